@@ -1,0 +1,17 @@
+//! Stamps the binary with the commit and the time that it was built from.
+
+use std::process::Command;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+fn main() {
+    let head = Command::new("git").args(["rev-parse", "HEAD"]).output().ok();
+    let sha = head.filter(|output| output.status.success()).map(|output| output.stdout);
+    let sha = String::from_utf8_lossy(sha.as_deref().unwrap_or(b"unknown"));
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let seconds = std::env::var("SOURCE_DATE_EPOCH").unwrap_or_else(|_| now.to_string());
+    println!("cargo::rustc-env=RELAY_BUILD_SHA={}", sha.trim());
+    println!("cargo::rustc-env=RELAY_BUILD_SECONDS={seconds}");
+    for folder in ["src", "sql", "flows"] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
+}

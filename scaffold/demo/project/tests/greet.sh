@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+expect "$(greet Ada)" "Hello, Ada!"

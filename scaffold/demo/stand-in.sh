@@ -1,0 +1,55 @@
+#!/bin/sh
+# The demo's stand-in for a coding agent: a script with no model behind it. It reads the prompt
+# that a real agent would get, and ends its turn with the same commands.
+set -eu
+prompt=$(cat)
+
+mentions() {
+    case $prompt in *"$1"*) return 0 ;; *) return 1 ;; esac
+}
+
+finish() {
+    git add --all
+    git commit --quiet --message "$1"
+    echo "Committed: $1"
+    relay outcome succeeded --detail "$2"
+    exit 0
+}
+
+write_slugify() {
+    printf '%s\n' 'slugify() {' "    printf '%s' \"\$1\" | $1" '}' >lib/slugify.sh
+}
+
+echo "This is the scripted stand-in, not a model."
+
+if mentions "CHANGES REQUESTED"; then
+    note=$(printf '%s\n' "$prompt" | sed -n '/CHANGES REQUESTED/{n;p;}' | tail -n 1)
+    mkdir -p notes
+    printf '%s\n' "$note" >>"notes/$RELAY_REF.txt"
+    finish "Record the reviewer's note" "A script cannot act on a note, so I wrote it down in notes/."
+fi
+
+if mentions "Add a slugify function"; then
+    if mentions "# Findings"; then
+        write_slugify "tr 'A-Z' 'a-z' | tr -cs 'a-z0-9' '-'"
+        finish "Lower the case in slugify" "The test was red because capitals were dropped. They are lowered now."
+    fi
+    write_slugify "tr -cs 'a-z0-9' '-'"
+    echo "expect \"\$(slugify 'Hello, World')\" hello-world" >tests/slugify.sh
+    finish "Add slugify" "Added slugify, with a test."
+fi
+
+if mentions "Greet someone with no name"; then
+    if ! mentions "ANSWER"; then
+        relay needs-input "$RELAY_REF" "What should greet call someone with no name: friend, or stranger?"
+        exit 0
+    fi
+    word=$(printf '%s\n' "$prompt" | sed -n '/ANSWER/{n;n;p;}' | tail -n 1 | tr -cd 'A-Za-z ')
+    printf '%s\n' 'greet() {' "    echo \"Hello, \${1:-$word}!\"" '}' >lib/greet.sh
+    echo "expect \"\$(greet '')\" 'Hello, $word!'" >>tests/greet.sh
+    finish "Greet someone with no name" "greet now says '$word' when it has no name. Added a test."
+fi
+
+mkdir -p notes
+relay card "$RELAY_REF" --field title >>"notes/$RELAY_REF.txt"
+finish "Write the card down" "A script cannot do this card, so I wrote its title down in notes/."

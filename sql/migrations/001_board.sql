@@ -1,0 +1,278 @@
+-- Times are milliseconds since the Unix epoch. Each list of words in a CHECK is owned by an enum
+-- in src/model, and a test compares the two.
+
+CREATE TABLE board (
+    singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+    id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    key TEXT NOT NULL,
+    templates TEXT NOT NULL,
+    settings TEXT NOT NULL,
+    paused INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE users (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE COLLATE NOCASE
+) STRICT;
+
+CREATE TABLE keys (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL CHECK (role IN ('admin', 'member', 'runner')),
+    user_id INTEGER REFERENCES users,
+    hash TEXT NOT NULL UNIQUE,
+    created_at INTEGER NOT NULL,
+    revoked_at INTEGER,
+    CHECK ((role = 'runner') = (user_id IS NULL))
+) STRICT;
+
+CREATE TABLE sign_in_links (
+    hash TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    role TEXT NOT NULL CHECK (role IN ('admin', 'member', 'runner')),
+    expires_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE stages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL CHECK (kind IN ('queue', 'planning', 'work', 'review', 'done')),
+    category TEXT NOT NULL CHECK (category IN ('unstarted', 'planning', 'in_progress', 'complete')),
+    position INTEGER NOT NULL,
+    wip_limit INTEGER CHECK (wip_limit > 0),
+    parent_id INTEGER REFERENCES stages,
+    reject_to_id INTEGER REFERENCES stages ON DELETE SET NULL
+) STRICT;
+
+CREATE TABLE flows (
+    key TEXT PRIMARY KEY,
+    stage_id INTEGER NOT NULL UNIQUE REFERENCES stages,
+    version INTEGER NOT NULL,
+    enabled INTEGER NOT NULL,
+    isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean'))
+) STRICT;
+
+-- Versions outlive their flow, because runs stay on the one that they started with.
+CREATE TABLE flow_versions (
+    key TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    document TEXT NOT NULL,
+    author TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    PRIMARY KEY (key, version)
+) STRICT;
+
+-- The board's own harnesses and agents. Built-in ones are in the binary, so upgrades reach them.
+CREATE TABLE harnesses (key TEXT PRIMARY KEY, definition TEXT NOT NULL) STRICT;
+
+CREATE TABLE agents (
+    name TEXT PRIMARY KEY COLLATE NOCASE,
+    harness TEXT NOT NULL,
+    model TEXT
+) STRICT;
+
+CREATE TABLE runners (
+    id INTEGER PRIMARY KEY,
+    identity TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    host TEXT,
+    base TEXT,
+    version INTEGER NOT NULL,
+    interval_s INTEGER NOT NULL,
+    capacity TEXT NOT NULL,
+    capacity_is_stated INTEGER NOT NULL,
+    harnesses TEXT,
+    claim_seq INTEGER,
+    last_seen_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE cards (
+    id INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    tag TEXT,
+    stage_id INTEGER NOT NULL REFERENCES stages,
+    position INTEGER NOT NULL,
+    status TEXT NOT NULL
+        CHECK (status IN ('ready', 'queued', 'working', 'needs_input', 'in_review', 'failed')),
+    status_since INTEGER NOT NULL,
+    active_owner TEXT CHECK (active_owner IN ('ai', 'human')),
+    archived INTEGER NOT NULL,
+    branch TEXT,
+    branch_origin TEXT NOT NULL CHECK (branch_origin IN ('proposed', 'named', 'created')),
+    git_sha TEXT,
+    approved_sha TEXT,
+    landed_sha TEXT,
+    pr_url TEXT,
+    rejection TEXT,
+    runner_id INTEGER REFERENCES runners,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX cards_in_order ON cards (stage_id, archived, position);
+CREATE INDEX cards_by_status ON cards (status, status_since) WHERE status != 'ready';
+CREATE INDEX cards_by_branch ON cards (branch) WHERE branch IS NOT NULL;
+
+CREATE TABLE card_texts (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    description TEXT,
+    spec TEXT,
+    acceptance_criteria TEXT,
+    plan TEXT,
+    ai_result TEXT
+) STRICT;
+
+CREATE VIRTUAL TABLE card_words USING fts5 (
+    title, body, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+);
+
+CREATE TABLE card_owners (
+    card_id INTEGER NOT NULL REFERENCES cards,
+    user_id INTEGER NOT NULL REFERENCES users,
+    PRIMARY KEY (card_id, user_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE blockers (
+    card_id INTEGER NOT NULL REFERENCES cards,
+    blocker_id INTEGER NOT NULL REFERENCES cards,
+    PRIMARY KEY (card_id, blocker_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX blockers_by_blocker ON blockers (blocker_id);
+
+-- An id is never used again, so an attempt at a removed task is not taken for one at another.
+CREATE TABLE tasks (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    title TEXT NOT NULL,
+    done INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    body TEXT
+) STRICT;
+CREATE INDEX tasks_in_order ON tasks (card_id, position);
+
+CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    filename TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    sha256 TEXT NOT NULL,
+    mockup INTEGER NOT NULL
+) STRICT;
+CREATE INDEX attachments_by_card ON attachments (card_id);
+
+-- `kind` has no CHECK: it gains a word with most features, and SQLite can only change a CHECK by
+-- copying the table, which here is the largest.
+CREATE TABLE timeline (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    kind TEXT NOT NULL,
+    author TEXT NOT NULL,
+    inserted_at INTEGER NOT NULL,
+    questions TEXT,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX timeline_by_card ON timeline (card_id);
+
+CREATE TABLE idempotency_keys (
+    key TEXT PRIMARY KEY,
+    created_id INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE checkpoints (
+    card_id INTEGER NOT NULL REFERENCES cards,
+    git_sha TEXT NOT NULL,
+    change_blob TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    PRIMARY KEY (card_id, git_sha)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    flow_key TEXT NOT NULL,
+    flow_version INTEGER NOT NULL,
+    isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean')),
+    status TEXT NOT NULL CHECK (status IN ('running', 'parked', 'done', 'failed', 'cancelled')),
+    parked_reason TEXT CHECK (parked_reason IN ('needs_input', 'claimed', 'runner_gone')),
+    current_node TEXT NOT NULL,
+    retries INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    finished_at INTEGER,
+    failure_detail TEXT,
+    FOREIGN KEY (flow_key, flow_version) REFERENCES flow_versions,
+    CHECK ((status = 'parked') = (parked_reason IS NOT NULL)),
+    CHECK ((status = 'running' OR status = 'parked') = (finished_at IS NULL))
+) STRICT;
+CREATE UNIQUE INDEX one_active_run_on_a_card ON runs (card_id) WHERE finished_at IS NULL;
+CREATE INDEX runs_by_card ON runs (card_id);
+
+CREATE TABLE executions (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    branch_id INTEGER REFERENCES branches,
+    node_key TEXT NOT NULL,
+    node_type TEXT NOT NULL CHECK (node_type IN ('agent', 'shell', 'gate', 'fan_out', 'fan_in')),
+    visit INTEGER NOT NULL,
+    attempt INTEGER NOT NULL,
+    task_id INTEGER,
+    question TEXT CHECK (question IN ('open', 'answered')),
+    outcome TEXT
+        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost')),
+    signature TEXT,
+    edge TEXT,
+    start_sha TEXT,
+    git_sha TEXT,
+    no_changes INTEGER NOT NULL,
+    session_id TEXT,
+    cost REAL,
+    tokens INTEGER,
+    session_spend TEXT NOT NULL,
+    resume_at INTEGER,
+    runner TEXT,
+    queued_at INTEGER NOT NULL,
+    started_at INTEGER,
+    finished_at INTEGER,
+    -- The long texts come last, so that reading the rest never walks through them.
+    findings TEXT,
+    prior_detail TEXT,
+    detail TEXT,
+    CHECK (outcome IS NULL OR finished_at IS NOT NULL)
+) STRICT;
+CREATE INDEX executions_by_run ON executions (run_id);
+
+CREATE TABLE branches (
+    id INTEGER PRIMARY KEY,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    opened_by INTEGER NOT NULL REFERENCES executions,
+    head TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'parked', 'ended')),
+    outcome TEXT
+        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost')),
+    detail TEXT
+) STRICT;
+CREATE INDEX branches_by_opening ON branches (opened_by);
+
+CREATE TABLE jobs (
+    execution_id INTEGER PRIMARY KEY REFERENCES executions,
+    id TEXT NOT NULL UNIQUE,
+    run_id INTEGER NOT NULL REFERENCES runs,
+    branch_id INTEGER REFERENCES branches,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    state TEXT NOT NULL CHECK (state IN ('queued', 'claimed', 'done', 'revoked')),
+    isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean')),
+    node_type TEXT NOT NULL CHECK (node_type IN ('agent', 'shell', 'gate', 'fan_out', 'fan_in')),
+    llm TEXT,
+    not_before INTEGER,
+    runner_id INTEGER REFERENCES runners,
+    claim_seq INTEGER,
+    claimed_at INTEGER,
+    lease_hash TEXT,
+    lease_until INTEGER,
+    token_hash TEXT,
+    CHECK ((state = 'claimed') = (token_hash IS NOT NULL)),
+    CHECK (state != 'claimed' OR (runner_id IS NOT NULL AND lease_until IS NOT NULL))
+) STRICT;
+CREATE UNIQUE INDEX one_live_job_in_a_strand ON jobs (run_id, coalesce(branch_id, 0))
+    WHERE state IN ('queued', 'claimed');
+CREATE UNIQUE INDEX jobs_by_token ON jobs (token_hash) WHERE token_hash IS NOT NULL;
+CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;

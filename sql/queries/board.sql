@@ -1,0 +1,12 @@
+-- name: get
+SELECT * FROM board;
+
+-- name: save
+INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused)
+VALUES (1, :id, :name, :key, :templates, :settings, :paused);
+
+-- name: created_under
+SELECT created_id FROM idempotency_keys WHERE key = ?1;
+
+-- name: remember_created
+INSERT INTO idempotency_keys (key, created_id) VALUES (?1, ?2);

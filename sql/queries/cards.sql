@@ -1,0 +1,99 @@
+-- name: get
+SELECT * FROM cards WHERE id = ?1;
+
+-- name: insert
+INSERT INTO cards (title, stage_id, position, status, status_since, archived, branch_origin, created_at)
+VALUES (?1, ?2, ?3, 'ready', ?4, 0, 'proposed', ?4)
+RETURNING *;
+
+-- name: save
+UPDATE cards
+SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, status = :status,
+    status_since = :status_since, active_owner = :active_owner, archived = :archived,
+    branch = :branch, branch_origin = :branch_origin, git_sha = :git_sha,
+    approved_sha = :approved_sha, landed_sha = :landed_sha, pr_url = :pr_url,
+    rejection = :rejection, runner_id = :runner_id
+WHERE id = :id;
+
+-- name: text
+SELECT * FROM card_texts WHERE card_id = ?1;
+
+-- name: save_text
+INSERT OR REPLACE INTO card_texts (card_id, description, spec, acceptance_criteria, plan, ai_result)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6);
+
+-- name: index_words
+INSERT OR REPLACE INTO card_words (rowid, title, body)
+SELECT id, title, concat_ws(' ', tag, description, spec, acceptance_criteria, plan)
+FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
+
+-- name: in_stage
+SELECT * FROM cards WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
+
+-- name: count_in_stage
+SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
+
+-- name: page
+SELECT * FROM cards
+WHERE id < ?1 AND archived = ?2 AND stage_id IS NOT ?3
+ORDER BY id DESC LIMIT ?4;
+
+-- name: search
+SELECT cards.* FROM card_words CROSS JOIN cards ON cards.id = card_words.rowid
+WHERE card_words MATCH ?5 AND card_words.rowid < ?1 AND archived = ?2 AND stage_id IS NOT ?3
+ORDER BY card_words.rowid DESC LIMIT ?4;
+
+-- name: with_status
+SELECT * FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0 ORDER BY status_since, id;
+
+-- name: on_branch
+SELECT id FROM cards WHERE branch = ?1 AND id != ?2 AND landed_sha IS NULL;
+
+-- name: bottom_position
+SELECT coalesce(max(position) + 1, 0) FROM cards WHERE stage_id = ?1 AND archived = 0;
+
+-- name: position_at
+SELECT position FROM cards WHERE stage_id = ?1 AND archived = 0 AND id != ?2
+ORDER BY position LIMIT 1 OFFSET ?3;
+
+-- name: make_room
+UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AND position >= ?2;
+
+-- name: candidates
+SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
+       active_owner IS 'human' AS is_a_persons,
+       EXISTS (SELECT 1 FROM blockers
+               CROSS JOIN cards AS blocker ON blocker.id = blocker_id
+               CROSS JOIN stages ON stages.id = blocker.stage_id
+               WHERE card_id = cards.id AND (kind != 'done' OR parent_id IS NOT NULL)) AS is_blocked
+FROM cards
+WHERE stage_id = ?1 AND archived = 0 AND status IN ('ready', 'queued')
+  AND NOT EXISTS (SELECT 1 FROM runs WHERE card_id = cards.id AND finished_at IS NULL)
+ORDER BY position;
+
+-- name: owners
+SELECT id, name FROM card_owners JOIN users ON id = user_id WHERE card_id = ?1 ORDER BY name;
+
+-- name: clear_owners
+DELETE FROM card_owners WHERE card_id = ?1;
+
+-- name: add_owner
+INSERT OR IGNORE INTO card_owners (card_id, user_id) VALUES (?1, ?2);
+
+-- name: blockers
+SELECT cards.* FROM blockers JOIN cards ON id = blocker_id WHERE card_id = ?1 ORDER BY id;
+
+-- name: blocked_by
+SELECT cards.* FROM blockers JOIN cards ON id = card_id WHERE blocker_id = ?1 ORDER BY id;
+
+-- name: clear_blockers
+DELETE FROM blockers WHERE card_id = ?1;
+
+-- name: add_blocker
+INSERT OR IGNORE INTO blockers (card_id, blocker_id) VALUES (?1, ?2);
+
+-- name: blocker_chains
+WITH RECURSIVE reached (id) AS (
+    SELECT ?1 UNION SELECT blocker_id FROM blockers JOIN reached ON card_id = reached.id
+)
+SELECT card_id, blocker_id FROM blockers JOIN reached ON card_id = reached.id;

@@ -1,0 +1,42 @@
+-- name: get
+SELECT * FROM jobs WHERE id = ?1;
+
+-- name: with_token
+SELECT * FROM jobs WHERE token_hash = ?1;
+
+-- name: insert
+INSERT INTO jobs (execution_id, id, run_id, branch_id, card_id, state, isolation, node_type, llm, not_before)
+VALUES (:execution_id, :id, :run_id, :branch_id, :card_id, :state, :isolation, :node_type, :llm, :not_before);
+
+-- name: save
+UPDATE jobs
+SET state = :state, not_before = :not_before, runner_id = :runner_id, claim_seq = :claim_seq,
+    claimed_at = :claimed_at, lease_hash = :lease_hash, lease_until = :lease_until,
+    token_hash = :token_hash
+WHERE execution_id = :execution_id;
+
+-- name: live_in_run
+SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY execution_id;
+
+-- name: live
+-- In the order of claiming: cards nearer to Done first, then the oldest run.
+SELECT jobs.*,
+       iif(jobs.isolation = 'exclusive', cards.runner_id, NULL) AS pinned_to,
+       EXISTS (SELECT 1 FROM jobs AS old
+               WHERE old.card_id = jobs.card_id AND old.lease_until IS NOT NULL
+                 AND old.state = 'revoked') AS behind_a_stopping_job
+FROM jobs INDEXED BY one_live_job_in_a_strand
+CROSS JOIN cards ON cards.id = jobs.card_id
+CROSS JOIN stages ON stages.id = cards.stage_id
+WHERE jobs.state IN ('queued', 'claimed')
+ORDER BY stages.position DESC, run_id, execution_id;
+
+-- name: leased
+SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL;
+
+-- name: next_deadline
+SELECT min(deadline) FROM (
+    SELECT lease_until AS deadline FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL
+    UNION ALL
+    SELECT not_before FROM jobs INDEXED BY one_live_job_in_a_strand WHERE state IN ('queued', 'claimed')
+);

@@ -1,0 +1,21 @@
+-- name: all
+SELECT * FROM runners ORDER BY name, id;
+
+-- name: get
+SELECT * FROM runners WHERE id = ?1;
+
+-- name: with_identity
+SELECT * FROM runners WHERE identity = ?1;
+
+-- name: namesakes
+SELECT * FROM runners WHERE name = ?1 AND identity != ?2;
+
+-- name: save
+INSERT INTO runners (identity, name, host, base, version, interval_s, capacity, capacity_is_stated,
+                     harnesses, claim_seq, last_seen_at)
+VALUES (:identity, :name, :host, :base, :version, :interval_s, :capacity, :capacity_is_stated,
+        :harnesses, :claim_seq, :last_seen_at)
+ON CONFLICT DO UPDATE
+SET name = :name, host = :host, base = :base, version = :version, interval_s = :interval_s,
+    capacity = :capacity, capacity_is_stated = :capacity_is_stated, harnesses = :harnesses,
+    claim_seq = :claim_seq, last_seen_at = :last_seen_at;

@@ -1,0 +1,34 @@
+-- name: get
+SELECT * FROM runs WHERE id = ?1;
+
+-- name: of_card
+SELECT * FROM runs WHERE card_id = ?1 ORDER BY id DESC;
+
+-- name: latest
+SELECT * FROM runs WHERE card_id = ?1 ORDER BY id DESC LIMIT 1;
+
+-- name: active
+SELECT * FROM runs WHERE card_id = ?1 AND finished_at IS NULL;
+
+-- name: insert
+INSERT INTO runs (card_id, flow_key, flow_version, isolation, status, current_node, retries, started_at)
+VALUES (?1, ?2, ?3, ?4, 'running', ?5, 0, ?6) RETURNING *;
+
+-- name: save
+UPDATE runs
+SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, status = :status,
+    parked_reason = :parked_reason, current_node = :current_node, retries = :retries,
+    finished_at = :finished_at, failure_detail = :failure_detail
+WHERE id = :id;
+
+-- name: region
+SELECT * FROM branches WHERE opened_by = ?1 ORDER BY id;
+
+-- name: branch
+SELECT * FROM branches WHERE id = ?1;
+
+-- name: insert_branch
+INSERT INTO branches (run_id, opened_by, head, state) VALUES (?1, ?2, ?3, 'queued');
+
+-- name: save_branch
+UPDATE branches SET state = :state, outcome = :outcome, detail = :detail WHERE id = :id;

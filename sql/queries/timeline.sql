@@ -1,0 +1,9 @@
+-- name: of_card
+SELECT * FROM timeline WHERE card_id = ?1 ORDER BY id;
+
+-- name: get
+SELECT * FROM timeline WHERE id = ?1;
+
+-- name: insert
+INSERT INTO timeline (card_id, kind, author, text, questions, inserted_at)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6);

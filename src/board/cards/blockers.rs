@@ -1,0 +1,38 @@
+//! The cards that must be done before a card is pulled.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::engine::dependencies;
+use crate::model::card::Card;
+use crate::model::refusal::Code;
+
+impl Tx<'_> {
+    /// Says whether anything changed.
+    pub(super) fn change_blockers(&self, card: &Card, refs: &[String]) -> Result<bool> {
+        let (mut blockers, mut unknown) = (Vec::new(), Vec::new());
+        for card_ref in refs {
+            match self.find_card(card_ref)? {
+                Some(blocker) => blockers.push(blocker.id),
+                None => unknown.push(card_ref.as_str()),
+            }
+        }
+        if !unknown.is_empty() {
+            let message =
+                format!("No card has the ref {}. See `relay board`.", unknown.join(" or "));
+            return refuse(Code::UnknownRefs, message);
+        }
+        blockers.sort();
+        blockers.dedup();
+        let before: Vec<_> = self.db.blockers(card.id)?.iter().map(|blocker| blocker.id).collect();
+        self.db.replace_blockers(card.id, &blockers)?;
+        if let Some(cycle) = dependencies::cycle(card.id, &self.db.blocker_chains(card.id)?) {
+            let path: Vec<_> = cycle.into_iter().map(|id| self.ref_of(id)).collect();
+            let message = format!(
+                "These cards would wait for one another: {}. Remove one of those links first.",
+                path.join(" → ")
+            );
+            return refuse(Code::DependencyCycle, message);
+        }
+        Ok(before != blockers)
+    }
+}

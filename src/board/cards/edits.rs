@@ -1,0 +1,222 @@
+//! Creating a card, editing its fields, and commenting on it.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::model::card::{self, BranchOrigin, Card, Status};
+use crate::model::ids::{CardId, EntryId};
+use crate::model::limits;
+use crate::model::refusal::Code;
+use crate::model::requests::{CardPatch, Edit, NewCard};
+use crate::model::stage::Stage;
+use crate::model::timeline::EntryType;
+use crate::model::views::{CardView, EntryView};
+
+impl Tx<'_> {
+    pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
+        let id = self.once("cards", idempotency_key, || self.insert_card(new).map(|id| id.0))?;
+        self.view(&self.db.card(CardId(id))?)
+    }
+
+    pub fn edit_card(&self, card_ref: &str, mut patch: CardPatch) -> Result<CardView> {
+        let mut card = self.card_to_change(card_ref)?;
+        if self.caller.is_job() {
+            check_a_jobs_patch(&card, &patch)?;
+        }
+        let (owners, status) = (patch.owners.take(), patch.status.take());
+        let edited = self.apply(&mut card, patch)?;
+        if !edited.is_empty() {
+            self.record(card.id, EntryType::Edited, format!("Changed the {}.", edited.join(", ")))?;
+        }
+        if let Some(owners) = owners {
+            self.change_owners(&mut card, &owners)?;
+        }
+        if let Some(status) = status.filter(|status| *status != card.status) {
+            self.change_status(&mut card, status)?;
+        }
+        self.view(&card)
+    }
+
+    pub fn comment(
+        &self,
+        card_ref: &str,
+        body: String,
+        idempotency_key: Option<&str>,
+    ) -> Result<EntryView> {
+        let card = self.card_to_change(card_ref)?;
+        let body = limits::required_text("comment", body)?;
+        let id = self.once(&format!("comments on {}", card.id), idempotency_key, || {
+            self.record(card.id, EntryType::Comment, body).map(|id| id.0)
+        })?;
+        Ok(self.db.entry(EntryId(id))?.into())
+    }
+
+    fn insert_card(&self, new: NewCard) -> Result<CardId> {
+        let stage = match &new.stage {
+            Some(name) => self.columns.find(name)?,
+            None => self.columns.first(),
+        };
+        if self.caller.is_job() {
+            self.check_a_jobs_new_card(stage)?;
+        }
+        let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
+        let mut card = self.db.insert_card(&title, stage.id, self.now)?;
+        self.record(card.id, EntryType::Created, format!("Created in {}.", stage.name))?;
+        let fields = CardPatch {
+            title: Some(title),
+            description: Some(new.description),
+            spec: Some(new.spec),
+            acceptance_criteria: Some(new.acceptance_criteria),
+            plan: Some(new.plan),
+            tag: Some(new.tag),
+            branch: Some(new.branch),
+            pr_url: Some(new.pr_url),
+            depends_on: new.depends_on,
+            ..CardPatch::default()
+        };
+        self.apply(&mut card, fields)?;
+        self.arrive_by_hand(&mut card, stage)?;
+        Ok(card.id)
+    }
+
+    /// An agent may note work for people to weigh, but may not set other agents to work.
+    fn check_a_jobs_new_card(&self, stage: &Stage) -> Result<()> {
+        let first = self.columns.first();
+        let is_pulled =
+            first.ai_enabled || self.columns.after(first.id).is_some_and(|s| s.ai_enabled);
+        if stage.id != first.id || is_pulled {
+            return refuse(
+                Code::Forbidden,
+                "A job may create a card only in the first stage, and only if no flow pulls from \
+                 it. Put the idea in a comment instead.",
+            );
+        }
+        Ok(())
+    }
+
+    /// Returns the names of the fields that changed.
+    fn apply(&self, card: &mut Card, patch: CardPatch) -> Result<Vec<&'static str>> {
+        let mut text = self.db.card_text(card.id)?;
+        let mut edited = Vec::new();
+        let mut note = |name, has_changed: bool| edited.extend(has_changed.then_some(name));
+
+        if let Some(title) = &patch.title {
+            let title = limits::line("title", title, limits::TITLE_CHARS)?;
+            note("title", replace(&mut card.title, title));
+        }
+        for (name, field, edit) in [
+            ("description", &mut text.description, patch.description),
+            ("spec", &mut text.spec, patch.spec),
+            ("acceptance criteria", &mut text.acceptance_criteria, patch.acceptance_criteria),
+            ("plan", &mut text.plan, patch.plan),
+        ] {
+            if let Some(value) = edit {
+                note(name, replace(field, limits::text(name, value)?));
+            }
+        }
+        if let Some(result) = patch.ai_result {
+            limits::text("result", result.as_ref().map(ToString::to_string))?;
+            note("result", replace(&mut text.ai_result, result));
+        }
+        if let Some(tag) = one_line("tag", patch.tag, limits::NAME_CHARS)? {
+            note("tag", replace(&mut card.tag, tag));
+        }
+        if let Some(url) = one_line("PR link", patch.pr_url, limits::TITLE_CHARS)? {
+            if url
+                .as_ref()
+                .is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://"))
+            {
+                return refuse(Code::Invalid, "A PR link must begin with https:// or http://.");
+            }
+            note("PR link", replace(&mut card.pr_url, url));
+        }
+        if let Some(branch) = one_line("branch", patch.branch, limits::TITLE_CHARS)? {
+            note("branch", self.change_branch(card, branch)?);
+        }
+        if let Some(blockers) = &patch.depends_on {
+            note("blockers", self.change_blockers(card, blockers)?);
+        }
+        if let Some(tasks) = patch.sub_tasks {
+            self.replace_tasks(card, tasks)?;
+            note("tasks", true);
+        }
+        self.db.save_card(card)?;
+        self.db.save_card_text(card.id, &text)?;
+        Ok(edited)
+    }
+
+    fn change_branch(&self, card: &mut Card, branch: Option<String>) -> Result<bool> {
+        if card.branch == branch {
+            return Ok(false);
+        }
+        if card.branch.is_some() && self.db.active_run(card.id)?.is_some() {
+            let name = self.ref_of(card.id);
+            let message =
+                format!("{name} has a run on its branch. Run `relay cancel {name}` first.");
+            return refuse(Code::Conflict, message);
+        }
+        if let Some(name) = &branch {
+            card::check_branch_name(name)?;
+            let bases: Vec<_> =
+                self.db.runners()?.into_iter().filter_map(|runner| runner.base).collect();
+            if bases.contains(name)
+                || (bases.is_empty() && matches!(name.as_str(), "main" | "master"))
+            {
+                let message =
+                    format!("{name} is the base branch, which work lands on. Choose another name.");
+                return refuse(Code::Invalid, message);
+            }
+            if let Some(other) = self.db.other_card_on_branch(name, card.id)? {
+                let message =
+                    format!("{name} is the branch of {}. Choose another name.", self.ref_of(other));
+                return refuse(Code::Invalid, message);
+            }
+        }
+        let is_named = branch.is_some() && !self.caller.is_job();
+        card.branch_origin = if is_named { BranchOrigin::Named } else { BranchOrigin::Proposed };
+        (card.branch, card.approved_sha) = (branch, None);
+        Ok(true)
+    }
+
+    fn change_status(&self, card: &mut Card, status: Status) -> Result<()> {
+        if self.db.active_run(card.id)?.is_some() {
+            let name = self.ref_of(card.id);
+            let message = format!(
+                "{name} has an active run, which sets its status. Run `relay cancel {name}` first."
+            );
+            return refuse(Code::WouldStrandRun, message);
+        }
+        self.set_status(card, status)?;
+        self.record(card.id, EntryType::Edited, format!("Set the status to {}.", card.status))?;
+        Ok(())
+    }
+}
+
+fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
+    let overwrites = |edit: &Edit<String>, current: &Option<String>| {
+        current.is_some() && edit.as_ref().is_some_and(|new| new != current)
+    };
+    let forbidden = [
+        (patch.status.is_some(), "the status"),
+        (patch.owners.is_some(), "the owners"),
+        (patch.depends_on.is_some(), "the blockers"),
+        (overwrites(&patch.branch, &card.branch), "a branch that is already set"),
+        (overwrites(&patch.pr_url, &card.pr_url), "a PR link that is already set"),
+    ];
+    match forbidden.into_iter().find(|(is_asked, _)| *is_asked) {
+        Some((_, what)) => refuse(
+            Code::Forbidden,
+            format!("A job cannot change {what}. Ask a person with `relay needs-input`."),
+        ),
+        None => Ok(()),
+    }
+}
+
+fn one_line(name: &str, edit: Edit<String>, chars_max: usize) -> Result<Edit<String>> {
+    let Some(value) = edit else { return Ok(None) };
+    let line = limits::text(name, value)?.map(|text| limits::line(name, &text, chars_max));
+    Ok(Some(line.transpose()?))
+}
+
+fn replace<T: PartialEq>(field: &mut T, value: T) -> bool {
+    std::mem::replace(field, value) != *field
+}

@@ -1,0 +1,110 @@
+//! Events on cards. This file has what they all share: finding a card, placing it, writing its
+//! status and adding to its timeline.
+
+mod attachments;
+mod blockers;
+mod edits;
+mod moves;
+mod owners;
+mod questions;
+mod review;
+mod tasks;
+mod views;
+
+use super::error::refuse;
+use super::{Result, Tx};
+use crate::model::access::Caller;
+use crate::model::card::{Card, Status};
+use crate::model::ids::{CardId, EntryId, StageId};
+use crate::model::refusal::Code;
+use crate::model::timeline::{Author, Entry, EntryType};
+
+impl Tx<'_> {
+    pub(super) fn card(&self, card_ref: &str) -> Result<Card> {
+        match self.find_card(card_ref)? {
+            Some(card) => Ok(card),
+            None => refuse(
+                Code::NotFound,
+                format!(
+                    "There is no card {card_ref:?}. See `relay board`, or `relay search WORDS`."
+                ),
+            ),
+        }
+    }
+
+    pub(super) fn find_card(&self, card_ref: &str) -> Result<Option<Card>> {
+        let Some(id) = CardId::from_ref(&self.board.key, card_ref) else { return Ok(None) };
+        Ok(self.db.find_card(id)?)
+    }
+
+    /// A job may change only its own card.
+    pub(super) fn card_to_change(&self, card_ref: &str) -> Result<Card> {
+        let card = self.card(card_ref)?;
+        match self.caller {
+            Caller::Job { card_id, .. } if *card_id != card.id => refuse(
+                Code::Forbidden,
+                format!("This job may change only its own card, {}.", self.ref_of(*card_id)),
+            ),
+            _ => Ok(card),
+        }
+    }
+
+    pub(super) fn card_on_the_board(&self, card_ref: &str) -> Result<Card> {
+        let card = self.card_to_change(card_ref)?;
+        if card.archived {
+            let name = self.ref_of(card.id);
+            return refuse(
+                Code::Invalid,
+                format!("{name} is archived. Run `relay restore {name}`."),
+            );
+        }
+        Ok(card)
+    }
+
+    pub(super) fn ref_of(&self, id: CardId) -> String {
+        id.to_ref(&self.board.key)
+    }
+
+    /// The only writer of a card's status. One that the stage does not allow becomes its default.
+    pub(super) fn set_status(&self, card: &mut Card, wanted: Status) -> Result<()> {
+        let allowed = self.columns.get(card.stage_id).kind.statuses();
+        let is_done = wanted == Status::Ready && card.stage_id == self.columns.last().id;
+        let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
+        if status != card.status {
+            (card.status, card.status_since) = (status, self.now);
+        }
+        Ok(self.db.save_card(card)?)
+    }
+
+    /// Puts a card at the bottom of a stage.
+    pub(super) fn place(&self, card: &mut Card, stage: StageId, status: Status) -> Result<()> {
+        if card.stage_id != stage {
+            card.position = self.db.bottom_position(stage)?;
+            (card.stage_id, card.status_since) = (stage, self.now);
+        }
+        self.set_status(card, status)
+    }
+
+    /// Adds to the timeline in the caller's name.
+    pub(super) fn record(
+        &self,
+        card: CardId,
+        kind: EntryType,
+        text: impl Into<String>,
+    ) -> Result<EntryId> {
+        self.record_as(self.author(), card, kind, text)
+    }
+
+    pub(super) fn record_as(
+        &self,
+        author: Author,
+        card: CardId,
+        kind: EntryType,
+        text: impl Into<String>,
+    ) -> Result<EntryId> {
+        let (id, text, inserted_at) = (EntryId::default(), text.into(), self.now);
+        Ok(self
+            .db
+            .insert_entry(card, &Entry { id, kind, author, text, questions: None, inserted_at })?)
+    }
+}

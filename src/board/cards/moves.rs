@@ -1,0 +1,92 @@
+//! A person moves, archives or restores a card.
+
+use crate::board::error::refuse;
+use crate::board::runs::Progress;
+use crate::board::{Result, Tx};
+use crate::model::card::{Card, Holder, Status};
+use crate::model::refusal::Code;
+use crate::model::requests::Move;
+use crate::model::stage::Stage;
+use crate::model::timeline::EntryType;
+use crate::model::views::CardView;
+
+impl Tx<'_> {
+    pub fn move_card(&self, card_ref: &str, request: &Move) -> Result<CardView> {
+        let mut card = self.card_on_the_board(card_ref)?;
+        let (from, to) = (self.columns.get(card.stage_id), self.columns.find(&request.stage)?);
+        if from.id != to.id {
+            if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+                if to.id != self.columns.last().id {
+                    let name = self.ref_of(run.card.id);
+                    return refuse(
+                        Code::WouldStrandRun,
+                        format!(
+                            "{name} has an active run in {}. Run `relay cancel {name}`, then move it.",
+                            from.name
+                        ),
+                    );
+                }
+                run.cancel(Some("the card was moved to the last stage"))?;
+            }
+            self.record(
+                card.id,
+                EntryType::Moved,
+                format!("Moved from {} to {}.", from.name, to.name),
+            )?;
+            self.arrive_by_hand(&mut card, to)?;
+        }
+        if let Some(index) = request.position {
+            card.position = self.db.open_position(to.id, card.id, index)?;
+            self.db.save_card(&card)?;
+        }
+        self.view(&card)
+    }
+
+    pub fn archive(&self, card_ref: &str) -> Result<CardView> {
+        let mut card = self.card(card_ref)?;
+        if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+            run.cancel(Some("the card was archived"))?;
+        }
+        if !std::mem::replace(&mut card.archived, true) {
+            self.db.save_card(&card)?;
+            self.record(card.id, EntryType::Archived, "Archived.")?;
+        }
+        self.view(&card)
+    }
+
+    pub fn restore(&self, card_ref: &str) -> Result<CardView> {
+        let mut card = self.card(card_ref)?;
+        if std::mem::replace(&mut card.archived, false) {
+            card.position = self.db.bottom_position(card.stage_id)?;
+            // Its run was cancelled. Showing that asks a person before any more is spent on it.
+            let was_in_a_run = card.active_owner == Some(Holder::Ai)
+                && self.columns.get(card.stage_id).ai_enabled
+                && matches!(card.status, Status::Working | Status::NeedsInput);
+            let status = if was_in_a_run { Status::Failed } else { card.status };
+            self.set_status(&mut card, status)?;
+            self.record(card.id, EntryType::Restored, "Restored.")?;
+        }
+        self.view(&card)
+    }
+
+    /// Whoever puts an unowned card where work is done has picked that work up.
+    pub(super) fn arrive_by_hand(&self, card: &mut Card, stage: &Stage) -> Result<()> {
+        let taker =
+            self.caller.user_id().filter(|_| stage.kind.is_worked() && card.active_owner.is_none());
+        if let Some(user) = taker {
+            self.write_owners(card, Some(Holder::Human), &[user])?;
+            let text = format!(
+                "Took the card. `relay own {}` hands it to the agent.",
+                self.ref_of(card.id)
+            );
+            self.record(card.id, EntryType::OwnersChanged, text)?;
+        }
+        let status = match card.status {
+            _ if stage.ai_enabled && card.active_owner == Some(Holder::Ai) => Status::Ready,
+            Status::Queued if stage.kind.can_be_pulled_from() => Status::Ready,
+            carried if stage.kind.statuses().contains(&carried) => carried,
+            _ => stage.kind.statuses()[0],
+        };
+        self.place(card, stage.id, status)
+    }
+}

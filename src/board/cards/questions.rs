@@ -1,0 +1,73 @@
+//! Asking a person, and their answer.
+
+use crate::board::error::refuse;
+use crate::board::runs::Progress;
+use crate::board::{Result, Tx};
+use crate::model::card::Status;
+use crate::model::ids::EntryId;
+use crate::model::limits;
+use crate::model::refusal::Code;
+use crate::model::requests::Ask;
+use crate::model::timeline::{Entry, EntryType, Question};
+use crate::model::views::CardView;
+
+impl Tx<'_> {
+    pub fn ask(&self, card_ref: &str, ask: Ask) -> Result<CardView> {
+        let mut card = self.card_on_the_board(card_ref)?;
+        let stage = self.columns.get(card.stage_id);
+        if !stage.kind.is_worked() {
+            let message = format!(
+                "A card can wait for an answer only in a work or planning stage, and this one is \
+                 in {}. Use `relay comment` instead.",
+                stage.name
+            );
+            return refuse(Code::Invalid, message);
+        }
+        let questions = ask.questions.filter(|questions| !questions.is_empty());
+        if questions.iter().flatten().any(|question| question.prompt.trim().is_empty()) {
+            return refuse(Code::Invalid, "One of the questions has no prompt. Give it one.");
+        }
+        let parts = ask.question.into_iter().chain(questions.as_deref().map(written_out));
+        let text = limits::required_text("question", parts.collect::<Vec<_>>().join("\n\n"))?;
+        let (id, kind, author) = (EntryId::default(), EntryType::Question, self.author());
+        self.db.insert_entry(
+            card.id,
+            &Entry { id, kind, author, text, questions, inserted_at: self.now },
+        )?;
+
+        if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+            run.wait_for_an_answer()?;
+        }
+        self.set_status(&mut card, Status::NeedsInput)?;
+        self.view(&card)
+    }
+
+    pub fn answer(&self, card_ref: &str, answer: String) -> Result<CardView> {
+        let mut card = self.card_on_the_board(card_ref)?;
+        if card.status != Status::NeedsInput {
+            let name = self.ref_of(card.id);
+            let message = format!(
+                "{name} is not waiting for an answer. Use `relay comment {name} TEXT` instead."
+            );
+            return refuse(Code::NoQuestion, message);
+        }
+        self.record(card.id, EntryType::Answer, limits::required_text("answer", answer)?)?;
+        if card.is_a_persons() {
+            self.set_status(&mut card, Status::Working)?;
+        } else if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+            run.resume_with_an_answer()?;
+        } else {
+            self.set_status(&mut card, Status::Ready)?;
+        }
+        self.view(&card)
+    }
+}
+
+fn written_out(questions: &[Question]) -> String {
+    let numbered = (1..).zip(questions).map(|(number, question): (u32, _)| {
+        let options: String =
+            question.options.iter().map(|option| format!("\n   - {option}")).collect();
+        format!("{number}. {}{options}", question.prompt.trim())
+    });
+    numbered.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,143 @@
+//! Cards as the API shows them: one, a page of them, or the whole board.
+
+use crate::board::{Result, Tx};
+use crate::model::card::{Card, Holder, Status};
+use crate::model::limits;
+use crate::model::requests::CardQuery;
+use crate::model::timeline::{Author, AuthorType};
+use crate::model::views::{
+    BoardName, BoardView, CardFace, CardView, Dependency, Owner, TaskProgress,
+};
+
+const CARDS_PER_PAGE_DEFAULT: usize = 100;
+
+impl Tx<'_> {
+    pub fn board_view(&self, include_done: bool) -> Result<BoardView> {
+        let mut cards = Vec::new();
+        for stage in
+            self.stages().iter().filter(|stage| include_done || stage.id != self.columns.last().id)
+        {
+            for card in self.db.cards_in(stage.id, false)? {
+                cards.push(self.face(&card)?);
+            }
+        }
+        let needs_you = cards.iter().filter(|card| card.needs_you).count();
+        Ok(BoardView { board: self.board_name(), stages: self.stages().to_vec(), cards, needs_you })
+    }
+
+    pub fn card_view(&self, card_ref: &str) -> Result<CardView> {
+        self.view(&self.card(card_ref)?)
+    }
+
+    /// Whether Relay has done all that it can for this card.
+    pub fn is_at_rest(&self, card_ref: &str) -> Result<bool> {
+        let card = self.card(card_ref)?;
+        Ok(card.archived || card.status.needs_you() || self.is_done(&card))
+    }
+
+    /// Newest first, after the card that the words name by its ref.
+    pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
+        let words = query.words.as_deref().map(str::trim).filter(|words| !words.is_empty());
+        let before = query.after.as_deref().map(|card_ref| self.card(card_ref)).transpose()?;
+        let limit = query.limit.unwrap_or(CARDS_PER_PAGE_DEFAULT).min(limits::CARDS_PER_PAGE);
+        let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
+        let mut cards = self.db.card_page(
+            words,
+            before.as_ref().map(|card| card.id),
+            query.archived,
+            leave_out,
+            limit as u32,
+        )?;
+        if let (Some(words), None) = (words, before)
+            && let Some(named) = self.find_card(words)?
+        {
+            cards.retain(|card| card.id != named.id);
+            cards.insert(0, named);
+        }
+        cards.iter().take(limit).map(|card| self.face(card)).collect()
+    }
+
+    pub(in crate::board) fn board_name(&self) -> BoardName {
+        let board = &self.board;
+        BoardName {
+            id: board.id.clone(),
+            name: board.name.clone(),
+            key: board.key.clone(),
+            paused: board.paused,
+        }
+    }
+
+    pub(in crate::board) fn view(&self, card: &Card) -> Result<CardView> {
+        let link = |other: &Card, blocker: &Card| Dependency {
+            card_ref: self.ref_of(other.id),
+            title: other.title.clone(),
+            satisfied: self.columns.is_finished(blocker.stage_id),
+        };
+        let attachments = self.db.attachments(card.id)?;
+        Ok(CardView {
+            face: self.face(card)?,
+            text: self.db.card_text(card.id)?,
+            sub_tasks: self.db.tasks(card.id)?,
+            depends_on: self
+                .db
+                .blockers(card.id)?
+                .iter()
+                .map(|blocker| link(blocker, blocker))
+                .collect(),
+            blocks: self
+                .db
+                .blocked_by(card.id)?
+                .iter()
+                .map(|blocked| link(blocked, card))
+                .collect(),
+            mockups: attachments.iter().filter(|attachment| attachment.mockup).cloned().collect(),
+            attachments,
+            timeline: self.db.timeline(card.id)?.into_iter().map(Into::into).collect(),
+        })
+    }
+
+    pub(in crate::board) fn face(&self, card: &Card) -> Result<CardFace> {
+        let owners = match card.active_owner {
+            None => Vec::new(),
+            Some(Holder::Ai) => {
+                vec![Owner { kind: AuthorType::Agent, name: Author::agent().name, id: None }]
+            }
+            Some(Holder::Human) => {
+                let people = self.db.owners(card.id)?.into_iter();
+                people
+                    .map(|(id, name)| Owner { kind: AuthorType::User, name, id: Some(id) })
+                    .collect()
+            }
+        };
+        let (done, total) = self.db.task_progress(card.id)?;
+        let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
+            card.clone();
+        Ok(CardFace {
+            id,
+            card_ref: self.ref_of(id),
+            title,
+            tag,
+            status,
+            status_since,
+            stage_id,
+            stage: self.columns.get(stage_id).name.clone(),
+            done: self.is_done(card),
+            archived,
+            needs_you: status.needs_you() && !archived,
+            branch: card.branch.clone(),
+            git_sha: card.git_sha.clone(),
+            approved_sha: card.approved_sha.clone(),
+            landed_sha: card.landed_sha.clone(),
+            pr_url: card.pr_url.clone(),
+            owners,
+            active_owner,
+            rejection: card.rejection.clone(),
+            sub_task_progress: TaskProgress { done, total },
+            current_node: self.db.active_run(id)?.map(|run| run.current_node),
+        })
+    }
+
+    fn is_done(&self, card: &Card) -> bool {
+        card.status == Status::Ready && card.stage_id == self.columns.last().id
+    }
+}

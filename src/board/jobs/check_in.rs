@@ -1,0 +1,105 @@
+//! What a claim and a heartbeat both do: note the runner, and take back the jobs that it lacks.
+
+use std::time::Duration;
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::engine::admit;
+use crate::model::access::Caller;
+use crate::model::ids::RunnerId;
+use crate::model::protocol::{Capacity, CheckIn, RunnerInfo};
+use crate::model::refusal::Code;
+use crate::model::run::{Job, Runner};
+use crate::model::{limits, text};
+
+/// For a runner that does not number its claims: how long a claim's reply may be on its way.
+const REPLY_IN_FLIGHT: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stated {
+    FreeSlots,
+    TotalSlots,
+}
+
+impl Tx<'_> {
+    pub(super) fn known_runner(&self, info: &RunnerInfo) -> Result<Option<Runner>> {
+        Ok(self.db.runner_with_identity(&self.identity_of(info))?)
+    }
+
+    pub(super) fn check_in(&mut self, request: &CheckIn, stated: Stated) -> Result<Runner> {
+        let (info, identity) = (&request.runner, self.identity_of(&request.runner));
+        let name = limits::line("runner's name", &info.name, limits::TITLE_CHARS)?;
+        if self
+            .db
+            .namesakes(&name, &identity)?
+            .iter()
+            .any(|other| other.is_connected(&self.board.settings, self.now))
+        {
+            let message =
+                format!("Another runner called {name} is connected. Start this one with --name.");
+            return refuse(Code::RunnerNameTaken, message);
+        }
+        let known = self.known_runner(info)?;
+        let capacity = match &known {
+            Some(known) if stated == Stated::FreeSlots && known.capacity_is_stated => {
+                known.capacity
+            }
+            Some(known) if stated == Stated::FreeSlots => {
+                let busy = admit::slots_of(admit::claimed_by(&self.db.live_jobs()?, known.id));
+                Capacity::from_fn(|class| request.capacity.of(class).saturating_add(busy.of(class)))
+            }
+            _ => request.capacity,
+        };
+        let known = known.as_ref();
+        // A claim lists only what can run now, which must not erase a heartbeat's fuller account.
+        let harnesses = match known.and_then(|known| known.harnesses.clone()) {
+            Some(stored)
+                if stated == Stated::FreeSlots && known.is_some_and(|k| k.capacity_is_stated) =>
+            {
+                Some(stored)
+            }
+            stored => request.harnesses.clone().or(stored),
+        };
+        let runner = self.db.save_runner(&Runner {
+            id: RunnerId::default(),
+            identity,
+            name,
+            host: info.host.clone(),
+            base: info.base.clone(),
+            version: info.version.unwrap_or(0),
+            interval_s: info.interval.unwrap_or(0),
+            capacity,
+            capacity_is_stated: stated == Stated::TotalSlots
+                || known.is_some_and(|k| k.capacity_is_stated),
+            harnesses,
+            claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
+            last_seen_at: self.now,
+        })?;
+        self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
+
+        for job in self.db.leased_jobs()? {
+            if job.runner_id == Some(runner.id) && self.is_known_to_lack(request, &job) {
+                self.end_lease(job)?;
+            }
+        }
+        Ok(runner)
+    }
+
+    /// A job missing from the list may just have crossed it on the wire.
+    fn is_known_to_lack(&self, request: &CheckIn, job: &Job) -> bool {
+        let is_listed = request.running.as_ref().is_none_or(|running| running.contains(&job.id));
+        let would_have_arrived = match request.claim_seq.zip(job.claim_seq) {
+            Some((in_flight, granted)) => granted < in_flight,
+            None => job.claimed_at.is_some_and(|at| self.now.since(at) > REPLY_IN_FLIGHT),
+        };
+        !is_listed && !request.leases.contains_key(&job.id) && would_have_arrived
+    }
+
+    fn identity_of(&self, info: &RunnerInfo) -> String {
+        text::digest(match (&info.id, self.caller) {
+            (Some(id), _) => format!("id {id}"),
+            (None, Caller::Key(key)) => format!("key {} name {}", key.id, info.name),
+            (None, _) => format!("name {}", info.name),
+        })
+    }
+}

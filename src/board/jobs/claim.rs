@@ -1,0 +1,129 @@
+//! Hands a runner the next job that it may take.
+
+use super::check_in::Stated;
+use crate::board::error::refuse;
+use crate::board::runs::Progress;
+use crate::board::{Result, Tx};
+use crate::engine::admit;
+use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
+use crate::model::refusal::Code;
+use crate::model::run::{Job, JobState, Outcome, ParkedReason, Runner};
+
+impl Tx<'_> {
+    /// Notes a claim's arrival, and gives it a job if there is one.
+    pub fn claim(&mut self, request: &CheckIn) -> Result<Option<Assignment>> {
+        self.check_in(request, Stated::FreeSlots)?;
+        if let Some(assignment) = self.claim_again(request)? {
+            return Ok(Some(assignment));
+        }
+        // This claim may be the capacity that a card was waiting for.
+        if self.schedule()? > 0 { self.claim_again(request) } else { Ok(None) }
+    }
+
+    /// Looks again for a claim that has been waiting. What it said of its jobs is old news now.
+    pub fn claim_again(&self, request: &CheckIn) -> Result<Option<Assignment>> {
+        while let Some((runner, job)) = self.next_job(request)? {
+            if let Some(assignment) = self.grant(job, &runner, request.claim_seq)? {
+                return Ok(Some(assignment));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn has_a_job_for(&self, request: &CheckIn) -> Result<bool> {
+        Ok(self.next_job(request)?.is_some())
+    }
+
+    /// Asked after the claim is committed, so that an outdated runner still shows on the board.
+    pub fn check_version(request: &CheckIn) -> Result<()> {
+        let version = request.runner.version.unwrap_or(0);
+        if version < RUNNER_VERSION {
+            let message = format!(
+                "This runner speaks version {version}, and the board needs {RUNNER_VERSION}. \
+                 Install the board's version of Relay, and start the runner again."
+            );
+            return refuse(Code::RunnerOutdated, message);
+        }
+        Ok(())
+    }
+
+    fn next_job(&self, request: &CheckIn) -> Result<Option<(Runner, Job)>> {
+        let live = self.live_jobs()?;
+        let is_still_held = |job: &Job| request.running.iter().flatten().any(|id| *id == job.id);
+        let mut queued = live
+            .iter()
+            .filter(|l| l.job.state == JobState::Queued && !is_still_held(&l.job))
+            .peekable();
+        if self.board.paused || queued.peek().is_none() {
+            return Ok(None);
+        }
+        let Some(mut runner) = self.known_runner(&request.runner)? else { return Ok(None) };
+        if request.claim_seq.is_some() && request.claim_seq < runner.claim_seq {
+            return Ok(None);
+        }
+        runner.harnesses = request.harnesses.clone().or(runner.harnesses);
+        let free = self.free_slots(request)?;
+        let job =
+            queued.find(|queued| admit::obstacle(queued, &live, &runner, free, self.now).is_none());
+        Ok(job.map(|live| (runner, live.job.clone())))
+    }
+
+    /// A waiting claim gains the slots of those of its jobs that have ended since it was sent.
+    fn free_slots(&self, request: &CheckIn) -> Result<Capacity> {
+        let mut jobs = Vec::new();
+        for id in request.running.iter().flatten() {
+            jobs.extend(self.db.job(id)?);
+        }
+        let slot = |job: &Job| (job.isolation, job.card_id);
+        let then = slots_used(jobs.iter().map(slot));
+        let now = slots_used(jobs.iter().filter(|job| job.lease_until.is_some()).map(slot));
+        Ok(Capacity::from_fn(|class| {
+            request.capacity.of(class).saturating_add(then.of(class) - now.of(class))
+        }))
+    }
+
+    /// `None` when the job was settled on the spot instead.
+    fn grant(
+        &self,
+        job: Job,
+        runner: &Runner,
+        claim_seq: Option<i64>,
+    ) -> Result<Option<Assignment>> {
+        let mut card = self.db.card(job.card_id)?;
+        let mut progress = Progress::of(self, &mut card, self.db.run(job.run_id)?)?;
+        if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
+            progress.unpark()?;
+        }
+        if let Some(earlier) = job.runner_id.filter(|earlier| *earlier != runner.id) {
+            let detail = format!(
+                "The runner {} went away with this attempt.",
+                self.db.runner(earlier)?.name
+            );
+            progress.settle(
+                self.close_job(job, JobState::Revoked)?,
+                Outcome::Lost,
+                Some(detail),
+            )?;
+            return Ok(None);
+        }
+        let attempt = self.db.execution(job.execution_id)?;
+        let node = progress
+            .flow
+            .node(&attempt.node_key)
+            .expect("a job's node is in its run's flow")
+            .clone();
+        match self.means_for(&node)? {
+            Ok(means) => {
+                self.assign(progress, Job { claim_seq, ..job }, &node, means, runner).map(Some)
+            }
+            Err(lack) => {
+                progress.settle(
+                    self.close_job(job, JobState::Done)?,
+                    Outcome::Blocked,
+                    Some(lack),
+                )?;
+                Ok(None)
+            }
+        }
+    }
+}

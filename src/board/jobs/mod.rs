@@ -1,0 +1,69 @@
+//! The board's side of the runner protocol: claims, leases, results, and what jobs send back.
+
+mod artifacts;
+mod assignment;
+mod check_in;
+mod claim;
+mod leases;
+mod report;
+mod views;
+
+use super::error::refuse;
+use super::{Result, Tx};
+use crate::model::flow::NodeType;
+use crate::model::ids::JobId;
+use crate::model::refusal::Code;
+use crate::model::run::{Execution, Job, JobState, LiveJob};
+use crate::model::text;
+
+impl Tx<'_> {
+    pub(super) fn live_jobs(&self) -> Result<Vec<LiveJob>> {
+        let mut jobs = self.db.live_jobs()?;
+        if jobs.iter().any(|live| live.job.node_type == NodeType::Agent) {
+            let agents = self.agents()?;
+            for live in jobs.iter_mut().filter(|live| live.job.node_type == NodeType::Agent) {
+                live.harness = self
+                    .choose_agent(&agents, live.job.llm.as_deref())
+                    .ok()
+                    .map(|a| a.harness.clone());
+            }
+        }
+        Ok(jobs)
+    }
+
+    /// The lease stays until the runner has stopped the job, and holds back the card's next one.
+    pub(super) fn revoke_job(&self, job: Job) -> Result<()> {
+        let attempt = self.db.execution(job.execution_id)?;
+        self.db.save_execution(&Execution { finished_at: Some(self.now), ..attempt })?;
+        Ok(self.db.save_job(&Job { state: JobState::Revoked, token_hash: None, ..job })?)
+    }
+
+    /// Ends a job whose processes are known to be gone, and returns its attempt to be settled.
+    fn close_job(&self, job: Job, state: JobState) -> Result<Execution> {
+        let attempt = self.db.execution(job.execution_id)?;
+        self.db.save_job(&Job { state, lease_until: None, token_hash: None, ..job })?;
+        Ok(attempt)
+    }
+
+    /// The job, if this is the token from its latest claim.
+    fn job_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Job> {
+        match self.db.job(id)? {
+            None => refuse(Code::NotFound, format!("There is no job {id}.")),
+            Some(job) if job.lease_hash == Some(text::digest(lease_token)) => Ok(job),
+            Some(_) => refuse(
+                Code::Conflict,
+                "That is not the job's lease token. It may have been given out again.",
+            ),
+        }
+    }
+
+    /// As [`Self::job_under_lease`], for what a revoked job may no longer do.
+    fn job_that_counts(&self, id: &JobId, lease_token: &str) -> Result<Job> {
+        match self.job_under_lease(id, lease_token)? {
+            Job { state: JobState::Revoked, .. } => {
+                refuse(Code::Conflict, "The job was revoked, so its work does not count.")
+            }
+            job => Ok(job),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A runner reports how an attempt ended. The first report counts, and a repeat changes nothing.
+
+use crate::board::error::refuse;
+use crate::board::runs::Progress;
+use crate::board::{Result, Tx};
+use crate::engine::guards::{self, Evidence};
+use crate::model::card::{self, Card};
+use crate::model::flow::{CardField, Isolation, Node, NodeType};
+use crate::model::ids::JobId;
+use crate::model::protocol::{Report, ReportReply};
+use crate::model::refusal::Code;
+use crate::model::run::{Execution, Job, JobState, Outcome, ParkedReason, QuestionState};
+use crate::model::text;
+use crate::model::timeline::{Author, EntryType};
+
+const SUMMARY_BYTES: usize = 16 * 1024;
+
+impl Tx<'_> {
+    pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
+        let job = self.job_that_counts(id, &report.lease_token)?;
+        let Job { card_id, run_id, execution_id, isolation, .. } = job;
+        let mut card = self.db.card(card_id)?;
+        if job.state != JobState::Done {
+            self.accept(job, &mut card, report)?;
+        }
+        Ok(ReportReply {
+            status: "ok".to_owned(),
+            run_state: self.db.run(run_id)?.status,
+            outcome: self.db.execution(execution_id)?.outcome,
+            release: if isolation == Isolation::Exclusive { self.release(&card)? } else { None },
+        })
+    }
+
+    fn accept(&self, job: Job, card: &mut Card, report: Report) -> Result<()> {
+        let Some(claimed) = report.outcome.parse().ok().filter(|outcome| *outcome != Outcome::Lost)
+        else {
+            let known = "Use succeeded, failed, partial, needs_input or blocked.";
+            return refuse(
+                Code::UnknownOutcome,
+                format!("{:?} is not an outcome. {known}", report.outcome),
+            );
+        };
+        let mut progress = Progress::of(self, card, self.db.run(job.run_id)?)?;
+        if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
+            progress.unpark()?;
+        }
+        let mut attempt = self.close_job(job, JobState::Done)?;
+        attempt.git_sha = report.git_sha.clone().filter(|sha| card::is_commit_id(sha));
+        attempt.session_id = report.session_id.clone().or(attempt.session_id);
+        attempt.no_changes = report.no_changes.unwrap_or(false);
+        attempt.resume_at = report.resume_at().filter(|_| claimed == Outcome::Blocked);
+        (attempt.cost, attempt.tokens, attempt.session_spend) =
+            (report.cost, report.tokens, report.session_spend);
+        if progress.run.isolation == Isolation::Exclusive {
+            self.take_commits(progress.card, &attempt, report.landed_sha)?;
+        }
+
+        let node =
+            progress.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
+        let (outcome, detail) = match claimed {
+            _ if attempt.question.is_some() => (Outcome::NeedsInput, None),
+            Outcome::NeedsInput => {
+                attempt.question = Some(QuestionState::Open);
+                let question = report
+                    .detail
+                    .clone()
+                    .unwrap_or_else(|| format!("{} needs a person.", node.key));
+                self.record_as(Author::agent(), progress.card.id, EntryType::Question, question)?;
+                (claimed, report.detail)
+            }
+            Outcome::Succeeded => match self.objection(progress.card, node, &attempt)? {
+                Some(objection) => (Outcome::Failed, Some(objection)),
+                None => (claimed, report.detail),
+            },
+            _ => (claimed, report.detail),
+        };
+        if let (NodeType::Agent, Outcome::Succeeded, Some(summary)) = (node.kind, outcome, &detail)
+        {
+            let text = format!("{}: {}", node.key, text::head(summary.trim(), SUMMARY_BYTES));
+            self.record_as(Author::agent(), progress.card.id, EntryType::NodeFinished, text)?;
+        }
+        progress.settle(attempt, outcome, detail)
+    }
+
+    fn take_commits(
+        &self,
+        card: &mut Card,
+        attempt: &Execution,
+        landed_sha: Option<String>,
+    ) -> Result<()> {
+        card.git_sha = attempt.git_sha.clone().or(card.git_sha.take());
+        if let Some(sha) =
+            landed_sha.filter(|sha| attempt.node_type == NodeType::Shell && card::is_commit_id(sha))
+        {
+            self.record_as(
+                Author::relay(),
+                card.id,
+                EntryType::Landed,
+                format!("Landed as {}.", text::short_sha(&sha)),
+            )?;
+            card.landed_sha = Some(sha);
+        }
+        Ok(self.db.save_card(card)?)
+    }
+
+    fn objection(&self, card: &Card, node: &Node, attempt: &Execution) -> Result<Option<String>> {
+        let mut blank_fields = Vec::new();
+        for &field in &node.writes {
+            blank_fields.extend(self.is_blank(card, field)?.then_some(field));
+        }
+        let committed_before =
+            attempt.no_changes && self.db.has_committed(card.id, &node.key, attempt.task_id)?;
+        Ok(guards::objection(
+            node,
+            &Evidence { attempt, committed_before, blank_fields: &blank_fields },
+        ))
+    }
+
+    fn is_blank(&self, card: &Card, field: CardField) -> Result<bool> {
+        let text = self.db.card_text(card.id)?;
+        Ok(match field {
+            CardField::Description => text.description.is_none(),
+            CardField::Spec => text.spec.is_none(),
+            CardField::AcceptanceCriteria => text.acceptance_criteria.is_none(),
+            CardField::Plan => text.plan.is_none(),
+            CardField::AiResult => text.ai_result.is_none(),
+            CardField::Branch => card.branch.is_none(),
+            CardField::PrUrl => card.pr_url.is_none(),
+            CardField::Tasks => self.db.task_progress(card.id)?.1 == 0,
+            CardField::Mockups => !self.db.attachments(card.id)?.iter().any(|file| file.mockup),
+        })
+    }
+}

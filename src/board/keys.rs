@@ -1,0 +1,144 @@
+//! Keys, job tokens and sign-in links: minting, checking and revoking them.
+
+use std::time::Duration;
+
+use super::error::refuse;
+use super::{Board, Result, Tx};
+use crate::model::access::{Caller, Key, Role};
+use crate::model::ids::{KeyId, random_hex};
+use crate::model::refusal::{Code, Refusal};
+use crate::model::requests::NewKey;
+use crate::model::run::JobState;
+use crate::model::timeline::{Author, AuthorType};
+use crate::model::views::{Identity, MintedKey};
+use crate::model::{limits, text};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+const KEY_CHARS_MIN: usize = 16;
+
+/// The prefix lets secret scanners, and Relay's own masking, recognise one.
+pub(super) fn new_secret(kind: &str) -> String {
+    format!("rly_{kind}_{}", random_hex(24))
+}
+
+impl Board {
+    pub fn authenticate(&self, secret: &str) -> Result<Caller> {
+        let hash = text::digest(secret);
+        self.store.read(|db| match db.valid_key(&hash)? {
+            Some(key) => Ok(Caller::Key(key)),
+            None => {
+                let job = db.job_with_token(&hash)?.ok_or_else(unknown_credential)?;
+                Ok(Caller::Job { id: job.id, card_id: job.card_id })
+            }
+        })
+    }
+}
+
+impl Tx<'_> {
+    pub fn check_credential(&self, caller: &Caller) -> Result<()> {
+        let is_valid = match caller {
+            Caller::Relay | Caller::Anonymous => true,
+            Caller::Key(key) => self.db.key(key.id)?.is_some_and(|key| key.revoked_at.is_none()),
+            Caller::Job { id, .. } => {
+                self.db.job(id)?.is_some_and(|job| job.state == JobState::Claimed)
+            }
+        };
+        if is_valid { Ok(()) } else { Err(unknown_credential().into()) }
+    }
+
+    pub fn identity(&self) -> Identity {
+        let role = if let Caller::Key(key) = self.caller { Some(key.role) } else { None };
+        let (name, user_id) = (self.author().name, self.caller.user_id());
+        Identity { name, role, user_id, board: self.board_name() }
+    }
+
+    pub fn keys(&self) -> Result<Vec<Key>> {
+        Ok(self.db.keys()?)
+    }
+
+    pub fn mint_key(&self, request: &NewKey) -> Result<MintedKey> {
+        self.adopt_key(request, new_secret("key"))
+    }
+
+    /// Stores a key that was made elsewhere.
+    pub fn adopt_key(&self, NewKey { name, role }: &NewKey, secret: String) -> Result<MintedKey> {
+        if secret.len() < KEY_CHARS_MIN || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let rule =
+                format!("A key needs at least {KEY_CHARS_MIN} ASCII characters and no spaces.");
+            return refuse(Code::Invalid, rule + " Make one with `openssl rand -hex 24`.");
+        }
+        let name = limits::line("key's name", name, limits::NAME_CHARS)?;
+        let user = (*role != Role::Runner).then(|| self.db.ensure_user(&name)).transpose()?;
+        let record = self.db.insert_key(&name, *role, user, &text::digest(&secret), self.now)?;
+        Ok(MintedKey { record, key: secret })
+    }
+
+    pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
+        let missing =
+            || Code::NotFound.because(format!("There is no key {id}. See `relay key list`."));
+        Ok(self.db.revoke_key(id, self.now)?.ok_or_else(missing)?)
+    }
+
+    /// Returns the token of a link that gives one key, once.
+    pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
+        let token = new_secret("link");
+        self.db.insert_link(&text::digest(&token), name, *role, self.now + LINK_LIFETIME)?;
+        Ok(token)
+    }
+
+    pub fn link(&self, token: &str) -> Result<NewKey> {
+        match self.db.valid_link(&text::digest(token), self.now)? {
+            Some((name, role)) => Ok(NewKey { name, role }),
+            None => refuse(
+                Code::Unauthorized,
+                "This sign-in link has been used or has expired. Ask an admin for a key.",
+            ),
+        }
+    }
+
+    pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
+        let grant = self.link(token)?;
+        self.db.delete_link(&text::digest(token), self.now)?;
+        self.mint_key(&grant)
+    }
+
+    pub(super) fn author(&self) -> Author {
+        match self.caller {
+            Caller::Relay | Caller::Anonymous => Author::relay(),
+            Caller::Job { .. } => Author::agent(),
+            Caller::Key(key) => {
+                let kind = if key.user_id.is_some() { AuthorType::User } else { AuthorType::Relay };
+                Author { kind, name: key.name.clone() }
+            }
+        }
+    }
+
+    /// Creates something once for each `Idempotency-Key` that a caller sends to one place.
+    pub(super) fn once(
+        &self,
+        place: &str,
+        idempotency_key: Option<&str>,
+        create: impl FnOnce() -> Result<i64>,
+    ) -> Result<i64> {
+        let Some(key) = idempotency_key else { return create() };
+        let sender = match self.caller {
+            Caller::Key(key) => format!("key {}", key.id),
+            Caller::Job { card_id, .. } => format!("card {card_id}"),
+            Caller::Relay | Caller::Anonymous => "relay".to_owned(),
+        };
+        let key = text::digest(format!("{sender}\n{place}\n{key}"));
+        if let Some(id) = self.db.created_under(&key)? {
+            return Ok(id);
+        }
+        let id = create()?;
+        self.db.remember_created(&key, id)?;
+        Ok(id)
+    }
+}
+
+fn unknown_credential() -> Refusal {
+    Code::Unauthorized.because(
+        "This board does not know that key: it is mistyped, revoked or another board's, or its \
+         job has ended. Sign in again with `relay login URL`.",
+    )
+}

@@ -1,0 +1,220 @@
+//! What a person does about a run that has stopped or must stop: cancel, retry and advance.
+
+use super::Progress;
+use super::steps::Session;
+use crate::board::error::refuse;
+use crate::board::{Error, Result, Tx};
+use crate::model::card::{Card, Status};
+use crate::model::flow::{Flow, Isolation};
+use crate::model::ids::RunId;
+use crate::model::refusal::Code;
+use crate::model::run::{Execution, FlowHead, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::text;
+use crate::model::timeline::EntryType;
+use crate::model::views::{Cancelled, Restarted, Revived};
+
+impl Tx<'_> {
+    /// The ref of the card whose latest run this is. An older run can no longer be acted on.
+    pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<String> {
+        let Some(run) = self.db.find_run(id)? else {
+            return refuse(Code::NotFound, format!("There is no run {id}. See `relay runs REF`."));
+        };
+        let name = self.ref_of(run.card_id);
+        if self.db.latest_run(run.card_id)?.is_some_and(|latest| latest.id != id) {
+            return refuse(
+                if_superseded,
+                format!("{name} has had a newer run since {id}. See `relay runs {name}`."),
+            );
+        }
+        Ok(name)
+    }
+
+    pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<Cancelled> {
+        let mut card = self.card_to_change(card_ref)?;
+        let name = self.ref_of(card.id);
+        let Some(mut progress) = Progress::of_active_run(self, &mut card)? else {
+            return refuse(
+                Code::NoActiveRun,
+                format!("{name} has no active run. See `relay why {name}`."),
+            );
+        };
+        let Run { id: run_id, status: previous_status, current_node: node, .. } =
+            progress.run.clone();
+        progress.cancel(reason)?;
+        self.set_status(&mut card, Status::Failed)?;
+        Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
+    }
+
+    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<Revived> {
+        let (mut card, run) = self.card_with_a_run(card_ref)?;
+        let name = self.ref_of(card.id);
+        if self.has_an_open_question(&run)? {
+            let message =
+                format!("{name} has asked a question. Run `relay answer {name} \"TEXT\"`.");
+            return refuse(Code::AwaitingAnswer, message);
+        }
+        if !has_stalled(&run) && run.status != RunStatus::Cancelled {
+            let message =
+                format!("The run on {name} is {}, not failed. See `relay why {name}`.", run.status);
+            return refuse(Code::NotFailed, message);
+        }
+        let (head, flow) = self.flow_to_go_on_with(&card)?;
+        if let Some(key) = at.filter(|key| flow.node(key).is_none()) {
+            let hint = text::suggest(key, flow.nodes.iter().map(|node| node.key.as_str()));
+            return refuse(
+                Code::UnknownNode,
+                format!("The flow {} has no node {key:?}. {hint}", head.key),
+            );
+        }
+        let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
+        self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
+        if run.status == RunStatus::Cancelled {
+            return match Progress::start(self, &mut card, &head, at)? {
+                Some(run) => Ok(revived(run)),
+                None => refuse(
+                    Code::Invalid,
+                    format!("{name} has no tasks. Add them with `relay tasks add`."),
+                ),
+            };
+        }
+        let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
+        let mut progress = Progress::of(self, &mut card, run)?;
+        progress.run.retries += 1;
+        if at.is_some() {
+            progress.abandon_strands()?;
+        }
+        progress.move_to_version(&head)?;
+        match at {
+            Some(key) => progress.reopen().and_then(|()| progress.enter_afresh(key))?,
+            None => progress.resume(Session::Fresh)?,
+        }
+        Ok(revived(progress.run))
+    }
+
+    /// Counts the task in hand as done, and goes on to the next.
+    pub fn advance(&self, card_ref: &str) -> Result<Revived> {
+        let (mut card, run) = self.card_with_a_run(card_ref)?;
+        let name = self.ref_of(card.id);
+        if !has_stalled(&run) {
+            let message =
+                format!("The run on {name} is {}. Only a stopped run can be advanced.", run.status);
+            return refuse(Code::NotAdvanceable, message);
+        }
+        let (head, flow) = self.flow_to_go_on_with(&card)?;
+        let instead = format!("Use `relay retry {name} --at NODE`.");
+        let Some(loop_head) = flow.foreach_head() else {
+            return refuse(
+                Code::NoForeach,
+                format!("The flow {} does not loop over tasks. {instead}", head.key),
+            );
+        };
+        let last = self.db.executions(run.id)?.pop();
+        let Some((task, last)) = last.and_then(|last| Some((last.task_id?, last))) else {
+            return refuse(
+                Code::NotBound,
+                format!("The run on {name} is not at a task. {instead}"),
+            );
+        };
+        let mut progress = Progress::of(self, &mut card, run)?;
+        progress.abandon_strands()?;
+        progress.move_to_version(&head)?;
+        progress.check_off(task)?;
+        progress.reopen()?;
+        self.record(
+            progress.card.id,
+            EntryType::RunResumed,
+            format!("Counted task {task} as done."),
+        )?;
+        match (progress.next_task(None)?, flow.after_the_loop()) {
+            (Some(_), _) => progress.enter(&loop_head.key, Default::default())?,
+            (None, Some(edge)) => {
+                let from = Execution { branch_id: None, outcome: Some(Outcome::Succeeded), ..last };
+                progress.follow(edge, &from, None, None)?;
+            }
+            (None, None) => {
+                let message = format!(
+                    "That was the last task, and the flow has no foreach_exhausted edge. {instead}"
+                );
+                return refuse(Code::NoExhaustedEdge, message);
+            }
+        }
+        Ok(revived(progress.run))
+    }
+
+    /// Retries each run that failed or stopped on trouble. Questions and cancelled runs are left.
+    pub fn restart_stalled(&self) -> Result<Restarted> {
+        let mut tally = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
+        let failed = self.db.cards_with_status(Status::Failed)?;
+        for card in failed.into_iter().chain(self.db.cards_with_status(Status::NeedsInput)?) {
+            let Some(run) = self.db.latest_run(card.id)? else { continue };
+            if has_stalled(&run) && !self.has_an_open_question(&run)? {
+                // A retry writes nothing until it has passed every check.
+                match self.retry(&self.ref_of(card.id), None) {
+                    Ok(_) => tally.restarted += 1,
+                    Err(Error::Refused(_)) => tally.refused += 1,
+                    Err(fault) => return Err(fault),
+                }
+            }
+        }
+        Ok(tally)
+    }
+
+    fn card_with_a_run(&self, card_ref: &str) -> Result<(Card, Run)> {
+        let card = self.card_on_the_board(card_ref)?;
+        let name = self.ref_of(card.id);
+        match self.db.latest_run(card.id)? {
+            Some(run) => Ok((card, run)),
+            None => {
+                refuse(Code::NotFound, format!("{name} has never run. See `relay why {name}`."))
+            }
+        }
+    }
+
+    fn flow_to_go_on_with(&self, card: &Card) -> Result<(FlowHead, Flow)> {
+        let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
+        if card.is_a_persons() {
+            return refuse(
+                Code::Invalid,
+                format!("{name} belongs to a person. Run `relay own {name}` first."),
+            );
+        }
+        let Some(head) = self.flow_in(card.stage_id)? else {
+            let message = format!(
+                "No enabled flow works in {stage}, where {name} is. Move it, or see `relay flow`."
+            );
+            return refuse(Code::NoFlow, message);
+        };
+        if let Some(holder) = card.runner_id.filter(|_| head.isolation == Isolation::Exclusive) {
+            let holder = self.db.runner(holder)?;
+            if !holder.is_connected(&self.board.settings, self.now) {
+                let runner = holder.name;
+                let message = format!(
+                    "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
+                );
+                return refuse(Code::RunnerUnavailable, message);
+            }
+        }
+        let flow = self.db.flow_version(&head.key, head.version)?;
+        Ok((head, flow))
+    }
+}
+
+impl Progress<'_> {
+    fn abandon_strands(&self) -> Result<()> {
+        self.revoke_jobs()?;
+        self.end_open_branches()
+    }
+}
+
+fn has_stalled(run: &Run) -> bool {
+    run.status == RunStatus::Failed || run.parked_reason == Some(ParkedReason::NeedsInput)
+}
+
+fn revived(run: Run) -> Revived {
+    Revived {
+        status: "ok".to_owned(),
+        run_id: run.id,
+        node: run.current_node,
+        retries: run.retries,
+    }
+}

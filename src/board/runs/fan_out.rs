@@ -1,0 +1,110 @@
+//! Fan-outs: opening branches, keeping to `max_parallel`, and joining them.
+
+use super::Progress;
+use super::steps::Arrival;
+use crate::board::Result;
+use crate::engine::join;
+use crate::model::flow::NodeType;
+use crate::model::ids::BranchId;
+use crate::model::run::{Branch, BranchState, Execution, Outcome, RunStatus};
+
+/// The latest opening of a fan-out.
+pub(super) struct Region {
+    fan_out: Execution,
+    pub branches: Vec<Branch>,
+}
+
+impl Progress<'_> {
+    pub(super) fn open_region(&mut self, mut fan_out: Execution) -> Result<()> {
+        fan_out.started_at = Some(self.tx.now);
+        self.finish(&mut fan_out, Outcome::Succeeded, None)?;
+        for edge in self.flow.edges_from(&fan_out.node_key) {
+            self.tx.db.insert_branch(&fan_out, &edge.to)?;
+        }
+        self.fill_region()
+    }
+
+    /// Starts the branches that there is room for, or goes to the `fan_in` once all have ended.
+    /// Neither happens while the run waits for a person.
+    pub(super) fn fill_region(&mut self) -> Result<()> {
+        let Some(Region { fan_out, branches }) = self.latest_region()? else { return Ok(()) };
+        if self.run.status != RunStatus::Running {
+            return Ok(());
+        }
+        let in_state = |state| branches.iter().filter(move |branch| branch.state == state);
+        if in_state(BranchState::Ended).count() == branches.len() {
+            let fan_in =
+                self.flow.fan_in_of(&fan_out.node_key).expect("a valid fan-out joins").key.clone();
+            return self.enter(&fan_in, Arrival { task: fan_out.task_id, ..Arrival::default() });
+        }
+        let limit = self.flow.node(&fan_out.node_key).and_then(|node| node.max_parallel);
+        let open = in_state(BranchState::Running).count() + in_state(BranchState::Parked).count();
+        let room = limit.map_or(usize::MAX, |limit| (limit.get() as usize).saturating_sub(open));
+        let brought = self.tx.db.execution_text(fan_out.id)?;
+        for branch in in_state(BranchState::Queued).take(room) {
+            self.tx.db.save_branch(&Branch { state: BranchState::Running, ..branch.clone() })?;
+            let arrival = Arrival {
+                branch: Some(branch.id),
+                task: fan_out.task_id,
+                findings: brought.findings.clone(),
+                prior_detail: brought.prior_detail.clone(),
+            };
+            self.enter(&branch.head, arrival)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn join_region(&mut self, mut fan_in: Execution) -> Result<()> {
+        let branches = self.latest_region()?.map(|region| region.branches).unwrap_or_default();
+        let (outcome, detail) = join::join(&branches);
+        fan_in.started_at = Some(self.tx.now);
+        self.settle(fan_in, outcome, Some(detail))
+    }
+
+    pub(super) fn end_branch(
+        &mut self,
+        id: BranchId,
+        outcome: Outcome,
+        detail: Option<String>,
+    ) -> Result<()> {
+        let branch = self.tx.db.branch(id)?;
+        self.tx.db.save_branch(&Branch {
+            state: BranchState::Ended,
+            outcome: Some(outcome),
+            detail,
+            ..branch
+        })?;
+        self.fill_region()
+    }
+
+    pub(super) fn set_branch_state(&self, id: BranchId, state: BranchState) -> Result<()> {
+        Ok(self.tx.db.save_branch(&Branch { state, ..self.tx.db.branch(id)? })?)
+    }
+
+    pub(super) fn end_open_branches(&self) -> Result<()> {
+        for branch in self.unjoined_region()?.into_iter().flat_map(|region| region.branches) {
+            self.set_branch_state(branch.id, BranchState::Ended)?;
+        }
+        Ok(())
+    }
+
+    /// The fan-out that the run is inside, unless its branches were cut short.
+    pub(super) fn unjoined_region(&self) -> Result<Option<Region>> {
+        let at_a_fan_out = self
+            .flow
+            .node(&self.run.current_node)
+            .is_some_and(|node| node.kind == NodeType::FanOut);
+        let was_cut_short =
+            |branch: &Branch| branch.state == BranchState::Ended && branch.outcome.is_none();
+        let region = if at_a_fan_out { self.latest_region()? } else { None };
+        Ok(region.filter(|region| !region.branches.iter().any(was_cut_short)))
+    }
+
+    fn latest_region(&self) -> Result<Option<Region>> {
+        let history = self.tx.db.executions(self.run.id)?;
+        let Some(fan_out) = history.into_iter().rfind(|e| e.node_type == NodeType::FanOut) else {
+            return Ok(None);
+        };
+        Ok(Some(Region { branches: self.tx.db.branches(fan_out.id)?, fan_out }))
+    }
+}

@@ -1,0 +1,117 @@
+//! A run stops for a person and goes on again: questions, answers, take-over and hand-back.
+
+use super::Progress;
+use super::steps::Session;
+use crate::board::{Result, Tx};
+use crate::model::access::Caller;
+use crate::model::run::{
+    BranchState, Execution, FlowHead, JobState, ParkedReason, QuestionState, Run,
+};
+use crate::model::timeline::EntryType;
+
+impl Progress<'_> {
+    /// Marks the attempts that the question interrupts. Whatever they go on to report, they end
+    /// as `needs_input` and are tried again with the answer.
+    pub fn wait_for_an_answer(&mut self) -> Result<()> {
+        if self.card.is_a_persons() {
+            return Ok(());
+        }
+        for job in self.tx.db.live_jobs_in(self.run.id)? {
+            if matches!(self.tx.caller, Caller::Job { id, .. } if *id != job.id) {
+                continue;
+            }
+            let attempt = self.tx.db.execution(job.execution_id)?;
+            self.tx
+                .db
+                .save_execution(&Execution { question: Some(QuestionState::Open), ..attempt })?;
+            if job.state == JobState::Queued {
+                self.tx.revoke_job(job)?;
+            }
+        }
+        self.park(ParkedReason::NeedsInput)
+    }
+
+    pub fn resume_with_an_answer(&mut self) -> Result<()> {
+        // Trouble that the flow escalated may have been mended by changing the flow.
+        if !self.tx.has_an_open_question(&self.run)?
+            && let Some(head) =
+                self.tx.db.flows()?.iter().find(|head| head.key == self.run.flow_key)
+        {
+            self.move_to_version(head)?;
+        }
+        self.resume(Session::Resumed)
+    }
+
+    pub fn take_over(&mut self) -> Result<()> {
+        self.revoke_jobs()?;
+        self.park(ParkedReason::Claimed)
+    }
+
+    /// The session is a fresh one, since the person may have changed anything.
+    pub fn hand_back(&mut self) -> Result<()> {
+        self.note(EntryType::RunResumed, format!("Resumed at {}.", self.run.current_node))?;
+        self.resume(Session::Fresh)
+    }
+
+    /// Gives another attempt to each strand that has no job.
+    pub(super) fn resume(&mut self, session: Session) -> Result<()> {
+        self.reopen()?;
+        let history = self.tx.db.executions(self.run.id)?;
+        let region = self.unjoined_region()?;
+        let strands = match &region {
+            None => vec![None],
+            Some(region) => {
+                let open = region
+                    .branches
+                    .iter()
+                    .filter(|b| matches!(b.state, BranchState::Running | BranchState::Parked));
+                open.map(|branch| Some(branch.id)).collect()
+            }
+        };
+        for strand in strands {
+            if let Some(branch) = strand {
+                self.set_branch_state(branch, BranchState::Running)?;
+            }
+            if let Some(last) = history.iter().rfind(|attempt| attempt.branch_id == strand)
+                && !self.has_a_live_job(strand)?
+            {
+                self.again(last, session, None)?;
+            }
+        }
+        if region.is_some() { self.fill_region() } else { Ok(()) }
+    }
+
+    pub(super) fn reopen(&mut self) -> Result<()> {
+        for attempt in self.tx.db.executions(self.run.id)? {
+            if attempt.question == Some(QuestionState::Open) {
+                self.tx.db.save_execution(&Execution {
+                    question: Some(QuestionState::Answered),
+                    ..attempt
+                })?;
+            }
+        }
+        self.unpark()
+    }
+
+    /// Not in the middle of a fan-out, whose branches belong to the graph that opened them.
+    pub(super) fn move_to_version(&mut self, head: &FlowHead) -> Result<()> {
+        if self.unjoined_region()?.is_none() {
+            self.flow = self.tx.db.flow_version(&head.key, head.version)?;
+            (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
+            self.run.isolation = head.isolation;
+        }
+        Ok(())
+    }
+}
+
+impl Tx<'_> {
+    /// Tells a run that asked something from one that stopped on trouble.
+    pub(in crate::board) fn has_an_open_question(&self, run: &Run) -> Result<bool> {
+        Ok(run.parked_reason == Some(ParkedReason::NeedsInput)
+            && self
+                .db
+                .executions(run.id)?
+                .iter()
+                .any(|attempt| attempt.question == Some(QuestionState::Open)))
+    }
+}

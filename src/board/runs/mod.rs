@@ -1,0 +1,188 @@
+//! A run and its card, changed together. This file has the run's changes of status; the others
+//! have its steps, its fan-outs, and what people do to it.
+
+mod commands;
+mod fan_out;
+mod interrupts;
+mod steps;
+mod views;
+
+use super::{Result, Tx};
+use crate::engine::plan_tasks;
+use crate::model::card::{BranchOrigin, Card, Holder, Status};
+use crate::model::flow::Flow;
+use crate::model::ids::BranchId;
+use crate::model::requests::TaskDraft;
+use crate::model::run::{FlowHead, ParkedReason, Run, RunStatus};
+use crate::model::timeline::{Author, EntryType};
+use crate::model::{limits, text};
+
+pub(super) struct Progress<'a> {
+    tx: &'a Tx<'a>,
+    pub card: &'a mut Card,
+    pub run: Run,
+    pub flow: Flow,
+}
+
+impl<'a> Progress<'a> {
+    pub fn of(tx: &'a Tx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
+        let flow = tx.db.flow_version(&run.flow_key, run.flow_version)?;
+        Ok(Progress { tx, card, run, flow })
+    }
+
+    pub fn of_active_run(tx: &'a Tx<'a>, card: &'a mut Card) -> Result<Option<Self>> {
+        tx.db.active_run(card.id)?.map(|run| Progress::of(tx, card, run)).transpose()
+    }
+
+    /// Brings the card into the flow's stage. No run starts if it has no tasks for the flow's loop.
+    pub fn start(
+        tx: &'a Tx<'a>,
+        card: &'a mut Card,
+        head: &FlowHead,
+        at: Option<&str>,
+    ) -> Result<Option<Run>> {
+        let flow = tx.db.flow_version(&head.key, head.version)?;
+        if card.landed_sha.take().is_some() {
+            (card.branch, card.branch_origin) = (None, BranchOrigin::Proposed);
+            (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
+        }
+        card.active_owner = Some(Holder::Ai);
+        tx.place(card, head.stage_id, Status::Working)?;
+        if flow.foreach_head().is_some() && !ensure_tasks(tx, card)? {
+            return Ok(None);
+        }
+        let first = at.unwrap_or(flow.first_node()).to_owned();
+        let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
+        let mut progress = Progress { tx, card, run, flow };
+        let stage = &tx.columns.get(head.stage_id).name;
+        progress
+            .note(EntryType::RunStarted, format!("Started the flow {} in {stage}.", head.key))?;
+        progress.enter_afresh(&first)?;
+        Ok(Some(progress.run))
+    }
+
+    /// Leaves the card's status to the caller, who may be moving or archiving it.
+    pub fn cancel(&mut self, reason: Option<&str>) -> Result<()> {
+        const REASON_CHARS: usize = 200;
+        self.close(RunStatus::Cancelled)?;
+        let reason =
+            reason.map(|reason| text::first_line(reason, REASON_CHARS)).filter(|r| !r.is_empty());
+        let text = reason.map_or("Cancelled the run.".to_owned(), |reason| {
+            format!("Cancelled the run: {reason}")
+        });
+        self.tx.record(self.card.id, EntryType::RunCancelled, text).map(drop)
+    }
+
+    fn complete(&mut self) -> Result<()> {
+        self.close(RunStatus::Done)?;
+        self.card.rejection = None;
+        let next = self.tx.columns.after(self.card.stage_id).unwrap_or(self.tx.columns.last());
+        self.note(
+            EntryType::Moved,
+            format!("Finished the flow {}. Moved to {}.", self.run.flow_key, next.name),
+        )?;
+        self.tx.pass_on(self.card, next)
+    }
+
+    fn send_back(&mut self, node_key: &str, detail: Option<&str>) -> Result<()> {
+        let Some(target) = self.tx.columns.reject_target(self.card.stage_id) else {
+            let reason = "The flow sends the card back, but its stage has no reject_to and no work \
+                          stage comes before it. (no_reject_target)";
+            return self.fail(reason, detail);
+        };
+        self.close(RunStatus::Done)?;
+        let note = detail
+            .map_or_else(|| format!("The node {node_key} sent the card back."), str::to_owned);
+        self.tx.send_back(self.card, target, Author::relay(), note)
+    }
+
+    pub fn fail(&mut self, reason: &str, last_detail: Option<&str>) -> Result<()> {
+        self.run.failure_detail = Some(reason.to_owned());
+        self.close(RunStatus::Failed)?;
+        self.note(
+            EntryType::RunFailed,
+            paragraphs([Some(reason), last_detail]).unwrap_or_default(),
+        )?;
+        self.tx.set_status(self.card, Status::Failed)
+    }
+
+    fn close(&mut self, status: RunStatus) -> Result<()> {
+        self.revoke_jobs()?;
+        self.end_open_branches()?;
+        self.change_status(status, None)
+    }
+
+    pub fn park(&mut self, reason: ParkedReason) -> Result<()> {
+        self.change_status(RunStatus::Parked, Some(reason))?;
+        let status =
+            if reason == ParkedReason::NeedsInput { Status::NeedsInput } else { Status::Working };
+        self.tx.set_status(self.card, status)
+    }
+
+    pub fn unpark(&mut self) -> Result<()> {
+        self.run.failure_detail = None;
+        self.change_status(RunStatus::Running, None)?;
+        self.card.active_owner = Some(Holder::Ai);
+        self.tx.set_status(self.card, Status::Working)
+    }
+
+    /// The only writer of a run's status.
+    fn change_status(&mut self, status: RunStatus, reason: Option<ParkedReason>) -> Result<()> {
+        assert!(
+            self.run.status.may_become(status),
+            "a {} run cannot become {status}",
+            self.run.status
+        );
+        (self.run.status, self.run.parked_reason) = (status, reason);
+        self.run.finished_at = (!status.is_active()).then_some(self.tx.now);
+        Ok(self.tx.db.save_run(&self.run)?)
+    }
+
+    fn revoke_jobs(&self) -> Result<()> {
+        for job in self.tx.db.live_jobs_in(self.run.id)? {
+            self.tx.revoke_job(job)?;
+        }
+        Ok(())
+    }
+
+    fn has_a_live_job(&self, branch: Option<BranchId>) -> Result<bool> {
+        let jobs = self.tx.db.live_jobs_in(self.run.id)?;
+        Ok(jobs.iter().any(|job| job.branch_id == branch))
+    }
+
+    pub fn note(&self, kind: EntryType, text: impl Into<String>) -> Result<()> {
+        self.tx.record_as(Author::relay(), self.card.id, kind, text).map(drop)
+    }
+}
+
+/// A card with no tasks takes them from its plan, or else asks for them.
+fn ensure_tasks(tx: &Tx, card: &mut Card) -> Result<bool> {
+    if tx.db.task_progress(card.id)?.1 > 0 {
+        return Ok(true);
+    }
+    let found = plan_tasks::tasks(&tx.db.card_text(card.id)?.plan.unwrap_or_default());
+    if (1..=limits::TASKS).contains(&found.len()) {
+        let draft = |(title, body): (String, String)| TaskDraft {
+            title: text::first_line(&title, limits::TITLE_CHARS - 1),
+            body: Some(body),
+            ..TaskDraft::default()
+        };
+        tx.append_tasks(card, found.into_iter().map(draft).collect())?;
+        return Ok(true);
+    }
+    let name = tx.ref_of(card.id);
+    let question = format!(
+        "This stage works task by task, and needs 1 to {} tasks. Which are they?\nAdd them with \
+         `relay tasks add {name} --task TITLE BODY`, or as plan headings such as \
+         \"## Task 1: Title\", and then answer.",
+        limits::TASKS
+    );
+    tx.record_as(Author::relay(), card.id, EntryType::Question, question)?;
+    tx.set_status(card, Status::NeedsInput)?;
+    Ok(false)
+}
+
+fn paragraphs<const N: usize>(parts: [Option<&str>; N]) -> Option<String> {
+    let joined = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+    (!joined.is_empty()).then_some(joined)
+}

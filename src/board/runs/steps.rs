@@ -1,0 +1,305 @@
+//! Carries out the engine's decisions: entering a node, trying it again, and moving on from it.
+
+use super::{Progress, paragraphs};
+use crate::board::Result;
+use crate::engine::route::{self, Situation, Step};
+use crate::engine::signature;
+use crate::model::flow::{self, Edge, Guard, NodeType};
+use crate::model::ids::{BranchId, ExecutionId, JobId, TaskId, random_hex};
+use crate::model::run::{
+    BranchState, Execution, ExecutionText, Job, JobState, Outcome, ParkedReason, QuestionState,
+    Spend,
+};
+use crate::model::time::Time;
+use crate::model::timeline::EntryType;
+use crate::model::{limits, text};
+
+/// How a run comes to a node, and what it brings along.
+#[derive(Default)]
+pub(super) struct Arrival {
+    pub branch: Option<BranchId>,
+    pub task: Option<TaskId>,
+    pub findings: Option<String>,
+    pub prior_detail: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Session {
+    Resumed,
+    Fresh,
+}
+
+impl Progress<'_> {
+    /// Enters a node that no edge has led to: the first, or one that a person chose.
+    pub(super) fn enter_afresh(&mut self, key: &str) -> Result<()> {
+        let key = self.flow.fan_out_around(key).map_or(key, |fan_out| &fan_out.key).to_owned();
+        let history = self.tx.db.executions(self.run.id)?;
+        let last = history.iter().rfind(|execution| execution.branch_id.is_none());
+        let detail =
+            last.map(|last| self.tx.db.execution_text(last.id)).transpose()?.and_then(|t| t.detail);
+        let failed = last.is_some_and(|last| last.outcome == Some(Outcome::Failed));
+        let task = match last.and_then(|last| last.task_id) {
+            _ if !self.flow.is_in_the_loop(&key) => None,
+            Some(in_hand) => Some(in_hand),
+            None => self.next_task(None)?,
+        };
+        let findings = detail.clone().filter(|_| failed);
+        self.enter(&key, Arrival { branch: None, task, findings, prior_detail: detail })
+    }
+
+    /// Begins a new visit.
+    pub(super) fn enter(&mut self, key: &str, arrival: Arrival) -> Result<()> {
+        let node = self.flow.node(key).expect("a valid flow's edges lead to its nodes");
+        let task_id = match arrival.task {
+            None if node.foreach.is_some() => self.next_task(None)?,
+            task => task,
+        };
+        let mut execution = Execution {
+            id: ExecutionId::default(),
+            run_id: self.run.id,
+            branch_id: arrival.branch,
+            node_key: key.to_owned(),
+            node_type: node.kind,
+            visit: self.tx.db.visits(self.run.id, key)? + 1,
+            attempt: 1,
+            task_id,
+            question: None,
+            outcome: None,
+            signature: None,
+            edge: None,
+            start_sha: self.card.git_sha.clone(),
+            git_sha: None,
+            no_changes: false,
+            session_id: None,
+            cost: None,
+            tokens: None,
+            session_spend: Spend::default(),
+            resume_at: None,
+            runner: None,
+            queued_at: self.tx.now,
+            started_at: None,
+            finished_at: None,
+        };
+        let Arrival { findings, prior_detail, branch, .. } = arrival;
+        self.insert(&mut execution, &ExecutionText { findings, prior_detail, detail: None })?;
+        if branch.is_none() {
+            self.run.current_node = key.to_owned();
+            self.tx.db.save_run(&self.run)?;
+        }
+        match execution.node_type {
+            NodeType::FanOut => self.open_region(execution),
+            NodeType::FanIn => self.join_region(execution),
+            NodeType::Agent | NodeType::Shell | NodeType::Gate => self.queue(&execution, None),
+        }
+    }
+
+    /// Another attempt in the same visit, which is told why the last one failed.
+    pub(super) fn again(
+        &mut self,
+        last: &Execution,
+        session: Session,
+        not_before: Option<Time>,
+    ) -> Result<()> {
+        let Some(node) = self.flow.node(&last.node_key) else {
+            let first = self.flow.first_node().to_owned();
+            return self.enter_afresh(&first);
+        };
+        if node.kind.is_control()
+            || (last.branch_id.is_none() && self.flow.fan_out_around(&node.key).is_some())
+        {
+            return self.enter_afresh(&last.node_key);
+        }
+        let mut text = self.tx.db.execution_text(last.id)?;
+        if let Some(failure) = text.detail.take().filter(|_| last.outcome == Some(Outcome::Failed))
+        {
+            let history = self.tx.db.executions(self.run.id)?;
+            let first =
+                history.iter().find(|e| e.node_key == last.node_key && e.visit == last.visit);
+            let origin = self.tx.db.execution_text(first.unwrap_or(last).id)?.findings;
+            let failure = format!("The last attempt at this step failed:\n{failure}");
+            text.findings = paragraphs([origin.as_deref(), Some(&failure)]);
+        }
+        let is_resumed = session == Session::Resumed;
+        let mut next = Execution {
+            node_type: node.kind,
+            attempt: last.attempt + 1,
+            session_id: last.session_id.clone().filter(|_| is_resumed),
+            session_spend: if is_resumed { last.session_spend } else { Spend::default() },
+            no_changes: false,
+            queued_at: self.tx.now,
+            ..last.clone()
+        };
+        self.insert(&mut next, &text)?;
+        self.queue(&next, not_before)
+    }
+
+    /// Records how an attempt ended, and takes the run's next step.
+    pub fn settle(
+        &mut self,
+        mut attempt: Execution,
+        outcome: Outcome,
+        detail: Option<String>,
+    ) -> Result<()> {
+        let detail = detail.as_deref().map(|detail| text::head(detail.trim(), limits::TEXT_BYTES));
+        let detail = detail.filter(|detail| !detail.is_empty());
+        self.finish(&mut attempt, outcome, detail)?;
+        if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
+            return self.again(&attempt, Session::Resumed, None);
+        }
+        let (flow, history) = (self.flow.clone(), self.tx.db.executions(self.run.id)?);
+        let next_task = self.next_task(attempt.task_id)?;
+        let step = route::decide(&Situation {
+            flow: &flow,
+            history: &history,
+            latest: &attempt,
+            retries: self.run.retries,
+            tasks_remain: next_task.is_some(),
+            now: self.tx.now,
+        });
+        match step {
+            Step::Park => self.hold(&attempt, detail),
+            Step::Again { not_before } => {
+                let session =
+                    if outcome == Outcome::Blocked { Session::Resumed } else { Session::Fresh };
+                self.again(&attempt, session, not_before)
+            }
+            Step::Fail(reason) => match attempt.branch_id {
+                Some(branch) => {
+                    self.note(EntryType::NodeFinished, format!("A branch failed. {reason}"))?;
+                    self.end_branch(branch, Outcome::Failed, paragraphs([detail, Some(&reason)]))
+                }
+                None => self.fail(&reason, detail),
+            },
+            Step::Follow { edge, ends_task } => {
+                if let Some(task) = attempt.task_id.filter(|_| ends_task) {
+                    self.check_off(task)?;
+                }
+                let attempt = Execution { edge: Some(edge.label()), ..attempt.clone() };
+                self.tx.db.save_execution(&attempt)?;
+                self.follow(edge, &attempt, detail, next_task)
+            }
+        }
+    }
+
+    pub(super) fn follow(
+        &mut self,
+        edge: &Edge,
+        from: &Execution,
+        detail: Option<&str>,
+        next_task: Option<TaskId>,
+    ) -> Result<()> {
+        let outcome = from.outcome.unwrap_or(Outcome::Succeeded);
+        let joins = self.flow.node(&edge.to).is_some_and(|node| node.kind == NodeType::FanIn);
+        match (edge.to.as_str(), from.branch_id) {
+            (flow::DONE, _) => self.complete(),
+            (flow::NEEDS_INPUT, _) => self.hold(from, detail),
+            (flow::SEND_BACK, _) => self.send_back(&from.node_key, detail),
+            (_, Some(branch)) if joins => {
+                self.end_branch(branch, outcome, detail.map(str::to_owned))
+            }
+            (next, branch) => {
+                // Only a guarded edge changes the task, whatever has been ticked in the meantime.
+                let task = match edge.when {
+                    Some(Guard::Remaining) => next_task,
+                    Some(Guard::Exhausted) => None,
+                    None => from.task_id,
+                };
+                let prior_detail = detail.map(str::to_owned);
+                let findings = prior_detail.clone().filter(|_| outcome != Outcome::Succeeded);
+                self.enter(next, Arrival { branch, task, findings, prior_detail })
+            }
+        }
+    }
+
+    pub(super) fn finish(
+        &self,
+        attempt: &mut Execution,
+        outcome: Outcome,
+        detail: Option<&str>,
+    ) -> Result<()> {
+        (attempt.outcome, attempt.finished_at) = (Some(outcome), Some(self.tx.now));
+        // Failures that say nothing are the same only if they are the same node's.
+        attempt.signature = (outcome == Outcome::Failed)
+            .then(|| signature::of(detail.unwrap_or(&attempt.node_key)));
+        self.tx.db.save_execution(attempt)?;
+        if detail.is_some() {
+            let text = self.tx.db.execution_text(attempt.id)?;
+            self.tx.db.save_execution_text(
+                attempt.id,
+                &ExecutionText { detail: detail.map(str::to_owned), ..text },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Stops this strand until a person acts. Other branches of a fan-out go on.
+    fn hold(&mut self, attempt: &Execution, detail: Option<&str>) -> Result<()> {
+        if let Some(branch) = attempt.branch_id {
+            self.set_branch_state(branch, BranchState::Parked)?;
+        }
+        let node = &attempt.node_key;
+        let reason = match attempt.outcome {
+            Some(Outcome::NeedsInput) | None => None,
+            Some(Outcome::Blocked) => Some(format!("{node} could not run.")),
+            Some(Outcome::Lost) => {
+                Some(format!("{node} has lost its runner three times in a row."))
+            }
+            Some(outcome) => {
+                Some(format!("{node} ended as {outcome}, and the flow asks for a person."))
+            }
+        };
+        if let Some(reason) = reason {
+            self.note(
+                EntryType::RunParked,
+                format!("{reason} {}", detail.unwrap_or_default()).trim(),
+            )?;
+        }
+        self.park(ParkedReason::NeedsInput)
+    }
+
+    /// The first task that is not done, other than the one in hand.
+    pub(super) fn next_task(&self, in_hand: Option<TaskId>) -> Result<Option<TaskId>> {
+        if self.flow.foreach_head().is_none() {
+            return Ok(None);
+        }
+        let tasks = self.tx.db.task_summaries(self.card.id)?;
+        Ok(tasks.iter().find(|task| !task.done && Some(task.id) != in_hand).map(|task| task.id))
+    }
+
+    pub(super) fn check_off(&self, id: TaskId) -> Result<()> {
+        if let Some(mut task) = self.tx.db.task(self.card.id, id)? {
+            task.done = true;
+            self.tx.db.save_task(&task)?;
+        }
+        Ok(())
+    }
+
+    fn insert(&self, execution: &mut Execution, text: &ExecutionText) -> Result<()> {
+        execution.id = self.tx.db.insert_execution(execution)?;
+        if text.findings.is_some() || text.prior_detail.is_some() {
+            self.tx.db.save_execution_text(execution.id, text)?;
+        }
+        Ok(())
+    }
+
+    fn queue(&self, execution: &Execution, not_before: Option<Time>) -> Result<()> {
+        Ok(self.tx.db.insert_job(&Job {
+            id: JobId(random_hex(12)),
+            execution_id: execution.id,
+            run_id: self.run.id,
+            branch_id: execution.branch_id,
+            card_id: self.card.id,
+            state: JobState::Queued,
+            isolation: self.run.isolation,
+            node_type: execution.node_type,
+            llm: self.flow.node(&execution.node_key).and_then(|node| node.llm.clone()),
+            not_before,
+            runner_id: None,
+            claim_seq: None,
+            claimed_at: None,
+            lease_hash: None,
+            lease_until: None,
+            token_hash: None,
+        })?)
+    }
+}

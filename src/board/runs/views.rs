@@ -1,0 +1,106 @@
+//! A card's runs, logs and diff, as the API shows them.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::model::ids::ExecutionId;
+use crate::model::limits;
+use crate::model::protocol::Change;
+use crate::model::refusal::Code;
+use crate::model::run::{Execution, Run};
+use crate::model::views::{ExecutionView, LogPage, RunView};
+use crate::store;
+
+const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
+
+impl Tx<'_> {
+    pub fn runs(&self, card_ref: &str) -> Result<Vec<RunView>> {
+        let view = |run: Run| {
+            let attempts =
+                self.db.executions(run.id)?.into_iter().map(|attempt| self.execution_view(attempt));
+            Ok(RunView { node_executions: attempts.collect::<Result<_>>()?, run })
+        };
+        self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
+    }
+
+    /// The end of each log of the card's latest run.
+    pub fn log_tails(&self, card_ref: &str) -> Result<Vec<LogPage>> {
+        let Some(run) = self.db.latest_run(self.card(card_ref)?.id)? else { return Ok(Vec::new()) };
+        let tail = |attempt: &Execution| {
+            self.page(attempt, self.files.log_size(attempt.id)?.saturating_sub(LOG_TAIL_BYTES))
+        };
+        self.db.executions(run.id)?.iter().map(tail).collect()
+    }
+
+    pub fn log_page(&self, card_ref: &str, id: ExecutionId, offset: u64) -> Result<LogPage> {
+        let card = self.card(card_ref)?;
+        match self.db.find_execution(id)? {
+            Some(attempt) if self.db.run(attempt.run_id)?.card_id == card.id => {
+                self.page(&attempt, offset)
+            }
+            _ => refuse(
+                Code::NotFound,
+                format!("{card_ref} has no attempt {id}. See `relay runs {card_ref}`."),
+            ),
+        }
+    }
+
+    pub fn diff(&self, card_ref: &str) -> Result<Change> {
+        let card = self.card(card_ref)?;
+        let Some(blob) = self.db.change_blob(card.id, &card.git_sha.unwrap_or_default())? else {
+            let name = self.ref_of(card.id);
+            return refuse(
+                Code::NotFound,
+                format!("{name} has no commits yet. See `relay why {name}`."),
+            );
+        };
+        let file = std::io::BufReader::new(self.files.blob(&blob)?);
+        Ok(serde_json::from_reader(file).map_err(store::Error::from)?)
+    }
+
+    fn page(&self, attempt: &Execution, offset: u64) -> Result<LogPage> {
+        let size = self.files.log_size(attempt.id)?;
+        let offset = offset.min(size);
+        let bytes = self.files.read_log(
+            attempt.id,
+            offset,
+            limits::LOG_PAGE_BYTES.min((size - offset) as usize),
+        )?;
+        // A page that begins or ends inside a character leaves that character to its neighbour.
+        let start = bytes
+            .utf8_chunks()
+            .take_while(|c| c.valid().is_empty())
+            .map(|c| c.invalid().len())
+            .sum::<usize>();
+        let text = bytes[start..].utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
+        let (offset, node_key) = (offset + start as u64, attempt.node_key.clone());
+        Ok(LogPage {
+            execution_id: attempt.id,
+            node_key,
+            offset,
+            next_offset: offset + text.len() as u64,
+            size,
+            text,
+        })
+    }
+
+    fn execution_view(&self, attempt: Execution) -> Result<ExecutionView> {
+        Ok(ExecutionView {
+            id: attempt.id,
+            node_key: attempt.node_key,
+            node_type: attempt.node_type,
+            visit: attempt.visit,
+            attempt: attempt.attempt,
+            outcome: attempt.outcome,
+            detail: self.db.execution_text(attempt.id)?.detail,
+            git_sha: attempt.git_sha,
+            session_id: attempt.session_id,
+            no_changes: attempt.no_changes,
+            cost: attempt.cost,
+            tokens: attempt.tokens,
+            sub_task_id: attempt.task_id,
+            runner: attempt.runner,
+            started_at: attempt.started_at,
+            finished_at: attempt.finished_at,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! The board's agents and harnesses: its own, laid over the built-in ones.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::model::harness::{Agent, Harness};
+use crate::model::protocol::{HarnessList, HarnessState};
+use crate::model::refusal::Code;
+use crate::model::stage::same_name;
+use crate::model::{builtin, flow, limits, text};
+
+impl Tx<'_> {
+    /// The board's own come first.
+    pub fn harnesses(&self) -> Result<Vec<Harness>> {
+        Ok(over(self.db.own_harnesses()?, builtin::harnesses(), |harness| &harness.key))
+    }
+
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        Ok(over(self.db.own_agents()?, builtin::agents(), |agent| &agent.name))
+    }
+
+    pub fn harness_list(&self) -> Result<HarnessList> {
+        let harnesses = self.harnesses()?;
+        Ok(HarnessList {
+            digest: text::digest(serde_json::json!(harnesses).to_string()),
+            harnesses,
+        })
+    }
+
+    pub fn put_harness(&self, harness: Harness) -> Result<Harness> {
+        if !flow::is_a_key(&harness.key) {
+            return refuse(
+                Code::Invalid,
+                "A harness's key is letters, digits, `_` and `-`. Rename it.",
+            );
+        }
+        self.db.save_harness(&harness)?;
+        Ok(harness)
+    }
+
+    pub fn put_agent(&self, mut agent: Agent) -> Result<Agent> {
+        agent.name = limits::line("agent's name", &agent.name, limits::NAME_CHARS)?;
+        let harnesses = self.harnesses()?;
+        let keys = harnesses.iter().map(|harness| harness.key.as_str());
+        if !keys.clone().any(|key| key == agent.harness) {
+            let hint = text::suggest(&agent.harness, keys);
+            return refuse(
+                Code::Invalid,
+                format!("There is no harness {:?}. {hint}", agent.harness),
+            );
+        }
+        self.db.save_agent(&agent)?;
+        Ok(agent)
+    }
+
+    /// Removing one that replaced a built-in harness brings that back.
+    pub fn remove_harness(&self, key: &str) -> Result<()> {
+        if !self.db.own_harnesses()?.iter().any(|harness| harness.key == key) {
+            return refuse(
+                Code::NotFound,
+                format!("The board has no harness {key:?} of its own. Built-in ones stay."),
+            );
+        }
+        self.db.delete_harness(key)?;
+        let harnesses = self.harnesses()?;
+        match self
+            .agents()?
+            .iter()
+            .find(|agent| harnesses.iter().all(|harness| harness.key != agent.harness))
+        {
+            Some(Agent { name, .. }) => refuse(
+                Code::InUse,
+                format!("The agent {name} uses {key}. Remove or change it first."),
+            ),
+            None => Ok(()),
+        }
+    }
+
+    pub fn remove_agent(&self, name: &str) -> Result<()> {
+        let Some(agent) =
+            self.db.own_agents()?.into_iter().find(|agent| same_name(&agent.name, name))
+        else {
+            return refuse(
+                Code::NotFound,
+                format!("The board has no agent {name:?} of its own. Built-in ones stay."),
+            );
+        };
+        self.db.delete_agent(&agent.name)?;
+        if self.choose_agent(&self.agents()?, None).is_err() {
+            let message = format!(
+                "{name} is the default agent. First run `relay settings default_agent NAME`."
+            );
+            return refuse(Code::InUse, message);
+        }
+        Ok(())
+    }
+
+    pub(in crate::board) fn choose_agent<'a>(
+        &self,
+        agents: &'a [Agent],
+        llm: Option<&str>,
+    ) -> std::result::Result<&'a Agent, String> {
+        let Some(name) = llm.or(self.board.settings.default_agent.as_deref()) else {
+            return Ok(&agents[0]);
+        };
+        agents.iter().find(|agent| same_name(&agent.name, name)).ok_or_else(|| {
+            let hint = text::suggest(name, agents.iter().map(|agent| agent.name.as_str()));
+            format!("The board has no agent {name:?}. {hint} `relay agent set NAME --harness KEY` adds one.")
+        })
+    }
+
+    /// A new board takes the first harness that a runner has, and one that is signed in if it can.
+    pub(in crate::board) fn choose_a_default_agent(
+        &mut self,
+        reported: &[HarnessState],
+    ) -> Result<()> {
+        if self.board.settings.default_agent.is_some() || reported.is_empty() {
+            return Ok(());
+        }
+        let installed = self.harnesses()?.into_iter().filter_map(|harness| {
+            let state =
+                reported.iter().find(|state| state.installed_key() == Some(&harness.key))?;
+            Some((state.is_signed_out(), harness.key))
+        });
+        let Some((_, key)) = installed.min_by_key(|(is_signed_out, _)| *is_signed_out) else {
+            return Ok(());
+        };
+        let agent = match self.agents()?.into_iter().find(|agent| agent.harness == key) {
+            Some(agent) => agent,
+            None => self.put_agent(Agent { name: key.clone(), harness: key, model: None })?,
+        };
+        self.board.settings.default_agent = Some(agent.name);
+        Ok(self.db.save_board(&self.board)?)
+    }
+}
+
+fn over<T: Clone>(mut own: Vec<T>, built_in: &[T], name: impl Fn(&T) -> &String) -> Vec<T> {
+    for item in built_in {
+        if !own.iter().any(|other| same_name(name(other), name(item))) {
+            own.push(item.clone());
+        }
+    }
+    own
+}

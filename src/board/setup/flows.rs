@@ -1,0 +1,122 @@
+//! Reading and pushing flows. Each changed push is a new version, and old versions stay.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::engine::shape;
+use crate::model::flow::{Flow, Trigger};
+use crate::model::ids::StageId;
+use crate::model::refusal::Code;
+use crate::model::run::FlowHead;
+use crate::model::stage::{Stage, StageName};
+use crate::model::text;
+use crate::model::views::{FlowView, Neighbours};
+
+impl Tx<'_> {
+    pub fn flows(&self) -> Result<Vec<FlowView>> {
+        self.db.flows()?.iter().map(|head| self.flow_view(head)).collect()
+    }
+
+    pub fn flow(&self, key: &str) -> Result<FlowView> {
+        self.flow_view(&self.flow_head(key)?)
+    }
+
+    /// Also says whether the flow is new.
+    pub fn push_flow(&mut self, key: &str, mut flow: Flow) -> Result<(FlowView, bool)> {
+        if flow.key != key {
+            let message = format!(
+                "The document is the flow {:?}, not {key:?}. Make the two agree.",
+                flow.key
+            );
+            return refuse(Code::KeyMismatch, message);
+        }
+        let stage = self.columns.find(&StageName::Name(flow.trigger.stage.clone()))?;
+        let heads = self.db.flows()?;
+        check_stage(stage, key, &heads)?;
+        let current = heads.iter().find(|head| head.key == key);
+        if let Some((sent, current)) =
+            flow.version.take().zip(current).filter(|(sent, head)| *sent != head.version)
+        {
+            let message = format!(
+                "The document is version {sent} of {key}, which is now at {}. Fetch it again with \
+                 `relay flow {key} --json`, or remove \"version\" to overwrite it.",
+                current.version
+            );
+            return refuse(Code::StaleVersion, message);
+        }
+        let enabled = flow.enabled.take().or(current.map(|head| head.enabled)).unwrap_or(true);
+        flow.trigger.stage = stage.name.clone();
+        let version = match current {
+            Some(head) if self.document(head)? == flow => head.version,
+            _ => self.db.add_flow_version(&flow, &self.author().name, self.now)?,
+        };
+        let head = FlowHead {
+            key: flow.key,
+            stage_id: stage.id,
+            version,
+            enabled,
+            isolation: flow.isolation,
+        };
+        self.db.save_flow(&head)?;
+        self.columns = self.db.columns()?;
+        Ok((self.flow_view(&head)?, current.is_none()))
+    }
+
+    /// Runs under way finish on the version that they have.
+    pub fn remove_flow(&mut self, key: &str) -> Result<()> {
+        self.db.delete_flow(&self.flow_head(key)?.key)?;
+        self.columns = self.db.columns()?;
+        Ok(())
+    }
+
+    /// The enabled flow that works in this stage.
+    pub(in crate::board) fn flow_in(&self, stage: StageId) -> Result<Option<FlowHead>> {
+        Ok(self.db.flows()?.into_iter().find(|head| head.stage_id == stage && head.enabled))
+    }
+
+    fn flow_head(&self, key: &str) -> Result<FlowHead> {
+        let heads = self.db.flows()?;
+        let hint = text::suggest(key, heads.iter().map(|head| head.key.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no flow {key:?}. {hint}"));
+        Ok(heads.into_iter().find(|head| head.key == key).ok_or_else(missing)?)
+    }
+
+    /// The current version, with its stage under the name that it has now.
+    fn document(&self, head: &FlowHead) -> Result<Flow> {
+        let trigger = Trigger { stage: self.columns.get(head.stage_id).name.clone() };
+        Ok(Flow { trigger, ..self.db.flow_version(&head.key, head.version)? })
+    }
+
+    fn flow_view(&self, head: &FlowHead) -> Result<FlowView> {
+        let name = |stage: Option<&Stage>| stage.map(|stage| stage.name.clone());
+        Ok(FlowView {
+            flow: Flow {
+                version: Some(head.version),
+                enabled: Some(head.enabled),
+                ..self.document(head)?
+            },
+            derived: Neighbours {
+                pulls_from: name(self.columns.before(head.stage_id)),
+                lands_on: name(self.columns.after(head.stage_id)),
+            },
+            problem: shape::problem(&self.columns, head.stage_id),
+        })
+    }
+}
+
+fn check_stage(Stage { id, name, kind, .. }: &Stage, key: &str, heads: &[FlowHead]) -> Result<()> {
+    if !kind.is_worked() {
+        return refuse(
+            Code::Invalid,
+            format!("{name} is a {kind} stage. Put the flow in a work or planning stage."),
+        );
+    }
+    match heads.iter().find(|head| head.stage_id == *id && head.key != key) {
+        Some(FlowHead { key: other, .. }) => refuse(
+            Code::StageOccupied,
+            format!(
+                "{name} already has the flow {other}. Push to that key, or run `relay flow {other} --delete`."
+            ),
+        ),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,223 @@
+//! Adding, editing, ordering and removing stages. A sub-lane always follows its parent.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::model::ids::StageId;
+use crate::model::refusal::Code;
+use crate::model::requests::{NewStage, StagePatch};
+use crate::model::stage::{self, Stage, StageName, StageType, Sublane};
+
+impl Tx<'_> {
+    pub fn add_stage(&mut self, new: NewStage) -> Result<Stage> {
+        let NewStage { name, kind, category, wip_limit, sublanes, reject_to, mut before, after } =
+            new;
+        if before.is_none() && after.is_none() {
+            before = self
+                .stages()
+                .iter()
+                .rfind(|stage| stage.parent_id.is_none())
+                .map(|s| StageName::Id(s.id));
+        }
+        let id = self.append_stage(self.free_name(&name, None)?, kind, None)?;
+        let (wip_limit, sublanes, reject_to) = (Some(wip_limit), Some(sublanes), Some(reject_to));
+        let rest = StagePatch {
+            category,
+            wip_limit,
+            sublanes,
+            reject_to,
+            before,
+            after,
+            ..Default::default()
+        };
+        self.edit_stage(&StageName::Id(id), rest)
+    }
+
+    pub fn edit_stage(&mut self, which: &StageName, patch: StagePatch) -> Result<Stage> {
+        let mut stage = self.columns.find(which)?.clone();
+        if let Some(parent) = stage.parent_id {
+            let message = format!(
+                "{} is a sub-lane. Edit {} instead.",
+                stage.name,
+                self.columns.get(parent).name
+            );
+            return refuse(Code::Invalid, message);
+        }
+        if let Some(name) = &patch.name {
+            stage.name = self.free_name(name, Some(stage.id))?;
+        }
+        let new_kind = patch.kind.filter(|kind| *kind != stage.kind);
+        if let Some(kind) = new_kind {
+            if !kind.is_worked() {
+                self.check_no_flow_works_in(&stage)?;
+            }
+            (stage.kind, stage.category) = (kind, kind.category());
+        }
+        stage.category = patch.category.unwrap_or(stage.category);
+        stage.wip_limit = patch.wip_limit.map_or(stage.wip_limit, |limit| limit.map(u32::from));
+        if let Some(target) = &patch.reject_to {
+            stage.reject_to_id =
+                target.as_ref().map(|name| self.columns.find(name).map(|s| s.id)).transpose()?;
+        }
+        if stage.reject_to_id == Some(stage.id) {
+            return refuse(
+                Code::Invalid,
+                format!("{} cannot reject to itself. Name an earlier stage.", stage.name),
+            );
+        }
+        self.db.save_stage(&stage)?;
+        self.set_sublanes(&stage, patch.sublanes)?;
+        self.arrange(stage.id, patch.before.as_ref(), patch.after.as_ref())?;
+        if new_kind.is_some() {
+            for mut card in
+                [self.db.cards_in(stage.id, false)?, self.db.cards_in(stage.id, true)?].concat()
+            {
+                let status = card.status;
+                self.set_status(&mut card, status)?;
+            }
+        }
+        Ok(self.columns.get(stage.id).clone())
+    }
+
+    pub fn remove_stage(&mut self, which: &StageName) -> Result<()> {
+        let stage = self.columns.find(which)?;
+        let doomed: Vec<_> = self.columns.with_sublanes(stage.id).collect();
+        if doomed.len() == self.stages().len() {
+            return refuse(Code::InUse, "A board needs a stage. Add another first.");
+        }
+        self.check_no_flow_works_in(stage)?;
+        doomed.into_iter().rev().try_for_each(|lane| self.delete_empty_stage(lane))?;
+        self.columns = self.db.columns()?;
+        self.arrange(self.columns.first().id, None, None)
+    }
+
+    fn append_stage(
+        &mut self,
+        name: String,
+        kind: StageType,
+        parent: Option<&Stage>,
+    ) -> Result<StageId> {
+        let id = self.db.insert_stage(&Stage {
+            id: StageId::default(),
+            name,
+            kind,
+            category: kind.category(),
+            position: self.stages().last().map_or(0, |last| last.position + 1),
+            wip_limit: None,
+            parent_id: parent.map(|parent| parent.id),
+            reject_to_id: None,
+            ai_enabled: false,
+        })?;
+        self.columns = self.db.columns()?;
+        Ok(id)
+    }
+
+    /// `None` keeps the sub-lanes that it has. They take their name and category from it.
+    fn set_sublanes(&mut self, parent: &Stage, wanted: Option<Vec<Sublane>>) -> Result<()> {
+        for &lane in Sublane::ALL {
+            let is_this_lane =
+                |stage: &&Stage| stage.parent_id == Some(parent.id) && stage.kind == lane.kind();
+            let existing = self.stages().iter().find(is_this_lane).cloned();
+            if !wanted.as_ref().map_or(existing.is_some(), |wanted| wanted.contains(&lane)) {
+                existing.iter().try_for_each(|stage| self.delete_empty_stage(stage))?;
+                continue;
+            }
+            if !parent.kind.is_worked() {
+                let message = format!(
+                    "Only a work or planning stage has sub-lanes. Remove those of {}.",
+                    parent.name
+                );
+                return refuse(Code::Invalid, message);
+            }
+            let name = lane.name_under(&parent.name);
+            let id = match existing {
+                Some(stage) => stage.id,
+                None => self.append_stage(name.clone(), lane.kind(), Some(parent))?,
+            };
+            self.db.save_stage(&Stage {
+                name,
+                category: parent.category,
+                ..self.columns.get(id).clone()
+            })?;
+        }
+        self.columns = self.db.columns()?;
+        Ok(())
+    }
+
+    /// Numbers the stages afresh, with `moved` next to the one that is named.
+    fn arrange(
+        &mut self,
+        moved: StageId,
+        before: Option<&StageName>,
+        after: Option<&StageName>,
+    ) -> Result<()> {
+        let mut order: Vec<_> =
+            self.stages().iter().filter(|s| s.parent_id.is_none()).map(|s| s.id).collect();
+        if before.is_some() && after.is_some() {
+            return refuse(Code::Invalid, "Give either before or after, not both.");
+        }
+        if let Some(neighbour) = before.or(after) {
+            let neighbour = self.columns.find(neighbour)?;
+            let neighbour = neighbour.parent_id.unwrap_or(neighbour.id);
+            if neighbour != moved {
+                order.retain(|id| *id != moved);
+                let index = order.iter().position(|id| *id == neighbour).unwrap_or_default();
+                order.insert(index + usize::from(after.is_some()), moved);
+            }
+        }
+        let mut stages = self.stages().to_vec();
+        stages.sort_by_key(|stage| {
+            let family = order.iter().position(|id| *id == stage.parent_id.unwrap_or(stage.id));
+            (family, stage.parent_id.is_some(), stage.kind == StageType::Done)
+        });
+        for (position, stage) in (0..).zip(stages) {
+            self.db.save_stage(&Stage { position, ..stage })?;
+        }
+        self.columns = self.db.columns()?;
+        Ok(())
+    }
+
+    fn free_name(&self, name: &str, owner: Option<StageId>) -> Result<String> {
+        let name = stage::checked_name(name)?;
+        match self.columns.named(&name) {
+            Some(other) if Some(other.id) != owner => refuse(
+                Code::Invalid,
+                format!("There is already a stage named {}. Choose another name.", other.name),
+            ),
+            _ => Ok(name),
+        }
+    }
+
+    fn check_no_flow_works_in(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
+        if let Some(flow) = self.db.flows()?.iter().find(|flow| flow.stage_id == *id) {
+            let key = &flow.key;
+            return refuse(
+                Code::InUse,
+                format!("The flow {key} works in {name}. Run `relay flow {key} --delete` first."),
+            );
+        }
+        for card in self.db.cards_in(*id, false)? {
+            if self.db.active_run(card.id)?.is_some() {
+                let card = self.ref_of(card.id);
+                return refuse(
+                    Code::InUse,
+                    format!("{card} has a run in {name}. Wait, or run `relay cancel {card}`."),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn delete_empty_stage(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
+        for (archived, advice) in
+            [(false, "Move it first."), (true, "It is archived: restore it and move it first.")]
+        {
+            if let Some(card) = self.db.cards_in(*id, archived)?.first() {
+                return refuse(
+                    Code::InUse,
+                    format!("{name} holds {}. {advice}", self.ref_of(card.id)),
+                );
+            }
+        }
+        Ok(self.db.delete_stage(*id)?)
+    }
+}

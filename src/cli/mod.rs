@@ -1,0 +1,74 @@
+//! The command line: the verbs, and all that is printed. Each verb's help is its manual.
+
+mod help;
+mod input;
+mod output;
+mod show;
+mod verbs;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{FromArgMatches, Parser};
+
+pub use self::help::command;
+use self::output::Output;
+use crate::client::{Client, logins};
+use crate::model::text;
+use crate::repo::Repo;
+
+/// A board where a small team and its coding agents pass work back and forth.
+#[derive(Parser)]
+#[command(name = "relay", version, arg_required_else_help = true)]
+struct Arguments {
+    #[command(subcommand)]
+    verb: verbs::Verb,
+    /// Print the API's data as JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    /// Print one bare value from that data, such as `status` or `timeline.0.text`
+    #[arg(long, global = true, value_name = "PATH", help_heading = "Output")]
+    field: Option<String>,
+}
+
+pub fn main() -> ExitCode {
+    let arguments =
+        Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+    start_logging();
+    match arguments.verb.run(&Output { json: arguments.json, field: arguments.field }) {
+        Ok(code) => code,
+        Err(error) if error.is::<output::ReaderIsGone>() => ExitCode::SUCCESS,
+        Err(error) => {
+            let (red, message) = (show::style::BAD, text::printable(&format!("{error:#}")));
+            writeln!(anstream::stderr(), "{red}error:{red:#} {message}").ok();
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn connect() -> Result<Client> {
+    logins::connect(|| Repo::discover(&std::env::current_dir().ok()?).ok()?.existing_id())
+}
+
+/// `RELAY_LOG=debug` shows more. Libraries' own logs stay off, since they can hold keys.
+fn start_logging() {
+    let level = std::env::var("RELAY_LOG").ok().and_then(|level| level.parse().ok());
+    let mut logger = env_logger::Builder::new();
+    logger.filter_module("relay", level.unwrap_or(log::LevelFilter::Info)).format(
+        |line, record| {
+            let label = match record.level() {
+                log::Level::Error => "error: ",
+                log::Level::Warn => "warning: ",
+                _ => "",
+            };
+            writeln!(
+                line,
+                "{} {label}{}",
+                jiff::ZonedDateTime::now().strftime("%H:%M:%S"),
+                text::printable(&record.args().to_string())
+            )
+        },
+    );
+    logger.init();
+}

@@ -1,0 +1,184 @@
+//! The board, a card, and lists of cards and tasks.
+
+use super::style::{BAD, QUIET, STRONG, WAITING, paint};
+use super::{age, indent, list, local, table};
+use crate::model::card::{Attachment, Holder, Status, Task};
+use crate::model::diagnosis::Diagnosis;
+use crate::model::text;
+use crate::model::views::{BoardView, CardFace, CardView, Dependency, EntryView, InboxItem};
+
+const TITLE_CHARS: usize = 60;
+
+pub fn board(view: BoardView, includes_done: bool) -> String {
+    let mut page = paint(STRONG, &view.board.name);
+    if view.needs_you > 0 {
+        let cards = text::count(view.needs_you, "card");
+        page += &format!(" · {}", paint(WAITING, format!("{cards} waiting for you: relay inbox")));
+    }
+    if view.board.paused {
+        page += &format!(" · {}", paint(BAD, "paused: relay resume"));
+    }
+    page.push('\n');
+    let rows =
+        table(view.cards.iter().map(|card| [card.card_ref.clone(), title(card), state(card)]));
+    for (index, stage) in view.stages.iter().enumerate() {
+        let is_counted = |card: &&CardFace| {
+            view.stages.iter().any(|lane| {
+                lane.id == card.stage_id
+                    && (lane.id == stage.id || lane.parent_id == Some(stage.id))
+            })
+        };
+        let note = match stage.wip_limit {
+            Some(limit) => format!("  {} of {limit}", view.cards.iter().filter(is_counted).count()),
+            None if index + 1 == view.stages.len() && !includes_done => {
+                "  shown with --done".to_owned()
+            }
+            None => String::new(),
+        };
+        page += &format!("\n{}{}", paint(STRONG, &stage.name), paint(QUIET, note));
+        for (_, row) in view.cards.iter().zip(&rows).filter(|(card, _)| card.stage_id == stage.id) {
+            page += &format!("\n  {row}");
+        }
+    }
+    page
+}
+
+pub fn matches(cards: Vec<CardFace>) -> String {
+    let rows = cards
+        .iter()
+        .map(|card| [card.card_ref.clone(), title(card), card.stage.clone(), state(card)]);
+    list(table(rows), "No card matches.")
+}
+
+pub fn inbox(items: Vec<InboxItem>) -> String {
+    let item = |InboxItem { card, why: diagnosis }: &InboxItem| {
+        let waited = paint(QUIET, format!("{}, for {}", card.stage, age(card.status_since)));
+        format!(
+            "{}  {}  {waited}\n{}",
+            paint(STRONG, &card.card_ref),
+            title(card),
+            indent(&why(diagnosis), 2)
+        )
+    };
+    list(items.iter().map(item).collect(), "Nothing needs you.")
+}
+
+pub fn why(diagnosis: &Diagnosis) -> String {
+    let fix = diagnosis.fix.as_ref().map(|fix| format!("\n{} {fix}", paint(QUIET, "next:")));
+    format!("{}{}", diagnosis.detail, fix.unwrap_or_default())
+}
+
+pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
+    let (face, text) = (&view.face, &view.text);
+    let links = |links: &[Dependency]| {
+        let link = |link: &Dependency| {
+            format!("{}{}", link.card_ref, if link.satisfied { " (done)" } else { "" })
+        };
+        (!links.is_empty()).then(|| links.iter().map(link).collect::<Vec<_>>().join(", "))
+    };
+    let short = |sha: &Option<String>| sha.as_deref().map(|sha| text::short_sha(sha).to_owned());
+    let owners: Vec<_> = face.owners.iter().map(|owner| owner.name.as_str()).collect();
+    let facts = [
+        ("Stage", Some(format!("{}  {}", face.stage, state(face)))),
+        ("Owner", (!owners.is_empty()).then(|| owners.join(", "))),
+        ("Tag", face.tag.clone()),
+        ("Branch", face.branch.clone()),
+        ("Commit", short(&face.git_sha).filter(|_| face.landed_sha.is_none())),
+        ("Approved", short(&face.approved_sha)),
+        ("Landed", short(&face.landed_sha)),
+        ("PR", face.pr_url.clone()),
+        ("Waits for", links(&view.depends_on)),
+        ("Blocks", links(&view.blocks)),
+    ];
+    let facts =
+        table(facts.into_iter().filter_map(|(name, value)| Some([paint(QUIET, name), value?])));
+    let mut page = format!(
+        "{}\n\n{}\n",
+        paint(STRONG, format!("{}  {}", face.card_ref, face.title)),
+        facts.join("\n")
+    );
+    if let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.fix.is_some()) {
+        page += &format!("\n{}\n", why(diagnosis));
+    }
+    for (heading, body) in [
+        ("Description", text.description.clone()),
+        ("Spec", text.spec.clone()),
+        ("Acceptance criteria", text.acceptance_criteria.clone()),
+        ("Plan", text.plan.clone()),
+        ("Tasks", (!view.sub_tasks.is_empty()).then(|| tasks(view.sub_tasks.clone()))),
+        (
+            "Attachments",
+            (!view.attachments.is_empty()).then(|| attachments(view.attachments.clone())),
+        ),
+        ("Result", text.ai_result.as_ref().map(|result| format!("{result:#}"))),
+        ("Timeline", Some(view.timeline.iter().map(entry).collect())),
+    ] {
+        page += &body
+            .map(|body| format!("\n{}\n{}", paint(STRONG, heading), indent(&body, 2)))
+            .unwrap_or_default();
+    }
+    page
+}
+
+pub fn tasks(tasks: Vec<Task>) -> String {
+    let row = |task: Task| {
+        [if task.done { "[x]" } else { "[ ]" }.to_owned(), task.id.to_string(), task.title]
+    };
+    list(table(tasks.into_iter().map(row)), "The card has no tasks.")
+}
+
+pub fn task(task: Task) -> String {
+    let body = task.body.as_ref().map(|body| format!("\n\n{body}")).unwrap_or_default();
+    tasks(vec![task]) + &body
+}
+
+pub fn attachments(files: Vec<Attachment>) -> String {
+    let row = |file: Attachment| {
+        let kind = format!("{} bytes{}", file.size, if file.mockup { ", mock-up" } else { "" });
+        [file.id.to_string(), file.filename, paint(QUIET, kind)]
+    };
+    list(table(files.into_iter().map(row)), "The card has none.")
+}
+
+fn entry(entry: &EntryView) -> String {
+    let (when, who) = (paint(QUIET, local(entry.inserted_at)), &entry.author.name);
+    if entry.kind.is_comment() {
+        return format!(
+            "{when}  {who}, {}:\n{}",
+            entry.kind.as_str().replace('_', " "),
+            indent(entry.text(), 4)
+        );
+    }
+    let (first, rest) = entry.text().split_once('\n').unwrap_or((entry.text(), ""));
+    format!("{when}  {who}: {first}\n{}", indent(rest, 4))
+}
+
+fn title(card: &CardFace) -> String {
+    let tag = card.tag.as_ref().map(|tag| paint(QUIET, format!(" #{tag}")));
+    text::first_line(&card.title, TITLE_CHARS) + &tag.unwrap_or_default()
+}
+
+fn state(card: &CardFace) -> String {
+    let status = match card.status {
+        _ if card.archived => Some("archived".to_owned()),
+        _ if card.done => Some("done".to_owned()),
+        Status::Ready => None,
+        Status::Queued => Some("queued".to_owned()),
+        Status::Working => Some(
+            card.current_node
+                .as_ref()
+                .map_or("working".to_owned(), |node| format!("working: {node}")),
+        ),
+        Status::NeedsInput => Some(paint(WAITING, "needs input")),
+        Status::InReview => Some(paint(WAITING, "in review")),
+        Status::Failed => Some(paint(BAD, "failed")),
+    };
+    let progress = &card.sub_task_progress;
+    let tasks = (progress.total > 0).then(|| format!("{}/{} tasks", progress.done, progress.total));
+    let people = card
+        .owners
+        .iter()
+        .filter(|_| card.active_owner == Some(Holder::Human))
+        .map(|owner| owner.name.clone());
+    status.into_iter().chain(tasks).chain(people).collect::<Vec<_>>().join(" · ")
+}

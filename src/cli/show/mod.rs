@@ -1,0 +1,75 @@
+//! Lays the API's data out for a person to read.
+
+pub mod cards;
+pub mod runs;
+pub mod setup;
+
+use std::time::Duration;
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::time::Time;
+
+/// Colour is kept for what needs a person.
+pub mod style {
+    use anstyle::{AnsiColor, Style};
+
+    pub const STRONG: Style = Style::new().bold();
+    pub const QUIET: Style = Style::new().dimmed();
+    pub const GOOD: Style = AnsiColor::Green.on_default();
+    pub const WAITING: Style = AnsiColor::Yellow.on_default();
+    pub const BAD: Style = AnsiColor::Red.on_default();
+    pub const PLACE: Style = AnsiColor::Cyan.on_default();
+
+    pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
+        format!("{style}{text}{style:#}")
+    }
+}
+
+/// Lines whose cells stand in columns. A column that is empty all the way down is left out.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = |cell: &str| anstream::adapter::strip_str(cell).to_string().width();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells = row.iter().zip(widths).filter(|(_, wanted)| *wanted > 0);
+        let padded: String = cells
+            .map(|(cell, wanted)| format!("{cell}{}  ", " ".repeat(wanted - width(cell))))
+            .collect();
+        padded.trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn list(lines: Vec<String>, if_empty: &str) -> String {
+    if lines.is_empty() { if_empty.to_owned() } else { lines.join("\n") }
+}
+
+pub fn indent(text: &str, spaces: usize) -> String {
+    let line = |line: &str| {
+        if line.is_empty() { "\n".to_owned() } else { format!("{}{line}\n", " ".repeat(spaces)) }
+    };
+    text.trim_end().lines().map(line).collect()
+}
+
+pub fn span(length: Duration) -> String {
+    match length.as_secs() {
+        0..10 => format!("{:.1}s", length.as_secs_f64()),
+        seconds @ 10..120 => format!("{seconds}s"),
+        seconds @ 120..7200 => format!("{}m", seconds / 60),
+        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn age(since: Time) -> String {
+    span(Time::from(jiff::Timestamp::now()).since(since))
+}
+
+pub fn local(time: Time) -> String {
+    jiff::Timestamp::from(time)
+        .to_zoned_datetime(jiff::tz::TimeZone::system())
+        .strftime("%b %d %H:%M")
+        .to_string()
+}

@@ -1,0 +1,147 @@
+//! Runs, diffs, runners and the queue.
+
+use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, paint};
+use super::{age, indent, list, local, span, table};
+use crate::model::flow::NodeType;
+use crate::model::protocol::Change;
+use crate::model::run::Outcome;
+use crate::model::text;
+use crate::model::views::{ExecutionView, JobView, RunView, RunnerView};
+
+pub fn runs(runs: Vec<RunView>) -> String {
+    list(runs.iter().map(run).collect(), "The card has not run yet.")
+}
+
+fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
+    let reason = run.parked_reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let heading = paint(STRONG, format!("Run {}: {}{reason}", run.id, run.status));
+    let about = paint(
+        QUIET,
+        format!("flow {} v{}, started {}", run.flow_key, run.flow_version, local(run.started_at)),
+    );
+    let mut page = format!(
+        "{heading}  {about}\n{}",
+        indent(run.failure_detail.as_deref().unwrap_or_default(), 2)
+    );
+    let rows = table(attempts.iter().map(|attempt| {
+        let took = attempt.started_at.map(|start| {
+            attempt.finished_at.map_or_else(|| age(start), |end| span(end.since(start)))
+        });
+        [attempt_name(attempt), outcome(attempt), took.unwrap_or_default(), spend(attempt)]
+    }));
+    for (attempt, row) in attempts.iter().zip(rows) {
+        page += &format!("  {row}\n{}", indent(attempt.detail.as_deref().unwrap_or_default(), 6));
+    }
+    page
+}
+
+pub fn attempt_name(attempt: &ExecutionView) -> String {
+    let task = attempt.sub_task_id.map(|id| format!(", task {id}")).unwrap_or_default();
+    let visit =
+        if attempt.visit > 1 { format!(", visit {}", attempt.visit) } else { String::new() };
+    let again =
+        if attempt.attempt > 1 { format!(", attempt {}", attempt.attempt) } else { String::new() };
+    format!("{}{task}{visit}{again}", attempt.node_key)
+}
+
+fn outcome(attempt: &ExecutionView) -> String {
+    match attempt.outcome {
+        Some(outcome @ Outcome::Succeeded) => paint(GOOD, outcome),
+        Some(outcome @ Outcome::Failed) => paint(BAD, outcome),
+        Some(outcome) => paint(WAITING, outcome),
+        None if attempt.finished_at.is_some() => "revoked".to_owned(),
+        None if attempt.started_at.is_some() => "running".to_owned(),
+        None => "queued".to_owned(),
+    }
+}
+
+fn spend(attempt: &ExecutionView) -> String {
+    if attempt.node_type != NodeType::Agent || attempt.outcome.is_none() {
+        return String::new();
+    }
+    let cost = attempt.cost.map_or("cost unknown".to_owned(), |cost| {
+        format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })
+    });
+    paint(
+        QUIET,
+        cost + &attempt.tokens.map(|tokens| format!(", {tokens} tokens")).unwrap_or_default(),
+    )
+}
+
+pub fn diff(change: Change) -> String {
+    let mut is_in_a_hunk = false;
+    let coloured = |line: &str| {
+        is_in_a_hunk = line.starts_with("@@") || (is_in_a_hunk && !line.starts_with("diff "));
+        let line = match line.chars().next() {
+            _ if !is_in_a_hunk => paint(STRONG, line),
+            Some('@') => paint(PLACE, line),
+            Some('+') => paint(GOOD, line),
+            Some('-') => paint(BAD, line),
+            _ => line.to_owned(),
+        };
+        line + "\n"
+    };
+    let page: String = change.diff.lines().map(coloured).collect();
+    if change.truncated {
+        let range =
+            format!("{} {}", text::short_sha(&change.base_sha), text::short_sha(&change.git_sha));
+        return page
+            + &paint(
+                WAITING,
+                format!("The diff is cut short here. For all of it: git diff {range}"),
+            );
+    }
+    if page.is_empty() { "The card's branch changes nothing.".to_owned() } else { page }
+}
+
+pub fn diff_summary(change: Change) -> String {
+    let row = |file: crate::model::protocol::ChangedFile| match file.additions.zip(file.deletions) {
+        Some((added, deleted)) => {
+            [file.path, paint(GOOD, format!("+{added}")), paint(BAD, format!("-{deleted}"))]
+        }
+        None => [file.path, "binary".to_owned(), String::new()],
+    };
+    list(table(change.files.into_iter().map(row)), "The card's branch changes nothing.")
+}
+
+pub fn runners(runners: Vec<RunnerView>) -> String {
+    let runner = |runner: RunnerView| {
+        let state = match (runner.connected, runner.outdated) {
+            (false, _) => paint(BAD, format!("silent for {}", age(runner.last_seen_at))),
+            (true, true) => paint(WAITING, "outdated"),
+            (true, false) => "connected".to_owned(),
+        };
+        let (used, total) = (runner.used, runner.capacity);
+        let slots = format!(
+            "{} of {} exclusive, {} of {} shared",
+            used.exclusive, total.exclusive, used.shared_clean, total.shared_clean
+        );
+        let harnesses = runner.harnesses.iter().filter_map(|harness| {
+            Some(format!(
+                "{}{}",
+                harness.installed_key()?,
+                if harness.is_signed_out() { " (signed out)" } else { "" }
+            ))
+        });
+        let harnesses = list(harnesses.collect(), "none").replace('\n', ", ");
+        let jobs = indent(&table(runner.jobs.iter().map(job)).join("\n"), 2);
+        format!(
+            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n{jobs}",
+            paint(STRONG, runner.name)
+        )
+    };
+    list(
+        runners.into_iter().map(runner).collect(),
+        "No runner has called in. Run `relay start` in a clone.",
+    )
+}
+
+pub fn queue(jobs: Vec<JobView>) -> String {
+    list(table(jobs.iter().map(job)), "No job is queued or running.")
+}
+
+fn job(job: &JobView) -> [String; 5] {
+    let place =
+        job.runner.clone().or(job.waits_for.map(|verdict| verdict.to_string())).unwrap_or_default();
+    [job.card_ref.clone(), job.node.clone(), job.state.to_string(), age(job.since), place]
+}

@@ -1,0 +1,130 @@
+//! Flows, stages, agents, keys and settings.
+
+use serde_json::{Map, Value};
+
+use super::style::{BAD, QUIET, STRONG, paint};
+use super::{indent, list, local, table};
+use crate::model::access::Key;
+use crate::model::flow::{Edge, START};
+use crate::model::harness::Agent;
+use crate::model::protocol::HarnessList;
+use crate::model::stage::Stage;
+use crate::model::text;
+use crate::model::views::{FlowView, TemplateChanges};
+
+pub fn flows(flows: Vec<FlowView>) -> String {
+    list(
+        table(flows.iter().map(flow_row)),
+        "The board has no flow. Add one with `relay flow-push KEY FILE`.",
+    )
+}
+
+pub fn flow(view: FlowView) -> String {
+    let mut page = format!("{}\n", table([flow_row(&view)]).concat());
+    if let Some(problem) = &view.problem {
+        page += &format!(
+            "\n{} {}\n{} {}\n",
+            problem.what,
+            problem.why,
+            paint(QUIET, "next:"),
+            problem.fix
+        );
+    }
+    page += &format!("\n{START} → {}\n", view.flow.first_node());
+    for node in &view.flow.nodes {
+        let run = node.run.as_deref().map(|run| text::first_line(run, 60));
+        let run =
+            run.or(node.runs_the_verify_command().then(|| "the board's verify_command".to_owned()));
+        page += &format!(
+            "{}  {}  {}\n",
+            paint(STRONG, &node.key),
+            node.kind,
+            paint(QUIET, run.unwrap_or_default())
+        );
+        let edge = |edge: &Edge| {
+            let limit = edge
+                .max_loops
+                .map(|max| format!(", at most {}", text::count(max as usize, "time")));
+            [edge.label(), format!("→ {}{}", edge.to, limit.unwrap_or_default())]
+        };
+        page += &indent(&table(view.flow.edges_from(&node.key).map(edge)).join("\n"), 2);
+    }
+    page
+}
+
+fn flow_row(FlowView { flow, derived, problem }: &FlowView) -> [String; 4] {
+    let stages =
+        [derived.pulls_from.as_ref(), Some(&flow.trigger.stage), derived.lands_on.as_ref()];
+    let state = match (flow.enabled, problem) {
+        (Some(false), _) => "disabled".to_owned(),
+        (_, Some(_)) => paint(BAD, "paused"),
+        _ => String::new(),
+    };
+    let path = stages.into_iter().flatten().cloned().collect::<Vec<_>>().join(" → ");
+    [paint(STRONG, &flow.key), format!("v{}", flow.version.unwrap_or_default()), path, state]
+}
+
+pub fn stages(stages: Vec<Stage>) -> String {
+    let row = |stage: &Stage| {
+        let target = stages.iter().find(|other| Some(other.id) == stage.reject_to_id);
+        let notes = [
+            stage.ai_enabled.then(|| "has a flow".to_owned()),
+            stage.wip_limit.map(|limit| format!("WIP {limit}")),
+            target.map(|target| format!("rejects to {}", target.name)),
+        ];
+        [
+            stage.name.clone(),
+            stage.kind.to_string(),
+            notes.into_iter().flatten().collect::<Vec<_>>().join(", "),
+        ]
+    };
+    table(stages.iter().map(row)).join("\n")
+}
+
+pub fn agents(agents: Vec<Agent>) -> String {
+    table(
+        agents
+            .into_iter()
+            .map(|agent| [agent.name, agent.harness, agent.model.unwrap_or_default()]),
+    )
+    .join("\n")
+}
+
+pub fn harnesses(all: HarnessList) -> String {
+    table(
+        all.harnesses
+            .into_iter()
+            .map(|harness| [harness.key, text::first_line(&String::from(harness.command), 70)]),
+    )
+    .join("\n")
+}
+
+pub fn keys(keys: Vec<Key>) -> String {
+    let row = |key: Key| {
+        let state = key.revoked_at.map_or(format!("made {}", local(key.created_at)), |at| {
+            format!("revoked {}", local(at))
+        });
+        [key.id.to_string(), key.name, key.role.to_string(), paint(QUIET, state)]
+    };
+    table(keys.into_iter().map(row)).join("\n")
+}
+
+pub fn settings(settings: Map<String, Value>) -> String {
+    table(settings.into_iter().map(|(name, value)| [name, setting(value)])).join("\n")
+}
+
+pub fn setting(value: Value) -> String {
+    match value {
+        Value::Null => paint(QUIET, "not set"),
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+pub fn template_changes(TemplateChanges { applied, changes }: TemplateChanges) -> String {
+    if changes.is_empty() {
+        return "The board already matches the template.".to_owned();
+    }
+    let ending = if applied { "Applied. Every card was kept." } else { "Nothing was changed." };
+    format!("The template will:\n{}{ending}", indent(&changes.join("\n"), 2))
+}

@@ -1,0 +1,157 @@
+//! Verbs that pass a card between people and the agent.
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+use serde_json::json;
+
+use super::{Card, report};
+use crate::cli::input::{Text, read_optional};
+use crate::cli::output::Output;
+use crate::client::Client;
+use crate::model::card::Status;
+use crate::model::requests::{Answer, Approve, LineComment, Move, Reject};
+use crate::model::stage::StageName;
+use crate::model::views::{CardFace, Identity};
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Move a card to a stage
+    #[command(after_help = "Example: relay move RLY-12 \"Next up\" --position 0")]
+    Move {
+        #[command(flatten)]
+        card: Card,
+        /// The stage's name, in any letter case
+        stage: String,
+        /// Its place there, from 0 at the top [default: the bottom]
+        #[arg(long, value_name = "N")]
+        position: Option<u32>,
+    },
+    /// Set the status of a card that has no active run
+    #[command(after_help = "Example: relay status RLY-12 ready")]
+    Status {
+        #[command(flatten)]
+        card: Card,
+        /// One that the stage does not allow becomes the stage's default
+        status: Status,
+    },
+    /// Hand a card to the agent
+    #[command(after_help = "Example: relay own RLY-12")]
+    Own(Card),
+    /// Leave a card without an owner
+    #[command(after_help = "Example: relay release RLY-12")]
+    Release(Card),
+    /// Take a card over, which stops its agent
+    #[command(after_help = "Example: relay take RLY-12")]
+    Take(Card),
+    /// Ask a person, and park the card until they answer
+    #[command(after_help = "Example: relay needs-input RLY-12 \"Should old sessions stay valid?\"")]
+    NeedsInput {
+        #[command(flatten)]
+        card: Card,
+        /// What to ask
+        #[arg(required_unless_present = "questions", allow_hyphen_values = true)]
+        question: Option<Text>,
+        /// A JSON list of {prompt, options, allow_text}
+        #[arg(long, value_name = "JSON")]
+        questions: Option<Text>,
+    },
+    /// Answer a card's question, which resumes its run
+    #[command(after_help = "Example: relay answer RLY-12 \"Yes, until they expire\"")]
+    Answer {
+        #[command(flatten)]
+        card: Card,
+        /// The answer
+        #[arg(allow_hyphen_values = true)]
+        text: Text,
+    },
+    /// Approve a card that is in review
+    #[command(after_help = "Example: relay approve RLY-12 --sha 3f9c2ab")]
+    Approve {
+        #[command(flatten)]
+        card: Card,
+        /// Approve only if this is still the card's commit
+        #[arg(long, alias = "git-sha")]
+        sha: Option<String>,
+    },
+    /// Send a card in review back, with a note
+    #[command(
+        after_help = "Example: relay reject RLY-12 \"Handle an empty list\" --comment \"src/list.rs:40:This panics\""
+    )]
+    Reject {
+        #[command(flatten)]
+        card: Card,
+        /// What to change
+        #[arg(allow_hyphen_values = true)]
+        note: Option<Text>,
+        /// The stage to send it to, if not the usual one
+        #[arg(long, value_name = "STAGE")]
+        to: Option<String>,
+        /// A comment on one line of the diff; may be repeated
+        #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = line_comment)]
+        comments: Vec<LineComment>,
+    },
+}
+
+impl Verb {
+    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
+        let (card, deed) = match self {
+            Verb::Move { card, stage, position } => (
+                card.post(client, "move", &Move { stage: StageName::Name(stage), position })?,
+                "Moved",
+            ),
+            Verb::Status { card, status } => {
+                let card = card.patch(client, &json!({"status": status}))?;
+                return report(client, output, card, |card| {
+                    format!("{} is now {}.", card.card_ref, card.status)
+                });
+            }
+            Verb::Own(card) => (card.patch(client, &json!({"owners": ["agent"]}))?, "Handed over"),
+            Verb::Release(card) => (card.patch(client, &json!({"owners": []}))?, "Released"),
+            Verb::Take(card) => {
+                let me = client
+                    .get::<Identity>("/me")?
+                    .user_id
+                    .context("Only a person can take a card. Sign in with your own key.")?;
+                (card.patch(client, &json!({"owners": [format!("user:{me}")]}))?, "Took")
+            }
+            Verb::NeedsInput { card, question, questions } => {
+                let questions = questions.as_ref().map(Text::read_json).transpose()?;
+                let card = card.post(
+                    client,
+                    "needs-input",
+                    &json!({"question": read_optional(&question)?, "questions": questions}),
+                )?;
+                return output.show(card, |card: CardFace| {
+                    format!("Asked. {} waits for a person's answer.", card.card_ref)
+                });
+            }
+            Verb::Answer { card, text } => {
+                (card.post(client, "answer", &Answer { answer: text.read()? })?, "Answered")
+            }
+            Verb::Approve { card, sha } => {
+                (card.post(client, "approve", &Approve { git_sha: sha })?, "Approved")
+            }
+            Verb::Reject { card, note, to, comments } => {
+                let request =
+                    Reject { note: read_optional(&note)?, to: to.map(StageName::Name), comments };
+                (card.post(client, "reject", &request)?, "Rejected")
+            }
+        };
+        report(client, output, card, |card| {
+            format!("{deed} {}. It is in {}.", card.card_ref, card.stage)
+        })
+    }
+}
+
+fn line_comment(argument: &str) -> Result<LineComment, String> {
+    let mut parts = argument.splitn(3, ':');
+    match (parts.next(), parts.next().and_then(|line| line.parse().ok()), parts.next()) {
+        (Some(path), Some(line), Some(body)) => Ok(LineComment {
+            path: path.to_owned(),
+            line,
+            side: None,
+            body: body.trim().to_owned(),
+        }),
+        _ => Err("write it as PATH:LINE:TEXT".to_owned()),
+    }
+}

@@ -1,0 +1,129 @@
+//! The verbs, one file for each group in `relay --help`.
+
+mod admin;
+mod flows;
+mod hand_over;
+mod logs;
+mod node;
+mod read;
+mod recover;
+mod running;
+mod tasks;
+mod write;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Command, Subcommand};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::output::Output;
+use super::{connect, show};
+use crate::client::{Client, segment};
+use crate::model::diagnosis::Diagnosis;
+use crate::model::text;
+use crate::model::views::CardFace;
+
+#[derive(Subcommand)]
+pub enum Verb {
+    #[command(flatten)]
+    Running(running::Verb),
+    #[command(flatten)]
+    Read(read::Verb),
+    #[command(flatten)]
+    Write(write::Verb),
+    #[command(flatten)]
+    Tasks(tasks::Verb),
+    #[command(flatten)]
+    HandOver(hand_over::Verb),
+    #[command(flatten)]
+    Recover(recover::Verb),
+    #[command(flatten)]
+    Node(node::Verb),
+    #[command(flatten)]
+    Flows(flows::Verb),
+    #[command(flatten)]
+    Admin(admin::Verb),
+}
+
+type AddVerbs = fn(Command) -> Command;
+
+pub const GROUPS: [(&str, AddVerbs); 9] = [
+    ("Run", running::Verb::augment_subcommands),
+    ("Read", read::Verb::augment_subcommands),
+    ("Write a card", write::Verb::augment_subcommands),
+    ("Tasks", tasks::Verb::augment_subcommands),
+    ("Hand over", hand_over::Verb::augment_subcommands),
+    ("Recover", recover::Verb::augment_subcommands),
+    ("Inside a node", node::Verb::augment_subcommands),
+    ("Flows", flows::Verb::augment_subcommands),
+    ("Admin", admin::Verb::augment_subcommands),
+];
+
+impl Verb {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        match self {
+            Verb::Read(verb) => return verb.run(output),
+            Verb::Running(verb) => verb.run(output)?,
+            Verb::Write(verb) => verb.run(&connect()?, output)?,
+            Verb::Tasks(verb) => verb.run(&connect()?, output)?,
+            Verb::HandOver(verb) => verb.run(&connect()?, output)?,
+            Verb::Recover(verb) => verb.run(&connect()?, output)?,
+            Verb::Node(verb) => verb.run(output)?,
+            Verb::Flows(verb) => verb.run(output)?,
+            Verb::Admin(verb) => verb.run(output)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(Args)]
+pub struct Card {
+    /// The card, as RLY-12 or just 12
+    #[arg(value_name = "REF", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    card_ref: String,
+}
+
+impl Card {
+    fn path(&self, rest: &str) -> String {
+        format!("/cards/{}{rest}", segment(&self.card_ref))
+    }
+
+    fn get(&self, client: &Client, rest: &str) -> Result<Value> {
+        Ok(client.get(&self.path(rest))?)
+    }
+
+    fn post(&self, client: &Client, verb: &str, body: &impl Serialize) -> Result<Value> {
+        Ok(client.send("POST", &self.path(&format!("/{verb}")), body)?)
+    }
+
+    fn patch(&self, client: &Client, body: &impl Serialize) -> Result<Value> {
+        Ok(client.send("PATCH", &self.path(""), body)?)
+    }
+}
+
+/// The event has happened whether or not this can be had.
+fn diagnosis(client: &Client, card_ref: &str) -> Option<Diagnosis> {
+    let mut diagnosis: Diagnosis =
+        client.get(&format!("/cards/{}/diagnosis", segment(card_ref))).ok()?;
+    (diagnosis.detail, diagnosis.fix) =
+        (text::printable(&diagnosis.detail), diagnosis.fix.as_deref().map(text::printable));
+    Some(diagnosis)
+}
+
+/// Says what was done to a card and, if that leaves it waiting, on what.
+fn report(
+    client: &Client,
+    output: &Output,
+    card: Value,
+    sentence: impl FnOnce(&CardFace) -> String,
+) -> Result<()> {
+    output.show(card, |card: CardFace| {
+        let waits = diagnosis(client, &card.card_ref).filter(|diagnosis| diagnosis.fix.is_some());
+        sentence(&card)
+            + &waits
+                .map(|diagnosis| format!("\n{}", show::cards::why(&diagnosis)))
+                .unwrap_or_default()
+    })
+}

@@ -1,0 +1,92 @@
+//! Where a board is, and whether a key may be sent there.
+
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use ureq::http::Uri;
+
+/// An `http` or `https` URL with no closing slash.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Address(String);
+
+impl Address {
+    pub fn parse(text: &str) -> Result<Address> {
+        let uri = text.trim().parse::<Uri>().ok();
+        let parts = uri
+            .as_ref()
+            .filter(|uri| uri.query().is_none())
+            .and_then(|uri| uri.scheme_str().zip(uri.authority()));
+        match parts {
+            Some((scheme @ ("http" | "https"), authority)) if !authority.as_str().contains('@') => {
+                let path = uri.as_ref().map_or("", Uri::path).trim_end_matches('/');
+                Ok(Address(format!("{scheme}://{}{path}", authority.as_str().to_ascii_lowercase())))
+            }
+            _ => bail!("{text:?} is not a board's address. Write it like http://127.0.0.1:7878."),
+        }
+    }
+
+    /// How this machine reaches its own listener.
+    pub fn of_listener(mut listener: SocketAddr) -> Address {
+        if listener.ip().is_unspecified() {
+            let loopback: IpAddr = if listener.is_ipv4() {
+                [127, 0, 0, 1].into()
+            } else {
+                std::net::Ipv6Addr::LOCALHOST.into()
+            };
+            listener.set_ip(loopback);
+        }
+        Address(format!("http://{listener}"))
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        let uri = self.0.parse::<Uri>().unwrap_or_default();
+        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+    }
+
+    /// Whether others on the network could read a key on its way there.
+    pub fn is_exposed(&self) -> bool {
+        self.0.starts_with("http:") && !self.is_loopback()
+    }
+
+    pub fn check_exposure(&self, allowed_at_login: bool) -> Result<()> {
+        let allowed_now = std::env::var("RELAY_ALLOW_HTTP").is_ok_and(|value| value == "1");
+        if self.is_exposed() && !allowed_at_login && !allowed_now {
+            bail!(
+                "{self} is plain http to another machine, where your key could be read on the way. Use \
+                 https, or on a private network, `relay login --allow-http` or RELAY_ALLOW_HTTP=1."
+            );
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_plain_http_to_another_machine_is_exposed() {
+        for (text, is_exposed) in [
+            ("http://127.0.0.1:7878/", false),
+            ("http://LOCALHOST", false),
+            ("http://[::1]:1", false),
+            ("https://board.example", false),
+            ("http://board.example", true),
+            ("http://127.0.0.1.example", true),
+        ] {
+            assert_eq!(Address::parse(text).unwrap().is_exposed(), is_exposed, "{text}");
+        }
+        for text in ["board.example", "ftp://x", "http://localhost@board.example", ""] {
+            assert!(Address::parse(text).is_err(), "{text}");
+        }
+    }
+}

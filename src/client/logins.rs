@@ -1,0 +1,87 @@
+//! The keys that this user has stored, and which board a command goes to.
+
+use std::fs::File;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::address::Address;
+use super::{Client, home};
+
+/// A job's commands ride out a restart of the daemon. The job's own lease bounds the wait.
+const PATIENCE_IN_A_JOB: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Login {
+    pub url: Address,
+    pub key: String,
+    pub allow_http: bool,
+    /// The clone whose own board this is. Commands run there go to it, whatever came later.
+    pub clone_id: Option<String>,
+}
+
+/// Oldest first.
+pub fn all() -> Result<Vec<Login>> {
+    Ok(home::read_json(&home::config()?.join("logins.json"))?.unwrap_or_default())
+}
+
+pub fn store(login: Login) -> Result<()> {
+    change(|logins| {
+        logins.retain(|old| {
+            old.clone_id != login.clone_id || (old.clone_id.is_none() && old.url != login.url)
+        });
+        logins.push(login);
+    })
+}
+
+pub fn forget(key: &str) -> Result<()> {
+    change(|logins| logins.retain(|login| login.key != key))
+}
+
+/// The environment decides first, then this clone's own login, then the latest.
+pub fn connect(clone_id: impl FnOnce() -> Option<String>) -> Result<Client> {
+    let variable = |name| {
+        std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty())
+    };
+    let url = variable("RELAY_URL")
+        .map(|url| Address::parse(&url))
+        .transpose()
+        .context("RELAY_URL is wrong")?;
+    let is_in_a_job = variable("RELAY_NODE_OUTCOME").is_some();
+    let (url, key, allow_http) = match (url, variable("RELAY_API_KEY")) {
+        (Some(url), Some(key)) => (url, key, false),
+        _ if is_in_a_job => bail!(
+            "Inside a job, Relay uses only the job's RELAY_URL and RELAY_API_KEY. Leave them set."
+        ),
+        (url, key) => {
+            let (mut logins, clone_id) = (all()?, clone_id());
+            logins.retain(|login| url.as_ref().is_none_or(|url| *url == login.url));
+            let own = logins.iter().rfind(|login| clone_id.is_some() && login.clone_id == clone_id);
+            let Some(login) = own.or(logins.last()).cloned() else {
+                match url {
+                    Some(url) => bail!(
+                        "You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY."
+                    ),
+                    None => bail!(
+                        "You are not signed in to a board. Run `relay up` in a repository, or `relay login URL`."
+                    ),
+                }
+            };
+            (login.url, key.unwrap_or(login.key), login.allow_http)
+        }
+    };
+    url.check_exposure(allow_http)?;
+    let client = Client::new(url, key);
+    Ok(if is_in_a_job { client.with_patience(PATIENCE_IN_A_JOB) } else { client })
+}
+
+fn change(edit: impl FnOnce(&mut Vec<Login>)) -> Result<()> {
+    let folder = home::config()?;
+    home::create_private_folder(&folder)?;
+    let turn = File::open(&folder)?;
+    turn.lock()?;
+    let mut logins = all()?;
+    edit(&mut logins);
+    home::write_private(&folder.join("logins.json"), &serde_json::to_vec_pretty(&logins)?)
+}

@@ -1,0 +1,235 @@
+//! The HTTP client that the command line and the runner reach the board through.
+
+pub mod address;
+pub mod home;
+pub mod logins;
+mod runner_calls;
+
+use std::fmt;
+use std::io::{ErrorKind, Read};
+use std::time::{Duration, Instant};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http;
+
+use self::address::Address;
+use crate::model::refusal::Code;
+
+/// Longer than any request is held, so that silence this long means a dead connection.
+const SILENCE_MAX: Duration = Duration::from_secs(75);
+const CONNECT_TIME_MAX: Duration = Duration::from_secs(10);
+const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct Client {
+    agent: ureq::Agent,
+    address: Address,
+    key: String,
+    patience: Duration,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub enum Error {
+    /// `code` is `None` when it is not one that this version knows.
+    Refused {
+        status: u16,
+        code: Option<Code>,
+        message: String,
+    },
+    Unreachable {
+        url: String,
+        cause: ureq::Error,
+    },
+    NotABoard {
+        url: String,
+        status: u16,
+    },
+}
+
+impl Client {
+    pub fn new(address: Address, key: String) -> Client {
+        let mut config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("relay/", env!("CARGO_PKG_VERSION")))
+            .timeout_connect(Some(CONNECT_TIME_MAX))
+            .timeout_per_read(Some(SILENCE_MAX))
+            .timeout_per_write(Some(SILENCE_MAX));
+        if address.is_loopback() {
+            config = config.proxy(None);
+        }
+        Client { agent: config.build().new_agent(), address, key, patience: Duration::ZERO }
+    }
+
+    /// Keeps trying for this long while the board is down, where a second try can do no harm.
+    pub fn with_patience(self, patience: Duration) -> Client {
+        Client { patience, ..self }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.json("GET", path, Vec::new(), None)
+    }
+
+    pub fn send<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        self.json(method, path, encode(body), None)
+    }
+
+    /// Posts something that must be created only once, however often it has to be sent.
+    pub fn create<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.json("POST", path, encode(body), Some(&crate::model::ids::random_hex(16)))
+    }
+
+    pub fn download(&self, path: &str) -> Result<Vec<u8>> {
+        self.exchange("GET", path, &[], None, None).map(|(_, bytes)| bytes)
+    }
+
+    fn json<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: Vec<u8>,
+        once: Option<&str>,
+    ) -> Result<T> {
+        let began = Instant::now();
+        loop {
+            match self.exchange(method, path, &body, once, None) {
+                Err(error)
+                    if began.elapsed() < self.patience
+                        && (error.was_never_sent()
+                            || (error.may_pass() && (method == "GET" || once.is_some()))) =>
+                {
+                    std::thread::sleep(PAUSE_BETWEEN_TRIES);
+                }
+                reply => return self.decode(reply?),
+            }
+        }
+    }
+
+    /// A reply's `data`, or the whole of one that has none. No content reads as null.
+    fn decode<T: DeserializeOwned>(&self, (status, bytes): (u16, Vec<u8>)) -> Result<T> {
+        let mut value =
+            if status == 204 { Ok(Value::Null) } else { serde_json::from_slice(&bytes) };
+        if let Some(data) = value.as_mut().ok().and_then(|value| value.get_mut("data")) {
+            value = Ok(data.take());
+        }
+        value
+            .and_then(serde_json::from_value)
+            .map_err(|_| Error::NotABoard { url: self.address.to_string(), status })
+    }
+
+    fn exchange(
+        &self,
+        method: &str,
+        path: &str,
+        body: &[u8],
+        once: Option<&str>,
+        limit: Option<Duration>,
+    ) -> Result<(u16, Vec<u8>)> {
+        let url = self.address.to_string();
+        let attempt = || {
+            let mut request =
+                http::Request::builder().method(method).uri(format!("{url}/api{path}"));
+            request = request.header("Authorization", format!("Bearer {}", self.key));
+            if let Some(key) = once {
+                request = request.header("Idempotency-Key", key);
+            }
+            let request = request.header("Content-Type", "application/json").body(body)?;
+            let reply = self
+                .agent
+                .run(self.agent.configure_request(request).timeout_global(limit).build())?;
+            let (status, mut bytes) = (reply.status().as_u16(), Vec::new());
+            reply.into_body().into_reader().read_to_end(&mut bytes)?;
+            Ok((status, bytes))
+        };
+        let (status, bytes) =
+            attempt().map_err(|cause| Error::Unreachable { url: url.clone(), cause })?;
+        if (200..300).contains(&status) {
+            return Ok((status, bytes));
+        }
+        let error = serde_json::from_slice::<Value>(&bytes)
+            .map(|body| body["error"].clone())
+            .unwrap_or_default();
+        let code = error["code"].as_str().and_then(|code| code.parse().ok());
+        Err(match error["message"].as_str() {
+            Some(message) => Error::Refused { status, code, message: message.to_owned() },
+            None => Error::NotABoard { url, status },
+        })
+    }
+}
+
+/// Makes a person's text one segment of a path, or one value in a query.
+pub fn segment(text: &str) -> String {
+    const KEPT: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    utf8_percent_encode(text, KEPT).to_string()
+}
+
+fn encode(body: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(body).expect("requests have string keys")
+}
+
+impl Error {
+    /// Whether the same request might get another answer later.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Error::Refused { status, .. } => *status >= 500 || *status == 408,
+            Error::Unreachable { .. } | Error::NotABoard { .. } => true,
+        }
+    }
+
+    pub fn is(&self, wanted: Code) -> bool {
+        matches!(self, Error::Refused { code, .. } if *code == Some(wanted))
+    }
+
+    fn was_never_sent(&self) -> bool {
+        match self {
+            Error::Unreachable { cause: ureq::Error::Io(error), .. } => {
+                error.kind() == ErrorKind::ConnectionRefused
+            }
+            Error::Unreachable { cause, .. } => {
+                matches!(cause, ureq::Error::ConnectionFailed | ureq::Error::HostNotFound)
+            }
+            Error::Refused { code, .. } => *code == Some(Code::DiskFull),
+            Error::NotABoard { .. } => false,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Error::Refused { message, .. } => f.write_str(message),
+            Error::Unreachable { url, cause } => {
+                write!(
+                    f,
+                    "The board at {url} does not answer ({cause}). Check that `relay up` or `relay serve` is running."
+                )
+            }
+            Error::NotABoard { url, status } => {
+                write!(
+                    f,
+                    "{url} answered {status}, but not as this version of Relay would. Check the address."
+                )
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}

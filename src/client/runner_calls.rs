@@ -1,0 +1,60 @@
+//! The runner protocol. Each call is made once: the runner decides what is worth repeating.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::{Client, Result, encode};
+use crate::model::ids::JobId;
+use crate::model::protocol::{
+    Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply, LogBatch,
+    Report, ReportReply, SalvageNotice,
+};
+
+/// Past the time that it asked to be held, a request this late is given up and sent anew.
+const LATENESS_MAX: Duration = Duration::from_secs(15);
+
+impl Client {
+    pub fn claim(&self, request: &CheckIn, wait_s: u32) -> Result<Option<Assignment>> {
+        self.held("claim", request, wait_s)
+    }
+
+    pub fn heartbeat(&self, request: &CheckIn, wait_s: u32) -> Result<HeartbeatReply> {
+        self.held("heartbeat", request, wait_s)
+    }
+
+    pub fn harnesses(&self) -> Result<HarnessList> {
+        self.get("/harnesses")
+    }
+
+    pub fn report(&self, job: &JobId, report: &Report) -> Result<ReportReply> {
+        self.send("POST", &format!("/node-jobs/{job}/outcome"), report)
+    }
+
+    pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {
+        self.tell(&format!("{job}/branch"), start)
+    }
+
+    pub fn append_log(&self, job: &JobId, batch: &LogBatch) -> Result<()> {
+        self.tell(&format!("{job}/logs"), batch)
+    }
+
+    pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {
+        self.tell(&format!("{job}/checkpoint"), upload)
+    }
+
+    pub fn note_salvage(&self, notice: &SalvageNotice) -> Result<()> {
+        self.tell("salvage", notice)
+    }
+
+    fn tell(&self, path: &str, body: &impl Serialize) -> Result<()> {
+        self.send("POST", &format!("/node-jobs/{path}"), body).map(|IgnoredAny| ())
+    }
+
+    fn held<T: DeserializeOwned>(&self, verb: &str, request: &CheckIn, wait_s: u32) -> Result<T> {
+        let limit = Duration::from_secs(wait_s.into()) + LATENESS_MAX;
+        let path = format!("/node-jobs/{verb}?wait={wait_s}");
+        self.decode(self.exchange("POST", &path, &encode(request), None, Some(limit))?)
+    }
+}

@@ -1,0 +1,286 @@
+//! Puts the scheduler's and the claim's own decisions into words. It decides nothing itself.
+
+use serde_json::{Value, json};
+
+use super::admit::{self, Obstacle};
+use super::plan::{self, Ruling, Snapshot};
+use super::shape;
+use crate::model::card::{Card, Status};
+use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::flow::Isolation;
+use crate::model::ids::RunnerId;
+use crate::model::protocol::Capacity;
+use crate::model::run::{FlowHead, JobState, LiveJob, ParkedReason, Run, Runner};
+use crate::model::stage::Stage;
+use crate::model::text;
+
+pub struct Case<'a> {
+    pub card: &'a Card,
+    pub card_ref: &'a str,
+    pub owners: Vec<String>,
+    pub latest_run: Option<Run>,
+    /// The question or the trouble that a waiting card has put to people.
+    pub last_words: Option<String>,
+    pub awaits_an_answer: bool,
+    pub open_blockers: Vec<String>,
+    pub snapshot: &'a Snapshot,
+    /// Disabled ones too.
+    pub flows: &'a [FlowHead],
+    /// Disconnected ones too.
+    pub runners: &'a [Runner],
+}
+
+const START_A_RUNNER: &str = "Run `relay start` in a clone of the repository.";
+
+pub fn explain(case: &Case) -> Diagnosis {
+    let mut diagnosis = case.waiting_on_people().unwrap_or_else(|| {
+        let mut jobs = case.snapshot.jobs.iter().filter(|live| live.job.card_id == case.card.id);
+        let claimed = jobs.clone().find(|live| live.job.state == JobState::Claimed);
+        match claimed.or_else(|| jobs.next()) {
+            Some(live) => case.running(live),
+            None => case.not_started(),
+        }
+    });
+    let evidence = &mut diagnosis.evidence;
+    evidence["stage"] = json!(case.stage().name);
+    evidence["status"] = json!(case.card.status);
+    evidence["connected_runners"] = case.snapshot.runners.iter().map(|r| r.name.as_str()).collect();
+    if let Some(Run { id, flow_key, status, parked_reason, current_node, .. }) = &case.latest_run {
+        evidence["run"] = json!({"id": id, "flow_key": flow_key, "status": status,
+            "parked_reason": parked_reason, "current_node": current_node});
+    }
+    diagnosis
+}
+
+/// What keeps a queued job from the runner that is nearest to taking it.
+pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner]) -> Diagnosis {
+    if snapshot.paused {
+        return board_paused();
+    }
+    let Snapshot { jobs, runners, now, .. } = snapshot;
+    let obstacles = runners.iter().map(|runner| {
+        let used = admit::slots_of(admit::claimed_by(jobs, runner.id));
+        let free =
+            Capacity::from_fn(|class| runner.capacity.of(class).saturating_sub(used.of(class)));
+        admit::obstacle(queued, jobs, runner, free, *now)
+    });
+    let obstacle = match obstacles.collect::<Option<Vec<_>>>() {
+        None => return says(Verdict::RunActive, "Its next job is queued, and a runner is free."),
+        Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, *now)),
+    };
+    match obstacle {
+        Some(Obstacle::NotDue(due)) => {
+            says(Verdict::WaitingToRetry, format!("Its next attempt waits until {due}."))
+                .with("not_before", json!(due))
+                .fix("It goes on by itself then.")
+        }
+        Some(Obstacle::EarlierJobStopping) => {
+            says(Verdict::JobAwaitingSlot, "Its last job has not yet been seen to stop.")
+                .fix("It goes on when that runner reports in, or when the lease ends.")
+        }
+        Some(Obstacle::HarnessMissing) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
+                .with("harness", json!(harness))
+                .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
+        }
+        Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
+        None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated) => {
+            no_runner(queued.pinned_to, snapshot, all_runners)
+                .unwrap_or_else(|| no_slot(Verdict::JobAwaitingSlot, queued.job.isolation))
+        }
+    }
+}
+
+impl Case<'_> {
+    fn stage(&self) -> &Stage {
+        self.snapshot.columns.get(self.card.stage_id)
+    }
+
+    fn waiting_on_people(&self) -> Option<Diagnosis> {
+        let (card, name) = (self.card, self.card_ref);
+        let words = text::first_line(self.last_words.as_deref().unwrap_or_default(), 300);
+        let is_parked = self.latest_run.as_ref().is_some_and(|run| run.parked_reason.is_some());
+        Some(match card.status {
+            _ if card.archived => {
+                says(Verdict::Archived, "It is archived.").fix(format!("relay restore {name}"))
+            }
+            Status::Ready if card.stage_id == self.snapshot.columns.last().id => {
+                says(Verdict::Done, "It is done.")
+            }
+            Status::InReview => says(Verdict::AwaitingReview, "It waits for a person's review.")
+                .fix(format!(
+                    "relay diff {name}, then relay approve {name} or relay reject {name} \"NOTE\""
+                )),
+            Status::NeedsInput if is_parked && !self.awaits_an_answer && !card.is_a_persons() => {
+                says(Verdict::BlockedOnInput, words).with("last_words", json!(self.last_words)).fix(
+                    format!("relay retry {name}, or with advice: relay answer {name} \"TEXT\""),
+                )
+            }
+            Status::NeedsInput => says(Verdict::BlockedOnInput, format!("It asks: {words}").trim())
+                .with("last_words", json!(self.last_words))
+                .fix(format!("relay answer {name} \"TEXT\"")),
+            _ if card.is_a_persons() => self.owned(),
+            Status::Failed => says(Verdict::RunFailed, format!("It has stopped. {words}").trim())
+                .with("last_words", json!(self.last_words))
+                .fix(format!("relay retry {name}")),
+            Status::Ready | Status::Queued | Status::Working => return None,
+        })
+    }
+
+    fn owned(&self) -> Diagnosis {
+        let owners = self.owners.join(" and ");
+        says(Verdict::OwnedByHuman, format!("It belongs to {owners}, so no flow touches it."))
+            .with("owners", json!(self.owners))
+            .fix(format!("relay own {}", self.card_ref))
+    }
+
+    fn running(&self, live: &LiveJob) -> Diagnosis {
+        let run = self.latest_run.as_ref();
+        let holder = self.runners.iter().find(|runner| Some(runner.id) == live.job.runner_id);
+        if let (JobState::Claimed, Some(holder)) = (live.job.state, holder) {
+            let (node, name) = (run.map_or("", |run| &run.current_node), &holder.name);
+            let diagnosis = if self.snapshot.runners.iter().any(|runner| runner.id == holder.id) {
+                says(Verdict::RunActive, format!("{node} is running on {name}."))
+            } else {
+                let since = holder.last_seen_at;
+                says(Verdict::RunActive, format!("{node} is with {name}, silent since {since}."))
+                    .fix("Check that machine. The job is taken back when its lease ends.")
+            };
+            return diagnosis
+                .with("runner", json!(name))
+                .with("lease_until", json!(live.job.lease_until));
+        }
+        let mut diagnosis = queued_job(live, self.snapshot, self.runners);
+        let lost_its_runner =
+            run.is_some_and(|run| run.parked_reason == Some(ParkedReason::RunnerGone));
+        if lost_its_runner && diagnosis.verdict == Verdict::NoRunner {
+            diagnosis.verdict = Verdict::ResumeRefused;
+        }
+        diagnosis
+    }
+
+    fn not_started(&self) -> Diagnosis {
+        let decisions = plan::plan(self.snapshot);
+        // Where two flows both list the card, the one in its own stage comes last.
+        let Some(decision) = decisions.iter().rfind(|decision| decision.card_id == self.card.id)
+        else {
+            return self.outside_every_line();
+        };
+        let lines = &self.snapshot.lines;
+        let line =
+            lines.iter().find(|line| line.flow.key == decision.flow_key).expect("it was planned");
+        let (key, stage) = (&line.flow.key, self.snapshot.columns.get(line.flow.stage_id));
+        let diagnosis = match decision.ruling {
+            Ruling::Start => {
+                says(Verdict::Dispatchable, format!("The flow {key} is about to start it."))
+            }
+            Ruling::OwnedByAPerson => self.owned(),
+            Ruling::BoardPaused => board_paused(),
+            Ruling::FlowPaused => {
+                let problem =
+                    shape::problem(&self.snapshot.columns, stage.id).expect("it is paused");
+                let detail = format!("The flow {key} is paused. {} {}", problem.what, problem.why);
+                says(Verdict::FlowPaused, detail).with("problem", json!(problem)).fix(problem.fix)
+            }
+            Ruling::Blocked => {
+                let blockers = self.open_blockers.join(", ");
+                says(Verdict::BlockedByDependencies, format!("It waits for {blockers} to be done."))
+                    .with("blockers", json!(self.open_blockers))
+                    .fix(format!(
+                        "Finish {blockers}, or drop them: relay depends {} --clear",
+                        self.card_ref
+                    ))
+            }
+            Ruling::WipFull => {
+                let (name, limit) = (&stage.name, stage.wip_limit.unwrap_or_default());
+                says(Verdict::WipFull, format!("{name} is at its WIP limit of {limit}."))
+                    .with("wip", json!({"limit": limit, "cards": line.occupancy}))
+                    .fix(format!(
+                        "Move a card on (see relay inbox), or: relay stage edit {name:?} --wip-limit {}",
+                        limit + 1
+                    ))
+            }
+            Ruling::NoSlot => {
+                let candidate = line.candidates.iter().find(|card| card.id == self.card.id);
+                let pin = candidate.filter(|_| line.flow.isolation == Isolation::Exclusive);
+                no_runner(pin.and_then(|card| card.runner_id), self.snapshot, self.runners)
+                    .unwrap_or_else(|| no_slot(Verdict::AwaitingCapacity, line.flow.isolation))
+            }
+        };
+        diagnosis.with("flow_key", json!(key))
+    }
+
+    fn outside_every_line(&self) -> Diagnosis {
+        let (columns, stage, name) = (&self.snapshot.columns, self.stage(), self.card_ref);
+        let next = columns.after(stage.id);
+        let flow_in = |stage: &Stage| self.flows.iter().find(|flow| flow.stage_id == stage.id);
+        match flow_in(stage).or_else(|| next.filter(|_| !stage.kind.is_worked()).and_then(flow_in))
+        {
+            Some(FlowHead { enabled: false, key, .. }) => says(
+                Verdict::NoEnabledFlow,
+                format!("The flow {key} would take it, but is disabled."),
+            )
+            .fix(format!("relay flow {key} --enable")),
+            Some(_) => {
+                let detail = format!("It is marked {}, but no run is under way.", self.card.status);
+                says(Verdict::NotEligible, detail).fix(format!("relay status {name} ready"))
+            }
+            None => {
+                let detail = format!("No flow works in {} or pulls from it.", stage.name);
+                let onward = next.unwrap_or(stage);
+                says(Verdict::NoEnabledFlow, detail)
+                    .fix(format!("relay move {name} {:?}", onward.name))
+            }
+        }
+    }
+}
+
+/// Why no runner could take the work even with every slot free, if that is so.
+fn no_runner(pin: Option<RunnerId>, snapshot: &Snapshot, all: &[Runner]) -> Option<Diagnosis> {
+    let is_eligible = |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id);
+    let mut connected = snapshot.runners.iter().filter(is_eligible).peekable();
+    if connected.peek().is_some() {
+        return connected.all(Runner::is_outdated).then(|| {
+            says(
+                Verdict::RunnerOutdated,
+                "Each runner that could take it is too old for this board.",
+            )
+            .fix("Install this board's version of Relay there, and restart `relay start`.")
+        });
+    }
+    Some(match all.iter().find(|runner| Some(runner.id) == pin) {
+        Some(Runner { name, last_seen_at, .. }) => says(
+            Verdict::NoRunner,
+            format!("Its branch is on {name}, silent since {last_seen_at}."),
+        )
+        .with("runner", json!(name))
+        .fix(format!("Run `relay start` on {name} again.")),
+        None => says(Verdict::NoRunner, "No runner is connected.").fix(START_A_RUNNER),
+    })
+}
+
+fn no_slot(verdict: Verdict, class: Isolation) -> Diagnosis {
+    says(verdict, format!("Every {class} slot that it could use is busy."))
+        .with("isolation", json!(class))
+        .fix("Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.")
+}
+
+fn board_paused() -> Diagnosis {
+    says(Verdict::BoardPaused, "The board is paused.").fix("relay resume")
+}
+
+fn says(verdict: Verdict, detail: impl Into<String>) -> Diagnosis {
+    Diagnosis { verdict, detail: detail.into(), evidence: json!({}), fix: None }
+}
+
+impl Diagnosis {
+    fn fix(self, fix: impl Into<String>) -> Self {
+        Diagnosis { fix: Some(fix.into()), ..self }
+    }
+
+    fn with(mut self, name: &str, fact: Value) -> Self {
+        self.evidence[name] = fact;
+        self
+    }
+}

@@ -1,0 +1,13 @@
+//! Relay's decisions, as pure functions. Nothing here does I/O, and time is an argument.
+
+pub mod admit;
+pub mod dependencies;
+pub mod explain;
+pub mod guards;
+pub mod guidance;
+pub mod join;
+pub mod plan;
+pub mod plan_tasks;
+pub mod route;
+pub mod shape;
+pub mod signature;

@@ -1,0 +1,124 @@
+//! The scheduler's decision: which cards start a run, and why each of the others does not.
+
+use super::{admit, shape};
+use crate::model::flow::Isolation;
+use crate::model::ids::{CardId, RunnerId};
+use crate::model::run::{Candidate, FlowHead, JobState, LiveJob, Runner};
+use crate::model::stage::Columns;
+use crate::model::time::Time;
+
+pub struct Snapshot {
+    pub columns: Columns,
+    pub paused: bool,
+    pub lines: Vec<Line>,
+    /// Only those that are connected.
+    pub runners: Vec<Runner>,
+    pub jobs: Vec<LiveJob>,
+    pub now: Time,
+}
+
+/// An enabled flow and the cards that stand in line for it.
+pub struct Line {
+    pub flow: FlowHead,
+    /// Cards in its stage and that stage's sub-lanes.
+    pub occupancy: u32,
+    /// Those already in its stage, then those in the column before, each in column order.
+    pub candidates: Vec<Candidate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decision<'a> {
+    pub card_id: CardId,
+    pub flow_key: &'a str,
+    pub ruling: Ruling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ruling {
+    Start,
+    OwnedByAPerson,
+    FlowPaused,
+    Blocked,
+    BoardPaused,
+    WipFull,
+    NoSlot,
+}
+
+/// Flows nearer to Done draw first, so that started work is finished before more is begun.
+pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
+    let mut lines: Vec<&Line> = snapshot.lines.iter().collect();
+    lines.sort_by_key(|line| std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position));
+    let mut slots = FreeSlots::after_live_jobs(snapshot);
+    let mut decisions = Vec::new();
+    for Line { flow, occupancy, candidates } in lines {
+        let stage = snapshot.columns.get(flow.stage_id);
+        let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
+        let mut occupancy = *occupancy;
+        for card in candidates {
+            let is_a_pull = card.stage_id != stage.id;
+            let ruling = if card.is_a_persons {
+                Ruling::OwnedByAPerson
+            } else if is_paused {
+                Ruling::FlowPaused
+            } else if is_a_pull && card.is_blocked {
+                Ruling::Blocked
+            } else if snapshot.paused {
+                Ruling::BoardPaused
+            } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
+                Ruling::WipFull
+            } else if slots.take(flow.isolation, card.runner_id) {
+                Ruling::Start
+            } else {
+                Ruling::NoSlot
+            };
+            if ruling == Ruling::Start && is_a_pull {
+                occupancy += 1;
+            }
+            decisions.push(Decision { card_id: card.id, flow_key: &flow.key, ruling });
+        }
+    }
+    decisions
+}
+
+struct FreeSlots(Vec<(RunnerId, Isolation, u32)>);
+
+impl FreeSlots {
+    /// Runs under way come before new ones, but one that cannot go on now holds no slot.
+    fn after_live_jobs(Snapshot { runners, jobs, now, .. }: &Snapshot) -> Self {
+        let wants_a_slot = |live: &&LiveJob| {
+            live.job.state == JobState::Queued
+                && live.job.not_before.is_none_or(|due| due <= *now)
+                && runners.iter().any(|runner| admit::mismatch(live, runner).is_none())
+        };
+        let mut slots = FreeSlots(Vec::new());
+        for runner in runners.iter().filter(|runner| !runner.is_outdated()) {
+            let pinned = jobs.iter().filter(|live| live.pinned_to == Some(runner.id));
+            let used = admit::slots_of(
+                admit::claimed_by(jobs, runner.id).chain(pinned.filter(wants_a_slot)),
+            );
+            for &class in Isolation::ALL {
+                slots.0.push((
+                    runner.id,
+                    class,
+                    runner.capacity.of(class).saturating_sub(used.of(class)),
+                ));
+            }
+        }
+        let unpinned = jobs.iter().filter(|live| live.pinned_to.is_none());
+        let promised = admit::slots_of(unpinned.filter(wants_a_slot));
+        for &class in Isolation::ALL {
+            for _ in 0..promised.of(class) {
+                slots.take(class, None);
+            }
+        }
+        slots
+    }
+
+    fn take(&mut self, class: Isolation, branch_holder: Option<RunnerId>) -> bool {
+        let pin = branch_holder.filter(|_| class == Isolation::Exclusive);
+        let fitting = self.0.iter_mut().filter(|(runner, of, free)| {
+            *of == class && *free > 0 && pin.is_none_or(|pin| pin == *runner)
+        });
+        fitting.max_by_key(|(_, _, free)| *free).map(|(_, _, free)| *free -= 1).is_some()
+    }
+}

@@ -1,0 +1,85 @@
+//! Who is calling, and the keys that say so.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::{CardId, JobId, KeyId, UserId};
+use super::refusal::{Code, Refusal};
+use super::time::Time;
+use super::vocabulary::vocabulary;
+
+vocabulary! {
+    /// The role of a stored key. A job token is not a key, and has no role to be given.
+    Role { Admin = "admin", Member = "member", Runner = "runner" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Key {
+    pub id: KeyId,
+    pub name: String,
+    pub role: Role,
+    pub user_id: Option<UserId>,
+    pub created_at: Time,
+    pub revoked_at: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Caller {
+    /// The daemon itself: its scheduler, reaper and set-up.
+    Relay,
+    /// Anyone, on a route that needs no key.
+    Anonymous,
+    Key(Key),
+    Job {
+        id: JobId,
+        card_id: CardId,
+    },
+}
+
+impl Caller {
+    pub fn user_id(&self) -> Option<UserId> {
+        match self {
+            Caller::Key(key) => key.user_id,
+            _ => None,
+        }
+    }
+
+    pub fn is_job(&self) -> bool {
+        matches!(self, Caller::Job { .. })
+    }
+}
+
+/// Who may use a route.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Public,
+    /// Any key or job token.
+    Read,
+    /// People, and job tokens within the limits of their own card.
+    Contribute,
+    Member,
+    Runner,
+    Admin,
+}
+
+impl Access {
+    pub fn check(self, caller: &Caller) -> Result<(), Refusal> {
+        let role = if let Caller::Key(key) = caller { Some(key.role) } else { None };
+        let is_a_person = matches!(role, Some(Role::Admin | Role::Member));
+        let (is_allowed, who) = match self {
+            Self::Public => (true, "anyone"),
+            Self::Read => (role.is_some() || caller.is_job(), "those with a key"),
+            Self::Contribute => (is_a_person || caller.is_job(), "a person or the card's own job"),
+            Self::Member => (is_a_person, "a person"),
+            Self::Runner => {
+                (matches!(role, Some(Role::Admin | Role::Runner)), "a runner or an admin")
+            }
+            Self::Admin => (role == Some(Role::Admin), "an admin"),
+        };
+        let next = match role {
+            _ if is_allowed => return Ok(()),
+            Some(role) => format!("this key's role is {role}. Ask an admin, or for another key."),
+            None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
+        };
+        Err(Code::Forbidden.because(format!("Only {who} may do that, and {next}")))
+    }
+}

@@ -1,0 +1,92 @@
+//! The templates, flows, harnesses and agents in `flows/`, embedded in the binary.
+
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::document::{self, Problems};
+use super::harness::{Agent, Harness};
+use super::template::Template;
+use super::text;
+
+pub const DEFAULT_TEMPLATE: &str = "simple";
+
+macro_rules! embed {
+    ($folder:literal, $extension:literal, [$($name:literal),+]) => {
+        &[$(($name, include_str!(concat!("../../flows/", $folder, "/", $name, $extension)))),+]
+    };
+}
+
+const TEMPLATES: &[(&str, &str)] = embed!("templates", ".json", ["simple"]);
+const FLOWS: &[(&str, &str)] = embed!("flows", ".json", ["code", "ship"]);
+const PROMPTS: &[(&str, &str)] = embed!("prompts", ".md", ["implement", "fix"]);
+const HARNESSES: &[(&str, &str)] = embed!("harnesses", ".json", ["claude-code", "codex"]);
+
+pub fn template_names() -> impl Iterator<Item = &'static str> {
+    TEMPLATES.iter().map(|(name, _)| *name)
+}
+
+pub fn template_taglines() -> impl Iterator<Item = (&'static str, String)> {
+    let tagline =
+        |source| parse::<Value>(source)["tagline"].as_str().unwrap_or_default().to_owned();
+    TEMPLATES.iter().map(move |(name, source)| (*name, tagline(source)))
+}
+
+pub fn template(name: &str) -> Option<Template> {
+    let document = parse(find(TEMPLATES, name)?);
+    Some(Template::read(&document).expect("a test reads every built-in template"))
+}
+
+pub fn harnesses() -> &'static [Harness] {
+    static ALL: LazyLock<Vec<Harness>> =
+        LazyLock::new(|| HARNESSES.iter().map(|(_, source)| parse(source)).collect());
+    &ALL
+}
+
+pub fn agents() -> &'static [Agent] {
+    static ALL: LazyLock<Vec<Agent>> =
+        LazyLock::new(|| parse(include_str!("../../flows/agents.json")));
+    &ALL
+}
+
+/// A template may give a built-in flow's name in place of a flow. Those flows keep their prompts
+/// in files of their own, which `"run": "@name"` stands for.
+pub(super) fn with_shared_flow(flow: &Value) -> Result<Value, Problems> {
+    let Some(name) = flow.as_str() else { return Ok(flow.clone()) };
+    let mut flow: Value = parse(find(FLOWS, name).ok_or_else(|| {
+        let hint = text::suggest(name, FLOWS.iter().map(|(name, _)| *name));
+        Problems::one(format!("There is no built-in flow {name:?}. {hint}"))
+    })?);
+    let nodes = flow["nodes"].as_array_mut().into_iter().flatten();
+    for run in nodes.filter_map(|node| node.get_mut("run")) {
+        if let Some(prompt) = run.as_str().and_then(|run| run.strip_prefix('@')) {
+            *run = find(PROMPTS, prompt).expect("a test reads every built-in flow").trim().into();
+        }
+    }
+    Ok(flow)
+}
+
+fn find(files: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    files.iter().find(|(known, _)| *known == name).map(|(_, source)| *source)
+}
+
+fn parse<T: DeserializeOwned>(source: &str) -> T {
+    let value = document::parse_json(source.as_bytes());
+    value.and_then(|value| document::from_value(&value)).expect("a test reads every built-in file")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_file_reads() {
+        for name in template_names() {
+            assert_eq!(template(name).unwrap().fingerprint(), name);
+        }
+        for agent in agents() {
+            assert!(harnesses().iter().any(|harness| harness.key == agent.harness));
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! A card and its parts, as they are stored.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::ids::{AttachmentId, CardId, RunnerId, StageId, TaskId};
+use super::refusal::{Code, Refusal};
+use super::time::Time;
+use super::vocabulary::vocabulary;
+
+/// The short fields, which scheduling and the board's face need.
+#[derive(Clone, Debug)]
+pub struct Card {
+    pub id: CardId,
+    pub title: String,
+    pub tag: Option<String>,
+    pub stage_id: StageId,
+    pub position: i64,
+    pub status: Status,
+    pub status_since: Time,
+    pub active_owner: Option<Holder>,
+    pub archived: bool,
+    pub branch: Option<String>,
+    pub branch_origin: BranchOrigin,
+    pub git_sha: Option<String>,
+    pub approved_sha: Option<String>,
+    pub landed_sha: Option<String>,
+    pub pr_url: Option<String>,
+    pub rejection: Option<Rejection>,
+    /// The runner whose clone holds the card's branch.
+    pub runner_id: Option<RunnerId>,
+    pub created_at: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CardText {
+    pub description: Option<String>,
+    pub spec: Option<String>,
+    pub acceptance_criteria: Option<String>,
+    pub plan: Option<String>,
+    pub ai_result: Option<Value>,
+}
+
+vocabulary! {
+    Status {
+        Ready = "ready", Queued = "queued", Working = "working", NeedsInput = "needs_input",
+        InReview = "in_review", Failed = "failed",
+    }
+}
+
+vocabulary! {
+    Holder { Ai = "ai", Human = "human" }
+}
+
+vocabulary! {
+    BranchOrigin {
+        /// Not made yet. If the name is taken, the card gets it with a suffix.
+        Proposed = "proposed",
+        /// A person chose it, so it is adopted if it exists, and outlives the landing.
+        Named = "named",
+        Created = "created",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rejection {
+    pub note: String,
+    pub from_stage: String,
+    pub to_stage: String,
+    pub rejected_by: String,
+    pub rejected_at: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
+    pub done: bool,
+    pub position: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub id: AttachmentId,
+    pub filename: String,
+    pub content_type: String,
+    pub size: i64,
+    pub sha256: String,
+    pub mockup: bool,
+}
+
+impl Status {
+    pub fn needs_you(self) -> bool {
+        matches!(self, Self::NeedsInput | Self::InReview | Self::Failed)
+    }
+}
+
+impl Card {
+    pub fn is_a_persons(&self) -> bool {
+        self.active_owner == Some(Holder::Human)
+    }
+}
+
+pub fn default_branch(card_ref: &str, title: &str) -> String {
+    const SLUG_CHARS: usize = 40;
+    let title = title.to_ascii_lowercase();
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-");
+    slug.truncate(SLUG_CHARS);
+    let slug = if slug.is_empty() { "card" } else { slug.trim_end_matches('-') };
+    format!("{}-{slug}", card_ref.to_ascii_lowercase())
+}
+
+pub fn check_branch_name(name: &str) -> Result<(), Refusal> {
+    const BYTES_MAX: usize = 200;
+    let is_a_ref =
+        git2::Reference::is_valid_name(&format!("refs/heads/{}", name.replace('\0', " ")));
+    let reads_as_another_ref = matches!(name, "HEAD" | "@") || name.starts_with("refs/");
+    if is_a_ref && !reads_as_another_ref && !name.starts_with('-') && name.len() <= BYTES_MAX {
+        return Ok(());
+    }
+    Err(Code::Invalid.because(format!(
+        "{name:?} cannot be a branch's name. Use letters, digits, `-` and `/`, as in fix/login."
+    )))
+}
+
+pub fn is_commit_id(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_branch_is_the_ref_and_a_short_slug() {
+        assert_eq!(
+            default_branch("RLY-12", "Fix: the $(login) page!"),
+            "rly-12-fix-the-login-page"
+        );
+        assert_eq!(default_branch("RLY-12", "日本語"), "rly-12-card");
+        assert_eq!(
+            default_branch("RLY-1", &"abc ".repeat(20)),
+            format!("rly-1{}", "-abc".repeat(10))
+        );
+    }
+
+    #[test]
+    fn a_branch_name_is_a_ref_and_never_an_option() {
+        assert!(check_branch_name("fix/login-2").is_ok());
+        for name in ["", "-f", "a b", "a..b", "a.lock", "HEAD", "refs/heads/main", "a\0b", "x/"] {
+            assert!(check_branch_name(name).is_err(), "{name:?}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Questions about the shape of a flow's graph.
+
+use std::collections::BTreeSet;
+
+use super::{Edge, Flow, Guard, Node, NodeType, START};
+
+impl Flow {
+    pub fn node(&self, key: &str) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.key == key)
+    }
+
+    pub fn edges_from<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Edge> {
+        self.edges.iter().filter(move |edge| edge.from == key)
+    }
+
+    pub fn first_node(&self) -> &str {
+        &self.edges_from(START).next().expect("a valid flow has a start edge").to
+    }
+
+    pub fn foreach_head(&self) -> Option<&Node> {
+        self.nodes.iter().find(|node| node.foreach.is_some())
+    }
+
+    /// Where the run goes once every task is done.
+    pub fn after_the_loop(&self) -> Option<&Edge> {
+        self.edges.iter().find(|edge| edge.when == Some(Guard::Exhausted))
+    }
+
+    /// Whether the node works on one task: the loop's head leads to it before the loop ends.
+    pub fn is_in_the_loop(&self, key: &str) -> bool {
+        let mut looping = self.clone();
+        looping.edges.retain(|edge| edge.when != Some(Guard::Exhausted));
+        self.foreach_head().is_some_and(|head| looping.reach(&head.key, |_| true).contains(key))
+    }
+
+    pub fn fan_in_of(&self, fan_out: &str) -> Option<&Node> {
+        self.up_to_a_fan_in(fan_out).into_iter().filter_map(|key| self.node(key)).find(is_fan_in)
+    }
+
+    /// The `fan_out` that opens the region in which this branch node or `fan_in` lies.
+    pub fn fan_out_around(&self, key: &str) -> Option<&Node> {
+        let mut fan_outs = self.nodes.iter().filter(|node| node.kind == NodeType::FanOut);
+        fan_outs.find(|fan_out| self.up_to_a_fan_in(&fan_out.key).contains(key))
+    }
+
+    /// `from` and every key that it leads to, stopping at each `fan_in`.
+    pub(super) fn up_to_a_fan_in<'a>(&'a self, from: &'a str) -> BTreeSet<&'a str> {
+        self.reach(from, |key| !self.node(key).as_ref().is_some_and(is_fan_in))
+    }
+
+    pub(super) fn reach<'a>(
+        &'a self,
+        from: &'a str,
+        goes_on: impl Fn(&str) -> bool,
+    ) -> BTreeSet<&'a str> {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![from]);
+        while let Some(key) = pending.pop() {
+            if seen.insert(key) && goes_on(key) {
+                pending.extend(self.edges_from(key).map(|edge| edge.to.as_str()));
+            }
+        }
+        seen
+    }
+}
+
+fn is_fan_in(node: &&Node) -> bool {
+    node.kind == NodeType::FanIn
+}

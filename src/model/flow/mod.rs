@@ -1,0 +1,189 @@
+//! The flow document: a graph of nodes that a card is run through in one stage.
+
+mod graph;
+mod read;
+mod validate;
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::validate::is_a_key;
+use super::time::Wait;
+use super::vocabulary::vocabulary;
+
+pub const START: &str = "start";
+pub const DONE: &str = "done";
+pub const NEEDS_INPUT: &str = "needs_input";
+pub const SEND_BACK: &str = "send_back";
+pub const RESERVED_KEYS: [&str; 4] = [START, DONE, NEEDS_INPUT, SEND_BACK];
+
+const TIMEOUT_MINUTES: f64 = 120.0;
+
+/// A flow in canonical form. People's documents come in through [`Flow::read`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Flow {
+    pub key: String,
+    /// When given, a push is refused unless this is still the current version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
+    #[serde(default)]
+    pub isolation: Isolation,
+    /// A run waits for its own runner, and never moves to another.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pinned: bool,
+    pub trigger: Trigger,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trigger {
+    /// The stage that the flow works in.
+    pub stage: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Node {
+    pub key: String,
+    #[serde(rename = "type")]
+    pub kind: NodeType,
+    /// The prompt or the shell line. A gate with none runs the board's `verify_command`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    /// The board agent to use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub llm: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<String>,
+    /// The CLI's named sub-agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Further attempts in one visit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_retries: u32,
+    /// The wait before the first retry, such as `30s`. It doubles, up to 15 minutes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub retry_backoff: Option<Wait>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_minutes: Option<serde_json::Number>,
+    /// Makes this node the head of a loop over the card's tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foreach: Option<Collection>,
+    /// Success counts only if the branch moved during the visit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expects_commits: bool,
+    /// Card fields that the node uses. Nothing checks them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reads: Vec<CardField>,
+    /// Success counts only if these card fields are filled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<CardField>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<NodeRole>,
+    /// How many of a `fan_out`'s branches may be open at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_parallel: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Edge {
+    /// A node, or `start`.
+    pub from: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on: Option<EdgeOutcome>,
+    /// A node, `done`, `needs_input` or `send_back`.
+    pub to: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_loops: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<Guard>,
+}
+
+vocabulary! {
+    #[derive(Default)]
+    Isolation { #[default] Exclusive = "exclusive", SharedClean = "shared_clean" }
+}
+
+vocabulary! {
+    NodeType {
+        Agent = "agent", Shell = "shell", Gate = "gate", FanOut = "fan_out", FanIn = "fan_in",
+    }
+}
+
+vocabulary! {
+    EdgeOutcome {
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Partial = "partial",
+        /// Accepted but never taken: a question parks the run before any edge is consulted.
+        NeedsInput = "needs_input",
+    }
+}
+
+vocabulary! {
+    Guard { Remaining = "foreach_remaining", Exhausted = "foreach_exhausted" }
+}
+
+vocabulary! {
+    Collection { #[serde(alias = "card.sub_tasks")] Tasks = "card.tasks" }
+}
+
+vocabulary! {
+    NodeRole { Do = "do", Check = "check", Fix = "fix" }
+}
+
+vocabulary! {
+    CardField {
+        Description = "description",
+        Spec = "spec",
+        AcceptanceCriteria = "acceptance_criteria",
+        Plan = "plan",
+        #[serde(alias = "sub_tasks")]
+        Tasks = "tasks",
+        Branch = "branch",
+        PrUrl = "pr_url",
+        AiResult = "ai_result",
+        Mockups = "mockups",
+    }
+}
+
+impl NodeType {
+    /// The board settles such a node by itself, with no job.
+    pub fn is_control(self) -> bool {
+        matches!(self, Self::FanOut | Self::FanIn)
+    }
+}
+
+impl Node {
+    pub fn timeout(&self) -> Duration {
+        let minutes = self.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
+        Duration::from_secs_f64(minutes.unwrap_or(TIMEOUT_MINUTES) * 60.0)
+    }
+
+    pub fn runs_the_verify_command(&self) -> bool {
+        self.kind == NodeType::Gate && self.run.is_none()
+    }
+}
+
+impl Edge {
+    /// Tells this edge from the others that leave its node, in every version of the flow.
+    pub fn label(&self) -> String {
+        let words = [self.on.map(EdgeOutcome::as_str), self.when.map(Guard::as_str)];
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

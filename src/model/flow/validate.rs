@@ -1,0 +1,240 @@
+//! The rules that a flow's nodes, edges and graph must keep.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{DONE, Edge, EdgeOutcome, Flow, Isolation, NEEDS_INPUT, Node, NodeType};
+use super::{RESERVED_KEYS, SEND_BACK, START};
+use crate::model::document::Problems;
+use crate::model::{limits, text};
+
+const MINUTES_IN_A_YEAR: f64 = 525_600.0;
+
+/// Which nodes and edges could not be read whole. Checking their stand-in values would only
+/// report the same mistake again in other words.
+#[derive(Default)]
+pub struct Flawed {
+    pub nodes: Vec<bool>,
+    pub edges: Vec<bool>,
+}
+
+pub fn check(flow: &Flow, flawed: &Flawed, problems: &mut Problems) {
+    if !is_a_key(&flow.key) {
+        problems.add("key", key_rule(&flow.key));
+    }
+    for (index, node) in flow.nodes.iter().enumerate().filter(|(index, _)| !flawed.nodes[*index]) {
+        for message in node_problems(flow, index, node) {
+            problems.add(format!("nodes[{index}]"), message);
+        }
+    }
+    for (index, edge) in flow.edges.iter().enumerate().filter(|(index, _)| !flawed.edges[*index]) {
+        for message in edge_problems(flow, index, edge) {
+            problems.add(format!("edges[{index}]"), message);
+        }
+    }
+    check_paths(flow, problems);
+    check_regions(flow, problems);
+}
+
+pub fn is_a_key(key: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    (1..=limits::NAME_CHARS).contains(&key.len()) && key.chars().all(is_plain)
+}
+
+fn key_rule(key: &str) -> String {
+    format!("{key:?} cannot be a key. Use letters, digits, `_` and `-`.")
+}
+
+fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
+    let (key, kind, earlier) = (&node.key, node.kind, &flow.nodes[..index]);
+    let minutes = node.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
+    let names_an_agent =
+        [&node.llm, &node.model, &node.effort, &node.agent].iter().any(|name| name.is_some());
+    broken([
+        (!is_a_key(key), key_rule(key)),
+        (
+            RESERVED_KEYS.contains(&key.as_str()),
+            format!("{key:?} is reserved. Choose another key."),
+        ),
+        (
+            earlier.iter().any(|other| other.key == *key),
+            format!("An earlier node is also called {key:?}. Rename one."),
+        ),
+        (
+            matches!(kind, NodeType::Agent | NodeType::Shell) && node.run.is_none(),
+            format!("The {kind} node {key:?} has nothing to run. Add \"run\"."),
+        ),
+        (
+            kind.is_control() && (node.run.is_some() || node.expects_commits),
+            format!("A {kind} runs nothing. Remove \"run\" and \"expects_commits\"."),
+        ),
+        (
+            kind != NodeType::Agent && names_an_agent,
+            format!("A {kind} node has no llm, model, effort or agent. Remove them."),
+        ),
+        (
+            kind != NodeType::FanOut && node.max_parallel.is_some(),
+            "\"max_parallel\" belongs on a fan_out. Move it there.".to_owned(),
+        ),
+        (
+            node.expects_commits && flow.isolation == Isolation::SharedClean,
+            "A shared_clean flow has no branch to commit to. Remove \"expects_commits\", or make \
+             the flow exclusive."
+                .to_owned(),
+        ),
+        (
+            node.foreach.is_some() && earlier.iter().any(|other| other.foreach.is_some()),
+            "A flow can have one foreach. Remove this one.".to_owned(),
+        ),
+        (
+            minutes.is_some_and(|minutes| minutes <= 0.0 || minutes > MINUTES_IN_A_YEAR),
+            "\"timeout_minutes\" must be above 0 and at most a year.".to_owned(),
+        ),
+    ])
+}
+
+fn edge_problems(flow: &Flow, index: usize, edge: &Edge) -> Vec<String> {
+    let (from, to) = (edge.from.as_str(), edge.to.as_str());
+    let dangling = |key: &str, ends: &[&'static str]| {
+        if flow.node(key).is_some() || ends.contains(&key) {
+            return (false, String::new());
+        }
+        let keys = flow.nodes.iter().map(|node| node.key.as_str()).chain(ends.iter().copied());
+        (true, format!("There is no node {key:?}. {}", text::suggest(key, keys)))
+    };
+    let fans_out = flow.node(from).is_some_and(|node| node.kind == NodeType::FanOut);
+    let always_taken = from == START || fans_out;
+    let twin = flow.edges[..index].iter().position(|other| {
+        (&other.from, other.on, other.when) == (&edge.from, edge.on, edge.when)
+            && (!always_taken || other.to == to)
+    });
+    broken([
+        dangling(from, &[START]),
+        dangling(to, &[DONE, NEEDS_INPUT, SEND_BACK]),
+        (
+            always_taken && (edge.on.is_some() || edge.when.is_some()),
+            format!("An edge from {from:?} is always taken. Remove \"on\" and \"when\"."),
+        ),
+        (
+            always_taken && RESERVED_KEYS.contains(&to),
+            format!("An edge from {from:?} must lead to a node, not to {to:?}."),
+        ),
+        (
+            !always_taken && edge.on.is_none() && flow.node(from).is_some(),
+            "\"on\" is missing. Add succeeded, failed or partial.".to_owned(),
+        ),
+        (
+            edge.when.is_some() && flow.foreach_head().is_none(),
+            "\"when\" needs a loop. Add \"foreach\": \"card.tasks\" to a node, or remove it."
+                .to_owned(),
+        ),
+        (
+            twin.is_some(),
+            format!(
+                "edges[{}] already leaves {from:?} in the same case. Remove one.",
+                twin.unwrap_or_default()
+            ),
+        ),
+    ])
+}
+
+fn check_paths(flow: &Flow, problems: &mut Problems) {
+    let starts = flow.edges_from(START).count();
+    if starts != 1 {
+        let message =
+            format!("A flow needs exactly one edge from \"start\", and this has {starts}.");
+        problems.add("edges", message);
+    }
+    if starts == 0 {
+        return;
+    }
+    let mut taken = flow.clone();
+    taken.edges.retain(|edge| edge.on != Some(EdgeOutcome::NeedsInput));
+    if !taken.reach(START, |_| true).contains(DONE) {
+        problems.add("edges", "No path leads from \"start\" to \"done\". Add an edge to \"done\".");
+    }
+    let reached = flow.reach(START, |_| true);
+    for (index, node) in flow.nodes.iter().enumerate() {
+        if !node.key.is_empty() && !reached.contains(node.key.as_str()) {
+            let message =
+                format!("No path leads to {:?}. Add an edge to it, or remove it.", node.key);
+            problems.add(format!("nodes[{index}]"), message);
+        }
+    }
+}
+
+/// Each branch of a fan-out keeps to its own nodes, and all end at one `fan_in`.
+fn check_regions(flow: &Flow, problems: &mut Problems) {
+    let kind_of = |key: &str| flow.node(key).map(|node| node.kind);
+    let mut region_of: HashMap<&str, &str> = HashMap::new();
+    for (index, fan_out) in flow.nodes.iter().enumerate() {
+        if fan_out.kind != NodeType::FanOut {
+            continue;
+        }
+        let mut report = |message: String| problems.add(format!("nodes[{index}]"), message);
+        let mut fan_ins = BTreeSet::new();
+        for head in flow.edges_from(&fan_out.key).map(|edge| edge.to.as_str()) {
+            let members = flow.reach(head, |key| !kind_of(key).is_some_and(NodeType::is_control));
+            if !members.iter().any(|key| kind_of(key) == Some(NodeType::FanIn)) {
+                report(format!("The branch {head:?} never reaches a fan_in. Add an edge to one."));
+            }
+            for key in members {
+                match kind_of(key) {
+                    Some(NodeType::FanIn) if key == head => {
+                        report(format!("The branch to {key:?} is empty. Remove that edge."));
+                    }
+                    Some(NodeType::FanIn) => drop(fan_ins.insert(key)),
+                    Some(NodeType::FanOut) => report(format!(
+                        "The branch {head:?} leads to the fan_out {key:?}, and fan-outs do not \
+                         nest. Put a fan_in first."
+                    )),
+                    Some(_) if region_of.insert(key, &fan_out.key).is_some() => {
+                        report(format!("{key:?} is in two branches. Give each its own nodes."));
+                    }
+                    None if key == DONE || key == SEND_BACK => report(format!(
+                        "The branch {head:?} leaves for {key:?}. Lead it to the fan_in instead."
+                    )),
+                    _ => {}
+                }
+            }
+        }
+        if fan_ins.len() > 1 || flow.edges_from(&fan_out.key).next().is_none() {
+            report(format!("{:?} needs branches that all end at the same fan_in.", fan_out.key));
+        }
+        for fan_in in fan_ins {
+            if region_of.insert(fan_in, &fan_out.key).is_some() {
+                report(format!("{fan_in:?} already joins another fan_out. Add a fan_in."));
+            }
+        }
+    }
+    for (index, edge) in flow.edges.iter().enumerate() {
+        let (from, to) = (edge.from.as_str(), edge.to.as_str());
+        let in_a_branch = region_of.get(from).filter(|_| kind_of(from) != Some(NodeType::FanIn));
+        let comes_from = in_a_branch.copied().unwrap_or(from);
+        let message = match region_of.get(to) {
+            Some(fan_out) if *fan_out != comes_from => {
+                format!("{to:?} belongs to the fan-out {fan_out:?}. Lead this edge there instead.")
+            }
+            None if kind_of(to) == Some(NodeType::FanIn)
+                && kind_of(from) != Some(NodeType::FanOut) =>
+            {
+                format!("The fan_in {to:?} has no fan_out. Add one, or remove it.")
+            }
+            _ if in_a_branch.is_some() && edge.when.is_some() => {
+                "A branch cannot move to the next task. Put \"when\" on the fan_in's edges."
+                    .to_owned()
+            }
+            _ => continue,
+        };
+        problems.add(format!("edges[{index}]"), message);
+    }
+    for (index, node) in flow.nodes.iter().enumerate() {
+        if node.foreach.is_some() && region_of.contains_key(node.key.as_str()) {
+            let message = "A loop cannot begin inside a fan-out. Move \"foreach\" to the fan_out.";
+            problems.add(format!("nodes[{index}]"), message);
+        }
+    }
+}
+
+fn broken<const N: usize>(rules: [(bool, String); N]) -> Vec<String> {
+    rules.into_iter().filter_map(|(is_broken, message)| is_broken.then_some(message)).collect()
+}

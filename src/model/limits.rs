@@ -1,0 +1,73 @@
+//! Every limit on input, in one place.
+
+use std::time::Duration;
+
+use super::refusal::{Code, Refusal};
+
+pub const KIB: usize = 1024;
+pub const MIB: usize = 1024 * KIB;
+
+pub const REQUEST_HEAD_BYTES: usize = 16 * KIB;
+pub const REQUEST_HEADERS: usize = 64;
+pub const REQUEST_TIME: Duration = Duration::from_secs(30);
+/// An upload earns one more second for each this many bytes.
+pub const UPLOAD_BYTES_PER_SECOND: usize = 16 * KIB;
+pub const CONNECTIONS: usize = 4096;
+
+pub const TITLE_CHARS: usize = 1000;
+pub const NAME_CHARS: usize = 100;
+pub const TEXT_BYTES: usize = MIB;
+pub const JSON_BODY_BYTES: usize = 4 * MIB;
+pub const JSON_DEPTH: usize = 64;
+pub const ATTACHMENT_BYTES: usize = 25 * MIB;
+/// Room for the largest attachment in base64, or the largest diff with its escapes.
+pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
+pub const DIFF_BYTES: usize = 5 * MIB;
+
+pub const NODES: usize = 500;
+pub const TASKS: usize = 500;
+pub const CARDS_PER_PAGE: usize = 1000;
+
+pub const LOG_BYTES: usize = 64 * MIB;
+pub const LOG_PAGE_BYTES: usize = 512 * KIB;
+
+/// Trims a one-line text such as a title, and refuses one that is blank or too long.
+pub fn line(what: &str, text: &str, chars_max: usize) -> Result<String, Refusal> {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.is_empty() {
+        return Err(Code::Invalid.because(format!("The {what} is empty. Give it a few words.")));
+    }
+    if line.chars().count() > chars_max {
+        let message =
+            format!("The {what} is over the limit of {chars_max} characters. Shorten it.");
+        return Err(Code::TooLarge.because(message));
+    }
+    Ok(line)
+}
+
+/// Passes a long text on unchanged, or as `None` when it is blank.
+pub fn text(what: &str, text: Option<String>) -> Result<Option<String>, Refusal> {
+    match text {
+        Some(text) if text.len() > TEXT_BYTES => Err(Code::TooLarge.because(format!(
+            "The {what} is over the limit of {} MiB. Shorten it, or attach it as a file.",
+            TEXT_BYTES / MIB
+        ))),
+        text => Ok(text.filter(|text| !text.trim().is_empty())),
+    }
+}
+
+pub fn required_text(what: &str, value: String) -> Result<String, Refusal> {
+    text(what, Some(value))?
+        .ok_or_else(|| Code::Invalid.because(format!("The {what} is empty. Give it some text.")))
+}
+
+pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {
+    if bytes > ATTACHMENT_BYTES as u64 {
+        let limit = ATTACHMENT_BYTES / MIB;
+        let message = format!(
+            "{filename} is over the limit of {limit} MiB. Attach a smaller file, or a link."
+        );
+        return Err(Code::TooLarge.because(message));
+    }
+    Ok(())
+}

@@ -1,0 +1,284 @@
+//! What runners and the board say to each other. Unknown fields are ignored on both sides.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::flow::{Isolation, NodeType};
+use super::harness::Harness;
+use super::ids::{JobId, RunId};
+use super::run::{Outcome, RunStatus, Spend};
+use super::time::Time;
+
+/// Raised when a runner of the previous version would do harm.
+pub const RUNNER_VERSION: u32 = 1;
+
+/// The body of a claim, where capacity is what is free, or a heartbeat, where it is the total.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CheckIn {
+    pub runner: RunnerInfo,
+    pub capacity: Capacity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running: Option<Vec<JobId>>,
+    /// The number of the claim now in flight. `running` reflects every claim before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim_seq: Option<i64>,
+    #[serde(default)]
+    pub leases: BTreeMap<JobId, String>,
+    #[serde(default)]
+    pub sessions: BTreeMap<JobId, String>,
+    #[serde(default)]
+    pub held: Vec<HeldTree>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harnesses: Option<Vec<HarnessState>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RunnerInfo {
+    pub name: String,
+    #[serde(default)]
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub id: Option<String>,
+    #[serde(default)]
+    pub host: Option<String>,
+    /// Seconds between its heartbeats.
+    #[serde(default)]
+    pub interval: Option<u32>,
+    /// The branch that it lands on, which no card may take as its own.
+    #[serde(default)]
+    pub base: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capacity {
+    pub shared_clean: u32,
+    pub exclusive: u32,
+}
+
+impl Capacity {
+    pub fn of(&self, isolation: Isolation) -> u32 {
+        match isolation {
+            Isolation::SharedClean => self.shared_clean,
+            Isolation::Exclusive => self.exclusive,
+        }
+    }
+
+    pub fn from_fn(slots: impl Fn(Isolation) -> u32) -> Self {
+        Capacity {
+            shared_clean: slots(Isolation::SharedClean),
+            exclusive: slots(Isolation::Exclusive),
+        }
+    }
+}
+
+/// The slots that jobs fill, given each one's card. A card's exclusive jobs share its worktree.
+pub fn slots_used<Card: Ord>(jobs: impl IntoIterator<Item = (Isolation, Card)>) -> Capacity {
+    let (mut shared_clean, mut cards) = (0, std::collections::BTreeSet::new());
+    for (isolation, card) in jobs {
+        match isolation {
+            Isolation::SharedClean => shared_clean += 1,
+            Isolation::Exclusive => drop(cards.insert(card)),
+        }
+    }
+    Capacity { shared_clean, exclusive: cards.len() as u32 }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HeldTree {
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    #[serde(default)]
+    pub state: String,
+}
+
+/// A bare key stands for a harness that is installed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum HarnessState {
+    Installed(String),
+    Probed { key: String, installed: bool, signed_in: Option<bool> },
+}
+
+impl HarnessState {
+    pub fn installed_key(&self) -> Option<&str> {
+        match self {
+            Self::Installed(key) | Self::Probed { key, installed: true, .. } => Some(key),
+            Self::Probed { .. } => None,
+        }
+    }
+
+    pub fn is_signed_out(&self) -> bool {
+        matches!(self, Self::Probed { signed_in: Some(false), .. })
+    }
+}
+
+/// A claimed job: all that a runner needs to run one attempt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub id: JobId,
+    pub kind: String,
+    pub run_id: RunId,
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub node_id: String,
+    pub node_type: NodeType,
+    pub isolation: Isolation,
+    /// Other jobs may be at work in the same tree.
+    pub in_fan_out: bool,
+    pub run: String,
+    pub vars: Vars,
+    pub agent: Option<String>,
+    pub harness: Option<Harness>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub resume_session: Option<String>,
+    pub session_spend: Spend,
+    pub git_sha: Option<String>,
+    /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
+    pub branch_is_new: bool,
+    pub setup_command: Option<String>,
+    pub timeout_s: f64,
+    /// Where this claim's output goes in the attempt's log.
+    pub log_offset: u64,
+    pub lease_token: String,
+    pub lease_ttl_s: u64,
+    pub job_token: String,
+}
+
+/// The card's side of placeholders and prompts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Vars {
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub branch: String,
+    pub title: String,
+    pub description: Option<String>,
+    pub spec: Option<String>,
+    pub acceptance_criteria: Option<String>,
+    pub plan: Option<String>,
+    /// A checklist of the card's tasks.
+    pub tasks: Option<String>,
+    /// A list of the card's attachments.
+    pub attachments: Option<String>,
+    /// What people said before this run.
+    pub discussion: Option<String>,
+    pub task: Option<String>,
+    pub task_id: Option<String>,
+    pub task_body: Option<String>,
+    pub findings: Option<String>,
+    pub prior_detail: Option<String>,
+    pub guidance: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct HeartbeatReply {
+    pub revoked: Vec<JobId>,
+    pub release_held: Vec<Release>,
+    pub runner_outdated: bool,
+    pub required_version: u32,
+    pub latest_runner_version: u32,
+    pub want_capabilities: bool,
+    pub harnesses_digest: String,
+}
+
+/// A card whose worktree is no longer needed, and how its last run ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Release {
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub status: RunStatus,
+    /// The card's branch, when it has landed and can go too.
+    pub landed_branch: Option<String>,
+    pub git_sha: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HarnessList {
+    pub harnesses: Vec<Harness>,
+    pub digest: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub lease_token: String,
+    pub outcome: String,
+    pub detail: Option<String>,
+    pub git_sha: Option<String>,
+    pub session_id: Option<String>,
+    pub no_changes: Option<bool>,
+    pub resume_at: Option<String>,
+    pub cost: Option<f64>,
+    pub tokens: Option<i64>,
+    pub session_spend: Spend,
+    /// The commit that `relay land` put on the base.
+    pub landed_sha: Option<String>,
+}
+
+impl Report {
+    /// A time that cannot be read is dropped, since refusing it would lose the whole result.
+    pub fn resume_at(&self) -> Option<Time> {
+        self.resume_at.as_ref()?.parse::<jiff::Timestamp>().ok().map(Time::from)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReportReply {
+    pub status: String,
+    pub run_state: RunStatus,
+    /// What the board recorded, after its guards and any question.
+    pub outcome: Option<Outcome>,
+    pub release: Option<Release>,
+}
+
+/// Sent before a card's first commit: its branch, and the commit that the branch starts from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BranchStart {
+    pub lease_token: String,
+    pub branch: String,
+    pub git_sha: String,
+}
+
+/// A batch is numbered by its offset in the log, which makes it safe to send twice.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LogBatch {
+    pub lease_token: String,
+    pub offset: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckpointUpload {
+    pub lease_token: String,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+/// All that a card's commit changes, measured from where it left the base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub git_sha: String,
+    pub base_sha: String,
+    pub files: Vec<ChangedFile>,
+    pub truncated: bool,
+    pub diff: String,
+}
+
+/// The counts are `None` for a binary file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ChangedFile {
+    pub path: String,
+    pub additions: Option<u32>,
+    pub deletions: Option<u32>,
+}
+
+/// Work that a runner put under a ref before it cleared a tree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SalvageNotice {
+    pub runner: RunnerInfo,
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub text: String,
+}

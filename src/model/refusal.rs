@@ -1,0 +1,96 @@
+//! A request that Relay will not carry out: a code for programs and a sentence for people.
+
+use serde::{Deserialize, Serialize};
+
+use super::vocabulary::vocabulary;
+
+/// The message names the cause and then the next step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub code: Code,
+    pub message: String,
+}
+
+vocabulary! {
+    Code {
+        BadRequest = "bad_request",
+        Unauthorized = "unauthorized",
+        Forbidden = "forbidden",
+        NotFound = "not_found",
+        MethodNotAllowed = "method_not_allowed",
+        RequestTimeout = "request_timeout",
+        Conflict = "conflict",
+        WouldStrandRun = "would_strand_run",
+        StaleReview = "stale_review",
+        StaleVersion = "stale_version",
+        RunnerOutdated = "runner_outdated",
+        RunnerNameTaken = "runner_name_taken",
+        LengthRequired = "length_required",
+        TooLarge = "too_large",
+        Invalid = "invalid",
+        InvalidDocument = "invalid_document",
+        KeyMismatch = "key_mismatch",
+        UnknownStages = "unknown_stages",
+        StageOccupied = "stage_occupied",
+        InUse = "in_use",
+        UnknownRefs = "unknown_refs",
+        UnknownOutcome = "unknown_outcome",
+        UnknownNode = "unknown_node",
+        DependencyCycle = "dependency_cycle",
+        NotGated = "not_gated",
+        MissingNote = "missing_note",
+        NoQuestion = "no_question",
+        NoActiveRun = "no_active_run",
+        NoFlow = "no_flow",
+        NotFailed = "not_failed",
+        AwaitingAnswer = "awaiting_answer",
+        ActiveRunExists = "active_run_exists",
+        RunnerUnavailable = "runner_unavailable",
+        NotAdvanceable = "not_advanceable",
+        NoForeach = "no_foreach",
+        NoExhaustedEdge = "no_exhausted_edge",
+        NotBound = "not_bound",
+        HeadTooLarge = "head_too_large",
+        Internal = "internal",
+        Unavailable = "unavailable",
+        DiskFull = "disk_full",
+    }
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<String>) -> Refusal {
+        Refusal { code: self, message: message.into() }
+    }
+
+    pub fn http_status(self) -> u16 {
+        match self {
+            Self::BadRequest => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::MethodNotAllowed => 405,
+            Self::RequestTimeout => 408,
+            Self::Conflict
+            | Self::WouldStrandRun
+            | Self::StaleReview
+            | Self::StaleVersion
+            | Self::RunnerOutdated
+            | Self::RunnerNameTaken => 409,
+            Self::LengthRequired => 411,
+            Self::TooLarge => 413,
+            Self::HeadTooLarge => 431,
+            Self::Internal => 500,
+            Self::Unavailable => 503,
+            Self::DiskFull => 507,
+            _ => 422,
+        }
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}

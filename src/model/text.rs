@@ -1,0 +1,86 @@
+//! Small operations on people's and agents' text.
+
+/// Shows control characters as visible symbols, so that text cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    const CONTROL_PICTURES: u32 = 0x2400;
+    let visible = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..='\x1f' => char::from_u32(CONTROL_PICTURES + u32::from(c)).unwrap_or(c),
+        // These reorder the text around them, which can disguise a line under review.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        c if c.is_control() => char::REPLACEMENT_CHARACTER,
+        c => c,
+    };
+    text.replace("\r\n", "\n").chars().map(visible).collect()
+}
+
+pub fn head(text: &str, bytes_max: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes_max)]
+}
+
+pub fn tail(text: &str, bytes_max: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes_max))..]
+}
+
+/// The first line that is not blank, cut to fit.
+pub fn first_line(text: &str, chars_max: usize) -> String {
+    let line = text.trim().lines().next().unwrap_or_default();
+    match line.char_indices().nth(chars_max) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}
+
+pub fn short_sha(sha: &str) -> &str {
+    head(sha, 8)
+}
+
+/// `1 card`, `2 cards`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The next step after a name that is not among `choices`.
+pub fn suggest<'a>(name: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let choices: Vec<&str> = choices.into_iter().collect();
+    let name = head(name, 100).to_lowercase();
+    let distance = |choice: &str| strsim::damerau_levenshtein(&name, &choice.to_lowercase());
+    match choices.iter().min_by_key(|choice| distance(choice)) {
+        Some(nearest) if distance(nearest) <= (name.len() / 3).clamp(1, 3) => {
+            format!("Did you mean {nearest:?}?")
+        }
+        Some(_) => format!("Choose from: {}.", choices.join(", ")),
+        None => "There are none yet.".to_owned(),
+    }
+}
+
+/// The SHA-256 of `bytes`, in hex.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        assert_eq!(
+            printable("a\x1b[2J\r\nb\tc\rd\u{9b}\u{202e}é"),
+            "a␛[2J\nb\tc␍d\u{fffd}\u{fffd}é"
+        );
+    }
+
+    #[test]
+    fn cuts_fall_on_character_boundaries() {
+        assert_eq!((head("aéb", 2), tail("aéb", 2)), ("a", "b"));
+        assert_eq!(first_line("\n éééé\nmore", 2), "éé…");
+    }
+
+    #[test]
+    fn a_near_miss_is_suggested_and_a_far_one_lists_the_choices() {
+        assert_eq!(suggest("reveiw", ["Code", "Review"]), "Did you mean \"Review\"?");
+        assert_eq!(suggest("QA", ["Code", "Review"]), "Choose from: Code, Review.");
+    }
+}

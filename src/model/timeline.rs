@@ -1,0 +1,83 @@
+//! What was said and what happened on a card.
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::EntryId;
+use super::time::Time;
+use super::vocabulary::vocabulary;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: EntryId,
+    pub kind: EntryType,
+    pub author: Author,
+    pub text: String,
+    pub questions: Option<Vec<Question>>,
+    pub inserted_at: Time,
+}
+
+vocabulary! {
+    EntryType {
+        Comment = "comment",
+        Question = "question",
+        Answer = "answer",
+        ChangesRequested = "changes_requested",
+        Created = "created",
+        Edited = "edited",
+        Moved = "moved",
+        OwnersChanged = "owners_changed",
+        Attached = "attached",
+        Approved = "approved",
+        Archived = "archived",
+        Restored = "restored",
+        RunStarted = "run_started",
+        NodeFinished = "node_finished",
+        RunParked = "run_parked",
+        RunResumed = "run_resumed",
+        RunFailed = "run_failed",
+        RunCancelled = "run_cancelled",
+        Salvaged = "salvaged",
+        Landed = "landed",
+    }
+}
+
+impl EntryType {
+    pub fn is_comment(self) -> bool {
+        matches!(self, Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Author {
+    #[serde(rename = "type")]
+    pub kind: AuthorType,
+    pub name: String,
+}
+
+vocabulary! {
+    AuthorType { User = "user", Agent = "agent", Relay = "relay" }
+}
+
+impl Author {
+    pub fn relay() -> Self {
+        Author { kind: AuthorType::Relay, name: "Relay".to_owned() }
+    }
+
+    pub fn agent() -> Self {
+        Author { kind: AuthorType::Agent, name: "Agent".to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub prompt: String,
+    #[serde(default)]
+    pub options: Vec<String>,
+    #[serde(default = "text_is_allowed")]
+    pub allow_text: bool,
+}
+
+fn text_is_allowed() -> bool {
+    true
+}

@@ -1,0 +1,254 @@
+//! What the API answers with, and the command line reads back.
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{Key, Role};
+use super::card::{Attachment, CardText, Holder, Rejection, Status, Task};
+use super::diagnosis::{Diagnosis, ShapeProblem, Verdict};
+use super::flow::{Flow, Isolation, NodeType};
+use super::ids::{CardId, EntryId, ExecutionId, RunId, StageId, TaskId, UserId};
+use super::protocol::{Capacity, HarnessState};
+use super::run::{JobState, Outcome, Run, RunStatus};
+use super::stage::Stage;
+use super::time::Time;
+use super::timeline::{Author, AuthorType, Entry, EntryType, Question};
+
+macro_rules! views {
+    ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        pub struct $name $fields
+    )+};
+}
+
+views! {
+    pub struct Version {
+        pub version: String,
+        pub sha: String,
+        pub built_at: Time,
+        pub runner_version: u32,
+    }
+
+    pub struct BoardView {
+        pub board: BoardName,
+        pub stages: Vec<Stage>,
+        pub cards: Vec<CardFace>,
+        /// How many cards wait for a person.
+        pub needs_you: usize,
+    }
+
+    pub struct BoardName { pub id: String, pub name: String, pub key: String, pub paused: bool }
+
+    /// A card as a list shows it.
+    pub struct CardFace {
+        pub id: CardId,
+        #[serde(rename = "ref")]
+        pub card_ref: String,
+        pub title: String,
+        pub tag: Option<String>,
+        pub status: Status,
+        pub status_since: Time,
+        pub stage_id: StageId,
+        pub stage: String,
+        pub done: bool,
+        pub archived: bool,
+        pub needs_you: bool,
+        pub branch: Option<String>,
+        pub git_sha: Option<String>,
+        pub approved_sha: Option<String>,
+        pub landed_sha: Option<String>,
+        pub pr_url: Option<String>,
+        pub owners: Vec<Owner>,
+        pub active_owner: Option<Holder>,
+        pub rejection: Option<Rejection>,
+        pub sub_task_progress: TaskProgress,
+        /// Where its active run stands.
+        pub current_node: Option<String>,
+    }
+
+    pub struct Owner {
+        #[serde(rename = "type")]
+        pub kind: AuthorType,
+        pub name: String,
+        pub id: Option<UserId>,
+    }
+
+    pub struct TaskProgress { pub done: u32, pub total: u32 }
+
+    pub struct CardView {
+        #[serde(flatten)]
+        pub face: CardFace,
+        #[serde(flatten)]
+        pub text: CardText,
+        pub sub_tasks: Vec<Task>,
+        pub depends_on: Vec<Dependency>,
+        pub blocks: Vec<Dependency>,
+        pub attachments: Vec<Attachment>,
+        pub mockups: Vec<Attachment>,
+        pub timeline: Vec<EntryView>,
+    }
+
+    pub struct Dependency {
+        #[serde(rename = "ref")]
+        pub card_ref: String,
+        pub title: String,
+        pub satisfied: bool,
+    }
+
+    pub struct EntryView {
+        pub id: EntryId,
+        #[serde(flatten)]
+        pub content: EntryContent,
+        #[serde(rename = "type")]
+        pub kind: EntryType,
+        pub author: Author,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub questions: Option<Vec<Question>>,
+        pub inserted_at: Time,
+    }
+
+    pub struct RunView {
+        #[serde(flatten)]
+        pub run: Run,
+        pub node_executions: Vec<ExecutionView>,
+    }
+
+    pub struct ExecutionView {
+        pub id: ExecutionId,
+        pub node_key: String,
+        pub node_type: NodeType,
+        pub visit: u32,
+        pub attempt: u32,
+        pub outcome: Option<Outcome>,
+        pub detail: Option<String>,
+        pub git_sha: Option<String>,
+        pub session_id: Option<String>,
+        pub no_changes: bool,
+        pub cost: Option<f64>,
+        pub tokens: Option<i64>,
+        pub sub_task_id: Option<TaskId>,
+        pub runner: Option<String>,
+        pub started_at: Option<Time>,
+        pub finished_at: Option<Time>,
+    }
+
+    /// A stretch of one attempt's output.
+    pub struct LogPage {
+        pub execution_id: ExecutionId,
+        pub node_key: String,
+        pub offset: u64,
+        pub next_offset: u64,
+        pub size: u64,
+        pub text: String,
+    }
+
+    pub struct Cancelled {
+        pub status: String,
+        pub run_id: RunId,
+        #[serde(rename = "ref")]
+        pub card_ref: String,
+        pub previous_status: RunStatus,
+        pub node: String,
+    }
+
+    pub struct Revived { pub status: String, pub run_id: RunId, pub node: String, pub retries: u32 }
+
+    pub struct Restarted { pub status: String, pub restarted: usize, pub refused: usize }
+
+    pub struct InboxItem {
+        #[serde(flatten)]
+        pub card: CardFace,
+        pub why: Diagnosis,
+    }
+
+    pub struct RunnerView {
+        pub name: String,
+        pub host: Option<String>,
+        pub version: u32,
+        pub outdated: bool,
+        pub connected: bool,
+        pub last_seen_at: Time,
+        pub capacity: Capacity,
+        pub used: Capacity,
+        pub harnesses: Vec<HarnessState>,
+        pub jobs: Vec<JobView>,
+    }
+
+    pub struct JobView {
+        #[serde(rename = "ref")]
+        pub card_ref: String,
+        pub run_id: RunId,
+        pub node: String,
+        pub state: JobState,
+        pub isolation: Isolation,
+        pub harness: Option<String>,
+        pub runner: Option<String>,
+        pub since: Time,
+        /// Why a queued job has not been claimed.
+        pub waits_for: Option<Verdict>,
+    }
+
+    /// A flow that can be pushed back as it is: `derived` and `problem` are ignored on input.
+    pub struct FlowView {
+        #[serde(flatten)]
+        pub flow: Flow,
+        pub derived: Neighbours,
+        pub problem: Option<ShapeProblem>,
+    }
+
+    pub struct Neighbours { pub pulls_from: Option<String>, pub lands_on: Option<String> }
+
+    pub struct TemplateChanges { pub applied: bool, pub changes: Vec<String> }
+
+    /// The only time that a key is shown.
+    pub struct MintedKey {
+        #[serde(flatten)]
+        pub record: Key,
+        pub key: String,
+    }
+
+    /// `role` is `None` for a job token.
+    pub struct Identity {
+        pub name: String,
+        pub role: Option<Role>,
+        pub user_id: Option<UserId>,
+        pub board: BoardName,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum EntryContent {
+    Comment { body: String },
+    Activity { text: String },
+}
+
+impl EntryView {
+    pub fn text(&self) -> &str {
+        let (EntryContent::Comment { body: text } | EntryContent::Activity { text }) =
+            &self.content;
+        text
+    }
+}
+
+impl From<Entry> for EntryView {
+    fn from(Entry { id, kind, author, text, questions, inserted_at }: Entry) -> Self {
+        let content = if kind.is_comment() {
+            EntryContent::Comment { body: text }
+        } else {
+            EntryContent::Activity { text }
+        };
+        EntryView { id, content, kind, author, questions, inserted_at }
+    }
+}
+
+impl Version {
+    pub fn of_this_build() -> Self {
+        Version {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            sha: env!("RELAY_BUILD_SHA").to_owned(),
+            built_at: Time(env!("RELAY_BUILD_SECONDS").parse::<i64>().unwrap_or_default() * 1000),
+            runner_version: super::protocol::RUNNER_VERSION,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! `relay demo`: the real engine on a throw-away repository, with a script in the agent's place.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::say;
+use super::up::Station;
+use crate::client::Client;
+use crate::client::logins::{self, Login};
+use crate::model::access::Role;
+use crate::model::card::Status;
+use crate::model::requests::NewKey;
+use crate::model::template::Template;
+use crate::model::timeline::EntryType;
+use crate::model::views::CardView;
+use crate::model::{builtin, document, text};
+use crate::repo::{Git, Repo};
+use crate::runner::{self, Event, Site, inventory};
+
+macro_rules! project {
+    ($($name:literal),+) => {
+        [$(($name, include_str!(concat!("../../scaffold/demo/project/", $name)))),+]
+    };
+}
+
+const PROJECT: [(&str, &str); 4] =
+    project!("README.md", "test.sh", "lib/greet.sh", "tests/greet.sh");
+const STAND_IN: &str = include_str!("../../scaffold/demo/stand-in.sh");
+const CARDS: [(&str, &str); 2] = [
+    ("Add a slugify function", "`slugify 'Hello, World'` should print `hello-world`."),
+    ("Greet someone with no name", "`greet ''` prints `Hello, !`, which reads badly."),
+];
+const TIME_MAX: Duration = Duration::from_secs(120);
+
+pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
+    let folder = tempfile::Builder::new().prefix("relay-demo-").tempdir()?;
+    let repo = sample_repository(&folder.path().join("textkit"))?;
+    let site = Site::take(repo.clone(), folder.path().join("home"))?;
+    let template = template(&folder.path().join("stand-in.sh"))?;
+    let station =
+        Station::open(site, &folder.path().join("board"), listen, Some(template), |_, _| Ok(()))?;
+    let key = station.key_for(&NewKey { name: "You".to_owned(), role: Role::Admin }, None)?;
+    let client = Client::new(station.address.clone(), key.clone());
+
+    say(format!(
+        "Relay's demo is up at {}, on a sample repository in {}",
+        station.address,
+        repo.root.display()
+    ));
+    say(
+        "The agent is a scripted stand-in, not a model. The board, worktrees, tests and commits are real.\n",
+    );
+    let mut cards = Vec::new();
+    for (title, description) in CARDS {
+        let card: CardView = client.create(
+            "/cards",
+            &json!({"title": title, "description": description, "stage": "Next up"}),
+        )?;
+        say(format!("  {}  {title}", card.face.card_ref));
+        cards.push(card.face.card_ref);
+    }
+    let events = runner::events();
+    if drive_and_exit {
+        say("");
+        let (finished, (verdict, driven)) = (events.0.clone(), crossbeam_channel::bounded(1));
+        std::thread::spawn(move || {
+            verdict.send(cards.iter().try_for_each(|card| drive(&client, card))).ok();
+            finished.send(Event::Interrupt)
+        });
+        station.run(events)?;
+        driven.try_recv().context("The demo was stopped before its cards landed")??;
+        return show_what_landed(&repo);
+    }
+
+    let own_path = std::env::current_exe()?;
+    let is_on_the_path =
+        inventory::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
+            == Some(&own_path);
+    let alias = if is_on_the_path {
+        String::new()
+    } else {
+        format!("  alias relay='{}'\n", own_path.display())
+    };
+    say(format!(
+        "\nYou are the reviewer. In another terminal:\n{alias}  cd {}\n  relay board",
+        repo.root.display()
+    ));
+    say("\nCtrl-C ends the demo and deletes it. `relay demo --exit` plays your part too.\n");
+    logins::store(Login {
+        url: station.address.clone(),
+        key: key.clone(),
+        allow_http: true,
+        clone_id: Some(repo.id()?),
+    })?;
+    station.announce_the_inbox();
+    let ended = station.run(events);
+    logins::forget(&key).and(ended)
+}
+
+/// Plays the person: answers, rejects the first attempt at a card that asked, and approves.
+fn drive(client: &Client, name: &str) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed() < TIME_MAX {
+        let card: CardView = client.get(&format!("/cards/{name}?wait=5"))?;
+        let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
+        let (verb, body, deed) = match card.face.status {
+            _ if card.face.done => return Ok(()),
+            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
+                ("answer", json!({"answer": "friend"}), "answer its question")
+            }
+            Status::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => (
+                "reject",
+                json!({"note": "Keep a note of why we chose that word."}),
+                "reject it with a note",
+            ),
+            Status::InReview => ("approve", json!({"git_sha": card.face.git_sha}), "approve it"),
+            Status::NeedsInput | Status::Failed => {
+                bail!(
+                    "{name} did not land: {}",
+                    card.timeline.last().map_or("", |entry| entry.text())
+                )
+            }
+            Status::Ready | Status::Queued | Status::Working => continue,
+        };
+        log::info!("{name} needs you, and you {deed}");
+        client.send::<IgnoredAny>("POST", &format!("/cards/{name}/{verb}"), &body)?;
+    }
+    bail!("{name} did not land within {} s.", TIME_MAX.as_secs())
+}
+
+fn show_what_landed(repo: &Repo) -> Result<()> {
+    let log = repo.git().run(&[
+        "log",
+        "--no-show-signature",
+        "--grep=^Relay-Card: ",
+        "--format=  %h %s",
+        "main",
+    ])?;
+    ensure!(log.lines().count() == CARDS.len(), "The cards are done, but main has only:\n{log}");
+    say(format!("\n{} landed on main:\n{log}", text::count(CARDS.len(), "card")));
+    Ok(())
+}
+
+fn sample_repository(root: &Path) -> Result<Repo> {
+    for (name, text) in PROJECT {
+        let path = root.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(root))?;
+        std::fs::write(path, text)?;
+    }
+    let git = Git::at(root);
+    git.run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
+    // The person's own signing, hooks and line ends have no part in the demo.
+    for (name, value) in [
+        ("user.name", "Relay demo"),
+        ("user.email", "demo@example.com"),
+        ("commit.gpgSign", "false"),
+        ("core.hooksPath", "/dev/null"),
+        ("core.excludesFile", "/dev/null"),
+        ("core.autocrlf", "false"),
+    ] {
+        git.run(&["config", name, value])?;
+    }
+    git.run(&["add", "--all"])?;
+    git.run(&["commit", "--quiet", "--message", "Start textkit"])?;
+    Repo::discover(root)
+}
+
+fn template(stand_in: &Path) -> Result<Template> {
+    std::fs::write(stand_in, STAND_IN)?;
+    let command = format!("sh {}", shlex::try_quote(&stand_in.to_string_lossy())?);
+    let mut template = builtin::template(builtin::DEFAULT_TEMPLATE).context("it is built in")?;
+    template.harnesses.push(
+        document::from_value(&json!({"key": "stand-in", "command": command}))
+            .map_err(anyhow::Error::msg)?,
+    );
+    template.settings.insert("verify_command".to_owned(), "sh test.sh".into());
+    Ok(template)
+}

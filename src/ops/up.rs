@@ -1,0 +1,257 @@
+//! `relay up`: a daemon and a runner for one repository, in one process.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use serde_json::{Map, Value};
+
+use super::{detect, on_interrupt, say, serve, start, templates};
+use crate::board::{self, Board, Tx};
+use crate::client::address::Address;
+use crate::client::logins::{self, Login};
+use crate::client::{Client, home};
+use crate::model::access::{Caller, Role};
+use crate::model::flow::{Node, NodeType};
+use crate::model::refusal::Code;
+use crate::model::requests::NewKey;
+use crate::model::template::Template;
+use crate::repo::{Repo, Salvage};
+use crate::runner::{self, Config, Event, Site, inventory};
+use crate::server::Server;
+
+pub struct Options {
+    pub repo: PathBuf,
+    pub template: Option<String>,
+    pub verify: Option<String>,
+    pub setup: Option<String>,
+    pub copy: Vec<String>,
+    pub listen: String,
+    pub data: Option<PathBuf>,
+}
+
+/// A board that is being served, and the clone whose runner is about to work for it.
+pub(super) struct Station {
+    pub site: Site,
+    pub board: Arc<Board>,
+    pub address: Address,
+    server: Server,
+}
+
+pub fn up(options: Options) -> Result<()> {
+    let template = options.template.as_deref().map(templates::template).transpose()?;
+    let mut site = Site::take(Repo::discover(&options.repo)?, home::data()?)?;
+    remember_copies(&mut site, options.copy)?;
+    let clone_id = site.repo.id()?;
+    let data = options
+        .data
+        .map_or_else(|| home::data().map(|home| home.join("boards").join(&clone_id)), Ok)?;
+    let detected = detect::commands(&site.repo.root);
+    let station = Station::open(site, &data, &options.listen, template, move |tx, is_new| {
+        let (mut changes, current) = (Map::new(), tx.info().settings.clone());
+        let verify = options.verify.or(current.verify_command).or(detected.verify);
+        let setup = options.setup.or(current.setup_command).or(detected.setup.filter(|_| is_new));
+        changes.extend(
+            [("verify_command", verify), ("setup_command", setup)]
+                .map(|(name, value)| (name.to_owned(), Value::from(value))),
+        );
+        tx.change_settings(&changes)?;
+        check_that_a_card_could_finish(tx)
+    })?;
+
+    let person = station.person();
+    let stored =
+        logins::all()?.into_iter().find(|login| login.clone_id.as_ref() == Some(&clone_id));
+    let key = station.key_for(&person, stored.map(|login| login.key))?;
+    logins::store(Login {
+        url: station.address.clone(),
+        key,
+        allow_http: true,
+        clone_id: Some(clone_id),
+    })?;
+    station.introduce(&person)?;
+    station.run(runner::events())
+}
+
+impl Station {
+    pub fn open(
+        site: Site,
+        data: &std::path::Path,
+        listen: &str,
+        template: Option<Template>,
+        then: impl FnOnce(&mut Tx, bool) -> board::Result<()> + Send + 'static,
+    ) -> Result<Station> {
+        let listener = serve::listen(listen)?;
+        let (board, address) = (serve::open(data)?, Address::of_listener(listener.local_addr()?));
+        serve::make_or_reopen(&board, site.repo.name(), template, then)?;
+        let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
+        Ok(Station { site, board, address, server })
+    }
+
+    /// Keeps a key that this board still knows, and otherwise mints one.
+    pub fn key_for(&self, holder: &NewKey, stored: Option<String>) -> Result<String> {
+        let holder = holder.clone();
+        match stored.filter(|key| self.board.authenticate(key).is_ok()) {
+            Some(key) => Ok(key),
+            None => Ok(self.board.write(&Caller::Relay, move |tx| tx.mint_key(&holder))?.key),
+        }
+    }
+
+    /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
+    pub fn run(
+        &self,
+        events: (crossbeam_channel::Sender<Event>, crossbeam_channel::Receiver<Event>),
+    ) -> Result<()> {
+        let key_file = self.site.folder.join("key.json");
+        let key = self.key_for(
+            &NewKey { name: self.site.runner_name(), role: Role::Runner },
+            home::read_json(&key_file)?,
+        )?;
+        home::write_private(&key_file, &serde_json::to_vec(&key)?)?;
+
+        let (on_signal, on_failure, failure) =
+            (events.0.clone(), events.0.clone(), self.server.failure.clone());
+        on_interrupt(move || drop(on_signal.send(Event::Interrupt)))?;
+        std::thread::spawn(move || {
+            failure.recv().map(|error| {
+                on_failure.send(Event::Fatal(anyhow!("The server cannot go on: {error}.")))
+            })
+        });
+        runner::run(&self.site, Client::new(self.address.clone(), key), false, events)
+    }
+
+    /// Says so whenever a card comes to need a person.
+    pub fn announce_the_inbox(&self) {
+        let (board, commits) = (Arc::clone(&self.board), self.board.commits());
+        std::thread::spawn(move || {
+            let mut told = BTreeSet::new();
+            for () in std::iter::once(()).chain(commits) {
+                let inbox = board.read(&Caller::Relay, |tx| tx.inbox()).unwrap_or_default();
+                let before = std::mem::take(&mut told);
+                for item in inbox {
+                    let wait = (item.card.id, item.card.status_since);
+                    if !before.contains(&wait) {
+                        log::info!(
+                            "{} needs you. {}\n         {}",
+                            item.card.card_ref,
+                            item.why.detail,
+                            item.why.fix.unwrap_or_default()
+                        );
+                    }
+                    told.insert(wait);
+                }
+            }
+        });
+    }
+
+    fn person(&self) -> NewKey {
+        let name = self
+            .site
+            .repo
+            .git()
+            .run(&["config", "user.name"])
+            .ok()
+            .or_else(|| std::env::var("USER").ok());
+        NewKey {
+            name: name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "admin".to_owned()),
+            role: Role::Admin,
+        }
+    }
+
+    fn introduce(&self, person: &NewKey) -> Result<()> {
+        let Site { repo, base, config, .. } = &self.site;
+        let (settings, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
+            Ok((tx.info().settings.clone(), tx.harnesses()?, tx.flows()?))
+        })?;
+        let holder = person.clone();
+        let token = self.board.write(&Caller::Relay, move |tx| tx.mint_link(&holder))?;
+        let lands = match &base.remote {
+            Some(remote) => format!("approved work is pushed to {} on {remote}", base.branch),
+            None => format!("there is no remote, so approved work lands on your local {base}"),
+        };
+        let mut lacking = repo.ignored_files()?;
+        lacking.retain(|file| !file.contains('/') && !config.copy.contains(file));
+
+        say(format!("Relay is up for {} at {}\n", repo.name(), self.address));
+        say(format!("  Base     {base}; {lands}"));
+        say(format!("  Tests    {}", settings.verify_command.as_deref().unwrap_or("none")));
+        say(format!(
+            "  Set-up   {}",
+            settings
+                .setup_command
+                .as_deref()
+                .unwrap_or("none; pass --setup COMMAND if a fresh clone needs one")
+        ));
+        start::describe_agents(&harnesses)
+            .iter()
+            .for_each(|agent| say(format!("  Agent    {agent}")));
+        if !config.copy.is_empty() {
+            say(format!("  Copied   {}", config.copy.join(", ")));
+        }
+        if !lacking.is_empty() {
+            say(format!(
+                "  Lacking  new worktrees will not have {}; pass --copy PATH for any they need",
+                Salvage::list(&lacking)
+            ));
+        }
+        say(format!(
+            "\nThis machine is signed in as {}. To sign in elsewhere, once:\n  {}/join/{token}",
+            person.name, self.address
+        ));
+        let sources = self
+            .board
+            .read(&Caller::Relay, |tx| Ok(tx.stages().to_vec()))?
+            .into_iter()
+            .map(|stage| stage.name);
+        let mut sources = sources
+            .filter(|name| flows.iter().any(|flow| flow.derived.pulls_from.as_ref() == Some(name)));
+        let stage = sources.next().map(|name| format!(" --stage {name:?}")).unwrap_or_default();
+        say(format!(
+            "\nIn another terminal, write a card:\n  relay create \"What you want done\"{stage}\n"
+        ));
+        start::warnings(&self.site).iter().for_each(|warning| log::warn!("{warning}"));
+        self.announce_the_inbox();
+        Ok(())
+    }
+}
+
+/// `--copy` holds for later starts, as the other flags do. Giving it again replaces the list.
+fn remember_copies(site: &mut Site, mut paths: Vec<String>) -> Result<()> {
+    let file = site.folder.join("copy.json");
+    if paths.is_empty() {
+        paths = home::read_json(&file)?.unwrap_or_default();
+    } else {
+        paths.retain(|path| !path.is_empty());
+        paths.iter().try_for_each(|path| Config::check_copy(path))?;
+        home::write_private(&file, &serde_json::to_vec(&paths)?)?;
+    }
+    site.config.copy.extend(paths);
+    Ok(())
+}
+
+/// Better said now than after an agent has been paid for work that cannot be tested.
+fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
+    let flows =
+        tx.flows()?.into_iter().map(|view| view.flow).filter(|flow| flow.enabled == Some(true));
+    let (nodes, harnesses): (Vec<Node>, _) =
+        (flows.flat_map(|flow| flow.nodes).collect(), tx.harnesses()?);
+    let mut lacks = Vec::new();
+    if tx.info().settings.verify_command.is_none()
+        && nodes.iter().any(Node::runs_the_verify_command)
+    {
+        lacks.push("Relay found no test command in this repository. Name it: `relay up --verify \"COMMAND\"`.".to_owned());
+    }
+    if nodes.iter().any(|node| node.kind == NodeType::Agent)
+        && !harnesses.iter().any(inventory::is_installed)
+    {
+        let programs: Vec<_> = harnesses.iter().map(|harness| harness.command.program()).collect();
+        let install =
+            harnesses.iter().find_map(|harness| harness.install.as_deref()).unwrap_or_default();
+        lacks.push(format!(
+            "Relay found no agent CLI on PATH ({}). Install one, as with `{install}`, or try `relay demo`.",
+            programs.join(", ")
+        ));
+    }
+    if lacks.is_empty() { Ok(()) } else { Err(Code::Invalid.because(lacks.join("\n")).into()) }
+}

@@ -1,0 +1,106 @@
+//! Keeps work under `refs/relay/salvage/` before a tree is reset or removed.
+//! `git stash` is no use here, because every worktree shares one with the person.
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+
+use super::{Repo, Tree, git};
+use crate::model::text;
+
+const NAMES_SHOWN: usize = 10;
+
+/// Says what was kept, and how to get it back.
+pub struct Salvage {
+    reference: String,
+    /// Empty when it is commits that were kept.
+    pub files: Vec<String>,
+}
+
+impl Tree {
+    /// Commits the loose files aside and leaves the tree clean. On an error, nothing is lost.
+    pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
+        let files = self.loose()?;
+        if files.is_empty() {
+            return Ok(None);
+        }
+        self.refuse_work_in_nested_repositories()?;
+        let git = self.git();
+        git.run(&["add", "--all"])?;
+        let (tree, message) = (git.run(&["write-tree"])?, format!("Loose files of {card_ref}"));
+        let as_relay = ["-c", "user.name=Relay", "-c", "user.email=relay@localhost"];
+        let commit = git.run(
+            &[
+                &as_relay[..],
+                &["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", &message, &tree],
+            ]
+            .concat(),
+        )?;
+        let kept = keep(&git, card_ref, &commit)?;
+        // Every file that this removes is in the index, and so in the commit.
+        git.run(&["reset", "--quiet", "--hard"])?;
+        self.fill_submodules()?;
+        Ok(Some(Salvage { files, ..kept }))
+    }
+
+    /// A commit holds only a pointer to a repository inside it, never that repository's work.
+    pub fn refuse_work_in_nested_repositories(&self) -> Result<()> {
+        let untracked = self.git().run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let nested = git::fields(&untracked).find(|path| path.ends_with('/')).map(str::to_owned);
+        let with_work = || {
+            let has_work = "test -z \"$(git status --porcelain; git rev-list -1 HEAD --branches --not --remotes --tags)\" || echo \"$displaypath\"";
+            let listing =
+                self.git().run(&["submodule", "foreach", "--quiet", "--recursive", has_work]);
+            listing.ok()?.lines().next().map(str::to_owned)
+        };
+        match nested.or_else(|| self.path.join(".gitmodules").exists().then(with_work)?) {
+            Some(path) => bail!(
+                "{} is a repository with work of its own, which Relay cannot save. Push, move or delete it.",
+                self.path.join(path).display()
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Repo {
+    /// Keeps a commit that no branch or other ref leads to any longer.
+    pub fn salvage_commit(&self, card_ref: &str, commit: &str) -> Result<Option<Salvage>> {
+        let holders = self.git().run(&["for-each-ref", "--count=1", "--contains", commit])?;
+        holders.is_empty().then(|| keep(&self.git(), card_ref, commit)).transpose()
+    }
+}
+
+fn keep(git: &git::Git, card_ref: &str, commit: &str) -> Result<Salvage> {
+    let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+    let reference = format!("refs/relay/salvage/{card_ref}/{moment}-{}", text::short_sha(commit));
+    git.run(&["update-ref", &reference, commit])?;
+    Ok(Salvage { reference, files: Vec::new() })
+}
+
+impl Salvage {
+    pub fn list(files: &[String]) -> String {
+        let shown = files[..files.len().min(NAMES_SHOWN)].join(", ");
+        match files.len().saturating_sub(NAMES_SHOWN) {
+            0 => shown,
+            more => format!("{shown} and {more} more"),
+        }
+    }
+}
+
+impl fmt::Display for Salvage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reference = &self.reference;
+        if self.files.is_empty() {
+            return write!(
+                f,
+                "Commits that no branch holds were kept. To get them back: `git switch --detach {reference}`"
+            );
+        }
+        let files = Salvage::list(&self.files);
+        write!(
+            f,
+            "Files that were not committed were set aside ({files}). To get them back: `git cherry-pick -n {reference}`"
+        )
+    }
+}

@@ -1,0 +1,147 @@
+//! One of Relay's worktrees: where it stands, and what is loose in it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use git2::Repository;
+
+use super::git::{self, Git};
+
+/// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
+const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
+
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub path: PathBuf,
+    /// The tree's own folder inside the clone's `.git`.
+    pub git_dir: PathBuf,
+}
+
+impl Tree {
+    /// Fails for a folder that has lost its `.git`, where git would walk up to another repository.
+    pub fn open(path: &Path) -> Result<Tree> {
+        let repository = Repository::open(path)
+            .with_context(|| format!("{} is no longer a worktree", path.display()))?;
+        Ok(Tree { path: path.to_owned(), git_dir: repository.path().canonicalize()? })
+    }
+
+    pub fn git(&self) -> Git {
+        Git::at(&self.path)
+    }
+
+    pub fn head(&self) -> Result<String> {
+        Ok(Repository::open(&self.path)?.head()?.peel_to_commit()?.id().to_string())
+    }
+
+    /// `None` when it is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let repository = Repository::open(&self.path)?;
+        let name =
+            repository.head().map(|head| String::from_utf8_lossy(head.name_bytes()).into_owned());
+        Ok(name.unwrap_or_default().strip_prefix("refs/heads/").map(str::to_owned))
+    }
+
+    pub fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply"].iter().any(|folder| self.git_dir.join(folder).exists())
+    }
+
+    /// Where HEAD left the given ref.
+    pub fn fork_point(&self, base: &str) -> Result<String> {
+        let repository = Repository::open(&self.path)?;
+        let [head, base] =
+            ["HEAD", base].map(|name| repository.revparse_single(name).map(|object| object.id()));
+        Ok(repository
+            .merge_base(head?, base?)
+            .context("The card's branch shares no history with the base")?
+            .to_string())
+    }
+
+    /// Changed and untracked paths that are not ignored. An untracked folder ends in `/`.
+    pub fn loose(&self) -> Result<Vec<String>> {
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=normal",
+            "--ignore-submodules=none",
+        ];
+        let listing = self.git().run(&status)?;
+        let mut loose = Vec::new();
+        for path in git::fields(&listing).filter_map(|entry| entry.get(3..)) {
+            let folder = self.path.join(path);
+            let has_a_caches_name = CACHES.iter().any(|name| folder.ends_with(name));
+            if path.ends_with('/') && (has_a_caches_name || folder.join("CACHEDIR.TAG").exists()) {
+                self.ignore_folder(path)?;
+            } else {
+                loose.push(path.to_owned());
+            }
+        }
+        Ok(loose)
+    }
+
+    /// Has an untracked folder ignore itself, which needs no change to any tracked file.
+    pub fn ignore_folder(&self, path: &str) -> Result<()> {
+        let mut rules = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path.join(path).join(".gitignore"))?;
+        Ok(rules.write_all(b"\n*\n")?)
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        self.git().succeeds(&["check-ignore", "--quiet", "--", path])
+    }
+
+    /// Only once the job's processes are gone: until then, one of them may hold the lock.
+    pub fn remove_stale_locks(&self) {
+        for lock in ["index.lock", "HEAD.lock"] {
+            std::fs::remove_file(self.git_dir.join(lock)).ok();
+        }
+    }
+
+    /// Moves a clean tree to `commit`: on `branch`, which is set to it, or else detached.
+    pub fn check_out(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+        match branch {
+            Some(branch) => self.git().run(&[
+                "checkout",
+                "--quiet",
+                "--no-track",
+                "-B",
+                branch,
+                commit,
+                "--",
+            ])?,
+            None => self.git().run(&["checkout", "--quiet", "--detach", commit, "--"])?,
+        };
+        self.fill_submodules()
+    }
+
+    pub fn fill_submodules(&self) -> Result<()> {
+        if self.path.join(".gitmodules").exists() {
+            self.git().run(&["submodule", "update", "--quiet", "--init", "--recursive"])?;
+        }
+        Ok(())
+    }
+
+    /// libgit2 skips content filters such as LFS, so git writes those trees' files again.
+    pub(super) fn apply_filters(&self) -> Result<()> {
+        let git = self.git();
+        let names_a_filter = git.succeeds(&[
+            "grep",
+            "--quiet",
+            "-E",
+            "filter=|working-tree-encoding=",
+            "--",
+            "*.gitattributes",
+        ]);
+        if names_a_filter
+            || Repository::open(&self.path)?.commondir().join("info/attributes").exists()
+        {
+            git.run(&["read-tree", "--empty"])?;
+            git.run(&["reset", "--quiet", "--hard"])?;
+        }
+        self.fill_submodules()
+    }
+}

@@ -1,0 +1,159 @@
+//! Runs an agent node through whatever CLI its harness describes, and judges how it went.
+
+mod prompt;
+mod transcript;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use self::transcript::Transcript;
+use super::attempt::Attempt;
+use super::environment::Secrets;
+use super::inventory::find_program;
+use super::outcome::Verdict;
+use super::process::{Ending, Launch};
+use crate::model::flow::NodeType;
+use crate::model::harness::{CommandTemplate, Harness, ServiceRefusal, Slot};
+use crate::model::run::{Outcome, Spend};
+use crate::model::time::Wait;
+use crate::repo::Salvage;
+
+impl Attempt<'_> {
+    pub(super) fn run_agent(&mut self) -> Result<Verdict> {
+        let job = self.job;
+        let harness = job
+            .harness
+            .as_ref()
+            .context("This job came with no harness. Check `relay agent list`.")?;
+        let prompt = prompt::compose(&job.run, &job.vars, |name| self.placeholder(name));
+        std::fs::write(self.files.prompt(), &prompt)?;
+        std::fs::remove_file(self.files.outcome()).ok();
+
+        if let Some((command, session)) =
+            harness.resume_command.as_ref().zip(job.resume_session.as_deref())
+        {
+            let (ending, transcript) = self.converse(harness, command, &prompt, Some(session))?;
+            let was_not_found = matches!(ending, Ending::Exited(1..))
+                && !transcript.has_begun
+                && transcript.refusal.is_none();
+            if !was_not_found || self.files.outcome().exists() {
+                return self.judge(harness, ending, &transcript);
+            }
+            self.log.line("[That session could not be resumed, so a new one begins.]");
+        }
+        let (ending, transcript) = self.converse(harness, &harness.command, &prompt, None)?;
+        self.judge(harness, ending, &transcript)
+    }
+
+    fn converse(
+        &mut self,
+        harness: &Harness,
+        command: &CommandTemplate,
+        prompt: &str,
+        session: Option<&str>,
+    ) -> Result<(Ending, Transcript)> {
+        let (job, text) =
+            (self.job, |path: &std::path::Path| Some(path.to_string_lossy().into_owned()));
+        let argv = command.expand(|slot| match slot {
+            Slot::Prompt => Some(prompt.replace('\0', "")),
+            Slot::Model => job.model.clone(),
+            Slot::Effort => job.effort.clone(),
+            Slot::Subagent => job.agent.clone(),
+            Slot::Session => session.map(str::to_owned),
+            Slot::Ref => Some(job.card_ref.clone()),
+            Slot::Worktree => text(&self.tree.path),
+            Slot::GitDir => text(&self.tree.git_dir),
+            Slot::GitCommonDir => text(&self.runner.repo.common_dir),
+        });
+        let mut argv: Vec<OsString> =
+            argv.map_err(anyhow::Error::msg)?.into_iter().map(Into::into).collect();
+        // The job's own PATH leaves out the checkout, where the CLI may be installed.
+        if let Some(path) = find_program(command.program()) {
+            argv[0] = path.into();
+        }
+        let launch = Launch {
+            argv,
+            variables: self.variables(Secrets::Only(&harness.credentials))?,
+            directory: &self.tree.path,
+            input: (!command.uses(Slot::Prompt)).then(|| self.files.prompt()),
+            time_limit: Duration::from_secs_f64(job.timeout_s),
+            reads_events: harness.stream.is_some() || harness.session_id_path.is_some(),
+            masker: self.log.masker.clone(),
+        };
+        self.log.line(format!(
+            "[{} {}.]",
+            harness.key,
+            if session.is_some() { "resumes its session" } else { "starts" }
+        ));
+        self.control.set_session_id(session.map(str::to_owned));
+        let mut transcript = Transcript::default();
+        let ending = self.runner.launch(
+            launch,
+            self.control,
+            &mut transcript.listen(harness, self.log, self.control),
+        )?;
+
+        let is_the_same_session =
+            session.is_some() && self.control.session_id().as_deref() == session;
+        let before = if is_the_same_session { job.session_spend } else { Spend::default() };
+        let (own, totals) = transcript.spend(harness, before);
+        (self.report.cost, self.report.tokens, self.report.session_spend) =
+            (own.cost, own.tokens, totals);
+        Ok((ending, transcript))
+    }
+
+    fn judge(&self, harness: &Harness, ending: Ending, transcript: &Transcript) -> Result<Verdict> {
+        if let Some(verdict) = Verdict::declared(&self.files.outcome(), NodeType::Agent) {
+            return Ok(verdict);
+        }
+        if let Some((refusal, message)) = &transcript.refusal {
+            let (key, runner) = (&harness.key, &self.runner.info.name);
+            let sign_in = harness
+                .sign_in
+                .as_ref()
+                .map(|command| format!(" with `{command}`"))
+                .unwrap_or_default();
+            let advice = match refusal {
+                ServiceRefusal::Auth => {
+                    format!("{key} is not signed in on {runner}. Sign it in there{sign_in}.")
+                }
+                ServiceRefusal::Billing => format!(
+                    "The account that {key} uses on {runner} is out of credit. Check its billing."
+                ),
+                ServiceRefusal::Overload => {
+                    format!("The service behind {key} is overloaded. Give it a few minutes.")
+                }
+                ServiceRefusal::Usage => {
+                    format!("{key} is at its usage limit on {runner}. Wait for the reset.")
+                }
+            };
+            return Ok(Verdict::new(Outcome::Blocked, format!("{advice} It said: {message}")));
+        }
+        let mut detail = match ending {
+            Ending::Exited(code) => {
+                format!("The agent exited with code {code} without running `relay outcome`.")
+            }
+            Ending::FellSilent if transcript.has_finished => {
+                "The agent finished without running `relay outcome`.".to_owned()
+            }
+            Ending::FellSilent => format!(
+                "The agent said nothing for {}, and was stopped.",
+                Wait(transcript::SILENCE_MAX)
+            ),
+            Ending::TimedOut => format!(
+                "The agent was stopped at its time limit of {}.",
+                Wait(Duration::from_secs_f64(self.job.timeout_s))
+            ),
+        };
+        let loose = self.tree.loose()?;
+        if !loose.is_empty() {
+            detail += &format!(" It left work that is not committed: {}.", Salvage::list(&loose));
+        }
+        if !transcript.last_words.trim().is_empty() {
+            detail += &format!("\n\nIts last words:\n{}", transcript.last_words.trim());
+        }
+        Ok(Verdict::new(Outcome::Failed, detail))
+    }
+}

@@ -1,0 +1,61 @@
+//! Builds an agent's prompt: the node's own text, the card, findings, guidance, and how to finish.
+//! Only the node's text has placeholders. What people and agents wrote is passed on as it is.
+
+use crate::model::harness::fill;
+use crate::model::protocol::Vars;
+
+const FINDINGS: &str = "The work has come back to this step, and these findings are why. Deal with \
+    every one: mend it, or say why it is wrong. Account for each in your summary. If none of them \
+    calls for a change, ask a person; do not declare success.";
+
+const GUIDANCE: &str = "These notes were written for this run, oldest first. Follow them. Where two \
+    disagree, the later one holds, and each outranks the card's own text. If one answers a question \
+    of yours, go on from where you stopped. Say in your summary how you met each, and ask if you \
+    cannot reconcile them.";
+
+const FINISHING: &str = "\
+Nobody is watching this session, so a question in your reply reaches no one. End with one of these \
+commands. Exiting without one counts as a failure.
+
+    relay outcome succeeded --detail \"what you did, and how you checked it\"
+    relay outcome failed --detail \"what is wrong, and what you tried\"
+    relay needs-input {ref} \"your question, the options, and which you would choose\"
+
+After `needs-input`, stop: you will be resumed with the answer. For long text, write a file such as \
+$RELAY_NODE_SCRATCH and pass it as @PATH. If this step's work was committed on an earlier visit and \
+needs no change, add --no-changes to `succeeded`.";
+
+pub fn compose(run: &str, vars: &Vars, placeholder: impl Fn(&str) -> Option<String>) -> String {
+    let mut prompt =
+        format!("{}\n\n# Card {}: {}\n", fill(run, &placeholder).trim(), vars.card_ref, vars.title);
+    let task = vars.task.as_ref().map(|title| {
+        let (id, body) = (
+            vars.task_id.as_deref().unwrap_or_default(),
+            vars.task_body.as_deref().unwrap_or_default(),
+        );
+        format!("{title} (task {id})\n\n{body}")
+    });
+    // A node that places these itself has no need of a second copy.
+    let unless_placed = |name: &str, text: &Option<String>| {
+        text.clone().filter(|_| !run.contains(&format!("{{{name}}}")))
+    };
+    for (heading, lead, text) in [
+        ("## Description", "", &vars.description),
+        ("## Spec", "", &vars.spec),
+        ("## Acceptance criteria", "", &vars.acceptance_criteria),
+        ("## Plan", "", &vars.plan),
+        ("## Tasks", "", &vars.tasks),
+        ("## Attachments", "`relay attachment ID --output PATH` saves one.", &vars.attachments),
+        ("## Earlier discussion", "", &vars.discussion),
+        ("# The task in hand", "", &task),
+        ("# Findings", FINDINGS, &unless_placed("findings", &vars.findings)),
+        ("# Guidance", GUIDANCE, &unless_placed("guidance", &vars.guidance)),
+        ("# How to finish", "", &Some(fill(FINISHING, &placeholder))),
+    ] {
+        if let Some(text) = text {
+            let lead = if lead.is_empty() { String::new() } else { format!("{lead}\n\n") };
+            prompt += &format!("\n{heading}\n\n{lead}{}\n", text.trim());
+        }
+    }
+    prompt
+}

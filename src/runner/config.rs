@@ -1,0 +1,89 @@
+//! `.relay/runner.json`, read from the person's checkout and never from a card's branch.
+
+use std::io::ErrorKind;
+use std::num::NonZeroU32;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+
+use crate::model::document;
+use crate::model::protocol::Capacity;
+
+const PATH: &str = ".relay/runner.json";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub name: Option<String>,
+    capacity: Slots,
+    pub base: Option<String>,
+    /// Seconds that a claim waits at the board.
+    pub poll_timeout: NonZeroU32,
+    pub heartbeat_interval: NonZeroU32,
+    pub worktree_dir: Option<PathBuf>,
+    /// Ignored files that each new tree is given from the checkout.
+    pub copy: Vec<String>,
+    pub max_retained_failed: usize,
+    /// Variables that agents and gates keep although their names look like secrets.
+    pub pass_env: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Slots {
+    shared_clean: Option<u32>,
+    exclusive: Option<u32>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Config {
+            name: None,
+            capacity: Slots::default(),
+            base: None,
+            poll_timeout: const { NonZeroU32::new(25).unwrap() },
+            heartbeat_interval: const { NonZeroU32::new(15).unwrap() },
+            worktree_dir: None,
+            copy: Vec::new(),
+            max_retained_failed: 3,
+            pass_env: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    pub fn read(checkout: &Path) -> Result<Config> {
+        let bytes = match std::fs::read(checkout.join(PATH)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Config::default()),
+            read => read.with_context(|| format!("Could not read {PATH}"))?,
+        };
+        let parsed = document::parse_json(&bytes)
+            .and_then(|value| document::from_value::<Option<Config>>(&value));
+        let config = parsed.map_err(|reason| {
+            anyhow!("{PATH} cannot be read: {reason}. Correct it, and try again.")
+        })?;
+        let config = config.unwrap_or_default();
+        config.copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        Ok(config)
+    }
+
+    pub fn check_copy(path: &str) -> Result<()> {
+        let mut parts =
+            Path::new(path).components().filter(|part| *part != Component::CurDir).peekable();
+        let is_inside =
+            parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_)));
+        ensure!(
+            is_inside,
+            "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, such as .env."
+        );
+        Ok(())
+    }
+
+    pub fn capacity(&self) -> Capacity {
+        Capacity {
+            shared_clean: self.capacity.shared_clean.unwrap_or(3),
+            exclusive: self.capacity.exclusive.unwrap_or(2),
+        }
+    }
+}

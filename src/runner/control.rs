@@ -1,0 +1,123 @@
+//! The handle on a job under way, through which its lease is renewed and it is stopped.
+
+use std::io::Write;
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use super::lock;
+use super::process::{self, system};
+use crate::model::flow::Isolation;
+use crate::model::protocol::Assignment;
+
+pub struct Control {
+    /// Such as `RLY-12 tests`.
+    pub label: String,
+    pub card_ref: String,
+    pub isolation: Isolation,
+    pub lease_token: String,
+    lease: Duration,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// When stopping must begin if the job is to be gone by the end of its lease.
+    deadline: Duration,
+    stop: Option<Stop>,
+    session_id: Option<String>,
+    supervisor: Option<UnixStream>,
+}
+
+/// Why a job was stopped with no result to report.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Revoked,
+    LeaseEnded,
+    Shutdown,
+}
+
+impl Control {
+    pub fn new(job: &Assignment, claim_sent_at: Duration) -> Control {
+        let control = Control {
+            label: format!("{} {}", job.card_ref, job.node_id),
+            card_ref: job.card_ref.clone(),
+            isolation: job.isolation,
+            lease_token: job.lease_token.clone(),
+            lease: Duration::from_secs(job.lease_ttl_s),
+            state: Mutex::default(),
+        };
+        control.renew(claim_sent_at);
+        control
+    }
+
+    /// Between SIGTERM and SIGKILL when it is the lease that is ending.
+    pub fn grace(&self) -> Duration {
+        process::GRACE.min(self.lease / 5)
+    }
+
+    /// Counted from when the request was sent, since the board's count cannot begin earlier.
+    pub fn renew(&self, sent_at: Duration) {
+        let mut state = lock(&self.state);
+        state.deadline = state.deadline.max(sent_at + self.lease - self.grace() - self.grace() / 4);
+        state.tell_the_supervisor();
+    }
+
+    pub fn stop(&self, reason: Stop) {
+        let mut state = lock(&self.state);
+        state.stop.get_or_insert(reason);
+        state.tell_the_supervisor();
+    }
+
+    pub fn check(&self) -> Result<(), Stop> {
+        let state = lock(&self.state);
+        state
+            .stop
+            .or((system::uptime() >= state.deadline).then_some(Stop::LeaseEnded))
+            .map_or(Ok(()), Err)
+    }
+
+    pub fn stop_was_asked(&self) -> Option<Stop> {
+        lock(&self.state).stop
+    }
+
+    pub fn set_supervisor(&self, line: Option<UnixStream>) {
+        let mut state = lock(&self.state);
+        state.supervisor = line;
+        state.tell_the_supervisor();
+    }
+
+    pub fn session_id(&self) -> Option<String> {
+        lock(&self.state).session_id.clone()
+    }
+
+    pub fn set_session_id(&self, id: Option<String>) {
+        lock(&self.state).session_id = id;
+    }
+}
+
+impl State {
+    /// A supervisor that cannot be written to has already ended.
+    fn tell_the_supervisor(&self) {
+        match (self.supervisor.as_ref(), self.stop) {
+            (Some(line), Some(_)) => drop(line.shutdown(Shutdown::Write)),
+            (Some(mut line), None) => {
+                drop(line.write_all(format!("{}\n", self.deadline.as_millis()).as_bytes()))
+            }
+            (None, _) => {}
+        }
+    }
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Stop::Revoked => "the board took the job back",
+            Stop::LeaseEnded => "its lease ended while the board was out of reach",
+            Stop::Shutdown => "the runner is stopping",
+        })
+    }
+}
+
+impl std::error::Error for Stop {}

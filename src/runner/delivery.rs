@@ -1,0 +1,148 @@
+//! Runs a job and gets its result to the board. The result waits on disk until the board answers,
+//! so finished work outlasts an outage and a restart of the runner.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{self, Finished};
+use super::control::{Control, Stop};
+use super::job_log::{JobLog, Shipment};
+use super::masking::Masker;
+use super::{PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner};
+use crate::client::{self, home};
+use crate::model::ids::JobId;
+use crate::model::protocol::{Assignment, CheckpointUpload, ReportReply};
+use crate::model::refusal::Code;
+use crate::model::text;
+
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    job: JobId,
+    label: String,
+    log: Shipment,
+    finished: Finished,
+}
+
+impl Runner {
+    /// Says whether the board now has a result for the job.
+    pub(super) fn work(&self, job: &Assignment, control: &Control) -> Result<bool> {
+        let label = control.label.clone();
+        log::info!("{label}: started");
+        let path = self.outbox()?.join(text::digest(&job.id.0)).with_extension("log");
+        let mut shipment = Shipment { path, offset: job.log_offset, sent: 0 };
+        let mut log = JobLog::create(
+            &shipment,
+            Masker::new(&[&job.job_token, &job.lease_token, self.client.key()]),
+        )?;
+        let ended = std::thread::scope(|scope| {
+            let (_running, finished) = crossbeam_channel::bounded(0);
+            let shipment = &mut shipment;
+            scope
+                .spawn(move || shipment.follow(&self.client, &job.id, &job.lease_token, &finished));
+            attempt::run(self, job, control, &mut log)
+                .inspect_err(|stop| log.line(format!("[Stopped: {stop}.]")))
+        });
+        log.close();
+        match ended {
+            Ok(finished) => {
+                let parcel = Parcel { job: job.id.clone(), label, log: shipment, finished };
+                // With no room to save it, the result can still be sent from memory.
+                if let Err(error) =
+                    home::write_private(&parcel.path(), &serde_json::to_vec(&parcel)?)
+                {
+                    log::warn!("{error:#}");
+                }
+                self.deliver(parcel, Some(control))
+            }
+            Err(stop) => {
+                log::info!("{label}: stopped, because {stop}");
+                shipment.send(&self.client, &job.id, &job.lease_token).ok();
+                std::fs::remove_file(&shipment.path).ok();
+                Ok(false)
+            }
+        }
+    }
+
+    /// Comes before the first claim, which would tell the board that these jobs were lost.
+    pub(super) fn deliver_saved_results(&self) -> Result<()> {
+        let files: Vec<_> =
+            self.outbox()?.read_dir()?.flatten().map(|entry| entry.path()).collect();
+        for path in files
+            .iter()
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
+        {
+            if let Some(parcel) = home::read_json(path)? {
+                self.deliver(parcel, None)?;
+            }
+        }
+        files.iter().for_each(|leftover| drop(std::fs::remove_file(leftover)));
+        Ok(())
+    }
+
+    fn deliver(&self, mut parcel: Parcel, control: Option<&Control>) -> Result<bool> {
+        let answer = loop {
+            match self.send(&mut parcel) {
+                Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
+                Err(error) if error.may_pass() => {
+                    if control
+                        .is_some_and(|control| control.stop_was_asked() == Some(Stop::Shutdown))
+                    {
+                        log::warn!(
+                            "{}: its result is saved, and will be sent at the next start",
+                            parcel.label
+                        );
+                        return Ok(true);
+                    }
+                    std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
+                }
+                answer => break answer,
+            }
+        };
+        for file in [parcel.path(), parcel.log.path] {
+            std::fs::remove_file(file).ok();
+        }
+        match &answer {
+            Ok(reply) => {
+                let outcome = reply
+                    .outcome
+                    .map_or(parcel.finished.report.outcome, |outcome| outcome.to_string());
+                log::info!("{}: {outcome}", parcel.label);
+                reply.release.iter().for_each(|release| self.release(release, Some(&parcel.job)));
+            }
+            Err(refusal) => {
+                log::warn!("{}: the board did not take its result. {refusal}", parcel.label)
+            }
+        }
+        Ok(answer.is_ok())
+    }
+
+    /// The log and the diff go first, so that whoever sees the outcome can read them. If the
+    /// board refuses either for good, the outcome still goes.
+    fn send(&self, Parcel { job, log, finished, .. }: &mut Parcel) -> client::Result<ReportReply> {
+        let unless_passing = |sent: client::Result<()>| {
+            sent.or_else(|error| if error.may_pass() { Err(error) } else { Ok(()) })
+        };
+        let lease_token = finished.report.lease_token.clone();
+        unless_passing(log.send(&self.client, job, &lease_token))?;
+        if let Some(change) = finished.change.clone() {
+            unless_passing(
+                self.client.upload_checkpoint(job, &CheckpointUpload { lease_token, change }),
+            )?;
+            finished.change = None;
+        }
+        self.client.report(job, &finished.report)
+    }
+
+    fn outbox(&self) -> Result<PathBuf> {
+        let folder = self.state.join("outbox");
+        home::create_private_folder(&folder).map(|()| folder)
+    }
+}
+
+impl Parcel {
+    fn path(&self) -> PathBuf {
+        self.log.path.with_extension("json")
+    }
+}

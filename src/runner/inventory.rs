@@ -1,0 +1,116 @@
+//! Which of the board's harnesses this machine has, and whether each is signed in.
+
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::{Runner, lock};
+use crate::client;
+use crate::model::harness::Harness;
+use crate::model::protocol::HarnessState;
+
+const CHECK_TIME_MAX: Duration = Duration::from_secs(10);
+const CHECK_POLL: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub struct Inventory {
+    digest: String,
+    harnesses: Vec<(Harness, Option<bool>)>,
+}
+
+impl Inventory {
+    /// Looked up each time, so that a CLI which is installed later is used without a restart.
+    pub fn states(&self) -> Vec<HarnessState> {
+        let state = |(harness, signed_in): &(Harness, Option<bool>)| HarnessState::Probed {
+            key: harness.key.clone(),
+            installed: is_installed(harness),
+            signed_in: *signed_in,
+        };
+        self.harnesses.iter().map(state).collect()
+    }
+
+    pub fn installed(&self) -> Vec<HarnessState> {
+        self.states().into_iter().filter(|state| state.installed_key().is_some()).collect()
+    }
+
+    pub fn is_stale(&self, digest: &str) -> bool {
+        self.digest != digest
+    }
+}
+
+impl Runner {
+    pub(super) fn refresh_inventory(&self) -> client::Result<()> {
+        let list = self.client.harnesses()?;
+        let signed_in = sign_ins(&list.harnesses);
+        *lock(&self.inventory) = Inventory {
+            digest: list.digest,
+            harnesses: list.harnesses.into_iter().zip(signed_in).collect(),
+        };
+        Ok(())
+    }
+}
+
+/// A program that is named by a relative path is the card's own, and found in its worktree.
+pub fn is_installed(harness: &Harness) -> bool {
+    let program = harness.command.program();
+    (program.contains('/') && !program.starts_with('/')) || find_program(program).is_some()
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let is_executable = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0)
+    };
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(|path| path.is_absolute() && is_executable(path));
+    }
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(is_executable)
+}
+
+/// For each harness, in order. `None` is for one that is not installed or has no way to tell.
+pub fn sign_ins(harnesses: &[Harness]) -> Vec<Option<bool>> {
+    std::thread::scope(|scope| {
+        let checks: Vec<_> =
+            harnesses.iter().map(|harness| scope.spawn(|| is_signed_in(harness))).collect();
+        checks.into_iter().map(|check| check.join().ok().flatten()).collect()
+    })
+}
+
+/// The credential variable of this harness that is set, if any.
+pub fn credential(harness: &Harness) -> Option<&str> {
+    harness
+        .credentials
+        .iter()
+        .map(String::as_str)
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+fn is_signed_in(harness: &Harness) -> Option<bool> {
+    is_installed(harness).then_some(())?;
+    if credential(harness).is_some() {
+        return Some(true);
+    }
+    let argv = harness.signed_in_check.as_ref()?.expand(|_| None).ok()?;
+    let mut command = Command::new(&argv[0]);
+    command.args(&argv[1..]).current_dir(Path::new("/")).process_group(0);
+    let mut check =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
+    let began = Instant::now();
+    while began.elapsed() < CHECK_TIME_MAX {
+        if let Some(status) = check.try_wait().ok()? {
+            return Some(status.success());
+        }
+        std::thread::sleep(CHECK_POLL);
+    }
+    kill_process_group(Pid::from_child(&check), Signal::KILL).ok();
+    check.wait().ok();
+    None
+}

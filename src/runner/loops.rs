@@ -1,0 +1,208 @@
+//! The runner's two conversations with the board: claims, and heartbeats.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::anyhow;
+use crossbeam_channel::Sender;
+
+use super::control::{Control, Stop};
+use super::process::{self, system};
+use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner, lock};
+use crate::client;
+use crate::model::protocol::{Assignment, Capacity, CheckIn, HeartbeatReply, slots_used};
+use crate::model::refusal::Code;
+
+/// The board answers at once for as long as a revoked job is still stopping.
+const PAUSE_WHILE_A_JOB_STOPS: Duration = Duration::from_millis(200);
+const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
+
+pub fn start(runner: &Arc<Runner>, once: bool) {
+    let runner = Arc::clone(runner);
+    thread::spawn(move || {
+        let claims = || {
+            process::wait_for_earlier_jobs(&runner.state)?;
+            runner.deliver_saved_results()?;
+            runner.until_answered(|| runner.refresh_inventory())?;
+            runner.until_answered(|| runner.beat(0))?;
+            let beating = Arc::clone(&runner);
+            thread::spawn(move || beating.keep_beating());
+            keep_claiming(&runner, once)
+        };
+        runner.events.send(claims().map_or_else(Event::Fatal, |()| Event::ClaimedEnough)).ok();
+    });
+}
+
+fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
+    loop {
+        let harnesses = lock(&runner.inventory).installed();
+        let request = {
+            let mut jobs = lock(&runner.jobs);
+            if jobs.is_draining {
+                return Ok(());
+            }
+            jobs.claim_seq += 1;
+            let used = slots_used(jobs.running.values().map(|job| (job.isolation, &job.card_ref)));
+            let capacity = Capacity::from_fn(|class| {
+                runner.config.capacity().of(class).saturating_sub(used.of(class))
+            });
+            CheckIn { capacity, harnesses: Some(harnesses), ..runner.check_in(&jobs) }
+        };
+        let sent_at = system::uptime();
+        match runner.client.claim(&request, runner.config.poll_timeout.get()) {
+            Ok(Some(job)) => begin(runner, job, sent_at),
+            Ok(None) if once => log::info!("The board has no job for this runner."),
+            Ok(None) => {}
+            Err(error) if error.may_pass() => {
+                thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
+                continue;
+            }
+            Err(error) if error.is(Code::RunnerOutdated) => {
+                log::error!("{error}");
+                return Ok(());
+            }
+            Err(error) => return Err(error.into()),
+        }
+        if once {
+            return Ok(());
+        }
+    }
+}
+
+fn begin(runner: &Arc<Runner>, job: Assignment, claim_sent_at: Duration) {
+    let control = Arc::new(Control::new(&job, claim_sent_at));
+    {
+        let mut jobs = lock(&runner.jobs);
+        // Left out of `running`, a job that crossed the drain goes back to the queue unspent.
+        if jobs.is_draining {
+            return;
+        }
+        jobs.running.insert(job.id.clone(), Arc::clone(&control));
+    }
+    let runner = Arc::clone(runner);
+    thread::spawn(move || {
+        let worked = catch_unwind(AssertUnwindSafe(|| runner.work(&job, &control)));
+        let is_reported = matches!(worked, Ok(Ok(true)));
+        // Going on would only claim the same job, and meet the same fault, for ever.
+        if let Err(fault) = worked.unwrap_or_else(|_| Err(anyhow!("the runner has a bug"))) {
+            runner
+                .events
+                .send(Event::Fatal(fault.context(format!("{} could not go on", control.label))))
+                .ok();
+        }
+        lock(&runner.jobs).running.remove(&job.id);
+        if !is_reported {
+            runner.beat(0).ok();
+        }
+        runner.events.send(Event::JobEnded).ok();
+    });
+}
+
+impl Runner {
+    /// Repeats a call for as long as the board is down.
+    pub(super) fn until_answered<T>(
+        &self,
+        mut call: impl FnMut() -> client::Result<T>,
+    ) -> client::Result<T> {
+        loop {
+            match call() {
+                Err(error) if error.may_pass() => thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN),
+                answer => return answer,
+            }
+        }
+    }
+
+    /// One heartbeat: renews the leases that the board confirms, and stops the jobs that it does not.
+    pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
+        let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
+        let (request, listed) = {
+            let jobs = lock(&self.jobs);
+            let running = || jobs.running.iter();
+            let request = CheckIn {
+                capacity: if jobs.is_draining {
+                    Capacity::default()
+                } else {
+                    self.config.capacity()
+                },
+                leases: running().map(|(id, job)| (id.clone(), job.lease_token.clone())).collect(),
+                sessions: running()
+                    .filter_map(|(id, job)| Some((id.clone(), job.session_id()?)))
+                    .collect(),
+                harnesses: Some(harnesses),
+                held,
+                ..self.check_in(&jobs)
+            };
+            (request, jobs.running.clone())
+        };
+        let sent_at = system::uptime();
+        let reply = self.client.heartbeat(&request, wait_s)?;
+        for (_, job) in listed.iter().filter(|(id, _)| !reply.revoked.contains(id)) {
+            job.renew(sent_at);
+        }
+        for id in &reply.revoked {
+            // The claim that was listed is the one that is meant, if the job has since come again.
+            let job = listed.get(id).cloned().or_else(|| lock(&self.jobs).running.get(id).cloned());
+            job.inspect(|job| job.stop(Stop::Revoked));
+        }
+        Ok(reply)
+    }
+
+    fn check_in(&self, jobs: &Jobs) -> CheckIn {
+        CheckIn {
+            runner: self.info.clone(),
+            running: Some(jobs.running.keys().cloned().collect()),
+            claim_seq: Some(jobs.claim_seq),
+            ..CheckIn::default()
+        }
+    }
+
+    fn keep_beating(self: Arc<Self>) {
+        let chores = self.start_chores();
+        let mut outage: Option<(Instant, Instant)> = None;
+        loop {
+            match self.beat(self.config.heartbeat_interval.get()) {
+                Ok(reply) => {
+                    if let Some((began, _)) = outage.take() {
+                        log::info!(
+                            "The board answers again, after {} s.",
+                            began.elapsed().as_secs()
+                        );
+                    }
+                    if !reply.revoked.is_empty() {
+                        thread::sleep(PAUSE_WHILE_A_JOB_STOPS);
+                    }
+                    chores.try_send(reply).ok();
+                }
+                Err(error) if error.may_pass() => {
+                    if outage.is_none_or(|(_, warned)| warned.elapsed() > REPEAT_A_WARNING_AFTER) {
+                        log::warn!("{error} Jobs go on while their leases last.");
+                        outage = Some((
+                            outage.map_or_else(Instant::now, |(began, _)| began),
+                            Instant::now(),
+                        ));
+                    }
+                    thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
+                }
+                Err(error) => return drop(self.events.send(Event::Fatal(error.into()))),
+            }
+        }
+    }
+
+    /// Slow work has its own thread, so that it can never cost a job its lease. A reply that comes
+    /// while it is busy is dropped, since the next one says the same.
+    fn start_chores(self: &Arc<Self>) -> Sender<HeartbeatReply> {
+        let (runner, (chores, replies)) =
+            (Arc::clone(self), crossbeam_channel::bounded::<HeartbeatReply>(0));
+        thread::spawn(move || {
+            for reply in replies {
+                reply.release_held.iter().for_each(|release| runner.release(release, None));
+                if lock(&runner.inventory).is_stale(&reply.harnesses_digest) {
+                    runner.refresh_inventory().ok();
+                }
+            }
+        });
+        chores
+    }
+}

@@ -1,0 +1,246 @@
+//! The runner: claims jobs, runs them in worktrees, and reports.
+//! It knows nothing of stages or flows, names no agent CLI, and reaches the board only over HTTP.
+
+mod agent;
+mod attempt;
+mod config;
+mod control;
+mod delivery;
+mod environment;
+pub mod inventory;
+mod job_log;
+mod loops;
+mod masking;
+pub mod outcome;
+mod process;
+mod shell;
+mod trees;
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use crossbeam_channel::{Receiver, Sender, unbounded};
+
+pub use self::config::Config;
+use self::control::{Control, Stop};
+use self::inventory::Inventory;
+pub use self::process::supervisor::supervise;
+use self::trees::Trees;
+use crate::client::{Client, home};
+use crate::model::ids::JobId;
+use crate::model::protocol::{RUNNER_VERSION, RunnerInfo};
+use crate::model::text;
+use crate::model::views::Identity;
+use crate::repo::{Base, Repo};
+
+const PAUSE_WHILE_THE_BOARD_IS_DOWN: Duration = Duration::from_secs(1);
+const WAIT_FOR_STOPPED_JOBS: Duration = Duration::from_secs(10);
+
+pub struct Runner {
+    client: Client,
+    config: Config,
+    info: RunnerInfo,
+    repo: Repo,
+    base: Base,
+    /// This binary, as it was found at the start.
+    executable: PathBuf,
+    /// Private to this clone and board: results on their way, logs, and what is known of trees.
+    state: PathBuf,
+    trees: Trees,
+    inventory: Mutex<Inventory>,
+    jobs: Mutex<Jobs>,
+    events: Sender<Event>,
+}
+
+/// One lock covers these, so that `running` always reflects every claim before `claim_seq`.
+struct Jobs {
+    running: BTreeMap<JobId, Arc<Control>>,
+    claim_seq: i64,
+    is_draining: bool,
+}
+
+pub enum Event {
+    /// The first drains the runner, and the second stops its jobs.
+    Interrupt,
+    Fatal(anyhow::Error),
+    /// `--once` has had its one claim.
+    ClaimedEnough,
+    JobEnded,
+}
+
+/// This clone's right to be a runner, and all that can be settled before the board is asked.
+pub struct Site {
+    pub repo: Repo,
+    pub base: Base,
+    pub config: Config,
+    pub folder: PathBuf,
+    data_home: PathBuf,
+    _lock: File,
+}
+
+impl Site {
+    /// `data_home` is where the runner keeps its state and, unless told otherwise, its trees.
+    pub fn take(repo: Repo, data_home: PathBuf) -> Result<Site> {
+        repo.check_usable()?;
+        let config = Config::read(&repo.root)?;
+        let base = config
+            .base
+            .as_ref()
+            .map_or_else(|| Base::detect(&repo), |name| Base::named(&repo, name))?;
+        let folder = data_home.join("runners").join(repo.id()?);
+        home::create_private_folder(&folder)?;
+        let lock = File::create(folder.join("runner.lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("Relay is already running in this clone. Use that one, or stop it first.")
+            }
+            locked => locked?,
+        }
+        Ok(Site { repo, base, config, folder, data_home, _lock: lock })
+    }
+
+    pub fn runner_name(&self) -> String {
+        self.config.name.clone().unwrap_or_else(|| format!("{}@{}", self.repo.name(), host()))
+    }
+}
+
+pub fn events() -> (Sender<Event>, Receiver<Event>) {
+    unbounded()
+}
+
+/// Returns when it has been drained or stopped, or with `once`, after one claim.
+pub fn run(
+    site: &Site,
+    client: Client,
+    once: bool,
+    (events, inbox): (Sender<Event>, Receiver<Event>),
+) -> Result<()> {
+    let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(()) };
+    let runner = Arc::new(Runner::new(site, client, &identity, events)?);
+    let (name, board, capacity) = (&runner.info.name, &identity.board, runner.config.capacity());
+    log::info!(
+        "Runner {name} is working for {} at {}, with {} exclusive and {} shared slots.",
+        board.name,
+        runner.client.address(),
+        capacity.exclusive,
+        capacity.shared_clean
+    );
+    loops::start(&runner, once);
+    runner.oversee(&inbox)
+}
+
+impl Runner {
+    fn new(
+        site: &Site,
+        client: Client,
+        identity: &Identity,
+        events: Sender<Event>,
+    ) -> Result<Runner> {
+        let Site { repo, base, config, folder, .. } = site;
+        let (clone_id, board_id) = (repo.id()?, text::digest(&identity.board.id));
+        let pairing = text::short_sha(&text::digest(format!("{clone_id} {board_id}"))).to_owned();
+        let (state, executable) = (folder.join(&pairing), std::env::current_exe()?);
+        home::create_private_folder(&state)?;
+        let trees = Trees::open(site, &pairing, &state)?;
+        environment::link_relay(&trees.folder, &executable)?;
+        Ok(Runner {
+            info: RunnerInfo {
+                name: site.runner_name(),
+                version: Some(RUNNER_VERSION),
+                id: Some(clone_id),
+                host: Some(host()),
+                interval: Some(config.heartbeat_interval.get()),
+                base: Some(base.branch.clone()),
+            },
+            // Counting from the time of day keeps the numbers rising from one start to the next.
+            jobs: Mutex::new(Jobs {
+                running: BTreeMap::new(),
+                claim_seq: jiff::Timestamp::now().as_microsecond(),
+                is_draining: false,
+            }),
+            client,
+            config: config.clone(),
+            repo: repo.clone(),
+            base: base.clone(),
+            executable,
+            state,
+            trees,
+            inventory: Mutex::default(),
+            events,
+        })
+    }
+
+    fn oversee(&self, inbox: &Receiver<Event>) -> Result<()> {
+        let mut interrupts = 0;
+        let ending = loop {
+            match inbox.recv().context("the runner holds a sender")? {
+                Event::Fatal(error) => break Err(error),
+                Event::Interrupt if interrupts > 0 => break Ok(()),
+                Event::Interrupt => {
+                    interrupts += 1;
+                    self.drain();
+                    let cards: Vec<_> =
+                        lock(&self.jobs).running.values().map(|job| job.label.clone()).collect();
+                    if !cards.is_empty() {
+                        log::info!(
+                            "Waiting for {} to finish. Press Ctrl-C again to stop now.",
+                            cards.join(", ")
+                        );
+                    }
+                }
+                Event::ClaimedEnough => self.drain(),
+                Event::JobEnded => {}
+            }
+            let jobs = lock(&self.jobs);
+            if jobs.is_draining && jobs.running.is_empty() {
+                break Ok(());
+            }
+        };
+        self.drain();
+        lock(&self.jobs).running.values().for_each(|job| job.stop(Stop::Shutdown));
+        let deadline = std::time::Instant::now() + WAIT_FOR_STOPPED_JOBS;
+        while !lock(&self.jobs).running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
+        ending
+    }
+
+    /// Stops claiming. The higher number tells the board to drop the claim that it is holding.
+    fn drain(&self) {
+        let mut jobs = lock(&self.jobs);
+        if !std::mem::replace(&mut jobs.is_draining, true) {
+            jobs.claim_seq += 1;
+            drop(jobs);
+            self.beat(0).ok();
+        }
+    }
+}
+
+fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Identity>> {
+    let mut has_warned = false;
+    loop {
+        match client.get("/me") {
+            Ok(identity) => return Ok(Some(identity)),
+            Err(error) if !error.may_pass() => return Err(error.into()),
+            Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                log::warn!("{error} Waiting for it.")
+            }
+            Err(_) => {}
+        }
+        if inbox.recv_timeout(PAUSE_WHILE_THE_BOARD_IS_DOWN).is_ok() {
+            return Ok(None);
+        }
+    }
+}
+
+fn host() -> String {
+    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    name.split('.').next().unwrap_or_default().to_owned()
+}
+
+/// A job that panics must not take the runner's other jobs with it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,144 @@
+//! Turns a shell line with placeholders into a script in which every value stays text.
+//!
+//! A value is never pasted into the line. It is assigned to a variable, and the placeholder
+//! becomes a reference to that, which a shell does not read as code.
+
+use std::collections::BTreeMap;
+
+use crate::model::harness::placeholder_at;
+
+#[derive(Clone, PartialEq)]
+enum Context {
+    /// Ended by this character: `)` or a backtick.
+    Command(char),
+    Single,
+    Double,
+    HereDocument {
+        end: String,
+        expands: bool,
+    },
+}
+
+pub fn script(line: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let (mut used, mut body, mut rest) = (BTreeMap::new(), String::new(), line);
+    let (mut stack, mut awaited) = (Vec::<Context>::new(), None);
+    while let Some(next) = rest.chars().next() {
+        // A quoted here-document expands nothing, and a value pasted there could end it.
+        let is_literal = body.ends_with('$')
+            || matches!(stack.last(), Some(Context::HereDocument { expands: false, .. }));
+        let known = placeholder_at(rest)
+            .filter(|_| !is_literal)
+            .and_then(|name| Some((name, value(name)?)));
+        if let Some((name, text)) = known {
+            body += &match stack.last() {
+                Some(Context::Double | Context::HereDocument { .. }) => {
+                    format!("${{relay_{name}}}")
+                }
+                Some(Context::Single) => format!("'\"${{relay_{name}}}\"'"),
+                Some(Context::Command(_)) | None => format!("\"${{relay_{name}}}\""),
+            };
+            used.insert(name, text);
+            rest = &rest[name.len() + 2..];
+            continue;
+        }
+        let bytes = step(&mut stack, &mut awaited, &body, rest).unwrap_or(next.len_utf8());
+        body += &rest[..bytes];
+        rest = &rest[bytes..];
+    }
+    let quoted = |text: String| text.replace('\0', "").replace('\'', r"'\''");
+    let assignments: String =
+        used.into_iter().map(|(name, text)| format!("relay_{name}='{}'\n", quoted(text))).collect();
+    format!("{assignments}{body}\n")
+}
+
+/// Follows the shell's quoting past the next character, or past the bytes that it returns.
+fn step(
+    stack: &mut Vec<Context>,
+    awaited: &mut Option<Context>,
+    before: &str,
+    rest: &str,
+) -> Option<usize> {
+    let mut chars = rest.chars();
+    let (next, after) = (chars.next()?, chars.next());
+    let line_end = || rest.find('\n').unwrap_or(rest.len());
+    match (stack.last(), next) {
+        (Some(Context::HereDocument { end, .. }), _)
+            if before.ends_with('\n') && rest[..line_end()].trim_start_matches('\t') == end =>
+        {
+            stack.pop();
+            return Some(line_end());
+        }
+        (Some(Context::Single), '\'') | (Some(Context::Double), '"') => drop(stack.pop()),
+        (Some(Context::Single | Context::HereDocument { expands: false, .. }), _) => {}
+        (_, '\\') => return Some(1 + after.map_or(0, char::len_utf8)),
+        (Some(Context::Command(end)), _) if *end == next => drop(stack.pop()),
+        (_, '`') => stack.push(Context::Command('`')),
+        (_, '$') if after == Some('(') => {
+            stack.push(Context::Command(')'));
+            return Some(2);
+        }
+        (Some(Context::Double | Context::HereDocument { .. }), _) => {}
+        (_, '\'') => stack.push(Context::Single),
+        (_, '"') => stack.push(Context::Double),
+        (_, '(') => stack.push(Context::Command(')')),
+        (_, '#') if before.chars().next_back().is_none_or(char::is_whitespace) => {
+            return Some(line_end());
+        }
+        (_, '\n') => stack.extend(awaited.take()),
+        (_, '<') if after == Some('<') => {
+            let word = rest[2..]
+                .trim_start_matches(['-', ' '])
+                .split(|c: char| c.is_whitespace() || ";|&<>)".contains(c))
+                .next()?;
+            let end = word.replace(['\'', '"', '\\'], "");
+            if end.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+                *awaited = Some(Context::HereDocument { expands: end == word, end });
+            }
+            return Some(2);
+        }
+        _ => {}
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    const NASTY: &str = "a  'b' \"c\" $(echo ran) `echo ran` \\ * {ref}; é\n$HOME";
+
+    #[track_caller]
+    fn check(line: &str, expected: &str) {
+        let script = super::script(line, |name| (name == "title").then(|| NASTY.to_owned()));
+        let output = std::process::Command::new("sh")
+            .args(["-c", &script])
+            .env("title", "own")
+            .output()
+            .unwrap();
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout),
+            expected.replace('@', NASTY),
+            "{script}"
+        );
+    }
+
+    #[test]
+    fn a_value_is_text_wherever_it_stands() {
+        check("printf '[%s]' {title}", "[@]");
+        check(
+            "printf '[%s]' \"it's {title}\" 'say \"{title}\"' x{title}y",
+            "[it's @][say \"@\"][x@y]",
+        );
+        check("printf '[%s]' \"$(printf %s {title})\" \"`printf %s {title}`\"", "[@][@]");
+        check("# it's a comment\nprintf '[%s]' \\\"{title}", "[\"@]");
+        check("cat <<END\nit's {title}\nEND\nprintf '[%s]' {title}", "it's @\n[@]");
+    }
+
+    #[test]
+    fn a_quoted_here_document_stays_as_it_is_written() {
+        check("cat <<'END'\nit's {title}\nEND\nprintf '[%s]' {title}", "it's {title}\n[@]");
+    }
+
+    #[test]
+    fn the_shells_own_braces_are_left_alone() {
+        check("{ printf %s ${title}; printf %s {unknown}; }", "own{unknown}");
+    }
+}

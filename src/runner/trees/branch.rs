@@ -1,0 +1,116 @@
+//! Gives a card its branch, and keeps its tree on it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::model::flow::NodeType;
+use crate::model::protocol::{Assignment, BranchStart};
+use crate::repo::{Salvage, Tree};
+use crate::runner::Runner;
+use crate::runner::control::Control;
+
+impl Runner {
+    /// Returns the card's branch and the commit that it is at, or is to be made at.
+    pub(super) fn settle_branch(
+        &self,
+        job: &Assignment,
+        control: &Control,
+        own_tree: &Path,
+    ) -> Result<(String, String)> {
+        let (repo, wanted) = (&self.repo, &job.vars.branch);
+        ensure!(
+            *wanted != self.base.branch,
+            "{wanted} is the base branch. Name another with `relay branch {} NAME`.",
+            job.card_ref
+        );
+        let own = Tree::open(own_tree).ok().map(|tree| tree.branch()).transpose()?.flatten();
+        let branch = match &own {
+            // A sibling in a fan-out that was claimed at the same time has just made it.
+            Some(made) if job.branch_is_new && job.in_fan_out && made.starts_with(wanted) => {
+                made.clone()
+            }
+            _ if job.branch_is_new => self.free_name(wanted)?,
+            _ => wanted.clone(),
+        };
+        let commit = match (repo.tip(&branch)?, &job.git_sha) {
+            (Some(tip), _) => tip,
+            (None, Some(sha)) => repo.commit_of(sha)?.with_context(|| {
+                format!("This clone has neither the branch {branch} nor the card's commit {sha}. Fetch them from where the card last ran.")
+            })?,
+            (None, None) => {
+                let pushed = (!job.branch_is_new).then(|| self.base.sibling(&branch).fetch(repo).ok()).flatten();
+                pushed.map_or_else(|| self.base.fetch(repo), Ok)?
+            }
+        };
+        if own.as_ref() != Some(&branch)
+            && let Some(place) = repo.checkout_of(&branch)?.filter(|place| place != own_tree)
+        {
+            bail!(
+                "The branch {branch} is checked out in {}. Switch that checkout to another branch.",
+                place.display()
+            );
+        }
+        // The board hears first, so that a crash cannot leave a branch that no card knows of.
+        if job.branch_is_new || job.git_sha.is_none() {
+            let start = BranchStart {
+                lease_token: job.lease_token.clone(),
+                branch: branch.clone(),
+                git_sha: commit.clone(),
+            };
+            let tell = || {
+                if control.check().is_ok() {
+                    self.client.start_branch(&job.id, &start)
+                } else {
+                    Ok(())
+                }
+            };
+            self.until_answered(tell)?;
+            control.check()?;
+        }
+        Ok((branch, commit))
+    }
+
+    /// Puts the tree back on its branch if a node has left it, and keeps whatever that would drop.
+    /// An agent may be in the middle of a rebase; a gate cannot judge one.
+    pub(in crate::runner) fn return_to_branch(
+        &self,
+        tree: &Tree,
+        branch: &str,
+        job: &Assignment,
+        if_missing: &str,
+    ) -> Result<Vec<Salvage>> {
+        if tree.branch()?.as_deref() == Some(branch)
+            || (tree.is_rebasing() && job.node_type != NodeType::Gate)
+        {
+            return Ok(Vec::new());
+        }
+        let (head, tip) =
+            (tree.head()?, self.repo.tip(branch)?.unwrap_or_else(|| if_missing.to_owned()));
+        if !tree.is_rebasing() && tree.git().is_ancestor(&tip, &head) {
+            tree.check_out(Some(branch), &head)?;
+            return Ok(Vec::new());
+        }
+        let loose = tree.salvage_loose_files(&job.card_ref)?;
+        let commits = self.repo.salvage_commit(&job.card_ref, &head)?;
+        if tree.is_rebasing() {
+            tree.git().run(&["rebase", "--abort"])?;
+        }
+        tree.check_out(Some(branch), &tip)?;
+        Ok(loose.into_iter().chain(commits).collect())
+    }
+
+    /// A card adopts a branch only when a person names it.
+    fn free_name(&self, wanted: &str) -> Result<String> {
+        for name in std::iter::once(wanted.to_owned())
+            .chain((2..).map(|number: u32| format!("{wanted}-{number}")))
+        {
+            if self.repo.tip(&name)?.is_none()
+                && self.repo.commit_of(&self.base.sibling(&name).full_ref())?.is_none()
+            {
+                return Ok(name);
+            }
+        }
+        unreachable!("the names never run out")
+    }
+}

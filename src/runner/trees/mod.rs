@@ -1,0 +1,173 @@
+//! The runner's worktrees: one for each card, always at the same path, and one that is shared.
+//! This file keeps track of them; the others enter and release them.
+
+mod branch;
+mod enter;
+mod release;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use self::enter::Visit;
+use super::{Site, lock};
+use crate::client::home;
+use crate::model::ids::RunId;
+use crate::model::protocol::HeldTree;
+use crate::model::time::Time;
+use crate::repo::Tree;
+
+/// The shared tree's name. No card's ref is in lower case.
+const SHARED: &str = "shared";
+/// Below the range that Linux hands out to outgoing connections.
+const PORTS: std::ops::Range<u32> = 20_000..32_000;
+const PORTS_PER_RUNNER: u32 = 200;
+
+pub struct Trees {
+    pub folder: PathBuf,
+    /// Runners on one machine start from different ports, most of the time.
+    pub first_port: u32,
+    name_prefix: String,
+    records_file: PathBuf,
+    state: Mutex<State>,
+    turn_ended: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    records: BTreeMap<String, Record>,
+    being_changed: BTreeSet<String>,
+    /// How many jobs are at work in each tree.
+    occupants: BTreeMap<String, usize>,
+    shared_tree_was_refreshed_for: Option<RunId>,
+    /// Removals that have failed. Each is tried again and again, but told only once.
+    troubles: BTreeSet<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Record {
+    slot: u32,
+    /// A tree whose checkout was cut short looks valid to git.
+    is_complete: bool,
+    /// The base commit and set-up command that it was last made ready for.
+    prepared_for: Option<String>,
+    /// Set while it is kept only so that a person can look into a failure.
+    retained_at: Option<Time>,
+}
+
+/// The sole right to add, move or remove one tree.
+struct Turn<'a> {
+    trees: &'a Trees,
+    key: String,
+}
+
+impl Trees {
+    pub fn open(
+        Site { repo, config, data_home, .. }: &Site,
+        pairing: &str,
+        state: &Path,
+    ) -> Result<Trees> {
+        let parent = match &config.worktree_dir {
+            None => data_home.join("worktrees"),
+            Some(path) => match path.strip_prefix("~") {
+                Ok(under_home) => std::env::home_dir().unwrap_or_default().join(under_home),
+                Err(_) => repo.root.join(path),
+            },
+        };
+        home::create_private_folder(&parent.join(pairing))?;
+        let folder = parent.join(pairing).canonicalize()?;
+        ensure!(
+            config.worktree_dir.is_none() || !folder.starts_with(&repo.root),
+            "worktree_dir is inside the checkout, where tools would find its files. Choose a folder outside."
+        );
+        let records_file = state.join("trees.json");
+        let records: BTreeMap<String, Record> = home::read_json(&records_file)?.unwrap_or_default();
+        for path in
+            records.keys().map(|key| folder.join(key)).filter(|path| Tree::open(path).is_err())
+        {
+            repo.repair_worktree(&path);
+        }
+        let block = u32::from_str_radix(pairing, 16)? % (PORTS.len() as u32 / PORTS_PER_RUNNER);
+        Ok(Trees {
+            folder,
+            first_port: PORTS.start + block * PORTS_PER_RUNNER,
+            name_prefix: format!("relay-{pairing}"),
+            records_file,
+            state: Mutex::new(State { records, ..State::default() }),
+            turn_ended: Condvar::new(),
+        })
+    }
+
+    pub fn held(&self) -> Vec<HeldTree> {
+        let state = lock(&self.state);
+        let held = |(key, record): (&String, &Record)| {
+            let state = match record.retained_at {
+                Some(_) => "retained",
+                None if state.occupants.contains_key(key) => "running",
+                None => "bound",
+            };
+            HeldTree { card_ref: key.clone(), state: state.to_owned() }
+        };
+        state.records.iter().filter(|(key, _)| *key != SHARED).map(held).collect()
+    }
+
+    fn turn(&self, key: &str) -> Turn<'_> {
+        let is_taken = |state: &mut State| state.being_changed.contains(key);
+        let mut state = self
+            .turn_ended
+            .wait_while(lock(&self.state), is_taken)
+            .unwrap_or_else(PoisonError::into_inner);
+        state.being_changed.insert(key.to_owned());
+        Turn { trees: self, key: key.to_owned() }
+    }
+}
+
+impl Turn<'_> {
+    fn path(&self) -> PathBuf {
+        self.trees.folder.join(&self.key)
+    }
+
+    fn worktree_name(&self) -> String {
+        format!("{}-{}", self.trees.name_prefix, self.key)
+    }
+
+    fn record(&self) -> Option<Record> {
+        lock(&self.trees.state).records.get(&self.key).cloned()
+    }
+
+    fn is_occupied(&self) -> bool {
+        lock(&self.trees.state).occupants.contains_key(&self.key)
+    }
+
+    /// A new record takes the lowest slot that is free. Slot 0 is the shared tree's.
+    fn update(&self, change: impl FnOnce(&mut Record)) -> Result<Record> {
+        let mut state = lock(&self.trees.state);
+        let is_free = |slot: &u32| state.records.values().all(|record| record.slot != *slot);
+        let slot = (1..).find(is_free).filter(|_| self.key != SHARED).unwrap_or(0);
+        let record =
+            state.records.entry(self.key.clone()).or_insert(Record { slot, ..Record::default() });
+        change(record);
+        let record = record.clone();
+        self.save(&state).map(|()| record)
+    }
+
+    fn forget(&self) -> Result<()> {
+        let mut state = lock(&self.trees.state);
+        state.records.remove(&self.key);
+        self.save(&state)
+    }
+
+    fn save(&self, state: &State) -> Result<()> {
+        home::write_private(&self.trees.records_file, &serde_json::to_vec_pretty(&state.records)?)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        lock(&self.trees.state).being_changed.remove(&self.key);
+        self.trees.turn_ended.notify_all();
+    }
+}

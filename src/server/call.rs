@@ -1,0 +1,117 @@
+//! One authenticated request, as a handler sees it.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::reply::{Answer, Reply};
+use crate::board::{Board, Result, Tx};
+use crate::model::access::Caller;
+use crate::model::document;
+use crate::model::refusal::Code;
+
+pub struct Call<'a> {
+    pub board: &'a Board,
+    pub caller: &'a Caller,
+    pub public_url: &'a str,
+    pub params: Vec<(String, String)>,
+    pub query: Vec<(String, String)>,
+    pub idempotency_key: Option<String>,
+    pub body: Vec<u8>,
+}
+
+impl Call<'_> {
+    pub fn param(&self, name: &str) -> String {
+        lookup(&self.params, name).expect("the route's path has this parameter").to_owned()
+    }
+
+    pub fn card(&self) -> String {
+        self.param("ref")
+    }
+
+    pub fn id(&self) -> Result<i64> {
+        let id = self.param("id");
+        Ok(id.parse().map_err(|_| {
+            Code::NotFound.because(format!("{id:?} is not an id, which is a number."))
+        })?)
+    }
+
+    pub fn query<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let unfit = |text| Code::Invalid.because(format!("?{name}={text} is not a valid number."));
+        Ok(lookup(&self.query, name)
+            .map(|text| text.parse().map_err(|_| unfit(text)))
+            .transpose()?)
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        lookup(&self.query, name).is_some_and(|value| !matches!(value, "0" | "false"))
+    }
+
+    /// How long `?wait=SECONDS` asks to be held.
+    pub fn wait(&self, default_s: u64, max_s: u64) -> Result<Duration> {
+        Ok(Duration::from_secs(self.query("wait")?.unwrap_or(default_s).min(max_s)))
+    }
+
+    /// An empty body counts as `{}`.
+    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
+        let body = if self.body.trim_ascii().is_empty() { b"{}".as_slice() } else { &self.body };
+        let value: Value = serde_json::from_slice(body)
+            .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
+        document::check_depth(&value)
+            .map_err(|reason| Code::TooLarge.because(format!("The body is refused: {reason}.")))?;
+        Ok(document::from_value(&value)
+            .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
+    }
+
+    /// A flow or template, which may come straight from a file that a person saved.
+    pub fn document(&self) -> Result<Value> {
+        let unreadable = |reason| {
+            Code::InvalidDocument.because(format!("The document cannot be read: {reason}."))
+        };
+        Ok(document::parse_json(&self.body).map_err(unreadable)?)
+    }
+
+    pub fn read<T: Serialize>(&self, query: impl FnOnce(&Tx) -> Result<T>) -> Result<Reply> {
+        Ok(Answer::data(self.board.read(self.caller, query)?).into())
+    }
+
+    pub fn write<T>(
+        &self,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<Reply>
+    where
+        T: Serialize + Send + 'static,
+    {
+        Ok(Answer::data(self.board.write(self.caller, event)?).into())
+    }
+
+    pub fn create<T>(
+        &self,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<Reply>
+    where
+        T: Serialize + Send + 'static,
+    {
+        Ok(Answer::data(self.board.write(self.caller, event)?).status(201).into())
+    }
+
+    /// An event on the card that the path names, given the request's body.
+    pub fn on_card<B, T>(
+        &self,
+        event: impl FnOnce(&Tx, &str, B) -> Result<T> + Send + 'static,
+    ) -> Result<Reply>
+    where
+        B: DeserializeOwned + Send + 'static,
+        T: Serialize + Send + 'static,
+    {
+        let (card, body) = (self.card(), self.body()?);
+        self.write(move |tx| event(tx, &card, body))
+    }
+}
+
+fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+}

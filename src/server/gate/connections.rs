@@ -1,0 +1,80 @@
+//! Caps the number of connections. At the cap, the one that has been silent longest makes way.
+
+use std::collections::HashMap;
+use std::net::{Shutdown, TcpStream};
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::model::limits;
+
+/// The client's socket, both ends of the Unix connection, and `tiny_http`'s copy of its end.
+const DESCRIPTORS_EACH: u64 = 4;
+const DESCRIPTORS_FOR_THE_REST: u64 = 256;
+
+#[derive(Clone)]
+pub struct Connections {
+    open: Arc<Mutex<HashMap<RawFd, Open>>>,
+    cap: usize,
+}
+
+struct Open {
+    client: Arc<TcpStream>,
+    /// `None` while a request of its is being answered.
+    waiting_since: Option<Instant>,
+}
+
+/// One connection's place, given up when dropped.
+pub struct Seat {
+    connections: Connections,
+    client: Arc<TcpStream>,
+}
+
+impl Connections {
+    pub fn new() -> Self {
+        let wanted = limits::CONNECTIONS as u64 * DESCRIPTORS_EACH + DESCRIPTORS_FOR_THE_REST;
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        if current.is_some_and(|current| current < wanted) {
+            let current = Some(maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+            setrlimit(Resource::Nofile, Rlimit { current, maximum }).ok();
+        }
+        let allowed =
+            getrlimit(Resource::Nofile).current.map_or(wanted, |current| current.min(wanted));
+        let cap = (allowed.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_EACH).max(16);
+        Connections { open: Arc::default(), cap: cap as usize }
+    }
+
+    pub fn admit(&self, client: &Arc<TcpStream>) -> Option<Seat> {
+        let mut open = self.lock();
+        if open.len() >= self.cap {
+            let silent = open.iter().filter_map(|(fd, open)| Some((open.waiting_since?, *fd)));
+            let longest = silent.min()?.1;
+            open.remove(&longest)?.client.shutdown(Shutdown::Both).ok();
+        }
+        open.insert(
+            client.as_raw_fd(),
+            Open { client: Arc::clone(client), waiting_since: Some(Instant::now()) },
+        );
+        Some(Seat { connections: self.clone(), client: Arc::clone(client) })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<RawFd, Open>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Seat {
+    pub fn set_busy(&self, is_busy: bool) {
+        if let Some(open) = self.connections.lock().get_mut(&self.client.as_raw_fd()) {
+            open.waiting_since = (!is_busy).then(Instant::now);
+        }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.connections.lock().remove(&self.client.as_raw_fd());
+    }
+}

@@ -1,0 +1,121 @@
+//! Stands in front of `tiny_http`, which has no timeouts and no limit on a request's size.
+//!
+//! Each connection has a thread here. It reads a whole request within the limits, passes it on
+//! over a new Unix connection, and copies the reply back. So a slow client never holds a worker.
+
+mod connections;
+mod request;
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Sender;
+use rustix::event::{PollFd, PollFlags, poll};
+
+use self::connections::{Connections, Seat};
+use self::request::{Incoming, Rejected};
+use super::waiting::Room;
+use crate::model::limits;
+use crate::model::refusal::{Code, Refusal};
+
+/// Set by the gate alone, so that the waiting room can be told whose client has gone.
+pub const REQUEST_ID_HEADER: &str = "X-Relay-Request";
+
+const STACK_BYTES: usize = 256 * limits::KIB;
+const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
+const LINGER: Duration = Duration::from_secs(5);
+
+pub struct Upstream {
+    pub socket: PathBuf,
+    pub scratch: PathBuf,
+    pub room: Room,
+    pub fail: Sender<io::Error>,
+}
+
+pub fn open(listener: TcpListener, upstream: Upstream) {
+    let (upstream, connections) = (Arc::new(upstream), Connections::new());
+    std::thread::spawn(move || {
+        loop {
+            let accepted = listener.accept().and_then(|(client, _)| {
+                client.set_nodelay(true)?;
+                client.set_write_timeout(Some(limits::REQUEST_TIME))?;
+                let client = Arc::new(client);
+                let Some(seat) = connections.admit(&client) else {
+                    let message = "The board is at its limit of connections. Try again shortly.";
+                    return write_refusal(&client, &Code::Unavailable.because(message));
+                };
+                let upstream = Arc::clone(&upstream);
+                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+                thread.spawn(move || serve(&client, &seat, &upstream).ok()).map(drop)
+            });
+            if let Err(error) = accepted {
+                log::debug!("could not take a connection: {error}");
+                std::thread::sleep(PAUSE_AFTER_ACCEPT_ERROR);
+            }
+        }
+    });
+}
+
+fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream) -> io::Result<()> {
+    static REQUESTS: AtomicU64 = AtomicU64::new(0);
+    let mut incoming = Incoming::new(client);
+    loop {
+        let id = REQUESTS.fetch_add(1, Ordering::Relaxed);
+        let mut request = match incoming.next(id, &upstream.scratch) {
+            Ok(request) => request,
+            Err(Rejected::Gone) => return Ok(()),
+            Err(Rejected::Refused(refusal)) => return refuse(client, &refusal),
+        };
+        seat.set_busy(true);
+        let mut server = UnixStream::connect(&upstream.socket).inspect_err(|error| {
+            if matches!(error.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) {
+                upstream
+                    .fail
+                    .try_send(io::Error::new(error.kind(), "its workers' socket is gone"))
+                    .ok();
+            }
+        })?;
+        request.send(&mut server)?;
+        let has_left = hangs_up_first(client, &server)?;
+        let _departure = has_left.then(|| upstream.room.note_departure(id));
+        let copied = io::copy(&mut server, &mut &*client)?;
+        if copied == 0 || !request.keep_alive {
+            return Ok(());
+        }
+        seat.set_busy(false);
+    }
+}
+
+/// Waits for the reply to begin, or for the client to close its side.
+fn hangs_up_first(client: &TcpStream, server: &UnixStream) -> io::Result<bool> {
+    let mut sides = [PollFd::new(server, PollFlags::IN), PollFd::new(client, PollFlags::IN)];
+    rustix::io::retry_on_intr(|| poll(&mut sides, None))?;
+    Ok(sides[0].revents().is_empty() && !matches!(client.peek(&mut [0]), Ok(1)))
+}
+
+/// Closing with input unread would reset the connection, and the client might never see why.
+fn refuse(mut client: &TcpStream, refusal: &Refusal) -> io::Result<()> {
+    write_refusal(client, refusal)?;
+    client.shutdown(Shutdown::Write)?;
+    client.set_read_timeout(Some(LINGER))?;
+    let (began, mut unread) = (Instant::now(), [0; 16 * limits::KIB]);
+    while began.elapsed() < LINGER && client.read(&mut unread)? > 0 {}
+    Ok(())
+}
+
+fn write_refusal(mut client: &TcpStream, refusal: &Refusal) -> io::Result<()> {
+    let status = tiny_http::StatusCode(refusal.code.http_status());
+    let body = serde_json::json!({"error": refusal}).to_string();
+    let reply = format!(
+        "HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        status.0,
+        status.default_reason_phrase(),
+        body.len()
+    );
+    client.write_all(reply.as_bytes())
+}

@@ -1,0 +1,68 @@
+//! The daemon's face: HTTP, credentials, waiting requests and timers. The board has the rules.
+
+mod call;
+mod gate;
+mod reply;
+mod routes;
+mod timers;
+mod waiting;
+mod workers;
+
+use std::io;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crossbeam_channel::Receiver;
+
+pub use self::routes::{Route, all as routes};
+use crate::board::Board;
+use crate::model::access::Caller;
+
+/// The shortest `sun_path` among the systems that Relay runs on, less its closing zero.
+const SOCKET_PATH_BYTES_MAX: usize = 103;
+
+/// Its threads last as long as the process.
+pub struct Server {
+    /// Gets a message if the server can no longer answer, and the process should end.
+    pub failure: Receiver<io::Error>,
+    _socket_folder: Option<tempfile::TempDir>,
+}
+
+impl Server {
+    pub fn start(
+        board: Arc<Board>,
+        listener: TcpListener,
+        public_url: String,
+    ) -> io::Result<Server> {
+        board.write(&Caller::Relay, |tx| tx.forgive_silence()).map_err(io::Error::other)?;
+        let (socket, _socket_folder) = private_socket(board.files().scratch())?;
+        let http = tiny_http::Server::http_unix(&socket).map_err(io::Error::other)?;
+        let (fail, failure) = crossbeam_channel::bounded(1);
+        let room = waiting::Room::open(Arc::clone(&board));
+        timers::start(&board);
+        let scratch = board.files().scratch().to_owned();
+        gate::open(
+            listener,
+            gate::Upstream { socket, scratch, room: room.clone(), fail: fail.clone() },
+        );
+        workers::start(http, workers::Context { board, room, public_url }, &fail);
+        Ok(Server { failure, _socket_folder })
+    }
+}
+
+/// In the data directory, where no cleaner of temporary files looks, if its path is short enough.
+fn private_socket(scratch: &Path) -> io::Result<(PathBuf, Option<tempfile::TempDir>)> {
+    use std::os::unix::fs::PermissionsExt;
+    for leftover in scratch.read_dir()? {
+        std::fs::remove_file(leftover?.path())?;
+    }
+    let socket = scratch.join("http");
+    if socket.as_os_str().len() <= SOCKET_PATH_BYTES_MAX {
+        return Ok((socket, None));
+    }
+    let private = std::fs::Permissions::from_mode(0o700);
+    let folder =
+        tempfile::Builder::new().prefix("relay-").permissions(private).tempdir_in("/tmp")?;
+    Ok((folder.path().join("http"), Some(folder)))
+}

@@ -1,0 +1,97 @@
+//! What a handler answers with.
+
+use std::fs::File;
+use std::io::Cursor;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::json;
+use tiny_http::{Header, Request, Response, ResponseBox};
+
+use super::waiting::Wait;
+use crate::model::card::Attachment;
+use crate::model::refusal::{Code, Refusal};
+
+pub enum Reply {
+    Now(Answer),
+    Later(Wait),
+}
+
+pub struct Answer(ResponseBox);
+
+impl From<Answer> for Reply {
+    fn from(answer: Answer) -> Self {
+        Reply::Now(answer)
+    }
+}
+
+impl Answer {
+    pub fn data(data: impl Serialize) -> Answer {
+        #[derive(Serialize)]
+        struct Wrapped<T> {
+            data: T,
+        }
+        Answer::bare(Wrapped { data })
+    }
+
+    pub fn bare(body: impl Serialize) -> Answer {
+        Answer::bytes(
+            "application/json",
+            serde_json::to_vec(&body).expect("views have string keys"),
+        )
+    }
+
+    pub fn nothing() -> Answer {
+        Answer(Response::empty(204).boxed())
+    }
+
+    pub fn refusal(refusal: &Refusal) -> Answer {
+        let answer = Answer::bare(json!({"error": refusal})).status(refusal.code.http_status());
+        if refusal.code == Code::Unauthorized {
+            answer.header("WWW-Authenticate", "Bearer")
+        } else {
+            answer
+        }
+    }
+
+    pub fn page(html: String) -> Answer {
+        Answer::bytes("text/html; charset=utf-8", html.into())
+            .header(
+                "Content-Security-Policy",
+                "default-src 'none'; style-src 'self'; frame-ancestors 'none'",
+            )
+            .header("Referrer-Policy", "no-referrer")
+    }
+
+    /// Served so that HTML or SVG in it cannot run as the board.
+    pub fn download(attachment: &Attachment, file: File) -> Answer {
+        let name = utf8_percent_encode(&attachment.filename, NON_ALPHANUMERIC);
+        Answer(Response::from_file(file).boxed())
+            .header("Content-Type", &attachment.content_type)
+            .header("Content-Disposition", &format!("attachment; filename*=UTF-8''{name}"))
+            .header("Content-Security-Policy", "default-src 'none'; sandbox")
+    }
+
+    pub fn bytes(content_type: &str, body: Vec<u8>) -> Answer {
+        let length = Some(body.len());
+        let response = Response::new(200.into(), Vec::new(), Cursor::new(body), length, None);
+        Answer(response.boxed()).header("Content-Type", content_type)
+    }
+
+    pub fn status(self, status: u16) -> Answer {
+        Answer(self.0.with_status_code(status))
+    }
+
+    /// A client that has gone cannot be told, and needs nothing more.
+    pub fn send(self, request: Request) {
+        let answer =
+            self.header("X-Content-Type-Options", "nosniff").header("Cache-Control", "no-store");
+        request.respond(answer.0.with_chunked_threshold(usize::MAX)).ok();
+    }
+
+    fn header(self, name: &str, value: &str) -> Answer {
+        Answer(
+            self.0.with_header(Header::from_bytes(name, value).expect("header values are ASCII")),
+        )
+    }
+}

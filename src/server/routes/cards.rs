@@ -1,0 +1,107 @@
+//! The board and its cards.
+
+use serde::de::IgnoredAny;
+
+use super::{Route, route};
+use crate::board::{Board, Result, Tx};
+use crate::model::access::Access::{Contribute, Member, Read};
+use crate::model::access::Caller;
+use crate::model::ids::AttachmentId;
+use crate::model::requests::{self, CardQuery, NewComment};
+use crate::server::call::Call;
+use crate::server::reply::{Answer, Reply};
+use crate::server::waiting::{Awaited, Wait};
+
+const WAIT_MAX_S: u64 = 60;
+
+pub const ROUTES: &[Route] = &[
+    route("GET", "/api/board", Read, board),
+    route("GET", "/api/inbox", Read, |call| call.read(|tx| tx.inbox())),
+    route("GET", "/api/cards", Read, list),
+    route("POST", "/api/cards", Contribute, create),
+    route("GET", "/api/cards/{ref}", Read, show),
+    route("PATCH", "/api/cards/{ref}", Contribute, |call| {
+        call.on_card(|tx, card, patch| tx.edit_card(card, patch))
+    }),
+    route("POST", "/api/cards/{ref}/comments", Contribute, comment),
+    route("POST", "/api/cards/{ref}/attachments", Contribute, attach).taking_uploads(),
+    route("GET", "/api/attachments/{id}", Read, download),
+    route("POST", "/api/cards/{ref}/needs-input", Contribute, |call| {
+        call.on_card(|tx, card, ask| tx.ask(card, ask))
+    }),
+    route("POST", "/api/cards/{ref}/answer", Member, |call| {
+        call.on_card(|tx, card, requests::Answer { answer }| tx.answer(card, answer))
+    }),
+    route("POST", "/api/cards/{ref}/move", Member, |call| {
+        call.on_card(|tx, card, to| tx.move_card(card, &to))
+    }),
+    route("POST", "/api/cards/{ref}/approve", Member, |call| {
+        call.on_card(|tx, card, seen| tx.approve(card, &seen))
+    }),
+    route("POST", "/api/cards/{ref}/reject", Member, |call| {
+        call.on_card(|tx, card, why| tx.reject(card, why))
+    }),
+    route("POST", "/api/cards/{ref}/archive", Member, |call| {
+        call.on_card(|tx, card, IgnoredAny| tx.archive(card))
+    }),
+    route("POST", "/api/cards/{ref}/restore", Member, |call| {
+        call.on_card(|tx, card, IgnoredAny| tx.restore(card))
+    }),
+];
+
+fn board(call: &Call) -> Result<Reply> {
+    let view = call.board.read(call.caller, |tx| tx.board_view(call.flag("include_done")))?;
+    Ok(Answer::bare(view).into())
+}
+
+fn list(call: &Call) -> Result<Reply> {
+    let query = CardQuery {
+        words: call.query("q")?,
+        limit: call.query("limit")?,
+        after: call.query("after")?,
+        archived: call.flag("archived"),
+        include_done: call.flag("include_done"),
+    };
+    call.read(|tx| tx.list_cards(&query))
+}
+
+fn create(call: &Call) -> Result<Reply> {
+    let (new, once) = (call.body()?, call.idempotency_key.clone());
+    call.create(move |tx| tx.create_card(new, once.as_deref()))
+}
+
+fn show(call: &Call) -> Result<Reply> {
+    match call.wait(0, WAIT_MAX_S)? {
+        wait if wait.is_zero() => call.read(|tx| tx.card_view(&call.card())),
+        wait => Ok(Reply::Later(Wait::up_to(wait, AtRest(call.card())))),
+    }
+}
+
+fn comment(call: &Call) -> Result<Reply> {
+    let (card, NewComment { body }, once) =
+        (call.card(), call.body()?, call.idempotency_key.clone());
+    call.create(move |tx| tx.comment(&card, body, once.as_deref()))
+}
+
+fn attach(call: &Call) -> Result<Reply> {
+    Ok(Answer::data(call.board.attach(call.caller, &call.card(), call.body()?)?).status(201).into())
+}
+
+fn download(call: &Call) -> Result<Reply> {
+    let (attachment, file) =
+        call.board.read(call.caller, |tx| tx.open_attachment(AttachmentId(call.id()?)))?;
+    Ok(Answer::download(&attachment, file).into())
+}
+
+/// The card is done, or needs a person.
+struct AtRest(String);
+
+impl Awaited for AtRest {
+    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+        tx.is_at_rest(&self.0)
+    }
+
+    fn answer(&self, board: &Board, caller: &Caller, _: bool) -> Result<Option<Answer>> {
+        board.read(caller, |tx| tx.card_view(&self.0)).map(|card| Some(Answer::data(card)))
+    }
+}

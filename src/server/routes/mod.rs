@@ -1,0 +1,83 @@
+//! The route table. Each file opens with its routes, and each route says who may use it.
+
+mod access;
+mod cards;
+mod node_jobs;
+mod runs;
+mod setup;
+mod tasks;
+
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+
+use super::call::Call;
+use super::reply::Reply;
+use crate::board::Result;
+use crate::model::access::Access;
+use crate::model::limits;
+use crate::model::refusal::{Code, Refusal};
+
+type Handler = fn(&Call) -> Result<Reply>;
+
+pub struct Route {
+    pub method: &'static str,
+    pub path: &'static str,
+    pub access: Access,
+    body_limit: usize,
+    pub(super) handler: Handler,
+}
+
+const fn route(
+    method: &'static str,
+    path: &'static str,
+    access: Access,
+    handler: Handler,
+) -> Route {
+    Route { method, path, access, body_limit: limits::JSON_BODY_BYTES, handler }
+}
+
+impl Route {
+    const fn taking_uploads(self) -> Route {
+        Route { body_limit: limits::UPLOAD_BODY_BYTES, ..self }
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Route> {
+    [access::ROUTES, cards::ROUTES, tasks::ROUTES, runs::ROUTES, node_jobs::ROUTES, setup::ROUTES]
+        .into_iter()
+        .flatten()
+}
+
+type Found = (&'static Route, Vec<(String, String)>);
+
+pub(super) fn find(method: &str, target: &str) -> std::result::Result<Found, Refusal> {
+    static ROUTER: LazyLock<matchit::Router<Vec<&'static Route>>> = LazyLock::new(|| {
+        let mut router = matchit::Router::new();
+        for path in all().map(|route| route.path).collect::<std::collections::BTreeSet<_>>() {
+            let routes = all().filter(|route| route.path == path).collect();
+            router.insert(path, routes).expect("no two routes' paths clash");
+        }
+        router
+    });
+    let path = target.split('?').next().unwrap_or_default();
+    let found = ROUTER
+        .at(path)
+        .map_err(|_| Code::NotFound.because(format!("There is nothing at {path}.")))?;
+    let method = if method == "HEAD" { "GET" } else { method };
+    let Some(route) = found.value.iter().find(|route| route.method == method) else {
+        let methods: Vec<_> = found.value.iter().map(|route| route.method).collect();
+        return Err(
+            Code::MethodNotAllowed.because(format!("{path} takes {}.", methods.join(" or ")))
+        );
+    };
+    let decoded = |value| percent_decode_str(value).decode_utf8_lossy().into_owned();
+    Ok((
+        route,
+        found.params.iter().map(|(name, value)| (name.to_owned(), decoded(value))).collect(),
+    ))
+}
+
+pub(super) fn body_limit(method: &str, target: &str) -> usize {
+    find(method, target).map_or(limits::JSON_BODY_BYTES, |(route, _)| route.body_limit)
+}

@@ -1,0 +1,118 @@
+//! The runner protocol. Its replies are not wrapped in `data`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{Route, route};
+use crate::board::{Board, Result, Tx};
+use crate::model::access::Access::{Read, Runner};
+use crate::model::access::Caller;
+use crate::model::ids::JobId;
+use crate::model::protocol::CheckIn;
+use crate::server::call::Call;
+use crate::server::reply::{Answer, Reply};
+use crate::server::waiting::{Awaited, Wait};
+
+const HOLD_MAX_S: u64 = 25;
+
+pub const ROUTES: &[Route] = &[
+    route("POST", "/api/node-jobs/claim", Runner, claim),
+    route("POST", "/api/node-jobs/heartbeat", Runner, heartbeat),
+    route("POST", "/api/node-jobs/salvage", Runner, salvage),
+    route("POST", "/api/node-jobs/{id}/outcome", Runner, outcome),
+    route("POST", "/api/node-jobs/{id}/branch", Runner, branch),
+    route("POST", "/api/node-jobs/{id}/logs", Runner, logs),
+    route("POST", "/api/node-jobs/{id}/checkpoint", Runner, checkpoint).taking_uploads(),
+    route("GET", "/api/harnesses", Read, |call| {
+        Ok(Answer::bare(call.board.read(call.caller, |tx| tx.harness_list())?).into())
+    }),
+];
+
+fn claim(call: &Call) -> Result<Reply> {
+    let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(HOLD_MAX_S, HOLD_MAX_S)?);
+    let arriving = Arc::clone(&request);
+    let (job, hold) =
+        call.board.write(call.caller, move |tx| Ok((tx.claim(&arriving)?, hold(tx, wait))))?;
+    Tx::check_version(&request)?;
+    Ok(match job {
+        Some(job) => Answer::bare(job).into(),
+        None if hold.is_zero() => Answer::nothing().into(),
+        None => Reply::Later(Wait::up_to(hold, AJob(request))),
+    })
+}
+
+fn heartbeat(call: &Call) -> Result<Reply> {
+    let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(0, HOLD_MAX_S)?);
+    let arriving = Arc::clone(&request);
+    let hold = call
+        .board
+        .write(call.caller, move |tx| tx.heartbeat(&arriving).map(|()| hold(tx, wait)))?;
+    if hold.is_zero() {
+        return Ok(
+            Answer::bare(call.board.read(call.caller, |tx| tx.heartbeat_reply(&request))?).into()
+        );
+    }
+    Ok(Reply::Later(Wait::up_to(hold, ARevocation(request))))
+}
+
+fn outcome(call: &Call) -> Result<Reply> {
+    let (id, report) = (JobId(call.param("id")), call.body()?);
+    Ok(Answer::bare(call.board.write(call.caller, move |tx| tx.report(&id, report))?).into())
+}
+
+fn branch(call: &Call) -> Result<Reply> {
+    let (id, start) = (JobId(call.param("id")), call.body()?);
+    call.board.write(call.caller, move |tx| tx.start_branch(&id, start)).map(ok)
+}
+
+fn logs(call: &Call) -> Result<Reply> {
+    let size = call.board.append_log(call.caller, &JobId(call.param("id")), &call.body()?)?;
+    Ok(Answer::bare(json!({"status": "ok", "size": size})).into())
+}
+
+fn checkpoint(call: &Call) -> Result<Reply> {
+    call.board.store_checkpoint(call.caller, JobId(call.param("id")), call.body()?).map(ok)
+}
+
+fn salvage(call: &Call) -> Result<Reply> {
+    let notice = call.body()?;
+    call.board.write(call.caller, move |tx| tx.note_salvage(notice)).map(ok)
+}
+
+fn ok((): ()) -> Reply {
+    Answer::bare(json!({"status": "ok"})).into()
+}
+
+fn hold(tx: &Tx, asked: Duration) -> Duration {
+    asked.min(tx.info().settings.longest_hold())
+}
+
+struct AJob(Arc<CheckIn>);
+
+impl Awaited for AJob {
+    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+        tx.has_a_job_for(&self.0)
+    }
+
+    fn answer(&self, board: &Board, caller: &Caller, time_is_up: bool) -> Result<Option<Answer>> {
+        if time_is_up {
+            return Ok(Some(Answer::nothing()));
+        }
+        let request = Arc::clone(&self.0);
+        Ok(board.write(caller, move |tx| tx.claim_again(&request))?.map(Answer::bare))
+    }
+}
+
+struct ARevocation(Arc<CheckIn>);
+
+impl Awaited for ARevocation {
+    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+        Ok(!tx.jobs_to_stop(&self.0)?.is_empty())
+    }
+
+    fn answer(&self, board: &Board, caller: &Caller, _: bool) -> Result<Option<Answer>> {
+        board.read(caller, |tx| tx.heartbeat_reply(&self.0)).map(|reply| Some(Answer::bare(reply)))
+    }
+}

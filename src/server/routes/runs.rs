@@ -1,0 +1,63 @@
+//! Watching runs, and stopping or reviving them.
+
+use serde::de::IgnoredAny;
+
+use super::{Route, route};
+use crate::board::Result;
+use crate::model::access::Access::{Contribute, Member, Read};
+use crate::model::ids::{ExecutionId, RunId};
+use crate::model::refusal::Code;
+use crate::model::requests::{Cancel, Retry};
+use crate::server::call::Call;
+use crate::server::reply::Reply;
+
+pub const ROUTES: &[Route] = &[
+    route("GET", "/api/cards/{ref}/runs", Read, |call| call.read(|tx| tx.runs(&call.card()))),
+    route("GET", "/api/cards/{ref}/diagnosis", Read, |call| {
+        call.read(|tx| tx.diagnose(&call.card()))
+    }),
+    route("GET", "/api/cards/{ref}/diff", Read, |call| call.read(|tx| tx.diff(&call.card()))),
+    route("GET", "/api/cards/{ref}/logs", Read, logs),
+    route("POST", "/api/cards/{ref}/cancel", Contribute, |call| {
+        call.on_card(|tx, card, Cancel { reason }| tx.cancel(card, reason.as_deref()))
+    }),
+    route("POST", "/api/cards/{ref}/retry", Member, |call| {
+        call.on_card(|tx, card, Retry { at }| tx.retry(card, at.as_deref()))
+    }),
+    route("POST", "/api/cards/{ref}/advance", Member, |call| {
+        call.on_card(|tx, card, IgnoredAny| tx.advance(card))
+    }),
+    route("POST", "/api/runs/{id}/cancel", Contribute, cancel_run),
+    route("POST", "/api/runs/{id}/retry", Member, retry_run),
+    route("POST", "/api/runs/{id}/advance", Member, advance_run),
+    route("POST", "/api/board/restart-stalled", Member, |call| {
+        call.write(|tx| tx.restart_stalled())
+    }),
+    route("POST", "/api/board/pause", Member, |call| call.write(|tx| tx.set_paused(true))),
+    route("POST", "/api/board/resume", Member, |call| call.write(|tx| tx.set_paused(false))),
+    route("GET", "/api/runners", Member, |call| call.read(|tx| tx.runners())),
+    route("GET", "/api/queue", Member, |call| call.read(|tx| tx.queue())),
+];
+
+fn logs(call: &Call) -> Result<Reply> {
+    let (card, offset) = (call.card(), call.query("offset")?.unwrap_or(0));
+    match call.query("execution")? {
+        Some(id) => call.read(|tx| Ok(vec![tx.log_page(&card, ExecutionId(id), offset)?])),
+        None => call.read(|tx| tx.log_tails(&card)),
+    }
+}
+
+fn cancel_run(call: &Call) -> Result<Reply> {
+    let (id, Cancel { reason }) = (RunId(call.id()?), call.body()?);
+    call.write(move |tx| tx.cancel(&tx.card_of_run(id, Code::NoActiveRun)?, reason.as_deref()))
+}
+
+fn retry_run(call: &Call) -> Result<Reply> {
+    let (id, Retry { at }) = (RunId(call.id()?), call.body()?);
+    call.write(move |tx| tx.retry(&tx.card_of_run(id, Code::ActiveRunExists)?, at.as_deref()))
+}
+
+fn advance_run(call: &Call) -> Result<Reply> {
+    let id = RunId(call.id()?);
+    call.write(move |tx| tx.advance(&tx.card_of_run(id, Code::ActiveRunExists)?))
+}

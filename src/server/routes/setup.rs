@@ -1,0 +1,90 @@
+//! Flows, stages, agents, harnesses, settings and templates. Changing these can run code on
+//! runners, so it is for admins.
+
+use serde_json::Value;
+
+use super::{Route, route};
+use crate::board::Result;
+use crate::model::access::Access::{Admin, Member, Read};
+use crate::model::document;
+use crate::model::flow::Flow;
+use crate::model::harness::{Agent, Harness};
+use crate::model::refusal::{Code, Refusal};
+use crate::model::stage::StageName;
+use crate::model::template::Template;
+use crate::server::call::Call;
+use crate::server::reply::{Answer, Reply};
+
+pub const ROUTES: &[Route] = &[
+    route("GET", "/api/flows", Member, |call| call.read(|tx| tx.flows())),
+    route("GET", "/api/flows/{key}", Member, |call| call.read(|tx| tx.flow(&call.param("key")))),
+    route("PUT", "/api/flows/{key}", Admin, push_flow),
+    route("DELETE", "/api/flows/{key}", Admin, |call| {
+        let key = call.param("key");
+        call.write(move |tx| tx.remove_flow(&key))
+    }),
+    route("GET", "/api/stages", Read, |call| call.read(|tx| Ok(tx.stages().to_vec()))),
+    route("POST", "/api/stages", Admin, |call| {
+        let new = call.body()?;
+        call.create(move |tx| tx.add_stage(new))
+    }),
+    route("PATCH", "/api/stages/{stage}", Admin, |call| {
+        let (stage, patch) = (StageName::Name(call.param("stage")), call.body()?);
+        call.write(move |tx| tx.edit_stage(&stage, patch))
+    }),
+    route("DELETE", "/api/stages/{stage}", Admin, |call| {
+        let stage = StageName::Name(call.param("stage"));
+        call.write(move |tx| tx.remove_stage(&stage))
+    }),
+    route("GET", "/api/agents", Member, |call| call.read(|tx| tx.agents())),
+    route("PUT", "/api/agents/{name}", Admin, |call| {
+        let agent: Agent = named_by_the_path(call, "name")?;
+        call.write(move |tx| tx.put_agent(agent))
+    }),
+    route("DELETE", "/api/agents/{name}", Admin, |call| {
+        let name = call.param("name");
+        call.write(move |tx| tx.remove_agent(&name))
+    }),
+    route("PUT", "/api/harnesses/{key}", Admin, |call| {
+        let harness: Harness = named_by_the_path(call, "key")?;
+        call.write(move |tx| tx.put_harness(harness))
+    }),
+    route("DELETE", "/api/harnesses/{key}", Admin, |call| {
+        let key = call.param("key");
+        call.write(move |tx| tx.remove_harness(&key))
+    }),
+    route("GET", "/api/settings", Member, |call| call.read(|tx| Ok(tx.info().settings.clone()))),
+    route("PATCH", "/api/settings", Admin, |call| {
+        let changes = call.body()?;
+        call.write(move |tx| tx.change_settings(&changes))
+    }),
+    route("GET", "/api/template", Member, |call| call.read(|tx| tx.export_template())),
+    route("PUT", "/api/template", Admin, apply_template),
+];
+
+fn push_flow(call: &Call) -> Result<Reply> {
+    let (key, flow) = (call.param("key"), Flow::read(&call.document()?).map_err(Refusal::from)?);
+    let (view, is_new) = call.board.write(call.caller, move |tx| tx.push_flow(&key, flow))?;
+    Ok(Answer::data(view).status(if is_new { 201 } else { 200 }).into())
+}
+
+fn apply_template(call: &Call) -> Result<Reply> {
+    let template = Template::read(&call.document()?).map_err(Refusal::from)?;
+    Ok(Answer::data(call.board.apply_template(call.caller, template, call.flag("dry_run"))?).into())
+}
+
+/// The body may leave out the name that the path gives, but may not contradict it.
+fn named_by_the_path<T: serde::de::DeserializeOwned>(call: &Call, field: &str) -> Result<T> {
+    let (mut body, name) = (call.document()?, call.param(field));
+    let given = body
+        .as_object_mut()
+        .map(|fields| fields.entry(field).or_insert(Value::from(name.as_str())));
+    if let Some(other) = given.filter(|given| **given != name) {
+        return Err(Code::KeyMismatch
+            .because(format!(
+                "The document's {field} is {other}, not {name:?}. Make the two agree."
+            ))
+            .into());
+    }
+    Ok(document::from_value(&body).map_err(|reason| Code::InvalidDocument.because(reason + "."))?)
+}

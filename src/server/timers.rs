@@ -1,0 +1,54 @@
+//! The scheduler and the reaper. Commits wake both; a timer is only ever set for a deadline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, after, never, select};
+
+use crate::board::{Board, Result};
+use crate::model::access::Caller;
+
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
+/// Timers stand still while the machine sleeps, so a long wait is cut into short ones.
+const NAP_MAX: Duration = Duration::from_secs(5);
+const OVERSLEPT: Duration = Duration::from_secs(2);
+
+pub fn start(board: &Arc<Board>) {
+    for (name, turn) in
+        [("scheduler", schedule as fn(&Board, &Receiver<()>) -> Result<()>), ("reaper", reap)]
+    {
+        let (board, commits) = (Arc::clone(board), board.commits());
+        std::thread::spawn(move || {
+            loop {
+                if let Err(fault) = turn(&board, &commits) {
+                    log::error!("the {name} will try again: {fault}");
+                    std::thread::sleep(PAUSE_AFTER_FAULT);
+                    // Runners could not renew their leases through the fault either.
+                    board.write(&Caller::Relay, |tx| tx.forgive_silence()).ok();
+                }
+            }
+        });
+    }
+}
+
+fn schedule(board: &Board, commits: &Receiver<()>) -> Result<()> {
+    board.write(&Caller::Relay, |tx| tx.schedule())?;
+    commits.recv().ok();
+    Ok(())
+}
+
+fn reap(board: &Board, commits: &Receiver<()>) -> Result<()> {
+    let began = board.now();
+    let nap = match board.read(&Caller::Relay, |tx| tx.next_deadline())? {
+        Some(deadline) if deadline <= began => return board.write(&Caller::Relay, |tx| tx.reap()),
+        deadline => deadline.map(|deadline| deadline.since(began).min(NAP_MAX)),
+    };
+    select! {
+        recv(commits) -> _ => {}
+        recv(nap.map_or_else(never, after)) -> _ => {}
+    }
+    if nap.is_some_and(|nap| board.now().since(began) > nap + OVERSLEPT) {
+        board.write(&Caller::Relay, |tx| tx.forgive_silence())?;
+    }
+    Ok(())
+}

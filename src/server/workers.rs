@@ -1,0 +1,101 @@
+//! The worker threads: find the route, check the credential, call the handler. They never wait.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use crossbeam_channel::Sender;
+use tiny_http::Request;
+
+use super::call::Call;
+use super::gate::REQUEST_ID_HEADER;
+use super::reply::{Answer, Reply};
+use super::routes;
+use super::waiting::Room;
+use crate::board::{Board, Result};
+use crate::model::access::{Access, Caller};
+use crate::model::refusal::Code;
+
+/// Mostly they are waiting for a commit, and the more that wait together, the fewer the commits.
+const WORKERS: usize = 16;
+
+pub struct Context {
+    pub board: Arc<Board>,
+    pub room: Room,
+    pub public_url: String,
+}
+
+pub fn start(http: tiny_http::Server, context: Context, fail: &Sender<io::Error>) {
+    let shared = Arc::new((http, context));
+    for _ in 0..WORKERS {
+        let (shared, fail) = (Arc::clone(&shared), fail.clone());
+        std::thread::spawn(move || {
+            let (http, context) = &*shared;
+            loop {
+                match http.recv() {
+                    // A request that a panic drops is answered with a 500.
+                    Ok(request) => drop(catch_unwind(AssertUnwindSafe(|| context.answer(request)))),
+                    Err(error) => return fail.try_send(error).ok(),
+                }
+            }
+        });
+    }
+}
+
+impl Context {
+    fn answer(&self, mut request: Request) {
+        match self.call(&mut request) {
+            Ok((_, Reply::Now(answer))) => answer.send(request),
+            Ok((caller, Reply::Later(wait))) => {
+                let id = header(&request, REQUEST_ID_HEADER).and_then(|id| id.parse().ok());
+                self.room.park(id.unwrap_or(u64::MAX), request, caller, wait);
+            }
+            Err(error) => Answer::refusal(&error.into_refusal()).send(request),
+        }
+    }
+
+    fn call(&self, request: &mut Request) -> Result<(Caller, Reply)> {
+        let (route, params) = routes::find(request.method().as_str(), request.url())?;
+        let caller = self.authorize(request, route.access)?;
+        let query = request.url().split_once('?').unwrap_or_default().1;
+        let mut call = Call {
+            board: &self.board,
+            caller: &caller,
+            public_url: &self.public_url,
+            params,
+            query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
+            idempotency_key: header(request, "Idempotency-Key").map(str::to_owned),
+            body: Vec::with_capacity(request.body_length().unwrap_or(0)),
+        };
+        let unread =
+            |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
+        request.as_reader().read_to_end(&mut call.body).map_err(unread)?;
+        let reply = (route.handler)(&call)?;
+        Ok((caller, reply))
+    }
+
+    fn authorize(&self, request: &Request, access: Access) -> Result<Caller> {
+        if access == Access::Public {
+            return Ok(Caller::Anonymous);
+        }
+        let credential = header(request, "Authorization").and_then(|value| value.split_once(' '));
+        let Some((_, secret)) =
+            credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer"))
+        else {
+            let message =
+                "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.";
+            return Err(Code::Unauthorized.because(message).into());
+        };
+        let caller = self.board.authenticate(secret.trim())?;
+        access.check(&caller)?;
+        Ok(caller)
+    }
+}
+
+fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
+    request
+        .headers()
+        .iter()
+        .find(|header| header.field.equiv(name))
+        .map(|header| header.value.as_str())
+}

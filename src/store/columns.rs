@@ -1,0 +1,80 @@
+//! How the model's values are written in SQLite columns.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::model::access::Role;
+use crate::model::card::{BranchOrigin, Holder, Status};
+use crate::model::flow::{Isolation, NodeType};
+use crate::model::ids::*;
+use crate::model::run::{BranchState, JobState, Outcome, ParkedReason, QuestionState, RunStatus};
+use crate::model::stage::{Category, StageType};
+use crate::model::time::Time;
+use crate::model::timeline::EntryType;
+
+macro_rules! as_inner_value {
+    ($($name:ident),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                self.0.to_sql()
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                FromSql::column_result(value).map($name)
+            }
+        }
+    )+};
+}
+
+macro_rules! as_word {
+    ($($name:ident),+) => {
+        #[cfg(test)]
+        pub const STORED_VOCABULARIES: &[&[&str]] = &[$($name::WORDS),+];
+        $(
+            impl ToSql for $name {
+                fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                    Ok(self.as_str().into())
+                }
+            }
+
+            impl FromSql for $name {
+                fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                    value.as_str()?.parse().map_err(|reason: String| FromSqlError::Other(reason.into()))
+                }
+            }
+        )+
+    };
+}
+
+as_inner_value! {
+    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, RunId, RunnerId, StageId,
+    TaskId, Time, UserId
+}
+
+as_word! {
+    BranchOrigin, BranchState, Category, EntryType, Holder, Isolation, JobState, NodeType, Outcome,
+    ParkedReason, QuestionState, Role, RunStatus, StageType, Status
+}
+
+/// A value kept as JSON text, with SQL's NULL for JSON's null.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match serde_json::to_string(&self.0) {
+            Ok(text) if text == "null" => Ok(Null.into()),
+            Ok(text) => Ok(text.into()),
+            Err(error) => Err(rusqlite::Error::ToSqlConversionFailure(error.into())),
+        }
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str_or_null()?.unwrap_or("null");
+        serde_json::from_str(text).map(Json).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}

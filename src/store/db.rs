@@ -1,0 +1,147 @@
+//! A connection inside a transaction, and the plumbing that the tables share.
+
+use rusqlite::types::{FromSql, ToSql};
+use rusqlite::{Connection, OptionalExtension, Params, Row, Statement};
+
+use super::Result;
+
+/// Its public methods, one for each named query, are in `tables/`.
+#[derive(Clone, Copy)]
+pub struct Db<'a> {
+    connection: &'a Connection,
+}
+
+impl<'a> Db<'a> {
+    pub(super) fn new(connection: &'a Connection) -> Self {
+        Db { connection }
+    }
+
+    pub(super) fn execute(self, sql: &str, params: impl Params) -> Result<()> {
+        self.connection.prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+
+    /// Fills each `:name` in the statement from the record's field of that name.
+    pub(super) fn save(self, sql: &str, record: &impl Record) -> Result<()> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        record.bind(&mut statement)?;
+        statement.raw_execute()?;
+        Ok(())
+    }
+
+    pub(super) fn inserted_id(self) -> i64 {
+        self.connection.last_insert_rowid()
+    }
+
+    pub(super) fn one<T: FromRow>(self, sql: &str, params: impl Params) -> Result<T> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, T::from_row)?)
+    }
+
+    pub(super) fn optional<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, T::from_row).optional()?)
+    }
+
+    pub(super) fn all<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_map(params, T::from_row)?.collect::<Result<_, _>>()?)
+    }
+
+    pub(super) fn value<T: FromSql>(self, sql: &str, params: impl Params) -> Result<T> {
+        self.one(sql, params).map(|(value,)| value)
+    }
+
+    pub(super) fn optional_value<T: FromSql>(
+        self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Option<T>> {
+        Ok(self.optional(sql, params)?.map(|(value,)| value))
+    }
+}
+
+pub(super) trait FromRow: Sized {
+    fn from_row(row: &Row) -> rusqlite::Result<Self>;
+}
+
+pub(super) trait Record {
+    fn bind(&self, statement: &mut Statement) -> rusqlite::Result<()>;
+}
+
+impl<A: FromSql> FromRow for (A,) {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        row.try_into()
+    }
+}
+
+impl<A: FromSql, B: FromSql> FromRow for (A, B) {
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        row.try_into()
+    }
+}
+
+pub(super) fn bind(
+    statement: &mut Statement,
+    name: &str,
+    value: impl ToSql,
+) -> rusqlite::Result<()> {
+    match statement.parameter_index(name)? {
+        Some(index) => statement.raw_bind_parameter(index, value),
+        None => Ok(()),
+    }
+}
+
+/// Maps a struct to the columns of the same names. Fields after `json:` are kept as JSON.
+macro_rules! record {
+    ($name:ident { $($plain:ident),+ $(; json: $($json:ident),+)? }) => {
+        impl $crate::store::db::FromRow for $name {
+            fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+                Ok($name {
+                    $($plain: row.get(stringify!($plain))?,)+
+                    $($($json: row.get::<_, $crate::store::columns::Json<_>>(stringify!($json))?.0,)+)?
+                })
+            }
+        }
+
+        impl $crate::store::db::Record for $name {
+            fn bind(&self, statement: &mut rusqlite::Statement) -> rusqlite::Result<()> {
+                use $crate::store::db::bind;
+                $(bind(statement, concat!(":", stringify!($plain)), &self.$plain)?;)+
+                $($(bind(statement, concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
+                Ok(())
+            }
+        }
+    };
+}
+
+/// The query under `-- name: NAME` in `sql/queries/FILE.sql`. A wrong name fails the build.
+macro_rules! sql {
+    ($file:ident / $name:ident) => {
+        const {
+            $crate::store::db::named_query(
+                include_str!(concat!("../../../sql/queries/", stringify!($file), ".sql")),
+                concat!("-- name: ", stringify!($name), "\n"),
+            )
+        }
+    };
+}
+
+pub(super) use {record, sql};
+
+pub(super) const fn named_query(file: &'static str, heading: &str) -> &'static str {
+    let (_, query) = file.split_at(offset_of(file, heading));
+    query.split_at(offset_of(query, ";\n")).0
+}
+
+const fn offset_of(text: &str, wanted: &str) -> usize {
+    let (text, wanted) = (text.as_bytes(), wanted.as_bytes());
+    let (mut start, mut matched) = (0, 0);
+    while matched < wanted.len() {
+        assert!(start + matched < text.len(), "no such query");
+        (start, matched) = if text[start + matched] == wanted[matched] {
+            (start, matched + 1)
+        } else {
+            (start + 1, 0)
+        };
+    }
+    start
+}

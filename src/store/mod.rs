@@ -1,0 +1,112 @@
+//! The data directory: SQLite behind one writer and a pool of readers, and files for bulk.
+//! This is the only code that runs SQL. It knows no rule of the board.
+
+mod columns;
+mod db;
+mod error;
+mod files;
+mod migrations;
+mod tables;
+mod writer;
+
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::Path;
+
+use crossbeam_channel::Receiver;
+use r2d2_sqlite::SqliteConnectionManager;
+use rusqlite::{Connection, OpenFlags};
+
+pub use self::db::Db;
+pub use self::error::{Error, Result};
+pub use self::files::Files;
+use self::writer::Writer;
+
+const DATABASE: &str = "relay.db";
+const READERS: u32 = 8;
+const CACHED_STATEMENTS: usize = 128;
+
+pub struct Store {
+    writer: Writer,
+    readers: r2d2::Pool<SqliteConnectionManager>,
+    pub files: Files,
+    _daemon_lock: Option<File>,
+}
+
+impl Store {
+    /// Opens the directory as its one daemon, making it if need be.
+    pub fn open(directory: &Path) -> Result<Store> {
+        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+        let is_empty =
+            directory.read_dir()?.flatten().all(|entry| entry.file_name() == "lost+found");
+        let lock_path = directory.join("daemon.lock");
+        if !is_empty && !lock_path.exists() && !directory.join(DATABASE).exists() {
+            return Err(Error::NotADataDirectory);
+        }
+        std::fs::set_permissions(directory, Permissions::from_mode(0o700))?;
+        let lock = File::create(lock_path)?;
+        match lock.try_lock() {
+            Ok(()) => Self::connect(directory, Some(lock)),
+            Err(TryLockError::WouldBlock) => Err(Error::InUse),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    /// Opens an existing board whether or not its daemon is running. SQLite's own locks order
+    /// the two writers.
+    pub fn open_beside_the_daemon(directory: &Path) -> Result<Store> {
+        if !directory.join(DATABASE).exists() {
+            return Err(Error::NoBoard);
+        }
+        Self::connect(directory, None)
+    }
+
+    fn connect(directory: &Path, daemon_lock: Option<File>) -> Result<Store> {
+        let path = directory.join(DATABASE);
+        let mut connection = Connection::open(&path)?;
+        migrations::refuse_a_newer_format(&connection)?;
+        connection.pragma_update(None, "journal_mode", "WAL")?;
+        connection.pragma_update(None, "synchronous", "FULL")?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        migrations::apply(&mut connection)?;
+
+        let manager = SqliteConnectionManager::file(path)
+            .with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+            .with_init(|reader| {
+                reader.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+                Ok(())
+            });
+        let pool =
+            r2d2::Pool::builder().max_size(READERS).min_idle(Some(1)).test_on_check_out(false);
+        Ok(Store {
+            readers: pool.idle_timeout(None).max_lifetime(None).build(manager)?,
+            writer: Writer::start(connection),
+            files: Files::open(directory)?,
+            _daemon_lock: daemon_lock,
+        })
+    }
+
+    /// Runs `query` on one consistent snapshot.
+    pub fn read<T, E: From<Error>>(&self, query: impl FnOnce(Db) -> Result<T, E>) -> Result<T, E> {
+        let mut connection = self.readers.get().map_err(Error::from)?;
+        let snapshot = connection.transaction().map_err(Error::from)?;
+        query(Db::new(&snapshot))
+    }
+
+    /// Runs `change` whole or not at all, and returns once it is on disk.
+    pub fn write<T, E>(
+        &self,
+        change: impl FnOnce(Db) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        self.writer.submit(change)
+    }
+
+    /// Gets a message after commits that changed something. Several commits may share one.
+    pub fn commits(&self) -> Receiver<()> {
+        self.writer.subscribe()
+    }
+}

@@ -1,0 +1,94 @@
+//! What a card holds: tasks, timeline, attachments and checkpoints.
+
+use crate::model::card::{Attachment, Task};
+use crate::model::ids::{AttachmentId, CardId, EntryId, TaskId};
+use crate::model::time::Time;
+use crate::model::timeline::Entry;
+use crate::store::columns::Json;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Task { id, title, body, done, position });
+record!(Entry { id, kind, text, inserted_at; json: author, questions });
+record!(Attachment { id, filename, content_type, size, sha256, mockup });
+
+impl Db<'_> {
+    pub fn tasks(self, card: CardId) -> Result<Vec<Task>> {
+        self.all(sql!(tasks / of_card), [card])
+    }
+
+    /// Without their bodies.
+    pub fn task_summaries(self, card: CardId) -> Result<Vec<Task>> {
+        self.all(sql!(tasks / summaries), [card])
+    }
+
+    pub fn task(self, card: CardId, id: TaskId) -> Result<Option<Task>> {
+        self.optional(sql!(tasks / get), (card, id))
+    }
+
+    /// How many are done, and how many there are.
+    pub fn task_progress(self, card: CardId) -> Result<(u32, u32)> {
+        self.one(sql!(tasks / progress), [card])
+    }
+
+    pub fn append_task(
+        self,
+        card: CardId,
+        title: &str,
+        body: Option<&str>,
+        done: bool,
+    ) -> Result<Task> {
+        self.one(sql!(tasks / append), (card, title, body, done))
+    }
+
+    pub fn save_task(self, task: &Task) -> Result<()> {
+        self.save(sql!(tasks / save), task)
+    }
+
+    pub fn delete_task(self, card: CardId, task: &Task) -> Result<()> {
+        self.execute(sql!(tasks / delete), [task.id])?;
+        self.execute(sql!(tasks / close_gap), (card, task.position))
+    }
+
+    pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
+        self.all(sql!(timeline / of_card), [card])
+    }
+
+    pub fn entry(self, id: EntryId) -> Result<Entry> {
+        self.one(sql!(timeline / get), [id])
+    }
+
+    pub fn insert_entry(self, card: CardId, entry: &Entry) -> Result<EntryId> {
+        let Entry { kind, author, text, questions, inserted_at, id: _ } = entry;
+        let values = (card, kind, Json(author), text, Json(questions), inserted_at);
+        self.execute(sql!(timeline / insert), values)?;
+        Ok(EntryId(self.inserted_id()))
+    }
+
+    pub fn attachments(self, card: CardId) -> Result<Vec<Attachment>> {
+        self.all(sql!(attachments / of_card), [card])
+    }
+
+    pub fn attachment(self, id: AttachmentId) -> Result<Option<Attachment>> {
+        self.optional(sql!(attachments / get), [id])
+    }
+
+    pub fn insert_attachment(self, card: CardId, attachment: &Attachment) -> Result<Attachment> {
+        let Attachment { filename, content_type, size, sha256, mockup, id: _ } = attachment;
+        self.one(sql!(attachments / insert), (card, filename, content_type, size, sha256, mockup))
+    }
+
+    pub fn change_blob(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
+        self.optional_value(sql!(checkpoints / change_blob), (card, git_sha))
+    }
+
+    pub fn save_checkpoint(
+        self,
+        card: CardId,
+        git_sha: &str,
+        change_blob: &str,
+        now: Time,
+    ) -> Result<()> {
+        self.execute(sql!(checkpoints / save), (card, git_sha, change_blob, now))
+    }
+}

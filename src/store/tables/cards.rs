@@ -1,0 +1,131 @@
+//! Cards, their order, search, owners and blockers.
+
+use crate::model::card::{Card, CardText, Status};
+use crate::model::ids::{CardId, StageId, UserId};
+use crate::model::run::Candidate;
+use crate::model::time::Time;
+use crate::store::columns::Json;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Card {
+    id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
+    branch_origin, git_sha, approved_sha, landed_sha, pr_url, runner_id, created_at;
+    json: rejection
+});
+record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
+record!(Candidate { id, stage_id, is_a_persons, is_blocked, runner_id });
+
+impl Db<'_> {
+    pub fn find_card(self, id: CardId) -> Result<Option<Card>> {
+        self.optional(sql!(cards / get), [id])
+    }
+
+    pub fn card(self, id: CardId) -> Result<Card> {
+        self.one(sql!(cards / get), [id])
+    }
+
+    pub fn insert_card(self, title: &str, stage: StageId, now: Time) -> Result<Card> {
+        self.one(sql!(cards / insert), (title, stage, self.bottom_position(stage)?, now))
+    }
+
+    pub fn save_card(self, card: &Card) -> Result<()> {
+        self.save(sql!(cards / save), card)
+    }
+
+    pub fn card_text(self, id: CardId) -> Result<CardText> {
+        Ok(self.optional(sql!(cards / text), [id])?.unwrap_or_default())
+    }
+
+    /// Indexes the saved title and tag for search along with it.
+    pub fn save_card_text(self, id: CardId, text: &CardText) -> Result<()> {
+        let CardText { description, spec, acceptance_criteria, plan, ai_result } = text;
+        let values = (id, description, spec, acceptance_criteria, plan, Json(ai_result));
+        self.execute(sql!(cards / save_text), values)?;
+        self.execute(sql!(cards / index_words), [id])
+    }
+
+    pub fn cards_in(self, stage: StageId, archived: bool) -> Result<Vec<Card>> {
+        self.all(sql!(cards / in_stage), (stage, archived))
+    }
+
+    pub fn count_cards_in(self, stage: StageId) -> Result<u32> {
+        self.value(sql!(cards / count_in_stage), [stage])
+    }
+
+    /// Newest first. Each of `words` must begin a word of the card's.
+    pub fn card_page(
+        self,
+        words: Option<&str>,
+        before: Option<CardId>,
+        archived: bool,
+        leave_out: Option<StageId>,
+        limit: u32,
+    ) -> Result<Vec<Card>> {
+        let before = before.unwrap_or(CardId(i64::MAX));
+        let Some(words) = words else {
+            return self.all(sql!(cards / page), (before, archived, leave_out, limit));
+        };
+        // Quoted, so that nothing a person types is read as FTS5's query syntax.
+        let terms = words.split(|c: char| c.is_whitespace() || c == '"' || c == '\0');
+        let terms: Vec<_> = terms.map(|term| format!("\"{term}\"*")).collect();
+        self.all(sql!(cards / search), (before, archived, leave_out, limit, terms.join(" ")))
+    }
+
+    /// Longest wait first. Not for `ready`, which every finished card has.
+    pub fn cards_with_status(self, status: Status) -> Result<Vec<Card>> {
+        self.all(sql!(cards / with_status), [status])
+    }
+
+    pub fn other_card_on_branch(self, branch: &str, card: CardId) -> Result<Option<CardId>> {
+        self.optional_value(sql!(cards / on_branch), (branch, card))
+    }
+
+    pub fn bottom_position(self, stage: StageId) -> Result<i64> {
+        self.value(sql!(cards / bottom_position), [stage])
+    }
+
+    /// Frees the position that puts `card` at `index` among the stage's other cards.
+    pub fn open_position(self, stage: StageId, card: CardId, index: u32) -> Result<i64> {
+        let Some(position) =
+            self.optional_value(sql!(cards / position_at), (stage, card, index))?
+        else {
+            return self.bottom_position(stage);
+        };
+        self.execute(sql!(cards / make_room), (stage, position))?;
+        Ok(position)
+    }
+
+    pub fn candidates(self, stage: StageId) -> Result<Vec<Candidate>> {
+        self.all(sql!(cards / candidates), [stage])
+    }
+
+    pub fn owners(self, card: CardId) -> Result<Vec<(UserId, String)>> {
+        self.all(sql!(cards / owners), [card])
+    }
+
+    pub fn replace_owners(self, card: CardId, users: &[UserId]) -> Result<()> {
+        self.execute(sql!(cards / clear_owners), [card])?;
+        users.iter().try_for_each(|user| self.execute(sql!(cards / add_owner), (card, user)))
+    }
+
+    pub fn blockers(self, card: CardId) -> Result<Vec<Card>> {
+        self.all(sql!(cards / blockers), [card])
+    }
+
+    pub fn blocked_by(self, card: CardId) -> Result<Vec<Card>> {
+        self.all(sql!(cards / blocked_by), [card])
+    }
+
+    pub fn replace_blockers(self, card: CardId, blockers: &[CardId]) -> Result<()> {
+        self.execute(sql!(cards / clear_blockers), [card])?;
+        blockers
+            .iter()
+            .try_for_each(|blocker| self.execute(sql!(cards / add_blocker), (card, blocker)))
+    }
+
+    /// Every `(card, blocker)` pair that can be reached from this card.
+    pub fn blocker_chains(self, card: CardId) -> Result<Vec<(CardId, CardId)>> {
+        self.all(sql!(cards / blocker_chains), [card])
+    }
+}

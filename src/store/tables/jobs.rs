@@ -1,0 +1,99 @@
+//! Jobs, and the runners that take them.
+
+use crate::model::ids::{JobId, RunId, RunnerId};
+use crate::model::run::{Job, LiveJob, Runner};
+use crate::model::time::Time;
+use crate::store::db::{FromRow, record, sql};
+use crate::store::{Db, Result};
+
+record!(Job {
+    id,
+    execution_id,
+    run_id,
+    branch_id,
+    card_id,
+    state,
+    isolation,
+    node_type,
+    llm,
+    not_before,
+    runner_id,
+    claim_seq,
+    claimed_at,
+    lease_hash,
+    lease_until,
+    token_hash
+});
+record!(Runner {
+    id, identity, name, host, base, version, interval_s, capacity_is_stated, claim_seq, last_seen_at;
+    json: capacity, harnesses
+});
+
+impl FromRow for LiveJob {
+    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        Ok(LiveJob {
+            job: Job::from_row(row)?,
+            pinned_to: row.get("pinned_to")?,
+            behind_a_stopping_job: row.get("behind_a_stopping_job")?,
+            harness: None,
+        })
+    }
+}
+
+impl Db<'_> {
+    pub fn job(self, id: &JobId) -> Result<Option<Job>> {
+        self.optional(sql!(jobs / get), [id])
+    }
+
+    pub fn job_with_token(self, hash: &str) -> Result<Option<Job>> {
+        self.optional(sql!(jobs / with_token), [hash])
+    }
+
+    pub fn insert_job(self, job: &Job) -> Result<()> {
+        self.save(sql!(jobs / insert), job)
+    }
+
+    pub fn save_job(self, job: &Job) -> Result<()> {
+        self.save(sql!(jobs / save), job)
+    }
+
+    pub fn live_jobs_in(self, run: RunId) -> Result<Vec<Job>> {
+        self.all(sql!(jobs / live_in_run), [run])
+    }
+
+    /// In the order of claiming. Their harnesses are left for the board to work out.
+    pub fn live_jobs(self) -> Result<Vec<LiveJob>> {
+        self.all(sql!(jobs / live), [])
+    }
+
+    /// Those whose processes may be alive: claimed, or revoked and not yet known to have stopped.
+    pub fn leased_jobs(self) -> Result<Vec<Job>> {
+        self.all(sql!(jobs / leased), [])
+    }
+
+    /// When the next lease ends or the next delayed job falls due.
+    pub fn next_job_deadline(self) -> Result<Option<Time>> {
+        self.value(sql!(jobs / next_deadline), [])
+    }
+
+    pub fn runners(self) -> Result<Vec<Runner>> {
+        self.all(sql!(runners / all), [])
+    }
+
+    pub fn runner(self, id: RunnerId) -> Result<Runner> {
+        self.one(sql!(runners / get), [id])
+    }
+
+    pub fn runner_with_identity(self, identity: &str) -> Result<Option<Runner>> {
+        self.optional(sql!(runners / with_identity), [identity])
+    }
+
+    pub fn namesakes(self, name: &str, identity: &str) -> Result<Vec<Runner>> {
+        self.all(sql!(runners / namesakes), [name, identity])
+    }
+
+    pub fn save_runner(self, runner: &Runner) -> Result<Runner> {
+        self.save(sql!(runners / save), runner)?;
+        self.one(sql!(runners / with_identity), [&runner.identity])
+    }
+}

@@ -1,0 +1,59 @@
+//! Keys, the people they belong to, and sign-in links. Secrets are only ever seen as hashes.
+
+use crate::model::access::{Key, Role};
+use crate::model::ids::{KeyId, UserId};
+use crate::model::time::Time;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Key { id, name, role, user_id, created_at, revoked_at });
+
+impl Db<'_> {
+    pub fn keys(self) -> Result<Vec<Key>> {
+        self.all(sql!(keys / all), [])
+    }
+
+    pub fn key(self, id: KeyId) -> Result<Option<Key>> {
+        self.optional(sql!(keys / get), [id])
+    }
+
+    pub fn valid_key(self, hash: &str) -> Result<Option<Key>> {
+        self.optional(sql!(keys / with_hash), [hash])
+    }
+
+    pub fn insert_key(
+        self,
+        name: &str,
+        role: Role,
+        user: Option<UserId>,
+        hash: &str,
+        now: Time,
+    ) -> Result<Key> {
+        self.one(sql!(keys / insert), (name, role, user, hash, now))
+    }
+
+    pub fn revoke_key(self, id: KeyId, now: Time) -> Result<Option<Key>> {
+        self.optional(sql!(keys / revoke), (id, now))
+    }
+
+    pub fn ensure_user(self, name: &str) -> Result<UserId> {
+        self.value(sql!(keys / ensure_user), [name])
+    }
+
+    pub fn user_name(self, id: UserId) -> Result<Option<String>> {
+        self.optional_value(sql!(keys / user_name), [id])
+    }
+
+    pub fn insert_link(self, hash: &str, name: &str, role: Role, expires_at: Time) -> Result<()> {
+        self.execute(sql!(keys / insert_link), (hash, name, role, expires_at))
+    }
+
+    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<(String, Role)>> {
+        self.optional(sql!(keys / link), (hash, now))
+    }
+
+    /// Also clears away those that have expired.
+    pub fn delete_link(self, hash: &str, now: Time) -> Result<()> {
+        self.execute(sql!(keys / delete_link), (hash, now))
+    }
+}

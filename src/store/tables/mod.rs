@@ -1,0 +1,8 @@
+//! One method on [`Db`](super::Db) for each named query in `sql/queries`.
+
+mod card_parts;
+mod cards;
+mod jobs;
+mod keys;
+mod runs;
+mod setup;

@@ -1,0 +1,128 @@
+//! Runs, their executions and the branches of their fan-outs.
+
+use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
+use crate::model::run::{Branch, Execution, ExecutionText, FlowHead, Run};
+use crate::model::time::Time;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Run {
+    id,
+    card_id,
+    flow_key,
+    flow_version,
+    isolation,
+    status,
+    parked_reason,
+    current_node,
+    failure_detail,
+    retries,
+    started_at,
+    finished_at
+});
+record!(Execution {
+    id, run_id, branch_id, node_key, node_type, visit, attempt, task_id, question, outcome,
+    signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner,
+    queued_at, started_at, finished_at;
+    json: session_spend
+});
+record!(ExecutionText { findings, prior_detail, detail });
+record!(Branch { id, run_id, opened_by, head, state, outcome, detail });
+
+impl Db<'_> {
+    pub fn find_run(self, id: RunId) -> Result<Option<Run>> {
+        self.optional(sql!(runs / get), [id])
+    }
+
+    pub fn run(self, id: RunId) -> Result<Run> {
+        self.one(sql!(runs / get), [id])
+    }
+
+    /// Newest first.
+    pub fn runs(self, card: CardId) -> Result<Vec<Run>> {
+        self.all(sql!(runs / of_card), [card])
+    }
+
+    pub fn latest_run(self, card: CardId) -> Result<Option<Run>> {
+        self.optional(sql!(runs / latest), [card])
+    }
+
+    pub fn active_run(self, card: CardId) -> Result<Option<Run>> {
+        self.optional(sql!(runs / active), [card])
+    }
+
+    pub fn insert_run(
+        self,
+        card: CardId,
+        flow: &FlowHead,
+        first_node: &str,
+        now: Time,
+    ) -> Result<Run> {
+        self.one(
+            sql!(runs / insert),
+            (card, &flow.key, flow.version, flow.isolation, first_node, now),
+        )
+    }
+
+    pub fn save_run(self, run: &Run) -> Result<()> {
+        self.save(sql!(runs / save), run)
+    }
+
+    pub fn branches(self, opened_by: ExecutionId) -> Result<Vec<Branch>> {
+        self.all(sql!(runs / region), [opened_by])
+    }
+
+    pub fn branch(self, id: BranchId) -> Result<Branch> {
+        self.one(sql!(runs / branch), [id])
+    }
+
+    pub fn insert_branch(self, fan_out: &Execution, head: &str) -> Result<()> {
+        self.execute(sql!(runs / insert_branch), (fan_out.run_id, fan_out.id, head))
+    }
+
+    pub fn save_branch(self, branch: &Branch) -> Result<()> {
+        self.save(sql!(runs / save_branch), branch)
+    }
+
+    pub fn find_execution(self, id: ExecutionId) -> Result<Option<Execution>> {
+        self.optional(sql!(executions / get), [id])
+    }
+
+    pub fn visits(self, run: RunId, node_key: &str) -> Result<u32> {
+        self.value(sql!(executions / visits), (run, node_key))
+    }
+
+    pub fn execution(self, id: ExecutionId) -> Result<Execution> {
+        self.one(sql!(executions / get), [id])
+    }
+
+    /// Oldest first.
+    pub fn executions(self, run: RunId) -> Result<Vec<Execution>> {
+        self.all(sql!(executions / of_run), [run])
+    }
+
+    pub fn insert_execution(self, execution: &Execution) -> Result<ExecutionId> {
+        self.save(sql!(executions / insert), execution)?;
+        Ok(ExecutionId(self.inserted_id()))
+    }
+
+    pub fn save_execution(self, execution: &Execution) -> Result<()> {
+        self.save(sql!(executions / save), execution)
+    }
+
+    pub fn execution_text(self, id: ExecutionId) -> Result<ExecutionText> {
+        self.one(sql!(executions / text), [id])
+    }
+
+    pub fn save_execution_text(self, id: ExecutionId, text: &ExecutionText) -> Result<()> {
+        self.execute(
+            sql!(executions / save_text),
+            (id, &text.findings, &text.prior_detail, &text.detail),
+        )
+    }
+
+    /// Whether this node has moved the card's branch for this task, in any run.
+    pub fn has_committed(self, card: CardId, node_key: &str, task: Option<TaskId>) -> Result<bool> {
+        self.value(sql!(executions / has_committed), (card, node_key, task))
+    }
+}

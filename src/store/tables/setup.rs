@@ -1,0 +1,107 @@
+//! What an admin sets up: the board, its stages, flows, harnesses and agents.
+
+use crate::model::flow::Flow;
+use crate::model::harness::{Agent, Harness};
+use crate::model::ids::StageId;
+use crate::model::run::FlowHead;
+use crate::model::settings::BoardInfo;
+use crate::model::stage::{Columns, Stage};
+use crate::model::time::Time;
+use crate::store::columns::Json;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(BoardInfo { id, name, key, paused; json: templates, settings });
+record!(Stage {
+    id,
+    name,
+    kind,
+    category,
+    position,
+    wip_limit,
+    parent_id,
+    reject_to_id,
+    ai_enabled
+});
+record!(FlowHead { key, stage_id, version, enabled, isolation });
+record!(Agent { name, harness, model });
+
+impl Db<'_> {
+    pub fn board(self) -> Result<Option<BoardInfo>> {
+        self.optional(sql!(board / get), [])
+    }
+
+    pub fn save_board(self, board: &BoardInfo) -> Result<()> {
+        self.save(sql!(board / save), board)
+    }
+
+    pub fn created_under(self, idempotency_key: &str) -> Result<Option<i64>> {
+        self.optional_value(sql!(board / created_under), [idempotency_key])
+    }
+
+    pub fn remember_created(self, idempotency_key: &str, id: i64) -> Result<()> {
+        self.execute(sql!(board / remember_created), (idempotency_key, id))
+    }
+
+    pub fn columns(self) -> Result<Columns> {
+        self.all(sql!(stages / all), []).map(Columns)
+    }
+
+    pub fn insert_stage(self, stage: &Stage) -> Result<StageId> {
+        self.save(sql!(stages / insert), stage)?;
+        Ok(StageId(self.inserted_id()))
+    }
+
+    pub fn save_stage(self, stage: &Stage) -> Result<()> {
+        self.save(sql!(stages / save), stage)
+    }
+
+    pub fn delete_stage(self, id: StageId) -> Result<()> {
+        self.execute(sql!(stages / delete), [id])
+    }
+
+    pub fn delete_flow(self, key: &str) -> Result<()> {
+        self.execute(sql!(flows / delete), [key])
+    }
+
+    pub fn delete_harness(self, key: &str) -> Result<()> {
+        self.execute(sql!(agents / delete_harness), [key])
+    }
+
+    pub fn delete_agent(self, name: &str) -> Result<()> {
+        self.execute(sql!(agents / delete_agent), [name])
+    }
+
+    pub fn flows(self) -> Result<Vec<FlowHead>> {
+        self.all(sql!(flows / all), [])
+    }
+
+    pub fn save_flow(self, head: &FlowHead) -> Result<()> {
+        self.save(sql!(flows / save), head)
+    }
+
+    pub fn flow_version(self, key: &str, version: u32) -> Result<Flow> {
+        self.value(sql!(flows / document), (key, version)).map(|Json(flow)| flow)
+    }
+
+    pub fn add_flow_version(self, flow: &Flow, author: &str, now: Time) -> Result<u32> {
+        self.value(sql!(flows / add_version), (&flow.key, Json(flow), author, now))
+    }
+
+    pub fn own_harnesses(self) -> Result<Vec<Harness>> {
+        let rows: Vec<(Json<Harness>,)> = self.all(sql!(agents / harnesses), [])?;
+        Ok(rows.into_iter().map(|(Json(harness),)| harness).collect())
+    }
+
+    pub fn save_harness(self, harness: &Harness) -> Result<()> {
+        self.execute(sql!(agents / save_harness), (&harness.key, Json(harness)))
+    }
+
+    pub fn own_agents(self) -> Result<Vec<Agent>> {
+        self.all(sql!(agents / agents), [])
+    }
+
+    pub fn save_agent(self, agent: &Agent) -> Result<()> {
+        self.save(sql!(agents / save_agent), agent)
+    }
+}

@@ -1,0 +1,123 @@
+//! The one thread that writes. It commits whatever is queued as a group, and only then replies.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+
+use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
+use rusqlite::Connection;
+
+use super::{Db, Error, Result};
+
+const GROUP_MAX: usize = 256;
+
+pub struct Writer {
+    queue: Option<Sender<Box<dyn Change>>>,
+    subscribers: Arc<Mutex<Vec<Sender<()>>>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Writer {
+    pub fn start(connection: Connection) -> Writer {
+        let (queue, queued) = bounded::<Box<dyn Change>>(GROUP_MAX);
+        let subscribers = Arc::<Mutex<Vec<Sender<()>>>>::default();
+        let to_wake = Arc::clone(&subscribers);
+        let thread = std::thread::spawn(move || {
+            while let Ok(first) = queued.recv() {
+                let mut group: Vec<_> =
+                    std::iter::once(first).chain(queued.try_iter().take(GROUP_MAX)).collect();
+                let rows_before = connection.total_changes();
+                let committed = commit(&connection, &mut group);
+                group.into_iter().for_each(|change| change.reply(&committed));
+                if committed.is_ok() && connection.total_changes() != rows_before {
+                    let mut subscribers = to_wake.lock().unwrap_or_else(PoisonError::into_inner);
+                    subscribers.retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
+                }
+            }
+        });
+        Writer { queue: Some(queue), subscribers, thread: Some(thread) }
+    }
+
+    pub fn submit<T, E, F>(&self, change: F) -> Result<T, E>
+    where
+        F: FnOnce(Db) -> Result<T, E> + Send + 'static,
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let (reply, replied) = bounded(1);
+        let pending = Box::new(Pending { change: Some(change), result: None, reply });
+        let sent = self.queue.as_ref().and_then(|queue| queue.send(pending).ok());
+        let result = sent.and_then(|()| replied.recv().ok());
+        result.unwrap_or_else(|| Err(Error::other("the database writer has stopped").into()))
+    }
+
+    pub fn subscribe(&self) -> Receiver<()> {
+        let (sender, receiver) = bounded(1);
+        self.subscribers.lock().unwrap_or_else(PoisonError::into_inner).push(sender);
+        receiver
+    }
+}
+
+impl Drop for Writer {
+    /// Closes the database before the directory's lock is let go.
+    fn drop(&mut self) {
+        self.queue = None;
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// Each change has a savepoint, so one that fails takes nothing else in the group with it.
+fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> {
+    let run = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
+    let mut attempt = || {
+        run("BEGIN IMMEDIATE")?;
+        for change in group.iter_mut() {
+            run("SAVEPOINT change")?;
+            if !change.apply(Db::new(connection)) {
+                run("ROLLBACK TO change")?;
+            }
+            run("RELEASE change")?;
+        }
+        run("COMMIT")
+    };
+    let committed = attempt();
+    if !connection.is_autocommit() {
+        run("ROLLBACK")?;
+    }
+    Ok(committed?)
+}
+
+trait Change: Send {
+    /// Says whether what it wrote is to be kept.
+    fn apply(&mut self, db: Db) -> bool;
+    fn reply(self: Box<Self>, committed: &Result<()>);
+}
+
+struct Pending<F, T, E> {
+    change: Option<F>,
+    result: Option<Result<T, E>>,
+    reply: Sender<Result<T, E>>,
+}
+
+impl<F, T, E> Change for Pending<F, T, E>
+where
+    F: FnOnce(Db) -> Result<T, E> + Send,
+    T: Send,
+    E: From<Error> + Send,
+{
+    fn apply(&mut self, db: Db) -> bool {
+        let change = self.change.take();
+        self.result = change.and_then(|change| catch_unwind(AssertUnwindSafe(|| change(db))).ok());
+        matches!(self.result, Some(Ok(_)))
+    }
+
+    fn reply(self: Box<Self>, committed: &Result<()>) {
+        let result = match (self.result, committed) {
+            (Some(Err(own)), _) => Err(own),
+            (_, Err(shared)) => Err(shared.clone().into()),
+            (Some(value), Ok(())) => value,
+            (None, Ok(())) => Err(Error::other("the change panicked and was undone").into()),
+        };
+        self.reply.send(result).ok();
+    }
+}
