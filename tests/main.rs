@@ -1,1 +1,9 @@
+//! The one integration-test binary. Only the model is stood in for.
 
+mod api;
+mod architecture;
+mod cli;
+mod end_to_end;
+mod generated;
+mod rules;
+mod support;

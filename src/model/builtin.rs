@@ -18,9 +18,25 @@ macro_rules! embed {
     };
 }
 
-const TEMPLATES: &[(&str, &str)] = embed!("templates", ".json", ["simple"]);
-const FLOWS: &[(&str, &str)] = embed!("flows", ".json", ["code", "ship"]);
-const PROMPTS: &[(&str, &str)] = embed!("prompts", ".md", ["implement", "fix"]);
+const TEMPLATES: &[(&str, &str)] = embed!("templates", ".json", ["simple", "planned", "panel"]);
+const FLOWS: &[(&str, &str)] =
+    embed!("flows", ".json", ["spec", "plan", "code", "code-by-task", "code-with-panel", "ship"]);
+const PROMPTS: &[(&str, &str)] = embed!(
+    "prompts",
+    ".md",
+    [
+        "spec",
+        "plan",
+        "implement",
+        "implement-task",
+        "review",
+        "review-behaviour",
+        "review-design",
+        "verdict",
+        "resolve",
+        "fix"
+    ]
+);
 const HARNESSES: &[(&str, &str)] = embed!("harnesses", ".json", ["claude-code", "codex"]);
 
 pub fn template_names() -> impl Iterator<Item = &'static str> {
@@ -51,7 +67,7 @@ pub fn agents() -> &'static [Agent] {
 }
 
 /// A template may give a built-in flow's name in place of a flow. Those flows keep their prompts
-/// in files of their own, which `"run": "@name"` stands for.
+/// in files of their own, which `"run": "@first @second"` stands for.
 pub(super) fn with_shared_flow(flow: &Value) -> Result<Value, Problems> {
     let Some(name) = flow.as_str() else { return Ok(flow.clone()) };
     let mut flow: Value = parse(find(FLOWS, name).ok_or_else(|| {
@@ -60,8 +76,10 @@ pub(super) fn with_shared_flow(flow: &Value) -> Result<Value, Problems> {
     })?);
     let nodes = flow["nodes"].as_array_mut().into_iter().flatten();
     for run in nodes.filter_map(|node| node.get_mut("run")) {
-        if let Some(prompt) = run.as_str().and_then(|run| run.strip_prefix('@')) {
-            *run = find(PROMPTS, prompt).expect("a test reads every built-in flow").trim().into();
+        if let Some(names) = run.as_str().and_then(|run| run.strip_prefix('@')) {
+            let prompt =
+                |name| find(PROMPTS, name).expect("a test reads every built-in flow").trim();
+            *run = names.split(" @").map(prompt).collect::<Vec<_>>().join("\n\n").into();
         }
     }
     Ok(flow)

@@ -20,15 +20,21 @@ pub struct Template {
     /// What each card's ref begins with, such as `RLY`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
-    #[schemars(with = "Option<Settings>")]
+    #[schemars(default, with = "Settings")]
     pub settings: Map<String, Value>,
     pub stages: Vec<StageSpec>,
     #[serde(default)]
     pub agents: Vec<Agent>,
     #[serde(default)]
     pub harnesses: Vec<Harness>,
-    #[serde(default)]
+    /// Each is a flow, or the name of a built-in one.
+    #[schemars(default, schema_with = "flows_schema")]
     pub flows: Vec<Flow>,
+}
+
+fn flows_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    let flow = generator.subschema_for::<Flow>();
+    schemars::json_schema!({"type": "array", "items": {"anyOf": [flow, {"type": "string"}]}})
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

@@ -14,8 +14,10 @@ use crate::client::logins::{self, Login};
 use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::flow::{Node, NodeType};
+use crate::model::harness::Agent;
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
+use crate::model::stage::same_name;
 use crate::model::template::Template;
 use crate::repo::{Repo, Salvage};
 use crate::runner::{self, Config, Event, Site, inventory};
@@ -211,6 +213,25 @@ impl Station {
             "\nIn another terminal, write a card:\n  relay create \"What you want done\"{stage}\n"
         ));
         start::warnings(&self.site).iter().for_each(|warning| log::warn!("{warning}"));
+        let agents = self.board.read(&Caller::Relay, |tx| tx.agents())?;
+        let named: Vec<_> = flows
+            .iter()
+            .flat_map(|view| &view.flow.nodes)
+            .flat_map(|node| &node.llm)
+            .chain(&settings.default_agent)
+            .collect();
+        for Agent { name, harness: key, .. } in
+            agents.iter().filter(|agent| named.iter().any(|name| same_name(name, &agent.name)))
+        {
+            if !harnesses
+                .iter()
+                .any(|harness| harness.key == *key && inventory::is_installed(harness))
+            {
+                log::warn!(
+                    "The agent {name:?} needs {key}, which is not installed here. Install it, or run `relay agent set {name:?} --harness KEY`."
+                );
+            }
+        }
         self.announce_the_inbox();
         Ok(())
     }

@@ -33,6 +33,8 @@ impl Repo {
         }
         repository.find_branch(&format!("{name}-adding"), BranchType::Local)?.delete()?;
         added.with_context(|| format!("Could not add a worktree at {}", path.display()))?;
+        // libgit2 writes an absolute path here, which would not survive a move of the clone.
+        std::fs::write(self.common_dir.join("worktrees").join(name).join("commondir"), "../..\n")?;
         drop(turn);
         let tree = Tree::open(path)?;
         tree.apply_filters()?;

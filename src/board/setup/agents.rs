@@ -124,7 +124,7 @@ impl Tx<'_> {
         let Some((_, key)) = installed.min_by_key(|(is_signed_out, _)| *is_signed_out) else {
             return Ok(());
         };
-        let agent = match self.agents()?.into_iter().find(|agent| agent.harness == key) {
+        let agent = match self.agents()?.into_iter().rfind(|agent| agent.harness == key) {
             Some(agent) => agent,
             None => self.put_agent(Agent { name: key.clone(), harness: key, model: None })?,
         };

@@ -22,9 +22,9 @@ pub const RESERVED_KEYS: [&str; 4] = [START, DONE, NEEDS_INPUT, SEND_BACK];
 
 const TIMEOUT_MINUTES: f64 = 120.0;
 
-/// A flow in canonical form. People's documents come in through [`Flow::read`].
+/// A flow, in the canonical form that it is stored in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields)]
+#[schemars(deny_unknown_fields, extend("patternProperties" = {r"^(\$schema|derived|problem)$": {}}))]
 pub struct Flow {
     pub key: String,
     /// When given, a push is refused unless this is still the current version.

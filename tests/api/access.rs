@@ -1,0 +1,213 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{check_in, claim_a_job, job_path, new_card};
+use crate::support::assert_has;
+use crate::support::team::Team;
+
+/// Who may use each route: nobody with no key (`-`), a job, a runner, a member, an admin.
+/// Written out by hand, so that a change in the route table cannot pass unnoticed.
+const WHO_MAY: &str = "
+    -jrma GET /api/version
+    -jrma GET /healthz
+    -jrma GET /assets/relay.css
+    -jrma GET /join/{token}
+    -jrma POST /api/sign-in
+    jrma GET /api/me
+    jrma GET /api/board
+    jrma GET /api/inbox
+    jrma GET /api/stages
+    jrma GET /api/harnesses
+    jrma GET /api/cards
+    jrma GET /api/cards/{ref}
+    jrma GET /api/cards/{ref}/tasks
+    jrma GET /api/cards/{ref}/tasks/{id}
+    jrma GET /api/cards/{ref}/runs
+    jrma GET /api/cards/{ref}/diagnosis
+    jrma GET /api/cards/{ref}/diff
+    jrma GET /api/cards/{ref}/logs
+    jrma GET /api/attachments/{id}
+    jma POST /api/cards
+    jma PATCH /api/cards/{ref}
+    jma POST /api/cards/{ref}/comments
+    jma POST /api/cards/{ref}/attachments
+    jma POST /api/cards/{ref}/needs-input
+    jma POST /api/cards/{ref}/tasks
+    jma PATCH /api/cards/{ref}/tasks/{id}
+    jma DELETE /api/cards/{ref}/tasks/{id}
+    jma PATCH /api/cards/{ref}/sub-tasks/{id}
+    jma POST /api/cards/{ref}/cancel
+    jma POST /api/runs/{id}/cancel
+    ma POST /api/cards/{ref}/answer
+    ma POST /api/cards/{ref}/move
+    ma POST /api/cards/{ref}/approve
+    ma POST /api/cards/{ref}/reject
+    ma POST /api/cards/{ref}/archive
+    ma POST /api/cards/{ref}/restore
+    ma POST /api/cards/{ref}/retry
+    ma POST /api/cards/{ref}/advance
+    ma POST /api/runs/{id}/retry
+    ma POST /api/runs/{id}/advance
+    ma POST /api/board/restart-stalled
+    ma POST /api/board/pause
+    ma POST /api/board/resume
+    ma GET /api/runners
+    ma GET /api/queue
+    ma GET /api/flows
+    ma GET /api/flows/{key}
+    ma GET /api/agents
+    ma GET /api/settings
+    ma GET /api/template
+    ra POST /api/node-jobs/claim
+    ra POST /api/node-jobs/heartbeat
+    ra POST /api/node-jobs/salvage
+    ra POST /api/node-jobs/{id}/outcome
+    ra POST /api/node-jobs/{id}/branch
+    ra POST /api/node-jobs/{id}/logs
+    ra POST /api/node-jobs/{id}/checkpoint
+    a GET /api/keys
+    a POST /api/keys
+    a DELETE /api/keys/{id}
+    a PUT /api/flows/{key}
+    a DELETE /api/flows/{key}
+    a POST /api/stages
+    a PATCH /api/stages/{stage}
+    a DELETE /api/stages/{stage}
+    a PUT /api/agents/{name}
+    a DELETE /api/agents/{name}
+    a PUT /api/harnesses/{key}
+    a DELETE /api/harnesses/{key}
+    a PATCH /api/settings
+    a PUT /api/template
+";
+
+#[test]
+fn every_route_answers_only_the_roles_that_it_is_for() {
+    let rows: Vec<Vec<&str>> =
+        WHO_MAY.trim().lines().map(|row| row.split_whitespace().collect()).collect();
+    let listed: BTreeSet<_> = rows.iter().map(|row| (row[1], row[2])).collect();
+    assert_eq!(listed, relay::server::routes().map(|route| (route.method, route.path)).collect());
+
+    let team = Team::simple();
+    let admin = team.api();
+    let key = |role: &str| admin.post("/api/keys", json!({"name": role, "role": role})).data();
+    let revoked = key("admin");
+    admin.call("DELETE", &format!("/api/keys/{}", revoked["id"]), &Value::Null).data();
+    let callers = [
+        ('-', Value::Null),
+        ('-', json!("not-a-key")),
+        ('-', revoked["key"].clone()),
+        ('j', claim_a_job(&admin)["job_token"].clone()),
+        ('r', key("runner")["key"].clone()),
+        ('m', key("member")["key"].clone()),
+        ('a', key("admin")["key"].clone()),
+    ];
+    for row in &rows {
+        // What it names does not exist, so a call that is let in changes nothing for the next.
+        let path: Vec<_> = row[2]
+            .split('/')
+            .map(|part| if part.starts_with('{') { "999" } else { part })
+            .collect();
+        for (who, key) in &callers {
+            let reply = admin.with_key(key).call(row[1], &path.join("/"), &Value::Null);
+            let what = format!("{who} {row:?} gave {} {}", reply.status, reply.body);
+            match (row[0].contains(*who), who) {
+                (true, _) if row[2] == "/join/{token}" => {
+                    assert_has(reply.body.as_str().unwrap(), "used or has expired")
+                }
+                (true, _) => assert!(
+                    ![401, 403, 405].contains(&reply.status) && reply.status < 500,
+                    "{what}"
+                ),
+                (false, '-') => assert_eq!(reply.status, 401, "{what}"),
+                (false, _) => assert_eq!(reply.status, 403, "{what}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn a_job_token_writes_only_the_text_of_its_own_card() {
+    let team = Team::simple();
+    let (admin, job) = (team.api(), claim_a_job(&team.api()));
+    let (agent, other) = (admin.with_key(&job["job_token"]), new_card(&admin, "Backlog"));
+    let fields = json!({"spec": "A spec", "branch": "mine", "pr_url": "https://example.com/1"});
+    assert_eq!(
+        agent.patch("/api/cards/1", fields).data()["timeline"].as_array().unwrap().last().unwrap()
+            ["author"]["type"],
+        "agent"
+    );
+
+    for patch in [
+        json!({"status": "in_review"}),
+        json!({"owners": []}),
+        json!({"depends_on": []}),
+        json!({"branch": "other"}),
+        json!({"pr_url": null}),
+    ] {
+        agent.patch("/api/cards/1", patch).refused(403, "forbidden");
+    }
+    agent.patch("/api/cards/1", json!({"approved_sha": "a".repeat(40)})).refused(422, "invalid");
+    agent
+        .patch(&format!("/api/cards/{other}"), json!({"title": "Mine now"}))
+        .refused(403, "forbidden");
+    for (verb, body) in [
+        ("comments", json!({"body": "Hello"})),
+        ("tasks", json!({"tasks": [{"title": "Do"}]})),
+        ("attachments", json!({"filename": "a", "data_base64": ""})),
+        ("needs-input", json!({"question": "Why?"})),
+        ("cancel", json!({})),
+    ] {
+        agent.post(&format!("/api/cards/{other}/{verb}"), body).refused(403, "forbidden");
+    }
+    new_card(&agent, "Backlog");
+    agent
+        .post("/api/cards", json!({"title": "More work", "stage": "Next up"}))
+        .refused(403, "forbidden");
+    team.ok(&["move", &other, "Done"]);
+    team.ok(&["move", "3", "Done"]);
+    team.ok(&["stage", "rm", "Backlog"]);
+    agent
+        .post("/api/cards", json!({"title": "Now a flow pulls from the first stage"}))
+        .refused(403, "forbidden");
+}
+
+#[test]
+fn a_job_token_dies_with_its_attempt() {
+    let team = Team::simple();
+    let (admin, job) = (team.api(), claim_a_job(&team.api()));
+    let agent = admin.with_key(&job["job_token"]);
+    agent.get("/api/board");
+    admin
+        .post(
+            &job_path(&job, "outcome"),
+            json!({"lease_token": job["lease_token"], "outcome": "failed"}),
+        )
+        .data();
+    agent.call("GET", "/api/board", &Value::Null).refused(401, "unauthorized");
+}
+
+#[test]
+fn revoking_a_key_ends_its_open_poll() {
+    let team = Team::simple();
+    let key = team.json(&["key", "create", "box", "--role", "runner"]);
+    let runner = team.api().with_key(&key["key"]);
+    let poll = std::thread::spawn(move || runner.post("/api/node-jobs/claim", check_in("box")));
+    crate::support::eventually("the claim has arrived", || {
+        team.api().get("/api/runners").get(0).cloned()
+    });
+    team.ok(&["key", "revoke", "box"]);
+    poll.join().unwrap().refused(401, "unauthorized");
+}
+
+#[test]
+fn no_secret_is_stored() {
+    let team = Team::simple();
+    let (key, job) = (team.json(&["key", "create", "Tester"]), claim_a_job(&team.api()));
+    let secrets = [&key["key"], &job["job_token"], &job["lease_token"]]
+        .map(|secret| secret.as_str().unwrap());
+    let patterns = format!("-e {} -e {}", secrets.join(" -e "), crate::support::team::ADMIN_KEY);
+    assert_eq!(team.sh(&format!("grep -rlF {patterns} ../data || true")), "");
+    assert_ne!(team.sh("grep -rlF Tester ../data"), "");
+}

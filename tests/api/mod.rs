@@ -1,0 +1,32 @@
+//! The HTTP API of a real daemon.
+
+mod access;
+mod cards;
+mod gate;
+mod protocol;
+
+use serde_json::{Value, json};
+
+use crate::support::http::Api;
+
+fn check_in(name: &str) -> Value {
+    let runner = json!({"name": name, "version": relay::model::protocol::RUNNER_VERSION});
+    json!({"runner": runner, "capacity": {"shared_clean": 1, "exclusive": 1}})
+}
+
+fn new_card(api: &Api, stage: &str) -> String {
+    api.post("/api/cards", json!({"title": "A card", "stage": stage})).data()["ref"]
+        .as_str()
+        .unwrap()
+        .to_owned()
+}
+
+/// A new card's first job.
+fn claim_a_job(api: &Api) -> Value {
+    new_card(api, "Next up");
+    api.post("/api/node-jobs/claim", check_in("by-hand")).data()
+}
+
+fn job_path(job: &Value, verb: &str) -> String {
+    format!("/api/node-jobs/{}/{verb}", job["id"].as_str().unwrap())
+}

@@ -1,0 +1,103 @@
+use serde_json::{Value, json};
+
+use super::{check_in, claim_a_job, job_path};
+use crate::support::team::Team;
+use crate::support::{eventually, flow};
+
+fn two_steps() -> Team {
+    Team::with_flow(flow("a: {}, b: {}", "start>a a.succeeded>b b.succeeded>done"))
+}
+
+fn with(mut body: Value, more: Value) -> Value {
+    body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    body
+}
+
+#[test]
+fn an_outcome_needs_its_lease_token_and_counts_once() {
+    let team = two_steps();
+    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let report = |token: &Value, outcome| {
+        api.post(&job_path(&job, "outcome"), json!({"lease_token": token, "outcome": outcome}))
+    };
+    api.post(&job_path(&job, "outcome"), json!({"outcome": "succeeded"})).refused(409, "conflict");
+    report(&job["job_token"], "succeeded").refused(409, "conflict");
+    report(&job["lease_token"], "great").refused(422, "unknown_outcome");
+    report(&job["lease_token"], "lost").refused(422, "unknown_outcome");
+    for outcome in ["succeeded", "failed"] {
+        let reply = report(&job["lease_token"], outcome).data();
+        assert_eq!((&reply["status"], &reply["run_state"]), (&json!("ok"), &json!("running")));
+    }
+    assert_eq!(team.history("1"), "a:succeeded b:none");
+}
+
+#[test]
+fn a_waiting_heartbeat_hears_of_a_cancel_and_the_result_is_refused() {
+    let team = two_steps();
+    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let beat = with(check_in("by-hand"), json!({"running": [job["id"]], "harnesses": ["seen"]}));
+    let waiting =
+        std::thread::spawn(move || api.post("/api/node-jobs/heartbeat?wait=25", beat).data());
+    eventually("the heartbeat has arrived", || {
+        team.api().get("/api/runners")[0]["harnesses"].get(0).cloned()
+    });
+    team.ok(&["cancel", "1"]);
+    assert_eq!(waiting.join().unwrap()["revoked"], json!([job["id"]]));
+    let late = json!({"lease_token": job["lease_token"], "outcome": "succeeded"});
+    team.api().post(&job_path(&job, "outcome"), late).refused(409, "conflict");
+}
+
+#[test]
+fn the_reaper_ends_a_lease_that_nobody_renews() {
+    let team = two_steps();
+    team.ok(&["settings", "lease_exclusive_s", "1"]);
+    claim_a_job(&team.api());
+    eventually("the run is parked", || {
+        (team.json(&["runs", "1"])[0]["parked_reason"] == "runner_gone").then_some(())
+    });
+}
+
+#[test]
+fn log_batches_are_safe_to_send_twice() {
+    let team = two_steps();
+    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let send = |offset, text| {
+        api.post(
+            &job_path(&job, "logs"),
+            json!({"lease_token": job["lease_token"], "offset": offset, "text": text}),
+        )
+    };
+    for (offset, text) in [(0, "é\n"), (3, "two\n"), (0, "é\n"), (3, "two\nthree\n")] {
+        send(offset, text).data();
+    }
+    send(99, "a gap").refused(422, "invalid");
+    assert_eq!(api.get("/api/cards/1/logs")[0]["text"], "é\ntwo\nthree\n");
+    let from_inside_a_character = &api.get("/api/cards/1/logs?execution=1&offset=1")[0];
+    assert_eq!(
+        (&from_inside_a_character["offset"], &from_inside_a_character["text"]),
+        (&json!(2), &json!("\ntwo\nthree\n"))
+    );
+}
+
+#[test]
+fn an_outdated_runner_is_listed_but_given_nothing() {
+    let team = two_steps();
+    super::new_card(&team.api(), "Next up");
+    let old = json!({"runner": {"name": "old"}, "capacity": {"exclusive": 1}});
+    team.api().post("/api/node-jobs/claim", old.clone()).refused(409, "runner_outdated");
+    assert_eq!(team.api().post("/api/node-jobs/heartbeat", old).data()["runner_outdated"], true);
+    assert_eq!(team.json(&["runners"])[0]["outdated"], true);
+    assert_eq!(team.json(&["why", "1"])["verdict"], "runner_outdated");
+}
+
+#[test]
+fn a_second_live_runner_under_one_name_is_refused() {
+    let team = two_steps();
+    let claim = |id| {
+        let mut body = check_in("twin");
+        body["runner"]["id"] = json!(id);
+        team.api().post("/api/node-jobs/claim?wait=0", body)
+    };
+    assert_eq!(claim("one").status, 204);
+    claim("two").refused(409, "runner_name_taken");
+}

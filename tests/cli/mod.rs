@@ -1,0 +1,6 @@
+//! The command line, as a person or a script meets it.
+
+mod first_steps;
+mod flows;
+mod sign_in;
+mod verbs;

@@ -1,0 +1,149 @@
+use std::process::Stdio;
+
+use crate::support::assert_has;
+use crate::support::sandbox::{RELAY, Ran};
+use crate::support::team::Team;
+
+#[test]
+fn each_field_verb_sets_shows_and_clears_its_field() {
+    let team = Team::simple();
+    assert_has(
+        &team.ok(&["create", "A card"]),
+        "Created RLY-1 in Backlog.\nNo flow works in Backlog or pulls from it.\nnext: relay move RLY-1 \"Next up\"",
+    );
+    for (verb, field, value) in [
+        ("describe", "description", "- a list\n- of two"),
+        ("spec", "spec", "@someone asked for it"),
+        ("criteria", "acceptance_criteria", "It works"),
+        ("plan", "plan", "Do it"),
+        ("tag", "tag", "bug"),
+        ("branch", "branch", "fix/it"),
+        ("pr", "pr_url", "https://example.com/1"),
+        ("result", "ai_result", "7"),
+    ] {
+        team.ok(&[verb, "1", value]);
+        assert_eq!(
+            (team.ok(&["card", "1", "--field", field]), team.ok(&[verb, "1"])),
+            (value.to_owned(), value.to_owned())
+        );
+        team.ok(&[verb, "1", ""]);
+        assert!(team.json(&["card", "1"])[field].is_null(), "{verb}");
+    }
+    assert_eq!(
+        team.ok(&["title", "rly-1", "Renamed", "--field", "timeline.0.author.name"]),
+        "admin"
+    );
+    assert_has(&team.ok(&["search", "renam"]), "RLY-1  Renamed  Backlog");
+    assert_has(&team.fails(&["card", "1", "--field", "titel"]), "Did you mean \"title\"?");
+    assert_eq!(team.relay(&["card"]).code, 2);
+}
+
+#[test]
+fn long_text_reads_the_same_however_it_was_saved() {
+    let team = Team::simple();
+    team.ok(&["create", "A card"]);
+    let utf16: Vec<u8> =
+        "\u{feff}Café\r\ntwo\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in ["Café\ntwo\n".as_bytes(), "\u{feff}Café\r\ntwo\r\n".as_bytes(), &utf16] {
+        assert_eq!(
+            team.json(&["spec", "1", &format!("@{}", team.write("spec.md", bytes))])["spec"],
+            "Café\ntwo\n"
+        );
+    }
+    assert_has(
+        &team.fails(&["spec", "1", &format!("@{}", team.write("spec.md", b"Caf\xe9"))]),
+        "Save it as UTF-8",
+    );
+    assert_eq!(
+        Ran::of(team.command(RELAY, &["spec", "1", "-", "--field", "spec"]), "From a pipe").stdout,
+        "From a pipe\n"
+    );
+}
+
+#[test]
+fn tasks_keep_their_ids_through_every_change() {
+    let team = Team::simple();
+    team.ok(&["create", "A card"]);
+    team.ok(&[
+        "tasks", "add", "1", "--task", "One", "- first", "--task", "Two", "", "--task", "Three",
+        "third",
+    ]);
+    team.ok(&["check", "1", "3"]);
+    team.ok(&["task", "rm", "1", "2"]);
+    team.ok(&["task", "update", "1", "1", "--title", "Uno"]);
+    assert_eq!(team.ok(&["tasks", "list", "1"]), "[ ]  1  Uno\n[x]  3  Three");
+    assert_eq!(team.ok(&["task", "show", "1", "1", "--field", "body"]), "- first");
+    assert_eq!(
+        team.json(&["tasks", "list", "1"])[1],
+        serde_json::json!({"id": 3, "title": "Three", "done": true, "position": 1})
+    );
+    assert_eq!(
+        team.ok(&["sub-tasks", "1", r#"[{"title": "New"}, {"id": 3, "title": "Tres"}]"#]),
+        "[ ]  4  New\n[x]  3  Tres"
+    );
+    assert_eq!(team.ok(&["uncheck", "1", "3", "--field", "body"]), "third");
+    assert_has(&team.fails(&["check", "1", "2"]), "RLY-1 has no task 2.");
+}
+
+#[test]
+fn control_characters_never_reach_the_terminal() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let card = team.card(
+        "Bell\x07 \x1b]0;title\x07\u{9b}2J",
+        r"printf '\033[2J\007' > a.txt; cat a.txt; finish",
+    );
+    team.ok(&["comment", &card, "\x1b[31mred\rover"]);
+    team.rests(&card, "Code:Review in_review");
+    for verb in ["card", "diff", "logs", "runs", "board", "inbox"] {
+        for more in [None, Some("--json")] {
+            let arguments =
+                [Some(verb), (!matches!(verb, "board" | "inbox")).then_some(card.as_str()), more];
+            let output = team.ok(&arguments.into_iter().flatten().collect::<Vec<_>>());
+            assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{verb}: {output:?}");
+        }
+    }
+    assert_has(&team.ok(&["diff", &card]), "+␛[2J␇");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let team = Team::simple();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        team.command(RELAY, &["board"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn wait_tells_its_three_endings_apart() {
+    let team = Team::simple();
+    team.ok(&["create", "A card"]);
+    assert_has(
+        &team.fails(&["wait", "1", "--timeout", "0"]),
+        "Time is up, and RLY-1 is still in Backlog.",
+    );
+    for (stage, code) in [("Code:Review", 3), ("Done", 0)] {
+        team.ok(&["move", "1", "Backlog"]);
+        let mut waiting = team.spawn(&["wait", "1"]);
+        team.ok(&["move", "1", stage]);
+        assert_eq!(waiting.exit_code(), Some(code));
+    }
+}
+
+#[test]
+fn every_verb_is_in_the_help_with_an_example() {
+    let team = Team::simple();
+    let help = team.ok(&["--help"]);
+    for verb in relay::cli::command().get_subcommands().filter(|verb| !verb.is_hide_set()) {
+        assert_has(&help, &format!("\n  {} ", verb.get_name()));
+        let after = verb.get_after_help().unwrap().to_string();
+        let example = shlex::split(after.split_once("Example: ").unwrap().1).unwrap();
+        let words = example.iter().take_while(|word| !["<", ">", "&&"].contains(&word.as_str()));
+        assert_eq!(
+            relay::cli::command().try_get_matches_from(words).unwrap().subcommand_name(),
+            Some(verb.get_name())
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! SIGKILL in the middle of things.
+
+use super::up::up;
+use crate::support::sandbox::Sandbox;
+use crate::support::team::Team;
+use crate::support::{assert_has, eventually};
+
+const ONE_PASS: &str =
+    "implement:succeeded tests:succeeded rebase:succeeded tests:succeeded land:succeeded";
+
+#[test]
+fn a_job_works_on_through_the_daemons_death_and_runs_once() {
+    let mut team = Team::simple();
+    let _runner = team.runner();
+    let script = "echo run >> $SANDBOX/runs; echo before; hold first; echo during; touch $SANDBOX/printed; \
+                  relay comment $RELAY_REF 'Said while it was down'; touch a.txt; finish";
+    let card = team.card("Survive", script);
+    team.wait_for_file("first.reached");
+    team.ok(&["comment", &card, "Acknowledged just before"]);
+    team.daemon.kill();
+    team.write("first.go", "");
+    team.wait_for_file("printed");
+    team.restart_the_daemon();
+
+    team.approve_and_land(&card);
+    assert_eq!((team.history(&card).as_str(), team.read("runs").as_str()), (ONE_PASS, "run\n"));
+    assert_has(&team.ok(&["logs", &card, "--all"]), "before\nduring\n");
+    for comment in ["Acknowledged just before", "Said while it was down"] {
+        assert_eq!(team.ok(&["card", &card, "--field", "timeline"]).matches(comment).count(), 1);
+    }
+}
+
+#[test]
+fn a_card_lands_once_though_the_daemon_dies_at_every_step() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let card = team.card("Survive", "touch a.txt; finish");
+    for step in [
+        "implement: started",
+        "tests: started",
+        "tests: succeeded",
+        "rebase: started",
+        "land: started",
+    ] {
+        if step.starts_with("rebase") {
+            team.rests(&card, "Code:Review in_review");
+            team.ok(&["approve", &card]);
+        }
+        // The reply to a report may be what the kill cuts off, so the step is seen from the runner.
+        runner.wait_for(step);
+        team.restart_the_daemon();
+    }
+    team.rests(&card, "Done ready");
+    assert_eq!(
+        (team.history(&card).as_str(), team.sh("git log --format=%s").as_str()),
+        (ONE_PASS, "RLY-1 Survive\nFirst")
+    );
+}
+
+#[test]
+fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
+    let sandbox = Sandbox::new();
+    let mut first = up(&sandbox, &[]);
+    let script = "if [ -e half.txt ]; then kill -0 $(cat $SANDBOX/pid) && touch overlap.txt; finish; \
+                  else echo $$ > $SANDBOX/pid; echo half > half.txt; hold first; fi";
+    let card = sandbox.card("Survive", script);
+    sandbox.wait_for_file("first.reached");
+    first.kill();
+
+    let _second = up(&sandbox, &[]);
+    sandbox.approve_and_land(&card);
+    assert_eq!(
+        (sandbox.history(&card).as_str(), sandbox.sh("ls *.txt").as_str()),
+        (ONE_PASS, "half.txt\nshared.txt")
+    );
+}
+
+#[test]
+fn a_result_outlasts_the_daemon_and_then_the_runner() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let card = team.card("Survive", "echo run >> $SANDBOX/runs; hold first; touch a.txt; finish");
+    team.wait_for_file("first.reached");
+    team.daemon.kill();
+    team.write("first.go", "");
+    let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
+    eventually("the result is on disk", || saved().then_some(()));
+    runner.kill();
+
+    let _runner = team.runner();
+    team.restart_the_daemon();
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(team.read("runs"), "run\n");
+    assert_has(&team.ok(&["diff", &card, "--stat"]), "a.txt");
+}

@@ -1,0 +1,152 @@
+//! What reaches the base, and what does not.
+
+use crate::support::assert_has;
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+
+fn with_a_remote() -> Team {
+    Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
+}
+
+#[test]
+fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
+    let team = Team::simple();
+    team.sh("echo stashed >> shared.txt; git stash -q; git branch mine; echo staged > staged; git add staged; \
+             echo edited >> shared.txt; touch untracked");
+    let state = || {
+        team.sh(
+            "git status --short; git stash list; git branch --format='%(refname)'; cat shared.txt",
+        )
+    };
+    let (before, _runner) = (state(), team.runner());
+    let card = team.card(
+        "Add $(it) & 'more'",
+        "echo 1 > a.txt; git add -A; git commit -qm '# One'; echo 2 > b.txt; finish",
+    );
+    let approved = team.approve_and_land(&card)["approved_sha"].clone();
+
+    let message = format!(
+        "Tester\nRLY-1 Add $(it) & 'more'\n\n* # One\n\n* Work of implement\n\nRelay-Card: RLY-1 {}",
+        approved.as_str().unwrap()
+    );
+    assert_eq!(team.sh("git log -1 --format='%an%n%B'"), message);
+    assert_eq!(team.sh("git rev-list --count main; cat a.txt b.txt"), "2\n1\n2");
+    crate::support::eventually("only the person's own things are left", || {
+        (state() == before).then_some(())
+    });
+    team.wait_until_no_tree_is_left();
+}
+
+#[test]
+fn a_file_in_the_way_blocks_the_landing_and_keeps_the_approval() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    team.sh("git switch -qc side; git switch -q main; echo mine > a.txt");
+    let card = team.card("Add a", "echo theirs > a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["approve", &card]);
+    assert!(team.rests(&card, "Ship needs_input")["approved_sha"].is_string());
+    assert_has(&team.last_detail(&card), "are in the way of main");
+
+    team.sh("git switch -q side");
+    team.ok(&["retry", &card]);
+    team.rests(&card, "Done ready");
+    assert_eq!(
+        team.sh("cat a.txt; git show main:a.txt; git branch --show-current"),
+        "mine\ntheirs\nside"
+    );
+}
+
+#[test]
+fn a_base_that_moves_during_the_tests_is_tested_again() {
+    let team = with_a_remote();
+    team.ok(&["settings", "verify_command", "ls >> $SANDBOX/tested; [ ! -e $SANDBOX/race ] || { rm $SANDBOX/race; git -C $SANDBOX/repo push -q origin main; }"]);
+    let _runner = team.runner();
+    let card = team.card("Add a", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.sh("touch theirs.txt ../race; git add -A; git commit -qm Theirs");
+    team.approve_and_land(&card);
+    assert!(
+        team.history(&card)
+            .ends_with("land:partial rebase:succeeded tests:succeeded land:succeeded")
+    );
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nFirst");
+    assert!(team.read("tested").ends_with("a.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
+}
+
+#[test]
+fn a_conflict_goes_back_is_resolved_and_is_reviewed_again() {
+    let team = with_a_remote();
+    let _runner = team.runner();
+    let script = "if told 'conflicts with origin/main in: shared.txt'; then relay git-fetch; git rebase origin/main; \
+                  echo both > shared.txt; git add -A; git rebase --continue; relay outcome succeeded; \
+                  else echo card > shared.txt; finish; fi";
+    let card = team.card("Change it", script);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("echo theirs > shared.txt; git commit -qam Theirs; git push -q origin main");
+    team.ok(&["approve", &card]);
+    assert!(team.rests(&card, "Code:Review in_review")["approved_sha"].is_null());
+    assert_has(&team.ok(&["diff", &card]), "-theirs\n+both");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git -C ../remote.git show main:shared.txt"), "both");
+}
+
+#[test]
+fn what_nobody_approved_does_not_land() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let script = "if told CHANGES; then relay outcome succeeded --no-changes; else touch a.txt; finish; \
+                  relay land --unreviewed 2> $SANDBOX/refusal; relay approve $RELAY_REF 2>> $SANDBOX/refusal; fi";
+    let card = team.card("Sneak", script);
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.read("refusal"), "Only a shell node");
+    assert_has(&team.read("refusal"), "Only a person may do that");
+
+    team.ok(&["move", &card, "Code:Done"]);
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.ok(&["card", &card]), "Nobody has approved this card");
+
+    team.wait_until_no_tree_is_left();
+    team.ok(&["pause"]);
+    team.ok(&["approve", &card]);
+    team.sh("git switch -q rly-1-sneak; touch extra.txt; git add -A; git commit -qm Extra; git switch -q main");
+    team.ok(&["resume"]);
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.ok(&["diff", &card, "--stat"]), "extra.txt");
+    assert_eq!(team.sh("git log --format=%s main"), "First");
+}
+
+#[test]
+fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
+    let team = with_a_remote();
+    team.sh("printf '#!/bin/sh\\necho Protected branch; exit 1' > ../remote.git/hooks/pre-receive; chmod +x ../remote.git/hooks/*");
+    let _runner = team.runner();
+    let card = team.card("Add a", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["approve", &card]);
+    let approved =
+        team.rests(&card, "Ship needs_input")["approved_sha"].as_str().unwrap().to_owned();
+    assert_has(&team.last_detail(&card), "remote: Protected branch");
+
+    team.sh(&format!(
+        "rm ../remote.git/hooks/pre-receive; git merge -q --squash {approved}; \
+         git commit -qm 'By hand' --trailer 'Relay-Card: RLY-1 {approved}'; git push -q origin main"
+    ));
+    team.ok(&["retry", &card, "--at", "rebase"]);
+    team.rests(&card, "Done ready");
+    assert!(team.history(&card).ends_with("land:blocked rebase:partial land:succeeded"));
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "By hand\nFirst");
+}
+
+#[test]
+fn a_reopened_card_starts_from_the_base() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let card = team.card("Count", "echo line >> count.txt; finish");
+    team.approve_and_land(&card);
+    team.ok(&["move", &card, "Next up"]);
+    team.rests(&card, "Code:Review in_review");
+    assert_has(&team.ok(&["diff", &card]), " line\n+line");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git rev-list --count main"), "3");
+}

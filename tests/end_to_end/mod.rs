@@ -1,0 +1,7 @@
+//! Real daemons, runners, worktrees and commits.
+
+mod crashes;
+mod landing;
+mod nodes;
+mod real_agents;
+mod up;

@@ -1,0 +1,156 @@
+//! The pinned agent CLIs themselves, with only their model stood in for.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::assert_has;
+use crate::support::sandbox::{Process, Sandbox, loopback};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
+
+/// `relay up` with one real CLI on its PATH. The processes end before their folder goes.
+struct Studio {
+    _up: Process,
+    _stub: Process,
+    sandbox: Sandbox,
+}
+
+fn studio(cli: &str, rules: Value) -> Studio {
+    // Outside /tmp, which Codex's sandbox may write whatever it is told.
+    let mut sandbox =
+        Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit().with_a_remote();
+    let program = cli.split('-').next().unwrap();
+    let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(program);
+    assert!(installed.exists(), "{installed:?} is missing. scripts/test installs it.");
+    std::os::unix::fs::symlink(installed, sandbox.path("bin").join(program)).unwrap();
+    sandbox.add_tool("node");
+
+    let stub = |arguments: &[&str]| {
+        let mut command = std::process::Command::new("python3");
+        command.arg(format!("{FIXTURES}/model-stub")).args(arguments);
+        command
+    };
+    let (script, log) =
+        (sandbox.write("rules.json", rules.to_string()), sandbox.write("model.jsonl", ""));
+    let mut server = sandbox.spawn_command(stub(&["--script", &script, "--log", &log]));
+    let exports = stub(&["env", cli, "--url", &server.url(), "--home", &sandbox.env["HOME"]])
+        .output()
+        .unwrap()
+        .stdout;
+    for word in shlex::split(&String::from_utf8(exports).unwrap()).unwrap() {
+        word.split_once('=').inspect(|(name, value)| sandbox.set(name, value));
+    }
+    let mut up = sandbox.spawn(&["up", "--listen", &loopback(), "--verify", "sh test.sh"]);
+    up.wait_for("is working for");
+    Studio { _up: up, _stub: server, sandbox }
+}
+
+fn commit(file_is: &str, summary: &str) -> Value {
+    json!([
+        format!("echo '{file_is}' > greeting.txt"),
+        format!("git add -A && git commit -qm '{summary}'"),
+        format!("relay outcome succeeded --detail '{summary}'"),
+    ])
+}
+
+fn the_whole_journey(cli: &str, reports_cost: bool) {
+    let rules = json!([
+        {"match": "Say it louder", "shell": commit("HELLO", "Shout")},
+        {"match": "greeting.txt:hello BUG", "shell": commit("hello", "Mend the greeting")},
+        {"match": "Add a greeting", "shell": commit("hello BUG", "Greet")},
+    ]);
+    let studio = studio(cli, rules);
+    let sandbox = &studio.sandbox;
+    let base = || sandbox.sh("git -C ../remote.git rev-parse main");
+    let before = base();
+
+    let card = sandbox.card("Add a greeting", "People like to be greeted.");
+    sandbox.rests(&card, "Code:Review in_review");
+    assert_eq!(
+        sandbox.history(&card),
+        "implement:succeeded tests:failed fix:succeeded tests:succeeded"
+    );
+    assert_has(&sandbox.ok(&["diff", &card]), "+hello");
+    assert_has(&sandbox.ok(&["logs", &card]), "git add -A && git commit");
+    let first = &sandbox.attempts(&card)[0];
+    assert_eq!(
+        (&first["tokens"], first["cost"].as_f64().is_some_and(|cost| cost > 0.0)),
+        (&json!(4200), reports_cost)
+    );
+
+    sandbox.ok(&["reject", &card, "Say it louder"]);
+    let reviewed = sandbox.rests(&card, "Code:Review in_review");
+    assert_has(&sandbox.ok(&["diff", &card]), "+HELLO");
+    assert_eq!(
+        (base(), sandbox.sh("git -C ../remote.git branch")),
+        (before.clone(), "* main".to_owned())
+    );
+
+    sandbox.ok(&["approve", &card, "--sha", reviewed["git_sha"].as_str().unwrap()]);
+    assert_eq!(sandbox.rests(&card, "Done ready")["landed_sha"], base());
+    assert_eq!(sandbox.sh("git -C ../remote.git show main:greeting.txt"), "HELLO");
+    assert_eq!(
+        sandbox.sh("git -C ../remote.git log -1 --format='%P %s' main"),
+        format!("{before} RLY-1 Add a greeting")
+    );
+}
+
+fn an_answer_resumes_the_session(cli: &str) {
+    let rules = json!([
+        {"match": "In French", "shell": commit("bonjour", "Greet")},
+        {"match": "Add a greeting", "shell": ["relay needs-input RLY-1 'In which language?'"]},
+    ]);
+    let studio = studio(cli, rules);
+    let sandbox = &studio.sandbox;
+    let card = sandbox.card("Add a greeting", "");
+    sandbox.rests(&card, "Code needs_input");
+    sandbox.ok(&["answer", &card, "In French"]);
+    sandbox.rests(&card, "Code:Review in_review");
+
+    assert_eq!(sandbox.history(&card), "implement:needs_input implement:succeeded tests:succeeded");
+    let attempts = sandbox.attempts(&card);
+    assert_eq!(attempts[0]["session_id"].as_str().unwrap(), attempts[1]["session_id"]);
+    assert_eq!([&attempts[0]["tokens"], &attempts[1]["tokens"]], [2100, 4200]);
+    let requests: Vec<Value> = sandbox
+        .read("model.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let resumed = requests.iter().find(|request| request["rule"] == 0).unwrap();
+    assert!(
+        resumed["earlier_messages"].as_u64().unwrap() > 0,
+        "the model was not shown the first turn"
+    );
+}
+
+#[test]
+fn claude_code_takes_a_card_through_a_red_test_and_a_rejection_to_main() {
+    the_whole_journey("claude", true);
+}
+
+#[test]
+fn codex_takes_a_card_through_a_red_test_and_a_rejection_to_main() {
+    the_whole_journey("codex", false);
+}
+
+#[test]
+fn claude_code_resumes_after_a_question() {
+    an_answer_resumes_the_session("claude");
+}
+
+#[test]
+fn codex_resumes_after_a_question() {
+    an_answer_resumes_the_session("codex");
+}
+
+#[test]
+fn a_billing_refusal_blocks_the_card_and_spends_no_try() {
+    for cli in ["claude", "codex"] {
+        let studio = studio(cli, json!([{"match": "", "refuse": "billing"}]));
+        let card = studio.sandbox.card("Anything", "");
+        studio.sandbox.rests(&card, "Code needs_input");
+        assert_eq!(studio.sandbox.history(&card), "implement:blocked");
+        assert_has(&studio.sandbox.ok(&["why", &card]), "is out of credit. Check its billing.");
+    }
+}

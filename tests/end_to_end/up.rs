@@ -1,0 +1,93 @@
+//! `relay up` and `relay demo`.
+
+use rustix::process::Signal;
+
+use crate::support::assert_has;
+use crate::support::sandbox::{Process, RELAY, Ran, Sandbox, loopback};
+use crate::support::team::{built_in, scripted};
+
+pub fn up(sandbox: &Sandbox, more: &[&str]) -> Process {
+    let template = scripted(sandbox, built_in("simple"));
+    let mut up =
+        sandbox.spawn(&[&["up", "--listen", &loopback(), "--template", &template], more].concat());
+    up.wait_for("is working for");
+    up
+}
+
+#[test]
+fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
+    let mut sandbox = Sandbox::empty_in(&std::env::temp_dir());
+    sandbox.sh(&format!("cp {RELAY} ../installed; mkdir ../tmp; rm -r ../home"));
+    sandbox.repo = sandbox.path("tmp");
+    sandbox.set("TMPDIR", sandbox.path("tmp").to_str().unwrap());
+    let output = Ran::of(sandbox.command(sandbox.path("installed"), &["demo", "--exit"]), "")
+        .succeeded("demo");
+    assert_has(&output, "scripted stand-in");
+    assert_has(&output, "2 cards landed on main");
+    assert_eq!((sandbox.sh("ls -A"), sandbox.path("home").exists()), (String::new(), false));
+}
+
+#[test]
+fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
+    let sandbox = Sandbox::new();
+    let mut demo = sandbox.spawn(&["demo"]);
+    demo.wait_for("RLY-1 needs you");
+    sandbox.approve_and_land("RLY-1");
+    demo.signal(Signal::INT);
+    assert_eq!(demo.exit_code(), Some(0));
+    assert_has(&sandbox.fails(&["board"]), "You are not signed in");
+}
+
+#[test]
+fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
+    let sandbox = Sandbox::new().with_a_remote();
+    sandbox.sh("printf '.env\\n.npmrc\\n' > .gitignore; git add -A; git commit -qm Ignore; git push -q origin main");
+    sandbox.sh("echo SETTING=1 > .env; touch .npmrc; git commit -q --allow-empty -m Unpushed");
+    let (before, up) = (
+        sandbox.sh("ls -A; git status --short --ignored; cat .git/config"),
+        up(&sandbox, &["--copy", ".env"]),
+    );
+    for words in [
+        "origin/main; approved work is pushed to main on origin",
+        "Tests    sh test.sh",
+        "Agent    script",
+        "will not have .npmrc;",
+        "signed in as Tester",
+        "/join/rly_link_",
+        "relay create \"What you want done\" --stage \"Next up\"",
+        "main is 1 commit ahead of origin/main",
+    ] {
+        assert_has(&up.output(), words);
+    }
+    let card = sandbox.card("Use the setting", "cp .env seen.txt; finish");
+    sandbox.approve_and_land(&card);
+    assert_eq!(sandbox.sh("git show origin/main:seen.txt"), "SETTING=1");
+    assert_eq!(sandbox.sh("ls -A; git status --short --ignored; cat .git/config"), before);
+}
+
+#[test]
+fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
+    let mut sandbox = Sandbox::new();
+    let mut first = up(&sandbox, &[]);
+    let card = sandbox.card("Ask", "if told ANSWER; then finish; else echo kept > loose.txt; relay needs-input $RELAY_REF Sure?; fi");
+    sandbox.rests(&card, "Code needs_input");
+    first.signal(Signal::TERM);
+    assert_eq!(first.exit_code(), Some(0));
+
+    sandbox.sh("mv ../repo '../moved é'");
+    sandbox.repo = sandbox.path("moved é");
+    let _second = up(&sandbox, &[]);
+    sandbox.ok(&["answer", &card, "Yes"]);
+    sandbox.approve_and_land(&card);
+    assert_eq!(sandbox.sh("cat loose.txt"), "kept");
+}
+
+#[test]
+fn each_repository_talks_to_its_own_board() {
+    let (first, mut second) = (Sandbox::new(), Sandbox::new());
+    second.set("HOME", &first.env["HOME"]);
+    let _ups = [up(&first, &[]), up(&second, &[])];
+    first.ok(&["create", "In the first"]);
+    assert_eq!(second.ok(&["create", "In the second", "--field", "ref"]), "RLY-1");
+    assert_eq!(first.ok(&["card", "1", "--field", "title"]), "In the first");
+}

@@ -1,0 +1,74 @@
+//! Files that are made from the code. `RELAY_REGENERATE=1 scripts/test generated` rewrites them.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use relay::model::flow::Flow;
+use relay::model::harness::Harness;
+use relay::model::template::Template;
+use schemars::schema_for;
+
+#[track_caller]
+fn check(name: &str, expected: String) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("RELAY_REGENERATE").is_some() {
+        std::fs::write(&path, &expected).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(path).unwrap() == expected,
+        "{name} is out of date. See the top of {}.",
+        file!()
+    );
+}
+
+#[test]
+fn the_schemas_match_the_model() {
+    for (name, schema) in [
+        ("flow", schema_for!(Flow)),
+        ("template", schema_for!(Template)),
+        ("harness", schema_for!(Harness)),
+    ] {
+        check(&format!("flows/{name}.schema.json"), format!("{:#}\n", schema.as_value()));
+    }
+}
+
+#[test]
+fn the_command_reference_matches_the_help() {
+    let mut page = include_str!("../docs/commands.md")
+        .split_inclusive("\n## Verbs\n")
+        .next()
+        .unwrap()
+        .to_owned();
+    page += "\n| Command | Does |\n|---|---|\n";
+    let mut pending: Vec<_> = relay::cli::command()
+        .get_subcommands()
+        .map(|verb| ("relay".to_owned(), verb.clone()))
+        .collect();
+    pending.reverse();
+    while let Some((parent, verb)) = pending.pop() {
+        let name = format!("{parent} {}", verb.get_name());
+        let verbs: Vec<_> =
+            verb.get_subcommands().map(|verb| (name.clone(), verb.clone())).collect();
+        if verbs.is_empty() && !verb.is_hide_set() {
+            let arguments: String = verb.get_arguments().map(usage).collect();
+            writeln!(page, "| `{name}{arguments}` | {} |", verb.get_about().unwrap()).unwrap();
+        }
+        pending.extend(verbs.into_iter().rev());
+    }
+    check("docs/commands.md", page);
+}
+
+fn usage(argument: &clap::Arg) -> String {
+    let names = argument
+        .get_value_names()
+        .filter(|_| argument.get_action().takes_values())
+        .unwrap_or_default();
+    let words = argument
+        .get_long()
+        .map(|long| format!("--{long}"))
+        .into_iter()
+        .chain(names.iter().map(ToString::to_string));
+    let repeats = if matches!(argument.get_action(), clap::ArgAction::Append) { "…" } else { "" };
+    let words = words.collect::<Vec<_>>().join(" ") + repeats;
+    if argument.is_required_set() { format!(" {words}") } else { format!(" [{words}]") }
+}

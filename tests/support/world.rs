@@ -1,0 +1,95 @@
+//! The real board and store in this process, on a clock that moves only when told to.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use relay::board::{Board, Result, Tx};
+use relay::model::access::{Caller, Role};
+use relay::model::requests::NewKey;
+use relay::model::template::Template;
+use relay::model::time::Time;
+use relay::store::Store;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct World {
+    board: Option<Board>,
+    clock: Arc<AtomicI64>,
+    pub person: Caller,
+    pub machine: Caller,
+    pub folder: TempDir,
+}
+
+pub fn request<T: DeserializeOwned>(body: Value) -> T {
+    serde_json::from_value(body).unwrap()
+}
+
+impl World {
+    pub fn new(template: &Value) -> World {
+        // In memory a sync costs nothing, and what these tests kill is never the machine.
+        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let clock = Arc::new(AtomicI64::new(1_800_000_000_000));
+        let mut world =
+            World { board: None, clock, person: Caller::Relay, machine: Caller::Relay, folder };
+        world.open();
+        let template =
+            Template::read(template).unwrap_or_else(|problems| panic!("{template} {problems}"));
+        let key = |tx: &Tx, name: &str, role| {
+            tx.mint_key(&NewKey { name: name.to_owned(), role }).map(|key| Caller::Key(key.record))
+        };
+        let keys = move |tx: &mut Tx| {
+            Ok((key(tx, "Tester", Role::Admin)?, key(tx, "machine", Role::Runner)?))
+        };
+        (world.person, world.machine) =
+            world.board().create("Test".to_owned(), template, keys).unwrap();
+        world
+    }
+
+    pub fn board(&self) -> &Board {
+        self.board.as_ref().unwrap()
+    }
+
+    pub fn restart(&mut self) {
+        self.board = None;
+        self.open();
+        self.board().write(&Caller::Relay, |tx| tx.forgive_silence()).unwrap();
+    }
+
+    pub fn pass(&self, time: Duration) {
+        self.clock.fetch_add(time.as_millis() as i64, Ordering::Relaxed);
+    }
+
+    /// What the daemon's reaper and scheduler do after a commit.
+    pub fn tick(&self) {
+        self.board().write(&Caller::Relay, |tx| tx.reap()).unwrap();
+        while self.board().write(&Caller::Relay, |tx| tx.schedule()).unwrap() > 0 {}
+    }
+
+    #[track_caller]
+    pub fn read<T>(&self, query: impl FnOnce(&Tx) -> Result<T>) -> T {
+        self.board().read(&self.person, query).unwrap()
+    }
+
+    pub fn as_person<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.board().write(&self.person, event)
+    }
+
+    pub fn as_runner<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.board().write(&self.machine, event)
+    }
+
+    fn open(&mut self) {
+        let clock = Arc::clone(&self.clock);
+        let store = Store::open(self.folder.path()).unwrap();
+        self.board =
+            Some(Board::with_clock(store, Arc::new(move || Time(clock.load(Ordering::Relaxed)))));
+    }
+}
