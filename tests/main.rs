@@ -6,4 +6,5 @@ mod cli;
 mod end_to_end;
 mod generated;
 mod rules;
+mod simulation;
 mod support;

@@ -8,7 +8,8 @@ CREATE TABLE board (
     key TEXT NOT NULL,
     templates TEXT NOT NULL,
     settings TEXT NOT NULL,
-    paused INTEGER NOT NULL
+    paused INTEGER NOT NULL,
+    harness_revision INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE users (
@@ -264,6 +265,7 @@ CREATE TABLE jobs (
     llm TEXT,
     not_before INTEGER,
     runner_id INTEGER REFERENCES runners,
+    claims INTEGER NOT NULL DEFAULT 0,
     claim_seq INTEGER,
     claimed_at INTEGER,
     lease_hash TEXT,

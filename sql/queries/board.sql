@@ -2,8 +2,8 @@
 SELECT * FROM board;
 
 -- name: save
-INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused)
-VALUES (1, :id, :name, :key, :templates, :settings, :paused);
+INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused, harness_revision)
+VALUES (1, :id, :name, :key, :templates, :settings, :paused, :harness_revision);
 
 -- name: created_under
 SELECT created_id FROM idempotency_keys WHERE key = ?1;

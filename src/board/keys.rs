@@ -76,7 +76,14 @@ impl Tx<'_> {
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
         let missing =
             || Code::NotFound.because(format!("There is no key {id}. See `relay key list`."));
-        Ok(self.db.revoke_key(id, self.now)?.ok_or_else(missing)?)
+        let revoked = self.db.revoke_key(id, self.now)?.ok_or_else(missing)?;
+        if !self.db.keys()?.iter().any(|key| key.role == Role::Admin && key.revoked_at.is_none()) {
+            return refuse(
+                Code::InUse,
+                "That is the last admin key. Make another first: `relay key create NAME --role admin`.",
+            );
+        }
+        Ok(revoked)
     }
 
     /// Returns the token of a link that gives one key, once.

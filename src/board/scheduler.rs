@@ -1,14 +1,15 @@
 //! Gathers what the scheduler needs to know, carries out its plan, and explains it.
 
 use super::runs::Progress;
-use super::{Result, Tx};
+use super::{Error, Result, Tx};
 use crate::engine::explain::{self, Case};
 use crate::engine::plan::{self, Line, Ruling, Snapshot};
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::Diagnosis;
-use crate::model::run::FlowHead;
+use crate::model::refusal::Code;
+use crate::model::run::{FlowHead, JobState};
 use crate::model::timeline::EntryType;
-use crate::model::views::InboxItem;
+use crate::model::views::WaitingCard;
 
 /// Whether a snapshot takes in the cards behind a full stage, none of which can start.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +51,7 @@ impl Tx<'_> {
     }
 
     /// What needs a person, longest wait first.
-    pub fn inbox(&self) -> Result<Vec<InboxItem>> {
+    pub fn inbox(&self) -> Result<Vec<WaitingCard>> {
         let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
         let mut cards = Vec::new();
         for status in Status::ALL.iter().filter(|status| status.needs_you()) {
@@ -58,8 +59,29 @@ impl Tx<'_> {
         }
         cards.sort_by_key(|card| (card.status_since, card.id));
         let item =
-            |card| Ok(InboxItem { why: self.explain(card, &snapshot)?, card: self.face(card)? });
+            |card| Ok(WaitingCard { why: self.explain(card, &snapshot)?, card: self.face(card)? });
         cards.iter().map(item).collect()
+    }
+
+    /// A card that is held up by the runners or the board's set-up, if any is. It does not count as
+    /// needing a person, but nothing will move it until one acts.
+    pub fn stoppage(&self) -> Result<Option<WaitingCard>> {
+        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let mut decisions = plan::plan(&snapshot);
+        decisions.retain(|decision| matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused));
+        decisions.dedup_by_key(|decision| decision.flow_key);
+        let queued = snapshot.jobs.iter().filter(|live| live.job.state == JobState::Queued);
+        for id in queued
+            .map(|live| live.job.card_id)
+            .chain(decisions.iter().map(|decision| decision.card_id))
+        {
+            let card = self.db.card(id)?;
+            let why = self.explain(&card, &snapshot)?;
+            if why.verdict.is_a_stoppage() {
+                return Ok(Some(WaitingCard { card: self.face(&card)?, why }));
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn snapshot(&self, reach: Reach) -> Result<Snapshot> {
@@ -95,17 +117,34 @@ impl Tx<'_> {
     }
 
     fn explain(&self, card: &Card, snapshot: &Snapshot) -> Result<Diagnosis> {
-        use EntryType::{Question, RunCancelled, RunFailed, RunParked};
+        use EntryType::{
+            Answer, Moved, Question, RunCancelled, RunFailed, RunParked, RunResumed, RunStarted,
+        };
         let latest_run = self.db.latest_run(card.id)?;
         let awaits_an_answer = match &latest_run {
             Some(run) => self.has_an_open_question(run)?,
             None => false,
         };
-        let last_words = self.db.timeline(card.id)?.into_iter().rfind(|entry| match card.status {
-            Status::NeedsInput if awaits_an_answer => entry.kind == Question,
+        let timeline = self.db.timeline(card.id)?;
+        let since_it_last_moved =
+            timeline.rsplit(|entry| matches!(entry.kind, Answer | Moved | RunStarted | RunResumed));
+        let last_words = since_it_last_moved.take(1).flatten().filter(|entry| match card.status {
             Status::NeedsInput => matches!(entry.kind, Question | RunParked),
             _ => matches!(entry.kind, RunFailed | RunCancelled),
         });
+        let retry_refusal = match latest_run.as_ref().map(|run| self.check_retry(card, run, None)) {
+            None => Some(Code::NotFound.because("It has never run.")),
+            Some(Ok(_)) => None,
+            Some(Err(Error::Refused(refusal))) => Some(refusal),
+            Some(Err(fault)) => return Err(fault),
+        };
+        let flow = self
+            .flow_in(card.stage_id)?
+            .map(|head| self.db.flow_version(&head.key, head.version))
+            .transpose()?;
+        let blocker = |blocker: &Card| {
+            self.ref_of(blocker.id) + if blocker.archived { " (archived)" } else { "" }
+        };
         let mut blockers = self.db.blockers(card.id)?;
         blockers.retain(|blocker| !self.columns.is_finished(blocker.stage_id));
         Ok(explain::explain(&Case {
@@ -113,9 +152,11 @@ impl Tx<'_> {
             card_ref: &self.ref_of(card.id),
             owners: self.db.owners(card.id)?.into_iter().map(|(_, name)| name).collect(),
             latest_run,
-            last_words: last_words.map(|entry| entry.text),
+            last_words: last_words.map(|entry| entry.text.clone()).collect(),
+            lacks_tasks: flow.map_or(Ok(false), |flow| self.lacks_tasks(card, &flow))?,
+            retry_refusal,
             awaits_an_answer,
-            open_blockers: blockers.iter().map(|blocker| self.ref_of(blocker.id)).collect(),
+            open_blockers: blockers.iter().map(blocker).collect(),
             snapshot,
             flows: &self.db.flows()?,
             runners: &self.db.runners()?,

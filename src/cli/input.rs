@@ -32,7 +32,15 @@ impl Text {
                 ),
             ),
             None if self.0 == "-" => ("Standard input", Box::new(std::io::stdin())),
-            None => return Ok(self.0.clone()),
+            None => {
+                if self.0.starts_with('@')
+                    && self.0.contains(['.', '/'])
+                    && !self.0.contains(char::is_whitespace)
+                {
+                    log::warn!("There is no file {}, so it is taken as text.", &self.0[1..]);
+                }
+                return Ok(self.0.clone());
+            }
         };
         let mut bytes = Vec::new();
         source

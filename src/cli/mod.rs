@@ -14,7 +14,8 @@ use clap::{FromArgMatches, Parser};
 
 pub use self::help::command;
 use self::output::Output;
-use crate::client::{Client, logins};
+use crate::client::Client;
+use crate::client::logins::{self, Place};
 use crate::model::text;
 use crate::repo::Repo;
 
@@ -48,7 +49,10 @@ pub fn main() -> ExitCode {
 }
 
 fn connect() -> Result<Client> {
-    logins::connect(|| Repo::discover(&std::env::current_dir().ok()?).ok()?.existing_id())
+    logins::connect(|| {
+        Repo::discover(".".as_ref())
+            .map_or(Place::Elsewhere, |repo| Place::Clone { id: repo.existing_id() })
+    })
 }
 
 /// `RELAY_LOG=debug` shows more. Libraries' own logs stay off, since they can hold keys.

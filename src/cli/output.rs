@@ -45,9 +45,7 @@ impl Output {
             }
             None if self.json => write_exactly(format!("{}\n", as_json(&data)).as_bytes()),
             None => {
-                let data = serde_json::from_value(printable(data))
-                    .context("The board's answer is not what this version of Relay expects")?;
-                let text = render(data);
+                let text = render(for_a_terminal(data)?);
                 if text.is_empty() {
                     Ok(())
                 } else {
@@ -60,6 +58,11 @@ impl Output {
     pub fn confirm(&self, data: impl Serialize, sentence: impl AsRef<str>) -> Result<()> {
         self.show(data, |_: Value| text::printable(sentence.as_ref()))
     }
+}
+
+pub fn for_a_terminal<T: DeserializeOwned>(data: Value) -> Result<T> {
+    serde_json::from_value(printable(data))
+        .context("The board's answer is not what this version of Relay expects")
 }
 
 /// Colour is dropped unless this is a terminal that wants it.
@@ -102,7 +105,7 @@ fn field<'a>(data: &'a Value, path: &str) -> Result<&'a Value> {
     path.split('.').try_fold(data, |value, step| match value {
         Value::Object(fields) => fields.get(step).with_context(|| {
             format!(
-                "There is no field {step:?} in {path:?}. {}",
+                "There is no field {step:?}. {}",
                 text::suggest(step, fields.keys().map(String::as_str))
             )
         }),

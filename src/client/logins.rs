@@ -39,8 +39,14 @@ pub fn forget(key: &str) -> Result<()> {
     change(|logins| logins.retain(|login| login.key != key))
 }
 
+/// Where a command is run.
+pub enum Place {
+    Clone { id: Option<String> },
+    Elsewhere,
+}
+
 /// The environment decides first, then this clone's own login, then the latest.
-pub fn connect(clone_id: impl FnOnce() -> Option<String>) -> Result<Client> {
+pub fn connect(place: impl FnOnce() -> Place) -> Result<Client> {
     let variable = |name| {
         std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty())
     };
@@ -55,16 +61,22 @@ pub fn connect(clone_id: impl FnOnce() -> Option<String>) -> Result<Client> {
             "Inside a job, Relay uses only the job's RELAY_URL and RELAY_API_KEY. Leave them set."
         ),
         (url, key) => {
-            let (mut logins, clone_id) = (all()?, clone_id());
-            logins.retain(|login| url.as_ref().is_none_or(|url| *url == login.url));
-            let own = logins.iter().rfind(|login| clone_id.is_some() && login.clone_id == clone_id);
+            let (mut logins, place) = (all()?, place());
+            logins.retain(|login| match (&url, &place) {
+                (Some(url), _) => *url == login.url,
+                // Another repository's board would set its agents to work on the wrong project.
+                (None, Place::Clone { id }) => login.clone_id.is_none() || login.clone_id == *id,
+                (None, Place::Elsewhere) => true,
+            });
+            let is_its_own = |login: &&Login| matches!(&place, Place::Clone { id: id @ Some(_) } if login.clone_id == *id);
+            let own = logins.iter().rfind(is_its_own);
             let Some(login) = own.or(logins.last()).cloned() else {
                 match url {
                     Some(url) => bail!(
                         "You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY."
                     ),
                     None => bail!(
-                        "You are not signed in to a board. Run `relay up` in a repository, or `relay login URL`."
+                        "You are not signed in to a board here. Run `relay up` in this repository, or `relay login URL`."
                     ),
                 }
             };

@@ -1,5 +1,7 @@
 //! Puts the scheduler's and the claim's own decisions into words. It decides nothing itself.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::admit::{self, Obstacle};
@@ -10,18 +12,24 @@ use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Isolation;
 use crate::model::ids::RunnerId;
 use crate::model::protocol::Capacity;
+use crate::model::refusal::{Code, Refusal};
 use crate::model::run::{FlowHead, JobState, LiveJob, ParkedReason, Run, Runner};
 use crate::model::stage::Stage;
 use crate::model::text;
+use crate::model::time::Wait;
 
 pub struct Case<'a> {
     pub card: &'a Card,
     pub card_ref: &'a str,
     pub owners: Vec<String>,
     pub latest_run: Option<Run>,
-    /// The question or the trouble that a waiting card has put to people.
-    pub last_words: Option<String>,
+    /// Each question and trouble that a waiting card has put to people since it last moved.
+    pub last_words: Vec<String>,
     pub awaits_an_answer: bool,
+    /// Its stage's flow works task by task, and it has none.
+    pub lacks_tasks: bool,
+    /// What `relay retry` would say, if it would refuse.
+    pub retry_refusal: Option<Refusal>,
     pub open_blockers: Vec<String>,
     pub snapshot: &'a Snapshot,
     /// Disabled ones too.
@@ -69,11 +77,15 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, *now)),
     };
     match obstacle {
-        Some(Obstacle::NotDue(due)) => {
-            says(Verdict::WaitingToRetry, format!("Its next attempt waits until {due}."))
-                .with("not_before", json!(due))
-                .fix("It goes on by itself then.")
-        }
+        Some(Obstacle::NotDue(due)) => says(
+            Verdict::WaitingToRetry,
+            format!(
+                "Its next attempt is due in {}.",
+                Wait(Duration::from_secs(due.since(*now).as_secs() + 1))
+            ),
+        )
+        .with("not_before", json!(due))
+        .fix("It goes on by itself then."),
         Some(Obstacle::EarlierJobStopping) => {
             says(Verdict::JobAwaitingSlot, "Its last job has not yet been seen to stop.")
                 .fix("It goes on when that runner reports in, or when the lease ends.")
@@ -99,31 +111,69 @@ impl Case<'_> {
 
     fn waiting_on_people(&self) -> Option<Diagnosis> {
         let (card, name) = (self.card, self.card_ref);
-        let words = text::first_line(self.last_words.as_deref().unwrap_or_default(), 300);
+        let words = self
+            .last_words
+            .iter()
+            .map(|words| text::first_line(words, 300))
+            .collect::<Vec<_>>()
+            .join(" And: ");
         let is_parked = self.latest_run.as_ref().is_some_and(|run| run.parked_reason.is_some());
+        let stopped = |verdict, detail: &str| {
+            says(verdict, detail.trim()).with("last_words", json!(self.last_words))
+        };
+        let answer = format!("relay answer {name} \"TEXT\"");
         Some(match card.status {
             _ if card.archived => {
                 says(Verdict::Archived, "It is archived.").fix(format!("relay restore {name}"))
             }
             Status::Ready if card.stage_id == self.snapshot.columns.last().id => {
-                says(Verdict::Done, "It is done.")
+                match card
+                    .branch
+                    .as_ref()
+                    .filter(|_| card.git_sha.is_some() && card.landed_sha.is_none())
+                {
+                    Some(branch) => says(
+                        Verdict::Done,
+                        format!(
+                            "It is done, but Relay has landed nothing from its branch {branch}."
+                        ),
+                    ),
+                    None => says(Verdict::Done, "It is done."),
+                }
             }
-            Status::InReview => says(Verdict::AwaitingReview, "It waits for a person's review.")
-                .fix(format!(
-                    "relay diff {name}, then relay approve {name} or relay reject {name} \"NOTE\""
-                )),
+            Status::InReview => {
+                let look = if card.git_sha.is_some() { "diff" } else { "card" };
+                says(Verdict::AwaitingReview, "It waits for a person's review.").fix(format!(
+                    "relay {look} {name}, then relay approve {name} or relay reject {name} \"NOTE\""
+                ))
+            }
             Status::NeedsInput if is_parked && !self.awaits_an_answer && !card.is_a_persons() => {
-                says(Verdict::BlockedOnInput, words).with("last_words", json!(self.last_words)).fix(
-                    format!("relay retry {name}, or with advice: relay answer {name} \"TEXT\""),
-                )
+                let retry = self
+                    .retry_refusal
+                    .is_none()
+                    .then(|| format!("relay retry {name}, or with advice: "));
+                stopped(Verdict::BlockedOnInput, &words).fix(retry.unwrap_or_default() + &answer)
             }
-            Status::NeedsInput => says(Verdict::BlockedOnInput, format!("It asks: {words}").trim())
-                .with("last_words", json!(self.last_words))
-                .fix(format!("relay answer {name} \"TEXT\"")),
+            Status::NeedsInput => {
+                let detail = if words.is_empty() {
+                    "It is marked as needing input.".to_owned()
+                } else {
+                    format!("It asks: {words}")
+                };
+                let first = (self.lacks_tasks && !is_parked)
+                    .then(|| format!("relay tasks add {name} --task TITLE BODY, then "));
+                stopped(Verdict::BlockedOnInput, &detail).fix(first.unwrap_or_default() + &answer)
+            }
             _ if card.is_a_persons() => self.owned(),
-            Status::Failed => says(Verdict::RunFailed, format!("It has stopped. {words}").trim())
-                .with("last_words", json!(self.last_words))
-                .fix(format!("relay retry {name}")),
+            Status::Failed => stopped(Verdict::RunFailed, &format!("It has stopped. {words}")).fix(
+                match &self.retry_refusal {
+                    None => format!("relay retry {name}"),
+                    Some(Refusal { code: Code::NotFailed | Code::NotFound, .. }) => {
+                        format!("relay status {name} ready")
+                    }
+                    Some(refusal) => refusal.message.clone(),
+                },
+            ),
             Status::Ready | Status::Queued | Status::Working => return None,
         })
     }
@@ -188,7 +238,7 @@ impl Case<'_> {
                 says(Verdict::BlockedByDependencies, format!("It waits for {blockers} to be done."))
                     .with("blockers", json!(self.open_blockers))
                     .fix(format!(
-                        "Finish {blockers}, or drop them: relay depends {} --clear",
+                        "Finish those, or drop them: relay depends {} --clear",
                         self.card_ref
                     ))
             }
@@ -261,7 +311,7 @@ fn no_runner(pin: Option<RunnerId>, snapshot: &Snapshot, all: &[Runner]) -> Opti
 }
 
 fn no_slot(verdict: Verdict, class: Isolation) -> Diagnosis {
-    says(verdict, format!("Every {class} slot that it could use is busy."))
+    says(verdict, format!("No runner that could take it has a free {class} slot."))
         .with("isolation", json!(class))
         .fix("Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.")
 }

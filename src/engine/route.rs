@@ -81,7 +81,7 @@ impl<'a> Situation<'a> {
         let times = same.count() as u32;
         (times >= SAME_FAILURES_MAX + self.retries).then(|| {
             Step::Fail(format!(
-                "The same failure has now happened {times} times, last in {node_key}, so trying \
+                "The same failure has now happened {times} times, last in `{node_key}`, so trying \
                  again is unlikely to help. (circuit_breaker)"
             ))
         })
@@ -102,7 +102,7 @@ impl<'a> Situation<'a> {
         let key = &self.latest.node_key;
         let Some(edge) = self.edge(on).or_else(|| self.edge(EdgeOutcome::Failed)) else {
             return Step::Fail(format!(
-                "The node {key} ended as {on}, and the flow has no edge for that. \
+                "The node `{key}` ended as {on}, and the flow has no edge for that. \
                  (no_route_for_outcome)"
             ));
         };
@@ -110,7 +110,7 @@ impl<'a> Situation<'a> {
         let taken = self.at(key).filter(|e| e.edge == label).count();
         if edge.max_loops.is_some_and(|max| taken as u32 >= max.saturating_add(self.retries)) {
             return Step::Fail(format!(
-                "The node {key} has already led to {} {}, which is all that the flow allows. \
+                "The node `{key}` has already led to `{}` {}, which is all that the flow allows. \
                  (loop_budget_exhausted)",
                 edge.to,
                 text::count(taken, "time")
@@ -121,7 +121,7 @@ impl<'a> Situation<'a> {
         let changes_task = edge.when.is_some() && self.latest.task_id.is_some();
         if !changes_task && visits >= VISITS_MAX + self.retries {
             return Step::Fail(format!(
-                "The run has visited {} {visits} times without getting past it. \
+                "The run has visited `{}` {visits} times without getting past it. \
                  (visit_cap_exceeded)",
                 edge.to
             ));

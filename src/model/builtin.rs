@@ -66,23 +66,19 @@ pub fn agents() -> &'static [Agent] {
     &ALL
 }
 
-/// A template may give a built-in flow's name in place of a flow. Those flows keep their prompts
-/// in files of their own, which `"run": "@first @second"` stands for.
+/// A template may give a built-in flow's name in place of a flow.
 pub(super) fn with_shared_flow(flow: &Value) -> Result<Value, Problems> {
     let Some(name) = flow.as_str() else { return Ok(flow.clone()) };
-    let mut flow: Value = parse(find(FLOWS, name).ok_or_else(|| {
+    find(FLOWS, name).map(parse).ok_or_else(|| {
         let hint = text::suggest(name, FLOWS.iter().map(|(name, _)| *name));
         Problems::one(format!("There is no built-in flow {name:?}. {hint}"))
-    })?);
-    let nodes = flow["nodes"].as_array_mut().into_iter().flatten();
-    for run in nodes.filter_map(|node| node.get_mut("run")) {
-        if let Some(names) = run.as_str().and_then(|run| run.strip_prefix('@')) {
-            let prompt =
-                |name| find(PROMPTS, name).expect("a test reads every built-in flow").trim();
-            *run = names.split(" @").map(prompt).collect::<Vec<_>>().join("\n\n").into();
-        }
-    }
-    Ok(flow)
+    })
+}
+
+/// The text of `@first @second`, if each word names a built-in prompt.
+pub(super) fn prompts(run: &str) -> Option<String> {
+    let prompt = |word: &str| find(PROMPTS, word.strip_prefix('@')?).map(str::trim);
+    Some(run.split_whitespace().map(prompt).collect::<Option<Vec<_>>>()?.join("\n\n"))
 }
 
 fn find(files: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
@@ -101,7 +97,11 @@ mod tests {
     #[test]
     fn every_built_in_file_reads() {
         for name in template_names() {
-            assert_eq!(template(name).unwrap().fingerprint(), name);
+            let template = template(name).unwrap();
+            assert_eq!(template.fingerprint(), name);
+            let mut runs =
+                template.flows.iter().flat_map(|flow| &flow.nodes).flat_map(|node| &node.run);
+            assert_eq!(runs.find(|run| run.starts_with('@')), None);
         }
         for agent in agents() {
             assert!(harnesses().iter().any(|harness| harness.key == agent.harness));

@@ -117,7 +117,8 @@ pub fn check_branch_name(name: &str) -> Result<(), Refusal> {
     const BYTES_MAX: usize = 200;
     let is_a_ref =
         git2::Reference::is_valid_name(&format!("refs/heads/{}", name.replace('\0', " ")));
-    let reads_as_another_ref = matches!(name, "HEAD" | "@") || name.starts_with("refs/");
+    let reads_as_another_ref =
+        matches!(name, "HEAD" | "@") || name.starts_with("refs/") || name.starts_with("origin/");
     if is_a_ref && !reads_as_another_ref && !name.starts_with('-') && name.len() <= BYTES_MAX {
         return Ok(());
     }

@@ -40,6 +40,19 @@ vocabulary! {
     }
 }
 
+impl Verdict {
+    pub fn is_a_stoppage(self) -> bool {
+        matches!(
+            self,
+            Self::NoRunner
+                | Self::RunnerOutdated
+                | Self::HarnessMissing
+                | Self::ResumeRefused
+                | Self::FlowPaused
+        )
+    }
+}
+
 /// How the board's columns keep a flow from working.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ShapeProblem {

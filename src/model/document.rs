@@ -44,9 +44,30 @@ pub fn check_depth(value: &Value) -> Result<(), String> {
 
 /// Deserializes, naming the place of a value that does not fit.
 pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| match error.path().iter().next() {
-        Some(_) => format!("{}: {}", error.path(), error.inner()),
-        None => error.inner().to_string(),
+    const PLAIN_WORDS: [(&str, &str); 9] = [
+        ("unknown variant", "unknown word"),
+        ("a nonzero u32", "a whole number above 0"),
+        ("u32", "a whole number"),
+        ("usize", "a whole number"),
+        ("i64", "a whole number"),
+        ("floating point", "number"),
+        ("a sequence", "a list"),
+        ("a boolean", "true or false"),
+        ("a map", "an object"),
+    ];
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let said = error.inner().to_string();
+        let reason =
+            PLAIN_WORDS.iter().fold(said, |reason, (jargon, plain)| reason.replace(jargon, plain));
+        let reason = match reason.split_once("expected struct ") {
+            Some((found, _)) => format!("{found}expected an object"),
+            None => reason,
+        };
+        match error.path().to_string().as_str() {
+            "." => reason,
+            item if item.starts_with('[') => format!("item {item}: {reason}"),
+            place => format!("{place}: {reason}"),
+        }
     })
 }
 

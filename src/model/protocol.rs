@@ -31,6 +31,9 @@ pub struct CheckIn {
     pub held: Vec<HeldTree>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harnesses: Option<Vec<HarnessState>>,
+    /// Of the definitions that it has. A waiting heartbeat returns when they change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harnesses_digest: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -209,7 +212,7 @@ pub struct Report {
     pub git_sha: Option<String>,
     pub session_id: Option<String>,
     pub no_changes: Option<bool>,
-    pub resume_at: Option<String>,
+    pub resume_at: Option<serde_json::Value>,
     pub cost: Option<f64>,
     pub tokens: Option<i64>,
     pub session_spend: Spend,
@@ -220,7 +223,13 @@ pub struct Report {
 impl Report {
     /// A time that cannot be read is dropped, since refusing it would lose the whole result.
     pub fn resume_at(&self) -> Option<Time> {
-        self.resume_at.as_ref()?.parse::<jiff::Timestamp>().ok().map(Time::from)
+        let given = self.resume_at.as_ref()?;
+        let from_epoch_seconds = || jiff::Timestamp::from_second(given.as_i64()?).ok();
+        given
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .or_else(from_epoch_seconds)
+            .map(Time::from)
     }
 }
 

@@ -153,6 +153,7 @@ pub struct Job {
     pub not_before: Option<Time>,
     /// Who has it, or had it last.
     pub runner_id: Option<RunnerId>,
+    pub claims: u32,
     pub claim_seq: Option<i64>,
     pub claimed_at: Option<Time>,
     /// Outlives the lease, so that a late result counts until the job is given out again.

@@ -18,6 +18,8 @@ pub struct BoardInfo {
     pub templates: Vec<String>,
     pub settings: Settings,
     pub paused: bool,
+    /// Raised by each change to a harness, so that runners know to fetch them again.
+    pub harness_revision: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

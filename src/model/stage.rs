@@ -103,7 +103,7 @@ pub fn checked_name(name: &str) -> Result<String, Refusal> {
 }
 
 pub fn same_name(one: &str, other: &str) -> bool {
-    one.trim().to_lowercase() == other.trim().to_lowercase()
+    one.to_lowercase().split_whitespace().eq(other.to_lowercase().split_whitespace())
 }
 
 /// Every stage of a board, sub-lanes included, from left to right. Never empty.

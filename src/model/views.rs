@@ -155,7 +155,7 @@ views! {
 
     pub struct Restarted { pub status: String, pub restarted: usize, pub refused: usize }
 
-    pub struct InboxItem {
+    pub struct WaitingCard {
         #[serde(flatten)]
         pub card: CardFace,
         pub why: Diagnosis,

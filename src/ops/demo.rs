@@ -69,7 +69,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
         let (finished, (verdict, driven)) = (events.0.clone(), crossbeam_channel::bounded(1));
         std::thread::spawn(move || {
             verdict.send(cards.iter().try_for_each(|card| drive(&client, card))).ok();
-            finished.send(Event::Interrupt)
+            finished.send(Event::Drain)
         });
         station.run(events)?;
         driven.try_recv().context("The demo was stopped before its cards landed")??;

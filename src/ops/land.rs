@@ -57,7 +57,7 @@ fn judge(client: &Client, card_ref: &str, run: &RunView, options: Options) -> Re
         _ if options.unreviewed => tree.head()?,
         Some(approved) => approved,
         None => {
-            let detail = "Nobody has approved this card, so it cannot land. Its work needs no change for this: it only has to go through review.";
+            let detail = "Nobody has approved a commit of this card, so it cannot land. Its work needs no change for this: it only has to go through review.";
             return Ok(Verdict::new(Outcome::Failed, detail));
         }
     };
@@ -94,6 +94,9 @@ fn judge(client: &Client, card_ref: &str, run: &RunView, options: Options) -> Re
             }
             Finding::AlreadyLanded(commit) => landed(commit, "It is already on"),
             Finding::Landed(commit) => landed(commit, "Landed on"),
+            Finding::NothingToLand => {
+                Verdict::new(Outcome::Succeeded, format!("The card changes nothing on {base}."))
+            }
             Finding::Rebased => {
                 Verdict::new(Outcome::Succeeded, format!("The branch is on top of {base}."))
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{detect, on_interrupt, say, serve, start, templates};
@@ -29,7 +30,7 @@ pub struct Options {
     pub verify: Option<String>,
     pub setup: Option<String>,
     pub copy: Vec<String>,
-    pub listen: String,
+    pub listen: Option<String>,
     pub data: Option<PathBuf>,
 }
 
@@ -44,24 +45,35 @@ pub(super) struct Station {
 pub fn up(options: Options) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
     let mut site = Site::take(Repo::discover(&options.repo)?, home::data()?)?;
-    remember_copies(&mut site, options.copy)?;
+    let habits_file = site.folder.join("up.json");
+    let habits = home::read_json::<Habits>(&habits_file)?.unwrap_or_default().with(&options)?;
+    site.config.copy.extend(habits.copy.clone());
     let clone_id = site.repo.id()?;
-    let data = options
+    let data = habits
         .data
+        .clone()
         .map_or_else(|| home::data().map(|home| home.join("boards").join(&clone_id)), Ok)?;
     let detected = detect::commands(&site.repo.root);
-    let station = Station::open(site, &data, &options.listen, template, move |tx, is_new| {
-        let (mut changes, current) = (Map::new(), tx.info().settings.clone());
-        let verify = options.verify.or(current.verify_command).or(detected.verify);
-        let setup = options.setup.or(current.setup_command).or(detected.setup.filter(|_| is_new));
-        changes.extend(
-            [("verify_command", verify), ("setup_command", setup)]
-                .map(|(name, value)| (name.to_owned(), Value::from(value))),
-        );
-        tx.change_settings(&changes)?;
-        check_that_a_card_could_finish(tx)
-    })?;
+    let station = Station::open(
+        site,
+        &data,
+        habits.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN),
+        template,
+        move |tx, is_new| {
+            let (mut changes, current) = (Map::new(), tx.info().settings.clone());
+            let verify = options.verify.or(current.verify_command).or(detected.verify);
+            let setup =
+                options.setup.or(current.setup_command).or(detected.setup.filter(|_| is_new));
+            changes.extend(
+                [("verify_command", verify), ("setup_command", setup)]
+                    .map(|(name, value)| (name.to_owned(), Value::from(value))),
+            );
+            tx.change_settings(&changes)?;
+            check_that_a_card_could_finish(tx)
+        },
+    )?;
 
+    home::write_private(&habits_file, &serde_json::to_vec(&habits)?)?;
     let person = station.person();
     let stored =
         logins::all()?.into_iter().find(|login| login.clone_id.as_ref() == Some(&clone_id));
@@ -189,7 +201,16 @@ impl Station {
             .iter()
             .for_each(|agent| say(format!("  Agent    {agent}")));
         if !config.copy.is_empty() {
-            say(format!("  Copied   {}", config.copy.join(", ")));
+            let note = |path: &String| {
+                format!(
+                    "{path}{}",
+                    if repo.root.join(path).exists() { "" } else { " (which is missing)" }
+                )
+            };
+            say(format!(
+                "  Copies   {}",
+                config.copy.iter().map(note).collect::<Vec<_>>().join(", ")
+            ));
         }
         if !lacking.is_empty() {
             say(format!(
@@ -237,18 +258,22 @@ impl Station {
     }
 }
 
-/// `--copy` holds for later starts, as the other flags do. Giving it again replaces the list.
-fn remember_copies(site: &mut Site, mut paths: Vec<String>) -> Result<()> {
-    let file = site.folder.join("copy.json");
-    if paths.is_empty() {
-        paths = home::read_json(&file)?.unwrap_or_default();
-    } else {
-        paths.retain(|path| !path.is_empty());
-        paths.iter().try_for_each(|path| Config::check_copy(path))?;
-        home::write_private(&file, &serde_json::to_vec(&paths)?)?;
+/// The flags that concern this machine. Like those that the board keeps, they hold for later starts.
+#[derive(Default, Serialize, Deserialize)]
+struct Habits {
+    copy: Vec<String>,
+    listen: Option<String>,
+    data: Option<PathBuf>,
+}
+
+impl Habits {
+    fn with(self, options: &Options) -> Result<Habits> {
+        let mut copy = if options.copy.is_empty() { self.copy } else { options.copy.clone() };
+        copy.retain(|path| !path.is_empty());
+        copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        let data = options.data.as_ref().map(std::path::absolute).transpose()?.or(self.data);
+        Ok(Habits { copy, listen: options.listen.clone().or(self.listen), data })
     }
-    site.config.copy.extend(paths);
-    Ok(())
 }
 
 /// Better said now than after an agent has been paid for work that cannot be tested.

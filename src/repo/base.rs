@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 
-use super::Repo;
+use super::{Git, Repo};
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
@@ -80,7 +80,7 @@ impl Base {
                 "--no-recurse-submodules",
                 "--",
             ];
-            repo.git().run(&[&fetch[..], &[remote, &refspec]].concat()).with_context(|| {
+            repo.reaching(remote, repo.git())?.run(&[&fetch[..], &[remote, &refspec]].concat()).with_context(|| {
                 format!("Could not fetch {self}. Check that `git fetch {remote}` works here without a prompt")
             })?;
         }
@@ -114,6 +114,21 @@ impl fmt::Display for Base {
             Some(remote) => write!(f, "{remote}/{}", self.branch),
             None => f.write_str(&self.branch),
         }
+    }
+}
+
+impl Repo {
+    /// A remote that is a relative path is relative to the main checkout, not to a worktree.
+    pub(super) fn reaching(&self, remote: &str, git: Git) -> Result<Git> {
+        let url = git.run(&["remote", "get-url", "--", remote])?;
+        let repository = self.open()?;
+        let place = repository.workdir().unwrap_or(repository.path()).join(&url);
+        let is_relative = !url.starts_with('/') && !url.contains(':') && place.exists();
+        Ok(if is_relative {
+            git.configured(format!("url.{}.insteadOf={url}", place.display()))
+        } else {
+            git
+        })
     }
 }
 

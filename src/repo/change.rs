@@ -10,9 +10,7 @@ use crate::model::limits;
 use crate::model::protocol::{Change, ChangedFile};
 
 /// Whatever a person has configured for their own diffs, a review shows the plain text.
-const DIFF: [&str; 11] = [
-    "-c",
-    "core.quotePath=false",
+const DIFF: [&str; 9] = [
     "diff-tree",
     "-r",
     "--find-renames",
@@ -27,7 +25,7 @@ const DIFF: [&str; 11] = [
 impl Repo {
     /// All that `commit` changes since it left the base.
     pub fn change(&self, base: &Base, commit: &str) -> Result<Change> {
-        let git = self.git();
+        let git = self.git().configured("core.quotePath=false");
         let fork = git.run(&["merge-base", &base.full_ref(), commit])?;
         let counts =
             git.run(&[&DIFF[..], &["--no-renames", "--numstat", "-z", &fork, commit]].concat())?;

@@ -15,6 +15,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(40);
 pub struct Git {
     directory: PathBuf,
     runs_hooks: bool,
+    settings: Vec<String>,
 }
 
 impl Git {
@@ -31,12 +32,18 @@ impl Git {
     ];
 
     pub fn at(directory: &Path) -> Git {
-        Git { directory: directory.to_owned(), runs_hooks: false }
+        Git { directory: directory.to_owned(), runs_hooks: false, settings: Vec::new() }
     }
 
     /// Hooks are for what is done in the person's name, not for Relay's housekeeping.
     pub fn with_hooks(self) -> Git {
         Git { runs_hooks: true, ..self }
+    }
+
+    /// Adds a `name=value` of configuration.
+    pub fn configured(mut self, setting: impl Into<String>) -> Git {
+        self.settings.push(setting.into());
+        self
     }
 
     /// Returns what git printed, less the last newline. The error holds git's own words.
@@ -56,10 +63,7 @@ impl Git {
             let met_a_lock =
                 stderr.contains(".lock': File exists") || stderr.contains("cannot lock ref");
             if !met_a_lock || tries == TRIES_ON_A_LOCK {
-                let verb = arguments
-                    .iter()
-                    .map(|a| a.as_ref().to_string_lossy())
-                    .find(|a| !a.contains('=') && a != "-c");
+                let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy());
                 bail!(
                     "`git {}` failed: {}",
                     verb.unwrap_or_default(),
@@ -93,6 +97,7 @@ impl Git {
             "core.fsync=committed",
         ]);
         command.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120"]);
+        command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
         command
             .args(arguments)
             .current_dir(&self.directory)

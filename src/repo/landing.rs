@@ -23,6 +23,7 @@ pub struct Landing<'a> {
 pub enum Finding {
     Landed(String),
     AlreadyLanded(String),
+    NothingToLand,
     Rebased,
     BaseMoved,
     /// The card must go back, for this reason.
@@ -79,7 +80,7 @@ impl Landing<'_> {
             return Ok(Finding::BaseMoved);
         }
         if tree_of(&git, &head)? == tree_of(&git, &base)? {
-            return Ok(Finding::AlreadyLanded(base));
+            return Ok(Finding::NothingToLand);
         }
         git.run(&["checkout", "--quiet", "--detach"])?;
         let published =
@@ -199,7 +200,7 @@ impl Landing<'_> {
                 remote,
                 &format!("{commit}:{target}"),
             ];
-            return git.run(&push).map(drop).with_context(|| {
+            return self.repo.reaching(remote, git)?.run(&push).map(drop).with_context(|| {
                 format!("{remote} did not take the push to {branch}. The approval stands. Let this runner push there")
             });
         }

@@ -36,11 +36,12 @@ pub struct Repo {
 
 impl Repo {
     pub fn discover(from: &Path) -> Result<Repo> {
+        let from = &from.canonicalize().unwrap_or_else(|_| from.to_owned());
         let place = from.display();
         let repository = Repository::discover(from).map_err(|error| match error.code() {
             ErrorCode::Owner => anyhow!(
                 "The repository at {place} belongs to another user. If you trust it, run \
-                 `git config --global --add safe.directory PATH`."
+                 `git config --global --add safe.directory {place}`."
             ),
             ErrorCode::NotFound => {
                 anyhow!("{place} is not in a git repository. Go to one, or run `git init`.")

@@ -28,14 +28,10 @@ impl Tree {
         let git = self.git();
         git.run(&["add", "--all"])?;
         let (tree, message) = (git.run(&["write-tree"])?, format!("Loose files of {card_ref}"));
-        let as_relay = ["-c", "user.name=Relay", "-c", "user.email=relay@localhost"];
-        let commit = git.run(
-            &[
-                &as_relay[..],
-                &["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", &message, &tree],
-            ]
-            .concat(),
-        )?;
+        let as_relay =
+            git.clone().configured("user.name=Relay").configured("user.email=relay@localhost");
+        let commit =
+            as_relay.run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", &message, &tree])?;
         let kept = keep(&git, card_ref, &commit)?;
         // Every file that this removes is in the index, and so in the commit.
         git.run(&["reset", "--quiet", "--hard"])?;

@@ -90,6 +90,14 @@ impl Tree {
         Ok(rules.write_all(b"\n*\n")?)
     }
 
+    pub fn restore_if_tracked(&self, path: &str) -> Result<()> {
+        let path = format!(":(literal){path}");
+        if !self.git().run(&["ls-files", "--", &path])?.is_empty() {
+            self.git().run(&["restore", "--source=HEAD", "--staged", "--worktree", "--", &path])?;
+        }
+        Ok(())
+    }
+
     pub fn ignores(&self, path: &str) -> bool {
         self.git().succeeds(&["check-ignore", "--quiet", "--", path])
     }

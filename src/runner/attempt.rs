@@ -163,12 +163,15 @@ impl Attempt<'_> {
                 "The set-up command failed. Mend it, or change it with `relay settings setup_command \"COMMAND\"`.\n\n{failure}"
             );
         }
-        let made = self
-            .tree
-            .loose()?
-            .into_iter()
-            .filter(|path| path.ends_with('/') && !before.contains(path));
-        made.into_iter().try_for_each(|folder| self.tree.ignore_folder(&folder))
+        // What set-up leaves is not the card's work, and must not end up in an agent's commit.
+        let made = self.tree.loose()?.into_iter().filter(|path| !before.contains(path));
+        made.into_iter().try_for_each(|path| {
+            if path.ends_with('/') {
+                self.tree.ignore_folder(&path)
+            } else {
+                self.tree.restore_if_tracked(&path)
+            }
+        })
     }
 
     fn run_shell_line(&mut self, set_aside: Option<&Salvage>) -> Result<Verdict> {

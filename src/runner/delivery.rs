@@ -108,7 +108,11 @@ impl Runner {
                 let outcome = reply
                     .outcome
                     .map_or(parcel.finished.report.outcome, |outcome| outcome.to_string());
-                log::info!("{}: {outcome}", parcel.label);
+                let landed =
+                    parcel.finished.report.landed_sha.map(|sha| {
+                        format!("; landed on {} as {}", self.base, text::short_sha(&sha))
+                    });
+                log::info!("{}: {outcome}{}", parcel.label, landed.unwrap_or_default());
                 reply.release.iter().for_each(|release| self.release(release, Some(&parcel.job)));
             }
             Err(refusal) => {

@@ -18,7 +18,7 @@ const CHECK_POLL: Duration = Duration::from_millis(10);
 
 #[derive(Default)]
 pub struct Inventory {
-    digest: String,
+    pub digest: String,
     harnesses: Vec<(Harness, Option<bool>)>,
 }
 
@@ -31,14 +31,6 @@ impl Inventory {
             signed_in: *signed_in,
         };
         self.harnesses.iter().map(state).collect()
-    }
-
-    pub fn installed(&self) -> Vec<HarnessState> {
-        self.states().into_iter().filter(|state| state.installed_key().is_some()).collect()
-    }
-
-    pub fn is_stale(&self, digest: &str) -> bool {
-        self.digest != digest
     }
 }
 

@@ -15,8 +15,8 @@ use crate::client;
 use crate::model::protocol::{Assignment, Capacity, CheckIn, HeartbeatReply, slots_used};
 use crate::model::refusal::Code;
 
-/// The board answers at once for as long as a revoked job is still stopping.
-const PAUSE_WHILE_A_JOB_STOPS: Duration = Duration::from_millis(200);
+/// The board answers at once for as long as a job is stopping or harnesses are being fetched.
+const PAUSE_WHILE_ACTING_ON_NEWS: Duration = Duration::from_millis(200);
 const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 
 pub fn start(runner: &Arc<Runner>, once: bool) {
@@ -31,13 +31,12 @@ pub fn start(runner: &Arc<Runner>, once: bool) {
             thread::spawn(move || beating.keep_beating());
             keep_claiming(&runner, once)
         };
-        runner.events.send(claims().map_or_else(Event::Fatal, |()| Event::ClaimedEnough)).ok();
+        runner.events.send(claims().map_or_else(Event::Fatal, |()| Event::Drain)).ok();
     });
 }
 
 fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
     loop {
-        let harnesses = lock(&runner.inventory).installed();
         let request = {
             let mut jobs = lock(&runner.jobs);
             if jobs.is_draining {
@@ -48,7 +47,8 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
             let capacity = Capacity::from_fn(|class| {
                 runner.config.capacity().of(class).saturating_sub(used.of(class))
             });
-            CheckIn { capacity, harnesses: Some(harnesses), ..runner.check_in(&jobs) }
+            // It names no harnesses: a heartbeat's list can change while the claim waits.
+            CheckIn { capacity, ..runner.check_in(&jobs) }
         };
         let sent_at = system::uptime();
         match runner.client.claim(&request, runner.config.poll_timeout.get()) {
@@ -117,6 +117,7 @@ impl Runner {
     /// One heartbeat: renews the leases that the board confirms, and stops the jobs that it does not.
     pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
         let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
+        let harnesses_digest = Some(lock(&self.inventory).digest.clone());
         let (request, listed) = {
             let jobs = lock(&self.jobs);
             let running = || jobs.running.iter();
@@ -131,6 +132,7 @@ impl Runner {
                     .filter_map(|(id, job)| Some((id.clone(), job.session_id()?)))
                     .collect(),
                 harnesses: Some(harnesses),
+                harnesses_digest,
                 held,
                 ..self.check_in(&jobs)
             };
@@ -170,8 +172,10 @@ impl Runner {
                             began.elapsed().as_secs()
                         );
                     }
-                    if !reply.revoked.is_empty() {
-                        thread::sleep(PAUSE_WHILE_A_JOB_STOPS);
+                    if !reply.revoked.is_empty()
+                        || lock(&self.inventory).digest != reply.harnesses_digest
+                    {
+                        thread::sleep(PAUSE_WHILE_ACTING_ON_NEWS);
                     }
                     chores.try_send(reply).ok();
                 }
@@ -198,8 +202,8 @@ impl Runner {
         thread::spawn(move || {
             for reply in replies {
                 reply.release_held.iter().for_each(|release| runner.release(release, None));
-                if lock(&runner.inventory).is_stale(&reply.harnesses_digest) {
-                    runner.refresh_inventory().ok();
+                if lock(&runner.inventory).digest != reply.harnesses_digest {
+                    runner.refresh_inventory().and_then(|()| runner.beat(0)).ok();
                 }
             }
         });

@@ -67,8 +67,8 @@ pub enum Event {
     /// The first drains the runner, and the second stops its jobs.
     Interrupt,
     Fatal(anyhow::Error),
-    /// `--once` has had its one claim.
-    ClaimedEnough,
+    /// Finish what is under way, and end.
+    Drain,
     JobEnded,
 }
 
@@ -104,7 +104,11 @@ impl Site {
     }
 
     pub fn runner_name(&self) -> String {
-        self.config.name.clone().unwrap_or_else(|| format!("{}@{}", self.repo.name(), host()))
+        self.config
+            .name
+            .clone()
+            .filter(|name| !name.trim().is_empty())
+            .unwrap_or_else(|| format!("{}@{}", self.repo.name(), host()))
     }
 }
 
@@ -192,7 +196,7 @@ impl Runner {
                         );
                     }
                 }
-                Event::ClaimedEnough => self.drain(),
+                Event::Drain => self.drain(),
                 Event::JobEnded => {}
             }
             let jobs = lock(&self.jobs);
@@ -204,6 +208,7 @@ impl Runner {
         lock(&self.jobs).running.values().for_each(|job| job.stop(Stop::Shutdown));
         let deadline = std::time::Instant::now() + WAIT_FOR_STOPPED_JOBS;
         while !lock(&self.jobs).running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
+        log::info!("The runner has stopped.");
         ending
     }
 

@@ -29,6 +29,37 @@ fn format(connection: &Connection) -> Result<u32> {
 mod tests {
     use super::super::columns::STORED_VOCABULARIES;
 
+    /// A query that scans one of these slows down as the board's history grows.
+    #[test]
+    fn no_query_scans_a_table_that_only_grows() {
+        let growing =
+            ["cards", "runs", "executions", "jobs", "timeline", "tasks", "branches", "blockers"];
+        let of_live_rows = ["one_live_job_in_a_strand", "leased_jobs"];
+        let mut connection = rusqlite::Connection::open_in_memory().unwrap();
+        super::apply(&mut connection).unwrap();
+        // Their checks show as scans in a plan, though they run only after a violation.
+        connection.pragma_update(None, "foreign_keys", false).unwrap();
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/queries")).unwrap()
+        {
+            for query in
+                std::fs::read_to_string(file.unwrap().path()).unwrap().split_terminator(";\n")
+            {
+                let mut statement =
+                    connection.prepare(&format!("EXPLAIN QUERY PLAN {query}")).unwrap();
+                let mut steps = statement.raw_query();
+                while let Some(step) = steps.next().unwrap() {
+                    let step: String = step.get("detail").unwrap();
+                    let words: Vec<_> = step.split(' ').collect();
+                    let is_a_scan = words[0] == "SCAN" && growing.contains(&words[1]);
+                    assert!(
+                        !is_a_scan || of_live_rows.iter().any(|index| step.ends_with(index)),
+                        "{step} in {query}"
+                    );
+                }
+            }
+        }
+    }
+
     #[test]
     fn each_check_lists_exactly_the_words_of_an_enum() {
         let checks = super::MIGRATIONS.iter().flat_map(|sql| sql.split("CHECK (").skip(1));

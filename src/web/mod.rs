@@ -17,6 +17,16 @@ pub fn sign_in(board: &str, person: &str, link: &str) -> String {
     )
 }
 
+pub fn front(address: &str) -> String {
+    page(
+        "This is a Relay board",
+        html! {
+            p { "It is used from the command line. With a key from its admin, run:" }
+            pre { code { "relay login " (address) } }
+        },
+    )
+}
+
 pub fn refusal(message: &str) -> String {
     page("That did not work", html! { p { (message) } })
 }

@@ -10,6 +10,7 @@ use crate::support::team::Team;
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
 const WHO_MAY: &str = "
     -jrma GET /api/version
+    -jrma GET /
     -jrma GET /healthz
     -jrma GET /assets/relay.css
     -jrma GET /join/{token}
@@ -17,6 +18,7 @@ const WHO_MAY: &str = "
     jrma GET /api/me
     jrma GET /api/board
     jrma GET /api/inbox
+    jrma GET /api/stoppage
     jrma GET /api/stages
     jrma GET /api/harnesses
     jrma GET /api/cards

@@ -10,7 +10,7 @@ use crate::support::team::{ADMIN_KEY, Team};
 #[test]
 fn a_new_boards_link_signs_in_once_and_looking_at_it_does_not_count() {
     let sandbox = Sandbox::new();
-    assert_has(&sandbox.fails(&["board"]), "You are not signed in to a board.");
+    assert_has(&sandbox.fails(&["board"]), "You are not signed in to a board here.");
     let mut daemon = sandbox.spawn(&["serve", "--listen", &loopback()]);
     let link = daemon.wait_for("/join/").split_whitespace().last().unwrap().to_owned();
     let page = Api { url: link.clone(), key: None }.call("GET", "", &Value::Null);
@@ -51,8 +51,9 @@ fn a_stored_key_goes_only_to_its_own_board_and_never_into_a_job() {
 #[test]
 fn whoever_can_read_the_data_directory_can_mint_a_key() {
     let team = Team::simple();
+    assert_has(&team.fails(&["key", "revoke", "admin"]), "the last admin key");
+    let minted = team.json(&["key", "create", "Tester", "--role", "admin", "--data", "../data"]);
     team.ok(&["key", "revoke", "admin"]);
     assert_has(&team.fails(&["board"]), "does not know that key");
-    let minted = team.json(&["key", "create", "Tester", "--role", "admin", "--data", "../data"]);
     assert_eq!(team.api().with_key(&minted["key"]).get("/api/me")["role"], "admin");
 }

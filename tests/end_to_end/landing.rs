@@ -104,7 +104,7 @@ fn what_nobody_approved_does_not_land() {
 
     team.ok(&["move", &card, "Code:Done"]);
     team.rests(&card, "Code:Review in_review");
-    assert_has(&team.ok(&["card", &card]), "Nobody has approved this card");
+    assert_has(&team.ok(&["card", &card]), "Nobody has approved a commit");
 
     team.wait_until_no_tree_is_left();
     team.ok(&["pause"]);

@@ -4,4 +4,5 @@ mod crashes;
 mod landing;
 mod nodes;
 mod real_agents;
+mod templates;
 mod up;

@@ -119,7 +119,11 @@ fn set_up_runs_before_any_agent_and_what_it_builds_stays_out_of_the_diff() {
     assert_has(&team.last_detail(&card), "no network");
     assert!(!team.path("prompts").exists());
 
-    team.ok(&["settings", "setup_command", "mkdir -p deps; touch deps/lib"]);
+    team.ok(&[
+        "settings",
+        "setup_command",
+        "mkdir -p deps; touch deps/lib; echo built >> shared.txt",
+    ]);
     team.ok(&["retry", &card]);
     team.approve_and_land(&card);
     assert_eq!(team.sh("git show --name-only --format= main"), "a.txt");
@@ -191,6 +195,21 @@ fn a_shared_flow_sees_the_latest_base_and_makes_no_branch() {
         (team.read("seen").as_str(), team.sh("git branch").as_str()),
         ("one\ntwo\n", "* main")
     );
+}
+
+#[test]
+fn a_running_runner_takes_up_a_new_harness_without_waiting_out_its_polls() {
+    let team = Team::with_flow(one_node("{type: 'agent', llm: 'Late'}"));
+    let _runner = team.runner();
+    eventually("the runner is in", || team.json(&["runners"]).get(0).cloned());
+    team.ok(&[
+        "harness",
+        "set",
+        &team
+            .write("late.json", r#"{"key": "late", "command": "sh -c 'relay outcome succeeded'"}"#),
+    ]);
+    team.ok(&["agent", "set", "Late", "--harness", "late"]);
+    team.rests(&team.card("Use it", ""), "Work:Review in_review");
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
 
 #[test]
 fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
-    let sandbox = Sandbox::new();
+    let mut sandbox = Sandbox::new();
+    sandbox.repo = sandbox.path("home");
     let mut demo = sandbox.spawn(&["demo"]);
     demo.wait_for("RLY-1 needs you");
     sandbox.approve_and_land("RLY-1");
@@ -90,4 +91,7 @@ fn each_repository_talks_to_its_own_board() {
     first.ok(&["create", "In the first"]);
     assert_eq!(second.ok(&["create", "In the second", "--field", "ref"]), "RLY-1");
     assert_eq!(first.ok(&["card", "1", "--field", "title"]), "In the first");
+    let mut third = Sandbox::new();
+    third.set("HOME", &first.env["HOME"]);
+    assert_has(&third.fails(&["create", "In neither"]), "Run `relay up` in this repository");
 }

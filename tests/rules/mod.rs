@@ -1,1 +1,42 @@
-//! The rules.
+//! The board's rules, as scripts run against the real board and store on a virtual clock.
+//! `script.rs` has the language.
+
+mod cards;
+mod fan_out;
+mod foreach;
+mod leases;
+mod recovery;
+mod routing;
+mod scheduling;
+mod script;
+mod validation;
+
+/// Each case starts with the runner `a` connected and card 1 pulled into the flow.
+macro_rules! cases {
+    ($($name:ident($flow:expr) $script:literal)+) => {$(
+        #[test]
+        fn $name() {
+            let (nodes, edges) = $flow;
+            let template = crate::support::template_with(crate::support::flow(nodes, edges));
+            super::script::run(&template, concat!("runner 2\nnew\n", $script));
+        }
+    )+};
+}
+
+/// Each case starts with an empty board and no runner.
+macro_rules! board_cases {
+    ($($name:ident($template:expr) $script:literal)+) => {$(
+        #[test]
+        fn $name() {
+            super::script::run(&$template, $script);
+        }
+    )+};
+}
+
+use {board_cases, cases};
+
+type Graph = (&'static str, &'static str);
+
+const ONE: Graph = ("a: {}", "start>a a.succeeded>done");
+const TWO: Graph = ("a: {}, b: {}", "start>a a.succeeded>b b.succeeded>done");
+const ESCALATING: Graph = ("a: {type: 'agent'}", "start>a a.succeeded>done a.failed>needs_input");

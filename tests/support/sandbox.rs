@@ -73,7 +73,7 @@ impl Sandbox {
     }
 
     pub fn with_a_remote(self) -> Sandbox {
-        self.sh("git clone --quiet --bare . ../remote.git && git remote add origin \"$SANDBOX/remote.git\" && git fetch --quiet origin");
+        self.sh("git clone --quiet --bare . ../remote.git && git remote add origin ../remote.git && git fetch --quiet origin");
         self
     }
 

@@ -8,7 +8,7 @@ use crate::model::ids::JobId;
 use crate::model::limits;
 use crate::model::protocol::{BranchStart, CheckpointUpload, LogBatch, SalvageNotice};
 use crate::model::refusal::Code;
-use crate::model::timeline::EntryType;
+use crate::model::timeline::{Author, EntryType};
 use crate::store;
 
 impl Board {
@@ -74,7 +74,13 @@ impl Tx<'_> {
     pub fn note_salvage(&self, notice: SalvageNotice) -> Result<()> {
         let card = self.card(&notice.card_ref)?;
         let text = format!("On {}: {}", notice.runner.name, notice.text);
-        self.record(card.id, EntryType::Salvaged, limits::required_text("notice", text)?).map(drop)
+        self.record_as(
+            Author::relay(),
+            card.id,
+            EntryType::Salvaged,
+            limits::required_text("notice", text)?,
+        )
+        .map(drop)
     }
 }
 

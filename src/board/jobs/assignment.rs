@@ -53,6 +53,7 @@ impl Tx<'_> {
             state: JobState::Claimed,
             not_before: None,
             runner_id: Some(runner.id),
+            claims: job.claims + 1,
             claimed_at: Some(self.now),
             lease_hash: Some(text::digest(&lease_token)),
             lease_until: Some(self.now + lease),

@@ -9,6 +9,9 @@ use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slot
 use crate::model::refusal::Code;
 use crate::model::run::{Job, JobState, Outcome, ParkedReason, Runner};
 
+/// A runner that comes back to its job has lost no attempt, but it may not do so for ever.
+const CLAIMS_MAX: u32 = 10;
+
 impl Tx<'_> {
     /// Notes a claim's arrival, and gives it a job if there is one.
     pub fn claim(&mut self, request: &CheckIn) -> Result<Option<Assignment>> {
@@ -112,7 +115,14 @@ impl Tx<'_> {
             .node(&attempt.node_key)
             .expect("a job's node is in its run's flow")
             .clone();
-        match self.means_for(&node)? {
+        let means = match job.claims {
+            CLAIMS_MAX.. => Err(format!(
+                "{} has begun it {CLAIMS_MAX} times and never finished. It may be what brings that runner down.",
+                runner.name
+            )),
+            _ => self.means_for(&node)?,
+        };
+        match means {
             Ok(means) => {
                 self.assign(progress, Job { claim_seq, ..job }, &node, means, runner).map(Some)
             }

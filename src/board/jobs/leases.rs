@@ -48,7 +48,7 @@ impl Tx<'_> {
             required_version: RUNNER_VERSION,
             latest_runner_version: RUNNER_VERSION,
             want_capabilities: false,
-            harnesses_digest: self.harness_list()?.digest,
+            harnesses_digest: self.harnesses_digest(),
         })
     }
 

@@ -47,35 +47,13 @@ impl Tx<'_> {
 
     pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<Revived> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
-        let name = self.ref_of(card.id);
-        if self.has_an_open_question(&run)? {
-            let message =
-                format!("{name} has asked a question. Run `relay answer {name} \"TEXT\"`.");
-            return refuse(Code::AwaitingAnswer, message);
-        }
-        if !has_stalled(&run) && run.status != RunStatus::Cancelled {
-            let message =
-                format!("The run on {name} is {}, not failed. See `relay why {name}`.", run.status);
-            return refuse(Code::NotFailed, message);
-        }
-        let (head, flow) = self.flow_to_go_on_with(&card)?;
-        if let Some(key) = at.filter(|key| flow.node(key).is_none()) {
-            let hint = text::suggest(key, flow.nodes.iter().map(|node| node.key.as_str()));
-            return refuse(
-                Code::UnknownNode,
-                format!("The flow {} has no node {key:?}. {hint}", head.key),
-            );
-        }
+        let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
         self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
         if run.status == RunStatus::Cancelled {
-            return match Progress::start(self, &mut card, &head, at)? {
-                Some(run) => Ok(revived(run)),
-                None => refuse(
-                    Code::Invalid,
-                    format!("{name} has no tasks. Add them with `relay tasks add`."),
-                ),
-            };
+            return Ok(revived(
+                Progress::start(self, &mut card, &head, at)?.expect("it has tasks"),
+            ));
         }
         let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
         let mut progress = Progress::of(self, &mut card, run)?;
@@ -89,6 +67,51 @@ impl Tx<'_> {
             None => progress.resume(Session::Fresh)?,
         }
         Ok(revived(progress.run))
+    }
+
+    /// Every refusal of a retry, so that `why` can ask before it suggests one.
+    pub(in crate::board) fn check_retry(
+        &self,
+        card: &Card,
+        run: &Run,
+        at: Option<&str>,
+    ) -> Result<(FlowHead, Flow)> {
+        let name = self.ref_of(card.id);
+        if self.has_an_open_question(run)? {
+            let message =
+                format!("{name} has asked a question. Run `relay answer {name} \"TEXT\"`.");
+            return refuse(Code::AwaitingAnswer, message);
+        }
+        if !has_stalled(run) && run.status != RunStatus::Cancelled {
+            let message =
+                format!("The run on {name} is {}, not failed. See `relay why {name}`.", run.status);
+            return refuse(Code::NotFailed, message);
+        }
+        let (head, flow) = self.flow_to_go_on_with(card)?;
+        let keys = || flow.nodes.iter().map(|node| node.key.as_str());
+        if let Some(key) = at.filter(|key| flow.node(key).is_none()) {
+            let hint = text::suggest(key, keys());
+            return refuse(
+                Code::UnknownNode,
+                format!("The flow {} has no node {key:?}. {hint}", head.key),
+            );
+        }
+        // Starting over unasked would run finished nodes again.
+        let goes_on_in_place =
+            at.is_none() && run.status != RunStatus::Cancelled && run.flow_key == head.key;
+        let is_in_mid_fan_out = || {
+            Progress::of(self, &mut card.clone(), run.clone())?
+                .unjoined_region()
+                .map(|region| region.is_some())
+        };
+        if goes_on_in_place && flow.node(&run.current_node).is_none() && !is_in_mid_fan_out()? {
+            let (node, keys) = (&run.current_node, keys().collect::<Vec<_>>().join(", "));
+            let message = format!(
+                "The flow no longer has the node {node}. Run `relay retry {name} --at NODE`, with one of: {keys}."
+            );
+            return refuse(Code::UnknownNode, message);
+        }
+        Ok((head, flow))
     }
 
     /// Counts the task in hand as done, and goes on to the next.
@@ -194,7 +217,20 @@ impl Tx<'_> {
                 return refuse(Code::RunnerUnavailable, message);
             }
         }
+        if self.columns.after(card.stage_id).is_none() {
+            let message = format!(
+                "No column follows {stage}, so {name} could not leave it. See `relay flow {}`.",
+                head.key
+            );
+            return refuse(Code::NoFlow, message);
+        }
         let flow = self.db.flow_version(&head.key, head.version)?;
+        if self.lacks_tasks(card, &flow)? {
+            let message = format!(
+                "The flow works task by task, and {name} has none. Run `relay tasks add {name} --task TITLE BODY`."
+            );
+            return refuse(Code::Invalid, message);
+        }
         Ok((head, flow))
     }
 }

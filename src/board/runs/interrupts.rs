@@ -37,7 +37,12 @@ impl Progress<'_> {
             && let Some(head) =
                 self.tx.db.flows()?.iter().find(|head| head.key == self.run.flow_key)
         {
-            self.move_to_version(head)?;
+            let current = self.tx.db.flow_version(&head.key, head.version)?;
+            if current.node(&self.run.current_node).is_some()
+                && !self.tx.lacks_tasks(self.card, &current)?
+            {
+                self.move_to_version(head)?;
+            }
         }
         self.resume(Session::Resumed)
     }
@@ -99,6 +104,7 @@ impl Progress<'_> {
             self.flow = self.tx.db.flow_version(&head.key, head.version)?;
             (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
             self.run.isolation = head.isolation;
+            self.tx.take_tasks_from_the_plan(self.card, &self.flow)?;
         }
         Ok(())
     }

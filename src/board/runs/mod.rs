@@ -14,8 +14,10 @@ use crate::model::flow::Flow;
 use crate::model::ids::BranchId;
 use crate::model::requests::TaskDraft;
 use crate::model::run::{FlowHead, ParkedReason, Run, RunStatus};
-use crate::model::timeline::{Author, EntryType};
+use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::{limits, text};
+
+const SEND_BACKS_UNATTENDED_MAX: usize = 3;
 
 pub(super) struct Progress<'a> {
     tx: &'a Tx<'a>,
@@ -48,9 +50,17 @@ impl<'a> Progress<'a> {
         }
         card.active_owner = Some(Holder::Ai);
         tx.place(card, head.stage_id, Status::Working)?;
-        if flow.foreach_head().is_some() && !ensure_tasks(tx, card)? {
+        if tx.lacks_tasks(card, &flow)? {
+            let question = format!(
+                "This stage works task by task. Give the card 1 to {} tasks, and then answer.\n\
+                 Headings in its plan such as \"## Task 1: Title\" count as tasks.",
+                limits::TASKS
+            );
+            tx.record_as(Author::relay(), card.id, EntryType::Question, question)?;
+            tx.set_status(card, Status::NeedsInput)?;
             return Ok(None);
         }
+        tx.take_tasks_from_the_plan(card, &flow)?;
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
         let mut progress = Progress { tx, card, run, flow };
@@ -90,6 +100,18 @@ impl<'a> Progress<'a> {
                           stage comes before it. (no_reject_target)";
             return self.fail(reason, detail);
         };
+        // Each lap is a new run, which none of the engine's budgets would ever see.
+        let timeline = self.tx.db.timeline(self.card.id)?;
+        let unattended =
+            timeline.iter().rev().take_while(|entry| entry.author.kind != AuthorType::User);
+        if unattended.filter(|entry| entry.kind == EntryType::ChangesRequested).count()
+            >= SEND_BACKS_UNATTENDED_MAX
+        {
+            let reason = format!(
+                "The card has been sent back {SEND_BACKS_UNATTENDED_MAX} times with no person seeing it. (send_back_limit)"
+            );
+            return self.fail(&reason, detail);
+        }
         self.close(RunStatus::Done)?;
         let note = detail
             .map_or_else(|| format!("The node {node_key} sent the card back."), str::to_owned);
@@ -155,31 +177,32 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// A card with no tasks takes them from its plan, or else asks for them.
-fn ensure_tasks(tx: &Tx, card: &mut Card) -> Result<bool> {
-    if tx.db.task_progress(card.id)?.1 > 0 {
-        return Ok(true);
+impl Tx<'_> {
+    /// Whether the flow loops over tasks, and the card has none, not even as headings in its plan.
+    pub(super) fn lacks_tasks(&self, card: &Card, flow: &Flow) -> Result<bool> {
+        Ok(flow.foreach_head().is_some()
+            && self.db.task_progress(card.id)?.1 == 0
+            && !(1..=limits::TASKS).contains(&self.tasks_in_the_plan(card)?.len()))
     }
-    let found = plan_tasks::tasks(&tx.db.card_text(card.id)?.plan.unwrap_or_default());
-    if (1..=limits::TASKS).contains(&found.len()) {
+
+    fn take_tasks_from_the_plan(&self, card: &Card, flow: &Flow) -> Result<()> {
+        if flow.foreach_head().is_some() && self.db.task_progress(card.id)?.1 == 0 {
+            self.append_tasks(card, self.tasks_in_the_plan(card)?)?;
+        }
+        Ok(())
+    }
+
+    fn tasks_in_the_plan(&self, card: &Card) -> Result<Vec<TaskDraft>> {
         let draft = |(title, body): (String, String)| TaskDraft {
             title: text::first_line(&title, limits::TITLE_CHARS - 1),
             body: Some(body),
             ..TaskDraft::default()
         };
-        tx.append_tasks(card, found.into_iter().map(draft).collect())?;
-        return Ok(true);
+        Ok(plan_tasks::tasks(&self.db.card_text(card.id)?.plan.unwrap_or_default())
+            .into_iter()
+            .map(draft)
+            .collect())
     }
-    let name = tx.ref_of(card.id);
-    let question = format!(
-        "This stage works task by task, and needs 1 to {} tasks. Which are they?\nAdd them with \
-         `relay tasks add {name} --task TITLE BODY`, or as plan headings such as \
-         \"## Task 1: Title\", and then answer.",
-        limits::TASKS
-    );
-    tx.record_as(Author::relay(), card.id, EntryType::Question, question)?;
-    tx.set_status(card, Status::NeedsInput)?;
-    Ok(false)
 }
 
 fn paragraphs<const N: usize>(parts: [Option<&str>; N]) -> Option<String> {

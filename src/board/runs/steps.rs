@@ -38,11 +38,9 @@ impl Progress<'_> {
         let detail =
             last.map(|last| self.tx.db.execution_text(last.id)).transpose()?.and_then(|t| t.detail);
         let failed = last.is_some_and(|last| last.outcome == Some(Outcome::Failed));
-        let task = match last.and_then(|last| last.task_id) {
-            _ if !self.flow.is_in_the_loop(&key) => None,
-            Some(in_hand) => Some(in_hand),
-            None => self.next_task(None)?,
-        };
+        let in_hand = last.and_then(|last| last.task_id);
+        let task =
+            if self.flow.is_in_the_loop(&key) { self.task_or_the_next(in_hand)? } else { None };
         let findings = detail.clone().filter(|_| failed);
         self.enter(&key, Arrival { branch: None, task, findings, prior_detail: detail })
     }
@@ -50,9 +48,10 @@ impl Progress<'_> {
     /// Begins a new visit.
     pub(super) fn enter(&mut self, key: &str, arrival: Arrival) -> Result<()> {
         let node = self.flow.node(key).expect("a valid flow's edges lead to its nodes");
-        let task_id = match arrival.task {
-            None if node.foreach.is_some() => self.next_task(None)?,
-            task => task,
+        let task_id = if node.foreach.is_some() {
+            self.task_or_the_next(arrival.task)?
+        } else {
+            arrival.task
         };
         let mut execution = Execution {
             id: ExecutionId::default(),
@@ -100,10 +99,10 @@ impl Progress<'_> {
         session: Session,
         not_before: Option<Time>,
     ) -> Result<()> {
-        let Some(node) = self.flow.node(&last.node_key) else {
-            let first = self.flow.first_node().to_owned();
-            return self.enter_afresh(&first);
-        };
+        let node = self
+            .flow
+            .node(&last.node_key)
+            .expect("a run moves only to a version that has its node");
         if node.kind.is_control()
             || (last.branch_id.is_none() && self.flow.fan_out_around(&node.key).is_some())
         {
@@ -122,6 +121,11 @@ impl Progress<'_> {
         let is_resumed = session == Session::Resumed;
         let mut next = Execution {
             node_type: node.kind,
+            task_id: if node.foreach.is_some() {
+                self.task_or_the_next(last.task_id)?
+            } else {
+                last.task_id
+            },
             attempt: last.attempt + 1,
             session_id: last.session_id.clone().filter(|_| is_resumed),
             session_spend: if is_resumed { last.session_spend } else { Spend::default() },
@@ -266,6 +270,14 @@ impl Progress<'_> {
         Ok(tasks.iter().find(|task| !task.done && Some(task.id) != in_hand).map(|task| task.id))
     }
 
+    /// The task in hand, unless there is none or it has been removed.
+    fn task_or_the_next(&self, in_hand: Option<TaskId>) -> Result<Option<TaskId>> {
+        match in_hand.map(|id| self.tx.db.task(self.card.id, id)).transpose()?.flatten() {
+            Some(task) => Ok(Some(task.id)),
+            None => self.next_task(None),
+        }
+    }
+
     pub(super) fn check_off(&self, id: TaskId) -> Result<()> {
         if let Some(mut task) = self.tx.db.task(self.card.id, id)? {
             task.done = true;
@@ -295,6 +307,7 @@ impl Progress<'_> {
             llm: self.flow.node(&execution.node_key).and_then(|node| node.llm.clone()),
             not_before,
             runner_id: None,
+            claims: 0,
             claim_seq: None,
             claimed_at: None,
             lease_hash: None,

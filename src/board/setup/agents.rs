@@ -19,14 +19,15 @@ impl Tx<'_> {
     }
 
     pub fn harness_list(&self) -> Result<HarnessList> {
-        let harnesses = self.harnesses()?;
-        Ok(HarnessList {
-            digest: text::digest(serde_json::json!(harnesses).to_string()),
-            harnesses,
-        })
+        Ok(HarnessList { harnesses: self.harnesses()?, digest: self.harnesses_digest() })
     }
 
-    pub fn put_harness(&self, harness: Harness) -> Result<Harness> {
+    /// The build is part of it, since the built-in harnesses are part of the build.
+    pub fn harnesses_digest(&self) -> String {
+        format!("{}-{}", env!("RELAY_BUILD_SECONDS"), self.board.harness_revision)
+    }
+
+    pub fn put_harness(&mut self, harness: Harness) -> Result<Harness> {
         if !flow::is_a_key(&harness.key) {
             return refuse(
                 Code::Invalid,
@@ -34,6 +35,7 @@ impl Tx<'_> {
             );
         }
         self.db.save_harness(&harness)?;
+        self.note_a_change_of_harnesses()?;
         Ok(harness)
     }
 
@@ -53,7 +55,7 @@ impl Tx<'_> {
     }
 
     /// Removing one that replaced a built-in harness brings that back.
-    pub fn remove_harness(&self, key: &str) -> Result<()> {
+    pub fn remove_harness(&mut self, key: &str) -> Result<()> {
         if !self.db.own_harnesses()?.iter().any(|harness| harness.key == key) {
             return refuse(
                 Code::NotFound,
@@ -61,6 +63,7 @@ impl Tx<'_> {
             );
         }
         self.db.delete_harness(key)?;
+        self.note_a_change_of_harnesses()?;
         let harnesses = self.harnesses()?;
         match self
             .agents()?
@@ -92,6 +95,11 @@ impl Tx<'_> {
             return refuse(Code::InUse, message);
         }
         Ok(())
+    }
+
+    fn note_a_change_of_harnesses(&mut self) -> Result<()> {
+        self.board.harness_revision += 1;
+        Ok(self.db.save_board(&self.board)?)
     }
 
     pub(in crate::board) fn choose_agent<'a>(

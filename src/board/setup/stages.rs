@@ -58,15 +58,18 @@ impl Tx<'_> {
             stage.reject_to_id =
                 target.as_ref().map(|name| self.columns.find(name).map(|s| s.id)).transpose()?;
         }
-        if stage.reject_to_id == Some(stage.id) {
-            return refuse(
-                Code::Invalid,
-                format!("{} cannot reject to itself. Name an earlier stage.", stage.name),
-            );
-        }
         self.db.save_stage(&stage)?;
         self.set_sublanes(&stage, patch.sublanes)?;
         self.arrange(stage.id, patch.before.as_ref(), patch.after.as_ref())?;
+        let position = |id| self.columns.get(id).position;
+        if patch.reject_to.is_some()
+            && stage.reject_to_id.is_some_and(|target| position(target) >= position(stage.id))
+        {
+            return refuse(
+                Code::Invalid,
+                format!("{} can reject only to an earlier stage. Name one.", stage.name),
+            );
+        }
         if new_kind.is_some() {
             for mut card in
                 [self.db.cards_in(stage.id, false)?, self.db.cards_in(stage.id, true)?].concat()
@@ -173,7 +176,11 @@ impl Tx<'_> {
             self.db.save_stage(&Stage { position, ..stage })?;
         }
         self.columns = self.db.columns()?;
-        Ok(())
+        // A run that finished in the last column would leave its card there, to be run again.
+        self.stages()
+            .last()
+            .filter(|last| last.kind.is_worked())
+            .map_or(Ok(()), |last| self.check_no_run_is_in(last))
     }
 
     fn free_name(&self, name: &str, owner: Option<StageId>) -> Result<String> {
@@ -187,7 +194,8 @@ impl Tx<'_> {
         }
     }
 
-    fn check_no_flow_works_in(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
+    fn check_no_flow_works_in(&self, stage: &Stage) -> Result<()> {
+        let Stage { id, name, .. } = stage;
         if let Some(flow) = self.db.flows()?.iter().find(|flow| flow.stage_id == *id) {
             let key = &flow.key;
             return refuse(
@@ -195,6 +203,10 @@ impl Tx<'_> {
                 format!("The flow {key} works in {name}. Run `relay flow {key} --delete` first."),
             );
         }
+        self.check_no_run_is_in(stage)
+    }
+
+    fn check_no_run_is_in(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
         for card in self.db.cards_in(*id, false)? {
             if self.db.active_run(card.id)?.is_some() {
                 let card = self.ref_of(card.id);

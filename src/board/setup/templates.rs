@@ -33,7 +33,15 @@ impl Board {
         self.store.write(move |db| {
             let key = template.key.clone().unwrap_or_else(|| DEFAULT_KEY.to_owned());
             let (id, templates, settings) = (random_hex(8), Vec::new(), Settings::default());
-            db.save_board(&BoardInfo { id, name, key, templates, settings, paused: false })?;
+            db.save_board(&BoardInfo {
+                id,
+                name,
+                key,
+                templates,
+                settings,
+                paused: false,
+                harness_revision: 0,
+            })?;
             let mut tx = Tx::begin(db, &files, &Caller::Relay, now)?;
             tx.apply_template(template)?;
             then(&mut tx)
@@ -184,10 +192,16 @@ fn differences(before: &Value, after: &Value) -> Vec<String> {
             match old.iter().find(|other| other[id] == item[id]) {
                 None => lines.push(format!("add the {noun} {}", name(item))),
                 Some(other) if other != item => {
+                    let change = |key: &String| match (&other[key], &item[key]) {
+                        (Value::Array(_) | Value::Object(_), _)
+                        | (_, Value::Array(_) | Value::Object(_)) => key.clone(),
+                        (old, new) => format!("{key} from {old} to {new}"),
+                    };
+                    let changes: Vec<_> = changed_keys(other, item).iter().map(change).collect();
                     lines.push(format!(
                         "change the {noun} {} ({})",
                         name(item),
-                        changed_keys(other, item).join(", ")
+                        changes.join(", ")
                     ));
                 }
                 Some(_) => {}

@@ -1,13 +1,15 @@
 //! The board, a card, and lists of cards and tasks.
 
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
-use super::{age, indent, list, local, table};
+use super::{abridged, age, columns, indent, list, local, table};
 use crate::model::card::{Attachment, Holder, Status, Task};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::text;
-use crate::model::views::{BoardView, CardFace, CardView, Dependency, EntryView, InboxItem};
+use crate::model::timeline::EntryType;
+use crate::model::views::{BoardView, CardFace, CardView, Dependency, EntryView, WaitingCard};
 
-const TITLE_CHARS: usize = 60;
+/// What the ref, stage and state take of a line.
+const BESIDE_A_TITLE: usize = 44;
 
 pub fn board(view: BoardView, includes_done: bool) -> String {
     let mut page = paint(STRONG, &view.board.name);
@@ -50,8 +52,8 @@ pub fn matches(cards: Vec<CardFace>) -> String {
     list(table(rows), "No card matches.")
 }
 
-pub fn inbox(items: Vec<InboxItem>) -> String {
-    let item = |InboxItem { card, why: diagnosis }: &InboxItem| {
+pub fn inbox(items: Vec<WaitingCard>) -> String {
+    let item = |WaitingCard { card, why: diagnosis }: &WaitingCard| {
         let waited = paint(QUIET, format!("{}, for {}", card.stage, age(card.status_since)));
         format!(
             "{}  {}  {waited}\n{}",
@@ -63,9 +65,23 @@ pub fn inbox(items: Vec<InboxItem>) -> String {
     list(items.iter().map(item).collect(), "Nothing needs you.")
 }
 
+pub fn stoppage(WaitingCard { card, why: diagnosis }: WaitingCard) -> String {
+    format!(
+        "{} {} cannot go on. {}\n\n",
+        paint(BAD, "Work has stopped."),
+        card.card_ref,
+        why(&diagnosis)
+    )
+}
+
 pub fn why(diagnosis: &Diagnosis) -> String {
     let fix = diagnosis.fix.as_ref().map(|fix| format!("\n{} {fix}", paint(QUIET, "next:")));
-    format!("{}{}", diagnosis.detail, fix.unwrap_or_default())
+    let last_words = diagnosis.evidence["last_words"].as_array().into_iter().flatten();
+    let rest = last_words.filter_map(|words| Some(words.as_str()?.split_once('\n')?.1.trim()));
+    let rest: String = rest
+        .map(|rest| format!("\n{}", indent(&abridged(rest, "relay card"), 2).trim_end()))
+        .collect();
+    format!("{}{rest}{}", diagnosis.detail, fix.unwrap_or_default())
 }
 
 pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
@@ -149,13 +165,17 @@ fn entry(entry: &EntryView) -> String {
             indent(entry.text(), 4)
         );
     }
-    let (first, rest) = entry.text().split_once('\n').unwrap_or((entry.text(), ""));
+    let ends_in_output = matches!(entry.kind, EntryType::RunFailed | EntryType::RunParked);
+    let text =
+        if ends_in_output { abridged(entry.text(), "relay logs") } else { entry.text().to_owned() };
+    let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
     format!("{when}  {who}: {first}\n{}", indent(rest, 4))
 }
 
 fn title(card: &CardFace) -> String {
     let tag = card.tag.as_ref().map(|tag| paint(QUIET, format!(" #{tag}")));
-    text::first_line(&card.title, TITLE_CHARS) + &tag.unwrap_or_default()
+    text::first_line(&card.title, columns().saturating_sub(BESIDE_A_TITLE).clamp(20, 70))
+        + &tag.unwrap_or_default()
 }
 
 fn state(card: &CardFace) -> String {

@@ -53,6 +53,24 @@ pub fn indent(text: &str, spaces: usize) -> String {
     text.trim_end().lines().map(line).collect()
 }
 
+/// The first line and the last few, which is where a command says why it failed.
+pub fn abridged(output: &str, rest_is_in: &str) -> String {
+    const LAST_LINES: usize = 12;
+    let lines: Vec<_> = output.lines().collect();
+    match lines.len().saturating_sub(LAST_LINES + 1) {
+        0 | 1 => output.to_owned(),
+        more => {
+            let note = style::paint(style::QUIET, format!("… {more} more lines: {rest_is_in}"));
+            format!("{}\n{note}\n{}", lines[0], lines[1 + more..].join("\n"))
+        }
+    }
+}
+
+/// How wide a line may be without wrapping.
+pub fn columns() -> usize {
+    rustix::termios::tcgetwinsize(std::io::stdout()).map_or(120, |size| size.ws_col.into())
+}
+
 pub fn span(length: Duration) -> String {
     match length.as_secs() {
         0..10 => format!("{:.1}s", length.as_secs_f64()),

@@ -1,7 +1,7 @@
 //! Runs, diffs, runners and the queue.
 
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, paint};
-use super::{age, indent, list, local, span, table};
+use super::{abridged, age, indent, list, local, span, table};
 use crate::model::flow::NodeType;
 use crate::model::protocol::Change;
 use crate::model::run::Outcome;
@@ -30,7 +30,12 @@ fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
         [attempt_name(attempt), outcome(attempt), took.unwrap_or_default(), spend(attempt)]
     }));
     for (attempt, row) in attempts.iter().zip(rows) {
-        page += &format!("  {row}\n{}", indent(attempt.detail.as_deref().unwrap_or_default(), 6));
+        let detail = attempt.detail.clone().unwrap_or_default();
+        let is_output = matches!(attempt.node_type, NodeType::Shell | NodeType::Gate);
+        page += &format!(
+            "  {row}\n{}",
+            indent(&if is_output { abridged(&detail, "relay logs") } else { detail }, 6)
+        );
     }
     page
 }

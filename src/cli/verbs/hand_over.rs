@@ -102,7 +102,14 @@ impl Verb {
             Verb::Status { card, status } => {
                 let card = card.patch(client, &json!({"status": status}))?;
                 return report(client, output, card, |card| {
-                    format!("{} is now {}.", card.card_ref, card.status)
+                    let reason = (card.status != status)
+                        .then(|| format!(", since a card in {} cannot be {status}", card.stage));
+                    format!(
+                        "{} is now {}{}.",
+                        card.card_ref,
+                        card.status,
+                        reason.unwrap_or_default()
+                    )
                 });
             }
             Verb::Own(card) => (card.patch(client, &json!({"owners": ["agent"]}))?, "Handed over"),

@@ -18,11 +18,10 @@ use clap::{Args, Command, Subcommand};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::output::Output;
+use super::output::{Output, for_a_terminal};
 use super::{connect, show};
 use crate::client::{Client, segment};
 use crate::model::diagnosis::Diagnosis;
-use crate::model::text;
 use crate::model::views::CardFace;
 
 #[derive(Subcommand)]
@@ -105,11 +104,7 @@ impl Card {
 
 /// The event has happened whether or not this can be had.
 fn diagnosis(client: &Client, card_ref: &str) -> Option<Diagnosis> {
-    let mut diagnosis: Diagnosis =
-        client.get(&format!("/cards/{}/diagnosis", segment(card_ref))).ok()?;
-    (diagnosis.detail, diagnosis.fix) =
-        (text::printable(&diagnosis.detail), diagnosis.fix.as_deref().map(text::printable));
-    Some(diagnosis)
+    for_a_terminal(client.get(&format!("/cards/{}/diagnosis", segment(card_ref))).ok()?).ok()
 }
 
 /// Says what was done to a card and, if that leaves it waiting, on what.
@@ -120,7 +115,8 @@ fn report(
     sentence: impl FnOnce(&CardFace) -> String,
 ) -> Result<()> {
     output.show(card, |card: CardFace| {
-        let waits = diagnosis(client, &card.card_ref).filter(|diagnosis| diagnosis.fix.is_some());
+        let waits = diagnosis(client, &card.card_ref)
+            .filter(|diagnosis| diagnosis.fix.is_some() || (card.done && card.git_sha.is_some()));
         sentence(&card)
             + &waits
                 .map(|diagnosis| format!("\n{}", show::cards::why(&diagnosis)))

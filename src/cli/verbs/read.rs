@@ -109,10 +109,16 @@ pub enum Verb {
 impl Verb {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         let get = |path: &str| -> Result<Value> { Ok(connect()?.get(path)?) };
+        let stoppage = || {
+            get("/stoppage")
+                .and_then(output::for_a_terminal)
+                .map(show::cards::stoppage)
+                .unwrap_or_default()
+        };
         match self {
             Verb::Board { done } => output
                 .show(get(&format!("/board?include_done={}", u8::from(done)))?, |view| {
-                    show::cards::board(view, done)
+                    stoppage() + &show::cards::board(view, done)
                 }),
             Verb::Card(card) => {
                 let client = connect()?;
@@ -128,7 +134,9 @@ impl Verb {
                 );
                 output.show(get(&format!("/cards?{query}"))?, show::cards::matches)
             }
-            Verb::Inbox => output.show(get("/inbox")?, show::cards::inbox),
+            Verb::Inbox => {
+                output.show(get("/inbox")?, |items| stoppage() + &show::cards::inbox(items))
+            }
             Verb::Why(card) => {
                 output.show(get(&card.path("/diagnosis"))?, |diagnosis: Diagnosis| {
                     format!(

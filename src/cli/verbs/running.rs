@@ -33,9 +33,9 @@ pub enum Verb {
         /// An ignored file to copy into each new worktree; may be repeated
         #[arg(long, value_name = "PATH")]
         copy: Vec<String>,
-        /// The address to listen on
-        #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN", default_value = DEFAULT_LISTEN)]
-        listen: String,
+        /// The address to listen on [default: the last one, or 127.0.0.1:7878]
+        #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN")]
+        listen: Option<String>,
         /// Where the board is kept [default: under your data directory]
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,

@@ -2,6 +2,7 @@
 
 mod graph;
 mod read;
+mod schema;
 mod validate;
 
 use std::num::NonZeroU32;
@@ -24,7 +25,7 @@ const TIMEOUT_MINUTES: f64 = 120.0;
 
 /// A flow, in the canonical form that it is stored in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields, extend("patternProperties" = {r"^(\$schema|derived|problem)$": {}}))]
+#[schemars(deny_unknown_fields, transform = schema::allow_null, extend("patternProperties" = {r"^(\$schema|derived|problem)$": {}}))]
 pub struct Flow {
     pub key: String,
     /// When given, a push is refused unless this is still the current version.
@@ -37,19 +38,20 @@ pub struct Flow {
     /// A run waits for its own runner, and never moves to another.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: bool,
+    #[schemars(schema_with = "schema::trigger")]
     pub trigger: Trigger,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
     /// The stage that the flow works in.
     pub stage: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields)]
+#[schemars(deny_unknown_fields, transform = schema::allow_null)]
 pub struct Node {
     pub key: String,
     #[serde(rename = "type")]
@@ -75,6 +77,7 @@ pub struct Node {
     #[schemars(with = "Option<String>")]
     pub retry_backoff: Option<Wait>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("exclusiveMinimum" = 0))]
     pub timeout_minutes: Option<serde_json::Number>,
     /// Makes this node the head of a loop over the card's tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -96,7 +99,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields)]
+#[schemars(deny_unknown_fields, transform = schema::allow_null)]
 pub struct Edge {
     /// A node, or `start`.
     pub from: String,
@@ -136,6 +139,7 @@ vocabulary! {
 }
 
 vocabulary! {
+    #[schemars(transform = schema::also("card.sub_tasks"))]
     Collection { #[serde(alias = "card.sub_tasks")] Tasks = "card.tasks" }
 }
 
@@ -144,6 +148,7 @@ vocabulary! {
 }
 
 vocabulary! {
+    #[schemars(transform = schema::also("sub_tasks"))]
     CardField {
         Description = "description",
         Spec = "spec",

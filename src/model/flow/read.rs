@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Edge, Flow, Node, NodeType, Trigger, validate};
 use crate::model::document::{Fields, Problems};
-use crate::model::limits;
+use crate::model::{builtin, limits};
 
 impl Flow {
     pub fn read(document: &Value) -> Result<Flow, Problems> {
@@ -73,7 +73,7 @@ fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
     let node = Node {
         key,
         kind,
-        run: text("run").map(canonical),
+        run: text("run").map(|run| builtin::prompts(&run).unwrap_or_else(|| canonical(run))),
         llm: text("llm"),
         model: text("model"),
         effort: text("effort"),

@@ -21,13 +21,22 @@ pub fn check(flow: &Flow, flawed: &Flawed, problems: &mut Problems) {
     if !is_a_key(&flow.key) {
         problems.add("key", key_rule(&flow.key));
     }
-    for (index, node) in flow.nodes.iter().enumerate().filter(|(index, _)| !flawed.nodes[*index]) {
-        for message in node_problems(flow, index, node) {
+    for (index, node) in flow.nodes.iter().enumerate() {
+        let of_its_settings = (!flawed.nodes[index]).then(|| node_problems(flow, index, node));
+        for message in key_problems(flow, index, &node.key)
+            .into_iter()
+            .chain(of_its_settings.into_iter().flatten())
+        {
             problems.add(format!("nodes[{index}]"), message);
         }
     }
-    for (index, edge) in flow.edges.iter().enumerate().filter(|(index, _)| !flawed.edges[*index]) {
-        for message in edge_problems(flow, index, edge) {
+    for (index, edge) in flow.edges.iter().enumerate() {
+        let ends = [
+            dangling(flow, &edge.from, &[START]),
+            dangling(flow, &edge.to, &[DONE, NEEDS_INPUT, SEND_BACK]),
+        ];
+        let of_its_settings = (!flawed.edges[index]).then(|| edge_problems(flow, index, edge));
+        for message in ends.into_iter().flatten().chain(of_its_settings.into_iter().flatten()) {
             problems.add(format!("edges[{index}]"), message);
         }
     }
@@ -44,11 +53,11 @@ fn key_rule(key: &str) -> String {
     format!("{key:?} cannot be a key. Use letters, digits, `_` and `-`.")
 }
 
-fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
-    let (key, kind, earlier) = (&node.key, node.kind, &flow.nodes[..index]);
-    let minutes = node.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
-    let names_an_agent =
-        [&node.llm, &node.model, &node.effort, &node.agent].iter().any(|name| name.is_some());
+fn key_problems(flow: &Flow, index: usize, key: &String) -> Vec<String> {
+    if key.is_empty() {
+        return vec!["A node needs a key.".to_owned()];
+    }
+    let earlier = &flow.nodes[..index];
     broken([
         (!is_a_key(key), key_rule(key)),
         (
@@ -59,6 +68,21 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
             earlier.iter().any(|other| other.key == *key),
             format!("An earlier node is also called {key:?}. Rename one."),
         ),
+    ])
+}
+
+fn dangling(flow: &Flow, key: &str, ends: &[&'static str]) -> Option<String> {
+    let keys = flow.nodes.iter().map(|node| node.key.as_str()).chain(ends.iter().copied());
+    let is_known = keys.clone().any(|known| known == key);
+    (!is_known).then(|| format!("There is no node {key:?}. {}", text::suggest(key, keys)))
+}
+
+fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
+    let (key, kind, earlier) = (&node.key, node.kind, &flow.nodes[..index]);
+    let minutes = node.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
+    let names_an_agent =
+        [&node.llm, &node.model, &node.effort, &node.agent].iter().any(|name| name.is_some());
+    broken([
         (
             matches!(kind, NodeType::Agent | NodeType::Shell) && node.run.is_none(),
             format!("The {kind} node {key:?} has nothing to run. Add \"run\"."),
@@ -94,13 +118,6 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
 
 fn edge_problems(flow: &Flow, index: usize, edge: &Edge) -> Vec<String> {
     let (from, to) = (edge.from.as_str(), edge.to.as_str());
-    let dangling = |key: &str, ends: &[&'static str]| {
-        if flow.node(key).is_some() || ends.contains(&key) {
-            return (false, String::new());
-        }
-        let keys = flow.nodes.iter().map(|node| node.key.as_str()).chain(ends.iter().copied());
-        (true, format!("There is no node {key:?}. {}", text::suggest(key, keys)))
-    };
     let fans_out = flow.node(from).is_some_and(|node| node.kind == NodeType::FanOut);
     let always_taken = from == START || fans_out;
     let twin = flow.edges[..index].iter().position(|other| {
@@ -108,8 +125,6 @@ fn edge_problems(flow: &Flow, index: usize, edge: &Edge) -> Vec<String> {
             && (!always_taken || other.to == to)
     });
     broken([
-        dangling(from, &[START]),
-        dangling(to, &[DONE, NEEDS_INPUT, SEND_BACK]),
         (
             always_taken && (edge.on.is_some() || edge.when.is_some()),
             format!("An edge from {from:?} is always taken. Remove \"on\" and \"when\"."),

@@ -16,6 +16,7 @@ pub const ROUTES: &[Route] = &[
     route("GET", web::STYLESHEET_PATH, Public, |_| {
         Ok(Answer::bytes("text/css", web::STYLESHEET.into()).into())
     }),
+    route("GET", "/", Public, |call| Ok(Answer::page(web::front(call.public_url)).into())),
     route("GET", "/join/{token}", Public, show_link),
     route("POST", "/api/sign-in", Public, sign_in),
     route("GET", "/api/me", Read, |call| call.read(|tx| Ok(tx.identity()))),

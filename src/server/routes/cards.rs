@@ -17,6 +17,7 @@ const WAIT_MAX_S: u64 = 60;
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/board", Read, board),
     route("GET", "/api/inbox", Read, |call| call.read(|tx| tx.inbox())),
+    route("GET", "/api/stoppage", Read, |call| call.read(|tx| tx.stoppage())),
     route("GET", "/api/cards", Read, list),
     route("POST", "/api/cards", Contribute, create),
     route("GET", "/api/cards/{ref}", Read, show),

@@ -54,7 +54,7 @@ fn heartbeat(call: &Call) -> Result<Reply> {
             Answer::bare(call.board.read(call.caller, |tx| tx.heartbeat_reply(&request))?).into()
         );
     }
-    Ok(Reply::Later(Wait::up_to(hold, ARevocation(request))))
+    Ok(Reply::Later(Wait::up_to(hold, News(request))))
 }
 
 fn outcome(call: &Call) -> Result<Reply> {
@@ -105,11 +105,13 @@ impl Awaited for AJob {
     }
 }
 
-struct ARevocation(Arc<CheckIn>);
+struct News(Arc<CheckIn>);
 
-impl Awaited for ARevocation {
+impl Awaited for News {
     fn is_ready(&self, tx: &Tx) -> Result<bool> {
-        Ok(!tx.jobs_to_stop(&self.0)?.is_empty())
+        let has_old_harnesses =
+            self.0.harnesses_digest.as_ref().is_some_and(|digest| *digest != tx.harnesses_digest());
+        Ok(has_old_harnesses || !tx.jobs_to_stop(&self.0)?.is_empty())
     }
 
     fn answer(&self, board: &Board, caller: &Caller, _: bool) -> Result<Option<Answer>> {

@@ -18,6 +18,7 @@ record!(Job {
     llm,
     not_before,
     runner_id,
+    claims,
     claim_seq,
     claimed_at,
     lease_hash,

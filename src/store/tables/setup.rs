@@ -11,7 +11,7 @@ use crate::store::columns::Json;
 use crate::store::db::{record, sql};
 use crate::store::{Db, Result};
 
-record!(BoardInfo { id, name, key, paused; json: templates, settings });
+record!(BoardInfo { id, name, key, paused, harness_revision; json: templates, settings });
 record!(Stage {
     id,
     name,

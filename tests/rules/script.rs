@@ -1,0 +1,412 @@
+//! A line is `[CARD:] [@RUNNER] action [=> fact; fact]`, about card 1 and runner `a` by default.
+//! After each action the reaper and the scheduler have their turn.
+//!
+//! A fact is `name=value`, `name~part`, `name!~part`, or `!code` for a refusal. `Script::fact` has
+//! the names, and `Script::act` the actions. `NODE OUTCOME [+flag…] [detail]` claims and reports.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use relay::board::{Error, Result};
+use relay::model::flow::Flow;
+use relay::model::ids::TaskId;
+use relay::model::protocol::{Assignment, CheckIn, RUNNER_VERSION};
+use relay::model::stage::StageName;
+use relay::model::template::Template;
+use relay::model::time::Wait;
+use serde_json::{Value, json};
+
+use crate::support::world::{World, request};
+use crate::support::{flow, loose_json, template_with};
+
+struct Script {
+    world: World,
+    runners: BTreeMap<String, Runner>,
+    card: String,
+    runner: String,
+    last_claim: Option<Assignment>,
+    last_reply: Value,
+    /// Numbers claims, commits and details, so that no two are alike by accident.
+    serial: i64,
+}
+
+#[derive(Default)]
+struct Runner {
+    slots: u32,
+    harnesses: Option<Vec<String>>,
+    holds: Vec<Assignment>,
+    is_silent: bool,
+}
+
+pub fn run(template: &Value, lines: &str) {
+    let (world, runners) = (World::new(template), BTreeMap::new());
+    let (card, runner) = Default::default();
+    let mut script = Script {
+        world,
+        runners,
+        card,
+        runner,
+        last_claim: None,
+        last_reply: Value::Null,
+        serial: 0,
+    };
+    for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let (action, facts) = line.split_once("=>").unwrap_or((line, ""));
+        let mut words: Vec<_> = action.split_whitespace().collect();
+        let mut take = |strip: fn(&str) -> Option<&str>, default: &str| {
+            words
+                .first()
+                .copied()
+                .and_then(strip)
+                .inspect(|_| words = words[1..].to_vec())
+                .unwrap_or(default)
+                .to_owned()
+        };
+        script.card = take(|word| word.strip_suffix(':'), "1");
+        script.runner = take(|word| word.strip_prefix('@'), "a");
+        let refusal = script.act(&words).err().map(Error::into_refusal);
+        script.world.tick();
+
+        let (refusals, facts): (Vec<_>, _) = facts
+            .split(';')
+            .map(str::trim)
+            .filter(|fact| !fact.is_empty())
+            .partition(|fact| fact.starts_with('!'));
+        assert_eq!(
+            refusal.as_ref().map(|refusal| format!("!{}", refusal.code)).as_deref(),
+            refusals.first().copied(),
+            "{line}\n{refusal:?}"
+        );
+        for fact in facts {
+            let (name, test) = fact.split_at(fact.find(['=', '~', '!']).unwrap());
+            let actual = script.fact(name);
+            let holds = match (test.strip_prefix("!~"), test.strip_prefix('~')) {
+                (Some(part), _) => !actual.contains(part),
+                (_, Some(part)) => actual.contains(part),
+                _ => actual == test[1..],
+            };
+            assert!(holds, "{line}\nbut {name} is: {actual}");
+        }
+    }
+}
+
+impl Script {
+    fn act(&mut self, words: &[&str]) -> Result<()> {
+        self.serial += 1;
+        let Some((&verb, rest)) = words.split_first() else { return Ok(()) };
+        let (card, text) = (self.card.clone(), rest.join(" "));
+        let given = Some(text.clone()).filter(|text| !text.is_empty());
+        let named = |name: &str| StageName::Name(name.to_owned());
+        let world = &self.world;
+        let patch = |patch: Value| {
+            let card = card.clone();
+            world.as_person(move |tx| tx.edit_card(&card, request(patch)).map(drop))
+        };
+        macro_rules! person {
+            (|$tx:ident| $event:expr) => {{
+                let reply = world.as_person(move |$tx| $event.map(|reply| json!(reply)));
+                reply.map(|reply| self.last_reply = reply)
+            }};
+        }
+        match verb {
+            "new" => person!(|tx| tx.create_card(
+                request(json!({"title": "A card", "stage": given.unwrap_or("Next up".into())})),
+                None
+            )),
+            "move" => person!(|tx| tx.move_card(&card, &request(json!({"stage": text})))),
+            "top" => {
+                person!(|tx| tx.move_card(&card, &request(json!({"stage": text, "position": 0}))))
+            }
+            "patch" => patch(loose_json(&text)),
+            "take" => patch(json!({"owners": ["user:1"]})),
+            "own" => patch(json!({"owners": ["agent"]})),
+            "release" => patch(json!({"owners": []})),
+            "tasks" => patch(
+                json!({"sub_tasks": rest.iter().map(|title| json!({"title": title})).collect::<Vec<_>>()}),
+            ),
+            "check" | "uncheck" => {
+                let done = verb == "check";
+                person!(|tx| tx.check_task(&card, TaskId(text.parse().unwrap()), done))
+            }
+            "comment" => person!(|tx| tx.comment(&card, text, None)),
+            "ask" => person!(|tx| tx.ask(&card, request(json!({"question": "Well?"})))),
+            "answer" => person!(|tx| tx.answer(&card, given.unwrap_or("Yes".into()))),
+            "approve" => person!(|tx| tx.approve(&card, &request(json!({"git_sha": given})))),
+            "reject" => person!(|tx| tx
+                .reject(&card, request(loose_json(&given.unwrap_or("{note: 'Not yet'}".into()))))),
+            "retry" => person!(|tx| tx.retry(&card, given.as_deref())),
+            "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),
+            "advance" => person!(|tx| tx.advance(&card)),
+            "archive" => person!(|tx| tx.archive(&card)),
+            "restore" => person!(|tx| tx.restore(&card)),
+            "restart-stalled" => person!(|tx| tx.restart_stalled()),
+            "pause" | "resume" => {
+                let paused = verb == "pause";
+                person!(|tx| tx.set_paused(paused))
+            }
+            "settings" => person!(|tx| tx.change_settings(&request(loose_json(&text)))),
+            "add-stage" => person!(|tx| tx.add_stage(request(loose_json(&text)))),
+            "edit-stage" => {
+                let (stage, changes) = text.split_at(text.find('{').unwrap());
+                let (stage, changes) = (named(stage), loose_json(changes));
+                person!(|tx| tx.edit_stage(&stage, request(changes)))
+            }
+            "push" => {
+                let (key, graph) = text.split_once(' ').unwrap();
+                let (nodes, edges) = graph.split_once('|').unwrap();
+                let flow = Flow { key: key.to_owned(), ..Flow::read(&flow(nodes, edges)).unwrap() };
+                person!(|tx| tx.push_flow(&flow.key.clone(), flow))
+            }
+            "disable" => person!(
+                |tx| tx.push_flow(&text, Flow { enabled: Some(false), ..tx.flow(&text)?.flow })
+            ),
+            "delete-flow" => person!(|tx| tx.remove_flow(&text)),
+            "apply" => world
+                .board()
+                .apply_template(&world.person, built_in(&text), false)
+                .map(|changes| self.last_reply = json!(changes)),
+            "restart-daemon" => {
+                self.world.restart();
+                Ok(())
+            }
+            "wait" | "downtime" => self.pass(Wait::try_from(text).unwrap().0, verb == "wait"),
+            _ => self.act_as_a_runner(verb, rest),
+        }
+    }
+
+    fn act_as_a_runner(&mut self, verb: &str, rest: &[&str]) -> Result<()> {
+        let runner = self.runners.entry(self.runner.clone()).or_default();
+        match (verb, rest) {
+            ("runner", [slots, harnesses @ ..]) => {
+                runner.slots = slots.parse().unwrap();
+                runner.harnesses = (!harnesses.is_empty())
+                    .then(|| harnesses.iter().map(ToString::to_string).collect());
+                self.beat(&self.runner.clone())
+            }
+            ("offers", [slots]) => {
+                runner.slots = slots.parse().unwrap();
+                self.claim()
+            }
+            ("falls", ["silent"]) => {
+                runner.is_silent = true;
+                Ok(())
+            }
+            ("beat", []) => self.beat(&self.runner.clone()),
+            ("forgets", []) => {
+                runner.holds.clear();
+                self.beat(&self.runner.clone())
+            }
+            ("claim", []) => self.claim(),
+            (node, ["asks"]) => {
+                let (job, card) = (self.hold(node)?, self.card.clone());
+                let agent = self.world.board().authenticate(&job.job_token)?;
+                self.world.board().write(&agent, move |tx| {
+                    tx.ask(&card, request(json!({"question": "Which one?"}))).map(drop)
+                })
+            }
+            (node, [outcome, more @ ..]) => self.report(node, outcome, more),
+            _ => panic!("no such action: {verb} {rest:?}"),
+        }
+    }
+
+    fn report(&mut self, node: &str, outcome: &str, more: &[&str]) -> Result<()> {
+        let job = self.hold(node)?;
+        let (flags, words): (Vec<&str>, Vec<&str>) =
+            more.iter().partition(|word| word.starts_with('+'));
+        let detail = if words.is_empty() {
+            format!("Detail number {}", self.serial)
+        } else {
+            words.join(" ")
+        };
+        let commit = if flags.contains(&"+commit") {
+            Some(format!("{:040x}", self.serial))
+        } else {
+            job.git_sha.clone()
+        };
+        let report = json!({
+            "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,
+            "no_changes": flags.contains(&"+no_changes"),
+            "session_id": job.resume_session.unwrap_or_else(|| format!("session of {node}")),
+            "resume_at": match () {
+                () if flags.contains(&"+resume_in_1m") => json!(self.world.board().now() + Duration::from_secs(60)),
+                () => json!(flags.contains(&"+resume_soonish").then_some("soonish")),
+            },
+        });
+        if !flags.contains(&"+reply_lost") {
+            self.runners.get_mut(&self.runner).unwrap().holds.retain(|held| held.id != job.id);
+        }
+        self.last_reply =
+            json!(self.world.as_runner(move |tx| tx.report(&job.id, request(report)))?);
+        Ok(())
+    }
+
+    fn hold(&mut self, node: &str) -> Result<Assignment> {
+        loop {
+            let card = format!("RLY-{}", self.card);
+            if let Some(job) = self.runners[&self.runner]
+                .holds
+                .iter()
+                .find(|job| job.node_id == node && job.card_ref == card)
+            {
+                return Ok(job.clone());
+            }
+            self.claim()?;
+            assert!(
+                self.last_claim.is_some(),
+                "{node} cannot be claimed: {} / {}",
+                self.fact("jobs"),
+                self.fact("because")
+            );
+        }
+    }
+
+    fn claim(&mut self) -> Result<()> {
+        let mut check_in = self.check_in(&self.runner.clone());
+        let holds = &mut self.runners.get_mut(&self.runner).unwrap().holds;
+        let used = relay::model::protocol::slots_used(
+            holds.iter().map(|job| (job.isolation, &job.card_ref)),
+        );
+        check_in.capacity = relay::model::protocol::Capacity::from_fn(|class| {
+            check_in.capacity.of(class).saturating_sub(used.of(class))
+        });
+        self.last_claim = self.world.as_runner(move |tx| tx.claim(&check_in))?;
+        holds.extend(self.last_claim.clone());
+        Ok(())
+    }
+
+    fn beat(&mut self, name: &str) -> Result<()> {
+        let check_in = self.check_in(name);
+        self.last_reply = json!(self.world.as_runner(move |tx| {
+            tx.heartbeat(&check_in).and_then(|()| tx.heartbeat_reply(&check_in))
+        })?);
+        Ok(())
+    }
+
+    fn check_in(&mut self, name: &str) -> CheckIn {
+        self.serial += 1;
+        let runner = self.runners.get_mut(name).unwrap();
+        runner.is_silent = false;
+        request(json!({
+            "runner": {"name": name, "version": RUNNER_VERSION}, "claim_seq": self.serial, "harnesses": runner.harnesses,
+            "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},
+            "running": runner.holds.iter().map(|job| &job.id).collect::<Vec<_>>(),
+            "sessions": runner.holds.iter().map(|job| (&job.id, format!("session of {}", job.node_id))).collect::<BTreeMap<_, _>>(),
+            "held": [{"ref": "RLY-1", "state": "bound"}],
+        }))
+    }
+
+    fn pass(&mut self, mut left: Duration, daemon_is_up: bool) -> Result<()> {
+        if !daemon_is_up {
+            self.world.pass(left);
+            self.world.restart();
+            return Ok(());
+        }
+        while !left.is_zero() {
+            let step = left.min(Duration::from_secs(15));
+            left -= step;
+            self.world.pass(step);
+            let heard: Vec<_> = self
+                .runners
+                .iter()
+                .filter(|(_, runner)| !runner.is_silent)
+                .map(|(name, _)| name.clone())
+                .collect();
+            heard.iter().try_for_each(|name| self.beat(name))?;
+            self.world.tick();
+        }
+        Ok(())
+    }
+
+    fn fact(&self, name: &str) -> String {
+        let word = |value: &Value| {
+            value.as_str().map_or_else(
+                || if value.is_null() { "none".to_owned() } else { value.to_string() },
+                str::to_owned,
+            )
+        };
+        let all = |list: &Value, each: &dyn Fn(&Value) -> Option<String>| {
+            list.as_array().into_iter().flatten().filter_map(each).collect::<Vec<_>>().join(", ")
+        };
+        let claim = json!(self.last_claim);
+        match name {
+            "claimed" if claim.is_null() => return "none".to_owned(),
+            "claimed" => return format!("{} {}", word(&claim["ref"]), word(&claim["node_id"])),
+            "session" => return word(&claim["resume_session"]),
+            "model" | "effort" | "run_text" => return word(&claim[name.trim_end_matches("_text")]),
+            "harness" => return word(&claim["harness"]["key"]),
+            "findings" | "prior_detail" | "guidance" | "discussion" | "task" | "task_body" => {
+                return word(&claim["vars"][name]);
+            }
+            "stoppage" => return self.world.read(|tx| Ok(word(&json!(tx.stoppage()?)["ref"]))),
+            "reply" => return self.last_reply.to_string(),
+            "stages" => {
+                return self
+                    .world
+                    .read(|tx| Ok(all(&json!(tx.stages()), &|stage| Some(word(&stage["name"])))));
+            }
+            "inbox" => {
+                return self
+                    .world
+                    .read(|tx| Ok(all(&json!(tx.inbox()?), &|card| Some(word(&card["id"])))));
+            }
+            "queue" => {
+                return self
+                    .world
+                    .read(|tx| Ok(all(&json!(tx.queue()?), &|job| Some(word(&job["ref"])))));
+            }
+            _ => {}
+        }
+        let [card, runs, why] = self.world.read(|tx| {
+            Ok([
+                json!(tx.card_view(&self.card)?),
+                json!(tx.runs(&self.card)?),
+                json!(tx.diagnose(&self.card)?),
+            ])
+        });
+        let (run, attempts) = (&runs[0], &runs[0]["node_executions"]);
+        match name {
+            "at" => format!("{} {}", word(&card["stage"]), word(&card["status"])),
+            "run" => format!("{} {}", word(&run["status"]), word(&run["parked_reason"]))
+                .trim_end_matches(" none")
+                .to_owned(),
+            "runs" => runs.as_array().unwrap().len().to_string(),
+            "jobs" => all(attempts, &|e| {
+                e["finished_at"]
+                    .is_null()
+                    .then(|| format!("{} {}.{}", word(&e["node_key"]), e["visit"], e["attempt"]))
+            }),
+            "history" => all(attempts, &|e| {
+                (!e["finished_at"].is_null())
+                    .then(|| format!("{} {}", word(&e["node_key"]), word(&e["outcome"])))
+            }),
+            "details" => all(attempts, &|e| Some(word(&e["detail"]))),
+            "failure" => word(&run["failure_detail"]),
+            "version" => word(&run["flow_version"]),
+            "ticks" => all(&card["sub_tasks"], &|task| {
+                Some(if task["done"] == true { "x" } else { "-" }.to_owned())
+            })
+            .replace(", ", ""),
+            "timeline" => card["timeline"].to_string(),
+            "why" => word(&why["verdict"]),
+            "because" => word(&why["detail"]),
+            "fix" => word(&why["fix"]),
+            field => word(card.get(field).unwrap_or_else(|| panic!("no such fact: {field}"))),
+        }
+    }
+}
+
+fn built_in(name: &str) -> Template {
+    relay::model::builtin::template(name).unwrap()
+}
+
+pub fn simple() -> Value {
+    let mut template = json!(built_in("simple"));
+    template["settings"]["verify_command"] = json!("make test");
+    template
+}
+
+pub fn shared((nodes, edges): super::Graph) -> Value {
+    let mut flow = flow(nodes, edges);
+    flow["isolation"] = json!("shared_clean");
+    template_with(flow)
+}

@@ -1,0 +1,169 @@
+//! People: first doing anything at all, and later just what `why` tells them to.
+
+use relay::board::{Result, Tx};
+use relay::model::diagnosis::Verdict;
+use relay::model::flow::Flow;
+use relay::model::stage::StageName;
+use serde_json::{Value, json};
+
+use super::runners::expect_no_fault;
+use super::{Simulation, boards};
+use crate::support::world::request;
+
+const CARDS_MAX: usize = 6;
+
+impl Simulation {
+    pub(super) fn a_person_acts(&mut self) {
+        let cards = self.checker.cards();
+        let stages = self.world.read(|tx| Ok(tx.stages().to_vec()));
+        let stage = self.rng.choice(&stages).unwrap().name.clone();
+        if cards < 2 || (cards < CARDS_MAX && self.rng.u8(0..3) == 0) {
+            let tasks: Vec<_> =
+                (0..self.rng.usize(0..3)).map(|_| json!({"title": "A task"})).collect();
+            return self.act("create", move |tx| {
+                let card =
+                    tx.create_card(request(json!({"title": "A card", "stage": "Next up"})), None)?;
+                tx.add_tasks(&card.face.card_ref, request(json!(tasks)))
+            });
+        }
+        let (card, other) =
+            (self.rng.usize(1..=cards).to_string(), self.rng.usize(1..=cards).to_string());
+        let (node, coin, roll) =
+            (format!("n{}", self.rng.u8(0..4)), self.rng.bool(), self.rng.u8(0..30));
+        match roll {
+            0..12 => drop(self.help(&card)),
+            12 => self.on(&card, "move", move |tx, card| {
+                tx.move_card(card, &request(json!({"stage": stage, "position": 0})))
+            }),
+            13 | 14 => self.patch(&card, json!({"owners": ["user:1"]})),
+            15 => self.patch(&card, json!({"owners": []})),
+            16 => self.patch(&card, json!({"depends_on": [other]})),
+            17 => self.patch(&card, json!({"sub_tasks": [{"title": "Another", "done": coin}]})),
+            18 => {
+                let status = self.rng.choice(relay::model::card::Status::WORDS);
+                self.patch(&card, json!({"status": status}))
+            }
+            19 | 20 => self.on(&card, "cancel", move |tx, card| {
+                tx.cancel(card, None)?;
+                if coin { tx.retry(card, None).map(drop) } else { Ok(()) }
+            }),
+            21 => self.on(&card, "retry at", move |tx, card| tx.retry(card, Some(&node))),
+            22 => self.on(&card, "advance", |tx, card| tx.advance(card)),
+            23 => {
+                self.on(&card, "reject", |tx, card| tx.reject(card, request(json!({"note": "No"}))))
+            }
+            24 => self
+                .on(&card, "ask", |tx, card| tx.ask(card, request(json!({"question": "Well?"})))),
+            25 => self.on(
+                &card,
+                "archive",
+                move |tx, card| if coin { tx.archive(card) } else { tx.restore(card) },
+            ),
+            26 => self.act("restart stalled", |tx| tx.restart_stalled()),
+            27 => self.act("pause or resume", move |tx| tx.set_paused(coin && !tx.info().paused)),
+            28 => {
+                let limit = json!({"wip_limit": self.rng.u32(1..4)});
+                self.act("change a WIP limit", move |tx| {
+                    tx.edit_stage(&StageName::Name(stage), request(limit))
+                });
+            }
+            _ => {
+                let flow = Flow::read(&boards::random_flow(&mut self.rng, "Work 0")).unwrap();
+                self.act("push a flow", move |tx| tx.push_flow("Work-0", flow));
+            }
+        }
+    }
+
+    /// Says whether any card was not yet done.
+    pub(super) fn help_every_card(&mut self) -> bool {
+        let cards: Vec<_> = (1..=self.checker.cards()).map(|card| card.to_string()).collect();
+        let diagnoses: Vec<_> =
+            cards.iter().map(|card| self.world.read(|tx| tx.diagnose(card))).collect();
+        for (card, diagnosis) in cards.iter().zip(&diagnoses) {
+            use Verdict::*;
+            let is_a_reason = matches!(
+                diagnosis.verdict,
+                BlockedOnInput
+                    | AwaitingReview
+                    | OwnedByHuman
+                    | NoEnabledFlow
+                    | BlockedByDependencies
+                    | WipFull
+                    | RunFailed
+                    | BoardPaused
+                    | NotEligible
+                    | Archived
+            );
+            assert!(
+                diagnosis.verdict == Done || (is_a_reason && diagnosis.fix.is_some()),
+                "card {card} is stuck: {diagnosis:?}"
+            );
+        }
+        for card in &cards {
+            let was_refused = !self.help(card);
+            assert!(
+                !was_refused,
+                "card {card} refused its own fix: {:?}",
+                self.world.read(|tx| tx.diagnose(card))
+            );
+            self.check();
+        }
+        diagnoses.iter().any(|diagnosis| diagnosis.verdict != Verdict::Done)
+    }
+
+    /// Types the card's `fix`. Says whether the board took it.
+    fn help(&mut self, card: &str) -> bool {
+        let diagnosis = self.world.read(|tx| tx.diagnose(card));
+        let (fix, card) = (diagnosis.fix.unwrap_or_default(), card.to_owned());
+        self.trace(|| format!("a person helps card {card}: {fix}"));
+        self.checker.note_a_persons_turn();
+        let helped = self.world.as_person(move |tx| {
+            let patch = |patch: Value| tx.edit_card(&card, request(patch)).map(drop);
+            let words = shlex::split(&fix).unwrap_or_default();
+            match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+                _ if fix.contains("relay tasks add") => {
+                    patch(json!({"sub_tasks": [{"title": "A task"}]}))
+                }
+                _ if fix.contains("--at NODE") => tx.retry(&card, Some("n0")).map(drop),
+                ["relay", "answer", ..] => tx.answer(&card, "Yes".into()).map(drop),
+                ["relay", "retry", ..] => tx.retry(&card, None).map(drop),
+                ["relay", "diff" | "card", ..] => tx.approve(&card, &Default::default()).map(drop),
+                ["relay", "own", _] => patch(json!({"owners": ["agent"]})),
+                ["relay", "status", _, status] => patch(json!({"status": status})),
+                ["relay", "move", _, stage] => {
+                    tx.move_card(&card, &request(json!({"stage": stage}))).map(drop)
+                }
+                ["relay", "restore", _] => tx.restore(&card).map(drop),
+                ["relay", "resume"] => tx.set_paused(false).map(drop),
+                [.., "relay", "depends", _, "--clear"] => patch(json!({"depends_on": []})),
+                _ => Ok(()),
+            }
+        });
+        expect_no_fault(helped).is_some()
+    }
+
+    fn patch(&mut self, card: &str, patch: Value) {
+        self.on(card, &patch.to_string(), move |tx, card| tx.edit_card(card, request(patch)));
+    }
+
+    fn on<T: Send + 'static>(
+        &mut self,
+        card: &str,
+        what: &str,
+        event: impl FnOnce(&mut Tx, &str) -> Result<T> + Send + 'static,
+    ) {
+        let card = card.to_owned();
+        self.act(&format!("card {card}: {what}"), move |tx| event(tx, &card));
+    }
+
+    fn act<T: Send + 'static>(
+        &mut self,
+        what: &str,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) {
+        self.checker.note_a_persons_turn();
+        let result = self.world.as_person(event);
+        self.trace(|| format!("a person: {what}: {:?}", result.as_ref().err()));
+        expect_no_fault(result);
+    }
+}
