@@ -51,6 +51,7 @@ CREATE TABLE flows (
     stage_id INTEGER NOT NULL UNIQUE REFERENCES stages,
     version INTEGER NOT NULL,
     enabled INTEGER NOT NULL,
+    pinned INTEGER NOT NULL,
     isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean'))
 ) STRICT;
 
@@ -83,7 +84,10 @@ CREATE TABLE runners (
     interval_s INTEGER NOT NULL,
     capacity TEXT NOT NULL,
     capacity_is_stated INTEGER NOT NULL,
+    has_no_remote INTEGER NOT NULL,
     harnesses TEXT,
+    capabilities TEXT,
+    held TEXT NOT NULL,
     claim_seq INTEGER,
     last_seen_at INTEGER NOT NULL
 ) STRICT;
@@ -103,7 +107,10 @@ CREATE TABLE cards (
     branch_origin TEXT NOT NULL CHECK (branch_origin IN ('proposed', 'named', 'created')),
     git_sha TEXT,
     approved_sha TEXT,
+    reviewed_sha TEXT,
+    remote_sha TEXT,
     landed_sha TEXT,
+    wants_its_tree_released INTEGER NOT NULL DEFAULT 0,
     pr_url TEXT,
     rejection TEXT,
     runner_id INTEGER REFERENCES runners,
@@ -170,6 +177,7 @@ CREATE TABLE timeline (
     author TEXT NOT NULL,
     inserted_at INTEGER NOT NULL,
     questions TEXT,
+    delivered_to INTEGER,
     text TEXT NOT NULL
 ) STRICT;
 CREATE INDEX timeline_by_card ON timeline (card_id);
@@ -182,10 +190,46 @@ CREATE TABLE idempotency_keys (
 CREATE TABLE checkpoints (
     card_id INTEGER NOT NULL REFERENCES cards,
     git_sha TEXT NOT NULL,
+    base_sha TEXT NOT NULL,
     change_blob TEXT NOT NULL,
+    bundle_blob TEXT,
+    is_portable INTEGER NOT NULL,
     created_at INTEGER NOT NULL,
+    paths TEXT NOT NULL,
     PRIMARY KEY (card_id, git_sha)
-) STRICT, WITHOUT ROWID;
+) STRICT;
+
+-- Each row also records that this card has been told.
+CREATE TABLE base_checks (
+    command TEXT NOT NULL,
+    base_sha TEXT NOT NULL,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    passed INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE talk_turns (
+    id TEXT NOT NULL UNIQUE,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    status TEXT NOT NULL CHECK (status IN ('queued', 'claimed', 'done', 'stopped', 'failed')),
+    author TEXT NOT NULL,
+    harness TEXT,
+    session_id TEXT,
+    session_spend TEXT NOT NULL,
+    cost REAL,
+    tokens INTEGER,
+    runner_id INTEGER REFERENCES runners,
+    claim_seq INTEGER,
+    claimed_at INTEGER,
+    lease_hash TEXT,
+    lease_until INTEGER,
+    token_hash TEXT,
+    created_at INTEGER NOT NULL,
+    prompt TEXT NOT NULL,
+    reply TEXT
+) STRICT;
+CREATE UNIQUE INDEX one_live_turn_on_a_card ON talk_turns (card_id) WHERE status IN ('queued', 'claimed');
+CREATE INDEX stopped_turns ON talk_turns (runner_id, claim_seq) WHERE status = 'stopped';
+CREATE INDEX talk_turns_by_card ON talk_turns (card_id);
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -196,6 +240,8 @@ CREATE TABLE runs (
     status TEXT NOT NULL CHECK (status IN ('running', 'parked', 'done', 'failed', 'cancelled')),
     parked_reason TEXT CHECK (parked_reason IN ('needs_input', 'claimed', 'runner_gone')),
     current_node TEXT NOT NULL,
+    pinned INTEGER NOT NULL,
+    runner_gone_at INTEGER,
     retries INTEGER NOT NULL,
     started_at INTEGER NOT NULL,
     finished_at INTEGER,
@@ -205,6 +251,7 @@ CREATE TABLE runs (
     CHECK ((status = 'running' OR status = 'parked') = (finished_at IS NULL))
 ) STRICT;
 CREATE UNIQUE INDEX one_active_run_on_a_card ON runs (card_id) WHERE finished_at IS NULL;
+CREATE INDEX runs_without_a_runner ON runs (runner_gone_at) WHERE runner_gone_at IS NOT NULL;
 CREATE INDEX runs_by_card ON runs (card_id);
 
 CREATE TABLE executions (
@@ -218,7 +265,7 @@ CREATE TABLE executions (
     task_id INTEGER,
     question TEXT CHECK (question IN ('open', 'answered')),
     outcome TEXT
-        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost')),
+        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost', 'steered')),
     signature TEXT,
     edge TEXT,
     start_sha TEXT,
@@ -248,7 +295,7 @@ CREATE TABLE branches (
     head TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('queued', 'running', 'parked', 'ended')),
     outcome TEXT
-        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost')),
+        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost', 'steered')),
     detail TEXT
 ) STRICT;
 CREATE INDEX branches_by_opening ON branches (opened_by);

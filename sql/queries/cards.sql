@@ -12,7 +12,8 @@ SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, stat
     status_since = :status_since, active_owner = :active_owner, archived = :archived,
     branch = :branch, branch_origin = :branch_origin, git_sha = :git_sha,
     approved_sha = :approved_sha, landed_sha = :landed_sha, pr_url = :pr_url,
-    rejection = :rejection, runner_id = :runner_id
+    reviewed_sha = :reviewed_sha, remote_sha = :remote_sha, rejection = :rejection,
+    runner_id = :runner_id, wants_its_tree_released = :wants_its_tree_released
 WHERE id = :id;
 
 -- name: text
@@ -61,6 +62,8 @@ UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AN
 
 -- name: candidates
 SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
+       git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
+           WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable) AS is_portable,
        active_owner IS 'human' AS is_a_persons,
        EXISTS (SELECT 1 FROM blockers
                CROSS JOIN cards AS blocker ON blocker.id = blocker_id

@@ -1,5 +1,34 @@
--- name: change_blob
-SELECT change_blob FROM checkpoints WHERE card_id = ?1 AND git_sha = ?2;
+-- name: get
+SELECT * FROM checkpoints WHERE card_id = ?1 AND git_sha = ?2;
 
 -- name: save
-INSERT OR REPLACE INTO checkpoints (card_id, git_sha, change_blob, created_at) VALUES (?1, ?2, ?3, ?4);
+INSERT OR REPLACE INTO checkpoints (card_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at, paths)
+VALUES (:card_id, :git_sha, :base_sha, :change_blob, :bundle_blob, :is_portable, :created_at, :paths);
+
+-- name: of_open_cards
+SELECT checkpoints.* FROM stages
+CROSS JOIN cards ON stage_id = stages.id AND archived = 0
+CROSS JOIN checkpoints ON card_id = cards.id AND checkpoints.git_sha = cards.git_sha
+WHERE stages.id != ?1 AND landed_sha IS NULL ORDER BY cards.id;
+
+-- name: expire
+-- Those of cards that landed before ?1, and those from before ?2 that their card has moved past.
+DELETE FROM checkpoints WHERE EXISTS (
+    SELECT 1 FROM cards WHERE id = card_id AND (
+        (landed_sha IS NOT NULL AND status_since < ?1)
+        OR (checkpoints.created_at < ?2 AND checkpoints.git_sha IS NOT cards.git_sha
+            AND checkpoints.git_sha IS NOT approved_sha AND checkpoints.git_sha IS NOT reviewed_sha)
+    )
+);
+
+-- name: blobs_in_use
+SELECT change_blob FROM checkpoints
+UNION SELECT bundle_blob FROM checkpoints WHERE bundle_blob IS NOT NULL
+UNION SELECT sha256 FROM attachments;
+
+-- name: base_checks
+SELECT base_sha, passed, card_id = ?2 AS is_known_to_this_card FROM base_checks
+WHERE command = ?1 ORDER BY rowid DESC LIMIT 100;
+
+-- name: add_base_check
+INSERT INTO base_checks (command, base_sha, card_id, passed) VALUES (?1, ?2, ?3, ?4);

@@ -2,10 +2,10 @@
 SELECT * FROM flows ORDER BY key;
 
 -- name: save
-INSERT INTO flows (key, stage_id, version, enabled, isolation)
-VALUES (:key, :stage_id, :version, :enabled, :isolation)
+INSERT INTO flows (key, stage_id, version, enabled, pinned, isolation)
+VALUES (:key, :stage_id, :version, :enabled, :pinned, :isolation)
 ON CONFLICT (key) DO UPDATE
-SET stage_id = :stage_id, version = :version, enabled = :enabled, isolation = :isolation;
+SET stage_id = :stage_id, version = :version, enabled = :enabled, pinned = :pinned, isolation = :isolation;
 
 -- name: document
 SELECT document FROM flow_versions WHERE key = ?1 AND version = ?2;

@@ -11,14 +11,15 @@ SELECT * FROM runs WHERE card_id = ?1 ORDER BY id DESC LIMIT 1;
 SELECT * FROM runs WHERE card_id = ?1 AND finished_at IS NULL;
 
 -- name: insert
-INSERT INTO runs (card_id, flow_key, flow_version, isolation, status, current_node, retries, started_at)
-VALUES (?1, ?2, ?3, ?4, 'running', ?5, 0, ?6) RETURNING *;
+INSERT INTO runs (card_id, flow_key, flow_version, isolation, pinned, status, current_node, retries, started_at)
+VALUES (?1, ?2, ?3, ?4, ?5, 'running', ?6, 0, ?7) RETURNING *;
 
 -- name: save
 UPDATE runs
 SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, status = :status,
     parked_reason = :parked_reason, current_node = :current_node, retries = :retries,
-    finished_at = :finished_at, failure_detail = :failure_detail
+    finished_at = :finished_at, failure_detail = :failure_detail, pinned = :pinned,
+    runner_gone_at = :runner_gone_at
 WHERE id = :id;
 
 -- name: region
@@ -32,3 +33,6 @@ INSERT INTO branches (run_id, opened_by, head, state) VALUES (?1, ?2, ?3, 'queue
 
 -- name: save_branch
 UPDATE branches SET state = :state, outcome = :outcome, detail = :detail WHERE id = :id;
+
+-- name: without_a_runner
+SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;

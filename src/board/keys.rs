@@ -27,8 +27,14 @@ impl Board {
         self.store.read(|db| match db.valid_key(&hash)? {
             Some(key) => Ok(Caller::Key(key)),
             None => {
-                let job = db.job_with_token(&hash)?.ok_or_else(unknown_credential)?;
-                Ok(Caller::Job { id: job.id, card_id: job.card_id })
+                if let Some(job) = db.job_with_token(&hash)? {
+                    return Ok(Caller::Job { id: job.id, card_id: job.card_id });
+                }
+                let turn = db
+                    .live_turns()?
+                    .into_iter()
+                    .find(|turn| turn.token_hash.as_ref() == Some(&hash));
+                Ok(Caller::Talk(turn.ok_or_else(unknown_credential)?.id))
             }
         })
     }
@@ -38,6 +44,7 @@ impl Tx<'_> {
     pub fn check_credential(&self, caller: &Caller) -> Result<()> {
         let is_valid = match caller {
             Caller::Relay | Caller::Anonymous => true,
+            Caller::Talk(id) => self.db.turn(id)?.is_some_and(|turn| turn.status.is_live()),
             Caller::Key(key) => self.db.key(key.id)?.is_some_and(|key| key.revoked_at.is_none()),
             Caller::Job { id, .. } => {
                 self.db.job(id)?.is_some_and(|job| job.state == JobState::Claimed)
@@ -112,7 +119,7 @@ impl Tx<'_> {
     pub(super) fn author(&self) -> Author {
         match self.caller {
             Caller::Relay | Caller::Anonymous => Author::relay(),
-            Caller::Job { .. } => Author::agent(),
+            Caller::Job { .. } | Caller::Talk(_) => Author::agent(),
             Caller::Key(key) => {
                 let kind = if key.user_id.is_some() { AuthorType::User } else { AuthorType::Relay };
                 Author { kind, name: key.name.clone() }
@@ -131,7 +138,7 @@ impl Tx<'_> {
         let sender = match self.caller {
             Caller::Key(key) => format!("key {}", key.id),
             Caller::Job { card_id, .. } => format!("card {card_id}"),
-            Caller::Relay | Caller::Anonymous => "relay".to_owned(),
+            Caller::Relay | Caller::Anonymous | Caller::Talk(_) => "relay".to_owned(),
         };
         let key = text::digest(format!("{sender}\n{place}\n{key}"));
         if let Some(id) = self.db.created_under(&key)? {

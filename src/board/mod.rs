@@ -5,11 +5,13 @@
 
 mod cards;
 mod error;
+mod expiry;
 mod jobs;
 mod keys;
 mod runs;
 mod scheduler;
 mod setup;
+mod talk;
 
 use std::sync::Arc;
 

@@ -10,6 +10,7 @@ use crate::model::refusal::Code;
 use crate::model::run::{FlowHead, JobState};
 use crate::model::timeline::EntryType;
 use crate::model::views::WaitingCard;
+use crate::store;
 
 /// Whether a snapshot takes in the cards behind a full stage, none of which can start.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,13 +87,11 @@ impl Tx<'_> {
 
     pub(super) fn snapshot(&self, reach: Reach) -> Result<Snapshot> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
-        let mut runners = self.db.runners()?;
-        runners.retain(|runner| runner.is_connected(&self.board.settings, self.now));
         Ok(Snapshot {
             columns: self.columns.clone(),
             paused: self.board.paused,
             lines: enabled.map(|flow| self.line(flow, reach)).collect::<Result<_>>()?,
-            runners,
+            runners: self.connected_runners()?,
             jobs: self.live_jobs()?,
             now: self.now,
         })
@@ -145,6 +144,20 @@ impl Tx<'_> {
         let blocker = |blocker: &Card| {
             self.ref_of(blocker.id) + if blocker.archived { " (archived)" } else { "" }
         };
+        let attempts = latest_run
+            .iter()
+            .filter(|run| run.status.is_active())
+            .map(|run| self.db.executions(run.id))
+            .next()
+            .transpose()?;
+        let said = attempts
+            .iter()
+            .flatten()
+            .rev()
+            .take(2)
+            .map(|attempt| self.db.execution_text(attempt.id));
+        let reason_for_waiting =
+            said.collect::<store::Result<Vec<_>>>()?.into_iter().find_map(|text| text.detail);
         let mut blockers = self.db.blockers(card.id)?;
         blockers.retain(|blocker| !self.columns.is_finished(blocker.stage_id));
         Ok(explain::explain(&Case {
@@ -155,6 +168,7 @@ impl Tx<'_> {
             last_words: last_words.map(|entry| entry.text.clone()).collect(),
             lacks_tasks: flow.map_or(Ok(false), |flow| self.lacks_tasks(card, &flow))?,
             retry_refusal,
+            reason_for_waiting,
             awaits_an_answer,
             open_blockers: blockers.iter().map(blocker).collect(),
             snapshot,

@@ -15,6 +15,10 @@ pub fn data() -> Result<PathBuf> {
     folder("XDG_DATA_HOME", ".local/share")
 }
 
+pub fn cache() -> Result<PathBuf> {
+    folder("XDG_CACHE_HOME", ".cache")
+}
+
 fn folder(variable: &str, under_home: &str) -> Result<PathBuf> {
     let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let parent = chosen.or_else(|| Some(std::env::home_dir()?.join(under_home)));

@@ -6,16 +6,17 @@ pub mod logins;
 mod runner_calls;
 
 use std::fmt;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Write};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::http;
+use ureq::{AsSendBody, http};
 
 use self::address::Address;
+pub use self::runner_calls::Lease;
 use crate::model::refusal::Code;
 
 /// Longer than any request is held, so that silence this long means a dead connection.
@@ -101,6 +102,10 @@ impl Client {
         self.exchange("GET", path, &[], None, None).map(|(_, bytes)| bytes)
     }
 
+    pub fn download_into(&self, path: &str, file: &mut impl Write) -> Result<()> {
+        self.call(self.request("GET", path), (), None, file).map(drop)
+    }
+
     fn json<T: DeserializeOwned>(
         &self,
         method: &str,
@@ -143,26 +148,41 @@ impl Client {
         once: Option<&str>,
         limit: Option<Duration>,
     ) -> Result<(u16, Vec<u8>)> {
-        let url = self.address.to_string();
+        let mut request = self.request(method, path).header("Content-Type", "application/json");
+        if let Some(key) = once {
+            request = request.header("Idempotency-Key", key);
+        }
+        let mut bytes = Vec::new();
+        self.call(request, body, limit, &mut bytes).map(|status| (status, bytes))
+    }
+
+    fn request(&self, method: &str, path: &str) -> http::request::Builder {
+        let request =
+            http::Request::builder().method(method).uri(format!("{}/api{path}", self.address));
+        request.header("Authorization", format!("Bearer {}", self.key))
+    }
+
+    /// Writes the body of a successful reply to `content`, and returns its status.
+    fn call(
+        &self,
+        request: http::request::Builder,
+        body: impl AsSendBody,
+        limit: Option<Duration>,
+        content: &mut impl Write,
+    ) -> Result<u16> {
+        let (url, mut bytes) = (self.address.to_string(), Vec::new());
         let attempt = || {
-            let mut request =
-                http::Request::builder().method(method).uri(format!("{url}/api{path}"));
-            request = request.header("Authorization", format!("Bearer {}", self.key));
-            if let Some(key) = once {
-                request = request.header("Idempotency-Key", key);
-            }
-            let request = request.header("Content-Type", "application/json").body(body)?;
-            let reply = self
-                .agent
-                .run(self.agent.configure_request(request).timeout_global(limit).build())?;
-            let (status, mut bytes) = (reply.status().as_u16(), Vec::new());
-            reply.into_body().into_reader().read_to_end(&mut bytes)?;
-            Ok((status, bytes))
+            let reply = self.agent.run(
+                self.agent.configure_request(request.body(body)?).timeout_global(limit).build(),
+            )?;
+            let status = reply.status();
+            let sink: &mut dyn Write = if status.is_success() { content } else { &mut bytes };
+            std::io::copy(&mut reply.into_body().into_reader(), sink)?;
+            Ok(status.as_u16())
         };
-        let (status, bytes) =
-            attempt().map_err(|cause| Error::Unreachable { url: url.clone(), cause })?;
+        let status = attempt().map_err(|cause| Error::Unreachable { url: url.clone(), cause })?;
         if (200..300).contains(&status) {
-            return Ok((status, bytes));
+            return Ok(status);
         }
         let error = serde_json::from_slice::<Value>(&bytes)
             .map(|body| body["error"].clone())

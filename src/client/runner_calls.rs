@@ -1,19 +1,35 @@
 //! The runner protocol. Each call is made once: the runner decides what is worth repeating.
 
+use std::fs::File;
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 use super::{Client, Result, encode};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
-    Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply, LogBatch,
-    Report, ReportReply, SalvageNotice,
+    Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply, JobKind,
+    LogBatch, Report, ReportReply, SalvageNotice,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
 const LATENESS_MAX: Duration = Duration::from_secs(15);
+
+/// A runner's hold on one job or talk turn.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lease {
+    pub job: JobId,
+    pub kind: JobKind,
+    pub token: String,
+}
+
+impl Lease {
+    fn path(&self, verb: &str) -> String {
+        let jobs = if self.kind == JobKind::Talk { "talk/turns" } else { "node-jobs" };
+        format!("/{jobs}/{}/{verb}", self.job)
+    }
+}
 
 impl Client {
     pub fn claim(&self, request: &CheckIn, wait_s: u32) -> Result<Option<Assignment>> {
@@ -28,16 +44,31 @@ impl Client {
         self.get("/harnesses")
     }
 
-    pub fn report(&self, job: &JobId, report: &Report) -> Result<ReportReply> {
-        self.send("POST", &format!("/node-jobs/{job}/outcome"), report)
+    pub fn report(&self, lease: &Lease, report: &Report) -> Result<ReportReply> {
+        self.send("POST", &lease.path("outcome"), report)
     }
 
     pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {
         self.tell(&format!("{job}/branch"), start)
     }
 
-    pub fn append_log(&self, job: &JobId, batch: &LogBatch) -> Result<()> {
-        self.tell(&format!("{job}/logs"), batch)
+    pub fn append_log(&self, lease: &Lease, batch: &LogBatch) -> Result<()> {
+        let path = lease.path(if lease.kind == JobKind::Talk { "events" } else { "logs" });
+        self.send("POST", &path, batch).map(|IgnoredAny| ())
+    }
+
+    /// Returns the name that the board gave it.
+    pub fn upload_bundle(&self, lease: &Lease, bundle: File) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Stored {
+            bundle: String,
+        }
+        let (request, mut reply) = (
+            self.request("POST", &lease.path("bundle")).header("Relay-Lease-Token", &lease.token),
+            Vec::new(),
+        );
+        let status = self.call(request, bundle, None, &mut reply)?;
+        self.decode((status, reply)).map(|Stored { bundle }| bundle)
     }
 
     pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use crate::model::flow::Isolation;
 use crate::model::ids::RunnerId;
-use crate::model::protocol::{Capacity, HarnessState, slots_used};
+use crate::model::protocol::{Capacity, slots_used};
 use crate::model::run::{JobState, LiveJob, Runner};
 use crate::model::time::Time;
 
@@ -14,6 +14,8 @@ pub enum Obstacle {
     HeldByAnother(RunnerId),
     Outdated,
     HarnessMissing,
+    SignedOut,
+    RateLimited(Time),
     NoSlot,
 }
 
@@ -23,17 +25,37 @@ pub fn wait(queued: &LiveJob, now: Time) -> Option<Obstacle> {
     not_due.or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
 }
 
+/// The only runner that may have a card's exclusive work now, if there is just one.
+///
+/// A card stays with the runner that has its tree for as long as that one takes work. Then it may
+/// move if its commits can. A clone with no remote shares nothing, so it gets every card.
+pub fn pin(
+    holder: Option<RunnerId>,
+    may_move: bool,
+    is_lost: bool,
+    connected: &[Runner],
+) -> Option<RunnerId> {
+    let mut working = connected.iter().filter(|runner| runner.capacity.exclusive > 0);
+    let is_here = !is_lost && working.clone().any(|runner| Some(runner.id) == holder);
+    holder
+        .filter(|_| is_here || !may_move)
+        .or_else(|| working.find(|runner| runner.has_no_remote).map(|runner| runner.id))
+}
+
 /// What keeps a queued job from this runner, however many slots it has free.
-pub fn mismatch(queued: &LiveJob, runner: &Runner) -> Option<Obstacle> {
-    let lacks = |key: &String| {
-        let has =
-            |states: &Vec<HarnessState>| states.iter().any(|s| s.installed_key() == Some(key));
-        !runner.harnesses.as_ref().is_none_or(has)
-    };
+pub fn mismatch(queued: &LiveJob, runner: &Runner, now: Time) -> Option<Obstacle> {
     match queued.pinned_to {
         Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
         _ if runner.is_outdated() => Some(Obstacle::Outdated),
-        _ => queued.harness.iter().any(lacks).then_some(Obstacle::HarnessMissing),
+        _ => harness_obstacle(queued.harness.as_deref()?, runner, now),
+    }
+}
+
+pub fn harness_obstacle(key: &str, runner: &Runner, now: Time) -> Option<Obstacle> {
+    match runner.harnesses.as_ref()?.iter().find(|state| state.installed_key() == Some(key)) {
+        None => Some(Obstacle::HarnessMissing),
+        Some(state) if state.is_signed_out() => Some(Obstacle::SignedOut),
+        Some(state) => state.usage()?.paused_until(now).map(Obstacle::RateLimited),
     }
 }
 
@@ -50,7 +72,7 @@ pub fn obstacle(
             && claimed_by(live, runner.id).any(|sibling| sibling.job.card_id == job.card_id)
     };
     let no_slot = || (free.of(job.isolation) == 0 && !shares_a_tree()).then_some(Obstacle::NoSlot);
-    wait(queued, now).or_else(|| mismatch(queued, runner)).or_else(no_slot)
+    wait(queued, now).or_else(|| mismatch(queued, runner, now)).or_else(no_slot)
 }
 
 pub fn claimed_by(live: &[LiveJob], runner: RunnerId) -> impl Iterator<Item = &LiveJob> {

@@ -26,6 +26,8 @@ pub struct Case<'a> {
     /// Each question and trouble that a waiting card has put to people since it last moved.
     pub last_words: Vec<String>,
     pub awaits_an_answer: bool,
+    /// What its last attempt said, if that is why the next is delayed.
+    pub reason_for_waiting: Option<String>,
     /// Its stage's flow works task by task, and it has none.
     pub lacks_tasks: bool,
     /// What `relay retry` would say, if it would refuse.
@@ -95,6 +97,26 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
             says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
                 .with("harness", json!(harness))
                 .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
+        }
+        Some(Obstacle::SignedOut) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(
+                Verdict::HarnessMissing,
+                format!("{harness} is signed out on each runner that could take it."),
+            )
+            .with("harness", json!(harness))
+            .fix(
+                "Sign it in there. `relay runners` shows which, and it is noticed within a minute.",
+            )
+        }
+        Some(Obstacle::RateLimited(until)) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(
+                Verdict::RunnerRateLimited,
+                format!("{harness} is at its usage limit on each runner that could take it."),
+            )
+            .with("resumes_at", json!(until))
+            .fix(format!("It goes on by itself by {until}."))
         }
         Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
         None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated) => {
@@ -202,6 +224,11 @@ impl Case<'_> {
                 .with("lease_until", json!(live.job.lease_until));
         }
         let mut diagnosis = queued_job(live, self.snapshot, self.runners);
+        if let (Verdict::WaitingToRetry, Some(words)) =
+            (diagnosis.verdict, &self.reason_for_waiting)
+        {
+            diagnosis.detail = format!("{} {}", text::first_line(words, 300), diagnosis.detail);
+        }
         let lost_its_runner =
             run.is_some_and(|run| run.parked_reason == Some(ParkedReason::RunnerGone));
         if lost_its_runner && diagnosis.verdict == Verdict::NoRunner {
@@ -253,8 +280,9 @@ impl Case<'_> {
             }
             Ruling::NoSlot => {
                 let candidate = line.candidates.iter().find(|card| card.id == self.card.id);
-                let pin = candidate.filter(|_| line.flow.isolation == Isolation::Exclusive);
-                no_runner(pin.and_then(|card| card.runner_id), self.snapshot, self.runners)
+                let pin =
+                    candidate.and_then(|card| plan::pin(card, &line.flow, &self.snapshot.runners));
+                no_runner(pin, self.snapshot, self.runners)
                     .unwrap_or_else(|| no_slot(Verdict::AwaitingCapacity, line.flow.isolation))
             }
         };

@@ -24,6 +24,7 @@ pub fn notes(timeline: &[Entry], since: Time) -> Notes {
             }
             EntryType::Answer => (" · ANSWER", question.take()),
             EntryType::ChangesRequested => (" · CHANGES REQUESTED", None),
+            EntryType::Steer => (" · STEER", None),
             EntryType::Comment if entry.author.kind == AuthorType::User => ("", None),
             _ => continue,
         };

@@ -66,7 +66,7 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
                 Ruling::BoardPaused
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
                 Ruling::WipFull
-            } else if slots.take(flow.isolation, card.runner_id) {
+            } else if slots.take(flow.isolation, pin(card, flow, &snapshot.runners)) {
                 Ruling::Start
             } else {
                 Ruling::NoSlot
@@ -80,6 +80,11 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
     decisions
 }
 
+pub fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
+    admit::pin(card.runner_id, card.is_portable, false, connected)
+        .filter(|_| flow.isolation == Isolation::Exclusive)
+}
+
 struct FreeSlots(Vec<(RunnerId, Isolation, u32)>);
 
 impl FreeSlots {
@@ -88,7 +93,7 @@ impl FreeSlots {
         let wants_a_slot = |live: &&LiveJob| {
             live.job.state == JobState::Queued
                 && live.job.not_before.is_none_or(|due| due <= *now)
-                && runners.iter().any(|runner| admit::mismatch(live, runner).is_none())
+                && runners.iter().any(|runner| admit::mismatch(live, runner, *now).is_none())
         };
         let mut slots = FreeSlots(Vec::new());
         for runner in runners.iter().filter(|runner| !runner.is_outdated()) {
@@ -114,8 +119,7 @@ impl FreeSlots {
         slots
     }
 
-    fn take(&mut self, class: Isolation, branch_holder: Option<RunnerId>) -> bool {
-        let pin = branch_holder.filter(|_| class == Isolation::Exclusive);
+    fn take(&mut self, class: Isolation, pin: Option<RunnerId>) -> bool {
         let fitting = self.0.iter_mut().filter(|(runner, of, free)| {
             *of == class && *free > 0 && pin.is_none_or(|pin| pin == *runner)
         });

@@ -45,6 +45,7 @@ pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
     let on = match latest.outcome.expect("only a finished execution is routed") {
         Outcome::NeedsInput => return Step::Park,
         Outcome::Blocked => return situation.wait_or_park(),
+        Outcome::Steered => return Step::Again { not_before: None },
         Outcome::Lost => return situation.replace_or_park(),
         Outcome::Succeeded => EdgeOutcome::Succeeded,
         Outcome::Partial => EdgeOutcome::Partial,
@@ -52,6 +53,15 @@ pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
     };
     let failure = || situation.trip_the_breaker().or_else(|| situation.retry());
     (on == EdgeOutcome::Failed).then(failure).flatten().unwrap_or_else(|| situation.follow(on))
+}
+
+/// When to try a node again that has said "not yet", or `None` if it has said so for too long.
+pub fn next_try(node: &Node, first_try: Time, now: Time) -> Option<Time> {
+    const INTERVAL: Duration = Duration::from_secs(30);
+    const TIMEOUT: Duration = Duration::from_secs(10 * 60);
+    let is_in_time =
+        now.since(first_try) < node.success_check_timeout.map_or(TIMEOUT, |wait| wait.0);
+    is_in_time.then(|| now + node.success_check_interval.map_or(INTERVAL, |wait| wait.0))
 }
 
 impl<'a> Situation<'a> {

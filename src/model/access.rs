@@ -33,6 +33,8 @@ pub enum Caller {
         id: JobId,
         card_id: CardId,
     },
+    /// A talk turn, which only reads.
+    Talk(JobId),
 }
 
 impl Caller {
@@ -67,7 +69,7 @@ impl Access {
         let is_a_person = matches!(role, Some(Role::Admin | Role::Member));
         let (is_allowed, who) = match self {
             Self::Public => (true, "anyone"),
-            Self::Read => (role.is_some() || caller.is_job(), "those with a key"),
+            Self::Read => (!matches!(caller, Caller::Anonymous), "those with a key"),
             Self::Contribute => (is_a_person || caller.is_job(), "a person or the card's own job"),
             Self::Member => (is_a_person, "a person"),
             Self::Runner => {
@@ -78,6 +80,7 @@ impl Access {
         let next = match role {
             _ if is_allowed => return Ok(()),
             Some(role) => format!("this key's role is {role}. Ask an admin, or for another key."),
+            None if !caller.is_job() => "a talk turn only reads.".to_owned(),
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
         };
         Err(Code::Forbidden.because(format!("Only {who} may do that, and {next}")))

@@ -18,9 +18,13 @@ macro_rules! embed {
     };
 }
 
-const TEMPLATES: &[(&str, &str)] = embed!("templates", ".json", ["simple", "planned", "panel"]);
-const FLOWS: &[(&str, &str)] =
-    embed!("flows", ".json", ["spec", "plan", "code", "code-by-task", "code-with-panel", "ship"]);
+const TEMPLATES: &[(&str, &str)] =
+    embed!("templates", ".json", ["simple", "planned", "panel", "pull-request"]);
+const FLOWS: &[(&str, &str)] = embed!(
+    "flows",
+    ".json",
+    ["spec", "plan", "code", "code-by-task", "code-with-panel", "ship", "ship-by-pull-request"]
+);
 const PROMPTS: &[(&str, &str)] = embed!(
     "prompts",
     ".md",
@@ -37,7 +41,8 @@ const PROMPTS: &[(&str, &str)] = embed!(
         "fix"
     ]
 );
-const HARNESSES: &[(&str, &str)] = embed!("harnesses", ".json", ["claude-code", "codex"]);
+const HARNESSES: &[(&str, &str)] =
+    embed!("harnesses", ".json", ["claude-code", "codex", "gemini-cli", "opencode"]);
 
 pub fn template_names() -> impl Iterator<Item = &'static str> {
     TEMPLATES.iter().map(|(name, _)| *name)

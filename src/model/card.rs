@@ -24,6 +24,11 @@ pub struct Card {
     pub branch_origin: BranchOrigin,
     pub git_sha: Option<String>,
     pub approved_sha: Option<String>,
+    /// Its commit when a person last approved or rejected it.
+    pub reviewed_sha: Option<String>,
+    /// The remote's copy of its branch, as last pushed or taken in.
+    pub remote_sha: Option<String>,
+    pub wants_its_tree_released: bool,
     pub landed_sha: Option<String>,
     pub pr_url: Option<String>,
     pub rejection: Option<Rejection>,
@@ -89,6 +94,20 @@ pub struct Attachment {
     pub size: i64,
     pub sha256: String,
     pub mockup: bool,
+}
+
+/// A commit of a card's, kept so that the board can show it and other clones can have it.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    pub card_id: CardId,
+    pub git_sha: String,
+    pub base_sha: String,
+    pub change_blob: String,
+    pub bundle_blob: Option<String>,
+    /// Another runner could go on from it.
+    pub is_portable: bool,
+    pub paths: Vec<String>,
+    pub created_at: Time,
 }
 
 impl Status {

@@ -29,6 +29,7 @@ vocabulary! {
         JobAwaitingSlot = "job_awaiting_slot",
         NoRunner = "no_runner",
         RunnerOutdated = "runner_outdated",
+        RunnerRateLimited = "runner_rate_limited",
         HarnessMissing = "harness_missing",
         ResumeRefused = "resume_refused",
         WaitingToRetry = "waiting_to_retry",
@@ -46,6 +47,7 @@ impl Verdict {
             self,
             Self::NoRunner
                 | Self::RunnerOutdated
+                | Self::RunnerRateLimited
                 | Self::HarnessMissing
                 | Self::ResumeRefused
                 | Self::FlowPaused

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json_path::{Condition, JsonPath};
 use super::text;
+use super::usage::UsageRule;
 use super::vocabulary::vocabulary;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +17,9 @@ pub struct Harness {
     pub resume_command: Option<CommandTemplate>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_id_path: Option<JsonPath>,
+    /// A read-only command for talk, with its resume part in brackets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub talk_command: Option<CommandTemplate>,
     /// Exits 0 when the CLI is signed in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signed_in_check: Option<CommandTemplate>,
@@ -30,6 +34,25 @@ pub struct Harness {
     pub credentials: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<StreamRules>,
+    /// Those of `credentials` that stand for a subscription, not for an API key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subscription_credentials: Vec<String>,
+    /// Variables that upset the CLI.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unset: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageRule>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finds: Option<Finds>,
+}
+
+/// Where the CLI looks for sub-agents and skills: folders of the repository, or under `~`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Finds {
+    pub agents: Vec<String>,
+    pub skills: Vec<String>,
+    pub built_in_agents: Vec<String>,
 }
 
 /// A name that flows can ask for: a harness, and perhaps a model.
@@ -50,6 +73,8 @@ pub struct StreamRules {
     pub tools: Vec<ToolRule>,
     /// The first rule that fits an event applies.
     pub errors: Vec<ErrorRule>,
+    /// Exit codes that mean it is signed out.
+    pub signed_out_exits: Vec<i32>,
     pub cost: Option<AmountRule>,
     pub tokens: Option<AmountRule>,
     /// Events after which the CLI has nothing more to do.
@@ -61,6 +86,9 @@ pub struct StreamRules {
 pub struct TextRule {
     pub when: Condition,
     pub path: JsonPath,
+    /// Each event holds only a piece of the message.
+    #[serde(default)]
+    pub in_pieces: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,11 +107,14 @@ pub struct ToolRule {
 pub struct ErrorRule {
     pub when: Condition,
     pub message: JsonPath,
-    /// For a CLI whose errors have no code: words that the message must hold.
+    /// For a CLI whose errors have no code: words that the message must hold, in any case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub contains: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<ServiceRefusal>,
+    /// Where the event says how many seconds to wait: a number, or text with "retry after N".
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<JsonPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -31,7 +31,7 @@ row_ids!(
 );
 
 /// Random, so that an id from a restored or different board never names a job on this one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct JobId(pub String);
 
 impl std::fmt::Display for JobId {

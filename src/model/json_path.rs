@@ -60,7 +60,7 @@ impl From<JsonPath> for String {
 
 fn parse_steps(source: &str) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
-    for part in source.strip_prefix('.')?.split('.') {
+    for part in source.strip_prefix('.')?.split('.').filter(|_| source != ".") {
         let (key, mut brackets) = part.split_at(part.find('[').unwrap_or(part.len()));
         let is_a_word = key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
         (is_a_word && !key.is_empty()).then(|| steps.push(Step::Key(key.to_owned())))?;

@@ -22,7 +22,9 @@ pub const JSON_DEPTH: usize = 64;
 pub const ATTACHMENT_BYTES: usize = 25 * MIB;
 /// Room for the largest attachment in base64, or the largest diff with its escapes.
 pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
+/// A checkpoint holds two: the whole change, and the part since the last review.
 pub const DIFF_BYTES: usize = 5 * MIB;
+pub const BUNDLE_BYTES: usize = 256 * MIB;
 
 pub const NODES: usize = 500;
 pub const TASKS: usize = 500;

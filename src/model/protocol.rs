@@ -1,6 +1,6 @@
 //! What runners and the board say to each other. Unknown fields are ignored on both sides.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,8 @@ use super::harness::Harness;
 use super::ids::{JobId, RunId};
 use super::run::{Outcome, RunStatus, Spend};
 use super::time::Time;
+use super::usage::Usage;
+use super::vocabulary::vocabulary;
 
 /// Raised when a runner of the previous version would do harm.
 pub const RUNNER_VERSION: u32 = 1;
@@ -34,6 +36,8 @@ pub struct CheckIn {
     /// Of the definitions that it has. A waiting heartbeat returns when they change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harnesses_digest: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Capabilities>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +55,17 @@ pub struct RunnerInfo {
     /// The branch that it lands on, which no card may take as its own.
     #[serde(default)]
     pub base: Option<String>,
+    /// Its base is a local branch, so no other clone can share in the work.
+    #[serde(default)]
+    pub has_no_remote: bool,
+}
+
+/// The sub-agents, and the skills and slash commands, that a runner's CLIs would find.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Capabilities {
+    pub agents: BTreeSet<String>,
+    pub skills: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,7 +93,7 @@ impl Capacity {
 
 /// The slots that jobs fill, given each one's card. A card's exclusive jobs share its worktree.
 pub fn slots_used<Card: Ord>(jobs: impl IntoIterator<Item = (Isolation, Card)>) -> Capacity {
-    let (mut shared_clean, mut cards) = (0, std::collections::BTreeSet::new());
+    let (mut shared_clean, mut cards) = (0, BTreeSet::new());
     for (isolation, card) in jobs {
         match isolation {
             Isolation::SharedClean => shared_clean += 1,
@@ -94,6 +109,8 @@ pub struct HeldTree {
     pub card_ref: String,
     #[serde(default)]
     pub state: String,
+    #[serde(default)]
+    pub path: Option<String>,
 }
 
 /// A bare key stands for a harness that is installed.
@@ -101,7 +118,13 @@ pub struct HeldTree {
 #[serde(untagged)]
 pub enum HarnessState {
     Installed(String),
-    Probed { key: String, installed: bool, signed_in: Option<bool> },
+    Probed {
+        key: String,
+        installed: bool,
+        signed_in: Option<bool>,
+        #[serde(default)]
+        usage: Option<Usage>,
+    },
 }
 
 impl HarnessState {
@@ -109,6 +132,13 @@ impl HarnessState {
         match self {
             Self::Installed(key) | Self::Probed { key, installed: true, .. } => Some(key),
             Self::Probed { .. } => None,
+        }
+    }
+
+    pub fn usage(&self) -> Option<&Usage> {
+        match self {
+            Self::Probed { usage, .. } => usage.as_ref(),
+            Self::Installed(_) => None,
         }
     }
 
@@ -121,8 +151,9 @@ impl HarnessState {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assignment {
     pub id: JobId,
-    pub kind: String,
-    pub run_id: RunId,
+    pub kind: JobKind,
+    /// A talk turn has none.
+    pub run_id: Option<RunId>,
     #[serde(rename = "ref")]
     pub card_ref: String,
     pub node_id: String,
@@ -141,13 +172,47 @@ pub struct Assignment {
     pub git_sha: Option<String>,
     /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
     pub branch_is_new: bool,
+    pub commits: Commits,
     pub setup_command: Option<String>,
+    /// Exit 75 is to be reported as `not_yet`.
+    pub may_say_not_yet: bool,
+    /// For a gate that runs the board's test command: how that has fared on the base so far.
+    pub base_checks: Option<Vec<BaseCheck>>,
     pub timeout_s: f64,
     /// Where this claim's output goes in the attempt's log.
     pub log_offset: u64,
     pub lease_token: String,
     pub lease_ttl_s: u64,
     pub job_token: String,
+}
+
+vocabulary! {
+    JobKind { Node = "node", Talk = "talk" }
+}
+
+/// What a runner must know to put the card's branch right, besides the card's own commit.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Commits {
+    pub approved_sha: Option<String>,
+    pub reviewed_sha: Option<String>,
+    /// The remote's copy of the branch, as last pushed or taken in.
+    pub remote_sha: Option<String>,
+    /// What the card's blockers landed as. The base that it starts from must hold these.
+    pub blockers: Vec<String>,
+    /// The commit that this runner last reported for the card.
+    pub last_reported_here: Option<String>,
+    /// This runner's last attempt at the card gave no result, so its branch may be ahead.
+    pub was_interrupted_here: bool,
+    /// Another runner has had the card since this one did.
+    pub has_been_elsewhere: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BaseCheck {
+    pub base_sha: String,
+    pub passed: bool,
+    #[serde(default)]
+    pub is_known_to_this_card: bool,
 }
 
 /// The card's side of placeholders and prompts.
@@ -184,6 +249,7 @@ pub struct HeartbeatReply {
     pub latest_runner_version: u32,
     pub want_capabilities: bool,
     pub harnesses_digest: String,
+    pub log_retention_days: u32,
 }
 
 /// A card whose worktree is no longer needed, and how its last run ended.
@@ -207,6 +273,7 @@ pub struct HarnessList {
 #[serde(default)]
 pub struct Report {
     pub lease_token: String,
+    #[serde(alias = "status")]
     pub outcome: String,
     pub detail: Option<String>,
     pub git_sha: Option<String>,
@@ -218,6 +285,11 @@ pub struct Report {
     pub session_spend: Spend,
     /// The commit that `relay land` put on the base.
     pub landed_sha: Option<String>,
+    /// The commit that the node pushed to the card's branch on the remote.
+    pub remote_sha: Option<String>,
+    /// With `blocked`: the node is to be tried again after its interval, as the same attempt.
+    pub not_yet: bool,
+    pub base_check: Option<BaseCheck>,
 }
 
 impl Report {
@@ -236,18 +308,22 @@ impl Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReportReply {
     pub status: String,
-    pub run_state: RunStatus,
+    pub run_state: Option<RunStatus>,
     /// What the board recorded, after its guards and any question.
     pub outcome: Option<Outcome>,
     pub release: Option<Release>,
 }
 
-/// Sent before a card's first commit: its branch, and the commit that the branch starts from.
+/// Sent before a node runs, when the card's branch is new or people have added to it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BranchStart {
     pub lease_token: String,
     pub branch: String,
     pub git_sha: String,
+    #[serde(default)]
+    pub took_in_commits: bool,
+    #[serde(default)]
+    pub remote_sha: Option<String>,
 }
 
 /// A batch is numbered by its offset in the log, which makes it safe to send twice.
@@ -263,9 +339,18 @@ pub struct CheckpointUpload {
     pub lease_token: String,
     #[serde(flatten)]
     pub change: Change,
+    /// The same from `reviewed_sha` on, leaving out what came from the base.
+    #[serde(default)]
+    pub since_review: Option<Change>,
+    /// The name that the board gave the bundle, which is sent first.
+    #[serde(default)]
+    pub bundle: Option<String>,
+    /// The bundle and the remote's base together hold all that the commit needs.
+    #[serde(default)]
+    pub is_portable: bool,
 }
 
-/// All that a card's commit changes, measured from where it left the base.
+/// What a card's commit changes, measured from `base_sha`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
     pub git_sha: String,

@@ -22,6 +22,7 @@ vocabulary! {
         Conflict = "conflict",
         WouldStrandRun = "would_strand_run",
         StaleReview = "stale_review",
+        TurnActive = "turn_active",
         StaleVersion = "stale_version",
         RunnerOutdated = "runner_outdated",
         RunnerNameTaken = "runner_name_taken",
@@ -74,6 +75,7 @@ impl Code {
             | Self::WouldStrandRun
             | Self::StaleReview
             | Self::StaleVersion
+            | Self::TurnActive
             | Self::RunnerOutdated
             | Self::RunnerNameTaken => 409,
             Self::LengthRequired => 411,

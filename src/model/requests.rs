@@ -102,6 +102,8 @@ requests! {
 
     pub struct Ask { pub question: Option<String>, pub questions: Option<Vec<Question>> }
 
+    pub struct Talk { pub prompt: String }
+
     pub struct Answer { pub answer: String }
 
     #[derive(Default)]

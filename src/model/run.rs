@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::flow::{Isolation, NodeType};
 use super::ids::{BranchId, CardId, ExecutionId, JobId, RunId, RunnerId, StageId, TaskId};
-use super::protocol::{Capacity, HarnessState, RUNNER_VERSION};
+use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION};
 use super::settings::Settings;
 use super::time::Time;
 use super::vocabulary::vocabulary;
@@ -23,6 +23,9 @@ pub struct Run {
     pub parked_reason: Option<ParkedReason>,
     pub current_node: String,
     pub failure_detail: Option<String>,
+    pub pinned: bool,
+    /// Set while it is parked as `runner_gone`.
+    pub runner_gone_at: Option<Time>,
     /// How often a person has retried it. Each time adds one to every cap.
     pub retries: u32,
     pub started_at: Time,
@@ -114,6 +117,8 @@ vocabulary! {
         Blocked = "blocked",
         /// Its runner went away and another took the job. Only the board records this.
         Lost = "lost",
+        /// A person stopped it to give it a note. Only the board records this.
+        Steered = "steered",
     }
 }
 
@@ -153,6 +158,7 @@ pub struct Job {
     pub not_before: Option<Time>,
     /// Who has it, or had it last.
     pub runner_id: Option<RunnerId>,
+    /// Since it last gave any result.
     pub claims: u32,
     pub claim_seq: Option<i64>,
     pub claimed_at: Option<Time>,
@@ -167,7 +173,12 @@ pub struct Job {
 #[derive(Clone, Debug)]
 pub struct LiveJob {
     pub job: Job,
-    /// The runner that holds the card's branch, for an exclusive job.
+    /// The runner that had the card last.
+    pub holder: Option<RunnerId>,
+    /// Another runner could go on from the card's checkpoint.
+    pub is_portable: bool,
+    pub has_lost_its_runner: bool,
+    /// The only runner that may take it now, if there is just one.
     pub pinned_to: Option<RunnerId>,
     /// A revoked job of the same card may still have processes.
     pub behind_a_stopping_job: bool,
@@ -181,6 +192,7 @@ pub struct Candidate {
     pub stage_id: StageId,
     pub is_a_persons: bool,
     pub is_blocked: bool,
+    pub is_portable: bool,
     pub runner_id: Option<RunnerId>,
 }
 
@@ -203,6 +215,9 @@ pub struct Runner {
     pub capacity_is_stated: bool,
     /// `None` for a runner that has never said, which is then offered every harness.
     pub harnesses: Option<Vec<HarnessState>>,
+    pub capabilities: Option<Capabilities>,
+    pub held: Vec<HeldTree>,
+    pub has_no_remote: bool,
     pub claim_seq: Option<i64>,
     pub last_seen_at: Time,
 }
@@ -225,5 +240,6 @@ pub struct FlowHead {
     pub stage_id: StageId,
     pub version: u32,
     pub enabled: bool,
+    pub pinned: bool,
     pub isolation: Isolation,
 }

@@ -35,6 +35,8 @@ pub struct Settings {
     pub lease_exclusive_s: u32,
     /// How long a runner may be silent and still count as connected.
     pub stale_after_s: u32,
+    /// How long finished runs keep their logs, and landed cards their checkpoints and salvage.
+    pub log_retention_days: u32,
 }
 
 impl Default for Settings {
@@ -46,6 +48,7 @@ impl Default for Settings {
             lease_shared_s: 180,
             lease_exclusive_s: 600,
             stale_after_s: 60,
+            log_retention_days: 30,
         }
     }
 }
@@ -70,6 +73,10 @@ impl Settings {
             return Err("A setting in seconds must be at least 1.".to_owned());
         }
         Ok(settings)
+    }
+
+    pub fn retention(&self) -> Duration {
+        Duration::from_secs(u64::from(self.log_retention_days) * 24 * 60 * 60)
     }
 
     pub fn lease(&self, isolation: Isolation) -> Duration {

@@ -1,7 +1,7 @@
 //! Instants and waits as values. Reading a clock is left to the callers.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -27,6 +27,14 @@ impl Add<Duration> for Time {
     }
 }
 
+impl Sub<Duration> for Time {
+    type Output = Time;
+
+    fn sub(self, wait: Duration) -> Time {
+        Time(self.0.saturating_sub(i64::try_from(wait.as_millis()).unwrap_or(i64::MAX)))
+    }
+}
+
 impl From<Timestamp> for Time {
     fn from(timestamp: Timestamp) -> Self {
         Time(timestamp.as_millisecond())
@@ -45,7 +53,7 @@ impl fmt::Display for Time {
     }
 }
 
-/// A length of time written as people do: `30s`, `5m`, `1h 30m`.
+/// A length of time written as people do: `30s`, `5m`, `1h 30m`, or `none` for no end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Wait(pub Duration);
@@ -54,6 +62,9 @@ impl TryFrom<String> for Wait {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        if text == "none" {
+            return Ok(Wait(Duration::MAX));
+        }
         let parsed = text.parse::<SignedDuration>().ok().and_then(|wait| wait.try_into().ok());
         parsed.map(Wait).ok_or_else(|| format!("{text:?} is not a wait such as \"30s\" or \"5m\""))
     }
@@ -67,6 +78,9 @@ impl From<Wait> for String {
 
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
+        match SignedDuration::try_from(self.0) {
+            Ok(length) => write!(f, "{length:#}"),
+            Err(_) => f.write_str("none"),
+        }
     }
 }

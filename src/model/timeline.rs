@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::EntryId;
+use super::ids::{EntryId, ExecutionId};
 use super::time::Time;
 use super::vocabulary::vocabulary;
 
@@ -13,6 +13,8 @@ pub struct Entry {
     pub author: Author,
     pub text: String,
     pub questions: Option<Vec<Question>>,
+    /// For a steer: the attempt that was first given it.
+    pub delivered_to: Option<ExecutionId>,
     pub inserted_at: Time,
 }
 
@@ -22,6 +24,7 @@ vocabulary! {
         Question = "question",
         Answer = "answer",
         ChangesRequested = "changes_requested",
+        Steer = "steer",
         Created = "created",
         Edited = "edited",
         Moved = "moved",
@@ -37,13 +40,31 @@ vocabulary! {
         RunFailed = "run_failed",
         RunCancelled = "run_cancelled",
         Salvaged = "salvaged",
+        TookIn = "took_in",
         Landed = "landed",
+    }
+}
+
+impl Entry {
+    pub fn new(kind: EntryType, author: Author, text: String, inserted_at: Time) -> Entry {
+        Entry {
+            id: EntryId::default(),
+            kind,
+            author,
+            text,
+            questions: None,
+            delivered_to: None,
+            inserted_at,
+        }
     }
 }
 
 impl EntryType {
     pub fn is_comment(self) -> bool {
-        matches!(self, Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested)
+        matches!(
+            self,
+            Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested | Self::Steer
+        )
     }
 }
 

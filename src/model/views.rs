@@ -6,10 +6,11 @@ use super::access::{Key, Role};
 use super::card::{Attachment, CardText, Holder, Rejection, Status, Task};
 use super::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use super::flow::{Flow, Isolation, NodeType};
-use super::ids::{CardId, EntryId, ExecutionId, RunId, StageId, TaskId, UserId};
-use super::protocol::{Capacity, HarnessState};
+use super::ids::{CardId, EntryId, ExecutionId, JobId, RunId, StageId, TaskId, UserId};
+use super::protocol::{Capacity, Change, HarnessState, HeldTree};
 use super::run::{JobState, Outcome, Run, RunStatus};
 use super::stage::Stage;
+use super::talk::TurnStatus;
 use super::time::Time;
 use super::timeline::{Author, AuthorType, Entry, EntryType, Question};
 
@@ -56,6 +57,8 @@ views! {
         pub branch: Option<String>,
         pub git_sha: Option<String>,
         pub approved_sha: Option<String>,
+        pub reviewed_sha: Option<String>,
+        pub remote_sha: Option<String>,
         pub landed_sha: Option<String>,
         pub pr_url: Option<String>,
         pub owners: Vec<Owner>,
@@ -64,6 +67,8 @@ views! {
         pub sub_task_progress: TaskProgress,
         /// Where its active run stands.
         pub current_node: Option<String>,
+        /// The runner that has its job has stopped calling in.
+        pub gone_quiet: bool,
     }
 
     pub struct Owner {
@@ -83,10 +88,52 @@ views! {
         pub sub_tasks: Vec<Task>,
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
+        pub overlaps: Vec<Overlap>,
         pub attachments: Vec<Attachment>,
         pub mockups: Vec<Attachment>,
         pub timeline: Vec<EntryView>,
     }
+
+    /// Another open card that changes some of the same files.
+    pub struct Overlap {
+        #[serde(rename = "ref")]
+        pub card_ref: String,
+        pub paths: Vec<String>,
+    }
+
+    pub struct DiffView {
+        #[serde(flatten)]
+        pub change: Change,
+        pub overlaps: Vec<Overlap>,
+    }
+
+    pub struct CheckpointView {
+        pub git_sha: String,
+        pub base_sha: String,
+        pub branch: Option<String>,
+        pub has_bundle: bool,
+    }
+
+    /// Which attempt was given a steer, and what it said when it ended.
+    pub struct Receipt { pub node: String, pub session_kept: bool, pub reply: Option<String> }
+
+    /// `restarted` names the agent nodes that were stopped to be given the note.
+    pub struct Steered { pub comment: EntryView, pub restarted: Vec<String> }
+
+    pub struct TurnView {
+        pub id: JobId,
+        pub status: TurnStatus,
+        pub author: String,
+        pub prompt: String,
+        pub reply: Option<String>,
+        pub transcript: String,
+        pub cost: Option<f64>,
+        pub tokens: Option<i64>,
+        pub created_at: Time,
+    }
+
+    /// What one connected runner lacks for a flow.
+    pub struct Readiness { pub runner: String, pub lacks: Vec<String> }
 
     pub struct Dependency {
         #[serde(rename = "ref")]
@@ -104,6 +151,8 @@ views! {
         pub author: Author,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub questions: Option<Vec<Question>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub receipt: Option<Receipt>,
         pub inserted_at: Time,
     }
 
@@ -171,6 +220,7 @@ views! {
         pub capacity: Capacity,
         pub used: Capacity,
         pub harnesses: Vec<HarnessState>,
+        pub held: Vec<HeldTree>,
         pub jobs: Vec<JobView>,
     }
 
@@ -232,13 +282,13 @@ impl EntryView {
 }
 
 impl From<Entry> for EntryView {
-    fn from(Entry { id, kind, author, text, questions, inserted_at }: Entry) -> Self {
+    fn from(Entry { id, kind, author, text, questions, inserted_at, .. }: Entry) -> Self {
         let content = if kind.is_comment() {
             EntryContent::Comment { body: text }
         } else {
             EntryContent::Activity { text }
         };
-        EntryView { id, content, kind, author, questions, inserted_at }
+        EntryView { id, content, kind, author, questions, receipt: None, inserted_at }
     }
 }
 

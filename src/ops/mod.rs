@@ -1,9 +1,11 @@
 //! Commands that put the parts together: the daemon, the runner, both at once, and the demo.
 
+pub mod checkout;
 pub mod demo;
 mod detect;
 pub mod land;
 pub mod login;
+pub mod pull_request;
 pub mod serve;
 pub mod start;
 pub mod templates;

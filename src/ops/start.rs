@@ -5,10 +5,11 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 
 use super::{on_interrupt, say};
-use crate::client::{Client, home};
-use crate::model::harness::Harness;
+use crate::client::Client;
+
 use crate::repo::Repo;
-use crate::runner::{self, Event, Site, inventory};
+use crate::runner::inventory::Inventory;
+use crate::runner::{self, Event, Site};
 
 pub struct Options {
     pub name: Option<String>,
@@ -18,7 +19,7 @@ pub struct Options {
 }
 
 pub fn start(client: Client, options: Options) -> Result<()> {
-    let mut site = Site::take(Repo::discover(&std::env::current_dir()?)?, home::data()?)?;
+    let mut site = Site::take(Repo::discover(&std::env::current_dir()?)?)?;
     site.config.name = options.name.or(site.config.name);
     site.config.poll_timeout = options.interval.unwrap_or(site.config.poll_timeout);
     warnings(&site).iter().for_each(|warning| log::warn!("{warning}"));
@@ -31,7 +32,7 @@ pub fn start(client: Client, options: Options) -> Result<()> {
             capacity.shared_clean,
             site.base
         ));
-        describe_agents(&client.harnesses()?.harnesses).iter().for_each(say);
+        Inventory::take(&client.harnesses()?.harnesses).describe().iter().for_each(say);
         return Ok(());
     }
     let events = runner::events();
@@ -41,8 +42,11 @@ pub fn start(client: Client, options: Options) -> Result<()> {
 }
 
 /// What will trip a card up later, though the runner can start.
-pub(super) fn warnings(Site { repo, base, .. }: &Site) -> Vec<String> {
+pub(super) fn warnings(Site { repo, base, cannot_confine, .. }: &Site) -> Vec<String> {
     let mut warnings = Vec::new();
+    if let Some(reason) = cannot_confine {
+        warnings.push(format!("Agents cannot be confined here ({reason}), so one could read your stored keys. Allow user namespaces, or set \"wrap\" or \"confine\": false in .relay/runner.json."));
+    }
     if !repo.has_an_identity() {
         warnings.push(
             "git has no name or email here, so commits will fail. Set them with `git config --global \
@@ -58,23 +62,4 @@ pub(super) fn warnings(Site { repo, base, .. }: &Site) -> Vec<String> {
         ));
     }
     warnings
-}
-
-/// One line for each harness that is installed.
-pub(super) fn describe_agents(harnesses: &[Harness]) -> Vec<String> {
-    let installed: Vec<_> =
-        harnesses.iter().filter(|harness| inventory::is_installed(harness)).cloned().collect();
-    let describe = |(harness, signed_in): (&Harness, Option<bool>)| {
-        let key = &harness.key;
-        match (inventory::credential(harness), signed_in, &harness.sign_in) {
-            (Some(variable), ..) => format!("{key}, with {variable} from the environment"),
-            (None, Some(true), _) => format!("{key}, with its own sign-in"),
-            (None, Some(false), Some(command)) => {
-                format!("{key}, which is not signed in: run `{command}`")
-            }
-            (None, Some(false), None) => format!("{key}, which is not signed in"),
-            (None, None, _) => key.clone(),
-        }
-    };
-    installed.iter().zip(inventory::sign_ins(&installed)).map(describe).collect()
 }

@@ -44,7 +44,7 @@ pub(super) struct Station {
 
 pub fn up(options: Options) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
-    let mut site = Site::take(Repo::discover(&options.repo)?, home::data()?)?;
+    let mut site = Site::take(Repo::discover(&options.repo)?)?;
     let habits_file = site.folder.join("up.json");
     let habits = home::read_json::<Habits>(&habits_file)?.unwrap_or_default().with(&options)?;
     site.config.copy.extend(habits.copy.clone());
@@ -90,7 +90,7 @@ pub fn up(options: Options) -> Result<()> {
 
 impl Station {
     pub fn open(
-        site: Site,
+        mut site: Site,
         data: &std::path::Path,
         listen: &str,
         template: Option<Template>,
@@ -98,6 +98,8 @@ impl Station {
     ) -> Result<Station> {
         let listener = serve::listen(listen)?;
         let (board, address) = (serve::open(data)?, Address::of_listener(listener.local_addr()?));
+        site.hide(data)?;
+        site.has_named_its_agents = true;
         serve::make_or_reopen(&board, site.repo.name(), template, then)?;
         let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
         Ok(Station { site, board, address, server })
@@ -197,7 +199,8 @@ impl Station {
                 .as_deref()
                 .unwrap_or("none; pass --setup COMMAND if a fresh clone needs one")
         ));
-        start::describe_agents(&harnesses)
+        inventory::Inventory::take(&harnesses)
+            .describe()
             .iter()
             .for_each(|agent| say(format!("  Agent    {agent}")));
         if !config.copy.is_empty() {

@@ -97,6 +97,20 @@ impl Base {
         Base { remote: self.remote.clone(), branch: branch.to_owned() }
     }
 
+    /// The remote's branches whose names begin with this one.
+    pub fn branches_like(&self, repo: &Repo, name: &str) -> Result<Vec<String>> {
+        let Some(remote) = &self.remote else { return Ok(Vec::new()) };
+        // If the remote is out of reach, the fetch that follows says so.
+        let listing = repo
+            .reaching(remote, repo.git())?
+            .run(&["ls-remote", "--heads", "--", remote, &format!("{name}*")])
+            .unwrap_or_default();
+        Ok(listing
+            .lines()
+            .filter_map(|line| Some(line.split_once("refs/heads/")?.1.to_owned()))
+            .collect())
+    }
+
     /// How many commits the local trunk has that the remote's lacks. Cards will not see them.
     pub fn unpushed(&self, repo: &Repo) -> usize {
         let range = format!("{}..refs/heads/{}", self.full_ref(), self.branch);

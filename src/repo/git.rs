@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+/// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
+const SIGNS_OF_A_RACE: [&str; 4] =
+    [".lock': File exists", "cannot lock ref", "bad object worktrees/", "/commondir"];
 const TRIES_ON_A_LOCK: u32 = 8;
 const FIRST_PAUSE: Duration = Duration::from_millis(40);
 
@@ -60,8 +63,7 @@ impl Git {
                 return Ok(stdout.strip_suffix('\n').unwrap_or(&stdout).to_owned());
             }
             tries += 1;
-            let met_a_lock =
-                stderr.contains(".lock': File exists") || stderr.contains("cannot lock ref");
+            let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| stderr.contains(sign));
             if !met_a_lock || tries == TRIES_ON_A_LOCK {
                 let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy());
                 bail!(

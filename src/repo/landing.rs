@@ -26,6 +26,9 @@ pub enum Finding {
     NothingToLand,
     Rebased,
     BaseMoved,
+    Pushed(String),
+    /// Someone has pushed to the card's branch.
+    BranchMoved,
     /// The card must go back, for this reason.
     Unfit(String),
 }
@@ -87,6 +90,45 @@ impl Landing<'_> {
             self.commit(&head, &base, keep_commits).and_then(|commit| self.publish(commit, &base));
         git.run(&["checkout", "--quiet", "--force", self.branch, "--"])?;
         published
+    }
+
+    /// Puts the approved and tested commits on the card's branch on the remote, over nothing but
+    /// what Relay has taken in.
+    pub fn push_for_review(&self, tested: &Tested, taken_in: Option<&str>) -> Result<Finding> {
+        let remote = self
+            .base
+            .remote
+            .as_ref()
+            .context("A pull request needs a remote, and this clone has none.")?;
+        let (git, base, head) = (self.tree.git(), self.base.fetch(self.repo)?, self.tree.head()?);
+        if let Some(reason) = self.unfitness(&head, &base, tested)? {
+            return Ok(Finding::Unfit(reason));
+        }
+        if tree_of(&git, &head)? == tree_of(&git, &base)? {
+            return Ok(Finding::NothingToLand);
+        }
+        let theirs = self.base.sibling(self.branch).fetch(self.repo).ok();
+        if theirs
+            .as_deref()
+            .is_some_and(|theirs| Some(theirs) != taken_in && !git.is_ancestor(theirs, &head))
+        {
+            return Ok(Finding::BranchMoved);
+        }
+        let target = format!("refs/heads/{}", self.branch);
+        let lease = format!("--force-with-lease={target}:{}", theirs.unwrap_or_default());
+        let push = [
+            "push",
+            "--quiet",
+            "--no-follow-tags",
+            &lease,
+            "--",
+            remote,
+            &format!("{head}:{target}"),
+        ];
+        self.repo.reaching(remote, git.with_hooks())?.run(&push).with_context(|| {
+            format!("{remote} did not take the push to {}. The approval stands", self.branch)
+        })?;
+        Ok(Finding::Pushed(head))
     }
 
     fn earlier_landing(&self, base: &str) -> Result<Option<String>> {
@@ -201,7 +243,7 @@ impl Landing<'_> {
                 &format!("{commit}:{target}"),
             ];
             return self.repo.reaching(remote, git)?.run(&push).map(drop).with_context(|| {
-                format!("{remote} did not take the push to {branch}. The approval stands. Let this runner push there")
+                format!("{remote} did not take the push to {branch}. The approval stands. Let this runner push there, or go through pull requests: `relay template apply pull-request`")
             });
         }
         if self.repo.is_being_rebased(branch) {

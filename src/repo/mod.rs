@@ -4,6 +4,7 @@
 //! fast-forward a trunk that is checked out in a repository with no remote.
 
 mod base;
+mod bundle;
 mod change;
 mod git;
 pub mod landing;
@@ -109,6 +110,13 @@ impl Repo {
 
     pub fn tip(&self, branch: &str) -> Result<Option<String>> {
         self.commit_of(&format!("refs/heads/{branch}"))
+    }
+
+    /// As far as its reflog remembers.
+    pub fn was_once_at(&self, branch: &str, commit: &str) -> bool {
+        let history =
+            self.git().run(&["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"]);
+        history.is_ok_and(|history| history.lines().any(|past| past == commit))
     }
 
     pub fn has_an_identity(&self) -> bool {

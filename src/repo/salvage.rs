@@ -63,7 +63,21 @@ impl Repo {
     /// Keeps a commit that no branch or other ref leads to any longer.
     pub fn salvage_commit(&self, card_ref: &str, commit: &str) -> Result<Option<Salvage>> {
         let holders = self.git().run(&["for-each-ref", "--count=1", "--contains", commit])?;
-        holders.is_empty().then(|| keep(&self.git(), card_ref, commit)).transpose()
+        holders.is_empty().then(|| self.keep_commit(card_ref, commit)).transpose()
+    }
+
+    pub fn keep_commit(&self, card_ref: &str, commit: &str) -> Result<Salvage> {
+        keep(&self.git(), card_ref, commit)
+    }
+
+    /// The refs that keep work of this card.
+    pub fn salvage_of(&self, card_ref: &str) -> Result<Vec<String>> {
+        let listing = self.git().run(&[
+            "for-each-ref",
+            "--format=%(refname)",
+            &format!("refs/relay/salvage/{card_ref}"),
+        ])?;
+        Ok(listing.lines().map(str::to_owned).collect())
     }
 }
 
@@ -90,7 +104,7 @@ impl fmt::Display for Salvage {
         if self.files.is_empty() {
             return write!(
                 f,
-                "Commits that no branch holds were kept. To get them back: `git switch --detach {reference}`"
+                "Commits that the card no longer holds were kept. To get them back: `git switch --detach {reference}`"
             );
         }
         let files = Salvage::list(&self.files);

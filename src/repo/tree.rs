@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use git2::Repository;
 
 use super::git::{self, Git};
@@ -133,23 +133,67 @@ impl Tree {
         Ok(())
     }
 
-    /// libgit2 skips content filters such as LFS, so git writes those trees' files again.
-    pub(super) fn apply_filters(&self) -> Result<()> {
+    pub fn holds(&self, commits: &[String]) -> bool {
+        commits.iter().all(|commit| self.git().is_ancestor(commit, "HEAD"))
+    }
+
+    /// Returns a commit with both lines of work, and leaves the tree detached. If `theirs` grew
+    /// from `since`, only what came after is copied, as `ours` may hold the rest in another form.
+    pub fn combine(
+        &self,
+        ours: &str,
+        theirs: &str,
+        since: Option<&str>,
+        base: &str,
+    ) -> Result<String> {
         let git = self.git();
-        let names_a_filter = git.succeeds(&[
-            "grep",
-            "--quiet",
-            "-E",
-            "filter=|working-tree-encoding=",
-            "--",
-            "*.gitattributes",
-        ]);
-        if names_a_filter
-            || Repository::open(&self.path)?.commondir().join("info/attributes").exists()
-        {
-            git.run(&["read-tree", "--empty"])?;
-            git.run(&["reset", "--quiet", "--hard"])?;
+        if git.is_ancestor(ours, theirs) {
+            return Ok(theirs.to_owned());
         }
-        self.fill_submodules()
+        let (verb, combined) = match since.filter(|since| git.is_ancestor(since, theirs)) {
+            Some(since) => {
+                let added = git.run(&[
+                    "rev-list",
+                    "--reverse",
+                    "--no-merges",
+                    theirs,
+                    "--not",
+                    since,
+                    ours,
+                    base,
+                    "--",
+                ])?;
+                if added.is_empty() {
+                    return Ok(ours.to_owned());
+                }
+                self.check_out(None, ours)?;
+                (
+                    "cherry-pick",
+                    git.run(
+                        &["cherry-pick", "--keep-redundant-commits"]
+                            .into_iter()
+                            .chain(added.lines())
+                            .collect::<Vec<_>>(),
+                    ),
+                )
+            }
+            None => {
+                self.check_out(None, ours)?;
+                ("merge", git.run(&["merge", "--quiet", "--no-ff", "--no-edit", theirs]))
+            }
+        };
+        combined.inspect_err(|_| drop(git.run(&[verb, "--abort"])))?;
+        self.head()
+    }
+
+    /// Without its filter, git would fill the tree with pointers and say nothing.
+    pub(super) fn refuse_lfs_pointers(&self) -> Result<()> {
+        let git = self.git();
+        ensure!(
+            !git.succeeds(&["grep", "--quiet", "-E", "^[^#]*filter=lfs", "--", "*.gitattributes"])
+                || git.succeeds(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"]),
+            "This repository uses Git LFS, which is not set up on this runner. Install it, and run `git lfs install`."
+        );
+        Ok(())
     }
 }

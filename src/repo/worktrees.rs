@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use git2::{BranchType, Repository, WorktreeAddOptions, WorktreePruneOptions};
+use git2::{BranchType, Repository, Signature, WorktreeAddOptions, WorktreePruneOptions};
 
 use super::{Repo, Tree};
 
@@ -19,7 +19,20 @@ impl Repo {
         self.clear_away(name, path)?;
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         let repository = self.open()?;
-        let target = repository.revparse_single(commit)?.peel_to_commit()?;
+        // libgit2 skips content filters and cannot fetch missing objects, so it adds the tree at
+        // an empty commit, and the git program fills it.
+        let (nobody, nothing) = (
+            Signature::new("Relay", "relay@localhost", &git2::Time::new(0, 0))?,
+            repository.treebuilder(None)?.write()?,
+        );
+        let target = repository.find_commit(repository.commit(
+            None,
+            &nobody,
+            &nobody,
+            "Empty",
+            &repository.find_tree(nothing)?,
+            &[],
+        )?)?;
         // libgit2 can add a tree only on a branch, so one is made for the moment that this takes.
         let scaffold =
             repository.branch(&format!("{name}-adding"), &target, true)?.into_reference();
@@ -34,10 +47,13 @@ impl Repo {
         repository.find_branch(&format!("{name}-adding"), BranchType::Local)?.delete()?;
         added.with_context(|| format!("Could not add a worktree at {}", path.display()))?;
         // libgit2 writes an absolute path here, which would not survive a move of the clone.
-        std::fs::write(self.common_dir.join("worktrees").join(name).join("commondir"), "../..\n")?;
+        let pointer = self.common_dir.join("worktrees").join(name).join("commondir");
+        std::fs::write(pointer.with_extension("new"), "../..\n")?;
+        std::fs::rename(pointer.with_extension("new"), pointer)?;
         drop(turn);
         let tree = Tree::open(path)?;
-        tree.apply_filters()?;
+        tree.check_out(None, commit)?;
+        tree.refuse_lfs_pointers()?;
         Ok(tree)
     }
 

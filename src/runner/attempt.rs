@@ -1,30 +1,25 @@
 //! One attempt at a node, from making its tree ready to its verdict.
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Runner;
 use super::control::{Control, Stop};
-use super::environment::Secrets;
 use super::job_log::JobLog;
 use super::outcome::Verdict;
-use super::process::{Ending, Launch, Listener, Stream};
 use super::trees::Visit;
-use super::{Runner, shell};
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::limits::{self, KIB};
-use crate::model::protocol::{Assignment, Change, Report};
+use crate::model::harness::fill;
+use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
 use crate::model::run::Outcome;
-use crate::model::text;
-use crate::model::time::Wait;
+use crate::model::{limits, text};
 use crate::repo::{Salvage, Tree};
 
-const OUTPUT_IN_A_DETAIL_BYTES: usize = 16 * KIB;
 /// JSON may spend six bytes on one, and the whole report must fit in a request.
 const DETAIL_BYTES: usize = limits::JSON_BODY_BYTES / 8;
-const SETUP_TIME_MAX: Duration = Duration::from_secs(60 * 60);
 
 pub(super) struct Attempt<'a> {
     pub runner: &'a Runner,
@@ -42,7 +37,7 @@ pub(super) struct Attempt<'a> {
 #[derive(Serialize, Deserialize)]
 pub struct Finished {
     pub report: Report,
-    pub change: Option<Change>,
+    pub checkpoint: Option<CheckpointUpload>,
 }
 
 /// They are in the tree's own git folder: out of `git status`, and writable in an agent's sandbox.
@@ -54,15 +49,17 @@ pub fn run(
     job: &Assignment,
     control: &Control,
     log: &mut JobLog,
+    bundle: &Path,
 ) -> Result<Finished, Stop> {
-    let (mut report, mut change) = (Report::default(), None);
+    let (mut report, mut checkpoint) = (Report::default(), None);
     let attempted = runner.enter_tree(job, control, log).and_then(|visit| {
-        let files = NodeFiles::create(&visit.tree, job)?;
-        let (tree, branch, slot) = (visit.tree.clone(), visit.branch.clone(), visit.slot);
-        let mut attempt =
-            Attempt { runner, job, control, log, tree, branch, slot, files, report: &mut report };
+        let mut attempt = Attempt::new(runner, job, control, log, &visit, &mut report)?;
+        if job.kind == JobKind::Talk {
+            drop(visit);
+            return attempt.talk();
+        }
         let verdict = attempt.perform(visit)?;
-        change = attempt.wrap_up()?;
+        checkpoint = attempt.wrap_up(bundle)?;
         Ok(verdict)
     });
     let verdict = match attempted.map_err(|error| error.downcast::<Stop>()) {
@@ -81,25 +78,48 @@ pub fn run(
             .map(|detail| text::head(&log.masker.mask(&detail), DETAIL_BYTES).to_owned()),
         no_changes: Some(verdict.no_changes),
         landed_sha: verdict.landed_sha,
+        remote_sha: verdict.remote_sha,
         session_id: control.session_id(),
         ..report
     };
-    Ok(Finished { report, change })
+    Ok(Finished { report, checkpoint })
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
+    pub(super) fn new(
+        runner: &'a Runner,
+        job: &'a Assignment,
+        control: &'a Control,
+        log: &'a mut JobLog,
+        visit: &Visit,
+        report: &'a mut Report,
+    ) -> Result<Self> {
+        let (tree, branch, slot) = (visit.tree.clone(), visit.branch.clone(), visit.slot);
+        Ok(Attempt {
+            runner,
+            job,
+            control,
+            log,
+            files: NodeFiles::create(&tree, job)?,
+            tree,
+            branch,
+            slot,
+            report,
+        })
+    }
+
     fn perform(&mut self, mut visit: Visit) -> Result<Verdict> {
         let is_a_lone_gate = self.job.node_type == NodeType::Gate && self.has_the_tree_to_itself();
         let set_aside =
             if is_a_lone_gate { self.tree.salvage_loose_files(&self.job.card_ref)? } else { None };
         set_aside.iter().for_each(|salvage| self.announce(salvage));
-        visit.prepare(|| self.set_up())?;
+        visit.prepare(|line| self.set_up(line))?;
         let _presence = visit.let_others_in();
 
         let start = self.tree.head()?;
         let verdict = match self.job.node_type {
             NodeType::Agent => self.run_agent(),
-            _ => self.run_shell_line(set_aside.as_ref()),
+            _ => self.run_shell_node(set_aside.as_ref()),
         };
         if self.has_the_tree_to_itself() {
             self.keep_dropped_commits(&start)?;
@@ -112,22 +132,25 @@ impl Attempt<'_> {
         verdict
     }
 
-    /// Reports the branch's commit, and returns its diff if the board does not have that yet.
-    fn wrap_up(&mut self) -> Result<Option<Change>> {
-        if self.job.isolation != Isolation::Exclusive {
+    /// Reports the branch's commit, and returns its checkpoint if the board does not have that yet.
+    fn wrap_up(&mut self, bundle: &Path) -> Result<Option<CheckpointUpload>> {
+        if !self.has_a_branch() {
             return Ok(None);
         }
-        let (repo, base) = (&self.runner.repo, &self.runner.base);
-        let tip = repo.tip(&self.branch)?.context("The node deleted the card's branch.")?;
-        let change = (Some(&tip) != self.job.git_sha.as_ref())
-            .then(|| repo.change(base, &tip))
-            .transpose()?;
+        let tip =
+            self.runner.repo.tip(&self.branch)?.context("The node deleted the card's branch.")?;
+        let has_moved = Some(&tip) != self.job.git_sha.as_ref();
+        let checkpoint = has_moved.then(|| self.runner.pack(self.job, &tip, bundle)).transpose()?;
         self.report.git_sha = Some(tip);
-        Ok(change)
+        Ok(checkpoint)
+    }
+
+    pub(super) fn has_a_branch(&self) -> bool {
+        self.job.isolation == Isolation::Exclusive
     }
 
     fn has_the_tree_to_itself(&self) -> bool {
-        self.job.isolation == Isolation::Exclusive && !self.job.in_fan_out
+        self.has_a_branch() && !self.job.in_fan_out
     }
 
     fn keep_dropped_commits(&mut self, start: &str) -> Result<()> {
@@ -149,85 +172,23 @@ impl Attempt<'_> {
     }
 
     fn announce(&mut self, salvage: &Salvage) {
-        self.log.line(salvage);
-        self.runner.announce(&self.job.card_ref, salvage);
+        self.runner.announce_in(self.log, self.job, salvage);
     }
 
-    fn set_up(&mut self) -> Result<()> {
-        let Some(command) = &self.job.setup_command else { return Ok(()) };
-        let before = self.tree.loose()?;
-        if let Some(failure) =
-            self.run_script(command, format!("{command}\n"), Secrets::Only(&[]), SETUP_TIME_MAX)?
-        {
-            bail!(
-                "The set-up command failed. Mend it, or change it with `relay settings setup_command \"COMMAND\"`.\n\n{failure}"
-            );
-        }
-        // What set-up leaves is not the card's work, and must not end up in an agent's commit.
-        let made = self.tree.loose()?.into_iter().filter(|path| !before.contains(path));
-        made.into_iter().try_for_each(|path| {
-            if path.ends_with('/') {
-                self.tree.ignore_folder(&path)
-            } else {
-                self.tree.restore_if_tracked(&path)
-            }
-        })
-    }
-
-    fn run_shell_line(&mut self, set_aside: Option<&Salvage>) -> Result<Verdict> {
-        let job = self.job;
-        let script = shell::script(&job.run, |name| self.placeholder(name));
-        let secrets =
-            if job.node_type == NodeType::Shell { Secrets::Kept } else { Secrets::Only(&[]) };
-        let failure =
-            self.run_script(&job.run, script, secrets, Duration::from_secs_f64(job.timeout_s))?;
-        let mut verdict =
-            Verdict::declared(&self.files.outcome(), job.node_type).unwrap_or(Verdict {
-                outcome: if failure.is_some() { Outcome::Failed } else { Outcome::Succeeded },
-                detail: failure,
-                no_changes: false,
-                landed_sha: None,
-            });
-        if let (Outcome::Failed, Some(salvage)) = (verdict.outcome, set_aside) {
-            let detail = verdict.detail.unwrap_or_default();
-            verdict.detail =
-                Some(format!("{detail}\n\nThe gate judges only what is committed. {salvage}"));
-        }
-        Ok(verdict)
-    }
-
-    /// Returns an account of the failure, if it fails.
-    fn run_script(
-        &mut self,
-        shown: &str,
-        script: String,
-        secrets: Secrets,
-        limit: Duration,
-    ) -> Result<Option<String>> {
-        let path = self.files.0.join("script.sh");
-        std::fs::write(&path, script)?;
-        std::fs::remove_file(self.files.outcome()).ok();
-        self.log.line(format!("$ {shown}"));
-        let launch = Launch {
-            argv: vec!["/bin/sh".into(), path.into()],
-            variables: self.variables(secrets)?,
-            directory: &self.tree.path,
-            input: None,
-            time_limit: limit,
-            reads_events: false,
-            masker: self.log.masker.clone(),
+    /// For an agent, and for code that one may have written.
+    pub(super) fn confined(&self, argv: Vec<OsString>) -> Result<Vec<OsString>> {
+        let Runner { confinement, config, repo, .. } = self.runner;
+        let value = |name: &str| {
+            let path = match name {
+                "worktree" => &self.tree.path,
+                "git_dir" => &self.tree.git_dir,
+                "git_common_dir" => &repo.common_dir,
+                _ => return None,
+            };
+            Some(path.to_string_lossy().into_owned())
         };
-        let mut output = Output { log: self.log, end: String::new() };
-        let how = match self.runner.launch(launch, self.control, &mut output)? {
-            Ending::Exited(0) => return Ok(None),
-            Ending::Exited(code) => format!("exited with code {code}"),
-            Ending::TimedOut | Ending::FellSilent => {
-                format!("was stopped at its time limit of {}", Wait(limit))
-            }
-        };
-        let end = text::tail(&output.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
-        self.log.line(format!("[The command {how}.]"));
-        Ok(Some(format!("`{shown}` {how}.\n\n{end}").trim_end().to_owned()))
+        let wrap = config.wrap()?.into_iter().map(|word| fill(&word, value).into());
+        Ok(confinement.iter().cloned().chain(wrap).chain(argv).collect())
     }
 
     pub(super) fn placeholder(&self, name: &str) -> Option<String> {
@@ -250,24 +211,11 @@ impl Attempt<'_> {
     }
 }
 
-struct Output<'a> {
-    log: &'a mut JobLog,
-    end: String,
-}
-
-impl Listener for Output<'_> {
-    fn hear(&mut self, _: Stream, output: &str) {
-        self.end += &self.log.write(output);
-        if self.end.len() > 2 * OUTPUT_IN_A_DETAIL_BYTES {
-            self.end = text::tail(&self.end, OUTPUT_IN_A_DETAIL_BYTES).to_owned();
-        }
-    }
-}
-
 impl NodeFiles {
     /// The same place for each attempt at a node, so that its scratch file is there for the next.
     fn create(tree: &Tree, job: &Assignment) -> Result<NodeFiles> {
-        let files = NodeFiles(tree.git_dir.join("relay").join(&job.card_ref).join(&job.node_id));
+        let name = if job.kind == JobKind::Talk { ".talk" } else { &job.node_id };
+        let files = NodeFiles(tree.git_dir.join("relay").join(&job.card_ref).join(name));
         std::fs::create_dir_all(&files.0)?;
         std::fs::write(files.plan(), job.vars.plan.as_deref().unwrap_or_default())?;
         Ok(files)
@@ -275,6 +223,10 @@ impl NodeFiles {
 
     pub fn outcome(&self) -> PathBuf {
         self.0.join("outcome.json")
+    }
+
+    pub fn script(&self) -> PathBuf {
+        self.0.join("script.sh")
     }
 
     pub fn scratch(&self) -> PathBuf {

@@ -7,8 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
+use super::inventory::find_program;
+use crate::client::home;
 use crate::model::document;
 use crate::model::protocol::Capacity;
+use crate::repo::{Base, Repo};
 
 const PATH: &str = ".relay/runner.json";
 
@@ -16,17 +19,37 @@ const PATH: &str = ".relay/runner.json";
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub name: Option<String>,
+    /// Names the default `cache_dir`.
+    namespace: Option<String>,
     capacity: Slots,
-    pub base: Option<String>,
+    base: Option<String>,
     /// Seconds that a claim waits at the board.
     pub poll_timeout: NonZeroU32,
     pub heartbeat_interval: NonZeroU32,
     pub worktree_dir: Option<PathBuf>,
+    cache_dir: Option<PathBuf>,
+    pub worktrees: Hooks,
     /// Ignored files that each new tree is given from the checkout.
     pub copy: Vec<String>,
     pub max_retained_failed: usize,
     /// Variables that agents and gates keep although their names look like secrets.
     pub pass_env: Vec<String>,
+    pub confine: bool,
+    wrap: Option<Words>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hooks {
+    pub prepare: Option<PathBuf>,
+    pub cleanup: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "wrap must be a command line, or a list of its words")]
+enum Words {
+    Line(String),
+    List(Vec<String>),
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
@@ -48,6 +71,11 @@ impl Default for Config {
             copy: Vec::new(),
             max_retained_failed: 3,
             pass_env: Vec::new(),
+            namespace: None,
+            cache_dir: None,
+            worktrees: Hooks::default(),
+            confine: true,
+            wrap: None,
         }
     }
 }
@@ -65,7 +93,32 @@ impl Config {
         })?;
         let config = config.unwrap_or_default();
         config.copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        if let Some(program) = config.wrap()?.first() {
+            find_program(program).with_context(|| {
+                format!("wrap in {PATH} names {program}, which is not on PATH. Install it.")
+            })?;
+        }
         Ok(config)
+    }
+
+    pub fn base(&self, repo: &Repo) -> Result<Base> {
+        self.base.as_ref().map_or_else(|| Base::detect(repo), |name| Base::named(repo, name))
+    }
+
+    pub fn wrap(&self) -> Result<Vec<String>> {
+        match &self.wrap {
+            None => Ok(Vec::new()),
+            Some(Words::List(words)) => Ok(words.clone()),
+            Some(Words::Line(line)) => shlex::split(line)
+                .with_context(|| format!("wrap in {PATH} has a quote that is never closed.")),
+        }
+    }
+
+    pub fn cache_dir(&self, repo: &Repo) -> Result<PathBuf> {
+        match &self.cache_dir {
+            Some(path) => Ok(place(path, &repo.root)),
+            None => Ok(home::cache()?.join(self.namespace.clone().unwrap_or_else(|| repo.name()))),
+        }
     }
 
     pub fn check_copy(path: &str) -> Result<()> {
@@ -85,5 +138,13 @@ impl Config {
             shared_clean: self.capacity.shared_clean.unwrap_or(3),
             exclusive: self.capacity.exclusive.unwrap_or(2),
         }
+    }
+}
+
+/// A path as people write it: under `~`, or else from the top of the checkout.
+pub fn place(path: &Path, checkout: &Path) -> PathBuf {
+    match path.strip_prefix("~") {
+        Ok(under_home) => std::env::home_dir().unwrap_or_default().join(under_home),
+        Err(_) => checkout.join(path),
     }
 }

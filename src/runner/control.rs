@@ -9,13 +9,15 @@ use std::time::Duration;
 use super::lock;
 use super::process::{self, system};
 use crate::model::flow::Isolation;
-use crate::model::protocol::Assignment;
+use crate::model::protocol::{Assignment, JobKind};
 
+#[derive(Default)]
 pub struct Control {
     /// Such as `RLY-12 tests`.
     pub label: String,
     pub card_ref: String,
-    pub isolation: Isolation,
+    /// The class of slot that it fills. A talk turn fills none.
+    pub slot: Option<Isolation>,
     pub lease_token: String,
     lease: Duration,
     state: Mutex<State>,
@@ -36,6 +38,7 @@ pub enum Stop {
     Revoked,
     LeaseEnded,
     Shutdown,
+    SupervisorDied,
 }
 
 impl Control {
@@ -43,12 +46,19 @@ impl Control {
         let control = Control {
             label: format!("{} {}", job.card_ref, job.node_id),
             card_ref: job.card_ref.clone(),
-            isolation: job.isolation,
+            slot: (job.kind == JobKind::Node).then_some(job.isolation),
             lease_token: job.lease_token.clone(),
             lease: Duration::from_secs(job.lease_ttl_s),
             state: Mutex::default(),
         };
         control.renew(claim_sent_at);
+        control
+    }
+
+    /// For a command that belongs to no job.
+    pub fn lasting(lease: Duration) -> Control {
+        let control = Control { lease, ..Control::default() };
+        control.renew(system::uptime());
         control
     }
 
@@ -116,6 +126,7 @@ impl std::fmt::Display for Stop {
             Stop::Revoked => "the board took the job back",
             Stop::LeaseEnded => "its lease ended while the board was out of reach",
             Stop::Shutdown => "the runner is stopping",
+            Stop::SupervisorDied => "its supervisor was killed",
         })
     }
 }

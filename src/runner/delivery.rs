@@ -1,6 +1,7 @@
 //! Runs a job and gets its result to the board. The result waits on disk until the board answers,
 //! so finished work outlasts an outage and a restart of the runner.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -11,15 +12,16 @@ use super::control::{Control, Stop};
 use super::job_log::{JobLog, Shipment};
 use super::masking::Masker;
 use super::{PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner};
-use crate::client::{self, home};
-use crate::model::ids::JobId;
-use crate::model::protocol::{Assignment, CheckpointUpload, ReportReply};
+use crate::client::{self, Lease, home};
+
+use crate::model::protocol::{Assignment, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::text;
 
 #[derive(Serialize, Deserialize)]
 struct Parcel {
-    job: JobId,
+    lease: Lease,
+    card_ref: String,
     label: String,
     log: Shipment,
     finished: Finished,
@@ -31,6 +33,11 @@ impl Runner {
         let label = control.label.clone();
         log::info!("{label}: started");
         let path = self.outbox()?.join(text::digest(&job.id.0)).with_extension("log");
+        let (lease, bundle) = (
+            Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() },
+            path.with_extension("bundle"),
+        );
+        std::fs::remove_file(&bundle).ok();
         let mut shipment = Shipment { path, offset: job.log_offset, sent: 0 };
         let mut log = JobLog::create(
             &shipment,
@@ -38,16 +45,21 @@ impl Runner {
         )?;
         let ended = std::thread::scope(|scope| {
             let (_running, finished) = crossbeam_channel::bounded(0);
-            let shipment = &mut shipment;
-            scope
-                .spawn(move || shipment.follow(&self.client, &job.id, &job.lease_token, &finished));
-            attempt::run(self, job, control, &mut log)
+            let (shipment, lease) = (&mut shipment, &lease);
+            scope.spawn(move || shipment.follow(&self.client, lease, &finished));
+            attempt::run(self, job, control, &mut log, &bundle)
                 .inspect_err(|stop| log.line(format!("[Stopped: {stop}.]")))
         });
         log.close();
         match ended {
             Ok(finished) => {
-                let parcel = Parcel { job: job.id.clone(), label, log: shipment, finished };
+                let parcel = Parcel {
+                    lease,
+                    card_ref: job.card_ref.clone(),
+                    label,
+                    log: shipment,
+                    finished,
+                };
                 // With no room to save it, the result can still be sent from memory.
                 if let Err(error) =
                     home::write_private(&parcel.path(), &serde_json::to_vec(&parcel)?)
@@ -58,7 +70,7 @@ impl Runner {
             }
             Err(stop) => {
                 log::info!("{label}: stopped, because {stop}");
-                shipment.send(&self.client, &job.id, &job.lease_token).ok();
+                shipment.send(&self.client, &lease).ok();
                 std::fs::remove_file(&shipment.path).ok();
                 Ok(false)
             }
@@ -100,7 +112,7 @@ impl Runner {
                 answer => break answer,
             }
         };
-        for file in [parcel.path(), parcel.log.path] {
+        for file in [parcel.path(), parcel.bundle(), parcel.log.path] {
             std::fs::remove_file(file).ok();
         }
         match &answer {
@@ -113,30 +125,39 @@ impl Runner {
                         format!("; landed on {} as {}", self.base, text::short_sha(&sha))
                     });
                 log::info!("{}: {outcome}{}", parcel.label, landed.unwrap_or_default());
-                reply.release.iter().for_each(|release| self.release(release, Some(&parcel.job)));
+                reply
+                    .release
+                    .iter()
+                    .for_each(|release| self.release(release, Some(&parcel.lease.job)));
             }
             Err(refusal) => {
-                log::warn!("{}: the board did not take its result. {refusal}", parcel.label)
+                log::warn!("{}: the board did not take its result. {refusal}", parcel.label);
+                if let Some(checkpoint) = &parcel.finished.checkpoint {
+                    self.announce(
+                        &parcel.card_ref,
+                        &self.repo.keep_commit(&parcel.card_ref, &checkpoint.change.git_sha)?,
+                    );
+                }
             }
         }
         Ok(answer.is_ok())
     }
 
-    /// The log and the diff go first, so that whoever sees the outcome can read them. If the
-    /// board refuses either for good, the outcome still goes.
-    fn send(&self, Parcel { job, log, finished, .. }: &mut Parcel) -> client::Result<ReportReply> {
-        let unless_passing = |sent: client::Result<()>| {
-            sent.or_else(|error| if error.may_pass() { Err(error) } else { Ok(()) })
-        };
-        let lease_token = finished.report.lease_token.clone();
-        unless_passing(log.send(&self.client, job, &lease_token))?;
-        if let Some(change) = finished.change.clone() {
-            unless_passing(
-                self.client.upload_checkpoint(job, &CheckpointUpload { lease_token, change }),
-            )?;
-            finished.change = None;
+    /// The log and the checkpoint go first, so that whoever sees the outcome can read them. If
+    /// the board refuses either for good, the outcome still goes.
+    fn send(&self, parcel: &mut Parcel) -> client::Result<ReportReply> {
+        let bundle = File::open(parcel.bundle());
+        let Parcel { lease, log, finished, .. } = parcel;
+        unless_refused(log.send(&self.client, lease))?;
+        if let Some(checkpoint) = &mut finished.checkpoint {
+            if let (Ok(bundle), None) = (bundle, &checkpoint.bundle) {
+                checkpoint.bundle = unless_refused(self.client.upload_bundle(lease, bundle))?;
+            }
+            checkpoint.is_portable &= checkpoint.bundle.is_some()
+                || checkpoint.change.git_sha == checkpoint.change.base_sha;
+            unless_refused(self.client.upload_checkpoint(&lease.job, checkpoint))?;
         }
-        self.client.report(job, &finished.report)
+        self.client.report(lease, &finished.report)
     }
 
     fn outbox(&self) -> Result<PathBuf> {
@@ -148,5 +169,18 @@ impl Runner {
 impl Parcel {
     fn path(&self) -> PathBuf {
         self.log.path.with_extension("json")
+    }
+
+    fn bundle(&self) -> PathBuf {
+        self.log.path.with_extension("bundle")
+    }
+}
+
+/// A proxy that finds a body too large may answer in its own words.
+fn unless_refused<T>(sent: client::Result<T>) -> client::Result<Option<T>> {
+    match sent {
+        Err(client::Error::NotABoard { status: 413, .. }) => Ok(None),
+        Err(error) if !error.may_pass() => Ok(None),
+        sent => sent.map(Some),
     }
 }

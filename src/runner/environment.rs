@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::Runner;
 use super::attempt::Attempt;
 use super::masking::looks_secret;
 use crate::repo::Git;
@@ -30,9 +31,8 @@ pub enum Secrets<'a> {
     Only(&'a [String]),
 }
 
-impl Attempt<'_> {
-    pub(super) fn variables(&self, secrets: Secrets) -> Result<Variables> {
-        let (runner, job) = (self.runner, self.job);
+impl Runner {
+    pub(super) fn variables(&self, secrets: Secrets, directory: &Path) -> Result<Variables> {
         let mut variables: Variables = std::env::vars_os().collect();
         let virtual_env =
             variables.remove(&OsString::from("VIRTUAL_ENV")).filter(|path| !path.is_empty());
@@ -42,7 +42,7 @@ impl Attempt<'_> {
                 Secrets::Kept => false,
                 Secrets::Only(kept) => {
                     looks_secret(&name)
-                        && !kept.iter().chain(&runner.config.pass_env).any(|k| *k == name)
+                        && !kept.iter().chain(&self.config.pass_env).any(|k| *k == name)
                 }
             };
             !is_withheld
@@ -51,8 +51,8 @@ impl Attempt<'_> {
         });
 
         // With these on a search path, a test would run the checkout's code and not the card's.
-        let checkout = Some(runner.repo.root.clone())
-            .filter(|root| Some(root) != std::env::home_dir().as_ref());
+        let checkout =
+            Some(self.repo.root.clone()).filter(|root| Some(root) != std::env::home_dir().as_ref());
         let wrong_code: Vec<PathBuf> =
             checkout.into_iter().chain(virtual_env.map(PathBuf::from)).collect();
         variables.entry("PATH".into()).or_insert_with(|| "/usr/local/bin:/usr/bin:/bin".into());
@@ -61,24 +61,36 @@ impl Attempt<'_> {
         {
             let kept = std::env::split_paths(value)
                 .filter(|entry| !wrong_code.iter().any(|root| entry.starts_with(root)));
-            let own = (name == "PATH").then(|| bin(&runner.trees.folder));
+            let own = (name == "PATH").then(|| bin(&self.trees.folder));
             *value = std::env::join_paths(own.into_iter().chain(kept))?;
         }
 
-        let exposed = runner.client.address().is_exposed().then_some(("RELAY_ALLOW_HTTP", "1"));
+        let exposed = self.client.address().is_exposed().then_some(("RELAY_ALLOW_HTTP", "1"));
         variables.extend(
             Git::NO_PROMPTS
                 .into_iter()
                 .chain(exposed)
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        let own: [(&str, OsString); 12] = [
-            ("PWD", self.tree.path.clone().into()),
+        let own: [(&str, OsString); 3] = [
+            ("PWD", directory.into()),
+            ("RELAY_BASE", self.base.to_string().into()),
+            ("RELAY_CACHE_DIR", self.cache.clone().into()),
+        ];
+        variables.extend(own.map(|(name, value)| (name.into(), value)));
+        Ok(variables)
+    }
+}
+
+impl Attempt<'_> {
+    pub(super) fn variables(&self, secrets: Secrets) -> Result<Variables> {
+        let (runner, job) = (self.runner, self.job);
+        let mut variables = runner.variables(secrets, &self.tree.path)?;
+        let own: [(&str, OsString); 10] = [
             ("RELAY_URL", runner.client.address().to_string().into()),
             ("RELAY_API_KEY", job.job_token.clone().into()),
             ("RELAY_REF", job.card_ref.clone().into()),
             ("RELAY_BRANCH", self.branch.clone().into()),
-            ("RELAY_BASE", runner.base.to_string().into()),
             ("RELAY_WORKTREE", self.tree.path.clone().into()),
             ("RELAY_NODE_OUTCOME", self.files.outcome().into()),
             ("RELAY_NODE_SCRATCH", self.files.scratch().into()),

@@ -1,5 +1,6 @@
 //! Which of the board's harnesses this machine has, and whether each is signed in.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -8,10 +9,11 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Runner, lock};
+use super::{Runner, capabilities, lock};
 use crate::client;
 use crate::model::harness::Harness;
-use crate::model::protocol::HarnessState;
+use crate::model::protocol::{Capabilities, HarnessState};
+use crate::model::usage::Usage;
 
 const CHECK_TIME_MAX: Duration = Duration::from_secs(10);
 const CHECK_POLL: Duration = Duration::from_millis(10);
@@ -20,29 +22,78 @@ const CHECK_POLL: Duration = Duration::from_millis(10);
 pub struct Inventory {
     pub digest: String,
     harnesses: Vec<(Harness, Option<bool>)>,
+    pub(super) usage: BTreeMap<String, Usage>,
 }
 
 impl Inventory {
+    pub fn take(harnesses: &[Harness]) -> Inventory {
+        Inventory {
+            harnesses: harnesses.iter().cloned().zip(sign_ins(harnesses)).collect(),
+            ..Inventory::default()
+        }
+    }
+
     /// Looked up each time, so that a CLI which is installed later is used without a restart.
     pub fn states(&self) -> Vec<HarnessState> {
         let state = |(harness, signed_in): &(Harness, Option<bool>)| HarnessState::Probed {
             key: harness.key.clone(),
             installed: is_installed(harness),
             signed_in: *signed_in,
+            usage: self.usage.get(&harness.key).cloned(),
         };
         self.harnesses.iter().map(state).collect()
+    }
+
+    /// One line for each harness that is installed, which says who pays for it.
+    pub fn describe(&self) -> Vec<String> {
+        let describe = |(harness, signed_in): &(Harness, Option<bool>)| {
+            let key = &harness.key;
+            match (credential(harness), signed_in, &harness.sign_in) {
+                (Some(variable), ..) => {
+                    let is_a_plan =
+                        harness.subscription_credentials.iter().any(|name| name == variable);
+                    format!(
+                        "{key}, billing {}, with {variable} from the environment",
+                        if is_a_plan { "a subscription" } else { "an API key" }
+                    )
+                }
+                (None, Some(false), Some(command)) => {
+                    format!("{key}, which is not signed in: run `{command}`")
+                }
+                (None, Some(false), None) => format!("{key}, which is not signed in"),
+                (None, None, None) => key.clone(),
+                (None, ..) => {
+                    format!("{key}, billing the subscription or key that it is signed in with")
+                }
+            }
+        };
+        self.harnesses.iter().filter(|(harness, _)| is_installed(harness)).map(describe).collect()
     }
 }
 
 impl Runner {
     pub(super) fn refresh_inventory(&self) -> client::Result<()> {
         let list = self.client.harnesses()?;
-        let signed_in = sign_ins(&list.harnesses);
-        *lock(&self.inventory) = Inventory {
-            digest: list.digest,
-            harnesses: list.harnesses.into_iter().zip(signed_in).collect(),
-        };
+        let fresh = Inventory::take(&list.harnesses);
+        let mut inventory = lock(&self.inventory);
+        (inventory.digest, inventory.harnesses) = (list.digest, fresh.harnesses);
         Ok(())
+    }
+
+    pub(super) fn installed_harnesses(&self) -> Vec<Harness> {
+        lock(&self.inventory)
+            .harnesses
+            .iter()
+            .map(|(harness, _)| harness.clone())
+            .filter(is_installed)
+            .collect()
+    }
+
+    pub(super) fn capabilities(&self) -> Capabilities {
+        capabilities::find(
+            self.installed_harnesses().iter().flat_map(|harness| &harness.finds),
+            &self.repo.root,
+        )
     }
 }
 
@@ -68,7 +119,7 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 /// For each harness, in order. `None` is for one that is not installed or has no way to tell.
-pub fn sign_ins(harnesses: &[Harness]) -> Vec<Option<bool>> {
+fn sign_ins(harnesses: &[Harness]) -> Vec<Option<bool>> {
     std::thread::scope(|scope| {
         let checks: Vec<_> =
             harnesses.iter().map(|harness| scope.spawn(|| is_signed_in(harness))).collect();
@@ -77,7 +128,7 @@ pub fn sign_ins(harnesses: &[Harness]) -> Vec<Option<bool>> {
 }
 
 /// The credential variable of this harness that is set, if any.
-pub fn credential(harness: &Harness) -> Option<&str> {
+fn credential(harness: &Harness) -> Option<&str> {
     harness
         .credentials
         .iter()

@@ -11,8 +11,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use serde::{Deserialize, Serialize};
 
 use super::masking::Masker;
-use crate::client::{self, Client};
-use crate::model::ids::JobId;
+use crate::client::{self, Client, Lease};
 use crate::model::limits::{self, KIB, MIB};
 use crate::model::protocol::LogBatch;
 use crate::model::text;
@@ -92,28 +91,22 @@ impl JobLog {
 
 impl Shipment {
     /// Sends what is new every so often, until `finished` is closed.
-    pub fn follow(
-        &mut self,
-        client: &Client,
-        job: &JobId,
-        lease_token: &str,
-        finished: &Receiver<()>,
-    ) {
+    pub fn follow(&mut self, client: &Client, lease: &Lease, finished: &Receiver<()>) {
         while finished.recv_timeout(BATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            if self.send(client, job, lease_token).is_err_and(|error| !error.may_pass()) {
+            if self.send(client, lease).is_err_and(|error| !error.may_pass()) {
                 return;
             }
         }
     }
 
-    pub fn send(&mut self, client: &Client, job: &JobId, lease_token: &str) -> client::Result<()> {
+    pub fn send(&mut self, client: &Client, lease: &Lease) -> client::Result<()> {
         while let Some(text) = self.next_batch() {
             let batch = LogBatch {
-                lease_token: lease_token.to_owned(),
+                lease_token: lease.token.clone(),
                 offset: self.offset + self.sent,
                 text,
             };
-            client.append_log(job, &batch)?;
+            client.append_log(lease, &batch)?;
             self.sent += batch.text.len() as u64;
         }
         Ok(())

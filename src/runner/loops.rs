@@ -6,8 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
-use crossbeam_channel::Sender;
 
+use super::chores::Rota;
 use super::control::{Control, Stop};
 use super::process::{self, system};
 use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner, lock};
@@ -19,13 +19,19 @@ use crate::model::refusal::Code;
 const PAUSE_WHILE_ACTING_ON_NEWS: Duration = Duration::from_millis(200);
 const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 
-pub fn start(runner: &Arc<Runner>, once: bool) {
+pub fn start(runner: &Arc<Runner>, once: bool, names_its_agents: bool) {
     let runner = Arc::clone(runner);
     thread::spawn(move || {
         let claims = || {
             process::wait_for_earlier_jobs(&runner.state)?;
             runner.deliver_saved_results()?;
             runner.until_answered(|| runner.refresh_inventory())?;
+            if names_its_agents {
+                lock(&runner.inventory)
+                    .describe()
+                    .iter()
+                    .for_each(|agent| log::info!("Agent CLI: {agent}."));
+            }
             runner.until_answered(|| runner.beat(0))?;
             let beating = Arc::clone(&runner);
             thread::spawn(move || beating.keep_beating());
@@ -36,6 +42,7 @@ pub fn start(runner: &Arc<Runner>, once: bool) {
 }
 
 fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
+    let mut rota = Rota::default();
     loop {
         let request = {
             let mut jobs = lock(&runner.jobs);
@@ -43,7 +50,9 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
                 return Ok(());
             }
             jobs.claim_seq += 1;
-            let used = slots_used(jobs.running.values().map(|job| (job.isolation, &job.card_ref)));
+            let used = slots_used(
+                jobs.running.values().filter_map(|job| Some((job.slot?, &job.card_ref))),
+            );
             let capacity = Capacity::from_fn(|class| {
                 runner.config.capacity().of(class).saturating_sub(used.of(class))
             });
@@ -52,8 +61,12 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
         };
         let sent_at = system::uptime();
         match runner.client.claim(&request, runner.config.poll_timeout.get()) {
-            Ok(Some(job)) => begin(runner, job, sent_at),
+            Ok(Some(job)) => {
+                rota = Rota::default();
+                begin(runner, job, sent_at);
+            }
             Ok(None) if once => log::info!("The board has no job for this runner."),
+            Ok(None) if rota.is_due("idle", REPEAT_A_WARNING_AFTER) => runner.say_why_it_is_idle(),
             Ok(None) => {}
             Err(error) if error.may_pass() => {
                 thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
@@ -101,6 +114,15 @@ fn begin(runner: &Arc<Runner>, job: Assignment, claim_sent_at: Duration) {
 }
 
 impl Runner {
+    fn say_why_it_is_idle(&self) {
+        let jobs: Vec<_> = lock(&self.jobs).running.values().map(|job| job.label.clone()).collect();
+        if jobs.is_empty() {
+            log::info!("Idle: the board has no job for this runner.")
+        } else {
+            log::info!("Still at work on {}.", jobs.join(", "))
+        }
+    }
+
     /// Repeats a call for as long as the board is down.
     pub(super) fn until_answered<T>(
         &self,
@@ -117,6 +139,7 @@ impl Runner {
     /// One heartbeat: renews the leases that the board confirms, and stops the jobs that it does not.
     pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
         let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
+        let capabilities = Some(self.capabilities());
         let harnesses_digest = Some(lock(&self.inventory).digest.clone());
         let (request, listed) = {
             let jobs = lock(&self.jobs);
@@ -133,6 +156,7 @@ impl Runner {
                     .collect(),
                 harnesses: Some(harnesses),
                 harnesses_digest,
+                capabilities,
                 held,
                 ..self.check_in(&jobs)
             };
@@ -192,21 +216,5 @@ impl Runner {
                 Err(error) => return drop(self.events.send(Event::Fatal(error.into()))),
             }
         }
-    }
-
-    /// Slow work has its own thread, so that it can never cost a job its lease. A reply that comes
-    /// while it is busy is dropped, since the next one says the same.
-    fn start_chores(self: &Arc<Self>) -> Sender<HeartbeatReply> {
-        let (runner, (chores, replies)) =
-            (Arc::clone(self), crossbeam_channel::bounded::<HeartbeatReply>(0));
-        thread::spawn(move || {
-            for reply in replies {
-                reply.release_held.iter().for_each(|release| runner.release(release, None));
-                if lock(&runner.inventory).digest != reply.harnesses_digest {
-                    runner.refresh_inventory().and_then(|()| runner.beat(0)).ok();
-                }
-            }
-        });
-        chores
     }
 }

@@ -3,6 +3,9 @@
 
 mod agent;
 mod attempt;
+mod capabilities;
+pub mod checkpoint;
+mod chores;
 mod config;
 mod control;
 mod delivery;
@@ -13,22 +16,28 @@ mod loops;
 mod masking;
 pub mod outcome;
 mod process;
+mod red_base;
 mod shell;
+mod shell_node;
+mod site;
 mod trees;
+mod usage;
 
-use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 pub use self::config::Config;
 use self::control::{Control, Stop};
 use self::inventory::Inventory;
+pub use self::process::confinement::confine;
 pub use self::process::supervisor::supervise;
+pub use self::site::Site;
 use self::trees::Trees;
 use crate::client::{Client, home};
 use crate::model::ids::JobId;
@@ -51,6 +60,10 @@ pub struct Runner {
     /// Private to this clone and board: results on their way, logs, and what is known of trees.
     state: PathBuf,
     trees: Trees,
+    cache: PathBuf,
+    /// What goes in front of a command that must not see Relay's keys and data.
+    confinement: Vec<OsString>,
+    supervisors: Mutex<BTreeSet<u32>>,
     inventory: Mutex<Inventory>,
     jobs: Mutex<Jobs>,
     events: Sender<Event>,
@@ -70,46 +83,6 @@ pub enum Event {
     /// Finish what is under way, and end.
     Drain,
     JobEnded,
-}
-
-/// This clone's right to be a runner, and all that can be settled before the board is asked.
-pub struct Site {
-    pub repo: Repo,
-    pub base: Base,
-    pub config: Config,
-    pub folder: PathBuf,
-    data_home: PathBuf,
-    _lock: File,
-}
-
-impl Site {
-    /// `data_home` is where the runner keeps its state and, unless told otherwise, its trees.
-    pub fn take(repo: Repo, data_home: PathBuf) -> Result<Site> {
-        repo.check_usable()?;
-        let config = Config::read(&repo.root)?;
-        let base = config
-            .base
-            .as_ref()
-            .map_or_else(|| Base::detect(&repo), |name| Base::named(&repo, name))?;
-        let folder = data_home.join("runners").join(repo.id()?);
-        home::create_private_folder(&folder)?;
-        let lock = File::create(folder.join("runner.lock"))?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                bail!("Relay is already running in this clone. Use that one, or stop it first.")
-            }
-            locked => locked?,
-        }
-        Ok(Site { repo, base, config, folder, data_home, _lock: lock })
-    }
-
-    pub fn runner_name(&self) -> String {
-        self.config
-            .name
-            .clone()
-            .filter(|name| !name.trim().is_empty())
-            .unwrap_or_else(|| format!("{}@{}", self.repo.name(), host()))
-    }
 }
 
 pub fn events() -> (Sender<Event>, Receiver<Event>) {
@@ -133,7 +106,8 @@ pub fn run(
         capacity.exclusive,
         capacity.shared_clean
     );
-    loops::start(&runner, once);
+    process::system::adopt_orphans()?;
+    loops::start(&runner, once, !site.has_named_its_agents);
     runner.oversee(&inbox)
 }
 
@@ -156,9 +130,10 @@ impl Runner {
                 name: site.runner_name(),
                 version: Some(RUNNER_VERSION),
                 id: Some(clone_id),
-                host: Some(host()),
+                host: Some(site::host()),
                 interval: Some(config.heartbeat_interval.get()),
                 base: Some(base.branch.clone()),
+                has_no_remote: base.remote.is_none(),
             },
             // Counting from the time of day keeps the numbers rising from one start to the next.
             jobs: Mutex::new(Jobs {
@@ -170,6 +145,9 @@ impl Runner {
             config: config.clone(),
             repo: repo.clone(),
             base: base.clone(),
+            confinement: site.confinement(&executable, &trees.folder)?,
+            supervisors: Mutex::default(),
+            cache: config.cache_dir(repo)?,
             executable,
             state,
             trees,
@@ -238,11 +216,6 @@ fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Id
             return Ok(None);
         }
     }
-}
-
-fn host() -> String {
-    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    name.split('.').next().unwrap_or_default().to_owned()
 }
 
 /// A job that panics must not take the runner's other jobs with it.

@@ -10,6 +10,9 @@ use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::model::{document, limits};
 
+/// The exit code with which a gate, or a shell node that waits, asks to be run again later.
+pub const NOT_YET: u8 = 75;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub outcome: Outcome,
@@ -19,11 +22,19 @@ pub struct Verdict {
     pub no_changes: bool,
     #[serde(default)]
     pub landed_sha: Option<String>,
+    #[serde(default)]
+    pub remote_sha: Option<String>,
 }
 
 impl Verdict {
     pub fn new(outcome: Outcome, detail: impl Into<String>) -> Verdict {
-        Verdict { outcome, detail: Some(detail.into()), no_changes: false, landed_sha: None }
+        Verdict {
+            outcome,
+            detail: Some(detail.into()),
+            no_changes: false,
+            landed_sha: None,
+            remote_sha: None,
+        }
     }
 
     pub fn file_of_this_job(verb: &str) -> Result<PathBuf> {

@@ -1,11 +1,13 @@
 //! One authenticated request, as a handler sees it.
 
+use std::cell::RefCell;
 use std::str::FromStr;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tiny_http::Request;
 
 use super::reply::{Answer, Reply};
 use crate::board::{Board, Result, Tx};
@@ -19,8 +21,7 @@ pub struct Call<'a> {
     pub public_url: &'a str,
     pub params: Vec<(String, String)>,
     pub query: Vec<(String, String)>,
-    pub idempotency_key: Option<String>,
-    pub body: Vec<u8>,
+    pub request: RefCell<&'a mut Request>,
 }
 
 impl Call<'_> {
@@ -55,9 +56,23 @@ impl Call<'_> {
         Ok(Duration::from_secs(self.query("wait")?.unwrap_or(default_s).min(max_s)))
     }
 
+    pub fn header(&self, name: &'static str) -> Option<String> {
+        header(&self.request.borrow(), name).map(str::to_owned)
+    }
+
+    /// The gate has it all already, so this never waits for a client.
+    fn bytes(&self) -> Result<Vec<u8>> {
+        let (mut request, mut bytes) = (self.request.borrow_mut(), Vec::new());
+        let unread =
+            |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
+        request.as_reader().read_to_end(&mut bytes).map_err(unread)?;
+        Ok(bytes)
+    }
+
     /// An empty body counts as `{}`.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        let body = if self.body.trim_ascii().is_empty() { b"{}".as_slice() } else { &self.body };
+        let bytes = self.bytes()?;
+        let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { &bytes };
         let value: Value = serde_json::from_slice(body)
             .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
         document::check_depth(&value)
@@ -71,7 +86,7 @@ impl Call<'_> {
         let unreadable = |reason| {
             Code::InvalidDocument.because(format!("The document cannot be read: {reason}."))
         };
-        Ok(document::parse_json(&self.body).map_err(unreadable)?)
+        Ok(document::parse_json(&self.bytes()?).map_err(unreadable)?)
     }
 
     pub fn read<T: Serialize>(&self, query: impl FnOnce(&Tx) -> Result<T>) -> Result<Reply> {
@@ -114,4 +129,12 @@ impl Call<'_> {
 
 fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
     pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+}
+
+pub fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
+    request
+        .headers()
+        .iter()
+        .find(|header| header.field.equiv(name))
+        .map(|header| header.value.as_str())
 }

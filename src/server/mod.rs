@@ -41,10 +41,14 @@ impl Server {
         let (fail, failure) = crossbeam_channel::bounded(1);
         let room = waiting::Room::open(Arc::clone(&board));
         timers::start(&board);
-        let scratch = board.files().scratch().to_owned();
         gate::open(
             listener,
-            gate::Upstream { socket, scratch, room: room.clone(), fail: fail.clone() },
+            gate::Upstream {
+                socket,
+                board: Arc::clone(&board),
+                room: room.clone(),
+                fail: fail.clone(),
+            },
         );
         workers::start(http, workers::Context { board, room, public_url }, &fail);
         Ok(Server { failure, _socket_folder })

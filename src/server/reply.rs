@@ -9,7 +9,6 @@ use serde_json::json;
 use tiny_http::{Header, Request, Response, ResponseBox};
 
 use super::waiting::Wait;
-use crate::model::card::Attachment;
 use crate::model::refusal::{Code, Refusal};
 
 pub enum Reply {
@@ -64,10 +63,10 @@ impl Answer {
     }
 
     /// Served so that HTML or SVG in it cannot run as the board.
-    pub fn download(attachment: &Attachment, file: File) -> Answer {
-        let name = utf8_percent_encode(&attachment.filename, NON_ALPHANUMERIC);
+    pub fn download(filename: &str, content_type: &str, file: File) -> Answer {
+        let name = utf8_percent_encode(filename, NON_ALPHANUMERIC);
         Answer(Response::from_file(file).boxed())
-            .header("Content-Type", &attachment.content_type)
+            .header("Content-Type", content_type)
             .header("Content-Disposition", &format!("attachment; filename*=UTF-8''{name}"))
             .header("Content-Security-Policy", "default-src 'none'; sandbox")
     }

@@ -1,9 +1,9 @@
-//! The scheduler and the reaper. Commits wake both; a timer is only ever set for a deadline.
+//! The scheduler and the reaper, which commits and deadlines wake, and the hourly expiry.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, after, never, select};
+use crossbeam_channel::{Receiver, after, never, select, tick};
 
 use crate::board::{Board, Result};
 use crate::model::access::Caller;
@@ -11,9 +11,18 @@ use crate::model::access::Caller;
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 /// Timers stand still while the machine sleeps, so a long wait is cut into short ones.
 const NAP_MAX: Duration = Duration::from_secs(5);
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(60 * 60);
 const OVERSLEPT: Duration = Duration::from_secs(2);
 
 pub fn start(board: &Arc<Board>) {
+    let expiring = Arc::clone(board);
+    std::thread::spawn(move || {
+        for _ in tick(EXPIRY_INTERVAL) {
+            expiring.expire().unwrap_or_else(|fault| {
+                log::error!("old logs and checkpoints stay for now: {fault}")
+            });
+        }
+    });
     for (name, turn) in
         [("scheduler", schedule as fn(&Board, &Receiver<()>) -> Result<()>), ("reaper", reap)]
     {

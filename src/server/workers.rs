@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crossbeam_channel::Sender;
 use tiny_http::Request;
 
-use super::call::Call;
+use super::call::{Call, header};
 use super::gate::REQUEST_ID_HEADER;
 use super::reply::{Answer, Reply};
 use super::routes;
@@ -57,19 +57,18 @@ impl Context {
     fn call(&self, request: &mut Request) -> Result<(Caller, Reply)> {
         let (route, params) = routes::find(request.method().as_str(), request.url())?;
         let caller = self.authorize(request, route.access)?;
-        let query = request.url().split_once('?').unwrap_or_default().1;
-        let mut call = Call {
+        let query =
+            form_urlencoded::parse(request.url().split_once('?').unwrap_or_default().1.as_bytes())
+                .into_owned()
+                .collect();
+        let call = Call {
             board: &self.board,
             caller: &caller,
             public_url: &self.public_url,
             params,
-            query: form_urlencoded::parse(query.as_bytes()).into_owned().collect(),
-            idempotency_key: header(request, "Idempotency-Key").map(str::to_owned),
-            body: Vec::with_capacity(request.body_length().unwrap_or(0)),
+            query,
+            request: request.into(),
         };
-        let unread =
-            |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
-        request.as_reader().read_to_end(&mut call.body).map_err(unread)?;
         let reply = (route.handler)(&call)?;
         Ok((caller, reply))
     }
@@ -78,24 +77,21 @@ impl Context {
         if access == Access::Public {
             return Ok(Caller::Anonymous);
         }
-        let credential = header(request, "Authorization").and_then(|value| value.split_once(' '));
-        let Some((_, secret)) =
-            credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("Bearer"))
-        else {
-            let message =
-                "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.";
-            return Err(Code::Unauthorized.because(message).into());
-        };
-        let caller = self.board.authenticate(secret.trim())?;
+        let caller = authenticate(&self.board, header(request, "Authorization"))?;
         access.check(&caller)?;
         Ok(caller)
     }
 }
 
-fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
-    request
-        .headers()
-        .iter()
-        .find(|header| header.field.equiv(name))
-        .map(|header| header.value.as_str())
+pub fn authenticate(board: &Board, authorization: Option<&str>) -> Result<Caller> {
+    match authorization.and_then(|value| value.split_once(' ')) {
+        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") => {
+            board.authenticate(secret.trim())
+        }
+        _ => Err(Code::Unauthorized
+            .because(
+                "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.",
+            )
+            .into()),
+    }
 }

@@ -10,6 +10,7 @@ use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
 use crate::model::run::{BranchState, JobState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::stage::{Category, StageType};
+use crate::model::talk::TurnStatus;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
 
@@ -56,7 +57,7 @@ as_inner_value! {
 
 as_word! {
     BranchOrigin, BranchState, Category, EntryType, Holder, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, QuestionState, Role, RunStatus, StageType, Status
+    ParkedReason, QuestionState, Role, RunStatus, StageType, Status, TurnStatus
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

@@ -1,14 +1,19 @@
 //! Bulk that stays out of the database: logs, and blobs named by their hash.
 //! Each is on disk before its call returns, and so before any row names it.
 
+use std::collections::HashSet;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
+
 use super::Result;
-use crate::model::ids::ExecutionId;
-use crate::model::text;
+use crate::model::time::Time;
+
+const CHUNK_BYTES: usize = 64 * 1024;
 
 #[derive(Clone)]
 pub struct Files {
@@ -33,26 +38,54 @@ impl Files {
     }
 
     /// Returns the blob's name.
-    pub fn put_blob(&self, bytes: &[u8]) -> Result<String> {
-        let name = text::digest(bytes);
+    pub fn put_blob(&self, mut source: impl Read) -> Result<String> {
         let mut file = tempfile::NamedTempFile::new_in(&self.scratch)?;
-        file.write_all(bytes)?;
+        let (mut hash, mut chunk) = (Sha256::new(), vec![0; CHUNK_BYTES]);
+        while let count @ 1.. = source.read(&mut chunk)? {
+            hash.update(&chunk[..count]);
+            file.write_all(&chunk[..count])?;
+        }
+        let name = hex::encode(hash.finalize());
         file.as_file().sync_all()?;
         file.persist(self.blobs.join(&name)).map_err(|failure| failure.error)?;
         File::open(&self.blobs)?.sync_all()?;
         Ok(name)
     }
 
+    /// A newer blob is spared, since the row that will name it may be on its way.
+    pub fn remove_blobs(&self, written_before: Time, in_use: &HashSet<String>) -> Result<()> {
+        for (name, path) in older_files(&self.blobs, written_before)? {
+            if !in_use.contains(&name) {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remove_logs(
+        &self,
+        written_before: Time,
+        is_needed: impl Fn(&str) -> Result<bool>,
+    ) -> Result<()> {
+        for (name, path) in older_files(&self.logs, written_before)? {
+            if !is_needed(name.trim_end_matches(".log"))? {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn blob(&self, name: &str) -> Result<File> {
         Ok(File::open(self.blobs.join(name))?)
     }
 
-    pub fn log_size(&self, id: ExecutionId) -> Result<u64> {
+    /// A log is named by its attempt's id, or its talk turn's.
+    pub fn log_size(&self, id: &impl Display) -> Result<u64> {
         Ok(self.open_log(id)?.map(|log| log.metadata()).transpose()?.map_or(0, |about| about.len()))
     }
 
     /// Writing the same batch at the same offset twice changes nothing.
-    pub fn write_log(&self, id: ExecutionId, offset: u64, text: &str) -> Result<()> {
+    pub fn write_log(&self, id: &impl Display, offset: u64, text: &str) -> Result<()> {
         let log =
             File::options().create(true).write(true).truncate(false).open(self.log_path(id))?;
         log.write_all_at(text.as_bytes(), offset)?;
@@ -63,7 +96,7 @@ impl Files {
         Ok(())
     }
 
-    pub fn read_log(&self, id: ExecutionId, offset: u64, bytes_max: usize) -> Result<Vec<u8>> {
+    pub fn read_log(&self, id: &impl Display, offset: u64, bytes_max: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Some(mut log) = self.open_log(id)? {
             log.seek(SeekFrom::Start(offset))?;
@@ -72,14 +105,25 @@ impl Files {
         Ok(bytes)
     }
 
-    fn open_log(&self, id: ExecutionId) -> Result<Option<File>> {
+    fn open_log(&self, id: &impl Display) -> Result<Option<File>> {
         match File::open(self.log_path(id)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             opened => Ok(Some(opened?)),
         }
     }
 
-    fn log_path(&self, id: ExecutionId) -> PathBuf {
+    fn log_path(&self, id: &impl Display) -> PathBuf {
         self.logs.join(format!("{id}.log"))
     }
+}
+
+fn older_files(folder: &Path, than: Time) -> Result<Vec<(String, PathBuf)>> {
+    let (mut older, than) = (Vec::new(), std::time::UNIX_EPOCH + than.since(Time(0)));
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.metadata()?.modified()? < than {
+            older.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
+        }
+    }
+    Ok(older)
 }

@@ -29,6 +29,18 @@ const WHO_MAY: &str = "
     jrma GET /api/cards/{ref}/diagnosis
     jrma GET /api/cards/{ref}/diff
     jrma GET /api/cards/{ref}/logs
+    jrma GET /api/cards/{ref}/checkpoint
+    jrma GET /api/cards/{ref}/checkpoint/bundle
+    ma POST /api/cards/{ref}/steer
+    ma POST /api/cards/{ref}/release-worktree
+    ma GET /api/cards/{ref}/talk
+    ma POST /api/cards/{ref}/talk
+    ma GET /api/talk/turns/{id}
+    ma POST /api/talk/turns/{id}/stop
+    ma GET /api/flows/{key}/preflight
+    ra POST /api/talk/turns/{id}/events
+    ra POST /api/talk/turns/{id}/outcome
+    ra POST /api/node-jobs/{id}/bundle
     jrma GET /api/attachments/{id}
     jma POST /api/cards
     jma PATCH /api/cards/{ref}

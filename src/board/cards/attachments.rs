@@ -39,7 +39,7 @@ impl Board {
             filename,
             content_type: content_type.essence_str().to_owned(),
             size: bytes.len() as i64,
-            sha256: self.files().put_blob(&bytes)?,
+            sha256: self.files().put_blob(bytes.as_slice())?,
             mockup: new.mockup,
         };
         self.write(caller, move |tx| {

@@ -173,7 +173,7 @@ impl Tx<'_> {
         }
         let is_named = branch.is_some() && !self.caller.is_job();
         card.branch_origin = if is_named { BranchOrigin::Named } else { BranchOrigin::Proposed };
-        (card.branch, card.approved_sha) = (branch, None);
+        (card.branch, card.approved_sha, card.remote_sha) = (branch, None, None);
         Ok(true)
     }
 

@@ -3,6 +3,7 @@
 
 mod attachments;
 mod blockers;
+mod changes;
 mod edits;
 mod moves;
 mod owners;
@@ -11,6 +12,7 @@ mod review;
 mod tasks;
 mod views;
 
+pub(super) use self::changes::Diffs;
 use super::error::refuse;
 use super::{Result, Tx};
 use crate::model::access::Caller;
@@ -102,9 +104,6 @@ impl Tx<'_> {
         kind: EntryType,
         text: impl Into<String>,
     ) -> Result<EntryId> {
-        let (id, text, inserted_at) = (EntryId::default(), text.into(), self.now);
-        Ok(self
-            .db
-            .insert_entry(card, &Entry { id, kind, author, text, questions: None, inserted_at })?)
+        Ok(self.db.insert_entry(card, &Entry::new(kind, author, text.into(), self.now))?)
     }
 }

@@ -1,15 +1,14 @@
-//! Asking a person, and their answer.
+//! Asking a person, their answer, and their steering of an agent at work.
 
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::model::card::Status;
-use crate::model::ids::EntryId;
 use crate::model::limits;
 use crate::model::refusal::Code;
 use crate::model::requests::Ask;
 use crate::model::timeline::{Entry, EntryType, Question};
-use crate::model::views::CardView;
+use crate::model::views::{CardView, Steered};
 
 impl Tx<'_> {
     pub fn ask(&self, card_ref: &str, ask: Ask) -> Result<CardView> {
@@ -29,10 +28,9 @@ impl Tx<'_> {
         }
         let parts = ask.question.into_iter().chain(questions.as_deref().map(written_out));
         let text = limits::required_text("question", parts.collect::<Vec<_>>().join("\n\n"))?;
-        let (id, kind, author) = (EntryId::default(), EntryType::Question, self.author());
         self.db.insert_entry(
             card.id,
-            &Entry { id, kind, author, text, questions, inserted_at: self.now },
+            &Entry { questions, ..Entry::new(EntryType::Question, self.author(), text, self.now) },
         )?;
 
         if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
@@ -60,6 +58,15 @@ impl Tx<'_> {
             self.set_status(&mut card, Status::Ready)?;
         }
         self.view(&card)
+    }
+
+    /// The note is saved whatever else happens. With no agent at work, it waits for the next one.
+    pub fn steer(&self, card_ref: &str, body: String) -> Result<Steered> {
+        let mut card = self.card_on_the_board(card_ref)?;
+        let id = self.record(card.id, EntryType::Steer, limits::required_text("note", body)?)?;
+        let restarted =
+            Progress::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
+        Ok(Steered { comment: self.db.entry(id)?.into(), restarted: restarted.unwrap_or_default() })
     }
 }
 

@@ -25,7 +25,8 @@ impl Tx<'_> {
             );
             return refuse(Code::StaleReview, message);
         }
-        (card.approved_sha, card.rejection) = (card.git_sha.clone(), None);
+        (card.approved_sha, card.reviewed_sha, card.rejection) =
+            (card.git_sha.clone(), card.git_sha.clone(), None);
         let next = self.columns.after(card.stage_id).unwrap_or(self.columns.last());
         let approved = format!("Approved {}", text::short_sha(&current));
         self.record(
@@ -59,6 +60,7 @@ impl Tx<'_> {
                 "A rejected card must go to an earlier stage. Name one with --to.",
             );
         };
+        card.reviewed_sha = card.git_sha.clone();
         let lines = request.comments.iter().map(written_out);
         let note = std::iter::once(note).chain(lines).collect::<Vec<_>>().join("\n\n");
         self.send_back(&mut card, target, self.author(), limits::required_text("note", note)?)?;

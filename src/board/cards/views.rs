@@ -4,9 +4,10 @@ use crate::board::{Result, Tx};
 use crate::model::card::{Card, Holder, Status};
 use crate::model::limits;
 use crate::model::requests::CardQuery;
-use crate::model::timeline::{Author, AuthorType};
+use crate::model::run::{JobState, Run};
+use crate::model::timeline::{Author, AuthorType, Entry};
 use crate::model::views::{
-    BoardName, BoardView, CardFace, CardView, Dependency, Owner, TaskProgress,
+    BoardName, BoardView, CardFace, CardView, Dependency, EntryView, Owner, Receipt, TaskProgress,
 };
 
 const CARDS_PER_PAGE_DEFAULT: usize = 100;
@@ -92,7 +93,13 @@ impl Tx<'_> {
                 .collect(),
             mockups: attachments.iter().filter(|attachment| attachment.mockup).cloned().collect(),
             attachments,
-            timeline: self.db.timeline(card.id)?.into_iter().map(Into::into).collect(),
+            overlaps: self.overlaps(card)?,
+            timeline: self
+                .db
+                .timeline(card.id)?
+                .into_iter()
+                .map(|entry| self.entry_view(entry))
+                .collect::<Result<_>>()?,
         })
     }
 
@@ -109,6 +116,7 @@ impl Tx<'_> {
                     .collect()
             }
         };
+        let run = self.db.active_run(card.id)?;
         let (done, total) = self.db.task_progress(card.id)?;
         let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
             card.clone();
@@ -127,14 +135,40 @@ impl Tx<'_> {
             branch: card.branch.clone(),
             git_sha: card.git_sha.clone(),
             approved_sha: card.approved_sha.clone(),
+            reviewed_sha: card.reviewed_sha.clone(),
+            remote_sha: card.remote_sha.clone(),
             landed_sha: card.landed_sha.clone(),
             pr_url: card.pr_url.clone(),
             owners,
             active_owner,
             rejection: card.rejection.clone(),
             sub_task_progress: TaskProgress { done, total },
-            current_node: self.db.active_run(id)?.map(|run| run.current_node),
+            gone_quiet: run.as_ref().map_or(Ok(false), |run| self.has_gone_quiet(run))?,
+            current_node: run.map(|run| run.current_node),
         })
+    }
+
+    fn has_gone_quiet(&self, run: &Run) -> Result<bool> {
+        let jobs = self.db.live_jobs_in(run.id)?;
+        let holder =
+            jobs.iter().find_map(|job| job.runner_id.filter(|_| job.state == JobState::Claimed));
+        let holder = holder.map(|id| self.db.runner(id)).transpose()?;
+        Ok(run.runner_gone_at.is_some()
+            || holder.is_some_and(|runner| !runner.is_connected(&self.board.settings, self.now)))
+    }
+
+    fn entry_view(&self, entry: Entry) -> Result<EntryView> {
+        let Some(id) = entry.delivered_to else { return Ok(entry.into()) };
+        let attempt = self.db.execution(id)?;
+        let earlier =
+            self.db.executions(attempt.run_id)?.into_iter().filter(|earlier| earlier.id < id);
+        let receipt = Receipt {
+            session_kept: attempt.session_id.is_some()
+                && earlier.into_iter().any(|earlier| earlier.session_id == attempt.session_id),
+            node: attempt.node_key,
+            reply: self.db.execution_text(id)?.detail,
+        };
+        Ok(EntryView { receipt: Some(receipt), ..entry.into() })
     }
 
     fn is_done(&self, card: &Card) -> bool {

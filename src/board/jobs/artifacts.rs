@@ -1,23 +1,34 @@
-//! What a job sends besides its result: its branch, its log, its diff, and news of salvage.
+//! What a job sends besides its result: its branch, its log, its checkpoint, and news of salvage.
 
+use crate::board::cards::Diffs;
 use crate::board::error::refuse;
 use crate::board::{Board, Result, Tx};
 use crate::model::access::Caller;
-use crate::model::card::{self, BranchOrigin};
+use crate::model::card::{self, BranchOrigin, Checkpoint};
 use crate::model::ids::JobId;
-use crate::model::limits;
-use crate::model::protocol::{BranchStart, CheckpointUpload, LogBatch, SalvageNotice};
+use crate::model::protocol::{BranchStart, CheckpointUpload, JobKind, LogBatch, SalvageNotice};
 use crate::model::refusal::Code;
 use crate::model::timeline::{Author, EntryType};
+use crate::model::{limits, text};
 use crate::store;
 
 impl Board {
     /// Touches only a file, so that a noisy job cannot delay a write. A revoked job may still
     /// send its last lines. Returns the log's size.
-    pub fn append_log(&self, caller: &Caller, id: &JobId, batch: &LogBatch) -> Result<u64> {
-        let attempt =
-            self.read(caller, |tx| tx.job_under_lease(id, &batch.lease_token))?.execution_id;
-        let size = self.files().log_size(attempt)?;
+    pub fn append_log(
+        &self,
+        caller: &Caller,
+        kind: JobKind,
+        id: &JobId,
+        batch: &LogBatch,
+    ) -> Result<u64> {
+        let log = self.read(caller, |tx| match kind {
+            JobKind::Node => {
+                Ok(tx.job_under_lease(id, &batch.lease_token)?.execution_id.to_string())
+            }
+            JobKind::Talk => Ok(tx.turn_under_lease(id, &batch.lease_token)?.id.0),
+        })?;
+        let size = self.files().log_size(&log)?;
         if batch.offset > size {
             return refuse(
                 Code::Invalid,
@@ -32,7 +43,7 @@ impl Board {
             );
         }
         if end > size {
-            self.files().write_log(attempt, batch.offset, &batch.text)?;
+            self.files().write_log(&log, batch.offset, &batch.text)?;
         }
         Ok(end.max(size))
     }
@@ -44,15 +55,45 @@ impl Board {
         id: JobId,
         upload: CheckpointUpload,
     ) -> Result<()> {
-        let CheckpointUpload { lease_token, change } = upload;
+        let CheckpointUpload { lease_token, change, since_review, bundle, is_portable } = upload;
         check_commit(&change.git_sha)?;
-        self.read(caller, |tx| tx.job_that_counts(&id, &lease_token))?;
-        let blob =
-            self.files().put_blob(&serde_json::to_vec(&change).map_err(store::Error::from)?)?;
+        let card_id = self.read(caller, |tx| tx.job_that_counts(&id, &lease_token))?.card_id;
+        if bundle
+            .as_ref()
+            .is_some_and(|name| !card::is_commit_id(name) || self.files().blob(name).is_err())
+        {
+            return refuse(Code::Invalid, "The board has no such bundle. Send it first.");
+        }
+        let checkpoint = Checkpoint {
+            card_id,
+            git_sha: change.git_sha.clone(),
+            base_sha: change.base_sha.clone(),
+            paths: change.files.iter().map(|file| file.path.clone()).collect(),
+            is_portable,
+            bundle_blob: bundle,
+            change_blob: self.files().put_blob(
+                serde_json::to_vec(&Diffs { whole: change, since_review })
+                    .map_err(store::Error::from)?
+                    .as_slice(),
+            )?,
+            created_at: self.now(),
+        };
         self.write(caller, move |tx| {
-            let card = tx.job_that_counts(&id, &lease_token)?.card_id;
-            Ok(tx.db.save_checkpoint(card, &change.git_sha, &blob, tx.now)?)
+            tx.job_that_counts(&id, &lease_token)?;
+            Ok(tx.db.save_checkpoint(&checkpoint)?)
         })
+    }
+
+    /// Returns the name for the checkpoint to give.
+    pub fn store_bundle(
+        &self,
+        caller: &Caller,
+        id: &JobId,
+        lease_token: &str,
+        bundle: impl std::io::Read,
+    ) -> Result<String> {
+        self.read(caller, |tx| tx.job_that_counts(id, lease_token))?;
+        Ok(self.files().put_blob(bundle)?)
     }
 }
 
@@ -64,9 +105,20 @@ impl Tx<'_> {
         let mut card = self.db.card(job.card_id)?;
         if card.branch_origin == BranchOrigin::Proposed {
             (card.branch, card.branch_origin) = (Some(start.branch), BranchOrigin::Created);
-            self.db.save_card(&card)?;
         }
+        card.remote_sha = start.remote_sha.or(card.remote_sha);
         let mut attempt = self.db.execution(job.execution_id)?;
+        if start.took_in_commits {
+            let voided = card.approved_sha.take().map_or("", |_| " They void the approval.");
+            let text = format!(
+                "Took in commits that were added to its branch, up to {}.{voided}",
+                text::short_sha(&start.git_sha)
+            );
+            self.record_as(Author::relay(), card.id, EntryType::TookIn, text)?;
+            // They are not this visit's work.
+            attempt.start_sha = None;
+        }
+        self.db.save_card(&card)?;
         attempt.start_sha.get_or_insert(start.git_sha);
         Ok(self.db.save_execution(&attempt)?)
     }

@@ -5,11 +5,12 @@ use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::guidance;
 use crate::model::card::{self, BranchOrigin, Card};
-use crate::model::flow::{Isolation, Node, NodeType};
+use crate::model::flow::{Node, NodeType};
 use crate::model::harness::Harness;
-use crate::model::protocol::{Assignment, Vars};
-use crate::model::run::{Execution, Job, JobState, Run, Runner};
+use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
+use crate::model::run::{Execution, Job, JobState, Outcome, Run, Runner};
 use crate::model::text;
+use crate::model::time::Time;
 
 /// What a node takes from the board's settings. They are read at the claim, so that a person can
 /// mend them while the job waits.
@@ -47,6 +48,7 @@ impl Tx<'_> {
         runner: &Runner,
     ) -> Result<Assignment> {
         let Progress { card, run, .. } = progress;
+        let commits = self.commits(card, runner)?;
         let (lease_token, job_token) = (new_secret("lease"), new_secret("job"));
         let lease = self.board.settings.lease(job.isolation);
         let job = Job {
@@ -62,16 +64,21 @@ impl Tx<'_> {
         };
         self.db.save_job(&job)?;
         let mut attempt = self.db.execution(job.execution_id)?;
+        if node.kind == NodeType::Agent {
+            self.hand_on_the_session(&mut attempt, runner)?;
+            self.db.deliver_steers(card.id, attempt.id)?;
+        }
         attempt.runner = Some(runner.name.clone());
         attempt.started_at.get_or_insert(self.now);
         self.db.save_execution(&attempt)?;
-        if job.isolation == Isolation::Exclusive && card.runner_id.replace(runner.id).is_none() {
-            self.db.save_card(card)?;
-        }
+        let base_checks = node
+            .runs_the_verify_command()
+            .then(|| self.db.base_checks(&means.run, card.id))
+            .transpose()?;
         Ok(Assignment {
             id: job.id,
-            kind: "node".to_owned(),
-            run_id: run.id,
+            kind: JobKind::Node,
+            run_id: Some(run.id),
             card_ref: self.ref_of(card.id),
             node_id: node.key.clone(),
             node_type: node.kind,
@@ -88,16 +95,52 @@ impl Tx<'_> {
             git_sha: card.git_sha.clone(),
             branch_is_new: card.branch_origin == BranchOrigin::Proposed,
             setup_command: self.board.settings.setup_command.clone(),
+            commits,
+            may_say_not_yet: node.may_say_not_yet(),
+            base_checks,
             timeout_s: node.timeout().as_secs_f64(),
-            log_offset: self.files.log_size(attempt.id)?,
+            log_offset: self.files.log_size(&attempt.id)?,
             lease_token,
             lease_ttl_s: lease.as_secs(),
             job_token,
         })
     }
 
+    /// A steered attempt may name its session only as it stops. No session leaves its machine.
+    fn hand_on_the_session(&self, attempt: &mut Execution, runner: &Runner) -> Result<()> {
+        let history = self.db.executions(attempt.run_id)?;
+        let has_run =
+            |earlier: &&Execution| earlier.node_key == attempt.node_key && earlier.runner.is_some();
+        let Some(last) = history.iter().rfind(has_run) else { return Ok(()) };
+        if self.db.job_of(last.id)?.runner_id != Some(runner.id) {
+            attempt.session_id = None;
+        } else if last.outcome == Some(Outcome::Steered) {
+            attempt.session_id.clone_from(&last.session_id);
+        }
+        Ok(())
+    }
+
+    /// Read before this claim is recorded, since it is about the claims that came before.
+    fn commits(&self, card: &Card, runner: &Runner) -> Result<Commits> {
+        let (here, anywhere) =
+            (self.db.last_claim(card.id, Some(runner.id))?, self.db.last_claim(card.id, None)?);
+        Ok(Commits {
+            approved_sha: card.approved_sha.clone(),
+            reviewed_sha: card.reviewed_sha.clone(),
+            remote_sha: card.remote_sha.clone(),
+            blockers: self
+                .db
+                .blockers(card.id)?
+                .into_iter()
+                .filter_map(|blocker| blocker.landed_sha)
+                .collect(),
+            was_interrupted_here: here.as_ref().is_some_and(|(_, reported)| reported.is_none()),
+            last_reported_here: here.and_then(|(_, reported)| reported),
+            has_been_elsewhere: anywhere.is_some_and(|(last, _)| last != runner.id),
+        })
+    }
+
     fn vars(&self, card: &Card, run: &Run, attempt: &Execution) -> Result<Vars> {
-        let (card_ref, text) = (self.ref_of(card.id), self.db.card_text(card.id)?);
         let brought = self.db.execution_text(attempt.id)?;
         let task = attempt.task_id.map(|id| self.db.task(card.id, id)).transpose()?.flatten();
         let since = card
@@ -105,6 +148,19 @@ impl Tx<'_> {
             .iter()
             .map(|rejection| rejection.rejected_at)
             .fold(run.started_at, Ord::min);
+        Ok(Vars {
+            task_id: attempt.task_id.map(|id| id.to_string()),
+            task: task.as_ref().map(|task| task.title.clone()),
+            task_body: task.and_then(|task| task.body),
+            findings: brought.findings,
+            prior_detail: brought.prior_detail,
+            ..self.card_vars(card, since)?
+        })
+    }
+
+    /// What people said from `since` on is guidance.
+    pub(in crate::board) fn card_vars(&self, card: &Card, since: Time) -> Result<Vars> {
+        let (card_ref, text) = (self.ref_of(card.id), self.db.card_text(card.id)?);
         let notes = guidance::notes(&self.db.timeline(card.id)?, since);
         let list = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
         let tasks = self.db.task_summaries(card.id)?.into_iter().map(|task| {
@@ -132,12 +188,8 @@ impl Tx<'_> {
             tasks: list(tasks.collect()),
             attachments: list(attachments.collect()),
             discussion: notes.discussion,
-            task_id: attempt.task_id.map(|id| id.to_string()),
-            task: task.as_ref().map(|task| task.title.clone()),
-            task_body: task.and_then(|task| task.body),
-            findings: brought.findings,
-            prior_detail: brought.prior_detail,
             guidance: notes.guidance,
+            ..Vars::default()
         })
     }
 }

@@ -6,10 +6,12 @@ use crate::board::error::refuse;
 use crate::board::{Result, Tx};
 use crate::engine::admit;
 use crate::model::access::Caller;
-use crate::model::ids::RunnerId;
+use crate::model::ids::{JobId, RunnerId};
 use crate::model::protocol::{Capacity, CheckIn, RunnerInfo};
 use crate::model::refusal::Code;
-use crate::model::run::{Job, Runner};
+use crate::model::run::Runner;
+use crate::model::talk::TurnStatus;
+use crate::model::time::Time;
 use crate::model::{limits, text};
 
 /// For a runner that does not number its claims: how long a claim's reply may be on its way.
@@ -72,27 +74,52 @@ impl Tx<'_> {
             capacity_is_stated: stated == Stated::TotalSlots
                 || known.is_some_and(|k| k.capacity_is_stated),
             harnesses,
+            capabilities: request.capabilities.clone().or_else(|| known?.capabilities.clone()),
+            held: known
+                .filter(|_| stated == Stated::FreeSlots)
+                .map_or(&request.held, |known| &known.held)
+                .clone(),
+            has_no_remote: info.has_no_remote,
             claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
             last_seen_at: self.now,
         })?;
         self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
 
         for job in self.db.leased_jobs()? {
-            if job.runner_id == Some(runner.id) && self.is_known_to_lack(request, &job) {
+            if job.runner_id == Some(runner.id)
+                && self.is_known_to_lack(request, &job.id, job.claim_seq, job.claimed_at)
+            {
                 self.end_lease(job)?;
+            }
+        }
+        for turn in self.db.live_turns()? {
+            if turn.runner_id == Some(runner.id)
+                && self.is_known_to_lack(request, &turn.id, turn.claim_seq, turn.claimed_at)
+            {
+                self.end_turn(
+                    turn,
+                    TurnStatus::Failed,
+                    Some("The runner lost this turn. Send it again.".to_owned()),
+                )?;
             }
         }
         Ok(runner)
     }
 
     /// A job missing from the list may just have crossed it on the wire.
-    fn is_known_to_lack(&self, request: &CheckIn, job: &Job) -> bool {
-        let is_listed = request.running.as_ref().is_none_or(|running| running.contains(&job.id));
-        let would_have_arrived = match request.claim_seq.zip(job.claim_seq) {
+    fn is_known_to_lack(
+        &self,
+        request: &CheckIn,
+        id: &JobId,
+        claim_seq: Option<i64>,
+        claimed_at: Option<Time>,
+    ) -> bool {
+        let is_listed = request.running.as_ref().is_none_or(|running| running.contains(id));
+        let would_have_arrived = match request.claim_seq.zip(claim_seq) {
             Some((in_flight, granted)) => granted < in_flight,
-            None => job.claimed_at.is_some_and(|at| self.now.since(at) > REPLY_IN_FLIGHT),
+            None => claimed_at.is_some_and(|at| self.now.since(at) > REPLY_IN_FLIGHT),
         };
-        !is_listed && !request.leases.contains_key(&job.id) && would_have_arrived
+        !is_listed && !request.leases.contains_key(id) && would_have_arrived
     }
 
     fn identity_of(&self, info: &RunnerInfo) -> String {

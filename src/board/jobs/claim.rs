@@ -5,6 +5,7 @@ use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::admit;
+use crate::model::flow::Isolation;
 use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
 use crate::model::refusal::Code;
 use crate::model::run::{Job, JobState, Outcome, ParkedReason, Runner};
@@ -25,7 +26,11 @@ impl Tx<'_> {
 
     /// Looks again for a claim that has been waiting. What it said of its jobs is old news now.
     pub fn claim_again(&self, request: &CheckIn) -> Result<Option<Assignment>> {
-        while let Some((runner, job)) = self.next_job(request)? {
+        let Some(runner) = self.claimant(request)? else { return Ok(None) };
+        if let Some(turn) = self.next_turn_for(&runner)? {
+            return self.assign_turn(turn, &runner, request.claim_seq).map(Some);
+        }
+        while let Some(job) = self.next_job(request, &runner)? {
             if let Some(assignment) = self.grant(job, &runner, request.claim_seq)? {
                 return Ok(Some(assignment));
             }
@@ -34,7 +39,8 @@ impl Tx<'_> {
     }
 
     pub fn has_a_job_for(&self, request: &CheckIn) -> Result<bool> {
-        Ok(self.next_job(request)?.is_some())
+        let Some(runner) = self.claimant(request)? else { return Ok(false) };
+        Ok(self.next_turn_for(&runner)?.is_some() || self.next_job(request, &runner)?.is_some())
     }
 
     /// Asked after the claim is committed, so that an outdated runner still shows on the board.
@@ -50,25 +56,28 @@ impl Tx<'_> {
         Ok(())
     }
 
-    fn next_job(&self, request: &CheckIn) -> Result<Option<(Runner, Job)>> {
-        let live = self.live_jobs()?;
+    /// The runner, unless the board is paused or a later claim of its own has replaced this one.
+    fn claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
+        let is_current =
+            |runner: &Runner| request.claim_seq.is_none() || request.claim_seq >= runner.claim_seq;
+        let runner = self
+            .known_runner(&request.runner)?
+            .filter(|runner| is_current(runner) && !self.board.paused);
+        Ok(runner.map(|runner| Runner {
+            harnesses: request.harnesses.clone().or(runner.harnesses),
+            ..runner
+        }))
+    }
+
+    fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Job>> {
+        let (live, free) = (self.live_jobs()?, self.free_slots(request)?);
         let is_still_held = |job: &Job| request.running.iter().flatten().any(|id| *id == job.id);
         let mut queued = live
             .iter()
-            .filter(|l| l.job.state == JobState::Queued && !is_still_held(&l.job))
-            .peekable();
-        if self.board.paused || queued.peek().is_none() {
-            return Ok(None);
-        }
-        let Some(mut runner) = self.known_runner(&request.runner)? else { return Ok(None) };
-        if request.claim_seq.is_some() && request.claim_seq < runner.claim_seq {
-            return Ok(None);
-        }
-        runner.harnesses = request.harnesses.clone().or(runner.harnesses);
-        let free = self.free_slots(request)?;
-        let job =
-            queued.find(|queued| admit::obstacle(queued, &live, &runner, free, self.now).is_none());
-        Ok(job.map(|live| (runner, live.job.clone())))
+            .filter(|live| live.job.state == JobState::Queued && !is_still_held(&live.job));
+        Ok(queued
+            .find(|queued| admit::obstacle(queued, &live, runner, free, self.now).is_none())
+            .map(|live| live.job.clone()))
     }
 
     /// A waiting claim gains the slots of those of its jobs that have ended since it was sent.
@@ -97,7 +106,16 @@ impl Tx<'_> {
         if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
             progress.unpark()?;
         }
-        if let Some(earlier) = job.runner_id.filter(|earlier| *earlier != runner.id) {
+        if job.isolation == Isolation::Exclusive
+            && (progress.card.runner_id != Some(runner.id) || progress.card.wants_its_tree_released)
+        {
+            (progress.card.runner_id, progress.card.wants_its_tree_released) =
+                (Some(runner.id), false);
+            self.db.save_card(progress.card)?;
+        }
+        if let Some(earlier) =
+            job.runner_id.filter(|earlier| *earlier != runner.id && job.claims > 0)
+        {
             let detail = format!(
                 "The runner {} went away with this attempt.",
                 self.db.runner(earlier)?.name

@@ -1,5 +1,7 @@
 //! Heartbeats renew leases, and the reaper takes back the jobs whose leases have ended.
 
+use std::time::Duration;
+
 use super::check_in::Stated;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
@@ -7,16 +9,20 @@ use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::Isolation;
 use crate::model::ids::JobId;
 use crate::model::protocol::{CheckIn, HeartbeatReply, HeldTree, RUNNER_VERSION, Release};
-use crate::model::run::{Execution, Job, JobState, Outcome, ParkedReason, RunStatus};
+use crate::model::run::{Execution, Job, JobState, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::talk::{Turn, TurnStatus};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
+
+/// How long a run that no other runner can take waits for its own before it fails.
+const WAIT_FOR_A_RUNNER: Duration = Duration::from_secs(30 * 60);
 
 impl Tx<'_> {
     pub fn heartbeat(&mut self, request: &CheckIn) -> Result<()> {
         let runner = self.check_in(request, Stated::TotalSlots)?;
         for job in self.db.leased_jobs()? {
-            if job.runner_id != Some(runner.id) || !is_held(request, &job) {
+            if job.runner_id != Some(runner.id) || !is_held(request, &job.id, &job.lease_hash) {
                 continue;
             }
             if let Some(session) = request.sessions.get(&job.id) {
@@ -28,26 +34,27 @@ impl Tx<'_> {
                 self.renew(job)?;
             }
         }
-        Ok(())
+        let is_its_own = |turn: &Turn| {
+            turn.runner_id == Some(runner.id) && is_held(request, &turn.id, &turn.lease_hash)
+        };
+        self.db
+            .live_turns()?
+            .into_iter()
+            .filter(is_its_own)
+            .try_for_each(|turn| self.renew_turn(turn))
     }
 
     pub fn heartbeat_reply(&self, request: &CheckIn) -> Result<HeartbeatReply> {
-        let mut release_held = Vec::new();
-        for HeldTree { card_ref, state } in &request.held {
-            let release =
-                self.find_card(card_ref)?.map(|card| self.release(&card)).transpose()?.flatten();
-            release_held.extend(
-                release
-                    .filter(|release| release.status != RunStatus::Failed || state != "retained"),
-            );
-        }
+        let has_no_capabilities =
+            self.known_runner(&request.runner)?.is_none_or(|runner| runner.capabilities.is_none());
         Ok(HeartbeatReply {
             revoked: self.jobs_to_stop(request)?,
-            release_held,
+            release_held: self.trees_to_release(request)?,
+            log_retention_days: self.board.settings.log_retention_days,
             runner_outdated: request.runner.version.unwrap_or(0) < RUNNER_VERSION,
             required_version: RUNNER_VERSION,
             latest_runner_version: RUNNER_VERSION,
-            want_capabilities: false,
+            want_capabilities: has_no_capabilities,
             harnesses_digest: self.harnesses_digest(),
         })
     }
@@ -65,13 +72,38 @@ impl Tx<'_> {
             let may_go_on = self.db.job(id)?.is_some_and(|job| {
                 is_its_own(&job)
                     && matches!(job.state, JobState::Claimed | JobState::Done)
-                    && is_held(request, &job)
+                    && is_held(request, id, &job.lease_hash)
             });
+            let may_go_on = may_go_on
+                || self.db.turn(id)?.is_some_and(|turn| {
+                    matches!(turn.status, TurnStatus::Claimed | TurnStatus::Done)
+                });
             stop.extend((!may_go_on).then(|| id.clone()));
         }
+        // A turn that was stopped before the runner had listed it.
+        stop.extend(self.db.stopped_turns(runner, request.claim_seq)?);
         stop.sort();
         stop.dedup();
         Ok(stop)
+    }
+
+    fn trees_to_release(&self, request: &CheckIn) -> Result<Vec<Release>> {
+        let (runner, mut releases) =
+            (self.known_runner(&request.runner)?.map(|runner| runner.id), Vec::new());
+        for HeldTree { card_ref, state, .. } in &request.held {
+            let Some(card) = self.find_card(card_ref)? else { continue };
+            if card.wants_its_tree_released || card.runner_id != runner {
+                let (card_ref, status) = (card_ref.clone(), RunStatus::Cancelled);
+                releases.push(Release { card_ref, status, landed_branch: None, git_sha: None });
+            } else {
+                releases.extend(
+                    self.release(&card)?.filter(|release| {
+                        release.status != RunStatus::Failed || state != "retained"
+                    }),
+                );
+            }
+        }
+        Ok(releases)
     }
 
     /// Acts on every deadline that has passed.
@@ -79,6 +111,23 @@ impl Tx<'_> {
         for job in self.db.leased_jobs()? {
             if job.lease_until.is_some_and(|until| until <= self.now) {
                 self.expire(job)?;
+            }
+        }
+        for turn in self
+            .db
+            .live_turns()?
+            .into_iter()
+            .filter(|turn| turn.lease_until.is_some_and(|until| until <= self.now))
+        {
+            self.end_turn(
+                turn,
+                TurnStatus::Failed,
+                Some("The runner went silent. Send it again.".to_owned()),
+            )?;
+        }
+        for run in self.db.runs_without_a_runner()? {
+            if run.runner_gone_at.is_some_and(|since| since + WAIT_FOR_A_RUNNER <= self.now) {
+                self.give_up_if_no_other_runner_would_do(run)?;
             }
         }
         // Clearing the delay is a commit, which wakes the claims that are waiting.
@@ -91,11 +140,15 @@ impl Tx<'_> {
     }
 
     pub fn next_deadline(&self) -> Result<Option<Time>> {
-        Ok(self.db.next_job_deadline()?)
+        Ok(self.db.next_deadline(WAIT_FOR_A_RUNNER)?)
     }
 
     /// After its own downtime or sleep, the daemon gives every runner a whole lease to call in.
     pub fn forgive_silence(&self) -> Result<()> {
+        for run in self.db.runs_without_a_runner()? {
+            self.db.save_run(&Run { runner_gone_at: Some(self.now), ..run })?;
+        }
+        self.db.live_turns()?.into_iter().try_for_each(|turn| self.renew_turn(turn))?;
         self.db.leased_jobs()?.into_iter().try_for_each(|job| self.renew(job))
     }
 
@@ -117,7 +170,7 @@ impl Tx<'_> {
         )
     }
 
-    pub(super) fn release(&self, card: &Card) -> Result<Option<Release>> {
+    pub(in crate::board) fn release(&self, card: &Card) -> Result<Option<Release>> {
         let status = self.db.latest_run(card.id)?.map_or(RunStatus::Cancelled, |run| run.status);
         let has_landed = card.landed_sha.is_some() && card.branch_origin == BranchOrigin::Created;
         Ok((!status.is_active()).then(|| Release {
@@ -138,13 +191,37 @@ impl Tx<'_> {
             && progress.run.status == RunStatus::Running
         {
             let text = format!(
-                "The runner {} has gone silent. The run waits for it.",
+                "The runner {} has gone silent, and its lease has ended.",
                 self.db.runner(holder)?.name
             );
             progress.note(EntryType::RunParked, text)?;
             progress.park(ParkedReason::RunnerGone)?;
         }
         Ok(())
+    }
+
+    fn give_up_if_no_other_runner_would_do(&self, run: Run) -> Result<()> {
+        let mut card = self.db.card(run.card_id)?;
+        let holder = card.runner_id.map(|id| self.db.runner(id)).transpose()?;
+        let may_move = !run.pinned && self.is_portable(&card)?;
+        match holder
+            .filter(|holder| !may_move && !holder.is_connected(&self.board.settings, self.now))
+        {
+            None => Ok(self.db.save_run(&Run { runner_gone_at: Some(self.now), ..run })?),
+            Some(holder) => {
+                let (name, waited) = (holder.name, WAIT_FOR_A_RUNNER.as_secs() / 60);
+                let reason = format!(
+                    "Only {name} can go on with this run, and it has been gone for {waited} minutes. (runner_gone)"
+                );
+                Progress::of(self, &mut card, run)?.fail(&reason, None)
+            }
+        }
+    }
+
+    fn renew_turn(&self, turn: Turn) -> Result<()> {
+        let lease_until =
+            turn.lease_until.map(|_| self.now + self.board.settings.lease(Isolation::SharedClean));
+        Ok(self.db.save_turn(&Turn { lease_until, ..turn })?)
     }
 
     fn renew(&self, job: Job) -> Result<()> {
@@ -155,9 +232,9 @@ impl Tx<'_> {
 }
 
 /// The runner lists the job, and any token that it shows is the job's.
-fn is_held(request: &CheckIn, job: &Job) -> bool {
-    match request.leases.get(&job.id) {
-        Some(token) => job.lease_hash == Some(text::digest(token)),
-        None => request.running.iter().flatten().any(|id| *id == job.id),
+fn is_held(request: &CheckIn, id: &JobId, lease_hash: &Option<String>) -> bool {
+    match request.leases.get(id) {
+        Some(token) => *lease_hash == Some(text::digest(token)),
+        None => request.running.iter().flatten().any(|listed| listed == id),
     }
 }

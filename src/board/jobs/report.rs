@@ -4,13 +4,17 @@ use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::guards::{self, Evidence};
+use crate::engine::route;
 use crate::model::card::{self, Card};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
 use crate::model::ids::JobId;
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, Job, JobState, Outcome, ParkedReason, QuestionState};
+use crate::model::run::{
+    Execution, ExecutionText, Job, JobState, Outcome, ParkedReason, QuestionState,
+};
 use crate::model::text;
+use crate::model::time::Time;
 use crate::model::timeline::{Author, EntryType};
 
 const SUMMARY_BYTES: usize = 16 * 1024;
@@ -20,19 +24,24 @@ impl Tx<'_> {
         let job = self.job_that_counts(id, &report.lease_token)?;
         let Job { card_id, run_id, execution_id, isolation, .. } = job;
         let mut card = self.db.card(card_id)?;
-        if job.state != JobState::Done {
+        let has_said_not_yet = job.state == JobState::Queued && job.claims == 0;
+        if job.state != JobState::Done && !has_said_not_yet {
             self.accept(job, &mut card, report)?;
         }
         Ok(ReportReply {
             status: "ok".to_owned(),
-            run_state: self.db.run(run_id)?.status,
+            run_state: Some(self.db.run(run_id)?.status),
             outcome: self.db.execution(execution_id)?.outcome,
             release: if isolation == Isolation::Exclusive { self.release(&card)? } else { None },
         })
     }
 
     fn accept(&self, job: Job, card: &mut Card, report: Report) -> Result<()> {
-        let Some(claimed) = report.outcome.parse().ok().filter(|outcome| *outcome != Outcome::Lost)
+        let Some(claimed) = report
+            .outcome
+            .parse()
+            .ok()
+            .filter(|outcome| !matches!(outcome, Outcome::Lost | Outcome::Steered))
         else {
             let known = "Use succeeded, failed, partial, needs_input or blocked.";
             return refuse(
@@ -44,7 +53,7 @@ impl Tx<'_> {
         if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
             progress.unpark()?;
         }
-        let mut attempt = self.close_job(job, JobState::Done)?;
+        let mut attempt = self.close_job(job.clone(), JobState::Done)?;
         attempt.git_sha = report.git_sha.clone().filter(|sha| card::is_commit_id(sha));
         attempt.session_id = report.session_id.clone().or(attempt.session_id);
         attempt.no_changes = report.no_changes.unwrap_or(false);
@@ -52,13 +61,30 @@ impl Tx<'_> {
         (attempt.cost, attempt.tokens, attempt.session_spend) =
             (report.cost, report.tokens, report.session_spend);
         if progress.run.isolation == Isolation::Exclusive {
-            self.take_commits(progress.card, &attempt, report.landed_sha)?;
+            self.take_commits(progress.card, &attempt, &report)?;
         }
 
         let node =
             progress.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
+        if let Some((check, command)) =
+            report.base_check.as_ref().zip(self.board.settings.verify_command.as_ref())
+        {
+            self.db.add_base_check(command, progress.card.id, check)?;
+        }
         let (outcome, detail) = match claimed {
             _ if attempt.question.is_some() => (Outcome::NeedsInput, None),
+            Outcome::Blocked if report.not_yet => {
+                match route::next_try(node, attempt.started_at.unwrap_or(self.now), self.now) {
+                    Some(due) => return self.try_again_later(job, &attempt, report.detail, due),
+                    None => (
+                        Outcome::Failed,
+                        Some(format!(
+                            "It still said \"not yet\" when its time was up.\n\n{}",
+                            report.detail.unwrap_or_default()
+                        )),
+                    ),
+                }
+            }
             Outcome::NeedsInput => {
                 attempt.question = Some(QuestionState::Open);
                 let question = report
@@ -82,16 +108,30 @@ impl Tx<'_> {
         progress.settle(attempt, outcome, detail)
     }
 
-    fn take_commits(
+    /// The same attempt waits in the queue, so that days of waiting add nothing to the history.
+    fn try_again_later(
         &self,
-        card: &mut Card,
+        job: Job,
         attempt: &Execution,
-        landed_sha: Option<String>,
+        detail: Option<String>,
+        due: Time,
     ) -> Result<()> {
+        self.db.save_execution(attempt)?;
+        self.db.save_execution_text(
+            attempt.id,
+            &ExecutionText { detail, ..self.db.execution_text(attempt.id)? },
+        )?;
+        self.close_job(Job { claims: 0, not_before: Some(due), ..job }, JobState::Queued).map(drop)
+    }
+
+    fn take_commits(&self, card: &mut Card, attempt: &Execution, report: &Report) -> Result<()> {
+        let of_a_shell_line = |sha: &Option<String>| {
+            sha.clone()
+                .filter(|sha| attempt.node_type == NodeType::Shell && card::is_commit_id(sha))
+        };
+        card.remote_sha = of_a_shell_line(&report.remote_sha).or(card.remote_sha.take());
         card.git_sha = attempt.git_sha.clone().or(card.git_sha.take());
-        if let Some(sha) =
-            landed_sha.filter(|sha| attempt.node_type == NodeType::Shell && card::is_commit_id(sha))
-        {
+        if let Some(sha) = of_a_shell_line(&report.landed_sha) {
             self.record_as(
                 Author::relay(),
                 card.id,

@@ -28,6 +28,7 @@ impl Tx<'_> {
                 capacity: runner.capacity,
                 used: admit::slots_of(held()),
                 harnesses: runner.harnesses.clone().unwrap_or_default(),
+                held: runner.held.clone(),
                 jobs: held()
                     .map(|live| self.job_view(live, &snapshot, &runners))
                     .collect::<Result<_>>()?,

@@ -87,7 +87,7 @@ impl Tx<'_> {
                 format!("The run on {name} is {}, not failed. See `relay why {name}`.", run.status);
             return refuse(Code::NotFailed, message);
         }
-        let (head, flow) = self.flow_to_go_on_with(card)?;
+        let (head, flow) = self.flow_to_go_on_with(card, run)?;
         let keys = || flow.nodes.iter().map(|node| node.key.as_str());
         if let Some(key) = at.filter(|key| flow.node(key).is_none()) {
             let hint = text::suggest(key, keys());
@@ -123,7 +123,7 @@ impl Tx<'_> {
                 format!("The run on {name} is {}. Only a stopped run can be advanced.", run.status);
             return refuse(Code::NotAdvanceable, message);
         }
-        let (head, flow) = self.flow_to_go_on_with(&card)?;
+        let (head, flow) = self.flow_to_go_on_with(&card, &run)?;
         let instead = format!("Use `relay retry {name} --at NODE`.");
         let Some(loop_head) = flow.foreach_head() else {
             return refuse(
@@ -164,6 +164,23 @@ impl Tx<'_> {
         Ok(revived(progress.run))
     }
 
+    /// Has the runner remove a waiting card's worktree. The run stays, and gets a new tree later.
+    pub fn release_worktree(&self, card_ref: &str) -> Result<()> {
+        let mut card = self.card(card_ref)?;
+        if self.db.leased_jobs()?.iter().any(|job| job.card_id == card.id) {
+            let name = self.ref_of(card.id);
+            return refuse(
+                Code::InUse,
+                format!(
+                    "A job is at work in the tree of {name}. Wait, or run `relay cancel {name}`."
+                ),
+            );
+        }
+        card.wants_its_tree_released = true;
+        self.db.save_card(&card)?;
+        self.record(card.id, EntryType::Edited, "Released its worktree.").map(drop)
+    }
+
     /// Retries each run that failed or stopped on trouble. Questions and cancelled runs are left.
     pub fn restart_stalled(&self) -> Result<Restarted> {
         let mut tally = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
@@ -193,7 +210,7 @@ impl Tx<'_> {
         }
     }
 
-    fn flow_to_go_on_with(&self, card: &Card) -> Result<(FlowHead, Flow)> {
+    fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
         let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
         if card.is_a_persons() {
             return refuse(
@@ -207,7 +224,11 @@ impl Tx<'_> {
             );
             return refuse(Code::NoFlow, message);
         };
-        if let Some(holder) = card.runner_id.filter(|_| head.isolation == Isolation::Exclusive) {
+        let may_move =
+            self.is_portable(card)? && !(head.pinned && run.status != RunStatus::Cancelled);
+        if let Some(holder) =
+            card.runner_id.filter(|_| head.isolation == Isolation::Exclusive && !may_move)
+        {
             let holder = self.db.runner(holder)?;
             if !holder.is_connected(&self.board.settings, self.now) {
                 let runner = holder.name;

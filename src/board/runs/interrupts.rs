@@ -1,11 +1,12 @@
-//! A run stops for a person and goes on again: questions, answers, take-over and hand-back.
+//! A run stops for a person and goes on again: questions, answers, steering, take-over and hand-back.
 
 use super::Progress;
 use super::steps::Session;
 use crate::board::{Result, Tx};
 use crate::model::access::Caller;
+use crate::model::flow::NodeType;
 use crate::model::run::{
-    BranchState, Execution, FlowHead, JobState, ParkedReason, QuestionState, Run,
+    BranchState, Execution, FlowHead, JobState, Outcome, ParkedReason, QuestionState, Run,
 };
 use crate::model::timeline::EntryType;
 
@@ -45,6 +46,24 @@ impl Progress<'_> {
             }
         }
         self.resume(Session::Resumed)
+    }
+
+    /// Stops each agent that is at work, to go on in its session with the new guidance. One that
+    /// is still queued will read it anyway. Returns their nodes.
+    pub fn steer(&mut self) -> Result<Vec<String>> {
+        let mut restarted = Vec::new();
+        for job in self.tx.db.live_jobs_in(self.run.id)? {
+            let attempt = self.tx.db.execution(job.execution_id)?;
+            if job.state == JobState::Claimed
+                && job.node_type == NodeType::Agent
+                && attempt.question.is_none()
+            {
+                restarted.push(attempt.node_key.clone());
+                self.tx.revoke_job(job)?;
+                self.settle(attempt, Outcome::Steered, None)?;
+            }
+        }
+        Ok(restarted)
     }
 
     pub fn take_over(&mut self) -> Result<()> {
@@ -103,7 +122,7 @@ impl Progress<'_> {
         if self.unjoined_region()?.is_none() {
             self.flow = self.tx.db.flow_version(&head.key, head.version)?;
             (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
-            self.run.isolation = head.isolation;
+            (self.run.isolation, self.run.pinned) = (head.isolation, head.pinned);
             self.tx.take_tasks_from_the_plan(self.card, &self.flow)?;
         }
         Ok(())

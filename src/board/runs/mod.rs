@@ -47,6 +47,7 @@ impl<'a> Progress<'a> {
         if card.landed_sha.take().is_some() {
             (card.branch, card.branch_origin) = (None, BranchOrigin::Proposed);
             (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
+            (card.reviewed_sha, card.remote_sha, card.pr_url) = (None, None, None);
         }
         card.active_owner = Some(Holder::Ai);
         tx.place(card, head.stage_id, Status::Working)?;
@@ -156,6 +157,7 @@ impl<'a> Progress<'a> {
             self.run.status
         );
         (self.run.status, self.run.parked_reason) = (status, reason);
+        self.run.runner_gone_at = (reason == Some(ParkedReason::RunnerGone)).then_some(self.tx.now);
         self.run.finished_at = (!status.is_active()).then_some(self.tx.now);
         Ok(self.tx.db.save_run(&self.run)?)
     }

@@ -163,8 +163,11 @@ impl Progress<'_> {
         match step {
             Step::Park => self.hold(&attempt, detail),
             Step::Again { not_before } => {
-                let session =
-                    if outcome == Outcome::Blocked { Session::Resumed } else { Session::Fresh };
+                let session = if matches!(outcome, Outcome::Blocked | Outcome::Steered) {
+                    Session::Resumed
+                } else {
+                    Session::Fresh
+                };
                 self.again(&attempt, session, not_before)
             }
             Step::Fail(reason) => match attempt.branch_id {
@@ -226,8 +229,8 @@ impl Progress<'_> {
         attempt.signature = (outcome == Outcome::Failed)
             .then(|| signature::of(detail.unwrap_or(&attempt.node_key)));
         self.tx.db.save_execution(attempt)?;
-        if detail.is_some() {
-            let text = self.tx.db.execution_text(attempt.id)?;
+        let text = self.tx.db.execution_text(attempt.id)?;
+        if text.detail.as_deref() != detail {
             self.tx.db.save_execution_text(
                 attempt.id,
                 &ExecutionText { detail: detail.map(str::to_owned), ..text },

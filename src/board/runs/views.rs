@@ -1,14 +1,12 @@
-//! A card's runs, logs and diff, as the API shows them.
+//! A card's runs and logs, as the API shows them.
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
 use crate::model::ids::ExecutionId;
 use crate::model::limits;
-use crate::model::protocol::Change;
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, Run};
 use crate::model::views::{ExecutionView, LogPage, RunView};
-use crate::store;
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
 
@@ -26,7 +24,7 @@ impl Tx<'_> {
     pub fn log_tails(&self, card_ref: &str) -> Result<Vec<LogPage>> {
         let Some(run) = self.db.latest_run(self.card(card_ref)?.id)? else { return Ok(Vec::new()) };
         let tail = |attempt: &Execution| {
-            self.page(attempt, self.files.log_size(attempt.id)?.saturating_sub(LOG_TAIL_BYTES))
+            self.page(attempt, self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES))
         };
         self.db.executions(run.id)?.iter().map(tail).collect()
     }
@@ -44,24 +42,11 @@ impl Tx<'_> {
         }
     }
 
-    pub fn diff(&self, card_ref: &str) -> Result<Change> {
-        let card = self.card(card_ref)?;
-        let Some(blob) = self.db.change_blob(card.id, &card.git_sha.unwrap_or_default())? else {
-            let name = self.ref_of(card.id);
-            return refuse(
-                Code::NotFound,
-                format!("{name} has no commits yet. See `relay why {name}`."),
-            );
-        };
-        let file = std::io::BufReader::new(self.files.blob(&blob)?);
-        Ok(serde_json::from_reader(file).map_err(store::Error::from)?)
-    }
-
     fn page(&self, attempt: &Execution, offset: u64) -> Result<LogPage> {
-        let size = self.files.log_size(attempt.id)?;
+        let size = self.files.log_size(&attempt.id)?;
         let offset = offset.min(size);
         let bytes = self.files.read_log(
-            attempt.id,
+            &attempt.id,
             offset,
             limits::LOG_PAGE_BYTES.min((size - offset) as usize),
         )?;

@@ -2,14 +2,15 @@
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
+use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
-use crate::model::flow::{Flow, Trigger};
+use crate::model::flow::{Flow, NodeType, Trigger};
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
-use crate::model::run::FlowHead;
+use crate::model::run::{FlowHead, Runner};
 use crate::model::stage::{Stage, StageName};
 use crate::model::text;
-use crate::model::views::{FlowView, Neighbours};
+use crate::model::views::{FlowView, Neighbours, Readiness};
 
 impl Tx<'_> {
     pub fn flows(&self) -> Result<Vec<FlowView>> {
@@ -18,6 +19,45 @@ impl Tx<'_> {
 
     pub fn flow(&self, key: &str) -> Result<FlowView> {
         self.flow_view(&self.flow_head(key)?)
+    }
+
+    /// What each connected runner lacks of the CLIs, sub-agents and skills that the flow names.
+    pub fn preflight(&self, key: &str) -> Result<Vec<Readiness>> {
+        let (flow, agents) = (self.document(&self.flow_head(key)?)?, self.agents()?);
+        let of_runner = |runner: Runner| {
+            let mut lacks = std::collections::BTreeSet::new();
+            for node in flow.nodes.iter().filter(|node| node.kind == NodeType::Agent) {
+                match self.choose_agent(&agents, node.llm.as_deref()).map(|agent| &agent.harness) {
+                    Ok(key) => {
+                        lacks.extend(match admit::harness_obstacle(key, &runner, self.now) {
+                            Some(Obstacle::HarnessMissing) => Some(format!("the CLI {key}")),
+                            Some(Obstacle::SignedOut) => Some(format!("a sign-in for {key}")),
+                            _ => None,
+                        })
+                    }
+                    Err(_) => lacks.extend(
+                        node.llm
+                            .as_ref()
+                            .map(|name| format!("the agent {name}, which the board does not have")),
+                    ),
+                }
+                if let Some(has) = &runner.capabilities {
+                    lacks.extend(
+                        node.agent
+                            .as_ref()
+                            .filter(|name| !has.agents.contains(*name))
+                            .map(|name| format!("the sub-agent {name}")),
+                    );
+                    lacks.extend(
+                        node.skill()
+                            .filter(|name| !has.skills.contains(*name))
+                            .map(|name| format!("the skill /{name}")),
+                    );
+                }
+            }
+            Readiness { runner: runner.name, lacks: lacks.into_iter().collect() }
+        };
+        Ok(self.connected_runners()?.into_iter().map(of_runner).collect())
     }
 
     /// Also says whether the flow is new.
@@ -54,6 +94,7 @@ impl Tx<'_> {
             stage_id: stage.id,
             version,
             enabled,
+            pinned: flow.pinned,
             isolation: flow.isolation,
         };
         self.db.save_flow(&head)?;

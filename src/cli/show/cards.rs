@@ -6,7 +6,10 @@ use crate::model::card::{Attachment, Holder, Status, Task};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::text;
 use crate::model::timeline::EntryType;
-use crate::model::views::{BoardView, CardFace, CardView, Dependency, EntryView, WaitingCard};
+use crate::model::views::{
+    BoardView, CardFace, CardView, Dependency, EntryView, Overlap, TurnView, WaitingCard,
+};
+use crate::repo::Salvage;
 
 /// What the ref, stage and state take of a line.
 const BESIDE_A_TITLE: usize = 44;
@@ -116,6 +119,9 @@ pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
     if let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.fix.is_some()) {
         page += &format!("\n{}\n", why(diagnosis));
     }
+    for line in overlaps(&view.overlaps) {
+        page += &format!("\n{}\n", paint(WAITING, line));
+    }
     for (heading, body) in [
         ("Description", text.description.clone()),
         ("Spec", text.spec.clone()),
@@ -134,6 +140,28 @@ pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
             .unwrap_or_default();
     }
     page
+}
+
+pub fn overlaps(overlaps: &[Overlap]) -> Vec<String> {
+    overlaps
+        .iter()
+        .map(|other| format!("{} also changes {}.", other.card_ref, Salvage::list(&other.paths)))
+        .collect()
+}
+
+pub fn talk(turns: Vec<TurnView>) -> String {
+    let turn = |turn: &TurnView| {
+        let reply = turn.reply.clone().unwrap_or_else(|| format!("({})", turn.status));
+        format!(
+            "{}  {}:\n{}{}\n{}",
+            paint(QUIET, local(turn.created_at)),
+            turn.author,
+            indent(&turn.prompt, 4),
+            paint(STRONG, "Agent:"),
+            indent(&reply, 4)
+        )
+    };
+    list(turns.iter().map(turn).collect(), "Nobody has asked its agent anything.")
 }
 
 pub fn tasks(tasks: Vec<Task>) -> String {
@@ -159,10 +187,20 @@ pub fn attachments(files: Vec<Attachment>) -> String {
 fn entry(entry: &EntryView) -> String {
     let (when, who) = (paint(QUIET, local(entry.inserted_at)), &entry.author.name);
     if entry.kind.is_comment() {
+        let receipt = entry.receipt.as_ref().map(|receipt| {
+            let session = if receipt.session_kept { "its own session" } else { "a new session" };
+            let reply = receipt
+                .reply
+                .as_ref()
+                .map(|reply| format!(" It said: {reply}"))
+                .unwrap_or_default();
+            indent(&paint(QUIET, format!("Given to {}, in {session}.{reply}", receipt.node)), 4)
+        });
+        let kind = entry.kind.as_str().replace('_', " ");
         return format!(
-            "{when}  {who}, {}:\n{}",
-            entry.kind.as_str().replace('_', " "),
-            indent(entry.text(), 4)
+            "{when}  {who}, {kind}:\n{}{}",
+            indent(entry.text(), 4),
+            receipt.unwrap_or_default()
         );
     }
     let ends_in_output = matches!(entry.kind, EntryType::RunFailed | EntryType::RunParked);
@@ -184,6 +222,7 @@ fn state(card: &CardFace) -> String {
         _ if card.done => Some("done".to_owned()),
         Status::Ready => None,
         Status::Queued => Some("queued".to_owned()),
+        Status::Working if card.gone_quiet => Some(paint(WAITING, "gone quiet")),
         Status::Working => Some(
             card.current_node
                 .as_ref()

@@ -3,7 +3,7 @@
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, indent, list, local, span, table};
 use crate::model::flow::NodeType;
-use crate::model::protocol::Change;
+use crate::model::protocol::{Change, HarnessState};
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::{ExecutionView, JobView, RunView, RunnerView};
@@ -121,17 +121,15 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
             "{} of {} exclusive, {} of {} shared",
             used.exclusive, total.exclusive, used.shared_clean, total.shared_clean
         );
-        let harnesses = runner.harnesses.iter().filter_map(|harness| {
-            Some(format!(
-                "{}{}",
-                harness.installed_key()?,
-                if harness.is_signed_out() { " (signed out)" } else { "" }
-            ))
+        let harnesses = runner.harnesses.iter().filter_map(harness);
+        let held = runner.held.iter().map(|tree| {
+            [tree.card_ref.clone(), tree.state.clone(), tree.path.clone().unwrap_or_default()]
         });
+        let held: String = table(held).iter().map(|row| format!("  Worktree: {row}\n")).collect();
         let harnesses = list(harnesses.collect(), "none").replace('\n', ", ");
         let jobs = indent(&table(runner.jobs.iter().map(job)).join("\n"), 2);
         format!(
-            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n{jobs}",
+            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n{held}{jobs}",
             paint(STRONG, runner.name)
         )
     };
@@ -139,6 +137,25 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
         runners.into_iter().map(runner).collect(),
         "No runner has called in. Run `relay start` in a clone.",
     )
+}
+
+fn harness(state: &HarnessState) -> Option<String> {
+    let now = jiff::Timestamp::now().into();
+    let windows = state
+        .usage()
+        .into_iter()
+        .flat_map(|usage| &usage.windows)
+        .filter(|window| window.resets_at > now);
+    let notes = windows
+        .map(|window| format!("{} {:.0}% used", window.label, window.used_pct))
+        .chain(
+            state
+                .usage()
+                .and_then(|usage| usage.paused_until(now))
+                .map(|reset| format!("paused until {}", local(reset))),
+        )
+        .chain(state.is_signed_out().then(|| "signed out".to_owned()));
+    Some(notes.fold(state.installed_key()?.to_owned(), |line, note| format!("{line} ({note})")))
 }
 
 pub fn queue(jobs: Vec<JobView>) -> String {

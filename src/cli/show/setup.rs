@@ -10,7 +10,7 @@ use crate::model::harness::Agent;
 use crate::model::protocol::HarnessList;
 use crate::model::stage::Stage;
 use crate::model::text;
-use crate::model::views::{FlowView, TemplateChanges};
+use crate::model::views::{FlowView, Readiness, TemplateChanges};
 
 pub fn flows(flows: Vec<FlowView>) -> String {
     list(
@@ -127,4 +127,12 @@ pub fn template_changes(TemplateChanges { applied, changes }: TemplateChanges) -
     }
     let ending = if applied { "Applied. Every card was kept." } else { "Nothing was changed." };
     format!("The template will:\n{}{ending}", indent(&changes.join("\n"), 2))
+}
+
+pub fn readiness(runners: Vec<Readiness>) -> String {
+    let line = |runner: &Readiness| match runner.lacks.as_slice() {
+        [] => format!("\n{} is ready to run it.", runner.runner),
+        lacks => format!("\n{} lacks {}.", runner.runner, lacks.join(", ")),
+    };
+    runners.iter().map(line).collect()
 }

@@ -5,7 +5,7 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 
 use crate::cli::connect;
-use crate::cli::output::{Output, as_json};
+use crate::cli::output::{Output, as_json, for_a_terminal};
 use crate::cli::show::setup;
 use crate::client::segment;
 use crate::model::views::FlowView;
@@ -85,7 +85,13 @@ impl Verb {
                         setup::flows(vec![flow])
                     });
                 }
-                output.show(flow, setup::flow)
+                let readiness = client
+                    .get(&format!("{}/preflight", path(&key)))
+                    .map_err(Into::into)
+                    .and_then(for_a_terminal);
+                output.show(flow, |flow| {
+                    setup::flow(flow) + &readiness.map(setup::readiness).unwrap_or_default()
+                })
             }
             Verb::FlowPush { key, file } => {
                 let (flow, client) = (templates::flow(&file)?, connect()?);

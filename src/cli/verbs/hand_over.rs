@@ -4,14 +4,16 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{Card, report};
+use super::{Card, report, talk};
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::card::Status;
-use crate::model::requests::{Answer, Approve, LineComment, Move, Reject};
+use crate::model::requests::{Answer, Approve, LineComment, Move, NewComment, Reject};
 use crate::model::stage::StageName;
-use crate::model::views::{CardFace, Identity};
+use crate::model::text;
+use crate::model::views::{CardFace, CheckpointView, Identity, Steered};
+use crate::ops::checkout::checkout;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -90,6 +92,35 @@ pub enum Verb {
         #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = line_comment)]
         comments: Vec<LineComment>,
     },
+    /// Stop the card's agent, and have it go on with a note
+    #[command(after_help = "Example: relay steer RLY-12 \"Use the existing parser\"")]
+    Steer {
+        #[command(flatten)]
+        card: Card,
+        /// What it should do differently
+        #[arg(allow_hyphen_values = true)]
+        note: Text,
+    },
+    /// Ask an agent about a card; it reads, and changes nothing
+    #[command(after_help = "Example: relay talk RLY-12 \"Why did you add a cache?\"")]
+    Talk {
+        #[command(flatten)]
+        card: Card,
+        /// What to ask [default: show what has been said]
+        message: Option<Text>,
+        /// Stop the reply that is under way
+        #[arg(long, conflicts_with = "message")]
+        stop: bool,
+    },
+    /// Check out a card's commit in this clone, from whichever machine made it
+    #[command(after_help = "Example: relay checkout RLY-12 --branch")]
+    Checkout {
+        #[command(flatten)]
+        card: Card,
+        /// Be on the card's branch, to add commits to it, and not detached
+        #[arg(long)]
+        branch: bool,
+    },
 }
 
 impl Verb {
@@ -111,6 +142,35 @@ impl Verb {
                         reason.unwrap_or_default()
                     )
                 });
+            }
+            Verb::Steer { card, note } => {
+                return output.show(
+                    card.post(client, "steer", &NewComment { body: note.read()? })?,
+                    |steered: Steered| match steered.restarted.as_slice() {
+                        [] => {
+                            "Saved. No agent is at work on the card, so the next one gets the note."
+                                .to_owned()
+                        }
+                        nodes => format!(
+                            "Steered. {} stops, and goes on with your note.",
+                            nodes.join(" and ")
+                        ),
+                    },
+                );
+            }
+            Verb::Talk { card, stop: true, .. } => return talk::stop(client, &card, output),
+            Verb::Talk { card, message: Some(message), .. } => {
+                return talk::ask(client, &card, message.read()?, output);
+            }
+            Verb::Talk { card, .. } => return talk::recall(client, &card, output),
+            Verb::Checkout { card, branch } => {
+                return output.show(checkout(client, &card.card_ref, branch)?, |view: CheckpointView| {
+        let commit = text::short_sha(&view.git_sha);
+        match view.branch.filter(|_| branch) {
+            Some(name) => format!("On {name}, with the card's commit {commit}. Push what you add, unless this is the runner's clone, and switch away before the card goes on."),
+            None => format!("At the card's commit {commit}, detached. `git switch -` goes back."),
+        }
+    });
             }
             Verb::Own(card) => (card.patch(client, &json!({"owners": ["agent"]}))?, "Handed over"),
             Verb::Release(card) => (card.patch(client, &json!({"owners": []}))?, "Released"),

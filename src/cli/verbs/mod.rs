@@ -8,6 +8,7 @@ mod node;
 mod read;
 mod recover;
 mod running;
+mod talk;
 mod tasks;
 mod write;
 
@@ -69,7 +70,7 @@ impl Verb {
             Verb::Tasks(verb) => verb.run(&connect()?, output)?,
             Verb::HandOver(verb) => verb.run(&connect()?, output)?,
             Verb::Recover(verb) => verb.run(&connect()?, output)?,
-            Verb::Node(verb) => verb.run(output)?,
+            Verb::Node(verb) => return verb.run(output),
             Verb::Flows(verb) => verb.run(output)?,
             Verb::Admin(verb) => verb.run(output)?,
         }

@@ -1,6 +1,8 @@
 //! Verbs for a flow's nodes.
 
-use anyhow::{Result, bail};
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
@@ -9,8 +11,9 @@ use crate::cli::connect;
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::model::run::Outcome;
-use crate::ops::land;
-use crate::runner::outcome::Verdict;
+use crate::ops::land::{self, Word};
+use crate::ops::pull_request;
+use crate::runner::outcome::{NOT_YET, Verdict};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -45,36 +48,61 @@ pub enum Verb {
         #[arg(long)]
         unreviewed: bool,
     },
+    /// Ship the card through a GitHub pull request, with gh
+    #[command(subcommand, after_help = "Example: relay pull-request watch --max-rounds 3")]
+    PullRequest(PullRequest),
+}
+
+#[derive(Subcommand)]
+pub enum PullRequest {
+    /// Push the approved and tested branch, and open its pull request if it has none
+    Open,
+    /// Succeed on a merge, fail on red CI or requested changes, and otherwise exit 75
+    Watch {
+        /// Ask a person once it has sent the card back this often
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        max_rounds: usize,
+    },
 }
 
 impl Verb {
-    pub fn run(self, output: &Output) -> Result<()> {
-        match self {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let word = match self {
             Verb::Outcome { outcome, detail, no_changes } => {
                 let file = Verdict::file_of_this_job("outcome")?;
                 let verdict = Verdict {
-                    outcome,
                     detail: read_optional(&detail)?,
                     no_changes,
-                    landed_sha: None,
+                    ..Verdict::new(outcome, "")
                 };
                 verdict.declare(&file)?;
-                output.confirm(verdict, format!("Recorded: {outcome}."))
+                return output
+                    .confirm(verdict, format!("Recorded: {outcome}."))
+                    .map(|()| ExitCode::SUCCESS);
             }
             Verb::GitFetch => {
                 let base = land::git_fetch()?.to_string();
-                output.confirm(json!({"base": base}), format!("{base} is up to date."))
+                return output
+                    .confirm(json!({"base": base}), format!("{base} is up to date."))
+                    .map(|()| ExitCode::SUCCESS);
             }
-            Verb::Land { rebase, keep_commits, unreviewed } => {
-                let verdict = land::land(
-                    connect,
-                    land::Options { rebase_only: rebase, keep_commits, unreviewed },
-                )?;
+            Verb::Land { rebase, keep_commits, unreviewed } => land::land(
+                connect,
+                land::Options { rebase_only: rebase, keep_commits, unreviewed },
+            )?,
+            Verb::PullRequest(PullRequest::Open) => pull_request::open(connect)?,
+            Verb::PullRequest(PullRequest::Watch { max_rounds }) => {
+                pull_request::watch(connect, max_rounds)?
+            }
+        };
+        match word {
+            Word::NotYet(detail) => {
+                output.confirm(json!({"detail": detail}), detail).map(|()| NOT_YET.into())
+            }
+            Word::Final(verdict) => {
                 let detail = verdict.detail.clone().unwrap_or_default();
-                if matches!(verdict.outcome, Outcome::Failed | Outcome::Blocked) {
-                    bail!(detail);
-                }
-                output.confirm(verdict, detail)
+                ensure!(!matches!(verdict.outcome, Outcome::Failed | Outcome::Blocked), detail);
+                output.confirm(verdict, detail).map(|()| ExitCode::SUCCESS)
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::cli::{connect, show};
 use crate::client::{Client, segment};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::text;
-use crate::model::views::{CardFace, CardView, Version};
+use crate::model::views::{CardFace, CardView, DiffView, Version};
 
 const NEEDS_A_PERSON: u8 = 3;
 const LONGEST_POLL: Duration = Duration::from_secs(25);
@@ -76,6 +76,9 @@ pub enum Verb {
         /// Show only the files and their line counts
         #[arg(long)]
         stat: bool,
+        /// Show only what is new since it was last approved or rejected
+        #[arg(long)]
+        since_review: bool,
     },
     /// Save an attachment
     #[command(after_help = "Example: relay attachment 7 --output design.png")]
@@ -151,10 +154,23 @@ impl Verb {
                 logs::print(connect()?, &card, follow, all)
             }
             Verb::Logs { card, .. } => output.confirm(get(&card.path("/logs"))?, ""),
-            Verb::Diff { card, stat } => output.show(
-                get(&card.path("/diff"))?,
-                if stat { show::runs::diff_summary } else { show::runs::diff },
-            ),
+            Verb::Diff { card, stat, since_review } => {
+                let render = if stat { show::runs::diff_summary } else { show::runs::diff };
+                output.show(
+                    get(&card.path(&format!("/diff?since_review={}", u8::from(since_review))))?,
+                    |view: DiffView| {
+                        // Not on standard output, which may be on its way to `git apply`.
+                        show::cards::overlaps(&view.overlaps)
+                            .iter()
+                            .for_each(|line| eprintln!("{line}"));
+                        if since_review && view.change.files.is_empty() {
+                            "Nothing is new since the last review.".to_owned()
+                        } else {
+                            render(view.change)
+                        }
+                    },
+                )
+            }
             Verb::Attachment { id, path } => {
                 save(&connect()?.download(&format!("/attachments/{id}"))?, path)
             }

@@ -34,6 +34,9 @@ pub enum Verb {
     /// Count a stopped run's task as done, and go on to the next
     #[command(after_help = "Example: relay advance RLY-12")]
     Advance(Card),
+    /// Have the runner remove a card's worktree; its work is kept
+    #[command(after_help = "Example: relay release-worktree RLY-12")]
+    ReleaseWorktree(Card),
     /// Retry every run that has failed or is blocked
     #[command(after_help = "Example: relay restart-stalled")]
     RestartStalled,
@@ -53,7 +56,8 @@ impl Verb {
             Verb::Retry { card, at } => {
                 output.show(card.post(client, "retry", &Retry { at })?, revived)
             }
-            Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
+            Verb::ReleaseWorktree(card) => output.confirm(card.post(client, "release-worktree", &json!({}))?, "The runner will remove the worktree. The card will say how to get back any loose files."),
+Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
             Verb::Cancel { card, reason } => {
                 output.show(card.post(client, "cancel", &Cancel { reason })?, |run: Cancelled| {
                     format!(

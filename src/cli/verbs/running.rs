@@ -102,6 +102,12 @@ pub enum Verb {
         #[arg(last = true, required = true)]
         argv: Vec<OsString>,
     },
+    #[command(hide = true)]
+    Confine {
+        hidden: Vec<PathBuf>,
+        #[arg(last = true)]
+        argv: Vec<OsString>,
+    },
 }
 
 impl Verb {
@@ -124,6 +130,7 @@ impl Verb {
                     format!("Signed in to {} as {}{role}.", me.board.name, me.name)
                 })
             }
+            Verb::Confine { hidden, argv } => crate::runner::confine(&hidden, &argv),
             Verb::Supervise { orders, argv } => crate::runner::supervise(&orders, &argv),
         }
     }

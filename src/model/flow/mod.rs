@@ -79,6 +79,14 @@ pub struct Node {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub timeout_minutes: Option<serde_json::Number>,
+    /// After exit 75, which means "not yet": the wait before the next try (`30s`).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub success_check_interval: Option<Wait>,
+    /// How long it may go on saying so (`10m`), or `none`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub success_check_timeout: Option<Wait>,
     /// Makes this node the head of a loop over the card's tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreach: Option<Collection>,
@@ -174,6 +182,24 @@ impl Node {
     pub fn timeout(&self) -> Duration {
         let minutes = self.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
         Duration::from_secs_f64(minutes.unwrap_or(TIMEOUT_MINUTES) * 60.0)
+    }
+
+    /// Whether its exit 75 means "not yet". A shell line must ask for that.
+    pub fn may_say_not_yet(&self) -> bool {
+        let has_asked =
+            self.success_check_interval.is_some() || self.success_check_timeout.is_some();
+        self.kind == NodeType::Gate || (self.kind == NodeType::Shell && has_asked)
+    }
+
+    /// The skill or slash command that its prompt begins with.
+    pub fn skill(&self) -> Option<&str> {
+        let word = self
+            .run
+            .as_deref()
+            .filter(|_| self.kind == NodeType::Agent)?
+            .split_whitespace()
+            .next()?;
+        word.strip_prefix('/').filter(|name| is_a_key(name))
     }
 
     pub fn runs_the_verify_command(&self) -> bool {

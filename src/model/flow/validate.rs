@@ -96,6 +96,17 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
             format!("A {kind} node has no llm, model, effort or agent. Remove them."),
         ),
         (
+            !node.may_say_not_yet()
+                && node.success_check_interval.or(node.success_check_timeout).is_some(),
+            "Only a gate or a shell node can say \"not yet\". Remove the success_check keys."
+                .to_owned(),
+        ),
+        (
+            node.success_check_interval
+                .is_some_and(|wait| wait.0.is_zero() || wait.0 == std::time::Duration::MAX),
+            "\"success_check_interval\" must be a wait such as \"30s\".".to_owned(),
+        ),
+        (
             kind != NodeType::FanOut && node.max_parallel.is_some(),
             "\"max_parallel\" belongs on a fan_out. Move it there.".to_owned(),
         ),

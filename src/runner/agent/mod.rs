@@ -6,45 +6,96 @@ mod transcript;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use self::transcript::Transcript;
+use self::transcript::{LAST_WORDS_BYTES, Transcript};
 use super::attempt::Attempt;
+use super::capabilities;
 use super::environment::Secrets;
 use super::inventory::find_program;
 use super::outcome::Verdict;
 use super::process::{Ending, Launch};
 use crate::model::flow::NodeType;
 use crate::model::harness::{CommandTemplate, Harness, ServiceRefusal, Slot};
+use crate::model::protocol::{Assignment, JobKind};
 use crate::model::run::{Outcome, Spend};
+use crate::model::text;
 use crate::model::time::Wait;
 use crate::repo::Salvage;
 
 impl Attempt<'_> {
     pub(super) fn run_agent(&mut self) -> Result<Verdict> {
-        let job = self.job;
-        let harness = job
-            .harness
-            .as_ref()
-            .context("This job came with no harness. Check `relay agent list`.")?;
+        let (job, harness) = (self.job, harness_of(self.job)?);
+        self.check_the_subagent(harness)?;
         let prompt = prompt::compose(&job.run, &job.vars, |name| self.placeholder(name));
-        std::fs::write(self.files.prompt(), &prompt)?;
-        std::fs::remove_file(self.files.outcome()).ok();
+        let (ending, transcript) = self.begin_or_resume(
+            harness,
+            &harness.command,
+            harness.resume_command.as_ref(),
+            &prompt,
+        )?;
+        let paused_until = self.runner.settle_usage(harness, transcript.retry_after);
+        if let Some(verdict) = Verdict::declared(&self.files.outcome(), NodeType::Agent) {
+            return Ok(verdict);
+        }
+        if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
+            self.report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
+        }
+        self.judge(harness, ending, &transcript)
+    }
 
-        if let Some((command, session)) =
-            harness.resume_command.as_ref().zip(job.resume_session.as_deref())
+    /// The detail is the agent's reply.
+    pub(super) fn talk(&mut self) -> Result<Verdict> {
+        let (job, harness) = (self.job, harness_of(self.job)?);
+        let read_only = harness.talk_command.as_ref();
+        let (begin, resume) =
+            (read_only.unwrap_or(&harness.command), read_only.or(harness.resume_command.as_ref()));
+        let (ending, transcript) =
+            self.begin_or_resume(harness, begin, resume, &prompt::for_talk(&job.run, &job.vars))?;
+        self.runner.settle_usage(harness, transcript.retry_after);
+        if transcript.refusal.is_none()
+            && (ending == Ending::Exited(0) || (transcript.has_begun && transcript.has_finished))
         {
-            let (ending, transcript) = self.converse(harness, command, &prompt, Some(session))?;
+            return Ok(Verdict::new(Outcome::Succeeded, transcript.last_words.trim()));
+        }
+        self.judge(harness, ending, &transcript)
+    }
+
+    /// One CLI exits without a word on an unknown name, and another runs its default agent.
+    fn check_the_subagent(&self, harness: &Harness) -> Result<()> {
+        let Some((name, finds)) = self.job.agent.as_ref().zip(harness.finds.as_ref()) else {
+            return Ok(());
+        };
+        let is_a_plugins = name.contains(':');
+        ensure!(
+            is_a_plugins || capabilities::find([finds], &self.tree.path).agents.contains(name),
+            "{} has no sub-agent {name:?} here. Define it in {}, and commit it if that is in the repository.",
+            harness.key,
+            finds.agents.join(" or ")
+        );
+        Ok(())
+    }
+
+    fn begin_or_resume(
+        &mut self,
+        harness: &Harness,
+        begin: &CommandTemplate,
+        resume: Option<&CommandTemplate>,
+        prompt: &str,
+    ) -> Result<(Ending, Transcript)> {
+        std::fs::write(self.files.prompt(), prompt)?;
+        std::fs::remove_file(self.files.outcome()).ok();
+        if let Some((command, session)) = resume.zip(self.job.resume_session.as_deref()) {
+            let (ending, transcript) = self.converse(harness, command, prompt, Some(session))?;
             let was_not_found = matches!(ending, Ending::Exited(1..))
                 && !transcript.has_begun
                 && transcript.refusal.is_none();
             if !was_not_found || self.files.outcome().exists() {
-                return self.judge(harness, ending, &transcript);
+                return Ok((ending, transcript));
             }
             self.log.line("[That session could not be resumed, so a new one begins.]");
         }
-        let (ending, transcript) = self.converse(harness, &harness.command, &prompt, None)?;
-        self.judge(harness, ending, &transcript)
+        self.converse(harness, begin, prompt, None)
     }
 
     fn converse(
@@ -70,12 +121,21 @@ impl Attempt<'_> {
         let mut argv: Vec<OsString> =
             argv.map_err(anyhow::Error::msg)?.into_iter().map(Into::into).collect();
         // The job's own PATH leaves out the checkout, where the CLI may be installed.
-        if let Some(path) = find_program(command.program()) {
-            argv[0] = path.into();
-        }
+        let program = command.program();
+        let path = find_program(program).or_else(|| {
+            find_program(&self.tree.path.join(program).to_string_lossy())
+                .filter(|_| program.contains('/'))
+        });
+        argv[0] = path
+            .with_context(|| {
+                format!("Could not start {program:?}: it is missing, or not executable.")
+            })?
+            .into();
+        let mut variables = self.variables(Secrets::Only(&harness.credentials))?;
+        variables.retain(|name, _| !harness.unset.iter().any(|unset| name == unset.as_str()));
         let launch = Launch {
-            argv,
-            variables: self.variables(Secrets::Only(&harness.credentials))?,
+            argv: self.confined(argv)?,
+            variables,
             directory: &self.tree.path,
             input: (!command.uses(Slot::Prompt)).then(|| self.files.prompt()),
             time_limit: Duration::from_secs_f64(job.timeout_s),
@@ -92,8 +152,9 @@ impl Attempt<'_> {
         let ending = self.runner.launch(
             launch,
             self.control,
-            &mut transcript.listen(harness, self.log, self.control),
+            &mut transcript.listen(harness, self.runner, self.log, self.control),
         )?;
+        transcript.close(harness, ending, self.log);
 
         let is_the_same_session =
             session.is_some() && self.control.session_id().as_deref() == session;
@@ -105,9 +166,6 @@ impl Attempt<'_> {
     }
 
     fn judge(&self, harness: &Harness, ending: Ending, transcript: &Transcript) -> Result<Verdict> {
-        if let Some(verdict) = Verdict::declared(&self.files.outcome(), NodeType::Agent) {
-            return Ok(verdict);
-        }
         if let Some((refusal, message)) = &transcript.refusal {
             let (key, runner) = (&harness.key, &self.runner.info.name);
             let sign_in = harness
@@ -131,7 +189,17 @@ impl Attempt<'_> {
             };
             return Ok(Verdict::new(Outcome::Blocked, format!("{advice} It said: {message}")));
         }
+        if ending == Ending::FellSilent && !transcript.has_begun && harness.stream.is_some() {
+            let detail = format!(
+                "{} never got an answer from its model. Check its network, and whether it is at a usage limit.",
+                harness.key
+            );
+            return Ok(Verdict::new(Outcome::Blocked, detail));
+        }
         let mut detail = match ending {
+            Ending::Exited(code) if self.job.kind == JobKind::Talk => {
+                format!("The agent exited with code {code}.")
+            }
             Ending::Exited(code) => {
                 format!("The agent exited with code {code} without running `relay outcome`.")
             }
@@ -152,8 +220,15 @@ impl Attempt<'_> {
             detail += &format!(" It left work that is not committed: {}.", Salvage::list(&loose));
         }
         if !transcript.last_words.trim().is_empty() {
-            detail += &format!("\n\nIts last words:\n{}", transcript.last_words.trim());
+            detail += &format!(
+                "\n\nIts last words:\n{}",
+                text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES)
+            );
         }
         Ok(Verdict::new(Outcome::Failed, detail))
     }
+}
+
+fn harness_of(job: &Assignment) -> Result<&Harness> {
+    job.harness.as_ref().context("This job came with no harness. Check `relay agent list`.")
 }

@@ -25,9 +25,16 @@ After `needs-input`, stop: you will be resumed with the answer. For long text, w
 $RELAY_NODE_SCRATCH and pass it as @PATH. If this step's work was committed on an earlier visit and \
 needs no change, add --no-changes to `succeeded`.";
 
+const TALK: &str = "A person on the team is asking you about this card, and your reply goes straight \
+    to them. Read whatever you need, in this folder or with `relay card`, `relay diff` and `relay logs`. \
+    Change nothing: another agent may be at work here. If they want a change, tell them to comment \
+    on the card or to steer it.";
+
+pub fn for_talk(message: &str, vars: &Vars) -> String {
+    card(TALK, vars) + &section("# Their message", "", Some(message))
+}
+
 pub fn compose(run: &str, vars: &Vars, placeholder: impl Fn(&str) -> Option<String>) -> String {
-    let mut prompt =
-        format!("{}\n\n# Card {}: {}\n", fill(run, &placeholder).trim(), vars.card_ref, vars.title);
     let task = vars.task.as_ref().map(|title| {
         let (id, body) = (
             vars.task_id.as_deref().unwrap_or_default(),
@@ -39,7 +46,18 @@ pub fn compose(run: &str, vars: &Vars, placeholder: impl Fn(&str) -> Option<Stri
     let unless_placed = |name: &str, text: &Option<String>| {
         text.clone().filter(|_| !run.contains(&format!("{{{name}}}")))
     };
-    for (heading, lead, text) in [
+    [
+        card(&fill(run, &placeholder), vars),
+        section("# The task in hand", "", task.as_deref()),
+        section("# Findings", FINDINGS, unless_placed("findings", &vars.findings).as_deref()),
+        section("# Guidance", GUIDANCE, unless_placed("guidance", &vars.guidance).as_deref()),
+        section("# How to finish", "", Some(&fill(FINISHING, &placeholder))),
+    ]
+    .concat()
+}
+
+fn card(opening: &str, vars: &Vars) -> String {
+    let sections = [
         ("## Description", "", &vars.description),
         ("## Spec", "", &vars.spec),
         ("## Acceptance criteria", "", &vars.acceptance_criteria),
@@ -47,15 +65,12 @@ pub fn compose(run: &str, vars: &Vars, placeholder: impl Fn(&str) -> Option<Stri
         ("## Tasks", "", &vars.tasks),
         ("## Attachments", "`relay attachment ID --output PATH` saves one.", &vars.attachments),
         ("## Earlier discussion", "", &vars.discussion),
-        ("# The task in hand", "", &task),
-        ("# Findings", FINDINGS, &unless_placed("findings", &vars.findings)),
-        ("# Guidance", GUIDANCE, &unless_placed("guidance", &vars.guidance)),
-        ("# How to finish", "", &Some(fill(FINISHING, &placeholder))),
-    ] {
-        if let Some(text) = text {
-            let lead = if lead.is_empty() { String::new() } else { format!("{lead}\n\n") };
-            prompt += &format!("\n{heading}\n\n{lead}{}\n", text.trim());
-        }
-    }
-    prompt
+    ];
+    let sections = sections.map(|(heading, lead, text)| section(heading, lead, text.as_deref()));
+    format!("{}\n\n# Card {}: {}\n{}", opening.trim(), vars.card_ref, vars.title, sections.concat())
+}
+
+fn section(heading: &str, lead: &str, text: Option<&str>) -> String {
+    let lead = if lead.is_empty() { String::new() } else { format!("{lead}\n\n") };
+    text.map(|text| format!("\n{heading}\n\n{lead}{}\n", text.trim())).unwrap_or_default()
 }

@@ -4,17 +4,20 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::model::harness::{AmountRule, Harness, ServiceRefusal, StreamRules};
+use crate::model::harness::{AmountRule, ErrorRule, Harness, ServiceRefusal, StreamRules};
 use crate::model::limits::KIB;
 use crate::model::run::Spend;
 use crate::model::text;
+use crate::model::usage::UsageSource;
+use crate::runner::Runner;
 use crate::runner::control::Control;
 use crate::runner::job_log::JobLog;
-use crate::runner::process::{Listener, Stream};
+use crate::runner::process::{Ending, Listener, Stream};
 
 pub const SILENCE_MAX: Duration = Duration::from_secs(20 * 60);
 const LINGERING_MAX: Duration = Duration::from_secs(30);
-const LAST_WORDS_BYTES: usize = 2 * KIB;
+pub const LAST_WORDS_BYTES: usize = 2 * KIB;
+const REPLY_BYTES: usize = 64 * KIB;
 const TOOL_INPUT_CHARS: usize = 300;
 
 #[derive(Default)]
@@ -24,7 +27,10 @@ pub struct Transcript {
     pub has_finished: bool,
     /// From the CLI's own error events, never from what the agent wrote.
     pub refusal: Option<(ServiceRefusal, String)>,
+    pub retry_after: Option<Duration>,
     pub last_words: String,
+    /// A message that comes in pieces is held until it is whole, so that a secret in it is too.
+    pieces: String,
     cost: Option<f64>,
     tokens: Option<f64>,
 }
@@ -32,6 +38,7 @@ pub struct Transcript {
 struct Listening<'a> {
     transcript: &'a mut Transcript,
     harness: &'a Harness,
+    runner: &'a Runner,
     log: &'a mut JobLog,
     control: &'a Control,
 }
@@ -40,10 +47,33 @@ impl Transcript {
     pub fn listen<'a>(
         &'a mut self,
         harness: &'a Harness,
+        runner: &'a Runner,
         log: &'a mut JobLog,
         control: &'a Control,
     ) -> impl Listener {
-        Listening { transcript: self, harness, log, control }
+        Listening { transcript: self, harness, runner, log, control }
+    }
+
+    pub fn close(&mut self, harness: &Harness, ending: Ending, log: &mut JobLog) {
+        self.whole_message(|text| log.masker.mask(text))
+            .into_iter()
+            .for_each(|message| log.line(message));
+        let means_signed_out = |rules: &StreamRules| {
+            rules.signed_out_exits.iter().any(|code| ending == Ending::Exited(*code))
+        };
+        if self.refusal.is_none() && harness.stream.as_ref().is_some_and(means_signed_out) {
+            self.refusal = Some((
+                ServiceRefusal::Auth,
+                text::tail(self.last_words.trim(), LAST_WORDS_BYTES).to_owned(),
+            ));
+        }
+    }
+
+    fn whole_message(&mut self, mask: impl Fn(&str) -> String) -> Option<String> {
+        let message =
+            Some(std::mem::take(&mut self.pieces)).filter(|message| !message.is_empty())?;
+        self.last_words = text::tail(&mask(&message), REPLY_BYTES).to_owned();
+        Some(message)
     }
 
     /// This turn's own spend, and the session's totals for the next turn to subtract.
@@ -80,26 +110,31 @@ impl Transcript {
         event: &Value,
         mask: impl Fn(&str) -> String,
     ) -> Vec<String> {
-        let mut lines = Vec::new();
-        for text in rules
-            .text
-            .iter()
-            .filter(|rule| rule.when.holds(event))
-            .flat_map(|rule| rule.path.texts(event))
-        {
-            self.last_words = text::tail(&mask(text), LAST_WORDS_BYTES).to_owned();
-            lines.push(text.to_owned());
+        let (mut lines, mut has_worked, mut has_more_to_say) = (Vec::new(), false, false);
+        for rule in rules.text.iter().filter(|rule| rule.when.holds(event)) {
+            for text in rule.path.texts(event) {
+                self.pieces += text;
+                (has_worked, has_more_to_say) =
+                    (true, rule.in_pieces && self.pieces.len() < REPLY_BYTES);
+                if !has_more_to_say {
+                    lines.extend(self.whole_message(&mask));
+                }
+            }
+        }
+        if !has_more_to_say {
+            lines.extend(self.whole_message(&mask));
         }
         for rule in rules.tools.iter().filter(|rule| rule.when.holds(event)) {
             for call in rule.each.find(event) {
                 let Some(name) = rule.name.texts(call).next() else { continue };
                 let input =
                     rule.input.iter().find_map(|path| path.texts(call).next()).unwrap_or_default();
+                has_worked = true;
                 lines
                     .push(format!("→ {name} {}", text::first_line(&mask(input), TOOL_INPUT_CHARS)));
             }
         }
-        if !lines.is_empty() {
+        if has_worked {
             // Work that goes on after a refusal shows that the refusal has passed.
             (self.has_begun, self.has_finished, self.refusal) = (true, false, None);
         }
@@ -107,10 +142,12 @@ impl Transcript {
             let message = rule.message.texts(event).next()?;
             rule.contains
                 .as_ref()
-                .is_none_or(|words| message.contains(words))
-                .then_some((rule.refusal, message))
+                .is_none_or(|words| message.to_lowercase().contains(&words.to_lowercase()))
+                .then_some((rule, message))
         });
-        if let Some((refusal, message)) = error {
+        if let Some((ErrorRule { refusal, retry_after, .. }, message)) = error {
+            self.retry_after =
+                retry_after.iter().flat_map(|path| path.find(event)).find_map(wait_in);
             self.last_words = text::head(&mask(message), LAST_WORDS_BYTES).to_owned();
             self.refusal =
                 refusal.map(|refusal| (refusal, self.last_words.clone())).or(self.refusal.take());
@@ -125,24 +162,33 @@ impl Transcript {
 
 impl Listener for Listening<'_> {
     fn hear(&mut self, stream: Stream, output: &str) {
-        let Listening { transcript, harness, log, control } = self;
+        let Listening { transcript, harness, runner, log, control } = self;
         let event =
             (stream == Stream::Event).then(|| serde_json::from_str::<Value>(output).ok()).flatten();
         if let Some(id) = event
             .iter()
             .zip(&harness.session_id_path)
             .find_map(|(event, path)| path.texts(event).last())
+            .filter(|id| control.session_id().as_deref() != Some(id))
         {
             control.set_session_id(Some(id.to_owned()));
+            // If this runner dies, or the card is steered, the board must know what to resume.
+            runner.beat(0).ok();
         }
+        event.iter().for_each(|event| runner.observe_usage(harness, UsageSource::Output, event));
         match event.zip(harness.stream.as_ref()) {
             Some((event, rules)) => {
                 let lines = transcript.read(rules, &event, |text| log.masker.mask(text));
                 lines.into_iter().for_each(|line| log.line(line));
             }
             None => {
-                let words = format!("{}{}", transcript.last_words, log.write(output));
-                transcript.last_words = text::tail(&words, LAST_WORDS_BYTES).to_owned();
+                let written = log.write(output);
+                // What a CLI prints beside its events is no part of what the agent said.
+                if !transcript.has_begun {
+                    transcript.last_words =
+                        text::tail(&format!("{}{written}", transcript.last_words), REPLY_BYTES)
+                            .to_owned();
+                }
             }
         }
     }
@@ -150,6 +196,17 @@ impl Listener for Listening<'_> {
     fn patience(&self) -> Option<Duration> {
         Some(if self.transcript.has_finished { LINGERING_MAX } else { SILENCE_MAX })
     }
+}
+
+/// A number of seconds, bare or after the words "retry after" or "retry in".
+fn wait_in(value: &Value) -> Option<Duration> {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
+    let rest = ["retry after ", "retry in "]
+        .iter()
+        .find_map(|words| Some(text.split_once(words)?.1))
+        .unwrap_or(&text);
+    let seconds: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    Some(Duration::from_secs(u64::from(seconds) + 1))
 }
 
 fn tally(amount: &mut Option<f64>, rule: Option<&AmountRule>, event: &Value) {
@@ -190,7 +247,7 @@ mod tests {
         let names: Vec<_> = folder
             .map(|entry| entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned())
             .collect();
-        assert!(names.len() >= 16);
+        assert!(names.len() >= 28);
         for name in names {
             let expected = match name.split_once('-').unwrap().1 {
                 "auth" | "signed-out" => Some(ServiceRefusal::Auth),
@@ -203,6 +260,14 @@ mod tests {
             assert_eq!(transcript.refusal.map(|(refusal, _)| refusal), expected, "{name}");
             assert!(transcript.has_finished, "{name}");
         }
+    }
+
+    #[test]
+    fn a_refusal_says_when_to_come_back_if_the_cli_does() {
+        let waits = ["gemini", "opencode"].map(|cli| {
+            replay(&format!("{cli}-rate-limit")).0.retry_after.map(|wait| wait.as_secs())
+        });
+        assert_eq!(waits, [Some(3601), Some(2)]);
     }
 
     #[test]
@@ -224,6 +289,9 @@ mod tests {
         let events = [
             serde_json::json!({"type": "assistant", "message": {"content": [{"text": prose}]}}),
             serde_json::json!({"type": "item.completed", "item": {"type": "agent_message", "text": prose}}),
+            serde_json::json!({"type": "message", "role": "assistant", "content": prose}),
+            serde_json::json!({"type": "text", "part": {"text": prose}}),
+            serde_json::json!({"type": "something else"}),
         ];
         for harness in builtin::harnesses() {
             let mut transcript = Transcript::default();

@@ -1,5 +1,7 @@
 //! Runs one command of a job under a supervisor, and listens to it in bounded memory.
 
+pub mod confinement;
+mod errand;
 mod output;
 pub mod supervisor;
 pub mod system;
@@ -15,19 +17,21 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use crossbeam_channel::{at, bounded, never, select};
+use crossbeam_channel::{at, bounded, never, select, tick};
+use rustix::process::{Pid, Signal, kill_process};
 
 pub use self::output::Stream;
 use self::supervisor::{Orders, Outcome};
-use super::Runner;
 use super::control::{Control, Stop};
 use super::environment::Variables;
 use super::masking::Masker;
+use super::{Runner, lock};
 
 /// Between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(5);
 /// How long output may go on after the supervisor has ended, if a process has escaped it.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+const THAW_EVERY: Duration = Duration::from_millis(250);
 const JOBS_LOCK: &str = "jobs.lock";
 
 pub struct Launch<'a> {
@@ -93,9 +97,12 @@ impl Runner {
                 .args(&launch.argv);
             command.env_clear().envs(launch.variables).current_dir(launch.directory);
             command.stdin(OwnedFd::from(supervisors_end)).stdout(output_in).stderr(errors_in);
-            command
+            let mut supervisors = lock(&self.supervisors);
+            let supervisor = command
                 .spawn()
-                .with_context(|| format!("Could not start {}", self.executable.display()))?
+                .with_context(|| format!("Could not start {}", self.executable.display()))?;
+            supervisors.insert(supervisor.id());
+            supervisor
         };
         control.set_supervisor(Some(line.try_clone()?));
         let (said, last_word) = bounded(1);
@@ -105,7 +112,7 @@ impl Runner {
         });
 
         let (time_is_up, mut last_heard) = (Instant::now() + launch.time_limit, Instant::now());
-        let (mut cut_short, mut output) = (None, heard.clone());
+        let (mut cut_short, mut output, thaw) = (None, heard.clone(), tick(THAW_EVERY));
         let last_word = loop {
             let silence =
                 listener.patience().map(|patience| (last_heard + patience, Ending::FellSilent));
@@ -126,15 +133,20 @@ impl Runner {
                     cut_short = limit.map(|(_, ending)| ending);
                     line.shutdown(Shutdown::Write).ok();
                 }
+                // A supervisor that is frozen could not keep the deadline.
+                recv(thaw) -> _ => kill_process(Pid::from_child(&supervisor), Signal::CONT).unwrap_or_default(),
                 recv(last_word) -> word => break word.ok().flatten(),
             }
         };
         control.set_supervisor(None);
         let outcome = last_word.and_then(|word| serde_json::from_str(&word).ok());
-        if outcome.is_none() {
-            system::kill_session(supervisor.id());
-        }
         supervisor.wait()?;
+        lock(&self.supervisors).remove(&supervisor.id());
+        while outcome.is_none()
+            && system::sweep_strays(&lock(&self.supervisors), Some(Signal::KILL))
+        {
+            std::thread::sleep(supervisor::KILL_AGAIN_AFTER);
+        }
         while let Ok((stream, text)) = heard.recv_timeout(LAST_WORDS) {
             listener.hear(stream, &text);
         }
@@ -149,8 +161,13 @@ impl Runner {
                 .map(|()| cut_short)
                 .and_then(|end| end.ok_or(Stop::Shutdown))
                 .map_err(Into::into),
-            None => bail!("The job's supervisor was killed, so its result is unknown."),
+            None => Err(Stop::SupervisorDied.into()),
         }
+    }
+
+    /// Such as a connection that ssh kept open after a fetch, and has since closed.
+    pub(super) fn reap_strays(&self) {
+        system::sweep_strays(&lock(&self.supervisors), None);
     }
 }
 

@@ -24,7 +24,7 @@ use super::{GRACE, system};
 
 /// Timers stand still while the machine sleeps, so the clock is read at least this often.
 const TICK: Duration = Duration::from_millis(250);
-const KILL_AGAIN_AFTER: Duration = Duration::from_millis(20);
+pub const KILL_AGAIN_AFTER: Duration = Duration::from_millis(20);
 
 #[derive(Serialize, Deserialize)]
 pub struct Orders {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-pub use self::imp::{adopt_orphans, kill_session, signal_descendants};
+pub use self::imp::{adopt_orphans, hide, signal_descendants, sweep_strays};
 
 /// A clock that all processes share, which never jumps and counts time asleep.
 pub fn uptime() -> Duration {
@@ -14,7 +14,16 @@ pub fn uptime() -> Duration {
 
 #[cfg(target_os = "linux")]
 mod imp {
-    use rustix::process::{Pid, Signal, getpid, kill_process, set_child_subreaper};
+    use std::collections::BTreeSet;
+    use std::path::PathBuf;
+
+    use anyhow::{Context, Result};
+    use rustix::mount::{MountFlags, mount};
+    use rustix::process::{
+        Pid, Signal, WaitOptions, getegid, geteuid, getpid, getsid, kill_process,
+        set_child_subreaper, waitpid,
+    };
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
     use rustix::time::ClockId;
 
     pub const CLOCK_THAT_COUNTS_SLEEP: ClockId = ClockId::Boottime;
@@ -35,9 +44,47 @@ mod imp {
         signal_families(|process| process.parent == own, signal);
     }
 
-    /// What can still be traced to a supervisor that has died.
-    pub fn kill_session(supervisor: u32) {
-        signal_families(|process| process.session == supervisor as i32, Signal::KILL);
+    /// Signals and reaps the processes that this one has adopted, and says whether there were any.
+    /// Its own children are the supervisors, and commands that stay in its session.
+    pub fn sweep_strays(supervisors: &BTreeSet<u32>, signal: Option<Signal>) -> bool {
+        let (own, session) = (
+            getpid().as_raw_nonzero().get(),
+            getsid(None).map_or(0, |id| id.as_raw_nonzero().get()),
+        );
+        let is_a_stray = |process: &Process| {
+            process.parent == own
+                && process.session != session
+                && !supervisors.contains(&(process.id as u32))
+        };
+        signal.inspect(|signal| signal_families(is_a_stray, *signal));
+        let strays: Vec<_> = processes().filter(is_a_stray).collect();
+        for stray in &strays {
+            waitpid(Pid::from_raw(stray.id), WaitOptions::NOHANG).ok();
+        }
+        !strays.is_empty()
+    }
+
+    /// Covers each folder with an empty one, for this process and all that it starts.
+    pub fn hide(folders: &[PathBuf]) -> Result<()> {
+        enter_namespaces().context("the kernel refuses a user namespace")?;
+        for folder in folders {
+            mount("relay", folder, "tmpfs", MountFlags::RDONLY, None)
+                .with_context(|| format!("could not cover {}", folder.display()))?;
+        }
+        // Root would keep the right to unmount them. In a second namespace they are locked.
+        if geteuid().is_root() {
+            enter_namespaces().context("the kernel refuses a nested user namespace")?;
+        }
+        Ok(())
+    }
+
+    fn enter_namespaces() -> std::io::Result<()> {
+        let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+        // SAFETY: only `UnshareFlags::FILES` can make descriptors invalid.
+        unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNS) }?;
+        std::fs::write("/proc/self/setgroups", "deny")?;
+        std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))
     }
 
     fn signal_families(is_a_founder: impl Fn(&Process) -> bool, signal: Signal) {
@@ -79,5 +126,14 @@ mod imp {
         kill_process_group(command, signal).ok();
     }
 
-    pub fn kill_session(_supervisor: u32) {}
+    pub fn sweep_strays(
+        _supervisors: &std::collections::BTreeSet<u32>,
+        _signal: Option<Signal>,
+    ) -> bool {
+        false
+    }
+
+    pub fn hide(_folders: &[std::path::PathBuf]) -> anyhow::Result<()> {
+        anyhow::bail!("only Linux has user namespaces")
+    }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::client;
 use crate::model::flow::NodeType;
 use crate::model::protocol::{Assignment, BranchStart};
 use crate::repo::{Salvage, Tree};
-use crate::runner::Runner;
 use crate::runner::control::Control;
+use crate::runner::{PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner, checkpoint};
 
 impl Runner {
     /// Returns the card's branch and the commit that it is at, or is to be made at.
@@ -33,14 +34,14 @@ impl Runner {
             _ if job.branch_is_new => self.free_name(wanted)?,
             _ => wanted.clone(),
         };
-        let commit = match (repo.tip(&branch)?, &job.git_sha) {
-            (Some(tip), _) => tip,
-            (None, Some(sha)) => repo.commit_of(sha)?.with_context(|| {
-                format!("This clone has neither the branch {branch} nor the card's commit {sha}. Fetch them from where the card last ran.")
-            })?,
-            (None, None) => {
-                let pushed = (!job.branch_is_new).then(|| self.base.sibling(&branch).fetch(repo).ok()).flatten();
-                pushed.map_or_else(|| self.base.fetch(repo), Ok)?
+        self.obtain_commits(job, control)?;
+        let commit = match repo.tip(&branch)?.or_else(|| job.git_sha.clone()) {
+            Some(commit) => commit,
+            None => {
+                let pushed = (!job.branch_is_new)
+                    .then(|| self.base.sibling(&branch).fetch(repo).ok())
+                    .flatten();
+                pushed.map_or_else(|| self.base_for(job), Ok)?
             }
         };
         if own.as_ref() != Some(&branch)
@@ -57,18 +58,66 @@ impl Runner {
                 lease_token: job.lease_token.clone(),
                 branch: branch.clone(),
                 git_sha: commit.clone(),
+                took_in_commits: false,
+                remote_sha: None,
             };
-            let tell = || {
-                if control.check().is_ok() {
-                    self.client.start_branch(&job.id, &start)
-                } else {
-                    Ok(())
-                }
-            };
-            self.until_answered(tell)?;
-            control.check()?;
+            self.tell_of_the_branch(job, control, &start)?;
         }
         Ok((branch, commit))
+    }
+
+    pub(super) fn tell_of_the_branch(
+        &self,
+        job: &Assignment,
+        control: &Control,
+        start: &BranchStart,
+    ) -> Result<()> {
+        let tell = || {
+            if control.check().is_ok() { self.client.start_branch(&job.id, start) } else { Ok(()) }
+        };
+        self.until_answered(tell)?;
+        Ok(control.check()?)
+    }
+
+    /// The card's own commit is a must: work never starts again from the base. The others serve
+    /// a later diff or landing, which says so if it lacks one.
+    pub(super) fn obtain_commits(&self, job: &Assignment, control: &Control) -> Result<()> {
+        let obtain = |commit: &String| loop {
+            match checkpoint::obtain(&self.client, &self.repo, &self.base, &job.card_ref, commit) {
+                Err(error) if error.downcast_ref().is_some_and(client::Error::may_pass) => {
+                    control.check()?;
+                    std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
+                }
+                obtained => return obtained,
+            }
+        };
+        if let Some(commit) = &job.git_sha {
+            obtain(commit).with_context(|| format!("This runner cannot get the card's commits, up to {commit}. Fetch them from where the card last ran"))?;
+        }
+        job.commits
+            .approved_sha
+            .iter()
+            .chain(&job.commits.reviewed_sha)
+            .for_each(|commit| drop(obtain(commit)));
+        Ok(())
+    }
+
+    /// The base, freshly fetched, with the work of the card's blockers in it.
+    pub(super) fn base_for(&self, job: &Assignment) -> Result<String> {
+        let commit = self.base.fetch(&self.repo)?;
+        match job
+            .commits
+            .blockers
+            .iter()
+            .find(|landed| !self.repo.git().is_ancestor(landed, &commit))
+        {
+            // A shallow clone cannot tell, and what it has just fetched is newer.
+            Some(landed) if !self.repo.common_dir.join("shallow").exists() => bail!(
+                "A card that this one waits for landed as {landed}, which {} does not have. Put it back, or remove the blocker.",
+                self.base
+            ),
+            _ => Ok(commit),
+        }
     }
 
     /// Puts the tree back on its branch if a node has left it, and keeps whatever that would drop.
@@ -102,10 +151,12 @@ impl Runner {
 
     /// A card adopts a branch only when a person names it.
     fn free_name(&self, wanted: &str) -> Result<String> {
+        let on_the_remote = self.base.branches_like(&self.repo, wanted)?;
         for name in std::iter::once(wanted.to_owned())
             .chain((2..).map(|number: u32| format!("{wanted}-{number}")))
         {
-            if self.repo.tip(&name)?.is_none()
+            if !on_the_remote.contains(&name)
+                && self.repo.tip(&name)?.is_none()
                 && self.repo.commit_of(&self.base.sibling(&name).full_ref())?.is_none()
             {
                 return Ok(name);

@@ -1,16 +1,20 @@
 //! Gets a job's tree ready: made if it is missing, on the right commit, and set up.
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{SHARED, Trees, Turn};
+use super::catch_up::CatchUp;
+use super::{BASE, SHARED, Trees, Turn};
 use crate::model::flow::Isolation;
-use crate::model::protocol::Assignment;
+use crate::model::protocol::{Assignment, JobKind};
 use crate::repo::Tree;
 use crate::runner::control::Control;
 use crate::runner::job_log::JobLog;
 use crate::runner::{Runner, lock};
+
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
 /// A job that is in a tree but not yet at work. Others wait at the door until it lets them in.
 pub struct Visit<'a> {
@@ -18,8 +22,10 @@ pub struct Visit<'a> {
     pub branch: String,
     pub slot: u32,
     turn: Turn<'a>,
-    /// What the tree must have been made ready for. `None` while others are at work in it.
-    readiness: Option<String>,
+    /// The line that makes the tree ready. `None` while others are at work in it.
+    setup_line: Option<String>,
+    /// A newer base may have newer dependencies.
+    fork: String,
 }
 
 /// A job at work in a tree.
@@ -36,7 +42,15 @@ impl Runner {
         log: &mut JobLog,
     ) -> Result<Visit<'_>> {
         let is_shared = job.isolation == Isolation::SharedClean;
-        let turn = self.trees.turn(if is_shared { SHARED } else { &job.card_ref });
+        let turn = if is_shared {
+            self.turn_in_the_shared_tree(job, control)?
+        } else {
+            self.trees.turn(&job.card_ref)
+        };
+        if job.kind == JobKind::Talk {
+            let tree = self.talk_tree(&turn, job, control, log)?;
+            return self.visit(turn, tree, job.vars.branch.clone(), None);
+        }
         let (tree, branch) = match turn.is_occupied() {
             true if is_shared => (Tree::open(&turn.path())?, job.vars.branch.clone()),
             true => {
@@ -47,18 +61,76 @@ impl Runner {
             false if is_shared => (self.shared_tree(&turn, job, log)?, job.vars.branch.clone()),
             false => self.card_tree(&turn, job, control, log)?,
         };
-        let record = match turn.record() {
-            Some(record) if record.retained_at.is_none() => record,
-            _ => turn.update(|record| record.retained_at = None)?,
-        };
-        // A newer base may have newer dependencies.
-        let readiness = match &job.setup_command {
-            Some(command) if !turn.is_occupied() && !tree.is_rebasing() => {
-                Some(format!("{} {command}", tree.fork_point(&self.base.full_ref())?))
+        if turn.record().is_some_and(|record| record.retained_at.is_some()) {
+            turn.update(|record| record.retained_at = None)?;
+        }
+        let setup_line =
+            self.setup_line(job)?.filter(|_| !turn.is_occupied() && !tree.is_rebasing());
+        self.visit(turn, tree, branch, setup_line)
+    }
+
+    /// Runs `test` in a fresh tree at a commit of the base, unless another job already has.
+    pub(in crate::runner) fn once_on_the_base(
+        &self,
+        commit: &str,
+        job: &Assignment,
+        log: &mut JobLog,
+        test: impl FnOnce(&mut Visit, &mut JobLog) -> Result<bool>,
+    ) -> Result<bool> {
+        let (turn, question) = (self.trees.turn(BASE), (job.run.clone(), commit.to_owned()));
+        if let Some(passed) = lock(&self.trees.state).base_results.get(&question) {
+            return Ok(*passed);
+        }
+        self.discard(&turn)?;
+        let tree = self.ensure_tree(&turn, commit, log)?;
+        let mut visit = self.visit(turn, tree, job.vars.branch.clone(), self.setup_line(job)?)?;
+        let passed = test(&mut visit, log);
+        self.run_cleanup_hook(&visit.tree, BASE);
+        self.discard(&visit.turn)?;
+        let passed = passed?;
+        lock(&self.trees.state).base_results.insert(question, passed);
+        Ok(passed)
+    }
+
+    fn visit<'a>(
+        &self,
+        turn: Turn<'a>,
+        tree: Tree,
+        branch: String,
+        setup_line: Option<String>,
+    ) -> Result<Visit<'a>> {
+        let fork = setup_line
+            .as_ref()
+            .map(|_| tree.fork_point(&self.base.full_ref()))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Visit { tree, branch, slot: self.trees.slot_of(&turn.key), turn, setup_line, fork })
+    }
+
+    /// The tree cannot be moved under other jobs, so one that needs a blocker's commits waits.
+    fn turn_in_the_shared_tree(&self, job: &Assignment, control: &Control) -> Result<Turn<'_>> {
+        loop {
+            let turn = self.trees.turn(SHARED);
+            if !turn.is_occupied() || Tree::open(&turn.path())?.holds(&job.commits.blockers) {
+                return Ok(turn);
             }
-            _ => None,
-        };
-        Ok(Visit { tree, branch, slot: record.slot, turn, readiness })
+            drop(turn);
+            control.check()?;
+            std::thread::sleep(LOOK_AGAIN_AFTER);
+        }
+    }
+
+    /// The card's tree as it stands, or else a detached one at its path, where sessions are kept.
+    fn talk_tree(
+        &self,
+        turn: &Turn,
+        job: &Assignment,
+        control: &Control,
+        log: &mut JobLog,
+    ) -> Result<Tree> {
+        self.obtain_commits(job, control)?;
+        let commit = job.git_sha.clone().map_or_else(|| self.base.fetch(&self.repo), Ok)?;
+        self.ensure_tree(turn, &commit, log)
     }
 
     fn card_tree(
@@ -72,18 +144,22 @@ impl Runner {
         let tree = self.ensure_tree(turn, &commit, log)?;
         tree.remove_stale_locks();
         for salvage in self.return_to_branch(&tree, &branch, job, &commit)? {
-            log.line(&salvage);
-            self.announce(&job.card_ref, &salvage);
+            self.announce_in(log, job, &salvage);
+        }
+        if !tree.is_rebasing() {
+            CatchUp { runner: self, job, tree: &tree, branch: &branch, log }.run(control)?;
         }
         Ok((tree, branch))
     }
 
     /// Brought up to date for each run that finds it idle.
     fn shared_tree(&self, turn: &Turn, job: &Assignment, log: &mut JobLog) -> Result<Tree> {
-        if lock(&self.trees.state).shared_tree_was_refreshed_for == Some(job.run_id) {
+        if lock(&self.trees.state).shared_tree_was_refreshed_for == job.run_id
+            && job.commits.blockers.is_empty()
+        {
             return self.ensure_tree(turn, &self.base.commit(&self.repo)?, log);
         }
-        let commit = self.base.fetch(&self.repo)?;
+        let commit = self.base_for(job)?;
         let tree = self.ensure_tree(turn, &commit, log)?;
         let (head, loose) = (tree.head()?, tree.salvage_loose_files(SHARED)?);
         loose.iter().for_each(|salvage| log.line(salvage));
@@ -91,7 +167,7 @@ impl Runner {
             self.repo.salvage_commit(SHARED, &head)?.iter().for_each(|salvage| log.line(salvage));
             tree.check_out(None, &commit)?;
         }
-        lock(&self.trees.state).shared_tree_was_refreshed_for = Some(job.run_id);
+        lock(&self.trees.state).shared_tree_was_refreshed_for = job.run_id;
         Ok(tree)
     }
 
@@ -137,13 +213,12 @@ impl Runner {
 }
 
 impl<'a> Visit<'a> {
-    pub fn prepare(&mut self, set_up: impl FnOnce() -> Result<()>) -> Result<()> {
-        let prepared_for = self.turn.record().and_then(|record| record.prepared_for);
-        if let Some(readiness) =
-            self.readiness.take().filter(|wanted| Some(wanted) != prepared_for.as_ref())
-        {
-            set_up()?;
-            self.turn.update(|record| record.prepared_for = Some(readiness))?;
+    pub fn prepare(&mut self, set_up: impl FnOnce(&str) -> Result<()>) -> Result<()> {
+        let Some(line) = self.setup_line.take() else { return Ok(()) };
+        let readiness = Some(format!("{} {line}", self.fork));
+        if self.turn.record().and_then(|record| record.prepared_for) != readiness {
+            set_up(&line)?;
+            self.turn.update(|record| record.prepared_for = readiness)?;
         }
         Ok(())
     }

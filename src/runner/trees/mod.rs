@@ -2,7 +2,9 @@
 //! This file keeps track of them; the others enter and release them.
 
 mod branch;
+mod catch_up;
 mod enter;
+mod hooks;
 mod release;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,6 +15,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::enter::Visit;
+use super::config::place;
 use super::{Site, lock};
 use crate::client::home;
 use crate::model::ids::RunId;
@@ -22,6 +25,8 @@ use crate::repo::Tree;
 
 /// The shared tree's name. No card's ref is in lower case.
 const SHARED: &str = "shared";
+/// The tree in which the tests are run on the base alone.
+const BASE: &str = "base";
 /// Below the range that Linux hands out to outgoing connections.
 const PORTS: std::ops::Range<u32> = 20_000..32_000;
 const PORTS_PER_RUNNER: u32 = 200;
@@ -43,6 +48,8 @@ struct State {
     /// How many jobs are at work in each tree.
     occupants: BTreeMap<String, usize>,
     shared_tree_was_refreshed_for: Option<RunId>,
+    /// Whether a command has passed on a commit of the base.
+    base_results: BTreeMap<(String, String), bool>,
     /// Removals that have failed. Each is tried again and again, but told only once.
     troubles: BTreeSet<String>,
 }
@@ -70,13 +77,10 @@ impl Trees {
         pairing: &str,
         state: &Path,
     ) -> Result<Trees> {
-        let parent = match &config.worktree_dir {
-            None => data_home.join("worktrees"),
-            Some(path) => match path.strip_prefix("~") {
-                Ok(under_home) => std::env::home_dir().unwrap_or_default().join(under_home),
-                Err(_) => repo.root.join(path),
-            },
-        };
+        let parent = config
+            .worktree_dir
+            .as_ref()
+            .map_or_else(|| data_home.join("worktrees"), |path| place(path, &repo.root));
         home::create_private_folder(&parent.join(pairing))?;
         let folder = parent.join(pairing).canonicalize()?;
         ensure!(
@@ -109,9 +113,22 @@ impl Trees {
                 None if state.occupants.contains_key(key) => "running",
                 None => "bound",
             };
-            HeldTree { card_ref: key.clone(), state: state.to_owned() }
+            HeldTree {
+                card_ref: key.clone(),
+                state: state.to_owned(),
+                path: Some(self.folder.join(key).to_string_lossy().into_owned()),
+            }
         };
-        state.records.iter().filter(|(key, _)| *key != SHARED).map(held).collect()
+        state
+            .records
+            .iter()
+            .filter(|(key, _)| ![SHARED, BASE].contains(&key.as_str()))
+            .map(held)
+            .collect()
+    }
+
+    fn slot_of(&self, key: &str) -> u32 {
+        lock(&self.state).records.get(key).map_or(0, |record| record.slot)
     }
 
     fn turn(&self, key: &str) -> Turn<'_> {

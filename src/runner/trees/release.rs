@@ -1,12 +1,18 @@
 //! Removes or retains a card's tree when its run has ended. If its work cannot be saved, it stays.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Turn;
+use crate::client::home;
 use crate::model::ids::JobId;
-use crate::model::protocol::{Release, SalvageNotice};
+use crate::model::protocol::{Assignment, Release, SalvageNotice};
 use crate::model::run::RunStatus;
-use crate::repo::Tree;
+use crate::model::time::Time;
+use crate::repo::{Salvage, Tree};
+use crate::runner::job_log::JobLog;
 use crate::runner::{Runner, lock};
 
 impl Runner {
@@ -17,10 +23,13 @@ impl Runner {
                 return self.retain(turn);
             }
             self.remove(turn)?;
-            release
-                .landed_branch
-                .iter()
-                .try_for_each(|branch| self.delete_landed_branch(branch, release))
+            let Some(branch) = &release.landed_branch else { return Ok(()) };
+            self.delete_landed_branch(branch, release)?;
+            let (now, landed) =
+                (Time::from(jiff::Timestamp::now()), self.repo.salvage_of(&release.card_ref)?);
+            self.edit_expiring_salvage(|expiring| {
+                expiring.extend(landed.into_iter().map(|reference| (reference, now)))
+            })
         });
         for card_ref in self.retained_beyond_the_limit() {
             self.with_idle_tree(&card_ref, None, |turn| self.remove(turn));
@@ -36,6 +45,37 @@ impl Runner {
         };
         log::info!("{card_ref}: {}", notice.text);
         self.client.note_salvage(&notice).ok();
+    }
+
+    pub(in crate::runner) fn announce_in(
+        &self,
+        log: &mut JobLog,
+        job: &Assignment,
+        salvage: &Salvage,
+    ) {
+        log.line(salvage);
+        self.announce(&job.card_ref, salvage);
+    }
+
+    /// What was set aside for a card that has since landed is kept as long as its logs.
+    pub(in crate::runner) fn expire_salvage(&self, days: u32) -> Result<()> {
+        let (now, kept_for) =
+            (Time::from(jiff::Timestamp::now()), Duration::from_secs(24 * 60 * 60) * days);
+        let is_deleted =
+            |reference: &str| self.repo.git().succeeds(&["update-ref", "-d", reference]);
+        self.edit_expiring_salvage(|expiring| {
+            expiring
+                .retain(|reference, landed| now.since(*landed) < kept_for || !is_deleted(reference))
+        })
+    }
+
+    /// The list holds each ref with the time that its card landed.
+    fn edit_expiring_salvage(&self, edit: impl FnOnce(&mut BTreeMap<String, Time>)) -> Result<()> {
+        const FILE: &str = "expiring.json";
+        let (_turn, path) = (self.trees.turn(FILE), self.state.join(FILE));
+        let mut expiring = home::read_json(&path)?.unwrap_or_default();
+        edit(&mut expiring);
+        home::write_private(&path, &serde_json::to_vec(&expiring)?)
     }
 
     fn with_idle_tree(
@@ -74,10 +114,16 @@ impl Runner {
             let loose = tree.salvage_loose_files(&turn.key)?;
             let commits = self.repo.salvage_commit(&turn.key, &tree.head()?)?;
             loose.iter().chain(&commits).for_each(|salvage| self.announce(&turn.key, salvage));
+            self.run_cleanup_hook(&tree, &turn.key);
         }
+        self.discard(turn)
+    }
+
+    /// Saves nothing.
+    pub(super) fn discard(&self, turn: &Turn) -> Result<()> {
         // From here on, what is left of it after a crash is debris.
         turn.update(|record| record.is_complete = false)?;
-        self.repo.remove_worktree(&turn.worktree_name(), &path)?;
+        self.repo.remove_worktree(&turn.worktree_name(), &turn.path())?;
         turn.forget()
     }
 

@@ -20,6 +20,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use self::connections::{Connections, Seat};
 use self::request::{Incoming, Rejected};
 use super::waiting::Room;
+use crate::board::Board;
 use crate::model::limits;
 use crate::model::refusal::{Code, Refusal};
 
@@ -32,7 +33,7 @@ const LINGER: Duration = Duration::from_secs(5);
 
 pub struct Upstream {
     pub socket: PathBuf,
-    pub scratch: PathBuf,
+    pub board: Arc<Board>,
     pub room: Room,
     pub fail: Sender<io::Error>,
 }
@@ -66,7 +67,7 @@ fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream) -> io::Result<()>
     let mut incoming = Incoming::new(client);
     loop {
         let id = REQUESTS.fetch_add(1, Ordering::Relaxed);
-        let mut request = match incoming.next(id, &upstream.scratch) {
+        let mut request = match incoming.next(id, &upstream.board) {
             Ok(request) => request,
             Err(Rejected::Gone) => return Ok(()),
             Err(Rejected::Refused(refusal)) => return refuse(client, &refusal),

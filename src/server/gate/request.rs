@@ -3,16 +3,16 @@
 use std::fmt::Write as _;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::net::TcpStream;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use tempfile::SpooledTempFile;
 
 use super::REQUEST_ID_HEADER;
+use crate::board::Board;
 use crate::model::limits::{self, KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
-use crate::server::routes;
+use crate::server::{routes, workers};
 
 const BODY_IN_MEMORY_BYTES: usize = 64 * KIB;
 /// These concern one hop, or are the gate's to set.
@@ -42,6 +42,7 @@ struct Head {
     body_bytes: usize,
     keep_alive: bool,
     expects_continue: bool,
+    authorization: Option<String>,
 }
 
 impl<'a> Incoming<'a> {
@@ -49,7 +50,7 @@ impl<'a> Incoming<'a> {
         Incoming { client, unread: Vec::new() }
     }
 
-    pub fn next(&mut self, id: u64, scratch: &Path) -> Result<Request, Rejected> {
+    pub fn next(&mut self, id: u64, board: &Board) -> Result<Request, Rejected> {
         let deadline = Instant::now() + limits::REQUEST_TIME;
         let head = loop {
             match parse_head(&self.unread, id)? {
@@ -61,11 +62,16 @@ impl<'a> Incoming<'a> {
             }
         };
         self.unread.drain(..head.bytes);
+        // Nobody without a key gets to fill the disk.
+        if head.body_bytes > limits::JSON_BODY_BYTES {
+            workers::authenticate(board, head.authorization.as_deref())
+                .map_err(|error| error.into_refusal())?;
+        }
         if head.expects_continue {
             self.client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").map_err(|_| Rejected::Gone)?;
         }
         let (mut body, mut received) =
-            (tempfile::spooled_tempfile_in(BODY_IN_MEMORY_BYTES, scratch), 0);
+            (tempfile::spooled_tempfile_in(BODY_IN_MEMORY_BYTES, board.files().scratch()), 0);
         loop {
             let bytes = self.unread.len().min(head.body_bytes - received);
             body.write_all(self.unread.drain(..bytes).as_slice()).map_err(|error| {
@@ -144,7 +150,7 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
     let values = |name: &'static str| {
         let named =
             request.headers.iter().filter(move |header| header.name.eq_ignore_ascii_case(name));
-        named.map(|header| String::from_utf8_lossy(header.value).trim().to_ascii_lowercase())
+        named.map(|header| String::from_utf8_lossy(header.value).trim().to_owned())
     };
     if values("Transfer-Encoding").next().is_some() {
         return Err(
@@ -183,7 +189,8 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
         bytes,
         body_bytes,
         keep_alive: request.version == Some(1)
-            && !values("Connection").any(|value| value.contains("close")),
-        expects_continue: values("Expect").any(|value| value == "100-continue"),
+            && !values("Connection").any(|value| value.to_ascii_lowercase().contains("close")),
+        expects_continue: values("Expect").any(|value| value.eq_ignore_ascii_case("100-continue")),
+        authorization: values("Authorization").next(),
     }))
 }

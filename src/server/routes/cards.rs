@@ -7,6 +7,7 @@ use crate::board::{Board, Result, Tx};
 use crate::model::access::Access::{Contribute, Member, Read};
 use crate::model::access::Caller;
 use crate::model::ids::AttachmentId;
+use crate::model::limits;
 use crate::model::requests::{self, CardQuery, NewComment};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
@@ -25,13 +26,17 @@ pub const ROUTES: &[Route] = &[
         call.on_card(|tx, card, patch| tx.edit_card(card, patch))
     }),
     route("POST", "/api/cards/{ref}/comments", Contribute, comment),
-    route("POST", "/api/cards/{ref}/attachments", Contribute, attach).taking_uploads(),
+    route("POST", "/api/cards/{ref}/attachments", Contribute, attach)
+        .taking(limits::UPLOAD_BODY_BYTES),
     route("GET", "/api/attachments/{id}", Read, download),
     route("POST", "/api/cards/{ref}/needs-input", Contribute, |call| {
         call.on_card(|tx, card, ask| tx.ask(card, ask))
     }),
     route("POST", "/api/cards/{ref}/answer", Member, |call| {
         call.on_card(|tx, card, requests::Answer { answer }| tx.answer(card, answer))
+    }),
+    route("POST", "/api/cards/{ref}/steer", Member, |call| {
+        call.on_card(|tx, card, NewComment { body }| tx.steer(card, body))
     }),
     route("POST", "/api/cards/{ref}/move", Member, |call| {
         call.on_card(|tx, card, to| tx.move_card(card, &to))
@@ -67,7 +72,7 @@ fn list(call: &Call) -> Result<Reply> {
 }
 
 fn create(call: &Call) -> Result<Reply> {
-    let (new, once) = (call.body()?, call.idempotency_key.clone());
+    let (new, once) = (call.body()?, call.header("Idempotency-Key"));
     call.create(move |tx| tx.create_card(new, once.as_deref()))
 }
 
@@ -80,7 +85,7 @@ fn show(call: &Call) -> Result<Reply> {
 
 fn comment(call: &Call) -> Result<Reply> {
     let (card, NewComment { body }, once) =
-        (call.card(), call.body()?, call.idempotency_key.clone());
+        (call.card(), call.body()?, call.header("Idempotency-Key"));
     call.create(move |tx| tx.comment(&card, body, once.as_deref()))
 }
 
@@ -91,7 +96,7 @@ fn attach(call: &Call) -> Result<Reply> {
 fn download(call: &Call) -> Result<Reply> {
     let (attachment, file) =
         call.board.read(call.caller, |tx| tx.open_attachment(AttachmentId(call.id()?)))?;
-    Ok(Answer::download(&attachment, file).into())
+    Ok(Answer::download(&attachment.filename, &attachment.content_type, file).into())
 }
 
 /// The card is done, or needs a person.

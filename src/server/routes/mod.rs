@@ -5,6 +5,7 @@ mod cards;
 mod node_jobs;
 mod runs;
 mod setup;
+mod talk;
 mod tasks;
 
 use std::sync::LazyLock;
@@ -38,15 +39,23 @@ const fn route(
 }
 
 impl Route {
-    const fn taking_uploads(self) -> Route {
-        Route { body_limit: limits::UPLOAD_BODY_BYTES, ..self }
+    const fn taking(self, body_limit: usize) -> Route {
+        Route { body_limit, ..self }
     }
 }
 
 pub fn all() -> impl Iterator<Item = &'static Route> {
-    [access::ROUTES, cards::ROUTES, tasks::ROUTES, runs::ROUTES, node_jobs::ROUTES, setup::ROUTES]
-        .into_iter()
-        .flatten()
+    [
+        access::ROUTES,
+        cards::ROUTES,
+        tasks::ROUTES,
+        talk::ROUTES,
+        runs::ROUTES,
+        node_jobs::ROUTES,
+        setup::ROUTES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 type Found = (&'static Route, Vec<(String, String)>);

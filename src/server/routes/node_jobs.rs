@@ -10,7 +10,8 @@ use crate::board::{Board, Result, Tx};
 use crate::model::access::Access::{Read, Runner};
 use crate::model::access::Caller;
 use crate::model::ids::JobId;
-use crate::model::protocol::CheckIn;
+use crate::model::limits;
+use crate::model::protocol::{CheckIn, JobKind};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
@@ -23,8 +24,10 @@ pub const ROUTES: &[Route] = &[
     route("POST", "/api/node-jobs/salvage", Runner, salvage),
     route("POST", "/api/node-jobs/{id}/outcome", Runner, outcome),
     route("POST", "/api/node-jobs/{id}/branch", Runner, branch),
-    route("POST", "/api/node-jobs/{id}/logs", Runner, logs),
-    route("POST", "/api/node-jobs/{id}/checkpoint", Runner, checkpoint).taking_uploads(),
+    route("POST", "/api/node-jobs/{id}/logs", Runner, |call| logs(call, JobKind::Node)),
+    route("POST", "/api/node-jobs/{id}/bundle", Runner, bundle).taking(limits::BUNDLE_BYTES),
+    route("POST", "/api/node-jobs/{id}/checkpoint", Runner, checkpoint)
+        .taking(limits::UPLOAD_BODY_BYTES),
     route("GET", "/api/harnesses", Read, |call| {
         Ok(Answer::bare(call.board.read(call.caller, |tx| tx.harness_list())?).into())
     }),
@@ -67,9 +70,21 @@ fn branch(call: &Call) -> Result<Reply> {
     call.board.write(call.caller, move |tx| tx.start_branch(&id, start)).map(ok)
 }
 
-fn logs(call: &Call) -> Result<Reply> {
-    let size = call.board.append_log(call.caller, &JobId(call.param("id")), &call.body()?)?;
+pub fn logs(call: &Call, kind: JobKind) -> Result<Reply> {
+    let size = call.board.append_log(call.caller, kind, &JobId(call.param("id")), &call.body()?)?;
     Ok(Answer::bare(json!({"status": "ok", "size": size})).into())
+}
+
+fn bundle(call: &Call) -> Result<Reply> {
+    let (id, lease_token) =
+        (JobId(call.param("id")), call.header("Relay-Lease-Token").unwrap_or_default());
+    let name = call.board.store_bundle(
+        call.caller,
+        &id,
+        &lease_token,
+        call.request.borrow_mut().as_reader(),
+    )?;
+    Ok(Answer::bare(json!({"bundle": name})).into())
 }
 
 fn checkpoint(call: &Call) -> Result<Reply> {

@@ -9,14 +9,23 @@ use crate::model::ids::{ExecutionId, RunId};
 use crate::model::refusal::Code;
 use crate::model::requests::{Cancel, Retry};
 use crate::server::call::Call;
-use crate::server::reply::Reply;
+use crate::server::reply::{Answer, Reply};
 
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/cards/{ref}/runs", Read, |call| call.read(|tx| tx.runs(&call.card()))),
     route("GET", "/api/cards/{ref}/diagnosis", Read, |call| {
         call.read(|tx| tx.diagnose(&call.card()))
     }),
-    route("GET", "/api/cards/{ref}/diff", Read, |call| call.read(|tx| tx.diff(&call.card()))),
+    route("GET", "/api/cards/{ref}/diff", Read, |call| {
+        call.read(|tx| tx.diff(&call.card(), call.flag("since_review")))
+    }),
+    route("GET", "/api/cards/{ref}/checkpoint", Read, |call| {
+        call.read(|tx| tx.checkpoint(&call.card(), call.query::<String>("git_sha")?.as_deref()))
+    }),
+    route("GET", "/api/cards/{ref}/checkpoint/bundle", Read, bundle),
+    route("POST", "/api/cards/{ref}/release-worktree", Member, |call| {
+        call.on_card(|tx, card, IgnoredAny| tx.release_worktree(card))
+    }),
     route("GET", "/api/cards/{ref}/logs", Read, logs),
     route("POST", "/api/cards/{ref}/cancel", Contribute, |call| {
         call.on_card(|tx, card, Cancel { reason }| tx.cancel(card, reason.as_deref()))
@@ -45,6 +54,13 @@ fn logs(call: &Call) -> Result<Reply> {
         Some(id) => call.read(|tx| Ok(vec![tx.log_page(&card, ExecutionId(id), offset)?])),
         None => call.read(|tx| tx.log_tails(&card)),
     }
+}
+
+fn bundle(call: &Call) -> Result<Reply> {
+    let git_sha: Option<String> = call.query("git_sha")?;
+    let file =
+        call.board.read(call.caller, |tx| tx.open_bundle(&call.card(), git_sha.as_deref()))?;
+    Ok(Answer::download("commits.bundle", "application/octet-stream", file).into())
 }
 
 fn cancel_run(call: &Call) -> Result<Reply> {

@@ -18,6 +18,9 @@ use crate::server::reply::{Answer, Reply};
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/flows", Member, |call| call.read(|tx| tx.flows())),
     route("GET", "/api/flows/{key}", Member, |call| call.read(|tx| tx.flow(&call.param("key")))),
+    route("GET", "/api/flows/{key}/preflight", Member, |call| {
+        call.read(|tx| tx.preflight(&call.param("key")))
+    }),
     route("PUT", "/api/flows/{key}", Admin, push_flow),
     route("DELETE", "/api/flows/{key}", Admin, |call| {
         let key = call.param("key");

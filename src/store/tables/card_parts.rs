@@ -1,15 +1,14 @@
-//! What a card holds: tasks, timeline, attachments and checkpoints.
+//! What a card holds: tasks, timeline and attachments.
 
 use crate::model::card::{Attachment, Task};
-use crate::model::ids::{AttachmentId, CardId, EntryId, TaskId};
-use crate::model::time::Time;
+use crate::model::ids::{AttachmentId, CardId, EntryId, ExecutionId, TaskId};
 use crate::model::timeline::Entry;
 use crate::store::columns::Json;
 use crate::store::db::{record, sql};
 use crate::store::{Db, Result};
 
 record!(Task { id, title, body, done, position });
-record!(Entry { id, kind, text, inserted_at; json: author, questions });
+record!(Entry { id, kind, text, delivered_to, inserted_at; json: author, questions });
 record!(Attachment { id, filename, content_type, size, sha256, mockup });
 
 impl Db<'_> {
@@ -59,10 +58,14 @@ impl Db<'_> {
     }
 
     pub fn insert_entry(self, card: CardId, entry: &Entry) -> Result<EntryId> {
-        let Entry { kind, author, text, questions, inserted_at, id: _ } = entry;
+        let Entry { kind, author, text, questions, inserted_at, .. } = entry;
         let values = (card, kind, Json(author), text, Json(questions), inserted_at);
         self.execute(sql!(timeline / insert), values)?;
         Ok(EntryId(self.inserted_id()))
+    }
+
+    pub fn deliver_steers(self, card: CardId, to: ExecutionId) -> Result<()> {
+        self.execute(sql!(timeline / deliver_steers), (card, to))
     }
 
     pub fn attachments(self, card: CardId) -> Result<Vec<Attachment>> {
@@ -76,19 +79,5 @@ impl Db<'_> {
     pub fn insert_attachment(self, card: CardId, attachment: &Attachment) -> Result<Attachment> {
         let Attachment { filename, content_type, size, sha256, mockup, id: _ } = attachment;
         self.one(sql!(attachments / insert), (card, filename, content_type, size, sha256, mockup))
-    }
-
-    pub fn change_blob(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
-        self.optional_value(sql!(checkpoints / change_blob), (card, git_sha))
-    }
-
-    pub fn save_checkpoint(
-        self,
-        card: CardId,
-        git_sha: &str,
-        change_blob: &str,
-        now: Time,
-    ) -> Result<()> {
-        self.execute(sql!(checkpoints / save), (card, git_sha, change_blob, now))
     }
 }

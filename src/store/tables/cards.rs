@@ -10,11 +10,12 @@ use crate::store::{Db, Result};
 
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
-    branch_origin, git_sha, approved_sha, landed_sha, pr_url, runner_id, created_at;
+    branch_origin, git_sha, approved_sha, reviewed_sha, remote_sha,
+    wants_its_tree_released, landed_sha, pr_url, runner_id, created_at;
     json: rejection
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
-record!(Candidate { id, stage_id, is_a_persons, is_blocked, runner_id });
+record!(Candidate { id, stage_id, is_a_persons, is_blocked, is_portable, runner_id });
 
 impl Db<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {

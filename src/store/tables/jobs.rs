@@ -1,6 +1,8 @@
 //! Jobs, and the runners that take them.
 
-use crate::model::ids::{JobId, RunId, RunnerId};
+use std::time::Duration;
+
+use crate::model::ids::{CardId, ExecutionId, JobId, RunId, RunnerId};
 use crate::model::run::{Job, LiveJob, Runner};
 use crate::model::time::Time;
 use crate::store::db::{FromRow, record, sql};
@@ -26,15 +28,19 @@ record!(Job {
     token_hash
 });
 record!(Runner {
-    id, identity, name, host, base, version, interval_s, capacity_is_stated, claim_seq, last_seen_at;
-    json: capacity, harnesses
+    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote,
+    claim_seq, last_seen_at;
+    json: capacity, harnesses, capabilities, held
 });
 
 impl FromRow for LiveJob {
     fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
         Ok(LiveJob {
             job: Job::from_row(row)?,
-            pinned_to: row.get("pinned_to")?,
+            holder: row.get("holder")?,
+            is_portable: row.get("is_portable")?,
+            has_lost_its_runner: row.get("has_lost_its_runner")?,
+            pinned_to: None,
             behind_a_stopping_job: row.get("behind_a_stopping_job")?,
             harness: None,
         })
@@ -44,6 +50,10 @@ impl FromRow for LiveJob {
 impl Db<'_> {
     pub fn job(self, id: &JobId) -> Result<Option<Job>> {
         self.optional(sql!(jobs / get), [id])
+    }
+
+    pub fn job_of(self, execution: ExecutionId) -> Result<Job> {
+        self.one(sql!(jobs / of_execution), [execution])
     }
 
     pub fn job_with_token(self, hash: &str) -> Result<Option<Job>> {
@@ -62,7 +72,7 @@ impl Db<'_> {
         self.all(sql!(jobs / live_in_run), [run])
     }
 
-    /// In the order of claiming. Their harnesses are left for the board to work out.
+    /// In the order of claiming. Their pins and harnesses are left for the board to work out.
     pub fn live_jobs(self) -> Result<Vec<LiveJob>> {
         self.all(sql!(jobs / live), [])
     }
@@ -72,9 +82,17 @@ impl Db<'_> {
         self.all(sql!(jobs / leased), [])
     }
 
-    /// When the next lease ends or the next delayed job falls due.
-    pub fn next_job_deadline(self) -> Result<Option<Time>> {
-        self.value(sql!(jobs / next_deadline), [])
+    /// When the next lease ends, a delayed job falls due, or a run has waited `patience` for its runner.
+    pub fn next_deadline(self, patience: Duration) -> Result<Option<Time>> {
+        self.value(sql!(jobs / next_deadline), [patience.as_millis() as i64])
+    }
+
+    pub fn last_claim(
+        self,
+        card: CardId,
+        by: Option<RunnerId>,
+    ) -> Result<Option<(RunnerId, Option<String>)>> {
+        self.optional(sql!(jobs / last_in_the_cards_tree), (card, by))
     }
 
     pub fn runners(self) -> Result<Vec<Runner>> {

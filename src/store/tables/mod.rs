@@ -2,7 +2,9 @@
 
 mod card_parts;
 mod cards;
+mod checkpoints;
 mod jobs;
 mod keys;
 mod runs;
 mod setup;
+mod talk;

@@ -16,6 +16,8 @@ record!(Run {
     parked_reason,
     current_node,
     failure_detail,
+    pinned,
+    runner_gone_at,
     retries,
     started_at,
     finished_at
@@ -60,8 +62,12 @@ impl Db<'_> {
     ) -> Result<Run> {
         self.one(
             sql!(runs / insert),
-            (card, &flow.key, flow.version, flow.isolation, first_node, now),
+            (card, &flow.key, flow.version, flow.isolation, flow.pinned, first_node, now),
         )
+    }
+
+    pub fn runs_without_a_runner(self) -> Result<Vec<Run>> {
+        self.all(sql!(runs / without_a_runner), [])
     }
 
     pub fn save_run(self, run: &Run) -> Result<()> {

@@ -23,7 +23,7 @@ record!(Stage {
     reject_to_id,
     ai_enabled
 });
-record!(FlowHead { key, stage_id, version, enabled, isolation });
+record!(FlowHead { key, stage_id, version, enabled, pinned, isolation });
 record!(Agent { name, harness, model });
 
 impl Db<'_> {

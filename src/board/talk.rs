@@ -1,0 +1,248 @@
+//! Talk turns: a person's message goes to a runner, and the reply comes back. A turn changes
+//! nothing on the card, takes no slot, and is never given out twice.
+
+use super::error::refuse;
+use super::keys::new_secret;
+use super::{Result, Tx};
+use crate::engine::admit;
+use crate::model::card::Card;
+use crate::model::flow::{Isolation, NodeType};
+use crate::model::harness::{Agent, Harness};
+use crate::model::ids::{JobId, random_hex};
+use crate::model::protocol::{Assignment, JobKind, Report, ReportReply};
+use crate::model::refusal::Code;
+use crate::model::run::{Runner, Spend};
+use crate::model::talk::{Turn, TurnStatus};
+use crate::model::views::TurnView;
+use crate::model::{limits, text};
+
+const TIME_LIMIT_S: f64 = 20.0 * 60.0;
+const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
+
+impl Tx<'_> {
+    pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TurnView> {
+        let card = self.card_on_the_board(card_ref)?;
+        let name = self.ref_of(card.id);
+        if self.db.live_turns()?.iter().any(|turn| turn.card_id == card.id) {
+            let message = format!(
+                "The agent on {name} has yet to reply. Wait, or run `relay talk {name} --stop`."
+            );
+            return refuse(Code::TurnActive, message);
+        }
+        let (agent, harness) = self.talker()?;
+        if harness.resume_command.is_none() && harness.talk_command.is_none() {
+            let message = format!(
+                "Talk needs an agent that can resume, and {} cannot. Choose another default_agent.",
+                agent.name
+            );
+            return refuse(Code::Invalid, message);
+        }
+        let (connected, mut can_talk) = (self.connected_runners()?, false);
+        for runner in &connected {
+            can_talk |= self.may_talk_on(&card, runner, &harness, &connected)?;
+        }
+        if !can_talk || self.board.paused {
+            let message = format!(
+                "No runner can run {} for {name} now. See `relay runners`, and whether the board is paused.",
+                harness.key
+            );
+            return refuse(Code::RunnerUnavailable, message);
+        }
+        let turn = Turn {
+            id: JobId(format!("talk-{}", random_hex(12))),
+            card_id: card.id,
+            author: self.author().name,
+            prompt: limits::required_text("message", prompt)?,
+            created_at: self.now,
+            ..Turn::default()
+        };
+        self.db.save_turn(&turn)?;
+        self.turn_view(turn)
+    }
+
+    pub fn turns(&self, card_ref: &str) -> Result<Vec<TurnView>> {
+        self.db
+            .turns(self.card(card_ref)?.id)?
+            .into_iter()
+            .map(|turn| self.turn_view(turn))
+            .collect()
+    }
+
+    pub fn turn(&self, id: &JobId) -> Result<TurnView> {
+        self.turn_view(self.find_turn(id)?)
+    }
+
+    pub fn stop_turn(&self, id: &JobId) -> Result<TurnView> {
+        self.end_turn(self.find_turn(id)?, TurnStatus::Stopped, None)?;
+        self.turn(id)
+    }
+
+    pub fn report_turn(&self, id: &JobId, report: Report) -> Result<ReportReply> {
+        let turn = self.turn_under_lease(id, &report.lease_token)?;
+        let status = match report.outcome.as_str() {
+            "succeeded" | "done" => TurnStatus::Done,
+            "stopped" => TurnStatus::Stopped,
+            "failed" | "blocked" => TurnStatus::Failed,
+            other => {
+                return refuse(
+                    Code::UnknownOutcome,
+                    format!("{other:?} cannot end a turn. Use done, stopped or failed."),
+                );
+            }
+        };
+        let Report { cost, tokens, session_spend, session_id, detail, .. } = report;
+        let card = self.db.card(turn.card_id)?;
+        self.end_turn(Turn { cost, tokens, session_spend, session_id, ..turn }, status, detail)?;
+        Ok(ReportReply {
+            status: "ok".to_owned(),
+            run_state: None,
+            outcome: None,
+            release: self.release(&card)?,
+        })
+    }
+
+    pub(super) fn turn_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Turn> {
+        match self.find_turn(id)? {
+            turn if turn.lease_hash == Some(text::digest(lease_token)) => Ok(turn),
+            _ => refuse(Code::Conflict, "That is not the turn's lease token."),
+        }
+    }
+
+    /// The first ending stands.
+    pub(super) fn end_turn(
+        &self,
+        turn: Turn,
+        status: TurnStatus,
+        reply: Option<String>,
+    ) -> Result<()> {
+        if turn.status.is_live() {
+            self.db.save_turn(&Turn {
+                status,
+                reply,
+                token_hash: None,
+                lease_until: None,
+                ..turn
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn next_turn_for(&self, runner: &Runner) -> Result<Option<Turn>> {
+        for turn in
+            self.db.live_turns()?.into_iter().filter(|turn| turn.status == TurnStatus::Queued)
+        {
+            if self.may_talk_on(
+                &self.db.card(turn.card_id)?,
+                runner,
+                &self.talker()?.1,
+                &self.connected_runners()?,
+            )? {
+                return Ok(Some(turn));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn assign_turn(
+        &self,
+        turn: Turn,
+        runner: &Runner,
+        claim_seq: Option<i64>,
+    ) -> Result<Assignment> {
+        let (card, (agent, harness)) = (self.db.card(turn.card_id)?, self.talker()?);
+        let can_be_resumed = |earlier: &Turn| {
+            earlier.session_id.is_some()
+                && earlier.runner_id == Some(runner.id)
+                && earlier.harness.as_ref() == Some(&harness.key)
+        };
+        let earlier = self.db.turns(card.id)?.into_iter().rfind(can_be_resumed);
+        let (lease_token, job_token, lease) = (
+            new_secret("lease"),
+            new_secret("job"),
+            self.board.settings.lease(Isolation::SharedClean),
+        );
+        self.db.save_turn(&Turn {
+            status: TurnStatus::Claimed,
+            harness: Some(harness.key.clone()),
+            runner_id: Some(runner.id),
+            claim_seq,
+            claimed_at: Some(self.now),
+            lease_hash: Some(text::digest(&lease_token)),
+            lease_until: Some(self.now + lease),
+            token_hash: Some(text::digest(&job_token)),
+            ..turn.clone()
+        })?;
+        Ok(Assignment {
+            id: turn.id,
+            kind: JobKind::Talk,
+            run_id: None,
+            card_ref: self.ref_of(card.id),
+            node_id: "talk".to_owned(),
+            node_type: NodeType::Agent,
+            isolation: Isolation::Exclusive,
+            in_fan_out: false,
+            run: turn.prompt,
+            vars: self.card_vars(&card, self.now)?,
+            agent: None,
+            harness: Some(harness),
+            model: agent.model,
+            effort: None,
+            session_spend: earlier
+                .as_ref()
+                .map_or(Spend::default(), |earlier| earlier.session_spend),
+            resume_session: earlier.and_then(|earlier| earlier.session_id),
+            git_sha: card.git_sha.filter(|_| card.landed_sha.is_none()),
+            branch_is_new: false,
+            commits: Default::default(),
+            setup_command: None,
+            may_say_not_yet: false,
+            base_checks: None,
+            timeout_s: TIME_LIMIT_S,
+            log_offset: 0,
+            lease_token,
+            lease_ttl_s: lease.as_secs(),
+            job_token,
+        })
+    }
+
+    /// Where the card's tree is, or else where the last turn's session is.
+    fn may_talk_on(
+        &self,
+        card: &Card,
+        runner: &Runner,
+        harness: &Harness,
+        connected: &[Runner],
+    ) -> Result<bool> {
+        let last = self.db.turns(card.id)?.into_iter().rev().find_map(|turn| turn.runner_id);
+        let pin = admit::pin(card.runner_id.or(last), self.is_portable(card)?, false, connected);
+        Ok(pin.is_none_or(|pin| pin == runner.id)
+            && !runner.is_outdated()
+            && admit::harness_obstacle(&harness.key, runner, self.now).is_none())
+    }
+
+    fn talker(&self) -> Result<(Agent, Harness)> {
+        let agent = self
+            .choose_agent(&self.agents()?, None)
+            .map_err(|unknown| Code::Invalid.because(unknown))?
+            .clone();
+        let harness = self.harnesses()?.into_iter().find(|harness| harness.key == agent.harness);
+        Ok((agent, harness.expect("an agent's harness cannot be removed")))
+    }
+
+    fn find_turn(&self, id: &JobId) -> Result<Turn> {
+        Ok(self
+            .db
+            .turn(id)?
+            .ok_or_else(|| Code::NotFound.because(format!("There is no talk turn {id}.")))?)
+    }
+
+    fn turn_view(
+        &self,
+        Turn { id, status, author, prompt, reply, cost, tokens, created_at, .. }: Turn,
+    ) -> Result<TurnView> {
+        let transcript = self.files.read_log(&id, 0, TRANSCRIPT_BYTES)?;
+        let transcript =
+            transcript.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
+        Ok(TurnView { id, status, author, prompt, reply, transcript, cost, tokens, created_at })
+    }
+}

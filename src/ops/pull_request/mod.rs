@@ -1,0 +1,118 @@
+//! `relay pull-request`: ships a card through one pull request, in place of `relay land`.
+
+mod github;
+
+use anyhow::{Context, Result, bail};
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use self::github::{Outage, PullRequest};
+use super::land::{ShipNode, Word};
+use crate::client::{Client, segment};
+use crate::model::run::Outcome;
+use crate::model::text;
+use crate::runner::outcome::Verdict;
+
+/// GitHub takes at most this many characters in a title, and 65,536 in a body.
+const TITLE_CHARS: usize = 256;
+const BODY_BYTES: usize = 60_000;
+
+/// Pushes the card's branch, and opens a pull request unless it has one.
+pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
+    ShipNode::act("pull-request", connect, |node| {
+        let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
+        existing.iter().try_for_each(refuse_if_closed)?;
+        let card = &node.card.face;
+        let pushed = node.with_approval(false, |landing, tested| {
+            landing.push_for_review(tested, card.remote_sha.as_deref())
+        })?;
+        if pushed.remote_sha.is_none() {
+            return Ok(Word::Final(pushed));
+        }
+        let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
+        let body =
+            text::head(node.card.text.description.as_deref().unwrap_or_default(), BODY_BYTES);
+        let pull = existing
+            .map_or_else(|| PullRequest::open(&node.branch, &node.base.branch, &title, body), Ok)?;
+        if card.pr_url.is_none() {
+            let path = format!("/cards/{}", segment(&card.card_ref));
+            node.client.send::<IgnoredAny>("PATCH", &path, &json!({"pr_url": pull.html_url}))?;
+        }
+        Ok(Word::Final(Verdict { detail: Some(format!("Pushed to {}", pull.html_url)), ..pushed }))
+    })
+}
+
+/// Looks at the pull request once.
+pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<Word> {
+    ShipNode::act("pull-request", connect, |node| match look(node, max_rounds) {
+        Err(error) if error.is::<Outage>() => Ok(Word::NotYet(error.to_string())),
+        word => word,
+    })
+}
+
+fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
+    let card = &node.card.face;
+    if card.remote_sha.is_none()
+        && node.repo.change(&node.base, &node.tree.head()?)?.files.is_empty()
+    {
+        return Ok(Word::Final(Verdict::new(
+            Outcome::Succeeded,
+            format!("The card changes nothing on {}.", node.base),
+        )));
+    }
+    let pull = PullRequest::of(&node.branch)?
+        .context("The card's branch has no pull request. Retry at the node that opens one.")?;
+    let url = &pull.html_url;
+    if let Some(commit) = pull.merged_as() {
+        let merged = Verdict::new(Outcome::Succeeded, format!("{url} was merged."));
+        return Ok(Word::Final(Verdict { landed_sha: Some(commit.to_owned()), ..merged }));
+    }
+    refuse_if_closed(&pull)?;
+    if card.approved_sha.is_none() {
+        let detail = format!(
+            "Someone added commits to {url}. They need no change for this: they only have to go through review."
+        );
+        return Ok(Word::Final(Verdict::new(Outcome::Failed, detail)));
+    }
+    // For a moment after a push, GitHub still shows the commit before it, with its red checks.
+    let is_current = card.remote_sha.as_ref() == Some(&pull.head.sha);
+    let findings = if is_current {
+        [pull.failed_checks()?, pull.requested_changes()?].concat()
+    } else {
+        Vec::new()
+    };
+    if findings.is_empty() {
+        return Ok(Word::NotYet(format!("Waiting for {url} to be merged.")));
+    }
+    let findings = findings.join("\n\n");
+    if rounds_so_far(node) >= max_rounds {
+        bail!(
+            "{url} has come back {}, and needs more. Retry to send it back again.\n\n{findings}",
+            text::count(max_rounds, "time")
+        );
+    }
+    Ok(Word::Final(Verdict::new(Outcome::Failed, format!("{url} needs more work.\n\n{findings}"))))
+}
+
+/// How often this node has sent the card back since it last stopped for a person.
+fn rounds_so_far(node: &ShipNode) -> usize {
+    let mut newest_first = node.runs.iter().flat_map(|run| run.node_executions.iter().rev());
+    let own = newest_first.next().map(|attempt| &attempt.node_key);
+    let outcomes = newest_first
+        .filter(|attempt| Some(&attempt.node_key) == own)
+        .filter_map(|attempt| attempt.outcome);
+    outcomes
+        .take_while(|outcome| !matches!(outcome, Outcome::Blocked | Outcome::Succeeded))
+        .filter(|outcome| *outcome == Outcome::Failed)
+        .count()
+}
+
+fn refuse_if_closed(pull: &PullRequest) -> Result<()> {
+    if !pull.is_open() {
+        bail!(
+            "{} was closed without a merge. Reopen it and retry, or cancel the card.",
+            pull.html_url
+        );
+    }
+    Ok(())
+}

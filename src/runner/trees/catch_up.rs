@@ -1,0 +1,134 @@
+//! Brings a card's branch to the card's commit, and takes in what people have added to it.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::model::protocol::{Assignment, BranchStart};
+use crate::repo::Tree;
+use crate::runner::Runner;
+use crate::runner::control::Control;
+use crate::runner::job_log::JobLog;
+
+/// A tree that is on the card's branch, with no job at work in it.
+pub(super) struct CatchUp<'a> {
+    pub runner: &'a Runner,
+    pub job: &'a Assignment,
+    pub tree: &'a Tree,
+    pub branch: &'a str,
+    pub log: &'a mut JobLog,
+}
+
+impl CatchUp<'_> {
+    pub fn run(mut self, control: &Control) -> Result<()> {
+        let (runner, job) = (self.runner, self.job);
+        let took_local = job.git_sha.as_ref().map_or(Ok(false), |commit| self.reach(commit))?;
+        let before = self.tree.head()?;
+        let remote_sha = self.take_in_the_remotes()?;
+        self.take_in_blockers()?;
+        let git_sha = self.tree.head()?;
+        let took_in_commits = took_local || git_sha != before;
+        if took_in_commits || remote_sha.is_some() {
+            let (lease_token, branch) = (job.lease_token.clone(), self.branch.to_owned());
+            runner.tell_of_the_branch(
+                job,
+                control,
+                &BranchStart { lease_token, branch, git_sha, took_in_commits, remote_sha },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Says whether the branch held a person's commits.
+    fn reach(&mut self, commit: &str) -> Result<bool> {
+        let (repo, git, tip, known) =
+            (&self.runner.repo, self.tree.git(), self.tree.head()?, &self.job.commits);
+        let is_ahead = git.is_ancestor(commit, &tip);
+        let has_moved_on =
+            known.has_been_elsewhere || !(is_ahead || repo.was_once_at(self.branch, commit));
+        if has_moved_on {
+            self.set_loose_files_aside()?;
+        }
+        if tip == commit || (known.was_interrupted_here && !has_moved_on) {
+            return Ok(false);
+        }
+        let last_reported = known.last_reported_here.as_deref();
+        if known.was_interrupted_here
+            || last_reported == Some(&tip)
+            || git.is_ancestor(&tip, commit)
+        {
+            // Kept first, since a crash may come between the two.
+            if !git.is_ancestor(&tip, commit) {
+                let salvage = repo.keep_commit(&self.job.card_ref, &tip)?;
+                self.runner.announce_in(self.log, self.job, &salvage);
+            }
+            self.set_loose_files_aside()?;
+            return self.tree.check_out(Some(self.branch), commit).map(|()| false);
+        }
+        if has_moved_on && !is_ahead {
+            let shared = git.run(&["merge-base", &tip, commit])?;
+            ensure!(
+                last_reported.is_some() || !git.is_ancestor(&shared, &self.runner.base.full_ref()),
+                "This clone has a branch {} that is not the card's. Rename it.",
+                self.branch
+            );
+            repo.keep_commit(&self.job.card_ref, &tip)?;
+            self.combine(commit, &tip, last_reported)?;
+        }
+        Ok(true)
+    }
+
+    /// Returns the remote's commit, if the board does not know it yet. A remote that is out of
+    /// reach is no reason to stop: a push looks again.
+    fn take_in_the_remotes(&mut self) -> Result<Option<String>> {
+        let (Runner { repo, base, .. }, known) =
+            (self.runner, self.job.commits.remote_sha.as_deref());
+        if base.remote.is_none() || self.job.branch_is_new {
+            return Ok(None);
+        }
+        let theirs = base
+            .sibling(self.branch)
+            .fetch(repo)
+            .ok()
+            .filter(|theirs| Some(theirs.as_str()) != known);
+        if let Some(theirs) =
+            theirs.as_ref().filter(|theirs| !self.tree.git().is_ancestor(theirs, "HEAD"))
+        {
+            base.fetch(repo)?;
+            self.set_loose_files_aside()?;
+            self.combine(&self.tree.head()?, theirs, known)?;
+        }
+        Ok(theirs)
+    }
+
+    /// A branch with commits of its own gets them when it is rebased.
+    fn take_in_blockers(&mut self) -> Result<()> {
+        if !self.tree.holds(&self.job.commits.blockers) {
+            let base = self.runner.base_for(self.job)?;
+            if self.tree.git().is_ancestor("HEAD", &base) {
+                self.set_loose_files_aside()?;
+                self.tree.check_out(Some(self.branch), &base)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn combine(&self, ours: &str, theirs: &str, since: Option<&str>) -> Result<()> {
+        let (branch, base) = (self.branch, self.runner.base.full_ref());
+        let combined = self.tree.combine(ours, theirs, since, &base);
+        self.tree.check_out(
+            Some(branch),
+            combined
+                .as_ref()
+                .map_or(&self.runner.repo.tip(branch)?.unwrap_or_default(), |commit| commit),
+        )?;
+        combined.map(drop).with_context(|| {
+            format!("Commits were added to {branch}, up to {theirs}, that do not fit the card's own, up to {ours}. Merge the two on that branch")
+        })
+    }
+
+    fn set_loose_files_aside(&mut self) -> Result<()> {
+        if let Some(salvage) = self.tree.salvage_loose_files(&self.job.card_ref)? {
+            self.runner.announce_in(self.log, self.job, &salvage);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! Talk, from the person's side and the runner's.
+
+use super::{Route, node_jobs, route};
+use crate::board::Result;
+use crate::model::access::Access::{Member, Runner};
+use crate::model::ids::JobId;
+use crate::model::protocol::JobKind;
+use crate::model::requests::Talk;
+use crate::server::call::Call;
+use crate::server::reply::{Answer, Reply};
+
+pub const ROUTES: &[Route] = &[
+    route("GET", "/api/cards/{ref}/talk", Member, |call| call.read(|tx| tx.turns(&call.card()))),
+    route("POST", "/api/cards/{ref}/talk", Member, |call| {
+        let (card, Talk { prompt }) = (call.card(), call.body()?);
+        call.create(move |tx| tx.talk(&card, prompt))
+    }),
+    route("GET", "/api/talk/turns/{id}", Member, |call| {
+        call.read(|tx| tx.turn(&JobId(call.param("id"))))
+    }),
+    route("POST", "/api/talk/turns/{id}/stop", Member, |call| {
+        let id = JobId(call.param("id"));
+        call.write(move |tx| tx.stop_turn(&id))
+    }),
+    route("POST", "/api/talk/turns/{id}/events", Runner, |call| {
+        node_jobs::logs(call, JobKind::Talk)
+    }),
+    route("POST", "/api/talk/turns/{id}/outcome", Runner, outcome),
+];
+
+fn outcome(call: &Call) -> Result<Reply> {
+    let (id, report) = (JobId(call.param("id")), call.body()?);
+    Ok(Answer::bare(call.board.write(call.caller, move |tx| tx.report_turn(&id, report))?).into())
+}

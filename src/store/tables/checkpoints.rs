@@ -1,0 +1,52 @@
+//! Checkpoints of cards' commits, and what is known of the base's own tests.
+
+use std::collections::HashSet;
+
+use crate::model::card::Checkpoint;
+use crate::model::ids::{CardId, StageId};
+use crate::model::protocol::BaseCheck;
+use crate::model::time::Time;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at; json: paths });
+record!(BaseCheck { base_sha, passed, is_known_to_this_card });
+
+impl Db<'_> {
+    pub fn checkpoint(self, card: CardId, git_sha: &str) -> Result<Option<Checkpoint>> {
+        self.optional(sql!(checkpoints / get), (card, git_sha))
+    }
+
+    pub fn save_checkpoint(self, checkpoint: &Checkpoint) -> Result<()> {
+        self.save(sql!(checkpoints / save), checkpoint)
+    }
+
+    /// The current one of each card that is neither finished nor archived.
+    pub fn open_checkpoints(self, last_stage: StageId) -> Result<Vec<Checkpoint>> {
+        self.all(sql!(checkpoints / of_open_cards), [last_stage])
+    }
+
+    pub fn expire_checkpoints(self, landed_before: Time, superseded_before: Time) -> Result<()> {
+        self.execute(sql!(checkpoints / expire), (landed_before, superseded_before))
+    }
+
+    pub fn blobs_in_use(self) -> Result<HashSet<String>> {
+        Ok(self
+            .all(sql!(checkpoints / blobs_in_use), [])?
+            .into_iter()
+            .map(|(name,)| name)
+            .collect())
+    }
+
+    /// The latest, newest first.
+    pub fn base_checks(self, command: &str, card: CardId) -> Result<Vec<BaseCheck>> {
+        self.all(sql!(checkpoints / base_checks), (command, card))
+    }
+
+    pub fn add_base_check(self, command: &str, card: CardId, check: &BaseCheck) -> Result<()> {
+        self.execute(
+            sql!(checkpoints / add_base_check),
+            (command, &check.base_sha, card, check.passed),
+        )
+    }
+}
