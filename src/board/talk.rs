@@ -53,6 +53,7 @@ impl Tx<'_> {
             card_id: card.id,
             author: self.author().name,
             prompt: limits::required_text("message", prompt)?,
+            lease_until: Some(self.now + self.board.settings.lease(Isolation::SharedClean)),
             created_at: self.now,
             ..Turn::default()
         };
@@ -131,10 +132,12 @@ impl Tx<'_> {
         for turn in
             self.db.live_turns()?.into_iter().filter(|turn| turn.status == TurnStatus::Queued)
         {
+            // The settings may have changed since it was queued, which must not fail every claim.
+            let Ok((_, harness)) = self.talker() else { break };
             if self.may_talk_on(
                 &self.db.card(turn.card_id)?,
                 runner,
-                &self.talker()?.1,
+                &harness,
                 &self.connected_runners()?,
             )? {
                 return Ok(Some(turn));

@@ -316,7 +316,9 @@ impl Case<'_> {
 
 /// Why no runner could take the work even with every slot free, if that is so.
 fn no_runner(pin: Option<RunnerId>, snapshot: &Snapshot, all: &[Runner]) -> Option<Diagnosis> {
-    let is_eligible = |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id);
+    // A runner that has stopped counts as connected for a while yet, with no slots.
+    let is_eligible =
+        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && runner.capacity.exclusive > 0);
     let mut connected = snapshot.runners.iter().filter(is_eligible).peekable();
     if connected.peek().is_some() {
         return connected.all(Runner::is_outdated).then(|| {

@@ -68,6 +68,13 @@ pub struct Capabilities {
     pub skills: BTreeSet<String>,
 }
 
+impl Capabilities {
+    /// A name such as `plugin:agent` comes from a plugin, where Relay does not look.
+    pub fn has_agent(&self, name: &str) -> bool {
+        name.contains(':') || self.agents.contains(name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Capacity {

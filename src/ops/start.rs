@@ -42,9 +42,11 @@ pub fn start(client: Client, options: Options) -> Result<()> {
 }
 
 /// What will trip a card up later, though the runner can start.
-pub(super) fn warnings(Site { repo, base, cannot_confine, .. }: &Site) -> Vec<String> {
+pub(super) fn warnings(Site { repo, base, config, cannot_confine, .. }: &Site) -> Vec<String> {
     let mut warnings = Vec::new();
-    if let Some(reason) = cannot_confine {
+    if let Some(reason) = cannot_confine
+        && config.wrap().is_ok_and(|wrap| wrap.is_empty())
+    {
         warnings.push(format!("Agents cannot be confined here ({reason}), so one could read your stored keys. Allow user namespaces, or set \"wrap\" or \"confine\": false in .relay/runner.json."));
     }
     if !repo.has_an_identity() {

@@ -52,11 +52,7 @@ impl Landing<'_> {
         if git.is_ancestor(&base, "HEAD") {
             return Ok(Finding::Rebased);
         }
-        let rebase = ["rebase", "--no-update-refs", "--no-autostash", "--no-autosquash", &base];
-        let Err(failure) = git.clone().with_hooks().run(&rebase) else {
-            self.tree.fill_submodules()?;
-            return Ok(Finding::Rebased);
-        };
+        let Err(failure) = self.tree.rebase(&base) else { return Ok(Finding::Rebased) };
         let conflicts = git.run(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
         if self.tree.is_rebasing() {
             git.run(&["rebase", "--abort"])?;

@@ -133,6 +133,18 @@ impl Tree {
         Ok(())
     }
 
+    /// Leaves a conflict in place, for the caller to look at and abort.
+    pub fn rebase(&self, onto: &str) -> Result<()> {
+        self.git().with_hooks().run(&[
+            "rebase",
+            "--no-update-refs",
+            "--no-autostash",
+            "--no-autosquash",
+            onto,
+        ])?;
+        self.fill_submodules()
+    }
+
     pub fn holds(&self, commits: &[String]) -> bool {
         commits.iter().all(|commit| self.git().is_ancestor(commit, "HEAD"))
     }

@@ -28,7 +28,7 @@ struct Parcel {
 }
 
 impl Runner {
-    /// Says whether the board now has a result for the job.
+    /// Says whether the job is settled, and so will not be offered again.
     pub(super) fn work(&self, job: &Assignment, control: &Control) -> Result<bool> {
         let label = control.label.clone();
         log::info!("{label}: started");
@@ -115,7 +115,11 @@ impl Runner {
         for file in [parcel.path(), parcel.bundle(), parcel.log.path] {
             std::fs::remove_file(file).ok();
         }
+        let is_not_yet = parcel.finished.report.not_yet;
         match &answer {
+            Ok(reply) if is_not_yet && reply.outcome.is_none() => {
+                log::info!("{}: not yet", parcel.label)
+            }
             Ok(reply) => {
                 let outcome = reply
                     .outcome
@@ -140,7 +144,7 @@ impl Runner {
                 }
             }
         }
-        Ok(answer.is_ok())
+        Ok(answer.is_ok() && !is_not_yet)
     }
 
     /// The log and the checkpoint go first, so that whoever sees the outcome can read them. If

@@ -63,7 +63,7 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
         match runner.client.claim(&request, runner.config.poll_timeout.get()) {
             Ok(Some(job)) => {
                 rota = Rota::default();
-                begin(runner, job, sent_at);
+                begin(runner, job, &request, sent_at);
             }
             Ok(None) if once => log::info!("The board has no job for this runner."),
             Ok(None) if rota.is_due("idle", REPEAT_A_WARNING_AFTER) => runner.say_why_it_is_idle(),
@@ -84,12 +84,12 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
     }
 }
 
-fn begin(runner: &Arc<Runner>, job: Assignment, claim_sent_at: Duration) {
+fn begin(runner: &Arc<Runner>, job: Assignment, claim: &CheckIn, claim_sent_at: Duration) {
     let control = Arc::new(Control::new(&job, claim_sent_at));
     {
         let mut jobs = lock(&runner.jobs);
-        // Left out of `running`, a job that crossed the drain goes back to the queue unspent.
-        if jobs.is_draining {
+        // The board has been told that this claim is void, and takes its job back unspent.
+        if jobs.is_draining || claim.claim_seq != Some(jobs.claim_seq) {
             return;
         }
         jobs.running.insert(job.id.clone(), Arc::clone(&control));
@@ -97,7 +97,7 @@ fn begin(runner: &Arc<Runner>, job: Assignment, claim_sent_at: Duration) {
     let runner = Arc::clone(runner);
     thread::spawn(move || {
         let worked = catch_unwind(AssertUnwindSafe(|| runner.work(&job, &control)));
-        let is_reported = matches!(worked, Ok(Ok(true)));
+        let is_settled = matches!(worked, Ok(Ok(true)));
         // Going on would only claim the same job, and meet the same fault, for ever.
         if let Err(fault) = worked.unwrap_or_else(|_| Err(anyhow!("the runner has a bug"))) {
             runner
@@ -106,14 +106,21 @@ fn begin(runner: &Arc<Runner>, job: Assignment, claim_sent_at: Duration) {
                 .ok();
         }
         lock(&runner.jobs).running.remove(&job.id);
-        if !is_reported {
-            runner.beat(0).ok();
+        if !is_settled {
+            // The claim that is waiting lists this job, and so would never be offered it again.
+            runner.withdraw_the_claim();
         }
         runner.events.send(Event::JobEnded).ok();
     });
 }
 
 impl Runner {
+    /// The higher number tells the board to drop the claim that it is holding.
+    pub(super) fn withdraw_the_claim(&self) {
+        lock(&self.jobs).claim_seq += 1;
+        self.beat(0).ok();
+    }
+
     fn say_why_it_is_idle(&self) {
         let jobs: Vec<_> = lock(&self.jobs).running.values().map(|job| job.label.clone()).collect();
         if jobs.is_empty() {

@@ -190,13 +190,10 @@ impl Runner {
         ending
     }
 
-    /// Stops claiming. The higher number tells the board to drop the claim that it is holding.
     fn drain(&self) {
-        let mut jobs = lock(&self.jobs);
-        if !std::mem::replace(&mut jobs.is_draining, true) {
-            jobs.claim_seq += 1;
-            drop(jobs);
-            self.beat(0).ok();
+        let was_draining = std::mem::replace(&mut lock(&self.jobs).is_draining, true);
+        if !was_draining {
+            self.withdraw_the_claim();
         }
     }
 }

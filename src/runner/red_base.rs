@@ -34,7 +34,7 @@ impl Attempt<'_> {
             }
         };
         let detail = format!(
-            "The tests fail on {base} too, at {}, without this card. Mend the base, or retry to have the agent mend it on this card.\n\n{}",
+            "The tests fail on {base} too, at {}, without this card. Mend the base and retry, or just retry to have the agent mend it on this card.\n\n{}",
             text::short_sha(&base_sha),
             failure.detail.as_deref().unwrap_or_default()
         );

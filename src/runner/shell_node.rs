@@ -23,6 +23,7 @@ const SETUP_TIME_MAX: Duration = Duration::from_secs(60 * 60);
 pub struct Failure {
     ending: Ending,
     account: String,
+    last_line: Option<String>,
 }
 
 impl Attempt<'_> {
@@ -54,14 +55,13 @@ impl Attempt<'_> {
         let mut verdict = match (Verdict::declared(&self.files.outcome(), job.node_type), failure) {
             (Some(declared), _) => declared,
             (None, None) => Verdict { detail: None, ..Verdict::new(Outcome::Succeeded, "") },
-            (None, Some(Failure { ending, account })) => {
-                self.report.not_yet =
-                    job.may_say_not_yet && ending == Ending::Exited(NOT_YET.into());
-                Verdict::new(
-                    if self.report.not_yet { Outcome::Blocked } else { Outcome::Failed },
-                    account,
-                )
+            (None, Some(Failure { ending, account, last_line }))
+                if job.may_say_not_yet && ending == Ending::Exited(NOT_YET.into()) =>
+            {
+                self.report.not_yet = true;
+                Verdict::new(Outcome::Blocked, last_line.unwrap_or(account))
             }
+            (None, Some(Failure { account, .. })) => Verdict::new(Outcome::Failed, account),
         };
         if let (Outcome::Failed, Some(salvage)) = (verdict.outcome, set_aside) {
             let detail = verdict.detail.unwrap_or_default();
@@ -117,6 +117,7 @@ impl Attempt<'_> {
         self.log.line(format!("[The command {how}.]"));
         Ok(Some(Failure {
             ending,
+            last_line: end.lines().last().map(str::to_owned),
             account: format!("`{shown}` {how}.\n\n{end}").trim_end().to_owned(),
         }))
     }

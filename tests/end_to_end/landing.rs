@@ -12,10 +12,10 @@ fn with_a_remote() -> Team {
 fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
     let team = Team::simple();
     team.sh("echo stashed >> shared.txt; git stash -q; git branch mine; echo staged > staged; git add staged; \
-             echo edited >> shared.txt; touch untracked");
+             echo edited >> shared.txt; touch untracked; echo ignored > .git/info/exclude; echo secret > ignored");
     let state = || {
         team.sh(
-            "git status --short; git stash list; git branch --format='%(refname)'; cat shared.txt",
+            "git status --short; git stash list; git branch --format='%(refname)'; cat shared.txt ignored",
         )
     };
     let (before, _runner) = (state(), team.runner());
@@ -127,6 +127,7 @@ fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
     let approved =
         team.rests(&card, "Ship needs_input")["approved_sha"].as_str().unwrap().to_owned();
     assert_has(&team.last_detail(&card), "remote: Protected branch");
+    assert_has(&team.ok(&["why", &card]), "relay template apply pull-request");
 
     team.sh(&format!(
         "rm ../remote.git/hooks/pre-receive; git merge -q --squash {approved}; \
@@ -149,4 +150,79 @@ fn a_reopened_card_starts_from_the_base() {
     assert_has(&team.ok(&["diff", &card]), " line\n+line");
     team.approve_and_land(&card);
     assert_eq!(team.sh("git rev-list --count main"), "3");
+}
+
+#[test]
+fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
+    let team = with_a_remote();
+    team.sh("echo stashed >> shared.txt; git stash -q; git switch -qc mine; echo staged > staged; git add staged; \
+             echo edited >> shared.txt; touch a.txt; echo ignored > .git/info/exclude; echo secret > ignored");
+    let state = || {
+        team.sh("git status --short --branch --ignored; git stash list; git for-each-ref refs/heads; git diff HEAD; cat ignored a.txt")
+    };
+    let (before, _runner) = (state(), team.runner());
+    team.approve_and_land(&team.card("Add a", "echo theirs > a.txt; finish"));
+    crate::support::eventually("only the person's own things are left", || {
+        (state() == before).then_some(())
+    });
+}
+
+#[test]
+fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
+    let team = Team::simple();
+    team.sh("echo BUG > old.txt; git add -A; git commit -qm Broken");
+    team.ok(&[
+        "settings",
+        "verify_command",
+        "git log -1 --format=%s >> $SANDBOX/tested; sh test.sh",
+    ]);
+    let _runner = team.runner();
+    let script = "if [ $node = fix ]; then rm old.txt; else touch $RELAY_REF.txt; fi; finish";
+    let cards = [team.card("One", script), team.card("Two", script)];
+    for card in &cards {
+        team.rests(card, "Code needs_input");
+        assert_eq!(team.history(card), "implement:succeeded tests:blocked");
+        assert_has(&team.ok(&["why", card]), "The tests fail on main too");
+    }
+    team.ok(&["retry", &cards[0]]);
+    team.rests(&cards[0], "Code:Review in_review");
+    assert_eq!(team.read("tested").matches("Broken").count(), 1);
+}
+
+#[test]
+fn a_card_that_a_red_base_blocked_passes_once_the_base_is_mended() {
+    let team = with_a_remote();
+    team.sh("echo BUG > old.txt; git add -A; git commit -qm Broken; git push -q origin main");
+    let _runner = team.runner();
+    let card = team.card("One", "touch a.txt; finish");
+    team.rests(&card, "Code needs_input");
+    team.sh("git rm -q old.txt; git commit -qm Mended; git push -q origin main");
+    team.ok(&["retry", &card]);
+    team.approve_and_land(&card);
+    assert!(!team.history(&card).contains("fix"));
+}
+
+#[test]
+fn a_blockers_commits_are_in_the_base_before_work_starts() {
+    let team = with_a_remote();
+    team.sh("git clone -q $SANDBOX/remote.git ../two");
+    let mut first = team.runner_in("one");
+    let blocker = team.card("First", "touch a.txt; finish");
+    let waiting = team.ok(&[
+        "create",
+        "Second",
+        "--description",
+        "cp a.txt b.txt && finish",
+        "--field",
+        "ref",
+    ]);
+    team.api()
+        .patch(&format!("/api/cards/{waiting}"), serde_json::json!({"depends_on": [blocker]}))
+        .data();
+    team.approve_and_land(&blocker);
+    first.kill();
+    let _second = team.runner_in("two");
+    team.ok(&["move", &waiting, "Next up"]);
+    team.rests(&waiting, "Code:Review in_review");
+    assert_eq!(team.history(&waiting), "implement:succeeded tests:succeeded");
 }

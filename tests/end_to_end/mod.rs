@@ -1,8 +1,21 @@
 //! Real daemons, runners, worktrees and commits.
 
+mod checkpoints;
+mod confinement;
+mod contract;
 mod crashes;
 mod landing;
+mod landing_under_fire;
+mod leases;
 mod nodes;
+mod processes;
+mod pull_requests;
 mod real_agents;
+mod steering;
 mod templates;
 mod up;
+mod worktrees;
+
+fn one_node(node: &str) -> serde_json::Value {
+    crate::support::flow(&format!("a: {node}"), "start>a a.succeeded>done")
+}

@@ -2,13 +2,10 @@
 
 use serde_json::json;
 
+use super::one_node;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, eventually, flow, template_with};
-
-fn one_node(node: &str) -> serde_json::Value {
-    flow(&format!("a: {node}"), "start>a a.succeeded>done")
-}
 
 #[test]
 fn a_title_cannot_run_a_command() {
@@ -228,4 +225,16 @@ fn cancel_stops_the_agent_and_keeps_its_work() {
     });
     assert!(!std::path::Path::new(&format!("/proc/{}", team.read("pid").trim())).exists());
     team.wait_until_no_tree_is_left();
+}
+
+#[test]
+fn a_gate_that_says_not_yet_is_tried_again_as_the_same_attempt() {
+    let line = "echo try >> $SANDBOX/tries; [ $(wc -l < $SANDBOX/tries) = 3 ] || exit 75";
+    let team = Team::with_flow(one_node(&format!(
+        "{{type: 'gate', run: '{line}', success_check_interval: '1s'}}"
+    )));
+    let _runner = team.runner();
+    let card = team.card("Wait", "");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded");
 }

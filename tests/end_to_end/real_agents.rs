@@ -111,7 +111,9 @@ fn an_answer_resumes_the_session(cli: &str) {
     assert_eq!(sandbox.history(&card), "implement:needs_input implement:succeeded tests:succeeded");
     let attempts = sandbox.attempts(&card);
     assert_eq!(attempts[0]["session_id"].as_str().unwrap(), attempts[1]["session_id"]);
-    assert_eq!([&attempts[0]["tokens"], &attempts[1]["tokens"]], [2100, 4200]);
+    // Gemini CLI spends one more request on choosing a model.
+    let routing = if cli == "gemini" { 1050 } else { 0 };
+    assert_eq!([&attempts[0]["tokens"], &attempts[1]["tokens"]], [2100 + routing, 4200 + routing]);
     let requests: Vec<Value> = sandbox
         .read("model.jsonl")
         .lines()
@@ -145,8 +147,53 @@ fn codex_resumes_after_a_question() {
 }
 
 #[test]
+fn gemini_cli_resumes_after_a_question() {
+    an_answer_resumes_the_session("gemini");
+}
+
+#[test]
+fn opencode_resumes_after_a_question() {
+    an_answer_resumes_the_session("opencode");
+}
+
+#[test]
+fn each_cli_talks_without_being_able_to_write() {
+    for cli in ["claude", "codex", "gemini", "opencode"] {
+        let rules = json!([{"match": "And then", "say": "Nothing more."}, {"match": "Their message", "shell": ["touch written"], "say": "It greets people."}]);
+        let studio = studio(cli, rules);
+        let sandbox = &studio.sandbox;
+        let card = sandbox.ok(&["create", "Add a greeting", "--field", "ref"]);
+        crate::support::eventually("the runner has called in", || {
+            sandbox.ok(&["runners"]).contains(cli).then_some(())
+        });
+        assert_eq!(sandbox.ok(&["talk", &card, "What is this for?"]), "It greets people.", "{cli}");
+        assert_eq!(sandbox.ok(&["talk", &card, "And then?"]), "Nothing more.", "{cli}");
+        sandbox.wait_until_no_tree_is_left();
+        assert_eq!(sandbox.sh("git for-each-ref refs/relay"), "", "{cli}");
+        let last: Value = serde_json::from_str(
+            sandbox.read("model.jsonl").lines().rfind(|line| line.contains("And then")).unwrap(),
+        )
+        .unwrap();
+        assert!(last["earlier_messages"].as_u64().unwrap() > 0, "{cli} began a new session");
+    }
+}
+
+#[test]
+fn a_real_usage_limit_pauses_the_cli_until_its_reset() {
+    for cli in ["claude-subscription", "gemini"] {
+        let studio = studio(cli, json!([{"match": "", "refuse": "rate_limit", "reset_in": 3600}]));
+        let sandbox = &studio.sandbox;
+        let card = sandbox.card("Anything", "");
+        crate::support::eventually("it waits for the reset", || {
+            (sandbox.history(&card) == "implement:blocked implement:none").then_some(())
+        });
+        assert_has(&sandbox.ok(&["runners"]), "paused until");
+    }
+}
+
+#[test]
 fn a_billing_refusal_blocks_the_card_and_spends_no_try() {
-    for cli in ["claude", "codex"] {
+    for cli in ["claude", "codex", "gemini", "opencode"] {
         let studio = studio(cli, json!([{"match": "", "refuse": "billing"}]));
         let card = studio.sandbox.card("Anything", "");
         studio.sandbox.rests(&card, "Code needs_input");

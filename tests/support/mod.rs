@@ -1,6 +1,7 @@
 pub mod http;
 pub mod sandbox;
 pub mod team;
+pub mod web;
 pub mod world;
 
 use std::time::{Duration, Instant};

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::http::Api;
-use super::sandbox::{Process, Sandbox, loopback};
+use super::sandbox::{Process, RELAY, Sandbox, loopback};
 use super::{eventually, template_with};
 
 pub const ADMIN_KEY: &str = "admin-key-for-the-tests";
@@ -87,6 +87,23 @@ impl Team {
 
     pub fn runner(&self) -> Process {
         self.spawn(&["start"])
+    }
+
+    /// In a clone of the remote, which is made if need be, as if on a machine of its own.
+    pub fn runner_in(&self, clone: &str) -> Process {
+        self.runner_through(clone, &self.url)
+    }
+
+    pub fn runner_through(&self, clone: &str, url: &str) -> Process {
+        if !self.path(clone).exists() {
+            self.sh(&format!("git clone --quiet $SANDBOX/remote.git ../{clone}"));
+        }
+        let mut command = self.command(RELAY, &["start"]);
+        command
+            .current_dir(self.path(clone))
+            .env("RELAY_URL", url)
+            .env("XDG_DATA_HOME", self.path(&format!("{clone}-data")));
+        self.spawn_command(command)
     }
 
     pub fn api(&self) -> Api {

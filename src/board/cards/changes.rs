@@ -57,8 +57,9 @@ impl Tx<'_> {
     }
 
     pub fn open_bundle(&self, card_ref: &str, git_sha: Option<&str>) -> Result<File> {
-        match self.checkpoint_of(&self.card(card_ref)?, git_sha)?.bundle_blob {
-            Some(blob) => Ok(self.files.blob(&blob)?),
+        let blob = self.checkpoint_of(&self.card(card_ref)?, git_sha)?.bundle_blob;
+        match blob.and_then(|blob| self.files.blob(&blob).ok()) {
+            Some(file) => Ok(file),
             None => refuse(
                 Code::NotFound,
                 "The board does not have those commits. They are only in the clone of the runner that made them.",

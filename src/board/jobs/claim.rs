@@ -56,6 +56,12 @@ impl Tx<'_> {
         Ok(())
     }
 
+    /// Whether the runner has since sent a later number, and so has no more use for this claim.
+    pub fn is_withdrawn(&self, request: &CheckIn) -> Result<bool> {
+        let latest = self.known_runner(&request.runner)?.and_then(|runner| runner.claim_seq);
+        Ok(request.claim_seq.is_some() && request.claim_seq < latest)
+    }
+
     /// The runner, unless the board is paused or a later claim of its own has replaced this one.
     fn claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
         let is_current =

@@ -45,7 +45,7 @@ impl Tx<'_> {
                     lacks.extend(
                         node.agent
                             .as_ref()
-                            .filter(|name| !has.agents.contains(*name))
+                            .filter(|name| !has.has_agent(name))
                             .map(|name| format!("the sub-agent {name}")),
                     );
                     lacks.extend(

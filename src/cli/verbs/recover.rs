@@ -56,8 +56,11 @@ impl Verb {
             Verb::Retry { card, at } => {
                 output.show(card.post(client, "retry", &Retry { at })?, revived)
             }
-            Verb::ReleaseWorktree(card) => output.confirm(card.post(client, "release-worktree", &json!({}))?, "The runner will remove the worktree. The card will say how to get back any loose files."),
-Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
+            Verb::ReleaseWorktree(card) => output.confirm(
+                card.post(client, "release-worktree", &json!({}))?,
+                "The runner will save any loose files, and remove the worktree.",
+            ),
+            Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
             Verb::Cancel { card, reason } => {
                 output.show(card.post(client, "cancel", &Cancel { reason })?, |run: Cancelled| {
                     format!(

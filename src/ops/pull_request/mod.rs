@@ -11,6 +11,7 @@ use super::land::{ShipNode, Word};
 use crate::client::{Client, segment};
 use crate::model::run::Outcome;
 use crate::model::text;
+use crate::model::views::RunView;
 use crate::runner::outcome::Verdict;
 
 /// GitHub takes at most this many characters in a title, and 65,536 in a body.
@@ -19,7 +20,7 @@ const BODY_BYTES: usize = 60_000;
 
 /// Pushes the card's branch, and opens a pull request unless it has one.
 pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
-    ShipNode::act("pull-request", connect, |node| {
+    patiently(connect, |node| {
         let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
         existing.iter().try_for_each(refuse_if_closed)?;
         let card = &node.card.face;
@@ -44,7 +45,14 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
 
 /// Looks at the pull request once.
 pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<Word> {
-    ShipNode::act("pull-request", connect, |node| match look(node, max_rounds) {
+    patiently(connect, |node| look(node, max_rounds))
+}
+
+fn patiently(
+    connect: impl FnOnce() -> Result<Client>,
+    action: impl FnOnce(&ShipNode) -> Result<Word>,
+) -> Result<Word> {
+    ShipNode::act("pull-request", connect, |node| match action(node) {
         Err(error) if error.is::<Outage>() => Ok(Word::NotYet(error.to_string())),
         word => word,
     })
@@ -94,17 +102,19 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
     Ok(Word::Final(Verdict::new(Outcome::Failed, format!("{url} needs more work.\n\n{findings}"))))
 }
 
-/// How often this node has sent the card back since it last stopped for a person.
+/// How many runs this node has sent back since it last stopped for a person.
 fn rounds_so_far(node: &ShipNode) -> usize {
-    let mut newest_first = node.runs.iter().flat_map(|run| run.node_executions.iter().rev());
-    let own = newest_first.next().map(|attempt| &attempt.node_key);
-    let outcomes = newest_first
-        .filter(|attempt| Some(&attempt.node_key) == own)
-        .filter_map(|attempt| attempt.outcome);
-    outcomes
-        .take_while(|outcome| !matches!(outcome, Outcome::Blocked | Outcome::Succeeded))
-        .filter(|outcome| *outcome == Outcome::Failed)
-        .count()
+    let own = node.runs[0].node_executions.last().map(|attempt| &attempt.node_key);
+    let ended_as = |run: &RunView, outcome| {
+        run.node_executions
+            .iter()
+            .any(|attempt| Some(&attempt.node_key) == own && attempt.outcome == Some(outcome))
+    };
+    let recent = node
+        .runs
+        .iter()
+        .take_while(|run| !ended_as(run, Outcome::Blocked) && !ended_as(run, Outcome::Succeeded));
+    recent.skip(1).filter(|run| ended_as(run, Outcome::Failed)).count()
 }
 
 fn refuse_if_closed(pull: &PullRequest) -> Result<()> {

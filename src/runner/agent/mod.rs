@@ -66,9 +66,9 @@ impl Attempt<'_> {
         let Some((name, finds)) = self.job.agent.as_ref().zip(harness.finds.as_ref()) else {
             return Ok(());
         };
-        let is_a_plugins = name.contains(':');
+
         ensure!(
-            is_a_plugins || capabilities::find([finds], &self.tree.path).agents.contains(name),
+            capabilities::find([finds], &self.tree.path).has_agent(name),
             "{} has no sub-agent {name:?} here. Define it in {}, and commit it if that is in the repository.",
             harness.key,
             finds.agents.join(" or ")

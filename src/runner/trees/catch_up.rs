@@ -34,6 +34,29 @@ impl CatchUp<'_> {
                 &BranchStart { lease_token, branch, git_sha, took_in_commits, remote_sha },
             )?;
         }
+        self.leave_a_red_base()
+    }
+
+    /// The card was blocked because the base was red, and a person may since have mended that.
+    fn leave_a_red_base(&mut self) -> Result<()> {
+        let Runner { repo, base, .. } = self.runner;
+        let Some(checks) = &self.job.base_checks else { return Ok(()) };
+        let mut red = checks.iter().filter(|check| check.is_known_to_this_card && !check.passed);
+        let (git, fork) = (self.tree.git(), self.tree.fork_point(&base.full_ref())?);
+        if self.job.in_fan_out
+            || !red.any(|check| check.base_sha == fork)
+            || base.fetch(repo)? == fork
+        {
+            return Ok(());
+        }
+        self.set_loose_files_aside()?;
+        repo.keep_commit(&self.job.card_ref, &self.tree.head()?)?;
+        match self.tree.rebase(&base.full_ref()) {
+            Ok(()) => {
+                self.log.line(format!("[Rebased on {base}, which has moved since it was red.]"))
+            }
+            Err(_) => drop(git.run(&["rebase", "--abort"])),
+        }
         Ok(())
     }
 

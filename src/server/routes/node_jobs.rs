@@ -108,7 +108,7 @@ struct AJob(Arc<CheckIn>);
 
 impl Awaited for AJob {
     fn is_ready(&self, tx: &Tx) -> Result<bool> {
-        tx.has_a_job_for(&self.0)
+        Ok(tx.has_a_job_for(&self.0)? || tx.is_withdrawn(&self.0)?)
     }
 
     fn answer(&self, board: &Board, caller: &Caller, time_is_up: bool) -> Result<Option<Answer>> {
@@ -116,7 +116,9 @@ impl Awaited for AJob {
             return Ok(Some(Answer::nothing()));
         }
         let request = Arc::clone(&self.0);
-        Ok(board.write(caller, move |tx| tx.claim_again(&request))?.map(Answer::bare))
+        let (job, is_withdrawn) = board
+            .write(caller, move |tx| Ok((tx.claim_again(&request)?, tx.is_withdrawn(&request)?)))?;
+        Ok(job.map(Answer::bare).or(is_withdrawn.then(Answer::nothing)))
     }
 }
 

@@ -1,0 +1,173 @@
+//! A card's commits move between clones through the board, and people add to them.
+
+use serde_json::json;
+
+use crate::support::sandbox::{Process, Sandbox};
+use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, eventually, flow, template_with};
+
+const ADD_A_LINE: &str = "echo line >> count.txt; finish";
+
+fn with_a_remote() -> Team {
+    Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
+}
+
+fn stop(mut runner: Process) {
+    runner.signal(rustix::process::Signal::TERM);
+    runner.exit_code();
+}
+
+fn three_agents(is_pinned: bool) -> Team {
+    let agent = "{type: 'agent', run: 'Work.'}";
+    let mut flow = flow(
+        &format!("a: {agent}, b: {agent}, c: {agent}"),
+        "start>a a.succeeded>b b.succeeded>c c.succeeded>done",
+    );
+    flow["pinned"] = json!(is_pinned);
+    let mut template = template_with(flow);
+    template["settings"] = json!({"lease_exclusive_s": 6, "stale_after_s": 6});
+    Team::serve(Sandbox::new().with_a_remote(), template)
+}
+
+const STALL_ONCE_AT_C: &str = "touch $node.txt; [ $node != c ] || [ -e $SANDBOX/c.reached ] || { touch loose.txt; hold c; }; finish";
+
+#[test]
+fn a_run_outlives_its_runner_and_clone_with_nothing_pushed() {
+    let team = three_agents(false);
+    let mut first = team.runner_in("one");
+    let card = team.card("Move", STALL_ONCE_AT_C);
+    team.wait_for_file("c.reached");
+    first.kill();
+    team.sh("rm -rf ../one ../one-data");
+
+    let _second = team.runner_in("two");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded b:succeeded c:lost c:succeeded");
+    assert_eq!(team.sh("git -C ../remote.git log --all --format=%s"), "First");
+    team.ok(&["checkout", &card]);
+    assert_eq!(
+        team.sh("git log --format=%s; ls *.txt; git branch --show-current"),
+        "Work of c\nWork of b\nWork of a\nFirst\na.txt\nb.txt\nc.txt\nshared.txt"
+    );
+}
+
+#[test]
+fn a_pinned_run_waits_for_its_own_runner() {
+    let team = three_agents(true);
+    let mut first = team.runner_in("one");
+    let card = team.card("Stay", STALL_ONCE_AT_C);
+    team.wait_for_file("c.reached");
+    first.kill();
+    let _second = team.runner_in("two");
+    eventually("the run has parked", || {
+        team.ok(&["runs", &card]).contains("runner_gone").then_some(())
+    });
+    eventually("it names its runner", || team.ok(&["why", &card]).contains("one@").then_some(()));
+
+    let _first = team.runner_in("one");
+    eventually("it is in review", || {
+        (team.ok(&["card", &card, "--field", "status"]) == "in_review").then_some(())
+    });
+    assert_has(&team.ok(&["diff", &card, "--stat"]), "loose.txt");
+}
+
+#[test]
+fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_it() {
+    let team = with_a_remote();
+    let card = team.card("Count", ADD_A_LINE);
+    for clone in ["one", "two"] {
+        let runner = team.runner_in(clone);
+        team.rests(&card, "Code:Review in_review");
+        stop(runner);
+        team.ok(&["reject", &card, "One more"]);
+    }
+    team.sh("cd ../one; git switch -q rly-1-count; touch mine.txt; git add -A; git commit -qm Mine; git switch -q main");
+    let _runner = team.runner_in("one");
+    team.approve_and_land(&card);
+    assert_eq!(
+        team.sh("git -C ../remote.git show main:count.txt main:mine.txt"),
+        "line\nline\nline"
+    );
+    assert_has(&team.ok(&["card", &card]), "Took in commits");
+}
+
+#[test]
+fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
+    let team = with_a_remote();
+    let (first, card) = (team.runner_in("one"), team.card("Count", ADD_A_LINE));
+    team.rests(&card, "Code:Review in_review");
+    stop(first);
+    team.sh("rm $(grep -rl 'git bundle' ../data/blobs)");
+    team.ok(&["reject", &card, "One more"]);
+    let _second = team.runner_in("two");
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "cannot get the card's commits");
+    assert_eq!(team.sh("git -C ../two branch --format='%(refname:short)'"), "main");
+}
+
+#[test]
+fn a_commit_pushed_after_approval_voids_it_and_lands_only_after_another_review() {
+    let team = with_a_remote();
+    let _runner = team.runner_in("one");
+    let card = team.card(
+        "Count",
+        "if told approved; then relay outcome succeeded --no-changes; else touch a.txt; finish; fi",
+    );
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["pause"]);
+    team.ok(&["approve", &card]);
+    team.ok(&["checkout", &card, "--branch"]);
+    team.sh("touch mine.txt; git add -A; git commit -qm Mine; git push -q origin HEAD");
+    team.ok(&["resume"]);
+
+    assert!(team.rests(&card, "Code:Review in_review")["approved_sha"].is_null());
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "First");
+    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "mine.txt  +0  -0");
+    team.approve_and_land(&card);
+    assert_has(&team.sh("git -C ../remote.git ls-tree main"), "mine.txt");
+}
+
+#[test]
+fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
+    let team = with_a_remote();
+    let _runner = team.runner_in("one");
+    let script = "if told 'a.txt:1'; then relay git-fetch; git rebase -q origin/main; echo new > b.txt; else echo old > a.txt; fi; finish";
+    let card = team.card("Two rounds", script);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("echo theirs >> shared.txt; git commit -qam Theirs; git push -q origin main");
+    team.ok(&["reject", &card, "See the comment", "--comment", "a.txt:1:Add b too"]);
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "b.txt  +1  -0");
+    assert_eq!(team.ok(&["diff", &card, "--stat"]), "a.txt  +1  -0\nb.txt  +1  -0");
+
+    let other = team.card("Overlap", "echo other > b.txt; touch c.txt; finish");
+    team.rests(&other, "Code:Review in_review");
+    assert_eq!(team.relay(&["diff", &card]).stderr, "RLY-2 also changes b.txt.\n");
+    assert_has(&team.ok(&["card", &other]), "RLY-1 also changes b.txt.");
+}
+
+#[test]
+fn checkout_never_overwrites_the_persons_own_files() {
+    let team = with_a_remote();
+    let _runner = team.runner_in("one");
+    let card = team.card("Count", ADD_A_LINE);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("echo count.txt >> .git/info/exclude; echo mine > count.txt");
+    assert_has(&team.fails(&["checkout", &card]), "count.txt");
+    assert_eq!(team.sh("cat count.txt; git branch --show-current"), "mine\nmain");
+}
+
+#[test]
+fn commits_that_point_outside_git_stay_with_their_runner() {
+    let team = with_a_remote();
+    let first = team.runner_in("one");
+    let card = team.card("Vendor", "mkdir vendor; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm Vendor; relay outcome succeeded");
+    team.rests(&card, "Code:Review in_review");
+    stop(first);
+    let mut second = team.runner_in("two");
+    second.wait_for("is working for");
+    team.ok(&["reject", &card, "Again"]);
+    team.rests(&team.card("Later", ADD_A_LINE), "Code:Review in_review");
+    assert_has(&team.ok(&["why", &card]), "one@");
+    assert!(!second.output().contains("RLY-1"));
+}

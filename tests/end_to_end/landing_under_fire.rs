@@ -1,0 +1,96 @@
+//! Landing while others push, and while the runner is killed.
+
+use serde_json::json;
+
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, eventually};
+
+#[test]
+fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
+    let mut template = built_in("simple");
+    template["stages"][2]["wip_limit"] = json!(null);
+    template["settings"] =
+        json!({"verify_command": "sh test.sh && git rev-parse HEAD^{tree} >> $SANDBOX/passed"});
+    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let mut runners = ["one", "two", "three"].map(|clone| team.runner_in(clone));
+    runners.iter_mut().for_each(|runner| drop(runner.wait_for("is working for")));
+    let clash = "if told conflicts; then relay git-fetch; git rebase origin/main; echo both > shared.txt; git add -A; git rebase --continue; \
+                 relay outcome succeeded; else echo $RELAY_REF > shared.txt; finish; fi";
+    let cards: Vec<_> = (0..20)
+        .map(|number| {
+            team.card("Land", if number % 10 == 5 { clash } else { "touch $RELAY_REF.txt; finish" })
+        })
+        .collect();
+    cards.iter().for_each(|card| drop(team.rests(card, "Code:Review in_review")));
+
+    let (mut approvals, mut pushes) = (0, 0);
+    for done in 1..=cards.len() {
+        eventually("another card has landed", || {
+            let board = team.json(&["board", "--done"]);
+            let in_stage = |stage: &str| {
+                board["cards"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .filter(|card| card["stage"] == stage)
+                    .collect::<Vec<_>>()
+            };
+            for card in in_stage("Code:Review") {
+                team.ok(&["approve", card["ref"].as_str().unwrap()]);
+                approvals += 1;
+            }
+            (in_stage("Done").len() >= done).then_some(())
+        });
+        pushes += 1;
+        team.sh(&format!("touch theirs-{pushes}; git add -A; git commit -qm Theirs; until git pull -q --rebase origin main && git push -q origin main; do :; done"));
+    }
+
+    let (log, passed) =
+        (team.sh("git -C ../remote.git log --format='%T %s' main"), team.read("passed"));
+    let landed: Vec<_> = log.lines().filter(|line| line.contains("RLY-")).collect();
+    assert_eq!((landed.len(), log.matches("Theirs").count(), approvals), (20, pushes, 21));
+    landed.iter().for_each(|line| assert_has(&passed, &line[..40]));
+    assert_eq!(
+        team.sh("git pull -q origin main; cat shared.txt; ls RLY-* | wc -l; ls theirs-* | wc -l"),
+        "both\n18\n20"
+    );
+    assert!(runners.iter().filter(|runner| runner.output().contains("landed on")).count() > 1);
+}
+
+#[test]
+fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
+    let steps = [
+        "post-rewrite",
+        "tests",
+        "pre-commit",
+        "post-commit",
+        "pre-push",
+        "pre-receive",
+        "post-receive",
+    ];
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let stall = team.write("stall.sh", "[ -e $SANDBOX/$1.armed ] || exit 0; rm $SANDBOX/$1.armed; touch $SANDBOX/$1.reached; sleep 600");
+    team.ok(&["settings", "verify_command", &format!("sh {stall} tests")]);
+    let mut runner = team.runner_in("one");
+    for (index, step) in steps.iter().enumerate() {
+        let hooks = if step.ends_with("receive") { "remote.git/hooks" } else { "one/.git/hooks" };
+        team.write(&format!("{hooks}/{step}"), format!("#!/bin/sh\nsh {stall} {step}"));
+        team.sh(&format!("chmod +x ../{hooks}/{step}"));
+        let card = team.card(step, "touch $RELAY_REF.txt; finish");
+        team.rests(&card, "Code:Review in_review");
+        team.sh(&format!("git pull -q origin main; touch {step}; git add -A; git commit -qm Theirs; git push -q origin main; touch ../{step}.armed"));
+        team.ok(&["approve", &card]);
+        team.wait_for_file(&format!("{step}.reached"));
+        runner.kill();
+        runner = team.runner_in("one");
+        let landed = team.rests(&card, "Done ready");
+        assert_eq!(landed["landed_sha"], team.sh("git -C ../remote.git rev-parse main"), "{step}");
+        assert_eq!(
+            team.sh("git -C ../remote.git log --format=%s main").matches("RLY-").count(),
+            index + 1,
+            "{step}"
+        );
+        assert_eq!(team.history(&card).matches("implement").count(), 1, "{step}");
+    }
+}

@@ -1,0 +1,94 @@
+//! A runner is lost in the middle of a job, and another takes over.
+
+use rustix::process::Signal;
+
+use crate::support::sandbox::{Process, Sandbox};
+use crate::support::team::{Team, built_in};
+use crate::support::web::Link;
+use crate::support::{assert_has, eventually};
+
+/// The first attempt ignores SIGTERM and never ends. The second looks for it.
+const SCRIPT: &str = r#"
+if [ ! -e $SANDBOX/first.pid ]; then
+    trap '' TERM; echo $$ > $SANDBOX/first.pid
+    touch abandoned.txt; git add -A; git commit -qm Abandoned; touch loose.txt; hold first
+else
+    [ -e /proc/$(cat $SANDBOX/first.pid) ] && touch $SANDBOX/overlap
+    echo second >> $SANDBOX/finished; touch kept.txt; finish
+fi"#;
+
+fn is_taken_over(
+    lose: impl FnOnce(&mut Process, &Link),
+    come_back: impl FnOnce(&Team, Process, &Link) -> Process,
+) {
+    let mut template = built_in("simple");
+    template["settings"] = serde_json::json!({"lease_exclusive_s": 8, "stale_after_s": 8});
+    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let link = Link::to(&team.url);
+    let mut first = team.runner_through("one", &link.url);
+    let card = team.card("Survive", SCRIPT);
+    team.wait_for_file("first.reached");
+    let _second = team.runner_in("two");
+    lose(&mut first, &link);
+
+    team.rests(&card, "Code:Review in_review");
+    let _first = come_back(&team, first, &link);
+    eventually("the first runner has given up its tree", || {
+        (team.sh("git -C ../one worktree list").lines().count() == 1).then_some(())
+    });
+    assert_has(&team.ok(&["card", &card]), "set aside (loose.txt)");
+    team.approve_and_land(&card);
+    assert!(!team.path("overlap").exists());
+    assert_eq!(team.read("finished"), "second\n");
+    assert_eq!(team.history(&card).matches("implement:succeeded").count(), 1);
+    assert_eq!(
+        team.sh("git -C ../remote.git ls-tree --name-only main"),
+        "kept.txt\nshared.txt\ntest.sh"
+    );
+    assert_has(&team.sh("git -C ../one log --all --format=%s"), "Abandoned");
+}
+
+#[test]
+fn a_killed_runner() {
+    is_taken_over(|runner, _| runner.kill(), |team, _, _| team.runner_in("one"));
+}
+
+#[test]
+fn a_frozen_runner() {
+    is_taken_over(
+        |runner, _| runner.signal(Signal::STOP),
+        |_, runner, _| {
+            runner.signal(Signal::CONT);
+            runner
+        },
+    );
+}
+
+#[test]
+fn a_runner_that_is_cut_off() {
+    is_taken_over(
+        |_, link| link.set_cut(true),
+        |_, runner, link| {
+            link.set_cut(false);
+            runner
+        },
+    );
+}
+
+#[test]
+fn one_signal_drains_and_a_second_hands_the_job_back_unspent() {
+    let team = Team::simple();
+    let mut runner = team.runner();
+    let card =
+        team.card("Drain", "if [ -e half.txt ]; then finish; else touch half.txt; hold first; fi");
+    team.wait_for_file("first.reached");
+    assert_has(&team.fails(&["start", "--name", "another"]), "already running in this clone");
+    runner.signal(Signal::TERM);
+    runner.wait_for("Waiting for RLY-1 implement to finish. Press Ctrl-C again");
+    runner.signal(Signal::TERM);
+    assert_eq!(runner.exit_code(), Some(0));
+
+    let _runner = team.runner();
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
+}

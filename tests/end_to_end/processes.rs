@@ -1,0 +1,144 @@
+//! What a job starts ends with it, and what it prints is bounded and masked.
+
+use std::path::Path;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::one_node;
+use crate::support::sandbox::Sandbox;
+use crate::support::team::Team;
+use crate::support::{assert_has, eventually, template_with};
+
+/// Leaves its session, its parent and its environment, and ignores SIGTERM.
+const DETACH: &str = r#"(setsid env -i PATH=$PATH sh -c "trap '' TERM; echo \$\$ > $SANDBOX/$RELAY_REF.new; mv $SANDBOX/$RELAY_REF.new $SANDBOX/$RELAY_REF.pid; while :; do sleep 1; done" &)
+until [ -e $SANDBOX/$RELAY_REF.pid ]; do sleep 0.02; done
+"#;
+
+fn is_alive(team: &Team, card: &str) -> bool {
+    let id: u32 = team.read(&format!("{card}.pid")).trim().parse().unwrap();
+    Path::new(&format!("/proc/{id}")).exists()
+}
+
+fn an_agent_with(keys: &str) -> Team {
+    let team = Team::with_flow(one_node(&format!("{{type: 'agent', run: 'Work.', {keys}}}")));
+    team.write("repo/.relay/runner.json", r#"{"capacity": {"exclusive": 8}}"#);
+    team
+}
+
+#[test]
+fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell() {
+    let team = an_agent_with("");
+    let _runner = team.runner();
+    let steered = format!(
+        "if told Turn; then [ -e /proc/$(cat $SANDBOX/$RELAY_REF.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} hold steer"
+    );
+    let scripts = [
+        format!("{DETACH} relay outcome succeeded"),
+        format!("{DETACH} exit 3"),
+        format!("{DETACH} pwd > $SANDBOX/tree; hold cancel"),
+        steered,
+    ];
+    let cards = scripts.map(|script| team.card("Detach", &script));
+    team.wait_for_file("cancel.reached");
+    let mut shell = team.command("sleep", &["600"]);
+    shell.current_dir(team.read("tree").trim());
+    let mut shell = team.spawn_command(shell);
+    team.ok(&["cancel", &cards[2]]);
+    team.wait_for_file("steer.reached");
+    team.ok(&["steer", &cards[3], "Turn left"]);
+
+    for (index, place) in
+        [(0, "Work:Review in_review"), (1, "Work failed"), (3, "Work:Review in_review")]
+    {
+        team.rests(&cards[index], place);
+        assert!(!is_alive(&team, &cards[index]), "{}", cards[index]);
+    }
+    eventually("the cancelled job has gone", || (!is_alive(&team, &cards[2])).then_some(()));
+    eventually("its tree has gone", || {
+        (!Path::new(team.read("tree").trim()).exists()).then_some(())
+    });
+    assert!(shell.is_running());
+}
+
+#[test]
+fn nothing_outlives_a_timeout() {
+    let team = an_agent_with("timeout_minutes: 0.1");
+    let _runner = team.runner();
+    let card = team.card("Detach", &format!("{DETACH} hold never"));
+    team.rests(&card, "Work failed");
+    assert_has(&team.last_detail(&card), "stopped at its time limit of 6s");
+    assert!(!is_alive(&team, &card));
+}
+
+#[test]
+fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
+    let team = an_agent_with("");
+    let _runner = team.runner();
+    let script = format!(
+        "if [ -e $SANDBOX/supervisor ]; then [ -e /proc/$(cat $SANDBOX/RLY-1.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} echo $PPID > $SANDBOX/supervisor; hold first"
+    );
+    let card = team.card("Detach", &script);
+    team.wait_for_file("first.reached");
+    kill_process(
+        Pid::from_raw(team.read("supervisor").trim().parse().unwrap()).unwrap(),
+        Signal::KILL,
+    )
+    .unwrap();
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded");
+}
+
+#[test]
+fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
+    let secret = "dummy-secret-9f8e7d6c5b4a";
+    let mut sandbox = Sandbox::new();
+    sandbox.set("DEPLOY_TOKEN", secret);
+    let flood = r"head -c 20000000 /dev/zero | tr '\0' x; echo; yes $(seq -s . 200) | head -c 200000000; printf 'bad \377\376 bytes\n'";
+    let script = sandbox.write("flood.sh", flood);
+    let nodes = format!(
+        "a: {{type: 'agent', run: 'Work.'}}, b: {{run: 'echo $DEPLOY_TOKEN; sh {script}; printf %.9s $DEPLOY_TOKEN; sleep 0.1; echo ${{DEPLOY_TOKEN#?????????}} is the end; exit 1'}}"
+    );
+    let mut template =
+        template_with(crate::support::flow(&nodes, "start>a a.succeeded>b b.succeeded>done"));
+    let command = format!("sh {}", sandbox.path("agent.sh").display());
+    template["harnesses"] =
+        serde_json::json!([{"key": "script", "command": command, "session_id_path": ".id"}]);
+    let team = Team::serve(sandbox, template);
+    let card = team.ok(&[
+        "create",
+        "Flood",
+        "--description",
+        r"head -c 20000000 /dev/zero | tr '\0' x; printf '\n\377\n'; relay outcome succeeded",
+        "--field",
+        "ref",
+    ]);
+    team.api()
+        .patch(
+            &format!("/api/cards/{card}"),
+            serde_json::json!({"spec": "s".repeat(150_000), "plan": "p".repeat(150_000)}),
+        )
+        .data();
+    team.ok(&["move", &card, "Next up"]);
+    let runner = team.runner();
+
+    team.rests(&card, "Work failed");
+    assert!(team.read("prompts/RLY-1-a").len() > 300_000);
+    assert_eq!(team.history(&card), "a:succeeded b:failed");
+    assert_has(&team.last_detail(&card), "bad \u{fffd}\u{fffd} bytes\n");
+    assert_has(&team.last_detail(&card), " is the end");
+    for process in [&runner, &team.daemon] {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+        let peak_kib: u32 = status
+            .split("VmHWM:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap();
+        println!("peak memory: {peak_kib} KiB");
+        assert!(peak_kib < 150 * 1024, "{peak_kib} KiB");
+    }
+    assert_eq!(team.sh(&format!("grep -rl -e {} ../data $HOME || true", &secret[6..])), "");
+}

@@ -1,0 +1,192 @@
+//! Trees in every kind of repository, and what becomes of the work in them.
+
+use super::one_node;
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, eventually};
+
+const MAKE_A_MESS: &str = "echo committed > a.txt; git add -A; git commit -qm Kept; echo edited >> shared.txt; rm test.sh; \
+    mkdir -p 'new dir'; echo staged > staged; git add staged; echo untracked > 'new dir/ü file'; ";
+
+/// Runs the commands that the card shows, in the person's clone, from the card's branch.
+fn assert_the_mess_comes_back(team: &Team, card: &str) {
+    let page = eventually("the card says how to get its files back", || {
+        Some(team.ok(&["card", card])).filter(|page| page.contains("git cherry-pick"))
+    });
+    let command = page.split('`').find(|part| part.starts_with("git cherry-pick")).unwrap();
+    let branch = team.ok(&["card", card, "--field", "branch"]);
+    let files = team.sh(&format!("git switch -q --detach {branch}; {command}; cat a.txt shared.txt staged 'new dir/ü file'; test ! -e test.sh"));
+    assert_eq!(files, "committed\none\nedited\nstaged\nuntracked");
+    assert_eq!(team.sh("git stash list"), "");
+}
+
+fn a_messy_agent(ending: &str, config: &str) -> (Team, crate::support::sandbox::Process, String) {
+    let team = Team::with_flow(one_node("{type: 'agent', run: 'Work.'}"));
+    team.write("repo/.relay/runner.json", config);
+    let (runner, card) = (team.runner(), team.card("Mess", &format!("{MAKE_A_MESS}{ending}")));
+    (team, runner, card)
+}
+
+#[test]
+fn no_way_of_giving_up_a_tree_loses_work() {
+    for (ending, place, verb) in [
+        ("relay outcome succeeded", "Work:Review in_review", None),
+        ("exit 1", "Work failed", Some("release-worktree")),
+        ("relay needs-input RLY-1 Well?", "Work needs_input", Some("release-worktree")),
+        ("relay needs-input RLY-1 Well?", "Work needs_input", Some("cancel")),
+        ("relay needs-input RLY-1 Well?", "Work needs_input", Some("archive")),
+    ] {
+        let (team, _runner, card) = a_messy_agent(ending, r#"{"heartbeat_interval": 1}"#);
+        team.rests(&card, place);
+        if let Some(verb) = verb {
+            eventually("the board lists the tree", || {
+                team.ok(&["runners"]).contains("Worktree: RLY-1").then_some(())
+            });
+            team.ok(&[verb, &card]);
+        }
+        team.wait_until_no_tree_is_left();
+        assert_the_mess_comes_back(&team, &card);
+    }
+}
+
+#[test]
+fn the_oldest_failed_tree_makes_way_and_loses_nothing() {
+    let (team, _runner, card) = a_messy_agent("exit 1", r#"{"max_retained_failed": 1}"#);
+    team.rests(&card, "Work failed");
+    team.rests(&team.card("Another", "exit 1"), "Work failed");
+    assert_the_mess_comes_back(&team, &card);
+    assert_has(&team.sh("git worktree list"), "RLY-2");
+}
+
+#[test]
+fn commits_that_a_node_drops_are_kept() {
+    let team = Team::with_flow(one_node("{type: 'agent', run: 'Work.'}"));
+    let _runner = team.runner();
+    let card = team.card("Drop", "if told Drop; then git reset -q --hard HEAD^; relay outcome succeeded; else echo kept > a.txt; finish; fi");
+    team.rests(&card, "Work:Review in_review");
+    team.ok(&["reject", &card, "Drop it"]);
+    let page = team.rests(&card, "Work:Review in_review").to_string();
+    let command = page.split('`').find(|part| part.starts_with("git switch")).unwrap();
+    assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
+}
+
+#[test]
+fn a_tree_whose_work_cannot_be_saved_stays() {
+    let (team, _runner, card) =
+        a_messy_agent("git init -q inner; touch inner/work; relay outcome succeeded", "{}");
+    eventually("the card says so", || {
+        team.ok(&["card", &card])
+            .contains("inner/ is a repository with work of its own")
+            .then_some(())
+    });
+    assert_eq!(team.sh("cat $HOME/.local/share/relay/worktrees/*/RLY-1/staged"), "staged");
+}
+
+#[test]
+fn eight_cards_start_at_once_and_none_meets_a_lock() {
+    let mut template = built_in("simple");
+    template["stages"][2]["wip_limit"] = 8.into();
+    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    team.write("repo/.relay/runner.json", r#"{"capacity": {"exclusive": 8}}"#);
+    let script = "echo $RELAY_SLOT $RELAY_PORT >> $SANDBOX/slots; hold all; relay git-fetch && touch $RELAY_REF.txt && finish";
+    let cards: Vec<_> = (0..8).map(|_| team.card("Together", script)).collect();
+    let _runner = team.runner();
+    eventually("all eight are at work", || (team.read("slots").lines().count() == 8).then_some(()));
+    team.sh(
+        "git commit -q --allow-empty -m Moved; git push -q ../remote.git main; touch ../all.go",
+    );
+    for card in &cards {
+        team.rests(card, "Code:Review in_review");
+        assert_eq!(team.history(card), "implement:succeeded tests:succeeded");
+    }
+    assert_eq!(team.sh("sort -u ../slots | wc -l"), "8");
+}
+
+#[test]
+fn the_hooks_come_from_the_checkout_and_a_failing_one_blocks_before_any_agent() {
+    let team = Team::simple();
+    team.write("repo/.relay/prepare-worktree.sh", "#!/bin/sh\necho \"prepare $2 $3 $4 ${5#$HOME}\" >> $SANDBOX/hooks; [ \"$1\" = \"$PWD\" ] && cat $SANDBOX/mended");
+    team.write(
+        "repo/.relay/cleanup-worktree.sh",
+        "#!/bin/sh\necho \"cleanup $2 $3\" >> $SANDBOX/hooks; exit 1",
+    );
+    team.write(
+        "repo/.relay/runner.json",
+        "// The hooks have their usual names.\n{\"namespace\": \"shop\"}",
+    );
+    team.sh("chmod +x .relay/*.sh");
+    team.ok(&["settings", "setup_command", "false"]);
+    let _runner = team.runner();
+    let card = team.card("Hooks", "touch a.txt; finish");
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "The prepare hook failed");
+    assert!(!team.path("prompts").exists());
+
+    team.write("mended", "");
+    team.ok(&["retry", &card]);
+    team.rests(&card, "Code:Review in_review");
+    team.wait_until_no_tree_is_left();
+    assert_eq!(
+        team.read("hooks"),
+        "prepare RLY-1 rly-1-hooks main /.cache/relay/shop\n".repeat(2)
+            + "cleanup RLY-1 rly-1-hooks\n"
+    );
+}
+
+/// `make` turns the sandbox's repository into the clone `kind`, in which `check` must pass.
+fn lands_from(make: &str, kind: &str, check: &str) -> Team {
+    let sandbox = Sandbox::new();
+    sandbox.add_tool("git-lfs");
+    sandbox.sh("git config --global protocol.file.allow always; git config --global uploadpack.allowFilter true");
+    sandbox.sh(&format!("publish() {{ git add -A; git commit -qm More; git clone -q --bare . ../remote.git; }}; remote=file://$SANDBOX/remote.git; {make}"));
+    let team = Team::serve(sandbox, built_in("simple"));
+    team.ok(&["settings", "verify_command", check]);
+    let _runner = team.runner_in(kind);
+    team.approve_and_land(&team.card("Change", "echo two >> shared.txt; finish"));
+    assert_eq!(team.sh("git -C ../remote.git show main:shared.txt"), "one\ntwo");
+    team
+}
+
+#[test]
+fn shallow_partial_sparse_bare_and_oddly_named_clones_work() {
+    let more = "mkdir deep; echo content > deep/file; publish";
+    for (options, kind) in [
+        ("--depth 1", "shallow"),
+        ("--filter blob:none --no-checkout", "partial"),
+        ("--sparse", "sparse"),
+        ("--bare", "bare"),
+        ("", "it's $odd \"ü\" -x"),
+    ] {
+        lands_from(
+            &format!(
+                "{more}; git clone -q {options} $remote ../{}",
+                shlex::try_quote(kind).unwrap()
+            ),
+            kind,
+            "grep content deep/file",
+        );
+    }
+}
+
+#[test]
+fn submodules_are_checked_out() {
+    let library = "git init -q ../library; echo code > ../library/file; git -C ../library add -A; git -C ../library commit -qm One";
+    lands_from(
+        &format!(
+            "{library}; git submodule -q add $SANDBOX/library vendor; publish; git clone -q $remote ../clone"
+        ),
+        "clone",
+        "grep code vendor/file",
+    );
+}
+
+#[test]
+fn lfs_files_are_whole_and_a_runner_without_lfs_says_so() {
+    let make = "git lfs install > /dev/null; git lfs track '*.bin'; echo content > big.bin; publish; cp -r .git/lfs ../remote.git; git clone -q $remote ../clone";
+    let team = lands_from(make, "clone", "grep content big.bin");
+    team.sh("git config --global --remove-section filter.lfs");
+    let _runner = team.runner_in("clone");
+    let card = team.card("Again", "finish");
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "run `git lfs install`");
+}

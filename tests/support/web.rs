@@ -1,0 +1,95 @@
+//! Small servers on loopback: any stand-in, and a link to the daemon that can be watched and cut.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+use tiny_http::{Request, Response, Server};
+
+use super::sandbox::loopback;
+
+/// Returns its URL. A request that gets `None` is left unanswered.
+pub fn serve(
+    answer: impl Fn(&Request, Vec<u8>) -> Option<(u16, Vec<u8>)> + Send + Sync + 'static,
+) -> String {
+    let (server, answer) = (Server::http(loopback()).unwrap(), Arc::new(answer));
+    let url = format!("http://{}", server.server_addr());
+    std::thread::spawn(move || {
+        for mut request in server.incoming_requests() {
+            let answer = Arc::clone(&answer);
+            std::thread::spawn(move || {
+                let mut body = Vec::new();
+                request.as_reader().read_to_end(&mut body).ok();
+                match answer(&request, body) {
+                    Some((status, body)) => {
+                        let json: tiny_http::Header =
+                            "Content-Type: application/json".parse().unwrap();
+                        let close: tiny_http::Header = "Connection: close".parse().unwrap();
+                        request
+                            .respond(
+                                Response::from_data(body)
+                                    .with_status_code(status)
+                                    .with_header(json)
+                                    .with_header(close),
+                            )
+                            .ok();
+                    }
+                    None => std::mem::forget(request),
+                }
+            });
+        }
+    });
+    url
+}
+
+pub struct Link {
+    pub url: String,
+    is_cut: Arc<AtomicBool>,
+    pub exchanges: Arc<Mutex<Vec<Exchange>>>,
+}
+
+#[derive(Clone)]
+pub struct Exchange {
+    pub path: String,
+    pub request: Value,
+    pub reply: Value,
+}
+
+impl Link {
+    pub fn to(daemon: &str) -> Link {
+        let (is_cut, exchanges) =
+            (Arc::<AtomicBool>::default(), Arc::<Mutex<Vec<Exchange>>>::default());
+        let (daemon, cut, seen) = (daemon.to_owned(), Arc::clone(&is_cut), Arc::clone(&exchanges));
+        let url = serve(move |request, body| {
+            let is_whole = || (!cut.load(Ordering::SeqCst)).then_some(());
+            let mut onward = ureq::http::Request::builder()
+                .method(request.method().as_str())
+                .uri(format!("{daemon}{}", request.url()));
+            for header in request.headers().iter().filter(|header| !header.field.equiv("Host")) {
+                onward = onward.header(header.field.to_string(), header.value.as_str());
+            }
+            is_whole()?;
+            let agent = ureq::Agent::config_builder()
+                .http_status_as_error(false)
+                .proxy(None)
+                .build()
+                .new_agent();
+            let mut response = agent.run(onward.body(&body).unwrap()).ok()?;
+            let reply = response.body_mut().read_to_vec().ok()?;
+            let [asked, answered] =
+                [&body, &reply].map(|bytes| serde_json::from_slice(bytes).unwrap_or_default());
+            seen.lock().unwrap().push(Exchange {
+                path: request.url().to_owned(),
+                request: asked,
+                reply: answered,
+            });
+            is_whole().map(|()| (response.status().as_u16(), reply))
+        });
+        Link { url, is_cut, exchanges }
+    }
+
+    /// Like a pulled cable: nothing is refused, and nothing arrives.
+    pub fn set_cut(&self, is_cut: bool) {
+        self.is_cut.store(is_cut, Ordering::SeqCst);
+    }
+}
