@@ -17,7 +17,7 @@ finish() {
 }
 
 write_slugify() {
-    printf '%s\n' 'slugify() {' "    printf '%s' \"\$1\" | $1" '}' >lib/slugify.sh
+    printf '%s\n' '# Makes text fit for a URL: lower case, with a hyphen for each run of other characters.' 'slugify() {' "    printf '%s' \"\$1\" | $1" '}' >lib/slugify.sh
 }
 
 echo "This is the scripted stand-in, not a model."
@@ -48,6 +48,33 @@ if mentions "Greet someone with no name"; then
     printf '%s\n' 'greet() {' "    echo \"Hello, \${1:-$word}!\"" '}' >lib/greet.sh
     echo "expect \"\$(greet '')\" 'Hello, $word!'" >>tests/greet.sh
     finish "Greet someone with no name" "greet now says '$word' when it has no name. Added a test."
+fi
+
+if mentions "Add a trim function"; then
+    printf '%s\n' 'trim() {' "    echo \"\$1\" | sed 's/^ *//; s/ *\$//'" '}' >lib/trim.sh
+    echo "expect \"\$(trim ' a ')\" a" >tests/trim.sh
+    finish "Add trim" "Added trim, with a test."
+fi
+
+if mentions "Add a shout function"; then
+    printf '%s\n' 'shout() {' "    echo \"\$1\" | tr 'a-z' 'A-Z'" '}' >lib/shout.sh
+    echo "expect \"\$(shout hello)\" HELLO" >tests/shout.sh
+    finish "Add shout" "Added shout, with a test."
+fi
+
+if mentions "Wrap text at 72 columns"; then
+    printf '%s\n' "wrap() { echo \"\$1\"; }" >>lib/wrap.sh
+    echo "expect \"\$(wrap 'a long line' | wc -l)\" 2" >tests/wrap.sh
+    finish "Try to wrap" "Tried once more. This card is meant to fail, to show what that looks like."
+fi
+
+if mentions "Survey the edge cases"; then
+    for input in $(seq 200); do
+        for function in greet slugify trim shout; do
+            echo "Trying $function on odd input $input of 200"
+            sleep 1
+        done
+    done
 fi
 
 mkdir -p notes

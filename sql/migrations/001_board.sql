@@ -32,6 +32,15 @@ CREATE TABLE sign_in_links (
     hash TEXT PRIMARY KEY,
     name TEXT NOT NULL,
     role TEXT NOT NULL CHECK (role IN ('admin', 'member', 'runner')),
+    -- Set for a link that only signs a browser in, on a key that exists.
+    key_id INTEGER REFERENCES keys,
+    expires_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE browser_sessions (
+    hash TEXT PRIMARY KEY,
+    proof_hash TEXT NOT NULL,
+    key_id INTEGER NOT NULL REFERENCES keys,
     expires_at INTEGER NOT NULL
 ) STRICT;
 

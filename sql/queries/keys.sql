@@ -20,10 +20,24 @@ INSERT INTO users (name) VALUES (?1) ON CONFLICT DO UPDATE SET name = name RETUR
 SELECT name FROM users WHERE id = ?1;
 
 -- name: insert_link
-INSERT INTO sign_in_links (hash, name, role, expires_at) VALUES (?1, ?2, ?3, ?4);
+INSERT INTO sign_in_links (hash, name, role, key_id, expires_at) VALUES (?1, ?2, ?3, ?4, ?5);
 
 -- name: link
-SELECT name, role FROM sign_in_links WHERE hash = ?1 AND expires_at > ?2;
+SELECT link.name, link.role, key_id FROM sign_in_links AS link LEFT JOIN keys ON keys.id = key_id
+WHERE link.hash = ?1 AND expires_at > ?2 AND revoked_at IS NULL;
 
 -- name: delete_link
 DELETE FROM sign_in_links WHERE hash = ?1 OR expires_at <= ?2;
+
+-- name: delete_links_of
+DELETE FROM sign_in_links WHERE name = ?1 COLLATE NOCASE RETURNING name, role, key_id;
+
+-- name: insert_session
+INSERT INTO browser_sessions (hash, proof_hash, key_id, expires_at) VALUES (?1, ?2, ?3, ?4);
+
+-- name: of_session
+SELECT keys.* FROM browser_sessions AS session JOIN keys ON keys.id = key_id
+WHERE session.hash = ?1 AND (?2 IS NULL OR proof_hash = ?2) AND expires_at > ?3 AND revoked_at IS NULL;
+
+-- name: delete_session
+DELETE FROM browser_sessions WHERE hash = ?1 OR expires_at <= ?2;

@@ -36,3 +36,6 @@ UPDATE branches SET state = :state, outcome = :outcome, detail = :detail WHERE i
 
 -- name: without_a_runner
 SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
+
+-- name: cost_of_card
+SELECT sum(cost) FROM runs CROSS JOIN executions ON executions.run_id = runs.id WHERE card_id = ?1;

@@ -1,6 +1,4 @@
-//! Keys, job tokens and sign-in links: minting, checking and revoking them.
-
-use std::time::Duration;
+//! Keys and job tokens: minting, checking and revoking them.
 
 use super::error::refuse;
 use super::{Board, Result, Tx};
@@ -13,7 +11,6 @@ use crate::model::timeline::{Author, AuthorType};
 use crate::model::views::{Identity, MintedKey};
 use crate::model::{limits, text};
 
-const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 const KEY_CHARS_MIN: usize = 16;
 
 /// The prefix lets secret scanners, and Relay's own masking, recognise one.
@@ -91,29 +88,6 @@ impl Tx<'_> {
             );
         }
         Ok(revoked)
-    }
-
-    /// Returns the token of a link that gives one key, once.
-    pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
-        let token = new_secret("link");
-        self.db.insert_link(&text::digest(&token), name, *role, self.now + LINK_LIFETIME)?;
-        Ok(token)
-    }
-
-    pub fn link(&self, token: &str) -> Result<NewKey> {
-        match self.db.valid_link(&text::digest(token), self.now)? {
-            Some((name, role)) => Ok(NewKey { name, role }),
-            None => refuse(
-                Code::Unauthorized,
-                "This sign-in link has been used or has expired. Ask an admin for a key.",
-            ),
-        }
-    }
-
-    pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
-        let grant = self.link(token)?;
-        self.db.delete_link(&text::digest(token), self.now)?;
-        self.mint_key(&grant)
     }
 
     pub(super) fn author(&self) -> Author {

@@ -11,17 +11,21 @@ mod keys;
 mod runs;
 mod scheduler;
 mod setup;
+mod sign_in;
 mod talk;
 
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
+pub use self::cards::Glance;
 pub use self::error::{Error, Result};
+pub use self::sign_in::SESSION_LIFETIME;
 use crate::model::access::Caller;
 use crate::model::settings::BoardInfo;
 use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
+pub use crate::store::Revision;
 use crate::store::{self, Db, Files, Store};
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
@@ -72,6 +76,10 @@ impl Board {
         self.store.commits()
     }
 
+    pub fn revision(&self) -> Revision {
+        self.store.revision()
+    }
+
     pub fn files(&self) -> &Files {
         &self.store.files
     }
@@ -94,6 +102,10 @@ impl<'a> Tx<'a> {
 
     pub fn info(&self) -> &BoardInfo {
         &self.board
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
     }
 
     pub fn stages(&self) -> &[Stage] {

@@ -115,7 +115,7 @@ impl Tx<'_> {
         Ok(Line { flow, occupancy, candidates })
     }
 
-    fn explain(&self, card: &Card, snapshot: &Snapshot) -> Result<Diagnosis> {
+    pub(super) fn explain(&self, card: &Card, snapshot: &Snapshot) -> Result<Diagnosis> {
         use EntryType::{
             Answer, Moved, Question, RunCancelled, RunFailed, RunParked, RunResumed, RunStarted,
         };

@@ -43,7 +43,7 @@ impl Tx<'_> {
         }
         if !can_talk || self.board.paused {
             let message = format!(
-                "No runner can run {} for {name} now. See `relay runners`, and whether the board is paused.",
+                "No runner can run {} for {name} now. `relay runners` shows one that is silent, signed out or at a limit; `relay resume` ends a pause.",
                 harness.key
             );
             return refuse(Code::RunnerUnavailable, message);

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
 use crate::model::{document, limits};
+use crate::runner::Masker;
 
 #[derive(Clone)]
 pub struct Text(String);
@@ -18,8 +19,15 @@ impl From<String> for Text {
 }
 
 impl Text {
-    /// Text that begins with `@` and names no file, such as a mention, is just text.
+    /// What a job writes on a card is masked as its log is.
     pub fn read(&self) -> Result<String> {
+        let (text, is_in_a_job) =
+            (self.read_unmasked()?, std::env::var_os("RELAY_NODE_OUTCOME").is_some());
+        Ok(if is_in_a_job { Masker::new(&[]).mask(&text) } else { text })
+    }
+
+    /// Text that begins with `@` and names no file, such as a mention, is just text.
+    fn read_unmasked(&self) -> Result<String> {
         let file = self
             .0
             .strip_prefix('@')

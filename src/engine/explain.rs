@@ -227,7 +227,11 @@ impl Case<'_> {
         if let (Verdict::WaitingToRetry, Some(words)) =
             (diagnosis.verdict, &self.reason_for_waiting)
         {
-            diagnosis.detail = format!("{} {}", text::first_line(words, 300), diagnosis.detail);
+            diagnosis.detail = format!(
+                "{}. {}",
+                text::first_line(words, 300).trim_end_matches('.'),
+                diagnosis.detail
+            );
         }
         let lost_its_runner =
             run.is_some_and(|run| run.parked_reason == Some(ParkedReason::RunnerGone));

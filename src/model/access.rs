@@ -22,6 +22,13 @@ pub struct Key {
     pub revoked_at: Option<Time>,
 }
 
+/// What a sign-in link gives: a new key, or with `key_id`, only a browser's session on that key.
+pub struct Grant {
+    pub name: String,
+    pub role: Role,
+    pub key_id: Option<KeyId>,
+}
+
 #[derive(Clone, Debug)]
 pub enum Caller {
     /// The daemon itself: its scheduler, reaper and set-up.

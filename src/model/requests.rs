@@ -64,6 +64,9 @@ requests! {
         pub owners: Option<Vec<String>>,
         pub depends_on: Option<Vec<String>>,
         pub sub_tasks: Option<Vec<TaskDraft>>,
+        /// For each text field named, the SHA-256 of what it must still hold.
+        #[serde(default)]
+        pub expect: std::collections::BTreeMap<String, String>,
     }
 
     /// In a list that replaces a card's tasks, `id` keeps an existing one.

@@ -31,6 +31,10 @@ pub fn first_line(text: &str, chars_max: usize) -> String {
     }
 }
 
+pub fn dollars(cost: f64) -> String {
+    format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })
+}
+
 pub fn short_sha(sha: &str) -> &str {
     head(sha, 8)
 }

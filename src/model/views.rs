@@ -257,6 +257,11 @@ views! {
         pub key: String,
     }
 
+    pub struct Link { pub link: String }
+
+    /// `key` is there if the link gave one.
+    pub struct Session { pub key: Option<String>, pub proof: String }
+
     /// `role` is `None` for a job token.
     pub struct Identity {
         pub name: String,
@@ -271,6 +276,16 @@ views! {
 pub enum EntryContent {
     Comment { body: String },
     Activity { text: String },
+}
+
+impl ExecutionView {
+    pub fn name(&self) -> String {
+        let task = self.sub_task_id.map(|id| format!(", task {id}")).unwrap_or_default();
+        let visit = if self.visit > 1 { format!(", visit {}", self.visit) } else { String::new() };
+        let again =
+            if self.attempt > 1 { format!(", attempt {}", self.attempt) } else { String::new() };
+        format!("{}{task}{visit}{again}", self.node_key)
+    }
 }
 
 impl EntryView {

@@ -14,6 +14,14 @@ pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<
     let (git, commit) = (repo.git().with_hooks(), &view.git_sha);
     checkpoint::obtain(client, &repo, &Config::read(&repo.root)?.base(&repo)?, card_ref, commit)
         .context("Could not get the card's commits")?;
+    let has_committed = git
+        .run(&["log", "--walk-reflogs", "-1", "--format=%gs", "HEAD"])
+        .is_ok_and(|deed| deed.starts_with("commit"));
+    ensure!(
+        !has_committed
+            || !git.run(&["for-each-ref", "--count=1", "--contains", "HEAD"])?.is_empty(),
+        "You have commits that no branch holds. Keep them first, with `git switch -c NAME`."
+    );
     let switch = ["switch", "--quiet", "--no-overwrite-ignore"];
     match view.branch.as_deref().filter(|_| on_its_branch) {
         None => git.run(&[&switch[..], &["--detach", commit]].concat())?,

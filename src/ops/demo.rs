@@ -1,5 +1,6 @@
 //! `relay demo`: the real engine on a throw-away repository, with a script in the agent's place.
 
+use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::say;
 use super::up::Station;
+use super::{login, on_interrupt, say};
 use crate::client::Client;
 use crate::client::logins::{self, Login};
 use crate::model::access::Role;
@@ -33,6 +34,16 @@ const STAND_IN: &str = include_str!("../../scaffold/demo/stand-in.sh");
 const CARDS: [(&str, &str); 2] = [
     ("Add a slugify function", "`slugify 'Hello, World'` should print `hello-world`."),
     ("Greet someone with no name", "`greet ''` prints `Hello, !`, which reads badly."),
+];
+/// These fill the board for a person who looks at it. The first two are approved for them.
+const MORE_CARDS: [(&str, &str, &str); 7] = [
+    ("Add a trim function", "`trim ' a '` should print `a`.", "Next up"),
+    ("Add a shout function", "`shout hello` should print `HELLO`.", "Next up"),
+    ("Wrap text at 72 columns", "Long lines should break between words.", "Next up"),
+    ("Survey the edge cases", "Try each function on odd input, and note what it does.", "Next up"),
+    ("Publish a manual page", "One page, with an example of each function.", "Backlog"),
+    ("Count words in a file", "Hyphenated words count once.", "Backlog"),
+    ("Read from standard input", "Each function should work in a pipe too.", "Backlog"),
 ];
 const TIME_MAX: Duration = Duration::from_secs(120);
 
@@ -76,6 +87,20 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
         return show_what_landed(&repo);
     }
 
+    for (index, (title, description, stage)) in MORE_CARDS.into_iter().enumerate() {
+        let card: CardView = client.create(
+            "/cards",
+            &json!({"title": title, "description": description, "stage": stage}),
+        )?;
+        let client = client.clone();
+        (index < 2).then(|| std::thread::spawn(move || drive(&client, &card.face.card_ref)));
+    }
+    // A second interrupt for each, since nothing here is worth waiting for.
+    let interrupts = events.0.clone();
+    on_interrupt(move || drop(interrupts.send(Event::Interrupt)))?;
+    let link = login::browser_link(&client, None)?;
+    say(format!("\nYou are the reviewer. This link opens the board, once:\n  {link}"));
+    login::open_in_a_browser(&link);
     let own_path = std::env::current_exe()?;
     let is_on_the_path =
         inventory::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
@@ -85,10 +110,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     } else {
         format!("  alias relay='{}'\n", own_path.display())
     };
-    say(format!(
-        "\nYou are the reviewer. In another terminal:\n{alias}  cd {}\n  relay board",
-        repo.root.display()
-    ));
+    say(format!("\nOr, in another terminal:\n{alias}  cd {}\n  relay board", repo.root.display()));
     say("\nCtrl-C ends the demo and deletes it. `relay demo --exit` plays your part too.\n");
     logins::store(Login {
         url: station.address.clone(),
@@ -177,6 +199,10 @@ fn template(stand_in: &Path) -> Result<Template> {
         document::from_value(&json!({"key": "stand-in", "command": command}))
             .map_err(anyhow::Error::msg)?,
     );
+    // Room for a card in each state at once.
+    if let Some(code) = template.stages.iter_mut().find(|stage| stage.wip_limit.is_some()) {
+        code.wip_limit = NonZeroU32::new(6);
+    }
     template.settings.insert("verify_command".to_owned(), "sh test.sh".into());
     Ok(template)
 }

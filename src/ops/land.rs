@@ -6,9 +6,10 @@ use anyhow::{Context, Result, bail};
 
 use crate::client::{Client, segment};
 use crate::model::flow::{Isolation, NodeType};
+use crate::model::refusal::Code;
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::model::views::{CardView, RunView};
+use crate::model::views::{CardView, CheckpointView, RunView};
 use crate::repo::landing::{Finding, Landing, Tested};
 use crate::repo::{Base, Repo, Tree};
 use crate::runner::outcome::Verdict;
@@ -113,11 +114,18 @@ impl ShipNode {
             _ if unreviewed => &tree.head()?,
             Some(approved) => approved,
             None => {
-                let detail = "Nobody has approved a commit of this card, so it cannot land. Its work needs no change for this: it only has to go through review.";
+                let detail = "Nobody has approved a commit with all that this card holds: it skipped review, or commits \
+                    were added since. It needs no change for this, so finish with --no-changes.";
                 return Ok(Verdict::new(Outcome::Failed, detail));
             }
         };
+        let path = format!("/cards/{}/checkpoint?git_sha={approved}", segment(&card.card_ref));
+        let approved_from = match self.client.get::<CheckpointView>(&path) {
+            Err(error) if error.is(Code::NotFound) => None,
+            checkpoint => Some(checkpoint?.base_sha),
+        };
         let landing = Landing {
+            approved_from,
             repo,
             tree,
             base,

@@ -5,11 +5,11 @@ use std::io::{BufRead, IsTerminal};
 use anyhow::{Result, ensure};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-use crate::client::Client;
 use crate::client::address::Address;
 use crate::client::logins::{self, Login};
+use crate::client::{Client, segment};
 use crate::model::requests::SignIn;
-use crate::model::views::{Identity, MintedKey};
+use crate::model::views::{CardFace, Identity, Link, MintedKey};
 
 pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identity> {
     let (url, token) =
@@ -34,6 +34,22 @@ pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identit
     let identity = Client::new(url.clone(), key.clone()).get("/me")?;
     logins::store(Login { allow_http: url.is_exposed(), url, key, clone_id: None })?;
     Ok(identity)
+}
+
+/// A link that signs a browser in on this key, and goes on to the card if one is named.
+pub fn browser_link(client: &Client, card_ref: Option<&str>) -> Result<String> {
+    let card = card_ref
+        .map(|card| client.get::<CardFace>(&format!("/cards/{}", segment(card))))
+        .transpose()?;
+    let Link { link } = client.send("POST", "/links", &serde_json::json!({}))?;
+    Ok(link + &card.map(|card| format!("?next=/cards/{}", card.card_ref)).unwrap_or_default())
+}
+
+/// Only for a person at a terminal. The link is printed too, for a machine with no browser.
+pub fn open_in_a_browser(link: &str) {
+    if std::io::stdout().is_terminal() {
+        open::that_detached(link).ok();
+    }
 }
 
 fn read_key() -> Result<String> {

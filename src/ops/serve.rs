@@ -57,7 +57,7 @@ pub fn serve(options: Options) -> Result<()> {
     say(format!("Relay is serving {address} from {}", data.display()));
     if let Some(token) = link {
         say(format!(
-            "Sign in as its first admin. The link works once, for a day:\n  relay login {address}/join/{token}"
+            "Its first admin opens this link, or gives it to `relay login`. It works once, for a day:\n  {address}/join/{token}"
         ));
     }
     select! {

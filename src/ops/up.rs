@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{detect, on_interrupt, say, serve, start, templates};
+use super::{detect, login, on_interrupt, say, serve, start, templates};
 use crate::board::{self, Board, Tx};
 use crate::client::address::Address;
 use crate::client::logins::{self, Login};
@@ -78,13 +78,15 @@ pub fn up(options: Options) -> Result<()> {
     let stored =
         logins::all()?.into_iter().find(|login| login.clone_id.as_ref() == Some(&clone_id));
     let key = station.key_for(&person, stored.map(|login| login.key))?;
+    let link = login::browser_link(&Client::new(station.address.clone(), key.clone()), None)?;
     logins::store(Login {
         url: station.address.clone(),
         key,
         allow_http: true,
         clone_id: Some(clone_id),
     })?;
-    station.introduce(&person)?;
+    station.introduce(&person, &link)?;
+    login::open_in_a_browser(&link);
     station.run(runner::events())
 }
 
@@ -175,13 +177,11 @@ impl Station {
         }
     }
 
-    fn introduce(&self, person: &NewKey) -> Result<()> {
+    fn introduce(&self, person: &NewKey, link: &str) -> Result<()> {
         let Site { repo, base, config, .. } = &self.site;
         let (settings, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
             Ok((tx.info().settings.clone(), tx.harnesses()?, tx.flows()?))
         })?;
-        let holder = person.clone();
-        let token = self.board.write(&Caller::Relay, move |tx| tx.mint_link(&holder))?;
         let lands = match &base.remote {
             Some(remote) => format!("approved work is pushed to {} on {remote}", base.branch),
             None => format!("there is no remote, so approved work lands on your local {base}"),
@@ -222,8 +222,8 @@ impl Station {
             ));
         }
         say(format!(
-            "\nThis machine is signed in as {}. To sign in elsewhere, once:\n  {}/join/{token}",
-            person.name, self.address
+            "\nThis machine is signed in as {}. This link opens the board, once:\n  {link}",
+            person.name
         ));
         let sources = self
             .board
@@ -234,7 +234,7 @@ impl Station {
             .filter(|name| flows.iter().any(|flow| flow.derived.pulls_from.as_ref() == Some(name)));
         let stage = sources.next().map(|name| format!(" --stage {name:?}")).unwrap_or_default();
         say(format!(
-            "\nIn another terminal, write a card:\n  relay create \"What you want done\"{stage}\n"
+            "\nWrite a card there, or in another terminal:\n  relay create \"What you want done\"{stage}\n"
         ));
         start::warnings(&self.site).iter().for_each(|warning| log::warn!("{warning}"));
         let agents = self.board.read(&Caller::Relay, |tx| tx.agents())?;

@@ -49,7 +49,7 @@ impl Base {
             Some(Base { remote: Some(remote), branch })
         });
         let base = on_a_remote.unwrap_or_else(|| Base { remote: None, branch: name.to_owned() });
-        crate::model::card::check_branch_name(&base.branch)?;
+        base.remote.iter().try_for_each(|_| crate::model::card::check_branch_name(&base.branch))?;
         if base.remote.is_none() && repo.tip(name)?.is_none() {
             bail!(
                 "The base {name:?} is neither a branch nor REMOTE/BRANCH. Correct \"base\" in .relay/runner.json."

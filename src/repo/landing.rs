@@ -1,5 +1,7 @@
 //! Puts an approved and tested tree on the base, once, and only ever by a fast-forward.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Base, Git, Repo, Salvage, Tree, git};
@@ -16,6 +18,8 @@ pub struct Landing<'a> {
     pub card_ref: &'a str,
     pub title: &'a str,
     pub approved: &'a str,
+    /// What the diff that was approved was measured from.
+    pub approved_from: Option<String>,
 }
 
 /// An error is none of these: it is trouble that neither the card nor its agent can mend.
@@ -48,6 +52,9 @@ impl Landing<'_> {
         }
         if self.tree.is_rebasing() {
             git.run(&["rebase", "--abort"])?;
+        }
+        if let Some(reason) = self.rewritten_base(&base) {
+            return Ok(Finding::Unfit(reason));
         }
         if git.is_ancestor(&base, "HEAD") {
             return Ok(Finding::Rebased);
@@ -145,7 +152,22 @@ impl Landing<'_> {
         Ok(landing.and_then(|line| line.split('\t').next()).map(str::to_owned))
     }
 
+    /// The card would bring back commits that were taken off the base, which its diff never showed.
+    fn rewritten_base(&self, commit: &str) -> Option<String> {
+        let (old, base) = (
+            self.approved_from.as_ref().filter(|old| !self.tree.git().is_ancestor(old, commit))?,
+            self.base,
+        );
+        Some(format!(
+            "{base} has been rewritten, and no longer has commits that this card is built on. Leave them out: \
+             run `relay git-fetch` and `git rebase --onto {base} {old}`, and run the tests."
+        ))
+    }
+
     fn unfitness(&self, head: &str, base: &str, tested: &Tested) -> Result<Option<String>> {
+        if let Some(reason) = self.rewritten_base(base) {
+            return Ok(Some(reason));
+        }
         let git = self.tree.git();
         let fork = git.run(&["merge-base", head, base])?;
         let merged = git.run(&["merge-tree", "--write-tree", &fork, self.approved]).ok();
@@ -189,8 +211,21 @@ impl Landing<'_> {
                 "--format=* %B",
                 &format!("{base}..{head}"),
             ])?;
+            let (own, authors) = (
+                git.run(&["var", "GIT_AUTHOR_IDENT"])?,
+                git.run(&[
+                    "log",
+                    "--no-show-signature",
+                    "--format=%an <%ae>",
+                    &format!("{base}..{head}"),
+                ])?,
+            );
+            let others: BTreeSet<_> =
+                authors.lines().filter(|author| !own.starts_with(author)).collect();
+            let credit: String =
+                others.iter().map(|author| format!("Co-authored-by: {author}\n")).collect();
             let message = format!(
-                "{} {}\n\n{}\n\n{trailer}",
+                "{} {}\n\n{}\n\n{credit}{trailer}",
                 self.card_ref,
                 self.title,
                 text::head(log.trim(), MESSAGE_BODY_BYTES)

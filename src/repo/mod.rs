@@ -9,6 +9,7 @@ mod change;
 mod git;
 pub mod landing;
 mod salvage;
+mod take_in;
 mod tree;
 mod worktrees;
 
@@ -112,11 +113,11 @@ impl Repo {
         self.commit_of(&format!("refs/heads/{branch}"))
     }
 
-    /// As far as its reflog remembers.
-    pub fn was_once_at(&self, branch: &str, commit: &str) -> bool {
-        let history =
+    /// Where a branch has been, newest first, as far as its reflog remembers.
+    pub fn past_of(&self, branch: &str) -> Vec<String> {
+        let past =
             self.git().run(&["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"]);
-        history.is_ok_and(|history| history.lines().any(|past| past == commit))
+        past.unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
     pub fn has_an_identity(&self) -> bool {

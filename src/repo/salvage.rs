@@ -20,6 +20,10 @@ pub struct Salvage {
 impl Tree {
     /// Commits the loose files aside and leaves the tree clean. On an error, nothing is lost.
     pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
+        let flags = self.git().run(&["ls-files", "-z", "-v"])?;
+        for path in git::fields(&flags).filter_map(|entry| entry.strip_prefix("h ")) {
+            self.git().run(&["update-index", "--no-assume-unchanged", "--", path])?;
+        }
         let files = self.loose()?;
         if files.is_empty() {
             return Ok(None);

@@ -11,6 +11,8 @@ use super::git::{self, Git};
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
+const FILES_IN_A_STORE_MIN: usize = 1000;
+
 #[derive(Clone, Debug)]
 pub struct Tree {
     pub path: PathBuf,
@@ -48,13 +50,9 @@ impl Tree {
 
     /// Where HEAD left the given ref.
     pub fn fork_point(&self, base: &str) -> Result<String> {
-        let repository = Repository::open(&self.path)?;
-        let [head, base] =
-            ["HEAD", base].map(|name| repository.revparse_single(name).map(|object| object.id()));
-        Ok(repository
-            .merge_base(head?, base?)
-            .context("The card's branch shares no history with the base")?
-            .to_string())
+        self.git()
+            .run(&["merge-base", "HEAD", base])
+            .context("The card's branch shares no history with the base")
     }
 
     /// Changed and untracked paths that are not ignored. An untracked folder ends in `/`.
@@ -73,7 +71,7 @@ impl Tree {
             let folder = self.path.join(path);
             let has_a_caches_name = CACHES.iter().any(|name| folder.ends_with(name));
             if path.ends_with('/') && (has_a_caches_name || folder.join("CACHEDIR.TAG").exists()) {
-                self.ignore_folder(path)?;
+                self.add_ignore_rules(path, "*")?;
             } else {
                 loose.push(path.to_owned());
             }
@@ -81,13 +79,36 @@ impl Tree {
         Ok(loose)
     }
 
-    /// Has an untracked folder ignore itself, which needs no change to any tracked file.
-    pub fn ignore_folder(&self, path: &str) -> Result<()> {
-        let mut rules = std::fs::File::options()
+    /// Has an untracked folder ignore the files that it holds now, but none that is added later,
+    /// unless it has so many that it can only be a store of dependencies.
+    pub fn ignore_what_is_in(&self, folder: &str) -> Result<()> {
+        let listing = Git::at(&self.path.join(folder)).run(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+        ])?;
+        let files: Vec<_> = git::fields(&listing).chain([".gitignore"]).collect();
+        if files.len() > FILES_IN_A_STORE_MIN || self.path.join(folder).join(".git").exists() {
+            return self.add_ignore_rules(folder, "*");
+        }
+        let literally = |c: char| {
+            if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string().replace('\n', "?") }
+        };
+        let rules: Vec<_> = files
+            .iter()
+            .map(|file| format!("/{}", file.chars().map(literally).collect::<String>()))
+            .collect();
+        self.add_ignore_rules(folder, &rules.join("\n"))
+    }
+
+    /// In the untracked folder itself, which needs no change to any tracked file.
+    fn add_ignore_rules(&self, folder: &str, rules: &str) -> Result<()> {
+        let mut file = std::fs::File::options()
             .create(true)
             .append(true)
-            .open(self.path.join(path).join(".gitignore"))?;
-        Ok(rules.write_all(b"\n*\n")?)
+            .open(self.path.join(folder).join(".gitignore"))?;
+        Ok(writeln!(file, "\n{rules}")?)
     }
 
     pub fn restore_if_tracked(&self, path: &str) -> Result<()> {
@@ -147,55 +168,6 @@ impl Tree {
 
     pub fn holds(&self, commits: &[String]) -> bool {
         commits.iter().all(|commit| self.git().is_ancestor(commit, "HEAD"))
-    }
-
-    /// Returns a commit with both lines of work, and leaves the tree detached. If `theirs` grew
-    /// from `since`, only what came after is copied, as `ours` may hold the rest in another form.
-    pub fn combine(
-        &self,
-        ours: &str,
-        theirs: &str,
-        since: Option<&str>,
-        base: &str,
-    ) -> Result<String> {
-        let git = self.git();
-        if git.is_ancestor(ours, theirs) {
-            return Ok(theirs.to_owned());
-        }
-        let (verb, combined) = match since.filter(|since| git.is_ancestor(since, theirs)) {
-            Some(since) => {
-                let added = git.run(&[
-                    "rev-list",
-                    "--reverse",
-                    "--no-merges",
-                    theirs,
-                    "--not",
-                    since,
-                    ours,
-                    base,
-                    "--",
-                ])?;
-                if added.is_empty() {
-                    return Ok(ours.to_owned());
-                }
-                self.check_out(None, ours)?;
-                (
-                    "cherry-pick",
-                    git.run(
-                        &["cherry-pick", "--keep-redundant-commits"]
-                            .into_iter()
-                            .chain(added.lines())
-                            .collect::<Vec<_>>(),
-                    ),
-                )
-            }
-            None => {
-                self.check_out(None, ours)?;
-                ("merge", git.run(&["merge", "--quiet", "--no-ff", "--no-edit", theirs]))
-            }
-        };
-        combined.inspect_err(|_| drop(git.run(&[verb, "--abort"])))?;
-        self.head()
     }
 
     /// Without its filter, git would fill the tree with pointers and say nothing.

@@ -123,7 +123,7 @@ impl State {
 impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Stop::Revoked => "the board took the job back",
+            Stop::Revoked => "it was steered, cancelled or taken over",
             Stop::LeaseEnded => "its lease ended while the board was out of reach",
             Stop::Shutdown => "the runner is stopping",
             Stop::SupervisorDied => "its supervisor was killed",

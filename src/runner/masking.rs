@@ -24,6 +24,9 @@ static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&shapes.join("|")).expect("a valid pattern")
 });
 
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(://[^\s:/@]*:)[^\s/@]{8,}@").expect("a valid pattern"));
+
 #[derive(Clone)]
 pub struct Masker {
     /// Longest first, so that a secret which holds another is masked whole.
@@ -52,7 +55,9 @@ impl Masker {
                 text = text.replace(secret, MASK);
             }
         }
-        TOKEN_SHAPES.replace_all(&text, MASK).into_owned()
+        URL_PASSWORD
+            .replace_all(&TOKEN_SHAPES.replace_all(&text, MASK), format!("${{1}}{MASK}@"))
+            .into_owned()
     }
 
     /// How much of an unfinished line may be the start of a secret.

@@ -35,6 +35,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 pub use self::config::Config;
 use self::control::{Control, Stop};
 use self::inventory::Inventory;
+pub use self::masking::Masker;
 pub use self::process::confinement::confine;
 pub use self::process::supervisor::supervise;
 pub use self::site::Site;

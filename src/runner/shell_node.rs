@@ -43,7 +43,7 @@ impl Attempt<'_> {
         let made = self.tree.loose()?.into_iter().filter(|path| !before.contains(path));
         made.into_iter().try_for_each(|path| {
             if path.ends_with('/') {
-                self.tree.ignore_folder(&path)
+                self.tree.ignore_what_is_in(&path)
             } else {
                 self.tree.restore_if_tracked(&path)
             }

@@ -19,6 +19,8 @@ pub struct Call<'a> {
     pub board: &'a Board,
     pub caller: &'a Caller,
     pub public_url: &'a str,
+    /// The browser's cookies, if it is one.
+    pub sessions: Vec<String>,
     pub params: Vec<(String, String)>,
     pub query: Vec<(String, String)>,
     pub request: RefCell<&'a mut Request>,

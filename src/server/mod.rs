@@ -1,6 +1,7 @@
 //! The daemon's face: HTTP, credentials, waiting requests and timers. The board has the rules.
 
 mod call;
+mod credentials;
 mod gate;
 mod reply;
 mod routes;

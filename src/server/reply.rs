@@ -11,6 +11,9 @@ use tiny_http::{Header, Request, Response, ResponseBox};
 use super::waiting::Wait;
 use crate::model::refusal::{Code, Refusal};
 
+const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
 pub enum Reply {
     Now(Answer),
     Later(Wait),
@@ -55,11 +58,8 @@ impl Answer {
 
     pub fn page(html: String) -> Answer {
         Answer::bytes("text/html; charset=utf-8", html.into())
-            .header(
-                "Content-Security-Policy",
-                "default-src 'none'; style-src 'self'; frame-ancestors 'none'",
-            )
-            .header("Referrer-Policy", "no-referrer")
+            .header("Content-Security-Policy", PAGE_POLICY)
+            .header("Referrer-Policy", "same-origin")
     }
 
     /// Served so that HTML or SVG in it cannot run as the board.
@@ -88,7 +88,7 @@ impl Answer {
         request.respond(answer.0.with_chunked_threshold(usize::MAX)).ok();
     }
 
-    fn header(self, name: &str, value: &str) -> Answer {
+    pub fn header(self, name: &str, value: &str) -> Answer {
         Answer(
             self.0.with_header(Header::from_bytes(name, value).expect("header values are ASCII")),
         )

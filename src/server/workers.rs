@@ -8,13 +8,14 @@ use crossbeam_channel::Sender;
 use tiny_http::Request;
 
 use super::call::{Call, header};
+use super::credentials::{self, Credentials};
 use super::gate::REQUEST_ID_HEADER;
 use super::reply::{Answer, Reply};
 use super::routes;
 use super::waiting::Room;
 use crate::board::{Board, Result};
 use crate::model::access::{Access, Caller};
-use crate::model::refusal::Code;
+use crate::web::pages;
 
 /// Mostly they are waiting for a commit, and the more that wait together, the fewer the commits.
 const WORKERS: usize = 16;
@@ -50,13 +51,30 @@ impl Context {
                 let id = header(&request, REQUEST_ID_HEADER).and_then(|id| id.parse().ok());
                 self.room.park(id.unwrap_or(u64::MAX), request, caller, wait);
             }
-            Err(error) => Answer::refusal(&error.into_refusal()).send(request),
+            Err(error) if request.url().starts_with("/api") => {
+                Answer::refusal(&error.into_refusal()).send(request)
+            }
+            Err(error) => {
+                let refusal = error.into_refusal();
+                Answer::page(pages::join::refusal(&refusal))
+                    .status(refusal.code.http_status())
+                    .send(request)
+            }
         }
     }
 
     fn call(&self, request: &mut Request) -> Result<(Caller, Reply)> {
         let (route, params) = routes::find(request.method().as_str(), request.url())?;
-        let caller = self.authorize(request, route.access)?;
+        let (method, named) =
+            (request.method().as_str(), |name| header(request, name).map(str::to_owned));
+        credentials::check_origin(method, named, &self.public_url)?;
+        let credentials = Credentials::read(method, named);
+        let caller = if route.access == Access::Public {
+            Caller::Anonymous
+        } else {
+            credentials.caller(&self.board)?
+        };
+        route.access.check(&caller)?;
         let query =
             form_urlencoded::parse(request.url().split_once('?').unwrap_or_default().1.as_bytes())
                 .into_owned()
@@ -65,33 +83,12 @@ impl Context {
             board: &self.board,
             caller: &caller,
             public_url: &self.public_url,
+            sessions: credentials.sessions,
             params,
             query,
             request: request.into(),
         };
         let reply = (route.handler)(&call)?;
         Ok((caller, reply))
-    }
-
-    fn authorize(&self, request: &Request, access: Access) -> Result<Caller> {
-        if access == Access::Public {
-            return Ok(Caller::Anonymous);
-        }
-        let caller = authenticate(&self.board, header(request, "Authorization"))?;
-        access.check(&caller)?;
-        Ok(caller)
-    }
-}
-
-pub fn authenticate(board: &Board, authorization: Option<&str>) -> Result<Caller> {
-    match authorization.and_then(|value| value.split_once(' ')) {
-        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") => {
-            board.authenticate(secret.trim())
-        }
-        _ => Err(Code::Unauthorized
-            .because(
-                "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.",
-            )
-            .into()),
     }
 }

@@ -20,6 +20,7 @@ use rusqlite::{Connection, OpenFlags};
 pub use self::db::Db;
 pub use self::error::{Error, Result};
 pub use self::files::Files;
+pub use self::writer::Revision;
 use self::writer::Writer;
 
 const DATABASE: &str = "relay.db";
@@ -108,5 +109,9 @@ impl Store {
     /// Gets a message after commits that changed something. Several commits may share one.
     pub fn commits(&self) -> Receiver<()> {
         self.writer.subscribe()
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.writer.revision.clone()
     }
 }

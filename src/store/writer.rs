@@ -1,6 +1,7 @@
 //! The one thread that writes. It commits whatever is queued as a group, and only then replies.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
@@ -11,7 +12,18 @@ use super::{Db, Error, Result};
 
 const GROUP_MAX: usize = 256;
 
+/// A number that changes with each commit, before anyone is woken. It starts again with the daemon.
+#[derive(Clone)]
+pub struct Revision(Arc<AtomicU64>);
+
+impl Revision {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 pub struct Writer {
+    pub revision: Revision,
     queue: Option<Sender<Box<dyn Change>>>,
     subscribers: Arc<Mutex<Vec<Sender<()>>>>,
     thread: Option<JoinHandle<()>>,
@@ -22,6 +34,8 @@ impl Writer {
         let (queue, queued) = bounded::<Box<dyn Change>>(GROUP_MAX);
         let subscribers = Arc::<Mutex<Vec<Sender<()>>>>::default();
         let to_wake = Arc::clone(&subscribers);
+        let revision = Revision(Arc::new(AtomicU64::new(1)));
+        let to_raise = revision.clone();
         let thread = std::thread::spawn(move || {
             while let Ok(first) = queued.recv() {
                 let mut group: Vec<_> =
@@ -30,12 +44,13 @@ impl Writer {
                 let committed = commit(&connection, &mut group);
                 group.into_iter().for_each(|change| change.reply(&committed));
                 if committed.is_ok() && connection.total_changes() != rows_before {
+                    to_raise.0.fetch_add(1, Ordering::SeqCst);
                     let mut subscribers = to_wake.lock().unwrap_or_else(PoisonError::into_inner);
                     subscribers.retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
                 }
             }
         });
-        Writer { queue: Some(queue), subscribers, thread: Some(thread) }
+        Writer { revision, queue: Some(queue), subscribers, thread: Some(thread) }
     }
 
     pub fn submit<T, E, F>(&self, change: F) -> Result<T, E>

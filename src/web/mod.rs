@@ -1,48 +1,32 @@
 //! Pages. They only render: whatever changes the board goes through the API.
+//!
+//! A form names its request in `data-api`, and `scripts/forms.js` sends it. After each change,
+//! `scripts/live.js` fetches the page again and merges it in, so there is no second renderer.
 
-use maud::{DOCTYPE, Markup, html};
+mod frame;
+mod markdown;
+pub mod pages;
+mod parts;
 
-pub const STYLESHEET: &str = include_str!("relay.css");
-pub const STYLESHEET_PATH: &str = "/assets/relay.css";
-
-/// Showing this does not use the link up, so a chat's link preview cannot either.
-pub fn sign_in(board: &str, person: &str, link: &str) -> String {
-    page(
-        &format!("Join {board}"),
-        html! {
-            p { "This link signs " strong { (person) } " in, once. Run this on your machine:" }
-            pre { code { "relay login " (link) } }
-            p { "Then " code { "relay board" } " shows the board." }
-        },
-    )
+macro_rules! assets {
+    ($($path:literal),+) => { [$(($path, include_str!($path))),+] };
 }
 
-pub fn front(address: &str) -> String {
-    page(
-        "This is a Relay board",
-        html! {
-            p { "It is used from the command line. With a key from its admin, run:" }
-            pre { code { "relay login " (address) } }
-        },
-    )
-}
+const ASSETS: [(&str, &str); 12] = assets!(
+    "relay.css",
+    "icon.svg",
+    "scripts/app.js",
+    "scripts/api.js",
+    "scripts/board.js",
+    "scripts/card.js",
+    "scripts/changes.js",
+    "scripts/forms.js",
+    "scripts/live.js",
+    "scripts/log.js",
+    "scripts/merge.js",
+    "scripts/review.js"
+);
 
-pub fn refusal(message: &str) -> String {
-    page("That did not work", html! { p { (message) } })
-}
-
-fn page(title: &str, content: Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) " · Relay" }
-                link rel="stylesheet" href=(STYLESHEET_PATH);
-            }
-            body { main { h1 { (title) } (content) } }
-        }
-    };
-    page.into_string()
+pub fn asset(name: &str) -> Option<&'static str> {
+    ASSETS.iter().find(|(path, _)| path.rsplit('/').next() == Some(name)).map(|(_, text)| *text)
 }

@@ -10,9 +10,22 @@ use crate::support::team::Team;
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
 const WHO_MAY: &str = "
     -jrma GET /api/version
-    -jrma GET /
+    ma GET /
+    ma GET /inbox
+    ma GET /search
+    ma GET /cards/{ref}
+    ma GET /cards/{ref}/run
+    ma GET /cards/{ref}/review
+    ma GET /runners
+    ma GET /settings
+    jrma GET /api/changes
+    -jrma POST /api/sessions
+    ma DELETE /api/sessions
+    ma POST /api/links
+    a POST /api/users
+    a DELETE /api/users/{name}
     -jrma GET /healthz
-    -jrma GET /assets/relay.css
+    -jrma GET /assets/{name}
     -jrma GET /join/{token}
     -jrma POST /api/sign-in
     jrma GET /api/me

@@ -14,7 +14,7 @@ fn a_new_boards_link_signs_in_once_and_looking_at_it_does_not_count() {
     let mut daemon = sandbox.spawn(&["serve", "--listen", &loopback()]);
     let link = daemon.wait_for("/join/").split_whitespace().last().unwrap().to_owned();
     let page = Api { url: link.clone(), key: None }.call("GET", "", &Value::Null);
-    assert_has(page.body.as_str().unwrap(), &format!("relay login {link}"));
+    assert_has(page.body.as_str().unwrap(), "Sign in");
 
     assert_eq!(sandbox.ok(&["login", &link]), "Signed in to Relay as admin (admin).");
     sandbox.ok(&["board"]);

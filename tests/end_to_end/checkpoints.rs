@@ -81,7 +81,7 @@ fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_
         stop(runner);
         team.ok(&["reject", &card, "One more"]);
     }
-    team.sh("cd ../one; git switch -q rly-1-count; touch mine.txt; git add -A; git commit -qm Mine; git switch -q main");
+    team.sh("cd ../one; git switch -q rly-1-count; touch mine.txt; git add -A; git commit -qm Mine --author 'Person <person@example.com>'; git switch -q main");
     let _runner = team.runner_in("one");
     team.approve_and_land(&card);
     assert_eq!(
@@ -89,6 +89,10 @@ fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_
         "line\nline\nline"
     );
     assert_has(&team.ok(&["card", &card]), "Took in commits");
+    assert_has(
+        &team.sh("git -C ../remote.git log -1 main"),
+        "Co-authored-by: Person <person@example.com>",
+    );
 }
 
 #[test]
@@ -117,7 +121,7 @@ fn a_commit_pushed_after_approval_voids_it_and_lands_only_after_another_review()
     team.ok(&["pause"]);
     team.ok(&["approve", &card]);
     team.ok(&["checkout", &card, "--branch"]);
-    team.sh("touch mine.txt; git add -A; git commit -qm Mine; git push -q origin HEAD");
+    team.sh("touch mine.txt; git add -A; git commit -qm Mine --author 'Person <person@example.com>'; git push -q origin HEAD");
     team.ok(&["resume"]);
 
     assert!(team.rests(&card, "Code:Review in_review")["approved_sha"].is_null());
@@ -170,4 +174,67 @@ fn commits_that_point_outside_git_stay_with_their_runner() {
     team.rests(&team.card("Later", ADD_A_LINE), "Code:Review in_review");
     assert_has(&team.ok(&["why", &card]), "one@");
     assert!(!second.output().contains("RLY-1"));
+}
+
+/// A card in review, which the person has checked out on its branch.
+fn checked_out_by_a_person() -> (Team, Process, String) {
+    let team = with_a_remote();
+    let script = "if told approved; then relay outcome succeeded --no-changes; else touch secret.txt; echo one > a.txt; finish; fi";
+    let (runner, card) = (team.runner_in("one"), team.card("Count", script));
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["checkout", &card, "--branch"]);
+    team.sh("git config user.email person@example.com");
+    (team, runner, card)
+}
+
+#[test]
+fn what_a_person_amends_away_does_not_come_back() {
+    let (team, _runner, card) = checked_out_by_a_person();
+    team.sh("git rm -q secret.txt; git commit -q --amend -m Reworded; git push -qf origin HEAD");
+    team.ok(&["approve", &card]);
+    team.approve_and_land(&card);
+    assert_eq!(
+        team.sh("git -C ../remote.git ls-tree --name-only main"),
+        "a.txt\nshared.txt\ntest.sh"
+    );
+}
+
+#[test]
+fn a_rewrite_that_relay_cannot_follow_blocks_and_the_advice_works() {
+    let (team, _runner, card) = checked_out_by_a_person();
+    team.sh("git reset -q --soft HEAD^; git rm -qf secret.txt; git commit -qm Afresh; git push -qf origin HEAD");
+    team.ok(&["approve", &card]);
+    team.rests(&card, "Ship needs_input");
+    let detail = team.last_detail(&card);
+    team.sh(&format!(
+        "{}; git push -q origin HEAD",
+        detail.split('`').find(|part| part.contains("-s ours")).unwrap()
+    ));
+    team.ok(&["retry", &card]);
+    team.approve_and_land(&card);
+    assert!(!team.sh("git -C ../remote.git ls-tree main").contains("secret"));
+}
+
+#[test]
+fn a_persons_commit_on_the_card_as_it_was_before_a_rebase_is_replayed() {
+    let (team, _runner, card) = checked_out_by_a_person();
+    team.sh("echo two >> a.txt; git commit -qam Two; git switch -q main; touch theirs.txt; git add -A; git commit -qm Theirs; git push -q origin main");
+    team.ok(&["settings", "verify_command", "git -C $SANDBOX/repo push -q origin rly-1-count"]);
+    team.ok(&["approve", &card]);
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git -C ../remote.git show main:a.txt"), "one\ntwo");
+}
+
+#[test]
+fn a_conflict_that_leaves_no_markers_still_shows_since_the_review() {
+    let team = with_a_remote();
+    let _runner = team.runner_in("one");
+    let script = "if told conflicts; then relay git-fetch; git rebase origin/main; git add -A; git rebase --continue; relay outcome succeeded; \
+                  else echo two >> shared.txt; finish; fi";
+    let card = team.card("Keep it", script);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("git rm -q shared.txt; git commit -qm Deleted; git push -q origin main");
+    team.ok(&["approve", &card]);
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "shared.txt  +2  -0");
 }

@@ -226,3 +226,20 @@ fn a_blockers_commits_are_in_the_base_before_work_starts() {
     team.rests(&waiting, "Code:Review in_review");
     assert_eq!(team.history(&waiting), "implement:succeeded tests:succeeded");
 }
+
+#[test]
+fn commits_that_were_taken_off_the_base_do_not_return_with_a_card() {
+    let team = with_a_remote();
+    team.sh("touch leak.txt; git add -A; git commit -qm Leak; git push -q origin main");
+    let _runner = team.runner_in("one");
+    let script = "if told rewritten; then relay git-fetch; git rebase -q --onto origin/main HEAD^; relay outcome succeeded; else touch a.txt; finish; fi";
+    let card = team.card("Add a", script);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("git push -qf origin HEAD^:main");
+    team.ok(&["approve", &card]);
+    team.approve_and_land(&card);
+    assert_eq!(
+        team.sh("git -C ../remote.git ls-tree --name-only main"),
+        "a.txt\nshared.txt\ntest.sh"
+    );
+}

@@ -238,3 +238,30 @@ fn a_gate_that_says_not_yet_is_tried_again_as_the_same_attempt() {
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:succeeded");
 }
+
+#[test]
+fn an_agents_file_in_a_folder_that_set_up_made_is_its_own_work() {
+    let team = Team::simple();
+    team.ok(&[
+        "settings",
+        "setup_command",
+        "mkdir -p config/deep; touch 'config/[local] *' config/deep/made",
+    ]);
+    let _runner = team.runner();
+    let card = team.card("Routes", "touch config/routes config/deep/more; finish");
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(
+        team.ok(&["diff", &card, "--stat"]),
+        "config/deep/more  +0  -0\nconfig/routes     +0  -0"
+    );
+}
+
+#[test]
+fn what_a_job_writes_on_its_card_is_masked() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let card = team.card("Leak", "relay comment RLY-1 \"$RELAY_API_KEY\"; relay needs-input RLY-1 \"Is it db://app:$(seq -s '' 9)@host?\"");
+    let timeline = team.rests(&card, "Code needs_input")["timeline"].to_string();
+    assert_has(&timeline, "db://app:[masked]@host");
+    assert!(!timeline.contains("rly_job"));
+}

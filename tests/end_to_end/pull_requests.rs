@@ -205,7 +205,7 @@ fn a_closed_pull_request_and_too_many_rounds_each_ask_a_person() {
 fn a_reviewers_own_commit_is_taken_in_and_never_overwritten() {
     let project = Project::start(5);
     let team = &project.team;
-    team.sh("git clone -q -b rly-1-add-a ../remote.git ../theirs; cd ../theirs; touch theirs.txt; git add -A; git commit -qm Theirs; git push -q");
+    team.sh("git clone -q -b rly-1-add-a ../remote.git ../theirs; cd ../theirs; touch theirs.txt; git add -A; git commit -qm Theirs --author 'Person <person@example.com>'; git push -q");
     project.comes_back_with("Someone added commits");
     project.approve();
     assert_has(&team.sh("git -C ../remote.git ls-tree rly-1-add-a"), "theirs.txt");

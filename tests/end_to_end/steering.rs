@@ -32,12 +32,26 @@ fn a_steer_restarts_the_agent_in_its_session_with_its_edits_and_leaves_a_receipt
     let _runner = team.runner();
     let card = team.card("Steer", "echo $session >> $SANDBOX/sessions; if told 'Turn left'; then finish; else touch half.txt; hold first; fi");
     team.wait_for_file("first.reached");
-    assert_has(&team.ok(&["steer", &card, "Turn left"]), "a stops, and goes on with your note");
+    assert_has(&team.ok(&["steer", &card, "Turn left"]), "Stopping a, to go on with your note");
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:steered a:succeeded");
     assert_eq!(team.sh("wc -l < ../sessions; sort -u ../sessions | wc -l"), "2\n1");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "half.txt");
     assert_has(&team.ok(&["card", &card]), "Given to a, in its own session. It said: Did a.");
+}
+
+#[test]
+fn a_steer_stops_an_agent_that_has_asked_and_works_on_and_says_if_no_agent_got_it() {
+    let team = with_sessions(AGENT, json!({}));
+    let _runner = team.runner();
+    let card = team.card("Ask", "if told 'Turn left'; then relay outcome succeeded; else relay needs-input RLY-1 Well?; hold first; fi");
+    team.wait_for_file("first.reached");
+    team.ok(&["answer", &card, "Yes"]);
+    team.ok(&["steer", &card, "Turn left"]);
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:needs_input a:succeeded");
+    team.ok(&["steer", &card, "Too late"]);
+    assert_has(&team.ok(&["card", &card]), "Too late\n      Not given to an agent yet.");
 }
 
 #[test]

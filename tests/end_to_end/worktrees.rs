@@ -5,7 +5,7 @@ use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, eventually};
 
-const MAKE_A_MESS: &str = "echo committed > a.txt; git add -A; git commit -qm Kept; echo edited >> shared.txt; rm test.sh; \
+const MAKE_A_MESS: &str = "echo committed > a.txt; git add -A; git commit -qm Kept; git update-index --assume-unchanged shared.txt; echo edited >> shared.txt; rm test.sh; \
     mkdir -p 'new dir'; echo staged > staged; git add staged; echo untracked > 'new dir/ü file'; ";
 
 /// Runs the commands that the card shows, in the person's clone, from the card's branch.

@@ -29,7 +29,7 @@ impl Simulation {
         let (card, other) =
             (self.rng.usize(1..=cards).to_string(), self.rng.usize(1..=cards).to_string());
         let (node, coin, roll) =
-            (format!("n{}", self.rng.u8(0..4)), self.rng.bool(), self.rng.u8(0..30));
+            (format!("n{}", self.rng.u8(0..4)), self.rng.bool(), self.rng.u8(0..32));
         match roll {
             0..12 => drop(self.help(&card)),
             12 => self.on(&card, "move", move |tx, card| {
@@ -67,6 +67,7 @@ impl Simulation {
                     tx.edit_stage(&StageName::Name(stage), request(limit))
                 });
             }
+            29 | 30 => self.on(&card, "steer", |tx, card| tx.steer(card, "Turn left".to_owned())),
             _ => {
                 let flow = Flow::read(&boards::random_flow(&mut self.rng, "Work 0")).unwrap();
                 self.act("push a flow", move |tx| tx.push_flow("Work-0", flow));

@@ -22,6 +22,7 @@ impl Tx<'_> {
         if self.caller.is_job() {
             check_a_jobs_patch(&card, &patch)?;
         }
+        self.check_expected(&card, &patch)?;
         let (owners, status) = (patch.owners.take(), patch.status.take());
         let edited = self.apply(&mut card, patch)?;
         if !edited.is_empty() {
@@ -89,6 +90,33 @@ impl Tx<'_> {
                 "A job may create a card only in the first stage, and only if no flow pulls from \
                  it. Put the idea in a comment instead.",
             );
+        }
+        Ok(())
+    }
+
+    fn check_expected(&self, card: &Card, patch: &CardPatch) -> Result<()> {
+        for (name, digest) in &patch.expect {
+            let text = self.db.card_text(card.id)?;
+            let value = match name.as_str() {
+                "title" => Some(card.title.clone()),
+                "tag" => card.tag.clone(),
+                "description" => text.description,
+                "spec" => text.spec,
+                "acceptance_criteria" => text.acceptance_criteria,
+                "plan" => text.plan,
+                _ => {
+                    return refuse(
+                        Code::Invalid,
+                        format!("expect takes text fields, and {name:?} is not one."),
+                    );
+                }
+            };
+            if crate::model::text::digest(value.unwrap_or_default()) != *digest {
+                return refuse(
+                    Code::Conflict,
+                    format!("Someone else has changed the {name}. Read it again first."),
+                );
+            }
         }
         Ok(())
     }

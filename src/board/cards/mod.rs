@@ -5,6 +5,7 @@ mod attachments;
 mod blockers;
 mod changes;
 mod edits;
+mod glances;
 mod moves;
 mod owners;
 mod questions;
@@ -13,6 +14,7 @@ mod tasks;
 mod views;
 
 pub(super) use self::changes::Diffs;
+pub use self::glances::Glance;
 use super::error::refuse;
 use super::{Result, Tx};
 use crate::model::access::Caller;

@@ -54,13 +54,12 @@ impl Progress<'_> {
         let mut restarted = Vec::new();
         for job in self.tx.db.live_jobs_in(self.run.id)? {
             let attempt = self.tx.db.execution(job.execution_id)?;
-            if job.state == JobState::Claimed
-                && job.node_type == NodeType::Agent
-                && attempt.question.is_none()
-            {
+            // One that has asked is stopped too, as it may have gone on working.
+            if job.state == JobState::Claimed && job.node_type == NodeType::Agent {
+                let outcome = attempt.question.map_or(Outcome::Steered, |_| Outcome::NeedsInput);
                 restarted.push(attempt.node_key.clone());
                 self.tx.revoke_job(job)?;
-                self.settle(attempt, Outcome::Steered, None)?;
+                self.settle(attempt, outcome, None)?;
             }
         }
         Ok(restarted)

@@ -2,6 +2,7 @@
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
+use crate::model::flow::Flow;
 use crate::model::ids::ExecutionId;
 use crate::model::limits;
 use crate::model::refusal::Code;
@@ -20,20 +21,35 @@ impl Tx<'_> {
         self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
     }
 
+    /// The version that the run began with.
+    pub fn flow_of(&self, run: &Run) -> Result<Flow> {
+        Ok(self.db.flow_version(&run.flow_key, run.flow_version)?)
+    }
+
     /// The end of each log of the card's latest run.
     pub fn log_tails(&self, card_ref: &str) -> Result<Vec<LogPage>> {
         let Some(run) = self.db.latest_run(self.card(card_ref)?.id)? else { return Ok(Vec::new()) };
         let tail = |attempt: &Execution| {
-            self.page(attempt, self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES))
+            self.page(
+                attempt,
+                self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES),
+                usize::MAX,
+            )
         };
         self.db.executions(run.id)?.iter().map(tail).collect()
     }
 
-    pub fn log_page(&self, card_ref: &str, id: ExecutionId, offset: u64) -> Result<LogPage> {
+    pub fn log_page(
+        &self,
+        card_ref: &str,
+        id: ExecutionId,
+        offset: u64,
+        limit: usize,
+    ) -> Result<LogPage> {
         let card = self.card(card_ref)?;
         match self.db.find_execution(id)? {
             Some(attempt) if self.db.run(attempt.run_id)?.card_id == card.id => {
-                self.page(&attempt, offset)
+                self.page(&attempt, offset, limit)
             }
             _ => refuse(
                 Code::NotFound,
@@ -42,13 +58,13 @@ impl Tx<'_> {
         }
     }
 
-    fn page(&self, attempt: &Execution, offset: u64) -> Result<LogPage> {
+    fn page(&self, attempt: &Execution, offset: u64, limit: usize) -> Result<LogPage> {
         let size = self.files.log_size(&attempt.id)?;
         let offset = offset.min(size);
         let bytes = self.files.read_log(
             &attempt.id,
             offset,
-            limits::LOG_PAGE_BYTES.min((size - offset) as usize),
+            limits::LOG_PAGE_BYTES.min(limit).min((size - offset) as usize),
         )?;
         // A page that begins or ends inside a character leaves that character to its neighbour.
         let start = bytes

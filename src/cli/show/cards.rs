@@ -196,6 +196,10 @@ fn entry(entry: &EntryView) -> String {
                 .unwrap_or_default();
             indent(&paint(QUIET, format!("Given to {}, in {session}.{reply}", receipt.node)), 4)
         });
+        let receipt = receipt.or_else(|| {
+            (entry.kind == EntryType::Steer)
+                .then(|| indent(&paint(WAITING, "Not given to an agent yet."), 4))
+        });
         let kind = entry.kind.as_str().replace('_', " ");
         return format!(
             "{when}  {who}, {kind}:\n{}{}",

@@ -4,11 +4,9 @@ pub mod cards;
 pub mod runs;
 pub mod setup;
 
-use std::time::Duration;
-
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::time::Time;
+use crate::model::time::{Time, span};
 
 /// Colour is kept for what needs a person.
 pub mod style {
@@ -69,16 +67,6 @@ pub fn abridged(output: &str, rest_is_in: &str) -> String {
 /// How wide a line may be without wrapping.
 pub fn columns() -> usize {
     rustix::termios::tcgetwinsize(std::io::stdout()).map_or(120, |size| size.ws_col.into())
-}
-
-pub fn span(length: Duration) -> String {
-    match length.as_secs() {
-        0..10 => format!("{:.1}s", length.as_secs_f64()),
-        seconds @ 10..120 => format!("{seconds}s"),
-        seconds @ 120..7200 => format!("{}m", seconds / 60),
-        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
-    }
 }
 
 pub fn age(since: Time) -> String {

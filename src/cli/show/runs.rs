@@ -27,7 +27,7 @@ fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
         let took = attempt.started_at.map(|start| {
             attempt.finished_at.map_or_else(|| age(start), |end| span(end.since(start)))
         });
-        [attempt_name(attempt), outcome(attempt), took.unwrap_or_default(), spend(attempt)]
+        [attempt.name(), outcome(attempt), took.unwrap_or_default(), spend(attempt)]
     }));
     for (attempt, row) in attempts.iter().zip(rows) {
         let detail = attempt.detail.clone().unwrap_or_default();
@@ -38,15 +38,6 @@ fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
         );
     }
     page
-}
-
-pub fn attempt_name(attempt: &ExecutionView) -> String {
-    let task = attempt.sub_task_id.map(|id| format!(", task {id}")).unwrap_or_default();
-    let visit =
-        if attempt.visit > 1 { format!(", visit {}", attempt.visit) } else { String::new() };
-    let again =
-        if attempt.attempt > 1 { format!(", attempt {}", attempt.attempt) } else { String::new() };
-    format!("{}{task}{visit}{again}", attempt.node_key)
 }
 
 fn outcome(attempt: &ExecutionView) -> String {
@@ -64,9 +55,7 @@ fn spend(attempt: &ExecutionView) -> String {
     if attempt.node_type != NodeType::Agent || attempt.outcome.is_none() {
         return String::new();
     }
-    let cost = attempt.cost.map_or("cost unknown".to_owned(), |cost| {
-        format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })
-    });
+    let cost = attempt.cost.map_or("cost unknown".to_owned(), text::dollars);
     paint(
         QUIET,
         cost + &attempt.tokens.map(|tokens| format!(", {tokens} tokens")).unwrap_or_default(),

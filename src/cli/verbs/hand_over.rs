@@ -146,16 +146,7 @@ impl Verb {
             Verb::Steer { card, note } => {
                 return output.show(
                     card.post(client, "steer", &NewComment { body: note.read()? })?,
-                    |steered: Steered| match steered.restarted.as_slice() {
-                        [] => {
-                            "Saved. No agent is at work on the card, so the next one gets the note."
-                                .to_owned()
-                        }
-                        nodes => format!(
-                            "Steered. {} stops, and goes on with your note.",
-                            nodes.join(" and ")
-                        ),
-                    },
+                    steered,
                 );
             }
             Verb::Talk { card, stop: true, .. } => return talk::stop(client, &card, output),
@@ -164,13 +155,9 @@ impl Verb {
             }
             Verb::Talk { card, .. } => return talk::recall(client, &card, output),
             Verb::Checkout { card, branch } => {
-                return output.show(checkout(client, &card.card_ref, branch)?, |view: CheckpointView| {
-        let commit = text::short_sha(&view.git_sha);
-        match view.branch.filter(|_| branch) {
-            Some(name) => format!("On {name}, with the card's commit {commit}. Push what you add, unless this is the runner's clone, and switch away before the card goes on."),
-            None => format!("At the card's commit {commit}, detached. `git switch -` goes back."),
-        }
-    });
+                return output.show(checkout(client, &card.card_ref, branch)?, |view| {
+                    checked_out(view, branch)
+                });
             }
             Verb::Own(card) => (card.patch(client, &json!({"owners": ["agent"]}))?, "Handed over"),
             Verb::Release(card) => (card.patch(client, &json!({"owners": []}))?, "Released"),
@@ -207,6 +194,26 @@ impl Verb {
         report(client, output, card, |card| {
             format!("{deed} {}. It is in {}.", card.card_ref, card.stage)
         })
+    }
+}
+
+fn steered(Steered { restarted, .. }: Steered) -> String {
+    if restarted.is_empty() {
+        return "Saved, but no agent is at work on the card. The note goes to the next one, if one runs: \
+                to be sure of that, reject the card at its review, or answer its question."
+            .to_owned();
+    }
+    format!("Steered. Stopping {}, to go on with your note.", restarted.join(" and "))
+}
+
+fn checked_out(view: CheckpointView, on_its_branch: bool) -> String {
+    let commit = text::short_sha(&view.git_sha);
+    match view.branch.filter(|_| on_its_branch) {
+        None => format!("At the card's commit {commit}, detached."),
+        Some(name) => format!(
+            "On {name}, with the card's commit {commit}. Push what you add, if there is a remote, and \
+             switch to another branch. The card takes it in before its next step."
+        ),
     }
 }
 

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::Card;
 use crate::cli::output::write_styled;
-use crate::cli::show::runs::attempt_name;
 use crate::cli::show::style::{STRONG, paint};
 use crate::client::Client;
 use crate::model::ids::ExecutionId;
@@ -70,7 +69,7 @@ impl Printed {
             if self.last.replace(attempt.id) != Some(attempt.id) {
                 write_styled(&paint(
                     STRONG,
-                    text::printable(&format!("── {flow}: {} ──\n", attempt_name(attempt))),
+                    text::printable(&format!("── {flow}: {} ──\n", attempt.name())),
                 ))?;
             }
             write_styled(&text::printable(&page.text))?;

@@ -96,6 +96,13 @@ pub enum Verb {
         #[arg(long)]
         allow_http: bool,
     },
+    /// Open the board or a card in a browser, signed in
+    #[command(after_help = "Example: relay open RLY-12")]
+    Open {
+        /// The card [default: the board]
+        #[arg(value_name = "REF")]
+        card: Option<String>,
+    },
     #[command(hide = true)]
     Supervise {
         orders: String,
@@ -129,6 +136,16 @@ impl Verb {
                     let role = me.role.map(|role| format!(" ({role})")).unwrap_or_default();
                     format!("Signed in to {} as {}{role}.", me.board.name, me.name)
                 })
+            }
+            Verb::Open { card } => {
+                let link = login::browser_link(&connect()?, card.as_deref())?;
+                if output.is_for_a_person() {
+                    login::open_in_a_browser(&link);
+                }
+                output.confirm(
+                    serde_json::json!({"link": link}),
+                    format!("This link works once:\n  {link}"),
+                )
             }
             Verb::Confine { hidden, argv } => crate::runner::confine(&hidden, &argv),
             Verb::Supervise { orders, argv } => crate::runner::supervise(&orders, &argv),

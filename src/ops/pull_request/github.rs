@@ -176,6 +176,8 @@ fn api(path: &str, options: &[&str], body: &str) -> Result<Vec<u8>> {
         "timeout",
         "EOF",
         "connection reset",
+        "broken pipe",
+        "closed network connection",
     ];
     match output.status.code() {
         Some(0) => Ok(output.stdout),

@@ -33,11 +33,22 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
         let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
         let body =
             text::head(node.card.text.description.as_deref().unwrap_or_default(), BODY_BYTES);
+        let is_a_second = existing.is_none() && card.pr_url.is_some();
         let pull = existing
             .map_or_else(|| PullRequest::open(&node.branch, &node.base.branch, &title, body), Ok)?;
         if card.pr_url.is_none() {
             let path = format!("/cards/{}", segment(&card.card_ref));
             node.client.send::<IgnoredAny>("PATCH", &path, &json!({"pr_url": pull.html_url}))?;
+        } else if is_a_second {
+            // A job may not replace the card's link.
+            let body = format!(
+                "The first pull request was merged without these changes. They are in {}",
+                pull.html_url
+            );
+            node.client.create::<IgnoredAny>(
+                &format!("/cards/{}/comments", segment(&card.card_ref)),
+                &json!({"body": body}),
+            )?;
         }
         Ok(Word::Final(Verdict { detail: Some(format!("Pushed to {}", pull.html_url)), ..pushed }))
     })

@@ -1,8 +1,8 @@
 //! Brings a card's branch to the card's commit, and takes in what people have added to it.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use crate::model::protocol::{Assignment, BranchStart};
+use crate::model::protocol::{Assignment, BranchStart, Commits};
 use crate::repo::Tree;
 use crate::runner::Runner;
 use crate::runner::control::Control;
@@ -65,8 +65,8 @@ impl CatchUp<'_> {
         let (repo, git, tip, known) =
             (&self.runner.repo, self.tree.git(), self.tree.head()?, &self.job.commits);
         let is_ahead = git.is_ancestor(commit, &tip);
-        let has_moved_on =
-            known.has_been_elsewhere || !(is_ahead || repo.was_once_at(self.branch, commit));
+        let has_moved_on = known.has_been_elsewhere
+            || !(is_ahead || repo.past_of(self.branch).iter().any(|past| past == commit));
         if has_moved_on {
             self.set_loose_files_aside()?;
         }
@@ -82,6 +82,15 @@ impl CatchUp<'_> {
             if !git.is_ancestor(&tip, commit) {
                 let salvage = repo.keep_commit(&self.job.card_ref, &tip)?;
                 self.runner.announce_in(self.log, self.job, &salvage);
+            } else if !has_moved_on {
+                let advice = "To take a commit out, use `git revert`.";
+                self.runner.announce(
+                    &self.job.card_ref,
+                    &format!(
+                        "{} had been reset, and is back at the card's commit. {advice}",
+                        self.branch
+                    ),
+                );
             }
             self.set_loose_files_aside()?;
             return self.tree.check_out(Some(self.branch), commit).map(|()| false);
@@ -94,7 +103,7 @@ impl CatchUp<'_> {
                 self.branch
             );
             repo.keep_commit(&self.job.card_ref, &tip)?;
-            self.combine(commit, &tip, last_reported)?;
+            self.take_in(commit, &tip, last_reported.into_iter().map(str::to_owned).collect())?;
         }
         Ok(true)
     }
@@ -112,12 +121,22 @@ impl CatchUp<'_> {
             .fetch(repo)
             .ok()
             .filter(|theirs| Some(theirs.as_str()) != known);
-        if let Some(theirs) =
-            theirs.as_ref().filter(|theirs| !self.tree.git().is_ancestor(theirs, "HEAD"))
+        let git = self.tree.git();
+        let drops_commits =
+            |theirs: &str| known.is_some_and(|known| git.is_ancestor(theirs, known));
+        if let Some(theirs) = theirs
+            .as_ref()
+            .filter(|theirs| drops_commits(theirs) || !git.is_ancestor(theirs, "HEAD"))
         {
             base.fetch(repo)?;
             self.set_loose_files_aside()?;
-            self.combine(&self.tree.head()?, theirs, known)?;
+            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = self.job.commits.clone();
+            let past = remote_sha
+                .into_iter()
+                .chain(repo.past_of(self.branch))
+                .chain(approved_sha)
+                .chain(reviewed_sha);
+            self.take_in(&self.tree.head()?, theirs, past.collect())?;
         }
         Ok(theirs)
     }
@@ -134,18 +153,23 @@ impl CatchUp<'_> {
         Ok(())
     }
 
-    fn combine(&self, ours: &str, theirs: &str, since: Option<&str>) -> Result<()> {
-        let (branch, base) = (self.branch, self.runner.base.full_ref());
-        let combined = self.tree.combine(ours, theirs, since, &base);
-        self.tree.check_out(
-            Some(branch),
-            combined
-                .as_ref()
-                .map_or(&self.runner.repo.tip(branch)?.unwrap_or_default(), |commit| commit),
-        )?;
-        combined.map(drop).with_context(|| {
-            format!("Commits were added to {branch}, up to {theirs}, that do not fit the card's own, up to {ours}. Merge the two on that branch")
-        })
+    fn take_in(&mut self, ours: &str, theirs: &str, past: Vec<String>) -> Result<()> {
+        let (Runner { repo, base, .. }, branch, name) =
+            (self.runner, self.branch, &self.job.card_ref);
+        let (before, taken) =
+            (self.tree.head()?, self.tree.take_in(ours, theirs, &past, &base.full_ref()));
+        let kept = taken
+            .as_ref()
+            .ok()
+            .filter(|commit| !self.tree.git().is_ancestor(ours, commit))
+            .map(|_| repo.keep_commit(name, ours))
+            .transpose()?;
+        self.tree.check_out(Some(branch), taken.as_ref().unwrap_or(&before))?;
+        kept.iter().for_each(|salvage| self.runner.announce_in(self.log, self.job, salvage));
+        taken.map(drop).map_err(|reason| anyhow!(
+            "Someone has put {branch} at {theirs}, and {reason:#}. In their clone, run `relay checkout {name}` and `git switch {branch}`. \
+             Then `git merge {ours}` keeps both, and `git merge -s ours {ours}` keeps only theirs. Push that, and retry."
+        ))
     }
 
     fn set_loose_files_aside(&mut self) -> Result<()> {

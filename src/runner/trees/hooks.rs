@@ -61,6 +61,16 @@ impl Runner {
             "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x` on it.",
             path.display()
         );
+        let first_line = std::fs::read(&path)?
+            .split(|byte| *byte == b'\n')
+            .next()
+            .map(<[u8]>::to_vec)
+            .unwrap_or_default();
+        ensure!(
+            !first_line.ends_with(b"\r"),
+            "The {name} hook {} has Windows line ends. Save it with LF.",
+            path.display()
+        );
         Ok(Some(path))
     }
 }

@@ -12,7 +12,8 @@ use super::REQUEST_ID_HEADER;
 use crate::board::Board;
 use crate::model::limits::{self, KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
-use crate::server::{routes, workers};
+use crate::server::credentials::Credentials;
+use crate::server::routes;
 
 const BODY_IN_MEMORY_BYTES: usize = 64 * KIB;
 /// These concern one hop, or are the gate's to set.
@@ -42,7 +43,7 @@ struct Head {
     body_bytes: usize,
     keep_alive: bool,
     expects_continue: bool,
-    authorization: Option<String>,
+    credentials: Credentials,
 }
 
 impl<'a> Incoming<'a> {
@@ -64,8 +65,7 @@ impl<'a> Incoming<'a> {
         self.unread.drain(..head.bytes);
         // Nobody without a key gets to fill the disk.
         if head.body_bytes > limits::JSON_BODY_BYTES {
-            workers::authenticate(board, head.authorization.as_deref())
-                .map_err(|error| error.into_refusal())?;
+            head.credentials.caller(board).map_err(|error| error.into_refusal())?;
         }
         if head.expects_continue {
             self.client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").map_err(|_| Rejected::Gone)?;
@@ -174,9 +174,12 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
 
     let mut clean = format!("{method} {target} HTTP/1.1\r\n");
     for httparse::Header { name, value } in request.headers.iter() {
-        // `tiny_http` drops the whole connection over one byte that is not ASCII.
-        if value.is_ascii() && !NOT_PASSED_ON.iter().any(|own| own.eq_ignore_ascii_case(name)) {
-            write!(clean, "{name}: {}\r\n", String::from_utf8_lossy(value)).ok();
+        // `tiny_http` drops the whole connection over one byte that is not ASCII, as in another
+        // site's cookie.
+        let value = String::from_utf8_lossy(value);
+        let parts: Vec<_> = value.split(';').filter(|part| part.is_ascii()).collect();
+        if !parts.is_empty() && !NOT_PASSED_ON.iter().any(|own| own.eq_ignore_ascii_case(name)) {
+            write!(clean, "{name}: {}\r\n", parts.join(";")).ok();
         }
     }
     write!(
@@ -191,6 +194,6 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
         keep_alive: request.version == Some(1)
             && !values("Connection").any(|value| value.to_ascii_lowercase().contains("close")),
         expects_continue: values("Expect").any(|value| value.eq_ignore_ascii_case("100-continue")),
-        authorization: values("Authorization").next(),
+        credentials: Credentials::read(method, |name| values(name).next()),
     }))
 }

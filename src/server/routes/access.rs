@@ -1,24 +1,33 @@
 //! What needs no key, and the ways of getting one.
 
 use super::{Route, route};
-use crate::board::Result;
-use crate::model::access::Access::{Admin, Public, Read};
+use crate::board::{Result, Tx};
+use crate::model::access::Access::{Admin, Member, Public, Read};
 use crate::model::ids::KeyId;
 use crate::model::requests::SignIn;
-use crate::model::views::Version;
+use crate::model::views::{Link, Version};
 use crate::server::call::Call;
+use crate::server::credentials::session_cookie;
 use crate::server::reply::{Answer, Reply};
-use crate::web;
 
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/version", Public, version),
     route("GET", "/healthz", Public, version),
-    route("GET", web::STYLESHEET_PATH, Public, |_| {
-        Ok(Answer::bytes("text/css", web::STYLESHEET.into()).into())
-    }),
-    route("GET", "/", Public, |call| Ok(Answer::page(web::front(call.public_url)).into())),
-    route("GET", "/join/{token}", Public, show_link),
     route("POST", "/api/sign-in", Public, sign_in),
+    route("POST", "/api/sessions", Public, open_session),
+    route("DELETE", "/api/sessions", Member, |call| {
+        let sessions = call.sessions.clone();
+        call.write(move |tx| tx.close_sessions(&sessions))
+    }),
+    route("POST", "/api/links", Member, |call| give_link(call, |tx| tx.mint_own_link())),
+    route("POST", "/api/users", Admin, |call| {
+        let person = call.body()?;
+        give_link(call, move |tx| tx.mint_link(&person))
+    }),
+    route("DELETE", "/api/users/{name}", Admin, |call| {
+        let name = call.param("name");
+        call.write(move |tx| tx.remove_user(&name))
+    }),
     route("GET", "/api/me", Read, |call| call.read(|tx| Ok(tx.identity()))),
     route("GET", "/api/keys", Admin, |call| call.read(|tx| tx.keys())),
     route("POST", "/api/keys", Admin, create_key),
@@ -29,24 +38,31 @@ fn version(_: &Call) -> Result<Reply> {
     Ok(Answer::bare(Version::of_this_build()).into())
 }
 
-fn show_link(call: &Call) -> Result<Reply> {
-    let token = call.param("token");
-    let link = format!("{}/join/{token}", call.public_url);
-    let page = call
-        .board
-        .read(call.caller, |tx| Ok(web::sign_in(&tx.info().name, &tx.link(&token)?.name, &link)));
-    Ok(Reply::Now(match page.map_err(|error| error.into_refusal()) {
-        Ok(page) => Answer::page(page),
-        Err(refusal) => {
-            Answer::page(web::refusal(&refusal.message)).status(refusal.code.http_status())
-        }
-    }))
+fn open_session(call: &Call) -> Result<Reply> {
+    let token = usable_token(call)?;
+    let (cookie, session) = call.board.write(call.caller, move |tx| tx.open_session(&token))?;
+    Ok(Answer::data(session)
+        .status(201)
+        .header("Set-Cookie", &session_cookie(&cookie, call.public_url))
+        .into())
+}
+
+fn give_link(
+    call: &Call,
+    mint: impl FnOnce(&mut Tx) -> Result<String> + Send + 'static,
+) -> Result<Reply> {
+    let link = format!("{}/join/{}", call.public_url, call.board.write(call.caller, mint)?);
+    Ok(Answer::data(Link { link }).status(201).into())
+}
+
+/// A wrong token is turned away before it can take up the writer's time.
+fn usable_token(call: &Call) -> Result<String> {
+    let SignIn { token } = call.body()?;
+    call.board.read(call.caller, |tx| tx.link(&token)).map(|_| token)
 }
 
 fn sign_in(call: &Call) -> Result<Reply> {
-    let SignIn { token } = call.body()?;
-    // A wrong token is turned away before it can take up the writer's time.
-    call.board.read(call.caller, |tx| tx.link(&token))?;
+    let token = usable_token(call)?;
     call.create(move |tx| tx.redeem_link(&token))
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod cards;
 mod node_jobs;
+mod pages;
 mod runs;
 mod setup;
 mod talk;
@@ -53,6 +54,7 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         runs::ROUTES,
         node_jobs::ROUTES,
         setup::ROUTES,
+        pages::ROUTES,
     ]
     .into_iter()
     .flatten()

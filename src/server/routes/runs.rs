@@ -51,7 +51,14 @@ pub const ROUTES: &[Route] = &[
 fn logs(call: &Call) -> Result<Reply> {
     let (card, offset) = (call.card(), call.query("offset")?.unwrap_or(0));
     match call.query("execution")? {
-        Some(id) => call.read(|tx| Ok(vec![tx.log_page(&card, ExecutionId(id), offset)?])),
+        Some(id) => call.read(|tx| {
+            Ok(vec![tx.log_page(
+                &card,
+                ExecutionId(id),
+                offset,
+                call.query("limit")?.unwrap_or(usize::MAX),
+            )?])
+        }),
         None => call.read(|tx| tx.log_tails(&card)),
     }
 }

@@ -1,11 +1,12 @@
 //! Keys, the people they belong to, and sign-in links. Secrets are only ever seen as hashes.
 
-use crate::model::access::{Key, Role};
+use crate::model::access::{Grant, Key, Role};
 use crate::model::ids::{KeyId, UserId};
 use crate::model::time::Time;
 use crate::store::db::{record, sql};
 use crate::store::{Db, Result};
 
+record!(Grant { name, role, key_id });
 record!(Key { id, name, role, user_id, created_at, revoked_at });
 
 impl Db<'_> {
@@ -44,12 +45,43 @@ impl Db<'_> {
         self.optional_value(sql!(keys / user_name), [id])
     }
 
-    pub fn insert_link(self, hash: &str, name: &str, role: Role, expires_at: Time) -> Result<()> {
-        self.execute(sql!(keys / insert_link), (hash, name, role, expires_at))
+    pub fn insert_link(self, hash: &str, grant: &Grant, expires_at: Time) -> Result<()> {
+        self.execute(
+            sql!(keys / insert_link),
+            (hash, &grant.name, grant.role, grant.key_id, expires_at),
+        )
     }
 
-    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<(String, Role)>> {
+    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<Grant>> {
         self.optional(sql!(keys / link), (hash, now))
+    }
+
+    pub fn delete_links_of(self, name: &str) -> Result<Vec<Grant>> {
+        self.all(sql!(keys / delete_links_of), [name])
+    }
+
+    pub fn insert_session(
+        self,
+        hash: &str,
+        proof_hash: &str,
+        key: KeyId,
+        expires_at: Time,
+    ) -> Result<()> {
+        self.execute(sql!(keys / insert_session), (hash, proof_hash, key, expires_at))
+    }
+
+    pub fn key_of_session(
+        self,
+        hash: &str,
+        proof_hash: Option<&str>,
+        now: Time,
+    ) -> Result<Option<Key>> {
+        self.optional(sql!(keys / of_session), (hash, proof_hash, now))
+    }
+
+    /// Also clears away those that have expired.
+    pub fn delete_session(self, hash: &str, now: Time) -> Result<()> {
+        self.execute(sql!(keys / delete_session), (hash, now))
     }
 
     /// Also clears away those that have expired.

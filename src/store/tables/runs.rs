@@ -45,6 +45,10 @@ impl Db<'_> {
         self.all(sql!(runs / of_card), [card])
     }
 
+    pub fn cost_of_card(self, card: CardId) -> Result<Option<f64>> {
+        self.value(sql!(runs / cost_of_card), [card])
+    }
+
     pub fn latest_run(self, card: CardId) -> Result<Option<Run>> {
         self.optional(sql!(runs / latest), [card])
     }

@@ -3,6 +3,7 @@
 mod agents;
 mod keys;
 mod stages;
+mod users;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
@@ -15,6 +16,9 @@ use crate::model::text;
 
 #[derive(Subcommand)]
 pub enum Verb {
+    /// Add, list or remove people
+    #[command(subcommand, after_help = "Example: relay user add NAME --role admin")]
+    User(users::Verb),
     /// Create, list or revoke keys
     #[command(subcommand, after_help = "Example: relay key create build-box --role runner")]
     Key(keys::Verb),
@@ -43,6 +47,7 @@ pub enum Verb {
 impl Verb {
     pub fn run(self, output: &Output) -> Result<()> {
         match self {
+            Verb::User(verb) => verb.run(&connect()?, output),
             Verb::Key(verb) => verb.run(output),
             Verb::Stage(verb) => verb.run(&connect()?, output),
             Verb::Agent(verb) => verb.run(&connect()?, output),

@@ -1,0 +1,83 @@
+//! What the board's page shows of each card, beyond its face.
+
+use crate::board::scheduler::Reach;
+use crate::board::{Result, Tx};
+use crate::model::card::{Card, Status};
+use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::run::JobState;
+use crate::model::text;
+use crate::model::time::Time;
+use crate::model::views::CardFace;
+
+const DONE_SHOWN: usize = 20;
+/// Each explanation runs the scheduler's plan, so only the top of a long column gets one.
+const EXPLAINED_IN_A_STAGE: usize = 12;
+const LAST_LINE_BYTES: usize = 1024;
+
+pub struct Glance {
+    pub face: CardFace,
+    pub why: Option<Diagnosis>,
+    pub running_since: Option<Time>,
+    pub last_line: Option<String>,
+    pub cost: Option<f64>,
+}
+
+impl Tx<'_> {
+    pub fn glances(&self) -> Result<Vec<Glance>> {
+        let (snapshot, mut glances) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
+        for stage in self.stages() {
+            let mut cards = self.db.cards_in(stage.id, false)?;
+            if stage.id == self.columns.last().id {
+                cards.sort_by_key(|card| std::cmp::Reverse((card.status_since, card.id)));
+                cards.truncate(DONE_SHOWN);
+            }
+            for (place, card) in cards.iter().enumerate() {
+                let job = snapshot
+                    .jobs
+                    .iter()
+                    .map(|live| &live.job)
+                    .find(|job| job.card_id == card.id && job.state == JobState::Claimed);
+                let why = (place < EXPLAINED_IN_A_STAGE && job.is_none())
+                    .then(|| self.explain(card, &snapshot))
+                    .transpose()?;
+                glances.push(Glance {
+                    face: self.face(card)?,
+                    why: why.filter(|why| self.is_news(card, why)),
+                    running_since: job.and_then(|job| job.claimed_at),
+                    last_line: job
+                        .map(|job| self.last_line(&job.execution_id))
+                        .transpose()?
+                        .flatten(),
+                    cost: self.db.cost_of_card(card.id)?,
+                });
+            }
+        }
+        Ok(glances)
+    }
+
+    pub fn count_waiting(&self) -> Result<usize> {
+        let statuses = Status::ALL.iter().filter(|status| status.needs_you());
+        statuses.map(|status| Ok(self.db.cards_with_status(*status)?.len())).sum()
+    }
+
+    /// The card's place or its status says the others already.
+    fn is_news(&self, card: &Card, why: &Diagnosis) -> bool {
+        match why.verdict {
+            Verdict::Done
+            | Verdict::AwaitingReview
+            | Verdict::OwnedByHuman
+            | Verdict::RunActive => false,
+            Verdict::NoEnabledFlow => card.stage_id != self.columns.first().id,
+            _ => true,
+        }
+    }
+
+    fn last_line(&self, log: &impl std::fmt::Display) -> Result<Option<String>> {
+        let start = self.files.log_size(log)?.saturating_sub(LAST_LINE_BYTES as u64);
+        let end = self.files.read_log(log, start, LAST_LINE_BYTES)?;
+        Ok(String::from_utf8_lossy(&end)
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .map(|line| text::first_line(line, 200)))
+    }
+}

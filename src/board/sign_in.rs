@@ -1,0 +1,127 @@
+//! One-time links, and the browser sessions that rest on a key.
+
+use std::time::Duration;
+
+use super::error::refuse;
+use super::keys::new_secret;
+use super::{Board, Result, Tx};
+use crate::model::access::{Caller, Grant, Key, Role};
+use crate::model::refusal::Code;
+use crate::model::requests::NewKey;
+use crate::model::stage::same_name;
+use crate::model::views::{MintedKey, Session};
+use crate::model::{limits, text};
+
+const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+pub const SESSION_LIFETIME: Duration = Duration::from_secs(90 * 24 * 60 * 60);
+
+impl Board {
+    /// With a proof, it must be that session's own.
+    pub fn authenticate_browser(&self, sessions: &[String], proof: Option<&str>) -> Result<Caller> {
+        self.store.read(|db| {
+            for session in sessions {
+                if let Some(key) = db.key_of_session(&text::digest(session), proof.map(text::digest).as_deref(), self.now())? {
+                    return Ok(Caller::Key(key));
+                }
+            }
+            refuse(Code::Unauthorized, "This browser is no longer signed in. Run `relay open`, or ask an admin for a link.")
+        })
+    }
+}
+
+impl Tx<'_> {
+    /// Returns the token of a link that gives one key, once.
+    pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
+        if *role == Role::Runner {
+            return refuse(
+                Code::Invalid,
+                "A person is an admin or a member. For a runner, use `relay key create`.",
+            );
+        }
+        self.store_link(&Grant {
+            name: limits::line("name", name, limits::NAME_CHARS)?,
+            role: *role,
+            key_id: None,
+        })
+    }
+
+    /// A link that signs a browser in on the caller's own key, and gives no key.
+    pub fn mint_own_link(&self) -> Result<String> {
+        let Caller::Key(Key { id, name, role, .. }) = self.caller else {
+            return refuse(Code::Forbidden, "Only a person can sign in.");
+        };
+        self.store_link(&Grant { name: name.clone(), role: *role, key_id: Some(*id) })
+    }
+
+    pub fn link(&self, token: &str) -> Result<Grant> {
+        let used = || {
+            Code::Unauthorized.because(
+                "This sign-in link has been used or has expired. Ask an admin for another.",
+            )
+        };
+        Ok(self.db.valid_link(&text::digest(token), self.now)?.ok_or_else(used)?)
+    }
+
+    pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
+        match self.use_up(token)? {
+            Grant { name, role, key_id: None } => self.mint_key(&NewKey { name, role }),
+            _ => refuse(Code::Invalid, "That link signs in a browser only. Open it in one."),
+        }
+    }
+
+    /// Returns the cookie's value too.
+    pub fn open_session(&self, token: &str) -> Result<(String, Session)> {
+        let (key_id, key) = match self.use_up(token)? {
+            Grant { key_id: Some(id), .. } => (id, None),
+            Grant { name, role, .. } => self
+                .mint_key(&NewKey { name, role })
+                .map(|minted| (minted.record.id, Some(minted.key)))?,
+        };
+        let (session, proof) = (new_secret("session"), new_secret("proof"));
+        self.db.insert_session(
+            &text::digest(&session),
+            &text::digest(&proof),
+            key_id,
+            self.now + SESSION_LIFETIME,
+        )?;
+        Ok((session, Session { key, proof }))
+    }
+
+    pub fn close_sessions(&self, sessions: &[String]) -> Result<()> {
+        Ok(sessions
+            .iter()
+            .try_for_each(|session| self.db.delete_session(&text::digest(session), self.now))?)
+    }
+
+    /// Revokes a person's keys and links. The timeline keeps their name.
+    pub fn remove_user(&self, name: &str) -> Result<Vec<Key>> {
+        let is_theirs = |key: &Key| {
+            key.user_id.is_some() && key.revoked_at.is_none() && same_name(&key.name, name)
+        };
+        let revoked: Vec<_> = self
+            .keys()?
+            .into_iter()
+            .filter(is_theirs)
+            .map(|key| self.revoke_key(key.id))
+            .collect::<Result<_>>()?;
+        if self.db.delete_links_of(name)?.is_empty() && revoked.is_empty() {
+            return refuse(
+                Code::NotFound,
+                format!("Nobody called {name:?} has a key or a link. See `relay user list`."),
+            );
+        }
+        Ok(revoked)
+    }
+
+    fn store_link(&self, grant: &Grant) -> Result<String> {
+        let token = new_secret("link");
+        self.db.insert_link(&text::digest(&token), grant, self.now + LINK_LIFETIME)?;
+        Ok(token)
+    }
+
+    fn use_up(&self, token: &str) -> Result<Grant> {
+        let grant = self.link(token)?;
+        self.db.delete_link(&text::digest(token), self.now)?;
+        Ok(grant)
+    }
+}

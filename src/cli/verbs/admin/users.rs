@@ -1,0 +1,54 @@
+//! `relay user`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use serde_json::{Value, json};
+
+use crate::cli::output::Output;
+use crate::cli::show::setup;
+use crate::client::{Client, segment};
+use crate::model::access::{Key, Role};
+use crate::model::requests::NewKey;
+use crate::model::views::Link;
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Make a link that signs a person in, once, within a day
+    Add {
+        /// As the timeline is to show it
+        name: String,
+        /// admin or member
+        #[arg(long, default_value = "member")]
+        role: Role,
+    },
+    /// List the people who have a key
+    List,
+    /// End all of a person's keys, links and browser sign-ins
+    Remove {
+        /// As `relay user list` shows it
+        name: String,
+    },
+}
+
+impl Verb {
+    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
+        match self {
+            Verb::Add { name, role } => {
+                let link: Link = client.send("POST", "/users", &NewKey { name, role })?;
+                output.show(link, |Link { link }| {
+                    format!("Send them this link. It works once, for a day:\n  {link}")
+                })
+            }
+            Verb::List => {
+                let mut keys: Vec<Key> = client.get("/keys")?;
+                keys.retain(|key| key.user_id.is_some() && key.revoked_at.is_none());
+                output.show(keys, setup::keys)
+            }
+            Verb::Remove { name } => {
+                let revoked: Value =
+                    client.send("DELETE", &format!("/users/{}", segment(&name)), &json!({}))?;
+                output.confirm(revoked, format!("{name} is signed out everywhere."))
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a browser asks for: pages, their assets, and word of changes.
+
+use serde_json::json;
+
+use super::{Route, route};
+use crate::board::{Board, Result, Revision, Tx};
+use crate::model::access::Access::{Member, Public, Read};
+use crate::model::access::Caller;
+use crate::model::ids::RunId;
+use crate::model::refusal::Code;
+use crate::server::call::Call;
+use crate::server::reply::{Answer, Reply};
+use crate::server::waiting::{Awaited, Wait};
+use crate::web::{self, pages};
+
+const HOLD_S: u64 = 25;
+
+pub const ROUTES: &[Route] = &[
+    route("GET", "/", Member, |call| show(call, pages::board::page)),
+    route("GET", "/inbox", Member, |call| show(call, pages::inbox::page)),
+    route("GET", "/search", Member, |call| {
+        show(call, |tx| pages::search::page(tx, &call.query::<String>("q")?.unwrap_or_default()))
+    }),
+    route("GET", "/cards/{ref}", Member, |call| {
+        show(call, |tx| pages::card::page(tx, &call.card()))
+    }),
+    route("GET", "/cards/{ref}/run", Member, |call| {
+        show(call, |tx| pages::run::page(tx, &call.card(), call.query("run")?.map(RunId)))
+    }),
+    route("GET", "/cards/{ref}/review", Member, |call| {
+        let shown: Option<String> = call.query("shown")?;
+        show(call, |tx| {
+            pages::review::page(tx, &call.card(), call.flag("since_review"), shown.as_deref())
+        })
+    }),
+    route("GET", "/runners", Member, |call| {
+        show(call, |tx| pages::runners::page(tx, call.public_url))
+    }),
+    route("GET", "/settings", Member, |call| show(call, pages::settings::page)),
+    route("GET", "/join/{token}", Public, |call| {
+        let token = call.param("token");
+        show(call, |tx| {
+            Ok(pages::join::page(&tx.info().name, &tx.link(&token)?.name, &token, call.public_url))
+        })
+    }),
+    route("GET", "/assets/{name}", Public, asset),
+    route("GET", "/api/changes", Read, |call| {
+        let change =
+            Change { revision: call.board.revision(), after: call.query("after")?.unwrap_or(0) };
+        Ok(Reply::Later(Wait::up_to(call.wait(HOLD_S, HOLD_S)?, change)))
+    }),
+];
+
+fn show(call: &Call, page: impl FnOnce(&Tx) -> Result<String>) -> Result<Reply> {
+    Ok(Answer::page(call.board.read(call.caller, page)?).into())
+}
+
+fn asset(call: &Call) -> Result<Reply> {
+    let name = call.param("name");
+    let text =
+        web::asset(&name).ok_or_else(|| Code::NotFound.because(format!("There is no {name}.")))?;
+    Ok(Answer::bytes(mime_guess::from_path(&name).first_or_text_plain().as_ref(), text.into())
+        .into())
+}
+
+struct Change {
+    revision: Revision,
+    after: u64,
+}
+
+impl Awaited for Change {
+    fn is_ready(&self, _: &Tx) -> Result<bool> {
+        Ok(self.revision.get() != self.after)
+    }
+
+    fn answer(&self, _: &Board, _: &Caller, _: bool) -> Result<Option<Answer>> {
+        Ok(Some(Answer::data(json!({"revision": self.revision.get()}))))
+    }
+}

@@ -1,0 +1,81 @@
+//! The board: a column for each stage, with its sub-lanes under it.
+
+use maud::{Markup, html};
+
+use crate::board::{Glance, Result, Tx};
+use crate::model::card::Status;
+use crate::model::stage::Stage;
+use crate::model::text;
+use crate::web::frame::frame;
+use crate::web::parts::{action, age, card_url, empty, sentence, turn};
+
+pub fn page(tx: &Tx) -> Result<String> {
+    let (cards, stoppage) = (tx.glances()?, tx.stoppage()?);
+    let content = html! {
+        h1.unseen { "Board" }
+        @if tx.info().paused {
+            .banner.wait { p { strong { "The board is paused." } " Jobs under way finish, and nothing starts." } (action("POST /api/board/resume", "Resume")) }
+        } @else if let Some(stopped) = stoppage {
+            .banner.bad { p {
+                strong { "Work has stopped. " } a href=(card_url(&stopped.card.card_ref, "")) { (stopped.card.card_ref) }
+                ": " (sentence(&stopped.why.detail)) " " (sentence(&stopped.why.fix.unwrap_or_default()))
+            } }
+        }
+        @if cards.is_empty() {
+            (empty("No cards yet", html! { "Press " kbd { "c" } " to write one, and put it in the column before the first one that agents work in." }))
+        }
+        #columns .columns tabindex="0" role="region" aria-label="Stages" {
+            @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) { (column(tx, stage, &cards)) }
+        }
+    };
+    frame(tx, "Board", content)
+}
+
+fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
+    let lanes: Vec<_> = tx
+        .stages()
+        .iter()
+        .filter(|lane| lane.id == stage.id || lane.parent_id == Some(stage.id))
+        .collect();
+    let count =
+        cards.iter().filter(|card| lanes.iter().any(|lane| lane.id == card.face.stage_id)).count();
+    let is_last = tx.stages().last().is_some_and(|last| last.id == stage.id);
+    html! {
+        section.column id={ "stage-" (stage.id) } aria-label=(stage.name) {
+            h2 {
+                (stage.name) " "
+                span.quiet {
+                    @if is_last { "latest" } @else { (count) }
+                    @if let Some(limit) = stage.wip_limit { " of " (limit) }
+                }
+            }
+            @for lane in lanes {
+                @if lane.id != stage.id { h3 { (lane.name.rsplit(':').next().unwrap_or_default()) } }
+                ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) {
+                    @for card in cards.iter().filter(|card| card.face.stage_id == lane.id) { (face(tx, card)) }
+                }
+            }
+        }
+    }
+}
+
+fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Glance) -> Markup {
+    let (progress, tab) =
+        (&card.sub_task_progress, if card.status == Status::InReview { "/review" } else { "" });
+    html! {
+        li id={ "card-" (card.id) } {
+            a.face href=(card_url(&card.card_ref, tab)) data-ref=(card.card_ref) data-running[running_since.is_some()] {
+                span.row.quiet {
+                    span { (card.card_ref) }
+                    @if let Some(tag) = &card.tag { span { "#" (tag) } }
+                    @if progress.total > 0 { span { (progress.done) "/" (progress.total) " tasks" } }
+                    @if let Some(cost) = cost { span { (text::dollars(*cost)) } }
+                    span.end { @if !card.done { (turn(card)) } @if let Some(since) = running_since { " " (age(tx, *since)) } }
+                }
+                span.title { (card.title) }
+                @if let Some(line) = last_line { code.last-line { (line) } }
+                @if let Some(why) = why { span.why { (sentence(&why.detail)) } }
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! What needs a person, longest wait first.
+
+use maud::html;
+
+use crate::board::{Result, Tx};
+use crate::web::frame::frame;
+use crate::web::parts::{age, card_url, empty, next_step, turn};
+
+pub fn page(tx: &Tx) -> Result<String> {
+    let items = tx.inbox()?;
+    let content = html! {
+        .page.narrow.stack {
+            h1 { "Inbox" }
+            @if items.is_empty() {
+                (empty("Nothing needs you", html! { "Questions, reviews and failures come here. Press " kbd { "c" } " to write a card." }))
+            }
+            @for item in &items {
+                @let card = &item.card;
+                article.panel.stack id={ "waiting-" (card.id) } {
+                    .row {
+                        span.quiet { (card.card_ref) }
+                        h2.grow { a href=(card_url(&card.card_ref, "")) { (card.title) } }
+                        (turn(card))
+                        span.quiet { (age(tx, card.status_since)) }
+                    }
+                    (next_step(&tx.card_view(&card.card_ref)?, &item.why))
+                }
+            }
+        }
+    };
+    frame(tx, "Inbox", content)
+}

@@ -1,0 +1,103 @@
+//! A run: the path that it took through its flow, and each attempt with its log.
+
+use maud::{Markup, html};
+
+use super::graph::graph;
+use crate::board::{Result, Tx};
+use crate::model::flow::NodeType;
+use crate::model::ids::RunId;
+use crate::model::run::{Outcome, RunStatus};
+use crate::model::text;
+use crate::model::time::span;
+use crate::model::views::{ExecutionView, RunView};
+use crate::web::frame::frame;
+use crate::web::markdown::markdown;
+use crate::web::parts::{
+    action, age, card_head, card_url, empty, next_step, outcome, post, sentence,
+};
+
+/// The latest run, unless another is named.
+pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
+    let (card, runs) = (tx.card_view(card_ref)?, tx.runs(card_ref)?);
+    let (face, name) = (&card.face, &card.face.card_ref);
+    let shown = runs.iter().find(|view| Some(view.run.id) == wanted).or(runs.first());
+    let content = html! {
+        .page {
+            (card_head(face, "Run"))
+            @if let Some(view @ RunView { run, node_executions: attempts }) = shown {
+                @let is_the_latest = run.id == runs[0].run.id;
+                @let has_stopped = is_the_latest && matches!(run.status, RunStatus::Failed | RunStatus::Parked);
+                .stack.roomy {
+                    @if has_stopped {
+                        section #next .panel.attention.stack aria-label="Why it stopped" { (next_step(&card, &tx.diagnose(name)?)) }
+                    } @else if let Some(cause) = &run.failure_detail {
+                        pre.output tabindex="0" { (cause) }
+                    }
+                    .row {
+                        nav.segments aria-label="Runs" {
+                            @for RunView { run: other, .. } in runs.iter().rev() {
+                                a href={ (card_url(name, "/run")) "?run=" (other.id) } aria-current=[(other.id == run.id).then_some("page")] { (other.flow_key) " · " (other.status) }
+                            }
+                        }
+                        span.quiet.grow { "Version " (run.flow_version) ", started " (age(tx, run.started_at)) " ago" }
+                        @if has_stopped && attempts.last().is_some_and(|last| last.sub_task_id.is_some()) { (action(&post(name, "advance"), "Skip to the next task")) }
+                        @if run.status.is_active() { form data-api=(post(name, "cancel")) data-confirm="Cancel this run? Its commits stay." { button { "Cancel run" } } }
+                    }
+                    (graph(&tx.flow_of(run)?, view))
+                    .panel.list id={ "run-" (run.id) } {
+                        @for (index, one) in attempts.iter().enumerate() {
+                            (attempt(tx, name, one, index + 1 == attempts.len(), has_stopped))
+                        }
+                    }
+                }
+            } @else {
+                (empty("It has not run yet", html! { (tx.diagnose(name)?.detail) }))
+            }
+        }
+    };
+    frame(tx, &format!("{name} run"), content)
+}
+
+fn attempt(
+    tx: &Tx,
+    card_ref: &str,
+    attempt: &ExecutionView,
+    is_last: bool,
+    may_retry: bool,
+) -> Markup {
+    let is_running = attempt.started_at.is_some() && attempt.finished_at.is_none();
+    let is_an_agents = attempt.node_type == NodeType::Agent;
+    html! {
+        details.attempt id={ "attempt-" (attempt.id) } open[is_last || is_running] data-running[is_running] data-unfinished[attempt.finished_at.is_none()] {
+            summary.row {
+                strong { (attempt.name()) }
+                @match attempt.outcome {
+                    Some(ended) => (outcome(ended)),
+                    None if is_running => span.pill.live { "running" },
+                    None if attempt.finished_at.is_some() => span.pill { "revoked" },
+                    None => span.pill { "queued" },
+                }
+                span.row.quiet.end {
+                    @if let Some(runner) = &attempt.runner { span { (runner) } }
+                    @if let Some(tokens) = attempt.tokens { span { (tokens) " tokens" } }
+                    @if is_an_agents && attempt.outcome.is_some() { span { (attempt.cost.map_or("cost unknown".to_owned(), text::dollars)) } }
+                    @match (attempt.started_at, attempt.finished_at) {
+                        (Some(start), Some(end)) => span { (span(end.since(start))) },
+                        (Some(start), None) => (age(tx, start)),
+                        _ => {}
+                    }
+                }
+            }
+            .stack {
+                @if let Some(detail) = &attempt.detail {
+                    @if is_an_agents { (markdown(detail)) } @else if attempt.outcome != Some(Outcome::Succeeded) { p { (sentence(&text::first_line(detail, 300))) } }
+                }
+                .log id={ "log-" (attempt.id) } tabindex="0" role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } data-keep
+                    data-log={ "/api/cards/" (card_ref) "/logs?execution=" (attempt.id) } {}
+                @if may_retry {
+                    form data-api=(post(card_ref, "retry")) { input type="hidden" name="at" value=(attempt.node_key); button { "Retry from here" } }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The machines, and the jobs that wait for them.
+
+use maud::{Markup, html};
+
+use crate::board::{Result, Tx};
+use crate::model::protocol::HarnessState;
+use crate::model::time::span;
+use crate::model::views::RunnerView;
+use crate::web::frame::frame;
+use crate::web::parts::{action, age, card_url, empty, post, segment};
+
+pub fn page(tx: &Tx, address: &str) -> Result<String> {
+    let (runners, queue) = (tx.runners()?, tx.queue()?);
+    let content = html! {
+        .page.stack.roomy {
+            h1 { "Runners" }
+            @if runners.is_empty() {
+                (empty("No runner has called in", html! { "In a clone of the repository, run " code { "relay login " (address) } " and then " code { "relay start" } "." }))
+            }
+            .tiles { @for runner in &runners { (machine(tx, runner)) } }
+            section.stack {
+                h2 { "Queue" }
+                @if queue.is_empty() { p.quiet { "No job is queued or running." } } @else {
+                    ol.panel.list {
+                        @for job in &queue {
+                            li.row {
+                                a href=(card_url(&job.card_ref, "/run")) { (job.card_ref) }
+                                span.grow { (job.node) }
+                                @if let Some(runner) = &job.runner { span.pill.live { (runner) } }
+                                @else { span.pill { (job.waits_for.map_or("queued".to_owned(), |verdict| verdict.as_str().replace('_', " "))) } }
+                                span.quiet { (age(tx, job.since)) }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    };
+    frame(tx, "Runners", content)
+}
+
+fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
+    let (used, total) = (runner.used, runner.capacity);
+    html! {
+        article.panel.stack {
+            .row {
+                h2.grow { (runner.name) }
+                @if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
+                @else if runner.outdated { span.pill.wait { "Outdated" } }
+                @else { span.pill.good { "Connected" } }
+            }
+            dl.facts {
+                dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
+                dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
+                dt { "Worktrees" }
+                dd {
+                    @if runner.held.is_empty() { "None" }
+                    @for tree in &runner.held {
+                        .row {
+                            a href=(card_url(&tree.card_ref, "")) title=[&tree.path] { (tree.card_ref) }
+                            span.quiet.grow { (tree.state) }
+                            @if tree.state != "running" { (action(&post(&segment(&tree.card_ref), "release-worktree"), "Release")) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn harness(tx: &Tx, state: &HarnessState) -> Markup {
+    let now = tx.now();
+    html! {
+        @if let Some(key) = state.installed_key() {
+            .row {
+                (key)
+                @if state.is_signed_out() { span.pill.bad { "Signed out" } }
+                @if let Some(reset) = state.usage().and_then(|usage| usage.paused_until(now)) { span.pill.wait { "Paused for " (span(reset.since(now))) } }
+            }
+            @for window in state.usage().iter().flat_map(|usage| &usage.windows).filter(|window| window.resets_at > now) {
+                label.row.quiet { (window.label) meter.grow max="100" high=(window.pause_at) value=(window.used_pct) {} (window.used_pct.round()) "%" }
+            }
+        }
+    }
+}

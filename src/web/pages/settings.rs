@@ -1,0 +1,159 @@
+//! Stages, agents, commands, people and keys. Only an admin can change them.
+
+use maud::{Markup, html};
+
+use crate::board::{Result, Tx};
+use crate::model::access::Role;
+use crate::model::stage::StageType;
+use crate::web::frame::frame;
+use crate::web::parts::{action, age, segment};
+
+const SUBLANES: [(&str, &str); 4] =
+    [("", "No sub-lane"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
+
+pub fn page(tx: &Tx) -> Result<String> {
+    let me = tx.identity();
+    let is_an_admin = me.role == Some(Role::Admin);
+    let content = html! {
+        .page.narrow.stack.roomy {
+            .row {
+                h1.grow { "Settings" }
+                span.quiet { "Signed in as " (me.name) }
+                @if tx.info().paused { (action("POST /api/board/resume", "Resume the board")) } @else { (action("POST /api/board/pause", "Pause the board")) }
+                (action("DELETE /api/sessions", "Sign out"))
+            }
+            @if !is_an_admin { p.banner { "Only an admin can change these." } }
+            fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" { (commands(tx)?) (stages(tx)) (agents(tx)?) }
+            @if is_an_admin { (people(tx)?) }
+        }
+    };
+    frame(tx, "Settings", content)
+}
+
+fn commands(tx: &Tx) -> Result<Markup> {
+    let settings = &tx.info().settings;
+    Ok(html! {
+        section.stack {
+            h2 { "Work" }
+            form #work .panel.stack data-api="PATCH /api/settings" {
+                label { "Test command" input name="verify_command" data-as="optional" value=[&settings.verify_command]; }
+                label { "Set-up command, for each new worktree" input name="setup_command" data-as="optional" value=[&settings.setup_command]; }
+                .row {
+                    label.grow {
+                        "Default agent"
+                        select name="default_agent" data-as="optional" {
+                            option value="" { "The first that a runner has" }
+                            @for agent in tx.agents()? { option selected[settings.default_agent.as_ref() == Some(&agent.name)] { (agent.name) } }
+                        }
+                    }
+                    label { "Days to keep logs" input type="number" name="log_retention_days" min="1" value=(settings.log_retention_days); }
+                    button.bottom { "Save" }
+                }
+            }
+        }
+    })
+}
+
+fn stages(tx: &Tx) -> Markup {
+    html! {
+        section #stages .stack {
+            h2 { "Stages" }
+            .panel.list {
+                @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) {
+                    @let path = format!("/api/stages/{}", segment(&stage.name));
+                    form.row id={ "stage-" (stage.id) } data-api={ "PATCH " (path) } aria-label=(stage.name) {
+                        input.grow name="name" required value=(stage.name) aria-label="Name";
+                        span.quiet.kind { (stage.kind) }
+                        @let lanes: Vec<_> = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id)).map(|lane| lane.kind.as_str()).collect();
+                        select name="sublanes" data-as="list" aria-label="Sub-lanes" {
+                            @for (value, label) in SUBLANES { option value=(value) selected[lanes.join(" ") == value] { (label) } }
+                        }
+                        input type="number" name="wip_limit" min="1" value=[stage.wip_limit] placeholder="No limit" aria-label="WIP limit";
+                        button { "Save" }
+                        button.plain data-api={ "DELETE " (path) } data-confirm="Remove this stage?" { "Remove" }
+                    }
+                }
+                form #add-stage .row data-api="POST /api/stages" {
+                    input.grow name="name" required placeholder="New stage" aria-label="New stage";
+                    select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
+                    select name="before" aria-label="Place" {
+                        @for stage in tx.stages().iter().rev().filter(|stage| stage.parent_id.is_none()) { option value=(stage.name) { "before " (stage.name) } }
+                    }
+                    button { "Add" }
+                }
+            }
+        }
+    }
+}
+
+fn agents(tx: &Tx) -> Result<Markup> {
+    let harnesses = tx.harnesses()?;
+    let choice = |chosen: &str| {
+        html! {
+            select name="harness" aria-label="Harness" { @for harness in &harnesses { option selected[harness.key == chosen] { (harness.key) } } }
+        }
+    };
+    Ok(html! {
+        section #agents .stack {
+            h2 { "Agents" }
+            .panel.list {
+                @for agent in tx.agents()? {
+                    @let path = format!("/api/agents/{}", segment(&agent.name));
+                    form.row id={ "agent-" (segment(&agent.name)) } data-api={ "PUT " (path) } aria-label=(agent.name) {
+                        span.grow { (agent.name) }
+                        (choice(&agent.harness))
+                        input name="model" data-as="optional" value=[&agent.model] placeholder="Its default model" aria-label="Model";
+                        button { "Save" }
+                        button.plain data-api={ "DELETE " (path) } data-confirm="Remove this agent?" { "Remove" }
+                    }
+                }
+                form #add-agent .row data-api="PUT /api/agents/{name}" {
+                    input.grow name="name" required placeholder="New agent" aria-label="New agent";
+                    (choice(""))
+                    button { "Add" }
+                }
+            }
+        }
+        section #harnesses .stack {
+            h2 { "Harnesses" }
+            .panel.list {
+                @for harness in &harnesses {
+                    details id={ "harness-" (harness.key) } {
+                        summary { (harness.key) }
+                        form.stack data-api={ "PUT /api/harnesses/" (segment(&harness.key)) } {
+                            textarea.code name="document" data-as="body" rows="14" spellcheck="false" aria-label={ (harness.key) " as JSON" } { (format!("{:#}", serde_json::json!(harness))) }
+                            .row { button { "Save" } }
+                        }
+                    }
+                }
+            }
+        }
+    })
+}
+
+fn people(tx: &Tx) -> Result<Markup> {
+    Ok(html! {
+        section #people .stack {
+            h2 { "People and keys" }
+            .panel.list {
+                @for key in tx.keys()?.iter().filter(|key| key.revoked_at.is_none()) {
+                    form.row id={ "key-" (key.id) } data-api={ "DELETE /api/keys/" (key.id) } aria-label={ "Key " (key.id) " of " (key.name) }
+                        data-confirm="Revoke this key? Browsers that rest on it are signed out too." {
+                        span.grow { (key.name) } span.pill { (key.role) } span.quiet { (age(tx, key.created_at)) " old" } button.plain { "Revoke" }
+                    }
+                }
+                form #invite .row data-api="POST /api/users" data-reveals="link" {
+                    input.grow name="name" required placeholder="A person's name" aria-label="A person's name";
+                    select name="role" aria-label="Role" { option { "member" } option { "admin" } }
+                    button { "Make a link" }
+                }
+                form #add-runner .row data-api="POST /api/keys" data-reveals="key" {
+                    input.grow name="name" required placeholder="A runner's name" aria-label="A runner's name";
+                    input type="hidden" name="role" value="runner";
+                    button { "Make a key" }
+                }
+            }
+            #revealed .stack data-keep hidden { p { "Pass this on. It is shown only now." } pre.output tabindex="0" {} }
+        }
+    })
+}

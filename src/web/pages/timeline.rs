@@ -1,0 +1,79 @@
+//! What has been said and done on a card, and the two ways of saying more.
+
+use maud::{Markup, html};
+
+use crate::board::Tx;
+use crate::model::card::Status;
+use crate::model::timeline::EntryType;
+use crate::model::views::{CardView, EntryView, TurnView};
+use crate::web::markdown::markdown;
+use crate::web::parts::{action, age, post, sentence};
+
+pub fn timeline(tx: &Tx, card: &CardView) -> Markup {
+    let name = &card.face.card_ref;
+    html! {
+        section #timeline .stack {
+            h2 { "Timeline" }
+            ol.timeline { @for item in &card.timeline { li id={ "entry-" (item.id) } { (entry(tx, item)) } } }
+            form #comment .stack data-api=(post(name, "comments")) {
+                textarea name="body" rows="3" required aria-label="Comment" placeholder="Comment. The next agent on this card reads it." data-takes-images=(name) {}
+                .row {
+                    button { "Comment" }
+                    button data-api=(post(name, "steer")) { "Steer now" }
+                    @if card.face.status == Status::Working { span.quiet { "Steering stops the agent, which goes on with your note." } }
+                }
+            }
+        }
+    }
+}
+
+fn entry(tx: &Tx, entry: &EntryView) -> Markup {
+    let when = html! { span.quiet.end { (age(tx, entry.inserted_at)) " ago" } };
+    if !entry.kind.is_comment() && entry.kind != EntryType::NodeFinished {
+        let (first, rest) = entry.text().split_once('\n').unwrap_or((entry.text(), ""));
+        return html! {
+            .activity { span { strong { (entry.author.name) } " " (sentence(first)) } (when) }
+            @if !rest.trim().is_empty() { details.indented { summary.quiet { "More" } pre.output tabindex="0" { (rest.trim()) } } }
+        };
+    }
+    html! {
+        .panel.stack {
+            .row {
+                strong { (entry.author.name) }
+                @if !matches!(entry.kind, EntryType::Comment | EntryType::NodeFinished) { span.pill { (entry.kind.as_str().replace('_', " ")) } }
+                (when)
+            }
+            (markdown(entry.text()))
+            @if let Some(receipt) = &entry.receipt {
+                p.quiet {
+                    "Given to " (receipt.node) @if receipt.session_kept { ", in its own session." } @else { ", in a new session." }
+                    @if let Some(reply) = &receipt.reply { " It said: " (reply) }
+                }
+            } @else if entry.kind == EntryType::Steer {
+                p.quiet { "Not given to an agent yet." }
+            }
+        }
+    }
+}
+
+pub fn talk(card_ref: &str, turns: &[TurnView]) -> Markup {
+    html! {
+        section #talk .stack {
+            h2 { "Talk" }
+            @for turn in turns {
+                .stack id=(turn.id) {
+                    p { strong { (turn.author) } " " (turn.prompt) }
+                    @if turn.status.is_live() {
+                        .row data-running { span.pill.live { "Reading" } (action(&format!("POST /api/talk/turns/{}/stop", turn.id), "Stop")) }
+                    } @else {
+                        .panel { (markdown(turn.reply.as_deref().unwrap_or("Stopped."))) }
+                    }
+                }
+            }
+            form #ask .stack data-api=(post(card_ref, "talk")) {
+                textarea name="prompt" rows="2" required aria-label="Ask the agent" placeholder="Ask the agent. It reads, and changes nothing." {}
+                .row { button { "Ask" } }
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+// Keeps the page up to date, by fetching it again and merging it in.
+
+import { merge } from './merge.js';
+
+const TICK_MS = 2000;
+const TICKS_WHEN_IDLE = 15;
+
+let isHeld = false;
+let isStale = false;
+/** @type {Promise<void> | null} */
+let underWay = null;
+
+export async function fetchPage() {
+  const url = new URL(location.href);
+  const shown = document.getElementById('diff')?.dataset.shown;
+  if (shown) url.searchParams.set('shown', shown);
+  const response = await fetch(url);
+  if (response.status === 401) location.reload();
+  if (!response.ok) throw new Error(response.statusText);
+  return new DOMParser().parseFromString(await response.text(), 'text/html');
+}
+
+/** Resolves once the page shows all that had happened when it was called. */
+export function refresh() {
+  isStale = true;
+  underWay ??= catchUp().finally(() => (underWay = null));
+  return underWay;
+}
+
+/** @param {boolean} held While it is, as during a drag, the page stays as it is. */
+export function hold(held) {
+  isHeld = held;
+  if (!held) refresh();
+}
+
+async function catchUp() {
+  while (isStale && !isHeld) {
+    isStale = false;
+    const page = await fetchPage().catch(() => null);
+    showConnection(page !== null);
+    if (page && !isHeld) {
+      document.title = page.title;
+      merge(document.body, page.body);
+      document.dispatchEvent(new Event('merged'));
+    }
+  }
+}
+
+/** @param {boolean} isUp */
+function showConnection(isUp) {
+  document.getElementById('offline')?.toggleAttribute('hidden', isUp);
+}
+
+if (document.querySelector('[data-live]')) {
+  new BroadcastChannel('relay').onmessage = ({ data }) => (data === 'offline' ? showConnection(false) : refresh());
+  // Browsers on some phones have no shared workers, but nor do they keep ten tabs awake.
+  const worker = new (globalThis.SharedWorker ?? Worker)('/assets/changes.js');
+  Object.assign(window, { worker });
+  // Something may have changed since the page was rendered.
+  refresh();
+  // Ages and the latest line of output change with no commit.
+  let ticks = 0;
+  setInterval(() => {
+    if (!document.hidden && (document.querySelector('[data-running]') || ++ticks % TICKS_WHEN_IDLE === 0)) refresh();
+  }, TICK_MS);
+  document.addEventListener('visibilitychange', () => document.hidden || refresh());
+}

@@ -1,0 +1,116 @@
+// Pages keep up with the board, and never at the cost of what a person is doing.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+test('a change reaches ten tabs, disturbs no typing or drag, and outlasts a restart', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  team.relay('create', 'First');
+  const [typing, tabs] = [await team.signIn(browser), []];
+  for (let count = 0; count < 9; count++) {
+    tabs.push(await typing.context().newPage());
+    await tabs[count].goto(team.url);
+  }
+  const [dragging, ...watching] = tabs;
+  for (const tab of tabs) await tab.evaluate(() => (window.wasNeverReloaded = true));
+  const allShow = (pages, text) => Promise.all(pages.map((tab) => tab.getByText(text).first().waitFor()));
+  await typing.goto(`${team.url}/cards/1`);
+  await typing.getByLabel('Comment').pressSequentially('Half a tho');
+  await dragging.locator('.face').hover();
+  await dragging.mouse.down();
+  await dragging.getByRole('region', { name: 'Next up' }).hover();
+
+  await team.api('PATCH /api/cards/1', { title: 'Renamed' });
+  await allShow([typing, ...watching], 'Renamed');
+  await typing.keyboard.type('ught');
+  assert.equal(await typing.getByLabel('Comment').inputValue(), 'Half a thought');
+  await dragging.getByRole('region', { name: 'Next up' }).hover({ position: { x: 50, y: 50 } });
+  await dragging.mouse.up();
+  await dragging.locator('[data-stage="Next up"]', { hasText: 'Renamed' }).waitFor();
+
+  await team.kill(team.daemon);
+  await allShow([typing, ...tabs], 'The board does not answer');
+  await team.serve(new URL(team.url).host);
+  await team.api('PATCH /api/cards/1', { title: 'Back again' });
+  await allShow([typing, ...tabs], 'Back again');
+  assert.equal(await typing.getByLabel('Comment').inputValue(), 'Half a thought');
+  for (const tab of tabs) assert.ok(await tab.evaluate(() => window.wasNeverReloaded && document.getElementById('offline').hidden));
+});
+
+test('two people who edit one field are told, and neither text is lost', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  team.relay('create', 'Shared', '--description', 'Old');
+  const pages = [await team.signIn(browser), await team.signIn(browser)];
+  const save = (page) => page.locator('#description').getByRole('button', { name: 'Save' }).click();
+  for (const [index, page] of pages.entries()) {
+    await page.goto(`${team.url}/cards/1`);
+    await page.getByLabel('Edit description').click();
+    await page.locator('#edit-description textarea').fill(`Text ${index}`);
+  }
+  await save(pages[0]);
+  await pages[1].getByText('Changed the description').waitFor();
+  await save(pages[1]);
+  await pages[1].getByText('Someone else changed this').waitFor();
+  assert.equal(team.relay('card', '1', '--field', 'description'), 'Text 0');
+  await save(pages[1]);
+  await pages[0].locator('#description .prose', { hasText: /Text 0\s+Text 1/ }).waitFor();
+});
+
+test('Approve stays tied to the commit that is shown', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Count', '--stage', 'Next up', '--description', 'echo line >> a.txt; finish');
+  const page = await team.signIn(browser);
+  await page.getByText('To review').click();
+  await page.getByRole('button', { name: 'Comment on new line 1' }).click();
+  await page.keyboard.type('A draft');
+  await page.reload();
+  assert.equal(await page.locator('.line-comment').inputValue(), 'A draft');
+
+  team.relay('reject', '1', 'One more');
+  await page.getByText('The card has a newer commit').waitFor();
+  await page.getByRole('button', { name: 'Approve' }).click();
+  await page.getByRole('alert').waitFor();
+  assert.deepEqual([await page.locator('.line').count(), team.relay('card', '1', '--field', 'approved_sha')], [1, '']);
+});
+
+test('tasks, blockers, files and pasted images are edited in place', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  ['One', 'Two'].forEach((title) => team.relay('create', title));
+  const page = await team.signIn(browser, team.relay('open', '1', '--field', 'link'));
+  await page.getByLabel('New task').fill('Sand it');
+  await page.keyboard.press('Enter');
+  await page.getByRole('checkbox', { name: 'Sand it' }).check();
+  await page.getByText('Edit title, tag and blockers').click();
+  await page.getByLabel('Waits for').fill('RLY-2');
+  await page.keyboard.press('Enter');
+  await page.getByLabel('Attach files').setInputFiles({ name: 'big.bin', mimeType: 'application/octet-stream', buffer: Buffer.alloc(5_000_000) });
+  await page.getByLabel('Comment').evaluate(async (box, bytes) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.items.add(new File([new Uint8Array(bytes)], 'shot.png', { type: 'image/png' }));
+    box.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
+  }, [...(await page.locator('.brand').screenshot())]);
+  await eventually('the image is in the text', async () => (await page.getByLabel('Comment').inputValue()).includes('/api/attachments/'));
+  await page.getByLabel('Comment').press('Control+Enter');
+  await eventually('the image shows', () => page.locator('.timeline img').evaluate((image) => image.naturalWidth));
+  await page.getByRole('link', { name: 'big.bin' }).waitFor();
+  const card = await team.api('GET /api/cards/1');
+  assert.deepEqual([card.sub_task_progress, card.depends_on[0].ref], [{ done: 1, total: 1 }, 'RLY-2']);
+});
+
+test('a long log opens at its end, and reaches back without a gap', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Noisy', '--stage', 'Next up', '--description', 'seq -f "é%g" 100000; relay needs-input 1 Well?');
+  const page = await team.signIn(browser);
+  await page.getByText('Needs input').waitFor();
+  await page.goto(`${team.url}/cards/1/run`);
+  await page.locator('.log', { hasText: 'é100000' }).waitFor();
+  await page.getByRole('button', { name: 'Show earlier output' }).click();
+  await page.locator('.stretch').nth(1).waitFor();
+  const numbers = (await page.locator('.stretch').allTextContents()).join('').match(/^é\d+$/gm).map((line) => Number(line.slice(1)));
+  assert.ok(numbers.length > 10_000 && numbers.length < 50_000);
+  assert.equal(numbers[0] + numbers.length - 1, 100_000);
+});

@@ -1,0 +1,120 @@
+// Text stays text, only the board's own pages can write, and everyone can use them.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { after, test } from 'node:test';
+import { DEMO_PAGES, Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+const MARKUP = '<img src=x id=injected onerror=alert(1)>';
+
+async function serve(t, answer) {
+  const server = createServer(answer).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return server;
+}
+
+test('markup stays text in every field, log, file name, diff and attachment', async (t) => {
+  const team = await Team.start(t);
+  const page = await team.signIn(browser, team.relay('user', 'add', MARKUP, '--role', 'admin', '--field', 'link'));
+  page.on('request', (request) => assert.equal(new URL(request.url()).origin, team.url));
+  const text = `${MARKUP}</textarea><script>alert(1)</script>\n\n[link](javascript:alert(1)) ![remote](http://127.0.0.1:9/x.png)`;
+  const description = `echo '${MARKUP}' | tee '${MARKUP}.js'; finish '${MARKUP}'`;
+  await team.api('POST /api/cards', { title: MARKUP, tag: '<b id=injected>', stage: 'Next up', description, spec: text, plan: text, acceptance_criteria: text });
+  await team.api('POST /api/cards/1/comments', { body: text });
+  await team.api('POST /api/cards/1/tasks', { tasks: [{ title: MARKUP, body: text }] });
+  await team.api('POST /api/stages', { name: '<b id=injected>', type: 'queue', before: 'Backlog' });
+  const svg = '<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>';
+  await team.api('POST /api/cards/1/attachments', { filename: `${MARKUP}.svg`, data_base64: btoa(svg) });
+  await team.api('GET /api/cards/1?wait=60');
+
+  for (const path of ['/', '/inbox', '/cards/1', '/cards/1/run#attempt-1', '/cards/1/review', '/settings', `/search?q=${MARKUP}`, `/cards/${MARKUP}`]) {
+    await page.goto(team.url + path);
+    await page.locator(path.includes('run') ? '#log-1' : 'main', { hasText: MARKUP }).waitFor();
+    assert.equal(await page.locator('#injected, body script, [href^="javascript"], img[src^="http"]').count(), 0, path);
+  }
+  await page.goto(`${team.url}/cards/1`);
+  const [download] = await Promise.all([page.waitForEvent('download'), page.locator('#attachments a').click()]);
+  assert.equal(readFileSync(await download.path(), 'utf8'), svg);
+});
+
+test('a page on another port cannot write, even with the cookie that it is sent', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const page = await team.signIn(browser);
+  const [{ httpOnly, sameSite }] = await page.context().cookies();
+  assert.deepEqual([httpOnly, sameSite], [true, 'Lax']);
+  let cookie;
+  const devServer = await serve(t, (request, response) => {
+    cookie = request.headers.cookie;
+    response.setHeader('Set-Cookie', 'other=é').end();
+  });
+  await page.goto(`http://127.0.0.1:${devServer.address().port}`);
+  const create = { method: 'POST', body: '{"title": "Forged"}' };
+  await page.evaluate(([url, create]) => fetch(url, { ...create, mode: 'no-cors', credentials: 'include' }), [`${team.url}/api/cards`, create]);
+  const status = async (headers) => (await fetch(`${team.url}/api/cards`, { ...create, headers })).status;
+  assert.deepEqual([await status({ cookie, origin: team.url }), await status({ cookie, origin: 'http://127.0.0.1:1' })], [401, 403]);
+  assert.deepEqual(await team.api('GET /api/cards'), []);
+
+  await page.goto(`${team.url}/settings`);
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await page.getByText('Sign in with a link').waitFor();
+});
+
+test('removing a person ends their browser, their links and their keys', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const invite = () => team.relay('user', 'add', 'Member', '--field', 'link');
+  const [page, unused] = [await team.signIn(browser, invite()), invite()];
+  await page.goto(`${team.url}/settings`);
+  await page.getByText('Only an admin can change these').waitFor();
+  team.relay('user', 'remove', 'member');
+  await page.getByText('Sign in with a link').waitFor();
+  assert.equal((await fetch(unused)).status, 401);
+  assert.doesNotMatch(team.relay('user', 'list'), /Member/);
+});
+
+test('it works behind nginx with TLS', async (t) => {
+  // An address of its own, so that nothing else takes the ports before they are used.
+  const host = `127.251.${(process.pid >> 8) & 255}.${1 + (process.pid % 250)}`;
+  const [outside, inside] = [`${host}:28443`, `${host}:28080`];
+  const team = await Team.start(t, { runner: false, listen: inside, flags: ['--public-url', `https://${outside}`] });
+  team.sh('cd ..; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=relay.test -keyout key.pem -out cert.pem 2> /dev/null');
+  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`).join(' ');
+  const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
+    http { access_log off; ${folders} server { listen ${outside} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
+    location / { proxy_pass http://${inside}; } } }`;
+  team.env.PATH += ':/usr/sbin';
+  team.spawn('nginx', ['-p', team.folder, '-e', 'stderr', '-c', team.write('nginx.conf', config)]);
+  await eventually('nginx listens', () => team.sh('ls ..').includes('nginx.pid'));
+
+  const page = await team.signIn(browser);
+  assert.deepEqual([page.url(), (await page.context().cookies())[0].secure], [`https://${outside}/`, true]);
+  await page.keyboard.press('c');
+  await page.keyboard.type('Through the proxy\n');
+  await page.locator('.face').waitFor();
+  team.relay('create', 'From elsewhere');
+  await page.getByText('From elsewhere').waitFor();
+});
+
+test('axe finds nothing serious on any page, and none overflows a phone', async (t) => {
+  const team = await Team.demo(t);
+  const page = await team.signIn(browser, team.link);
+  const axe = readFileSync(new URL(import.meta.resolve('axe-core/axe.min.js')), 'utf8');
+  for (const path of [...Object.values(DEMO_PAGES), '/cards/7/run', '/cards/7/review', '/join/used', '/?capture']) {
+    await page.goto(team.url + path);
+    if (path.endsWith('capture')) await page.keyboard.press('c');
+    await page.evaluate(axe);
+    for (const [colorScheme, width] of [['light', 1440], ['dark', 390]]) {
+      await page.emulateMedia({ colorScheme });
+      await page.setViewportSize({ width, height: 900 });
+      const { violations } = await page.evaluate(() => window.axe.run());
+      const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
+      assert.deepEqual(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)), [], `${path}, ${colorScheme}`);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
+    }
+  }
+});

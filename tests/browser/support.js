@@ -1,0 +1,151 @@
+// A real daemon and runner in a private home, and a real browser.
+
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import { chromium } from 'playwright-core';
+
+const ROOT = join(import.meta.dirname, '../..');
+const RELAY = process.env.RELAY ?? join(ROOT, 'target/debug/relay');
+const PATIENCE_MS = 60_000;
+const KEY = 'admin-key-for-the-tests';
+
+// Runs the card's description as a shell script, as the agent of the Rust tests does.
+const AGENT = `
+prompt=$(cat)
+case $prompt in *'# Their message'*) echo "I am working on $(ls *.txt)."; exit;; esac
+told() { case $prompt in *Guidance*"$1"*) true;; *) false;; esac; }
+finish() { git add -A && git commit -qm Work && relay outcome succeeded --detail "$1"; }
+eval "$(relay card "$RELAY_REF" --field description)"`;
+
+export async function eventually(what, look) {
+  for (const began = Date.now(); Date.now() - began < PATIENCE_MS; await pause(25)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`never saw that ${what}`);
+}
+
+export function launch() {
+  const executablePath = process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+  return chromium.launch({ executablePath, args: ['--no-sandbox', '--disable-gpu', '--disable-quic', '--ignore-certificate-errors'] });
+}
+
+export class Team {
+  folder = mkdtempSync(join(tmpdir(), 'relay-browser-'));
+  env = { PATH: process.env.PATH, HOME: this.folder, SANDBOX: this.folder, GIT_CONFIG_NOSYSTEM: '1' };
+  processes = [];
+  contexts = [];
+  problems = [];
+
+  static async start(t, { runner = true, listen = '127.0.0.1:0', flags = [] } = {}) {
+    const team = new Team();
+    t?.after(() => team.end());
+    mkdirSync(join(team.folder, 'repo'));
+    team.write('.gitconfig', '[user]\nname = Tester\nemail = tester@example.com\n');
+    team.write('repo/.relay/runner.json', '{"heartbeat_interval": 1}');
+    team.sh("git init -qb main; echo '! grep -r --include=*.txt BUG .' > test.sh; git add -A; git commit -qm First");
+    const template = JSON.parse(readFileSync(join(ROOT, 'flows/templates/simple.json')));
+    const command = `sh ${team.write('agent.sh', AGENT)}`;
+    template.harnesses = [{ key: 'script', command, resume_command: command }];
+    template.agents = [{ name: 'Script', harness: 'script' }];
+    template.settings = { verify_command: 'sh test.sh', default_agent: 'Script' };
+    Object.assign(team.env, { RELAY_ADMIN_KEY: KEY, RELAY_TEMPLATE: team.write('template.json', JSON.stringify(template)) });
+    await team.serve(listen, flags);
+    Object.assign(team.env, { RELAY_URL: team.url, RELAY_API_KEY: KEY });
+    if (runner) team.spawn(RELAY, ['start']);
+    return team;
+  }
+
+  /** `relay demo`, and the link that it prints. */
+  static async demo(t) {
+    const team = new Team();
+    t?.after(() => team.end());
+    mkdirSync(join(team.folder, 'repo'));
+    team.env.TMPDIR = team.folder;
+    const demo = team.spawn(RELAY, ['demo']);
+    await eventually('the demo has three cards that need a person', () => ['RLY-1', 'RLY-2', 'RLY-5'].every((card) => demo.output.includes(`${card} needs you`)));
+    await eventually('two cards have landed', () => demo.output.split('landed on').length > 2);
+    team.link = demo.output.match(/http:\S+\/join\/\S+/)[0];
+    team.url = new URL(team.link).origin;
+    return team;
+  }
+
+  async serve(listen, flags = []) {
+    this.daemon = this.spawn(RELAY, ['serve', '--data', '../data', '--listen', listen, ...flags]);
+    await eventually('the daemon listens', () => this.daemon.output.includes('\n'));
+    this.url ??= listen.endsWith(':0') ? this.daemon.output.match(/http:[^\s,]+/)[0] : `http://${listen}`;
+  }
+
+  spawn(program, args) {
+    const child = Object.assign(spawn(program, args, { cwd: join(this.folder, 'repo'), env: this.env }), { output: '' });
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (child.output += text));
+    this.processes.push(child);
+    return child;
+  }
+
+  async kill(child, signal = 'SIGKILL') {
+    if (child.exitCode === null && child.signalCode === null && child.kill(signal)) await once(child, 'exit');
+  }
+
+  write(name, text) {
+    const path = join(this.folder, name);
+    mkdirSync(join(path, '..'), { recursive: true });
+    writeFileSync(path, text);
+    return path;
+  }
+
+  sh(script) {
+    return execFileSync('sh', ['-ec', script], { cwd: join(this.folder, 'repo'), env: this.env, encoding: 'utf8' }).trim();
+  }
+
+  relay(...args) {
+    return execFileSync(RELAY, args, { cwd: join(this.folder, 'repo'), env: this.env, encoding: 'utf8' }).trim();
+  }
+
+  async api(request, body) {
+    const [method, path] = request.split(' ');
+    const response = await fetch(this.url + path, { method, headers: { Authorization: `Bearer ${KEY}` }, body: JSON.stringify(body) });
+    const reply = await response.json();
+    if (reply.error) throw new Error(reply.error.message);
+    return reply.data ?? reply;
+  }
+
+  /** A browser of its own for one person. Script errors and breaches of the page's policy are kept. */
+  async signIn(browser, link = this.relay('open', '--field', 'link')) {
+    const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
+    this.contexts.push(context);
+    context.setDefaultTimeout(PATIENCE_MS);
+    context.on('weberror', (error) => this.problems.push(error.error().message));
+    context.on('console', (message) => message.text().includes('Content Security Policy') && this.problems.push(message.text()));
+    context.on('dialog', (dialog) => (dialog.type() === 'confirm' ? dialog.accept() : this.problems.push('a script ran')));
+    const page = await context.newPage();
+    await page.goto(link);
+    await page.getByRole('button', { name: 'Sign in' }).press('Enter');
+    await page.locator('[data-live], #joined:not([hidden])').waitFor();
+    return page;
+  }
+
+  async end() {
+    for (const context of this.contexts) await context.close();
+    for (const child of this.processes) await this.kill(child);
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 20 });
+    if (this.problems.length) throw new Error(this.problems.join('\n'));
+  }
+}
+
+/** The pages of the demo that have something on them. */
+export const DEMO_PAGES = {
+  board: '/',
+  inbox: '/inbox',
+  card: '/cards/RLY-2',
+  run: '/cards/RLY-5/run',
+  running: '/cards/RLY-6/run',
+  review: '/cards/RLY-1/review',
+  runners: '/runners',
+  settings: '/settings',
+  search: '/search?q=function',
+};
