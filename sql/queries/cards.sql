@@ -31,6 +31,9 @@ FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
 -- name: in_stage
 SELECT * FROM cards WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
 
+-- name: lowest_in_stage
+SELECT * FROM cards WHERE stage_id = ?1 AND archived = 0 ORDER BY position DESC LIMIT ?2;
+
 -- name: count_in_stage
 SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
 

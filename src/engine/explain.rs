@@ -312,6 +312,7 @@ impl Case<'_> {
                 let detail = format!("No flow works in {} or pulls from it.", stage.name);
                 let onward = next.unwrap_or(stage);
                 says(Verdict::NoEnabledFlow, detail)
+                    .with("next_stage", json!(onward.name))
                     .fix(format!("relay move {name} {:?}", onward.name))
             }
         }

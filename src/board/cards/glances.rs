@@ -9,7 +9,7 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::model::views::CardFace;
 
-const DONE_SHOWN: usize = 20;
+const DONE_SHOWN: u32 = 20;
 /// Each explanation runs the scheduler's plan, so only the top of a long column gets one.
 const EXPLAINED_IN_A_STAGE: usize = 12;
 const LAST_LINE_BYTES: usize = 1024;
@@ -26,11 +26,12 @@ impl Tx<'_> {
     pub fn glances(&self) -> Result<Vec<Glance>> {
         let (snapshot, mut glances) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
         for stage in self.stages() {
-            let mut cards = self.db.cards_in(stage.id, false)?;
-            if stage.id == self.columns.last().id {
-                cards.sort_by_key(|card| std::cmp::Reverse((card.status_since, card.id)));
-                cards.truncate(DONE_SHOWN);
-            }
+            let is_the_last = stage.id == self.columns.last().id;
+            let cards = if is_the_last {
+                self.db.lowest_cards_in(stage.id, DONE_SHOWN)?
+            } else {
+                self.db.cards_in(stage.id, false)?
+            };
             for (place, card) in cards.iter().enumerate() {
                 let job = snapshot
                     .jobs

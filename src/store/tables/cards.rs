@@ -50,6 +50,11 @@ impl Db<'_> {
         self.all(sql!(cards / in_stage), (stage, archived))
     }
 
+    /// From the bottom up, which is newest first.
+    pub fn lowest_cards_in(self, stage: StageId, limit: u32) -> Result<Vec<Card>> {
+        self.all(sql!(cards / lowest_in_stage), (stage, limit))
+    }
+
     pub fn count_cards_in(self, stage: StageId) -> Result<u32> {
         self.value(sql!(cards / count_in_stage), [stage])
     }

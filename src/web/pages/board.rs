@@ -11,6 +11,7 @@ use crate::web::parts::{action, age, card_url, empty, sentence, turn};
 
 pub fn page(tx: &Tx) -> Result<String> {
     let (cards, stoppage) = (tx.glances()?, tx.stoppage()?);
+    let source = tx.stages().iter().take_while(|stage| !stage.ai_enabled).last();
     let content = html! {
         h1.unseen { "Board" }
         @if tx.info().paused {
@@ -22,7 +23,7 @@ pub fn page(tx: &Tx) -> Result<String> {
             } }
         }
         @if cards.is_empty() {
-            (empty("No cards yet", html! { "Press " kbd { "c" } " to write one, and put it in the column before the first one that agents work in." }))
+            (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." } }))
         }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
             @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) { (column(tx, stage, &cards)) }

@@ -11,7 +11,7 @@ use crate::model::text;
 use crate::model::views::{CardView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
-use crate::web::parts::{card_head, card_url, empty, outcome, post};
+use crate::web::parts::{card_head, card_url, empty, next_step, outcome, post};
 
 /// `shown` is the commit whose diff the page already has. The diff never changes under a reviewer,
 /// and Approve stays tied to it.
@@ -52,7 +52,7 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                 }
                 aside.stack.roomy.sticky aria-label="The review" {
                     @if face.status == Status::InReview { (verdict(name, commit)) }
-                    @else { p #state .panel { (tx.diagnose(name)?.detail) } }
+                    @else { section #state .panel.stack aria-label="Where it stands" { (next_step(&card, &tx.diagnose(name)?)) } }
                     (checks(&card, tx.runs(name)?.first()))
                     @for (heading, body) in [("Acceptance criteria", &card.text.acceptance_criteria), ("Spec", &card.text.spec), ("Description", &card.text.description)] {
                         @if let Some(body) = body { section.stack { h2 { (heading) } (markdown(body)) } }

@@ -12,9 +12,7 @@ use crate::model::time::span;
 use crate::model::views::{ExecutionView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
-use crate::web::parts::{
-    action, age, card_head, card_url, empty, next_step, outcome, post, sentence,
-};
+use crate::web::parts::{action, age, card_head, card_url, next_step, outcome, post, sentence};
 
 /// The latest run, unless another is named.
 pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
@@ -51,7 +49,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                     }
                 }
             } @else {
-                (empty("It has not run yet", html! { (tx.diagnose(name)?.detail) }))
+                .empty.stack { h2 { "It has not run yet" } (next_step(&card, &tx.diagnose(name)?)) }
             }
         }
     };
