@@ -38,7 +38,7 @@ pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
         p #offline .banner.bad role="status" data-keep hidden { "The board does not answer. This page will catch up when it does." }
         main #main data-live { (content) }
         dialog #capture aria-labelledby="capture-title" {
-            form.stack data-api="POST /api/cards" {
+            form #new-card .stack data-api="POST /api/cards" {
                 h2 #capture-title { "New card" }
                 input name="title" required placeholder="What needs doing?" aria-label="Title" autocomplete="off";
                 textarea name="description" rows="5" placeholder="Anything the agent should know, in Markdown" aria-label="Description" {}
@@ -78,7 +78,7 @@ fn document(title: &str, body: Markup) -> String {
                 title { (title) }
                 link rel="icon" href="/assets/icon.svg";
                 link rel="stylesheet" href="/assets/relay.css";
-                script type="module" src="/assets/app.js" {}
+                script type="module" blocking="render" src="/assets/app.js" {}
             }
             body { (body) }
         }

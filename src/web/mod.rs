@@ -12,7 +12,7 @@ macro_rules! assets {
     ($($path:literal),+) => { [$(($path, include_str!($path))),+] };
 }
 
-const ASSETS: [(&str, &str); 12] = assets!(
+const ASSETS: [(&str, &str); 13] = assets!(
     "relay.css",
     "icon.svg",
     "scripts/app.js",
@@ -20,6 +20,7 @@ const ASSETS: [(&str, &str); 12] = assets!(
     "scripts/board.js",
     "scripts/card.js",
     "scripts/changes.js",
+    "scripts/drafts.js",
     "scripts/forms.js",
     "scripts/live.js",
     "scripts/log.js",

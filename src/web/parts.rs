@@ -120,8 +120,8 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
             (questions(name, &asked))
         } @else if face.status == Status::InReview {
             .row {
-                p { (sentence(&why.detail)) }
-                a.button.end href=(card_url(name, "/review")) { "Review the change" }
+                p { "It waits for a review, in " (face.stage) "." }
+                a.button.end href=(card_url(name, "/review")) { @if face.git_sha.is_some() { "Review the change" } @else { "Read it" } }
                 form data-api=(post(name, "approve")) {
                     @if let Some(commit) = &face.git_sha { input type="hidden" name="git_sha" value=(commit); }
                     button.primary { "Approve" }

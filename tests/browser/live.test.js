@@ -75,6 +75,8 @@ test('Approve stays tied to the commit that is shown', async (t) => {
   await page.getByRole('button', { name: 'Approve' }).click();
   await page.getByRole('alert').waitFor();
   assert.deepEqual([await page.locator('.line').count(), team.relay('card', '1', '--field', 'approved_sha')], [1, '']);
+  await page.getByRole('link', { name: 'Show what is new' }).click();
+  await eventually('the draft is in the note', async () => (await page.getByLabel('What should change').inputValue()).includes('a.txt:1, in an earlier commit: A draft'));
 });
 
 test('tasks, blockers, files and pasted images are edited in place', async (t) => {
@@ -113,4 +115,44 @@ test('a long log opens at its end, and reaches back without a gap', async (t) =>
   const numbers = (await page.locator('.stretch').allTextContents()).join('').match(/^é\d+$/gm).map((line) => Number(line.slice(1)));
   assert.ok(numbers.length > 10_000 && numbers.length < 50_000);
   assert.equal(numbers[0] + numbers.length - 1, 100_000);
+});
+
+test('an answer to a question that has closed is kept, and cannot go to the next one', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Ask', '--stage', 'Next up', '--description', 'if told ANSWER; then relay needs-input 1 Second?; else relay needs-input 1 First?; fi');
+  const page = await team.signIn(browser, team.relay('open', '1', '--field', 'link'));
+  await page.getByRole('textbox', { name: 'Your answer' }).fill('To the first');
+  team.relay('answer', '1', 'Sooner');
+  await page.locator('#next', { hasText: 'Second?' }).waitFor();
+  assert.equal(await page.getByRole('textbox', { name: 'Your answer' }).inputValue(), '');
+  assert.equal(await page.locator('[data-own] pre').innerText(), 'To the first');
+
+  await page.getByLabel('Comment').fill('A draft');
+  await page.goto(team.url);
+  await page.goto(`${team.url}/cards/1`);
+  assert.equal(await page.getByLabel('Comment').inputValue(), 'A draft');
+});
+
+test('Settings never undoes what another admin has done', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/settings`);
+  await page.getByLabel('Days to keep logs').fill('7');
+  await team.api('PATCH /api/settings', { verify_command: 'make', log_retention_days: 9 });
+  await page.keyboard.press('Enter');
+  await page.getByText('It is now “9”').waitFor();
+  await page.keyboard.press('Enter');
+  await eventually('it is saved', () => team.relay('settings', 'log_retention_days') === '7');
+  assert.equal(team.relay('settings', 'verify_command'), 'make');
+
+  await page.getByLabel('New agent').fill('script');
+  await page.keyboard.press('Enter');
+  await page.getByText('There is already a script').waitFor();
+  await page.getByLabel('New harness').fill('own');
+  await page.getByLabel('Its command line').fill('own-cli --quiet');
+  await page.keyboard.press('Enter');
+  await page.locator('#harness-own').waitFor();
+  await page.getByLabel('Stage to move').selectOption('Next up');
+  await page.getByRole('button', { name: 'Move', exact: true }).click();
+  await eventually('the stage has moved', async () => (await team.api('GET /api/stages'))[0].name === 'Next up');
 });

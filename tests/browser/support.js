@@ -126,6 +126,7 @@ export class Team {
     await page.goto(link);
     await page.getByRole('button', { name: 'Sign in' }).press('Enter');
     await page.locator('[data-live], #joined:not([hidden])').waitFor();
+    await page.waitForLoadState();
     return page;
   }
 

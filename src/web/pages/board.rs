@@ -68,12 +68,16 @@ fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Gl
             a.face href=(card_url(&card.card_ref, tab)) data-ref=(card.card_ref) data-running[running_since.is_some()] {
                 span.row.quiet {
                     span { (card.card_ref) }
-                    @if let Some(tag) = &card.tag { span { "#" (tag) } }
-                    @if progress.total > 0 { span { (progress.done) "/" (progress.total) " tasks" } }
-                    @if let Some(cost) = cost { span { (text::dollars(*cost)) } }
                     span.end { @if !card.done { (turn(card)) } @if let Some(since) = running_since { " " (age(tx, *since)) } }
                 }
                 span.title { (card.title) }
+                @if card.tag.is_some() || progress.total > 0 || cost.is_some() {
+                    span.row.quiet {
+                        @if let Some(tag) = &card.tag { span { "#" (tag) } }
+                        @if progress.total > 0 { span { (progress.done) "/" (progress.total) " tasks" } }
+                        @if let Some(cost) = cost { span { (text::dollars(*cost)) } }
+                    }
+                }
                 @if let Some(line) = last_line { code.last-line { (line) } }
                 @if let Some(why) = why { span.why { (sentence(&why.detail)) } }
             }

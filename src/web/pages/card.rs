@@ -142,7 +142,9 @@ fn facts(tx: &Tx, card: &CardView) -> Markup {
             .row {
                 @if face.active_owner == Some(Holder::Human) { (hand_to("agent".to_owned(), "Hand back")) }
                 @else if let Some(me) = tx.identity().user_id { (hand_to(format!("user:{me}"), "Take over")) }
-                @if face.archived { (action(&post(name, "restore"), "Restore")) } @else { (action(&post(name, "archive"), "Archive")) }
+                @if face.archived { (action(&post(name, "restore"), "Restore")) } @else {
+                    form data-api=(post(name, "archive")) data-confirm="Archive this card? That cancels any run." { button { "Archive" } }
+                }
             }
         }
     }

@@ -9,9 +9,9 @@ use crate::model::run::{Outcome, RunStatus};
 use crate::model::text;
 use crate::model::views::RunView;
 
-const WIDTH: i32 = 128;
+const WIDTH: i32 = 136;
 const HEIGHT: i32 = 36;
-const COLUMN: i32 = WIDTH + 56;
+const COLUMN: i32 = WIDTH + 36;
 const ROW: i32 = HEIGHT + 36;
 const MARGIN: i32 = 28;
 
@@ -52,7 +52,9 @@ pub fn graph(flow: &Flow, RunView { run, node_executions: attempts }: &RunView) 
     let was_taken = |edge: &Edge| {
         let left = attempts.iter().position(|attempt| {
             attempt.node_key == edge.from
-                && attempt.outcome.map(Outcome::as_str) == edge.on.map(EdgeOutcome::as_str)
+                && edge
+                    .on
+                    .is_none_or(|on| attempt.outcome.map(Outcome::as_str) == Some(on.as_str()))
         });
         left.is_some_and(|left| {
             (edge.to == DONE && run.status == RunStatus::Done)
@@ -69,9 +71,10 @@ pub fn graph(flow: &Flow, RunView { run, node_executions: attempts }: &RunView) 
     };
     html! {
         .panel.graph tabindex="0" role="group" aria-label="The flow" {
-            svg width=(2 * MARGIN + columns * COLUMN + WIDTH) height=(2 * MARGIN + rows * ROW + HEIGHT) {
+            @let (width, height) = (2 * MARGIN + columns * COLUMN + WIDTH, 2 * MARGIN + rows * ROW + HEIGHT);
+            svg width=(width) viewBox={ "0 0 " (width) " " (height) } {
                 defs { marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 4L0 8z" {} } }
-                @for edge in &flow.edges {
+                @for edge in flow.edges.iter().filter(|edge| !was_taken(edge)).chain(flow.edges.iter().filter(|edge| was_taken(edge))) {
                     @if let Some((from, to)) = corner(&edge.from).zip(corner(&edge.to)) {
                         path.edge.taken[was_taken(edge)] d=(route(from, to)) marker-end="url(#arrow)" {
                             title { (edge.from) " " (edge.on.map_or("", EdgeOutcome::as_str)) " → " (edge.to) }

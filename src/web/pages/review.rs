@@ -39,13 +39,17 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                     }
                     @if let Some(commit) = commit {
                         #scope .row {
-                            nav.segments aria-label="What to show" {
-                                a href=(here) aria-current=[(!since_review).then_some("page")] { "Whole change" }
-                                @if face.reviewed_sha.is_some() { a href={ (here) "?since_review=1" } aria-current=[since_review.then_some("page")] { "Since the last review" } }
-                            }
+                            @if face.reviewed_sha.is_some() {
+                                nav.segments aria-label="What to show" {
+                                    a href=(here) aria-current=[(!since_review).then_some("page")] { "Whole change" }
+                                    a href={ (here) "?since_review=1" } aria-current=[since_review.then_some("page")] { "Since the last review" }
+                                }
+                            } @else { h2 { "The whole change" } }
                             span.quiet { "at " code { (text::short_sha(commit)) } }
                         }
                         #diff .stack data-keep data-shown=(commit) data-ref=(name) { @if let Some(change) = &change { (diff::files(change)) } }
+                    } @else if face.status == Status::InReview {
+                        .panel.stack.roomy { (what_was_asked(&card)) }
                     } @else {
                         (empty("There is no change to show", html! { "Its commits come here as soon as an agent has made one." }))
                     }
@@ -54,9 +58,7 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                     @if face.status == Status::InReview { (verdict(name, commit)) }
                     @else { section #state .panel.stack aria-label="Where it stands" { (next_step(&card, &tx.diagnose(name)?)) } }
                     (checks(&card, tx.runs(name)?.first()))
-                    @for (heading, body) in [("Acceptance criteria", &card.text.acceptance_criteria), ("Spec", &card.text.spec), ("Description", &card.text.description)] {
-                        @if let Some(body) = body { section.stack { h2 { (heading) } (markdown(body)) } }
-                    }
+                    @if commit.is_some() { (what_was_asked(&card)) }
                 }
             }
         }
@@ -64,11 +66,20 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
     frame(tx, &format!("{name} review"), content)
 }
 
+fn what_was_asked(CardView { text, .. }: &CardView) -> Markup {
+    html! {
+        @for (heading, body) in [("Acceptance criteria", &text.acceptance_criteria), ("Spec", &text.spec), ("Description", &text.description), ("Plan", &text.plan)] {
+            @if let Some(body) = body { section.stack { h2 { (heading) } (markdown(body)) } }
+        }
+    }
+}
+
 fn verdict(name: &str, commit: Option<&str>) -> Markup {
     html! {
         section #verdict .panel.stack aria-label="Your verdict" {
             form #reject .stack data-api=(post(name, "reject")) {
-                textarea name="note" rows="3" required aria-label="What should change" placeholder="What should change? Press a line's number to comment on it." {}
+                textarea name="note" rows="3" required aria-label="What should change"
+                    placeholder={ "What should change?" @if commit.is_some() { " Press a line's number to comment on it." } } {}
                 input type="hidden" name="comments" data-as="json" value="[]";
             }
             form #approve data-api=(post(name, "approve")) { @if let Some(commit) = commit { input type="hidden" name="git_sha" value=(commit); } }
@@ -90,7 +101,7 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
         @if !attempts.is_empty() {
             section #checks .stack {
                 h2 { "Checks" }
-                @for attempt in last_words {
+                @for attempt in last_words.filter(|attempt| attempt.runner.is_some()) {
                     .row { a.grow href={ (card_url(&card.face.card_ref, "/run")) "#attempt-" (attempt.id) } { (attempt.node_key) } @if let Some(ended) = attempt.outcome { (outcome(ended)) } }
                     @if let (NodeType::Agent, Some(summary)) = (attempt.node_type, &attempt.detail) { .quiet { (markdown(summary)) } }
                 }

@@ -9,7 +9,7 @@ use crate::model::ids::RunId;
 use crate::model::run::{Outcome, RunStatus};
 use crate::model::text;
 use crate::model::time::span;
-use crate::model::views::{ExecutionView, RunView};
+use crate::model::views::{CardView, ExecutionView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::parts::{action, age, card_head, card_url, next_step, outcome, post, sentence};
@@ -44,7 +44,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                     (graph(&tx.flow_of(run)?, view))
                     .panel.list id={ "run-" (run.id) } {
                         @for (index, one) in attempts.iter().enumerate() {
-                            (attempt(tx, name, one, index + 1 == attempts.len(), has_stopped))
+                            (attempt(tx, &card, one, index + 1 == attempts.len(), has_stopped))
                         }
                     }
                 }
@@ -58,17 +58,22 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
 
 fn attempt(
     tx: &Tx,
-    card_ref: &str,
+    card: &CardView,
     attempt: &ExecutionView,
     is_last: bool,
     may_retry: bool,
 ) -> Markup {
     let is_running = attempt.started_at.is_some() && attempt.finished_at.is_none();
+    let card_ref = &card.face.card_ref;
+    let task =
+        card.sub_tasks.iter().enumerate().find(|(_, task)| Some(task.id) == attempt.sub_task_id);
+    let name = ExecutionView { sub_task_id: None, ..attempt.clone() }.name();
     let is_an_agents = attempt.node_type == NodeType::Agent;
     html! {
         details.attempt id={ "attempt-" (attempt.id) } open[is_last || is_running] data-running[is_running] data-unfinished[attempt.finished_at.is_none()] {
             summary.row {
-                strong { (attempt.name()) }
+                strong { (name) }
+                @if let Some((index, task)) = task { span { "Task " (index + 1) " of " (card.sub_tasks.len()) ": " (text::first_line(&task.title, 60)) } }
                 @match attempt.outcome {
                     Some(ended) => (outcome(ended)),
                     None if is_running => span.pill.live { "running" },

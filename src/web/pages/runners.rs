@@ -49,6 +49,7 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
                 @else { span.pill.good { "Connected" } }
             }
+            @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
             dl.facts {
                 dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
                 dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
@@ -78,7 +79,8 @@ fn harness(tx: &Tx, state: &HarnessState) -> Markup {
                 @if let Some(reset) = state.usage().and_then(|usage| usage.paused_until(now)) { span.pill.wait { "Paused for " (span(reset.since(now))) } }
             }
             @for window in state.usage().iter().flat_map(|usage| &usage.windows).filter(|window| window.resets_at > now) {
-                label.row.quiet { (window.label) meter.grow max="100" high=(window.pause_at) value=(window.used_pct) {} (window.used_pct.round()) "%" }
+                label.row.quiet { meter max="100" high=(window.pause_at) value=(window.used_pct) {} (window.used_pct.round()) "% of " (window.label) }
+                p.quiet { "Pauses at " (window.pause_at) "%, resets in " (span(window.resets_at.since(now))) }
             }
         }
     }

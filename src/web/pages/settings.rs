@@ -55,15 +55,17 @@ fn commands(tx: &Tx) -> Result<Markup> {
 }
 
 fn stages(tx: &Tx) -> Markup {
+    let main_stages = || tx.stages().iter().filter(|stage| stage.parent_id.is_none());
     html! {
         section #stages .stack {
             h2 { "Stages" }
+            p.quiet { "Each has a type, sub-lanes, and a limit on the cards that agents pull into it." }
             .panel.list {
-                @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) {
+                @for stage in main_stages() {
                     @let path = format!("/api/stages/{}", segment(&stage.name));
                     form.row id={ "stage-" (stage.id) } data-api={ "PATCH " (path) } aria-label=(stage.name) {
                         input.grow name="name" required value=(stage.name) aria-label="Name";
-                        span.quiet.kind { (stage.kind) }
+                        select name="type" aria-label="Type" { @for kind in StageType::ALL { option selected[*kind == stage.kind] { (kind) } } }
                         @let lanes: Vec<_> = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id)).map(|lane| lane.kind.as_str()).collect();
                         select name="sublanes" data-as="list" aria-label="Sub-lanes" {
                             @for (value, label) in SUBLANES { option value=(value) selected[lanes.join(" ") == value] { (label) } }
@@ -73,11 +75,16 @@ fn stages(tx: &Tx) -> Markup {
                         button.plain data-api={ "DELETE " (path) } data-confirm="Remove this stage?" { "Remove" }
                     }
                 }
+                form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
+                    select.grow name="_stage" aria-label="Stage to move" { @for stage in main_stages() { option { (stage.name) } } }
+                    select name="before" aria-label="Its new place" { @for stage in main_stages() { option value=(stage.name) { "before " (stage.name) } } }
+                    button { "Move" }
+                }
                 form #add-stage .row data-api="POST /api/stages" {
                     input.grow name="name" required placeholder="New stage" aria-label="New stage";
                     select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
                     select name="before" aria-label="Place" {
-                        @for stage in tx.stages().iter().rev().filter(|stage| stage.parent_id.is_none()) { option value=(stage.name) { "before " (stage.name) } }
+                        @for stage in main_stages().rev() { option value=(stage.name) { "before " (stage.name) } }
                     }
                     button { "Add" }
                 }
@@ -107,8 +114,8 @@ fn agents(tx: &Tx) -> Result<Markup> {
                         button.plain data-api={ "DELETE " (path) } data-confirm="Remove this agent?" { "Remove" }
                     }
                 }
-                form #add-agent .row data-api="PUT /api/agents/{name}" {
-                    input.grow name="name" required placeholder="New agent" aria-label="New agent";
+                form #add-agent .row data-api="PUT /api/agents/{_name}" data-adds {
+                    input.grow name="_name" required placeholder="New agent" aria-label="New agent";
                     (choice(""))
                     button { "Add" }
                 }
@@ -120,11 +127,17 @@ fn agents(tx: &Tx) -> Result<Markup> {
                 @for harness in &harnesses {
                     details id={ "harness-" (harness.key) } {
                         summary { (harness.key) }
-                        form.stack data-api={ "PUT /api/harnesses/" (segment(&harness.key)) } {
+                        @let path = format!("/api/harnesses/{}", segment(&harness.key));
+                        form.stack id={ "edit-" (harness.key) } data-api={ "PUT " (path) } aria-label=(harness.key) {
                             textarea.code name="document" data-as="body" rows="14" spellcheck="false" aria-label={ (harness.key) " as JSON" } { (format!("{:#}", serde_json::json!(harness))) }
-                            .row { button { "Save" } }
+                            .row { button { "Save" } button.plain data-api={ "DELETE " (path) } data-confirm="Remove this harness?" { "Remove" } }
                         }
                     }
+                }
+                form #add-harness .row data-api="PUT /api/harnesses/{_name}" data-adds {
+                    input name="_name" required placeholder="New harness" aria-label="New harness";
+                    input.grow name="command" required placeholder="Its command line" aria-label="Its command line";
+                    button { "Add" }
                 }
             }
         }

@@ -2,11 +2,12 @@
 
 import './board.js';
 import './card.js';
+import './drafts.js';
 import './forms.js';
 import './live.js';
 import './log.js';
 import './review.js';
-import { closest, on } from './api.js';
+import { clearComplaints, closest, on } from './api.js';
 
 /** @param {string | undefined} id */
 function open(id) {
@@ -33,6 +34,7 @@ document.addEventListener('keydown', (event) => {
 
 on('click', '[data-opens]', (button) => open(button.dataset.opens));
 on('click', '[data-closes]', (button) => {
+  clearComplaints();
   button.closest('dialog')?.close();
   button.closest('details')?.removeAttribute('open');
 });

@@ -1,8 +1,9 @@
 // Sends a form with `data-api="METHOD /path"` as JSON. A field's name is its path in the body, and
-// its `data-as` says how to read it.
+// its `data-as` says how to read it. A name that begins with `_` stays out, and can fill the path.
 
-import { PROOF, Refusal, call, clearComplaints, complain, on } from './api.js';
+import { PROOF, Refusal, all, call, clearComplaints, complain, on } from './api.js';
 import { fetchPage, refresh } from './live.js';
+import { typedIn } from './merge.js';
 
 /** @param {HTMLFormElement} form */
 function fieldsOf(form) {
@@ -19,13 +20,22 @@ function valueOf(field) {
   return dataset.as === 'json' ? JSON.parse(value) : value;
 }
 
-/** @param {HTMLFormElement} form */
-function bodyOf(form) {
+/** @param {HTMLInputElement} field */
+function isUntouched(field) {
+  if (field instanceof HTMLSelectElement) return Boolean(field.selectedOptions[0]?.defaultSelected);
+  return !['hidden', 'checkbox'].includes(field.type) && field.value === field.defaultValue;
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {boolean} onlyChanges So that a save does not undo what others have done to other fields.
+ */
+function bodyOf(form, onlyChanges) {
   /** @type {any} */
   const body = {};
   for (const field of fieldsOf(form)) {
     if (field.dataset.as === 'body') return field.value;
-    if (!field.name || field.name.startsWith('_')) continue;
+    if (!field.name || field.name.startsWith('_') || (onlyChanges && isUntouched(field))) continue;
     const steps = field.name.split('.');
     const parent = steps.slice(0, -1).reduce((value, step, index) => (value[step] ??= steps[index + 1] === '0' ? [] : {}), body);
     parent[steps[steps.length - 1]] = valueOf(field);
@@ -34,16 +44,24 @@ function bodyOf(form) {
 }
 
 /**
- * Someone else has saved this field first. Both texts go in the box, and the next save counts.
+ * Says whether someone else has saved a field that this person has typed in. If so, it shows both
+ * texts, and the next save counts.
  * @param {HTMLFormElement} form
  */
-async function showBothTexts(form) {
-  const theirs = /** @type {HTMLFormElement} */ ((await fetchPage()).getElementById(form.id));
-  const [expected, mine] = fieldsOf(form);
-  const [latest, other] = fieldsOf(theirs);
-  expected.value = latest.value;
-  mine.value = mine instanceof HTMLTextAreaElement ? `${other.value}\n\n---\n\n${mine.value}` : `${other.value} / ${mine.value}`;
-  complain('Someone else changed this while you were editing. Their text now stands before yours: combine the two, and save.', form);
+async function showClash(form) {
+  const theirs = (await fetchPage().catch(() => null))?.getElementById(form.id);
+  if (!(theirs instanceof HTMLFormElement)) return false;
+  const latest = (/** @type {HTMLInputElement} */ field) => fieldsOf(theirs).find(({ name }) => name === field.name)?.defaultValue ?? '';
+  const clashes = typedIn(form).filter((field) => latest(field) !== field.defaultValue);
+  fieldsOf(form).filter(({ name }) => name.startsWith('expect.')).forEach((field) => (field.value = latest(field)));
+  for (const field of clashes) {
+    const [other, mine, isLong] = [latest(field), field.value, field instanceof HTMLTextAreaElement];
+    field.defaultValue = other;
+    field.value = isLong ? `${other}\n\n---\n\n${mine}` : mine;
+    const advice = isLong ? 'Their text now stands before yours: combine the two, and save.' : `It is now “${other}”. Save again to replace that.`;
+    complain(`Someone else changed this while you were editing. ${advice}`, form);
+  }
+  return clashes.length > 0;
 }
 
 /** @param {{key: string | null, proof: string}} session */
@@ -59,19 +77,34 @@ function enter({ key, proof }) {
 
 /**
  * @param {HTMLFormElement} form
+ * @param {{field: HTMLInputElement, text: string}[]} sent
+ */
+function clearAllButNewTyping(form, sent) {
+  const since = sent.map(({ field: { value }, text }) => (value.startsWith(text) ? value.slice(text.length) : value));
+  form.reset();
+  sent.forEach(({ field }, index) => since[index] && (field.value = since[index]));
+}
+
+/**
+ * @param {HTMLFormElement} form
  * @param {DOMStringMap} options Those of the form, and over them those of the button.
  */
 async function send(form, { api = '', confirm: question, reveals }) {
   if (question && !confirm(question)) return;
-  const body = bodyOf(form);
-  const data = await call(api.replace('{name}', encodeURIComponent(body.name)), body);
+  const name = fieldsOf(form).find((field) => api.includes(`{${field.name}}`))?.value.trim() ?? '';
+  const isANewThing = 'adds' in form.dataset;
+  const isTaken = (/** @type {HTMLElement} */ row) => row.ariaLabel?.toLowerCase() === name.toLowerCase();
+  if (isANewThing && all('form', form.closest('section') ?? form).some(isTaken)) throw new Error(`There is already a ${name}. Edit that one.`);
+  const isAnEdit = /^(PATCH|PUT)/.test(api) && !isANewThing;
+  if (isAnEdit && typedIn(form).length > 0 && (await showClash(form))) return;
+  const sent = typedIn(form).map((field) => ({ field, text: field.value }));
+  const data = await call(api.replace(/\{\w+\}/, encodeURIComponent(name)), bodyOf(form, api.startsWith('PATCH')));
   clearComplaints();
   if (form.id === 'join') return enter(data);
-  form.dispatchEvent(new Event('sent', { bubbles: true }));
   // A form that edits goes on showing what was saved until the page has caught up.
-  const isAnEdit = !api.startsWith('POST');
-  if (isAnEdit) fieldsOf(form).forEach((field) => (field.defaultValue = field.value));
-  else form.reset();
+  if (isAnEdit) sent.forEach(({ field, text }) => (field.defaultValue = text));
+  else clearAllButNewTyping(form, sent);
+  form.dispatchEvent(new Event('sent', { bubbles: true }));
   form.closest('dialog')?.close();
   const editor = form.closest('details.editor');
   editor?.removeAttribute('open');
@@ -81,7 +114,7 @@ async function send(form, { api = '', confirm: question, reveals }) {
     document.getElementById('revealed')?.removeAttribute('hidden');
   }
   await refresh();
-  if (isAnEdit) form.reset();
+  if (isAnEdit && typedIn(form).length === 0) form.reset();
 }
 
 /** @type {WeakSet<HTMLFormElement>} */
@@ -96,9 +129,8 @@ document.addEventListener('submit', async (event) => {
   try {
     await send(form, { ...form.dataset, ...event.submitter?.dataset });
   } catch (problem) {
-    const isAClash = problem instanceof Refusal && problem.code === 'conflict' && form.querySelector('[name^="expect."]');
-    if (isAClash) await showBothTexts(form);
-    else complain(problem, form);
+    const isAClash = problem instanceof Refusal && problem.code === 'conflict' && (await showClash(form));
+    if (!isAClash) complain(problem, form);
   } finally {
     beingSent.delete(form);
   }

@@ -1,10 +1,31 @@
 // Makes one tree like another with the least change, so that focus, scroll and typing survive.
 // An element with `data-keep` is never looked into. One with `data-own` was added by a script.
 
+import { all, make } from './api.js';
+
 /** @param {Element} element */
-function hasTyping(element) {
-  const fields = /** @type {NodeListOf<HTMLInputElement>} */ (element.querySelectorAll('textarea, input:not([type=hidden], [type=checkbox], [type=radio])'));
-  return [...fields].some((field) => field.value !== field.defaultValue);
+export function typedIn(element) {
+  const fields = /** @type {HTMLInputElement[]} */ (all('textarea, input:not([type=hidden], [type=checkbox], [type=radio])', element));
+  return fields.filter((field) => field.value !== field.defaultValue);
+}
+
+/** @param {Element} element */
+export function hasTyping(element) {
+  return typedIn(element).length > 0;
+}
+
+/**
+ * Someone else has answered or approved meanwhile. The form goes, so that it cannot act on
+ * whatever has come since, and its text stays to be copied.
+ * @param {Element} element
+ */
+function keepUnsentText(element) {
+  const [note, dismiss] = [make('div', 'panel attention stack'), make('button', 'end', 'Dismiss')];
+  const texts = typedIn(element).map((field) => make('pre', 'output', field.value));
+  note.append(make('p', '', 'The board moved on before you sent this:'), ...texts, dismiss);
+  note.dataset.own = '';
+  dismiss.onclick = () => note.remove();
+  element.before(note);
 }
 
 /** @param {Node} node */
@@ -42,8 +63,8 @@ function mergeChildren(old, fresh) {
   }
   const pairs = [...fresh.childNodes].map((node) => ({ node, match: unmatched.get(keyOf(node))?.shift() }));
   for (const node of [...unmatched.values()].flat()) {
-    // Someone else has answered or approved meanwhile. What this person typed stays for them to copy.
-    if (!(node instanceof Element && hasTyping(node))) node.remove();
+    if (node instanceof Element && hasTyping(node)) keepUnsentText(node);
+    node.remove();
   }
   /** @type {ChildNode | null} */
   let previous = null;
