@@ -142,6 +142,8 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
                 }
             } @else if let Some(stage) = why.evidence["next_stage"].as_str() {
                 form data-api=(post(name, "move")) { input type="hidden" name="stage" value=(stage); button.primary { "Move to " (stage) } }
+            } @else if why.verdict == Verdict::OwnedByHuman {
+                form data-api={ "PATCH /api/cards/" (name) } { input type="hidden" name="owners.0" value="agent"; button { "Hand to the agent" } }
             } @else if let Some(fix) = &why.fix {
                 p.quiet { "Next: " (sentence(fix)) }
             }

@@ -220,7 +220,8 @@ fn a_blockers_commits_are_in_the_base_before_work_starts() {
         .patch(&format!("/api/cards/{waiting}"), serde_json::json!({"depends_on": [blocker]}))
         .data();
     team.approve_and_land(&blocker);
-    first.kill();
+    first.signal(rustix::process::Signal::TERM);
+    first.exit_code();
     let _second = team.runner_in("two");
     team.ok(&["move", &waiting, "Next up"]);
     team.rests(&waiting, "Code:Review in_review");

@@ -42,6 +42,7 @@ fn no_way_of_giving_up_a_tree_loses_work() {
             eventually("the board lists the tree", || {
                 team.ok(&["runners"]).contains("Worktree: RLY-1").then_some(())
             });
+            eventually("its job has ended", || (team.history(&card) != "a:none").then_some(()));
             team.ok(&[verb, &card]);
         }
         team.wait_until_no_tree_is_left();

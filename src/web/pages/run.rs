@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::graph::graph;
 use crate::board::{Result, Tx};
+use crate::model::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::ids::RunId;
 use crate::model::run::{Outcome, RunStatus};
@@ -18,6 +19,7 @@ use crate::web::parts::{action, age, card_head, card_url, next_step, outcome, po
 pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
     let (card, runs) = (tx.card_view(card_ref)?, tx.runs(card_ref)?);
     let (face, name) = (&card.face, &card.face.card_ref);
+    let why = tx.diagnose(name)?;
     let shown = runs.iter().find(|view| Some(view.run.id) == wanted).or(runs.first());
     let content = html! {
         .page {
@@ -26,8 +28,8 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                 @let is_the_latest = run.id == runs[0].run.id;
                 @let has_stopped = is_the_latest && matches!(run.status, RunStatus::Failed | RunStatus::Parked);
                 .stack.roomy {
-                    @if has_stopped {
-                        section #next .panel.attention.stack aria-label="Why it stopped" { (next_step(&card, &tx.diagnose(name)?)) }
+                    @if has_stopped || (run.status.is_active() && why.verdict != Verdict::RunActive) {
+                        section #next .panel.attention.stack aria-label="Why it waits" { (next_step(&card, &why)) }
                     } @else if let Some(cause) = &run.failure_detail {
                         pre.output tabindex="0" { (cause) }
                     }
@@ -49,7 +51,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                     }
                 }
             } @else {
-                .empty.stack { h2 { "It has not run yet" } (next_step(&card, &tx.diagnose(name)?)) }
+                .empty.stack { h2 { "It has not run yet" } (next_step(&card, &why)) }
             }
         }
     };
