@@ -121,6 +121,8 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     team.ok(&["move", &card, "Next up"]);
     let runner = team.runner();
 
+    // An unoptimised build on a busy machine can take longer over this than `rests` waits.
+    team.relay(&["wait", &card, "--timeout", "900"]);
     team.rests(&card, "Work failed");
     assert!(team.read("prompts/RLY-1-a").len() > 300_000);
     assert_eq!(team.history(&card), "a:succeeded b:failed");
