@@ -1,5 +1,9 @@
 //! A card's commits move between clones through the board, and people add to them.
 
+use relay::board::Board;
+use relay::model::access::Caller;
+use relay::model::time::Time;
+use relay::store::Store;
 use serde_json::json;
 
 use crate::support::sandbox::{Process, Sandbox};
@@ -237,4 +241,54 @@ fn a_conflict_that_leaves_no_markers_still_shows_since_the_review() {
     team.ok(&["approve", &card]);
     team.rests(&card, "Code:Review in_review");
     assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "shared.txt  +2  -0");
+}
+
+/// Stops the daemon, acts on its board as of a later time, and starts it again.
+fn later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
+    team.daemon.kill();
+    let then = Time::from(jiff::Timestamp::now()) + std::time::Duration::from_secs(minutes * 60);
+    act(&Board::with_clock(
+        Store::open(&team.path("data")).unwrap(),
+        std::sync::Arc::new(move || then),
+    ));
+    team.restart_the_daemon();
+}
+
+#[test]
+fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
+    let mut team = three_agents(true);
+    let (mut runner, card) = (team.runner_in("one"), team.card("Stay", STALL_ONCE_AT_C));
+    team.wait_for_file("c.reached");
+    runner.kill();
+    eventually("the run has parked", || {
+        team.ok(&["runs", &card]).contains("runner_gone").then_some(())
+    });
+    for (minutes, status) in [(25, "parked"), (31, "failed")] {
+        later(&mut team, minutes, |board| board.write(&Caller::Relay, |tx| tx.reap()).unwrap());
+        assert_eq!(team.json(&["runs", &card])[0]["status"], status);
+    }
+}
+
+#[test]
+fn checkpoints_and_salvage_expire_for_a_landed_card_and_not_for_an_open_one() {
+    let mut team = with_a_remote();
+    let runner = team.runner_in("one");
+    let [landed, open] =
+        ["Land", "Stay"].map(|title| team.card(title, "touch $RELAY_REF.txt; finish; touch loose"));
+    team.rests(&open, "Code:Review in_review");
+    team.approve_and_land(&landed);
+    stop(runner);
+    later(&mut team, 31 * 24 * 60, |board| board.expire().unwrap());
+    assert_has(&team.fails(&["diff", &landed]), "no longer keeps");
+    team.ok(&["checkout", &open]);
+
+    let salvage = || team.sh("git -C ../one for-each-ref refs/relay/salvage");
+    assert_has(&salvage(), "/RLY-1/");
+    team.sh(r#"sed -i 's/:"20[0-9][0-9]-/:"2000-/g' ../one-data/relay/runners/*/*/expiring.json"#);
+    team.write("one/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
+    let _runner = team.runner_in("one");
+    eventually("the landed card's salvage has gone", || {
+        (!salvage().contains("/RLY-1/")).then_some(())
+    });
+    assert_has(&salvage(), "/RLY-2/");
 }

@@ -93,3 +93,25 @@ fn a_result_outlasts_the_daemon_and_then_the_runner() {
     assert_eq!(team.read("runs"), "run\n");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "a.txt");
 }
+
+#[test]
+fn the_work_behind_a_refused_result_is_kept() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let card = team.card("Too late", "hold first; echo kept > a.txt; finish");
+    team.wait_for_file("first.reached");
+    team.daemon.kill();
+    team.write("first.go", "");
+    let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
+    eventually("the result is on disk", || saved().then_some(()));
+    runner.kill();
+    team.restart_the_daemon();
+    team.ok(&["cancel", &card]);
+
+    let _runner = team.runner();
+    let page = eventually("the card says so", || {
+        Some(team.ok(&["card", &card])).filter(|page| page.contains("git switch"))
+    });
+    let command = page.split('`').find(|part| part.starts_with("git switch")).unwrap();
+    assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
+}

@@ -244,3 +244,48 @@ fn commits_that_were_taken_off_the_base_do_not_return_with_a_card() {
         "a.txt\nshared.txt\ntest.sh"
     );
 }
+
+#[test]
+fn a_trunk_that_is_being_rebased_blocks_the_landing() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let card = team.card("Add a", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.sh("GIT_SEQUENCE_EDITOR='echo break >' git rebase -q -i HEAD");
+    team.ok(&["approve", &card]);
+    team.rests(&card, "Ship needs_input");
+    assert_has(&team.last_detail(&card), "main is being rebased");
+}
+
+#[test]
+fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
+    let mut template = built_in("simple");
+    let first_stages = crate::support::loose_json(
+        "[{name: 'Ideas', type: 'queue'}, {name: 'Work', type: 'planning', sublanes: ['review']}]",
+    );
+    template["stages"]
+        .as_array_mut()
+        .unwrap()
+        .splice(..0, first_stages.as_array().unwrap().clone());
+    let mut shared = super::one_node("{type: 'agent', run: 'Read.'}");
+    shared["isolation"] = "shared_clean".into();
+    template["flows"].as_array_mut().unwrap().push(shared);
+    let team = Team::serve(Sandbox::new(), template);
+    let mut runner = team.runner();
+    let idea = |script: &str, blockers: &[&str]| {
+        team.api()
+            .post(
+                "/api/cards",
+                serde_json::json!({"title": "Read", "description": script, "depends_on": blockers}),
+            )
+            .data()
+    };
+    idea("hold first; relay outcome succeeded", &[]);
+    team.wait_for_file("first.reached");
+    team.approve_and_land(&team.card("Add a", "touch a.txt; finish"));
+    idea("cat a.txt && relay outcome succeeded", &["RLY-2"]);
+    runner.wait_for("RLY-3 a: started");
+    team.write("first.go", "");
+    team.rests("RLY-3", "Work:Review in_review");
+    assert_eq!(team.history("RLY-3"), "a:succeeded");
+}

@@ -154,3 +154,24 @@ fn a_missing_sub_agent_shows_in_the_preflight_and_blocks_before_the_cli_starts()
         team.ok(&["flow", "work"]).contains("is ready to run it").then_some(())
     });
 }
+
+#[test]
+fn an_agent_that_lingers_after_its_last_event_is_stopped_and_its_outcome_stands() {
+    let team = with_sessions(AGENT, json!({"stream": {"last_events": [".said != null"]}}));
+    let _runner = team.runner();
+    let card = team.card("Linger", "relay outcome succeeded > /dev/null; say Goodbye; hold never");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded");
+}
+
+#[test]
+fn a_session_that_cannot_be_resumed_is_replaced_once() {
+    let team = with_sessions(AGENT, json!({}));
+    let _runner = team.runner();
+    let card = team.card("Lost", r#"[ -z "$1" ] || exit 1; if told ANSWER; then relay outcome succeeded; else relay needs-input 1 Well?; fi"#);
+    team.rests(&card, "Work needs_input");
+    team.ok(&["answer", &card, "Yes"]);
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:needs_input a:succeeded");
+    assert_eq!(team.ok(&["logs", &card]).matches("a new one begins").count(), 1);
+}
