@@ -9,7 +9,6 @@ use std::fmt;
 use std::io::{ErrorKind, Write};
 use std::time::{Duration, Instant};
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,6 +17,7 @@ use ureq::{AsSendBody, http};
 use self::address::Address;
 pub use self::runner_calls::Lease;
 use crate::model::refusal::Code;
+pub use crate::model::text::segment;
 
 /// Longer than any request is held, so that silence this long means a dead connection.
 const SILENCE_MAX: Duration = Duration::from_secs(75);
@@ -193,12 +193,6 @@ impl Client {
             None => Error::NotABoard { url, status },
         })
     }
-}
-
-/// Makes a person's text one segment of a path, or one value in a query.
-pub fn segment(text: &str) -> String {
-    const KEPT: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
-    utf8_percent_encode(text, KEPT).to_string()
 }
 
 fn encode(body: &impl Serialize) -> Vec<u8> {

@@ -1,5 +1,7 @@
 //! Small operations on people's and agents' text.
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 /// Shows control characters as visible symbols, so that text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
     const CONTROL_PICTURES: u32 = 0x2400;
@@ -29,6 +31,12 @@ pub fn first_line(text: &str, chars_max: usize) -> String {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_owned(),
     }
+}
+
+/// Makes a person's text one segment of a path, or one value in a query.
+pub fn segment(text: &str) -> String {
+    const KEPT: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    utf8_percent_encode(text, KEPT).to_string()
 }
 
 pub fn dollars(cost: f64) -> String {

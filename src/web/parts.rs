@@ -1,7 +1,6 @@
 //! Small pieces that several pages show.
 
 use maud::{Markup, html};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::markdown::markdown;
 use crate::board::Tx;
@@ -20,10 +19,6 @@ pub fn card_url(card_ref: &str, tab: &str) -> String {
 /// For `data-api`.
 pub fn post(card_ref: &str, verb: &str) -> String {
     format!("POST /api/cards/{card_ref}/{verb}")
-}
-
-pub fn segment(name: &str) -> String {
-    utf8_percent_encode(name, NON_ALPHANUMERIC).to_string()
 }
 
 pub fn age(tx: &Tx, since: Time) -> Markup {

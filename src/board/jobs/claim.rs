@@ -58,17 +58,16 @@ impl Tx<'_> {
 
     /// Whether the runner has since sent a later number, and so has no more use for this claim.
     pub fn is_withdrawn(&self, request: &CheckIn) -> Result<bool> {
-        let latest = self.known_runner(&request.runner)?.and_then(|runner| runner.claim_seq);
-        Ok(request.claim_seq.is_some() && request.claim_seq < latest)
+        Ok(self
+            .known_runner(&request.runner)?
+            .is_some_and(|runner| is_outnumbered(request, &runner)))
     }
 
     /// The runner, unless the board is paused or a later claim of its own has replaced this one.
     fn claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
-        let is_current =
-            |runner: &Runner| request.claim_seq.is_none() || request.claim_seq >= runner.claim_seq;
         let runner = self
             .known_runner(&request.runner)?
-            .filter(|runner| is_current(runner) && !self.board.paused);
+            .filter(|runner| !is_outnumbered(request, runner) && !self.board.paused);
         Ok(runner.map(|runner| Runner {
             harnesses: request.harnesses.clone().or(runner.harnesses),
             ..runner
@@ -160,4 +159,8 @@ impl Tx<'_> {
             }
         }
     }
+}
+
+fn is_outnumbered(claim: &CheckIn, runner: &Runner) -> bool {
+    claim.claim_seq.is_some() && claim.claim_seq < runner.claim_seq
 }

@@ -4,10 +4,11 @@ use maud::{Markup, html};
 
 use crate::board::{Result, Tx};
 use crate::model::protocol::HarnessState;
+use crate::model::text::segment;
 use crate::model::time::span;
 use crate::model::views::RunnerView;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, card_url, empty, post, segment};
+use crate::web::parts::{action, age, card_url, empty, post};
 
 pub fn page(tx: &Tx, address: &str) -> Result<String> {
     let (runners, queue) = (tx.runners()?, tx.queue()?);

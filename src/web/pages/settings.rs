@@ -5,8 +5,9 @@ use maud::{Markup, html};
 use crate::board::{Result, Tx};
 use crate::model::access::Role;
 use crate::model::stage::StageType;
+use crate::model::text::segment;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, segment};
+use crate::web::parts::{action, age};
 
 const SUBLANES: [(&str, &str); 4] =
     [("", "No sub-lane"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
