@@ -11,8 +11,6 @@ use super::git::{self, Git};
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
-const FILES_IN_A_STORE_MIN: usize = 1000;
-
 #[derive(Clone, Debug)]
 pub struct Tree {
     pub path: PathBuf,
@@ -79,8 +77,7 @@ impl Tree {
         Ok(loose)
     }
 
-    /// Has an untracked folder ignore the files that it holds now, but none that is added later,
-    /// unless it has so many that it can only be a store of dependencies.
+    /// Has an untracked folder ignore the files that it holds now, but none that is added later.
     pub fn ignore_what_is_in(&self, folder: &str) -> Result<()> {
         let listing = Git::at(&self.path.join(folder)).run(&[
             "ls-files",
@@ -89,7 +86,7 @@ impl Tree {
             "--exclude-standard",
         ])?;
         let files: Vec<_> = git::fields(&listing).chain([".gitignore"]).collect();
-        if files.len() > FILES_IN_A_STORE_MIN || self.path.join(folder).join(".git").exists() {
+        if self.path.join(folder).join(".git").exists() {
             return self.add_ignore_rules(folder, "*");
         }
         let literally = |c: char| {

@@ -245,7 +245,7 @@ fn an_agents_file_in_a_folder_that_set_up_made_is_its_own_work() {
     team.ok(&[
         "settings",
         "setup_command",
-        "mkdir -p config/deep; touch 'config/[local] *' config/deep/made",
+        "mkdir -p config/deep; touch 'config/[local] *' config/deep/made; cd config; touch $(seq 1001)",
     ]);
     let _runner = team.runner();
     let card = team.card("Routes", "touch config/routes config/deep/more; finish");
