@@ -31,7 +31,16 @@ pub struct Store {
     writer: Writer,
     readers: r2d2::Pool<SqliteConnectionManager>,
     pub files: Files,
-    _daemon_lock: Option<File>,
+    _daemon_lock: Option<DaemonLock>,
+}
+
+struct DaemonLock(File);
+
+impl Drop for DaemonLock {
+    /// Closing is not enough while a child that was just forked has a copy of the descriptor.
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
 }
 
 impl Store {
@@ -47,7 +56,7 @@ impl Store {
         std::fs::set_permissions(directory, Permissions::from_mode(0o700))?;
         let lock = File::create(lock_path)?;
         match lock.try_lock() {
-            Ok(()) => Self::connect(directory, Some(lock)),
+            Ok(()) => Self::connect(directory, Some(DaemonLock(lock))),
             Err(TryLockError::WouldBlock) => Err(Error::InUse),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
@@ -62,7 +71,7 @@ impl Store {
         Self::connect(directory, None)
     }
 
-    fn connect(directory: &Path, daemon_lock: Option<File>) -> Result<Store> {
+    fn connect(directory: &Path, daemon_lock: Option<DaemonLock>) -> Result<Store> {
         let path = directory.join(DATABASE);
         let mut connection = Connection::open(&path)?;
         migrations::refuse_a_newer_format(&connection)?;

@@ -115,3 +115,17 @@ fn the_work_behind_a_refused_result_is_kept() {
     let command = page.split('`').find(|part| part.starts_with("git switch")).unwrap();
     assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
 }
+
+/// A child shares its parent's locks between its fork and its exec.
+#[test]
+fn a_board_reopens_while_its_process_is_starting_others() {
+    let mut world = crate::support::world::World::new(&crate::support::team::built_in("simple"));
+    let (_working, finished) = crossbeam_channel::bounded::<()>(0);
+    std::thread::spawn(move || {
+        while finished.try_recv().is_err_and(|error| error.is_empty()) {
+            std::process::Command::new("true").status().unwrap();
+        }
+    });
+    (0..200).for_each(|_| world.restart());
+    assert_eq!(world.read(|tx| Ok(tx.info().name.clone())), "Test");
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::one_node;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::{RELAY, Sandbox};
 use crate::support::team::Team;
 use crate::support::{assert_has, eventually, template_with};
 
@@ -58,6 +58,19 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
         (!Path::new(team.read("tree").trim()).exists()).then_some(())
     });
     assert!(shell.is_running());
+}
+
+/// As under a container's or a small machine's init, where its session's id reads as 0.
+#[test]
+fn a_runner_whose_session_has_no_id_does_its_chores() {
+    let team = an_agent_with("");
+    team.add_tool("unshare");
+    let flags = ["--map-root-user", "--pid", "--kill-child", "--mount-proc", RELAY, "start"];
+    let _runner = team.spawn_command(team.command("unshare", &flags));
+    let card = team.card("Be cancelled", "hold work");
+    team.wait_for_file("work.reached");
+    team.ok(&["cancel", &card]);
+    team.wait_until_no_tree_is_left();
 }
 
 #[test]

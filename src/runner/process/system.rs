@@ -20,8 +20,8 @@ mod imp {
     use anyhow::{Context, Result};
     use rustix::mount::{MountFlags, mount};
     use rustix::process::{
-        Pid, Signal, WaitOptions, getegid, geteuid, getpid, getsid, kill_process,
-        set_child_subreaper, waitpid,
+        Pid, Signal, WaitOptions, getegid, geteuid, getpid, kill_process, set_child_subreaper,
+        waitpid,
     };
     use rustix::thread::{UnshareFlags, unshare_unsafe};
     use rustix::time::ClockId;
@@ -47,10 +47,10 @@ mod imp {
     /// Signals and reaps the processes that this one has adopted, and says whether there were any.
     /// Its own children are the supervisors, and commands that stay in its session.
     pub fn sweep_strays(supervisors: &BTreeSet<u32>, signal: Option<Signal>) -> bool {
-        let (own, session) = (
-            getpid().as_raw_nonzero().get(),
-            getsid(None).map_or(0, |id| id.as_raw_nonzero().get()),
-        );
+        let own = getpid().as_raw_nonzero().get();
+        // Not `getsid`: a session that began outside this PID namespace, or never, is 0, which
+        // `rustix` takes for impossible.
+        let session = process(own).map_or(0, |process| process.session);
         let is_a_stray = |process: &Process| {
             process.parent == own
                 && process.session != session
@@ -96,17 +96,19 @@ mod imp {
     }
 
     fn processes() -> impl Iterator<Item = Process> {
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-            let id = entry.file_name().to_str()?.parse().ok()?;
-            let stat = std::fs::read(entry.path().join("stat")).ok()?;
-            // The program's name comes in brackets, and may hold anything, brackets too.
-            let stat = String::from_utf8_lossy(&stat);
-            let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-            Some(Process {
-                id,
-                parent: fields.nth(1)?.parse().ok()?,
-                session: fields.nth(1)?.parse().ok()?,
-            })
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?))
+    }
+
+    fn process(id: i32) -> Option<Process> {
+        let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
+        // The program's name comes in brackets, and may hold anything, brackets too.
+        let stat = String::from_utf8_lossy(&stat);
+        let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+        Some(Process {
+            id,
+            parent: fields.nth(1)?.parse().ok()?,
+            session: fields.nth(1)?.parse().ok()?,
         })
     }
 }
