@@ -60,7 +60,7 @@ fn each_kind_of_io_has_its_own_layers() {
     let owners: &[(&str, &[&str])] = &[
         ("rusqlite", &["store"]),
         ("tiny_http", &["server"]),
-        ("ureq", &["client"]),
+        ("ureq", &["client", "server"]),
         ("git2::Repository", &["repo"]),
         ("std::process", &["repo", "runner", "ops", "cli"]),
         ("std::fs", &["store", "board", "server", "client", "repo", "runner", "ops", "cli"]),

@@ -12,6 +12,9 @@ CREATE TABLE board (
     harness_revision INTEGER NOT NULL
 ) STRICT;
 
+-- Small things that the daemon must remember, each as JSON.
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT) STRICT, WITHOUT ROWID;
+
 CREATE TABLE users (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL UNIQUE COLLATE NOCASE
@@ -60,6 +63,7 @@ CREATE TABLE flows (
     stage_id INTEGER NOT NULL UNIQUE REFERENCES stages,
     version INTEGER NOT NULL,
     enabled INTEGER NOT NULL,
+    uses_agents INTEGER NOT NULL,
     pinned INTEGER NOT NULL,
     isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean'))
 ) STRICT;
@@ -97,6 +101,7 @@ CREATE TABLE runners (
     harnesses TEXT,
     capabilities TEXT,
     held TEXT NOT NULL,
+    free TEXT NOT NULL,
     claim_seq INTEGER,
     last_seen_at INTEGER NOT NULL
 ) STRICT;
@@ -120,6 +125,9 @@ CREATE TABLE cards (
     remote_sha TEXT,
     landed_sha TEXT,
     wants_its_tree_released INTEGER NOT NULL DEFAULT 0,
+    is_untrusted INTEGER NOT NULL DEFAULT 0,
+    budget_since INTEGER NOT NULL DEFAULT 0,
+    is_over_budget INTEGER NOT NULL DEFAULT 0,
     pr_url TEXT,
     rejection TEXT,
     runner_id INTEGER REFERENCES runners,
@@ -239,6 +247,7 @@ CREATE TABLE talk_turns (
 CREATE UNIQUE INDEX one_live_turn_on_a_card ON talk_turns (card_id) WHERE status IN ('queued', 'claimed');
 CREATE INDEX stopped_turns ON talk_turns (runner_id, claim_seq) WHERE status = 'stopped';
 CREATE INDEX talk_turns_by_card ON talk_turns (card_id);
+CREATE INDEX talk_turns_by_time ON talk_turns (claimed_at);
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
@@ -262,6 +271,7 @@ CREATE TABLE runs (
 CREATE UNIQUE INDEX one_active_run_on_a_card ON runs (card_id) WHERE finished_at IS NULL;
 CREATE INDEX runs_without_a_runner ON runs (runner_gone_at) WHERE runner_gone_at IS NOT NULL;
 CREATE INDEX runs_by_card ON runs (card_id);
+CREATE INDEX runs_by_flow ON runs (flow_key, started_at);
 
 CREATE TABLE executions (
     id INTEGER PRIMARY KEY,
@@ -286,6 +296,10 @@ CREATE TABLE executions (
     session_spend TEXT NOT NULL,
     resume_at INTEGER,
     runner TEXT,
+    agent TEXT,
+    harness TEXT,
+    check_exit INTEGER,
+    artifact TEXT,
     queued_at INTEGER NOT NULL,
     started_at INTEGER,
     finished_at INTEGER,
@@ -296,6 +310,17 @@ CREATE TABLE executions (
     CHECK (outcome IS NULL OR finished_at IS NOT NULL)
 ) STRICT;
 CREATE INDEX executions_by_run ON executions (run_id);
+CREATE INDEX paid_attempts ON executions (finished_at) WHERE agent IS NOT NULL;
+
+-- Running totals, so that a monitor's question does not grow with the board's history.
+CREATE TABLE tallies (
+    harness TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    tokens REAL NOT NULL,
+    PRIMARY KEY (harness, outcome)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE branches (
     id INTEGER PRIMARY KEY,
@@ -334,3 +359,44 @@ CREATE UNIQUE INDEX one_live_job_in_a_strand ON jobs (run_id, coalesce(branch_id
     WHERE state IN ('queued', 'claimed');
 CREATE UNIQUE INDEX jobs_by_token ON jobs (token_hash) WHERE token_hash IS NOT NULL;
 CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;
+
+-- Secrets here are kept as they are, since a signature cannot be made or checked from a hash.
+CREATE TABLE triggers (
+    name TEXT PRIMARY KEY,
+    rule TEXT NOT NULL,
+    stage_id INTEGER REFERENCES stages ON DELETE SET NULL,
+    secret TEXT NOT NULL,
+    next_at INTEGER,
+    last_firing TEXT
+) STRICT;
+
+-- The latest card that each trigger has made about each subject.
+CREATE TABLE trigger_cards (
+    name TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    PRIMARY KEY (name, subject)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE channels (
+    name TEXT PRIMARY KEY,
+    kind TEXT NOT NULL CHECK (kind IN ('webhook', 'slack', 'discord', 'ntfy')),
+    url TEXT NOT NULL,
+    secret TEXT,
+    events TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE notifications (
+    id TEXT NOT NULL UNIQUE,
+    channel TEXT NOT NULL REFERENCES channels ON DELETE CASCADE,
+    event TEXT NOT NULL CHECK (event IN ('needs_input', 'in_review', 'failed', 'landed', 'stopped', 'test')),
+    card_ref TEXT,
+    title TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('waiting', 'delivered', 'given_up')),
+    tries INTEGER NOT NULL,
+    next_at INTEGER NOT NULL,
+    error TEXT
+) STRICT;
+CREATE INDEX notifications_by_state ON notifications (channel, state);

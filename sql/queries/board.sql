@@ -10,3 +10,12 @@ SELECT created_id FROM idempotency_keys WHERE key = ?1;
 
 -- name: remember_created
 INSERT INTO idempotency_keys (key, created_id) VALUES (?1, ?2);
+
+-- name: fact
+SELECT value FROM facts WHERE name = ?1;
+
+-- name: save_fact
+INSERT OR REPLACE INTO facts (name, value) VALUES (?1, ?2);
+
+-- name: size
+SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size();

@@ -13,7 +13,8 @@ SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, stat
     branch = :branch, branch_origin = :branch_origin, git_sha = :git_sha,
     approved_sha = :approved_sha, landed_sha = :landed_sha, pr_url = :pr_url,
     reviewed_sha = :reviewed_sha, remote_sha = :remote_sha, rejection = :rejection,
-    runner_id = :runner_id, wants_its_tree_released = :wants_its_tree_released
+    runner_id = :runner_id, wants_its_tree_released = :wants_its_tree_released,
+    is_untrusted = :is_untrusted, budget_since = :budget_since, is_over_budget = :is_over_budget
 WHERE id = :id;
 
 -- name: text

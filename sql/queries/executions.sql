@@ -4,7 +4,8 @@ SELECT * FROM executions WHERE id = ?1;
 -- name: of_run
 SELECT id, run_id, branch_id, node_key, node_type, visit, attempt, task_id, question, outcome,
        signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, session_spend,
-       resume_at, runner, queued_at, started_at, finished_at
+       resume_at, runner, queued_at, started_at, finished_at,
+    agent, harness, check_exit, artifact
 FROM executions WHERE run_id = ?1 ORDER BY id;
 
 -- name: visits
@@ -24,7 +25,8 @@ UPDATE executions
 SET question = :question, outcome = :outcome, signature = :signature, edge = :edge,
     start_sha = :start_sha, git_sha = :git_sha, no_changes = :no_changes, session_id = :session_id,
     cost = :cost, tokens = :tokens, session_spend = :session_spend, resume_at = :resume_at,
-    runner = :runner, started_at = :started_at, finished_at = :finished_at
+    runner = :runner, started_at = :started_at, finished_at = :finished_at,
+    agent = :agent, harness = :harness, check_exit = :check_exit, artifact = :artifact
 WHERE id = :id;
 
 -- name: save_text

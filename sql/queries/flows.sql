@@ -2,10 +2,11 @@
 SELECT * FROM flows ORDER BY key;
 
 -- name: save
-INSERT INTO flows (key, stage_id, version, enabled, pinned, isolation)
-VALUES (:key, :stage_id, :version, :enabled, :pinned, :isolation)
+INSERT INTO flows (key, stage_id, version, enabled, pinned, isolation, uses_agents)
+VALUES (:key, :stage_id, :version, :enabled, :pinned, :isolation, :uses_agents)
 ON CONFLICT (key) DO UPDATE
-SET stage_id = :stage_id, version = :version, enabled = :enabled, pinned = :pinned, isolation = :isolation;
+SET stage_id = :stage_id, version = :version, enabled = :enabled, pinned = :pinned, isolation = :isolation,
+    uses_agents = :uses_agents;
 
 -- name: document
 SELECT document FROM flow_versions WHERE key = ?1 AND version = ?2;

@@ -50,6 +50,8 @@ SELECT min(deadline) FROM (
     SELECT lease_until FROM talk_turns INDEXED BY one_live_turn_on_a_card WHERE status IN ('queued', 'claimed')
     UNION ALL
     SELECT runner_gone_at + ?1 FROM runs WHERE runner_gone_at IS NOT NULL
+    UNION ALL
+    SELECT next_at FROM triggers
 );
 
 -- name: last_in_the_cards_tree

@@ -15,6 +15,7 @@ impl Board {
             let (expired_before, settled_before) =
                 (tx.now - tx.board.settings.retention(), tx.now - SETTLING_TIME);
             tx.db.expire_checkpoints(expired_before, settled_before)?;
+            tx.db.expire_notifications(settled_before - 6 * SETTLING_TIME)?;
             Ok((expired_before, settled_before))
         })?;
         self.read(&Caller::Relay, |tx| {

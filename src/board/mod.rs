@@ -3,30 +3,43 @@
 //! An event is one method on [`Tx`], which changes card, run, job and timeline together. Nothing
 //! is held in memory between transactions, so there is nothing for a crash to lose.
 
+mod budgets;
 mod cards;
 mod error;
 mod expiry;
 mod jobs;
 mod keys;
+mod notifications;
 mod runs;
 mod scheduler;
 mod setup;
 mod sign_in;
 mod talk;
+mod triggers;
+mod vitals;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
 pub use self::cards::Glance;
+use self::error::refuse;
 pub use self::error::{Error, Result};
 pub use self::sign_in::SESSION_LIFETIME;
+pub use self::triggers::Delivered;
+pub use self::vitals::Vitals;
 use crate::model::access::Caller;
+use crate::model::ids::CardId;
+use crate::model::refusal::Code;
 use crate::model::settings::BoardInfo;
 use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
-pub use crate::store::Revision;
 use crate::store::{self, Db, Files, Store};
+
+pub use crate::store::Revision;
 
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
@@ -43,6 +56,8 @@ pub struct Tx<'a> {
     now: Time,
     board: BoardInfo,
     columns: Columns,
+    /// Cards whose status has changed. They are announced once the whole event has been written.
+    news: Rc<RefCell<BTreeSet<CardId>>>,
 }
 
 impl Board {
@@ -68,8 +83,27 @@ impl Board {
             let mut tx = Tx::begin(db, &files, &caller, clock())?;
             // A key or token may have died while this waited its turn.
             tx.check_credential(&caller)?;
-            event(&mut tx)
+            let result = event(&mut tx)?;
+            tx.announce_the_news().map(|()| result)
         })
+    }
+
+    /// A dry run is the real change, undone, so it cannot differ from it.
+    fn write_or_rehearse<T: Send + 'static>(
+        &self,
+        caller: &Caller,
+        dry_run: bool,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if !dry_run {
+            return self.write(caller, event);
+        }
+        let (report, reported) = crossbeam_channel::bounded(1);
+        let undone = self.write(caller, move |tx| {
+            report.send(event(tx)?).ok();
+            refuse(Code::Conflict, "This was a dry run.")
+        });
+        reported.try_recv().or(undone)
     }
 
     pub fn commits(&self) -> Receiver<()> {
@@ -92,12 +126,18 @@ impl Board {
 impl<'a> Tx<'a> {
     fn begin(db: Db<'a>, files: &'a Files, caller: &'a Caller, now: Time) -> Result<Self> {
         let board = db.board()?.ok_or(store::Error::NoBoard)?;
-        Ok(Tx { db, files, caller, now, board, columns: db.columns()? })
+        Ok(Tx { db, files, caller, now, board, columns: db.columns()?, news: Rc::default() })
     }
 
     /// The same snapshot, as another caller sees it.
     pub fn on_behalf_of<'b>(&'b self, caller: &'b Caller) -> Tx<'b> {
-        Tx { caller, board: self.board.clone(), columns: self.columns.clone(), ..*self }
+        Tx {
+            caller,
+            board: self.board.clone(),
+            columns: self.columns.clone(),
+            news: self.news.clone(),
+            ..*self
+        }
     }
 
     pub fn info(&self) -> &BoardInfo {
@@ -106,6 +146,11 @@ impl<'a> Tx<'a> {
 
     pub fn now(&self) -> Time {
         self.now
+    }
+
+    /// Without their sub-lanes.
+    pub fn main_stages(&self) -> impl DoubleEndedIterator<Item = &Stage> {
+        self.stages().iter().filter(|stage| stage.parent_id.is_none())
     }
 
     pub fn stages(&self) -> &[Stage] {

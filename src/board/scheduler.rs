@@ -69,7 +69,9 @@ impl Tx<'_> {
     pub fn stoppage(&self) -> Result<Option<WaitingCard>> {
         let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
         let mut decisions = plan::plan(&snapshot);
-        decisions.retain(|decision| matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused));
+        decisions.retain(|decision| {
+            matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused | Ruling::Held(_))
+        });
         decisions.dedup_by_key(|decision| decision.flow_key);
         let queued = snapshot.jobs.iter().filter(|live| live.job.state == JobState::Queued);
         for id in queued
@@ -89,11 +91,10 @@ impl Tx<'_> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
         Ok(Snapshot {
             columns: self.columns.clone(),
-            paused: self.board.paused,
+            allowance: self.allowance()?,
             lines: enabled.map(|flow| self.line(flow, reach)).collect::<Result<_>>()?,
             runners: self.connected_runners()?,
             jobs: self.live_jobs()?,
-            now: self.now,
         })
     }
 

@@ -4,8 +4,9 @@
 use super::error::refuse;
 use super::keys::new_secret;
 use super::{Result, Tx};
-use crate::engine::admit;
+use crate::engine::{admit, explain};
 use crate::model::card::Card;
+use crate::model::diagnosis::Diagnosis;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::{JobId, random_hex};
@@ -28,6 +29,14 @@ impl Tx<'_> {
                 "The agent on {name} has yet to reply. Wait, or run `relay talk {name} --stop`."
             );
             return refuse(Code::TurnActive, message);
+        }
+        let allowance = self.allowance()?;
+        if let Some(hold) = allowance.on_spending() {
+            let Diagnosis { detail, .. } = explain::held(hold, &allowance);
+            return refuse(
+                Code::RunnerUnavailable,
+                format!("{detail} Raise it with `relay settings`, or ask tomorrow."),
+            );
         }
         let (agent, harness) = self.talker()?;
         if harness.resume_command.is_none() && harness.talk_command.is_none() {
@@ -200,6 +209,7 @@ impl Tx<'_> {
             setup_command: None,
             may_say_not_yet: false,
             base_checks: None,
+            success_check: None,
             timeout_s: TIME_LIMIT_S,
             log_offset: 0,
             lease_token,

@@ -41,9 +41,11 @@ impl Address {
     }
 
     pub fn is_loopback(&self) -> bool {
-        let uri = self.0.parse::<Uri>().unwrap_or_default();
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
+        self.0
+            .parse::<Uri>()
+            .unwrap_or_default()
+            .host()
+            .is_some_and(crate::model::text::is_loopback)
     }
 
     /// Whether others on the network could read a key on its way there.

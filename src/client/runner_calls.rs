@@ -10,7 +10,7 @@ use super::{Client, Result, encode};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply, JobKind,
-    LogBatch, Report, ReportReply, SalvageNotice,
+    LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -59,16 +59,12 @@ impl Client {
 
     /// Returns the name that the board gave it.
     pub fn upload_bundle(&self, lease: &Lease, bundle: File) -> Result<String> {
-        #[derive(Deserialize)]
-        struct Stored {
-            bundle: String,
-        }
         let (request, mut reply) = (
             self.request("POST", &lease.path("bundle")).header("Relay-Lease-Token", &lease.token),
             Vec::new(),
         );
         let status = self.call(request, bundle, None, &mut reply)?;
-        self.decode((status, reply)).map(|Stored { bundle }| bundle)
+        self.decode((status, reply)).map(|StoredBundle { bundle }| bundle)
     }
 
     pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Decides whether a runner may take a job. A refusal here spends no attempt.
 
-use crate::model::flow::Isolation;
+use super::allowance::{Allowance, Hold};
+use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
 use crate::model::protocol::{Capacity, slots_used};
 use crate::model::run::{JobState, LiveJob, Runner};
@@ -9,20 +10,32 @@ use crate::model::time::Time;
 /// From the one that concerns every runner to the one that is nearest to letting the job go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
+    Held(Hold),
     NotDue(Time),
     EarlierJobStopping,
     HeldByAnother(RunnerId),
     Outdated,
+    Short(RunnerId),
     HarnessMissing,
     SignedOut,
     RateLimited(Time),
+    AtItsCap(u32),
     NoSlot,
 }
 
 /// What keeps a queued job from every runner alike.
-pub fn wait(queued: &LiveJob, now: Time) -> Option<Obstacle> {
-    let not_due = queued.job.not_before.filter(|due| *due > now).map(Obstacle::NotDue);
-    not_due.or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
+pub fn wait(queued: &LiveJob, allowance: &Allowance) -> Option<Obstacle> {
+    let held = allowance.on_a_job(queued.job.node_type == NodeType::Agent).map(Obstacle::Held);
+    let not_due = queued.job.not_before.filter(|due| *due > allowance.now).map(Obstacle::NotDue);
+    held.or(not_due).or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
+}
+
+fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &Allowance) -> Option<Obstacle> {
+    let cap = allowance.settings.harness_caps.get(queued.harness.as_ref()?)?.get();
+    let at_work = live
+        .iter()
+        .filter(|other| other.job.state == JobState::Claimed && other.harness == queued.harness);
+    (at_work.count() >= cap as usize).then_some(Obstacle::AtItsCap(cap))
 }
 
 /// The only runner that may have a card's exclusive work now, if there is just one.
@@ -43,11 +56,12 @@ pub fn pin(
 }
 
 /// What keeps a queued job from this runner, however many slots it has free.
-pub fn mismatch(queued: &LiveJob, runner: &Runner, now: Time) -> Option<Obstacle> {
+pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
     match queued.pinned_to {
         Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
         _ if runner.is_outdated() => Some(Obstacle::Outdated),
-        _ => harness_obstacle(queued.harness.as_deref()?, runner, now),
+        _ if allowance.shortage(runner).is_some() => Some(Obstacle::Short(runner.id)),
+        _ => harness_obstacle(queued.harness.as_deref()?, runner, allowance.now),
     }
 }
 
@@ -64,7 +78,7 @@ pub fn obstacle(
     live: &[LiveJob],
     runner: &Runner,
     free: Capacity,
-    now: Time,
+    allowance: &Allowance,
 ) -> Option<Obstacle> {
     let job = &queued.job;
     let shares_a_tree = || {
@@ -72,7 +86,10 @@ pub fn obstacle(
             && claimed_by(live, runner.id).any(|sibling| sibling.job.card_id == job.card_id)
     };
     let no_slot = || (free.of(job.isolation) == 0 && !shares_a_tree()).then_some(Obstacle::NoSlot);
-    wait(queued, now).or_else(|| mismatch(queued, runner, now)).or_else(no_slot)
+    wait(queued, allowance)
+        .or_else(|| mismatch(queued, runner, allowance))
+        .or_else(|| cap(queued, live, allowance))
+        .or_else(no_slot)
 }
 
 pub fn claimed_by(live: &[LiveJob], runner: RunnerId) -> impl Iterator<Item = &LiveJob> {

@@ -1,6 +1,7 @@
 //! Relay's decisions, as pure functions. Nothing here does I/O, and time is an argument.
 
 pub mod admit;
+pub mod allowance;
 pub mod dependencies;
 pub mod explain;
 pub mod guards;

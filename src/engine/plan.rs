@@ -1,20 +1,20 @@
 //! The scheduler's decision: which cards start a run, and why each of the others does not.
 
-use super::{admit, shape};
+use super::admit::{self, Obstacle};
+use super::allowance::{Allowance, Hold};
+use super::shape;
 use crate::model::flow::Isolation;
 use crate::model::ids::{CardId, RunnerId};
 use crate::model::run::{Candidate, FlowHead, JobState, LiveJob, Runner};
 use crate::model::stage::Columns;
-use crate::model::time::Time;
 
 pub struct Snapshot {
     pub columns: Columns,
-    pub paused: bool,
+    pub allowance: Allowance,
     pub lines: Vec<Line>,
     /// Only those that are connected.
     pub runners: Vec<Runner>,
     pub jobs: Vec<LiveJob>,
-    pub now: Time,
 }
 
 /// An enabled flow and the cards that stand in line for it.
@@ -39,7 +39,7 @@ pub enum Ruling {
     OwnedByAPerson,
     FlowPaused,
     Blocked,
-    BoardPaused,
+    Held(Hold),
     WipFull,
     NoSlot,
 }
@@ -49,11 +49,12 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
     let mut lines: Vec<&Line> = snapshot.lines.iter().collect();
     lines.sort_by_key(|line| std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position));
     let mut slots = FreeSlots::after_live_jobs(snapshot);
-    let mut decisions = Vec::new();
+    let (mut decisions, mut starting) = (Vec::new(), 0);
     for Line { flow, occupancy, candidates } in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
-        let mut occupancy = *occupancy;
+        let (mut occupancy, mut hold) =
+            (*occupancy, snapshot.allowance.on_a_run(flow.uses_agents, starting));
         for card in candidates {
             let is_a_pull = card.stage_id != stage.id;
             let ruling = if card.is_a_persons {
@@ -62,8 +63,8 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
                 Ruling::FlowPaused
             } else if is_a_pull && card.is_blocked {
                 Ruling::Blocked
-            } else if snapshot.paused {
-                Ruling::BoardPaused
+            } else if let Some(hold) = hold {
+                Ruling::Held(hold)
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
                 Ruling::WipFull
             } else if slots.take(flow.isolation, pin(card, flow, &snapshot.runners)) {
@@ -71,8 +72,10 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
             } else {
                 Ruling::NoSlot
             };
-            if ruling == Ruling::Start && is_a_pull {
-                occupancy += 1;
+            if ruling == Ruling::Start {
+                occupancy += u32::from(is_a_pull);
+                starting += u32::from(flow.uses_agents);
+                hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
             }
             decisions.push(Decision { card_id: card.id, flow_key: &flow.key, ruling });
         }
@@ -89,14 +92,17 @@ struct FreeSlots(Vec<(RunnerId, Isolation, u32)>);
 
 impl FreeSlots {
     /// Runs under way come before new ones, but one that cannot go on now holds no slot.
-    fn after_live_jobs(Snapshot { runners, jobs, now, .. }: &Snapshot) -> Self {
+    fn after_live_jobs(Snapshot { runners, jobs, allowance, .. }: &Snapshot) -> Self {
         let wants_a_slot = |live: &&LiveJob| {
             live.job.state == JobState::Queued
-                && live.job.not_before.is_none_or(|due| due <= *now)
-                && runners.iter().any(|runner| admit::mismatch(live, runner, *now).is_none())
+                && matches!(admit::wait(live, allowance), None | Some(Obstacle::EarlierJobStopping))
+                && runners.iter().any(|runner| admit::mismatch(live, runner, allowance).is_none())
         };
         let mut slots = FreeSlots(Vec::new());
-        for runner in runners.iter().filter(|runner| !runner.is_outdated()) {
+        for runner in runners
+            .iter()
+            .filter(|runner| !runner.is_outdated() && allowance.shortage(runner).is_none())
+        {
             let pinned = jobs.iter().filter(|live| live.pinned_to == Some(runner.id));
             let used = admit::slots_of(
                 admit::claimed_by(jobs, runner.id).chain(pinned.filter(wants_a_slot)),

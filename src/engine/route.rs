@@ -57,11 +57,7 @@ pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
 
 /// When to try a node again that has said "not yet", or `None` if it has said so for too long.
 pub fn next_try(node: &Node, first_try: Time, now: Time) -> Option<Time> {
-    const INTERVAL: Duration = Duration::from_secs(30);
-    const TIMEOUT: Duration = Duration::from_secs(10 * 60);
-    let is_in_time =
-        now.since(first_try) < node.success_check_timeout.map_or(TIMEOUT, |wait| wait.0);
-    is_in_time.then(|| now + node.success_check_interval.map_or(INTERVAL, |wait| wait.0))
+    (now.since(first_try) < node.check_timeout()).then(|| now + node.check_interval())
 }
 
 impl<'a> Situation<'a> {
@@ -99,18 +95,30 @@ impl<'a> Situation<'a> {
 
     fn retry(&self) -> Option<Step<'a>> {
         let node = self.node().filter(|node| !node.kind.is_control())?;
-        let of_this_visit = self.at(&node.key).filter(|e| e.visit == self.latest.visit);
-        let failures = of_this_visit.filter(|e| e.outcome == Some(Outcome::Failed)).count() as u32;
+        let failures = self.failures_in_this_visit();
         (failures <= node.max_retries.saturating_add(self.retries)).then(|| {
             let doubled = |first: Duration| first.saturating_mul(2u32.saturating_pow(failures - 1));
-            let wait = node.retry_backoff.map(|first| doubled(first.0).min(BACKOFF_MAX));
+            let wait = node.backoff().map(|first| doubled(first).min(BACKOFF_MAX));
             Step::Again { not_before: wait.map(|wait| self.now + wait) }
         })
+    }
+
+    fn failures_in_this_visit(&self) -> u32 {
+        let of_this_visit = self.at(&self.latest.node_key).filter(|e| e.visit == self.latest.visit);
+        of_this_visit.filter(|e| e.outcome == Some(Outcome::Failed)).count() as u32
     }
 
     fn follow(&self, on: EdgeOutcome) -> Step<'a> {
         let key = &self.latest.node_key;
         let Some(edge) = self.edge(on).or_else(|| self.edge(EdgeOutcome::Failed)) else {
+            if on == EdgeOutcome::Failed
+                && self.node().is_some_and(|node| node.success_check.is_some())
+            {
+                return Step::Fail(format!(
+                    "This card is a dead letter: `{key}` has not passed its check in {}, and has none left. (no_route_for_outcome)",
+                    text::count(self.failures_in_this_visit() as usize, "attempt")
+                ));
+            }
             return Step::Fail(format!(
                 "The node `{key}` ended as {on}, and the flow has no edge for that. \
                  (no_route_for_outcome)"

@@ -1,5 +1,6 @@
 //! Who is calling, and the keys that say so.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CardId, JobId, KeyId, UserId};
@@ -12,7 +13,7 @@ vocabulary! {
     Role { Admin = "admin", Member = "member", Runner = "runner" }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub id: KeyId,
     pub name: String,
@@ -74,15 +75,13 @@ impl Access {
     pub fn check(self, caller: &Caller) -> Result<(), Refusal> {
         let role = if let Caller::Key(key) = caller { Some(key.role) } else { None };
         let is_a_person = matches!(role, Some(Role::Admin | Role::Member));
-        let (is_allowed, who) = match self {
-            Self::Public => (true, "anyone"),
-            Self::Read => (!matches!(caller, Caller::Anonymous), "those with a key"),
-            Self::Contribute => (is_a_person || caller.is_job(), "a person or the card's own job"),
-            Self::Member => (is_a_person, "a person"),
-            Self::Runner => {
-                (matches!(role, Some(Role::Admin | Role::Runner)), "a runner or an admin")
-            }
-            Self::Admin => (role == Some(Role::Admin), "an admin"),
+        let is_allowed = match self {
+            Self::Public => true,
+            Self::Read => !matches!(caller, Caller::Anonymous),
+            Self::Contribute => is_a_person || caller.is_job(),
+            Self::Member => is_a_person,
+            Self::Runner => matches!(role, Some(Role::Admin | Role::Runner)),
+            Self::Admin => role == Some(Role::Admin),
         };
         let next = match role {
             _ if is_allowed => return Ok(()),
@@ -90,6 +89,17 @@ impl Access {
             None if !caller.is_job() => "a talk turn only reads.".to_owned(),
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
         };
-        Err(Code::Forbidden.because(format!("Only {who} may do that, and {next}")))
+        Err(Code::Forbidden.because(format!("Only {} may do that, and {next}", self.who())))
+    }
+
+    pub fn who(self) -> &'static str {
+        match self {
+            Self::Public => "anyone",
+            Self::Read => "those with a key",
+            Self::Contribute => "a person or the card's own job",
+            Self::Member => "a person",
+            Self::Runner => "a runner or an admin",
+            Self::Admin => "an admin",
+        }
     }
 }

@@ -19,11 +19,20 @@ macro_rules! embed {
 }
 
 const TEMPLATES: &[(&str, &str)] =
-    embed!("templates", ".json", ["simple", "planned", "panel", "pull-request"]);
+    embed!("templates", ".json", ["simple", "planned", "panel", "pull-request", "fix-build"]);
 const FLOWS: &[(&str, &str)] = embed!(
     "flows",
     ".json",
-    ["spec", "plan", "code", "code-by-task", "code-with-panel", "ship", "ship-by-pull-request"]
+    [
+        "spec",
+        "plan",
+        "code",
+        "code-by-task",
+        "code-with-panel",
+        "fix-build",
+        "ship",
+        "ship-by-pull-request"
+    ]
 );
 const PROMPTS: &[(&str, &str)] = embed!(
     "prompts",
@@ -38,11 +47,15 @@ const PROMPTS: &[(&str, &str)] = embed!(
         "review-design",
         "verdict",
         "resolve",
-        "fix"
+        "fix",
+        "mend-build"
     ]
 );
 const HARNESSES: &[(&str, &str)] =
     embed!("harnesses", ".json", ["claude-code", "codex", "gemini-cli", "opencode"]);
+
+pub(super) const TRIGGERS: &[(&str, &str)] =
+    embed!("triggers", ".json", ["github-issue", "github-workflow"]);
 
 pub fn template_names() -> impl Iterator<Item = &'static str> {
     TEMPLATES.iter().map(|(name, _)| *name)

@@ -1,9 +1,10 @@
 //! A card and its parts, as they are stored.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::ids::{AttachmentId, CardId, RunnerId, StageId, TaskId};
+use super::ids::{AttachmentId, CardId, ExecutionId, RunnerId, StageId, TaskId};
 use super::refusal::{Code, Refusal};
 use super::time::Time;
 use super::vocabulary::vocabulary;
@@ -34,10 +35,15 @@ pub struct Card {
     pub rejection: Option<Rejection>,
     /// The runner whose clone holds the card's branch.
     pub runner_id: Option<RunnerId>,
+    /// Its title and description came from outside the team.
+    pub is_untrusted: bool,
+    /// Its budget counts the attempts after this one.
+    pub budget_since: ExecutionId,
+    pub is_over_budget: bool,
     pub created_at: Time,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CardText {
     pub description: Option<String>,
     pub spec: Option<String>,
@@ -67,7 +73,7 @@ vocabulary! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rejection {
     pub note: String,
     pub from_stage: String,
@@ -76,7 +82,7 @@ pub struct Rejection {
     pub rejected_at: Time,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub id: TaskId,
     pub title: String,
@@ -86,7 +92,7 @@ pub struct Task {
     pub position: u32,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
     pub id: AttachmentId,
     pub filename: String,

@@ -1,11 +1,12 @@
 //! The answer to "why is this card not moving?"
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::vocabulary::vocabulary;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Diagnosis {
     pub verdict: Verdict,
     pub detail: String,
@@ -35,6 +36,8 @@ vocabulary! {
         WaitingToRetry = "waiting_to_retry",
         RunFailed = "run_failed",
         BoardPaused = "board_paused",
+        OverBudget = "over_budget",
+        OutsideHours = "outside_hours",
         NotEligible = "not_eligible",
         Done = "done",
         Archived = "archived",
@@ -51,12 +54,13 @@ impl Verdict {
                 | Self::HarnessMissing
                 | Self::ResumeRefused
                 | Self::FlowPaused
+                | Self::OverBudget
         )
     }
 }
 
 /// How the board's columns keep a flow from working.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ShapeProblem {
     pub what: String,
     pub why: String,

@@ -1,11 +1,12 @@
 //! Identifiers, each its own type so that one cannot stand in for another.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! row_ids {
     ($($name:ident),+) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
         pub struct $name(pub i64);
 
         impl std::fmt::Display for $name {
@@ -31,7 +32,9 @@ row_ids!(
 );
 
 /// Random, so that an id from a restored or different board never names a job on this one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct JobId(pub String);
 
 impl std::fmt::Display for JobId {

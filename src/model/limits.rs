@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::flow::is_a_key;
 use super::refusal::{Code, Refusal};
 
 pub const KIB: usize = 1024;
@@ -28,10 +29,12 @@ pub const BUNDLE_BYTES: usize = 256 * MIB;
 
 pub const NODES: usize = 500;
 pub const TASKS: usize = 500;
+pub const IMPORTED_CARDS: usize = 10_000;
 pub const CARDS_PER_PAGE: usize = 1000;
 
 pub const LOG_BYTES: usize = 64 * MIB;
 pub const LOG_PAGE_BYTES: usize = 512 * KIB;
+pub const SUMMARY_BYTES: usize = 2 * KIB;
 
 /// Trims a one-line text such as a title, and refuses one that is blank or too long.
 pub fn line(what: &str, text: &str, chars_max: usize) -> Result<String, Refusal> {
@@ -61,6 +64,15 @@ pub fn text(what: &str, text: Option<String>) -> Result<Option<String>, Refusal>
 pub fn required_text(what: &str, value: String) -> Result<String, Refusal> {
     text(what, Some(value))?
         .ok_or_else(|| Code::Invalid.because(format!("The {what} is empty. Give it some text.")))
+}
+
+/// For a name that stands in a URL.
+pub fn key(what: &str, name: &str) -> Result<(), Refusal> {
+    if is_a_key(name) {
+        return Ok(());
+    }
+    Err(Code::Invalid
+        .because(format!("{name:?} cannot name {what}. Use letters, digits, `_` and `-`.")))
 }
 
 pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {

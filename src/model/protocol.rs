@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::flow::{Isolation, NodeType};
@@ -16,7 +17,7 @@ use super::vocabulary::vocabulary;
 pub const RUNNER_VERSION: u32 = 1;
 
 /// The body of a claim, where capacity is what is free, or a heartbeat, where it is the total.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CheckIn {
     pub runner: RunnerInfo,
     pub capacity: Capacity,
@@ -38,9 +39,11 @@ pub struct CheckIn {
     pub harnesses_digest: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capabilities: Option<Capabilities>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub free: Option<Resources>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RunnerInfo {
     pub name: String,
     #[serde(default)]
@@ -60,8 +63,16 @@ pub struct RunnerInfo {
     pub has_no_remote: bool,
 }
 
+/// What a runner's machine has free. `None` is for what it cannot tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Resources {
+    pub disk_mb: Option<u64>,
+    pub memory_mb: Option<u64>,
+}
+
 /// The sub-agents, and the skills and slash commands, that a runner's CLIs would find.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Capabilities {
     pub agents: BTreeSet<String>,
@@ -75,7 +86,7 @@ impl Capabilities {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Capacity {
     pub shared_clean: u32,
@@ -110,7 +121,7 @@ pub fn slots_used<Card: Ord>(jobs: impl IntoIterator<Item = (Isolation, Card)>) 
     Capacity { shared_clean, exclusive: cards.len() as u32 }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HeldTree {
     #[serde(rename = "ref")]
     pub card_ref: String,
@@ -121,7 +132,7 @@ pub struct HeldTree {
 }
 
 /// A bare key stands for a harness that is installed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum HarnessState {
     Installed(String),
@@ -155,7 +166,7 @@ impl HarnessState {
 }
 
 /// A claimed job: all that a runner needs to run one attempt.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Assignment {
     pub id: JobId,
     pub kind: JobKind,
@@ -185,6 +196,7 @@ pub struct Assignment {
     pub may_say_not_yet: bool,
     /// For a gate that runs the board's test command: how that has fared on the base so far.
     pub base_checks: Option<Vec<BaseCheck>>,
+    pub success_check: Option<SuccessCheck>,
     pub timeout_s: f64,
     /// Where this claim's output goes in the attempt's log.
     pub log_offset: u64,
@@ -197,8 +209,32 @@ vocabulary! {
     JobKind { Node = "node", Talk = "talk" }
 }
 
+/// The command that judges an agent's attempt, and what the attempt may know of earlier ones.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SuccessCheck {
+    pub argv: Vec<String>,
+    pub before: bool,
+    pub interval_s: f64,
+    pub timeout_s: f64,
+    pub attempt: u32,
+    pub max_attempts: u32,
+    /// Newest first.
+    pub prior_attempts: Vec<PriorAttempt>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PriorAttempt {
+    pub number: u32,
+    pub outcome: Option<Outcome>,
+    /// Its runner went away, so nothing is known of how it did.
+    pub died: bool,
+    pub runner: Option<String>,
+    pub summary: Option<String>,
+    pub artifact: Option<String>,
+}
+
 /// What a runner must know to put the card's branch right, besides the card's own commit.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Commits {
     pub approved_sha: Option<String>,
     pub reviewed_sha: Option<String>,
@@ -214,7 +250,7 @@ pub struct Commits {
     pub has_been_elsewhere: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BaseCheck {
     pub base_sha: String,
     pub passed: bool,
@@ -223,7 +259,7 @@ pub struct BaseCheck {
 }
 
 /// The card's side of placeholders and prompts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Vars {
     #[serde(rename = "ref")]
     pub card_ref: String,
@@ -245,9 +281,12 @@ pub struct Vars {
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
     pub guidance: Option<String>,
+    /// The title and description were written outside the team.
+    #[serde(default)]
+    pub untrusted: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HeartbeatReply {
     pub revoked: Vec<JobId>,
     pub release_held: Vec<Release>,
@@ -260,7 +299,7 @@ pub struct HeartbeatReply {
 }
 
 /// A card whose worktree is no longer needed, and how its last run ended.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
     #[serde(rename = "ref")]
     pub card_ref: String,
@@ -270,13 +309,13 @@ pub struct Release {
     pub git_sha: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HarnessList {
     pub harnesses: Vec<Harness>,
     pub digest: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Report {
     pub lease_token: String,
@@ -297,6 +336,12 @@ pub struct Report {
     /// With `blocked`: the node is to be tried again after its interval, as the same attempt.
     pub not_yet: bool,
     pub base_check: Option<BaseCheck>,
+    /// How the `success_check` last exited, if it did.
+    pub check_exit: Option<i32>,
+    /// The check passed before any agent ran.
+    pub skipped_the_agent: bool,
+    /// A link that the agent gave.
+    pub artifact: Option<String>,
 }
 
 impl Report {
@@ -312,7 +357,7 @@ impl Report {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReportReply {
     pub status: String,
     pub run_state: Option<RunStatus>,
@@ -322,7 +367,7 @@ pub struct ReportReply {
 }
 
 /// Sent before a node runs, when the card's branch is new or people have added to it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BranchStart {
     pub lease_token: String,
     pub branch: String,
@@ -334,14 +379,14 @@ pub struct BranchStart {
 }
 
 /// A batch is numbered by its offset in the log, which makes it safe to send twice.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LogBatch {
     pub lease_token: String,
     pub offset: u64,
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CheckpointUpload {
     pub lease_token: String,
     #[serde(flatten)]
@@ -358,7 +403,7 @@ pub struct CheckpointUpload {
 }
 
 /// What a card's commit changes, measured from `base_sha`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub git_sha: String,
     pub base_sha: String,
@@ -368,7 +413,7 @@ pub struct Change {
 }
 
 /// The counts are `None` for a binary file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,
     pub additions: Option<u32>,
@@ -376,10 +421,24 @@ pub struct ChangedFile {
 }
 
 /// Work that a runner put under a ref before it cleared a tree.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SalvageNotice {
     pub runner: RunnerInfo,
     #[serde(rename = "ref")]
     pub card_ref: String,
     pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Acknowledged {
+    pub status: String,
+    /// For a batch of a log: how much of it the board now has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+}
+
+/// The name that the board gave a bundle.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StoredBundle {
+    pub bundle: String,
 }

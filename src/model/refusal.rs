@@ -1,11 +1,12 @@
 //! A request that Relay will not carry out: a code for programs and a sentence for people.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::vocabulary::vocabulary;
 
 /// The message names the cause and then the next step.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {
     pub code: Code,
     pub message: String,
@@ -50,6 +51,7 @@ vocabulary! {
         NotAdvanceable = "not_advanceable",
         NoForeach = "no_foreach",
         NoExhaustedEdge = "no_exhausted_edge",
+        NotDelivered = "not_delivered",
         NotBound = "not_bound",
         HeadTooLarge = "head_too_large",
         Internal = "internal",

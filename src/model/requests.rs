@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ use super::timeline::Question;
 macro_rules! requests {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct $name $fields
     )+};
@@ -160,6 +161,21 @@ requests! {
         pub reject_to: Edit<StageName>,
         pub before: Option<StageName>,
         pub after: Option<StageName>,
+    }
+
+    pub struct Import {
+        pub cards: Vec<ImportedCard>,
+    }
+
+    #[derive(Default, PartialEq)]
+    pub struct ImportedCard {
+        pub title: String,
+        pub description: Option<String>,
+        pub acceptance_criteria: Option<String>,
+        pub tag: Option<String>,
+        pub stage: Option<String>,
+        /// The issue that it comes from. That tells it from others, and makes its text untrusted.
+        pub source: Option<String>,
     }
 
     pub struct NewKey { pub name: String, pub role: Role }

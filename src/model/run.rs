@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::flow::{Isolation, NodeType};
 use super::ids::{BranchId, CardId, ExecutionId, JobId, RunId, RunnerId, StageId, TaskId};
-use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION};
+use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources};
 use super::settings::Settings;
 use super::time::Time;
 use super::vocabulary::vocabulary;
 
 /// One card's way through one flow.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     pub id: RunId,
     pub card_id: CardId,
@@ -86,6 +87,11 @@ pub struct Execution {
     pub session_spend: Spend,
     pub resume_at: Option<Time>,
     pub runner: Option<String>,
+    /// The board agent that was started on it, and that one's harness.
+    pub agent: Option<String>,
+    pub harness: Option<String>,
+    pub check_exit: Option<i32>,
+    pub artifact: Option<String>,
     pub queued_at: Time,
     pub started_at: Option<Time>,
     pub finished_at: Option<Time>,
@@ -100,11 +106,35 @@ pub struct ExecutionText {
 }
 
 /// Each figure is `None` when the CLI does not report it, which is not the same as zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     /// In US dollars.
     pub cost: Option<f64>,
     pub tokens: Option<i64>,
+}
+
+/// Sums of prices are seldom exact in binary.
+pub fn to_a_nanodollar(cost: f64) -> f64 {
+    (cost * 1e9).round() / 1e9
+}
+
+/// What agents have used, in a day or on a card.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Spent {
+    pub cost: f64,
+    pub tokens: i64,
+    pub attempts: u32,
+    /// Those that `cost` leaves out, since their CLI reported none.
+    pub unpriced: u32,
+}
+
+/// All the attempts that one harness has ended in one way.
+pub struct Tally {
+    pub harness: String,
+    pub outcome: Outcome,
+    pub attempts: u32,
+    pub cost: f64,
+    pub tokens: f64,
 }
 
 vocabulary! {
@@ -217,6 +247,7 @@ pub struct Runner {
     pub harnesses: Option<Vec<HarnessState>>,
     pub capabilities: Option<Capabilities>,
     pub held: Vec<HeldTree>,
+    pub free: Resources,
     pub has_no_remote: bool,
     pub claim_seq: Option<i64>,
     pub last_seen_at: Time,
@@ -242,4 +273,5 @@ pub struct FlowHead {
     pub enabled: bool,
     pub pinned: bool,
     pub isolation: Isolation,
+    pub uses_agents: bool,
 }

@@ -1,5 +1,8 @@
 //! The board's own record and its settings.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::ops::Range;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -7,7 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::flow::Isolation;
+use super::hours::Hours;
+use super::time::{self, Time};
 use super::{document, text};
+
+const NO_LIMIT: &str = "none";
 
 #[derive(Clone, Debug)]
 pub struct BoardInfo {
@@ -37,6 +44,27 @@ pub struct Settings {
     pub stale_after_s: u32,
     /// How long finished runs keep their logs, and landed cards their checkpoints and salvage.
     pub log_retention_days: u32,
+    /// What agents may cost in one day, in US dollars.
+    pub daily_budget_usd: Option<f64>,
+    pub daily_budget_tokens: Option<i64>,
+    /// How many runs of flows with an agent may start in one day.
+    pub daily_run_limit: Option<u32>,
+    /// What one card may use before it asks a person, or "none".
+    #[schemars(extend("type" = ["number", "string", "null"]))]
+    pub card_budget_usd: Option<f64>,
+    pub card_budget_tokens: Option<i64>,
+    /// In agent attempts, or "none".
+    #[schemars(extend("type" = ["integer", "string", "null"]))]
+    pub card_attempt_limit: Option<u32>,
+    /// Such as `Mon-Fri 09:00-18:00`. Outside them, nothing starts.
+    pub operating_hours: Option<Hours>,
+    /// In which days and hours are counted.
+    pub time_zone: String,
+    /// For a harness's key, how many of its jobs may run at once on all runners together.
+    pub harness_caps: BTreeMap<String, NonZeroU32>,
+    /// A runner with less than this takes no job.
+    pub min_free_disk_mb: u32,
+    pub min_free_memory_mb: u32,
 }
 
 impl Default for Settings {
@@ -49,12 +77,24 @@ impl Default for Settings {
             lease_exclusive_s: 600,
             stale_after_s: 60,
             log_retention_days: 30,
+            daily_budget_usd: None,
+            daily_budget_tokens: None,
+            daily_run_limit: None,
+            card_budget_usd: Some(50.0),
+            card_budget_tokens: None,
+            card_attempt_limit: Some(50),
+            operating_hours: None,
+            time_zone: "UTC".to_owned(),
+            harness_caps: BTreeMap::new(),
+            min_free_disk_mb: 250,
+            min_free_memory_mb: 200,
         }
     }
 }
 
 impl Settings {
-    /// A null or blank value puts a setting back to its default.
+    /// A null or blank value puts a setting back to its default, and "none" lifts a limit.
+    /// `harness_caps` changes only for the keys that it names.
     pub fn with(&self, changes: &Map<String, Value>) -> Result<Settings, String> {
         let (mut merged, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
         for (name, value) in changes {
@@ -64,7 +104,18 @@ impl Settings {
                 return Err(format!("There is no setting named {name:?}. {hint}"));
             };
             let is_blank = value.is_null() || value.as_str().is_some_and(|v| v.trim().is_empty());
-            merged[name] = if is_blank { default } else { value }.clone();
+            match (value, &mut merged[name]) {
+                (_, setting) if is_blank => *setting = default.clone(),
+                (_, setting) if value == NO_LIMIT && !name.ends_with("_command") => {
+                    *setting = Value::Null
+                }
+                (Value::Object(changed), Value::Object(entries)) => {
+                    entries.extend(changed.clone());
+                    entries
+                        .retain(|_, entry| !entry.is_null() && *entry != NO_LIMIT && *entry != "");
+                }
+                (_, setting) => *setting = value.clone(),
+            }
         }
         let settings: Settings = document::from_value(&merged).map_err(|reason| reason + ".")?;
         if [settings.lease_shared_s, settings.lease_exclusive_s, settings.stale_after_s]
@@ -72,7 +123,47 @@ impl Settings {
         {
             return Err("A setting in seconds must be at least 1.".to_owned());
         }
-        Ok(settings)
+        let tokens = [settings.daily_budget_tokens, settings.card_budget_tokens]
+            .map(|tokens| tokens.map(|tokens| tokens as f64));
+        if [settings.daily_budget_usd, settings.card_budget_usd]
+            .iter()
+            .chain(&tokens)
+            .flatten()
+            .any(|budget| *budget < 0.0)
+        {
+            return Err(format!("A budget cannot be below 0. For no limit, give {NO_LIMIT:?}."));
+        }
+        time::zone(&settings.time_zone).map(|_| settings)
+    }
+
+    /// Those that are not at their defaults, in the form that [`Self::with`] takes.
+    pub fn changes(&self) -> Map<String, Value> {
+        let (all, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        let changed =
+            all.as_object().into_iter().flatten().filter(|(name, value)| defaults[name] != **value);
+        changed
+            .map(|(name, value)| {
+                (name.clone(), if value.is_null() { NO_LIMIT.into() } else { value.clone() })
+            })
+            .collect()
+    }
+
+    pub fn zone(&self) -> jiff::tz::TimeZone {
+        time::zone(&self.time_zone).unwrap_or(jiff::tz::TimeZone::UTC)
+    }
+
+    /// When the day that holds `now` began, and when it ends.
+    pub fn day(&self, now: Time) -> Range<Time> {
+        let today = now.in_zone(&self.zone());
+        let start = |day: &jiff::ZonedDateTime| {
+            day.start_of_day().map_or(now, |start| start.timestamp().into())
+        };
+        start(&today)..today.tomorrow().map_or(now, |tomorrow| start(&tomorrow))
+    }
+
+    /// As the team's own clocks show it.
+    pub fn local(&self, time: Time) -> String {
+        time.in_zone(&self.zone()).strftime("%a %H:%M %Z").to_string()
     }
 
     pub fn retention(&self) -> Duration {

@@ -1,5 +1,6 @@
 //! Stages, and the order that they stand in on the board.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::card::Status;
@@ -8,7 +9,7 @@ use super::refusal::{Code, Refusal};
 use super::vocabulary::vocabulary;
 use super::{limits, text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stage {
     pub id: StageId,
     pub name: String,
@@ -87,7 +88,7 @@ impl Sublane {
 }
 
 /// How a request names a stage.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a stage's name or id")]
 pub enum StageName {
     Id(StageId),

@@ -39,6 +39,21 @@ pub fn segment(text: &str) -> String {
     utf8_percent_encode(text, KEPT).to_string()
 }
 
+/// Safe to put in an `href`.
+pub fn is_a_link(text: &str) -> bool {
+    (text.starts_with("https://") || text.starts_with("http://"))
+        && text.len() <= 2048
+        && !text.contains(char::is_whitespace)
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<std::net::IpAddr>()
+            .is_ok_and(|ip| ip.is_loopback())
+}
+
 pub fn dollars(cost: f64) -> String {
     format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })
 }

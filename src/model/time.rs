@@ -4,7 +4,9 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Milliseconds since the Unix epoch; RFC 3339 in UTC on the wire.
@@ -16,6 +18,20 @@ impl Time {
     /// Zero when `earlier` is in fact later.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+    }
+
+    pub fn in_zone(self, zone: &TimeZone) -> jiff::ZonedDateTime {
+        Timestamp::from(self).to_zoned_datetime(zone.clone())
+    }
+}
+
+impl JsonSchema for Time {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Time".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "string", "format": "date-time"})
     }
 }
 
@@ -83,6 +99,12 @@ impl fmt::Display for Wait {
             Err(_) => f.write_str("none"),
         }
     }
+}
+
+pub fn zone(name: &str) -> Result<TimeZone, String> {
+    TimeZone::get(name).map_err(|_| {
+        format!("{name:?} is not a time zone. Give a name such as Europe/Berlin or UTC.")
+    })
 }
 
 /// Roughly, for a person.

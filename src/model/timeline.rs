@@ -1,5 +1,6 @@
 //! What was said and what happened on a card.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{EntryId, ExecutionId};
@@ -35,6 +36,7 @@ vocabulary! {
         Restored = "restored",
         RunStarted = "run_started",
         NodeFinished = "node_finished",
+        Receipt = "receipt",
         RunParked = "run_parked",
         RunResumed = "run_resumed",
         RunFailed = "run_failed",
@@ -68,7 +70,7 @@ impl EntryType {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Author {
     #[serde(rename = "type")]
     pub kind: AuthorType,
@@ -89,7 +91,7 @@ impl Author {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
     pub prompt: String,

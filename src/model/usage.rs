@@ -64,14 +64,14 @@ vocabulary! {
 }
 
 /// What one runner has seen of one harness. Each part lapses at its own reset.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     pub windows: Vec<Window>,
     pub refused_until: Option<Time>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub label: String,
     pub used_pct: f64,

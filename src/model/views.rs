@@ -1,5 +1,6 @@
 //! What the API answers with, and the command line reads back.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::access::{Key, Role};
@@ -7,17 +8,19 @@ use super::card::{Attachment, CardText, Holder, Rejection, Status, Task};
 use super::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use super::flow::{Flow, Isolation, NodeType};
 use super::ids::{CardId, EntryId, ExecutionId, JobId, RunId, StageId, TaskId, UserId};
-use super::protocol::{Capacity, Change, HarnessState, HeldTree};
-use super::run::{JobState, Outcome, Run, RunStatus};
+use super::protocol::{Capacity, Change, HarnessState, HeldTree, Resources};
+use super::run::{JobState, Outcome, Run, RunStatus, Spent};
+use super::settings::Settings;
 use super::stage::Stage;
 use super::talk::TurnStatus;
+use super::text;
 use super::time::Time;
 use super::timeline::{Author, AuthorType, Entry, EntryType, Question};
 
 macro_rules! views {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
         pub struct $name $fields
     )+};
 }
@@ -179,6 +182,11 @@ views! {
         pub runner: Option<String>,
         pub started_at: Option<Time>,
         pub finished_at: Option<Time>,
+        pub agent: Option<String>,
+        pub check_exit: Option<i32>,
+        pub artifact: Option<String>,
+        /// It has put a question to a person.
+        pub asked: bool,
     }
 
     /// A stretch of one attempt's output.
@@ -222,6 +230,9 @@ views! {
         pub harnesses: Vec<HarnessState>,
         pub held: Vec<HeldTree>,
         pub jobs: Vec<JobView>,
+        pub free: Resources,
+        /// What it has too little of to take a job.
+        pub short_of: Option<String>,
     }
 
     pub struct JobView {
@@ -248,6 +259,25 @@ views! {
 
     pub struct Neighbours { pub pulls_from: Option<String>, pub lands_on: Option<String> }
 
+    /// The day so far, and what it holds back.
+    pub struct BudgetView {
+        pub today: Spent,
+        pub runs_today: u32,
+        pub day_ends_at: Time,
+        /// Why no agent starts now, if the budgets or the hours are why.
+        pub hold: Option<Diagnosis>,
+        /// Their CLIs report no cost, so no budget in dollars counts them.
+        pub unpriced_agents: Vec<String>,
+    }
+
+    /// `ref` is `None` in a dry run, for a card that would be new.
+    pub struct Imported {
+        pub title: String,
+        #[serde(rename = "ref")]
+        pub card_ref: Option<String>,
+        pub is_new: bool,
+    }
+
     pub struct TemplateChanges { pub applied: bool, pub changes: Vec<String> }
 
     /// The only time that a key is shown.
@@ -255,6 +285,11 @@ views! {
         #[serde(flatten)]
         pub record: Key,
         pub key: String,
+    }
+
+    /// A number that changes whenever the board does.
+    pub struct Changed {
+        pub revision: u64,
     }
 
     pub struct Link { pub link: String }
@@ -271,7 +306,7 @@ views! {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum EntryContent {
     Comment { body: String },
@@ -285,6 +320,45 @@ impl ExecutionView {
         let again =
             if self.attempt > 1 { format!(", attempt {}", self.attempt) } else { String::new() };
         format!("{}{task}{visit}{again}", self.node_key)
+    }
+}
+
+impl BudgetView {
+    /// Each figure of the day, beside its limit.
+    pub fn lines(&self, settings: &Settings) -> [(&'static str, String); 3] {
+        let of =
+            |limit: Option<String>| limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+        let unknown = (self.today.unpriced > 0).then(|| {
+            format!(
+                ", and {} of unknown cost",
+                text::count(self.today.unpriced as usize, "attempt")
+            )
+        });
+        [
+            (
+                "Cost",
+                format!("${:.2}", self.today.cost)
+                    + &of(settings.daily_budget_usd.map(|limit| format!("${limit:.2}")))
+                    + &unknown.unwrap_or_default(),
+            ),
+            (
+                "Tokens",
+                self.today.tokens.to_string()
+                    + &of(settings.daily_budget_tokens.map(|limit| limit.to_string())),
+            ),
+            (
+                "Runs",
+                self.runs_today.to_string()
+                    + &of(settings.daily_run_limit.map(|limit| limit.to_string())),
+            ),
+        ]
+    }
+
+    pub fn blind_spot(&self) -> Option<String> {
+        let agents = Some(self.unpriced_agents.join(", ")).filter(|names| !names.is_empty())?;
+        Some(format!(
+            "A budget in dollars cannot count these agents, whose CLIs report no cost: {agents}. Limit them by tokens, runs or attempts."
+        ))
     }
 }
 

@@ -3,8 +3,10 @@
 pub mod checkout;
 pub mod demo;
 mod detect;
+pub mod import;
 pub mod land;
 pub mod login;
+pub mod mcp;
 pub mod pull_request;
 pub mod serve;
 pub mod start;

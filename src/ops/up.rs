@@ -287,7 +287,7 @@ fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
         (flows.flat_map(|flow| flow.nodes).collect(), tx.harnesses()?);
     let mut lacks = Vec::new();
     if tx.info().settings.verify_command.is_none()
-        && nodes.iter().any(Node::runs_the_verify_command)
+        && nodes.iter().any(Node::needs_the_verify_command)
     {
         lacks.push("Relay found no test command in this repository. Name it: `relay up --verify \"COMMAND\"`.".to_owned());
     }

@@ -118,7 +118,10 @@ impl<'a> Attempt<'a> {
 
         let start = self.tree.head()?;
         let verdict = match self.job.node_type {
-            NodeType::Agent => self.run_agent(),
+            NodeType::Agent => match &self.job.success_check {
+                Some(check) => self.run_checked(check),
+                None => self.run_agent().map(|(verdict, _)| verdict),
+            },
             _ => self.run_shell_node(set_aside.as_ref()),
         };
         if self.has_the_tree_to_itself() {
@@ -149,11 +152,11 @@ impl<'a> Attempt<'a> {
         self.job.isolation == Isolation::Exclusive
     }
 
-    fn has_the_tree_to_itself(&self) -> bool {
+    pub(super) fn has_the_tree_to_itself(&self) -> bool {
         self.has_a_branch() && !self.job.in_fan_out
     }
 
-    fn keep_dropped_commits(&mut self, start: &str) -> Result<()> {
+    pub(super) fn keep_dropped_commits(&mut self, start: &str) -> Result<()> {
         self.tree.remove_stale_locks();
         for salvage in self.runner.return_to_branch(&self.tree, &self.branch, self.job, start)? {
             self.announce(&salvage);
@@ -171,7 +174,7 @@ impl<'a> Attempt<'a> {
         Ok(())
     }
 
-    fn announce(&mut self, salvage: &Salvage) {
+    pub(super) fn announce(&mut self, salvage: &Salvage) {
         self.runner.announce_in(self.log, self.job, salvage);
     }
 
@@ -235,6 +238,14 @@ impl NodeFiles {
 
     pub fn plan(&self) -> PathBuf {
         self.0.join("plan.md")
+    }
+
+    pub fn attempt(&self) -> PathBuf {
+        self.0.join("attempt.json")
+    }
+
+    pub fn summary(&self) -> PathBuf {
+        self.0.join("summary.md")
     }
 
     pub fn prompt(&self) -> PathBuf {

@@ -102,6 +102,15 @@ impl Attempt<'_> {
             ),
         ];
         variables.extend(own.map(|(name, value)| (name.into(), value)));
+        if let Some(check) = &job.success_check {
+            let checked: [(&str, OsString); 4] = [
+                ("RELAY_ATTEMPT", check.attempt.to_string().into()),
+                ("RELAY_MAX_ATTEMPTS", check.max_attempts.to_string().into()),
+                ("RELAY_ATTEMPT_FILE", self.files.attempt().into()),
+                ("RELAY_ATTEMPT_SUMMARY_FILE", self.files.summary().into()),
+            ];
+            variables.extend(checked.map(|(name, value)| (name.into(), value)));
+        }
         Ok(variables)
     }
 }

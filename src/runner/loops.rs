@@ -12,7 +12,9 @@ use super::control::{Control, Stop};
 use super::process::{self, system};
 use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner, lock};
 use crate::client;
-use crate::model::protocol::{Assignment, Capacity, CheckIn, HeartbeatReply, slots_used};
+use crate::model::protocol::{
+    Assignment, Capacity, CheckIn, HeartbeatReply, Resources, slots_used,
+};
 use crate::model::refusal::Code;
 
 /// The board answers at once for as long as a job is stopping or harnesses are being fetched.
@@ -147,6 +149,10 @@ impl Runner {
     pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
         let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
         let capabilities = Some(self.capabilities());
+        let free = Resources {
+            disk_mb: system::free_disk_mb(&self.trees.folder),
+            memory_mb: system::free_memory_mb(),
+        };
         let harnesses_digest = Some(lock(&self.inventory).digest.clone());
         let (request, listed) = {
             let jobs = lock(&self.jobs);
@@ -165,6 +171,7 @@ impl Runner {
                 harnesses_digest,
                 capabilities,
                 held,
+                free: Some(free),
                 ..self.check_in(&jobs)
             };
             (request, jobs.running.clone())

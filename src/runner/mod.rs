@@ -4,6 +4,7 @@
 mod agent;
 mod attempt;
 mod capabilities;
+mod checked;
 pub mod checkpoint;
 mod chores;
 mod config;

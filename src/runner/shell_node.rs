@@ -1,5 +1,6 @@
 //! Runs the shell line of a shell or gate node, or the line that makes a tree ready.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -84,17 +85,13 @@ impl Attempt<'_> {
         self.run_script(&job.run, script, secrets, Duration::from_secs_f64(job.timeout_s))
     }
 
-    fn run_script(
+    /// Returns the end of its output too.
+    pub(super) fn run_command(
         &mut self,
-        shown: &str,
-        script: String,
+        argv: Vec<OsString>,
         secrets: Secrets,
         limit: Duration,
-    ) -> Result<Option<Failure>> {
-        std::fs::write(self.files.script(), script)?;
-        std::fs::remove_file(self.files.outcome()).ok();
-        self.log.line(format!("$ {shown}"));
-        let argv = vec!["/bin/sh".into(), self.files.script().into()];
+    ) -> Result<(Ending, String)> {
         let launch = Launch {
             argv: if matches!(secrets, Secrets::Kept) { argv } else { self.confined(argv)? },
             variables: self.variables(secrets)?,
@@ -106,6 +103,21 @@ impl Attempt<'_> {
         };
         let mut output = Output { log: self.log, end: String::new() };
         let ending = self.runner.launch(launch, self.control, &mut output)?;
+        Ok((ending, text::tail(&output.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned()))
+    }
+
+    fn run_script(
+        &mut self,
+        shown: &str,
+        script: String,
+        secrets: Secrets,
+        limit: Duration,
+    ) -> Result<Option<Failure>> {
+        std::fs::write(self.files.script(), script)?;
+        std::fs::remove_file(self.files.outcome()).ok();
+        self.log.line(format!("$ {shown}"));
+        let argv = vec!["/bin/sh".into(), self.files.script().into()];
+        let (ending, end) = self.run_command(argv, secrets, limit)?;
         let how = match ending {
             Ending::Exited(0) => return Ok(None),
             Ending::Exited(code) => format!("exited with code {code}"),
@@ -113,7 +125,7 @@ impl Attempt<'_> {
                 format!("was stopped at its time limit of {}", Wait(limit))
             }
         };
-        let end = text::tail(&output.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
+
         self.log.line(format!("[The command {how}.]"));
         Ok(Some(Failure {
             ending,

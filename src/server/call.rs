@@ -63,7 +63,7 @@ impl Call<'_> {
     }
 
     /// The gate has it all already, so this never waits for a client.
-    fn bytes(&self) -> Result<Vec<u8>> {
+    pub fn bytes(&self) -> Result<Vec<u8>> {
         let (mut request, mut bytes) = (self.request.borrow_mut(), Vec::new());
         let unread =
             |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
@@ -71,16 +71,8 @@ impl Call<'_> {
         Ok(bytes)
     }
 
-    /// An empty body counts as `{}`.
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        let bytes = self.bytes()?;
-        let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { &bytes };
-        let value: Value = serde_json::from_slice(body)
-            .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
-        document::check_depth(&value)
-            .map_err(|reason| Code::TooLarge.because(format!("The body is refused: {reason}.")))?;
-        Ok(document::from_value(&value)
-            .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
+        parse(&self.bytes()?)
     }
 
     /// A flow or template, which may come straight from a file that a person saved.
@@ -127,6 +119,17 @@ impl Call<'_> {
         let (card, body) = (self.card(), self.body()?);
         self.write(move |tx| event(tx, &card, body))
     }
+}
+
+/// An empty body counts as `{}`.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { bytes };
+    let value: Value = serde_json::from_slice(body)
+        .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
+    document::check_depth(&value)
+        .map_err(|reason| Code::TooLarge.because(format!("The body is refused: {reason}.")))?;
+    Ok(document::from_value(&value)
+        .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
 }
 
 fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {

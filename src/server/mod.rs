@@ -3,6 +3,9 @@
 mod call;
 mod credentials;
 mod gate;
+mod metrics;
+mod notifier;
+mod openapi;
 mod reply;
 mod routes;
 mod timers;
@@ -42,6 +45,7 @@ impl Server {
         let (fail, failure) = crossbeam_channel::bounded(1);
         let room = waiting::Room::open(Arc::clone(&board));
         timers::start(&board);
+        notifier::start(&board, &public_url);
         gate::open(
             listener,
             gate::Upstream {

@@ -1,5 +1,6 @@
 //! The worker threads: find the route, check the credential, call the handler. They never wait.
 
+use super::metrics;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -51,7 +52,11 @@ impl Context {
                 let id = header(&request, REQUEST_ID_HEADER).and_then(|id| id.parse().ok());
                 self.room.park(id.unwrap_or(u64::MAX), request, caller, wait);
             }
-            Err(error) if request.url().starts_with("/api") => {
+            Err(error)
+                if ["/api", "/metrics", "/healthz"]
+                    .iter()
+                    .any(|path| request.url().starts_with(path)) =>
+            {
                 Answer::refusal(&error.into_refusal()).send(request)
             }
             Err(error) => {
@@ -65,6 +70,7 @@ impl Context {
 
     fn call(&self, request: &mut Request) -> Result<(Caller, Reply)> {
         let (route, params) = routes::find(request.method().as_str(), request.url())?;
+        let _timer = metrics::time(route);
         let (method, named) =
             (request.method().as_str(), |name| header(request, name).map(str::to_owned));
         credentials::check_origin(method, named, &self.public_url)?;

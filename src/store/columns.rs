@@ -1,5 +1,6 @@
 //! How the model's values are written in SQLite columns.
 
+use crate::model::notification::{ChannelKind, Delivery, Event};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -56,7 +57,7 @@ as_inner_value! {
 }
 
 as_word! {
-    BranchOrigin, BranchState, Category, EntryType, Holder, Isolation, JobState, NodeType, Outcome,
+    BranchOrigin, BranchState, Category, ChannelKind, Delivery, EntryType, Event, Holder, Isolation, JobState, NodeType, Outcome,
     ParkedReason, QuestionState, Role, RunStatus, StageType, Status, TurnStatus
 }
 

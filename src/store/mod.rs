@@ -25,7 +25,7 @@ use self::writer::Writer;
 
 const DATABASE: &str = "relay.db";
 const READERS: u32 = 8;
-const CACHED_STATEMENTS: usize = 128;
+const CACHED_STATEMENTS: usize = 256;
 
 pub struct Store {
     writer: Writer,

@@ -44,7 +44,7 @@ pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
                 textarea name="description" rows="5" placeholder="Anything the agent should know, in Markdown" aria-label="Description" {}
                 .row {
                     select name="stage" aria-label="Stage" {
-                        @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) { option { (stage.name) } }
+                        @for stage in tx.main_stages() { option { (stage.name) } }
                     }
                     button.end type="button" data-closes { "Cancel" }
                     button.primary { "Create" }

@@ -9,6 +9,19 @@ use crate::support::team::Team;
 /// Who may use each route: nobody with no key (`-`), a job, a runner, a member, an admin.
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
 const WHO_MAY: &str = "
+    ma    GET    /api/triggers
+    a     PUT    /api/triggers/{name}
+    a     DELETE /api/triggers/{name}
+    a     POST   /api/triggers/{name}/fire
+    -jrma POST   /api/hooks/{name}
+    ma    GET    /api/channels
+    a     PUT    /api/channels/{name}
+    a     DELETE /api/channels/{name}
+    a     POST   /api/channels/{name}/test
+    jrma  GET    /metrics
+    -jrma GET    /api/openapi.json
+    ma    GET    /api/budget
+    ma    POST   /api/import
     -jrma GET /api/version
     ma GET /
     ma GET /inbox

@@ -3,7 +3,10 @@
 mod access;
 mod cards;
 mod gate;
+mod judges;
+mod notifications;
 mod protocol;
+mod triggers;
 
 use serde_json::{Value, json};
 

@@ -2,5 +2,6 @@
 
 mod first_steps;
 mod flows;
+mod import;
 mod sign_in;
 mod verbs;

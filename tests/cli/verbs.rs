@@ -1,5 +1,7 @@
 use std::process::Stdio;
 
+use serde_json::json;
+
 use crate::support::assert_has;
 use crate::support::sandbox::{RELAY, Ran};
 use crate::support::team::Team;
@@ -146,4 +148,24 @@ fn every_verb_is_in_the_help_with_an_example() {
             Some(verb.get_name())
         );
     }
+}
+
+#[test]
+fn a_dollar_budget_names_the_agents_that_it_cannot_count() {
+    let team = Team::simple();
+    let said = team.ok(&["settings", "daily_budget_usd", "$20"]);
+    assert!(
+        said.starts_with("daily_budget_usd is now 20.0.")
+            && said.contains("Codex")
+            && !said.contains("Claude"),
+        "{said}"
+    );
+    assert_has(&team.ok(&["budget"]), "$0.00 of $20.00");
+    team.ok(&["settings", "card_budget_usd", "none"]);
+    team.ok(&["settings", "harness_caps.codex", "2"]);
+    let exported = &team.json(&["template", "export"])["settings"];
+    assert_eq!(
+        (&exported["card_budget_usd"], &exported["harness_caps"]),
+        (&json!("none"), &json!({"codex": 2}))
+    );
 }

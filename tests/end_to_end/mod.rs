@@ -1,5 +1,6 @@
 //! Real daemons, runners, worktrees and commits.
 
+mod checked;
 mod checkpoints;
 mod confinement;
 mod contract;
@@ -8,6 +9,7 @@ mod landing;
 mod landing_under_fire;
 mod leases;
 mod nodes;
+mod overnight;
 mod processes;
 mod pull_requests;
 mod real_agents;

@@ -1,9 +1,11 @@
 //! The board's rules, as scripts run against the real board and store on a virtual clock.
 //! `script.rs` has the language.
 
+mod admission;
 mod cards;
 mod fan_out;
 mod foreach;
+mod in_and_out;
 mod leases;
 mod recovery;
 mod routing;

@@ -36,6 +36,7 @@ struct Runner {
     harnesses: Option<Vec<String>>,
     holds: Vec<Assignment>,
     is_silent: bool,
+    free: Value,
 }
 
 pub fn run(template: &Value, lines: &str) {
@@ -66,7 +67,7 @@ pub fn run(template: &Value, lines: &str) {
         script.runner = take(|word| word.strip_prefix('@'), "a");
         let refusal = script.act(&words).err().map(Error::into_refusal);
         script.world.tick();
-
+        script.world.board().watch_for_a_stoppage().unwrap();
         let (refusals, facts): (Vec<_>, _) = facts
             .split(';')
             .map(str::trim)
@@ -160,6 +161,13 @@ impl Script {
             "disable" => person!(
                 |tx| tx.push_flow(&text, Flow { enabled: Some(false), ..tx.flow(&text)?.flow })
             ),
+            "trigger" => {
+                person!(|tx| tx.put_trigger("t".to_owned(), request(loose_json(&text)), ""))
+            }
+            "fire" => person!(|tx| tx.fire_by_hand("t", json!({}))),
+            "channel" => person!(|tx| {
+                tx.put_channel("c".to_owned(), request(json!({"kind": "ntfy", "url": "http://localhost/c", "events": loose_json(&text)})))
+            }),
             "delete-flow" => person!(|tx| tx.remove_flow(&text)),
             "apply" => world
                 .board()
@@ -186,6 +194,10 @@ impl Script {
             ("offers", [slots]) => {
                 runner.slots = slots.parse().unwrap();
                 self.claim()
+            }
+            ("has", free) => {
+                runner.free = loose_json(&free.join(" "));
+                self.beat(&self.runner.clone())
             }
             ("falls", ["silent"]) => {
                 runner.is_silent = true;
@@ -223,9 +235,11 @@ impl Script {
         } else {
             job.git_sha.clone()
         };
+        let amount = |name| flags.iter().find_map(|flag| flag.strip_prefix(name)).map(loose_json);
         let report = json!({
             "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,
             "no_changes": flags.contains(&"+no_changes"),
+            "cost": amount("+cost="), "tokens": amount("+tokens="),
             "session_id": job.resume_session.unwrap_or_else(|| format!("session of {node}")),
             "resume_at": match () {
                 () if flags.contains(&"+resume_in_1m") => json!(self.world.board().now() + Duration::from_secs(60)),
@@ -291,7 +305,7 @@ impl Script {
             "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},
             "running": runner.holds.iter().map(|job| &job.id).collect::<Vec<_>>(),
             "sessions": runner.holds.iter().map(|job| (&job.id, format!("session of {}", job.node_id))).collect::<BTreeMap<_, _>>(),
-            "held": [{"ref": "RLY-1", "state": "bound"}],
+            "held": [{"ref": "RLY-1", "state": "bound"}], "free": runner.free,
         }))
     }
 
@@ -338,6 +352,24 @@ impl Script {
                 return word(&claim["vars"][name]);
             }
             "stoppage" => return self.world.read(|tx| Ok(word(&json!(tx.stoppage()?)["ref"]))),
+            "check" => return claim["success_check"].to_string(),
+            "cards" => {
+                return self.world.read(|tx| {
+                    Ok(all(&json!(tx.board_view(true)?.cards), &|card| Some(word(&card["title"]))))
+                });
+            }
+            // Takes them from the queue.
+            "told" => {
+                let take = || {
+                    let (_, message) = self.world.read(|tx| tx.next_messages()).pop()?;
+                    self.world
+                        .as_person(move |tx| {
+                            tx.note_a_try(&message.id, None).map(|()| message.event.to_string())
+                        })
+                        .ok()
+                };
+                return std::iter::from_fn(take).collect::<Vec<_>>().join(", ");
+            }
             "reply" => return self.last_reply.to_string(),
             "stages" => {
                 return self

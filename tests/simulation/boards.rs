@@ -20,7 +20,7 @@ pub fn random_template(rng: &mut Rng) -> Value {
         flows.push(random_flow(rng, &name));
     }
     stages.push(json!({"name": "Done", "type": "done"}));
-    let settings = json!({"lease_shared_s": 60, "lease_exclusive_s": 120, "stale_after_s": 30, "verify_command": "true"});
+    let settings = json!({"lease_shared_s": 60, "lease_exclusive_s": 120, "stale_after_s": 30, "verify_command": "true", "card_attempt_limit": rng.u32(4..40)});
     json!({"stages": stages, "flows": flows, "settings": settings})
 }
 
@@ -89,8 +89,10 @@ impl Graph<'_> {
     }
 
     fn step(&mut self) -> String {
+        let kind = self.rng.choice(["agent", "shell", "gate"]);
         let node = json!({
-            "type": self.rng.choice(["agent", "shell", "gate"]),
+            "type": kind,
+            "success_check": (kind == Some("agent") && self.rng.u8(0..4) == 0).then_some(["true"]),
             "max_retries": self.rng.u32(0..3),
             "retry_backoff": (self.rng.u8(0..4) == 0).then_some("20s"),
             "expects_commits": self.is_exclusive && self.rng.bool(),

@@ -92,6 +92,7 @@ impl Simulation {
                     | WipFull
                     | RunFailed
                     | BoardPaused
+                    | OverBudget
                     | NotEligible
                     | Archived
             );

@@ -68,6 +68,23 @@ impl Api {
         self.call("POST", path, &body)
     }
 
+    /// As GitHub would.
+    pub fn deliver(&self, hook: &Value, event: &str, id: &str, body: &str) -> Reply {
+        let signature =
+            relay::model::signing::sign(hook["secret"].as_str().unwrap(), body.as_bytes());
+        let headers = [
+            ("X-Hub-Signature-256", signature.as_str()),
+            ("X-GitHub-Event", event),
+            ("X-GitHub-Delivery", id),
+        ];
+        Api { url: hook["url"].as_str().unwrap().to_owned(), key: None }.call_with(
+            "POST",
+            "",
+            &headers,
+            body.to_owned(),
+        )
+    }
+
     pub fn patch(&self, path: &str, body: Value) -> Reply {
         self.call("PATCH", path, &body)
     }

@@ -1,7 +1,10 @@
 //! Small servers on loopback: any stand-in, and a link to the daemon that can be watched and cut.
 
+use super::eventually;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use serde_json::Value;
 use tiny_http::{Request, Response, Server};
@@ -40,6 +43,81 @@ pub fn serve(
         }
     });
     url
+}
+
+/// Keeps what it is sent, and answers with each of `replies` in turn, then with 200.
+pub struct Receiver {
+    pub url: String,
+    received: Arc<Mutex<Vec<Received>>>,
+}
+
+#[derive(Clone)]
+pub struct Received {
+    pub target: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: String,
+    pub at: Instant,
+}
+
+impl Receiver {
+    pub fn answering(replies: &[&str]) -> Receiver {
+        Receiver::at(&loopback(), replies)
+    }
+
+    /// A reply is a status, and perhaps a header and then a body, with `|` between them.
+    pub fn at(address: &str, replies: &[&str]) -> Receiver {
+        let (server, received) =
+            (Server::http(address).unwrap(), Arc::<Mutex<Vec<Received>>>::default());
+        let receiver = Receiver {
+            url: format!("http://{}", server.server_addr()),
+            received: Arc::clone(&received),
+        };
+        let replies: Vec<_> = replies.iter().map(ToString::to_string).collect();
+        std::thread::spawn(move || {
+            for (mut request, reply) in server
+                .incoming_requests()
+                .zip(replies.into_iter().chain(std::iter::repeat("200".to_owned())))
+            {
+                let headers = request
+                    .headers()
+                    .iter()
+                    .map(|header| {
+                        (header.field.to_string().to_lowercase(), header.value.to_string())
+                    })
+                    .collect();
+                let body = std::io::read_to_string(request.as_reader()).unwrap();
+                received.lock().unwrap().push(Received {
+                    target: request.url().to_owned(),
+                    headers,
+                    body,
+                    at: Instant::now(),
+                });
+                let parts: Vec<_> = reply.split('|').collect();
+                let mut response = Response::from_string(*parts.get(2).unwrap_or(&""))
+                    .with_status_code(parts[0].parse::<u16>().unwrap());
+                parts
+                    .get(1)
+                    .and_then(|header| header.parse::<tiny_http::Header>().ok())
+                    .into_iter()
+                    .for_each(|header| response.add_header(header));
+                request.respond(response).ok();
+            }
+        });
+        receiver
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, count: usize) -> Vec<Received> {
+        eventually(&format!("{count} messages have come"), || {
+            Some(self.received.lock().unwrap().clone()).filter(|all| all.len() >= count)
+        })
+    }
+}
+
+impl Received {
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
 }
 
 pub struct Link {

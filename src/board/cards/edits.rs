@@ -8,12 +8,14 @@ use crate::model::limits;
 use crate::model::refusal::Code;
 use crate::model::requests::{CardPatch, Edit, NewCard};
 use crate::model::stage::Stage;
-use crate::model::timeline::EntryType;
+use crate::model::timeline::{Author, EntryType};
 use crate::model::views::{CardView, EntryView};
 
 impl Tx<'_> {
     pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
-        let id = self.once("cards", idempotency_key, || self.insert_card(new).map(|id| id.0))?;
+        let id = self.once("cards", idempotency_key, || {
+            self.insert_card(new, self.author()).map(|card| card.id.0)
+        })?;
         self.view(&self.db.card(CardId(id))?)
     }
 
@@ -51,7 +53,7 @@ impl Tx<'_> {
         Ok(self.db.entry(EntryId(id))?.into())
     }
 
-    fn insert_card(&self, new: NewCard) -> Result<CardId> {
+    pub(in crate::board) fn insert_card(&self, new: NewCard, by: Author) -> Result<Card> {
         let stage = match &new.stage {
             Some(name) => self.columns.find(name)?,
             None => self.columns.first(),
@@ -61,7 +63,7 @@ impl Tx<'_> {
         }
         let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
         let mut card = self.db.insert_card(&title, stage.id, self.now)?;
-        self.record(card.id, EntryType::Created, format!("Created in {}.", stage.name))?;
+        self.record_as(by, card.id, EntryType::Created, format!("Created in {}.", stage.name))?;
         let fields = CardPatch {
             title: Some(title),
             description: Some(new.description),
@@ -76,7 +78,7 @@ impl Tx<'_> {
         };
         self.apply(&mut card, fields)?;
         self.arrive_by_hand(&mut card, stage)?;
-        Ok(card.id)
+        Ok(card)
     }
 
     /// An agent may note work for people to weigh, but may not set other agents to work.

@@ -6,6 +6,7 @@ mod blockers;
 mod changes;
 mod edits;
 mod glances;
+mod imports;
 mod moves;
 mod owners;
 mod questions;
@@ -76,6 +77,7 @@ impl Tx<'_> {
         let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
         if status != card.status {
             (card.status, card.status_since) = (status, self.now);
+            self.news.borrow_mut().insert(card.id);
         }
         Ok(self.db.save_card(card)?)
     }

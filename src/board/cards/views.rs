@@ -171,7 +171,7 @@ impl Tx<'_> {
         Ok(EntryView { receipt: Some(receipt), ..entry.into() })
     }
 
-    fn is_done(&self, card: &Card) -> bool {
+    pub(in crate::board) fn is_done(&self, card: &Card) -> bool {
         card.status == Status::Ready && card.stage_id == self.columns.last().id
     }
 }

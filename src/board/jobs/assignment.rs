@@ -18,24 +18,33 @@ pub(super) struct Means {
     run: String,
     harness: Option<Harness>,
     model: Option<String>,
+    agent: Option<String>,
+    check: Option<Vec<String>>,
 }
 
 impl Tx<'_> {
     /// The inner error says what the board lacks, and how to supply it.
     pub(super) fn means_for(&self, node: &Node) -> Result<std::result::Result<Means, String>> {
         let verify_command = &self.board.settings.verify_command;
-        let Some(run) = node.run.clone().or_else(|| verify_command.clone()) else {
+        if node.needs_the_verify_command() && verify_command.is_none() {
             let lack = "The board has no test command. Set one with `relay settings verify_command \"COMMAND\"`.";
             return Ok(Err(lack.to_owned()));
-        };
+        }
+        let run = node.run.clone().or_else(|| verify_command.clone()).unwrap_or_default();
         if node.kind != NodeType::Agent {
-            return Ok(Ok(Means { run, harness: None, model: None }));
+            return Ok(Ok(Means { run, harness: None, model: None, agent: None, check: None }));
         }
         let (agents, harnesses) = (self.agents()?, self.harnesses()?);
         Ok(self.choose_agent(&agents, node.llm.as_deref()).map(|agent| Means {
             run,
             harness: harnesses.into_iter().find(|harness| harness.key == agent.harness),
             model: node.model.clone().or_else(|| agent.model.clone()),
+            agent: Some(agent.name.clone()),
+            check: match verify_command.clone().filter(|_| node.is_checked_by_the_verify_command())
+            {
+                Some(line) => Some(vec!["/bin/sh".to_owned(), "-c".to_owned(), line]),
+                None => node.success_check.clone(),
+            },
         }))
     }
 
@@ -69,6 +78,8 @@ impl Tx<'_> {
             self.db.deliver_steers(card.id, attempt.id)?;
         }
         attempt.runner = Some(runner.name.clone());
+        (attempt.agent, attempt.harness) =
+            (means.agent, means.harness.as_ref().map(|harness| harness.key.clone()));
         attempt.started_at.get_or_insert(self.now);
         self.db.save_execution(&attempt)?;
         let base_checks = node
@@ -86,6 +97,10 @@ impl Tx<'_> {
             in_fan_out: job.branch_id.is_some(),
             run: means.run,
             vars: self.vars(card, &run, &attempt)?,
+            success_check: means
+                .check
+                .map(|argv| self.success_check(argv, node, &run, &attempt))
+                .transpose()?,
             agent: node.agent.clone(),
             harness: means.harness,
             model: means.model,
@@ -189,6 +204,7 @@ impl Tx<'_> {
             attachments: list(attachments.collect()),
             discussion: notes.discussion,
             guidance: notes.guidance,
+            untrusted: card.is_untrusted,
             ..Vars::default()
         })
     }

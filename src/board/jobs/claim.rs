@@ -5,7 +5,7 @@ use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::admit;
-use crate::model::flow::Isolation;
+use crate::model::flow::{Isolation, NodeType};
 use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
 use crate::model::refusal::Code;
 use crate::model::run::{Job, JobState, Outcome, ParkedReason, Runner};
@@ -75,13 +75,14 @@ impl Tx<'_> {
     }
 
     fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Job>> {
-        let (live, free) = (self.live_jobs()?, self.free_slots(request)?);
+        let (live, free, allowance) =
+            (self.live_jobs()?, self.free_slots(request)?, self.allowance()?);
         let is_still_held = |job: &Job| request.running.iter().flatten().any(|id| *id == job.id);
         let mut queued = live
             .iter()
             .filter(|live| live.job.state == JobState::Queued && !is_still_held(&live.job));
         Ok(queued
-            .find(|queued| admit::obstacle(queued, &live, runner, free, self.now).is_none())
+            .find(|queued| admit::obstacle(queued, &live, runner, free, &allowance).is_none())
             .map(|live| live.job.clone()))
     }
 
@@ -143,6 +144,11 @@ impl Tx<'_> {
                 "{} has begun it {CLAIMS_MAX} times and never finished. It may be what brings that runner down.",
                 runner.name
             )),
+            _ if node.kind == NodeType::Agent
+                && let Some(reached) = self.note_a_spent_budget(progress.card)? =>
+            {
+                Err(reached)
+            }
             _ => self.means_for(&node)?,
         };
         match means {

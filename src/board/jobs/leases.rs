@@ -108,6 +108,7 @@ impl Tx<'_> {
 
     /// Acts on every deadline that has passed.
     pub fn reap(&self) -> Result<()> {
+        self.fire_schedules()?;
         for job in self.db.leased_jobs()? {
             if job.lease_until.is_some_and(|until| until <= self.now) {
                 self.expire(job)?;
@@ -185,6 +186,9 @@ impl Tx<'_> {
         let strands_the_run =
             job.state == JobState::Claimed && job.isolation == Isolation::Exclusive;
         let (card_id, holder) = (job.card_id, job.runner_id);
+        if job.state == JobState::Claimed {
+            self.count_a_lost_lease()?;
+        }
         self.end_lease(job)?;
         if let Some(holder) = holder.filter(|_| strands_the_run)
             && let Some(mut progress) = Progress::of_active_run(self, &mut self.db.card(card_id)?)?

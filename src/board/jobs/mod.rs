@@ -3,6 +3,7 @@
 mod artifacts;
 mod assignment;
 mod check_in;
+mod checks;
 mod claim;
 mod leases;
 mod report;

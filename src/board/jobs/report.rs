@@ -8,6 +8,7 @@ use crate::engine::route;
 use crate::model::card::{self, Card};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
 use crate::model::ids::JobId;
+use crate::model::notification::Event;
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::run::{
@@ -58,8 +59,16 @@ impl Tx<'_> {
         attempt.session_id = report.session_id.clone().or(attempt.session_id);
         attempt.no_changes = report.no_changes.unwrap_or(false);
         attempt.resume_at = report.resume_at().filter(|_| claimed == Outcome::Blocked);
-        (attempt.cost, attempt.tokens, attempt.session_spend) =
-            (report.cost, report.tokens, report.session_spend);
+        (attempt.cost, attempt.tokens, attempt.session_spend) = (
+            report.cost.filter(|cost| *cost >= 0.0),
+            report.tokens.filter(|tokens| *tokens >= 0),
+            report.session_spend,
+        );
+        attempt.check_exit = report.check_exit;
+        attempt.artifact = report.artifact.clone().filter(|link| text::is_a_link(link));
+        if report.skipped_the_agent {
+            (attempt.agent, attempt.harness) = (None, None);
+        }
         if progress.run.isolation == Isolation::Exclusive {
             self.take_commits(progress.card, &attempt, &report)?;
         }
@@ -94,16 +103,25 @@ impl Tx<'_> {
                 self.record_as(Author::agent(), progress.card.id, EntryType::Question, question)?;
                 (claimed, report.detail)
             }
-            Outcome::Succeeded => match self.objection(progress.card, node, &attempt)? {
-                Some(objection) => (Outcome::Failed, Some(objection)),
-                None => (claimed, report.detail),
-            },
+            Outcome::Succeeded if !report.skipped_the_agent => {
+                match self.objection(progress.card, node, &attempt)? {
+                    Some(objection) => (Outcome::Failed, Some(objection)),
+                    None => (claimed, report.detail),
+                }
+            }
             _ => (claimed, report.detail),
         };
         if let (NodeType::Agent, Outcome::Succeeded, Some(summary)) = (node.kind, outcome, &detail)
         {
             let text = format!("{}: {}", node.key, text::head(summary.trim(), SUMMARY_BYTES));
             self.record_as(Author::agent(), progress.card.id, EntryType::NodeFinished, text)?;
+        }
+        if outcome == Outcome::Failed && node.success_check.is_some() {
+            self.leave_a_receipt(
+                progress.card.id,
+                &attempt,
+                detail.as_deref().unwrap_or_default(),
+            )?;
         }
         progress.settle(attempt, outcome, detail)
     }
@@ -132,12 +150,9 @@ impl Tx<'_> {
         card.remote_sha = of_a_shell_line(&report.remote_sha).or(card.remote_sha.take());
         card.git_sha = attempt.git_sha.clone().or(card.git_sha.take());
         if let Some(sha) = of_a_shell_line(&report.landed_sha) {
-            self.record_as(
-                Author::relay(),
-                card.id,
-                EntryType::Landed,
-                format!("Landed as {}.", text::short_sha(&sha)),
-            )?;
+            let news = format!("Landed as {}.", text::short_sha(&sha));
+            self.record_as(Author::relay(), card.id, EntryType::Landed, &news)?;
+            self.announce(Event::Landed, card, &news)?;
             card.landed_sha = Some(sha);
         }
         Ok(self.db.save_card(card)?)

@@ -29,6 +29,8 @@ impl Tx<'_> {
                 used: admit::slots_of(held()),
                 harnesses: runner.harnesses.clone().unwrap_or_default(),
                 held: runner.held.clone(),
+                free: runner.free,
+                short_of: snapshot.allowance.shortage(runner),
                 jobs: held()
                     .map(|live| self.job_view(live, &snapshot, &runners))
                     .collect::<Result<_>>()?,

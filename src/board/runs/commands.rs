@@ -42,6 +42,10 @@ impl Tx<'_> {
             progress.run.clone();
         progress.cancel(reason)?;
         self.set_status(&mut card, Status::Failed)?;
+        if !self.caller.is_job() {
+            // The person who cancelled it knows.
+            self.news.borrow_mut().remove(&card.id);
+        }
         Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
     }
 
@@ -50,6 +54,7 @@ impl Tx<'_> {
         let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
         self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
+        self.renew_a_spent_budget(&mut card)?;
         if run.status == RunStatus::Cancelled {
             return Ok(revived(
                 Progress::start(self, &mut card, &head, at)?.expect("it has tasks"),
@@ -181,13 +186,13 @@ impl Tx<'_> {
         self.record(card.id, EntryType::Edited, "Released its worktree.").map(drop)
     }
 
-    /// Retries each run that failed or stopped on trouble. Questions and cancelled runs are left.
+    /// Retries each run that failed or stopped on trouble. Questions, spent budgets and cancelled runs are left.
     pub fn restart_stalled(&self) -> Result<Restarted> {
         let mut tally = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
         let failed = self.db.cards_with_status(Status::Failed)?;
         for card in failed.into_iter().chain(self.db.cards_with_status(Status::NeedsInput)?) {
             let Some(run) = self.db.latest_run(card.id)? else { continue };
-            if has_stalled(&run) && !self.has_an_open_question(&run)? {
+            if has_stalled(&run) && !card.is_over_budget && !self.has_an_open_question(&run)? {
                 // A retry writes nothing until it has passed every check.
                 match self.retry(&self.ref_of(card.id), None) {
                     Ok(_) => tally.restarted += 1,

@@ -105,6 +105,7 @@ impl Progress<'_> {
     }
 
     pub(super) fn reopen(&mut self) -> Result<()> {
+        self.tx.renew_a_spent_budget(self.card)?;
         for attempt in self.tx.db.executions(self.run.id)? {
             if attempt.question == Some(QuestionState::Open) {
                 self.tx.db.save_execution(&Execution {

@@ -50,6 +50,7 @@ impl<'a> Progress<'a> {
             (card.reviewed_sha, card.remote_sha, card.pr_url) = (None, None, None);
         }
         card.active_owner = Some(Holder::Ai);
+        card.is_over_budget = false;
         tx.place(card, head.stage_id, Status::Working)?;
         if tx.lacks_tasks(card, &flow)? {
             let question = format!(

@@ -35,8 +35,12 @@ impl Progress<'_> {
         let key = self.flow.fan_out_around(key).map_or(key, |fan_out| &fan_out.key).to_owned();
         let history = self.tx.db.executions(self.run.id)?;
         let last = history.iter().rfind(|execution| execution.branch_id.is_none());
-        let detail =
-            last.map(|last| self.tx.db.execution_text(last.id)).transpose()?.and_then(|t| t.detail);
+        let is_checked = self.flow.node(&key).is_some_and(|node| node.success_check.is_some());
+        let heard = last.filter(|last| !(is_checked && last.node_key == key));
+        let detail = heard
+            .map(|last| self.tx.db.execution_text(last.id))
+            .transpose()?
+            .and_then(|t| t.detail);
         let failed = last.is_some_and(|last| last.outcome == Some(Outcome::Failed));
         let in_hand = last.and_then(|last| last.task_id);
         let task =
@@ -75,6 +79,10 @@ impl Progress<'_> {
             session_spend: Spend::default(),
             resume_at: None,
             runner: None,
+            agent: None,
+            harness: None,
+            check_exit: None,
+            artifact: None,
             queued_at: self.tx.now,
             started_at: None,
             finished_at: None,
@@ -92,7 +100,7 @@ impl Progress<'_> {
         }
     }
 
-    /// Another attempt in the same visit, which is told why the last one failed.
+    /// Another attempt in the same visit.
     pub(super) fn again(
         &mut self,
         last: &Execution,
@@ -109,7 +117,11 @@ impl Progress<'_> {
             return self.enter_afresh(&last.node_key);
         }
         let mut text = self.tx.db.execution_text(last.id)?;
-        if let Some(failure) = text.detail.take().filter(|_| last.outcome == Some(Outcome::Failed))
+        // A checked node hears of earlier attempts only as data, in its attempt file.
+        if let Some(failure) = text
+            .detail
+            .take()
+            .filter(|_| last.outcome == Some(Outcome::Failed) && node.success_check.is_none())
         {
             let history = self.tx.db.executions(self.run.id)?;
             let first =
@@ -147,6 +159,9 @@ impl Progress<'_> {
         let detail = detail.as_deref().map(|detail| text::head(detail.trim(), limits::TEXT_BYTES));
         let detail = detail.filter(|detail| !detail.is_empty());
         self.finish(&mut attempt, outcome, detail)?;
+        if attempt.runner.is_some() {
+            self.tx.db.tally(&attempt)?;
+        }
         if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
             return self.again(&attempt, Session::Resumed, None);
         }

@@ -102,6 +102,10 @@ impl Tx<'_> {
             runner: attempt.runner,
             started_at: attempt.started_at,
             finished_at: attempt.finished_at,
+            agent: attempt.agent,
+            check_exit: attempt.check_exit,
+            artifact: attempt.artifact,
+            asked: attempt.question.is_some(),
         })
     }
 }

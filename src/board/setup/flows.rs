@@ -90,6 +90,7 @@ impl Tx<'_> {
             _ => self.db.add_flow_version(&flow, &self.author().name, self.now)?,
         };
         let head = FlowHead {
+            uses_agents: flow.uses_agents(),
             key: flow.key,
             stage_id: stage.id,
             version,

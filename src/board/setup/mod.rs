@@ -11,6 +11,7 @@ use super::error::refuse;
 use super::{Result, Tx};
 use crate::model::refusal::Code;
 use crate::model::settings::Settings;
+use crate::model::text;
 use crate::model::views::BoardName;
 
 impl Tx<'_> {
@@ -22,7 +23,23 @@ impl Tx<'_> {
         {
             return refuse(Code::Invalid, unknown);
         }
-        self.board.settings = settings.clone();
+        let harnesses = self.harnesses()?;
+        let keys = harnesses.iter().map(|harness| harness.key.as_str());
+        let mut capped = settings
+            .harness_caps
+            .keys()
+            .filter(|key| !self.board.settings.harness_caps.contains_key(*key));
+        if let Some(unknown) = capped.find(|capped| !keys.clone().any(|key| key == *capped)) {
+            return refuse(
+                Code::Invalid,
+                format!("There is no harness {unknown:?}. {}", text::suggest(unknown, keys)),
+            );
+        }
+        if std::mem::replace(&mut self.board.settings, settings.clone()).time_zone
+            != settings.time_zone
+        {
+            self.move_schedules_to_the_boards_zone()?;
+        }
         self.db.save_board(&self.board)?;
         Ok(settings)
     }

@@ -153,8 +153,7 @@ impl Tx<'_> {
         before: Option<&StageName>,
         after: Option<&StageName>,
     ) -> Result<()> {
-        let mut order: Vec<_> =
-            self.stages().iter().filter(|s| s.parent_id.is_none()).map(|s| s.id).collect();
+        let mut order: Vec<_> = self.main_stages().map(|s| s.id).collect();
         if before.is_some() && after.is_some() {
             return refuse(Code::Invalid, "Give either before or after, not both.");
         }

@@ -4,11 +4,10 @@ use std::num::NonZeroU32;
 
 use serde_json::{Value, json};
 
-use crate::board::{Board, Error, Result, Tx};
+use crate::board::{Board, Result, Tx};
 use crate::model::access::Caller;
 use crate::model::flow::Flow;
 use crate::model::ids::random_hex;
-use crate::model::refusal::Code;
 use crate::model::requests::{NewStage, StagePatch};
 use crate::model::settings::{BoardInfo, Settings};
 use crate::model::stage::{Stage, StageName, Sublane, same_name};
@@ -48,40 +47,24 @@ impl Board {
         })
     }
 
-    /// A dry run is the real change, undone, so it cannot differ from it.
     pub fn apply_template(
         &self,
         caller: &Caller,
         template: Template,
         dry_run: bool,
     ) -> Result<TemplateChanges> {
-        let (report, reported) = crossbeam_channel::bounded(1);
-        let applied = self.write(caller, move |tx| {
-            report.send(tx.apply_template(template)?).ok();
-            if dry_run {
-                Err(Error::Refused(Code::Conflict.because("This was a dry run.")))
-            } else {
-                Ok(())
-            }
-        });
-        let changes = reported.try_recv();
-        if !dry_run || changes.is_err() {
-            applied?;
-        }
-        Ok(TemplateChanges { applied: !dry_run, changes: changes.unwrap_or_default() })
+        let changes = self.write_or_rehearse(caller, dry_run, |tx| tx.apply_template(template))?;
+        Ok(TemplateChanges { applied: !dry_run, changes })
     }
 }
 
 impl Tx<'_> {
     pub fn export_template(&self) -> Result<Template> {
-        let (mut settings, defaults) = (json!(self.board.settings), json!(Settings::default()));
-        let mut settings = settings.as_object_mut().map(std::mem::take).unwrap_or_default();
-        settings.retain(|name, value| defaults[name] != *value);
-        let stages = self.stages().iter().filter(|stage| stage.parent_id.is_none());
+        let stages = self.main_stages();
         Ok(Template {
             name: Some(self.board.name.clone()),
             key: Some(self.board.key.clone()),
-            settings,
+            settings: self.board.settings.changes(),
             stages: stages.map(|stage| self.spec_of(stage)).collect(),
             agents: self.db.own_agents()?,
             harnesses: self.db.own_harnesses()?,

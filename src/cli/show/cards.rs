@@ -4,10 +4,11 @@ use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, columns, indent, list, local, table};
 use crate::model::card::{Attachment, Holder, Status, Task};
 use crate::model::diagnosis::Diagnosis;
+use crate::model::requests::ImportedCard;
 use crate::model::text;
 use crate::model::timeline::EntryType;
 use crate::model::views::{
-    BoardView, CardFace, CardView, Dependency, EntryView, Overlap, TurnView, WaitingCard,
+    BoardView, CardFace, CardView, Dependency, EntryView, Imported, Overlap, TurnView, WaitingCard,
 };
 use crate::repo::Salvage;
 
@@ -53,6 +54,37 @@ pub fn matches(cards: Vec<CardFace>) -> String {
         .iter()
         .map(|card| [card.card_ref.clone(), title(card), card.stage.clone(), state(card)]);
     list(table(rows), "No card matches.")
+}
+
+pub fn imported(
+    read: &[ImportedCard],
+    imported: Vec<Imported>,
+    left_out: &[String],
+    dry_run: bool,
+) -> String {
+    let row = |(card, result): (&ImportedCard, &Imported)| {
+        let description =
+            card.description.as_ref().map(|description| text::first_line(description, 30));
+        let notes =
+            [card.tag.as_ref().map(|tag| format!("#{tag}")), card.stage.clone(), description];
+        let note = if result.is_new {
+            notes.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+        } else {
+            "imported before".to_owned()
+        };
+        [
+            result.card_ref.clone().unwrap_or("new".to_owned()),
+            text::first_line(&result.title, 60),
+            note,
+        ]
+    };
+    let added = text::count(imported.iter().filter(|card| card.is_new).count(), "card");
+    let total = format!(
+        "Read {}, and {} {added}.",
+        text::count(read.len(), "card"),
+        if dry_run { "would add" } else { "added" }
+    );
+    [table(read.iter().zip(&imported).map(row)), left_out.to_vec(), vec![total]].concat().join("\n")
 }
 
 pub fn inbox(items: Vec<WaitingCard>) -> String {
@@ -207,7 +239,8 @@ fn entry(entry: &EntryView) -> String {
             receipt.unwrap_or_default()
         );
     }
-    let ends_in_output = matches!(entry.kind, EntryType::RunFailed | EntryType::RunParked);
+    let ends_in_output =
+        matches!(entry.kind, EntryType::RunFailed | EntryType::RunParked | EntryType::Receipt);
     let text =
         if ends_in_output { abridged(entry.text(), "relay logs") } else { entry.text().to_owned() };
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));

@@ -52,7 +52,7 @@ fn outcome(attempt: &ExecutionView) -> String {
 }
 
 fn spend(attempt: &ExecutionView) -> String {
-    if attempt.node_type != NodeType::Agent || attempt.outcome.is_none() {
+    if attempt.agent.is_none() || attempt.outcome.is_none() {
         return String::new();
     }
     let cost = attempt.cost.map_or("cost unknown".to_owned(), text::dollars);
@@ -103,7 +103,10 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
         let state = match (runner.connected, runner.outdated) {
             (false, _) => paint(BAD, format!("silent for {}", age(runner.last_seen_at))),
             (true, true) => paint(WAITING, "outdated"),
-            (true, false) => "connected".to_owned(),
+            (true, false) => runner
+                .short_of
+                .as_ref()
+                .map_or("connected".to_owned(), |lack| paint(WAITING, format!("short of {lack}"))),
         };
         let (used, total) = (runner.used, runner.capacity);
         let slots = format!(

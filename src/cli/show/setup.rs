@@ -2,15 +2,19 @@
 
 use serde_json::{Map, Value};
 
+use super::cards::why;
 use super::style::{BAD, QUIET, STRONG, paint};
 use super::{indent, list, local, table};
 use crate::model::access::Key;
 use crate::model::flow::{Edge, START};
 use crate::model::harness::Agent;
+use crate::model::notification::ChannelView;
 use crate::model::protocol::HarnessList;
+use crate::model::settings::Settings;
 use crate::model::stage::Stage;
 use crate::model::text;
-use crate::model::views::{FlowView, Readiness, TemplateChanges};
+use crate::model::trigger::TriggerView;
+use crate::model::views::{BudgetView, FlowView, Readiness, TemplateChanges};
 
 pub fn flows(flows: Vec<FlowView>) -> String {
     list(
@@ -135,4 +139,57 @@ pub fn readiness(runners: Vec<Readiness>) -> String {
         lacks => format!("\n{} lacks {}.", runner.runner, lacks.join(", ")),
     };
     runners.iter().map(line).collect()
+}
+
+pub fn triggers(triggers: Vec<TriggerView>) -> String {
+    let row = |trigger: TriggerView| {
+        let next =
+            trigger.next_at.map(|next| format!(", next {}", local(next))).unwrap_or_default();
+        let last = trigger
+            .last_firing
+            .map(|firing| format!("{}: {}", local(firing.at), firing.sentence()));
+        let source = trigger.url.or(trigger.rule.cron).unwrap_or_default() + &next;
+        [
+            paint(STRONG, trigger.name),
+            source,
+            format!("→ {}", trigger.stage),
+            paint(QUIET, last.unwrap_or("never fired".to_owned())),
+        ]
+    };
+    list(
+        table(triggers.into_iter().map(row)),
+        "The board has no trigger. See `relay trigger add --help`.",
+    )
+}
+
+pub fn channels(channels: Vec<ChannelView>) -> String {
+    let row = |channel: ChannelView| {
+        let trouble = channel.trouble().map(|trouble| paint(BAD, trouble)).unwrap_or_default();
+        [
+            paint(STRONG, &channel.name),
+            channel.kind.to_string(),
+            channel.host.clone(),
+            channel.subjects(),
+            trouble,
+        ]
+    };
+    list(
+        table(channels.into_iter().map(row)),
+        "The board has no channel. See `relay notify add --help`.",
+    )
+}
+
+pub fn budget(budget: &BudgetView, settings: &Settings) -> String {
+    let rows = budget.lines(settings).map(|(name, amount)| [paint(QUIET, name), amount]);
+    let hold = budget.hold.as_ref().map(|hold| format!("\n\n{}", why(hold))).unwrap_or_default();
+    format!(
+        "Today, until {}:\n{}{hold}{}",
+        settings.local(budget.day_ends_at),
+        indent(&table(rows).join("\n"), 2).trim_end(),
+        unpriced(budget)
+    )
+}
+
+pub fn unpriced(budget: &BudgetView) -> String {
+    budget.blind_spot().map(|sentence| format!("\n{sentence}")).unwrap_or_default()
 }

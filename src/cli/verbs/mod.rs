@@ -8,6 +8,7 @@ mod node;
 mod read;
 mod recover;
 mod running;
+mod set_up;
 mod talk;
 mod tasks;
 mod write;
@@ -45,11 +46,13 @@ pub enum Verb {
     Flows(flows::Verb),
     #[command(flatten)]
     Admin(admin::Verb),
+    #[command(flatten)]
+    SetUp(set_up::Verb),
 }
 
 type AddVerbs = fn(Command) -> Command;
 
-pub const GROUPS: [(&str, AddVerbs); 9] = [
+pub const GROUPS: [(&str, AddVerbs); 10] = [
     ("Run", running::Verb::augment_subcommands),
     ("Read", read::Verb::augment_subcommands),
     ("Write a card", write::Verb::augment_subcommands),
@@ -59,6 +62,7 @@ pub const GROUPS: [(&str, AddVerbs); 9] = [
     ("Inside a node", node::Verb::augment_subcommands),
     ("Flows", flows::Verb::augment_subcommands),
     ("Admin", admin::Verb::augment_subcommands),
+    ("Set-up", set_up::Verb::augment_subcommands),
 ];
 
 impl Verb {
@@ -73,6 +77,7 @@ impl Verb {
             Verb::Node(verb) => return verb.run(output),
             Verb::Flows(verb) => verb.run(output)?,
             Verb::Admin(verb) => verb.run(output)?,
+            Verb::SetUp(verb) => return verb.run(output),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -12,10 +12,11 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
-use crate::model::limits;
-use crate::model::requests::{NewAttachment, NewCard, NewComment};
+use crate::model::requests::{Import, NewAttachment, NewCard, NewComment};
 use crate::model::stage::StageName;
 use crate::model::views::{CardFace, CardView};
+use crate::model::{limits, text};
+use crate::ops::import;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -38,6 +39,23 @@ pub enum Verb {
         /// Cards that must be done first
         #[arg(long, value_name = "REFS", value_delimiter = ',')]
         depends_on: Vec<String>,
+    },
+    /// Make cards from a Markdown list, a CSV file, or the JSON of `gh issue list`
+    #[command(
+        after_help = "For issues: gh issue list --json title,body,labels,url | relay import -\n\nExample: relay import backlog.csv --dry-run"
+    )]
+    Import {
+        /// The file, or - for standard input
+        file: String,
+        /// Where cards go that name no stage [default: the first stage]
+        #[arg(long)]
+        stage: Option<String>,
+        /// For cards that have none
+        #[arg(long)]
+        tag: Option<String>,
+        /// Only show what it reads
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Set a card's title
     #[command(after_help = "Example: relay title RLY-12 \"Fix the login timeout\"")]
@@ -140,6 +158,27 @@ impl Verb {
                 };
                 report(client, output, client.create("/cards", &new)?, |card| {
                     format!("Created {} in {}.", card.card_ref, card.stage)
+                })
+            }
+            Verb::Import { file, stage, tag, dry_run } => {
+                let import::Reading { mut cards, left_out } = import::read(&file)?;
+                for card in &mut cards {
+                    (card.stage, card.tag) =
+                        (card.stage.take().or(stage.clone()), card.tag.take().or(tag.clone()));
+                }
+                let request = Import { cards };
+                let imported: Value = client.send(
+                    "POST",
+                    &format!("/import?dry_run={}", u8::from(dry_run)),
+                    &request,
+                )?;
+                output.show(imported, |imported| {
+                    text::printable(&show::cards::imported(
+                        &request.cards,
+                        imported,
+                        &left_out,
+                        dry_run,
+                    ))
                 })
             }
             Verb::Title(field) => set(field, "title"),

@@ -17,6 +17,10 @@ impl Flow {
         &self.edges_from(START).next().expect("a valid flow has a start edge").to
     }
 
+    pub fn uses_agents(&self) -> bool {
+        self.nodes.iter().any(|node| node.kind == NodeType::Agent)
+    }
+
     pub fn foreach_head(&self) -> Option<&Node> {
         self.nodes.iter().find(|node| node.foreach.is_some())
     }

@@ -22,6 +22,10 @@ pub const SEND_BACK: &str = "send_back";
 pub const RESERVED_KEYS: [&str; 4] = [START, DONE, NEEDS_INPUT, SEND_BACK];
 
 const TIMEOUT_MINUTES: f64 = 120.0;
+const CHECKED_BACKOFF: Duration = Duration::from_secs(30);
+const CHECK_INTERVAL: Duration = Duration::from_secs(30);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const VERIFY_COMMAND: &str = "@verify_command";
 
 /// A flow, in the canonical form that it is stored in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +83,13 @@ pub struct Node {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub timeout_minutes: Option<serde_json::Number>,
+    /// A program and its arguments, which alone decide how an agent did. `["@verify_command"]` is
+    /// the board's test command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub success_check: Option<Vec<String>>,
+    /// Run the check first too, and skip the agent if it passes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub success_check_before: bool,
     /// After exit 75, which means "not yet": the wait before the next try (`30s`).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -182,6 +193,29 @@ impl Node {
     pub fn timeout(&self) -> Duration {
         let minutes = self.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
         Duration::from_secs_f64(minutes.unwrap_or(TIMEOUT_MINUTES) * 60.0)
+    }
+
+    /// The wait before its first retry.
+    pub fn backoff(&self) -> Option<Duration> {
+        self.retry_backoff
+            .map(|wait| wait.0)
+            .or(self.success_check.as_ref().map(|_| CHECKED_BACKOFF))
+    }
+
+    pub fn check_interval(&self) -> Duration {
+        self.success_check_interval.map_or(CHECK_INTERVAL, |wait| wait.0)
+    }
+
+    pub fn check_timeout(&self) -> Duration {
+        self.success_check_timeout.map_or(CHECK_TIMEOUT, |wait| wait.0)
+    }
+
+    pub fn is_checked_by_the_verify_command(&self) -> bool {
+        self.success_check.as_deref().is_some_and(|argv| argv == [VERIFY_COMMAND])
+    }
+
+    pub fn needs_the_verify_command(&self) -> bool {
+        self.runs_the_verify_command() || self.is_checked_by_the_verify_command()
     }
 
     /// Whether its exit 75 means "not yet". A shell line must ask for that.

@@ -81,6 +81,8 @@ fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
         max_retries: fields.optional("max_retries").unwrap_or_default(),
         retry_backoff: fields.optional("retry_backoff"),
         timeout_minutes: fields.optional("timeout_minutes"),
+        success_check: fields.optional("success_check"),
+        success_check_before: fields.optional("success_check_before").unwrap_or_default(),
         success_check_interval: fields.optional("success_check_interval"),
         success_check_timeout: fields.optional("success_check_timeout"),
         foreach: fields.optional("foreach"),

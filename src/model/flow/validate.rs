@@ -96,11 +96,11 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
             format!("A {kind} node has no llm, model, effort or agent. Remove them."),
         ),
         (
-            !node.may_say_not_yet()
-                && node.success_check_interval.or(node.success_check_timeout).is_some(),
-            "Only a gate or a shell node can say \"not yet\". Remove the success_check keys."
-                .to_owned(),
-        ),
+            !node.may_say_not_yet() && node.success_check.is_none() && node.success_check_interval.or(node.success_check_timeout).is_some(),
+            "Only a gate, a shell node or a success_check can say \"not yet\". Add a success_check, or remove these keys.".to_owned()),
+(kind != NodeType::Agent && node.success_check.is_some(), format!("A {kind} node has no agent to judge. Remove \"success_check\".")),
+(node.success_check.as_ref().is_some_and(|argv| argv.first().is_none_or(|program| program.trim().is_empty())), "\"success_check\" must begin with a program, as in [\"make\", \"test\"].".to_owned()),
+(node.success_check_before && node.success_check.is_none(), "\"success_check_before\" needs a \"success_check\". Add one.".to_owned()),
         (
             node.success_check_interval
                 .is_some_and(|wait| wait.0.is_zero() || wait.0 == std::time::Duration::MAX),

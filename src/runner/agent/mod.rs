@@ -24,10 +24,10 @@ use crate::model::time::Wait;
 use crate::repo::Salvage;
 
 impl Attempt<'_> {
-    pub(super) fn run_agent(&mut self) -> Result<Verdict> {
+    pub(super) fn run_agent(&mut self) -> Result<(Verdict, Ending)> {
         let (job, harness) = (self.job, harness_of(self.job)?);
         self.check_the_subagent(harness)?;
-        let prompt = prompt::compose(&job.run, &job.vars, |name| self.placeholder(name));
+        let prompt = prompt::compose(job, |name| self.placeholder(name));
         let (ending, transcript) = self.begin_or_resume(
             harness,
             &harness.command,
@@ -36,12 +36,12 @@ impl Attempt<'_> {
         )?;
         let paused_until = self.runner.settle_usage(harness, transcript.retry_after);
         if let Some(verdict) = Verdict::declared(&self.files.outcome(), NodeType::Agent) {
-            return Ok(verdict);
+            return Ok((verdict, ending));
         }
         if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
             self.report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
         }
-        self.judge(harness, ending, &transcript)
+        Ok((self.judge(harness, ending, &transcript)?, ending))
     }
 
     /// The detail is the agent's reply.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::harness::{AmountRule, ErrorRule, Harness, ServiceRefusal, StreamRules};
 use crate::model::limits::KIB;
-use crate::model::run::Spend;
+use crate::model::run::{Spend, to_a_nanodollar};
 use crate::model::text;
 use crate::model::usage::UsageSource;
 use crate::runner::Runner;
@@ -96,7 +96,7 @@ impl Transcript {
             before.tokens.map(|n| n as f64),
         );
         let whole = |tokens: Option<f64>| tokens.map(|tokens| tokens as i64);
-        let to_a_nanodollar = |cost: f64| (cost * 1e9).round() / 1e9;
+
         (
             Spend { cost: cost.0.map(to_a_nanodollar), tokens: whole(tokens.0) },
             Spend { cost: cost.1, tokens: whole(tokens.1) },

@@ -4,12 +4,18 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-pub use self::imp::{adopt_orphans, hide, signal_descendants, sweep_strays};
+pub use self::imp::{adopt_orphans, free_memory_mb, hide, signal_descendants, sweep_strays};
 
 /// A clock that all processes share, which never jumps and counts time asleep.
 pub fn uptime() -> Duration {
     const CLOCK: ClockId = imp::CLOCK_THAT_COUNTS_SLEEP;
     clock_gettime(CLOCK).try_into().unwrap_or_default()
+}
+
+pub fn free_disk_mb(folder: &std::path::Path) -> Option<u64> {
+    rustix::fs::statvfs(folder)
+        .ok()
+        .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) / 1_000_000)
 }
 
 #[cfg(target_os = "linux")]
@@ -32,6 +38,23 @@ mod imp {
         id: i32,
         parent: i32,
         session: i32,
+    }
+
+    /// The machine's, or its container's if that is less. Cached files count as free.
+    pub fn free_memory_mb() -> Option<u64> {
+        let number = |path: &str, label: &str| -> Option<u64> {
+            let text = std::fs::read_to_string(path).ok()?;
+            text.lines()
+                .find_map(|line| line.strip_prefix(label)?.split_whitespace().next()?.parse().ok())
+        };
+        let machine = number("/proc/meminfo", "MemAvailable:").map(|kib| kib * 1024);
+        let container = || {
+            Some(
+                number("/sys/fs/cgroup/memory.max", "")?
+                    .saturating_sub(number("/sys/fs/cgroup/memory.stat", "anon ")?),
+            )
+        };
+        machine.into_iter().chain(container()).min().map(|bytes| bytes / 1_000_000)
     }
 
     /// A process that detaches becomes this one's child, so it can still be found.
@@ -119,6 +142,10 @@ mod imp {
     use rustix::time::ClockId;
 
     pub const CLOCK_THAT_COUNTS_SLEEP: ClockId = ClockId::Monotonic;
+
+    pub fn free_memory_mb() -> Option<u64> {
+        None
+    }
 
     pub fn adopt_orphans() -> std::io::Result<()> {
         Ok(())

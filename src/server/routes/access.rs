@@ -3,35 +3,64 @@
 use super::{Route, route};
 use crate::board::{Result, Tx};
 use crate::model::access::Access::{Admin, Member, Public, Read};
+use crate::model::access::Key;
 use crate::model::ids::KeyId;
-use crate::model::requests::SignIn;
-use crate::model::views::{Link, Version};
+use crate::model::requests::{NewKey, SignIn};
+use crate::model::views::Session;
+use crate::model::views::{Identity, Link, MintedKey, Version};
 use crate::server::call::Call;
 use crate::server::credentials::session_cookie;
 use crate::server::reply::{Answer, Reply};
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/version", Public, version),
-    route("GET", "/healthz", Public, version),
-    route("POST", "/api/sign-in", Public, sign_in),
-    route("POST", "/api/sessions", Public, open_session),
+    route("GET", "/api/version", Public, version).about("The board's version").bare::<Version>(),
+    route("GET", "/healthz", Public, version).about("Whether the board is up").bare::<Version>(),
+    route("POST", "/api/sign-in", Public, sign_in)
+        .about("Turn a sign-in link into a key")
+        .body::<SignIn>()
+        .statuses(&[201])
+        .data::<MintedKey>(),
+    route("POST", "/api/sessions", Public, open_session)
+        .about("Sign a browser in with a link")
+        .body::<SignIn>()
+        .statuses(&[201])
+        .data::<Session>(),
     route("DELETE", "/api/sessions", Member, |call| {
         let sessions = call.sessions.clone();
         call.write(move |tx| tx.close_sessions(&sessions))
-    }),
-    route("POST", "/api/links", Member, |call| give_link(call, |tx| tx.mint_own_link())),
+    })
+    .about("Sign this browser out")
+    .data::<()>(),
+    route("POST", "/api/links", Member, |call| give_link(call, |tx| tx.mint_own_link()))
+        .about("Make a link that signs a browser in on this key")
+        .statuses(&[201])
+        .data::<Link>(),
     route("POST", "/api/users", Admin, |call| {
         let person = call.body()?;
         give_link(call, move |tx| tx.mint_link(&person))
-    }),
+    })
+    .about("Make a sign-in link for a person")
+    .body::<NewKey>()
+    .statuses(&[201])
+    .data::<Link>(),
     route("DELETE", "/api/users/{name}", Admin, |call| {
         let name = call.param("name");
         call.write(move |tx| tx.remove_user(&name))
-    }),
-    route("GET", "/api/me", Read, |call| call.read(|tx| Ok(tx.identity()))),
-    route("GET", "/api/keys", Admin, |call| call.read(|tx| tx.keys())),
-    route("POST", "/api/keys", Admin, create_key),
-    route("DELETE", "/api/keys/{id}", Admin, revoke_key),
+    })
+    .about("Revoke all of a person's keys")
+    .data::<Vec<Key>>(),
+    route("GET", "/api/me", Read, |call| call.read(|tx| Ok(tx.identity())))
+        .about("Who is calling")
+        .data::<Identity>(),
+    route("GET", "/api/keys", Admin, |call| call.read(|tx| tx.keys()))
+        .about("List the keys")
+        .data::<Vec<Key>>(),
+    route("POST", "/api/keys", Admin, create_key)
+        .about("Make a key")
+        .body::<NewKey>()
+        .statuses(&[201])
+        .data::<MintedKey>(),
+    route("DELETE", "/api/keys/{id}", Admin, revoke_key).about("Revoke a key").data::<Key>(),
 ];
 
 fn version(_: &Call) -> Result<Reply> {

@@ -6,9 +6,16 @@ use super::{Route, route};
 use crate::board::{Board, Result, Tx};
 use crate::model::access::Access::{Contribute, Member, Read};
 use crate::model::access::Caller;
+use crate::model::card::Attachment;
 use crate::model::ids::AttachmentId;
 use crate::model::limits;
-use crate::model::requests::{self, CardQuery, NewComment};
+use crate::model::requests::{
+    self, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard, NewComment,
+    Reject,
+};
+use crate::model::views::{
+    BoardView, CardFace, CardView, EntryView, Imported, Steered, WaitingCard,
+};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
@@ -16,43 +23,104 @@ use crate::server::waiting::{Awaited, Wait};
 const WAIT_MAX_S: u64 = 60;
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/board", Read, board),
-    route("GET", "/api/inbox", Read, |call| call.read(|tx| tx.inbox())),
-    route("GET", "/api/stoppage", Read, |call| call.read(|tx| tx.stoppage())),
-    route("GET", "/api/cards", Read, list),
-    route("POST", "/api/cards", Contribute, create),
-    route("GET", "/api/cards/{ref}", Read, show),
+    route("GET", "/api/board", Read, board)
+        .about("The stages and their cards")
+        .query(&["include_done"])
+        .bare::<BoardView>(),
+    route("GET", "/api/inbox", Read, |call| call.read(|tx| tx.inbox()))
+        .about("What needs a person")
+        .data::<Vec<WaitingCard>>(),
+    route("GET", "/api/stoppage", Read, |call| call.read(|tx| tx.stoppage()))
+        .about("A card that shows why work has stopped")
+        .data::<Option<WaitingCard>>(),
+    route("GET", "/api/cards", Read, list)
+        .about("List or search cards")
+        .query(&["q", "limit", "after", "archived", "include_done"])
+        .data::<Vec<CardFace>>(),
+    route("POST", "/api/cards", Contribute, create)
+        .about("Create a card")
+        .body::<NewCard>()
+        .statuses(&[201])
+        .data::<CardView>(),
+    route("POST", "/api/import", Member, |call| {
+        let Import { cards } = call.body()?;
+        Ok(Answer::data(call.board.import(call.caller, cards, call.flag("dry_run"))?).into())
+    })
+    .about("Create many cards, each once")
+    .query(&["dry_run"])
+    .body::<Import>()
+    .data::<Vec<Imported>>()
+    .taking(limits::UPLOAD_BODY_BYTES),
+    route("GET", "/api/cards/{ref}", Read, show)
+        .about("One card")
+        .query(&["wait"])
+        .data::<CardView>(),
     route("PATCH", "/api/cards/{ref}", Contribute, |call| {
         call.on_card(|tx, card, patch| tx.edit_card(card, patch))
-    }),
-    route("POST", "/api/cards/{ref}/comments", Contribute, comment),
+    })
+    .about("Edit a card")
+    .body::<CardPatch>()
+    .data::<CardView>(),
+    route("POST", "/api/cards/{ref}/comments", Contribute, comment)
+        .about("Comment")
+        .body::<NewComment>()
+        .statuses(&[201])
+        .data::<EntryView>(),
     route("POST", "/api/cards/{ref}/attachments", Contribute, attach)
+        .about("Attach a file")
+        .body::<NewAttachment>()
+        .statuses(&[201])
+        .data::<Attachment>()
         .taking(limits::UPLOAD_BODY_BYTES),
-    route("GET", "/api/attachments/{id}", Read, download),
+    route("GET", "/api/attachments/{id}", Read, download)
+        .about("An attachment's bytes")
+        .bytes("*/*"),
     route("POST", "/api/cards/{ref}/needs-input", Contribute, |call| {
         call.on_card(|tx, card, ask| tx.ask(card, ask))
-    }),
+    })
+    .about("Ask a person")
+    .body::<Ask>()
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/answer", Member, |call| {
         call.on_card(|tx, card, requests::Answer { answer }| tx.answer(card, answer))
-    }),
+    })
+    .about("Answer")
+    .body::<requests::Answer>()
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/steer", Member, |call| {
         call.on_card(|tx, card, NewComment { body }| tx.steer(card, body))
-    }),
+    })
+    .about("Stop the agent, and give it a note")
+    .body::<NewComment>()
+    .data::<Steered>(),
     route("POST", "/api/cards/{ref}/move", Member, |call| {
         call.on_card(|tx, card, to| tx.move_card(card, &to))
-    }),
+    })
+    .about("Move a card")
+    .body::<Move>()
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/approve", Member, |call| {
         call.on_card(|tx, card, seen| tx.approve(card, &seen))
-    }),
+    })
+    .about("Approve")
+    .body::<Approve>()
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/reject", Member, |call| {
         call.on_card(|tx, card, why| tx.reject(card, why))
-    }),
+    })
+    .about("Reject")
+    .body::<Reject>()
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/archive", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.archive(card))
-    }),
+    })
+    .about("Archive")
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/restore", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.restore(card))
-    }),
+    })
+    .about("Restore")
+    .data::<CardView>(),
 ];
 
 fn board(call: &Call) -> Result<Reply> {

@@ -2,13 +2,17 @@
 
 mod access;
 mod cards;
+mod monitoring;
 mod node_jobs;
+mod notifications;
 mod pages;
 mod runs;
 mod setup;
 mod talk;
 mod tasks;
+mod triggers;
 
+use super::openapi::Docs;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
@@ -28,6 +32,7 @@ pub struct Route {
     pub access: Access,
     body_limit: usize,
     pub(super) handler: Handler,
+    pub(super) docs: Docs,
 }
 
 const fn route(
@@ -36,7 +41,7 @@ const fn route(
     access: Access,
     handler: Handler,
 ) -> Route {
-    Route { method, path, access, body_limit: limits::JSON_BODY_BYTES, handler }
+    Route { method, path, access, body_limit: limits::JSON_BODY_BYTES, handler, docs: Docs::NONE }
 }
 
 impl Route {
@@ -54,6 +59,9 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         runs::ROUTES,
         node_jobs::ROUTES,
         setup::ROUTES,
+        triggers::ROUTES,
+        notifications::ROUTES,
+        monitoring::ROUTES,
         pages::ROUTES,
     ]
     .into_iter()

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::{Route, route};
 use crate::board::{Board, Result, Tx};
 use crate::model::access::Access::{Read, Runner};
 use crate::model::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::limits;
-use crate::model::protocol::{CheckIn, JobKind};
+use crate::model::protocol::{
+    Acknowledged, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
+    JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
+};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
@@ -19,18 +20,47 @@ use crate::server::waiting::{Awaited, Wait};
 const HOLD_MAX_S: u64 = 25;
 
 pub const ROUTES: &[Route] = &[
-    route("POST", "/api/node-jobs/claim", Runner, claim),
-    route("POST", "/api/node-jobs/heartbeat", Runner, heartbeat),
-    route("POST", "/api/node-jobs/salvage", Runner, salvage),
-    route("POST", "/api/node-jobs/{id}/outcome", Runner, outcome),
-    route("POST", "/api/node-jobs/{id}/branch", Runner, branch),
-    route("POST", "/api/node-jobs/{id}/logs", Runner, |call| logs(call, JobKind::Node)),
-    route("POST", "/api/node-jobs/{id}/bundle", Runner, bundle).taking(limits::BUNDLE_BYTES),
+    route("POST", "/api/node-jobs/claim", Runner, claim)
+        .about("Claim a job")
+        .query(&["wait"])
+        .body::<CheckIn>()
+        .statuses(&[200, 204])
+        .bare::<Assignment>(),
+    route("POST", "/api/node-jobs/heartbeat", Runner, heartbeat)
+        .about("Renew leases")
+        .query(&["wait"])
+        .body::<CheckIn>()
+        .bare::<HeartbeatReply>(),
+    route("POST", "/api/node-jobs/salvage", Runner, salvage)
+        .about("Tell of salvaged work")
+        .body::<SalvageNotice>()
+        .bare::<Acknowledged>(),
+    route("POST", "/api/node-jobs/{id}/outcome", Runner, outcome)
+        .about("Report a result")
+        .body::<Report>()
+        .bare::<ReportReply>(),
+    route("POST", "/api/node-jobs/{id}/branch", Runner, branch)
+        .about("Name the card's branch")
+        .body::<BranchStart>()
+        .bare::<Acknowledged>(),
+    route("POST", "/api/node-jobs/{id}/logs", Runner, |call| logs(call, JobKind::Node))
+        .about("Add to the log")
+        .body::<LogBatch>()
+        .bare::<Acknowledged>(),
+    route("POST", "/api/node-jobs/{id}/bundle", Runner, bundle)
+        .about("Upload a git bundle as the body, with Relay-Lease-Token")
+        .bare::<StoredBundle>()
+        .taking(limits::BUNDLE_BYTES),
     route("POST", "/api/node-jobs/{id}/checkpoint", Runner, checkpoint)
+        .about("Upload a checkpoint")
+        .body::<CheckpointUpload>()
+        .bare::<Acknowledged>()
         .taking(limits::UPLOAD_BODY_BYTES),
     route("GET", "/api/harnesses", Read, |call| {
         Ok(Answer::bare(call.board.read(call.caller, |tx| tx.harness_list())?).into())
-    }),
+    })
+    .about("List the harnesses")
+    .bare::<HarnessList>(),
 ];
 
 fn claim(call: &Call) -> Result<Reply> {
@@ -72,7 +102,7 @@ fn branch(call: &Call) -> Result<Reply> {
 
 pub fn logs(call: &Call, kind: JobKind) -> Result<Reply> {
     let size = call.board.append_log(call.caller, kind, &JobId(call.param("id")), &call.body()?)?;
-    Ok(Answer::bare(json!({"status": "ok", "size": size})).into())
+    Ok(Answer::bare(Acknowledged { status: "ok".to_owned(), size: Some(size) }).into())
 }
 
 fn bundle(call: &Call) -> Result<Reply> {
@@ -84,7 +114,7 @@ fn bundle(call: &Call) -> Result<Reply> {
         &lease_token,
         call.request.borrow_mut().as_reader(),
     )?;
-    Ok(Answer::bare(json!({"bundle": name})).into())
+    Ok(Answer::bare(StoredBundle { bundle: name }).into())
 }
 
 fn checkpoint(call: &Call) -> Result<Reply> {
@@ -97,7 +127,7 @@ fn salvage(call: &Call) -> Result<Reply> {
 }
 
 fn ok((): ()) -> Reply {
-    Answer::bare(json!({"status": "ok"})).into()
+    Answer::bare(Acknowledged { status: "ok".to_owned(), size: None }).into()
 }
 
 fn hold(tx: &Tx, asked: Duration) -> Duration {

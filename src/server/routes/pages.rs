@@ -1,13 +1,12 @@
 //! What a browser asks for: pages, their assets, and word of changes.
 
-use serde_json::json;
-
 use super::{Route, route};
 use crate::board::{Board, Result, Revision, Tx};
 use crate::model::access::Access::{Member, Public, Read};
 use crate::model::access::Caller;
 use crate::model::ids::RunId;
 use crate::model::refusal::Code;
+use crate::model::views::Changed;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
@@ -36,7 +35,9 @@ pub const ROUTES: &[Route] = &[
     route("GET", "/runners", Member, |call| {
         show(call, |tx| pages::runners::page(tx, call.public_url))
     }),
-    route("GET", "/settings", Member, |call| show(call, pages::settings::page)),
+    route("GET", "/settings", Member, |call| {
+        show(call, |tx| pages::settings::page(tx, call.public_url))
+    }),
     route("GET", "/join/{token}", Public, |call| {
         let token = call.param("token");
         show(call, |tx| {
@@ -48,7 +49,10 @@ pub const ROUTES: &[Route] = &[
         let change =
             Change { revision: call.board.revision(), after: call.query("after")?.unwrap_or(0) };
         Ok(Reply::Later(Wait::up_to(call.wait(HOLD_S, HOLD_S)?, change)))
-    }),
+    })
+    .about("Wait for the board to change")
+    .query(&["after", "wait"])
+    .data::<Changed>(),
 ];
 
 fn show(call: &Call, page: impl FnOnce(&Tx) -> Result<String>) -> Result<Reply> {
@@ -74,6 +78,6 @@ impl Awaited for Change {
     }
 
     fn answer(&self, _: &Board, _: &Caller, _: bool) -> Result<Option<Answer>> {
-        Ok(Some(Answer::data(json!({"revision": self.revision.get()}))))
+        Ok(Some(Answer::data(Changed { revision: self.revision.get() })))
     }
 }

@@ -5,47 +5,96 @@ use serde::de::IgnoredAny;
 use super::{Route, route};
 use crate::board::Result;
 use crate::model::access::Access::{Contribute, Member, Read};
+use crate::model::diagnosis::Diagnosis;
 use crate::model::ids::{ExecutionId, RunId};
 use crate::model::refusal::Code;
 use crate::model::requests::{Cancel, Retry};
+use crate::model::views::{
+    BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, Revived, RunView,
+    RunnerView,
+};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/cards/{ref}/runs", Read, |call| call.read(|tx| tx.runs(&call.card()))),
+    route("GET", "/api/cards/{ref}/runs", Read, |call| call.read(|tx| tx.runs(&call.card())))
+        .about("A card's runs")
+        .data::<Vec<RunView>>(),
     route("GET", "/api/cards/{ref}/diagnosis", Read, |call| {
         call.read(|tx| tx.diagnose(&call.card()))
-    }),
+    })
+    .about("Why a card is where it is")
+    .data::<Diagnosis>(),
     route("GET", "/api/cards/{ref}/diff", Read, |call| {
         call.read(|tx| tx.diff(&call.card(), call.flag("since_review")))
-    }),
+    })
+    .about("What a card changes")
+    .query(&["since_review"])
+    .data::<DiffView>(),
     route("GET", "/api/cards/{ref}/checkpoint", Read, |call| {
         call.read(|tx| tx.checkpoint(&call.card(), call.query::<String>("git_sha")?.as_deref()))
-    }),
-    route("GET", "/api/cards/{ref}/checkpoint/bundle", Read, bundle),
+    })
+    .about("A card's commit")
+    .query(&["git_sha"])
+    .data::<CheckpointView>(),
+    route("GET", "/api/cards/{ref}/checkpoint/bundle", Read, bundle)
+        .about("A card's commits, as a git bundle")
+        .query(&["git_sha"])
+        .bytes("application/octet-stream"),
     route("POST", "/api/cards/{ref}/release-worktree", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.release_worktree(card))
-    }),
-    route("GET", "/api/cards/{ref}/logs", Read, logs),
+    })
+    .about("Have a card's worktree removed")
+    .data::<()>(),
+    route("GET", "/api/cards/{ref}/logs", Read, logs)
+        .about("The end of each log, or a page of one")
+        .query(&["execution", "offset", "limit"])
+        .data::<Vec<LogPage>>(),
     route("POST", "/api/cards/{ref}/cancel", Contribute, |call| {
         call.on_card(|tx, card, Cancel { reason }| tx.cancel(card, reason.as_deref()))
-    }),
+    })
+    .about("Cancel a card's run")
+    .body::<Cancel>()
+    .data::<Cancelled>(),
     route("POST", "/api/cards/{ref}/retry", Member, |call| {
         call.on_card(|tx, card, Retry { at }| tx.retry(card, at.as_deref()))
-    }),
+    })
+    .about("Retry a card's run")
+    .body::<Retry>()
+    .data::<Revived>(),
     route("POST", "/api/cards/{ref}/advance", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.advance(card))
-    }),
-    route("POST", "/api/runs/{id}/cancel", Contribute, cancel_run),
-    route("POST", "/api/runs/{id}/retry", Member, retry_run),
-    route("POST", "/api/runs/{id}/advance", Member, advance_run),
+    })
+    .about("Go on to the next task")
+    .data::<Revived>(),
+    route("POST", "/api/runs/{id}/cancel", Contribute, cancel_run)
+        .about("Cancel a run")
+        .body::<Cancel>()
+        .data::<Cancelled>(),
+    route("POST", "/api/runs/{id}/retry", Member, retry_run)
+        .about("Retry a run")
+        .body::<Retry>()
+        .data::<Revived>(),
+    route("POST", "/api/runs/{id}/advance", Member, advance_run)
+        .about("Take a run on to its next task")
+        .data::<Revived>(),
     route("POST", "/api/board/restart-stalled", Member, |call| {
         call.write(|tx| tx.restart_stalled())
-    }),
-    route("POST", "/api/board/pause", Member, |call| call.write(|tx| tx.set_paused(true))),
-    route("POST", "/api/board/resume", Member, |call| call.write(|tx| tx.set_paused(false))),
-    route("GET", "/api/runners", Member, |call| call.read(|tx| tx.runners())),
-    route("GET", "/api/queue", Member, |call| call.read(|tx| tx.queue())),
+    })
+    .about("Retry every stalled run")
+    .data::<Restarted>(),
+    route("POST", "/api/board/pause", Member, |call| call.write(|tx| tx.set_paused(true)))
+        .about("Pause the board")
+        .data::<BoardName>(),
+    route("POST", "/api/board/resume", Member, |call| call.write(|tx| tx.set_paused(false)))
+        .about("Resume the board")
+        .data::<BoardName>(),
+    route("GET", "/api/runners", Member, |call| call.read(|tx| tx.runners()))
+        .about("List the runners")
+        .data::<Vec<RunnerView>>(),
+    route("GET", "/api/queue", Member, |call| call.read(|tx| tx.queue()))
+        .about("The jobs, in the order of claiming")
+        .data::<Vec<JobView>>(),
 ];
 
 fn logs(call: &Call) -> Result<Reply> {

@@ -10,59 +10,111 @@ use crate::model::document;
 use crate::model::flow::Flow;
 use crate::model::harness::{Agent, Harness};
 use crate::model::refusal::{Code, Refusal};
-use crate::model::stage::StageName;
+use crate::model::requests::{NewStage, StagePatch};
+use crate::model::settings::Settings;
+use crate::model::stage::{Stage, StageName};
 use crate::model::template::Template;
+use crate::model::views::{BudgetView, FlowView, Readiness, TemplateChanges};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/flows", Member, |call| call.read(|tx| tx.flows())),
-    route("GET", "/api/flows/{key}", Member, |call| call.read(|tx| tx.flow(&call.param("key")))),
+    route("GET", "/api/flows", Member, |call| call.read(|tx| tx.flows()))
+        .about("List the flows")
+        .data::<Vec<FlowView>>(),
+    route("GET", "/api/flows/{key}", Member, |call| call.read(|tx| tx.flow(&call.param("key"))))
+        .about("One flow")
+        .data::<FlowView>(),
     route("GET", "/api/flows/{key}/preflight", Member, |call| {
         call.read(|tx| tx.preflight(&call.param("key")))
-    }),
-    route("PUT", "/api/flows/{key}", Admin, push_flow),
+    })
+    .about("What each runner lacks for a flow")
+    .data::<Vec<Readiness>>(),
+    route("PUT", "/api/flows/{key}", Admin, push_flow)
+        .about("Add or change a flow")
+        .body::<Flow>()
+        .statuses(&[200, 201])
+        .data::<FlowView>(),
     route("DELETE", "/api/flows/{key}", Admin, |call| {
         let key = call.param("key");
         call.write(move |tx| tx.remove_flow(&key))
-    }),
-    route("GET", "/api/stages", Read, |call| call.read(|tx| Ok(tx.stages().to_vec()))),
+    })
+    .about("Remove a flow")
+    .data::<()>(),
+    route("GET", "/api/stages", Read, |call| call.read(|tx| Ok(tx.stages().to_vec())))
+        .about("List the stages")
+        .data::<Vec<Stage>>(),
     route("POST", "/api/stages", Admin, |call| {
         let new = call.body()?;
         call.create(move |tx| tx.add_stage(new))
-    }),
+    })
+    .about("Add a stage")
+    .body::<NewStage>()
+    .statuses(&[201])
+    .data::<Stage>(),
     route("PATCH", "/api/stages/{stage}", Admin, |call| {
         let (stage, patch) = (StageName::Name(call.param("stage")), call.body()?);
         call.write(move |tx| tx.edit_stage(&stage, patch))
-    }),
+    })
+    .about("Edit a stage")
+    .body::<StagePatch>()
+    .data::<Stage>(),
     route("DELETE", "/api/stages/{stage}", Admin, |call| {
         let stage = StageName::Name(call.param("stage"));
         call.write(move |tx| tx.remove_stage(&stage))
-    }),
-    route("GET", "/api/agents", Member, |call| call.read(|tx| tx.agents())),
+    })
+    .about("Remove a stage")
+    .data::<()>(),
+    route("GET", "/api/agents", Member, |call| call.read(|tx| tx.agents()))
+        .about("List the agents")
+        .data::<Vec<Agent>>(),
     route("PUT", "/api/agents/{name}", Admin, |call| {
         let agent: Agent = named_by_the_path(call, "name")?;
         call.write(move |tx| tx.put_agent(agent))
-    }),
+    })
+    .about("Add or replace an agent")
+    .body::<Agent>()
+    .data::<Agent>(),
     route("DELETE", "/api/agents/{name}", Admin, |call| {
         let name = call.param("name");
         call.write(move |tx| tx.remove_agent(&name))
-    }),
+    })
+    .about("Remove an agent")
+    .data::<()>(),
     route("PUT", "/api/harnesses/{key}", Admin, |call| {
         let harness: Harness = named_by_the_path(call, "key")?;
         call.write(move |tx| tx.put_harness(harness))
-    }),
+    })
+    .about("Add or replace a harness")
+    .body::<Harness>()
+    .data::<Harness>(),
     route("DELETE", "/api/harnesses/{key}", Admin, |call| {
         let key = call.param("key");
         call.write(move |tx| tx.remove_harness(&key))
-    }),
-    route("GET", "/api/settings", Member, |call| call.read(|tx| Ok(tx.info().settings.clone()))),
+    })
+    .about("Remove a harness")
+    .data::<()>(),
+    route("GET", "/api/settings", Member, |call| call.read(|tx| Ok(tx.info().settings.clone())))
+        .about("The settings")
+        .data::<Settings>(),
     route("PATCH", "/api/settings", Admin, |call| {
         let changes = call.body()?;
         call.write(move |tx| tx.change_settings(&changes))
-    }),
-    route("GET", "/api/template", Member, |call| call.read(|tx| tx.export_template())),
-    route("PUT", "/api/template", Admin, apply_template),
+    })
+    .about("Change some settings")
+    .body::<Settings>()
+    .data::<Settings>(),
+    route("GET", "/api/budget", Member, |call| call.read(|tx| tx.budget()))
+        .about("What agents have used today")
+        .data::<BudgetView>(),
+    route("GET", "/api/template", Member, |call| call.read(|tx| tx.export_template()))
+        .about("The board as a template")
+        .data::<Template>(),
+    route("PUT", "/api/template", Admin, apply_template)
+        .about("Apply a template")
+        .query(&["dry_run"])
+        .body::<Template>()
+        .data::<TemplateChanges>(),
 ];
 
 fn push_flow(call: &Call) -> Result<Reply> {

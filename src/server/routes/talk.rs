@@ -4,28 +4,45 @@ use super::{Route, node_jobs, route};
 use crate::board::Result;
 use crate::model::access::Access::{Member, Runner};
 use crate::model::ids::JobId;
-use crate::model::protocol::JobKind;
+use crate::model::protocol::{Acknowledged, JobKind, LogBatch, Report, ReportReply};
 use crate::model::requests::Talk;
+use crate::model::views::TurnView;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/cards/{ref}/talk", Member, |call| call.read(|tx| tx.turns(&call.card()))),
+    route("GET", "/api/cards/{ref}/talk", Member, |call| call.read(|tx| tx.turns(&call.card())))
+        .about("A card's talk")
+        .data::<Vec<TurnView>>(),
     route("POST", "/api/cards/{ref}/talk", Member, |call| {
         let (card, Talk { prompt }) = (call.card(), call.body()?);
         call.create(move |tx| tx.talk(&card, prompt))
-    }),
+    })
+    .about("Ask a card's agent")
+    .body::<Talk>()
+    .statuses(&[201])
+    .data::<TurnView>(),
     route("GET", "/api/talk/turns/{id}", Member, |call| {
         call.read(|tx| tx.turn(&JobId(call.param("id"))))
-    }),
+    })
+    .about("One turn of talk")
+    .data::<TurnView>(),
     route("POST", "/api/talk/turns/{id}/stop", Member, |call| {
         let id = JobId(call.param("id"));
         call.write(move |tx| tx.stop_turn(&id))
-    }),
+    })
+    .about("Stop a turn")
+    .data::<TurnView>(),
     route("POST", "/api/talk/turns/{id}/events", Runner, |call| {
         node_jobs::logs(call, JobKind::Talk)
-    }),
-    route("POST", "/api/talk/turns/{id}/outcome", Runner, outcome),
+    })
+    .about("Add to a turn's log")
+    .body::<LogBatch>()
+    .bare::<Acknowledged>(),
+    route("POST", "/api/talk/turns/{id}/outcome", Runner, outcome)
+        .about("Report a turn's reply")
+        .body::<Report>()
+        .bare::<ReportReply>(),
 ];
 
 fn outcome(call: &Call) -> Result<Reply> {

@@ -3,20 +3,37 @@
 use super::{Route, route};
 use crate::board::Result;
 use crate::model::access::Access::{Contribute, Read};
+use crate::model::card::Task;
 use crate::model::ids::TaskId;
-use crate::model::requests::{NewTasks, TaskCheck};
+use crate::model::requests::{NewTasks, TaskCheck, TaskPatch};
 use crate::server::call::Call;
 use crate::server::reply::Reply;
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/api/cards/{ref}/tasks", Read, |call| call.read(|tx| tx.tasks(&call.card()))),
-    route("POST", "/api/cards/{ref}/tasks", Contribute, add),
+    route("GET", "/api/cards/{ref}/tasks", Read, |call| call.read(|tx| tx.tasks(&call.card())))
+        .about("A card's tasks")
+        .data::<Vec<Task>>(),
+    route("POST", "/api/cards/{ref}/tasks", Contribute, add)
+        .about("Add tasks")
+        .body::<NewTasks>()
+        .statuses(&[201])
+        .data::<Vec<Task>>(),
     route("GET", "/api/cards/{ref}/tasks/{id}", Read, |call| {
         call.read(|tx| tx.task(&call.card(), TaskId(call.id()?)))
-    }),
-    route("PATCH", "/api/cards/{ref}/tasks/{id}", Contribute, edit),
-    route("DELETE", "/api/cards/{ref}/tasks/{id}", Contribute, remove),
-    route("PATCH", "/api/cards/{ref}/sub-tasks/{id}", Contribute, check),
+    })
+    .about("One task")
+    .data::<Task>(),
+    route("PATCH", "/api/cards/{ref}/tasks/{id}", Contribute, edit)
+        .about("Edit a task")
+        .body::<TaskPatch>()
+        .data::<Task>(),
+    route("DELETE", "/api/cards/{ref}/tasks/{id}", Contribute, remove)
+        .about("Remove a task")
+        .data::<Task>(),
+    route("PATCH", "/api/cards/{ref}/sub-tasks/{id}", Contribute, check)
+        .about("Check or uncheck a task")
+        .body::<TaskCheck>()
+        .data::<Task>(),
 ];
 
 fn add(call: &Call) -> Result<Reply> {

@@ -11,7 +11,7 @@ use crate::store::{Db, Result};
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
     branch_origin, git_sha, approved_sha, reviewed_sha, remote_sha,
-    wants_its_tree_released, landed_sha, pr_url, runner_id, created_at;
+    wants_its_tree_released, landed_sha, pr_url, runner_id, is_untrusted, budget_since, is_over_budget, created_at;
     json: rejection
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });

@@ -30,7 +30,7 @@ record!(Job {
 record!(Runner {
     id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote,
     claim_seq, last_seen_at;
-    json: capacity, harnesses, capabilities, held
+    json: capacity, harnesses, capabilities, held, free
 });
 
 impl FromRow for LiveJob {
@@ -82,7 +82,7 @@ impl Db<'_> {
         self.all(sql!(jobs / leased), [])
     }
 
-    /// When the next lease ends, a delayed job falls due, or a run has waited `patience` for its runner.
+    /// When the next lease ends, a delayed job or a trigger falls due, or a run has waited `patience` for its runner.
     pub fn next_deadline(self, patience: Duration) -> Result<Option<Time>> {
         self.value(sql!(jobs / next_deadline), [patience.as_millis() as i64])
     }

@@ -24,7 +24,7 @@ record!(Run {
 });
 record!(Execution {
     id, run_id, branch_id, node_key, node_type, visit, attempt, task_id, question, outcome,
-    signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner,
+    signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner, agent, harness, check_exit, artifact,
     queued_at, started_at, finished_at;
     json: session_spend
 });

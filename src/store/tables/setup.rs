@@ -1,5 +1,8 @@
 //! What an admin sets up: the board, its stages, flows, harnesses and agents.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::model::flow::Flow;
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::StageId;
@@ -23,7 +26,7 @@ record!(Stage {
     reject_to_id,
     ai_enabled
 });
-record!(FlowHead { key, stage_id, version, enabled, pinned, isolation });
+record!(FlowHead { key, stage_id, version, enabled, pinned, isolation, uses_agents });
 record!(Agent { name, harness, model });
 
 impl Db<'_> {
@@ -33,6 +36,20 @@ impl Db<'_> {
 
     pub fn save_board(self, board: &BoardInfo) -> Result<()> {
         self.save(sql!(board / save), board)
+    }
+
+    pub fn fact<T: DeserializeOwned + Default>(self, name: &str) -> Result<T> {
+        Ok(self
+            .optional_value(sql!(board / fact), [name])?
+            .map_or_else(T::default, |Json(value)| value))
+    }
+
+    pub fn save_fact(self, name: &str, value: impl Serialize) -> Result<()> {
+        self.execute(sql!(board / save_fact), (name, Json(value)))
+    }
+
+    pub fn size(self) -> Result<i64> {
+        self.value(sql!(board / size), [])
     }
 
     pub fn created_under(self, idempotency_key: &str) -> Result<Option<i64>> {

@@ -21,12 +21,14 @@ pub fn page(tx: &Tx) -> Result<String> {
                 strong { "Work has stopped. " } a href=(card_url(&stopped.card.card_ref, "")) { (stopped.card.card_ref) }
                 ": " (sentence(&stopped.why.detail)) " " (sentence(&stopped.why.fix.unwrap_or_default()))
             } }
+        } @else if let Some(hold) = tx.hours_hold()? {
+            .banner.wait { p { (hold.detail) " " a href="/settings#budgets" { "Change the hours" } } }
         }
         @if cards.is_empty() {
             (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." } }))
         }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
-            @for stage in tx.stages().iter().filter(|stage| stage.parent_id.is_none()) { (column(tx, stage, &cards)) }
+            @for stage in tx.main_stages() { (column(tx, stage, &cards)) }
         }
     };
     frame(tx, "Board", content)

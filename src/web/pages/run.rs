@@ -85,7 +85,7 @@ fn attempt(
                 span.row.quiet.end {
                     @if let Some(runner) = &attempt.runner { span { (runner) } }
                     @if let Some(tokens) = attempt.tokens { span { (tokens) " tokens" } }
-                    @if is_an_agents && attempt.outcome.is_some() { span { (attempt.cost.map_or("cost unknown".to_owned(), text::dollars)) } }
+                    @if attempt.agent.is_some() && attempt.outcome.is_some() { span { (attempt.cost.map_or("cost unknown".to_owned(), text::dollars)) } }
                     @match (attempt.started_at, attempt.finished_at) {
                         (Some(start), Some(end)) => span { (span(end.since(start))) },
                         (Some(start), None) => (age(tx, start)),
@@ -95,8 +95,10 @@ fn attempt(
             }
             .stack {
                 @if let Some(detail) = &attempt.detail {
-                    @if is_an_agents { (markdown(detail)) } @else if attempt.outcome != Some(Outcome::Succeeded) { p { (sentence(&text::first_line(detail, 300))) } }
+                    @if attempt.check_exit.is_some() { pre.output tabindex="0" { (detail) } }
+                    @else if is_an_agents { (markdown(detail)) } @else if attempt.outcome != Some(Outcome::Succeeded) { p { (sentence(&text::first_line(detail, 300))) } }
                 }
+                @if let Some(link) = &attempt.artifact { p { "Artifact: " a href=(link) rel="noreferrer" { (link) } } }
                 .log id={ "log-" (attempt.id) } tabindex="0" role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } data-keep
                     data-log={ "/api/cards/" (card_ref) "/logs?execution=" (attempt.id) } {}
                 @if may_retry {

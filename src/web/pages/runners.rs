@@ -48,9 +48,11 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 h2.grow { (runner.name) }
                 @if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
+                @else if runner.short_of.is_some() { span.pill.wait { "Takes no job" } }
                 @else { span.pill.good { "Connected" } }
             }
             @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
+            @if let Some(lack) = &runner.short_of { p { "It is short of " (lack) "." } }
             dl.facts {
                 dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
                 dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }

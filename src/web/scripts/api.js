@@ -42,6 +42,15 @@ export function complain(problem, place) {
   (place?.isConnected ? place : document.body).append(note);
 }
 
+/**
+ * @param {string} news
+ * @param {Element} place
+ */
+export function tell(news, place) {
+  complain(news, place);
+  document.querySelector('.complaint')?.classList.add('good');
+}
+
 export function clearComplaints() {
   document.querySelectorAll('.complaint').forEach((note) => note.remove());
 }

@@ -1,7 +1,7 @@
 // Sends a form with `data-api="METHOD /path"` as JSON. A field's name is its path in the body, and
 // its `data-as` says how to read it. A name that begins with `_` stays out, and can fill the path.
 
-import { PROOF, Refusal, all, call, clearComplaints, complain, on } from './api.js';
+import { PROOF, Refusal, all, call, clearComplaints, complain, on, tell } from './api.js';
 import { fetchPage, refresh } from './live.js';
 import { typedIn } from './merge.js';
 
@@ -14,7 +14,7 @@ function fieldsOf(form) {
 function valueOf(field) {
   const { type, value, dataset } = field;
   if (type === 'checkbox') return field.checked;
-  if (type === 'number') return value === '' ? null : Number(value);
+  if (type === 'number') return value === '' ? (dataset.blank ?? null) : Number(value);
   if (dataset.as === 'optional') return value || null;
   if (dataset.as === 'list') return value.split(/[\s,]+/).filter(Boolean);
   return dataset.as === 'json' ? JSON.parse(value) : value;
@@ -89,7 +89,7 @@ function clearAllButNewTyping(form, sent) {
  * @param {HTMLFormElement} form
  * @param {DOMStringMap} options Those of the form, and over them those of the button.
  */
-async function send(form, { api = '', confirm: question, reveals }) {
+async function send(form, { api = '', confirm: question, reveals, says }) {
   if (question && !confirm(question)) return;
   const name = fieldsOf(form).find((field) => api.includes(`{${field.name}}`))?.value.trim() ?? '';
   const isANewThing = 'adds' in form.dataset;
@@ -109,10 +109,12 @@ async function send(form, { api = '', confirm: question, reveals }) {
   const editor = form.closest('details.editor');
   editor?.removeAttribute('open');
   editor?.querySelector('summary')?.focus();
-  if (reveals) {
-    document.querySelector('#revealed pre')?.replaceChildren(data[reveals]);
-    document.getElementById('revealed')?.removeAttribute('hidden');
+  if (reveals && data[reveals]) {
+    const place = form.closest('section')?.querySelector('.revealed');
+    place?.querySelector('pre')?.replaceChildren(data[reveals]);
+    place?.removeAttribute('hidden');
   }
+  if (says) tell(says, form);
   await refresh();
   if (isAnEdit && typedIn(form).length === 0) form.reset();
 }

@@ -1,18 +1,18 @@
 //! Verbs for an admin.
 
 mod agents;
+mod channels;
 mod keys;
+mod settings;
 mod stages;
+mod triggers;
 mod users;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Subcommand;
-use serde_json::{Map, Value, json};
 
 use crate::cli::connect;
 use crate::cli::output::Output;
-use crate::cli::show::setup;
-use crate::model::text;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -34,12 +34,27 @@ pub enum Verb {
     /// List, show, set or remove the descriptions of agent CLIs
     #[command(subcommand, after_help = "Example: relay harness show codex")]
     Harness(agents::HarnessVerb),
+    /// List, set, fire or remove the webhooks and schedules that make cards
+    #[command(
+        subcommand,
+        after_help = "Example: relay trigger add ci --preset github-workflow --stage \"Next up\""
+    )]
+    Trigger(triggers::Verb),
+    /// List, set, test or remove the channels that are told when a card needs a person
+    #[command(
+        subcommand,
+        after_help = "Example: relay notify add team slack https://hooks.slack.com/services/…"
+    )]
+    Notify(channels::Verb),
+    /// Show what agents have used today, and what that holds back
+    #[command(after_help = "Example: relay budget")]
+    Budget,
     /// Show the board's settings, or change one
     #[command(after_help = "Example: relay settings verify_command \"cargo test\"")]
     Settings {
         /// The setting
         name: Option<String>,
-        /// Its new value; "" puts back the default
+        /// Its new value; "" puts back the default, and none lifts a limit
         value: Option<String>,
     },
 }
@@ -52,31 +67,13 @@ impl Verb {
             Verb::Stage(verb) => verb.run(&connect()?, output),
             Verb::Agent(verb) => verb.run(&connect()?, output),
             Verb::Harness(verb) => verb.run(&connect()?, output),
-            Verb::Settings { name: None, .. } => {
-                output.show(connect()?.get::<Value>("/settings")?, setup::settings)
-            }
-            Verb::Settings { name: Some(name), value: None } => {
-                let all: Map<String, Value> = connect()?.get("/settings")?;
-                let unknown = || {
-                    format!(
-                        "There is no setting named {name:?}. {}",
-                        text::suggest(&name, all.keys().map(String::as_str))
-                    )
-                };
-                output.show(all.get(&name).with_context(unknown)?, setup::setting)
-            }
-            Verb::Settings { name: Some(name), value: Some(value) } => {
-                // A command such as `true` is still a command.
-                let is_text = name.ends_with("_command") || name.ends_with("_agent");
-                let value = serde_json::from_str(&value)
-                    .ok()
-                    .filter(|_| !is_text)
-                    .unwrap_or(Value::from(value));
-                let all: Value = connect()?.send("PATCH", "/settings", &json!({&name: value}))?;
-                output.show(all, |mut all: Value| {
-                    format!("{name} is now {}.", setup::setting(all[&name].take()))
-                })
-            }
+            Verb::Trigger(verb) => verb.run(&connect()?, output),
+            Verb::Notify(verb) => verb.run(&connect()?, output),
+            Verb::Budget => settings::budget(&connect()?, output),
+            Verb::Settings { name, value } => match name.clone().zip(value) {
+                Some((name, value)) => settings::change(&connect()?, output, &name, value),
+                None => settings::show(&connect()?, output, name),
+            },
         }
     }
 }

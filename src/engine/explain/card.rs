@@ -1,22 +1,17 @@
-//! Puts the scheduler's and the claim's own decisions into words. It decides nothing itself.
+//! What a card itself waits for: a person, its place in line, or its job.
 
-use std::time::Duration;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use super::admit::{self, Obstacle};
-use super::plan::{self, Ruling, Snapshot};
-use super::shape;
+use super::machines::{held, no_runner, no_slot, queued_job};
+use super::says;
+use crate::engine::plan::{self, Ruling, Snapshot};
+use crate::engine::shape;
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
-use crate::model::flow::Isolation;
-use crate::model::ids::RunnerId;
-use crate::model::protocol::Capacity;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::run::{FlowHead, JobState, LiveJob, ParkedReason, Run, Runner};
 use crate::model::stage::Stage;
 use crate::model::text;
-use crate::model::time::Wait;
 
 pub struct Case<'a> {
     pub card: &'a Card,
@@ -40,8 +35,6 @@ pub struct Case<'a> {
     pub runners: &'a [Runner],
 }
 
-const START_A_RUNNER: &str = "Run `relay start` in a clone of the repository.";
-
 pub fn explain(case: &Case) -> Diagnosis {
     let mut diagnosis = case.waiting_on_people().unwrap_or_else(|| {
         let mut jobs = case.snapshot.jobs.iter().filter(|live| live.job.card_id == case.card.id);
@@ -60,70 +53,6 @@ pub fn explain(case: &Case) -> Diagnosis {
             "parked_reason": parked_reason, "current_node": current_node});
     }
     diagnosis
-}
-
-/// What keeps a queued job from the runner that is nearest to taking it.
-pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner]) -> Diagnosis {
-    if snapshot.paused {
-        return board_paused();
-    }
-    let Snapshot { jobs, runners, now, .. } = snapshot;
-    let obstacles = runners.iter().map(|runner| {
-        let used = admit::slots_of(admit::claimed_by(jobs, runner.id));
-        let free =
-            Capacity::from_fn(|class| runner.capacity.of(class).saturating_sub(used.of(class)));
-        admit::obstacle(queued, jobs, runner, free, *now)
-    });
-    let obstacle = match obstacles.collect::<Option<Vec<_>>>() {
-        None => return says(Verdict::RunActive, "Its next job is queued, and a runner is free."),
-        Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, *now)),
-    };
-    match obstacle {
-        Some(Obstacle::NotDue(due)) => says(
-            Verdict::WaitingToRetry,
-            format!(
-                "Its next attempt is due in {}.",
-                Wait(Duration::from_secs(due.since(*now).as_secs() + 1))
-            ),
-        )
-        .with("not_before", json!(due))
-        .fix("It goes on by itself then."),
-        Some(Obstacle::EarlierJobStopping) => {
-            says(Verdict::JobAwaitingSlot, "Its last job has not yet been seen to stop.")
-                .fix("It goes on when that runner reports in, or when the lease ends.")
-        }
-        Some(Obstacle::HarnessMissing) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
-                .with("harness", json!(harness))
-                .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
-        }
-        Some(Obstacle::SignedOut) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(
-                Verdict::HarnessMissing,
-                format!("{harness} is signed out on each runner that could take it."),
-            )
-            .with("harness", json!(harness))
-            .fix(
-                "Sign it in there. `relay runners` shows which, and it is noticed within a minute.",
-            )
-        }
-        Some(Obstacle::RateLimited(until)) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(
-                Verdict::RunnerRateLimited,
-                format!("{harness} is at its usage limit on each runner that could take it."),
-            )
-            .with("resumes_at", json!(until))
-            .fix(format!("It goes on by itself by {until}."))
-        }
-        Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
-        None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated) => {
-            no_runner(queued.pinned_to, snapshot, all_runners)
-                .unwrap_or_else(|| no_slot(Verdict::JobAwaitingSlot, queued.job.isolation))
-        }
-    }
 }
 
 impl Case<'_> {
@@ -168,6 +97,14 @@ impl Case<'_> {
                 says(Verdict::AwaitingReview, "It waits for a person's review.").fix(format!(
                     "relay {look} {name}, then relay approve {name} or relay reject {name} \"NOTE\""
                 ))
+            }
+            Status::NeedsInput
+                if is_parked
+                    && card.is_over_budget
+                    && !self.awaits_an_answer
+                    && !card.is_a_persons() =>
+            {
+                stopped(Verdict::OverBudget, &words).fix(format!("relay retry {name}"))
             }
             Status::NeedsInput if is_parked && !self.awaits_an_answer && !card.is_a_persons() => {
                 let retry = self
@@ -257,7 +194,7 @@ impl Case<'_> {
                 says(Verdict::Dispatchable, format!("The flow {key} is about to start it."))
             }
             Ruling::OwnedByAPerson => self.owned(),
-            Ruling::BoardPaused => board_paused(),
+            Ruling::Held(hold) => held(hold, &self.snapshot.allowance),
             Ruling::FlowPaused => {
                 let problem =
                     shape::problem(&self.snapshot.columns, stage.id).expect("it is paused");
@@ -316,56 +253,5 @@ impl Case<'_> {
                     .fix(format!("relay move {name} {:?}", onward.name))
             }
         }
-    }
-}
-
-/// Why no runner could take the work even with every slot free, if that is so.
-fn no_runner(pin: Option<RunnerId>, snapshot: &Snapshot, all: &[Runner]) -> Option<Diagnosis> {
-    // A runner that has stopped counts as connected for a while yet, with no slots.
-    let is_eligible =
-        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && runner.capacity.exclusive > 0);
-    let mut connected = snapshot.runners.iter().filter(is_eligible).peekable();
-    if connected.peek().is_some() {
-        return connected.all(Runner::is_outdated).then(|| {
-            says(
-                Verdict::RunnerOutdated,
-                "Each runner that could take it is too old for this board.",
-            )
-            .fix("Install this board's version of Relay there, and restart `relay start`.")
-        });
-    }
-    Some(match all.iter().find(|runner| Some(runner.id) == pin) {
-        Some(Runner { name, last_seen_at, .. }) => says(
-            Verdict::NoRunner,
-            format!("Its branch is on {name}, silent since {last_seen_at}."),
-        )
-        .with("runner", json!(name))
-        .fix(format!("Run `relay start` on {name} again.")),
-        None => says(Verdict::NoRunner, "No runner is connected.").fix(START_A_RUNNER),
-    })
-}
-
-fn no_slot(verdict: Verdict, class: Isolation) -> Diagnosis {
-    says(verdict, format!("No runner that could take it has a free {class} slot."))
-        .with("isolation", json!(class))
-        .fix("Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.")
-}
-
-fn board_paused() -> Diagnosis {
-    says(Verdict::BoardPaused, "The board is paused.").fix("relay resume")
-}
-
-fn says(verdict: Verdict, detail: impl Into<String>) -> Diagnosis {
-    Diagnosis { verdict, detail: detail.into(), evidence: json!({}), fix: None }
-}
-
-impl Diagnosis {
-    fn fix(self, fix: impl Into<String>) -> Self {
-        Diagnosis { fix: Some(fix.into()), ..self }
-    }
-
-    fn with(mut self, name: &str, fact: Value) -> Self {
-        self.evidence[name] = fact;
-        self
     }
 }

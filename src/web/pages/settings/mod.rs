@@ -1,4 +1,7 @@
-//! Stages, agents, commands, people and keys. Only an admin can change them.
+//! What an admin sets up. This file has the page, and its commands, stages, agents and people.
+
+mod budgets;
+mod in_and_out;
 
 use maud::{Markup, html};
 
@@ -12,7 +15,7 @@ use crate::web::parts::{action, age};
 const SUBLANES: [(&str, &str); 4] =
     [("", "No sub-lane"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
 
-pub fn page(tx: &Tx) -> Result<String> {
+pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
     let me = tx.identity();
     let is_an_admin = me.role == Some(Role::Admin);
     let content = html! {
@@ -24,7 +27,10 @@ pub fn page(tx: &Tx) -> Result<String> {
                 (action("DELETE /api/sessions", "Sign out"))
             }
             @if !is_an_admin { p.banner { "Only an admin can change these." } }
-            fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" { (commands(tx)?) (stages(tx)) (agents(tx)?) }
+            fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" { (commands(tx)?) (stages(tx)) (agents(tx)?)
+                (budgets::section(tx)?)
+                (in_and_out::triggers(tx, public_url)?)
+                (in_and_out::channels(tx)?) }
             @if is_an_admin { (people(tx)?) }
         }
     };
@@ -56,13 +62,12 @@ fn commands(tx: &Tx) -> Result<Markup> {
 }
 
 fn stages(tx: &Tx) -> Markup {
-    let main_stages = || tx.stages().iter().filter(|stage| stage.parent_id.is_none());
     html! {
         section #stages .stack {
             h2 { "Stages" }
             p.quiet { "Each has a type, sub-lanes, and a limit on the cards that agents pull into it." }
             .panel.list {
-                @for stage in main_stages() {
+                @for stage in tx.main_stages() {
                     @let path = format!("/api/stages/{}", segment(&stage.name));
                     form.row id={ "stage-" (stage.id) } data-api={ "PATCH " (path) } aria-label=(stage.name) {
                         input.grow name="name" required value=(stage.name) aria-label="Name";
@@ -77,15 +82,15 @@ fn stages(tx: &Tx) -> Markup {
                     }
                 }
                 form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
-                    select.grow name="_stage" aria-label="Stage to move" { @for stage in main_stages() { option { (stage.name) } } }
-                    select name="before" aria-label="Its new place" { @for stage in main_stages() { option value=(stage.name) { "before " (stage.name) } } }
+                    select.grow name="_stage" aria-label="Stage to move" { @for stage in tx.main_stages() { option { (stage.name) } } }
+                    select name="before" aria-label="Its new place" { @for stage in tx.main_stages() { option value=(stage.name) { "before " (stage.name) } } }
                     button { "Move" }
                 }
                 form #add-stage .row data-api="POST /api/stages" {
                     input.grow name="name" required placeholder="New stage" aria-label="New stage";
                     select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
                     select name="before" aria-label="Place" {
-                        @for stage in main_stages().rev() { option value=(stage.name) { "before " (stage.name) } }
+                        @for stage in tx.main_stages().rev() { option value=(stage.name) { "before " (stage.name) } }
                     }
                     button { "Add" }
                 }
@@ -167,7 +172,12 @@ fn people(tx: &Tx) -> Result<Markup> {
                     button { "Make a key" }
                 }
             }
-            #revealed .stack data-keep hidden { p { "Pass this on. It is shown only now." } pre.output tabindex="0" {} }
+            (revealed())
         }
     })
+}
+
+/// Where a form with `data-reveals` in the same section puts its secret.
+fn revealed() -> Markup {
+    html! { .revealed.stack data-keep hidden { p { "Pass this on. It is shown only now." } pre.output tabindex="0" {} } }
 }

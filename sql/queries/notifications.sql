@@ -1,0 +1,27 @@
+-- name: channels
+SELECT * FROM channels ORDER BY name;
+
+-- name: save_channel
+INSERT INTO channels (name, kind, url, secret, events) VALUES (:name, :kind, :url, :secret, :events)
+ON CONFLICT DO UPDATE SET kind = :kind, url = :url, secret = :secret, events = :events;
+
+-- name: delete_channel
+DELETE FROM channels WHERE name = ?1;
+
+-- name: get
+SELECT * FROM notifications WHERE id = ?1;
+
+-- name: save
+INSERT INTO notifications (id, channel, event, card_ref, title, detail, created_at, state, tries, next_at, error)
+VALUES (:id, :channel, :event, :card_ref, :title, :detail, :created_at, :state, :tries, :next_at, :error)
+ON CONFLICT DO UPDATE SET state = :state, tries = :tries, next_at = :next_at, error = :error;
+
+-- name: first_in_line
+-- A person is waiting to hear how a test went, so it goes first.
+SELECT * FROM notifications WHERE channel = ?1 AND state = 'waiting' ORDER BY event != 'test', rowid LIMIT 1;
+
+-- name: undelivered
+SELECT * FROM notifications WHERE channel = ?1 AND state IN ('waiting', 'given_up') AND event != 'test' ORDER BY rowid;
+
+-- name: expire
+DELETE FROM notifications WHERE state != 'waiting' AND next_at < ?1;

@@ -1,0 +1,15 @@
+-- name: all
+SELECT * FROM triggers ORDER BY name;
+
+-- name: save
+INSERT OR REPLACE INTO triggers (name, rule, stage_id, secret, next_at, last_firing)
+VALUES (:name, :rule, :stage_id, :secret, :next_at, :last_firing);
+
+-- name: delete
+DELETE FROM triggers WHERE name = ?1;
+
+-- name: card
+SELECT cards.* FROM trigger_cards JOIN cards ON id = card_id WHERE name = ?1 AND subject = ?2;
+
+-- name: save_card
+INSERT OR REPLACE INTO trigger_cards (name, subject, card_id) VALUES (?1, ?2, ?3);

@@ -1,0 +1,74 @@
+//! What has been spent, in the day and on a card, against the board's settings.
+
+use super::{Result, Tx};
+use crate::engine::allowance::{self, Allowance};
+use crate::engine::explain;
+use crate::model::card::Card;
+use crate::model::diagnosis::Diagnosis;
+use crate::model::run::Spent;
+use crate::model::views::BudgetView;
+
+impl Tx<'_> {
+    pub fn budget(&self) -> Result<BudgetView> {
+        let day = self.board.settings.day(self.now);
+        let allowance = Allowance {
+            is_paused: false,
+            today: self.db.spent_since(day.start)?,
+            runs_today: self.db.runs_since(day.start)?,
+            ..self.allowance()?
+        };
+        let mut priced = self.harnesses()?;
+        priced.retain(|harness| harness.stream.as_ref().is_some_and(|rules| rules.cost.is_some()));
+        let unpriced = self
+            .agents()?
+            .into_iter()
+            .filter(|agent| priced.iter().all(|harness| harness.key != agent.harness));
+        Ok(BudgetView {
+            today: allowance.today,
+            runs_today: allowance.runs_today,
+            day_ends_at: day.end,
+            hold: allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance)),
+            unpriced_agents: unpriced.map(|agent| agent.name).collect(),
+        })
+    }
+
+    pub fn hours_hold(&self) -> Result<Option<Diagnosis>> {
+        let allowance = self.allowance()?;
+        Ok(allowance.on_a_job(false).map(|hold| explain::held(hold, &allowance)))
+    }
+
+    /// Each claim needs this, so it sums only what has a limit.
+    pub(super) fn allowance(&self) -> Result<Allowance> {
+        let settings = self.board.settings.clone();
+        let (has_a_budget, start) =
+            (settings.daily_budget_usd.is_some() || settings.daily_budget_tokens.is_some(), || {
+                settings.day(self.now).start
+            });
+        Ok(Allowance {
+            today: if has_a_budget { self.db.spent_since(start())? } else { Spent::default() },
+            runs_today: settings.daily_run_limit.map_or(Ok(0), |_| self.db.runs_since(start()))?,
+            is_paused: self.board.paused,
+            now: self.now,
+            settings,
+        })
+    }
+
+    /// Marks a card that may start no more agents, and says why.
+    pub(super) fn note_a_spent_budget(&self, card: &mut Card) -> Result<Option<String>> {
+        let reached = allowance::card_limit_reached(&self.db.spent_on(card)?, &self.board.settings);
+        if reached.is_some() {
+            card.is_over_budget = true;
+            self.db.save_card(card)?;
+        }
+        Ok(reached)
+    }
+
+    /// A person who has been told, and lets the card go on, gives it a whole budget again.
+    pub(super) fn renew_a_spent_budget(&self, card: &mut Card) -> Result<()> {
+        if std::mem::take(&mut card.is_over_budget) {
+            card.budget_since = self.db.latest_attempt()?;
+            self.db.save_card(card)?;
+        }
+        Ok(())
+    }
+}

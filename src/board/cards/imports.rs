@@ -1,0 +1,79 @@
+//! Adds many cards at once, each only the first time that it is seen.
+
+use crate::board::error::refuse;
+use crate::board::{Board, Error, Result, Tx};
+use crate::model::access::Caller;
+use crate::model::card::Card;
+use crate::model::ids::CardId;
+use crate::model::refusal::{Code, Refusal};
+use crate::model::requests::{ImportedCard, NewCard};
+use crate::model::stage::StageName;
+use crate::model::views::Imported;
+use crate::model::{limits, text};
+
+impl Board {
+    pub fn import(
+        &self,
+        caller: &Caller,
+        cards: Vec<ImportedCard>,
+        dry_run: bool,
+    ) -> Result<Vec<Imported>> {
+        if cards.len() > limits::IMPORTED_CARDS {
+            return refuse(
+                Code::TooLarge,
+                format!(
+                    "The limit is {} cards in an import. Split the file.",
+                    limits::IMPORTED_CARDS
+                ),
+            );
+        }
+        let mut imported = self.write_or_rehearse(caller, dry_run, |tx| {
+            cards.into_iter().map(|card| tx.import(card)).collect::<Result<Vec<_>>>()
+        })?;
+        imported
+            .iter_mut()
+            .filter(|card| dry_run && card.is_new)
+            .for_each(|card| card.card_ref = None);
+        Ok(imported)
+    }
+}
+
+impl Tx<'_> {
+    fn import(
+        &self,
+        ImportedCard { title, description, acceptance_criteria, tag, stage, source }: ImportedCard,
+    ) -> Result<Imported> {
+        let words = || {
+            [&title]
+                .into_iter()
+                .chain(&description)
+                .flat_map(|text| text.split_whitespace())
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        let key = text::digest(format!("import\n{}", source.clone().unwrap_or_else(words)));
+        if let Some(id) = self.db.created_under(&key)? {
+            return Ok(Imported { title, card_ref: Some(self.ref_of(CardId(id))), is_new: false });
+        }
+        let new = NewCard {
+            title: title.clone(),
+            description,
+            acceptance_criteria,
+            tag,
+            stage: stage.map(StageName::Name),
+            ..NewCard::default()
+        };
+        let card = self.insert_card(new, self.author()).map_err(|error| match error {
+            Error::Refused(Refusal { code, message }) => code
+                .because(format!(
+                    "Nothing was imported, because of {:?}. {message}",
+                    text::first_line(&title, 60)
+                ))
+                .into(),
+            fault => fault,
+        })?;
+        self.db.remember_created(&key, card.id.0)?;
+        self.db.save_card(&Card { is_untrusted: source.is_some(), ..card.clone() })?;
+        Ok(Imported { title: card.title, card_ref: Some(self.ref_of(card.id)), is_new: true })
+    }
+}

@@ -1,0 +1,85 @@
+//! The ledger of checked attempts: what the next is told of earlier ones, and what each leaves.
+
+use std::time::Duration;
+
+use crate::board::{Result, Tx};
+use crate::model::flow::Node;
+use crate::model::ids::CardId;
+use crate::model::protocol::{PriorAttempt, SuccessCheck};
+use crate::model::run::{Execution, Outcome, Run};
+use crate::model::timeline::{Author, EntryType};
+use crate::model::{limits, text};
+
+const PRIOR_ATTEMPTS_MAX: usize = 20;
+const RECEIPT_LOG_BYTES: usize = 4 * limits::KIB;
+/// Stands for a timeout of `none`, which a runner's clock could not add.
+const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+impl Tx<'_> {
+    pub(super) fn success_check(
+        &self,
+        argv: Vec<String>,
+        node: &Node,
+        run: &Run,
+        attempt: &Execution,
+    ) -> Result<SuccessCheck> {
+        let mut earlier = self.db.executions(run.id)?;
+        earlier.retain(|other| {
+            other.id < attempt.id && other.node_key == node.key && other.task_id == attempt.task_id
+        });
+        let failures = earlier
+            .iter()
+            .filter(|other| other.visit == attempt.visit && other.outcome == Some(Outcome::Failed))
+            .count() as u32;
+        let prior = |other: Execution| {
+            Ok(PriorAttempt {
+                number: other.attempt,
+                outcome: other.outcome,
+                died: other.outcome == Some(Outcome::Lost),
+                runner: other.runner,
+                summary: self
+                    .db
+                    .execution_text(other.id)?
+                    .detail
+                    .map(|detail| text::head(&detail, limits::SUMMARY_BYTES).to_owned()),
+                artifact: other.artifact,
+            })
+        };
+        Ok(SuccessCheck {
+            argv,
+            before: node.success_check_before,
+            interval_s: node.check_interval().min(TEN_YEARS).as_secs_f64(),
+            timeout_s: node.check_timeout().min(TEN_YEARS).as_secs_f64(),
+            attempt: attempt.attempt,
+            // An attempt that was lost or blocked has a number, but spent nothing.
+            max_attempts: attempt.attempt.saturating_add(
+                node.max_retries.saturating_add(run.retries).saturating_sub(failures),
+            ),
+            prior_attempts: earlier
+                .into_iter()
+                .rev()
+                .filter(|other| other.runner.is_some())
+                .take(PRIOR_ATTEMPTS_MAX)
+                .map(prior)
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// It is in the timeline, and so outlasts the log.
+    pub(super) fn leave_a_receipt(
+        &self,
+        card: CardId,
+        attempt: &Execution,
+        summary: &str,
+    ) -> Result<()> {
+        let start = self.files.log_size(&attempt.id)?.saturating_sub(RECEIPT_LOG_BYTES as u64);
+        let end = self.files.read_log(&attempt.id, start, RECEIPT_LOG_BYTES)?;
+        let text = format!(
+            "{}: {}\n\nThe end of its log:\n{}",
+            attempt.node_key,
+            text::head(summary, limits::SUMMARY_BYTES),
+            String::from_utf8_lossy(&end).trim_end()
+        );
+        self.record_as(Author::relay(), card, EntryType::Receipt, text).map(drop)
+    }
+}

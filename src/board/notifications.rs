@@ -1,0 +1,255 @@
+//! Channels, and the queue of what they are to be told. A message is queued by the transaction
+//! that causes it, so a crash can neither lose one nor invent one.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::error::refuse;
+use super::keys::new_secret;
+use super::scheduler::Reach;
+use super::{Board, Result, Tx};
+use crate::model::access::Caller;
+use crate::model::card::{Card, Status};
+use crate::model::ids::random_hex;
+use crate::model::notification::{
+    Channel, ChannelKind, ChannelView, Delivery, Event, NewChannel, Notification, Setback,
+};
+use crate::model::refusal::Code;
+use crate::model::time::Time;
+use crate::model::views::WaitingCard;
+use crate::model::{limits, text};
+
+const STOPPAGE: &str = "stoppage";
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const WAIT_MAX: Duration = Duration::from_secs(5 * 60);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+const TITLE_CHARS: usize = 120;
+const DETAIL_CHARS: usize = 600;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Stoppage {
+    #[default]
+    None,
+    Since(Time),
+    Announced,
+}
+
+impl Board {
+    /// Work stops by silence as well as by events, so this is asked as time passes.
+    pub fn watch_for_a_stoppage(&self) -> Result<()> {
+        if self.read(&Caller::Relay, |tx| {
+            Ok(!tx.db.channels()?.is_empty() && tx.stoppage_now()?.0 != tx.db.fact(STOPPAGE)?)
+        })? {
+            self.write(&Caller::Relay, |tx| {
+                let (stoppage, news) = tx.stoppage_now()?;
+                if let Some(WaitingCard { card, why }) = news {
+                    tx.announce(
+                        Event::Stopped,
+                        &tx.db.card(card.id)?,
+                        &format!("{} {}", why.detail, why.fix.unwrap_or_default()),
+                    )?;
+                }
+                Ok(tx.db.save_fact(STOPPAGE, stoppage)?)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Tx<'_> {
+    pub fn channels(&self) -> Result<Vec<ChannelView>> {
+        self.db.channels()?.into_iter().map(|channel| self.channel_view(channel)).collect()
+    }
+
+    pub fn put_channel(
+        &self,
+        name: String,
+        NewChannel { kind, url, secret, events }: NewChannel,
+    ) -> Result<ChannelView> {
+        limits::key("a channel", &name)?;
+        let (url, secret) = (url.trim().to_owned(), secret.filter(|secret| !secret.is_empty()));
+        if !text::is_a_link(&url) || !url.is_ascii() || host_of(&url).is_empty() {
+            return refuse(
+                Code::Invalid,
+                "That is not a URL. Give the whole of it, from https:// on.",
+            );
+        }
+        if secret.is_some() && matches!(kind, ChannelKind::Slack | ChannelKind::Discord) {
+            return refuse(
+                Code::Invalid,
+                format!("A {kind} channel's URL is its secret. Leave the secret out."),
+            );
+        }
+        let old =
+            self.db.channels()?.into_iter().find(|old| {
+                old.name == name && old.kind == kind && host_of(&old.url) == host_of(&url)
+            });
+        let kept = secret.or(old.and_then(|old| old.secret));
+        let made = (kept.is_none() && kind == ChannelKind::Webhook).then(|| new_secret("hook"));
+        let channel = Channel { name, kind, url, secret: kept.or(made.clone()), events };
+        self.db.save_channel(&channel)?;
+        if let Some(first) = self.db.first_in_line(&channel.name)? {
+            self.db.save_notification(&Notification { next_at: self.now, ..first })?;
+        }
+        Ok(ChannelView { secret: made, ..self.channel_view(channel)? })
+    }
+
+    pub fn remove_channel(&self, name: &str) -> Result<()> {
+        Ok(self.db.delete_channel(&self.channel(name)?.name)?)
+    }
+
+    /// Returns the message's id.
+    pub fn send_a_test(&self, name: &str) -> Result<String> {
+        self.queue_for(
+            &self.channel(name)?,
+            Event::Test,
+            None,
+            "Notifications from this board reach you here.",
+        )
+    }
+
+    pub fn notification(&self, id: &str) -> Result<Notification> {
+        Ok(self
+            .db
+            .notification(id)?
+            .ok_or_else(|| Code::NotFound.because("The channel has been removed."))?)
+    }
+
+    /// Each channel gets its messages in order, so only the first that waits is of interest.
+    pub fn next_messages(&self) -> Result<Vec<(Channel, Notification)>> {
+        let mut next = Vec::new();
+        for channel in self.db.channels()? {
+            next.extend(self.db.first_in_line(&channel.name)?.map(|message| (channel, message)));
+        }
+        Ok(next)
+    }
+
+    pub fn note_a_try(&self, id: &str, setback: Option<Setback>) -> Result<()> {
+        let Some(message) = self.db.notification(id)? else { return Ok(()) };
+        let is_hopeless =
+            message.event == Event::Test || self.now.since(message.created_at) > GIVE_UP_AFTER;
+        let (state, wait) = match &setback {
+            None => (Delivery::Delivered, Duration::ZERO),
+            Some(setback) if setback.is_final || is_hopeless => (Delivery::GivenUp, Duration::ZERO),
+            Some(Setback { retry_after, .. }) => {
+                let doubled =
+                    FIRST_WAIT.saturating_mul(2u32.saturating_pow(message.tries)).min(WAIT_MAX);
+                (Delivery::Waiting, doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)))
+            }
+        };
+        Ok(self.db.save_notification(&Notification {
+            state,
+            tries: message.tries + 1,
+            next_at: self.now + wait,
+            error: setback.map(|setback| setback.reason),
+            ..message
+        })?)
+    }
+
+    pub(super) fn announce_the_news(&self) -> Result<()> {
+        let news = self.news.take();
+        if news.is_empty() || self.db.channels()?.is_empty() {
+            return Ok(());
+        }
+        for id in news {
+            let card = self.db.card(id)?;
+            let event = match card.status {
+                _ if card.archived => continue,
+                Status::NeedsInput => Event::NeedsInput,
+                Status::InReview => Event::InReview,
+                Status::Failed => Event::Failed,
+                Status::Ready | Status::Queued | Status::Working => continue,
+            };
+            self.announce(
+                event,
+                &card,
+                &self.explain(&card, &self.snapshot(Reach::CardsThatCanStart)?)?.detail,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn announce(&self, event: Event, card: &Card, detail: &str) -> Result<()> {
+        let mut listening = self
+            .db
+            .channels()?
+            .into_iter()
+            .filter(|channel| channel.events.is_empty() || channel.events.contains(&event));
+        listening
+            .try_for_each(|channel| self.queue_for(&channel, event, Some(card), detail).map(drop))
+    }
+
+    fn queue_for(
+        &self,
+        channel: &Channel,
+        event: Event,
+        card: Option<&Card>,
+        detail: &str,
+    ) -> Result<String> {
+        let message = Notification {
+            id: random_hex(16),
+            channel: channel.name.clone(),
+            event,
+            card_ref: card.map(|card| self.ref_of(card.id)),
+            title: text::printable(&text::first_line(
+                card.map_or(&self.board.name, |card| &card.title),
+                TITLE_CHARS,
+            )),
+            detail: text::printable(&text::first_line(detail, DETAIL_CHARS)),
+            created_at: self.now,
+            state: Delivery::Waiting,
+            tries: 0,
+            next_at: self.now,
+            error: None,
+        };
+        self.db.save_notification(&message)?;
+        Ok(message.id)
+    }
+
+    /// A stoppage is news once, when it has lasted longer than a runner takes to restart.
+    fn stoppage_now(&self) -> Result<(Stoppage, Option<WaitingCard>)> {
+        let patience = Duration::from_secs(self.board.settings.stale_after_s.into());
+        Ok(match (self.db.fact(STOPPAGE)?, self.stoppage()?) {
+            (_, None) => (Stoppage::None, None),
+            (Stoppage::None, _) => (Stoppage::Since(self.now), None),
+            (Stoppage::Since(start), news) if self.now.since(start) >= patience => {
+                (Stoppage::Announced, news)
+            }
+            (known, _) => (known, None),
+        })
+    }
+
+    fn channel(&self, name: &str) -> Result<Channel> {
+        let channels = self.db.channels()?;
+        let hint = text::suggest(name, channels.iter().map(|channel| channel.name.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no channel {name:?}. {hint}"));
+        Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
+    }
+
+    fn channel_view(
+        &self,
+        Channel { name, kind, url, events, .. }: Channel,
+    ) -> Result<ChannelView> {
+        let undelivered = self.db.undelivered(&name)?;
+        let count =
+            |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
+        Ok(ChannelView {
+            host: host_of(&url).to_owned(),
+            secret: None,
+            waiting: count(Delivery::Waiting),
+            given_up: count(Delivery::GivenUp),
+            last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
+            name,
+            kind,
+            events,
+        })
+    }
+}
+
+fn host_of(url: &str) -> &str {
+    url.split(['/', '?', '#'])
+        .nth(2)
+        .and_then(|authority| authority.rsplit('@').next())
+        .unwrap_or_default()
+}

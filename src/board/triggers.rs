@@ -1,0 +1,241 @@
+//! Webhooks and schedules, and the cards that they make.
+
+use serde_json::{Value, json};
+
+use super::error::refuse;
+use super::keys::new_secret;
+use super::{Result, Tx};
+use crate::model::access::Caller;
+use crate::model::card::Status;
+use crate::model::ids::CardId;
+use crate::model::refusal::Code;
+use crate::model::requests::NewCard;
+use crate::model::stage::StageName;
+use crate::model::timeline::Author;
+use crate::model::trigger::{self, Firing, FiringResult, NewTrigger, Trigger, TriggerView};
+use crate::model::{limits, signing, text, time};
+
+/// A request to a webhook, whose signature has been checked.
+pub struct Delivered {
+    pub id: Option<String>,
+    pub event: Option<String>,
+    pub body: Value,
+}
+
+impl Tx<'_> {
+    pub fn triggers(&self, public_url: &str) -> Result<Vec<TriggerView>> {
+        Ok(self
+            .db
+            .triggers()?
+            .into_iter()
+            .map(|trigger| self.trigger_view(trigger, public_url))
+            .collect())
+    }
+
+    pub fn put_trigger(
+        &self,
+        name: String,
+        new: NewTrigger,
+        public_url: &str,
+    ) -> Result<TriggerView> {
+        limits::key("a trigger", &name)?;
+        let base = self.db.runners()?.into_iter().find_map(|runner| runner.base);
+        let invalid = |reason: String| Code::Invalid.because(reason);
+        let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
+        rule.tag.as_ref().map(|tag| limits::line("tag", tag, limits::NAME_CHARS)).transpose()?;
+        let old = self.db.triggers()?.into_iter().find(|trigger| trigger.name == name);
+        // A schedule's secret has never been shown to anyone.
+        let kept = new
+            .secret
+            .filter(|secret| !secret.is_empty())
+            .or(old.clone().filter(|old| old.next_at.is_none()).map(|old| old.secret));
+        let trigger = Trigger {
+            next_at: rule.next_after(self.now, &self.board.settings).map_err(invalid)?,
+            stage_id: new
+                .stage
+                .map(|stage| self.columns.find(&stage).map(|stage| stage.id))
+                .transpose()?,
+            secret: kept.clone().unwrap_or_else(|| new_secret("hook")),
+            last_firing: old.and_then(|old| old.last_firing),
+            name,
+            rule,
+        };
+        self.db.save_trigger(&trigger)?;
+        let secret = (kept.is_none() && trigger.next_at.is_none()).then(|| trigger.secret.clone());
+        Ok(TriggerView { secret, ..self.trigger_view(trigger, public_url) })
+    }
+
+    pub fn remove_trigger(&self, name: &str) -> Result<()> {
+        Ok(self.db.delete_trigger(&self.trigger(name)?.name)?)
+    }
+
+    /// Says no more of the board's triggers than a stranger may know.
+    pub fn check_signature(&self, name: &str, body: &[u8], signature: &str) -> Result<()> {
+        match self
+            .db
+            .triggers()?
+            .into_iter()
+            .find(|trigger| trigger.name == name && trigger.rule.cron.is_none())
+        {
+            None => refuse(
+                Code::NotFound,
+                format!("There is no webhook {name:?}. See `relay trigger list`."),
+            ),
+            Some(trigger) if signing::verify(&trigger.secret, body, signature) => Ok(()),
+            Some(_) => refuse(
+                Code::Unauthorized,
+                format!(
+                    "{} is missing or wrong. Give the sender this trigger's secret.",
+                    signing::HEADER
+                ),
+            ),
+        }
+    }
+
+    pub fn take_delivery(
+        &self,
+        name: &str,
+        Delivered { id, event, body }: Delivered,
+    ) -> Result<Firing> {
+        let trigger = self.trigger(name)?;
+        if trigger.rule.event.is_some() && trigger.rule.event != event
+            || event.as_deref() == Some("ping")
+            || !passes(&trigger, &body)
+        {
+            return self.note_firing(trigger, FiringResult::Filtered, None);
+        }
+        let key = id.map(|id| text::digest(format!("hook\n{name}\n{id}")));
+        if let Some(card) =
+            key.as_ref().map(|key| self.db.created_under(key)).transpose()?.flatten()
+        {
+            return self.note_firing(trigger, FiringResult::Redelivered, Some(CardId(card)));
+        }
+        let (result, card) = self.fire(&trigger, &body)?;
+        key.map(|key| self.db.remember_created(&key, card.0)).transpose()?;
+        self.note_firing(trigger, result, Some(card))
+    }
+
+    /// A body must pass the condition. With none, paths are left blank.
+    pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<Firing> {
+        let trigger = self.trigger(name)?;
+        if body != json!({}) && !passes(&trigger, &body) {
+            return self.note_firing(trigger, FiringResult::Filtered, None);
+        }
+        let (result, card) = self.fire(&trigger, &body)?;
+        self.note_firing(trigger, result, Some(card))
+    }
+
+    /// Once each, however many times it has missed.
+    pub(super) fn fire_schedules(&self) -> Result<()> {
+        for trigger in self
+            .db
+            .triggers()?
+            .into_iter()
+            .filter(|trigger| trigger.next_at.is_some_and(|due| due <= self.now))
+        {
+            let (result, card) = self.fire(&trigger, &Value::Null)?;
+            let next_at = trigger.rule.next_after(self.now, &self.board.settings).ok().flatten();
+            self.note_firing(Trigger { next_at, ..trigger }, result, Some(card))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn move_schedules_to_the_boards_zone(&self) -> Result<()> {
+        for trigger in self.db.triggers()? {
+            let next_at = trigger.rule.next_after(self.now, &self.board.settings).ok().flatten();
+            self.db.save_trigger(&Trigger { next_at, ..trigger })?;
+        }
+        Ok(())
+    }
+
+    fn fire(
+        &self,
+        Trigger { name, rule, stage_id, .. }: &Trigger,
+        body: &Value,
+    ) -> Result<(FiringResult, CardId)> {
+        let is_a_schedule = rule.cron.is_some();
+        let zone = rule
+            .time_zone
+            .as_deref()
+            .and_then(|name| time::zone(name).ok())
+            .unwrap_or_else(|| self.board.settings.zone());
+        let today = json!({"date": self.now.in_zone(&zone).date()});
+        let fill = |template: &str| {
+            trigger::fill(template, if is_a_schedule { &today } else { body }).unwrap_or_default()
+        };
+        let title = fill(&rule.title).split_whitespace().collect::<Vec<_>>().join(" ");
+        let subject = text::digest(
+            rule.subject
+                .as_deref()
+                .map(fill)
+                .or((!is_a_schedule).then(|| title.clone()))
+                .unwrap_or_default(),
+        );
+        if let Some(open) = self.db.triggered_card(name, &subject)?.filter(|card| {
+            !card.archived && !self.columns.is_finished(card.stage_id) && !self.is_done(card)
+        }) {
+            return Ok((FiringResult::StillOpen, open.id));
+        }
+        let new = NewCard {
+            title: if title.is_empty() {
+                name.clone()
+            } else {
+                text::first_line(&title, limits::TITLE_CHARS - 1)
+            },
+            description: rule
+                .description
+                .as_deref()
+                .map(|template| text::head(fill(template).trim(), limits::TEXT_BYTES).to_owned()),
+            tag: rule.tag.clone(),
+            stage: stage_id.map(StageName::Id),
+            ..NewCard::default()
+        };
+        let by = Author { name: format!("Trigger {name}"), ..Author::relay() };
+        let mut card = self.on_behalf_of(&Caller::Relay).insert_card(new, by)?;
+        card.is_untrusted = !is_a_schedule;
+        self.set_status(&mut card, Status::Ready)?;
+        self.db.save_triggered_card(name, &subject, card.id)?;
+        Ok((FiringResult::Created, card.id))
+    }
+
+    fn note_firing(
+        &self,
+        trigger: Trigger,
+        result: FiringResult,
+        card: Option<CardId>,
+    ) -> Result<Firing> {
+        let firing = Firing { result, card_ref: card.map(|card| self.ref_of(card)), at: self.now };
+        self.db.save_trigger(&Trigger { last_firing: Some(firing.clone()), ..trigger })?;
+        Ok(firing)
+    }
+
+    fn trigger(&self, name: &str) -> Result<Trigger> {
+        let triggers = self.db.triggers()?;
+        let hint = text::suggest(name, triggers.iter().map(|trigger| trigger.name.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no trigger {name:?}. {hint}"));
+        Ok(triggers.into_iter().find(|trigger| trigger.name == name).ok_or_else(missing)?)
+    }
+
+    fn trigger_view(
+        &self,
+        Trigger { name, rule, stage_id, next_at, last_firing, .. }: Trigger,
+        public_url: &str,
+    ) -> TriggerView {
+        TriggerView {
+            url: rule
+                .cron
+                .is_none()
+                .then(|| format!("{public_url}/api/hooks/{}", text::segment(&name))),
+            stage: stage_id.map_or(self.columns.first(), |id| self.columns.get(id)).name.clone(),
+            secret: None,
+            name,
+            rule,
+            next_at,
+            last_firing,
+        }
+    }
+}
+
+fn passes(trigger: &Trigger, body: &Value) -> bool {
+    trigger.rule.when.as_ref().is_none_or(|when| when.holds(body))
+}

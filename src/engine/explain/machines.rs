@@ -1,0 +1,179 @@
+//! Why work that could start has not: the board's holds, and what its runners lack.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::says;
+use crate::engine::admit::{self, Obstacle};
+use crate::engine::allowance::{Allowance, Hold};
+use crate::engine::plan::Snapshot;
+use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::flow::Isolation;
+use crate::model::ids::RunnerId;
+use crate::model::protocol::Capacity;
+use crate::model::run::{LiveJob, Runner};
+use crate::model::text;
+use crate::model::time::Wait;
+
+const START_A_RUNNER: &str = "Run `relay start` in a clone of the repository.";
+
+/// What keeps a queued job from the runner that is nearest to taking it.
+pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner]) -> Diagnosis {
+    let Snapshot { jobs, runners, allowance, .. } = snapshot;
+    let obstacles = runners.iter().map(|runner| {
+        let used = admit::slots_of(admit::claimed_by(jobs, runner.id));
+        let free =
+            Capacity::from_fn(|class| runner.capacity.of(class).saturating_sub(used.of(class)));
+        admit::obstacle(queued, jobs, runner, free, allowance)
+    });
+    let obstacle = match obstacles.collect::<Option<Vec<_>>>() {
+        None => return says(Verdict::RunActive, "Its next job is queued, and a runner is free."),
+        Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, allowance)),
+    };
+    match obstacle {
+        Some(Obstacle::Held(hold)) => held(hold, allowance),
+        Some(Obstacle::AtItsCap(cap)) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(
+                Verdict::JobAwaitingSlot,
+                format!("{harness} is at its cap of {} at once.", text::count(cap as usize, "job")),
+            )
+            .with("harness", json!(harness))
+            .fix(format!(
+                "Wait for one to end, or: relay settings harness_caps.{harness} {}",
+                cap.saturating_add(1)
+            ))
+        }
+
+        Some(Obstacle::NotDue(due)) => says(
+            Verdict::WaitingToRetry,
+            format!(
+                "Its next attempt is due in {}.",
+                Wait(Duration::from_secs(due.since(allowance.now).as_secs() + 1))
+            ),
+        )
+        .with("not_before", json!(due))
+        .fix("It goes on by itself then."),
+        Some(Obstacle::EarlierJobStopping) => {
+            says(Verdict::JobAwaitingSlot, "Its last job has not yet been seen to stop.")
+                .fix("It goes on when that runner reports in, or when the lease ends.")
+        }
+        Some(Obstacle::HarnessMissing) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
+                .with("harness", json!(harness))
+                .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
+        }
+        Some(Obstacle::SignedOut) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(
+                Verdict::HarnessMissing,
+                format!("{harness} is signed out on each runner that could take it."),
+            )
+            .with("harness", json!(harness))
+            .fix(
+                "Sign it in there. `relay runners` shows which, and it is noticed within a minute.",
+            )
+        }
+        Some(Obstacle::RateLimited(until)) => {
+            let harness = queued.harness.as_deref().unwrap_or_default();
+            says(
+                Verdict::RunnerRateLimited,
+                format!("{harness} is at its usage limit on each runner that could take it."),
+            )
+            .with("resumes_at", json!(until))
+            .fix(format!("It goes on by itself by {until}."))
+        }
+        Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
+        None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated | Obstacle::Short(_)) => {
+            no_runner(queued.pinned_to, snapshot, all_runners)
+                .unwrap_or_else(|| no_slot(Verdict::JobAwaitingSlot, queued.job.isolation))
+        }
+    }
+}
+
+/// Why no runner could take the work even with every slot free, if that is so.
+pub(super) fn no_runner(
+    pin: Option<RunnerId>,
+    snapshot: &Snapshot,
+    all: &[Runner],
+) -> Option<Diagnosis> {
+    // A runner that has stopped counts as connected for a while yet, with no slots.
+    let is_eligible =
+        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && runner.capacity.exclusive > 0);
+    let connected: Vec<_> = snapshot.runners.iter().filter(is_eligible).collect();
+    if !connected.is_empty() {
+        let current = connected.into_iter().filter(|runner| !runner.is_outdated());
+        let shortages: Vec<_> = current
+            .map(|runner| Some((&runner.name, snapshot.allowance.shortage(runner)?)))
+            .collect::<Option<_>>()?;
+        return Some(match shortages.first() {
+            Some((name, shortage)) => {
+                says(Verdict::NoRunner, format!("{name} is short of {shortage}."))
+                    .with("runner", json!(name))
+                    .fix("Free some there. Work goes on by itself then.")
+            }
+            None => says(
+                Verdict::RunnerOutdated,
+                "Each runner that could take it is too old for this board.",
+            )
+            .fix("Run `relay update` there, and restart `relay start`."),
+        });
+    }
+    Some(match all.iter().find(|runner| Some(runner.id) == pin) {
+        Some(Runner { name, last_seen_at, .. }) => says(
+            Verdict::NoRunner,
+            format!("Its branch is on {name}, silent since {last_seen_at}."),
+        )
+        .with("runner", json!(name))
+        .fix(format!("Run `relay start` on {name} again.")),
+        None => says(Verdict::NoRunner, "No runner is connected.").fix(START_A_RUNNER),
+    })
+}
+
+pub(super) fn no_slot(verdict: Verdict, class: Isolation) -> Diagnosis {
+    says(verdict, format!("No runner that could take it has a free {class} slot."))
+        .with("isolation", json!(class))
+        .fix("Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.")
+}
+
+pub fn held(
+    hold: Hold,
+    Allowance { settings, today, runs_today, now, .. }: &Allowance,
+) -> Diagnosis {
+    let (used, setting) = match hold {
+        Hold::Paused => {
+            return says(Verdict::BoardPaused, "The board is paused.").fix("relay resume");
+        }
+        Hold::ClosedUntil(opens) => {
+            return says(
+                Verdict::OutsideHours,
+                format!("It is outside operating hours until {}.", settings.local(opens)),
+            )
+            .with("resumes_at", json!(opens))
+            .fix("It goes on by itself then, or now with: relay settings operating_hours none");
+        }
+        Hold::Dollars => {
+            (format!("Agents have cost {}", text::dollars(today.cost)), "daily_budget_usd")
+        }
+        Hold::Tokens => {
+            (format!("Agents have used {} tokens", today.tokens), "daily_budget_tokens")
+        }
+        Hold::Runs => (
+            format!("Agents have begun {}", text::count(*runs_today as usize, "run")),
+            "daily_run_limit",
+        ),
+    };
+    let tomorrow = settings.day(*now).end;
+    says(
+        Verdict::OverBudget,
+        format!("{used} today, and {setting} is {}.", json!(settings)[setting]),
+    )
+    .with("today", json!(today))
+    .with("resumes_at", json!(tomorrow))
+    .fix(format!(
+        "It goes on by itself at {}, or now with: relay settings {setting} AMOUNT",
+        settings.local(tomorrow)
+    ))
+}

@@ -1,0 +1,74 @@
+//! Reads cards from a file as a person, a spreadsheet or `gh` saved it.
+
+mod issues;
+mod list;
+mod table;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::model::requests::ImportedCard;
+use crate::model::{document, limits};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Reading {
+    pub cards: Vec<ImportedCard>,
+    /// What was in the file and is left out, in sentences.
+    pub left_out: Vec<String>,
+}
+
+/// `-` is standard input.
+pub fn read(path: &str) -> Result<Reading> {
+    let file = std::fs::File::open(if path == "-" { "/dev/stdin" } else { path })
+        .with_context(|| format!("Could not read {path}"))?;
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(
+        &mut std::io::Read::take(file, limits::UPLOAD_BODY_BYTES as u64),
+        &mut bytes,
+    )
+    .with_context(|| format!("Could not read {path}"))?;
+    ensure!(
+        bytes.len() <= limits::ATTACHMENT_BYTES,
+        "{path} is over the limit of {} MiB. Split it.",
+        limits::ATTACHMENT_BYTES / limits::MIB
+    );
+    let extension =
+        Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    ensure!(
+        !["xlsx", "xls", "ods", "numbers"].contains(&extension.as_str()),
+        "{path} is a workbook. Save its sheet as CSV in UTF-8."
+    );
+    let reading = parse(&bytes, &extension)
+        .map_err(|reason| anyhow!("{path} cannot be imported: {reason}."))?;
+    ensure!(
+        !reading.cards.is_empty(),
+        "{path} holds no card to import. {}",
+        reading.left_out.join(" ")
+    );
+    Ok(reading)
+}
+
+fn parse(bytes: &[u8], extension: &str) -> Result<Reading, String> {
+    let text = document::decode_text(bytes)?.replace('\r', "\n");
+    match extension {
+        "json" => issues::read(&text),
+        "csv" | "tsv" => table::read(&text).ok_or(table::NO_HEADER)?,
+        "md" | "markdown" => list::read(&text).ok_or_else(|| list::NO_LIST.to_owned()),
+        _ if text.trim_start().starts_with(['[', '{']) => issues::read(&text),
+        _ => table::read(&text).or_else(|| list::read(&text).map(Ok)).ok_or_else(|| {
+            format!(
+                "it is not a Markdown list, a table with a Title column, or the output of `{}`",
+                issues::COMMAND
+            )
+        })?,
+    }
+}
+
+fn filled(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,56 @@
+//! Channels, and the messages that wait for them.
+
+use crate::model::notification::{Channel, Notification};
+use crate::model::time::Time;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Channel { name, kind, url, secret; json: events });
+record!(Notification {
+    id,
+    channel,
+    event,
+    card_ref,
+    title,
+    detail,
+    created_at,
+    state,
+    tries,
+    next_at,
+    error
+});
+
+impl Db<'_> {
+    pub fn channels(self) -> Result<Vec<Channel>> {
+        self.all(sql!(notifications / channels), [])
+    }
+
+    pub fn save_channel(self, channel: &Channel) -> Result<()> {
+        self.save(sql!(notifications / save_channel), channel)
+    }
+
+    pub fn delete_channel(self, name: &str) -> Result<()> {
+        self.execute(sql!(notifications / delete_channel), [name])
+    }
+
+    pub fn notification(self, id: &str) -> Result<Option<Notification>> {
+        self.optional(sql!(notifications / get), [id])
+    }
+
+    pub fn save_notification(self, notification: &Notification) -> Result<()> {
+        self.save(sql!(notifications / save), notification)
+    }
+
+    pub fn first_in_line(self, channel: &str) -> Result<Option<Notification>> {
+        self.optional(sql!(notifications / first_in_line), [channel])
+    }
+
+    /// Oldest first, without tests.
+    pub fn undelivered(self, channel: &str) -> Result<Vec<Notification>> {
+        self.all(sql!(notifications / undelivered), [channel])
+    }
+
+    pub fn expire_notifications(self, settled_before: Time) -> Result<()> {
+        self.execute(sql!(notifications / expire), [settled_before])
+    }
+}

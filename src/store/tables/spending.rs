@@ -1,0 +1,40 @@
+//! Sums of what agents have used.
+
+use crate::model::card::Card;
+use crate::model::ids::ExecutionId;
+use crate::model::run::Execution;
+use crate::model::run::{Spent, Tally};
+use crate::model::time::Time;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Spent { cost, tokens, attempts, unpriced });
+record!(Tally { harness, outcome, attempts, cost, tokens });
+
+impl Db<'_> {
+    /// Talk counts too.
+    pub fn spent_since(self, start: Time) -> Result<Spent> {
+        self.one(sql!(spending / since), [start])
+    }
+
+    pub fn spent_on(self, card: &Card) -> Result<Spent> {
+        self.one(sql!(spending / on_card), (card.id, card.budget_since))
+    }
+
+    /// Only those of flows with an agent.
+    pub fn runs_since(self, start: Time) -> Result<u32> {
+        self.value(sql!(spending / runs_since), [start])
+    }
+
+    pub fn latest_attempt(self) -> Result<ExecutionId> {
+        self.value(sql!(spending / latest_attempt), [])
+    }
+
+    pub fn tallies(self) -> Result<Vec<Tally>> {
+        self.all(sql!(spending / tallies), [])
+    }
+
+    pub fn tally(self, finished: &Execution) -> Result<()> {
+        self.save(sql!(spending / tally), finished)
+    }
+}

@@ -1,0 +1,31 @@
+//! Triggers, and the cards that they have made.
+
+use crate::model::card::Card;
+use crate::model::ids::CardId;
+use crate::model::trigger::Trigger;
+use crate::store::db::{record, sql};
+use crate::store::{Db, Result};
+
+record!(Trigger { name, stage_id, secret, next_at; json: rule, last_firing });
+
+impl Db<'_> {
+    pub fn triggers(self) -> Result<Vec<Trigger>> {
+        self.all(sql!(triggers / all), [])
+    }
+
+    pub fn save_trigger(self, trigger: &Trigger) -> Result<()> {
+        self.save(sql!(triggers / save), trigger)
+    }
+
+    pub fn delete_trigger(self, name: &str) -> Result<()> {
+        self.execute(sql!(triggers / delete), [name])
+    }
+
+    pub fn triggered_card(self, name: &str, subject: &str) -> Result<Option<Card>> {
+        self.optional(sql!(triggers / card), [name, subject])
+    }
+
+    pub fn save_triggered_card(self, name: &str, subject: &str, card: CardId) -> Result<()> {
+        self.execute(sql!(triggers / save_card), (name, subject, card))
+    }
+}

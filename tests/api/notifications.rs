@@ -1,0 +1,138 @@
+//! What receivers are sent, and what happens when they do not take it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::sandbox::loopback;
+use crate::support::team::Team;
+use crate::support::web::Receiver;
+use crate::support::{assert_has, eventually};
+
+fn put_in_review(team: &Team, title: &str) {
+    team.ok(&["create", title, "--stage", "Code:Review"]);
+}
+
+#[test]
+fn messages_outlast_a_restart_a_receiver_that_is_down_and_a_429_and_keep_their_order() {
+    let (mut team, other) = (Team::simple(), Receiver::answering(&[]));
+    let address = loopback().replace(":0", ":18080");
+    let channel =
+        team.json(&["notify", "add", "team", "webhook", &format!("http://{address}/secret-path")]);
+    team.ok(&["notify", "add", "other", "slack", &other.url]);
+    put_in_review(&team, "First");
+    put_in_review(&team, "Second");
+    other.wait_for(2);
+    let listed = eventually("the list says why", || {
+        Some(team.ok(&["notify", "list"]))
+            .filter(|list| list.contains("2 waiting, 0 given up. It does not answer"))
+    });
+    assert!(!listed.contains("secret-path") && !team.daemon.output().contains("secret-path"));
+
+    team.daemon.kill();
+    let receiver = Receiver::at(&address, &["429|Retry-After: 6"]);
+    team.restart_the_daemon();
+    let tries = receiver.wait_for(3);
+    assert_eq!(
+        tries.iter().map(|sent| sent.json()["title"].clone()).collect::<Vec<_>>(),
+        ["First", "First", "Second"]
+    );
+    assert_eq!(tries[0].body, tries[1].body);
+    assert!(
+        tries[1].at - tries[0].at >= Duration::from_secs(6),
+        "it tried again before it was allowed to"
+    );
+
+    team.add_tool("openssl");
+    let signature = team.sh(&format!(
+        "openssl dgst -r -sha256 -hmac {} {}",
+        channel["secret"],
+        team.write("body", &tries[2].body)
+    ));
+    assert_eq!(tries[2].headers["x-hub-signature-256"], format!("sha256={}", &signature[..64]));
+}
+
+#[test]
+fn a_message_that_is_refused_for_good_does_not_hold_up_the_next() {
+    let (team, receiver) =
+        (Team::simple(), Receiver::answering(&[r#"429||{"retry_after": 2.5}"#, "400"]));
+    team.ok(&["notify", "add", "team", "discord", &receiver.url]);
+    put_in_review(&team, "First");
+    put_in_review(&team, "Second");
+    let tries = receiver.wait_for(3);
+    assert!(
+        tries[1].at - tries[0].at >= Duration::from_millis(2500),
+        "it tried again before it was allowed to"
+    );
+    assert_has(&tries[2].body, "Second");
+    assert_eq!(team.json(&["notify", "list"])[0]["given_up"], 1);
+}
+
+#[test]
+fn each_service_gets_its_own_format_within_its_limits_and_nobody_is_mentioned() {
+    let (team, [slack, discord, ntfy]) =
+        (Team::simple(), [(); 3].map(|()| Receiver::answering(&[])));
+    team.ok(&["notify", "add", "slack", "slack", &slack.url]);
+    team.ok(&[
+        "notify",
+        "add",
+        "discord",
+        "discord",
+        &format!("{}/1/token?thread_id=5", discord.url),
+    ]);
+    team.ok(&[
+        "notify",
+        "add",
+        "ntfy",
+        "ntfy",
+        &format!("{}/topic", ntfy.url),
+        "--secret",
+        "tk_example",
+    ]);
+    team.ok(&[
+        "create",
+        "<!channel> @everyone <@U1> [a](https://b.example) & é",
+        "--stage",
+        "Code",
+    ]);
+    team.ok(&["needs-input", "1", &"🙂<".repeat(5000)]);
+
+    let text = slack.wait_for(1)[0].json()["text"].as_str().unwrap().to_owned();
+    assert!(text.starts_with("RLY-1 needs input: &lt;!channel&gt; @\u{200b}everyone &lt;@\u{200b}U1&gt; [a](https://b.example) &amp; é\n"), "{text}");
+    assert!(
+        text.ends_with(&format!("\n<{}/cards/RLY-1>", team.url))
+            && text.matches('<').count() == 1
+            && text.len() <= 4000
+    );
+
+    let sent = &discord.wait_for(1)[0];
+    let content = sent.json()["content"].as_str().unwrap().to_owned();
+    assert_eq!(
+        (sent.target.as_str(), &sent.json()["allowed_mentions"]),
+        ("/1/token?thread_id=5&wait=true", &json!({"parse": []}))
+    );
+    assert!(
+        content.encode_utf16().count() <= 2000
+            && content.contains("\\[a\\](")
+            && !content.contains("@everyone"),
+        "{content}"
+    );
+
+    let sent = &ntfy.wait_for(1)[0];
+    let query: BTreeMap<_, _> =
+        form_urlencoded::parse(sent.target.strip_prefix("/topic?").unwrap().as_bytes()).collect();
+    assert!(query["title"].ends_with("& é") && query["click"].ends_with("/cards/RLY-1"));
+    assert!(sent.body.starts_with("It asks: 🙂<") && sent.body.len() <= 4096);
+    assert_eq!(sent.headers["authorization"], "Bearer tk_example");
+}
+
+#[test]
+fn a_test_says_whether_it_arrived() {
+    let (team, receiver) = (Team::simple(), Receiver::answering(&["404", "200"]));
+    assert_has(&team.fails(&["notify", "add", "team", "slack", "hooks.example/x"]), "not a URL");
+    team.ok(&["notify", "add", "team", "slack", &receiver.url]);
+    assert_has(&team.fails(&["notify", "test", "team"]), "It answered 404 Not Found.");
+    assert_eq!(team.ok(&["notify", "test", "team"]), "team took the test.");
+    assert_eq!(receiver.wait_for(2).len(), 2);
+}
