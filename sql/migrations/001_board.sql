@@ -261,6 +261,7 @@ CREATE TABLE runs (
     pinned INTEGER NOT NULL,
     runner_gone_at INTEGER,
     retries INTEGER NOT NULL,
+    tasks_from_plan INTEGER NOT NULL DEFAULT 0,
     started_at INTEGER NOT NULL,
     finished_at INTEGER,
     failure_detail TEXT,
@@ -400,3 +401,19 @@ CREATE TABLE notifications (
     error TEXT
 ) STRICT;
 CREATE INDEX notifications_by_state ON notifications (channel, state);
+
+CREATE TABLE map_parts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL CHECK (kind IN ('activities', 'steps', 'releases')),
+    name TEXT NOT NULL,
+    activity_id INTEGER REFERENCES map_parts ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    CHECK ((kind = 'steps') = (activity_id IS NOT NULL))
+) STRICT;
+
+CREATE TABLE map_places (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    step_id INTEGER NOT NULL REFERENCES map_parts ON DELETE CASCADE,
+    release_id INTEGER REFERENCES map_parts ON DELETE SET NULL,
+    position INTEGER NOT NULL
+) STRICT;

@@ -38,3 +38,7 @@ SELECT EXISTS (
     WHERE card_id = ?1 AND node_key = ?2 AND task_id IS ?3
       AND git_sha IS NOT NULL AND git_sha IS NOT start_sha
 );
+
+-- name: past
+SELECT branch_id, node_key, node_type, visit, task_id, outcome, git_sha, agent, cost, tokens, queued_at, started_at, finished_at
+FROM executions WHERE run_id = ?1 ORDER BY id;

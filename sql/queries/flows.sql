@@ -18,3 +18,6 @@ RETURNING version;
 
 -- name: delete
 DELETE FROM flows WHERE key = ?1;
+
+-- name: versions
+SELECT version, author, created_at FROM flow_versions WHERE key = ?1 ORDER BY version DESC;

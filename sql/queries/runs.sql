@@ -19,7 +19,7 @@ UPDATE runs
 SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, status = :status,
     parked_reason = :parked_reason, current_node = :current_node, retries = :retries,
     finished_at = :finished_at, failure_detail = :failure_detail, pinned = :pinned,
-    runner_gone_at = :runner_gone_at
+    runner_gone_at = :runner_gone_at, tasks_from_plan = :tasks_from_plan
 WHERE id = :id;
 
 -- name: region
@@ -39,3 +39,6 @@ SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
 
 -- name: cost_of_card
 SELECT sum(cost) FROM runs CROSS JOIN executions ON executions.run_id = runs.id WHERE card_id = ?1;
+
+-- name: of_flow_since
+SELECT * FROM runs WHERE flow_key = ?1 AND (finished_at IS NULL OR finished_at >= ?2) ORDER BY started_at;

@@ -17,6 +17,7 @@ use crate::model::notification::{
 };
 use crate::model::refusal::Code;
 use crate::model::time::Time;
+use crate::model::timeline::EntryType;
 use crate::model::views::WaitingCard;
 use crate::model::{limits, text};
 
@@ -89,9 +90,7 @@ impl Tx<'_> {
         let made = (kept.is_none() && kind == ChannelKind::Webhook).then(|| new_secret("hook"));
         let channel = Channel { name, kind, url, secret: kept.or(made.clone()), events };
         self.db.save_channel(&channel)?;
-        if let Some(first) = self.db.first_in_line(&channel.name)? {
-            self.db.save_notification(&Notification { next_at: self.now, ..first })?;
-        }
+        self.try_again_now(&channel.name)?;
         Ok(ChannelView { secret: made, ..self.channel_view(channel)? })
     }
 
@@ -138,13 +137,15 @@ impl Tx<'_> {
                 (Delivery::Waiting, doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)))
             }
         };
-        Ok(self.db.save_notification(&Notification {
+        let message = Notification {
             state,
             tries: message.tries + 1,
             next_at: self.now + wait,
             error: setback.map(|setback| setback.reason),
             ..message
-        })?)
+        };
+        self.db.save_notification(&message)?;
+        if state == Delivery::Delivered { self.try_again_now(&message.channel) } else { Ok(()) }
     }
 
     pub(super) fn announce_the_news(&self) -> Result<()> {
@@ -161,11 +162,8 @@ impl Tx<'_> {
                 Status::Failed => Event::Failed,
                 Status::Ready | Status::Queued | Status::Working => continue,
             };
-            self.announce(
-                event,
-                &card,
-                &self.explain(&card, &self.snapshot(Reach::CardsThatCanStart)?)?.detail,
-            )?;
+            let why = self.explain(&card, &self.snapshot(Reach::CardsThatCanStart)?)?;
+            self.announce(event, &card, &format!("{} {}", why.detail, self.last_account(&card)?))?;
         }
         Ok(())
     }
@@ -178,6 +176,32 @@ impl Tx<'_> {
             .filter(|channel| channel.events.is_empty() || channel.events.contains(&event));
         listening
             .try_for_each(|channel| self.queue_for(&channel, event, Some(card), detail).map(drop))
+    }
+
+    /// On one line: what the card's last agent said of its work, or how its last failure ended.
+    fn last_account(&self, card: &Card) -> Result<String> {
+        let timeline = self.db.timeline(card.id)?;
+        let mut of_this_run =
+            timeline.iter().rev().take_while(|entry| entry.kind != EntryType::RunStarted);
+        let account = match card.status {
+            Status::InReview => of_this_run
+                .find(|entry| entry.kind == EntryType::NodeFinished)
+                .map(|entry| text::head(&entry.text, DETAIL_CHARS)),
+            Status::Failed => {
+                of_this_run.find(|entry| entry.kind == EntryType::RunFailed).and_then(|entry| {
+                    Some(text::tail(entry.text.split_once('\n')?.1, DETAIL_CHARS / 2))
+                })
+            }
+            _ => None,
+        };
+        Ok(text::one_line(account.unwrap_or_default()))
+    }
+
+    fn try_again_now(&self, channel: &str) -> Result<()> {
+        let first = self.db.first_in_line(channel)?;
+        Ok(first.map_or(Ok(()), |first| {
+            self.db.save_notification(&Notification { next_at: self.now, ..first })
+        })?)
     }
 
     fn queue_for(

@@ -11,9 +11,10 @@ use crate::model::ids::CardId;
 use crate::model::refusal::Code;
 use crate::model::requests::NewCard;
 use crate::model::stage::StageName;
+use crate::model::text::{self, one_line};
 use crate::model::timeline::Author;
-use crate::model::trigger::{self, Firing, FiringResult, NewTrigger, Trigger, TriggerView};
-use crate::model::{limits, signing, text, time};
+use crate::model::trigger::{self, Firing, FiringResult, NewTrigger, Rule, Trigger, TriggerView};
+use crate::model::{limits, signing, time};
 
 /// A request to a webhook, whose signature has been checked.
 pub struct Delivered {
@@ -115,13 +116,21 @@ impl Tx<'_> {
         self.note_firing(trigger, result, Some(card))
     }
 
-    /// A body must pass the condition. With none, paths are left blank.
+    /// A body must pass the condition. With none, the card says only that it was fired.
     pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<Firing> {
         let trigger = self.trigger(name)?;
         if body != json!({}) && !passes(&trigger, &body) {
             return self.note_firing(trigger, FiringResult::Filtered, None);
         }
-        let (result, card) = self.fire(&trigger, &body)?;
+        let mut fired = trigger.clone();
+        if body == json!({}) && fired.rule.cron.is_none() {
+            let Rule { title, description, .. } = &mut fired.rule;
+            description.take_if(|description| description.contains("{."));
+            if title.contains("{.") {
+                *title = format!("{name}, fired by hand");
+            }
+        }
+        let (result, card) = self.fire(&fired, &body)?;
         self.note_firing(trigger, result, Some(card))
     }
 
@@ -163,7 +172,7 @@ impl Tx<'_> {
         let fill = |template: &str| {
             trigger::fill(template, if is_a_schedule { &today } else { body }).unwrap_or_default()
         };
-        let title = fill(&rule.title).split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = one_line(&fill(&rule.title));
         let subject = text::digest(
             rule.subject
                 .as_deref()

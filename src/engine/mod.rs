@@ -2,11 +2,14 @@
 
 pub mod admit;
 pub mod allowance;
+pub mod audit;
+pub mod ci_parity;
 pub mod dependencies;
 pub mod explain;
 pub mod guards;
 pub mod guidance;
 pub mod join;
+pub mod metrics;
 pub mod plan;
 pub mod plan_tasks;
 pub mod route;

@@ -24,6 +24,7 @@ row_ids!(
     EntryId,
     ExecutionId,
     KeyId,
+    PartId,
     RunId,
     RunnerId,
     StageId,

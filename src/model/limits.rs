@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::flow::is_a_key;
 use super::refusal::{Code, Refusal};
+use super::text::one_line;
 
 pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
@@ -29,6 +30,7 @@ pub const BUNDLE_BYTES: usize = 256 * MIB;
 
 pub const NODES: usize = 500;
 pub const TASKS: usize = 500;
+pub const MAP_PARTS: usize = 500;
 pub const IMPORTED_CARDS: usize = 10_000;
 pub const CARDS_PER_PAGE: usize = 1000;
 
@@ -38,7 +40,7 @@ pub const SUMMARY_BYTES: usize = 2 * KIB;
 
 /// Trims a one-line text such as a title, and refuses one that is blank or too long.
 pub fn line(what: &str, text: &str, chars_max: usize) -> Result<String, Refusal> {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = one_line(text);
     if line.is_empty() {
         return Err(Code::Invalid.because(format!("The {what} is empty. Give it a few words.")));
     }

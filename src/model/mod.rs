@@ -1,6 +1,7 @@
 //! Ids, vocabularies, cards, flow documents and wire types. Nothing here does I/O.
 
 pub mod access;
+pub mod audit;
 pub mod builtin;
 pub mod card;
 pub mod diagnosis;
@@ -11,6 +12,7 @@ pub mod hours;
 pub mod ids;
 pub mod json_path;
 pub mod limits;
+pub mod metrics;
 pub mod notification;
 pub mod protocol;
 pub mod refusal;
@@ -19,6 +21,7 @@ pub mod run;
 pub mod settings;
 pub mod signing;
 pub mod stage;
+pub mod story_map;
 pub mod talk;
 pub mod template;
 pub mod text;

@@ -29,6 +29,8 @@ pub struct Run {
     pub runner_gone_at: Option<Time>,
     /// How often a person has retried it. Each time adds one to every cap.
     pub retries: u32,
+    /// Its card had no tasks, and got them from the headings of its plan.
+    pub tasks_from_plan: bool,
     pub started_at: Time,
     pub finished_at: Option<Time>,
 }

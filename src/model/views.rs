@@ -20,10 +20,12 @@ use super::timeline::{Author, AuthorType, Entry, EntryType, Question};
 macro_rules! views {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         pub struct $name $fields
     )+};
 }
+
+pub(super) use views;
 
 views! {
     pub struct Version {
@@ -255,6 +257,12 @@ views! {
         pub flow: Flow,
         pub derived: Neighbours,
         pub problem: Option<ShapeProblem>,
+    }
+
+    pub struct FlowVersion {
+        pub version: u32,
+        pub author: String,
+        pub created_at: Time,
     }
 
     pub struct Neighbours { pub pulls_from: Option<String>, pub lands_on: Option<String> }

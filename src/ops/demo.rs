@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::up::Station;
 use super::{login, on_interrupt, say};
@@ -15,6 +15,7 @@ use crate::client::logins::{self, Login};
 use crate::model::access::Role;
 use crate::model::card::Status;
 use crate::model::requests::NewKey;
+use crate::model::story_map::Part;
 use crate::model::template::Template;
 use crate::model::timeline::EntryType;
 use crate::model::views::CardView;
@@ -44,6 +45,13 @@ const MORE_CARDS: [(&str, &str, &str); 7] = [
     ("Publish a manual page", "One page, with an example of each function.", "Backlog"),
     ("Count words in a file", "Hyphenated words count once.", "Backlog"),
     ("Read from standard input", "Each function should work in a pipe too.", "Backlog"),
+];
+/// Each step's activity, and its cards in the first release and in the second.
+const STORY: [(&str, &str, [&[u32]; 2]); 4] = [
+    ("Shape text", "Clean it up", [&[1], &[5]]),
+    ("Shape text", "Address people", [&[2], &[]]),
+    ("Use it in scripts", "Feed it", [&[6], &[9]]),
+    ("Use it in scripts", "Look things up", [&[], &[7]]),
 ];
 const TIME_MAX: Duration = Duration::from_secs(120);
 
@@ -95,6 +103,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
         let client = client.clone();
         (index < 2).then(|| std::thread::spawn(move || drive(&client, &card.face.card_ref)));
     }
+    map_the_cards(&client)?;
     // A second interrupt for each, since nothing here is worth waiting for.
     let interrupts = events.0.clone();
     on_interrupt(move || drop(interrupts.send(Event::Interrupt)))?;
@@ -121,6 +130,34 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     station.announce_the_inbox();
     let ended = station.run(events);
     logins::forget(&key).and(ended)
+}
+
+fn map_the_cards(client: &Client) -> Result<()> {
+    let add = |kind: &str, part: Value| {
+        client.send::<Part>("POST", &format!("/story-map/{kind}"), &part).map(|part| part.id)
+    };
+    let releases = [
+        add("releases", json!({"name": "First release"}))?,
+        add("releases", json!({"name": "Later"}))?,
+    ];
+    for steps in STORY.chunk_by(|one, next| one.0 == next.0) {
+        let activity = add("activities", json!({"name": steps[0].0}))?;
+        for (_, name, rows) in steps {
+            let step = add("steps", json!({"name": name, "activity_id": activity}))?;
+            for (card, release) in rows
+                .iter()
+                .zip(releases)
+                .flat_map(|(cards, release)| cards.iter().map(move |card| (card, release)))
+            {
+                client.send::<IgnoredAny>(
+                    "POST",
+                    &format!("/cards/{card}/map"),
+                    &json!({"step_id": step, "release_id": release}),
+                )?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Plays the person: answers, rejects the first attempt at a card that asked, and approves.

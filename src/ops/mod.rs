@@ -1,5 +1,6 @@
 //! Commands that put the parts together: the daemon, the runner, both at once, and the demo.
 
+pub mod audit;
 pub mod checkout;
 pub mod demo;
 mod detect;

@@ -49,7 +49,7 @@ impl Attempt<'_> {
             self.report.skipped_the_agent = true;
             return Ok(Verdict::new(
                 Outcome::Succeeded,
-                "Already satisfied: the check passes, so no agent was started.",
+                "Already satisfied: the check passes here, so no agent was started and nothing was mended.",
             ));
         }
         self.report.check_exit = None;
@@ -177,6 +177,10 @@ impl Attempt<'_> {
                     format!("still said \"not yet\" after {}", Wait(limit))
                 }
                 Some(_) => {
+                    self.log.line(format!(
+                        "[The check says \"not yet\", and has for {}.]",
+                        span(began.elapsed())
+                    ));
                     self.pause(
                         Duration::from_secs_f64(check.interval_s)
                             .min(limit.saturating_sub(began.elapsed())),

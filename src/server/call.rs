@@ -42,11 +42,9 @@ impl Call<'_> {
         })?)
     }
 
-    pub fn query<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let unfit = |text| Code::Invalid.because(format!("?{name}={text} is not a valid number."));
-        Ok(lookup(&self.query, name)
-            .map(|text| text.parse().map_err(|_| unfit(text)))
-            .transpose()?)
+    pub fn query<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
+        let unfit = |reason| Code::Invalid.because(format!("?{name} cannot be read: {reason}."));
+        Ok(lookup(&self.query, name).map(|text| text.parse().map_err(unfit)).transpose()?)
     }
 
     pub fn flag(&self, name: &str) -> bool {

@@ -11,6 +11,7 @@ use crate::model::refusal::Refusal;
 const QUERY: &[(&str, &str, &str)] = &[
     ("after", "string", "Go on from here: the last card's ref, or the last revision."),
     ("archived", "boolean", "Look among archived cards instead."),
+    ("card", "string", "Count only this card's runs, all of them."),
     ("dry_run", "boolean", "Say what would change, and change nothing."),
     ("execution", "integer", "The attempt whose log is wanted."),
     ("git_sha", "string", "A commit other than the card's current one."),
@@ -19,7 +20,9 @@ const QUERY: &[(&str, &str, &str)] = &[
     ("offset", "integer", "The byte to begin at."),
     ("q", "string", "Words that the card must hold."),
     ("since_review", "boolean", "Only what is new since the last review."),
+    ("version", "integer", "Count only runs of this version."),
     ("wait", "integer", "Hold the request for up to this many seconds, until there is news."),
+    ("window", "string", "7d, 30d (the default) or all."),
 ];
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;

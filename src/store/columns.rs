@@ -1,6 +1,8 @@
 //! How the model's values are written in SQLite columns.
 
+use crate::model::ids::PartId;
 use crate::model::notification::{ChannelKind, Delivery, Event};
+use crate::model::story_map::PartKind;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -52,13 +54,12 @@ macro_rules! as_word {
 }
 
 as_inner_value! {
-    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, RunId, RunnerId, StageId,
-    TaskId, Time, UserId
+    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, Time, UserId
 }
 
 as_word! {
     BranchOrigin, BranchState, Category, ChannelKind, Delivery, EntryType, Event, Holder, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, QuestionState, Role, RunStatus, StageType, Status, TurnStatus
+    ParkedReason, PartKind, QuestionState, Role, RunStatus, StageType, Status, TurnStatus
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

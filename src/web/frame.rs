@@ -4,8 +4,15 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::board::{Result, Tx};
 
-const SECTIONS: [(&str, &str); 4] =
-    [("Board", "/"), ("Inbox", "/inbox"), ("Runners", "/runners"), ("Settings", "/settings")];
+const SECTIONS: [(&str, &str); 7] = [
+    ("Board", "/"),
+    ("Inbox", "/inbox"),
+    ("Story map", "/map"),
+    ("Flows", "/flows"),
+    ("Insights", "/insights"),
+    ("Runners", "/runners"),
+    ("Settings", "/settings"),
+];
 const KEYS: [(&str, &str); 7] = [
     ("c", "Write a card"),
     ("/", "Search"),
@@ -16,7 +23,7 @@ const KEYS: [(&str, &str); 7] = [
     ("Esc", "Close"),
 ];
 
-/// `title` marks its section in the bar, if it is the name of one.
+/// `title` marks its section in the bar, if it begins with the name of one.
 pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
     let (waiting, board) = (tx.count_waiting()?, tx.info());
     let count = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
@@ -26,7 +33,7 @@ pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
             a.brand href="/" { img src="/assets/icon.svg" alt="" width="20" height="20"; span { (board.name) } }
             nav aria-label="Sections" {
                 @for (name, path) in SECTIONS {
-                    a href=(path) aria-current=[(name == title).then_some("page")] {
+                    a href=(path) aria-current=[(title.split(':').next() == Some(name)).then_some("page")] {
                         (name)
                         @if name == "Inbox" && waiting > 0 { " " span.count { (waiting) } }
                     }

@@ -9,10 +9,10 @@ pub mod pages;
 mod parts;
 
 macro_rules! assets {
-    ($($path:literal),+) => { [$(($path, include_str!($path))),+] };
+    ($($path:literal),+) => { &[$(($path, include_str!($path))),+] };
 }
 
-const ASSETS: [(&str, &str); 13] = assets!(
+const ASSETS: &[(&str, &str)] = assets!(
     "relay.css",
     "icon.svg",
     "scripts/app.js",
@@ -21,7 +21,10 @@ const ASSETS: [(&str, &str); 13] = assets!(
     "scripts/card.js",
     "scripts/changes.js",
     "scripts/drafts.js",
+    "scripts/drag.js",
+    "scripts/flow.js",
     "scripts/forms.js",
+    "scripts/map.js",
     "scripts/live.js",
     "scripts/log.js",
     "scripts/merge.js",

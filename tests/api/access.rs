@@ -9,6 +9,21 @@ use crate::support::team::Team;
 /// Who may use each route: nobody with no key (`-`), a job, a runner, a member, an admin.
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
 const WHO_MAY: &str = "
+    ma    GET    /map
+    ma    GET    /flows
+    ma    GET    /flows/{key}
+    ma    POST   /flows/{key}
+    ma    GET    /insights
+    ma    GET    /api/flows/{key}/metrics
+    ma    GET    /api/flows/{key}/audit
+    ma    GET    /api/flows/{key}/versions
+    ma    GET    /api/flows/{key}/versions/{id}
+    jrma  GET    /api/story-map
+    ma    PATCH  /api/story-map/view
+    ma    POST   /api/story-map/{kind}
+    ma    PATCH  /api/story-map/{kind}/{id}
+    ma    DELETE /api/story-map/{kind}/{id}
+    ma    POST   /api/cards/{ref}/map
     ma    GET    /api/triggers
     a     PUT    /api/triggers/{name}
     a     DELETE /api/triggers/{name}

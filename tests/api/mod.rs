@@ -6,6 +6,7 @@ mod gate;
 mod judges;
 mod notifications;
 mod protocol;
+mod story_map;
 mod triggers;
 
 use serde_json::{Value, json};

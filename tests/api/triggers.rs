@@ -69,10 +69,17 @@ fn only_a_failure_on_the_base_itself_is_a_broken_build() {
     team.ok(&["trigger", "set", "ci", "--preset", "github-workflow", "--branch", "release"]);
     assert_eq!(
         team.api()
-            .deliver(&hook, "workflow_run", "1", &FAILED_RUN.replace("\"main\"", "\"release\""))
+            .deliver(
+                &hook,
+                "workflow_run",
+                "1",
+                &FAILED_RUN.replace("\"main\"", "\"release\"").replace("failure", "timed_out")
+            )
             .data()["result"],
         "created"
     );
+    team.ok(&["trigger", "fire", "ci"]);
+    assert_eq!(team.ok(&["title", "2"]), "ci, fired by hand");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 // instead: busy and empty, light and dark, wide and narrow.
 
 import { join } from 'node:path';
-import { DEMO_PAGES, Team, launch } from './support.js';
+import { DEMO_PAGES, Team, everyFlow, launch } from './support.js';
 
 const folder = process.argv[2];
 const browser = await launch();
@@ -28,10 +28,16 @@ async function photograph(team, link, pages) {
 const demo = await Team.demo();
 await photograph(demo, demo.link, folder ? DEMO_PAGES : { board: DEMO_PAGES.board, review: DEMO_PAGES.review });
 if (folder) {
-  const lists = { 'empty-board': '/', 'empty-inbox': '/inbox', 'empty-runners': '/runners', 'empty-search': '/search?q=x' };
+  const lists = { 'empty-board': '/', 'empty-inbox': '/inbox', 'empty-runners': '/runners', 'empty-map': '/map', 'empty-insights': '/insights', 'empty-search': '/search?q=x' };
   await photograph(await Team.start(null, { runner: false }), undefined, lists);
   const team = await Team.start(null, { runner: false });
   team.relay('create', 'A card with nothing but a title');
+  const page = await team.signIn(browser);
+  for (const [name, flow] of everyFlow()) {
+    await team.api('PUT /api/flows/code', flow);
+    await page.goto(`${team.url}/flows/code`);
+    await page.locator('.graph svg').screenshot({ path: join(folder, `graph-${name}.png`) });
+  }
   await photograph(team, undefined, { 'empty-card': '/cards/1', 'empty-run': '/cards/1/run', 'empty-review': '/cards/1/review' });
 }
 await browser.close();

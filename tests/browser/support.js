@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -149,4 +149,14 @@ export const DEMO_PAGES = {
   runners: '/runners',
   settings: '/settings',
   search: '/search?q=function',
+  map: '/map',
+  flows: '/flows',
+  flow: '/flows/code',
+  insights: '/insights',
 };
+
+/** Each built-in flow and one of 25 nodes, by name, made to fit the stage Code. */
+export function everyFlow() {
+  const files = [...readdirSync(join(ROOT, 'flows/flows')).map((name) => `flows/flows/${name}`), 'fixtures/large-flow.json'];
+  return files.map((file) => [file.match(/([^/]+)\.json/)[1], { ...JSON.parse(readFileSync(join(ROOT, file))), key: 'code', trigger: { stage: 'Code' } }]);
+}

@@ -119,3 +119,61 @@ fn admin_verbs_refuse_to_break_what_is_in_use() {
     team.ok(&["harness", "rm", "own"]);
     assert_eq!(team.ok(&["settings", "verify_command", "true"]), "verify_command is now true.");
 }
+
+#[test]
+fn the_audit_names_the_checks_that_only_ci_runs() {
+    let team = Team::simple();
+    let workflow = |on: &str, steps: &str| {
+        format!("on: {on}\njobs:\n  ci:\n    steps:\n      - uses: actions/checkout@v4\n{steps}")
+    };
+    let steps = "      - run: npm ci && npm test\n      - run: |\n          # lint\n          test -f x\n          cargo clippy \\\n            --all-targets\n          npx eslint .\n";
+    team.write(
+        "repo/.github/workflows/ci.yml",
+        format!("\u{feff}{}", workflow("[push]", steps).replace('\n', "\r\n")),
+    );
+    team.write(
+        "repo/.github/workflows/nightly.yml",
+        workflow("schedule", "      - run: make soak-test\n"),
+    );
+    team.write(
+        "repo/.gitlab-ci.yml",
+        "unit:\n  script:\n    - pip install pytest\n    - uv run pytest -q\n",
+    );
+    team.ok(&["settings", "verify_command", "npm run test"]);
+    let finding = &team.json(&["audit", "code"])["findings"][0];
+    assert_eq!(finding["check"], "ci_parity");
+    assert_eq!(
+        finding["evidence"],
+        "`cargo clippy --all-targets` in .github/workflows/ci.yml, `npx eslint .` in .github/workflows/ci.yml, `uv run pytest -q` in .gitlab-ci.yml."
+    );
+
+    // The same checks, in other words and by way of make, a package script and a shell script.
+    team.write(
+        "repo/Makefile",
+        "all: lint\n\t@.venv/bin/python -m pytest\nlint:\n\tcargo +stable clippy\n",
+    );
+    team.write("repo/package.json", r#"{"scripts": {"test": "sh tools/js.sh"}}"#);
+    team.write("repo/tools/js.sh", "node_modules/.bin/eslint src\n");
+    team.ok(&["settings", "verify_command", "npm run test && make all"]);
+    assert_eq!(team.ok(&["audit"]), "code: 0 findings in 0 runs\nship: 0 findings in 0 runs");
+}
+
+#[test]
+fn an_earlier_version_can_be_printed_and_pushed_back() {
+    let team = Team::simple();
+    let mut flow = team.json(&["flow", "code"]);
+    flow["nodes"][0]["max_retries"] = json!(5);
+    team.ok(&["flow-push", "code", &team.write("new.json", flow.to_string())]);
+    team.ok(&["stage", "edit", "Code", "--name", "Build"]);
+    team.ok(&[
+        "flow-push",
+        "code",
+        &team.write("old.json", team.ok(&["flow", "code", "--at", "1"])),
+    ]);
+    assert_eq!(team.ok(&["flow", "code", "--field", "nodes.0.max_retries"]), "1");
+    assert_eq!(
+        team.ok(&["flow", "code", "--history"]).lines().map(|line| &line[..2]).collect::<Vec<_>>(),
+        ["v3", "v2", "v1"]
+    );
+    assert_has(&team.fails(&["flow", "code", "--at", "9"]), "versions 1 to 3");
+}

@@ -17,7 +17,8 @@ fn utf16(text: &str) -> Vec<u8> {
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> anyhow::Result<Value> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), bytes).unwrap();
-    let cards = relay::ops::import::read(folder.path().join(name).to_str().unwrap())?.cards;
+    let cards =
+        relay::ops::import::read(folder.path().join(name).to_str().unwrap(), "utf-8")?.cards;
     Ok(cards.into_iter().map(|card| json!([card.title, card.description, card.tag])).collect())
 }
 
@@ -81,7 +82,8 @@ fn a_list_and_a_list_of_issues_do_too() {
 
 #[test]
 fn what_cannot_be_read_names_its_cause() {
-    let cases: [(&str, &[u8], &str); 7] = [
+    let cases: [(&str, &[u8], &str); 8] = [
+        ("a.csv", b"Title,Body\nA,\"open\nB,b\n", "a quote on line 2 is never closed"),
         ("a.csv", b"Title\nCaf\xe9\n", "not UTF-8"),
         ("a.csv", b"Fix login,soon\n", "no row names a Title column"),
         ("a.csv", b"Title,Tag\nOne,a\nRed, green,b\n", "line 3 has more cells"),
@@ -109,6 +111,12 @@ fn it_shows_what_it_read_and_importing_twice_adds_nothing() {
     assert_has(
         &team.ok(&["import", &team.write("cards.md", "- Fix  login\n- New\n")]),
         "Read 2 cards, and added 1 card.",
+    );
+
+    let from_excel = team.write("excel.csv", b"Title\r\nCaf\xe9 menu\r\n");
+    assert_has(
+        &team.ok(&["import", &from_excel, "--encoding", "windows-1252"]),
+        "RLY-1  Café menu  imported before",
     );
 
     let error =

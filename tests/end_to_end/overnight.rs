@@ -100,4 +100,5 @@ fn when_the_attempts_run_out_the_dead_letter_is_announced_once() {
     let told = all_told(&team, &receiver);
     assert_eq!((told.len(), &told[0]["event"]), (1, &json!("failed")));
     assert_has(told[0]["detail"].as_str().unwrap(), "dead letter");
+    assert_has(told[0]["detail"].as_str().unwrap(), "./cart.txt:BUG");
 }

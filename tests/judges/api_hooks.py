@@ -8,6 +8,7 @@ import schemathesis
 EXISTING = {
     "ref": itertools.cycle(["RLY-2", "RLY-3", "RLY-1"]),
     "id": itertools.repeat("1"),
+    "kind": itertools.cycle(["activities", "steps", "releases"]),
     "key": itertools.repeat("code"),
     "name": itertools.repeat("example"),
     "stage": itertools.repeat("Code"),

@@ -2,11 +2,13 @@
 //! `script.rs` has the language.
 
 mod admission;
+mod audit;
 mod cards;
 mod fan_out;
 mod foreach;
 mod in_and_out;
 mod leases;
+mod metrics;
 mod recovery;
 mod routing;
 mod scheduling;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use relay::board::{Error, Result};
 use relay::model::flow::Flow;
 use relay::model::ids::TaskId;
+use relay::model::metrics::Period;
 use relay::model::protocol::{Assignment, CheckIn, RUNNER_VERSION};
 use relay::model::stage::StageName;
 use relay::model::template::Template;
@@ -39,7 +40,7 @@ struct Runner {
     free: Value,
 }
 
-pub fn run(template: &Value, lines: &str) {
+pub fn run(template: &Value, lines: &str) -> World {
     let (world, runners) = (World::new(template), BTreeMap::new());
     let (card, runner) = Default::default();
     let mut script = Script {
@@ -89,6 +90,7 @@ pub fn run(template: &Value, lines: &str) {
             assert!(holds, "{line}\nbut {name} is: {actual}");
         }
     }
+    script.world
 }
 
 impl Script {
@@ -369,6 +371,13 @@ impl Script {
                         .ok()
                 };
                 return std::iter::from_fn(take).collect::<Vec<_>>().join(", ");
+            }
+            "audit" => {
+                return self.world.read(|tx| {
+                    Ok(all(&json!(tx.audit("work", Period::All)?.findings), &|finding| {
+                        Some(format!("{} {}", word(&finding["check"]), word(&finding["node_key"])))
+                    }))
+                });
             }
             "reply" => return self.last_reply.to_string(),
             "stages" => {

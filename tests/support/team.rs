@@ -58,15 +58,17 @@ impl Team {
     pub fn serve(mut sandbox: Sandbox, template: Value) -> Team {
         sandbox.set("RELAY_ADMIN_KEY", ADMIN_KEY);
         let template = scripted(&sandbox, template);
-        let mut daemon = sandbox.spawn(&[
-            "serve",
-            "--data",
-            "../data",
-            "--listen",
-            &loopback(),
-            "--template",
-            &template,
-        ]);
+        Team::start(sandbox, &["--template", &template])
+    }
+
+    /// The board that is already in the sandbox's `data`.
+    pub fn reopen(sandbox: Sandbox) -> Team {
+        Team::start(sandbox, &[])
+    }
+
+    fn start(mut sandbox: Sandbox, flags: &[&str]) -> Team {
+        let mut daemon = sandbox
+            .spawn(&[&["serve", "--data", "../data", "--listen", &loopback()], flags].concat());
         let url = daemon.url();
         sandbox.set("RELAY_URL", &url);
         sandbox.set("RELAY_API_KEY", ADMIN_KEY);

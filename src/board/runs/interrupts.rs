@@ -123,7 +123,7 @@ impl Progress<'_> {
             self.flow = self.tx.db.flow_version(&head.key, head.version)?;
             (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
             (self.run.isolation, self.run.pinned) = (head.isolation, head.pinned);
-            self.tx.take_tasks_from_the_plan(self.card, &self.flow)?;
+            self.take_tasks_from_the_plan()?;
         }
         Ok(())
     }

@@ -62,10 +62,11 @@ impl<'a> Progress<'a> {
             tx.set_status(card, Status::NeedsInput)?;
             return Ok(None);
         }
-        tx.take_tasks_from_the_plan(card, &flow)?;
+
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
         let mut progress = Progress { tx, card, run, flow };
+        progress.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
         progress
             .note(EntryType::RunStarted, format!("Started the flow {} in {stage}.", head.key))?;
@@ -163,6 +164,15 @@ impl<'a> Progress<'a> {
         Ok(self.tx.db.save_run(&self.run)?)
     }
 
+    fn take_tasks_from_the_plan(&mut self) -> Result<()> {
+        if self.flow.foreach_head().is_some() && self.tx.db.task_progress(self.card.id)?.1 == 0 {
+            self.tx.append_tasks(self.card, self.tx.tasks_in_the_plan(self.card)?)?;
+            self.run.tasks_from_plan = true;
+            self.tx.db.save_run(&self.run)?;
+        }
+        Ok(())
+    }
+
     fn revoke_jobs(&self) -> Result<()> {
         for job in self.tx.db.live_jobs_in(self.run.id)? {
             self.tx.revoke_job(job)?;
@@ -186,13 +196,6 @@ impl Tx<'_> {
         Ok(flow.foreach_head().is_some()
             && self.db.task_progress(card.id)?.1 == 0
             && !(1..=limits::TASKS).contains(&self.tasks_in_the_plan(card)?.len()))
-    }
-
-    fn take_tasks_from_the_plan(&self, card: &Card, flow: &Flow) -> Result<()> {
-        if flow.foreach_head().is_some() && self.db.task_progress(card.id)?.1 == 0 {
-            self.append_tasks(card, self.tasks_in_the_plan(card)?)?;
-        }
-        Ok(())
     }
 
     fn tasks_in_the_plan(&self, card: &Card) -> Result<Vec<TaskDraft>> {

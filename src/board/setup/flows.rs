@@ -10,7 +10,7 @@ use crate::model::refusal::Code;
 use crate::model::run::{FlowHead, Runner};
 use crate::model::stage::{Stage, StageName};
 use crate::model::text;
-use crate::model::views::{FlowView, Neighbours, Readiness};
+use crate::model::views::{FlowVersion, FlowView, Neighbours, Readiness};
 
 impl Tx<'_> {
     pub fn flows(&self) -> Result<Vec<FlowView>> {
@@ -19,6 +19,23 @@ impl Tx<'_> {
 
     pub fn flow(&self, key: &str) -> Result<FlowView> {
         self.flow_view(&self.flow_head(key)?)
+    }
+
+    /// Newest first.
+    pub fn flow_versions(&self, key: &str) -> Result<Vec<FlowVersion>> {
+        Ok(self.db.flow_versions(&self.flow_head(key)?.key)?)
+    }
+
+    /// In the stage that the flow has now, so that pushing it is a way back.
+    pub fn flow_at(&self, key: &str, version: u32) -> Result<Flow> {
+        let head = self.flow_head(key)?;
+        if !(1..=head.version).contains(&version) {
+            return refuse(
+                Code::NotFound,
+                format!("The flow {key} has versions 1 to {}.", head.version),
+            );
+        }
+        self.document(&FlowHead { version, ..head })
     }
 
     /// What each connected runner lacks of the CLIs, sub-agents and skills that the flow names.
@@ -115,7 +132,7 @@ impl Tx<'_> {
         Ok(self.db.flows()?.into_iter().find(|head| head.stage_id == stage && head.enabled))
     }
 
-    fn flow_head(&self, key: &str) -> Result<FlowHead> {
+    pub(in crate::board) fn flow_head(&self, key: &str) -> Result<FlowHead> {
         let heads = self.db.flows()?;
         let hint = text::suggest(key, heads.iter().map(|head| head.key.as_str()));
         let missing = || Code::NotFound.because(format!("There is no flow {key:?}. {hint}"));

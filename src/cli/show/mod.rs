@@ -1,6 +1,7 @@
 //! Lays the API's data out for a person to read.
 
 pub mod cards;
+pub mod insights;
 pub mod runs;
 pub mod setup;
 
@@ -25,13 +26,16 @@ pub mod style {
 }
 
 /// Lines whose cells stand in columns. A column that is empty all the way down is left out.
-pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+pub fn table<Row: AsRef<[String]>>(rows: impl IntoIterator<Item = Row>) -> Vec<String> {
     let rows: Vec<_> = rows.into_iter().collect();
     let width = |cell: &str| anstream::adapter::strip_str(cell).to_string().width();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).filter(|(_, wanted)| *wanted > 0);
+    let columns = 0..rows.first().map_or(0, |row| row.as_ref().len());
+    let widths: Vec<_> = columns
+        .map(|column| rows.iter().map(|row| width(&row.as_ref()[column])).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Row| {
+        let cells =
+            row.as_ref().iter().zip(widths.iter().copied()).filter(|(_, wanted)| *wanted > 0);
         let padded: String = cells
             .map(|(cell, wanted)| format!("{cell}{}  ", " ".repeat(wanted - width(cell))))
             .collect();

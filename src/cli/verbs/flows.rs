@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use crate::cli::connect;
 use crate::cli::output::{Output, as_json, for_a_terminal};
-use crate::cli::show::setup;
+use crate::cli::show::{insights, setup};
 use crate::client::segment;
+use crate::model::metrics::Period;
 use crate::model::views::FlowView;
 use crate::model::{builtin, text};
-use crate::ops::templates;
+use crate::ops::{audit, templates};
+use crate::repo::Repo;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -29,6 +31,12 @@ pub enum Verb {
         /// Remove it; runs under way finish
         #[arg(long, group = "change")]
         delete: bool,
+        /// List its versions
+        #[arg(long, group = "change")]
+        history: bool,
+        /// Print an earlier version, which flow-push brings back
+        #[arg(long, group = "change", value_name = "VERSION")]
+        at: Option<u32>,
     },
     /// Add or change a flow; runs under way keep their version
     #[command(after_help = "Example: relay flow-push code code.json")]
@@ -43,6 +51,30 @@ pub enum Verb {
     FlowCheck {
         /// The document, or - for standard input
         file: String,
+    },
+    /// Show where a flow's time and money go, by node, version and agent
+    #[command(after_help = "Example: relay flow-stats code --window 7d")]
+    FlowStats {
+        /// The flow
+        key: String,
+        /// 7d, 30d or all
+        #[arg(long, default_value = "30d")]
+        window: Period,
+        /// Only this card's runs, all of them
+        #[arg(long, value_name = "REF")]
+        card: Option<String>,
+        /// Only runs of this version
+        #[arg(long, value_name = "VERSION")]
+        at: Option<u32>,
+    },
+    /// Look for faults in the flows' history, and for checks that only CI runs
+    #[command(after_help = "Example: relay audit code")]
+    Audit {
+        /// The flow [default: all]
+        key: Option<String>,
+        /// 7d, 30d or all
+        #[arg(long, default_value = "30d")]
+        window: Period,
     },
     /// List, export or apply templates
     #[command(subcommand, after_help = "Example: relay template apply planned --dry-run")]
@@ -76,6 +108,43 @@ impl Verb {
                 connect()?.send::<Value>("DELETE", &path(&key), &json!({}))?,
                 format!("Removed the flow {key}."),
             ),
+            Verb::Flow { key: Some(key), history: true, .. } => output.show(
+                connect()?.get::<Value>(&format!("{}/versions", path(&key)))?,
+                insights::versions,
+            ),
+            Verb::Flow { key: Some(key), at: Some(version), .. } => {
+                let flow: Value = connect()?.get(&format!("{}/versions/{version}", path(&key)))?;
+                output.show(&flow, |_: Value| as_json(&flow))
+            }
+            Verb::FlowStats { key, window, card, at } => {
+                let (card, version) = (
+                    card.map(|card| format!("&card={}", segment(&card))),
+                    at.map(|version| format!("&version={version}")),
+                );
+                let path = format!(
+                    "{}/metrics?window={window}{}{}",
+                    path(&key),
+                    card.unwrap_or_default(),
+                    version.unwrap_or_default()
+                );
+                output.show(connect()?.get::<Value>(&path)?, insights::metrics)
+            }
+            Verb::Audit { key, window } => {
+                let checkout = Repo::discover(".".as_ref()).ok().map(|repo| repo.root);
+                let audits =
+                    audit::audit(&connect()?, key.as_deref(), window, checkout.as_deref())?;
+                let aside = if checkout.is_some() {
+                    ""
+                } else {
+                    "\nRun this in a clone to compare the gates with its CI too."
+                };
+                match key {
+                    Some(_) => output.show(&audits[0], |audit| insights::audit(&audit) + aside),
+                    None => output.show(audits, |all: Vec<_>| {
+                        all.iter().map(insights::audit).collect::<Vec<_>>().join("\n") + aside
+                    }),
+                }
+            }
             Verb::Flow { key: Some(key), enable, disable, .. } => {
                 let client = connect()?;
                 let mut flow: Value = client.get(&path(&key))?;

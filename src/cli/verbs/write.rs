@@ -53,6 +53,9 @@ pub enum Verb {
         /// For cards that have none
         #[arg(long)]
         tag: Option<String>,
+        /// For a file that is not Unicode, such as windows-1252
+        #[arg(long, value_name = "NAME", default_value = "utf-8")]
+        encoding: String,
         /// Only show what it reads
         #[arg(long)]
         dry_run: bool,
@@ -160,8 +163,8 @@ impl Verb {
                     format!("Created {} in {}.", card.card_ref, card.stage)
                 })
             }
-            Verb::Import { file, stage, tag, dry_run } => {
-                let import::Reading { mut cards, left_out } = import::read(&file)?;
+            Verb::Import { file, stage, tag, encoding, dry_run } => {
+                let import::Reading { mut cards, left_out } = import::read(&file, &encoding)?;
                 for card in &mut cards {
                     (card.stage, card.tag) =
                         (card.stage.take().or(stage.clone()), card.tag.take().or(tag.clone()));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Edge, Flow, Guard, Node, NodeType, START};
+use super::{Edge, EdgeOutcome, Flow, Guard, Node, NodeRole, NodeType, START};
 
 impl Flow {
     pub fn node(&self, key: &str) -> Option<&Node> {
@@ -15,6 +15,15 @@ impl Flow {
 
     pub fn first_node(&self) -> &str {
         &self.edges_from(START).next().expect("a valid flow has a start edge").to
+    }
+
+    pub fn role_of(&self, node: &Node) -> NodeRole {
+        let mut inbound = self.edges.iter().filter(|edge| edge.to == node.key);
+        node.role.unwrap_or_else(|| match node.kind {
+            _ if inbound.all(|edge| edge.on == Some(EdgeOutcome::Failed)) => NodeRole::Fix,
+            NodeType::Gate => NodeRole::Check,
+            _ => NodeRole::Do,
+        })
     }
 
     pub fn uses_agents(&self) -> bool {

@@ -8,6 +8,12 @@ use crate::model::{builtin, limits};
 
 impl Flow {
     pub fn read(document: &Value) -> Result<Flow, Problems> {
+        let (flow, problems) = Flow::draft(document);
+        problems.or_ok(flow)
+    }
+
+    /// As much of it as could be read, which is fit to be drawn but not to be run.
+    pub fn draft(document: &Value) -> (Flow, Problems) {
         let mut problems = Problems::default();
         let mut fields = Fields::of(document, "", &mut problems);
         fields.ignore(&["$schema", "derived", "problem"]);
@@ -29,11 +35,11 @@ impl Flow {
         if let Some(trigger) = trigger {
             flow.trigger = read_trigger(&trigger, &mut problems);
         }
-        let (Some(nodes), Some(edges)) = (nodes, edges) else { return Err(problems) };
+        let (Some(nodes), Some(edges)) = (nodes, edges) else { return (flow, problems) };
         if nodes.len() > limits::NODES || edges.len() > limits::NODES * 10 {
             let message = format!("The limit is {} nodes, with ten edges each.", limits::NODES);
             problems.add("nodes", message + " Split the flow over several stages.");
-            return Err(problems);
+            return (flow, problems);
         }
         let mut flawed = validate::Flawed::default();
         for (index, node) in nodes.iter().enumerate() {
@@ -47,7 +53,7 @@ impl Flow {
             flawed.edges.push(problems.0.len() > before);
         }
         validate::check(&flow, &flawed, &mut problems);
-        problems.or_ok(flow)
+        (flow, problems)
     }
 }
 

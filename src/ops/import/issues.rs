@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{Reading, filled, one_line};
+use super::{Reading, filled};
+use crate::model::document;
 use crate::model::requests::ImportedCard;
-use crate::model::{document, text};
+use crate::model::text::{self, one_line};
 
 pub const COMMAND: &str = "gh issue list --json title,body,labels,url";
 

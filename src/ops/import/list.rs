@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::{Reading, filled, one_line};
+use super::{Reading, filled};
 use crate::model::requests::ImportedCard;
-use crate::model::text;
+use crate::model::text::{self, one_line};
 
 pub const NO_LIST: &str = "it has no list. Begin each card's line with \"- \"";
 
@@ -50,9 +50,9 @@ pub fn read(text: &str) -> Option<Reading> {
             });
         }
     }
-    reading
-        .left_out
-        .extend((ticked > 0).then(|| format!("Left out {}.", text::count(ticked, "ticked item"))));
+    reading.left_out.extend((ticked > 0).then(|| {
+        format!("Left out {}, with all that is under them.", text::count(ticked, "ticked item"))
+    }));
     (!items.is_empty()).then_some(reading)
 }
 

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::model::limits;
 use crate::model::requests::ImportedCard;
-use crate::model::{document, limits};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reading {
@@ -19,7 +19,7 @@ pub struct Reading {
 }
 
 /// `-` is standard input.
-pub fn read(path: &str) -> Result<Reading> {
+pub fn read(path: &str, encoding: &str) -> Result<Reading> {
     let file = std::fs::File::open(if path == "-" { "/dev/stdin" } else { path })
         .with_context(|| format!("Could not read {path}"))?;
     let mut bytes = Vec::new();
@@ -39,7 +39,16 @@ pub fn read(path: &str) -> Result<Reading> {
         !["xlsx", "xls", "ods", "numbers"].contains(&extension.as_str()),
         "{path} is a workbook. Save its sheet as CSV in UTF-8."
     );
-    let reading = parse(&bytes, &extension)
+    let encoding = encoding_rs::Encoding::for_label(encoding.as_bytes()).with_context(|| {
+        format!("{encoding:?} is not an encoding. Name one such as windows-1252.")
+    })?;
+    let (text, _, has_errors) = encoding.decode(&bytes);
+    ensure!(
+        !has_errors,
+        "{path} is not {} text. Save it as CSV UTF-8, or name its encoding, as in --encoding windows-1252.",
+        encoding.name()
+    );
+    let reading = parse(&text.replace("\r\n", "\n").replace('\r', "\n"), &extension)
         .map_err(|reason| anyhow!("{path} cannot be imported: {reason}."))?;
     ensure!(
         !reading.cards.is_empty(),
@@ -49,16 +58,15 @@ pub fn read(path: &str) -> Result<Reading> {
     Ok(reading)
 }
 
-fn parse(bytes: &[u8], extension: &str) -> Result<Reading, String> {
-    let text = document::decode_text(bytes)?.replace('\r', "\n");
+fn parse(text: &str, extension: &str) -> Result<Reading, String> {
     match extension {
-        "json" => issues::read(&text),
-        "csv" | "tsv" => table::read(&text).ok_or(table::NO_HEADER)?,
-        "md" | "markdown" => list::read(&text).ok_or_else(|| list::NO_LIST.to_owned()),
-        _ if text.trim_start().starts_with(['[', '{']) => issues::read(&text),
-        _ => table::read(&text).or_else(|| list::read(&text).map(Ok)).ok_or_else(|| {
+        "json" => issues::read(text),
+        "csv" | "tsv" => table::read(text).ok_or(table::NO_HEADER)?,
+        "md" | "markdown" => list::read(text).ok_or_else(|| list::NO_LIST.to_owned()),
+        _ if text.trim_start().starts_with(['[', '{']) => issues::read(text),
+        _ => table::read(text).or_else(|| list::read(text).map(Ok)).ok_or_else(|| {
             format!(
-                "it is not a Markdown list, a table with a Title column, or the output of `{}`",
+                "it is not a Markdown list, CSV with a Title column, or the output of `{}`",
                 issues::COMMAND
             )
         })?,
@@ -67,8 +75,4 @@ fn parse(bytes: &[u8], extension: &str) -> Result<Reading, String> {
 
 fn filled(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -2,11 +2,13 @@
 
 use csv::StringRecord;
 
-use super::{Reading, filled, one_line};
+use super::{Reading, filled};
 use crate::model::requests::ImportedCard;
+use crate::model::text::one_line;
 
 pub const NO_HEADER: &str = "no row names a Title column. Add a header row";
 
+const LAST_ROW: &str = "\0";
 const SEPARATORS: [u8; 4] = *b",;\t|";
 const ROWS_BEFORE_THE_HEADER_MAX: usize = 50;
 /// What people call each field, best first.
@@ -22,6 +24,7 @@ struct Table {
     header: StringRecord,
     columns: [Option<usize>; NAMES.len()],
     rows: Vec<StringRecord>,
+    ends_inside_quotes: bool,
 }
 
 /// `None` if there is no header.
@@ -35,6 +38,8 @@ pub fn read(text: &str) -> Option<Result<Reading, String>> {
 
 impl Table {
     fn find(text: &str, separator: u8) -> Option<Table> {
+        // The reader takes the end of the file for a closing quote. One more row shows when it has.
+        let text = format!("{text}\n{LAST_ROW}\n");
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(separator)
             .has_headers(false)
@@ -42,6 +47,7 @@ impl Table {
             .trim(csv::Trim::All)
             .from_reader(text.as_bytes());
         let mut rows: Vec<_> = reader.records().flatten().collect();
+        let ends_inside_quotes = rows.pop_if(|row| row.iter().eq([LAST_ROW])).is_none();
         let headers = rows
             .iter()
             .take(ROWS_BEFORE_THE_HEADER_MAX)
@@ -51,8 +57,11 @@ impl Table {
         let (index, columns) =
             headers.rev().max_by_key(|(_, columns)| columns.iter().flatten().count())?;
         let header = rows.drain(..=index).next_back()?;
-        rows.retain(|row| row.iter().any(|cell| !cell.is_empty()) && !row.iter().eq(&header));
-        Some(Table { header, columns, rows })
+        // A fence is left over from copying the table out of a chat.
+        rows.retain(|row| {
+            row.iter().any(|cell| !cell.is_empty() && cell != "```") && !row.iter().eq(&header)
+        });
+        Some(Table { header, columns, rows, ends_inside_quotes })
     }
 
     fn overlong_row(&self) -> Option<&StringRecord> {
@@ -61,6 +70,9 @@ impl Table {
 
     fn cards(&self) -> Result<Reading, String> {
         let line = |row: &StringRecord| row.position().map_or(0, csv::Position::line);
+        if let Some(row) = self.rows.last().filter(|_| self.ends_inside_quotes) {
+            return Err(format!("a quote on line {} is never closed", line(row)));
+        }
         if let Some(row) = self.overlong_row() {
             return Err(format!(
                 "line {} has more cells than the header. Put quotes round text that holds the separator",

@@ -2,12 +2,14 @@
 
 mod access;
 mod cards;
+mod insights;
 mod monitoring;
 mod node_jobs;
 mod notifications;
 mod pages;
 mod runs;
 mod setup;
+mod story_map;
 mod talk;
 mod tasks;
 mod triggers;
@@ -59,6 +61,8 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         runs::ROUTES,
         node_jobs::ROUTES,
         setup::ROUTES,
+        insights::ROUTES,
+        story_map::ROUTES,
         triggers::ROUTES,
         notifications::ROUTES,
         monitoring::ROUTES,

@@ -32,6 +32,23 @@ pub const ROUTES: &[Route] = &[
             pages::review::page(tx, &call.card(), call.flag("since_review"), shown.as_deref())
         })
     }),
+    route("GET", "/map", Member, |call| show(call, pages::story_map::page)),
+    route("GET", "/flows", Member, |call| show(call, pages::flows::list)),
+    route("GET", "/flows/{key}", Member, |call| {
+        show(call, |tx| {
+            pages::flows::page(tx, &call.param("key"), call.query("stage")?, call.query("version")?)
+        })
+    }),
+    // It only renders: a draft is too long for an address.
+    route("POST", "/flows/{key}", Member, |call| {
+        let draft = call.bytes()?;
+        show(call, |tx| pages::flows::preview(tx, &draft))
+    }),
+    route("GET", "/insights", Member, |call| {
+        show(call, |tx| {
+            pages::insights::page(tx, call.query("flow")?, &super::insights::query(call)?)
+        })
+    }),
     route("GET", "/runners", Member, |call| {
         show(call, |tx| pages::runners::page(tx, call.public_url))
     }),

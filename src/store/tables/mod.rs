@@ -9,5 +9,6 @@ mod notifications;
 mod runs;
 mod setup;
 mod spending;
+mod story_map;
 mod talk;
 mod triggers;

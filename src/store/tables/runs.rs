@@ -1,9 +1,10 @@
 //! Runs, their executions and the branches of their fan-outs.
 
 use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
-use crate::model::run::{Branch, Execution, ExecutionText, FlowHead, Run};
+use crate::model::metrics::PastAttempt;
+use crate::model::run::{Branch, Execution, ExecutionText, FlowHead, Run, Spend};
 use crate::model::time::Time;
-use crate::store::db::{record, sql};
+use crate::store::db::{FromRow, record, sql};
 use crate::store::{Db, Result};
 
 record!(Run {
@@ -19,6 +20,7 @@ record!(Run {
     pinned,
     runner_gone_at,
     retries,
+    tasks_from_plan,
     started_at,
     finished_at
 });
@@ -30,6 +32,41 @@ record!(Execution {
 });
 record!(ExecutionText { findings, prior_detail, detail });
 record!(Branch { id, run_id, opened_by, head, state, outcome, detail });
+
+/// By position, since looking each column up by its name would be most of the work.
+impl FromRow for PastAttempt {
+    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+        let (
+            branch_id,
+            node_key,
+            node_type,
+            visit,
+            task_id,
+            outcome,
+            git_sha,
+            agent,
+            cost,
+            tokens,
+            queued_at,
+            started_at,
+            finished_at,
+        ) = row.try_into()?;
+        Ok(PastAttempt {
+            branch_id,
+            node_key,
+            node_type,
+            visit,
+            task_id,
+            outcome,
+            git_sha,
+            agent,
+            spend: Spend { cost, tokens },
+            queued_at,
+            started_at,
+            finished_at,
+        })
+    }
+}
 
 impl Db<'_> {
     pub fn find_run(self, id: RunId) -> Result<Option<Run>> {
@@ -43,6 +80,15 @@ impl Db<'_> {
     /// Newest first.
     pub fn runs(self, card: CardId) -> Result<Vec<Run>> {
         self.all(sql!(runs / of_card), [card])
+    }
+
+    /// Oldest first. Those that had not finished by `start`.
+    pub fn runs_of_flow(self, key: &str, start: Time) -> Result<Vec<Run>> {
+        self.all(sql!(runs / of_flow_since), (key, start))
+    }
+
+    pub fn past_attempts(self, run: RunId) -> Result<Vec<PastAttempt>> {
+        self.all(sql!(executions / past), [run])
     }
 
     pub fn cost_of_card(self, card: CardId) -> Result<Option<f64>> {

@@ -10,6 +10,7 @@ use crate::model::run::FlowHead;
 use crate::model::settings::BoardInfo;
 use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
+use crate::model::views::FlowVersion;
 use crate::store::columns::Json;
 use crate::store::db::{record, sql};
 use crate::store::{Db, Result};
@@ -27,6 +28,7 @@ record!(Stage {
     ai_enabled
 });
 record!(FlowHead { key, stage_id, version, enabled, pinned, isolation, uses_agents });
+record!(FlowVersion { version, author, created_at });
 record!(Agent { name, harness, model });
 
 impl Db<'_> {
@@ -99,6 +101,11 @@ impl Db<'_> {
 
     pub fn flow_version(self, key: &str, version: u32) -> Result<Flow> {
         self.value(sql!(flows / document), (key, version)).map(|Json(flow)| flow)
+    }
+
+    /// Newest first.
+    pub fn flow_versions(self, key: &str) -> Result<Vec<FlowVersion>> {
+        self.all(sql!(flows / versions), [key])
     }
 
     pub fn add_flow_version(self, flow: &Flow, author: &str, now: Time) -> Result<u32> {

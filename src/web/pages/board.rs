@@ -44,7 +44,7 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
         cards.iter().filter(|card| lanes.iter().any(|lane| lane.id == card.face.stage_id)).count();
     let is_last = tx.stages().last().is_some_and(|last| last.id == stage.id);
     html! {
-        section.column id={ "stage-" (stage.id) } aria-label=(stage.name) {
+        section.column id={ "stage-" (stage.id) } aria-label=(stage.name) data-drop {
             h2 {
                 (stage.name) " "
                 span.quiet {
@@ -54,7 +54,7 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
             }
             @for lane in lanes {
                 @if lane.id != stage.id { h3 { (lane.name.rsplit(':').next().unwrap_or_default()) } }
-                ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) {
+                ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) data-verb="move" {
                     @for card in cards.iter().filter(|card| card.face.stage_id == lane.id) { (face(tx, card)) }
                 }
             }

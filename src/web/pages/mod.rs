@@ -3,13 +3,16 @@
 pub mod board;
 pub mod card;
 mod diff;
+pub mod flows;
 mod graph;
 pub mod inbox;
+pub mod insights;
 pub mod join;
 pub mod review;
 pub mod run;
 pub mod runners;
 pub mod search;
 pub mod settings;
+pub mod story_map;
 mod syntax;
 mod timeline;

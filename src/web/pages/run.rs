@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 
-use super::graph::graph;
+use super::graph;
 use crate::board::{Result, Tx};
 use crate::model::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::ids::RunId;
 use crate::model::run::{Outcome, RunStatus};
-use crate::model::text;
+use crate::model::text::{self, segment};
 use crate::model::time::span;
 use crate::model::views::{CardView, ExecutionView, RunView};
 use crate::web::frame::frame;
@@ -40,14 +40,17 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                             }
                         }
                         span.quiet.grow { "Version " (run.flow_version) ", started " (age(tx, run.started_at)) " ago" }
+                        a.quiet href={ "/insights?flow=" (segment(&run.flow_key)) "&card=" (name) } { "Time and cost" }
                         @if has_stopped && attempts.last().is_some_and(|last| last.sub_task_id.is_some()) { (action(&post(name, "advance"), "Skip to the next task")) }
                         @if run.status.is_active() { form data-api=(post(name, "cancel")) data-confirm="Cancel this run? Its commits stay." { button { "Cancel run" } } }
                     }
-                    (graph(&tx.flow_of(run)?, view))
+                    .beside-a-graph {
+                    (graph::of_run(&tx.flow_of(run)?, view))
                     .panel.list id={ "run-" (run.id) } {
                         @for (index, one) in attempts.iter().enumerate() {
                             (attempt(tx, &card, one, index + 1 == attempts.len(), has_stopped))
                         }
+                    }
                     }
                 }
             } @else {

@@ -3,9 +3,11 @@
 import './board.js';
 import './card.js';
 import './drafts.js';
+import './flow.js';
 import './forms.js';
 import './live.js';
 import './log.js';
+import './map.js';
 import './review.js';
 import { clearComplaints, closest, on } from './api.js';
 

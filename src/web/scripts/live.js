@@ -1,7 +1,10 @@
 // Keeps the page up to date, by fetching it again and merging it in.
 
+import { pause } from './api.js';
 import { merge } from './merge.js';
 
+/** A page that takes the board longer than this to draw is not fetched again at once. */
+const HEAVY_MS = 250;
 const TICK_MS = 2000;
 const TICKS_WHEN_IDLE = 15;
 
@@ -36,13 +39,16 @@ export function hold(held) {
 async function catchUp() {
   while (isStale && !isHeld) {
     isStale = false;
+    const began = performance.now();
     const page = await fetchPage().catch(() => null);
+    const took = performance.now() - began;
     showConnection(page !== null);
     if (page && !isHeld) {
       document.title = page.title;
       merge(document.body, page.body);
       document.dispatchEvent(new Event('merged'));
     }
+    if (isStale && took > HEAVY_MS) await pause(Math.min(3 * took, TICK_MS));
   }
 }
 

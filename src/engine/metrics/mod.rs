@@ -1,0 +1,222 @@
+//! Sums a flow's history by node, role, version and agent.
+
+mod spans;
+
+use std::collections::BTreeMap;
+
+use self::spans::Span;
+use crate::model::flow::{Flow, NodeRole};
+use crate::model::metrics::{
+    AgentMetrics, Figures, Metrics, MetricsQuery, NodeMetrics, RoleMetrics, RunHistory, Scope,
+    Summary, VersionMetrics,
+};
+use crate::model::run::{Outcome, Run, RunStatus};
+use crate::model::time::Time;
+
+/// `versions` has the current one, which is the last, and each that a run is on.
+pub fn measure(
+    query: &MetricsQuery,
+    history: &[RunHistory],
+    versions: &BTreeMap<u32, Flow>,
+    start: Time,
+) -> Metrics {
+    let (_, current) = versions.last_key_value().expect("a flow has a version");
+    let all_spans: Vec<_> = history
+        .iter()
+        .flat_map(|run| spans::of(run, &versions[&run.run.flow_version]))
+        .filter(|span| span.started_at >= start)
+        .collect();
+    let all_runs: Vec<_> =
+        history.iter().map(|history| &history.run).filter(|run| run.started_at >= start).collect();
+    let of_version = |version: Option<u32>| {
+        let runs: Vec<_> = all_runs
+            .iter()
+            .copied()
+            .filter(|run| version.is_none_or(|version| version == run.flow_version))
+            .collect();
+        (
+            runs,
+            all_spans
+                .iter()
+                .filter(|span| version.is_none_or(|version| version == span.version))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let (sums, (runs, spans)) =
+        (Sums { has_percentiles: query.card.is_none() }, of_version(query.version));
+
+    let place =
+        |key: &str| current.nodes.iter().position(|node| node.key == key).unwrap_or(usize::MAX);
+    let mut by_node: Vec<_> =
+        group(&spans, |span| Some(span.attempt.node_key.as_str())).into_iter().collect();
+    by_node.sort_by_key(|(key, _)| place(key));
+    let rewinds = group(&spans, |span| span.rewound_by);
+    let (mut nodes, mut agents) = (Vec::new(), Vec::new());
+    for (key, own) in by_node {
+        let role = own.last().map_or(NodeRole::Do, |span| span.role);
+        let rewind =
+            (role == NodeRole::Fix).then(|| rewinds.get(key).map_or(&[][..], Vec::as_slice));
+        nodes.push(NodeMetrics {
+            node_key: key.to_owned(),
+            role,
+            figures: sums.figures(&own, rewind),
+        });
+        let by_agent = group(&own, |span| span.attempt.agent.as_deref()).into_iter();
+        agents.extend(by_agent.map(|(agent, own)| AgentMetrics {
+            agent: agent.to_owned(),
+            node_key: key.to_owned(),
+            figures: sums.figures(&own, None),
+        }));
+    }
+    let role = |&role: &NodeRole| {
+        let time = |is_rework| {
+            total(
+                spans
+                    .iter()
+                    .filter(|span| span.role == role && span.is_rework == is_rework)
+                    .map(|span| span.seconds),
+            )
+        };
+        RoleMetrics { role, work_total: time(false), rework_total: time(true) }
+    };
+    let version = |&version: &u32| {
+        let (runs, spans) = of_version(Some(version));
+        (!runs.is_empty()).then(|| VersionMetrics { version, summary: sums.summary(&runs, &spans) })
+    };
+    Metrics {
+        flow_key: current.key.clone(),
+        scope: if query.card.is_some() { Scope::Card } else { Scope::Flow },
+        card: query.card.clone(),
+        window: query.window,
+        summary: sums.summary(&runs, &spans),
+        roles: NodeRole::ALL.iter().map(role).collect(),
+        versions: versions.keys().filter_map(version).collect(),
+        nodes,
+        agents,
+    }
+}
+
+struct Sums {
+    /// Over one card, they would be noise.
+    has_percentiles: bool,
+}
+
+impl Sums {
+    fn summary(&self, runs: &[&Run], spans: &[&Span]) -> Summary {
+        let length = |run: &&Run| Some(run.finished_at?.since(run.started_at).as_secs_f64());
+        let completed: Vec<_> =
+            runs.iter().filter(|run| run.status == RunStatus::Done).filter_map(length).collect();
+        let figures = Sums { has_percentiles: false }.figures(spans, None);
+        Summary {
+            total_runs: runs.len() as u32,
+            completed: completed.len() as u32,
+            completed_pct: (!runs.is_empty())
+                .then(|| 100.0 * completed.len() as f64 / runs.len() as f64),
+            total_spend: figures.cost_total,
+            cost_unknown: figures.cost_unknown,
+            total_tokens: figures.tokens_total,
+            total_end_to_end: total(runs.iter().filter_map(length)),
+            median_end_to_end: self.spread(completed).p50,
+            work_total: figures.work_total,
+            rework_total: figures.rework_total,
+        }
+    }
+
+    fn figures(&self, spans: &[&Span], rewind: Option<&[&Span]>) -> Figures {
+        let spread = |of: fn(&Span) -> Option<f64>| {
+            self.spread(spans.iter().filter_map(|span| of(span)).collect())
+        };
+        let count =
+            |holds: fn(&Span) -> bool| spans.iter().filter(|span| holds(span)).count() as u32;
+        let (duration, cost) =
+            (spread(|span| Some(span.seconds)), spread(|span| span.attempt.spend.cost));
+        let wait = spread(|span| span.gap.filter(|gap| !gap.was_held).map(|gap| gap.seconds));
+        let held = spread(|span| span.gap.filter(|gap| gap.was_held).map(|gap| gap.seconds));
+        let (work, rework) = (
+            spread(|span| (!span.is_rework).then_some(span.seconds)),
+            spread(|span| span.is_rework.then_some(span.seconds)),
+        );
+        let verdicts =
+            group(spans, |span| Some(span.attempt.outcome.map_or("revoked", Outcome::as_str)));
+        Figures {
+            runs: duration.count,
+            attempts_mean: Some(
+                f64::from(duration.count) / f64::from(count(|span| span.opens_a_visit)),
+            )
+            .filter(|mean| mean.is_finite()),
+            verdict_split: verdicts
+                .into_iter()
+                .map(|(verdict, spans)| (verdict.to_owned(), spans.len() as u32))
+                .collect(),
+            loop_laps: count(|span| span.is_a_lap),
+            duration_p50: duration.p50,
+            duration_p95: duration.p95,
+            duration_total: duration.total,
+            cost_p50: cost.p50,
+            cost_p95: cost.p95,
+            cost_total: (cost.count > 0).then_some(cost.total),
+            cost_unknown: count(|span| {
+                span.attempt.agent.is_some() && span.attempt.spend.cost.is_none()
+            }),
+            tokens_total: spans
+                .iter()
+                .filter_map(|span| span.attempt.spend.tokens)
+                .reduce(i64::saturating_add),
+            wait_p50: wait.p50,
+            wait_p95: wait.p95,
+            wait_total: wait.total,
+            wait_count: wait.count,
+            held_p50: held.p50,
+            held_p95: held.p95,
+            held_total: held.total,
+            held_count: held.count,
+            work_total: work.total,
+            work_count: work.count,
+            rework_total: rework.total,
+            rework_count: rework.count,
+            rewind_total: rewind.map(|spans| total(spans.iter().map(|span| span.seconds))),
+            rewind_count: rewind.map(|spans| spans.len() as u32),
+        }
+    }
+
+    /// A percentile lies on the line between the two nearest values.
+    fn spread(&self, mut values: Vec<f64>) -> Spread {
+        let (count, total) = (values.len() as u32, total(values.iter().copied()));
+        if !self.has_percentiles || values.is_empty() {
+            return Spread { p50: None, p95: None, total, count };
+        }
+        values.sort_unstable_by(f64::total_cmp);
+        let at = |share: f64| {
+            let rank = share * (values.len() - 1) as f64;
+            let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
+            Some(rounded(below + (above - below) * rank.fract()))
+        };
+        Spread { p50: at(0.5), p95: at(0.95), total, count }
+    }
+}
+
+struct Spread {
+    p50: Option<f64>,
+    p95: Option<f64>,
+    total: f64,
+    count: u32,
+}
+
+fn group<'a, 'b, Key: Ord>(
+    spans: &[&'a Span<'b>],
+    key: impl Fn(&'a Span<'b>) -> Option<Key>,
+) -> BTreeMap<Key, Vec<&'a Span<'b>>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (key, span) in spans.iter().filter_map(|span| Some((key(span)?, *span))) {
+        groups.entry(key).or_default().push(span);
+    }
+    groups
+}
+
+fn total(values: impl Iterator<Item = f64>) -> f64 {
+    rounded(values.fold(0.0, |sum, value| sum + value))
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
+}

@@ -1,0 +1,154 @@
+//! `relay audit`: the board's findings, and what only a checkout can show: its CI's own checks.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
+
+use crate::client::{Client, segment};
+use crate::engine::ci_parity::{self, CiStep};
+use crate::model::audit::{Audit, Finding};
+use crate::model::document;
+use crate::model::flow::{Flow, Node, NodeType};
+use crate::model::metrics::Period;
+use crate::model::settings::Settings;
+use crate::model::views::FlowView;
+
+const ONE_FILE_SYSTEMS: [&str; 2] = [".gitlab-ci.yml", ".circleci/config.yml"];
+const SCRIPT_KEYS: [&str; 3] = ["run", "script", "command"];
+/// A gate may run `make test`, which runs a script, which runs the tests.
+const INDIRECTIONS_MAX: usize = 3;
+
+/// Of every flow, unless one is named. With no checkout, CI is not compared.
+pub fn audit(
+    client: &Client,
+    key: Option<&str>,
+    window: Period,
+    checkout: Option<&Path>,
+) -> Result<Vec<Audit>> {
+    let flows: Vec<FlowView> = match key {
+        Some(key) => vec![client.get(&format!("/flows/{}", segment(key)))?],
+        None => client.get("/flows")?,
+    };
+    let settings: Settings = client.get("/settings")?;
+    let audit = |FlowView { flow, .. }: FlowView| {
+        let mut audit: Audit =
+            client.get(&format!("/flows/{}/audit?window={window}", segment(&flow.key)))?;
+        audit.findings.extend(checkout.and_then(|checkout| against_ci(&flow, &settings, checkout)));
+        Ok(audit)
+    };
+    flows.into_iter().map(audit).collect()
+}
+
+/// A flow that checks nothing, such as one that writes a spec, is not held to CI.
+pub(super) fn against_ci(flow: &Flow, settings: &Settings, checkout: &Path) -> Option<Finding> {
+    flow.nodes.iter().find(|node| node.kind == NodeType::Gate || node.success_check.is_some())?;
+    let line = |node: &Node| match node.kind {
+        _ if node.needs_the_verify_command() => settings.verify_command.clone(),
+        NodeType::Agent => node.success_check.as_ref().map(|argv| argv.join(" ")),
+        _ => node.run.clone(),
+    };
+    let gates = flow.nodes.iter().filter_map(line).collect::<Vec<_>>().join("\n");
+    let levels = std::iter::successors(Some(gates), |lines| Some(called_by(lines, checkout)));
+    ci_parity::finding(
+        &flow.key,
+        &levels.take(INDIRECTIONS_MAX + 1).collect::<Vec<_>>().join("\n"),
+        &ci_steps(checkout),
+    )
+}
+
+/// The text of the shell scripts, package scripts and make recipes that these lines name.
+fn called_by(lines: &str, checkout: &Path) -> String {
+    let words: BTreeSet<_> =
+        lines.split(|c: char| c.is_whitespace() || ";&|\"'".contains(c)).collect();
+    let (manifest, rules) = (
+        serde_json::from_str::<Value>(&text_of(&checkout.join("package.json"))).unwrap_or_default(),
+        text_of(&checkout.join("Makefile")),
+    );
+    let has_a_package_manager =
+        ["npm", "pnpm", "yarn", "bun"].iter().any(|name| words.contains(name));
+    let mut called = Vec::new();
+    for word in &words {
+        let script = Some(*word)
+            .filter(|word| !word.starts_with('/'))
+            .map(|path| text_of(&checkout.join(path)));
+        called.extend(script.filter(|script| script.starts_with("#!") || word.ends_with(".sh")));
+        called.extend(
+            manifest["scripts"][word].as_str().filter(|_| has_a_package_manager).map(str::to_owned),
+        );
+        let mut rule = rules.lines().skip_while(|line| {
+            line.split_once(':').is_none_or(|(target, _)| target.trim_end() != *word)
+        });
+        if let Some((_, needs)) =
+            rule.next().and_then(|head| head.split_once(':')).filter(|_| words.contains("make"))
+        {
+            called.extend(needs.split_whitespace().map(|target| format!("make {target}")));
+            called.extend(
+                rule.take_while(|line| line.starts_with('\t'))
+                    .map(|line| line.replace("$(MAKE)", "make")),
+            );
+        }
+    }
+    called.join("\n")
+}
+
+fn ci_steps(checkout: &Path) -> Vec<CiStep> {
+    let workflows = checkout.join(".github/workflows").read_dir().into_iter().flatten().flatten();
+    let mut files: Vec<_> = workflows
+        .map(|entry| format!(".github/workflows/{}", entry.file_name().to_string_lossy()))
+        .filter(|name| name.ends_with(".yml") || name.ends_with(".yaml"))
+        .collect();
+    files.sort();
+    let mut steps = Vec::new();
+    for file in files.into_iter().chain(ONE_FILE_SYSTEMS.map(str::to_owned)) {
+        let documents =
+            YamlLoader::load_from_str(&text_of(&checkout.join(&file))).unwrap_or_else(|error| {
+                log::warn!("{file} is left out, since it is not valid YAML: {error}.");
+                Vec::new()
+            });
+        for document in documents.iter().filter(|document| judges_changes(document)) {
+            steps.extend(
+                scripts(document, false)
+                    .into_iter()
+                    .map(|script| CiStep { file: file.clone(), script }),
+            );
+        }
+    }
+    steps
+}
+
+/// A workflow that runs only by hand or at night holds up no change.
+fn judges_changes(document: &Yaml) -> bool {
+    let is_a_change = |event: &Yaml| {
+        matches!(event.as_str(), Some("push" | "pull_request" | "merge_group" | "workflow_call"))
+    };
+    match &document["on"] {
+        Yaml::BadValue => true,
+        Yaml::Array(events) => events.iter().any(is_a_change),
+        Yaml::Hash(events) => events.keys().any(is_a_change),
+        event => is_a_change(event),
+    }
+}
+
+fn scripts(value: &Yaml, is_a_script: bool) -> Vec<String> {
+    match value {
+        Yaml::String(script) if is_a_script => vec![script.clone()],
+        Yaml::Array(items) => items.iter().flat_map(|item| scripts(item, is_a_script)).collect(),
+        Yaml::Hash(fields) => fields
+            .iter()
+            .flat_map(|(key, value)| {
+                scripts(value, key.as_str().is_some_and(|key| SCRIPT_KEYS.contains(&key)))
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn text_of(path: &Path) -> String {
+    std::fs::read(path)
+        .ok()
+        .and_then(|bytes| document::decode_text(&bytes).ok())
+        .unwrap_or_default()
+}

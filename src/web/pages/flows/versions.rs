@@ -1,0 +1,83 @@
+//! A flow's versions, what one of them changed, and the way back to it.
+
+use maud::{Markup, html};
+use serde_json::json;
+use similar::{ChangeTag, TextDiff};
+
+use super::push;
+use crate::board::{Result, Tx};
+use crate::model::flow::{Edge, Flow};
+use crate::model::text;
+use crate::model::views::FlowVersion;
+use crate::web::parts::age;
+
+const VERSIONS_SHOWN: usize = 30;
+
+/// It shows the latest version's change, unless another is named.
+pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Result<Markup> {
+    let versions = tx.flow_versions(key)?;
+    let (latest, shown) = (versions[0].version, shown.unwrap_or(versions[0].version));
+    Ok(html! {
+        section #versions.stack data-latest=(latest) data-author=(versions[0].author) {
+            h2 { "Versions" }
+            .panel.list {
+                @for FlowVersion { version, author, created_at } in versions.iter().filter(|one| one.version + VERSIONS_SHOWN as u32 > latest || one.version == shown) {
+                    .stack id={ "version-" (version) } {
+                        .row {
+                            a href={ "?version=" (version) "#version-" (version) } { "Version " (version) }
+                            span.quiet.grow { (author) ", " (age(tx, *created_at)) " ago" }
+                            @if *version == latest { span.pill { "Current" } }
+                            @else if is_an_admin && *version == shown {
+                                (push(&Flow { version: Some(latest), ..tx.flow_at(key, shown)? }, "Go back to this", Some("Save this as a new version? Runs under way keep theirs.")))
+                            }
+                        }
+                        @if *version == shown && shown > 1 { (difference(&tx.flow_at(key, shown - 1)?, &tx.flow_at(key, shown)?)) }
+                    }
+                }
+            }
+        }
+    })
+}
+
+fn difference(old: &Flow, new: &Flow) -> Markup {
+    let (old, new) = (outline(old), outline(new));
+    let diff = TextDiff::from_lines(&old, &new);
+    html! {
+        .file {
+            @for (index, group) in diff.grouped_ops(2).iter().enumerate() {
+                @if index > 0 { .hunk { "…" } }
+                @for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+                    .line.add[change.tag() == ChangeTag::Insert].del[change.tag() == ChangeTag::Delete] { code { (change.value().trim_end()) } }
+                }
+            }
+        }
+    }
+}
+
+/// One fact to a line, each naming its node, so that a changed line can be read by itself.
+fn outline(flow: &Flow) -> String {
+    let mut lines =
+        vec![format!("isolation: {}", flow.isolation), format!("pinned: {}", flow.pinned)];
+    for node in &flow.nodes {
+        for (name, value) in
+            json!(node).as_object().into_iter().flatten().filter(|(name, _)| *name != "key")
+        {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            lines.extend(text.lines().map(|line| format!("{} {name}: {line}", node.key)));
+        }
+    }
+    let limit = |edge: &Edge| {
+        edge.max_loops
+            .map(|limit| format!(", at most {}", text::count(limit as usize, "time")))
+            .unwrap_or_default()
+    };
+    lines.extend(flow.edges.iter().map(|edge| {
+        format!(
+            "{} → {}{}",
+            format!("{} {}", edge.from, edge.label()).trim_end(),
+            edge.to,
+            limit(edge)
+        )
+    }));
+    lines.join("\n") + "\n"
+}

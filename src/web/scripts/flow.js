@@ -1,0 +1,177 @@
+// Edits a flow. The JSON box holds the draft, and the board draws the graph and the forms from it.
+
+import { PROOF, Refusal, all, call, on } from './api.js';
+import { fetchPage, refresh } from './live.js';
+import { merge } from './merge.js';
+
+/** @typedef {{nodes: any[], edges: any[]}} Draft */
+
+const editor = document.getElementById('flow-editor');
+const box = /** @type {HTMLTextAreaElement} */ (document.getElementById('flow-json'));
+const path = `/flows/${encodeURIComponent(editor?.dataset.key ?? '')}`;
+
+/** The draft as plain JSON, or '' while what is in the box cannot be read. */
+let plain = box?.value;
+let drawing = Promise.resolve();
+let isSaving = false;
+
+/**
+ * @param {string} words
+ * @param {boolean} [isTrouble]
+ */
+function say(words, isTrouble = false) {
+  Object.assign(all('#flow-status')[0], { textContent: words, className: isTrouble ? 'grow trouble' : 'grow' });
+}
+
+function isEdited() {
+  return box.value !== box.defaultValue;
+}
+
+function isOvertaken() {
+  return Number(all('#versions')[0]?.dataset.latest ?? 0) > Number(editor?.dataset.version);
+}
+
+/** @param {HTMLElement} fresh */
+function show(fresh) {
+  const before = all('#draft details').length;
+  merge(all('#draft')[0], fresh);
+  // A field that has been typed in no longer follows its markup by itself.
+  for (const field of /** @type {HTMLInputElement[]} */ (all('#draft [data-path]'))) {
+    if (field instanceof HTMLSelectElement) field.selectedIndex = Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
+    else if (field !== document.activeElement) Object.assign(field, field.type === 'checkbox' ? { checked: field.defaultChecked } : { value: field.defaultValue });
+  }
+  if (all('#draft details').length === before + 1) all('#draft details')[before].setAttribute('open', '');
+}
+
+function showState() {
+  const problems = Number(all('[data-problems]')[0].dataset.problems);
+  const { latest, author } = all('#versions')[0]?.dataset ?? {};
+  all('#overwrite')[0].hidden = !isOvertaken();
+  if (isOvertaken()) say(`${author} saved version ${latest} while you were editing. Their change is under Versions, below.`, true);
+  else if (problems > 0) say(`${problems === 1 ? '1 problem is' : `${problems} problems are`} marked above.`, true);
+  else say(isEdited() ? 'Not saved yet.' : '');
+}
+
+async function draw() {
+  const body = box.value;
+  const reply = await fetch(path, { method: 'POST', headers: { 'Relay-Proof': localStorage.getItem(PROOF) ?? '' }, body }).catch(() => null);
+  if (!reply) return say('The board does not answer. Your draft is still here.', true);
+  const page = new DOMParser().parseFromString(await reply.text(), 'text/html');
+  if (body !== box.value) return;
+  const fresh = page.getElementById('draft');
+  plain = fresh?.dataset.json ?? '';
+  if (!fresh) return say(page.body.textContent ?? '', true);
+  show(fresh);
+  showState();
+}
+
+function redraw() {
+  drawing = drawing.then(draw);
+}
+
+/** @param {(draft: Draft) => unknown} change */
+function edit(change) {
+  if (!plain) return say('Mend the JSON first.', true);
+  const draft = JSON.parse(plain);
+  change(draft);
+  box.value = plain = JSON.stringify(draft, null, 2);
+  redraw();
+}
+
+async function loadTheSavedFlow() {
+  const saved = (await fetchPage()).getElementById('flow-editor');
+  if (!editor || !saved) return;
+  editor.dataset.version = saved.dataset.version;
+  box.value = box.defaultValue = plain = all('#flow-json', saved)[0].textContent ?? '';
+  show(all('#draft', saved)[0]);
+  showState();
+}
+
+/** @param {string | undefined} version The one that this replaces. */
+async function save(version) {
+  if (isSaving) return;
+  isSaving = true;
+  try {
+    await drawing;
+    if (!plain) return;
+    const sent = box.value;
+    // A new flow takes no card until someone has seen that the runners are ready for it.
+    const saved = await call(`PUT /api${path}`, { ...JSON.parse(plain), version: Number(version), enabled: version === '0' ? false : undefined });
+    Object.assign(editor?.dataset ?? {}, { version: saved.version });
+    await refresh();
+    if (box.value === sent) await loadTheSavedFlow();
+    say(`Saved as version ${saved.version}. Runs under way keep theirs.`);
+  } catch (problem) {
+    await refresh();
+    if (problem instanceof Refusal && ['stale_version', 'invalid_document'].includes(problem.code)) showState();
+    else say(problem instanceof Error ? problem.message : String(problem), true);
+    if (!isOvertaken()) all('.problem')[0]?.scrollIntoView({ block: 'center' });
+  } finally {
+    isSaving = false;
+  }
+}
+
+on('change', '#draft [data-path]', (element) =>
+  edit((draft) => {
+    const { type, value, checked, dataset } = /** @type {HTMLInputElement} */ (element);
+    const steps = (dataset.path ?? '').split('/');
+    const name = steps.pop() ?? '';
+    const owner = steps.reduce((/** @type {any} */ part, step) => (part[step] ??= {}), draft);
+    const isFree = name === 'key' && value && draft.nodes.every((node) => node.key !== value);
+    for (const edge of isFree && draft.nodes.filter((node) => node.key === owner.key).length === 1 ? draft.edges : []) {
+      for (const end of ['from', 'to']) if (edge[end] === owner.key) edge[end] = value;
+    }
+    owner[name] = type === 'checkbox' ? checked || undefined : value === '' ? undefined : type === 'number' ? Number(value) : value;
+  }),
+);
+
+on('click', '#add-node', () =>
+  edit(({ nodes }) => {
+    const [key, type] = /** @type {HTMLInputElement[]} */ (all('#new-node, #new-node-type'));
+    nodes.push({ key: key.value.trim() || `node_${nodes.length + 1}`, type: type.value });
+    key.value = '';
+  }),
+);
+
+// Otherwise Enter would save the flow.
+on('keydown', '#new-node', (_, event) => {
+  if (event.key !== 'Enter') return;
+  event.preventDefault();
+  all('#add-node')[0].click();
+});
+
+// What led to the node now leads to where its success did.
+on('click', '[data-removes-node]', ({ dataset }) =>
+  edit((draft) => {
+    const [{ key }] = draft.nodes.splice(Number(dataset.removesNode), 1);
+    if (draft.nodes.some((node) => node.key === key)) return;
+    const onward = draft.edges.find((edge) => edge.from === key && edge.on === 'succeeded' && edge.to !== key)?.to;
+    const kept = draft.edges.filter((edge) => edge.from !== key && (edge.to !== key || (onward && onward !== edge.from)));
+    draft.edges = kept.map((edge) => (edge.to === key ? { ...edge, to: onward } : edge));
+  }),
+);
+
+on('click', '[data-adds-edge]', ({ dataset: { addsEdge: from } }) =>
+  edit(({ nodes, edges }) => {
+    const isAlwaysTaken = from === 'start' || nodes.some((node) => node.key === from && node.type === 'fan_out');
+    const on = ['succeeded', 'failed', 'partial'].find((word) => !edges.some((edge) => edge.from === from && edge.on === word)) ?? 'succeeded';
+    edges.push(isAlwaysTaken ? { from, to: nodes.at(from === 'start' ? 0 : -1)?.key } : { from, on, to: on === 'succeeded' ? 'done' : 'needs_input' });
+  }),
+);
+
+on('click', '[data-removes-edge]', ({ dataset }) => edit(({ edges }) => edges.splice(Number(dataset.removesEdge), 1)));
+on('click', '#draft .graph a[href]', (link) => all(link.getAttribute('href') ?? '')[0].setAttribute('open', ''));
+on('input', '#flow-json', redraw);
+on('click', '#discard', () => (!isEdited() || confirm('Drop what you have changed?')) && loadTheSavedFlow());
+on('click', '#overwrite', () => save(all('#versions')[0].dataset.latest));
+on('submit', '#flow-editor', (_, event) => {
+  event.preventDefault();
+  document.activeElement?.dispatchEvent(new Event('change'));
+  save(editor?.dataset.version);
+});
+
+document.addEventListener('merged', () => {
+  if (!editor || isSaving || !isOvertaken()) return;
+  if (isEdited() || document.activeElement?.matches('#draft [data-path]')) showState();
+  else loadTheSavedFlow();
+});

@@ -1,0 +1,112 @@
+// Changing a flow in the browser, and how its graph is drawn.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { Team, everyFlow, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+const steps = async (team, card) => (await team.api(`GET /api/cards/${card}/runs`))[0].node_executions.map(({ node_key, outcome }) => `${node_key}:${outcome}`).join(' ');
+
+test('an admin adds a review with a fix loop, mends a mistake, and only the next card takes the new path', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Old', '--stage', 'Next up', '--description', 'until [ -e $SANDBOX/go ]; do sleep 0.05; done; touch old.txt; finish Done');
+  await eventually('the first card is running', async () => (await team.api('GET /api/cards/1')).current_node);
+  const page = await team.signIn(browser);
+  await page.getByRole('link', { name: 'Flows' }).click();
+  await page.getByRole('link', { name: 'code', exact: true }).click();
+  await page.getByText('is ready to run it').waitFor();
+
+  const node = (key) => page.getByRole('region', { name: `Node ${key}`, exact: true });
+  await page.getByLabel("A new node's key").fill('critic');
+  await page.keyboard.press('Enter');
+  await node('critic').getByLabel('Prompt').fill('Review card {ref}.');
+  await node('critic').getByRole('button', { name: 'Add edge' }).click();
+  await node('critic').getByLabel('On', { exact: true }).waitFor();
+  await node('critic').getByRole('button', { name: 'Add edge' }).click();
+  await node('critic').getByLabel('To', { exact: true }).nth(1).selectOption('fix');
+  await node('critic').getByLabel('At most this many times').nth(1).fill('2');
+  await page.getByRole('button', { name: 'Save' }).click();
+  await node('critic').getByText('No path leads to "critic"').waitFor();
+  await page.getByText('1 problem is marked above').waitFor();
+  assert.equal((await team.api('GET /api/flows/code')).version, 1);
+
+  await node('tests').getByLabel('To', { exact: true }).first().selectOption('critic');
+  await node('critic').getByLabel('Key').fill('review');
+  await page.keyboard.press('Tab');
+  await page.locator('.graph').getByText('failed → fix ×2').waitFor();
+  await page.getByRole('button', { name: 'Save' }).click();
+  await page.getByText('Saved as version 2').waitFor();
+  await page.locator('#version-2 .line.add', { hasText: 'tests succeeded → review' }).waitFor();
+
+  const script = 'case $RELAY_NODE_OUTCOME in */review/*) [ -e fixed.txt ] && relay outcome succeeded;; */fix/*) touch fixed.txt; finish Fixed;; *) touch new.txt; finish Done;; esac';
+  team.relay('create', 'New', '--stage', 'Next up', '--description', script);
+  team.write('go', '');
+  for (const card of [1, 2]) assert.equal((await team.api(`GET /api/cards/${card}?wait=60`)).status, 'in_review');
+  assert.equal(await steps(team, 1), 'implement:succeeded tests:succeeded');
+  assert.equal(await steps(team, 2), 'implement:succeeded tests:succeeded review:failed fix:succeeded tests:succeeded review:succeeded');
+
+  await page.getByRole('link', { name: 'Version 1' }).click();
+  await page.getByRole('button', { name: 'Go back to this' }).click();
+  await node('review').waitFor({ state: 'detached' });
+  assert.equal((await team.api('GET /api/flows/code')).version, 3);
+});
+
+test('an edit as JSON shows its problems, and overwrites another only when told to', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/flows/code`);
+  await page.getByText('As JSON').click();
+  const box = page.getByLabel('The flow as JSON');
+  const original = await box.inputValue();
+  await box.fill('{\n  "key": ');
+  await page.getByText('The JSON cannot be read: line 2').waitFor();
+  await box.fill(original.replace('"max_retries": 1', '"max_retrys": 4'));
+  await page.getByRole('region', { name: 'Node implement' }).getByText('Did you mean "max_retries"?').waitFor();
+  await box.fill(original.replace('"max_retries": 1', '"max_retries": 4 /* <img src=x> */'));
+
+  await team.api('PUT /api/flows/code', { ...JSON.parse(original), pinned: true });
+  await page.getByText('admin saved version 2 while you were editing').waitFor();
+  await page.getByRole('button', { name: 'Save' }).click();
+  await page.getByRole('button', { name: 'Overwrite theirs' }).click({ trial: true });
+  assert.equal((await team.api('GET /api/flows/code')).version, 2);
+  await eventually('it is overwritten', async () => {
+    if (await page.getByRole('button', { name: 'Overwrite theirs' }).isVisible()) await page.getByRole('button', { name: 'Overwrite theirs' }).dispatchEvent('click');
+    return (await team.api('GET /api/flows/code')).nodes[0].max_retries === 4;
+  });
+});
+
+test('a new flow starts disabled, beside what the runners lack for it', async (t) => {
+  const team = await Team.start(t);
+  team.relay('stage', 'add', 'Polish');
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/flows`);
+  await page.getByRole('link', { name: 'Write one' }).click();
+  await page.locator('.graph a', { hasText: 'work' }).click();
+  await page.getByLabel('Sub-agent').fill('polisher');
+  await page.getByRole('button', { name: 'Save' }).click();
+  await page.getByText('lacks the sub-agent polisher').waitFor();
+  assert.equal((await team.api('GET /api/flows/polish')).enabled, false);
+  await page.getByRole('button', { name: 'Enable' }).click();
+  await page.getByRole('button', { name: 'Disable' }).waitFor();
+});
+
+test('no label in a graph leaves its box, and no line crosses a box', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const page = await team.signIn(browser);
+  for (const [name, flow] of everyFlow()) {
+    await team.api('PUT /api/flows/code', flow);
+    await page.goto(`${team.url}/flows/code`);
+    const faults = await page.evaluate(() => {
+      const holds = (box, { x, y }, margin) => x > box.x + margin && x < box.x + box.width - margin && y > box.y + margin && y < box.y + box.height - margin;
+      const nodes = [...document.querySelectorAll('.node')].map((node) => ({ box: node.querySelector('rect').getBBox(), texts: [...node.querySelectorAll('text')] }));
+      const spills = nodes.flatMap(({ box, texts }) => texts.filter((text) => !holds(box, { x: text.getBBox().x + text.getBBox().width, y: text.getBBox().y + text.getBBox().height }, 0)));
+      const points = (line) => Array.from({ length: line.getTotalLength() / 4 }, (_, step) => line.getPointAtLength(step * 4));
+      const crossings = [...document.querySelectorAll('.edge')].filter((line) => points(line).some((point) => nodes.some(({ box }) => holds(box, point, 1))));
+      return { boxes: nodes.length, wrong: [...spills, ...crossings].map((element) => element.textContent) };
+    });
+    assert.deepEqual(faults, { boxes: flow.nodes.length + 1, wrong: [] }, name);
+  }
+});

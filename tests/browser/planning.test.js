@@ -1,0 +1,101 @@
+// The story map, and the settings that bring work in and hold it back.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { after, test } from 'node:test';
+
+import { Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+test('cards are mapped and moved between releases, and a second tab follows', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  for (const title of ['Search by name', 'Pay by card', '<b>Coupons</b>']) team.relay('create', title);
+  const page = await team.signIn(browser);
+  await page.getByRole('link', { name: 'Story map' }).click();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await page.bringToFront();
+
+  const parts = [['New activity', 'Buy'], ['New step of Buy', 'Find'], ['New step of Buy', 'Pay'], ['New release', 'First'], ['New release', 'Second']];
+  for (const [field, name] of parts) {
+    await page.getByLabel(field).fill(name);
+    await page.keyboard.press('Enter');
+    await page.locator('#map th', { hasText: name }).waitFor();
+  }
+  const card = (number, tab = page) => tab.locator(`.face[data-ref="RLY-${number}"]`);
+  const cell = (release, step, tab = page) => tab.locator('#map tbody tr', { hasText: release }).locator('td').nth(step);
+  const shows = (release, step, refs) => eventually(`${release} ${step} has ${refs}`, async () => {
+    const seen = await Promise.all([page, other].map((tab) => cell(release, step, tab).locator('.face').evaluateAll((faces) => faces.map((face) => face.dataset.id).join())));
+    return seen.every((ids) => ids === refs);
+  });
+
+  await card(1).dragTo(cell('First', 0));
+  await shows('First', 0, '1');
+  await card(2).dragTo(cell('First', 0), { targetPosition: { x: 20, y: 6 } });
+  await shows('First', 0, '2,1');
+  await card(2).dragTo(cell('Second', 1));
+  await shows('Second', 1, '2');
+
+  await card(3).focus();
+  for (const [key, release, step, refs] of [['Right', 'First', 0, '1,3'], ['Down', 'Second', 0, '3'], ['Right', 'Second', 1, '2,3'], ['Up', 'Second', 1, '3,2']]) {
+    await page.locator('.face[data-id="3"]:focus').waitFor();
+    await page.keyboard.press(`Shift+Arrow${key}`);
+    await shows(release, step, refs);
+  }
+  await card(1).dragTo(page.locator('#tray'));
+  await other.locator('#tray').getByText('Search by name').waitFor();
+
+  await page.getByRole('button', { name: 'Hide steps' }).click();
+  await other.getByText('All steps').waitFor();
+  await card(2).dragTo(cell('First', 0));
+  await shows('First', 0, '2');
+  team.relay('move', '2', 'Done');
+  await shows('First', 0, '');
+  await page.getByRole('button', { name: 'Hide done' }).click();
+  await page.getByRole('button', { name: 'Hide steps' }).click();
+  await shows('First', 1, '2');
+
+  await page.goto(`${team.url}/cards/1`);
+  await page.getByLabel('Step', { exact: true }).selectOption('Find');
+  await page.getByLabel('Release', { exact: true }).selectOption('Second');
+  await page.getByRole('button', { name: 'Place' }).click();
+  await cell('Second', 0, other).getByText('Search by name').waitFor();
+});
+
+test('budgets, triggers and channels are set in Settings, and a hold shows on the board', async (t) => {
+  const team = await Team.start(t);
+  const receiver = createServer((_, response) => response.end()).listen(0, '127.0.0.1');
+  t.after(() => receiver.close().closeAllConnections());
+  await once(receiver, 'listening');
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/settings`);
+
+  await page.getByLabel('Runs with agents a day').fill('0');
+  await page.getByLabel('Dollars a card').fill('');
+  await page.getByLabel('Jobs at once on codex').fill('2');
+  await page.locator('#limits').getByRole('button', { name: 'Save' }).click();
+  await page.locator('#budgets').getByText('daily_run_limit is 0').waitFor();
+  const settings = await team.api('GET /api/settings');
+  assert.deepEqual([settings.card_budget_usd, settings.card_attempt_limit, settings.harness_caps], [null, 50, { codex: 2 }]);
+
+  await page.getByText('Add a webhook or a schedule').click();
+  await page.locator('#add-trigger').getByLabel('Name').fill('ci');
+  await page.getByLabel('Preset').selectOption('github-workflow');
+  await page.getByLabel('Its cards go to').selectOption('Next up');
+  await page.locator('#add-trigger').getByRole('button', { name: 'Add' }).click();
+  await page.locator('#triggers .revealed').getByText('rly_hook_').waitFor();
+  await page.getByRole('button', { name: 'Fire now' }).click();
+  await page.getByText('Created RLY-1.').waitFor();
+
+  await page.getByLabel('New channel').fill('team');
+  await page.getByLabel('Its URL').fill(`http://127.0.0.1:${receiver.address().port}`);
+  await page.keyboard.press('Enter');
+  await page.getByRole('button', { name: 'Send a test' }).click();
+  await page.getByText('The test arrived.').waitFor();
+
+  await page.goto(team.url);
+  await page.locator('.banner', { hasText: 'daily_run_limit is 0' }).waitFor();
+});
