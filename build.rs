@@ -4,14 +4,16 @@ use std::process::Command;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 fn main() {
-    let head = Command::new("git").args(["rev-parse", "HEAD"]).output().ok();
+    // Named outright, or git would answer for any repository that a package is unpacked in.
+    let head = Command::new("git").args(["--git-dir=.git", "rev-parse", "HEAD"]).output().ok();
     let sha = head.filter(|output| output.status.success()).map(|output| output.stdout);
     let sha = String::from_utf8_lossy(sha.as_deref().unwrap_or(b"unknown"));
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
     let seconds = std::env::var("SOURCE_DATE_EPOCH").unwrap_or_else(|_| now.to_string());
     println!("cargo::rustc-env=RELAY_BUILD_SHA={}", sha.trim());
     println!("cargo::rustc-env=RELAY_BUILD_SECONDS={seconds}");
-    for folder in ["src", "sql", "flows"] {
+    println!("cargo::rustc-env=RELAY_BUILD_TARGET={}", std::env::var("TARGET").unwrap_or_default());
+    for folder in ["src", "sql", "flows", "scaffold"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

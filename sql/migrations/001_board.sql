@@ -9,6 +9,7 @@ CREATE TABLE board (
     templates TEXT NOT NULL,
     settings TEXT NOT NULL,
     paused INTEGER NOT NULL,
+    quiet_until INTEGER,
     harness_revision INTEGER NOT NULL
 ) STRICT;
 
@@ -102,6 +103,8 @@ CREATE TABLE runners (
     capabilities TEXT,
     held TEXT NOT NULL,
     free TEXT NOT NULL,
+    key_id INTEGER REFERENCES keys,
+    first_claim_at INTEGER,
     claim_seq INTEGER,
     last_seen_at INTEGER NOT NULL
 ) STRICT;

@@ -2,8 +2,8 @@
 SELECT * FROM board;
 
 -- name: save
-INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused, harness_revision)
-VALUES (1, :id, :name, :key, :templates, :settings, :paused, :harness_revision);
+INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused, quiet_until, harness_revision)
+VALUES (1, :id, :name, :key, :templates, :settings, :paused, :quiet_until, :harness_revision);
 
 -- name: created_under
 SELECT created_id FROM idempotency_keys WHERE key = ?1;
@@ -19,3 +19,6 @@ INSERT OR REPLACE INTO facts (name, value) VALUES (?1, ?2);
 
 -- name: size
 SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size();
+
+-- name: integrity
+SELECT integrity_check FROM pragma_integrity_check(5);

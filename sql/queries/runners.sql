@@ -12,11 +12,14 @@ SELECT * FROM runners WHERE name = ?1 AND identity != ?2;
 
 -- name: save
 INSERT INTO runners (identity, name, host, base, version, interval_s, capacity, capacity_is_stated,
-                     has_no_remote, harnesses, capabilities, held, free, claim_seq, last_seen_at)
+                     has_no_remote, harnesses, capabilities, held, free, key_id, claim_seq, last_seen_at)
 VALUES (:identity, :name, :host, :base, :version, :interval_s, :capacity, :capacity_is_stated,
-        :has_no_remote, :harnesses, :capabilities, :held, :free, :claim_seq, :last_seen_at)
+        :has_no_remote, :harnesses, :capabilities, :held, :free, :key_id, :claim_seq, :last_seen_at)
 ON CONFLICT DO UPDATE
 SET name = :name, host = :host, base = :base, version = :version, interval_s = :interval_s,
     capacity = :capacity, capacity_is_stated = :capacity_is_stated, harnesses = :harnesses,
-    has_no_remote = :has_no_remote, capabilities = :capabilities, held = :held, free = :free,
+    has_no_remote = :has_no_remote, capabilities = :capabilities, held = :held, free = :free, key_id = :key_id,
     claim_seq = :claim_seq, last_seen_at = :last_seen_at;
+
+-- name: note_a_first_claim
+UPDATE runners SET first_claim_at = ?2 WHERE id = ?1;

@@ -48,6 +48,7 @@ impl Tx<'_> {
             today: if has_a_budget { self.db.spent_since(start())? } else { Spent::default() },
             runs_today: settings.daily_run_limit.map_or(Ok(0), |_| self.db.runs_since(start()))?,
             is_paused: self.board.paused,
+            quiet_until: self.board.quiet_until,
             now: self.now,
             settings,
         })

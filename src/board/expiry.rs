@@ -19,6 +19,7 @@ impl Board {
             Ok((expired_before, settled_before))
         })?;
         self.read(&Caller::Relay, |tx| {
+            let Some(_right) = tx.files.right_to_remove()? else { return Ok(()) };
             tx.files.remove_blobs(settled_before, &tx.db.blobs_in_use()?)?;
             let is_of_a_recent_run = |name: &str| {
                 let attempt = name

@@ -3,10 +3,13 @@
 //! An event is one method on [`Tx`], which changes card, run, job and timeline together. Nothing
 //! is held in memory between transactions, so there is nothing for a crash to lose.
 
+mod backups;
 mod budgets;
 mod cards;
+mod checklist;
 mod error;
 mod expiry;
+mod health;
 mod insights;
 mod jobs;
 mod keys;

@@ -34,6 +34,7 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
+    crate::runner::keep_name_lookups_in_this_binary();
     let arguments =
         Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     start_logging();

@@ -8,6 +8,7 @@ use crate::model::time::Time;
 pub struct Allowance {
     pub settings: Settings,
     pub is_paused: bool,
+    pub quiet_until: Option<Time>,
     pub today: Spent,
     pub runs_today: u32,
     pub now: Time,
@@ -16,6 +17,7 @@ pub struct Allowance {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Hold {
     Paused,
+    RestoredUntil(Time),
     ClosedUntil(Time),
     Dollars,
     Tokens,
@@ -31,6 +33,7 @@ impl Allowance {
         let spent = || self.on_spending().filter(|_| is_an_agents);
         self.is_paused
             .then_some(Hold::Paused)
+            .or(self.quiet_until.filter(|until| *until > self.now).map(Hold::RestoredUntil))
             .or_else(|| closed_until().map(Hold::ClosedUntil))
             .or_else(spent)
     }

@@ -64,6 +64,8 @@ pub enum Access {
     Public,
     /// Any key or job token.
     Read,
+    /// Any key, but no job token.
+    Key,
     /// People, and job tokens within the limits of their own card.
     Contribute,
     Member,
@@ -78,6 +80,7 @@ impl Access {
         let is_allowed = match self {
             Self::Public => true,
             Self::Read => !matches!(caller, Caller::Anonymous),
+            Self::Key => role.is_some(),
             Self::Contribute => is_a_person || caller.is_job(),
             Self::Member => is_a_person,
             Self::Runner => matches!(role, Some(Role::Admin | Role::Runner)),
@@ -96,6 +99,7 @@ impl Access {
         match self {
             Self::Public => "anyone",
             Self::Read => "those with a key",
+            Self::Key => "a person or a runner",
             Self::Contribute => "a person or the card's own job",
             Self::Member => "a person",
             Self::Runner => "a runner or an admin",

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::flow::{Isolation, NodeType};
-use super::ids::{BranchId, CardId, ExecutionId, JobId, RunId, RunnerId, StageId, TaskId};
+use super::ids::{BranchId, CardId, ExecutionId, JobId, KeyId, RunId, RunnerId, StageId, TaskId};
 use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources};
 use super::settings::Settings;
 use super::time::Time;
@@ -250,6 +250,8 @@ pub struct Runner {
     pub capabilities: Option<Capabilities>,
     pub held: Vec<HeldTree>,
     pub free: Resources,
+    pub key_id: Option<KeyId>,
+    pub first_claim_at: Option<Time>,
     pub has_no_remote: bool,
     pub claim_seq: Option<i64>,
     pub last_seen_at: Time,

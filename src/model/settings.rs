@@ -25,6 +25,8 @@ pub struct BoardInfo {
     pub templates: Vec<String>,
     pub settings: Settings,
     pub paused: bool,
+    /// After a restore, it hands out nothing until every earlier lease has ended.
+    pub quiet_until: Option<Time>,
     /// Raised by each change to a harness, so that runners know to fetch them again.
     pub harness_revision: u32,
 }

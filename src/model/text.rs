@@ -85,6 +85,28 @@ pub fn suggest<'a>(name: &str, choices: impl IntoIterator<Item = &'a str>) -> St
     }
 }
 
+pub fn size(bytes: u64) -> String {
+    match bytes as f64 / 1e6 {
+        megabytes if megabytes < 1000.0 => format!("{megabytes:.1} MB"),
+        megabytes => format!("{:.1} GB", megabytes / 1000.0),
+    }
+}
+
+/// As [`digest`], of all that can be read, and how much that was.
+pub fn digest_of(source: impl std::io::Read) -> std::io::Result<(String, u64)> {
+    use sha2::Digest;
+    use std::io::BufRead;
+    let (mut source, mut hash, mut bytes) =
+        (std::io::BufReader::with_capacity(64 * 1024, source), sha2::Sha256::new(), 0);
+    while let chunk @ [_, ..] = source.fill_buf()? {
+        let length = chunk.len();
+        hash.update(chunk);
+        source.consume(length);
+        bytes += length as u64;
+    }
+    Ok((hex::encode(hash.finalize()), bytes))
+}
+
 /// The SHA-256 of `bytes`, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     use sha2::Digest;

@@ -19,8 +19,8 @@ use super::timeline::{Author, AuthorType, Entry, EntryType, Question};
 
 macro_rules! views {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
-        $(#[$doc])*
         #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        $(#[$doc])*
         pub struct $name $fields
     )+};
 }
@@ -300,6 +300,13 @@ views! {
         pub revision: u64,
     }
 
+    /// The last thing in a backup's archive, so one without it was cut short.
+    pub struct BackupLabel {
+        pub board: String,
+        pub version: String,
+        pub taken_at: Time,
+    }
+
     pub struct Link { pub link: String }
 
     /// `key` is there if the link gave one.
@@ -398,4 +405,8 @@ impl Version {
             runner_version: super::protocol::RUNNER_VERSION,
         }
     }
+}
+
+impl BackupLabel {
+    pub const FILE: &str = "backup.json";
 }

@@ -11,7 +11,6 @@ use crate::client::{Client, segment};
 use crate::engine::ci_parity::{self, CiStep};
 use crate::model::audit::{Audit, Finding};
 use crate::model::document;
-use crate::model::flow::{Flow, Node, NodeType};
 use crate::model::metrics::Period;
 use crate::model::settings::Settings;
 use crate::model::views::FlowView;
@@ -36,24 +35,19 @@ pub fn audit(
     let audit = |FlowView { flow, .. }: FlowView| {
         let mut audit: Audit =
             client.get(&format!("/flows/{}/audit?window={window}", segment(&flow.key)))?;
-        audit.findings.extend(checkout.and_then(|checkout| against_ci(&flow, &settings, checkout)));
+        audit.findings.extend(
+            checkout
+                .and_then(|checkout| against_ci(&flow.key, flow.gate_lines(&settings)?, checkout)),
+        );
         Ok(audit)
     };
     flows.into_iter().map(audit).collect()
 }
 
-/// A flow that checks nothing, such as one that writes a spec, is not held to CI.
-pub(super) fn against_ci(flow: &Flow, settings: &Settings, checkout: &Path) -> Option<Finding> {
-    flow.nodes.iter().find(|node| node.kind == NodeType::Gate || node.success_check.is_some())?;
-    let line = |node: &Node| match node.kind {
-        _ if node.needs_the_verify_command() => settings.verify_command.clone(),
-        NodeType::Agent => node.success_check.as_ref().map(|argv| argv.join(" ")),
-        _ => node.run.clone(),
-    };
-    let gates = flow.nodes.iter().filter_map(line).collect::<Vec<_>>().join("\n");
+pub(super) fn against_ci(flow_key: &str, gates: String, checkout: &Path) -> Option<Finding> {
     let levels = std::iter::successors(Some(gates), |lines| Some(called_by(lines, checkout)));
     ci_parity::finding(
-        &flow.key,
+        flow_key,
         &levels.take(INDIRECTIONS_MAX + 1).collect::<Vec<_>>().join("\n"),
         &ci_steps(checkout),
     )

@@ -1,10 +1,14 @@
 //! Commands that put the parts together: the daemon, the runner, both at once, and the demo.
 
 pub mod audit;
+pub mod backup;
 pub mod checkout;
 pub mod demo;
 mod detect;
+pub mod doctor;
+pub mod export;
 pub mod import;
+pub mod init;
 pub mod land;
 pub mod login;
 pub mod mcp;
@@ -13,6 +17,7 @@ pub mod serve;
 pub mod start;
 pub mod templates;
 pub mod up;
+pub mod update;
 
 use std::io::Write;
 
@@ -29,4 +34,11 @@ fn on_interrupt(on_signal: impl Fn() + Send + 'static) -> std::io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
     std::thread::spawn(move || signals.forever().for_each(|_| on_signal()));
     Ok(())
+}
+
+/// Becomes a new binary, with the same arguments. It returns only if that could not be done.
+fn start_again(command: &mut std::process::Command) -> anyhow::Error {
+    let error = std::os::unix::process::CommandExt::exec(command.args(std::env::args_os().skip(1)));
+    anyhow::Error::from(error)
+        .context("Relay was updated, but could not start again. Run the same command")
 }

@@ -1,15 +1,15 @@
 //! `relay start`: a runner for the current repository.
 
 use std::num::NonZeroU32;
+use std::process::Command;
 
 use anyhow::Result;
 
-use super::{on_interrupt, say};
+use super::{on_interrupt, say, start_again};
 use crate::client::Client;
-
 use crate::repo::Repo;
 use crate::runner::inventory::Inventory;
-use crate::runner::{self, Event, Site};
+use crate::runner::{self, Ended, Event, Site};
 
 pub struct Options {
     pub name: Option<String>,
@@ -38,7 +38,11 @@ pub fn start(client: Client, options: Options) -> Result<()> {
     let events = runner::events();
     let sender = events.0.clone();
     on_interrupt(move || drop(sender.send(Event::Interrupt)))?;
-    runner::run(&site, client, options.once, events)
+    site.may_update = !options.once;
+    match runner::run(&site, client, options.once, events)? {
+        Ended::Stopped => Ok(()),
+        Ended::Updated(binary) => Err(start_again(&mut Command::new(binary))),
+    }
 }
 
 /// What will trip a card up later, though the runner can start.

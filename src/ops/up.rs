@@ -136,7 +136,7 @@ impl Station {
                 on_failure.send(Event::Fatal(anyhow!("The server cannot go on: {error}.")))
             })
         });
-        runner::run(&self.site, Client::new(self.address.clone(), key), false, events)
+        runner::run(&self.site, Client::new(self.address.clone(), key), false, events).map(drop)
     }
 
     /// Says so whenever a card comes to need a person.

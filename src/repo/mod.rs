@@ -4,6 +4,7 @@
 //! fast-forward a trunk that is checked out in a repository with no remote.
 
 mod base;
+pub mod brief;
 mod bundle;
 mod change;
 mod git;
@@ -11,6 +12,7 @@ pub mod landing;
 mod salvage;
 mod take_in;
 mod tree;
+mod trials;
 mod worktrees;
 
 use std::io::Write;
@@ -54,14 +56,20 @@ impl Repo {
         Ok(Repo { root, common_dir: repository.commondir().canonicalize()? })
     }
 
-    /// Refuses by name what would otherwise fail in the middle of a card.
-    pub fn check_usable(&self) -> Result<()> {
+    /// Refuses one that is too old.
+    pub fn git_version(&self) -> Result<String> {
         let version = self.git().run(&["version"])?;
         let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse().ok());
         if numbers.next().zip(numbers.next()).is_some_and(|found| found < GIT_VERSION_MIN) {
             let (major, minor) = GIT_VERSION_MIN;
             bail!("Relay needs git {major}.{minor} or later, and this is {version}. Upgrade git.");
         }
+        Ok(version)
+    }
+
+    /// Refuses by name what would otherwise fail in the middle of a card.
+    pub fn check_usable(&self) -> Result<()> {
+        self.git_version()?;
         if self.git().run(&["for-each-ref", "--count=1", "refs/heads", "refs/remotes"])?.is_empty()
         {
             bail!(

@@ -1,5 +1,6 @@
 //! One attempt at a node, from making its tree ready to its verdict.
 
+use super::environment;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -180,12 +181,19 @@ impl<'a> Attempt<'a> {
 
     /// For an agent, and for code that one may have written.
     pub(super) fn confined(&self, argv: Vec<OsString>) -> Result<Vec<OsString>> {
-        let Runner { confinement, config, repo, .. } = self.runner;
+        let Runner { confinement, config, repo, executable, trees, cache, .. } = self.runner;
+        let (home, bin) =
+            (std::env::home_dir().unwrap_or_default(), environment::bin(&trees.folder));
         let value = |name: &str| {
             let path = match name {
                 "worktree" => &self.tree.path,
                 "git_dir" => &self.tree.git_dir,
                 "git_common_dir" => &repo.common_dir,
+                "checkout" => &repo.root,
+                "home" => &home,
+                "relay" => executable,
+                "relay_path" => &bin,
+                "cache_dir" => cache,
                 _ => return None,
             };
             Some(path.to_string_lossy().into_owned())

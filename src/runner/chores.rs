@@ -52,6 +52,12 @@ impl Runner {
                 self.poll_usage(&harness);
             }
         }
+        if rota.is_due(
+            "update",
+            Duration::from_secs(self.config.auto_update_min_interval.get().into()),
+        ) {
+            self.look_for_an_update();
+        }
         if rota.is_due("strays", MINUTE) {
             self.reap_strays();
         }

@@ -13,7 +13,7 @@ use crate::model::document;
 use crate::model::protocol::Capacity;
 use crate::repo::{Base, Repo};
 
-const PATH: &str = ".relay/runner.json";
+pub const PATH: &str = ".relay/runner.json";
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +36,12 @@ pub struct Config {
     pub pass_env: Vec<String>,
     pub confine: bool,
     wrap: Option<Words>,
+    pub auto_update: bool,
+    /// Seconds between looks at the board's binary.
+    pub auto_update_min_interval: NonZeroU32,
+    /// Where `relay init` puts Relay's skills, and the line that points to `relay.md`.
+    pub skill_dir: Option<String>,
+    pub pointer_file: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -76,6 +82,10 @@ impl Default for Config {
             worktrees: Hooks::default(),
             confine: true,
             wrap: None,
+            auto_update: true,
+            auto_update_min_interval: const { NonZeroU32::new(300).unwrap() },
+            skill_dir: None,
+            pointer_file: None,
         }
     }
 }
@@ -121,13 +131,16 @@ impl Config {
         }
     }
 
-    pub fn check_copy(path: &str) -> Result<()> {
+    pub fn is_inside_the_checkout(path: &str) -> bool {
         let mut parts =
             Path::new(path).components().filter(|part| *part != Component::CurDir).peekable();
-        let is_inside =
-            parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_)));
+        parts.peek().is_some()
+            && parts.all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+    }
+
+    pub fn check_copy(path: &str) -> Result<()> {
         ensure!(
-            is_inside,
+            Config::is_inside_the_checkout(path),
             "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, such as .env."
         );
         Ok(())

@@ -123,6 +123,6 @@ pub fn link_relay(trees_folder: &Path, executable: &Path) -> Result<()> {
     Ok(std::os::unix::fs::symlink(executable, link)?)
 }
 
-fn bin(trees_folder: &Path) -> PathBuf {
+pub fn bin(trees_folder: &Path) -> PathBuf {
     trees_folder.join(".bin")
 }

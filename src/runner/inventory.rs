@@ -2,21 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-use rustix::process::{Pid, Signal, kill_process_group};
+use std::path::PathBuf;
+use std::process::Command;
 
 use super::{Runner, capabilities, lock};
 use crate::client;
 use crate::model::harness::Harness;
 use crate::model::protocol::{Capabilities, HarnessState};
 use crate::model::usage::Usage;
-
-const CHECK_TIME_MAX: Duration = Duration::from_secs(10);
-const CHECK_POLL: Duration = Duration::from_millis(10);
+use crate::repo::brief;
 
 #[derive(Default)]
 pub struct Inventory {
@@ -46,28 +40,15 @@ impl Inventory {
 
     /// One line for each harness that is installed, which says who pays for it.
     pub fn describe(&self) -> Vec<String> {
-        let describe = |(harness, signed_in): &(Harness, Option<bool>)| {
-            let key = &harness.key;
-            match (credential(harness), signed_in, &harness.sign_in) {
-                (Some(variable), ..) => {
-                    let is_a_plan =
-                        harness.subscription_credentials.iter().any(|name| name == variable);
-                    format!(
-                        "{key}, billing {}, with {variable} from the environment",
-                        if is_a_plan { "a subscription" } else { "an API key" }
-                    )
-                }
-                (None, Some(false), Some(command)) => {
-                    format!("{key}, which is not signed in: run `{command}`")
-                }
-                (None, Some(false), None) => format!("{key}, which is not signed in"),
-                (None, None, None) => key.clone(),
-                (None, ..) => {
-                    format!("{key}, billing the subscription or key that it is signed in with")
-                }
-            }
-        };
-        self.harnesses.iter().filter(|(harness, _)| is_installed(harness)).map(describe).collect()
+        self.installed().map(|(_, _, line)| line).collect()
+    }
+
+    /// Each with whether it is signed out, and its line.
+    pub fn installed(&self) -> impl Iterator<Item = (&Harness, bool, String)> {
+        let installed = self.harnesses.iter().filter(|(harness, _)| is_installed(harness));
+        installed.map(|(harness, signed_in)| {
+            (harness, *signed_in == Some(false), describe(harness, *signed_in))
+        })
     }
 }
 
@@ -94,6 +75,25 @@ impl Runner {
             self.installed_harnesses().iter().flat_map(|harness| &harness.finds),
             &self.repo.root,
         )
+    }
+}
+
+fn describe(harness: &Harness, signed_in: Option<bool>) -> String {
+    let key = &harness.key;
+    match (credential(harness), signed_in, &harness.sign_in) {
+        (Some(variable), ..) => {
+            let is_a_plan = harness.subscription_credentials.iter().any(|name| name == variable);
+            format!(
+                "{key}, billing {}, with {variable} from the environment",
+                if is_a_plan { "a subscription" } else { "an API key" }
+            )
+        }
+        (None, Some(false), Some(command)) => {
+            format!("{key}, which is not signed in: run `{command}`")
+        }
+        (None, Some(false), None) => format!("{key}, which is not signed in"),
+        (None, None, None) => key.clone(),
+        (None, ..) => format!("{key}, billing the subscription or key that it is signed in with"),
     }
 }
 
@@ -142,18 +142,6 @@ fn is_signed_in(harness: &Harness) -> Option<bool> {
         return Some(true);
     }
     let argv = harness.signed_in_check.as_ref()?.expand(|_| None).ok()?;
-    let mut command = Command::new(&argv[0]);
-    command.args(&argv[1..]).current_dir(Path::new("/")).process_group(0);
-    let mut check =
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?;
-    let began = Instant::now();
-    while began.elapsed() < CHECK_TIME_MAX {
-        if let Some(status) = check.try_wait().ok()? {
-            return Some(status.success());
-        }
-        std::thread::sleep(CHECK_POLL);
-    }
-    kill_process_group(Pid::from_child(&check), Signal::KILL).ok();
-    check.wait().ok();
-    None
+    let (status, _) = brief::run(Command::new(&argv[0]).args(&argv[1..]).current_dir("/")).ok()?;
+    Some(status.success())
 }

@@ -76,6 +76,7 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
             }
             Err(error) if error.is(Code::RunnerOutdated) => {
                 log::error!("{error}");
+                runner.look_for_an_update();
                 return Ok(());
             }
             Err(error) => return Err(error.into()),

@@ -21,9 +21,12 @@ mod red_base;
 mod shell;
 mod shell_node;
 mod site;
+pub mod survey;
 mod trees;
+pub mod update;
 mod usage;
 
+use self::update::{Staged, Updater};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -34,11 +37,14 @@ use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 
 pub use self::config::Config;
+pub use self::config::PATH as CONFIG_PATH;
 use self::control::{Control, Stop};
 use self::inventory::Inventory;
 pub use self::masking::Masker;
 pub use self::process::confinement::confine;
+pub use self::process::confinement::obstacle as confinement_obstacle;
 pub use self::process::supervisor::supervise;
+pub use self::process::system::keep_name_lookups_in_this_binary;
 pub use self::site::Site;
 use self::trees::Trees;
 use crate::client::{Client, home};
@@ -69,6 +75,8 @@ pub struct Runner {
     inventory: Mutex<Inventory>,
     jobs: Mutex<Jobs>,
     events: Sender<Event>,
+    /// `None` when it keeps the binary that it has.
+    updater: Option<Mutex<Updater>>,
 }
 
 /// One lock covers these, so that `running` always reflects every claim before `claim_seq`.
@@ -85,6 +93,15 @@ pub enum Event {
     /// Finish what is under way, and end.
     Drain,
     JobEnded,
+    /// The board's binary is here and has been seen to start.
+    Update(Staged),
+}
+
+#[derive(PartialEq)]
+pub enum Ended {
+    Stopped,
+    /// The binary at this path is a new one, and should take over.
+    Updated(PathBuf),
 }
 
 pub fn events() -> (Sender<Event>, Receiver<Event>) {
@@ -97,8 +114,8 @@ pub fn run(
     client: Client,
     once: bool,
     (events, inbox): (Sender<Event>, Receiver<Event>),
-) -> Result<()> {
-    let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(()) };
+) -> Result<Ended> {
+    let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(Ended::Stopped) };
     let runner = Arc::new(Runner::new(site, client, &identity, events)?);
     let (name, board, capacity) = (&runner.info.name, &identity.board, runner.config.capacity());
     log::info!(
@@ -125,6 +142,7 @@ impl Runner {
         let pairing = text::short_sha(&text::digest(format!("{clone_id} {board_id}"))).to_owned();
         let (state, executable) = (folder.join(&pairing), std::env::current_exe()?);
         home::create_private_folder(&state)?;
+        home::create_private_folder(&config.cache_dir(repo)?).ok();
         let trees = Trees::open(site, &pairing, &state)?;
         environment::link_relay(&trees.folder, &executable)?;
         Ok(Runner {
@@ -150,6 +168,9 @@ impl Runner {
             confinement: site.confinement(&executable, &trees.folder)?,
             supervisors: Mutex::default(),
             cache: config.cache_dir(repo)?,
+            updater: (site.may_update && config.auto_update)
+                .then(|| Updater::new(&executable).map(Mutex::new))
+                .transpose()?,
             executable,
             state,
             trees,
@@ -158,8 +179,8 @@ impl Runner {
         })
     }
 
-    fn oversee(&self, inbox: &Receiver<Event>) -> Result<()> {
-        let mut interrupts = 0;
+    fn oversee(&self, inbox: &Receiver<Event>) -> Result<Ended> {
+        let (mut interrupts, mut staged) = (0, None);
         let ending = loop {
             match inbox.recv().context("the runner holds a sender")? {
                 Event::Fatal(error) => break Err(error),
@@ -177,19 +198,29 @@ impl Runner {
                     }
                 }
                 Event::Drain => self.drain(),
+                Event::Update(binary) => staged = Some(binary),
                 Event::JobEnded => {}
             }
-            let jobs = lock(&self.jobs);
-            if jobs.is_draining && jobs.running.is_empty() {
+            let mut jobs = lock(&self.jobs);
+            if jobs.running.is_empty() && (jobs.is_draining || staged.is_some()) {
+                // Under the same lock, so that no job begins in between.
+                jobs.is_draining = true;
                 break Ok(());
             }
         };
         self.drain();
+        if staged.is_some() {
+            self.withdraw_the_claim();
+        }
         lock(&self.jobs).running.values().for_each(|job| job.stop(Stop::Shutdown));
         let deadline = std::time::Instant::now() + WAIT_FOR_STOPPED_JOBS;
         while !lock(&self.jobs).running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
+        if let Some(binary) = staged.filter(|_| interrupts == 0 && ending.is_ok()) {
+            log::info!("Updating to the board's binary, {}.", binary.version);
+            return binary.install().map(Ended::Updated);
+        }
         log::info!("The runner has stopped.");
-        ending
+        ending.map(|()| Ended::Stopped)
     }
 
     fn drain(&self) {

@@ -34,7 +34,9 @@ impl Attempt<'_> {
             self.run_script(line, format!("{line}\n"), Secrets::Only(&[]), SETUP_TIME_MAX)?
         {
             if self.job.setup_command.as_deref() != Some(line) {
-                bail!("The prepare hook failed. Mend it in the runner's checkout.\n\n{account}");
+                bail!(
+                    "The prepare hook failed. Mend it in the runner's checkout, or the board's setup_command if it runs that.\n\n{account}"
+                );
             }
             bail!(
                 "The set-up command failed. Mend it, or change it with `relay settings setup_command \"COMMAND\"`.\n\n{account}"

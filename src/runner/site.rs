@@ -20,6 +20,8 @@ pub struct Site {
     pub cannot_confine: Option<String>,
     /// The person has been told which agent CLIs are here.
     pub has_named_its_agents: bool,
+    /// It is a runner by itself that goes on running, so it can start again as a new binary.
+    pub may_update: bool,
     pub(super) data_home: PathBuf,
     hidden: Vec<PathBuf>,
     _lock: File,
@@ -36,7 +38,7 @@ impl Site {
         repo.check_usable()?;
         let config = Config::read(&repo.root)?;
         let base = config.base(&repo)?;
-        let folder = data_home.join("runners").join(repo.id()?);
+        let folder = folder_of(&data_home, &repo.id()?);
         home::create_private_folder(&folder)?;
         let lock = File::create(folder.join("runner.lock"))?;
         match lock.try_lock() {
@@ -52,6 +54,7 @@ impl Site {
             folder,
             cannot_confine: None,
             has_named_its_agents: false,
+            may_update: false,
             data_home,
             hidden: Vec::new(),
             _lock: lock,
@@ -95,6 +98,10 @@ impl Site {
         }
         Ok(confinement::prefix(executable, &self.hidden))
     }
+}
+
+pub(super) fn folder_of(data_home: &Path, clone_id: &str) -> PathBuf {
+    data_home.join("runners").join(clone_id)
 }
 
 pub fn host() -> String {

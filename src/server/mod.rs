@@ -1,5 +1,6 @@
 //! The daemon's face: HTTP, credentials, waiting requests and timers. The board has the rules.
 
+mod binary;
 mod call;
 mod credentials;
 mod gate;
@@ -39,12 +40,24 @@ impl Server {
         listener: TcpListener,
         public_url: String,
     ) -> io::Result<Server> {
-        board.write(&Caller::Relay, |tx| tx.forgive_silence()).map_err(io::Error::other)?;
+        // On a full disk the board can still be read, and the reaper does this once there is room.
+        board
+            .write(&Caller::Relay, |tx| tx.forgive_silence())
+            .unwrap_or_else(|fault| log::error!("{fault}"));
+        if board
+            .write(&Caller::Relay, |tx| tx.begin_the_wait_after_a_restore())
+            .map_err(io::Error::other)?
+        {
+            log::warn!(
+                "This board was restored, and is paused. Keys that were revoked after the backup are valid again: check `relay key list`, and then run `relay resume`."
+            );
+        }
         let (socket, _socket_folder) = private_socket(board.files().scratch())?;
         let http = tiny_http::Server::http_unix(&socket).map_err(io::Error::other)?;
         let (fail, failure) = crossbeam_channel::bounded(1);
         let room = waiting::Room::open(Arc::clone(&board));
         timers::start(&board);
+        binary::hold();
         notifier::start(&board, &public_url);
         gate::open(
             listener,

@@ -12,6 +12,7 @@ const QUERY: &[(&str, &str, &str)] = &[
     ("after", "string", "Go on from here: the last card's ref, or the last revision."),
     ("archived", "boolean", "Look among archived cards instead."),
     ("card", "string", "Count only this card's runs, all of them."),
+    ("deep", "boolean", "Read the whole database for damage too."),
     ("dry_run", "boolean", "Say what would change, and change nothing."),
     ("execution", "integer", "The attempt whose log is wanted."),
     ("git_sha", "string", "A commit other than the card's current one."),

@@ -14,6 +14,8 @@ use crate::model::refusal::{Code, Refusal};
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
+const FITS_IN_A_SOCKET_BYTES: usize = 128 * 1024;
+
 pub enum Reply {
     Now(Answer),
     Later(Wait),
@@ -71,10 +73,19 @@ impl Answer {
             .header("Content-Security-Policy", "default-src 'none'; sandbox")
     }
 
+    /// With no length, it goes in chunks.
+    pub fn stream(
+        content_type: &str,
+        body: impl std::io::Read + Send + 'static,
+        length: Option<usize>,
+    ) -> Answer {
+        Answer(Response::new(200.into(), Vec::new(), body, length, None).boxed())
+            .header("Content-Type", content_type)
+    }
+
     pub fn bytes(content_type: &str, body: Vec<u8>) -> Answer {
         let length = Some(body.len());
-        let response = Response::new(200.into(), Vec::new(), Cursor::new(body), length, None);
-        Answer(response.boxed()).header("Content-Type", content_type)
+        Answer::stream(content_type, Cursor::new(body), length)
     }
 
     pub fn status(self, status: u16) -> Answer {
@@ -85,7 +96,14 @@ impl Answer {
     pub fn send(self, request: Request) {
         let answer =
             self.header("X-Content-Type-Options", "nosniff").header("Cache-Control", "no-store");
-        request.respond(answer.0.with_chunked_threshold(usize::MAX)).ok();
+        let is_long = answer.0.data_length().is_none_or(|bytes| bytes > FITS_IN_A_SOCKET_BYTES);
+        let respond = move || drop(request.respond(answer.0.with_chunked_threshold(usize::MAX)));
+        if is_long {
+            // A slow reader would hold a worker for as long as it liked.
+            std::thread::Builder::new().spawn(respond).ok();
+        } else {
+            respond();
+        }
     }
 
     pub fn header(self, name: &str, value: &str) -> Answer {

@@ -1,4 +1,4 @@
-//! The scheduler and the reaper, which commits and deadlines wake, and the hourly expiry.
+//! The scheduler and the reaper, which commits and deadlines wake, and the hourly upkeep.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,13 +11,18 @@ use crate::model::access::Caller;
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 /// Timers stand still while the machine sleeps, so a long wait is cut into short ones.
 const NAP_MAX: Duration = Duration::from_secs(5);
-const EXPIRY_INTERVAL: Duration = Duration::from_secs(60 * 60);
+/// Soon, for a laptop that is never up for an hour, but not in the way of the start.
+const FIRST_UPKEEP: Duration = Duration::from_secs(60);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 const OVERSLEPT: Duration = Duration::from_secs(2);
 
 pub fn start(board: &Arc<Board>) {
     let expiring = Arc::clone(board);
     std::thread::spawn(move || {
-        for _ in tick(EXPIRY_INTERVAL) {
+        for _ in after(FIRST_UPKEEP).iter().take(1).chain(tick(UPKEEP_INTERVAL)) {
+            expiring.keep_a_daily_copy().unwrap_or_else(|fault| {
+                log::error!("there is no copy of the database for today: {fault}")
+            });
             expiring.expire().unwrap_or_else(|fault| {
                 log::error!("old logs and checkpoints stay for now: {fault}")
             });

@@ -53,7 +53,7 @@ impl Context {
                 self.room.park(id.unwrap_or(u64::MAX), request, caller, wait);
             }
             Err(error)
-                if ["/api", "/metrics", "/healthz"]
+                if ["/api", "/metrics", "/healthz", "/install"]
                     .iter()
                     .any(|path| request.url().starts_with(path)) =>
             {

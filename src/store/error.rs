@@ -13,6 +13,10 @@ pub enum Error {
     NoBoard,
     NotADataDirectory,
     NewerFormat,
+    /// The file system's type.
+    OnANetwork(String),
+    NotEmpty,
+    NotABackup,
     Other(Arc<dyn std::error::Error + Send + Sync>),
 }
 
@@ -34,7 +38,10 @@ impl fmt::Display for Error {
                 "It holds other files and no board. Pass a new or empty directory as --data."
             }
             Self::NewerFormat => "A newer Relay wrote it. Upgrade this one to open it.",
-            Self::Other(cause) => return cause.fmt(f),
+            Self::OnANetwork(kind) => return write!(f, "It is on a network file system ({kind}), where the database could be corrupted. Pass a local directory as --data."),
+Self::NotEmpty => "It is not empty, and a restore overwrites nothing. Pass a new directory as --data.",
+Self::NotABackup => "That is not a whole backup: it is cut short, damaged, or some other file. Try another.",
+Self::Other(cause) => return cause.fmt(f),
         })
     }
 }

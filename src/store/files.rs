@@ -52,6 +52,19 @@ impl Files {
         Ok(name)
     }
 
+    /// While the result lives, no blob or log expires, in this process or another.
+    pub(super) fn keep_all(&self) -> Result<File> {
+        let folder = File::open(&self.blobs)?;
+        folder.lock_shared()?;
+        Ok(folder)
+    }
+
+    /// `None` during a backup. Files may be removed while the result lives.
+    pub fn right_to_remove(&self) -> Result<Option<File>> {
+        let folder = File::open(&self.blobs)?;
+        Ok(folder.try_lock().is_ok().then_some(folder))
+    }
+
     /// A newer blob is spared, since the row that will name it may be on its way.
     pub fn remove_blobs(&self, written_before: Time, in_use: &HashSet<String>) -> Result<()> {
         for (name, path) in older_files(&self.blobs, written_before)? {

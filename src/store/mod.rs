@@ -1,8 +1,10 @@
 //! The data directory: SQLite behind one writer and a pool of readers, and files for bulk.
 //! This is the only code that runs SQL. It knows no rule of the board.
 
+mod backup;
 mod columns;
 mod db;
+mod disk;
 mod error;
 mod files;
 mod migrations;
@@ -11,19 +13,22 @@ mod writer;
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crossbeam_channel::Receiver;
 use r2d2_sqlite::SqliteConnectionManager;
 use rusqlite::{Connection, OpenFlags};
 
+pub use self::backup::Snapshot;
 pub use self::db::Db;
+pub use self::disk::DiskUse;
 pub use self::error::{Error, Result};
 pub use self::files::Files;
 pub use self::writer::Revision;
 use self::writer::Writer;
 
 const DATABASE: &str = "relay.db";
+const WAL: &str = "relay.db-wal";
 const READERS: u32 = 8;
 const CACHED_STATEMENTS: usize = 256;
 
@@ -31,6 +36,7 @@ pub struct Store {
     writer: Writer,
     readers: r2d2::Pool<SqliteConnectionManager>,
     pub files: Files,
+    directory: PathBuf,
     _daemon_lock: Option<DaemonLock>,
 }
 
@@ -47,10 +53,11 @@ impl Store {
     /// Opens the directory as its one daemon, making it if need be.
     pub fn open(directory: &Path) -> Result<Store> {
         DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-        let is_empty =
-            directory.read_dir()?.flatten().all(|entry| entry.file_name() == "lost+found");
+        disk::refuse_a_network(directory)?;
+
         let lock_path = directory.join("daemon.lock");
-        if !is_empty && !lock_path.exists() && !directory.join(DATABASE).exists() {
+        if !disk::is_empty(directory)? && !lock_path.exists() && !directory.join(DATABASE).exists()
+        {
             return Err(Error::NotADataDirectory);
         }
         std::fs::set_permissions(directory, Permissions::from_mode(0o700))?;
@@ -78,7 +85,8 @@ impl Store {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", "FULL")?;
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        migrations::apply(&mut connection)?;
+        connection.pragma_update(None, "journal_size_limit", writer::WAL_BYTES_KEPT)?;
+        migrations::apply(&mut connection, &directory.join(backup::FOLDER))?;
 
         let manager = SqliteConnectionManager::file(path)
             .with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
@@ -90,8 +98,9 @@ impl Store {
             r2d2::Pool::builder().max_size(READERS).min_idle(Some(1)).test_on_check_out(false);
         Ok(Store {
             readers: pool.idle_timeout(None).max_lifetime(None).build(manager)?,
-            writer: Writer::start(connection),
+            writer: Writer::start(connection, directory.join(WAL)),
             files: Files::open(directory)?,
+            directory: directory.to_owned(),
             _daemon_lock: daemon_lock,
         })
     }

@@ -1,9 +1,11 @@
 //! The one thread that writes. It commits whatever is queued as a group, and only then replies.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
 use rusqlite::Connection;
@@ -11,6 +13,9 @@ use rusqlite::Connection;
 use super::{Db, Error, Result};
 
 const GROUP_MAX: usize = 256;
+pub const WAL_BYTES_KEPT: u32 = 16 * 1024 * 1024;
+const WAIT_FOR_READERS: Duration = Duration::from_millis(250);
+const WAIT_FOR_ANOTHER_WRITER: Duration = Duration::from_secs(5);
 
 /// A number that changes with each commit, before anyone is woken. It starts again with the daemon.
 #[derive(Clone)]
@@ -30,13 +35,14 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn start(connection: Connection) -> Writer {
+    pub fn start(connection: Connection, wal: PathBuf) -> Writer {
         let (queue, queued) = bounded::<Box<dyn Change>>(GROUP_MAX);
         let subscribers = Arc::<Mutex<Vec<Sender<()>>>>::default();
         let to_wake = Arc::clone(&subscribers);
         let revision = Revision(Arc::new(AtomicU64::new(1)));
         let to_raise = revision.clone();
         let thread = std::thread::spawn(move || {
+            let mut next_reset = Instant::now();
             while let Ok(first) = queued.recv() {
                 let mut group: Vec<_> =
                     std::iter::once(first).chain(queued.try_iter().take(GROUP_MAX)).collect();
@@ -47,6 +53,13 @@ impl Writer {
                     to_raise.0.fetch_add(1, Ordering::SeqCst);
                     let mut subscribers = to_wake.lock().unwrap_or_else(PoisonError::into_inner);
                     subscribers.retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
+                }
+                if wal.metadata().is_ok_and(|about| about.len() > 2 * u64::from(WAL_BYTES_KEPT))
+                    && Instant::now() >= next_reset
+                    && !reset_the_wal(&connection)
+                {
+                    // A long read, such as a backup's, must not stall every commit.
+                    next_reset = Instant::now() + 4 * WAIT_FOR_READERS;
                 }
             }
         });
@@ -81,6 +94,15 @@ impl Drop for Writer {
     }
 }
 
+/// SQLite starts the WAL afresh only when no read is under way, which on a busy board may be never.
+/// This holds the next write back until those that are under way have ended.
+fn reset_the_wal(connection: &Connection) -> bool {
+    connection.busy_timeout(WAIT_FOR_READERS).ok();
+    let was_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+    connection.busy_timeout(WAIT_FOR_ANOTHER_WRITER).ok();
+    was_busy == Ok(false)
+}
+
 /// Each change has a savepoint, so one that fails takes nothing else in the group with it.
 fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> {
     let run = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
@@ -89,6 +111,13 @@ fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> 
         for change in group.iter_mut() {
             run("SAVEPOINT change")?;
             if !change.apply(Db::new(connection)) {
+                // SQLite ends the whole transaction by itself when the disk is full.
+                if connection.is_autocommit() {
+                    return Err(rusqlite::Error::SqliteFailure(
+                        rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL),
+                        None,
+                    ));
+                }
                 run("ROLLBACK TO change")?;
             }
             run("RELEASE change")?;

@@ -9,6 +9,15 @@ use crate::support::team::Team;
 /// Who may use each route: nobody with no key (`-`), a job, a runner, a member, an admin.
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
 const WHO_MAY: &str = "
+    -jrma GET    /install
+    -jrma GET    /api/scaffold
+    -jrma GET    /api/scaffold/{*path}
+    -jrma GET    /api/time
+    rma   GET    /api/setup
+    rma   POST   /api/setup/steps/{step}
+    rma   GET    /api/doctor
+    a     GET    /api/backup
+    a     POST   /api/backup/kept
     ma    GET    /map
     ma    GET    /flows
     ma    GET    /flows/{key}

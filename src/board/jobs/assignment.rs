@@ -72,6 +72,9 @@ impl Tx<'_> {
             ..job
         };
         self.db.save_job(&job)?;
+        if runner.first_claim_at.is_none() {
+            self.db.note_a_first_claim(runner.id, self.now)?;
+        }
         let mut attempt = self.db.execution(job.execution_id)?;
         if node.kind == NodeType::Agent {
             self.hand_on_the_session(&mut attempt, runner)?;

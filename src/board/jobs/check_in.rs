@@ -80,6 +80,8 @@ impl Tx<'_> {
                 .map_or(&request.held, |known| &known.held)
                 .clone(),
             has_no_remote: info.has_no_remote,
+            key_id: if let Caller::Key(key) = self.caller { Some(key.id) } else { None },
+            first_claim_at: None,
             free: request.free.or(known.map(|known| known.free)).unwrap_or_default(),
             claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
             last_seen_at: self.now,

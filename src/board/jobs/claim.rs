@@ -49,7 +49,7 @@ impl Tx<'_> {
         if version < RUNNER_VERSION {
             let message = format!(
                 "This runner speaks version {version}, and the board needs {RUNNER_VERSION}. \
-                 Install the board's version of Relay, and start the runner again."
+                 Run `relay update`, and start the runner again."
             );
             return refuse(Code::RunnerOutdated, message);
         }

@@ -153,6 +153,19 @@ impl Tx<'_> {
         self.db.leased_jobs()?.into_iter().try_for_each(|job| self.renew(job))
     }
 
+    /// No token from before counts, and a runner that still has such a job is told to stop it.
+    pub(in crate::board) fn void_every_lease(&self) -> Result<()> {
+        self.db.leased_jobs()?.into_iter().try_for_each(|job| self.end_lease(job))?;
+        for live in self.db.live_jobs()? {
+            self.db.save_job(&Job { lease_hash: None, ..live.job })?;
+        }
+        let reply = || Some("The board was restored from a backup. Send it again.".to_owned());
+        self.db
+            .live_turns()?
+            .into_iter()
+            .try_for_each(|turn| self.end_turn(turn, TurnStatus::Failed, reply()))
+    }
+
     /// The job's processes are gone. It is offered again, and its token still takes a late result.
     pub(super) fn end_lease(&self, job: Job) -> Result<()> {
         if job.state == JobState::Revoked {

@@ -39,6 +39,7 @@ impl Board {
                 templates,
                 settings,
                 paused: false,
+                quiet_until: None,
                 harness_revision: 0,
             })?;
             let mut tx = Tx::begin(db, &files, &Caller::Relay, now)?;

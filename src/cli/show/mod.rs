@@ -2,6 +2,7 @@
 
 pub mod cards;
 pub mod insights;
+pub mod operations;
 pub mod runs;
 pub mod setup;
 

@@ -14,7 +14,7 @@ use crate::model::ids::RunnerId;
 use crate::model::protocol::Capacity;
 use crate::model::run::{LiveJob, Runner};
 use crate::model::text;
-use crate::model::time::Wait;
+use crate::model::time::{Wait, span};
 
 const START_A_RUNNER: &str = "Run `relay start` in a clone of the repository.";
 
@@ -145,6 +145,14 @@ pub fn held(
     let (used, setting) = match hold {
         Hold::Paused => {
             return says(Verdict::BoardPaused, "The board is paused.").fix("relay resume");
+        }
+        Hold::RestoredUntil(until) => {
+            return says(
+                Verdict::BoardPaused,
+                "The board was restored, and waits until any job from before must have stopped.",
+            )
+            .with("resumes_at", json!(until))
+            .fix(format!("It goes on by itself in {}.", span(until.since(*now))));
         }
         Hold::ClosedUntil(opens) => {
             return says(

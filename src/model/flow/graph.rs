@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Edge, EdgeOutcome, Flow, Guard, Node, NodeRole, NodeType, START};
+use crate::model::settings::Settings;
 
 impl Flow {
     pub fn node(&self, key: &str) -> Option<&Node> {
@@ -24,6 +25,19 @@ impl Flow {
             NodeType::Gate => NodeRole::Check,
             _ => NodeRole::Do,
         })
+    }
+
+    /// All the commands that it runs, or `None` if it checks nothing, as when it writes a spec.
+    pub fn gate_lines(&self, settings: &Settings) -> Option<String> {
+        self.nodes
+            .iter()
+            .find(|node| node.kind == NodeType::Gate || node.success_check.is_some())?;
+        let line = |node: &Node| match node.kind {
+            _ if node.needs_the_verify_command() => settings.verify_command.clone(),
+            NodeType::Agent => node.success_check.as_ref().map(|argv| argv.join(" ")),
+            _ => node.run.clone(),
+        };
+        Some(self.nodes.iter().filter_map(line).collect::<Vec<_>>().join("\n"))
     }
 
     pub fn uses_agents(&self) -> bool {

@@ -12,6 +12,24 @@ pub fn uptime() -> Duration {
     clock_gettime(CLOCK).try_into().unwrap_or_default()
 }
 
+/// A static glibc would still load the host's own modules to look a name up, and those belong to
+/// another glibc. This gives up mDNS names.
+pub fn keep_name_lookups_in_this_binary() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(
+                database: *const std::ffi::c_char,
+                services: *const std::ffi::c_char,
+            ) -> std::ffi::c_int;
+        }
+        for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+            // SAFETY: both are C strings that last for ever, and no other thread has started.
+            unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+        }
+    }
+}
+
 pub fn free_disk_mb(folder: &std::path::Path) -> Option<u64> {
     rustix::fs::statvfs(folder)
         .ok()

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use crate::model::protocol::Assignment;
 use crate::model::text;
 use crate::repo::Tree;
-use crate::runner::Runner;
 use crate::runner::inventory::find_program;
 use crate::runner::process::Ending;
+use crate::runner::{Config, Runner};
 
 const CLEANUP_TIME_MAX: Duration = Duration::from_secs(120);
 const OUTPUT_SHOWN_BYTES: usize = 1024;
@@ -18,16 +18,17 @@ const OUTPUT_SHOWN_BYTES: usize = 1024;
 impl Runner {
     /// The shell line that makes a tree ready: the `prepare` hook, or else the board's command.
     pub(super) fn setup_line(&self, job: &Assignment) -> Result<Option<String>> {
-        let Some(hook) = self.hook(self.config.worktrees.prepare.as_deref(), "prepare")? else {
+        let Some(hook) = self.config.prepare_hook(&self.repo.root)? else {
             return Ok(job.setup_command.clone());
         };
-        Ok(Some(with_arguments(&hook)?))
+        let command = shlex::try_quote(job.setup_command.as_deref().unwrap_or_default())?;
+        Ok(Some(format!("RELAY_SETUP_COMMAND={command} {}", with_arguments(&hook)?)))
     }
 
     /// A hook that fails must not keep a tree for ever.
     pub(super) fn run_cleanup_hook(&self, tree: &Tree, card_ref: &str) {
         let run = || {
-            let Some(hook) = self.hook(self.config.worktrees.cleanup.as_deref(), "cleanup")? else {
+            let Some(hook) = self.config.cleanup_hook(&self.repo.root)? else {
                 return Ok(());
             };
             let variables = [
@@ -49,30 +50,40 @@ impl Runner {
         };
         run().unwrap_or_else(|error| log::warn!("{card_ref}: {error:#}"));
     }
+}
 
-    fn hook(&self, configured: Option<&Path>, name: &str) -> Result<Option<PathBuf>> {
-        let usual = PathBuf::from(format!(".relay/{name}-worktree.sh"));
-        let path = self.repo.root.join(configured.unwrap_or(&usual));
-        if configured.is_none() && !path.exists() {
-            return Ok(None);
-        }
-        ensure!(
-            find_program(&path.to_string_lossy()).is_some(),
-            "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x` on it.",
-            path.display()
-        );
-        let first_line = std::fs::read(&path)?
-            .split(|byte| *byte == b'\n')
-            .next()
-            .map(<[u8]>::to_vec)
-            .unwrap_or_default();
-        ensure!(
-            !first_line.ends_with(b"\r"),
-            "The {name} hook {} has Windows line ends. Save it with LF.",
-            path.display()
-        );
-        Ok(Some(path))
+impl Config {
+    pub fn prepare_hook(&self, checkout: &Path) -> Result<Option<PathBuf>> {
+        hook(checkout, self.worktrees.prepare.as_deref(), "prepare")
     }
+
+    pub fn cleanup_hook(&self, checkout: &Path) -> Result<Option<PathBuf>> {
+        hook(checkout, self.worktrees.cleanup.as_deref(), "cleanup")
+    }
+}
+
+fn hook(checkout: &Path, configured: Option<&Path>, name: &str) -> Result<Option<PathBuf>> {
+    let usual = PathBuf::from(format!(".relay/{name}-worktree.sh"));
+    let path = checkout.join(configured.unwrap_or(&usual));
+    if configured.is_none() && !path.exists() {
+        return Ok(None);
+    }
+    ensure!(
+        find_program(&path.to_string_lossy()).is_some(),
+        "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x` on it.",
+        path.display()
+    );
+    let first_line = std::fs::read(&path)?
+        .split(|byte| *byte == b'\n')
+        .next()
+        .map(<[u8]>::to_vec)
+        .unwrap_or_default();
+    ensure!(
+        !first_line.ends_with(b"\r"),
+        "The {name} hook {} has Windows line ends. Save it with LF.",
+        path.display()
+    );
+    Ok(Some(path))
 }
 
 fn with_arguments(hook: &Path) -> Result<String> {

@@ -16,13 +16,14 @@ use serde::{Deserialize, Serialize};
 
 pub use self::enter::Visit;
 use super::config::place;
-use super::{Site, lock};
+use super::{Config, Site, lock};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
 use crate::model::time::Time;
-use crate::repo::Tree;
+use crate::repo::{Repo, Tree};
 
+pub const RECORDS: &str = "trees.json";
 /// The shared tree's name. No card's ref is in lower case.
 const SHARED: &str = "shared";
 /// The tree in which the tests are run on the base alone.
@@ -77,17 +78,14 @@ impl Trees {
         pairing: &str,
         state: &Path,
     ) -> Result<Trees> {
-        let parent = config
-            .worktree_dir
-            .as_ref()
-            .map_or_else(|| data_home.join("worktrees"), |path| place(path, &repo.root));
+        let parent = parent_folder(repo, config, data_home);
         home::create_private_folder(&parent.join(pairing))?;
         let folder = parent.join(pairing).canonicalize()?;
         ensure!(
             config.worktree_dir.is_none() || !folder.starts_with(&repo.root),
             "worktree_dir is inside the checkout, where tools would find its files. Choose a folder outside."
         );
-        let records_file = state.join("trees.json");
+        let records_file = state.join(RECORDS);
         let records: BTreeMap<String, Record> = home::read_json(&records_file)?.unwrap_or_default();
         for path in
             records.keys().map(|key| folder.join(key)).filter(|path| Tree::open(path).is_err())
@@ -140,6 +138,13 @@ impl Trees {
         state.being_changed.insert(key.to_owned());
         Turn { trees: self, key: key.to_owned() }
     }
+}
+
+pub fn parent_folder(repo: &Repo, config: &Config, data_home: &Path) -> PathBuf {
+    config
+        .worktree_dir
+        .as_ref()
+        .map_or_else(|| data_home.join("worktrees"), |path| place(path, &repo.root))
 }
 
 impl Turn<'_> {

@@ -6,6 +6,7 @@ mod insights;
 mod monitoring;
 mod node_jobs;
 mod notifications;
+mod operations;
 mod pages;
 mod runs;
 mod setup;
@@ -66,6 +67,7 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         triggers::ROUTES,
         notifications::ROUTES,
         monitoring::ROUTES,
+        operations::ROUTES,
         pages::ROUTES,
     ]
     .into_iter()

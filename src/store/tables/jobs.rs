@@ -28,8 +28,7 @@ record!(Job {
     token_hash
 });
 record!(Runner {
-    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote,
-    claim_seq, last_seen_at;
+    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at;
     json: capacity, harnesses, capabilities, held, free
 });
 
@@ -109,6 +108,10 @@ impl Db<'_> {
 
     pub fn namesakes(self, name: &str, identity: &str) -> Result<Vec<Runner>> {
         self.all(sql!(runners / namesakes), [name, identity])
+    }
+
+    pub fn note_a_first_claim(self, runner: RunnerId, now: Time) -> Result<()> {
+        self.execute(sql!(runners / note_a_first_claim), (runner, now))
     }
 
     pub fn save_runner(self, runner: &Runner) -> Result<Runner> {

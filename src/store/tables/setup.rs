@@ -15,7 +15,7 @@ use crate::store::columns::Json;
 use crate::store::db::{record, sql};
 use crate::store::{Db, Result};
 
-record!(BoardInfo { id, name, key, paused, harness_revision; json: templates, settings });
+record!(BoardInfo { id, name, key, paused, quiet_until, harness_revision; json: templates, settings });
 record!(Stage {
     id,
     name,
@@ -48,6 +48,11 @@ impl Db<'_> {
 
     pub fn save_fact(self, name: &str, value: impl Serialize) -> Result<()> {
         self.execute(sql!(board / save_fact), (name, Json(value)))
+    }
+
+    /// The first few faults, or just `ok`. It reads every page.
+    pub fn integrity(self) -> Result<Vec<String>> {
+        Ok(self.all(sql!(board / integrity), [])?.into_iter().map(|(line,)| line).collect())
     }
 
     pub fn size(self) -> Result<i64> {

@@ -25,7 +25,8 @@ pub fn page(tx: &Tx) -> Result<String> {
             .banner.wait { p { (hold.detail) " " a href="/settings#budgets" { "Change the hours" } } }
         }
         @if cards.is_empty() {
-            (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." } }))
+            (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." }
+                " " a href="/settings#set-up" { "See what is left to set up." } }))
         }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
             @for stage in tx.main_stages() { (column(tx, stage, &cards)) }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod channels;
+mod data;
 mod keys;
 mod settings;
 mod stages;
@@ -49,6 +50,8 @@ pub enum Verb {
     /// Show what agents have used today, and what that holds back
     #[command(after_help = "Example: relay budget")]
     Budget,
+    #[command(flatten)]
+    Data(data::Verb),
     /// Show the board's settings, or change one
     #[command(after_help = "Example: relay settings verify_command \"cargo test\"")]
     Settings {
@@ -69,6 +72,7 @@ impl Verb {
             Verb::Harness(verb) => verb.run(&connect()?, output),
             Verb::Trigger(verb) => verb.run(&connect()?, output),
             Verb::Notify(verb) => verb.run(&connect()?, output),
+            Verb::Data(verb) => verb.run(output),
             Verb::Budget => settings::budget(&connect()?, output),
             Verb::Settings { name, value } => match name.clone().zip(value) {
                 Some((name, value)) => settings::change(&connect()?, output, &name, value),

@@ -70,6 +70,11 @@ pub fn lay_out(flow: &Flow) -> Layout<'_> {
         .iter()
         .filter_map(|edge| Some((edge, grid.cell(&edge.from)?, grid.cell(&edge.to)?)))
         .collect();
+    // Where success goes too, the label says all that a second line would.
+    edges.retain(|(edge, ..)| {
+        leads_on(edge)
+            || !flow.edges_from(&edge.from).any(|other| leads_on(other) && other.to == edge.to)
+    });
     // Short ones first, so that they lie nearest to the boxes and long ones pass outside them.
     edges.sort_by_key(|(_, from, to)| from.row.abs_diff(to.row));
     let ways: Vec<_> = edges

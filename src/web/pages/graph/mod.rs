@@ -3,10 +3,14 @@
 mod grid;
 mod layout;
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
 use self::layout::{BOX_WIDTH, HEAD_HEIGHT, LABEL_HEIGHT, NodeBox};
-use crate::model::flow::{DONE, Edge, EdgeOutcome, Flow, Guard, NEEDS_INPUT, Node, SEND_BACK};
+use crate::model::flow::{
+    DONE, Edge, EdgeOutcome, Flow, Guard, NEEDS_INPUT, Node, SEND_BACK, START,
+};
 use crate::model::run::{Outcome, RunStatus};
 use crate::model::text;
 use crate::model::views::RunView;
@@ -18,7 +22,21 @@ pub fn of_flow(flow: &Flow) -> Markup {
     let form = |key: &str| {
         flow.nodes.iter().position(|node| node.key == key).map(|index| format!("#node-{index}"))
     };
-    draw(flow, grid::leads_on, |key| ("", form(key)))
+    let (mut on_the_way, mut pending) = (BTreeSet::new(), vec![START]);
+    while let Some(key) = pending.pop() {
+        if on_the_way.insert(key) {
+            pending.extend(
+                flow.edges_from(key)
+                    .filter(|edge| grid::leads_on(edge))
+                    .map(|edge| edge.to.as_str()),
+            );
+        }
+    }
+    draw(
+        flow,
+        |edge| grid::leads_on(edge) && on_the_way.contains(edge.from.as_str()),
+        |key| ("", form(key)),
+    )
 }
 
 pub fn of_run(flow: &Flow, RunView { run, node_executions: attempts }: &RunView) -> Markup {

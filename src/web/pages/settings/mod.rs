@@ -1,6 +1,7 @@
 //! What an admin sets up. This file has the page, and its commands, stages, agents and people.
 
 mod budgets;
+mod checklist;
 mod in_and_out;
 
 use maud::{Markup, html};
@@ -27,6 +28,7 @@ pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
                 (action("DELETE /api/sessions", "Sign out"))
             }
             @if !is_an_admin { p.banner { "Only an admin can change these." } }
+            (checklist::section(&tx.checklist(public_url)?))
             fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" { (commands(tx)?) (stages(tx)) (agents(tx)?)
                 (budgets::section(tx)?)
                 (in_and_out::triggers(tx, public_url)?)

@@ -1,0 +1,46 @@
+#!/bin/sh
+# Installs this board's own copy of Relay in ~/.local/bin. It changes nothing else.
+set -eu
+
+board='' target='' sha256='' build=''
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+# All in a function, so that a download which is cut short runs nothing.
+install_relay() {
+    machine=$(uname -m | sed 's/^arm64$/aarch64/')
+    system=$(uname -s | tr '[:upper:]' '[:lower:]')
+    case $target in
+    "$machine"-*"$system"*) ;;
+    *) fail "The board's binary is for $target, and this is $machine $system. Build it instead:" "  $build" ;;
+    esac
+
+    folder=$HOME/.local/bin
+    mkdir -p "$folder"
+    fresh=$(mktemp "$folder/.relay.XXXXXX")
+    trap 'rm -f "$fresh"' EXIT
+    curl -fsS "$board/api/scaffold/relay" -o "$fresh" ||
+        fail "Could not fetch Relay from $board. If that is not the board's address, start the board with --public-url."
+
+    if command -v sha256sum >/dev/null; then sum=$(sha256sum <"$fresh"); else sum=$(shasum -a 256 <"$fresh"); fi
+    [ "${sum%% *}" = "$sha256" ] || fail "The download is not the board's binary: its SHA-256 differs. Nothing was installed. Run this again."
+    chmod 755 "$fresh"
+    version=$("$fresh" --version </dev/null) || fail "The board's binary does not start here. Build it instead:" "  $build"
+    mv -f "$fresh" "$folder/relay"
+
+    echo "Installed $version as $folder/relay."
+    echo
+    echo "Next:"
+    [ "$(command -v relay || true)" = "$folder/relay" ] || echo "  export PATH=\"$folder:\$PATH\"    # and put that in your shell's profile"
+    case $board in
+    https://* | http://127.* | http://localhost*) allow= ;;
+    *) allow=' --allow-http' ;;
+    esac
+    echo "  relay login $board$allow    # it asks for your key"
+    echo "  relay doctor    # in your clone of the repository"
+}
+
+install_relay

@@ -1,0 +1,9 @@
+#!/bin/sh
+# Makes a new worktree ready, before any agent starts in it. It runs in that tree, in place of the
+# board's setup_command. $RELAY_CACHE_DIR lasts from one card to the next.
+set -eu
+
+sh -c "$RELAY_SETUP_COMMAND"
+
+# Add what else a fresh tree needs, such as a database of its own:
+#   createdb "test_$RELAY_SLOT"

@@ -1,0 +1,196 @@
+//! The checks of `relay doctor` that need the board's own view.
+
+use std::time::Duration;
+
+use super::backups::LAST_BACKUP;
+use super::{Board, Result, Tx};
+use crate::engine::explain;
+use crate::model::access::Caller;
+use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::flow::Node;
+use crate::model::health::{Check, Health};
+use crate::model::time::{Time, span};
+use crate::model::views::{FlowView, WaitingCard};
+use crate::model::{limits, text};
+use crate::store::DiskUse;
+
+const BACKUP_AGE_MAX: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const WAL_BYTES_MAX: u64 = 64 * limits::MIB as u64;
+const FREE_BYTES_TO_WARN: u64 = 1_000_000_000;
+const FREE_BYTES_TO_FAIL: u64 = 20_000_000;
+
+impl Board {
+    pub fn health(&self, caller: &Caller, is_deep: bool) -> Result<Health> {
+        let disk = self.store.disk_use()?;
+        self.read(caller, |tx| {
+            let flows: Vec<_> =
+                tx.flows()?.into_iter().filter(|view| view.flow.enabled == Some(true)).collect();
+            let mut checks = vec![tx.check_the_backup()?];
+            checks.extend(is_deep.then(|| tx.check_integrity()));
+            checks.extend(check_the_disk(disk));
+            checks.extend([
+                tx.check_admission()?,
+                tx.check_for_a_stoppage()?,
+                tx.check_notifications()?,
+            ]);
+            checks.extend([check_shapes(&flows), tx.check_gates(&flows), tx.check_agents(&flows)?]);
+            let gates = flows.iter().filter_map(|view| {
+                Some((view.flow.key.clone(), view.flow.gate_lines(&tx.board.settings)?))
+            });
+            Ok(Health { checks, gates: gates.collect() })
+        })
+    }
+}
+
+impl Tx<'_> {
+    fn check_the_backup(&self) -> Result<Check> {
+        let age = self.db.fact::<Option<Time>>(LAST_BACKUP)?.map(|last| self.now.since(last));
+        let detail = age.map_or("The board has never been backed up.".to_owned(), |age| {
+            format!("The last backup was {} ago.", span(age))
+        });
+        Ok(match age {
+            Some(age) if age <= BACKUP_AGE_MAX => Check::ok("backup", detail),
+            _ => Check::warn(
+                "backup",
+                detail,
+                "Run `relay backup relay-backup.tar`, and keep that on another machine.",
+            ),
+        })
+    }
+
+    fn check_integrity(&self) -> Check {
+        match self.db.integrity().unwrap_or_else(|fault| vec![fault.to_string()]) {
+            lines if lines == ["ok"] => {
+                Check::ok("integrity", "Every page of the database is sound.")
+            }
+            lines => Check::fail(
+                "integrity",
+                format!("The database is damaged: {}", text::one_line(&lines.join(" "))),
+                "Stop the daemon, and run `relay restore-backup FILE --data NEW` with a backup, or a daily copy from the data directory's backups folder.",
+            ),
+        }
+    }
+
+    fn check_admission(&self) -> Result<Check> {
+        let allowance = self.allowance()?;
+        Ok(match allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance)) {
+            None => Check::ok("admission", "The board is not paused, and is within its budgets."),
+            Some(Diagnosis { verdict: Verdict::OutsideHours, detail, .. }) => {
+                Check::ok("admission", detail)
+            }
+            Some(Diagnosis { detail, fix, .. }) => {
+                Check::warn("admission", detail, fix.unwrap_or_default())
+            }
+        })
+    }
+
+    /// It does not fail, since a monitor that restarted the daemon for it would mend nothing.
+    fn check_for_a_stoppage(&self) -> Result<Check> {
+        Ok(match self.stoppage()? {
+            None => Check::ok("work", "No card is held up by the runners or the board's set-up."),
+            Some(WaitingCard { card, why }) => Check::warn(
+                "work",
+                format!("Work has stopped at {}. {}", card.card_ref, why.detail),
+                why.fix.unwrap_or_default(),
+            ),
+        })
+    }
+
+    fn check_notifications(&self) -> Result<Check> {
+        let channels = self.channels()?;
+        Ok(match channels.iter().find_map(|channel| Some((&channel.name, channel.trouble()?))) {
+            None => Check::ok(
+                "notifications",
+                format!("Nothing is undelivered, on {}.", text::count(channels.len(), "channel")),
+            ),
+            Some((name, trouble)) => Check::warn(
+                "notifications",
+                format!("{name} has {trouble}"),
+                format!(
+                    "Mend the receiver, or give its URL again with `relay notify set`. Then run `relay notify test {name}`."
+                ),
+            ),
+        })
+    }
+
+    fn check_gates(&self, flows: &[FlowView]) -> Check {
+        let needy =
+            flows.iter().find(|view| view.flow.nodes.iter().any(Node::needs_the_verify_command));
+        match (&self.board.settings.verify_command, needy) {
+            (None, Some(FlowView { flow, .. })) => Check::warn(
+                "gates",
+                format!("The flow {} runs the board's test command, and none is set.", flow.key),
+                "relay settings verify_command \"COMMAND\"",
+            ),
+            _ => Check::ok("gates", "Every gate has a command."),
+        }
+    }
+
+    fn check_agents(&self, flows: &[FlowView]) -> Result<Check> {
+        for FlowView { flow, .. } in flows {
+            let runners = self.preflight(&flow.key)?;
+            if let Some(nearest) = runners
+                .iter()
+                .min_by_key(|runner| runner.lacks.len())
+                .filter(|runner| !runner.lacks.is_empty())
+            {
+                let detail = format!(
+                    "No runner can run the flow {}: {} lacks {}.",
+                    flow.key,
+                    nearest.runner,
+                    nearest.lacks.join(", ")
+                );
+                return Ok(Check::fail(
+                    "agents",
+                    detail,
+                    "Supply that on a runner, or name another with `relay agent set` or in the flow.",
+                ));
+            }
+        }
+        Ok(match self.connected_runners()?.is_empty() {
+            true => Check::warn(
+                "agents",
+                "No runner is connected.",
+                "Run `relay start` in a clone of the repository.",
+            ),
+            false => Check::ok("agents", "Each flow has a runner with all that it names."),
+        })
+    }
+}
+
+fn check_the_disk(DiskUse { free_bytes, wal_bytes }: DiskUse) -> [Check; 2] {
+    let (wal, free) = (
+        format!("The write-ahead log has {}.", text::size(wal_bytes)),
+        format!("The board's disk has {} free.", text::size(free_bytes)),
+    );
+    let make_room = "Free some space there, or keep logs for less long with `relay settings log_retention_days 7`.";
+    [
+        match wal_bytes {
+            ..=WAL_BYTES_MAX => Check::ok("wal", wal),
+            _ => Check::warn(
+                "wal",
+                wal,
+                "Close any other program that has relay.db open. The log shrinks at the next change.",
+            ),
+        },
+        match free_bytes {
+            ..FREE_BYTES_TO_FAIL => Check::fail("disk", free, make_room),
+            FREE_BYTES_TO_FAIL..FREE_BYTES_TO_WARN => Check::warn("disk", free, make_room),
+            _ => Check::ok("disk", free),
+        },
+    ]
+}
+
+fn check_shapes(flows: &[FlowView]) -> Check {
+    match flows.iter().find_map(|view| Some((&view.flow.key, view.problem.as_ref()?))) {
+        None => Check::ok(
+            "flows",
+            format!("{} enabled, and none paused.", text::count(flows.len(), "flow")),
+        ),
+        Some((key, problem)) => Check::fail(
+            "flows",
+            format!("The flow {key} is paused. {}", problem.what),
+            &problem.fix,
+        ),
+    }
+}

@@ -1,0 +1,242 @@
+//! The checks of this machine and this clone, as a runner would find them.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::failure;
+use crate::client::Client;
+use crate::model::harness::Harness;
+use crate::model::health::Check;
+use crate::model::{builtin, text};
+use crate::ops::init::{self, Layout, Plan};
+use crate::repo::{Base, Repo, brief};
+use crate::runner::inventory::{Inventory, find_program};
+use crate::runner::survey::{self, Survey};
+use crate::runner::{self, CONFIG_PATH, Config};
+
+pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
+    let mut checks = vec![or_failure("git", || Ok(Check::ok("git", repo.git_version()?)))];
+    if checks[0].fix.is_some() {
+        return checks;
+    }
+    let config = Config::read(&repo.root);
+    checks.push(config.as_ref().map_or_else(
+        |error| failure("config", error),
+        |_| Check::ok("config", format!("{CONFIG_PATH} is valid, or not there.")),
+    ));
+    let (is_readable, config) = (config.is_ok(), config.unwrap_or_default());
+    match repo.check_usable().and_then(|()| config.base(repo)) {
+        Ok(base) => checks.extend([repository(repo, &base), fetching(repo, &base)]),
+        Err(error) => checks.push(failure("repository", &error)),
+    }
+    checks.extend([
+        identity(repo),
+        signing(repo),
+        or_failure("hooks", || hooks(repo, &config)),
+        or_failure("confinement", || confinement(&config)),
+    ]);
+    checks.extend(agent_clis(client));
+    checks.extend(is_readable.then(|| or_failure("files", || files(repo))));
+    match survey::survey(repo, &config) {
+        Ok(survey) => checks.extend([worktrees(&survey), results(&survey)]),
+        Err(error) => checks.push(failure("worktrees", &error)),
+    }
+    checks
+}
+
+fn or_failure(name: &str, check: impl FnOnce() -> Result<Check>) -> Check {
+    check().unwrap_or_else(|error| failure(name, &error))
+}
+
+fn repository(repo: &Repo, base: &Base) -> Check {
+    let kinds = Some(repo.kinds().join(", "))
+        .filter(|kinds| !kinds.is_empty())
+        .unwrap_or("plain".to_owned());
+    let detail = format!("The clone is {kinds}, and cards start from {base}.");
+    match (&base.remote, base.unpushed(repo)) {
+        _ if repo.uses_lfs() && find_program("git-lfs").is_none() => Check::fail(
+            "repository",
+            detail + " git-lfs is not installed.",
+            "Install git-lfs, and run `git lfs install`.",
+        ),
+        (Some(remote), ahead @ 1..) => Check::warn(
+            "repository",
+            format!(
+                "{detail} Your {} is {} ahead of that.",
+                base.branch,
+                text::count(ahead, "commit")
+            ),
+            format!("git push {remote} {}", base.branch),
+        ),
+        _ => Check::ok("repository", detail),
+    }
+}
+
+fn fetching(repo: &Repo, base: &Base) -> Check {
+    let Some(remote) = &base.remote else {
+        return Check::ok("fetch", "There is no remote, so work lands locally.");
+    };
+    match repo.try_to_fetch(remote, &base.branch) {
+        Ok(()) => Check::ok("fetch", format!("{remote} answers without a prompt.")),
+        Err(error) => Check::fail(
+            "fetch",
+            format!("{remote} cannot be reached: {}", text::first_line(&error.to_string(), 200)),
+            format!(
+                "Check `git remote get-url {remote}`, and put your key in an SSH agent or a credential helper."
+            ),
+        ),
+    }
+}
+
+fn identity(repo: &Repo) -> Check {
+    match repo.has_an_identity() {
+        true => Check::ok("identity", "git has a name and an email for commits."),
+        false => Check::fail(
+            "identity",
+            "git has no name or email here, so commits will fail.",
+            "git config --global user.name NAME && git config --global user.email EMAIL",
+        ),
+    }
+}
+
+fn signing(repo: &Repo) -> Check {
+    match repo.try_to_sign() {
+        Ok(true) => Check::ok("signing", "Commits are signed without a prompt."),
+        Ok(false) => Check::ok("signing", "Commits are not signed."),
+        Err(error) => Check::fail(
+            "signing",
+            format!("A commit cannot be signed: {}", text::first_line(&error.to_string(), 200)),
+            "Unlock the key in its agent, or for this clone: `git config commit.gpgSign false`",
+        ),
+    }
+}
+
+fn hooks(repo: &Repo, config: &Config) -> Result<Check> {
+    let found = [config.prepare_hook(&repo.root)?, config.cleanup_hook(&repo.root)?]
+        .iter()
+        .flatten()
+        .count();
+    Ok(Check::ok("hooks", format!("{} for worktrees, ready to run.", text::count(found, "hook"))))
+}
+
+fn confinement(config: &Config) -> Result<Check> {
+    Ok(match config.confine.then(|| runner::confinement_obstacle(&[])).transpose()? {
+        None => Check::ok("confinement", "It is turned off."),
+        Some(None) => Check::ok("confinement", "Relay's keys and data can be hidden from agents."),
+        Some(Some(reason)) => Check::warn(
+            "confinement",
+            format!("Agents cannot be confined ({reason}), so one could read your stored keys."),
+            format!("Allow user namespaces, or set \"confine\": false in {CONFIG_PATH}."),
+        ),
+    })
+}
+
+/// They only warn, since this machine need not run agents at all.
+fn agent_clis(client: Option<&Client>) -> Vec<Check> {
+    let harnesses = client
+        .and_then(|client| client.harnesses().ok())
+        .map_or_else(|| builtin::harnesses().to_vec(), |list| list.harnesses);
+    let check = |(harness, is_signed_out, line): (&Harness, bool, String)| {
+        let name = format!("cli:{}", harness.key);
+        let asked =
+            brief::run(Command::new(harness.command.program()).arg("--version").current_dir("/"));
+        let version = asked
+            .ok()
+            .filter(|(status, _)| status.success())
+            .map(|(_, said)| text::first_line(&said, 40));
+        let version = version.unwrap_or("no version given".to_owned());
+        match is_signed_out {
+            true => Check::warn(
+                &name,
+                format!("{} is not signed in ({version}).", harness.key),
+                harness.sign_in.as_deref().unwrap_or("Sign it in."),
+            ),
+            false => Check::ok(&name, format!("{line} ({version}).")),
+        }
+    };
+    let checks: Vec<_> = Inventory::take(&harnesses).installed().map(check).collect();
+    let install =
+        harnesses.iter().find_map(|harness| harness.install.as_deref()).unwrap_or_default();
+    if checks.is_empty() {
+        vec![Check::warn(
+            "cli",
+            "No agent CLI is on PATH, so a runner here could run no agent.",
+            install,
+        )]
+    } else {
+        checks
+    }
+}
+
+fn files(repo: &Repo) -> Result<Check> {
+    if !init::has_relays_files(&repo.root) {
+        return Ok(Check::ok(
+            "files",
+            "Relay has no files here. `relay init` adds guidance for agents.",
+        ));
+    }
+    let stale: Vec<_> = Plan::of(&repo.root, &Layout::default(), false)?
+        .changes
+        .into_iter()
+        .map(|change| change.path)
+        .collect();
+    Ok(if stale.is_empty() {
+        Check::ok("files", "Relay's own files are current.")
+    } else {
+        Check::warn("files", format!("Out of date: {}.", stale.join(", ")), "relay update")
+    })
+}
+
+fn worktrees(Survey { trees, leftovers, .. }: &Survey) -> Check {
+    let used = |paths: &[PathBuf]| text::size(paths.iter().map(|path| bytes_under(path)).sum());
+    let detail = format!("{} in {}.", used(trees), text::count(trees.len(), "worktree"));
+    let quoted: Vec<_> = leftovers
+        .iter()
+        .filter_map(|path| Some(shlex::try_quote(path.to_str()?).ok()?.into_owned()))
+        .collect();
+    match leftovers.len() {
+        0 => Check::ok("worktrees", detail),
+        count => Check::warn(
+            "worktrees",
+            format!(
+                "{detail} {} is in {} that no runner knows of.",
+                used(leftovers),
+                text::count(count, "folder")
+            ),
+            format!(
+                "Take out anything that you want, and run `rm -rf {} && git worktree prune`",
+                quoted.join(" ")
+            ),
+        ),
+    }
+}
+
+fn results(survey: &Survey) -> Check {
+    match survey.undelivered_results {
+        0 => Check::ok("results", "The board has every result from here."),
+        count => Check::warn(
+            "results",
+            format!(
+                "{} not reached the board yet.",
+                text::count(count, "result") + if count == 1 { " has" } else { " have" }
+            ),
+            "Run `relay start`, which sends them first.",
+        ),
+    }
+}
+
+fn bytes_under(path: &Path) -> u64 {
+    let Ok(about) = path.symlink_metadata() else { return 0 };
+    let inside = about.is_dir().then(|| {
+        path.read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| bytes_under(&entry.path()))
+            .sum()
+    });
+    about.blocks() * 512 + inside.unwrap_or(0)
+}

@@ -1,0 +1,164 @@
+//! `relay export`: the board as JSON and Markdown, for use without Relay.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::model::card::{Attachment, Task};
+use crate::model::stage::Stage;
+use crate::model::views::{BoardView, CardFace, CardView};
+use crate::model::{limits, text};
+
+/// Returns how many cards it wrote.
+pub fn export(client: &Client, folder: &Path) -> Result<usize> {
+    ensure!(
+        folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()),
+        "{} is not an empty folder. Name a new one.",
+        folder.display()
+    );
+    let write = |name: &str, bytes: &[u8]| {
+        let path = folder.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| std::fs::write(&path, bytes))
+            .with_context(|| format!("Could not write {}", path.display()))
+    };
+    let BoardView { board, stages, mut cards, .. } = client.get("/board?include_done=1")?;
+    cards.extend(archived(client)?);
+    let whole = json!({"board": board, "stages": stages, "cards": cards, "template": client.get::<Value>("/template")?, "story_map": client.get::<Value>("/story-map")?});
+    write("board.json", format!("{whole:#}\n").as_bytes())?;
+    write("README.md", index(&board.name, &stages, &cards).as_bytes())?;
+    for CardFace { card_ref, .. } in &cards {
+        let get = |part: &str| client.get::<Value>(&format!("/cards/{card_ref}{part}"));
+        let mut card = get("")?;
+        let view: CardView = serde_json::from_value(card.clone())?;
+        (card["runs"], card["talk"]) = (get("/runs")?, get("/talk")?);
+        write(&format!("cards/{card_ref}.json"), format!("{card:#}\n").as_bytes())?;
+        write(&format!("cards/{card_ref}.md"), page(&view).as_bytes())?;
+        for file in &view.attachments {
+            write(&path_of(file), &client.download(&format!("/attachments/{}", file.id))?)?;
+        }
+    }
+    Ok(cards.len())
+}
+
+fn archived(client: &Client) -> Result<Vec<CardFace>> {
+    let mut cards: Vec<CardFace> = Vec::new();
+    loop {
+        let after =
+            cards.last().map(|card| format!("&after={}", card.card_ref)).unwrap_or_default();
+        let page: Vec<_> =
+            client.get(&format!("/cards?archived=1&limit={}{after}", limits::CARDS_PER_PAGE))?;
+        if page.is_empty() {
+            return Ok(cards);
+        }
+        cards.extend(page);
+    }
+}
+
+fn index(name: &str, stages: &[Stage], cards: &[CardFace]) -> String {
+    let section = |heading: &str, holds: &dyn Fn(&CardFace) -> bool| {
+        let lines: String = cards
+            .iter()
+            .filter(|card| holds(card))
+            .map(|card| format!("- [{0}](cards/{0}.md) {1}\n", card.card_ref, plain(&card.title)))
+            .collect();
+        if lines.is_empty() { lines } else { format!("\n## {}\n\n{lines}", plain(heading)) }
+    };
+    let columns: String = stages
+        .iter()
+        .map(|stage| section(&stage.name, &|card| card.stage_id == stage.id && !card.archived))
+        .collect();
+    format!("# {}\n{columns}{}", plain(name), section("Archived", &|card| card.archived))
+}
+
+fn page(
+    CardView { face, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
+) -> String {
+    let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
+    let indented = |text: &str| text.trim().replace('\n', "\n  ");
+    let facts = [
+        ("Stage", Some(&face.stage)),
+        ("Tag", face.tag.as_ref()),
+        ("Branch", face.branch.as_ref()),
+        ("Landed as", face.landed_sha.as_ref()),
+        ("PR", face.pr_url.as_ref()),
+    ];
+    let facts: String = facts
+        .into_iter()
+        .filter_map(|(name, value)| Some(format!("- {name}: {}\n", plain(value?))))
+        .collect();
+    let task = |task: &Task| {
+        format!(
+            "- [{}] {}{}",
+            if task.done { "x" } else { " " },
+            plain(&task.title),
+            task.body.as_ref().map(|body| format!("\n\n  {}", indented(body))).unwrap_or_default()
+        )
+    };
+    let sections = [
+        ("Description", text.description.clone()),
+        ("Spec", text.spec.clone()),
+        ("Acceptance criteria", text.acceptance_criteria.clone()),
+        ("Plan", text.plan.clone()),
+        ("Tasks", lines(sub_tasks.iter().map(task).collect())),
+        (
+            "Waits for",
+            lines(
+                depends_on
+                    .iter()
+                    .map(|other| {
+                        format!("- [{0}]({0}.md) {1}", other.card_ref, plain(&other.title))
+                    })
+                    .collect(),
+            ),
+        ),
+        (
+            "Attachments",
+            lines(
+                attachments
+                    .iter()
+                    .map(|file| format!("- [{}](../{})", plain(&file.filename), path_of(file)))
+                    .collect(),
+            ),
+        ),
+        (
+            "Timeline",
+            lines(
+                timeline
+                    .iter()
+                    .map(|entry| {
+                        format!(
+                            "- {}, {}: {}",
+                            entry.inserted_at,
+                            plain(&entry.author.name),
+                            indented(entry.text())
+                        )
+                    })
+                    .collect(),
+            ),
+        ),
+    ];
+    let sections: String = sections
+        .into_iter()
+        .filter_map(|(heading, body)| Some(format!("\n## {heading}\n\n{}\n", body?.trim_end())))
+        .collect();
+    format!("# {}: {}\n\n{facts}{sections}", face.card_ref, plain(&face.title))
+}
+
+fn path_of(file: &Attachment) -> String {
+    let name: String = file
+        .filename
+        .chars()
+        .map(|c| if c.is_alphanumeric() || c == '.' { c } else { '-' })
+        .collect();
+    format!("attachments/{}-{}", file.id, text::tail(&name, 200))
+}
+
+/// For text that was never Markdown.
+fn plain(text: &str) -> String {
+    text.chars()
+        .flat_map(|c| "\\`*_[]<>&".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect()
+}

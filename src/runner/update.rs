@@ -1,0 +1,178 @@
+//! Takes the board's binary in place of this one, but only one that is whole and starts.
+
+use std::fs::{File, Permissions};
+use std::io::{ErrorKind, Seek};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Event, Runner, lock};
+use crate::client::Client;
+use crate::model::scaffold::{self, Manifest};
+use crate::model::text;
+use crate::model::views::Version;
+use crate::repo::brief;
+
+const FAILURES_MAX: u32 = 3;
+const TRIES_WHILE_BUSY: u32 = 50;
+
+pub enum Standing {
+    Current,
+    /// The board's has this hash.
+    Behind(String),
+    /// It differs, and is not Relay's to replace. This says why, and what to run.
+    LeftAlone(String),
+}
+
+/// A binary beside the old one. Dropping it removes it.
+pub struct Staged {
+    file: tempfile::TempPath,
+    target: PathBuf,
+    pub version: String,
+}
+
+pub(super) struct Updater {
+    /// The file that is running, whatever has since been put at its path.
+    running: File,
+    failures: u32,
+    is_done: bool,
+}
+
+pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Result<Standing> {
+    let manifest: Manifest = client.get("/scaffold")?;
+    let Some(wanted) = manifest.binary() else {
+        return Ok(Standing::LeftAlone(
+            "The board cannot hand out its binary. Install its version by hand.".to_owned(),
+        ));
+    };
+    if text::digest_of(running)?.0 == wanted.sha256 {
+        return Ok(Standing::Current);
+    }
+    let build = || client.get("/version").map(|board: Version| scaffold::build_command(&board.sha));
+    let has = |file: &str, word: &str| {
+        path.ancestors().skip(1).take(4).any(|folder| {
+            std::fs::read_to_string(folder.join(file)).is_ok_and(|text| text.contains(word))
+        })
+    };
+    let (place, owner) = (path.display(), path.to_string_lossy());
+    Ok(Standing::LeftAlone(match () {
+        () if manifest.target != scaffold::TARGET => format!(
+            "The board's binary is for {}, and this one for {}. Run `{}`.",
+            manifest.target,
+            scaffold::TARGET,
+            build()?
+        ),
+        () if path.starts_with("/usr/bin") => format!(
+            "{place} belongs to the system's packages or image. Install the board's version that way, as with `sudo apt install ./relay_*.deb`."
+        ),
+        () if ["/nix/store/", "/Cellar/", "/snap/"].iter().any(|sign| owner.contains(sign)) => {
+            format!("{place} belongs to a package manager. Upgrade it with that.")
+        }
+        () if has(".crates.toml", "\"relay ") || has("CACHEDIR.TAG", "cargo") => {
+            format!("{place} belongs to cargo. Run `{}`.", build()?)
+        }
+        () => return Ok(Standing::Behind(wanted.sha256.clone())),
+    }))
+}
+
+pub fn fetch(client: &Client, sha256: &str, target: &Path) -> Result<Staged> {
+    let folder = target.parent().context("a binary is in a folder")?;
+    let mut file =
+        tempfile::Builder::new().prefix(".relay-").tempfile_in(folder).with_context(|| {
+            format!("Could not write in {}. Run `relay update` as its owner", folder.display())
+        })?;
+    client
+        .download_into(&format!("/scaffold/{}", scaffold::BINARY), &mut file)
+        .context("The download broke off")?;
+    ensure!(
+        text::digest_of(file.reopen()?)?.0 == sha256,
+        "The download is not the board's binary: its SHA-256 differs."
+    );
+    file.as_file().set_permissions(Permissions::from_mode(0o755))?;
+    file.as_file().sync_all()?;
+    let file = file.into_temp_path();
+    let version = see_it_start(&file).context("The board's binary does not start here")?;
+    Ok(Staged { file, target: target.to_owned(), version })
+}
+
+fn see_it_start(binary: &Path) -> Result<String> {
+    for _ in 0..TRIES_WHILE_BUSY {
+        match brief::run(Command::new(binary).arg("--version")) {
+            // A child that another thread had just forked still has it open for writing.
+            Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => {
+                std::thread::sleep(Duration::from_millis(20))
+            }
+            Ok((status, said)) if status.success() && said.starts_with("relay ") => {
+                return Ok(said);
+            }
+            Ok((status, said)) => bail!("{status}. {}", text::first_line(&said, 200)),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    bail!("another process keeps it open")
+}
+
+impl Staged {
+    /// Returns where it now is.
+    pub fn install(self) -> Result<PathBuf> {
+        self.file
+            .persist(&self.target)
+            .with_context(|| format!("Could not replace {}", self.target.display()))?;
+        Ok(self.target)
+    }
+}
+
+impl Updater {
+    pub fn new(executable: &Path) -> Result<Updater> {
+        Ok(Updater { running: File::open(executable)?, failures: 0, is_done: false })
+    }
+
+    fn look(&mut self, client: &Client, path: &Path) -> Result<Option<Staged>> {
+        self.running.rewind()?;
+        match standing(client, &self.running, path) {
+            // The board is down, which is no failure of the update.
+            Ok(Standing::Current) | Err(_) => Ok(None),
+            Ok(Standing::Behind(sha256)) => {
+                fetch(client, &sha256, path).map(Some).inspect(|_| self.is_done = true)
+            }
+            Ok(Standing::LeftAlone(reason)) => {
+                log::info!("This is not the board's binary. {reason}");
+                self.is_done = true;
+                Ok(None)
+            }
+        }
+    }
+}
+
+impl Runner {
+    pub(super) fn look_for_an_update(&self) {
+        let Some(mut updater) = self
+            .updater
+            .as_ref()
+            .map(lock)
+            .filter(|updater| !updater.is_done && updater.failures < FAILURES_MAX)
+        else {
+            return;
+        };
+        match updater.look(&self.client, &self.executable) {
+            Ok(staged) => {
+                staged.into_iter().for_each(|staged| drop(self.events.send(Event::Update(staged))))
+            }
+            Err(error) => {
+                updater.failures += 1;
+                let next = if updater.failures < FAILURES_MAX {
+                    "It will try again."
+                } else {
+                    "It will not try again; `relay update` does."
+                };
+                log::warn!(
+                    "The runner keeps its own binary. {} {next}",
+                    format!("{error:#}").trim_end_matches('.').to_owned() + "."
+                );
+            }
+        }
+    }
+}
