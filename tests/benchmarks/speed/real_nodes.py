@@ -1,0 +1,81 @@
+"""Shell nodes under a real runner, in a large repository."""
+
+import asyncio
+import os
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from itertools import pairwise
+from statistics import median
+
+from bench import Bench, time_ms
+from boards import create, shell_chain
+from daemon import serve
+from repository import Repository
+from table import Line, amount, relative, verdict
+from wire import Wire
+
+FILES = 10_000
+ALLOWANCE_MS = 25
+# This stands for `true`, and costs one more process, which counts against Relay.
+STAMP = "date +began=%s%N"
+
+
+@asynccontextmanager
+async def board_with_runner(repository: Repository, steps: int) -> AsyncIterator[Wire]:
+    bench = repository.bench
+    async with serve(bench, bench.folder(), shell_chain("exclusive", STAMP, steps)) as daemon:
+        with repository.runner(daemon):
+            wire = daemon.wire()
+            while not await wire.call("GET", "/runners"):
+                await asyncio.sleep(0.05)
+            yield wire
+
+
+async def stamps_of_a_card(wire: Wire, steps: int) -> list[float]:
+    """When each node of a new card began, in milliseconds since it was sent."""
+    sent = time.time_ns()
+    ref = (await create(wire, "To Work"))["ref"]
+    while not (card := await wire.call("GET", f"/cards/{ref}?wait=25"))["done"]:
+        if card["status"] in ("failed", "needs_input"):
+            raise RuntimeError(await wire.call("GET", f"/cards/{ref}/diagnosis"))
+    logs = await wire.send("GET", f"/api/cards/{ref}/logs")
+    stamps = sorted((int(stamp) - sent) / 1e6 for stamp in re.findall(rb"began=(\d+)", logs))
+    if len(stamps) != steps:
+        raise RuntimeError(f"{steps} nodes left {len(stamps)} stamps: {logs[:500]!r}")
+    return stamps
+
+
+async def next_node(bench: Bench) -> list[Line]:
+    steps, repository = 60, Repository(bench, FILES)
+    async with board_with_runner(repository, steps) as wire:
+        stamps = await stamps_of_a_card(wire, steps)
+    took = median(later - earlier for earlier, later in pairwise(stamps))
+    status = median(time_ms(partial(repository.git, "status", "--porcelain")) for _ in range(21))
+    return [
+        Line(
+            f"One shell node to the next, real runner, {FILES:,} files",
+            amount(took, "ms"),
+            f"`git status`: {amount(status, 'ms')}",
+            f"{took / status:.2f}×",
+            f"≤ {ALLOWANCE_MS} ms more",
+            verdict(took <= status + ALLOWANCE_MS),
+        )
+    ]
+
+
+async def first_node(bench: Bench) -> list[Line]:
+    repository, starts, adds = Repository(bench, FILES), [], []
+    async with board_with_runner(repository, 1) as wire:
+        for number in range(5):
+            os.sync()
+            add = ["worktree", "add", "-b", f"floor-{number}", str(bench.folder())]
+            adds.append(time_ms(partial(repository.git, *add)))
+            os.sync()
+            starts += await stamps_of_a_card(wire, 1)
+            # The runner is removing the card's tree, which would slow what comes next.
+            await asyncio.sleep(1)
+    work = f"A card's first node starting, {FILES:,} files"
+    return [relative(work, median(starts), "ms", ("`git worktree add`", median(adds)), 2.5)]
