@@ -80,5 +80,6 @@ def main() -> None:
         # A build may replace the original meanwhile.
         binary = Path(shutil.copy(given.binary, Path(root, "relay")))
         lines = asyncio.run(measure(Bench(binary, Path(root), peer), given.rows or list(ROWS)))
-    print(render(lines))
-    print(f"\n{len(os.sched_getaffinity(0))} cores; load average {load:.1f} at the start.")
+        print(render(lines))
+        cores = len(os.sched_getaffinity(0))
+        print(f"\n{cores} cores; load average {load:.1f} at the start.", flush=True)

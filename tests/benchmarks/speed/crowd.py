@@ -18,6 +18,8 @@ from table import Line, capped, plain
 from wire import Wire
 
 RUNNERS, TABS, AGENTS, WAITING_CARDS, ROUNDS = 100, 50, 20, 30, 8
+# A slow machine gets fewer rounds, since an attempt's log is full after about a minute.
+ROUNDS_END_MS = 25_000
 AGENT = {"type": "agent", "run": "Work on {ref}."}
 # Only the real runner has an exclusive slot, so the cards to be cancelled go to it.
 BOARD = template(flow("Work", "shared_clean", [AGENT]), flow("Real", "exclusive", [AGENT]))
@@ -70,11 +72,14 @@ async def measure(bench: Bench) -> list[Line]:
                     moves.append(await move_ms(wire, tabs, card, backlog))
                     await asyncio.sleep(0.3)
                     cancels.append(await cancel_ms(wire, ref, repository.cache))
+                    if now_ms() - began > ROUNDS_END_MS:
+                        break
                 rate = (load.logged_bytes - logged_before) / (now_ms() - began) / 1000
                 peak = daemon.memory_mib("VmHWM")
             finally:
                 load.stop()
-    crowd, worst = f"{RUNNERS} runners, {TABS} tabs, {AGENTS} agents", f"worst of {ROUNDS}"
+    crowd = f"{RUNNERS} runners, {TABS} tabs, {AGENTS} agents"
+    worst = f"worst of {len(moves)}"
     return [
         capped(f"{crowd}: a cancel reaches the process, {worst}", max(cancels), "ms", 500),
         capped(f"There, a move reaches every tab, {worst}", max(moves), "ms", 500),
