@@ -1,0 +1,57 @@
+"""Commands, processes and waiting."""
+
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+SEALED = {"PATH": PATH, "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+def run(*argv: str | Path, env: dict[str, str] = SEALED) -> str:
+    ran = subprocess.run(argv, env=env, capture_output=True, text=True, check=False)
+    if ran.returncode != 0:
+        raise RuntimeError(f"{' '.join(map(str, argv))}: {ran.stderr}")
+    return ran.stdout.strip()
+
+
+def comes_true(condition: Callable[[], object], within_s: float) -> bool:
+    deadline = time.monotonic() + within_s
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    parent: int
+    is_frozen: bool
+    argv: list[str]
+
+
+def processes() -> list[Process]:
+    """All that are alive in the soak's own PID namespace."""
+    found = []
+    for folder in Path("/proc").iterdir():
+        if not folder.name.isdigit():
+            continue
+        try:
+            state, parent = (folder / "stat").read_text().rpartition(")")[2].split()[:2]
+            argv = (folder / "cmdline").read_text(errors="replace").split("\0")
+        except (OSError, ValueError):
+            continue
+        if state != "Z":
+            found.append(Process(int(folder.name), int(parent), state == "T", argv))
+    return found
+
+
+def family_of(pid: int) -> set[int]:
+    family, everyone = {pid}, processes()
+    while children := {each.pid for each in everyone if each.parent in family} - family:
+        family |= children
+    return family
