@@ -41,6 +41,7 @@ install_relay() {
     esac
     echo "  relay login $board$allow    # it asks for your key"
     echo "  relay doctor    # in your clone of the repository"
+    echo "  relay start    # there, if this machine is to run jobs"
 }
 
 install_relay

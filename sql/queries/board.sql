@@ -21,4 +21,4 @@ INSERT OR REPLACE INTO facts (name, value) VALUES (?1, ?2);
 SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size();
 
 -- name: integrity
-SELECT integrity_check FROM pragma_integrity_check(5);
+SELECT integrity_check FROM pragma_integrity_check LIMIT 5;

@@ -51,6 +51,9 @@ ORDER BY card_words.rowid DESC LIMIT ?4;
 -- name: with_status
 SELECT * FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0 ORDER BY status_since, id;
 
+-- name: ids_with_status
+SELECT id FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0;
+
 -- name: on_branch
 SELECT id FROM cards WHERE branch = ?1 AND id != ?2 AND landed_sha IS NULL;
 

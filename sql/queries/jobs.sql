@@ -38,8 +38,17 @@ CROSS JOIN stages ON stages.id = cards.stage_id
 WHERE jobs.state IN ('queued', 'claimed')
 ORDER BY stages.position DESC, run_id, execution_id;
 
+-- name: has_queued_work
+SELECT EXISTS (SELECT 1 FROM jobs INDEXED BY one_live_job_in_a_strand
+               WHERE state IN ('queued', 'claimed') AND state = 'queued')
+    OR EXISTS (SELECT 1 FROM talk_turns INDEXED BY one_live_turn_on_a_card
+               WHERE status IN ('queued', 'claimed') AND status = 'queued');
+
 -- name: leased
 SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL;
+
+-- name: leased_to
+SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL AND runner_id = ?1;
 
 -- name: next_deadline
 SELECT min(deadline) FROM (

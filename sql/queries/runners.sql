@@ -7,6 +7,9 @@ SELECT * FROM runners WHERE id = ?1;
 -- name: with_identity
 SELECT * FROM runners WHERE identity = ?1;
 
+-- name: id_and_claim_seq
+SELECT id, claim_seq FROM runners WHERE identity = ?1;
+
 -- name: namesakes
 SELECT * FROM runners WHERE name = ?1 AND identity != ?2;
 

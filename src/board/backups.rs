@@ -16,13 +16,16 @@ const NOT_YET_STARTED: Time = Time(i64::MAX);
 
 impl Board {
     /// Takes the snapshot now, and gives the means of writing it out, which may take long.
-    pub fn backup(&self) -> Result<impl FnOnce(&mut dyn Write) -> Result<()> + Send + use<>> {
+    pub fn backup(
+        &self,
+        scratch: &Path,
+    ) -> Result<impl FnOnce(&mut dyn Write) -> Result<()> + Send + use<>> {
         let label = BackupLabel {
             board: self.read(&Caller::Relay, |tx| Ok(tx.board.name.clone()))?,
             version: Version::of_this_build().version,
             taken_at: self.now(),
         };
-        let snapshot = self.store.snapshot()?;
+        let snapshot = self.store.snapshot(scratch)?;
         Ok(move |sink: &mut dyn Write| Ok(snapshot.write_archive(sink, &label)?))
     }
 

@@ -65,9 +65,7 @@ impl Tx<'_> {
             }
         }
         steps.extend(self.runner_steps(&runners, "relay start")?);
-        let join = format!(
-            "curl -fsSL {public_url}/install | sh, relay login {public_url}, and in a clone, relay start"
-        );
+        let join = format!("curl -fsSL {public_url}/install | sh");
         let machine = |name: &String, runner: &[Runner]| {
             Ok(Machine {
                 name: name.clone(),

@@ -84,7 +84,7 @@ impl Tx<'_> {
         })
     }
 
-    /// It does not fail, since a monitor that restarted the daemon for it would mend nothing.
+    /// Neither this nor a runner's lack fails, since a monitor that restarted the daemon for it would mend nothing.
     fn check_for_a_stoppage(&self) -> Result<Check> {
         Ok(match self.stoppage()? {
             None => Check::ok("work", "No card is held up by the runners or the board's set-up."),
@@ -140,7 +140,7 @@ impl Tx<'_> {
                     nearest.runner,
                     nearest.lacks.join(", ")
                 );
-                return Ok(Check::fail(
+                return Ok(Check::warn(
                     "agents",
                     detail,
                     "Supply that on a runner, or name another with `relay agent set` or in the flow.",

@@ -9,6 +9,7 @@ mod cards;
 mod checklist;
 mod error;
 mod expiry;
+mod fleet;
 mod health;
 mod insights;
 mod jobs;
@@ -63,6 +64,7 @@ pub struct Tx<'a> {
     columns: Columns,
     /// Cards whose status has changed. They are announced once the whole event has been written.
     news: Rc<RefCell<BTreeSet<CardId>>>,
+    fleet: Option<Rc<fleet::Fleet>>,
 }
 
 impl Board {
@@ -75,7 +77,12 @@ impl Board {
     }
 
     pub fn read<T>(&self, caller: &Caller, query: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
-        self.store.read(|db| query(&Tx::begin(db, self.files(), caller, self.now())?))
+        self.store.read(|db| {
+            query(&Tx {
+                fleet: Some(Rc::default()),
+                ..Tx::begin(db, self.files(), caller, self.now())?
+            })
+        })
     }
 
     pub fn write<T: Send + 'static>(
@@ -131,7 +138,16 @@ impl Board {
 impl<'a> Tx<'a> {
     fn begin(db: Db<'a>, files: &'a Files, caller: &'a Caller, now: Time) -> Result<Self> {
         let board = db.board()?.ok_or(store::Error::NoBoard)?;
-        Ok(Tx { db, files, caller, now, board, columns: db.columns()?, news: Rc::default() })
+        Ok(Tx {
+            db,
+            files,
+            caller,
+            now,
+            board,
+            columns: db.columns()?,
+            news: Rc::default(),
+            fleet: None,
+        })
     }
 
     /// The same snapshot, as another caller sees it.
@@ -141,6 +157,7 @@ impl<'a> Tx<'a> {
             board: self.board.clone(),
             columns: self.columns.clone(),
             news: self.news.clone(),
+            fleet: self.fleet.clone(),
             ..*self
         }
     }

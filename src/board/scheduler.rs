@@ -28,9 +28,9 @@ impl Tx<'_> {
 
         let mut without_a_slot: std::collections::BTreeSet<_> =
             ruled(Ruling::NoSlot).map(|decision| decision.card_id).collect();
-        for mut card in self.db.cards_with_status(Status::Queued)? {
-            if !without_a_slot.remove(&card.id) {
-                self.set_status(&mut card, Status::Ready)?;
+        for id in self.db.ids_with_status(Status::Queued)? {
+            if !without_a_slot.remove(&id) {
+                self.set_status(&mut self.db.card(id)?, Status::Ready)?;
             }
         }
         for id in without_a_slot {
@@ -174,7 +174,7 @@ impl Tx<'_> {
             open_blockers: blockers.iter().map(blocker).collect(),
             snapshot,
             flows: &self.db.flows()?,
-            runners: &self.db.runners()?,
+            runners: &self.all_runners()?,
         }))
     }
 }

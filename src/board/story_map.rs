@@ -189,6 +189,12 @@ impl Tx<'_> {
     fn arrange_map(&self, part: Part, position: u32) -> Result<Part> {
         let mut order = self.siblings(&part)?;
         order.retain(|other| other.id != part.id);
+        if order.iter().any(|other| other.name.to_lowercase() == part.name.to_lowercase()) {
+            return refuse(
+                Code::Invalid,
+                format!("There is already one called {:?} there. Give it another name.", part.name),
+            );
+        }
         let position = position.min(order.len() as u32);
         order.insert(position as usize, part.clone());
         self.renumber(order).map(|()| Part { position, ..part })

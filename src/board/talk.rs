@@ -47,7 +47,7 @@ impl Tx<'_> {
             return refuse(Code::Invalid, message);
         }
         let (connected, mut can_talk) = (self.connected_runners()?, false);
-        for runner in &connected {
+        for runner in connected.iter() {
             can_talk |= self.may_talk_on(&card, runner, &harness, &connected)?;
         }
         if !can_talk || self.board.paused {

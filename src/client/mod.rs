@@ -8,6 +8,7 @@ mod runner_calls;
 use std::fmt;
 use std::io::{ErrorKind, Write};
 use std::time::{Duration, Instant};
+use ureq::tls::{RootCerts, TlsConfig};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,6 +58,7 @@ impl Client {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .user_agent(concat!("relay/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(CONNECT_TIME_MAX))
             .timeout_per_read(Some(SILENCE_MAX))
@@ -230,6 +232,12 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Refused { message, .. } => f.write_str(message),
+            Error::Unreachable { url, cause } if cause.to_string().contains("certificate") => {
+                write!(
+                    f,
+                    "The board at {url} is not trusted ({cause}). Mend its certificate, or name your own authority's in SSL_CERT_FILE."
+                )
+            }
             Error::Unreachable { url, cause } => {
                 write!(
                     f,

@@ -51,7 +51,9 @@ pub struct CiStep {
 
 /// `gates` is all that the flow's gates run, the scripts that they call included.
 pub fn finding(flow_key: &str, gates: &str, ci: &[CiStep]) -> Option<Finding> {
-    let mut covered: HashSet<_> = commands(gates).map(|(_, name)| name).collect();
+    let mut covered: HashSet<_> = commands(gates)
+        .flat_map(|(_, name)| [name.split(' ').next().unwrap_or_default().to_owned(), name])
+        .collect();
     let checks = ci
         .iter()
         .flat_map(|step| commands(&step.script).map(|(line, name)| (&step.file, line, name)));
@@ -74,6 +76,13 @@ pub fn finding(flow_key: &str, gates: &str, ci: &[CiStep]) -> Option<Finding> {
         evidence: missing.join(", ") + ".",
         fix: "Add them to the test command with `relay settings verify_command \"A && B\"`, or to a gate of their own.".to_owned(),
     })
+}
+
+/// The checker that a GitHub action such as `golangci/golangci-lint-action@v6` is named after.
+pub fn tool_in(action: &str) -> Option<String> {
+    let name = action.split('@').next()?.rsplit('/').next()?;
+    let name = name.trim_start_matches("action-").trim_end_matches("-action");
+    CHECKS.contains(&name.rsplit('-').next()?).then(|| name.to_owned())
 }
 
 /// Each simple command, and its name without paths, launchers and flags, such as `npm lint`.

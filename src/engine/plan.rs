@@ -1,5 +1,8 @@
 //! The scheduler's decision: which cards start a run, and why each of the others does not.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use super::admit::{self, Obstacle};
 use super::allowance::{Allowance, Hold};
 use super::shape;
@@ -13,8 +16,8 @@ pub struct Snapshot {
     pub allowance: Allowance,
     pub lines: Vec<Line>,
     /// Only those that are connected.
-    pub runners: Vec<Runner>,
-    pub jobs: Vec<LiveJob>,
+    pub runners: Rc<[Runner]>,
+    pub jobs: Rc<[LiveJob]>,
 }
 
 /// An enabled flow and the cards that stand in line for it.
@@ -99,14 +102,20 @@ impl FreeSlots {
                 && runners.iter().any(|runner| admit::mismatch(live, runner, allowance).is_none())
         };
         let mut slots = FreeSlots(Vec::new());
+        let mut committed = BTreeMap::<_, Vec<_>>::new();
+        for live in jobs.iter() {
+            let is_claimed = live.job.state == JobState::Claimed;
+            let runner = if is_claimed { live.job.runner_id } else { live.pinned_to };
+            if is_claimed || wants_a_slot(&live) {
+                committed.entry(runner).or_default().push(live);
+            }
+        }
+        let mut used_by = |runner| admit::slots_of(committed.remove(&runner).unwrap_or_default());
         for runner in runners
             .iter()
             .filter(|runner| !runner.is_outdated() && allowance.shortage(runner).is_none())
         {
-            let pinned = jobs.iter().filter(|live| live.pinned_to == Some(runner.id));
-            let used = admit::slots_of(
-                admit::claimed_by(jobs, runner.id).chain(pinned.filter(wants_a_slot)),
-            );
+            let used = used_by(Some(runner.id));
             for &class in Isolation::ALL {
                 slots.0.push((
                     runner.id,
@@ -115,8 +124,7 @@ impl FreeSlots {
                 ));
             }
         }
-        let unpinned = jobs.iter().filter(|live| live.pinned_to.is_none());
-        let promised = admit::slots_of(unpinned.filter(wants_a_slot));
+        let promised = used_by(None);
         for &class in Isolation::ALL {
             for _ in 0..promised.of(class) {
                 slots.take(class, None);

@@ -33,6 +33,7 @@ pub const TASKS: usize = 500;
 pub const MAP_PARTS: usize = 500;
 pub const IMPORTED_CARDS: usize = 10_000;
 pub const CARDS_PER_PAGE: usize = 1000;
+pub const CARDS_PER_PAGE_UNASKED: usize = 100;
 
 pub const LOG_BYTES: usize = 64 * MIB;
 pub const LOG_PAGE_BYTES: usize = 512 * KIB;

@@ -57,6 +57,7 @@ views! {
         pub scope: Scope,
         pub card: Option<String>,
         pub window: Period,
+        pub version: Option<u32>,
         pub summary: Summary,
         pub nodes: Vec<NodeMetrics>,
         pub roles: Vec<RoleMetrics>,
@@ -95,6 +96,7 @@ views! {
         pub version: u32,
         #[serde(flatten)]
         pub summary: Summary,
+        pub nodes: Vec<NodeMetrics>,
     }
 
     pub struct AgentMetrics {
@@ -137,6 +139,18 @@ views! {
     }
 }
 
+impl Metrics {
+    /// Each node's versions, next to each other.
+    pub fn nodes_by_version(&self) -> impl Iterator<Item = (String, &Figures)> {
+        self.nodes.iter().flat_map(|node| {
+            self.versions.iter().filter_map(|one| {
+                let own = one.nodes.iter().find(|own| own.node_key == node.node_key)?;
+                Some((format!("{} in v{}", node.node_key, one.version), &own.figures))
+            })
+        })
+    }
+}
+
 impl Period {
     pub fn start(self, now: Time) -> Time {
         let days = |count: u64| now - Duration::from_secs(count * 24 * 60 * 60);
@@ -159,10 +173,11 @@ impl Period {
 /// A heading, and how to write what stands under it. The page and the terminal share these.
 pub type Column<T> = (&'static str, fn(&T) -> String);
 
-pub const SUMMARY: [Column<Summary>; 6] = [
+pub const SUMMARY: [Column<Summary>; 7] = [
     ("Runs", |all| all.total_runs.to_string()),
     ("Completed", |all| percent(all.completed_pct)),
     ("Median run", |all| seconds(all.median_end_to_end)),
+    ("All runs", |all| seconds(Some(all.total_end_to_end))),
     ("Rework", |all| percent(Some(100.0 * all.rework_total / (all.work_total + all.rework_total)))),
     ("Spend", |all| cost(all.total_spend, all.cost_unknown)),
     ("Spend a run", |all| {
@@ -185,14 +200,18 @@ pub const FIGURES: [Column<Figures>; 10] = [
     ("Queued", |node| seconds(Some(node.wait_total))),
     ("Held", |node| seconds(Some(node.held_total))),
     ("Cost", |node| cost(node.cost_total, node.cost_unknown)),
-    ("Tokens", |node| node.tokens_total.map_or(NOTHING.to_owned(), |tokens| tokens.to_string())),
+    ("Tokens", |node| {
+        node.tokens_total.map_or_else(|| cost(None, node.cost_unknown), |tokens| tokens.to_string())
+    }),
 ];
 
 const NOTHING: &str = "–";
+/// Less would be written as 0.0s.
+pub const SECONDS_SHOWN_MIN: f64 = 0.05;
 
 pub fn seconds(length: Option<f64>) -> String {
     length
-        .filter(|length| *length > 0.0)
+        .filter(|length| *length >= SECONDS_SHOWN_MIN)
         .map_or(NOTHING.to_owned(), |length| span(Duration::from_secs_f64(length)))
 }
 

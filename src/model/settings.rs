@@ -108,6 +108,9 @@ impl Settings {
             let is_blank = value.is_null() || value.as_str().is_some_and(|v| v.trim().is_empty());
             match (value, &mut merged[name]) {
                 (_, setting) if is_blank => *setting = default.clone(),
+                (_, setting) if value == NO_LIMIT && name.starts_with("min_") => {
+                    *setting = 0.into()
+                }
                 (_, setting) if value == NO_LIMIT && !name.ends_with("_command") => {
                     *setting = Value::Null
                 }

@@ -45,12 +45,12 @@ pub fn audit(
 }
 
 pub(super) fn against_ci(flow_key: &str, gates: String, checkout: &Path) -> Option<Finding> {
-    let levels = std::iter::successors(Some(gates), |lines| Some(called_by(lines, checkout)));
-    ci_parity::finding(
-        flow_key,
-        &levels.take(INDIRECTIONS_MAX + 1).collect::<Vec<_>>().join("\n"),
-        &ci_steps(checkout),
-    )
+    ci_parity::finding(flow_key, &with_all_that_it_calls(gates, checkout), &ci_steps(checkout))
+}
+
+fn with_all_that_it_calls(lines: String, checkout: &Path) -> String {
+    let levels = std::iter::successors(Some(lines), |lines| Some(called_by(lines, checkout)));
+    levels.take(INDIRECTIONS_MAX + 1).collect::<Vec<_>>().join("\n")
 }
 
 /// The text of the shell scripts, package scripts and make recipes that these lines name.
@@ -103,11 +103,10 @@ fn ci_steps(checkout: &Path) -> Vec<CiStep> {
                 Vec::new()
             });
         for document in documents.iter().filter(|document| judges_changes(document)) {
-            steps.extend(
-                scripts(document, false)
-                    .into_iter()
-                    .map(|script| CiStep { file: file.clone(), script }),
-            );
+            steps.extend(scripts(document, false).into_iter().map(|script| CiStep {
+                file: file.clone(),
+                script: with_all_that_it_calls(script, checkout),
+            }));
         }
     }
     steps
@@ -132,8 +131,9 @@ fn scripts(value: &Yaml, is_a_script: bool) -> Vec<String> {
         Yaml::Array(items) => items.iter().flat_map(|item| scripts(item, is_a_script)).collect(),
         Yaml::Hash(fields) => fields
             .iter()
-            .flat_map(|(key, value)| {
-                scripts(value, key.as_str().is_some_and(|key| SCRIPT_KEYS.contains(&key)))
+            .flat_map(|(key, value)| match (key.as_str().unwrap_or_default(), value.as_str()) {
+                ("uses", Some(action)) => ci_parity::tool_in(action).into_iter().collect(),
+                (key, _) => scripts(value, SCRIPT_KEYS.contains(&key)),
             })
             .collect(),
         _ => Vec::new(),

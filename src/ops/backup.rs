@@ -23,31 +23,37 @@ pub struct Kept {
 }
 
 pub fn through(client: &Client, path: &Path) -> Result<Kept> {
-    let kept = keep(path, |file| Ok(client.download_into("/backup", file)?))?;
+    let kept = keep(path, |file, _| Ok(client.download_into("/backup", file)?))?;
     // A board whose disk is full cannot note it, and that is when a backup matters most.
     client.send::<IgnoredAny>("POST", "/backup/kept", &json!({})).ok();
     Ok(kept)
 }
 
-/// Needs no key, and no daemon.
+/// Needs no key, no daemon, and no room on the board's own disk.
 pub fn of_directory(data: &Path, path: &Path) -> Result<Kept> {
     let board = Board::new(
         Store::open_beside_the_daemon(data)
             .with_context(|| format!("Could not open {}", data.display()))?,
     );
-    let kept = keep(path, |file| Ok(board.backup()?(file)?))?;
+    let kept = keep(path, |file, folder| Ok(board.backup(folder)?(file)?))?;
     board.write(&Caller::Relay, |tx| tx.note_a_backup()).ok();
     Ok(kept)
 }
 
 pub fn restore(backup: &Path, data: &Path) -> Result<Vec<Key>> {
     ensure!(backup.is_file(), "There is no file {}.", backup.display());
+    // A daemon that was then started on an empty one would make a new board.
+    let is_new = !data.exists();
     Board::restore(backup, data)
+        .inspect_err(|_| drop(is_new.then(|| std::fs::remove_dir(data))))
         .with_context(|| format!("Could not restore {} into {}", backup.display(), data.display()))
 }
 
 /// An earlier backup at that path is replaced only by a whole one, and no other file is.
-fn keep(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<Kept> {
+fn keep(
+    path: &Path,
+    write: impl FnOnce(&mut BufWriter<&File>, &Path) -> Result<()>,
+) -> Result<Kept> {
     let name = path.display();
     let is_free = !path.exists()
         || (path.is_file()
@@ -59,7 +65,7 @@ fn keep(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) ->
     let file = tempfile::NamedTempFile::new_in(&folder)
         .with_context(|| format!("Could not write {name}"))?;
     let mut sink = BufWriter::new(file.as_file());
-    write(&mut sink)
+    write(&mut sink, &folder)
         .and_then(|()| Ok(sink.flush()?))
         .with_context(|| format!("{name} was not written"))?;
     drop(sink);

@@ -61,7 +61,7 @@ fn update_the_binary(client: &Client, only_checks: bool) -> Result<(&'static str
             ("left_alone", format!("The binary is not the board's. {reason}"))
         }
         Standing::Behind(_) if only_checks => {
-            ("behind", "The binary is not the board's.".to_owned())
+            ("behind", "The binary is not the board's. `relay update` replaces it.".to_owned())
         }
         Standing::Behind(sha256) => {
             let installed = update::fetch(client, &sha256, &path)

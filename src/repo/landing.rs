@@ -50,20 +50,18 @@ impl Landing<'_> {
         if let Some(commit) = self.earlier_landing(&base)? {
             return Ok(Finding::AlreadyLanded(commit));
         }
-        if self.tree.is_rebasing() {
-            git.run(&["rebase", "--abort"])?;
-        }
+        self.tree.abandon_a_rebase(self.branch)?;
         if let Some(reason) = self.rewritten_base(&base) {
             return Ok(Finding::Unfit(reason));
         }
         if git.is_ancestor(&base, "HEAD") {
             return Ok(Finding::Rebased);
         }
+        // A rebase that was stopped as it began has written files, and left no other sign.
+        self.tree.salvage_loose_files(self.card_ref)?.inspect(|salvage| log::warn!("{salvage}"));
         let Err(failure) = self.tree.rebase(&base) else { return Ok(Finding::Rebased) };
         let conflicts = git.run(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
-        if self.tree.is_rebasing() {
-            git.run(&["rebase", "--abort"])?;
-        }
+        self.tree.abandon_a_rebase(self.branch)?;
         let files: Vec<_> = git::fields(&conflicts).collect();
         ensure!(!files.is_empty(), failure);
         let base = self.base;

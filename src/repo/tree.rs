@@ -10,6 +10,7 @@ use super::git::{self, Git};
 
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
+const LOCK_AGE_MAX: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -122,8 +123,22 @@ impl Tree {
 
     /// Only once the job's processes are gone: until then, one of them may hold the lock.
     pub fn remove_stale_locks(&self) {
-        for lock in ["index.lock", "HEAD.lock"] {
-            std::fs::remove_file(self.git_dir.join(lock)).ok();
+        let own = self.git_dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let locks =
+            own.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
+        // A person's git may hold the branch's lock, but only for a moment.
+        let is_old = |lock: &PathBuf| {
+            lock.metadata()
+                .and_then(|about| about.modified())
+                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LOCK_AGE_MAX))
+        };
+        let of_the_branch = self
+            .branch()
+            .ok()
+            .flatten()
+            .map(|branch| self.git_dir.join(format!("../../refs/heads/{branch}.lock")));
+        for lock in locks.chain(of_the_branch.filter(is_old)) {
+            std::fs::remove_file(lock).ok();
         }
     }
 
@@ -161,6 +176,15 @@ impl Tree {
             onto,
         ])?;
         self.fill_submodules()
+    }
+
+    pub fn abandon_a_rebase(&self, branch: &str) -> Result<()> {
+        // git cannot abort one that was stopped before it had written down where it began.
+        if self.is_rebasing() && !self.git().succeeds(&["rebase", "--abort"]) {
+            self.git().run(&["rebase", "--quit"])?;
+            self.git().run(&["checkout", "--quiet", "--force", branch, "--"])?;
+        }
+        Ok(())
     }
 
     pub fn holds(&self, commits: &[String]) -> bool {

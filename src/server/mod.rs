@@ -9,6 +9,7 @@ mod notifier;
 mod openapi;
 mod reply;
 mod routes;
+mod shared_page;
 mod timers;
 mod waiting;
 mod workers;

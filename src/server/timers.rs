@@ -8,6 +8,8 @@ use crossbeam_channel::{Receiver, after, never, select, tick};
 use crate::board::{Board, Result};
 use crate::model::access::Caller;
 
+/// One turn serves a whole burst of commits. A claim that finds no job runs the scheduler itself.
+const PAUSE_BETWEEN_TURNS: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
 /// Timers stand still while the machine sleeps, so a long wait is cut into short ones.
 const NAP_MAX: Duration = Duration::from_secs(5);
@@ -47,11 +49,13 @@ pub fn start(board: &Arc<Board>) {
 
 fn schedule(board: &Board, commits: &Receiver<()>) -> Result<()> {
     board.write(&Caller::Relay, |tx| tx.schedule())?;
+    std::thread::sleep(PAUSE_BETWEEN_TURNS);
     commits.recv().ok();
     Ok(())
 }
 
 fn reap(board: &Board, commits: &Receiver<()>) -> Result<()> {
+    std::thread::sleep(PAUSE_BETWEEN_TURNS);
     let began = board.now();
     let nap = match board.read(&Caller::Relay, |tx| tx.next_deadline())? {
         Some(deadline) if deadline <= began => return board.write(&Caller::Relay, |tx| tx.reap()),

@@ -26,9 +26,9 @@ pub struct Snapshot {
 }
 
 impl Store {
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        let (_kept, copy) =
-            (self.files.keep_all()?, tempfile::NamedTempFile::new_in(self.files.scratch())?);
+    /// It needs room in `folder` for a copy of the database.
+    pub fn snapshot(&self, folder: &Path) -> Result<Snapshot> {
+        let (_kept, copy) = (self.files.keep_all()?, tempfile::NamedTempFile::new_in(folder)?);
         vacuum_into(&self.own_reader()?, copy.path())?;
         let connection =
             Connection::open_with_flags(copy.path(), OpenFlags::SQLITE_OPEN_READ_ONLY)?;

@@ -1,9 +1,10 @@
 //! A connection inside a transaction, and the plumbing that the tables share.
 
-use rusqlite::types::{FromSql, ToSql};
-use rusqlite::{Connection, OptionalExtension, Params, Row, Statement};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::Result;
+use super::rows::{self, FromRow, Record};
 
 /// Its public methods, one for each named query, are in `tables/`.
 #[derive(Clone, Copy)]
@@ -33,84 +34,46 @@ impl<'a> Db<'a> {
         self.connection.last_insert_rowid()
     }
 
-    pub(super) fn one<T: FromRow>(self, sql: &str, params: impl Params) -> Result<T> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, T::from_row)?)
+    pub(super) fn one<T: FromRow>(self, sql: &'static str, params: impl Params) -> Result<T> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, rows::reader(sql))?)
     }
 
-    pub(super) fn optional<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Option<T>> {
-        Ok(self.connection.prepare_cached(sql)?.query_row(params, T::from_row).optional()?)
+    pub(super) fn optional<T: FromRow>(
+        self,
+        sql: &'static str,
+        params: impl Params,
+    ) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, rows::reader(sql)).optional()?)
     }
 
-    pub(super) fn all<T: FromRow>(self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+    pub(super) fn all<T: FromRow>(self, sql: &'static str, params: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        Ok(statement.query_map(params, T::from_row)?.collect::<Result<_, _>>()?)
+        Ok(statement.query_map(params, rows::reader(sql))?.collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn value<T: FromSql>(self, sql: &str, params: impl Params) -> Result<T> {
+    pub(super) fn value<T: FromSql + 'static>(
+        self,
+        sql: &'static str,
+        params: impl Params,
+    ) -> Result<T> {
         self.one(sql, params).map(|(value,)| value)
     }
 
-    pub(super) fn optional_value<T: FromSql>(
+    pub(super) fn values<T: FromSql + 'static>(
         self,
-        sql: &str,
+        sql: &'static str,
+        params: impl Params,
+    ) -> Result<Vec<T>> {
+        Ok(self.all(sql, params)?.into_iter().map(|(value,)| value).collect())
+    }
+
+    pub(super) fn optional_value<T: FromSql + 'static>(
+        self,
+        sql: &'static str,
         params: impl Params,
     ) -> Result<Option<T>> {
         Ok(self.optional(sql, params)?.map(|(value,)| value))
     }
-}
-
-pub(super) trait FromRow: Sized {
-    fn from_row(row: &Row) -> rusqlite::Result<Self>;
-}
-
-pub(super) trait Record {
-    fn bind(&self, statement: &mut Statement) -> rusqlite::Result<()>;
-}
-
-impl<A: FromSql> FromRow for (A,) {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        row.try_into()
-    }
-}
-
-impl<A: FromSql, B: FromSql> FromRow for (A, B) {
-    fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        row.try_into()
-    }
-}
-
-pub(super) fn bind(
-    statement: &mut Statement,
-    name: &str,
-    value: impl ToSql,
-) -> rusqlite::Result<()> {
-    match statement.parameter_index(name)? {
-        Some(index) => statement.raw_bind_parameter(index, value),
-        None => Ok(()),
-    }
-}
-
-/// Maps a struct to the columns of the same names. Fields after `json:` are kept as JSON.
-macro_rules! record {
-    ($name:ident { $($plain:ident),+ $(; json: $($json:ident),+)? }) => {
-        impl $crate::store::db::FromRow for $name {
-            fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-                Ok($name {
-                    $($plain: row.get(stringify!($plain))?,)+
-                    $($($json: row.get::<_, $crate::store::columns::Json<_>>(stringify!($json))?.0,)+)?
-                })
-            }
-        }
-
-        impl $crate::store::db::Record for $name {
-            fn bind(&self, statement: &mut rusqlite::Statement) -> rusqlite::Result<()> {
-                use $crate::store::db::bind;
-                $(bind(statement, concat!(":", stringify!($plain)), &self.$plain)?;)+
-                $($(bind(statement, concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
-                Ok(())
-            }
-        }
-    };
 }
 
 /// The query under `-- name: NAME` in `sql/queries/FILE.sql`. A wrong name fails the build.
@@ -125,7 +88,7 @@ macro_rules! sql {
     };
 }
 
-pub(super) use {record, sql};
+pub(super) use sql;
 
 pub(super) const fn named_query(file: &'static str, heading: &str) -> &'static str {
     let (_, query) = file.split_at(offset_of(file, heading));

@@ -8,6 +8,7 @@ mod disk;
 mod error;
 mod files;
 mod migrations;
+mod rows;
 mod tables;
 mod writer;
 
@@ -84,16 +85,14 @@ impl Store {
         migrations::refuse_a_newer_format(&connection)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", "FULL")?;
-        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        connection.pragma_update(None, "temp_store", "MEMORY")?;
+        keep_statements(&connection)?;
         connection.pragma_update(None, "journal_size_limit", writer::WAL_BYTES_KEPT)?;
         migrations::apply(&mut connection, &directory.join(backup::FOLDER))?;
 
         let manager = SqliteConnectionManager::file(path)
             .with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-            .with_init(|reader| {
-                reader.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-                Ok(())
-            });
+            .with_init(|reader| keep_statements(reader));
         let pool =
             r2d2::Pool::builder().max_size(READERS).min_idle(Some(1)).test_on_check_out(false);
         Ok(Store {
@@ -132,4 +131,12 @@ impl Store {
     pub fn revision(&self) -> Revision {
         self.writer.revision.clone()
     }
+}
+
+/// SQLite would otherwise plan some queries again each time that a value is bound.
+fn keep_statements(connection: &Connection) -> rusqlite::Result<()> {
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    connection
+        .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)
+        .map(drop)
 }

@@ -17,7 +17,7 @@ pub const WAL_BYTES_KEPT: u32 = 16 * 1024 * 1024;
 const WAIT_FOR_READERS: Duration = Duration::from_millis(250);
 const WAIT_FOR_ANOTHER_WRITER: Duration = Duration::from_secs(5);
 
-/// A number that changes with each commit, before anyone is woken. It starts again with the daemon.
+/// A number that changes with each commit, before anyone hears of it. It starts again with the daemon.
 #[derive(Clone)]
 pub struct Revision(Arc<AtomicU64>);
 
@@ -48,9 +48,10 @@ impl Writer {
                     std::iter::once(first).chain(queued.try_iter().take(GROUP_MAX)).collect();
                 let rows_before = connection.total_changes();
                 let committed = commit(&connection, &mut group);
+                let has_changed = committed.is_ok() && connection.total_changes() != rows_before;
+                to_raise.0.fetch_add(has_changed.into(), Ordering::SeqCst);
                 group.into_iter().for_each(|change| change.reply(&committed));
-                if committed.is_ok() && connection.total_changes() != rows_before {
-                    to_raise.0.fetch_add(1, Ordering::SeqCst);
+                if has_changed {
                     let mut subscribers = to_wake.lock().unwrap_or_else(PoisonError::into_inner);
                     subscribers.retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
                 }

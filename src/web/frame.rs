@@ -43,6 +43,7 @@ pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
             button.primary type="button" data-opens="capture" { "New card" }
         }
         p #offline .banner.bad role="status" data-keep hidden { "The board does not answer. This page will catch up when it does." }
+        p #gone .banner.bad role="status" data-keep hidden { "What this page shows has been removed." }
         main #main data-live { (content) }
         dialog #capture aria-labelledby="capture-title" {
             form #new-card .stack data-api="POST /api/cards" {

@@ -82,7 +82,9 @@ test('it works behind nginx with TLS', async (t) => {
   const host = `127.251.${(process.pid >> 8) & 255}.${1 + (process.pid % 250)}`;
   const [outside, inside] = [`${host}:28443`, `${host}:28080`];
   const team = await Team.start(t, { runner: false, listen: inside, flags: ['--public-url', `https://${outside}`] });
-  team.sh('cd ..; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=relay.test -keyout key.pem -out cert.pem 2> /dev/null');
+  const request = 'openssl req -x509 -newkey rsa:2048 -nodes 2> /dev/null';
+  team.sh(`cd ..; ${request} -subj /CN=authority -keyout ca-key.pem -out ca.pem
+    ${request} -subj /CN=relay.test -CA ca.pem -CAkey ca-key.pem -addext subjectAltName=IP:${host} -addext basicConstraints=CA:FALSE -keyout key.pem -out cert.pem`);
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`).join(' ');
   const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
     http { access_log off; ${folders} server { listen ${outside} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
@@ -96,6 +98,9 @@ test('it works behind nginx with TLS', async (t) => {
   await page.keyboard.press('c');
   await page.keyboard.type('Through the proxy\n');
   await page.locator('.face').waitFor();
+  team.env.RELAY_URL = `https://${outside}`;
+  assert.throws(() => team.relay('board'), /is not trusted.*SSL_CERT_FILE/);
+  team.env.SSL_CERT_FILE = `${team.folder}/ca.pem`;
   team.relay('create', 'From elsewhere');
   await page.getByText('From elsewhere').waitFor();
 });

@@ -156,6 +156,14 @@ fn the_audit_names_the_checks_that_only_ci_runs() {
     team.write("repo/tools/js.sh", "node_modules/.bin/eslint src\n");
     team.ok(&["settings", "verify_command", "npm run test && make all"]);
     assert_eq!(team.ok(&["audit"]), "code: 0 findings in 0 runs\nship: 0 findings in 0 runs");
+
+    team.write("repo/tools/ci.sh", "mypy .\n");
+    let steps = "      - run: ./tools/ci.sh\n      - uses: golangci/golangci-lint-action@v6\n      - uses: dorny/test-reporter@v2\n";
+    team.write("repo/.github/workflows/ci.yml", workflow("[push]", steps));
+    assert_eq!(
+        team.json(&["audit", "code"])["findings"][0]["evidence"],
+        "`mypy .` in .github/workflows/ci.yml, `golangci-lint` in .github/workflows/ci.yml."
+    );
 }
 
 #[test]

@@ -89,3 +89,32 @@ fn confinement_can_be_turned_off_and_a_stricter_command_put_in_front() {
         assert_has(&team.ok(&["logs", &card]), &format!("echo done\n{expected}done"));
     }
 }
+
+#[test]
+fn under_the_documented_wrap_an_agent_finishes_a_card_and_cannot_reach_the_home_directory() {
+    let blocks = include_str!("../../docs/security.md").split("```json").skip(1);
+    let recipe =
+        blocks.filter_map(|block| block.split("```").next()).find(|block| block.contains("bwrap"));
+    let mut sandbox = Sandbox::new();
+    sandbox.sh("mv ../repo ../home/repo");
+    sandbox.repo = sandbox.path("home/repo");
+    sandbox.add_tool("bwrap");
+    sandbox.write("home/repo/.relay/runner.json", recipe.unwrap());
+    sandbox.write("home/.ssh/key", "private");
+    sandbox.write("home/repo/.env", "private");
+    let (template, config) =
+        (scripted(&sandbox, built_in("simple")), sandbox.read("home/repo/.git/config"));
+    let mut up = sandbox.spawn(&["up", "--listen", &loopback(), "--template", &template]);
+    up.wait_for("/join/");
+    let script = "grep -rs 'privat[e]' $HOME --exclude-dir=.local > found.txt
+        for file in .ssh/key .profile .gitconfig repo/shared.txt repo/.git/config repo/.git/hooks/pre-push; do echo planted >> $HOME/$file; done
+        finish";
+    sandbox.approve_and_land(&sandbox.card("Look around", script));
+    assert_eq!(
+        sandbox.sh(
+            "git show main:found.txt; grep -rls 'plante[d]' $HOME --exclude-dir=.local || true"
+        ),
+        ""
+    );
+    assert_eq!(sandbox.read("home/repo/.git/config"), config);
+}

@@ -129,3 +129,17 @@ fn a_board_reopens_while_its_process_is_starting_others() {
     (0..200).for_each(|_| world.restart());
     assert_eq!(world.read(|tx| Ok(tx.info().name.clone())), "Test");
 }
+
+#[test]
+fn a_supervisor_that_dies_while_git_holds_a_lock_leaves_none_behind() {
+    let team = Team::simple();
+    let hook = "#!/bin/sh\n[ $1 = prepared ] && [ $DIES ] && grep -q refs/heads/rly || exit 0\nkill -9 $DIES; sleep 60";
+    team.write("repo/.git/hooks/reference-transaction", hook);
+    team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
+    team.sh("chmod +x .git/hooks/*");
+    let _runner = team.runner();
+    let card = team.card("Locked", "mkdir $SANDBOX/once && export DIES=$PPID; touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
+    assert_has(&team.ok(&["logs", &card, "--all"]), "supervisor");
+}

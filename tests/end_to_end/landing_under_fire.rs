@@ -94,3 +94,21 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         assert_eq!(team.history(&card).matches("implement").count(), 1, "{step}");
     }
 }
+
+#[test]
+fn a_rebase_that_was_stopped_as_it_began_does_not_block_the_card() {
+    let mut template = built_in("simple");
+    let ship =
+        template["flows"].as_array_mut().unwrap().iter_mut().find(|flow| flow["key"] == "ship");
+    let rebase = &mut ship.unwrap()["nodes"][0]["run"];
+    let debris =
+        "git show main:newer.txt > newer.txt; mkdir $(git rev-parse --git-path rebase-merge)";
+    *rebase = format!("{debris}; {}", rebase.as_str().unwrap()).into();
+    let team = Team::serve(Sandbox::new(), template);
+    let _runner = team.runner();
+    let card = team.card("Late", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.sh("echo newer > newer.txt; git add -A; git commit -qm Newer");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git ls-tree --name-only main"), "a.txt\nnewer.txt\nshared.txt\ntest.sh");
+}

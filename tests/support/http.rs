@@ -51,7 +51,8 @@ impl Api {
             .build()
             .new_agent();
         let (head, mut body) = agent.run(request.body(body).unwrap()).unwrap().into_parts();
-        let text = body.with_config().limit(u64::MAX).lossy_utf8(true).read_to_string().unwrap();
+        let bytes = body.with_config().limit(u64::MAX).read_to_vec().unwrap();
+        let text = String::from_utf8_lossy(&bytes);
         Reply {
             status: head.status.as_u16(),
             body: serde_json::from_str(&text).unwrap_or(text.into()),

@@ -66,9 +66,27 @@ impl Team {
         Team::start(sandbox, &[])
     }
 
-    fn start(mut sandbox: Sandbox, flags: &[&str]) -> Team {
-        let mut daemon = sandbox
+    /// Its data is on a file system of that size, which only the daemon sees.
+    pub fn on_a_disk_of(size: &str) -> Team {
+        let mut sandbox = Sandbox::new();
+        ["unshare", "nsenter", "mount"].iter().for_each(|tool| sandbox.add_tool(tool));
+        sandbox.set("RELAY_ADMIN_KEY", ADMIN_KEY);
+        let (template, listen) = (scripted(&sandbox, built_in("simple")), loopback());
+        let script = format!(
+            "mkdir ../disk && mount -t tmpfs -o size={size} tmpfs ../disk && exec '{RELAY}' serve --data ../disk/data --listen {listen} --template {template}"
+        );
+        let daemon =
+            sandbox.spawn_command(sandbox.command("unshare", &["-Urm", "sh", "-c", &script]));
+        Team::around(sandbox, daemon)
+    }
+
+    fn start(sandbox: Sandbox, flags: &[&str]) -> Team {
+        let daemon = sandbox
             .spawn(&[&["serve", "--data", "../data", "--listen", &loopback()], flags].concat());
+        Team::around(sandbox, daemon)
+    }
+
+    fn around(mut sandbox: Sandbox, mut daemon: Process) -> Team {
         let url = daemon.url();
         sandbox.set("RELAY_URL", &url);
         sandbox.set("RELAY_API_KEY", ADMIN_KEY);

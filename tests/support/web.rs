@@ -45,6 +45,32 @@ pub fn serve(
     url
 }
 
+/// Stands in front of the daemon, and lets `change` alter each reply, given its path.
+pub fn altering(
+    daemon: &str,
+    change: impl Fn(&str, &mut Vec<u8>) + Send + Sync + 'static,
+) -> String {
+    let daemon = daemon.to_owned();
+    serve(move |request, body| {
+        let (status, mut reply) = pass_on(&daemon, request, &body)?;
+        change(request.url(), &mut reply);
+        Some((status, reply))
+    })
+}
+
+fn pass_on(daemon: &str, request: &Request, body: &[u8]) -> Option<(u16, Vec<u8>)> {
+    let mut onward = ureq::http::Request::builder()
+        .method(request.method().as_str())
+        .uri(format!("{daemon}{}", request.url()));
+    for header in request.headers().iter().filter(|header| !header.field.equiv("Host")) {
+        onward = onward.header(header.field.to_string(), header.value.as_str());
+    }
+    let agent =
+        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
+    let mut response = agent.run(onward.body(body).unwrap()).ok()?;
+    Some((response.status().as_u16(), response.body_mut().with_config().read_to_vec().ok()?))
+}
+
 /// Keeps what it is sent, and answers with each of `replies` in turn, then with 200.
 pub struct Receiver {
     pub url: String,
@@ -140,20 +166,8 @@ impl Link {
         let (daemon, cut, seen) = (daemon.to_owned(), Arc::clone(&is_cut), Arc::clone(&exchanges));
         let url = serve(move |request, body| {
             let is_whole = || (!cut.load(Ordering::SeqCst)).then_some(());
-            let mut onward = ureq::http::Request::builder()
-                .method(request.method().as_str())
-                .uri(format!("{daemon}{}", request.url()));
-            for header in request.headers().iter().filter(|header| !header.field.equiv("Host")) {
-                onward = onward.header(header.field.to_string(), header.value.as_str());
-            }
             is_whole()?;
-            let agent = ureq::Agent::config_builder()
-                .http_status_as_error(false)
-                .proxy(None)
-                .build()
-                .new_agent();
-            let mut response = agent.run(onward.body(&body).unwrap()).ok()?;
-            let reply = response.body_mut().read_to_vec().ok()?;
+            let (status, reply) = pass_on(&daemon, request, &body)?;
             let [asked, answered] =
                 [&body, &reply].map(|bytes| serde_json::from_slice(bytes).unwrap_or_default());
             seen.lock().unwrap().push(Exchange {
@@ -161,7 +175,7 @@ impl Link {
                 request: asked,
                 reply: answered,
             });
-            is_whole().map(|()| (response.status().as_u16(), reply))
+            is_whole().map(|()| (status, reply))
         });
         Link { url, is_cut, exchanges }
     }

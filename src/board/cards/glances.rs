@@ -58,7 +58,7 @@ impl Tx<'_> {
 
     pub fn count_waiting(&self) -> Result<usize> {
         let statuses = Status::ALL.iter().filter(|status| status.needs_you());
-        statuses.map(|status| Ok(self.db.cards_with_status(*status)?.len())).sum()
+        statuses.map(|status| Ok(self.db.ids_with_status(*status)?.len())).sum()
     }
 
     /// The card's place or its status says the others already.

@@ -10,8 +10,6 @@ use crate::model::views::{
     BoardName, BoardView, CardFace, CardView, Dependency, EntryView, Owner, Receipt, TaskProgress,
 };
 
-const CARDS_PER_PAGE_DEFAULT: usize = 100;
-
 impl Tx<'_> {
     pub fn board_view(&self, include_done: bool) -> Result<BoardView> {
         let mut cards = Vec::new();
@@ -40,7 +38,8 @@ impl Tx<'_> {
     pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
         let words = query.words.as_deref().map(str::trim).filter(|words| !words.is_empty());
         let before = query.after.as_deref().map(|card_ref| self.card(card_ref)).transpose()?;
-        let limit = query.limit.unwrap_or(CARDS_PER_PAGE_DEFAULT).min(limits::CARDS_PER_PAGE);
+        let limit =
+            query.limit.unwrap_or(limits::CARDS_PER_PAGE_UNASKED).min(limits::CARDS_PER_PAGE);
         let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
         let mut cards = self.db.card_page(
             words,

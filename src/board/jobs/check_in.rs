@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
-use crate::engine::admit;
 use crate::model::access::Caller;
 use crate::model::ids::{JobId, RunnerId};
-use crate::model::protocol::{Capacity, CheckIn, RunnerInfo};
+use crate::model::protocol::{Capacity, CheckIn, RunnerInfo, slots_used};
 use crate::model::refusal::Code;
-use crate::model::run::Runner;
+use crate::model::run::{JobState, Runner};
 use crate::model::talk::TurnStatus;
 use crate::model::time::Time;
 use crate::model::{limits, text};
@@ -28,6 +27,16 @@ impl Tx<'_> {
         Ok(self.db.runner_with_identity(&self.identity_of(info))?)
     }
 
+    pub(super) fn runner_id(&self, info: &RunnerInfo) -> Result<Option<RunnerId>> {
+        Ok(self.db.runner_and_claim_seq(&self.identity_of(info))?.map(|(id, _)| id))
+    }
+
+    /// Whether the runner has since sent a later number, and so has no more use for this claim.
+    pub fn is_withdrawn(&self, claim: &CheckIn) -> Result<bool> {
+        let latest = || self.db.runner_and_claim_seq(&self.identity_of(&claim.runner));
+        Ok(claim.claim_seq.is_some() && claim.claim_seq < latest()?.and_then(|(_, seq)| seq))
+    }
+
     pub(super) fn check_in(&mut self, request: &CheckIn, stated: Stated) -> Result<Runner> {
         let (info, identity) = (&request.runner, self.identity_of(&request.runner));
         let name = limits::line("runner's name", &info.name, limits::TITLE_CHARS)?;
@@ -41,13 +50,15 @@ impl Tx<'_> {
                 format!("Another runner called {name} is connected. Start this one with --name.");
             return refuse(Code::RunnerNameTaken, message);
         }
-        let known = self.known_runner(info)?;
+        let known = self.db.runner_with_identity(&identity)?;
+        let leased = self.db.jobs_leased_to(known.as_ref().map(|known| known.id))?;
         let capacity = match &known {
             Some(known) if stated == Stated::FreeSlots && known.capacity_is_stated => {
                 known.capacity
             }
-            Some(known) if stated == Stated::FreeSlots => {
-                let busy = admit::slots_of(admit::claimed_by(&self.db.live_jobs()?, known.id));
+            Some(_) if stated == Stated::FreeSlots => {
+                let claimed = leased.iter().filter(|job| job.state == JobState::Claimed);
+                let busy = slots_used(claimed.map(|job| (job.isolation, job.card_id)));
                 Capacity::from_fn(|class| request.capacity.of(class).saturating_add(busy.of(class)))
             }
             _ => request.capacity,
@@ -88,10 +99,8 @@ impl Tx<'_> {
         })?;
         self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
 
-        for job in self.db.leased_jobs()? {
-            if job.runner_id == Some(runner.id)
-                && self.is_known_to_lack(request, &job.id, job.claim_seq, job.claimed_at)
-            {
+        for job in leased {
+            if self.is_known_to_lack(request, &job.id, job.claim_seq, job.claimed_at) {
                 self.end_lease(job)?;
             }
         }

@@ -56,19 +56,12 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// Whether the runner has since sent a later number, and so has no more use for this claim.
-    pub fn is_withdrawn(&self, request: &CheckIn) -> Result<bool> {
-        Ok(self
-            .known_runner(&request.runner)?
-            .is_some_and(|runner| is_outnumbered(request, &runner)))
-    }
-
-    /// The runner, unless the board is paused or a later claim of its own has replaced this one.
+    /// The runner, unless there is nothing to hand out or a later claim has replaced this one.
     fn claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
-        let runner = self
-            .known_runner(&request.runner)?
-            .filter(|runner| !is_outnumbered(request, runner) && !self.board.paused);
-        Ok(runner.map(|runner| Runner {
+        if self.board.paused || !self.db.has_queued_work()? || self.is_withdrawn(request)? {
+            return Ok(None);
+        }
+        Ok(self.known_runner(&request.runner)?.map(|runner| Runner {
             harnesses: request.harnesses.clone().or(runner.harnesses),
             ..runner
         }))
@@ -165,8 +158,4 @@ impl Tx<'_> {
             }
         }
     }
-}
-
-fn is_outnumbered(claim: &CheckIn, runner: &Runner) -> bool {
-    claim.claim_seq.is_some() && claim.claim_seq < runner.claim_seq
 }

@@ -21,8 +21,8 @@ const WAIT_FOR_A_RUNNER: Duration = Duration::from_secs(30 * 60);
 impl Tx<'_> {
     pub fn heartbeat(&mut self, request: &CheckIn) -> Result<()> {
         let runner = self.check_in(request, Stated::TotalSlots)?;
-        for job in self.db.leased_jobs()? {
-            if job.runner_id != Some(runner.id) || !is_held(request, &job.id, &job.lease_hash) {
+        for job in self.db.jobs_leased_to(Some(runner.id))? {
+            if !is_held(request, &job.id, &job.lease_hash) {
                 continue;
             }
             if let Some(session) = request.sessions.get(&job.id) {
@@ -61,13 +61,11 @@ impl Tx<'_> {
 
     /// Those that the runner lists but no longer holds, and any revoked since it made its list.
     pub fn jobs_to_stop(&self, request: &CheckIn) -> Result<Vec<JobId>> {
-        let runner = self.known_runner(&request.runner)?.map(|runner| runner.id);
+        let runner = self.runner_id(&request.runner)?;
         let is_its_own = |job: &Job| job.runner_id == runner;
-        let leased = self.db.leased_jobs()?.into_iter();
-        let mut stop: Vec<_> = leased
-            .filter(|job| is_its_own(job) && job.state == JobState::Revoked)
-            .map(|job| job.id)
-            .collect();
+        let leased = self.db.jobs_leased_to(runner)?.into_iter();
+        let mut stop: Vec<_> =
+            leased.filter(|job| job.state == JobState::Revoked).map(|job| job.id).collect();
         for id in request.running.iter().flatten().chain(request.leases.keys()) {
             let may_go_on = self.db.job(id)?.is_some_and(|job| {
                 is_its_own(&job)
@@ -88,8 +86,7 @@ impl Tx<'_> {
     }
 
     fn trees_to_release(&self, request: &CheckIn) -> Result<Vec<Release>> {
-        let (runner, mut releases) =
-            (self.known_runner(&request.runner)?.map(|runner| runner.id), Vec::new());
+        let (runner, mut releases) = (self.runner_id(&request.runner)?, Vec::new());
         for HeldTree { card_ref, state, .. } in &request.held {
             let Some(card) = self.find_card(card_ref)? else { continue };
             if card.wants_its_tree_released || card.runner_id != runner {

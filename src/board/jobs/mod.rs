@@ -9,51 +9,14 @@ mod leases;
 mod report;
 mod views;
 
-use std::collections::HashSet;
-
 use super::error::refuse;
 use super::{Result, Tx};
-use crate::engine::admit;
-use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::JobId;
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, Job, JobState, LiveJob, Runner};
+use crate::model::run::{Execution, Job, JobState};
 use crate::model::text;
 
 impl Tx<'_> {
-    pub(super) fn live_jobs(&self) -> Result<Vec<LiveJob>> {
-        let mut jobs = self.db.live_jobs()?;
-        if jobs.iter().any(|live| live.job.node_type == NodeType::Agent) {
-            let agents = self.agents()?;
-            for live in jobs.iter_mut().filter(|live| live.job.node_type == NodeType::Agent) {
-                live.harness = self
-                    .choose_agent(&agents, live.job.llm.as_deref())
-                    .ok()
-                    .map(|a| a.harness.clone());
-            }
-        }
-        if jobs.iter().any(|live| live.job.isolation == Isolation::Exclusive) {
-            let connected = self.connected_runners()?;
-            let at_work: HashSet<_> = jobs
-                .iter()
-                .filter(|live| live.job.state == JobState::Claimed)
-                .map(|live| live.job.card_id)
-                .collect();
-            for live in jobs.iter_mut().filter(|live| live.job.isolation == Isolation::Exclusive) {
-                let may_move = live.is_portable && !at_work.contains(&live.job.card_id);
-                live.pinned_to =
-                    admit::pin(live.holder, may_move, live.has_lost_its_runner, &connected);
-            }
-        }
-        Ok(jobs)
-    }
-
-    pub(super) fn connected_runners(&self) -> Result<Vec<Runner>> {
-        let mut runners = self.db.runners()?;
-        runners.retain(|runner| runner.is_connected(&self.board.settings, self.now));
-        Ok(runners)
-    }
-
     /// The lease stays until the runner has stopped the job, and holds back the card's next one.
     pub(super) fn revoke_job(&self, job: Job) -> Result<()> {
         let attempt = self.db.execution(job.execution_id)?;

@@ -16,6 +16,7 @@ use crate::model::requests::TaskDraft;
 use crate::model::run::{FlowHead, ParkedReason, Run, RunStatus};
 use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::{limits, text};
+use std::rc::Rc;
 
 const SEND_BACKS_UNATTENDED_MAX: usize = 3;
 
@@ -23,12 +24,12 @@ pub(super) struct Progress<'a> {
     tx: &'a Tx<'a>,
     pub card: &'a mut Card,
     pub run: Run,
-    pub flow: Flow,
+    pub flow: Rc<Flow>,
 }
 
 impl<'a> Progress<'a> {
     pub fn of(tx: &'a Tx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
-        let flow = tx.db.flow_version(&run.flow_key, run.flow_version)?;
+        let flow = tx.db.flow_version(&run.flow_key, run.flow_version)?.into();
         Ok(Progress { tx, card, run, flow })
     }
 
@@ -65,7 +66,7 @@ impl<'a> Progress<'a> {
 
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
-        let mut progress = Progress { tx, card, run, flow };
+        let mut progress = Progress { tx, card, run, flow: flow.into() };
         progress.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
         progress

@@ -74,7 +74,7 @@ impl Tx<'_> {
             }
             Readiness { runner: runner.name, lacks: lacks.into_iter().collect() }
         };
-        Ok(self.connected_runners()?.into_iter().map(of_runner).collect())
+        Ok(self.connected_runners()?.iter().cloned().map(of_runner).collect())
     }
 
     /// Also says whether the flow is new.

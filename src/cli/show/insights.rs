@@ -20,7 +20,14 @@ pub fn versions(versions: Vec<FlowVersion>) -> String {
 
 pub fn metrics(metrics: Metrics) -> String {
     let scope = metrics.card.as_deref().unwrap_or(metrics.window.in_words());
-    let mut parts = vec![paint(STRONG, format!("{} · {scope}", metrics.flow_key))];
+    let mut parts = vec![paint(
+        STRONG,
+        format!(
+            "{}{} · {scope}",
+            metrics.flow_key,
+            metrics.version.map(|version| format!(" v{version}")).unwrap_or_default()
+        ),
+    )];
     if metrics.nodes.is_empty() {
         return parts.concat() + "\nNo attempt has ended in that time.";
     }
@@ -41,6 +48,7 @@ pub fn metrics(metrics: Metrics) -> String {
             &SUMMARY,
             metrics.versions.iter().map(|one| (format!("v{}", one.version), &one.summary)),
         ));
+        parts.push(figures("Node", &FIGURES, metrics.nodes_by_version()));
     }
     if metrics.agents.iter().any(|one| one.agent != metrics.agents[0].agent) {
         parts.push(figures(

@@ -45,29 +45,19 @@ pub fn measure(
     let (sums, (runs, spans)) =
         (Sums { has_percentiles: query.card.is_none() }, of_version(query.version));
 
-    let place =
-        |key: &str| current.nodes.iter().position(|node| node.key == key).unwrap_or(usize::MAX);
-    let mut by_node: Vec<_> =
-        group(&spans, |span| Some(span.attempt.node_key.as_str())).into_iter().collect();
-    by_node.sort_by_key(|(key, _)| place(key));
-    let rewinds = group(&spans, |span| span.rewound_by);
-    let (mut nodes, mut agents) = (Vec::new(), Vec::new());
-    for (key, own) in by_node {
-        let role = own.last().map_or(NodeRole::Do, |span| span.role);
-        let rewind =
-            (role == NodeRole::Fix).then(|| rewinds.get(key).map_or(&[][..], Vec::as_slice));
-        nodes.push(NodeMetrics {
-            node_key: key.to_owned(),
-            role,
-            figures: sums.figures(&own, rewind),
-        });
-        let by_agent = group(&own, |span| span.attempt.agent.as_deref()).into_iter();
-        agents.extend(by_agent.map(|(agent, own)| AgentMetrics {
+    let nodes = sums.nodes(&spans, current);
+    let by_agent = group(&spans, |span| {
+        Some((span.attempt.node_key.as_str(), span.attempt.agent.as_deref()?))
+    });
+    let mut agents: Vec<_> = by_agent
+        .into_iter()
+        .map(|((key, agent), own)| AgentMetrics {
             agent: agent.to_owned(),
             node_key: key.to_owned(),
             figures: sums.figures(&own, None),
-        }));
-    }
+        })
+        .collect();
+    agents.sort_by_key(|one| nodes.iter().position(|node| node.node_key == one.node_key));
     let role = |&role: &NodeRole| {
         let time = |is_rework| {
             total(
@@ -81,13 +71,18 @@ pub fn measure(
     };
     let version = |&version: &u32| {
         let (runs, spans) = of_version(Some(version));
-        (!runs.is_empty()).then(|| VersionMetrics { version, summary: sums.summary(&runs, &spans) })
+        (!runs.is_empty()).then(|| VersionMetrics {
+            version,
+            summary: sums.summary(&runs, &spans),
+            nodes: sums.nodes(&spans, current),
+        })
     };
     Metrics {
         flow_key: current.key.clone(),
         scope: if query.card.is_some() { Scope::Card } else { Scope::Flow },
         card: query.card.clone(),
         window: query.window,
+        version: query.version,
         summary: sums.summary(&runs, &spans),
         roles: NodeRole::ALL.iter().map(role).collect(),
         versions: versions.keys().filter_map(version).collect(),
@@ -102,6 +97,23 @@ struct Sums {
 }
 
 impl Sums {
+    /// In the order that they have in `flow`, and then those that it no longer has.
+    fn nodes(&self, spans: &[&Span], flow: &Flow) -> Vec<NodeMetrics> {
+        let mut by_node: Vec<_> =
+            group(spans, |span| Some(span.attempt.node_key.as_str())).into_iter().collect();
+        by_node.sort_by_cached_key(|(key, _)| {
+            flow.nodes.iter().position(|node| node.key == *key).unwrap_or(usize::MAX)
+        });
+        let rewinds = group(spans, |span| span.rewound_by);
+        let node = |(key, own): (&str, Vec<&Span>)| {
+            let role = own.last().map_or(NodeRole::Do, |span| span.role);
+            let rewind =
+                (role == NodeRole::Fix).then(|| rewinds.get(key).map_or(&[][..], Vec::as_slice));
+            NodeMetrics { node_key: key.to_owned(), role, figures: self.figures(&own, rewind) }
+        };
+        by_node.into_iter().map(node).collect()
+    }
+
     fn summary(&self, runs: &[&Run], spans: &[&Span]) -> Summary {
         let length = |run: &&Run| Some(run.finished_at?.since(run.started_at).as_secs_f64());
         let completed: Vec<_> =

@@ -142,10 +142,8 @@ impl Runner {
         let outcome = last_word.and_then(|word| serde_json::from_str(&word).ok());
         supervisor.wait()?;
         lock(&self.supervisors).remove(&supervisor.id());
-        while outcome.is_none()
-            && system::sweep_strays(&lock(&self.supervisors), Some(Signal::KILL))
-        {
-            std::thread::sleep(supervisor::KILL_AGAIN_AFTER);
+        if outcome.is_none() {
+            self.sweep_after_a_supervisor(control.grace());
         }
         while let Ok((stream, text)) = heard.recv_timeout(LAST_WORDS) {
             listener.hear(stream, &text);
@@ -162,6 +160,16 @@ impl Runner {
                 .and_then(|end| end.ok_or(Stop::Shutdown))
                 .map_err(Into::into),
             None => Err(Stop::SupervisorDied.into()),
+        }
+    }
+
+    /// SIGTERM comes first, since git removes its locks on that. The supervisor may have died late
+    /// in its own grace, so this one is short.
+    fn sweep_after_a_supervisor(&self, grace: Duration) {
+        let (mut signal, patience_ends) = (Some(Signal::TERM), Instant::now() + grace / 4);
+        while system::sweep_strays(&lock(&self.supervisors), signal) {
+            std::thread::sleep(supervisor::KILL_AGAIN_AFTER);
+            signal = (Instant::now() >= patience_ends).then_some(Signal::KILL);
         }
     }
 

@@ -142,9 +142,7 @@ impl Runner {
         }
         let loose = tree.salvage_loose_files(&job.card_ref)?;
         let commits = self.repo.salvage_commit(&job.card_ref, &head)?;
-        if tree.is_rebasing() {
-            tree.git().run(&["rebase", "--abort"])?;
-        }
+        tree.abandon_a_rebase(branch)?;
         tree.check_out(Some(branch), &tip)?;
         Ok(loose.into_iter().chain(commits).collect())
     }

@@ -89,8 +89,10 @@ fn report_a_step(call: &Call) -> Result<Reply> {
 }
 
 fn backup(call: &Call) -> Result<Reply> {
-    let (write, (archive, mut sink)) =
-        (call.board.backup()?, std::io::pipe().map_err(crate::store::Error::from)?);
+    let (write, (archive, mut sink)) = (
+        call.board.backup(call.board.files().scratch())?,
+        std::io::pipe().map_err(crate::store::Error::from)?,
+    );
     std::thread::spawn(move || {
         write(&mut sink).inspect_err(|fault| log::warn!("A backup was cut short: {fault}"))
     });

@@ -9,13 +9,18 @@ use crate::model::refusal::Code;
 use crate::model::views::Changed;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
+use crate::server::shared_page::SharedPage;
 use crate::server::waiting::{Awaited, Wait};
 use crate::web::{self, pages};
 
 const HOLD_S: u64 = 25;
 
 pub const ROUTES: &[Route] = &[
-    route("GET", "/", Member, |call| show(call, pages::board::page)),
+    route("GET", "/", Member, |call| {
+        static BOARD: SharedPage = SharedPage::new();
+        let draw = || call.board.read(call.caller, pages::board::page);
+        Ok(Answer::page(BOARD.get(&call.board.revision(), draw)?).into())
+    }),
     route("GET", "/inbox", Member, |call| show(call, pages::inbox::page)),
     route("GET", "/search", Member, |call| {
         show(call, |tx| pages::search::page(tx, &call.query::<String>("q")?.unwrap_or_default()))

@@ -4,7 +4,8 @@ use crate::model::card::{Attachment, Task};
 use crate::model::ids::{AttachmentId, CardId, EntryId, ExecutionId, TaskId};
 use crate::model::timeline::Entry;
 use crate::store::columns::Json;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Task { id, title, body, done, position });

@@ -5,7 +5,8 @@ use crate::model::ids::{CardId, StageId, UserId};
 use crate::model::run::Candidate;
 use crate::model::time::Time;
 use crate::store::columns::Json;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Card {
@@ -79,6 +80,10 @@ impl Db<'_> {
     }
 
     /// Longest wait first. Not for `ready`, which every finished card has.
+    pub fn ids_with_status(self, status: Status) -> Result<Vec<CardId>> {
+        self.values(sql!(cards / ids_with_status), [status])
+    }
+
     pub fn cards_with_status(self, status: Status) -> Result<Vec<Card>> {
         self.all(sql!(cards / with_status), [status])
     }

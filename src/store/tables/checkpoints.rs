@@ -6,7 +6,8 @@ use crate::model::card::Checkpoint;
 use crate::model::ids::{CardId, StageId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at; json: paths });

@@ -5,7 +5,8 @@ use std::time::Duration;
 use crate::model::ids::{CardId, ExecutionId, JobId, RunId, RunnerId};
 use crate::model::run::{Job, LiveJob, Runner};
 use crate::model::time::Time;
-use crate::store::db::{FromRow, record, sql};
+use crate::store::db::sql;
+use crate::store::rows::{Fields, FromRow, record};
 use crate::store::{Db, Result};
 
 record!(Job {
@@ -33,7 +34,7 @@ record!(Runner {
 });
 
 impl FromRow for LiveJob {
-    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
+    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
         Ok(LiveJob {
             job: Job::from_row(row)?,
             holder: row.get("holder")?,
@@ -76,9 +77,18 @@ impl Db<'_> {
         self.all(sql!(jobs / live), [])
     }
 
+    /// A job or a talk turn.
+    pub fn has_queued_work(self) -> Result<bool> {
+        self.value(sql!(jobs / has_queued_work), [])
+    }
+
     /// Those whose processes may be alive: claimed, or revoked and not yet known to have stopped.
     pub fn leased_jobs(self) -> Result<Vec<Job>> {
         self.all(sql!(jobs / leased), [])
+    }
+
+    pub fn jobs_leased_to(self, runner: Option<RunnerId>) -> Result<Vec<Job>> {
+        self.all(sql!(jobs / leased_to), [runner])
     }
 
     /// When the next lease ends, a delayed job or a trigger falls due, or a run has waited `patience` for its runner.
@@ -104,6 +114,10 @@ impl Db<'_> {
 
     pub fn runner_with_identity(self, identity: &str) -> Result<Option<Runner>> {
         self.optional(sql!(runners / with_identity), [identity])
+    }
+
+    pub fn runner_and_claim_seq(self, identity: &str) -> Result<Option<(RunnerId, Option<i64>)>> {
+        self.optional(sql!(runners / id_and_claim_seq), [identity])
     }
 
     pub fn namesakes(self, name: &str, identity: &str) -> Result<Vec<Runner>> {

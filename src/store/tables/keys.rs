@@ -3,7 +3,8 @@
 use crate::model::access::{Grant, Key, Role};
 use crate::model::ids::{KeyId, UserId};
 use crate::model::time::Time;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Grant { name, role, key_id });

@@ -2,7 +2,8 @@
 
 use crate::model::notification::{Channel, Notification};
 use crate::model::time::Time;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Channel { name, kind, url, secret; json: events });

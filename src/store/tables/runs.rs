@@ -4,7 +4,8 @@ use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
 use crate::model::metrics::PastAttempt;
 use crate::model::run::{Branch, Execution, ExecutionText, FlowHead, Run, Spend};
 use crate::model::time::Time;
-use crate::store::db::{FromRow, record, sql};
+use crate::store::db::sql;
+use crate::store::rows::{Fields, FromRow, record};
 use crate::store::{Db, Result};
 
 record!(Run {
@@ -33,37 +34,21 @@ record!(Execution {
 record!(ExecutionText { findings, prior_detail, detail });
 record!(Branch { id, run_id, opened_by, head, state, outcome, detail });
 
-/// By position, since looking each column up by its name would be most of the work.
 impl FromRow for PastAttempt {
-    fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
-        let (
-            branch_id,
-            node_key,
-            node_type,
-            visit,
-            task_id,
-            outcome,
-            git_sha,
-            agent,
-            cost,
-            tokens,
-            queued_at,
-            started_at,
-            finished_at,
-        ) = row.try_into()?;
+    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
         Ok(PastAttempt {
-            branch_id,
-            node_key,
-            node_type,
-            visit,
-            task_id,
-            outcome,
-            git_sha,
-            agent,
-            spend: Spend { cost, tokens },
-            queued_at,
-            started_at,
-            finished_at,
+            branch_id: row.get("branch_id")?,
+            node_key: row.get("node_key")?,
+            node_type: row.get("node_type")?,
+            visit: row.get("visit")?,
+            task_id: row.get("task_id")?,
+            outcome: row.get("outcome")?,
+            git_sha: row.get("git_sha")?,
+            agent: row.get("agent")?,
+            spend: Spend { cost: row.get("cost")?, tokens: row.get("tokens")? },
+            queued_at: row.get("queued_at")?,
+            started_at: row.get("started_at")?,
+            finished_at: row.get("finished_at")?,
         })
     }
 }

@@ -12,7 +12,8 @@ use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
 use crate::model::views::FlowVersion;
 use crate::store::columns::Json;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(BoardInfo { id, name, key, paused, quiet_until, harness_revision; json: templates, settings });
@@ -40,7 +41,7 @@ impl Db<'_> {
         self.save(sql!(board / save), board)
     }
 
-    pub fn fact<T: DeserializeOwned + Default>(self, name: &str) -> Result<T> {
+    pub fn fact<T: DeserializeOwned + Default + 'static>(self, name: &str) -> Result<T> {
         Ok(self
             .optional_value(sql!(board / fact), [name])?
             .map_or_else(T::default, |Json(value)| value))
@@ -52,7 +53,7 @@ impl Db<'_> {
 
     /// The first few faults, or just `ok`. It reads every page.
     pub fn integrity(self) -> Result<Vec<String>> {
-        Ok(self.all(sql!(board / integrity), [])?.into_iter().map(|(line,)| line).collect())
+        self.values(sql!(board / integrity), [])
     }
 
     pub fn size(self) -> Result<i64> {

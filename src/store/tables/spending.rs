@@ -5,7 +5,8 @@ use crate::model::ids::ExecutionId;
 use crate::model::run::Execution;
 use crate::model::run::{Spent, Tally};
 use crate::model::time::Time;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Spent { cost, tokens, attempts, unpriced });

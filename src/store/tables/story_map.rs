@@ -2,7 +2,8 @@
 
 use crate::model::ids::{CardId, PartId};
 use crate::model::story_map::{MapPlace, Part};
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Part { id, kind, name, activity_id, position });

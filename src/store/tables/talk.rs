@@ -2,7 +2,8 @@
 
 use crate::model::ids::{CardId, JobId, RunnerId};
 use crate::model::talk::Turn;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Turn {

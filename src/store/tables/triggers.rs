@@ -3,7 +3,8 @@
 use crate::model::card::Card;
 use crate::model::ids::CardId;
 use crate::model::trigger::Trigger;
-use crate::store::db::{record, sql};
+use crate::store::db::sql;
+use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Trigger { name, stage_id, secret, next_at; json: rule, last_firing });

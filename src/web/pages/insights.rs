@@ -31,6 +31,9 @@ pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String
             html! { h1.unseen { "Insights" } (empty("There is no flow to measure", html! { a href="/flows" { "Write one" } })) },
         );
     };
+    let unknown_card = query.card.as_ref().filter(|card| tx.card_view(card).is_err());
+    let query =
+        &MetricsQuery { card: query.card.clone().filter(|_| unknown_card.is_none()), ..*query };
     let (metrics, audit) = tx.insights(&key, query)?;
     let link =
         |key: &str, window: Period| format!("/insights?flow={}&window={window}", segment(key));
@@ -48,12 +51,13 @@ pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String
                     input name="card" size="10" placeholder="One card" aria-label="Only this card" value=[&metrics.card];
                 }
             }
+            @if let Some(card) = unknown_card { p.trouble role="alert" { "There is no card " (card) ", so these figures are for the whole flow." } }
             @if metrics.nodes.is_empty() {
                 (empty("Nothing to measure yet", html! { "Figures come once a card has been through " a href={ "/flows/" (segment(&key)) } { (key) } " in this period." }))
             } @else {
                 dl #summary.stats { @for (heading, cell) in SUMMARY { .panel { dt.quiet { (heading) } dd { (cell(&metrics.summary)) } } } }
                 (by_node(&metrics))
-                (side_by_side(&metrics, &link(&key, query.window)))
+                (side_by_side(&metrics, &(link(&key, query.window) + &of_the_card)))
             }
             (findings(&audit))
         }
@@ -68,7 +72,7 @@ fn by_node(Metrics { nodes, roles, .. }: &Metrics) -> Markup {
     html! {
         .tiles {
             (chart("Time by node", ["First go", "Rework"], bars(|name, node| time_bar(name, [node.work_total, node.rework_total]))))
-            (chart("Waiting before each node", ["For a runner", "For a person"], bars(|name, node| time_bar(name, [node.wait_total, node.held_total]))))
+            (chart("Waiting before each node", ["Queued", "Held for a person"], bars(|name, node| time_bar(name, [node.wait_total, node.held_total]))))
             (chart("Spend by node", ["", ""], bars(|name, node| cost_bar(name, node.cost_total, node.cost_unknown))))
             (chart("Time by role", ["First go", "Rework"], roles.iter().map(|role| time_bar(role.role.to_string(), [role.work_total, role.rework_total])).collect()))
         }
@@ -76,7 +80,7 @@ fn by_node(Metrics { nodes, roles, .. }: &Metrics) -> Markup {
     }
 }
 
-fn side_by_side(Metrics { versions, agents, .. }: &Metrics, link: &str) -> Markup {
+fn side_by_side(metrics @ Metrics { versions, agents, .. }: &Metrics, link: &str) -> Markup {
     let of_versions = |bar: fn(String, &Summary, f64) -> Bar| {
         versions
             .iter()
@@ -100,14 +104,15 @@ fn side_by_side(Metrics { versions, agents, .. }: &Metrics, link: &str) -> Marku
     html! {
         @if versions.len() > 1 {
             .tiles {
-                (chart("Time a run, by version", ["First go", "Rework"], of_versions(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
+                (chart("Mean working time a run, by version", ["First go", "Rework"], of_versions(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
                 (chart("Spend a run, by version", ["", ""], of_versions(|name, all, runs| cost_bar(name, all.total_spend.map(|spend| spend / runs), all.cost_unknown))))
             }
             (table("versions", "Version", &SUMMARY, versions.iter().map(|one| (html! { a href={ (link) "&version=" (one.version) } { "Version " (one.version) } }, &one.summary))))
+            (table("nodes-by-version", "Node and version", &FIGURES, metrics.nodes_by_version().map(|(name, figures)| (html! { (name) }, figures))))
         }
         @if agents.iter().any(|one| one.agent != agents[0].agent) {
             .tiles {
-                (chart("Time an attempt, by agent", ["First go", "Rework"], of_agents(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
+                (chart("Mean time an attempt, by agent", ["First go", "Rework"], of_agents(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
                 (chart("Spend an attempt, by agent", ["", ""], of_agents(|name, all, runs| cost_bar(name, all.cost_total.map(|spend| spend / runs), all.cost_unknown))))
             }
             (table("agents", "Agent", &FIGURES, agents.iter().map(|one| (html! { (one.agent) " at " (one.node_key) }, &one.figures))))
@@ -116,6 +121,7 @@ fn side_by_side(Metrics { versions, agents, .. }: &Metrics, link: &str) -> Marku
 }
 
 fn time_bar(name: String, parts: [f64; 2]) -> Bar {
+    let parts = if parts[0] + parts[1] < metrics::SECONDS_SHOWN_MIN { [0.0; 2] } else { parts };
     Bar { name, parts, words: seconds(Some(parts[0] + parts[1])) }
 }
 

@@ -1,5 +1,6 @@
 //! Cards that match some words, open and done first, then archived.
 
+use crate::model::limits;
 use maud::html;
 
 use crate::board::{Result, Tx};
@@ -15,12 +16,11 @@ pub fn page(tx: &Tx, words: &str) -> Result<String> {
         ..CardQuery::default()
     };
     let mut cards = tx.list_cards(&query(false))?;
-    let archived: Vec<_> = tx
-        .list_cards(&query(true))?
-        .into_iter()
-        .filter(|card| cards.iter().all(|found| found.id != card.id))
-        .collect();
-    cards.extend(archived);
+    if cards.len() < limits::CARDS_PER_PAGE_UNASKED {
+        let mut archived = tx.list_cards(&query(true))?;
+        archived.retain(|card| cards.iter().all(|found| found.id != card.id));
+        cards.extend(archived);
+    }
     let content = html! {
         .page.narrow.stack {
             h1 { @if words.trim().is_empty() { "Newest cards" } @else { "Cards with “" (words) "”" } }

@@ -1,7 +1,7 @@
 // Edits a flow. The JSON box holds the draft, and the board draws the graph and the forms from it.
 
-import { PROOF, Refusal, all, call, on } from './api.js';
-import { fetchPage, refresh } from './live.js';
+import { PROOF, Refusal, all, call, clearComplaints, complain, on } from './api.js';
+import { fetchPage, isGone, refresh } from './live.js';
 import { merge } from './merge.js';
 
 /** @typedef {{nodes: any[], edges: any[]}} Draft */
@@ -13,6 +13,7 @@ const path = `/flows/${encodeURIComponent(editor?.dataset.key ?? '')}`;
 /** The draft as plain JSON, or '' while what is in the box cannot be read. */
 let plain = box?.value;
 let drawing = Promise.resolve();
+let isDrawingDue = false;
 let isSaving = false;
 
 /**
@@ -53,6 +54,7 @@ function showState() {
 }
 
 async function draw() {
+  isDrawingDue = false;
   const body = box.value;
   const reply = await fetch(path, { method: 'POST', headers: { 'Relay-Proof': localStorage.getItem(PROOF) ?? '' }, body }).catch(() => null);
   if (!reply) return say('The board does not answer. Your draft is still here.', true);
@@ -60,13 +62,15 @@ async function draw() {
   if (body !== box.value) return;
   const fresh = page.getElementById('draft');
   plain = fresh?.dataset.json ?? '';
+  all('#draft')[0].inert = !fresh;
   if (!fresh) return say(page.body.textContent ?? '', true);
   show(fresh);
   showState();
 }
 
 function redraw() {
-  drawing = drawing.then(draw);
+  if (!isDrawingDue) drawing = drawing.then(draw);
+  isDrawingDue = true;
 }
 
 /** @param {(draft: Draft) => unknown} change */
@@ -78,22 +82,44 @@ function edit(change) {
   redraw();
 }
 
+/**
+ * A key that is blank or taken is refused, since the node's edges could not follow it there.
+ * @param {Draft} draft
+ * @param {{key: string}} node
+ * @param {string} key
+ * @param {HTMLElement} field
+ */
+function rename({ nodes, edges }, node, key, field) {
+  const others = nodes.filter((other) => other !== node).map((other) => other.key);
+  if (!key || others.includes(key)) {
+    Object.assign(field, { value: node.key });
+    return complain(key ? `There is already a node ${key}.` : 'A node needs a key.');
+  }
+  clearComplaints();
+  for (const edge of others.includes(node.key) ? [] : edges) {
+    for (const end of ['from', 'to']) if (edge[end] === node.key) edge[end] = key;
+  }
+  node.key = key;
+}
+
 async function loadTheSavedFlow() {
   const saved = (await fetchPage()).getElementById('flow-editor');
   if (!editor || !saved) return;
   editor.dataset.version = saved.dataset.version;
   box.value = box.defaultValue = plain = all('#flow-json', saved)[0].textContent ?? '';
+  all('#draft')[0].inert = false;
   show(all('#draft', saved)[0]);
   showState();
 }
 
 /** @param {string | undefined} version The one that this replaces. */
 async function save(version) {
-  if (isSaving) return;
+  if (isSaving || (isGone() && !confirm('Someone has removed this flow. Put it back?'))) return;
   isSaving = true;
   try {
     await drawing;
     if (!plain) return;
+    say('Saving…');
     const sent = box.value;
     // A new flow takes no card until someone has seen that the runners are ready for it.
     const saved = await call(`PUT /api${path}`, { ...JSON.parse(plain), version: Number(version), enabled: version === '0' ? false : undefined });
@@ -117,11 +143,8 @@ on('change', '#draft [data-path]', (element) =>
     const steps = (dataset.path ?? '').split('/');
     const name = steps.pop() ?? '';
     const owner = steps.reduce((/** @type {any} */ part, step) => (part[step] ??= {}), draft);
-    const isFree = name === 'key' && value && draft.nodes.every((node) => node.key !== value);
-    for (const edge of isFree && draft.nodes.filter((node) => node.key === owner.key).length === 1 ? draft.edges : []) {
-      for (const end of ['from', 'to']) if (edge[end] === owner.key) edge[end] = value;
-    }
-    owner[name] = type === 'checkbox' ? checked || undefined : value === '' ? undefined : type === 'number' ? Number(value) : value;
+    if (name === 'key') rename(draft, owner, value, element);
+    else owner[name] = type === 'checkbox' ? checked || undefined : value === '' ? undefined : type === 'number' ? Number(value) : value;
   }),
 );
 

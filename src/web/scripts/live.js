@@ -19,8 +19,13 @@ export async function fetchPage() {
   if (shown) url.searchParams.set('shown', shown);
   const response = await fetch(url);
   if (response.status === 401) location.reload();
+  document.getElementById('gone')?.toggleAttribute('hidden', response.status !== 404);
   if (!response.ok) throw new Error(response.statusText);
   return new DOMParser().parseFromString(await response.text(), 'text/html');
+}
+
+export function isGone() {
+  return document.getElementById('gone')?.hidden === false;
 }
 
 /** Resolves once the page shows all that had happened when it was called. */
@@ -42,7 +47,7 @@ async function catchUp() {
     const began = performance.now();
     const page = await fetchPage().catch(() => null);
     const took = performance.now() - began;
-    showConnection(page !== null);
+    showConnection(page !== null || isGone());
     if (page && !isHeld) {
       document.title = page.title;
       merge(document.body, page.body);

@@ -27,7 +27,7 @@ pub enum Verb {
         #[arg(long, value_name = "TEXT")]
         secret: Option<Text>,
         /// Some of needs_input, in_review, failed, landed and stopped [default: all]
-        #[arg(long, value_delimiter = ',')]
+        #[arg(long, value_delimiter = ',', num_args = 1..)]
         events: Vec<Event>,
     },
     /// Send a test, and say whether it arrived

@@ -163,9 +163,8 @@ impl Draft<'_> {
                         (self.select("On", &at("on"), &EdgeOutcome::WORDS[..3], Some("always")))
                         @if self.flow.foreach_head().is_some() || edge.when.is_some() { (self.select("When", &at("when"), Guard::WORDS, Some("any task"))) }
                     }
-                    "→"
-                    (self.select("To", &at("to"), &targets, None))
-                    @if edge.on.is_some() { input type="number" data-path=(at("max_loops")) value=(self.text(&at("max_loops"))) placeholder="No limit" aria-label="At most this many times" title="At most this many times"; }
+                    span.together { "→" (self.select("To", &at("to"), &targets, None)) }
+                    @if edge.on.is_some() { span.together.quiet { "at most" input type="number" data-path=(at("max_loops")) value=(self.text(&at("max_loops"))) placeholder="∞" aria-label="At most this many times"; "times" } }
                     button.plain.end type="button" data-removes-edge=(index) { "Remove" }
                     (self.problems_at(&format!("edges[{index}]")))
                 }

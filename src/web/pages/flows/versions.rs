@@ -63,7 +63,11 @@ fn outline(flow: &Flow) -> String {
             json!(node).as_object().into_iter().flatten().filter(|(name, _)| *name != "key")
         {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            lines.extend(text.lines().map(|line| format!("{} {name}: {line}", node.key)));
+            lines.extend(
+                text.lines()
+                    .filter(|line| !line.trim().is_empty())
+                    .map(|line| format!("{} {name}: {line}", node.key)),
+            );
         }
     }
     let limit = |edge: &Edge| {

@@ -1,0 +1,129 @@
+//! Backups, daily copies and the export.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+use crate::support::world::World;
+use crate::support::{assert_has, eventually};
+
+#[test]
+fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
+    let mut template = built_in("simple");
+    template["settings"] = json!({"lease_shared_s": 8, "lease_exclusive_s": 8});
+    let mut team = Team::serve(Sandbox::new().with_a_remote(), template);
+    team.add_tool("flock");
+    let _first = team.runner_in("first");
+    let reviewed = team.card("Reviewed", "echo Said in the log; echo new > b.txt; finish");
+    team.rests(&reviewed, "Code:Review in_review");
+    team.ok(&["attach", &reviewed, &team.write("notes.txt", "Attached")]);
+    let script =
+        "exec 9> $SANDBOX/lock; flock -n 9 || touch $SANDBOX/twice; hold work; touch c.txt; finish";
+    let running = team.card("Running", script);
+    team.wait_for_file("work.reached");
+
+    let (made, is_over, api) = (AtomicUsize::new(0), AtomicBool::new(false), team.api());
+    let acknowledged = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while !is_over.load(Ordering::SeqCst) {
+                let card = api.post("/api/cards", json!({"title": "Load"})).data();
+                let file = json!({"filename": "id", "data_base64": format!("{:0>8}", card["id"].to_string())});
+                api.post(&format!("/api/cards/{}/attachments", card["id"]), file).data();
+                made.fetch_add(1, Ordering::SeqCst);
+            }
+        });
+        let before = eventually("there is load", || {
+            Some(made.load(Ordering::SeqCst)).filter(|made| *made > 20)
+        });
+        let backup = team.relay(&["backup", "../backup.tar"]);
+        is_over.store(true, Ordering::SeqCst);
+        backup.succeeded("backup");
+        before
+    });
+    let kept =
+        |team: &Team| ["card", "logs", "diff", "runs"].map(|verb| team.json(&[verb, &reviewed]));
+    let before = kept(&team);
+
+    team.daemon.kill();
+    team.sh("rm -r ../data");
+    assert_has(
+        &team.ok(&["restore-backup", "../backup.tar", "--data", "../data"]),
+        "revoked after the backup",
+    );
+    team.restart_the_daemon();
+    assert_eq!(kept(&team), before);
+    team.ok(&["checkout", &reviewed]);
+    assert_eq!(team.read("repo/b.txt"), "new\n");
+    team.ok(&["export", "../export"]);
+    assert_eq!(team.read("export/attachments/1-notes.txt"), "Attached");
+    assert!(team.path("export/attachments").read_dir().unwrap().count() > acknowledged);
+
+    let _second = team.runner_in("second");
+    assert_eq!(team.json(&["why", &running])["verdict"], "board_paused");
+    team.sh("rm ../work.reached");
+    team.ok(&["resume"]);
+    team.wait_for_file("work.reached");
+    team.write("work.go", "");
+    team.approve_and_land(&running);
+    assert!(!team.path("twice").exists());
+    assert_eq!(team.history(&running).matches("implement:succeeded").count(), 1);
+}
+
+#[test]
+fn neither_a_backup_nor_a_restore_overwrites_anything_or_takes_a_damaged_archive() {
+    let team = Team::simple();
+    assert_has(&team.fails(&["backup", "shared.txt"]), "is not a backup");
+    team.ok(&["backup", "../backup.tar"]);
+    team.ok(&["backup", "../backup.tar", "--data", "../data"]);
+    assert_has(&team.fails(&["restore-backup", "../backup.tar", "--data", "../data"]), "empty");
+    team.sh("head -c 100000 ../backup.tar > ../cut.tar");
+    for file in ["../cut.tar", "shared.txt"] {
+        assert_has(&team.fails(&["restore-backup", file, "--data", "../new"]), "backup");
+        assert!(!team.path("new").exists());
+    }
+    team.ok(&["restore-backup", "../backup.tar", "--data", "../new"]);
+    assert_eq!(team.read("repo/shared.txt"), "one\n");
+}
+
+#[test]
+fn seven_daily_copies_are_kept_and_each_can_be_restored() {
+    let world = World::new(&built_in("simple"));
+    for _ in 0..20 {
+        world.board().keep_a_daily_copy().unwrap();
+        world.pass(Duration::from_secs(12 * 60 * 60));
+    }
+    let (sandbox, folder) = (Sandbox::new(), world.folder.path().join("backups"));
+    let days: Vec<_> = (18..25).map(|day| format!("daily-2027-01-{day}.db")).collect();
+    assert_eq!(sandbox.sh(&format!("ls {}", folder.display())), days.join("\n"));
+    assert_has(
+        &sandbox.ok(&[
+            "restore-backup",
+            folder.join(&days[0]).to_str().unwrap(),
+            "--data",
+            "../data",
+        ]),
+        "Tester",
+    );
+}
+
+#[test]
+fn the_export_can_be_read_without_relay() {
+    let team = Team::simple();
+    team.ok(&["create", "Keep <this> *plain*", "--description", "Some **Markdown**"]);
+    team.ok(&["tasks", "add", "1", "--task", "First", "Its body"]);
+    team.ok(&["comment", "1", "A remark"]);
+    team.ok(&["create", "Put away"]);
+    team.ok(&["archive", "2"]);
+    assert_has(&team.ok(&["export", "../out"]), "2 cards");
+    assert_has(&team.read("out/README.md"), "## Archived\n\n- [RLY-2](cards/RLY-2.md) Put away");
+    for part in
+        [r"# RLY-1: Keep \<this\> \*plain\*", "Some **Markdown**", "- [ ] First", "A remark"]
+    {
+        assert_has(&team.read("out/cards/RLY-1.md"), part);
+    }
+    assert_has(&team.read("out/cards/RLY-1.json"), r#""body": "Its body""#);
+    assert_has(&team.fails(&["export", "../out"]), "not an empty folder");
+}

@@ -1,0 +1,96 @@
+//! A disk that fills up, and a write-ahead log that must not fill it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use relay::model::limits::MIB;
+use serde_json::json;
+
+use crate::support::assert_has;
+use crate::support::team::Team;
+
+fn write_a_mebibyte(team: &Team) {
+    team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(MIB)})).data();
+}
+
+fn on_its_disk(team: &Team, command: &str) {
+    team.sh(&format!(
+        "nsenter -t {} -U -m --preserve-credentials sh -c '{command}'",
+        team.daemon.id()
+    ));
+}
+
+#[test]
+fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
+    let team = Team::on_a_disk_of("12m");
+    let (_runner, api) = (team.runner(), team.api());
+    let card =
+        team.card("Through it all", "echo once >> $SANDBOX/ran; hold work; touch b.txt; finish");
+    team.wait_for_file("work.reached");
+    on_its_disk(&team, "yes > $SANDBOX/disk/filler || true");
+
+    let comment = |number: usize| {
+        api.post("/api/cards/1/comments", json!({"body": format!("{number} {}", "x".repeat(9000))}))
+    };
+    let kept = (0..).find(|number| comment(*number).status != 201).unwrap();
+    assert_has(&comment(kept).refused(507, "disk_full"), "full");
+    api.post(
+        "/api/cards/1/attachments",
+        json!({"filename": "a", "data_base64": "eHh4".repeat(5000)}),
+    )
+    .refused(507, "disk_full");
+    team.write("work.go", "");
+    let comments = || {
+        api.get("/api/cards/1")["timeline"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["kind"] == "comment")
+            .count()
+    };
+    assert_eq!(comments(), kept);
+    assert_has(&team.sees("disk", "fail", "free"), "Free some space");
+    on_its_disk(&team, "relay backup $SANDBOX/backup.tar --data $SANDBOX/disk/data");
+
+    on_its_disk(&team, "rm $SANDBOX/disk/filler; mount -o remount,size=2g $SANDBOX/disk");
+    team.approve_and_land(&card);
+    assert_eq!((comments(), team.read("ran").as_str()), (kept, "once\n"));
+    ["disk", "integrity"].iter().for_each(|check| team.passes(check));
+}
+
+#[test]
+fn the_wal_stays_under_its_limit_on_a_board_that_is_never_idle() {
+    let (team, is_over) = (Team::simple(), AtomicBool::new(false));
+    team.ok(&["create", "Busy"]);
+    let largest = std::thread::scope(|threads| {
+        for api in [team.api(), team.api(), team.api()] {
+            let is_over = &is_over;
+            threads.spawn(move || {
+                while !is_over.load(Ordering::Relaxed) {
+                    api.get("/api/board");
+                }
+            });
+        }
+        let sizes = (0..80).map(|_| {
+            write_a_mebibyte(&team);
+            team.path("data/relay.db-wal").metadata().unwrap().len()
+        });
+        (sizes.max().unwrap(), is_over.store(true, Ordering::Relaxed)).0
+    });
+    assert!(largest < 64 * MIB as u64, "{largest}");
+}
+
+#[test]
+fn doctor_finds_a_wal_that_another_program_holds_open() {
+    let team = Team::simple();
+    team.ok(&["create", "Busy"]);
+    let reader = rusqlite::Connection::open(team.path("data/relay.db")).unwrap();
+    reader.execute_batch("BEGIN; CREATE TEMP TABLE seen AS SELECT * FROM cards").unwrap();
+    (0..65).for_each(|_| write_a_mebibyte(&team));
+    assert_has(&team.sees("wal", "warn", "MB"), "Close any other program");
+    drop(reader);
+    crate::support::eventually("it has shrunk", || {
+        team.ok(&["comment", "1", "A change"]);
+        (team.path("data/relay.db-wal").metadata().unwrap().len() < 64 * MIB as u64).then_some(())
+    });
+    team.passes("wal");
+}

@@ -1,0 +1,279 @@
+//! Each check: break the thing, see its line, do what the line says, and see it pass.
+
+use std::os::unix::fs::FileExt;
+
+use serde_json::{Value, json};
+
+use crate::support::sandbox::{RELAY, Ran, Sandbox};
+use crate::support::team::{ADMIN_KEY, Team, built_in};
+use crate::support::web::{Receiver, altering};
+use crate::support::{assert_has, eventually, flow, template_with};
+
+const DOCTOR: &str = "relay doctor --deep --json";
+
+impl Sandbox {
+    fn line_from(&self, doctor: &str, check: &str) -> Value {
+        if !self.path("bin/relay").exists() {
+            std::os::unix::fs::symlink(RELAY, self.path("bin/relay")).unwrap();
+        }
+        let ran = Ran::of(self.command("/bin/sh", &["-c", doctor]), "");
+        let lines: Vec<Value> = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
+        assert_eq!(ran.code, i32::from(lines.iter().any(|line| line["status"] == "fail")));
+        lines
+            .iter()
+            .find(|line| line["check"] == check)
+            .cloned()
+            .unwrap_or_else(|| panic!("no {check} in {}", ran.stdout))
+    }
+
+    /// Returns the fix.
+    #[track_caller]
+    pub(super) fn sees(&self, check: &str, status: &str, detail: &str) -> String {
+        let line = self.line_from(DOCTOR, check);
+        assert_eq!(line["status"], status, "{line}");
+        assert_has(line["detail"].as_str().unwrap(), detail);
+        line["fix"].as_str().unwrap().to_owned()
+    }
+
+    #[track_caller]
+    pub(super) fn passes(&self, check: &str) {
+        eventually(&format!("{check} passes"), || {
+            (self.line_from(DOCTOR, check)["status"] == "ok").then_some(())
+        });
+    }
+
+    /// Runs the command in the fix, with one of its words filled in.
+    #[track_caller]
+    fn mends_with(&self, check: &str, status: &str, detail: &str, (word, value): (&str, &str)) {
+        let fix = self.sees(check, status, detail);
+        self.sh(&fix.split('`').nth(1).unwrap_or(&fix).replace(word, value));
+        self.passes(check);
+    }
+
+    #[track_caller]
+    fn mends(&self, check: &str, status: &str, detail: &str) {
+        self.mends_with(check, status, detail, ("", ""));
+    }
+}
+
+#[test]
+fn it_changes_nothing_and_outside_a_repository_checks_only_the_board() {
+    let team = Team::simple();
+    let everything = || (team.sh("ls -AR . $HOME"), team.api().get("/api/changes?wait=0"));
+    let before = everything();
+    assert_has(&team.ok(&["doctor"]), "ok    identity");
+    assert_eq!(everything(), before);
+    let mut elsewhere = team.command(RELAY, &["doctor"]);
+    elsewhere.current_dir(team.path("home"));
+    let said = Ran::of(elsewhere, "").succeeded("doctor");
+    assert!(said.contains("versions") && !said.contains("identity"), "{said}");
+}
+
+#[test]
+fn the_board_and_the_key() {
+    let mut team = Team::simple();
+    team.daemon.kill();
+    assert_has(&team.sees("board", "fail", &team.url), "relay serve");
+    team.restart_the_daemon();
+    team.passes("board");
+
+    team.sandbox.set("RELAY_API_KEY", "not-a-key");
+    assert_has(&team.sees("key", "fail", "key"), "relay login");
+    team.sandbox.env.remove("RELAY_API_KEY");
+    team.sh(&format!("echo {ADMIN_KEY} | relay login {}", team.url));
+    team.passes("key");
+}
+
+#[test]
+fn versions_and_clocks() {
+    let mut team = Team::simple();
+    team.another_build();
+    team.mends("versions", "warn", "and this is 0.1.0 (x");
+
+    let ahead = altering(&team.url, |path, reply| {
+        if path == "/api/time" {
+            *reply = json!({"data": jiff::Timestamp::now() + std::time::Duration::from_secs(630)})
+                .to_string()
+                .into();
+        }
+    });
+    team.sandbox.set("RELAY_URL", &ahead);
+    assert_has(&team.sees("clocks", "warn", "10m apart"), "time sync");
+    team.sandbox.set("RELAY_URL", &team.url.clone());
+    team.passes("clocks");
+}
+
+#[test]
+fn the_backup_and_a_damaged_database() {
+    let mut team = Team::simple();
+    team.mends("backup", "warn", "never been backed up");
+    team.daemon.kill();
+    let database = rusqlite::Connection::open(team.path("data/relay.db")).unwrap();
+    let query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'attachments'";
+    let offset: u32 = database.query_row(query, [], |row| row.get(0)).unwrap();
+    drop(database);
+    std::fs::File::options()
+        .write(true)
+        .open(team.path("data/relay.db"))
+        .unwrap()
+        .write_all_at(&[7; 64], offset.into())
+        .unwrap();
+    team.restart_the_daemon();
+    assert_has(&team.sees("integrity", "fail", "damaged"), "relay restore-backup FILE --data NEW");
+    team.daemon.kill();
+    team.sh("mv ../data ../damaged; relay restore-backup relay-backup.tar --data ../data");
+    team.restart_the_daemon();
+    team.passes("integrity");
+}
+
+#[test]
+fn a_pause_a_budget_and_work_that_has_stopped() {
+    let team = Team::simple();
+    team.ok(&["pause"]);
+    team.mends("admission", "warn", "paused");
+    team.ok(&["settings", "daily_run_limit", "0"]);
+    assert_has(&team.sees("admission", "warn", "run"), "relay settings daily_run_limit");
+    team.ok(&["settings", "daily_run_limit", "none"]);
+    team.passes("admission");
+
+    team.card("Wait", "hold work");
+    assert_has(&team.sees("work", "warn", "stopped at RLY-1"), "relay start");
+    assert_has(&team.sees("agents", "warn", "No runner is connected"), "relay start");
+    let _runner = team.runner();
+    ["work", "agents"].iter().for_each(|check| team.passes(check));
+}
+
+#[test]
+fn undelivered_notifications() {
+    let (team, broken, working) =
+        (Team::simple(), Receiver::answering(&["404"; 20]), Receiver::answering(&[]));
+    team.ok(&["notify", "set", "team", "slack", &broken.url, "--events", "in_review", "failed"]);
+    team.ok(&["create", "Look", "--stage", "Code"]);
+    team.ok(&["move", "1", "Code:Review"]);
+    eventually("it is noted", || {
+        (team.line_from(DOCTOR, "notifications")["status"] == "warn").then_some(())
+    });
+    assert_has(&team.sees("notifications", "warn", "404"), "relay notify set");
+    team.ok(&["notify", "set", "team", "slack", &working.url]);
+    team.ok(&["notify", "test", "team"]);
+    team.passes("notifications");
+}
+
+#[test]
+fn flows_gates_and_ci() {
+    let team = Team::simple();
+    team.ok(&["stage", "add", "Triage", "--after", "Next up"]);
+    assert_has(&team.sees("flows", "fail", "code is paused"), "relay stage");
+    team.ok(&["stage", "rm", "Triage"]);
+    team.passes("flows");
+
+    team.ok(&["settings", "verify_command", ""]);
+    team.mends_with("gates", "warn", "none is set", ("COMMAND", "sh test.sh"));
+    team.write(
+        "repo/.github/workflows/ci.yml",
+        "on: push\njobs:\n  ci:\n    steps:\n      - run: cargo clippy\n",
+    );
+    team.mends_with("ci", "warn", "`cargo clippy`", ("A && B", "sh test.sh && cargo clippy"));
+}
+
+#[test]
+fn a_sub_agent_that_no_runner_has() {
+    let mut template =
+        template_with(flow("a: {type: 'agent', agent: 'critic'}", "start>a a.succeeded>done"));
+    template["harnesses"] =
+        json!([{"key": "own", "command": "true", "finds": {"agents": [".claude/agents"]}}]);
+    let team = Team::serve(Sandbox::new(), template);
+    team.write("repo/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
+    let _runner = team.runner();
+    eventually("it is noted", || {
+        team.line_from(DOCTOR, "agents")["detail"].to_string().contains("lacks").then_some(())
+    });
+    assert_has(
+        &team.sees("agents", "warn", "lacks the sub-agent critic"),
+        "Supply that on a runner",
+    );
+    team.write("repo/.claude/agents/critic.md", "---\nname: critic\n---\n");
+    team.passes("agents");
+}
+
+#[test]
+fn git_and_the_repository() {
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    team.sh("mv ../bin/git ../git");
+    assert_has(&team.sees("git", "fail", "git"), "nstall");
+    team.sh("mv ../git ../bin/git");
+    team.passes("git");
+
+    team.sh("git commit -q --allow-empty -m Ahead");
+    team.mends("repository", "warn", "1 commit ahead");
+    team.sh("mv ../remote.git ../moved.git");
+    assert_has(
+        &team.sees("fetch", "fail", "origin cannot be reached"),
+        "git remote get-url origin",
+    );
+    team.sh("git remote set-url origin ../moved.git");
+    team.passes("fetch");
+
+    team.write("home/.gitconfig", "[user]\nuseConfigOnly = true\n");
+    team.mends("identity", "fail", "no name or email");
+    team.sh("git config commit.gpgSign true; git config gpg.program false");
+    team.mends("signing", "fail", "cannot be signed");
+}
+
+#[test]
+fn the_config_its_hooks_and_relays_files() {
+    let team = Team::simple();
+    team.write("repo/.relay/runner.json", r#"{"capacty": {}}"#);
+    assert_has(&team.sees("config", "fail", "capacity"), "Correct it");
+    team.write("repo/.relay/runner.json", r#"{"capacity": {}}"#);
+    team.passes("config");
+
+    team.sh("relay init; chmod -x .relay/prepare-worktree.sh; echo old >> relay.md");
+    team.mends("hooks", "fail", "prepare-worktree.sh");
+    team.mends("files", "warn", "relay.md");
+}
+
+#[test]
+fn confinement_that_the_kernel_refuses() {
+    let team = Team::simple();
+    team.add_tool("unshare");
+    // A user who has no name in their own namespace may not make another.
+    let line = || team.line_from(&format!("unshare -U {DOCTOR}"), "confinement");
+    assert_eq!(line()["status"], "warn");
+    assert_has(line()["fix"].as_str().unwrap(), r#""confine": false"#);
+    team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
+    assert_eq!(line()["status"], "ok");
+}
+
+#[test]
+fn an_agent_cli_that_is_missing_or_signed_out() {
+    let mut template = built_in("simple");
+    template["harnesses"] = json!([{"key": "own", "command": "own-cli", "signed_in_check": "own-cli status", "sign_in": "own-cli login"}]);
+    let team = Team::serve(Sandbox::new(), template);
+    assert_has(&team.sees("cli", "warn", "No agent CLI"), "npm install");
+    team.write("bin/own-cli", "#!/bin/sh\ncase $1 in login) touch $HOME/in;; status) test -e $HOME/in;; *) echo 4.2;; esac\n");
+    team.sh("chmod +x ../bin/own-cli");
+    team.mends("cli:own", "warn", "not signed in (4.2)");
+}
+
+#[test]
+fn leftover_trees_and_undelivered_results() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let card = team.card("Work", "pwd > $SANDBOX/tree; hold work; touch b.txt; finish");
+    team.wait_for_file("work.reached");
+    team.sh("mkdir \"$(cat ../tree)/../it's left\"");
+    team.mends("worktrees", "warn", "1 folder that no runner knows of");
+
+    team.daemon.kill();
+    team.write("work.go", "");
+    eventually("it is kept", || {
+        (team.line_from(DOCTOR, "results")["status"] == "warn").then_some(())
+    });
+    runner.kill();
+    team.restart_the_daemon();
+    assert_has(&team.sees("results", "warn", "1 result has not reached"), "relay start");
+    let _runner = team.runner();
+    team.passes("results");
+    team.rests(&card, "Code:Review in_review");
+}

@@ -1,0 +1,124 @@
+//! A data directory of each stored format is in `fixtures/formats`, with all that the API said of
+//! it. Every later release must say the same, and may say more.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+
+const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map /keys /triggers /channels /flows/code/versions /attachments/1";
+const OF_A_CARD: [&str; 6] = ["", "/runs", "/tasks", "/logs", "/diff", "/talk"];
+const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/formats");
+
+fn schema(database: &Path) -> (u32, String) {
+    let query = "SELECT user_version, group_concat(sql, ';' ORDER BY name) FROM sqlite_schema, pragma_user_version";
+    rusqlite::Connection::open(database)
+        .unwrap()
+        .query_row(query, [], |row| row.try_into())
+        .unwrap()
+}
+
+fn answer(team: &Team, path: &str) -> Value {
+    let reply = team.api().call("GET", &format!("/api{path}"), &Value::Null);
+    json!({"status": reply.status, "body": reply.body})
+}
+
+fn store_a_board() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let landed = team.card("Landed", "echo A line of the log; echo new > b.txt; finish");
+    team.approve_and_land(&landed);
+    let rejected = team.card("Rejected once", "echo more >> c.txt; finish");
+    team.rests(&rejected, "Code:Review in_review");
+    team.ok(&["reject", &rejected, "Once more"]);
+    team.rests(&rejected, "Code:Review in_review");
+    team.rests(
+        &team.card("Asking", "relay needs-input $RELAY_REF 'Which one?'"),
+        "Code needs_input",
+    );
+    team.rests(
+        &team.card("Failing", "relay outcome failed --detail 'It broke.'"),
+        "Code needs_input",
+    );
+    team.ok(&["cancel", "4"]);
+    runner.kill();
+    team.write("note.json", r#"{"attached": true}"#);
+    std::os::unix::fs::symlink(crate::support::sandbox::RELAY, team.path("bin/relay")).unwrap();
+    team.sh("relay create 'Größe 計画' --description Described --tag ui --depends-on 2; relay spec 5 Specified; relay criteria 5 Met
+        relay plan 5 Planned; relay tasks add 5 --task One Body --task Two Body; relay comment 5 Remarked; relay attach 5 ../note.json
+        relay create Archived; relay archive 6; relay user add member; relay key create machine --role runner
+        relay settings daily_budget_usd 12.5; relay harness set script --command 'sh agent.sh'
+        relay trigger set issues --preset github-issue; relay notify set team webhook https://receiver.invalid/hook --events landed; relay pause");
+    let activity = team.api().post("/api/story-map/activities", json!({"name": "Buy"})).data();
+    let step = team
+        .api()
+        .post("/api/story-map/steps", json!({"name": "Pay", "activity_id": activity["id"]}))
+        .data();
+    team.api().post("/api/cards/5/map", json!({"step_id": step["id"]})).data();
+
+    let of_cards = (1..=6).flat_map(|card| OF_A_CARD.map(|part| format!("/cards/{card}{part}")));
+    let answers = OF_THE_BOARD
+        .split(' ')
+        .map(str::to_owned)
+        .chain(of_cards)
+        .map(|path| (answer(&team, &path), path));
+    let answers: Map<_, _> = answers
+        .filter(|(answer, _)| answer["status"] == 200)
+        .map(|(answer, path)| (path, answer))
+        .collect();
+    team.daemon.kill();
+    rusqlite::Connection::open(team.path("data/relay.db"))
+        .unwrap()
+        .execute_batch("VACUUM")
+        .unwrap();
+    let folder = PathBuf::from(FORMATS).join(schema(&team.path("data/relay.db")).0.to_string());
+    team.sh(&format!(
+        "rm -rf '{0}'; mkdir -p '{0}/data'; cd ../data; cp -r relay.db blobs logs '{0}/data'",
+        folder.display()
+    ));
+    std::fs::write(folder.join("answers.json"), format!("{}\n", Value::from(answers))).unwrap();
+}
+
+#[track_caller]
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    match then {
+        // These tell of the moment, and not of what is stored.
+        _ if place.ends_with("/last_used_at") => {}
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(name, then)| assert_holds(&now[name], then, &format!("{place}/{name}"))),
+        Value::Array(items) => {
+            assert_eq!(now.as_array().map(Vec::len), Some(items.len()), "{place}");
+            items.iter().enumerate().for_each(|(index, then)| {
+                assert_holds(&now[index], then, &format!("{place}/{index}"))
+            });
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+/// `RELAY_STORE_FORMAT=1` first stores a board in the current format.
+#[test]
+fn every_stored_format_opens_and_reads_back_whole() {
+    if std::env::var_os("RELAY_STORE_FORMAT").is_some() {
+        store_a_board();
+    }
+    let fresh = Team::serve(Sandbox::new(), built_in("simple"));
+    let current = schema(&fresh.path("data/relay.db"));
+    for format in 1..=current.0 {
+        let sandbox = Sandbox::new();
+        sandbox
+            .sh(&format!("cp -r '{FORMATS}/{format}/data' '{FORMATS}/{format}/answers.json' .."));
+        let team = Team::reopen(sandbox);
+        assert!(
+            schema(&team.path("data/relay.db")) == current,
+            "format {format} was changed in place: add a migration instead"
+        );
+        let answers: Map<String, Value> = serde_json::from_str(&team.read("answers.json")).unwrap();
+        assert!(answers.len() > 35, "only {:?}", answers.keys().collect::<Vec<_>>());
+        answers.iter().for_each(|(path, then)| assert_holds(&answer(&team, path), then, path));
+        team.ok(&["create", "It can be written too"]);
+    }
+}

@@ -1,0 +1,88 @@
+//! A runner takes the board's binary, but only between jobs and only one that works.
+
+use relay::model::text;
+use serde_json::Value;
+
+use crate::support::eventually;
+use crate::support::sandbox::Process;
+use crate::support::team::Team;
+use crate::support::web::altering;
+
+const OFTEN: &str = r#"{"heartbeat_interval": 1, "auto_update_min_interval": 1}"#;
+
+fn an_older_runner(team: &Team, url: &str) -> Process {
+    let mut start = team.command(team.another_build(), &["start"]);
+    start.env("RELAY_URL", url);
+    team.spawn_command(start)
+}
+
+/// The board seems to have `served` as its binary, and to have promised `promised`.
+fn a_board_with(team: &Team, promised: &'static str, served: &'static str) -> String {
+    altering(&team.url, move |path, reply| match path {
+        "/api/scaffold/relay" => *reply = served.into(),
+        "/api/scaffold" => {
+            let mut manifest: Value = serde_json::from_slice(reply).unwrap();
+            let items = manifest["items"].as_array_mut().unwrap();
+            items.iter_mut().for_each(|item| item["sha256"] = text::digest(promised).into());
+            *reply = manifest.to_string().into();
+        }
+        _ => {}
+    })
+}
+
+#[test]
+fn a_runner_updates_itself_between_jobs() {
+    let team = Team::simple();
+    team.write("repo/.relay/runner.json", OFTEN);
+    // The board seems to have nothing new until the job is under way.
+    let reached = team.path("work.reached");
+    let url = altering(&team.url, move |path, reply| {
+        if path == "/api/scaffold" && !reached.exists() {
+            reply.clear();
+        }
+    });
+    let mut runner = an_older_runner(&team, &url);
+    let card = team.card("Work", "hold work; touch b.txt; finish");
+    eventually("the new one is fetched", || {
+        team.sh("ls -A ../bin").contains(".relay-").then_some(())
+    });
+    assert!(!team.has_this_build("bin/relay"));
+    team.write("work.go", "");
+    team.rests(&card, "Code:Review in_review");
+    eventually("it is replaced", || team.has_this_build("bin/relay").then_some(()));
+    team.approve_and_land(&card);
+    assert_eq!(team.history(&card).matches("implement").count(), 1);
+    assert!(runner.is_running());
+    let running = std::fs::read_link(format!("/proc/{}/exe", runner.id())).unwrap();
+    assert_eq!(running, team.path("bin/relay"), "the old file would show as deleted");
+}
+
+#[test]
+fn a_bad_download_leaves_the_old_binary_working() {
+    const WHOLE: &str = "#!/bin/sh\necho relay 9";
+    for (promised, served, reason) in [
+        (WHOLE, &WHOLE[..12], "SHA-256 differs"),
+        (WHOLE, "#!/bin/sh\necho relay 8", "SHA-256 differs"),
+        ("#!/bin/sh\nexit 3", "#!/bin/sh\nexit 3", "does not start"),
+    ] {
+        let team = Team::simple();
+        team.write("repo/.relay/runner.json", OFTEN);
+        let mut runner = an_older_runner(&team, &a_board_with(&team, promised, served));
+        assert_eq!(runner.wait_for("It will not try again").matches(reason).count(), 3);
+        team.rests(&team.card("Work", "touch b.txt; finish"), "Code:Review in_review");
+        assert!(
+            team.sh("relay --version").contains("0.1.0")
+                && !team.sh("ls -A ../bin").contains(".relay-")
+        );
+    }
+}
+
+#[test]
+fn a_binary_that_cargo_owns_is_left_alone_with_the_command_to_use() {
+    let team = Team::simple();
+    team.another_build();
+    team.sh("! relay update --check");
+    team.write(".crates.toml", "[v1]\n\"relay 0.1.0 (path+file:///src)\" = [\"relay\"]\n");
+    crate::support::assert_has(&team.sh("relay update"), "cargo install");
+    assert!(!team.has_this_build("bin/relay"));
+}
