@@ -5,6 +5,7 @@ mod architecture;
 mod cli;
 mod end_to_end;
 mod generated;
+mod limits;
 mod operations;
 mod rules;
 mod simulation;

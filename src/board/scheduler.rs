@@ -140,7 +140,7 @@ impl Tx<'_> {
         };
         let flow = self
             .flow_in(card.stage_id)?
-            .map(|head| self.db.flow_version(&head.key, head.version))
+            .map(|head| self.db.shared_flow_version(&head.key, head.version))
             .transpose()?;
         let blocker = |blocker: &Card| {
             self.ref_of(blocker.id) + if blocker.archived { " (archived)" } else { "" }

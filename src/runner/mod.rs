@@ -18,7 +18,7 @@ mod masking;
 pub mod outcome;
 mod process;
 mod red_base;
-mod shell;
+pub mod shell;
 mod shell_node;
 mod site;
 pub mod survey;

@@ -50,6 +50,21 @@ impl Drop for DaemonLock {
     }
 }
 
+/// Unlike `rusqlite`'s own transaction, this does not parse its two statements each time.
+struct Reading<'a>(Db<'a>);
+
+impl<'a> Reading<'a> {
+    fn begin(db: Db<'a>) -> Result<Self> {
+        db.execute("BEGIN", []).map(|()| Reading(db))
+    }
+}
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        self.0.execute("ROLLBACK", []).ok();
+    }
+}
+
 impl Store {
     /// Opens the directory as its one daemon, making it if need be.
     pub fn open(directory: &Path) -> Result<Store> {
@@ -106,9 +121,9 @@ impl Store {
 
     /// Runs `query` on one consistent snapshot.
     pub fn read<T, E: From<Error>>(&self, query: impl FnOnce(Db) -> Result<T, E>) -> Result<T, E> {
-        let mut connection = self.readers.get().map_err(Error::from)?;
-        let snapshot = connection.transaction().map_err(Error::from)?;
-        query(Db::new(&snapshot))
+        let connection = self.readers.get().map_err(Error::from)?;
+        let snapshot = Reading::begin(Db::new(&connection))?;
+        query(snapshot.0)
     }
 
     /// Runs `change` whole or not at all, and returns once it is on disk.

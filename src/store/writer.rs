@@ -104,11 +104,14 @@ fn reset_the_wal(connection: &Connection) -> bool {
     was_busy == Ok(false)
 }
 
-/// Each change has a savepoint, so one that fails takes nothing else in the group with it.
+/// Each of several changes has a savepoint, so one that fails takes nothing else with it.
 fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> {
     let run = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
     let mut attempt = || {
         run("BEGIN IMMEDIATE")?;
+        if let [only] = group {
+            return if only.apply(Db::new(connection)) { run("COMMIT") } else { Ok(()) };
+        }
         for change in group.iter_mut() {
             run("SAVEPOINT change")?;
             if !change.apply(Db::new(connection)) {

@@ -44,12 +44,13 @@ fn store_a_board() {
     );
     team.ok(&["cancel", "4"]);
     runner.kill();
+    team.write("harness.json", r#"{"key": "script", "command": "sh agent.sh"}"#);
     team.write("note.json", r#"{"attached": true}"#);
     std::os::unix::fs::symlink(crate::support::sandbox::RELAY, team.path("bin/relay")).unwrap();
     team.sh("relay create 'Größe 計画' --description Described --tag ui --depends-on 2; relay spec 5 Specified; relay criteria 5 Met
         relay plan 5 Planned; relay tasks add 5 --task One Body --task Two Body; relay comment 5 Remarked; relay attach 5 ../note.json
         relay create Archived; relay archive 6; relay user add member; relay key create machine --role runner
-        relay settings daily_budget_usd 12.5; relay harness set script --command 'sh agent.sh'
+        relay settings daily_budget_usd 12.5; relay harness set ../harness.json
         relay trigger set issues --preset github-issue; relay notify set team webhook https://receiver.invalid/hook --events landed; relay pause");
     let activity = team.api().post("/api/story-map/activities", json!({"name": "Buy"})).data();
     let step = team

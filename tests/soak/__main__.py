@@ -28,6 +28,7 @@ def main() -> int:
     parser.add_argument("binary", type=Path, help="the relay to test")
     parser.add_argument("--cards", type=int, default=500, help="at least 2 (default: 500)")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000))
+    parser.add_argument("--gap", type=float, default=7, help="mean seconds between faults (7)")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a clean run too")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -39,7 +40,8 @@ def main() -> int:
     # Imported only now, when -B keeps bytecode out of the tree.
     from soak import soak
 
-    return 0 if soak(options.binary, options.cards, options.seed, options.keep) else 1
+    is_clean = soak(options.binary, options.cards, options.seed, options.gap, options.keep)
+    return 0 if is_clean else 1
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from signal import SIGCONT, SIGKILL, SIGSTOP
 from cluster import LEASE_S, Cluster, Runner, Service
 from system import comes_true, family_of, processes
 
-MEAN_GAP_S = 2.5
+FIRST_ROUND_GAP_S = 1.25
 WAIT_FOR_A_JOB_S = 2
 SHORT, LONG = (0.05, 0.5), (1.1, 1.7)
 
@@ -116,9 +116,9 @@ KINDS = [
 class Faults:
     """The seed fixes their order and length. Which runner is busy, and so is hit, it cannot."""
 
-    def __init__(self, cluster: Cluster, seed: int) -> None:
+    def __init__(self, cluster: Cluster, seed: int, gap_s: float) -> None:
         self.injected: Counter[str] = Counter()
-        self._cluster, self._random = cluster, Random(seed)
+        self._cluster, self._random, self._gap_s = cluster, Random(seed), gap_s
         # Each kind comes once before any comes again, so that a short run has them all.
         self.untried = self._random.sample(KINDS, len(KINDS))
         self._due, self._is_over = 0.0, False
@@ -134,8 +134,9 @@ class Faults:
         if time.monotonic() < self._due:
             return
         random, weights = self._random, [kind.weight for kind in KINDS]
-        # The first round comes twice as fast, to keep a short run short.
-        self._due = time.monotonic() + random.uniform(0, MEAN_GAP_S * (1 if self.untried else 2))
+        # The first round comes fast, to keep a short run short.
+        gap_s = FIRST_ROUND_GAP_S if self.untried else self._gap_s
+        self._due = time.monotonic() + random.uniform(0, 2 * gap_s)
         kind = self.untried.pop() if self.untried else random.choices(KINDS, weights)[0]
         self._under_way.append(self._pool.submit(self._inject, kind, Random(random.random())))
 

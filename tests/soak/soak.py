@@ -23,11 +23,11 @@ STUCK_AFTER_S = CALM_AFTER_S + 180
 TIDY_WITHIN_S = 60
 
 
-def soak(binary: Path, cards: int, seed: int, keep: bool) -> bool:
+def soak(binary: Path, cards: int, seed: int, gap_s: float, keep: bool) -> bool:
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="relay-soak-")).resolve()
     print(f"Soaking {cards} cards with --seed {seed}, in {folder}", flush=True)
     cluster = Cluster(binary, folder)
-    person, faults = Person(cards, seed), Faults(cluster, seed)
+    person, faults = Person(cards, seed), Faults(cluster, seed, gap_s)
     try:
         work(cluster, person, faults)
     finally:

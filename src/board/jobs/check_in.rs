@@ -73,7 +73,7 @@ impl Tx<'_> {
             }
             stored => request.harnesses.clone().or(stored),
         };
-        let runner = self.db.save_runner(&Runner {
+        let mut runner = Runner {
             id: RunnerId::default(),
             identity,
             name,
@@ -92,11 +92,12 @@ impl Tx<'_> {
                 .clone(),
             has_no_remote: info.has_no_remote,
             key_id: if let Caller::Key(key) = self.caller { Some(key.id) } else { None },
-            first_claim_at: None,
+            first_claim_at: known.and_then(|known| known.first_claim_at),
             free: request.free.or(known.map(|known| known.free)).unwrap_or_default(),
             claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
             last_seen_at: self.now,
-        })?;
+        };
+        runner.id = self.db.save_runner(&runner)?;
         self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
 
         for job in leased {

@@ -120,7 +120,7 @@ impl Progress<'_> {
     /// Not in the middle of a fan-out, whose branches belong to the graph that opened them.
     pub(super) fn move_to_version(&mut self, head: &FlowHead) -> Result<()> {
         if self.unjoined_region()?.is_none() {
-            self.flow = self.tx.db.flow_version(&head.key, head.version)?.into();
+            self.flow = self.tx.db.shared_flow_version(&head.key, head.version)?;
             (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
             (self.run.isolation, self.run.pinned) = (head.isolation, head.pinned);
             self.take_tasks_from_the_plan()?;

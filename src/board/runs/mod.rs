@@ -29,7 +29,7 @@ pub(super) struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     pub fn of(tx: &'a Tx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
-        let flow = tx.db.flow_version(&run.flow_key, run.flow_version)?.into();
+        let flow = tx.db.shared_flow_version(&run.flow_key, run.flow_version)?;
         Ok(Progress { tx, card, run, flow })
     }
 
@@ -44,7 +44,7 @@ impl<'a> Progress<'a> {
         head: &FlowHead,
         at: Option<&str>,
     ) -> Result<Option<Run>> {
-        let flow = tx.db.flow_version(&head.key, head.version)?;
+        let flow = tx.db.shared_flow_version(&head.key, head.version)?;
         if card.landed_sha.take().is_some() {
             (card.branch, card.branch_origin) = (None, BranchOrigin::Proposed);
             (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
@@ -66,7 +66,7 @@ impl<'a> Progress<'a> {
 
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
-        let mut progress = Progress { tx, card, run, flow: flow.into() };
+        let mut progress = Progress { tx, card, run, flow };
         progress.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
         progress

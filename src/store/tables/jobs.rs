@@ -128,8 +128,8 @@ impl Db<'_> {
         self.execute(sql!(runners / note_a_first_claim), (runner, now))
     }
 
-    pub fn save_runner(self, runner: &Runner) -> Result<Runner> {
+    pub fn save_runner(self, runner: &Runner) -> Result<RunnerId> {
         self.save(sql!(runners / save), runner)?;
-        self.one(sql!(runners / with_identity), [&runner.identity])
+        self.value(sql!(runners / id_and_claim_seq), [&runner.identity])
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use crate::model::flow::Flow;
 use crate::model::harness::{Agent, Harness};
@@ -15,6 +17,8 @@ use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{Db, Result};
+
+const FLOWS_KEPT_PARSED: usize = 8;
 
 record!(BoardInfo { id, name, key, paused, quiet_until, harness_revision; json: templates, settings });
 record!(Stage {
@@ -107,6 +111,22 @@ impl Db<'_> {
 
     pub fn flow_version(self, key: &str, version: u32) -> Result<Flow> {
         self.value(sql!(flows / document), (key, version)).map(|Json(flow)| flow)
+    }
+
+    /// As [`Self::flow_version`], but parsed once for all the steps that runs take through it.
+    pub fn shared_flow_version(self, key: &str, version: u32) -> Result<Rc<Flow>> {
+        thread_local!(static PARSED: RefCell<Vec<(String, Rc<Flow>)>> = RefCell::default());
+        // Known by its text, since a version's number is free again if its push is undone.
+        let text: String = self.value(sql!(flows / document), (key, version))?;
+        PARSED.with_borrow_mut(|parsed| {
+            if let Some((_, flow)) = parsed.iter().find(|(known, _)| *known == text) {
+                return Ok(Rc::clone(flow));
+            }
+            let flow = Rc::new(serde_json::from_str(&text)?);
+            parsed.truncate(FLOWS_KEPT_PARSED - 1);
+            parsed.insert(0, (text, Rc::clone(&flow)));
+            Ok(flow)
+        })
     }
 
     /// Newest first.

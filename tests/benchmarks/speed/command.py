@@ -15,6 +15,7 @@ from pathlib import Path
 import chains
 import crowd
 import footprint
+import growth
 import history
 import real_nodes
 from bench import Bench, Peer
@@ -27,6 +28,7 @@ ROWS: dict[str, Callable[[Bench], Awaitable[list[Line]]]] = {
     "first-node": real_nodes.first_node,
     "crowd": crowd.measure,
     "history": history.measure,
+    "growth": growth.measure,
     "idle": footprint.idle,
     "cli": footprint.command_line,
 }

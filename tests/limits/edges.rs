@@ -1,0 +1,115 @@
+//! What is at a limit is taken. What is one past it, or far past, is told the limit.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use base64::Engine;
+use relay::model::limits::{self, MIB};
+use serde_json::{Value, json};
+
+use crate::support::http::Reply;
+use crate::support::team::Team;
+use crate::support::{assert_has, flow};
+
+#[track_caller]
+fn holds_at(limit: usize, named: &str, send: impl Fn(&Team, usize) -> Reply) {
+    let team = Team::simple();
+    team.ok(&["create", "First"]);
+    send(&team, limit).data();
+    let revision = || team.api().get("/api/changes?wait=0");
+    let before = revision();
+    for size in [limit + 1, limit * 2] {
+        let reply = send(&team, size);
+        assert!([413, 422].contains(&reply.status), "{size}: {}", reply.status);
+        let message = reply.body["error"]["message"].as_str().unwrap();
+        assert_has(message, if size == limit + 1 { named } else { "limit" });
+    }
+    assert_eq!(revision(), before);
+}
+
+#[test]
+fn texts() {
+    let patch = |team: &Team, fields| team.api().patch("/api/cards/1", fields);
+    holds_at(limits::TITLE_CHARS, "1000 characters", |team, size| {
+        patch(team, json!({"title": "計".repeat(size)}))
+    });
+    holds_at(limits::TEXT_BYTES, "1 MiB", |team, size| {
+        patch(team, json!({"plan": "x".repeat(size)}))
+    });
+    holds_at(limits::TEXT_BYTES, "1 MiB", |team, size| {
+        team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(size)}))
+    });
+}
+
+#[test]
+fn json() {
+    let send = |team: &Team, body: String| team.api().call_with("PATCH", "/api/cards/1", &[], body);
+    holds_at(limits::JSON_BODY_BYTES, "4 MiB", |team, size| {
+        send(team, " ".repeat(size - 2) + "{}")
+    });
+    holds_at(limits::JSON_DEPTH, "64", |team, depth| {
+        send(team, format!("{}1{}", r#"{"ai_result":"#.repeat(depth), "}".repeat(depth)))
+    });
+}
+
+#[test]
+fn an_attachment() {
+    holds_at(limits::ATTACHMENT_BYTES, "25 MiB", |team, size| {
+        let data = base64::prelude::BASE64_STANDARD.encode(vec![0; size]);
+        team.api().call_with(
+            "POST",
+            "/api/cards/1/attachments",
+            &[],
+            format!(r#"{{"filename": "a", "data_base64": "{data}"}}"#),
+        )
+    });
+}
+
+#[test]
+fn nodes_and_tasks() {
+    holds_at(limits::TASKS, "500", |team, count| {
+        team.api().patch("/api/cards/1", json!({"sub_tasks": vec![json!({"title": "t"}); count]}))
+    });
+    holds_at(limits::NODES, "500", |team, count| {
+        let nodes: String = (0..count).map(|number| format!("n{number}: {{}},")).collect();
+        let edges: String =
+            (1..count).map(|number| format!("n{}.succeeded>n{number} ", number - 1)).collect();
+        let mut chain = flow(&nodes, &format!("start>n0 {edges} n{}.succeeded>done", count - 1));
+        (chain["key"], chain["trigger"]["stage"]) = ("code".into(), "Code".into());
+        team.api().call("PUT", "/api/flows/code", &chain)
+    });
+}
+
+#[test]
+fn a_file_that_nests_without_end_is_refused() {
+    let team = Team::simple();
+    let file = team.write("repo/.relay/runner.json", "[".repeat(MIB));
+    for command in [&["flow-check", &file][..], &["template", "apply", &file], &["start", "--once"]]
+    {
+        assert_has(&team.fails(command), "nest");
+    }
+    assert_eq!(
+        team.api().call_with("POST", "/api/cards", &[], "[".repeat(MIB)).body["data"],
+        Value::Null
+    );
+    team.ok(&["board"]);
+}
+
+#[test]
+fn silent_connections_past_the_limit_lock_nobody_out() {
+    let mut team = Team::simple();
+    team.daemon.kill();
+    // The limit follows from the descriptors that the daemon may have, which keeps this small.
+    let address = team.url.trim_start_matches("http://").to_owned();
+    let serve = format!(
+        "ulimit -n 512; exec '{}' serve --data ../data --listen {address}",
+        crate::support::sandbox::RELAY
+    );
+    team.daemon = team.spawn_command(team.command("/bin/sh", &["-c", &serve]));
+    team.daemon.url();
+    let mut silent: Vec<_> = (0..300).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    silent[299].write_all(b"GET /").unwrap();
+    assert_eq!(silent[0].read(&mut [0]).unwrap(), 0, "the oldest made way");
+    let _runner = team.runner();
+    team.approve_and_land(&team.card("Get through", "touch a.txt; finish"));
+}
