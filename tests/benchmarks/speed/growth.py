@@ -94,6 +94,8 @@ CASES: list[tuple[Case, int]] = [
     (tasks, 50),
     (partial(description, kind="prose", piece=PROSE), 100_000),
     (partial(description, kind="unclosed Markdown", piece=UNCLOSED_MARKS), 100_000),
+    # Smaller than the others, so that the row still ends soon if depth costs its square.
+    (partial(description, kind="nested quotes", piece=">"), 1000),
     (an_import, 1000),
     (open_cards, 100),
     (blockers, 100),
