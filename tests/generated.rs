@@ -72,3 +72,25 @@ fn usage(argument: &clap::Arg) -> String {
     let words = words.collect::<Vec<_>>().join(" ") + repeats;
     if argument.is_required_set() { format!(" {words}") } else { format!(" [{words}]") }
 }
+
+#[test]
+fn the_manual_names_every_word_of_the_sets_that_users_meet() {
+    use relay::model::{audit, card, diagnosis, flow, notification, run, stage};
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
+    let manual: String =
+        pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
+    let sets = [
+        diagnosis::Verdict::WORDS,
+        card::Status::WORDS,
+        stage::StageType::WORDS,
+        flow::NodeType::WORDS,
+        run::Outcome::WORDS,
+        run::RunStatus::WORDS,
+        run::ParkedReason::WORDS,
+        notification::Event::WORDS,
+        audit::AuditCheck::WORDS,
+    ];
+    let missing: Vec<_> =
+        sets.concat().into_iter().filter(|word| !manual.contains(&format!("`{word}`"))).collect();
+    assert!(missing.is_empty(), "{missing:?}");
+}

@@ -116,8 +116,9 @@ impl Tx<'_> {
         let obstacles = || {
             runners.iter().map(|runner| (runner, admit::harness_obstacle(key, runner, self.now)))
         };
-        let ready = obstacles().find(|(_, obstacle)| {
-            !matches!(obstacle, Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
+        let ready = obstacles().find(|(runner, obstacle)| {
+            runner.harnesses.is_some()
+                && !matches!(obstacle, Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
         });
         let is_installed = obstacles().any(|(_, obstacle)| obstacle == Some(Obstacle::SignedOut));
         let remedy = harness.and_then(|harness| {

@@ -6,6 +6,7 @@
 mod backups;
 mod budgets;
 mod cards;
+mod channels;
 mod checklist;
 mod error;
 mod expiry;

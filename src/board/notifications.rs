@@ -1,25 +1,21 @@
-//! Channels, and the queue of what they are to be told. A message is queued by the transaction
-//! that causes it, so a crash can neither lose one nor invent one.
+//! The queue of what channels are to be told. A message is queued by the transaction that causes
+//! it, so a crash can neither lose one nor invent one.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::error::refuse;
-use super::keys::new_secret;
 use super::scheduler::Reach;
 use super::{Board, Result, Tx};
 use crate::model::access::Caller;
 use crate::model::card::{Card, Status};
 use crate::model::ids::random_hex;
-use crate::model::notification::{
-    Channel, ChannelKind, ChannelView, Delivery, Event, NewChannel, Notification, Setback,
-};
+use crate::model::notification::{Channel, Delivery, Event, Notification, Setback};
 use crate::model::refusal::Code;
+use crate::model::text;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
 use crate::model::views::WaitingCard;
-use crate::model::{limits, text};
 
 const STOPPAGE: &str = "stoppage";
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -59,45 +55,6 @@ impl Board {
 }
 
 impl Tx<'_> {
-    pub fn channels(&self) -> Result<Vec<ChannelView>> {
-        self.db.channels()?.into_iter().map(|channel| self.channel_view(channel)).collect()
-    }
-
-    pub fn put_channel(
-        &self,
-        name: String,
-        NewChannel { kind, url, secret, events }: NewChannel,
-    ) -> Result<ChannelView> {
-        limits::key("a channel", &name)?;
-        let (url, secret) = (url.trim().to_owned(), secret.filter(|secret| !secret.is_empty()));
-        if !text::is_a_link(&url) || !url.is_ascii() || host_of(&url).is_empty() {
-            return refuse(
-                Code::Invalid,
-                "That is not a URL. Give the whole of it, from https:// on.",
-            );
-        }
-        if secret.is_some() && matches!(kind, ChannelKind::Slack | ChannelKind::Discord) {
-            return refuse(
-                Code::Invalid,
-                format!("A {kind} channel's URL is its secret. Leave the secret out."),
-            );
-        }
-        let old =
-            self.db.channels()?.into_iter().find(|old| {
-                old.name == name && old.kind == kind && host_of(&old.url) == host_of(&url)
-            });
-        let kept = secret.or(old.and_then(|old| old.secret));
-        let made = (kept.is_none() && kind == ChannelKind::Webhook).then(|| new_secret("hook"));
-        let channel = Channel { name, kind, url, secret: kept.or(made.clone()), events };
-        self.db.save_channel(&channel)?;
-        self.try_again_now(&channel.name)?;
-        Ok(ChannelView { secret: made, ..self.channel_view(channel)? })
-    }
-
-    pub fn remove_channel(&self, name: &str) -> Result<()> {
-        Ok(self.db.delete_channel(&self.channel(name)?.name)?)
-    }
-
     /// Returns the message's id.
     pub fn send_a_test(&self, name: &str) -> Result<String> {
         self.queue_for(
@@ -197,7 +154,7 @@ impl Tx<'_> {
         Ok(text::one_line(account.unwrap_or_default()))
     }
 
-    fn try_again_now(&self, channel: &str) -> Result<()> {
+    pub(super) fn try_again_now(&self, channel: &str) -> Result<()> {
         let first = self.db.first_in_line(channel)?;
         Ok(first.map_or(Ok(()), |first| {
             self.db.save_notification(&Notification { next_at: self.now, ..first })
@@ -243,37 +200,4 @@ impl Tx<'_> {
             (known, _) => (known, None),
         })
     }
-
-    fn channel(&self, name: &str) -> Result<Channel> {
-        let channels = self.db.channels()?;
-        let hint = text::suggest(name, channels.iter().map(|channel| channel.name.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no channel {name:?}. {hint}"));
-        Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
-    }
-
-    fn channel_view(
-        &self,
-        Channel { name, kind, url, events, .. }: Channel,
-    ) -> Result<ChannelView> {
-        let undelivered = self.db.undelivered(&name)?;
-        let count =
-            |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
-        Ok(ChannelView {
-            host: host_of(&url).to_owned(),
-            secret: None,
-            waiting: count(Delivery::Waiting),
-            given_up: count(Delivery::GivenUp),
-            last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
-            name,
-            kind,
-            events,
-        })
-    }
-}
-
-fn host_of(url: &str) -> &str {
-    url.split(['/', '?', '#'])
-        .nth(2)
-        .and_then(|authority| authority.rsplit('@').next())
-        .unwrap_or_default()
 }

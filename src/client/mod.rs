@@ -8,11 +8,11 @@ mod runner_calls;
 use std::fmt;
 use std::io::{ErrorKind, Write};
 use std::time::{Duration, Instant};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{AsSendBody, http};
 
 use self::address::Address;

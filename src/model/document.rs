@@ -28,7 +28,7 @@ pub fn parse_json(bytes: &[u8]) -> Result<Value, String> {
     Ok(value)
 }
 
-pub fn check_depth(value: &Value) -> Result<(), String> {
+fn check_depth(value: &Value) -> Result<(), String> {
     fn depth(value: &Value) -> usize {
         match value {
             Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

@@ -3,6 +3,7 @@
 //! A path is `.a.b[0]`, with `[]` for every element. A condition is `PATH == JSON` or
 //! `PATH != JSON`, joined by `and`. It cannot loop, call out or read the environment.
 
+use super::limits;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -108,6 +109,9 @@ impl TryFrom<String> for Condition {
         let comparisons = parse_comparisons(&source).ok_or_else(|| {
             format!("{source:?} is not a condition such as .type == \"result\" and .error != null")
         })?;
+        if comparisons.len() > limits::COMPARISONS {
+            return Err(format!("a condition has a limit of {} comparisons", limits::COMPARISONS));
+        }
         Ok(Condition { source, comparisons })
     }
 }

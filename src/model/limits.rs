@@ -21,6 +21,9 @@ pub const NAME_CHARS: usize = 100;
 pub const TEXT_BYTES: usize = MIB;
 pub const JSON_BODY_BYTES: usize = 4 * MIB;
 pub const JSON_DEPTH: usize = 64;
+/// Parsed, a value takes some fifty times the bytes of its text.
+pub const JSON_VALUES: usize = 150_000;
+pub const COMPARISONS: usize = 64;
 pub const ATTACHMENT_BYTES: usize = 25 * MIB;
 /// Room for the largest attachment in base64, or the largest diff with its escapes.
 pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
@@ -74,8 +77,9 @@ pub fn key(what: &str, name: &str) -> Result<(), Refusal> {
     if is_a_key(name) {
         return Ok(());
     }
-    Err(Code::Invalid
-        .because(format!("{name:?} cannot name {what}. Use letters, digits, `_` and `-`.")))
+    Err(Code::Invalid.because(format!(
+        "{name:?} cannot name {what}. Use up to {NAME_CHARS} letters, digits, `_` and `-`."
+    )))
 }
 
 pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {
@@ -85,6 +89,32 @@ pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {
             "{filename} is over the limit of {limit} MiB. Attach a smaller file, or a link."
         );
         return Err(Code::TooLarge.because(message));
+    }
+    Ok(())
+}
+
+/// Measures a body before it is parsed, which would take the memory that this is to spare.
+pub fn json(body: &[u8]) -> Result<(), Refusal> {
+    let (mut depth, mut values, mut is_in_a_string, mut bytes) = (0_usize, 0, false, body.iter());
+    while let Some(byte) = bytes.next() {
+        match (byte, is_in_a_string) {
+            (b'"', _) => is_in_a_string = !is_in_a_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b',', false) => values += 1,
+            _ => {}
+        }
+        if depth > JSON_DEPTH {
+            return Err(Code::TooLarge.because(format!(
+                "The body nests deeper than the limit of {JSON_DEPTH}. Flatten it."
+            )));
+        }
+    }
+    if values > JSON_VALUES {
+        return Err(Code::TooLarge.because(format!(
+            "The body has more than the limit of {JSON_VALUES} values. Send it in parts."
+        )));
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod builtin;
 pub mod card;
 pub mod checklist;
+pub mod command_template;
 pub mod diagnosis;
 pub mod document;
 pub mod flow;

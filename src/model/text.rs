@@ -1,6 +1,9 @@
 //! Small operations on people's and agents' text.
 
+use std::io::{self, BufRead};
+
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sha2::{Digest, Sha256};
 
 /// Shows control characters as visible symbols, so that text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
@@ -71,17 +74,32 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few names, and how many more there are.
+pub fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let shown = names[..names.len().min(SHOWN)].join(", ");
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// The next step after a name that is not among `choices`.
 pub fn suggest<'a>(name: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    const CHOICES_LISTED_MAX: usize = 40;
     let choices: Vec<&str> = choices.into_iter().collect();
     let name = head(name, 100).to_lowercase();
     let distance = |choice: &str| strsim::damerau_levenshtein(&name, &choice.to_lowercase());
-    match choices.iter().min_by_key(|choice| distance(choice)) {
-        Some(nearest) if distance(nearest) <= (name.len() / 3).clamp(1, 3) => {
-            format!("Did you mean {nearest:?}?")
+    let allowed = (name.len() / 3).clamp(1, 3);
+    let near = choices.iter().filter(|choice| choice.len().abs_diff(name.len()) <= allowed);
+    match near.min_by_key(|choice| distance(choice)).filter(|nearest| distance(nearest) <= allowed)
+    {
+        Some(nearest) => format!("Did you mean {nearest:?}?"),
+        None if choices.is_empty() => "There are none yet.".to_owned(),
+        None if choices.len() > CHOICES_LISTED_MAX => {
+            format!("It is none of the {}.", choices.len())
         }
-        Some(_) => format!("Choose from: {}.", choices.join(", ")),
-        None => "There are none yet.".to_owned(),
+        None => format!("Choose from: {}.", choices.join(", ")),
     }
 }
 
@@ -93,11 +111,9 @@ pub fn size(bytes: u64) -> String {
 }
 
 /// As [`digest`], of all that can be read, and how much that was.
-pub fn digest_of(source: impl std::io::Read) -> std::io::Result<(String, u64)> {
-    use sha2::Digest;
-    use std::io::BufRead;
+pub fn digest_of(source: impl io::Read) -> io::Result<(String, u64)> {
     let (mut source, mut hash, mut bytes) =
-        (std::io::BufReader::with_capacity(64 * 1024, source), sha2::Sha256::new(), 0);
+        (io::BufReader::with_capacity(64 * 1024, source), Sha256::new(), 0);
     while let chunk @ [_, ..] = source.fill_buf()? {
         let length = chunk.len();
         hash.update(chunk);
@@ -109,8 +125,7 @@ pub fn digest_of(source: impl std::io::Read) -> std::io::Result<(String, u64)> {
 
 /// The SHA-256 of `bytes`, in hex.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    use sha2::Digest;
-    hex::encode(sha2::Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 #[cfg(test)]

@@ -189,19 +189,21 @@ impl Rule {
     }
 }
 
-/// Replaces each `{.path}` by what the body has there, in one pass.
+/// Replaces each `{.path}` by what the body has there, in one pass, until the text is full.
 pub fn fill(template: &str, body: &Value) -> Result<String, String> {
     let (mut filled, mut rest) = (String::new(), template);
     while let Some(start) = rest.find("{.") {
         let (path, after) = rest[start + 1..]
             .split_once('}')
             .ok_or_else(|| format!("{template:?} has a {{ that is never closed. Close it."))?;
-        let found = JsonPath::try_from(path.to_owned()).map_err(|reason| reason + ".")?.find(body);
+        let path = JsonPath::try_from(path.to_owned()).map_err(|reason| reason + ".")?;
+        let room = limits::TEXT_BYTES.saturating_sub(filled.len());
+        let found = if room > 0 { path.find(body) } else { Vec::new() };
         let words: Vec<_> = found
             .into_iter()
             .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
             .collect();
-        filled.extend([&rest[..start], text::head(&words.join(", "), limits::TEXT_BYTES)]);
+        filled.extend([&rest[..start], text::head(&words.join(", "), room)]);
         rest = after;
     }
     Ok(filled + rest)

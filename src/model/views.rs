@@ -328,6 +328,13 @@ pub enum EntryContent {
     Activity { text: String },
 }
 
+impl CardFace {
+    /// Nothing more will happen to it unless a person acts.
+    pub fn is_at_rest(&self) -> bool {
+        self.done || self.needs_you || self.archived
+    }
+}
+
 impl ExecutionView {
     pub fn name(&self) -> String {
         let task = self.sub_task_id.map(|id| format!(", task {id}")).unwrap_or_default();

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::up::Station;
+use super::station::Station;
 use super::{login, on_interrupt, say};
 use crate::client::Client;
 use crate::client::logins::{self, Login};
@@ -75,12 +75,9 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     );
     let mut cards = Vec::new();
     for (title, description) in CARDS {
-        let card: CardView = client.create(
-            "/cards",
-            &json!({"title": title, "description": description, "stage": "Next up"}),
-        )?;
-        say(format!("  {}  {title}", card.face.card_ref));
-        cards.push(card.face.card_ref);
+        let card_ref = write_card(&client, title, description, "Next up")?;
+        say(format!("  {card_ref}  {title}"));
+        cards.push(card_ref);
     }
     let events = runner::events();
     if drive_and_exit {
@@ -96,12 +93,11 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     }
 
     for (index, (title, description, stage)) in MORE_CARDS.into_iter().enumerate() {
-        let card: CardView = client.create(
-            "/cards",
-            &json!({"title": title, "description": description, "stage": stage}),
-        )?;
-        let client = client.clone();
-        (index < 2).then(|| std::thread::spawn(move || drive(&client, &card.face.card_ref)));
+        let card_ref = write_card(&client, title, description, stage)?;
+        if index < 2 {
+            let client = client.clone();
+            std::thread::spawn(move || drive(&client, &card_ref));
+        }
     }
     map_the_cards(&client)?;
     // A second interrupt for each, since nothing here is worth waiting for.
@@ -130,6 +126,12 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     station.announce_the_inbox();
     let ended = station.run(events);
     logins::forget(&key).and(ended)
+}
+
+/// Returns its ref.
+fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> Result<String> {
+    let new = json!({"title": title, "description": description, "stage": stage});
+    Ok(client.create::<CardView>("/cards", &new)?.face.card_ref)
 }
 
 fn map_the_cards(client: &Client) -> Result<()> {

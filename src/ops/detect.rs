@@ -116,7 +116,9 @@ impl Project<'_> {
         let rules: String = files.iter().map(|file| self.text(file) + "\n").collect();
         let has = |target: &&str| {
             rules.lines().any(|line| {
-                line.split_once(':').is_some_and(|(name, _)| name.trim_end() == *target)
+                line.split_once(':').is_some_and(|(name, rest)| {
+                    name.trim_end() == *target && !rest.trim_start_matches(':').starts_with('=')
+                })
             })
         };
         ["test", "check"]
@@ -172,6 +174,6 @@ mod tests {
             None,
             None,
         );
-        check(&[("pyproject.toml", ""), ("Makefile", "build:\n")], None, None);
+        check(&[("pyproject.toml", ""), ("Makefile", "test := x\nbuild:\n")], None, None);
     }
 }

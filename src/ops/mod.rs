@@ -1,4 +1,4 @@
-//! Commands that put the parts together: the daemon, the runner, both at once, and the demo.
+//! Commands that do more than call the API: they start the parts, or work on a clone or on files.
 
 pub mod audit;
 pub mod backup;
@@ -15,6 +15,7 @@ pub mod mcp;
 pub mod pull_request;
 pub mod serve;
 pub mod start;
+mod station;
 pub mod templates;
 pub mod up;
 pub mod update;

@@ -1,28 +1,25 @@
-//! `relay up`: a daemon and a runner for one repository, in one process.
+//! `relay up`: sets up a station for one repository, and tells the person what it found.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{detect, login, on_interrupt, say, serve, start, templates};
-use crate::board::{self, Board, Tx};
-use crate::client::address::Address;
+use super::station::Station;
+use super::{detect, login, say, serve, start, templates};
+use crate::board::{self, Tx};
 use crate::client::logins::{self, Login};
 use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::flow::{Node, NodeType};
-use crate::model::harness::Agent;
+use crate::model::harness::{Agent, how_to_install_one};
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
 use crate::model::stage::same_name;
-use crate::model::template::Template;
-use crate::repo::{Repo, Salvage};
-use crate::runner::{self, Config, Event, Site, inventory};
-use crate::server::Server;
+use crate::model::text;
+use crate::repo::Repo;
+use crate::runner::{self, Config, Site, inventory};
 
 pub struct Options {
     pub repo: PathBuf,
@@ -32,14 +29,6 @@ pub struct Options {
     pub copy: Vec<String>,
     pub listen: Option<String>,
     pub data: Option<PathBuf>,
-}
-
-/// A board that is being served, and the clone whose runner is about to work for it.
-pub(super) struct Station {
-    pub site: Site,
-    pub board: Arc<Board>,
-    pub address: Address,
-    server: Server,
 }
 
 pub fn up(options: Options) -> Result<()> {
@@ -91,78 +80,6 @@ pub fn up(options: Options) -> Result<()> {
 }
 
 impl Station {
-    pub fn open(
-        mut site: Site,
-        data: &std::path::Path,
-        listen: &str,
-        template: Option<Template>,
-        then: impl FnOnce(&mut Tx, bool) -> board::Result<()> + Send + 'static,
-    ) -> Result<Station> {
-        let listener = serve::listen(listen)?;
-        let (board, address) = (serve::open(data)?, Address::of_listener(listener.local_addr()?));
-        site.hide(data)?;
-        site.has_named_its_agents = true;
-        serve::make_or_reopen(&board, site.repo.name(), template, then)?;
-        let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
-        Ok(Station { site, board, address, server })
-    }
-
-    /// Keeps a key that this board still knows, and otherwise mints one.
-    pub fn key_for(&self, holder: &NewKey, stored: Option<String>) -> Result<String> {
-        let holder = holder.clone();
-        match stored.filter(|key| self.board.authenticate(key).is_ok()) {
-            Some(key) => Ok(key),
-            None => Ok(self.board.write(&Caller::Relay, move |tx| tx.mint_key(&holder))?.key),
-        }
-    }
-
-    /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
-    pub fn run(
-        &self,
-        events: (crossbeam_channel::Sender<Event>, crossbeam_channel::Receiver<Event>),
-    ) -> Result<()> {
-        let key_file = self.site.folder.join("key.json");
-        let key = self.key_for(
-            &NewKey { name: self.site.runner_name(), role: Role::Runner },
-            home::read_json(&key_file)?,
-        )?;
-        home::write_private(&key_file, &serde_json::to_vec(&key)?)?;
-
-        let (on_signal, on_failure, failure) =
-            (events.0.clone(), events.0.clone(), self.server.failure.clone());
-        on_interrupt(move || drop(on_signal.send(Event::Interrupt)))?;
-        std::thread::spawn(move || {
-            failure.recv().map(|error| {
-                on_failure.send(Event::Fatal(anyhow!("The server cannot go on: {error}.")))
-            })
-        });
-        runner::run(&self.site, Client::new(self.address.clone(), key), false, events).map(drop)
-    }
-
-    /// Says so whenever a card comes to need a person.
-    pub fn announce_the_inbox(&self) {
-        let (board, commits) = (Arc::clone(&self.board), self.board.commits());
-        std::thread::spawn(move || {
-            let mut told = BTreeSet::new();
-            for () in std::iter::once(()).chain(commits) {
-                let inbox = board.read(&Caller::Relay, |tx| tx.inbox()).unwrap_or_default();
-                let before = std::mem::take(&mut told);
-                for item in inbox {
-                    let wait = (item.card.id, item.card.status_since);
-                    if !before.contains(&wait) {
-                        log::info!(
-                            "{} needs you. {}\n         {}",
-                            item.card.card_ref,
-                            item.why.detail,
-                            item.why.fix.unwrap_or_default()
-                        );
-                    }
-                    told.insert(wait);
-                }
-            }
-        });
-    }
-
     fn person(&self) -> NewKey {
         let name = self
             .site
@@ -218,7 +135,7 @@ impl Station {
         if !lacking.is_empty() {
             say(format!(
                 "  Lacking  new worktrees will not have {}; pass --copy PATH for any they need",
-                Salvage::list(&lacking)
+                text::some_of(&lacking)
             ));
         }
         say(format!(
@@ -295,8 +212,7 @@ fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
         && !harnesses.iter().any(inventory::is_installed)
     {
         let programs: Vec<_> = harnesses.iter().map(|harness| harness.command.program()).collect();
-        let install =
-            harnesses.iter().find_map(|harness| harness.install.as_deref()).unwrap_or_default();
+        let install = how_to_install_one(&harnesses);
         lacks.push(format!(
             "Relay found no agent CLI on PATH ({}). Install one, as with `{install}`, or try `relay demo`.",
             programs.join(", ")

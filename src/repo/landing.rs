@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Base, Git, Repo, Salvage, Tree, git};
+use super::{Base, Git, Repo, Tree, git};
 use crate::model::text;
 
 const TRAILER: &str = "Relay-Card";
@@ -177,7 +177,7 @@ impl Landing<'_> {
                 )
             }
             _ if !loose.is_empty() => {
-                format!("The tree has files that are not committed: {}.", Salvage::list(&loose))
+                format!("The tree has files that are not committed: {}.", text::some_of(&loose))
             }
             Tested::Failed => "The last gate of this run did not pass.".to_owned(),
             Tested::Passed(commit) if commit != head => {
@@ -201,40 +201,14 @@ impl Landing<'_> {
                 &trailer,
             ])
         } else {
-            let log = git.run(&[
-                "log",
-                "--no-show-signature",
-                "--reverse",
-                "--no-merges",
-                "--format=* %B",
-                &format!("{base}..{head}"),
-            ])?;
-            let (own, authors) = (
-                git.run(&["var", "GIT_AUTHOR_IDENT"])?,
-                git.run(&[
-                    "log",
-                    "--no-show-signature",
-                    "--format=%an <%ae>",
-                    &format!("{base}..{head}"),
-                ])?,
-            );
-            let others: BTreeSet<_> =
-                authors.lines().filter(|author| !own.starts_with(author)).collect();
-            let credit: String =
-                others.iter().map(|author| format!("Co-authored-by: {author}\n")).collect();
-            let message = format!(
-                "{} {}\n\n{}\n\n{credit}{trailer}",
-                self.card_ref,
-                self.title,
-                text::head(log.trim(), MESSAGE_BODY_BYTES)
-            );
+            let message = self.squash_message(&format!("{base}..{head}"), &trailer)?;
             git.run(&["reset", "--quiet", "--soft", base])?;
             git.clone().with_hooks().run(&[
                 "commit",
                 "--quiet",
                 "--cleanup=whitespace",
                 "-m",
-                &message.replace('\0', ""),
+                &message,
             ])
         };
         committed.context("Could not make the commit to land. Check git's identity, signing and hooks on this runner")?;
@@ -245,6 +219,28 @@ impl Landing<'_> {
              the card with a note to apply that hook's changes."
         );
         Ok(commit)
+    }
+
+    /// Lists the commits in `range`, and credits whoever else wrote any of them.
+    fn squash_message(&self, range: &str, trailer: &str) -> Result<String> {
+        let git = self.tree.git();
+        let log = git.run(&[
+            "log",
+            "--no-show-signature",
+            "--reverse",
+            "--no-merges",
+            "--format=* %B",
+            range,
+        ])?;
+        let own = git.run(&["var", "GIT_AUTHOR_IDENT"])?;
+        let authors = git.run(&["log", "--no-show-signature", "--format=%an <%ae>", range])?;
+        let others: BTreeSet<_> =
+            authors.lines().filter(|author| !own.starts_with(author)).collect();
+        let credit: String =
+            others.iter().map(|author| format!("Co-authored-by: {author}\n")).collect();
+        let body = text::head(log.trim(), MESSAGE_BODY_BYTES);
+        let message = format!("{} {}\n\n{body}\n\n{credit}{trailer}", self.card_ref, self.title);
+        Ok(message.replace('\0', ""))
     }
 
     fn publish(&self, commit: String, old_base: &str) -> Result<Finding> {

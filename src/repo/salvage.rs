@@ -8,8 +8,6 @@ use anyhow::{Result, bail};
 use super::{Repo, Tree, git};
 use crate::model::text;
 
-const NAMES_SHOWN: usize = 10;
-
 /// Says what was kept, and how to get it back.
 pub struct Salvage {
     reference: String,
@@ -92,16 +90,6 @@ fn keep(git: &git::Git, card_ref: &str, commit: &str) -> Result<Salvage> {
     Ok(Salvage { reference, files: Vec::new() })
 }
 
-impl Salvage {
-    pub fn list(files: &[String]) -> String {
-        let shown = files[..files.len().min(NAMES_SHOWN)].join(", ");
-        match files.len().saturating_sub(NAMES_SHOWN) {
-            0 => shown,
-            more => format!("{shown} and {more} more"),
-        }
-    }
-}
-
 impl fmt::Display for Salvage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reference = &self.reference;
@@ -111,7 +99,7 @@ impl fmt::Display for Salvage {
                 "Commits that the card no longer holds were kept. To get them back: `git switch --detach {reference}`"
             );
         }
-        let files = Salvage::list(&self.files);
+        let files = text::some_of(&self.files);
         write!(
             f,
             "Files that were not committed were set aside ({files}). To get them back: `git cherry-pick -n {reference}`"

@@ -1,6 +1,5 @@
 //! One attempt at a node, from making its tree ready to its verdict.
 
-use super::environment;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -9,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Runner;
 use super::control::{Control, Stop};
+use super::environment;
 use super::job_log::JobLog;
 use super::outcome::Verdict;
 use super::trees::Visit;
+use crate::model::command_template::fill;
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::harness::fill;
 use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
 use crate::model::run::Outcome;
 use crate::model::{limits, text};

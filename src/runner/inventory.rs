@@ -15,8 +15,17 @@ use crate::repo::brief;
 #[derive(Default)]
 pub struct Inventory {
     pub digest: String,
-    harnesses: Vec<(Harness, Option<bool>)>,
+    harnesses: Vec<(Harness, Option<SignIn>)>,
     pub(super) usage: BTreeMap<String, Usage>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum SignIn {
+    Out,
+    Subscription,
+    ApiKey,
+    /// Its check does not say which.
+    Either,
 }
 
 impl Inventory {
@@ -29,10 +38,10 @@ impl Inventory {
 
     /// Looked up each time, so that a CLI which is installed later is used without a restart.
     pub fn states(&self) -> Vec<HarnessState> {
-        let state = |(harness, signed_in): &(Harness, Option<bool>)| HarnessState::Probed {
+        let state = |(harness, signed_in): &(Harness, Option<SignIn>)| HarnessState::Probed {
             key: harness.key.clone(),
             installed: is_installed(harness),
-            signed_in: *signed_in,
+            signed_in: signed_in.map(|kind| kind != SignIn::Out),
             usage: self.usage.get(&harness.key).cloned(),
         };
         self.harnesses.iter().map(state).collect()
@@ -47,7 +56,7 @@ impl Inventory {
     pub fn installed(&self) -> impl Iterator<Item = (&Harness, bool, String)> {
         let installed = self.harnesses.iter().filter(|(harness, _)| is_installed(harness));
         installed.map(|(harness, signed_in)| {
-            (harness, *signed_in == Some(false), describe(harness, *signed_in))
+            (harness, *signed_in == Some(SignIn::Out), describe(harness, *signed_in))
         })
     }
 }
@@ -78,23 +87,21 @@ impl Runner {
     }
 }
 
-fn describe(harness: &Harness, signed_in: Option<bool>) -> String {
-    let key = &harness.key;
-    match (credential(harness), signed_in, &harness.sign_in) {
-        (Some(variable), ..) => {
-            let is_a_plan = harness.subscription_credentials.iter().any(|name| name == variable);
-            format!(
-                "{key}, billing {}, with {variable} from the environment",
-                if is_a_plan { "a subscription" } else { "an API key" }
-            )
+fn describe(harness: &Harness, signed_in: Option<SignIn>) -> String {
+    let source = credential(harness)
+        .map(|name| format!(", with {name} from the environment"))
+        .unwrap_or_default();
+    let state = match (signed_in, &harness.sign_in) {
+        (Some(SignIn::Subscription), _) => format!("billing a subscription{source}"),
+        (Some(SignIn::ApiKey), _) => format!("billing an API key{source}"),
+        (Some(SignIn::Out), Some(command)) => format!("which is not signed in: run `{command}`"),
+        (Some(SignIn::Out), None) => "which is not signed in".to_owned(),
+        (None, None) => return harness.key.clone(),
+        (Some(SignIn::Either) | None, _) => {
+            "billing the subscription or key that it is signed in with".to_owned()
         }
-        (None, Some(false), Some(command)) => {
-            format!("{key}, which is not signed in: run `{command}`")
-        }
-        (None, Some(false), None) => format!("{key}, which is not signed in"),
-        (None, None, None) => key.clone(),
-        (None, ..) => format!("{key}, billing the subscription or key that it is signed in with"),
-    }
+    };
+    format!("{}, {state}", harness.key)
 }
 
 /// A program that is named by a relative path is the card's own, and found in its worktree.
@@ -119,10 +126,10 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 /// For each harness, in order. `None` is for one that is not installed or has no way to tell.
-fn sign_ins(harnesses: &[Harness]) -> Vec<Option<bool>> {
+fn sign_ins(harnesses: &[Harness]) -> Vec<Option<SignIn>> {
     std::thread::scope(|scope| {
         let checks: Vec<_> =
-            harnesses.iter().map(|harness| scope.spawn(|| is_signed_in(harness))).collect();
+            harnesses.iter().map(|harness| scope.spawn(|| sign_in(harness))).collect();
         checks.into_iter().map(|check| check.join().ok().flatten()).collect()
     })
 }
@@ -136,12 +143,18 @@ fn credential(harness: &Harness) -> Option<&str> {
         .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
-fn is_signed_in(harness: &Harness) -> Option<bool> {
+fn sign_in(harness: &Harness) -> Option<SignIn> {
     is_installed(harness).then_some(())?;
-    if credential(harness).is_some() {
-        return Some(true);
+    let billing = |is_a_plan| if is_a_plan { SignIn::Subscription } else { SignIn::ApiKey };
+    if let Some(variable) = credential(harness) {
+        return Some(billing(harness.subscription_credentials.iter().any(|name| name == variable)));
     }
     let argv = harness.signed_in_check.as_ref()?.expand(|_| None).ok()?;
-    let (status, _) = brief::run(Command::new(&argv[0]).args(&argv[1..]).current_dir("/")).ok()?;
-    Some(status.success())
+    let (status, said) =
+        brief::run(Command::new(&argv[0]).args(&argv[1..]).current_dir("/")).ok()?;
+    let kind = harness
+        .subscription_words
+        .as_ref()
+        .map_or(SignIn::Either, |words| billing(said.contains(words)));
+    Some(if status.success() { kind } else { SignIn::Out })
 }

@@ -7,13 +7,14 @@ mod capabilities;
 mod checked;
 pub mod checkpoint;
 mod chores;
+mod claims;
 mod config;
 mod control;
 mod delivery;
 mod environment;
+mod heartbeats;
 pub mod inventory;
 mod job_log;
-mod loops;
 mod masking;
 pub mod outcome;
 mod process;
@@ -26,7 +27,6 @@ mod trees;
 pub mod update;
 mod usage;
 
-use self::update::{Staged, Updater};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -47,6 +47,7 @@ pub use self::process::supervisor::supervise;
 pub use self::process::system::keep_name_lookups_in_this_binary;
 pub use self::site::Site;
 use self::trees::Trees;
+use self::update::{Staged, Updater};
 use crate::client::{Client, home};
 use crate::model::ids::JobId;
 use crate::model::protocol::{RUNNER_VERSION, RunnerInfo};
@@ -55,6 +56,7 @@ use crate::model::views::Identity;
 use crate::repo::{Base, Repo};
 
 const PAUSE_WHILE_THE_BOARD_IS_DOWN: Duration = Duration::from_secs(1);
+const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 const WAIT_FOR_STOPPED_JOBS: Duration = Duration::from_secs(10);
 
 pub struct Runner {
@@ -126,7 +128,7 @@ pub fn run(
         capacity.shared_clean
     );
     process::system::adopt_orphans()?;
-    loops::start(&runner, once, !site.has_named_its_agents);
+    claims::start(&runner, once, !site.has_named_its_agents);
     runner.oversee(&inbox)
 }
 
@@ -142,7 +144,8 @@ impl Runner {
         let pairing = text::short_sha(&text::digest(format!("{clone_id} {board_id}"))).to_owned();
         let (state, executable) = (folder.join(&pairing), std::env::current_exe()?);
         home::create_private_folder(&state)?;
-        home::create_private_folder(&config.cache_dir(repo)?).ok();
+        let cache = config.cache_dir(repo)?;
+        home::create_private_folder(&cache).ok();
         let trees = Trees::open(site, &pairing, &state)?;
         environment::link_relay(&trees.folder, &executable)?;
         Ok(Runner {
@@ -167,7 +170,7 @@ impl Runner {
             base: base.clone(),
             confinement: site.confinement(&executable, &trees.folder)?,
             supervisors: Mutex::default(),
-            cache: config.cache_dir(repo)?,
+            cache,
             updater: (site.may_update && config.auto_update)
                 .then(|| Updater::new(&executable).map(Mutex::new))
                 .transpose()?,
@@ -188,8 +191,7 @@ impl Runner {
                 Event::Interrupt => {
                     interrupts += 1;
                     self.drain();
-                    let cards: Vec<_> =
-                        lock(&self.jobs).running.values().map(|job| job.label.clone()).collect();
+                    let cards = self.labels_of_running_jobs();
                     if !cards.is_empty() {
                         log::info!(
                             "Waiting for {} to finish. Press Ctrl-C again to stop now.",
@@ -221,6 +223,10 @@ impl Runner {
         }
         log::info!("The runner has stopped.");
         ending.map(|()| Ended::Stopped)
+    }
+
+    fn labels_of_running_jobs(&self) -> Vec<String> {
+        lock(&self.jobs).running.values().map(|job| job.label.clone()).collect()
     }
 
     fn drain(&self) {

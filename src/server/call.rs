@@ -1,5 +1,6 @@
 //! One authenticated request, as a handler sees it.
 
+use crate::model::limits;
 use std::cell::RefCell;
 use std::str::FromStr;
 use std::time::Duration;
@@ -122,10 +123,9 @@ impl Call<'_> {
 /// An empty body counts as `{}`.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { bytes };
+    limits::json(body)?;
     let value: Value = serde_json::from_slice(body)
         .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
-    document::check_depth(&value)
-        .map_err(|reason| Code::TooLarge.because(format!("The body is refused: {reason}.")))?;
     Ok(document::from_value(&value)
         .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
 }

@@ -4,16 +4,13 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use super::Result;
+use crate::model::text;
 use crate::model::time::Time;
-
-const CHUNK_BYTES: usize = 64 * 1024;
 
 #[derive(Clone)]
 pub struct Files {
@@ -40,12 +37,8 @@ impl Files {
     /// Returns the blob's name.
     pub fn put_blob(&self, mut source: impl Read) -> Result<String> {
         let mut file = tempfile::NamedTempFile::new_in(&self.scratch)?;
-        let (mut hash, mut chunk) = (Sha256::new(), vec![0; CHUNK_BYTES]);
-        while let count @ 1.. = source.read(&mut chunk)? {
-            hash.update(&chunk[..count]);
-            file.write_all(&chunk[..count])?;
-        }
-        let name = hex::encode(hash.finalize());
+        std::io::copy(&mut source, &mut file)?;
+        let (name, _) = text::digest_of(file.reopen()?)?;
         file.as_file().sync_all()?;
         file.persist(self.blobs.join(&name)).map_err(|failure| failure.error)?;
         File::open(&self.blobs)?.sync_all()?;

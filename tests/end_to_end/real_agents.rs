@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
-use crate::support::sandbox::{Process, Sandbox, loopback};
+use crate::support::sandbox::{Process, RELAY, Sandbox, loopback};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 
@@ -199,5 +199,25 @@ fn a_billing_refusal_blocks_the_card_and_spends_no_try() {
         studio.sandbox.rests(&card, "Code needs_input");
         assert_eq!(studio.sandbox.history(&card), "implement:blocked");
         assert_has(&studio.sandbox.ok(&["why", &card]), "is out of credit. Check its billing.");
+    }
+}
+
+#[test]
+fn doctor_says_what_a_clis_own_sign_in_will_bill() {
+    let plan = json!({"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 4102444800000_i64, "scopes": ["user:inference"], "subscriptionType": "max"}});
+    for (program, file, content, billing) in [
+        ("claude", ".claude/.credentials.json", plan, "a subscription"),
+        ("claude", ".claude.json", json!({"primaryApiKey": "dummy"}), "an API key"),
+        ("codex", ".codex/auth.json", json!({"OPENAI_API_KEY": "dummy"}), "an API key"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!("ln -s '{FIXTURES}/agent-clis/node_modules/.bin/{program}' ../bin"));
+        ["node", "unshare"].iter().for_each(|tool| sandbox.add_tool(tool));
+        sandbox.write(&format!("home/{file}"), content.to_string());
+        // With no network, and so no board.
+        assert_has(
+            &sandbox.sh(&format!("! unshare -Un '{RELAY}' doctor")),
+            &format!("billing {billing} ("),
+        );
     }
 }

@@ -47,6 +47,9 @@ fn json() {
     holds_at(limits::JSON_BODY_BYTES, "4 MiB", |team, size| {
         send(team, " ".repeat(size - 2) + "{}")
     });
+    holds_at(limits::JSON_VALUES, "150000", |team, count| {
+        send(team, json!({"ai_result": {"a\"[,": vec![0; count - 2]}}).to_string())
+    });
     holds_at(limits::JSON_DEPTH, "64", |team, depth| {
         send(team, format!("{}1{}", r#"{"ai_result":"#.repeat(depth), "}".repeat(depth)))
     });
@@ -96,13 +99,28 @@ fn a_file_that_nests_without_end_is_refused() {
 }
 
 #[test]
+fn a_triggers_text_and_condition_are_bounded() {
+    let filled =
+        relay::model::trigger::fill(&"{.a}".repeat(10_000), &json!({"a": "x".repeat(MIB / 3)}));
+    assert_eq!(filled.unwrap().len(), limits::TEXT_BYTES);
+    let condition =
+        |count| relay::model::json_path::Condition::try_from(vec![".a == 1"; count].join(" and "));
+    assert!(condition(limits::COMPARISONS).is_ok());
+    assert_has(&condition(limits::COMPARISONS + 1).unwrap_err(), "limit of 64");
+}
+
+#[test]
 fn silent_connections_past_the_limit_lock_nobody_out() {
+    // The limit follows from the descriptors and the memory that the daemon may have.
+    ["-n 512", "-d 280000"].into_iter().for_each(silent_connections_under);
+}
+
+fn silent_connections_under(cap: &str) {
     let mut team = Team::simple();
     team.daemon.kill();
-    // The limit follows from the descriptors that the daemon may have, which keeps this small.
     let address = team.url.trim_start_matches("http://").to_owned();
     let serve = format!(
-        "ulimit -n 512; exec '{}' serve --data ../data --listen {address}",
+        "ulimit {cap}; exec '{}' serve --data ../data --listen {address}",
         crate::support::sandbox::RELAY
     );
     team.daemon = team.spawn_command(team.command("/bin/sh", &["-c", &serve]));

@@ -85,8 +85,8 @@ fn store_a_board() {
 #[track_caller]
 fn assert_holds(now: &Value, then: &Value, place: &str) {
     match then {
-        // These tell of the moment, and not of what is stored.
-        _ if place.ends_with("/last_used_at") => {}
+        // This is where the daemon listens, which is not stored.
+        _ if place.starts_with("/triggers") && place.ends_with("/url") => {}
         Value::Object(fields) => fields
             .iter()
             .for_each(|(name, then)| assert_holds(&now[name], then, &format!("{place}/{name}"))),

@@ -147,19 +147,19 @@ impl Tx<'_> {
             limits::text("result", result.as_ref().map(ToString::to_string))?;
             note("result", replace(&mut text.ai_result, result));
         }
-        if let Some(tag) = one_line("tag", patch.tag, limits::NAME_CHARS)? {
+        if let Some(tag) = line_edit("tag", patch.tag, limits::NAME_CHARS)? {
             note("tag", replace(&mut card.tag, tag));
         }
-        if let Some(url) = one_line("PR link", patch.pr_url, limits::TITLE_CHARS)? {
-            if url
-                .as_ref()
-                .is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://"))
-            {
-                return refuse(Code::Invalid, "A PR link must begin with https:// or http://.");
+        if let Some(url) = line_edit("PR link", patch.pr_url, limits::TITLE_CHARS)? {
+            if url.as_ref().is_some_and(|url| !crate::model::text::is_a_link(url)) {
+                return refuse(
+                    Code::Invalid,
+                    "A PR link must begin with https:// or http://, and have no spaces.",
+                );
             }
             note("PR link", replace(&mut card.pr_url, url));
         }
-        if let Some(branch) = one_line("branch", patch.branch, limits::TITLE_CHARS)? {
+        if let Some(branch) = line_edit("branch", patch.branch, limits::TITLE_CHARS)? {
             note("branch", self.change_branch(card, branch)?);
         }
         if let Some(blockers) = &patch.depends_on {
@@ -241,7 +241,7 @@ fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
     }
 }
 
-fn one_line(name: &str, edit: Edit<String>, chars_max: usize) -> Result<Edit<String>> {
+fn line_edit(name: &str, edit: Edit<String>, chars_max: usize) -> Result<Edit<String>> {
     let Some(value) = edit else { return Ok(None) };
     let line = limits::text(name, value)?.map(|text| limits::line(name, &text, chars_max));
     Ok(Some(line.transpose()?))

@@ -18,7 +18,7 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::model::timeline::{Author, EntryType};
 
-const SUMMARY_BYTES: usize = 16 * 1024;
+const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
 
 impl Tx<'_> {
     pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
@@ -113,7 +113,7 @@ impl Tx<'_> {
         };
         if let (NodeType::Agent, Outcome::Succeeded, Some(summary)) = (node.kind, outcome, &detail)
         {
-            let text = format!("{}: {}", node.key, text::head(summary.trim(), SUMMARY_BYTES));
+            let text = format!("{}: {}", node.key, text::head(summary.trim(), TIMELINE_NOTE_BYTES));
             self.record_as(Author::agent(), progress.card.id, EntryType::NodeFinished, text)?;
         }
         if outcome == Outcome::Failed && node.success_check.is_some() {

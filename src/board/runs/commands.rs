@@ -1,4 +1,5 @@
-//! What a person does about a run that has stopped or must stop: cancel, retry and advance.
+//! What a person does about a run that has stopped or must stop: cancel, retry or advance it, or
+//! release its worktree.
 
 use super::Progress;
 use super::steps::Session;

@@ -7,6 +7,8 @@ mod interrupts;
 mod steps;
 mod views;
 
+use std::rc::Rc;
+
 use super::{Result, Tx};
 use crate::engine::plan_tasks;
 use crate::model::card::{BranchOrigin, Card, Holder, Status};
@@ -16,7 +18,6 @@ use crate::model::requests::TaskDraft;
 use crate::model::run::{FlowHead, ParkedReason, Run, RunStatus};
 use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::{limits, text};
-use std::rc::Rc;
 
 const SEND_BACKS_UNATTENDED_MAX: usize = 3;
 

@@ -12,11 +12,7 @@ impl Tx<'_> {
         let NewStage { name, kind, category, wip_limit, sublanes, reject_to, mut before, after } =
             new;
         if before.is_none() && after.is_none() {
-            before = self
-                .stages()
-                .iter()
-                .rfind(|stage| stage.parent_id.is_none())
-                .map(|s| StageName::Id(s.id));
+            before = self.main_stages().next_back().map(|last| StageName::Id(last.id));
         }
         let id = self.append_stage(self.free_name(&name, None)?, kind, None)?;
         let (wip_limit, sublanes, reject_to) = (Some(wip_limit), Some(sublanes), Some(reject_to));

@@ -195,9 +195,10 @@ fn differences(before: &Value, after: &Value) -> Vec<String> {
         lines.extend(gone.map(|item| format!("remove the {noun} {}", name(item))));
     }
     let settings = changed_keys(&before["settings"], &after["settings"]);
-    lines.extend(
-        settings.into_iter().map(|name| format!("set {name} to {}", after["settings"][&name])),
-    );
+    lines.extend(settings.into_iter().map(|name| match &after["settings"][&name] {
+        Value::Null => format!("set {name} to its default"),
+        value => format!("set {name} to {value}"),
+    }));
     lines
 }
 

@@ -10,7 +10,6 @@ use crate::model::timeline::EntryType;
 use crate::model::views::{
     BoardView, CardFace, CardView, Dependency, EntryView, Imported, Overlap, TurnView, WaitingCard,
 };
-use crate::repo::Salvage;
 
 /// What the ref, stage and state take of a line.
 const BESIDE_A_TITLE: usize = 44;
@@ -177,7 +176,7 @@ pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
 pub fn overlaps(overlaps: &[Overlap]) -> Vec<String> {
     overlaps
         .iter()
-        .map(|other| format!("{} also changes {}.", other.card_ref, Salvage::list(&other.paths)))
+        .map(|other| format!("{} also changes {}.", other.card_ref, text::some_of(&other.paths)))
         .collect()
 }
 

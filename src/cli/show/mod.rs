@@ -79,8 +79,5 @@ pub fn age(since: Time) -> String {
 }
 
 pub fn local(time: Time) -> String {
-    jiff::Timestamp::from(time)
-        .to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%b %d %H:%M")
-        .to_string()
+    time.in_zone(&jiff::tz::TimeZone::system()).strftime("%b %d %H:%M").to_string()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Card;
+use super::{Card, RESTART_PATIENCE};
 use crate::cli::output::write_styled;
 use crate::cli::show::style::{STRONG, paint};
 use crate::client::Client;
@@ -14,7 +14,6 @@ use crate::model::text;
 use crate::model::views::{CardFace, ExecutionView, LogPage, RunView};
 
 const PAUSE: Duration = Duration::from_millis(300);
-const RESTART_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 struct Printed {
@@ -38,7 +37,7 @@ pub fn print(mut client: Client, card: &Card, follow: bool, all_runs: bool) -> R
                 printed.catch_up(&client, card, &view.run.flow_key, attempt)?;
             }
         }
-        if !follow || face.done || face.needs_you || face.archived {
+        if !follow || face.is_at_rest() {
             return if printed.last.is_none() {
                 write_styled("The card has no output yet.\n")
             } else {

@@ -14,6 +14,7 @@ mod tasks;
 mod write;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Args, Command, Subcommand};
@@ -25,6 +26,9 @@ use super::{connect, show};
 use crate::client::{Client, segment};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::views::CardFace;
+
+/// How long a verb that follows a card waits for a board that is restarting.
+const RESTART_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
 pub enum Verb {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{Card, diagnosis, logs};
+use super::{Card, RESTART_PATIENCE, diagnosis, logs};
 use crate::cli::output::{self, Output};
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::{connect, show};
@@ -20,7 +20,6 @@ use crate::model::views::{CardFace, CardView, DiffView, Version};
 
 const NEEDS_A_PERSON: u8 = 3;
 const LONGEST_POLL: Duration = Duration::from_secs(25);
-const RESTART_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -65,7 +64,7 @@ pub enum Verb {
         #[arg(short, long, conflicts_with_all = ["json", "field"])]
         follow: bool,
         /// Begin with its first run
-        #[arg(long)]
+        #[arg(long, conflicts_with_all = ["json", "field"])]
         all: bool,
     },
     /// Show what a card's branch changes
@@ -205,7 +204,7 @@ fn wait(client: Client, card: &Card, timeout_s: Option<u32>, output: &Output) ->
                 .map(|diagnosis| show::cards::why(&diagnosis))
                 .unwrap_or_default()
         };
-        if face.done || face.needs_you || face.archived {
+        if face.is_at_rest() {
             output.show(data, |_: Value| format!("{}: {}", face.card_ref, why()))?;
             return Ok(if face.done { ExitCode::SUCCESS } else { ExitCode::from(NEEDS_A_PERSON) });
         }

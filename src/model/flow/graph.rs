@@ -71,7 +71,7 @@ impl Flow {
     }
 
     /// `from` and every key that it leads to, stopping at each `fan_in`.
-    pub(super) fn up_to_a_fan_in<'a>(&'a self, from: &'a str) -> BTreeSet<&'a str> {
+    fn up_to_a_fan_in<'a>(&'a self, from: &'a str) -> BTreeSet<&'a str> {
         self.reach(from, |key| !self.node(key).as_ref().is_some_and(is_fan_in))
     }
 

@@ -7,6 +7,8 @@ use super::{RESERVED_KEYS, SEND_BACK, START};
 use crate::model::document::Problems;
 use crate::model::{limits, text};
 
+const HINTS_UP_TO_NODES: usize = 50;
+
 const MINUTES_IN_A_YEAR: f64 = 525_600.0;
 
 /// Which nodes and edges could not be read whole. Checking their stand-in values would only
@@ -50,7 +52,10 @@ pub fn is_a_key(key: &str) -> bool {
 }
 
 fn key_rule(key: &str) -> String {
-    format!("{key:?} cannot be a key. Use letters, digits, `_` and `-`.")
+    format!(
+        "{key:?} cannot be a key. Use up to {} letters, digits, `_` and `-`.",
+        limits::NAME_CHARS
+    )
 }
 
 fn key_problems(flow: &Flow, index: usize, key: &String) -> Vec<String> {
@@ -74,7 +79,15 @@ fn key_problems(flow: &Flow, index: usize, key: &String) -> Vec<String> {
 fn dangling(flow: &Flow, key: &str, ends: &[&'static str]) -> Option<String> {
     let keys = flow.nodes.iter().map(|node| node.key.as_str()).chain(ends.iter().copied());
     let is_known = keys.clone().any(|known| known == key);
-    (!is_known).then(|| format!("There is no node {key:?}. {}", text::suggest(key, keys)))
+    // Each hint compares with every key, and each edge may need one.
+    let hint = || {
+        if flow.nodes.len() <= HINTS_UP_TO_NODES {
+            text::suggest(key, keys)
+        } else {
+            "Check its spelling.".to_owned()
+        }
+    };
+    (!is_known).then(|| format!("There is no node {key:?}. {}", hint()))
 }
 
 fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
@@ -96,11 +109,27 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
             format!("A {kind} node has no llm, model, effort or agent. Remove them."),
         ),
         (
-            !node.may_say_not_yet() && node.success_check.is_none() && node.success_check_interval.or(node.success_check_timeout).is_some(),
-            "Only a gate, a shell node or a success_check can say \"not yet\". Add a success_check, or remove these keys.".to_owned()),
-(kind != NodeType::Agent && node.success_check.is_some(), format!("A {kind} node has no agent to judge. Remove \"success_check\".")),
-(node.success_check.as_ref().is_some_and(|argv| argv.first().is_none_or(|program| program.trim().is_empty())), "\"success_check\" must begin with a program, as in [\"make\", \"test\"].".to_owned()),
-(node.success_check_before && node.success_check.is_none(), "\"success_check_before\" needs a \"success_check\". Add one.".to_owned()),
+            !node.may_say_not_yet()
+                && node.success_check.is_none()
+                && node.success_check_interval.or(node.success_check_timeout).is_some(),
+            "Only a gate, a shell node or a success_check can say \"not yet\". Add a \
+             success_check, or remove these keys."
+                .to_owned(),
+        ),
+        (
+            kind != NodeType::Agent && node.success_check.is_some(),
+            format!("A {kind} node has no agent to judge. Remove \"success_check\"."),
+        ),
+        (
+            node.success_check
+                .as_ref()
+                .is_some_and(|argv| argv.first().is_none_or(|program| program.trim().is_empty())),
+            "\"success_check\" must begin with a program, as in [\"make\", \"test\"].".to_owned(),
+        ),
+        (
+            node.success_check_before && node.success_check.is_none(),
+            "\"success_check_before\" needs a \"success_check\". Add one.".to_owned(),
+        ),
         (
             node.success_check_interval
                 .is_some_and(|wait| wait.0.is_zero() || wait.0 == std::time::Duration::MAX),

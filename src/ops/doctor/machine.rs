@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::failure;
 use crate::client::Client;
-use crate::model::harness::Harness;
+use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::health::Check;
 use crate::model::{builtin, text};
 use crate::ops::init::{self, Layout, Plan};
@@ -158,8 +158,7 @@ fn agent_clis(client: Option<&Client>) -> Vec<Check> {
         }
     };
     let checks: Vec<_> = Inventory::take(&harnesses).installed().map(check).collect();
-    let install =
-        harnesses.iter().find_map(|harness| harness.install.as_deref()).unwrap_or_default();
+    let install = how_to_install_one(&harnesses);
     if checks.is_empty() {
         vec![Check::warn(
             "cli",

@@ -15,13 +15,13 @@ use super::environment::Secrets;
 use super::inventory::find_program;
 use super::outcome::Verdict;
 use super::process::{Ending, Launch};
+use crate::model::command_template::{CommandTemplate, Slot};
 use crate::model::flow::NodeType;
-use crate::model::harness::{CommandTemplate, Harness, ServiceRefusal, Slot};
+use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::{Assignment, JobKind};
 use crate::model::run::{Outcome, Spend};
 use crate::model::text;
 use crate::model::time::Wait;
-use crate::repo::Salvage;
 
 impl Attempt<'_> {
     pub(super) fn run_agent(&mut self) -> Result<(Verdict, Ending)> {
@@ -217,7 +217,7 @@ impl Attempt<'_> {
         };
         let loose = self.tree.loose()?;
         if !loose.is_empty() {
-            detail += &format!(" It left work that is not committed: {}.", Salvage::list(&loose));
+            detail += &format!(" It left work that is not committed: {}.", text::some_of(&loose));
         }
         if !transcript.last_words.trim().is_empty() {
             detail += &format!(

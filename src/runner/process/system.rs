@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use rustix::time::{ClockId, clock_gettime};
+use rustix::time::clock_gettime;
 
 pub use self::imp::{adopt_orphans, free_memory_mb, hide, signal_descendants, sweep_strays};
 
 /// A clock that all processes share, which never jumps and counts time asleep.
 pub fn uptime() -> Duration {
-    const CLOCK: ClockId = imp::CLOCK_THAT_COUNTS_SLEEP;
-    clock_gettime(CLOCK).try_into().unwrap_or_default()
+    clock_gettime(imp::CLOCK_THAT_COUNTS_SLEEP).try_into().unwrap_or_default()
 }
 
 /// A static glibc would still load the host's own modules to look a name up, and those belong to

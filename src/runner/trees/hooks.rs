@@ -70,8 +70,9 @@ fn hook(checkout: &Path, configured: Option<&Path>, name: &str) -> Result<Option
     }
     ensure!(
         find_program(&path.to_string_lossy()).is_some(),
-        "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x` on it.",
-        path.display()
+        "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x {}`.",
+        path.display(),
+        shlex::try_quote(&path.to_string_lossy())?
     );
     let first_line = std::fs::read(&path)?
         .split(|byte| *byte == b'\n')

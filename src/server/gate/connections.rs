@@ -42,7 +42,15 @@ impl Connections {
         }
         let allowed =
             getrlimit(Resource::Nofile).current.map_or(wanted, |current| current.min(wanted));
-        let cap = (allowed.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_EACH).max(16);
+        // Each has a thread, and a thread that cannot have its stack ends the process.
+        let memory = [Resource::Data, Resource::As]
+            .into_iter()
+            .filter_map(|kind| getrlimit(kind).current)
+            .min();
+        let by_memory = memory.map_or(u64::MAX, |bytes| bytes / 4 / super::STACK_BYTES as u64);
+        let cap = (allowed.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_EACH)
+            .min(by_memory)
+            .max(16);
         Connections { open: Arc::default(), cap: cap as usize }
     }
 

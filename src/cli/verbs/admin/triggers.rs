@@ -85,41 +85,23 @@ impl Verb {
         match self {
             Verb::List => output.show(client.get::<Value>("/triggers")?, setup::triggers),
             Verb::Set(definition) => {
-                let Definition {
-                    name,
-                    preset,
-                    label,
-                    branch,
-                    cron,
-                    time_zone,
-                    event,
-                    when,
-                    title,
-                    description,
-                    subject,
-                    tag,
-                    stage,
-                    secret,
-                } = *definition;
-                let (description, stage) =
-                    (read_optional(&description)?, stage.map(StageName::Name));
-                let secret = read_optional(&secret)?.map(|secret| secret.trim().to_owned());
                 let new = NewTrigger {
-                    preset,
-                    label,
-                    branch,
-                    cron,
-                    time_zone,
-                    event,
-                    when,
-                    title,
-                    description,
-                    subject,
-                    tag,
-                    stage,
-                    secret,
+                    preset: definition.preset,
+                    label: definition.label,
+                    branch: definition.branch,
+                    cron: definition.cron,
+                    time_zone: definition.time_zone,
+                    event: definition.event,
+                    when: definition.when,
+                    title: definition.title,
+                    description: read_optional(&definition.description)?,
+                    subject: definition.subject,
+                    tag: definition.tag,
+                    stage: definition.stage.map(StageName::Name),
+                    secret: read_optional(&definition.secret)?
+                        .map(|secret| secret.trim().to_owned()),
                 };
-                output.show(client.send::<Value>("PUT", &path(&name), &new)?, saved)
+                output.show(client.send::<Value>("PUT", &path(&definition.name), &new)?, saved)
             }
             Verb::Fire { name, body } => {
                 let body = body.as_ref().map(Text::read_json).transpose()?.unwrap_or(json!({}));

@@ -15,6 +15,9 @@ use crate::model::flow::{
 use crate::model::text;
 use crate::web::pages::graph;
 
+/// Each edge has its own menu of every node.
+const TARGETS_IN_A_MENU_MAX: usize = 40;
+
 struct Draft<'a> {
     document: &'a Value,
     flow: Flow,
@@ -163,7 +166,11 @@ impl Draft<'_> {
                         (self.select("On", &at("on"), &EdgeOutcome::WORDS[..3], Some("always")))
                         @if self.flow.foreach_head().is_some() || edge.when.is_some() { (self.select("When", &at("when"), Guard::WORDS, Some("any task"))) }
                     }
-                    span.together { "→" (self.select("To", &at("to"), &targets, None)) }
+                    span.together {
+                        "→"
+                        @if targets.len() <= TARGETS_IN_A_MENU_MAX { (self.select("To", &at("to"), &targets, None)) }
+                        @else { input data-path=(at("to")) value=(edge.to) aria-label="To"; }
+                    }
                     @if edge.on.is_some() { span.together.quiet { "at most" input type="number" data-path=(at("max_loops")) value=(self.text(&at("max_loops"))) placeholder="∞" aria-label="At most this many times"; "times" } }
                     button.plain.end type="button" data-removes-edge=(index) { "Remove" }
                     (self.problems_at(&format!("edges[{index}]")))

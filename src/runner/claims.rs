@@ -1,25 +1,19 @@
-//! The runner's two conversations with the board: claims, and heartbeats.
+//! Asks the board for jobs, and gives each one a thread.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::anyhow;
 
 use super::chores::Rota;
-use super::control::{Control, Stop};
+use super::control::Control;
 use super::process::{self, system};
-use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner, lock};
+use super::{Event, PAUSE_WHILE_THE_BOARD_IS_DOWN, REPEAT_A_WARNING_AFTER, Runner, lock};
 use crate::client;
-use crate::model::protocol::{
-    Assignment, Capacity, CheckIn, HeartbeatReply, Resources, slots_used,
-};
+use crate::model::protocol::{Assignment, Capacity, CheckIn, slots_used};
 use crate::model::refusal::Code;
-
-/// The board answers at once for as long as a job is stopping or harnesses are being fetched.
-const PAUSE_WHILE_ACTING_ON_NEWS: Duration = Duration::from_millis(200);
-const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 
 pub fn start(runner: &Arc<Runner>, once: bool, names_its_agents: bool) {
     let runner = Arc::clone(runner);
@@ -125,7 +119,7 @@ impl Runner {
     }
 
     fn say_why_it_is_idle(&self) {
-        let jobs: Vec<_> = lock(&self.jobs).running.values().map(|job| job.label.clone()).collect();
+        let jobs = self.labels_of_running_jobs();
         if jobs.is_empty() {
             log::info!("Idle: the board has no job for this runner.")
         } else {
@@ -142,93 +136,6 @@ impl Runner {
             match call() {
                 Err(error) if error.may_pass() => thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN),
                 answer => return answer,
-            }
-        }
-    }
-
-    /// One heartbeat: renews the leases that the board confirms, and stops the jobs that it does not.
-    pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
-        let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
-        let capabilities = Some(self.capabilities());
-        let free = Resources {
-            disk_mb: system::free_disk_mb(&self.trees.folder),
-            memory_mb: system::free_memory_mb(),
-        };
-        let harnesses_digest = Some(lock(&self.inventory).digest.clone());
-        let (request, listed) = {
-            let jobs = lock(&self.jobs);
-            let running = || jobs.running.iter();
-            let request = CheckIn {
-                capacity: if jobs.is_draining {
-                    Capacity::default()
-                } else {
-                    self.config.capacity()
-                },
-                leases: running().map(|(id, job)| (id.clone(), job.lease_token.clone())).collect(),
-                sessions: running()
-                    .filter_map(|(id, job)| Some((id.clone(), job.session_id()?)))
-                    .collect(),
-                harnesses: Some(harnesses),
-                harnesses_digest,
-                capabilities,
-                held,
-                free: Some(free),
-                ..self.check_in(&jobs)
-            };
-            (request, jobs.running.clone())
-        };
-        let sent_at = system::uptime();
-        let reply = self.client.heartbeat(&request, wait_s)?;
-        for (_, job) in listed.iter().filter(|(id, _)| !reply.revoked.contains(id)) {
-            job.renew(sent_at);
-        }
-        for id in &reply.revoked {
-            // The claim that was listed is the one that is meant, if the job has since come again.
-            let job = listed.get(id).cloned().or_else(|| lock(&self.jobs).running.get(id).cloned());
-            job.inspect(|job| job.stop(Stop::Revoked));
-        }
-        Ok(reply)
-    }
-
-    fn check_in(&self, jobs: &Jobs) -> CheckIn {
-        CheckIn {
-            runner: self.info.clone(),
-            running: Some(jobs.running.keys().cloned().collect()),
-            claim_seq: Some(jobs.claim_seq),
-            ..CheckIn::default()
-        }
-    }
-
-    fn keep_beating(self: Arc<Self>) {
-        let chores = self.start_chores();
-        let mut outage: Option<(Instant, Instant)> = None;
-        loop {
-            match self.beat(self.config.heartbeat_interval.get()) {
-                Ok(reply) => {
-                    if let Some((began, _)) = outage.take() {
-                        log::info!(
-                            "The board answers again, after {} s.",
-                            began.elapsed().as_secs()
-                        );
-                    }
-                    if !reply.revoked.is_empty()
-                        || lock(&self.inventory).digest != reply.harnesses_digest
-                    {
-                        thread::sleep(PAUSE_WHILE_ACTING_ON_NEWS);
-                    }
-                    chores.try_send(reply).ok();
-                }
-                Err(error) if error.may_pass() => {
-                    if outage.is_none_or(|(_, warned)| warned.elapsed() > REPEAT_A_WARNING_AFTER) {
-                        log::warn!("{error} Jobs go on while their leases last.");
-                        outage = Some((
-                            outage.map_or_else(Instant::now, |(began, _)| began),
-                            Instant::now(),
-                        ));
-                    }
-                    thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
-                }
-                Err(error) => return drop(self.events.send(Event::Fatal(error.into()))),
             }
         }
     }

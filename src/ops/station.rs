@@ -1,0 +1,98 @@
+//! A daemon and a runner in one process, as `relay up` and `relay demo` both have.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+
+use super::{on_interrupt, serve};
+use crate::board::{self, Board, Tx};
+use crate::client::address::Address;
+use crate::client::{Client, home};
+use crate::model::access::{Caller, Role};
+use crate::model::requests::NewKey;
+use crate::model::template::Template;
+use crate::runner::{self, Event, Site};
+use crate::server::Server;
+
+/// A board that is being served, and the clone whose runner is about to work for it.
+pub(super) struct Station {
+    pub site: Site,
+    pub board: Arc<Board>,
+    pub address: Address,
+    server: Server,
+}
+
+impl Station {
+    pub fn open(
+        mut site: Site,
+        data: &std::path::Path,
+        listen: &str,
+        template: Option<Template>,
+        then: impl FnOnce(&mut Tx, bool) -> board::Result<()> + Send + 'static,
+    ) -> Result<Station> {
+        let listener = serve::listen(listen)?;
+        let (board, address) = (serve::open(data)?, Address::of_listener(listener.local_addr()?));
+        site.hide(data)?;
+        site.has_named_its_agents = true;
+        serve::make_or_reopen(&board, site.repo.name(), template, then)?;
+        let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
+        Ok(Station { site, board, address, server })
+    }
+
+    /// Keeps a key that this board still knows, and otherwise mints one.
+    pub fn key_for(&self, holder: &NewKey, stored: Option<String>) -> Result<String> {
+        let holder = holder.clone();
+        match stored.filter(|key| self.board.authenticate(key).is_ok()) {
+            Some(key) => Ok(key),
+            None => Ok(self.board.write(&Caller::Relay, move |tx| tx.mint_key(&holder))?.key),
+        }
+    }
+
+    /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
+    pub fn run(
+        &self,
+        events: (crossbeam_channel::Sender<Event>, crossbeam_channel::Receiver<Event>),
+    ) -> Result<()> {
+        let key_file = self.site.folder.join("key.json");
+        let key = self.key_for(
+            &NewKey { name: self.site.runner_name(), role: Role::Runner },
+            home::read_json(&key_file)?,
+        )?;
+        home::write_private(&key_file, &serde_json::to_vec(&key)?)?;
+
+        let (on_signal, on_failure, failure) =
+            (events.0.clone(), events.0.clone(), self.server.failure.clone());
+        on_interrupt(move || drop(on_signal.send(Event::Interrupt)))?;
+        std::thread::spawn(move || {
+            failure.recv().map(|error| {
+                on_failure.send(Event::Fatal(anyhow!("The server cannot go on: {error}.")))
+            })
+        });
+        runner::run(&self.site, Client::new(self.address.clone(), key), false, events).map(drop)
+    }
+
+    /// Says so whenever a card comes to need a person.
+    pub fn announce_the_inbox(&self) {
+        let (board, commits) = (Arc::clone(&self.board), self.board.commits());
+        std::thread::spawn(move || {
+            let mut told = BTreeSet::new();
+            for () in std::iter::once(()).chain(commits) {
+                let inbox = board.read(&Caller::Relay, |tx| tx.inbox()).unwrap_or_default();
+                let before = std::mem::take(&mut told);
+                for item in inbox {
+                    let wait = (item.card.id, item.card.status_since);
+                    if !before.contains(&wait) {
+                        log::info!(
+                            "{} needs you. {}\n         {}",
+                            item.card.card_ref,
+                            item.why.detail,
+                            item.why.fix.unwrap_or_default()
+                        );
+                    }
+                    told.insert(wait);
+                }
+            }
+        });
+    }
+}
