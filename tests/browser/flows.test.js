@@ -78,9 +78,11 @@ test('an edit as JSON shows its problems, and overwrites another only when told 
   });
 });
 
-test('a taken key is refused, the forms wait for broken JSON, and a removed flow says so', async (t) => {
+test('an unknown card and a taken key are named, the forms wait for broken JSON, and a removed flow says so', async (t) => {
   const team = await Team.start(t, { runner: false });
   const page = await team.signIn(browser);
+  await page.goto(`${team.url}/insights?flow=ship&card=77`);
+  await page.getByText('There is no card 77').waitFor();
   await page.goto(`${team.url}/flows/code`);
   await page.locator('.graph a').filter({ has: page.getByText('fix', { exact: true }) }).click();
   const key = page.getByRole('region', { name: 'Node fix' }).getByLabel('Key');
@@ -96,9 +98,6 @@ test('a taken key is refused, the forms wait for broken JSON, and a removed flow
   team.relay('flow', 'code', '--delete');
   await page.getByText('What this page shows has been removed.').waitFor();
   assert.equal(await page.locator('#offline').isVisible(), false);
-
-  await page.goto(`${team.url}/insights?flow=ship&card=77`);
-  await page.getByText('There is no card 77').waitFor();
 });
 
 test('a new flow starts disabled, beside what the runners lack for it', async (t) => {
