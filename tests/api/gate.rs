@@ -53,12 +53,12 @@ fn a_request_past_a_limit_is_told_which() {
 #[test]
 fn one_connection_serves_requests_in_turn_whatever_their_cookies() {
     let team = Team::simple();
-    let requests = "GET /healthz HTTP/1.1\r\nCookie: other=é\r\n\r\nGET /é HTTP/1.1\r\n\r\n\
+    let requests = "GET /healthz HTTP/1.1\r\nCookie: other=é\r\n\r\nGET /é HTTP/1.1\r\n\r\nHEAD /assets/relay.css HTTP/1.1\r\n\r\nGET /assets/relay.css HTTP/1.1\r\n\r\n\
                     POST /api/cards HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}\
                     GET /healthz HTTP/1.0\r\n\r\n";
     let replies = all_of(send(&team, requests));
     let statuses: Vec<_> = replies.split("HTTP/1.1 ").skip(1).map(|reply| &reply[..3]).collect();
-    assert_eq!(statuses, ["200", "404", "100", "401", "200"]);
+    assert_eq!(statuses, ["200", "404", "200", "200", "100", "401", "200"]);
 }
 
 #[test]

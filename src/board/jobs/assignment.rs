@@ -5,6 +5,7 @@ use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::guidance;
 use crate::model::card::{self, BranchOrigin, Card};
+use crate::model::flow::Isolation;
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::Harness;
 use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
@@ -57,7 +58,7 @@ impl Tx<'_> {
         runner: &Runner,
     ) -> Result<Assignment> {
         let Progress { card, run, .. } = progress;
-        let commits = self.commits(card, runner)?;
+        let commits = self.commits(card, runner, job.isolation)?;
         let (lease_token, job_token) = (new_secret("lease"), new_secret("job"));
         let lease = self.board.settings.lease(job.isolation);
         let job = Job {
@@ -139,9 +140,13 @@ impl Tx<'_> {
     }
 
     /// Read before this claim is recorded, since it is about the claims that came before.
-    fn commits(&self, card: &Card, runner: &Runner) -> Result<Commits> {
-        let (here, anywhere) =
-            (self.db.last_claim(card.id, Some(runner.id))?, self.db.last_claim(card.id, None)?);
+    fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<Commits> {
+        let (here, anywhere) = match isolation {
+            Isolation::Exclusive => {
+                (self.db.last_claim(card.id, Some(runner.id))?, self.db.last_claim(card.id, None)?)
+            }
+            Isolation::SharedClean => (None, None),
+        };
         Ok(Commits {
             approved_sha: card.approved_sha.clone(),
             reviewed_sha: card.reviewed_sha.clone(),

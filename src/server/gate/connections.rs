@@ -12,6 +12,8 @@ use crate::model::limits;
 
 /// The client's socket, both ends of the Unix connection, and `tiny_http`'s copy of its end.
 const DESCRIPTORS_EACH: u64 = 4;
+/// The gate's thread, and `tiny_http`'s, which has Rust's usual stack.
+const STACK_BYTES_EACH: u64 = (super::STACK_BYTES + 2 * limits::MIB) as u64;
 const DESCRIPTORS_FOR_THE_REST: u64 = 256;
 
 #[derive(Clone)]
@@ -42,12 +44,12 @@ impl Connections {
         }
         let allowed =
             getrlimit(Resource::Nofile).current.map_or(wanted, |current| current.min(wanted));
-        // Each has a thread, and a thread that cannot have its stack ends the process.
+        // A thread that cannot have its stack ends the process.
         let memory = [Resource::Data, Resource::As]
             .into_iter()
             .filter_map(|kind| getrlimit(kind).current)
             .min();
-        let by_memory = memory.map_or(u64::MAX, |bytes| bytes / 4 / super::STACK_BYTES as u64);
+        let by_memory = memory.map_or(u64::MAX, |bytes| bytes / 2 / STACK_BYTES_EACH);
         let cap = (allowed.saturating_sub(DESCRIPTORS_FOR_THE_REST) / DESCRIPTORS_EACH)
             .min(by_memory)
             .max(16);

@@ -1,9 +1,10 @@
 //! Stands in front of `tiny_http`, which has no timeouts and no limit on a request's size.
 //!
 //! Each connection has a thread here. It reads a whole request within the limits, passes it on
-//! over a new Unix connection, and copies the reply back. So a slow client never holds a worker.
+//! over a Unix connection of its own, and copies the reply back. So a slow client never holds a worker.
 
 mod connections;
+mod reply;
 mod request;
 
 use std::io::{self, Read, Write};
@@ -38,6 +39,20 @@ pub struct Upstream {
     pub fail: Sender<io::Error>,
 }
 
+impl Upstream {
+    fn connect(&self) -> io::Result<UnixStream> {
+        let server = UnixStream::connect(&self.socket).inspect_err(|error| {
+            if matches!(error.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) {
+                self.fail
+                    .try_send(io::Error::new(error.kind(), "its workers' socket is gone"))
+                    .ok();
+            }
+        })?;
+        // It counts only once a reply has begun, and ends one that has broken off.
+        server.set_read_timeout(Some(limits::REQUEST_TIME)).map(|()| server)
+    }
+}
+
 pub fn open(listener: TcpListener, upstream: Upstream) {
     let (upstream, connections) = (Arc::new(upstream), Connections::new());
     std::thread::spawn(move || {
@@ -64,7 +79,7 @@ pub fn open(listener: TcpListener, upstream: Upstream) {
 
 fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream) -> io::Result<()> {
     static REQUESTS: AtomicU64 = AtomicU64::new(0);
-    let mut incoming = Incoming::new(client);
+    let (mut incoming, mut kept) = (Incoming::new(client), None);
     loop {
         let id = REQUESTS.fetch_add(1, Ordering::Relaxed);
         let mut request = match incoming.next(id, &upstream.board) {
@@ -73,21 +88,14 @@ fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream) -> io::Result<()>
             Err(Rejected::Refused(refusal)) => return refuse(client, &refusal),
         };
         seat.set_busy(true);
-        let mut server = UnixStream::connect(&upstream.socket).inspect_err(|error| {
-            if matches!(error.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) {
-                upstream
-                    .fail
-                    .try_send(io::Error::new(error.kind(), "its workers' socket is gone"))
-                    .ok();
-            }
-        })?;
+        let mut server = kept.map_or_else(|| upstream.connect(), Ok)?;
         request.send(&mut server)?;
         let has_left = hangs_up_first(client, &server)?;
         let _departure = has_left.then(|| upstream.room.note_departure(id));
-        let copied = io::copy(&mut server, &mut &*client)?;
-        if copied == 0 || !request.keep_alive {
+        if !reply::pass_on(&server, client, request.wants_a_body())? || !request.keep_alive {
             return Ok(());
         }
+        kept = Some(server);
         seat.set_busy(false);
     }
 }

@@ -114,6 +114,10 @@ impl<'a> Incoming<'a> {
 }
 
 impl Request {
+    pub fn wants_a_body(&self) -> bool {
+        !self.head.starts_with("HEAD ")
+    }
+
     pub fn send(&mut self, server: &mut impl Write) -> io::Result<()> {
         self.body.rewind()?;
         let mut server = io::BufWriter::new(server);
@@ -182,11 +186,7 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
             write!(clean, "{name}: {}\r\n", parts.join(";")).ok();
         }
     }
-    write!(
-        clean,
-        "Content-Length: {body_bytes}\r\nConnection: close\r\n{REQUEST_ID_HEADER}: {id}\r\n\r\n"
-    )
-    .ok();
+    write!(clean, "Content-Length: {body_bytes}\r\n{REQUEST_ID_HEADER}: {id}\r\n\r\n").ok();
     Ok(Some(Head {
         clean,
         bytes,
