@@ -58,7 +58,8 @@ const TIME_MAX: Duration = Duration::from_secs(120);
 pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("relay-demo-").tempdir()?;
     let repo = sample_repository(&folder.path().join("textkit"))?;
-    let site = Site::take_in(repo.clone(), folder.path().join("home"))?;
+    let mut site = Site::take_in(repo.clone(), folder.path().join("home"))?;
+    site.config.cache_dir = Some(folder.path().join("cache"));
     let template = template(&folder.path().join("stand-in.sh"))?;
     let station =
         Station::open(site, &folder.path().join("board"), listen, Some(template), |_, _| Ok(()))?;

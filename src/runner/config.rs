@@ -27,7 +27,7 @@ pub struct Config {
     pub poll_timeout: NonZeroU32,
     pub heartbeat_interval: NonZeroU32,
     pub worktree_dir: Option<PathBuf>,
-    cache_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
     pub worktrees: Hooks,
     /// Ignored files that each new tree is given from the checkout.
     pub copy: Vec<String>,
