@@ -75,16 +75,20 @@ fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
     );
 }
 
-#[test]
-fn a_result_outlasts_the_daemon_and_then_the_runner() {
-    let mut team = Team::simple();
-    let mut runner = team.runner();
-    let card = team.card("Survive", "echo run >> $SANDBOX/runs; hold first; touch a.txt; finish");
+fn finish_while_the_daemon_is_down(team: &mut Team) {
     team.wait_for_file("first.reached");
     team.daemon.kill();
     team.write("first.go", "");
     let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
     eventually("the result is on disk", || saved().then_some(()));
+}
+
+#[test]
+fn a_result_outlasts_the_daemon_and_then_the_runner() {
+    let mut team = Team::simple();
+    let mut runner = team.runner();
+    let card = team.card("Survive", "echo run >> $SANDBOX/runs; hold first; touch a.txt; finish");
+    finish_while_the_daemon_is_down(&mut team);
     runner.kill();
 
     let _runner = team.runner();
@@ -99,11 +103,7 @@ fn the_work_behind_a_refused_result_is_kept() {
     let mut team = Team::simple();
     let mut runner = team.runner();
     let card = team.card("Too late", "hold first; echo kept > a.txt; finish");
-    team.wait_for_file("first.reached");
-    team.daemon.kill();
-    team.write("first.go", "");
-    let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
-    eventually("the result is on disk", || saved().then_some(()));
+    finish_while_the_daemon_is_down(&mut team);
     runner.kill();
     team.restart_the_daemon();
     team.ok(&["cancel", &card]);

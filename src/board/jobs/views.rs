@@ -10,12 +10,12 @@ use crate::model::views::{JobView, RunnerView};
 impl Tx<'_> {
     /// Queued and claimed jobs, in the order of claiming.
     pub fn queue(&self) -> Result<Vec<JobView>> {
-        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.db.runners()?);
+        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);
         snapshot.jobs.iter().map(|live| self.job_view(live, &snapshot, &runners)).collect()
     }
 
     pub fn runners(&self) -> Result<Vec<RunnerView>> {
-        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.db.runners()?);
+        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);
         let view = |runner: &Runner| {
             let held = || admit::claimed_by(&snapshot.jobs, runner.id);
             Ok(RunnerView {
