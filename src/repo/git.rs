@@ -84,6 +84,11 @@ impl Git {
         older == newer || self.succeeds(&["merge-base", "--is-ancestor", older, newer])
     }
 
+    pub(super) fn head_uses_lfs(&self) -> bool {
+        let (rule, files) = ("^[^#]*filter=lfs", ":(glob)**/.gitattributes");
+        self.succeeds(&["grep", "--quiet", "-E", rule, "HEAD", "--", files])
+    }
+
     pub(super) fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("git");
         if !self.runs_hooks {

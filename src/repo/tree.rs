@@ -195,7 +195,7 @@ impl Tree {
     pub(super) fn refuse_lfs_pointers(&self) -> Result<()> {
         let git = self.git();
         ensure!(
-            !git.succeeds(&["grep", "--quiet", "-E", "^[^#]*filter=lfs", "--", "*.gitattributes"])
+            !git.head_uses_lfs()
                 || git.succeeds(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"]),
             "This repository uses Git LFS, which is not set up on this runner. Install it, and run `git lfs install`."
         );

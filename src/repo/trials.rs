@@ -22,15 +22,7 @@ impl Repo {
     }
 
     pub fn uses_lfs(&self) -> bool {
-        self.git().succeeds(&[
-            "grep",
-            "--quiet",
-            "--fixed-strings",
-            "filter=lfs",
-            "HEAD",
-            "--",
-            ":(glob)**/.gitattributes",
-        ])
+        self.git().head_uses_lfs()
     }
 
     pub fn try_to_fetch(&self, remote: &str, branch: &str) -> Result<()> {
