@@ -42,7 +42,7 @@ impl CatchUp<'_> {
         let Runner { repo, base, .. } = self.runner;
         let Some(checks) = &self.job.base_checks else { return Ok(()) };
         let mut red = checks.iter().filter(|check| check.is_known_to_this_card && !check.passed);
-        let (git, fork) = (self.tree.git(), self.tree.fork_point(&base.full_ref())?);
+        let fork = self.tree.fork_point(&base.full_ref())?;
         if self.job.in_fan_out
             || !red.any(|check| check.base_sha == fork)
             || base.fetch(repo)? == fork
@@ -55,7 +55,7 @@ impl CatchUp<'_> {
             Ok(()) => {
                 self.log.line(format!("[Rebased on {base}, which has moved since it was red.]"))
             }
-            Err(_) => drop(git.run(&["rebase", "--abort"])),
+            Err(_) => self.tree.abandon_a_rebase(self.branch)?,
         }
         Ok(())
     }
