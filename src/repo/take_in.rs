@@ -20,22 +20,8 @@ impl Tree {
             |commit: &&String| git.is_ancestor(commit, theirs) && !git.is_ancestor(commit, base);
         let start = past.iter().find(is_their_start).map_or(base, String::as_str);
         let log = |format: &str, tip: &str, without: [&str; 3]| {
-            git.run(
-                &[
-                    &[
-                        "log",
-                        "--no-show-signature",
-                        "--reverse",
-                        "--no-merges",
-                        format,
-                        tip,
-                        "--not",
-                    ][..],
-                    &without,
-                    &["--"],
-                ]
-                .concat(),
-            )
+            let options = ["log", "--no-show-signature", "--reverse", "--no-merges", format];
+            git.run(&[&options[..], &[tip, "--not"], &without, &["--"]].concat())
         };
         // An amend or a rebase keeps a commit's author and its time.
         let stamps = |tip, without| {
@@ -43,12 +29,12 @@ impl Tree {
                 log("--format=%ae %at", tip, without)?.lines().map(str::to_owned).collect(),
             )
         };
-        let (only_ours, added) =
-            (stamps(ours, [theirs, base, base])?, stamps(theirs, [ours, start, base])?);
-        if only_ours.is_subset(&added) && !git.is_ancestor(theirs, ours) {
+        let only_ours = stamps(ours, [theirs, base, base])?;
+        let only_theirs = stamps(theirs, [ours, start, base])?;
+        if only_ours.is_subset(&only_theirs) && !git.is_ancestor(theirs, ours) {
             return Ok(theirs.to_owned());
         }
-        if start == base || !only_ours.is_disjoint(&added) || git.is_ancestor(theirs, ours) {
+        if start == base || !only_ours.is_disjoint(&only_theirs) || git.is_ancestor(theirs, ours) {
             bail!("they rewrite or drop some of the card's commits");
         }
         let added = log("--format=%H", theirs, [ours, start, base])?;

@@ -111,8 +111,8 @@ impl CatchUp<'_> {
     /// Returns the remote's commit, if the board does not know it yet. A remote that is out of
     /// reach is no reason to stop: a push looks again.
     fn take_in_the_remotes(&mut self) -> Result<Option<String>> {
-        let (Runner { repo, base, .. }, known) =
-            (self.runner, self.job.commits.remote_sha.as_deref());
+        let Runner { repo, base, .. } = self.runner;
+        let known = self.job.commits.remote_sha.as_deref();
         if base.remote.is_none() || self.job.branch_is_new {
             return Ok(None);
         }
@@ -124,9 +124,8 @@ impl CatchUp<'_> {
         let git = self.tree.git();
         let drops_commits =
             |theirs: &str| known.is_some_and(|known| git.is_ancestor(theirs, known));
-        if let Some(theirs) = theirs
-            .as_ref()
-            .filter(|theirs| drops_commits(theirs) || !git.is_ancestor(theirs, "HEAD"))
+        if let Some(theirs) = &theirs
+            && (drops_commits(theirs) || !git.is_ancestor(theirs, "HEAD"))
         {
             base.fetch(repo)?;
             self.set_loose_files_aside()?;
@@ -154,16 +153,13 @@ impl CatchUp<'_> {
     }
 
     fn take_in(&mut self, ours: &str, theirs: &str, past: Vec<String>) -> Result<()> {
-        let (Runner { repo, base, .. }, branch, name) =
-            (self.runner, self.branch, &self.job.card_ref);
-        let (before, taken) =
-            (self.tree.head()?, self.tree.take_in(ours, theirs, &past, &base.full_ref()));
-        let kept = taken
-            .as_ref()
-            .ok()
-            .filter(|commit| !self.tree.git().is_ancestor(ours, commit))
-            .map(|_| repo.keep_commit(name, ours))
-            .transpose()?;
+        let Runner { repo, base, .. } = self.runner;
+        let (branch, name) = (self.branch, &self.job.card_ref);
+        let before = self.tree.head()?;
+        let taken = self.tree.take_in(ours, theirs, &past, &base.full_ref());
+        let drops_ours =
+            taken.as_ref().is_ok_and(|commit| !self.tree.git().is_ancestor(ours, commit));
+        let kept = drops_ours.then(|| repo.keep_commit(name, ours)).transpose()?;
         self.tree.check_out(Some(branch), taken.as_ref().unwrap_or(&before))?;
         kept.iter().for_each(|salvage| self.runner.announce_in(self.log, self.job, salvage));
         taken.map(drop).map_err(|reason| anyhow!(
