@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, bail};
 
 use super::{Git, Repo};
+use crate::model::card::check_branch_name;
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
@@ -49,8 +50,9 @@ impl Base {
             Some(Base { remote: Some(remote), branch })
         });
         let base = on_a_remote.unwrap_or_else(|| Base { remote: None, branch: name.to_owned() });
-        base.remote.iter().try_for_each(|_| crate::model::card::check_branch_name(&base.branch))?;
-        if base.remote.is_none() && repo.tip(name)?.is_none() {
+        if base.remote.is_some() {
+            check_branch_name(&base.branch)?;
+        } else if repo.tip(name)?.is_none() {
             bail!(
                 "The base {name:?} is neither a branch nor REMOTE/BRANCH. Correct \"base\" in .relay/runner.json."
             );

@@ -152,10 +152,9 @@ impl Landing<'_> {
 
     /// The card would bring back commits that were taken off the base, which its diff never showed.
     fn rewritten_base(&self, commit: &str) -> Option<String> {
-        let (old, base) = (
-            self.approved_from.as_ref().filter(|old| !self.tree.git().is_ancestor(old, commit))?,
-            self.base,
-        );
+        let old =
+            self.approved_from.as_ref().filter(|old| !self.tree.git().is_ancestor(old, commit))?;
+        let base = self.base;
         Some(format!(
             "{base} has been rewritten, and no longer has commits that this card is built on. Leave them out: \
              run `relay git-fetch` and `git rebase --onto {base} {old}`, and run the tests."

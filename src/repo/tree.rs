@@ -11,6 +11,8 @@ use super::git::{self, Git};
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 const LOCK_AGE_MAX: std::time::Duration = std::time::Duration::from_secs(5);
+/// Git keeps one of these in a tree's git folder while a rebase goes on.
+pub(super) const REBASE_FOLDERS: [&str; 2] = ["rebase-merge", "rebase-apply"];
 
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -44,7 +46,7 @@ impl Tree {
     }
 
     pub fn is_rebasing(&self) -> bool {
-        ["rebase-merge", "rebase-apply"].iter().any(|folder| self.git_dir.join(folder).exists())
+        REBASE_FOLDERS.iter().any(|folder| self.git_dir.join(folder).exists())
     }
 
     /// Where HEAD left the given ref.

@@ -38,16 +38,12 @@ impl Repo {
 
     /// Says whether commits are signed here. The trial commit goes to a folder of its own.
     pub fn try_to_sign(&self) -> Result<bool> {
-        if self
-            .git()
-            .run(&["config", "--type=bool", "commit.gpgSign"])
-            .ok()
-            .is_none_or(|answer| answer != "true")
-        {
+        let signs = self.git().run(&["config", "--type=bool", "commit.gpgSign"]);
+        if !signs.is_ok_and(|answer| answer == "true") {
             return Ok(false);
         }
-        let (objects, empty_tree) =
-            (tempfile::tempdir()?, self.git().run(&["hash-object", "-t", "tree", "--stdin"])?);
+        let objects = tempfile::tempdir()?;
+        let empty_tree = self.git().run(&["hash-object", "-t", "tree", "--stdin"])?;
         let (status, said) = brief::run(
             self.git()
                 .command(&["commit-tree", "-S", "-m", "A trial", &empty_tree])

@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use git2::{BranchType, Repository, Signature, WorktreeAddOptions, WorktreePruneOptions};
 
+use super::tree::REBASE_FOLDERS;
 use super::{Repo, Tree};
 
 /// libgit2 reads every worktree's files while it adds one, and fails on one that is half made.
@@ -21,18 +22,10 @@ impl Repo {
         let repository = self.open()?;
         // libgit2 skips content filters and cannot fetch missing objects, so it adds the tree at
         // an empty commit, and the git program fills it.
-        let (nobody, nothing) = (
-            Signature::new("Relay", "relay@localhost", &git2::Time::new(0, 0))?,
-            repository.treebuilder(None)?.write()?,
-        );
-        let target = repository.find_commit(repository.commit(
-            None,
-            &nobody,
-            &nobody,
-            "Empty",
-            &repository.find_tree(nothing)?,
-            &[],
-        )?)?;
+        let relay = Signature::new("Relay", "relay@localhost", &git2::Time::new(0, 0))?;
+        let no_files = repository.find_tree(repository.treebuilder(None)?.write()?)?;
+        let empty = repository.commit(None, &relay, &relay, "Empty", &no_files, &[])?;
+        let target = repository.find_commit(empty)?;
         // libgit2 can add a tree only on a branch, so one is made for the moment that this takes.
         let scaffold =
             repository.branch(&format!("{name}-adding"), &target, true)?.into_reference();
@@ -93,8 +86,8 @@ impl Repo {
         git_dirs.any(|git_dir| {
             let head_name =
                 |folder| std::fs::read_to_string(git_dir.join(folder).join("head-name"));
-            let names = ["rebase-merge", "rebase-apply"].into_iter().flat_map(head_name);
-            names.into_iter().any(|name| name.trim().strip_prefix("refs/heads/") == Some(branch))
+            let mut names = REBASE_FOLDERS.into_iter().flat_map(head_name);
+            names.any(|name| name.trim().strip_prefix("refs/heads/") == Some(branch))
         })
     }
 
