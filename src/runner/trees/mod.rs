@@ -165,15 +165,14 @@ impl Turn<'_> {
     }
 
     /// A new record takes the lowest slot that is free. Slot 0 is the shared tree's.
-    fn update(&self, change: impl FnOnce(&mut Record)) -> Result<Record> {
+    fn update(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
         let mut state = lock(&self.trees.state);
         let is_free = |slot: &u32| state.records.values().all(|record| record.slot != *slot);
         let slot = (1..).find(is_free).filter(|_| self.key != SHARED).unwrap_or(0);
         let record =
             state.records.entry(self.key.clone()).or_insert(Record { slot, ..Record::default() });
         change(record);
-        let record = record.clone();
-        self.save(&state).map(|()| record)
+        self.save(&state)
     }
 
     fn forget(&self) -> Result<()> {

@@ -102,7 +102,7 @@ impl Runner {
 
     fn retain(&self, turn: &Turn) -> Result<()> {
         let now = jiff::Timestamp::now().into();
-        turn.update(|record| record.retained_at = record.retained_at.or(Some(now))).map(drop)
+        turn.update(|record| record.retained_at = record.retained_at.or(Some(now)))
     }
 
     fn remove(&self, turn: &Turn) -> Result<()> {
