@@ -37,12 +37,8 @@ impl Runner {
         self.obtain_commits(job, control)?;
         let commit = match repo.tip(&branch)?.or_else(|| job.git_sha.clone()) {
             Some(commit) => commit,
-            None => {
-                let pushed = (!job.branch_is_new)
-                    .then(|| self.base.sibling(&branch).fetch(repo).ok())
-                    .flatten();
-                pushed.map_or_else(|| self.base_for(job), Ok)?
-            }
+            None if job.branch_is_new => self.base_for(job)?,
+            None => self.base.sibling(&branch).fetch(repo).or_else(|_| self.base_for(job))?,
         };
         if own.as_ref() != Some(&branch)
             && let Some(place) = repo.checkout_of(&branch)?.filter(|place| place != own_tree)
@@ -94,23 +90,17 @@ impl Runner {
         if let Some(commit) = &job.git_sha {
             obtain(commit).with_context(|| format!("This runner cannot get the card's commits, up to {commit}. Fetch them from where the card last ran"))?;
         }
-        job.commits
-            .approved_sha
-            .iter()
-            .chain(&job.commits.reviewed_sha)
-            .for_each(|commit| drop(obtain(commit)));
+        for commit in job.commits.approved_sha.iter().chain(&job.commits.reviewed_sha) {
+            obtain(commit).ok();
+        }
         Ok(())
     }
 
     /// The base, freshly fetched, with the work of the card's blockers in it.
     pub(super) fn base_for(&self, job: &Assignment) -> Result<String> {
         let commit = self.base.fetch(&self.repo)?;
-        match job
-            .commits
-            .blockers
-            .iter()
-            .find(|landed| !self.repo.git().is_ancestor(landed, &commit))
-        {
+        let is_missing = |landed: &&String| !self.repo.git().is_ancestor(landed, &commit);
+        match job.commits.blockers.iter().find(is_missing) {
             // A shallow clone cannot tell, and what it has just fetched is newer.
             Some(landed) if !self.repo.common_dir.join("shallow").exists() => bail!(
                 "A card that this one waits for landed as {landed}, which {} does not have. Put it back, or remove the blocker.",

@@ -99,11 +99,10 @@ impl Runner {
         branch: String,
         setup_line: Option<String>,
     ) -> Result<Visit<'a>> {
-        let fork = setup_line
-            .as_ref()
-            .map(|_| tree.fork_point(&self.base.full_ref()))
-            .transpose()?
-            .unwrap_or_default();
+        let fork = match setup_line {
+            Some(_) => tree.fork_point(&self.base.full_ref())?,
+            None => String::new(),
+        };
         Ok(Visit { tree, branch, slot: self.trees.slot_of(&turn.key), turn, setup_line, fork })
     }
 

@@ -74,11 +74,8 @@ fn hook(checkout: &Path, configured: Option<&Path>, name: &str) -> Result<Option
         path.display(),
         shlex::try_quote(&path.to_string_lossy())?
     );
-    let first_line = std::fs::read(&path)?
-        .split(|byte| *byte == b'\n')
-        .next()
-        .map(<[u8]>::to_vec)
-        .unwrap_or_default();
+    let script = std::fs::read(&path)?;
+    let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
     ensure!(
         !first_line.ends_with(b"\r"),
         "The {name} hook {} has Windows line ends. Save it with LF.",
