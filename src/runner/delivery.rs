@@ -13,10 +13,11 @@ use super::job_log::{JobLog, Shipment};
 use super::masking::Masker;
 use super::{PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner};
 use crate::client::{self, Lease, home};
-
 use crate::model::protocol::{Assignment, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::text;
+
+pub const OUTBOX: &str = "outbox";
 
 #[derive(Serialize, Deserialize)]
 struct Parcel {
@@ -33,10 +34,8 @@ impl Runner {
         let label = control.label.clone();
         log::info!("{label}: started");
         let path = self.outbox()?.join(text::digest(&job.id.0)).with_extension("log");
-        let (lease, bundle) = (
-            Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() },
-            path.with_extension("bundle"),
-        );
+        let lease = Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() };
+        let bundle = path.with_extension("bundle");
         std::fs::remove_file(&bundle).ok();
         let mut shipment = Shipment { path, offset: job.log_offset, sent: 0 };
         let mut log = JobLog::create(
@@ -129,18 +128,16 @@ impl Runner {
                         format!("; landed on {} as {}", self.base, text::short_sha(&sha))
                     });
                 log::info!("{}: {outcome}{}", parcel.label, landed.unwrap_or_default());
-                reply
-                    .release
-                    .iter()
-                    .for_each(|release| self.release(release, Some(&parcel.lease.job)));
+                if let Some(release) = &reply.release {
+                    self.release(release, Some(&parcel.lease.job));
+                }
             }
             Err(refusal) => {
                 log::warn!("{}: the board did not take its result. {refusal}", parcel.label);
                 if let Some(checkpoint) = &parcel.finished.checkpoint {
-                    self.announce(
-                        &parcel.card_ref,
-                        &self.repo.keep_commit(&parcel.card_ref, &checkpoint.change.git_sha)?,
-                    );
+                    let kept =
+                        self.repo.keep_commit(&parcel.card_ref, &checkpoint.change.git_sha)?;
+                    self.announce(&parcel.card_ref, &kept);
                 }
             }
         }
@@ -165,7 +162,7 @@ impl Runner {
     }
 
     fn outbox(&self) -> Result<PathBuf> {
-        let folder = self.state.join("outbox");
+        let folder = self.state.join(OUTBOX);
         home::create_private_folder(&folder).map(|()| folder)
     }
 }

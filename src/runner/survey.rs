@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::{Config, site, trees};
+use super::{Config, delivery, site, trees};
 use crate::client::home;
 use crate::repo::Repo;
 
@@ -28,15 +28,15 @@ pub fn survey(repo: &Repo, config: &Config) -> Result<Survey> {
             home::read_json(&state.join(trees::RECORDS))?.unwrap_or_default();
         let folder = trees::parent_folder(repo, config, &data_home)
             .join(state.file_name().unwrap_or_default());
-        for (path, name) in entries(&folder)
-            .filter_map(|path| Some((path.clone(), path.file_name()?.to_str()?.to_owned())))
-        {
-            if !name.starts_with('.') {
-                if known.contains_key(&name) { &mut survey.trees } else { &mut survey.leftovers }
-                    .push(path);
+        for path in entries(&folder) {
+            match path.file_name().and_then(|name| name.to_str()) {
+                Some(name) if name.starts_with('.') => {}
+                Some(name) if known.contains_key(name) => survey.trees.push(path),
+                Some(_) => survey.leftovers.push(path),
+                None => {}
             }
         }
-        survey.undelivered_results += entries(&state.join("outbox"))
+        survey.undelivered_results += entries(&state.join(delivery::OUTBOX))
             .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
             .count();
     }
