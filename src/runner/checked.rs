@@ -108,13 +108,9 @@ impl Attempt<'_> {
     }
 
     fn read_the_note(&self) -> Option<String> {
-        let (path, mut bytes) =
-            (Some(self.files.summary()).filter(|path| path.is_file())?, Vec::new());
-        std::fs::File::open(path)
-            .ok()?
-            .take(limits::TEXT_BYTES as u64)
-            .read_to_end(&mut bytes)
-            .ok()?;
+        let path = Some(self.files.summary()).filter(|path| path.is_file())?;
+        let (file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
+        file.take(limits::TEXT_BYTES as u64).read_to_end(&mut bytes).ok()?;
         Some(String::from_utf8_lossy(&bytes).into_owned()).filter(|note| !note.trim().is_empty())
     }
 

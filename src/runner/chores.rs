@@ -28,7 +28,8 @@ impl Rota {
 impl Runner {
     /// A reply that comes while it is busy is dropped, since the next one says the same.
     pub(super) fn start_chores(self: &Arc<Self>) -> Sender<HeartbeatReply> {
-        let (runner, (chores, replies)) = (Arc::clone(self), crossbeam_channel::bounded(0));
+        let runner = Arc::clone(self);
+        let (chores, replies) = crossbeam_channel::bounded(0);
         std::thread::spawn(move || {
             let mut rota = Rota::default();
             replies.into_iter().for_each(|reply| runner.do_chores(&reply, &mut rota));
@@ -52,10 +53,9 @@ impl Runner {
                 self.poll_usage(&harness);
             }
         }
-        if rota.is_due(
-            "update",
-            Duration::from_secs(self.config.auto_update_min_interval.get().into()),
-        ) {
+        let update_interval =
+            Duration::from_secs(self.config.auto_update_min_interval.get().into());
+        if rota.is_due("update", update_interval) {
             self.look_for_an_update();
         }
         if rota.is_due("strays", MINUTE) {

@@ -82,10 +82,11 @@ impl Control {
 
     pub fn check(&self) -> Result<(), Stop> {
         let state = lock(&self.state);
-        state
-            .stop
-            .or((system::uptime() >= state.deadline).then_some(Stop::LeaseEnded))
-            .map_or(Ok(()), Err)
+        match state.stop {
+            Some(stop) => Err(stop),
+            None if system::uptime() >= state.deadline => Err(Stop::LeaseEnded),
+            None => Ok(()),
+        }
     }
 
     pub fn stop_was_asked(&self) -> Option<Stop> {

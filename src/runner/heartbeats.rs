@@ -36,10 +36,8 @@ impl Runner {
                 Err(error) if error.may_pass() => {
                     if outage.is_none_or(|(_, warned)| warned.elapsed() > REPEAT_A_WARNING_AFTER) {
                         log::warn!("{error} Jobs go on while their leases last.");
-                        outage = Some((
-                            outage.map_or_else(Instant::now, |(began, _)| began),
-                            Instant::now(),
-                        ));
+                        let began = outage.map_or_else(Instant::now, |(began, _)| began);
+                        outage = Some((began, Instant::now()));
                     }
                     thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
                 }

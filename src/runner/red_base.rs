@@ -22,10 +22,9 @@ impl Attempt<'_> {
         if known.clone().any(|check| check.is_known_to_this_card) {
             return Ok(failure);
         }
-        let passed = match known
-            .next()
-            .map_or_else(|| self.test_the_base(&base_sha), |check| Ok(check.passed))
-        {
+        let tested =
+            known.next().map_or_else(|| self.test_the_base(&base_sha), |check| Ok(check.passed));
+        let passed = match tested {
             Ok(passed) => passed,
             Err(stop) if stop.is::<Stop>() => return Err(stop),
             Err(trouble) => {

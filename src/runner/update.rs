@@ -158,9 +158,8 @@ impl Runner {
             return;
         };
         match updater.look(&self.client, &self.executable) {
-            Ok(staged) => {
-                staged.into_iter().for_each(|staged| drop(self.events.send(Event::Update(staged))))
-            }
+            Ok(Some(staged)) => drop(self.events.send(Event::Update(staged))),
+            Ok(None) => {}
             Err(error) => {
                 updater.failures += 1;
                 let next = if updater.failures < FAILURES_MAX {
@@ -168,9 +167,10 @@ impl Runner {
                 } else {
                     "It will not try again; `relay update` does."
                 };
+                let reason = format!("{error:#}");
                 log::warn!(
-                    "The runner keeps its own binary. {} {next}",
-                    format!("{error:#}").trim_end_matches('.').to_owned() + "."
+                    "The runner keeps its own binary. {}. {next}",
+                    reason.trim_end_matches('.')
                 );
             }
         }

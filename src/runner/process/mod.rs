@@ -154,11 +154,10 @@ impl Runner {
                 bail!("Could not start {:?}: {reason}.", launch.argv[0])
             }
             Some(Outcome::LeaseEnded) => Err(Stop::LeaseEnded.into()),
-            Some(Outcome::Stopped) => control
-                .check()
-                .map(|()| cut_short)
-                .and_then(|end| end.ok_or(Stop::Shutdown))
-                .map_err(Into::into),
+            Some(Outcome::Stopped) => {
+                control.check()?;
+                cut_short.ok_or_else(|| Stop::Shutdown.into())
+            }
             None => Err(Stop::SupervisorDied.into()),
         }
     }
