@@ -105,8 +105,8 @@ impl Attempt<'_> {
         prompt: &str,
         session: Option<&str>,
     ) -> Result<(Ending, Transcript)> {
-        let (job, text) =
-            (self.job, |path: &std::path::Path| Some(path.to_string_lossy().into_owned()));
+        let job = self.job;
+        let text = |path: &std::path::Path| Some(path.to_string_lossy().into_owned());
         let argv = command.expand(|slot| match slot {
             Slot::Prompt => Some(prompt.replace('\0', "")),
             Slot::Model => job.model.clone(),

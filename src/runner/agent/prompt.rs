@@ -59,10 +59,8 @@ pub fn compose(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -
         _ => placeholder(name),
     };
     let task = vars.task.as_ref().map(|title| {
-        let (id, body) = (
-            vars.task_id.as_deref().unwrap_or_default(),
-            vars.task_body.as_deref().unwrap_or_default(),
-        );
+        let id = vars.task_id.as_deref().unwrap_or_default();
+        let body = vars.task_body.as_deref().unwrap_or_default();
         format!("{title} (task {id})\n\n{body}")
     });
     // A node that places these itself has no need of a second copy.
@@ -80,17 +78,11 @@ pub fn compose(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -
 }
 
 fn card(opening: &str, vars: &Vars) -> String {
-    let (title, lead, description) = match vars.untrusted {
-        true => (
-            String::new(),
-            UNTRUSTED,
-            Some(fenced(&format!(
-                "{}\n\n{}",
-                vars.title,
-                vars.description.as_deref().unwrap_or_default()
-            ))),
-        ),
-        false => (format!(": {}", vars.title), "", vars.description.clone()),
+    let (title, lead, description) = if vars.untrusted {
+        let description = vars.description.as_deref().unwrap_or_default();
+        (String::new(), UNTRUSTED, Some(fenced(&format!("{}\n\n{description}", vars.title))))
+    } else {
+        (format!(": {}", vars.title), "", vars.description.clone())
     };
     let sections = [
         ("## Description", lead, &description),

@@ -55,9 +55,9 @@ impl Transcript {
     }
 
     pub fn close(&mut self, harness: &Harness, ending: Ending, log: &mut JobLog) {
-        self.whole_message(|text| log.masker.mask(text))
-            .into_iter()
-            .for_each(|message| log.line(message));
+        if let Some(message) = self.whole_message(|text| log.masker.mask(text)) {
+            log.line(message);
+        }
         let means_signed_out = |rules: &StreamRules| {
             rules.signed_out_exits.iter().any(|code| ending == Ending::Exited(*code))
         };
@@ -79,27 +79,17 @@ impl Transcript {
     /// This turn's own spend, and the session's totals for the next turn to subtract.
     pub fn spend(&self, harness: &Harness, before: Spend) -> (Spend, Spend) {
         let rules = harness.stream.as_ref();
-        let split = |rule: Option<&AmountRule>, seen: Option<f64>, before: Option<f64>| match (
-            rule, seen,
-        ) {
-            // A total below the last one is from a run that failed before it loaded the session.
-            (Some(rule), Some(total)) if rule.whole_session => {
-                let before = before.unwrap_or(0.0);
-                (Some((total - before).max(0.0)), Some(total.max(before)))
-            }
-            _ => (seen, before),
-        };
-        let cost = split(rules.and_then(|rules| rules.cost.as_ref()), self.cost, before.cost);
-        let tokens = split(
+        let (cost, session_cost) =
+            own_and_total(rules.and_then(|rules| rules.cost.as_ref()), self.cost, before.cost);
+        let (tokens, session_tokens) = own_and_total(
             rules.and_then(|rules| rules.tokens.as_ref()),
             self.tokens,
             before.tokens.map(|n| n as f64),
         );
         let whole = |tokens: Option<f64>| tokens.map(|tokens| tokens as i64);
-
         (
-            Spend { cost: cost.0.map(to_a_nanodollar), tokens: whole(tokens.0) },
-            Spend { cost: cost.1, tokens: whole(tokens.1) },
+            Spend { cost: cost.map(to_a_nanodollar), tokens: whole(tokens) },
+            Spend { cost: session_cost, tokens: whole(session_tokens) },
         )
     }
 
@@ -114,8 +104,8 @@ impl Transcript {
         for rule in rules.text.iter().filter(|rule| rule.when.holds(event)) {
             for text in rule.path.texts(event) {
                 self.pieces += text;
-                (has_worked, has_more_to_say) =
-                    (true, rule.in_pieces && self.pieces.len() < REPLY_BYTES);
+                has_worked = true;
+                has_more_to_say = rule.in_pieces && self.pieces.len() < REPLY_BYTES;
                 if !has_more_to_say {
                     lines.extend(self.whole_message(&mask));
                 }
@@ -165,11 +155,9 @@ impl Listener for Listening<'_> {
         let Listening { transcript, harness, runner, log, control } = self;
         let event =
             (stream == Stream::Event).then(|| serde_json::from_str::<Value>(output).ok()).flatten();
-        if let Some(id) = event
-            .iter()
-            .zip(&harness.session_id_path)
-            .find_map(|(event, path)| path.texts(event).last())
-            .filter(|id| control.session_id().as_deref() != Some(id))
+        if let Some((event, path)) = event.as_ref().zip(harness.session_id_path.as_ref())
+            && let Some(id) = path.texts(event).last()
+            && control.session_id().as_deref() != Some(id)
         {
             control.set_session_id(Some(id.to_owned()));
             // If this runner dies, or the card is steered, the board must know what to resume.
@@ -207,6 +195,21 @@ fn wait_in(value: &Value) -> Option<Duration> {
         .unwrap_or(&text);
     let seconds: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
     Some(Duration::from_secs(u64::from(seconds) + 1))
+}
+
+fn own_and_total(
+    rule: Option<&AmountRule>,
+    seen: Option<f64>,
+    before: Option<f64>,
+) -> (Option<f64>, Option<f64>) {
+    match (rule, seen) {
+        // A total below the last one is from a run that failed before it loaded the session.
+        (Some(rule), Some(total)) if rule.whole_session => {
+            let before = before.unwrap_or(0.0);
+            (Some((total - before).max(0.0)), Some(total.max(before)))
+        }
+        _ => (seen, before),
+    }
 }
 
 fn tally(amount: &mut Option<f64>, rule: Option<&AmountRule>, event: &Value) {
