@@ -69,6 +69,7 @@ impl Case<'_> {
             .collect::<Vec<_>>()
             .join(" And: ");
         let is_parked = self.latest_run.as_ref().is_some_and(|run| run.parked_reason.is_some());
+        let awaits_a_retry = is_parked && !self.awaits_an_answer && !card.is_a_persons();
         let stopped = |verdict, detail: &str| {
             says(verdict, detail.trim()).with("last_words", json!(self.last_words))
         };
@@ -78,19 +79,16 @@ impl Case<'_> {
                 says(Verdict::Archived, "It is archived.").fix(format!("relay restore {name}"))
             }
             Status::Ready if card.stage_id == self.snapshot.columns.last().id => {
-                match card
-                    .branch
-                    .as_ref()
-                    .filter(|_| card.git_sha.is_some() && card.landed_sha.is_none())
-                {
-                    Some(branch) => says(
-                        Verdict::Done,
+                let has_unlanded_work = card.git_sha.is_some() && card.landed_sha.is_none();
+                let detail = match &card.branch {
+                    Some(branch) if has_unlanded_work => {
                         format!(
                             "It is done, but Relay has landed nothing from its branch {branch}."
-                        ),
-                    ),
-                    None => says(Verdict::Done, "It is done."),
-                }
+                        )
+                    }
+                    _ => "It is done.".to_owned(),
+                };
+                says(Verdict::Done, detail)
             }
             Status::InReview => {
                 let look = if card.git_sha.is_some() { "diff" } else { "card" };
@@ -98,15 +96,10 @@ impl Case<'_> {
                     "relay {look} {name}, then relay approve {name} or relay reject {name} \"NOTE\""
                 ))
             }
-            Status::NeedsInput
-                if is_parked
-                    && card.is_over_budget
-                    && !self.awaits_an_answer
-                    && !card.is_a_persons() =>
-            {
+            Status::NeedsInput if awaits_a_retry && card.is_over_budget => {
                 stopped(Verdict::OverBudget, &words).fix(format!("relay retry {name}"))
             }
-            Status::NeedsInput if is_parked && !self.awaits_an_answer && !card.is_a_persons() => {
+            Status::NeedsInput if awaits_a_retry => {
                 let retry = self
                     .retry_refusal
                     .is_none()

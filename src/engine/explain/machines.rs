@@ -31,21 +31,18 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         None => return says(Verdict::RunActive, "Its next job is queued, and a runner is free."),
         Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, allowance)),
     };
+    let harness = queued.harness.as_deref().unwrap_or_default();
     match obstacle {
         Some(Obstacle::Held(hold)) => held(hold, allowance),
-        Some(Obstacle::AtItsCap(cap)) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(
-                Verdict::JobAwaitingSlot,
-                format!("{harness} is at its cap of {} at once.", text::count(cap as usize, "job")),
-            )
-            .with("harness", json!(harness))
-            .fix(format!(
-                "Wait for one to end, or: relay settings harness_caps.{harness} {}",
-                cap.saturating_add(1)
-            ))
-        }
-
+        Some(Obstacle::AtItsCap(cap)) => says(
+            Verdict::JobAwaitingSlot,
+            format!("{harness} is at its cap of {} at once.", text::count(cap as usize, "job")),
+        )
+        .with("harness", json!(harness))
+        .fix(format!(
+            "Wait for one to end, or: relay settings harness_caps.{harness} {}",
+            cap.saturating_add(1)
+        )),
         Some(Obstacle::NotDue(due)) => says(
             Verdict::WaitingToRetry,
             format!(
@@ -60,31 +57,22 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
                 .fix("It goes on when that runner reports in, or when the lease ends.")
         }
         Some(Obstacle::HarnessMissing) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
             says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
                 .with("harness", json!(harness))
                 .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
         }
-        Some(Obstacle::SignedOut) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(
-                Verdict::HarnessMissing,
-                format!("{harness} is signed out on each runner that could take it."),
-            )
-            .with("harness", json!(harness))
-            .fix(
-                "Sign it in there. `relay runners` shows which, and it is noticed within a minute.",
-            )
-        }
-        Some(Obstacle::RateLimited(until)) => {
-            let harness = queued.harness.as_deref().unwrap_or_default();
-            says(
-                Verdict::RunnerRateLimited,
-                format!("{harness} is at its usage limit on each runner that could take it."),
-            )
-            .with("resumes_at", json!(until))
-            .fix(format!("It goes on by itself by {until}."))
-        }
+        Some(Obstacle::SignedOut) => says(
+            Verdict::HarnessMissing,
+            format!("{harness} is signed out on each runner that could take it."),
+        )
+        .with("harness", json!(harness))
+        .fix("Sign it in there. `relay runners` shows which, and it is noticed within a minute."),
+        Some(Obstacle::RateLimited(until)) => says(
+            Verdict::RunnerRateLimited,
+            format!("{harness} is at its usage limit on each runner that could take it."),
+        )
+        .with("resumes_at", json!(until))
+        .fix(format!("It goes on by itself by {until}.")),
         Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
         None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated | Obstacle::Short(_)) => {
             no_runner(queued.pinned_to, snapshot, all_runners)
