@@ -46,11 +46,10 @@ impl Allowance {
     }
 
     pub fn on_spending(&self) -> Option<Hold> {
-        let dollars = reaches(to_a_nanodollar(self.today.cost), self.settings.daily_budget_usd)
-            .then_some(Hold::Dollars);
-        dollars
-            .or(reaches(self.today.tokens, self.settings.daily_budget_tokens)
-                .then_some(Hold::Tokens))
+        if reaches(to_a_nanodollar(self.today.cost), self.settings.daily_budget_usd) {
+            return Some(Hold::Dollars);
+        }
+        reaches(self.today.tokens, self.settings.daily_budget_tokens).then_some(Hold::Tokens)
     }
 
     /// What the runner has too little of, in words.

@@ -51,8 +51,12 @@ pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
         Outcome::Partial => EdgeOutcome::Partial,
         Outcome::Failed => EdgeOutcome::Failed,
     };
-    let failure = || situation.trip_the_breaker().or_else(|| situation.retry());
-    (on == EdgeOutcome::Failed).then(failure).flatten().unwrap_or_else(|| situation.follow(on))
+    if on == EdgeOutcome::Failed
+        && let Some(step) = situation.trip_the_breaker().or_else(|| situation.retry())
+    {
+        return step;
+    }
+    situation.follow(on)
 }
 
 /// When to try a node again that has said "not yet", or `None` if it has said so for too long.

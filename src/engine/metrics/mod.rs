@@ -29,21 +29,14 @@ pub fn measure(
     let all_runs: Vec<_> =
         history.iter().map(|history| &history.run).filter(|run| run.started_at >= start).collect();
     let of_version = |version: Option<u32>| {
-        let runs: Vec<_> = all_runs
-            .iter()
-            .copied()
-            .filter(|run| version.is_none_or(|version| version == run.flow_version))
-            .collect();
-        (
-            runs,
-            all_spans
-                .iter()
-                .filter(|span| version.is_none_or(|version| version == span.version))
-                .collect::<Vec<_>>(),
-        )
+        let is_wanted = |own: u32| version.is_none_or(|version| version == own);
+        let runs: Vec<_> =
+            all_runs.iter().copied().filter(|run| is_wanted(run.flow_version)).collect();
+        let spans: Vec<_> = all_spans.iter().filter(|span| is_wanted(span.version)).collect();
+        (runs, spans)
     };
-    let (sums, (runs, spans)) =
-        (Sums { has_percentiles: query.card.is_none() }, of_version(query.version));
+    let sums = Sums { has_percentiles: query.card.is_none() };
+    let (runs, spans) = of_version(query.version);
 
     let nodes = sums.nodes(&spans, current);
     let by_agent = group(&spans, |span| {
@@ -140,22 +133,18 @@ impl Sums {
         };
         let count =
             |holds: fn(&Span) -> bool| spans.iter().filter(|span| holds(span)).count() as u32;
-        let (duration, cost) =
-            (spread(|span| Some(span.seconds)), spread(|span| span.attempt.spend.cost));
+        let duration = spread(|span| Some(span.seconds));
+        let cost = spread(|span| span.attempt.spend.cost);
         let wait = spread(|span| span.gap.filter(|gap| !gap.was_held).map(|gap| gap.seconds));
         let held = spread(|span| span.gap.filter(|gap| gap.was_held).map(|gap| gap.seconds));
-        let (work, rework) = (
-            spread(|span| (!span.is_rework).then_some(span.seconds)),
-            spread(|span| span.is_rework.then_some(span.seconds)),
-        );
+        let work = spread(|span| (!span.is_rework).then_some(span.seconds));
+        let rework = spread(|span| span.is_rework.then_some(span.seconds));
+        let visits = count(|span| span.opens_a_visit);
         let verdicts =
             group(spans, |span| Some(span.attempt.outcome.map_or("revoked", Outcome::as_str)));
         Figures {
             runs: duration.count,
-            attempts_mean: Some(
-                f64::from(duration.count) / f64::from(count(|span| span.opens_a_visit)),
-            )
-            .filter(|mean| mean.is_finite()),
+            attempts_mean: (visits > 0).then(|| f64::from(duration.count) / f64::from(visits)),
             verdict_split: verdicts
                 .into_iter()
                 .map(|(verdict, spans)| (verdict.to_owned(), spans.len() as u32))
