@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::address::Address;
 use super::{Client, home};
 
+const FILE: &str = "logins.json";
 /// A job's commands ride out a restart of the daemon. The job's own lease bounds the wait.
 const PATIENCE_IN_A_JOB: Duration = Duration::from_secs(600);
 
@@ -23,7 +24,7 @@ pub struct Login {
 
 /// Oldest first.
 pub fn all() -> Result<Vec<Login>> {
-    Ok(home::read_json(&home::config()?.join("logins.json"))?.unwrap_or_default())
+    Ok(home::read_json(&home::config()?.join(FILE))?.unwrap_or_default())
 }
 
 pub fn store(login: Login) -> Result<()> {
@@ -61,31 +62,31 @@ pub fn connect(place: impl FnOnce() -> Place) -> Result<Client> {
             "Inside a job, Relay uses only the job's RELAY_URL and RELAY_API_KEY. Leave them set."
         ),
         (url, key) => {
-            let (mut logins, place) = (all()?, place());
-            logins.retain(|login| match (&url, &place) {
-                (Some(url), _) => *url == login.url,
-                // Another repository's board would set its agents to work on the wrong project.
-                (None, Place::Clone { id }) => login.clone_id.is_none() || login.clone_id == *id,
-                (None, Place::Elsewhere) => true,
-            });
-            let is_its_own = |login: &&Login| matches!(&place, Place::Clone { id: id @ Some(_) } if login.clone_id == *id);
-            let own = logins.iter().rfind(is_its_own);
-            let Some(login) = own.or(logins.last()).cloned() else {
-                match url {
-                    Some(url) => bail!(
-                        "You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY."
-                    ),
-                    None => bail!(
-                        "You are not signed in to a board here. Run `relay up` in this repository, or `relay login URL`."
-                    ),
-                }
-            };
+            let login = stored_login(url, place)?;
             (login.url, key.unwrap_or(login.key), login.allow_http)
         }
     };
     url.check_exposure(allow_http)?;
     let client = Client::new(url, key);
     Ok(if is_in_a_job { client.with_patience(PATIENCE_IN_A_JOB) } else { client })
+}
+
+fn stored_login(url: Option<Address>, place: impl FnOnce() -> Place) -> Result<Login> {
+    let (mut logins, place) = (all()?, place());
+    logins.retain(|login| match (&url, &place) {
+        (Some(url), _) => *url == login.url,
+        // Another repository's board would set its agents to work on the wrong project.
+        (None, Place::Clone { id }) => login.clone_id.is_none() || login.clone_id == *id,
+        (None, Place::Elsewhere) => true,
+    });
+    let own = match &place {
+        Place::Clone { id } if id.is_some() => logins.iter().rfind(|login| login.clone_id == *id),
+        _ => None,
+    };
+    own.or(logins.last()).cloned().with_context(|| match url {
+        Some(url) => format!("You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY."),
+        None => "You are not signed in to a board here. Run `relay up` in this repository, or `relay login URL`.".to_owned(),
+    })
 }
 
 fn change(edit: impl FnOnce(&mut Vec<Login>)) -> Result<()> {
@@ -95,5 +96,5 @@ fn change(edit: impl FnOnce(&mut Vec<Login>)) -> Result<()> {
     turn.lock()?;
     let mut logins = all()?;
     edit(&mut logins);
-    home::write_private(&folder.join("logins.json"), &serde_json::to_vec_pretty(&logins)?)
+    home::write_private(&folder.join(FILE), &serde_json::to_vec_pretty(&logins)?)
 }

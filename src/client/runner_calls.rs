@@ -59,10 +59,9 @@ impl Client {
 
     /// Returns the name that the board gave it.
     pub fn upload_bundle(&self, lease: &Lease, bundle: File) -> Result<String> {
-        let (request, mut reply) = (
-            self.request("POST", &lease.path("bundle")).header("Relay-Lease-Token", &lease.token),
-            Vec::new(),
-        );
+        let request =
+            self.request("POST", &lease.path("bundle")).header("Relay-Lease-Token", &lease.token);
+        let mut reply = Vec::new();
         let status = self.call(request, bundle, None, &mut reply)?;
         self.decode((status, reply)).map(|StoredBundle { bundle }| bundle)
     }
