@@ -186,14 +186,16 @@ impl Listener for Listening<'_> {
     }
 }
 
-/// A number of seconds, bare or after the words "retry after" or "retry in".
+/// A number of seconds or of `ms`, bare or after the words "retry after" or "retry in".
 fn wait_in(value: &Value) -> Option<Duration> {
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
     let rest = ["retry after ", "retry in "]
         .iter()
         .find_map(|words| Some(text.split_once(words)?.1))
         .unwrap_or(&text);
-    let seconds: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    let number: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let seconds = if unit.starts_with("ms") { number / 1000 } else { number };
     Some(Duration::from_secs(u64::from(seconds) + 1))
 }
 
@@ -271,6 +273,8 @@ mod tests {
             replay(&format!("{cli}-rate-limit")).0.retry_after.map(|wait| wait.as_secs())
         });
         assert_eq!(waits, [Some(3601), Some(2)]);
+        let brief = Value::from("Please retry in 539.47ms.");
+        assert_eq!(wait_in(&brief), Some(Duration::from_secs(1)));
     }
 
     #[test]
