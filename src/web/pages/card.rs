@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::next_step::next_step;
 use super::timeline;
 use crate::board::{Result, Tx};
 use crate::model::card::Holder;
@@ -9,7 +10,7 @@ use crate::model::text;
 use crate::model::views::{CardView, Dependency};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
-use crate::web::parts::{action, card_head, card_url, next_step, post};
+use crate::web::parts::{action, card_head, card_url, post};
 
 pub fn page(tx: &Tx, card_ref: &str) -> Result<String> {
     let (card, why) = (tx.card_view(card_ref)?, tx.diagnose(card_ref)?);

@@ -2,9 +2,10 @@
 
 use maud::html;
 
+use super::next_step::next_step;
 use crate::board::{Result, Tx};
 use crate::web::frame::frame;
-use crate::web::parts::{age, card_url, empty, next_step, turn};
+use crate::web::parts::{age, card_url, empty, turn};
 
 pub fn page(tx: &Tx) -> Result<String> {
     let items = tx.inbox()?;

@@ -8,6 +8,7 @@ mod graph;
 pub mod inbox;
 pub mod insights;
 pub mod join;
+mod next_step;
 pub mod review;
 pub mod run;
 pub mod runners;

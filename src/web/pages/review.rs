@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::diff;
+use super::next_step::next_step;
 use crate::board::{Error, Result, Tx};
 use crate::model::card::Status;
 use crate::model::flow::NodeType;
@@ -11,7 +12,7 @@ use crate::model::text;
 use crate::model::views::{CardView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
-use crate::web::parts::{card_head, card_url, empty, next_step, outcome, post};
+use crate::web::parts::{card_head, card_url, empty, outcome, post};
 
 /// `shown` is the commit whose diff the page already has. The diff never changes under a reviewer,
 /// and Approve stays tied to it.

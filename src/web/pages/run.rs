@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use super::graph;
+use super::next_step::next_step;
 use crate::board::{Result, Tx};
 use crate::model::diagnosis::Verdict;
 use crate::model::flow::NodeType;
@@ -13,7 +14,7 @@ use crate::model::time::span;
 use crate::model::views::{CardView, ExecutionView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
-use crate::web::parts::{action, age, card_head, card_url, next_step, outcome, post, sentence};
+use crate::web::parts::{action, age, card_head, card_url, outcome, post, sentence};
 
 /// The latest run, unless another is named.
 pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
