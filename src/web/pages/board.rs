@@ -64,8 +64,8 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
 }
 
 fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Glance) -> Markup {
-    let (progress, tab) =
-        (&card.sub_task_progress, if card.status == Status::InReview { "/review" } else { "" });
+    let progress = &card.sub_task_progress;
+    let tab = if card.status == Status::InReview { "/review" } else { "" };
     html! {
         li id={ "card-" (card.id) } {
             a.face href=(card_url(&card.card_ref, tab)) data-ref=(card.card_ref) data-running[running_since.is_some()] {

@@ -33,12 +33,11 @@ pub fn files(change: &Change) -> Markup {
 
 fn one_file(File { path, notes, lines }: &File) -> Markup {
     let syntax = Syntax::of(path);
-    let count = |old: bool| {
-        lines.iter().filter(|line| line.old.is_some() == old && line.new.is_some() != old).count()
-    };
+    let added = lines.iter().filter(|line| line.old.is_none() && line.new.is_some()).count();
+    let removed = lines.iter().filter(|line| line.old.is_some() && line.new.is_none()).count();
     html! {
         details.file open data-path=(path) {
-            summary.row { code.grow { (path) } @for note in notes { span.quiet { (note) } } span.added { "+" (count(false)) } span.removed { "−" (count(true)) } }
+            summary.row { code.grow { (path) } @for note in notes { span.quiet { (note) } } span.added { "+" (added) } span.removed { "−" (removed) } }
             @for block in lines.chunks(LINES_IN_A_BLOCK) {
                 .lines {
                     @for Line { old, new, text } in block {
@@ -88,15 +87,10 @@ fn parse(diff: &str) -> Vec<File<'_>> {
             (old, new) = (old.saturating_add(is_old.into()), new.saturating_add(is_new.into()));
         } else if let Some(path) = text.strip_prefix("rename to ") {
             file.path = path_in(path, "");
-        } else if ["rename from", "new ", "deleted ", "Binary "]
-            .iter()
-            .any(|start| text.starts_with(start))
-        {
-            file.notes.push(if text.starts_with("Binary") {
-                "binary"
-            } else {
-                text.trim_end_matches(" mode 100644")
-            });
+        } else if text.starts_with("Binary ") {
+            file.notes.push("binary");
+        } else if ["rename from", "new ", "deleted "].iter().any(|start| text.starts_with(start)) {
+            file.notes.push(text.trim_end_matches(" mode 100644"));
         }
     }
     files

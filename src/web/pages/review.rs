@@ -20,11 +20,9 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
     let card = tx.card_view(card_ref)?;
     let (face, name) = (&card.face, &card.face.card_ref);
     let here = card_url(name, "/review");
-    let change = match shown
-        .map_or_else(|| tx.diff(name, since_review).map(|view| Some(view.change)), |_| Ok(None))
-    {
+    let change = match shown.is_none().then(|| tx.diff(name, since_review)).transpose() {
         Err(Error::Refused(refusal)) if refusal.code == Code::NotFound => None,
-        change => change?,
+        diff => diff?.map(|view| view.change),
     };
     let commit = shown.or(change.as_ref().map(|change| change.git_sha.as_str()));
     let content = html! {

@@ -1,9 +1,9 @@
 //! Cards that match some words, open and done first, then archived.
 
-use crate::model::limits;
 use maud::html;
 
 use crate::board::{Result, Tx};
+use crate::model::limits;
 use crate::model::requests::CardQuery;
 use crate::web::frame::frame;
 use crate::web::parts::{card_url, empty, turn};

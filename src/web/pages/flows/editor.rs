@@ -103,7 +103,10 @@ fn forms(tx: &Tx, document: &Value) -> Result<Markup> {
 
 impl Draft<'_> {
     fn node(&self, index: usize, node: &Node) -> Markup {
-        let (at, kind) = (|name: &str| format!("nodes/{index}/{name}"), node.kind);
+        let at = |name: &str| format!("nodes/{index}/{name}");
+        let kind = node.kind;
+        let (heading, rows) = if kind == NodeType::Agent { ("Prompt", 8) } else { ("Command", 2) };
+        let hint = (kind == NodeType::Gate).then_some("The board's test command");
         let agents: Vec<_> = self.agents.iter().map(String::as_str).collect();
         html! {
             section.panel.stack aria-label={ "Node " (node.key) } {
@@ -131,8 +134,8 @@ impl Draft<'_> {
                         }
                         @if !kind.is_control() {
                             label {
-                                (if kind == NodeType::Agent { "Prompt" } else { "Command" })
-                                textarea.code data-path=(at("run")) rows=(if kind == NodeType::Agent { 8 } else { 2 }) placeholder=[(kind == NodeType::Gate).then_some("The board's test command")] { "\n" (self.text(&at("run"))) }
+                                (heading)
+                                textarea.code data-path=(at("run")) rows=(rows) placeholder=[hint] { "\n" (self.text(&at("run"))) }
                             }
                         }
                         .row {

@@ -47,14 +47,13 @@ pub fn list(tx: &Tx) -> Result<String> {
 pub fn page(tx: &Tx, key: &str, stage: Option<String>, compared: Option<u32>) -> Result<String> {
     let (view, draft) = match (tx.flow(key), stage) {
         (Err(_), Some(stage)) => (None, starter(key, &stage)),
-        (view, _) => view.map(|view| {
+        (view, _) => {
+            let view = view?;
             (Some(view.clone()), json!(Flow { version: None, enabled: None, ..view.flow }))
-        })?,
+        }
     };
-    let (is_an_admin, version) = (
-        tx.identity().role == Some(Role::Admin),
-        view.as_ref().and_then(|view| view.flow.version).unwrap_or(0),
-    );
+    let is_an_admin = tx.identity().role == Some(Role::Admin);
+    let version = view.as_ref().and_then(|view| view.flow.version).unwrap_or(0);
     let content = html! {
         .page.stack.roomy {
             .row {

@@ -6,22 +6,24 @@ use similar::{ChangeTag, TextDiff};
 
 use super::push;
 use crate::board::{Result, Tx};
-use crate::model::flow::{Edge, Flow};
+use crate::model::flow::Flow;
 use crate::model::text;
 use crate::model::views::FlowVersion;
 use crate::web::parts::age;
 
-const VERSIONS_SHOWN: usize = 30;
+const VERSIONS_SHOWN: u32 = 30;
 
 /// It shows the latest version's change, unless another is named.
 pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Result<Markup> {
     let versions = tx.flow_versions(key)?;
     let (latest, shown) = (versions[0].version, shown.unwrap_or(versions[0].version));
+    let listed =
+        versions.iter().filter(|one| one.version + VERSIONS_SHOWN > latest || one.version == shown);
     Ok(html! {
         section #versions.stack data-latest=(latest) data-author=(versions[0].author) {
             h2 { "Versions" }
             .panel.list {
-                @for FlowVersion { version, author, created_at } in versions.iter().filter(|one| one.version + VERSIONS_SHOWN as u32 > latest || one.version == shown) {
+                @for FlowVersion { version, author, created_at } in listed {
                     .stack id={ "version-" (version) } {
                         .row {
                             a href={ "?version=" (version) "#version-" (version) } { "Version " (version) }
@@ -70,18 +72,11 @@ fn outline(flow: &Flow) -> String {
             );
         }
     }
-    let limit = |edge: &Edge| {
-        edge.max_loops
-            .map(|limit| format!(", at most {}", text::count(limit as usize, "time")))
-            .unwrap_or_default()
-    };
-    lines.extend(flow.edges.iter().map(|edge| {
-        format!(
-            "{} → {}{}",
-            format!("{} {}", edge.from, edge.label()).trim_end(),
-            edge.to,
-            limit(edge)
-        )
-    }));
+    for edge in &flow.edges {
+        let case = format!("{} {}", edge.from, edge.label());
+        let limit =
+            edge.max_loops.map(|max| format!(", at most {}", text::count(max as usize, "time")));
+        lines.push(format!("{} → {}{}", case.trim_end(), edge.to, limit.unwrap_or_default()));
+    }
     lines.join("\n") + "\n"
 }

@@ -19,12 +19,9 @@ pub fn view(StoryMap { view, cards, .. }: &StoryMap) -> Markup {
         .filter_map(|owner| Some((format!("user:{}", owner.id?), owner.name.clone())));
     let mut owners: BTreeMap<_, _> =
         view.owner_filter.iter().map(|owner| (owner.clone(), owner.clone())).collect();
-    owners.extend(
-        people.chain(
-            [("agent", "The agent's"), ("none", "Nobody's")]
-                .map(|(owner, name)| (owner.to_owned(), name.to_owned())),
-        ),
-    );
+    owners.extend(people);
+    owners.insert("agent".to_owned(), "The agent's".to_owned());
+    owners.insert("none".to_owned(), "Nobody's".to_owned());
     html! {
         .row.toolbar role="group" aria-label="The team's view" {
             (switch("Tray", view.tray_open, json!({"tray_open": !view.tray_open})))

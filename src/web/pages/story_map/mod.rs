@@ -24,8 +24,8 @@ struct MapColumn<'a> {
 
 pub fn page(tx: &Tx) -> Result<String> {
     let map = tx.story_map()?;
-    let (view, cards): (_, Vec<_>) =
-        (&map.view, map.cards.iter().filter(|card| map.view.shows(&card.face)).collect());
+    let view = &map.view;
+    let cards: Vec<_> = map.cards.iter().filter(|card| view.shows(&card.face)).collect();
     let shown = map
         .activities
         .iter()
@@ -72,10 +72,9 @@ pub fn page(tx: &Tx) -> Result<String> {
 }
 
 fn columns<'a>(map: &'a StoryMap, activity: &Part) -> Vec<MapColumn<'a>> {
-    let (steps, is_collapsed): (Vec<_>, _) = (
-        map.steps.iter().filter(|step| step.activity_id == Some(activity.id)).collect(),
-        map.view.collapsed.contains(&activity.id),
-    );
+    let steps: Vec<_> =
+        map.steps.iter().filter(|step| step.activity_id == Some(activity.id)).collect();
+    let is_collapsed = map.view.collapsed.contains(&activity.id);
     if is_collapsed || map.view.hide_tasks || steps.is_empty() {
         return vec![MapColumn {
             name: if steps.is_empty() { "No step yet" } else { "All steps" },
