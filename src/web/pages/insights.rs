@@ -5,13 +5,15 @@ use maud::{Markup, html};
 use crate::board::{Result, Tx};
 use crate::model::audit::{Audit, Severity};
 use crate::model::metrics::{
-    self, Column, FIGURES, Figures, Metrics, MetricsQuery, Period, SUMMARY, Summary, seconds,
+    self, Column, FIGURES, Metrics, MetricsQuery, Period, SUMMARY, seconds,
 };
 use crate::model::text::{self, segment};
 use crate::web::frame::frame;
 use crate::web::parts::{card_url, empty, sentence};
 
 const FINDINGS_SHOWN: usize = 20;
+const WORK_LEGEND: [&str; 2] = ["First go", "Rework"];
+const NO_LEGEND: [&str; 2] = ["", ""];
 
 /// A bar in two parts, and what is written beside it.
 struct Bar {
@@ -57,7 +59,8 @@ pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String
             } @else {
                 dl #summary.stats { @for (heading, cell) in SUMMARY { .panel { dt.quiet { (heading) } dd { (cell(&metrics.summary)) } } } }
                 (by_node(&metrics))
-                (side_by_side(&metrics, &(link(&key, query.window) + &of_the_card)))
+                @if metrics.versions.len() > 1 { (by_version(&metrics, &(link(&key, query.window) + &of_the_card))) }
+                @if metrics.agents.iter().any(|one| one.agent != metrics.agents[0].agent) { (by_agent(&metrics)) }
             }
             (findings(&audit))
         }
@@ -66,67 +69,75 @@ pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String
 }
 
 fn by_node(Metrics { nodes, roles, .. }: &Metrics) -> Markup {
-    let bars = |bar: fn(String, &Figures) -> Bar| {
-        nodes.iter().map(|node| bar(node.node_key.clone(), &node.figures)).collect::<Vec<_>>()
-    };
+    let (mut times, mut waits, mut spends) = (Vec::new(), Vec::new(), Vec::new());
+    for node in nodes {
+        let (name, all) = (&node.node_key, &node.figures);
+        times.push(time_bar(name, [all.work_total, all.rework_total]));
+        waits.push(time_bar(name, [all.wait_total, all.held_total]));
+        spends.push(cost_bar(name, all.cost_total, all.cost_unknown));
+    }
+    let by_role =
+        roles.iter().map(|one| time_bar(&one.role.to_string(), [one.work_total, one.rework_total]));
     html! {
         .tiles {
-            (chart("Time by node", ["First go", "Rework"], bars(|name, node| time_bar(name, [node.work_total, node.rework_total]))))
-            (chart("Waiting before each node", ["Queued", "Held for a person"], bars(|name, node| time_bar(name, [node.wait_total, node.held_total]))))
-            (chart("Spend by node", ["", ""], bars(|name, node| cost_bar(name, node.cost_total, node.cost_unknown))))
-            (chart("Time by role", ["First go", "Rework"], roles.iter().map(|role| time_bar(role.role.to_string(), [role.work_total, role.rework_total])).collect()))
+            (chart("Time by node", WORK_LEGEND, times))
+            (chart("Waiting before each node", ["Queued", "Held for a person"], waits))
+            (chart("Spend by node", NO_LEGEND, spends))
+            (chart("Time by role", WORK_LEGEND, by_role.collect()))
         }
         (table("nodes", "Node", &FIGURES, nodes.iter().map(|node| (html! { (node.node_key) }, &node.figures))))
     }
 }
 
-fn side_by_side(metrics @ Metrics { versions, agents, .. }: &Metrics, link: &str) -> Markup {
-    let of_versions = |bar: fn(String, &Summary, f64) -> Bar| {
-        versions
-            .iter()
-            .map(|one| {
-                bar(format!("Version {}", one.version), &one.summary, one.summary.total_runs.into())
-            })
-            .collect::<Vec<_>>()
-    };
-    let of_agents = |bar: fn(String, &Figures, f64) -> Bar| {
-        agents
-            .iter()
-            .map(|one| {
-                bar(
-                    format!("{} at {}", one.agent, one.node_key),
-                    &one.figures,
-                    one.figures.runs.into(),
-                )
-            })
-            .collect::<Vec<_>>()
-    };
+fn by_version(metrics @ Metrics { versions, .. }: &Metrics, link: &str) -> Markup {
+    let (mut times, mut spends) = (Vec::new(), Vec::new());
+    for one in versions {
+        let (name, all) = (format!("Version {}", one.version), &one.summary);
+        let runs = f64::from(all.total_runs);
+        times.push(time_bar(&name, [all.work_total / runs, all.rework_total / runs]));
+        spends.push(cost_bar(&name, all.total_spend.map(|spend| spend / runs), all.cost_unknown));
+    }
+    let rows = versions.iter().map(|one| {
+        (
+            html! { a href={ (link) "&version=" (one.version) } { "Version " (one.version) } },
+            &one.summary,
+        )
+    });
     html! {
-        @if versions.len() > 1 {
-            .tiles {
-                (chart("Mean working time a run, by version", ["First go", "Rework"], of_versions(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
-                (chart("Spend a run, by version", ["", ""], of_versions(|name, all, runs| cost_bar(name, all.total_spend.map(|spend| spend / runs), all.cost_unknown))))
-            }
-            (table("versions", "Version", &SUMMARY, versions.iter().map(|one| (html! { a href={ (link) "&version=" (one.version) } { "Version " (one.version) } }, &one.summary))))
-            (table("nodes-by-version", "Node and version", &FIGURES, metrics.nodes_by_version().map(|(name, figures)| (html! { (name) }, figures))))
+        .tiles {
+            (chart("Mean working time a run, by version", WORK_LEGEND, times))
+            (chart("Spend a run, by version", NO_LEGEND, spends))
         }
-        @if agents.iter().any(|one| one.agent != agents[0].agent) {
-            .tiles {
-                (chart("Mean time an attempt, by agent", ["First go", "Rework"], of_agents(|name, all, runs| time_bar(name, [all.work_total / runs, all.rework_total / runs]))))
-                (chart("Spend an attempt, by agent", ["", ""], of_agents(|name, all, runs| cost_bar(name, all.cost_total.map(|spend| spend / runs), all.cost_unknown))))
-            }
-            (table("agents", "Agent", &FIGURES, agents.iter().map(|one| (html! { (one.agent) " at " (one.node_key) }, &one.figures))))
-        }
+        (table("versions", "Version", &SUMMARY, rows))
+        (table("nodes-by-version", "Node and version", &FIGURES, metrics.nodes_by_version().map(|(name, figures)| (html! { (name) }, figures))))
     }
 }
 
-fn time_bar(name: String, parts: [f64; 2]) -> Bar {
-    let parts = if parts[0] + parts[1] < metrics::SECONDS_SHOWN_MIN { [0.0; 2] } else { parts };
-    Bar { name, parts, words: seconds(Some(parts[0] + parts[1])) }
+fn by_agent(Metrics { agents, .. }: &Metrics) -> Markup {
+    let (mut times, mut spends) = (Vec::new(), Vec::new());
+    for one in agents {
+        let (name, all) = (format!("{} at {}", one.agent, one.node_key), &one.figures);
+        let runs = f64::from(all.runs);
+        times.push(time_bar(&name, [all.work_total / runs, all.rework_total / runs]));
+        spends.push(cost_bar(&name, all.cost_total.map(|spend| spend / runs), all.cost_unknown));
+    }
+    html! {
+        .tiles {
+            (chart("Mean time an attempt, by agent", WORK_LEGEND, times))
+            (chart("Spend an attempt, by agent", NO_LEGEND, spends))
+        }
+        (table("agents", "Agent", &FIGURES, agents.iter().map(|one| (html! { (one.agent) " at " (one.node_key) }, &one.figures))))
+    }
 }
 
-fn cost_bar(name: String, known: Option<f64>, unknown: u32) -> Bar {
-    Bar { name, parts: [known.unwrap_or(0.0), 0.0], words: metrics::cost(known, unknown) }
+fn time_bar(name: &str, parts: [f64; 2]) -> Bar {
+    let parts = if parts[0] + parts[1] < metrics::SECONDS_SHOWN_MIN { [0.0; 2] } else { parts };
+    Bar { name: name.to_owned(), parts, words: seconds(Some(parts[0] + parts[1])) }
+}
+
+fn cost_bar(name: &str, known: Option<f64>, unknown: u32) -> Bar {
+    let parts = [known.unwrap_or(0.0), 0.0];
+    Bar { name: name.to_owned(), parts, words: metrics::cost(known, unknown) }
 }
 
 fn chart(heading: &str, legend: [&str; 2], bars: Vec<Bar>) -> Markup {
