@@ -46,12 +46,12 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                         @if run.status.is_active() { form data-api=(post(name, "cancel")) data-confirm="Cancel this run? Its commits stay." { button { "Cancel run" } } }
                     }
                     .beside-a-graph {
-                    (graph::of_run(&tx.flow_of(run)?, view))
-                    .panel.list id={ "run-" (run.id) } {
-                        @for (index, one) in attempts.iter().enumerate() {
-                            (attempt(tx, &card, one, index + 1 == attempts.len(), has_stopped))
+                        (graph::of_run(&tx.flow_of(run)?, view))
+                        .panel.list id={ "run-" (run.id) } {
+                            @for (index, one) in attempts.iter().enumerate() {
+                                (attempt(tx, &card, one, index + 1 == attempts.len(), has_stopped))
+                            }
                         }
-                    }
                     }
                 }
             } @else {

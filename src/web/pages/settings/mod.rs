@@ -1,4 +1,4 @@
-//! What an admin sets up. This file has the page, and its commands, stages, agents and people.
+//! What an admin sets up. Sections with no file of their own are here.
 
 mod budgets;
 mod checklist;
@@ -29,10 +29,15 @@ pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
             }
             @if !is_an_admin { p.banner { "Only an admin can change these." } }
             (checklist::section(&tx.checklist(public_url)?))
-            fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" { (commands(tx)?) (stages(tx)) (agents(tx)?)
+            fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" {
+                (commands(tx)?)
+                (stages(tx))
+                (agents(tx)?)
+                (harnesses(tx)?)
                 (budgets::section(tx)?)
                 (in_and_out::triggers(tx, public_url)?)
-                (in_and_out::channels(tx)?) }
+                (in_and_out::channels(tx)?)
+            }
             @if is_an_admin { (people(tx)?) }
         }
     };
@@ -129,10 +134,15 @@ fn agents(tx: &Tx) -> Result<Markup> {
                 }
             }
         }
+    })
+}
+
+fn harnesses(tx: &Tx) -> Result<Markup> {
+    Ok(html! {
         section #harnesses .stack {
             h2 { "Harnesses" }
             .panel.list {
-                @for harness in &harnesses {
+                @for harness in tx.harnesses()? {
                     details id={ "harness-" (harness.key) } {
                         summary { (harness.key) }
                         @let path = format!("/api/harnesses/{}", segment(&harness.key));
