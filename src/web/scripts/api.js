@@ -6,6 +6,10 @@
  */
 export const PROOF = 'relay-proof';
 
+export function proofHeader() {
+  return { 'Relay-Proof': localStorage.getItem(PROOF) ?? '' };
+}
+
 export class Refusal extends Error {
   /** @param {{code: string, message: string}} error */
   constructor({ code, message }) {
@@ -21,7 +25,7 @@ export class Refusal extends Error {
  */
 export async function call(request, body) {
   const [method, path] = request.split(' ');
-  const headers = { 'Content-Type': 'application/json', 'Relay-Proof': localStorage.getItem(PROOF) ?? '' };
+  const headers = { 'Content-Type': 'application/json', ...proofHeader() };
   const reply = await fetch(path, { method, headers, body: typeof body === 'string' ? body : JSON.stringify(body) })
     .then((response) => response.json())
     .catch(() => ({ error: { code: 'unreachable', message: 'The board does not answer. What you typed is still here.' } }));

@@ -1,6 +1,6 @@
 // Edits a flow. The JSON box holds the draft, and the board draws the graph and the forms from it.
 
-import { PROOF, Refusal, all, call, clearComplaints, complain, on } from './api.js';
+import { Refusal, all, call, clearComplaints, complain, on, proofHeader } from './api.js';
 import { fetchPage, isGone, refresh } from './live.js';
 import { merge } from './merge.js';
 
@@ -56,7 +56,7 @@ function showState() {
 async function draw() {
   isDrawingDue = false;
   const body = box.value;
-  const reply = await fetch(path, { method: 'POST', headers: { 'Relay-Proof': localStorage.getItem(PROOF) ?? '' }, body }).catch(() => null);
+  const reply = await fetch(path, { method: 'POST', headers: proofHeader(), body }).catch(() => null);
   if (!reply) return say('The board does not answer. Your draft is still here.', true);
   const page = new DOMParser().parseFromString(await reply.text(), 'text/html');
   if (body !== box.value) return;
@@ -137,14 +137,24 @@ async function save(version) {
   }
 }
 
+/**
+ * A blank or unticked field gives `undefined`, which takes its key out of the draft.
+ * @param {HTMLInputElement} field
+ */
+function valueOf({ type, value, checked }) {
+  if (type === 'checkbox') return checked || undefined;
+  if (value === '') return undefined;
+  return type === 'number' ? Number(value) : value;
+}
+
 on('change', '#draft [data-path]', (element) =>
   edit((draft) => {
-    const { type, value, checked, dataset } = /** @type {HTMLInputElement} */ (element);
-    const steps = (dataset.path ?? '').split('/');
+    const field = /** @type {HTMLInputElement} */ (element);
+    const steps = (field.dataset.path ?? '').split('/');
     const name = steps.pop() ?? '';
     const owner = steps.reduce((/** @type {any} */ part, step) => (part[step] ??= {}), draft);
-    if (name === 'key') rename(draft, owner, value, element);
-    else owner[name] = type === 'checkbox' ? checked || undefined : value === '' ? undefined : type === 'number' ? Number(value) : value;
+    if (name === 'key') rename(draft, owner, field.value, field);
+    else owner[name] = valueOf(field);
   }),
 );
 

@@ -29,8 +29,9 @@ function keepUnsentText(element) {
 }
 
 /** @param {Node} node */
-function idOf(node) {
-  return node instanceof Element ? node.getAttribute('id') : null;
+function keyOf(node) {
+  const id = node instanceof Element ? node.getAttribute('id') : null;
+  return `${node.nodeName}#${id ?? ''}`;
 }
 
 /**
@@ -39,12 +40,12 @@ function idOf(node) {
  */
 export function merge(old, fresh) {
   if (old.hasAttribute('data-keep') || (old instanceof HTMLFormElement && hasTyping(old)) || old.isEqualNode(fresh)) return;
-  const isThePersons = (/** @type {string} */ name) => name === 'open';
+  // What is open or folded is for the person to say.
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !isThePersons(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && name !== 'open') old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !isThePersons(name)) old.setAttribute(name, value);
+    if (old.getAttribute(name) !== value && name !== 'open') old.setAttribute(name, value);
   }
   mergeChildren(old, fresh);
 }
@@ -55,7 +56,6 @@ export function merge(old, fresh) {
  */
 function mergeChildren(old, fresh) {
   const children = [...old.childNodes].filter((node) => !(node instanceof Element && node.hasAttribute('data-own')));
-  const keyOf = (/** @type {Node} */ node) => `${node.nodeName}#${idOf(node) ?? ''}`;
   /** @type {Map<string, ChildNode[]>} */
   const unmatched = new Map();
   for (const node of children) {
