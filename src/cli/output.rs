@@ -58,6 +58,11 @@ impl Output {
     pub fn confirm(&self, data: impl Serialize, sentence: impl AsRef<str>) -> Result<()> {
         self.show(data, |_: Value| text::printable(sentence.as_ref()))
     }
+
+    /// For what a person reads as JSON too, in order to edit it.
+    pub fn document(&self, document: &Value) -> Result<()> {
+        self.show(document, |_: Value| as_json(document))
+    }
 }
 
 pub fn for_a_terminal<T: DeserializeOwned>(data: Value) -> Result<T> {
@@ -82,7 +87,7 @@ fn finish(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
 }
 
 /// JSON must escape only the lowest control characters, and terminals obey others too.
-pub fn as_json(value: &Value) -> String {
+fn as_json(value: &Value) -> String {
     let escaped = |c: char| {
         if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }
     };

@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
+use super::remove;
 use crate::cli::connect;
-use crate::cli::output::{Output, as_json, for_a_terminal};
+use crate::cli::output::{Output, for_a_terminal};
 use crate::cli::show::{insights, setup};
 use crate::client::segment;
 use crate::model::metrics::Period;
@@ -104,17 +105,16 @@ impl Verb {
             Verb::Flow { key: None, .. } => {
                 output.show(connect()?.get::<Value>("/flows")?, setup::flows)
             }
-            Verb::Flow { key: Some(key), delete: true, .. } => output.confirm(
-                connect()?.send::<Value>("DELETE", &path(&key), &json!({}))?,
-                format!("Removed the flow {key}."),
-            ),
+            Verb::Flow { key: Some(key), delete: true, .. } => {
+                remove(&connect()?, output, &path(&key), "flow", &key)
+            }
             Verb::Flow { key: Some(key), history: true, .. } => output.show(
                 connect()?.get::<Value>(&format!("{}/versions", path(&key)))?,
                 insights::versions,
             ),
             Verb::Flow { key: Some(key), at: Some(version), .. } => {
                 let flow: Value = connect()?.get(&format!("{}/versions/{version}", path(&key)))?;
-                output.show(&flow, |_: Value| as_json(&flow))
+                output.document(&flow)
             }
             Verb::FlowStats { key, window, card, at } => {
                 let (card, version) = (
@@ -196,7 +196,7 @@ impl Verb {
             }
             Verb::Template(Template::Export) => {
                 let template: Value = connect()?.get("/template")?;
-                output.show(&template, |_: Value| as_json(&template))
+                output.document(&template)
             }
             Verb::Template(Template::Apply { template, dry_run }) => {
                 let (template, path) = (

@@ -19,7 +19,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Args, Command, Subcommand};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::output::{Output, for_a_terminal};
 use super::{connect, show};
@@ -110,6 +110,11 @@ impl Card {
     fn patch(&self, client: &Client, body: &impl Serialize) -> Result<Value> {
         Ok(client.send("PATCH", &self.path(""), body)?)
     }
+}
+
+fn remove(client: &Client, output: &Output, path: &str, kind: &str, name: &str) -> Result<()> {
+    let removed: Value = client.send("DELETE", path, &json!({}))?;
+    output.confirm(removed, format!("Removed the {kind} {name}."))
 }
 
 /// The event has happened whether or not this can be had.

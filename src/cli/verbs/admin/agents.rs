@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use crate::cli::output::{Output, as_json};
+use crate::cli::output::Output;
 use crate::cli::show::setup;
+use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
 use crate::model::harness::Agent;
 use crate::model::text;
@@ -66,10 +67,7 @@ impl AgentVerb {
                     client.send("PUT", &path(&name), &Agent { name, harness, model })?;
                 output.show(saved, |agent: Agent| format!("Saved the agent {}.", agent.name))
             }
-            AgentVerb::Rm { name } => output.confirm(
-                client.send::<Value>("DELETE", &path(&name), &json!({}))?,
-                format!("Removed the agent {name}."),
-            ),
+            AgentVerb::Rm { name } => remove(client, output, &path(&name), "agent", &name),
         }
     }
 }
@@ -89,7 +87,7 @@ impl HarnessVerb {
                 };
                 let harness =
                     json!(all.iter().find(|harness| harness.key == key).with_context(unknown)?);
-                output.show(&harness, |_: Value| as_json(&harness))
+                output.document(&harness)
             }
             HarnessVerb::Set { file } => {
                 let harness = templates::json_file(&file)?;
@@ -100,10 +98,7 @@ impl HarnessVerb {
                     format!("Saved the harness {key}."),
                 )
             }
-            HarnessVerb::Rm { key } => output.confirm(
-                client.send::<Value>("DELETE", &path(&key), &json!({}))?,
-                format!("Removed the harness {key}."),
-            ),
+            HarnessVerb::Rm { key } => remove(client, output, &path(&key), "harness", &key),
         }
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show::setup;
+use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
 use crate::model::notification::{ChannelKind, ChannelView, Event, NewChannel};
 
@@ -71,10 +72,7 @@ impl Verb {
                 client.send::<Value>("POST", &format!("{}/test", path(&name)), &json!({}))?,
                 format!("{name} took the test."),
             ),
-            Verb::Rm { name } => output.confirm(
-                client.send::<Value>("DELETE", &path(&name), &json!({}))?,
-                format!("Removed the channel {name}."),
-            ),
+            Verb::Rm { name } => remove(client, output, &path(&name), "channel", &name),
         }
     }
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show::{indent, setup, table};
+use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
 use crate::model::json_path::Condition;
 use crate::model::stage::StageName;
@@ -110,10 +111,7 @@ impl Verb {
                     |firing: Firing| firing.sentence(),
                 )
             }
-            Verb::Rm { name } => output.confirm(
-                client.send::<Value>("DELETE", &path(&name), &json!({}))?,
-                format!("Removed the trigger {name}."),
-            ),
+            Verb::Rm { name } => remove(client, output, &path(&name), "trigger", &name),
         }
     }
 }
