@@ -21,8 +21,8 @@ impl From<String> for Text {
 impl Text {
     /// What a job writes on a card is masked as its log is.
     pub fn read(&self) -> Result<String> {
-        let (text, is_in_a_job) =
-            (self.read_unmasked()?, std::env::var_os("RELAY_NODE_OUTCOME").is_some());
+        let text = self.read_unmasked()?;
+        let is_in_a_job = std::env::var_os("RELAY_NODE_OUTCOME").is_some();
         Ok(if is_in_a_job { Masker::new(&[]).mask(&text) } else { text })
     }
 

@@ -1,7 +1,7 @@
 //! The board, a card, and lists of cards and tasks.
 
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
-use super::{abridged, age, columns, indent, list, local, table};
+use super::{abridged, age, indent, list, local, table, terminal_width};
 use crate::model::card::{Attachment, Holder, Status, Task};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::requests::ImportedCard;
@@ -248,7 +248,7 @@ fn entry(entry: &EntryView) -> String {
 
 fn title(card: &CardFace) -> String {
     let tag = card.tag.as_ref().map(|tag| paint(QUIET, format!(" #{tag}")));
-    text::first_line(&card.title, columns().saturating_sub(BESIDE_A_TITLE).clamp(20, 70))
+    text::first_line(&card.title, terminal_width().saturating_sub(BESIDE_A_TITLE).clamp(20, 70))
         + &tag.unwrap_or_default()
 }
 

@@ -69,8 +69,7 @@ pub fn abridged(output: &str, rest_is_in: &str) -> String {
     }
 }
 
-/// How wide a line may be without wrapping.
-pub fn columns() -> usize {
+pub fn terminal_width() -> usize {
     rustix::termios::tcgetwinsize(std::io::stdout()).map_or(120, |size| size.ws_col.into())
 }
 

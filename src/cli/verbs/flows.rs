@@ -116,11 +116,26 @@ impl Verb {
                 let flow: Value = connect()?.get(&format!("{}/versions/{version}", path(&key)))?;
                 output.document(&flow)
             }
+            Verb::Flow { key: Some(key), enable, disable, .. } => {
+                let client = connect()?;
+                let mut flow: Value = client.get(&path(&key))?;
+                if enable || disable {
+                    flow["enabled"] = enable.into();
+                    return output.show(client.send::<Value>("PUT", &path(&key), &flow)?, |flow| {
+                        setup::flows(vec![flow])
+                    });
+                }
+                let readiness = client
+                    .get(&format!("{}/preflight", path(&key)))
+                    .map_err(Into::into)
+                    .and_then(for_a_terminal);
+                output.show(flow, |flow| {
+                    setup::flow(flow) + &readiness.map(setup::readiness).unwrap_or_default()
+                })
+            }
             Verb::FlowStats { key, window, card, at } => {
-                let (card, version) = (
-                    card.map(|card| format!("&card={}", segment(&card))),
-                    at.map(|version| format!("&version={version}")),
-                );
+                let card = card.map(|card| format!("&card={}", segment(&card)));
+                let version = at.map(|version| format!("&version={version}"));
                 let path = format!(
                     "{}/metrics?window={window}{}{}",
                     path(&key),
@@ -144,23 +159,6 @@ impl Verb {
                         all.iter().map(insights::audit).collect::<Vec<_>>().join("\n") + aside
                     }),
                 }
-            }
-            Verb::Flow { key: Some(key), enable, disable, .. } => {
-                let client = connect()?;
-                let mut flow: Value = client.get(&path(&key))?;
-                if enable || disable {
-                    flow["enabled"] = enable.into();
-                    return output.show(client.send::<Value>("PUT", &path(&key), &flow)?, |flow| {
-                        setup::flows(vec![flow])
-                    });
-                }
-                let readiness = client
-                    .get(&format!("{}/preflight", path(&key)))
-                    .map_err(Into::into)
-                    .and_then(for_a_terminal);
-                output.show(flow, |flow| {
-                    setup::flow(flow) + &readiness.map(setup::readiness).unwrap_or_default()
-                })
             }
             Verb::FlowPush { key, file } => {
                 let (flow, client) = (templates::flow(&file)?, connect()?);
@@ -199,10 +197,8 @@ impl Verb {
                 output.document(&template)
             }
             Verb::Template(Template::Apply { template, dry_run }) => {
-                let (template, path) = (
-                    templates::template(&template)?,
-                    format!("/template?dry_run={}", u8::from(dry_run)),
-                );
+                let template = templates::template(&template)?;
+                let path = format!("/template?dry_run={}", u8::from(dry_run));
                 output.show(
                     connect()?.send::<Value>("PUT", &path, &template)?,
                     setup::template_changes,

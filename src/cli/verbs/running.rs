@@ -18,8 +18,8 @@ pub enum Verb {
     /// Run a board and a runner for this repository
     #[command(after_help = "Example: relay up --verify \"make test\" --copy .env")]
     Up {
-        #[arg(long, value_name = "DIR", default_value = ".")]
         /// The repository
+        #[arg(long, value_name = "DIR", default_value = ".")]
         repo: PathBuf,
         /// For a new board: a built-in template's name, or a file
         #[arg(long, value_name = "T")]

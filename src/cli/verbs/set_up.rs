@@ -114,11 +114,9 @@ impl Verb {
                     check,
                 )?;
                 output.show(&updated, |updated| operations::updated(updated, check))?;
-                return Ok(exit(
-                    !check
-                        || (updated.files.is_empty()
-                            && ["current", "unknown"].contains(&updated.binary.as_str())),
-                ));
+                let is_current = updated.files.is_empty()
+                    && ["current", "unknown"].contains(&updated.binary.as_str());
+                return Ok(exit(!check || is_current));
             }
             Verb::Setup(Setup::Status) => {
                 output.show(connect()?.get::<Value>("/setup")?, operations::checklist)?

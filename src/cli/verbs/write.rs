@@ -166,8 +166,8 @@ impl Verb {
             Verb::Import { file, stage, tag, encoding, dry_run } => {
                 let import::Reading { mut cards, left_out } = import::read(&file, &encoding)?;
                 for card in &mut cards {
-                    (card.stage, card.tag) =
-                        (card.stage.take().or(stage.clone()), card.tag.take().or(tag.clone()));
+                    card.stage = card.stage.take().or(stage.clone());
+                    card.tag = card.tag.take().or(tag.clone());
                 }
                 let request = Import { cards };
                 let imported: Value = client.send(

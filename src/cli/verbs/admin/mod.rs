@@ -74,10 +74,10 @@ impl Verb {
             Verb::Notify(verb) => verb.run(&connect()?, output),
             Verb::Data(verb) => verb.run(output),
             Verb::Budget => settings::budget(&connect()?, output),
-            Verb::Settings { name, value } => match name.clone().zip(value) {
-                Some((name, value)) => settings::change(&connect()?, output, &name, value),
-                None => settings::show(&connect()?, output, name),
-            },
+            Verb::Settings { name: Some(name), value: Some(value) } => {
+                settings::change(&connect()?, output, &name, value)
+            }
+            Verb::Settings { name, .. } => settings::show(&connect()?, output, name),
         }
     }
 }

@@ -29,9 +29,10 @@ pub fn change(client: &Client, output: &Output, name: &str, value: String) -> Re
         .ok()
         .filter(|_| !is_text)
         .unwrap_or(Value::from(value));
-    let (name, value) = name
-        .split_once('.')
-        .map_or((name, value.clone()), |(name, entry)| (name, json!({entry: value})));
+    let (name, value) = match name.split_once('.') {
+        Some((name, entry)) => (name, json!({entry: value})),
+        None => (name, value),
+    };
     let all: Value = client.send("PATCH", "/settings", &json!({name: value}))?;
     output.show(all, |mut all: Value| {
         let is_in_dollars = name.ends_with("_usd") && !all[name].is_null();
