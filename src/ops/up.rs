@@ -49,14 +49,13 @@ pub fn up(options: Options) -> Result<()> {
         habits.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN),
         template,
         move |tx, is_new| {
-            let (mut changes, current) = (Map::new(), tx.info().settings.clone());
+            let current = tx.info().settings.clone();
             let verify = options.verify.or(current.verify_command).or(detected.verify);
             let setup =
                 options.setup.or(current.setup_command).or(detected.setup.filter(|_| is_new));
-            changes.extend(
-                [("verify_command", verify), ("setup_command", setup)]
-                    .map(|(name, value)| (name.to_owned(), Value::from(value))),
-            );
+            let mut changes = Map::new();
+            changes.insert("verify_command".to_owned(), Value::from(verify));
+            changes.insert("setup_command".to_owned(), Value::from(setup));
             tx.change_settings(&changes)?;
             check_that_a_card_could_finish(tx)
         },
@@ -75,6 +74,9 @@ pub fn up(options: Options) -> Result<()> {
         clone_id: Some(clone_id),
     })?;
     station.introduce(&person, &link)?;
+    start::warnings(&station.site).iter().for_each(|warning| log::warn!("{warning}"));
+    station.warn_of_missing_agent_clis()?;
+    station.announce_the_inbox();
     login::open_in_a_browser(&link);
     station.run(runner::events())
 }
@@ -109,17 +111,11 @@ impl Station {
         say(format!("Relay is up for {} at {}\n", repo.name(), self.address));
         say(format!("  Base     {base}; {lands}"));
         say(format!("  Tests    {}", settings.verify_command.as_deref().unwrap_or("none")));
-        say(format!(
-            "  Set-up   {}",
-            settings
-                .setup_command
-                .as_deref()
-                .unwrap_or("none; pass --setup COMMAND if a fresh clone needs one")
-        ));
-        inventory::Inventory::take(&harnesses)
-            .describe()
-            .iter()
-            .for_each(|agent| say(format!("  Agent    {agent}")));
+        let no_setup = "none; pass --setup COMMAND if a fresh clone needs one";
+        say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(no_setup)));
+        for agent in inventory::Inventory::take(&harnesses).describe() {
+            say(format!("  Agent    {agent}"));
+        }
         if !config.copy.is_empty() {
             let note = |path: &String| {
                 format!(
@@ -142,38 +138,37 @@ impl Station {
             "\nThis machine is signed in as {}. This link opens the board, once:\n  {link}",
             person.name
         ));
-        let sources = self
-            .board
-            .read(&Caller::Relay, |tx| Ok(tx.stages().to_vec()))?
-            .into_iter()
-            .map(|stage| stage.name);
-        let mut sources = sources
-            .filter(|name| flows.iter().any(|flow| flow.derived.pulls_from.as_ref() == Some(name)));
-        let stage = sources.next().map(|name| format!(" --stage {name:?}")).unwrap_or_default();
+        let stages = self.board.read(&Caller::Relay, |tx| Ok(tx.stages().to_vec()))?;
+        let source = stages.iter().find(|stage| {
+            flows.iter().any(|flow| flow.derived.pulls_from.as_ref() == Some(&stage.name))
+        });
+        let stage = source.map(|stage| format!(" --stage {:?}", stage.name)).unwrap_or_default();
         say(format!(
             "\nWrite a card there, or in another terminal:\n  relay create \"What you want done\"{stage}\n"
         ));
-        start::warnings(&self.site).iter().for_each(|warning| log::warn!("{warning}"));
-        let agents = self.board.read(&Caller::Relay, |tx| tx.agents())?;
-        let named: Vec<_> = flows
-            .iter()
-            .flat_map(|view| &view.flow.nodes)
-            .flat_map(|node| &node.llm)
-            .chain(&settings.default_agent)
-            .collect();
-        for Agent { name, harness: key, .. } in
-            agents.iter().filter(|agent| named.iter().any(|name| same_name(name, &agent.name)))
-        {
-            if !harnesses
-                .iter()
-                .any(|harness| harness.key == *key && inventory::is_installed(harness))
-            {
+        Ok(())
+    }
+
+    fn warn_of_missing_agent_clis(&self) -> Result<()> {
+        let (default_agent, agents, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
+            Ok((
+                tx.info().settings.default_agent.clone(),
+                tx.agents()?,
+                tx.harnesses()?,
+                tx.flows()?,
+            ))
+        })?;
+        let nodes = flows.iter().flat_map(|view| &view.flow.nodes);
+        let named: Vec<_> = nodes.flat_map(|node| &node.llm).chain(&default_agent).collect();
+        for Agent { name, harness: key, .. } in &agents {
+            let is_used = named.iter().any(|other| same_name(other, name));
+            let harness = harnesses.iter().find(|harness| harness.key == *key);
+            if is_used && !harness.is_some_and(inventory::is_installed) {
                 log::warn!(
                     "The agent {name:?} needs {key}, which is not installed here. Install it, or run `relay agent set {name:?} --harness KEY`."
                 );
             }
         }
-        self.announce_the_inbox();
         Ok(())
     }
 }
@@ -200,8 +195,8 @@ impl Habits {
 fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
     let flows =
         tx.flows()?.into_iter().map(|view| view.flow).filter(|flow| flow.enabled == Some(true));
-    let (nodes, harnesses): (Vec<Node>, _) =
-        (flows.flat_map(|flow| flow.nodes).collect(), tx.harnesses()?);
+    let nodes: Vec<Node> = flows.flat_map(|flow| flow.nodes).collect();
+    let harnesses = tx.harnesses()?;
     let mut lacks = Vec::new();
     if tx.info().settings.verify_command.is_none()
         && nodes.iter().any(Node::needs_the_verify_command)
