@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::model::card::{Attachment, Task};
+use crate::model::card::Attachment;
 use crate::model::stage::Stage;
 use crate::model::views::{BoardView, CardFace, CardView};
 use crate::model::{limits, text};
@@ -26,7 +26,11 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
     };
     let BoardView { board, stages, mut cards, .. } = client.get("/board?include_done=1")?;
     cards.extend(archived(client)?);
-    let whole = json!({"board": board, "stages": stages, "cards": cards, "template": client.get::<Value>("/template")?, "story_map": client.get::<Value>("/story-map")?});
+    let whole = json!({
+        "board": board, "stages": stages, "cards": cards,
+        "template": client.get::<Value>("/template")?,
+        "story_map": client.get::<Value>("/story-map")?,
+    });
     write("board.json", format!("{whole:#}\n").as_bytes())?;
     write("README.md", index(&board.name, &stages, &cards).as_bytes())?;
     for CardFace { card_ref, .. } in &cards {
@@ -76,7 +80,6 @@ fn index(name: &str, stages: &[Stage], cards: &[CardFace]) -> String {
 fn page(
     CardView { face, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
 ) -> String {
-    let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
     let indented = |text: &str| text.trim().replace('\n', "\n  ");
     let facts = [
         ("Stage", Some(&face.stage)),
@@ -89,62 +92,38 @@ fn page(
         .into_iter()
         .filter_map(|(name, value)| Some(format!("- {name}: {}\n", plain(value?))))
         .collect();
-    let task = |task: &Task| {
-        format!(
-            "- [{}] {}{}",
-            if task.done { "x" } else { " " },
-            plain(&task.title),
-            task.body.as_ref().map(|body| format!("\n\n  {}", indented(body))).unwrap_or_default()
-        )
-    };
+    let tasks = bullets(sub_tasks, |task| {
+        let body = task.body.as_ref().map(|body| format!("\n\n  {}", indented(body)));
+        let mark = if task.done { "x" } else { " " };
+        format!("[{mark}] {}{}", plain(&task.title), body.unwrap_or_default())
+    });
+    let blockers = bullets(depends_on, |other| {
+        format!("[{0}]({0}.md) {1}", other.card_ref, plain(&other.title))
+    });
+    let files =
+        bullets(attachments, |file| format!("[{}](../{})", plain(&file.filename), path_of(file)));
+    let entries = bullets(timeline, |entry| {
+        format!("{}, {}: {}", entry.inserted_at, plain(&entry.author.name), indented(entry.text()))
+    });
     let sections = [
         ("Description", text.description.clone()),
         ("Spec", text.spec.clone()),
         ("Acceptance criteria", text.acceptance_criteria.clone()),
         ("Plan", text.plan.clone()),
-        ("Tasks", lines(sub_tasks.iter().map(task).collect())),
-        (
-            "Waits for",
-            lines(
-                depends_on
-                    .iter()
-                    .map(|other| {
-                        format!("- [{0}]({0}.md) {1}", other.card_ref, plain(&other.title))
-                    })
-                    .collect(),
-            ),
-        ),
-        (
-            "Attachments",
-            lines(
-                attachments
-                    .iter()
-                    .map(|file| format!("- [{}](../{})", plain(&file.filename), path_of(file)))
-                    .collect(),
-            ),
-        ),
-        (
-            "Timeline",
-            lines(
-                timeline
-                    .iter()
-                    .map(|entry| {
-                        format!(
-                            "- {}, {}: {}",
-                            entry.inserted_at,
-                            plain(&entry.author.name),
-                            indented(entry.text())
-                        )
-                    })
-                    .collect(),
-            ),
-        ),
+        ("Tasks", tasks),
+        ("Waits for", blockers),
+        ("Attachments", files),
+        ("Timeline", entries),
     ];
     let sections: String = sections
         .into_iter()
         .filter_map(|(heading, body)| Some(format!("\n## {heading}\n\n{}\n", body?.trim_end())))
         .collect();
     format!("# {}: {}\n\n{facts}{sections}", face.card_ref, plain(&face.title))
+}
+
+fn bullets<T>(items: &[T], line: impl Fn(&T) -> String) -> Option<String> {
+    (!items.is_empty()).then(|| items.iter().map(|item| format!("- {}\n", line(item))).collect())
 }
 
 fn path_of(file: &Attachment) -> String {
