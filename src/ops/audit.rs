@@ -57,35 +57,34 @@ fn with_all_that_it_calls(lines: String, checkout: &Path) -> String {
 fn called_by(lines: &str, checkout: &Path) -> String {
     let words: BTreeSet<_> =
         lines.split(|c: char| c.is_whitespace() || ";&|\"'".contains(c)).collect();
-    let (manifest, rules) = (
-        serde_json::from_str::<Value>(&text_of(&checkout.join("package.json"))).unwrap_or_default(),
-        text_of(&checkout.join("Makefile")),
-    );
+    let manifest: Value =
+        serde_json::from_str(&text_of(&checkout.join("package.json"))).unwrap_or_default();
+    let makefile = text_of(&checkout.join("Makefile"));
     let has_a_package_manager =
         ["npm", "pnpm", "yarn", "bun"].iter().any(|name| words.contains(name));
     let mut called = Vec::new();
     for word in &words {
-        let script = Some(*word)
-            .filter(|word| !word.starts_with('/'))
-            .map(|path| text_of(&checkout.join(path)));
+        let script = (!word.starts_with('/')).then(|| text_of(&checkout.join(word)));
         called.extend(script.filter(|script| script.starts_with("#!") || word.ends_with(".sh")));
-        called.extend(
-            manifest["scripts"][word].as_str().filter(|_| has_a_package_manager).map(str::to_owned),
-        );
-        let mut rule = rules.lines().skip_while(|line| {
-            line.split_once(':').is_none_or(|(target, _)| target.trim_end() != *word)
-        });
-        if let Some((_, needs)) =
-            rule.next().and_then(|head| head.split_once(':')).filter(|_| words.contains("make"))
-        {
-            called.extend(needs.split_whitespace().map(|target| format!("make {target}")));
-            called.extend(
-                rule.take_while(|line| line.starts_with('\t'))
-                    .map(|line| line.replace("$(MAKE)", "make")),
-            );
+        if has_a_package_manager {
+            called.extend(manifest["scripts"][word].as_str().map(str::to_owned));
+        }
+        if words.contains("make") {
+            called.extend(make_rule(&makefile, word));
         }
     }
     called.join("\n")
+}
+
+/// A `make` line for each of the target's prerequisites, and then its recipe.
+fn make_rule(makefile: &str, target: &str) -> Vec<String> {
+    let mut lines = makefile.lines();
+    let head =
+        lines.find_map(|line| line.split_once(':').filter(|(name, _)| name.trim_end() == target));
+    let Some((_, needs)) = head else { return Vec::new() };
+    let needs = needs.split_whitespace().map(|target| format!("make {target}"));
+    let recipe = lines.take_while(|line| line.starts_with('\t'));
+    needs.chain(recipe.map(|line| line.replace("$(MAKE)", "make"))).collect()
 }
 
 fn ci_steps(checkout: &Path) -> Vec<CiStep> {

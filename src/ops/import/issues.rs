@@ -30,27 +30,24 @@ pub fn read(text: &str) -> Result<Reading, String> {
     let (closed, open): (Vec<_>, Vec<_>) = issues.into_iter().partition(|issue| {
         issue.state.as_ref().is_some_and(|state| state.eq_ignore_ascii_case("closed"))
     });
-    let card =
-        |Issue { title, body, labels, url, number, .. }| {
-            let (body, origin) = (
-                body.unwrap_or_default().replace("\r\n", "\n"),
-                url.as_ref().map(|url| format!("From {url}")),
-            );
-            ImportedCard {
-                description: filled(&format!("{}\n\n{}", body.trim(), origin.unwrap_or_default())),
-                tag: labels.into_iter().flatten().next().and_then(|label| filled(&label.name)),
-                // A number alone could be any repository's.
-                source: Some(url.unwrap_or_else(|| {
-                    format!("{} {}", number.unwrap_or_default(), one_line(&title))
-                })),
-                title: one_line(&title),
-                ..ImportedCard::default()
-            }
-        };
     let left_out = (!closed.is_empty())
         .then(|| format!("Left out {}.", text::count(closed.len(), "closed issue")));
     Ok(Reading {
         cards: open.into_iter().map(card).collect(),
         left_out: left_out.into_iter().collect(),
     })
+}
+
+fn card(Issue { title, body, labels, url, number, .. }: Issue) -> ImportedCard {
+    let title = one_line(&title);
+    let body = body.unwrap_or_default().replace("\r\n", "\n");
+    let origin = url.as_ref().map(|url| format!("From {url}")).unwrap_or_default();
+    ImportedCard {
+        description: filled(&format!("{}\n\n{origin}", body.trim())),
+        tag: labels.into_iter().flatten().next().and_then(|label| filled(&label.name)),
+        // A number alone could be any repository's.
+        source: Some(url.unwrap_or_else(|| format!("{} {title}", number.unwrap_or_default()))),
+        title,
+        ..ImportedCard::default()
+    }
 }

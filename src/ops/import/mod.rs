@@ -4,6 +4,7 @@ mod issues;
 mod list;
 mod table;
 
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,14 +21,10 @@ pub struct Reading {
 
 /// `-` is standard input.
 pub fn read(path: &str, encoding: &str) -> Result<Reading> {
-    let file = std::fs::File::open(if path == "-" { "/dev/stdin" } else { path })
-        .with_context(|| format!("Could not read {path}"))?;
     let mut bytes = Vec::new();
-    std::io::Read::read_to_end(
-        &mut std::io::Read::take(file, limits::UPLOAD_BODY_BYTES as u64),
-        &mut bytes,
-    )
-    .with_context(|| format!("Could not read {path}"))?;
+    std::fs::File::open(if path == "-" { "/dev/stdin" } else { path })
+        .and_then(|file| file.take(limits::UPLOAD_BODY_BYTES as u64).read_to_end(&mut bytes))
+        .with_context(|| format!("Could not read {path}"))?;
     ensure!(
         bytes.len() <= limits::ATTACHMENT_BYTES,
         "{path} is over the limit of {} MiB. Split it.",

@@ -71,40 +71,16 @@ impl PullRequest {
     }
 
     pub fn failed_checks(&self) -> Result<Vec<String>> {
-        let failures =
-            |path: &str, items: &str, verdict: &str, parts: [&str; 4]| -> Result<Vec<String>> {
-                let checks: Vec<Value> = list(&format!("commits/{}/{path}", self.head.sha), items)?;
-                let has_failed = |check: &&Value| {
-                    ["failure", "error", "timed_out"].iter().any(|word| check[verdict] == *word)
-                };
-                let describe = |check: &Value| {
-                    parts
-                        .iter()
-                        .filter_map(|part| check.pointer(part)?.as_str())
-                        .collect::<Vec<_>>()
-                        .join("\n")
-                };
-                Ok(checks
-                    .iter()
-                    .filter(has_failed)
-                    .map(|check| format!("This check failed: {}", describe(check)))
-                    .collect())
-            };
-        Ok([
-            failures(
-                "check-runs",
-                "/check_runs",
-                "conclusion",
-                ["/name", "/output/title", "/output/summary", "/html_url"],
-            )?,
-            failures(
-                "status",
-                "/statuses",
-                "state",
-                ["/context", "/state", "/description", "/target_url"],
-            )?,
-        ]
-        .concat())
+        let path = format!("commits/{}", self.head.sha);
+        let runs: Vec<Value> = list(&format!("{path}/check-runs"), "/check_runs")?;
+        let statuses: Vec<Value> = list(&format!("{path}/status"), "/statuses")?;
+        let runs = runs.iter().filter_map(|run| {
+            failure(run, "conclusion", ["/name", "/output/title", "/output/summary", "/html_url"])
+        });
+        let statuses = statuses.iter().filter_map(|status| {
+            failure(status, "state", ["/context", "/state", "/description", "/target_url"])
+        });
+        Ok(runs.chain(statuses).collect())
     }
 
     /// Each reviewer's last verdict counts, if it is about the commit that is there now.
@@ -140,6 +116,13 @@ impl PullRequest {
         };
         reviews.iter().filter(stands).map(describe).collect()
     }
+}
+
+/// If the check's field `verdict` says that it failed, the text at the JSON pointers `parts`.
+fn failure(check: &Value, verdict: &str, parts: [&str; 4]) -> Option<String> {
+    let has_failed = matches!(check[verdict].as_str(), Some("failure" | "error" | "timed_out"));
+    let lines: Vec<_> = parts.iter().filter_map(|part| check.pointer(part)?.as_str()).collect();
+    has_failed.then(|| format!("This check failed: {}", lines.join("\n")))
 }
 
 /// The items of every page, which lie at the JSON pointer `items`.
