@@ -147,16 +147,11 @@ fn map_the_cards(client: &Client) -> Result<()> {
         let activity = add("activities", json!({"name": steps[0].0}))?;
         for (_, name, rows) in steps {
             let step = add("steps", json!({"name": name, "activity_id": activity}))?;
-            for (card, release) in rows
-                .iter()
-                .zip(releases)
-                .flat_map(|(cards, release)| cards.iter().map(move |card| (card, release)))
-            {
-                client.send::<IgnoredAny>(
-                    "POST",
-                    &format!("/cards/{card}/map"),
-                    &json!({"step_id": step, "release_id": release}),
-                )?;
+            for (cards, release) in rows.iter().zip(releases) {
+                let place = json!({"step_id": step, "release_id": release});
+                for card in *cards {
+                    client.send::<IgnoredAny>("POST", &format!("/cards/{card}/map"), &place)?;
+                }
             }
         }
     }

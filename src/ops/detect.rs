@@ -71,14 +71,10 @@ impl Project<'_> {
 
     fn python(&self) -> Option<Commands> {
         let is_a_package = self.has("pyproject.toml") || self.has("setup.py");
-        let names = self
-            .0
-            .read_dir()
-            .ok()?
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let has_test_files =
-            names.into_iter().any(|name| name.starts_with("test_") && name.ends_with(".py"));
+        let has_test_files = self.0.read_dir().ok()?.flatten().any(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            name.starts_with("test_") && name.ends_with(".py")
+        });
         let has_tests = has_test_files
             || ["tests", "test", "pytest.ini", "conftest.py"].iter().any(|name| self.has(name));
         if !has_tests || !(is_a_package || has_test_files || self.has("requirements.txt")) {

@@ -60,7 +60,9 @@ pub fn init(
             status: StepStatus::Done,
             evidence: Some(format!("{} lands on {base}", repo.name())),
         };
-        client.map(|client| client.send::<IgnoredAny>("POST", "/setup/steps/repository", &report));
+        if let Some(client) = client {
+            client.send::<IgnoredAny>("POST", "/setup/steps/repository", &report).ok();
+        }
     }
     Ok(plan.changes)
 }

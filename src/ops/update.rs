@@ -45,7 +45,9 @@ pub fn update(
         Err(error) => return Err(error),
     };
     let plan = checkout.map(|checkout| Plan::of(checkout, layout, false)).transpose()?;
-    plan.iter().filter(|_| !only_checks).try_for_each(Plan::apply)?;
+    if !only_checks && let Some(plan) = &plan {
+        plan.apply()?;
+    }
     Ok(Updated {
         binary: binary.to_owned(),
         detail,

@@ -52,9 +52,8 @@ fn or_failure(name: &str, check: impl FnOnce() -> Result<Check>) -> Check {
 }
 
 fn repository(repo: &Repo, base: &Base) -> Check {
-    let kinds = Some(repo.kinds().join(", "))
-        .filter(|kinds| !kinds.is_empty())
-        .unwrap_or("plain".to_owned());
+    let kinds = repo.kinds().join(", ");
+    let kinds = if kinds.is_empty() { "plain" } else { kinds.as_str() };
     let detail = format!("The clone is {kinds}, and cards start from {base}.");
     match (&base.remote, base.unpushed(repo)) {
         _ if repo.uses_lfs() && find_program("git-lfs").is_none() => Check::fail(

@@ -67,12 +67,12 @@ fn compare_versions(board: &Version, own: &Version) -> Check {
     let name =
         |version: &Version| format!("{} ({})", version.version, text::short_sha(&version.sha));
     let detail = format!("The board is {}, and this is {}.", name(board), name(own));
-    match () {
-        () if board.runner_version > own.runner_version => {
-            Check::fail("versions", detail + " A runner here would get no work.", "relay update")
-        }
-        () if name(board) != name(own) => Check::warn("versions", detail, "relay update"),
-        () => Check::ok("versions", format!("Both are {}.", name(own))),
+    if board.runner_version > own.runner_version {
+        Check::fail("versions", detail + " A runner here would get no work.", "relay update")
+    } else if name(board) != name(own) {
+        Check::warn("versions", detail, "relay update")
+    } else {
+        Check::ok("versions", format!("Both are {}.", name(own)))
     }
 }
 

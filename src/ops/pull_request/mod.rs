@@ -22,7 +22,9 @@ const BODY_BYTES: usize = 60_000;
 pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
     patiently(connect, |node| {
         let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
-        existing.iter().try_for_each(refuse_if_closed)?;
+        if let Some(pull) = &existing {
+            refuse_if_closed(pull)?;
+        }
         let card = &node.card.face;
         let pushed = node.with_approval(false, |landing, tested| {
             landing.push_for_review(tested, card.remote_sha.as_deref())
