@@ -80,7 +80,9 @@ fn tasks(card: &CardView) -> Markup {
                         form.grow data-api={ "PATCH " (path) "/sub-tasks/" (task.id) } data-sends-on-change {
                             label.choice { input type="checkbox" name="done" checked[task.done]; (task.title) }
                         }
-                        form data-api={ "DELETE " (path) "/tasks/" (task.id) } data-confirm="Remove this task?" { button.plain aria-label={ "Remove " (task.title) } { "Remove" } }
+                        form data-api={ "DELETE " (path) "/tasks/" (task.id) } data-confirm="Remove this task?" {
+                            button.plain aria-label={ "Remove " (task.title) } { "Remove" }
+                        }
                     }
                     @if let Some(body) = &task.body { details.indented { summary.quiet { "Details" } (markdown(body)) } }
                 }

@@ -46,7 +46,9 @@ fn one_file(File { path, notes, lines }: &File) -> Markup {
                             _ => {
                                 @let (side, number) = new.map_or(("old", old.unwrap_or_default()), |number| ("new", number));
                                 .line.add[old.is_none()].del[new.is_none()] {
-                                    button type="button" tabindex="-1" data-side=(side) data-line=(number) aria-label={ "Comment on " (side) " line " (number) } { (number) }
+                                    button type="button" tabindex="-1" data-side=(side) data-line=(number) aria-label={ "Comment on " (side) " line " (number) } {
+                                        (number)
+                                    }
                                     code { (syntax.colour(text)) }
                                 }
                             }

@@ -43,10 +43,24 @@ pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String
     let content = html! {
         .page.stack.roomy {
             .row {
-                h1.grow { "Insights" @if let Some(card) = &metrics.card { " for " a href=(card_url(card, "")) { (card) } } @if let Some(version) = query.version { ", version " (version) } }
-                nav.segments aria-label="Flow" { @for flow in &flows { a href={ (link(&flow.key, query.window)) (of_the_card) } aria-current=[(flow.key == key).then_some("page")] { (flow.key) } } }
+                h1.grow {
+                    "Insights"
+                    @if let Some(card) = &metrics.card { " for " a href=(card_url(card, "")) { (card) } }
+                    @if let Some(version) = query.version { ", version " (version) }
+                }
+                nav.segments aria-label="Flow" {
+                    @for flow in &flows {
+                        a href={ (link(&flow.key, query.window)) (of_the_card) } aria-current=[(flow.key == key).then_some("page")] {
+                            (flow.key)
+                        }
+                    }
+                }
                 nav.segments aria-label="Period" {
-                    @for &window in Period::ALL { a href=(link(&key, window)) aria-current=[(window == query.window && metrics.card.is_none()).then_some("page")] { (window.in_words()) } }
+                    @for &window in Period::ALL {
+                        a href=(link(&key, window)) aria-current=[(window == query.window && metrics.card.is_none()).then_some("page")] {
+                            (window.in_words())
+                        }
+                    }
                 }
                 form #one-card action="/insights" {
                     input type="hidden" name="flow" value=(key);
@@ -146,11 +160,19 @@ fn chart(heading: &str, legend: [&str; 2], bars: Vec<Bar>) -> Markup {
     let share = |part: f64| format!("{:.2}%", 100.0 * part / longest);
     html! {
         section.panel.stack {
-            .row { h2.grow { (heading) } @for (tone, name) in ["first", "second"].into_iter().zip(legend).filter(|(_, name)| !name.is_empty()) { span.quiet.legend.(tone) { (name) } } }
+            .row {
+                h2.grow { (heading) }
+                @for (tone, name) in ["first", "second"].into_iter().zip(legend).filter(|(_, name)| !name.is_empty()) {
+                    span.quiet.legend.(tone) { (name) }
+                }
+            }
             .chart {
                 @for Bar { name, parts: [first, second], words } in bars {
                     span { (name) }
-                    svg height="14" aria-hidden="true" { rect.first width=(share(first)) height="14" {} rect.second x=(share(first)) width=(share(second)) height="14" {} }
+                    svg height="14" aria-hidden="true" {
+                        rect.first width=(share(first)) height="14" {}
+                        rect.second x=(share(first)) width=(share(second)) height="14" {}
+                    }
                     span.quiet { (words) }
                 }
             }
@@ -184,7 +206,9 @@ fn findings(Audit { runs, findings, flow_key, .. }: &Audit) -> Markup {
                         .row {
                             span.pill.(if finding.severity == Severity::Error { "bad" } else { "wait" }) { (finding.check.as_str().replace('_', " ")) }
                             p.grow { (sentence(&finding.summary)) }
-                            @if let Some((card, run)) = finding.card_ref.as_ref().zip(finding.run_id) { a href={ (card_url(card, "/run")) "?run=" (run) } { "See the run" } }
+                            @if let Some((card, run)) = finding.card_ref.as_ref().zip(finding.run_id) {
+                                a href={ (card_url(card, "/run")) "?run=" (run) } { "See the run" }
+                            }
                         }
                         p.quiet { (sentence(&finding.evidence)) " " (sentence(&finding.fix)) }
                     }

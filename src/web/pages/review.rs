@@ -31,10 +31,20 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
             .split {
                 .stack {
                     @if commit.is_some() && commit != face.git_sha.as_deref() && face.landed_sha.is_none() {
-                        p #outdated .banner.wait { span { "The card has a newer commit than this diff. " a href={ (here) "?since_review=1" } { "Show what is new" } } }
+                        p #outdated .banner.wait {
+                            span {
+                                "The card has a newer commit than this diff. "
+                                a href={ (here) "?since_review=1" } { "Show what is new" }
+                            }
+                        }
                     }
                     @for other in &card.overlaps {
-                        p.banner.wait { span { a href=(card_url(&other.card_ref, "/review")) { (other.card_ref) } " also changes " (other.paths.join(", ")) "." } }
+                        p.banner.wait {
+                            span {
+                                a href=(card_url(&other.card_ref, "/review")) { (other.card_ref) }
+                                " also changes " (other.paths.join(", ")) "."
+                            }
+                        }
                     }
                     @if let Some(commit) = commit {
                         #scope .row {
@@ -101,7 +111,12 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
             section #checks .stack {
                 h2 { "Checks" }
                 @for attempt in last_words.filter(|attempt| attempt.runner.is_some()) {
-                    .row { a.grow href={ (card_url(&card.face.card_ref, "/run")) "#attempt-" (attempt.id) } { (attempt.node_key) } @if let Some(ended) = attempt.outcome { (outcome(ended)) } }
+                    .row {
+                        a.grow href={ (card_url(&card.face.card_ref, "/run")) "#attempt-" (attempt.id) } {
+                            (attempt.node_key)
+                        }
+                        @if let Some(ended) = attempt.outcome { (outcome(ended)) }
+                    }
                     @if let (NodeType::Agent, Some(summary)) = (attempt.node_type, &attempt.detail) { .quiet { (markdown(summary)) } }
                 }
             }

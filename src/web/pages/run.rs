@@ -37,13 +37,21 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                     .row {
                         nav.segments aria-label="Runs" {
                             @for RunView { run: other, .. } in runs.iter().rev() {
-                                a href={ (card_url(name, "/run")) "?run=" (other.id) } aria-current=[(other.id == run.id).then_some("page")] { (other.flow_key) " · " (other.status) }
+                                a href={ (card_url(name, "/run")) "?run=" (other.id) } aria-current=[(other.id == run.id).then_some("page")] {
+                                    (other.flow_key) " · " (other.status)
+                                }
                             }
                         }
                         span.quiet.grow { "Version " (run.flow_version) ", started " (age(tx, run.started_at)) " ago" }
                         a.quiet href={ "/insights?flow=" (segment(&run.flow_key)) "&card=" (name) } { "Time and cost" }
-                        @if has_stopped && attempts.last().is_some_and(|last| last.sub_task_id.is_some()) { (action(&post(name, "advance"), "Skip to the next task")) }
-                        @if run.status.is_active() { form data-api=(post(name, "cancel")) data-confirm="Cancel this run? Its commits stay." { button { "Cancel run" } } }
+                        @if has_stopped && attempts.last().is_some_and(|last| last.sub_task_id.is_some()) {
+                            (action(&post(name, "advance"), "Skip to the next task"))
+                        }
+                        @if run.status.is_active() {
+                            form data-api=(post(name, "cancel")) data-confirm="Cancel this run? Its commits stay." {
+                                button { "Cancel run" }
+                            }
+                        }
                     }
                     .beside-a-graph {
                         (graph::of_run(&tx.flow_of(run)?, view))
@@ -100,7 +108,10 @@ fn attempt(
             .stack {
                 @if let Some(detail) = &attempt.detail {
                     @if attempt.check_exit.is_some() { pre.output tabindex="0" { (detail) } }
-                    @else if is_an_agents { (markdown(detail)) } @else if attempt.outcome != Some(Outcome::Succeeded) { p { (sentence(&text::first_line(detail, 300))) } }
+                    @else if is_an_agents { (markdown(detail)) }
+                    @else if attempt.outcome != Some(Outcome::Succeeded) {
+                        p { (sentence(&text::first_line(detail, 300))) }
+                    }
                 }
                 @if let Some(link) = &attempt.artifact { p { "Artifact: " a href=(link) rel="noreferrer" { (link) } } }
                 .log id={ "log-" (attempt.id) } tabindex="0" role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } data-keep

@@ -29,7 +29,12 @@ pub fn page(tx: &Tx, words: &str) -> Result<String> {
             } @else {
                 ul.panel.list {
                     @for card in &cards {
-                        li.row { span.quiet { (card.card_ref) } a.grow href=(card_url(&card.card_ref, "")) { (card.title) } span.quiet { (card.stage) } @if !card.done { (turn(card)) } }
+                        li.row {
+                            span.quiet { (card.card_ref) }
+                            a.grow href=(card_url(&card.card_ref, "")) { (card.title) }
+                            span.quiet { (card.stage) }
+                            @if !card.done { (turn(card)) }
+                        }
                     }
                 }
             }

@@ -174,7 +174,13 @@ impl Draft<'_> {
                         @if targets.len() <= TARGETS_IN_A_MENU_MAX { (self.select("To", &at("to"), &targets, None)) }
                         @else { input data-path=(at("to")) value=(edge.to) aria-label="To"; }
                     }
-                    @if edge.on.is_some() { span.together.quiet { "at most" input type="number" data-path=(at("max_loops")) value=(self.text(&at("max_loops"))) placeholder="∞" aria-label="At most this many times"; "times" } }
+                    @if edge.on.is_some() {
+                        span.together.quiet {
+                            "at most"
+                            input type="number" data-path=(at("max_loops")) value=(self.text(&at("max_loops"))) placeholder="∞" aria-label="At most this many times";
+                            "times"
+                        }
+                    }
                     button.plain.end type="button" data-removes-edge=(index) { "Remove" }
                     (self.problems_at(&format!("edges[{index}]")))
                 }

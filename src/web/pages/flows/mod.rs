@@ -86,7 +86,11 @@ fn readiness(
                 @if let Some(problem) = problem { p { (problem.what) " " (problem.why) " " code { (problem.fix) } } }
                 @if runners.is_empty() { p { "No runner is connected, so nothing can run it yet." } }
                 @for runner in &runners {
-                    p.trouble[!runner.lacks.is_empty()] { (runner.runner) @if runner.lacks.is_empty() { " is ready to run it." } @else { " lacks " (runner.lacks.join(", ")) "." } }
+                    p.trouble[!runner.lacks.is_empty()] {
+                        (runner.runner)
+                        @if runner.lacks.is_empty() { " is ready to run it." }
+                        @else { " lacks " (runner.lacks.join(", ")) "." }
+                    }
                 }
             }
             @if is_an_admin { (push(&Flow { enabled: Some(!is_enabled), ..flow.clone() }, if is_enabled { "Disable" } else { "Enable" }, doubt)) }

@@ -77,7 +77,11 @@ fn draw(
     html! {
         .panel.graph tabindex="0" role="group" aria-label="The flow" {
             svg width=(layout.width) height=(layout.height) {
-                defs { marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto" { path d="M0 0L8 4L0 8z" {} } }
+                defs {
+                    marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto" {
+                        path d="M0 0L8 4L0 8z" {}
+                    }
+                }
                 @for (edge, path) in &layout.lines {
                     path.edge.taken[stands_out(edge)] d=(path) marker-end="url(#arrow)" { title { (edge.from) " " (edge.label()) " → " (edge.to) } }
                 }

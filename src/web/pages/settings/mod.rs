@@ -147,7 +147,9 @@ fn harnesses(tx: &Tx) -> Result<Markup> {
                         summary { (harness.key) }
                         @let path = format!("/api/harnesses/{}", segment(&harness.key));
                         form.stack id={ "edit-" (harness.key) } data-api={ "PUT " (path) } aria-label=(harness.key) {
-                            textarea.code name="document" data-as="body" rows="14" spellcheck="false" aria-label={ (harness.key) " as JSON" } { (format!("{:#}", serde_json::json!(harness))) }
+                            textarea.code name="document" data-as="body" rows="14" spellcheck="false" aria-label={ (harness.key) " as JSON" } {
+                                (format!("{:#}", serde_json::json!(harness)))
+                            }
                             .row { button { "Save" } button.plain data-api={ "DELETE " (path) } data-confirm="Remove this harness?" { "Remove" } }
                         }
                     }

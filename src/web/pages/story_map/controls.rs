@@ -84,13 +84,17 @@ pub fn placing(tx: &Tx, card_ref: &str) -> Result<Markup> {
                         option value="null" { "Not mapped" }
                         @for activity in tx.map_parts(PartKind::Activity)? {
                             optgroup label=(activity.name) {
-                                @for step in steps.iter().filter(|step| step.activity_id == Some(activity.id)) { option value=(step.id) selected[card.step_id == Some(step.id)] { (step.name) } }
+                                @for step in steps.iter().filter(|step| step.activity_id == Some(activity.id)) {
+                                    option value=(step.id) selected[card.step_id == Some(step.id)] { (step.name) }
+                                }
                             }
                         }
                     }
                     select.grow name="release_id" data-as="json" aria-label="Release" {
                         option value="null" { "No release" }
-                        @for release in tx.map_parts(PartKind::Release)? { option value=(release.id) selected[card.release_id == Some(release.id)] { (release.name) } }
+                        @for release in tx.map_parts(PartKind::Release)? {
+                            option value=(release.id) selected[card.release_id == Some(release.id)] { (release.name) }
+                        }
                     }
                     button { "Place" }
                 }
@@ -111,7 +115,9 @@ fn part(Part { id, kind, name, position, .. }: &Part) -> Markup {
                 input type="hidden" name="position" data-as="json" value=(position.saturating_sub(1));
                 button.plain disabled[*position == 0] aria-label={ "Move " (name) " earlier" } { "Earlier" }
             }
-            form data-api={ "DELETE " (path) } data-confirm="Remove this from the map? Its cards stay." { button.plain aria-label={ "Remove " (name) } { "Remove" } }
+            form data-api={ "DELETE " (path) } data-confirm="Remove this from the map? Its cards stay." {
+                button.plain aria-label={ "Remove " (name) } { "Remove" }
+            }
         }
     }
 }

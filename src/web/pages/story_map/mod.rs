@@ -50,7 +50,14 @@ pub fn page(tx: &Tx) -> Result<String> {
                 } @else {
                     table {
                         thead {
-                            tr { td rowspan="2" {} @for (activity, columns) in &activities { th.activity-head scope="colgroup" colspan=(columns.len()) { (controls::activity(activity, view)) } } }
+                            tr {
+                                td rowspan="2" {}
+                                @for (activity, columns) in &activities {
+                                    th.activity-head scope="colgroup" colspan=(columns.len()) {
+                                        (controls::activity(activity, view))
+                                    }
+                                }
+                            }
                             tr { @for column in all_columns() { th.quiet scope="col" { (column.name) } } }
                         }
                         tbody {
@@ -99,7 +106,9 @@ fn cell(column: &MapColumn, release: Option<PartId>, cards: &[&MappedCard], zoom
     html! {
         @if let Some(step) = column.steps.first().filter(|_| !column.is_collapsed) {
             td.cell id={ "cell-" (step) "-" (release.unwrap_or_default()) } data-drop {
-                ol.lane data-verb="map" data-target=(json!({"step_id": step, "release_id": release}).to_string()) data-steps=(json!(column.steps).to_string()) { @for card in own { (tile(card, zoom)) } }
+                ol.lane data-verb="map" data-target=(json!({"step_id": step, "release_id": release}).to_string()) data-steps=(json!(column.steps).to_string()) {
+                    @for card in own { (tile(card, zoom)) }
+                }
             }
         } @else {
             td.quiet { @if !own.is_empty() { (text::count(own.len(), "card")) } }
