@@ -63,7 +63,8 @@ fn review(face: &CardFace) -> Markup {
 
 /// The diagnosis's fix: as a button where there is one for it, and otherwise in words.
 fn remedy(name: &str, why: &Diagnosis) -> Markup {
-    let may_retry = why.fix.as_ref().is_some_and(|fix| fix.contains("relay retry"));
+    // A refusal may name the command too, as in "Run `relay retry RLY-1 --at NODE`".
+    let may_retry = why.fix.as_ref().is_some_and(|fix| fix.starts_with("relay retry"));
     html! {
         @if may_retry {
             .row {
