@@ -3,7 +3,7 @@
 use super::up::up;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, eventually, flow};
 
 const ONE_PASS: &str =
     "implement:succeeded tests:succeeded rebase:succeeded tests:succeeded land:succeeded";
@@ -142,4 +142,20 @@ fn a_supervisor_that_dies_while_git_holds_a_lock_leaves_none_behind() {
     team.rests(&card, "Code:Review in_review");
     assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
     assert_has(&team.ok(&["logs", &card, "--all"]), "supervisor");
+}
+
+#[test]
+fn an_old_lock_on_the_cards_branch_does_not_stop_the_next_commit() {
+    let lock = "$(git rev-parse --git-common-dir)/refs/heads/$RELAY_BRANCH.lock";
+    let leave_a_lock = format!("touch -d '1 minute ago' {lock}");
+    let commit = "touch a.txt && git add -A && git commit -qm Work";
+    let team = Team::with_flow(flow(
+        &format!("a: {{run: {leave_a_lock:?}}}, b: {{run: {commit:?}}}"),
+        "start>a a.succeeded>b b.succeeded>done",
+    ));
+    let _runner = team.runner();
+    let card = team.card("Locked", "");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded b:succeeded");
+    assert_has(&team.ok(&["diff", &card, "--stat"]), "a.txt");
 }
