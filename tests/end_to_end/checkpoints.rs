@@ -7,19 +7,10 @@ use relay::store::Store;
 use serde_json::json;
 
 use crate::support::sandbox::{Process, Sandbox};
-use crate::support::team::{Team, built_in};
+use crate::support::team::Team;
 use crate::support::{assert_has, eventually, flow, template_with};
 
 const ADD_A_LINE: &str = "echo line >> count.txt; finish";
-
-fn with_a_remote() -> Team {
-    Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
-}
-
-fn stop(mut runner: Process) {
-    runner.signal(rustix::process::Signal::TERM);
-    runner.exit_code();
-}
 
 fn three_agents(is_pinned: bool) -> Team {
     let agent = "{type: 'agent', run: 'Work.'}";
@@ -77,12 +68,12 @@ fn a_pinned_run_waits_for_its_own_runner() {
 
 #[test]
 fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_it() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let card = team.card("Count", ADD_A_LINE);
     for clone in ["one", "two"] {
-        let runner = team.runner_in(clone);
+        let mut runner = team.runner_in(clone);
         team.rests(&card, "Code:Review in_review");
-        stop(runner);
+        runner.stop();
         team.ok(&["reject", &card, "One more"]);
     }
     team.sh("cd ../one; git switch -q rly-1-count; touch mine.txt; git add -A; git commit -qm Mine --author 'Person <person@example.com>'; git switch -q main");
@@ -101,10 +92,10 @@ fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_
 
 #[test]
 fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
-    let team = with_a_remote();
-    let (first, card) = (team.runner_in("one"), team.card("Count", ADD_A_LINE));
+    let team = Team::simple_with_a_remote();
+    let (mut first, card) = (team.runner_in("one"), team.card("Count", ADD_A_LINE));
     team.rests(&card, "Code:Review in_review");
-    stop(first);
+    first.stop();
     team.sh("rm $(grep -rl 'git bundle' ../data/blobs)");
     team.ok(&["reject", &card, "One more"]);
     let _second = team.runner_in("two");
@@ -115,7 +106,7 @@ fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
 
 #[test]
 fn a_commit_pushed_after_approval_voids_it_and_lands_only_after_another_review() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
     let card = team.card(
         "Count",
@@ -132,12 +123,12 @@ fn a_commit_pushed_after_approval_voids_it_and_lands_only_after_another_review()
     assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "First");
     assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "mine.txt  +0  -0");
     team.approve_and_land(&card);
-    assert_has(&team.sh("git -C ../remote.git ls-tree main"), "mine.txt");
+    assert_has(&team.files_on_the_remote(), "mine.txt");
 }
 
 #[test]
 fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
     let script = "if told 'a.txt:1'; then relay git-fetch; git rebase -q origin/main; echo new > b.txt; else echo old > a.txt; fi; finish";
     let card = team.card("Two rounds", script);
@@ -156,7 +147,7 @@ fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
 
 #[test]
 fn checkout_never_overwrites_the_persons_own_files() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
     let card = team.card("Count", ADD_A_LINE);
     team.rests(&card, "Code:Review in_review");
@@ -167,11 +158,11 @@ fn checkout_never_overwrites_the_persons_own_files() {
 
 #[test]
 fn commits_that_point_outside_git_stay_with_their_runner() {
-    let team = with_a_remote();
-    let first = team.runner_in("one");
+    let team = Team::simple_with_a_remote();
+    let mut first = team.runner_in("one");
     let card = team.card("Vendor", "mkdir vendor; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm Vendor; relay outcome succeeded");
     team.rests(&card, "Code:Review in_review");
-    stop(first);
+    first.stop();
     let mut second = team.runner_in("two");
     second.wait_for("is working for");
     team.ok(&["reject", &card, "Again"]);
@@ -182,7 +173,7 @@ fn commits_that_point_outside_git_stay_with_their_runner() {
 
 /// A card in review, which the person has checked out on its branch.
 fn checked_out_by_a_person() -> (Team, Process, String) {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let script = "if told approved; then relay outcome succeeded --no-changes; else touch secret.txt; echo one > a.txt; finish; fi";
     let (runner, card) = (team.runner_in("one"), team.card("Count", script));
     team.rests(&card, "Code:Review in_review");
@@ -197,10 +188,7 @@ fn what_a_person_amends_away_does_not_come_back() {
     team.sh("git rm -q secret.txt; git commit -q --amend -m Reworded; git push -qf origin HEAD");
     team.ok(&["approve", &card]);
     team.approve_and_land(&card);
-    assert_eq!(
-        team.sh("git -C ../remote.git ls-tree --name-only main"),
-        "a.txt\nshared.txt\ntest.sh"
-    );
+    assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
 }
 
 #[test]
@@ -216,7 +204,7 @@ fn a_rewrite_that_relay_cannot_follow_blocks_and_the_advice_works() {
     ));
     team.ok(&["retry", &card]);
     team.approve_and_land(&card);
-    assert!(!team.sh("git -C ../remote.git ls-tree main").contains("secret"));
+    assert!(!team.files_on_the_remote().contains("secret"));
 }
 
 #[test]
@@ -231,7 +219,7 @@ fn a_persons_commit_on_the_card_as_it_was_before_a_rebase_is_replayed() {
 
 #[test]
 fn a_conflict_that_leaves_no_markers_still_shows_since_the_review() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
     let script = "if told conflicts; then relay git-fetch; git rebase origin/main; git add -A; git rebase --continue; relay outcome succeeded; \
                   else echo two >> shared.txt; finish; fi";
@@ -271,13 +259,13 @@ fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
 
 #[test]
 fn checkpoints_and_salvage_expire_for_a_landed_card_and_not_for_an_open_one() {
-    let mut team = with_a_remote();
-    let runner = team.runner_in("one");
+    let mut team = Team::simple_with_a_remote();
+    let mut runner = team.runner_in("one");
     let [landed, open] =
         ["Land", "Stay"].map(|title| team.card(title, "touch $RELAY_REF.txt; finish; touch loose"));
     team.rests(&open, "Code:Review in_review");
     team.approve_and_land(&landed);
-    stop(runner);
+    runner.stop();
     later(&mut team, 31 * 24 * 60, |board| board.expire().unwrap());
     assert_has(&team.fails(&["diff", &landed]), "no longer keeps");
     team.ok(&["checkout", &open]);

@@ -6,8 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::support::eventually;
-use crate::support::sandbox::Sandbox;
-use crate::support::team::{Team, built_in};
+use crate::support::team::Team;
 use crate::support::web::{Exchange, Link};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/runner-contract.json");
@@ -22,7 +21,7 @@ fn names(message: &Value) -> Vec<&String> {
 
 #[test]
 fn both_sides_send_what_the_fixture_shows() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::simple_with_a_remote();
     let link = Link::to(&team.url);
     let _runner = team.runner_through("one", &link.url);
     team.rests(

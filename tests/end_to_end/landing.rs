@@ -4,10 +4,6 @@ use crate::support::assert_has;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
 
-fn with_a_remote() -> Team {
-    Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
-}
-
 #[test]
 fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
     let team = Team::simple();
@@ -59,7 +55,7 @@ fn a_file_in_the_way_blocks_the_landing_and_keeps_the_approval() {
 
 #[test]
 fn a_base_that_moves_during_the_tests_is_tested_again() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.ok(&["settings", "verify_command", "ls >> $SANDBOX/tested; [ ! -e $SANDBOX/race ] || { rm $SANDBOX/race; git -C $SANDBOX/repo push -q origin main; }"]);
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
@@ -76,7 +72,7 @@ fn a_base_that_moves_during_the_tests_is_tested_again() {
 
 #[test]
 fn a_conflict_goes_back_is_resolved_and_is_reviewed_again() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     let _runner = team.runner();
     let script = "if told 'conflicts with origin/main in: shared.txt'; then relay git-fetch; git rebase origin/main; \
                   echo both > shared.txt; git add -A; git rebase --continue; relay outcome succeeded; \
@@ -118,7 +114,7 @@ fn what_nobody_approved_does_not_land() {
 
 #[test]
 fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.sh("printf '#!/bin/sh\\necho Protected branch; exit 1' > ../remote.git/hooks/pre-receive; chmod +x ../remote.git/hooks/*");
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
@@ -154,7 +150,7 @@ fn a_reopened_card_starts_from_the_base() {
 
 #[test]
 fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.sh("echo stashed >> shared.txt; git stash -q; git switch -qc mine; echo staged > staged; git add staged; \
              echo edited >> shared.txt; touch a.txt; echo ignored > .git/info/exclude; echo secret > ignored");
     let state = || {
@@ -191,7 +187,7 @@ fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
 
 #[test]
 fn a_card_that_a_red_base_blocked_passes_once_the_base_is_mended() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.sh("echo BUG > old.txt; git add -A; git commit -qm Broken; git push -q origin main");
     let _runner = team.runner();
     let card = team.card("One", "touch a.txt; finish");
@@ -204,7 +200,7 @@ fn a_card_that_a_red_base_blocked_passes_once_the_base_is_mended() {
 
 #[test]
 fn a_blockers_commits_are_in_the_base_before_work_starts() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.sh("git clone -q $SANDBOX/remote.git ../two");
     let mut first = team.runner_in("one");
     let blocker = team.card("First", "touch a.txt; finish");
@@ -220,8 +216,7 @@ fn a_blockers_commits_are_in_the_base_before_work_starts() {
         .patch(&format!("/api/cards/{waiting}"), serde_json::json!({"depends_on": [blocker]}))
         .data();
     team.approve_and_land(&blocker);
-    first.signal(rustix::process::Signal::TERM);
-    first.exit_code();
+    first.stop();
     let _second = team.runner_in("two");
     team.ok(&["move", &waiting, "Next up"]);
     team.rests(&waiting, "Code:Review in_review");
@@ -230,7 +225,7 @@ fn a_blockers_commits_are_in_the_base_before_work_starts() {
 
 #[test]
 fn commits_that_were_taken_off_the_base_do_not_return_with_a_card() {
-    let team = with_a_remote();
+    let team = Team::simple_with_a_remote();
     team.sh("touch leak.txt; git add -A; git commit -qm Leak; git push -q origin main");
     let _runner = team.runner_in("one");
     let script = "if told rewritten; then relay git-fetch; git rebase -q --onto origin/main HEAD^; relay outcome succeeded; else touch a.txt; finish; fi";
@@ -239,10 +234,7 @@ fn commits_that_were_taken_off_the_base_do_not_return_with_a_card() {
     team.sh("git push -qf origin HEAD^:main");
     team.ok(&["approve", &card]);
     team.approve_and_land(&card);
-    assert_eq!(
-        team.sh("git -C ../remote.git ls-tree --name-only main"),
-        "a.txt\nshared.txt\ntest.sh"
-    );
+    assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
 }
 
 #[test]

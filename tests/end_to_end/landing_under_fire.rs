@@ -69,7 +69,7 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         "pre-receive",
         "post-receive",
     ];
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::simple_with_a_remote();
     let stall = team.write("stall.sh", "[ -e $SANDBOX/$1.armed ] || exit 0; rm $SANDBOX/$1.armed; touch $SANDBOX/$1.reached; sleep 600");
     team.ok(&["settings", "verify_command", &format!("sh {stall} tests")]);
     let mut runner = team.runner_in("one");

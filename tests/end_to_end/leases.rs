@@ -41,10 +41,7 @@ fn is_taken_over(
     assert!(!team.path("overlap").exists());
     assert_eq!(team.read("finished"), "second\n");
     assert_eq!(team.history(&card).matches("implement:succeeded").count(), 1);
-    assert_eq!(
-        team.sh("git -C ../remote.git ls-tree --name-only main"),
-        "kept.txt\nshared.txt\ntest.sh"
-    );
+    assert_eq!(team.files_on_the_remote(), "kept.txt\nshared.txt\ntest.sh");
     assert_has(&team.sh("git -C ../one log --all --format=%s"), "Abandoned");
 }
 
@@ -85,8 +82,7 @@ fn one_signal_drains_and_a_second_hands_the_job_back_unspent() {
     assert_has(&team.fails(&["start", "--name", "another"]), "already running in this clone");
     runner.signal(Signal::TERM);
     runner.wait_for("Waiting for RLY-1 implement to finish. Press Ctrl-C again");
-    runner.signal(Signal::TERM);
-    assert_eq!(runner.exit_code(), Some(0));
+    assert_eq!(runner.stop(), Some(0));
 
     let _runner = team.runner();
     team.rests(&card, "Code:Review in_review");

@@ -198,7 +198,7 @@ fn a_sub_agent_that_no_runner_has() {
 
 #[test]
 fn git_and_the_repository() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::simple_with_a_remote();
     team.sh("mv ../bin/git ../git");
     assert_has(&team.sees("git", "fail", "git"), "nstall");
     team.sh("mv ../git ../bin/git");

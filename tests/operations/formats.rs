@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use crate::support::sandbox::Sandbox;
-use crate::support::team::{Team, built_in};
+use crate::support::team::Team;
 
 const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map /keys /triggers /channels /flows/code/versions /attachments/1";
 const OF_A_CARD: [&str; 6] = ["", "/runs", "/tasks", "/logs", "/diff", "/talk"];
@@ -106,7 +106,7 @@ fn every_stored_format_opens_and_reads_back_whole() {
     if std::env::var_os("RELAY_STORE_FORMAT").is_some() {
         store_a_board();
     }
-    let fresh = Team::serve(Sandbox::new(), built_in("simple"));
+    let fresh = Team::simple();
     let current = schema(&fresh.path("data/relay.db"));
     for format in 1..=current.0 {
         let sandbox = Sandbox::new();

@@ -2,7 +2,7 @@
 
 use crate::support::assert_has;
 use crate::support::sandbox::{Ran, Sandbox};
-use crate::support::team::{Team, built_in};
+use crate::support::team::Team;
 
 #[test]
 fn the_install_script_brings_the_boards_own_binary_and_nothing_else() {
@@ -79,7 +79,7 @@ fn init_writes_nothing_if_it_would_overwrite_a_file_or_leave_the_checkout() {
 
 #[test]
 fn the_checklist_ticks_itself() {
-    let team = Team::serve(Sandbox::new(), built_in("simple"));
+    let team = Team::simple();
     let open = || {
         let list = team.json(&["setup", "status"]);
         let steps =

@@ -216,6 +216,13 @@ impl Process {
         self.child.wait().unwrap();
     }
 
+    /// Asks it to stop, and waits for its exit code.
+    #[track_caller]
+    pub fn stop(&mut self) -> Option<i32> {
+        self.signal(Signal::TERM);
+        self.exit_code()
+    }
+
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
         eventually("it has ended", || self.child.try_wait().unwrap()).code()

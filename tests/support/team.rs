@@ -39,16 +39,19 @@ pub fn scripted(sandbox: &Sandbox, mut template: Value) -> String {
     if template["harnesses"].as_array().is_none_or(Vec::is_empty) {
         template["harnesses"] = json!([{"key": "script", "command": command}]);
     }
-    template["settings"]
-        .get("verify_command")
-        .is_none()
-        .then(|| template["settings"]["verify_command"] = json!("sh test.sh"));
+    if template["settings"].get("verify_command").is_none() {
+        template["settings"]["verify_command"] = json!("sh test.sh");
+    }
     sandbox.write("template.json", template.to_string())
 }
 
 impl Team {
     pub fn simple() -> Team {
         Team::serve(Sandbox::new(), built_in("simple"))
+    }
+
+    pub fn simple_with_a_remote() -> Team {
+        Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
     }
 
     pub fn with_flow(flow: Value) -> Team {
@@ -189,6 +192,12 @@ impl Sandbox {
             )
         };
         self.attempts(card).iter().map(step).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The names at the top of the remote's `main`, one on each line.
+    #[track_caller]
+    pub fn files_on_the_remote(&self) -> String {
+        self.sh("git -C ../remote.git ls-tree --name-only main")
     }
 
     pub fn last_detail(&self, card: &str) -> String {
