@@ -1,4 +1,4 @@
-//! A card's commits move between clones through the board, and people add to them.
+//! A card's commits move between clones through the board, and are kept for a time.
 
 use relay::board::Board;
 use relay::model::access::Caller;
@@ -6,11 +6,10 @@ use relay::model::time::Time;
 use relay::store::Store;
 use serde_json::json;
 
-use crate::support::sandbox::{Process, Sandbox};
+use super::ADD_A_LINE;
+use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, eventually, flow, template_with};
-
-const ADD_A_LINE: &str = "echo line >> count.txt; finish";
 
 fn three_agents(is_pinned: bool) -> Team {
     let agent = "{type: 'agent', run: 'Work.'}";
@@ -105,58 +104,6 @@ fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
 }
 
 #[test]
-fn a_commit_pushed_after_approval_voids_it_and_lands_only_after_another_review() {
-    let team = Team::simple_with_a_remote();
-    let _runner = team.runner_in("one");
-    let card = team.card(
-        "Count",
-        "if told approved; then relay outcome succeeded --no-changes; else touch a.txt; finish; fi",
-    );
-    team.rests(&card, "Code:Review in_review");
-    team.ok(&["pause"]);
-    team.ok(&["approve", &card]);
-    team.ok(&["checkout", &card, "--branch"]);
-    team.sh("touch mine.txt; git add -A; git commit -qm Mine --author 'Person <person@example.com>'; git push -q origin HEAD");
-    team.ok(&["resume"]);
-
-    assert!(team.rests(&card, "Code:Review in_review")["approved_sha"].is_null());
-    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "First");
-    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "mine.txt  +0  -0");
-    team.approve_and_land(&card);
-    assert_has(&team.files_on_the_remote(), "mine.txt");
-}
-
-#[test]
-fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
-    let team = Team::simple_with_a_remote();
-    let _runner = team.runner_in("one");
-    let script = "if told 'a.txt:1'; then relay git-fetch; git rebase -q origin/main; echo new > b.txt; else echo old > a.txt; fi; finish";
-    let card = team.card("Two rounds", script);
-    team.rests(&card, "Code:Review in_review");
-    team.sh("echo theirs >> shared.txt; git commit -qam Theirs; git push -q origin main");
-    team.ok(&["reject", &card, "See the comment", "--comment", "a.txt:1:Add b too"]);
-    team.rests(&card, "Code:Review in_review");
-    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "b.txt  +1  -0");
-    assert_eq!(team.ok(&["diff", &card, "--stat"]), "a.txt  +1  -0\nb.txt  +1  -0");
-
-    let other = team.card("Overlap", "echo other > b.txt; touch c.txt; finish");
-    team.rests(&other, "Code:Review in_review");
-    assert_eq!(team.relay(&["diff", &card]).stderr, "RLY-2 also changes b.txt.\n");
-    assert_has(&team.ok(&["card", &other]), "RLY-1 also changes b.txt.");
-}
-
-#[test]
-fn checkout_never_overwrites_the_persons_own_files() {
-    let team = Team::simple_with_a_remote();
-    let _runner = team.runner_in("one");
-    let card = team.card("Count", ADD_A_LINE);
-    team.rests(&card, "Code:Review in_review");
-    team.sh("echo count.txt >> .git/info/exclude; echo mine > count.txt");
-    assert_has(&team.fails(&["checkout", &card]), "count.txt");
-    assert_eq!(team.sh("cat count.txt; git branch --show-current"), "mine\nmain");
-}
-
-#[test]
 fn commits_that_point_outside_git_stay_with_their_runner() {
     let team = Team::simple_with_a_remote();
     let mut first = team.runner_in("one");
@@ -171,68 +118,8 @@ fn commits_that_point_outside_git_stay_with_their_runner() {
     assert!(!second.output().contains("RLY-1"));
 }
 
-/// A card in review, which the person has checked out on its branch.
-fn checked_out_by_a_person() -> (Team, Process, String) {
-    let team = Team::simple_with_a_remote();
-    let script = "if told approved; then relay outcome succeeded --no-changes; else touch secret.txt; echo one > a.txt; finish; fi";
-    let (runner, card) = (team.runner_in("one"), team.card("Count", script));
-    team.rests(&card, "Code:Review in_review");
-    team.ok(&["checkout", &card, "--branch"]);
-    team.sh("git config user.email person@example.com");
-    (team, runner, card)
-}
-
-#[test]
-fn what_a_person_amends_away_does_not_come_back() {
-    let (team, _runner, card) = checked_out_by_a_person();
-    team.sh("git rm -q secret.txt; git commit -q --amend -m Reworded; git push -qf origin HEAD");
-    team.ok(&["approve", &card]);
-    team.approve_and_land(&card);
-    assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
-}
-
-#[test]
-fn a_rewrite_that_relay_cannot_follow_blocks_and_the_advice_works() {
-    let (team, _runner, card) = checked_out_by_a_person();
-    team.sh("git reset -q --soft HEAD^; git rm -qf secret.txt; git commit -qm Afresh; git push -qf origin HEAD");
-    team.ok(&["approve", &card]);
-    team.rests(&card, "Ship needs_input");
-    let detail = team.last_detail(&card);
-    team.sh(&format!(
-        "{}; git push -q origin HEAD",
-        detail.split('`').find(|part| part.contains("-s ours")).unwrap()
-    ));
-    team.ok(&["retry", &card]);
-    team.approve_and_land(&card);
-    assert!(!team.files_on_the_remote().contains("secret"));
-}
-
-#[test]
-fn a_persons_commit_on_the_card_as_it_was_before_a_rebase_is_replayed() {
-    let (team, _runner, card) = checked_out_by_a_person();
-    team.sh("echo two >> a.txt; git commit -qam Two; git switch -q main; touch theirs.txt; git add -A; git commit -qm Theirs; git push -q origin main");
-    team.ok(&["settings", "verify_command", "git -C $SANDBOX/repo push -q origin rly-1-count"]);
-    team.ok(&["approve", &card]);
-    team.approve_and_land(&card);
-    assert_eq!(team.sh("git -C ../remote.git show main:a.txt"), "one\ntwo");
-}
-
-#[test]
-fn a_conflict_that_leaves_no_markers_still_shows_since_the_review() {
-    let team = Team::simple_with_a_remote();
-    let _runner = team.runner_in("one");
-    let script = "if told conflicts; then relay git-fetch; git rebase origin/main; git add -A; git rebase --continue; relay outcome succeeded; \
-                  else echo two >> shared.txt; finish; fi";
-    let card = team.card("Keep it", script);
-    team.rests(&card, "Code:Review in_review");
-    team.sh("git rm -q shared.txt; git commit -qm Deleted; git push -q origin main");
-    team.ok(&["approve", &card]);
-    team.rests(&card, "Code:Review in_review");
-    assert_eq!(team.ok(&["diff", &card, "--since-review", "--stat"]), "shared.txt  +2  -0");
-}
-
 /// Stops the daemon, acts on its board as of a later time, and starts it again.
-fn later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
+fn act_minutes_later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
     team.daemon.kill();
     let then = Time::from(jiff::Timestamp::now()) + std::time::Duration::from_secs(minutes * 60);
     act(&Board::with_clock(
@@ -252,7 +139,9 @@ fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
         team.ok(&["runs", &card]).contains("runner_gone").then_some(())
     });
     for (minutes, status) in [(25, "parked"), (31, "failed")] {
-        later(&mut team, minutes, |board| board.write(&Caller::Relay, |tx| tx.reap()).unwrap());
+        act_minutes_later(&mut team, minutes, |board| {
+            board.write(&Caller::Relay, |tx| tx.reap()).unwrap()
+        });
         assert_eq!(team.json(&["runs", &card])[0]["status"], status);
     }
 }
@@ -266,7 +155,7 @@ fn checkpoints_and_salvage_expire_for_a_landed_card_and_not_for_an_open_one() {
     team.rests(&open, "Code:Review in_review");
     team.approve_and_land(&landed);
     runner.stop();
-    later(&mut team, 31 * 24 * 60, |board| board.expire().unwrap());
+    act_minutes_later(&mut team, 31 * 24 * 60, |board| board.expire().unwrap());
     assert_has(&team.fails(&["diff", &landed]), "no longer keeps");
     team.ok(&["checkout", &open]);
 

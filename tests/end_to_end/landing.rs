@@ -1,8 +1,9 @@
 //! What reaches the base, and what does not.
 
-use crate::support::assert_has;
+use super::{ADD_A_LINE, one_node};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, eventually, loose_json};
 
 #[test]
 fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
@@ -27,9 +28,7 @@ fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
     );
     assert_eq!(team.sh("git log -1 --format='%an%n%B'"), message);
     assert_eq!(team.sh("git rev-list --count main; cat a.txt b.txt"), "2\n1\n2");
-    crate::support::eventually("only the person's own things are left", || {
-        (state() == before).then_some(())
-    });
+    eventually("only the person's own things are left", || (state() == before).then_some(()));
     team.wait_until_no_tree_is_left();
 }
 
@@ -139,7 +138,7 @@ fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
 fn a_reopened_card_starts_from_the_base() {
     let team = Team::simple();
     let _runner = team.runner();
-    let card = team.card("Count", "echo line >> count.txt; finish");
+    let card = team.card("Count", ADD_A_LINE);
     team.approve_and_land(&card);
     team.ok(&["move", &card, "Next up"]);
     team.rests(&card, "Code:Review in_review");
@@ -158,9 +157,7 @@ fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
     };
     let (before, _runner) = (state(), team.runner());
     team.approve_and_land(&team.card("Add a", "echo theirs > a.txt; finish"));
-    crate::support::eventually("only the person's own things are left", || {
-        (state() == before).then_some(())
-    });
+    eventually("only the person's own things are left", || (state() == before).then_some(()));
 }
 
 #[test]
@@ -252,14 +249,14 @@ fn a_trunk_that_is_being_rebased_blocks_the_landing() {
 #[test]
 fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
     let mut template = built_in("simple");
-    let first_stages = crate::support::loose_json(
+    let first_stages = loose_json(
         "[{name: 'Ideas', type: 'queue'}, {name: 'Work', type: 'planning', sublanes: ['review']}]",
     );
     template["stages"]
         .as_array_mut()
         .unwrap()
         .splice(..0, first_stages.as_array().unwrap().clone());
-    let mut shared = super::one_node("{type: 'agent', run: 'Read.'}");
+    let mut shared = one_node("{type: 'agent', run: 'Read.'}");
     shared["isolation"] = "shared_clean".into();
     template["flows"].as_array_mut().unwrap().push(shared);
     let team = Team::serve(Sandbox::new(), template);
