@@ -6,15 +6,14 @@ use relay::model::time::Time;
 use relay::store::Store;
 use serde_json::json;
 
-use super::ADD_A_LINE;
+use super::{ADD_A_LINE, AGENT};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, eventually, flow, template_with};
 
 fn three_agents(is_pinned: bool) -> Team {
-    let agent = "{type: 'agent', run: 'Work.'}";
     let mut flow = flow(
-        &format!("a: {agent}, b: {agent}, c: {agent}"),
+        &format!("a: {AGENT}, b: {AGENT}, c: {AGENT}"),
         "start>a a.succeeded>b b.succeeded>c c.succeeded>done",
     );
     flow["pinned"] = json!(is_pinned);

@@ -6,6 +6,7 @@ mod confinement;
 mod contract;
 mod crashes;
 mod diffs;
+mod harnesses;
 mod landing;
 mod landing_under_fire;
 mod leases;
@@ -20,6 +21,7 @@ mod templates;
 mod up;
 mod worktrees;
 
+const AGENT: &str = "{type: 'agent', run: 'Work.'}";
 const ADD_A_LINE: &str = "echo line >> count.txt; finish";
 
 fn one_node(node: &str) -> serde_json::Value {

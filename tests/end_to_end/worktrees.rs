@@ -1,6 +1,6 @@
 //! Trees in every kind of repository, and what becomes of the work in them.
 
-use super::one_node;
+use super::{AGENT, one_node};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, eventually};
@@ -21,7 +21,7 @@ fn assert_the_mess_comes_back(team: &Team, card: &str) {
 }
 
 fn a_messy_agent(ending: &str, config: &str) -> (Team, crate::support::sandbox::Process, String) {
-    let team = Team::with_flow(one_node("{type: 'agent', run: 'Work.'}"));
+    let team = Team::with_flow(one_node(AGENT));
     team.write("repo/.relay/runner.json", config);
     let (runner, card) = (team.runner(), team.card("Mess", &format!("{MAKE_A_MESS}{ending}")));
     (team, runner, card)
@@ -61,7 +61,7 @@ fn the_oldest_failed_tree_makes_way_and_loses_nothing() {
 
 #[test]
 fn commits_that_a_node_drops_are_kept() {
-    let team = Team::with_flow(one_node("{type: 'agent', run: 'Work.'}"));
+    let team = Team::with_flow(one_node(AGENT));
     let _runner = team.runner();
     let card = team.card("Drop", "if told Drop; then git reset -q --hard HEAD^; relay outcome succeeded; else echo kept > a.txt; finish; fi");
     team.rests(&card, "Work:Review in_review");
