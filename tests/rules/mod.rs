@@ -4,15 +4,17 @@
 mod admission;
 mod audit;
 mod cards;
+mod checked;
 mod fan_out;
 mod foreach;
-mod in_and_out;
 mod leases;
 mod metrics;
+mod notifications;
 mod recovery;
 mod routing;
 mod scheduling;
 mod script;
+mod triggers;
 mod validation;
 
 /// Each case starts with the runner `a` connected and card 1 pulled into the flow.
@@ -44,3 +46,7 @@ type Graph = (&'static str, &'static str);
 const ONE: Graph = ("a: {}", "start>a a.succeeded>done");
 const TWO: Graph = ("a: {}, b: {}", "start>a a.succeeded>b b.succeeded>done");
 const ESCALATING: Graph = ("a: {type: 'agent'}", "start>a a.succeeded>done a.failed>needs_input");
+
+fn one_flow() -> serde_json::Value {
+    crate::support::template_with(crate::support::flow(ONE.0, ONE.1))
+}

@@ -3,12 +3,8 @@
 use serde_json::{Value, json};
 
 use super::script::{shared, simple};
-use super::{ONE, board_cases};
+use super::{ONE, board_cases, one_flow};
 use crate::support::{flow, template_with};
-
-fn one_flow() -> Value {
-    template_with(flow(ONE.0, ONE.1))
-}
 
 fn with_wip(limit: u32) -> Value {
     let mut template = one_flow();
