@@ -1,5 +1,5 @@
 //! The board's rules, as scripts run against the real board and store on a virtual clock.
-//! `script.rs` has the language.
+//! `script` has the language.
 
 mod admission;
 mod audit;
