@@ -105,14 +105,11 @@ fn a_summary_is_bounded_and_masked_and_no_token_reaches_a_file() {
         ls -l $RELAY_ATTEMPT_FILE > $SANDBOX/mode; env > $SANDBOX/env; [ $RELAY_ATTEMPT = 1 ] || hold second";
     team.card("Note", script);
     team.wait_for_file("second.reached");
-    for claim in link
-        .exchanges
-        .lock()
-        .unwrap()
-        .iter()
-        .filter(|exchange| exchange.reply["lease_token"].is_string())
-    {
-        let token = claim.reply["lease_token"].as_str().unwrap();
+    let exchanges = link.exchanges.lock().unwrap().clone();
+    let tokens: Vec<&str> =
+        exchanges.iter().filter_map(|exchange| exchange.reply["lease_token"].as_str()).collect();
+    assert!(!tokens.is_empty(), "no claim came through the link");
+    for token in tokens {
         assert_eq!(team.sh(&format!("grep -rlF -D skip {token} $SANDBOX || true")), "");
         assert!(!runner.output().contains(token));
     }

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use base64::Engine;
 use relay::model::limits::{self, MIB};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::http::Reply;
 use crate::support::team::Team;
@@ -91,10 +91,8 @@ fn a_file_that_nests_without_end_is_refused() {
     {
         assert_has(&team.fails(command), "nest");
     }
-    assert_eq!(
-        team.api().call_with("POST", "/api/cards", &[], "[".repeat(MIB)).body["data"],
-        Value::Null
-    );
+    let reply = team.api().call_with("POST", "/api/cards", &[], "[".repeat(MIB));
+    assert_has(&reply.refused(413, "too_large"), "nest");
     team.ok(&["board"]);
 }
 
