@@ -12,6 +12,10 @@ fn write_a_mebibyte(team: &Team) {
     team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(MIB)})).data();
 }
 
+fn wal_bytes(team: &Team) -> u64 {
+    team.path("data/relay.db-wal").metadata().unwrap().len()
+}
+
 fn on_its_disk(team: &Team, command: &str) {
     team.sh(&format!(
         "nsenter -t {} -U -m --preserve-credentials sh -c '{command}'",
@@ -72,9 +76,12 @@ fn the_wal_stays_under_its_limit_on_a_board_that_is_never_idle() {
         }
         let sizes = (0..80).map(|_| {
             write_a_mebibyte(&team);
-            team.path("data/relay.db-wal").metadata().unwrap().len()
+            wal_bytes(&team)
         });
-        (sizes.max().unwrap(), is_over.store(true, Ordering::Relaxed)).0
+        // On a thread of its own, so that the readers are stopped even if a write fails.
+        let largest = threads.spawn(move || sizes.max().unwrap()).join();
+        is_over.store(true, Ordering::Relaxed);
+        largest.unwrap()
     });
     assert!(largest < 64 * MIB as u64, "{largest}");
 }
@@ -90,7 +97,7 @@ fn doctor_finds_a_wal_that_another_program_holds_open() {
     drop(reader);
     crate::support::eventually("it has shrunk", || {
         team.ok(&["comment", "1", "A change"]);
-        (team.path("data/relay.db-wal").metadata().unwrap().len() < 64 * MIB as u64).then_some(())
+        (wal_bytes(&team) < 64 * MIB as u64).then_some(())
     });
     team.passes("wal");
 }
