@@ -1,3 +1,5 @@
+//! Making, finding, ordering and editing cards.
+
 use serde_json::{Value, json};
 
 use super::new_card;

@@ -1,3 +1,5 @@
+//! What stands in front of `tiny_http`, as a raw connection meets it.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
@@ -11,7 +13,7 @@ fn send(team: &Team, request: impl AsRef<[u8]>) -> TcpStream {
     stream
 }
 
-fn all_of(mut stream: TcpStream) -> String {
+fn read_to_end(mut stream: TcpStream) -> String {
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
     reply
@@ -44,7 +46,7 @@ fn a_request_past_a_limit_is_told_which() {
         ),
         ("GET /healthz HTTP/2.0\r\n\r\n", "400", "not HTTP/1.1"),
     ] {
-        let reply = all_of(send(&team, request));
+        let reply = read_to_end(send(&team, request));
         assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{reply}");
         assert_has(&reply, words);
     }
@@ -56,7 +58,7 @@ fn one_connection_serves_requests_in_turn_whatever_their_cookies() {
     let requests = "GET /healthz HTTP/1.1\r\nCookie: other=é\r\n\r\nGET /é HTTP/1.1\r\n\r\nHEAD /assets/relay.css HTTP/1.1\r\n\r\nGET /assets/relay.css HTTP/1.1\r\n\r\n\
                     POST /api/cards HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}\
                     GET /healthz HTTP/1.0\r\n\r\n";
-    let replies = all_of(send(&team, requests));
+    let replies = read_to_end(send(&team, requests));
     let statuses: Vec<_> = replies.split("HTTP/1.1 ").skip(1).map(|reply| &reply[..3]).collect();
     assert_eq!(statuses, ["200", "404", "200", "200", "100", "401", "200"]);
 }
@@ -88,7 +90,7 @@ fn nothing_is_claimed_for_a_client_that_has_hung_up() {
     let gone = send(&team, claim("gone"));
     eventually("the claim has arrived", || team.api().get("/api/runners").get(0).cloned());
     gone.shutdown(std::net::Shutdown::Write).unwrap();
-    assert!(all_of(gone).starts_with("HTTP/1.1 204"));
+    assert!(read_to_end(gone).starts_with("HTTP/1.1 204"));
     new_card(&team.api(), "Next up");
     assert_eq!(team.api().post("/api/node-jobs/claim", check_in("here")).data()["ref"], "RLY-1");
 }

@@ -128,7 +128,7 @@ fn each_service_gets_its_own_format_within_its_limits_and_nobody_is_mentioned() 
 }
 
 #[test]
-fn a_test_says_whether_it_arrived() {
+fn notify_test_says_whether_its_message_arrived() {
     let (team, receiver) = (Team::simple(), Receiver::answering(&["404", "200"]));
     assert_has(&team.fails(&["notify", "add", "team", "slack", "hooks.example/x"]), "not a URL");
     team.ok(&["notify", "add", "team", "slack", &receiver.url]);

@@ -1,3 +1,5 @@
+//! The runner's side of the API, spoken by hand.
+
 use serde_json::{Value, json};
 
 use super::{check_in, claim_a_job, job_path};

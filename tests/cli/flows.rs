@@ -1,3 +1,5 @@
+//! The verbs that shape a board: flows, templates, stages, agents and the audit.
+
 use serde_json::{Value, json};
 
 use crate::support::team::{Team, built_in};

@@ -1,3 +1,5 @@
+//! Sign-in links, stored logins and keys.
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;

@@ -1,3 +1,5 @@
+//! The everyday verbs, and what they print.
+
 use std::process::Stdio;
 
 use serde_json::json;

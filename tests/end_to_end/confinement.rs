@@ -66,7 +66,7 @@ fn under_up_an_ordinary_users_agent_finds_no_key_database_or_environment() {
 }
 
 #[test]
-fn nor_does_the_agent_of_whoever_runs_the_tests() {
+fn under_up_the_current_users_agent_finds_no_key_database_or_environment() {
     an_agent_finds_nothing(false);
 }
 

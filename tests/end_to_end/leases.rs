@@ -46,12 +46,12 @@ fn is_taken_over(
 }
 
 #[test]
-fn a_killed_runner() {
+fn a_killed_runners_job_is_taken_over() {
     is_taken_over(|runner, _| runner.kill(), |team, _, _| team.runner_in("one"));
 }
 
 #[test]
-fn a_frozen_runner() {
+fn a_frozen_runners_job_is_taken_over() {
     is_taken_over(
         |runner, _| runner.signal(Signal::STOP),
         |_, runner, _| {
@@ -62,7 +62,7 @@ fn a_frozen_runner() {
 }
 
 #[test]
-fn a_runner_that_is_cut_off() {
+fn a_cut_off_runners_job_is_taken_over() {
     is_taken_over(
         |_, link| link.set_cut(true),
         |_, runner, link| {

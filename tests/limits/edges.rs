@@ -12,7 +12,7 @@ use crate::support::team::Team;
 use crate::support::{assert_has, flow};
 
 #[track_caller]
-fn holds_at(limit: usize, named: &str, send: impl Fn(&Team, usize) -> Reply) {
+fn assert_limit(limit: usize, named: &str, send: impl Fn(&Team, usize) -> Reply) {
     let team = Team::simple();
     team.ok(&["create", "First"]);
     send(&team, limit).data();
@@ -28,36 +28,36 @@ fn holds_at(limit: usize, named: &str, send: impl Fn(&Team, usize) -> Reply) {
 }
 
 #[test]
-fn texts() {
+fn titles_plans_and_comments() {
     let patch = |team: &Team, fields| team.api().patch("/api/cards/1", fields);
-    holds_at(limits::TITLE_CHARS, "1000 characters", |team, size| {
+    assert_limit(limits::TITLE_CHARS, "1000 characters", |team, size| {
         patch(team, json!({"title": "計".repeat(size)}))
     });
-    holds_at(limits::TEXT_BYTES, "1 MiB", |team, size| {
+    assert_limit(limits::TEXT_BYTES, "1 MiB", |team, size| {
         patch(team, json!({"plan": "x".repeat(size)}))
     });
-    holds_at(limits::TEXT_BYTES, "1 MiB", |team, size| {
+    assert_limit(limits::TEXT_BYTES, "1 MiB", |team, size| {
         team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(size)}))
     });
 }
 
 #[test]
-fn json() {
+fn the_size_values_and_depth_of_a_json_body() {
     let send = |team: &Team, body: String| team.api().call_with("PATCH", "/api/cards/1", &[], body);
-    holds_at(limits::JSON_BODY_BYTES, "4 MiB", |team, size| {
+    assert_limit(limits::JSON_BODY_BYTES, "4 MiB", |team, size| {
         send(team, " ".repeat(size - 2) + "{}")
     });
-    holds_at(limits::JSON_VALUES, "150000", |team, count| {
+    assert_limit(limits::JSON_VALUES, "150000", |team, count| {
         send(team, json!({"ai_result": {"a\"[,": vec![0; count - 2]}}).to_string())
     });
-    holds_at(limits::JSON_DEPTH, "64", |team, depth| {
+    assert_limit(limits::JSON_DEPTH, "64", |team, depth| {
         send(team, format!("{}1{}", r#"{"ai_result":"#.repeat(depth), "}".repeat(depth)))
     });
 }
 
 #[test]
 fn an_attachment() {
-    holds_at(limits::ATTACHMENT_BYTES, "25 MiB", |team, size| {
+    assert_limit(limits::ATTACHMENT_BYTES, "25 MiB", |team, size| {
         let data = base64::prelude::BASE64_STANDARD.encode(vec![0; size]);
         team.api().call_with(
             "POST",
@@ -70,10 +70,10 @@ fn an_attachment() {
 
 #[test]
 fn nodes_and_tasks() {
-    holds_at(limits::TASKS, "500", |team, count| {
+    assert_limit(limits::TASKS, "500", |team, count| {
         team.api().patch("/api/cards/1", json!({"sub_tasks": vec![json!({"title": "t"}); count]}))
     });
-    holds_at(limits::NODES, "500", |team, count| {
+    assert_limit(limits::NODES, "500", |team, count| {
         let nodes: String = (0..count).map(|number| format!("n{number}: {{}},")).collect();
         let edges: String =
             (1..count).map(|number| format!("n{}.succeeded>n{number} ", number - 1)).collect();

@@ -1,3 +1,5 @@
+//! What the tests share: waiting on a condition, and short ways to write flows and boards.
+
 pub mod http;
 pub mod sandbox;
 pub mod team;

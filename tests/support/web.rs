@@ -1,6 +1,5 @@
 //! Small servers on loopback: any stand-in, and a link to the daemon that can be watched and cut.
 
-use super::eventually;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,6 +8,7 @@ use std::time::Instant;
 use serde_json::Value;
 use tiny_http::{Request, Response, Server};
 
+use super::eventually;
 use super::sandbox::loopback;
 
 /// Returns its URL. A request that gets `None` is left unanswered.
