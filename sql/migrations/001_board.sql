@@ -1,5 +1,6 @@
 -- Times are milliseconds since the Unix epoch. Each list of words in a CHECK is owned by an enum
--- in src/model, and a test compares the two.
+-- in src/model, and a test compares the two. In the tables that each step writes, the lists are
+-- spelt with OR: for an IN of three or more, SQLite builds a temporary table on every write.
 
 CREATE TABLE board (
     singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
@@ -106,7 +107,8 @@ CREATE TABLE runners (
     key_id INTEGER REFERENCES keys,
     first_claim_at INTEGER,
     claim_seq INTEGER,
-    last_seen_at INTEGER NOT NULL
+    last_seen_at INTEGER NOT NULL,
+    has_left INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE cards (
@@ -116,12 +118,14 @@ CREATE TABLE cards (
     stage_id INTEGER NOT NULL REFERENCES stages,
     position INTEGER NOT NULL,
     status TEXT NOT NULL
-        CHECK (status IN ('ready', 'queued', 'working', 'needs_input', 'in_review', 'failed')),
+        CHECK (status = 'ready' OR status = 'queued' OR status = 'working' OR status = 'needs_input'
+            OR status = 'in_review' OR status = 'failed'),
     status_since INTEGER NOT NULL,
     active_owner TEXT CHECK (active_owner IN ('ai', 'human')),
     archived INTEGER NOT NULL,
     branch TEXT,
-    branch_origin TEXT NOT NULL CHECK (branch_origin IN ('proposed', 'named', 'created')),
+    branch_origin TEXT NOT NULL
+        CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'created'),
     git_sha TEXT,
     approved_sha TEXT,
     reviewed_sha TEXT,
@@ -258,8 +262,12 @@ CREATE TABLE runs (
     flow_key TEXT NOT NULL,
     flow_version INTEGER NOT NULL,
     isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean')),
-    status TEXT NOT NULL CHECK (status IN ('running', 'parked', 'done', 'failed', 'cancelled')),
-    parked_reason TEXT CHECK (parked_reason IN ('needs_input', 'claimed', 'runner_gone')),
+    status TEXT NOT NULL
+        CHECK (status = 'running' OR status = 'parked' OR status = 'done' OR status = 'failed'
+            OR status = 'cancelled'),
+    parked_reason TEXT
+        CHECK (parked_reason = 'needs_input' OR parked_reason = 'claimed'
+            OR parked_reason = 'runner_gone'),
     current_node TEXT NOT NULL,
     pinned INTEGER NOT NULL,
     runner_gone_at INTEGER,
@@ -282,13 +290,17 @@ CREATE TABLE executions (
     run_id INTEGER NOT NULL REFERENCES runs,
     branch_id INTEGER REFERENCES branches,
     node_key TEXT NOT NULL,
-    node_type TEXT NOT NULL CHECK (node_type IN ('agent', 'shell', 'gate', 'fan_out', 'fan_in')),
+    node_type TEXT NOT NULL
+        CHECK (node_type = 'agent' OR node_type = 'shell' OR node_type = 'gate'
+            OR node_type = 'fan_out' OR node_type = 'fan_in'),
     visit INTEGER NOT NULL,
     attempt INTEGER NOT NULL,
     task_id INTEGER,
     question TEXT CHECK (question IN ('open', 'answered')),
     outcome TEXT
-        CHECK (outcome IN ('succeeded', 'failed', 'partial', 'needs_input', 'blocked', 'lost', 'steered')),
+        CHECK (outcome = 'succeeded' OR outcome = 'failed' OR outcome = 'partial'
+            OR outcome = 'needs_input' OR outcome = 'blocked' OR outcome = 'lost'
+            OR outcome = 'steered'),
     signature TEXT,
     edge TEXT,
     start_sha TEXT,
@@ -344,9 +356,11 @@ CREATE TABLE jobs (
     run_id INTEGER NOT NULL REFERENCES runs,
     branch_id INTEGER REFERENCES branches,
     card_id INTEGER NOT NULL REFERENCES cards,
-    state TEXT NOT NULL CHECK (state IN ('queued', 'claimed', 'done', 'revoked')),
+    state TEXT NOT NULL CHECK (state = 'queued' OR state = 'claimed' OR state = 'done' OR state = 'revoked'),
     isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean')),
-    node_type TEXT NOT NULL CHECK (node_type IN ('agent', 'shell', 'gate', 'fan_out', 'fan_in')),
+    node_type TEXT NOT NULL
+        CHECK (node_type = 'agent' OR node_type = 'shell' OR node_type = 'gate'
+            OR node_type = 'fan_out' OR node_type = 'fan_in'),
     llm TEXT,
     not_before INTEGER,
     runner_id INTEGER REFERENCES runners,
@@ -361,7 +375,6 @@ CREATE TABLE jobs (
 ) STRICT;
 CREATE UNIQUE INDEX one_live_job_in_a_strand ON jobs (run_id, coalesce(branch_id, 0))
     WHERE state IN ('queued', 'claimed');
-CREATE UNIQUE INDEX jobs_by_token ON jobs (token_hash) WHERE token_hash IS NOT NULL;
 CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;
 
 -- Secrets here are kept as they are, since a signature cannot be made or checked from a hash.

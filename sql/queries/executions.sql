@@ -29,6 +29,9 @@ SET question = :question, outcome = :outcome, signature = :signature, edge = :ed
     agent = :agent, harness = :harness, check_exit = :check_exit, artifact = :artifact
 WHERE id = :id;
 
+-- name: save_edge
+UPDATE executions SET edge = ?2 WHERE id = ?1;
+
 -- name: save_text
 UPDATE executions SET findings = ?2, prior_detail = ?3, detail = ?4 WHERE id = ?1;
 

@@ -5,7 +5,7 @@ SELECT * FROM jobs WHERE id = ?1;
 SELECT * FROM jobs WHERE execution_id = ?1;
 
 -- name: with_token
-SELECT * FROM jobs WHERE token_hash = ?1;
+SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL AND token_hash = ?1;
 
 -- name: insert
 INSERT INTO jobs (execution_id, id, run_id, branch_id, card_id, state, isolation, node_type, llm, not_before)

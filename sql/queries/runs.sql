@@ -22,6 +22,9 @@ SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, 
     runner_gone_at = :runner_gone_at, tasks_from_plan = :tasks_from_plan
 WHERE id = :id;
 
+-- name: save_node
+UPDATE runs SET current_node = ?2 WHERE id = ?1;
+
 -- name: region
 SELECT * FROM branches WHERE opened_by = ?1 ORDER BY id;
 

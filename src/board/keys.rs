@@ -21,8 +21,14 @@ pub(super) fn new_secret(kind: &str) -> String {
 impl Board {
     pub fn authenticate(&self, secret: &str) -> Result<Caller> {
         let hash = text::digest(secret);
+        if let Some(key) = self.known_keys.get(&hash) {
+            return Ok(Caller::Key(key));
+        }
         self.store.read(|db| match db.valid_key(&hash)? {
-            Some(key) => Ok(Caller::Key(key)),
+            Some(key) => {
+                self.known_keys.remember(hash, key.clone());
+                Ok(Caller::Key(key))
+            }
             None => {
                 if let Some(job) = db.job_with_token(&hash)? {
                     return Ok(Caller::Job { id: job.id, card_id: job.card_id });
@@ -80,6 +86,7 @@ impl Tx<'_> {
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
         let missing =
             || Code::NotFound.because(format!("There is no key {id}. See `relay key list`."));
+        self.known_keys.doubt(id);
         let revoked = self.db.revoke_key(id, self.now)?.ok_or_else(missing)?;
         if !self.db.keys()?.iter().any(|key| key.role == Role::Admin && key.revoked_at.is_none()) {
             return refuse(

@@ -1,7 +1,7 @@
 //! Everything that can happen to the board, and its queries.
 //!
 //! An event is one method on [`Tx`], which changes card, run, job and timeline together. Nothing
-//! is held in memory between transactions, so there is nothing for a crash to lose.
+//! is held only in memory between transactions, so there is nothing for a crash to lose.
 
 mod backups;
 mod budgets;
@@ -15,6 +15,7 @@ mod health;
 mod insights;
 mod jobs;
 mod keys;
+mod known_keys;
 mod notifications;
 mod runs;
 mod scheduler;
@@ -24,6 +25,7 @@ mod story_map;
 mod talk;
 mod triggers;
 mod vitals;
+mod waits;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -35,6 +37,7 @@ use crossbeam_channel::Receiver;
 pub use self::cards::Glance;
 use self::error::refuse;
 pub use self::error::{Error, Result};
+use self::known_keys::KnownKeys;
 pub use self::sign_in::SESSION_LIFETIME;
 pub use self::triggers::Delivered;
 pub use self::vitals::Vitals;
@@ -53,12 +56,14 @@ pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 pub struct Board {
     store: Store,
     clock: Clock,
+    known_keys: Arc<KnownKeys>,
 }
 
 /// One transaction, on behalf of one caller, at one instant.
 pub struct Tx<'a> {
     db: Db<'a>,
     files: &'a Files,
+    known_keys: &'a KnownKeys,
     caller: &'a Caller,
     now: Time,
     board: BoardInfo,
@@ -74,14 +79,14 @@ impl Board {
     }
 
     pub fn with_clock(store: Store, clock: Clock) -> Board {
-        Board { store, clock }
+        Board { store, clock, known_keys: Arc::default() }
     }
 
     pub fn read<T>(&self, caller: &Caller, query: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         self.store.read(|db| {
             query(&Tx {
                 fleet: Some(Rc::default()),
-                ..Tx::begin(db, self.files(), caller, self.now())?
+                ..Tx::begin(db, self.files(), &self.known_keys, caller, self.now())?
             })
         })
     }
@@ -92,8 +97,9 @@ impl Board {
         event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (caller, files, clock) = (caller.clone(), self.files().clone(), self.clock.clone());
+        let known_keys = Arc::clone(&self.known_keys);
         self.store.write(move |db| {
-            let mut tx = Tx::begin(db, &files, &caller, clock())?;
+            let mut tx = Tx::begin(db, &files, &known_keys, &caller, clock())?;
             // A key or token may have died while this waited its turn.
             tx.check_credential(&caller)?;
             let result = event(&mut tx)?;
@@ -137,11 +143,18 @@ impl Board {
 }
 
 impl<'a> Tx<'a> {
-    fn begin(db: Db<'a>, files: &'a Files, caller: &'a Caller, now: Time) -> Result<Self> {
+    fn begin(
+        db: Db<'a>,
+        files: &'a Files,
+        known_keys: &'a KnownKeys,
+        caller: &'a Caller,
+        now: Time,
+    ) -> Result<Self> {
         let board = db.board()?.ok_or(store::Error::NoBoard)?;
         Ok(Tx {
             db,
             files,
+            known_keys,
             caller,
             now,
             board,

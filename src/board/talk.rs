@@ -52,7 +52,7 @@ impl Tx<'_> {
         }
         if !can_talk || self.board.paused {
             let message = format!(
-                "No runner can run {} for {name} now. `relay runners` shows one that is silent, signed out or at a limit; `relay resume` ends a pause.",
+                "No runner can run {} for {name} now. Start one with `relay start`. `relay runners` shows one that is silent, signed out or at a limit, and `relay resume` ends a pause.",
                 harness.key
             );
             return refuse(Code::RunnerUnavailable, message);

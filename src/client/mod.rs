@@ -6,7 +6,7 @@ pub mod logins;
 mod runner_calls;
 
 use std::fmt;
-use std::io::{ErrorKind, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -51,6 +51,8 @@ pub enum Error {
         url: String,
         status: u16,
     },
+    /// A download could not be written on this machine.
+    NotSaved(std::io::Error),
 }
 
 impl Client {
@@ -173,16 +175,21 @@ impl Client {
         content: &mut impl Write,
     ) -> Result<u16> {
         let (url, mut bytes) = (self.address.to_string(), Vec::new());
-        let attempt = || {
-            let reply = self.agent.run(
-                self.agent.configure_request(request.body(body)?).timeout_global(limit).build(),
-            )?;
-            let status = reply.status();
-            let sink: &mut dyn Write = if status.is_success() { content } else { &mut bytes };
-            std::io::copy(&mut reply.into_body().into_reader(), sink)?;
-            Ok(status.as_u16())
+        let unreachable = |cause| Error::Unreachable { url: url.clone(), cause };
+        let send = || {
+            let request = self.agent.configure_request(request.body(body)?);
+            self.agent.run(request.timeout_global(limit).build())
         };
-        let status = attempt().map_err(|cause| Error::Unreachable { url: url.clone(), cause })?;
+        let reply = send().map_err(unreachable)?;
+        let sink: &mut dyn Write = if reply.status().is_success() { content } else { &mut bytes };
+        let status = reply.status().as_u16();
+        // `io::copy` would not say which side failed, and only the board's may mend by itself.
+        let mut source = BufReader::new(reply.into_body().into_reader());
+        while let piece @ [_, ..] = source.fill_buf().map_err(|error| unreachable(error.into()))? {
+            sink.write_all(piece).map_err(Error::NotSaved)?;
+            let length = piece.len();
+            source.consume(length);
+        }
         if (200..300).contains(&status) {
             return Ok(status);
         }
@@ -207,6 +214,7 @@ impl Error {
         match self {
             Error::Refused { status, .. } => *status >= 500 || *status == 408,
             Error::Unreachable { .. } | Error::NotABoard { .. } => true,
+            Error::NotSaved(_) => false,
         }
     }
 
@@ -223,7 +231,7 @@ impl Error {
                 matches!(cause, ureq::Error::ConnectionFailed | ureq::Error::HostNotFound)
             }
             Error::Refused { code, .. } => *code == Some(Code::DiskFull),
-            Error::NotABoard { .. } => false,
+            Error::NotABoard { .. } | Error::NotSaved(_) => false,
         }
     }
 }
@@ -244,6 +252,10 @@ impl fmt::Display for Error {
                     "The board at {url} does not answer ({cause}). Check that `relay up` or `relay serve` is running."
                 )
             }
+            Error::NotSaved(cause) => write!(
+                f,
+                "The download could not be saved on this machine ({cause}). Make room, and try again."
+            ),
             Error::NotABoard { url, status } => {
                 write!(
                     f,

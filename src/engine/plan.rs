@@ -1,5 +1,6 @@
 //! The scheduler's decision: which cards start a run, and why each of the others does not.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -18,6 +19,17 @@ pub struct Snapshot {
     /// Only those that are connected.
     pub runners: Rc<[Runner]>,
     pub jobs: Rc<[LiveJob]>,
+    /// Filled by [`Self::decision_on`], so that explaining every card takes one plan.
+    pub decisions: OnceCell<BTreeMap<CardId, Decision>>,
+}
+
+impl Snapshot {
+    /// Where two flows both list the card, that of the one in its own stage.
+    pub fn decision_on(&self, card: CardId) -> Option<Decision> {
+        let by_card =
+            || plan(self).into_iter().map(|decision| (decision.card_id, decision)).collect();
+        self.decisions.get_or_init(by_card).get(&card).copied()
+    }
 }
 
 /// An enabled flow and the cards that stand in line for it.
@@ -30,9 +42,12 @@ pub struct Line {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Decision<'a> {
+pub struct Decision {
     pub card_id: CardId,
-    pub flow_key: &'a str,
+    /// An index into the snapshot's lines.
+    pub line: usize,
+    /// The only runner that may take the card, if there is just one.
+    pub pin: Option<RunnerId>,
     pub ruling: Ruling,
 }
 
@@ -48,18 +63,20 @@ pub enum Ruling {
 }
 
 /// Flows nearer to Done draw first, so that started work is finished before more is begun.
-pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
-    let mut lines: Vec<&Line> = snapshot.lines.iter().collect();
-    lines.sort_by_key(|line| std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position));
+pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
+    let mut lines: Vec<_> = snapshot.lines.iter().enumerate().collect();
+    lines.sort_by_key(|(_, line)| {
+        std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position)
+    });
     let mut slots = FreeSlots::after_live_jobs(snapshot);
     let (mut decisions, mut starting) = (Vec::new(), 0);
-    for Line { flow, occupancy, candidates } in lines {
+    for (line, Line { flow, occupancy, candidates }) in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
         let (mut occupancy, mut hold) =
             (*occupancy, snapshot.allowance.on_a_run(flow.uses_agents, starting));
         for card in candidates {
-            let is_a_pull = card.stage_id != stage.id;
+            let (is_a_pull, pin) = (card.stage_id != stage.id, pin(card, flow, &snapshot.runners));
             let ruling = if card.is_a_persons {
                 Ruling::OwnedByAPerson
             } else if is_paused {
@@ -70,7 +87,7 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
                 Ruling::Held(hold)
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
                 Ruling::WipFull
-            } else if slots.take(flow.isolation, pin(card, flow, &snapshot.runners)) {
+            } else if slots.take(flow.isolation, pin) {
                 Ruling::Start
             } else {
                 Ruling::NoSlot
@@ -80,13 +97,13 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision<'_>> {
                 starting += u32::from(flow.uses_agents);
                 hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
             }
-            decisions.push(Decision { card_id: card.id, flow_key: &flow.key, ruling });
+            decisions.push(Decision { card_id: card.id, line, pin, ruling });
         }
     }
     decisions
 }
 
-pub fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
+fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
     admit::pin(card.runner_id, card.is_portable, false, connected)
         .filter(|_| flow.isolation == Isolation::Exclusive)
 }

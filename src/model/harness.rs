@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::command_template::CommandTemplate;
 use super::json_path::{Condition, JsonPath};
-use super::usage::UsageRule;
+use super::usage::{UsageRule, UsageSource};
 use super::vocabulary::vocabulary;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +47,15 @@ pub struct Harness {
     pub usage: Option<UsageRule>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finds: Option<Finds>,
+}
+
+impl Harness {
+    /// Whether any of its rules reads the CLI's output as one JSON event a line.
+    pub fn prints_events(&self) -> bool {
+        self.stream.is_some()
+            || self.session_id_path.is_some()
+            || self.usage.as_ref().is_some_and(|rule| rule.source == UsageSource::Output)
+    }
 }
 
 /// Where the CLI looks for sub-agents and skills: folders of the repository, or under `~`.

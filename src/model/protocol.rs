@@ -41,6 +41,16 @@ pub struct CheckIn {
     pub capabilities: Option<Capabilities>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub free: Option<Resources>,
+    /// On its last heartbeat.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaving: bool,
+}
+
+impl CheckIn {
+    /// Given the highest number that its runner has sent.
+    pub fn is_replaced_by(&self, latest_seq: Option<i64>) -> bool {
+        self.claim_seq.is_some() && self.claim_seq < latest_seq
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

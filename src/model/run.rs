@@ -255,12 +255,14 @@ pub struct Runner {
     pub has_no_remote: bool,
     pub claim_seq: Option<i64>,
     pub last_seen_at: Time,
+    /// It said so as it stopped, and has not called since.
+    pub has_left: bool,
 }
 
 impl Runner {
     pub fn is_connected(&self, settings: &Settings, now: Time) -> bool {
         let patience_s = settings.stale_after_s.max(self.interval_s.saturating_mul(2));
-        now.since(self.last_seen_at) <= Duration::from_secs(patience_s.into())
+        !self.has_left && now.since(self.last_seen_at) <= Duration::from_secs(patience_s.into())
     }
 
     pub fn is_outdated(&self) -> bool {

@@ -61,8 +61,9 @@ pub fn is_loopback(host: &str) -> bool {
             .is_ok_and(|ip| ip.is_loopback())
 }
 
+/// In cents, unless that would show a cost as nothing.
 pub fn dollars(cost: f64) -> String {
-    format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 })
+    format!("${cost:.*}", if 0.0 < cost && cost < 0.01 { 4 } else { 2 })
 }
 
 pub fn short_sha(sha: &str) -> &str {

@@ -181,10 +181,12 @@ impl Rule {
         let Some(line) = &self.cron else { return Ok(None) };
         let cron =
             CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).build().parse(line);
-        let next = cron.and_then(|cron| {
-            cron.find_next_occurrence(&Time(now.0 - now.0 % 1000).in_zone(&zone), false)
-        });
-        let next = next.map_err(|error| format!("{line:?} is not a schedule that will fire ({error}). Write it like \"0 3 * * 1-5\"."))?;
+        let example = "Write it like \"0 3 * * 1-5\".";
+        let cron =
+            cron.map_err(|error| format!("{line:?} is not a schedule ({error}). {example}"))?;
+        let next = cron
+            .find_next_occurrence(&Time(now.0 - now.0 % 1000).in_zone(&zone), false)
+            .map_err(|_| format!("{line:?} is not a schedule that will ever fire. {example}"))?;
         Ok(Some(next.timestamp().into()))
     }
 }

@@ -226,6 +226,8 @@ views! {
         pub version: u32,
         pub outdated: bool,
         pub connected: bool,
+        /// It said that it was stopping, as against falling silent.
+        pub has_left: bool,
         pub last_seen_at: Time,
         pub capacity: Capacity,
         pub used: Capacity,

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use crate::client::{Client, segment};
 use crate::model::flow::{Isolation, NodeType};
@@ -43,7 +45,7 @@ pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Resul
     ShipNode::act("land", connect, |node| {
         let step = |landing: &Landing, tested: &Tested| {
             if options.rebase_only {
-                landing.rebase()
+                landing.rebase(|salvage| node.comment(&salvage.to_string()))
             } else {
                 landing.land(tested, options.keep_commits)
             }
@@ -102,6 +104,11 @@ impl ShipNode {
             verdict.declare(&outcome_file)?;
         }
         Ok(word)
+    }
+
+    pub fn comment(&self, body: &str) -> Result<()> {
+        let path = format!("/cards/{}/comments", segment(&self.card.face.card_ref));
+        Ok(self.client.create::<IgnoredAny>(&path, &json!({"body": body})).map(drop)?)
     }
 
     pub fn with_approval(

@@ -60,6 +60,9 @@ pub(super) fn warnings(Site { repo, base, config, cannot_confine, .. }: &Site) -
                 .to_owned(),
         );
     }
+    if repo.commit_of(&base.full_ref()).is_ok_and(|commit| commit.is_none()) {
+        warnings.push(format!("This clone has never seen {base}, the base. Fetch it, or mend \"base\" in .relay/runner.json."));
+    }
     if let count @ 1.. = base.unpushed(repo) {
         let commits = crate::model::text::count(count, "commit");
         warnings.push(format!(

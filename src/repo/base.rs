@@ -1,9 +1,9 @@
 //! The branch that cards start from and land on.
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 
 use super::{Git, Repo};
 use crate::model::card::check_branch_name;
@@ -72,7 +72,7 @@ impl Base {
         // Cards that start together would otherwise race for the same ref's lock.
         static TURN: Mutex<()> = Mutex::new(());
         if let Some(remote) = &self.remote {
-            let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = TURN.lock();
             let refspec = format!("+refs/heads/{}:{}", self.branch, self.full_ref());
             let fetch = [
                 "fetch",

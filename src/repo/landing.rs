@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::salvage::Salvage;
 use super::{Base, Git, Repo, Tree, git};
 use crate::model::text;
 
@@ -45,7 +46,7 @@ pub enum Tested {
 }
 
 impl Landing<'_> {
-    pub fn rebase(&self) -> Result<Finding> {
+    pub fn rebase(&self, announce: impl FnOnce(Salvage) -> Result<()>) -> Result<Finding> {
         let (git, base) = (self.tree.git(), self.base.fetch(self.repo)?);
         if let Some(commit) = self.earlier_landing(&base)? {
             return Ok(Finding::AlreadyLanded(commit));
@@ -58,7 +59,7 @@ impl Landing<'_> {
             return Ok(Finding::Rebased);
         }
         // A rebase that was stopped as it began has written files, and left no other sign.
-        self.tree.salvage_loose_files(self.card_ref)?.inspect(|salvage| log::warn!("{salvage}"));
+        self.tree.salvage_loose_files(self.card_ref)?.map_or(Ok(()), announce)?;
         let Err(failure) = self.tree.rebase(&base) else { return Ok(Finding::Rebased) };
         let conflicts = git.run(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
         self.tree.abandon_a_rebase(self.branch)?;

@@ -9,6 +9,7 @@ mod bundle;
 mod change;
 mod git;
 pub mod landing;
+mod marks;
 mod salvage;
 mod take_in;
 mod tree;

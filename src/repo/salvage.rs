@@ -5,6 +5,7 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 
+use super::marks::Marks;
 use super::{Repo, Tree, git};
 use crate::model::text;
 
@@ -18,10 +19,7 @@ pub struct Salvage {
 impl Tree {
     /// Commits the loose files aside and leaves the tree clean. On an error, nothing is lost.
     pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
-        let flags = self.git().run(&["ls-files", "-z", "-v"])?;
-        for path in git::fields(&flags).filter_map(|entry| entry.strip_prefix("h ")) {
-            self.git().run(&["update-index", "--no-assume-unchanged", "--", path])?;
-        }
+        self.reveal_hidden_edits()?;
         let files = self.loose()?;
         if files.is_empty() {
             return Ok(None);
@@ -39,6 +37,53 @@ impl Tree {
         git.run(&["reset", "--quiet", "--hard"])?;
         self.fill_submodules()?;
         Ok(Some(Salvage { files, ..kept }))
+    }
+
+    /// Keeps those of `visited` that nothing leads to any longer. It returns only what is news: an
+    /// amend, a rebase or a squash leaves commits behind too, but their work goes on in others.
+    pub fn salvage_dropped_commits(
+        &self,
+        card_ref: &str,
+        visited: &[String],
+    ) -> Result<Vec<Salvage>> {
+        let (git, head) = (self.git(), self.head()?);
+        let mut left: Vec<_> =
+            visited.iter().map(String::as_str).filter(|commit| *commit != head).collect();
+        if !left.is_empty() {
+            let dropped =
+                git.run(&[&["rev-list"], &left[..], &["--not", "--all", "--"]].concat())?;
+            left.retain(|commit| dropped.contains(commit));
+        }
+        if left.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut news = Vec::new();
+        for tip in git.run(&[&["merge-base", "--independent"], &left[..]].concat())?.lines() {
+            let (dropped, held) =
+                (Marks::of(&git, tip, &["--all"])?, Marks::of(&git, &head, &[tip])?);
+            let goes_on =
+                |old: &Marks| held.iter().any(|new| new.rewrites(old) || old.rewrites(new));
+            let is_news = !dropped.iter().all(goes_on)
+                && !git.succeeds(&["diff", "--quiet", tip, &head, "--"]);
+            let salvage = keep(&git, card_ref, tip)?;
+            news.extend(is_news.then_some(salvage));
+        }
+        Ok(news)
+    }
+
+    /// git overlooks the edits to a file that is marked assume-unchanged or skip-worktree.
+    fn reveal_hidden_edits(&self) -> Result<()> {
+        let listing = self.git().run(&["ls-files", "-z", "-v"])?;
+        for (mark, path) in git::fields(&listing).filter_map(|entry| entry.split_once(' ')) {
+            if matches!(mark, "h" | "s") {
+                self.git().run(&["update-index", "--no-assume-unchanged", "--", path])?;
+            }
+            // A sparse checkout gives this mark to what it leaves out, which is not deleted.
+            if matches!(mark, "S" | "s") && self.path.join(path).exists() {
+                self.git().run(&["update-index", "--no-skip-worktree", "--", path])?;
+            }
+        }
+        Ok(())
     }
 
     /// A commit holds only a pointer to a repository inside it, never that repository's work.

@@ -1,10 +1,9 @@
 //! Brings commits that a person has made together with a card's own.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, bail};
 
 use super::Tree;
+use super::marks::Marks;
 
 impl Tree {
     /// Returns the commit to go on from, and may leave the tree detached. `past` holds commits
@@ -19,31 +18,22 @@ impl Tree {
         let is_their_start =
             |commit: &&String| git.is_ancestor(commit, theirs) && !git.is_ancestor(commit, base);
         let start = past.iter().find(is_their_start).map_or(base, String::as_str);
-        let log = |format: &str, tip: &str, without: [&str; 3]| {
-            let options = ["log", "--no-show-signature", "--reverse", "--no-merges", format];
-            git.run(&[&options[..], &[tip, "--not"], &without, &["--"]].concat())
-        };
-        // An amend or a rebase keeps a commit's author and its time.
-        let stamps = |tip, without| {
-            Ok::<BTreeSet<_>, anyhow::Error>(
-                log("--format=%ae %at", tip, without)?.lines().map(str::to_owned).collect(),
-            )
-        };
-        let only_ours = stamps(ours, [theirs, base, base])?;
-        let only_theirs = stamps(theirs, [ours, start, base])?;
-        if only_ours.is_subset(&only_theirs) && !git.is_ancestor(theirs, ours) {
+        let only_ours = Marks::of(&git, ours, &[theirs, base])?;
+        let only_theirs = Marks::of(&git, theirs, &[ours, start, base])?;
+        let is_rewritten = |our: &Marks| only_theirs.iter().any(|their| their.rewrites(our));
+        if only_ours.iter().all(is_rewritten) && !git.is_ancestor(theirs, ours) {
             return Ok(theirs.to_owned());
         }
-        if start == base || !only_ours.is_disjoint(&only_theirs) || git.is_ancestor(theirs, ours) {
+        if start == base || only_ours.iter().any(is_rewritten) || git.is_ancestor(theirs, ours) {
             bail!("they rewrite or drop some of the card's commits");
         }
-        let added = log("--format=%H", theirs, [ours, start, base])?;
-        if added.is_empty() {
+        if only_theirs.is_empty() {
             return Ok(ours.to_owned());
         }
         self.check_out(None, ours)?;
+        let added = only_theirs.iter().map(|marks| marks.id.as_str());
         let pick: Vec<_> =
-            ["cherry-pick", "--keep-redundant-commits"].into_iter().chain(added.lines()).collect();
+            ["cherry-pick", "--keep-redundant-commits"].into_iter().chain(added).collect();
         if let Err(failure) = git.run(&pick) {
             let conflicts = git.run(&["diff", "--name-only", "--diff-filter=U"])?;
             git.run(&["cherry-pick", "--abort"]).ok();

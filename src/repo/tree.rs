@@ -37,6 +37,14 @@ impl Tree {
         Ok(Repository::open(&self.path)?.head()?.peel_to_commit()?.id().to_string())
     }
 
+    /// Each commit that HEAD has been moved to, oldest first.
+    pub fn moves(&self) -> Result<Vec<String>> {
+        let repository = Repository::open(&self.path)?;
+        let log = repository.reflog("HEAD")?;
+        let commits = log.iter().rev().map(|entry| entry.id_new());
+        Ok(commits.filter(|commit| !commit.is_zero()).map(|commit| commit.to_string()).collect())
+    }
+
     /// `None` when it is detached.
     pub fn branch(&self) -> Result<Option<String>> {
         let repository = Repository::open(&self.path)?;

@@ -2,10 +2,10 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use git2::{BranchType, Repository, Signature, WorktreeAddOptions, WorktreePruneOptions};
+use parking_lot::Mutex;
 
 use super::tree::REBASE_FOLDERS;
 use super::{Repo, Tree};
@@ -16,7 +16,7 @@ static TURN: Mutex<()> = Mutex::new(());
 impl Repo {
     /// Adds a tree that is detached at `commit`, after clearing away any debris under its name.
     pub fn add_worktree(&self, name: &str, path: &Path, commit: &str) -> Result<Tree> {
-        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = TURN.lock();
         self.clear_away(name, path)?;
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         let repository = self.open()?;
@@ -52,7 +52,7 @@ impl Repo {
 
     /// Deletes the tree with whatever is in it. Salvage comes first.
     pub fn remove_worktree(&self, name: &str, path: &Path) -> Result<()> {
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = TURN.lock();
         if let Ok(worktree) = self.open()?.find_worktree(name) {
             worktree
                 .prune(Some(

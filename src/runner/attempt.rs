@@ -44,6 +44,12 @@ pub struct Finished {
 /// They are in the tree's own git folder: out of `git status`, and writable in an agent's sandbox.
 pub(super) struct NodeFiles(PathBuf);
 
+/// Where a tree's HEAD is, and how often it has been moved.
+pub(super) struct Place {
+    commit: String,
+    moves: usize,
+}
+
 /// Trouble with the machine or the repository is `blocked`, which spends none of the node's tries.
 pub fn run(
     runner: &Runner,
@@ -117,7 +123,7 @@ impl<'a> Attempt<'a> {
         visit.prepare(|line| self.set_up(line))?;
         let _presence = visit.let_others_in();
 
-        let start = self.tree.head()?;
+        let start = self.place()?;
         let verdict = match self.job.node_type {
             NodeType::Agent => match &self.job.success_check {
                 Some(check) => self.run_checked(check),
@@ -157,21 +163,18 @@ impl<'a> Attempt<'a> {
         self.has_a_branch() && !self.job.in_fan_out
     }
 
-    pub(super) fn keep_dropped_commits(&mut self, start: &str) -> Result<()> {
+    pub(super) fn place(&self) -> Result<Place> {
+        Ok(Place { commit: self.tree.head()?, moves: self.tree.moves()?.len() })
+    }
+
+    pub(super) fn keep_dropped_commits(&mut self, start: &Place) -> Result<()> {
         self.tree.remove_stale_locks();
-        for salvage in self.runner.return_to_branch(&self.tree, &self.branch, self.job, start)? {
-            self.announce(&salvage);
-        }
-        if self.tree.head()? != start
-            && let Some(salvage) = self.runner.repo.salvage_commit(&self.job.card_ref, start)?
-        {
-            // A rebase is a shell line's everyday work, and no news for the card.
-            if self.job.node_type == NodeType::Shell {
-                self.log.line(salvage)
-            } else {
-                self.announce(&salvage)
-            }
-        }
+        let mut kept =
+            self.runner.return_to_branch(&self.tree, &self.branch, self.job, &start.commit)?;
+        let since = self.tree.moves()?.into_iter().skip(start.moves);
+        let visited: Vec<_> = since.chain([start.commit.clone()]).collect();
+        kept.extend(self.tree.salvage_dropped_commits(&self.job.card_ref, &visited)?);
+        kept.iter().for_each(|salvage| self.announce(salvage));
         Ok(())
     }
 

@@ -53,7 +53,7 @@ impl Attempt<'_> {
             ));
         }
         self.report.check_exit = None;
-        let (began, start) = (Instant::now(), self.tree.head()?);
+        let (began, start) = (Instant::now(), self.place()?);
         let (own, ending) = self.run_agent()?;
         let took = span(began.elapsed());
         if own.outcome == Outcome::Blocked || self.has_asked() {

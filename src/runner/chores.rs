@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
 
-use super::{Runner, lock};
+use super::Runner;
 use crate::model::protocol::HeartbeatReply;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -39,9 +39,9 @@ impl Runner {
 
     fn do_chores(&self, reply: &HeartbeatReply, rota: &mut Rota) {
         reply.release_held.iter().for_each(|release| self.release(release, None));
-        let is_outdated = lock(&self.inventory).digest != reply.harnesses_digest;
+        let is_outdated = self.inventory.lock().digest != reply.harnesses_digest;
         let awaits_a_sign_in =
-            lock(&self.inventory).states().iter().any(|state| state.is_signed_out());
+            self.inventory.lock().states().iter().any(|state| state.is_signed_out());
         if is_outdated || (awaits_a_sign_in && rota.is_due("sign-ins", MINUTE / 4)) {
             self.refresh_inventory().and_then(|()| self.beat(0)).ok();
         }

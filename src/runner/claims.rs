@@ -10,7 +10,7 @@ use anyhow::anyhow;
 use super::chores::Rota;
 use super::control::Control;
 use super::process::{self, system};
-use super::{Event, PAUSE_WHILE_THE_BOARD_IS_DOWN, REPEAT_A_WARNING_AFTER, Runner, lock};
+use super::{Event, PAUSE_WHILE_THE_BOARD_IS_DOWN, REPEAT_A_WARNING_AFTER, Runner};
 use crate::client;
 use crate::model::protocol::{Assignment, Capacity, CheckIn, slots_used};
 use crate::model::refusal::Code;
@@ -23,7 +23,9 @@ pub fn start(runner: &Arc<Runner>, once: bool, names_its_agents: bool) {
             runner.deliver_saved_results()?;
             runner.until_answered(|| runner.refresh_inventory())?;
             if names_its_agents {
-                lock(&runner.inventory)
+                runner
+                    .inventory
+                    .lock()
                     .describe()
                     .iter()
                     .for_each(|agent| log::info!("Agent CLI: {agent}."));
@@ -41,7 +43,7 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
     let mut rota = Rota::default();
     loop {
         let request = {
-            let mut jobs = lock(&runner.jobs);
+            let mut jobs = runner.jobs.lock();
             if jobs.is_draining {
                 return Ok(());
             }
@@ -84,7 +86,7 @@ fn keep_claiming(runner: &Arc<Runner>, once: bool) -> anyhow::Result<()> {
 fn begin(runner: &Arc<Runner>, job: Assignment, claim: &CheckIn, claim_sent_at: Duration) {
     let control = Arc::new(Control::new(&job, claim_sent_at));
     {
-        let mut jobs = lock(&runner.jobs);
+        let mut jobs = runner.jobs.lock();
         // The board has been told that this claim is void, and takes its job back unspent.
         if jobs.is_draining || claim.claim_seq != Some(jobs.claim_seq) {
             return;
@@ -102,7 +104,7 @@ fn begin(runner: &Arc<Runner>, job: Assignment, claim: &CheckIn, claim_sent_at: 
                 .send(Event::Fatal(fault.context(format!("{} could not go on", control.label))))
                 .ok();
         }
-        lock(&runner.jobs).running.remove(&job.id);
+        runner.jobs.lock().running.remove(&job.id);
         if !is_settled {
             // The claim that is waiting lists this job, and so would never be offered it again.
             runner.withdraw_the_claim();
@@ -114,7 +116,7 @@ fn begin(runner: &Arc<Runner>, job: Assignment, claim: &CheckIn, claim_sent_at: 
 impl Runner {
     /// The higher number tells the board to drop the claim that it is holding.
     pub(super) fn withdraw_the_claim(&self) {
-        lock(&self.jobs).claim_seq += 1;
+        self.jobs.lock().claim_seq += 1;
         self.beat(0).ok();
     }
 

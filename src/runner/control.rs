@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
-use std::sync::Mutex;
 use std::time::Duration;
 
-use super::lock;
+use parking_lot::Mutex;
+
 use super::process::{self, system};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{Assignment, JobKind};
@@ -69,19 +69,19 @@ impl Control {
 
     /// Counted from when the request was sent, since the board's count cannot begin earlier.
     pub fn renew(&self, sent_at: Duration) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.deadline = state.deadline.max(sent_at + self.lease - self.grace() - self.grace() / 4);
         state.tell_the_supervisor();
     }
 
     pub fn stop(&self, reason: Stop) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.stop.get_or_insert(reason);
         state.tell_the_supervisor();
     }
 
     pub fn check(&self) -> Result<(), Stop> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         match state.stop {
             Some(stop) => Err(stop),
             None if system::uptime() >= state.deadline => Err(Stop::LeaseEnded),
@@ -90,21 +90,21 @@ impl Control {
     }
 
     pub fn stop_was_asked(&self) -> Option<Stop> {
-        lock(&self.state).stop
+        self.state.lock().stop
     }
 
     pub fn set_supervisor(&self, line: Option<UnixStream>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.supervisor = line;
         state.tell_the_supervisor();
     }
 
     pub fn session_id(&self) -> Option<String> {
-        lock(&self.state).session_id.clone()
+        self.state.lock().session_id.clone()
     }
 
     pub fn set_session_id(&self, id: Option<String>) {
-        lock(&self.state).session_id = id;
+        self.state.lock().session_id = id;
     }
 }
 
@@ -125,7 +125,7 @@ impl std::fmt::Display for Stop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Stop::Revoked => "it was steered, cancelled or taken over",
-            Stop::LeaseEnded => "its lease ended while the board was out of reach",
+            Stop::LeaseEnded => "its lease ended before it could be renewed",
             Stop::Shutdown => "the runner is stopping",
             Stop::SupervisorDied => "its supervisor was killed",
         })

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{self, Finished};
 use super::control::{Control, Stop};
 use super::job_log::{JobLog, Shipment};
-use super::masking::Masker;
 use super::{PAUSE_WHILE_THE_BOARD_IS_DOWN, Runner};
 use crate::client::{self, Lease, home};
 use crate::model::protocol::{Assignment, ReportReply};
@@ -32,16 +31,14 @@ impl Runner {
     /// Says whether the job is settled, and so will not be offered again.
     pub(super) fn work(&self, job: &Assignment, control: &Control) -> Result<bool> {
         let label = control.label.clone();
-        log::info!("{label}: started");
+        let run = job.run_id.map(|id| format!("run {id}, ")).unwrap_or_default();
+        log::info!("{label}: started ({run}{})", job.isolation);
         let path = self.outbox()?.join(text::digest(&job.id.0)).with_extension("log");
         let lease = Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() };
         let bundle = path.with_extension("bundle");
         std::fs::remove_file(&bundle).ok();
         let mut shipment = Shipment { path, offset: job.log_offset, sent: 0 };
-        let mut log = JobLog::create(
-            &shipment,
-            Masker::new(&[&job.job_token, &job.lease_token, self.client.key()]),
-        )?;
+        let mut log = JobLog::create(&shipment, self.masker(&[&job.job_token, &job.lease_token]))?;
         let ended = std::thread::scope(|scope| {
             let (_running, finished) = crossbeam_channel::bounded(0);
             let (shipment, lease) = (&mut shipment, &lease);

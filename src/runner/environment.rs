@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Runner;
 use super::attempt::Attempt;
-use super::masking::looks_secret;
+use super::masking::{Masker, looks_secret, secrets_in};
 use crate::repo::Git;
 
 const RELAYS_OWN: [&str; 6] = [
@@ -32,6 +32,18 @@ pub enum Secrets<'a> {
 }
 
 impl Runner {
+    /// For these tokens, the runner's own secrets, and those in the `.env` files that trees are given.
+    pub(super) fn masker(&self, tokens: &[&str]) -> Masker {
+        let copied = self.config.copy.iter().filter(|name| name.contains(".env"));
+        let files: Vec<_> =
+            copied.filter_map(|name| std::fs::read(self.repo.root.join(name)).ok()).collect();
+        let files: Vec<_> = files.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
+        let secrets = files.iter().flat_map(|file| secrets_in(file));
+        Masker::new(
+            &secrets.chain(tokens.iter().copied()).chain([self.client.key()]).collect::<Vec<_>>(),
+        )
+    }
+
     pub(super) fn variables(&self, secrets: Secrets, directory: &Path) -> Result<Variables> {
         let mut variables: Variables = std::env::vars_os().collect();
         let virtual_env =

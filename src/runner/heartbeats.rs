@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::control::Stop;
 use super::process::system;
-use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, REPEAT_A_WARNING_AFTER, Runner, lock};
+use super::{Event, Jobs, PAUSE_WHILE_THE_BOARD_IS_DOWN, REPEAT_A_WARNING_AFTER, Runner};
 use crate::client;
 use crate::model::protocol::{Capacity, CheckIn, HeartbeatReply, Resources};
 
@@ -27,7 +27,7 @@ impl Runner {
                         );
                     }
                     if !reply.revoked.is_empty()
-                        || lock(&self.inventory).digest != reply.harnesses_digest
+                        || self.inventory.lock().digest != reply.harnesses_digest
                     {
                         thread::sleep(PAUSE_WHILE_ACTING_ON_NEWS);
                     }
@@ -48,15 +48,15 @@ impl Runner {
 
     /// One heartbeat: renews the leases that the board confirms, and stops the jobs that it does not.
     pub(super) fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
-        let (harnesses, held) = (lock(&self.inventory).states(), self.trees.held());
+        let (harnesses, held) = (self.inventory.lock().states(), self.trees.held());
         let capabilities = Some(self.capabilities());
         let free = Resources {
             disk_mb: system::free_disk_mb(&self.trees.folder),
             memory_mb: system::free_memory_mb(),
         };
-        let harnesses_digest = Some(lock(&self.inventory).digest.clone());
+        let harnesses_digest = Some(self.inventory.lock().digest.clone());
         let (request, listed) = {
-            let jobs = lock(&self.jobs);
+            let jobs = self.jobs.lock();
             let running = || jobs.running.iter();
             let request = CheckIn {
                 capacity: if jobs.is_draining {
@@ -73,6 +73,7 @@ impl Runner {
                 capabilities,
                 held,
                 free: Some(free),
+                leaving: jobs.is_leaving,
                 ..self.check_in(&jobs)
             };
             (request, jobs.running.clone())
@@ -84,7 +85,7 @@ impl Runner {
         }
         for id in &reply.revoked {
             // The claim that was listed is the one that is meant, if the job has since come again.
-            let job = listed.get(id).cloned().or_else(|| lock(&self.jobs).running.get(id).cloned());
+            let job = listed.get(id).cloned().or_else(|| self.jobs.lock().running.get(id).cloned());
             job.inspect(|job| job.stop(Stop::Revoked));
         }
         Ok(reply)

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Runner, capabilities, lock};
+use super::{Runner, capabilities};
 use crate::client;
 use crate::model::harness::Harness;
 use crate::model::protocol::{Capabilities, HarnessState};
@@ -65,13 +65,14 @@ impl Runner {
     pub(super) fn refresh_inventory(&self) -> client::Result<()> {
         let list = self.client.harnesses()?;
         let fresh = Inventory::take(&list.harnesses);
-        let mut inventory = lock(&self.inventory);
+        let mut inventory = self.inventory.lock();
         (inventory.digest, inventory.harnesses) = (list.digest, fresh.harnesses);
         Ok(())
     }
 
     pub(super) fn installed_harnesses(&self) -> Vec<Harness> {
-        lock(&self.inventory)
+        self.inventory
+            .lock()
             .harnesses
             .iter()
             .map(|(harness, _)| harness.clone())

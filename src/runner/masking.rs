@@ -66,6 +66,23 @@ impl Masker {
     }
 }
 
+/// The values that a file such as `.env` gives to secret-looking names.
+pub fn secrets_in(file: &str) -> impl Iterator<Item = &str> {
+    file.lines().filter_map(|line| {
+        let (name, value) = line.split_once('=')?;
+        let value = value.trim();
+        let value = match value.strip_prefix(['"', '\'']) {
+            Some(rest) => rest.split(&value[..1]).next(),
+            None => value.split(" #").next(),
+        };
+        value.filter(|_| {
+            name.split_whitespace()
+                .last()
+                .is_some_and(|name| looks_secret(name.trim_start_matches('\u{feff}')))
+        })
+    })
+}
+
 pub fn looks_secret(name: &str) -> bool {
     const ENDINGS: [&str; 9] = [
         "KEY",
@@ -83,7 +100,8 @@ pub fn looks_secret(name: &str) -> bool {
         matches!(word, "PAT" | "PASS") || ENDINGS.iter().any(|ending| word.ends_with(ending))
     };
     // Git's numbered settings come in pairs, and git refuses to run with half of one.
-    !name.starts_with("GIT_CONFIG_KEY_") && name.split('_').any(is_telling)
+    !name.starts_with("GIT_CONFIG_KEY_")
+        && (name.split('_').any(is_telling) || name.ends_with("_PWD"))
 }
 
 #[cfg(test)]
@@ -92,16 +110,32 @@ mod tests {
 
     #[test]
     fn a_name_is_secret_by_its_words() {
-        for name in
-            ["OPENAI_API_KEY", "GH_TOKEN", "PGPASSWORD", "aws_secret_access_key", "GITHUB_PAT"]
-        {
+        for name in [
+            "OPENAI_API_KEY",
+            "GH_TOKEN",
+            "PGPASSWORD",
+            "aws_secret_access_key",
+            "GITHUB_PAT",
+            "MYSQL_PWD",
+        ] {
             assert!(looks_secret(name), "{name}");
         }
-        for name in
-            ["PATH", "KEYBOARD_LAYOUT", "GIT_CONFIG_KEY_0", "SSH_AUTH_SOCK", "MAX_THINKING_TOKENS"]
-        {
+        for name in [
+            "PATH",
+            "PWD",
+            "KEYBOARD_LAYOUT",
+            "GIT_CONFIG_KEY_0",
+            "SSH_AUTH_SOCK",
+            "MAX_THINKING_TOKENS",
+        ] {
             assert!(!looks_secret(name), "{name}");
         }
+    }
+
+    #[test]
+    fn secrets_are_found_in_a_file_however_it_is_written() {
+        let file = "\u{feff}PASS=one\r\nPORT=80\nexport API_KEY = \"t # wo\" # note\nTOKEN='th=ree'\nSECRET=four # note";
+        assert_eq!(secrets_in(file).collect::<Vec<_>>(), ["one", "t # wo", "th=ree", "four"]);
     }
 
     #[test]

@@ -30,11 +30,12 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender, unbounded};
+use parking_lot::Mutex;
 
 pub use self::config::Config;
 pub use self::config::PATH as CONFIG_PATH;
@@ -86,6 +87,7 @@ struct Jobs {
     running: BTreeMap<JobId, Arc<Control>>,
     claim_seq: i64,
     is_draining: bool,
+    is_leaving: bool,
 }
 
 pub enum Event {
@@ -121,11 +123,13 @@ pub fn run(
     let runner = Arc::new(Runner::new(site, client, &identity, events)?);
     let (name, board, capacity) = (&runner.info.name, &identity.board, runner.config.capacity());
     log::info!(
-        "Runner {name} is working for {} at {}, with {} exclusive and {} shared slots.",
+        "Runner {name} is working for {} ({}) at {}, with {} exclusive and {} shared slots. It is version {}.",
         board.name,
+        board.key,
         runner.client.address(),
         capacity.exclusive,
-        capacity.shared_clean
+        capacity.shared_clean,
+        env!("CARGO_PKG_VERSION")
     );
     process::system::adopt_orphans()?;
     claims::start(&runner, once, !site.has_named_its_agents);
@@ -163,6 +167,7 @@ impl Runner {
                 running: BTreeMap::new(),
                 claim_seq: jiff::Timestamp::now().as_microsecond(),
                 is_draining: false,
+                is_leaving: false,
             }),
             client,
             config: config.clone(),
@@ -203,7 +208,7 @@ impl Runner {
                 Event::Update(binary) => staged = Some(binary),
                 Event::JobEnded => {}
             }
-            let mut jobs = lock(&self.jobs);
+            let mut jobs = self.jobs.lock();
             if jobs.running.is_empty() && (jobs.is_draining || staged.is_some()) {
                 // Under the same lock, so that no job begins in between.
                 jobs.is_draining = true;
@@ -214,23 +219,25 @@ impl Runner {
         if staged.is_some() {
             self.withdraw_the_claim();
         }
-        lock(&self.jobs).running.values().for_each(|job| job.stop(Stop::Shutdown));
+        self.jobs.lock().running.values().for_each(|job| job.stop(Stop::Shutdown));
         let deadline = std::time::Instant::now() + WAIT_FOR_STOPPED_JOBS;
-        while !lock(&self.jobs).running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
+        while !self.jobs.lock().running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
         if let Some(binary) = staged.filter(|_| interrupts == 0 && ending.is_ok()) {
             log::info!("Updating to the board's binary, {}.", binary.version);
             return binary.install().map(Ended::Updated);
         }
+        self.jobs.lock().is_leaving = true;
+        self.beat(0).ok();
         log::info!("The runner has stopped.");
         ending.map(|()| Ended::Stopped)
     }
 
     fn labels_of_running_jobs(&self) -> Vec<String> {
-        lock(&self.jobs).running.values().map(|job| job.label.clone()).collect()
+        self.jobs.lock().running.values().map(|job| job.label.clone()).collect()
     }
 
     fn drain(&self) {
-        let was_draining = std::mem::replace(&mut lock(&self.jobs).is_draining, true);
+        let was_draining = std::mem::replace(&mut self.jobs.lock().is_draining, true);
         if !was_draining {
             self.withdraw_the_claim();
         }
@@ -252,9 +259,4 @@ fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Id
             return Ok(None);
         }
     }
-}
-
-/// A job that panics must not take the runner's other jobs with it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

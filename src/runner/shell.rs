@@ -11,6 +11,10 @@ use crate::model::command_template::placeholder_at;
 enum Context {
     /// Ended by this character: `)` or a backtick.
     Command(char),
+    /// From `case` to `esac`, where a pattern's `)` closes nothing.
+    Case,
+    /// One for each parenthesis that is open in `$((…))`.
+    Arithmetic,
     Single,
     Double,
     HereDocument {
@@ -35,7 +39,14 @@ pub fn script(line: &str, value: impl Fn(&str) -> Option<String>) -> String {
                     format!("${{relay_{name}}}")
                 }
                 Some(Context::Single) => format!("'\"${{relay_{name}}}\"'"),
-                Some(Context::Command(_)) | None => format!("\"${{relay_{name}}}\""),
+                // bash would evaluate any other text there, and run the commands in it.
+                Some(Context::Arithmetic) => text.parse::<i64>().map_or_else(
+                    |_| format!("${{relay_number:?{name} is not a number}}"),
+                    |number| number.to_string(),
+                ),
+                Some(Context::Command(_) | Context::Case) | None => {
+                    format!("\"${{relay_{name}}}\"")
+                }
             };
             used.insert(name, text);
             rest = &rest[name.len() + 2..];
@@ -73,11 +84,20 @@ fn step(
         (_, '\\') => return Some(1 + after.map_or(0, char::len_utf8)),
         (Some(Context::Command(end)), _) if *end == next => drop(stack.pop()),
         (_, '`') => stack.push(Context::Command('`')),
+        (_, '$') if rest.starts_with("$((") => {
+            stack.extend([Context::Arithmetic, Context::Arithmetic]);
+            return Some(3);
+        }
         (_, '$') if after == Some('(') => {
             stack.push(Context::Command(')'));
             return Some(2);
         }
         (Some(Context::Double | Context::HereDocument { .. }), _) => {}
+        (Some(Context::Arithmetic), '(') => stack.push(Context::Arithmetic),
+        (Some(Context::Arithmetic), ')') => drop(stack.pop()),
+        (Some(Context::Arithmetic), _) => {}
+        (_, 'c') if is_the_keyword("case", before, rest) => stack.push(Context::Case),
+        (Some(Context::Case), 'e') if is_the_keyword("esac", before, rest) => drop(stack.pop()),
         (_, '\'') => stack.push(Context::Single),
         (_, '"') => stack.push(Context::Double),
         (_, '(') => stack.push(Context::Command(')')),
@@ -99,6 +119,21 @@ fn step(
         _ => {}
     }
     None
+}
+
+/// A word is a keyword only where a command begins.
+fn is_the_keyword(word: &str, before: &str, rest: &str) -> bool {
+    let is_a_break = |c: char| c.is_whitespace() || ";&|()`".contains(c);
+    let is_whole =
+        rest.strip_prefix(word).is_some_and(|after| after.chars().next().is_none_or(is_a_break))
+            && before.chars().next_back().is_none_or(is_a_break);
+    is_whole && {
+        let last_word = before.trim_end_matches([' ', '\t']).rsplit(is_a_break).next();
+        matches!(
+            last_word,
+            Some("" | "{" | "!" | "if" | "then" | "elif" | "else" | "while" | "until" | "do")
+        )
+    }
 }
 
 #[cfg(test)]
@@ -130,6 +165,22 @@ mod tests {
         check("printf '[%s]' \"$(printf %s {title})\" \"`printf %s {title}`\"", "[@][@]");
         check("# it's a comment\nprintf '[%s]' \\\"{title}", "[\"@]");
         check("cat <<END\nit's {title}\nEND\nprintf '[%s]' {title}", "it's @\n[@]");
+    }
+
+    #[test]
+    fn a_case_pattern_does_not_end_the_command_around_it() {
+        check("printf '[%s]' \"$(case x in x) printf %s {title};; esac) {title}\"", "[@ @]");
+        check("printf '[%s]' \"$(echo case x) {title}\"", "[case x @]");
+    }
+
+    #[test]
+    fn arithmetic_takes_only_a_number() {
+        for (title, expected) in [("20", "42 20"), ("a[$(echo ran >&3)]", "")] {
+            let line = "exec 3>&1; printf '%s %s' $(( ({title} + 1) * 2 )) {title}";
+            let script = super::script(line, |_| Some(title.to_owned()));
+            let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
+        }
     }
 
     #[test]

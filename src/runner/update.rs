@@ -8,8 +8,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use parking_lot::Mutex;
 
-use super::{Event, Runner, lock};
+use super::{Event, Runner};
 use crate::client::Client;
 use crate::model::scaffold::{self, Manifest};
 use crate::model::text;
@@ -152,7 +153,7 @@ impl Runner {
         let Some(mut updater) = self
             .updater
             .as_ref()
-            .map(lock)
+            .map(Mutex::lock)
             .filter(|updater| !updater.is_done && updater.failures < FAILURES_MAX)
         else {
             return;

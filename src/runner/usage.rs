@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Runner, lock};
+use super::Runner;
 use crate::model::harness::Harness;
 use crate::model::time::Time;
 use crate::model::usage::{Usage, UsageSource};
@@ -57,6 +57,6 @@ impl Runner {
     }
 
     fn update_usage<T>(&self, harness: &Harness, change: impl FnOnce(&mut Usage) -> T) -> T {
-        change(lock(&self.inventory).usage.entry(harness.key.clone()).or_default())
+        change(self.inventory.lock().usage.entry(harness.key.clone()).or_default())
     }
 }

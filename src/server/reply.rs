@@ -1,12 +1,12 @@
 //! What a handler answers with.
 
 use std::fs::File;
-use std::io::Cursor;
+use std::io::{self, Cursor, Write};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::json;
-use tiny_http::{Header, Request, Response, ResponseBox};
+use tiny_http::{Header, Method, Request, Response, ResponseBox};
 
 use super::waiting::Wait;
 use crate::model::refusal::{Code, Refusal};
@@ -97,12 +97,12 @@ impl Answer {
         let answer =
             self.header("X-Content-Type-Options", "nosniff").header("Cache-Control", "no-store");
         let is_long = answer.0.data_length().is_none_or(|bytes| bytes > FITS_IN_A_SOCKET_BYTES);
-        let respond = move || drop(request.respond(answer.0.with_chunked_threshold(usize::MAX)));
+        let response = answer.0.with_chunked_threshold(usize::MAX);
         if is_long {
             // A slow reader would hold a worker for as long as it liked.
-            std::thread::Builder::new().spawn(respond).ok();
+            std::thread::Builder::new().spawn(move || request.respond(response)).ok();
         } else {
-            respond();
+            respond_in_one_write(request, response).ok();
         }
     }
 
@@ -111,4 +111,13 @@ impl Answer {
             self.0.with_header(Header::from_bytes(name, value).expect("header values are ASCII")),
         )
     }
+}
+
+/// `tiny_http` would send head and body apart, and wake the gate and the client for each.
+fn respond_in_one_write(request: Request, response: ResponseBox) -> io::Result<()> {
+    let (mut bytes, is_a_head) = (Vec::new(), *request.method() == Method::Head);
+    response.raw_print(&mut bytes, request.http_version().clone(), &[], is_a_head, None)?;
+    let mut writer = request.into_writer();
+    writer.write_all(&bytes)?;
+    writer.flush()
 }

@@ -1,7 +1,8 @@
 //! A page that is the same for everyone, drawn once for all the tabs that one change wakes.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::board::{Result, Revision};
 
@@ -28,7 +29,7 @@ impl SharedPage {
         draw: impl FnOnce() -> Result<String>,
     ) -> Result<String> {
         let (wanted, asked_at) = (revision.get(), Instant::now());
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.0.lock();
         last.take_if(|drawn| drawn.revision < wanted || drawn.at + FRESH_FOR < asked_at);
         let drawn = match last.take() {
             Some(drawn) => drawn,

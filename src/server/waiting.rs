@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, at, never, select, unbounded};
+use parking_lot::Mutex;
 use tiny_http::Request;
 
 use super::reply::Answer;
@@ -73,7 +74,7 @@ impl Room {
     }
 
     pub fn note_departure(&self, id: u64) -> Departure {
-        self.departed().insert(id);
+        self.departed.lock().insert(id);
         self.door.send(None).ok();
         Departure(self.clone(), id)
     }
@@ -90,8 +91,9 @@ impl Room {
             let alarm = parked.iter().map(|parked| parked.wait.until).min().map_or_else(never, at);
             // Without a commit, only newcomers can have become ready: each may have just missed one.
             let mut already_seen = parked.len();
+            let no_commits = never();
             select! {
-                recv(commits) -> _ => already_seen = 0,
+                recv(if parked.is_empty() { &no_commits } else { commits }) -> _ => already_seen = 0,
                 recv(arrivals) -> arrival => parked.extend(arrival.ok().flatten()),
                 recv(alarm) -> _ => {}
             }
@@ -123,17 +125,13 @@ impl Room {
     }
 
     fn has_departed(&self, parked: &Parked) -> bool {
-        self.departed().contains(&parked.id)
-    }
-
-    fn departed(&self) -> MutexGuard<'_, HashSet<u64>> {
-        self.departed.lock().unwrap_or_else(PoisonError::into_inner)
+        self.departed.lock().contains(&parked.id)
     }
 }
 
 impl Drop for Departure {
     fn drop(&mut self) {
-        self.0.departed().remove(&self.1);
+        self.0.departed.lock().remove(&self.1);
     }
 }
 

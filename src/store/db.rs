@@ -23,9 +23,9 @@ impl<'a> Db<'a> {
     }
 
     /// Fills each `:name` in the statement from the record's field of that name.
-    pub(super) fn save(self, sql: &str, record: &impl Record) -> Result<()> {
+    pub(super) fn save(self, sql: &'static str, record: &impl Record) -> Result<()> {
         let mut statement = self.connection.prepare_cached(sql)?;
-        record.bind(&mut statement)?;
+        rows::bind(sql, &mut statement, record)?;
         statement.raw_execute()?;
         Ok(())
     }

@@ -76,12 +76,11 @@ mod tests {
 
     #[test]
     fn each_check_lists_exactly_the_words_of_an_enum() {
-        let checks = super::MIGRATIONS.iter().flat_map(|sql| sql.split("CHECK (").skip(1));
-        let lists: Vec<Vec<&str>> = checks
-            .filter_map(|check| check.split_once(')')?.0.split_once(" IN ("))
-            .map(|(_, list)| list.split(", ").map(|word| word.trim_matches('\'')).collect())
-            .collect();
-        assert!(lists.len() > 10, "the CHECKs were not found");
+        let check = regex::Regex::new(r"CHECK \(\w+ (?:IN \(|= ')[^)]*").unwrap();
+        let checks = super::MIGRATIONS.iter().flat_map(|sql| check.find_iter(sql));
+        let lists: Vec<Vec<&str>> =
+            checks.map(|check| check.as_str().split('\'').skip(1).step_by(2).collect()).collect();
+        assert!(lists.len() > 20, "the CHECKs were not found");
         for list in lists {
             assert!(STORED_VOCABULARIES.contains(&list.as_slice()), "no enum has {list:?}");
         }

@@ -10,6 +10,7 @@ mod files;
 mod migrations;
 mod rows;
 mod tables;
+mod wal;
 mod writer;
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
@@ -102,7 +103,7 @@ impl Store {
         connection.pragma_update(None, "synchronous", "FULL")?;
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         keep_statements(&connection)?;
-        connection.pragma_update(None, "journal_size_limit", writer::WAL_BYTES_KEPT)?;
+        connection.pragma_update(None, "journal_size_limit", wal::BYTES_KEPT)?;
         migrations::apply(&mut connection, &directory.join(backup::FOLDER))?;
 
         let manager = SqliteConnectionManager::file(path)
@@ -112,7 +113,7 @@ impl Store {
             r2d2::Pool::builder().max_size(READERS).min_idle(Some(1)).test_on_check_out(false);
         Ok(Store {
             readers: pool.idle_timeout(None).max_lifetime(None).build(manager)?,
-            writer: Writer::start(connection, directory.join(WAL)),
+            writer: Writer::start(connection, wal::Wal::at(directory.join(WAL))),
             files: Files::open(directory)?,
             directory: directory.to_owned(),
             _daemon_lock: daemon_lock,

@@ -7,10 +7,14 @@ use std::collections::BTreeMap;
 use rusqlite::types::{FromSql, ToSql};
 use rusqlite::{Result, Row, Statement};
 
+/// A statement's text, by its address, and the type that it is used with.
+type Use = (*const u8, TypeId);
+
+// Finding a column or a parameter by its name is a search, which would take longer than the
+// statement. So each is found once, and then known by its field's place in the struct.
 thread_local! {
-    /// For a query and a type, the column of each field. Finding a column by its name is a search,
-    /// which would take longer than the query.
-    static COLUMNS: RefCell<BTreeMap<(*const u8, TypeId), Vec<usize>>> = RefCell::default();
+    static COLUMNS: RefCell<BTreeMap<Use, Vec<usize>>> = RefCell::default();
+    static PARAMETERS: RefCell<BTreeMap<Use, Vec<Option<usize>>>> = RefCell::default();
 }
 
 /// It must ask for the same fields in the same order from every row.
@@ -18,8 +22,9 @@ pub trait FromRow: Sized + 'static {
     fn from_row(fields: &mut Fields) -> Result<Self>;
 }
 
-pub trait Record {
-    fn bind(&self, statement: &mut Statement) -> Result<()>;
+/// It must offer the same fields in the same order every time.
+pub trait Record: 'static {
+    fn bind(&self, parameters: &mut Parameters) -> Result<()>;
 }
 
 pub struct Fields<'a> {
@@ -59,11 +64,29 @@ impl<A: FromSql + 'static, B: FromSql + 'static> FromRow for (A, B) {
     }
 }
 
-pub fn bind(statement: &mut Statement, name: &str, value: impl ToSql) -> Result<()> {
-    match statement.parameter_index(name)? {
-        Some(index) => statement.raw_bind_parameter(index, value),
-        None => Ok(()),
+pub struct Parameters<'a, 'connection> {
+    statement: &'a mut Statement<'connection>,
+    indexes: &'a mut Vec<Option<usize>>,
+    offered: usize,
+}
+
+impl Parameters<'_, '_> {
+    /// A field that the statement does not name is left out.
+    pub fn offer(&mut self, name: &str, value: impl ToSql) -> Result<()> {
+        if self.offered == self.indexes.len() {
+            self.indexes.push(self.statement.parameter_index(name)?);
+        }
+        self.offered += 1;
+        self.indexes[self.offered - 1]
+            .map_or(Ok(()), |index| self.statement.raw_bind_parameter(index, value))
     }
+}
+
+pub fn bind<T: Record>(sql: &'static str, statement: &mut Statement, record: &T) -> Result<()> {
+    PARAMETERS.with_borrow_mut(|known| {
+        let indexes = known.entry((sql.as_ptr(), TypeId::of::<T>())).or_default();
+        record.bind(&mut Parameters { statement, indexes, offered: 0 })
+    })
 }
 
 /// Maps a struct to the columns of the same names. Fields after `json:` are kept as JSON.
@@ -79,10 +102,9 @@ macro_rules! record {
         }
 
         impl $crate::store::rows::Record for $name {
-            fn bind(&self, statement: &mut rusqlite::Statement) -> rusqlite::Result<()> {
-                use $crate::store::rows::bind;
-                $(bind(statement, concat!(":", stringify!($plain)), &self.$plain)?;)+
-                $($(bind(statement, concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
+            fn bind(&self, parameters: &mut $crate::store::rows::Parameters) -> rusqlite::Result<()> {
+                $(parameters.offer(concat!(":", stringify!($plain)), &self.$plain)?;)+
+                $($(parameters.offer(concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
                 Ok(())
             }
         }

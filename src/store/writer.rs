@@ -1,21 +1,18 @@
 //! The one thread that writes. It commits whatever is queued as a group, and only then replies.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
+use parking_lot::Mutex;
 use rusqlite::Connection;
 
+use super::wal::Wal;
 use super::{Db, Error, Result};
 
 const GROUP_MAX: usize = 256;
-pub const WAL_BYTES_KEPT: u32 = 16 * 1024 * 1024;
-const WAIT_FOR_READERS: Duration = Duration::from_millis(250);
-const WAIT_FOR_ANOTHER_WRITER: Duration = Duration::from_secs(5);
 
 /// A number that changes with each commit, before anyone hears of it. It starts again with the daemon.
 #[derive(Clone)]
@@ -27,22 +24,23 @@ impl Revision {
     }
 }
 
+/// `crossbeam`'s channels yield the processor several times before they wait, so the two that each
+/// request passes through are the standard library's.
 pub struct Writer {
     pub revision: Revision,
-    queue: Option<Sender<Box<dyn Change>>>,
+    queue: Option<mpsc::SyncSender<Box<dyn Change>>>,
     subscribers: Arc<Mutex<Vec<Sender<()>>>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Writer {
-    pub fn start(connection: Connection, wal: PathBuf) -> Writer {
-        let (queue, queued) = bounded::<Box<dyn Change>>(GROUP_MAX);
+    pub fn start(connection: Connection, mut wal: Wal) -> Writer {
+        let (queue, queued) = mpsc::sync_channel::<Box<dyn Change>>(GROUP_MAX);
         let subscribers = Arc::<Mutex<Vec<Sender<()>>>>::default();
         let to_wake = Arc::clone(&subscribers);
         let revision = Revision(Arc::new(AtomicU64::new(1)));
         let to_raise = revision.clone();
         let thread = std::thread::spawn(move || {
-            let mut next_reset = Instant::now();
             while let Ok(first) = queued.recv() {
                 let mut group: Vec<_> =
                     std::iter::once(first).chain(queued.try_iter().take(GROUP_MAX)).collect();
@@ -52,16 +50,11 @@ impl Writer {
                 to_raise.0.fetch_add(has_changed.into(), Ordering::SeqCst);
                 group.into_iter().for_each(|change| change.reply(&committed));
                 if has_changed {
-                    let mut subscribers = to_wake.lock().unwrap_or_else(PoisonError::into_inner);
-                    subscribers.retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
+                    to_wake
+                        .lock()
+                        .retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
                 }
-                if wal.metadata().is_ok_and(|about| about.len() > 2 * u64::from(WAL_BYTES_KEPT))
-                    && Instant::now() >= next_reset
-                    && !reset_the_wal(&connection)
-                {
-                    // A long read, such as a backup's, must not stall every commit.
-                    next_reset = Instant::now() + 4 * WAIT_FOR_READERS;
-                }
+                wal.keep_small(&connection);
             }
         });
         Writer { revision, queue: Some(queue), subscribers, thread: Some(thread) }
@@ -73,7 +66,7 @@ impl Writer {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (reply, replied) = bounded(1);
+        let (reply, replied) = mpsc::sync_channel(1);
         let pending = Box::new(Pending { change: Some(change), result: None, reply });
         let sent = self.queue.as_ref().and_then(|queue| queue.send(pending).ok());
         let result = sent.and_then(|()| replied.recv().ok());
@@ -82,7 +75,7 @@ impl Writer {
 
     pub fn subscribe(&self) -> Receiver<()> {
         let (sender, receiver) = bounded(1);
-        self.subscribers.lock().unwrap_or_else(PoisonError::into_inner).push(sender);
+        self.subscribers.lock().push(sender);
         receiver
     }
 }
@@ -93,15 +86,6 @@ impl Drop for Writer {
         self.queue = None;
         self.thread.take().map(JoinHandle::join);
     }
-}
-
-/// SQLite starts the WAL afresh only when no read is under way, which on a busy board may be never.
-/// This holds the next write back until those that are under way have ended.
-fn reset_the_wal(connection: &Connection) -> bool {
-    connection.busy_timeout(WAIT_FOR_READERS).ok();
-    let was_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
-    connection.busy_timeout(WAIT_FOR_ANOTHER_WRITER).ok();
-    was_busy == Ok(false)
 }
 
 /// Each of several changes has a savepoint, so one that fails takes nothing else with it.
@@ -144,7 +128,7 @@ trait Change: Send {
 struct Pending<F, T, E> {
     change: Option<F>,
     result: Option<Result<T, E>>,
-    reply: Sender<Result<T, E>>,
+    reply: mpsc::SyncSender<Result<T, E>>,
 }
 
 impl<F, T, E> Change for Pending<F, T, E>

@@ -81,3 +81,12 @@ pub fn card_head(card: &CardFace, current: &str) -> Markup {
         }
     }
 }
+
+pub fn hand_to_the_agent(card_ref: &str) -> Markup {
+    html! {
+        form data-api={ "PATCH /api/cards/" (card_ref) } {
+            input type="hidden" name="owners.0" value="agent";
+            button { "Hand to the agent" }
+        }
+    }
+}

@@ -255,6 +255,16 @@ fn a_job_token_dies_with_its_attempt() {
 }
 
 #[test]
+fn a_key_that_was_in_use_reads_nothing_once_it_is_revoked() {
+    let team = Team::simple();
+    let key = team.json(&["key", "create", "Other", "--role", "admin"]);
+    let read = || team.api().with_key(&key["key"]).call("GET", "/api/keys", &Value::Null);
+    read().data();
+    team.ok(&["key", "revoke", "Other"]);
+    read().refused(401, "unauthorized");
+}
+
+#[test]
 fn revoking_a_key_ends_its_open_poll() {
     let team = Team::simple();
     let key = team.json(&["key", "create", "box", "--role", "runner"]);

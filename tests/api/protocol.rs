@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{check_in, claim_a_job, job_path};
 use crate::support::team::Team;
-use crate::support::{eventually, flow};
+use crate::support::{assert_has, eventually, flow};
 
 fn two_steps() -> Team {
     Team::with_flow(flow("a: {}, b: {}", "start>a a.succeeded>b b.succeeded>done"))
@@ -102,4 +102,29 @@ fn a_second_live_runner_under_one_name_is_refused() {
     };
     assert_eq!(claim("one").status, 204);
     claim("two").refused(409, "runner_name_taken");
+}
+
+#[test]
+fn a_copy_of_a_runners_clone_is_refused_until_that_runner_has_left() {
+    let team = two_steps();
+    let call = |verb: &str, name, more| {
+        let mut body = with(check_in(name), more);
+        body["runner"]["id"] = json!("copied");
+        team.api().post(&format!("/api/node-jobs/{verb}?wait=0"), body)
+    };
+    assert_eq!(call("claim", "first", json!({})).status, 204);
+    assert_has(&call("claim", "copy", json!({})).refused(409, "runner_name_taken"), "git clone");
+    call("heartbeat", "first", json!({"leaving": true})).data();
+    assert_eq!(call("claim", "renamed", json!({})).status, 204);
+}
+
+#[test]
+fn a_lost_reply_is_made_good_for_a_runner_that_does_not_number_its_claims() {
+    let team = two_steps();
+    let lost = claim_a_job(&team.api());
+    let claim = || {
+        team.api().post("/api/node-jobs/claim", with(check_in("by-hand"), json!({"running": []})))
+    };
+    let again = std::iter::repeat_with(claim).take(2).find(|reply| reply.status == 200).unwrap();
+    assert_eq!(again.data()["id"], lost["id"]);
 }

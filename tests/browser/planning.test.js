@@ -99,3 +99,22 @@ test('budgets, triggers and channels are set in Settings, and a hold shows on th
   await page.goto(team.url);
   await page.locator('.banner', { hasText: 'daily_run_limit is 0' }).waitFor();
 });
+
+test('each face says why its card waits, and a card that was dragged in can be handed on', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  team.relay('create', 'First');
+  for (let n = 0; n < 14; n++) team.relay('create', 'Later', '--stage', 'Next up', '--depends-on', '1');
+  const page = await team.signIn(browser);
+  assert.equal(await page.getByText('It waits for RLY-1').count(), 14);
+
+  await page.locator('#card-1 .face').dragTo(page.getByRole('region', { name: 'Code' }), { targetPosition: { x: 40, y: 45 } });
+  await page.getByText('so no flow touches it').waitFor();
+  await page.getByRole('button', { name: 'Hand to the agent' }).click();
+  await eventually('the agent has it', () => team.relay('card', '1', '--field', 'active_owner') === 'ai');
+
+  await page.goto(`${team.url}/settings`);
+  const ship = page.getByRole('form', { name: 'Ship', exact: true });
+  await ship.getByLabel('Sends back to').selectOption('Next up');
+  await ship.getByRole('button', { name: 'Save' }).click();
+  await eventually('it is saved', () => team.relay('template', 'export').includes('"reject_to": "Next up"'));
+});

@@ -88,7 +88,7 @@ test('it works behind nginx with TLS', async (t) => {
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`).join(' ');
   const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
     http { access_log off; ${folders} server { listen ${outside} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
-    location / { proxy_pass http://${inside}; } } }`;
+    location /hook { return 204; } location / { proxy_pass http://${inside}; } } }`;
   team.env.PATH += ':/usr/sbin';
   team.spawn('nginx', ['-p', team.folder, '-e', 'stderr', '-c', team.write('nginx.conf', config)]);
   await eventually('nginx listens', () => team.sh('ls ..').includes('nginx.pid'));
@@ -103,6 +103,13 @@ test('it works behind nginx with TLS', async (t) => {
   team.env.SSL_CERT_FILE = `${team.folder}/ca.pem`;
   team.relay('create', 'From elsewhere');
   await page.getByText('From elsewhere').waitFor();
+
+  team.relay('notify', 'set', 'own', 'webhook', `https://${outside}/hook`);
+  assert.throws(() => team.relay('notify', 'test', 'own'), /certificate/);
+  team.daemon.kill();
+  await once(team.daemon, 'exit');
+  await team.serve(inside, ['--public-url', `https://${outside}`]);
+  team.relay('notify', 'test', 'own');
 });
 
 test('axe finds nothing serious on any page, and none overflows a phone', async (t) => {

@@ -146,5 +146,5 @@ fn a_runner_that_is_refused_or_finds_no_work_starts_nothing() {
     assert_has(&once(), "no job");
     assert!(!team.path("checked").exists());
     assert_eq!(team.json(&["runs", "1"]), json!([]));
-    assert_has(&team.ok(&["runners"]), "short of disk");
+    assert_has(&team.ok(&["runners", "--field", "0.short_of"]), "disk");
 }

@@ -45,7 +45,10 @@ fn a_harness_pauses_before_its_limit_and_the_next_card_says_why() {
             format!("{reading} > $SANDBOX/usage"),
         ),
     ] {
-        let team = with_sessions(AGENT, json!({"usage": usage}));
+        let team = with_sessions(
+            AGENT,
+            json!({"usage": usage, "stream": null, "session_id_path": null, "resume_command": null}),
+        );
         let _runner = team.runner();
         team.rests(
             &team.card("First", &format!("{script}; relay outcome succeeded")),

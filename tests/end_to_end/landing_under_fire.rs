@@ -111,4 +111,5 @@ fn a_rebase_that_was_stopped_as_it_began_does_not_block_the_card() {
     team.sh("echo newer > newer.txt; git add -A; git commit -qm Newer");
     team.approve_and_land(&card);
     assert_eq!(team.sh("git ls-tree --name-only main"), "a.txt\nnewer.txt\nshared.txt\ntest.sh");
+    assert!(team.ok(&["card", &card]).contains("set aside (newer.txt)"));
 }

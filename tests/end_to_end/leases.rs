@@ -83,6 +83,9 @@ fn one_signal_drains_and_a_second_hands_the_job_back_unspent() {
     runner.signal(Signal::TERM);
     runner.wait_for("Waiting for RLY-1 implement to finish. Press Ctrl-C again");
     assert_eq!(runner.stop(), Some(0));
+    assert_has(&team.ok(&["runners"]), "stopped");
+    assert_has(&team.ok(&["why", &team.card("Next", "exit")]), "No runner is connected");
+    team.ok(&["archive", "2"]);
 
     let _runner = team.runner();
     team.rests(&card, "Code:Review in_review");

@@ -52,10 +52,31 @@ fn checked_out_by_a_person() -> (Team, Process, String) {
 #[test]
 fn what_a_person_amends_away_does_not_come_back() {
     let (team, _runner, card) = checked_out_by_a_person();
-    team.sh("git rm -q secret.txt; git commit -q --amend -m Reworded; git push -qf origin HEAD");
+    team.sh("git rm -q secret.txt; GIT_COMMITTER_DATE=2040-01-01T00:00:00Z git commit -q --amend -m Reworded; git push -qf origin HEAD");
     team.ok(&["approve", &card]);
     team.approve_and_land(&card);
     assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
+}
+
+#[test]
+fn a_persons_commit_of_the_same_second_is_not_taken_for_an_amend() {
+    const AT_ONCE: &str =
+        "export GIT_AUTHOR_DATE=2030-01-01T00:00:00Z GIT_COMMITTER_DATE=2030-01-01T00:00:00Z";
+    let team = Team::simple_with_a_remote();
+    let script = format!(
+        "if told More; then {AT_ONCE}; hold more; touch more.txt; else touch a.txt; fi; finish"
+    );
+    let (_runner, card) = (team.runner_in("one"), team.card("Count", &script));
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["checkout", &card, "--branch"]);
+    team.ok(&["reject", &card, "More"]);
+    team.wait_for_file("more.reached");
+    team.sh(&format!(
+        "{AT_ONCE}; touch mine.txt; git add -A; git commit -qm Mine; git push -q origin HEAD"
+    ));
+    team.write("more.go", "");
+    team.approve_and_land(&card);
+    assert_eq!(team.files_on_the_remote(), "a.txt\nmine.txt\nmore.txt\nshared.txt\ntest.sh");
 }
 
 #[test]

@@ -157,3 +157,14 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     }
     assert_eq!(team.sh(&format!("grep -rl -e {} ../data $HOME || true", &secret[6..])), "");
 }
+
+#[test]
+fn a_job_ends_though_a_stranger_goes_on_writing_to_its_output() {
+    let wait = "echo $$ > $SANDBOX/new; mv $SANDBOX/new $SANDBOX/pid; until [ -e $SANDBOX/go ]; do sleep 0.02; done";
+    let team = Team::with_flow(one_node(&format!("{{type: 'shell', run: '{wait}'}}")));
+    let (_runner, card) = (team.runner(), team.card("Chatter", ""));
+    team.wait_for_file("pid");
+    let chatter = "exec > /proc/$(cat $SANDBOX/pid)/fd/1; while echo more; do touch $SANDBOX/go; sleep 0.1; done";
+    let _stranger = team.spawn_command(team.command("sh", &["-c", chatter]));
+    team.rests(&card, "Work:Review in_review");
+}

@@ -43,7 +43,9 @@ fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
 fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
     let sandbox = Sandbox::new().with_a_remote();
     sandbox.sh("printf '.env\\n.npmrc\\n' > .gitignore; git add -A; git commit -qm Ignore; git push -q origin main");
-    sandbox.sh("echo SETTING=1 > .env; touch .npmrc; git commit -q --allow-empty -m Unpushed");
+    sandbox.sh(
+        "echo API_KEY=hunter2hunter2 > .env; touch .npmrc; git commit -q --allow-empty -m Unpushed",
+    );
     let (before, up) = (
         sandbox.sh("ls -A; git status --short --ignored; cat .git/config"),
         up(&sandbox, &["--copy", ".env"]),
@@ -60,9 +62,10 @@ fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
     ] {
         assert_has(&up.output(), words);
     }
-    let card = sandbox.card("Use the setting", "cp .env seen.txt; finish");
+    let card = sandbox.card("Use the setting", "cat .env; cp .env seen.txt; finish");
     sandbox.approve_and_land(&card);
-    assert_eq!(sandbox.sh("git show origin/main:seen.txt"), "SETTING=1");
+    assert_eq!(sandbox.sh("git show origin/main:seen.txt"), "API_KEY=hunter2hunter2");
+    assert_has(&sandbox.ok(&["logs", &card, "--all"]), "API_KEY=[masked]");
     assert_eq!(sandbox.sh("ls -A; git status --short --ignored; cat .git/config"), before);
 }
 

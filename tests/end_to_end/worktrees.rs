@@ -5,7 +5,7 @@ use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, eventually};
 
-const MAKE_A_MESS: &str = "echo committed > a.txt; git add -A; git commit -qm Kept; git update-index --assume-unchanged shared.txt; echo edited >> shared.txt; rm test.sh; \
+const MAKE_A_MESS: &str = "echo committed > a.txt; git add -A; git commit -qm Kept; git update-index --assume-unchanged shared.txt; git update-index --skip-worktree a.txt; echo hidden >> a.txt; echo edited >> shared.txt; rm test.sh; \
     mkdir -p 'new dir'; echo staged > staged; git add staged; echo untracked > 'new dir/ü file'; ";
 
 /// Runs the commands that the card shows, in the person's clone, from the card's branch.
@@ -16,7 +16,7 @@ fn assert_the_mess_comes_back(team: &Team, card: &str) {
     let command = page.split('`').find(|part| part.starts_with("git cherry-pick")).unwrap();
     let branch = team.ok(&["card", card, "--field", "branch"]);
     let files = team.sh(&format!("git switch -q --detach {branch}; {command}; cat a.txt shared.txt staged 'new dir/ü file'; test ! -e test.sh"));
-    assert_eq!(files, "committed\none\nedited\nstaged\nuntracked");
+    assert_eq!(files, "committed\nhidden\none\nedited\nstaged\nuntracked");
     assert_eq!(team.sh("git stash list"), "");
 }
 
@@ -69,6 +69,26 @@ fn commits_that_a_node_drops_are_kept() {
     let page = team.rests(&card, "Work:Review in_review").to_string();
     let command = page.split('`').find(|part| part.starts_with("git switch")).unwrap();
     assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
+}
+
+#[test]
+fn a_commit_made_and_dropped_in_one_node_is_kept_and_an_amend_is_no_news() {
+    let team = Team::with_flow(one_node("{type: 'shell', run: 'eval {title}'}"));
+    let _runner = team.runner();
+    let commit = "echo kept > a.txt; git add -A; git commit -qm $RELAY_REF";
+    for script in [
+        format!("{commit}; git reset -q --hard HEAD^"),
+        format!("git switch -q --detach; {commit}; git switch -q $RELAY_BRANCH"),
+    ] {
+        let page = team.rests(&team.card(&script, ""), "Work:Review in_review").to_string();
+        let command =
+            page.split('`').find(|part| part.starts_with("git switch --detach refs")).unwrap();
+        assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
+    }
+    let card =
+        team.card(&format!("{commit}; echo more >> a.txt; git commit -qa --amend --no-edit"), "");
+    assert!(!team.rests(&card, "Work:Review in_review").to_string().contains("refs/relay"));
+    assert_has(&team.sh("git for-each-ref refs/relay/salvage"), &card);
 }
 
 #[test]

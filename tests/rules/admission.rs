@@ -14,7 +14,7 @@ cases! {
         claim
         2: a succeeded +cost=0.1
         a succeeded +cost=0.7
-        claim => claimed=none; why=over_budget; because~$0.8000 today; fix~Sat 00:00 EST; stoppage=RLY-1
+        claim => claimed=none; why=over_budget; because~$0.80 today; fix~Sat 00:00 EST; stoppage=RLY-1
         new
         3: => at=Next up ready; why=over_budget; runs=0
         downtime 20h 59m

@@ -10,8 +10,6 @@ use crate::model::time::Time;
 use crate::model::views::CardFace;
 
 const DONE_SHOWN: u32 = 20;
-/// Each explanation runs the scheduler's plan, so only the top of a long column gets one.
-const EXPLAINED_IN_A_STAGE: usize = 12;
 const LAST_LINE_BYTES: usize = 1024;
 
 pub struct Glance {
@@ -32,13 +30,18 @@ impl Tx<'_> {
             } else {
                 self.db.cards_in(stage.id, false)?
             };
-            for (place, card) in cards.iter().enumerate() {
+            // Cards rest in the last stage, and in the first unless a flow pulls from it.
+            let is_a_resting_place = is_the_last
+                || (stage.id == self.columns.first().id
+                    && !stage.ai_enabled
+                    && !self.columns.after(stage.id).is_some_and(|next| next.ai_enabled));
+            for card in &cards {
                 let job = snapshot
                     .jobs
                     .iter()
                     .map(|live| &live.job)
                     .find(|job| job.card_id == card.id && job.state == JobState::Claimed);
-                let why = (place < EXPLAINED_IN_A_STAGE && job.is_none())
+                let why = (!is_a_resting_place && job.is_none())
                     .then(|| self.explain(card, &snapshot))
                     .transpose()?;
                 glances.push(Glance {
@@ -64,11 +67,8 @@ impl Tx<'_> {
     /// The card's place or its status says the others already.
     fn is_news(&self, card: &Card, why: &Diagnosis) -> bool {
         match why.verdict {
-            Verdict::Done
-            | Verdict::AwaitingReview
-            | Verdict::OwnedByHuman
-            | Verdict::RunActive => false,
-            Verdict::NoEnabledFlow => card.stage_id != self.columns.first().id,
+            Verdict::Done | Verdict::AwaitingReview | Verdict::RunActive => false,
+            Verdict::OwnedByHuman => self.columns.get(card.stage_id).ai_enabled,
             _ => true,
         }
     }

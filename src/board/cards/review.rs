@@ -21,7 +21,8 @@ impl Tx<'_> {
         {
             let name = self.ref_of(card.id);
             let message = format!(
-                "{seen} is not the commit that {name} now has. Look again with `relay diff {name}`."
+                "{} is not the commit that {name} now has. Look again, on its review page or with `relay diff {name}`.",
+                text::short_sha(seen)
             );
             return refuse(Code::StaleReview, message);
         }

@@ -53,6 +53,7 @@ impl Tx<'_> {
         &self,
         progress: Progress,
         job: Job,
+        mut attempt: Execution,
         node: &Node,
         means: Means,
         runner: &Runner,
@@ -76,7 +77,7 @@ impl Tx<'_> {
         if runner.first_claim_at.is_none() {
             self.db.note_a_first_claim(runner.id, self.now)?;
         }
-        let mut attempt = self.db.execution(job.execution_id)?;
+        let log_offset = attempt.started_at.map_or(Ok(0), |_| self.files.log_size(&attempt.id))?;
         if node.kind == NodeType::Agent {
             self.hand_on_the_session(&mut attempt, runner)?;
             self.db.deliver_steers(card.id, attempt.id)?;
@@ -118,7 +119,7 @@ impl Tx<'_> {
             may_say_not_yet: node.may_say_not_yet(),
             base_checks,
             timeout_s: node.timeout().as_secs_f64(),
-            log_offset: self.files.log_size(&attempt.id)?,
+            log_offset,
             lease_token,
             lease_ttl_s: lease.as_secs(),
             job_token,

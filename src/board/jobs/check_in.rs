@@ -33,24 +33,15 @@ impl Tx<'_> {
 
     /// Whether the runner has since sent a later number, and so has no more use for this claim.
     pub fn is_withdrawn(&self, claim: &CheckIn) -> Result<bool> {
-        let latest = || self.db.runner_and_claim_seq(&self.identity_of(&claim.runner));
-        Ok(claim.claim_seq.is_some() && claim.claim_seq < latest()?.and_then(|(_, seq)| seq))
+        let latest = self.db.runner_and_claim_seq(&self.identity_of(&claim.runner))?;
+        Ok(claim.is_replaced_by(latest.and_then(|(_, seq)| seq)))
     }
 
     pub(super) fn check_in(&mut self, request: &CheckIn, stated: Stated) -> Result<Runner> {
         let (info, identity) = (&request.runner, self.identity_of(&request.runner));
         let name = limits::line("runner's name", &info.name, limits::TITLE_CHARS)?;
-        if self
-            .db
-            .namesakes(&name, &identity)?
-            .iter()
-            .any(|other| other.is_connected(&self.board.settings, self.now))
-        {
-            let message =
-                format!("Another runner called {name} is connected. Start this one with --name.");
-            return refuse(Code::RunnerNameTaken, message);
-        }
         let known = self.db.runner_with_identity(&identity)?;
+        self.refuse_a_double(&name, info, &identity, known.as_ref())?;
         let leased = self.db.jobs_leased_to(known.as_ref().map(|known| known.id))?;
         let capacity = match &known {
             Some(known) if stated == Stated::FreeSlots && known.capacity_is_stated => {
@@ -74,7 +65,7 @@ impl Tx<'_> {
             stored => request.harnesses.clone().or(stored),
         };
         let mut runner = Runner {
-            id: RunnerId::default(),
+            id: known.map(|known| known.id).unwrap_or_default(),
             identity,
             name,
             host: info.host.clone(),
@@ -96,8 +87,12 @@ impl Tx<'_> {
             free: request.free.or(known.map(|known| known.free)).unwrap_or_default(),
             claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
             last_seen_at: self.now,
+            has_left: request.leaving,
         };
-        runner.id = self.db.save_runner(&runner)?;
+        match known {
+            Some(_) => self.db.save_runner(&runner)?,
+            None => runner.id = self.db.insert_runner(&runner)?,
+        }
         self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
 
         for job in leased {
@@ -119,6 +114,51 @@ impl Tx<'_> {
         Ok(runner)
     }
 
+    fn refuse_a_double(
+        &self,
+        name: &str,
+        info: &RunnerInfo,
+        identity: &str,
+        known: Option<&Runner>,
+    ) -> Result<()> {
+        let is_connected = |runner: &Runner| runner.is_connected(&self.board.settings, self.now);
+        if self.db.namesakes(name, identity)?.iter().any(is_connected) {
+            let message =
+                format!("Another runner called {name} is connected. Start this one with --name.");
+            return refuse(Code::RunnerNameTaken, message);
+        }
+        // It would pass for that runner come back, and be given the jobs that are running there.
+        let is_elsewhere = |known: &Runner| {
+            known.name != name
+                || (info.host.is_some() && known.host.is_some() && known.host != info.host)
+        };
+        match known.filter(|known| is_connected(known) && is_elsewhere(known)) {
+            None => Ok(()),
+            Some(Runner { name, .. }) => refuse(
+                Code::RunnerNameTaken,
+                format!(
+                    "The runner {name} is connected from this clone, or from one that was copied with it. \
+                 Give each runner a `git clone` of its own. If {name} has just been killed, wait a minute."
+                ),
+            ),
+        }
+    }
+
+    /// A claim that does not list one of its runner's jobs is held only until the next can show
+    /// whether that job's reply was lost.
+    pub fn longest_hold_of(&self, claim: &CheckIn) -> Result<Duration> {
+        let longest = self.board.settings.longest_hold();
+        let Some(running) = claim.running.as_ref().filter(|_| claim.claim_seq.is_none()) else {
+            return Ok(longest);
+        };
+        let leased = self.db.jobs_leased_to(self.runner_id(&claim.runner)?)?;
+        Ok(if leased.iter().all(|job| running.contains(&job.id)) {
+            longest
+        } else {
+            longest.min(REPLY_IN_FLIGHT)
+        })
+    }
+
     /// A job missing from the list may just have crossed it on the wire.
     fn is_known_to_lack(
         &self,
@@ -130,7 +170,7 @@ impl Tx<'_> {
         let is_listed = request.running.as_ref().is_none_or(|running| running.contains(id));
         let would_have_arrived = match request.claim_seq.zip(claim_seq) {
             Some((in_flight, granted)) => granted < in_flight,
-            None => claimed_at.is_some_and(|at| self.now.since(at) > REPLY_IN_FLIGHT),
+            None => claimed_at.is_some_and(|at| self.now.since(at) >= REPLY_IN_FLIGHT),
         };
         !is_listed && !request.leases.contains_key(id) && would_have_arrived
     }

@@ -16,30 +16,24 @@ const CLAIMS_MAX: u32 = 10;
 impl Tx<'_> {
     /// Notes a claim's arrival, and gives it a job if there is one.
     pub fn claim(&mut self, request: &CheckIn) -> Result<Option<Assignment>> {
-        self.check_in(request, Stated::FreeSlots)?;
-        if let Some(assignment) = self.claim_again(request)? {
+        let runner = self.check_in(request, Stated::FreeSlots)?;
+        let Some(runner) = self.as_claimant(request, runner) else {
+            return self.schedule().map(|_| None);
+        };
+        if let Some(assignment) = self.hand_out(request, &runner)? {
             return Ok(Some(assignment));
         }
         // This claim may be the capacity that a card was waiting for.
-        if self.schedule()? > 0 { self.claim_again(request) } else { Ok(None) }
+        if self.schedule()? > 0 { self.hand_out(request, &runner) } else { Ok(None) }
     }
 
     /// Looks again for a claim that has been waiting. What it said of its jobs is old news now.
     pub fn claim_again(&self, request: &CheckIn) -> Result<Option<Assignment>> {
-        let Some(runner) = self.claimant(request)? else { return Ok(None) };
-        if let Some(turn) = self.next_turn_for(&runner)? {
-            return self.assign_turn(turn, &runner, request.claim_seq).map(Some);
-        }
-        while let Some(job) = self.next_job(request, &runner)? {
-            if let Some(assignment) = self.grant(job, &runner, request.claim_seq)? {
-                return Ok(Some(assignment));
-            }
-        }
-        Ok(None)
+        self.waiting_claimant(request)?.map_or(Ok(None), |runner| self.hand_out(request, &runner))
     }
 
     pub fn has_a_job_for(&self, request: &CheckIn) -> Result<bool> {
-        let Some(runner) = self.claimant(request)? else { return Ok(false) };
+        let Some(runner) = self.waiting_claimant(request)? else { return Ok(false) };
         Ok(self.next_turn_for(&runner)?.is_some() || self.next_job(request, &runner)?.is_some())
     }
 
@@ -56,15 +50,30 @@ impl Tx<'_> {
         Ok(())
     }
 
-    /// The runner, unless there is nothing to hand out or a later claim has replaced this one.
-    fn claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
-        if self.board.paused || !self.db.has_queued_work()? || self.is_withdrawn(request)? {
+    /// Each commit asks this for every waiting claim, and mostly there is nothing to hand out.
+    fn waiting_claimant(&self, request: &CheckIn) -> Result<Option<Runner>> {
+        if !self.db.has_queued_work()? {
             return Ok(None);
         }
-        Ok(self.known_runner(&request.runner)?.map(|runner| Runner {
-            harnesses: request.harnesses.clone().or(runner.harnesses),
-            ..runner
-        }))
+        Ok(self.known_runner(&request.runner)?.and_then(|runner| self.as_claimant(request, runner)))
+    }
+
+    /// `None` while the board is paused, or once a later claim has replaced this one.
+    fn as_claimant(&self, request: &CheckIn, runner: Runner) -> Option<Runner> {
+        (!self.board.paused && !request.is_replaced_by(runner.claim_seq))
+            .then(|| Runner { harnesses: request.harnesses.clone().or(runner.harnesses), ..runner })
+    }
+
+    fn hand_out(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Assignment>> {
+        if let Some(turn) = self.next_turn_for(runner)? {
+            return self.assign_turn(turn, runner, request.claim_seq).map(Some);
+        }
+        while let Some(job) = self.next_job(request, runner)? {
+            if let Some(assignment) = self.grant(job, runner, request.claim_seq)? {
+                return Ok(Some(assignment));
+            }
+        }
+        Ok(None)
     }
 
     fn next_job(&self, request: &CheckIn, runner: &Runner) -> Result<Option<Job>> {
@@ -145,9 +154,9 @@ impl Tx<'_> {
             _ => self.means_for(&node)?,
         };
         match means {
-            Ok(means) => {
-                self.assign(progress, Job { claim_seq, ..job }, &node, means, runner).map(Some)
-            }
+            Ok(means) => self
+                .assign(progress, Job { claim_seq, ..job }, attempt, &node, means, runner)
+                .map(Some),
             Err(lack) => {
                 progress.settle(
                     self.close_job(job, JobState::Done)?,

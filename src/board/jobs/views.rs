@@ -24,6 +24,7 @@ impl Tx<'_> {
                 version: runner.version,
                 outdated: runner.is_outdated(),
                 connected: runner.is_connected(&self.board.settings, self.now),
+                has_left: runner.has_left,
                 last_seen_at: runner.last_seen_at,
                 capacity: runner.capacity,
                 used: admit::slots_of(held()),

@@ -91,7 +91,7 @@ impl Progress<'_> {
         self.insert(&mut execution, &ExecutionText { findings, prior_detail, detail: None })?;
         if branch.is_none() {
             self.run.current_node = key.to_owned();
-            self.tx.db.save_run(&self.run)?;
+            self.tx.db.save_current_node(&self.run)?;
         }
         match execution.node_type {
             NodeType::FanOut => self.open_region(execution),
@@ -197,7 +197,7 @@ impl Progress<'_> {
                     self.check_off(task)?;
                 }
                 let attempt = Execution { edge: Some(edge.label()), ..attempt.clone() };
-                self.tx.db.save_execution(&attempt)?;
+                self.tx.db.save_edge(&attempt)?;
                 self.follow(edge, &attempt, detail, next_task)
             }
         }

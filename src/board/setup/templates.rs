@@ -1,5 +1,6 @@
 //! Making a board from a template, applying one to a live board, and writing the board out as one.
 
+use crate::board::known_keys::KnownKeys;
 use std::num::NonZeroU32;
 
 use serde_json::{Value, json};
@@ -42,7 +43,8 @@ impl Board {
                 quiet_until: None,
                 harness_revision: 0,
             })?;
-            let mut tx = Tx::begin(db, &files, &Caller::Relay, now)?;
+            let no_keys = KnownKeys::default();
+            let mut tx = Tx::begin(db, &files, &no_keys, &Caller::Relay, now)?;
             tx.apply_template(template)?;
             then(&mut tx)
         })

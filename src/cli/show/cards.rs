@@ -96,7 +96,7 @@ pub fn inbox(items: Vec<WaitingCard>) -> String {
             indent(&why(diagnosis), 2)
         )
     };
-    list(items.iter().map(item).collect(), "Nothing needs you.")
+    list(items.iter().map(item).collect(), "No card waits for an answer, a review or a retry.")
 }
 
 pub fn stoppage(WaitingCard { card, why: diagnosis }: WaitingCard) -> String {

@@ -101,6 +101,9 @@ pub fn diff_summary(change: Change) -> String {
 pub fn runners(runners: Vec<RunnerView>) -> String {
     let runner = |runner: RunnerView| {
         let state = match (runner.connected, runner.outdated) {
+            _ if runner.has_left => {
+                paint(QUIET, format!("stopped {} ago", age(runner.last_seen_at)))
+            }
             (false, _) => paint(BAD, format!("silent for {}", age(runner.last_seen_at))),
             (true, true) => paint(WAITING, "outdated"),
             (true, false) => runner

@@ -130,7 +130,7 @@ pub fn template_changes(TemplateChanges { applied, changes }: TemplateChanges) -
         return "The board already matches the template.".to_owned();
     }
     let ending = if applied { "Applied. Every card was kept." } else { "Nothing was changed." };
-    format!("The template will:\n{}{ending}", indent(&changes.join("\n"), 2))
+    format!("The template's changes:\n{}{ending}", indent(&changes.join("\n"), 2))
 }
 
 pub fn readiness(runners: Vec<Readiness>) -> String {

@@ -39,7 +39,11 @@ pub fn print(mut client: Client, card: &Card, follow: bool, all_runs: bool) -> R
         }
         if !follow || face.is_at_rest() {
             return if printed.last.is_none() {
-                write_styled("The card has no output yet.\n")
+                write_styled(if runs.iter().any(|view| view.run.finished_at.is_some()) {
+                    "The card printed nothing, or its logs have expired.\n"
+                } else {
+                    "The card has no output yet.\n"
+                })
             } else {
                 Ok(())
             };

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::machines::{held, no_runner, no_slot, queued_job};
 use super::says;
-use crate::engine::plan::{self, Ruling, Snapshot};
+use crate::engine::plan::{Ruling, Snapshot};
 use crate::engine::shape;
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
@@ -172,15 +172,10 @@ impl Case<'_> {
     }
 
     fn not_started(&self) -> Diagnosis {
-        let decisions = plan::plan(self.snapshot);
-        // Where two flows both list the card, the one in its own stage comes last.
-        let Some(decision) = decisions.iter().rfind(|decision| decision.card_id == self.card.id)
-        else {
+        let Some(decision) = self.snapshot.decision_on(self.card.id) else {
             return self.outside_every_line();
         };
-        let lines = &self.snapshot.lines;
-        let line =
-            lines.iter().find(|line| line.flow.key == decision.flow_key).expect("it was planned");
+        let (line, pin) = (&self.snapshot.lines[decision.line], decision.pin);
         let (key, stage) = (&line.flow.key, self.snapshot.columns.get(line.flow.stage_id));
         let diagnosis = match decision.ruling {
             Ruling::Start => {
@@ -212,13 +207,9 @@ impl Case<'_> {
                         limit + 1
                     ))
             }
-            Ruling::NoSlot => {
-                let candidate = line.candidates.iter().find(|card| card.id == self.card.id);
-                let pin =
-                    candidate.and_then(|card| plan::pin(card, &line.flow, &self.snapshot.runners));
-                no_runner(pin, self.snapshot, self.runners)
-                    .unwrap_or_else(|| no_slot(Verdict::AwaitingCapacity, line.flow.isolation))
-            }
+            Ruling::NoSlot => no_runner(pin, self.snapshot, self.runners).unwrap_or_else(|| {
+                no_slot(Verdict::AwaitingCapacity, line.flow.isolation, pin, &self.snapshot.runners)
+            }),
         };
         diagnosis.with("flow_key", json!(key))
     }

@@ -73,10 +73,21 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         )
         .with("resumes_at", json!(until))
         .fix(format!("It goes on by itself by {until}.")),
-        Some(Obstacle::NoSlot) => no_slot(Verdict::JobAwaitingSlot, queued.job.isolation),
+        Some(Obstacle::NoSlot) => no_slot(
+            Verdict::JobAwaitingSlot,
+            queued.job.isolation,
+            queued.pinned_to,
+            &snapshot.runners,
+        ),
         None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated | Obstacle::Short(_)) => {
-            no_runner(queued.pinned_to, snapshot, all_runners)
-                .unwrap_or_else(|| no_slot(Verdict::JobAwaitingSlot, queued.job.isolation))
+            no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(|| {
+                no_slot(
+                    Verdict::JobAwaitingSlot,
+                    queued.job.isolation,
+                    queued.pinned_to,
+                    &snapshot.runners,
+                )
+            })
         }
     }
 }
@@ -87,7 +98,7 @@ pub(super) fn no_runner(
     snapshot: &Snapshot,
     all: &[Runner],
 ) -> Option<Diagnosis> {
-    // A runner that has stopped counts as connected for a while yet, with no slots.
+    // A runner that is draining is connected, with no slots.
     let is_eligible =
         |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && runner.capacity.exclusive > 0);
     let connected: Vec<_> = snapshot.runners.iter().filter(is_eligible).collect();
@@ -120,10 +131,29 @@ pub(super) fn no_runner(
     })
 }
 
-pub(super) fn no_slot(verdict: Verdict, class: Isolation) -> Diagnosis {
-    says(verdict, format!("No runner that could take it has a free {class} slot."))
-        .with("isolation", json!(class))
-        .fix("Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.")
+pub(super) fn no_slot(
+    verdict: Verdict,
+    class: Isolation,
+    pin: Option<RunnerId>,
+    connected: &[Runner],
+) -> Diagnosis {
+    let diagnosis = match connected.iter().find(|runner| Some(runner.id) == pin) {
+        Some(Runner { name, has_no_remote, .. }) => {
+            let tie = if *has_no_remote {
+                "has no remote, so it runs every card"
+            } else {
+                "has the card's tree"
+            };
+            says(verdict, format!("{name} {tie}, and has no free {class} slot.")).fix(format!(
+                "Wait for a job to end, or raise \"capacity\" in .relay/runner.json on {name}."
+            ))
+        }
+        None => says(verdict, format!("No runner that could take it has a free {class} slot."))
+            .fix(
+                "Wait for a job to end, raise \"capacity\" in .relay/runner.json, or add a runner.",
+            ),
+    };
+    diagnosis.with("isolation", json!(class))
 }
 
 pub fn held(

@@ -111,5 +111,5 @@ fn against_ci(gates: BTreeMap<String, String>, checkout: &Path) -> Check {
 fn failure(check: &str, error: &anyhow::Error) -> Check {
     let said = text::one_line(&format!("{error:#}"));
     let (cause, fix) = said.rsplit_once(". ").unwrap_or((&said, "Mend that, and run this again."));
-    Check::fail(check, format!("{cause}."), fix)
+    Check::fail(check, format!("{}.", cause.trim_end_matches('.')), fix)
 }

@@ -47,10 +47,7 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
                 "The first pull request was merged without these changes. They are in {}",
                 pull.html_url
             );
-            node.client.create::<IgnoredAny>(
-                &format!("/cards/{}/comments", segment(&card.card_ref)),
-                &json!({"body": body}),
-            )?;
+            node.comment(&body)?;
         }
         Ok(Word::Final(Verdict { detail: Some(format!("Pushed to {}", pull.html_url)), ..pushed }))
     })

@@ -139,7 +139,7 @@ impl Attempt<'_> {
             directory: &self.tree.path,
             input: (!command.uses(Slot::Prompt)).then(|| self.files.prompt()),
             time_limit: Duration::from_secs_f64(job.timeout_s),
-            reads_events: harness.stream.is_some() || harness.session_id_path.is_some(),
+            reads_events: harness.prints_events(),
             masker: self.log.masker.clone(),
         };
         self.log.line(format!(

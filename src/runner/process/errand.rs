@@ -12,7 +12,6 @@ use crate::model::text;
 use crate::runner::Runner;
 use crate::runner::control::Control;
 use crate::runner::environment::Secrets;
-use crate::runner::masking::Masker;
 
 const OUTPUT_KEPT_BYTES: usize = 256 * KIB;
 
@@ -28,7 +27,7 @@ impl Runner {
     ) -> Result<(Ending, String)> {
         let mut variables = self.variables(Secrets::Only(secrets), directory)?;
         variables.extend(own_variables.map(|(name, value)| (name.into(), value)));
-        let masker = Masker::new(&[self.client.key()]);
+        let masker = self.masker(&[]);
         let launch = Launch {
             argv: [self.confinement.clone(), argv].concat(),
             variables,

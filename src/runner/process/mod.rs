@@ -17,15 +17,15 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use crossbeam_channel::{at, bounded, never, select, tick};
+use crossbeam_channel::{Receiver, at, bounded, never, select, tick};
 use rustix::process::{Pid, Signal, kill_process};
 
 pub use self::output::Stream;
 use self::supervisor::{Orders, Outcome};
+use super::Runner;
 use super::control::{Control, Stop};
 use super::environment::Variables;
 use super::masking::Masker;
-use super::{Runner, lock};
 
 /// Between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(5);
@@ -97,7 +97,7 @@ impl Runner {
                 .args(&launch.argv);
             command.env_clear().envs(launch.variables).current_dir(launch.directory);
             command.stdin(OwnedFd::from(supervisors_end)).stdout(output_in).stderr(errors_in);
-            let mut supervisors = lock(&self.supervisors);
+            let mut supervisors = self.supervisors.lock();
             let supervisor = command
                 .spawn()
                 .with_context(|| format!("Could not start {}", self.executable.display()))?;
@@ -141,13 +141,11 @@ impl Runner {
         control.set_supervisor(None);
         let outcome = last_word.and_then(|word| serde_json::from_str(&word).ok());
         supervisor.wait()?;
-        lock(&self.supervisors).remove(&supervisor.id());
+        self.supervisors.lock().remove(&supervisor.id());
         if outcome.is_none() {
             self.sweep_after_a_supervisor(control.grace());
         }
-        while let Ok((stream, text)) = heard.recv_timeout(LAST_WORDS) {
-            listener.hear(stream, &text);
-        }
+        hear_the_last_words(&heard, listener);
         match outcome {
             Some(Outcome::Exited(code)) => Ok(Ending::Exited(code)),
             Some(Outcome::CouldNotStart(reason)) => {
@@ -166,7 +164,7 @@ impl Runner {
     /// in its own grace, so this one is short.
     fn sweep_after_a_supervisor(&self, grace: Duration) {
         let (mut signal, patience_ends) = (Some(Signal::TERM), Instant::now() + grace / 4);
-        while system::sweep_strays(&lock(&self.supervisors), signal) {
+        while system::sweep_strays(&self.supervisors.lock(), signal) {
             std::thread::sleep(supervisor::KILL_AGAIN_AFTER);
             signal = (Instant::now() >= patience_ends).then_some(Signal::KILL);
         }
@@ -174,7 +172,19 @@ impl Runner {
 
     /// Such as a connection that ssh kept open after a fetch, and has since closed.
     pub(super) fn reap_strays(&self) {
-        system::sweep_strays(&lock(&self.supervisors), None);
+        system::sweep_strays(&self.supervisors.lock(), None);
+    }
+}
+
+/// Something that is not the job's own, such as a container, may hold its pipes and go on printing.
+/// Only the time spent waiting counts, so that a slow listener loses nothing.
+fn hear_the_last_words(heard: &Receiver<(Stream, String)>, listener: &mut impl Listener) {
+    let mut patience = LAST_WORDS;
+    while !patience.is_zero() {
+        let began = Instant::now();
+        let Ok((stream, text)) = heard.recv_timeout(patience) else { return };
+        patience = patience.saturating_sub(began.elapsed());
+        listener.hear(stream, &text);
     }
 }
 

@@ -10,9 +10,9 @@ use super::{BASE, SHARED, Trees, Turn};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{Assignment, JobKind};
 use crate::repo::Tree;
+use crate::runner::Runner;
 use crate::runner::control::Control;
 use crate::runner::job_log::JobLog;
-use crate::runner::{Runner, lock};
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
@@ -78,7 +78,7 @@ impl Runner {
         test: impl FnOnce(&mut Visit, &mut JobLog) -> Result<bool>,
     ) -> Result<bool> {
         let (turn, question) = (self.trees.turn(BASE), (job.run.clone(), commit.to_owned()));
-        if let Some(passed) = lock(&self.trees.state).base_results.get(&question) {
+        if let Some(passed) = self.trees.state.lock().base_results.get(&question) {
             return Ok(*passed);
         }
         self.discard(&turn)?;
@@ -88,7 +88,7 @@ impl Runner {
         self.run_cleanup_hook(&visit.tree, BASE);
         self.discard(&visit.turn)?;
         let passed = passed?;
-        lock(&self.trees.state).base_results.insert(question, passed);
+        self.trees.state.lock().base_results.insert(question, passed);
         Ok(passed)
     }
 
@@ -153,7 +153,7 @@ impl Runner {
 
     /// Brought up to date for each run that finds it idle.
     fn shared_tree(&self, turn: &Turn, job: &Assignment, log: &mut JobLog) -> Result<Tree> {
-        if lock(&self.trees.state).shared_tree_was_refreshed_for == job.run_id
+        if self.trees.state.lock().shared_tree_was_refreshed_for == job.run_id
             && job.commits.blockers.is_empty()
         {
             return self.ensure_tree(turn, &self.base.commit(&self.repo)?, log);
@@ -166,7 +166,7 @@ impl Runner {
             self.repo.salvage_commit(SHARED, &head)?.iter().for_each(|salvage| log.line(salvage));
             tree.check_out(None, &commit)?;
         }
-        lock(&self.trees.state).shared_tree_was_refreshed_for = job.run_id;
+        self.trees.state.lock().shared_tree_was_refreshed_for = job.run_id;
         Ok(tree)
     }
 
@@ -224,14 +224,14 @@ impl<'a> Visit<'a> {
 
     pub fn let_others_in(self) -> Presence<'a> {
         let Turn { trees, key } = &self.turn;
-        *lock(&trees.state).occupants.entry(key.clone()).or_default() += 1;
+        *trees.state.lock().occupants.entry(key.clone()).or_default() += 1;
         Presence { trees, key: key.clone() }
     }
 }
 
 impl Drop for Presence<'_> {
     fn drop(&mut self) {
-        let occupants = &mut lock(&self.trees.state).occupants;
+        let occupants = &mut self.trees.state.lock().occupants;
         occupants.entry(self.key.clone()).and_modify(|count| *count -= 1);
         occupants.retain(|_, count| *count > 0);
     }

@@ -6,17 +6,18 @@ mod catch_up;
 mod enter;
 mod hooks;
 mod release;
+mod salvage;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
 pub use self::enter::Visit;
 use super::config::place;
-use super::{Config, Site, lock};
+use super::{Config, Site};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
@@ -104,7 +105,7 @@ impl Trees {
     }
 
     pub fn held(&self) -> Vec<HeldTree> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let held = |(key, record): (&String, &Record)| {
             let state = match record.retained_at {
                 Some(_) => "retained",
@@ -126,15 +127,12 @@ impl Trees {
     }
 
     fn slot_of(&self, key: &str) -> u32 {
-        lock(&self.state).records.get(key).map_or(0, |record| record.slot)
+        self.state.lock().records.get(key).map_or(0, |record| record.slot)
     }
 
     fn turn(&self, key: &str) -> Turn<'_> {
-        let is_taken = |state: &mut State| state.being_changed.contains(key);
-        let mut state = self
-            .turn_ended
-            .wait_while(lock(&self.state), is_taken)
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
+        self.turn_ended.wait_while(&mut state, |state| state.being_changed.contains(key));
         state.being_changed.insert(key.to_owned());
         Turn { trees: self, key: key.to_owned() }
     }
@@ -157,16 +155,16 @@ impl Turn<'_> {
     }
 
     fn record(&self) -> Option<Record> {
-        lock(&self.trees.state).records.get(&self.key).cloned()
+        self.trees.state.lock().records.get(&self.key).cloned()
     }
 
     fn is_occupied(&self) -> bool {
-        lock(&self.trees.state).occupants.contains_key(&self.key)
+        self.trees.state.lock().occupants.contains_key(&self.key)
     }
 
     /// A new record takes the lowest slot that is free. Slot 0 is the shared tree's.
     fn update(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut state = lock(&self.trees.state);
+        let mut state = self.trees.state.lock();
         let is_free = |slot: &u32| state.records.values().all(|record| record.slot != *slot);
         let slot = (1..).find(is_free).filter(|_| self.key != SHARED).unwrap_or(0);
         let record =
@@ -176,7 +174,7 @@ impl Turn<'_> {
     }
 
     fn forget(&self) -> Result<()> {
-        let mut state = lock(&self.trees.state);
+        let mut state = self.trees.state.lock();
         state.records.remove(&self.key);
         self.save(&state)
     }
@@ -188,7 +186,7 @@ impl Turn<'_> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        lock(&self.trees.state).being_changed.remove(&self.key);
+        self.trees.state.lock().being_changed.remove(&self.key);
         self.trees.turn_ended.notify_all();
     }
 }

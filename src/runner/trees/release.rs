@@ -1,19 +1,13 @@
 //! Removes or retains a card's tree when its run has ended. If its work cannot be saved, it stays.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::Turn;
-use crate::client::home;
 use crate::model::ids::JobId;
-use crate::model::protocol::{Assignment, Release, SalvageNotice};
+use crate::model::protocol::Release;
 use crate::model::run::RunStatus;
-use crate::model::time::Time;
-use crate::repo::{Salvage, Tree};
-use crate::runner::job_log::JobLog;
-use crate::runner::{Runner, lock};
+use crate::repo::Tree;
+use crate::runner::Runner;
 
 impl Runner {
     /// `reporter` is the job whose result ended the run, which is still on the list.
@@ -25,57 +19,11 @@ impl Runner {
             self.remove(turn)?;
             let Some(branch) = &release.landed_branch else { return Ok(()) };
             self.delete_landed_branch(branch, release)?;
-            let (now, landed) =
-                (Time::from(jiff::Timestamp::now()), self.repo.salvage_of(&release.card_ref)?);
-            self.edit_expiring_salvage(|expiring| {
-                expiring.extend(landed.into_iter().map(|reference| (reference, now)))
-            })
+            self.let_salvage_expire(&release.card_ref)
         });
         for card_ref in self.retained_beyond_the_limit() {
             self.with_idle_tree(&card_ref, None, |turn| self.remove(turn));
         }
-    }
-
-    /// Tells the card. The ref is there whether or not the board hears of it.
-    pub(in crate::runner) fn announce(&self, card_ref: &str, news: &impl ToString) {
-        let notice = SalvageNotice {
-            runner: self.info.clone(),
-            card_ref: card_ref.to_owned(),
-            text: news.to_string(),
-        };
-        log::info!("{card_ref}: {}", notice.text);
-        self.client.note_salvage(&notice).ok();
-    }
-
-    pub(in crate::runner) fn announce_in(
-        &self,
-        log: &mut JobLog,
-        job: &Assignment,
-        salvage: &Salvage,
-    ) {
-        log.line(salvage);
-        self.announce(&job.card_ref, salvage);
-    }
-
-    /// What was set aside for a card that has since landed is kept as long as its logs.
-    pub(in crate::runner) fn expire_salvage(&self, days: u32) -> Result<()> {
-        let (now, kept_for) =
-            (Time::from(jiff::Timestamp::now()), Duration::from_secs(24 * 60 * 60) * days);
-        let is_deleted =
-            |reference: &str| self.repo.git().succeeds(&["update-ref", "-d", reference]);
-        self.edit_expiring_salvage(|expiring| {
-            expiring
-                .retain(|reference, landed| now.since(*landed) < kept_for || !is_deleted(reference))
-        })
-    }
-
-    /// The list holds each ref with the time that its card landed.
-    fn edit_expiring_salvage(&self, edit: impl FnOnce(&mut BTreeMap<String, Time>)) -> Result<()> {
-        const FILE: &str = "expiring.json";
-        let (_turn, path) = (self.trees.turn(FILE), self.state.join(FILE));
-        let mut expiring = home::read_json(&path)?.unwrap_or_default();
-        edit(&mut expiring);
-        home::write_private(&path, &serde_json::to_vec(&expiring)?)
     }
 
     fn with_idle_tree(
@@ -85,7 +33,9 @@ impl Runner {
         action: impl FnOnce(&Turn) -> Result<()>,
     ) {
         let turn = self.trees.turn(card_ref);
-        let is_wanted = lock(&self.jobs)
+        let is_wanted = self
+            .jobs
+            .lock()
             .running
             .iter()
             .any(|(id, job)| job.card_ref == card_ref && Some(id) != reporter);
@@ -94,7 +44,7 @@ impl Runner {
         }
         if let Err(error) = action(&turn) {
             let trouble = format!("The worktree {} stays. {error:#}", turn.path().display());
-            if lock(&self.trees.state).troubles.insert(trouble.clone()) {
+            if self.trees.state.lock().troubles.insert(trouble.clone()) {
                 self.announce(card_ref, &trouble);
             }
         }
@@ -136,7 +86,7 @@ impl Runner {
     }
 
     fn retained_beyond_the_limit(&self) -> Vec<String> {
-        let state = lock(&self.trees.state);
+        let state = self.trees.state.lock();
         let mut retained: Vec<_> = state
             .records
             .iter()

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::net::{Shutdown, TcpStream};
 use std::os::fd::{AsRawFd, RawFd};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::model::limits;
@@ -57,7 +58,7 @@ impl Connections {
     }
 
     pub fn admit(&self, client: &Arc<TcpStream>) -> Option<Seat> {
-        let mut open = self.lock();
+        let mut open = self.open.lock();
         if open.len() >= self.cap {
             let silent = open.iter().filter_map(|(fd, open)| Some((open.waiting_since?, *fd)));
             let longest = silent.min()?.1;
@@ -69,15 +70,11 @@ impl Connections {
         );
         Some(Seat { connections: self.clone(), client: Arc::clone(client) })
     }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<RawFd, Open>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Seat {
     pub fn set_busy(&self, is_busy: bool) {
-        if let Some(open) = self.connections.lock().get_mut(&self.client.as_raw_fd()) {
+        if let Some(open) = self.connections.open.lock().get_mut(&self.client.as_raw_fd()) {
             open.waiting_since = (!is_busy).then(Instant::now);
         }
     }
@@ -85,6 +82,6 @@ impl Seat {
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        self.connections.lock().remove(&self.client.as_raw_fd());
+        self.connections.open.lock().remove(&self.client.as_raw_fd());
     }
 }

@@ -120,7 +120,8 @@ impl Request {
 
     pub fn send(&mut self, server: &mut impl Write) -> io::Result<()> {
         self.body.rewind()?;
-        let mut server = io::BufWriter::new(server);
+        // With room for a small request whole, since each write wakes a thread at the other end.
+        let mut server = io::BufWriter::with_capacity(2 * limits::REQUEST_HEAD_BYTES, server);
         server.write_all(self.head.as_bytes())?;
         io::copy(&mut self.body, &mut server)?;
         server.flush()

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{after, select, unbounded};
 use serde_json::Value;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::board::Board;
 use crate::model::access::Caller;
@@ -80,6 +81,11 @@ fn post(channel: &Channel, message: &Notification, public_url: &str) -> Result<(
         .http_status_as_error(false)
         .max_redirects(0)
         .timeout_global(Some(TRY_TIME_MAX));
+    // Otherwise the built-in authorities serve, since the daemon's image has no others.
+    if std::env::var_os("SSL_CERT_FILE").is_some() {
+        config =
+            config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
+    }
     if request.uri().host().is_some_and(text::is_loopback) {
         config = config.proxy(None);
     }

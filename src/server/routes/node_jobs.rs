@@ -1,7 +1,6 @@
 //! The runner protocol. Its replies are not wrapped in `data`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::{Route, route};
 use crate::board::{Board, Result, Tx};
@@ -66,8 +65,9 @@ pub const ROUTES: &[Route] = &[
 fn claim(call: &Call) -> Result<Reply> {
     let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(HOLD_MAX_S, HOLD_MAX_S)?);
     let arriving = Arc::clone(&request);
-    let (job, hold) =
-        call.board.write(call.caller, move |tx| Ok((tx.claim(&arriving)?, hold(tx, wait))))?;
+    let (job, hold) = call.board.write(call.caller, move |tx| {
+        Ok((tx.claim(&arriving)?, wait.min(tx.longest_hold_of(&arriving)?)))
+    })?;
     Tx::check_version(&request)?;
     Ok(match job {
         Some(job) => Answer::bare(job).into(),
@@ -79,9 +79,9 @@ fn claim(call: &Call) -> Result<Reply> {
 fn heartbeat(call: &Call) -> Result<Reply> {
     let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(0, HOLD_MAX_S)?);
     let arriving = Arc::clone(&request);
-    let hold = call
-        .board
-        .write(call.caller, move |tx| tx.heartbeat(&arriving).map(|()| hold(tx, wait)))?;
+    let hold = call.board.write(call.caller, move |tx| {
+        tx.heartbeat(&arriving).map(|()| wait.min(tx.info().settings.longest_hold()))
+    })?;
     if hold.is_zero() {
         return Ok(
             Answer::bare(call.board.read(call.caller, |tx| tx.heartbeat_reply(&request))?).into()
@@ -128,10 +128,6 @@ fn salvage(call: &Call) -> Result<Reply> {
 
 fn ok((): ()) -> Reply {
     Answer::bare(Acknowledged { status: "ok".to_owned(), size: None }).into()
-}
-
-fn hold(tx: &Tx, asked: Duration) -> Duration {
-    asked.min(tx.info().settings.longest_hold())
 }
 
 struct AJob(Arc<CheckIn>);

@@ -29,7 +29,7 @@ record!(Job {
     token_hash
 });
 record!(Runner {
-    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at;
+    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
     json: capacity, harnesses, capabilities, held, free
 });
 
@@ -128,8 +128,12 @@ impl Db<'_> {
         self.execute(sql!(runners / note_a_first_claim), (runner, now))
     }
 
-    pub fn save_runner(self, runner: &Runner) -> Result<RunnerId> {
-        self.save(sql!(runners / save), runner)?;
-        self.value(sql!(runners / id_and_claim_seq), [&runner.identity])
+    pub fn insert_runner(self, runner: &Runner) -> Result<RunnerId> {
+        self.save(sql!(runners / insert), runner)?;
+        Ok(RunnerId(self.inserted_id()))
+    }
+
+    pub fn save_runner(self, runner: &Runner) -> Result<()> {
+        self.save(sql!(runners / save), runner)
     }
 }

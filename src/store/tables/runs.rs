@@ -109,6 +109,11 @@ impl Db<'_> {
         self.save(sql!(runs / save), run)
     }
 
+    /// Unlike [`Self::save_run`], this rewrites no index.
+    pub fn save_current_node(self, run: &Run) -> Result<()> {
+        self.execute(sql!(runs / save_node), (run.id, &run.current_node))
+    }
+
     pub fn branches(self, opened_by: ExecutionId) -> Result<Vec<Branch>> {
         self.all(sql!(runs / region), [opened_by])
     }
@@ -149,6 +154,10 @@ impl Db<'_> {
 
     pub fn save_execution(self, execution: &Execution) -> Result<()> {
         self.save(sql!(executions / save), execution)
+    }
+
+    pub fn save_edge(self, execution: &Execution) -> Result<()> {
+        self.execute(sql!(executions / save_edge), (execution.id, &execution.edge))
     }
 
     pub fn execution_text(self, id: ExecutionId) -> Result<ExecutionText> {

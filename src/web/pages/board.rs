@@ -4,10 +4,11 @@ use maud::{Markup, html};
 
 use crate::board::{Glance, Result, Tx};
 use crate::model::card::Status;
+use crate::model::diagnosis::Verdict;
 use crate::model::stage::Stage;
 use crate::model::text;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, card_url, empty, sentence, turn};
+use crate::web::parts::{action, age, card_url, empty, hand_to_the_agent, sentence, turn};
 
 pub fn page(tx: &Tx) -> Result<String> {
     let (cards, stoppage) = (tx.glances()?, tx.stoppage()?);
@@ -84,6 +85,7 @@ fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Gl
                 @if let Some(line) = last_line { code.last-line { (line) } }
                 @if let Some(why) = why { span.why { (sentence(&why.detail)) } }
             }
+            @if why.as_ref().is_some_and(|why| why.verdict == Verdict::OwnedByHuman) { (hand_to_the_agent(&card.card_ref)) }
         }
     }
 }

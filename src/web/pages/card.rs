@@ -27,13 +27,13 @@ pub fn page(tx: &Tx, card_ref: &str) -> Result<String> {
                     (field(&card, "plan", "Plan", &text.plan))
                     (tasks(&card))
                     (timeline::timeline(tx, &card))
+                    (timeline::talk(&face.card_ref, &tx.turns(card_ref)?))
                 }
                 aside.stack.roomy aria-label="About this card" {
                     @if !face.needs_you { section #why .stack { h2 { "Now" } (next_step(&card, &why)) } }
                     (facts(tx, &card))
                     (super::story_map::placing(tx, card_ref)?)
                     (attachments(&card))
-                    (timeline::talk(&face.card_ref, &tx.turns(card_ref)?))
                 }
             }
         }

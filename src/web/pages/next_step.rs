@@ -8,7 +8,7 @@ use crate::model::text;
 use crate::model::timeline::{EntryType, Question};
 use crate::model::views::{CardFace, CardView, EntryView};
 use crate::web::markdown::markdown;
-use crate::web::parts::{card_url, post, sentence};
+use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};
 
 pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
     let face = &card.face;
@@ -79,7 +79,7 @@ fn remedy(name: &str, why: &Diagnosis) -> Markup {
         } @else if let Some(stage) = why.evidence["next_stage"].as_str() {
             form data-api=(post(name, "move")) { input type="hidden" name="stage" value=(stage); button.primary { "Move to " (stage) } }
         } @else if why.verdict == Verdict::OwnedByHuman {
-            form data-api={ "PATCH /api/cards/" (name) } { input type="hidden" name="owners.0" value="agent"; button { "Hand to the agent" } }
+            (hand_to_the_agent(name))
         } @else if let Some(fix) = &why.fix {
             p.quiet { "Next: " (sentence(fix)) }
         }

@@ -46,7 +46,8 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
         article.panel.stack {
             .row {
                 h2.grow { (runner.name) }
-                @if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
+                @if runner.has_left { span.pill { "Stopped " (age(tx, runner.last_seen_at)) " ago" } }
+                @else if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
                 @else if runner.short_of.is_some() { span.pill.wait { "Takes no job" } }
                 @else { span.pill.good { "Connected" } }

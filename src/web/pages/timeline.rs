@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use crate::board::Tx;
 use crate::model::card::Status;
+use crate::model::talk::TurnStatus;
 use crate::model::timeline::EntryType;
 use crate::model::views::{CardView, EntryView, TurnView};
 use crate::web::markdown::markdown;
@@ -66,7 +67,7 @@ pub fn talk(card_ref: &str, turns: &[TurnView]) -> Markup {
                     @if turn.status.is_live() {
                         .row data-running { span.pill.live { "Reading" } (action(&format!("POST /api/talk/turns/{}/stop", turn.id), "Stop")) }
                     } @else {
-                        .panel { (markdown(turn.reply.as_deref().unwrap_or("Stopped."))) }
+                        .panel.stack { @if turn.status == TurnStatus::Failed { span { span.pill.bad { "Failed" } } } (markdown(turn.reply.as_deref().unwrap_or("Stopped."))) }
                     }
                 }
             }

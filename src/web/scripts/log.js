@@ -4,7 +4,7 @@ import { all, call, complain, make, on, pause } from './api.js';
 
 const PAGE_BYTES = 64 * 1024;
 const PAGES_KEPT = 40;
-const FOLLOW_MS = 400;
+const FOLLOW_MS = 250;
 /** @type {Record<string, string>} */
 const KINDS = { '→': 'tool', $: 'tool', '!': 'error', '[': 'aside' };
 

@@ -9,7 +9,7 @@ class Refused(Exception):
     pass
 
 
-class Wire(asyncio.Protocol):
+class Wire(asyncio.BufferedProtocol):
     def __init__(self, port: int, key: str) -> None:
         self.port = port
         self.headers = (
@@ -19,6 +19,8 @@ class Wire(asyncio.Protocol):
         self.transport: asyncio.Transport | None = None
         self.reply: asyncio.Future[tuple[bytes, bytes]] | None = None
         self.received = bytearray()
+        # A plain protocol would map and unmap a new buffer for each read.
+        self.buffer = memoryview(bytearray(64 * 1024))
 
     async def send(self, method: str, path: str, body: bytes = b"") -> bytes:
         loop = asyncio.get_running_loop()
@@ -45,8 +47,11 @@ class Wire(asyncio.Protocol):
         if self.transport:
             self.transport.abort()
 
-    def data_received(self, data: bytes) -> None:
-        self.received += data
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return self.buffer
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self.received += self.buffer[:nbytes]
         start = self.received.find(b"\r\n\r\n") + 4
         if start < 4 or self.reply is None or self.reply.done():
             return

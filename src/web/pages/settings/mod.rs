@@ -3,18 +3,25 @@
 mod budgets;
 mod checklist;
 mod in_and_out;
+mod stages;
 
 use maud::{Markup, html};
 
 use crate::board::{Result, Tx};
 use crate::model::access::Role;
-use crate::model::stage::StageType;
 use crate::model::text::segment;
 use crate::web::frame::frame;
 use crate::web::parts::{action, age};
 
-const SUBLANES: [(&str, &str); 4] =
-    [("", "No sub-lane"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
+const SECTIONS: [(&str, &str); 7] = [
+    ("work", "Work"),
+    ("stages", "Stages"),
+    ("agents", "Agents"),
+    ("harnesses", "Harnesses"),
+    ("budgets", "Budgets"),
+    ("triggers", "Triggers"),
+    ("channels", "Notifications"),
+];
 
 pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
     let me = tx.identity();
@@ -27,11 +34,15 @@ pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
                 @if tx.info().paused { (action("POST /api/board/resume", "Resume the board")) } @else { (action("POST /api/board/pause", "Pause the board")) }
                 (action("DELETE /api/sessions", "Sign out"))
             }
+            nav.segments aria-label="Sections" {
+                @for (id, name) in SECTIONS { a href={ "#" (id) } { (name) } }
+                @if is_an_admin { a href="#people" { "People" } }
+            }
             @if !is_an_admin { p.banner { "Only an admin can change these." } }
             (checklist::section(&tx.checklist(public_url)?))
             fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" {
                 (commands(tx)?)
-                (stages(tx))
+                (stages::section(tx))
                 (agents(tx)?)
                 (harnesses(tx)?)
                 (budgets::section(tx)?)
@@ -66,44 +77,6 @@ fn commands(tx: &Tx) -> Result<Markup> {
             }
         }
     })
-}
-
-fn stages(tx: &Tx) -> Markup {
-    html! {
-        section #stages .stack {
-            h2 { "Stages" }
-            p.quiet { "Each has a type, sub-lanes, and a limit on the cards that agents pull into it." }
-            .panel.list {
-                @for stage in tx.main_stages() {
-                    @let path = format!("/api/stages/{}", segment(&stage.name));
-                    form.row id={ "stage-" (stage.id) } data-api={ "PATCH " (path) } aria-label=(stage.name) {
-                        input.grow name="name" required value=(stage.name) aria-label="Name";
-                        select name="type" aria-label="Type" { @for kind in StageType::ALL { option selected[*kind == stage.kind] { (kind) } } }
-                        @let lanes: Vec<_> = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id)).map(|lane| lane.kind.as_str()).collect();
-                        select name="sublanes" data-as="list" aria-label="Sub-lanes" {
-                            @for (value, label) in SUBLANES { option value=(value) selected[lanes.join(" ") == value] { (label) } }
-                        }
-                        input type="number" name="wip_limit" min="1" value=[stage.wip_limit] placeholder="No limit" aria-label="WIP limit";
-                        button { "Save" }
-                        button.plain data-api={ "DELETE " (path) } data-confirm="Remove this stage?" { "Remove" }
-                    }
-                }
-                form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
-                    select.grow name="_stage" aria-label="Stage to move" { @for stage in tx.main_stages() { option { (stage.name) } } }
-                    select name="before" aria-label="Its new place" { @for stage in tx.main_stages() { option value=(stage.name) { "before " (stage.name) } } }
-                    button { "Move" }
-                }
-                form #add-stage .row data-api="POST /api/stages" {
-                    input.grow name="name" required placeholder="New stage" aria-label="New stage";
-                    select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
-                    select name="before" aria-label="Place" {
-                        @for stage in tx.main_stages().rev() { option value=(stage.name) { "before " (stage.name) } }
-                    }
-                    button { "Add" }
-                }
-            }
-        }
-    }
 }
 
 fn agents(tx: &Tx) -> Result<Markup> {

@@ -39,7 +39,7 @@ pub fn activity(Part { id, name, .. }: &Part, view: &MapView) -> Markup {
     let is_the_focus = view.focus == Some(*id);
     html! {
         .row {
-            span.grow { (name) }
+            span { (name) }
             (switch("Focus", is_the_focus, json!({"focus": (!is_the_focus).then_some(id)})))
             (switch("Fold", view.collapsed.contains(id), json!({"collapsed": toggled(&view.collapsed, id)})))
         }
