@@ -5,5 +5,5 @@ set -eu
 
 sh -c "$RELAY_SETUP_COMMAND"
 
-# Add what else a fresh tree needs, such as a database of its own:
-#   createdb "test_$RELAY_SLOT"
+# Add what else a tree needs, such as a database of its own. This runs again after a rebase.
+#   dropdb --if-exists "test_$RELAY_SLOT" && createdb "test_$RELAY_SLOT"

@@ -5,7 +5,7 @@ use crate::engine::allowance::{self, Allowance};
 use crate::engine::explain;
 use crate::model::card::Card;
 use crate::model::diagnosis::Diagnosis;
-use crate::model::run::Spent;
+use crate::model::spend::Spent;
 use crate::model::views::BudgetView;
 
 impl Tx<'_> {

@@ -10,7 +10,7 @@ use crate::model::checklist::{Checklist, Machine, SetupStep, StepId, StepReport,
 use crate::model::flow::Node;
 use crate::model::limits;
 use crate::model::refusal::Code;
-use crate::model::run::Runner;
+use crate::model::runner::Runner;
 
 const REPORTS: &str = "setup_reports";
 
@@ -18,7 +18,7 @@ type Reports = HashMap<StepId, StepReport>;
 
 impl Tx<'_> {
     pub fn checklist(&self, public_url: &str) -> Result<Checklist> {
-        let (runners, reports): (_, Reports) = (self.db.runners()?, self.db.fact(REPORTS)?);
+        let (runners, reports): (_, Reports) = (self.all_runners()?, self.db.fact(REPORTS)?);
         let keys: Vec<_> =
             self.db.keys()?.into_iter().filter(|key| key.revoked_at.is_none()).collect();
         let has_gates = self
@@ -113,6 +113,8 @@ impl Tx<'_> {
         let (agents, harnesses) = (self.agents()?, self.harnesses()?);
         let key = &self.choose_agent(&agents, None).unwrap_or(&agents[0]).harness;
         let harness = harnesses.iter().find(|harness| harness.key == *key);
+        let has_no_check = harness
+            .is_some_and(|harness| harness.sign_in.is_some() && harness.signed_in_check.is_none());
         let obstacles = || {
             runners.iter().map(|runner| (runner, admit::harness_obstacle(key, runner, self.now)))
         };
@@ -143,7 +145,13 @@ impl Tx<'_> {
             step(
                 StepId::Agent,
                 "An agent is signed in",
-                ready.map(|(runner, _)| format!("{key} on {}", runner.name)),
+                ready.map(|(runner, _)| {
+                    format!(
+                        "{key} on {}{}",
+                        runner.name,
+                        if has_no_check { ", as far as can be told" } else { "" }
+                    )
+                }),
                 remedy.unwrap_or("relay doctor"),
             ),
             step(

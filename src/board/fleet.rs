@@ -7,7 +7,8 @@ use std::rc::Rc;
 use super::{Result, Tx};
 use crate::engine::admit;
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::run::{JobState, LiveJob, Runner};
+use crate::model::job::{JobState, LiveJob};
+use crate::model::runner::Runner;
 
 /// Kept only by a transaction that reads, under which nothing changes.
 #[derive(Default)]

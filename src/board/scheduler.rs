@@ -4,7 +4,7 @@ use super::runs::Progress;
 use super::{Result, Tx};
 use crate::engine::plan::{self, Line, Ruling, Snapshot};
 use crate::model::card::Status;
-use crate::model::run::FlowHead;
+use crate::model::flow::FlowHead;
 
 /// Whether a snapshot takes in the cards behind a full stage, none of which can start.
 #[derive(Clone, Copy, PartialEq)]

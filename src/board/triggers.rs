@@ -40,7 +40,7 @@ impl Tx<'_> {
         public_url: &str,
     ) -> Result<TriggerView> {
         limits::key("a trigger", &name)?;
-        let base = self.db.runners()?.into_iter().find_map(|runner| runner.base);
+        let base = self.all_runners()?.iter().find_map(|runner| runner.base.clone());
         let invalid = |reason: String| Code::Invalid.because(reason);
         let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
         rule.tag.as_ref().map(|tag| limits::line("tag", tag, limits::NAME_CHARS)).transpose()?;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{Result, Tx};
-use crate::model::run::{JobState, Spent, Tally};
+use crate::model::job::JobState;
+use crate::model::spend::{Spent, Tally};
 
 const LOST_LEASES: &str = "lost_leases";
 

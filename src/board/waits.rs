@@ -6,8 +6,9 @@ use crate::engine::explain::{self, Case};
 use crate::engine::plan::{self, Ruling, Snapshot};
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::Diagnosis;
+use crate::model::job::JobState;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::run::{JobState, Run};
+use crate::model::run::Run;
 use crate::model::timeline::EntryType;
 use crate::model::views::WaitingCard;
 

@@ -3,8 +3,9 @@
 use super::allowance::{Allowance, Hold};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
+use crate::model::job::{JobState, LiveJob};
 use crate::model::protocol::{Capacity, slots_used};
-use crate::model::run::{JobState, LiveJob, Runner};
+use crate::model::runner::Runner;
 use crate::model::time::Time;
 
 /// From the one that concerns every runner to the one that is nearest to letting the job go.

@@ -7,9 +7,11 @@ use std::rc::Rc;
 use super::admit::{self, Obstacle};
 use super::allowance::{Allowance, Hold};
 use super::shape;
-use crate::model::flow::Isolation;
+use crate::model::card::Candidate;
+use crate::model::flow::{FlowHead, Isolation};
 use crate::model::ids::{CardId, RunnerId};
-use crate::model::run::{Candidate, FlowHead, JobState, LiveJob, Runner};
+use crate::model::job::{JobState, LiveJob};
+use crate::model::runner::Runner;
 use crate::model::stage::Columns;
 
 pub struct Snapshot {

@@ -122,6 +122,17 @@ impl Status {
     }
 }
 
+/// A `ready` or `queued` card without an active run, in or just before a flow's stage.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub id: CardId,
+    pub stage_id: StageId,
+    pub is_a_persons: bool,
+    pub is_blocked: bool,
+    pub is_portable: bool,
+    pub runner_id: Option<RunnerId>,
+}
+
 impl Card {
     pub fn is_a_persons(&self) -> bool {
         self.active_owner == Some(Holder::Human)

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::flow::{NodeRole, NodeType};
 use super::ids::{BranchId, TaskId};
-use super::run::{Outcome, Run, Spend};
+use super::run::{Outcome, Run};
+use super::spend::Spend;
 use super::text;
 use super::time::{Time, span};
 use super::views::views;

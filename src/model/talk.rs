@@ -1,7 +1,7 @@
 //! Talk: a person asks a card's agent something, and it answers without changing anything.
 
 use super::ids::{CardId, JobId, RunnerId};
-use super::run::Spend;
+use super::spend::Spend;
 use super::time::Time;
 use super::vocabulary::vocabulary;
 

@@ -98,7 +98,10 @@ fn describe(harness: &Harness, signed_in: Option<SignIn>) -> String {
         (Some(SignIn::Out), Some(command)) => format!("which is not signed in: run `{command}`"),
         (Some(SignIn::Out), None) => "which is not signed in".to_owned(),
         (None, None) => return harness.key.clone(),
-        (Some(SignIn::Either) | None, _) => {
+        (None, Some(_)) => {
+            "whose sign-in and billing cannot be checked, so the first job finds out".to_owned()
+        }
+        (Some(SignIn::Either), _) => {
             "billing the subscription or key that it is signed in with".to_owned()
         }
     };

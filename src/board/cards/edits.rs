@@ -187,7 +187,7 @@ impl Tx<'_> {
         if let Some(name) = &branch {
             card::check_branch_name(name)?;
             let bases: Vec<_> =
-                self.db.runners()?.into_iter().filter_map(|runner| runner.base).collect();
+                self.all_runners()?.iter().filter_map(|runner| runner.base.clone()).collect();
             if bases.contains(name)
                 || (bases.is_empty() && matches!(name.as_str(), "main" | "master"))
             {

@@ -4,7 +4,7 @@ use crate::board::scheduler::Reach;
 use crate::board::{Result, Tx};
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
-use crate::model::run::JobState;
+use crate::model::job::JobState;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::views::CardFace;

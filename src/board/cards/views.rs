@@ -2,9 +2,10 @@
 
 use crate::board::{Result, Tx};
 use crate::model::card::{Card, Holder, Status};
+use crate::model::job::JobState;
 use crate::model::limits;
 use crate::model::requests::CardQuery;
-use crate::model::run::{JobState, Run};
+use crate::model::run::Run;
 use crate::model::timeline::{Author, AuthorType, Entry};
 use crate::model::views::{
     BoardName, BoardView, CardFace, CardView, Dependency, EntryView, Owner, Receipt, TaskProgress,

@@ -5,11 +5,12 @@ use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::guidance;
 use crate::model::card::{self, BranchOrigin, Card};
-use crate::model::flow::Isolation;
-use crate::model::flow::{Node, NodeType};
+use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
+use crate::model::job::{Job, JobState};
 use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
-use crate::model::run::{Execution, Job, JobState, Outcome, Run, Runner};
+use crate::model::run::{Execution, Outcome, Run};
+use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::Time;
 

@@ -6,9 +6,11 @@ use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::engine::admit;
 use crate::model::flow::{Isolation, NodeType};
+use crate::model::job::{Job, JobState};
 use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
 use crate::model::refusal::Code;
-use crate::model::run::{Job, JobState, Outcome, ParkedReason, Runner};
+use crate::model::run::{Outcome, ParkedReason};
+use crate::model::runner::Runner;
 
 /// A runner that comes back to its job has lost no attempt, but it may not do so for ever.
 const CLAIMS_MAX: u32 = 10;

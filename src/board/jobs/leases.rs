@@ -1,17 +1,15 @@
-//! Heartbeats renew leases, and the reaper takes back the jobs whose leases have ended.
+//! Leases, and the reaper, which takes back the jobs whose leases have ended.
 
 use std::time::Duration;
 
-use super::check_in::Stated;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
 use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::Isolation;
-use crate::model::ids::JobId;
-use crate::model::protocol::{CheckIn, HeartbeatReply, HeldTree, RUNNER_VERSION, Release};
-use crate::model::run::{Execution, Job, JobState, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::job::{Job, JobState};
+use crate::model::protocol::Release;
+use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
 use crate::model::talk::{Turn, TurnStatus};
-use crate::model::text;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
 
@@ -19,90 +17,6 @@ use crate::model::timeline::EntryType;
 const WAIT_FOR_A_RUNNER: Duration = Duration::from_secs(30 * 60);
 
 impl Tx<'_> {
-    pub fn heartbeat(&mut self, request: &CheckIn) -> Result<()> {
-        let runner = self.check_in(request, Stated::TotalSlots)?;
-        for job in self.db.jobs_leased_to(Some(runner.id))? {
-            if !is_held(request, &job.id, &job.lease_hash) {
-                continue;
-            }
-            if let Some(session) = request.sessions.get(&job.id) {
-                let attempt = self.db.execution(job.execution_id)?;
-                self.db
-                    .save_execution(&Execution { session_id: Some(session.clone()), ..attempt })?;
-            }
-            if job.state == JobState::Claimed {
-                self.renew(job)?;
-            }
-        }
-        let is_its_own = |turn: &Turn| {
-            turn.runner_id == Some(runner.id) && is_held(request, &turn.id, &turn.lease_hash)
-        };
-        self.db
-            .live_turns()?
-            .into_iter()
-            .filter(is_its_own)
-            .try_for_each(|turn| self.renew_turn(turn))
-    }
-
-    pub fn heartbeat_reply(&self, request: &CheckIn) -> Result<HeartbeatReply> {
-        let has_no_capabilities =
-            self.known_runner(&request.runner)?.is_none_or(|runner| runner.capabilities.is_none());
-        Ok(HeartbeatReply {
-            revoked: self.jobs_to_stop(request)?,
-            release_held: self.trees_to_release(request)?,
-            log_retention_days: self.board.settings.log_retention_days,
-            runner_outdated: request.runner.version.unwrap_or(0) < RUNNER_VERSION,
-            required_version: RUNNER_VERSION,
-            latest_runner_version: RUNNER_VERSION,
-            want_capabilities: has_no_capabilities,
-            harnesses_digest: self.harnesses_digest(),
-        })
-    }
-
-    /// Those that the runner lists but no longer holds, and any revoked since it made its list.
-    pub fn jobs_to_stop(&self, request: &CheckIn) -> Result<Vec<JobId>> {
-        let runner = self.runner_id(&request.runner)?;
-        let is_its_own = |job: &Job| job.runner_id == runner;
-        let leased = self.db.jobs_leased_to(runner)?.into_iter();
-        let mut stop: Vec<_> =
-            leased.filter(|job| job.state == JobState::Revoked).map(|job| job.id).collect();
-        for id in request.running.iter().flatten().chain(request.leases.keys()) {
-            let may_go_on = self.db.job(id)?.is_some_and(|job| {
-                is_its_own(&job)
-                    && matches!(job.state, JobState::Claimed | JobState::Done)
-                    && is_held(request, id, &job.lease_hash)
-            });
-            let may_go_on = may_go_on
-                || self.db.turn(id)?.is_some_and(|turn| {
-                    matches!(turn.status, TurnStatus::Claimed | TurnStatus::Done)
-                });
-            stop.extend((!may_go_on).then(|| id.clone()));
-        }
-        // A turn that was stopped before the runner had listed it.
-        stop.extend(self.db.stopped_turns(runner, request.claim_seq)?);
-        stop.sort();
-        stop.dedup();
-        Ok(stop)
-    }
-
-    fn trees_to_release(&self, request: &CheckIn) -> Result<Vec<Release>> {
-        let (runner, mut releases) = (self.runner_id(&request.runner)?, Vec::new());
-        for HeldTree { card_ref, state, .. } in &request.held {
-            let Some(card) = self.find_card(card_ref)? else { continue };
-            if card.wants_its_tree_released || card.runner_id != runner {
-                let (card_ref, status) = (card_ref.clone(), RunStatus::Cancelled);
-                releases.push(Release { card_ref, status, landed_branch: None, git_sha: None });
-            } else {
-                releases.extend(
-                    self.release(&card)?.filter(|release| {
-                        release.status != RunStatus::Failed || state != "retained"
-                    }),
-                );
-            }
-        }
-        Ok(releases)
-    }
-
     /// Acts on every deadline that has passed.
     pub fn reap(&self) -> Result<()> {
         self.fire_schedules()?;
@@ -232,23 +146,15 @@ impl Tx<'_> {
         }
     }
 
-    fn renew_turn(&self, turn: Turn) -> Result<()> {
+    pub(super) fn renew_turn(&self, turn: Turn) -> Result<()> {
         let lease_until =
             turn.lease_until.map(|_| self.now + self.board.settings.lease(Isolation::SharedClean));
         Ok(self.db.save_turn(&Turn { lease_until, ..turn })?)
     }
 
-    fn renew(&self, job: Job) -> Result<()> {
+    pub(super) fn renew(&self, job: Job) -> Result<()> {
         let lease_until =
             job.lease_until.max(Some(self.now + self.board.settings.lease(job.isolation)));
         Ok(self.db.save_job(&Job { lease_until, ..job })?)
-    }
-}
-
-/// The runner lists the job, and any token that it shows is the job's.
-fn is_held(request: &CheckIn, id: &JobId, lease_hash: &Option<String>) -> bool {
-    match request.leases.get(id) {
-        Some(token) => *lease_hash == Some(text::digest(token)),
-        None => request.running.iter().flatten().any(|listed| listed == id),
     }
 }

@@ -5,6 +5,7 @@ mod assignment;
 mod check_in;
 mod checks;
 mod claim;
+mod heartbeats;
 mod leases;
 mod report;
 mod views;
@@ -12,8 +13,9 @@ mod views;
 use super::error::refuse;
 use super::{Result, Tx};
 use crate::model::ids::JobId;
+use crate::model::job::{Job, JobState};
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, Job, JobState};
+use crate::model::run::Execution;
 use crate::model::text;
 
 impl Tx<'_> {

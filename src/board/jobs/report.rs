@@ -8,12 +8,11 @@ use crate::engine::route;
 use crate::model::card::{self, Card};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
 use crate::model::ids::JobId;
+use crate::model::job::{Job, JobState};
 use crate::model::notification::Event;
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
-use crate::model::run::{
-    Execution, ExecutionText, Job, JobState, Outcome, ParkedReason, QuestionState,
-};
+use crate::model::run::{Execution, ExecutionText, Outcome, ParkedReason, QuestionState};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::timeline::{Author, EntryType};

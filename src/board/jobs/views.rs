@@ -4,7 +4,8 @@ use crate::board::scheduler::Reach;
 use crate::board::{Result, Tx};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
-use crate::model::run::{JobState, LiveJob, Runner};
+use crate::model::job::{JobState, LiveJob};
+use crate::model::runner::Runner;
 use crate::model::views::{JobView, RunnerView};
 
 impl Tx<'_> {

@@ -6,10 +6,10 @@ use super::steps::Session;
 use crate::board::error::refuse;
 use crate::board::{Error, Result, Tx};
 use crate::model::card::{Card, Status};
-use crate::model::flow::{Flow, Isolation};
+use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::RunId;
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, FlowHead, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::run::{Execution, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::text;
 use crate::model::timeline::EntryType;
 use crate::model::views::{Cancelled, Restarted, Revived};
@@ -125,8 +125,10 @@ impl Tx<'_> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
         let name = self.ref_of(card.id);
         if !has_stalled(&run) {
-            let message =
-                format!("The run on {name} is {}. Only a stopped run can be advanced.", run.status);
+            let message = format!(
+                "The run on {name} is {}. Only one that has failed, or is parked on trouble, can be advanced.",
+                run.status
+            );
             return refuse(Code::NotAdvanceable, message);
         }
         let (head, flow) = self.flow_to_go_on_with(&card, &run)?;

@@ -4,10 +4,9 @@ use super::Progress;
 use super::steps::Session;
 use crate::board::{Result, Tx};
 use crate::model::access::Caller;
-use crate::model::flow::NodeType;
-use crate::model::run::{
-    BranchState, Execution, FlowHead, JobState, Outcome, ParkedReason, QuestionState, Run,
-};
+use crate::model::flow::{FlowHead, NodeType};
+use crate::model::job::JobState;
+use crate::model::run::{BranchState, Execution, Outcome, ParkedReason, QuestionState, Run};
 use crate::model::timeline::EntryType;
 
 impl Progress<'_> {

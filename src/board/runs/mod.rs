@@ -12,10 +12,10 @@ use std::rc::Rc;
 use super::{Result, Tx};
 use crate::engine::plan_tasks;
 use crate::model::card::{BranchOrigin, Card, Holder, Status};
-use crate::model::flow::Flow;
+use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::BranchId;
 use crate::model::requests::TaskDraft;
-use crate::model::run::{FlowHead, ParkedReason, Run, RunStatus};
+use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::{limits, text};
 

@@ -6,10 +6,11 @@ use crate::engine::route::{self, Situation, Step};
 use crate::engine::signature;
 use crate::model::flow::{self, Edge, Guard, NodeType};
 use crate::model::ids::{BranchId, ExecutionId, JobId, TaskId, random_hex};
+use crate::model::job::{Job, JobState};
 use crate::model::run::{
-    BranchState, Execution, ExecutionText, Job, JobState, Outcome, ParkedReason, QuestionState,
-    Spend,
+    BranchState, Execution, ExecutionText, Outcome, ParkedReason, QuestionState,
 };
+use crate::model::spend::Spend;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
 use crate::model::{limits, text};

@@ -51,14 +51,14 @@ pub enum Verb {
 impl Verb {
     pub fn run(self, client: &Client, output: &Output) -> Result<()> {
         let board = |verb| client.send::<Value>("POST", &format!("/board/{verb}"), &json!({}));
-        let revived = |run: Revived| format!("Run {} goes on at {}.", run.run_id, run.node);
+        let revived = |run: Revived| format!("Run {} is under way, at {}.", run.run_id, run.node);
         match self {
             Verb::Retry { card, at } => {
                 output.show(card.post(client, "retry", &Retry { at })?, revived)
             }
             Verb::ReleaseWorktree(card) => output.confirm(
                 card.post(client, "release-worktree", &json!({}))?,
-                "The runner will save any loose files, and remove the worktree.",
+                "At its next heartbeat, the runner will save any loose files and remove the worktree.",
             ),
             Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
             Verb::Cancel { card, reason } => {

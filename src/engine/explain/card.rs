@@ -8,8 +8,11 @@ use crate::engine::plan::{Ruling, Snapshot};
 use crate::engine::shape;
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::flow::FlowHead;
+use crate::model::job::{JobState, LiveJob};
 use crate::model::refusal::{Code, Refusal};
-use crate::model::run::{FlowHead, JobState, LiveJob, ParkedReason, Run, Runner};
+use crate::model::run::{ParkedReason, Run};
+use crate::model::runner::Runner;
 use crate::model::stage::Stage;
 use crate::model::text;
 

@@ -11,8 +11,9 @@ use crate::engine::plan::Snapshot;
 use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Isolation;
 use crate::model::ids::RunnerId;
+use crate::model::job::LiveJob;
 use crate::model::protocol::Capacity;
-use crate::model::run::{LiveJob, Runner};
+use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::{Wait, span};
 

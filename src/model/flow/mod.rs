@@ -5,6 +5,7 @@ mod read;
 mod schema;
 mod validate;
 
+use crate::model::ids::StageId;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -46,6 +47,18 @@ pub struct Flow {
     pub trigger: Trigger,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+}
+
+/// Where a flow works, and which version of it is current.
+#[derive(Clone, Debug)]
+pub struct FlowHead {
+    pub key: String,
+    pub stage_id: StageId,
+    pub version: u32,
+    pub enabled: bool,
+    pub pinned: bool,
+    pub isolation: Isolation,
+    pub uses_agents: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

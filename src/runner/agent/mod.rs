@@ -19,7 +19,8 @@ use crate::model::command_template::{CommandTemplate, Slot};
 use crate::model::flow::NodeType;
 use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::{Assignment, JobKind};
-use crate::model::run::{Outcome, Spend};
+use crate::model::run::Outcome;
+use crate::model::spend::Spend;
 use crate::model::text;
 use crate::model::time::Wait;
 

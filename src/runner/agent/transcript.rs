@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::harness::{AmountRule, ErrorRule, Harness, ServiceRefusal, StreamRules};
 use crate::model::limits::KIB;
-use crate::model::run::{Spend, to_a_nanodollar};
+use crate::model::spend::{Spend, to_a_nanodollar};
 use crate::model::text;
 use crate::model::usage::UsageSource;
 use crate::runner::Runner;

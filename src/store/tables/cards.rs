@@ -1,8 +1,7 @@
 //! Cards, their order, search, owners and blockers.
 
-use crate::model::card::{Card, CardText, Status};
+use crate::model::card::{Candidate, Card, CardText, Status};
 use crate::model::ids::{CardId, StageId, UserId};
-use crate::model::run::Candidate;
 use crate::model::time::Time;
 use crate::store::columns::Json;
 use crate::store::db::sql;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::model::ids::{CardId, ExecutionId, JobId, RunId, RunnerId};
-use crate::model::run::{Job, LiveJob, Runner};
+use crate::model::job::{Job, LiveJob};
+use crate::model::runner::Runner;
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};

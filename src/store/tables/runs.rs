@@ -1,8 +1,10 @@
 //! Runs, their executions and the branches of their fan-outs.
 
+use crate::model::flow::FlowHead;
 use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
 use crate::model::metrics::PastAttempt;
-use crate::model::run::{Branch, Execution, ExecutionText, FlowHead, Run, Spend};
+use crate::model::run::{Branch, Execution, ExecutionText, Run};
+use crate::model::spend::Spend;
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};

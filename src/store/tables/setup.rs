@@ -5,10 +5,9 @@ use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::model::flow::Flow;
+use crate::model::flow::{Flow, FlowHead};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::StageId;
-use crate::model::run::FlowHead;
 use crate::model::settings::BoardInfo;
 use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;

@@ -3,7 +3,7 @@
 use crate::model::card::Card;
 use crate::model::ids::ExecutionId;
 use crate::model::run::Execution;
-use crate::model::run::{Spent, Tally};
+use crate::model::spend::{Spent, Tally};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;

@@ -1,0 +1,200 @@
+//! What a runner says of itself in a claim or a heartbeat, and what a heartbeat brings back.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::flow::Isolation;
+use crate::model::harness::Harness;
+use crate::model::ids::JobId;
+use crate::model::run::RunStatus;
+use crate::model::usage::Usage;
+
+/// The body of a claim, where capacity is what is free, or a heartbeat, where it is the total.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CheckIn {
+    pub runner: RunnerInfo,
+    pub capacity: Capacity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running: Option<Vec<JobId>>,
+    /// The number of the claim now in flight. `running` reflects every claim before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim_seq: Option<i64>,
+    #[serde(default)]
+    pub leases: BTreeMap<JobId, String>,
+    #[serde(default)]
+    pub sessions: BTreeMap<JobId, String>,
+    #[serde(default)]
+    pub held: Vec<HeldTree>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harnesses: Option<Vec<HarnessState>>,
+    /// Of the definitions that it has. A waiting heartbeat returns when they change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harnesses_digest: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capabilities: Option<Capabilities>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub free: Option<Resources>,
+    /// On its last heartbeat.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaving: bool,
+}
+
+impl CheckIn {
+    /// Given the highest number that its runner has sent.
+    pub fn is_replaced_by(&self, latest_seq: Option<i64>) -> bool {
+        self.claim_seq.is_some() && self.claim_seq < latest_seq
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct RunnerInfo {
+    pub name: String,
+    #[serde(default)]
+    pub version: Option<u32>,
+    #[serde(default)]
+    pub id: Option<String>,
+    #[serde(default)]
+    pub host: Option<String>,
+    /// Seconds between its heartbeats.
+    #[serde(default)]
+    pub interval: Option<u32>,
+    /// The branch that it lands on, which no card may take as its own.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// Its base is a local branch, so no other clone can share in the work.
+    #[serde(default)]
+    pub has_no_remote: bool,
+}
+
+/// What a runner's machine has free. `None` is for what it cannot tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Resources {
+    pub disk_mb: Option<u64>,
+    pub memory_mb: Option<u64>,
+}
+
+/// The sub-agents, and the skills and slash commands, that a runner's CLIs would find.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Capabilities {
+    pub agents: BTreeSet<String>,
+    pub skills: BTreeSet<String>,
+}
+
+impl Capabilities {
+    /// A name such as `plugin:agent` comes from a plugin, where Relay does not look.
+    pub fn has_agent(&self, name: &str) -> bool {
+        name.contains(':') || self.agents.contains(name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Capacity {
+    pub shared_clean: u32,
+    pub exclusive: u32,
+}
+
+impl Capacity {
+    pub fn of(&self, isolation: Isolation) -> u32 {
+        match isolation {
+            Isolation::SharedClean => self.shared_clean,
+            Isolation::Exclusive => self.exclusive,
+        }
+    }
+
+    pub fn from_fn(slots: impl Fn(Isolation) -> u32) -> Self {
+        Capacity {
+            shared_clean: slots(Isolation::SharedClean),
+            exclusive: slots(Isolation::Exclusive),
+        }
+    }
+}
+
+/// The slots that jobs fill, given each one's card. A card's exclusive jobs share its worktree.
+pub fn slots_used<Card: Ord>(jobs: impl IntoIterator<Item = (Isolation, Card)>) -> Capacity {
+    let (mut shared_clean, mut cards) = (0, BTreeSet::new());
+    for (isolation, card) in jobs {
+        match isolation {
+            Isolation::SharedClean => shared_clean += 1,
+            Isolation::Exclusive => drop(cards.insert(card)),
+        }
+    }
+    Capacity { shared_clean, exclusive: cards.len() as u32 }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct HeldTree {
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    #[serde(default)]
+    pub state: String,
+    #[serde(default)]
+    pub path: Option<String>,
+}
+
+/// A bare key stands for a harness that is installed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum HarnessState {
+    Installed(String),
+    Probed {
+        key: String,
+        installed: bool,
+        signed_in: Option<bool>,
+        #[serde(default)]
+        usage: Option<Usage>,
+    },
+}
+
+impl HarnessState {
+    pub fn installed_key(&self) -> Option<&str> {
+        match self {
+            Self::Installed(key) | Self::Probed { key, installed: true, .. } => Some(key),
+            Self::Probed { .. } => None,
+        }
+    }
+
+    pub fn usage(&self) -> Option<&Usage> {
+        match self {
+            Self::Probed { usage, .. } => usage.as_ref(),
+            Self::Installed(_) => None,
+        }
+    }
+
+    pub fn is_signed_out(&self) -> bool {
+        matches!(self, Self::Probed { signed_in: Some(false), .. })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct HeartbeatReply {
+    pub revoked: Vec<JobId>,
+    pub release_held: Vec<Release>,
+    pub runner_outdated: bool,
+    pub required_version: u32,
+    pub latest_runner_version: u32,
+    pub want_capabilities: bool,
+    pub harnesses_digest: String,
+    pub log_retention_days: u32,
+}
+
+/// A card whose worktree is no longer needed, and how its last run ended.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Release {
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub status: RunStatus,
+    /// The card's branch, when it has landed and can go too.
+    pub landed_branch: Option<String>,
+    pub git_sha: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct HarnessList {
+    pub harnesses: Vec<Harness>,
+    pub digest: String,
+}

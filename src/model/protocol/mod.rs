@@ -1,0 +1,12 @@
+//! What runners and the board say to each other. Unknown fields are ignored on both sides.
+
+mod assignment;
+mod check_in;
+mod results;
+
+pub use self::assignment::*;
+pub use self::check_in::*;
+pub use self::results::*;
+
+/// Raised when a runner of the previous version would do harm.
+pub const RUNNER_VERSION: u32 = 1;

@@ -1,0 +1,138 @@
+//! What a runner sends about a job: its branch, log, checkpoint and outcome.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::check_in::RunnerInfo;
+use super::{BaseCheck, Release};
+use crate::model::run::{Outcome, RunStatus};
+use crate::model::spend::Spend;
+use crate::model::time::Time;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Report {
+    pub lease_token: String,
+    #[serde(alias = "status")]
+    pub outcome: String,
+    pub detail: Option<String>,
+    pub git_sha: Option<String>,
+    pub session_id: Option<String>,
+    pub no_changes: Option<bool>,
+    pub resume_at: Option<serde_json::Value>,
+    pub cost: Option<f64>,
+    pub tokens: Option<i64>,
+    pub session_spend: Spend,
+    /// The commit that `relay land` put on the base.
+    pub landed_sha: Option<String>,
+    /// The commit that the node pushed to the card's branch on the remote.
+    pub remote_sha: Option<String>,
+    /// With `blocked`: the node is to be tried again after its interval, as the same attempt.
+    pub not_yet: bool,
+    pub base_check: Option<BaseCheck>,
+    /// How the `success_check` last exited, if it did.
+    pub check_exit: Option<i32>,
+    /// The check passed before any agent ran.
+    pub skipped_the_agent: bool,
+    /// A link that the agent gave.
+    pub artifact: Option<String>,
+}
+
+impl Report {
+    /// A time that cannot be read is dropped, since refusing it would lose the whole result.
+    pub fn resume_at(&self) -> Option<Time> {
+        let given = self.resume_at.as_ref()?;
+        let from_epoch_seconds = || jiff::Timestamp::from_second(given.as_i64()?).ok();
+        given
+            .as_str()
+            .and_then(|text| text.parse().ok())
+            .or_else(from_epoch_seconds)
+            .map(Time::from)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReportReply {
+    pub status: String,
+    pub run_state: Option<RunStatus>,
+    /// What the board recorded, after its guards and any question.
+    pub outcome: Option<Outcome>,
+    pub release: Option<Release>,
+}
+
+/// Sent before a node runs, when the card's branch is new or people have added to it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BranchStart {
+    pub lease_token: String,
+    pub branch: String,
+    pub git_sha: String,
+    #[serde(default)]
+    pub took_in_commits: bool,
+    #[serde(default)]
+    pub remote_sha: Option<String>,
+}
+
+/// A batch is numbered by its offset in the log, which makes it safe to send twice.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LogBatch {
+    pub lease_token: String,
+    pub offset: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CheckpointUpload {
+    pub lease_token: String,
+    #[serde(flatten)]
+    pub change: Change,
+    /// The same from `reviewed_sha` on, leaving out what came from the base.
+    #[serde(default)]
+    pub since_review: Option<Change>,
+    /// The name that the board gave the bundle, which is sent first.
+    #[serde(default)]
+    pub bundle: Option<String>,
+    /// The bundle and the remote's base together hold all that the commit needs.
+    #[serde(default)]
+    pub is_portable: bool,
+}
+
+/// What a card's commit changes, measured from `base_sha`.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub git_sha: String,
+    pub base_sha: String,
+    pub files: Vec<ChangedFile>,
+    pub truncated: bool,
+    pub diff: String,
+}
+
+/// The counts are `None` for a binary file.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedFile {
+    pub path: String,
+    pub additions: Option<u32>,
+    pub deletions: Option<u32>,
+}
+
+/// Work that a runner put under a ref before it cleared a tree.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SalvageNotice {
+    pub runner: RunnerInfo,
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Acknowledged {
+    pub status: String,
+    /// For a batch of a log: how much of it the board now has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<u64>,
+}
+
+/// The name that the board gave a bundle.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StoredBundle {
+    pub bundle: String,
+}

@@ -1,0 +1,46 @@
+//! A runner, as the board knows it.
+
+use std::time::Duration;
+
+use super::ids::{KeyId, RunnerId};
+use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources};
+use super::settings::Settings;
+use super::time::Time;
+
+#[derive(Clone, Debug)]
+pub struct Runner {
+    pub id: RunnerId,
+    /// What tells it from another runner of the same name. Never shown.
+    pub identity: String,
+    pub name: String,
+    pub host: Option<String>,
+    pub base: Option<String>,
+    pub version: u32,
+    pub interval_s: u32,
+    pub capacity: Capacity,
+    /// Until a heartbeat states the total, claims stand in for it.
+    pub capacity_is_stated: bool,
+    /// `None` for a runner that has never said, which is then offered every harness.
+    pub harnesses: Option<Vec<HarnessState>>,
+    pub capabilities: Option<Capabilities>,
+    pub held: Vec<HeldTree>,
+    pub free: Resources,
+    pub key_id: Option<KeyId>,
+    pub first_claim_at: Option<Time>,
+    pub has_no_remote: bool,
+    pub claim_seq: Option<i64>,
+    pub last_seen_at: Time,
+    /// It said so as it stopped, and has not called since.
+    pub has_left: bool,
+}
+
+impl Runner {
+    pub fn is_connected(&self, settings: &Settings, now: Time) -> bool {
+        let patience_s = settings.stale_after_s.max(self.interval_s.saturating_mul(2));
+        !self.has_left && now.since(self.last_seen_at) <= Duration::from_secs(patience_s.into())
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.version < RUNNER_VERSION
+    }
+}
