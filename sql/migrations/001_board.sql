@@ -11,7 +11,10 @@ CREATE TABLE board (
     settings TEXT NOT NULL,
     paused INTEGER NOT NULL,
     quiet_until INTEGER,
-    harness_revision INTEGER NOT NULL
+    harness_revision INTEGER NOT NULL,
+    -- New whenever this row, a stage or a flow changes, so that a transaction can tell whether the
+    -- last one's copy of them is still good. A count would come round again after a rollback.
+    stamp INTEGER NOT NULL DEFAULT (random())
 ) STRICT;
 
 -- Small things that the daemon must remember, each as JSON.
@@ -69,6 +72,13 @@ CREATE TABLE flows (
     pinned INTEGER NOT NULL,
     isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean'))
 ) STRICT;
+
+CREATE TRIGGER stage_added AFTER INSERT ON stages BEGIN UPDATE board SET stamp = random(); END;
+CREATE TRIGGER stage_changed AFTER UPDATE ON stages BEGIN UPDATE board SET stamp = random(); END;
+CREATE TRIGGER stage_removed AFTER DELETE ON stages BEGIN UPDATE board SET stamp = random(); END;
+CREATE TRIGGER flow_added AFTER INSERT ON flows BEGIN UPDATE board SET stamp = random(); END;
+CREATE TRIGGER flow_changed AFTER UPDATE ON flows BEGIN UPDATE board SET stamp = random(); END;
+CREATE TRIGGER flow_removed AFTER DELETE ON flows BEGIN UPDATE board SET stamp = random(); END;
 
 -- Versions outlive their flow, because runs stay on the one that they started with.
 CREATE TABLE flow_versions (

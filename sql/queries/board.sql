@@ -1,6 +1,9 @@
 -- name: get
 SELECT * FROM board;
 
+-- name: stamp
+SELECT stamp FROM board;
+
 -- name: save
 INSERT OR REPLACE INTO board (singleton, id, name, key, templates, settings, paused, quiet_until, harness_revision)
 VALUES (1, :id, :name, :key, :templates, :settings, :paused, :quiet_until, :harness_revision);

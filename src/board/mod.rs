@@ -47,7 +47,7 @@ use crate::model::refusal::Code;
 use crate::model::settings::BoardInfo;
 use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
-use crate::store::{self, Db, Files, Store};
+use crate::store::{Db, Files, Store};
 
 pub use crate::store::Revision;
 
@@ -150,7 +150,7 @@ impl<'a> Tx<'a> {
         caller: &'a Caller,
         now: Time,
     ) -> Result<Self> {
-        let board = db.board()?.ok_or(store::Error::NoBoard)?;
+        let (board, columns) = db.board_and_columns()?;
         Ok(Tx {
             db,
             files,
@@ -158,7 +158,7 @@ impl<'a> Tx<'a> {
             caller,
             now,
             board,
-            columns: db.columns()?,
+            columns,
             news: Rc::default(),
             fleet: None,
         })

@@ -250,7 +250,11 @@ impl Field {
             let verb = if card[name].is_null() { "Cleared" } else { "Set" };
             format!(
                 "{verb} the {} of {}.",
-                name.replace('_', " "),
+                match name {
+                    "pr_url" => "PR link".to_owned(),
+                    "ai_result" => "result".to_owned(),
+                    _ => name.replace('_', " "),
+                },
                 card["ref"].as_str().unwrap_or_default()
             )
         })

@@ -15,7 +15,7 @@ use crate::model::views::FlowVersion;
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{Db, Error, Result};
 
 const FLOWS_KEPT_PARSED: usize = 8;
 
@@ -38,6 +38,19 @@ record!(Agent { name, harness, model });
 impl Db<'_> {
     pub fn board(self) -> Result<Option<BoardInfo>> {
         self.optional(sql!(board / get), [])
+    }
+
+    /// Every transaction begins with these, and they seldom change.
+    pub fn board_and_columns(self) -> Result<(BoardInfo, Columns)> {
+        thread_local!(static LAST: RefCell<Option<(i64, BoardInfo, Columns)>> = RefCell::default());
+        let stamp = self.optional_value(sql!(board / stamp), [])?.ok_or(Error::NoBoard)?;
+        LAST.with_borrow_mut(|last| {
+            let (_, board, columns) = match last {
+                Some(known) if known.0 == stamp => known,
+                _ => last.insert((stamp, self.one(sql!(board / get), [])?, self.columns()?)),
+            };
+            Ok((board.clone(), columns.clone()))
+        })
     }
 
     pub fn save_board(self, board: &BoardInfo) -> Result<()> {
