@@ -36,6 +36,9 @@ impl Station {
         site.hide(data)?;
         site.has_named_its_agents = true;
         serve::make_or_reopen(&board, site.repo.name(), template, then)?;
+        // It may have been killed a moment ago, under another name if the folder has since moved.
+        let clone_id = site.repo.id()?;
+        board.write(&Caller::Relay, move |tx| tx.note_that_it_has_left(&clone_id)).ok();
         let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
         Ok(Station { site, board, address, server })
     }

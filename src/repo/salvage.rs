@@ -50,8 +50,9 @@ impl Tree {
         let mut left: Vec<_> =
             visited.iter().map(String::as_str).filter(|commit| *commit != head).collect();
         if !left.is_empty() {
-            let dropped =
-                git.run(&[&["rev-list"], &left[..], &["--not", "--all", "--"]].concat())?;
+            let dropped = git.run(
+                &[&["rev-list", "--ignore-missing"], &left[..], &["--not", "--all", "--"]].concat(),
+            )?;
             left.retain(|commit| dropped.contains(commit));
         }
         if left.is_empty() {

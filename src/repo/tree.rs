@@ -53,6 +53,14 @@ impl Tree {
         Ok(name.unwrap_or_default().strip_prefix("refs/heads/").map(str::to_owned))
     }
 
+    /// After `git checkout --orphan` there is no commit to work from. The files stay as they are.
+    pub fn detach_if_unborn(&self, commit: &str) -> Result<()> {
+        if self.head().is_err() {
+            self.git().run(&["update-ref", "--no-deref", "HEAD", commit])?;
+        }
+        Ok(())
+    }
+
     pub fn is_rebasing(&self) -> bool {
         REBASE_FOLDERS.iter().any(|folder| self.git_dir.join(folder).exists())
     }

@@ -44,10 +44,10 @@ pub struct Finished {
 /// They are in the tree's own git folder: out of `git status`, and writable in an agent's sandbox.
 pub(super) struct NodeFiles(PathBuf);
 
-/// Where a tree's HEAD is, and how often it has been moved.
+/// Where a tree's HEAD is, and where it has been.
 pub(super) struct Place {
     commit: String,
-    moves: usize,
+    moves: Vec<String>,
 }
 
 /// Trouble with the machine or the repository is `blocked`, which spends none of the node's tries.
@@ -164,15 +164,17 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn place(&self) -> Result<Place> {
-        Ok(Place { commit: self.tree.head()?, moves: self.tree.moves()?.len() })
+        Ok(Place { commit: self.tree.head()?, moves: self.tree.moves()? })
     }
 
     pub(super) fn keep_dropped_commits(&mut self, start: &Place) -> Result<()> {
         self.tree.remove_stale_locks();
         let mut kept =
             self.runner.return_to_branch(&self.tree, &self.branch, self.job, &start.commit)?;
-        let since = self.tree.moves()?.into_iter().skip(start.moves);
-        let visited: Vec<_> = since.chain([start.commit.clone()]).collect();
+        let moves = self.tree.moves()?;
+        // All of them are new if the node has cleared the reflog.
+        let since = moves.strip_prefix(start.moves.as_slice()).unwrap_or(&moves);
+        let visited = [since, std::slice::from_ref(&start.commit)].concat();
         kept.extend(self.tree.salvage_dropped_commits(&self.job.card_ref, &visited)?);
         kept.iter().for_each(|salvage| self.announce(salvage));
         Ok(())

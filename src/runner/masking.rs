@@ -66,21 +66,17 @@ impl Masker {
     }
 }
 
-/// The values that a file such as `.env` gives to secret-looking names.
+/// The values that a file such as `.env` gives to secret-looking names. Each is cut at its escapes,
+/// so that its parts are found however the program that reads the file treats those.
 pub fn secrets_in(file: &str) -> impl Iterator<Item = &str> {
-    file.lines().filter_map(|line| {
-        let (name, value) = line.split_once('=')?;
-        let value = value.trim();
-        let value = match value.strip_prefix(['"', '\'']) {
-            Some(rest) => rest.split(&value[..1]).next(),
-            None => value.split(" #").next(),
-        };
-        value.filter(|_| {
-            name.split_whitespace()
-                .last()
-                .is_some_and(|name| looks_secret(name.trim_start_matches('\u{feff}')))
-        })
-    })
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\.").expect("a valid pattern"));
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        let value = r#""((?:\\(?s:.)|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*?)(?:[ \t]#.*)?$"#;
+        Regex::new(&format!(r"(?m)(\w+)[ \t]*=[ \t]*(?:{value})")).expect("a valid pattern")
+    });
+    let secret = SETTING.captures_iter(file).filter(|setting| looks_secret(&setting[1]));
+    let values = secret.filter_map(|setting| setting.iter().skip(2).flatten().next());
+    values.flat_map(|value| ESCAPE.split(value.as_str().trim()))
 }
 
 pub fn looks_secret(name: &str) -> bool {
@@ -136,6 +132,11 @@ mod tests {
     fn secrets_are_found_in_a_file_however_it_is_written() {
         let file = "\u{feff}PASS=one\r\nPORT=80\nexport API_KEY = \"t # wo\" # note\nTOKEN='th=ree'\nSECRET=four # note";
         assert_eq!(secrets_in(file).collect::<Vec<_>>(), ["one", "t # wo", "th=ree", "four"]);
+        let file = "KEY=\"two\nlines\"\nA_KEY=\"es\\\"caped\\nhere\"\nPASS=tab\t# note";
+        assert_eq!(
+            secrets_in(file).collect::<Vec<_>>(),
+            ["two\nlines", "es", "caped", "here", "tab"]
+        );
     }
 
     #[test]

@@ -226,8 +226,9 @@ impl Runner {
             log::info!("Updating to the board's binary, {}.", binary.version);
             return binary.install().map(Ended::Updated);
         }
-        self.jobs.lock().is_leaving = true;
-        self.beat(0).ok();
+        if !std::mem::replace(&mut self.jobs.lock().is_leaving, true) {
+            self.beat(0).ok();
+        }
         log::info!("The runner has stopped.");
         ending.map(|()| Ended::Stopped)
     }
@@ -237,8 +238,11 @@ impl Runner {
     }
 
     fn drain(&self) {
-        let was_draining = std::mem::replace(&mut self.jobs.lock().is_draining, true);
-        if !was_draining {
+        let mut jobs = self.jobs.lock();
+        if !std::mem::replace(&mut jobs.is_draining, true) {
+            // An idle runner says both in one call, since each may wait long for a frozen board.
+            jobs.is_leaving = jobs.running.is_empty();
+            drop(jobs);
             self.withdraw_the_claim();
         }
     }

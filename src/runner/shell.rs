@@ -121,7 +121,7 @@ fn step(
     None
 }
 
-/// A word is a keyword only where a command begins.
+/// A word is a keyword only where a command begins, or where it ends a `case` with no pattern.
 fn is_the_keyword(word: &str, before: &str, rest: &str) -> bool {
     let is_a_break = |c: char| c.is_whitespace() || ";&|()`".contains(c);
     let is_whole =
@@ -129,10 +129,11 @@ fn is_the_keyword(word: &str, before: &str, rest: &str) -> bool {
             && before.chars().next_back().is_none_or(is_a_break);
     is_whole && {
         let last_word = before.trim_end_matches([' ', '\t']).rsplit(is_a_break).next();
-        matches!(
-            last_word,
-            Some("" | "{" | "!" | "if" | "then" | "elif" | "else" | "while" | "until" | "do")
-        )
+        (word, last_word) == ("esac", Some("in"))
+            || matches!(
+                last_word,
+                Some("" | "{" | "!" | "if" | "then" | "elif" | "else" | "while" | "until" | "do")
+            )
     }
 }
 
@@ -171,6 +172,7 @@ mod tests {
     fn a_case_pattern_does_not_end_the_command_around_it() {
         check("printf '[%s]' \"$(case x in x) printf %s {title};; esac) {title}\"", "[@ @]");
         check("printf '[%s]' \"$(echo case x) {title}\"", "[case x @]");
+        check("printf '[%s]' \"$(case x in esac) {title}\"", "[ @]");
     }
 
     #[test]

@@ -43,7 +43,9 @@ impl Site {
         let lock = File::create(folder.join("runner.lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                bail!("Relay is already running in this clone. Use that one, or stop it first.")
+                bail!(
+                    "Relay is already running in this clone, or in a copy of its folder. Use that one, or stop it first."
+                )
             }
             locked => locked?,
         }

@@ -75,7 +75,7 @@ fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
     let mut first = up(&sandbox, &[]);
     let card = sandbox.card("Ask", "if told ANSWER; then finish; else echo kept > loose.txt; relay needs-input $RELAY_REF Sure?; fi");
     sandbox.rests(&card, "Code needs_input");
-    assert_eq!(first.stop(), Some(0));
+    first.kill();
 
     sandbox.sh("mv ../repo '../moved é'");
     sandbox.repo = sandbox.path("moved é");

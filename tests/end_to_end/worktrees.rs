@@ -79,6 +79,7 @@ fn a_commit_made_and_dropped_in_one_node_is_kept_and_an_amend_is_no_news() {
     for script in [
         format!("{commit}; git reset -q --hard HEAD^"),
         format!("git switch -q --detach; {commit}; git switch -q $RELAY_BRANCH"),
+        format!("git reflog expire --expire=now --all; {commit}; git reset -q --hard HEAD^"),
     ] {
         let page = team.rests(&team.card(&script, ""), "Work:Review in_review").to_string();
         let command =
@@ -89,6 +90,18 @@ fn a_commit_made_and_dropped_in_one_node_is_kept_and_an_amend_is_no_news() {
         team.card(&format!("{commit}; echo more >> a.txt; git commit -qa --amend --no-edit"), "");
     assert!(!team.rests(&card, "Work:Review in_review").to_string().contains("refs/relay"));
     assert_has(&team.sh("git for-each-ref refs/relay/salvage"), &card);
+}
+
+#[test]
+fn a_node_may_prune_its_start_or_leave_an_unborn_branch() {
+    let team = Team::simple();
+    let _runner = team.runner();
+    let prune = "git commit -q --amend -m Again; git reflog expire --expire=now --all; git gc -q --prune=now";
+    let card = team.card("Odd", &format!("if told Tidy; then {prune}; relay outcome succeeded; else touch a.txt; finish; git checkout -q --orphan none; fi"));
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["reject", &card, "Tidy"]);
+    team.approve_and_land(&card);
+    assert_has(&team.sh("git ls-tree --name-only main"), "a.txt");
 }
 
 #[test]

@@ -38,6 +38,13 @@ impl Tx<'_> {
         Ok(claim.is_replaced_by(latest.and_then(|(_, seq)| seq)))
     }
 
+    /// For one who knows that the runner of this clone is not running, however lately it called.
+    pub fn note_that_it_has_left(&self, clone_id: &str) -> Result<()> {
+        let info = RunnerInfo { id: Some(clone_id.to_owned()), ..RunnerInfo::default() };
+        let Some(runner) = self.known_runner(&info)? else { return Ok(()) };
+        Ok(self.db.save_runner(&Runner { has_left: true, ..runner })?)
+    }
+
     pub(super) fn check_in(&mut self, request: &CheckIn, stated: Stated) -> Result<Runner> {
         let (info, identity) = (&request.runner, self.identity_of(&request.runner));
         let name = limits::line("runner's name", &info.name, limits::TITLE_CHARS)?;

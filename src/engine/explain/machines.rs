@@ -122,9 +122,12 @@ pub(super) fn no_runner(
         });
     }
     Some(match all.iter().find(|runner| Some(runner.id) == pin) {
-        Some(Runner { name, last_seen_at, .. }) => says(
+        Some(Runner { name, last_seen_at, has_left, .. }) => says(
             Verdict::NoRunner,
-            format!("Its branch is on {name}, silent since {last_seen_at}."),
+            format!(
+                "Its branch is on {name}, {} since {last_seen_at}.",
+                if *has_left { "stopped" } else { "silent" }
+            ),
         )
         .with("runner", json!(name))
         .fix(format!("Run `relay start` on {name} again.")),

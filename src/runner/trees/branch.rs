@@ -124,8 +124,9 @@ impl Runner {
         {
             return Ok(Vec::new());
         }
-        let (head, tip) =
-            (tree.head()?, self.repo.tip(branch)?.unwrap_or_else(|| if_missing.to_owned()));
+        let tip = self.repo.tip(branch)?.unwrap_or_else(|| if_missing.to_owned());
+        tree.detach_if_unborn(&tip)?;
+        let head = tree.head()?;
         if !tree.is_rebasing() && tree.git().is_ancestor(&tip, &head) {
             tree.check_out(Some(branch), &head)?;
             return Ok(Vec::new());

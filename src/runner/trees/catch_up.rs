@@ -161,7 +161,8 @@ impl CatchUp<'_> {
             taken.as_ref().is_ok_and(|commit| !self.tree.git().is_ancestor(ours, commit));
         let kept = drops_ours.then(|| repo.keep_commit(name, ours)).transpose()?;
         self.tree.check_out(Some(branch), taken.as_ref().unwrap_or(&before))?;
-        kept.iter().for_each(|salvage| self.runner.announce_in(self.log, self.job, salvage));
+        // They were amended or rebased, which is no news for the card.
+        kept.iter().for_each(|salvage| self.log.line(salvage));
         taken.map(drop).map_err(|reason| anyhow!(
             "Someone has put {branch} at {theirs}, and {reason:#}. In their clone, run `relay checkout {name}` and `git switch {branch}`. \
              Then `git merge {ours}` keeps both, and `git merge -s ours {ours}` keeps only theirs. Push that, and retry."
