@@ -116,6 +116,12 @@ impl Columns {
         &self.0[0]
     }
 
+    /// Whether a flow takes the first stage's cards, there or in the next.
+    pub fn has_a_flow_on_the_first(&self) -> bool {
+        let first = self.first();
+        first.ai_enabled || self.after(first.id).is_some_and(|next| next.ai_enabled)
+    }
+
     pub fn last(&self) -> &Stage {
         &self.0[self.0.len() - 1]
     }

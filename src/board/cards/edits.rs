@@ -83,10 +83,7 @@ impl Tx<'_> {
 
     /// An agent may note work for people to weigh, but may not set other agents to work.
     fn check_a_jobs_new_card(&self, stage: &Stage) -> Result<()> {
-        let first = self.columns.first();
-        let is_pulled =
-            first.ai_enabled || self.columns.after(first.id).is_some_and(|s| s.ai_enabled);
-        if stage.id != first.id || is_pulled {
+        if stage.id != self.columns.first().id || self.columns.has_a_flow_on_the_first() {
             return refuse(
                 Code::Forbidden,
                 "A job may create a card only in the first stage, and only if no flow pulls from \

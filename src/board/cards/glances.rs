@@ -32,9 +32,7 @@ impl Tx<'_> {
             };
             // Cards rest in the last stage, and in the first unless a flow pulls from it.
             let is_a_resting_place = is_the_last
-                || (stage.id == self.columns.first().id
-                    && !stage.ai_enabled
-                    && !self.columns.after(stage.id).is_some_and(|next| next.ai_enabled));
+                || (stage.id == self.columns.first().id && !self.columns.has_a_flow_on_the_first());
             for card in &cards {
                 let job = snapshot
                     .jobs

@@ -34,6 +34,9 @@ impl Tx<'_> {
 
     /// Whether the runner has since sent a later number, and so has no more use for this claim.
     pub fn is_withdrawn(&self, claim: &CheckIn) -> Result<bool> {
+        if claim.claim_seq.is_none() {
+            return Ok(false);
+        }
         let latest = self.db.runner_and_claim_seq(&self.identity_of(&claim.runner))?;
         Ok(claim.is_replaced_by(latest.and_then(|(_, seq)| seq)))
     }

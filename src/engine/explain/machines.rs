@@ -33,6 +33,8 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, allowance)),
     };
     let harness = queued.harness.as_deref().unwrap_or_default();
+    let awaits_a_slot =
+        || no_slot(Verdict::JobAwaitingSlot, queued.job.isolation, queued.pinned_to, runners);
     match obstacle {
         Some(Obstacle::Held(hold)) => held(hold, allowance),
         Some(Obstacle::AtItsCap(cap)) => says(
@@ -74,21 +76,9 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         )
         .with("resumes_at", json!(until))
         .fix(format!("It goes on by itself by {until}.")),
-        Some(Obstacle::NoSlot) => no_slot(
-            Verdict::JobAwaitingSlot,
-            queued.job.isolation,
-            queued.pinned_to,
-            &snapshot.runners,
-        ),
+        Some(Obstacle::NoSlot) => awaits_a_slot(),
         None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated | Obstacle::Short(_)) => {
-            no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(|| {
-                no_slot(
-                    Verdict::JobAwaitingSlot,
-                    queued.job.isolation,
-                    queued.pinned_to,
-                    &snapshot.runners,
-                )
-            })
+            no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(awaits_a_slot)
         }
     }
 }
