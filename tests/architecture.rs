@@ -44,7 +44,8 @@ fn imports_run_one_way() {
             let is_a_layers_root =
                 path.parent().unwrap().ends_with(layer) && path.ends_with("mod.rs");
             assert!(
-                !(code.contains("super::super") || (is_a_layers_root && code.contains("super::"))),
+                !(code.contains("super::super::")
+                    || (is_a_layers_root && code.contains("super::"))),
                 "{path:?}"
             );
             for rest in code.split("crate::").skip(1) {

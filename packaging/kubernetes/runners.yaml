@@ -36,12 +36,11 @@ spec:
         runAsUser: 10001
         runAsGroup: 10001
         fsGroup: 10001
-        # This profile refuses user namespaces, so jobs run unconfined: see docs/packaging.md.
         seccompProfile:
           type: RuntimeDefault
       containers:
         - name: runner
-          image: registry.example.com/relay-runner:0.1.0
+          image: registry.example.com/relay-runner:0.2.0
           args: ["--name", "$(POD_NAME)"]
           env:
             - name: POD_NAME

@@ -72,6 +72,7 @@ SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
        git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
            WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable) AS is_portable,
        active_owner IS 'human' AS is_a_persons,
+       EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM blockers
                CROSS JOIN cards AS blocker ON blocker.id = blocker_id
                CROSS JOIN stages ON stages.id = blocker.stage_id

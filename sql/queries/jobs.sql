@@ -28,6 +28,7 @@ SELECT jobs.*,
        NOT runs.pinned AND (cards.git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
            WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable)) AS is_portable,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,
+       EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM jobs AS old
                WHERE old.card_id = jobs.card_id AND old.lease_until IS NOT NULL
                  AND old.state = 'revoked') AS behind_a_stopping_job

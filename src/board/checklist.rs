@@ -9,6 +9,7 @@ use crate::model::access::Role;
 use crate::model::checklist::{Checklist, Machine, SetupStep, StepId, StepReport, StepStatus};
 use crate::model::flow::Node;
 use crate::model::limits;
+use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
 use crate::model::runner::Runner;
 
@@ -136,12 +137,7 @@ impl Tx<'_> {
             Some(format!("{} took a job on {}", runner.name, runner.first_claim_at?))
         });
         Ok([
-            step(
-                StepId::Runner,
-                "A runner has called in",
-                runners.first().map(|runner| runner.name.clone()),
-                start,
-            ),
+            self.runner_step(runners, start),
             step(
                 StepId::Agent,
                 "An agent is signed in",
@@ -161,6 +157,21 @@ impl Tx<'_> {
                 &format!("relay create \"What you want done\" --stage {:?}", source.name),
             ),
         ])
+    }
+
+    /// The step that a runner has called in. It fails if each connected one has a broken sandbox.
+    fn runner_step(&self, runners: &[Runner], start: &str) -> SetupStep {
+        const TITLE: &str = "A runner has called in";
+        let is_connected = |runner: &&Runner| runner.is_connected(&self.board.settings, self.now);
+        let connected: Vec<_> = runners.iter().filter(is_connected).collect();
+        if connected.iter().all(|runner| runner.has_a_broken_sandbox())
+            && let Some(problem) = connected.first().and_then(|runner| runner.sandbox_problem())
+        {
+            let evidence = format!("{problem} {}", SandboxState::REMEDY);
+            let step = step(StepId::Runner, TITLE, Some(evidence), "relay doctor");
+            return SetupStep { status: StepStatus::Failed, ..step };
+        }
+        step(StepId::Runner, TITLE, runners.first().map(|runner| runner.name.clone()), start)
     }
 }
 

@@ -9,6 +9,8 @@ use crate::model::access::Caller;
 use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Node;
 use crate::model::health::{Check, Health};
+use crate::model::protocol::SandboxState;
+use crate::model::runner::Runner;
 use crate::model::time::{Time, span};
 use crate::model::views::{FlowView, WaitingCard};
 use crate::model::{limits, text};
@@ -31,6 +33,7 @@ impl Board {
             checks.extend([
                 tx.check_admission()?,
                 tx.check_for_a_stoppage()?,
+                tx.check_runners()?,
                 tx.check_notifications()?,
             ]);
             checks.extend([check_shapes(&flows), tx.check_gates(&flows), tx.check_agents(&flows)?]);
@@ -94,6 +97,15 @@ impl Tx<'_> {
                 why.fix.unwrap_or_default(),
             ),
         })
+    }
+
+    fn check_runners(&self) -> Result<Check> {
+        let runners = self.connected_runners()?;
+        let problems: Vec<_> = runners.iter().filter_map(Runner::sandbox_problem).collect();
+        if problems.is_empty() {
+            return Ok(Check::ok("runners", "No connected runner reports a broken sandbox."));
+        }
+        Ok(Check::warn("runners", problems.join(" "), SandboxState::REMEDY))
     }
 
     fn check_notifications(&self) -> Result<Check> {

@@ -9,8 +9,8 @@ use crate::model::card::Card;
 use crate::model::diagnosis::Diagnosis;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::{Agent, Harness};
-use crate::model::ids::{JobId, random_hex};
-use crate::model::protocol::{Assignment, JobKind, Report, ReportReply};
+use crate::model::ids::{JobId, RunnerId, random_hex};
+use crate::model::protocol::{Assignment, JobKind, Report, ReportReply, SandboxState};
 use crate::model::refusal::Code;
 use crate::model::runner::Runner;
 use crate::model::spend::Spend;
@@ -50,6 +50,9 @@ impl Tx<'_> {
         let (connected, mut can_talk) = (self.connected_runners()?, false);
         for runner in connected.iter() {
             can_talk |= self.may_talk_on(&card, runner, &harness, &connected)?;
+        }
+        if !can_talk {
+            self.refuse_for_a_broken_sandbox(&card, &connected)?;
         }
         if !can_talk || self.board.paused {
             let message = format!(
@@ -219,7 +222,25 @@ impl Tx<'_> {
         })
     }
 
-    /// Where the card's tree is, or else where the last turn's session is.
+    fn refuse_for_a_broken_sandbox(&self, card: &Card, connected: &[Runner]) -> Result<()> {
+        let pin = self.talk_pin(card, connected)?;
+        let mut eligible = connected.iter().filter(|runner| pin.is_none_or(|pin| pin == runner.id));
+        match eligible.find_map(Runner::sandbox_problem) {
+            Some(problem) => {
+                refuse(Code::RunnerUnavailable, format!("{problem} {}", SandboxState::REMEDY))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The only runner that may take the card's turn, if there is just one.
+    ///
+    /// That is where the card's tree is, or else where the last turn's session is.
+    fn talk_pin(&self, card: &Card, connected: &[Runner]) -> Result<Option<RunnerId>> {
+        let last = self.db.turns(card.id)?.into_iter().rev().find_map(|turn| turn.runner_id);
+        Ok(admit::pin(card.runner_id.or(last), self.is_portable(card)?, false, connected))
+    }
+
     fn may_talk_on(
         &self,
         card: &Card,
@@ -227,10 +248,10 @@ impl Tx<'_> {
         harness: &Harness,
         connected: &[Runner],
     ) -> Result<bool> {
-        let last = self.db.turns(card.id)?.into_iter().rev().find_map(|turn| turn.runner_id);
-        let pin = admit::pin(card.runner_id.or(last), self.is_portable(card)?, false, connected);
+        let pin = self.talk_pin(card, connected)?;
         Ok(pin.is_none_or(|pin| pin == runner.id)
             && !runner.is_outdated()
+            && !runner.has_a_broken_sandbox()
             && admit::harness_obstacle(&harness.key, runner, self.now).is_none())
     }
 

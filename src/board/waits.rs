@@ -20,7 +20,7 @@ impl Tx<'_> {
     /// What needs a person, longest wait first.
     pub fn inbox(&self) -> Result<Vec<WaitingCard>> {
         let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
-        let mut cards = Vec::new();
+        let mut cards = self.cards_waiting_only_for_an_alarm()?;
         for status in Status::ALL.iter().filter(|status| status.needs_you()) {
             cards.extend(self.db.cards_with_status(*status)?);
         }
@@ -28,6 +28,13 @@ impl Tx<'_> {
         let item =
             |card| Ok(WaitingCard { why: self.explain(card, &snapshot)?, card: self.face(card)? });
         cards.iter().map(item).collect()
+    }
+
+    /// The cards that need a person although their status does not say so.
+    pub(super) fn cards_waiting_only_for_an_alarm(&self) -> Result<Vec<Card>> {
+        let mut cards = self.db.cards_with_an_open_alarm()?;
+        cards.retain(|card| !card.status.needs_you());
+        Ok(cards)
     }
 
     /// A card that is held up by the runners or the board's set-up, if any is. It does not count as
@@ -62,6 +69,7 @@ impl Tx<'_> {
             owners: self.db.owners(card.id)?.into_iter().map(|(_, name)| name).collect(),
             reason_for_waiting: self.reason_for_waiting(latest_run.as_ref())?,
             latest_run,
+            open_alarms: self.open_alarms(card.id)?,
             last_words: Vec::new(),
             lacks_tasks: false,
             retry_refusal: None,

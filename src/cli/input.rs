@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::model::{document, limits};
 use crate::runner::Masker;
+use crate::runner::job::requests::{self, Request};
 
 #[derive(Clone)]
 pub struct Text(String);
@@ -22,8 +23,18 @@ impl Text {
     /// What a job writes on a card is masked as its log is.
     pub fn read(&self) -> Result<String> {
         let text = self.read_unmasked()?;
-        let is_in_a_job = std::env::var_os("RELAY_NODE_OUTCOME").is_some();
-        Ok(if is_in_a_job { Masker::new(&[]).mask(&text) } else { text })
+        if std::env::var_os("RELAY_NODE_OUTCOME").is_none() {
+            return Ok(text);
+        }
+        // The job's own variables may hold secrets that the runner never saw.
+        let text = Masker::new(&[] as &[&str]).mask(&text);
+        match requests::ask_the_runner(&Request::Mask(text.clone())) {
+            Ok(masked) => Ok(masked.unwrap_or(text)),
+            Err(error) => {
+                log::warn!("{error:#}. Only the secrets that this job knows of are masked.");
+                Ok(text)
+            }
+        }
     }
 
     /// Text that begins with `@` and names no file, such as a mention, is just text.

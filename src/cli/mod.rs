@@ -18,6 +18,8 @@ use crate::client::Client;
 use crate::client::logins::{self, Place};
 use crate::model::text;
 use crate::repo::Repo;
+use crate::runner::job::shell_git;
+use crate::runner::{canaries, supervisor};
 
 /// A board where a small team and its coding agents pass work back and forth.
 #[derive(Parser)]
@@ -34,11 +36,31 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
-    crate::runner::keep_name_lookups_in_this_binary();
+    supervisor::system::keep_name_lookups_in_this_binary();
+    if let Some(ended) = run_internal_verb() {
+        return exit_code(ended);
+    }
     let arguments =
         Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     start_logging();
-    match arguments.verb.run(&Output { json: arguments.json, field: arguments.field }) {
+    exit_code(arguments.verb.run(&Output { json: arguments.json, field: arguments.field }))
+}
+
+/// Runs a verb that Relay starts many times for itself, without the cost of building the parser.
+fn run_internal_verb() -> Option<Result<ExitCode>> {
+    let mut arguments = std::env::args_os().skip(1);
+    let code = match arguments.next()?.to_str()? {
+        supervisor::VERB if arguments.len() == 0 => supervisor::supervise().map(|()| 0),
+        canaries::VERB => canaries::probe().map(|()| 0),
+        shell_git::VERB => shell_git::run_in_the_sandbox(arguments),
+        _ => return None,
+    };
+    Some(code.map(ExitCode::from))
+}
+
+/// Prints the error, if there is one, and picks the exit code.
+fn exit_code(ended: Result<ExitCode>) -> ExitCode {
+    match ended {
         Ok(code) => code,
         Err(error) if error.is::<output::ReaderIsGone>() => ExitCode::SUCCESS,
         Err(error) => {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::{Client, Result, encode};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
-    Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply, JobKind,
-    LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
+    AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
+    JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -72,6 +72,11 @@ impl Client {
 
     pub fn note_salvage(&self, notice: &SalvageNotice) -> Result<()> {
         self.tell("salvage", notice)
+    }
+
+    /// Tells the board of a card's commit on the base. A repeat changes nothing.
+    pub fn raise_alarm(&self, notice: &AlarmNotice) -> Result<()> {
+        self.tell("alarm", notice)
     }
 
     fn tell(&self, path: &str, body: &impl Serialize) -> Result<()> {

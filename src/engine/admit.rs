@@ -11,11 +11,13 @@ use crate::model::time::Time;
 /// From the one that concerns every runner to the one that is nearest to letting the job go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
+    Alarm,
     Held(Hold),
     NotDue(Time),
     EarlierJobStopping,
     HeldByAnother(RunnerId),
     Outdated,
+    SandboxBroken,
     Short(RunnerId),
     HarnessMissing,
     SignedOut,
@@ -26,6 +28,9 @@ pub enum Obstacle {
 
 /// What keeps a queued job from every runner alike.
 pub fn wait(queued: &LiveJob, allowance: &Allowance) -> Option<Obstacle> {
+    if queued.has_an_alarm {
+        return Some(Obstacle::Alarm);
+    }
     let held = allowance.on_a_job(queued.job.node_type == NodeType::Agent).map(Obstacle::Held);
     let not_due = queued.job.not_before.filter(|due| *due > allowance.now).map(Obstacle::NotDue);
     held.or(not_due).or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
@@ -49,7 +54,9 @@ pub fn pin(
     is_lost: bool,
     connected: &[Runner],
 ) -> Option<RunnerId> {
-    let mut working = connected.iter().filter(|runner| runner.capacity.exclusive > 0);
+    let mut working = connected
+        .iter()
+        .filter(|runner| runner.capacity.exclusive > 0 && !runner.has_a_broken_sandbox());
     let is_here = !is_lost && working.clone().any(|runner| Some(runner.id) == holder);
     holder
         .filter(|_| is_here || !may_move)
@@ -61,6 +68,7 @@ pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Opt
     match queued.pinned_to {
         Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
         _ if runner.is_outdated() => Some(Obstacle::Outdated),
+        _ if runner.has_a_broken_sandbox() => Some(Obstacle::SandboxBroken),
         _ if allowance.shortage(runner).is_some() => Some(Obstacle::Short(runner.id)),
         _ => harness_obstacle(queued.harness.as_deref()?, runner, allowance.now),
     }

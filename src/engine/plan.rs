@@ -57,6 +57,7 @@ pub struct Decision {
 pub enum Ruling {
     Start,
     OwnedByAPerson,
+    Alarm,
     FlowPaused,
     Blocked,
     Held(Hold),
@@ -81,6 +82,8 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
             let (is_a_pull, pin) = (card.stage_id != stage.id, pin(card, flow, &snapshot.runners));
             let ruling = if card.is_a_persons {
                 Ruling::OwnedByAPerson
+            } else if card.has_an_alarm {
+                Ruling::Alarm
             } else if is_paused {
                 Ruling::FlowPaused
             } else if is_a_pull && card.is_blocked {
@@ -132,7 +135,8 @@ impl FreeSlots {
         let mut used_by = |runner| admit::slots_of(committed.remove(&runner).unwrap_or_default());
         for runner in runners
             .iter()
-            .filter(|runner| !runner.is_outdated() && allowance.shortage(runner).is_none())
+            .filter(|runner| !runner.is_outdated() && !runner.has_a_broken_sandbox())
+            .filter(|runner| allowance.shortage(runner).is_none())
         {
             let used = used_by(Some(runner.id));
             for &class in Isolation::ALL {

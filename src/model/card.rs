@@ -129,6 +129,7 @@ pub struct Candidate {
     pub stage_id: StageId,
     pub is_a_persons: bool,
     pub is_blocked: bool,
+    pub has_an_alarm: bool,
     pub is_portable: bool,
     pub runner_id: Option<RunnerId>,
 }

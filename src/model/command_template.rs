@@ -35,6 +35,20 @@ impl CommandTemplate {
         &self.groups[0].words[0]
     }
 
+    /// The file name of the program, or of the one that `env` starts.
+    pub fn cli_name(&self) -> &str {
+        let mut names = self
+            .words()
+            .filter(|word| !word.contains('=') && !word.starts_with('-'))
+            .map(|word| word.rsplit_once('/').map_or(word, |(_, name)| name));
+        names.find(|name| *name != "env").unwrap_or_default()
+    }
+
+    /// Its words, with their slots unfilled.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flat_map(|group| &group.words).map(String::as_str)
+    }
+
     pub fn uses(&self, slot: Slot) -> bool {
         self.source.contains(&format!("{{{slot}}}"))
     }

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::builtin;
 use super::command_template::CommandTemplate;
+use super::harness_sandbox::HarnessSandbox;
 use super::json_path::{Condition, JsonPath};
 use super::usage::{UsageRule, UsageSource};
 use super::vocabulary::vocabulary;
@@ -47,9 +49,50 @@ pub struct Harness {
     pub usage: Option<UsageRule>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finds: Option<Finds>,
+    /// What the CLI needs inside Relay's sandbox. A built-in CLI's is the default for that program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<HarnessSandbox>,
 }
 
 impl Harness {
+    /// The harness as it runs inside Relay's sandbox, with its flags changed for that.
+    pub fn inside_the_sandbox(&self) -> Result<Harness, String> {
+        let Some(sandbox) = self.sandbox_needs() else { return Ok(self.clone()) };
+        let change = |command: &CommandTemplate| {
+            let mut source = String::from(command.clone());
+            for flag in &sandbox.flags {
+                source = flag.apply(&source);
+            }
+            CommandTemplate::try_from(source).map_err(|reason| {
+                format!("With the sandbox flags of the harness {}, {reason}.", self.key)
+            })
+        };
+        Ok(Harness {
+            command: change(&self.command)?,
+            resume_command: self.resume_command.as_ref().map(change).transpose()?,
+            talk_command: self.talk_command.as_ref().map(change).transpose()?,
+            // With no flags left to change, a second call changes nothing.
+            sandbox: Some(HarnessSandbox { flags: Vec::new(), ..sandbox.clone() }),
+            ..self.clone()
+        })
+    }
+
+    /// Its own `sandbox`, or else that of the built-in harness for the same program.
+    pub fn sandbox_needs(&self) -> Option<&HarnessSandbox> {
+        if self.sandbox.is_some() {
+            return self.sandbox.as_ref();
+        }
+        let name = self.command.cli_name();
+        let built_in =
+            builtin::harnesses().iter().find(|other| other.command.cli_name() == name)?;
+        built_in.sandbox.as_ref()
+    }
+
+    /// The commands that start the CLI for a job.
+    pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
+        [&self.command].into_iter().chain(&self.resume_command).chain(&self.talk_command)
+    }
+
     /// Whether any of its rules reads the CLI's output as one JSON event a line.
     pub fn prints_events(&self) -> bool {
         self.stream.is_some()

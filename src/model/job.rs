@@ -44,6 +44,8 @@ pub struct LiveJob {
     pub pinned_to: Option<RunnerId>,
     /// A revoked job of the same card may still have processes.
     pub behind_a_stopping_job: bool,
+    /// Its card has an alarm that no person has acknowledged.
+    pub has_an_alarm: bool,
     pub harness: Option<String>,
 }
 

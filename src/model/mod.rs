@@ -1,6 +1,7 @@
 //! Ids, vocabularies, cards, flow documents and wire types. Nothing here does I/O.
 
 pub mod access;
+pub mod alarm;
 pub mod audit;
 pub mod builtin;
 pub mod card;
@@ -10,11 +11,13 @@ pub mod diagnosis;
 pub mod document;
 pub mod flow;
 pub mod harness;
+pub mod harness_sandbox;
 pub mod health;
 pub mod hours;
 pub mod ids;
 pub mod job;
 pub mod json_path;
+mod lenient;
 pub mod limits;
 pub mod metrics;
 pub mod notification;

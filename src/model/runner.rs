@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use super::ids::{KeyId, RunnerId};
-use super::protocol::{Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources};
+use super::protocol::{
+    Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources, SandboxState,
+    SandboxStatus,
+};
 use super::settings::Settings;
+use super::text;
 use super::time::Time;
 
 #[derive(Clone, Debug)]
@@ -25,6 +29,8 @@ pub struct Runner {
     pub capabilities: Option<Capabilities>,
     pub held: Vec<HeldTree>,
     pub free: Resources,
+    /// `None` for a runner that has never said, which is then offered jobs like any other.
+    pub sandbox: Option<SandboxState>,
     pub key_id: Option<KeyId>,
     pub first_claim_at: Option<Time>,
     pub has_no_remote: bool,
@@ -42,5 +48,23 @@ impl Runner {
 
     pub fn is_outdated(&self) -> bool {
         self.version < RUNNER_VERSION
+    }
+
+    /// Whether it wants a sandbox and has none that works. It then gets no job and no talk turn.
+    pub fn has_a_broken_sandbox(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| sandbox.status == SandboxStatus::Broken)
+    }
+
+    /// Says in sentences that its sandbox is broken, and why, if it is.
+    pub fn sandbox_problem(&self) -> Option<String> {
+        if !self.has_a_broken_sandbox() {
+            return None;
+        }
+        let mut words =
+            format!("The sandbox on {} does not work, so no job starts there.", self.name);
+        if let Some(problem) = &self.sandbox.as_ref()?.problem {
+            words += &format!(" {}", text::one_line(problem));
+        }
+        Some(words)
     }
 }

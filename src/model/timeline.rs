@@ -44,6 +44,7 @@ vocabulary! {
         Salvaged = "salvaged",
         TookIn = "took_in",
         Landed = "landed",
+        Alarm = "alarm",
     }
 }
 

@@ -4,12 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::access::{Key, Role};
+use super::alarm::Alarm;
 use super::card::{Attachment, CardText, Holder, Rejection, Status, Task};
 use super::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use super::flow::{Flow, Isolation, NodeType};
 use super::ids::{CardId, EntryId, ExecutionId, JobId, RunId, StageId, TaskId, UserId};
 use super::job::JobState;
-use super::protocol::{Capacity, Change, HarnessState, HeldTree, Resources};
+use super::lenient;
+use super::protocol::{Capacity, Change, HarnessState, HeldTree, Resources, SandboxState};
 use super::run::{Outcome, Run, RunStatus};
 use super::settings::Settings;
 use super::spend::Spent;
@@ -61,6 +63,9 @@ views! {
         pub done: bool,
         pub archived: bool,
         pub needs_you: bool,
+        /// It has an alarm that no person has acknowledged.
+        #[serde(default)]
+        pub has_an_alarm: bool,
         pub branch: Option<String>,
         pub git_sha: Option<String>,
         pub approved_sha: Option<String>,
@@ -96,6 +101,8 @@ views! {
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
         pub overlaps: Vec<Overlap>,
+        #[serde(default)]
+        pub alarms: Vec<Alarm>,
         pub attachments: Vec<Attachment>,
         pub mockups: Vec<Attachment>,
         pub timeline: Vec<EntryView>,
@@ -239,6 +246,10 @@ views! {
         pub free: Resources,
         /// What it has too little of to take a job.
         pub short_of: Option<String>,
+        /// `None` for a runner that has never said.
+        pub sandbox: Option<SandboxState>,
+        /// What its agents can reach, in sentences.
+        pub reach: Option<String>,
     }
 
     pub struct JobView {
@@ -319,6 +330,7 @@ views! {
     /// `role` is `None` for a job token.
     pub struct Identity {
         pub name: String,
+        #[serde(default, deserialize_with = "lenient::optional")]
         pub role: Option<Role>,
         pub user_id: Option<UserId>,
         pub board: BoardName,

@@ -20,8 +20,9 @@ use crate::model::template::Template;
 use crate::model::timeline::EntryType;
 use crate::model::views::CardView;
 use crate::model::{builtin, document, text};
-use crate::repo::{Git, Repo};
-use crate::runner::{self, Event, Site, inventory};
+use crate::repo::Repo;
+use crate::runner::publisher::landing;
+use crate::runner::{self, Event, Setup, harnesses};
 
 macro_rules! project {
     ($($name:literal),+) => {
@@ -58,11 +59,18 @@ const TIME_MAX: Duration = Duration::from_secs(120);
 pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("relay-demo-").tempdir()?;
     let repo = sample_repository(&folder.path().join("textkit"))?;
-    let mut site = Site::take_in(repo.clone(), folder.path().join("home"))?;
-    site.config.cache_dir = Some(folder.path().join("cache"));
+    let mut setup = Setup::read_in(repo.clone(), folder.path().join("home"))?.lock()?;
+    setup.config.cache_dir = Some(folder.path().join("cache"));
     let template = template(&folder.path().join("stand-in.sh"))?;
-    let station =
-        Station::open(site, &folder.path().join("board"), listen, Some(template), |_, _| Ok(()))?;
+    let mut station =
+        Station::open(setup, &folder.path().join("board"), listen, Some(template), |_, _| Ok(()))?;
+    let mut executor = station.setup.executor(&station.setup.folder)?;
+    if !executor.sandbox.is_on() {
+        // The stand-in is Relay's own script, so it is safe to run with no sandbox.
+        log::info!("This system has no sandbox for Relay, so the demo runs without one.");
+        station.setup.config.confine = false;
+        executor = station.setup.executor(&station.setup.folder)?;
+    }
     let key = station.key_for(&NewKey { name: "You".to_owned(), role: Role::Admin }, None)?;
     let client = Client::new(station.address.clone(), key.clone());
 
@@ -88,7 +96,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
             verdict.send(cards.iter().try_for_each(|card| drive(&client, card))).ok();
             finished.send(Event::Drain)
         });
-        station.run(events)?;
+        station.run(executor, events)?;
         driven.try_recv().context("The demo was stopped before its cards landed")??;
         return show_what_landed(&repo);
     }
@@ -109,7 +117,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     login::open_in_a_browser(&link);
     let own_path = std::env::current_exe()?;
     let is_on_the_path =
-        inventory::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
+        harnesses::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
             == Some(&own_path);
     let alias = if is_on_the_path {
         String::new()
@@ -125,7 +133,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
         clone_id: Some(repo.id()?),
     })?;
     station.announce_the_inbox();
-    let ended = station.run(events);
+    let ended = station.run(executor, events);
     logins::forget(&key).and(ended)
 }
 
@@ -190,14 +198,9 @@ fn drive(client: &Client, name: &str) -> Result<()> {
 }
 
 fn show_what_landed(repo: &Repo) -> Result<()> {
-    let log = repo.git().run(&[
-        "log",
-        "--no-show-signature",
-        "--grep=^Relay-Card: ",
-        "--format=  %h %s",
-        "main",
-    ])?;
-    ensure!(log.lines().count() == CARDS.len(), "The cards are done, but main has only:\n{log}");
+    let landed = repo.summaries_with_trailer("main", landing::TRAILER)?;
+    let log = format!("  {}", landed.join("\n  "));
+    ensure!(landed.len() == CARDS.len(), "The cards are done, but main has only:\n{log}");
     say(format!("\n{} landed on main:\n{log}", text::count(CARDS.len(), "card")));
     Ok(())
 }
@@ -208,22 +211,16 @@ fn sample_repository(root: &Path) -> Result<Repo> {
         std::fs::create_dir_all(path.parent().unwrap_or(root))?;
         std::fs::write(path, text)?;
     }
-    let git = Git::at(root);
-    git.run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
     // The person's own signing, hooks and line ends have no part in the demo.
-    for (name, value) in [
+    let settings = [
         ("user.name", "Relay demo"),
         ("user.email", "demo@example.com"),
         ("commit.gpgSign", "false"),
         ("core.hooksPath", "/dev/null"),
         ("core.excludesFile", "/dev/null"),
         ("core.autocrlf", "false"),
-    ] {
-        git.run(&["config", name, value])?;
-    }
-    git.run(&["add", "--all"])?;
-    git.run(&["commit", "--quiet", "--message", "Start textkit"])?;
-    Repo::discover(root)
+    ];
+    Repo::create(root, &settings, "Start textkit")
 }
 
 fn template(stand_in: &Path) -> Result<Template> {

@@ -49,7 +49,7 @@ pub fn init(
 ) -> Result<Vec<FileChange>> {
     repo.check_usable()?;
     ensure!(
-        !repo.kinds().contains(&"bare"),
+        !repo.is_bare(),
         "This repository is bare, and has no place for files. Run this in a clone."
     );
     let base = Config::read(&repo.root)?.base(repo)?;

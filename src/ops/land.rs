@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -12,9 +12,11 @@ use crate::model::refusal::Code;
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::{CardView, CheckpointView, RunView};
-use crate::repo::landing::{Finding, Landing, Tested};
 use crate::repo::{Base, Repo, Tree};
-use crate::runner::outcome::Verdict;
+use crate::runner::job::outcome::Verdict;
+use crate::runner::job::requests::{self, Request};
+use crate::runner::publisher::Publisher;
+use crate::runner::publisher::landing::{Finding, Landing, Tested};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -24,7 +26,7 @@ pub struct Options {
 }
 
 /// What a verb that ships a card has to say.
-pub enum Word {
+pub enum Answer {
     Final(Verdict),
     NotYet(String),
 }
@@ -35,38 +37,50 @@ pub(super) struct ShipNode {
     pub card: CardView,
     /// Newest first, so the first is this node's.
     pub runs: Vec<RunView>,
-    pub repo: Repo,
+    pub publisher: Publisher,
     pub tree: Tree,
-    pub base: Base,
     pub branch: String,
 }
 
-pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Result<Word> {
+pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Result<Answer> {
     ShipNode::act("land", connect, |node| {
         let step = |landing: &Landing, tested: &Tested| {
             if options.rebase_only {
-                landing.rebase(|salvage| node.comment(&salvage.to_string()))
+                let finding = landing.rebase(|salvage| node.comment(&salvage.to_string()))?;
+                // Relay's own runner does this in the sandbox, from addresses that the base names.
+                if std::env::var_os(requests::VARIABLE).is_none() {
+                    node.tree.update_submodules()?;
+                }
+                Ok(finding)
             } else {
+                node.refuse_an_open_alarm()?;
                 landing.land(tested, options.keep_commits)
             }
         };
         let verdict = node.with_approval(options.unreviewed, step)?;
         // The flow goes past the tests to the node that records the landing.
         let is_on_the_base = options.rebase_only && verdict.landed_sha.is_some();
-        Ok(Word::Final(if is_on_the_base {
-            Verdict::new(Outcome::Partial, format!("It is already on {}.", node.base))
+        Ok(Answer::Final(if is_on_the_base {
+            Verdict::new(Outcome::Partial, format!("It is already on {}.", node.publisher.base))
         } else {
             verdict
         }))
     })
 }
 
-/// Returns the base, which is now up to date.
-pub fn git_fetch() -> Result<Base> {
+/// Brings the base up to date, and returns its name. In a job, the runner does the fetching.
+pub fn git_fetch() -> Result<String> {
+    if requests::ask_the_runner(&Request::FetchTheBase)?.is_some() {
+        return variable("RELAY_BASE");
+    }
     let repo = Repo::discover(&std::env::current_dir()?)?;
-    let base = variable("RELAY_BASE")
-        .map_or_else(|_| Base::detect(&repo), |name| Base::named(&repo, &name))?;
-    base.fetch(&repo).map(|_| base)
+    let base = match std::env::var("RELAY_BASE") {
+        Ok(name) => Base::named(&repo, &name)?,
+        Err(_) => Base::detect(&repo)?,
+    };
+    let publisher = Publisher::new(repo, base);
+    publisher.fetch_base()?;
+    Ok(publisher.base.to_string())
 }
 
 impl ShipNode {
@@ -74,10 +88,11 @@ impl ShipNode {
     pub fn act(
         verb: &str,
         connect: impl FnOnce() -> Result<Client>,
-        action: impl FnOnce(&ShipNode) -> Result<Word>,
-    ) -> Result<Word> {
+        action: impl FnOnce(&ShipNode) -> Result<Answer>,
+    ) -> Result<Answer> {
         let outcome_file = Verdict::file_of_this_job(verb)?;
-        let (client, path) = (connect()?, format!("/cards/{}", segment(&variable("RELAY_REF")?)));
+        let client = connect()?;
+        let path = format!("/cards/{}", segment(&variable("RELAY_REF")?));
         let runs: Vec<RunView> = client.get(&format!("{path}/runs"))?;
         let run = runs.first().context("This card has no run.")?;
         // Otherwise an agent, or a test that it wrote, could land its own work with --unreviewed.
@@ -92,18 +107,19 @@ impl ShipNode {
         }
         let act = || {
             let tree = Tree::open(&PathBuf::from(variable("RELAY_WORKTREE")?))?;
-            let repo = Repo::discover(&tree.path)?;
-            let (base, branch) =
-                (Base::named(&repo, &variable("RELAY_BASE")?)?, variable("RELAY_BRANCH")?);
-            action(&ShipNode { card: client.get(&path)?, client, runs, repo, tree, base, branch })
+            let repo = tree.repo()?;
+            let base = Base::named(&repo, &variable("RELAY_BASE")?)?;
+            let publisher = Publisher::new(repo, base);
+            let branch = variable("RELAY_BRANCH")?;
+            action(&ShipNode { card: client.get(&path)?, client, runs, publisher, tree, branch })
         };
-        let word = act().unwrap_or_else(|trouble| {
-            Word::Final(Verdict::new(Outcome::Blocked, format!("{trouble:#}")))
+        let answer = act().unwrap_or_else(|trouble| {
+            Answer::Final(Verdict::new(Outcome::Blocked, format!("{trouble:#}")))
         });
-        if let Word::Final(verdict) = &word {
+        if let Answer::Final(verdict) = &answer {
             verdict.declare(&outcome_file)?;
         }
-        Ok(word)
+        Ok(answer)
     }
 
     pub fn comment(&self, body: &str) -> Result<()> {
@@ -116,7 +132,8 @@ impl ShipNode {
         unreviewed: bool,
         step: impl FnOnce(&Landing, &Tested) -> Result<Finding>,
     ) -> Result<Verdict> {
-        let ShipNode { card: CardView { face: card, .. }, repo, tree, base, branch, .. } = self;
+        let ShipNode { card: CardView { face: card, .. }, publisher, tree, branch, .. } = self;
+        let base = &publisher.base;
         let approved = match &card.approved_sha {
             _ if unreviewed => &tree.head()?,
             Some(approved) => approved,
@@ -133,9 +150,8 @@ impl ShipNode {
         };
         let landing = Landing {
             approved_from,
-            repo,
+            publisher,
             tree,
-            base,
             branch,
             card_ref: &card.card_ref,
             title: &card.title,
@@ -162,6 +178,17 @@ impl ShipNode {
             }
             Finding::Unfit(reason) => Verdict::new(Outcome::Failed, reason),
         })
+    }
+
+    /// Stops a push while an alarm is open, which may have been raised since this node was claimed.
+    pub fn refuse_an_open_alarm(&self) -> Result<()> {
+        let card = &self.card.face;
+        ensure!(
+            !card.has_an_alarm,
+            "One of the card's commits is on the base already. Look at that, run `relay acknowledge {}`, and retry.",
+            card.card_ref
+        );
+        Ok(())
     }
 
     fn tested(&self) -> Tested {

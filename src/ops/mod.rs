@@ -13,11 +13,13 @@ pub mod land;
 pub mod login;
 pub mod mcp;
 pub mod pull_request;
+pub mod sandbox;
 pub mod serve;
 pub mod start;
 mod station;
 pub mod templates;
 pub mod up;
+mod up_flags;
 pub mod update;
 
 use std::io::Write;

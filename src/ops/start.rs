@@ -7,9 +7,11 @@ use anyhow::Result;
 
 use super::{on_interrupt, say, start_again};
 use crate::client::Client;
+use crate::model::protocol::{SandboxState, SandboxStatus};
+use crate::model::text;
 use crate::repo::Repo;
-use crate::runner::inventory::Inventory;
-use crate::runner::{self, Ended, Event, Site};
+use crate::runner::harnesses::Inventory;
+use crate::runner::{self, Ended, Event, Setup};
 
 pub struct Options {
     pub name: Option<String>,
@@ -19,56 +21,67 @@ pub struct Options {
 }
 
 pub fn start(client: Client, options: Options) -> Result<()> {
-    let mut site = Site::take(Repo::discover(&std::env::current_dir()?)?)?;
-    site.config.name = options.name.or(site.config.name);
-    site.config.poll_timeout = options.interval.unwrap_or(site.config.poll_timeout);
-    warnings(&site).iter().for_each(|warning| log::warn!("{warning}"));
+    let mut setup = Setup::read(Repo::discover(&std::env::current_dir()?)?)?.lock()?;
+    setup.config.name = options.name.or(setup.config.name);
+    setup.config.poll_timeout = options.interval.unwrap_or(setup.config.poll_timeout);
+    let executor = setup.executor(&setup.folder)?;
+    let sandbox = executor.sandbox.state();
+    warn_of_trouble(&setup, sandbox)?;
     if options.dry_run {
-        let (capacity, address) = (site.config.capacity(), client.address());
+        let capacity = setup.config.capacity();
         say(format!(
-            "{} would offer {address} {} exclusive and {} shared slots, from the base {}.",
-            site.runner_name(),
+            "{} would offer {} {} exclusive and {} shared slots, from the base {}.",
+            setup.runner_name(),
+            client.address(),
             capacity.exclusive,
             capacity.shared_clean,
-            site.base
+            setup.base
         ));
+        say(sandbox.describe());
         Inventory::take(&client.harnesses()?.harnesses).describe().iter().for_each(say);
         return Ok(());
+    }
+    if sandbox.status != SandboxStatus::Broken {
+        log::info!("{}", sandbox.describe());
     }
     let events = runner::events();
     let sender = events.0.clone();
     on_interrupt(move || drop(sender.send(Event::Interrupt)))?;
-    site.may_update = !options.once;
-    match runner::run(&site, client, options.once, events)? {
+    let options = runner::Options {
+        once: options.once,
+        may_update: !options.once,
+        has_named_its_agents: false,
+    };
+    match runner::run(&setup, executor, client, options, events)? {
         Ended::Stopped => Ok(()),
         Ended::Updated(binary) => Err(start_again(&mut Command::new(binary))),
     }
 }
 
-/// What will trip a card up later, though the runner can start.
-pub(super) fn warnings(Site { repo, base, config, cannot_confine, .. }: &Site) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if let Some(reason) = cannot_confine
-        && config.wrap().is_ok_and(|wrap| wrap.is_empty())
-    {
-        warnings.push(format!("Agents cannot be confined here ({reason}), so one could read your stored keys. Allow user namespaces, or set \"wrap\" or \"confine\": false in .relay/runner.json."));
+/// Warns of what will stop a card later, though the runner can start.
+pub(super) fn warn_of_trouble(setup: &Setup, sandbox: &SandboxState) -> Result<()> {
+    let Setup { repo, base, .. } = setup;
+    if sandbox.status == SandboxStatus::Broken {
+        log::warn!("{} {}", sandbox.describe(), SandboxState::REMEDY);
     }
-    if !repo.has_an_identity() {
-        warnings.push(
+    if !repo.has_an_identity()? {
+        log::warn!(
             "git has no name or email here, so commits will fail. Set them with `git config --global \
              user.name NAME` and `git config --global user.email EMAIL`."
-                .to_owned(),
         );
     }
-    if repo.commit_of(&base.full_ref()).is_ok_and(|commit| commit.is_none()) {
-        warnings.push(format!("This clone has never seen {base}, the base. Fetch it, or mend \"base\" in .relay/runner.json."));
+    if repo.commit_of(&base.full_ref())?.is_none() {
+        log::warn!(
+            "This clone has never seen {base}, the base. Fetch it, or mend \"base\" in .relay/runner.json."
+        );
     }
-    if let count @ 1.. = base.unpushed(repo) {
-        let commits = crate::model::text::count(count, "commit");
-        warnings.push(format!(
+    let unpushed = base.unpushed(repo)?;
+    if unpushed > 0 {
+        let commits = text::count(unpushed, "commit");
+        log::warn!(
             "{} is {commits} ahead of {base}, and cards start from {base}. Push it.",
             base.branch
-        ));
+        );
     }
-    warnings
+    Ok(())
 }

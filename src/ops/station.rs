@@ -12,12 +12,13 @@ use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::requests::NewKey;
 use crate::model::template::Template;
-use crate::runner::{self, Event, Site};
+use crate::runner::commands::Executor;
+use crate::runner::{self, Event, Setup};
 use crate::server::Server;
 
 /// A board that is being served, and the clone whose runner is about to work for it.
 pub(super) struct Station {
-    pub site: Site,
+    pub setup: Setup,
     pub board: Arc<Board>,
     pub address: Address,
     server: Server,
@@ -25,22 +26,22 @@ pub(super) struct Station {
 
 impl Station {
     pub fn open(
-        mut site: Site,
+        mut setup: Setup,
         data: &std::path::Path,
         listen: &str,
         template: Option<Template>,
         then: impl FnOnce(&mut Tx, bool) -> board::Result<()> + Send + 'static,
     ) -> Result<Station> {
         let listener = serve::listen(listen)?;
-        let (board, address) = (serve::open(data)?, Address::of_listener(listener.local_addr()?));
-        site.hide(data)?;
-        site.has_named_its_agents = true;
-        serve::make_or_reopen(&board, site.repo.name(), template, then)?;
+        let board = serve::open(data)?;
+        let address = Address::of_listener(listener.local_addr()?);
+        setup.hide(data.to_owned());
+        serve::make_or_reopen(&board, setup.repo.name(), template, then)?;
         // It may have been killed a moment ago, under another name if the folder has since moved.
-        let clone_id = site.repo.id()?;
+        let clone_id = setup.repo.id()?;
         board.write(&Caller::Relay, move |tx| tx.note_that_it_has_left(&clone_id)).ok();
         let server = Server::start(Arc::clone(&board), listener, address.to_string())?;
-        Ok(Station { site, board, address, server })
+        Ok(Station { setup, board, address, server })
     }
 
     /// Keeps a key that this board still knows, and otherwise mints one.
@@ -55,11 +56,12 @@ impl Station {
     /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
     pub fn run(
         &self,
+        executor: Executor,
         events: (crossbeam_channel::Sender<Event>, crossbeam_channel::Receiver<Event>),
     ) -> Result<()> {
-        let key_file = self.site.folder.join("key.json");
+        let key_file = self.setup.folder.join("key.json");
         let key = self.key_for(
-            &NewKey { name: self.site.runner_name(), role: Role::Runner },
+            &NewKey { name: self.setup.runner_name(), role: Role::Runner },
             home::read_json(&key_file)?,
         )?;
         home::write_private(&key_file, &serde_json::to_vec(&key)?)?;
@@ -72,7 +74,9 @@ impl Station {
                 on_failure.send(Event::Fatal(anyhow!("The server cannot go on: {error}.")))
             })
         });
-        runner::run(&self.site, Client::new(self.address.clone(), key), false, events).map(drop)
+        let client = Client::new(self.address.clone(), key);
+        let options = runner::Options { has_named_its_agents: true, ..runner::Options::default() };
+        runner::run(&self.setup, executor, client, options, events).map(drop)
     }
 
     /// Says so whenever a card comes to need a person.

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::station::Station;
+use super::up_flags::UpFlags;
 use super::{detect, login, say, serve, start, templates};
 use crate::board::{self, Tx};
 use crate::client::logins::{self, Login};
@@ -14,12 +14,14 @@ use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::{Agent, how_to_install_one};
+use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
 use crate::model::stage::same_name;
 use crate::model::text;
 use crate::repo::Repo;
-use crate::runner::{self, Config, Site, inventory};
+use crate::runner::sandbox::Sandbox;
+use crate::runner::{self, Setup, harnesses};
 
 pub struct Options {
     pub repo: PathBuf,
@@ -27,26 +29,32 @@ pub struct Options {
     pub verify: Option<String>,
     pub setup: Option<String>,
     pub copy: Vec<String>,
+    pub allow: Vec<String>,
+    pub allow_read: Vec<String>,
+    pub unconfined: bool,
     pub listen: Option<String>,
     pub data: Option<PathBuf>,
 }
 
 pub fn up(options: Options) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
-    let mut site = Site::take(Repo::discover(&options.repo)?)?;
-    let habits_file = site.folder.join("up.json");
-    let habits = home::read_json::<Habits>(&habits_file)?.unwrap_or_default().with(&options)?;
-    site.config.copy.extend(habits.copy.clone());
-    let clone_id = site.repo.id()?;
-    let data = habits
-        .data
-        .clone()
-        .map_or_else(|| home::data().map(|home| home.join("boards").join(&clone_id)), Ok)?;
-    let detected = detect::commands(&site.repo.root);
+    let mut setup = Setup::read(Repo::discover(&options.repo)?)?.lock()?;
+    let mut flags = UpFlags::read(&setup.folder)?;
+    flags.update(&options)?;
+    flags.apply_to(&mut setup.config);
+    if options.unconfined {
+        setup.config.confine = false;
+    }
+    let clone_id = setup.repo.id()?;
+    let data = match &flags.data {
+        Some(data) => data.clone(),
+        None => home::data()?.join("boards").join(&clone_id),
+    };
+    let detected = detect::commands(&setup.repo.root);
     let station = Station::open(
-        site,
+        setup,
         &data,
-        habits.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN),
+        flags.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN),
         template,
         move |tx, is_new| {
             let current = tx.info().settings.clone();
@@ -61,8 +69,10 @@ pub fn up(options: Options) -> Result<()> {
         },
     )?;
 
-    home::write_private(&habits_file, &serde_json::to_vec(&habits)?)?;
-    let person = station.person();
+    flags.save(&station.setup.folder)?;
+    let executor = station.setup.executor(&station.setup.folder)?;
+    let sandbox = &executor.sandbox;
+    let person = station.person()?;
     let stored =
         logins::all()?.into_iter().find(|login| login.clone_id.as_ref() == Some(&clone_id));
     let key = station.key_for(&person, stored.map(|login| login.key))?;
@@ -73,31 +83,23 @@ pub fn up(options: Options) -> Result<()> {
         allow_http: true,
         clone_id: Some(clone_id),
     })?;
-    station.introduce(&person, &link)?;
-    start::warnings(&station.site).iter().for_each(|warning| log::warn!("{warning}"));
-    station.warn_of_missing_agent_clis()?;
+    station.introduce(&person, &link, sandbox.state())?;
+    start::warn_of_trouble(&station.setup, sandbox.state())?;
+    station.warn_of_missing_agent_clis(sandbox)?;
     station.announce_the_inbox();
     login::open_in_a_browser(&link);
-    station.run(runner::events())
+    station.run(executor, runner::events())
 }
 
 impl Station {
-    fn person(&self) -> NewKey {
-        let name = self
-            .site
-            .repo
-            .git()
-            .run(&["config", "user.name"])
-            .ok()
-            .or_else(|| std::env::var("USER").ok());
-        NewKey {
-            name: name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "admin".to_owned()),
-            role: Role::Admin,
-        }
+    fn person(&self) -> Result<NewKey> {
+        let configured = self.setup.repo.setting("user.name")?;
+        let name = configured.or(std::env::var("USER").ok()).filter(|name| !name.trim().is_empty());
+        Ok(NewKey { name: name.unwrap_or_else(|| "admin".to_owned()), role: Role::Admin })
     }
 
-    fn introduce(&self, person: &NewKey, link: &str) -> Result<()> {
-        let Site { repo, base, config, .. } = &self.site;
+    fn introduce(&self, person: &NewKey, link: &str, sandbox: &SandboxState) -> Result<()> {
+        let Setup { repo, base, config, .. } = &self.setup;
         let (settings, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
             Ok((tx.info().settings.clone(), tx.harnesses()?, tx.flows()?))
         })?;
@@ -113,9 +115,10 @@ impl Station {
         say(format!("  Tests    {}", settings.verify_command.as_deref().unwrap_or("none")));
         let no_setup = "none; pass --setup COMMAND if a fresh clone needs one";
         say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(no_setup)));
-        for agent in inventory::Inventory::take(&harnesses).describe() {
+        for agent in harnesses::Inventory::take(&harnesses).describe() {
             say(format!("  Agent    {agent}"));
         }
+        say(format!("  Sandbox  {}", sandbox.describe()));
         if !config.copy.is_empty() {
             let note = |path: &String| {
                 format!(
@@ -149,7 +152,7 @@ impl Station {
         Ok(())
     }
 
-    fn warn_of_missing_agent_clis(&self) -> Result<()> {
+    fn warn_of_missing_agent_clis(&self, sandbox: &Sandbox) -> Result<()> {
         let (default_agent, agents, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
             Ok((
                 tx.info().settings.default_agent.clone(),
@@ -163,31 +166,17 @@ impl Station {
         for Agent { name, harness: key, .. } in &agents {
             let is_used = named.iter().any(|other| same_name(other, name));
             let harness = harnesses.iter().find(|harness| harness.key == *key);
-            if is_used && !harness.is_some_and(inventory::is_installed) {
+            if is_used && !harness.is_some_and(harnesses::is_installed) {
                 log::warn!(
                     "The agent {name:?} needs {key}, which is not installed here. Install it, or run `relay agent set {name:?} --harness KEY`."
                 );
+            } else if let Some(harness) = harness.filter(|_| is_used && sandbox.is_on())
+                && let Some(advice) = harnesses::missing_folder(harness, &sandbox.allowed_paths())
+            {
+                log::warn!("{advice}");
             }
         }
         Ok(())
-    }
-}
-
-/// The flags that concern this machine. Like those that the board keeps, they hold for later starts.
-#[derive(Default, Serialize, Deserialize)]
-struct Habits {
-    copy: Vec<String>,
-    listen: Option<String>,
-    data: Option<PathBuf>,
-}
-
-impl Habits {
-    fn with(self, options: &Options) -> Result<Habits> {
-        let mut copy = if options.copy.is_empty() { self.copy } else { options.copy.clone() };
-        copy.retain(|path| !path.is_empty());
-        copy.iter().try_for_each(|path| Config::check_copy(path))?;
-        let data = options.data.as_ref().map(std::path::absolute).transpose()?.or(self.data);
-        Ok(Habits { copy, listen: options.listen.clone().or(self.listen), data })
     }
 }
 
@@ -204,7 +193,7 @@ fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
         lacks.push("Relay found no test command in this repository. Name it: `relay up --verify \"COMMAND\"`.".to_owned());
     }
     if nodes.iter().any(|node| node.kind == NodeType::Agent)
-        && !harnesses.iter().any(inventory::is_installed)
+        && !harnesses.iter().any(harnesses::is_installed)
     {
         let programs: Vec<_> = harnesses.iter().map(|harness| harness.command.program()).collect();
         let install = how_to_install_one(&harnesses);

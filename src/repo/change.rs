@@ -1,11 +1,9 @@
 //! The diff that a person reviews.
 
-use std::io::Read;
-use std::process::Stdio;
+use anyhow::{Context, Result};
 
-use anyhow::{Context, Result, ensure};
-
-use super::{Base, Repo, git};
+use super::Repo;
+use super::git::{self, Bounded};
 use crate::model::limits;
 use crate::model::protocol::{Change, ChangedFile};
 
@@ -23,9 +21,9 @@ const DIFF: [&str; 9] = [
 ];
 
 impl Repo {
-    /// All that `commit` changes since it left the base.
-    pub fn change(&self, base: &Base, commit: &str) -> Result<Change> {
-        self.difference(&self.git().run(&["merge-base", &base.full_ref(), commit])?, commit, &[])
+    /// All that `commit` changes after `fork`.
+    pub fn change(&self, fork: &str, commit: &str) -> Result<Change> {
+        self.difference(fork, commit, &[])
     }
 
     /// What `commit` adds to the reviewed one, had that been on the same base. Where the two
@@ -33,12 +31,16 @@ impl Repo {
     pub fn change_since(&self, reviewed: &str, fork: &str, commit: &str) -> Result<Change> {
         let merge =
             ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", fork, reviewed];
+        let mut output = Vec::new();
+        // It prints a tree whether or not they conflict, and nothing if it fails.
+        let exit = self.git().stream(&merge, None, &mut output)?;
+        let output = String::from_utf8_lossy(&output);
+        let mut fields = git::fields(&output);
         let merged =
-            String::from_utf8_lossy(&self.git().command(&merge).output()?.stdout).into_owned();
-        let mut fields = git::fields(&merged);
-        let mut change =
-            self.difference(fields.next().context("git could not merge them")?, commit, &[])?;
-        // A conflict that leaves no markers, over a deletion or a binary file, shows against the side that lost.
+            fields.next().with_context(|| format!("git could not merge them: {}", exit.errors))?;
+        let mut change = self.difference(merged, commit, &[])?;
+        // A conflict that leaves no markers, over a deletion or a binary file, shows against the
+        // side that lost.
         for path in fields {
             for side in [reviewed, fork] {
                 if !change.truncated && change.files.iter().all(|file| file.path != path) {
@@ -53,34 +55,29 @@ impl Repo {
     }
 
     fn difference(&self, older: &str, commit: &str, paths: &[&str]) -> Result<Change> {
-        let git = self.git().configured("core.quotePath=false");
-        let counts = git.run(
-            &[&DIFF[..], &["--no-renames", "--numstat", "-z", older, commit, "--"], paths].concat(),
+        let git = self.git();
+        let count = ["--no-renames", "--numstat", "-z", older, commit, "--"];
+        let counts = git.run(&[&DIFF[..], &count, paths].concat())?;
+        let mut patch = Bounded::new(limits::DIFF_BYTES + 1);
+        git.pipe(
+            &[&DIFF[..], &["--patch", older, commit, "--"], paths].concat(),
+            None,
+            &mut patch,
         )?;
-        let file = |line: &str| {
-            let mut parts = line.splitn(3, '\t');
-            let (additions, deletions) = (parts.next()?.parse().ok(), parts.next()?.parse().ok());
-            Some(ChangedFile { path: parts.next()?.to_owned(), additions, deletions })
-        };
-
-        let mut patch =
-            git.command(&[&DIFF[..], &["--patch", older, commit, "--"], paths].concat());
-        let mut patch = patch.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-        let mut bytes = Vec::new();
-        patch
-            .stdout
-            .take()
-            .context("its output is piped")?
-            .take(limits::DIFF_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)?;
-        let truncated = bytes.len() > limits::DIFF_BYTES;
-        ensure!(patch.wait()?.success() || truncated, "Could not make the diff of {commit}.");
         Ok(Change {
             git_sha: commit.to_owned(),
             base_sha: older.to_owned(),
-            files: git::fields(&counts).filter_map(file).collect(),
-            truncated,
-            diff: String::from_utf8_lossy(&bytes).into_owned(),
+            files: git::fields(&counts).filter_map(changed_file).collect(),
+            truncated: patch.bytes.len() > limits::DIFF_BYTES,
+            diff: String::from_utf8_lossy(&patch.bytes).into_owned(),
         })
     }
+}
+
+/// Reads a line of `--numstat`, which has a dash for each count of a binary file.
+fn changed_file(line: &str) -> Option<ChangedFile> {
+    let mut parts = line.splitn(3, '\t');
+    let additions = parts.next()?.parse().ok();
+    let deletions = parts.next()?.parse().ok();
+    Some(ChangedFile { path: parts.next()?.to_owned(), additions, deletions })
 }

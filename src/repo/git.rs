@@ -1,24 +1,54 @@
-//! Runs the `git` program, so that the person's own configuration, keys and filters apply.
+//! Runs the `git` program. Only this module's own operations give it arguments.
 
-use std::ffi::OsStr;
-use std::os::unix::process::CommandExt;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, ensure};
+
+use super::launcher::{Direct, Exit, Invocation, Launcher};
+use crate::model::limits::MIB;
 
 /// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
 const SIGNS_OF_A_RACE: [&str; 4] =
     [".lock': File exists", "cannot lock ref", "bad object worktrees/", "/commondir"];
 const TRIES_ON_A_LOCK: u32 = 8;
 const FIRST_PAUSE: Duration = Duration::from_millis(40);
+const OUTPUT_BYTES_MAX: usize = 512 * MIB;
 
-#[derive(Clone, Debug)]
+const SETTINGS: [&str; 7] = [
+    // Maintenance and a file monitor would detach, and outlive the job.
+    "maintenance.auto=false",
+    "gc.auto=0",
+    "core.fsmonitor=false",
+    // Refs and objects must survive a power cut.
+    "core.fsync=committed",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=120",
+    "core.quotePath=false",
+];
+
+/// The `git` program, with where and how it is run.
+#[derive(Clone)]
 pub struct Git {
     directory: PathBuf,
+    launcher: Arc<dyn Launcher>,
     runs_hooks: bool,
     settings: Vec<String>,
+    variables: Vec<(OsString, OsString)>,
+}
+
+/// The error for a git command that ran and failed, as against one that could not be run.
+#[derive(Debug)]
+pub struct GitFailure {
+    verb: String,
+    pub(super) code: i32,
+    /// git's own words.
+    pub(super) message: String,
 }
 
 impl Git {
@@ -34,92 +64,193 @@ impl Git {
         ("SSH_ASKPASS_REQUIRE", "force"),
     ];
 
-    pub fn at(directory: &Path) -> Git {
-        Git { directory: directory.to_owned(), runs_hooks: false, settings: Vec::new() }
+    pub(super) fn at(directory: &Path) -> Git {
+        Git {
+            directory: directory.to_owned(),
+            launcher: Arc::new(Direct),
+            runs_hooks: false,
+            settings: Vec::new(),
+            variables: Vec::new(),
+        }
     }
 
-    /// Hooks are for what is done in the person's name, not for Relay's housekeeping.
-    pub fn with_hooks(self) -> Git {
-        Git { runs_hooks: true, ..self }
+    pub(super) fn through(self, launcher: Arc<dyn Launcher>) -> Git {
+        Git { launcher, ..self }
+    }
+
+    /// Lets hooks run. They are for what is done in the person's name, not for housekeeping.
+    pub(super) fn with_hooks(&self) -> Git {
+        Git { runs_hooks: true, ..self.clone() }
     }
 
     /// Adds a `name=value` of configuration.
-    pub fn configured(mut self, setting: impl Into<String>) -> Git {
-        self.settings.push(setting.into());
-        self
+    pub(super) fn with_setting(&self, setting: impl Into<String>) -> Git {
+        let mut git = self.clone();
+        git.settings.push(setting.into());
+        git
     }
 
-    /// Returns what git printed, less the last newline. The error holds git's own words.
-    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> Result<String> {
+    pub(super) fn with_variable(&self, name: &str, value: impl AsRef<OsStr>) -> Git {
+        let mut git = self.clone();
+        git.variables.push((name.into(), value.as_ref().to_owned()));
+        git
+    }
+
+    /// Returns what git printed, less the last newline.
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
+        self.run_with_input(arguments, &[])
+    }
+
+    pub(super) fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
+        let output = self.bytes(arguments, input)?;
+        let text = String::from_utf8_lossy(&output);
+        Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
+    }
+
+    /// Runs a command whose exit code 1 means "no" or "there is none".
+    pub(super) fn ask(&self, arguments: &[&str]) -> Result<Option<String>> {
+        match self.run(arguments) {
+            Ok(output) => Ok(Some(output)),
+            Err(error) if failure(&error).is_some_and(|failure| failure.code == 1) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Runs a command that may fail, for a caller that has another way to go on.
+    pub(super) fn attempt(&self, arguments: &[&str]) -> Result<Result<String, GitFailure>> {
+        match self.run(arguments) {
+            Ok(output) => Ok(Ok(output)),
+            Err(error) => error.downcast().map(Err),
+        }
+    }
+
+    /// Returns what git printed, as it is. It tries again while another git is in the way.
+    pub(super) fn bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut tries = 0;
         loop {
-            let output = self
-                .command(arguments)
-                .output()
-                .context("Could not run `git`. Install it, or put it on PATH")?;
-            let [stdout, stderr] =
-                [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-            if output.status.success() {
-                return Ok(stdout.strip_suffix('\n').unwrap_or(&stdout).to_owned());
+            let mut output = Bounded::new(OUTPUT_BYTES_MAX);
+            let exit = self.stream(arguments, file_with(input)?, &mut output)?;
+            ensure!(!output.is_cut, "`git {}` printed more than Relay can take.", arguments[0]);
+            if exit.code == 0 {
+                return Ok(output.bytes);
             }
             tries += 1;
-            let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| stderr.contains(sign));
+            let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| exit.errors.contains(sign));
             if !met_a_lock || tries == TRIES_ON_A_LOCK {
-                let verb = arguments.first().map(|verb| verb.as_ref().to_string_lossy());
-                bail!(
-                    "`git {}` failed: {}",
-                    verb.unwrap_or_default(),
-                    format!("{stderr}\n{stdout}").trim()
-                );
+                return Err(GitFailure::new(arguments, exit, &output.bytes).into());
             }
             std::thread::sleep(FIRST_PAUSE * 2u32.pow(tries - 1));
         }
     }
 
-    pub fn succeeds(&self, arguments: &[&str]) -> bool {
-        self.run(arguments).is_ok()
+    /// Runs a command whose input or output may be too large for memory.
+    pub(super) fn pipe(
+        &self,
+        arguments: &[&str],
+        input: Option<File>,
+        output: &mut (dyn Write + Send),
+    ) -> Result<()> {
+        let exit = self.stream(arguments, input, output)?;
+        if exit.code != 0 {
+            return Err(GitFailure::new(arguments, exit, &[]).into());
+        }
+        Ok(())
     }
 
-    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        older == newer || self.succeeds(&["merge-base", "--is-ancestor", older, newer])
+    /// Runs a command once, and leaves its exit code to the caller.
+    pub(super) fn stream(
+        &self,
+        arguments: &[&str],
+        input: Option<File>,
+        output: &mut (dyn Write + Send),
+    ) -> Result<Exit> {
+        self.launcher.run(Invocation { input, ..self.invocation(arguments) }, output)
     }
 
-    pub(super) fn head_uses_lfs(&self) -> bool {
-        let (rule, files) = ("^[^#]*filter=lfs", ":(glob)**/.gitattributes");
-        self.succeeds(&["grep", "--quiet", "-E", rule, "HEAD", "--", files])
-    }
-
-    pub(super) fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = Command::new("git");
+    pub(super) fn invocation(&self, arguments: &[&str]) -> Invocation {
+        let mut settings = SETTINGS.to_vec();
+        settings.extend(self.settings.iter().map(String::as_str));
         if !self.runs_hooks {
-            command.args(["-c", "core.hooksPath=/dev/null"]);
+            settings.push("core.hooksPath=/dev/null");
         }
-        // Maintenance would detach and outlive the job, and refs and objects must survive a power cut.
-        command.args([
-            "-c",
-            "maintenance.auto=false",
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "core.fsync=committed",
-        ]);
-        command.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120"]);
-        command.args(self.settings.iter().flat_map(|setting| ["-c", setting]));
-        command
-            .args(arguments)
-            .current_dir(&self.directory)
-            .envs(Self::NO_PROMPTS)
-            .env("LANGUAGE", "en");
-        for variable in Self::REDIRECTING_VARIABLES {
-            command.env_remove(variable);
+        let mut argv = vec![OsString::from("git")];
+        for setting in settings {
+            argv.extend(["-c".into(), setting.into()]);
         }
-        // In a group of its own, so that the Ctrl-C which drains a runner does not cut it short.
-        command.stdin(Stdio::null()).process_group(0);
-        command
+        argv.extend(arguments.iter().map(OsString::from));
+
+        let mut variables = vec![("LANGUAGE".into(), "en".into())];
+        variables.extend(Git::NO_PROMPTS.map(|(name, value)| (name.into(), value.into())));
+        variables.extend(self.variables.iter().cloned());
+        Invocation { argv, directory: self.directory.clone(), variables, input: None }
+    }
+}
+
+impl GitFailure {
+    fn new(arguments: &[&str], exit: Exit, output: &[u8]) -> GitFailure {
+        let message = format!("{}\n{}", exit.errors, String::from_utf8_lossy(output));
+        GitFailure {
+            verb: arguments[0].to_owned(),
+            code: exit.code,
+            message: message.trim().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for GitFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`git {}` failed: {}", self.verb, self.message)
+    }
+}
+
+impl std::error::Error for GitFailure {}
+
+/// A writer that keeps only the start of what it is given.
+pub(super) struct Bounded {
+    pub bytes: Vec<u8>,
+    pub is_cut: bool,
+    bytes_max: usize,
+}
+
+impl Bounded {
+    pub fn new(bytes_max: usize) -> Bounded {
+        Bounded { bytes: Vec::new(), is_cut: false, bytes_max }
+    }
+}
+
+impl Write for Bounded {
+    fn write(&mut self, piece: &[u8]) -> std::io::Result<usize> {
+        let room = self.bytes_max - self.bytes.len();
+        self.is_cut |= piece.len() > room;
+        self.bytes.extend(&piece[..piece.len().min(room)]);
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 
 /// The fields of output that was asked for with `-z`.
-pub fn fields(output: &str) -> impl Iterator<Item = &str> {
+pub(super) fn fields(output: &str) -> impl Iterator<Item = &str> {
     output.split('\0').filter(|field| !field.is_empty())
+}
+
+pub(super) fn lines(output: &str) -> Vec<String> {
+    output.lines().map(str::to_owned).collect()
+}
+
+/// Input for a command, if there is any.
+pub(super) fn file_with(bytes: &[u8]) -> Result<Option<File>> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let mut file = tempfile::tempfile()?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(Some(file))
+}
+
+fn failure(error: &anyhow::Error) -> Option<&GitFailure> {
+    error.downcast_ref()
 }

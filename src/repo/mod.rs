@@ -1,38 +1,55 @@
-//! Git: the person's clone, the worktrees beside it, salvage, and landing.
+//! Git, with one function for each operation: the person's clone, its remotes, and the trees that
+//! jobs work in.
 //!
-//! The person's own checkout, index, stash and current branch are never touched, except to
-//! fast-forward a trunk that is checked out in a repository with no remote.
+//! "There is no such thing" is a value here, and any other failure is an error. The person's own
+//! checkout, index, stash and current branch change only where a function says so.
 
+mod authorship;
 mod base;
 pub mod brief;
 mod bundle;
 mod change;
+mod checkout;
+mod config;
 mod git;
-pub mod landing;
-mod marks;
+mod head;
+mod history;
+mod job_folder;
+pub mod job_tree;
+mod launcher;
+mod refs;
+mod remote;
+mod rewrite;
 mod salvage;
+mod submodules;
 mod take_in;
 mod tree;
-mod trials;
 mod worktrees;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 use git2::{ErrorCode, Repository};
 
 pub use self::base::Base;
-pub use self::git::Git;
+pub use self::git::{Git, GitFailure};
+pub use self::head::Move;
+pub use self::job_folder::JobFolder;
+pub use self::launcher::{Direct, Exit, Invocation, Launcher};
+pub use self::remote::{Remote, without_credentials};
 pub use self::salvage::Salvage;
-pub use self::tree::Tree;
+pub use self::submodules::{Mirrors, Submodule};
+pub use self::take_in::TakeIn;
+pub use self::tree::{Rebase, Tree};
 use crate::model::ids::random_hex;
 
 /// `git merge-tree --write-tree` and `git rebase --no-update-refs` both came in this version.
 const GIT_VERSION_MIN: (u32, u32) = (2, 38);
 const ID_FILE: &str = "relay-id";
 
-#[derive(Clone, Debug)]
+/// The person's clone.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Repo {
     /// The top of the person's checkout, or the repository itself if it is bare.
     pub root: PathBuf,
@@ -57,7 +74,19 @@ impl Repo {
         Ok(Repo { root, common_dir: repository.commondir().canonicalize()? })
     }
 
-    /// Refuses one that is too old.
+    /// Makes a repository of a folder, with these settings and its files in one commit on `main`.
+    pub fn create(root: &Path, settings: &[(&str, &str)], message: &str) -> Result<Repo> {
+        let git = Git::at(root);
+        git.run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
+        for (name, value) in settings {
+            git.run(&["config", name, value])?;
+        }
+        git.run(&["add", "--all"])?;
+        git.run(&["commit", "--quiet", "--message", message])?;
+        Repo::discover(root)
+    }
+
+    /// The version of git. One that is too old is an error.
     pub fn git_version(&self) -> Result<String> {
         let version = self.git().run(&["version"])?;
         let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse().ok());
@@ -71,28 +100,33 @@ impl Repo {
     /// Refuses by name what would otherwise fail in the middle of a card.
     pub fn check_usable(&self) -> Result<()> {
         self.git_version()?;
-        if self.git().run(&["for-each-ref", "--count=1", "refs/heads", "refs/remotes"])?.is_empty()
-        {
+        let branch =
+            self.git().run(&["for-each-ref", "--count=1", "refs/heads", "refs/remotes"])?;
+        if branch.is_empty() {
             bail!(
-                "This repository has no commit yet. Make one first: `git add -A && git commit -m \"First commit\"`."
+                "This repository has no commit yet. Make one first: \
+                 `git add -A && git commit -m \"First commit\"`."
             );
         }
         Ok(())
     }
 
-    /// Names this clone wherever it is moved. It is kept inside `.git`.
+    /// The id that names this clone wherever it is moved. It is kept inside `.git`.
     pub fn id(&self) -> Result<String> {
+        let path = self.common_dir.join(ID_FILE);
         if self.existing_id().is_none() {
             let mut file = tempfile::NamedTempFile::new_in(&self.common_dir)
                 .with_context(|| format!("Could not write in {}", self.common_dir.display()))?;
             writeln!(file, "{}", random_hex(8))?;
             file.as_file().sync_all()?;
             // If another process got there first, its id is the one.
-            file.persist_noclobber(self.common_dir.join(ID_FILE)).ok();
+            if let Err(refusal) = file.persist_noclobber(&path)
+                && refusal.error.kind() != ErrorKind::AlreadyExists
+            {
+                return Err(refusal.error.into());
+            }
         }
-        self.existing_id().with_context(|| {
-            format!("{} is damaged. Remove it.", self.common_dir.join(ID_FILE).display())
-        })
+        self.existing_id().with_context(|| format!("{} is damaged. Remove it.", path.display()))
     }
 
     pub fn existing_id(&self) -> Option<String> {
@@ -106,50 +140,32 @@ impl Repo {
             .map_or("repository".into(), |name| name.to_string_lossy().into_owned())
     }
 
-    pub fn git(&self) -> Git {
+    /// The folders that hold the clone's objects and LFS files, with those that it borrows from.
+    pub fn object_folders(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = vec![self.common_dir.join("objects"), self.lfs_folder()?];
+        if self.common_dir.join("objects/info/alternates").exists() {
+            let counts = self.git().run(&["count-objects", "--verbose"])?;
+            let borrowed = counts.lines().filter_map(|line| line.strip_prefix("alternate: "));
+            folders.extend(borrowed.map(PathBuf::from));
+        }
+        Ok(folders)
+    }
+
+    fn git(&self) -> Git {
         Git::at(&self.root)
-    }
-
-    /// The commit that a ref or an id stands for, if this clone has it.
-    pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
-        let repository = self.open()?;
-        let commit =
-            repository.revparse_single(revision).and_then(|object| object.peel_to_commit());
-        Ok(commit.ok().map(|commit| commit.id().to_string()))
-    }
-
-    pub fn tip(&self, branch: &str) -> Result<Option<String>> {
-        self.commit_of(&format!("refs/heads/{branch}"))
-    }
-
-    /// Where a branch has been, newest first, as far as its reflog remembers.
-    pub fn past_of(&self, branch: &str) -> Vec<String> {
-        let past =
-            self.git().run(&["rev-list", "--walk-reflogs", &format!("refs/heads/{branch}"), "--"]);
-        past.unwrap_or_default().lines().map(str::to_owned).collect()
-    }
-
-    pub fn has_an_identity(&self) -> bool {
-        ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"]
-            .iter()
-            .all(|name| self.git().succeeds(&["var", name]))
-    }
-
-    /// Ignored files, but not folders, which are mostly build output.
-    pub fn ignored_files(&self) -> Result<Vec<String>> {
-        let listing = self.git().run(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
-        ])?;
-        Ok(git::fields(&listing).filter(|path| !path.ends_with('/')).map(str::to_owned).collect())
     }
 
     fn open(&self) -> Result<Repository> {
         Repository::open(&self.common_dir)
             .with_context(|| format!("Could not open {}", self.root.display()))
+    }
+}
+
+/// Reads a file that may not be there.
+fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("Could not read {}", path.display())),
     }
 }

@@ -1,47 +1,73 @@
 //! Brings commits that a person has made together with a card's own.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::Tree;
-use super::marks::Marks;
+use super::authorship::Authorship;
+use super::{Repo, Tree};
 
-impl Tree {
-    /// Returns the commit to go on from, and may leave the tree detached. `past` holds commits
-    /// that the card has been at, newest first, any of which the person may have started from.
-    ///
-    /// A merge would bring back whatever they had amended away, so that is left to them.
-    pub fn take_in(&self, ours: &str, theirs: &str, past: &[String], base: &str) -> Result<String> {
-        let git = self.git();
-        if git.is_ancestor(ours, theirs) {
-            return Ok(theirs.to_owned());
+/// How a person's commits fit with the card's.
+pub enum TakeIn {
+    /// Theirs hold all of the card's, or later forms of them.
+    Theirs,
+    /// Theirs add nothing.
+    Ours,
+    /// They went on from an earlier commit of the card's. These are to be put on top of ours.
+    Replay(Vec<String>),
+    /// They rewrite or drop some of the card's commits. A merge would bring back whatever they had
+    /// amended away, so that is left to them.
+    Unclear,
+}
+
+impl Repo {
+    /// Compares two tips of a card's branch. `past` holds commits that the card has been at, newest
+    /// first, any of which the person may have started from.
+    pub fn plan_to_take_in(
+        &self,
+        ours: &str,
+        theirs: &str,
+        past: &[String],
+        base: &str,
+    ) -> Result<TakeIn> {
+        if self.is_ancestor(ours, theirs)? {
+            return Ok(TakeIn::Theirs);
         }
-        let is_their_start =
-            |commit: &&String| git.is_ancestor(commit, theirs) && !git.is_ancestor(commit, base);
-        let start = past.iter().find(is_their_start).map_or(base, String::as_str);
-        let only_ours = Marks::of(&git, ours, &[theirs, base])?;
-        let only_theirs = Marks::of(&git, theirs, &[ours, start, base])?;
-        let is_rewritten = |our: &Marks| only_theirs.iter().any(|their| their.rewrites(our));
-        if only_ours.iter().all(is_rewritten) && !git.is_ancestor(theirs, ours) {
-            return Ok(theirs.to_owned());
+        if self.is_ancestor(theirs, ours)? {
+            return Ok(TakeIn::Unclear);
         }
-        if start == base || only_ours.iter().any(is_rewritten) || git.is_ancestor(theirs, ours) {
-            bail!("they rewrite or drop some of the card's commits");
+        let mut start = base;
+        for commit in past {
+            if self.is_ancestor(commit, theirs)? && !self.is_ancestor(commit, base)? {
+                start = commit;
+                break;
+            }
+        }
+        let only_ours = Authorship::of(self, ours, &[theirs, base])?;
+        let only_theirs = Authorship::of(self, theirs, &[ours, start, base])?;
+        let is_rewritten = |our: &Authorship| only_theirs.iter().any(|their| their.rewrites(our));
+        if only_ours.iter().all(is_rewritten) {
+            return Ok(TakeIn::Theirs);
+        }
+        if start == base || only_ours.iter().any(is_rewritten) {
+            return Ok(TakeIn::Unclear);
         }
         if only_theirs.is_empty() {
-            return Ok(ours.to_owned());
+            return Ok(TakeIn::Ours);
         }
-        self.check_out(None, ours)?;
-        let added = only_theirs.iter().map(|marks| marks.id.as_str());
-        let pick: Vec<_> =
-            ["cherry-pick", "--keep-redundant-commits"].into_iter().chain(added).collect();
-        if let Err(failure) = git.run(&pick) {
-            let conflicts = git.run(&["diff", "--name-only", "--diff-filter=U"])?;
-            git.run(&["cherry-pick", "--abort"]).ok();
-            if conflicts.is_empty() {
-                return Err(failure);
-            }
-            bail!("they conflict with the card's own in {}", conflicts.replace('\n', ", "));
+        Ok(TakeIn::Replay(only_theirs.into_iter().map(|their| their.commit).collect()))
+    }
+}
+
+impl Tree {
+    /// Puts commits on top of HEAD. If they conflict, it undoes that and returns the files.
+    pub fn replay(&self, commits: &[String]) -> Result<Vec<String>> {
+        let mut pick = vec!["cherry-pick", "--keep-redundant-commits"];
+        pick.extend(commits.iter().map(String::as_str));
+        let Err(failure) = self.git.attempt(&pick)? else { return Ok(Vec::new()) };
+        let conflicts = self.conflicts()?;
+        let aborted = self.git.run(&["cherry-pick", "--abort"]);
+        if conflicts.is_empty() {
+            return Err(failure.into());
         }
-        self.head()
+        aborted.map(|_| conflicts)
     }
 }

@@ -1,75 +1,92 @@
-//! One of Relay's worktrees: where it stands, and what is loose in it.
+//! A working tree: where it stands, what is loose in it, and how it is moved.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use git2::Repository;
 
 use super::git::{self, Git};
+use super::{GitFailure, JobFolder, Repo};
+use crate::model::limits::MIB;
 
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
-const LOCK_AGE_MAX: std::time::Duration = std::time::Duration::from_secs(5);
+const IGNORE_FILE_BYTES_MAX: usize = 64 * MIB;
 /// Git keeps one of these in a tree's git folder while a rebase goes on.
 pub(super) const REBASE_FOLDERS: [&str; 2] = ["rebase-merge", "rebase-apply"];
 
-#[derive(Clone, Debug)]
+/// A working tree, with the git that is run in it. Jobs can write its files.
+#[derive(Clone)]
 pub struct Tree {
     pub path: PathBuf,
-    /// The tree's own folder inside the clone's `.git`.
-    pub git_dir: PathBuf,
+    pub(super) git: Git,
+    /// The repository's folder, and the way from there to this tree's own git folder.
+    pub(super) common_dir: PathBuf,
+    pub(super) git_dir: PathBuf,
+}
+
+/// How a rebase went. One that stops has been undone.
+pub enum Rebase {
+    Done,
+    Conflicts(Vec<String>),
+    Failed(GitFailure),
 }
 
 impl Tree {
-    /// Fails for a folder that has lost its `.git`, where git would walk up to another repository.
+    /// The tree as a shell node finds it. It fails for a folder that has lost its `.git`, where git
+    /// would walk up to another repository.
     pub fn open(path: &Path) -> Result<Tree> {
         let repository = Repository::open(path)
             .with_context(|| format!("{} is no longer a worktree", path.display()))?;
-        Ok(Tree { path: path.to_owned(), git_dir: repository.path().canonicalize()? })
+        let common_dir = repository.commondir().canonicalize()?;
+        let git_dir = repository.path().canonicalize()?;
+        Ok(Tree {
+            path: path.to_owned(),
+            git: Git::at(path)
+                .with_variable("GIT_DIR", &git_dir)
+                .with_variable("GIT_WORK_TREE", path),
+            git_dir: git_dir.strip_prefix(&common_dir)?.to_owned(),
+            common_dir,
+        })
     }
 
-    pub fn git(&self) -> Git {
-        Git::at(&self.path)
+    /// The clone that a tree from [`Tree::open`] is a worktree of.
+    pub fn repo(&self) -> Result<Repo> {
+        Repo::discover(&self.common_dir)
     }
 
-    pub fn head(&self) -> Result<String> {
-        Ok(Repository::open(&self.path)?.head()?.peel_to_commit()?.id().to_string())
+    pub fn files(&self) -> Result<JobFolder> {
+        JobFolder::open(&self.path)
     }
 
-    /// Each commit that HEAD has been moved to, oldest first.
-    pub fn moves(&self) -> Result<Vec<String>> {
-        let repository = Repository::open(&self.path)?;
-        let log = repository.reflog("HEAD")?;
-        let commits = log.iter().rev().map(|entry| entry.id_new());
-        Ok(commits.filter(|commit| !commit.is_zero()).map(|commit| commit.to_string()).collect())
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(self.git.ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }
 
-    /// `None` when it is detached.
-    pub fn branch(&self) -> Result<Option<String>> {
-        let repository = Repository::open(&self.path)?;
-        let name =
-            repository.head().map(|head| String::from_utf8_lossy(head.name_bytes()).into_owned());
-        Ok(name.unwrap_or_default().strip_prefix("refs/heads/").map(str::to_owned))
-    }
-
-    /// After `git checkout --orphan` there is no commit to work from. The files stay as they are.
-    pub fn detach_if_unborn(&self, commit: &str) -> Result<()> {
-        if self.head().is_err() {
-            self.git().run(&["update-ref", "--no-deref", "HEAD", commit])?;
-        }
-        Ok(())
-    }
-
-    pub fn is_rebasing(&self) -> bool {
-        REBASE_FOLDERS.iter().any(|folder| self.git_dir.join(folder).exists())
-    }
-
-    /// Where HEAD left the given ref.
+    /// Where HEAD leaves the base.
     pub fn fork_point(&self, base: &str) -> Result<String> {
-        self.git()
-            .run(&["merge-base", "HEAD", base])
-            .context("The card's branch shares no history with the base")
+        let fork = self.git.ask(&["merge-base", "HEAD", base])?;
+        fork.context("The card's branch shares no history with the base.")
+    }
+
+    /// Puts HEAD at a commit, on no branch. The files stay as they are.
+    pub fn detach_at(&self, commit: &str) -> Result<()> {
+        self.git.run(&["update-ref", "--no-deref", "HEAD", commit]).map(drop)
+    }
+
+    /// Puts HEAD on a branch. The files stay as they are.
+    pub(super) fn attach_to(&self, branch: &str) -> Result<()> {
+        self.git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).map(drop)
+    }
+
+    pub fn is_rebasing(&self) -> Result<bool> {
+        let git_folder = JobFolder::open(&self.common_dir)?;
+        for folder in REBASE_FOLDERS {
+            if git_folder.metadata(self.git_dir.join(folder))?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Changed and untracked paths that are not ignored. An untracked folder ends in `/`.
@@ -82,12 +99,10 @@ impl Tree {
             "--untracked-files=normal",
             "--ignore-submodules=none",
         ];
-        let listing = self.git().run(&status)?;
+        let listing = self.git.run(&status)?;
         let mut loose = Vec::new();
         for path in git::fields(&listing).filter_map(|entry| entry.get(3..)) {
-            let folder = self.path.join(path);
-            let has_a_caches_name = CACHES.iter().any(|name| folder.ends_with(name));
-            if path.ends_with('/') && (has_a_caches_name || folder.join("CACHEDIR.TAG").exists()) {
+            if path.ends_with('/') && self.is_a_cache(path.as_ref())? {
                 self.add_ignore_rules(path, "*")?;
             } else {
                 loose.push(path.to_owned());
@@ -98,125 +113,123 @@ impl Tree {
 
     /// Has an untracked folder ignore the files that it holds now, but none that is added later.
     pub fn ignore_what_is_in(&self, folder: &str) -> Result<()> {
-        let listing = Git::at(&self.path.join(folder)).run(&[
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-        ])?;
-        let files: Vec<_> = git::fields(&listing).chain([".gitignore"]).collect();
-        if self.path.join(folder).join(".git").exists() {
+        if self.files()?.metadata(Path::new(folder).join(".git"))?.is_some() {
             return self.add_ignore_rules(folder, "*");
         }
-        let literally = |c: char| {
-            if "\\*?[ ".contains(c) { format!("\\{c}") } else { c.to_string().replace('\n', "?") }
-        };
-        let rules: Vec<_> = files
-            .iter()
-            .map(|file| format!("/{}", file.chars().map(literally).collect::<String>()))
-            .collect();
+        let pathspec = format!(":(literal){folder}");
+        let listing =
+            self.git.run(&["ls-files", "-z", "--others", "--exclude-standard", "--", &pathspec])?;
+        let files = git::fields(&listing).filter_map(|path| path.strip_prefix(folder));
+        let rules: Vec<_> = files.chain([".gitignore"]).map(ignore_rule_for).collect();
         self.add_ignore_rules(folder, &rules.join("\n"))
     }
 
-    /// In the untracked folder itself, which needs no change to any tracked file.
-    fn add_ignore_rules(&self, folder: &str, rules: &str) -> Result<()> {
-        let mut file = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(self.path.join(folder).join(".gitignore"))?;
-        Ok(writeln!(file, "\n{rules}")?)
+    pub fn ignores(&self, path: &str) -> Result<bool> {
+        Ok(self.git.ask(&["check-ignore", "--quiet", "--", path])?.is_some())
     }
 
     pub fn restore_if_tracked(&self, path: &str) -> Result<()> {
         let path = format!(":(literal){path}");
-        if !self.git().run(&["ls-files", "--", &path])?.is_empty() {
-            self.git().run(&["restore", "--source=HEAD", "--staged", "--worktree", "--", &path])?;
+        if !self.git.run(&["ls-files", "--", &path])?.is_empty() {
+            self.git.run(&["restore", "--source=HEAD", "--staged", "--worktree", "--", &path])?;
         }
         Ok(())
-    }
-
-    pub fn ignores(&self, path: &str) -> bool {
-        self.git().succeeds(&["check-ignore", "--quiet", "--", path])
-    }
-
-    /// Only once the job's processes are gone: until then, one of them may hold the lock.
-    pub fn remove_stale_locks(&self) {
-        let own = self.git_dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let locks =
-            own.filter(|path| path.extension().is_some_and(|extension| extension == "lock"));
-        // A person's git may hold the branch's lock, but only for a moment.
-        let is_old = |lock: &PathBuf| {
-            lock.metadata()
-                .and_then(|about| about.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > LOCK_AGE_MAX))
-        };
-        let of_the_branch = self
-            .branch()
-            .ok()
-            .flatten()
-            .map(|branch| self.git_dir.join(format!("../../refs/heads/{branch}.lock")));
-        for lock in locks.chain(of_the_branch.filter(is_old)) {
-            std::fs::remove_file(lock).ok();
-        }
     }
 
     /// Moves a clean tree to `commit`: on `branch`, which is set to it, or else detached.
     pub fn check_out(&self, branch: Option<&str>, commit: &str) -> Result<()> {
-        match branch {
-            Some(branch) => self.git().run(&[
-                "checkout",
-                "--quiet",
-                "--no-track",
-                "-B",
-                branch,
-                commit,
-                "--",
-            ])?,
-            None => self.git().run(&["checkout", "--quiet", "--detach", commit, "--"])?,
+        let target = match branch {
+            Some(branch) => vec!["--no-track", "-B", branch, commit, "--"],
+            None => vec!["--detach", commit, "--"],
         };
-        self.fill_submodules()
+        let checkout = ["checkout", "--quiet", "--no-recurse-submodules"];
+        self.git.run(&[&checkout[..], &target].concat()).map(drop)
     }
 
-    pub fn fill_submodules(&self) -> Result<()> {
-        if self.path.join(".gitmodules").exists() {
-            self.git().run(&["submodule", "update", "--quiet", "--init", "--recursive"])?;
-        }
-        Ok(())
+    /// Goes back to a branch, and drops any change to a tracked file.
+    pub fn force_onto(&self, branch: &str) -> Result<()> {
+        let checkout = ["checkout", "--quiet", "--no-recurse-submodules", "--force", branch, "--"];
+        self.git.run(&checkout).map(drop)
     }
 
-    /// Leaves a conflict in place, for the caller to look at and abort.
-    pub fn rebase(&self, onto: &str) -> Result<()> {
-        self.git().with_hooks().run(&[
-            "rebase",
-            "--no-update-refs",
-            "--no-autostash",
-            "--no-autosquash",
-            onto,
-        ])?;
-        self.fill_submodules()
+    /// Rebases the branch that it is on, with the repository's hooks.
+    pub fn rebase(&self, branch: &str, onto: &str) -> Result<Rebase> {
+        let rebase = ["rebase", "--no-update-refs", "--no-autostash", "--no-autosquash", onto];
+        let Err(failure) = self.git.with_hooks().attempt(&rebase)? else { return Ok(Rebase::Done) };
+        let conflicts = self.conflicts()?;
+        self.abandon_a_rebase(branch)?;
+        Ok(if conflicts.is_empty() {
+            Rebase::Failed(failure)
+        } else {
+            Rebase::Conflicts(conflicts)
+        })
     }
 
     pub fn abandon_a_rebase(&self, branch: &str) -> Result<()> {
         // git cannot abort one that was stopped before it had written down where it began.
-        if self.is_rebasing() && !self.git().succeeds(&["rebase", "--abort"]) {
-            self.git().run(&["rebase", "--quit"])?;
-            self.git().run(&["checkout", "--quiet", "--force", branch, "--"])?;
+        if self.is_rebasing()? && self.git.attempt(&["rebase", "--abort"])?.is_err() {
+            self.git.run(&["rebase", "--quit"])?;
+            self.force_onto(branch)?;
         }
         Ok(())
     }
 
-    pub fn holds(&self, commits: &[String]) -> bool {
-        commits.iter().all(|commit| self.git().is_ancestor(commit, "HEAD"))
+    /// Commits HEAD's files again as one commit on top of `parent`, with the repository's hooks.
+    pub fn squash_onto(&self, parent: &str, message: &str) -> Result<()> {
+        self.git.run(&["reset", "--quiet", "--soft", parent])?;
+        let commit = ["commit", "--quiet", "--cleanup=whitespace", "--message", message];
+        self.git.with_hooks().run(&commit).map(drop)
     }
 
-    /// Without its filter, git would fill the tree with pointers and say nothing.
-    pub(super) fn refuse_lfs_pointers(&self) -> Result<()> {
-        let git = self.git();
-        ensure!(
-            !git.head_uses_lfs()
-                || git.succeeds(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"]),
-            "This repository uses Git LFS, which is not set up on this runner. Install it, and run `git lfs install`."
-        );
+    /// Adds a trailer to the last commit, with the repository's hooks.
+    pub fn add_trailer(&self, trailer: &str) -> Result<()> {
+        let amend = ["commit", "--quiet", "--amend", "--allow-empty", "--no-edit", "--trailer"];
+        self.git.with_hooks().run(&[&amend[..], &[trailer]].concat()).map(drop)
+    }
+
+    pub fn update_submodules(&self) -> Result<()> {
+        if self.has_submodules()? {
+            self.git.run(&["submodule", "update", "--quiet", "--init", "--recursive"])?;
+        }
         Ok(())
     }
+
+    pub(super) fn has_submodules(&self) -> Result<bool> {
+        Ok(self.files()?.metadata(".gitmodules")?.is_some())
+    }
+
+    pub(super) fn conflicts(&self) -> Result<Vec<String>> {
+        let listing = self.git.run(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
+        Ok(git::fields(&listing).map(str::to_owned).collect())
+    }
+
+    fn is_a_cache(&self, folder: &Path) -> Result<bool> {
+        let has_a_caches_name = CACHES.iter().any(|name| folder.ends_with(name));
+        Ok(has_a_caches_name || self.files()?.metadata(folder.join("CACHEDIR.TAG"))?.is_some())
+    }
+
+    /// Adds rules in the untracked folder itself, which needs no change to any tracked file.
+    fn add_ignore_rules(&self, folder: &str, rules: &str) -> Result<()> {
+        let files = self.files()?;
+        let name = Path::new(folder).join(".gitignore");
+        let mut text = Vec::new();
+        if files.metadata(&name)?.is_some_and(|about| about.is_file()) {
+            text = files.read(&name, IGNORE_FILE_BYTES_MAX)?.unwrap_or_default();
+        }
+        text.extend(format!("\n{rules}\n").bytes());
+        files.write(name, text)
+    }
+}
+
+/// The line of a `.gitignore` that matches one path and no other.
+fn ignore_rule_for(path: &str) -> String {
+    let mut rule = String::from("/");
+    for character in path.chars() {
+        match character {
+            '\\' | '*' | '?' | '[' | ' ' => rule.extend(['\\', character]),
+            '\n' => rule.push('?'),
+            _ => rule.push(character),
+        }
+    }
+    rule
 }

@@ -7,65 +7,50 @@ use anyhow::{Context, Result};
 use git2::{BranchType, Repository, Signature, WorktreeAddOptions, WorktreePruneOptions};
 use parking_lot::Mutex;
 
+use super::Repo;
 use super::tree::REBASE_FOLDERS;
-use super::{Repo, Tree};
 
 /// libgit2 reads every worktree's files while it adds one, and fails on one that is half made.
-static TURN: Mutex<()> = Mutex::new(());
+static ADDING_OR_REMOVING: Mutex<()> = Mutex::new(());
+
+/// Makes a worktree's git folder in a repository, detached at an empty commit. The worktree's own
+/// folder is not touched, since it may be in use. `scratch` is a path that is free to use.
+pub(super) fn add(common_dir: &Path, name: &str, path: &Path, scratch: &Path) -> Result<()> {
+    let _lock = ADDING_OR_REMOVING.lock();
+    let git_dir = common_dir.join("worktrees").join(name);
+    remove_folder(&git_dir)?;
+    remove_folder(scratch)?;
+    let repository = Repository::open(common_dir)?;
+    // libgit2 skips content filters and cannot fetch missing objects, so the git program fills it.
+    let relay = Signature::new("Relay", "relay@localhost", &git2::Time::new(0, 0))?;
+    let no_files = repository.find_tree(repository.treebuilder(None)?.write()?)?;
+    let empty = repository.commit(None, &relay, &relay, "Empty", &no_files, &[])?;
+    // libgit2 can add a tree only on a branch, so one is made for the moment that this takes.
+    let branch_name = format!("{name}-adding");
+    let branch = repository.branch(&branch_name, &repository.find_commit(empty)?, true)?;
+    let added = repository
+        .worktree(name, scratch, Some(WorktreeAddOptions::new().reference(Some(branch.get()))))
+        .and_then(|worktree| Repository::open_from_worktree(&worktree)?.set_head_detached(empty));
+    if added.is_err() {
+        remove_folder(&git_dir)?;
+    }
+    repository.find_branch(&branch_name, BranchType::Local)?.delete()?;
+    added.with_context(|| format!("Could not add a worktree at {}", path.display()))?;
+    // libgit2 writes an absolute path here, which would not survive a move of the clone.
+    replace_file(&git_dir.join("commondir"), b"../..\n")?;
+    replace_file(&git_dir.join("gitdir"), format!("{}/.git\n", path.display()).as_bytes())?;
+    remove_folder(scratch)
+}
 
 impl Repo {
-    /// Adds a tree that is detached at `commit`, after clearing away any debris under its name.
-    pub fn add_worktree(&self, name: &str, path: &Path, commit: &str) -> Result<Tree> {
-        let turn = TURN.lock();
-        self.clear_away(name, path)?;
-        std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let repository = self.open()?;
-        // libgit2 skips content filters and cannot fetch missing objects, so it adds the tree at
-        // an empty commit, and the git program fills it.
-        let relay = Signature::new("Relay", "relay@localhost", &git2::Time::new(0, 0))?;
-        let no_files = repository.find_tree(repository.treebuilder(None)?.write()?)?;
-        let empty = repository.commit(None, &relay, &relay, "Empty", &no_files, &[])?;
-        let target = repository.find_commit(empty)?;
-        // libgit2 can add a tree only on a branch, so one is made for the moment that this takes.
-        let scaffold =
-            repository.branch(&format!("{name}-adding"), &target, true)?.into_reference();
-        let added = repository
-            .worktree(name, path, Some(WorktreeAddOptions::new().reference(Some(&scaffold))))
-            .and_then(|worktree| {
-                Repository::open_from_worktree(&worktree)?.set_head_detached(target.id())
-            });
-        if added.is_err() {
-            self.clear_away(name, path)?;
-        }
-        repository.find_branch(&format!("{name}-adding"), BranchType::Local)?.delete()?;
-        added.with_context(|| format!("Could not add a worktree at {}", path.display()))?;
-        // libgit2 writes an absolute path here, which would not survive a move of the clone.
-        let pointer = self.common_dir.join("worktrees").join(name).join("commondir");
-        std::fs::write(pointer.with_extension("new"), "../..\n")?;
-        std::fs::rename(pointer.with_extension("new"), pointer)?;
-        drop(turn);
-        let tree = Tree::open(path)?;
-        tree.check_out(None, commit)?;
-        tree.refuse_lfs_pointers()?;
-        Ok(tree)
-    }
-
-    /// Deletes the tree with whatever is in it. Salvage comes first.
-    pub fn remove_worktree(&self, name: &str, path: &Path) -> Result<()> {
-        let _turn = TURN.lock();
+    /// Removes the clone's record of a worktree, and not the worktree's own folder.
+    pub(super) fn prune_worktree(&self, name: &str) -> Result<()> {
+        let _lock = ADDING_OR_REMOVING.lock();
+        // One that was half made or half removed is not found, and only its folder is left.
         if let Ok(worktree) = self.open()?.find_worktree(name) {
-            worktree
-                .prune(Some(
-                    WorktreePruneOptions::new().valid(true).working_tree(true).locked(true),
-                ))
-                .ok();
+            worktree.prune(Some(WorktreePruneOptions::new().valid(true).locked(true)))?;
         }
-        self.clear_away(name, path)
-    }
-
-    /// Points a tree at this clone again, after the clone has been moved.
-    pub fn repair_worktree(&self, path: &Path) {
-        self.git().run(&["worktree".as_ref(), "repair".as_ref(), path.as_os_str()]).ok();
+        remove_folder(&self.common_dir.join("worktrees").join(name))
     }
 
     /// Where a branch is checked out, if anywhere.
@@ -79,27 +64,65 @@ impl Repo {
             .map(PathBuf::from))
     }
 
-    /// A rebase detaches HEAD, so the branch does not show as checked out while it goes on.
-    pub fn is_being_rebased(&self, branch: &str) -> bool {
-        let linked = self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
-        let mut git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir.clone()]);
-        git_dirs.any(|git_dir| {
-            let head_name =
-                |folder| std::fs::read_to_string(git_dir.join(folder).join("head-name"));
-            let mut names = REBASE_FOLDERS.into_iter().flat_map(head_name);
-            names.any(|name| name.trim().strip_prefix("refs/heads/") == Some(branch))
-        })
-    }
-
-    fn clear_away(&self, name: &str, path: &Path) -> Result<()> {
-        for folder in [path, &self.common_dir.join("worktrees").join(name)] {
-            match std::fs::remove_dir_all(folder) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                removed => {
-                    removed.with_context(|| format!("Could not remove {}", folder.display()))?
+    /// Whether a branch is being rebased. That detaches HEAD, so it does not show as checked out.
+    pub fn is_being_rebased(&self, branch: &str) -> Result<bool> {
+        let mut git_dirs = vec![self.common_dir.clone()];
+        let linked = self.common_dir.join("worktrees");
+        if linked.exists() {
+            for entry in linked.read_dir()? {
+                git_dirs.push(entry?.path());
+            }
+        }
+        let wanted = format!("refs/heads/{branch}");
+        for git_dir in git_dirs.iter().filter(|path| path.is_dir()) {
+            for folder in REBASE_FOLDERS {
+                let name = super::read_if_there(&git_dir.join(folder).join("head-name"))?;
+                if name.is_some_and(|name| name.trim_ascii() == wanted.as_bytes()) {
+                    return Ok(true);
                 }
             }
         }
-        Ok(())
+        Ok(false)
     }
+
+    /// The option that makes a new repository name its objects as this one does.
+    pub(super) fn object_format_option(&self) -> Result<String> {
+        Ok(format!("--object-format={}", self.git().run(&["rev-parse", "--show-object-format"])?))
+    }
+}
+
+/// Removes a folder with all that is in it. Some tools make their folders read-only.
+pub(super) fn remove_folder(folder: &Path) -> Result<()> {
+    let removed = match std::fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            make_writable(folder).and_then(|()| std::fs::remove_dir_all(folder))
+        }
+        removed => removed,
+    };
+    removed.with_context(|| format!("Could not remove {}", folder.display()))
+}
+
+fn make_writable(folder: &Path) -> std::io::Result<()> {
+    std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            make_writable(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// Replaces a file that only the runner writes. A reader sees the old one or the new one.
+pub(super) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().context("a file is in a folder")?;
+    let write = || {
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        std::io::Write::write_all(&mut file, bytes)?;
+        file.as_file().sync_data()?;
+        file.persist(path).map(drop).map_err(std::io::Error::from)
+    };
+    write().with_context(|| format!("Could not write {}", path.display()))
 }

@@ -7,7 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::inventory::find_program;
+use super::harnesses::find_program;
+use super::sandbox::Allow;
 use crate::client::home;
 use crate::model::document;
 use crate::model::protocol::Capacity;
@@ -34,7 +35,10 @@ pub struct Config {
     pub max_retained_failed: usize,
     /// Variables that agents and gates keep although their names look like secrets.
     pub pass_env: Vec<String>,
+    /// Whether the sandbox is on.
     pub confine: bool,
+    /// What commands in the sandbox may reach besides the defaults.
+    pub allow: Allow,
     wrap: Option<Words>,
     pub auto_update: bool,
     /// Seconds between looks at the board's binary.
@@ -81,6 +85,7 @@ impl Default for Config {
             cache_dir: None,
             worktrees: Hooks::default(),
             confine: true,
+            allow: Allow::default(),
             wrap: None,
             auto_update: true,
             auto_update_min_interval: const { NonZeroU32::new(300).unwrap() },

@@ -1,15 +1,15 @@
-//! The variables that a job's processes start with.
+//! The variables that every command of a job starts from.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Runner;
-use super::attempt::Attempt;
-use super::masking::{Masker, looks_secret, secrets_in};
-use crate::repo::Git;
+use super::masking::looks_secret;
+use super::sandbox::Variables;
+use crate::repo::job_tree::PUSH_HELPER;
+use crate::repo::{Git, JobFolder};
 
 const RELAYS_OWN: [&str; 6] = [
     "RELAY_API_KEY",
@@ -19,122 +19,98 @@ const RELAYS_OWN: [&str; 6] = [
     "RELAY_TEMPLATE",
     "RELAY_PUBLIC_URL",
 ];
-const PORTS_PER_SLOT: u32 = 10;
+/// The starts of the names through which git is given credentials, or the person's own settings.
+const GIT_CREDENTIALS: [&str; 7] = [
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_VALUE_",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_ASKPASS",
+    "GIT_SSH",
+];
+const REFUSE_A_PUSH: &str = "#!/bin/sh
+echo 'A job cannot push. Commit your work, and Relay lands it once it is approved.' >&2
+exit 1
+";
 
-pub type Variables = BTreeMap<OsString, OsString>;
-
-#[derive(Clone, Copy)]
-pub enum Secrets<'a> {
-    /// For a shell line, which an admin wrote.
-    Kept,
+/// The runner's own variables, as its jobs get them.
+#[derive(Clone)]
+pub struct Environment {
+    /// For the runner's own git, which must work as the person's does.
+    pub runner: Variables,
+    /// For a shell node, which an admin wrote.
+    pub outside: Variables,
     /// For an agent, and for code that one may have written.
-    Only(&'a [String]),
+    pub inside: Variables,
+    /// The folder, first on `PATH`, with a link to this binary.
+    pub bin: PathBuf,
 }
 
-impl Runner {
-    /// For these tokens, the runner's own secrets, and those in the `.env` files that trees are given.
-    pub(super) fn masker(&self, tokens: &[&str]) -> Masker {
-        let copied = self.config.copy.iter().filter(|name| name.contains(".env"));
-        let files: Vec<_> =
-            copied.filter_map(|name| std::fs::read(self.repo.root.join(name)).ok()).collect();
-        let files: Vec<_> = files.iter().map(|bytes| String::from_utf8_lossy(bytes)).collect();
-        let secrets = files.iter().flat_map(|file| secrets_in(file));
-        Masker::new(
-            &secrets.chain(tokens.iter().copied()).chain([self.client.key()]).collect::<Vec<_>>(),
-        )
-    }
+impl Environment {
+    /// Makes `bin`, which puts this binary and nothing that lies beside it on jobs' `PATH`.
+    /// `pass_env` names the secrets that agents keep.
+    pub fn new(
+        checkout: &Path,
+        bin: &Path,
+        executable: &Path,
+        pass_env: &[String],
+    ) -> Result<Environment> {
+        let folder = JobFolder::open(bin)?;
+        folder.link("relay", executable)?;
+        folder.write(PUSH_HELPER, REFUSE_A_PUSH)?;
+        std::fs::set_permissions(bin.join(PUSH_HELPER), PermissionsExt::from_mode(0o755))?;
 
-    pub(super) fn variables(&self, secrets: Secrets, directory: &Path) -> Result<Variables> {
-        let mut variables: Variables = std::env::vars_os().collect();
-        let virtual_env =
-            variables.remove(&OsString::from("VIRTUAL_ENV")).filter(|path| !path.is_empty());
-        variables.retain(|name, _| {
+        let mut runner: Variables = std::env::vars_os().collect();
+        for name in RELAYS_OWN.into_iter().chain(Git::REDIRECTING_VARIABLES) {
+            runner.remove(&OsString::from(name));
+        }
+        let mut outside = runner.clone();
+        set_search_paths(&mut outside, checkout, bin)?;
+        for (name, value) in Git::NO_PROMPTS {
+            outside.insert(name.into(), value.into());
+        }
+        let mut inside = outside.clone();
+        inside.retain(|name, _| {
             let name = name.to_string_lossy();
-            let is_withheld = match secrets {
-                Secrets::Kept => false,
-                Secrets::Only(kept) => {
-                    looks_secret(&name)
-                        && !kept.iter().chain(&self.config.pass_env).any(|k| *k == name)
-                }
-            };
-            !is_withheld
-                && !RELAYS_OWN.contains(&&*name)
-                && !Git::REDIRECTING_VARIABLES.contains(&&*name)
+            let is_secret =
+                looks_secret(&name) || GIT_CREDENTIALS.iter().any(|start| name.starts_with(start));
+            !is_secret || pass_env.iter().any(|passed| *passed == name)
         });
-
-        // With these on a search path, a test would run the checkout's code and not the card's.
-        let checkout =
-            Some(self.repo.root.clone()).filter(|root| Some(root) != std::env::home_dir().as_ref());
-        let wrong_code: Vec<PathBuf> =
-            checkout.into_iter().chain(virtual_env.map(PathBuf::from)).collect();
-        variables.entry("PATH".into()).or_insert_with(|| "/usr/local/bin:/usr/bin:/bin".into());
-        for (name, value) in
-            variables.iter_mut().filter(|(name, _)| name.to_string_lossy().ends_with("PATH"))
-        {
-            let kept = std::env::split_paths(value)
-                .filter(|entry| !wrong_code.iter().any(|root| entry.starts_with(root)));
-            let own = (name == "PATH").then(|| bin(&self.trees.folder));
-            *value = std::env::join_paths(own.into_iter().chain(kept))?;
-        }
-
-        let exposed = self.client.address().is_exposed().then_some(("RELAY_ALLOW_HTTP", "1"));
-        variables.extend(
-            Git::NO_PROMPTS
-                .into_iter()
-                .chain(exposed)
-                .map(|(name, value)| (name.into(), value.into())),
-        );
-        let own: [(&str, OsString); 3] = [
-            ("PWD", directory.into()),
-            ("RELAY_BASE", self.base.to_string().into()),
-            ("RELAY_CACHE_DIR", self.cache.clone().into()),
-        ];
-        variables.extend(own.map(|(name, value)| (name.into(), value)));
-        Ok(variables)
+        // The runner uploads LFS files, from outside.
+        inside.insert("GIT_LFS_SKIP_PUSH".into(), "1".into());
+        Ok(Environment { runner, outside, inside, bin: bin.to_owned() })
     }
 }
 
-impl Attempt<'_> {
-    pub(super) fn variables(&self, secrets: Secrets) -> Result<Variables> {
-        let (runner, job) = (self.runner, self.job);
-        let mut variables = runner.variables(secrets, &self.tree.path)?;
-        let own: [(&str, OsString); 10] = [
-            ("RELAY_URL", runner.client.address().to_string().into()),
-            ("RELAY_API_KEY", job.job_token.clone().into()),
-            ("RELAY_REF", job.card_ref.clone().into()),
-            ("RELAY_BRANCH", self.branch.clone().into()),
-            ("RELAY_WORKTREE", self.tree.path.clone().into()),
-            ("RELAY_NODE_OUTCOME", self.files.outcome().into()),
-            ("RELAY_NODE_SCRATCH", self.files.scratch().into()),
-            ("RELAY_PLAN", self.files.plan().into()),
-            ("RELAY_SLOT", self.slot.to_string().into()),
-            (
-                "RELAY_PORT",
-                (runner.trees.first_port + self.slot * PORTS_PER_SLOT).to_string().into(),
-            ),
-        ];
-        variables.extend(own.map(|(name, value)| (name.into(), value)));
-        if let Some(check) = &job.success_check {
-            let checked: [(&str, OsString); 4] = [
-                ("RELAY_ATTEMPT", check.attempt.to_string().into()),
-                ("RELAY_MAX_ATTEMPTS", check.max_attempts.to_string().into()),
-                ("RELAY_ATTEMPT_FILE", self.files.attempt().into()),
-                ("RELAY_ATTEMPT_SUMMARY_FILE", self.files.summary().into()),
-            ];
-            variables.extend(checked.map(|(name, value)| (name.into(), value)));
-        }
-        Ok(variables)
+/// Puts `bin` first on `PATH`, and takes the checkout and its virtual environment off every search
+/// path. With those on one, a test would run the checkout's code and not the card's.
+fn set_search_paths(variables: &mut Variables, checkout: &Path, bin: &Path) -> Result<()> {
+    let mut wrong_code = Vec::new();
+    if std::env::home_dir().as_deref() != Some(checkout) {
+        wrong_code.push(checkout.to_owned());
     }
+    if let Some(virtual_env) = variables.remove(&OsString::from("VIRTUAL_ENV"))
+        && !virtual_env.is_empty()
+    {
+        wrong_code.push(virtual_env.into());
+    }
+    variables.entry("PATH".into()).or_insert_with(|| "/usr/local/bin:/usr/bin:/bin".into());
+    for (name, value) in variables {
+        if !name.to_string_lossy().ends_with("PATH") {
+            continue;
+        }
+        let mut entries: Vec<_> = std::env::split_paths(value).collect();
+        entries.retain(|entry| !wrong_code.iter().any(|root| entry.starts_with(root)));
+        if name == "PATH" {
+            entries.insert(0, bin.to_owned());
+        }
+        *value = std::env::join_paths(entries)?;
+    }
+    Ok(())
 }
 
-/// Puts this binary, and nothing that lies beside it, on jobs' `PATH`.
-pub fn link_relay(trees_folder: &Path, executable: &Path) -> Result<()> {
-    let link = bin(trees_folder).join("relay");
-    std::fs::create_dir_all(bin(trees_folder))?;
-    std::fs::remove_file(&link).ok();
-    Ok(std::os::unix::fs::symlink(executable, link)?)
-}
-
-pub fn bin(trees_folder: &Path) -> PathBuf {
-    trees_folder.join(".bin")
+/// Makes variables of pairs.
+pub fn variables<const N: usize>(pairs: [(&str, OsString); N]) -> Variables {
+    pairs.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }

@@ -1,8 +1,11 @@
 //! Keeps secrets out of what leaves the runner. It guards against accidents, not against intent.
 
+use std::ffi::OsStr;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
 
 const MASK: &str = "[masked]";
 /// Masking a shorter value, such as `true`, would shred ordinary output.
@@ -24,10 +27,15 @@ static TOKEN_SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&shapes.join("|")).expect("a valid pattern")
 });
 
-static URL_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(://[^\s:/@]*:)[^\s/@]{8,}@").expect("a valid pattern"));
+/// A URL up to its `@`. A password may hold characters that should have been escaped.
+static URL_USERINFO: LazyLock<Regex> = LazyLock::new(|| {
+    let user = r#"(?<user>[^\s/?#:"<>`]*)"#;
+    let password = r#"(?::(?<password>[^\s/"<>`]*))?"#;
+    Regex::new(&format!("(?<scheme>[A-Za-z0-9+]*)://{user}{password}@")).expect("a valid pattern")
+});
 
-#[derive(Clone)]
+/// Replaces known secrets, well-known shapes of token, and the sign-in part of any URL.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Masker {
     /// Longest first, so that a secret which holds another is masked whole.
     secrets: Vec<String>,
@@ -35,16 +43,22 @@ pub struct Masker {
 
 impl Masker {
     /// Masks these values, and those of the runner's own secret-looking variables.
-    pub fn new(tokens: &[&str]) -> Masker {
-        let variables =
-            std::env::vars_os().filter(|(name, _)| looks_secret(&name.to_string_lossy()));
-        let values = variables.map(|(_, value)| value.to_string_lossy().into_owned());
-        let values: Vec<_> = values.chain(tokens.iter().map(ToString::to_string)).collect();
+    pub fn new(tokens: &[impl AsRef<str>]) -> Masker {
+        let mut values: Vec<String> =
+            tokens.iter().map(|token| token.as_ref().to_owned()).collect();
+        for (name, value) in std::env::vars_os() {
+            let value = value.to_string_lossy();
+            values.extend(secrets_in_url(&value));
+            if looks_secret(&name.to_string_lossy()) {
+                values.push(value.into_owned());
+            }
+        }
         // Output is masked line by line, so a value of several lines is too.
         let lines = values.iter().flat_map(|value| value.lines()).map(str::trim);
         let mut secrets: Vec<_> =
             lines.filter(|line| line.len() >= SECRET_CHARS_MIN).map(str::to_owned).collect();
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.sort_by(|one, other| other.len().cmp(&one.len()).then_with(|| one.cmp(other)));
+        secrets.dedup();
         Masker { secrets }
     }
 
@@ -55,9 +69,14 @@ impl Masker {
                 text = text.replace(secret, MASK);
             }
         }
-        URL_PASSWORD
-            .replace_all(&TOKEN_SHAPES.replace_all(&text, MASK), format!("${{1}}{MASK}@"))
-            .into_owned()
+        let text = TOKEN_SHAPES.replace_all(&text, MASK);
+        let mask_userinfo = |url: &Captures| {
+            if names_only_an_account(url) {
+                return url[0].to_owned();
+            }
+            format!("{}://{MASK}@", &url["scheme"])
+        };
+        URL_USERINFO.replace_all(&text, mask_userinfo).into_owned()
     }
 
     /// How much of an unfinished line may be the start of a secret.
@@ -66,19 +85,96 @@ impl Masker {
     }
 }
 
-/// The values that a file such as `.env` gives to secret-looking names. Each is cut at its escapes,
-/// so that its parts are found however the program that reads the file treats those.
-pub fn secrets_in(file: &str) -> impl Iterator<Item = &str> {
+/// Whether a file with this name holds variables, and is not a template for such a file.
+pub fn is_dotenv(file_name: impl AsRef<OsStr>) -> bool {
+    const TEMPLATES: [&str; 8] =
+        ["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"];
+    let name = file_name.as_ref().to_string_lossy().to_lowercase();
+    let holds_variables = name.ends_with(".env")
+        || name.contains(".env.")
+        || [".envrc", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
+    holds_variables && !name.split(['.', '-', '_']).any(|word| TEMPLATES.contains(&word))
+}
+
+/// The secrets in a file such as `.env`: the values of secret-looking names, and those in any URL.
+///
+/// A parser such as `dotenvy` gives up on a line that it does not know, and skips a key that is
+/// commented out. Each value is cut at its escapes, so that its parts are found however the program
+/// that reads the file treats those.
+pub fn secrets_in_dotenv(bytes: &[u8]) -> Vec<String> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\.").expect("a valid pattern"));
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
         let value = r#""((?:\\(?s:.)|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*?)(?:[ \t]#.*)?$"#;
-        Regex::new(&format!(r"(?m)(\w+)[ \t]*=[ \t]*(?:{value})")).expect("a valid pattern")
+        let pattern = format!(r"(?mR)(?:(\w+)[ \t]*=|^[ \t]*(\w+):[ \t])[ \t]*(?:{value})");
+        Regex::new(&pattern).expect("a valid pattern")
     });
-    let secret = SETTING.captures_iter(file).filter(|setting| looks_secret(&setting[1]));
-    let values = secret.filter_map(|setting| setting.iter().skip(2).flatten().next());
-    values.flat_map(|value| ESCAPE.split(value.as_str().trim()))
+    // This goes by a byte order mark if there is one, as Windows tools write UTF-16.
+    let (file, _, _) = encoding_rs::UTF_8.decode(bytes);
+    let mut secrets = Vec::new();
+    for setting in SETTING.captures_iter(&file) {
+        let mut parts = setting.iter().skip(1).flatten().map(|part| part.as_str());
+        if let (Some(name), Some(value)) = (parts.next(), parts.next())
+            && looks_secret(name)
+        {
+            secrets.extend(ESCAPE.split(value.trim()).map(str::to_owned));
+        }
+    }
+    secrets.extend(secrets_in_url(&file));
+    secrets.retain(|secret| !secret.is_empty() && !is_a_stock_password(secret));
+    secrets
 }
 
+/// The passwords and tokens in a URL, or in each URL of a text, as written and as decoded.
+pub fn secrets_in_url(url: &str) -> Vec<String> {
+    static PARAMETER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"[?&;](\w+)=([^\s&;#"']+)"#).expect("a valid pattern"));
+    let mut written = Vec::new();
+    for userinfo in URL_USERINFO.captures_iter(url) {
+        if names_only_an_account(&userinfo) {
+            continue;
+        }
+        let user = &userinfo["user"];
+        match userinfo.name("password").map(|password| password.as_str()) {
+            // Over HTTP, a token may stand where the user's name would.
+            None | Some("" | "x-oauth-basic") if userinfo["scheme"].contains("http") => {
+                written.push(user.to_owned());
+            }
+            // A password that is also the user's name is a word that ordinary output has too.
+            Some(password) if password != user => written.push(password.to_owned()),
+            _ => {}
+        }
+    }
+    for address in url.split_whitespace().filter(|word| word.contains("://")) {
+        let secret = PARAMETER.captures_iter(address).filter(|found| looks_secret(&found[1]));
+        written.extend(secret.map(|found| found[2].to_owned()));
+    }
+
+    let mut secrets = Vec::new();
+    for secret in written {
+        if secret.is_empty() || is_a_stock_password(&secret) {
+            continue;
+        }
+        let decoded = percent_decode_str(&secret).decode_utf8_lossy().into_owned();
+        if decoded != secret {
+            secrets.push(decoded);
+        }
+        secrets.push(secret);
+    }
+    secrets
+}
+
+/// Whether a URL is like `ssh://git@host`, where what comes before the `@` is never a token.
+fn names_only_an_account(url: &Captures) -> bool {
+    let is_ssh = url["scheme"].split('+').any(|part| part.eq_ignore_ascii_case("ssh"));
+    url.name("password").is_none() && (is_ssh || url["user"].is_empty())
+}
+
+/// Whether a value is one that development set-ups use, and that logs and commits have as a word.
+fn is_a_stock_password(value: &str) -> bool {
+    ["password", "postgres", "changeme", "development", "localhost"].contains(&value)
+}
+
+/// Whether a variable's name says that it holds a secret.
 pub fn looks_secret(name: &str) -> bool {
     const ENDINGS: [&str; 9] = [
         "KEY",
@@ -131,12 +227,53 @@ mod tests {
     #[test]
     fn secrets_are_found_in_a_file_however_it_is_written() {
         let file = "\u{feff}PASS=one\r\nPORT=80\nexport API_KEY = \"t # wo\" # note\nTOKEN='th=ree'\nSECRET=four # note";
-        assert_eq!(secrets_in(file).collect::<Vec<_>>(), ["one", "t # wo", "th=ree", "four"]);
+        assert_eq!(secrets_in_dotenv(file.as_bytes()), ["one", "t # wo", "th=ree", "four"]);
         let file = "KEY=\"two\nlines\"\nA_KEY=\"es\\\"caped\\nhere\"\nPASS=tab\t# note";
         assert_eq!(
-            secrets_in(file).collect::<Vec<_>>(),
+            secrets_in_dotenv(file.as_bytes()),
             ["two\nlines", "es", "caped", "here", "tab"]
         );
+    }
+
+    #[test]
+    fn secrets_are_found_in_comments_urls_and_other_encodings() {
+        let file =
+            "# Note: OLD_KEY=one\nA_TOKEN: two\nDB=postgres://app:three@db\nPASSWORD=postgres\n";
+        assert_eq!(secrets_in_dotenv(file.as_bytes()), ["one", "two", "three"]);
+        let utf16: Vec<u8> =
+            "\u{feff}KEY=one\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(secrets_in_dotenv(&utf16), ["one"]);
+        assert_eq!(secrets_in_dotenv(b"# caf\xe9\rKEY=one\rPORT=80"), ["one"]);
+    }
+
+    #[test]
+    fn a_urls_sign_in_is_masked_however_short() {
+        let cases: [(&str, &str, &[&str]); 10] = [
+            ("http://TOKEN@host/a", "http://[masked]@host/a", &["TOKEN"]),
+            ("redis://:short@host", "redis://[masked]@host", &["short"]),
+            ("https://user:p%40w@host", "https://[masked]@host", &["p@w", "p%40w"]),
+            ("https://user:p@w#@host/", "https://[masked]@host/", &["p@w#"]),
+            ("https://TOKEN:x-oauth-basic@host", "https://[masked]@host", &["TOKEN"]),
+            ("postgres://myproject:myproject@db", "postgres://[masked]@db", &[]),
+            ("ssh://me:pw@host", "ssh://[masked]@host", &["pw"]),
+            ("git+ssh://git@host/a git@host:a", "git+ssh://git@host/a git@host:a", &[]),
+            ("https://host/@scope?to=a@b", "https://host/@scope?to=a@b", &[]),
+            ("https://host/?api_key=abc&b=c", "https://host/?api_key=abc&b=c", &["abc"]),
+        ];
+        for (url, masked, secrets) in cases {
+            assert_eq!(Masker::default().mask(url), masked);
+            assert_eq!(secrets_in_url(url), secrets, "{url}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_variables_is_known_by_its_name() {
+        for name in [".env", ".env.local", "prod.env", ".envrc", ".env-test", "app.env.local"] {
+            assert!(is_dotenv(name), "{name}");
+        }
+        for name in [".env.example", "sample.env", ".env.local.dist", "env.rs", ".environment"] {
+            assert!(!is_dotenv(name), "{name}");
+        }
     }
 
     #[test]

@@ -1,95 +1,65 @@
-//! The runner: claims jobs, runs them in worktrees, and reports.
-//! It knows nothing of stages or flows, names no agent CLI, and reaches the board only over HTTP.
+//! The runner: claims jobs, runs them in trees and in the sandbox, and reports. It knows nothing of
+//! stages or flows, names no agent CLI, and reaches the board only over HTTP.
+//!
+//! Each folder here is a part that owns its state. `job` uses them for one job, and this file and
+//! `loops` wire them together.
 
-mod agent;
-mod attempt;
-mod capabilities;
-mod checked;
-pub mod checkpoint;
-mod chores;
-mod claims;
+pub mod canaries;
+pub mod commands;
 mod config;
-mod control;
-mod delivery;
-mod environment;
-mod heartbeats;
-pub mod inventory;
-mod job_log;
+pub mod environment;
+pub mod harnesses;
+pub mod job;
+pub mod link;
+mod loops;
 mod masking;
-pub mod outcome;
-mod process;
-mod red_base;
-pub mod shell;
-mod shell_node;
-mod site;
+pub mod publisher;
+pub mod sandbox;
+mod secrets;
+mod setup;
+pub mod supervisor;
 pub mod survey;
-mod trees;
+pub mod trees;
 pub mod update;
-mod usage;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use parking_lot::Mutex;
 
-pub use self::config::Config;
-pub use self::config::PATH as CONFIG_PATH;
-use self::control::{Control, Stop};
-use self::inventory::Inventory;
+use self::commands::Executor;
+pub use self::config::{Config, PATH as CONFIG_PATH};
+use self::harnesses::Harnesses;
+use self::job::Parts;
+use self::link::{Describe, Link, Outbox, PAUSE_WHILE_THE_BOARD_IS_DOWN};
 pub use self::masking::Masker;
-pub use self::process::confinement::confine;
-pub use self::process::confinement::obstacle as confinement_obstacle;
-pub use self::process::supervisor::supervise;
-pub use self::process::system::keep_name_lookups_in_this_binary;
-pub use self::site::Site;
+use self::publisher::Publisher;
+pub use self::setup::{Setup, try_the_sandbox};
+use self::supervisor::{Stop, system};
 use self::trees::Trees;
 use self::update::{Staged, Updater};
 use crate::client::{Client, home};
-use crate::model::ids::JobId;
-use crate::model::protocol::{RUNNER_VERSION, RunnerInfo};
+use crate::model::protocol::{CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState};
 use crate::model::text;
 use crate::model::views::Identity;
-use crate::repo::{Base, Repo};
 
-const PAUSE_WHILE_THE_BOARD_IS_DOWN: Duration = Duration::from_secs(1);
-const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 const WAIT_FOR_STOPPED_JOBS: Duration = Duration::from_secs(10);
 
-pub struct Runner {
-    client: Client,
-    config: Config,
-    info: RunnerInfo,
-    repo: Repo,
-    base: Base,
-    /// This binary, as it was found at the start.
-    executable: PathBuf,
-    /// Private to this clone and board: results on their way, logs, and what is known of trees.
-    state: PathBuf,
-    trees: Trees,
-    cache: PathBuf,
-    /// What goes in front of a command that must not see Relay's keys and data.
-    confinement: Vec<OsString>,
-    supervisors: Mutex<BTreeSet<u32>>,
-    inventory: Mutex<Inventory>,
-    jobs: Mutex<Jobs>,
-    events: Sender<Event>,
-    /// `None` when it keeps the binary that it has.
-    updater: Option<Mutex<Updater>>,
+/// How a runner is run.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// It ends after one claim.
+    pub once: bool,
+    /// It is a process of its own that goes on running, so it can start again as a new binary.
+    pub may_update: bool,
+    /// The person has been told which agent CLIs are here.
+    pub has_named_its_agents: bool,
 }
 
-/// One lock covers these, so that `running` always reflects every claim before `claim_seq`.
-struct Jobs {
-    running: BTreeMap<JobId, Arc<Control>>,
-    claim_seq: i64,
-    is_draining: bool,
-    is_leaving: bool,
-}
-
+/// Something that the runner's main thread acts on.
 pub enum Event {
     /// The first drains the runner, and the second stops its jobs.
     Interrupt,
@@ -101,6 +71,7 @@ pub enum Event {
     Update(Staged),
 }
 
+/// Why a runner has ended.
 #[derive(PartialEq)]
 pub enum Ended {
     Stopped,
@@ -108,142 +79,163 @@ pub enum Ended {
     Updated(PathBuf),
 }
 
+struct Runner {
+    parts: Parts,
+    options: Options,
+    events: Sender<Event>,
+    /// `None` when it keeps the binary that it has.
+    updater: Option<Mutex<Updater>>,
+}
+
 pub fn events() -> (Sender<Event>, Receiver<Event>) {
     unbounded()
 }
 
-/// Returns when it has been drained or stopped, or with `once`, after one claim.
+/// Runs until it has been drained or stopped.
 pub fn run(
-    site: &Site,
+    setup: &Setup,
+    executor: Executor,
     client: Client,
-    once: bool,
+    options: Options,
     (events, inbox): (Sender<Event>, Receiver<Event>),
 ) -> Result<Ended> {
     let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(Ended::Stopped) };
-    let runner = Arc::new(Runner::new(site, client, &identity, events)?);
-    let (name, board, capacity) = (&runner.info.name, &identity.board, runner.config.capacity());
+    let parts = wire(setup, executor, client, &identity)?;
+    let mut updater = None;
+    if options.may_update && setup.config.auto_update {
+        updater = Some(Mutex::new(Updater::new(&parts.executor.executable)?));
+    }
+    let capacity = setup.config.capacity();
     log::info!(
-        "Runner {name} is working for {} ({}) at {}, with {} exclusive and {} shared slots. It is version {}.",
-        board.name,
-        board.key,
-        runner.client.address(),
+        "Runner {} is working for {} ({}) at {}, with {} exclusive and {} shared slots. It is version {}.",
+        parts.link.info.name,
+        identity.board.name,
+        identity.board.key,
+        parts.link.client.address(),
         capacity.exclusive,
         capacity.shared_clean,
         env!("CARGO_PKG_VERSION")
     );
-    process::system::adopt_orphans()?;
-    claims::start(&runner, once, !site.has_named_its_agents);
+    parts.executor.supervisor.adopt_orphans()?;
+    let runner = Arc::new(Runner { parts, options, events, updater });
+    loops::start(&runner);
     runner.oversee(&inbox)
 }
 
-impl Runner {
-    fn new(
-        site: &Site,
-        client: Client,
-        identity: &Identity,
-        events: Sender<Event>,
-    ) -> Result<Runner> {
-        let Site { repo, base, config, folder, .. } = site;
-        let (clone_id, board_id) = (repo.id()?, text::digest(&identity.board.id));
-        let pairing = text::short_sha(&text::digest(format!("{clone_id} {board_id}"))).to_owned();
-        let (state, executable) = (folder.join(&pairing), std::env::current_exe()?);
-        home::create_private_folder(&state)?;
-        let cache = config.cache_dir(repo)?;
-        home::create_private_folder(&cache).ok();
-        let trees = Trees::open(site, &pairing, &state)?;
-        environment::link_relay(&trees.folder, &executable)?;
-        Ok(Runner {
-            info: RunnerInfo {
-                name: site.runner_name(),
-                version: Some(RUNNER_VERSION),
-                id: Some(clone_id),
-                host: Some(site::host()),
-                interval: Some(config.heartbeat_interval.get()),
-                base: Some(base.branch.clone()),
-                has_no_remote: base.remote.is_none(),
-            },
-            // Counting from the time of day keeps the numbers rising from one start to the next.
-            jobs: Mutex::new(Jobs {
-                running: BTreeMap::new(),
-                claim_seq: jiff::Timestamp::now().as_microsecond(),
-                is_draining: false,
-                is_leaving: false,
-            }),
-            client,
-            config: config.clone(),
-            repo: repo.clone(),
-            base: base.clone(),
-            confinement: site.confinement(&executable, &trees.folder)?,
-            supervisors: Mutex::default(),
-            cache,
-            updater: (site.may_update && config.auto_update)
-                .then(|| Updater::new(&executable).map(Mutex::new))
-                .transpose()?,
-            executable,
-            state,
-            trees,
-            inventory: Mutex::default(),
-            events,
-        })
-    }
+/// Makes the parts, for one clone and one board.
+fn wire(setup: &Setup, executor: Executor, client: Client, identity: &Identity) -> Result<Parts> {
+    let Setup { repo, base, config, .. } = setup;
+    let clone_id = repo.id()?;
+    let pairing = text::digest(format!("{clone_id} {}", text::digest(&identity.board.id)));
+    let pairing = text::short_sha(&pairing);
+    let state = setup.folder.join(pairing);
+    home::create_private_folder(&state)?;
 
+    let trees = Arc::new(Trees::open(repo, config, &setup.trees_parent(), pairing, &state)?);
+    let harnesses = Arc::new(Harnesses::new(repo.root.clone(), setup.folder.join("clis")));
+    let info = RunnerInfo {
+        name: setup.runner_name(),
+        version: Some(RUNNER_VERSION),
+        id: Some(clone_id),
+        host: Some(setup::host()),
+        interval: Some(config.heartbeat_interval.get()),
+        base: Some(base.branch.clone()),
+        has_no_remote: base.remote.is_none(),
+    };
+    let describe =
+        describe(Arc::clone(&trees), Arc::clone(&harnesses), executor.sandbox.state().clone());
+    Ok(Parts {
+        config: config.clone(),
+        link: Link::new(client, info, config.capacity(), describe),
+        outbox: Outbox::in_folder(&state),
+        executor,
+        trees,
+        harnesses,
+        publisher: Publisher::new(repo.clone(), base.clone()),
+        shells: state.join("shells"),
+        refusals: Mutex::default(),
+    })
+}
+
+fn describe(trees: Arc<Trees>, harnesses: Arc<Harnesses>, sandbox: SandboxState) -> Describe {
+    Box::new(move || CheckIn {
+        harnesses: Some(harnesses.states()),
+        harnesses_digest: Some(harnesses.digest()),
+        capabilities: Some(harnesses.capabilities()),
+        held: trees.held(),
+        free: Some(Resources {
+            disk_mb: system::free_disk_mb(&trees.folder),
+            memory_mb: system::free_memory_mb(),
+        }),
+        sandbox: Some(sandbox.clone()),
+        ..CheckIn::default()
+    })
+}
+
+impl Runner {
+    /// Acts on events until the runner has drained, and then stops or hands over to a new binary.
     fn oversee(&self, inbox: &Receiver<Event>) -> Result<Ended> {
-        let (mut interrupts, mut staged) = (0, None);
+        let link = &self.parts.link;
+        let mut was_interrupted = false;
+        let mut staged = None;
         let ending = loop {
             match inbox.recv().context("the runner holds a sender")? {
                 Event::Fatal(error) => break Err(error),
-                Event::Interrupt if interrupts > 0 => break Ok(()),
+                Event::Interrupt if was_interrupted => break Ok(()),
                 Event::Interrupt => {
-                    interrupts += 1;
-                    self.drain();
-                    let cards = self.labels_of_running_jobs();
-                    if !cards.is_empty() {
-                        log::info!(
-                            "Waiting for {} to finish. Press Ctrl-C again to stop now.",
-                            cards.join(", ")
-                        );
+                    was_interrupted = true;
+                    link.drain();
+                    if let Some(jobs) = self.jobs_at_work() {
+                        log::info!("Waiting for {jobs} to finish. Press Ctrl-C again to stop now.");
                     }
                 }
-                Event::Drain => self.drain(),
+                Event::Drain => link.drain(),
                 Event::Update(binary) => staged = Some(binary),
                 Event::JobEnded => {}
             }
-            let mut jobs = self.jobs.lock();
-            if jobs.running.is_empty() && (jobs.is_draining || staged.is_some()) {
-                // Under the same lock, so that no job begins in between.
-                jobs.is_draining = true;
+            if link.has_drained(staged.is_some()) {
                 break Ok(());
             }
         };
-        self.drain();
+        link.drain();
         if staged.is_some() {
-            self.withdraw_the_claim();
+            link.withdraw_the_claim();
         }
-        self.jobs.lock().running.values().for_each(|job| job.stop(Stop::Shutdown));
-        let deadline = std::time::Instant::now() + WAIT_FOR_STOPPED_JOBS;
-        while !self.jobs.lock().running.is_empty() && inbox.recv_deadline(deadline).is_ok() {}
-        if let Some(binary) = staged.filter(|_| interrupts == 0 && ending.is_ok()) {
+        for job in link.held_jobs() {
+            job.control.stop(Stop::Shutdown);
+        }
+        let deadline = Instant::now() + WAIT_FOR_STOPPED_JOBS;
+        while !link.held_jobs().is_empty() && inbox.recv_deadline(deadline).is_ok() {}
+        if let Some(binary) = staged
+            && !was_interrupted
+            && ending.is_ok()
+        {
             log::info!("Updating to the board's binary, {}.", binary.version);
             return binary.install().map(Ended::Updated);
         }
-        if !std::mem::replace(&mut self.jobs.lock().is_leaving, true) {
-            self.beat(0).ok();
-        }
+        link.leave();
         log::info!("The runner has stopped.");
         ending.map(|()| Ended::Stopped)
     }
 
-    fn labels_of_running_jobs(&self) -> Vec<String> {
-        self.jobs.lock().running.values().map(|job| job.label.clone()).collect()
+    /// Names the jobs that it holds, if there are any.
+    fn jobs_at_work(&self) -> Option<String> {
+        let labels: Vec<_> = self.parts.link.held_jobs().iter().map(|job| job.label()).collect();
+        (!labels.is_empty()).then(|| labels.join(", "))
     }
 
-    fn drain(&self) {
-        let mut jobs = self.jobs.lock();
-        if !std::mem::replace(&mut jobs.is_draining, true) {
-            // An idle runner says both in one call, since each may wait long for a frozen board.
-            jobs.is_leaving = jobs.running.is_empty();
-            drop(jobs);
-            self.withdraw_the_claim();
+    fn look_for_an_update(&self) {
+        if let Some(updater) = &self.updater
+            && let Some(staged) = updater.lock().look(&self.parts.link.client)
+        {
+            self.tell(Event::Update(staged));
+        }
+    }
+
+    /// Tells the main thread. Once that has ended, so does the process.
+    fn tell(&self, event: Event) {
+        if self.events.send(event).is_err() {
+            log::debug!("The runner had already stopped.");
         }
     }
 }
@@ -254,11 +246,10 @@ fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Id
         match client.get("/me") {
             Ok(identity) => return Ok(Some(identity)),
             Err(error) if !error.may_pass() => return Err(error.into()),
-            Err(error) if !std::mem::replace(&mut has_warned, true) => {
-                log::warn!("{error} Waiting for it.")
-            }
+            Err(error) if !has_warned => log::warn!("{error} Waiting for it."),
             Err(_) => {}
         }
+        has_warned = true;
         if inbox.recv_timeout(PAUSE_WHILE_THE_BOARD_IS_DOWN).is_ok() {
             return Ok(None);
         }

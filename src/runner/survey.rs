@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Map, Value};
 
-use super::{Config, delivery, site, trees};
+use super::link::Outbox;
+use super::trees::Trees;
+use super::{Config, setup};
 use crate::client::home;
 use crate::repo::Repo;
 
@@ -18,27 +19,36 @@ pub struct Survey {
 }
 
 pub fn survey(repo: &Repo, config: &Config) -> Result<Survey> {
-    let (mut survey, data_home) = (Survey::default(), home::data()?);
+    let mut survey = Survey::default();
+    let data_home = home::data()?;
     let Some(clone_id) = repo.existing_id() else { return Ok(survey) };
-    let entries =
-        |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     // There is one for each board that it has worked for.
-    for state in entries(&site::folder_of(&data_home, &clone_id)).filter(|path| path.is_dir()) {
-        let known: Map<String, Value> =
-            home::read_json(&state.join(trees::RECORDS))?.unwrap_or_default();
-        let folder = trees::parent_folder(repo, config, &data_home)
-            .join(state.file_name().unwrap_or_default());
-        for path in entries(&folder) {
-            match path.file_name().and_then(|name| name.to_str()) {
-                Some(name) if name.starts_with('.') => {}
-                Some(name) if known.contains_key(name) => survey.trees.push(path),
-                Some(_) => survey.leftovers.push(path),
-                None => {}
+    for (pairing, state) in entries(&setup::folder_of(&data_home, &clone_id))? {
+        if !state.is_dir() {
+            continue;
+        }
+        let known = Trees::known_in(&state)?;
+        for (name, path) in entries(&setup::trees_parent(repo, config, &data_home).join(pairing))? {
+            if known.contains(&name) {
+                survey.trees.push(path);
+            } else if !name.starts_with('.') {
+                survey.leftovers.push(path);
             }
         }
-        survey.undelivered_results += entries(&state.join(delivery::OUTBOX))
-            .filter(|path| path.extension().is_some_and(|extension| extension == "json"))
-            .count();
+        survey.undelivered_results += Outbox::in_folder(&state).count()?;
     }
     Ok(survey)
+}
+
+/// The name and path of each thing in a folder, which may be missing.
+fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    let mut entries = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        entries.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
+    }
+    Ok(entries)
 }

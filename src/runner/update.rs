@@ -8,9 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use parking_lot::Mutex;
 
-use super::{Event, Runner};
 use crate::client::Client;
 use crate::model::scaffold::{self, Manifest};
 use crate::model::text;
@@ -20,6 +18,7 @@ use crate::repo::brief;
 const FAILURES_MAX: u32 = 3;
 const TRIES_WHILE_BUSY: u32 = 50;
 
+/// How a binary stands to the board's.
 pub enum Standing {
     Current,
     /// The board's has this hash.
@@ -35,7 +34,9 @@ pub struct Staged {
     pub version: String,
 }
 
+/// Looks for a new binary from time to time.
 pub(super) struct Updater {
+    path: PathBuf,
     /// The file that is running, whatever has since been put at its path.
     running: File,
     failures: u32,
@@ -58,25 +59,23 @@ pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Re
             std::fs::read_to_string(folder.join(file)).is_ok_and(|text| text.contains(word))
         })
     };
-    let (place, owner) = (path.display(), path.to_string_lossy());
-    Ok(Standing::LeftAlone(match () {
-        () if manifest.target != scaffold::TARGET => format!(
-            "The board's binary is for {}, and this one for {}. Run `{}`.",
-            manifest.target,
-            scaffold::TARGET,
-            build()?
-        ),
-        () if path.starts_with("/usr/bin") => format!(
-            "{place} belongs to the system's packages or image. Install the board's version that way, as with `sudo apt install ./relay_*.deb`."
-        ),
-        () if ["/nix/store/", "/Cellar/", "/snap/"].iter().any(|sign| owner.contains(sign)) => {
-            format!("{place} belongs to a package manager. Upgrade it with that.")
-        }
-        () if has(".crates.toml", "\"relay ") || has("CACHEDIR.TAG", "cargo") => {
-            format!("{place} belongs to cargo. Run `{}`.", build()?)
-        }
-        () => return Ok(Standing::Behind(wanted.sha256.clone())),
-    }))
+    let place = path.display().to_string();
+    let reason = if manifest.target != scaffold::TARGET {
+        let targets = format!("is for {}, and this one for {}", manifest.target, scaffold::TARGET);
+        format!("The board's binary {targets}. Run `{}`.", build()?)
+    } else if path.starts_with("/usr/bin") {
+        format!(
+            "{place} belongs to the system's packages or image. Install the board's version that way, \
+             as with `sudo apt install ./relay_*.deb`."
+        )
+    } else if ["/nix/store/", "/Cellar/", "/snap/"].iter().any(|sign| place.contains(sign)) {
+        format!("{place} belongs to a package manager. Upgrade it with that.")
+    } else if has(".crates.toml", "\"relay ") || has("CACHEDIR.TAG", "cargo") {
+        format!("{place} belongs to cargo. Run `{}`.", build()?)
+    } else {
+        return Ok(Standing::Behind(wanted.sha256.clone()));
+    };
+    Ok(Standing::LeftAlone(reason))
 }
 
 pub fn fetch(client: &Client, sha256: &str, target: &Path) -> Result<Staged> {
@@ -128,51 +127,47 @@ impl Staged {
 
 impl Updater {
     pub fn new(executable: &Path) -> Result<Updater> {
-        Ok(Updater { running: File::open(executable)?, failures: 0, is_done: false })
+        let running = File::open(executable)?;
+        Ok(Updater { path: executable.to_owned(), running, failures: 0, is_done: false })
     }
 
-    fn look(&mut self, client: &Client, path: &Path) -> Result<Option<Staged>> {
+    /// Fetches the board's binary, if that is another one and this one is Relay's to replace.
+    pub fn look(&mut self, client: &Client) -> Option<Staged> {
+        if self.is_done || self.failures == FAILURES_MAX {
+            return None;
+        }
+        let error = match self.try_to_look(client) {
+            Ok(staged) => return staged,
+            Err(error) => format!("{error:#}"),
+        };
+        self.failures += 1;
+        let next = if self.failures < FAILURES_MAX {
+            "It will try again."
+        } else {
+            "It will not try again; `relay update` does."
+        };
+        log::warn!("The runner keeps its own binary. {}. {next}", error.trim_end_matches('.'));
+        None
+    }
+
+    fn try_to_look(&mut self, client: &Client) -> Result<Option<Staged>> {
         self.running.rewind()?;
-        match standing(client, &self.running, path) {
-            // The board is down, which is no failure of the update.
-            Ok(Standing::Current) | Err(_) => Ok(None),
+        match standing(client, &self.running, &self.path) {
+            Ok(Standing::Current) => Ok(None),
             Ok(Standing::Behind(sha256)) => {
-                fetch(client, &sha256, path).map(Some).inspect(|_| self.is_done = true)
+                let staged = fetch(client, &sha256, &self.path)?;
+                self.is_done = true;
+                Ok(Some(staged))
             }
             Ok(Standing::LeftAlone(reason)) => {
                 log::info!("This is not the board's binary. {reason}");
                 self.is_done = true;
                 Ok(None)
             }
-        }
-    }
-}
-
-impl Runner {
-    pub(super) fn look_for_an_update(&self) {
-        let Some(mut updater) = self
-            .updater
-            .as_ref()
-            .map(Mutex::lock)
-            .filter(|updater| !updater.is_done && updater.failures < FAILURES_MAX)
-        else {
-            return;
-        };
-        match updater.look(&self.client, &self.executable) {
-            Ok(Some(staged)) => drop(self.events.send(Event::Update(staged))),
-            Ok(None) => {}
+            // The board is down, which is no failure of the update.
             Err(error) => {
-                updater.failures += 1;
-                let next = if updater.failures < FAILURES_MAX {
-                    "It will try again."
-                } else {
-                    "It will not try again; `relay update` does."
-                };
-                let reason = format!("{error:#}");
-                log::warn!(
-                    "The runner keeps its own binary. {}. {next}",
-                    reason.trim_end_matches('.')
-                );
+                log::debug!("Could not ask for the board's binary: {error:#}");
+                Ok(None)
             }
         }
     }

@@ -3,6 +3,7 @@
 mod binary;
 mod call;
 mod credentials;
+mod first_release;
 mod gate;
 mod metrics;
 mod notifier;

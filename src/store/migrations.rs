@@ -6,7 +6,10 @@ use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Error, Result, backup};
 
-const MIGRATIONS: &[&str] = &[include_str!("../../sql/migrations/001_board.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../sql/migrations/001_board.sql"),
+    include_str!("../../sql/migrations/002_sandboxes_and_alarms.sql"),
+];
 
 pub fn refuse_a_newer_format(connection: &Connection) -> Result<()> {
     if format(connection)? as usize > MIGRATIONS.len() { Err(Error::NewerFormat) } else { Ok(()) }

@@ -35,6 +35,7 @@ pub fn turn(card: &CardFace) -> Markup {
         || card.owners.iter().map(|owner| owner.name.as_str()).collect::<Vec<_>>().join(", ");
     let (tone, words) = match card.status {
         _ if card.archived => ("", "Archived".to_owned()),
+        _ if card.has_an_alarm => ("bad", "Alarm".to_owned()),
         _ if card.done => ("", "Done".to_owned()),
         Status::NeedsInput => ("wait", "Needs input".to_owned()),
         Status::InReview => ("wait", "To review".to_owned()),

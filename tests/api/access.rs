@@ -108,6 +108,7 @@ const WHO_MAY: &str = "
     ma    POST   /api/cards/{ref}/answer
     ma    POST   /api/cards/{ref}/move
     ma    POST   /api/cards/{ref}/approve
+    ma    POST   /api/cards/{ref}/acknowledge
     ma    POST   /api/cards/{ref}/reject
     ma    POST   /api/cards/{ref}/archive
     ma    POST   /api/cards/{ref}/restore
@@ -128,6 +129,7 @@ const WHO_MAY: &str = "
     ra    POST   /api/node-jobs/claim
     ra    POST   /api/node-jobs/heartbeat
     ra    POST   /api/node-jobs/salvage
+    ra    POST   /api/node-jobs/alarm
     ra    POST   /api/node-jobs/{id}/outcome
     ra    POST   /api/node-jobs/{id}/branch
     ra    POST   /api/node-jobs/{id}/logs

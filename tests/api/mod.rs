@@ -1,11 +1,13 @@
 //! The HTTP API of a real daemon.
 
 mod access;
+mod alarms;
 mod cards;
 mod gate;
 mod judges;
 mod notifications;
 mod protocol;
+mod sandboxes;
 mod story_map;
 mod triggers;
 

@@ -93,6 +93,45 @@ fn an_outdated_runner_is_listed_but_given_nothing() {
 }
 
 #[test]
+fn a_runner_of_the_first_release_is_given_no_harness_and_told_to_update() {
+    let team = two_steps();
+    super::new_card(&team.api(), "Next up");
+    let call = |release: &str, method, path: &str| {
+        let agent = format!("relay/{release}");
+        let body = if method == "GET" { String::new() } else { check_in("old").to_string() };
+        team.api().call_with(method, path, &[("User-Agent", &agent)], body)
+    };
+    let list = call("0.1.0", "GET", "/api/harnesses").data();
+    assert_eq!(list["harnesses"], json!([]));
+    let news = call("0.1.0", "POST", "/api/node-jobs/heartbeat").data();
+    assert_eq!(news["runner_outdated"], true);
+    assert_eq!(news["harnesses_digest"], list["digest"], "or it would ask again and again");
+    call("0.1.0", "POST", "/api/node-jobs/claim").refused(409, "runner_outdated");
+    assert_eq!(team.json(&["runners"])[0]["outdated"], true);
+    assert_eq!(team.json(&["why", "1"])["verdict"], "runner_outdated");
+
+    let last_heartbeat = with(check_in("old"), json!({"leaving": true})).to_string();
+    let headers = [("User-Agent", "relay/0.1.0")];
+    team.api().call_with("POST", "/api/node-jobs/heartbeat", &headers, last_heartbeat).data();
+    assert_has(&team.ok(&["why", "1"]), "old is too old for this board");
+    assert_has(&team.ok(&["runners"]), "outdated");
+
+    assert_ne!(call("0.2.0", "GET", "/api/harnesses").data()["harnesses"], json!([]));
+    assert_eq!(call("0.2.0", "POST", "/api/node-jobs/claim").data()["ref"], "RLY-1");
+}
+
+#[test]
+fn a_person_is_still_told_of_a_typo_in_a_harness() {
+    let team = two_steps();
+    let harness = json!({"key": "mine", "command": "cli", "finds": {"skils": []}});
+    let reply = team.api().call("PUT", "/api/harnesses/mine", &harness);
+    assert_eq!(reply.status, 422);
+    assert_has(&reply.body.to_string(), "skils");
+    let file = team.write("harness.json", harness.to_string());
+    assert_has(&team.fails(&["harness", "set", &file]), "skils");
+}
+
+#[test]
 fn a_second_live_runner_under_one_name_is_refused() {
     let team = two_steps();
     let claim = |id| {

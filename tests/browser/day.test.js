@@ -99,14 +99,14 @@ for (const hands of [mouse, keyboard]) {
     await page.locator('.card-head .pill', { hasText: 'Done' }).waitFor();
     assert.equal(team.sh('git log -1 --format=%s; cat a.txt b.txt'), 'RLY-1 Paint it\none\ntwo\nadded');
 
-    team.relay('create', 'Break it', '--stage', 'Next up', '--description', '[ -e $SANDBOX/mended ] && sleep 600; echo BUG >> bug.txt; finish');
+    team.relay('create', 'Break it', '--stage', 'Next up', '--description', '[ -e $SHARED/mended ] && sleep 600; echo BUG >> bug.txt; finish');
     await page.goto(`${team.url}/cards/2/run`);
     await page.locator('#next', { hasText: 'bug.txt:BUG' }).waitFor();
     await go(/^Runners/);
     await see('retained');
     await button('Release');
     await page.locator('dd', { hasText: 'None' }).waitFor();
-    team.write('mended', '');
+    team.write('shared/mended', '');
     await page.goto(`${team.url}/cards/2/run`);
     await button('Retry');
     await page.locator('.node.live', { hasText: 'fix' }).waitFor();

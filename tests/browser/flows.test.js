@@ -12,7 +12,7 @@ const steps = async (team, card) => (await team.api(`GET /api/cards/${card}/runs
 
 test('an admin adds a review with a fix loop, mends a mistake, and only the next card takes the new path', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Old', '--stage', 'Next up', '--description', 'until [ -e $SANDBOX/go ]; do sleep 0.05; done; touch old.txt; finish Done');
+  team.relay('create', 'Old', '--stage', 'Next up', '--description', 'until [ -e $SHARED/go ]; do sleep 0.05; done; touch old.txt; finish Done');
   await eventually('the first card is running', async () => (await team.api('GET /api/cards/1')).current_node);
   const page = await team.signIn(browser);
   await page.getByRole('link', { name: 'Flows' }).click();
@@ -43,7 +43,7 @@ test('an admin adds a review with a fix loop, mends a mistake, and only the next
 
   const script = 'case $RELAY_NODE_OUTCOME in */review/*) [ -e fixed.txt ] && relay outcome succeeded;; */fix/*) touch fixed.txt; finish Fixed;; *) touch new.txt; finish Done;; esac';
   team.relay('create', 'New', '--stage', 'Next up', '--description', script);
-  team.write('go', '');
+  team.write('shared/go', '');
   for (const card of [1, 2]) assert.equal((await team.api(`GET /api/cards/${card}?wait=60`)).status, 'in_review');
   assert.equal(await steps(team, 1), 'implement:succeeded tests:succeeded');
   assert.equal(await steps(team, 2), 'implement:succeeded tests:succeeded review:failed fix:succeeded tests:succeeded review:succeeded');

@@ -36,7 +36,7 @@ export function launch() {
 
 export class Team {
   folder = mkdtempSync(join(tmpdir(), 'relay-browser-'));
-  env = { PATH: process.env.PATH, HOME: this.folder, SANDBOX: this.folder, GIT_CONFIG_NOSYSTEM: '1' };
+  env = { PATH: process.env.PATH, HOME: this.folder, SHARED: join(this.folder, 'shared'), GIT_CONFIG_NOSYSTEM: '1' };
   processes = [];
   contexts = [];
   problems = [];
@@ -45,11 +45,12 @@ export class Team {
     const team = new Team();
     t?.after(() => team.end());
     mkdirSync(join(team.folder, 'repo'));
+    mkdirSync(team.env.SHARED);
     team.write('.gitconfig', '[user]\nname = Tester\nemail = tester@example.com\n');
-    team.write('repo/.relay/runner.json', '{"heartbeat_interval": 1}');
+    team.write('repo/.relay/runner.json', JSON.stringify({ heartbeat_interval: 1, allow: { write: ['$SHARED'] } }));
     team.sh("git init -qb main; echo '! grep -r --include=*.txt BUG .' > test.sh; git add -A; git commit -qm First");
     const template = JSON.parse(readFileSync(join(ROOT, 'flows/templates/simple.json')));
-    const command = `sh ${team.write('agent.sh', AGENT)}`;
+    const command = `sh ${team.write('shared/agent.sh', AGENT)}`;
     template.harnesses = [{ key: 'script', command, resume_command: command }];
     template.agents = [{ name: 'Script', harness: 'script' }];
     template.settings = { verify_command: 'sh test.sh', default_agent: 'Script' };

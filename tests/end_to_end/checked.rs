@@ -41,17 +41,17 @@ fn the_check_alone_decides() {
 
 #[test]
 fn exit_75_runs_the_check_again_until_its_time_is_up() {
-    let check = "echo x >> $SANDBOX/$RELAY_REF; [ $RELAY_REF = RLY-1 ] && [ $(wc -l < $SANDBOX/$RELAY_REF) = 3 ] || exit 75";
+    let check = "echo x >> $SHARED/$RELAY_REF; [ $RELAY_REF = RLY-1 ] && [ $(wc -l < $SHARED/$RELAY_REF) = 3 ] || exit 75";
     let team = checked(check, "success_check_interval: '10ms', success_check_timeout: 'none'");
     let _runner = team.runner();
-    team.rests(&team.card("Wait", "echo agent >> $SANDBOX/agents"), "Work:Review in_review");
+    team.rests(&team.card("Wait", "echo agent >> $SHARED/agents"), "Work:Review in_review");
     assert_eq!(
-        (team.read("RLY-1"), team.read("agents")),
+        (team.read("shared/RLY-1"), team.read("shared/agents")),
         ("x\nx\nx\n".to_owned(), "agent\n".to_owned())
     );
 
     let forever = team.card("Wait for ever", "true");
-    team.wait_for_file("RLY-2");
+    team.wait_for_file("shared/RLY-2");
     team.ok(&["cancel", &forever]);
     team.wait_until_no_tree_is_left();
 
@@ -69,7 +69,7 @@ fn a_check_that_passes_first_starts_no_agent_unless_a_person_wants_one() {
     let _runner = team.runner();
     team.rests(&team.card("Idle", "touch a.txt; finish"), "Work:Review in_review");
     assert_has(&team.last_detail("1"), "Already satisfied");
-    assert!(!team.path("prompts").exists());
+    assert!(!team.path("shared/prompts").exists());
     assert_eq!(team.json(&["budget"])["today"]["attempts"], 0);
     team.ok(&["reject", "1", "Do it anyway"]);
     team.rests("1", "Work:Review in_review");
@@ -78,19 +78,22 @@ fn a_check_that_passes_first_starts_no_agent_unless_a_person_wants_one() {
 
 #[test]
 fn a_question_or_an_agent_that_cannot_run_is_not_checked() {
-    let team = checked("touch $SANDBOX/checked", "");
+    let team = checked("touch $SHARED/checked", "");
     let _runner = team.runner();
     team.rests(&team.card("Ask", "if told Yes; then ls draft.txt && finish; else touch draft.txt; relay needs-input $RELAY_REF Sure; fi"), "Work needs_input");
-    assert!(!team.path("checked").exists());
+    assert!(!team.path("shared/checked").exists());
     team.ok(&["answer", "1", "Yes"]);
     team.rests("1", "Work:Review in_review");
     assert_has(&team.ok(&["diff", "1"]), "draft.txt");
 
     let signed_out = json!({"key": "script", "command": "sh -c 'exit 41'", "stream": {"signed_out_exits": [41]}});
-    team.sh("rm $SANDBOX/checked");
+    team.sh("rm $SHARED/checked");
     team.ok(&["harness", "set", &team.write("harness.json", signed_out.to_string())]);
     team.rests(&team.card("Refused", ""), "Work needs_input");
-    assert_eq!((team.history("2"), team.path("checked").exists()), ("a:blocked".to_owned(), false));
+    assert_eq!(
+        (team.history("2"), team.path("shared/checked").exists()),
+        ("a:blocked".to_owned(), false)
+    );
 }
 
 #[test]
@@ -98,13 +101,14 @@ fn a_summary_is_bounded_and_masked_and_no_token_reaches_a_file() {
     let mut team = checked("seq 5000; echo {title} $RELAY_API_KEY; exit 1", "max_retries: 1");
     team.sandbox.set("DEPLOY_TOKEN", "hunter2-hunter2");
     let link = Link::to(&team.url);
+    team.allow_the_shared_folder(&team.repo);
     let mut command = team.command(RELAY, &["start"]);
     command.env("RELAY_URL", &link.url);
     let runner = team.spawn_command(command);
     let script = "(echo 'artifact: https://example.com/trace'; echo hunter2-hunter2; yes é | head -9999) > $RELAY_ATTEMPT_SUMMARY_FILE; \
-        ls -l $RELAY_ATTEMPT_FILE > $SANDBOX/mode; env > $SANDBOX/env; [ $RELAY_ATTEMPT = 1 ] || hold second";
+        ls -l $RELAY_ATTEMPT_FILE > $SHARED/mode; env > $SHARED/env; [ $RELAY_ATTEMPT = 1 ] || hold second";
     team.card("Note", script);
-    team.wait_for_file("second.reached");
+    team.wait_for_file("shared/second.reached");
     let exchanges = link.exchanges.lock().unwrap().clone();
     let tokens: Vec<&str> =
         exchanges.iter().filter_map(|exchange| exchange.reply["lease_token"].as_str()).collect();
@@ -113,7 +117,7 @@ fn a_summary_is_bounded_and_masked_and_no_token_reaches_a_file() {
         assert_eq!(team.sh(&format!("grep -rlF -D skip {token} $SANDBOX || true")), "");
         assert!(!runner.output().contains(token));
     }
-    team.write("second.go", "");
+    team.write("shared/second.go", "");
     let card = team.rests("1", "Work failed");
     let attempt = &team.attempts("1")[0];
     let summary = attempt["detail"].as_str().unwrap();
@@ -124,8 +128,8 @@ fn a_summary_is_bounded_and_masked_and_no_token_reaches_a_file() {
         "{summary}"
     );
     assert_eq!(attempt["artifact"], "https://example.com/trace");
-    assert!(team.read("mode").starts_with("-rw-------"));
-    assert!(!team.read("env").contains(ADMIN_KEY));
+    assert!(team.read("shared/mode").starts_with("-rw-------"));
+    assert!(!team.read("shared/env").contains(ADMIN_KEY));
     let receipts: Vec<_> = card["timeline"]
         .as_array()
         .unwrap()
@@ -138,13 +142,13 @@ fn a_summary_is_bounded_and_masked_and_no_token_reaches_a_file() {
 
 #[test]
 fn a_runner_that_is_refused_or_finds_no_work_starts_nothing() {
-    let team = checked("touch $SANDBOX/checked", "success_check_before: true");
+    let team = checked("touch $SHARED/checked", "success_check_before: true");
     let once = || team.relay(&["start", "--once", "--interval", "1"]).stderr;
     assert_has(&once(), "no job");
     team.ok(&["settings", "min_free_disk_mb", "4000000000"]);
     team.card("Wait", "true");
     assert_has(&once(), "no job");
-    assert!(!team.path("checked").exists());
+    assert!(!team.path("shared/checked").exists());
     assert_eq!(team.json(&["runs", "1"]), json!([]));
     assert_has(&team.ok(&["runners", "--field", "0.short_of"]), "disk");
 }

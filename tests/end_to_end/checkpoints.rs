@@ -22,14 +22,14 @@ fn three_agents(is_pinned: bool) -> Team {
     Team::serve(Sandbox::new().with_a_remote(), template)
 }
 
-const STALL_ONCE_AT_C: &str = "touch $node.txt; [ $node != c ] || [ -e $SANDBOX/c.reached ] || { touch loose.txt; hold c; }; finish";
+const STALL_ONCE_AT_C: &str = "touch $node.txt; [ $node != c ] || [ -e $SHARED/c.reached ] || { touch loose.txt; hold c; }; finish";
 
 #[test]
 fn a_run_outlives_its_runner_and_clone_with_nothing_pushed() {
     let team = three_agents(false);
     let mut first = team.runner_in("one");
     let card = team.card("Move", STALL_ONCE_AT_C);
-    team.wait_for_file("c.reached");
+    team.wait_for_file("shared/c.reached");
     first.kill();
     team.sh("rm -rf ../one ../one-data");
 
@@ -49,7 +49,7 @@ fn a_pinned_run_waits_for_its_own_runner() {
     let team = three_agents(true);
     let mut first = team.runner_in("one");
     let card = team.card("Stay", STALL_ONCE_AT_C);
-    team.wait_for_file("c.reached");
+    team.wait_for_file("shared/c.reached");
     first.kill();
     let _second = team.runner_in("two");
     eventually("the run has parked", || {
@@ -132,7 +132,7 @@ fn act_minutes_later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
 fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
     let mut team = three_agents(true);
     let (mut runner, card) = (team.runner_in("one"), team.card("Stay", STALL_ONCE_AT_C));
-    team.wait_for_file("c.reached");
+    team.wait_for_file("shared/c.reached");
     runner.kill();
     eventually("the run has parked", || {
         team.ok(&["runs", &card]).contains("runner_gone").then_some(())

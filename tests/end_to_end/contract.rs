@@ -23,17 +23,30 @@ fn names(message: &Value) -> Vec<&String> {
 fn both_sides_send_what_the_fixture_shows() {
     let team = Team::simple_with_a_remote();
     let link = Link::to(&team.url);
+    team.sh("git clone -q ../remote.git ../one");
+    team.write("one/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
     let _runner = team.runner_through("one", &link.url);
     team.rests(
         &team.card("Add a greeting", "echo hello > a.txt; finish; touch loose.txt"),
         "Code:Review in_review",
     );
+    team.sh("git -C ../one push -q origin rly-1-add-a-greeting:main");
 
     let contract: Map<String, Value> =
         serde_json::from_str(&std::fs::read_to_string(FIXTURE).unwrap()).unwrap();
     assert_eq!(
         names(&json!(contract)),
-        ["claim", "heartbeat", "branch", "logs", "bundle", "checkpoint", "outcome", "salvage"]
+        [
+            "claim",
+            "heartbeat",
+            "branch",
+            "logs",
+            "bundle",
+            "checkpoint",
+            "outcome",
+            "salvage",
+            "alarm"
+        ]
     );
     for (call, example) in &contract {
         let is_one = |exchange: &&Exchange| {
@@ -47,7 +60,7 @@ fn both_sides_send_what_the_fixture_shows() {
         }
     }
     type Reader = fn(&Value) -> Value;
-    let readers: [(&str, &str, Reader); 10] = [
+    let readers: [(&str, &str, Reader); 11] = [
         ("claim", "request", as_read_by::<CheckIn>),
         ("claim", "reply", as_read_by::<Assignment>),
         ("heartbeat", "request", as_read_by::<CheckIn>),
@@ -58,6 +71,7 @@ fn both_sides_send_what_the_fixture_shows() {
         ("outcome", "request", as_read_by::<Report>),
         ("outcome", "reply", as_read_by::<ReportReply>),
         ("salvage", "request", as_read_by::<SalvageNotice>),
+        ("alarm", "request", as_read_by::<AlarmNotice>),
     ];
     for (call, side, read) in readers {
         assert_eq!(read(&contract[call][side]), contract[call][side], "{call} {side}");

@@ -12,18 +12,21 @@ const ONE_PASS: &str =
 fn a_job_works_on_through_the_daemons_death_and_runs_once() {
     let mut team = Team::simple();
     let _runner = team.runner();
-    let script = "echo run >> $SANDBOX/runs; echo before; hold first; echo during; touch $SANDBOX/printed; \
+    let script = "echo run >> $SHARED/runs; echo before; hold first; echo during; touch $SHARED/printed; \
                   relay comment $RELAY_REF 'Said while it was down'; touch a.txt; finish";
     let card = team.card("Survive", script);
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     team.ok(&["comment", &card, "Acknowledged just before"]);
     team.daemon.kill();
-    team.write("first.go", "");
-    team.wait_for_file("printed");
+    team.write("shared/first.go", "");
+    team.wait_for_file("shared/printed");
     team.restart_the_daemon();
 
     team.approve_and_land(&card);
-    assert_eq!((team.history(&card).as_str(), team.read("runs").as_str()), (ONE_PASS, "run\n"));
+    assert_eq!(
+        (team.history(&card).as_str(), team.read("shared/runs").as_str()),
+        (ONE_PASS, "run\n")
+    );
     assert_has(&team.ok(&["logs", &card, "--all"]), "before\nduring\n");
     for comment in ["Acknowledged just before", "Said while it was down"] {
         assert_eq!(team.ok(&["card", &card, "--field", "timeline"]).matches(comment).count(), 1);
@@ -61,10 +64,10 @@ fn a_card_lands_once_though_the_daemon_dies_at_every_step() {
 fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
     let sandbox = Sandbox::new();
     let mut first = up(&sandbox, &[]);
-    let script = "if [ -e half.txt ]; then kill -0 $(cat $SANDBOX/pid) && touch overlap.txt; finish; \
-                  else echo $$ > $SANDBOX/pid; echo half > half.txt; hold first; fi";
+    let script = "if [ -e half.txt ]; then kill -0 $(cat $SHARED/pid) && touch overlap.txt; finish; \
+                  else echo $$ > $SHARED/pid; echo half > half.txt; hold first; fi";
     let card = sandbox.card("Survive", script);
-    sandbox.wait_for_file("first.reached");
+    sandbox.wait_for_file("shared/first.reached");
     first.kill();
 
     let _second = up(&sandbox, &[]);
@@ -76,9 +79,9 @@ fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
 }
 
 fn finish_while_the_daemon_is_down(team: &mut Team) {
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     team.daemon.kill();
-    team.write("first.go", "");
+    team.write("shared/first.go", "");
     let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
     eventually("the result is on disk", || saved().then_some(()));
 }
@@ -87,14 +90,14 @@ fn finish_while_the_daemon_is_down(team: &mut Team) {
 fn a_result_outlasts_the_daemon_and_then_the_runner() {
     let mut team = Team::simple();
     let mut runner = team.runner();
-    let card = team.card("Survive", "echo run >> $SANDBOX/runs; hold first; touch a.txt; finish");
+    let card = team.card("Survive", "echo run >> $SHARED/runs; hold first; touch a.txt; finish");
     finish_while_the_daemon_is_down(&mut team);
     runner.kill();
 
     let _runner = team.runner();
     team.restart_the_daemon();
     team.rests(&card, "Code:Review in_review");
-    assert_eq!(team.read("runs"), "run\n");
+    assert_eq!(team.read("shared/runs"), "run\n");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "a.txt");
 }
 
@@ -138,7 +141,7 @@ fn a_supervisor_that_dies_while_git_holds_a_lock_leaves_none_behind() {
     team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
     team.sh("chmod +x .git/hooks/*");
     let _runner = team.runner();
-    let card = team.card("Locked", "mkdir $SANDBOX/once && export DIES=$PPID; touch a.txt; finish");
+    let card = team.card("Locked", "mkdir $SHARED/once && export DIES=$PPID; touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
     assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
     assert_has(&team.ok(&["logs", &card, "--all"]), "supervisor");

@@ -10,7 +10,7 @@ use crate::support::{assert_has, eventually, template_with};
 /// The scripted agent as a CLI with sessions: `$1` is the one that it resumes.
 pub fn with_sessions(node: &str, more: Value) -> Team {
     let sandbox = Sandbox::new();
-    let script = "session=${1:-s$$}; echo \"{\\\"id\\\": \\\"$session\\\"}\"; say() { echo \"{\\\"said\\\": \\\"$*\\\"}\"; }; . $SANDBOX/agent.sh";
+    let script = "session=${1:-s$$}; echo \"{\\\"id\\\": \\\"$session\\\"}\"; say() { echo \"{\\\"said\\\": \\\"$*\\\"}\"; }; . $SHARED/agent.sh";
     let command = format!("sh {}", sandbox.write("cli.sh", script));
     let mut template = template_with(one_node(node));
     template["harnesses"] = json!([{
@@ -41,8 +41,8 @@ fn a_harness_pauses_before_its_limit_and_the_next_card_says_why() {
     for (usage, script) in [
         (json!({"source": "output", "windows": [window]}), reading.to_owned()),
         (
-            json!({"source": "command", "command": "cat $SANDBOX/usage", "windows": [window]}),
-            format!("{reading} > $SANDBOX/usage"),
+            json!({"source": "command", "command": "cat $SHARED/usage", "windows": [window]}),
+            format!("{reading} > $SHARED/usage"),
         ),
     ] {
         let team = with_sessions(
@@ -66,7 +66,7 @@ fn a_harness_pauses_before_its_limit_and_the_next_card_says_why() {
 fn a_signed_out_cli_gets_no_job_until_it_is_signed_in() {
     let team = with_sessions(
         AGENT,
-        json!({"signed_in_check": "sh -c 'test -e $SANDBOX/signed-in'", "sign_in": "cli login"}),
+        json!({"signed_in_check": "sh -c 'test -e $SHARED/signed-in'", "sign_in": "cli login"}),
     );
     team.write("repo/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
     let mut runner = team.runner();
@@ -75,7 +75,7 @@ fn a_signed_out_cli_gets_no_job_until_it_is_signed_in() {
     eventually("the card says why it waits", || {
         team.ok(&["why", &card]).contains("cli is signed out").then_some(())
     });
-    team.write("signed-in", "");
+    team.write("shared/signed-in", "");
     eventually("it has run", || (team.history(&card) == "a:succeeded").then_some(()));
 }
 

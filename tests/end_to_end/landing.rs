@@ -55,18 +55,21 @@ fn a_file_in_the_way_blocks_the_landing_and_keeps_the_approval() {
 #[test]
 fn a_base_that_moves_during_the_tests_is_tested_again() {
     let team = Team::simple_with_a_remote();
-    team.ok(&["settings", "verify_command", "ls >> $SANDBOX/tested; [ ! -e $SANDBOX/race ] || { rm $SANDBOX/race; git -C $SANDBOX/repo push -q origin main; }"]);
+    team.ok(&["settings", "verify_command", "ls >> $SHARED/tested; [ ! -e $SHARED/race ] || { rm $SHARED/race; touch $SHARED/racing; until [ -e $SHARED/raced ]; do sleep 0.02; done; }"]);
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
-    team.sh("touch theirs.txt ../race; git add -A; git commit -qm Theirs");
-    team.approve_and_land(&card);
+    team.sh("touch theirs.txt $SHARED/race; git add -A; git commit -qm Theirs");
+    team.ok(&["approve", &card]);
+    team.wait_for_file("shared/racing");
+    team.sh("git push -q origin main; touch $SHARED/raced");
+    team.rests(&card, "Done ready");
     assert!(
         team.history(&card)
             .ends_with("land:partial rebase:succeeded tests:succeeded land:succeeded")
     );
     assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nFirst");
-    assert!(team.read("tested").ends_with("a.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
+    assert!(team.read("shared/tested").ends_with("a.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
 }
 
 #[test]
@@ -91,11 +94,11 @@ fn what_nobody_approved_does_not_land() {
     let team = Team::simple();
     let _runner = team.runner();
     let script = "if told CHANGES; then relay outcome succeeded --no-changes; else touch a.txt; finish; \
-                  relay land --unreviewed 2> $SANDBOX/refusal; relay approve $RELAY_REF 2>> $SANDBOX/refusal; fi";
+                  relay land --unreviewed 2> $SHARED/refusal; relay approve $RELAY_REF 2>> $SHARED/refusal; fi";
     let card = team.card("Sneak", script);
     team.rests(&card, "Code:Review in_review");
-    assert_has(&team.read("refusal"), "Only a shell node");
-    assert_has(&team.read("refusal"), "Only a person may do that");
+    assert_has(&team.read("shared/refusal"), "Only a shell node");
+    assert_has(&team.read("shared/refusal"), "Only a person may do that");
 
     team.ok(&["move", &card, "Code:Done"]);
     team.rests(&card, "Code:Review in_review");
@@ -155,7 +158,8 @@ fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
     let state = || {
         team.sh("git status --short --branch --ignored; git stash list; git for-each-ref refs/heads; git diff HEAD; cat ignored a.txt")
     };
-    let (before, _runner) = (state(), team.runner());
+    let _runner = team.runner();
+    let before = state();
     team.approve_and_land(&team.card("Add a", "echo theirs > a.txt; finish"));
     eventually("only the person's own things are left", || (state() == before).then_some(()));
 }
@@ -167,7 +171,7 @@ fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
     team.ok(&[
         "settings",
         "verify_command",
-        "git log -1 --format=%s >> $SANDBOX/tested; sh test.sh",
+        "git log -1 --format=%s >> $SHARED/tested; sh test.sh",
     ]);
     let _runner = team.runner();
     let script = "if [ $node = fix ]; then rm old.txt; else touch $RELAY_REF.txt; fi; finish";
@@ -179,7 +183,7 @@ fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
     }
     team.ok(&["retry", &cards[0]]);
     team.rests(&cards[0], "Code:Review in_review");
-    assert_eq!(team.read("tested").matches("Broken").count(), 1);
+    assert_eq!(team.read("shared/tested").matches("Broken").count(), 1);
 }
 
 #[test]
@@ -270,11 +274,11 @@ fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
             .data()
     };
     idea("hold first; relay outcome succeeded", &[]);
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     team.approve_and_land(&team.card("Add a", "touch a.txt; finish"));
     idea("cat a.txt && relay outcome succeeded", &["RLY-2"]);
     runner.wait_for("RLY-3 a: started");
-    team.write("first.go", "");
+    team.write("shared/first.go", "");
     team.rests("RLY-3", "Work:Review in_review");
     assert_eq!(team.history("RLY-3"), "a:succeeded");
 }

@@ -11,7 +11,7 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
     let mut template = built_in("simple");
     template["stages"][2]["wip_limit"] = json!(null);
     template["settings"] =
-        json!({"verify_command": "sh test.sh && git rev-parse HEAD^{tree} >> $SANDBOX/passed"});
+        json!({"verify_command": "sh test.sh && git rev-parse HEAD^{tree} >> $SHARED/passed"});
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     let mut runners = ["one", "two", "three"].map(|clone| team.runner_in(clone));
     runners.iter_mut().for_each(|runner| drop(runner.wait_for("is working for")));
@@ -47,7 +47,7 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
     }
 
     let (log, passed) =
-        (team.sh("git -C ../remote.git log --format='%T %s' main"), team.read("passed"));
+        (team.sh("git -C ../remote.git log --format='%T %s' main"), team.read("shared/passed"));
     let landed: Vec<_> = log.lines().filter(|line| line.contains("RLY-")).collect();
     assert_eq!((landed.len(), log.matches("Theirs").count(), approvals), (20, pushes, 21));
     landed.iter().for_each(|line| assert_has(&passed, &line[..40]));
@@ -70,7 +70,7 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         "post-receive",
     ];
     let team = Team::simple_with_a_remote();
-    let stall = team.write("stall.sh", "[ -e $SANDBOX/$1.armed ] || exit 0; rm $SANDBOX/$1.armed; touch $SANDBOX/$1.reached; sleep 600");
+    let stall = team.write("shared/stall.sh", "[ -e $SHARED/$1.armed ] || exit 0; rm $SHARED/$1.armed; touch $SHARED/$1.reached; sleep 600");
     team.ok(&["settings", "verify_command", &format!("sh {stall} tests")]);
     let mut runner = team.runner_in("one");
     for (index, step) in steps.iter().enumerate() {
@@ -79,9 +79,9 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         team.sh(&format!("chmod +x ../{hooks}/{step}"));
         let card = team.card(step, "touch $RELAY_REF.txt; finish");
         team.rests(&card, "Code:Review in_review");
-        team.sh(&format!("git pull -q origin main; touch {step}; git add -A; git commit -qm Theirs; git push -q origin main; touch ../{step}.armed"));
+        team.sh(&format!("git pull -q origin main; touch {step}; git add -A; git commit -qm Theirs; git push -q origin main; touch $SHARED/{step}.armed"));
         team.ok(&["approve", &card]);
-        team.wait_for_file(&format!("{step}.reached"));
+        team.wait_for_file(&format!("shared/{step}.reached"));
         runner.kill();
         runner = team.runner_in("one");
         let landed = team.rests(&card, "Done ready");

@@ -9,12 +9,12 @@ use crate::support::{assert_has, eventually};
 
 /// The first attempt ignores SIGTERM and never ends. The second looks for it.
 const SCRIPT: &str = r#"
-if [ ! -e $SANDBOX/first.pid ]; then
-    trap '' TERM; echo $$ > $SANDBOX/first.pid
+if [ ! -e $SHARED/first.pid ]; then
+    trap '' TERM; echo $$ > $SHARED/first.pid
     touch abandoned.txt; git add -A; git commit -qm Abandoned; touch loose.txt; hold first
 else
-    [ -e /proc/$(cat $SANDBOX/first.pid) ] && touch $SANDBOX/overlap
-    echo second >> $SANDBOX/finished; touch kept.txt; finish
+    [ -e /proc/$(cat $SHARED/first.pid) ] && touch $SHARED/overlap
+    echo second >> $SHARED/finished; touch kept.txt; finish
 fi"#;
 
 fn is_taken_over(
@@ -27,7 +27,7 @@ fn is_taken_over(
     let link = Link::to(&team.url);
     let mut first = team.runner_through("one", &link.url);
     let card = team.card("Survive", SCRIPT);
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     let _second = team.runner_in("two");
     lose(&mut first, &link);
 
@@ -38,8 +38,8 @@ fn is_taken_over(
     });
     assert_has(&team.ok(&["card", &card]), "set aside (loose.txt)");
     team.approve_and_land(&card);
-    assert!(!team.path("overlap").exists());
-    assert_eq!(team.read("finished"), "second\n");
+    assert!(!team.path("shared/overlap").exists());
+    assert_eq!(team.read("shared/finished"), "second\n");
     assert_eq!(team.history(&card).matches("implement:succeeded").count(), 1);
     assert_eq!(team.files_on_the_remote(), "kept.txt\nshared.txt\ntest.sh");
     assert_has(&team.sh("git -C ../one log --all --format=%s"), "Abandoned");
@@ -78,7 +78,7 @@ fn one_signal_drains_and_a_second_hands_the_job_back_unspent() {
     let mut runner = team.runner();
     let card =
         team.card("Drain", "if [ -e half.txt ]; then finish; else touch half.txt; hold first; fi");
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     assert_has(&team.fails(&["start", "--name", "another"]), "already running in this clone");
     runner.signal(Signal::TERM);
     runner.wait_for("Waiting for RLY-1 implement to finish. Press Ctrl-C again");

@@ -1,8 +1,9 @@
 //! Real daemons, runners, worktrees and commits.
 
+mod alarms;
+mod careless_agents;
 mod checked;
 mod checkpoints;
-mod confinement;
 mod contract;
 mod crashes;
 mod diffs;
@@ -13,10 +14,20 @@ mod leases;
 mod nodes;
 mod overnight;
 mod persons_commits;
+mod planted;
+mod private_git;
 mod processes;
 mod pull_requests;
 mod real_agents;
+mod refusals;
+mod sandbox;
+mod secrets;
+mod shell_nodes;
+mod sign_ins;
+mod signing;
 mod steering;
+mod stored_trees;
+mod supervisor;
 mod templates;
 mod up;
 mod worktrees;

@@ -10,16 +10,15 @@ use crate::support::{assert_has, eventually, flow, template_with};
 #[test]
 fn a_title_cannot_run_a_command() {
     let team = Team::with_flow(one_node(
-        r#"{run: "printf '%s\\n' {title} \"{title}\" '{title}' {branch} {base} > $SANDBOX/out"}"#,
+        r#"{run: "printf '%s\\n' {title} \"{title}\" '{title}' {branch} {base} > $SHARED/out"}"#,
     ));
-    let (_runner, title) =
-        (team.runner(), "'; touch $SANDBOX/ran; \"$(touch $SANDBOX/ran)\" {ref}");
+    let (_runner, title) = (team.runner(), "'; touch $SHARED/ran; \"$(touch $SHARED/ran)\" {ref}");
     team.rests(&team.card(title, ""), "Work:Review in_review");
     assert_eq!(
-        team.read("out"),
-        format!("{title}\n{title}\n{title}\nrly-1-touch-sandbox-ran-touch-sandbox-ran-ref\nmain\n")
+        team.read("shared/out"),
+        format!("{title}\n{title}\n{title}\nrly-1-touch-shared-ran-touch-shared-ran-ref\nmain\n")
     );
-    assert!(!team.path("ran").exists());
+    assert!(!team.path("shared/ran").exists());
 }
 
 #[test]
@@ -66,7 +65,7 @@ fn an_agent_is_told_the_card_and_why_its_last_try_failed() {
         "CHANGES REQUESTED\nNot {title} enough\n\na.txt:1: Why: empty?",
         "relay needs-input RLY-1",
     ] {
-        assert_has(&team.read("prompts/RLY-1-implement"), words);
+        assert_has(&team.read("shared/prompts/RLY-1-implement"), words);
     }
 }
 
@@ -114,7 +113,7 @@ fn set_up_runs_before_any_agent_and_what_it_builds_stays_out_of_the_diff() {
     let card = team.card("Build", "touch a.txt; finish");
     team.rests(&card, "Code needs_input");
     assert_has(&team.last_detail(&card), "no network");
-    assert!(!team.path("prompts").exists());
+    assert!(!team.path("shared/prompts").exists());
 
     team.ok(&[
         "settings",
@@ -133,15 +132,15 @@ fn agents_and_gates_lose_secrets_that_a_shell_line_keeps_but_cannot_print() {
     sandbox.set("DEPLOY_TOKEN", "hunter2hunter2");
     sandbox.set("SHARED_TOKEN", "for-everyone");
     sandbox.set("PYTHONPATH", &format!("{}/src:/elsewhere", sandbox.repo.display()));
-    let nodes = "a: {type: 'agent'}, b: {type: 'gate', run: 'env > $SANDBOX/gate'}, c: {run: 'env > $SANDBOX/shell; env; false'}";
+    let nodes = "a: {type: 'agent'}, b: {type: 'gate', run: 'env > $SHARED/gate'}, c: {run: 'env > $SHARED/shell; env; false'}";
     let team = Team::serve(
         sandbox,
         template_with(flow(nodes, "start>a a.succeeded>b b.succeeded>c c.succeeded>done")),
     );
     let _runner = team.runner();
-    team.rests(&team.card("Look", "env > $SANDBOX/agent; relay outcome succeeded"), "Work failed");
+    team.rests(&team.card("Look", "env > $SHARED/agent; relay outcome succeeded"), "Work failed");
     for (node, keeps_it) in [("agent", false), ("gate", false), ("shell", true)] {
-        let variables = team.read(node);
+        let variables = team.read(&format!("shared/{node}"));
         assert_eq!(variables.contains("hunter2"), keeps_it, "{node}");
         assert!(!variables.contains(crate::support::team::ADMIN_KEY), "{node}");
         for line in [
@@ -181,7 +180,7 @@ fn a_card_adopts_a_branch_only_when_a_person_names_it() {
 
 #[test]
 fn a_shared_flow_sees_the_latest_base_and_makes_no_branch() {
-    let mut flow = one_node("{run: 'cat shared.txt >> $SANDBOX/seen'}");
+    let mut flow = one_node("{run: 'cat shared.txt >> $SHARED/seen'}");
     flow["isolation"] = json!("shared_clean");
     let team = Team::with_flow(flow);
     let _runner = team.runner();
@@ -189,7 +188,7 @@ fn a_shared_flow_sees_the_latest_base_and_makes_no_branch() {
     team.sh("echo two > shared.txt; git commit -qam Two");
     assert!(team.rests(&team.card("Second", ""), "Work:Review in_review")["branch"].is_null());
     assert_eq!(
-        (team.read("seen").as_str(), team.sh("git branch").as_str()),
+        (team.read("shared/seen").as_str(), team.sh("git branch").as_str()),
         ("one\ntwo\n", "* main")
     );
 }
@@ -214,8 +213,8 @@ fn cancel_stops_the_agent_and_keeps_its_work() {
     let team = Team::simple();
     let _runner = team.runner();
     let card =
-        team.card("Long", "echo $$ > $SANDBOX/pid; echo half > a.txt; echo thinking; hold first");
-    team.wait_for_file("first.reached");
+        team.card("Long", "echo $$ > $SHARED/pid; echo half > a.txt; echo thinking; hold first");
+    team.wait_for_file("shared/first.reached");
     let mut following = team.spawn(&["logs", &card, "--follow"]);
     following.wait_for("thinking");
     team.ok(&["cancel", &card, "--reason", "Wrong idea"]);
@@ -223,13 +222,13 @@ fn cancel_stops_the_agent_and_keeps_its_work() {
     eventually("the loose file is salvaged", || {
         team.ok(&["card", &card]).contains("set aside (a.txt)").then_some(())
     });
-    assert!(!std::path::Path::new(&format!("/proc/{}", team.read("pid").trim())).exists());
+    assert!(!std::path::Path::new(&format!("/proc/{}", team.read("shared/pid").trim())).exists());
     team.wait_until_no_tree_is_left();
 }
 
 #[test]
 fn a_gate_that_says_not_yet_is_tried_again_as_the_same_attempt() {
-    let line = "echo try >> $SANDBOX/tries; [ $(wc -l < $SANDBOX/tries) = 3 ] || exit 75";
+    let line = "echo try >> $SHARED/tries; [ $(wc -l < $SHARED/tries) = 3 ] || exit 75";
     let team = Team::with_flow(one_node(&format!(
         "{{type: 'gate', run: '{line}', success_check_interval: '1s'}}"
     )));
@@ -262,6 +261,6 @@ fn what_a_job_writes_on_its_card_is_masked() {
     let _runner = team.runner();
     let card = team.card("Leak", "relay comment RLY-1 \"$RELAY_API_KEY\"; relay needs-input RLY-1 \"Is it db://app:$(seq -s '' 9)@host?\"");
     let timeline = team.rests(&card, "Code needs_input")["timeline"].to_string();
-    assert_has(&timeline, "db://app:[masked]@host");
+    assert_has(&timeline, "db://[masked]@host");
     assert!(!timeline.contains("rly_job"));
 }

@@ -70,11 +70,11 @@ fn a_persons_commit_of_the_same_second_is_not_taken_for_an_amend() {
     team.rests(&card, "Code:Review in_review");
     team.ok(&["checkout", &card, "--branch"]);
     team.ok(&["reject", &card, "More"]);
-    team.wait_for_file("more.reached");
+    team.wait_for_file("shared/more.reached");
     team.sh(&format!(
         "{AT_ONCE}; touch mine.txt; git add -A; git commit -qm Mine; git push -q origin HEAD"
     ));
-    team.write("more.go", "");
+    team.write("shared/more.go", "");
     team.approve_and_land(&card);
     assert_eq!(team.files_on_the_remote(), "a.txt\nmine.txt\nmore.txt\nshared.txt\ntest.sh");
 }
@@ -99,8 +99,11 @@ fn a_rewrite_that_relay_cannot_follow_blocks_and_the_advice_works() {
 fn a_persons_commit_on_the_card_as_it_was_before_a_rebase_is_replayed() {
     let (team, _runner, card) = checked_out_by_a_person();
     team.sh("echo two >> a.txt; git commit -qam Two; git switch -q main; touch theirs.txt; git add -A; git commit -qm Theirs; git push -q origin main");
-    team.ok(&["settings", "verify_command", "git -C $SANDBOX/repo push -q origin rly-1-count"]);
+    let wait = "touch $SHARED/testing; until [ -e $SHARED/pushed ]; do sleep 0.02; done";
+    team.ok(&["settings", "verify_command", wait]);
     team.ok(&["approve", &card]);
+    team.wait_for_file("shared/testing");
+    team.sh("git push -q origin rly-1-count; touch $SHARED/pushed");
     team.approve_and_land(&card);
     assert_eq!(team.sh("git -C ../remote.git show main:a.txt"), "one\ntwo");
 }

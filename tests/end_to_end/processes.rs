@@ -10,12 +10,12 @@ use crate::support::team::Team;
 use crate::support::{assert_has, eventually, template_with};
 
 /// Leaves its session, its parent and its environment, and ignores SIGTERM.
-const DETACH: &str = r#"(setsid env -i PATH=$PATH sh -c "trap '' TERM; echo \$\$ > $SANDBOX/$RELAY_REF.new; mv $SANDBOX/$RELAY_REF.new $SANDBOX/$RELAY_REF.pid; while :; do sleep 1; done" &)
-until [ -e $SANDBOX/$RELAY_REF.pid ]; do sleep 0.02; done
+const DETACH: &str = r#"(setsid env -i PATH=$PATH sh -c "trap '' TERM; echo \$\$ > $SHARED/$RELAY_REF.new; mv $SHARED/$RELAY_REF.new $SHARED/$RELAY_REF.pid; while :; do sleep 1; done" &)
+until [ -e $SHARED/$RELAY_REF.pid ]; do sleep 0.02; done
 "#;
 
 fn is_alive(team: &Team, card: &str) -> bool {
-    let id: u32 = team.read(&format!("{card}.pid")).trim().parse().unwrap();
+    let id: u32 = team.read(&format!("shared/{card}.pid")).trim().parse().unwrap();
     Path::new(&format!("/proc/{id}")).exists()
 }
 
@@ -30,21 +30,21 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
     let team = an_agent_with("");
     let _runner = team.runner();
     let steered = format!(
-        "if told Turn; then [ -e /proc/$(cat $SANDBOX/$RELAY_REF.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} hold steer"
+        "if told Turn; then [ -e /proc/$(cat $SHARED/$RELAY_REF.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} hold steer"
     );
     let scripts = [
         format!("{DETACH} relay outcome succeeded"),
         format!("{DETACH} exit 3"),
-        format!("{DETACH} pwd > $SANDBOX/tree; hold cancel"),
+        format!("{DETACH} pwd > $SHARED/tree; hold cancel"),
         steered,
     ];
     let cards = scripts.map(|script| team.card("Detach", &script));
-    team.wait_for_file("cancel.reached");
+    team.wait_for_file("shared/cancel.reached");
     let mut shell = team.command("sleep", &["600"]);
-    shell.current_dir(team.read("tree").trim());
+    shell.current_dir(team.read("shared/tree").trim());
     let mut shell = team.spawn_command(shell);
     team.ok(&["cancel", &cards[2]]);
-    team.wait_for_file("steer.reached");
+    team.wait_for_file("shared/steer.reached");
     team.ok(&["steer", &cards[3], "Turn left"]);
 
     for (index, place) in
@@ -55,7 +55,7 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
     }
     eventually("the cancelled job has gone", || (!is_alive(&team, &cards[2])).then_some(()));
     eventually("its tree has gone", || {
-        (!Path::new(team.read("tree").trim()).exists()).then_some(())
+        (!Path::new(team.read("shared/tree").trim()).exists()).then_some(())
     });
     assert!(shell.is_running());
 }
@@ -65,10 +65,11 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
 fn a_runner_whose_session_has_no_id_does_its_chores() {
     let team = an_agent_with("");
     team.add_tool("unshare");
+    team.allow_the_shared_folder(&team.repo);
     let flags = ["--map-root-user", "--pid", "--kill-child", "--mount-proc", RELAY, "start"];
     let _runner = team.spawn_command(team.command("unshare", &flags));
     let card = team.card("Be cancelled", "hold work");
-    team.wait_for_file("work.reached");
+    team.wait_for_file("shared/work.reached");
     team.ok(&["cancel", &card]);
     team.wait_until_no_tree_is_left();
 }
@@ -88,12 +89,12 @@ fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
     let team = an_agent_with("");
     let _runner = team.runner();
     let script = format!(
-        "if [ -e $SANDBOX/supervisor ]; then [ -e /proc/$(cat $SANDBOX/RLY-1.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} echo $PPID > $SANDBOX/supervisor; hold first"
+        "if [ -e $SHARED/supervisor ]; then [ -e /proc/$(cat $SHARED/RLY-1.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} echo $PPID > $SHARED/supervisor; hold first"
     );
     let card = team.card("Detach", &script);
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     kill_process(
-        Pid::from_raw(team.read("supervisor").trim().parse().unwrap()).unwrap(),
+        Pid::from_raw(team.read("shared/supervisor").trim().parse().unwrap()).unwrap(),
         Signal::KILL,
     )
     .unwrap();
@@ -102,18 +103,48 @@ fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
 }
 
 #[test]
+fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_together() {
+    let team = an_agent_with("");
+    let mut runner = team.runner();
+    let script = format!(
+        "if [ -e $SHARED/supervisor ]; then
+            for id in $(cat $SHARED/RLY-1.pid $SHARED/agent); do
+                grep -qs '^State:.[^Z]' /proc/$id/status && exit
+            done
+            relay outcome succeeded; exit
+        fi
+        {DETACH}
+        echo $$ > $SHARED/agent; echo $PPID > $SHARED/supervisor; hold first"
+    );
+    let card = team.card("Detach", &script);
+    team.wait_for_file("shared/first.reached");
+    let supervisor = Pid::from_raw(team.read("shared/supervisor").trim().parse().unwrap()).unwrap();
+    // Frozen first, so that neither can clear up after the other.
+    runner.signal(Signal::STOP);
+    kill_process(supervisor, Signal::KILL).unwrap();
+    runner.kill();
+    assert!(is_alive(&team, &card));
+    let mut bystander = team.spawn_command(team.command("sleep", &["600"]));
+
+    let _runner = team.runner();
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded");
+    assert!(bystander.is_running());
+}
+
+#[test]
 fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     let secret = "dummy-secret-9f8e7d6c5b4a";
     let mut sandbox = Sandbox::new();
     sandbox.set("DEPLOY_TOKEN", secret);
     let flood = r"head -c 20000000 /dev/zero | tr '\0' x; echo; yes $(seq -s . 200) | head -c 200000000; printf 'bad \377\376 bytes\n'";
-    let script = sandbox.write("flood.sh", flood);
+    let script = sandbox.write("shared/flood.sh", flood);
     let nodes = format!(
         "a: {{type: 'agent', run: 'Work.'}}, b: {{run: 'echo $DEPLOY_TOKEN; sh {script}; printf %.9s $DEPLOY_TOKEN; sleep 0.1; echo ${{DEPLOY_TOKEN#?????????}} is the end; exit 1'}}"
     );
     let mut template =
         template_with(crate::support::flow(&nodes, "start>a a.succeeded>b b.succeeded>done"));
-    let command = format!("sh {}", sandbox.path("agent.sh").display());
+    let command = format!("sh {}", sandbox.path("shared/agent.sh").display());
     template["harnesses"] =
         serde_json::json!([{"key": "script", "command": command, "session_id_path": ".id"}]);
     let team = Team::serve(sandbox, template);
@@ -137,7 +168,7 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     // An unoptimised build on a busy machine can take longer over this than `rests` waits.
     team.relay(&["wait", &card, "--timeout", "900"]);
     team.rests(&card, "Work failed");
-    assert!(team.read("prompts/RLY-1-a").len() > 300_000);
+    assert!(team.read("shared/prompts/RLY-1-a").len() > 300_000);
     assert_eq!(team.history(&card), "a:succeeded b:failed");
     assert_has(&team.last_detail(&card), "bad \u{fffd}\u{fffd} bytes\n");
     assert_has(&team.last_detail(&card), " is the end");
@@ -160,11 +191,11 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
 
 #[test]
 fn a_job_ends_though_a_stranger_goes_on_writing_to_its_output() {
-    let wait = "echo $$ > $SANDBOX/new; mv $SANDBOX/new $SANDBOX/pid; until [ -e $SANDBOX/go ]; do sleep 0.02; done";
+    let wait = "echo $$ > $SHARED/new; mv $SHARED/new $SHARED/pid; until [ -e $SHARED/go ]; do sleep 0.02; done";
     let team = Team::with_flow(one_node(&format!("{{type: 'shell', run: '{wait}'}}")));
     let (_runner, card) = (team.runner(), team.card("Chatter", ""));
-    team.wait_for_file("pid");
-    let chatter = "exec > /proc/$(cat $SANDBOX/pid)/fd/1; while echo more; do touch $SANDBOX/go; sleep 0.1; done";
+    team.wait_for_file("shared/pid");
+    let chatter = "exec > /proc/$(cat $SHARED/pid)/fd/1; while echo more; do touch $SHARED/go; sleep 0.1; done";
     let _stranger = team.spawn_command(team.command("sh", &["-c", chatter]));
     team.rests(&card, "Work:Review in_review");
 }

@@ -145,7 +145,7 @@ impl Project {
 
     fn comes_back_with(&self, words: &str) {
         eventually("the agent has been told", || {
-            self.team.read("prompts/RLY-1-implement").contains(words).then_some(())
+            self.team.read("shared/prompts/RLY-1-implement").contains(words).then_some(())
         });
     }
 }

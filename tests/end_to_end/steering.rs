@@ -10,12 +10,12 @@ use crate::support::assert_has;
 fn a_steer_restarts_the_agent_in_its_session_with_its_edits_and_leaves_a_receipt() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let card = team.card("Steer", "echo $session >> $SANDBOX/sessions; if told 'Turn left'; then finish; else touch half.txt; hold first; fi");
-    team.wait_for_file("first.reached");
+    let card = team.card("Steer", "echo $session >> $SHARED/sessions; if told 'Turn left'; then finish; else touch half.txt; hold first; fi");
+    team.wait_for_file("shared/first.reached");
     assert_has(&team.ok(&["steer", &card, "Turn left"]), "Stopping a, to go on with your note");
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:steered a:succeeded");
-    assert_eq!(team.sh("wc -l < ../sessions; sort -u ../sessions | wc -l"), "2\n1");
+    assert_eq!(team.sh("wc -l < $SHARED/sessions; sort -u $SHARED/sessions | wc -l"), "2\n1");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "half.txt");
     assert_has(&team.ok(&["card", &card]), "Given to a, in its own session. It said: Did a.");
 }
@@ -25,7 +25,7 @@ fn a_steer_stops_an_agent_that_has_asked_and_works_on_and_says_if_no_agent_got_i
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
     let card = team.card("Ask", "if told 'Turn left'; then relay outcome succeeded; else relay needs-input RLY-1 Well?; hold first; fi");
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     team.ok(&["answer", &card, "Yes"]);
     team.ok(&["steer", &card, "Turn left"]);
     team.rests(&card, "Work:Review in_review");
@@ -42,17 +42,17 @@ fn talk_sees_the_work_in_hand_keeps_its_session_and_can_only_read() {
                   .talk:*) say $session $(ls *.txt) $(relay comment RLY-1 Hello 2> /dev/null || echo refused);; \
                   *) touch half.txt; hold first; finish;; esac";
     let card = team.card("Talk", script);
-    team.wait_for_file("first.reached");
+    team.wait_for_file("shared/first.reached");
     let reply = team.ok(&["talk", &card, "What have you done?"]);
     assert_has(&reply, " half.txt shared.txt refused");
 
     let mut waiting = team.spawn(&["talk", &card, "Forever"]);
-    team.wait_for_file("talk.reached");
+    team.wait_for_file("shared/talk.reached");
     assert_has(&team.fails(&["talk", &card, "And?"]), "has yet to reply");
     team.ok(&["talk", &card, "--stop"]);
     assert_eq!(waiting.exit_code(), Some(1));
 
-    team.write("first.go", "");
+    team.write("shared/first.go", "");
     team.rests(&card, "Work:Review in_review");
     team.wait_until_no_tree_is_left();
     assert_eq!(team.ok(&["talk", &card, "And now?"]), reply);

@@ -50,7 +50,7 @@ fn planned_takes_three_tasks_and_a_question_to_done() {
             "plan:succeeded {reviewed} implement:succeeded review:failed {reviewed} {reviewed} rebase:succeeded tests:succeeded"
         ),
     );
-    assert_has(&team.read("prompts/RLY-1-review"), "from its author:\n\nDid implement.");
+    assert_has(&team.read("shared/prompts/RLY-1-review"), "from its author:\n\nDid implement.");
 }
 
 #[test]

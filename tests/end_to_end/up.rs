@@ -8,8 +8,8 @@ use crate::support::team::{built_in, scripted};
 
 pub fn up(sandbox: &Sandbox, more: &[&str]) -> Process {
     let template = scripted(sandbox, built_in("simple"));
-    let mut up =
-        sandbox.spawn(&[&["up", "--listen", &loopback(), "--template", &template], more].concat());
+    let flags = ["up", "--listen", &loopback(), "--template", &template, "--allow", "$SHARED"];
+    let mut up = sandbox.spawn(&[&flags, more].concat());
     up.wait_for("is working for");
     up
 }

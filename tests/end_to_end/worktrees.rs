@@ -122,27 +122,29 @@ fn eight_cards_start_at_once_and_none_meets_a_lock() {
     template["stages"][2]["wip_limit"] = 8.into();
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     team.write("repo/.relay/runner.json", r#"{"capacity": {"exclusive": 8}}"#);
-    let script = "echo $RELAY_SLOT $RELAY_PORT >> $SANDBOX/slots; hold all; relay git-fetch && touch $RELAY_REF.txt && finish";
+    let script = "echo $RELAY_SLOT $RELAY_PORT >> $SHARED/slots; hold all; relay git-fetch && touch $RELAY_REF.txt && finish";
     let cards: Vec<_> = (0..8).map(|_| team.card("Together", script)).collect();
     let _runner = team.runner();
-    eventually("all eight are at work", || (team.read("slots").lines().count() == 8).then_some(()));
+    eventually("all eight are at work", || {
+        (team.read("shared/slots").lines().count() == 8).then_some(())
+    });
     team.sh(
-        "git commit -q --allow-empty -m Moved; git push -q ../remote.git main; touch ../all.go",
+        "git commit -q --allow-empty -m Moved; git push -q ../remote.git main; touch $SHARED/all.go",
     );
     for card in &cards {
         team.rests(card, "Code:Review in_review");
         assert_eq!(team.history(card), "implement:succeeded tests:succeeded");
     }
-    assert_eq!(team.sh("sort -u ../slots | wc -l"), "8");
+    assert_eq!(team.sh("sort -u $SHARED/slots | wc -l"), "8");
 }
 
 #[test]
 fn the_hooks_come_from_the_checkout_and_a_failing_one_blocks_before_any_agent() {
     let team = Team::simple();
-    team.write("repo/.relay/prepare-worktree.sh", "#!/bin/sh\necho \"prepare $2 $3 $4 ${5#$HOME}\" >> $SANDBOX/hooks; [ \"$1\" = \"$PWD\" ] && cat $SANDBOX/mended");
+    team.write("repo/.relay/prepare-worktree.sh", "#!/bin/sh\necho \"prepare $2 $3 $4 ${5#$SANDBOX/home}\" >> $SHARED/hooks; [ \"$1\" = \"$PWD\" ] && cat $SHARED/mended");
     team.write(
         "repo/.relay/cleanup-worktree.sh",
-        "#!/bin/sh\necho \"cleanup $2 $3\" >> $SANDBOX/hooks; exit 1",
+        "#!/bin/sh\necho \"cleanup $2 $3\" >> $SHARED/hooks; exit 1",
     );
     team.write(
         "repo/.relay/runner.json",
@@ -154,73 +156,16 @@ fn the_hooks_come_from_the_checkout_and_a_failing_one_blocks_before_any_agent() 
     let card = team.card("Hooks", "touch a.txt; finish");
     team.rests(&card, "Code needs_input");
     assert_has(&team.last_detail(&card), "The prepare hook failed");
-    assert!(!team.path("prompts").exists());
+    assert!(!team.path("shared/prompts").exists());
 
-    team.write("mended", "");
+    team.write("shared/mended", "");
     team.ok(&["retry", &card]);
     team.rests(&card, "Code:Review in_review");
     team.wait_until_no_tree_is_left();
     assert_eq!(
-        team.read("hooks"),
-        "prepare RLY-1 rly-1-hooks main /.cache/relay/shop\n".repeat(2)
+        team.read("shared/hooks"),
+        "prepare RLY-1 rly-1-hooks main /.cache/relay/shop/agents\n".repeat(2)
+            + "prepare RLY-1 rly-1-hooks main /.cache/relay/shop/verdicts\n"
             + "cleanup RLY-1 rly-1-hooks\n"
     );
-}
-
-/// `make` turns the sandbox's repository into the clone `kind`, in which `check` must pass.
-fn lands_from(make: &str, kind: &str, check: &str) -> Team {
-    let sandbox = Sandbox::new();
-    sandbox.add_tool("git-lfs");
-    sandbox.sh("git config --global protocol.file.allow always; git config --global uploadpack.allowFilter true");
-    sandbox.sh(&format!("publish() {{ git add -A; git commit -qm More; git clone -q --bare . ../remote.git; }}; remote=file://$SANDBOX/remote.git; {make}"));
-    let team = Team::serve(sandbox, built_in("simple"));
-    team.ok(&["settings", "verify_command", check]);
-    let _runner = team.runner_in(kind);
-    team.approve_and_land(&team.card("Change", "echo two >> shared.txt; finish"));
-    assert_eq!(team.sh("git -C ../remote.git show main:shared.txt"), "one\ntwo");
-    team
-}
-
-#[test]
-fn shallow_partial_sparse_bare_and_oddly_named_clones_work() {
-    let more = "mkdir deep; echo content > deep/file; publish";
-    for (options, kind) in [
-        ("--depth 1", "shallow"),
-        ("--filter blob:none --no-checkout", "partial"),
-        ("--sparse", "sparse"),
-        ("--bare", "bare"),
-        ("", "it's $odd \"ü\" -x"),
-    ] {
-        lands_from(
-            &format!(
-                "{more}; git clone -q {options} $remote ../{}",
-                shlex::try_quote(kind).unwrap()
-            ),
-            kind,
-            "grep content deep/file",
-        );
-    }
-}
-
-#[test]
-fn submodules_are_checked_out() {
-    let library = "git init -q ../library; echo code > ../library/file; git -C ../library add -A; git -C ../library commit -qm One";
-    lands_from(
-        &format!(
-            "{library}; git submodule -q add $SANDBOX/library vendor; publish; git clone -q $remote ../clone"
-        ),
-        "clone",
-        "grep code vendor/file",
-    );
-}
-
-#[test]
-fn lfs_files_are_whole_and_a_runner_without_lfs_says_so() {
-    let make = "git lfs install > /dev/null; git lfs track '*.bin'; echo content > big.bin; publish; cp -r .git/lfs ../remote.git; git clone -q $remote ../clone";
-    let team = lands_from(make, "clone", "grep content big.bin");
-    team.sh("git config --global --remove-section filter.lfs");
-    let _runner = team.runner_in("clone");
-    let card = team.card("Again", "finish");
-    team.rests(&card, "Code needs_input");
-    assert_has(&team.last_detail(&card), "run `git lfs install`");
 }

@@ -9,7 +9,7 @@ use relay::model::builtin;
 use relay::model::command_template::fill;
 use relay::model::flow::Flow;
 use relay::model::json_path::{Condition, JsonPath};
-use relay::runner::shell;
+use relay::runner::job::script;
 use serde_json::{Value, json};
 
 use crate::support::sandbox::{Ran, Sandbox};
@@ -113,7 +113,7 @@ fn no_shell_line_makes_a_placeholder_run() {
     let value = "$(:>ran)`:>ran`;:>ran;';:>ran;'\";:>ran;\"\nE\n:>ran\n";
     for mut random in cases(1000) {
         let line = format!("echo {}", jumble(&mut random, pieces, 9).replace('\0', ""));
-        let script = shell::script(&line, |name| (name == "title").then(|| value.to_owned()));
+        let script = script::script(&line, |name| (name == "title").then(|| value.to_owned()));
         Ran::of(sandbox.command("/bin/sh", &["-c", &script]), "");
         assert!(!sandbox.path("repo/ran").exists(), "{line}");
     }
@@ -215,11 +215,11 @@ fn a_runner_and_its_board_outlive_any_stream() {
             );
             stream.push(b'\n');
         }
-        sandbox.write("stream", stream);
+        sandbox.write("shared/stream", stream);
         let mut template = template_with(flow("a: {type: 'agent'}", "start>a a.succeeded>done"));
         let command = format!(
             "sh {}",
-            sandbox.write("replay.sh", "cat $SANDBOX/stream; relay outcome succeeded")
+            sandbox.write("replay.sh", "cat $SHARED/stream; relay outcome succeeded")
         );
         template["harnesses"] = json!([{"key": "replay", "command": command, "stream": harness.stream, "session_id_path": harness.session_id_path}]);
         let team = Team::serve(sandbox, template);

@@ -21,9 +21,9 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
     team.rests(&reviewed, "Code:Review in_review");
     team.ok(&["attach", &reviewed, &team.write("notes.txt", "Attached")]);
     let script =
-        "exec 9> $SANDBOX/lock; flock -n 9 || touch $SANDBOX/twice; hold work; touch c.txt; finish";
+        "exec 9> $SHARED/lock; flock -n 9 || touch $SHARED/twice; hold work; touch c.txt; finish";
     let running = team.card("Running", script);
-    team.wait_for_file("work.reached");
+    team.wait_for_file("shared/work.reached");
 
     let (made, is_over, api) = (AtomicUsize::new(0), AtomicBool::new(false), team.api());
     let acknowledged = std::thread::scope(|threads| {
@@ -63,12 +63,12 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
 
     let _second = team.runner_in("second");
     assert_eq!(team.json(&["why", &running])["verdict"], "board_paused");
-    team.sh("rm ../work.reached");
+    team.sh("rm ../shared/work.reached");
     team.ok(&["resume"]);
-    team.wait_for_file("work.reached");
-    team.write("work.go", "");
+    team.wait_for_file("shared/work.reached");
+    team.write("shared/work.go", "");
     team.approve_and_land(&running);
-    assert!(!team.path("twice").exists());
+    assert!(!team.path("shared/twice").exists());
     assert_eq!(team.history(&running).matches("implement:succeeded").count(), 1);
 }
 

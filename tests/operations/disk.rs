@@ -28,8 +28,8 @@ fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
     let team = Team::on_a_disk_of("12m");
     let (_runner, api) = (team.runner(), team.api());
     let card =
-        team.card("Through it all", "echo once >> $SANDBOX/ran; hold work; touch b.txt; finish");
-    team.wait_for_file("work.reached");
+        team.card("Through it all", "echo once >> $SHARED/ran; hold work; touch b.txt; finish");
+    team.wait_for_file("shared/work.reached");
     on_its_disk(&team, "yes > $SANDBOX/disk/filler || true");
 
     let comment = |number: usize| {
@@ -42,7 +42,7 @@ fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
         json!({"filename": "a", "data_base64": "eHh4".repeat(5000)}),
     )
     .refused(507, "disk_full");
-    team.write("work.go", "");
+    team.write("shared/work.go", "");
     let comments = || {
         api.get("/api/cards/1")["timeline"]
             .as_array()
@@ -57,7 +57,7 @@ fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
 
     on_its_disk(&team, "rm $SANDBOX/disk/filler; mount -o remount,size=2g $SANDBOX/disk");
     team.approve_and_land(&card);
-    assert_eq!((comments(), team.read("ran").as_str()), (kept, "once\n"));
+    assert_eq!((comments(), team.read("shared/ran").as_str()), (kept, "once\n"));
     ["disk", "integrity"].iter().for_each(|check| team.passes(check));
 }
 

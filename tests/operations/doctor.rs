@@ -1,10 +1,15 @@
 //! Each check: break the thing, see its line, do what the line says, and see it pass.
 
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixListener;
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::support::sandbox::{RELAY, Ran, Sandbox};
+use crate::support::machines::{Lacks, Machine, User};
+use crate::support::sandbox::{RELAY, Ran, Sandbox, loopback};
 use crate::support::team::{ADMIN_KEY, Team, built_in};
 use crate::support::web::{Receiver, altering};
 use crate::support::{assert_has, eventually, flow, template_with};
@@ -88,7 +93,7 @@ fn the_board_and_the_key() {
 fn versions_and_clocks() {
     let mut team = Team::simple();
     team.another_build();
-    team.mends("versions", "warn", "and this is 0.1.0 (x");
+    team.mends("versions", "warn", concat!("and this is ", env!("CARGO_PKG_VERSION"), " (x"));
 
     let ahead = altering(&team.url, |path, reply| {
         if path == "/api/time" {
@@ -234,15 +239,51 @@ fn the_config_its_hooks_and_relays_files() {
 }
 
 #[test]
-fn confinement_that_the_kernel_refuses() {
+fn a_sandbox_that_does_not_work() {
     let team = Team::simple();
-    team.add_tool("unshare");
-    // A user who has no name in their own namespace may not make another.
-    let line = || team.line_from(&format!("unshare -U {DOCTOR}"), "confinement");
-    assert_eq!(line()["status"], "warn");
+    team.passes("confinement");
+    let without_landlock = Machine::new(User::Current, Lacks::Landlock);
+    let line = || {
+        let ran = Ran::of(without_landlock.relay(&team, &["doctor", "--json"]), "");
+        let lines: Vec<Value> = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
+        lines.into_iter().find(|line| line["check"] == "confinement").unwrap()
+    };
+    assert_eq!(line()["status"], "fail");
     assert_has(line()["fix"].as_str().unwrap(), r#""confine": false"#);
     team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
     assert_eq!(line()["status"], "ok");
+}
+
+#[test]
+fn a_socket_that_is_allowed() {
+    let team = Team::simple();
+    let _socket = UnixListener::bind(team.path("docker.sock")).unwrap();
+    let config = json!({"allow": {"sockets": [team.path("docker.sock")]}});
+    team.write("repo/.relay/runner.json", config.to_string());
+    assert_has(&team.sees("socket", "warn", "undoes the sandbox"), "take it out");
+}
+
+#[test]
+fn a_remote_that_takes_a_push_from_anyone() {
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let remote = team.sh("cd \"$(git remote get-url origin)\" && pwd");
+    let listener = TcpListener::bind(loopback()).unwrap();
+    team.sh(&format!("git remote set-url origin git://{}{remote}", listener.local_addr().unwrap()));
+    let mut daemon = team.command("git", &["daemon", "--inetd", "--export-all"]);
+    std::thread::spawn(move || {
+        for connection in listener.incoming() {
+            let connection = OwnedFd::from(connection.unwrap());
+            daemon.stdin(connection.try_clone().unwrap()).stdout(connection).status().unwrap();
+            // The command would otherwise keep the connection open.
+            daemon.stdin(Stdio::null()).stdout(Stdio::null());
+        }
+    });
+    team.passes("fetch");
+    assert!(!team.relay(&["doctor"]).stdout.contains("no credential"));
+
+    team.sh(&format!("git -C {remote} config daemon.receivepack true"));
+    assert_has(&team.sees("push", "warn", "takes a push with no credential"), "protect main");
+    assert_eq!(team.sh(&format!("git -C {remote} branch --format '%(refname:short)'")), "main");
 }
 
 #[test]
@@ -260,13 +301,13 @@ fn an_agent_cli_that_is_missing_or_signed_out() {
 fn leftover_trees_and_undelivered_results() {
     let mut team = Team::simple();
     let mut runner = team.runner();
-    let card = team.card("Work", "pwd > $SANDBOX/tree; hold work; touch b.txt; finish");
-    team.wait_for_file("work.reached");
-    team.sh("mkdir \"$(cat ../tree)/../it's left\"");
+    let card = team.card("Work", "pwd > $SHARED/tree; hold work; touch b.txt; finish");
+    team.wait_for_file("shared/work.reached");
+    team.sh("mkdir \"$(cat ../shared/tree)/../it's left\"");
     team.mends("worktrees", "warn", "1 folder that no runner knows of");
 
     team.daemon.kill();
-    team.write("work.go", "");
+    team.write("shared/work.go", "");
     eventually("it is kept", || {
         (team.line_from(DOCTOR, "results")["status"] == "warn").then_some(())
     });

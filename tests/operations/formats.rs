@@ -44,6 +44,10 @@ fn store_a_board() {
     );
     team.ok(&["cancel", "4"]);
     runner.kill();
+    let commit = team.json(&["card", &rejected])["git_sha"].clone();
+    let alarm =
+        json!({"runner": {"name": "a"}, "ref": rejected, "git_sha": commit, "base": "main"});
+    team.api().post("/api/node-jobs/alarm", alarm).data();
     team.write("harness.json", r#"{"key": "script", "command": "sh agent.sh"}"#);
     team.write("note.json", r#"{"attached": true}"#);
     std::os::unix::fs::symlink(crate::support::sandbox::RELAY, team.path("bin/relay")).unwrap();

@@ -11,6 +11,7 @@ use crate::support::web::altering;
 const OFTEN: &str = r#"{"heartbeat_interval": 1, "auto_update_min_interval": 1}"#;
 
 fn an_older_runner(team: &Team, url: &str) -> Process {
+    team.allow_the_shared_folder(&team.repo);
     let mut start = team.command(team.another_build(), &["start"]);
     start.env("RELAY_URL", url);
     team.spawn_command(start)
@@ -35,7 +36,7 @@ fn a_runner_updates_itself_between_jobs() {
     let team = Team::simple();
     team.write("repo/.relay/runner.json", OFTEN);
     // The board seems to have nothing new until the job is under way.
-    let reached = team.path("work.reached");
+    let reached = team.path("shared/work.reached");
     let url = altering(&team.url, move |path, reply| {
         if path == "/api/scaffold" && !reached.exists() {
             reply.clear();
@@ -47,7 +48,7 @@ fn a_runner_updates_itself_between_jobs() {
         team.sh("ls -A ../bin").contains(".relay-").then_some(())
     });
     assert!(!team.has_this_build("bin/relay"));
-    team.write("work.go", "");
+    team.write("shared/work.go", "");
     team.rests(&card, "Code:Review in_review");
     eventually("it is replaced", || team.has_this_build("bin/relay").then_some(()));
     team.approve_and_land(&card);
@@ -71,7 +72,7 @@ fn a_bad_download_leaves_the_old_binary_working() {
         assert_eq!(runner.wait_for("It will not try again").matches(reason).count(), 3);
         team.rests(&team.card("Work", "touch b.txt; finish"), "Code:Review in_review");
         assert!(
-            team.sh("relay --version").contains("0.1.0")
+            team.sh("relay --version").contains(env!("CARGO_PKG_VERSION"))
                 && !team.sh("ls -A ../bin").contains(".relay-")
         );
     }

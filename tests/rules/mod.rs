@@ -2,6 +2,7 @@
 //! `script` has the language.
 
 mod admission;
+mod alarms;
 mod audit;
 mod cards;
 mod checked;
@@ -12,6 +13,7 @@ mod metrics;
 mod notifications;
 mod recovery;
 mod routing;
+mod sandboxes;
 mod scheduling;
 mod script;
 mod triggers;

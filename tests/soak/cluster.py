@@ -97,14 +97,15 @@ class Runner(Service):
             "RELAY_URL": self.link.url,
             "RELAY_API_KEY": key,
             "RELAY_ALLOW_HTTP": "1",
-            "SOAK_FOLDER": str(cluster.folder),
+            "SOAK_FOLDER": str(cluster.shared),
             "SOAK_RUNNER": name,
         }
         super().__init__(cluster.folder / name, [*self.link.enter, cluster.binary, "start"], env)
         self.directory, self.trees = self.folder / "clone", self.folder / "trees"
         run("git", "clone", cluster.remote, self.directory)
         cluster.add_hook(self.directory / ".git/hooks/pre-push")
-        config = {"name": name, "heartbeat_interval": 1, "worktree_dir": str(self.trees)}
+        config: dict[str, Any] = {"name": name, "heartbeat_interval": 1, "worktree_dir": str(self.trees)}
+        config["allow"] = {"write": [str(cluster.shared)]}
         (self.directory / ".relay").mkdir()
         (self.directory / ".relay/runner.json").write_text(json.dumps(config))
 
@@ -119,11 +120,14 @@ class Cluster:
         self.folder, self.remote = folder, folder / "remote.git"
         # Copies, since a build or an edit may replace either in the middle of a run.
         self.binary = str(shutil.copy(binary, folder / "relay"))
-        script = shutil.copy(Path(__file__).with_name("stand-in.sh"), folder)
+        # The one folder that the sandbox lets the nodes write, besides their own.
+        self.shared = folder / "shared"
+        self.shared.mkdir()
+        script = shutil.copy(Path(__file__).with_name("stand-in.sh"), self.shared)
         self._stand_in = shlex.join(["sh", str(script)])
         for name in ["locks", "linger", "changes"]:
-            (folder / name).mkdir()
-        (folder / "records").touch()
+            (self.shared / name).mkdir()
+        (self.shared / "records").touch()
         run("ip", "link", "set", "dev", "lo", "up")
         self._make_the_remote()
         self._start_the_daemon()

@@ -78,8 +78,8 @@ def leftovers(cluster: Cluster, but_for: list[int]) -> list[str]:
     for runner in cluster.runners:
         listed = run("git", "-C", runner.directory, "worktree", "list").splitlines()[1:]
         left += [f"worktree {line}" for line in listed]
-        # Beside the trees, a runner keeps the .bin that it puts on its jobs' PATH.
-        folders = [path for path in runner.trees.glob("*/*") if path.name != ".bin"]
+        folders = [path for path in runner.trees.glob("*/*") if path.name != ".private"]
+        folders += runner.trees.glob("*/.private/*")
         folders += runner.directory.glob(".git/worktrees/*")
         left += [f"folder {folder}" for folder in folders]
     for repository in [cluster.remote, *(runner.directory / ".git" for runner in cluster.runners)]:
@@ -89,8 +89,8 @@ def leftovers(cluster: Cluster, but_for: list[int]) -> list[str]:
 
 
 def gather(cluster: Cluster, person: Person, board: dict[str, Card], left: list[str]) -> Evidence:
-    lines = (cluster.folder / "records").read_text().splitlines()
-    changes = (cluster.folder / "changes").iterdir()
+    lines = (cluster.shared / "records").read_text().splitlines()
+    changes = (cluster.shared / "changes").iterdir()
     return Evidence(
         written=person.cards,
         board=board,

@@ -159,7 +159,7 @@ class Faults:
             time.sleep(0.1)
 
     def _strike(self, kind: Kind, target: Service, seconds: float, holds_nodes: bool) -> bool:
-        flag = self._cluster.folder / f"linger/{target.name}.{kind.part}"
+        flag = self._cluster.shared / f"linger/{target.name}.{kind.part}"
         if holds_nodes:
             flag.touch()
         began = datetime.now(UTC)

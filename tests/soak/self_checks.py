@@ -48,7 +48,7 @@ def missed_plants(clean: Evidence, cluster: Cluster) -> list[str]:
     env |= {**SEALED, "RELAY_NODE_OUTCOME": "land/outcome"}
     with (folder / "locks" / ref).open("w") as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        run("sh", cluster.folder / "stand-in.sh", "pre-push", env=env)
+        run("sh", cluster.shared / "stand-in.sh", "pre-push", env=env)
     records = [Record(*line.split()) for line in (folder / "records").read_text().splitlines()]
 
     planted = replace(clean, leftovers=left, records=clean.records + records)

@@ -1,6 +1,7 @@
 //! What the tests share: waiting on a condition, and short ways to write flows and boards.
 
 pub mod http;
+pub mod machines;
 pub mod sandbox;
 pub mod team;
 pub mod web;

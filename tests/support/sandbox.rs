@@ -41,8 +41,11 @@ impl Sandbox {
 
     pub fn empty_in(parent: &Path) -> Sandbox {
         let folder = tempfile::Builder::new().prefix("relay-test-").tempdir_in(parent).unwrap();
-        let [home, repo, bin] = ["home", "repo", "bin"].map(|name| folder.path().join(name));
-        [&home, &repo, &bin].iter().for_each(|folder| std::fs::create_dir(folder).unwrap());
+        let [home, repo, bin, shared] =
+            ["home", "repo", "bin", "shared"].map(|name| folder.path().join(name));
+        [&home, &repo, &bin, &shared]
+            .iter()
+            .for_each(|folder| std::fs::create_dir(folder).unwrap());
         std::fs::write(
             home.join(".gitconfig"),
             "[user]\nname = Tester\nemail = tester@example.com\n",
@@ -58,6 +61,8 @@ impl Sandbox {
             ("HOME", home.as_path()),
             ("PATH", &bin),
             ("SANDBOX", folder.path()),
+            // Where a test and its jobs leave files for each other, if the runner allows it.
+            ("SHARED", &shared),
             ("GIT_CONFIG_NOSYSTEM", Path::new("1")),
         ];
         let env =
@@ -93,6 +98,18 @@ impl Sandbox {
 
     pub fn set(&mut self, name: &str, value: &str) {
         self.env.insert(name.to_owned(), value.to_owned());
+    }
+
+    /// Lets the jobs of a clone's runner write `$SHARED`, whatever else its settings say.
+    pub fn allow_the_shared_folder(&self, clone: &Path) {
+        let file = clone.join(".relay/runner.json");
+        let mut config = super::loose_json(&std::fs::read_to_string(&file).unwrap_or("{}".into()));
+        if config["allow"]["write"].is_null() {
+            config["allow"]["write"] = serde_json::json!(["$SHARED"]);
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, config.to_string()).unwrap();
+            self.write("home/.config/git/ignore", "/.relay/runner.json\n");
+        }
     }
 
     pub fn add_tool(&self, name: &str) {
@@ -250,5 +267,5 @@ pub fn loopback() -> String {
 }
 
 fn find(tool: &str) -> PathBuf {
-    relay::runner::inventory::find_program(tool).unwrap_or_else(|| panic!("the tests need {tool}"))
+    relay::runner::harnesses::find_program(tool).unwrap_or_else(|| panic!("the tests need {tool}"))
 }

@@ -15,10 +15,10 @@ pub const ADMIN_KEY: &str = "admin-key-for-the-tests";
 const AGENT: &str = r#"
 node=$(basename "$(dirname "$RELAY_NODE_OUTCOME")")
 prompt=$(cat)
-mkdir -p "$SANDBOX/prompts"
-printf '%s' "$prompt" > "$SANDBOX/prompts/$RELAY_REF-$node"
+mkdir -p "$SHARED/prompts"
+printf '%s' "$prompt" > "$SHARED/prompts/$RELAY_REF-$node"
 told() { case $prompt in *Findings*"$1"* | *Guidance*"$1"*) true;; *) false;; esac; }
-hold() { touch "$SANDBOX/$1.reached"; until [ -e "$SANDBOX/$1.go" ]; do sleep 0.02; done; }
+hold() { touch "$SHARED/$1.reached"; until [ -e "$SHARED/$1.go" ]; do sleep 0.02; done; }
 finish() { git add -A && git commit -qm "Work of $node" && relay outcome succeeded --detail "Did $node."; }
 eval "$(relay card "$RELAY_REF" --field description)"
 "#;
@@ -35,7 +35,7 @@ pub fn built_in(name: &str) -> Value {
 
 /// Writes the template into the sandbox with the scripted agent and a test command.
 pub fn scripted(sandbox: &Sandbox, mut template: Value) -> String {
-    let command = format!("sh {}", sandbox.write("agent.sh", AGENT));
+    let command = format!("sh {}", sandbox.write("shared/agent.sh", AGENT));
     if template["harnesses"].as_array().is_none_or(Vec::is_empty) {
         template["harnesses"] = json!([{"key": "script", "command": command}]);
     }
@@ -109,6 +109,7 @@ impl Team {
     }
 
     pub fn runner(&self) -> Process {
+        self.allow_the_shared_folder(&self.repo);
         self.spawn(&["start"])
     }
 
@@ -121,6 +122,7 @@ impl Team {
         if !self.path(clone).exists() {
             self.sh(&format!("git clone --quiet $SANDBOX/remote.git ../{clone}"));
         }
+        self.allow_the_shared_folder(&self.path(clone));
         let mut command = self.command(RELAY, &["start"]);
         command
             .current_dir(self.path(clone))

@@ -58,8 +58,11 @@ impl Tx<'_> {
     }
 
     pub fn count_waiting(&self) -> Result<usize> {
-        let statuses = Status::ALL.iter().filter(|status| status.needs_you());
-        statuses.map(|status| Ok(self.db.ids_with_status(*status)?.len())).sum()
+        let mut count = self.cards_waiting_only_for_an_alarm()?.len();
+        for status in Status::ALL.iter().filter(|status| status.needs_you()) {
+            count += self.db.ids_with_status(*status)?.len();
+        }
+        Ok(count)
     }
 
     /// The card's place or its status says the others already.

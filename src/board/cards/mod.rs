@@ -1,6 +1,7 @@
 //! Events on cards. This file has what they all share: finding a card, placing it, writing its
 //! status and adding to its timeline.
 
+mod alarms;
 mod attachments;
 mod blockers;
 mod changes;

@@ -21,7 +21,7 @@ impl Tx<'_> {
                 cards.push(self.face(&card)?);
             }
         }
-        let needs_you = cards.iter().filter(|card| card.needs_you).count();
+        let needs_you = self.count_waiting()?;
         Ok(BoardView { board: self.board_name(), stages: self.stages().to_vec(), cards, needs_you })
     }
 
@@ -32,7 +32,8 @@ impl Tx<'_> {
     /// Whether Relay has done all that it can for this card.
     pub fn is_at_rest(&self, card_ref: &str) -> Result<bool> {
         let card = self.card(card_ref)?;
-        Ok(card.archived || card.status.needs_you() || self.is_done(&card))
+        let needs_a_person = card.status.needs_you() || self.db.has_an_open_alarm(card.id)?;
+        Ok(card.archived || needs_a_person || self.is_done(&card))
     }
 
     /// Newest first, after the card that the words name by its ref.
@@ -94,6 +95,7 @@ impl Tx<'_> {
             mockups: attachments.iter().filter(|attachment| attachment.mockup).cloned().collect(),
             attachments,
             overlaps: self.overlaps(card)?,
+            alarms: self.db.alarms(card.id)?,
             timeline: self
                 .db
                 .timeline(card.id)?
@@ -117,6 +119,7 @@ impl Tx<'_> {
             }
         };
         let run = self.db.active_run(card.id)?;
+        let has_an_alarm = self.db.has_an_open_alarm(card.id)?;
         let (done, total) = self.db.task_progress(card.id)?;
         let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
             card.clone();
@@ -131,7 +134,8 @@ impl Tx<'_> {
             stage: self.columns.get(stage_id).name.clone(),
             done: self.is_done(card),
             archived,
-            needs_you: status.needs_you() && !archived,
+            needs_you: (status.needs_you() || has_an_alarm) && !archived,
+            has_an_alarm,
             branch: card.branch.clone(),
             git_sha: card.git_sha.clone(),
             approved_sha: card.approved_sha.clone(),

@@ -96,6 +96,7 @@ impl Tx<'_> {
             key_id: if let Caller::Key(key) = self.caller { Some(key.id) } else { None },
             first_claim_at: known.and_then(|known| known.first_claim_at),
             free: request.free.or(known.map(|known| known.free)).unwrap_or_default(),
+            sandbox: request.sandbox.clone().or_else(|| known?.sandbox.clone()),
             claim_seq: request.claim_seq.max(known.and_then(|known| known.claim_seq)),
             last_seen_at: self.now,
             has_left: request.leaving,

@@ -41,12 +41,9 @@ impl Tx<'_> {
 
     /// Asked after the claim is committed, so that an outdated runner still shows on the board.
     pub fn check_version(request: &CheckIn) -> Result<()> {
-        let version = request.runner.version.unwrap_or(0);
-        if version < RUNNER_VERSION {
-            let message = format!(
-                "This runner speaks version {version}, and the board needs {RUNNER_VERSION}. \
-                 Run `relay update`, and start the runner again."
-            );
+        if request.runner.version.unwrap_or(0) < RUNNER_VERSION {
+            let message = "This runner is too old for this board. Unless it updates itself now, \
+                           run `relay update`, and start the runner again.";
             return refuse(Code::RunnerOutdated, message);
         }
         Ok(())

@@ -5,6 +5,7 @@ use crate::board::{Result, Tx};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
 use crate::model::job::{JobState, LiveJob};
+use crate::model::protocol::SandboxState;
 use crate::model::runner::Runner;
 use crate::model::views::{JobView, RunnerView};
 
@@ -33,6 +34,8 @@ impl Tx<'_> {
                 held: runner.held.clone(),
                 free: runner.free,
                 short_of: snapshot.allowance.shortage(runner),
+                sandbox: runner.sandbox.clone(),
+                reach: runner.sandbox.as_ref().map(SandboxState::describe),
                 jobs: held()
                     .map(|live| self.job_view(live, &snapshot, &runners))
                     .collect::<Result<_>>()?,

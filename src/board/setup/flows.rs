@@ -43,6 +43,9 @@ impl Tx<'_> {
         let (flow, agents) = (self.document(&self.flow_head(key)?)?, self.agents()?);
         let of_runner = |runner: Runner| {
             let mut lacks = std::collections::BTreeSet::new();
+            if runner.has_a_broken_sandbox() {
+                lacks.insert("a sandbox that works".to_owned());
+            }
             for node in flow.nodes.iter().filter(|node| node.kind == NodeType::Agent) {
                 match self.choose_agent(&agents, node.llm.as_deref()).map(|agent| &agent.harness) {
                     Ok(key) => {

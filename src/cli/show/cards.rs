@@ -150,6 +150,10 @@ pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
     if let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.fix.is_some()) {
         page += &format!("\n{}\n", why(diagnosis));
     }
+    // The diagnosis has told of the open ones.
+    for alarm in view.alarms.iter().filter(|alarm| alarm.is_acknowledged) {
+        page += &format!("\n{}\n", paint(WAITING, alarm.describe()));
+    }
     for line in overlaps(&view.overlaps) {
         page += &format!("\n{}\n", paint(WAITING, line));
     }
@@ -275,5 +279,6 @@ fn state(card: &CardFace) -> String {
         .iter()
         .filter(|_| card.active_owner == Some(Holder::Human))
         .map(|owner| owner.name.clone());
-    status.into_iter().chain(tasks).chain(people).collect::<Vec<_>>().join(" · ")
+    let alarm = card.has_an_alarm.then(|| paint(BAD, "alarm"));
+    alarm.into_iter().chain(status).chain(tasks).chain(people).collect::<Vec<_>>().join(" · ")
 }

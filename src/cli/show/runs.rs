@@ -3,7 +3,7 @@
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, indent, list, local, span, table};
 use crate::model::flow::NodeType;
-use crate::model::protocol::{Change, HarnessState};
+use crate::model::protocol::{Change, HarnessState, SandboxState, SandboxStatus};
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::{ExecutionView, JobView, RunView, RunnerView};
@@ -100,12 +100,17 @@ pub fn diff_summary(change: Change) -> String {
 
 pub fn runners(runners: Vec<RunnerView>) -> String {
     let runner = |runner: RunnerView| {
+        let sandbox_status = runner.sandbox.as_ref().map(|sandbox| sandbox.status);
         let state = match (runner.connected, runner.outdated) {
+            (false, true) => {
+                paint(WAITING, format!("outdated, last seen {} ago", age(runner.last_seen_at)))
+            }
             _ if runner.has_left => {
                 paint(QUIET, format!("stopped {} ago", age(runner.last_seen_at)))
             }
             (false, _) => paint(BAD, format!("silent for {}", age(runner.last_seen_at))),
             (true, true) => paint(WAITING, "outdated"),
+            _ if sandbox_status == Some(SandboxStatus::Broken) => paint(BAD, "sandbox broken"),
             (true, false) => runner
                 .short_of
                 .as_ref()
@@ -123,8 +128,9 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
         let held: String = table(held).iter().map(|row| format!("  Worktree: {row}\n")).collect();
         let harnesses = list(harnesses.collect(), "none").replace('\n', ", ");
         let jobs = indent(&table(runner.jobs.iter().map(job)).join("\n"), 2);
+        let sandbox = sandbox(runner.sandbox.as_ref());
         format!(
-            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n{held}{jobs}",
+            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n  {sandbox}\n{held}{jobs}",
             paint(STRONG, runner.name)
         )
     };
@@ -132,6 +138,21 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
         runners.into_iter().map(runner).collect(),
         "No runner has called in. Run `relay start` in a clone.",
     )
+}
+
+/// Says what a runner's agents can reach.
+fn sandbox(state: Option<&SandboxState>) -> String {
+    let Some(state) = state else {
+        return "It has not said what its agents can reach.".to_owned();
+    };
+    match state.status {
+        SandboxStatus::On => format!("The sandbox is on. {}", state.describe()),
+        SandboxStatus::Off => paint(WAITING, state.describe()),
+        SandboxStatus::Broken => {
+            let next = paint(QUIET, "next:");
+            format!("{}\n  {next} {}", paint(BAD, state.describe()), SandboxState::REMEDY)
+        }
+    }
 }
 
 fn harness(state: &HarnessState) -> Option<String> {

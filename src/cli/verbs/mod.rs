@@ -73,7 +73,7 @@ impl Verb {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         match self {
             Verb::Read(verb) => return verb.run(output),
-            Verb::Running(verb) => verb.run(output)?,
+            Verb::Running(verb) => return verb.run(output),
             Verb::Write(verb) => verb.run(&connect()?, output)?,
             Verb::Tasks(verb) => verb.run(&connect()?, output)?,
             Verb::HandOver(verb) => verb.run(&connect()?, output)?,

@@ -11,9 +11,9 @@ use crate::cli::connect;
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::model::run::Outcome;
-use crate::ops::land::{self, Word};
+use crate::ops::land::{self, Answer};
 use crate::ops::pull_request;
-use crate::runner::outcome::{NOT_YET, Verdict};
+use crate::runner::job::outcome::{NOT_YET, Verdict};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -67,7 +67,7 @@ pub enum PullRequest {
 
 impl Verb {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
-        let word = match self {
+        let answer = match self {
             Verb::Outcome { outcome, detail, no_changes } => {
                 let file = Verdict::file_of_this_job("outcome")?;
                 let verdict = Verdict {
@@ -81,7 +81,7 @@ impl Verb {
                     .map(|()| ExitCode::SUCCESS);
             }
             Verb::GitFetch => {
-                let base = land::git_fetch()?.to_string();
+                let base = land::git_fetch()?;
                 return output
                     .confirm(json!({"base": base}), format!("{base} is up to date."))
                     .map(|()| ExitCode::SUCCESS);
@@ -95,11 +95,11 @@ impl Verb {
                 pull_request::watch(connect, max_rounds)?
             }
         };
-        match word {
-            Word::NotYet(detail) => {
+        match answer {
+            Answer::NotYet(detail) => {
                 output.confirm(json!({"detail": detail}), detail).map(|()| NOT_YET.into())
             }
-            Word::Final(verdict) => {
+            Answer::Final(verdict) => {
                 let detail = verdict.detail.clone().unwrap_or_default();
                 ensure!(!matches!(verdict.outcome, Outcome::Failed | Outcome::Blocked), detail);
                 output.confirm(verdict, detail).map(|()| ExitCode::SUCCESS)

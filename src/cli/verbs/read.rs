@@ -206,7 +206,12 @@ fn wait(client: Client, card: &Card, timeout_s: Option<u32>, output: &Output) ->
         };
         if face.is_at_rest() {
             output.show(data, |_: Value| format!("{}: {}", face.card_ref, why()))?;
-            return Ok(if face.done { ExitCode::SUCCESS } else { ExitCode::from(NEEDS_A_PERSON) });
+            let is_finished = face.done && !face.needs_you;
+            return Ok(if is_finished {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::from(NEEDS_A_PERSON)
+            });
         }
         let left = deadline
             .map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));

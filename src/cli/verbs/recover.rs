@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::Card;
+use super::{Card, report};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::requests::{Cancel, Retry};
@@ -22,6 +22,9 @@ pub enum Verb {
         #[arg(long, value_name = "NODE")]
         at: Option<String>,
     },
+    /// Say that you have seen a card's alarm, so that its work goes on
+    #[command(after_help = "Example: relay acknowledge RLY-12")]
+    Acknowledge(Card),
     /// Stop a card's run; its commits stay
     #[command(after_help = "Example: relay cancel RLY-12 --reason \"Wrong approach\"")]
     Cancel {
@@ -55,6 +58,12 @@ impl Verb {
         match self {
             Verb::Retry { card, at } => {
                 output.show(card.post(client, "retry", &Retry { at })?, revived)
+            }
+            Verb::Acknowledge(card) => {
+                let card = card.post(client, "acknowledge", &json!({}))?;
+                report(client, output, card, |card| {
+                    format!("Acknowledged the alarm on {}. It is in {}.", card.card_ref, card.stage)
+                })
             }
             Verb::ReleaseWorktree(card) => output.confirm(
                 card.post(client, "release-worktree", &json!({}))?,

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -11,7 +12,7 @@ use crate::cli::connect;
 use crate::cli::output::Output;
 use crate::model::views::Identity;
 use crate::ops::serve::DEFAULT_LISTEN;
-use crate::ops::{demo, login, serve, start, up};
+use crate::ops::{demo, login, sandbox, serve, start, up};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -33,6 +34,15 @@ pub enum Verb {
         /// An ignored file to copy into each new worktree; may be repeated
         #[arg(long, value_name = "PATH")]
         copy: Vec<String>,
+        /// A path that agents and tests may write, or a socket that they may use; "" forgets them all
+        #[arg(long, value_name = "PATH")]
+        allow: Vec<String>,
+        /// A path that agents and tests may read; "" forgets them all
+        #[arg(long, value_name = "PATH")]
+        allow_read: Vec<String>,
+        /// Run with no sandbox, for this start only
+        #[arg(long)]
+        unconfined: bool,
         /// The address to listen on [default: the last one, or 127.0.0.1:7878]
         #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN")]
         listen: Option<String>,
@@ -84,6 +94,16 @@ pub enum Verb {
         #[arg(long, value_name = "S")]
         interval: Option<NonZeroU32>,
     },
+    /// Run a command in the sandbox, as a gate would
+    #[command(after_help = "Example: relay sandbox -- make test")]
+    Sandbox {
+        /// The card whose files it runs on [default: the base]
+        #[arg(value_name = "REF")]
+        card: Option<String>,
+        /// The program and its arguments
+        #[arg(value_name = "COMMAND", last = true, required = true)]
+        argv: Vec<OsString>,
+    },
     /// Store a key for a board
     #[command(after_help = "Example: relay login https://relay.example.com < key.txt")]
     Login {
@@ -103,26 +123,37 @@ pub enum Verb {
         #[arg(value_name = "REF")]
         card: Option<String>,
     },
-    #[command(hide = true)]
-    Supervise {
-        orders: String,
-        #[arg(last = true, required = true)]
-        argv: Vec<OsString>,
-    },
-    #[command(hide = true)]
-    Confine {
-        hidden: Vec<PathBuf>,
-        #[arg(last = true)]
-        argv: Vec<OsString>,
-    },
 }
 
 impl Verb {
-    pub fn run(self, output: &Output) -> Result<()> {
-        match self {
-            Verb::Up { repo, template, verify, setup, copy, listen, data } => {
-                up::up(up::Options { repo, template, verify, setup, copy, listen, data })
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let done = match self {
+            Verb::Sandbox { card, argv } => {
+                return Ok(sandbox::run(connect(), card.as_deref(), argv)?.into());
             }
+            Verb::Up {
+                repo,
+                template,
+                verify,
+                setup,
+                copy,
+                allow,
+                allow_read,
+                unconfined,
+                listen,
+                data,
+            } => up::up(up::Options {
+                repo,
+                template,
+                verify,
+                setup,
+                copy,
+                allow,
+                allow_read,
+                unconfined,
+                listen,
+                data,
+            }),
             Verb::Demo { exit, listen } => demo::demo(&listen, exit),
             Verb::Serve { data, listen, public_url, template } => {
                 let admin_key = std::env::var("RELAY_ADMIN_KEY").ok();
@@ -147,8 +178,7 @@ impl Verb {
                     format!("This link works once:\n  {link}"),
                 )
             }
-            Verb::Confine { hidden, argv } => crate::runner::confine(&hidden, &argv),
-            Verb::Supervise { orders, argv } => crate::runner::supervise(&orders, &argv),
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }

@@ -6,6 +6,7 @@ use super::machines::{held, no_runner, no_slot, queued_job};
 use super::says;
 use crate::engine::plan::{Ruling, Snapshot};
 use crate::engine::shape;
+use crate::model::alarm::{self, Alarm};
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::FlowHead;
@@ -20,6 +21,8 @@ pub struct Case<'a> {
     pub card: &'a Card,
     pub card_ref: &'a str,
     pub owners: Vec<String>,
+    /// The alarms that no person has acknowledged.
+    pub open_alarms: Vec<Alarm>,
     pub latest_run: Option<Run>,
     /// Each question and trouble that a waiting card has put to people since it last moved.
     pub last_words: Vec<String>,
@@ -81,6 +84,7 @@ impl Case<'_> {
             _ if card.archived => {
                 says(Verdict::Archived, "It is archived.").fix(format!("relay restore {name}"))
             }
+            _ if !self.open_alarms.is_empty() => self.alarm(),
             Status::Ready if card.stage_id == self.snapshot.columns.last().id => {
                 let has_unlanded_work = card.git_sha.is_some() && card.landed_sha.is_none();
                 let detail = match &card.branch {
@@ -131,6 +135,13 @@ impl Case<'_> {
             ),
             Status::Ready | Status::Queued | Status::Working => return None,
         })
+    }
+
+    fn alarm(&self) -> Diagnosis {
+        let found: Vec<_> = self.open_alarms.iter().map(Alarm::describe).collect();
+        says(Verdict::BlockedOnInput, found.join(" "))
+            .with("alarms", json!(self.open_alarms))
+            .fix(alarm::remedy(&self.open_alarms, self.card_ref))
     }
 
     fn owned(&self) -> Diagnosis {
@@ -185,6 +196,7 @@ impl Case<'_> {
                 says(Verdict::Dispatchable, format!("The flow {key} is about to start it."))
             }
             Ruling::OwnedByAPerson => self.owned(),
+            Ruling::Alarm => self.alarm(),
             Ruling::Held(hold) => held(hold, &self.snapshot.allowance),
             Ruling::FlowPaused => {
                 let problem =

@@ -12,7 +12,7 @@ use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Isolation;
 use crate::model::ids::RunnerId;
 use crate::model::job::LiveJob;
-use crate::model::protocol::Capacity;
+use crate::model::protocol::{Capacity, SandboxState};
 use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::{Wait, span};
@@ -36,6 +36,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
     let awaits_a_slot =
         || no_slot(Verdict::JobAwaitingSlot, queued.job.isolation, queued.pinned_to, runners);
     match obstacle {
+        Some(Obstacle::Alarm) => says(Verdict::BlockedOnInput, "Its card has an alarm."),
         Some(Obstacle::Held(hold)) => held(hold, allowance),
         Some(Obstacle::AtItsCap(cap)) => says(
             Verdict::JobAwaitingSlot,
@@ -77,9 +78,13 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         .with("resumes_at", json!(until))
         .fix(format!("It goes on by itself by {until}.")),
         Some(Obstacle::NoSlot) => awaits_a_slot(),
-        None | Some(Obstacle::HeldByAnother(_) | Obstacle::Outdated | Obstacle::Short(_)) => {
-            no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(awaits_a_slot)
-        }
+        None
+        | Some(
+            Obstacle::HeldByAnother(_)
+            | Obstacle::Outdated
+            | Obstacle::SandboxBroken
+            | Obstacle::Short(_),
+        ) => no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(awaits_a_slot),
     }
 }
 
@@ -90,26 +95,22 @@ pub(super) fn no_runner(
     all: &[Runner],
 ) -> Option<Diagnosis> {
     // A runner that is draining is connected, with no slots.
+    let is_staying =
+        |runner: &Runner| runner.capacity.exclusive > 0 || runner.has_a_broken_sandbox();
     let is_eligible =
-        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && runner.capacity.exclusive > 0);
+        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && is_staying(runner));
     let connected: Vec<_> = snapshot.runners.iter().filter(is_eligible).collect();
     if !connected.is_empty() {
-        let current = connected.into_iter().filter(|runner| !runner.is_outdated());
-        let shortages: Vec<_> = current
-            .map(|runner| Some((&runner.name, snapshot.allowance.shortage(runner)?)))
-            .collect::<Option<_>>()?;
-        return Some(match shortages.first() {
-            Some((name, shortage)) => {
-                says(Verdict::NoRunner, format!("{name} is short of {shortage}."))
-                    .with("runner", json!(name))
-                    .fix("Free some there. Work goes on by itself then.")
-            }
-            None => says(
-                Verdict::RunnerOutdated,
-                "Each runner that could take it is too old for this board.",
-            )
-            .fix("Run `relay update` there, and restart `relay start`."),
-        });
+        return none_is_fit(&connected, &snapshot.allowance);
+    }
+    // An outdated runner that cannot update itself stops, and starting it again would not help.
+    let eligible = all.iter().filter(|runner| pin.is_none_or(|pin| pin == runner.id));
+    if let Some(last) = eligible.max_by_key(|runner| runner.last_seen_at)
+        && last.is_outdated()
+    {
+        let detail = format!("{} is too old for this board, and is not connected.", last.name);
+        let diagnosis = says(Verdict::RunnerOutdated, detail).with("runner", json!(last.name));
+        return Some(diagnosis.fix("Run `relay update` there, and then `relay start`."));
     }
     Some(match all.iter().find(|runner| Some(runner.id) == pin) {
         Some(Runner { name, last_seen_at, has_left, .. }) => says(
@@ -123,6 +124,26 @@ pub(super) fn no_runner(
         .fix(format!("Run `relay start` on {name} again.")),
         None => says(Verdict::NoRunner, "No runner is connected.").fix(START_A_RUNNER),
     })
+}
+
+/// Why none of these connected runners takes any job, if that is so.
+fn none_is_fit(connected: &[&Runner], allowance: &Allowance) -> Option<Diagnosis> {
+    let mut first_fault = None;
+    for runner in connected.iter().filter(|runner| !runner.is_outdated()) {
+        let fault = match runner.sandbox_problem() {
+            Some(problem) => says(Verdict::NoRunner, problem).fix(SandboxState::REMEDY),
+            None => {
+                let shortage = allowance.shortage(runner)?;
+                says(Verdict::NoRunner, format!("{} is short of {shortage}.", runner.name))
+                    .fix("Free some there. Work goes on by itself then.")
+            }
+        };
+        first_fault.get_or_insert(fault.with("runner", json!(runner.name)));
+    }
+    Some(first_fault.unwrap_or_else(|| {
+        says(Verdict::RunnerOutdated, "Each runner that could take it is too old for this board.")
+            .fix("Run `relay update` there, and restart `relay start`.")
+    }))
 }
 
 pub(super) fn no_slot(

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::Harness;
 use crate::model::ids::{JobId, RunId};
+use crate::model::lenient;
 use crate::model::run::Outcome;
 use crate::model::spend::Spend;
 use crate::model::vocabulary::vocabulary;
@@ -27,6 +28,7 @@ pub struct Assignment {
     pub run: String,
     pub vars: Vars,
     pub agent: Option<String>,
+    #[serde(default, deserialize_with = "lenient::known_fields")]
     pub harness: Option<Harness>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -70,6 +72,7 @@ pub struct SuccessCheck {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PriorAttempt {
     pub number: u32,
+    #[serde(default, deserialize_with = "lenient::optional")]
     pub outcome: Option<Outcome>,
     /// Its runner went away, so nothing is known of how it did.
     pub died: bool,

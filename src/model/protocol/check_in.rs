@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
 use crate::model::ids::JobId;
+use crate::model::lenient;
 use crate::model::run::RunStatus;
 use crate::model::usage::Usage;
+use crate::model::vocabulary::vocabulary;
 
 /// The body of a claim, where capacity is what is free, or a heartbeat, where it is the total.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +38,9 @@ pub struct CheckIn {
     pub capabilities: Option<Capabilities>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub free: Option<Resources>,
+    /// What it found when it tried its sandbox. If this is left out, what it last said stands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxState>,
     /// On its last heartbeat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
@@ -66,6 +71,63 @@ pub struct RunnerInfo {
     /// Its base is a local branch, so no other clone can share in the work.
     #[serde(default)]
     pub has_no_remote: bool,
+}
+
+/// What a runner found when it tried its own sandbox.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SandboxState {
+    pub status: SandboxStatus,
+    /// Why it does not work, as a sentence.
+    #[serde(default)]
+    pub problem: Option<String>,
+    /// What this machine cannot keep from agents, each as words that follow "Agents can".
+    #[serde(default)]
+    pub gaps: Vec<String>,
+    /// What its owner has let agents reach, each such as `write /srv/data`.
+    #[serde(default)]
+    pub allowed: Vec<String>,
+}
+
+vocabulary! {
+    SandboxStatus {
+        On = "on",
+        /// Its owner has turned it off.
+        Off = "off",
+        /// It is wanted and does not work, so the runner takes no job.
+        Broken = "broken",
+    }
+}
+
+impl SandboxState {
+    /// Says in sentences what agents can reach.
+    pub fn describe(&self) -> String {
+        match self.status {
+            SandboxStatus::Off => {
+                "The sandbox is off, so agents can reach all that the runner's user can.".to_owned()
+            }
+            SandboxStatus::Broken => format!(
+                "The sandbox does not work, so no job starts. {}",
+                self.problem.as_deref().unwrap_or_default()
+            ),
+            SandboxStatus::On => {
+                let mut words =
+                    "Agents can write their own tree and home, read the system and its \
+                                 toolchains, and use the network."
+                        .to_owned();
+                if !self.allowed.is_empty() {
+                    words += &format!(" They are also allowed to {}.", self.allowed.join(", "));
+                }
+                if !self.gaps.is_empty() {
+                    words += &format!(" On this system they can also {}.", self.gaps.join(", "));
+                }
+                words
+            }
+        }
+    }
+
+    /// How to go on when it is broken.
+    pub const REMEDY: &str = "Run it on Linux 5.19 or later, with Landlock enabled. To go on with no \
+        sandbox, use `relay up --unconfined`, or set \"confine\": false in .relay/runner.json.";
 }
 
 /// What a runner's machine has free. `None` is for what it cannot tell.
@@ -173,6 +235,7 @@ impl HarnessState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HeartbeatReply {
     pub revoked: Vec<JobId>,
+    #[serde(deserialize_with = "lenient::list")]
     pub release_held: Vec<Release>,
     pub runner_outdated: bool,
     pub required_version: u32,
@@ -195,6 +258,7 @@ pub struct Release {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HarnessList {
+    #[serde(deserialize_with = "lenient::list")]
     pub harnesses: Vec<Harness>,
     pub digest: String,
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check_in::RunnerInfo;
 use super::{BaseCheck, Release};
+use crate::model::lenient;
 use crate::model::run::{Outcome, RunStatus};
 use crate::model::spend::Spend;
 use crate::model::time::Time;
@@ -54,9 +55,12 @@ impl Report {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReportReply {
     pub status: String,
+    #[serde(default, deserialize_with = "lenient::optional")]
     pub run_state: Option<RunStatus>,
     /// What the board recorded, after its guards and any question.
+    #[serde(default, deserialize_with = "lenient::optional")]
     pub outcome: Option<Outcome>,
+    #[serde(default, deserialize_with = "lenient::optional")]
     pub release: Option<Release>,
 }
 
@@ -121,6 +125,19 @@ pub struct SalvageNotice {
     #[serde(rename = "ref")]
     pub card_ref: String,
     pub text: String,
+}
+
+/// One of a card's own commits, which a runner found on the base. Neither Relay nor the card's
+/// pull request landed it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AlarmNotice {
+    pub runner: RunnerInfo,
+    #[serde(rename = "ref")]
+    pub card_ref: String,
+    /// The commit, in full.
+    pub git_sha: String,
+    /// The branch that it is on, such as `origin/main`.
+    pub base: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

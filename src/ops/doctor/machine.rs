@@ -6,16 +6,18 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::failure;
+use super::{failure, sandbox};
 use crate::client::Client;
 use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::health::Check;
 use crate::model::{builtin, text};
 use crate::ops::init::{self, Layout, Plan};
 use crate::repo::{Base, Repo, brief};
-use crate::runner::inventory::{Inventory, find_program};
+use crate::runner::harnesses::{Inventory, find_program};
+use crate::runner::publisher::Publisher;
 use crate::runner::survey::{self, Survey};
-use crate::runner::{self, CONFIG_PATH, Config};
+use crate::runner::trees::Hooks;
+use crate::runner::{CONFIG_PATH, Config};
 
 pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
     let mut checks = vec![or_failure("git", || Ok(Check::ok("git", repo.git_version()?)))];
@@ -29,15 +31,27 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
     ));
     let (is_readable, config) = (config.is_ok(), config.unwrap_or_default());
     match repo.check_usable().and_then(|()| config.base(repo)) {
-        Ok(base) => checks.extend([repository(repo, &base), fetching(repo, &base)]),
+        Ok(base) => {
+            checks.push(or_failure("repository", || repository(repo, &base)));
+            let publisher = Publisher::new(repo.clone(), base);
+            let fetching = fetching(&publisher);
+            let answers = fetching.fix.is_none();
+            checks.push(fetching);
+            if answers {
+                checks.extend(sandbox::open_remote(&publisher));
+            }
+        }
         Err(error) => checks.push(failure("repository", &error)),
     }
     checks.extend([
-        identity(repo),
+        or_failure("identity", || identity(repo)),
         signing(repo),
         or_failure("hooks", || hooks(repo, &config)),
-        or_failure("confinement", || confinement(&config)),
     ]);
+    match sandbox::examine(repo, &config) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(failure("confinement", &error)),
+    }
     checks.extend(agent_clis(client));
     checks.extend(is_readable.then(|| or_failure("files", || files(repo))));
     match survey::survey(repo, &config) {
@@ -51,16 +65,15 @@ fn or_failure(name: &str, check: impl FnOnce() -> Result<Check>) -> Check {
     check().unwrap_or_else(|error| failure(name, &error))
 }
 
-fn repository(repo: &Repo, base: &Base) -> Check {
-    let kinds = repo.kinds().join(", ");
-    let kinds = if kinds.is_empty() { "plain" } else { kinds.as_str() };
-    let detail = format!("The clone is {kinds}, and cards start from {base}.");
-    match (&base.remote, base.unpushed(repo)) {
-        _ if repo.uses_lfs() && find_program("git-lfs").is_none() => Check::fail(
-            "repository",
-            detail + " git-lfs is not installed.",
-            "Install git-lfs, and run `git lfs install`.",
-        ),
+fn repository(repo: &Repo, base: &Base) -> Result<Check> {
+    let kinds = repo.kinds()?;
+    let words = if kinds.is_empty() { "plain".to_owned() } else { kinds.join(", ") };
+    let detail = format!("The clone is {words}, and cards start from {base}.");
+    if kinds.contains(&"with LFS") && find_program("git-lfs").is_none() {
+        let fix = "Install git-lfs, and run `git lfs install`.";
+        return Ok(Check::fail("repository", detail + " git-lfs is not installed.", fix));
+    }
+    Ok(match (&base.remote, base.unpushed(repo)?) {
         (Some(remote), ahead @ 1..) => Check::warn(
             "repository",
             format!(
@@ -71,34 +84,34 @@ fn repository(repo: &Repo, base: &Base) -> Check {
             format!("git push {remote} {}", base.branch),
         ),
         _ => Check::ok("repository", detail),
-    }
+    })
 }
 
-fn fetching(repo: &Repo, base: &Base) -> Check {
-    let Some(remote) = &base.remote else {
+fn fetching(publisher: &Publisher) -> Check {
+    let Some((remote, name)) = publisher.remote().zip(publisher.base.remote.as_ref()) else {
         return Check::ok("fetch", "There is no remote, so work lands locally.");
     };
-    match repo.try_to_fetch(remote, &base.branch) {
-        Ok(()) => Check::ok("fetch", format!("{remote} answers without a prompt.")),
+    match remote.try_to_fetch(&publisher.base.branch) {
+        Ok(()) => Check::ok("fetch", format!("{name} answers without a prompt.")),
         Err(error) => Check::fail(
             "fetch",
-            format!("{remote} cannot be reached: {}", text::first_line(&error.to_string(), 200)),
+            format!("{name} cannot be reached: {}", text::first_line(&error.to_string(), 200)),
             format!(
-                "Check `git remote get-url {remote}`, and put your key in an SSH agent or a credential helper."
+                "Check `git remote get-url {name}`, and put your key in an SSH agent or a credential helper."
             ),
         ),
     }
 }
 
-fn identity(repo: &Repo) -> Check {
-    match repo.has_an_identity() {
-        true => Check::ok("identity", "git has a name and an email for commits."),
-        false => Check::fail(
-            "identity",
-            "git has no name or email here, so commits will fail.",
-            "git config --global user.name NAME && git config --global user.email EMAIL",
-        ),
+fn identity(repo: &Repo) -> Result<Check> {
+    if repo.has_an_identity()? {
+        return Ok(Check::ok("identity", "git has a name and an email for commits."));
     }
+    Ok(Check::fail(
+        "identity",
+        "git has no name or email here, so commits will fail.",
+        "git config --global user.name NAME && git config --global user.email EMAIL",
+    ))
 }
 
 fn signing(repo: &Repo) -> Check {
@@ -114,23 +127,9 @@ fn signing(repo: &Repo) -> Check {
 }
 
 fn hooks(repo: &Repo, config: &Config) -> Result<Check> {
-    let found = [config.prepare_hook(&repo.root)?, config.cleanup_hook(&repo.root)?]
-        .iter()
-        .flatten()
-        .count();
+    let hooks = Hooks::of(config, &repo.root);
+    let found = [hooks.prepare()?, hooks.cleanup()?].iter().flatten().count();
     Ok(Check::ok("hooks", format!("{} for worktrees, ready to run.", text::count(found, "hook"))))
-}
-
-fn confinement(config: &Config) -> Result<Check> {
-    Ok(match config.confine.then(|| runner::confinement_obstacle(&[])).transpose()? {
-        None => Check::ok("confinement", "It is turned off."),
-        Some(None) => Check::ok("confinement", "Relay's keys and data can be hidden from agents."),
-        Some(Some(reason)) => Check::warn(
-            "confinement",
-            format!("Agents cannot be confined ({reason}), so one could read your stored keys."),
-            format!("Allow user namespaces, or set \"confine\": false in {CONFIG_PATH}."),
-        ),
-    })
 }
 
 /// They only warn, since this machine need not run agents at all.

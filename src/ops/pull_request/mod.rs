@@ -7,19 +7,20 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use self::github::{Outage, PullRequest};
-use super::land::{ShipNode, Word};
+use super::land::{Answer, ShipNode};
 use crate::client::{Client, segment};
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::RunView;
-use crate::runner::outcome::Verdict;
+use crate::runner::job::outcome::Verdict;
+use crate::runner::publisher::Publisher;
 
 /// GitHub takes at most this many characters in a title, and 65,536 in a body.
 const TITLE_CHARS: usize = 256;
 const BODY_BYTES: usize = 60_000;
 
 /// Pushes the card's branch, and opens a pull request unless it has one.
-pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
+pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
     patiently(connect, |node| {
         let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
         if let Some(pull) = &existing {
@@ -30,14 +31,16 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
             landing.push_for_review(tested, card.remote_sha.as_deref())
         })?;
         if pushed.remote_sha.is_none() {
-            return Ok(Word::Final(pushed));
+            return Ok(Answer::Final(pushed));
         }
         let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
         let body =
             text::head(node.card.text.description.as_deref().unwrap_or_default(), BODY_BYTES);
         let is_a_second = existing.is_none() && card.pr_url.is_some();
-        let pull = existing
-            .map_or_else(|| PullRequest::open(&node.branch, &node.base.branch, &title, body), Ok)?;
+        let pull = existing.map_or_else(
+            || PullRequest::open(&node.branch, &node.publisher.base.branch, &title, body),
+            Ok,
+        )?;
         if card.pr_url.is_none() {
             let path = format!("/cards/{}", segment(&card.card_ref));
             node.client.send::<IgnoredAny>("PATCH", &path, &json!({"pr_url": pull.html_url}))?;
@@ -49,33 +52,38 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Word> {
             );
             node.comment(&body)?;
         }
-        Ok(Word::Final(Verdict { detail: Some(format!("Pushed to {}", pull.html_url)), ..pushed }))
+        Ok(Answer::Final(Verdict {
+            detail: Some(format!("Pushed to {}", pull.html_url)),
+            ..pushed
+        }))
     })
 }
 
 /// Looks at the pull request once.
-pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<Word> {
+pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<Answer> {
     patiently(connect, |node| look(node, max_rounds))
 }
 
 fn patiently(
     connect: impl FnOnce() -> Result<Client>,
-    action: impl FnOnce(&ShipNode) -> Result<Word>,
-) -> Result<Word> {
+    action: impl FnOnce(&ShipNode) -> Result<Answer>,
+) -> Result<Answer> {
     ShipNode::act("pull-request", connect, |node| match action(node) {
-        Err(error) if error.is::<Outage>() => Ok(Word::NotYet(error.to_string())),
-        word => word,
+        Err(error) if error.is::<Outage>() => Ok(Answer::NotYet(error.to_string())),
+        answer => answer,
     })
 }
 
-fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
+fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
     let card = &node.card.face;
+    let Publisher { repo, base, .. } = &node.publisher;
+    let head = node.tree.head()?;
     if card.remote_sha.is_none()
-        && node.repo.change(&node.base, &node.tree.head()?)?.files.is_empty()
+        && repo.tree_of(&repo.fork_point(&base.full_ref(), &head)?)? == repo.tree_of(&head)?
     {
-        return Ok(Word::Final(Verdict::new(
+        return Ok(Answer::Final(Verdict::new(
             Outcome::Succeeded,
-            format!("The card changes nothing on {}.", node.base),
+            format!("The card changes nothing on {base}."),
         )));
     }
     let pull = PullRequest::of(&node.branch)?
@@ -83,14 +91,14 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
     let url = &pull.html_url;
     if let Some(commit) = pull.merged_as() {
         let merged = Verdict::new(Outcome::Succeeded, format!("{url} was merged."));
-        return Ok(Word::Final(Verdict { landed_sha: Some(commit.to_owned()), ..merged }));
+        return Ok(Answer::Final(Verdict { landed_sha: Some(commit.to_owned()), ..merged }));
     }
     refuse_if_closed(&pull)?;
     if card.approved_sha.is_none() {
         let detail = format!(
             "Someone added commits to {url}. They need no change for this: they only have to go through review."
         );
-        return Ok(Word::Final(Verdict::new(Outcome::Failed, detail)));
+        return Ok(Answer::Final(Verdict::new(Outcome::Failed, detail)));
     }
     // For a moment after a push, GitHub still shows the commit before it, with its red checks.
     let is_current = card.remote_sha.as_ref() == Some(&pull.head.sha);
@@ -100,7 +108,7 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
         Vec::new()
     };
     if findings.is_empty() {
-        return Ok(Word::NotYet(format!("Waiting for {url} to be merged.")));
+        return Ok(Answer::NotYet(format!("Waiting for {url} to be merged.")));
     }
     let findings = findings.join("\n\n");
     if rounds_so_far(node) >= max_rounds {
@@ -109,7 +117,10 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Word> {
             text::count(max_rounds, "time")
         );
     }
-    Ok(Word::Final(Verdict::new(Outcome::Failed, format!("{url} needs more work.\n\n{findings}"))))
+    Ok(Answer::Final(Verdict::new(
+        Outcome::Failed,
+        format!("{url} needs more work.\n\n{findings}"),
+    )))
 }
 
 /// How many runs this node has sent back since it last stopped for a person.

@@ -2,177 +2,266 @@
 
 use anyhow::{Result, anyhow, ensure};
 
+use super::reach::{self, Action, Facts, Tip};
+use super::{JobContext, Trees, branch};
 use crate::model::protocol::{Assignment, BranchStart, Commits};
-use crate::repo::Tree;
-use crate::runner::Runner;
-use crate::runner::control::Control;
-use crate::runner::job_log::JobLog;
+use crate::repo::job_tree::JobTree;
+use crate::repo::{Rebase, Repo, TakeIn};
+use crate::runner::publisher::Publisher;
+use crate::runner::supervisor::Stop;
 
-/// A tree that is on the card's branch, with no job at work in it.
-pub(super) struct CatchUp<'a> {
-    pub runner: &'a Runner,
-    pub job: &'a Assignment,
-    pub tree: &'a Tree,
+/// A tree that is on the card's branch and has been exported, with no job at work in it.
+pub(super) struct CatchUp<'a, 'job> {
+    pub trees: &'a Trees,
+    pub tree: &'a JobTree,
     pub branch: &'a str,
-    pub log: &'a mut JobLog,
+    pub context: &'a mut JobContext<'job>,
 }
 
-impl CatchUp<'_> {
-    pub fn run(mut self, control: &Control) -> Result<()> {
-        let (runner, job) = (self.runner, self.job);
-        let took_local = job.git_sha.as_ref().map_or(Ok(false), |commit| self.reach(commit))?;
-        let before = self.tree.head()?;
+impl<'job> CatchUp<'_, 'job> {
+    pub fn run(mut self) -> Result<()> {
+        let job = self.job();
+        let took_local_commits = match &job.git_sha {
+            Some(commit) => self.reach(commit)?,
+            None => false,
+        };
+        let before = self.tip()?;
         let remote_sha = self.take_in_the_remotes()?;
         self.take_in_blockers()?;
-        let git_sha = self.tree.head()?;
-        let took_in_commits = took_local || git_sha != before;
+        let git_sha = self.tip()?;
+        let took_in_commits = took_local_commits || git_sha != before;
         if took_in_commits || remote_sha.is_some() {
-            let (lease_token, branch) = (job.lease_token.clone(), self.branch.to_owned());
-            runner.tell_of_the_branch(
-                job,
-                control,
-                &BranchStart { lease_token, branch, git_sha, took_in_commits, remote_sha },
-            )?;
+            let start = BranchStart {
+                lease_token: job.lease_token.clone(),
+                branch: self.branch.to_owned(),
+                git_sha,
+                took_in_commits,
+                remote_sha,
+            };
+            self.context.link.start_branch(self.context.job, &start)?;
         }
         self.leave_a_red_base()
     }
 
-    /// The card was blocked because the base was red, and a person may since have mended that.
+    /// Brings the branch to the card's commit. Says whether it held a person's commits.
+    fn reach(&mut self, commit: &str) -> Result<bool> {
+        let job = self.job();
+        let repo = self.repo();
+        let tip = self.tip()?;
+        let facts = self.facts(&tip, commit)?;
+        if facts.has_moved_on {
+            self.set_loose_files_aside()?;
+        }
+        match reach::decide(facts) {
+            Action::Stay => return Ok(false),
+            Action::AcceptTheirs => return Ok(true),
+            Action::TakeIn => {
+                let last_reported = job.commits.last_reported_here.clone();
+                let base = self.publisher().base.full_ref();
+                let shares_only_the_base = match repo.merge_base(&tip, commit)? {
+                    Some(shared) => repo.is_ancestor(&shared, &base)?,
+                    None => true,
+                };
+                ensure!(
+                    last_reported.is_some() || !shares_only_the_base,
+                    "This clone has a branch {} that is not the card's. Rename it.",
+                    self.branch
+                );
+                repo.keep_commit(&job.card_ref, &tip)?;
+                self.take_in(commit, &tip, last_reported.as_slice())?;
+                return Ok(true);
+            }
+            Action::Advance => {}
+            Action::UndoAReset => {
+                let news = format!(
+                    "{} had been reset, and is back at the card's commit. To take a commit out, use \
+                     `git revert`.",
+                    self.branch
+                );
+                self.context.link.announce(&job.card_ref, &news);
+            }
+            // It is kept first, since a crash may come before the branch has moved.
+            Action::Replace => self.context.announce([repo.keep_commit(&job.card_ref, &tip)?]),
+        }
+        self.set_loose_files_aside()?;
+        self.move_to(commit)?;
+        Ok(false)
+    }
+
+    fn facts(&self, tip: &str, commit: &str) -> Result<Facts> {
+        let repo = self.repo();
+        let known = &self.job().commits;
+        let relation = if tip == commit {
+            Tip::Same
+        } else if repo.is_ancestor(commit, tip)? {
+            Tip::Ahead
+        } else if repo.is_ancestor(tip, commit)? {
+            Tip::Behind
+        } else {
+            Tip::Apart
+        };
+        let was_here = matches!(relation, Tip::Same | Tip::Ahead)
+            || repo.past_of(self.branch)?.iter().any(|past| past == commit);
+        Ok(Facts {
+            tip: relation,
+            has_moved_on: known.has_been_elsewhere || !was_here,
+            was_interrupted: known.was_interrupted_here,
+            is_as_reported: known.last_reported_here.as_deref() == Some(tip),
+        })
+    }
+
+    /// Returns the commit of the remote's copy of the branch, if the board does not know it yet.
+    fn take_in_the_remotes(&mut self) -> Result<Option<String>> {
+        let job = self.job();
+        let repo = self.repo();
+        if job.branch_is_new {
+            return Ok(None);
+        }
+        let known = job.commits.remote_sha.as_deref();
+        let theirs = match self.publisher().fetch_branch(self.branch) {
+            Ok(Some(theirs)) if Some(theirs.as_str()) != known => theirs,
+            Ok(_) => return Ok(None),
+            Err(error) if error.is::<Stop>() => return Err(error),
+            // A remote that is out of reach is no reason to stop, since a push looks again.
+            Err(error) => {
+                self.context
+                    .log
+                    .line(format!("[Could not look for commits on the remote. {error:#}]"));
+                return Ok(None);
+            }
+        };
+        let ours = self.tip()?;
+        let drops_commits = match known {
+            Some(known) => repo.is_ancestor(&theirs, known)?,
+            None => false,
+        };
+        if drops_commits || !repo.is_ancestor(&theirs, &ours)? {
+            self.publisher().fetch_base()?;
+            self.set_loose_files_aside()?;
+            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = job.commits.clone();
+            let mut past = Vec::from_iter(remote_sha);
+            past.extend(repo.past_of(self.branch)?);
+            past.extend(approved_sha.into_iter().chain(reviewed_sha));
+            self.take_in(&ours, &theirs, &past)?;
+        }
+        Ok(Some(theirs))
+    }
+
+    /// Moves a branch with no commits of its own to a base that has its blockers' work. Any other
+    /// gets that when it is rebased.
+    fn take_in_blockers(&mut self) -> Result<()> {
+        let tip = self.tip()?;
+        if self.repo().holds_all(&tip, &self.job().commits.blockers)? {
+            return Ok(());
+        }
+        let base = branch::base_for(self.job(), self.publisher())?;
+        if self.repo().is_ancestor(&tip, &base)? {
+            self.set_loose_files_aside()?;
+            self.move_to(&base)?;
+        }
+        Ok(())
+    }
+
+    /// Rebases a card that was blocked because the base was red, if that has since moved.
     fn leave_a_red_base(&mut self) -> Result<()> {
-        let Runner { repo, base, .. } = self.runner;
-        let Some(checks) = &self.job.base_checks else { return Ok(()) };
-        let mut red = checks.iter().filter(|check| check.is_known_to_this_card && !check.passed);
-        let fork = self.tree.fork_point(&base.full_ref())?;
-        if self.job.in_fan_out
-            || !red.any(|check| check.base_sha == fork)
-            || base.fetch(repo)? == fork
+        let job = self.job();
+        let Publisher { repo, base, .. } = self.publisher();
+        let checks = job.base_checks.iter().flatten();
+        let red: Vec<_> =
+            checks.filter(|check| check.is_known_to_this_card && !check.passed).collect();
+        if job.in_fan_out || red.is_empty() {
+            return Ok(());
+        }
+        let tip = self.tip()?;
+        let fork = repo.fork_point(&base.full_ref(), &tip)?;
+        if red.iter().all(|check| check.base_sha != fork) || self.publisher().fetch_base()? == fork
         {
             return Ok(());
         }
         self.set_loose_files_aside()?;
-        repo.keep_commit(&self.job.card_ref, &self.tree.head()?)?;
-        match self.tree.rebase(&base.full_ref()) {
-            Ok(()) => {
-                self.log.line(format!("[Rebased on {base}, which has moved since it was red.]"))
-            }
-            Err(_) => self.tree.abandon_a_rebase(self.branch)?,
+        repo.keep_commit(&job.card_ref, &tip)?;
+        self.trees.fetch_the_base_for(self.tree, self.context.tools)?;
+        if let Rebase::Done = self.tree.inside.rebase(self.branch, &base.full_ref())? {
+            self.tree.inside.update_submodules()?;
+            self.context
+                .log
+                .line(format!("[Rebased on {base}, which has moved since it was red.]"));
         }
+        self.export()
+    }
+
+    fn take_in(&mut self, ours: &str, theirs: &str, past: &[String]) -> Result<()> {
+        let Publisher { repo, base, .. } = self.publisher();
+        let card_ref = &self.job().card_ref;
+        let branch = self.branch;
+        let refusal = |reason: &str| {
+            anyhow!(
+                "Someone has put {branch} at {theirs}, and {reason}. In their clone, run `relay checkout \
+                 {card_ref}` and `git switch {branch}`. Then `git merge {ours}` keeps both, and `git \
+                 merge -s ours {ours}` keeps only theirs. Push that, and retry."
+            )
+        };
+        match repo.plan_to_take_in(ours, theirs, past, &base.full_ref())? {
+            TakeIn::Unclear => Err(refusal("they rewrite or drop some of the card's commits")),
+            TakeIn::Ours => self.move_to(ours),
+            TakeIn::Theirs => {
+                // Commits that were amended or rebased are kept, but are no news for the card.
+                if !repo.is_ancestor(ours, theirs)? {
+                    self.context.log.line(repo.keep_commit(card_ref, ours)?);
+                }
+                self.move_to(theirs)
+            }
+            TakeIn::Replay(commits) => {
+                let before = self.tip()?;
+                for commit in &commits {
+                    self.trees.fetch_files_for(self.tree, commit, self.context.tools)?;
+                }
+                self.trees.check_out(self.tree, None, ours, self.context.tools)?;
+                let conflicts = self.tree.inside.replay(&commits);
+                if conflicts.as_ref().is_ok_and(Vec::is_empty) {
+                    self.tree.check_out(Some(branch), &self.tree.inside.head()?)?;
+                    return self.export();
+                }
+                self.tree.check_out(Some(branch), &before)?;
+                Err(refusal(&format!(
+                    "they conflict with the card's own in {}",
+                    conflicts?.join(", ")
+                )))
+            }
+        }
+    }
+
+    fn move_to(&mut self, commit: &str) -> Result<()> {
+        self.trees.check_out(self.tree, Some(self.branch), commit, self.context.tools)?;
+        self.export()
+    }
+
+    fn export(&mut self) -> Result<()> {
+        self.context.announce(self.tree.export()?);
         Ok(())
-    }
-
-    /// Says whether the branch held a person's commits.
-    fn reach(&mut self, commit: &str) -> Result<bool> {
-        let (repo, git, tip, known) =
-            (&self.runner.repo, self.tree.git(), self.tree.head()?, &self.job.commits);
-        let is_ahead = git.is_ancestor(commit, &tip);
-        let has_moved_on = known.has_been_elsewhere
-            || !(is_ahead || repo.past_of(self.branch).iter().any(|past| past == commit));
-        if has_moved_on {
-            self.set_loose_files_aside()?;
-        }
-        if tip == commit || (known.was_interrupted_here && !has_moved_on) {
-            return Ok(false);
-        }
-        let last_reported = known.last_reported_here.as_deref();
-        if known.was_interrupted_here
-            || last_reported == Some(&tip)
-            || git.is_ancestor(&tip, commit)
-        {
-            // Kept first, since a crash may come between the two.
-            if !git.is_ancestor(&tip, commit) {
-                let salvage = repo.keep_commit(&self.job.card_ref, &tip)?;
-                self.runner.announce_in(self.log, self.job, &salvage);
-            } else if !has_moved_on {
-                let advice = "To take a commit out, use `git revert`.";
-                self.runner.announce(
-                    &self.job.card_ref,
-                    &format!(
-                        "{} had been reset, and is back at the card's commit. {advice}",
-                        self.branch
-                    ),
-                );
-            }
-            self.set_loose_files_aside()?;
-            return self.tree.check_out(Some(self.branch), commit).map(|()| false);
-        }
-        if has_moved_on && !is_ahead {
-            let shared = git.run(&["merge-base", &tip, commit])?;
-            ensure!(
-                last_reported.is_some() || !git.is_ancestor(&shared, &self.runner.base.full_ref()),
-                "This clone has a branch {} that is not the card's. Rename it.",
-                self.branch
-            );
-            repo.keep_commit(&self.job.card_ref, &tip)?;
-            self.take_in(commit, &tip, last_reported.into_iter().map(str::to_owned).collect())?;
-        }
-        Ok(true)
-    }
-
-    /// Returns the remote's commit, if the board does not know it yet. A remote that is out of
-    /// reach is no reason to stop: a push looks again.
-    fn take_in_the_remotes(&mut self) -> Result<Option<String>> {
-        let Runner { repo, base, .. } = self.runner;
-        let known = self.job.commits.remote_sha.as_deref();
-        if base.remote.is_none() || self.job.branch_is_new {
-            return Ok(None);
-        }
-        let theirs = base
-            .sibling(self.branch)
-            .fetch(repo)
-            .ok()
-            .filter(|theirs| Some(theirs.as_str()) != known);
-        let git = self.tree.git();
-        let drops_commits =
-            |theirs: &str| known.is_some_and(|known| git.is_ancestor(theirs, known));
-        if let Some(theirs) = &theirs
-            && (drops_commits(theirs) || !git.is_ancestor(theirs, "HEAD"))
-        {
-            base.fetch(repo)?;
-            self.set_loose_files_aside()?;
-            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = self.job.commits.clone();
-            let past = remote_sha
-                .into_iter()
-                .chain(repo.past_of(self.branch))
-                .chain(approved_sha)
-                .chain(reviewed_sha);
-            self.take_in(&self.tree.head()?, theirs, past.collect())?;
-        }
-        Ok(theirs)
-    }
-
-    /// A branch with commits of its own gets them when it is rebased.
-    fn take_in_blockers(&mut self) -> Result<()> {
-        if !self.tree.holds(&self.job.commits.blockers) {
-            let base = self.runner.base_for(self.job)?;
-            if self.tree.git().is_ancestor("HEAD", &base) {
-                self.set_loose_files_aside()?;
-                self.tree.check_out(Some(self.branch), &base)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn take_in(&mut self, ours: &str, theirs: &str, past: Vec<String>) -> Result<()> {
-        let Runner { repo, base, .. } = self.runner;
-        let (branch, name) = (self.branch, &self.job.card_ref);
-        let before = self.tree.head()?;
-        let taken = self.tree.take_in(ours, theirs, &past, &base.full_ref());
-        let drops_ours =
-            taken.as_ref().is_ok_and(|commit| !self.tree.git().is_ancestor(ours, commit));
-        let kept = drops_ours.then(|| repo.keep_commit(name, ours)).transpose()?;
-        self.tree.check_out(Some(branch), taken.as_ref().unwrap_or(&before))?;
-        // They were amended or rebased, which is no news for the card.
-        kept.iter().for_each(|salvage| self.log.line(salvage));
-        taken.map(drop).map_err(|reason| anyhow!(
-            "Someone has put {branch} at {theirs}, and {reason:#}. In their clone, run `relay checkout {name}` and `git switch {branch}`. \
-             Then `git merge {ours}` keeps both, and `git merge -s ours {ours}` keeps only theirs. Push that, and retry."
-        ))
     }
 
     fn set_loose_files_aside(&mut self) -> Result<()> {
-        if let Some(salvage) = self.tree.salvage_loose_files(&self.job.card_ref)? {
-            self.runner.announce_in(self.log, self.job, &salvage);
-        }
+        let salvage = self.tree.salvage_loose_files(&self.job().card_ref)?;
+        self.context.announce(salvage);
         Ok(())
+    }
+
+    fn tip(&self) -> Result<String> {
+        self.repo()
+            .tip(self.branch)?
+            .ok_or_else(|| anyhow!("The branch {} has been deleted.", self.branch))
+    }
+
+    fn job(&self) -> &'job Assignment {
+        &self.context.job.assignment
+    }
+
+    fn publisher(&self) -> &'job Publisher {
+        self.context.tools.publisher
+    }
+
+    fn repo(&self) -> &'job Repo {
+        &self.publisher().repo
     }
 }

@@ -1,238 +1,289 @@
-//! Gets a job's tree ready: made if it is missing, on the right commit, and set up.
+//! Gets a job's tree ready: made if it is missing, and on the right commit.
 
-use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::catch_up::CatchUp;
-use super::{BASE, SHARED, Trees, Turn};
-use crate::model::flow::Isolation;
-use crate::model::protocol::{Assignment, JobKind};
-use crate::repo::Tree;
-use crate::runner::Runner;
-use crate::runner::control::Control;
-use crate::runner::job_log::JobLog;
+use super::registry::{BASE, Record, SHARED, Side, TreeLock};
+use super::{JobContext, Tools, TreeInUse, Trees, branch};
+use crate::model::flow::{Isolation, NodeType};
+use crate::repo::JobFolder;
+use crate::repo::job_tree::{JobTree, Layout, RefusedObjects};
+use crate::runner::sandbox::Home;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
-/// A job that is in a tree but not yet at work. Others wait at the door until it lets them in.
-pub struct Visit<'a> {
-    pub tree: Tree,
-    pub branch: String,
-    pub slot: u32,
-    turn: Turn<'a>,
-    /// The line that makes the tree ready. `None` while others are at work in it.
-    setup_line: Option<String>,
-    /// A newer base may have newer dependencies.
-    fork: String,
-}
-
-/// A job at work in a tree.
-pub struct Presence<'a> {
-    trees: &'a Trees,
-    key: String,
-}
-
-impl Runner {
-    pub(in crate::runner) fn enter_tree(
-        &self,
-        job: &Assignment,
-        control: &Control,
-        log: &mut JobLog,
-    ) -> Result<Visit<'_>> {
+impl Trees {
+    /// Gives a node its tree. Others that want it wait until the node begins.
+    pub fn enter(&self, context: &mut JobContext) -> Result<TreeInUse<'_>> {
+        let job = &context.job.assignment;
         let is_shared = job.isolation == Isolation::SharedClean;
-        let turn = if is_shared {
-            self.turn_in_the_shared_tree(job, control)?
-        } else {
-            self.trees.turn(&job.card_ref)
-        };
-        if job.kind == JobKind::Talk {
-            let tree = self.talk_tree(&turn, job, control, log)?;
-            return self.visit(turn, tree, job.vars.branch.clone(), None);
-        }
-        let (tree, branch) = match turn.is_occupied() {
-            true if is_shared => (Tree::open(&turn.path())?, job.vars.branch.clone()),
-            true => {
-                let tree = Tree::open(&turn.path())?;
-                let branch = tree.branch()?.unwrap_or_else(|| job.vars.branch.clone());
-                (tree, branch)
+        let key = if is_shared { SHARED } else { &job.card_ref };
+        let side = if job.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
+        let lock = self.wait_for(key, side, context)?;
+        let tree = self.job_tree(key, context.tools.commands, &[])?;
+        let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), side, lock);
+        if !in_use.is_first {
+            if !is_shared && let Some(branch) = in_use.tree.layout.branch()? {
+                in_use.branch = branch;
             }
-            false if is_shared => (self.shared_tree(&turn, job, log)?, job.vars.branch.clone()),
-            false => self.card_tree(&turn, job, control, log)?,
-        };
-        if turn.record().is_some_and(|record| record.retained_at.is_some()) {
-            turn.update(|record| record.retained_at = None)?;
+            return Ok(in_use);
         }
-        let setup_line =
-            self.setup_line(job)?.filter(|_| !turn.is_occupied() && !tree.is_rebasing());
-        self.visit(turn, tree, branch, setup_line)
+        if is_shared {
+            self.refresh_the_shared_tree(&in_use.tree, context)?;
+        } else {
+            in_use.branch = self.bring_to_the_cards_commit(&in_use.tree, context)?;
+        }
+        self.registry.update(key, |record| record.retained_at = None)?;
+        Ok(in_use)
+    }
+
+    /// Gives a talk turn the card's tree as it stands, or else a detached one at the same path, by
+    /// which CLIs find their sessions. The turn cannot write it, so it keeps no other job out.
+    pub fn enter_to_talk(&self, context: &mut JobContext) -> Result<Layout> {
+        let job = &context.job.assignment;
+        let lock = self.registry.lock(&job.card_ref);
+        let tree = self.job_tree(&job.card_ref, context.tools.commands, &[])?;
+        let layout = tree.layout.clone();
+        if self.registry.users(&job.card_ref).is_none() {
+            branch::obtain_commits(context)?;
+            let commit = match &job.git_sha {
+                Some(commit) => commit.clone(),
+                None => context.tools.publisher.fetch_base()?,
+            };
+            let mut in_use =
+                TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
+            self.open_or_make(&in_use.tree, &commit, context)?;
+            in_use.tree.follow(layout.branch()?.as_deref())?;
+            in_use.finish(context)?;
+        }
+        Ok(layout)
     }
 
     /// Runs `test` in a fresh tree at a commit of the base, unless another job already has.
-    pub(in crate::runner) fn once_on_the_base(
+    pub fn once_on_the_base(
         &self,
         commit: &str,
-        job: &Assignment,
-        log: &mut JobLog,
-        test: impl FnOnce(&mut Visit, &mut JobLog) -> Result<bool>,
+        context: &mut JobContext,
+        test: impl FnOnce(&mut TreeInUse, &mut JobContext) -> Result<bool>,
     ) -> Result<bool> {
-        let (turn, question) = (self.trees.turn(BASE), (job.run.clone(), commit.to_owned()));
-        if let Some(passed) = self.trees.state.lock().base_results.get(&question) {
+        let job = &context.job.assignment;
+        let lock = self.registry.lock(BASE);
+        let question = (job.run.clone(), commit.to_owned());
+        if let Some(passed) = self.memory.lock().base_results.get(&question) {
             return Ok(*passed);
         }
-        self.discard(&turn)?;
-        let tree = self.ensure_tree(&turn, commit, log)?;
-        let mut visit = self.visit(turn, tree, job.vars.branch.clone(), self.setup_line(job)?)?;
-        let passed = test(&mut visit, log);
-        self.run_cleanup_hook(&visit.tree, BASE);
-        self.discard(&visit.turn)?;
+        self.discard(BASE)?;
+        let tree = self.job_tree(BASE, context.tools.commands, &[])?;
+        let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
+        self.open_or_make(&in_use.tree, commit, context)?;
+        let passed = test(&mut in_use, context);
+        self.run_the_cleanup_hook(&in_use.tree.layout, context.tools);
+        self.discard(BASE)?;
         let passed = passed?;
-        self.trees.state.lock().base_results.insert(question, passed);
+        self.memory.lock().base_results.insert(question, passed);
         Ok(passed)
     }
 
-    fn visit<'a>(
+    /// Makes a tree that belongs to no job, for as long as `work` takes.
+    pub fn with_a_scratch_tree<T>(
         &self,
-        turn: Turn<'a>,
-        tree: Tree,
-        branch: String,
-        setup_line: Option<String>,
-    ) -> Result<Visit<'a>> {
-        let fork = match setup_line {
-            Some(_) => tree.fork_point(&self.base.full_ref())?,
-            None => String::new(),
-        };
-        Ok(Visit { tree, branch, slot: self.trees.slot_of(&turn.key), turn, setup_line, fork })
+        commit: &str,
+        tools: Tools,
+        work: impl FnOnce(&Layout) -> Result<T>,
+    ) -> Result<T> {
+        const KEY: &str = "sandbox";
+        let tree = self.job_tree(KEY, tools.commands, &[])?;
+        let done = self.make(&tree, commit, tools).and_then(|missing| {
+            for name in missing {
+                log::warn!("{name} is not in the checkout, so it was not copied.");
+            }
+            let done = work(&tree.layout);
+            self.run_the_cleanup_hook(&tree.layout, tools);
+            done
+        });
+        self.discard(KEY)?;
+        done
     }
 
-    /// The tree cannot be moved under other jobs, so one that needs a blocker's commits waits.
-    fn turn_in_the_shared_tree(&self, job: &Assignment, control: &Control) -> Result<Turn<'_>> {
-        loop {
-            let turn = self.trees.turn(SHARED);
-            if !turn.is_occupied() || Tree::open(&turn.path())?.holds(&job.commits.blockers) {
-                return Ok(turn);
+    /// Fetches the base again, for a job that asks from inside the sandbox.
+    pub fn fetch_the_base_for(&self, tree: &JobTree, tools: Tools) -> Result<()> {
+        let commit = tools.publisher.fetch_base()?;
+        tools.publisher.fetch_files(&commit)?;
+        tools.publisher.fetch_submodules(&self.mirrors(), &commit)?;
+        tree.update_the_base(&tools.publisher.base)
+    }
+
+    /// Makes the private git folder the tree's, with all that it needs of the base and of `wanted`.
+    pub(super) fn open_inside(&self, tree: &JobTree, wanted: &str, tools: Tools) -> Result<()> {
+        let Tools { commands, publisher } = tools;
+        let layout = &tree.layout;
+        let base = publisher.base.commit(&self.repo)?;
+        let record = self.registry.record(&layout.key).unwrap_or_default();
+        if record.fetched_for.as_ref() != Some(&base) {
+            publisher.fetch_files(&base)?;
+            self.registry.update(&layout.key, |record| record.fetched_for = Some(base))?;
+        }
+        let submodules = publisher.fetch_submodules(&self.mirrors(), wanted)?;
+        tree.enter(&publisher.base, &submodules)?;
+        let sandbox = &commands.executor.sandbox;
+        if sandbox.is_on() {
+            let settings = std::fs::read(layout.global_settings_file())?;
+            for home in [Home::Agents, Home::Verdicts] {
+                JobFolder::open(&sandbox.home(home))?.write(".gitconfig", &settings)?;
             }
-            drop(turn);
-            control.check()?;
+        }
+        Ok(())
+    }
+
+    /// Moves a clean tree to one of the clone's commits.
+    pub(super) fn check_out(
+        &self,
+        tree: &JobTree,
+        branch: Option<&str>,
+        commit: &str,
+        tools: Tools,
+    ) -> Result<()> {
+        self.fetch_files_for(tree, commit, tools)?;
+        tree.check_out(branch, commit)
+    }
+
+    pub(super) fn fetch_files_for(&self, tree: &JobTree, commit: &str, tools: Tools) -> Result<()> {
+        let record = self.registry.record(&tree.layout.key).unwrap_or_default();
+        if record.fetched_for.as_deref() != Some(commit) {
+            tools.publisher.fetch_files(commit)?;
+            tools.publisher.fetch_submodules(&self.mirrors(), commit)?;
+        }
+        Ok(())
+    }
+
+    /// Takes the tree's lock once no job is at work on the other side of the sandbox. The shared
+    /// tree cannot be moved under other jobs, so one that needs a blocker's commits waits too.
+    fn wait_for(&self, key: &str, side: Side, context: &mut JobContext) -> Result<TreeLock<'_>> {
+        let blockers = &context.job.assignment.commits.blockers;
+        let mut has_said_so = false;
+        loop {
+            let lock = self.registry.lock(key);
+            let Some(users) = self.registry.users(key) else { return Ok(lock) };
+            if users.side == side
+                && (key != SHARED || self.repo.holds_all(&self.layout(key).head()?, blockers)?)
+            {
+                return Ok(lock);
+            }
+            drop(lock);
+            if !std::mem::replace(&mut has_said_so, true) {
+                context.log.line("[Waiting for the other jobs in this tree to end.]");
+            }
+            context.job.control.check()?;
             std::thread::sleep(LOOK_AGAIN_AFTER);
         }
     }
 
-    /// The card's tree as it stands, or else a detached one at its path, where sessions are kept.
-    fn talk_tree(
+    /// Returns the card's branch.
+    fn bring_to_the_cards_commit(
         &self,
-        turn: &Turn,
-        job: &Assignment,
-        control: &Control,
-        log: &mut JobLog,
-    ) -> Result<Tree> {
-        self.obtain_commits(job, control)?;
-        let commit = job.git_sha.clone().map_or_else(|| self.base.fetch(&self.repo), Ok)?;
-        self.ensure_tree(turn, &commit, log)
-    }
-
-    fn card_tree(
-        &self,
-        turn: &Turn,
-        job: &Assignment,
-        control: &Control,
-        log: &mut JobLog,
-    ) -> Result<(Tree, String)> {
-        let (branch, commit) = self.settle_branch(job, control, &turn.path())?;
-        let tree = self.ensure_tree(turn, &commit, log)?;
-        tree.remove_stale_locks();
-        for salvage in self.return_to_branch(&tree, &branch, job, &commit)? {
-            self.announce_in(log, job, &salvage);
-        }
-        if !tree.is_rebasing() {
-            CatchUp { runner: self, job, tree: &tree, branch: &branch, log }.run(control)?;
-        }
-        Ok((tree, branch))
-    }
-
-    /// Brought up to date for each run that finds it idle.
-    fn shared_tree(&self, turn: &Turn, job: &Assignment, log: &mut JobLog) -> Result<Tree> {
-        if self.trees.state.lock().shared_tree_was_refreshed_for == job.run_id
-            && job.commits.blockers.is_empty()
-        {
-            return self.ensure_tree(turn, &self.base.commit(&self.repo)?, log);
-        }
-        let commit = self.base_for(job)?;
-        let tree = self.ensure_tree(turn, &commit, log)?;
-        let (head, loose) = (tree.head()?, tree.salvage_loose_files(SHARED)?);
-        loose.iter().for_each(|salvage| log.line(salvage));
-        if head != commit {
-            self.repo.salvage_commit(SHARED, &head)?.iter().for_each(|salvage| log.line(salvage));
-            tree.check_out(None, &commit)?;
-        }
-        self.trees.state.lock().shared_tree_was_refreshed_for = job.run_id;
-        Ok(tree)
-    }
-
-    fn ensure_tree(&self, turn: &Turn, commit: &str, log: &mut JobLog) -> Result<Tree> {
-        let path = turn.path();
-        if path.exists() && turn.record().is_none_or(|record| record.is_complete) {
-            if turn.record().is_none() {
-                turn.update(|record| record.is_complete = true)?;
+        tree: &JobTree,
+        context: &mut JobContext,
+    ) -> Result<String> {
+        let job = &context.job.assignment;
+        let (branch, commit) = branch::settle(&tree.layout, context)?;
+        match self.open_or_make(tree, &commit, context) {
+            // Only an agent can mend such a commit.
+            Err(error) if error.is::<RefusedObjects>() && job.node_type == NodeType::Agent => {
+                return Ok(branch);
             }
-            return Tree::open(&path)
-                .context("Relay will not delete files that it cannot save. Move that folder away");
+            opened => opened?,
         }
-        turn.update(|record| (record.is_complete, record.prepared_for) = (false, None))?;
-        let tree = self.repo.add_worktree(&turn.worktree_name(), &path, commit)?;
-        for name in &self.config.copy {
-            self.copy_in(&tree, name, log)?;
+        tree.follow(Some(&branch))?;
+        let salvage = branch::return_to(tree, &branch, job, &commit)?;
+        context.announce(salvage);
+        context.announce(tree.export()?);
+        if !tree.inside.is_rebasing()? {
+            CatchUp { trees: self, tree, branch: &branch, context }.run()?;
         }
-        turn.update(|record| record.is_complete = true)?;
-        Ok(tree)
+        Ok(branch)
     }
 
-    fn copy_in(&self, tree: &Tree, name: &str, log: &mut JobLog) -> Result<()> {
-        let name = name.trim_end_matches('/');
-        let (source, target) = (self.repo.root.join(name), tree.path.join(name));
-        if !source.exists() {
-            log.line(format!("[{name} is not in the checkout, so it was not copied.]"));
+    /// Brings the shared tree up to date, once for each run that finds it idle.
+    fn refresh_the_shared_tree(&self, tree: &JobTree, context: &mut JobContext) -> Result<()> {
+        let job = &context.job.assignment;
+        let publisher = context.tools.publisher;
+        let is_fresh = self.memory.lock().shared_tree_was_refreshed_for == job.run_id
+            && job.commits.blockers.is_empty();
+        let commit = if is_fresh {
+            publisher.base.commit(&self.repo)?
+        } else {
+            branch::base_for(job, publisher)?
+        };
+        self.open_or_make(tree, &commit, context)?;
+        tree.follow(None)?;
+        if is_fresh {
             return Ok(());
         }
+        let head = tree.inside.head()?;
+        let mut kept = Vec::from_iter(tree.salvage_loose_files(SHARED)?);
+        if head != commit {
+            kept.extend(tree.salvage_commit(SHARED, &head)?);
+            self.check_out(tree, None, &commit, context.tools)?;
+            kept.extend(tree.export()?);
+        }
+        for salvage in kept {
+            context.log.line(salvage);
+        }
+        self.memory.lock().shared_tree_was_refreshed_for = job.run_id;
+        Ok(())
+    }
+
+    /// Opens the tree with whatever an interrupted job left in it, or makes it at `commit`.
+    fn open_or_make(&self, tree: &JobTree, commit: &str, context: &mut JobContext) -> Result<()> {
+        let key = &tree.layout.key;
+        let is_whole = self.registry.record(key).is_none_or(|record| record.is_complete);
+        if tree.layout.tree.exists() && is_whole {
+            self.registry.update(key, |record| record.is_complete = true)?;
+            self.open_inside(tree, commit, context.tools)?;
+            context.announce(tree.export()?);
+            return Ok(());
+        }
+        for name in self.make(tree, commit, context.tools)? {
+            context.log.line(format!("[{name} is not in the checkout, so it was not copied.]"));
+        }
+        Ok(())
+    }
+
+    /// Makes the tree, detached at `commit`. Returns the paths to copy that the checkout lacks.
+    fn make(&self, tree: &JobTree, commit: &str, tools: Tools) -> Result<Vec<String>> {
+        let key = &tree.layout.key;
+        self.registry.update(key, |record| {
+            *record = Record { slot: record.slot, ..Record::default() };
+        })?;
+        tree.layout.create()?;
+        self.open_inside(tree, commit, tools)?;
+        tree.follow(None)?;
+        self.check_out(tree, None, commit, tools)?;
+        let mut missing = Vec::new();
+        for name in &self.copy {
+            let name = name.trim_end_matches('/');
+            if self.repo.root.join(name).exists() {
+                self.copy_in(key, name, tools)?;
+            } else {
+                missing.push(name.to_owned());
+            }
+        }
+        tree.export()?;
+        self.registry.update(key, |record| record.is_complete = true)?;
+        Ok(missing)
+    }
+
+    fn copy_in(&self, key: &str, name: &str, tools: Tools) -> Result<()> {
+        let source = self.repo.root.join(name).canonicalize()?;
+        let tree = self.job_tree(key, tools.commands, std::slice::from_ref(&source))?;
+        let slash = if source.is_dir() { "/" } else { "" };
         ensure!(
-            tree.ignores(&format!("{name}{}", if source.is_dir() { "/" } else { "" })),
+            tree.inside.ignores(&format!("{name}{slash}"))?,
             "{name} is not ignored on the card's branch, so an agent could commit it. Add it to \
              .gitignore on the base, or stop copying it."
         );
-        std::fs::create_dir_all(target.parent().unwrap_or(&tree.path))?;
-        let copied = Command::new("cp").arg("-pRH").args([&source, &target]).output()?;
-        ensure!(
-            copied.status.success(),
-            "Could not copy {name}: {}",
-            String::from_utf8_lossy(&copied.stderr)
-        );
-        Ok(())
-    }
-}
-
-impl<'a> Visit<'a> {
-    pub fn prepare(&mut self, set_up: impl FnOnce(&str) -> Result<()>) -> Result<()> {
-        let Some(line) = self.setup_line.take() else { return Ok(()) };
-        let readiness = Some(format!("{} {line}", self.fork));
-        if self.turn.record().and_then(|record| record.prepared_for) != readiness {
-            set_up(&line)?;
-            self.turn.update(|record| record.prepared_for = readiness)?;
-        }
-        Ok(())
-    }
-
-    pub fn let_others_in(self) -> Presence<'a> {
-        let Turn { trees, key } = &self.turn;
-        *trees.state.lock().occupants.entry(key.clone()).or_default() += 1;
-        Presence { trees, key: key.clone() }
-    }
-}
-
-impl Drop for Presence<'_> {
-    fn drop(&mut self) {
-        let occupants = &mut self.trees.state.lock().occupants;
-        occupants.entry(self.key.clone()).and_modify(|count| *count -= 1);
-        occupants.retain(|_, count| *count > 0);
+        tree.copy_in(&source, name)
     }
 }

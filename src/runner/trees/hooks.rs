@@ -5,87 +5,117 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use crate::model::protocol::Assignment;
+use super::{Tools, Trees};
 use crate::model::text;
-use crate::repo::Tree;
-use crate::runner::inventory::find_program;
-use crate::runner::process::Ending;
-use crate::runner::{Config, Runner};
+use crate::repo::job_tree::Layout;
+use crate::runner::config::Config;
+use crate::runner::environment::variables;
+use crate::runner::sandbox::Home;
+use crate::runner::secrets;
+use crate::runner::supervisor::Ending;
 
 const CLEANUP_TIME_MAX: Duration = Duration::from_secs(120);
 const OUTPUT_SHOWN_BYTES: usize = 1024;
+const ARGUMENTS: &str =
+    r#""$RELAY_WORKTREE" "$RELAY_REF" "$RELAY_BRANCH" "$RELAY_BASE" "$RELAY_CACHE_DIR""#;
 
-impl Runner {
+/// Where those scripts are. They come from the person's checkout, never from a card's branch.
+pub struct Hooks {
+    checkout: PathBuf,
+    prepare: Option<PathBuf>,
+    cleanup: Option<PathBuf>,
+}
+
+impl Hooks {
+    pub fn of(config: &Config, checkout: &Path) -> Hooks {
+        Hooks {
+            checkout: checkout.to_owned(),
+            prepare: config.worktrees.prepare.clone(),
+            cleanup: config.worktrees.cleanup.clone(),
+        }
+    }
+
+    pub fn prepare(&self) -> Result<Option<PathBuf>> {
+        self.find(self.prepare.as_deref(), "prepare")
+    }
+
+    pub fn cleanup(&self) -> Result<Option<PathBuf>> {
+        self.find(self.cleanup.as_deref(), "cleanup")
+    }
+
     /// The shell line that makes a tree ready: the `prepare` hook, or else the board's command.
-    pub(super) fn setup_line(&self, job: &Assignment) -> Result<Option<String>> {
-        let Some(hook) = self.config.prepare_hook(&self.repo.root)? else {
-            return Ok(job.setup_command.clone());
-        };
-        let command = shlex::try_quote(job.setup_command.as_deref().unwrap_or_default())?;
+    pub fn setup_line(&self, setup_command: Option<&str>) -> Result<Option<String>> {
+        let Some(hook) = self.prepare()? else { return Ok(setup_command.map(str::to_owned)) };
+        let command = shlex::try_quote(setup_command.unwrap_or_default())?;
         Ok(Some(format!("RELAY_SETUP_COMMAND={command} {}", with_arguments(&hook)?)))
     }
 
-    /// A hook that fails must not keep a tree for ever.
-    pub(super) fn run_cleanup_hook(&self, tree: &Tree, card_ref: &str) {
-        let run = || {
-            let Some(hook) = self.config.cleanup_hook(&self.repo.root)? else {
-                return Ok(());
-            };
-            let variables = [
-                ("RELAY_WORKTREE", tree.path.clone().into()),
-                ("RELAY_REF", card_ref.into()),
-                ("RELAY_BRANCH", tree.branch()?.unwrap_or_default().into()),
-                ("RELAY_SLOT", self.trees.slot_of(card_ref).to_string().into()),
-            ];
-            let argv = ["/bin/sh", "-c", &with_arguments(&hook)?].map(Into::into).into();
-            let (ending, printed) =
-                self.run_errand(argv, &tree.path, &[], variables, CLEANUP_TIME_MAX)?;
-            ensure!(
-                ending == Ending::Exited(0),
-                "{} failed. {}",
-                hook.display(),
-                text::tail(&printed, OUTPUT_SHOWN_BYTES).trim()
-            );
-            Ok(())
-        };
-        run().unwrap_or_else(|error| log::warn!("{card_ref}: {error:#}"));
+    /// What a hook may read of the checkout: the hooks, and the files beside the usual ones.
+    pub fn readable(&self) -> Vec<PathBuf> {
+        let configured = self.prepare.iter().chain(&self.cleanup).map(PathBuf::as_path);
+        configured.chain([Path::new(".relay")]).map(|path| self.checkout.join(path)).collect()
+    }
+
+    fn find(&self, configured: Option<&Path>, name: &str) -> Result<Option<PathBuf>> {
+        let usual = PathBuf::from(format!(".relay/{name}-worktree.sh"));
+        let path = self.checkout.join(configured.unwrap_or(&usual));
+        if configured.is_none() && !path.exists() {
+            return Ok(None);
+        }
+        ensure!(
+            which::which(&path).is_ok(),
+            "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x {}`.",
+            path.display(),
+            shlex::try_quote(&path.to_string_lossy())?
+        );
+        let script = std::fs::read(&path)?;
+        let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        ensure!(
+            !first_line.ends_with(b"\r"),
+            "The {name} hook {} has Windows line ends. Save it with LF.",
+            path.display()
+        );
+        Ok(Some(path))
     }
 }
 
-impl Config {
-    pub fn prepare_hook(&self, checkout: &Path) -> Result<Option<PathBuf>> {
-        hook(checkout, self.worktrees.prepare.as_deref(), "prepare")
+impl Trees {
+    /// Runs the cleanup hook in a tree that has been entered. One that fails must not keep the tree
+    /// for ever, so that is only a warning.
+    pub(super) fn run_the_cleanup_hook(&self, layout: &Layout, tools: Tools) {
+        if let Err(error) = self.try_the_cleanup_hook(layout, tools) {
+            log::warn!("{}: {error:#}", layout.key);
+        }
     }
 
-    pub fn cleanup_hook(&self, checkout: &Path) -> Result<Option<PathBuf>> {
-        hook(checkout, self.worktrees.cleanup.as_deref(), "cleanup")
+    fn try_the_cleanup_hook(&self, layout: &Layout, tools: Tools) -> Result<()> {
+        let Some(hook) = self.hooks.cleanup()? else { return Ok(()) };
+        let (slot, _) = self.slot_and_port(&layout.key);
+        let own = variables([
+            ("RELAY_WORKTREE", layout.tree.clone().into()),
+            ("RELAY_REF", layout.key.clone().into()),
+            ("RELAY_BRANCH", layout.branch()?.unwrap_or_default().into()),
+            ("RELAY_BASE", tools.publisher.base.to_string().into()),
+            ("RELAY_SLOT", slot.to_string().into()),
+        ]);
+        let mut access = self.access(layout);
+        access.read.extend(self.hooks.readable());
+        let confinement = tools.commands.confine(Home::Agents, access)?.with_variables(own);
+        let argv = vec!["/bin/sh".into(), "-c".into(), with_arguments(&hook)?.into()];
+        let launch = confinement.launch(argv, &layout.tree, CLEANUP_TIME_MAX);
+        let (ending, output, errors) = tools.commands.run_briefly(launch)?;
+        let printed = secrets::masker(&self.repo, &self.copy, &[])?.mask(&(output + &errors));
+        ensure!(
+            ending == Ending::Exited(0),
+            "{} failed. {} {}",
+            hook.display(),
+            text::tail(&printed, OUTPUT_SHOWN_BYTES).trim(),
+            confinement.explain(&layout.tree, &printed).unwrap_or_default()
+        );
+        Ok(())
     }
-}
-
-fn hook(checkout: &Path, configured: Option<&Path>, name: &str) -> Result<Option<PathBuf>> {
-    let usual = PathBuf::from(format!(".relay/{name}-worktree.sh"));
-    let path = checkout.join(configured.unwrap_or(&usual));
-    if configured.is_none() && !path.exists() {
-        return Ok(None);
-    }
-    ensure!(
-        find_program(&path.to_string_lossy()).is_some(),
-        "The {name} hook {} is missing or not executable. Correct its path, or run `chmod +x {}`.",
-        path.display(),
-        shlex::try_quote(&path.to_string_lossy())?
-    );
-    let script = std::fs::read(&path)?;
-    let first_line = script.split(|byte| *byte == b'\n').next().unwrap_or_default();
-    ensure!(
-        !first_line.ends_with(b"\r"),
-        "The {name} hook {} has Windows line ends. Save it with LF.",
-        path.display()
-    );
-    Ok(Some(path))
 }
 
 fn with_arguments(hook: &Path) -> Result<String> {
-    let arguments =
-        r#""$RELAY_WORKTREE" "$RELAY_REF" "$RELAY_BRANCH" "$RELAY_BASE" "$RELAY_CACHE_DIR""#;
-    Ok(format!("{} {arguments}", shlex::try_quote(&hook.to_string_lossy())?))
+    Ok(format!("{} {ARGUMENTS}", shlex::try_quote(&hook.to_string_lossy())?))
 }

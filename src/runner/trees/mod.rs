@@ -1,10 +1,14 @@
-//! The runner's worktrees: one for each card, always at the same path, and one that is shared.
-//! This file keeps track of them; the others enter and release them.
+//! The runner's trees: one for each card, always at the same path, and one that is shared. This part
+//! makes them, brings them to the right commit, takes in people's commits, and salvages them.
 
 mod branch;
 mod catch_up;
 mod enter;
 mod hooks;
+mod in_use;
+mod own_commits;
+mod reach;
+mod registry;
 mod release;
 mod salvage;
 
@@ -12,43 +16,49 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use parking_lot::{Condvar, Mutex};
-use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
 
-pub use self::enter::Visit;
-use super::config::place;
-use super::{Config, Site};
+pub use self::hooks::Hooks;
+pub use self::in_use::TreeInUse;
+use self::own_commits::OwnCommits;
+pub use self::registry::Side;
+use self::registry::{BASE, Registry, SHARED};
+use self::salvage::ExpiringSalvage;
+use super::commands::Commands;
+use super::config::Config;
+use super::link::{HeldJob, JobLog, Link};
+use super::publisher::Publisher;
+use super::sandbox::{Access, Home};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
-use crate::model::time::Time;
-use crate::repo::{Repo, Tree};
+use crate::repo::job_tree::{JobTree, Layout};
+use crate::repo::{Repo, Salvage};
 
-pub const RECORDS: &str = "trees.json";
-/// The shared tree's name. No card's ref is in lower case.
-const SHARED: &str = "shared";
-/// The tree in which the tests are run on the base alone.
-const BASE: &str = "base";
 /// Below the range that Linux hands out to outgoing connections.
 const PORTS: std::ops::Range<u32> = 20_000..32_000;
 const PORTS_PER_RUNNER: u32 = 200;
+const PORTS_PER_SLOT: u32 = 10;
 
 pub struct Trees {
     pub folder: PathBuf,
-    /// Runners on one machine start from different ports, most of the time.
-    pub first_port: u32,
-    name_prefix: String,
-    records_file: PathBuf,
-    state: Mutex<State>,
-    turn_ended: Condvar,
+    pub hooks: Hooks,
+    pub own_commits: OwnCommits,
+    pub expiring_salvage: ExpiringSalvage,
+    repo: Repo,
+    /// Names this clone and board together.
+    pairing: String,
+    /// Ignored paths that each new tree is given from the checkout.
+    copy: Vec<String>,
+    max_retained_failed: usize,
+    object_folders: Vec<PathBuf>,
+    registry: Registry,
+    memory: Mutex<Memory>,
 }
 
+/// What is worth knowing until the runner stops.
 #[derive(Default)]
-struct State {
-    records: BTreeMap<String, Record>,
-    being_changed: BTreeSet<String>,
-    /// How many jobs are at work in each tree.
-    occupants: BTreeMap<String, usize>,
+struct Memory {
     shared_tree_was_refreshed_for: Option<RunId>,
     /// Whether a command has passed on a commit of the base.
     base_results: BTreeMap<(String, String), bool>,
@@ -56,137 +66,135 @@ struct State {
     troubles: BTreeSet<String>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Record {
-    slot: u32,
-    /// A tree whose checkout was cut short looks valid to git.
-    is_complete: bool,
-    /// The base commit and set-up command that it was last made ready for.
-    prepared_for: Option<String>,
-    /// Set while it is kept only so that a person can look into a failure.
-    retained_at: Option<Time>,
-}
-
-/// The sole right to add, move or remove one tree.
-struct Turn<'a> {
-    trees: &'a Trees,
-    key: String,
+/// What work on a tree uses of the runner's other parts.
+#[derive(Clone, Copy)]
+pub struct Tools<'a> {
+    pub commands: &'a Commands<'a>,
+    /// Its commands run under the same lease.
+    pub publisher: &'a Publisher,
 }
 
 impl Trees {
+    /// `parent` holds a folder of trees for each clone and board. `state` is the runner's own.
     pub fn open(
-        Site { repo, config, data_home, .. }: &Site,
+        repo: &Repo,
+        config: &Config,
+        parent: &Path,
         pairing: &str,
         state: &Path,
     ) -> Result<Trees> {
-        let parent = parent_folder(repo, config, data_home);
         home::create_private_folder(&parent.join(pairing))?;
         let folder = parent.join(pairing).canonicalize()?;
         ensure!(
             config.worktree_dir.is_none() || !folder.starts_with(&repo.root),
             "worktree_dir is inside the checkout, where tools would find its files. Choose a folder outside."
         );
-        let records_file = state.join(RECORDS);
-        let records: BTreeMap<String, Record> = home::read_json(&records_file)?.unwrap_or_default();
-        for path in
-            records.keys().map(|key| folder.join(key)).filter(|path| Tree::open(path).is_err())
-        {
-            repo.repair_worktree(&path);
-        }
-        let block = u32::from_str_radix(pairing, 16)? % (PORTS.len() as u32 / PORTS_PER_RUNNER);
         Ok(Trees {
             folder,
-            first_port: PORTS.start + block * PORTS_PER_RUNNER,
-            name_prefix: format!("relay-{pairing}"),
-            records_file,
-            state: Mutex::new(State { records, ..State::default() }),
-            turn_ended: Condvar::new(),
+            hooks: Hooks::of(config, &repo.root),
+            own_commits: OwnCommits::in_folder(state),
+            expiring_salvage: ExpiringSalvage::in_folder(state),
+            repo: repo.clone(),
+            pairing: pairing.to_owned(),
+            copy: config.copy.clone(),
+            max_retained_failed: config.max_retained_failed,
+            object_folders: repo.object_folders()?,
+            registry: Registry::open(state)?,
+            memory: Mutex::default(),
         })
     }
 
+    /// The keys of the trees that a runner with this state folder knows of.
+    pub fn known_in(state: &Path) -> Result<Vec<String>> {
+        Ok(Registry::open(state)?.records().into_keys().collect())
+    }
+
+    /// Makes each tree a worktree of the clone again, as after a crash or a move of the clone. No
+    /// process of an earlier runner may be left.
+    pub fn repair(&self) -> Result<()> {
+        for key in self.registry.records().keys() {
+            let layout = self.layout(key);
+            if layout.tree.exists() {
+                layout.point_at_the_clone()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The cards' trees, for the board.
     pub fn held(&self) -> Vec<HeldTree> {
-        let state = self.state.lock();
-        let held = |(key, record): (&String, &Record)| {
+        let mut held = Vec::new();
+        for (key, record) in self.registry.records() {
+            if [SHARED, BASE].contains(&key.as_str()) {
+                continue;
+            }
             let state = match record.retained_at {
                 Some(_) => "retained",
-                None if state.occupants.contains_key(key) => "running",
+                None if self.registry.users(&key).is_some() => "running",
                 None => "bound",
             };
-            HeldTree {
-                card_ref: key.clone(),
-                state: state.to_owned(),
-                path: Some(self.folder.join(key).to_string_lossy().into_owned()),
-            }
-        };
-        state
-            .records
-            .iter()
-            .filter(|(key, _)| ![SHARED, BASE].contains(&key.as_str()))
-            .map(held)
-            .collect()
+            let path = self.folder.join(&key).to_string_lossy().into_owned();
+            held.push(HeldTree { card_ref: key, state: state.to_owned(), path: Some(path) });
+        }
+        held
     }
 
-    fn slot_of(&self, key: &str) -> u32 {
-        self.state.lock().records.get(key).map_or(0, |record| record.slot)
+    /// What a command needs in order to work in a tree.
+    pub fn access(&self, layout: &Layout) -> Access {
+        let mut read = self.object_folders.clone();
+        read.extend([layout.settings(), self.mirrors()]);
+        Access { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
     }
 
-    fn turn(&self, key: &str) -> Turn<'_> {
-        let mut state = self.state.lock();
-        self.turn_ended.wait_while(&mut state, |state| state.being_changed.contains(key));
-        state.being_changed.insert(key.to_owned());
-        Turn { trees: self, key: key.to_owned() }
-    }
-}
-
-pub fn parent_folder(repo: &Repo, config: &Config, data_home: &Path) -> PathBuf {
-    config
-        .worktree_dir
-        .as_ref()
-        .map_or_else(|| data_home.join("worktrees"), |path| place(path, &repo.root))
-}
-
-impl Turn<'_> {
-    fn path(&self) -> PathBuf {
-        self.trees.folder.join(&self.key)
+    /// A tree's number, and the first of its ports. Runners on one machine mostly start from
+    /// different ports.
+    pub fn slot_and_port(&self, key: &str) -> (u32, u32) {
+        let slot = self.registry.record(key).map_or(0, |record| record.slot);
+        let number = u32::from_str_radix(&self.pairing, 16).unwrap_or_default();
+        let block = number % (PORTS.len() as u32 / PORTS_PER_RUNNER);
+        (slot, PORTS.start + block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
     }
 
-    fn worktree_name(&self) -> String {
-        format!("{}-{}", self.trees.name_prefix, self.key)
+    fn layout(&self, key: &str) -> Layout {
+        Layout {
+            repo: self.repo.clone(),
+            key: key.to_owned(),
+            name: format!("relay-{}-{key}", self.pairing),
+            tree: self.folder.join(key),
+            private: self.folder.join(".private").join(key),
+        }
     }
 
-    fn record(&self) -> Option<Record> {
-        self.trees.state.lock().records.get(&self.key).cloned()
+    /// A tree whose git runs in the sandbox. That git obeys settings which an agent may have
+    /// written, so it never gets the verdicts' home.
+    fn job_tree(&self, key: &str, commands: &Commands, also_read: &[PathBuf]) -> Result<JobTree> {
+        let layout = self.layout(key);
+        let mut access = self.access(&layout);
+        access.read.extend_from_slice(also_read);
+        let launcher = commands.confine(Home::Agents, access)?.launcher(&commands.control);
+        Ok(JobTree::new(layout, launcher))
     }
 
-    fn is_occupied(&self) -> bool {
-        self.trees.state.lock().occupants.contains_key(&self.key)
-    }
-
-    /// A new record takes the lowest slot that is free. Slot 0 is the shared tree's.
-    fn update(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let mut state = self.trees.state.lock();
-        let is_free = |slot: &u32| state.records.values().all(|record| record.slot != *slot);
-        let slot = (1..).find(is_free).filter(|_| self.key != SHARED).unwrap_or(0);
-        let record =
-            state.records.entry(self.key.clone()).or_insert(Record { slot, ..Record::default() });
-        change(record);
-        self.save(&state)
-    }
-
-    fn forget(&self) -> Result<()> {
-        let mut state = self.trees.state.lock();
-        state.records.remove(&self.key);
-        self.save(&state)
-    }
-
-    fn save(&self, state: &State) -> Result<()> {
-        home::write_private(&self.trees.records_file, &serde_json::to_vec_pretty(&state.records)?)
+    /// The folder of the copies of submodules.
+    fn mirrors(&self) -> PathBuf {
+        self.folder.join(".submodules")
     }
 }
 
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.trees.state.lock().being_changed.remove(&self.key);
-        self.trees.turn_ended.notify_all();
+/// A job, with where its news goes.
+pub struct JobContext<'a> {
+    pub job: &'a HeldJob,
+    pub link: &'a Link,
+    pub log: &'a mut JobLog,
+    pub tools: Tools<'a>,
+}
+
+impl JobContext<'_> {
+    /// Puts news of salvage in the job's log, and on the card.
+    pub fn announce(&mut self, salvage: impl IntoIterator<Item = Salvage>) {
+        for salvage in salvage {
+            self.log.line(&salvage);
+            self.link.announce(&self.job.assignment.card_ref, &salvage);
+        }
     }
 }

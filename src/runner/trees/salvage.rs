@@ -1,64 +1,53 @@
-//! Tells a card of the work that was set aside for it, and lets that go some time after it lands.
+//! Deletes a card's salvage some time after the card has landed.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use crate::client::home;
-use crate::model::protocol::{Assignment, SalvageNotice};
 use crate::model::time::Time;
-use crate::repo::Salvage;
-use crate::runner::Runner;
-use crate::runner::job_log::JobLog;
+use crate::repo::Repo;
 
-impl Runner {
-    /// Tells the card. The ref is there whether or not the board hears of it.
-    pub(in crate::runner) fn announce(&self, card_ref: &str, news: &impl ToString) {
-        let notice = SalvageNotice {
-            runner: self.info.clone(),
-            card_ref: card_ref.to_owned(),
-            text: news.to_string(),
-        };
-        log::info!("{card_ref}: {}", notice.text);
-        self.client.note_salvage(&notice).ok();
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A stored list of salvage refs, each with the time that its card landed.
+pub struct ExpiringSalvage {
+    file: Mutex<PathBuf>,
+}
+
+impl ExpiringSalvage {
+    pub(super) fn in_folder(state: &Path) -> ExpiringSalvage {
+        ExpiringSalvage { file: Mutex::new(state.join("expiring.json")) }
     }
 
-    pub(in crate::runner) fn announce_in(
-        &self,
-        log: &mut JobLog,
-        job: &Assignment,
-        salvage: &Salvage,
-    ) {
-        log.line(salvage);
-        self.announce(&job.card_ref, salvage);
-    }
-
-    pub(super) fn let_salvage_expire(&self, card_ref: &str) -> Result<()> {
-        let (now, landed) = (Time::from(jiff::Timestamp::now()), self.repo.salvage_of(card_ref)?);
-        self.edit_expiring_salvage(|expiring| {
-            expiring.extend(landed.into_iter().map(|reference| (reference, now)))
+    pub(super) fn add(&self, references: Vec<String>) -> Result<()> {
+        let now = Time::from(jiff::Timestamp::now());
+        self.edit(|expiring| {
+            expiring.extend(references.into_iter().map(|reference| (reference, now)));
+            Ok(())
         })
     }
 
-    /// What was set aside for a card that has since landed is kept as long as its logs.
-    pub(in crate::runner) fn expire_salvage(&self, days: u32) -> Result<()> {
-        let (now, kept_for) =
-            (Time::from(jiff::Timestamp::now()), Duration::from_secs(24 * 60 * 60) * days);
-        let is_deleted =
-            |reference: &str| self.repo.git().succeeds(&["update-ref", "-d", reference]);
-        self.edit_expiring_salvage(|expiring| {
-            expiring
-                .retain(|reference, landed| now.since(*landed) < kept_for || !is_deleted(reference))
+    /// Deletes the refs whose cards landed more than this many days ago.
+    pub fn expire(&self, repo: &Repo, days: u32) -> Result<()> {
+        let now = Time::from(jiff::Timestamp::now());
+        self.edit(|expiring| {
+            for (reference, _) in
+                expiring.extract_if(.., |_, landed| now.since(*landed) >= DAY * days)
+            {
+                repo.delete_ref(&reference)?;
+            }
+            Ok(())
         })
     }
 
-    /// The list holds each ref with the time that its card landed.
-    fn edit_expiring_salvage(&self, edit: impl FnOnce(&mut BTreeMap<String, Time>)) -> Result<()> {
-        const FILE: &str = "expiring.json";
-        let (_turn, path) = (self.trees.turn(FILE), self.state.join(FILE));
-        let mut expiring = home::read_json(&path)?.unwrap_or_default();
-        edit(&mut expiring);
-        home::write_private(&path, &serde_json::to_vec(&expiring)?)
+    fn edit(&self, edit: impl FnOnce(&mut BTreeMap<String, Time>) -> Result<()>) -> Result<()> {
+        let file = self.file.lock();
+        let mut expiring = home::read_json(&file)?.unwrap_or_default();
+        edit(&mut expiring)?;
+        home::write_private(&file, &serde_json::to_vec(&expiring)?)
     }
 }

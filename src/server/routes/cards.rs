@@ -105,6 +105,11 @@ pub const ROUTES: &[Route] = &[
     .about("Approve")
     .body::<Approve>()
     .data::<CardView>(),
+    route("POST", "/api/cards/{ref}/acknowledge", Member, |call| {
+        call.on_card(|tx, card, serde::de::IgnoredAny| tx.acknowledge(card))
+    })
+    .about("Acknowledge a card's alarms")
+    .data::<CardView>(),
     route("POST", "/api/cards/{ref}/reject", Member, |call| {
         call.on_card(|tx, card, why| tx.reject(card, why))
     })

@@ -9,10 +9,11 @@ use crate::model::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::limits;
 use crate::model::protocol::{
-    Acknowledged, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
+    Acknowledged, AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList,
+    HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
 };
 use crate::server::call::Call;
+use crate::server::first_release;
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
 
@@ -33,6 +34,10 @@ pub const ROUTES: &[Route] = &[
     route("POST", "/api/node-jobs/salvage", Runner, salvage)
         .about("Tell of salvaged work")
         .body::<SalvageNotice>()
+        .bare::<Acknowledged>(),
+    route("POST", "/api/node-jobs/alarm", Runner, alarm)
+        .about("Tell of a card's commit on the base that Relay did not land")
+        .body::<AlarmNotice>()
         .bare::<Acknowledged>(),
     route("POST", "/api/node-jobs/{id}/outcome", Runner, outcome)
         .about("Report a result")
@@ -55,15 +60,14 @@ pub const ROUTES: &[Route] = &[
         .body::<CheckpointUpload>()
         .bare::<Acknowledged>()
         .taking(limits::UPLOAD_BODY_BYTES),
-    route("GET", "/api/harnesses", Read, |call| {
-        Ok(Answer::bare(call.board.read(call.caller, |tx| tx.harness_list())?).into())
-    })
-    .about("List the harnesses")
-    .bare::<HarnessList>(),
+    route("GET", "/api/harnesses", Read, harnesses)
+        .about("List the harnesses")
+        .bare::<HarnessList>(),
 ];
 
 fn claim(call: &Call) -> Result<Reply> {
-    let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(HOLD_MAX_S, HOLD_MAX_S)?);
+    let request = check_in(call)?;
+    let wait = call.wait(HOLD_MAX_S, HOLD_MAX_S)?;
     let arriving = Arc::clone(&request);
     let (job, hold) = call.board.write(call.caller, move |tx| {
         Ok((tx.claim(&arriving)?, wait.min(tx.longest_hold_of(&arriving)?)))
@@ -77,7 +81,8 @@ fn claim(call: &Call) -> Result<Reply> {
 }
 
 fn heartbeat(call: &Call) -> Result<Reply> {
-    let (request, wait) = (Arc::new(call.body::<CheckIn>()?), call.wait(0, HOLD_MAX_S)?);
+    let request = check_in(call)?;
+    let wait = call.wait(0, HOLD_MAX_S)?;
     let arriving = Arc::clone(&request);
     let hold = call.board.write(call.caller, move |tx| {
         tx.heartbeat(&arriving).map(|()| wait.min(tx.info().settings.longest_hold()))
@@ -124,6 +129,20 @@ fn checkpoint(call: &Call) -> Result<Reply> {
 fn salvage(call: &Call) -> Result<Reply> {
     let notice = call.body()?;
     call.board.write(call.caller, move |tx| tx.note_salvage(notice)).map(ok)
+}
+
+fn alarm(call: &Call) -> Result<Reply> {
+    let notice = call.body()?;
+    call.board.write(call.caller, move |tx| tx.raise_alarm(notice)).map(ok)
+}
+
+fn harnesses(call: &Call) -> Result<Reply> {
+    let list = call.board.read(call.caller, |tx| tx.harness_list())?;
+    Ok(Answer::bare(first_release::adapt_harness_list(call, list)).into())
+}
+
+fn check_in(call: &Call) -> Result<Arc<CheckIn>> {
+    Ok(Arc::new(first_release::adapt_check_in(call, call.body()?)))
 }
 
 fn ok((): ()) -> Reply {

@@ -15,7 +15,7 @@ record!(Card {
     json: rejection
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
-record!(Candidate { id, stage_id, is_a_persons, is_blocked, is_portable, runner_id });
+record!(Candidate { id, stage_id, is_a_persons, is_blocked, has_an_alarm, is_portable, runner_id });
 
 impl Db<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {

@@ -31,7 +31,7 @@ record!(Job {
 });
 record!(Runner {
     id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
-    json: capacity, harnesses, capabilities, held, free
+    json: capacity, harnesses, capabilities, held, free, sandbox
 });
 
 impl FromRow for LiveJob {
@@ -43,6 +43,7 @@ impl FromRow for LiveJob {
             has_lost_its_runner: row.get("has_lost_its_runner")?,
             pinned_to: None,
             behind_a_stopping_job: row.get("behind_a_stopping_job")?,
+            has_an_alarm: row.get("has_an_alarm")?,
             harness: None,
         })
     }

@@ -1,5 +1,6 @@
 //! One method on [`Db`](super::Db) for each named query in `sql/queries`.
 
+mod alarms;
 mod card_parts;
 mod cards;
 mod checkpoints;

@@ -72,7 +72,7 @@ fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Gl
             a.face href=(card_url(&card.card_ref, tab)) data-ref=(card.card_ref) data-running[running_since.is_some()] {
                 span.row.quiet {
                     span { (card.card_ref) }
-                    span.end { @if !card.done { (turn(card)) } @if let Some(since) = running_since { " " (age(tx, *since)) } }
+                    span.end { @if !card.done || card.has_an_alarm { (turn(card)) } @if let Some(since) = running_since { " " (age(tx, *since)) } }
                 }
                 span.title { (card.title) }
                 @if card.tag.is_some() || progress.total > 0 || cost.is_some() {

@@ -14,6 +14,7 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
     let face = &card.face;
     let asked = open_questions(&card.timeline);
     match face.status {
+        _ if face.has_an_alarm && !face.archived => alarm(&face.card_ref, why),
         Status::NeedsInput if !asked.is_empty() => questions(&face.card_ref, &asked),
         Status::InReview => review(face),
         _ => html! {
@@ -45,6 +46,14 @@ fn open_questions(timeline: &[EntryView]) -> Vec<Question> {
 fn last_output(why: &Diagnosis) -> Option<&str> {
     let words = why.evidence["last_words"].as_array()?.last()?.as_str()?;
     words.split_once('\n').map(|(_, rest)| rest.trim())
+}
+
+fn alarm(name: &str, why: &Diagnosis) -> Markup {
+    html! {
+        p.banner.bad { (why.detail) }
+        @if let Some(fix) = &why.fix { p { (sentence(fix)) } }
+        form data-api=(post(name, "acknowledge")) { button.primary { "Acknowledge" } }
+    }
 }
 
 fn review(face: &CardFace) -> Markup {

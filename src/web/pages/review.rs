@@ -38,6 +38,10 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                             }
                         }
                     }
+                    // The side panel has the open ones.
+                    @for alarm in card.alarms.iter().filter(|alarm| alarm.is_acknowledged) {
+                        p.banner.wait { (alarm.describe()) }
+                    }
                     @for other in &card.overlaps {
                         p.banner.wait {
                             span {
@@ -64,8 +68,12 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                     }
                 }
                 aside.stack.roomy.sticky aria-label="The review" {
+                    @if face.status != Status::InReview || face.has_an_alarm {
+                        section #state .panel.stack aria-label="Where it stands" {
+                            (next_step(&card, &tx.diagnose(name)?))
+                        }
+                    }
                     @if face.status == Status::InReview { (verdict(name, commit)) }
-                    @else { section #state .panel.stack aria-label="Where it stands" { (next_step(&card, &tx.diagnose(name)?)) } }
                     (checks(&card, tx.runs(name)?.first()))
                     @if commit.is_some() { (what_was_asked(&card)) }
                 }

@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use crate::board::{Result, Tx};
-use crate::model::protocol::HarnessState;
+use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
 use crate::model::text::segment;
 use crate::model::time::span;
 use crate::model::views::RunnerView;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, card_url, empty, post};
+use crate::web::parts::{action, age, card_url, empty, post, sentence};
 
 pub fn page(tx: &Tx, address: &str) -> Result<String> {
     let (runners, queue) = (tx.runners()?, tx.queue()?);
@@ -42,6 +42,7 @@ pub fn page(tx: &Tx, address: &str) -> Result<String> {
 
 fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
     let (used, total) = (runner.used, runner.capacity);
+    let sandbox_status = runner.sandbox.as_ref().map(|sandbox| sandbox.status);
     html! {
         article.panel.stack {
             .row {
@@ -49,11 +50,13 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 @if runner.has_left { span.pill { "Stopped " (age(tx, runner.last_seen_at)) " ago" } }
                 @else if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
+                @else if sandbox_status == Some(SandboxStatus::Broken) { span.pill.bad { "Sandbox broken" } }
                 @else if runner.short_of.is_some() { span.pill.wait { "Takes no job" } }
                 @else { span.pill.good { "Connected" } }
             }
             @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
             @if let Some(lack) = &runner.short_of { p { "It is short of " (lack) "." } }
+            (sandbox(runner.sandbox.as_ref()))
             dl.facts {
                 dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
                 dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
@@ -70,6 +73,22 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 }
             }
         }
+    }
+}
+
+/// What a runner's agents can reach.
+fn sandbox(state: Option<&SandboxState>) -> Markup {
+    let Some(state) = state else {
+        return html! { p.quiet { "It has not said what its agents can reach." } };
+    };
+    let words = sentence(&state.describe());
+    match state.status {
+        SandboxStatus::On => html! { p.quiet { "The sandbox is on. " (words) } },
+        SandboxStatus::Off => html! { p.banner.wait { span { (words) } } },
+        SandboxStatus::Broken => html! {
+            p.banner.bad { span { (words) } }
+            p { (sentence(SandboxState::REMEDY)) }
+        },
     }
 }
 

@@ -33,7 +33,7 @@ pub fn page(tx: &Tx, words: &str) -> Result<String> {
                             span.quiet { (card.card_ref) }
                             a.grow href=(card_url(&card.card_ref, "")) { (card.title) }
                             span.quiet { (card.stage) }
-                            @if !card.done { (turn(card)) }
+                            @if !card.done || card.has_an_alarm { (turn(card)) }
                         }
                     }
                 }

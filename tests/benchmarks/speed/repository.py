@@ -10,7 +10,11 @@ from daemon import Daemon
 
 class Repository:
     def __init__(self, bench: Bench, files: int) -> None:
-        self.bench, self.path, self.cache = bench, bench.folder(), bench.folder()
+        self.bench = bench
+        self.path = bench.folder()
+        cache_dir = bench.folder()
+        # What agents know as $RELAY_CACHE_DIR.
+        self.cache = cache_dir / "agents"
         self.git("init", "--initial-branch=main")
         self.git("config", "user.name", "Benchmark")
         self.git("config", "user.email", "benchmark@example.com")
@@ -24,7 +28,7 @@ class Repository:
         self.git("reset", "--hard")
         settings = {
             "capacity": {"exclusive": 1, "shared_clean": 0},
-            "cache_dir": str(self.cache),
+            "cache_dir": str(cache_dir),
             "worktree_dir": str(bench.folder()),
         }
         (self.path / ".relay").mkdir()

@@ -39,6 +39,8 @@ struct Runner {
     holds: Vec<Assignment>,
     is_silent: bool,
     free: Value,
+    /// What its heartbeats say of its sandbox.
+    sandbox: Value,
 }
 
 pub fn run(template: &Value, lines: &str) -> World {
@@ -139,6 +141,8 @@ impl Script {
             "reject" => person!(|tx| tx
                 .reject(&card, request(loose_json(&given.unwrap_or("{note: 'Not yet'}".into()))))),
             "retry" => person!(|tx| tx.retry(&card, given.as_deref())),
+            "acknowledge" => person!(|tx| tx.acknowledge(&card)),
+            "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),
             "advance" => person!(|tx| tx.advance(&card)),
             "archive" => person!(|tx| tx.archive(&card)),
@@ -202,6 +206,17 @@ impl Script {
                 runner.free = loose_json(&free.join(" "));
                 self.beat(&self.runner.clone())
             }
+            ("sandbox", [status]) => {
+                runner.sandbox = json!({"status": status, "problem": "It has no Landlock."});
+                self.beat(&self.runner.clone())
+            }
+            ("alarm", [digit]) => {
+                let notice = json!({
+                    "runner": {"name": self.runner}, "ref": self.card,
+                    "git_sha": digit.repeat(40), "base": "main",
+                });
+                self.world.as_runner(move |tx| tx.raise_alarm(request(notice)))
+            }
             ("falls", ["silent"]) => {
                 runner.is_silent = true;
                 Ok(())
@@ -241,6 +256,7 @@ impl Script {
         let amount = |name| flags.iter().find_map(|flag| flag.strip_prefix(name)).map(loose_json);
         let report = json!({
             "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,
+            "landed_sha": flags.contains(&"+landed").then(|| "f".repeat(40)),
             "no_changes": flags.contains(&"+no_changes"),
             "cost": amount("+cost="), "tokens": amount("+tokens="),
             "session_id": job.resume_session.unwrap_or_else(|| format!("session of {node}")),
@@ -292,7 +308,8 @@ impl Script {
     }
 
     fn beat(&mut self, name: &str) -> Result<()> {
-        let check_in = self.check_in(name);
+        let mut check_in = self.check_in(name);
+        check_in.sandbox = request(self.runners[name].sandbox.clone());
         self.last_reply = json!(self.world.as_runner(move |tx| {
             tx.heartbeat(&check_in).and_then(|()| tx.heartbeat_reply(&check_in))
         })?);

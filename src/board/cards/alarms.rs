@@ -1,0 +1,65 @@
+//! A runner raises an alarm on a card, and a person acknowledges it.
+//!
+//! An alarm changes neither the card's status nor its run, so it works the same in every stage.
+//! While one is open the card is in the inbox, and none of its runs or jobs starts.
+
+use crate::board::error::refuse;
+use crate::board::{Result, Tx};
+use crate::model::alarm::{self, Alarm};
+use crate::model::ids::CardId;
+use crate::model::notification::Event;
+use crate::model::protocol::AlarmNotice;
+use crate::model::refusal::Code;
+use crate::model::timeline::{Author, EntryType};
+use crate::model::views::CardView;
+use crate::model::{card, limits, text};
+
+impl Tx<'_> {
+    /// Records and announces an alarm, unless it is a repeat or the card has landed.
+    pub fn raise_alarm(&self, notice: AlarmNotice) -> Result<()> {
+        if !card::is_commit_id(&notice.git_sha) {
+            return refuse(Code::Invalid, "git_sha must be a full commit id.");
+        }
+        let alarm = Alarm {
+            git_sha: notice.git_sha.to_ascii_lowercase(),
+            base: limits::line("base", &notice.base, limits::TITLE_CHARS)?,
+            is_acknowledged: false,
+        };
+        let runner = limits::line("runner's name", &notice.runner.name, limits::TITLE_CHARS)?;
+        let card = self.card(&notice.card_ref)?;
+        let is_a_repeat = self.db.alarms(card.id)?.iter().any(|old| old.git_sha == alarm.git_sha);
+        if is_a_repeat || card.landed_sha.is_some() {
+            return Ok(());
+        }
+        self.db.insert_alarm(card.id, &alarm)?;
+
+        let found = alarm.describe();
+        let remedy = alarm::remedy(&[alarm], &self.ref_of(card.id));
+        let entry = format!("{found}\nThe runner {runner} found it. {remedy}");
+        self.record_as(Author::relay(), card.id, EntryType::Alarm, entry)?;
+        self.announce(Event::NeedsInput, &card, &format!("{found} {remedy}"))
+    }
+
+    /// Closes a card's open alarms, so that its work goes on.
+    pub fn acknowledge(&self, card_ref: &str) -> Result<CardView> {
+        let card = self.card(card_ref)?;
+        let open = self.open_alarms(card.id)?;
+        if open.is_empty() {
+            let name = self.ref_of(card.id);
+            let message = format!("{name} has no alarm to acknowledge. See `relay why {name}`.");
+            return refuse(Code::Invalid, message);
+        }
+        self.db.acknowledge_alarms(card.id)?;
+        let commits: Vec<_> = open.iter().map(|alarm| text::short_sha(&alarm.git_sha)).collect();
+        let entry = format!("Acknowledged the alarm about {}.", commits.join(", "));
+        self.record(card.id, EntryType::Alarm, entry)?;
+        self.view(&card)
+    }
+
+    /// The card's alarms that no person has acknowledged, oldest first.
+    pub(in crate::board) fn open_alarms(&self, card: CardId) -> Result<Vec<Alarm>> {
+        let mut alarms = self.db.alarms(card)?;
+        alarms.retain(|alarm| !alarm.is_acknowledged);
+        Ok(alarms)
+    }
+}

@@ -1,0 +1,52 @@
+//! The checks of what agents can reach from this machine.
+
+use anyhow::Result;
+
+use super::failure;
+use crate::model::health::Check;
+use crate::model::protocol::{SandboxState, SandboxStatus};
+use crate::ops::up_flags::UpFlags;
+use crate::repo::Repo;
+use crate::runner::publisher::Publisher;
+use crate::runner::sandbox::what_a_socket_gives;
+use crate::runner::{self, CONFIG_PATH, Config, Setup};
+
+/// Tries the sandbox, and says what each socket that is allowed gives away.
+pub fn examine(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
+    let mut config = config.clone();
+    if let Some(folder) = Setup::existing_folder(repo)? {
+        UpFlags::read(&folder)?.apply_to(&mut config);
+    }
+    let sandbox = runner::try_the_sandbox(repo, &config)?;
+    let state = sandbox.state();
+    let mut checks = vec![match state.status {
+        SandboxStatus::Broken => Check::fail("confinement", state.describe(), SandboxState::REMEDY),
+        SandboxStatus::On | SandboxStatus::Off => Check::ok("confinement", state.describe()),
+    }];
+    for socket in sandbox.allowed_sockets() {
+        checks.push(Check::warn(
+            "socket",
+            format!("Through {}, agents can {}.", socket.display(), what_a_socket_gives(&socket)),
+            format!("If they can do without, take it out of {CONFIG_PATH}, or run `relay up --allow \"\"`."),
+        ));
+    }
+    Ok(checks)
+}
+
+/// Warns of a remote that takes a push with no credential, since agents have the network.
+pub fn open_remote(publisher: &Publisher) -> Option<Check> {
+    let Publisher { repo, base, .. } = publisher;
+    let (remote, name) = publisher.remote().zip(base.remote.as_ref())?;
+    match base.commit(repo).and_then(|commit| remote.takes_a_push_from_anyone(&commit)) {
+        Ok(false) => None,
+        Ok(true) => Some(Check::warn(
+            "push",
+            format!(
+                "{name} takes a push with no credential, so an agent could push to {}.",
+                base.branch
+            ),
+            format!("Have its server ask for a credential, or protect {} there.", base.branch),
+        )),
+        Err(error) => Some(failure("push", &error)),
+    }
+}

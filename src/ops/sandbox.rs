@@ -1,0 +1,147 @@
+//! `relay sandbox`: runs a command as a gate would, in a tree that is thrown away afterwards.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::on_interrupt;
+use super::up_flags::UpFlags;
+use crate::client::{Client, segment};
+use crate::model::ids::random_hex;
+use crate::model::protocol::SandboxStatus;
+use crate::model::settings::Settings;
+use crate::model::views::CheckpointView;
+use crate::repo::Repo;
+use crate::repo::job_tree::Layout;
+use crate::runner::Setup;
+use crate::runner::environment::variables;
+use crate::runner::link::obtain_commit;
+use crate::runner::publisher::Publisher;
+use crate::runner::sandbox::Home;
+use crate::runner::supervisor::{Control, Ending, Stop};
+use crate::runner::trees::{Tools, Trees};
+
+/// The exit code of a command that Ctrl-C has stopped.
+const INTERRUPTED: u8 = 130;
+
+/// What the command runs on.
+struct Subject {
+    /// Empty for the base.
+    card_ref: String,
+    branch: String,
+    commit: String,
+    setup_command: Option<String>,
+}
+
+/// Runs a command on a card's commit, or else on the base. Returns its exit code.
+pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> Result<u8> {
+    let mut setup = Setup::read(Repo::discover(".".as_ref())?)?;
+    let flags = UpFlags::read(&setup.folder)?;
+    flags.apply_to(&mut setup.config);
+    if let Some(data) = flags.data {
+        setup.hide(data);
+    }
+    let publisher = Publisher::new(setup.repo.clone(), setup.base.clone());
+    let subject = Subject::find(client, card, &publisher)?;
+
+    // It has state of its own, so that no runner waits for this command or takes it for a leftover.
+    let name = random_hex(4);
+    let state = tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir_in(&setup.folder)?;
+    let executor = setup.executor(state.path())?;
+    executor.supervisor.adopt_orphans()?;
+    if executor.sandbox.state().status == SandboxStatus::Off {
+        log::warn!("{}", executor.sandbox.state().describe());
+    }
+    let control = Arc::new(Control::lasting(Duration::MAX));
+    let interrupted = Arc::clone(&control);
+    on_interrupt(move || interrupted.stop(Stop::Shutdown))?;
+
+    let commands = executor.commands(control)?;
+    let tools = Tools { commands: &commands, publisher: &publisher.through(commands.outside()) };
+    let trees =
+        Trees::open(&setup.repo, &setup.config, &setup.trees_parent(), &name, state.path())?;
+    let ended = trees.with_a_scratch_tree(&subject.commit, tools, |layout| {
+        subject.set_up_and_run(argv, layout, &trees, tools)
+    });
+    std::fs::remove_dir_all(&trees.folder)?;
+    match ended {
+        Ok(Ending::Exited(code)) => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
+        Ok(Ending::TimedOut | Ending::FellSilent) => bail!("The command ran out of time."),
+        Err(error) if error.downcast_ref() == Some(&Stop::Shutdown) => Ok(INTERRUPTED),
+        Err(error) => Err(error),
+    }
+}
+
+impl Subject {
+    fn find(client: Result<Client>, card: Option<&str>, publisher: &Publisher) -> Result<Subject> {
+        let mut subject = Subject {
+            card_ref: String::new(),
+            branch: String::new(),
+            commit: publisher.base.commit(&publisher.repo)?,
+            setup_command: None,
+        };
+        let board = client.and_then(|client| Ok((client.get::<Settings>("/settings")?, client)));
+        let (settings, client) = match (board, card) {
+            (Ok(board), _) => board,
+            (Err(error), Some(_)) => return Err(error),
+            (Err(error), None) => {
+                log::debug!("No board gives a set-up command. {error:#}");
+                return Ok(subject);
+            }
+        };
+        subject.setup_command = settings.setup_command;
+        if let Some(card) = card {
+            let view: CheckpointView =
+                client.get(&format!("/cards/{}/checkpoint", segment(card)))?;
+            obtain_commit(&client, publisher, card, &view.git_sha)
+                .context("Could not get the card's commits")?;
+            subject.card_ref = card.to_owned();
+            subject.branch = view.branch.unwrap_or_default();
+            subject.commit = view.git_sha;
+        }
+        Ok(subject)
+    }
+
+    fn set_up_and_run(
+        &self,
+        argv: Vec<OsString>,
+        layout: &Layout,
+        trees: &Trees,
+        tools: Tools,
+    ) -> Result<Ending> {
+        let commands = tools.commands;
+        let executor = commands.executor;
+        let (slot, port) = trees.slot_and_port(&layout.key);
+        let own = variables([
+            ("RELAY_REF", self.card_ref.clone().into()),
+            ("RELAY_BRANCH", self.branch.clone().into()),
+            ("RELAY_BASE", tools.publisher.base.to_string().into()),
+            ("RELAY_WORKTREE", layout.tree.clone().into()),
+            ("RELAY_SLOT", slot.to_string().into()),
+            ("RELAY_PORT", port.to_string().into()),
+        ]);
+        let confinement =
+            commands.confine(Home::Verdicts, trees.access(layout))?.with_variables(own);
+
+        if let Some(line) = trees.hooks.setup_line(self.setup_command.as_deref())? {
+            log::info!("Setting up: {line}");
+            let mut confinement = confinement.clone();
+            confinement.access.read.extend(trees.hooks.readable());
+            // Standard output is left to the command itself.
+            let argv = vec!["/bin/sh".into(), "-c".into(), format!("exec >&2\n{line}").into()];
+            let launch = executor.wrapped(&confinement, layout, argv, Duration::MAX);
+            if executor.supervisor.run_attached(launch, &commands.control)? != Ending::Exited(0) {
+                log::warn!(
+                    "Set-up failed, which would block a card. The command runs all the same."
+                );
+            }
+        }
+        let mut launch = executor.wrapped(&confinement, layout, argv, Duration::MAX);
+        launch.input = Some(File::from(std::io::stdin().as_fd().try_clone_to_owned()?));
+        executor.supervisor.run_attached(launch, &commands.control)
+    }
+}

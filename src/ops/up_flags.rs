@@ -1,0 +1,93 @@
+//! The flags of `relay up` that concern this machine. They are remembered for later starts, and
+//! `relay doctor` and `relay sandbox` go by them too.
+
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::up::Options;
+use crate::client::home;
+use crate::runner::Config;
+use crate::runner::sandbox::Allow;
+
+const FILE: &str = "up.json";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpFlags {
+    copy: Vec<String>,
+    pub listen: Option<String>,
+    pub data: Option<PathBuf>,
+    allow: Allow,
+}
+
+impl UpFlags {
+    /// Reads those of the clone whose folder of state this is.
+    pub fn read(folder: &Path) -> Result<UpFlags> {
+        Ok(home::read_json(&folder.join(FILE))?.unwrap_or_default())
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        home::write_private(&folder.join(FILE), &serde_json::to_vec(self)?)
+    }
+
+    /// Takes up the flags of this start. Paths to allow add to the earlier ones, and `""` clears those.
+    pub fn update(&mut self, options: &Options) -> Result<()> {
+        if !options.copy.is_empty() {
+            self.copy = options.copy.iter().filter(|path| !path.is_empty()).cloned().collect();
+        }
+        self.copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        if let Some(data) = &options.data {
+            self.data = Some(std::path::absolute(data)?);
+        }
+        if options.listen.is_some() {
+            self.listen = options.listen.clone();
+        }
+        let Allow { read, write, sockets } = &mut self.allow;
+        for path in &options.allow {
+            if path.is_empty() {
+                write.clear();
+                sockets.clear();
+            } else if Path::new(path).metadata().is_ok_and(|about| about.file_type().is_socket()) {
+                add(sockets, path)?;
+            } else {
+                add(write, path)?;
+            }
+        }
+        for path in &options.allow_read {
+            if path.is_empty() {
+                read.clear();
+            } else {
+                add(read, path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds them to the settings of `runner.json`.
+    pub fn apply_to(&self, config: &mut Config) {
+        config.copy.extend_from_slice(&self.copy);
+        config.allow.read.extend_from_slice(&self.allow.read);
+        config.allow.write.extend_from_slice(&self.allow.write);
+        config.allow.sockets.extend_from_slice(&self.allow.sockets);
+    }
+}
+
+/// Adds a path. One with `~` or a variable stays as it is, and is filled in at each start.
+fn add(paths: &mut Vec<String>, path: &str) -> Result<()> {
+    let mut path = path.to_owned();
+    if !path.starts_with('~') && !path.contains('$') {
+        let absolute = std::path::absolute(&path)?;
+        ensure!(
+            absolute.exists(),
+            "{path} does not exist, so it cannot be allowed. Correct the path, or make it first."
+        );
+        path = absolute.to_string_lossy().into_owned();
+    }
+    if !paths.contains(&path) {
+        paths.push(path);
+    }
+    Ok(())
+}

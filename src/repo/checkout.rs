@@ -1,0 +1,53 @@
+//! The person's own checkout. No hook runs here, since a card's commit could have changed it.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Git, Repo, git};
+
+impl Repo {
+    /// The ignored files, less those in ignored folders, which are mostly build output.
+    pub fn ignored_files(&self) -> Result<Vec<String>> {
+        if self.is_bare() {
+            return Ok(Vec::new());
+        }
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = self.git().run(&list)?;
+        Ok(git::fields(&listing).filter(|path| !path.ends_with('/')).map(str::to_owned).collect())
+    }
+
+    /// Whether the person has just made commits that no branch holds.
+    pub fn has_detached_commits(&self) -> Result<bool> {
+        if self.commit_of("HEAD")?.is_none() {
+            return Ok(false);
+        }
+        let last_move = self.log(&["--walk-reflogs", "-1", "--format=%gs", "HEAD"])?;
+        Ok(last_move.starts_with("commit") && !self.is_held_by_a_ref("HEAD")?)
+    }
+
+    /// Moves the checkout to a commit: on `branch`, which is set to it, or else detached. git
+    /// refuses if the person's own changes are in the way.
+    pub fn switch(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+        let target = match branch {
+            Some(branch) => vec!["--no-track", "-C", branch, commit],
+            None => vec!["--detach", commit],
+        };
+        let switch = ["switch", "--quiet", "--no-overwrite-ignore"];
+        self.git().run(&[&switch[..], &target].concat()).map(drop)
+    }
+
+    /// Advances the branch that is checked out in a folder, around the person's own changes.
+    pub fn fast_forward(&self, checkout: &Path, commit: &str) -> Result<()> {
+        let merge = [
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--no-squash",
+            commit,
+        ];
+        Git::at(checkout).run(&merge).map(drop)
+    }
+}

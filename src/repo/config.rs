@@ -1,0 +1,164 @@
+//! The clone's settings, and what kind of clone it is.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Repo, git};
+
+/// One of git's settings. Its section and its key are in lower case.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Setting {
+    pub name: String,
+    pub value: String,
+}
+
+impl Setting {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Setting {
+        Setting { name: name.into(), value: value.into() }
+    }
+
+    /// Reads what `git config --list -z` printed.
+    pub fn list(output: &str) -> Vec<Setting> {
+        let read = |entry: &str| {
+            let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            Setting::new(name, value)
+        };
+        git::fields(output).map(read).collect()
+    }
+
+    /// Its section, its subsection if it has one, and its key.
+    pub fn parts(&self) -> (&str, Option<&str>, &str) {
+        let (section, rest) = self.name.split_once('.').unwrap_or((&self.name, ""));
+        match rest.rsplit_once('.') {
+            Some((subsection, key)) => (section, Some(subsection), key),
+            None => (section, None, rest),
+        }
+    }
+}
+
+/// The text of a configuration file with these settings.
+pub(super) fn file_of(settings: &[Setting]) -> String {
+    let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+    let mut text = String::new();
+    for setting in settings {
+        let (section, subsection, key) = setting.parts();
+        let subsection = subsection.map(|name| format!(" \"{}\"", escape(name)));
+        let subsection = subsection.unwrap_or_default();
+        let value = escape(&setting.value);
+        writeln!(text, "[{section}{subsection}]\n\t{key} = \"{value}\"").expect("it is a string");
+    }
+    text
+}
+
+impl Repo {
+    /// Every setting that git has in the checkout. A later one outranks an earlier one.
+    pub(super) fn settings(&self) -> Result<Vec<Setting>> {
+        // Otherwise the setting that turns hooks off would be among them.
+        Ok(Setting::list(&self.git().with_hooks().run(&["config", "--list", "-z"])?))
+    }
+
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        self.git().ask(&["config", "--get", name])
+    }
+
+    pub fn signs_commits(&self) -> Result<bool> {
+        self.is_set("commit.gpgSign")
+    }
+
+    pub fn has_an_identity(&self) -> Result<bool> {
+        for name in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            if self.git().attempt(&["var", name])?.is_err() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.root == self.common_dir
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    pub fn is_partial(&self) -> Result<bool> {
+        let promisors = self.git().ask(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?;
+        Ok(promisors.is_some_and(|listing| listing.ends_with("true")))
+    }
+
+    /// The patterns of a sparse checkout, if the person's is one.
+    pub(super) fn sparse_patterns(&self) -> Result<Option<Vec<u8>>> {
+        let path = self.checkout_git_dir()?.join("info/sparse-checkout");
+        if !path.exists() || !self.is_set("core.sparseCheckout")? {
+            return Ok(None);
+        }
+        super::read_if_there(&path)
+    }
+
+    /// Whether a commit keeps files in Git LFS.
+    pub fn uses_lfs(&self, commit: &str) -> Result<bool> {
+        let rule = "^[^#]*filter=lfs";
+        let files = ":(glob)**/.gitattributes";
+        Ok(self.git().ask(&["grep", "--quiet", "-E", rule, commit, "--", files])?.is_some())
+    }
+
+    pub fn has_the_lfs_filter(&self) -> Result<bool> {
+        let filter =
+            self.git().ask(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"])?;
+        Ok(filter.is_some())
+    }
+
+    pub fn has_lfs_files(&self) -> Result<bool> {
+        let folder = self.lfs_folder()?;
+        Ok(folder.exists() && folder.read_dir()?.next().is_some())
+    }
+
+    pub(super) fn lfs_folder(&self) -> Result<PathBuf> {
+        let storage = self.setting("lfs.storage")?.unwrap_or_else(|| "lfs".to_owned());
+        Ok(self.common_dir.join(storage).join("objects"))
+    }
+
+    /// The git folder of the person's checkout, which may itself be a linked worktree.
+    pub(super) fn checkout_git_dir(&self) -> Result<PathBuf> {
+        Ok(git2::Repository::open(&self.root)?.path().to_owned())
+    }
+
+    /// What sets it apart from a plain clone, in words.
+    pub fn kinds(&self) -> Result<Vec<&'static str>> {
+        let has_a_commit = self.commit_of("HEAD")?.is_some();
+        let kinds = [
+            ("bare", self.is_bare()),
+            ("shallow", self.is_shallow()),
+            ("partial", self.is_partial()?),
+            ("sparse", self.sparse_patterns()?.is_some()),
+            ("with submodules", self.root.join(".gitmodules").exists()),
+            ("with LFS", has_a_commit && self.uses_lfs("HEAD")?),
+        ];
+        Ok(kinds.into_iter().filter(|(_, is_so)| *is_so).map(|(kind, _)| kind).collect())
+    }
+
+    fn is_set(&self, name: &str) -> Result<bool> {
+        let value = self.git().ask(&["config", "--type=bool", name])?;
+        Ok(value.as_deref() == Some("true"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_reads_back_what_is_written() {
+        let settings = [
+            Setting::new("user.name", " A \"B\" \\ # C\nD "),
+            Setting::new("url.https://a.example/\"b\".git.insteadof", ""),
+        ];
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, file_of(&settings)).unwrap();
+        let list = ["config", "--list", "-z", "--file", file.path().to_str().unwrap()];
+        assert_eq!(Setting::list(&git::Git::at("/".as_ref()).run(&list).unwrap()), settings);
+    }
+}

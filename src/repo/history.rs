@@ -1,0 +1,126 @@
+//! Questions about the clone's commits.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::{Repo, git};
+
+impl Repo {
+    /// Whether `newer` holds `older`. A commit that this clone lacks holds none, and is held by none.
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        if older == newer {
+            return Ok(true);
+        }
+        if self.commit_of(older)?.is_none() || self.commit_of(newer)?.is_none() {
+            return Ok(false);
+        }
+        Ok(self.git().ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
+    }
+
+    /// Whether a commit holds each of these.
+    pub fn holds_all(&self, commit: &str, others: &[String]) -> Result<bool> {
+        for other in others {
+            if !self.is_ancestor(other, commit)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Those of `commits` that `tip` holds, in the order given.
+    pub fn held_by(&self, tip: &str, commits: &[String]) -> Result<Vec<String>> {
+        let mut input = format!("^{tip}\n");
+        let mut known = Vec::new();
+        for commit in commits {
+            if self.commit_of(commit)?.is_some() {
+                input += &format!("{commit}\n");
+                known.push(commit.clone());
+            }
+        }
+        let others = self.git().run_with_input(&["rev-list", "--stdin"], input.as_bytes())?;
+        known.retain(|commit| !others.contains(commit));
+        Ok(known)
+    }
+
+    /// The newest commit that both hold, if they share any history.
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        self.git().ask(&["merge-base", one, other])
+    }
+
+    /// Where a card's commit leaves the base.
+    pub fn fork_point(&self, base: &str, commit: &str) -> Result<String> {
+        self.merge_base(base, commit)?.context("The card's branch shares no history with the base.")
+    }
+
+    pub fn tree_of(&self, commit: &str) -> Result<String> {
+        Ok(self.open()?.revparse_single(commit)?.peel_to_commit()?.tree_id().to_string())
+    }
+
+    /// The id of what a commit has at a path, if it has anything there.
+    pub(super) fn object_at(&self, commit: &str, path: &str) -> Result<Option<String>> {
+        let repository = self.open()?;
+        let tree = repository.revparse_single(commit)?.peel_to_tree()?;
+        match tree.get_path(path.as_ref()) {
+            Ok(entry) => Ok(Some(entry.id().to_string())),
+            Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The tree that merging two commits gives, unless they conflict.
+    pub fn merged_tree(&self, one: &str, other: &str) -> Result<Option<String>> {
+        self.git().ask(&["merge-tree", "--write-tree", one, other])
+    }
+
+    /// How many commits `newer` has that `older` lacks.
+    pub fn count_between(&self, older: &str, newer: &str) -> Result<usize> {
+        Ok(self.git().run(&["rev-list", "--count", &format!("{older}..{newer}"), "--"])?.parse()?)
+    }
+
+    /// The messages of the commits after `older`, oldest first, as a list in Markdown.
+    pub fn messages_between(&self, older: &str, newer: &str) -> Result<String> {
+        let range = format!("{older}..{newer}");
+        self.log(&["--reverse", "--no-merges", "--format=* %B", &range])
+    }
+
+    /// Who wrote the commits after `older`, each as `Name <address>`, less this clone's own user.
+    pub fn other_authors_between(&self, older: &str, newer: &str) -> Result<BTreeSet<String>> {
+        let own = self.git().run(&["var", "GIT_AUTHOR_IDENT"])?;
+        let authors = self.log(&["--format=%an <%ae>", &format!("{older}..{newer}")])?;
+        Ok(authors.lines().filter(|author| !own.starts_with(author)).map(str::to_owned).collect())
+    }
+
+    /// The newest commit after `older` that has this trailer with this value.
+    pub fn find_trailer(
+        &self,
+        older: &str,
+        newer: &str,
+        key: &str,
+        value: &str,
+    ) -> Result<Option<String>> {
+        let format = format!("--format=%H%x09%(trailers:key={key},valueonly,separator=%x09)");
+        let grep = format!("--grep={value}");
+        let log = self.log(&["--fixed-strings", &grep, &format, &format!("{older}..{newer}")])?;
+        let found = log.lines().find(|line| line.split('\t').any(|field| field == value));
+        Ok(found.and_then(|line| line.split('\t').next()).map(str::to_owned))
+    }
+
+    /// The short id and subject of each commit on a branch that has this trailer.
+    pub fn summaries_with_trailer(&self, branch: &str, key: &str) -> Result<Vec<String>> {
+        Ok(git::lines(&self.log(&[&format!("--grep=^{key}: "), "--format=%h %s", branch])?))
+    }
+
+    /// Whether these commits change an LFS file or a submodule, of which git holds only a pointer.
+    pub fn points_outside_git(&self, older: &str, newer: &str) -> Result<bool> {
+        let pointer = "-G^(oid sha256:|Subproject commit )[0-9a-f]{40}";
+        let range = format!("{older}..{newer}");
+        let options =
+            ["--no-textconv", "--ignore-submodules=none", "--format=%H", "-1", pointer, &range];
+        Ok(!self.log(&options)?.is_empty())
+    }
+
+    pub(super) fn log(&self, options: &[&str]) -> Result<String> {
+        self.git().run(&[&["log", "--no-show-signature"], options, &["--"]].concat())
+    }
+}

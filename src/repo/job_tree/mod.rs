@@ -1,0 +1,319 @@
+//! A tree that jobs work in, and its two git folders.
+//!
+//! The **private** one is a repository of its own, which borrows the clone's objects. Jobs can write
+//! it, so git runs on it only in the sandbox. The **registered** one makes the tree a worktree of the
+//! clone. No job can write it, and it is what shell nodes and people use.
+//!
+//! The tree's `.git` names the private one from [`JobTree::enter`] to [`JobTree::leave`], and the
+//! registered one at all other times. Each of those steps carries over what has changed.
+
+mod hooks;
+mod lending;
+mod nested;
+mod objects;
+mod shell_git;
+mod sync;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+pub use self::hooks::HookCall;
+pub use self::lending::PUSH_HELPER;
+use self::nested::Nested;
+pub use self::objects::RefusedObjects;
+pub use self::shell_git::SandboxCommands;
+use self::sync::Position;
+use super::launcher::{Invocation, Launcher};
+use super::worktrees::{self, remove_folder, replace_file};
+use super::{Git, JobFolder, Repo, Salvage, Submodule, Tree, git};
+
+/// The tree's name in its private repository, and its git folder there.
+const PRIVATE_NAME: &str = "tree";
+const PRIVATE_GIT_DIR: &str = "worktrees/tree";
+
+/// Where a tree's parts are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Layout {
+    pub repo: Repo,
+    /// The card's ref, or another word for what the tree is for. It names the tree's salvage.
+    pub key: String,
+    /// Its name among the clone's worktrees.
+    pub name: String,
+    pub tree: PathBuf,
+    /// The folder of everything else. Jobs can reach only the parts that are named below.
+    pub private: PathBuf,
+}
+
+/// A tree, with the means to run git on its private folder.
+#[derive(Clone)]
+pub struct JobTree {
+    pub layout: Layout,
+    /// The tree as jobs see it.
+    pub inside: Tree,
+    sandbox: Arc<dyn Launcher>,
+}
+
+/// What the runner knows of a tree's two git folders.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Record {
+    /// The private folder may hold work that the clone lacks.
+    is_entered: bool,
+    /// The card's branch. It is the only one of the clone's that the tree can move.
+    branch: Option<String>,
+    /// Where each folder stood when they last agreed.
+    registered: Option<Position>,
+    private: Option<Position>,
+    /// The clone's tags that the private folder has been given.
+    tags: BTreeMap<String, String>,
+    submodules: Vec<Submodule>,
+    nested: Vec<Nested>,
+}
+
+impl Layout {
+    /// The private repository, which jobs can write.
+    pub fn git_common_dir(&self) -> PathBuf {
+        self.private.join("git")
+    }
+
+    /// The tree's own folder in that repository.
+    pub fn git_dir(&self) -> PathBuf {
+        self.git_common_dir().join(PRIVATE_GIT_DIR)
+    }
+
+    /// The person's git settings, which jobs can read.
+    pub fn settings(&self) -> PathBuf {
+        self.private.join("settings")
+    }
+
+    /// Holds a folder for each card, and in that one for each node.
+    pub fn node_files(&self) -> PathBuf {
+        self.private.join("nodes")
+    }
+
+    /// The branch that the tree is on, as the clone knows it.
+    pub fn branch(&self) -> Result<Option<String>> {
+        if !self.registered().exists() {
+            return Ok(None);
+        }
+        self.outside().branch()
+    }
+
+    /// The commit that the tree is at, as the clone knows it.
+    pub fn head(&self) -> Result<String> {
+        self.outside().head()
+    }
+
+    /// The tree as shell nodes see it.
+    pub fn outside(&self) -> Tree {
+        Tree {
+            path: self.tree.clone(),
+            git: self.git_of(&self.registered()),
+            common_dir: self.repo.common_dir.clone(),
+            git_dir: Path::new("worktrees").join(&self.name),
+        }
+    }
+
+    /// Makes an empty tree, in place of whatever is left of an earlier one.
+    pub fn create(&self) -> Result<()> {
+        self.remove()?;
+        std::fs::create_dir_all(&self.tree)?;
+        self.register()
+    }
+
+    /// Deletes the tree with whatever is in it. Salvage comes first.
+    pub fn remove(&self) -> Result<()> {
+        remove_folder(&self.tree)?;
+        remove_folder(&self.private)?;
+        for reference in self.repo.refs_under(&self.pins())?.keys() {
+            self.repo.delete_ref(reference)?;
+        }
+        self.repo.prune_worktree(&self.name)
+    }
+
+    /// Has the tree's `.git` name the registered folder, where a person's git finds nothing that a
+    /// job wrote. It needs no git command, so it works after a job has been stopped too.
+    pub fn point_at_the_clone(&self) -> Result<()> {
+        self.point_at(&self.registered())
+    }
+
+    fn point_at(&self, git_dir: &Path) -> Result<()> {
+        let pointer = format!("gitdir: {}\n", git_dir.display());
+        JobFolder::open(&self.tree)?.write(".git", pointer)
+    }
+
+    fn register(&self) -> Result<()> {
+        std::fs::create_dir_all(&self.private)?;
+        worktrees::add(&self.repo.common_dir, &self.name, &self.tree, &self.scratch())
+    }
+
+    fn registered(&self) -> PathBuf {
+        self.repo.common_dir.join("worktrees").join(&self.name)
+    }
+
+    /// The clone's refs that keep what the private repository borrows from the person's `git gc`.
+    fn pins(&self) -> String {
+        format!("refs/relay/trees/{}", self.name)
+    }
+
+    fn scratch(&self) -> PathBuf {
+        self.private.join("scratch")
+    }
+
+    /// git for this tree, whatever its `.git` may say.
+    fn git_of(&self, git_dir: &Path) -> Git {
+        Git::at(&self.tree)
+            .with_variable("GIT_DIR", git_dir)
+            .with_variable("GIT_WORK_TREE", &self.tree)
+    }
+
+    /// Changes the record, and keeps other threads and processes from the git folders meanwhile.
+    /// What `change` has done is saved even if it then fails.
+    fn with_record<T>(&self, change: impl FnOnce(&mut Record) -> Result<T>) -> Result<T> {
+        std::fs::create_dir_all(&self.private)?;
+        let lock = File::create(self.private.join("lock"))?;
+        lock.lock()?;
+        let saved = super::read_if_there(&self.record_file())?.unwrap_or_else(|| b"{}".to_vec());
+        let mut record: Record = serde_json::from_slice(&saved)
+            .with_context(|| format!("{} is damaged. Remove it", self.record_file().display()))?;
+        let outcome = change(&mut record);
+        if serde_json::to_vec(&record)? != saved {
+            self.save(&record)?;
+        }
+        // A child that another thread has just forked shares the lock until it starts its program.
+        lock.unlock()?;
+        outcome
+    }
+
+    fn save(&self, record: &Record) -> Result<()> {
+        replace_file(&self.record_file(), &serde_json::to_vec(record)?)
+    }
+
+    fn record_file(&self) -> PathBuf {
+        self.private.join("record.json")
+    }
+}
+
+impl JobTree {
+    /// `sandbox` runs commands where they can write the tree and its private repository.
+    pub fn new(layout: Layout, sandbox: Arc<dyn Launcher>) -> JobTree {
+        let git = layout
+            .git_of(&layout.git_dir())
+            .with_variable("GIT_CONFIG_GLOBAL", layout.global_settings_file())
+            .through(Arc::clone(&sandbox));
+        let inside = Tree {
+            path: layout.tree.clone(),
+            git,
+            common_dir: layout.git_common_dir(),
+            git_dir: PRIVATE_GIT_DIR.into(),
+        };
+        JobTree { layout, inside, sandbox }
+    }
+
+    /// Moves a clean tree to `commit`, with its submodules: on `branch`, or else detached.
+    pub fn check_out(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+        self.inside.check_out(branch, commit)?;
+        self.inside.update_submodules()
+    }
+
+    /// Sets the loose files aside in the clone, and leaves the tree clean.
+    pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
+        let salvage = self.inside.salvage_loose_files(card_ref, |commit| {
+            self.import(&[commit])?;
+            self.layout.repo.keep_commit(card_ref, commit)
+        })?;
+        if salvage.is_some() {
+            self.inside.update_submodules()?;
+        }
+        Ok(salvage)
+    }
+
+    /// Keeps one of the tree's commits in the clone, unless some ref there already leads to it.
+    pub fn salvage_commit(&self, card_ref: &str, commit: &str) -> Result<Option<Salvage>> {
+        self.import(&[commit])?;
+        self.layout.repo.salvage_commit(card_ref, commit)
+    }
+
+    /// Keeps those of the commits that the tree has been at which it no longer holds.
+    pub fn salvage_dropped_commits(
+        &self,
+        card_ref: &str,
+        visited: &[String],
+    ) -> Result<Vec<Salvage>> {
+        let head = self.inside.head()?;
+        let mut left: Vec<_> = visited.iter().map(String::as_str).collect();
+        left.retain(|commit| *commit != head);
+        if left.is_empty() {
+            return Ok(Vec::new());
+        }
+        let list = [&["rev-list", "--ignore-missing"], &left[..], &["--not", &head, "--"]].concat();
+        let not_held = self.inside.git.run(&list)?;
+        left.retain(|commit| not_held.contains(commit));
+        self.import(&[&head])?;
+        let imported = self.import_what_git_accepts(&left)?;
+        self.layout.repo.salvage_dropped_commits(card_ref, &imported, &head)
+    }
+
+    /// Keeps the private repository's stashes and branches, which would go with the tree.
+    pub fn salvage_stashes_and_branches(&self, card_ref: &str) -> Result<Vec<Salvage>> {
+        let git = &self.inside.git;
+        let mut tips =
+            git::lines(&git.run(&["stash", "list", "--no-show-signature", "--format=%H"])?);
+        tips.extend(git::lines(&git.run(&[
+            "rev-list",
+            "--no-walk",
+            "HEAD",
+            "--branches",
+            "--",
+        ])?));
+        let mut kept = Vec::new();
+        for tip in tips {
+            kept.extend(self.salvage_commit(card_ref, &tip)?);
+        }
+        Ok(kept)
+    }
+
+    /// Removes the locks of a git that was killed. No process of a job may be at work in the tree.
+    pub fn remove_stale_locks(&self) -> Result<()> {
+        let private = JobFolder::open(&self.layout.git_common_dir())?;
+        let mut folders = vec![PathBuf::new(), PRIVATE_GIT_DIR.into(), "refs".into()];
+        while let Some(folder) = folders.pop() {
+            for path in private.entries(&folder)? {
+                if path.extension().is_some_and(|extension| extension == "lock") {
+                    private.remove(path)?;
+                } else if path.starts_with("refs") && !path.starts_with("refs/tags") {
+                    folders.push(path);
+                }
+            }
+        }
+        self.layout.remove_stale_locks_in_the_clone()
+    }
+
+    /// Copies a file or a folder into the tree. That is done in the sandbox, since the card may have
+    /// a link on the way to that name.
+    pub fn copy_in(&self, source: &Path, name: &str) -> Result<()> {
+        let script = r#"mkdir -p -- "$(dirname -- "$2")" && cp -pRH -- "$1" "$2""#;
+        let argv = [
+            "/bin/sh".into(),
+            "-c".into(),
+            script.into(),
+            "copy".into(),
+            source.into(),
+            name.into(),
+        ];
+        let invocation = Invocation {
+            argv: argv.into(),
+            directory: self.layout.tree.clone(),
+            variables: Vec::new(),
+            input: None,
+        };
+        let exit = self.sandbox.run(invocation, &mut std::io::sink())?;
+        ensure!(exit.code == 0, "Could not copy {name}: {}", exit.errors.trim());
+        Ok(())
+    }
+}

@@ -1,0 +1,145 @@
+//! The git of a shell node. It has the clone's remotes and credentials, so it must run nothing that
+//! a job wrote: its hooks, filters and merge drivers are run in the sandbox.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::JobTree;
+use crate::repo::Base;
+use crate::repo::config::{self, Setting};
+
+/// What git puts into the command of a filter or a merge driver.
+const PLACEHOLDERS: [&str; 9] = ["%f", "%O", "%A", "%B", "%L", "%P", "%S", "%X", "%Y"];
+/// These filters are programs of their own, which need the person's credentials or keys.
+const FILTERS_THAT_RUN_OUTSIDE: [&str; 2] = ["lfs", "git-crypt"];
+
+/// How a shell node's git hands a command to the sandbox.
+pub struct SandboxCommands<'a> {
+    /// A shell line to which a hook's name and arguments are added.
+    pub hook: &'a str,
+    /// A shell line to which any other command's words are added.
+    pub command: &'a str,
+}
+
+impl JobTree {
+    /// Writes what a shell node's git needs into `folder`, which no job can write. Returns the
+    /// settings that its environment must give git.
+    pub fn prepare_a_shells_git(
+        &self,
+        base: &Base,
+        folder: &Path,
+        sandbox: &SandboxCommands,
+    ) -> Result<Vec<(String, String)>> {
+        let repo = &self.layout.repo;
+        let hooks = folder.join("hooks");
+        std::fs::create_dir_all(&hooks)?;
+        let base_commit = base.commit(repo)?;
+        let mut names = self.hook_names()?;
+        // Its LFS files are uploaded from this hook, also where a card is the first to use LFS.
+        if repo.has_the_lfs_filter()? {
+            names.push("pre-push".to_owned());
+        }
+        for name in names {
+            let script = format!("#!/bin/sh\nexec {} {name} \"$@\"\n", sandbox.hook);
+            std::fs::write(hooks.join(&name), script)?;
+            std::fs::set_permissions(hooks.join(&name), PermissionsExt::from_mode(0o700))?;
+        }
+
+        let mut settings = vec![
+            Setting::new("core.hookspath", hooks.to_string_lossy()),
+            Setting::new("core.fsmonitor", "false"),
+            // The card's `.gitmodules` may name any address.
+            Setting::new("submodule.recurse", "false"),
+            Setting::new("fetch.recursesubmodules", "false"),
+        ];
+        for setting in repo.settings()? {
+            settings.extend(for_a_shell(setting, sandbox.command)?);
+        }
+        if let Some(remote) = &base.remote
+            && let Some((name, value)) = repo.relative_url_rule(remote)?
+        {
+            settings.push(Setting::new(name, value));
+        }
+        if self.has_its_own_lfs_address(&base_commit)? {
+            settings.push(Setting::new("filter.lfs.process", "git-lfs filter-process --skip"));
+            settings.push(Setting::new("filter.lfs.smudge", "git-lfs smudge --skip -- %f"));
+        }
+        let file = folder.join("gitconfig");
+        std::fs::write(&file, config::file_of(&settings))?;
+        // The node's other repositories keep their own settings.
+        let condition = format!("includeIf.gitdir:**/worktrees/{}.path", self.layout.name);
+        Ok(vec![(condition, file.to_string_lossy().into_owned())])
+    }
+
+    /// Leaves the tree for shell nodes. It must just have been exported.
+    pub fn leave_for_a_shell(&self) -> Result<()> {
+        let with_work = self.inside.submodules_with_work()?;
+        self.leave()?;
+        let layout = &self.layout;
+        layout.with_record(|record| {
+            // A hook may change the private folder, so it is brought up to date afterwards.
+            record.registered = None;
+            layout.set_nested_repositories_aside(record, &layout.outside(), &with_work)
+        })
+    }
+
+    /// Whether the tree's `.lfsconfig`, which can name a server, is not the base's.
+    fn has_its_own_lfs_address(&self, base_commit: &str) -> Result<bool> {
+        let files = self.inside.files()?;
+        let Some(about) = files.metadata(".lfsconfig")? else { return Ok(false) };
+        let repo = &self.layout.repo;
+        let Some(id) = repo.object_at(base_commit, ".lfsconfig")?.filter(|_| about.is_file())
+        else {
+            return Ok(true);
+        };
+        let on_the_base = repo.git().bytes(&["cat-file", "blob", &id], &[])?;
+        Ok(files.read(".lfsconfig", on_the_base.len() + 1)? != Some(on_the_base))
+    }
+}
+
+/// What takes the place of one of the person's settings, if it needs a change. Its command could
+/// be, or could load, a file of the tree's.
+fn for_a_shell(setting: Setting, sandbox: &str) -> Result<Option<Setting>> {
+    let value = match setting.parts() {
+        _ if setting.value.is_empty() => return Ok(None),
+        ("filter" | "diff", Some(name), _) if is_a_program_of_its_own(name) => return Ok(None),
+        ("filter", Some(_), "clean" | "smudge" | "process") | ("merge", Some(_), "driver") => {
+            in_the_sandbox(&setting.value, sandbox)?
+        }
+        ("hook", Some(_), "command") => {
+            let script = format!("{} \"$@\"", setting.value);
+            format!("{sandbox} /bin/sh -c {} sh", shlex::try_quote(&script)?)
+        }
+        ("diff", Some(_), "textconv") => "cat".to_owned(),
+        ("diff", Some(_), "command") | ("diff", None, "external") => {
+            r#"sh -c 'diff -u -- "$2" "$5" || true' diff"#.to_owned()
+        }
+        // These may be in the settings of the person's checkout alone.
+        ("core", None, "sparsecheckout" | "sparsecheckoutcone") => setting.value.clone(),
+        _ => return Ok(None),
+    };
+    Ok(Some(Setting { value, ..setting }))
+}
+
+fn is_a_program_of_its_own(driver: &str) -> bool {
+    FILTERS_THAT_RUN_OUTSIDE.iter().any(|name| driver == *name || driver.starts_with("git-crypt-"))
+}
+
+/// Wraps a command so that the values which git puts in stay arguments, and never become code.
+fn in_the_sandbox(command: &str, sandbox: &str) -> Result<String> {
+    let mut script = command.to_owned();
+    let mut arguments = Vec::new();
+    for placeholder in PLACEHOLDERS.into_iter().filter(|placeholder| command.contains(placeholder))
+    {
+        arguments.push(placeholder);
+        let parameter = format!("\"${}\"", arguments.len());
+        for written in
+            [format!("'{placeholder}'"), format!("\"{placeholder}\""), placeholder.into()]
+        {
+            script = script.replace(&written, &parameter);
+        }
+    }
+    Ok(format!("{sandbox} /bin/sh -c {} sh {}", shlex::try_quote(&script)?, arguments.join(" ")))
+}

@@ -1,0 +1,80 @@
+//! The clone's refs.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use git2::ErrorCode;
+
+use super::{Repo, git};
+
+impl Repo {
+    /// The commit that a ref or an id stands for, if this clone has it.
+    pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
+        let repository = self.open()?;
+        match repository.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+            Ok(commit) => Ok(Some(commit.id().to_string())),
+            Err(error) if names_no_commit(&error) => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("Could not look up {revision}")),
+        }
+    }
+
+    pub fn tip(&self, branch: &str) -> Result<Option<String>> {
+        self.commit_of(&format!("refs/heads/{branch}"))
+    }
+
+    /// Where a branch has been, newest first, as far as its reflog remembers.
+    pub fn past_of(&self, branch: &str) -> Result<Vec<String>> {
+        if self.tip(branch)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let reference = format!("refs/heads/{branch}");
+        Ok(git::lines(&self.git().run(&["rev-list", "--walk-reflogs", &reference, "--"])?))
+    }
+
+    /// The refs in a folder such as `refs/tags`, with the id that each holds.
+    pub fn refs_under(&self, folder: &str) -> Result<BTreeMap<String, String>> {
+        let mut refs = BTreeMap::new();
+        for reference in self.open()?.references_glob(&format!("{folder}/*"))? {
+            let reference = reference?;
+            if let Some(id) = reference.target() {
+                refs.insert(
+                    String::from_utf8_lossy(reference.name_bytes()).into_owned(),
+                    id.to_string(),
+                );
+            }
+        }
+        Ok(refs)
+    }
+
+    /// Whether any ref leads to a commit.
+    pub fn is_held_by_a_ref(&self, commit: &str) -> Result<bool> {
+        Ok(!self.git().run(&["for-each-ref", "--count=1", "--contains", commit])?.is_empty())
+    }
+
+    pub fn set_ref(&self, reference: &str, commit: &str) -> Result<()> {
+        self.git().run(&["update-ref", reference, commit]).map(drop)
+    }
+
+    /// Moves a branch, but only from the commit that it is expected at. `None` makes a new one.
+    pub fn move_branch(&self, branch: &str, from: Option<&str>, to: &str) -> Result<()> {
+        let reference = format!("refs/heads/{branch}");
+        let from = from.unwrap_or_default();
+        let update = ["update-ref", "--create-reflog", "-m", "relay", &reference, to, from];
+        self.git().run(&update).map(drop)
+    }
+
+    pub fn delete_ref(&self, reference: &str) -> Result<()> {
+        self.git().run(&["update-ref", "-d", reference]).map(drop)
+    }
+
+    pub fn delete_branch(&self, branch: &str) -> Result<()> {
+        self.git().run(&["branch", "--quiet", "-D", "--", branch]).map(drop)
+    }
+}
+
+fn names_no_commit(error: &git2::Error) -> bool {
+    matches!(
+        error.code(),
+        ErrorCode::NotFound | ErrorCode::InvalidSpec | ErrorCode::UnbornBranch | ErrorCode::Peel
+    )
+}

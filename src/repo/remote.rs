@@ -1,0 +1,230 @@
+//! One of the clone's remotes. These operations use the person's credentials.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::launcher::{Direct, Launcher};
+use super::{Git, Repo, Tree, brief, git};
+
+const FETCH: [&str; 5] =
+    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+
+/// A remote, and how git is run to reach it.
+pub struct Remote {
+    repo: Repo,
+    name: String,
+    git: Git,
+}
+
+impl Repo {
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        Ok(git::lines(&self.git().run(&["remote"])?))
+    }
+
+    /// Every address in the clone's settings, any of which may hold a credential.
+    pub fn addresses(&self) -> Result<Vec<String>> {
+        let mut addresses = Vec::new();
+        for setting in self.settings()? {
+            match setting.parts() {
+                ("url", Some(address), _) => addresses.push(address.to_owned()),
+                (_, _, "url" | "pushurl" | "proxy") => addresses.push(setting.value),
+                _ => {}
+            }
+        }
+        Ok(addresses)
+    }
+
+    /// A remote's address. A relative path is made absolute, since it is from the checkout's top.
+    pub fn remote_url(&self, remote: &str) -> Result<String> {
+        let url = self.git().run(&["remote", "get-url", "--", remote])?;
+        Ok(self.folder_named_by(&url).unwrap_or(url))
+    }
+
+    /// The setting that lets git find a remote with a relative path from a worktree too.
+    pub(super) fn relative_url_rule(&self, remote: &str) -> Result<Option<(String, String)>> {
+        let url = self.git().run(&["remote", "get-url", "--", remote])?;
+        Ok(self.folder_named_by(&url).map(|folder| (format!("url.{folder}.insteadOf"), url)))
+    }
+
+    fn folder_named_by(&self, url: &str) -> Option<String> {
+        if url.starts_with('/') || url.contains(':') {
+            return None;
+        }
+        Some(self.root.join(url).canonicalize().ok()?.to_string_lossy().into_owned())
+    }
+}
+
+impl Remote {
+    pub fn new(repo: &Repo, name: &str, launcher: Arc<dyn Launcher>) -> Remote {
+        Remote { repo: repo.clone(), name: name.to_owned(), git: repo.git().through(launcher) }
+    }
+
+    /// Brings the clone's copy of a branch up to date. `None` means that the remote has no such branch.
+    pub fn fetch(&self, branch: &str) -> Result<Option<String>> {
+        let copy = format!("refs/remotes/{}/{branch}", self.name);
+        let refspec = format!("+refs/heads/{branch}:{copy}");
+        match self.git.attempt(&[&FETCH[..], &["--", &self.name, &refspec]].concat())? {
+            Ok(_) => self.repo.commit_of(&copy),
+            Err(failure) if failure.message.contains("couldn't find remote ref") => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    /// The branches whose names begin with this one.
+    pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
+        let pattern = format!("{name}*");
+        let listing = self.git.run(&["ls-remote", "--heads", "--", &self.name, &pattern])?;
+        let branches = listing.lines().filter_map(|line| line.split_once("refs/heads/"));
+        Ok(branches.map(|(_, branch)| branch.to_owned()).collect())
+    }
+
+    /// The branch that it calls its default. One that is empty or out of reach names none.
+    pub(super) fn default_branch(&self) -> Result<Option<String>> {
+        let prefix = format!("refs/remotes/{}/", self.name);
+        if let Some(known) = self.git.ask(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")])? {
+            return Ok(known.strip_prefix(&prefix).map(str::to_owned));
+        }
+        let Ok(listing) = self.git.attempt(&["ls-remote", "--symref", "--", &self.name, "HEAD"])?
+        else {
+            return Ok(None);
+        };
+        let named = listing.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split_once('\t'));
+        Ok(named.map(|(branch, _)| branch.to_owned()))
+    }
+
+    /// Fetches the files of a commit that a partial clone has so far done without.
+    pub fn fetch_missing_files(&self, commit: &str) -> Result<()> {
+        let git = self.repo.git();
+        let filter = match self.repo.sparse_patterns()? {
+            Some(patterns) => {
+                let id = git.run_with_input(&["hash-object", "-w", "--stdin"], &patterns)?;
+                format!("--filter=sparse:oid={id}")
+            }
+            None => "--no-filter".to_owned(),
+        };
+        let list = ["rev-list", "--objects", "--no-walk", "--missing=print", &filter, commit, "--"];
+        let fetch = [&FETCH[..], &["--filter=blob:none", "--stdin", "--", &self.name]].concat();
+        // A clone that lacks folders too learns of their files only once it has them.
+        let mut asked_for = String::new();
+        loop {
+            let objects = git.run(&list)?;
+            let missing: Vec<_> =
+                objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+            let missing = missing.join("\n");
+            if missing.is_empty() {
+                return Ok(());
+            }
+            if missing == asked_for {
+                bail!("{} does not send the files of {commit} that this clone lacks.", self.name);
+            }
+            self.git
+                .with_setting("fetch.negotiationAlgorithm=noop")
+                .run_with_input(&fetch, missing.as_bytes())?;
+            asked_for = missing;
+        }
+    }
+
+    pub fn fetch_lfs_files(&self, commit: &str) -> Result<()> {
+        self.git.run(&["lfs", "fetch", &self.name, commit]).map(drop)
+    }
+
+    /// Uploads the LFS files of a push, which is given as git describes it to a `pre-push` hook.
+    pub fn push_lfs_files(&self, url: &str, updates: &[u8]) -> Result<()> {
+        self.git.run_with_input(&["lfs", "pre-push", &self.name, url], updates).map(drop)
+    }
+
+    /// Pushes a commit as a fast-forward. It is done from a tree, where the hooks expect to be run.
+    pub fn push(&self, from: &Tree, commit: &str, branch: &str) -> Result<()> {
+        self.push_with(from, &[], commit, branch)
+    }
+
+    /// Pushes a commit over exactly the one that the branch is expected at, or as a new branch.
+    pub fn push_over(
+        &self,
+        from: &Tree,
+        commit: &str,
+        branch: &str,
+        expected: Option<&str>,
+    ) -> Result<()> {
+        let lease =
+            format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
+        self.push_with(from, &[&lease], commit, branch)
+    }
+
+    /// Checks that a branch can be fetched with no prompt, without changing the clone.
+    pub fn try_to_fetch(&self, branch: &str) -> Result<()> {
+        let reference = format!("refs/heads/{branch}");
+        let listing =
+            self.git.invocation(&["ls-remote", "--exit-code", "--", &self.name, &reference]);
+        let (status, said) = brief::run(&mut Direct::command(listing))?;
+        match (status.success(), said.is_empty()) {
+            (true, _) => Ok(()),
+            (false, true) => bail!("{} has no branch {branch}", self.name),
+            (false, false) => bail!(said),
+        }
+    }
+
+    /// Whether it would take a push from someone with no credential. Nothing is pushed. A folder or
+    /// an SSH address does not count, since the sandbox keeps jobs from those.
+    pub fn takes_a_push_from_anyone(&self, commit: &str) -> Result<bool> {
+        let url = without_credentials(&self.repo.remote_url(&self.name)?);
+        if !["http://", "https://", "git://"].iter().any(|scheme| url.starts_with(scheme)) {
+            return Ok(false);
+        }
+        // An empty repository and home, so that no helper, header or `.netrc` gives a credential.
+        let scratch = tempfile::tempdir()?;
+        let git = Git::at(scratch.path())
+            .with_variable("HOME", scratch.path())
+            .with_variable("XDG_CONFIG_HOME", scratch.path())
+            .with_variable("GIT_CONFIG_GLOBAL", "/dev/null")
+            .with_variable("GIT_CONFIG_NOSYSTEM", "1")
+            .with_variable("GIT_CONFIG_COUNT", "0")
+            .with_variable("GIT_ASKPASS", "false");
+        git.run(&["init", "--quiet", "--bare", &self.repo.object_format_option()?])?;
+        let refspec = format!("{commit}:refs/heads/relay-doctor");
+        let push = git
+            .with_variable("GIT_OBJECT_DIRECTORY", self.repo.common_dir.join("objects"))
+            .invocation(&["push", "--dry-run", "--", &url, &refspec]);
+        let (status, _) = brief::run(&mut Direct::command(push))?;
+        Ok(status.success())
+    }
+
+    fn push_with(&self, from: &Tree, options: &[&str], commit: &str, branch: &str) -> Result<()> {
+        let mut git = from.git.with_hooks();
+        if let Some((name, value)) = self.repo.relative_url_rule(&self.name)? {
+            git = git.with_setting(format!("{name}={value}"));
+        }
+        let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        git.run(&[&push[..], options, &["--", &self.name, &refspec]].concat()).map(drop)
+    }
+}
+
+/// An address less its user and password. An SSH address keeps its user, which is no secret.
+pub fn without_credentials(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let authority = rest.split('/').next().unwrap_or_default();
+    match authority.rfind('@') {
+        Some(at) if scheme != "ssh" || authority[..at].contains(':') => {
+            format!("{scheme}://{}", &rest[at + 1..])
+        }
+        _ => url.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_address_loses_its_credentials_and_nothing_else() {
+        for (url, expected) in [
+            ("https://token@host/a@b.git", "https://host/a@b.git"),
+            ("http://user:p@ss@host:80/a", "http://host:80/a"),
+            ("ssh://git@host/a", "ssh://git@host/a"),
+            ("git@host:a", "git@host:a"),
+            ("/srv/a@b", "/srv/a@b"),
+        ] {
+            assert_eq!(super::without_credentials(url), expected);
+        }
+    }
+}

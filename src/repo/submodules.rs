@@ -1,0 +1,175 @@
+//! Copies of the submodules that the base names. They are fetched with the person's credentials,
+//! and trees fill their submodules from them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::config::Setting;
+use super::launcher::Launcher;
+use super::remote::without_credentials;
+use super::{Git, Repo};
+use crate::model::text;
+
+/// A submodule that the base names, at any depth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submodule {
+    pub name: String,
+    /// From the top of the tree.
+    pub path: PathBuf,
+    /// Its address, as git in a tree works it out.
+    pub url: String,
+    pub mirror: PathBuf,
+}
+
+/// The folder of those copies. Only the runner writes it.
+pub struct Mirrors {
+    pub folder: PathBuf,
+    pub launcher: Arc<dyn Launcher>,
+}
+
+/// A repository whose submodules are being listed.
+struct Parent<'a> {
+    repo: &'a Repo,
+    url: &'a str,
+    path: &'a Path,
+    /// The commit whose `.gitmodules` gives the addresses.
+    base: &'a str,
+    /// Another commit, whose own commits of those submodules are wanted too.
+    wanted: &'a str,
+}
+
+impl Repo {
+    pub fn has_submodules(&self, commit: &str) -> Result<bool> {
+        Ok(self.object_at(commit, ".gitmodules")?.is_some())
+    }
+}
+
+impl Mirrors {
+    /// Lists the submodules of `base`, and fetches what it and `wanted` need of them. `url` is the
+    /// clone's remote, from which a relative address starts.
+    pub fn update(
+        &self,
+        repo: &Repo,
+        url: &str,
+        base: &str,
+        wanted: &str,
+    ) -> Result<Vec<Submodule>> {
+        self.update_those_of(&Parent { repo, url, path: Path::new(""), base, wanted })
+    }
+
+    fn update_those_of(&self, parent: &Parent) -> Result<Vec<Submodule>> {
+        let Some(file) = parent.repo.object_at(parent.base, ".gitmodules")? else {
+            return Ok(Vec::new());
+        };
+        let listing = parent.repo.git().run(&["config", "--list", "-z", "--blob", &file])?;
+        let settings = Setting::list(&listing);
+        let mut submodules = Vec::new();
+        for setting in &settings {
+            let ("submodule", Some(name), "path") = setting.parts() else { continue };
+            let value_of = |key: &str| {
+                let name = format!("submodule.{name}.{key}");
+                settings.iter().rfind(|other| other.name == name).map(|other| other.value.as_str())
+            };
+            let path = setting.value.trim_end_matches('/');
+            let Some(url) = value_of("url") else { continue };
+            let Some(base) = parent.repo.object_at(parent.base, path)? else { continue };
+            if value_of("update") == Some("none") {
+                continue;
+            }
+            let url = resolve(parent.url, url);
+            let persons_own = parent.repo.setting(&format!("submodule.{name}.url"))?;
+            let source = persons_own.unwrap_or_else(|| url.clone());
+            let mirror = self.open(parent.repo, &url)?;
+            self.fetch(&mirror, &source, &base)
+                .with_context(|| format!("Could not fetch the submodule {path}"))?;
+            let mut wanted = parent.repo.object_at(parent.wanted, path)?.unwrap_or(base.clone());
+            // The card's own commit of a submodule may be only in its tree.
+            if let Err(error) = self.fetch(&mirror, &source, &wanted) {
+                log::info!("The submodule {path} has no commit {wanted} to fetch. {error:#}");
+                wanted = base.clone();
+            }
+            let path = parent.path.join(path);
+            let nested =
+                Parent { repo: &mirror, url: &url, path: &path, base: &base, wanted: &wanted };
+            let nested = self.update_those_of(&nested)?;
+            submodules.push(Submodule {
+                name: name.to_owned(),
+                path,
+                url: without_credentials(&url),
+                mirror: mirror.root,
+            });
+            submodules.extend(nested);
+        }
+        Ok(submodules)
+    }
+
+    fn open(&self, parent: &Repo, url: &str) -> Result<Repo> {
+        let name = text::digest(without_credentials(url));
+        let folder = self.folder.join(text::head(&name, 16));
+        if !folder.join("config").exists() {
+            std::fs::create_dir_all(&folder)?;
+            let format = parent.object_format_option()?;
+            Git::at(&folder).run(&["init", "--quiet", "--bare", "--template=", &format])?;
+        }
+        Ok(Repo { root: folder.clone(), common_dir: folder })
+    }
+
+    fn fetch(&self, mirror: &Repo, url: &str, commit: &str) -> Result<()> {
+        if mirror.commit_of(commit)?.is_some() && mirror.is_held_by_a_ref(commit)? {
+            return Ok(());
+        }
+        // The address is from a file, so git allows only the protocols that it does for a submodule.
+        let git = Git::at(&mirror.root)
+            .through(Arc::clone(&self.launcher))
+            .with_variable("GIT_DIR", &mirror.root)
+            .with_variable("GIT_PROTOCOL_FROM_USER", "0");
+        let fetch = ["fetch", "--quiet", "--no-write-fetch-head", "--", url];
+        git.run(
+            &[&fetch[..], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]].concat(),
+        )?;
+        if mirror.commit_of(commit)?.is_none() || !mirror.is_held_by_a_ref(commit)? {
+            git.run(&[&fetch[..], &[&format!("{commit}:refs/heads/relay/{commit}")]].concat())?;
+        }
+        Ok(())
+    }
+}
+
+/// A submodule's address. One that begins with `./` or `../` is from that of its parent.
+fn resolve(parent: &str, mut url: &str) -> String {
+    if !url.starts_with("./") && !url.starts_with("../") {
+        return url.to_owned();
+    }
+    let mut start = parent.trim_end_matches('/');
+    let mut separator = "/";
+    loop {
+        if let Some(rest) = url.strip_prefix("./") {
+            url = rest;
+        } else if let Some(rest) = url.strip_prefix("../") {
+            url = rest;
+            let end = start.rfind('/').or(start.rfind(':')).unwrap_or(0);
+            separator = if start[end..].starts_with(':') { ":" } else { "/" };
+            start = &start[..end];
+        } else {
+            return format!("{start}{separator}{}", url.trim_end_matches('/'));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_relative_address_is_from_the_parents() {
+        for (parent, url, expected) in [
+            ("https://host/team/app.git", "../lib.git", "https://host/team/lib.git"),
+            ("https://host/team/app/", "./lib", "https://host/team/app/lib"),
+            ("git@host:team/app.git", "../../other/lib", "git@host:other/lib"),
+            ("/srv/app.git", "../lib", "/srv/lib"),
+            ("/srv/app.git", "https://host/lib", "https://host/lib"),
+        ] {
+            assert_eq!(super::resolve(parent, url), expected);
+        }
+    }
+}

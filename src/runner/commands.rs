@@ -1,0 +1,236 @@
+//! Starts commands under a supervisor: inside the sandbox, or outside it with the person's
+//! credentials. git's commands go through here too.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::environment::Environment;
+use super::sandbox::{Access, Enclosure, Home, Policy, Sandbox, Variables};
+use super::supervisor::{Control, Ending, Launch, Supervisor};
+use crate::model::command_template::fill;
+use crate::model::limits::KIB;
+use crate::model::text;
+use crate::model::time::Wait;
+use crate::repo::job_tree::Layout;
+use crate::repo::{Exit, Invocation, Launcher};
+
+/// A first fetch or checkout of a large repository may take this long.
+const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
+const OUTPUT_KEPT_BYTES: usize = 256 * KIB;
+
+/// All that starting a command needs, whichever job it is for.
+pub struct Executor {
+    pub supervisor: Supervisor,
+    pub sandbox: Sandbox,
+    pub environment: Environment,
+    /// This binary, as it was found at the start.
+    pub executable: PathBuf,
+    /// The words that the runner's owner puts in front of agents, gates and set-up.
+    pub wrap: Vec<String>,
+}
+
+/// The commands of one job or chore. They share a lease and a temporary folder.
+pub struct Commands<'a> {
+    pub executor: &'a Executor,
+    pub control: Arc<Control>,
+    temporary: TempDir,
+    agents: OnceLock<Enclosure>,
+    verdicts: OnceLock<Enclosure>,
+}
+
+/// How a command is put in the sandbox. Another process of the same job may be given a copy.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Confinement {
+    pub supervisor: Supervisor,
+    pub enclosure: Enclosure,
+    pub access: Access,
+}
+
+/// Runs git's commands under a supervisor.
+struct Supervised {
+    supervisor: Supervisor,
+    control: Arc<Control>,
+    variables: Variables,
+    /// With none, they run outside. The policy is made for each, since a tree gains its folders late.
+    confinement: Option<Confinement>,
+}
+
+impl Executor {
+    pub fn commands(&self, control: Arc<Control>) -> Result<Commands<'_>> {
+        Ok(Commands {
+            executor: self,
+            control,
+            temporary: self.sandbox.temporary_folder()?,
+            agents: OnceLock::new(),
+            verdicts: OnceLock::new(),
+        })
+    }
+
+    /// A command in a tree, inside the sandbox, with `wrap` in front of it.
+    pub fn wrapped(
+        &self,
+        confinement: &Confinement,
+        layout: &Layout,
+        argv: Vec<OsString>,
+        limit: Duration,
+    ) -> Launch {
+        let variables = &confinement.enclosure.variables;
+        let value = |name: &str| {
+            let path = match name {
+                "worktree" => layout.tree.clone(),
+                "git_dir" => layout.git_dir(),
+                "git_common_dir" => layout.git_common_dir(),
+                "checkout" => layout.repo.root.clone(),
+                "home" => std::env::home_dir()?,
+                "relay" => self.executable.clone(),
+                "relay_path" => self.environment.bin.clone(),
+                "cache_dir" => variables.get(&OsString::from("RELAY_CACHE_DIR"))?.into(),
+                _ => return None,
+            };
+            Some(path.to_string_lossy().into_owned())
+        };
+        let mut words: Vec<OsString> =
+            self.wrap.iter().map(|word| fill(word, value).into()).collect();
+        words.extend(argv);
+        confinement.launch(words, &layout.tree, limit)
+    }
+
+    /// Commands for work that belongs to no job, and so has no lease to keep.
+    pub fn commands_for_a_chore(&self) -> Result<Commands<'_>> {
+        self.commands(Arc::new(Control::lasting(GIT_TIME_MAX * 12)))
+    }
+}
+
+impl Commands<'_> {
+    /// Their temporary folder, as it is named outside the sandbox.
+    pub fn temporary_folder(&self) -> &Path {
+        self.temporary.path()
+    }
+
+    /// Puts a command in the sandbox with one of the two homes, and this much access besides.
+    pub fn confine(&self, home: Home, mut access: Access) -> Result<Confinement> {
+        let Executor { supervisor, sandbox, environment, .. } = self.executor;
+        let cell = match home {
+            Home::Agents => &self.agents,
+            Home::Verdicts => &self.verdicts,
+        };
+        let enclosure = match cell.get() {
+            Some(enclosure) => enclosure,
+            None => {
+                let made =
+                    sandbox.enclose(home, self.temporary.path(), environment.inside.clone())?;
+                cell.get_or_init(|| made)
+            }
+        };
+        access.read.push(environment.bin.clone());
+        Ok(Confinement { supervisor: supervisor.clone(), enclosure: enclosure.clone(), access })
+    }
+
+    /// Runs git's commands outside the sandbox, with the person's credentials.
+    pub fn outside(&self) -> Arc<dyn Launcher> {
+        Arc::new(Supervised {
+            supervisor: self.executor.supervisor.clone(),
+            control: Arc::clone(&self.control),
+            variables: self.executor.environment.runner.clone(),
+            confinement: None,
+        })
+    }
+
+    /// Runs a short command. Returns how it ended, and the ends of its output and of its errors.
+    pub fn run_briefly(&self, launch: Launch) -> Result<(Ending, String, String)> {
+        let mut output = Tail::default();
+        let (ending, errors) =
+            self.executor.supervisor.capture(launch, &self.control, &mut output)?;
+        Ok((ending, String::from_utf8_lossy(&output.0).into_owned(), errors))
+    }
+}
+
+impl Confinement {
+    pub fn with_variables(mut self, variables: Variables) -> Confinement {
+        self.enclosure.variables.extend(variables);
+        self
+    }
+
+    pub fn launch(&self, argv: Vec<OsString>, directory: &Path, time_limit: Duration) -> Launch {
+        let mut variables = self.enclosure.variables.clone();
+        variables.insert("PWD".into(), directory.into());
+        Launch {
+            argv,
+            variables,
+            directory: directory.to_owned(),
+            input: None,
+            policy: self.policy(),
+            time_limit,
+        }
+    }
+
+    /// Runs git's commands inside.
+    pub fn launcher(&self, control: &Arc<Control>) -> Arc<dyn Launcher> {
+        Arc::new(Supervised {
+            supervisor: self.supervisor.clone(),
+            control: Arc::clone(control),
+            variables: self.enclosure.variables.clone(),
+            confinement: Some(self.clone()),
+        })
+    }
+
+    /// What to allow, if a command's output shows that it failed for want of something refused.
+    pub fn explain(&self, directory: &Path, output: &str) -> Option<String> {
+        self.enclosure.explain(&self.access, directory, output)
+    }
+
+    fn policy(&self) -> Option<Policy> {
+        self.enclosure.policy(&self.access)
+    }
+}
+
+impl Launcher for Supervised {
+    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit> {
+        let mut variables = self.variables.clone();
+        variables.extend(invocation.variables);
+        // A job's own PATH has folders that jobs can write.
+        let mut argv = invocation.argv;
+        argv[0] = which::which(&argv[0])
+            .context("Could not run `git`. Install it, or put it on PATH")?
+            .into();
+        let launch = Launch {
+            argv,
+            variables,
+            directory: invocation.directory,
+            input: invocation.input,
+            policy: self.confinement.as_ref().and_then(Confinement::policy),
+            time_limit: GIT_TIME_MAX,
+        };
+        match self.supervisor.capture(launch, &self.control, output)? {
+            (Ending::Exited(code), errors) => Ok(Exit { code, errors }),
+            (_, errors) => bail!(
+                "git was stopped after {}. {}",
+                Wait(GIT_TIME_MAX),
+                text::tail(&errors, KIB).trim()
+            ),
+        }
+    }
+}
+
+/// A writer that keeps only the end of what it is given.
+#[derive(Default)]
+struct Tail(Vec<u8>);
+
+impl Write for Tail {
+    fn write(&mut self, piece: &[u8]) -> std::io::Result<usize> {
+        self.0.extend(piece);
+        self.0.drain(..self.0.len().saturating_sub(OUTPUT_KEPT_BYTES));
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! The verdict on an agent that has declared none.
+
+use std::time::Duration;
+
+use super::Agent;
+use crate::model::harness::ServiceRefusal;
+use crate::model::protocol::JobKind;
+use crate::model::run::Outcome;
+use crate::model::text;
+use crate::model::time::Wait;
+use crate::runner::harnesses::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
+use crate::runner::job::outcome::Verdict;
+use crate::runner::supervisor::Ending;
+
+impl Agent<'_> {
+    /// Why the CLI could not work, if that was through no fault of the card.
+    pub(super) fn why_it_is_blocked(
+        &self,
+        ending: Ending,
+        transcript: &Transcript,
+    ) -> Option<String> {
+        if let Some((refusal, message)) = &transcript.refusal {
+            return Some(format!("{} It said: {message}", self.advice_on(*refusal)));
+        }
+        let key = &self.harness.key;
+        if transcript.has_begun || self.harness.stream.is_none() && ending == Ending::Exited(0) {
+            return None;
+        }
+        if ending == Ending::FellSilent && self.harness.stream.is_some() {
+            return Some(format!(
+                "{key} never got an answer from its model. Check its network, and whether it is at a \
+                 usage limit."
+            ));
+        }
+        let last_words = text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES);
+        let refusal = self.confinement.explain(&self.place.layout.tree, last_words)?;
+        Some(format!("{key} could not run. {refusal}\n\n{last_words}"))
+    }
+
+    /// Describes a failure. `loose` is the work that the agent has not committed.
+    pub(super) fn failure(
+        &self,
+        ending: Ending,
+        transcript: &Transcript,
+        loose: &[String],
+    ) -> Verdict {
+        let job = self.place.job;
+        let mut detail = match ending {
+            Ending::Exited(code) if job.kind == JobKind::Talk => {
+                format!("The agent exited with code {code}.")
+            }
+            Ending::Exited(code) => {
+                format!("The agent exited with code {code} without running `relay outcome`.")
+            }
+            Ending::FellSilent if transcript.has_finished => {
+                "The agent finished without running `relay outcome`.".to_owned()
+            }
+            Ending::FellSilent => {
+                format!("The agent said nothing for {}, and was stopped.", Wait(SILENCE_MAX))
+            }
+            Ending::TimedOut => format!(
+                "The agent was stopped at its time limit of {}.",
+                Wait(Duration::from_secs_f64(job.timeout_s))
+            ),
+        };
+        if !loose.is_empty() {
+            detail += &format!(" It left work that is not committed: {}.", text::some_of(loose));
+        }
+        let last_words = text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES);
+        if !last_words.is_empty() {
+            detail += &format!("\n\nIts last words:\n{last_words}");
+        }
+        Verdict::new(Outcome::Failed, detail)
+    }
+
+    fn advice_on(&self, refusal: ServiceRefusal) -> String {
+        let parts = self.place.parts;
+        let key = &self.harness.key;
+        let runner = &parts.link.info.name;
+        match refusal {
+            ServiceRefusal::Auth => {
+                let mut advice = format!("{key} is not signed in on {runner}. Sign it in there");
+                if let Some(command) = &self.harness.sign_in {
+                    advice += &format!(" with `{command}`");
+                }
+                advice += ".";
+                if parts.executor.sandbox.is_on()
+                    && let Some(note) = missing_sign_in(&self.harness)
+                {
+                    advice += &format!(" {note}");
+                }
+                advice
+            }
+            ServiceRefusal::Billing => {
+                format!(
+                    "The account that {key} uses on {runner} is out of credit. Check its billing."
+                )
+            }
+            ServiceRefusal::Overload => {
+                format!("The service behind {key} is overloaded. Give it a few minutes.")
+            }
+            ServiceRefusal::Usage => {
+                format!("{key} is at its usage limit on {runner}. Wait for the reset.")
+            }
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! One attempt at a node, from making its tree ready to its verdict.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::outcome::Verdict;
+use super::requests::Answers;
+use super::workplace::Workplace;
+use super::{Parts, agent, checked, red_base, set_up, shell_node};
+use crate::model::flow::{Isolation, NodeType};
+use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
+use crate::model::run::Outcome;
+use crate::model::{limits, text};
+use crate::repo::Salvage;
+use crate::repo::job_tree::RefusedObjects;
+use crate::runner::link::{Finished, HeldJob, JobLog, make_checkpoint};
+use crate::runner::sandbox::Home;
+use crate::runner::secrets;
+use crate::runner::supervisor::Stop;
+use crate::runner::trees::{JobContext, Tools, TreeInUse};
+
+/// JSON may spend six bytes on one, and the whole report must fit in a request.
+const DETAIL_BYTES: usize = limits::JSON_BODY_BYTES / 8;
+
+/// A node at work in its tree.
+pub struct Attempt<'a, 'job> {
+    pub place: &'a Workplace<'job>,
+    pub tree: &'a mut TreeInUse<'job>,
+    pub context: &'a mut JobContext<'job>,
+    /// What is known of the result besides its verdict, such as the session and its cost.
+    pub report: &'a mut Report,
+}
+
+/// Runs a job. Trouble with the machine or the repository makes it `blocked`, which spends none of
+/// the node's tries.
+pub fn run(
+    parts: &Parts,
+    held: &HeldJob,
+    log: &mut JobLog,
+    bundle: &Path,
+) -> Result<Finished, Stop> {
+    let mut finished = Finished { report: Report::default(), checkpoint: None };
+    let verdict = match try_to_run(parts, held, log, bundle, &mut finished)
+        .map_err(|error| error.downcast::<Stop>())
+    {
+        Ok(verdict) => verdict,
+        Err(Ok(stop)) => return Err(stop),
+        Err(Err(trouble)) => {
+            log.line(format!("{trouble:#}"));
+            let is_the_agents =
+                trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent;
+            let outcome = if is_the_agents { Outcome::Failed } else { Outcome::Blocked };
+            Verdict::new(outcome, format!("{trouble:#}"))
+        }
+    };
+    let detail = verdict.detail.map(|detail| log.masker.mask(&detail));
+    finished.report = Report {
+        lease_token: held.assignment.lease_token.clone(),
+        outcome: verdict.outcome.to_string(),
+        detail: detail.map(|detail| text::head(&detail, DETAIL_BYTES).to_owned()),
+        no_changes: Some(verdict.no_changes),
+        landed_sha: verdict.landed_sha,
+        remote_sha: verdict.remote_sha,
+        session_id: held.session_id(),
+        ..finished.report
+    };
+    Ok(finished)
+}
+
+fn try_to_run(
+    parts: &Parts,
+    held: &HeldJob,
+    log: &mut JobLog,
+    bundle: &Path,
+    finished: &mut Finished,
+) -> Result<Verdict> {
+    let job = &held.assignment;
+    let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
+    log.masker = secrets::masker(&parts.publisher.repo, &parts.config.copy, &tokens)?;
+    let masker = log.masker.clone();
+    let commands = parts.executor.commands(Arc::clone(&held.control))?;
+    let publisher = parts.publisher.through(commands.outside());
+    let tools = Tools { commands: &commands, publisher: &publisher };
+    let mut context = JobContext { job: held, link: &parts.link, log, tools };
+    let folder = commands.temporary_folder();
+
+    if job.kind == JobKind::Talk {
+        let layout = parts.trees.enter_to_talk(&mut context)?;
+        let place = Workplace::new(parts, job, &commands, layout, job.vars.branch.clone())?;
+        let answers =
+            Answers { masker: &masker, fetch_the_base: &|| publisher.fetch_base().map(drop) };
+        return answers.during(folder, || agent::talk(&place, &mut context, &mut finished.report));
+    }
+
+    let mut tree = parts.trees.enter(&mut context)?;
+    let job_tree = tree.tree.clone();
+    let place =
+        Workplace::new(parts, job, &commands, job_tree.layout.clone(), tree.branch.clone())?;
+    let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
+    let answers = Answers { masker: &masker, fetch_the_base: &fetch_the_base };
+    let report = &mut finished.report;
+    let mut attempt = Attempt { place: &place, tree: &mut tree, context: &mut context, report };
+    let verdict = answers.during(folder, || attempt.perform())?;
+    finished.checkpoint = attempt.checkpoint(bundle)?;
+    Ok(verdict)
+}
+
+impl<'job> Attempt<'_, 'job> {
+    pub fn job(&self) -> &'job Assignment {
+        self.place.job
+    }
+
+    pub fn has_a_branch(&self) -> bool {
+        self.job().isolation == Isolation::Exclusive
+    }
+
+    pub fn has_the_tree_to_itself(&self) -> bool {
+        self.has_a_branch() && !self.job().in_fan_out
+    }
+
+    /// Sets the loose files aside, so that only what would land is judged.
+    pub fn clear_the_tree(&self) -> Result<Option<Salvage>> {
+        if !self.has_the_tree_to_itself() {
+            return Ok(None);
+        }
+        self.tree.tree.salvage_loose_files(&self.job().card_ref)
+    }
+
+    fn perform(&mut self) -> Result<Verdict> {
+        let job = self.job();
+        let is_a_gate = job.node_type == NodeType::Gate;
+        let set_aside = if is_a_gate { self.clear_the_tree()? } else { None };
+        let note_on_loose_files = set_aside.as_ref().map(Salvage::to_string);
+        self.context.announce(set_aside);
+
+        let mut setup_failure = None;
+        if self.tree.is_first {
+            let home = if job.node_type == NodeType::Agent { Home::Agents } else { Home::Verdicts };
+            setup_failure = set_up::prepare(self, home)?;
+            if job.node_type == NodeType::Shell && self.has_a_branch() {
+                self.prepare_to_publish()?;
+            }
+        }
+        self.tree.begin(self.context)?;
+        let start = if self.has_the_tree_to_itself() { Some(self.tree.place()?) } else { None };
+        let verdict = match setup_failure {
+            Some(failure) => Ok(failure),
+            None => self.run_the_node(),
+        };
+        let verdict = match verdict {
+            Err(error) if error.is::<Stop>() => return Err(error),
+            Ok(verdict)
+                if verdict.outcome == Outcome::Failed && job.node_type != NodeType::Agent =>
+            {
+                red_base::blame_if_red(self, with_a_note(verdict, note_on_loose_files))
+            }
+            verdict => verdict,
+        };
+
+        let branch = self.has_a_branch().then_some(self.place.branch.as_str());
+        self.tree.end(self.context, branch)?;
+        if let Some(start) = &start {
+            self.tree.keep_dropped_commits(start, self.context)?;
+        }
+        if is_a_gate && let Some(leavings) = self.clear_the_tree()? {
+            self.context.log.line(leavings);
+        }
+        if self.has_a_branch() && job.node_type != NodeType::Shell {
+            self.place
+                .parts
+                .trees
+                .own_commits
+                .add(&job.card_ref, &self.tree.tree.inside.moves()?)?;
+        }
+        self.tree.finish(self.context)?;
+        let verdict = verdict?;
+        if self.has_a_branch() {
+            self.look_for_escaped_commits(&verdict)?;
+        }
+        Ok(verdict)
+    }
+
+    fn run_the_node(&mut self) -> Result<Verdict> {
+        let job = self.job();
+        match (job.node_type, &job.success_check) {
+            (NodeType::Agent, Some(check)) => checked::run(self, check),
+            (NodeType::Agent, None) => {
+                agent::run(self.place, self.context, self.report, &self.tree.tree)
+                    .map(|(verdict, _)| verdict)
+            }
+            _ => shell_node::run(self),
+        }
+    }
+
+    /// Makes the card's commits fit for a shell node to push.
+    fn prepare_to_publish(&mut self) -> Result<()> {
+        let job = self.job();
+        let own_commits = &self.place.parts.trees.own_commits;
+        self.check_own_commits()?;
+        own_commits.begin_publishing(&job.card_ref)?;
+
+        let tree = &self.tree.tree;
+        if tree.inside.is_rebasing()? {
+            return Ok(());
+        }
+        self.context.announce(tree.export()?);
+        let publisher = self.context.tools.publisher;
+        let tip = self.tip()?;
+        let pushed = job.commits.remote_sha.as_deref();
+        let prepared = publisher.prepare_commits(&tip, pushed, &self.context.log.masker)?;
+        if prepared != tip {
+            tree.inside.check_out(Some(&self.place.branch), &prepared)?;
+        }
+        Ok(())
+    }
+
+    fn look_for_escaped_commits(&mut self, verdict: &Verdict) -> Result<()> {
+        let job = self.job();
+        let has_published = verdict.landed_sha.is_some() || verdict.remote_sha.is_some();
+        if job.node_type == NodeType::Shell && has_published {
+            return self.place.parts.trees.own_commits.publish_all(&job.card_ref);
+        }
+        self.check_own_commits()
+    }
+
+    /// A remote or a board that is out of reach is no reason to stop, since this is done again later.
+    fn check_own_commits(&mut self) -> Result<()> {
+        let own_commits = &self.place.parts.trees.own_commits;
+        match own_commits.check(
+            &self.job().card_ref,
+            self.context.tools.publisher,
+            self.context.link,
+        ) {
+            Err(error) if error.is::<Stop>() => return Err(error),
+            Err(error) => self.context.log.line(format!("[Could not look at the base. {error:#}]")),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    /// Reports the branch's commit, and returns its checkpoint if the board does not have that yet.
+    fn checkpoint(&mut self, bundle: &Path) -> Result<Option<CheckpointUpload>> {
+        if !self.has_a_branch() {
+            return Ok(None);
+        }
+        let job = self.job();
+        let publisher = self.context.tools.publisher;
+        let tip = self.tip()?;
+        let mut checkpoint = None;
+        if Some(&tip) != job.git_sha.as_ref() {
+            let fork =
+                self.place.parts.trees.own_commits.diff_base(&job.card_ref, publisher, &tip)?;
+            checkpoint =
+                Some(make_checkpoint(&publisher.repo, &publisher.base, job, &fork, &tip, bundle)?);
+        }
+        self.report.git_sha = Some(tip);
+        Ok(checkpoint)
+    }
+
+    fn tip(&self) -> Result<String> {
+        self.place
+            .parts
+            .publisher
+            .repo
+            .tip(&self.place.branch)?
+            .context("The node deleted the card's branch.")
+    }
+}
+
+/// Tells whoever mends a gate's failure of the files that it did not see.
+fn with_a_note(mut failure: Verdict, set_aside: Option<String>) -> Verdict {
+    if let Some(set_aside) = set_aside {
+        let detail = failure.detail.unwrap_or_default();
+        failure.detail =
+            Some(format!("{detail}\n\nThe gate judges only what is committed. {set_aside}"));
+    }
+    failure
+}

@@ -1,0 +1,232 @@
+//! An agent's attempt that a command judges, whatever the agent says of it.
+
+use std::ffi::OsString;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+use serde_json::json;
+
+use super::attempt::Attempt;
+use super::node_files::{self, NodeFiles};
+use super::outcome::{NOT_YET, Verdict};
+use super::{agent, set_up, shell_node};
+use crate::model::flow::NodeType;
+use crate::model::protocol::{SuccessCheck, Vars};
+use crate::model::run::Outcome;
+use crate::model::time::{Wait, span};
+use crate::model::views::RunView;
+use crate::model::{limits, text};
+use crate::runner::sandbox::Home;
+use crate::runner::supervisor::{Control, Ending};
+
+const NOTE_BYTES: usize = limits::SUMMARY_BYTES / 2;
+const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+const UNTRUSTED: [&str; 4] =
+    ["card.title", "card.description", "prior_attempts[].summary", "prior_attempts[].artifact"];
+
+static ARTIFACT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)\bartifact"?\s*:\s*"?(https?://[^\s"]+)"#).expect("a valid pattern")
+});
+
+/// What the check found.
+struct Judgement {
+    passed: bool,
+    /// Such as `exited with code 1`.
+    how: String,
+    output: String,
+    /// What to allow, if it failed for want of something that the sandbox refuses.
+    refusal: Option<String>,
+}
+
+/// Runs the agent, and then the check.
+pub fn run(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Verdict> {
+    let job = attempt.job();
+    let place = attempt.place;
+    write_the_attempt_file(attempt, check)?;
+    // A resumed session has work in hand, and what a person asks for is not the check's to refuse.
+    let is_unprompted =
+        job.resume_session.is_none() && job.vars.guidance.is_none() && job.vars.findings.is_none();
+    if check.before && is_unprompted {
+        let Judgement { passed, output, refusal, .. } = judge(attempt, check)?;
+        if passed {
+            attempt.report.skipped_the_agent = true;
+            let detail = "Already satisfied: the check passes here, so no agent was started and nothing was mended.";
+            return Ok(Verdict::new(Outcome::Succeeded, detail));
+        }
+        let verdict = shell_node::failure(place, refusal.as_deref(), output);
+        if verdict.outcome == Outcome::Blocked {
+            attempt.report.skipped_the_agent = true;
+            return Ok(verdict);
+        }
+    }
+    attempt.report.check_exit = None;
+    let began = Instant::now();
+    let start = attempt.tree.place()?;
+    let (own, ending) = agent::run(place, attempt.context, attempt.report, &attempt.tree.tree)?;
+    let took = span(began.elapsed());
+    if own.outcome == Outcome::Blocked || has_asked(attempt) {
+        return Ok(own);
+    }
+    let note = attempt.context.log.masker.mask(read_the_note(&place.files).trim());
+    attempt.report.artifact = ARTIFACT.captures(&note).map(|found| found[1].to_owned());
+    if attempt.has_the_tree_to_itself() {
+        attempt.tree.tree.remove_stale_locks()?;
+        attempt.tree.keep_dropped_commits(&start, attempt.context)?;
+    }
+
+    let Judgement { passed, how, output, refusal } = judge(attempt, check)?;
+    let agent = match ending {
+        Ending::Exited(code) => format!("exited with code {code}"),
+        Ending::TimedOut => "was stopped at its time limit".to_owned(),
+        Ending::FellSilent => "fell silent and was stopped".to_owned(),
+    };
+    let mut summary = format!(
+        "Attempt {} of {}: the agent {agent} after {took}, and the check {how}.",
+        check.attempt, check.max_attempts
+    );
+    if !note.is_empty() {
+        summary += &format!("\n\nThe agent's note:\n{}", text::head(&note, NOTE_BYTES));
+    }
+    if !output.is_empty() {
+        summary += "\n\nThe check's output ends:\n";
+        summary += text::tail(&output, limits::SUMMARY_BYTES.saturating_sub(summary.len()));
+    }
+    let verdict = if passed {
+        Verdict::new(Outcome::Succeeded, summary)
+    } else {
+        shell_node::failure(place, refusal.as_deref(), summary)
+    };
+    Ok(Verdict { no_changes: own.no_changes, ..verdict })
+}
+
+fn write_the_attempt_file(attempt: &Attempt, check: &SuccessCheck) -> Result<()> {
+    let job = attempt.job();
+    let files = &attempt.place.files;
+    let Vars { card_ref, title, description, .. } = &job.vars;
+    let file = json!({
+        "card": {"ref": card_ref, "title": title, "description": description},
+        "attempt": check.attempt,
+        "max_attempts": check.max_attempts,
+        "success_check": check.argv,
+        "prior_attempts": check.prior_attempts,
+        "untrusted": UNTRUSTED,
+    });
+    if job.resume_session.is_none() {
+        files.remove(node_files::SUMMARY)?;
+        files.remove(node_files::SCRATCH)?;
+    }
+    files.write(node_files::ATTEMPT, format!("{file:#}\n"))
+}
+
+/// The agent's note for the next attempt, or else the detail that it declared.
+fn read_the_note(files: &NodeFiles) -> String {
+    let note = match files.read(node_files::SUMMARY, limits::TEXT_BYTES) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned(),
+        Err(error) => return format!("It could not be read: {error:#}."),
+    };
+    if !note.trim().is_empty() {
+        return note;
+    }
+    Verdict::declared(files, NodeType::Agent).and_then(|verdict| verdict.detail).unwrap_or_default()
+}
+
+/// Whether the agent has asked a person. If the board cannot say, the check runs, and the question
+/// outranks its verdict all the same.
+fn has_asked(attempt: &mut Attempt) -> bool {
+    let job = attempt.job();
+    let runs: Vec<RunView> =
+        match attempt.context.link.client.get(&format!("/cards/{}/runs", job.card_ref)) {
+            Ok(runs) => runs,
+            Err(error) => {
+                attempt.context.log.line(format!("[Could not look for a question. {error}]"));
+                return false;
+            }
+        };
+    let mut attempts = runs.iter().take(1).flat_map(|view| &view.node_executions);
+    attempts
+        .any(|other| other.asked && other.node_key == job.node_id && other.finished_at.is_none())
+}
+
+/// Runs the check. Like a gate, it judges what would land, with the verdicts' home.
+fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+    let set_aside = attempt.clear_the_tree()?;
+    let had_loose_files = set_aside.is_some();
+    attempt.context.announce(set_aside);
+    if attempt.has_the_tree_to_itself()
+        && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
+    {
+        let output = failure.detail.unwrap_or_default();
+        return Ok(Judgement {
+            passed: false,
+            how: "could not run".to_owned(),
+            output,
+            refusal: None,
+        });
+    }
+    let mut judgement = run_until_it_decides(attempt, check)?;
+    attempt.context.log.line(format!("[The check {}.]", judgement.how));
+    if let Some(leavings) = attempt.clear_the_tree()? {
+        attempt.context.log.line(leavings);
+    }
+    if had_loose_files {
+        judgement.how += ", with the files that were not committed set aside";
+    }
+    Ok(judgement)
+}
+
+fn run_until_it_decides(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+    ensure!(!check.argv.is_empty(), "The success_check names no program.");
+    let place = attempt.place;
+    let log = &mut *attempt.context.log;
+    let began = Instant::now();
+    let limit = Duration::from_secs_f64(check.timeout_s);
+    // `exec` finds the program as a shell would, on the job's own PATH, and reads no argument.
+    let mut argv: Vec<OsString> =
+        ["/bin/sh", "-c", "exec \"$@\"", "success_check"].map(Into::into).into();
+    argv.extend(check.argv.iter().map(Into::into));
+    let confinement = place.confine(Home::Verdicts, place.access())?;
+    loop {
+        log.line(format!("$ {}", check.argv.join(" ")));
+        let ran =
+            place.run_inside(&confinement, argv.clone(), limit.max(Duration::from_secs(1)), log)?;
+        attempt.report.check_exit = match ran.ending {
+            Ending::Exited(code) => Some(code),
+            Ending::TimedOut | Ending::FellSilent => None,
+        };
+        let says_not_yet = ran.ending == Ending::Exited(NOT_YET.into());
+        if says_not_yet && began.elapsed() < limit {
+            log.line(format!(
+                "[The check says \"not yet\", and has for {}.]",
+                span(began.elapsed())
+            ));
+            let time_left = limit.saturating_sub(began.elapsed());
+            pause(
+                &place.commands.control,
+                Duration::from_secs_f64(check.interval_s).min(time_left),
+            )?;
+            continue;
+        }
+        let how = if says_not_yet {
+            format!("still said \"not yet\" after {}", Wait(limit))
+        } else {
+            ran.how()
+        };
+        return Ok(Judgement {
+            passed: ran.succeeded(),
+            how,
+            output: ran.output,
+            refusal: ran.refusal,
+        });
+    }
+}
+
+fn pause(control: &Control, length: Duration) -> Result<()> {
+    let began = Instant::now();
+    while began.elapsed() < length {
+        control.check()?;
+        std::thread::sleep(LOOK_FOR_A_STOP_EVERY);
+    }
+    Ok(())
+}

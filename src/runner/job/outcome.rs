@@ -1,0 +1,75 @@
+//! The file in which a node declares how it went: `$RELAY_NODE_OUTCOME`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::node_files::{self, NodeFiles};
+use crate::model::flow::NodeType;
+use crate::model::run::Outcome;
+use crate::model::{document, limits};
+
+/// The exit code with which a gate, or a shell node that waits, asks to be run again later.
+pub const NOT_YET: u8 = 75;
+
+/// How a node went.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    #[serde(default)]
+    pub detail: Option<String>,
+    #[serde(default)]
+    pub no_changes: bool,
+    #[serde(default)]
+    pub landed_sha: Option<String>,
+    #[serde(default)]
+    pub remote_sha: Option<String>,
+}
+
+impl Verdict {
+    pub fn new(outcome: Outcome, detail: impl Into<String>) -> Verdict {
+        Verdict {
+            outcome,
+            detail: Some(detail.into()),
+            no_changes: false,
+            landed_sha: None,
+            remote_sha: None,
+        }
+    }
+
+    pub fn file_of_this_job(verb: &str) -> Result<PathBuf> {
+        let path = std::env::var_os("RELAY_NODE_OUTCOME").filter(|path| !path.is_empty());
+        path.map(PathBuf::from).with_context(|| {
+            format!("`relay {verb}` works only inside a flow's node, which a runner starts.")
+        })
+    }
+
+    pub fn declare(&self, path: &Path) -> Result<()> {
+        std::fs::write(path, serde_json::to_vec(self)?)
+            .with_context(|| format!("Could not write {}", path.display()))
+    }
+
+    /// What a node has declared, if anything. Only a flow's own shell line may declare `blocked`:
+    /// an agent could use it to get round its limit of retries.
+    pub(super) fn declared(files: &NodeFiles, by: NodeType) -> Option<Verdict> {
+        let parsed = match files.read(node_files::OUTCOME, limits::UPLOAD_BODY_BYTES) {
+            Ok(None) => return None,
+            Ok(Some(bytes)) => document::parse_json(&bytes)
+                .and_then(|value| document::from_value::<Verdict>(&value)),
+            Err(error) => Err(format!("{error:#}")),
+        };
+        let problem = match parsed {
+            Ok(verdict) => match verdict.outcome {
+                Outcome::Succeeded | Outcome::Failed | Outcome::Partial => return Some(verdict),
+                Outcome::Blocked if by == NodeType::Shell => return Some(verdict),
+                other => format!("a node cannot declare {other}"),
+            },
+            Err(reason) => reason,
+        };
+        let detail = format!(
+            "The outcome file is not valid: {problem}. Use `relay outcome succeeded|failed|partial`."
+        );
+        Some(Verdict::new(Outcome::Failed, detail))
+    }
+}

@@ -1,0 +1,93 @@
+//! The two things that a job may ask of its runner, over a socket in its temporary folder: to fetch
+//! the base, and to mask a text. Both need what the job itself is not given.
+
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use rustix::event::{PollFd, PollFlags, poll};
+use serde::{Deserialize, Serialize};
+
+use crate::model::limits;
+use crate::runner::masking::Masker;
+
+/// The variable that names the socket, and the socket's name in the job's temporary folder.
+pub const VARIABLE: &str = "RELAY_RUNNER_SOCKET";
+pub const SOCKET: &str = ".relay";
+/// JSON may spend six bytes on one.
+const REQUEST_BYTES_MAX: usize = 8 * limits::JSON_BODY_BYTES;
+const SILENCE_MAX: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    FetchTheBase,
+    Mask(String),
+}
+
+/// How the runner answers.
+pub struct Answers<'a> {
+    pub masker: &'a Masker,
+    pub fetch_the_base: &'a (dyn Fn() -> Result<()> + Sync),
+}
+
+/// Asks this job's runner. It gives `None` outside a job, and under a runner that has no such socket.
+pub fn ask_the_runner(request: &Request) -> Result<Option<String>> {
+    let Some(path) = std::env::var_os(VARIABLE) else { return Ok(None) };
+    let mut line = UnixStream::connect(path).context("Could not reach the job's runner")?;
+    line.write_all(&serde_json::to_vec(request)?)?;
+    line.shutdown(Shutdown::Write)?;
+    let reply: Result<String, String> = serde_json::from_reader(std::io::BufReader::new(line))
+        .context("The job's runner gave no answer")?;
+    reply.map(Some).map_err(|reason| anyhow!(reason))
+}
+
+impl Answers<'_> {
+    /// Answers requests for as long as `work` takes. `folder` is the job's temporary folder.
+    pub fn during<T>(&self, folder: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let listener =
+            UnixListener::bind(folder.join(SOCKET)).context("Could not make the job's socket")?;
+        let (has_ended, is_working) = UnixStream::pair()?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                if let Err(error) = self.serve(&listener, &has_ended) {
+                    log::warn!("A job's requests can no longer be answered: {error}");
+                }
+            });
+            // Closing this end is what stops that thread, after a panic too.
+            let _is_working = is_working;
+            work()
+        })
+    }
+
+    fn serve(&self, listener: &UnixListener, has_ended: &UnixStream) -> std::io::Result<()> {
+        loop {
+            let mut waited_for =
+                [PollFd::new(listener, PollFlags::IN), PollFd::new(has_ended, PollFlags::IN)];
+            rustix::io::retry_on_intr(|| poll(&mut waited_for, None))?;
+            if !waited_for[1].revents().is_empty() {
+                return Ok(());
+            }
+            if let Err(error) = self.answer(listener.accept()?.0) {
+                log::debug!("A job's request was not answered: {error:#}");
+            }
+        }
+    }
+
+    fn answer(&self, mut line: UnixStream) -> Result<()> {
+        line.set_read_timeout(Some(SILENCE_MAX))?;
+        line.set_write_timeout(Some(SILENCE_MAX))?;
+        let mut request = Vec::new();
+        (&line).take(REQUEST_BYTES_MAX as u64).read_to_end(&mut request)?;
+        let reply: Result<String, String> = match serde_json::from_slice(&request)? {
+            Request::Mask(text) => Ok(self.masker.mask(&text)),
+            Request::FetchTheBase => match (self.fetch_the_base)() {
+                Ok(()) => Ok(String::new()),
+                Err(error) => Err(self.masker.mask(&format!("{error:#}"))),
+            },
+        };
+        Ok(line.write_all(&serde_json::to_vec(&reply)?)?)
+    }
+}

@@ -1,0 +1,75 @@
+//! Packs a card's commits for the board, and fetches them from it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::client::{Client, segment};
+use crate::model::limits;
+use crate::model::protocol::{Assignment, CheckpointUpload};
+use crate::model::views::CheckpointView;
+use crate::repo::{Base, Repo};
+use crate::runner::publisher::Publisher;
+
+/// Describes all that `tip` changes after `fork`. It leaves a file at `bundle` if there are commits
+/// to send, and they are small enough.
+pub fn make_checkpoint(
+    repo: &Repo,
+    base: &Base,
+    job: &Assignment,
+    fork: &str,
+    tip: &str,
+    bundle: &Path,
+) -> Result<CheckpointUpload> {
+    let change = repo.change(fork, tip)?;
+    let is_too_large =
+        fork != tip && repo.write_bundle(fork, tip, bundle)? > limits::BUNDLE_BYTES as u64;
+    if is_too_large {
+        std::fs::remove_file(bundle)?;
+    }
+    let mut since_review = None;
+    if let Some(reviewed) = &job.commits.reviewed_sha {
+        match repo.change_since(reviewed, fork, tip) {
+            Ok(change) => since_review = Some(change),
+            Err(error) => {
+                log::info!("{}: its review will show the whole change. {error:#}", job.card_ref)
+            }
+        }
+    }
+    Ok(CheckpointUpload {
+        lease_token: job.lease_token.clone(),
+        since_review,
+        bundle: None,
+        is_portable: base.remote.is_some()
+            && !is_too_large
+            && !repo.points_outside_git(fork, tip)?,
+        change,
+    })
+}
+
+/// Makes sure that the clone has one of a card's commits.
+pub fn obtain_commit(
+    client: &Client,
+    publisher: &Publisher,
+    card_ref: &str,
+    commit: &str,
+) -> Result<()> {
+    let Publisher { repo, base, .. } = publisher;
+    if repo.commit_of(commit)?.is_some() {
+        return Ok(());
+    }
+    publisher.fetch_base()?;
+    if repo.commit_of(commit)?.is_some() {
+        return Ok(());
+    }
+    let path = |part: &str| {
+        format!("/cards/{}/checkpoint{part}?git_sha={}", segment(card_ref), segment(commit))
+    };
+    let CheckpointView { base_sha, .. } = client.get(&path(""))?;
+    repo.commit_of(&base_sha)?.with_context(|| {
+        format!("They start from {base_sha}, which {base} does not have in this clone.")
+    })?;
+    let mut bundle = tempfile::NamedTempFile::new_in(&repo.common_dir)?;
+    client.download_into(&path("/bundle"), &mut bundle)?;
+    repo.read_bundle(bundle.path())
+}

@@ -1,0 +1,149 @@
+//! A job's log. It goes to a file first and to the board from there, so that neither a flood of
+//! output nor a board that is down costs memory or lines.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use serde::{Deserialize, Serialize};
+
+use crate::client::{self, Client, Lease};
+use crate::model::limits::{self, KIB, MIB};
+use crate::model::protocol::LogBatch;
+use crate::model::text;
+use crate::runner::masking::Masker;
+
+const END_KEPT_BYTES: usize = 4 * MIB;
+const MARKER_ROOM_BYTES: usize = KIB;
+const BATCH_BYTES: u64 = 512 * KIB as u64;
+const BATCH_INTERVAL: Duration = Duration::from_millis(200);
+
+/// The file that a job's output is written to.
+pub struct JobLog {
+    file: File,
+    pub masker: Masker,
+    /// What the file may still take before only the end is kept.
+    room: usize,
+    end: String,
+    bytes_cut: usize,
+    has_warned: bool,
+}
+
+/// The file, and how much of it the board has.
+#[derive(Serialize, Deserialize)]
+pub struct LogUpload {
+    pub path: PathBuf,
+    /// Where the file begins in the attempt's log, which an earlier claim may have begun.
+    pub offset: u64,
+    pub sent: u64,
+}
+
+impl JobLog {
+    pub fn create(upload: &LogUpload, masker: Masker) -> Result<JobLog> {
+        let room = (limits::LOG_BYTES - END_KEPT_BYTES - MARKER_ROOM_BYTES)
+            .saturating_sub(upload.offset as usize);
+        Ok(JobLog {
+            file: File::create(&upload.path)?,
+            masker,
+            room,
+            end: String::new(),
+            bytes_cut: 0,
+            has_warned: false,
+        })
+    }
+
+    /// Adds output, and returns it as it was written: plain and masked.
+    pub fn write(&mut self, output: &str) -> String {
+        let plain = anstream::adapter::strip_str(output)
+            .to_string()
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
+        let masked = self.masker.mask(&plain);
+        let start = if self.end.is_empty() { text::head(&masked, self.room) } else { "" };
+        self.append(start);
+        self.room -= start.len();
+        self.end += &masked[start.len()..];
+        if self.end.len() > 2 * END_KEPT_BYTES {
+            self.trim_the_end();
+        }
+        masked
+    }
+
+    pub fn line(&mut self, line: impl std::fmt::Display) {
+        self.write(&format!("{line}\n"));
+    }
+
+    pub fn close(mut self) {
+        self.trim_the_end();
+        if self.bytes_cut > 0 {
+            self.append(&format!("\n[{} bytes of output are left out here]\n", self.bytes_cut));
+        }
+        let end = std::mem::take(&mut self.end);
+        self.append(&end);
+    }
+
+    /// A log that cannot be written is no reason to stop the work.
+    fn append(&mut self, text: &str) {
+        if let Err(error) = self.file.write_all(text.as_bytes())
+            && !self.has_warned
+        {
+            log::warn!("A job's log is missing some output: {error}");
+            self.has_warned = true;
+        }
+    }
+
+    fn trim_the_end(&mut self) {
+        let excess = self.end.len() - text::tail(&self.end, END_KEPT_BYTES).len();
+        self.end.drain(..excess);
+        self.bytes_cut += excess;
+    }
+}
+
+impl LogUpload {
+    /// Sends what is new every so often, until `finished` is closed.
+    pub fn follow(&mut self, client: &Client, lease: &Lease, finished: &Receiver<()>) {
+        while finished.recv_timeout(BATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            if self.send(client, lease).is_err_and(|error| !error.may_pass()) {
+                return;
+            }
+        }
+    }
+
+    pub fn send(&mut self, client: &Client, lease: &Lease) -> client::Result<()> {
+        while let Some(text) = self.next_batch() {
+            let batch = LogBatch {
+                lease_token: lease.token.clone(),
+                offset: self.offset + self.sent,
+                text,
+            };
+            client.append_log(lease, &batch)?;
+            self.sent += batch.text.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Sends the rest of a stopped job's log if the board will have it, and removes the file.
+    pub fn finish(mut self, client: &Client, lease: &Lease) {
+        if let Err(error) = self.send(client, lease) {
+            log::debug!("The end of a stopped job's log was not sent: {error}");
+        }
+        super::outbox::remove(&self.path);
+    }
+
+    /// Where the same job's bundle goes.
+    pub fn bundle_path(&self) -> PathBuf {
+        self.path.with_extension("bundle")
+    }
+
+    fn next_batch(&self) -> Option<String> {
+        let mut file = File::open(&self.path).ok()?;
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(self.sent)).ok()?;
+        file.take(BATCH_BYTES).read_to_end(&mut bytes).ok()?;
+        let text = bytes.utf8_chunks().next()?.valid();
+        (!text.is_empty()).then(|| text.to_owned())
+    }
+}

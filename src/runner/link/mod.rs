@@ -1,0 +1,270 @@
+//! The runner's link to the board: claims, heartbeats, the jobs that it holds, and the outbox of
+//! their results. It runs nothing itself.
+
+mod checkpoints;
+mod job_log;
+mod outbox;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+pub use self::checkpoints::{make_checkpoint, obtain_commit};
+pub use self::job_log::{JobLog, LogUpload};
+pub use self::outbox::{Delivery, Finished, Outbox, PendingReport};
+use super::supervisor::{Control, Stop, uptime};
+use crate::client::{self, Client};
+use crate::model::flow::Isolation;
+use crate::model::ids::JobId;
+use crate::model::protocol::{
+    AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, JobKind, RunnerInfo,
+    SalvageNotice, slots_used,
+};
+
+pub const PAUSE_WHILE_THE_BOARD_IS_DOWN: Duration = Duration::from_secs(1);
+
+/// Gives the part of a heartbeat that describes the machine: its CLIs, trees, sandbox and room.
+pub type Describe = Box<dyn Fn() -> CheckIn + Send + Sync>;
+
+pub struct Link {
+    pub client: Client,
+    pub info: RunnerInfo,
+    capacity: Capacity,
+    describe: Describe,
+    jobs: Mutex<Jobs>,
+}
+
+/// One lock covers these, so that `held` always reflects every claim before `claim_seq`.
+struct Jobs {
+    held: BTreeMap<JobId, Arc<HeldJob>>,
+    claim_seq: i64,
+    is_draining: bool,
+    is_leaving: bool,
+}
+
+/// A job that this runner has claimed and not yet given up.
+pub struct HeldJob {
+    pub assignment: Assignment,
+    pub control: Arc<Control>,
+    session_id: Mutex<Option<String>>,
+}
+
+/// What came of asking for a job.
+pub enum Claim {
+    Job(Arc<HeldJob>),
+    Nothing,
+    /// The runner is stopping, and asks for no more.
+    Draining,
+}
+
+impl Link {
+    pub fn new(client: Client, info: RunnerInfo, capacity: Capacity, describe: Describe) -> Link {
+        let jobs = Jobs {
+            held: BTreeMap::new(),
+            // Counting from the time of day keeps the numbers rising from one start to the next.
+            claim_seq: jiff::Timestamp::now().as_microsecond(),
+            is_draining: false,
+            is_leaving: false,
+        };
+        Link { client, info, capacity, describe, jobs: Mutex::new(jobs) }
+    }
+
+    /// Asks for a job, and waits up to this long for one.
+    pub fn claim(&self, wait_s: u32) -> client::Result<Claim> {
+        let request = {
+            let mut jobs = self.jobs.lock();
+            if jobs.is_draining {
+                return Ok(Claim::Draining);
+            }
+            jobs.claim_seq += 1;
+            let used = slots_used(jobs.held.values().filter_map(|job| job.slot()));
+            let capacity =
+                Capacity::from_fn(|class| self.capacity.of(class).saturating_sub(used.of(class)));
+            // It names no harnesses: a heartbeat's list can change while the claim waits.
+            self.check_in(&jobs, CheckIn { capacity, ..CheckIn::default() })
+        };
+        let sent_at = uptime();
+        let Some(assignment) = self.client.claim(&request, wait_s)? else {
+            return Ok(Claim::Nothing);
+        };
+        let mut jobs = self.jobs.lock();
+        // The board has been told that this claim is void, and takes its job back unspent.
+        if jobs.is_draining || request.claim_seq != Some(jobs.claim_seq) {
+            return Ok(Claim::Nothing);
+        }
+        let control = Control::new(Duration::from_secs(assignment.lease_ttl_s), sent_at);
+        let job = Arc::new(HeldJob {
+            assignment,
+            control: Arc::new(control),
+            session_id: Mutex::default(),
+        });
+        jobs.held.insert(job.assignment.id.clone(), Arc::clone(&job));
+        Ok(Claim::Job(job))
+    }
+
+    /// Tells the board to drop the claim that it is holding, by way of a higher number.
+    pub fn withdraw_the_claim(&self) {
+        self.jobs.lock().claim_seq += 1;
+        self.beat_now();
+    }
+
+    /// Takes a job off the list, once its processes are gone and any report has been answered.
+    pub fn give_up(&self, id: &JobId) {
+        self.jobs.lock().held.remove(id);
+    }
+
+    /// Sends one heartbeat, renews the leases that the board confirms, and stops the other jobs.
+    pub fn beat(&self, wait_s: u32) -> client::Result<HeartbeatReply> {
+        let mut request = (self.describe)();
+        let listed = {
+            let jobs = self.jobs.lock();
+            request = self.check_in(&jobs, request);
+            request.leaving = jobs.is_leaving;
+            if !jobs.is_draining {
+                request.capacity = self.capacity;
+            }
+            jobs.held.clone()
+        };
+        for (id, job) in &listed {
+            request.leases.insert(id.clone(), job.assignment.lease_token.clone());
+            if let Some(session) = job.session_id() {
+                request.sessions.insert(id.clone(), session);
+            }
+        }
+        let sent_at = uptime();
+        let reply = self.client.heartbeat(&request, wait_s)?;
+        for (_, job) in listed.iter().filter(|(id, _)| !reply.revoked.contains(id)) {
+            job.control.renew(sent_at);
+        }
+        for id in &reply.revoked {
+            // The claim that was listed is the one that is meant, if the job has since come again.
+            let job = listed.get(id).cloned().or_else(|| self.jobs.lock().held.get(id).cloned());
+            if let Some(job) = job {
+                job.control.stop(Stop::Revoked);
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Sends a heartbeat ahead of its time. If that fails, the next one says the same.
+    pub fn beat_now(&self) {
+        if let Err(error) = self.beat(0) {
+            log::debug!("An early heartbeat failed: {error}");
+        }
+    }
+
+    /// Stops asking for jobs.
+    pub fn drain(&self) {
+        let mut jobs = self.jobs.lock();
+        if jobs.is_draining {
+            return;
+        }
+        jobs.is_draining = true;
+        // An idle runner says both in one call, since each may wait long for a frozen board.
+        jobs.is_leaving = jobs.held.is_empty();
+        drop(jobs);
+        self.withdraw_the_claim();
+    }
+
+    /// Says whether the runner has drained. With `stop_if_idle`, one that holds no job does so now.
+    pub fn has_drained(&self, stop_if_idle: bool) -> bool {
+        let mut jobs = self.jobs.lock();
+        if jobs.held.is_empty() && stop_if_idle {
+            jobs.is_draining = true;
+        }
+        jobs.held.is_empty() && jobs.is_draining
+    }
+
+    /// Tells the board that this runner has gone, unless it has been told.
+    pub fn leave(&self) {
+        if !std::mem::replace(&mut self.jobs.lock().is_leaving, true) {
+            self.beat_now();
+        }
+    }
+
+    pub fn held_jobs(&self) -> Vec<Arc<HeldJob>> {
+        self.jobs.lock().held.values().cloned().collect()
+    }
+
+    /// Repeats a call for as long as the board is down, or until the job is stopped.
+    pub fn until_answered<T>(
+        &self,
+        control: &Control,
+        mut call: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        loop {
+            control.check()?;
+            match call() {
+                Err(error) if error.downcast_ref().is_some_and(client::Error::may_pass) => {
+                    std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
+                }
+                answer => return answer,
+            }
+        }
+    }
+
+    /// Tells the board where the card's branch is, before the node runs.
+    pub fn start_branch(&self, job: &HeldJob, start: &BranchStart) -> Result<()> {
+        self.until_answered(&job.control, || {
+            Ok(self.client.start_branch(&job.assignment.id, start)?)
+        })?;
+        Ok(job.control.check()?)
+    }
+
+    /// Puts news of a card's tree on the card, and in the runner's own log.
+    pub fn announce(&self, card_ref: &str, news: &impl ToString) {
+        let notice = SalvageNotice {
+            runner: self.info.clone(),
+            card_ref: card_ref.to_owned(),
+            text: news.to_string(),
+        };
+        log::info!("{card_ref}: {}", notice.text);
+        if let Err(error) = self.client.note_salvage(&notice) {
+            log::warn!("{card_ref}: the card could not be told. {error}");
+        }
+    }
+
+    /// Tells the board that one of a card's own commits is on the base.
+    pub fn raise_alarm(&self, card_ref: &str, commit: &str, base: String) -> client::Result<()> {
+        self.client.raise_alarm(&AlarmNotice {
+            runner: self.info.clone(),
+            card_ref: card_ref.to_owned(),
+            git_sha: commit.to_owned(),
+            base,
+        })
+    }
+
+    fn check_in(&self, jobs: &Jobs, rest: CheckIn) -> CheckIn {
+        CheckIn {
+            runner: self.info.clone(),
+            running: Some(jobs.held.keys().cloned().collect()),
+            claim_seq: Some(jobs.claim_seq),
+            ..rest
+        }
+    }
+}
+
+impl HeldJob {
+    /// Its name in the runner's log, such as `RLY-12 tests`.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.assignment.card_ref, self.assignment.node_id)
+    }
+
+    /// The session that its agent is in.
+    pub fn session_id(&self) -> Option<String> {
+        self.session_id.lock().clone()
+    }
+
+    pub fn set_session_id(&self, id: Option<String>) {
+        *self.session_id.lock() = id;
+    }
+
+    /// The class of slot that it fills, with its card. A talk turn fills none.
+    fn slot(&self) -> Option<(Isolation, &String)> {
+        let job = &self.assignment;
+        (job.kind == JobKind::Node).then_some((job.isolation, &job.card_ref))
+    }
+}

@@ -1,0 +1,169 @@
+//! Results on their way to the board. Each waits on disk until the board answers, so finished work
+//! outlasts an outage and a restart of the runner.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
+use super::job_log::LogUpload;
+use crate::client::{self, Client, Lease, home};
+use crate::model::ids::JobId;
+use crate::model::protocol::{CheckpointUpload, Report, ReportReply};
+use crate::model::refusal::Code;
+use crate::model::text;
+
+/// The folder of those results, and of the logs of jobs under way.
+pub struct Outbox {
+    folder: PathBuf,
+}
+
+/// A job's result.
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    pub report: Report,
+    pub checkpoint: Option<CheckpointUpload>,
+}
+
+/// A result that the board has not answered yet, as it is stored.
+#[derive(Serialize, Deserialize)]
+pub struct PendingReport {
+    pub lease: Lease,
+    pub card_ref: String,
+    pub label: String,
+    pub log: LogUpload,
+    pub finished: Finished,
+}
+
+/// What became of a result.
+pub enum Delivery {
+    Taken(ReportReply),
+    Refused(client::Error),
+    /// The board is down and the runner is stopping, so it stays for the next start.
+    Postponed,
+}
+
+impl Outbox {
+    pub fn in_folder(state: &Path) -> Outbox {
+        Outbox { folder: state.join("outbox") }
+    }
+
+    /// Where a job's log goes. Whatever an earlier claim of that job left is removed.
+    pub fn start_log(&self, job: &JobId, offset: u64) -> Result<LogUpload> {
+        home::create_private_folder(&self.folder)?;
+        let path = self.folder.join(text::digest(&job.0)).with_extension("log");
+        let log = LogUpload { path, offset, sent: 0 };
+        remove(&log.bundle_path());
+        Ok(log)
+    }
+
+    /// The results that an earlier runner left.
+    pub fn saved(&self) -> Result<Vec<PendingReport>> {
+        let mut saved = Vec::new();
+        for path in self.files()?.iter().filter(|path| is_a_result(path)) {
+            saved.extend(home::read_json(path)?);
+        }
+        Ok(saved)
+    }
+
+    /// How many results are waiting.
+    pub fn count(&self) -> Result<usize> {
+        Ok(self.files()?.iter().filter(|path| is_a_result(path)).count())
+    }
+
+    /// Removes the logs of jobs that never finished. No job may be under way.
+    pub fn clear(&self) -> Result<()> {
+        self.files()?.iter().for_each(|path| remove(path));
+        Ok(())
+    }
+
+    fn files(&self) -> Result<Vec<PathBuf>> {
+        if !self.folder.exists() {
+            return Ok(Vec::new());
+        }
+        self.folder.read_dir()?.map(|entry| Ok(entry?.path())).collect()
+    }
+}
+
+impl PendingReport {
+    /// Puts it on disk. With no room for that, it can still be sent from memory.
+    pub fn save(&self) -> Result<()> {
+        if let Err(error) = home::write_private(&self.path(), &serde_json::to_vec(self)?) {
+            log::warn!("{error:#}");
+        }
+        Ok(())
+    }
+
+    /// Sends it until the board answers, or until the runner `is_stopping`.
+    pub fn deliver(&mut self, client: &Client, is_stopping: impl Fn() -> bool) -> Result<Delivery> {
+        let delivery = loop {
+            match self.send(client) {
+                Ok(reply) => break Delivery::Taken(reply),
+                Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
+                Err(error) if !error.may_pass() => break Delivery::Refused(error),
+                Err(_) if is_stopping() => return Ok(Delivery::Postponed),
+                Err(_) => std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4),
+            }
+        };
+        for file in [&self.path(), &self.log.bundle_path(), &self.log.path] {
+            remove(file);
+        }
+        Ok(delivery)
+    }
+
+    /// The log and the checkpoint go first, so that whoever sees the outcome can read them. If the
+    /// board refuses either for good, the outcome still goes.
+    fn send(&mut self, client: &Client) -> client::Result<ReportReply> {
+        let PendingReport { lease, label, log, finished, .. } = self;
+        unless_refused(label, "log", log.send(client, lease))?;
+        if let Some(checkpoint) = &mut finished.checkpoint {
+            if checkpoint.bundle.is_none()
+                && let Ok(bundle) = File::open(log.bundle_path())
+            {
+                checkpoint.bundle =
+                    unless_refused(label, "bundle", client.upload_bundle(lease, bundle))?;
+            }
+            let has_no_commits = checkpoint.change.git_sha == checkpoint.change.base_sha;
+            checkpoint.is_portable &= checkpoint.bundle.is_some() || has_no_commits;
+            unless_refused(label, "checkpoint", client.upload_checkpoint(&lease.job, checkpoint))?;
+        }
+        client.report(lease, &finished.report)
+    }
+
+    fn path(&self) -> PathBuf {
+        self.log.path.with_extension("json")
+    }
+}
+
+fn is_a_result(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "json")
+}
+
+/// Turns a refusal that will not change into `None`.
+fn unless_refused<T>(
+    label: &str,
+    part: &str,
+    sent: client::Result<T>,
+) -> client::Result<Option<T>> {
+    let error = match sent {
+        Ok(answer) => return Ok(Some(answer)),
+        Err(error) => error,
+    };
+    // A proxy that finds a body too large may answer in its own words.
+    if error.may_pass() && !matches!(error, client::Error::NotABoard { status: 413, .. }) {
+        return Err(error);
+    }
+    log::warn!("{label}: the board did not take its {part}. {error}");
+    Ok(None)
+}
+
+pub(super) fn remove(file: &Path) {
+    if let Err(error) = std::fs::remove_file(file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        log::warn!("Could not remove {}: {error}", file.display());
+    }
+}

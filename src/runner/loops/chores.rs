@@ -1,0 +1,86 @@
+//! Slow work between heartbeats. It has its own thread, so that it can never cost a job its lease.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use crossbeam_channel::Sender;
+
+use super::Schedule;
+use crate::model::protocol::HeartbeatReply;
+use crate::runner::Runner;
+use crate::runner::job::{self, Parts};
+
+const MINUTE: Duration = Duration::from_secs(60);
+/// How many heartbeats pass between looks at the base for cards' own commits.
+const BEATS_BETWEEN_LOOKS_AT_THE_BASE: u32 = 8;
+
+/// Starts the thread. It takes a reply only while it is idle, since the next one says the same.
+pub(super) fn start(runner: &Arc<Runner>) -> Sender<HeartbeatReply> {
+    let runner = Arc::clone(runner);
+    let (chores, replies) = crossbeam_channel::bounded(0);
+    std::thread::spawn(move || {
+        let mut schedule = Schedule::default();
+        for reply in replies {
+            do_chores(&runner, &reply, &mut schedule);
+        }
+    });
+    chores
+}
+
+fn do_chores(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedule) {
+    let parts = &runner.parts;
+    for release in &reply.release_held {
+        job::release_tree(parts, release, None);
+    }
+    look_after_harnesses(parts, reply, schedule);
+    let seconds = |count: u32| Duration::from_secs(count.into());
+    if schedule.is_due("update", seconds(parts.config.auto_update_min_interval.get())) {
+        runner.look_for_an_update();
+    }
+    if schedule.is_due("strays", MINUTE) {
+        parts.executor.supervisor.reap_strays();
+    }
+    let beat = seconds(parts.config.heartbeat_interval.get());
+    if schedule.is_due("own commits", beat * BEATS_BETWEEN_LOOKS_AT_THE_BASE)
+        && let Err(error) = look_for_escaped_commits(parts)
+    {
+        log::debug!("Could not look at the base: {error:#}");
+    }
+    if schedule.is_due("salvage", MINUTE * 60)
+        && let Err(error) =
+            parts.trees.expiring_salvage.expire(&parts.publisher.repo, reply.log_retention_days)
+    {
+        log::warn!("{error:#}");
+    }
+}
+
+fn look_after_harnesses(parts: &Parts, reply: &HeartbeatReply, schedule: &mut Schedule) {
+    let Parts { harnesses, link, .. } = parts;
+    let is_outdated = harnesses.digest() != reply.harnesses_digest;
+    let awaits_a_sign_in = harnesses.states().iter().any(|state| state.is_signed_out());
+    if is_outdated || (awaits_a_sign_in && schedule.is_due("sign-ins", MINUTE / 4)) {
+        match link.client.harnesses() {
+            Ok(list) => {
+                harnesses.refresh(list);
+                link.beat_now();
+            }
+            Err(error) => log::debug!("Could not fetch the harnesses: {error}"),
+        }
+    }
+    for harness in harnesses.installed() {
+        if let Some(minutes) = harness.usage.as_ref().and_then(|rule| rule.interval_min)
+            && schedule.is_due(&format!("usage of {}", harness.key), MINUTE * minutes)
+        {
+            job::poll_usage(parts, &harness);
+        }
+    }
+}
+
+fn look_for_escaped_commits(parts: &Parts) -> Result<()> {
+    let commands = parts.executor.commands_for_a_chore()?;
+    parts
+        .trees
+        .own_commits
+        .check_idle_cards(&parts.publisher.through(commands.outside()), &parts.link)
+}

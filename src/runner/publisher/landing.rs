@@ -1,0 +1,263 @@
+//! Puts an approved and tested tree on the base, once, and only ever by a fast-forward.
+//!
+//! It runs in a shell node, whose git hands the repository's hooks to the sandbox.
+
+use anyhow::{Context, Result, ensure};
+
+use super::Publisher;
+use crate::model::text;
+use crate::repo::{Rebase, Salvage, Tree};
+
+/// The trailer that names a landed commit's card, and the commit that was approved.
+pub const TRAILER: &str = "Relay-Card";
+const MESSAGE_BODY_BYTES: usize = 16 * 1024;
+
+/// A card that is to land.
+pub struct Landing<'a> {
+    pub publisher: &'a Publisher,
+    pub tree: &'a Tree,
+    pub branch: &'a str,
+    pub card_ref: &'a str,
+    pub title: &'a str,
+    pub approved: &'a str,
+    /// What the diff that was approved was measured from.
+    pub approved_from: Option<String>,
+}
+
+/// What a step of landing found. An error is trouble that neither the card nor its agent can mend.
+#[derive(Debug)]
+pub enum Finding {
+    Landed(String),
+    AlreadyLanded(String),
+    NothingToLand,
+    Rebased,
+    BaseMoved,
+    Pushed(String),
+    /// Someone has pushed to the card's branch.
+    BranchMoved,
+    /// The card must go back, for this reason.
+    Unfit(String),
+}
+
+/// What the run's last gate said, if it has one.
+pub enum Tested {
+    NoGate,
+    Passed(String),
+    Failed,
+}
+
+impl Landing<'_> {
+    /// Puts the card's branch on top of the base.
+    pub fn rebase(&self, announce: impl FnOnce(Salvage) -> Result<()>) -> Result<Finding> {
+        let Publisher { repo, base, .. } = self.publisher;
+        let base_commit = self.publisher.fetch_base()?;
+        if let Some(commit) = self.earlier_landing(&base_commit)? {
+            return Ok(Finding::AlreadyLanded(commit));
+        }
+        self.tree.abandon_a_rebase(self.branch)?;
+        if let Some(reason) = self.rewritten_base(&base_commit)? {
+            return Ok(Finding::Unfit(reason));
+        }
+        if repo.is_ancestor(&base_commit, &self.tree.head()?)? {
+            return Ok(Finding::Rebased);
+        }
+        // A rebase that was stopped as it began has written files, and left no other sign.
+        let keep = |commit: &str| repo.keep_commit(self.card_ref, commit);
+        if let Some(salvage) = self.tree.salvage_loose_files(self.card_ref, keep)? {
+            announce(salvage)?;
+        }
+        match self.tree.rebase(self.branch, &base_commit)? {
+            Rebase::Done => Ok(Finding::Rebased),
+            Rebase::Failed(failure) => Err(failure.into()),
+            Rebase::Conflicts(files) => Ok(Finding::Unfit(format!(
+                "The card conflicts with {base} in: {}. Run `relay git-fetch` and `git rebase {base}`, \
+                 resolve each conflict so that both sides' intent survives, finish the rebase, and \
+                 run the tests.",
+                files.join(", ")
+            ))),
+        }
+    }
+
+    /// Makes the commit to land, and advances the base to it.
+    pub fn land(&self, tested: &Tested, keep_commits: bool) -> Result<Finding> {
+        let repo = &self.publisher.repo;
+        let base = self.publisher.fetch_base()?;
+        let head = self.tree.head()?;
+        if let Some(commit) = self.earlier_landing(&base)? {
+            return Ok(Finding::AlreadyLanded(commit));
+        }
+        if let Some(reason) = self.unfitness(&head, &base, tested)? {
+            return Ok(Finding::Unfit(reason));
+        }
+        if !repo.is_ancestor(&base, &head)? {
+            return Ok(Finding::BaseMoved);
+        }
+        if repo.tree_of(&head)? == repo.tree_of(&base)? {
+            return Ok(Finding::NothingToLand);
+        }
+        self.tree.detach_at(&head)?;
+        let published =
+            self.commit(&head, &base, keep_commits).and_then(|commit| self.publish(commit, &base));
+        self.tree.force_onto(self.branch)?;
+        published
+    }
+
+    /// Puts the approved and tested commits on the card's branch on the remote, over nothing but
+    /// what Relay has taken in.
+    pub fn push_for_review(&self, tested: &Tested, taken_in: Option<&str>) -> Result<Finding> {
+        let Publisher { repo, base, .. } = self.publisher;
+        let remote = self
+            .publisher
+            .remote()
+            .context("A pull request needs a remote, and this clone has none.")?;
+        let base_commit = self.publisher.fetch_base()?;
+        let head = self.tree.head()?;
+        if let Some(reason) = self.unfitness(&head, &base_commit, tested)? {
+            return Ok(Finding::Unfit(reason));
+        }
+        if repo.tree_of(&head)? == repo.tree_of(&base_commit)? {
+            return Ok(Finding::NothingToLand);
+        }
+        let theirs = self.publisher.fetch_branch(self.branch)?;
+        if let Some(theirs) = theirs.as_deref()
+            && Some(theirs) != taken_in
+            && !repo.is_ancestor(theirs, &head)?
+        {
+            return Ok(Finding::BranchMoved);
+        }
+        remote.push_over(self.tree, &head, self.branch, theirs.as_deref()).with_context(|| {
+            let remote = base.remote.as_deref().unwrap_or_default();
+            format!("{remote} did not take the push to {}. The approval stands", self.branch)
+        })?;
+        Ok(Finding::Pushed(head))
+    }
+
+    fn earlier_landing(&self, base: &str) -> Result<Option<String>> {
+        self.publisher.repo.find_trailer(self.approved, base, TRAILER, &self.trailer_value())
+    }
+
+    /// Says so if the card would bring back commits that were taken off the base, which its diff
+    /// never showed.
+    fn rewritten_base(&self, commit: &str) -> Result<Option<String>> {
+        let Publisher { repo, base, .. } = self.publisher;
+        let Some(old) = &self.approved_from else { return Ok(None) };
+        if repo.is_ancestor(old, commit)? {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "{base} has been rewritten, and no longer has commits that this card is built on. Leave \
+             them out: run `relay git-fetch` and `git rebase --onto {base} {old}`, and run the tests."
+        )))
+    }
+
+    /// Why the branch must not be pushed as it is, if there is a reason.
+    fn unfitness(&self, head: &str, base: &str, tested: &Tested) -> Result<Option<String>> {
+        if let Some(reason) = self.rewritten_base(base)? {
+            return Ok(Some(reason));
+        }
+        let repo = &self.publisher.repo;
+        let files = repo.tree_of(head)?;
+        let fork = repo.fork_point(base, head)?;
+        if repo.merged_tree(&fork, self.approved)?.as_ref() != Some(&files) {
+            return Ok(Some(format!(
+                "The branch holds other changes than the approved commit {}, so it needs another review.",
+                text::short_sha(self.approved)
+            )));
+        }
+        let loose = self.tree.loose()?;
+        if !loose.is_empty() {
+            let loose = text::some_of(&loose);
+            return Ok(Some(format!("The tree has files that are not committed: {loose}.")));
+        }
+        let reason = match tested {
+            Tested::NoGate => return Ok(None),
+            Tested::Failed => "The last gate of this run did not pass.",
+            // Signing gives the same files another commit.
+            Tested::Passed(commit)
+                if repo.commit_of(commit)?.is_some() && repo.tree_of(commit)? == files =>
+            {
+                return Ok(None);
+            }
+            Tested::Passed(_) => "The branch has moved since the tests passed.",
+        };
+        Ok(Some(reason.to_owned()))
+    }
+
+    /// Makes it with `git commit`, so that the person's identity, signing and hooks all apply.
+    fn commit(&self, head: &str, base: &str, keep_commits: bool) -> Result<String> {
+        let repo = &self.publisher.repo;
+        let trailer = format!("{TRAILER}: {}", self.trailer_value());
+        let committed = if keep_commits {
+            self.tree.add_trailer(&trailer)
+        } else {
+            self.tree.squash_onto(base, &self.squash_message(base, head, &trailer)?)
+        };
+        committed.context(
+            "Could not make the commit to land. Check git's identity, signing and hooks on this runner",
+        )?;
+        let commit = self.tree.head()?;
+        ensure!(
+            repo.tree_of(&commit)? == repo.tree_of(head)?,
+            "A commit hook changed files, so the commit is not what was approved and tested. Reject \
+             the card with a note to apply that hook's changes."
+        );
+        Ok(commit)
+    }
+
+    /// Lists the card's commits, and credits whoever else wrote any of them.
+    fn squash_message(&self, base: &str, head: &str, trailer: &str) -> Result<String> {
+        let repo = &self.publisher.repo;
+        let messages = repo.messages_between(base, head)?;
+        let body = text::head(messages.trim(), MESSAGE_BODY_BYTES);
+        let mut message = format!("{} {}\n\n{body}\n\n", self.card_ref, self.title);
+        for author in repo.other_authors_between(base, head)? {
+            message += &format!("Co-authored-by: {author}\n");
+        }
+        Ok((message + trailer).replace('\0', ""))
+    }
+
+    fn publish(&self, commit: String, old_base: &str) -> Result<Finding> {
+        let Err(refusal) = self.advance_base(&commit, old_base) else {
+            return Ok(Finding::Landed(commit));
+        };
+        // A push can succeed and still report an error, if the connection drops at its end.
+        let Ok(base) = self.publisher.fetch_base() else { return Err(refusal) };
+        if self.publisher.repo.is_ancestor(&commit, &base)? {
+            Ok(Finding::Landed(commit))
+        } else if base != old_base {
+            Ok(Finding::BaseMoved)
+        } else {
+            Err(refusal)
+        }
+    }
+
+    fn advance_base(&self, commit: &str, old_base: &str) -> Result<()> {
+        let Publisher { repo, base, .. } = self.publisher;
+        let branch = &base.branch;
+        if let Some((remote, name)) = self.publisher.remote().zip(base.remote.as_ref()) {
+            return remote.push(self.tree, commit, branch).with_context(|| {
+                format!(
+                    "{name} did not take the push to {branch}. The approval stands. Let this runner \
+                     push there, or go through pull requests: `relay template apply pull-request`"
+                )
+            });
+        }
+        ensure!(
+            !repo.is_being_rebased(branch)?,
+            "{branch} is being rebased. Finish or abort that rebase."
+        );
+        let Some(checkout) = repo.checkout_of(branch)? else {
+            return repo.move_branch(branch, Some(old_base), commit);
+        };
+        repo.fast_forward(&checkout, commit).with_context(|| {
+            format!(
+                "Files in {} are in the way of {branch}. The approval stands. Commit, stash or move them",
+                checkout.display()
+            )
+        })
+    }
+
+    fn trailer_value(&self) -> String {
+        format!("{} {}", self.card_ref, self.approved)
+    }
+}

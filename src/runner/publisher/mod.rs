@@ -1,0 +1,139 @@
+//! The only code that fetches, pushes or signs with the person's credentials. It works on the clone,
+//! and runs nothing that a job wrote.
+
+pub mod landing;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+
+use super::masking::Masker;
+use crate::repo::{Base, Direct, Launcher, Mirrors, Remote, Repo, Submodule};
+
+/// Cards that start together would otherwise race for the lock of the same ref.
+static FETCHING: Mutex<()> = Mutex::new(());
+
+/// The clone and its base, with how git is run to reach the remote.
+#[derive(Clone)]
+pub struct Publisher {
+    pub repo: Repo,
+    pub base: Base,
+    launcher: Arc<dyn Launcher>,
+}
+
+impl Publisher {
+    pub fn new(repo: Repo, base: Base) -> Publisher {
+        Publisher { repo, base, launcher: Arc::new(Direct) }
+    }
+
+    /// The same, with its commands run another way, as under a job's lease.
+    pub fn through(&self, launcher: Arc<dyn Launcher>) -> Publisher {
+        Publisher { launcher, ..self.clone() }
+    }
+
+    /// Returns the base's commit, fresh from the remote if there is one.
+    pub fn fetch_base(&self) -> Result<String> {
+        let Some(remote) = &self.base.remote else { return self.base.commit(&self.repo) };
+        let base = &self.base;
+        let fetched = self.fetch_branch(&base.branch).with_context(|| {
+            format!("Could not fetch {base}. Check that `git fetch {remote}` works here without a prompt")
+        })?;
+        fetched.with_context(|| {
+            format!(
+                "{remote} has no branch {}. Push it, or mend \"base\" in .relay/runner.json.",
+                base.branch
+            )
+        })
+    }
+
+    /// Returns the commit of a branch on the base's remote, if there is such a branch.
+    pub fn fetch_branch(&self, branch: &str) -> Result<Option<String>> {
+        let Some(remote) = self.remote() else { return Ok(None) };
+        let _lock = FETCHING.lock();
+        remote.fetch(branch)
+    }
+
+    /// The remote's branches whose names begin with this one.
+    pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
+        self.remote().map_or(Ok(Vec::new()), |remote| remote.branches_like(name))
+    }
+
+    /// Fetches what a tree needs in order to hold a commit, and cannot fetch itself: the files that
+    /// a partial clone lacks, and LFS files.
+    pub fn fetch_files(&self, commit: &str) -> Result<()> {
+        let remote = self.remote();
+        if let Some(remote) = &remote
+            && self.repo.is_partial()?
+        {
+            remote.fetch_missing_files(commit)?;
+        }
+        if self.repo.uses_lfs(commit)? {
+            // Without its filter, git would fill the tree with pointers and say nothing.
+            ensure!(
+                self.repo.has_the_lfs_filter()?,
+                "This repository uses Git LFS, which is not set up on this runner. Install it, and run \
+                 `git lfs install`."
+            );
+            if let Some(remote) = &remote {
+                remote.fetch_lfs_files(commit)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fetches into `folder` the submodules that the base names, as far as it and `wanted` need.
+    pub fn fetch_submodules(&self, folder: &Path, wanted: &str) -> Result<Vec<Submodule>> {
+        let base = self.base.commit(&self.repo)?;
+        if !self.repo.has_submodules(&base)? {
+            return Ok(Vec::new());
+        }
+        let url = match &self.base.remote {
+            Some(remote) => self.repo.remote_url(remote)?,
+            None => self.repo.root.to_string_lossy().into_owned(),
+        };
+        let mirrors = Mirrors { folder: folder.to_owned(), launcher: Arc::clone(&self.launcher) };
+        let _lock = FETCHING.lock();
+        mirrors.update(&self.repo, &url, &base, wanted)
+    }
+
+    /// Makes a card's commits fit to be pushed: with known secrets masked in their messages, and
+    /// signed if the person signs. Those up to `pushed` stay as they are. Returns the new tip.
+    pub fn prepare_commits(
+        &self,
+        tip: &str,
+        pushed: Option<&str>,
+        masker: &Masker,
+    ) -> Result<String> {
+        let base = self.base.full_ref();
+        let mut without = vec![base.as_str()];
+        if let Some(pushed) = pushed
+            && self.repo.commit_of(pushed)?.is_some()
+        {
+            without.push(pushed);
+        }
+        self.repo
+            .edit_and_sign(
+                tip,
+                &without,
+                |message| masker.mask(message),
+                Arc::clone(&self.launcher),
+            )
+            .context("Could not sign the card's commits. Check git's signing on this runner")
+    }
+
+    /// Uploads the LFS files of a push to any remote, which git has described to a `pre-push` hook.
+    pub fn push_lfs_files(&self, remote: &str, url: &str, updates: &[u8]) -> Result<()> {
+        if !self.repo.has_lfs_files()? {
+            return Ok(());
+        }
+        Remote::new(&self.repo, remote, Arc::clone(&self.launcher)).push_lfs_files(url, updates)
+    }
+
+    /// The base's remote, if it has one.
+    pub fn remote(&self) -> Option<Remote> {
+        let name = self.base.remote.as_ref()?;
+        Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
+    }
+}

@@ -1,0 +1,124 @@
+//! Where the person's files and Relay's own are on this machine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::paths::{is_within, resolve, without};
+use super::{Home, Setup, Variables, system_paths};
+use crate::client::home::create_private_folder;
+
+/// The files and folders of a home in which tools keep keys. None comes along with a toolchain.
+const SECRETS_IN_A_HOME: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".netrc",
+    ".git-credentials",
+    ".password-store",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".docker/config.json",
+    ".fly/config.yml",
+    ".gem/credentials",
+    ".pulumi/credentials.json",
+    ".config/gh",
+    ".config/gcloud",
+    ".local/share/keyrings",
+];
+
+/// The variables that move a part of the home elsewhere.
+const MOVED_BY: [(&str, &str); 5] = [
+    (".config", "XDG_CONFIG_HOME"),
+    (".local/share", "XDG_DATA_HOME"),
+    (".cache", "XDG_CACHE_HOME"),
+    (".cargo", "CARGO_HOME"),
+    (".gradle", "GRADLE_USER_HOME"),
+];
+
+/// The places that the sandbox is built around. Each path is canonical.
+pub struct Layout {
+    pub real_home: Option<PathBuf>,
+    /// The real home as `$HOME` spells it, which may be through a link.
+    spelled_home: Option<PathBuf>,
+    pub checkout: PathBuf,
+    pub executable: PathBuf,
+    pub homes: PathBuf,
+    cache: PathBuf,
+    /// Relay's own files, which only a command's [`Access`](super::Access) can reach.
+    pub hidden: Vec<PathBuf>,
+    /// What no default gives away, though the owner may allow it.
+    private: Vec<PathBuf>,
+}
+
+impl Layout {
+    pub fn new(setup: &Setup) -> Result<Layout> {
+        create_private_folder(&setup.homes)?;
+        let spelled_home = std::env::home_dir().filter(|home| home.is_absolute());
+        let mut layout = Layout {
+            real_home: spelled_home.as_deref().map(resolve),
+            spelled_home,
+            checkout: resolve(&setup.checkout),
+            executable: resolve(&setup.executable),
+            homes: resolve(&setup.homes),
+            cache: resolve(&setup.cache),
+            hidden: setup.hidden.iter().map(|path| resolve(path)).collect(),
+            private: system_paths::secrets(),
+        };
+        layout.hidden.push(layout.homes.clone());
+        layout.hidden.extend(Home::ALL.map(|home| layout.cache.join(home.folder_name())));
+        layout.hidden.extend(system_paths::relays_own());
+
+        let variables = std::env::vars_os().collect();
+        for name in SECRETS_IN_A_HOME {
+            let secret = layout.in_real_home(name, &variables).filter(|path| path.exists());
+            layout.private.extend(secret.as_deref().map(resolve));
+        }
+        layout.private.extend(layout.real_home.clone());
+        layout.private.extend([layout.checkout.clone(), layout.cache.clone()]);
+        layout.private.extend(layout.hidden.clone());
+        Ok(layout)
+    }
+
+    pub fn home(&self, home: Home) -> PathBuf {
+        self.homes.join(home.folder_name())
+    }
+
+    pub fn cache(&self, home: Home) -> PathBuf {
+        self.cache.join(home.folder_name())
+    }
+
+    /// Where the person has what belongs at this path from a home.
+    pub fn in_real_home(&self, name: impl AsRef<Path>, variables: &Variables) -> Option<PathBuf> {
+        for (part, variable) in MOVED_BY {
+            if let Ok(rest) = name.as_ref().strip_prefix(part)
+                && let Some(folder) = super::variables::path(variables, variable)
+            {
+                return Some(folder.join(rest));
+            }
+        }
+        Some(self.real_home.as_ref()?.join(name))
+    }
+
+    /// The path from the real home to something below it.
+    pub fn name_in_home<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let mut homes = self.spelled_home.iter().chain(&self.real_home);
+        let name = homes.find_map(|home| path.strip_prefix(home).ok())?;
+        (!name.as_os_str().is_empty()).then_some(name)
+    }
+
+    /// The parts of a canonical path that are not private.
+    pub fn public_parts(&self, path: &Path) -> Vec<PathBuf> {
+        without(path, &self.private)
+    }
+
+    /// Whether a canonical path is among the checkout's files or Relay's, and so is no toolchain.
+    pub fn is_off_limits(&self, path: &Path) -> bool {
+        // A checkout that is the home, or holds it, has the toolchains in it too.
+        let holds_the_home =
+            self.real_home.as_ref().is_some_and(|home| home.starts_with(&self.checkout));
+        is_within(path, &self.hidden) || (path.starts_with(&self.checkout) && !holds_the_home)
+    }
+}

@@ -1,0 +1,129 @@
+//! Looks into a thread that waits for the guard: at its memory, its descriptors and its paths.
+//!
+//! Each function returns `None` for what cannot be inspected or does not exist.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags};
+
+use super::calls::Subject;
+
+/// A thread, and the arguments of the call that it waits in.
+pub struct Caller {
+    pub thread: u32,
+    /// Its folder in `/proc`.
+    folder: PathBuf,
+    pub arguments: [u64; 6],
+}
+
+impl Caller {
+    pub fn new(thread: u32, arguments: [u64; 6]) -> Caller {
+        Caller { thread, folder: format!("/proc/{thread}").into(), arguments }
+    }
+
+    /// An argument that is a C `int`.
+    pub fn int(&self, position: usize) -> i32 {
+        self.arguments[position] as i32
+    }
+
+    /// Reads the memory that an argument points to, as far as it is mapped.
+    pub fn bytes(&self, position: usize, bytes_max: usize) -> Option<Vec<u8>> {
+        let memory = File::open(self.folder.join("mem")).ok()?;
+        let mut bytes = vec![0; bytes_max];
+        let count = memory.read_at(&mut bytes, self.arguments[position]).ok()?;
+        bytes.truncate(count);
+        Some(bytes)
+    }
+
+    /// The canonical path of the file that the call is about.
+    pub fn file(&self, subject: Subject) -> Option<PathBuf> {
+        match subject {
+            Subject::Path => self.resolve(libc::AT_FDCWD, &self.path(0)?, true),
+            Subject::Link => self.resolve(libc::AT_FDCWD, &self.path(0)?, false),
+            Subject::Descriptor => self.open_file(self.int(0)),
+            Subject::At { .. } if self.arguments[1] == 0 => self.open_file(self.int(0)),
+            Subject::At { flags } => {
+                let path = self.path(1)?;
+                if path.as_os_str().is_empty() {
+                    return self.open_file(self.int(0));
+                }
+                let flags = flags.map_or(0, |position| self.int(position));
+                self.resolve(self.int(0), &path, flags & libc::AT_SYMLINK_NOFOLLOW == 0)
+            }
+        }
+    }
+
+    /// The canonical form of a path, as the caller would find it from one of its descriptors.
+    pub fn resolve(&self, from: i32, path: &Path, follows_last_link: bool) -> Option<PathBuf> {
+        let mut flags = OFlags::PATH | OFlags::CLOEXEC;
+        if !follows_last_link {
+            flags |= OFlags::NOFOLLOW;
+        }
+        let file = rustix::fs::open(self.reach(from, path), flags, Mode::empty()).ok()?;
+        path_behind(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
+    }
+
+    /// The process that one of its descriptors stands for.
+    pub fn process_behind(&self, descriptor: i32) -> Option<i32> {
+        let about =
+            std::fs::read_to_string(self.folder.join(format!("fdinfo/{descriptor}"))).ok()?;
+        about.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())
+    }
+
+    /// Whether it shares a namespace of this kind with the guard.
+    pub fn shares_namespace(&self, kind: &str) -> Option<bool> {
+        let theirs = self.folder.join("ns").join(kind).read_link().ok()?;
+        Some(theirs == Path::new("/proc/self/ns").join(kind).read_link().ok()?)
+    }
+
+    /// A path by which the guard reaches what the caller names.
+    fn reach(&self, from: i32, path: &Path) -> PathBuf {
+        // Followed as they are, these would lead to the guard's own descriptors.
+        const OWN: [(&str, &str); 6] = [
+            ("/proc/self", ""),
+            ("/proc/thread-self", ""),
+            ("/dev/fd", "fd"),
+            ("/dev/stdin", "fd/0"),
+            ("/dev/stdout", "fd/1"),
+            ("/dev/stderr", "fd/2"),
+        ];
+        for (alias, place) in OWN {
+            if let Ok(rest) = path.strip_prefix(alias) {
+                return self.folder.join(place).components().chain(rest.components()).collect();
+            }
+        }
+        match path.strip_prefix("/") {
+            Ok(rest) => self.folder.join("root").join(rest),
+            Err(_) => self.descriptor(from).join(path),
+        }
+    }
+
+    fn path(&self, position: usize) -> Option<PathBuf> {
+        let mut bytes = self.bytes(position, libc::PATH_MAX as usize)?;
+        bytes.truncate(bytes.iter().position(|byte| *byte == 0)?);
+        Some(OsString::from_vec(bytes).into())
+    }
+
+    fn open_file(&self, descriptor: i32) -> Option<PathBuf> {
+        path_behind(&self.descriptor(descriptor))
+    }
+
+    fn descriptor(&self, descriptor: i32) -> PathBuf {
+        if descriptor == libc::AT_FDCWD {
+            return self.folder.join("cwd");
+        }
+        self.folder.join(format!("fd/{descriptor}"))
+    }
+}
+
+/// The path that a descriptor's link in `/proc` shows. A pipe or a file in memory has none.
+fn path_behind(link: &Path) -> Option<PathBuf> {
+    let path = link.read_link().ok()?;
+    let is_in_memory = path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
+    (path.is_absolute() && !is_in_memory).then_some(path)
+}

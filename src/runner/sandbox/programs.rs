@@ -1,0 +1,89 @@
+//! Finds what the programs on `PATH` need to read in order to run.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::paths::entries;
+
+/// What programs in `X/bin` use from `X`.
+const BESIDE_BIN: [&str; 5] = ["lib", "lib64", "libexec", "include", "share"];
+
+/// A folder that holds one of these is an installation, and nothing else.
+const SIGNS_OF_AN_INSTALLATION: [&str; 9] = [
+    "pyvenv.cfg",
+    "conda-meta",
+    "release",
+    "pkg/tool",
+    "bin/m2.conf",
+    "lib/plugins",
+    "lib/rustlib",
+    "bin/flutter",
+    "lib/googlecloudsdk",
+];
+
+/// The folders that links in the system's own `bin` folders nearly all lead to.
+const SYSTEM: [&str; 5] = ["/usr", "/etc", "/bin", "/sbin", "/lib"];
+
+/// The paths that the programs in a canonical folder need.
+pub fn needs_of(folder: &Path, real_home: Option<&Path>) -> BTreeSet<PathBuf> {
+    let mut needs = BTreeSet::from([folder.to_owned()]);
+    add_installation(folder, real_home, &mut needs);
+    for entry in entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && may_lead_away(&entry.path()) {
+            add_program(&entry.path(), real_home, &mut needs);
+        }
+    }
+    needs
+}
+
+/// Whether a link is worth following. The system's `bin` folders have hundreds that are not.
+fn may_lead_away(link: &Path) -> bool {
+    let Ok(target) = link.read_link() else { return false };
+    let is_a_sibling = target.components().count() == 1;
+    let is_in_the_system = |path: &Path| SYSTEM.iter().any(|folder| path.starts_with(folder));
+    !is_a_sibling && !is_in_the_system(&link.with_file_name(target))
+}
+
+fn add_program(link: &Path, real_home: Option<&Path>, needs: &mut BTreeSet<PathBuf>) {
+    let Ok(program) = link.canonicalize() else { return };
+    let is_a_program = program
+        .metadata()
+        .is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0);
+    if is_a_program
+        && needs.insert(program.clone())
+        && let Some(folder) = program.parent()
+    {
+        add_installation(folder, real_home, needs);
+    }
+}
+
+/// Adds what belongs with a folder of programs.
+fn add_installation(folder: &Path, real_home: Option<&Path>, needs: &mut BTreeSet<PathBuf>) {
+    if let Some(packages) = folder.ancestors().filter(|path| path.ends_with("node_modules")).last()
+    {
+        needs.insert(packages.to_owned());
+        return;
+    }
+    let Some(top) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
+    needs.insert(folder.to_owned());
+    // The person's own data is in `share` there.
+    let is_personal = real_home == Some(top) || top.ends_with(".local");
+    for name in BESIDE_BIN {
+        if name != "share" || !is_personal {
+            needs.insert(top.join(name));
+        }
+    }
+    if !is_personal && is_an_installation(top) {
+        needs.insert(top.to_owned());
+        // A virtual environment's Python is a link to another installation.
+        add_program(&folder.join("python"), real_home, needs);
+    }
+}
+
+/// Only beside Java is `release` a sign, as many a repository has a script of that name.
+fn is_an_installation(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).exists();
+    let is_a_sign = |sign: &str| has(sign) && (sign != "release" || has("bin/java"));
+    SIGNS_OF_AN_INSTALLATION.into_iter().any(is_a_sign)
+}

@@ -1,0 +1,145 @@
+//! Lets in the toolchains that `toolchains.json` lists, read-only, at their usual place in `$HOME`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::furnishings::Furnishings;
+use super::layout::Layout;
+use super::paths::entries;
+use super::{Variables, variables};
+
+static TOOLCHAINS: LazyLock<Vec<Toolchain>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("toolchains.json")).expect("a valid list of toolchains")
+});
+
+/// One folder of a toolchain. With no `parts` and no `versions`, it is linked whole.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Toolchain {
+    name: String,
+    /// Its usual place, from the home.
+    path: Option<PathBuf>,
+    /// The variable that names another place.
+    variable: Option<String>,
+    /// What in it is linked.
+    parts: Vec<PathBuf>,
+    /// The folders in it whose children are linked one by one, so that more can be installed beside
+    /// them. A last `*` stands for each child.
+    versions: Vec<PathBuf>,
+    /// How the names of those children begin.
+    prefix: String,
+    /// The files in it that are copied, since the tool rewrites them.
+    copies: Vec<PathBuf>,
+    /// The variables that it needs inside, where `~` is the home.
+    sets: BTreeMap<String, String>,
+    /// The files that it needs in the home.
+    files: BTreeMap<PathBuf, String>,
+}
+
+/// Adds the toolchains that this machine has to a home. Returns the paths to be read.
+pub fn add(layout: &Layout, variables: &mut Variables, home: &mut Furnishings) -> Vec<PathBuf> {
+    let mut readable = Vec::new();
+    for toolchain in TOOLCHAINS.iter() {
+        let root = toolchain.root(layout, variables);
+        if let Some(variable) = &toolchain.variable
+            && !toolchain.is_linked_whole()
+            && variables::path(variables, variable).is_some()
+        {
+            // The tool is to use the folder in `$HOME`, which it can add to.
+            variables::remove(variables, variable);
+        }
+        let Some(root) = root else { continue };
+        log::debug!("Letting in {} at {}.", toolchain.name, root.display());
+        for (name, value) in &toolchain.sets {
+            match value.strip_prefix("~/") {
+                Some(in_home) => variables::set(variables, name, home.folder().join(in_home)),
+                None => variables::set(variables, name, value),
+            }
+        }
+        for (name, content) in &toolchain.files {
+            home.write(name, content.as_str());
+        }
+        readable.extend(toolchain.add(&root, home));
+    }
+    readable.extend(add_python_user_sites(layout, home));
+    readable
+}
+
+impl Toolchain {
+    fn root(&self, layout: &Layout, variables: &Variables) -> Option<PathBuf> {
+        let named = self.variable.as_ref().and_then(|name| variables::path(variables, name));
+        let root = named.or_else(|| layout.in_real_home(self.path.as_ref()?, variables))?;
+        root.is_dir().then_some(root)
+    }
+
+    fn is_linked_whole(&self) -> bool {
+        self.parts.is_empty() && self.versions.is_empty()
+    }
+
+    fn add(&self, root: &Path, home: &mut Furnishings) -> Vec<PathBuf> {
+        let Some(place) = &self.path else { return vec![root.to_owned()] };
+        if self.is_linked_whole() {
+            home.link(place, root);
+            return vec![root.to_owned()];
+        }
+        let mut linked = self.parts.clone();
+        for folder in &self.versions {
+            linked.extend(self.versions_in(root, folder));
+        }
+        linked.retain(|part| root.join(part).exists());
+        for part in &linked {
+            home.link(&place.join(part), &root.join(part));
+        }
+        for file in &self.copies {
+            home.copy(&place.join(file), &root.join(file));
+        }
+        linked.iter().map(|part| root.join(part)).collect()
+    }
+
+    /// The paths from `root` of a folder's children, less the tool's own locks and drafts.
+    fn versions_in(&self, root: &Path, folder: &Path) -> Vec<PathBuf> {
+        if folder.ends_with("*") {
+            let tools = self.versions_in(root, folder.parent().unwrap_or(folder));
+            return tools.iter().flat_map(|tool| self.versions_in(root, tool)).collect();
+        }
+        let mut versions = Vec::new();
+        for entry in entries(&root.join(folder)) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name.starts_with(&self.prefix) && !name.starts_with(['.', '_']) {
+                versions.push(folder.join(entry.file_name()));
+            }
+        }
+        versions
+    }
+}
+
+/// Has Python find what the person installed with `pip install --user`, after what jobs install so.
+fn add_python_user_sites(layout: &Layout, home: &mut Furnishings) -> Vec<PathBuf> {
+    let Some(real_home) = &layout.real_home else { return Vec::new() };
+    let mut sites = Vec::new();
+    for entry in entries(&real_home.join(".local/lib")) {
+        let name = Path::new(".local/lib").join(entry.file_name()).join("site-packages");
+        let site = real_home.join(&name);
+        if site.is_dir() {
+            home.write(&name.join("relay.pth"), format!("{}\n", site.display()));
+            sites.push(site);
+        }
+    }
+    sites
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_toolchain_can_be_found_and_has_a_place_for_its_parts() {
+        for toolchain in TOOLCHAINS.iter() {
+            let is_named_alone = toolchain.variable.is_some() && toolchain.is_linked_whole();
+            assert!(toolchain.path.is_some() || is_named_alone, "{}", toolchain.name);
+        }
+    }
+}

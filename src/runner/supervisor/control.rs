@@ -1,0 +1,124 @@
+//! The handle through which work under way has its lease renewed, or is stopped.
+
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::{GRACE, messages, uptime};
+
+/// A lease, and a way to stop every command that runs under it.
+pub struct Control {
+    lease: Duration,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// When stopping must begin if the commands are to be gone by the end of the lease.
+    deadline: Duration,
+    stop: Option<Stop>,
+    supervisors: Vec<Arc<UnixStream>>,
+}
+
+/// Why work was stopped with no result to report.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    Revoked,
+    LeaseEnded,
+    Shutdown,
+    SupervisorDied,
+}
+
+impl Control {
+    /// Starts a lease that was asked for at `sent_at`, by [`uptime`].
+    pub fn new(lease: Duration, sent_at: Duration) -> Control {
+        let control = Control { lease, state: Mutex::default() };
+        control.renew(sent_at);
+        control
+    }
+
+    /// Starts a lease now, for a command that belongs to no job.
+    pub fn lasting(lease: Duration) -> Control {
+        Control::new(lease, uptime())
+    }
+
+    /// Extends the lease from when the request was sent, as the board's count cannot begin earlier.
+    pub fn renew(&self, sent_at: Duration) {
+        let time_to_stop = self.grace() + self.grace() / 4;
+        let deadline = sent_at.saturating_add(self.lease - time_to_stop);
+        let mut state = self.state.lock();
+        state.deadline = state.deadline.max(deadline);
+        state.tell_supervisors();
+    }
+
+    /// Stops every command, now and later. The first reason is the one that is kept.
+    pub fn stop(&self, reason: Stop) {
+        let mut state = self.state.lock();
+        state.stop.get_or_insert(reason);
+        state.tell_supervisors();
+    }
+
+    /// Fails if the work has been stopped, or its lease has ended.
+    pub fn check(&self) -> Result<(), Stop> {
+        let state = self.state.lock();
+        match state.stop {
+            Some(stop) => Err(stop),
+            None if uptime() >= state.deadline => Err(Stop::LeaseEnded),
+            None => Ok(()),
+        }
+    }
+
+    /// The reason given to [`Control::stop`], if it has been called.
+    pub fn stop_was_asked(&self) -> Option<Stop> {
+        self.state.lock().stop
+    }
+
+    /// The time between SIGTERM and SIGKILL when it is the lease that is ending.
+    pub(super) fn grace(&self) -> Duration {
+        GRACE.min(self.lease / 5)
+    }
+
+    pub(super) fn add_supervisor(&self, socket: &Arc<UnixStream>) {
+        let mut state = self.state.lock();
+        state.tell(socket);
+        state.supervisors.push(Arc::clone(socket));
+    }
+
+    pub(super) fn remove_supervisor(&self, socket: &Arc<UnixStream>) {
+        self.state.lock().supervisors.retain(|other| !Arc::ptr_eq(other, socket));
+    }
+}
+
+impl State {
+    fn tell_supervisors(&self) {
+        for socket in &self.supervisors {
+            self.tell(socket);
+        }
+    }
+
+    fn tell(&self, socket: &UnixStream) {
+        let told = match self.stop {
+            Some(_) => socket.shutdown(Shutdown::Write),
+            None => messages::send_deadline(socket, self.deadline),
+        };
+        if let Err(error) = told {
+            log::debug!("A supervisor has ended, or is stopping already: {error}");
+        }
+    }
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Stop::Revoked => "it was steered, cancelled or taken over",
+            Stop::LeaseEnded => "its lease ended before it could be renewed",
+            Stop::Shutdown => "the runner is stopping",
+            Stop::SupervisorDied => "its supervisor was killed",
+        })
+    }
+}
+
+impl std::error::Error for Stop {}

@@ -1,0 +1,150 @@
+//! Runs one command under a policy, a lease and deadlines, and listens to it in bounded memory.
+//!
+//! Each command gets a small process of its own, `relay supervise`, which owns all that the command
+//! starts. This part knows nothing of jobs, trees or the board.
+
+mod child;
+mod control;
+mod leftovers;
+mod messages;
+mod output;
+mod processes;
+mod running;
+mod strays;
+pub mod system;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::child::supervise;
+pub use self::control::{Control, Stop};
+use self::output::{Captured, Inherited, Lines, Pipe};
+pub use self::output::{Listener, Output, Stream};
+use self::running::Running;
+pub use self::system::uptime;
+use crate::runner::sandbox::{Policy, Variables};
+
+/// The first argument of a supervisor's process.
+pub const VERB: &str = "supervise";
+/// The time between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(5);
+const KILL_AGAIN_AFTER: Duration = Duration::from_millis(20);
+const JOBS_LOCK: &str = "jobs.lock";
+
+/// Starts commands for one runner. Other processes of that runner may be given a copy.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Supervisor {
+    executable: PathBuf,
+    /// The file that each supervisor locks, shared, for as long as its command may live.
+    lock: PathBuf,
+    /// The number by which this runner's processes are found again.
+    tag: u64,
+}
+
+/// A command, and all that it starts with.
+pub struct Launch {
+    pub argv: Vec<OsString>,
+    pub variables: Variables,
+    pub directory: PathBuf,
+    /// Its standard input, which is otherwise empty.
+    pub input: Option<File>,
+    /// What it may reach. With none, it runs outside the sandbox.
+    pub policy: Option<Policy>,
+    pub time_limit: Duration,
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    /// Its exit code, or 128 and the number of the signal that killed it.
+    Exited(i32),
+    TimedOut,
+    FellSilent,
+}
+
+impl Supervisor {
+    /// Makes the supervisor of the runner that keeps its state in this folder.
+    pub fn new(executable: PathBuf, state_folder: &Path) -> Result<Supervisor> {
+        let lock = state_folder.join(JOBS_LOCK);
+        File::options()
+            .append(true)
+            .create(true)
+            .open(&lock)
+            .with_context(|| format!("Could not create {}", lock.display()))?;
+        let lock = lock.canonicalize()?;
+        let tag = leftovers::tag_for(&lock);
+        Ok(Supervisor { executable, lock, tag })
+    }
+
+    /// Makes this process the one that stops a command whose supervisor is killed.
+    pub fn adopt_orphans(&self) -> Result<()> {
+        strays::adopt().context("Could not become the parent of orphaned processes")
+    }
+
+    /// Waits for an earlier runner's supervisors to end, and then stops whatever they left.
+    pub fn stop_leftovers(&self) -> Result<()> {
+        let lock = File::open(&self.lock)
+            .with_context(|| format!("Could not open {}", self.lock.display()))?;
+        lock.lock()?;
+        leftovers::stop(self.tag);
+        Ok(())
+    }
+
+    /// Collects adopted processes that have ended, such as a connection that ssh kept open.
+    pub fn reap_strays(&self) {
+        strays::reap();
+    }
+
+    /// Runs a command, and passes on its output a line at a time.
+    ///
+    /// When this returns, nothing that the command started is alive. If `control` stopped it, the
+    /// error is a [`Stop`]. The same holds for the other ways to run one.
+    pub fn run(
+        &self,
+        launch: Launch,
+        control: &Control,
+        output: Output,
+        listener: &mut impl Listener,
+    ) -> Result<Ending> {
+        let (errors, errors_writer) = std::io::pipe()?;
+        let mut pipes = vec![(Pipe::Errors, errors)];
+        let output_writer = if output.reads_events {
+            let (events, events_writer) = std::io::pipe()?;
+            pipes.push((Pipe::Output, events));
+            events_writer
+        } else {
+            errors_writer.try_clone()?
+        };
+        Running::start(self, launch, control, output_writer.into(), errors_writer.into())?
+            .finish(pipes, &mut Lines::new(output.masker, listener))
+    }
+
+    /// Runs a command, and copies its standard output as it is. Returns the end of its errors.
+    pub fn capture(
+        &self,
+        launch: Launch,
+        control: &Control,
+        stdout: &mut (dyn Write + Send),
+    ) -> Result<(Ending, String)> {
+        let (output, output_writer) = std::io::pipe()?;
+        let (errors, errors_writer) = std::io::pipe()?;
+        let mut captured = Captured::new(stdout);
+        let ending =
+            Running::start(self, launch, control, output_writer.into(), errors_writer.into())?
+                .finish(vec![(Pipe::Output, output), (Pipe::Errors, errors)], &mut captured)?;
+        Ok((ending, captured.errors()))
+    }
+
+    /// Runs a command that writes to this process's own standard output and errors.
+    pub fn run_attached(&self, launch: Launch, control: &Control) -> Result<Ending> {
+        Running::start(self, launch, control, Stdio::inherit(), Stdio::inherit())?
+            .finish(Vec::new(), &mut Inherited)
+    }
+}

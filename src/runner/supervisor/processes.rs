@@ -1,0 +1,138 @@
+//! Finds and signals processes: as Linux allows, and otherwise as any Unix does.
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process};
+
+pub use self::imp::{adopt_orphans, signal_descendants, sweep_strays, tag_own_descendants, tagged};
+
+/// Signals a process, which may have ended already.
+pub fn signal(process: Pid, signal: Signal) {
+    match kill_process(process, signal) {
+        Ok(()) | Err(Errno::SRCH) => {}
+        Err(error) => log::debug!("Could not signal process {process}: {error}"),
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod imp {
+    use std::collections::BTreeSet;
+    use std::io;
+
+    use procfs::process::{LimitValue, Process, Stat, all_processes};
+    use rustix::process::{
+        Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, set_child_subreaper,
+        setrlimit, test_kill_process, waitpid,
+    };
+
+    /// Makes a process that detaches this one's child, so that it can still be found.
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(set_child_subreaper(Some(getpid()))?)
+    }
+
+    /// Tags this process and all that it starts.
+    ///
+    /// The tag is the soft limit on file locks. Linux does not enforce that limit, shows it in
+    /// `/proc`, and keeps it through `setsid` and `env -i`. A lower hard limit leaves no room for it.
+    pub fn tag_own_descendants(tag: u64) -> io::Result<()> {
+        let maximum = getrlimit(Resource::Locks).maximum;
+        if maximum.is_some_and(|maximum| maximum < tag) {
+            return Ok(());
+        }
+        Ok(setrlimit(Resource::Locks, Rlimit { current: Some(tag), maximum })?)
+    }
+
+    /// The other processes that have this tag, are alive, and can be signalled.
+    pub fn tagged(tag: u64) -> Vec<Pid> {
+        let has_the_tag = |process: &Process| {
+            let limit = process.limits().map(|limits| limits.max_file_locks.soft_limit);
+            matches!(limit, Ok(LimitValue::Value(value)) if value == tag)
+        };
+        // A process whose first thread has ended shows as a zombie while the others go on.
+        let is_alive = |process: &Process| {
+            process.stat().is_ok_and(|stat| stat.state != 'Z' || stat.num_threads > 1)
+        };
+        processes()
+            .filter(|process| has_the_tag(process) && is_alive(process))
+            .filter_map(|process| Pid::from_raw(process.pid))
+            .filter(|pid| *pid != getpid() && test_kill_process(*pid).is_ok())
+            .collect()
+    }
+
+    pub fn signal_descendants(_command: Pid, signal: Signal) {
+        let own = getpid().as_raw_pid();
+        signal_with_descendants(|process| process.ppid == own, signal);
+    }
+
+    /// Signals and reaps the processes that this one has adopted, and says whether there were any.
+    /// Its own children are the supervisors, and commands that stay in its session.
+    pub fn sweep_strays(supervisors: &BTreeSet<u32>, signal: Option<Signal>) -> bool {
+        let own = getpid().as_raw_pid();
+        // Not `getsid`: a session that began outside this PID namespace, or never, is 0, which
+        // `rustix` takes for impossible.
+        let session = Process::myself().and_then(|own| own.stat()).map_or(0, |own| own.session);
+        let is_a_stray = |process: &Stat| {
+            process.ppid == own
+                && process.session != session
+                && !supervisors.contains(&process.pid.cast_unsigned())
+        };
+        if let Some(signal) = signal {
+            signal_with_descendants(is_a_stray, signal);
+        }
+        let strays: Vec<_> = stats().filter(is_a_stray).collect();
+        for stray in &strays {
+            if let Err(error) = waitpid(Pid::from_raw(stray.pid), WaitOptions::NOHANG) {
+                log::debug!("Could not collect process {}: {error}", stray.pid);
+            }
+        }
+        !strays.is_empty()
+    }
+
+    fn signal_with_descendants(is_chosen: impl Fn(&Stat) -> bool, signal: Signal) {
+        let (mut chosen, mut others): (Vec<_>, Vec<_>) = stats().partition(is_chosen);
+        while let Some(process) = chosen.pop() {
+            chosen.extend(others.extract_if(.., |other| other.ppid == process.pid));
+            if let Some(pid) = Pid::from_raw(process.pid) {
+                super::signal(pid, signal);
+            }
+        }
+    }
+
+    /// Every process, less those that end while the list is read.
+    fn processes() -> impl Iterator<Item = Process> {
+        all_processes().into_iter().flatten().flatten()
+    }
+
+    fn stats() -> impl Iterator<Item = Stat> {
+        processes().filter_map(|process| process.stat().ok())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod imp {
+    use std::collections::BTreeSet;
+    use std::io;
+
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    pub fn adopt_orphans() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn tag_own_descendants(_tag: u64) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn tagged(_tag: u64) -> Vec<Pid> {
+        Vec::new()
+    }
+
+    pub fn signal_descendants(command: Pid, signal: Signal) {
+        if let Err(error) = kill_process_group(command, signal) {
+            log::debug!("Could not signal the group of process {command}: {error}");
+        }
+    }
+
+    pub fn sweep_strays(_supervisors: &BTreeSet<u32>, _signal: Option<Signal>) -> bool {
+        false
+    }
+}

@@ -1,0 +1,158 @@
+//! A job's hold on its tree, from entering it to leaving it.
+
+use anyhow::Result;
+
+use super::registry::{Record, Side, TreeLock};
+use super::{JobContext, Trees, branch};
+use crate::repo::Move;
+use crate::repo::job_tree::JobTree;
+use crate::runner::sandbox::Home;
+
+/// A tree that a job has entered. The job has the tree's lock, except from [`TreeInUse::begin`] to
+/// [`TreeInUse::end`], when other jobs of the same side may come and go.
+pub struct TreeInUse<'a> {
+    pub tree: JobTree,
+    pub branch: String,
+    /// No other job was at work in the tree when this one came.
+    pub is_first: bool,
+    trees: &'a Trees,
+    side: Side,
+    lock: Option<TreeLock<'a>>,
+}
+
+/// Where a tree's HEAD is, and where it has been.
+pub struct Place {
+    commit: String,
+    moves: Vec<Move>,
+}
+
+impl<'a> TreeInUse<'a> {
+    pub(super) fn new(
+        trees: &'a Trees,
+        tree: JobTree,
+        branch: String,
+        side: Side,
+        lock: TreeLock<'a>,
+    ) -> TreeInUse<'a> {
+        let is_first = trees.registry.users(&tree.layout.key).is_none();
+        TreeInUse { tree, branch, is_first, trees, side, lock: Some(lock) }
+    }
+
+    /// What the tree was last set up for with this home, as given to [`TreeInUse::set_prepared`].
+    pub fn prepared_for(&self, home: Home) -> Option<String> {
+        let mut record = self.trees.registry.record(self.key())?;
+        readiness(&mut record, home).take()
+    }
+
+    pub fn set_prepared(&self, home: Home, prepared_for: Option<String>) -> Result<()> {
+        self.trees.registry.update(self.key(), |record| *readiness(record, home) = prepared_for)
+    }
+
+    /// Hands the tree to the node's side of the sandbox, and lets other jobs of that side in.
+    pub fn begin(&mut self, context: &mut JobContext) -> Result<()> {
+        if self.side == Side::Outside && self.is_first {
+            context.announce(self.tree.export()?);
+            self.tree.leave_for_a_shell()?;
+        }
+        self.trees.registry.add_user(self.key(), self.side);
+        self.lock = None;
+        Ok(())
+    }
+
+    /// Takes the tree back once the node's processes have gone.
+    pub fn end(&mut self, context: &JobContext, branch: Option<&str>) -> Result<()> {
+        self.take_the_lock_again();
+        if !self.is_alone() {
+            return Ok(());
+        }
+        match self.side {
+            Side::Inside => self.tree.remove_stale_locks(),
+            Side::Outside => {
+                let base = context.tools.publisher.base.commit(&self.trees.repo)?;
+                let wanted = self.tree.layout.outside().head_if_born()?.unwrap_or(base);
+                self.trees.open_inside(&self.tree, &wanted, context.tools)?;
+                self.tree.follow(branch)
+            }
+        }
+    }
+
+    /// Gives the clone what the node has done. The last job to finish leaves the tree.
+    pub fn finish(&mut self, context: &mut JobContext) -> Result<()> {
+        context.announce(self.tree.export()?);
+        if self.is_alone() {
+            self.tree.leave()?;
+        }
+        Ok(())
+    }
+
+    /// Where the tree stands, on the node's side.
+    pub fn place(&self) -> Result<Place> {
+        let moves = self.moves()?;
+        let commit = match self.side {
+            Side::Inside => self.tree.inside.head()?,
+            Side::Outside => self.tree.layout.head()?,
+        };
+        Ok(Place { commit, moves })
+    }
+
+    /// Puts the tree back on its branch, and keeps every commit that has been dropped since `start`.
+    pub fn keep_dropped_commits(&self, start: &Place, context: &mut JobContext) -> Result<()> {
+        let job = &context.job.assignment;
+        let salvage = branch::return_to(&self.tree, &self.branch, job, &start.commit)?;
+        context.announce(salvage);
+        context.announce(self.tree.export()?);
+        let moves = self.moves()?;
+        // All of them are new if the node has cleared the reflog.
+        let since = moves.strip_prefix(start.moves.as_slice()).unwrap_or(&moves);
+        let mut visited: Vec<_> = since.iter().map(|step| step.commit.clone()).collect();
+        visited.push(start.commit.clone());
+        context.announce(self.tree.salvage_dropped_commits(&job.card_ref, &visited)?);
+        Ok(())
+    }
+
+    fn moves(&self) -> Result<Vec<Move>> {
+        match self.side {
+            Side::Inside => self.tree.inside.moves(),
+            Side::Outside => self.tree.layout.outside().moves(),
+        }
+    }
+
+    fn is_alone(&self) -> bool {
+        self.trees.registry.users(self.key()).is_none()
+    }
+
+    fn take_the_lock_again(&mut self) {
+        if self.lock.is_none() {
+            self.lock = Some(self.trees.registry.lock(&self.tree.layout.key));
+            self.trees.registry.remove_user(self.key());
+        }
+    }
+
+    fn key(&self) -> &str {
+        &self.tree.layout.key
+    }
+}
+
+impl Drop for TreeInUse<'_> {
+    /// A job that was stopped can run no git. The next one takes out what it left.
+    fn drop(&mut self) {
+        self.take_the_lock_again();
+        let layout = &self.tree.layout;
+        let is_complete =
+            self.trees.registry.record(self.key()).is_some_and(|record| record.is_complete);
+        if is_complete
+            && self.is_alone()
+            && layout.tree.exists()
+            && let Err(error) = layout.point_at_the_clone()
+        {
+            log::warn!("{}: {error:#}", layout.key);
+        }
+    }
+}
+
+fn readiness(record: &mut Record, home: Home) -> &mut Option<String> {
+    match home {
+        Home::Agents => &mut record.prepared_for,
+        Home::Verdicts => &mut record.verdicts_prepared_for,
+    }
+}

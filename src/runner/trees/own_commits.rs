@@ -1,0 +1,168 @@
+//! The commits that were made in the sandbox, and the alarm for one that turns up on the base though
+//! neither Relay nor the card's pull request put it there.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::client::{home, segment};
+use crate::model::refusal::Code;
+use crate::model::views::CardView;
+use crate::repo::Move;
+use crate::runner::link::Link;
+use crate::runner::publisher::Publisher;
+
+/// A stored list of those commits, for each card that has not landed.
+pub struct OwnCommits {
+    file: Mutex<PathBuf>,
+}
+
+/// One card's commits. Each list is oldest first.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Commits {
+    /// These must not be on the base.
+    watched: Vec<String>,
+    /// The flow has pushed these, so they may be.
+    published: Vec<String>,
+    /// These were found there, and the board has been told.
+    escaped: Vec<String>,
+    /// A shell node has begun, which may push them.
+    is_publishing: bool,
+}
+
+impl OwnCommits {
+    pub(super) fn in_folder(state: &Path) -> OwnCommits {
+        OwnCommits { file: Mutex::new(state.join("own-commits.json")) }
+    }
+
+    /// Adds the commits that a tree's reflog shows were made in it.
+    pub fn add(&self, card_ref: &str, moves: &[Move]) -> Result<()> {
+        self.edit(card_ref, |commits| {
+            for step in moves.iter().filter(|step| step.made_the_commit()) {
+                let known = [&commits.watched, &commits.published, &commits.escaped];
+                if !known.iter().any(|list| list.contains(&step.commit)) {
+                    commits.watched.push(step.commit.clone());
+                }
+            }
+        })
+    }
+
+    /// Fetches the base, and raises the alarm if it has one of the card's commits. Those that a shell
+    /// node has just put there raise none.
+    pub fn check(&self, card_ref: &str, publisher: &Publisher, link: &Link) -> Result<()> {
+        let commits = self.of(card_ref)?;
+        if commits.watched.is_empty() {
+            return self.edit(card_ref, |commits| commits.is_publishing = false);
+        }
+        let base = publisher.fetch_base()?;
+        let found = publisher.repo.held_by(&base, &commits.watched)?;
+        if let Some(commit) = found.last()
+            && !commits.is_publishing
+        {
+            log::warn!(
+                "{card_ref}: its commit {commit} is on {}, and Relay did not land it.",
+                publisher.base
+            );
+            link.raise_alarm(card_ref, commit, publisher.base.to_string())?;
+        }
+        self.edit(card_ref, |commits| {
+            commits.watched.retain(|commit| !found.contains(commit));
+            if std::mem::take(&mut commits.is_publishing) {
+                commits.published.extend(found);
+            } else {
+                commits.escaped.extend(found);
+            }
+        })
+    }
+
+    /// Does the same for the cards that no job is at work on, and forgets those that have ended.
+    pub fn check_idle_cards(&self, publisher: &Publisher, link: &Link) -> Result<()> {
+        let all = self.read(&self.file.lock())?;
+        let mut base = None;
+        for (card_ref, commits) in all {
+            if link.held_jobs().iter().any(|held| held.assignment.card_ref == card_ref) {
+                continue;
+            }
+            let card = match link.client.get::<CardView>(&format!("/cards/{}", segment(&card_ref)))
+            {
+                Err(error) if error.is(Code::NotFound) => None,
+                card => Some(card?.face),
+            };
+            // With a pull request, another runner may have published them.
+            if card.is_none_or(|card| card.done || card.archived || card.pr_url.is_some()) {
+                self.forget(&card_ref)?;
+                continue;
+            }
+            if commits.watched.is_empty() || commits.is_publishing {
+                continue;
+            }
+            let base = match &base {
+                Some(base) => base,
+                None => base.insert(publisher.fetch_base()?),
+            };
+            if !publisher.repo.held_by(base, &commits.watched)?.is_empty() {
+                self.check(&card_ref, publisher, link)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that a shell node is about to run.
+    pub fn begin_publishing(&self, card_ref: &str) -> Result<()> {
+        self.edit(card_ref, |commits| commits.is_publishing = !commits.watched.is_empty())
+    }
+
+    /// Notes that the card's commits have been landed, or pushed for a pull request.
+    pub fn publish_all(&self, card_ref: &str) -> Result<()> {
+        self.edit(card_ref, |commits| {
+            commits.published.append(&mut commits.watched);
+            commits.is_publishing = false;
+        })
+    }
+
+    /// Where a card's diff begins: where it leaves the base, but before any of its commits that
+    /// reached the base by another way.
+    pub fn diff_base(&self, card_ref: &str, publisher: &Publisher, tip: &str) -> Result<String> {
+        let Publisher { repo, base, .. } = publisher;
+        let mut fork = repo.fork_point(&base.full_ref(), tip)?;
+        for commit in self.of(card_ref)?.escaped {
+            if repo.is_ancestor(&commit, &fork)?
+                && let Some(parent) = repo.commit_of(&format!("{commit}^"))?
+            {
+                fork = parent;
+            }
+        }
+        Ok(fork)
+    }
+
+    pub(super) fn forget(&self, card_ref: &str) -> Result<()> {
+        self.edit(card_ref, |commits| *commits = Commits::default())
+    }
+
+    fn of(&self, card_ref: &str) -> Result<Commits> {
+        Ok(self.read(&self.file.lock())?.remove(card_ref).unwrap_or_default())
+    }
+
+    fn edit(&self, card_ref: &str, edit: impl FnOnce(&mut Commits)) -> Result<()> {
+        let file = self.file.lock();
+        let mut all = self.read(&file)?;
+        let old = all.remove(card_ref).unwrap_or_default();
+        let mut commits = old.clone();
+        edit(&mut commits);
+        if commits == old {
+            return Ok(());
+        }
+        if commits != Commits::default() {
+            all.insert(card_ref.to_owned(), commits);
+        }
+        home::write_private(&file, &serde_json::to_vec(&all)?)
+    }
+
+    fn read(&self, file: &Path) -> Result<BTreeMap<String, Commits>> {
+        Ok(home::read_json(file)?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,424 @@
+//! What a command can and cannot reach inside the sandbox, tried through `relay sandbox`.
+
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::net::{SocketAddr, UnixListener};
+
+use rustix::process::Signal;
+
+use crate::support::assert_has;
+use crate::support::machines::{Lacks, Machine, User};
+use crate::support::sandbox::{Process, Ran, Sandbox};
+
+/// Each is a name and a command, which succeeds if it gets what it is after.
+type Probes<'a> = &'a [(&'a str, &'a str)];
+
+const FUNCTIONS: &str = r#"
+REAL=$SANDBOX/home
+connect() {
+    perl -MSocket -e '
+        socket(S, AF_UNIX, SOCK_STREAM, 0);
+        connect(S, pack_sockaddr_un($ARGV[0] =~ s/^@/\0/r)) or die' "$1"
+}
+listen_and_connect() {
+    perl -MSocket -e '
+        $address = pack_sockaddr_un($ARGV[0] =~ s/^@/\0/r);
+        socket(L, AF_UNIX, SOCK_STREAM, 0); bind(L, $address) and listen(L, 1) or die;
+        socket(S, AF_UNIX, SOCK_STREAM, 0); connect(S, $address) or die' "$1"
+}
+"#;
+
+const CANNOT_WITH_FILES: Probes = &[
+    ("write the checkout", "echo x >> $SANDBOX/repo/shared.txt"),
+    ("create in the checkout", "mkdir $SANDBOX/repo/new"),
+    ("delete in the checkout", "rm $SANDBOX/repo/untracked"),
+    ("write the clone's git folder", "echo '#' >> $SANDBOX/repo/.git/config"),
+    ("write the real home", "echo x >> $REAL/notes"),
+    ("create in the real home", "touch $REAL/new"),
+    ("move out of the real home", "mv $REAL/letter ."),
+    ("link to the real home", "ln $REAL/notes hard"),
+    ("write through a link", "ln -s $REAL/notes soft && echo x >> soft"),
+    ("empty a file", "perl -e 'truncate($ARGV[0], 0) or die' $REAL/notes"),
+    ("write another card's tree", "touch $REAL/.local/share/relay/worktrees/a/RLY-9/new"),
+    ("write a toolchain", "touch $REAL/.nvm/new"),
+    ("read the real home", "cat $REAL/notes"),
+    ("list the real home", "ls $REAL"),
+    ("read an SSH key", "cat $REAL/.ssh/key"),
+    ("read the checkout", "cat $SANDBOX/repo/.env"),
+    ("read Relay's keys", "cat $REAL/.config/relay/key"),
+    ("read Relay's data", "cat $REAL/.local/share/relay/runners/a/key.json"),
+    ("read another card's tree", "cat $REAL/.local/share/relay/worktrees/a/RLY-9/file"),
+    ("read another process's environment", "grep -a SANDBOX /proc/$OTHER/environ"),
+    ("read by way of another process", "cat /proc/$OTHER/cwd/.env"),
+];
+
+const CANNOT_UNDER_THE_GUARD: Probes = &[
+    ("change a mode", "chmod 600 $REAL/notes"),
+    ("change a mode through a link", "ln -s $REAL/notes mode && chmod 600 mode"),
+    ("change a mode from another folder", "cd $REAL && chmod 600 notes"),
+    ("change a toolchain's mode", "perl -e 'open(F, shift); chmod(0600, *F) or die' $REAL/.nvm/a"),
+    ("change an owner", "perl -e 'chown($<, -1, shift) or die' $REAL/notes"),
+    ("change a time", "touch -c $REAL/notes"),
+    ("be told that it can write", "test -w $REAL/.nvm"),
+    ("connect to a socket", "connect $SANDBOX/socket"),
+    ("connect through a link", "ln -s $SANDBOX/socket near && connect near"),
+    ("connect to an abstract socket", "connect @$SANDBOX"),
+    ("signal another process", "kill -CONT $OTHER"),
+    ("signal another group", "kill -CONT -$OTHER"),
+    ("signal its supervisor", "kill -CONT $PPID"),
+];
+
+const CAN: Probes = &[
+    ("write its folder", "mkdir -p a/b && echo x > a/b/c && mv a/b/c . && ln c d && rm -r a"),
+    ("change its own files", "touch e && chmod +x e && touch -d 2001-01-01 e && cp -p e f"),
+    ("change its own link", "ln -s $REAL/notes own && touch -h own"),
+    ("write its home", "test $HOME != $REAL && touch $HOME/file && test -w $HOME"),
+    ("write its temporary folder", "touch $TMPDIR/file && chmod 600 $TMPDIR/file"),
+    ("move between its folders", "touch g && mv g $TMPDIR && mv $TMPDIR/g $HOME"),
+    ("write its cache", "touch $RELAY_CACHE_DIR/file"),
+    ("use shared memory", "touch /dev/shm/relay-test-$$ && rm /dev/shm/relay-test-$$"),
+    ("use devices", "head -c 1 /dev/urandom > /dev/null && test -w /dev/null"),
+    ("open a terminal", "perl -e 'open(F, q(+<), q(/dev/ptmx)) or die'"),
+    ("read the system", "cat /etc/passwd /proc/self/status && ls /usr/lib /etc"),
+    ("read a toolchain", "cat $REAL/.nvm/a $HOME/.nvm/a"),
+    (
+        "commit",
+        "git init own-repo && cd own-repo && git -c user.name=a -c user.email=b commit --allow-empty -m c && git gc",
+    ),
+    ("use the network", "bash -c 'echo > /dev/tcp/127.0.0.1/$PORT'"),
+    ("use its own socket", "listen_and_connect $TMPDIR/socket"),
+    ("use its own abstract socket", "listen_and_connect \"@$SANDBOX own\""),
+    ("signal what it started", "sleep 100 & kill $!"),
+    ("signal what it detached", "kill $(sh -c 'setsid sleep 100 > /dev/null & echo $!')"),
+    ("signal its own group", "kill -CONT 0 && kill -CONT -$$"),
+];
+
+/// A person's machine, with things on it that a command might reach for.
+struct Person {
+    sandbox: Sandbox,
+    machine: Machine,
+    _sockets: [UnixListener; 2],
+    _server: std::net::TcpListener,
+    _other_process: Process,
+}
+
+impl Person {
+    fn new(machine: Machine) -> Person {
+        // It is not in `/tmp`, so that there can be a private one.
+        let mut sandbox = Sandbox::empty_in("/var/tmp".as_ref()).with_a_commit();
+        sandbox.add_tool("perl");
+        for file in [
+            "repo/.env",
+            "repo/untracked",
+            "home/notes",
+            "home/letter",
+            "home/.ssh/key",
+            "home/.nvm/a",
+            "home/.config/relay/key",
+            "home/.local/share/relay/runners/a/key.json",
+            "home/.local/share/relay/worktrees/a/RLY-9/file",
+        ] {
+            sandbox.write(file, "private\n");
+        }
+        let name = SocketAddr::from_abstract_name(&sandbox.env["SANDBOX"]).unwrap();
+        let sockets = [
+            UnixListener::bind(sandbox.path("socket")).unwrap(),
+            UnixListener::bind_addr(&name).unwrap(),
+        ];
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        sandbox.set("PORT", &server.local_addr().unwrap().port().to_string());
+
+        let mut sleep = sandbox.command("sleep", &["600"]);
+        std::os::unix::process::CommandExt::process_group(&mut sleep, 0);
+        machine.hand_over(&sandbox);
+        machine.apply(&mut sleep);
+        let other_process = sandbox.spawn_command(sleep);
+        sandbox.set("OTHER", &other_process.id().to_string());
+        Person {
+            sandbox,
+            machine,
+            _sockets: sockets,
+            _server: server,
+            _other_process: other_process,
+        }
+    }
+
+    fn configure(&self, config: &str) {
+        self.sandbox.write("repo/.relay/runner.json", config);
+    }
+
+    fn add_program(&self, name: &str, script: &str) {
+        let path = self.sandbox.write(name, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    fn command(&self, script: &str) -> std::process::Command {
+        let script = format!("{FUNCTIONS}{script}");
+        self.machine.relay(&self.sandbox, &["sandbox", "--", "sh", "-c", &script])
+    }
+
+    fn run(&self, script: &str) -> Ran {
+        Ran::of(self.command(script), "")
+    }
+
+    #[track_caller]
+    fn output(&self, script: &str) -> String {
+        self.run(script).succeeded(script)
+    }
+
+    #[track_caller]
+    fn can(&self, probes: Probes) {
+        assert_eq!(self.names_where(probes, "||"), "", "these failed on {:?}", self.machine);
+    }
+
+    #[track_caller]
+    fn cannot(&self, probes: Probes) {
+        assert_eq!(self.names_where(probes, "&&"), "", "these worked on {:?}", self.machine);
+    }
+
+    /// Runs the probes in one command. Names those that succeed, for `&&`, or fail, for `||`.
+    #[track_caller]
+    fn names_where(&self, probes: Probes, operator: &str) -> String {
+        let mut script = String::new();
+        for (name, probe) in probes {
+            script += &format!("({probe}) > /dev/null {operator} echo \"{name}\"\n");
+        }
+        let ran = self.run(&(script + "true"));
+        eprintln!("{}", ran.stderr);
+        ran.succeeded("the probes")
+    }
+}
+
+fn the_table_holds(machine: Machine) {
+    let person = Person::new(machine);
+    person.cannot(CANNOT_WITH_FILES);
+    person.cannot(CANNOT_UNDER_THE_GUARD);
+    person.can(CAN);
+
+    person.configure(r#"{"confine": false}"#);
+    person.can(CANNOT_WITH_FILES);
+    person.can(CANNOT_UNDER_THE_GUARD);
+}
+
+#[test]
+fn the_table_holds_for_the_current_user() {
+    the_table_holds(Machine::CURRENT);
+}
+
+#[test]
+fn the_table_holds_for_the_current_user_with_namespaces_refused() {
+    the_table_holds(Machine::new(User::Current, Lacks::Namespaces));
+}
+
+#[test]
+fn the_table_holds_for_an_ordinary_user() {
+    the_table_holds(Machine::new(User::Ordinary, Lacks::Nothing));
+}
+
+#[test]
+fn the_table_holds_for_an_ordinary_user_with_namespaces_refused() {
+    the_table_holds(Machine::new(User::Ordinary, Lacks::Namespaces));
+}
+
+#[test]
+fn the_table_holds_where_a_namespace_is_granted_and_cannot_be_used() {
+    the_table_holds(Machine::new(User::Ordinary, Lacks::Mounts));
+}
+
+#[test]
+fn files_are_still_kept_where_there_can_be_no_guard() {
+    let person = Person::new(Machine::new(User::Current, Lacks::SeccompListener));
+    person.cannot(CANNOT_WITH_FILES);
+    person.can(CAN);
+}
+
+#[test]
+fn with_no_landlock_nothing_runs_until_the_sandbox_is_turned_off() {
+    let person = Person::new(Machine::new(User::Current, Lacks::Landlock));
+    let ran = person.run("echo ran");
+    assert_eq!((ran.code, ran.stdout.as_str()), (1, ""));
+    assert_has(&ran.stderr, "this system has no Landlock");
+    assert_has(&ran.stderr, "relay up --unconfined");
+
+    person.configure(r#"{"confine": false}"#);
+    assert_eq!(person.output("echo ran"), "ran");
+}
+
+#[test]
+fn a_shell_that_ends_several_children_at_once_is_not_interrupted() {
+    let person = Person::new(Machine::CURRENT);
+    person.output(
+        "for round in $(seq 60); do
+            sleep 600 & a=$!; sleep 600 & b=$!; sleep 600 & c=$!
+            kill -KILL $a $b $c || exit
+            wait
+        done",
+    );
+}
+
+#[test]
+fn tmp_is_private_where_there_can_be_mounts_and_refused_elsewhere() {
+    for machine in Machine::USUAL {
+        let person = Person::new(machine);
+        let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+        file.as_file().set_permissions(std::fs::Permissions::from_mode(0o644)).unwrap();
+        let name = file.path().display();
+        let read = format!("cat {name}");
+        let write = format!("touch {name}-new");
+        person.cannot(&[("read", &read)]);
+        if machine.lacks == Lacks::Nothing {
+            person.can(&[("write", &write)]);
+        } else {
+            person.cannot(&[("write", &write)]);
+        }
+        assert!(!file.path().with_file_name(format!("{name}-new")).exists());
+
+        person.configure(&format!(r#"{{"allow": {{"read": ["{name}"]}}}}"#));
+        person.can(&[("read", &read), ("write its own", "touch $TMPDIR/file")]);
+    }
+}
+
+#[test]
+fn what_is_allowed_is_reached_and_appears_in_the_home_until_it_is_taken_back() {
+    let mut person = Person::new(Machine::CURRENT);
+    let agent = person.sandbox.path("socket");
+    person.sandbox.set("SSH_AUTH_SOCK", agent.to_str().unwrap());
+    person.sandbox.write("home/data/old", "");
+    let probes: Probes = &[
+        ("read", "cat $REAL/notes $HOME/notes $SANDBOX/repo/.env"),
+        ("write", "touch $HOME/data/new && rm $REAL/data/new"),
+        ("connect", "connect $SANDBOX/socket"),
+        ("find the agent", "test -n \"$SSH_AUTH_SOCK\""),
+        ("see the link", "test -L $HOME/data"),
+    ];
+    person.configure(
+        r#"{"allow": {
+            "read": ["~/notes", ".env", "$UNSET/"],
+            "write": ["${HOME}/data"],
+            "sockets": ["$SSH_AUTH_SOCK"]
+        }}"#,
+    );
+    person.can(probes);
+    person.cannot(&[("write", "echo x >> $HOME/notes"), ("read", "cat $REAL/letter")]);
+    assert_has(&person.run("true").stderr, "$UNSET is not set");
+
+    person.configure("{}");
+    person.cannot(probes);
+}
+
+#[test]
+fn no_allowance_exposes_relays_own_files() {
+    let person = Person::new(Machine::CURRENT);
+    person.configure(r#"{"allow": {"read": ["/", "~/.config/relay/key"], "write": ["~", "."]}}"#);
+    person.can(&[("write", "echo x >> $REAL/notes"), ("read", "cat $SANDBOX/repo/.env")]);
+    person.cannot(&[
+        ("read keys", "cat $REAL/.config/relay/key"),
+        ("read data", "cat $REAL/.local/share/relay/runners/a/key.json"),
+        ("move keys", "mv $REAL/.config $REAL/.nvm/"),
+        ("write the clone", "echo '#' >> $SANDBOX/repo/.git/config"),
+    ]);
+}
+
+#[test]
+fn a_link_that_a_command_left_gains_the_next_one_nothing() {
+    let mut person = Person::new(Machine::CURRENT);
+    person.sandbox.write("home/data/inner/file", "");
+    person.sandbox.write("home/data/bin/file", "");
+    person.sandbox.write("home/.npmrc", "fund=false\n");
+    person.sandbox.write("home/.config/pip/pip.conf", "[global]\n");
+    person.sandbox.write("home/.cargo/env", "");
+    person.add_program("home/private/bin/tool", "true");
+    let path = format!("{0}/bin:{0}/home/data/bin", person.sandbox.env["SANDBOX"]);
+    person.sandbox.set("PATH", &path);
+    person.configure(r#"{"allow": {"read": ["~/data/inner"], "write": ["~/data", "~/.cargo"]}}"#);
+    person.output(
+        "set -e
+        cd $REAL/data; rm -r inner; ln -s $REAL/.ssh inner; ln -s $REAL/private/bin/tool bin/tool
+        ln -s $REAL/.ssh/key $REAL/.cargo/config.toml
+        cd $HOME; rm -r .npmrc .config; ln -s $REAL/notes .npmrc; ln -s $REAL/.ssh .config",
+    );
+
+    person.cannot(&[("read", "cat $REAL/.ssh/key"), ("run", "cat $REAL/private/bin/tool")]);
+    assert_eq!(person.output("cat $HOME/.npmrc"), "fund=false");
+    assert_eq!(person.sandbox.sh("cat ../home/notes; ls ../home/.ssh"), "private\nkey");
+}
+
+#[test]
+fn programs_on_the_path_come_with_what_they_need_and_no_more() {
+    let mut person = Person::new(Machine::CURRENT);
+    person.add_program("home/.fly/bin/fly", "cat $SANDBOX/home/.fly/lib/data");
+    person.add_program("home/js/node_modules/a/cli", "cat $SANDBOX/home/js/node_modules/b/data");
+    person.add_program("home/venv/bin/linter", "cat $SANDBOX/home/venv/pyvenv.cfg");
+    for file in [
+        ".fly/lib/data",
+        ".fly/config.yml",
+        "js/node_modules/b/data",
+        "js/notes",
+        "venv/pyvenv.cfg",
+        ".local/bin/other",
+        ".local/share/notes",
+        ".rustup/toolchains/stable/data",
+    ] {
+        person.sandbox.write(&format!("home/{file}"), "");
+    }
+    let home = person.sandbox.path("home");
+    symlink("../../js/node_modules/a/cli", home.join(".local/bin/cli")).unwrap();
+    symlink(home.join("venv/bin/linter"), home.join(".local/bin/linter")).unwrap();
+    let path =
+        format!("{0}/bin:{0}/home/.fly/bin:{0}/home/.local/bin", person.sandbox.env["SANDBOX"]);
+    person.sandbox.set("PATH", &path);
+
+    person.can(&[
+        ("run", "fly && cli && linter"),
+        (
+            "install",
+            "mkdir -p $HOME/.fly/bin && ln -s $SANDBOX/bin/sh $HOME/.fly/bin/new && new -c :",
+        ),
+        ("add a version", "cd $HOME/.rustup/toolchains && cat stable/data && mkdir nightly"),
+    ]);
+    person.cannot(&[
+        ("read a tool's settings", "cat $REAL/.fly/config.yml"),
+        ("read beside packages", "cat $REAL/js/notes"),
+        ("read the person's data", "cat $REAL/.local/share/notes"),
+        ("change a version", "touch $HOME/.rustup/toolchains/stable/new"),
+    ]);
+}
+
+#[test]
+fn registry_settings_come_along_without_their_credentials() {
+    for machine in Machine::USUAL {
+        let mut person = Person::new(machine);
+        person.sandbox.write("home/.npmrc", "registry=https://r/\n//r/:_authToken=private\n");
+        person.sandbox.write("home/.cargo/config.toml", "[net]\nretry = 9\n");
+        person.sandbox.write("home/.cargo/credentials.toml", "private");
+        person.sandbox.set("PIP_INDEX_URL", "https://ann:private@index/simple");
+        let cargo_home = person.sandbox.path("home/.cargo");
+        person.sandbox.set("CARGO_HOME", cargo_home.to_str().unwrap());
+
+        assert_eq!(
+            person.output("cat $HOME/.npmrc $HOME/.cargo/*; echo $PIP_INDEX_URL $CARGO_HOME"),
+            "registry=https://r/\n[net]\nretry = 9\nhttps://index/simple"
+        );
+        let from_below = person.run("cat $REAL/.cargo/config.toml $REAL/.npmrc").stdout;
+        let cleaned = if machine.lacks == Lacks::Nothing { "registry=https://r/\n" } else { "" };
+        assert_eq!(from_below, format!("[net]\nretry = 9\n{cleaned}"));
+
+        person.configure(r#"{"allow": {"read": ["~/.npmrc"]}}"#);
+        assert_eq!(person.output("cat $HOME/.npmrc $REAL/.npmrc | grep -c private"), "2");
+    }
+}
+
+#[test]
+fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
+    let person = Person::new(Machine::CURRENT);
+    let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");
+    assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.as_str()), (7, "typed\n", "trouble\n"));
+    assert_has(&person.sandbox.fails(&["sandbox", "--", "absent"]), "Could not start \"absent\"");
+
+    let script = "trap 'echo stopping; exit' TERM; echo waiting; sleep 600 & wait";
+    let mut waiting = person.sandbox.spawn_command(person.command(script));
+    waiting.wait_for("waiting");
+    waiting.signal(Signal::INT);
+    assert_eq!(waiting.exit_code(), Some(130));
+    assert_has(&waiting.output(), "stopping");
+}

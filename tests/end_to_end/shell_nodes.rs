@@ -1,0 +1,139 @@
+//! A shell node's git has the clone's remotes, and the repository's hooks run in the sandbox.
+
+use crate::support::sandbox::Sandbox;
+use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, flow, template_with};
+
+fn with_flow(nodes: &str, edges: &str) -> Team {
+    Team::serve(Sandbox::new().with_a_remote(), template_with(flow(nodes, edges)))
+}
+
+fn add_hook(team: &Team, name: &str, script: &str) {
+    team.write(&format!("repo/.git/hooks/{name}"), format!("#!/bin/sh\n{script}"));
+    team.sh(&format!("chmod +x .git/hooks/{name}"));
+}
+
+#[test]
+fn a_shell_node_pushes_to_the_base_and_that_raises_no_alarm() {
+    let team = with_flow(
+        "a: {type: 'agent'}, b: {run: 'git tag v2 && git push -q origin HEAD:main v2'}, c: {type: 'gate'}",
+        "start>a a.succeeded>b b.succeeded>c c.succeeded>done",
+    );
+    let _runner = team.runner();
+    let card = team.rests(&team.card("Push", "touch a.txt; finish"), "Work:Review in_review");
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s v2 main"), "Work of a\nFirst");
+    assert_eq!(card["has_an_alarm"], false);
+}
+
+#[test]
+fn what_one_node_stages_or_leaves_in_conflict_is_there_for_the_next() {
+    let team = with_flow(
+        "a: {type: 'agent'}, b: {run: 'git commit -qm Staged'}, c: {run: 'git fetch -q && git rebase {base}'}, d: {type: 'agent'}",
+        "start>a a.succeeded>b b.succeeded>c c.failed>d d.succeeded>done",
+    );
+    let _runner = team.runner();
+    let script = "
+        if [ $node = a ]; then echo card > shared.txt; git add -A; hold staged
+        else git status | grep 'both modified' && echo both > shared.txt && git add -A && git rebase --continue
+        fi && relay outcome succeeded";
+    let card = team.card("Conflict", script);
+    team.wait_for_file("shared/staged.reached");
+    team.sh("echo theirs > shared.txt; git commit -qam Theirs; git push -q origin main; touch $SHARED/staged.go");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(
+        team.sh("git log --format=%s rly-1-conflict; git show rly-1-conflict:shared.txt"),
+        "Staged\nTheirs\nFirst\nboth"
+    );
+}
+
+#[test]
+fn a_hook_sees_the_commit_in_hand_and_may_change_its_files_and_its_message() {
+    let team = with_flow(
+        "a: {run: 'echo two >> shared.txt; git commit -qam Change; git status --short'}",
+        "start>a a.succeeded>done",
+    );
+    add_hook(&team, "pre-commit", "git diff --cached --name-only > staged.txt; git add staged.txt");
+    add_hook(&team, "commit-msg", "sed -i 's/^/docs: /' \"$1\"");
+    let _runner = team.runner();
+    team.rests(&team.card("Hooks", ""), "Work:Review in_review");
+    assert_eq!(
+        team.sh("git log -1 --format=%s rly-1-hooks; git show rly-1-hooks:staged.txt"),
+        "docs: Change\nshared.txt"
+    );
+}
+
+#[test]
+fn each_of_the_repositorys_hooks_can_stop_a_landing_and_none_has_the_runners_secrets() {
+    let mut sandbox = Sandbox::new().with_a_remote();
+    sandbox.set("DEPLOY_TOKEN", "dummy-deploy-token");
+    let team = Team::serve(sandbox, built_in("simple"));
+    let _runner = team.runner();
+    let card = team.card("Add a", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    let hooks = ["pre-commit", "commit-msg", "pre-push"];
+    for hook in hooks {
+        add_hook(
+            &team,
+            hook,
+            &format!("echo \"{hook} says no${{DEPLOY_TOKEN:+ with a secret}}.\"; exit 1"),
+        );
+    }
+    team.ok(&["approve", &card]);
+    for hook in hooks {
+        team.rests(&card, "Ship needs_input");
+        assert_has(&team.last_detail(&card), &format!("{hook} says no."));
+        add_hook(&team, hook, "true");
+        team.ok(&["retry", &card]);
+    }
+    team.rests(&card, "Done ready");
+}
+
+#[test]
+fn a_hook_that_set_up_installs_has_its_say_and_leaves_the_persons_clone_alone() {
+    let team = Team::simple_with_a_remote();
+    team.write("repo/hooks/commit-msg", "#!/bin/sh\necho 'Checked: yes' >> \"$1\"");
+    team.sh("chmod +x hooks/*; git add -A; git commit -qm Hooks; git push -q origin main");
+    team.ok(&["settings", "setup_command", "git config core.hooksPath hooks"]);
+    let _runner = team.runner();
+    team.approve_and_land(&team.card("Add a", "touch a.txt; finish"));
+    assert!(team.sh("git -C ../remote.git log -1 --format=%B main").ends_with("Checked: yes"));
+    team.sh("! git config core.hooksPath");
+}
+
+#[test]
+fn a_shell_nodes_git_works_in_a_submodule() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git config --global protocol.file.allow always
+        git init -q ../library; git -C ../library commit -q --allow-empty -m Library
+        git submodule -q add $SANDBOX/library vendor; git commit -qm Vendor");
+    let look =
+        "git -C vendor log --format=%s >> $SHARED/seen && git status --short >> $SHARED/seen";
+    let nodes = format!("a: {{run: '{look}'}}, b: {{type: 'gate', run: '{look}'}}");
+    let team =
+        Team::serve(sandbox, template_with(flow(&nodes, "start>a a.succeeded>b b.succeeded>done")));
+    let _runner = team.runner();
+    team.rests(&team.card("Look", ""), "Work:Review in_review");
+    assert_eq!(team.read("shared/seen"), "Library\nLibrary\n");
+}
+
+#[test]
+fn in_a_fan_out_shell_nodes_run_together_and_never_beside_an_agent() {
+    let meet = |own: &str, other: &str| {
+        format!(
+            "{{run: 'touch $SHARED/{own}; until [ -e $SHARED/{other} ]; do sleep 0.02; done; git status && [ ! -e $SHARED/busy ]'}}"
+        )
+    };
+    let nodes = format!(
+        "out: {{type: 'fan_out'}}, a: {{type: 'agent'}}, b: {}, c: {}, in: {{type: 'fan_in'}}",
+        meet("b", "c"),
+        meet("c", "b")
+    );
+    let team = with_flow(
+        &nodes,
+        "start>out out>a out>b out>c a.succeeded>in b.succeeded>in c.succeeded>in in.succeeded>done",
+    );
+    let _runner = team.runner();
+    let card = team.card("Together", "touch $SHARED/busy a.txt; finish; rm $SHARED/busy");
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.ok(&["diff", &card, "--stat"]), "a.txt  +0  -0");
+}
