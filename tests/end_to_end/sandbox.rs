@@ -409,6 +409,31 @@ fn registry_settings_come_along_without_their_credentials() {
 }
 
 #[test]
+fn build_servers_are_sought_in_the_jobs_own_temporary_folder() {
+    for machine in Machine::USUAL {
+        let mut person = Person::new(machine);
+        person.sandbox.set("SCCACHE_SERVER_UDS", "/run/sccache.sock");
+        person.sandbox.set("GRADLE_OPTS", "-Xmx1g");
+        let gradle = "-Xmx1g -Dorg.gradle.daemon.registry.base=$TMPDIR/gradle-daemons";
+        person.can(&[
+            ("sccache", "test $SCCACHE_SERVER_UDS = $TMPDIR/sccache.sock"),
+            ("Gradle", &format!(r#"test "$GRADLE_OPTS" = "{gradle}""#)),
+        ]);
+    }
+}
+
+#[test]
+fn a_gates_packages_are_copied_from_its_caches_and_not_linked() {
+    let mut person = Person::new(Machine::CURRENT);
+    person.sandbox.write("home/.config/pnpm/rc", "registry=https://r/");
+    person.sandbox.set("UV_LINK_MODE", "hardlink");
+    assert_eq!(
+        person.output("echo $UV_LINK_MODE; cat $HOME/.config/pnpm/rc"),
+        "copy\nregistry=https://r/\npackage-import-method=clone-or-copy"
+    );
+}
+
+#[test]
 fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     let person = Person::new(Machine::CURRENT);
     let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");

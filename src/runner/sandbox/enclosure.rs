@@ -14,8 +14,8 @@ use super::refusals::Withheld;
 use super::settings::Settings;
 use super::temporary::SYSTEM_FOLDER;
 use super::{
-    Access, Features, Home, Policy, Sandbox, Variables, os_text, programs, sockets, system_paths,
-    toolchains, variables,
+    Access, Features, Home, Policy, Sandbox, Variables, hard_links, os_text, programs, sockets,
+    system_paths, toolchains, variables,
 };
 
 /// A furnished home and a temporary folder, and all else that commands which use them may reach.
@@ -58,6 +58,9 @@ impl Enclosure {
         let is_allowed = |path: &Path| allowed.all().any(|one| path.starts_with(&one.canonical));
         settings.let_in(layout, &variables, features.has_namespace, is_allowed)?;
         let mut tools = toolchains::add(layout, &mut variables, &mut furnishings);
+        if home == Home::Verdicts {
+            hard_links::turn_off(&mut variables, &mut furnishings);
+        }
         // These come last, so that each takes the place of a copy.
         for path in allowed.all().filter(|path| path.canonical.exists()) {
             if let Some(name) = layout.name_in_home(&path.given) {
@@ -94,6 +97,7 @@ impl Enclosure {
         }
         variables::set(&mut variables, "RELAY_CACHE_DIR", layout.cache(home));
         variables::set_folders(&mut variables, &home_folder, &temporary_folder);
+        variables::keep_build_servers_apart(&mut variables, &temporary_folder);
         variables::add_home_to_path(&mut variables, layout, &home_folder)?;
         Ok(Enclosure { variables, temporary_folder, policy: Some(policy), withheld })
     }

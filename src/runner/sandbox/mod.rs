@@ -13,6 +13,7 @@ pub(super) mod backend;
 mod credentials;
 mod enclosure;
 mod furnishings;
+mod hard_links;
 mod layout;
 pub(super) mod os_text;
 mod paths;

@@ -94,6 +94,7 @@ impl Withheld {
                 let socket = self.docker.as_ref()?;
                 Some(explain_socket("Docker", socket.as_ref(), socket))
             }
+            Symptom::JavaAttach => explain_java_attach(policy),
         })
     }
 
@@ -210,6 +211,17 @@ impl Withheld {
     }
 }
 
+fn explain_java_attach(policy: &Policy) -> Option<String> {
+    if policy.may_write(&resolve(SYSTEM_FOLDER.as_ref())) {
+        return None;
+    }
+    Some(format!(
+        "The sandbox did not let Java make a socket in {SYSTEM_FOLDER}, which Mockito and the like \
+         need unless they are loaded with -javaagent. {}",
+        remedy(Kind::Write, SYSTEM_FOLDER)
+    ))
+}
+
 fn explain_socket(what: &str, socket: &Path, name: &str) -> String {
     format!(
         "The sandbox did not let it reach {what}. With that, agents can {}. {}",
@@ -321,6 +333,21 @@ mod tests {
             "permission denied while trying to connect to the Docker daemon socket at unix:///x",
             Some("--allow /run/docker.sock"),
         );
+    }
+
+    #[test]
+    fn java_is_told_of_tmp_if_it_cannot_attach_and_that_is_refused() {
+        for output in [
+            "Caused by: java.lang.IllegalStateException: Could not self-attach to current VM \
+             using external process\n\t... 20 more\n",
+            "AttachNotSupportedException: Unable to open socket file /tmp/.java_pid4657: target",
+            "[ERROR]   ATest.a:9 expected: <1> but was: <2>\n[ERROR]   BTest.b » IllegalState Could \
+             not initialize plugin: interface org.mockito.plugins.MockMaker (alternate: null)\n",
+        ] {
+            check(output, Some("--allow /tmp"));
+        }
+        let policy = Policy { write: vec![resolve(SYSTEM_FOLDER.as_ref())], ..Policy::default() };
+        assert_eq!(explain_java_attach(&policy), None);
     }
 
     #[test]

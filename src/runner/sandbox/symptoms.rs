@@ -43,6 +43,14 @@ static DOCKER: LazyLock<Regex> = LazyLock::new(|| {
         r"|(EACCES|permission denied).*docker\.sock|docker\.sock.*permission denied",
     ))
 });
+/// Java could not attach to a running Java, as Mockito does. It uses `/tmp` whatever it is told.
+static JAVA_ATTACH: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"Could not self-attach to current VM|Unable to open socket file \S*/\.java_pid",
+        r"|MockitoInitializationException",
+        r"|Could not initialize plugin: interface org\.mockito\.plugins\.MockMaker",
+    ))
+});
 static WARNING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)warn|\bnotice\b|\bnote:|\bdebug\b|\binfo\b|ignor|skipp|falling back|continuing")
 });
@@ -81,16 +89,21 @@ pub enum Symptom {
     Unauthorized,
     Ssh,
     Docker,
+    JavaAttach,
 }
 
 /// The symptoms that the command seems to have failed for, the last one first.
 pub fn find(output: &str) -> Vec<Symptom> {
     let printable = without_colours(text::tail(output, OUTPUT_READ_BYTES));
     let lines: Vec<_> = printable.lines().collect();
-    if lines.iter().any(|line| OWN_FAILURE.is_match(line) && !DENIED.is_match(line)) {
-        return Vec::new();
-    }
     let mut symptoms = Vec::new();
+    // No test that needs to attach can pass, whatever else has failed.
+    if JAVA_ATTACH.is_match(&printable) {
+        symptoms.push(Symptom::JavaAttach);
+    }
+    if lines.iter().any(|line| OWN_FAILURE.is_match(line) && !DENIED.is_match(line)) {
+        return symptoms;
+    }
     for index in (0..lines.len()).rev() {
         if let Some(symptom) = symptom_at(&lines, index)
             && is_the_cause(&lines, index)

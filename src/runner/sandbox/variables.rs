@@ -198,14 +198,29 @@ pub fn strip_credentials(variables: &mut Variables, passed: &[String]) -> Vec<St
 pub fn set_folders(variables: &mut Variables, home: &Path, temporary: &Path) {
     set(variables, "HOME", home);
     set(variables, "TMPDIR", temporary);
-    // Java reads neither of those. Of two options with one name, it takes the later.
-    let mut options = text(variables, "JAVA_TOOL_OPTIONS").unwrap_or_default().to_owned();
-    for (property, folder) in [("user.home", home), ("java.io.tmpdir", temporary)] {
-        let option = format!("-D{property}={}", folder.display());
-        let has_to_be_quoted = option.contains([' ', '\'']);
-        options += &if has_to_be_quoted { format!(" \"{option}\"") } else { format!(" {option}") };
+    // Java reads neither of those.
+    add_java_property(variables, "JAVA_TOOL_OPTIONS", "user.home", home);
+    add_java_property(variables, "JAVA_TOOL_OPTIONS", "java.io.tmpdir", temporary);
+}
+
+/// Has build tools start servers of the job's own.
+///
+/// They would otherwise hand their work, over the network, to another job's server, which cannot
+/// reach this tree, or to the person's, which is outside the sandbox.
+pub fn keep_build_servers_apart(variables: &mut Variables, temporary: &Path) {
+    set(variables, "SCCACHE_SERVER_UDS", temporary.join("sccache.sock"));
+    let daemons = temporary.join("gradle-daemons");
+    add_java_property(variables, "GRADLE_OPTS", "org.gradle.daemon.registry.base", &daemons);
+}
+
+/// Adds a property to the end of a variable of options. Of two with one name, Java takes the later.
+fn add_java_property(variables: &mut Variables, name: &str, property: &str, folder: &Path) {
+    let mut option = format!("-D{property}={}", folder.display());
+    if option.contains([' ', '\'']) {
+        option = format!("\"{option}\"");
     }
-    set(variables, "JAVA_TOOL_OPTIONS", options.trim_start());
+    let options = format!("{} {option}", text(variables, name).unwrap_or_default());
+    set(variables, name, options.trim_start());
 }
 
 /// Follows each folder on `PATH` that is below the real home with the same folder in `home`, which
