@@ -4,10 +4,6 @@ use std::path::Path;
 
 use serde_json::Value;
 
-/// The set-up for pnpm. Agents and gates each have a store of their own, and pnpm would wait for
-/// leave to replace what it installed from the other. It takes this setting only as a flag.
-const PNPM_SETUP: &str = "pnpm install --frozen-lockfile --config.confirmModulesPurge=false";
-
 #[derive(Debug, Default, PartialEq)]
 pub struct Commands {
     pub verify: Option<String>,
@@ -56,7 +52,7 @@ impl Project<'_> {
             .as_str()
             .filter(|script| !script.contains("no test specified"))?;
         let by_lock_file = [
-            ("pnpm-lock.yaml", "pnpm test", PNPM_SETUP),
+            ("pnpm-lock.yaml", "pnpm test", "pnpm install --frozen-lockfile"),
             (".yarnrc.yml", "yarn test", "yarn install --immutable"),
             ("yarn.lock", "yarn test", "yarn install --frozen-lockfile"),
             ("bun.lock", "bun run test", "bun install --frozen-lockfile"),
@@ -149,7 +145,7 @@ mod tests {
         check(
             &[manifest, ("pnpm-lock.yaml", "")],
             Some("pnpm test"),
-            Some("pnpm install --frozen-lockfile --config.confirmModulesPurge=false"),
+            Some("pnpm install --frozen-lockfile"),
         );
     }
 

@@ -78,6 +78,34 @@ fn set_up_that_the_card_has_broken_goes_back_to_the_agent() {
 }
 
 #[test]
+fn each_home_finds_the_tree_as_its_own_set_up_left_it() {
+    let team = Team::simple();
+    // As pnpm does, this notes its store, and replaces another's only if it need not ask.
+    let install = r#"
+        mkdir -p node_modules
+        if [ -e node_modules/store ] && [ "$(cat node_modules/store)" != "$HOME" ]; then
+            [ "$CI" = true ] || exit 1
+        fi
+        echo "$HOME" > node_modules/store
+        echo "${HOME##*/} ${CI:-first}" >> $SHARED/installs"#;
+    team.ok(&["settings", "setup_command", install]);
+    let _runner = team.runner();
+    let script = r#"
+        [ "$(cat node_modules/store)" = "$HOME" ] || exit 1
+        if [ -e a.txt ]; then echo mended > a.txt; else echo BUG > a.txt; fi
+        finish"#;
+    let card = team.card("Mend", script);
+    team.rests(&card, "Code:Review in_review");
+    let installs = team.read("shared/installs");
+    assert!(installs.starts_with("agents first\nverdicts true\n"), "{installs}");
+    assert!(installs.ends_with("agents true\nverdicts true\n"), "{installs}");
+    assert_eq!(
+        team.history(&card),
+        "implement:succeeded tests:failed fix:succeeded tests:succeeded"
+    );
+}
+
+#[test]
 fn a_runner_with_no_sandbox_stays_connected_starts_nothing_and_says_how_to_go_on() {
     let team = Team::simple();
     let card = team.card("Add a", "touch a.txt; finish");

@@ -9,7 +9,7 @@ use super::{set_up, shell_node};
 use crate::model::protocol::BaseCheck;
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::{Home, Variables};
 use crate::runner::supervisor::Stop;
 
 /// Turns a failure of the board's test command into `blocked` if the base has it too. A card is told
@@ -61,7 +61,8 @@ fn test_the_base(attempt: &mut Attempt, commit: &str) -> Result<bool> {
             Workplace::new(parts, job, commands, tree.layout.clone(), in_use.branch.clone())?;
         let setup_command = job.setup_command.as_deref();
         if let Some(line) = parts.trees.hooks.setup_line(setup_command)? {
-            let ran = set_up::run(&place, &tree.inside, &line, Home::Verdicts, log)?;
+            let ran =
+                set_up::run(&place, &tree.inside, &line, Home::Verdicts, Variables::new(), log)?;
             ensure!(ran.succeeded(), set_up::explain(&ran, &line, setup_command));
         }
         let ran = shell_node::run_the_line(&place, tree, log)?;

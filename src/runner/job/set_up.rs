@@ -1,4 +1,4 @@
-//! Makes a tree ready with the project's set-up command, once for each of the two homes.
+//! Makes a tree ready with the project's set-up command, for the home that is about to use it.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::repo::Tree;
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::{Home, Variables};
 
 const TIME_MAX: Duration = Duration::from_secs(60 * 60);
 
@@ -30,12 +30,29 @@ pub fn prepare(attempt: &mut Attempt, home: Home) -> Result<Option<Verdict>> {
     // A newer base may have newer dependencies.
     let fork = tree.inside.fork_point(&parts.publisher.base.full_ref())?;
     let readiness = Some(format!("{fork} {line}"));
-    if attempt.tree.prepared_for(home) == readiness {
+    // What was installed may point into the other home, as pnpm's store and uv's Python do.
+    let follows_the_other_home = attempt.tree.last_set_up_with().is_some_and(|last| last != home);
+    let was_ready = attempt.tree.prepared_for(home) == readiness;
+    if was_ready && !follows_the_other_home {
         return Ok(None);
     }
-    let ran = run(attempt.place, &tree.inside, &line, home, attempt.context.log)?;
+    if home == Home::Verdicts {
+        attempt.tree.set_prepared(home, None)?;
+    }
+    attempt.tree.note_set_up_with(home)?;
+    let mut more = Variables::new();
+    if follows_the_other_home {
+        // Or pnpm would ask whether to replace what it installed. The first run goes without this,
+        // since tools such as husky then install no hooks.
+        more.insert("CI".into(), "true".into());
+    }
+    let ran = run(attempt.place, &tree.inside, &line, home, more, attempt.context.log)?;
     if ran.succeeded() {
         attempt.tree.set_prepared(home, readiness)?;
+        return Ok(None);
+    }
+    if was_ready && home == Home::Agents {
+        // It worked before the card's changes, and the agent is here to mend those.
         return Ok(None);
     }
     let worked_for_the_agent = attempt.tree.prepared_for(Home::Agents) == readiness;
@@ -52,12 +69,13 @@ pub fn run(
     tree: &Tree,
     line: &str,
     home: Home,
+    variables: Variables,
     log: &mut JobLog,
 ) -> Result<Ran> {
     let before = tree.loose()?;
     let mut access = place.access();
     access.read.extend(place.parts.trees.hooks.readable());
-    let confinement = place.confine(home, access)?;
+    let confinement = place.confine(home, access)?.with_variables(variables);
     log.line(format!("$ {line}"));
     let argv = vec!["/bin/sh".into(), "-c".into(), line.into()];
     let ran = place.run_inside(&confinement, argv, TIME_MAX, log)?;

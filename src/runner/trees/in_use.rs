@@ -48,6 +48,15 @@ impl<'a> TreeInUse<'a> {
         self.trees.registry.update(self.key(), |record| *readiness(record, home) = prepared_for)
     }
 
+    /// The home with which set-up last ran in the tree.
+    pub fn last_set_up_with(&self) -> Option<Home> {
+        self.trees.registry.record(self.key())?.last_set_up_with
+    }
+
+    pub fn note_set_up_with(&self, home: Home) -> Result<()> {
+        self.trees.registry.update(self.key(), |record| record.last_set_up_with = Some(home))
+    }
+
     /// Hands the tree to the node's side of the sandbox, and lets other jobs of that side in.
     pub fn begin(&mut self, context: &mut JobContext) -> Result<()> {
         if self.side == Side::Outside && self.is_first {

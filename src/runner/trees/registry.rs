@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::home;
 use crate::model::time::Time;
+use crate::runner::sandbox::Home;
 
 const RECORDS: &str = "trees.json";
 /// The shared tree's key. No card's ref is in lower case.
@@ -40,6 +41,8 @@ pub struct Record {
     pub prepared_for: Option<String>,
     /// The same, with the verdicts' home.
     pub verdicts_prepared_for: Option<String>,
+    /// The home with which set-up last ran in it, whether or not that succeeded.
+    pub last_set_up_with: Option<Home>,
     /// The base commit whose files were last fetched for it.
     pub fetched_for: Option<String>,
     /// Set while it is kept only so that a person can look into a failure.
