@@ -84,12 +84,14 @@ impl Setup {
         trees_parent(&self.repo, &self.config, &self.data_home)
     }
 
-    /// Tries the sandbox, and makes all that starting commands needs. Only the runner's own `state`
-    /// may be the clone's folder, since a runner that starts stops whatever was begun from there.
+    /// Tries the sandbox, and makes all that starting commands needs. It first stops whatever was
+    /// begun from the same `state`, so only the runner's own may be the clone's folder.
     pub fn executor(&self, state: &Path) -> Result<Executor> {
         let Setup { repo, config, .. } = self;
         let executable = std::env::current_exe()?;
         let supervisor = Supervisor::new(executable.clone(), state)?;
+        // This cannot wait for the board, which may be giving their jobs to another runner.
+        supervisor.stop_leftovers()?;
         let mut hidden = self.hidden.clone();
         hidden.extend([self.data_home.clone(), self.trees_parent()]);
         let homes = self.data_home.join("homes").join(repo.id()?);

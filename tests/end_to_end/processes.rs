@@ -104,7 +104,7 @@ fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
 
 #[test]
 fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_together() {
-    let team = an_agent_with("");
+    let mut team = an_agent_with("");
     let mut runner = team.runner();
     let script = format!(
         "if [ -e $SHARED/supervisor ]; then
@@ -126,7 +126,10 @@ fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_toget
     assert!(is_alive(&team, &card));
     let mut bystander = team.spawn_command(team.command("sleep", &["600"]));
 
-    let _runner = team.runner();
+    team.daemon.kill();
+    let _runner = team.spawn(&["start"]);
+    eventually("it is stopped, with no board to ask", || (!is_alive(&team, &card)).then_some(()));
+    team.restart_the_daemon();
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:succeeded");
     assert!(bystander.is_running());

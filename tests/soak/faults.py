@@ -46,9 +46,21 @@ def signal_a_supervisor(runner: Runner, signal: int) -> tuple[int, set[int]] | N
 def kill_supervisor(runner: Runner, seconds: float) -> bool:
     if not (hit := signal_a_supervisor(runner, SIGKILL)):
         return False
-    # A fault of the runner before it has swept would be the pair that Relay does not cover.
+    # Were the runner gone for longer than a lease before it has swept, nothing would stop the job.
     time.sleep(1)
     comes_true(lambda: all(each.pid not in hit[1] for each in processes()), seconds)
+    return True
+
+
+def kill_both(runner: Runner, seconds: float) -> bool:
+    """The runner is frozen first, so that it cannot sweep after its supervisors."""
+    runner.process.send_signal(SIGSTOP)
+    for pid in runner.supervisors():
+        with suppress(ProcessLookupError):
+            os.kill(pid, SIGKILL)
+    kill(runner, seconds)
+    # The next runner needs a moment to stop what is left, before another fault hits it.
+    time.sleep(2)
     return True
 
 
@@ -104,6 +116,7 @@ KINDS = [
     Kind("runner frozen", freeze, "process", SHORT),
     Kind("runner frozen, past a lease", freeze, "process", LONG, 0.5),
     Kind("supervisor killed", kill_supervisor, "process", LONG, 2),
+    Kind("runner and supervisors killed", kill_both, "process", (0, 0.1)),
     Kind("supervisor frozen", freeze_supervisor, "process", LONG),
     Kind("link down", drop, "link", SHORT),
     Kind("link down, past a lease", drop, "link", LONG, 0.5),

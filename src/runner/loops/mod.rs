@@ -33,7 +33,6 @@ pub fn start(runner: &Arc<Runner>) {
 
 fn run(runner: &Arc<Runner>) -> Result<()> {
     let parts = &runner.parts;
-    parts.executor.supervisor.stop_leftovers()?;
     parts.executor.sandbox.remove_old_temporary_folders();
     if parts.shells.exists() {
         std::fs::remove_dir_all(&parts.shells)?;
