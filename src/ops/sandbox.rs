@@ -17,13 +17,13 @@ use crate::model::settings::Settings;
 use crate::model::views::CheckpointView;
 use crate::repo::Repo;
 use crate::repo::job_tree::Layout;
-use crate::runner::Setup;
 use crate::runner::environment::variables;
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::{Control, Ending, Stop};
 use crate::runner::trees::{Tools, Trees};
+use crate::runner::{CONFIG_PATH, Setup};
 
 /// The exit code of a command that Ctrl-C has stopped.
 const INTERRUPTED: u8 = 130;
@@ -69,7 +69,15 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
     });
     std::fs::remove_dir_all(&trees.folder)?;
     match ended {
-        Ok(Ending::Exited(code)) => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
+        Ok(Ending::Exited(code)) => {
+            if code != 0 && executor.sandbox.is_on() {
+                log::info!(
+                    "It failed. If the sandbox refused it a path or a socket, add that with `relay \
+                     up --allow PATH` or `--allow-read PATH`, or to \"allow\" in {CONFIG_PATH}."
+                );
+            }
+            Ok(u8::try_from(code).unwrap_or(u8::MAX))
+        }
         Ok(Ending::TimedOut | Ending::FellSilent) => bail!("The command ran out of time."),
         Err(error) if error.downcast_ref() == Some(&Stop::Shutdown) => Ok(INTERRUPTED),
         Err(error) => Err(error),

@@ -7,19 +7,21 @@ use serde_json::{Map, Value};
 
 use super::station::Station;
 use super::up_flags::UpFlags;
-use super::{detect, login, say, serve, start, templates};
+use super::{detect, doctor, login, say, serve, start, templates};
 use crate::board::{self, Tx};
 use crate::client::logins::{self, Login};
 use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::{Agent, how_to_install_one};
+use crate::model::health::Grade;
 use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
 use crate::model::stage::same_name;
 use crate::model::text;
 use crate::repo::Repo;
+use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Sandbox;
 use crate::runner::{self, Setup, harnesses};
 
@@ -86,9 +88,22 @@ pub fn up(options: Options) -> Result<()> {
     station.introduce(&person, &link, sandbox.state())?;
     start::warn_of_trouble(&station.setup, sandbox.state())?;
     station.warn_of_missing_agent_clis(sandbox)?;
+    warn_of_an_open_remote(&station.setup);
     station.announce_the_inbox();
     login::open_in_a_browser(&link);
     station.run(executor, runner::events())
+}
+
+/// Asks in the background, since the remote may be slow to answer.
+fn warn_of_an_open_remote(setup: &Setup) {
+    let publisher = Publisher::new(setup.repo.clone(), setup.base.clone());
+    std::thread::spawn(move || {
+        if let Some(check) = doctor::sandbox::open_remote(&publisher)
+            && check.status == Grade::Warn
+        {
+            log::warn!("{} {}", check.detail, check.fix.unwrap_or_default());
+        }
+    });
 }
 
 impl Station {

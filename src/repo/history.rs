@@ -84,6 +84,13 @@ impl Repo {
         self.log(&["--reverse", "--no-merges", "--format=* %B", &range])
     }
 
+    /// The subject of the oldest commit after `older`.
+    pub fn first_subject_between(&self, older: &str, newer: &str) -> Result<Option<String>> {
+        let range = format!("{older}..{newer}");
+        let subjects = self.log(&["--reverse", "--no-merges", "--format=%s", &range])?;
+        Ok(subjects.lines().next().map(str::to_owned))
+    }
+
     /// Who wrote the commits after `older`, each as `Name <address>`, less this clone's own user.
     pub fn other_authors_between(&self, older: &str, newer: &str) -> Result<BTreeSet<String>> {
         let own = self.git().run(&["var", "GIT_AUTHOR_IDENT"])?;

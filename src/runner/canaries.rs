@@ -54,7 +54,10 @@ pub fn open_sandbox(setup: Setup, supervisor: &Supervisor) -> Result<Sandbox> {
             Ok((features, gaps)) => sandbox.turn_on(features, gaps),
             Err(error) => {
                 let reason = format!("{error:#}");
-                sandbox.set_problem(format!("Its trial failed: {}.", reason.trim_end_matches('.')));
+                sandbox.set_problem(format!(
+                    "Its trial failed: {}. It needs Linux 5.19 or later, with Landlock enabled.",
+                    reason.trim_end_matches('.')
+                ));
             }
         }
     }

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::harnesses::find_program;
 use super::sandbox::Allow;
@@ -101,12 +102,10 @@ impl Config {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Config::default()),
             read => read.with_context(|| format!("Could not read {PATH}"))?,
         };
-        let parsed = document::parse_json(&bytes)
-            .and_then(|value| document::from_value::<Option<Config>>(&value));
+        let parsed = document::parse_json(&bytes).and_then(|value| Config::from_value(&value));
         let config = parsed.map_err(|reason| {
             anyhow!("{PATH} cannot be read: {reason}. Correct it, and try again.")
         })?;
-        let config = config.unwrap_or_default();
         config.copy.iter().try_for_each(|path| Config::check_copy(path))?;
         if let Some(program) = config.wrap()?.first() {
             find_program(program).with_context(|| {
@@ -114,6 +113,16 @@ impl Config {
             })?;
         }
         Ok(config)
+    }
+
+    fn from_value(value: &Value) -> Result<Config, String> {
+        // serde would take a list for the object's fields in their order.
+        if value["allow"].is_array() {
+            return Err(
+                r#"allow must look like {"read": ["PATH"], "write": [], "sockets": []}"#.into()
+            );
+        }
+        document::from_value::<Option<Config>>(value).map(Option::unwrap_or_default)
     }
 
     pub fn base(&self, repo: &Repo) -> Result<Base> {

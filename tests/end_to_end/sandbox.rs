@@ -437,7 +437,9 @@ fn a_gates_packages_are_copied_from_its_caches_and_not_linked() {
 fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     let person = Person::new(Machine::CURRENT);
     let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");
-    assert_eq!((ran.code, ran.stdout.as_str(), ran.stderr.as_str()), (7, "typed\n", "trouble\n"));
+    assert_eq!((ran.code, ran.stdout.as_str()), (7, "typed\n"));
+    assert!(ran.stderr.starts_with("trouble\n"), "{}", ran.stderr);
+    assert_has(&ran.stderr, "relay up --allow PATH");
     assert_has(&person.sandbox.fails(&["sandbox", "--", "absent"]), "Could not start \"absent\"");
 
     let script = "trap 'echo stopping; exit' TERM; echo waiting; sleep 600 & wait";

@@ -63,6 +63,72 @@ fn a_hook_sees_the_commit_in_hand_and_may_change_its_files_and_its_message() {
 }
 
 #[test]
+fn a_hook_finds_its_repository_without_gits_variables() {
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    // lint-staged does this.
+    let script =
+        "unset $(git rev-parse --local-env-vars); git rev-parse HEAD && echo $0 >> $SHARED/ran";
+    add_hook(&team, "pre-commit", script);
+    add_hook(&team, "pre-push", script);
+    let _runner = team.runner();
+    team.approve_and_land(&team.card("Hooks", "touch a.txt; finish"));
+    let ran = team.sh("sed 's|.*/||' $SHARED/ran");
+    assert_eq!(ran, "pre-commit\npre-commit\npre-push");
+}
+
+#[test]
+fn the_person_can_take_a_hook_away_and_a_cards_tests_cannot() {
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    add_hook(&team, "pre-push", "echo The scanner objects; exit 1");
+    let _runner = team.runner();
+    let script = "
+        echo 'rm -f $(git rev-parse --git-common-dir)/hooks/*' > test.sh
+        echo 'git config core.hooksPath /dev/null' >> test.sh
+        finish";
+    let evading = team.card("Evade", script);
+    let plain = team.card("Plain", "touch a.txt; finish");
+    for card in [&evading, &plain] {
+        team.rests(card, "Code:Review in_review");
+    }
+    team.ok(&["approve", &evading]);
+    team.rests(&evading, "Ship needs_input");
+    assert_has(&team.ok(&["card", &evading]), "The scanner objects");
+    team.ok(&["archive", &evading]);
+
+    team.ok(&["approve", &plain]);
+    team.rests(&plain, "Ship needs_input");
+    team.sh("rm .git/hooks/pre-push");
+    team.ok(&["retry", &plain]);
+    team.rests(&plain, "Done ready");
+    assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
+}
+
+#[test]
+fn a_tree_knows_the_base_by_each_of_its_usual_names() {
+    let team = with_flow(
+        "a: {type: 'agent'}, b: {type: 'gate', run: 'git rev-list main..HEAD origin/HEAD..HEAD > $SHARED/new'}",
+        "start>a a.succeeded>b b.succeeded>done",
+    );
+    let _runner = team.runner();
+    team.rests(&team.card("Names", "touch a.txt; finish"), "Work:Review in_review");
+    assert_eq!(team.read("shared/new").trim(), team.sh("git rev-parse rly-1-names"));
+}
+
+#[test]
+fn a_hook_that_refuses_the_cards_name_as_a_subject_gets_the_first_commits() {
+    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    add_hook(&team, "commit-msg", "head -1 \"$1\" | grep -qE '^(feat|fix): '");
+    let _runner = team.runner();
+    let script = "
+        touch a.txt; git add -A; git commit -qm 'feat: add a'
+        touch b.txt; git add -A; git commit -qm 'fix: add b'
+        relay outcome succeeded";
+    team.approve_and_land(&team.card("Add two", script));
+    let message = team.sh("git -C ../remote.git log -1 --format=%B main");
+    assert!(message.starts_with("feat: add a\n\nRLY-1 Add two\n\nRelay-Card: RLY-1 "), "{message}");
+}
+
+#[test]
 fn each_of_the_repositorys_hooks_can_stop_a_landing_and_none_has_the_runners_secrets() {
     let mut sandbox = Sandbox::new().with_a_remote();
     sandbox.set("DEPLOY_TOKEN", "dummy-deploy-token");

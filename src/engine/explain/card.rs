@@ -71,7 +71,7 @@ impl Case<'_> {
         let words = self
             .last_words
             .iter()
-            .map(|words| text::first_line(words, 300))
+            .map(|words| text::first_line(words, 600))
             .collect::<Vec<_>>()
             .join(" And: ");
         let is_parked = self.latest_run.as_ref().is_some_and(|run| run.parked_reason.is_some());
@@ -173,7 +173,7 @@ impl Case<'_> {
         {
             diagnosis.detail = format!(
                 "{}. {}",
-                text::first_line(words, 300).trim_end_matches('.'),
+                text::first_line(words, 600).trim_end_matches('.'),
                 diagnosis.detail
             );
         }

@@ -126,8 +126,8 @@ impl SandboxState {
     }
 
     /// How to go on when it is broken.
-    pub const REMEDY: &str = "Run it on Linux 5.19 or later, with Landlock enabled. To go on with no \
-        sandbox, use `relay up --unconfined`, or set \"confine\": false in .relay/runner.json.";
+    pub const REMEDY: &str = "To go on with no sandbox, use `relay up --unconfined`, or set \
+        \"confine\": false in .relay/runner.json.";
 }
 
 /// What a runner's machine has free. `None` is for what it cannot tell.

@@ -35,8 +35,18 @@ const HOOKS: [&str; 16] = [
 const MESSAGE_HOOKS: [&str; 3] = ["applypatch-msg", "prepare-commit-msg", "commit-msg"];
 const MESSAGE_BYTES_MAX: usize = MIB;
 
-/// Finds the folder of hooks. `$0` is the file of the person's settings, which outranks the tree's.
-const FIND_HOOKS: &str = r#"hooks=$(git -c "include.path=$0" rev-parse --git-path hooks) || exit"#;
+/// Defines `find_hook NAME`, which sets `$hook`, and fails if there is none to run. The person's own
+/// hook and settings outrank the tree's, which set-up may have made and any job may have changed.
+const FIND_HOOK: &str = r#"
+    persons_settings=$1
+    persons_hooks=$2
+    shift 2
+    trees_hooks=$(git -c "include.path=$persons_settings" rev-parse --git-path hooks) || exit
+    find_hook() {
+        hook=$persons_hooks/$1
+        [ -e "$hook" ] || hook=$trees_hooks/$1
+        [ -x "$hook" ]
+    }"#;
 
 /// A hook, as git has called it.
 pub struct HookCall {
@@ -60,6 +70,8 @@ impl JobTree {
             let before = Position::of(&outside, branch, None)?;
             self.copy_to_the_private_folder(&before, branch, &index, record.private.as_ref())?;
 
+            // `GIT_DIR` is not enough, since tools such as lint-staged unset it.
+            layout.point_at(&layout.git_dir())?;
             let ran = self.run_with_its_message(call, output);
             layout.point_at_the_clone()?;
             layout.set_nested_repositories_aside(record, &layout.outside(), &[])?;
@@ -79,8 +91,8 @@ impl JobTree {
     /// The names of the hooks that the tree has.
     pub(super) fn hook_names(&self) -> Result<Vec<String>> {
         let script = format!(
-            r#"{FIND_HOOKS}
-            for name; do if [ -x "$hooks/$name" ]; then echo "$name"; fi; done"#
+            r#"{FIND_HOOK}
+            for name; do if find_hook "$name"; then echo "$name"; fi; done"#
         );
         let mut output = Vec::new();
         let exit = self.sandbox.run(self.script(&script, &HOOKS), &mut output)?;
@@ -118,10 +130,10 @@ impl JobTree {
         output: &mut (dyn Write + Send),
     ) -> Result<i32> {
         let script = format!(
-            r#"{FIND_HOOKS}
-            hook=$hooks/$1
+            r#"{FIND_HOOK}
+            find_hook "$1" || exit 0
             shift
-            [ ! -x "$hook" ] || exec "$hook" "$@" 2>&1"#
+            exec "$hook" "$@" 2>&1"#
         );
         let mut words = vec![call.name.as_str()];
         words.extend(arguments.iter().map(String::as_str));
@@ -135,9 +147,10 @@ impl JobTree {
     fn script(&self, script: &str, arguments: &[&str]) -> Invocation {
         let layout = &self.layout;
         let mut argv: Vec<OsString> = vec!["/bin/sh".into(), "-c".into(), script.into()];
+        argv.push("sh".into());
         argv.push(layout.local_settings_file().into());
+        argv.push(layout.persons_hooks().into());
         argv.extend(arguments.iter().map(OsString::from));
-        // The tree's `.git` names the registered folder meanwhile, which is out of a hook's reach.
         let variables = vec![("GIT_DIR".into(), layout.git_dir().into())];
         Invocation { argv, directory: layout.tree.clone(), variables, input: None }
     }

@@ -1,7 +1,6 @@
 //! Makes a tree's private repository, and gives it what it needs of the clone: objects, the base,
-//! tags, hooks, and the settings that shape a checkout or a commit. It gets no credential.
+//! tags, and the settings that shape a checkout or a commit. It gets no credential.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +9,7 @@ use super::{JobTree, Layout, PRIVATE_GIT_DIR, PRIVATE_NAME, Record};
 use crate::model::ids::random_hex;
 use crate::repo::config::{self, Setting};
 use crate::repo::worktrees::{self, remove_folder, replace_file};
-use crate::repo::{Base, Git, JobFolder, Repo, read_if_there, without_credentials};
+use crate::repo::{Base, Git, JobFolder, read_if_there, without_credentials};
 
 /// The program that git in a tree starts for every push. It must say that Relay does the pushing.
 pub const PUSH_HELPER: &str = "git-remote-relay";
@@ -61,7 +60,19 @@ impl JobTree {
         if repo.commit_of(&pin)?.is_none() {
             repo.set_ref(&pin, &commit)?;
         }
-        self.inside.git.run(&["update-ref", "--no-deref", &base.full_ref(), &commit]).map(drop)
+        let mut updates = format!("update {} {commit}\n", base.full_ref());
+        // Scripts and agents also know the base by its local name, as in `git diff main`.
+        if base.remote.is_some() && self.inside.branch()?.as_ref() != Some(&base.branch) {
+            updates += &format!("update refs/heads/{} {commit}\n", base.branch);
+        }
+        let update = ["update-ref", "--no-deref", "--stdin"];
+        self.inside.git.run_with_input(&update, updates.as_bytes())?;
+        if let Some(remote) = &base.remote {
+            let private = JobFolder::open(&self.layout.git_common_dir())?;
+            let target = format!("ref: {}\n", base.full_ref());
+            private.write(format!("refs/remotes/{remote}/HEAD"), target)?;
+        }
+        Ok(())
     }
 
     pub(super) fn prepare_the_private_folder(
@@ -238,48 +249,12 @@ impl Layout {
             private.copy_in(git_dir.join("git-crypt"), &keys)?;
             JobFolder::open(&self.registered())?.copy_in("git-crypt", &keys)?;
         }
-        match last_value(settings, "core.hookspath") {
-            Some(folder) if is_in_the_tree(folder) => Ok(()),
-            Some(folder) => {
-                self.lend_hooks(&private, &repo.root.join(expand_home(folder)), "hooks".as_ref())
-            }
-            None => self.lend_hooks(&private, &repo.common_dir.join("hooks"), "hooks".as_ref()),
-        }
-    }
-
-    fn lend_hooks(&self, private: &JobFolder, source: &Path, name: &Path) -> Result<()> {
-        if source.is_dir() {
-            for entry in source.read_dir()? {
-                let entry = entry?;
-                if !entry.file_name().to_string_lossy().starts_with('.') {
-                    self.lend_hooks(private, &entry.path(), &name.join(entry.file_name()))?;
-                }
-            }
-        } else if source.is_file()
-            && source.extension().is_none_or(|extension| extension != "sample")
-        {
-            let hook = for_this_tree(std::fs::read(source)?, &self.repo, &self.tree);
-            private.write_from(
-                name,
-                hook.as_slice(),
-                source.metadata()?.permissions().mode() & 0o777,
-            )?;
-        }
-        Ok(())
-    }
-}
-
-/// A hook with the tree's path in place of the checkout's. Some installers write the path of a
-/// program in the checkout into their hooks, and a job can reach only its own tree's.
-fn for_this_tree(hook: Vec<u8>, repo: &Repo, tree: &Path) -> Vec<u8> {
-    let is_the_home = std::env::home_dir().as_ref() == Some(&repo.root);
-    match String::from_utf8(hook) {
-        Ok(script) if !is_the_home => {
-            let checkout = format!("{}/", repo.root.display());
-            script.replace(&checkout, &format!("{}/", tree.display())).into_bytes()
-        }
-        Ok(script) => script.into_bytes(),
-        Err(error) => error.into_bytes(),
+        let hooks = match last_value(settings, "core.hookspath") {
+            Some(folder) if is_in_the_tree(folder) => None,
+            Some(folder) => Some(repo.root.join(expand_home(folder))),
+            None => Some(repo.common_dir.join("hooks")),
+        };
+        self.lend_hooks(&private, hooks.as_deref())
     }
 }
 

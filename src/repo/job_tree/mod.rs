@@ -9,6 +9,7 @@
 
 mod hooks;
 mod lending;
+mod lent_hooks;
 mod nested;
 mod objects;
 mod shell_git;

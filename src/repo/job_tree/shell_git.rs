@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::JobTree;
+use super::{JobTree, PRIVATE_GIT_DIR};
 use crate::repo::Base;
 use crate::repo::config::{self, Setting};
 
@@ -68,9 +68,14 @@ impl JobTree {
         }
         let file = folder.join("gitconfig");
         std::fs::write(&file, config::file_of(&settings))?;
-        // The node's other repositories keep their own settings.
-        let condition = format!("includeIf.gitdir:**/worktrees/{}.path", self.layout.name);
-        Ok(vec![(condition, file.to_string_lossy().into_owned())])
+        // The node's other repositories keep their own settings. While a hook runs, the tree names
+        // its private folder, which a git that the node starts meanwhile would find.
+        let registered = format!("worktrees/{}", self.layout.name);
+        let private = format!("{}/git/{PRIVATE_GIT_DIR}", self.layout.key);
+        let include = |git_dir: String| {
+            (format!("includeIf.gitdir:**/{git_dir}.path"), file.to_string_lossy().into_owned())
+        };
+        Ok(vec![include(registered), include(private)])
     }
 
     /// Leaves the tree for shell nodes. It must just have been exported.

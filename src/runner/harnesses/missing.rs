@@ -54,13 +54,14 @@ fn missing_folder_of(person: &Person, harness: &Harness, allowed: &[PathBuf]) ->
     let place = usual_places(name).into_iter().find(is_missing)?;
     let line = if person.home.join(&place).is_dir() {
         format!(
-            r#""sandbox": {{"folders": [{{"path": "~/{place}", "sign_in": […], "settings": […]}}]}}"#
+            r#""sandbox": {{"folders": [{{"path": "~/{place}", "sign_in": [], "settings": []}}]}}"#
         )
     } else {
         format!(r#""sandbox": {{"read": ["~/{place}"]}}"#)
     };
     Some(format!(
-        "{key} seems to need ~/{place}, which is outside the sandbox. Add {line} to its harness. Or \
+        "{key} seems to need ~/{place}, which is outside the sandbox. Add {line} to its harness, \
+         and list there the files that it needs. Or \
          let every job write there, with `relay up --allow ~/{place}` or \"allow\": {{\"write\": \
          [\"~/{place}\"]}} in runner.json. If it needs nothing there, add \"sandbox\": {{}} to its \
          harness.",

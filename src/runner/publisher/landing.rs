@@ -190,7 +190,7 @@ impl Landing<'_> {
         let committed = if keep_commits {
             self.tree.add_trailer(&trailer)
         } else {
-            self.tree.squash_onto(base, &self.squash_message(base, head, &trailer)?)
+            self.squash(head, base, &trailer)
         };
         committed.context(
             "Could not make the commit to land. Check git's identity, signing and hooks on this runner",
@@ -205,15 +205,32 @@ impl Landing<'_> {
     }
 
     /// Lists the card's commits, and credits whoever else wrote any of them.
-    fn squash_message(&self, base: &str, head: &str, trailer: &str) -> Result<String> {
+    /// Makes one commit that is named after the card. A hook such as commitlint may refuse that
+    /// subject, and is then offered that of the card's first commit, which it has already seen.
+    fn squash(&self, head: &str, base: &str, trailer: &str) -> Result<()> {
         let repo = &self.publisher.repo;
+        let name = format!("{} {}", self.card_ref, self.title);
+        let trailers = self.trailers(base, head, trailer)?;
+        let commit = |subject: &str, body: &str| {
+            let message = format!("{subject}\n\n{body}\n\n{trailers}");
+            self.tree.squash_onto(base, &message.replace('\0', ""))
+        };
         let messages = repo.messages_between(base, head)?;
-        let body = text::head(messages.trim(), MESSAGE_BODY_BYTES);
-        let mut message = format!("{} {}\n\n{body}\n\n", self.card_ref, self.title);
+        let Err(refusal) = commit(&name, text::head(messages.trim(), MESSAGE_BODY_BYTES)) else {
+            return Ok(());
+        };
+        let Some(subject) = repo.first_subject_between(base, head)? else { return Err(refusal) };
+        log::info!("That commit was refused, so it is tried as {subject:?}. {refusal:#}");
+        commit(&subject, &name)
+    }
+
+    fn trailers(&self, base: &str, head: &str, last: &str) -> Result<String> {
+        let repo = &self.publisher.repo;
+        let mut trailers = String::new();
         for author in repo.other_authors_between(base, head)? {
-            message += &format!("Co-authored-by: {author}\n");
+            trailers += &format!("Co-authored-by: {author}\n");
         }
-        Ok((message + trailer).replace('\0', ""))
+        Ok(trailers + last)
     }
 
     fn publish(&self, commit: String, old_base: &str) -> Result<Finding> {
@@ -237,8 +254,9 @@ impl Landing<'_> {
         if let Some((remote, name)) = self.publisher.remote().zip(base.remote.as_ref()) {
             return remote.push(self.tree, commit, branch).with_context(|| {
                 format!(
-                    "{name} did not take the push to {branch}. The approval stands. Let this runner \
-                     push there, or go through pull requests: `relay template apply pull-request`"
+                    "{name} did not take the push to {branch}, or a pre-push hook stopped it. The \
+                     approval stands. If this runner may not push there, go through pull requests: \
+                     `relay template apply pull-request`"
                 )
             });
         }

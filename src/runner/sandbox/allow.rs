@@ -47,7 +47,9 @@ impl Allow {
             paths.retain(|path| !leads_through(&path.given, &writable));
         }
         for folder in &allowed.writable() {
-            if let Some(hidden) = layout.hidden.iter().find(|hidden| hidden.starts_with(folder)) {
+            // The homes are in one of the others, or else are a trial's temporary ones.
+            let mut hidden = layout.hidden.iter().filter(|hidden| **hidden != layout.homes);
+            if let Some(hidden) = hidden.find(|hidden| hidden.starts_with(folder)) {
                 log::warn!(
                     "{} holds {}, which stays hidden. So agents can write what else is in it, but \
                      can make nothing new at its top.",

@@ -26,6 +26,9 @@ const TOOLS: [(&[&str], &[&str]); 9] = [
     (&["_proxy"], &["407"]),
 ];
 
+const FOLDERS_OF_KEYS: [&str; 7] =
+    ["~/.ssh", "~/.gnupg", "~/.aws", "~/.kube", "~/.docker", "~/.config/gh", "~/.config/gcloud"];
+
 /// What commands would have outside the sandbox, and do not have inside.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Withheld {
@@ -240,9 +243,11 @@ fn remedy(kind: Kind, name: &str) -> String {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "~/._-+@".contains(c));
     let argument =
         if is_plain { name.to_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    let holds_keys = FOLDERS_OF_KEYS.iter().any(|folder| Path::new(name).starts_with(folder));
+    let warning = if holds_keys { "Agents would then have the keys in it. " } else { "" };
     format!(
-        "To allow it, use `relay up {flag} {argument}`, or add \"allow\": {{\"{list}\": [{}]}} to \
-         .relay/runner.json.",
+        "{warning}To allow it, use `relay up {flag} {argument}`, or add \"allow\": \
+         {{\"{list}\": [{}]}} to .relay/runner.json.",
         serde_json::Value::from(name)
     )
 }
