@@ -1,5 +1,7 @@
 //! `relay checkout`: brings a card's commit to a person's own clone.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::{Client, segment};
@@ -37,10 +39,20 @@ fn switch_to_the_branch(repo: &Repo, branch: &str, commit: &str) -> Result<()> {
         ),
         _ => commit.to_owned(),
     };
-    if let Some(place) = repo.checkout_of(branch)?
-        && place != repo.root
-    {
-        bail!("{branch} is checked out in {}. Work there, or leave out --branch.", place.display());
-    }
+    wait_until_free(repo, branch)?;
     repo.switch(Some(branch), &target)
+}
+
+/// Waits a moment if another worktree has the branch. A card enters review just before its tree goes.
+fn wait_until_free(repo: &Repo, branch: &str) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(3);
+    while let Some(place) = repo.checkout_of(branch)?.filter(|place| *place != repo.root) {
+        ensure!(
+            Instant::now() < deadline,
+            "{branch} is checked out in {}. Work there, or leave out --branch.",
+            place.display()
+        );
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Ok(())
 }
