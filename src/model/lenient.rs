@@ -140,7 +140,7 @@ mod tests {
         serde_json::from_str::<Value>(contract).unwrap()[call]["reply"].take()
     }
 
-    /// Adds a field to each object in the value that is not a map of names to texts.
+    /// Adds a field to each object in the value but those whose keys are the author's own.
     fn with_new_fields(mut value: Value) -> Value {
         match &mut value {
             Value::Array(items) => {
@@ -150,8 +150,10 @@ mod tests {
             }
             Value::Object(fields) => {
                 let is_of_variables = fields.keys().any(|name| *name == name.to_uppercase());
-                for field in fields.values_mut() {
-                    *field = with_new_fields(field.take());
+                for (name, field) in fields.iter_mut() {
+                    if name != "overrides" {
+                        *field = with_new_fields(field.take());
+                    }
                 }
                 if !is_of_variables {
                     fields.insert("added_later".to_owned(), json!({"any": ["thing"]}));

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
+use crate::support::machines::{Lacks, Machine, User};
 use crate::support::sandbox::{Process, RELAY, Sandbox, loopback};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
@@ -17,7 +18,11 @@ struct Studio {
 }
 
 fn studio(cli: &str, rules: Value) -> Studio {
-    // Outside /tmp, which Codex's sandbox may write whatever it is told.
+    studio_on(Machine::CURRENT, cli, rules)
+}
+
+fn studio_on(machine: Machine, cli: &str, rules: Value) -> Studio {
+    // Outside /tmp, as a real home is, so that jobs get a private /tmp where they can.
     let mut sandbox =
         Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit().with_a_remote();
     let program = cli.split('-').next().unwrap();
@@ -41,7 +46,9 @@ fn studio(cli: &str, rules: Value) -> Studio {
     for word in shlex::split(&String::from_utf8(exports).unwrap()).unwrap() {
         word.split_once('=').inspect(|(name, value)| sandbox.set(name, value));
     }
-    let mut up = sandbox.spawn(&["up", "--listen", &loopback(), "--verify", "sh test.sh"]);
+    let mut up = sandbox.spawn_command(
+        machine.relay(&sandbox, &["up", "--listen", &loopback(), "--verify", "sh test.sh"]),
+    );
     up.wait_for("is working for");
     Studio { _up: up, _stub: server, sandbox }
 }
@@ -96,12 +103,12 @@ fn the_whole_journey(cli: &str, reports_cost: bool) {
     );
 }
 
-fn an_answer_resumes_the_session(cli: &str) {
+fn an_answer_resumes_the_session(machine: Machine, cli: &str) {
     let rules = json!([
         {"match": "In French", "shell": commit("bonjour", "Greet")},
         {"match": "Add a greeting", "shell": ["relay needs-input RLY-1 'In which language?'"]},
     ]);
-    let studio = studio(cli, rules);
+    let studio = studio_on(machine, cli, rules);
     let sandbox = &studio.sandbox;
     let card = sandbox.card("Add a greeting", "");
     sandbox.rests(&card, "Code needs_input");
@@ -138,43 +145,59 @@ fn codex_takes_a_card_through_a_red_test_and_a_rejection_to_main() {
 
 #[test]
 fn claude_code_resumes_after_a_question() {
-    an_answer_resumes_the_session("claude");
+    an_answer_resumes_the_session(Machine::CURRENT, "claude");
 }
 
 #[test]
 fn codex_resumes_after_a_question() {
-    an_answer_resumes_the_session("codex");
+    an_answer_resumes_the_session(Machine::CURRENT, "codex");
 }
 
 #[test]
 fn gemini_cli_resumes_after_a_question() {
-    an_answer_resumes_the_session("gemini");
+    an_answer_resumes_the_session(Machine::CURRENT, "gemini");
 }
 
 #[test]
 fn opencode_resumes_after_a_question() {
-    an_answer_resumes_the_session("opencode");
+    an_answer_resumes_the_session(Machine::CURRENT, "opencode");
+}
+
+fn it_talks_without_being_able_to_write(machine: Machine, cli: &str) {
+    let rules = json!([
+        {"match": "And then", "say": "Nothing more."},
+        {"match": "Their message", "shell": ["touch written"], "say": "It greets people."},
+    ]);
+    let studio = studio_on(machine, cli, rules);
+    let sandbox = &studio.sandbox;
+    let card = sandbox.ok(&["create", "Add a greeting", "--field", "ref"]);
+    crate::support::eventually("the runner has called in", || {
+        sandbox.ok(&["runners"]).contains(cli).then_some(())
+    });
+    assert_eq!(sandbox.ok(&["talk", &card, "What is this for?"]), "It greets people.", "{cli}");
+    assert_eq!(sandbox.ok(&["talk", &card, "And then?"]), "Nothing more.", "{cli}");
+    sandbox.wait_until_no_tree_is_left();
+    assert_eq!(sandbox.sh("git for-each-ref refs/relay"), "", "{cli}");
+    let last: Value = serde_json::from_str(
+        sandbox.read("model.jsonl").lines().rfind(|line| line.contains("And then")).unwrap(),
+    )
+    .unwrap();
+    assert!(last["earlier_messages"].as_u64().unwrap() > 0, "{cli} began a new session");
 }
 
 #[test]
 fn each_cli_talks_without_being_able_to_write() {
     for cli in ["claude", "codex", "gemini", "opencode"] {
-        let rules = json!([{"match": "And then", "say": "Nothing more."}, {"match": "Their message", "shell": ["touch written"], "say": "It greets people."}]);
-        let studio = studio(cli, rules);
-        let sandbox = &studio.sandbox;
-        let card = sandbox.ok(&["create", "Add a greeting", "--field", "ref"]);
-        crate::support::eventually("the runner has called in", || {
-            sandbox.ok(&["runners"]).contains(cli).then_some(())
-        });
-        assert_eq!(sandbox.ok(&["talk", &card, "What is this for?"]), "It greets people.", "{cli}");
-        assert_eq!(sandbox.ok(&["talk", &card, "And then?"]), "Nothing more.", "{cli}");
-        sandbox.wait_until_no_tree_is_left();
-        assert_eq!(sandbox.sh("git for-each-ref refs/relay"), "", "{cli}");
-        let last: Value = serde_json::from_str(
-            sandbox.read("model.jsonl").lines().rfind(|line| line.contains("And then")).unwrap(),
-        )
-        .unwrap();
-        assert!(last["earlier_messages"].as_u64().unwrap() > 0, "{cli} began a new session");
+        it_talks_without_being_able_to_write(Machine::CURRENT, cli);
+    }
+}
+
+#[test]
+fn each_cli_resumes_and_talks_where_namespaces_are_refused() {
+    let machine = Machine::new(User::Current, Lacks::Namespaces);
+    for cli in ["claude", "codex", "gemini", "opencode"] {
+        an_answer_resumes_the_session(machine, cli);
+        it_talks_without_being_able_to_write(machine, cli);
     }
 }
 
