@@ -162,3 +162,17 @@ fn an_old_lock_on_the_cards_branch_does_not_stop_the_next_commit() {
     assert_eq!(team.history(&card), "a:succeeded b:succeeded");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "a.txt");
 }
+
+#[test]
+fn the_tree_in_which_a_killed_runner_was_testing_the_base_is_removed() {
+    let team = Team::simple();
+    team.ok(&["settings", "verify_command", "[ ! -e a.txt ] && touch $SHARED/base && sleep 600"]);
+    let mut runner = team.runner();
+    let card = team.card("Red", "touch a.txt; finish");
+    team.wait_for_file("shared/base");
+    runner.kill();
+    assert_has(&team.sh("git worktree list"), "/base ");
+    team.ok(&["cancel", &card]);
+    let _runner = team.runner();
+    eventually("it is gone", || (!team.sh("git worktree list").contains("/base ")).then_some(()));
+}

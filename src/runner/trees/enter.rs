@@ -77,9 +77,12 @@ impl Trees {
         self.discard(BASE)?;
         let tree = self.job_tree(BASE, context.tools.commands, &[])?;
         let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
-        self.open_or_make(&in_use.tree, commit, context)?;
-        let passed = test(&mut in_use, context);
-        self.run_the_cleanup_hook(&in_use.tree.layout, context.tools);
+        // The tree goes even if the job is stopped while it is being made.
+        let passed = self.open_or_make(&in_use.tree, commit, context).and_then(|_| {
+            let passed = test(&mut in_use, context);
+            self.run_the_cleanup_hook(&in_use.tree.layout, context.tools);
+            passed
+        });
         self.discard(BASE)?;
         let passed = passed?;
         self.memory.lock().base_results.insert(question, passed);

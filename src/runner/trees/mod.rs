@@ -112,6 +112,10 @@ impl Trees {
     /// Makes each tree a worktree of the clone again, as after a crash or a move of the clone. No
     /// process of an earlier runner may be left.
     pub fn repair(&self) -> Result<()> {
+        // It holds no card's work, and only the job that made it would remove it.
+        if self.registry.record(BASE).is_some() {
+            self.discard(BASE)?;
+        }
         for key in self.registry.records().keys() {
             let layout = self.layout(key);
             if layout.tree.exists() {
