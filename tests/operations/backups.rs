@@ -63,7 +63,7 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
 
     let _second = team.runner_in("second");
     assert_eq!(team.json(&["why", &running])["verdict"], "board_paused");
-    team.sh("rm ../shared/work.reached");
+    team.sh("rm $SHARED/work.reached");
     team.ok(&["resume"]);
     team.wait_for_file("shared/work.reached");
     team.write("shared/work.go", "");

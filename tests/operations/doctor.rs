@@ -303,7 +303,7 @@ fn leftover_trees_and_undelivered_results() {
     let mut runner = team.runner();
     let card = team.card("Work", "pwd > $SHARED/tree; hold work; touch b.txt; finish");
     team.wait_for_file("shared/work.reached");
-    team.sh("mkdir \"$(cat ../shared/tree)/../it's left\"");
+    team.sh("mkdir \"$(cat $SHARED/tree)/../it's left\"");
     team.mends("worktrees", "warn", "1 folder that no runner knows of");
 
     team.daemon.kill();
