@@ -12,17 +12,12 @@ use super::{Parts, agent, checked, red_base, set_up, shell_node};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
 use crate::model::run::Outcome;
-use crate::model::{limits, text};
 use crate::repo::Salvage;
-use crate::repo::job_tree::RefusedObjects;
 use crate::runner::link::{Finished, HeldJob, JobLog, make_checkpoint};
 use crate::runner::sandbox::Home;
 use crate::runner::secrets;
 use crate::runner::supervisor::Stop;
 use crate::runner::trees::{JobContext, Tools, TreeInUse};
-
-/// JSON may spend six bytes on one, and the whole report must fit in a request.
-const DETAIL_BYTES: usize = limits::JSON_BODY_BYTES / 8;
 
 /// A node at work in its tree.
 pub struct Attempt<'a, 'job> {
@@ -33,43 +28,8 @@ pub struct Attempt<'a, 'job> {
     pub report: &'a mut Report,
 }
 
-/// Runs a job. Trouble with the machine or the repository makes it `blocked`, which spends none of
-/// the node's tries.
+/// Runs a job, and fills in what is known of its result besides the verdict.
 pub fn run(
-    parts: &Parts,
-    held: &HeldJob,
-    log: &mut JobLog,
-    bundle: &Path,
-) -> Result<Finished, Stop> {
-    let mut finished = Finished { report: Report::default(), checkpoint: None };
-    let verdict = match try_to_run(parts, held, log, bundle, &mut finished)
-        .map_err(|error| error.downcast::<Stop>())
-    {
-        Ok(verdict) => verdict,
-        Err(Ok(stop)) => return Err(stop),
-        Err(Err(trouble)) => {
-            log.line(format!("{trouble:#}"));
-            let is_the_agents =
-                trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent;
-            let outcome = if is_the_agents { Outcome::Failed } else { Outcome::Blocked };
-            Verdict::new(outcome, format!("{trouble:#}"))
-        }
-    };
-    let detail = verdict.detail.map(|detail| log.masker.mask(&detail));
-    finished.report = Report {
-        lease_token: held.assignment.lease_token.clone(),
-        outcome: verdict.outcome.to_string(),
-        detail: detail.map(|detail| text::head(&detail, DETAIL_BYTES).to_owned()),
-        no_changes: Some(verdict.no_changes),
-        landed_sha: verdict.landed_sha,
-        remote_sha: verdict.remote_sha,
-        session_id: held.session_id(),
-        ..finished.report
-    };
-    Ok(finished)
-}
-
-fn try_to_run(
     parts: &Parts,
     held: &HeldJob,
     log: &mut JobLog,

@@ -3,6 +3,7 @@
 mod agent;
 mod attempt;
 mod checked;
+mod ending;
 mod node_files;
 pub mod outcome;
 mod red_base;
@@ -67,7 +68,7 @@ pub fn work(parts: &Parts, held: &HeldJob) -> Result<bool> {
         let upload = &mut upload;
         let lease = &lease;
         scope.spawn(move || upload.follow(client, lease, &finished));
-        attempt::run(parts, held, &mut log, &bundle)
+        ending::run_to_the_end(parts, held, &mut log, &bundle)
             .inspect_err(|stop| log.line(format!("[Stopped: {stop}.]")))
     });
     log.close();
