@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cap_std::fs::MetadataExt;
 
 use super::Layout;
 use crate::repo::JobFolder;
@@ -13,10 +14,9 @@ use crate::repo::JobFolder;
 /// The files of a folder of hooks, by their paths in it.
 type Files = BTreeMap<PathBuf, File>;
 
-#[derive(PartialEq)]
 struct File {
     content: Vec<u8>,
-    mode: u32,
+    is_executable: bool,
 }
 
 impl Layout {
@@ -42,10 +42,8 @@ impl Layout {
         for (name, hook) in hooks {
             let hook = File { content: self.for_this_tree(hook.content), ..hook };
             let path = Path::new("hooks").join(&name);
-            private.write_from(&path, hook.content.as_slice(), hook.mode)?;
-            if earlier.get(&name) != Some(&hook) {
-                settings.write_from(&path, hook.content.as_slice(), hook.mode)?;
-            }
+            hook.put_in(private, &path)?;
+            hook.put_in(&settings, &path)?;
         }
         Ok(())
     }
@@ -67,6 +65,21 @@ impl Layout {
     }
 }
 
+impl File {
+    /// Writes it under this name, unless the folder has it there already.
+    fn put_in(&self, folder: &JobFolder, name: &Path) -> Result<()> {
+        let mode = if self.is_executable { 0o700 } else { 0o600 };
+        if let Some(about) = folder.metadata(name)?
+            && about.is_file()
+            && about.mode() & 0o777 == mode
+            && folder.read(name, self.content.len() + 1)?.as_ref() == Some(&self.content)
+        {
+            return Ok(());
+        }
+        folder.write_from(name, self.content.as_slice(), mode)
+    }
+}
+
 fn read_into(files: &mut Files, source: &Path, name: &Path) -> Result<()> {
     if source.is_dir() {
         for entry in source.read_dir()? {
@@ -76,8 +89,33 @@ fn read_into(files: &mut Files, source: &Path, name: &Path) -> Result<()> {
             }
         }
     } else if source.is_file() && source.extension().is_none_or(|extension| extension != "sample") {
-        let mode = source.metadata()?.permissions().mode() & 0o777;
-        files.insert(name.to_owned(), File { content: std::fs::read(source)?, mode });
+        let is_executable = source.metadata()?.permissions().mode() & 0o111 != 0;
+        files.insert(name.to_owned(), File { content: std::fs::read(source)?, is_executable });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_is_written_again_only_if_it_differs() {
+        let top = tempfile::tempdir().unwrap();
+        let folder = JobFolder::open(top.path()).unwrap();
+        let hook = File { content: b"exit 1".to_vec(), is_executable: true };
+        let name = Path::new("pre-commit");
+        let about = || folder.metadata(name).unwrap().unwrap();
+        hook.put_in(&folder, name).unwrap();
+        let first = about().ino();
+        hook.put_in(&folder, name).unwrap();
+        assert_eq!(about().ino(), first);
+
+        for (content, mode) in [("exit 0", 0o700), ("exit 1 & true", 0o700), ("exit 1", 0o600)] {
+            folder.write_from(name, content.as_bytes(), mode).unwrap();
+            hook.put_in(&folder, name).unwrap();
+            assert_eq!(folder.read(name, 100).unwrap().unwrap(), hook.content);
+            assert_eq!(about().mode() & 0o777, 0o700);
+        }
+    }
 }
