@@ -124,8 +124,15 @@ fn gaps(through: &[Canary]) -> Result<Vec<String>> {
         ensure!(!canary.is_vital(), "a command inside could {}", canary.words());
         gaps.push(canary.words().to_owned());
     }
-    let mut racy = backend::left_to_the_guard();
-    racy.retain(|words| !gaps.iter().any(|gap| gap == words));
+    let mut racy = Vec::new();
+    for (canary, is_the_kernels) in [
+        (Canary::Connect, backend::kernel_refuses_sockets()),
+        (Canary::Signal, backend::kernel_refuses_signals()),
+    ] {
+        if !is_the_kernels && !through.contains(&canary) {
+            racy.push(canary.words());
+        }
+    }
     if !racy.is_empty() {
         gaps.push(format!("{} with a program written to race Relay's check", racy.join(" or ")));
     }

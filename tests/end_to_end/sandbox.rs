@@ -409,6 +409,71 @@ fn registry_settings_come_along_without_their_credentials() {
 }
 
 #[test]
+fn a_toolchain_is_let_in_without_the_credentials_in_its_own_folder() {
+    for machine in Machine::USUAL {
+        let person = Person::new(machine);
+        for (file, content) in [
+            (".nvm/versions/node/v22/etc/npmrc", "//r/:_authToken=private"),
+            (".nvm/versions/node/v22/lib/data", ""),
+            (".nvm/versions/node/v24/etc/npmrc", "fund=false"),
+            ("miniforge3/envs/a/.condarc", "channels: [https://ann:private@c]"),
+            ("miniforge3/envs/a/conda-meta/history", "# cmd: conda install tiktoken=1"),
+            ("miniforge3/pkgs/urls.txt", "https://c/t/private-12345/a.conda"),
+            (".linuxbrew/etc/homebrew/brew.env", "HOMEBREW_GITHUB_API_TOKEN=private"),
+        ] {
+            person.sandbox.write(&format!("home/{file}"), content);
+        }
+        let credentials: Probes = &[
+            ("npm", "grep private $REAL/.nvm/versions/node/v22/etc/npmrc"),
+            ("conda", "grep private $REAL/miniforge3/envs/a/.condarc"),
+            ("conda's cache", "grep private $REAL/miniforge3/pkgs/urls.txt"),
+            ("Homebrew", "grep private $REAL/.linuxbrew/etc/homebrew/brew.env"),
+        ];
+        person.cannot(credentials);
+        person.can(&[
+            ("list versions", "ls $HOME/.nvm/versions/node $HOME/miniforge3/envs"),
+            ("read a version", "cat $HOME/.nvm/versions/node/v22/lib/data"),
+            ("read other settings", "cat $HOME/.nvm/versions/node/v24/etc/npmrc"),
+            ("read a history", "cat $HOME/miniforge3/envs/a/conda-meta/history"),
+            ("have a cache", "test $CONDA_PKGS_DIRS = '~/.conda/pkgs'"),
+        ]);
+
+        person.configure(r#"{"allow": {"read": ["~/.nvm", "~/miniforge3", "~/.linuxbrew"]}}"#);
+        person.can(credentials);
+    }
+}
+
+#[test]
+fn version_managers_find_their_settings_and_can_install_in_the_home() {
+    let mut person = Person::new(Machine::new(User::Current, Lacks::Namespaces));
+    for (file, content) in [
+        (".asdfrc", "legacy_version_file = yes"),
+        (".config/mise/config.toml", "[env]\nA_TOKEN = 'private'\nB = 'kept'"),
+        (".config/mise/conf.d/node.toml", ""),
+        (".config/nix/nix.conf", "access-tokens = a=private\ncores = 'kept'"),
+        (".local/share/mise/shims/node", ""),
+        (".local/share/fnm/node-versions/v22/data", ""),
+        ("opt/conda/condabin/conda", ""),
+        ("opt/conda/conda-meta/history", ""),
+    ] {
+        person.sandbox.write(&format!("home/{file}"), content);
+    }
+    let path = format!("{0}/bin:{0}/home/opt/conda/condabin", person.sandbox.env["SANDBOX"]);
+    person.sandbox.set("PATH", &path);
+    person.can(&[
+        ("asdf", "cat $HOME/.asdfrc $REAL/.asdfrc"),
+        ("mise's settings", "cd $HOME/.config/mise && grep kept config.toml conf.d/node.toml"),
+        ("mise's search", "test $MISE_IGNORED_CONFIG_PATHS = $REAL/.config/mise"),
+        ("mise's shims", "cd $HOME/.local/share/mise/shims && cat node && touch new"),
+        ("fnm", "cd $HOME/.local/share/fnm/node-versions && cat v22/data && mkdir v24"),
+        ("Nix", "grep kept $HOME/.config/nix/nix.conf"),
+        ("conda", "cat $REAL/opt/conda/conda-meta/history"),
+        ("Ruby", "mkdir -p $GEM_HOME/bin && ln -s $SANDBOX/bin/sh $GEM_HOME/bin/new && new -c :"),
+        ("no credentials", "! grep -r private $HOME/.config"),
+    ]);
+}
+
+#[test]
 fn build_servers_are_sought_in_the_jobs_own_temporary_folder() {
     for machine in Machine::USUAL {
         let mut person = Person::new(machine);

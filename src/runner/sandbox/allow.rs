@@ -67,6 +67,11 @@ impl Allowed {
         self.read.iter().chain(&self.write).chain(&self.sockets)
     }
 
+    /// Whether a canonical path is one of these, or below one.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.all().any(|allowed| path.starts_with(&allowed.canonical))
+    }
+
     pub fn writable(&self) -> Vec<PathBuf> {
         self.write.iter().map(|path| path.canonical.clone()).collect()
     }

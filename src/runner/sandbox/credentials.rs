@@ -22,7 +22,7 @@ pub enum Format {
 static USER_IN_A_URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://([^/\s"'<>]*)@"#));
 static CONDA_TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/\s]+)/t/[\w-]{8,}"));
 static SECRET_SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    let names = "_auth|authident|npmalwaysauth|token|password|passwd|passphrase|secret|key|\
+    let names = "_auth|authident|npmalwaysauth|tokens?|password|passwd|passphrase|secret|key|\
                  username|proxyuser|authorization";
     pattern(&format!(r#"(?:{names})["']?(?:\s*[=:]\s*|[\s(]+["'])(\S.*)"#))
 });
@@ -35,7 +35,7 @@ static MAVEN_SECRET: LazyLock<Regex> = LazyLock::new(|| {
 static XML_COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--.*?-->"));
 
 /// A pattern that ignores case and knows only ASCII, which is far quicker to build.
-pub fn pattern(pattern: &str) -> Regex {
+fn pattern(pattern: &str) -> Regex {
     let built = RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build();
     built.expect("a valid pattern")
 }
@@ -135,6 +135,7 @@ mod tests {
             "[registries.a]\nindex = \"sparse+https://u:p@a/\"\ntoken = \"abc\"\n",
             "[registries.a]\nindex = \"sparse+https://a/\"\n",
         );
+        check(Format::Lines, "access-tokens = github.com=abc\ncores = 2\n", "cores = 2\n");
         check(Format::Lines, "\"//r/:_authToken\" \"abc\"\n  npmAuthIdent: a:b\n", "");
         check(
             Format::Bundler,

@@ -53,10 +53,9 @@ impl Enclosure {
         let mut policy = base_policy(layout, allowed, *features);
 
         let mut furnishings = Furnishings::new(&home_folder);
-        let mut settings = Settings::new(allowed.writable());
-        settings.copy(layout, &mut variables, &mut furnishings);
-        let is_allowed = |path: &Path| allowed.all().any(|one| path.starts_with(&one.canonical));
-        settings.let_in(layout, &variables, features.has_namespace, is_allowed)?;
+        let mut settings = Settings::new(layout, allowed, features.has_namespace);
+        settings.copy(&mut variables, &mut furnishings);
+        settings.let_in_from_below(&variables)?;
         let mut tools = toolchains::add(layout, &mut variables, &mut furnishings);
         if home == Home::Verdicts {
             hard_links::turn_off(&mut variables, &mut furnishings);
@@ -69,9 +68,13 @@ impl Enclosure {
         }
         furnishings.install()?;
 
-        tools.extend(settings.readable);
+        tools.append(&mut settings.readable);
         tools.extend(variables::read_places(&variables));
-        allow_tools(&mut policy, sandbox, tools, &variables);
+        let tools = usable_tools(sandbox, tools, &variables);
+        for tool in &tools {
+            settings.clean_toolchain(tool, &mut variables)?;
+        }
+        allow_tools(&mut policy, tools, &settings.refused);
         policy.read.extend(settings.mounts.iter().map(|mount| mount.source.clone()));
         policy.write.extend([home_folder.clone(), layout.cache(home)]);
         if home == Home::Agents {
@@ -146,8 +149,8 @@ pub(super) fn base_policy(layout: &Layout, allowed: &Allowed, features: Features
     Policy { read, write, sockets, list, mounts: Vec::new(), has_guard: features.has_guard }
 }
 
-/// Lets a policy read these paths and the programs on `PATH`, less what is private in them.
-fn allow_tools(policy: &mut Policy, sandbox: &Sandbox, mut tools: Vec<PathBuf>, all: &Variables) {
+/// These paths and what the programs on `PATH` need, less what is private in them.
+fn usable_tools(sandbox: &Sandbox, mut tools: Vec<PathBuf>, all: &Variables) -> Vec<PathBuf> {
     let layout = &sandbox.layout;
     // Where a job can write, it could put a link to what it wants to read.
     let writable = sandbox.allowed.writable();
@@ -158,23 +161,32 @@ fn allow_tools(policy: &mut Policy, sandbox: &Sandbox, mut tools: Vec<PathBuf>, 
     };
 
     let search_path = variables::paths(all, "PATH");
-    // The first folder is Relay's own, which lies among what is hidden.
-    if let Some(own) = existing(search_path.first()).pop()
-        && is_within(&own, &layout.hidden)
-    {
-        policy.read.extend(without(&own, &layout.hidden));
-    }
     let mut folders = existing(search_path.iter().filter(|folder| is_usable(folder)));
     folders.sort();
     folders.dedup();
     for folder in folders.iter().filter(|folder| is_usable(folder)) {
         tools.extend(programs::needs_of(folder, layout.real_home.as_deref()));
     }
+    let mut usable = Vec::new();
     for path in existing(tools.iter().filter(|path| is_usable(path))) {
         if is_usable(&path) {
-            policy.read.extend(layout.public_parts(&path));
+            usable.extend(layout.public_parts(&path));
         }
     }
+    usable.sort();
+    usable.dedup();
+    usable
+}
+
+/// Lets a policy read these tools, and takes what is refused out of all that it may read.
+fn allow_tools(policy: &mut Policy, tools: Vec<PathBuf>, refused: &[PathBuf]) {
+    for tool in tools {
+        if tool.is_dir() && refused.iter().any(|path| path.starts_with(&tool)) {
+            policy.list.push(tool.clone());
+        }
+        policy.read.push(tool);
+    }
+    policy.read = policy.read.iter().flat_map(|path| without(path, refused)).collect();
 }
 
 /// With the SSH agent allowed, ssh also needs the known hosts, which it seeks in the real home.

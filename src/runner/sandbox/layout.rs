@@ -23,6 +23,7 @@ const SECRETS_IN_A_HOME: &[&str] = &[
     ".docker/config.json",
     ".fly/config.yml",
     ".gem/credentials",
+    ".local/share/gem/credentials",
     ".pulumi/credentials.json",
     ".config/gh",
     ".config/gcloud",
@@ -30,7 +31,8 @@ const SECRETS_IN_A_HOME: &[&str] = &[
 ];
 
 /// The variables that move a part of the home elsewhere.
-const MOVED_BY: [(&str, &str); 5] = [
+const MOVED_BY: [(&str, &str); 6] = [
+    (".config/mise", "MISE_CONFIG_DIR"),
     (".config", "XDG_CONFIG_HOME"),
     (".local/share", "XDG_DATA_HOME"),
     (".cache", "XDG_CACHE_HOME"),
@@ -121,4 +123,9 @@ impl Layout {
             self.real_home.as_ref().is_some_and(|home| home.starts_with(&self.checkout));
         is_within(path, &self.hidden) || (path.starts_with(&self.checkout) && !holds_the_home)
     }
+}
+
+/// Whether a path from a home is one of the places where tools keep keys, or is above or below one.
+pub fn holds_keys(name: &Path) -> bool {
+    SECRETS_IN_A_HOME.iter().any(|keys| name.starts_with(keys) || Path::new(keys).starts_with(name))
 }

@@ -69,6 +69,23 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<>
     std::fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
+/// The paths from `root` that exist and match a pattern, in which a part `*` stands for each child.
+pub fn matching(root: &Path, pattern: &Path) -> Vec<PathBuf> {
+    let mut names = vec![PathBuf::new()];
+    for part in pattern {
+        let mut longer = Vec::new();
+        for name in names {
+            if part == "*" {
+                longer.extend(entries(&root.join(&name)).map(|entry| name.join(entry.file_name())));
+            } else if root.join(&name).join(part).exists() {
+                longer.push(name.join(part));
+            }
+        }
+        names = longer;
+    }
+    names
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -65,7 +65,10 @@ fn add_installation(folder: &Path, real_home: Option<&Path>, needs: &mut BTreeSe
         needs.insert(packages.to_owned());
         return;
     }
-    let Some(top) = folder.parent().filter(|_| folder.ends_with("bin")) else { return };
+    if !folder.ends_with("bin") && !folder.ends_with("condabin") {
+        return;
+    }
+    let Some(top) = folder.parent() else { return };
     needs.insert(folder.to_owned());
     // The person's own data is in `share` there.
     let is_personal = real_home == Some(top) || top.ends_with(".local");

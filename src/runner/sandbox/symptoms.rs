@@ -84,8 +84,8 @@ static WRITING: LazyLock<Regex> = LazyLock::new(|| {
 /// What a line of output says went wrong.
 #[derive(Debug, PartialEq)]
 pub enum Symptom {
-    Denied { paths: Vec<String>, is_a_write: bool },
-    Missing { paths: Vec<String> },
+    Denied { path: String, is_a_write: bool },
+    Missing { path: String },
     Unauthorized,
     Ssh,
     Docker,
@@ -130,11 +130,11 @@ fn symptom_at(lines: &[&str], index: usize) -> Option<Symptom> {
         return None;
     }
     let subject = with_context(lines, index).iter().rev().find(|line| PATH.is_match(line))?;
-    let paths = paths_in(subject);
+    let path = last_path(subject)?;
     if is_denied {
-        return Some(Symptom::Denied { paths, is_a_write: WRITING.is_match(&words_of(subject)) });
+        return Some(Symptom::Denied { path, is_a_write: WRITING.is_match(&words_of(subject)) });
     }
-    Some(Symptom::Missing { paths })
+    Some(Symptom::Missing { path })
 }
 
 /// Whether a line is why the command failed, and not something that it went on from.
@@ -168,13 +168,11 @@ fn with_context<'a>(lines: &'a [&'a str], index: usize) -> &'a [&'a str] {
     &lines[index.saturating_sub(CONTEXT_LINES)..=index]
 }
 
-/// The paths on a line, the last one first, as a shell's line starts with its script's own.
-fn paths_in(line: &str) -> Vec<String> {
-    let found = PATH.captures_iter(line).filter_map(|found| found.get(1).or(found.get(2)));
-    let mut paths: Vec<_> =
-        found.map(|path| path.as_str().trim_end_matches('.').to_owned()).collect();
-    paths.reverse();
-    paths
+/// The last path on a line. Any before it say who was refused, as a shell names its script.
+fn last_path(line: &str) -> Option<String> {
+    let found = PATH.captures_iter(line).last()?;
+    let path = found.get(1).or(found.get(2))?;
+    Some(path.as_str().trim_end_matches('.').to_owned())
 }
 
 /// A line without its paths, whose names may hold any word.

@@ -76,6 +76,7 @@ const SECRETS: &[&str] = &[
     "/etc/NetworkManager/system-connections",
     "/etc/apt/auth.conf",
     "/etc/apt/auth.conf.d",
+    "/etc/nix/netrc",
     "/etc/mysql/debian.cnf",
     "/etc/docker/key.json",
     "/etc/kubernetes",

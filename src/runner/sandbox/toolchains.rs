@@ -8,14 +8,14 @@ use serde::Deserialize;
 
 use super::furnishings::Furnishings;
 use super::layout::Layout;
-use super::paths::entries;
+use super::paths::{entries, matching};
 use super::{Variables, variables};
 
 static TOOLCHAINS: LazyLock<Vec<Toolchain>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("toolchains.json")).expect("a valid list of toolchains")
 });
 
-/// One folder of a toolchain. With no `parts` and no `versions`, it is linked whole.
+/// One folder of a toolchain. With no `parts`, it is linked whole.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Toolchain {
@@ -24,16 +24,13 @@ struct Toolchain {
     path: Option<PathBuf>,
     /// The variable that names another place.
     variable: Option<String>,
-    /// What in it is linked.
+    /// What in it is linked. A `*` stands for each child, so that more can be installed beside them.
     parts: Vec<PathBuf>,
-    /// The folders in it whose children are linked one by one, so that more can be installed beside
-    /// them. A last `*` stands for each child.
-    versions: Vec<PathBuf>,
-    /// How the names of those children begin.
+    /// How the names of those parts begin.
     prefix: String,
     /// The files in it that are copied, since the tool rewrites them.
     copies: Vec<PathBuf>,
-    /// The variables that it needs inside, where `~` is the home.
+    /// The variables that it needs inside, where `~` is the home, and `$REAL_HOME` the person's.
     sets: BTreeMap<String, String>,
     /// The files that it needs in the home.
     files: BTreeMap<PathBuf, String>,
@@ -54,10 +51,7 @@ pub fn add(layout: &Layout, variables: &mut Variables, home: &mut Furnishings) -
         let Some(root) = root else { continue };
         log::debug!("Letting in {} at {}.", toolchain.name, root.display());
         for (name, value) in &toolchain.sets {
-            match value.strip_prefix("~/") {
-                Some(in_home) => variables::set(variables, name, home.folder().join(in_home)),
-                None => variables::set(variables, name, value),
-            }
+            variables::set(variables, name, fill_in(value, layout, home));
         }
         for (name, content) in &toolchain.files {
             home.write(name, content.as_str());
@@ -76,7 +70,7 @@ impl Toolchain {
     }
 
     fn is_linked_whole(&self) -> bool {
-        self.parts.is_empty() && self.versions.is_empty()
+        self.parts.is_empty()
     }
 
     fn add(&self, root: &Path, home: &mut Furnishings) -> Vec<PathBuf> {
@@ -85,34 +79,36 @@ impl Toolchain {
             home.link(place, root);
             return vec![root.to_owned()];
         }
-        let mut linked = self.parts.clone();
-        for folder in &self.versions {
-            linked.extend(self.versions_in(root, folder));
-        }
-        linked.retain(|part| root.join(part).exists());
-        for part in &linked {
-            home.link(&place.join(part), &root.join(part));
+        let mut linked = Vec::new();
+        for part in self.parts.iter().flat_map(|pattern| matching(root, pattern)) {
+            if self.is_worth_linking(&part) {
+                home.link(&place.join(&part), &root.join(&part));
+                linked.push(root.join(part));
+            }
         }
         for file in &self.copies {
             home.copy(&place.join(file), &root.join(file));
         }
-        linked.iter().map(|part| root.join(part)).collect()
+        linked
     }
 
-    /// The paths from `root` of a folder's children, less the tool's own locks and drafts.
-    fn versions_in(&self, root: &Path, folder: &Path) -> Vec<PathBuf> {
-        if folder.ends_with("*") {
-            let tools = self.versions_in(root, folder.parent().unwrap_or(folder));
-            return tools.iter().flat_map(|tool| self.versions_in(root, tool)).collect();
-        }
-        let mut versions = Vec::new();
-        for entry in entries(&root.join(folder)) {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name.starts_with(&self.prefix) && !name.starts_with(['.', '_']) {
-                versions.push(folder.join(entry.file_name()));
-            }
-        }
-        versions
+    /// Whether a part has the prefix, and is not one of the tool's own locks and drafts.
+    fn is_worth_linking(&self, part: &Path) -> bool {
+        part.iter().all(|name| {
+            let name = name.to_string_lossy();
+            name.starts_with(&self.prefix) && !name.starts_with(['.', '_'])
+        })
+    }
+}
+
+/// The value of one of a toolchain's variables.
+fn fill_in(value: &str, layout: &Layout, home: &Furnishings) -> PathBuf {
+    if let Some(name) = value.strip_prefix("~/") {
+        return home.folder().join(name);
+    }
+    match (value.strip_prefix("$REAL_HOME/"), &layout.real_home) {
+        (Some(name), Some(real_home)) => real_home.join(name),
+        _ => value.into(),
     }
 }
 

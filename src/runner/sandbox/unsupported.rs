@@ -14,6 +14,10 @@ pub fn spawn(_command: Command, _policy: &Policy) -> Result<Child> {
     bail!("Relay has a sandbox only for Linux")
 }
 
-pub fn left_to_the_guard() -> Vec<&'static str> {
-    Vec::new()
+pub fn kernel_refuses_sockets() -> bool {
+    false
+}
+
+pub fn kernel_refuses_signals() -> bool {
+    false
 }

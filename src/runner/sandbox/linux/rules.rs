@@ -28,17 +28,14 @@ pub fn check() -> Result<()> {
     }
 }
 
-/// What only the guard refuses on this kernel, each as words that follow "Agents can".
-pub fn left_to_the_guard() -> Vec<&'static str> {
-    let version = version();
-    let mut left = Vec::new();
-    if version < FIRST_WITH_SOCKETS {
-        left.push("connect to any Unix socket");
-    }
-    if version < FIRST_WITH_SIGNALS {
-        left.push("signal other processes");
-    }
-    left
+/// Whether the kernel itself refuses sockets. If not, that is left to the guard.
+pub fn kernel_refuses_sockets() -> bool {
+    version() >= FIRST_WITH_SOCKETS
+}
+
+/// Whether the kernel itself refuses signals. If not, that is left to the guard.
+pub fn kernel_refuses_signals() -> bool {
+    version() >= FIRST_WITH_SIGNALS
 }
 
 pub fn build(policy: &Policy) -> Result<RulesetCreated> {
