@@ -23,6 +23,8 @@ use crate::repo::{Exit, Invocation, Launcher};
 
 /// A first fetch or checkout of a large repository may take this long.
 const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
+/// A chore may run git many times.
+const CHORE_TIME_MAX: Duration = Duration::from_secs(24 * 60 * 60);
 const OUTPUT_KEPT_BYTES: usize = 256 * KIB;
 
 /// All that starting a command needs, whichever job it is for.
@@ -104,7 +106,7 @@ impl Executor {
 
     /// Commands for work that belongs to no job, and so has no lease to keep.
     pub fn commands_for_a_chore(&self) -> Result<Commands<'_>> {
-        self.commands(Arc::new(Control::lasting(GIT_TIME_MAX * 12)))
+        self.commands(Arc::new(Control::lasting(CHORE_TIME_MAX)))
     }
 }
 

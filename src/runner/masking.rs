@@ -1,6 +1,5 @@
 //! Keeps secrets out of what leaves the runner. It guards against accidents, not against intent.
 
-use std::ffi::OsStr;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
@@ -85,45 +84,6 @@ impl Masker {
     }
 }
 
-/// Whether a file with this name holds variables, and is not a template for such a file.
-pub fn is_dotenv(file_name: impl AsRef<OsStr>) -> bool {
-    const TEMPLATES: [&str; 8] =
-        ["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "schema"];
-    let name = file_name.as_ref().to_string_lossy().to_lowercase();
-    let holds_variables = name.ends_with(".env")
-        || name.contains(".env.")
-        || [".envrc", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
-    holds_variables && !name.split(['.', '-', '_']).any(|word| TEMPLATES.contains(&word))
-}
-
-/// The secrets in a file such as `.env`: the values of secret-looking names, and those in any URL.
-///
-/// A parser such as `dotenvy` gives up on a line that it does not know, and skips a key that is
-/// commented out. Each value is cut at its escapes, so that its parts are found however the program
-/// that reads the file treats those.
-pub fn secrets_in_dotenv(bytes: &[u8]) -> Vec<String> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\.").expect("a valid pattern"));
-    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        let value = r#""((?:\\(?s:.)|[^"\\])*)"|'([^']*)'|`([^`]*)`|(.*?)(?:[ \t]#.*)?$"#;
-        let pattern = format!(r"(?mR)(?:(\w+)[ \t]*=|^[ \t]*(\w+):[ \t])[ \t]*(?:{value})");
-        Regex::new(&pattern).expect("a valid pattern")
-    });
-    // This goes by a byte order mark if there is one, as Windows tools write UTF-16.
-    let (file, _, _) = encoding_rs::UTF_8.decode(bytes);
-    let mut secrets = Vec::new();
-    for setting in SETTING.captures_iter(&file) {
-        let mut parts = setting.iter().skip(1).flatten().map(|part| part.as_str());
-        if let (Some(name), Some(value)) = (parts.next(), parts.next())
-            && looks_secret(name)
-        {
-            secrets.extend(ESCAPE.split(value.trim()).map(str::to_owned));
-        }
-    }
-    secrets.extend(secrets_in_url(&file));
-    secrets.retain(|secret| !secret.is_empty() && !is_a_stock_password(secret));
-    secrets
-}
-
 /// The passwords and tokens in a URL, or in each URL of a text, as written and as decoded.
 pub fn secrets_in_url(url: &str) -> Vec<String> {
     static PARAMETER: LazyLock<Regex> =
@@ -170,7 +130,7 @@ fn names_only_an_account(url: &Captures) -> bool {
 }
 
 /// Whether a value is one that development set-ups use, and that logs and commits have as a word.
-fn is_a_stock_password(value: &str) -> bool {
+pub(super) fn is_a_stock_password(value: &str) -> bool {
     ["password", "postgres", "changeme", "development", "localhost"].contains(&value)
 }
 
@@ -225,28 +185,6 @@ mod tests {
     }
 
     #[test]
-    fn secrets_are_found_in_a_file_however_it_is_written() {
-        let file = "\u{feff}PASS=one\r\nPORT=80\nexport API_KEY = \"t # wo\" # note\nTOKEN='th=ree'\nSECRET=four # note";
-        assert_eq!(secrets_in_dotenv(file.as_bytes()), ["one", "t # wo", "th=ree", "four"]);
-        let file = "KEY=\"two\nlines\"\nA_KEY=\"es\\\"caped\\nhere\"\nPASS=tab\t# note";
-        assert_eq!(
-            secrets_in_dotenv(file.as_bytes()),
-            ["two\nlines", "es", "caped", "here", "tab"]
-        );
-    }
-
-    #[test]
-    fn secrets_are_found_in_comments_urls_and_other_encodings() {
-        let file =
-            "# Note: OLD_KEY=one\nA_TOKEN: two\nDB=postgres://app:three@db\nPASSWORD=postgres\n";
-        assert_eq!(secrets_in_dotenv(file.as_bytes()), ["one", "two", "three"]);
-        let utf16: Vec<u8> =
-            "\u{feff}KEY=one\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(secrets_in_dotenv(&utf16), ["one"]);
-        assert_eq!(secrets_in_dotenv(b"# caf\xe9\rKEY=one\rPORT=80"), ["one"]);
-    }
-
-    #[test]
     fn a_urls_sign_in_is_masked_however_short() {
         let cases: [(&str, &str, &[&str]); 10] = [
             ("http://TOKEN@host/a", "http://[masked]@host/a", &["TOKEN"]),
@@ -263,16 +201,6 @@ mod tests {
         for (url, masked, secrets) in cases {
             assert_eq!(Masker::default().mask(url), masked);
             assert_eq!(secrets_in_url(url), secrets, "{url}");
-        }
-    }
-
-    #[test]
-    fn a_file_of_variables_is_known_by_its_name() {
-        for name in [".env", ".env.local", "prod.env", ".envrc", ".env-test", "app.env.local"] {
-            assert!(is_dotenv(name), "{name}");
-        }
-        for name in [".env.example", "sample.env", ".env.local.dist", "env.rs", ".environment"] {
-            assert!(!is_dotenv(name), "{name}");
         }
     }
 

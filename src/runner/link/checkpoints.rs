@@ -22,8 +22,8 @@ pub fn make_checkpoint(
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
     let change = repo.change(fork, tip)?;
-    let is_too_large =
-        fork != tip && repo.write_bundle(fork, tip, bundle)? > limits::BUNDLE_BYTES as u64;
+    let bundle_bytes = if fork == tip { 0 } else { repo.write_bundle(fork, tip, bundle)? };
+    let is_too_large = bundle_bytes > limits::BUNDLE_BYTES as u64;
     if is_too_large {
         std::fs::remove_file(bundle)?;
     }

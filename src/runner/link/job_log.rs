@@ -139,11 +139,23 @@ impl LogUpload {
     }
 
     fn next_batch(&self) -> Option<String> {
-        let mut file = File::open(&self.path).ok()?;
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(self.sent)).ok()?;
-        file.take(BATCH_BYTES).read_to_end(&mut bytes).ok()?;
+        let bytes = match self.read_unsent() {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                log::debug!("Could not read {}: {error}", self.path.display());
+                return None;
+            }
+        };
+        // A character that is cut in two waits for the next batch.
         let text = bytes.utf8_chunks().next()?.valid();
         (!text.is_empty()).then(|| text.to_owned())
+    }
+
+    fn read_unsent(&self) -> std::io::Result<Vec<u8>> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.sent))?;
+        let mut bytes = Vec::new();
+        file.take(BATCH_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 }

@@ -136,8 +136,10 @@ impl Link {
         }
         let sent_at = uptime();
         let reply = self.client.heartbeat(&request, wait_s)?;
-        for (_, job) in listed.iter().filter(|(id, _)| !reply.revoked.contains(id)) {
-            job.control.renew(sent_at);
+        for (id, job) in &listed {
+            if !reply.revoked.contains(id) {
+                job.control.renew(sent_at);
+            }
         }
         for id in &reply.revoked {
             // The claim that was listed is the one that is meant, if the job has since come again.
@@ -180,7 +182,8 @@ impl Link {
 
     /// Tells the board that this runner has gone, unless it has been told.
     pub fn leave(&self) {
-        if !std::mem::replace(&mut self.jobs.lock().is_leaving, true) {
+        let has_been_told = std::mem::replace(&mut self.jobs.lock().is_leaving, true);
+        if !has_been_told {
             self.beat_now();
         }
     }

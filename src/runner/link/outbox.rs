@@ -63,21 +63,29 @@ impl Outbox {
     /// The results that an earlier runner left.
     pub fn saved(&self) -> Result<Vec<PendingReport>> {
         let mut saved = Vec::new();
-        for path in self.files()?.iter().filter(|path| is_a_result(path)) {
-            saved.extend(home::read_json(path)?);
+        for path in self.results()? {
+            saved.extend(home::read_json(&path)?);
         }
         Ok(saved)
     }
 
     /// How many results are waiting.
     pub fn count(&self) -> Result<usize> {
-        Ok(self.files()?.iter().filter(|path| is_a_result(path)).count())
+        Ok(self.results()?.len())
     }
 
     /// Removes the logs of jobs that never finished. No job may be under way.
     pub fn clear(&self) -> Result<()> {
-        self.files()?.iter().for_each(|path| remove(path));
+        for path in self.files()? {
+            remove(&path);
+        }
         Ok(())
+    }
+
+    fn results(&self) -> Result<Vec<PathBuf>> {
+        let mut files = self.files()?;
+        files.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+        Ok(files)
     }
 
     fn files(&self) -> Result<Vec<PathBuf>> {
@@ -136,10 +144,6 @@ impl PendingReport {
     fn path(&self) -> PathBuf {
         self.log.path.with_extension("json")
     }
-}
-
-fn is_a_result(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "json")
 }
 
 /// Turns a refusal that will not change into `None`.
