@@ -1,6 +1,9 @@
 -- name: get
 SELECT * FROM board;
 
+-- name: name_and_cards
+SELECT name, (SELECT count(*) FROM cards) FROM board;
+
 -- name: stamp
 SELECT stamp FROM board;
 

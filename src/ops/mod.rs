@@ -3,6 +3,8 @@
 pub mod audit;
 pub mod backup;
 pub mod checkout;
+mod clones;
+mod default_branch;
 pub mod demo;
 mod detect;
 pub mod doctor;
@@ -21,6 +23,7 @@ pub mod templates;
 pub mod up;
 mod up_flags;
 pub mod update;
+mod warnings;
 
 use std::io::Write;
 
@@ -39,9 +42,8 @@ fn on_interrupt(on_signal: impl Fn() + Send + 'static) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Becomes a new binary, with the same arguments. It returns only if that could not be done.
+/// Becomes this program, with the same arguments. It returns only if that could not be done.
 fn start_again(command: &mut std::process::Command) -> anyhow::Error {
     let error = std::os::unix::process::CommandExt::exec(command.args(std::env::args_os().skip(1)));
-    anyhow::Error::from(error)
-        .context("Relay was updated, but could not start again. Run the same command")
+    anyhow::Error::from(error).context("Relay could not start again. Run the same command")
 }

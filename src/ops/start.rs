@@ -5,13 +5,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{on_interrupt, say, start_again};
+use super::{clones, default_branch, on_interrupt, say, start_again, warnings};
 use crate::client::Client;
-use crate::model::protocol::{SandboxState, SandboxStatus};
-use crate::model::text;
-use crate::repo::Repo;
+use crate::model::protocol::SandboxStatus;
 use crate::runner::harnesses::Inventory;
-use crate::runner::{self, Ended, Event, Setup};
+use crate::runner::{self, Ended, Event};
 
 pub struct Options {
     pub name: Option<String>,
@@ -21,12 +19,13 @@ pub struct Options {
 }
 
 pub fn start(client: Client, options: Options) -> Result<()> {
-    let mut setup = Setup::read(Repo::discover(&std::env::current_dir()?)?)?.lock()?;
+    let mut setup = clones::open(&std::env::current_dir()?)?;
+    default_branch::follow(&mut setup)?;
     setup.config.name = options.name.or(setup.config.name);
     setup.config.poll_timeout = options.interval.unwrap_or(setup.config.poll_timeout);
     let executor = setup.executor(&setup.folder)?;
     let sandbox = executor.sandbox.state();
-    warn_of_trouble(&setup, sandbox)?;
+    let asking_the_remote = warnings::warn_of_trouble(&setup, sandbox)?;
     if options.dry_run {
         let capacity = setup.config.capacity();
         say(format!(
@@ -39,6 +38,7 @@ pub fn start(client: Client, options: Options) -> Result<()> {
         ));
         say(sandbox.describe());
         Inventory::take(&client.harnesses()?.harnesses).describe().iter().for_each(say);
+        asking_the_remote.join().expect("it does not panic");
         return Ok(());
     }
     if sandbox.status != SandboxStatus::Broken {
@@ -47,41 +47,16 @@ pub fn start(client: Client, options: Options) -> Result<()> {
     let events = runner::events();
     let sender = events.0.clone();
     on_interrupt(move || drop(sender.send(Event::Interrupt)))?;
+    let is_for_one_job = options.once;
     let options = runner::Options {
         once: options.once,
         may_update: !options.once,
         has_named_its_agents: false,
     };
+    let watch = default_branch::Watch::start(&setup, events.0.clone())?;
     match runner::run(&setup, executor, client, options, events)? {
-        Ended::Stopped => Ok(()),
+        Ended::Stopped if is_for_one_job => Ok(()),
+        Ended::Stopped => watch.start_again_if_it_changed(),
         Ended::Updated(binary) => Err(start_again(&mut Command::new(binary))),
     }
-}
-
-/// Warns of what will stop a card later, though the runner can start.
-pub(super) fn warn_of_trouble(setup: &Setup, sandbox: &SandboxState) -> Result<()> {
-    let Setup { repo, base, .. } = setup;
-    if sandbox.status == SandboxStatus::Broken {
-        log::warn!("{} {}", sandbox.describe(), SandboxState::REMEDY);
-    }
-    if !repo.has_an_identity()? {
-        log::warn!(
-            "git has no name or email here, so commits will fail. Set them with `git config --global \
-             user.name NAME` and `git config --global user.email EMAIL`."
-        );
-    }
-    if repo.commit_of(&base.full_ref())?.is_none() {
-        log::warn!(
-            "This clone has never seen {base}, the base. Fetch it, or mend \"base\" in .relay/runner.json."
-        );
-    }
-    let unpushed = base.unpushed(repo)?;
-    if unpushed > 0 {
-        let commits = text::count(unpushed, "commit");
-        log::warn!(
-            "{} is {commits} ahead of {base}, and cards start from {base}. Push it.",
-            base.branch
-        );
-    }
-    Ok(())
 }

@@ -1,46 +1,69 @@
 //! `relay up`: sets up a station for one repository, and tells the person what it found.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Map, Value};
 
+use super::detect::{self, Guess};
 use super::station::Station;
 use super::up_flags::UpFlags;
-use super::{detect, doctor, login, say, serve, start, templates};
+use super::{clones, default_branch, login, say, serve, templates, warnings};
 use crate::board::{self, Tx};
+use crate::client::Client;
 use crate::client::logins::{self, Login};
-use crate::client::{Client, home};
 use crate::model::access::{Caller, Role};
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::{Agent, how_to_install_one};
-use crate::model::health::Grade;
 use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
 use crate::model::stage::same_name;
 use crate::model::text;
 use crate::repo::Repo;
-use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Sandbox;
 use crate::runner::{self, Setup, harnesses};
+use crate::store::Store;
 
+#[derive(clap::Args)]
 pub struct Options {
+    /// The repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
     pub repo: PathBuf,
+    /// For a new board: a built-in template's name, or a file
+    #[arg(long, value_name = "T")]
     pub template: Option<String>,
+    /// The command that runs the project's tests, if not the one detected
+    #[arg(long, value_name = "CMD")]
     pub verify: Option<String>,
+    /// The command that makes a new worktree ready; "" for none
+    #[arg(long, value_name = "CMD")]
     pub setup: Option<String>,
+    /// An ignored file to copy into each new worktree; may be repeated
+    #[arg(long, value_name = "PATH")]
     pub copy: Vec<String>,
+    /// A path that agents and tests may write, or a socket that they may use; "" forgets them all
+    #[arg(long, value_name = "PATH")]
     pub allow: Vec<String>,
+    /// A path that agents and tests may read; "" forgets them all
+    #[arg(long, value_name = "PATH")]
     pub allow_read: Vec<String>,
+    /// Run with no sandbox, for this start only
+    #[arg(long)]
     pub unconfined: bool,
+    /// The address to listen on [default: the last one, or 127.0.0.1:7878]
+    #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN")]
     pub listen: Option<String>,
+    /// Where the board is kept [default: under your data directory]
+    #[arg(long, value_name = "DIR")]
     pub data: Option<PathBuf>,
 }
 
 pub fn up(options: Options) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
-    let mut setup = Setup::read(Repo::discover(&options.repo)?)?.lock()?;
+    let mut setup = clones::open(&options.repo)?;
+    say_if_below_the_top(&options.repo, &setup.repo)?;
+    default_branch::follow(&mut setup)?;
     let mut flags = UpFlags::read(&setup.folder)?;
     flags.update(&options)?;
     flags.apply_to(&mut setup.config);
@@ -48,11 +71,9 @@ pub fn up(options: Options) -> Result<()> {
         setup.config.confine = false;
     }
     let clone_id = setup.repo.id()?;
-    let data = match &flags.data {
-        Some(data) => data.clone(),
-        None => home::data()?.join("boards").join(&clone_id),
-    };
-    let detected = detect::commands(&setup.repo.root);
+    let data = flags.data_folder(&clone_id)?;
+    let guess = guess_the_commands(&setup, options.verify.as_deref())?;
+    let detected = guess.clone();
     let station = Station::open(
         setup,
         &data,
@@ -60,14 +81,16 @@ pub fn up(options: Options) -> Result<()> {
         template,
         move |tx, is_new| {
             let current = tx.info().settings.clone();
-            let verify = options.verify.or(current.verify_command).or(detected.verify);
-            let setup =
-                options.setup.or(current.setup_command).or(detected.setup.filter(|_| is_new));
+            let verify = options.verify.or(current.verify_command).or(detected.verify.clone());
+            let setup = options
+                .setup
+                .or(current.setup_command)
+                .or(detected.setup.clone().filter(|_| is_new));
             let mut changes = Map::new();
             changes.insert("verify_command".to_owned(), Value::from(verify));
             changes.insert("setup_command".to_owned(), Value::from(setup));
             tx.change_settings(&changes)?;
-            check_that_a_card_could_finish(tx)
+            check_that_a_card_could_finish(tx, &detected)
         },
     )?;
 
@@ -85,25 +108,47 @@ pub fn up(options: Options) -> Result<()> {
         allow_http: true,
         clone_id: Some(clone_id),
     })?;
-    station.introduce(&person, &link, sandbox.state())?;
-    start::warn_of_trouble(&station.setup, sandbox.state())?;
+    station.introduce(&person, &link, sandbox.state(), &guess)?;
+    warnings::warn_of_trouble(&station.setup, sandbox.state())?;
     station.warn_of_missing_agent_clis(sandbox)?;
-    warn_of_an_open_remote(&station.setup);
+    station.warn_of_missing_programs()?;
+    station.mention_other_boards(&data)?;
     station.announce_the_inbox();
     login::open_in_a_browser(&link);
-    station.run(executor, runner::events())
+    let events = runner::events();
+    let watch = default_branch::Watch::start(&station.setup, events.0.clone())?;
+    station.run(executor, events)?;
+    watch.start_again_if_it_changed()
 }
 
-/// Asks in the background, since the remote may be slow to answer.
-fn warn_of_an_open_remote(setup: &Setup) {
-    let publisher = Publisher::new(setup.repo.clone(), setup.base.clone());
-    std::thread::spawn(move || {
-        if let Some(check) = doctor::sandbox::open_remote(&publisher)
-            && check.status == Grade::Warn
+fn say_if_below_the_top(folder: &Path, repo: &Repo) -> Result<()> {
+    if let Ok(below) = folder.canonicalize()?.strip_prefix(&repo.root)
+        && below != Path::new("")
+    {
+        say(format!(
+            "Relay works on the whole repository at {}, not only on {}. Set-up and the tests run at its \
+             top.\n",
+            repo.root.display(),
+            below.display()
+        ));
+    }
+    Ok(())
+}
+
+/// It goes by the base, which is what cards start from. The checkout may be on another branch, or
+/// have files that are ignored.
+fn guess_the_commands(Setup { repo, base, .. }: &Setup, given: Option<&str>) -> Result<Guess> {
+    let mut guess = Guess::default();
+    // The manifest may be in a commit that is still to be pushed, of which the person is warned.
+    for revision in [base.full_ref().as_str(), "HEAD"] {
+        if guess.verify.is_none()
+            && guess.setup.is_none()
+            && let Some(commit) = repo.commit_of(revision)?
         {
-            log::warn!("{} {}", check.detail, check.fix.unwrap_or_default());
+            guess = detect::guess(&repo.files_of(&commit)?, given);
         }
-    });
+    }
+    Ok(guess)
 }
 
 impl Station {
@@ -113,7 +158,13 @@ impl Station {
         Ok(NewKey { name: name.unwrap_or_else(|| "admin".to_owned()), role: Role::Admin })
     }
 
-    fn introduce(&self, person: &NewKey, link: &str, sandbox: &SandboxState) -> Result<()> {
+    fn introduce(
+        &self,
+        person: &NewKey,
+        link: &str,
+        sandbox: &SandboxState,
+        guess: &Guess,
+    ) -> Result<()> {
         let Setup { repo, base, config, .. } = &self.setup;
         let (settings, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
             Ok((tx.info().settings.clone(), tx.harnesses()?, tx.flows()?))
@@ -128,6 +179,9 @@ impl Station {
         say(format!("Relay is up for {} at {}\n", repo.name(), self.address));
         say(format!("  Base     {base}; {lands}"));
         say(format!("  Tests    {}", settings.verify_command.as_deref().unwrap_or("none")));
+        if settings.verify_command == guess.verify {
+            guess.gaps.iter().for_each(|gap| say(format!("           {gap}")));
+        }
         let no_setup = "none; pass --setup COMMAND if a fresh clone needs one";
         say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(no_setup)));
         for agent in harnesses::Inventory::take(&harnesses).describe() {
@@ -167,6 +221,27 @@ impl Station {
         Ok(())
     }
 
+    fn warn_of_missing_programs(&self) -> Result<()> {
+        let settings = self.board.read(&Caller::Relay, |tx| Ok(tx.info().settings.clone()))?;
+        let commands = settings.setup_command.iter().chain(&settings.verify_command);
+        let commands: Vec<_> = commands.map(String::as_str).collect();
+        let is_installed = |program: &str| harnesses::find_program(program).is_some();
+        for advice in detect::programs::missing(&commands, is_installed) {
+            log::warn!("{advice}");
+        }
+        Ok(())
+    }
+
+    /// Someone who sees an empty board may have been expecting the one that they had.
+    fn mention_other_boards(&self, data: &Path) -> Result<()> {
+        if Store::name_and_cards(data)?.is_some_and(|(_, cards)| cards == 0) {
+            for sentence in clones::other_boards(&self.setup)? {
+                log::warn!("This board is empty. {sentence}");
+            }
+        }
+        Ok(())
+    }
+
     fn warn_of_missing_agent_clis(&self, sandbox: &Sandbox) -> Result<()> {
         let (default_agent, agents, harnesses, flows) = self.board.read(&Caller::Relay, |tx| {
             Ok((
@@ -196,7 +271,7 @@ impl Station {
 }
 
 /// Better said now than after an agent has been paid for work that cannot be tested.
-fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
+fn check_that_a_card_could_finish(tx: &Tx, guess: &Guess) -> board::Result<()> {
     let flows =
         tx.flows()?.into_iter().map(|view| view.flow).filter(|flow| flow.enabled == Some(true));
     let nodes: Vec<Node> = flows.flat_map(|flow| flow.nodes).collect();
@@ -205,7 +280,13 @@ fn check_that_a_card_could_finish(tx: &Tx) -> board::Result<()> {
     if tx.info().settings.verify_command.is_none()
         && nodes.iter().any(Node::needs_the_verify_command)
     {
-        lacks.push("Relay found no test command in this repository. Name it: `relay up --verify \"COMMAND\"`.".to_owned());
+        let example =
+            guess.build.as_ref().map(|build| format!(" To go by the build alone, name `{build}`."));
+        lacks.push(format!(
+            "Relay found no test command in this repository. Name it: `relay up --verify \"COMMAND\"`.{}",
+            example.unwrap_or_default()
+        ));
+        lacks.extend(guess.gaps.iter().cloned());
     }
     if nodes.iter().any(|node| node.kind == NodeType::Agent)
         && !harnesses.iter().any(harnesses::is_installed)

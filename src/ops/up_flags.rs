@@ -66,6 +66,14 @@ impl UpFlags {
         Ok(())
     }
 
+    /// Where the clone's board is kept.
+    pub fn data_folder(&self, clone_id: &str) -> Result<PathBuf> {
+        match &self.data {
+            Some(data) => Ok(data.clone()),
+            None => Ok(home::data()?.join("boards").join(clone_id)),
+        }
+    }
+
     /// Adds them to the settings of `runner.json`.
     pub fn apply_to(&self, config: &mut Config) {
         config.copy.extend_from_slice(&self.copy);

@@ -1,12 +1,14 @@
 //! The branch that cards start from and land on.
 
 use std::fmt;
+use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Direct, Remote, Repo};
+use super::{Direct, Remote, Repo, brief};
 use crate::model::card::check_branch_name;
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
@@ -16,22 +18,26 @@ const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 pub struct Base {
     pub remote: Option<String>,
     pub branch: String,
+    /// Nobody named it, so it changes with the remote's default branch.
+    #[serde(default)]
+    is_detected: bool,
 }
 
 impl Base {
-    /// The remote's default branch, or with no remote, the local trunk.
+    /// The remote's default branch as the clone last heard of it, or with no remote, the local trunk.
     pub fn detect(repo: &Repo) -> Result<Base> {
         let remotes = repo.remotes()?;
         let remote = remotes.iter().find(|name| *name == "origin").or(remotes.first());
         if let Some(name) = remote
             && let Some(branch) = Remote::new(repo, name, Arc::new(Direct)).default_branch()?
         {
-            return Ok(Base { remote: Some(name.clone()), branch });
+            return Ok(Base { remote: Some(name.clone()), branch, is_detected: true });
         }
         let current = repo.git().ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
         let current_if_usual = current.as_deref().filter(|name| USUAL_TRUNKS.contains(name));
         for branch in current_if_usual.into_iter().chain(USUAL_TRUNKS).chain(current.as_deref()) {
-            let base = Base { remote: remote.cloned(), branch: branch.to_owned() };
+            let base =
+                Base { remote: remote.cloned(), branch: branch.to_owned(), is_detected: true };
             if repo.commit_of(&base.full_ref())?.is_some() {
                 return Ok(base);
             }
@@ -51,7 +57,11 @@ impl Base {
         for remote in repo.remotes()? {
             if let Some(branch) = name.strip_prefix(&format!("{remote}/")) {
                 check_branch_name(branch)?;
-                return Ok(Base { remote: Some(remote), branch: branch.to_owned() });
+                return Ok(Base {
+                    remote: Some(remote),
+                    branch: branch.to_owned(),
+                    is_detected: false,
+                });
             }
         }
         if repo.tip(name)?.is_none() {
@@ -60,7 +70,42 @@ impl Base {
                  .relay/runner.json."
             );
         }
-        Ok(Base { remote: None, branch: name.to_owned() })
+        Ok(Base { remote: None, branch: name.to_owned(), is_detected: false })
+    }
+
+    /// The branch that the remote now calls its default, if this base was detected and is another.
+    /// A remote that does not answer at once names none.
+    pub fn successor(&self, repo: &Repo) -> Result<Option<Base>> {
+        let Some(remote) = &self.remote else { return Ok(None) };
+        if !self.is_detected || is_a_checkout(&repo.remote_url(remote)?) {
+            return Ok(None);
+        }
+        let question = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
+        let answer = match brief::run(&mut Direct::command(question)) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
+            ran => ran?.1,
+        };
+        let mut lines = answer.lines();
+        let named =
+            lines.find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        match named {
+            Some(branch) if branch != self.branch => {
+                check_branch_name(branch)?;
+                Ok(Some(Base { branch: branch.to_owned(), ..self.clone() }))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Fetches it, and notes it as the remote's default, as `git remote set-head` does. It is then
+    /// detected even while the remote is out of reach.
+    pub fn make_the_default(&self, repo: &Repo) -> Result<()> {
+        let remote = self.remote.as_ref().context("a default branch is a remote's")?;
+        Remote::new(repo, remote, Arc::new(Direct))
+            .fetch(&self.branch)?
+            .with_context(|| format!("{remote} has no branch {}", self.branch))?;
+        let head = format!("refs/remotes/{remote}/HEAD");
+        repo.git().run(&["symbolic-ref", &head, &self.full_ref()]).map(drop)
     }
 
     pub fn full_ref(&self) -> String {
@@ -78,7 +123,7 @@ impl Base {
 
     /// The same remote's copy of another branch.
     pub fn sibling(&self, branch: &str) -> Base {
-        Base { remote: self.remote.clone(), branch: branch.to_owned() }
+        Base { remote: self.remote.clone(), branch: branch.to_owned(), is_detected: false }
     }
 
     /// How many commits the local trunk has that the remote's lacks. Cards will not see them.
@@ -88,6 +133,12 @@ impl Base {
             _ => Ok(0),
         }
     }
+}
+
+/// Whether a remote is someone's working folder, whose HEAD is only the branch that they are on.
+fn is_a_checkout(url: &str) -> bool {
+    let path = Path::new(url.trim_start_matches("file://"));
+    path.is_absolute() && (path.ends_with(".git") || path.join(".git").exists())
 }
 
 impl fmt::Display for Base {

@@ -10,6 +10,7 @@ pub mod brief;
 mod bundle;
 mod change;
 mod checkout;
+mod commit_files;
 mod config;
 mod git;
 mod head;
@@ -33,6 +34,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use git2::{ErrorCode, Repository};
 
 pub use self::base::Base;
+pub use self::commit_files::CommitFiles;
 pub use self::git::{Git, GitFailure};
 pub use self::head::Move;
 pub use self::job_folder::JobFolder;
@@ -127,6 +129,12 @@ impl Repo {
             }
         }
         self.existing_id().with_context(|| format!("{} is damaged. Remove it.", path.display()))
+    }
+
+    /// Makes this a clone that Relay has never seen.
+    pub fn forget_id(&self) -> Result<()> {
+        let path = self.common_dir.join(ID_FILE);
+        std::fs::remove_file(&path).with_context(|| format!("Could not remove {}", path.display()))
     }
 
     pub fn existing_id(&self) -> Option<String> {

@@ -57,10 +57,9 @@ impl Setup {
     pub fn lock(mut self) -> Result<Setup> {
         let lock = File::create(self.folder.join("runner.lock"))?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!(
-                "Relay is already running in this clone, or in a copy of its folder. Use that one, or \
-                 stop it first."
-            ),
+            Err(TryLockError::WouldBlock) => {
+                bail!("Relay is already running in this clone. Use that one, or stop it first.")
+            }
             locked => locked?,
         }
         self.lock = Some(lock);

@@ -95,6 +95,17 @@ impl Store {
         Self::connect(directory, None)
     }
 
+    /// The name of the board in a directory, and how many cards it has. It only reads, so a board
+    /// of an older format stays in that format.
+    pub fn name_and_cards(directory: &Path) -> Result<Option<(String, usize)>> {
+        let path = directory.join(DATABASE);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        Db::new(&connection).name_and_cards()
+    }
+
     fn connect(directory: &Path, daemon_lock: Option<DaemonLock>) -> Result<Store> {
         let path = directory.join(DATABASE);
         let mut connection = Connection::open(&path)?;

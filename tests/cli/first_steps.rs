@@ -133,6 +133,6 @@ fn a_runner_file_with_a_mistake_and_a_second_runner() {
     first.wait_for("Runner büro is working");
     assert_eq!(
         team.fails(&["start"]),
-        "error: Relay is already running in this clone, or in a copy of its folder. Use that one, or stop it first."
+        "error: Relay is already running in this clone. Use that one, or stop it first."
     );
 }

@@ -30,6 +30,7 @@ mod stored_trees;
 mod supervisor;
 mod templates;
 mod up;
+mod up_guesses;
 mod worktrees;
 
 const AGENT: &str = "{type: 'agent', run: 'Work.'}";

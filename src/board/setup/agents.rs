@@ -116,7 +116,8 @@ impl Tx<'_> {
         })
     }
 
-    /// A new board takes the first harness that a runner has, and one that is signed in if it can.
+    /// A new board takes the first harness that a runner has: one that is known to be signed in, or
+    /// else one that may be.
     pub(in crate::board) fn choose_a_default_agent(
         &mut self,
         reported: &[HarnessState],
@@ -127,9 +128,11 @@ impl Tx<'_> {
         let installed = self.harnesses()?.into_iter().filter_map(|harness| {
             let state =
                 reported.iter().find(|state| state.installed_key() == Some(&harness.key))?;
-            Some((state.is_signed_out(), harness.key))
+            Some((state, harness.key))
         });
-        let Some((_, key)) = installed.min_by_key(|(is_signed_out, _)| *is_signed_out) else {
+        let best =
+            installed.min_by_key(|(state, _)| (!state.is_signed_in(), state.is_signed_out()));
+        let Some((_, key)) = best else {
             return Ok(());
         };
         let agent = match self.agents()?.into_iter().rfind(|agent| agent.harness == key) {

@@ -18,38 +18,7 @@ use crate::ops::{demo, login, sandbox, serve, start, up};
 pub enum Verb {
     /// Run a board and a runner for this repository
     #[command(after_help = "Example: relay up --verify \"make test\" --copy .env")]
-    Up {
-        /// The repository
-        #[arg(long, value_name = "DIR", default_value = ".")]
-        repo: PathBuf,
-        /// For a new board: a built-in template's name, or a file
-        #[arg(long, value_name = "T")]
-        template: Option<String>,
-        /// The command that runs the project's tests, if not the one detected
-        #[arg(long, value_name = "CMD")]
-        verify: Option<String>,
-        /// The command that makes a new worktree ready; "" for none
-        #[arg(long, value_name = "CMD")]
-        setup: Option<String>,
-        /// An ignored file to copy into each new worktree; may be repeated
-        #[arg(long, value_name = "PATH")]
-        copy: Vec<String>,
-        /// A path that agents and tests may write, or a socket that they may use; "" forgets them all
-        #[arg(long, value_name = "PATH")]
-        allow: Vec<String>,
-        /// A path that agents and tests may read; "" forgets them all
-        #[arg(long, value_name = "PATH")]
-        allow_read: Vec<String>,
-        /// Run with no sandbox, for this start only
-        #[arg(long)]
-        unconfined: bool,
-        /// The address to listen on [default: the last one, or 127.0.0.1:7878]
-        #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN")]
-        listen: Option<String>,
-        /// Where the board is kept [default: under your data directory]
-        #[arg(long, value_name = "DIR")]
-        data: Option<PathBuf>,
-    },
+    Up(up::Options),
     /// Try Relay on a sample repository, with no model, key or network
     #[command(after_help = "Example: relay demo --exit")]
     Demo {
@@ -131,29 +100,7 @@ impl Verb {
             Verb::Sandbox { card, argv } => {
                 return Ok(sandbox::run(connect(), card.as_deref(), argv)?.into());
             }
-            Verb::Up {
-                repo,
-                template,
-                verify,
-                setup,
-                copy,
-                allow,
-                allow_read,
-                unconfined,
-                listen,
-                data,
-            } => up::up(up::Options {
-                repo,
-                template,
-                verify,
-                setup,
-                copy,
-                allow,
-                allow_read,
-                unconfined,
-                listen,
-                data,
-            }),
+            Verb::Up(options) => up::up(options),
             Verb::Demo { exit, listen } => demo::demo(&listen, exit),
             Verb::Serve { data, listen, public_url, template } => {
                 let admin_key = std::env::var("RELAY_ADMIN_KEY").ok();

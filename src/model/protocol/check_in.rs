@@ -227,6 +227,10 @@ impl HarnessState {
         }
     }
 
+    pub fn is_signed_in(&self) -> bool {
+        matches!(self, Self::Probed { signed_in: Some(true), .. })
+    }
+
     pub fn is_signed_out(&self) -> bool {
         matches!(self, Self::Probed { signed_in: Some(false), .. })
     }

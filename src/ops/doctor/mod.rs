@@ -1,7 +1,7 @@
 //! `relay doctor`. It changes nothing, and goes on past a check that fails.
 
 mod machine;
-pub(super) mod sandbox;
+mod sandbox;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -6,6 +6,7 @@ use super::failure;
 use crate::model::health::Check;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::ops::up_flags::UpFlags;
+use crate::ops::warnings;
 use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::what_a_socket_gives;
@@ -33,20 +34,7 @@ pub fn examine(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-/// Warns of a remote that takes a push with no credential, since agents have the network.
+/// Warns of a remote that takes a push with no credential.
 pub fn open_remote(publisher: &Publisher) -> Option<Check> {
-    let Publisher { repo, base, .. } = publisher;
-    let (remote, name) = publisher.remote().zip(base.remote.as_ref())?;
-    match base.commit(repo).and_then(|commit| remote.takes_a_push_from_anyone(&commit)) {
-        Ok(false) => None,
-        Ok(true) => Some(Check::warn(
-            "push",
-            format!(
-                "{name} takes a push with no credential, so an agent could push to {}.",
-                base.branch
-            ),
-            format!("Have its server ask for a credential, or protect {} there.", base.branch),
-        )),
-        Err(error) => Some(failure("push", &error)),
-    }
+    warnings::open_remote(publisher).unwrap_or_else(|error| Some(failure("push", &error)))
 }

@@ -40,6 +40,12 @@ impl Db<'_> {
         self.optional(sql!(board / get), [])
     }
 
+    /// The board's name and its number of cards, which every format keeps in the same way.
+    pub(in crate::store) fn name_and_cards(self) -> Result<Option<(String, usize)>> {
+        let found: Option<(String, u32)> = self.optional(sql!(board / name_and_cards), [])?;
+        Ok(found.map(|(name, cards)| (name, cards as usize)))
+    }
+
     /// Every transaction begins with these, and they seldom change.
     pub fn board_and_columns(self) -> Result<(BoardInfo, Columns)> {
         thread_local!(static LAST: RefCell<Option<(i64, BoardInfo, Columns)>> = RefCell::default());

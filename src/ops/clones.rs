@@ -1,0 +1,134 @@
+//! Which clone is which. An id in `.git` names a clone wherever it is moved, but a copy of its folder
+//! has the same id, and a fresh clone has none. So Relay also records where it last saw each.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::up_flags::UpFlags;
+use crate::client::home;
+use crate::model::text;
+use crate::repo::{Repo, without_credentials};
+use crate::runner::Setup;
+use crate::store::Store;
+
+const FILE: &str = "clone.json";
+
+/// A clone, as its runner last saw it.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    repo: Repo,
+    remote_url: Option<String>,
+    base_commit: Option<String>,
+}
+
+/// Reads the settings of the clone around a folder, and takes the right to be its runner.
+pub fn open(folder: &Path) -> Result<Setup> {
+    let repo = Repo::discover(folder)?;
+    if let Some(original) = original_of(&repo)? {
+        repo.forget_id()?;
+        log::warn!(
+            "This folder is a copy of {}. That clone keeps its board and its worktrees, and this one \
+             gets its own.",
+            original.root.display()
+        );
+    }
+    let setup = Setup::read(repo)?.lock()?;
+    let record = serde_json::to_vec(&Record::of(&setup)?)?;
+    home::write_private(&setup.folder.join(FILE), &record)?;
+    Ok(setup)
+}
+
+/// A sentence for each board with cards that `relay up` has made in another clone of this repository.
+pub fn other_boards(setup: &Setup) -> Result<Vec<String>> {
+    let own = Record::of(setup)?;
+    let mut sentences = Vec::new();
+    for entry in setup.folder.parent().unwrap_or(&setup.folder).read_dir()? {
+        let folder = entry?.path();
+        if folder == setup.folder || !folder.is_dir() {
+            continue;
+        }
+        match describe_board(&own, &folder) {
+            Ok(sentence) => sentences.extend(sentence),
+            Err(error) => log::warn!("Could not look at another clone's board: {error:#}"),
+        }
+    }
+    sentences.sort();
+    Ok(sentences)
+}
+
+/// The clone that this one was copied from, if that is still where it was.
+fn original_of(repo: &Repo) -> Result<Option<Repo>> {
+    let Some(folder) = Setup::existing_folder(repo)? else { return Ok(None) };
+    let Some(Record { repo: last_seen, .. }) = home::read_json(&folder.join(FILE))? else {
+        return Ok(None);
+    };
+    let is_a_copy = last_seen.existing_id() == repo.existing_id()
+        && !is_the_same_folder(&last_seen.common_dir, &repo.common_dir)?;
+    Ok(is_a_copy.then_some(last_seen))
+}
+
+/// A link or a mount can give one folder two paths.
+fn is_the_same_folder(one: &Path, other: &Path) -> Result<bool> {
+    let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino()));
+    Ok(identity(one)? == identity(other)?)
+}
+
+/// `folder` is the other clone's folder of state, which is named after its id.
+fn describe_board(own: &Record, folder: &Path) -> Result<Option<String>> {
+    let clone_id = folder.file_name().unwrap_or_default().to_string_lossy();
+    let record: Option<Record> = home::read_json(&folder.join(FILE))?;
+    if let Some(record) = &record
+        && !own.is_of_the_same_repository(record)?
+    {
+        return Ok(None);
+    }
+    let data = UpFlags::read(folder)?.data_folder(&clone_id)?;
+    let Some((name, cards)) = Store::name_and_cards(&data)? else { return Ok(None) };
+    // Earlier versions kept no record, and named a board after its clone's folder.
+    if cards == 0 || (record.is_none() && name != own.repo.name()) {
+        return Ok(None);
+    }
+    let cards = text::count(cards, "card");
+    let data = data.to_string_lossy();
+    let command = format!("relay up --data {}", shlex::try_quote(&data)?);
+    Ok(Some(match record {
+        Some(Record { repo, .. }) if repo.existing_id().as_deref() == Some(&clone_id) => format!(
+            "The clone at {} has a board with {cards}. Run `relay up` there, or to use that board \
+             here, stop Relay in both and run `{command}`.",
+            repo.root.display()
+        ),
+        Some(Record { repo, .. }) => format!(
+            "The clone that was at {} left a board with {cards}. To use it here, stop Relay and run \
+             `{command}`.",
+            repo.root.display()
+        ),
+        None => format!(
+            "Another clone named {name} has a board with {cards}. To use it here, stop Relay and run \
+             `{command}`."
+        ),
+    }))
+}
+
+impl Record {
+    fn of(Setup { repo, base, .. }: &Setup) -> Result<Record> {
+        let url = base.remote.as_ref().map(|remote| repo.remote_url(remote)).transpose()?;
+        Ok(Record {
+            repo: repo.clone(),
+            remote_url: url.as_deref().map(without_credentials),
+            base_commit: repo.commit_of(&base.full_ref())?,
+        })
+    }
+
+    fn is_of_the_same_repository(&self, other: &Record) -> Result<bool> {
+        if self.remote_url.is_some() && self.remote_url == other.remote_url {
+            return Ok(true);
+        }
+        match &other.base_commit {
+            Some(commit) => self.repo.has_the_commit(commit),
+            None => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Keeps a runner's base on the remote's default branch, unless the person has named a base.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use crossbeam_channel::Sender;
+
+use super::on_interrupt;
+use crate::runner::{CONFIG_PATH, Event, Setup};
+
+const BEATS_BETWEEN_LOOKS: u32 = 4;
+
+/// Asks the remote, and takes up its answer. One that is out of reach leaves the base as it was.
+pub fn follow(setup: &mut Setup) -> Result<()> {
+    let old = &setup.base;
+    let Some(new) = old.successor(&setup.repo)? else { return Ok(()) };
+    new.make_the_default(&setup.repo).with_context(|| {
+        format!("The remote's default branch is now {}, which could not be fetched", new.branch)
+    })?;
+    log::warn!(
+        "The remote's default branch is now {}, so cards start from and land on {new}. To stay on {}, \
+         set \"base\": \"{old}\" in {CONFIG_PATH}.",
+        new.branch,
+        old.branch
+    );
+    setup.base = new;
+    Ok(())
+}
+
+/// Looks for a change while a runner works. Every part of a runner holds its base, so the runner is
+/// drained and the process starts again.
+#[derive(Clone, Default)]
+pub struct Watch {
+    has_changed: Arc<AtomicBool>,
+    was_interrupted: Arc<AtomicBool>,
+}
+
+impl Watch {
+    pub fn start(setup: &Setup, events: Sender<Event>) -> Result<Watch> {
+        let watch = Watch::default();
+        let was_interrupted = Arc::clone(&watch.was_interrupted);
+        on_interrupt(move || was_interrupted.store(true, Ordering::SeqCst))?;
+
+        let has_changed = Arc::clone(&watch.has_changed);
+        let repo = setup.repo.clone();
+        let base = setup.base.clone();
+        let beat = Duration::from_secs(setup.config.heartbeat_interval.get().into());
+        std::thread::spawn(move || {
+            let new = loop {
+                std::thread::sleep(beat * BEATS_BETWEEN_LOOKS);
+                match base.successor(&repo) {
+                    Ok(Some(new)) => break new,
+                    Ok(None) => {}
+                    Err(error) => log::debug!("Could not ask for the default branch: {error:#}"),
+                }
+            };
+            log::info!("Relay starts again on {new}, once the steps that are running have ended.");
+            has_changed.store(true, Ordering::SeqCst);
+            events.send(Event::Drain).ok();
+        });
+        Ok(watch)
+    }
+
+    /// For when the runner has stopped. If the watch stopped it, this returns only with an error.
+    pub fn start_again_if_it_changed(&self) -> Result<()> {
+        if !self.has_changed.load(Ordering::SeqCst) || self.was_interrupted.load(Ordering::SeqCst) {
+            return Ok(());
+        }
+        Err(super::start_again(&mut Command::new(std::env::current_exe()?)))
+    }
+}

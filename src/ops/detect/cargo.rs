@@ -1,0 +1,34 @@
+//! Cargo, which needs no set-up.
+
+use anyhow::Result;
+
+use super::Part;
+use super::folder::{Folder, is_member, is_within, strings};
+
+pub fn detect(folder: &Folder) -> Result<Part> {
+    let manifest = folder.toml("Cargo.toml")?;
+    let Some(workspace) = manifest.get("workspace") else {
+        return Ok(Part { verify: Some("cargo test".to_owned()), ..Part::default() });
+    };
+    // Without the flag, a root package or `default-members` would be tested alone.
+    let mut part = Part { verify: Some("cargo test --workspace".to_owned()), ..Part::default() };
+    let members = strings(&workspace["members"]);
+    let exclusions = strings(&workspace["exclude"]);
+    let mut other_workspaces = Vec::new();
+    for path in folder.folders_with("Cargo.toml") {
+        let is_excluded =
+            exclusions.iter().any(|excluded| is_within(path, excluded.trim_start_matches("./")));
+        if is_member(&members, path) && !is_excluded {
+            part.members.push(path.to_owned());
+        } else if is_excluded {
+            part.excluded.push(path.to_owned());
+        } else if folder.child(path).text("Cargo.toml")?.contains("[workspace") {
+            other_workspaces.push(path);
+        } else {
+            // A dependency by path is a member without being listed.
+            part.members.push(path.to_owned());
+        }
+    }
+    part.members.retain(|path| !other_workspaces.iter().any(|other| is_within(path, other)));
+    Ok(part)
+}

@@ -1,0 +1,52 @@
+//! Gradle and Maven. Each fetches what it needs, and tests every module of its build.
+
+use anyhow::Result;
+
+use super::Part;
+use super::folder::{Folder, file_name, is_within};
+
+const GRADLE_FILES: [&str; 4] =
+    ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+
+pub fn is_manifest(name: &str) -> bool {
+    name == "pom.xml" || GRADLE_FILES.contains(&name)
+}
+
+pub fn detect(folder: &Folder) -> Result<Part> {
+    let has_gradle = GRADLE_FILES.iter().any(|name| folder.has(name));
+    if has_gradle && (folder.has("gradlew") || !folder.has("pom.xml")) {
+        gradle(folder)
+    } else {
+        maven(folder)
+    }
+}
+
+fn gradle(folder: &Folder) -> Result<Part> {
+    let program =
+        if folder.has("gradlew") { folder.script("gradlew") } else { "gradle".to_owned() };
+    // Kotlin Multiplatform has a task for each target, and none called `test`.
+    let is_multiplatform = folder.files().any(|path| path.contains("src/commonMain/"));
+    let task = if is_multiplatform { "check" } else { "test" };
+    let other_builds = folder.folders_with("gradlew");
+    let mut members = projects_below(folder);
+    members.retain(|path| !other_builds.iter().any(|build| is_within(path, build)));
+    Ok(Part { verify: Some(format!("{program} {task}")), members, ..Part::default() })
+}
+
+fn maven(folder: &Folder) -> Result<Part> {
+    let program = if folder.has("mvnw") { folder.script("mvnw") } else { "mvn".to_owned() };
+    let mut part = Part::default();
+    let mut phase = "test";
+    if folder.text("pom.xml")?.contains("<module>") {
+        // A module may need another's jar, which `test` does not make.
+        phase = "package";
+        part.members = projects_below(folder);
+    }
+    part.verify = Some(format!("{program} --batch-mode {phase}"));
+    Ok(part)
+}
+
+fn projects_below(folder: &Folder) -> Vec<String> {
+    let manifests = folder.files().filter(|path| is_manifest(file_name(path)));
+    manifests.filter_map(|path| Some(path.rsplit_once('/')?.0.to_owned())).collect()
+}

@@ -1,0 +1,341 @@
+//! Each case is a repository's files, and the commands that are guessed for it.
+
+use super::{Guess, guess, programs};
+use crate::repo::Repo;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const TESTED: &str = r#"{"scripts": {"test": "node --test"}}"#;
+const PLACEHOLDER: &str = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+const PACKAGE: &str = "[build-system]\n[project]\nname = 'kit'\n";
+const IGNORES: (&str, &str) = (".gitignore", ".venv/\n*.py[cod]\n/build\n.bundle\n");
+const A_TEST: (&str, &str) = ("tests/test_kit.py", "");
+const LOCKED_PYTEST: &str = "[[package]]\nname = \"pytest\"\n";
+const PYTEST: &str = ". .venv/bin/activate && python -m pytest";
+const VENV: &str = "python3 -m venv --clear .venv";
+const PIP: &str = ".venv/bin/python -m pip install --quiet";
+
+fn guess_for(files: Files, given: Option<&str>) -> Guess {
+    let root = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = root.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+    let settings = [
+        ("user.name", "Tester"),
+        ("user.email", "tester@example.com"),
+        ("commit.gpgSign", "false"),
+        ("core.excludesFile", "/dev/null"),
+    ];
+    let repo = Repo::create(root.path(), &settings, "First").unwrap();
+    guess(&repo.files_of("HEAD").unwrap(), given)
+}
+
+/// An empty command stands for none. Returns the gaps.
+#[track_caller]
+fn check(files: Files, setup: &str, verify: &str) -> Vec<String> {
+    let guess = guess_for(files, None);
+    assert_eq!(guess.setup.unwrap_or_default(), setup, "the set-up");
+    assert_eq!(guess.verify.unwrap_or_default(), verify, "the tests");
+    guess.gaps
+}
+
+#[test]
+fn a_cargo_workspace_is_tested_whole() {
+    check(&[("Cargo.toml", "[package]"), ("Makefile", "test:\n")], "", "cargo test");
+    let files = [
+        ("Cargo.toml", "[package]\n[workspace]\nmembers = ['crates/*']\nexclude = ['firmware']"),
+        ("crates/a/Cargo.toml", "[package]"),
+        ("macros/Cargo.toml", "[package]"),
+        ("firmware/Cargo.toml", "[package]"),
+        ("plugin/Cargo.toml", "[package]\n[workspace]"),
+    ];
+    let gaps = check(&files, "", "cargo test --workspace && (cd plugin && cargo test --workspace)");
+    assert_eq!(gaps, ["The projects in firmware are left out."]);
+}
+
+#[test]
+fn every_go_module_is_tested() {
+    let modules = [("go.mod", ""), ("api/go.mod", ""), ("api/a_test.go", ""), ("tools/go.mod", "")];
+    check(&modules, "", "go test ./... && (cd api && go test ./...)");
+    let work =
+        ("go.work", "go 1.22\r\nuse .\r\nuse (\r\n\t./api // The server\r\n\t../beside\r\n)\r\n");
+    let gaps = check(&[&modules[..], &[work]].concat(), "", "go test ./... ./api/...");
+    assert_eq!(gaps, ["The projects in tools are left out."]);
+}
+
+#[test]
+fn a_build_of_the_jvm_covers_its_modules() {
+    check(&[("pom.xml", "<project/>")], "", "mvn --batch-mode test");
+    let maven = [("pom.xml", "<module>a</module>"), ("a/pom.xml", ""), ("mvnw", "")];
+    check(&maven, "", "sh mvnw --batch-mode package");
+    let gradle = [("settings.gradle.kts", ""), ("a/build.gradle.kts", "")];
+    check(&gradle, "", "gradle test");
+    let multiplatform = [("gradlew", ""), ("a/src/commonMain/A.kt", "")];
+    check(&[gradle, multiplatform].concat(), "", "sh gradlew check");
+}
+
+#[test]
+fn a_node_project_is_installed_by_its_own_manager() {
+    let manifest = ("package.json", &*format!("\u{feff}{TESTED}"));
+    for (lock_file, setup, verify) in [
+        (("package-lock.json", ""), "npm ci", "npm test"),
+        (("pnpm-lock.yaml", ""), "pnpm install --frozen-lockfile", "pnpm test"),
+        (("yarn.lock", "# yarn lockfile v1"), "yarn install --frozen-lockfile", "yarn test"),
+        (("yarn.lock", "#\r\n__metadata:\r\n"), "yarn install --immutable", "yarn test"),
+        (("bun.lock", ""), "rm -rf node_modules && bun install --frozen-lockfile", "bun run test"),
+    ] {
+        check(&[manifest, lock_file], setup, verify);
+    }
+    let ignored = [manifest, ("package-lock.json", ""), (".gitignore", "package-lock.json")];
+    check(&ignored, "rm -rf node_modules && npm install --no-package-lock", "npm test");
+
+    let declares =
+        |manager: &str| TESTED.replacen('{', &format!(r#"{{"packageManager": "{manager}", "#), 1);
+    let stray = ("bun.lockb", "");
+    check(
+        &[("package.json", &declares("npm@11.0.0")), stray, ("package-lock.json", "")],
+        "npm ci",
+        "npm test",
+    );
+    check(
+        &[("package.json", &declares("pnpm@10.0.0")), stray],
+        "pnpm install --no-lockfile",
+        "pnpm test",
+    );
+}
+
+#[test]
+fn set_up_is_found_without_a_test_script() {
+    let lock_file = ("package-lock.json", "");
+    check(&[("package.json", PLACEHOLDER), lock_file], "npm ci", "");
+    let vite = [("package.json", r#"{"scripts": {"build": "vite build"}}"#), lock_file];
+    check(&vite, "npm ci", "");
+    assert_eq!(guess_for(&vite, None).build.unwrap(), "npm run build");
+}
+
+#[test]
+fn a_script_that_watches_gives_way_to_one_that_ends() {
+    let manifest = r#"{"scripts": {"test": "jest --watchAll", "test:ci": "jest"}}"#;
+    check(&[("package.json", manifest), ("package-lock.json", "")], "npm ci", "npm run test:ci");
+}
+
+#[test]
+fn a_node_workspace_is_tested_whole() {
+    let verify = |script: &str, more: Files| {
+        let root = format!(r#"{{"workspaces": ["apps/*"], "scripts": {{"test": "{script}"}}}}"#);
+        let members = [
+            ("package.json", &*root),
+            ("apps/api/package.json", TESTED),
+            ("apps/web/package.json", TESTED),
+        ];
+        guess_for(&[&members, more].concat(), None).verify.unwrap()
+    };
+    let all = "npm test --workspaces --if-present";
+    assert_eq!(verify("", &[]), all);
+    assert_eq!(verify("node --test", &[]), format!("npm test && {all}"));
+    assert_eq!(verify("turbo run test --filter web", &[]), format!("npm test && {all}"));
+    assert_eq!(verify("turbo run test", &[]), "npm test");
+    assert_eq!(verify("turbo run test --filter=./apps/*", &[]), "npm test");
+    assert_eq!(
+        verify("", &[("apps/new/package.json", PLACEHOLDER)]),
+        "(cd apps/api && npm test) && (cd apps/web && npm test)"
+    );
+    assert_eq!(
+        verify("", &[("yarn.lock", "")]),
+        "(cd apps/api && yarn test) && (cd apps/web && yarn test)"
+    );
+    assert_eq!(
+        verify("", &[("pnpm-workspace.yaml", "packages:\n- apps/**")]),
+        "pnpm --recursive test"
+    );
+}
+
+#[test]
+fn a_monorepo_gets_commands_for_all_its_parts_and_names_the_rest() {
+    let files = [
+        ("Makefile", "test:\n"),
+        ("server/go.mod", ""),
+        ("server/a_test.go", ""),
+        ("apps/my $web/package.json", TESTED),
+        ("apps/my $web/bun.lock", ""),
+        ("apps/admin/package.json", "{}"),
+        ("apps/broken/package.json", "{"),
+        ("examples/one/package.json", TESTED),
+        ("tests/sample/package.json", TESTED),
+    ];
+    let web = "(cd 'apps/my $web' && rm -rf node_modules && bun install --frozen-lockfile)";
+    let verify = "(cd server && go test ./...) && (cd 'apps/my $web' && bun run test)";
+    assert_eq!(
+        check(&files, web, verify),
+        [
+            "apps/broken/package.json cannot be read: EOF while parsing an object at line 1 column 1.",
+            "No tests were found in apps/admin.",
+            "The projects in examples are left out.",
+        ]
+    );
+    let setup = guess_for(&files, Some("cd apps/admin && npm run build")).setup.unwrap();
+    assert_eq!(
+        setup,
+        format!("(cd apps/admin && rm -rf node_modules && npm install --no-package-lock) && {web}")
+    );
+}
+
+#[test]
+fn too_many_parts_get_no_guess() {
+    let names: Vec<_> = (0..13).map(|number| format!("day{number}/Cargo.toml")).collect();
+    let files: Vec<_> = names.iter().map(|name| (name.as_str(), "")).collect();
+    assert_eq!(
+        check(&files, "", ""),
+        ["It has 13 separate projects, too many to guess one command for."]
+    );
+}
+
+#[test]
+fn only_a_python_package_is_installed_as_one() {
+    let pip = |files: Files, arguments: &str| {
+        let setup = format!("{VENV} && {}", arguments.replace("PIP", PIP));
+        check(&[&[IGNORES, A_TEST], files].concat(), &setup, PYTEST);
+    };
+    let settings = ("pyproject.toml", "[build-system]\n[tool.ruff]\n");
+    pip(&[settings], "PIP pytest");
+    pip(&[settings, ("requirements.txt", "")], "PIP -r requirements.txt pytest");
+    pip(&[("pyproject.toml", PACKAGE)], "PIP -e . pytest");
+    pip(&[("setup.py", "setup(extras_require={'tests': []})")], "PIP -e '.[tests]' pytest");
+    pip(&[("pyproject.toml", "[project]")], "PIP --upgrade pip && PIP --only-deps . && PIP pytest");
+    check(&[("Cargo.toml", ""), settings], "", "cargo test");
+}
+
+#[test]
+fn pip_installs_what_the_tests_need_wherever_that_is_written() {
+    let pip = |more: &str, files: Files, arguments: &str| {
+        let manifest = ("pyproject.toml", &*format!("{PACKAGE}{more}"));
+        let setup = format!("{VENV} && {}", arguments.replace("PIP", PIP));
+        check(&[&[IGNORES, A_TEST, manifest], files].concat(), &setup, PYTEST);
+    };
+    pip("optional-dependencies = {dev = [], docs = []}", &[], "PIP -e '.[dev]' pytest");
+    pip("optional-dependencies = {dev = [], test = []}", &[], "PIP -e '.[test]' pytest");
+    pip(
+        "[dependency-groups]\ntests = []",
+        &[],
+        "PIP --upgrade pip && PIP -e . --group tests pytest",
+    );
+    pip("[tool.hatch.envs.default]\ndependencies = ['mock>=5']", &[], "PIP -e . 'mock>=5' pytest");
+    pip("", &[("requirements/dev.txt", "")], "PIP -e . -r requirements/dev.txt pytest");
+    pip(
+        "",
+        &[("test-requirements.txt", "a --hash=x")],
+        "PIP -r test-requirements.txt && PIP -e . pytest",
+    );
+    let tox = "[testenv]\nextras = cli\ndeps =\n  mock # Why\n  py38: old\n  -r{toxinidir}/ci.txt\ncommands = x\n";
+    pip("", &[("tox.ini", tox), ("ci.txt", "")], "PIP -e '.[cli]' -r ci.txt mock pytest");
+}
+
+#[test]
+fn a_python_lock_file_is_installed_by_its_own_tool() {
+    let manifest = format!("{PACKAGE}[dependency-groups]\ndev = []\ntest = []\n");
+    let locked = |lock_file: (&str, &str), setup: &str| {
+        let files = [IGNORES, A_TEST, ("pyproject.toml", &manifest), ("kit/a.py", ""), lock_file];
+        check(&files, setup, PYTEST);
+    };
+    locked(("uv.lock", LOCKED_PYTEST), "uv sync --frozen --group test");
+    locked(
+        ("uv.lock", ""),
+        "uv sync --frozen --group test && uv pip install --quiet --python .venv pytest",
+    );
+    locked(
+        ("poetry.lock", LOCKED_PYTEST),
+        "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --sync",
+    );
+    locked(
+        ("pdm.lock", LOCKED_PYTEST),
+        "PDM_IGNORE_ACTIVE_VENV=true PDM_VENV_WITH_PIP=true pdm sync --clean",
+    );
+}
+
+#[test]
+fn a_uv_workspace_is_tested_whole() {
+    let files = [
+        IGNORES,
+        A_TEST,
+        ("uv.lock", LOCKED_PYTEST),
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['libs/*']"),
+        ("libs/a/pyproject.toml", PACKAGE),
+        ("libs/a/tests/test_kit.py", ""),
+    ];
+    let verify = format!("{PYTEST} --ignore libs/a && (cd libs/a && python -m pytest)");
+    check(&files, "uv sync --frozen --all-packages", &verify);
+}
+
+#[test]
+fn python_tests_are_run_in_the_way_that_finds_them() {
+    let verify = |files: Files| guess_for(&[&[IGNORES], files].concat(), None).verify.unwrap();
+    let list = ("requirements.txt", "");
+    assert_eq!(verify(&[list, ("tests.py", "")]), format!("{PYTEST} tests.py"));
+    let django = [("manage.py", ""), ("shop/tests.py", "")];
+    assert_eq!(verify(&django), ". .venv/bin/activate && python manage.py test");
+    assert_eq!(verify(&[django[0], A_TEST, ("requirements.txt", "pytest-django")]), PYTEST);
+    assert_eq!(
+        verify(&[A_TEST, ("setup.py", "setup(ext_modules=[])")]),
+        format!(". .venv/bin/activate && {PIP} --no-deps -e . && python -m pytest")
+    );
+}
+
+#[test]
+fn what_a_project_does_not_ignore_is_kept_out_of_git() {
+    check(
+        &[A_TEST],
+        &format!("{VENV} && echo '*' > .venv/.gitignore && {PIP} pytest"),
+        ". .venv/bin/activate && python -B -m pytest",
+    );
+    check(
+        &[("Gemfile", ""), ("spec/a_spec.rb", "")],
+        "bundle config set --local path .bundle/gems && echo '*' > .bundle/.gitignore && bundle install",
+        "bundle exec rspec",
+    );
+}
+
+#[test]
+fn bundler_and_mix_install_before_they_test() {
+    let lock_file = ("Gemfile.lock", "PLATFORMS\n  ruby\n");
+    check(
+        &[IGNORES, ("Gemfile", ""), lock_file, ("Rakefile", ""), ("test/a_test.rb", "")],
+        "bundle config set --local path .bundle/gems && BUNDLE_FROZEN=true bundle install",
+        "bundle exec rake test",
+    );
+    check(
+        &[("mix.exs", "apps_path: \"apps\""), ("apps/a/mix.exs", "")],
+        "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get",
+        "mix test",
+    );
+}
+
+#[test]
+fn make_and_cmake_test_what_nothing_else_does() {
+    check(&[("Makefile", ".PHONY: test\r\nall check: build\r\n")], "", "make check");
+    check(&[("Makefile", "test := x\nbuild:\n\techo test: no\n")], "", "");
+    check(&[("justfile", "test *args:\n")], "", "just test");
+    let binding = [("Makefile", "test:\n"), ("core.c", ""), ("rust/Cargo.toml", "")];
+    check(&binding, "", "(cd rust && cargo test) && make test");
+    let script = "option(KIT_BUILD_TESTS \"Tests\" OFF)\noption(KIT_CUDA_TEST \"CUDA\" OFF)\nenable_testing ()";
+    check(
+        &[IGNORES, ("CMakeLists.txt", script)],
+        "",
+        "cmake -S . -B build -DKIT_BUILD_TESTS=ON && cmake --build build --parallel 4 && \
+         ctest --test-dir build --output-on-failure --no-tests=error",
+    );
+}
+
+#[test]
+fn a_missing_program_is_named_with_its_fix() {
+    let commands =
+        ["(cd go && bun install) && env -u A_B C=d poetry install", "bun run make && npm test"];
+    assert_eq!(
+        programs::missing(&commands, |program| program == "npm"),
+        [
+            "Set-up or the tests need bun, which is not on PATH. Install it with `npm install -g bun`.",
+            "Set-up or the tests need poetry, which is not on PATH. Install it with `pipx install poetry`.",
+        ]
+    );
+}

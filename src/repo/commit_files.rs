@@ -1,0 +1,80 @@
+//! The files of one commit, read without checking it out.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Git, Repo, git};
+
+/// The files that a tree would have at a commit.
+pub struct CommitFiles {
+    git: Git,
+    entries: BTreeMap<String, Entry>,
+}
+
+struct Entry {
+    mode: String,
+    object: String,
+}
+
+impl Repo {
+    /// Unlike `commit_of`, this never makes a partial clone ask its remote.
+    pub fn has_the_commit(&self, id: &str) -> Result<bool> {
+        let repository = self.open()?;
+        Ok(repository.revparse_single(id).is_ok_and(|object| object.as_commit().is_some()))
+    }
+
+    /// In a sparse clone, this leaves out what the checkout leaves out.
+    pub fn files_of(&self, commit: &str) -> Result<CommitFiles> {
+        let listing = self.git().run(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
+        let mut entries = BTreeMap::new();
+        for line in git::fields(&listing) {
+            if let Some((about, path)) = line.split_once('\t')
+                && let Some((mode, object)) = about.split_once(" blob ")
+            {
+                let entry = Entry { mode: mode.to_owned(), object: object.to_owned() };
+                entries.insert(path.to_owned(), entry);
+            }
+        }
+        if self.sparse_patterns()?.is_some() {
+            entries.retain(|path, _| self.root.join(path).exists());
+        }
+        Ok(CommitFiles { git: self.git(), entries })
+    }
+}
+
+impl CommitFiles {
+    /// The paths that begin with this text, in order and without it.
+    pub fn after(&self, prefix: &str) -> impl Iterator<Item = &str> + use<'_> {
+        let prefix = prefix.to_owned();
+        self.entries.range(prefix.clone()..).map_while(move |(path, _)| path.strip_prefix(&prefix))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.entries.contains_key(path)
+    }
+
+    pub fn is_executable(&self, path: &str) -> bool {
+        self.entries.get(path).is_some_and(|entry| entry.mode == "100755")
+    }
+
+    /// Reads a file. It follows one link, if that leads to a file beside or below it.
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        let entry = self.entries.get(path).with_context(|| format!("There is no {path}"))?;
+        let bytes = self.content(entry)?;
+        if entry.mode != "120000" {
+            return Ok(bytes);
+        }
+        let target = String::from_utf8_lossy(&bytes);
+        let target = Path::new(path).with_file_name(target.trim_start_matches("./"));
+        match self.entries.get(target.to_string_lossy().as_ref()) {
+            Some(entry) => self.content(entry),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
+        self.git.bytes(&["cat-file", "blob", &entry.object], &[])
+    }
+}
