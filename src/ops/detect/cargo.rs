@@ -8,6 +8,12 @@ use super::folder::{Folder, is_member, is_within, strings};
 pub fn detect(folder: &Folder) -> Result<Part> {
     let manifest = folder.toml("Cargo.toml")?;
     let Some(workspace) = manifest.get("workspace") else {
+        // It links only inside Python, and Python's tests build it.
+        let is_an_extension_module = strings(&manifest["lib"]["crate-type"]) == ["cdylib"]
+            && folder.text("pyproject.toml")?.contains("maturin");
+        if is_an_extension_module {
+            return Ok(Part::default());
+        }
         return Ok(Part { verify: Some("cargo test".to_owned()), ..Part::default() });
     };
     // Without the flag, a root package or `default-members` would be tested alone.

@@ -8,9 +8,9 @@ use super::shell::quote;
 
 pub fn detect(folder: &Folder) -> Result<Part> {
     if !folder.has("go.work") {
-        let has_tests = folder.files().any(|path| path.ends_with("_test.go"));
+        let has = |ending: &str| folder.files().any(|path| path.ends_with(ending));
         // A module that only pins tools has no package, and `go test` fails on that.
-        let is_worth_a_run = has_tests || folder.path().is_empty();
+        let is_worth_a_run = has("_test.go") || (folder.path().is_empty() && has(".go"));
         let verify = is_worth_a_run.then(|| "go test ./...".to_owned());
         return Ok(Part { verify, ..Part::default() });
     }

@@ -13,6 +13,11 @@ pub fn is_manifest(name: &str) -> bool {
 }
 
 pub fn detect(folder: &Folder) -> Result<Part> {
+    let has_tests = folder.files().any(|path| path.contains("src/") && path.to_lowercase().contains("test/"));
+    if !has_tests && !folder.path().is_empty() {
+        // Libraries in other languages keep such a file only to be packaged for Java or Android.
+        return Ok(Part::default());
+    }
     let has_gradle = GRADLE_FILES.iter().any(|name| folder.has(name));
     if has_gradle && (folder.has("gradlew") || !folder.has("pom.xml")) {
         gradle(folder)

@@ -29,11 +29,11 @@ use crate::repo::CommitFiles;
 const PARTS_MAX: usize = 12;
 const DEPTH_MAX: usize = 3;
 
-/// Folders whose projects are only material for others, and are not worth a mention.
+/// Folders whose projects are only material for tests or documents, and are not worth a mention.
 const MATERIAL: &str = "test tests __tests__ spec testdata fixtures vendor third_party third-party \
-                        node_modules template templates";
+                        node_modules template templates doc docs";
 /// Folders whose projects go with the product and are not part of it, or need a device or a server.
-const ACCESSORIES: &str = "doc docs documentation website example examples sample samples demo demos \
+const ACCESSORIES: &str = "documentation website example examples sample samples demo demos \
                            playground bench benches benchmark benchmarks fuzz e2e integration script \
                            scripts ci contrib android ios";
 

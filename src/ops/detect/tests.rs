@@ -67,6 +67,8 @@ fn every_go_module_is_tested() {
 
 #[test]
 fn a_build_of_the_jvm_covers_its_modules() {
+    let nested = [("api/pom.xml", ""), ("api/src/test/A.java", ""), ("support/build.gradle", "")];
+    check(&nested, "", "(cd api && mvn --batch-mode test)");
     check(&[("pom.xml", "<project/>")], "", "mvn --batch-mode test");
     let maven = [("pom.xml", "<module>a</module>"), ("a/pom.xml", ""), ("mvnw", "")];
     check(&maven, "", "sh mvnw --batch-mode package");
@@ -246,7 +248,7 @@ fn a_python_lock_file_is_installed_by_its_own_tool() {
     );
     locked(
         ("poetry.lock", LOCKED_PYTEST),
-        "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --sync",
+        "rm -rf .venv && env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
     );
     locked(
         ("pdm.lock", LOCKED_PYTEST),
@@ -273,6 +275,11 @@ fn python_tests_are_run_in_the_way_that_finds_them() {
     let verify = |files: Files| guess_for(&[&[IGNORES], files].concat(), None).verify.unwrap();
     let list = ("requirements.txt", "");
     assert_eq!(verify(&[list, ("tests.py", "")]), format!("{PYTEST} tests.py"));
+    let maturin = ("pyproject.toml", "[build-system]\nbuild-backend = 'maturin'\n[project]");
+    assert_eq!(
+        verify(&[A_TEST, maturin, ("Cargo.toml", "[lib]\ncrate-type = ['cdylib']")]),
+        format!(". .venv/bin/activate && {PIP} --no-deps -e . && python -m pytest")
+    );
     let django = [("manage.py", ""), ("shop/tests.py", "")];
     assert_eq!(verify(&django), ". .venv/bin/activate && python manage.py test");
     assert_eq!(verify(&[django[0], A_TEST, ("requirements.txt", "pytest-django")]), PYTEST);

@@ -76,7 +76,8 @@ fn uv(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
 }
 
 fn poetry(project: &Project) -> Result<Install> {
-    let mut steps = Vec::new();
+    // Its versions share no way of removing what is no longer asked for.
+    let mut steps = vec!["rm -rf .venv".to_owned()];
     if !project.folder.has("poetry.lock") {
         // It installs from the lock file that it wrote last time, and refuses one that is outdated.
         steps.push(format!("{POETRY} lock"));
@@ -88,7 +89,7 @@ fn poetry(project: &Project) -> Result<Install> {
     let extras = options("--extras", &Needs::declared(project)?.extras);
     // Poetry 2 fails on an application that has no package of its name.
     let root = if has_code_of_its_name(project) { "" } else { " --no-root" };
-    steps.push(format!("{POETRY} install --sync{root}{groups}{extras}"));
+    steps.push(format!("{POETRY} install{root}{groups}{extras}"));
     if !locks_pytest(project, "poetry.lock")? {
         steps.push(format!("{PIP_INSTALL} pytest"));
     }
