@@ -13,7 +13,8 @@ pub fn is_manifest(name: &str) -> bool {
 }
 
 pub fn detect(folder: &Folder) -> Result<Part> {
-    let has_tests = folder.files().any(|path| path.contains("src/") && path.to_lowercase().contains("test/"));
+    let has_tests =
+        folder.files().any(|path| path.contains("src/") && path.to_lowercase().contains("test/"));
     if !has_tests && !folder.path().is_empty() {
         // Libraries in other languages keep such a file only to be packaged for Java or Android.
         return Ok(Part::default());
