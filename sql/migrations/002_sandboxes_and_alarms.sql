@@ -10,3 +10,6 @@ CREATE TABLE alarms (
     PRIMARY KEY (card_id, git_sha)
 ) STRICT;
 CREATE INDEX open_alarms ON alarms (card_id) WHERE NOT is_acknowledged;
+
+-- How many times in a row the job has found its remote out of reach.
+ALTER TABLE jobs ADD COLUMN outages INTEGER NOT NULL DEFAULT 0;

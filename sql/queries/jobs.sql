@@ -15,7 +15,7 @@ VALUES (:execution_id, :id, :run_id, :branch_id, :card_id, :state, :isolation, :
 UPDATE jobs
 SET state = :state, not_before = :not_before, runner_id = :runner_id, claim_seq = :claim_seq,
     claimed_at = :claimed_at, lease_hash = :lease_hash, lease_until = :lease_until,
-    token_hash = :token_hash, claims = :claims
+    token_hash = :token_hash, claims = :claims, outages = :outages
 WHERE execution_id = :execution_id;
 
 -- name: live_in_run

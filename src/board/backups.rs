@@ -65,4 +65,9 @@ impl Tx<'_> {
         }
         Ok(is_the_first)
     }
+
+    /// When that wait ends, if it has begun.
+    pub(super) fn quiet_until(&self) -> Option<Time> {
+        self.board.quiet_until.filter(|until| *until != NOT_YET_STARTED)
+    }
 }

@@ -64,10 +64,16 @@ impl Tx<'_> {
                 .filter(|live| live.job.state == JobState::Claimed)
                 .map(|live| live.job.card_id)
                 .collect();
+            let has_a_choice =
+                connected.len() > 1 && jobs.iter().any(|live| live.job.state == JobState::Queued);
+            let allowance = if has_a_choice { Some(self.allowance()?) } else { None };
             for live in jobs.iter_mut().filter(|live| live.job.isolation == Isolation::Exclusive) {
                 let may_move = live.is_portable && !at_work.contains(&live.job.card_id);
-                live.pinned_to =
-                    admit::pin(live.holder, may_move, live.has_lost_its_runner, &connected);
+                let needs_another =
+                    |allowance| admit::needs_another_runner(live, &connected, allowance);
+                let should_move =
+                    live.has_lost_its_runner || allowance.as_ref().is_some_and(needs_another);
+                live.pinned_to = admit::pin(live.holder, may_move, should_move, &connected);
             }
         }
         Ok(jobs)

@@ -8,6 +8,7 @@ mod budgets;
 mod cards;
 mod channels;
 mod checklist;
+mod clock;
 mod error;
 mod expiry;
 mod fleet;

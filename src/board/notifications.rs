@@ -194,6 +194,7 @@ impl Tx<'_> {
         Ok(match (self.db.fact(STOPPAGE)?, self.stoppage()?) {
             (_, None) => (Stoppage::None, None),
             (Stoppage::None, _) => (Stoppage::Since(self.now), None),
+            (Stoppage::Since(start), _) if start > self.now => (Stoppage::Since(self.now), None),
             (Stoppage::Since(start), news) if self.now.since(start) >= patience => {
                 (Stoppage::Announced, news)
             }

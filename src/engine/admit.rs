@@ -46,31 +46,52 @@ fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &Allowance) -> Option<Obst
 
 /// The only runner that may have a card's exclusive work now, if there is just one.
 ///
-/// A card stays with the runner that has its tree for as long as that one takes work. Then it may
+/// A card stays with the runner that has its tree for as long as that one can do its work. Then it may
 /// move if its commits can. A clone with no remote shares nothing, so it gets every card.
 pub fn pin(
     holder: Option<RunnerId>,
     may_move: bool,
-    is_lost: bool,
+    should_move: bool,
     connected: &[Runner],
 ) -> Option<RunnerId> {
     let mut working = connected
         .iter()
         .filter(|runner| runner.capacity.exclusive > 0 && !runner.has_a_broken_sandbox());
-    let is_here = !is_lost && working.clone().any(|runner| Some(runner.id) == holder);
+    let is_here = !should_move && working.clone().any(|runner| Some(runner.id) == holder);
     holder
         .filter(|_| is_here || !may_move)
         .or_else(|| working.find(|runner| runner.has_no_remote).map(|runner| runner.id))
+}
+
+/// Whether a job should leave the runner that has its card's tree, because that one cannot run it
+/// and another can. A usage limit ends by itself, and is not worth losing the agent's session for.
+pub fn needs_another_runner(queued: &LiveJob, connected: &[Runner], allowance: &Allowance) -> bool {
+    let can_run_it = |runner: &Runner| {
+        matches!(lack(queued, runner, allowance), None | Some(Obstacle::RateLimited(_)))
+    };
+    let holder = connected.iter().find(|runner| Some(runner.id) == queued.holder);
+    holder.is_some_and(|holder| !can_run_it(holder))
+        && connected.iter().any(|runner| runner.capacity.exclusive > 0 && can_run_it(runner))
 }
 
 /// What keeps a queued job from this runner, however many slots it has free.
 pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
     match queued.pinned_to {
         Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
-        _ if runner.is_outdated() => Some(Obstacle::Outdated),
-        _ if runner.has_a_broken_sandbox() => Some(Obstacle::SandboxBroken),
-        _ if allowance.shortage(runner).is_some() => Some(Obstacle::Short(runner.id)),
-        _ => harness_obstacle(queued.harness.as_deref()?, runner, allowance.now),
+        _ => lack(queued, runner, allowance),
+    }
+}
+
+/// What the runner itself lacks for a job.
+fn lack(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
+    if runner.is_outdated() {
+        Some(Obstacle::Outdated)
+    } else if runner.has_a_broken_sandbox() {
+        Some(Obstacle::SandboxBroken)
+    } else if allowance.shortage(runner).is_some() {
+        Some(Obstacle::Short(runner.id))
+    } else {
+        harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 use crate::model::flow::{Edge, EdgeOutcome, Flow, Guard, Node};
 use crate::model::run::{Execution, Outcome};
 use crate::model::text;
@@ -13,6 +15,10 @@ const VISITS_MAX: u32 = 20;
 const WAITS_IN_A_ROW_MAX: usize = 3;
 const LOSSES_IN_A_ROW_MAX: usize = 3;
 const BACKOFF_MAX: Duration = Duration::from_secs(15 * 60);
+/// How long a job waits, in all, for a remote that is out of reach.
+pub const OUTAGE_WAIT_MAX: Duration = Duration::from_secs(30 * 60);
+/// Jitter makes each wait up to twice as long.
+const OUTAGE_BACKOFF_MAX: Duration = Duration::from_secs(30);
 
 pub struct Situation<'a> {
     pub flow: &'a Flow,
@@ -62,6 +68,19 @@ pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
 /// When to try a node again that has said "not yet", or `None` if it has said so for too long.
 pub fn next_try(node: &Node, first_try: Time, now: Time) -> Option<Time> {
     (now.since(first_try) < node.check_timeout()).then(|| now + node.check_interval())
+}
+
+/// How long to wait after a remote was out of reach, or `None` if it is time to ask a person.
+/// It counts waits and not the clock, so a night's sleep uses up none. `seed` spreads jobs out.
+pub fn wait_after_an_outage(earlier_outages: u32, seed: u64) -> Option<Duration> {
+    ExponentialBuilder::new()
+        .with_jitter()
+        .with_jitter_seed(seed)
+        .with_max_delay(OUTAGE_BACKOFF_MAX)
+        .without_max_times()
+        .with_total_delay(Some(OUTAGE_WAIT_MAX))
+        .build()
+        .nth(earlier_outages as usize)
 }
 
 impl<'a> Situation<'a> {

@@ -22,6 +22,8 @@ pub struct Job {
     pub runner_id: Option<RunnerId>,
     /// Since it last gave any result.
     pub claims: u32,
+    /// How many times in a row it has found its remote out of reach.
+    pub outages: u32,
     pub claim_seq: Option<i64>,
     pub claimed_at: Option<Time>,
     /// Outlives the lease, so that a late result counts until the job is given out again.

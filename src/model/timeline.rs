@@ -37,6 +37,7 @@ vocabulary! {
         RunStarted = "run_started",
         NodeFinished = "node_finished",
         Receipt = "receipt",
+        RunWaiting = "run_waiting",
         RunParked = "run_parked",
         RunResumed = "run_resumed",
         RunFailed = "run_failed",

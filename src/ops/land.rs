@@ -1,8 +1,10 @@
 //! `relay land` and `relay git-fetch`, which a flow's nodes run in their worktree.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use backon::{BlockingRetryable, ExponentialBuilder};
 use serde::de::IgnoredAny;
 use serde_json::json;
 
@@ -11,12 +13,15 @@ use crate::model::flow::{Isolation, NodeType};
 use crate::model::refusal::Code;
 use crate::model::run::Outcome;
 use crate::model::text;
+use crate::model::time::span;
 use crate::model::views::{CardView, CheckpointView, RunView};
-use crate::repo::{Base, Repo, Tree};
+use crate::repo::{Base, Outage, Repo, Tree};
 use crate::runner::job::outcome::Verdict;
 use crate::runner::job::requests::{self, Request};
 use crate::runner::publisher::Publisher;
 use crate::runner::publisher::landing::{Finding, Landing, Tested};
+
+const FETCH_WAIT_MAX: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -68,8 +73,23 @@ pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Resul
     })
 }
 
-/// Brings the base up to date, and returns its name. In a job, the runner does the fetching.
+/// Brings the base up to date, and returns its name. It waits a while for a remote that is out of
+/// reach, but not so long that an agent's CLI would stop the command.
 pub fn git_fetch() -> Result<String> {
+    let backoff = ExponentialBuilder::new()
+        .with_jitter()
+        .with_max_delay(Duration::from_secs(8))
+        .without_max_times();
+    let began = Instant::now();
+    fetch_the_base
+        .retry(backoff)
+        .when(|error| error.is::<Outage>() && began.elapsed() < FETCH_WAIT_MAX)
+        .notify(|error, wait| log::warn!("{}. Trying again in {}.", error.root_cause(), span(wait)))
+        .call()
+}
+
+/// In a job, the runner does the fetching.
+fn fetch_the_base() -> Result<String> {
     if requests::ask_the_runner(&Request::FetchTheBase)?.is_some() {
         return variable("RELAY_BASE");
     }
@@ -113,9 +133,7 @@ impl ShipNode {
             let branch = variable("RELAY_BRANCH")?;
             action(&ShipNode { card: client.get(&path)?, client, runs, publisher, tree, branch })
         };
-        let answer = act().unwrap_or_else(|trouble| {
-            Answer::Final(Verdict::new(Outcome::Blocked, format!("{trouble:#}")))
-        });
+        let answer = act().unwrap_or_else(|trouble| Answer::Final(Verdict::blocked_by(&trouble)));
         if let Answer::Final(verdict) = &answer {
             verdict.declare(&outcome_file)?;
         }

@@ -27,6 +27,7 @@ const SETTINGS: [&str; 7] = [
     "core.fsmonitor=false",
     // Refs and objects must survive a power cut.
     "core.fsync=committed",
+    // A partial clone fetches from within other commands, which no watchdog watches.
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=120",
     "core.quotePath=false",
@@ -36,7 +37,7 @@ const SETTINGS: [&str; 7] = [
 #[derive(Clone)]
 pub struct Git {
     directory: PathBuf,
-    launcher: Arc<dyn Launcher>,
+    pub(super) launcher: Arc<dyn Launcher>,
     runs_hooks: bool,
     settings: Vec<String>,
     variables: Vec<(OsString, OsString)>,
@@ -126,21 +127,7 @@ impl Git {
 
     /// Returns what git printed, as it is. It tries again while another git is in the way.
     pub(super) fn bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut tries = 0;
-        loop {
-            let mut output = Bounded::new(OUTPUT_BYTES_MAX);
-            let exit = self.stream(arguments, file_with(input)?, &mut output)?;
-            ensure!(!output.is_cut, "`git {}` printed more than Relay can take.", arguments[0]);
-            if exit.code == 0 {
-                return Ok(output.bytes);
-            }
-            tries += 1;
-            let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| exit.errors.contains(sign));
-            if !met_a_lock || tries == TRIES_ON_A_LOCK {
-                return Err(GitFailure::new(arguments, exit, &output.bytes).into());
-            }
-            std::thread::sleep(FIRST_PAUSE * 2u32.pow(tries - 1));
-        }
+        retry_on_a_lock(arguments, |output| self.stream(arguments, file_with(input)?, output))
     }
 
     /// Runs a command whose input or output may be too large for memory.
@@ -228,6 +215,28 @@ impl Write for Bounded {
 
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
+    }
+}
+
+/// Runs a command again while another git is in its way, and returns what it printed.
+pub(super) fn retry_on_a_lock(
+    arguments: &[&str],
+    run: impl Fn(&mut Bounded) -> Result<Exit>,
+) -> Result<Vec<u8>> {
+    let mut tries = 0;
+    loop {
+        let mut output = Bounded::new(OUTPUT_BYTES_MAX);
+        let exit = run(&mut output)?;
+        ensure!(!output.is_cut, "`git {}` printed more than Relay can take.", arguments[0]);
+        if exit.code == 0 {
+            return Ok(output.bytes);
+        }
+        tries += 1;
+        let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| exit.errors.contains(sign));
+        if !met_a_lock || tries == TRIES_ON_A_LOCK {
+            return Err(GitFailure::new(arguments, exit, &output.bytes).into());
+        }
+        std::thread::sleep(FIRST_PAUSE * 2u32.pow(tries - 1));
     }
 }
 

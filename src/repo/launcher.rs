@@ -3,14 +3,19 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::Git;
+use super::{Git, Watchdog};
+
+const NO_GIT: &str = "Could not run `git`. Install it, or put it on PATH";
+const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// A command to run.
 pub struct Invocation {
@@ -31,6 +36,19 @@ pub struct Exit {
 /// Runs commands to their end.
 pub trait Launcher: Send + Sync {
     fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit>;
+
+    /// Runs a command that prints lines of text. If it stalls, it is stopped, and gives `None`.
+    fn run_watched(
+        &self,
+        invocation: Invocation,
+        watchdog: &Watchdog,
+        output: &mut (dyn Write + Send),
+    ) -> Result<Option<Exit>>;
+
+    /// Fails if the work that the commands are for has been stopped.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Runs commands as this process's children, with its variables.
@@ -57,7 +75,7 @@ impl Launcher for Direct {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .context("Could not run `git`. Install it, or put it on PATH")?;
+            .context(NO_GIT)?;
         let mut stdout = child.stdout.take().context("its output is piped")?;
         let mut stderr = child.stderr.take().context("its errors are piped")?;
         let mut errors = Vec::new();
@@ -73,5 +91,47 @@ impl Launcher for Direct {
             code: status.code().unwrap_or(-1),
             errors: String::from_utf8_lossy(&errors).into_owned(),
         })
+    }
+
+    fn run_watched(
+        &self,
+        invocation: Invocation,
+        watchdog: &Watchdog,
+        output: &mut (dyn Write + Send),
+    ) -> Result<Option<Exit>> {
+        // Files, since a connection that ssh keeps for later would hold a pipe open.
+        let mut stdout = tempfile::tempfile()?;
+        let mut stderr = tempfile::tempfile()?;
+        let mut child = Direct::command(invocation)
+            .stdout(stdout.try_clone()?)
+            .stderr(stderr.try_clone()?)
+            .spawn()
+            .context(NO_GIT)?;
+        let group = Pid::from_child(&child);
+        let (sender, ended) = crossbeam_channel::bounded(1);
+        std::thread::spawn(move || sender.send(child.wait()));
+        let mut printed = 0;
+        let status = loop {
+            if let Ok(status) = ended.recv_timeout(LOOK_EVERY) {
+                break status?;
+            }
+            let length = stderr.metadata()?.len();
+            if length > printed {
+                printed = length;
+                watchdog.note_progress();
+            }
+            if watchdog.has_stalled() {
+                // On this signal git removes its locks and its half-written files.
+                kill_process_group(group, Signal::TERM).context("Could not stop git")?;
+                return Ok(None);
+            }
+        };
+        stdout.rewind()?;
+        std::io::copy(&mut stdout, output)?;
+        let mut errors = Vec::new();
+        stderr.rewind()?;
+        stderr.read_to_end(&mut errors)?;
+        let errors = String::from_utf8_lossy(&errors).into_owned();
+        Ok(Some(Exit { code: status.code().unwrap_or(-1), errors }))
     }
 }

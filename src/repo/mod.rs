@@ -18,13 +18,16 @@ mod history;
 mod job_folder;
 pub mod job_tree;
 mod launcher;
+mod outage;
 mod refs;
 mod remote;
 mod rewrite;
 mod salvage;
 mod submodules;
 mod take_in;
+mod transfer;
 mod tree;
+mod watchdog;
 mod worktrees;
 
 use std::io::{ErrorKind, Write};
@@ -39,11 +42,13 @@ pub use self::git::{Git, GitFailure};
 pub use self::head::Move;
 pub use self::job_folder::JobFolder;
 pub use self::launcher::{Direct, Exit, Invocation, Launcher};
+pub use self::outage::Outage;
 pub use self::remote::{Remote, without_credentials};
 pub use self::salvage::Salvage;
 pub use self::submodules::{Mirrors, Submodule};
 pub use self::take_in::TakeIn;
 pub use self::tree::{Rebase, Tree};
+pub use self::watchdog::Watchdog;
 use crate::model::ids::random_hex;
 
 /// `git merge-tree --write-tree` and `git rebase --no-update-refs` both came in this version.

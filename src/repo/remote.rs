@@ -5,10 +5,19 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::launcher::{Direct, Launcher};
-use super::{Git, Repo, Tree, brief, git};
+use super::{Git, GitFailure, Outage, Repo, Tree, brief, git};
 
-const FETCH: [&str; 5] =
-    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+/// Whatever the person's settings, it changes no ref but the one that is named. Its progress is
+/// for the watchdog.
+const FETCH: [&str; 7] = [
+    "fetch",
+    "--progress",
+    "--no-tags",
+    "--no-prune",
+    "--no-prune-tags",
+    "--no-write-fetch-head",
+    "--no-recurse-submodules",
+];
 
 /// A remote, and how git is run to reach it.
 pub struct Remote {
@@ -64,17 +73,21 @@ impl Remote {
     pub fn fetch(&self, branch: &str) -> Result<Option<String>> {
         let copy = format!("refs/remotes/{}/{branch}", self.name);
         let refspec = format!("+refs/heads/{branch}:{copy}");
-        match self.git.attempt(&[&FETCH[..], &["--", &self.name, &refspec]].concat())? {
+        let fetch = [&FETCH[..], &["--refmap=", "--", &self.name, &refspec]].concat();
+        let is_missing =
+            |failure: &GitFailure| failure.message.contains("couldn't find remote ref");
+        match self.transfer(&self.git, &fetch, &[]) {
             Ok(_) => self.repo.commit_of(&copy),
-            Err(failure) if failure.message.contains("couldn't find remote ref") => Ok(None),
-            Err(failure) => Err(failure.into()),
+            Err(error) if error.downcast_ref().is_some_and(is_missing) => Ok(None),
+            Err(error) => Err(error),
         }
     }
 
     /// The branches whose names begin with this one.
     pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
         let pattern = format!("{name}*");
-        let listing = self.git.run(&["ls-remote", "--heads", "--", &self.name, &pattern])?;
+        let listing =
+            self.transfer(&self.git, &["ls-remote", "--heads", "--", &self.name, &pattern], &[])?;
         let branches = listing.lines().filter_map(|line| line.split_once("refs/heads/"));
         Ok(branches.map(|(_, branch)| branch.to_owned()).collect())
     }
@@ -85,9 +98,10 @@ impl Remote {
         if let Some(known) = self.git.ask(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")])? {
             return Ok(known.strip_prefix(&prefix).map(str::to_owned));
         }
-        let Ok(listing) = self.git.attempt(&["ls-remote", "--symref", "--", &self.name, "HEAD"])?
-        else {
-            return Ok(None);
+        let list = ["ls-remote", "--symref", "--", &self.name, "HEAD"];
+        let listing = match self.transfer(&self.git, &list, &[]) {
+            Err(error) if error.is::<Outage>() || error.is::<GitFailure>() => return Ok(None),
+            listing => listing?,
         };
         let named = listing.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split_once('\t'));
         Ok(named.map(|(branch, _)| branch.to_owned()))
@@ -118,20 +132,19 @@ impl Remote {
             if missing == asked_for {
                 bail!("{} does not send the files of {commit} that this clone lacks.", self.name);
             }
-            self.git
-                .with_setting("fetch.negotiationAlgorithm=noop")
-                .run_with_input(&fetch, missing.as_bytes())?;
+            let git = self.git.with_setting("fetch.negotiationAlgorithm=noop");
+            self.transfer(&git, &fetch, missing.as_bytes())?;
             asked_for = missing;
         }
     }
 
     pub fn fetch_lfs_files(&self, commit: &str) -> Result<()> {
-        self.git.run(&["lfs", "fetch", &self.name, commit]).map(drop)
+        self.transfer(&self.git, &["lfs", "fetch", &self.name, commit], &[]).map(drop)
     }
 
     /// Uploads the LFS files of a push, which is given as git describes it to a `pre-push` hook.
     pub fn push_lfs_files(&self, url: &str, updates: &[u8]) -> Result<()> {
-        self.git.run_with_input(&["lfs", "pre-push", &self.name, url], updates).map(drop)
+        self.transfer(&self.git, &["lfs", "pre-push", &self.name, url], updates).map(drop)
     }
 
     /// Pushes a commit as a fast-forward. It is done from a tree, where the hooks expect to be run.
@@ -191,13 +204,20 @@ impl Remote {
     }
 
     fn push_with(&self, from: &Tree, options: &[&str], commit: &str, branch: &str) -> Result<()> {
-        let mut git = from.git.with_hooks();
+        // A mirror's remote would take no push of a single branch.
+        let mut git =
+            from.git.with_hooks().with_setting(format!("remote.{}.mirror=false", self.name));
         if let Some((name, value)) = self.repo.relative_url_rule(&self.name)? {
             git = git.with_setting(format!("{name}={value}"));
         }
-        let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
+        let push = ["push", "--quiet", "--progress", "--no-follow-tags", "--recurse-submodules=no"];
         let refspec = format!("{commit}:refs/heads/{branch}");
-        git.run(&[&push[..], options, &["--", &self.name, &refspec]].concat()).map(drop)
+        let push = [&push[..], options, &["--", &self.name, &refspec]].concat();
+        self.transfer(&git, &push, &[]).map(drop)
+    }
+
+    fn transfer(&self, git: &Git, arguments: &[&str], input: &[u8]) -> Result<String> {
+        git.transfer(&self.name, self.repo.silence_max()?, arguments, input)
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,8 @@ pub struct Submodule {
 pub struct Mirrors {
     pub folder: PathBuf,
     pub launcher: Arc<dyn Launcher>,
+    /// How long a submodule's remote may be silent.
+    pub silence_max: Duration,
 }
 
 /// A repository whose submodules are being listed.
@@ -126,12 +129,13 @@ impl Mirrors {
             .through(Arc::clone(&self.launcher))
             .with_variable("GIT_DIR", &mirror.root)
             .with_variable("GIT_PROTOCOL_FROM_USER", "0");
-        let fetch = ["fetch", "--quiet", "--no-write-fetch-head", "--", url];
-        git.run(
-            &[&fetch[..], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]].concat(),
-        )?;
+        let fetch = |refspecs: &[&str]| {
+            let fetch = ["fetch", "--progress", "--no-prune", "--no-write-fetch-head", "--", url];
+            git.transfer(url, self.silence_max, &[&fetch[..], refspecs].concat(), &[])
+        };
+        fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
         if mirror.commit_of(commit)?.is_none() || !mirror.is_held_by_a_ref(commit)? {
-            git.run(&[&fetch[..], &[&format!("{commit}:refs/heads/relay/{commit}")]].concat())?;
+            fetch(&[&format!("{commit}:refs/heads/relay/{commit}")])?;
         }
         Ok(())
     }

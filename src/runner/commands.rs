@@ -12,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::environment::Environment;
+use super::masking::Masker;
 use super::sandbox::{Access, Enclosure, Home, Policy, Sandbox, Variables};
-use super::supervisor::{Control, Ending, Launch, Supervisor};
+use super::supervisor::{Control, Ending, Launch, Listener, Output, Stream, Supervisor};
 use crate::model::command_template::fill;
 use crate::model::limits::KIB;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::repo::job_tree::Layout;
-use crate::repo::{Exit, Invocation, Launcher};
+use crate::repo::{Exit, Invocation, Launcher, Watchdog};
 
 /// A first fetch or checkout of a large repository may take this long.
 const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
@@ -193,8 +194,8 @@ impl Confinement {
     }
 }
 
-impl Launcher for Supervised {
-    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit> {
+impl Supervised {
+    fn launch(&self, invocation: Invocation) -> Result<Launch> {
         let mut variables = self.variables.clone();
         variables.extend(invocation.variables);
         // A job's own PATH has folders that jobs can write.
@@ -202,22 +203,74 @@ impl Launcher for Supervised {
         argv[0] = which::which(&argv[0])
             .context("Could not run `git`. Install it, or put it on PATH")?
             .into();
-        let launch = Launch {
+        Ok(Launch {
             argv,
             variables,
             directory: invocation.directory,
             input: invocation.input,
             policy: self.confinement.as_ref().and_then(Confinement::policy),
             time_limit: GIT_TIME_MAX,
-        };
-        match self.supervisor.capture(launch, &self.control, output)? {
-            (Ending::Exited(code), errors) => Ok(Exit { code, errors }),
-            (_, errors) => bail!(
-                "git was stopped after {}. {}",
-                Wait(GIT_TIME_MAX),
-                text::tail(&errors, KIB).trim()
-            ),
+        })
+    }
+}
+
+impl Launcher for Supervised {
+    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit> {
+        let launch = self.launch(invocation)?;
+        let (ending, errors) = self.supervisor.capture(launch, &self.control, output)?;
+        exit_of(ending, errors)
+    }
+
+    fn run_watched(
+        &self,
+        invocation: Invocation,
+        watchdog: &Watchdog,
+        output: &mut (dyn Write + Send),
+    ) -> Result<Option<Exit>> {
+        let launch = self.launch(invocation)?;
+        let two_streams = Output { reads_events: true, masker: Masker::new(&[] as &[&str]) };
+        let mut watched = Watched { watchdog, output: String::new(), errors: String::new() };
+        let ending = self.supervisor.run(launch, &self.control, two_streams, &mut watched)?;
+        if ending == Ending::FellSilent {
+            return Ok(None);
         }
+        output.write_all(watched.output.as_bytes())?;
+        exit_of(ending, watched.errors).map(Some)
+    }
+
+    fn check(&self) -> Result<()> {
+        Ok(self.control.check()?)
+    }
+}
+
+fn exit_of(ending: Ending, errors: String) -> Result<Exit> {
+    let Ending::Exited(code) = ending else {
+        bail!("git was stopped after {}. {}", Wait(GIT_TIME_MAX), text::tail(&errors, KIB).trim());
+    };
+    Ok(Exit { code, errors })
+}
+
+/// The output of a git command that talks to a remote.
+struct Watched<'a> {
+    watchdog: &'a Watchdog,
+    output: String,
+    errors: String,
+}
+
+impl Listener for Watched<'_> {
+    fn on_output(&mut self, stream: Stream, text: &str) {
+        self.watchdog.note_progress();
+        match stream {
+            Stream::Event => self.output += text,
+            Stream::Text => {
+                self.errors += text;
+                self.errors = text::tail(&self.errors, OUTPUT_KEPT_BYTES).to_owned();
+            }
+        }
+    }
+
+    fn silence_max(&self) -> Option<Duration> {
+        self.watchdog.has_stalled().then_some(Duration::ZERO)
     }
 }
 

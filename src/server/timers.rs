@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, after, never, select, tick};
+use crossbeam_channel::{Receiver, after, select, tick};
 
 use crate::board::{Board, Result};
 use crate::model::access::Caller;
@@ -11,7 +11,7 @@ use crate::model::access::Caller;
 /// One turn serves a whole burst of commits. A claim that finds no job runs the scheduler itself.
 const PAUSE_BETWEEN_TURNS: Duration = Duration::from_millis(20);
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
-/// Timers stand still while the machine sleeps, so a long wait is cut into short ones.
+/// The machine may sleep, or its clock be set, so a long wait is cut into short ones.
 const NAP_MAX: Duration = Duration::from_secs(5);
 /// Soon, for a laptop that is never up for an hour, but not in the way of the start.
 const FIRST_UPKEEP: Duration = Duration::from_secs(60);
@@ -59,13 +59,13 @@ fn reap(board: &Board, commits: &Receiver<()>) -> Result<()> {
     let began = board.now();
     let nap = match board.read(&Caller::Relay, |tx| tx.next_deadline())? {
         Some(deadline) if deadline <= began => return board.write(&Caller::Relay, |tx| tx.reap()),
-        deadline => deadline.map(|deadline| deadline.since(began).min(NAP_MAX)),
+        deadline => deadline.map_or(NAP_MAX, |deadline| deadline.since(began).min(NAP_MAX)),
     };
     select! {
         recv(commits) -> _ => {}
-        recv(nap.map_or_else(never, after)) -> _ => {}
+        recv(after(nap)) -> _ => {}
     }
-    if nap.is_some_and(|nap| board.now().since(began) > nap + OVERSLEPT) {
+    if board.now().since(began) > nap + OVERSLEPT {
         board.write(&Caller::Relay, |tx| tx.forgive_silence())?;
     }
     Ok(())

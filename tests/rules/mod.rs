@@ -11,6 +11,7 @@ mod foreach;
 mod leases;
 mod metrics;
 mod notifications;
+mod passing_trouble;
 mod recovery;
 mod routing;
 mod sandboxes;

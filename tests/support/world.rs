@@ -61,6 +61,10 @@ impl World {
         self.clock.fetch_add(time.as_millis() as i64, Ordering::Relaxed);
     }
 
+    pub fn set_the_clock_back(&self, time: Duration) {
+        self.clock.fetch_sub(time.as_millis() as i64, Ordering::Relaxed);
+    }
+
     /// What the daemon's reaper and scheduler do after a commit.
     pub fn tick(&self) {
         self.board().write(&Caller::Relay, |tx| tx.reap()).unwrap();

@@ -49,7 +49,9 @@ impl Tx<'_> {
     }
 
     pub(super) fn check_in(&mut self, request: &CheckIn, stated: Stated) -> Result<Runner> {
-        let (info, identity) = (&request.runner, self.identity_of(&request.runner));
+        self.follow_the_clock()?;
+        let info = &request.runner;
+        let identity = self.identity_of(info);
         let name = limits::line("runner's name", &info.name, limits::TITLE_CHARS)?;
         let known = self.db.runner_with_identity(&identity)?;
         self.refuse_a_double(&name, info, &identity, known.as_ref())?;

@@ -36,8 +36,8 @@ impl Tx<'_> {
     }
 
     pub fn heartbeat_reply(&self, request: &CheckIn) -> Result<HeartbeatReply> {
-        let has_no_capabilities =
-            self.known_runner(&request.runner)?.is_none_or(|runner| runner.capabilities.is_none());
+        let runner = self.known_runner(&request.runner)?;
+        let has_no_capabilities = runner.as_ref().is_none_or(|known| known.capabilities.is_none());
         Ok(HeartbeatReply {
             revoked: self.jobs_to_stop(request)?,
             release_held: self.trees_to_release(request)?,
@@ -47,6 +47,7 @@ impl Tx<'_> {
             latest_runner_version: RUNNER_VERSION,
             want_capabilities: has_no_capabilities,
             harnesses_digest: self.harnesses_digest(),
+            claim_seq: runner.and_then(|known| known.claim_seq),
         })
     }
 

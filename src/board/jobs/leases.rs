@@ -19,6 +19,7 @@ const WAIT_FOR_A_RUNNER: Duration = Duration::from_secs(30 * 60);
 impl Tx<'_> {
     /// Acts on every deadline that has passed.
     pub fn reap(&self) -> Result<()> {
+        self.follow_the_clock()?;
         self.fire_schedules()?;
         for job in self.db.leased_jobs()? {
             if job.lease_until.is_some_and(|until| until <= self.now) {
@@ -52,11 +53,19 @@ impl Tx<'_> {
     }
 
     pub fn next_deadline(&self) -> Result<Option<Time>> {
+        if self.step_back()?.is_some() {
+            return Ok(Some(self.now));
+        }
         Ok(self.db.next_deadline(WAIT_FOR_A_RUNNER)?)
     }
 
     /// After its own downtime or sleep, the daemon gives every runner a whole lease to call in.
     pub fn forgive_silence(&self) -> Result<()> {
+        self.follow_the_clock()?;
+        self.renew_every_lease()
+    }
+
+    pub(in crate::board) fn renew_every_lease(&self) -> Result<()> {
         for run in self.db.runs_without_a_runner()? {
             self.db.save_run(&Run { runner_gone_at: Some(self.now), ..run })?;
         }

@@ -14,7 +14,7 @@ use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, ExecutionText, Outcome, ParkedReason, QuestionState};
 use crate::model::text;
-use crate::model::time::Time;
+use crate::model::time::{Time, Wait};
 use crate::model::timeline::{Author, EntryType};
 
 const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
@@ -24,8 +24,8 @@ impl Tx<'_> {
         let job = self.job_that_counts(id, &report.lease_token)?;
         let Job { card_id, run_id, execution_id, isolation, .. } = job;
         let mut card = self.db.card(card_id)?;
-        let has_said_not_yet = job.state == JobState::Queued && job.claims == 0;
-        if job.state != JobState::Done && !has_said_not_yet {
+        let is_waiting_to_try_again = job.state == JobState::Queued && job.claims == 0;
+        if job.state != JobState::Done && !is_waiting_to_try_again {
             self.accept(job, &mut card, report)?;
         }
         Ok(ReportReply {
@@ -81,9 +81,38 @@ impl Tx<'_> {
         }
         let (outcome, detail) = match claimed {
             _ if attempt.question.is_some() => (Outcome::NeedsInput, None),
+            Outcome::Blocked if report.outage => {
+                let detail = report.detail.unwrap_or_else(|| "The remote is out of reach.".into());
+                let wait_max = Wait(route::OUTAGE_WAIT_MAX);
+                match route::wait_after_an_outage(job.outages, attempt.id.0.cast_unsigned()) {
+                    None => {
+                        (claimed, Some(format!("It has waited for about {wait_max}. {detail}")))
+                    }
+                    // An attempt has room for one bill, so one that has paid an agent must end.
+                    Some(wait) if attempt.cost.is_some() || attempt.tokens.is_some() => {
+                        attempt.resume_at = Some(self.now + wait);
+                        (claimed, Some(detail))
+                    }
+                    Some(wait) => {
+                        if job.outages == 0 {
+                            let reason = text::head(&detail, TIMELINE_NOTE_BYTES);
+                            let news = format!(
+                                "{} waits, and tries again by itself for {wait_max}. {reason}",
+                                node.key
+                            );
+                            progress.note(EntryType::RunWaiting, news)?;
+                        }
+                        let job = Job { outages: job.outages + 1, ..job };
+                        return self.try_again_later(job, &attempt, Some(detail), self.now + wait);
+                    }
+                }
+            }
             Outcome::Blocked if report.not_yet => {
                 match route::next_try(node, attempt.started_at.unwrap_or(self.now), self.now) {
-                    Some(due) => return self.try_again_later(job, &attempt, report.detail, due),
+                    Some(due) => {
+                        let job = Job { outages: 0, ..job };
+                        return self.try_again_later(job, &attempt, report.detail, due);
+                    }
                     None => (
                         Outcome::Failed,
                         Some(format!(

@@ -327,6 +327,7 @@ impl Progress<'_> {
             not_before,
             runner_id: None,
             claims: 0,
+            outages: 0,
             claim_seq: None,
             claimed_at: None,
             lease_hash: None,

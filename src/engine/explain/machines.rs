@@ -61,7 +61,13 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
                 .fix("It goes on when that runner reports in, or when the lease ends.")
         }
         Some(Obstacle::HarnessMissing) => {
-            says(Verdict::HarnessMissing, format!("No runner that can take it has {harness}."))
+            let detail = match runners.iter().find(|runner| Some(runner.id) == queued.pinned_to) {
+                Some(Runner { name, .. }) if !queued.is_portable => {
+                    format!("It cannot leave {name}, which does not have {harness}.")
+                }
+                _ => format!("No runner that can take it has {harness}."),
+            };
+            says(Verdict::HarnessMissing, detail)
                 .with("harness", json!(harness))
                 .fix("Install that CLI on the runner, or choose another agent: `relay agent list`.")
         }

@@ -247,6 +247,8 @@ pub struct HeartbeatReply {
     pub want_capabilities: bool,
     pub harnesses_digest: String,
     pub log_retention_days: u32,
+    /// The highest `claim_seq` that this runner has ever sent.
+    pub claim_seq: Option<i64>,
 }
 
 /// A card whose worktree is no longer needed, and how its last run ended.

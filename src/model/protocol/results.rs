@@ -30,6 +30,8 @@ pub struct Report {
     pub remote_sha: Option<String>,
     /// With `blocked`: the node is to be tried again after its interval, as the same attempt.
     pub not_yet: bool,
+    /// With `blocked`: a remote was out of reach, so the same attempt is to be tried again soon.
+    pub outage: bool,
     pub base_check: Option<BaseCheck>,
     /// How the `success_check` last exited, if it did.
     pub check_exit: Option<i32>,

@@ -295,8 +295,9 @@ impl Layout {
         }
         let Some(branch) = self.branch()? else { return Ok(()) };
         let lock = self.repo.common_dir.join(format!("refs/heads/{branch}.lock"));
-        let age = lock.metadata().and_then(|about| about.modified()).map(|at| at.elapsed());
-        if matches!(age, Ok(Ok(age)) if age > LOCK_AGE_MAX) {
+        let Ok(made_at) = lock.metadata().and_then(|about| about.modified()) else { return Ok(()) };
+        // It lies in the future if the clock has been set back since.
+        if made_at.elapsed().unwrap_or_else(|future| future.duration()) > LOCK_AGE_MAX {
             std::fs::remove_file(lock)?;
         }
         Ok(())

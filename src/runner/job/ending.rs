@@ -32,11 +32,12 @@ pub fn run_to_the_end(
         Ok(verdict) => verdict,
         Err(Ok(stop)) => return Err(stop),
         Err(Err(trouble)) => {
-            log.line(format!("{trouble:#}"));
-            let is_the_agents =
-                trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent;
-            let outcome = if is_the_agents { Outcome::Failed } else { Outcome::Blocked };
-            Verdict::new(outcome, format!("{trouble:#}"))
+            let mut verdict = Verdict::blocked_by(&trouble);
+            if trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent {
+                verdict.outcome = Outcome::Failed;
+            }
+            log.line(verdict.detail.as_deref().unwrap_or_default());
+            verdict
         }
     };
     let detail = verdict.detail.map(|detail| log.masker.mask(&detail));
@@ -47,6 +48,7 @@ pub fn run_to_the_end(
         no_changes: Some(verdict.no_changes),
         landed_sha: verdict.landed_sha,
         remote_sha: verdict.remote_sha,
+        outage: verdict.outage,
         session_id: held.session_id(),
         ..finished.report
     };

@@ -132,6 +132,10 @@ fn deliver(
             }
             Ok(false)
         }
+        Delivery::Taken(reply) if report.outage && reply.outcome.is_none() => {
+            log::info!("{label}: will try again. {}", report.detail.unwrap_or_default());
+            Ok(false)
+        }
         Delivery::Taken(reply) if report.not_yet && reply.outcome.is_none() => {
             log::info!("{label}: not yet");
             Ok(false)

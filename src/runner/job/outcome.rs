@@ -9,6 +9,7 @@ use super::node_files::{self, NodeFiles};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::model::{document, limits};
+use crate::repo::Outage;
 
 /// The exit code with which a gate, or a shell node that waits, asks to be run again later.
 pub const NOT_YET: u8 = 75;
@@ -25,6 +26,9 @@ pub struct Verdict {
     pub landed_sha: Option<String>,
     #[serde(default)]
     pub remote_sha: Option<String>,
+    /// With `blocked`: a remote was out of reach.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outage: bool,
 }
 
 impl Verdict {
@@ -35,6 +39,17 @@ impl Verdict {
             no_changes: false,
             landed_sha: None,
             remote_sha: None,
+            outage: false,
+        }
+    }
+
+    /// The verdict on trouble that is not the card's fault.
+    pub fn blocked_by(trouble: &anyhow::Error) -> Verdict {
+        match trouble.downcast_ref::<Outage>() {
+            Some(outage) => {
+                Verdict { outage: true, ..Verdict::new(Outcome::Blocked, outage.to_string()) }
+            }
+            None => Verdict::new(Outcome::Blocked, format!("{trouble:#}")),
         }
     }
 

@@ -12,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use serde::{Deserialize, Serialize};
 
 use crate::model::limits;
+use crate::repo::Outage;
 use crate::runner::masking::Masker;
 
 /// The variable that names the socket, and the socket's name in the job's temporary folder.
@@ -27,6 +28,13 @@ pub enum Request {
     Mask(String),
 }
 
+/// Why a request has failed.
+#[derive(Serialize, Deserialize)]
+enum Failure {
+    Outage(Outage),
+    Other(String),
+}
+
 /// How the runner answers.
 pub struct Answers<'a> {
     pub masker: &'a Masker,
@@ -39,9 +47,13 @@ pub fn ask_the_runner(request: &Request) -> Result<Option<String>> {
     let mut line = UnixStream::connect(path).context("Could not reach the job's runner")?;
     line.write_all(&serde_json::to_vec(request)?)?;
     line.shutdown(Shutdown::Write)?;
-    let reply: Result<String, String> = serde_json::from_reader(std::io::BufReader::new(line))
+    let reply: Result<String, Failure> = serde_json::from_reader(std::io::BufReader::new(line))
         .context("The job's runner gave no answer")?;
-    reply.map(Some).map_err(|reason| anyhow!(reason))
+    match reply {
+        Ok(answer) => Ok(Some(answer)),
+        Err(Failure::Outage(outage)) => Err(outage.into()),
+        Err(Failure::Other(reason)) => Err(anyhow!(reason)),
+    }
 }
 
 impl Answers<'_> {
@@ -81,11 +93,16 @@ impl Answers<'_> {
         line.set_write_timeout(Some(SILENCE_MAX))?;
         let mut request = Vec::new();
         (&line).take(REQUEST_BYTES_MAX as u64).read_to_end(&mut request)?;
-        let reply: Result<String, String> = match serde_json::from_slice(&request)? {
+        let reply: Result<String, Failure> = match serde_json::from_slice(&request)? {
             Request::Mask(text) => Ok(self.masker.mask(&text)),
             Request::FetchTheBase => match (self.fetch_the_base)() {
                 Ok(()) => Ok(String::new()),
-                Err(error) => Err(self.masker.mask(&format!("{error:#}"))),
+                Err(error) => Err(match error.downcast::<Outage>() {
+                    Ok(outage) => {
+                        Failure::Outage(Outage { words: self.masker.mask(&outage.words), ..outage })
+                    }
+                    Err(error) => Failure::Other(self.masker.mask(&format!("{error:#}"))),
+                }),
             },
         };
         Ok(line.write_all(&serde_json::to_vec(&reply)?)?)

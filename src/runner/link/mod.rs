@@ -64,7 +64,8 @@ impl Link {
     pub fn new(client: Client, info: RunnerInfo, capacity: Capacity, describe: Describe) -> Link {
         let jobs = Jobs {
             held: BTreeMap::new(),
-            // Counting from the time of day keeps the numbers rising from one start to the next.
+            // Counting from the time of day keeps the numbers rising from one start to the next,
+            // unless the clock was set back. `first_beat` sees to that.
             claim_seq: jiff::Timestamp::now().as_microsecond(),
             is_draining: false,
             is_leaving: false,
@@ -114,6 +115,15 @@ impl Link {
     /// Takes a job off the list, once its processes are gone and any report has been answered.
     pub fn give_up(&self, id: &JobId) {
         self.jobs.lock().held.remove(id);
+    }
+
+    /// Sends the heartbeat that comes before any claim, and numbers claims on from the last that
+    /// the board has seen. It would take a lower number for a claim that has been withdrawn.
+    pub fn first_beat(&self) -> client::Result<()> {
+        let highest = self.beat(0)?.claim_seq.unwrap_or_default();
+        let mut jobs = self.jobs.lock();
+        jobs.claim_seq = jobs.claim_seq.max(highest);
+        Ok(())
     }
 
     /// Sends one heartbeat, renews the leases that the board confirms, and stops the other jobs.

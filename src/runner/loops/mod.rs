@@ -47,7 +47,7 @@ fn run(runner: &Arc<Runner>) -> Result<()> {
             log::info!("Agent CLI: {agent}.");
         }
     }
-    until_answered(runner, || parts.link.beat(0))?;
+    until_answered(runner, || parts.link.first_beat())?;
     let beating = Arc::clone(runner);
     thread::spawn(move || heartbeats::keep_beating(&beating));
     claims::keep_claiming(runner)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Publisher;
 use crate::model::text;
-use crate::repo::{Rebase, Salvage, Tree};
+use crate::repo::{Outage, Rebase, Salvage, Tree};
 
 /// The trailer that names a landed commit's card, and the commit that was approved.
 pub const TRAILER: &str = "Relay-Card";
@@ -237,7 +237,10 @@ impl Landing<'_> {
         let Err(refusal) = self.advance_base(&commit, old_base) else {
             return Ok(Finding::Landed(commit));
         };
-        // A push can succeed and still report an error, if the connection drops at its end.
+        // A push can succeed and still report an error. After an outage, the next try finds that out.
+        if refusal.is::<Outage>() {
+            return Err(refusal);
+        }
         let Ok(base) = self.publisher.fetch_base() else { return Err(refusal) };
         if self.publisher.repo.is_ancestor(&commit, &base)? {
             Ok(Finding::Landed(commit))

@@ -5,15 +5,18 @@ pub mod landing;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 use super::masking::Masker;
-use crate::repo::{Base, Direct, Launcher, Mirrors, Remote, Repo, Submodule};
+use crate::repo::{Base, Direct, Launcher, Mirrors, Outage, Remote, Repo, Submodule};
 
-/// Cards that start together would otherwise race for the lock of the same ref.
-static FETCHING: Mutex<()> = Mutex::new(());
+/// Cards that start together would otherwise race for the lock of the same ref. It holds the last
+/// outage that a fetch met, and when.
+static FETCHING: Mutex<Option<(Instant, Outage)>> = Mutex::new(None);
+const CHECK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(100);
 
 /// The clone and its base, with how git is run to reach the remote.
 #[derive(Clone)]
@@ -51,8 +54,7 @@ impl Publisher {
     /// Returns the commit of a branch on the base's remote, if there is such a branch.
     pub fn fetch_branch(&self, branch: &str) -> Result<Option<String>> {
         let Some(remote) = self.remote() else { return Ok(None) };
-        let _lock = FETCHING.lock();
-        remote.fetch(branch)
+        self.one_at_a_time(|| remote.fetch(branch))
     }
 
     /// The remote's branches whose names begin with this one.
@@ -93,9 +95,12 @@ impl Publisher {
             Some(remote) => self.repo.remote_url(remote)?,
             None => self.repo.root.to_string_lossy().into_owned(),
         };
-        let mirrors = Mirrors { folder: folder.to_owned(), launcher: Arc::clone(&self.launcher) };
-        let _lock = FETCHING.lock();
-        mirrors.update(&self.repo, &url, &base, wanted)
+        let mirrors = Mirrors {
+            folder: folder.to_owned(),
+            launcher: Arc::clone(&self.launcher),
+            silence_max: self.repo.silence_max()?,
+        };
+        self.one_at_a_time(|| mirrors.update(&self.repo, &url, &base, wanted))
     }
 
     /// Makes a card's commits fit to be pushed: with known secrets masked in their messages, and
@@ -135,5 +140,25 @@ impl Publisher {
     pub fn remote(&self) -> Option<Remote> {
         let name = self.base.remote.as_ref()?;
         Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
+    }
+
+    /// Runs a fetch when its turn comes. If one ahead of it meets an outage meanwhile, that is its
+    /// answer too, so that a silent remote is not waited out once for each job in the line.
+    fn one_at_a_time<T>(&self, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
+        let asked_at = Instant::now();
+        let mut last_outage = loop {
+            self.launcher.check()?;
+            if let Some(lock) = FETCHING.try_lock_for(CHECK_FOR_A_STOP_EVERY) {
+                break lock;
+            }
+        };
+        if let Some((met_at, outage)) = &*last_outage
+            && *met_at > asked_at
+        {
+            return Err(outage.clone().into());
+        }
+        fetch().inspect_err(|error| {
+            *last_outage = error.downcast_ref().cloned().map(|outage| (Instant::now(), outage));
+        })
     }
 }

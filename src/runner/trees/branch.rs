@@ -5,8 +5,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::JobContext;
 use crate::model::flow::NodeType;
 use crate::model::protocol::{Assignment, BranchStart};
-use crate::repo::Salvage;
 use crate::repo::job_tree::{JobTree, Layout};
+use crate::repo::{Outage, Salvage};
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
@@ -83,7 +83,7 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
     }
     for commit in job.commits.approved_sha.iter().chain(&job.commits.reviewed_sha) {
         match obtain(commit) {
-            Err(error) if error.is::<Stop>() => return Err(error),
+            Err(error) if error.is::<Stop>() || error.is::<Outage>() => return Err(error),
             Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),
             Ok(()) => {}
         }
@@ -145,7 +145,8 @@ fn free_name(publisher: &Publisher, wanted: &str) -> Result<String> {
     let Publisher { repo, base, .. } = publisher;
     let on_the_remote = match publisher.branches_like(wanted) {
         Ok(branches) => branches,
-        // If the remote is out of reach, this says so with the next step.
+        Err(error) if error.is::<Outage>() => return Err(error),
+        // If the remote refuses, this says so with the next step.
         Err(error) => return publisher.fetch_base().and(Err(error)),
     };
     let mut name = wanted.to_owned();

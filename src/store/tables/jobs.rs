@@ -23,6 +23,7 @@ record!(Job {
     not_before,
     runner_id,
     claims,
+    outages,
     claim_seq,
     claimed_at,
     lease_hash,

@@ -4,6 +4,7 @@ mod alarms;
 mod card_parts;
 mod cards;
 mod checkpoints;
+mod clock;
 mod jobs;
 mod keys;
 mod notifications;

@@ -184,6 +184,15 @@ impl Script {
                 self.world.restart();
                 Ok(())
             }
+            "set-back" => {
+                world.set_the_clock_back(Wait::try_from(text).unwrap().0);
+                Ok(())
+            }
+            "set-back-while-down" => {
+                world.set_the_clock_back(Wait::try_from(text).unwrap().0);
+                self.world.restart();
+                Ok(())
+            }
             "wait" | "downtime" => self.pass(Wait::try_from(text).unwrap().0, verb == "wait"),
             _ => self.act_as_a_runner(verb, rest),
         }
@@ -257,6 +266,7 @@ impl Script {
         let report = json!({
             "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,
             "landed_sha": flags.contains(&"+landed").then(|| "f".repeat(40)),
+            "outage": flags.contains(&"+outage"),
             "no_changes": flags.contains(&"+no_changes"),
             "cost": amount("+cost="), "tokens": amount("+tokens="),
             "session_id": job.resume_session.unwrap_or_else(|| format!("session of {node}")),

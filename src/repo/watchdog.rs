@@ -1,0 +1,111 @@
+//! Tells a transfer that has stalled from one that is only long.
+//!
+//! git has no time limit of its own for ssh and `git://`, and may print nothing while a large file
+//! arrives. So it is asked to trace what it receives into a file, whose growth shows progress.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs::{File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tempfile::TempDir;
+
+const TRAFFIC: &str = "traffic";
+const EVENTS: &str = "events";
+
+/// The watch on one git command that talks to a remote.
+pub struct Watchdog {
+    folder: TempDir,
+    traffic: File,
+    silence_max: Duration,
+    last_progress: Mutex<Instant>,
+}
+
+/// What has become of the hooks that the command started.
+#[derive(Default)]
+struct Hooks {
+    /// Each by its git's session, and its number there.
+    running: BTreeSet<(String, u32)>,
+    one_has_failed: bool,
+}
+
+/// The start or the end of one of git's children, as a line of its trace2 events.
+#[derive(Deserialize)]
+struct ChildEvent {
+    sid: String,
+    child_id: u32,
+    child_class: Option<String>,
+    code: Option<i32>,
+}
+
+impl Watchdog {
+    pub(super) fn start(silence_max: Duration) -> Result<Watchdog> {
+        let folder = tempfile::Builder::new()
+            .prefix("relay-transfer-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .context("Could not make a temporary folder")?;
+        let traffic = File::create(folder.path().join(TRAFFIC))?;
+        Ok(Watchdog { folder, traffic, silence_max, last_progress: Mutex::new(Instant::now()) })
+    }
+
+    /// The variables that have git and git-lfs show their progress to this watch.
+    pub(super) fn variables(&self) -> [(OsString, OsString); 4] {
+        let files = [
+            ("GIT_TRACE_PACKET", TRAFFIC),
+            ("GIT_TRACE_PACKFILE", TRAFFIC),
+            ("GIT_LFS_PROGRESS", TRAFFIC),
+            ("GIT_TRACE2_EVENT", EVENTS),
+        ];
+        files.map(|(name, file)| (name.into(), self.folder.path().join(file).into()))
+    }
+
+    /// Notes that the command has printed something.
+    pub fn note_progress(&self) {
+        *self.last_progress.lock() = Instant::now();
+    }
+
+    /// Whether the command should be stopped. A launcher asks a few times a second.
+    pub fn has_stalled(&self) -> bool {
+        // git appends, so the file can be emptied, and never holds more than a moment's traffic.
+        if self.traffic.metadata().is_ok_and(|about| about.len() > 0) {
+            self.note_progress();
+            if let Err(error) = self.traffic.set_len(0) {
+                log::warn!("Could not empty the trace of a transfer: {error}");
+            }
+        }
+        if self.last_progress.lock().elapsed() < self.silence_max {
+            return false;
+        }
+        // A hook may run the tests and say nothing, which is not the remote's silence.
+        if !self.hooks().running.is_empty() {
+            self.note_progress();
+            return false;
+        }
+        true
+    }
+
+    pub(super) fn saw_a_hook_fail(&self) -> bool {
+        self.hooks().one_has_failed
+    }
+
+    fn hooks(&self) -> Hooks {
+        // There is no such file until git has started.
+        let events = std::fs::read(self.folder.path().join(EVENTS)).unwrap_or_default();
+        let mut hooks = Hooks::default();
+        for line in String::from_utf8_lossy(&events).lines() {
+            let Ok(event) = serde_json::from_str::<ChildEvent>(line) else { continue };
+            let child = (event.sid, event.child_id);
+            if event.child_class.as_deref() == Some("hook") {
+                hooks.running.insert(child);
+            } else if hooks.running.remove(&child) && event.code != Some(0) {
+                hooks.one_has_failed = true;
+            }
+        }
+        hooks
+    }
+}
