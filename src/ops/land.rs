@@ -18,6 +18,7 @@ use crate::model::views::{CardView, CheckpointView, RunView};
 use crate::repo::{Base, Outage, Repo, Tree};
 use crate::runner::job::outcome::Verdict;
 use crate::runner::job::requests::{self, Request};
+use crate::runner::job::shell_git;
 use crate::runner::publisher::Publisher;
 use crate::runner::publisher::landing::{Finding, Landing, Tested};
 
@@ -127,7 +128,8 @@ impl ShipNode {
         }
         let act = || {
             let tree = Tree::open(&PathBuf::from(variable("RELAY_WORKTREE")?))?;
-            let repo = tree.repo()?;
+            let checkout = std::env::var_os(shell_git::CHECKOUT).map(PathBuf::from);
+            let repo = tree.repo(checkout.as_deref())?;
             let base = Base::named(&repo, &variable("RELAY_BASE")?)?;
             let publisher = Publisher::new(repo, base);
             let branch = variable("RELAY_BRANCH")?;

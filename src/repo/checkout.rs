@@ -46,6 +46,7 @@ impl Repo {
             "--no-autostash",
             "--no-overwrite-ignore",
             "--no-squash",
+            "--no-verify-signatures",
             commit,
         ];
         Git::at(checkout).run(&merge).map(drop)

@@ -84,6 +84,18 @@ impl Git {
         Git { runs_hooks: true, ..self.clone() }
     }
 
+    /// The same git, in a repository that lies inside this one's tree.
+    pub(super) fn in_the_tree(&self, path: &Path) -> Git {
+        let git =
+            self.with_variable("GIT_DIR", path.join(".git")).with_variable("GIT_WORK_TREE", path);
+        Git { directory: path.to_owned(), ..git }
+    }
+
+    /// Has commits say that their messages are UTF-8, as Relay's are, whatever the person writes in.
+    pub(super) fn writing_utf8(&self) -> Git {
+        self.with_setting("i18n.commitEncoding=UTF-8")
+    }
+
     /// Adds a `name=value` of configuration.
     pub(super) fn with_setting(&self, setting: impl Into<String>) -> Git {
         let mut git = self.clone();
@@ -243,6 +255,11 @@ pub(super) fn retry_on_a_lock(
 /// The fields of output that was asked for with `-z`.
 pub(super) fn fields(output: &str) -> impl Iterator<Item = &str> {
     output.split('\0').filter(|field| !field.is_empty())
+}
+
+/// The same for paths, which need not be UTF-8.
+pub(super) fn byte_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
 pub(super) fn lines(output: &str) -> Vec<String> {

@@ -68,9 +68,13 @@ impl Repo {
         }
     }
 
-    /// The tree that merging two commits gives, unless they conflict.
-    pub fn merged_tree(&self, one: &str, other: &str) -> Result<Option<String>> {
-        self.git().ask(&["merge-tree", "--write-tree", one, other])
+    /// The commit that a ref was once at, and that `commit` is built on, if the ref has since been
+    /// forced away from it. The ref's reflog must remember it.
+    pub fn dropped_fork(&self, reference: &str, commit: &str) -> Result<Option<String>> {
+        let Some(fork) = self.git().ask(&["merge-base", "--fork-point", reference, commit])? else {
+            return Ok(None);
+        };
+        Ok((!self.is_ancestor(&fork, reference)?).then_some(fork))
     }
 
     /// How many commits `newer` has that `older` lacks.
@@ -115,7 +119,12 @@ impl Repo {
 
     /// The short id and subject of each commit on a branch that has this trailer.
     pub fn summaries_with_trailer(&self, branch: &str, key: &str) -> Result<Vec<String>> {
-        Ok(git::lines(&self.log(&[&format!("--grep=^{key}: "), "--format=%h %s", branch])?))
+        Ok(git::lines(&self.log(&[
+            "--basic-regexp",
+            &format!("--grep=^{key}: "),
+            "--format=%h %s",
+            branch,
+        ])?))
     }
 
     /// Whether these commits change an LFS file or a submodule, of which git holds only a pointer.
@@ -128,6 +137,7 @@ impl Repo {
     }
 
     pub(super) fn log(&self, options: &[&str]) -> Result<String> {
-        self.git().run(&[&["log", "--no-show-signature"], options, &["--"]].concat())
+        self.git()
+            .run(&[&["log", "--no-show-signature", "--encoding=UTF-8"], options, &["--"]].concat())
     }
 }

@@ -19,10 +19,12 @@ mod job_folder;
 pub mod job_tree;
 mod launcher;
 mod outage;
+mod rebase;
 mod refs;
 mod remote;
 mod rewrite;
 mod salvage;
+mod status;
 mod submodules;
 mod take_in;
 mod transfer;
@@ -33,8 +35,8 @@ mod worktrees;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
-use git2::{ErrorCode, Repository};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
 pub use self::base::Base;
 pub use self::commit_files::CommitFiles;
@@ -43,11 +45,12 @@ pub use self::head::Move;
 pub use self::job_folder::JobFolder;
 pub use self::launcher::{Direct, Exit, Invocation, Launcher};
 pub use self::outage::Outage;
+pub use self::rebase::{Merge, Rebase};
 pub use self::remote::{Remote, without_credentials};
 pub use self::salvage::Salvage;
 pub use self::submodules::{Mirrors, Submodule};
 pub use self::take_in::TakeIn;
-pub use self::tree::{Rebase, Tree};
+pub use self::tree::Tree;
 pub use self::watchdog::Watchdog;
 use crate::model::ids::random_hex;
 
@@ -67,7 +70,9 @@ impl Repo {
     pub fn discover(from: &Path) -> Result<Repo> {
         let from = &from.canonicalize().unwrap_or_else(|_| from.to_owned());
         let place = from.display();
-        let repository = Repository::discover(from).map_err(|error| match error.code() {
+        // `Repository::discover` would lose the checkout of a separate git folder.
+        let found = Repository::open_ext(from, RepositoryOpenFlags::CROSS_FS, [] as [&Path; 0]);
+        let repository = found.map_err(|error| match error.code() {
             ErrorCode::Owner => anyhow!(
                 "The repository at {place} belongs to another user. If you trust it, run \
                  `git config --global --add safe.directory {place}`."
@@ -106,6 +111,14 @@ impl Repo {
 
     /// Refuses by name what would otherwise fail in the middle of a card.
     pub fn check_usable(&self) -> Result<()> {
+        for folder in [&self.root, &self.common_dir] {
+            ensure!(
+                folder.to_str().is_some(),
+                "The path {} is not UTF-8, and Relay must write it in its settings. Rename that \
+                 folder. Files inside the repository may have any name.",
+                folder.display()
+            );
+        }
         self.git_version()?;
         let branch =
             self.git().run(&["for-each-ref", "--count=1", "refs/heads", "refs/remotes"])?;
@@ -165,7 +178,9 @@ impl Repo {
     }
 
     fn git(&self) -> Git {
-        Git::at(&self.root)
+        let git = Git::at(&self.root);
+        // With `safe.bareRepository=explicit`, git does not look for a bare one by itself.
+        if self.is_bare() { git.with_variable("GIT_DIR", &self.root) } else { git }
     }
 
     fn open(&self) -> Result<Repository> {

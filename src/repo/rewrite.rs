@@ -41,7 +41,7 @@ impl Repo {
         let options = ["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip, "--not"];
         let listing = self.log(&[&options[..], without].concat())?;
         let signs = !listing.is_empty() && self.signs_commits()?;
-        let git = self.git().through(launcher);
+        let git = self.git().through(launcher).writing_utf8();
         let mut new_ids = BTreeMap::new();
         for entry in super::git::fields(&listing) {
             let commit = Commit::read(entry).context("git listed a commit that cannot be read")?;

@@ -1,46 +1,79 @@
 //! Keeps work under `refs/relay/salvage/` in the clone, before a tree is reset or removed.
 
 use std::fmt;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 
 use super::authorship::Authorship;
 use super::{Repo, Tree, git};
+use crate::model::limits::MIB;
 use crate::model::text;
 
+const FOLDER: &str = "refs/relay/salvage";
+/// From this size on, salvage says how large it is, and a new file is kept only once.
+const LARGE_BYTES: u64 = 10 * MIB as u64;
+
 /// Work that was kept. As text, it says how to get it back.
+#[derive(Default)]
 pub struct Salvage {
-    reference: String,
+    /// There is none if all that was loose had been kept before.
+    reference: Option<String>,
     /// Empty when it is commits that were kept.
     pub files: Vec<String>,
+    /// The size of the files that were kept.
+    bytes: u64,
+    repeats: Vec<Repeat>,
+}
+
+/// A large, new file that salvage already has under the same name. That it keeps turning up and
+/// is never committed shows that a tool makes it.
+struct Repeat {
+    path: String,
+    bytes: u64,
+    kept_in: String,
 }
 
 impl Tree {
-    /// Commits the loose files aside and leaves the tree clean. `keep` must put that commit under a
-    /// ref in the clone. On an error, nothing is lost.
+    /// Commits the loose files aside in `repo`, and leaves the tree clean. `import` must give that
+    /// clone the commit. On an error, nothing is lost.
     pub fn salvage_loose_files(
         &self,
+        repo: &Repo,
         card_ref: &str,
-        keep: impl FnOnce(&str) -> Result<Salvage>,
+        import: impl FnOnce(&str) -> Result<()>,
     ) -> Result<Option<Salvage>> {
         self.reveal_hidden_edits()?;
-        let files = self.loose()?;
+        let status = self.status()?;
+        let mut files = self.without_caches(&status.changed)?;
         if files.is_empty() {
             return Ok(None);
         }
         self.refuse_work_in_nested_repositories()?;
-        self.git.run(&["add", "--all", "--sparse"])?;
-        let tree = self.git.run(&["write-tree"])?;
-        let message = format!("Loose files of {card_ref}");
-        let commit = self
-            .git
-            .with_setting("user.name=Relay")
-            .with_setting("user.email=relay@localhost")
-            .run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", &message, &tree])?;
-        let kept = keep(&commit)?;
+        let repeats = self.repeats(repo)?;
+        let left_out: Vec<_> =
+            repeats.iter().map(|repeat| format!(":(exclude,literal){}", repeat.path)).collect();
+        let mut add = vec!["add", "--all", "--sparse", "--", "."];
+        add.extend(left_out.iter().map(String::as_str));
+        // A file's line ends are no reason not to keep it.
+        let git = self.git.with_setting("core.safecrlf=false");
+        self.overlooking(&status.unedited, || git.run(&add))?;
+
+        let mut salvage = Salvage::default();
+        let staged = git.run(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])?;
+        if repeats.is_empty() || !staged.is_empty() {
+            let commit = self.commit_what_is_staged(&format!("Loose files of {card_ref}"))?;
+            import(&commit)?;
+            files.retain(|file| repeats.iter().all(|repeat| repeat.path != *file));
+            let bytes = self.size_of(git::fields(&staged))?;
+            salvage = Salvage { files, bytes, ..repo.keep_commit(card_ref, &commit)? };
+        }
         // Every file that this removes is in the index, and so in the commit.
-        self.git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
-        Ok(Some(Salvage { files, ..kept }))
+        git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+        for repeat in &repeats {
+            self.files()?.remove(&repeat.path)?;
+        }
+        Ok(Some(Salvage { repeats, ..salvage }))
     }
 
     /// Refuses a tree whose work cannot be saved. A commit holds only a pointer to a repository
@@ -66,41 +99,69 @@ impl Tree {
 
     /// The submodules that have loose files, or commits that their remote lacks.
     pub(super) fn submodules_with_work(&self) -> Result<Vec<String>> {
-        const NAME_IT_IF_IT_HAS_WORK: &str = r#"
-            work=$(git status --porcelain; git rev-list -1 HEAD --branches --not --remotes --tags)
-            test -z "$work" || echo "$displaypath"
+        const NAME_IT_IF_IT_MAY_HAVE_WORK: &str = r#"
+            if test -n "$(git rev-list -1 HEAD --branches --not --remotes --tags)"; then
+                echo "commits $displaypath"
+            elif test -n "$(git status --porcelain --untracked-files=normal)"; then
+                echo "files $displaypath"
+            fi
         "#;
         if !self.has_submodules()? {
             return Ok(Vec::new());
         }
-        let each = ["submodule", "foreach", "--quiet", "--recursive", NAME_IT_IF_IT_HAS_WORK];
-        Ok(git::lines(&self.git.run(&each)?))
-    }
-
-    /// Makes git see the edits to files that are marked assume-unchanged or skip-worktree.
-    fn reveal_hidden_edits(&self) -> Result<()> {
-        let files = self.files()?;
-        let listing = self.git.run(&["ls-files", "-z", "-v"])?;
-        for (mark, path) in git::fields(&listing).filter_map(|entry| entry.split_once(' ')) {
-            if matches!(mark, "h" | "s") {
-                self.git.run(&["update-index", "--no-assume-unchanged", "--", path])?;
-            }
-            // A sparse checkout gives this mark to what it leaves out, which is not deleted.
-            if matches!(mark, "S" | "s") && files.metadata(path)?.is_some() {
-                self.git.run(&["update-index", "--no-skip-worktree", "--", path])?;
+        let each = ["submodule", "foreach", "--quiet", "--recursive", NAME_IT_IF_IT_MAY_HAVE_WORK];
+        let mut with_work = Vec::new();
+        for (kind, path) in self.git.run(&each)?.lines().filter_map(|line| line.split_once(' ')) {
+            if kind == "commits" || self.submodule(Path::new(path)).has_changes()? {
+                with_work.push(path.to_owned());
             }
         }
-        Ok(())
+        Ok(with_work)
+    }
+
+    fn repeats(&self, repo: &Repo) -> Result<Vec<Repeat>> {
+        let untracked = self.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut repeats = Vec::new();
+        for path in git::fields(&untracked) {
+            let bytes = self.size_of([path])?;
+            if bytes >= LARGE_BYTES
+                && let Some(kept_in) = repo.salvage_with_a_large_new_file(path)?
+            {
+                repeats.push(Repeat { path: path.to_owned(), bytes, kept_in });
+            }
+        }
+        Ok(repeats)
+    }
+
+    fn size_of<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<u64> {
+        let files = self.files()?;
+        let mut bytes = 0;
+        for path in paths {
+            bytes += files.metadata(path)?.map_or(0, |about| about.len());
+        }
+        Ok(bytes)
+    }
+
+    fn commit_what_is_staged(&self, message: &str) -> Result<String> {
+        let tree = self.git.run(&["write-tree"])?;
+        self.git.with_setting("user.name=Relay").with_setting("user.email=relay@localhost").run(&[
+            "commit-tree",
+            "--no-gpg-sign",
+            "-p",
+            "HEAD",
+            "-m",
+            message,
+            &tree,
+        ])
     }
 }
 
 impl Repo {
     pub fn keep_commit(&self, card_ref: &str, commit: &str) -> Result<Salvage> {
         let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-        let reference =
-            format!("refs/relay/salvage/{card_ref}/{moment}-{}", text::short_sha(commit));
+        let reference = format!("{FOLDER}/{card_ref}/{moment}-{}", text::short_sha(commit));
         self.set_ref(&reference, commit)?;
-        Ok(Salvage { reference, files: Vec::new() })
+        Ok(Salvage { reference: Some(reference), ..Salvage::default() })
     }
 
     /// Keeps a commit, unless some ref already leads to it.
@@ -143,7 +204,25 @@ impl Repo {
 
     /// The refs that keep work of this card.
     pub fn salvage_of(&self, card_ref: &str) -> Result<Vec<String>> {
-        Ok(self.refs_under(&format!("refs/relay/salvage/{card_ref}"))?.into_keys().collect())
+        Ok(self.refs_under(&format!("{FOLDER}/{card_ref}"))?.into_keys().collect())
+    }
+
+    /// A ref, of any card, whose commit adds a large file at this path.
+    fn salvage_with_a_large_new_file(&self, path: &str) -> Result<Option<String>> {
+        let repository = self.open()?;
+        let objects = repository.odb()?;
+        for reference in self.refs_under(FOLDER)?.into_keys() {
+            let commit = repository.revparse_single(&reference)?.peel_to_commit()?;
+            let Ok(file) = commit.tree()?.get_path(path.as_ref()) else { continue };
+            let in_the_parent =
+                commit.parent(0).and_then(|parent| parent.tree()?.get_path(path.as_ref()));
+            let is_large =
+                objects.read_header(file.id()).is_ok_and(|(bytes, _)| bytes as u64 >= LARGE_BYTES);
+            if is_large && in_the_parent.is_err() {
+                return Ok(Some(reference));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether `head` has the work of dropped commits: a later form of each, or the same files.
@@ -156,21 +235,44 @@ impl Repo {
     }
 }
 
+impl Salvage {
+    /// Whether it takes much room, or would have. That is news even where a gate left the files.
+    pub fn is_large(&self) -> bool {
+        self.bytes >= LARGE_BYTES || !self.repeats.is_empty()
+    }
+}
+
 impl fmt::Display for Salvage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reference = &self.reference;
-        if self.files.is_empty() {
-            return write!(
-                f,
-                "Commits that the card no longer holds were kept. To get them back: \
-                 `git switch --detach {reference}`"
-            );
+        let mut parts = Vec::new();
+        for Repeat { path, bytes, kept_in } in &self.repeats {
+            parts.push(format!(
+                "{path} ({}) was left uncommitted again, and was deleted, since {kept_in} has an \
+                 earlier one. If a tool makes it, add it to .gitignore.",
+                text::size(*bytes)
+            ));
         }
-        let files = text::some_of(&self.files);
-        write!(
-            f,
-            "Files that were not committed were set aside ({files}). To get them back: \
-             `git cherry-pick -n {reference}`"
-        )
+        if let Some(reference) = &self.reference {
+            if self.bytes >= LARGE_BYTES {
+                parts.push(format!(
+                    "Loose files of {} are now kept in this runner's clone. To drop them, run `git \
+                     update-ref -d {reference}`, and git's own gc frees the room in time.",
+                    text::size(self.bytes)
+                ));
+            }
+            parts.push(if self.files.is_empty() {
+                format!(
+                    "Commits that the card no longer holds were kept. To get them back: \
+                     `git switch --detach {reference}`"
+                )
+            } else {
+                format!(
+                    "Files that were not committed were set aside ({}). To get them back: \
+                     `git cherry-pick -n {reference}`",
+                    text::some_of(&self.files)
+                )
+            });
+        }
+        f.write_str(&parts.join(" "))
     }
 }

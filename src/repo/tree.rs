@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use git2::Repository;
 
 use super::git::{self, Git};
-use super::{GitFailure, JobFolder, Repo};
+use super::{JobFolder, Repo};
 use crate::model::limits::MIB;
 
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
@@ -23,13 +23,6 @@ pub struct Tree {
     /// The repository's folder, and the way from there to this tree's own git folder.
     pub(super) common_dir: PathBuf,
     pub(super) git_dir: PathBuf,
-}
-
-/// How a rebase went. One that stops has been undone.
-pub enum Rebase {
-    Done,
-    Conflicts(Vec<String>),
-    Failed(GitFailure),
 }
 
 impl Tree {
@@ -50,9 +43,10 @@ impl Tree {
         })
     }
 
-    /// The clone that a tree from [`Tree::open`] is a worktree of.
-    pub fn repo(&self) -> Result<Repo> {
-        Repo::discover(&self.common_dir)
+    /// The clone that a tree from [`Tree::open`] is a worktree of. Its git folder cannot tell which
+    /// of its checkouts is the person's, or even where that is, so `checkout` names it if it can.
+    pub fn repo(&self, checkout: Option<&Path>) -> Result<Repo> {
+        Repo::discover(checkout.unwrap_or(&self.common_dir))
     }
 
     pub fn files(&self) -> Result<JobFolder> {
@@ -91,21 +85,17 @@ impl Tree {
 
     /// Changed and untracked paths that are not ignored. An untracked folder ends in `/`.
     pub fn loose(&self) -> Result<Vec<String>> {
-        let status = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=normal",
-            "--ignore-submodules=none",
-        ];
-        let listing = self.git.run(&status)?;
+        self.without_caches(&self.status()?.changed)
+    }
+
+    /// Leaves caches out of a list of changed paths, and has git ignore them from now on.
+    pub(super) fn without_caches(&self, changed: &[PathBuf]) -> Result<Vec<String>> {
         let mut loose = Vec::new();
-        for path in git::fields(&listing).filter_map(|entry| entry.get(3..)) {
+        for path in changed.iter().map(|path| path.to_string_lossy().into_owned()) {
             if path.ends_with('/') && self.is_a_cache(path.as_ref())? {
-                self.add_ignore_rules(path, "*")?;
+                self.add_ignore_rules(&path, "*")?;
             } else {
-                loose.push(path.to_owned());
+                loose.push(path);
             }
         }
         Ok(loose)
@@ -143,7 +133,15 @@ impl Tree {
             None => vec!["--detach", commit, "--"],
         };
         let checkout = ["checkout", "--quiet", "--no-recurse-submodules"];
-        self.git.run(&[&checkout[..], &target].concat()).map(drop)
+        let Err(failure) = self.git.attempt(&[&checkout[..], &target].concat())? else {
+            return Ok(());
+        };
+        // git protects a file that it calls modified, though nobody has edited it.
+        let status = self.status()?;
+        if status.unedited.is_empty() || !status.changed.is_empty() {
+            return Err(failure.into());
+        }
+        self.git.run(&[&checkout[..], &["--force"], &target].concat()).map(drop)
     }
 
     /// Goes back to a branch, and drops any change to a tracked file.
@@ -152,39 +150,18 @@ impl Tree {
         self.git.run(&checkout).map(drop)
     }
 
-    /// Rebases the branch that it is on, with the repository's hooks.
-    pub fn rebase(&self, branch: &str, onto: &str) -> Result<Rebase> {
-        let rebase = ["rebase", "--no-update-refs", "--no-autostash", "--no-autosquash", onto];
-        let Err(failure) = self.git.with_hooks().attempt(&rebase)? else { return Ok(Rebase::Done) };
-        let conflicts = self.conflicts()?;
-        self.abandon_a_rebase(branch)?;
-        Ok(if conflicts.is_empty() {
-            Rebase::Failed(failure)
-        } else {
-            Rebase::Conflicts(conflicts)
-        })
-    }
-
-    pub fn abandon_a_rebase(&self, branch: &str) -> Result<()> {
-        // git cannot abort one that was stopped before it had written down where it began.
-        if self.is_rebasing()? && self.git.attempt(&["rebase", "--abort"])?.is_err() {
-            self.git.run(&["rebase", "--quit"])?;
-            self.force_onto(branch)?;
-        }
-        Ok(())
-    }
-
     /// Commits HEAD's files again as one commit on top of `parent`, with the repository's hooks.
     pub fn squash_onto(&self, parent: &str, message: &str) -> Result<()> {
         self.git.run(&["reset", "--quiet", "--soft", parent])?;
         let commit = ["commit", "--quiet", "--cleanup=whitespace", "--message", message];
-        self.git.with_hooks().run(&commit).map(drop)
+        self.git.with_hooks().writing_utf8().run(&commit).map(drop)
     }
 
     /// Adds a trailer to the last commit, with the repository's hooks.
     pub fn add_trailer(&self, trailer: &str) -> Result<()> {
-        let amend = ["commit", "--quiet", "--amend", "--allow-empty", "--no-edit", "--trailer"];
-        self.git.with_hooks().run(&[&amend[..], &[trailer]].concat()).map(drop)
+        let amend = ["commit", "--quiet", "--amend", "--allow-empty", "--no-edit"];
+        let message = ["--cleanup=whitespace", "--trailer", trailer];
+        self.git.with_hooks().run(&[&amend[..], &message].concat()).map(drop)
     }
 
     pub fn update_submodules(&self) -> Result<()> {

@@ -55,6 +55,11 @@ impl Repo {
 
     /// Where a branch is checked out, if anywhere.
     pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        // git's list gives a checkout with a separate git folder as that folder.
+        let current = self.git().ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        if !self.is_bare() && current == Some(format!("refs/heads/{branch}")) {
+            return Ok(Some(self.root.clone()));
+        }
         let listing = self.git().run(&["worktree", "list", "--porcelain", "-z"])?;
         let wanted = format!("branch refs/heads/{branch}");
         let record =

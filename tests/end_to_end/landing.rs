@@ -229,13 +229,13 @@ fn commits_that_were_taken_off_the_base_do_not_return_with_a_card() {
     let team = Team::simple_with_a_remote();
     team.sh("touch leak.txt; git add -A; git commit -qm Leak; git push -q origin main");
     let _runner = team.runner_in("one");
-    let script = "if told rewritten; then relay git-fetch; git rebase -q --onto origin/main HEAD^; relay outcome succeeded; else touch a.txt; finish; fi";
-    let card = team.card("Add a", script);
+    let card = team.card("Add a", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
     team.sh("git push -qf origin HEAD^:main");
-    team.ok(&["approve", &card]);
     team.approve_and_land(&card);
     assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
+    let messages = team.sh("git -C ../remote.git log --format=%B main");
+    assert!(!messages.contains("Leak"), "{messages}");
 }
 
 #[test]

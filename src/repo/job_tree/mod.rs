@@ -224,10 +224,8 @@ impl JobTree {
 
     /// Sets the loose files aside in the clone, and leaves the tree clean.
     pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
-        let salvage = self.inside.salvage_loose_files(card_ref, |commit| {
-            self.import(&[commit])?;
-            self.layout.repo.keep_commit(card_ref, commit)
-        })?;
+        let import = |commit: &str| self.import(&[commit]);
+        let salvage = self.inside.salvage_loose_files(&self.layout.repo, card_ref, import)?;
         if salvage.is_some() {
             self.inside.update_submodules()?;
         }

@@ -254,13 +254,13 @@ impl JobTree {
         outside.run(&["read-tree", "--reset", "-i", "--no-recurse-submodules", tree])?;
         if self.layout.registered().join("info/sparse-checkout").exists() {
             // Without these marks, what a sparse checkout leaves out would count as deleted.
-            let marks = self.inside.git.run(&["ls-files", "-z", "-t"])?;
-            let staged = outside.run(&["ls-files", "-z"])?;
-            let staged: std::collections::HashSet<_> = git::fields(&staged).collect();
-            let left_out = git::fields(&marks).filter_map(|entry| entry.strip_prefix("S "));
+            let marks = self.inside.git.bytes(&["ls-files", "-z", "-t"], &[])?;
+            let staged = outside.bytes(&["ls-files", "-z"], &[])?;
+            let staged: std::collections::HashSet<_> = git::byte_fields(&staged).collect();
+            let left_out = git::byte_fields(&marks).filter_map(|entry| entry.strip_prefix(b"S "));
             let paths: Vec<_> = left_out.filter(|path| staged.contains(path)).collect();
             let mark = ["update-index", "-z", "--skip-worktree", "--stdin"];
-            outside.run_with_input(&mark, paths.join("\0").as_bytes())?;
+            outside.run_with_input(&mark, &paths.join(&0))?;
         }
         Ok(())
     }

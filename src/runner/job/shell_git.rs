@@ -26,6 +26,8 @@ use crate::runner::supervisor::{Control, Ending};
 
 /// The first argument of the process that git starts.
 pub const VERB: &str = "in-sandbox";
+/// The variable that gives a shell node the runner's checkout.
+pub const CHECKOUT: &str = "RELAY_CHECKOUT";
 /// The hooks that git gives input to.
 const HOOKS_WITH_INPUT: [&str; 3] = ["pre-push", "post-rewrite", "reference-transaction"];
 const OUTPUT_KEPT_BYTES: usize = 16 * KIB;
@@ -33,6 +35,7 @@ const OUTPUT_KEPT_BYTES: usize = 16 * KIB;
 /// What a shell node's git needs, for as long as that node runs.
 pub struct ShellGit {
     settings: Vec<(String, String)>,
+    checkout: PathBuf,
     _folder: TempDir,
 }
 
@@ -67,7 +70,7 @@ impl ShellGit {
             command: &format!("{start} command"),
         };
         let settings = tree.prepare_a_shells_git(&orders.base, folder.path(), &commands)?;
-        Ok(ShellGit { settings, _folder: folder })
+        Ok(ShellGit { settings, checkout: place.layout.repo.root.clone(), _folder: folder })
     }
 
     /// Gives git its settings, after any that the variables already give it.
@@ -80,6 +83,7 @@ impl ShellGit {
             count += 1;
         }
         variables.insert("GIT_CONFIG_COUNT".into(), count.to_string().into());
+        variables.insert(CHECKOUT.into(), self.checkout.clone().into());
     }
 }
 

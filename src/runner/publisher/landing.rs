@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Publisher;
 use crate::model::text;
-use crate::repo::{Outage, Rebase, Salvage, Tree};
+use crate::repo::{Merge, Outage, Rebase, Salvage, Tree};
 
 /// The trailer that names a landed commit's card, and the commit that was approved.
 pub const TRAILER: &str = "Relay-Card";
@@ -55,27 +55,34 @@ impl Landing<'_> {
             return Ok(Finding::AlreadyLanded(commit));
         }
         self.tree.abandon_a_rebase(self.branch)?;
-        if let Some(reason) = self.rewritten_base(&base_commit)? {
-            return Ok(Finding::Unfit(reason));
-        }
-        if repo.is_ancestor(&base_commit, &self.tree.head()?)? {
+        let head = self.tree.head()?;
+        let dropped = self.dropped_start(&head, &base_commit)?;
+        if dropped.is_none() && repo.is_ancestor(&base_commit, &head)? {
             return Ok(Finding::Rebased);
         }
         // A rebase that was stopped as it began has written files, and left no other sign.
-        let keep = |commit: &str| repo.keep_commit(self.card_ref, commit);
-        if let Some(salvage) = self.tree.salvage_loose_files(self.card_ref, keep)? {
+        if let Some(salvage) = self.tree.salvage_loose_files(repo, self.card_ref, |_| Ok(()))? {
             announce(salvage)?;
         }
-        match self.tree.rebase(self.branch, &base_commit)? {
-            Rebase::Done => Ok(Finding::Rebased),
-            Rebase::Failed(failure) => Err(failure.into()),
-            Rebase::Conflicts(files) => Ok(Finding::Unfit(format!(
-                "The card conflicts with {base} in: {}. Run `relay git-fetch` and `git rebase {base}`, \
-                 resolve each conflict so that both sides' intent survives, finish the rebase, and \
-                 run the tests.",
-                files.join(", ")
-            ))),
-        }
+        let files = match self.tree.rebase_from(self.branch, dropped.as_deref(), &base_commit)? {
+            Rebase::Done => return Ok(Finding::Rebased),
+            Rebase::Failed(failure) => return Err(failure.into()),
+            Rebase::Conflicts(files) => files.join(", "),
+        };
+        let (cause, command) = match dropped {
+            Some(start) => (
+                format!(
+                    "{base} has been rewritten, and has lost commits that this card is built on. "
+                ),
+                format!("git rebase --onto {base} {start}"),
+            ),
+            None => (String::new(), format!("git rebase {base}")),
+        };
+        Ok(Finding::Unfit(format!(
+            "{cause}The card conflicts with {base} in: {files}. Run `relay git-fetch` and `{command}`, \
+             resolve each conflict so that both sides' intent survives, finish the rebase, and run \
+             the tests."
+        )))
     }
 
     /// Makes the commit to land, and advances the base to it.
@@ -85,6 +92,9 @@ impl Landing<'_> {
         let head = self.tree.head()?;
         if let Some(commit) = self.earlier_landing(&base)? {
             return Ok(Finding::AlreadyLanded(commit));
+        }
+        if self.dropped_start(&head, &base)?.is_some() {
+            return Ok(Finding::BaseMoved);
         }
         if let Some(reason) = self.unfitness(&head, &base, tested)? {
             return Ok(Finding::Unfit(reason));
@@ -112,6 +122,9 @@ impl Landing<'_> {
             .context("A pull request needs a remote, and this clone has none.")?;
         let base_commit = self.publisher.fetch_base()?;
         let head = self.tree.head()?;
+        if self.dropped_start(&head, &base_commit)?.is_some() {
+            return Ok(Finding::BaseMoved);
+        }
         if let Some(reason) = self.unfitness(&head, &base_commit, tested)? {
             return Ok(Finding::Unfit(reason));
         }
@@ -136,29 +149,36 @@ impl Landing<'_> {
         self.publisher.repo.find_trailer(self.approved, base, TRAILER, &self.trailer_value())
     }
 
-    /// Says so if the card would bring back commits that were taken off the base, which its diff
-    /// never showed.
-    fn rewritten_base(&self, commit: &str) -> Result<Option<String>> {
+    /// The commit that the branch is built on, if that has been taken off the base. Its diff never
+    /// showed that commit or those before it, so the card must not bring them back.
+    fn dropped_start(&self, head: &str, base_commit: &str) -> Result<Option<String>> {
         let Publisher { repo, base, .. } = self.publisher;
-        let Some(old) = &self.approved_from else { return Ok(None) };
-        if repo.is_ancestor(old, commit)? {
-            return Ok(None);
+        // The branch may have been rebased since its approval, on commits that are gone now.
+        if let Some(fork) = repo.dropped_fork(&base.full_ref(), head)?
+            && !repo.is_ancestor(&fork, self.approved)?
+        {
+            return Ok(Some(fork));
         }
-        Ok(Some(format!(
-            "{base} has been rewritten, and no longer has commits that this card is built on. Leave \
-             them out: run `relay git-fetch` and `git rebase --onto {base} {old}`, and run the tests."
-        )))
+        let Some(start) = &self.approved_from else { return Ok(None) };
+        let is_dropped = !repo.is_ancestor(start, base_commit)? && repo.is_ancestor(start, head)?;
+        Ok(is_dropped.then(|| start.clone()))
+    }
+
+    /// What the approved diff makes of a commit of the base.
+    fn approved_change_on(&self, commit: &str) -> Result<Merge> {
+        let start = match &self.approved_from {
+            Some(start) if !self.publisher.repo.is_ancestor(start, commit)? => Some(start.as_str()),
+            _ => None,
+        };
+        self.tree.merge(commit, start, self.approved)
     }
 
     /// Why the branch must not be pushed as it is, if there is a reason.
     fn unfitness(&self, head: &str, base: &str, tested: &Tested) -> Result<Option<String>> {
-        if let Some(reason) = self.rewritten_base(base)? {
-            return Ok(Some(reason));
-        }
         let repo = &self.publisher.repo;
         let files = repo.tree_of(head)?;
         let fork = repo.fork_point(base, head)?;
-        if repo.merged_tree(&fork, self.approved)?.as_ref() != Some(&files) {
+        if self.approved_change_on(&fork)? != Merge::Clean(files.clone()) {
             return Ok(Some(format!(
                 "The branch holds other changes than the approved commit {}, so it needs another review.",
                 text::short_sha(self.approved)
@@ -204,9 +224,9 @@ impl Landing<'_> {
         Ok(commit)
     }
 
-    /// Lists the card's commits, and credits whoever else wrote any of them.
-    /// Makes one commit that is named after the card. A hook such as commitlint may refuse that
-    /// subject, and is then offered that of the card's first commit, which it has already seen.
+    /// Makes one commit that is named after the card, and lists its commits. A hook such as
+    /// commitlint may refuse that subject. It is then offered the plain title, and last the subject
+    /// of the card's first commit, which it has already seen.
     fn squash(&self, head: &str, base: &str, trailer: &str) -> Result<()> {
         let repo = &self.publisher.repo;
         let name = format!("{} {}", self.card_ref, self.title);
@@ -216,14 +236,21 @@ impl Landing<'_> {
             self.tree.squash_onto(base, &message.replace('\0', ""))
         };
         let messages = repo.messages_between(base, head)?;
-        let Err(refusal) = commit(&name, text::head(messages.trim(), MESSAGE_BODY_BYTES)) else {
-            return Ok(());
-        };
-        let Some(subject) = repo.first_subject_between(base, head)? else { return Err(refusal) };
-        log::info!("That commit was refused, so it is tried as {subject:?}. {refusal:#}");
-        commit(&subject, &name)
+        let messages = text::head(messages.trim(), MESSAGE_BODY_BYTES);
+        let first_subject = repo.first_subject_between(base, head)?;
+        let mut others = vec![(self.title, messages)];
+        others.extend(first_subject.as_deref().map(|subject| (subject, name.as_str())));
+
+        let mut committed = commit(&name, messages);
+        for (subject, body) in others {
+            let Err(refusal) = &committed else { break };
+            log::info!("That commit was refused, so it is tried as {subject:?}. {refusal:#}");
+            committed = commit(subject, body);
+        }
+        committed
     }
 
+    /// Credits whoever else wrote any of the card's commits.
     fn trailers(&self, base: &str, head: &str, last: &str) -> Result<String> {
         let repo = &self.publisher.repo;
         let mut trailers = String::new();

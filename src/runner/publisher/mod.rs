@@ -113,6 +113,9 @@ impl Publisher {
     ) -> Result<String> {
         let base = self.base.full_ref();
         let mut without = vec![base.as_str()];
+        // Commits that were taken off the base are not the card's, and are known by their ids.
+        let dropped = self.repo.dropped_fork(&base, tip)?;
+        without.extend(dropped.as_deref());
         if let Some(pushed) = pushed
             && self.repo.commit_of(pushed)?.is_some()
         {
