@@ -53,6 +53,8 @@ const PROMPTS: &[(&str, &str)] = embed!(
 );
 const HARNESSES: &[(&str, &str)] =
     embed!("harnesses", ".json", ["claude-code", "codex", "gemini-cli", "opencode"]);
+const RELEASED_HARNESSES: &[(&str, &str)] =
+    embed!("harnesses/0.1.0", ".json", ["claude-code", "codex", "gemini-cli", "opencode"]);
 
 pub(super) const TRIGGERS: &[(&str, &str)] =
     embed!("triggers", ".json", ["github-issue", "github-workflow"]);
@@ -75,6 +77,13 @@ pub fn template(name: &str) -> Option<Template> {
 pub fn harnesses() -> &'static [Harness] {
     static ALL: LazyLock<Vec<Harness>> =
         LazyLock::new(|| HARNESSES.iter().map(|(_, source)| parse(source)).collect());
+    &ALL
+}
+
+/// The harnesses as release 0.1.0 had them, which boards may hold copies of.
+pub(super) fn released_harnesses() -> &'static [Harness] {
+    static ALL: LazyLock<Vec<Harness>> =
+        LazyLock::new(|| RELEASED_HARNESSES.iter().map(|(_, source)| parse(source)).collect());
     &ALL
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builtin;
 use super::command_template::CommandTemplate;
+use super::harness_account::Account;
 use super::harness_sandbox::HarnessSandbox;
 use super::json_path::{Condition, JsonPath};
 use super::usage::{UsageRule, UsageSource};
@@ -31,7 +32,7 @@ pub struct Harness {
     /// What a person types to sign it in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sign_in: Option<String>,
-    /// Variables that the CLI needs although their names look like secrets.
+    /// Variables that sign the CLI in. Its jobs get them, although they are secrets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -39,6 +40,15 @@ pub struct Harness {
     /// Those of `credentials` that stand for a subscription, not for an API key.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub subscription_credentials: Vec<String>,
+    /// Those of `credentials` that projects use too, and that jobs get only with no subscription.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallback_credentials: Vec<String>,
+    /// Variables that its jobs get like `credentials`, but that alone do not sign it in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pass_env: Vec<String>,
+    /// The accounts that variables or its settings may tell it to use, the strongest first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accounts: Option<Vec<Account>>,
     /// Words that `signed_in_check` prints only when the sign-in is a subscription.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subscription_words: Option<String>,

@@ -1,6 +1,6 @@
 //! The small language in which a harness says where things are in its CLI's events.
 //!
-//! A path is `.a.b[0]`, with `[]` for every element. A condition is `PATH == JSON` or
+//! A path is `.a.b[0]`, with `[]` for every element or field. A condition is `PATH == JSON` or
 //! `PATH != JSON`, joined by `and`. It cannot loop, call out or read the environment.
 
 use super::limits;
@@ -31,7 +31,7 @@ impl JsonPath {
             found = match step {
                 Step::Key(key) => values.filter_map(|value| value.get(key)).collect(),
                 Step::Index(index) => values.filter_map(|value| value.get(index)).collect(),
-                Step::Each => values.filter_map(Value::as_array).flatten().collect(),
+                Step::Each => values.flat_map(children).collect(),
             };
         }
         found.retain(|value| !value.is_null());
@@ -40,6 +40,14 @@ impl JsonPath {
 
     pub fn texts<'a>(&self, root: &'a Value) -> impl Iterator<Item = &'a str> + use<'a> {
         self.find(root).into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty())
+    }
+}
+
+fn children(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(fields) => fields.values().collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -151,6 +159,7 @@ mod tests {
             (r#".type == "a and b""#, true),
             (r#".type != "x" and .items[1].n == 2"#, true),
             (".items[].n == 2 and .items[0].n == 2", false),
+            (".items[0][] == 1", true),
             (".missing == null", true),
             (".items != null", true),
         ] {

@@ -108,9 +108,18 @@ impl Setup {
 /// Tries the sandbox that a runner with these settings would have, and leaves nothing behind.
 pub fn try_the_sandbox(repo: &Repo, config: &Config) -> Result<Sandbox> {
     let scratch = tempfile::tempdir()?;
-    let supervisor = Supervisor::new(std::env::current_exe()?, scratch.path())?;
+    Ok(trial_executor(repo, config, scratch.path())?.sandbox)
+}
+
+/// Makes the executor that a runner with these settings would have, with all its files in `scratch`.
+pub(super) fn trial_executor(repo: &Repo, config: &Config, scratch: &Path) -> Result<Executor> {
+    let executable = std::env::current_exe()?;
+    let supervisor = Supervisor::new(executable.clone(), scratch)?;
     let hidden = vec![home::config()?, home::data()?];
-    open_sandbox(repo, config, hidden, scratch.path().join("homes"), scratch.path(), &supervisor)
+    let sandbox = open_sandbox(repo, config, hidden, scratch.join("homes"), scratch, &supervisor)?;
+    let environment =
+        Environment::new(&repo.root, &scratch.join("bin"), &executable, &config.pass_env)?;
+    Ok(Executor { supervisor, sandbox, environment, executable, wrap: config.wrap()? })
 }
 
 fn open_sandbox(

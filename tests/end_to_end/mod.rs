@@ -1,5 +1,6 @@
 //! Real daemons, runners, worktrees and commits.
 
+mod accounts;
 mod alarms;
 mod careless_agents;
 mod checked;

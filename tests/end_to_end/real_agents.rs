@@ -11,25 +11,47 @@ use crate::support::sandbox::{Process, RELAY, Sandbox, loopback};
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 
 /// `relay up` with one real CLI on its PATH. The processes end before their folder goes.
-struct Studio {
-    _up: Process,
+pub struct Studio {
+    pub up: Process,
     _stub: Process,
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
 }
 
-fn studio(cli: &str, rules: Value) -> Studio {
+impl Studio {
+    /// `prepare` may change the home and the variables that the stub has set up.
+    pub fn prepared(cli: &str, rules: Value, prepare: impl FnOnce(&mut Sandbox)) -> Studio {
+        start(Machine::CURRENT, cli, rules, prepare)
+    }
+
+    /// What the model has been asked so far.
+    pub fn requests(&self) -> Vec<Value> {
+        let log = self.sandbox.read("model.jsonl");
+        log.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+pub fn install(sandbox: &Sandbox, program: &str) {
+    let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(program);
+    assert!(installed.exists(), "{installed:?} is missing. scripts/test installs it.");
+    std::os::unix::fs::symlink(installed, sandbox.path("bin").join(program)).unwrap();
+    if !sandbox.path("bin/node").exists() {
+        sandbox.add_tool("node");
+    }
+}
+
+pub fn studio(cli: &str, rules: Value) -> Studio {
     studio_on(Machine::CURRENT, cli, rules)
 }
 
 fn studio_on(machine: Machine, cli: &str, rules: Value) -> Studio {
+    start(machine, cli, rules, |_| {})
+}
+
+fn start(machine: Machine, cli: &str, rules: Value, prepare: impl FnOnce(&mut Sandbox)) -> Studio {
     // Outside /tmp, as a real home is, so that jobs get a private /tmp where they can.
     let mut sandbox =
         Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit().with_a_remote();
-    let program = cli.split('-').next().unwrap();
-    let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(program);
-    assert!(installed.exists(), "{installed:?} is missing. scripts/test installs it.");
-    std::os::unix::fs::symlink(installed, sandbox.path("bin").join(program)).unwrap();
-    sandbox.add_tool("node");
+    install(&sandbox, cli.split('-').next().unwrap());
 
     let stub = |arguments: &[&str]| {
         let mut command = std::process::Command::new("python3");
@@ -46,11 +68,12 @@ fn studio_on(machine: Machine, cli: &str, rules: Value) -> Studio {
     for word in shlex::split(&String::from_utf8(exports).unwrap()).unwrap() {
         word.split_once('=').inspect(|(name, value)| sandbox.set(name, value));
     }
+    prepare(&mut sandbox);
     let mut up = sandbox.spawn_command(
         machine.relay(&sandbox, &["up", "--listen", &loopback(), "--verify", "sh test.sh"]),
     );
     up.wait_for("is working for");
-    Studio { _up: up, _stub: server, sandbox }
+    Studio { up, _stub: server, sandbox }
 }
 
 fn commit(file_is: &str, summary: &str) -> Value {
@@ -121,11 +144,7 @@ fn an_answer_resumes_the_session(machine: Machine, cli: &str) {
     // Gemini CLI spends one more request on choosing a model.
     let routing = if cli == "gemini" { 1050 } else { 0 };
     assert_eq!([&attempts[0]["tokens"], &attempts[1]["tokens"]], [2100 + routing, 4200 + routing]);
-    let requests: Vec<Value> = sandbox
-        .read("model.jsonl")
-        .lines()
-        .map(|line| serde_json::from_str(line).unwrap())
-        .collect();
+    let requests = studio.requests();
     let resumed = requests.iter().find(|request| request["rule"] == 0).unwrap();
     assert!(
         resumed["earlier_messages"].as_u64().unwrap() > 0,
@@ -239,7 +258,7 @@ fn doctor_says_what_a_clis_own_sign_in_will_bill() {
         sandbox.write(&format!("home/{file}"), content.to_string());
         // With no network, and so no board.
         assert_has(
-            &sandbox.sh(&format!("! unshare -Un '{RELAY}' doctor")),
+            &sandbox.sh(&format!("! unshare -Ucn '{RELAY}' doctor")),
             &format!("billing {billing} ("),
         );
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
+use super::real_agents::install;
 use crate::support::sandbox::{Process, Ran, Sandbox, loopback};
 use crate::support::{assert_has, eventually};
 
@@ -239,7 +240,7 @@ fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process
     sandbox.add_tool("openssl");
     sandbox.sh("cd ../bin
         openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=stub -keyout ../key.pem -out stub.crt \
-            -addext subjectAltName=DNS:platform.claude.com,DNS:auth.openai.com,DNS:chatgpt.com
+            -addext subjectAltName=DNS:platform.claude.com,DNS:auth.openai.com,DNS:chatgpt.com,DNS:oauth2.googleapis.com
         cat stub.crt >> ../key.pem");
     let stub = || {
         let mut command = std::process::Command::new("python3");
@@ -284,9 +285,7 @@ fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnO
         {"match": "", "say": "Still signed in."},
     ]);
     let mut sandbox = Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
-    let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(cli.program);
-    std::os::unix::fs::symlink(installed, sandbox.path("bin").join(cli.program)).unwrap();
-    sandbox.add_tool("node");
+    install(&sandbox, cli.program);
     let _stub = start_the_stub(&mut sandbox, cli.program, rules);
     configure(&mut sandbox);
     let sign_in_file = format!("home/{}", cli.sign_in_file);
@@ -370,4 +369,51 @@ fn opencode_stays_signed_in_on_both_sides() {
         sandbox.write("home/.config/opencode/opencode.json", settings.to_string());
         sandbox.env.remove("OPENCODE_DISABLE_DEFAULT_PLUGINS");
     });
+}
+
+/// Google's refresh token lasts, so it is the access token that passes from side to side. A side that
+/// had not been given the other's would ask for one more.
+#[test]
+fn gemini_cli_stays_signed_in_on_both_sides() {
+    let file = ".gemini/oauth_creds.json";
+    let wait_for_the_persons_token =
+        format!("until grep -q access-2-end ~/{file}; do sleep 0.1; done");
+    let rules = json!([
+        {"match": "Go on", "shell": ["relay needs-input RLY-1 Finished"]},
+        {"match": "Add a greeting", "shell": [wait_for_the_persons_token, "relay needs-input RLY-1 Well?"]},
+        {"match": "", "say": "Still signed in."},
+    ]);
+    let mut sandbox = Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
+    install(&sandbox, "gemini");
+    let _stub = start_the_stub(&mut sandbox, "gemini", rules);
+    let address = sandbox.env.remove("GOOGLE_GEMINI_BASE_URL").unwrap();
+    sandbox.set("CODE_ASSIST_ENDPOINT", &address);
+    sandbox.sh("sed -i s/gemini-api-key/oauth-personal/ ~/.gemini/settings.json");
+    let file = format!("home/{file}");
+    let expired = json!({"access_token": "expired", "refresh_token": "lasting", "expiry_date": 1});
+    sandbox.write(&file, expired.to_string());
+    let person_asks = || {
+        let answer = Ran::of(sandbox.command("gemini", &["--skip-trust"]), "Hello");
+        assert_has(&answer.succeeded("gemini"), "Still signed in.");
+    };
+    let last_request = || sandbox.read("model.jsonl").lines().next_back().unwrap().to_owned();
+
+    let up = start(&sandbox);
+    assert_has(&up.output(), "billing a Google account");
+    let card = sandbox.card("Add a greeting", "");
+    eventually("the job waits, and the person has its token", || {
+        let job_waits = sandbox.ok(&["logs", &card]).contains("until grep");
+        (job_waits && sandbox.read(&file).contains("access-1-end")).then_some(())
+    });
+    person_asks();
+    assert_has(&last_request(), "Bearer access-1-end");
+
+    sandbox.write(&file, expired.to_string());
+    person_asks();
+    wait_for_the_question(&sandbox, &card);
+    sandbox.ok(&["answer", &card, "Go on"]);
+    eventually("the next job has asked", || {
+        sandbox.ok(&["card", &card]).contains("Finished").then_some(())
+    });
+    assert_has(&last_request(), "Bearer access-2-end");
 }

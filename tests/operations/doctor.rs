@@ -292,7 +292,7 @@ fn an_agent_cli_that_is_missing_or_signed_out() {
     template["harnesses"] = json!([{"key": "own", "command": "own-cli", "signed_in_check": "own-cli status", "sign_in": "own-cli login"}]);
     let team = Team::serve(Sandbox::new(), template);
     assert_has(&team.sees("cli", "warn", "No agent CLI"), "npm install");
-    team.write("bin/own-cli", "#!/bin/sh\ncase $1 in login) touch $HOME/in;; status) test -e $HOME/in;; *) echo 4.2;; esac\n");
+    team.write("bin/own-cli", "#!/bin/sh\ncase $1 in login) touch $SHARED/in;; status) test -e $SHARED/in;; *) echo 4.2;; esac\n");
     team.sh("chmod +x ../bin/own-cli");
     team.mends("cli:own", "warn", "not signed in (4.2)");
 }

@@ -13,7 +13,7 @@ use crate::model::health::Check;
 use crate::model::{builtin, text};
 use crate::ops::init::{self, Layout, Plan};
 use crate::repo::{Base, Repo, brief};
-use crate::runner::harnesses::{Inventory, find_program};
+use crate::runner::harnesses::{Inventory, SignIn, find_program, missing_sign_in};
 use crate::runner::publisher::Publisher;
 use crate::runner::survey::{self, Survey};
 use crate::runner::trees::Hooks;
@@ -52,7 +52,10 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
         Ok(found) => checks.extend(found),
         Err(error) => checks.push(failure("confinement", &error)),
     }
-    checks.extend(agent_clis(client));
+    match agent_clis(repo, &config, client) {
+        Ok(found) => checks.extend(found),
+        Err(error) => checks.push(failure("cli", &error)),
+    }
     checks.extend(is_readable.then(|| or_failure("files", || files(repo))));
     match survey::survey(repo, &config) {
         Ok(survey) => checks.extend([worktrees(&survey), results(&survey)]),
@@ -133,11 +136,11 @@ fn hooks(repo: &Repo, config: &Config) -> Result<Check> {
 }
 
 /// They only warn, since this machine need not run agents at all.
-fn agent_clis(client: Option<&Client>) -> Vec<Check> {
+fn agent_clis(repo: &Repo, config: &Config, client: Option<&Client>) -> Result<Vec<Check>> {
     let harnesses = client
         .and_then(|client| client.harnesses().ok())
         .map_or_else(|| builtin::harnesses().to_vec(), |list| list.harnesses);
-    let check = |(harness, is_signed_out, line): (&Harness, bool, String)| {
+    let check = |(harness, sign_in, line): (&Harness, &SignIn, String)| {
         let name = format!("cli:{}", harness.key);
         let asked =
             brief::run(Command::new(harness.command.program()).arg("--version").current_dir("/"));
@@ -146,26 +149,38 @@ fn agent_clis(client: Option<&Client>) -> Vec<Check> {
             .filter(|(status, _)| status.success())
             .map(|(_, said)| text::first_line(&said, 40));
         let version = version.unwrap_or("no version given".to_owned());
-        match is_signed_out {
-            true => Check::warn(
-                &name,
-                format!("{} is not signed in ({version}).", harness.key),
-                harness.sign_in.as_deref().unwrap_or("Sign it in."),
-            ),
-            false => Check::ok(&name, format!("{line} ({version}).")),
+        let fix = harness.sign_in.as_deref().unwrap_or("Sign it in.");
+        match sign_in {
+            SignIn::SignedOut => {
+                let mut detail = format!("{} is not signed in ({version}).", harness.key);
+                if config.confine
+                    && let Some(note) = missing_sign_in(harness)
+                {
+                    detail += &format!(" {note}");
+                }
+                Check::warn(&name, detail, fix)
+            }
+            SignIn::NotFound { account: Some(account) } => {
+                let fix = format!(
+                    "Set the credentials for {account} where the runner starts, or sign in again."
+                );
+                Check::warn(&name, format!("{line} ({version})."), fix)
+            }
+            SignIn::NotFound { account: None } => {
+                Check::warn(&name, format!("{line} ({version})."), fix)
+            }
+            SignIn::Unknown | SignIn::SignedIn { .. } => {
+                Check::ok(&name, format!("{line} ({version})."))
+            }
         }
     };
-    let checks: Vec<_> = Inventory::take(&harnesses).installed().map(check).collect();
-    let install = how_to_install_one(&harnesses);
+    let inventory = Inventory::of_clone(repo, config, &harnesses)?;
+    let mut checks: Vec<_> = inventory.installed().map(check).collect();
     if checks.is_empty() {
-        vec![Check::warn(
-            "cli",
-            "No agent CLI is on PATH, so a runner here could run no agent.",
-            install,
-        )]
-    } else {
-        checks
+        let detail = "No agent CLI is on PATH, so a runner here could run no agent.";
+        checks.push(Check::warn("cli", detail, how_to_install_one(&harnesses)));
     }
+    Ok(checks)
 }
 
 fn files(repo: &Repo) -> Result<Check> {

@@ -72,7 +72,8 @@ impl Grants {
     /// Grants what the harness's commands name by an absolute path. A script's folder is left out,
     /// since it may hold anything.
     pub fn add_paths_in_commands(&mut self, harness: &Harness) {
-        let mut words: Vec<&str> = harness.commands().flat_map(|command| command.words()).collect();
+        let commands = harness.commands().chain(&harness.signed_in_check);
+        let mut words: Vec<&str> = commands.flat_map(|command| command.words()).collect();
         if let Some(rule) = &harness.usage {
             words.extend(rule.command.as_deref());
         }

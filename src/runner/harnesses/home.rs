@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::credentials::Credentials;
 use super::grants::Grants;
 use super::settings;
 use super::sign_in::{self, SignInCopy, Syncer};
@@ -39,6 +40,11 @@ impl Person {
         Person { home, variables: std::env::vars_os().collect() }
     }
 
+    /// Whether a variable is set, and not empty.
+    pub fn has(&self, variable: &str) -> bool {
+        self.variables.get(&OsString::from(variable)).is_some_and(|value| !value.is_empty())
+    }
+
     /// The absolute path that a variable holds, if it holds one.
     pub fn path_in(&self, variable: &str) -> Option<PathBuf> {
         let path = PathBuf::from(self.variables.get(&OsString::from(variable))?);
@@ -67,7 +73,12 @@ pub struct Homes {
 
 impl Homes {
     /// Puts a harness's folders in place, whatever earlier jobs have done to them.
-    pub fn prepare(&self, harness: &Harness, job_home: &Path) -> Result<CliHome> {
+    pub fn prepare(
+        &self,
+        harness: &Harness,
+        credentials: &Credentials,
+        job_home: &Path,
+    ) -> Result<CliHome> {
         let sandbox = harness.sandbox_needs().cloned().unwrap_or_default();
         let job_home = JobFolder::open(job_home)?;
         create_private_folder(&self.records_folder())?;
@@ -95,7 +106,7 @@ impl Homes {
             variables.extend(moving_variable(folder, &private, &job_home));
             write.push(private.path().to_owned());
         }
-        for path in &sandbox.read {
+        for path in sandbox.read.iter().chain(&credentials.files) {
             let real = self.person.home.join(path.below_home());
             if grants.add_with_link_targets(&real)
                 && !is_below_a_link(&job_home, path.below_home())?
@@ -104,7 +115,7 @@ impl Homes {
             }
         }
         grants.add_paths_in_commands(harness);
-        for path in harness.credentials.iter().filter_map(|name| self.person.path_in(name)) {
+        for path in credentials.variables.iter().filter_map(|name| self.person.path_in(name)) {
             grants.add(&path);
         }
         variables.extend(sandbox.variables.iter().map(|(name, value)| (name.into(), value.into())));

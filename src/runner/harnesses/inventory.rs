@@ -2,12 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
+use anyhow::Result;
+
+use super::{Cli, Harnesses, missing_folder};
 use crate::model::harness::Harness;
-use crate::model::protocol::HarnessState;
+use crate::model::protocol::{HarnessState, SandboxStatus};
 use crate::model::usage::Usage;
-use crate::repo::brief;
+use crate::repo::Repo;
+use crate::runner::commands::Executor;
+use crate::runner::{Config, setup};
+
+const A_SUBSCRIPTION: &str = "a subscription";
+const AN_API_KEY: &str = "an API key";
 
 /// Harnesses, each with the result of its sign-in check.
 #[derive(Default)]
@@ -15,28 +22,81 @@ pub struct Inventory {
     harnesses: Vec<(Harness, SignIn)>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum SignIn {
+/// Whether a CLI's jobs would be signed in.
+#[derive(Clone, PartialEq)]
+pub enum SignIn {
     /// The CLI is not installed, or has no check that answers.
     Unknown,
+    /// None is in the usual places. It may still have one, from a wrapper or a cloud machine's role.
+    NotFound {
+        account: Option<String>,
+    },
     SignedOut,
-    Subscription,
-    ApiKey,
-    /// It is signed in, and its check does not say with what.
-    SubscriptionOrKey,
+    /// `bills` says who is paid, as it reads after the word "billing".
+    SignedIn {
+        bills: String,
+    },
 }
 
 impl Inventory {
-    /// Runs the sign-in checks, all at once.
+    /// Checks the sign-ins as a runner of the clone around the current directory would.
     pub fn take(harnesses: &[Harness]) -> Inventory {
+        let in_this_clone = || {
+            let repo = Repo::discover(&std::env::current_dir()?)?;
+            Inventory::of_clone(&repo, &Config::read(&repo.root)?, harnesses)
+        };
+        in_this_clone().unwrap_or_else(|error| {
+            log::warn!("Could not check the agent CLIs' sign-ins: {error:#}");
+            let unknown = harnesses.iter().map(|harness| (harness.clone(), SignIn::Unknown));
+            Inventory { harnesses: unknown.collect() }
+        })
+    }
+
+    /// Checks the sign-ins as a runner with these settings would, and leaves nothing behind.
+    pub fn of_clone(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Result<Inventory> {
+        let scratch = tempfile::tempdir()?;
+        let executor = setup::trial_executor(repo, config, scratch.path())?;
+        let machine = Harnesses::new(repo.root.clone(), scratch.path().join("clis"));
+        Ok(Inventory::check(&machine, harnesses, &executor))
+    }
+
+    /// Runs the sign-in checks, all at once.
+    pub(super) fn check(
+        machine: &Harnesses,
+        harnesses: &[Harness],
+        executor: &Executor,
+    ) -> Inventory {
+        let check = |harness: &Harness| {
+            let harness = harness.upgraded();
+            let sign_in = check_sign_in(&machine.cli(&harness, executor));
+            (harness, sign_in)
+        };
         std::thread::scope(|scope| {
-            let checks: Vec<_> = harnesses
-                .iter()
-                .map(|harness| scope.spawn(|| (harness.clone(), check_sign_in(harness))))
-                .collect();
+            let checks: Vec<_> =
+                harnesses.iter().map(|harness| scope.spawn(|| check(harness))).collect();
             let results = checks.into_iter().map(|check| check.join().expect("no check panics"));
             Inventory { harnesses: results.collect() }
         })
+    }
+
+    pub(super) fn awaiting_a_sign_in(&self) -> Vec<Harness> {
+        let waiting = self
+            .harnesses
+            .iter()
+            .filter(|(_, sign_in)| matches!(sign_in, SignIn::SignedOut | SignIn::NotFound { .. }));
+        waiting.map(|(harness, _)| harness.clone()).collect()
+    }
+
+    /// Takes newer results for some of the harnesses. Says whether any differs.
+    pub(super) fn update(&mut self, newer: Inventory) -> bool {
+        let mut has_changed = false;
+        for result in newer.harnesses {
+            if let Some(old) = self.harnesses.iter_mut().find(|(harness, _)| *harness == result.0) {
+                has_changed |= *old != result;
+                *old = result;
+            }
+        }
+        has_changed
     }
 
     /// One line for each harness that is installed, which says who pays for it.
@@ -44,12 +104,10 @@ impl Inventory {
         self.installed().map(|(_, _, line)| line).collect()
     }
 
-    /// Each harness that is installed, with whether it is signed out, and its line.
-    pub fn installed(&self) -> impl Iterator<Item = (&Harness, bool, String)> {
+    /// Each harness that is installed, with its sign-in and its line.
+    pub fn installed(&self) -> impl Iterator<Item = (&Harness, &SignIn, String)> {
         let installed = self.harnesses.iter().filter(|(harness, _)| is_installed(harness));
-        installed.map(|(harness, sign_in)| {
-            (harness, *sign_in == SignIn::SignedOut, describe(harness, *sign_in))
-        })
+        installed.map(|(harness, sign_in)| (harness, sign_in, describe(harness, sign_in)))
     }
 
     /// Each harness's state. Programs are looked up each time, so that a CLI which is installed
@@ -59,9 +117,9 @@ impl Inventory {
             key: harness.key.clone(),
             installed: is_installed(harness),
             signed_in: match sign_in {
-                SignIn::Unknown => None,
+                SignIn::Unknown | SignIn::NotFound { .. } => None,
                 SignIn::SignedOut => Some(false),
-                _ => Some(true),
+                SignIn::SignedIn { .. } => Some(true),
             },
             usage: usage.get(&harness.key).cloned(),
         };
@@ -85,54 +143,71 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
     which::which_in(name, std::env::join_paths(folders).ok(), "/").ok()
 }
 
-/// The first of the harness's credential variables that is set.
-pub(super) fn credential(harness: &Harness) -> Option<&String> {
-    let is_set = |name: &&String| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-    harness.credentials.iter().find(is_set)
-}
-
 fn is_a_relative_path(program: &str) -> bool {
     program.contains('/') && Path::new(program).is_relative()
 }
 
-fn check_sign_in(harness: &Harness) -> SignIn {
+fn check_sign_in(cli: &Cli) -> SignIn {
+    let harness = cli.harness;
     if !is_installed(harness) {
         return SignIn::Unknown;
     }
-    if let Some(variable) = credential(harness) {
-        let is_a_subscription = harness.subscription_credentials.contains(variable);
-        return if is_a_subscription { SignIn::Subscription } else { SignIn::ApiKey };
+    let credentials = cli.credentials();
+    let signed_in = |bills: &str| {
+        let mut bills = bills.to_owned();
+        if !credentials.withheld.is_empty() {
+            let keys = credentials.withheld.join(" or ");
+            bills += &format!(", and not {keys}, unless \"pass_env\" in runner.json names it");
+        }
+        SignIn::SignedIn { bills }
+    };
+    if let Some(account) = &credentials.account {
+        return signed_in(&account.bills);
     }
-    let Some(check) = &harness.signed_in_check else { return SignIn::Unknown };
-    let answer = check.expand(|_| None).and_then(|argv| {
-        let mut command = Command::new(&argv[0]);
-        brief::run(command.args(&argv[1..]).current_dir("/")).map_err(|error| error.to_string())
-    });
-    match (answer, &harness.subscription_words) {
-        (Err(reason), _) => {
-            log::warn!("Could not check whether {} is signed in: {reason}", harness.key);
+    if let Some(account) = &credentials.lacking {
+        return SignIn::NotFound { account: Some(account.bills.clone()) };
+    }
+    if let Some(variable) = credentials.first_of(harness) {
+        let is_a_subscription = harness.subscription_credentials.contains(variable);
+        let kind = if is_a_subscription { A_SUBSCRIPTION } else { AN_API_KEY };
+        return signed_in(&format!("{kind}, with {variable} from the environment"));
+    }
+    let Some(check) = &harness.signed_in_check else {
+        return match harness.accounts {
+            Some(_) => SignIn::NotFound { account: None },
+            None => SignIn::Unknown,
+        };
+    };
+    // In these two cases, what its cards are told says more than "signed out" would.
+    let sandbox = &cli.executor.sandbox;
+    if sandbox.state().status == SandboxStatus::Broken
+        || (sandbox.is_on() && missing_folder(harness, &sandbox.allowed_paths()).is_some())
+    {
+        return SignIn::Unknown;
+    }
+    match (cli.check(check, &credentials), &harness.subscription_words) {
+        (Err(error), _) => {
+            log::warn!("Could not check whether {} is signed in: {error:#}", harness.key);
             SignIn::Unknown
         }
-        (Ok((status, _)), _) if !status.success() => SignIn::SignedOut,
-        (Ok(_), None) => SignIn::SubscriptionOrKey,
-        (Ok((_, output)), Some(words)) if output.contains(words) => SignIn::Subscription,
-        (Ok(_), Some(_)) => SignIn::ApiKey,
+        // A wrap needs a card's tree, so the check runs without it, and it may bring credentials.
+        (Ok(None), _) if !cli.executor.wrap.is_empty() => SignIn::NotFound { account: None },
+        (Ok(None), _) => SignIn::SignedOut,
+        (Ok(Some(_)), None) => signed_in("the subscription or key that it is signed in with"),
+        (Ok(Some(output)), Some(words)) if output.contains(words) => signed_in(A_SUBSCRIPTION),
+        (Ok(Some(_)), Some(_)) => signed_in(AN_API_KEY),
     }
 }
 
-fn describe(harness: &Harness, sign_in: SignIn) -> String {
-    let source = match credential(harness) {
-        Some(name) => format!(", with {name} from the environment"),
-        None => String::new(),
-    };
+fn describe(harness: &Harness, sign_in: &SignIn) -> String {
     let state = match (sign_in, &harness.sign_in) {
-        (SignIn::Subscription, _) => format!("billing a subscription{source}"),
-        (SignIn::ApiKey, _) => format!("billing an API key{source}"),
-        (SignIn::SubscriptionOrKey, _) => {
-            "billing the subscription or key that it is signed in with".to_owned()
-        }
+        (SignIn::SignedIn { bills }, _) => format!("billing {bills}"),
         (SignIn::SignedOut, Some(command)) => format!("which is not signed in: run `{command}`"),
         (SignIn::SignedOut, None) => "which is not signed in".to_owned(),
+        (SignIn::NotFound { account: Some(account) }, _) => {
+            format!("which is set to use {account}, but no credentials for that were found")
+        }
+        (SignIn::NotFound { account: None }, _) => "for which no sign-in was found".to_owned(),
         (SignIn::Unknown, Some(_)) => {
             "whose sign-in and billing cannot be checked, so the first job finds out".to_owned()
         }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::credentials::Credentials;
 use super::home::Person;
-use super::inventory::credential;
 use crate::model::harness::Harness;
 
 /// Programs that run other programs. A folder with such a name is not an agent CLI's.
@@ -19,12 +19,18 @@ pub fn missing_folder(harness: &Harness, allowed: &[PathBuf]) -> Option<String> 
 
 /// Says why a CLI that is signed in outside the sandbox may be signed out inside it.
 pub fn missing_sign_in(harness: &Harness) -> Option<String> {
-    if credential(harness).is_some() {
+    let person = Person::of_this_process();
+    let credentials = Credentials::gather(&person, harness);
+    if credentials.account.is_some() || credentials.first_of(harness).is_some() {
         return None;
     }
-    let person = Person::of_this_process();
+    let Some(needs) = harness.sandbox_needs() else {
+        let note = "Jobs cannot read the real home folder, so if its sign-in is there, name that in \
+                    its harness's \"sandbox\".";
+        return Some(note.to_owned());
+    };
     let mut files = Vec::new();
-    for folder in &harness.sandbox_needs()?.folders {
+    for folder in &needs.folders {
         files.extend(folder.sign_in.iter().map(|name| person.folder(folder).join(name)));
     }
     if files.iter().any(|file| file.exists()) {

@@ -2,6 +2,8 @@
 //! plan each has used, and what each needs inside the sandbox. It starts no job itself.
 
 mod capabilities;
+mod cli;
+mod credentials;
 mod grants;
 mod home;
 mod inventory;
@@ -13,17 +15,17 @@ mod sign_in;
 mod transcript;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 pub use self::capabilities::has_subagent;
+pub use self::cli::{Cli, could_not_start, let_in_program};
 pub use self::home::CliHome;
 use self::home::{Homes, Person};
-pub use self::inventory::{Inventory, find_program, is_installed};
+pub use self::inventory::{Inventory, SignIn, find_program, is_installed};
 pub use self::missing::{missing_folder, missing_sign_in};
 pub use self::prompt::{compose, for_talk};
 pub use self::transcript::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript};
@@ -31,6 +33,7 @@ use crate::model::harness::Harness;
 use crate::model::protocol::{Capabilities, HarnessList, HarnessState};
 use crate::model::time::Time;
 use crate::model::usage::{Usage, UsageSource};
+use crate::runner::commands::Executor;
 
 /// The board's harnesses, as they stand on this machine.
 pub struct Harnesses {
@@ -53,12 +56,24 @@ impl Harnesses {
         Harnesses { homes, state: Mutex::default() }
     }
 
-    /// Takes up the board's list, and runs each CLI's sign-in check.
-    pub fn refresh(&self, list: HarnessList) {
-        let inventory = Inventory::take(&list.harnesses);
+    /// Takes up the board's list, and checks each CLI's sign-in.
+    pub fn refresh(&self, list: HarnessList, executor: &Executor) {
+        let inventory = Inventory::check(self, &list.harnesses, executor);
         let mut state = self.state.lock();
         state.digest = list.digest;
         state.inventory = inventory;
+    }
+
+    /// Checks again each CLI that had no sign-in. Says whether any state has changed.
+    pub fn look_for_new_sign_ins(&self, executor: &Executor) -> bool {
+        let waiting = self.state.lock().inventory.awaiting_a_sign_in();
+        let checked = Inventory::check(self, &waiting, executor);
+        self.state.lock().inventory.update(checked)
+    }
+
+    /// A harness's CLI, as this executor starts it.
+    pub fn cli<'a>(&'a self, harness: &'a Harness, executor: &'a Executor) -> Cli<'a> {
+        Cli { harness, executor, homes: &self.homes }
     }
 
     /// The digest of the list that was last taken up.
@@ -108,12 +123,6 @@ impl Harnesses {
             usage.refused_until = Some(now + wait);
         }
         usage.paused_until(now)
-    }
-
-    /// Puts the CLI's folders in place for one sandboxed command, whose `$HOME` is `job_home`.
-    /// Keep the result until the command has ended.
-    pub fn prepare_home(&self, harness: &Harness, job_home: &Path) -> Result<CliHome> {
-        self.homes.prepare(harness, job_home)
     }
 
     /// Brings back any token refresh that a killed runner left in a job's copy of a sign-in.

@@ -5,7 +5,6 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Parts;
-use super::agent::confine_a_cli;
 use crate::model::harness::Harness;
 use crate::model::usage::UsageSource;
 use crate::runner::sandbox::{Access, Home};
@@ -25,7 +24,7 @@ fn try_to_poll(parts: &Parts, harness: &Harness) -> Result<()> {
     };
     let commands = parts.executor.commands_for_a_chore()?;
     let mut confinement = commands.confine(Home::Agents, Access::default())?;
-    let _home = confine_a_cli(parts, harness, &mut confinement)?;
+    let _home = parts.harnesses.cli(harness, &parts.executor).confine(&mut confinement)?;
     let argv = vec!["/bin/sh".into(), "-c".into(), line.into()];
     let launch = confinement.launch(argv, "/".as_ref(), TIME_MAX);
     let (_, output, _) = commands.run_briefly(launch)?;

@@ -56,17 +56,17 @@ fn do_chores(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedule) {
 }
 
 fn look_after_harnesses(parts: &Parts, reply: &HeartbeatReply, schedule: &mut Schedule) {
-    let Parts { harnesses, link, .. } = parts;
-    let is_outdated = harnesses.digest() != reply.harnesses_digest;
-    let awaits_a_sign_in = harnesses.states().iter().any(|state| state.is_signed_out());
-    if is_outdated || (awaits_a_sign_in && schedule.is_due("sign-ins", MINUTE / 4)) {
+    let Parts { harnesses, link, executor, .. } = parts;
+    if harnesses.digest() != reply.harnesses_digest {
         match link.client.harnesses() {
             Ok(list) => {
-                harnesses.refresh(list);
+                harnesses.refresh(list, executor);
                 link.beat_now();
             }
             Err(error) => log::debug!("Could not fetch the harnesses: {error}"),
         }
+    } else if schedule.is_due("sign-ins", MINUTE / 4) && harnesses.look_for_new_sign_ins(executor) {
+        link.beat_now();
     }
     for harness in harnesses.installed() {
         if let Some(minutes) = harness.usage.as_ref().and_then(|rule| rule.interval_min)

@@ -41,7 +41,8 @@ fn run(runner: &Arc<Runner>) -> Result<()> {
     parts.trees.repair()?;
     job::deliver_saved_results(parts)?;
 
-    parts.harnesses.refresh(until_answered(runner, || parts.link.client.harnesses())?);
+    let harnesses = until_answered(runner, || parts.link.client.harnesses())?;
+    parts.harnesses.refresh(harnesses, &parts.executor);
     if !runner.options.has_named_its_agents {
         for agent in parts.harnesses.describe() {
             log::info!("Agent CLI: {agent}.");

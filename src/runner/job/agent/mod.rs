@@ -4,7 +4,7 @@ mod listener;
 mod verdict;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use self::listener::AgentListener;
 use super::outcome::Verdict;
 use super::workplace::Workplace;
-use super::{Parts, node_files, poll_usage};
+use super::{node_files, poll_usage};
 use crate::model::command_template::{CommandTemplate, Slot};
 use crate::model::flow::NodeType;
 use crate::model::harness::{Harness, ServiceRefusal};
@@ -22,7 +22,9 @@ use crate::model::spend::Spend;
 use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
 use crate::runner::commands::Confinement;
-use crate::runner::harnesses::{self, CliHome, Transcript, find_program, has_subagent};
+use crate::runner::harnesses::{
+    self, CliHome, Transcript, could_not_start, has_subagent, let_in_program,
+};
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::{Ending, Output};
 use crate::runner::trees::JobContext;
@@ -94,34 +96,11 @@ pub fn talk(place: &Workplace, context: &mut JobContext, report: &mut Report) ->
     })
 }
 
-/// Gives a command what its CLI needs: its credentials, and in the sandbox its sign-in and its
-/// folders. Keep the result until the command has ended.
-pub fn confine_a_cli(
-    parts: &Parts,
-    harness: &Harness,
-    confinement: &mut Confinement,
-) -> Result<Option<CliHome>> {
-    let variables = &mut confinement.enclosure.variables;
-    for name in &harness.credentials {
-        variables.extend(std::env::var_os(name).map(|value| (name.into(), value)));
-    }
-    variables.retain(|name, _| !harness.unset.iter().any(|unset| name == unset.as_str()));
-    let sandbox = &parts.executor.sandbox;
-    if !sandbox.is_on() {
-        return Ok(None);
-    }
-    let home = parts.harnesses.prepare_home(harness, &sandbox.home(Home::Agents))?;
-    variables.extend(home.variables.iter().cloned());
-    confinement.access.read.extend(home.read.iter().cloned());
-    confinement.access.write.extend(home.write.iter().cloned());
-    Ok(Some(home))
-}
-
 impl<'a> Agent<'a> {
     fn new(place: &'a Workplace<'a>) -> Result<(Agent<'a>, Option<CliHome>)> {
         let harness = place.job.harness.as_ref();
         let mut harness =
-            harness.context("This job came with no harness. Check `relay agent list`.")?.clone();
+            harness.context("This job came with no harness. Check `relay agent list`.")?.upgraded();
         let sandbox = &place.parts.executor.sandbox;
         if sandbox.is_on() {
             harness = harness.inside_the_sandbox().map_err(|reason| anyhow!(reason))?;
@@ -130,7 +109,8 @@ impl<'a> Agent<'a> {
             }
         }
         let mut confinement = place.confine(Home::Agents, place.access())?;
-        let home = confine_a_cli(place.parts, &harness, &mut confinement)?;
+        let cli = place.parts.harnesses.cli(&harness, &place.parts.executor);
+        let home = cli.confine(&mut confinement)?;
         Ok((Agent { place, harness, confinement }, home))
     }
 
@@ -232,15 +212,11 @@ impl<'a> Agent<'a> {
         let mut argv: Vec<OsString> =
             words.map_err(|reason| anyhow!(reason))?.into_iter().map(Into::into).collect();
         let program = command.program();
-        let missing = || format!("Could not start {program:?}: it is missing, or not executable.");
         if program.contains('/') && !program.starts_with('/') {
-            which::which(layout.tree.join(program)).with_context(missing)?;
+            which::which(layout.tree.join(program)).with_context(|| could_not_start(program))?;
             argv[0] = layout.tree.join(program).into();
         } else {
-            // The job's own PATH leaves out the checkout, where the CLI may be installed.
-            let path = find_program(program).with_context(missing)?;
-            confinement.access.read.push(installation_of(&path)?);
-            argv[0] = path.into();
+            argv[0] = let_in_program(program, confinement)?.into();
         }
         Ok(argv)
     }
@@ -256,11 +232,4 @@ impl<'a> Agent<'a> {
         parts.link.beat_now();
         Some(paused_until)
     }
-}
-
-/// A program's own file, or the whole of the `node_modules` that it was installed in.
-fn installation_of(program: &Path) -> Result<PathBuf> {
-    let file = program.canonicalize()?;
-    let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
-    Ok(packages.unwrap_or(&file).to_owned())
 }
