@@ -27,3 +27,7 @@ SELECT * FROM tallies;
 INSERT INTO tallies (harness, outcome, attempts, cost, tokens)
 VALUES (coalesce(:harness, 'none'), :outcome, 1, coalesce(:cost, 0), coalesce(:tokens, 0))
 ON CONFLICT DO UPDATE SET attempts = attempts + 1, cost = cost + excluded.cost, tokens = tokens + excluded.tokens;
+
+-- name: tally_more
+UPDATE tallies SET cost = cost + coalesce(:cost, 0), tokens = tokens + coalesce(:tokens, 0)
+WHERE harness = :harness AND outcome = :outcome;

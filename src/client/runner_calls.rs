@@ -10,7 +10,7 @@ use super::{Client, Result, encode};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
+    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice, StoredBundle,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -46,6 +46,10 @@ impl Client {
 
     pub fn report(&self, lease: &Lease, report: &Report) -> Result<ReportReply> {
         self.send("POST", &lease.path("outcome"), report)
+    }
+
+    pub fn note_spend(&self, lease: &Lease, notice: &SpendNotice) -> Result<()> {
+        self.send("POST", &lease.path("spend"), notice).map(|IgnoredAny| ())
     }
 
     pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {

@@ -58,6 +58,11 @@ pub struct Harness {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageRule>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_records: Option<SessionRecords>,
+    /// How many seconds it may go on once its agent has declared an outcome or asked a question.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finish_within_s: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finds: Option<Finds>,
     /// What the CLI needs inside Relay's sandbox. A built-in CLI's is the default for that program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -136,6 +141,8 @@ pub struct Agent {
 pub struct StreamRules {
     pub text: Vec<TextRule>,
     pub tools: Vec<ToolRule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub results: Vec<ResultRule>,
     /// The first rule that fits an event applies.
     pub errors: Vec<ErrorRule>,
     /// Exit codes that mean it is signed out.
@@ -144,6 +151,9 @@ pub struct StreamRules {
     pub tokens: Option<AmountRule>,
     /// Events after which the CLI has nothing more to do.
     pub last_events: Vec<Condition>,
+    /// Events that show work in the background, for which it may wait after a last event.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub background_events: Vec<Condition>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -167,6 +177,25 @@ pub struct ToolRule {
     pub input: Vec<JsonPath>,
 }
 
+/// Where an event holds the results of tool calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResultRule {
+    pub when: Condition,
+    /// Where the results are. The other paths and conditions start from each of them.
+    pub each: JsonPath,
+    /// Which of those values are results, if not all are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<Condition>,
+    /// The first of these that is present is the tool's output.
+    pub output: Vec<JsonPath>,
+    /// The call failed or was refused if any of these holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<Condition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<JsonPath>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ErrorRule {
@@ -177,7 +206,7 @@ pub struct ErrorRule {
     pub contains: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<ServiceRefusal>,
-    /// Where the event says how many seconds to wait: a number, or text with "retry after N".
+    /// Where the event says how many seconds to wait: a number, or text such as "retry after 2m5s".
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after: Option<JsonPath>,
 }
@@ -190,6 +219,24 @@ pub struct AmountRule {
     /// The figure is a running total that takes in earlier turns of a resumed session.
     #[serde(default)]
     pub whole_session: bool,
+    /// Events with the same text at this path count once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub once_per: Option<JsonPath>,
+}
+
+/// How to read a whole session's cost and tokens from the CLI's own files, once it has ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SessionRecords {
+    /// A shell line that prints one JSON event a line. `$1` is the session's id.
+    pub command: String,
+    /// For a slow command: it runs only after an event like this, or if the CLI was cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_after: Option<Condition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<AmountRule>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<AmountRule>,
 }
 
 vocabulary! {

@@ -13,6 +13,31 @@ pub struct Spend {
     pub tokens: Option<i64>,
 }
 
+impl Spend {
+    /// Leaves out a figure that is below zero.
+    pub fn checked(cost: Option<f64>, tokens: Option<i64>) -> Spend {
+        Spend {
+            cost: cost.filter(|cost| *cost >= 0.0),
+            tokens: tokens.filter(|tokens| *tokens >= 0),
+        }
+    }
+}
+
+impl std::ops::Add for Spend {
+    type Output = Spend;
+
+    fn add(self, other: Spend) -> Spend {
+        Spend {
+            cost: self
+                .cost
+                .into_iter()
+                .chain(other.cost)
+                .reduce(|one, two| to_a_nanodollar(one + two)),
+            tokens: self.tokens.into_iter().chain(other.tokens).reduce(i64::saturating_add),
+        }
+    }
+}
+
 /// Sums of prices are seldom exact in binary.
 pub fn to_a_nanodollar(cost: f64) -> f64 {
     (cost * 1e9).round() / 1e9

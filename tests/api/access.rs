@@ -92,6 +92,7 @@ const WHO_MAY: &str = "
     ma    GET    /api/flows/{key}/preflight
     ra    POST   /api/talk/turns/{id}/events
     ra    POST   /api/talk/turns/{id}/outcome
+    ra    POST   /api/talk/turns/{id}/spend
     ra    POST   /api/node-jobs/{id}/bundle
     jrma  GET    /api/attachments/{id}
     jma   POST   /api/cards
@@ -131,6 +132,7 @@ const WHO_MAY: &str = "
     ra    POST   /api/node-jobs/salvage
     ra    POST   /api/node-jobs/alarm
     ra    POST   /api/node-jobs/{id}/outcome
+    ra    POST   /api/node-jobs/{id}/spend
     ra    POST   /api/node-jobs/{id}/branch
     ra    POST   /api/node-jobs/{id}/logs
     ra    POST   /api/node-jobs/{id}/checkpoint

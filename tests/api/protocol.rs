@@ -167,3 +167,18 @@ fn a_lost_reply_is_made_good_for_a_runner_that_does_not_number_its_claims() {
     let again = std::iter::repeat_with(claim).take(2).find(|reply| reply.status == 200).unwrap();
     assert_eq!(again.data()["id"], lost["id"]);
 }
+
+#[test]
+fn a_cancelled_attempts_spend_needs_its_lease_token_and_counts_once() {
+    let team = two_steps();
+    let job = claim_a_job(&team.api());
+    team.ok(&["cancel", "1"]);
+    let tell = |token: &Value| {
+        let notice = json!({"lease_token": token, "tokens": 70, "session_spend": {"tokens": 70}});
+        team.api().post(&job_path(&job, "spend"), notice)
+    };
+    tell(&job["job_token"]).refused(409, "conflict");
+    tell(&job["lease_token"]).data();
+    tell(&job["lease_token"]).data();
+    assert_eq!(team.attempts("1")[0]["tokens"], 70);
+}

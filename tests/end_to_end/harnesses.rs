@@ -102,15 +102,6 @@ fn a_missing_sub_agent_shows_in_the_preflight_and_blocks_before_the_cli_starts()
 }
 
 #[test]
-fn an_agent_that_lingers_after_its_last_event_is_stopped_and_its_outcome_stands() {
-    let team = with_sessions(AGENT, json!({"stream": {"last_events": [".said != null"]}}));
-    let _runner = team.runner();
-    let card = team.card("Linger", "relay outcome succeeded > /dev/null; say Goodbye; hold never");
-    team.rests(&card, "Work:Review in_review");
-    assert_eq!(team.history(&card), "a:succeeded");
-}
-
-#[test]
 fn a_session_that_cannot_be_resumed_is_replaced_once() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();

@@ -31,6 +31,7 @@ mod shell_nodes;
 mod sign_ins;
 mod signing;
 mod steering;
+mod stopped_agents;
 mod stored_trees;
 mod supervisor;
 mod templates;

@@ -137,6 +137,7 @@ impl Tx<'_> {
             attempt.session_id = None;
         } else if last.outcome == Some(Outcome::Steered) {
             attempt.session_id.clone_from(&last.session_id);
+            attempt.session_spend = last.session_spend;
         }
         Ok(())
     }

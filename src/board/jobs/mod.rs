@@ -8,6 +8,7 @@ mod claim;
 mod heartbeats;
 mod leases;
 mod report;
+mod spend;
 mod views;
 
 use super::error::refuse;

@@ -1,5 +1,6 @@
 //! A runner reports how an attempt ended. The first report counts, and a repeat changes nothing.
 
+use super::spend::add_spend;
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
@@ -13,6 +14,7 @@ use crate::model::notification::Event;
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, ExecutionText, Outcome, ParkedReason, QuestionState};
+use crate::model::spend::Spend;
 use crate::model::text;
 use crate::model::time::{Time, Wait};
 use crate::model::timeline::{Author, EntryType};
@@ -58,11 +60,8 @@ impl Tx<'_> {
         attempt.session_id = report.session_id.clone().or(attempt.session_id);
         attempt.no_changes = report.no_changes.unwrap_or(false);
         attempt.resume_at = report.resume_at().filter(|_| claimed == Outcome::Blocked);
-        (attempt.cost, attempt.tokens, attempt.session_spend) = (
-            report.cost.filter(|cost| *cost >= 0.0),
-            report.tokens.filter(|tokens| *tokens >= 0),
-            report.session_spend,
-        );
+        add_spend(&mut attempt, Spend::checked(report.cost, report.tokens));
+        attempt.session_spend = report.session_spend;
         attempt.check_exit = report.check_exit;
         attempt.artifact = report.artifact.clone().filter(|link| text::is_a_link(link));
         if report.skipped_the_agent {

@@ -14,6 +14,7 @@ use crate::model::stage::StageName;
 use crate::model::text;
 use crate::model::views::{CardFace, CheckpointView, Identity, Steered};
 use crate::ops::checkout::checkout;
+use crate::runner::job::outcome;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -175,6 +176,7 @@ impl Verb {
                     "needs-input",
                     &json!({"question": read_optional(&question)?, "questions": questions}),
                 )?;
+                outcome::note_a_question(card["ref"].as_str().unwrap_or_default());
                 return output.show(card, |card: CardFace| {
                     format!("Asked. {} waits for a person's answer.", card.card_ref)
                 });

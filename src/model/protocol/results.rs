@@ -54,6 +54,17 @@ impl Report {
     }
 }
 
+/// What an agent used in a job that was stopped. The fields are those of a [`Report`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SpendNotice {
+    pub lease_token: String,
+    pub cost: Option<f64>,
+    pub tokens: Option<i64>,
+    pub session_id: Option<String>,
+    pub session_spend: Spend,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReportReply {
     pub status: String,

@@ -1,12 +1,16 @@
 //! Reads an agent CLI's events by its harness's rules, into a readable log and a few facts.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use regex::Regex;
 use serde_json::Value;
 
-use crate::model::harness::{AmountRule, ErrorRule, Harness, ServiceRefusal, StreamRules};
+use super::meter::{Meter, Used};
+use super::tool_results;
+use crate::model::harness::{ErrorRule, Harness, ServiceRefusal, StreamRules};
 use crate::model::limits::KIB;
-use crate::model::spend::{Spend, to_a_nanodollar};
+use crate::model::spend::Spend;
 use crate::model::text;
 use crate::runner::masking::Masker;
 
@@ -31,10 +35,14 @@ pub struct Transcript {
     pub last_words: String,
     /// The session that the CLI's events last named.
     pub session_id: Option<String>,
+    /// An event has shown that only the session's records have all that it used.
+    pub needs_records: bool,
     /// A message that comes in pieces. It is held until it is whole, so that a secret in it is too.
     pieces: String,
-    cost: Option<f64>,
-    tokens: Option<f64>,
+    has_background_work: bool,
+    /// Nothing has followed its last event, and it has no reason to wait.
+    is_lingering: bool,
+    meter: Meter,
 }
 
 impl Transcript {
@@ -52,6 +60,10 @@ impl Transcript {
                 && let Some(id) = path.texts(event).last()
             {
                 self.session_id = Some(id.to_owned());
+            }
+            if let Some(records) = &harness.session_records {
+                self.needs_records |=
+                    records.only_after.as_ref().is_some_and(|when| when.holds(event));
             }
             if let Some(rules) = &harness.stream {
                 let lines = self.read_event(rules, event, masker);
@@ -88,32 +100,26 @@ impl Transcript {
 
     /// How long the CLI may now print nothing before it is stopped.
     pub fn silence_max(&self) -> Duration {
-        if self.has_finished { LINGERING_MAX } else { SILENCE_MAX }
+        if self.is_lingering { LINGERING_MAX } else { SILENCE_MAX }
     }
 
-    /// This turn's own spend, and the session's totals for the next turn to subtract.
-    pub fn spend(&self, harness: &Harness, before: Spend) -> (Spend, Spend) {
-        let cost_rule = harness.stream.as_ref().and_then(|rules| rules.cost.as_ref());
-        let tokens_rule = harness.stream.as_ref().and_then(|rules| rules.tokens.as_ref());
-        let tokens_before = before.tokens.map(|tokens| tokens as f64);
-        let (cost, session_cost) = own_and_total(cost_rule, self.cost, before.cost);
-        let (tokens, session_tokens) = own_and_total(tokens_rule, self.tokens, tokens_before);
-        let whole = |tokens: Option<f64>| tokens.map(|tokens| tokens as i64);
-        let own = Spend { cost: cost.map(to_a_nanodollar), tokens: whole(tokens) };
-        let totals = Spend { cost: session_cost, tokens: whole(session_tokens) };
-        (own, totals)
+    /// What this run used, given the session's records and its totals before the run.
+    pub fn used(&self, harness: &Harness, records: &Meter, before: Spend) -> Used {
+        self.meter.used(harness.stream.as_ref(), records, before)
     }
 
     /// Returns the lines that an event adds to the log.
     fn read_event(&mut self, rules: &StreamRules, event: &Value, masker: &Masker) -> Vec<String> {
         let mut lines = self.read_text(rules, event, masker);
         lines.extend(self.read_tool_calls(rules, event, masker));
+        lines.extend(tool_results::lines(&rules.results, event, masker));
         lines.extend(self.read_error(rules, event, masker));
-        add_amount(&mut self.cost, rules.cost.as_ref(), event);
-        add_amount(&mut self.tokens, rules.tokens.as_ref(), event);
-        if rules.last_events.iter().any(|condition| condition.holds(event)) {
-            self.has_finished = true;
-        }
+        self.meter.read(rules.cost.as_ref(), rules.tokens.as_ref(), event);
+        let is_last = rules.last_events.iter().any(|condition| condition.holds(event));
+        self.has_background_work |=
+            rules.background_events.iter().any(|condition| condition.holds(event));
+        self.has_finished |= is_last;
+        self.is_lingering = is_last && !self.has_background_work;
         lines
     }
 
@@ -199,44 +205,19 @@ fn error_message<'a>(rule: &'a ErrorRule, event: &'a Value) -> Option<&'a str> {
     message.to_lowercase().contains(&words.to_lowercase()).then_some(message)
 }
 
-/// Reads a number of seconds or of `ms`, bare or after the words "retry after" or "retry in".
+/// Reads a number of seconds or a time such as `2h3m4.5s`, bare or after words such as "retry in".
 fn wait_in(value: &Value) -> Option<Duration> {
+    static WAIT: LazyLock<Regex> = LazyLock::new(|| {
+        let lead = "^|(?:retry|resets?|try again) (?:after|in) ";
+        Regex::new(&format!(r"(?:{lead})((?:[0-9.]+(?:ms|[hms]))+|[0-9.]+)"))
+            .expect("a valid pattern")
+    });
     let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
-    let rest = ["retry after ", "retry in "]
-        .iter()
-        .find_map(|words| Some(text.split_once(words)?.1))
-        .unwrap_or(&text);
-    let number: u32 = rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-    let unit = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let seconds = if unit.starts_with("ms") { number / 1000 } else { number };
+    let time = WAIT.captures_iter(&text).last()?.get(1)?.as_str().trim_end_matches('.');
+    let unit = if time.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
+    let wait: jiff::SignedDuration = format!("{time}{unit}").parse().ok()?;
+    let seconds = u32::try_from(wait.as_secs()).ok()?;
     Some(Duration::from_secs(u64::from(seconds) + 1))
-}
-
-/// Splits an amount into this turn's own part and the session's total.
-fn own_and_total(
-    rule: Option<&AmountRule>,
-    seen: Option<f64>,
-    before: Option<f64>,
-) -> (Option<f64>, Option<f64>) {
-    match (rule, seen) {
-        // A total below the last one is from a run that failed before it loaded the session.
-        (Some(rule), Some(total)) if rule.whole_session => {
-            let before = before.unwrap_or(0.0);
-            (Some((total - before).max(0.0)), Some(total.max(before)))
-        }
-        _ => (seen, before),
-    }
-}
-
-fn add_amount(amount: &mut Option<f64>, rule: Option<&AmountRule>, event: &Value) {
-    let Some(rule) = rule else { return };
-    if !rule.when.holds(event) {
-        return;
-    }
-    let parts = rule.sum.iter().flat_map(|path| path.find(event)).filter_map(Value::as_f64);
-    let Some(sum) = parts.reduce(|sum, part| sum + part) else { return };
-    let earlier = if rule.whole_session { 0.0 } else { amount.unwrap_or(0.0) };
-    *amount = Some(earlier + sum);
 }
 
 #[cfg(test)]
@@ -244,10 +225,12 @@ mod tests {
     use super::*;
     use crate::model::builtin;
 
+    fn built_in(cli: &str) -> &'static Harness {
+        builtin::harnesses().iter().find(|harness| harness.key.starts_with(cli)).unwrap()
+    }
+
     fn replay(recording: &str) -> (Transcript, &'static Harness) {
-        let cli = recording.split('-').next().unwrap();
-        let harness =
-            builtin::harnesses().iter().find(|harness| harness.key.starts_with(cli)).unwrap();
+        let harness = built_in(recording.split('-').next().unwrap());
         let path =
             format!("{}/fixtures/agent-streams/{recording}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let mut transcript = Transcript::default();
@@ -287,8 +270,14 @@ mod tests {
             replay(&format!("{cli}-rate-limit")).0.retry_after.map(|wait| wait.as_secs())
         });
         assert_eq!(waits, [Some(3601), Some(2)]);
-        let brief = Value::from("Please retry in 539.47ms.");
-        assert_eq!(wait_in(&brief), Some(Duration::from_secs(1)));
+        for (text, seconds) in [
+            ("Please retry in 539.47ms.", Some(1)),
+            ("Suggested retry after 60.", Some(61)),
+            ("Your quota will reset after 2h3m4s.", Some(7385)),
+            ("Your quota is used up.", None),
+        ] {
+            assert_eq!(wait_in(&Value::from(text)), seconds.map(Duration::from_secs), "{text}");
+        }
     }
 
     #[test]
@@ -297,11 +286,92 @@ mod tests {
             [("claude", Some(0.0125), Some(0.0025)), ("codex", None, None)]
         {
             let (first, harness) = replay(&format!("{cli}-success"));
-            let (own, totals) = first.spend(harness, Spend::default());
+            let Used { own, session } = first.used(harness, &Meter::default(), Spend::default());
             assert_eq!(own, Spend { cost: first_cost, tokens: Some(5250) }, "{cli}");
-            let (own, _) = replay(&format!("{cli}-resume")).0.spend(harness, totals);
+            let own =
+                replay(&format!("{cli}-resume")).0.used(harness, &Meter::default(), session).own;
             assert_eq!(own, Spend { cost: second_cost, tokens: Some(1050) }, "{cli}");
         }
+    }
+
+    #[test]
+    fn a_cli_may_be_silent_after_its_last_event_while_it_has_work_in_the_background() {
+        assert_eq!(replay("claude-success").0.silence_max(), LINGERING_MAX);
+        let (transcript, _) = replay("claude-background");
+        assert_eq!(transcript.silence_max(), SILENCE_MAX);
+    }
+
+    #[test]
+    fn a_refusal_is_known_by_the_clis_own_words() {
+        use ServiceRefusal::{Auth, Billing, Overload, Usage};
+        let advice =
+            "Please wait and try again later. To increase your limits, request a quota increase";
+        for (cli, message, expected) in [
+            (
+                "codex",
+                "Your access token could not be refreshed. Please log out and sign in again.",
+                Some(Auth),
+            ),
+            ("codex", "Missing environment variable: `OUR_KEY`.", Some(Auth)),
+            ("codex", "exceeded retry limit, last status: 429 Too Many Requests", Some(Usage)),
+            ("codex", "exceeded retry limit, last status: 503 Service Unavailable", Some(Overload)),
+            (
+                "codex",
+                "We’re currently experiencing high demand, which may cause temporary errors.",
+                Some(Overload),
+            ),
+            ("codex", "unexpected status 502 Bad Gateway: x", Some(Overload)),
+            ("codex", "Your workspace is out of credits. Add credits to continue.", Some(Billing)),
+            ("codex", "You hit your spend cap set in your workspace.", Some(Billing)),
+            ("codex", "Codex ran out of room in the model's context window.", None),
+            (
+                "gemini",
+                &format!("[API Error: No capacity available for model x on the server]\n{advice}"),
+                Some(Overload),
+            ),
+            (
+                "gemini",
+                "You have exhausted your capacity on this model. Your quota will reset after 2h3m4s.",
+                Some(Usage),
+            ),
+            (
+                "gemini",
+                &format!("[API Error: Your project has exceeded its spending cap.]\n{advice}"),
+                Some(Billing),
+            ),
+            ("opencode", "Token refresh failed: 400", Some(Auth)),
+            (
+                "opencode",
+                "You exceeded your current quota, please check your plan and billing details.",
+                Some(Billing),
+            ),
+        ] {
+            let event = match cli {
+                "codex" => {
+                    serde_json::json!({"type": "turn.failed", "error": {"message": message}})
+                }
+                "gemini" => serde_json::json!({"type": "result", "error": {"message": message}}),
+                _ => serde_json::json!({"type": "error", "error": {"data": {"message": message}}}),
+            };
+            let mut transcript = Transcript::default();
+            transcript.read_output(built_in(cli), Some(&event), "", &Masker::default());
+            assert_eq!(transcript.refusal.map(|(refusal, _)| refusal), expected, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_tools_result_is_logged_in_short_and_with_secrets_masked() {
+        let output: String = (1..=20).map(|number| format!("line {number}\n")).collect();
+        let output = format!("{}the-secret\n{output}", "x".repeat(290));
+        let item =
+            serde_json::json!({"status": "failed", "exit_code": 3, "aggregated_output": output});
+        let event = serde_json::json!({"type": "item.completed", "item": item});
+        let masker = Masker::new(&["the-secret"]);
+        let log = Transcript::default().read_output(built_in("codex"), Some(&event), "", &masker);
+        let expected = "! The command exited with code 3.|[masked]|line 1|line 2|… 13 more lines …|\
+                        line 16|line 17|line 18|line 19|line 20";
+        let lines: Vec<_> = log.iter().map(|line| line.trim().trim_start_matches('x')).collect();
+        assert_eq!(lines.join("|"), expected);
     }
 
     #[test]

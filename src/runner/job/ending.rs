@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::outcome::Verdict;
-use super::{Parts, attempt};
+use super::{Parts, attempt, spend};
 use crate::model::flow::NodeType;
 use crate::model::protocol::Report;
 use crate::model::run::Outcome;
@@ -30,7 +30,10 @@ pub fn run_to_the_end(
         .map_err(|error| error.downcast::<Stop>())
     {
         Ok(verdict) => verdict,
-        Err(Ok(stop)) => return Err(stop),
+        Err(Ok(stop)) => {
+            spend::tell_of_a_stopped_job(&parts.link.client, held, finished.report);
+            return Err(stop);
+        }
         Err(Err(trouble)) => {
             let mut verdict = Verdict::blocked_by(&trouble);
             if trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent {

@@ -12,6 +12,7 @@ pub mod script;
 mod set_up;
 pub mod shell_git;
 mod shell_node;
+mod spend;
 mod usage;
 mod workplace;
 
@@ -125,6 +126,7 @@ fn deliver(
         }
         Delivery::Refused(refusal) => {
             log::warn!("{label}: the board did not take its result. {refusal}");
+            spend::tell(&parts.link.client, &lease, &report);
             if let Some(checkpoint) = finished.checkpoint {
                 let kept =
                     parts.publisher.repo.keep_commit(&card_ref, &checkpoint.change.git_sha)?;

@@ -14,6 +14,19 @@ use crate::repo::Outage;
 /// The exit code with which a gate, or a shell node that waits, asks to be run again later.
 pub const NOT_YET: u8 = 75;
 
+/// The file, beside the outcome's, that shows that the node has asked a person.
+pub(super) const ASKED_FILE: &str = "asked";
+
+/// Inside a job on this card, tells its runner that the job has asked a person, and so should end.
+pub fn note_a_question(card_ref: &str) {
+    if std::env::var("RELAY_REF").is_ok_and(|own| own == card_ref)
+        && let Ok(outcome) = Verdict::file_of_this_job("needs-input")
+        && let Err(error) = std::fs::write(outcome.with_file_name(ASKED_FILE), "")
+    {
+        log::warn!("The runner could not be told of the question: {error}");
+    }
+}
+
 /// How a node went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {

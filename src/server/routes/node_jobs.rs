@@ -10,7 +10,8 @@ use crate::model::ids::JobId;
 use crate::model::limits;
 use crate::model::protocol::{
     Acknowledged, AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList,
-    HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice, StoredBundle,
+    HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice,
+    StoredBundle,
 };
 use crate::server::call::Call;
 use crate::server::first_release;
@@ -43,6 +44,10 @@ pub const ROUTES: &[Route] = &[
         .about("Report a result")
         .body::<Report>()
         .bare::<ReportReply>(),
+    route("POST", "/api/node-jobs/{id}/spend", Runner, |call| spend(call, JobKind::Node))
+        .about("Tell what a stopped agent had used")
+        .body::<SpendNotice>()
+        .bare::<Acknowledged>(),
     route("POST", "/api/node-jobs/{id}/branch", Runner, branch)
         .about("Name the card's branch")
         .body::<BranchStart>()
@@ -98,6 +103,16 @@ fn heartbeat(call: &Call) -> Result<Reply> {
 fn outcome(call: &Call) -> Result<Reply> {
     let (id, report) = (JobId(call.param("id")), call.body()?);
     Ok(Answer::bare(call.board.write(call.caller, move |tx| tx.report(&id, report))?).into())
+}
+
+pub fn spend(call: &Call, kind: JobKind) -> Result<Reply> {
+    let id = JobId(call.param("id"));
+    let notice = call.body()?;
+    let note = move |tx: &mut Tx| match kind {
+        JobKind::Node => tx.note_spend(&id, notice),
+        JobKind::Talk => tx.note_a_turns_spend(&id, notice),
+    };
+    call.board.write(call.caller, note).map(ok)
 }
 
 fn branch(call: &Call) -> Result<Reply> {

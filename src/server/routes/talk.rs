@@ -4,7 +4,7 @@ use super::{Route, node_jobs, route};
 use crate::board::Result;
 use crate::model::access::Access::{Member, Runner};
 use crate::model::ids::JobId;
-use crate::model::protocol::{Acknowledged, JobKind, LogBatch, Report, ReportReply};
+use crate::model::protocol::{Acknowledged, JobKind, LogBatch, Report, ReportReply, SpendNotice};
 use crate::model::requests::Talk;
 use crate::model::views::TurnView;
 use crate::server::call::Call;
@@ -38,6 +38,12 @@ pub const ROUTES: &[Route] = &[
     })
     .about("Add to a turn's log")
     .body::<LogBatch>()
+    .bare::<Acknowledged>(),
+    route("POST", "/api/talk/turns/{id}/spend", Runner, |call| {
+        node_jobs::spend(call, JobKind::Talk)
+    })
+    .about("Tell what a stopped turn had used")
+    .body::<SpendNotice>()
     .bare::<Acknowledged>(),
     route("POST", "/api/talk/turns/{id}/outcome", Runner, outcome)
         .about("Report a turn's reply")

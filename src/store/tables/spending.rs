@@ -35,6 +35,11 @@ impl Db<'_> {
         self.all(sql!(spending / tallies), [])
     }
 
+    /// Adds the cost and tokens of an attempt that has been tallied without them.
+    pub fn tally_more(self, finished: &Execution) -> Result<()> {
+        self.save(sql!(spending / tally_more), finished)
+    }
+
     pub fn tally(self, finished: &Execution) -> Result<()> {
         self.save(sql!(spending / tally), finished)
     }

@@ -1,6 +1,7 @@
 //! Passes an agent CLI's output to its transcript and the log, as it comes.
 
-use std::time::Duration;
+use std::cell::OnceCell;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -8,8 +9,13 @@ use crate::model::harness::Harness;
 use crate::model::usage::UsageSource;
 use crate::runner::harnesses::Transcript;
 use crate::runner::job::Parts;
+use crate::runner::job::node_files::{self, NodeFiles};
+use crate::runner::job::outcome::ASKED_FILE;
 use crate::runner::link::{HeldJob, JobLog};
 use crate::runner::supervisor::{Listener, Stream};
+
+/// How long an agent may go on once it has handed over, unless its harness says otherwise.
+const FINISH_WITHIN_S: u32 = 60;
 
 pub(super) struct AgentListener<'a> {
     pub parts: &'a Parts,
@@ -17,6 +23,22 @@ pub(super) struct AgentListener<'a> {
     pub harness: &'a Harness,
     pub transcript: &'a mut Transcript,
     pub log: &'a mut JobLog,
+    pub files: &'a NodeFiles,
+    /// When the agent was first seen to have declared an outcome or asked a question.
+    pub handed_over_at: OnceCell<Instant>,
+}
+
+impl AgentListener<'_> {
+    /// Whether the agent has gone on for too long after it handed over.
+    pub fn is_overdue(&self) -> bool {
+        let Some(since) = self.handed_over_at.get() else { return false };
+        since.elapsed().as_secs() >= self.harness.finish_within_s.unwrap_or(FINISH_WITHIN_S).into()
+    }
+
+    fn has_handed_over(&self) -> bool {
+        let exists = |name| self.files.metadata(name).is_ok_and(|about| about.is_some());
+        exists(node_files::OUTCOME) || exists(ASKED_FILE)
+    }
 }
 
 impl Listener for AgentListener<'_> {
@@ -42,6 +64,9 @@ impl Listener for AgentListener<'_> {
     }
 
     fn silence_max(&self) -> Option<Duration> {
-        Some(self.transcript.silence_max())
+        if self.handed_over_at.get().is_none() && self.has_handed_over() {
+            self.handed_over_at.get_or_init(Instant::now);
+        }
+        Some(if self.is_overdue() { Duration::ZERO } else { self.transcript.silence_max() })
     }
 }

@@ -1,8 +1,10 @@
 //! Runs an agent node or a talk turn through whatever CLI its harness describes.
 
 mod listener;
+mod records;
 mod verdict;
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use self::listener::AgentListener;
-use super::outcome::Verdict;
+use super::outcome::{ASKED_FILE, Verdict};
 use super::workplace::Workplace;
 use super::{node_files, poll_usage};
 use crate::model::command_template::{CommandTemplate, Slot};
@@ -23,7 +25,7 @@ use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
 use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{
-    self, CliHome, Transcript, could_not_start, has_subagent, let_in_program,
+    self, CliHome, Meter, Transcript, could_not_start, has_subagent, let_in_program,
 };
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::{Ending, Output};
@@ -124,6 +126,7 @@ impl<'a> Agent<'a> {
     ) -> Result<(Ending, Transcript)> {
         let files = &self.place.files;
         files.remove(node_files::OUTCOME)?;
+        files.remove(ASKED_FILE)?;
         if let Some((command, session)) = resume.zip(self.place.job.resume_session.as_deref()) {
             let (ending, transcript) =
                 self.start(command, prompt, Some(session), context, report)?;
@@ -170,21 +173,33 @@ impl<'a> Agent<'a> {
             harness,
             transcript: &mut transcript,
             log: context.log,
+            files: &place.files,
+            handed_over_at: OnceCell::new(),
         };
         let ending =
-            parts.executor.supervisor.run(launch, &context.job.control, output, &mut listener)?;
+            parts.executor.supervisor.run(launch, &context.job.control, output, &mut listener);
+        if listener.is_overdue() && matches!(ending, Ok(Ending::FellSilent)) {
+            context.log.line("[The agent went on after its outcome or question, and was stopped.]");
+        }
+
+        // A job that has been stopped has spent money too.
+        let records = self.read_records(&transcript, &confinement).unwrap_or_else(|error| {
+            context.log.line(format!("[Its cost may be more than is shown: {error:#}.]"));
+            Meter::default()
+        });
+        let is_the_same_session =
+            session.is_some() && context.job.session_id().as_deref() == session;
+        let before = if is_the_same_session { job.session_spend } else { Spend::default() };
+        let used = transcript.used(harness, &records, before);
+        report.cost = used.own.cost;
+        report.tokens = used.own.tokens;
+        report.session_spend = used.session;
+
+        let ending = ending?;
         let exit_code = if let Ending::Exited(code) = ending { Some(code) } else { None };
         if let Some(last_line) = transcript.close(harness, exit_code, &context.log.masker) {
             context.log.line(last_line);
         }
-
-        let is_the_same_session =
-            session.is_some() && context.job.session_id().as_deref() == session;
-        let before = if is_the_same_session { job.session_spend } else { Spend::default() };
-        let (own, totals) = transcript.spend(harness, before);
-        report.cost = own.cost;
-        report.tokens = own.tokens;
-        report.session_spend = totals;
         Ok((ending, transcript))
     }
 

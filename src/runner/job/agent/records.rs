@@ -1,0 +1,62 @@
+//! Reads what a session has used from the CLI's own records. Its output leaves out sub-agents, or
+//! says nothing of this when it is stopped.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use super::Agent;
+use crate::model::harness::SessionRecords;
+use crate::runner::commands::Confinement;
+use crate::runner::harnesses::{Meter, Transcript};
+use crate::runner::masking::Masker;
+use crate::runner::supervisor::{Control, Ending, Listener, Output, Stream};
+
+const TIME_MAX: Duration = Duration::from_secs(20);
+
+struct Reader<'a> {
+    rules: &'a SessionRecords,
+    meter: Meter,
+}
+
+impl Agent<'_> {
+    /// Returns the session's totals. There are none if its harness has no need to read them.
+    pub(super) fn read_records(
+        &self,
+        transcript: &Transcript,
+        confinement: &Confinement,
+    ) -> Result<Meter> {
+        let (Some(rules), Some(session)) = (&self.harness.session_records, &transcript.session_id)
+        else {
+            return Ok(Meter::default());
+        };
+        let is_needed =
+            rules.only_after.is_none() || transcript.needs_records || !transcript.has_finished;
+        if !is_needed {
+            return Ok(Meter::default());
+        }
+        // The command may put the id in a path or a query.
+        let is_plain = session.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        ensure!(is_plain, "the session's id has more than letters, digits, `-` and `_`");
+
+        let argv = ["/bin/sh", "-c", &rules.command, "sh", session].map(Into::into).to_vec();
+        let launch = confinement.launch(argv, "/".as_ref(), TIME_MAX);
+        // The job's own lease may be over.
+        let control = Control::lasting(TIME_MAX * 2);
+        let output = Output { reads_events: true, masker: Masker::default() };
+        let mut reader = Reader { rules, meter: Meter::default() };
+        let ending = confinement.supervisor.run(launch, &control, output, &mut reader)?;
+        ensure!(matches!(ending, Ending::Exited(_)), "its command took too long");
+        Ok(reader.meter)
+    }
+}
+
+impl Listener for Reader<'_> {
+    fn on_output(&mut self, stream: Stream, output: &str) {
+        if stream == Stream::Text {
+            log::debug!("While a session's records were read: {}", output.trim_end());
+        } else if let Ok(event) = serde_json::from_str(output) {
+            self.meter.read(self.rules.cost.as_ref(), self.rules.tokens.as_ref(), &event);
+        }
+    }
+}
