@@ -3,6 +3,7 @@
 use relay::repo::{Rebase, Tree};
 
 use crate::support::sandbox::Sandbox;
+use crate::support::team::Team;
 
 /// `put FILE TEXT` commits that file. The card's branch begins at the tag `start`.
 const HELPERS: &str = r#"
@@ -132,4 +133,41 @@ fn a_hook_can_refuse_a_rebase() {
     let history =
         "put a.txt a; on main; put b.txt b; ln -s $SANDBOX/bin/false .git/hooks/pre-rebase";
     crate::support::assert_has(&rebased(history, false), "pre-rebase hook refused");
+}
+
+#[test]
+fn a_base_that_is_amended_under_a_working_card_is_in_neither_its_review_nor_its_landing() {
+    let team = Team::simple_with_a_remote();
+    team.sh("echo leak > shared.txt; git commit -qam Leak; git push -q origin main");
+    let mut first = team.runner_in("one");
+    let card = team.card("Add a", "hold work; touch a.txt; finish");
+    team.wait_for_file("shared/work.reached");
+    team.sh("echo mended > shared.txt; git commit -qa --amend -m Mended; git push -qf origin main");
+    team.write("shared/work.go", "");
+    team.rests(&card, "Code:Review in_review");
+    let diff = team.ok(&["diff", &card]);
+    assert!(diff.contains("a.txt") && !diff.contains("leak"), "{diff}");
+
+    // A clone that never had the lost commit.
+    first.stop();
+    team.sh("git clone -q file://$SANDBOX/remote.git ../two");
+    let _second = team.runner_in("two");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nMended\nFirst");
+    assert_eq!(team.sh("git -C ../remote.git show main:shared.txt"), "mended");
+}
+
+#[test]
+fn a_card_whose_commits_conflict_one_by_one_lands_when_its_merge_is_clean() {
+    let team = Team::simple_with_a_remote();
+    let _runner = team.runner();
+    let script =
+        "echo try > shared.txt; git commit -qam Try; echo one > shared.txt; touch a.txt; finish";
+    let card = team.card("Add a", script);
+    team.rests(&card, "Code:Review in_review");
+    team.sh("echo theirs > shared.txt; git commit -qam Theirs; git push -q origin main");
+    team.approve_and_land(&card);
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nFirst");
+    assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
+    assert!(!team.ok(&["card", &card]).contains("were kept"));
 }

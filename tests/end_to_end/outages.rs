@@ -1,4 +1,4 @@
-//! A remote that is away or silent, and a runner whose numbers have gone back with its clock.
+//! A remote that is away or silent, a clock that was set back, and a runner without the agent's CLI.
 
 use std::net::TcpListener;
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use relay::model::protocol::RUNNER_VERSION;
 use relay::repo::{Direct, Outage, Remote, Repo, Tree};
 use serde_json::json;
 
-use crate::support::sandbox::{Sandbox, loopback};
+use crate::support::sandbox::{RELAY, Sandbox, loopback};
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow};
+use crate::support::{assert_has, eventually, flow, template_with};
 
 /// A server that never answers. The system accepts connections for it.
 fn silent_server() -> (TcpListener, String) {
@@ -160,4 +160,26 @@ fn a_runner_that_starts_after_its_clock_was_set_back_gets_work() {
     assert_has(&team.ok(&["runners"]), "earlier");
     let _runner = team.runner();
     team.rests(&team.card("Work", ""), "Work:Review in_review");
+}
+
+#[test]
+fn a_card_whose_gate_ran_where_its_cli_is_missing_moves_to_a_runner_that_has_it() {
+    let nodes = "a: {type: 'gate'}, b: {type: 'agent', run: 'Work.'}";
+    let mut template = template_with(flow(nodes, "start>a a.succeeded>b b.succeeded>done"));
+    template["harnesses"] = json!([{"key": "rare", "command": "rare-cli"}]);
+    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let _without = team.runner_in("one");
+    let card = team.card("Work", "touch a.txt; finish");
+    eventually("the card lacks its CLI", || {
+        (team.json(&["why", &card])["verdict"] == "harness_missing").then_some(())
+    });
+
+    team.write("tools/rare-cli", "#!/bin/sh\nexec sh $SHARED/agent.sh");
+    team.sh("chmod +x ../tools/rare-cli");
+    team.allow_the_shared_folder(&team.repo);
+    let mut start = team.command(RELAY, &["start"]);
+    start.env("PATH", std::env::join_paths([team.path("bin"), team.path("tools")]).unwrap());
+    let _with = team.spawn_command(start);
+    team.rests(&card, "Work:Review in_review");
+    assert_eq!(team.history(&card), "a:succeeded b:succeeded");
 }

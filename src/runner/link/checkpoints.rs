@@ -22,7 +22,10 @@ pub fn make_checkpoint(
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
     let change = repo.change(fork, tip)?;
-    let bundle_bytes = if fork == tip { 0 } else { repo.write_bundle(fork, tip, bundle)? };
+    // If the base has been forced away from `fork`, another clone cannot fetch that commit.
+    let shared = repo.merge_base(&base.full_ref(), fork)?;
+    let start = shared.as_deref().unwrap_or(fork);
+    let bundle_bytes = if start == tip { 0 } else { repo.write_bundle(start, tip, bundle)? };
     let is_too_large = bundle_bytes > limits::BUNDLE_BYTES as u64;
     if is_too_large {
         std::fs::remove_file(bundle)?;
@@ -41,6 +44,7 @@ pub fn make_checkpoint(
         since_review,
         bundle: None,
         is_portable: base.remote.is_some()
+            && shared.is_some()
             && !is_too_large
             && !repo.points_outside_git(fork, tip)?,
         change,
@@ -66,10 +70,15 @@ pub fn obtain_commit(
         format!("/cards/{}/checkpoint{part}?git_sha={}", segment(card_ref), segment(commit))
     };
     let CheckpointView { base_sha, .. } = client.get(&path(""))?;
-    repo.commit_of(&base_sha)?.with_context(|| {
-        format!("They start from {base_sha}, which {base} does not have in this clone.")
-    })?;
     let mut bundle = tempfile::NamedTempFile::new_in(&repo.common_dir)?;
-    client.download_into(&path("/bundle"), &mut bundle)?;
-    repo.read_bundle(bundle.path())
+    let mut read = || {
+        client.download_into(&path("/bundle"), &mut bundle)?;
+        repo.read_bundle(bundle.path())
+    };
+    match read() {
+        Err(error) if repo.commit_of(&base_sha)?.is_none() => Err(error).with_context(|| {
+            format!("They start from {base_sha}, which {base} does not have in this clone")
+        }),
+        read => read,
+    }
 }

@@ -60,6 +60,8 @@ impl Landing<'_> {
         if dropped.is_none() && repo.is_ancestor(&base_commit, &head)? {
             return Ok(Finding::Rebased);
         }
+        // git would fetch these as it went, where no silence is noticed and no outage waited out.
+        self.publisher.fetch_files(&base_commit)?;
         // A rebase that was stopped as it began has written files, and left no other sign.
         if let Some(salvage) = self.tree.salvage_loose_files(repo, self.card_ref, |_| Ok(()))? {
             announce(salvage)?;

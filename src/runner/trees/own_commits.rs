@@ -125,11 +125,17 @@ impl OwnCommits {
     }
 
     /// Where a card's diff begins: where it leaves the base, but before any of its commits that
-    /// reached the base by another way.
+    /// reached the base by another way, and after any commits that the base has since lost.
     pub fn diff_base(&self, card_ref: &str, publisher: &Publisher, tip: &str) -> Result<String> {
         let Publisher { repo, base, .. } = publisher;
-        let mut fork = repo.fork_point(&base.full_ref(), tip)?;
-        for commit in self.of(card_ref)?.escaped {
+        let Commits { watched, published, escaped, .. } = self.of(card_ref)?;
+        let own = [watched, published, escaped.clone()].concat();
+        let mut fork = match repo.dropped_fork(&base.full_ref(), tip)? {
+            // What the base has lost may be the card's own work, which was pushed by mistake.
+            Some(dropped) if repo.held_by(&dropped, &own)?.is_empty() => return Ok(dropped),
+            _ => repo.fork_point(&base.full_ref(), tip)?,
+        };
+        for commit in escaped {
             if repo.is_ancestor(&commit, &fork)?
                 && let Some(parent) = repo.commit_of(&format!("{commit}^"))?
             {
