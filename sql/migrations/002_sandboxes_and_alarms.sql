@@ -1,5 +1,8 @@
 -- JSON. It is null for a runner that has never said how its sandbox is.
 ALTER TABLE runners ADD COLUMN sandbox TEXT;
+-- JSON. It is null for a runner that does not try the board's commands on the base.
+ALTER TABLE runners ADD COLUMN base_trial TEXT;
+ALTER TABLE runners ADD COLUMN idle_trees TEXT NOT NULL DEFAULT '[]';
 
 -- A card's own commits that were found on the base, and that Relay did not land.
 CREATE TABLE alarms (

@@ -9,7 +9,7 @@ use crate::model::access::Caller;
 use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Node;
 use crate::model::health::{Check, Health};
-use crate::model::protocol::SandboxState;
+use crate::model::protocol::{BaseTrial, SandboxState};
 use crate::model::runner::Runner;
 use crate::model::time::{Time, span};
 use crate::model::views::{FlowView, WaitingCard};
@@ -36,6 +36,7 @@ impl Board {
                 tx.check_runners()?,
                 tx.check_notifications()?,
             ]);
+            checks.extend(tx.connected_runners()?.iter().filter_map(check_the_base));
             checks.extend([check_shapes(&flows), tx.check_gates(&flows), tx.check_agents(&flows)?]);
             let gates = flows.iter().filter_map(|view| {
                 Some((view.flow.key.clone(), view.flow.gate_lines(&tx.board.settings)?))
@@ -168,6 +169,15 @@ impl Tx<'_> {
             false => Check::ok("agents", "Each flow has a runner with all that it names."),
         })
     }
+}
+
+/// This never fails, since restarting the daemon would mend nothing.
+fn check_the_base(runner: &Runner) -> Option<Check> {
+    let BaseTrial { detail, fix, .. } = runner.base_trial.clone()?;
+    Some(match fix {
+        Some(fix) => Check::warn("base", detail, fix),
+        None => Check::ok("base", detail),
+    })
 }
 
 fn check_the_disk(DiskUse { free_bytes, wal_bytes }: DiskUse) -> [Check; 2] {

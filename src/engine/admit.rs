@@ -18,6 +18,7 @@ pub enum Obstacle {
     HeldByAnother(RunnerId),
     Outdated,
     SandboxBroken,
+    CommandsCannotRun,
     Short(RunnerId),
     HarnessMissing,
     SignedOut,
@@ -88,6 +89,8 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obst
         Some(Obstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
         Some(Obstacle::SandboxBroken)
+    } else if runner.failed_trial().is_some() {
+        Some(Obstacle::CommandsCannotRun)
     } else if allowance.shortage(runner).is_some() {
         Some(Obstacle::Short(runner.id))
     } else {

@@ -136,7 +136,9 @@ impl FreeSlots {
         for runner in runners
             .iter()
             .filter(|runner| !runner.is_outdated() && !runner.has_a_broken_sandbox())
-            .filter(|runner| allowance.shortage(runner).is_none())
+            .filter(|runner| {
+                runner.failed_trial().is_none() && allowance.shortage(runner).is_none()
+            })
         {
             let used = used_by(Some(runner.id));
             for &class in Isolation::ALL {

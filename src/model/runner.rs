@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::ids::{KeyId, RunnerId};
 use super::protocol::{
-    Capabilities, Capacity, HarnessState, HeldTree, RUNNER_VERSION, Resources, SandboxState,
-    SandboxStatus,
+    BaseTrial, Capabilities, Capacity, HarnessState, HeldTree, IdleTree, RUNNER_VERSION, Resources,
+    SandboxState, SandboxStatus, TrialStatus,
 };
 use super::settings::Settings;
 use super::text;
@@ -28,6 +28,8 @@ pub struct Runner {
     pub harnesses: Option<Vec<HarnessState>>,
     pub capabilities: Option<Capabilities>,
     pub held: Vec<HeldTree>,
+    pub idle_trees: Vec<IdleTree>,
+    pub base_trial: Option<BaseTrial>,
     pub free: Resources,
     /// `None` for a runner that has never said, which is then offered jobs like any other.
     pub sandbox: Option<SandboxState>,
@@ -53,6 +55,12 @@ impl Runner {
     /// Whether it wants a sandbox and has none that works. It then gets no job and no talk turn.
     pub fn has_a_broken_sandbox(&self) -> bool {
         self.sandbox.as_ref().is_some_and(|sandbox| sandbox.status == SandboxStatus::Broken)
+    }
+
+    /// Its trial of the base, if that found that the board's commands cannot run there. It then
+    /// gets no job.
+    pub fn failed_trial(&self) -> Option<&BaseTrial> {
+        self.base_trial.as_ref().filter(|trial| trial.status == TrialStatus::CannotRun)
     }
 
     /// Says in sentences that its sandbox is broken, and why, if it is.

@@ -11,7 +11,9 @@ use super::flow::{Flow, Isolation, NodeType};
 use super::ids::{CardId, EntryId, ExecutionId, JobId, RunId, StageId, TaskId, UserId};
 use super::job::JobState;
 use super::lenient;
-use super::protocol::{Capacity, Change, HarnessState, HeldTree, Resources, SandboxState};
+use super::protocol::{
+    BaseTrial, Capacity, Change, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
+};
 use super::run::{Outcome, Run, RunStatus};
 use super::settings::Settings;
 use super::spend::Spent;
@@ -242,6 +244,9 @@ views! {
         pub used: Capacity,
         pub harnesses: Vec<HarnessState>,
         pub held: Vec<HeldTree>,
+        pub idle_trees: Vec<IdleTree>,
+        /// What it found when it ran the board's commands on the base, if it has.
+        pub base_trial: Option<BaseTrial>,
         pub jobs: Vec<JobView>,
         pub free: Resources,
         /// What it has too little of to take a job.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,14 +17,12 @@ use crate::model::protocol::SandboxStatus;
 use crate::model::settings::Settings;
 use crate::model::views::CheckpointView;
 use crate::repo::Repo;
-use crate::repo::job_tree::Layout;
-use crate::runner::environment::variables;
-use crate::runner::link::obtain_commit;
+use crate::runner::link::{JobLog, obtain_commit};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::{Control, Ending, Stop};
-use crate::runner::trees::{Tools, Trees};
-use crate::runner::{CONFIG_PATH, Setup};
+use crate::runner::trees::{self, Tools, Trees};
+use crate::runner::{CONFIG_PATH, Masker, Setup};
 
 /// The exit code of a command that Ctrl-C has stopped.
 const INTERRUPTED: u8 = 130;
@@ -64,9 +63,7 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
     let tools = Tools { commands: &commands, publisher: &publisher.through(commands.outside()) };
     let trees =
         Trees::open(&setup.repo, &setup.config, &setup.trees_parent(), &name, state.path())?;
-    let ended = trees.with_a_scratch_tree(&subject.commit, tools, |layout| {
-        subject.set_up_and_run(argv, layout, &trees, tools)
-    });
+    let ended = subject.run(argv, &trees, tools, state.path());
     std::fs::remove_dir_all(&trees.folder)?;
     match ended {
         Ok(Ending::Exited(code)) => {
@@ -114,26 +111,26 @@ impl Subject {
         Ok(subject)
     }
 
-    fn set_up_and_run(
+    fn run(
         &self,
         argv: Vec<OsString>,
-        layout: &Layout,
         trees: &Trees,
         tools: Tools,
+        state: &Path,
     ) -> Result<Ending> {
         let commands = tools.commands;
         let executor = commands.executor;
-        let (slot, port) = trees.slot_and_port(&layout.key);
-        let own = variables([
-            ("RELAY_REF", self.card_ref.clone().into()),
-            ("RELAY_BRANCH", self.branch.clone().into()),
-            ("RELAY_BASE", tools.publisher.base.to_string().into()),
-            ("RELAY_WORKTREE", layout.tree.clone().into()),
-            ("RELAY_SLOT", slot.to_string().into()),
-            ("RELAY_PORT", port.to_string().into()),
-        ]);
-        let confinement =
-            commands.confine(Home::Verdicts, trees.access(layout))?.with_variables(own);
+        let log_file = state.join("log");
+        let mut log = JobLog::in_file(&log_file, Masker::default())?;
+        let branch = Some(self.branch.as_str()).filter(|branch| !branch.is_empty());
+        let subject = trees::Subject { card_ref: &self.card_ref, branch, commit: &self.commit };
+        let tree = trees.make_a_cold_tree(subject, tools, &mut log)?;
+        for line in std::fs::read_to_string(log_file)?.lines() {
+            log::warn!("{}", line.trim_matches(['[', ']']));
+        }
+        let layout = &tree.tree.layout;
+        let in_the_tree = trees.commands_in(layout, &self.card_ref, &self.branch, tools);
+        let confinement = in_the_tree.as_in_ci().confine(Home::Verdicts)?;
 
         if let Some(line) = trees.hooks.setup_line(self.setup_command.as_deref())? {
             log::info!("Setting up: {line}");

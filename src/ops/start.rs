@@ -52,6 +52,7 @@ pub fn start(client: Client, options: Options) -> Result<()> {
         once: options.once,
         may_update: !options.once,
         has_named_its_agents: false,
+        tries_the_base: false,
     };
     let watch = default_branch::Watch::start(&setup, events.0.clone())?;
     match runner::run(&setup, executor, client, options, events)? {

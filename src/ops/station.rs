@@ -75,7 +75,11 @@ impl Station {
             })
         });
         let client = Client::new(self.address.clone(), key);
-        let options = runner::Options { has_named_its_agents: true, ..runner::Options::default() };
+        let options = runner::Options {
+            has_named_its_agents: true,
+            tries_the_base: true,
+            ..runner::Options::default()
+        };
         runner::run(&self.setup, executor, client, options, events).map(drop)
     }
 

@@ -90,7 +90,7 @@ impl Repo {
     }
 
     /// The patterns of a sparse checkout, if the person's is one.
-    pub(super) fn sparse_patterns(&self) -> Result<Option<Vec<u8>>> {
+    pub fn sparse_patterns(&self) -> Result<Option<Vec<u8>>> {
         let path = self.checkout_git_dir()?.join("info/sparse-checkout");
         if !path.exists() || !self.is_set("core.sparseCheckout")? {
             return Ok(None);

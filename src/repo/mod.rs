@@ -12,6 +12,7 @@ mod change;
 mod checkout;
 mod commit_files;
 mod config;
+mod file_list;
 mod git;
 mod head;
 mod history;
@@ -30,6 +31,7 @@ mod take_in;
 mod transfer;
 mod tree;
 mod watchdog;
+mod untracked;
 mod worktrees;
 
 use std::io::{ErrorKind, Write};
@@ -40,6 +42,7 @@ use git2::{ErrorCode, Repository, RepositoryOpenFlags};
 
 pub use self::base::Base;
 pub use self::commit_files::CommitFiles;
+pub use self::file_list::{ChangedPath, FileList};
 pub use self::git::{Git, GitFailure};
 pub use self::head::Move;
 pub use self::job_folder::JobFolder;
@@ -52,6 +55,8 @@ pub use self::submodules::{Mirrors, Submodule};
 pub use self::take_in::TakeIn;
 pub use self::tree::Tree;
 pub use self::watchdog::Watchdog;
+pub use self::untracked::{Snapshot, Untracked, bytes_in};
+pub use self::worktrees::remove_folder;
 use crate::model::ids::random_hex;
 
 /// `git merge-tree --write-tree` and `git rebase --no-update-refs` both came in this version.
@@ -190,7 +195,7 @@ impl Repo {
 }
 
 /// Reads a file that may not be there.
-fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+pub fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

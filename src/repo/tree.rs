@@ -199,7 +199,7 @@ impl Tree {
 }
 
 /// The line of a `.gitignore` that matches one path and no other.
-fn ignore_rule_for(path: &str) -> String {
+pub(super) fn ignore_rule_for(path: &str) -> String {
     let mut rule = String::from("/");
     for character in path.chars() {
         match character {

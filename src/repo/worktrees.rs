@@ -97,7 +97,7 @@ impl Repo {
 }
 
 /// Removes a folder with all that is in it. Some tools make their folders read-only.
-pub(super) fn remove_folder(folder: &Path) -> Result<()> {
+pub fn remove_folder(folder: &Path) -> Result<()> {
     let removed = match std::fs::remove_dir_all(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {

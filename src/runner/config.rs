@@ -34,6 +34,7 @@ pub struct Config {
     /// Ignored files that each new tree is given from the checkout.
     pub copy: Vec<String>,
     pub max_retained_failed: usize,
+    max_idle_trees: Option<usize>,
     /// Variables that agents and gates keep although their names look like secrets.
     pub pass_env: Vec<String>,
     /// Whether the sandbox is on.
@@ -81,6 +82,7 @@ impl Default for Config {
             worktree_dir: None,
             copy: Vec::new(),
             max_retained_failed: 3,
+            max_idle_trees: None,
             pass_env: Vec::new(),
             namespace: None,
             cache_dir: None,
@@ -158,6 +160,11 @@ impl Config {
             "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, such as .env."
         );
         Ok(())
+    }
+
+    /// How many idle work trees are kept, and how many idle judging trees.
+    pub fn max_idle_trees(&self) -> usize {
+        self.max_idle_trees.unwrap_or(self.capacity().exclusive.max(1) as usize)
     }
 
     pub fn capacity(&self) -> Capacity {

@@ -4,6 +4,7 @@
 //! Each folder here is a part that owns its state. `job` uses them for one job, and this file and
 //! `loops` wire them together.
 
+mod base_trial;
 pub mod canaries;
 pub mod commands;
 mod config;
@@ -19,6 +20,7 @@ mod secrets;
 mod setup;
 pub mod supervisor;
 pub mod survey;
+pub mod tree_commands;
 pub mod trees;
 pub mod update;
 
@@ -42,7 +44,9 @@ use self::supervisor::{Stop, system};
 use self::trees::Trees;
 use self::update::{Staged, Updater};
 use crate::client::{Client, home};
-use crate::model::protocol::{CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState};
+use crate::model::protocol::{
+    BaseTrial, CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
+};
 use crate::model::text;
 use crate::model::views::Identity;
 
@@ -57,6 +61,8 @@ pub struct Options {
     pub may_update: bool,
     /// The person has been told which agent CLIs are here.
     pub has_named_its_agents: bool,
+    /// It runs set-up and the tests on the base at its start.
+    pub tries_the_base: bool,
 }
 
 /// Something that the runner's main thread acts on.
@@ -142,8 +148,10 @@ fn wire(setup: &Setup, executor: Executor, client: Client, identity: &Identity) 
         base: Some(base.branch.clone()),
         has_no_remote: base.remote.is_none(),
     };
+    let base_trial = Arc::default();
+    let sandbox = executor.sandbox.state().clone();
     let describe =
-        describe(Arc::clone(&trees), Arc::clone(&harnesses), executor.sandbox.state().clone());
+        describe(Arc::clone(&trees), Arc::clone(&harnesses), sandbox, Arc::clone(&base_trial));
     Ok(Parts {
         config: config.clone(),
         link: Link::new(client, info, config.capacity(), describe),
@@ -153,21 +161,32 @@ fn wire(setup: &Setup, executor: Executor, client: Client, identity: &Identity) 
         harnesses,
         publisher: Publisher::new(repo.clone(), base.clone()),
         shells: state.join("shells"),
+        state,
+        base_trial,
+        test_runs: Default::default(),
+        base_results: Default::default(),
         refusals: Mutex::default(),
     })
 }
 
-fn describe(trees: Arc<Trees>, harnesses: Arc<Harnesses>, sandbox: SandboxState) -> Describe {
+fn describe(
+    trees: Arc<Trees>,
+    harnesses: Arc<Harnesses>,
+    sandbox: SandboxState,
+    base_trial: Arc<Mutex<Option<BaseTrial>>>,
+) -> Describe {
     Box::new(move || CheckIn {
         harnesses: Some(harnesses.states()),
         harnesses_digest: Some(harnesses.digest()),
         capabilities: Some(harnesses.capabilities()),
         held: trees.held(),
+        idle_trees: trees.idle(),
         free: Some(Resources {
             disk_mb: system::free_disk_mb(&trees.folder),
             memory_mb: system::free_memory_mb(),
         }),
         sandbox: Some(sandbox.clone()),
+        base_trial: base_trial.lock().clone(),
         ..CheckIn::default()
     })
 }

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod alarms;
+mod base_trials;
 mod careless_agents;
 mod checked;
 mod checkpoints;
@@ -37,6 +38,8 @@ mod supervisor;
 mod templates;
 mod up;
 mod up_guesses;
+mod verdicts;
+mod warm_trees;
 mod worktrees;
 
 const AGENT: &str = "{type: 'agent', run: 'Work.'}";

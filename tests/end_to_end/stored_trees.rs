@@ -6,8 +6,8 @@ use crate::support::team::Team;
 /// Makes the card's tree again as that version made it, with a rebase stopped at a conflict, loose
 /// files, the node's notes and a submodule with a branch of its own.
 const AS_IN_VERSION_0_1: &str = r#"
-    tree=$(cat $SHARED/tree); trees=$(dirname $tree); name=relay-$(basename $trees)-RLY-1
-    rm -rf $tree $trees/.private; git worktree prune
+    trees=$(dirname $(cat $SHARED/tree)); tree=$trees/RLY-1; name=relay-$(basename $trees)-RLY-1
+    rm -rf $trees/work-1 $trees/.private $trees/.kept; git worktree prune
     git for-each-ref --format='delete %(refname)' refs/relay | git update-ref --stdin
     git worktree add -q $trees/$name rly-1-old; git worktree move $trees/$name $tree
     echo '{"RLY-1": {"slot": 1, "is_complete": true, "prepared_for": null, "retained_at": null}}' \

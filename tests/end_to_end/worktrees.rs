@@ -56,7 +56,7 @@ fn the_oldest_failed_tree_makes_way_and_loses_nothing() {
     team.rests(&card, "Work failed");
     team.rests(&team.card("Another", "exit 1"), "Work failed");
     assert_the_mess_comes_back(&team, &card);
-    assert_has(&team.sh("git worktree list"), "RLY-2");
+    assert_has(&team.sh("git worktree list"), "[rly-2-another]");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_tree_whose_work_cannot_be_saved_stays() {
             .contains("inner/ is a repository with work of its own")
             .then_some(())
     });
-    assert_eq!(team.sh("cat $HOME/.local/share/relay/worktrees/*/RLY-1/staged"), "staged");
+    assert_eq!(team.sh("cat $HOME/.local/share/relay/worktrees/*/work-1/staged"), "staged");
 }
 
 #[test]
@@ -166,6 +166,6 @@ fn the_hooks_come_from_the_checkout_and_a_failing_one_blocks_before_any_agent() 
         team.read("shared/hooks"),
         "prepare RLY-1 rly-1-hooks main /.cache/relay/shop/agents\n".repeat(2)
             + "prepare RLY-1 rly-1-hooks main /.cache/relay/shop/verdicts\n"
-            + "cleanup RLY-1 rly-1-hooks\n"
+            + &"cleanup RLY-1 rly-1-hooks\n".repeat(2)
     );
 }

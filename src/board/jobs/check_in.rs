@@ -77,6 +77,8 @@ impl Tx<'_> {
             }
             stored => request.harnesses.clone().or(stored),
         };
+        // A claim may have waited since before the last heartbeat.
+        let last_heartbeat = known.filter(|_| stated == Stated::FreeSlots);
         let mut runner = Runner {
             id: known.map(|known| known.id).unwrap_or_default(),
             identity,
@@ -90,9 +92,12 @@ impl Tx<'_> {
                 || known.is_some_and(|k| k.capacity_is_stated),
             harnesses,
             capabilities: request.capabilities.clone().or_else(|| known?.capabilities.clone()),
-            held: known
-                .filter(|_| stated == Stated::FreeSlots)
-                .map_or(&request.held, |known| &known.held)
+            held: last_heartbeat.map_or(&request.held, |known| &known.held).clone(),
+            idle_trees: last_heartbeat
+                .map_or(&request.idle_trees, |known| &known.idle_trees)
+                .clone(),
+            base_trial: last_heartbeat
+                .map_or(&request.base_trial, |known| &known.base_trial)
                 .clone(),
             has_no_remote: info.has_no_remote,
             key_id: if let Caller::Key(key) = self.caller { Some(key.id) } else { None },

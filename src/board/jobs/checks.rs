@@ -47,6 +47,7 @@ impl Tx<'_> {
         };
         Ok(SuccessCheck {
             argv,
+            is_the_verify_command: node.is_checked_by_the_verify_command(),
             before: node.success_check_before,
             interval_s: node.check_interval().min(TEN_YEARS).as_secs_f64(),
             timeout_s: node.check_timeout().min(TEN_YEARS).as_secs_f64(),

@@ -42,6 +42,7 @@ impl Tx<'_> {
             revoked: self.jobs_to_stop(request)?,
             release_held: self.trees_to_release(request)?,
             log_retention_days: self.board.settings.log_retention_days,
+            min_free_disk_mb: self.board.settings.min_free_disk_mb,
             runner_outdated: request.runner.version.unwrap_or(0) < RUNNER_VERSION,
             required_version: RUNNER_VERSION,
             latest_runner_version: RUNNER_VERSION,

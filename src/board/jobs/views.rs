@@ -32,6 +32,8 @@ impl Tx<'_> {
                 used: admit::slots_of(held()),
                 harnesses: runner.harnesses.clone().unwrap_or_default(),
                 held: runner.held.clone(),
+                idle_trees: runner.idle_trees.clone(),
+                base_trial: runner.base_trial.clone(),
                 free: runner.free,
                 short_of: snapshot.allowance.shortage(runner),
                 sandbox: runner.sandbox.clone(),

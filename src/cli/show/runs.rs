@@ -3,7 +3,7 @@
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, indent, list, local, span, table};
 use crate::model::flow::NodeType;
-use crate::model::protocol::{Change, HarnessState, SandboxState, SandboxStatus};
+use crate::model::protocol::{Change, HarnessState, SandboxState, SandboxStatus, TrialStatus};
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::{ExecutionView, JobView, RunView, RunnerView};
@@ -101,6 +101,7 @@ pub fn diff_summary(change: Change) -> String {
 pub fn runners(runners: Vec<RunnerView>) -> String {
     let runner = |runner: RunnerView| {
         let sandbox_status = runner.sandbox.as_ref().map(|sandbox| sandbox.status);
+        let trial_status = runner.base_trial.as_ref().map(|trial| trial.status);
         let state = match (runner.connected, runner.outdated) {
             (false, true) => {
                 paint(WAITING, format!("outdated, last seen {} ago", age(runner.last_seen_at)))
@@ -111,6 +112,7 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
             (false, _) => paint(BAD, format!("silent for {}", age(runner.last_seen_at))),
             (true, true) => paint(WAITING, "outdated"),
             _ if sandbox_status == Some(SandboxStatus::Broken) => paint(BAD, "sandbox broken"),
+            _ if trial_status == Some(TrialStatus::CannotRun) => paint(BAD, "cannot run the tests"),
             (true, false) => runner
                 .short_of
                 .as_ref()
@@ -125,12 +127,22 @@ pub fn runners(runners: Vec<RunnerView>) -> String {
         let held = runner.held.iter().map(|tree| {
             [tree.card_ref.clone(), tree.state.clone(), tree.path.clone().unwrap_or_default()]
         });
-        let held: String = table(held).iter().map(|row| format!("  Worktree: {row}\n")).collect();
+        let idle = runner
+            .idle_trees
+            .iter()
+            .map(|tree| [String::new(), tree.describe(), tree.path.clone()]);
+        let held: String =
+            table(held.chain(idle)).iter().map(|row| format!("  Worktree: {row}\n")).collect();
         let harnesses = list(harnesses.collect(), "none").replace('\n', ", ");
         let jobs = indent(&table(runner.jobs.iter().map(job)).join("\n"), 2);
         let sandbox = sandbox(runner.sandbox.as_ref());
+        let base = runner
+            .base_trial
+            .as_ref()
+            .map(|trial| format!("  Base: {trial}\n"))
+            .unwrap_or_default();
         format!(
-            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n  {sandbox}\n{held}{jobs}",
+            "{}  {state}\n  Slots in use: {slots}\n  Agent CLIs: {harnesses}\n  {sandbox}\n{base}{held}{jobs}",
             paint(STRONG, runner.name)
         )
     };

@@ -89,6 +89,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
             Obstacle::HeldByAnother(_)
             | Obstacle::Outdated
             | Obstacle::SandboxBroken
+            | Obstacle::CommandsCannotRun
             | Obstacle::Short(_),
         ) => no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or_else(awaits_a_slot),
     }
@@ -138,6 +139,10 @@ fn none_is_fit(connected: &[&Runner], allowance: &Allowance) -> Option<Diagnosis
     for runner in connected.iter().filter(|runner| !runner.is_outdated()) {
         let fault = match runner.sandbox_problem() {
             Some(problem) => says(Verdict::NoRunner, problem).fix(SandboxState::REMEDY),
+            None if let Some(trial) = runner.failed_trial() => {
+                let detail = format!("No job starts on {}. {}", runner.name, trial.detail);
+                says(Verdict::NoRunner, detail).fix(trial.fix.clone().unwrap_or_default())
+            }
             None => {
                 let shortage = allowance.shortage(runner)?;
                 says(Verdict::NoRunner, format!("{} is short of {shortage}.", runner.name))

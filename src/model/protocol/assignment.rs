@@ -52,6 +52,13 @@ pub struct Assignment {
     pub job_token: String,
 }
 
+impl Assignment {
+    /// Whether it is a gate that runs the board's test command.
+    pub fn runs_the_verify_command(&self) -> bool {
+        self.base_checks.is_some()
+    }
+}
+
 vocabulary! {
     JobKind { Node = "node", Talk = "talk" }
 }
@@ -60,6 +67,9 @@ vocabulary! {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SuccessCheck {
     pub argv: Vec<String>,
+    /// It is the board's test command, and so runs in a judging tree.
+    #[serde(default)]
+    pub is_the_verify_command: bool,
     pub before: bool,
     pub interval_s: f64,
     pub timeout_s: f64,

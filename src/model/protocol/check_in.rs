@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::BaseTrial;
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
 use crate::model::ids::JobId;
 use crate::model::lenient;
 use crate::model::run::RunStatus;
+use crate::model::text;
 use crate::model::usage::Usage;
 use crate::model::vocabulary::vocabulary;
 
@@ -29,6 +31,8 @@ pub struct CheckIn {
     pub sessions: BTreeMap<JobId, String>,
     #[serde(default)]
     pub held: Vec<HeldTree>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub idle_trees: Vec<IdleTree>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub harnesses: Option<Vec<HarnessState>>,
     /// Of the definitions that it has. A waiting heartbeat returns when they change.
@@ -41,6 +45,8 @@ pub struct CheckIn {
     /// What it found when it tried its sandbox. If this is left out, what it last said stands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxState>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_trial: Option<BaseTrial>,
     /// On its last heartbeat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
@@ -198,6 +204,22 @@ pub struct HeldTree {
     pub path: Option<String>,
 }
 
+/// A tree that no card has, and that a runner keeps for the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IdleTree {
+    pub path: String,
+    /// Its size, once that has been measured.
+    #[serde(default)]
+    pub bytes: Option<u64>,
+}
+
+impl IdleTree {
+    /// Such as `idle, 12 MB`.
+    pub fn describe(&self) -> String {
+        self.bytes.map_or("idle".to_owned(), |bytes| format!("idle, {}", text::size(bytes)))
+    }
+}
+
 /// A bare key stands for a harness that is installed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
@@ -249,6 +271,8 @@ pub struct HeartbeatReply {
     pub log_retention_days: u32,
     /// The highest `claim_seq` that this runner has ever sent.
     pub claim_seq: Option<i64>,
+    #[serde(default)]
+    pub min_free_disk_mb: u32,
 }
 
 /// A card whose worktree is no longer needed, and how its last run ended.

@@ -1,10 +1,12 @@
 //! What runners and the board say to each other. Unknown fields are ignored on both sides.
 
 mod assignment;
+mod base_trial;
 mod check_in;
 mod results;
 
 pub use self::assignment::*;
+pub use self::base_trial::*;
 pub use self::check_in::*;
 pub use self::results::*;
 

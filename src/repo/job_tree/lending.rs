@@ -200,25 +200,32 @@ impl Layout {
         {
             local.push(Setting::new("core.hookspath", folder));
         }
-        let rule_files =
-            [("core.excludesfile", "ignore", "exclude"), ("core.attributesfile", "attributes", "")];
-        for (name, default, own) in rule_files {
-            let mut rules =
-                read_if_there(&self.repo.root.join(persons_file(settings, name, default)))?
-                    .unwrap_or_default();
-            if !own.is_empty() {
-                rules.push(b'\n');
-                rules.extend(
-                    read_if_there(&self.repo.common_dir.join("info").join(own))?
-                        .unwrap_or_default(),
-                );
-            }
-            let copy = self.settings().join(default);
-            write_if_changed(&copy, &rules)?;
-            local.push(Setting::new(name, copy.to_string_lossy()));
-        }
+        self.write_ignore_rules(settings)?;
+        local.push(Setting::new("core.excludesfile", self.ignore_rules_file().to_string_lossy()));
+        let attributes = self.settings().join("attributes");
+        let persons = persons_file(settings, "core.attributesfile", "attributes");
+        write_if_changed(
+            &attributes,
+            &read_if_there(&self.repo.root.join(persons))?.unwrap_or_default(),
+        )?;
+        local.push(Setting::new("core.attributesfile", attributes.to_string_lossy()));
         write_if_changed(&self.global_settings_file(), config::file_of(&global).as_bytes())?;
         write_if_changed(&self.local_settings_file(), config::file_of(&local).as_bytes())
+    }
+
+    pub(super) fn ignore_rules_file(&self) -> PathBuf {
+        self.settings().join("ignore")
+    }
+
+    /// Gathers in that file the person's rules, the clone's, and the tree's own.
+    pub(super) fn write_ignore_rules(&self, settings: &[Setting]) -> Result<()> {
+        let persons = self.repo.root.join(persons_file(settings, "core.excludesfile", "ignore"));
+        let rules = [
+            read_if_there(&persons)?.unwrap_or_default(),
+            read_if_there(&self.repo.common_dir.join("info/exclude"))?.unwrap_or_default(),
+            self.own_ignore_rules()?,
+        ];
+        write_if_changed(&self.ignore_rules_file(), &rules.join(&b'\n'))
     }
 
     /// Writes the files that tie the private repository to the tree and the clone, which a job may

@@ -12,11 +12,13 @@ mod lending;
 mod lent_hooks;
 mod nested;
 mod objects;
+mod reuse;
 mod shell_git;
 mod sync;
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,6 +29,7 @@ pub use self::hooks::HookCall;
 pub use self::lending::PUSH_HELPER;
 use self::nested::Nested;
 pub use self::objects::RefusedObjects;
+pub use self::reuse::GitSettings;
 pub use self::shell_git::SandboxCommands;
 use self::sync::Position;
 use super::launcher::{Invocation, Launcher};
@@ -41,8 +44,10 @@ const PRIVATE_GIT_DIR: &str = "worktrees/tree";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Layout {
     pub repo: Repo,
-    /// The card's ref, or another word for what the tree is for. It names the tree's salvage.
+    /// The name of the tree's folder.
     pub key: String,
+    /// The ref of the card that has it, or else its key. This names the tree's salvage.
+    pub owner: String,
     /// Its name among the clone's worktrees.
     pub name: String,
     pub tree: PathBuf,
@@ -120,16 +125,19 @@ impl Layout {
         }
     }
 
-    /// Makes an empty tree, in place of whatever is left of an earlier one.
+    /// Registers the tree with new git folders. Any files that it has stay.
     pub fn create(&self) -> Result<()> {
-        self.remove()?;
+        self.remove_git_folders()?;
         std::fs::create_dir_all(&self.tree)?;
         self.register()
     }
 
-    /// Deletes the tree with whatever is in it. Salvage comes first.
-    pub fn remove(&self) -> Result<()> {
-        remove_folder(&self.tree)?;
+    /// Deletes all of the tree but its files, which then belong to no repository. Salvage comes first.
+    pub fn remove_git_folders(&self) -> Result<()> {
+        if self.tree.exists() {
+            std::fs::set_permissions(&self.tree, PermissionsExt::from_mode(0o755))?;
+            JobFolder::open(&self.tree)?.remove(".git")?;
+        }
         remove_folder(&self.private)?;
         for reference in self.repo.refs_under(&self.pins())?.keys() {
             self.repo.delete_ref(reference)?;
@@ -141,6 +149,11 @@ impl Layout {
     /// job wrote. It needs no git command, so it works after a job has been stopped too.
     pub fn point_at_the_clone(&self) -> Result<()> {
         self.point_at(&self.registered())
+    }
+
+    /// Has the tree's `.git` name the private folder, for a command in the sandbox.
+    pub fn point_at_the_private_folder(&self) -> Result<()> {
+        self.point_at(&self.git_dir())
     }
 
     fn point_at(&self, git_dir: &Path) -> Result<()> {
@@ -230,6 +243,20 @@ impl JobTree {
             self.inside.update_submodules()?;
         }
         Ok(salvage)
+    }
+
+    /// Keeps these ignored files of a tree that has no loose ones, and removes them.
+    pub fn salvage_ignored_files(
+        &self,
+        card_ref: &str,
+        files: &[String],
+    ) -> Result<Option<Salvage>> {
+        if files.is_empty() {
+            return Ok(None);
+        }
+        let add = ["update-index", "--add", "-z", "--stdin"];
+        self.inside.git.run_with_input(&add, files.join("\0").as_bytes())?;
+        self.salvage_loose_files(card_ref)
     }
 
     /// Keeps one of the tree's commits in the clone, unless some ref there already leads to it.

@@ -50,6 +50,7 @@ impl JobTree {
         let mut settings = vec![
             Setting::new("core.hookspath", hooks.to_string_lossy()),
             Setting::new("core.fsmonitor", "false"),
+            Setting::new("core.excludesfile", self.layout.ignore_rules_file().to_string_lossy()),
             // The card's `.gitmodules` may name any address.
             Setting::new("submodule.recurse", "false"),
             Setting::new("fetch.recursesubmodules", "false"),

@@ -218,7 +218,7 @@ impl JobTree {
                 if let Some(found) = found.as_ref().filter(|found| Some(*found) != expected)
                     && !layout.repo.is_ancestor(found, commit)?
                 {
-                    salvage = Some(layout.repo.keep_commit(&layout.key, found)?);
+                    salvage = Some(layout.repo.keep_commit(&layout.owner, found)?);
                 }
                 if found.as_ref() != Some(commit) {
                     layout.repo.move_branch(branch, found.as_deref(), commit)?;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::outcome::Verdict;
 use super::requests::Answers;
 use super::workplace::Workplace;
-use super::{Parts, agent, checked, red_base, set_up, shell_node};
+use super::{Parts, agent, checked, set_up, shell_node, verify};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
 use crate::model::run::Outcome;
@@ -48,21 +48,25 @@ pub fn run(
 
     if job.kind == JobKind::Talk {
         let layout = parts.trees.enter_to_talk(&mut context)?;
-        let place = Workplace::new(parts, job, &commands, layout, job.vars.branch.clone())?;
+        let place = Workplace::new(parts, job, tools, layout, job.vars.branch.clone())?;
         let answers =
             Answers { masker: &masker, fetch_the_base: &|| publisher.fetch_base().map(drop) };
-        return answers.during(folder, || agent::talk(&place, &mut context, &mut finished.report));
+        let verdict =
+            answers.during(folder, || agent::talk(&place, &mut context, &mut finished.report));
+        place.note_a_session(held.session_id())?;
+        return verdict;
     }
 
     let mut tree = parts.trees.enter(&mut context)?;
     let job_tree = tree.tree.clone();
-    let place =
-        Workplace::new(parts, job, &commands, job_tree.layout.clone(), tree.branch.clone())?;
+    let place = Workplace::new(parts, job, tools, job_tree.layout.clone(), tree.branch.clone())?;
     let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
     let answers = Answers { masker: &masker, fetch_the_base: &fetch_the_base };
     let report = &mut finished.report;
     let mut attempt = Attempt { place: &place, tree: &mut tree, context: &mut context, report };
-    let verdict = answers.during(folder, || attempt.perform())?;
+    let verdict = answers.during(folder, || attempt.perform());
+    place.note_a_session(held.session_id())?;
+    let verdict = verdict?;
     finished.checkpoint = attempt.checkpoint(bundle)?;
     Ok(verdict)
 }
@@ -92,12 +96,18 @@ impl<'job> Attempt<'_, 'job> {
         let job = self.job();
         let is_a_gate = job.node_type == NodeType::Gate;
         let set_aside = if is_a_gate { self.clear_the_tree()? } else { None };
-        let note_on_loose_files = set_aside.as_ref().map(Salvage::to_string);
+        let note_on_loose_files = set_aside
+            .as_ref()
+            .map(|kept| format!("The gate judges only what is committed. {kept}"));
         self.context.announce(set_aside);
 
         let mut setup_failure = None;
-        if self.tree.is_first {
-            let home = if job.node_type == NodeType::Agent { Home::Agents } else { Home::Verdicts };
+        if self.tree.is_first && !job.runs_the_verify_command() {
+            let home = match job.node_type {
+                NodeType::Agent => Home::Agents,
+                NodeType::Shell => self.place.parts.trees.home_of(&self.place.layout.key),
+                _ => Home::Verdicts,
+            };
             setup_failure = set_up::prepare(self, home)?;
             if job.node_type == NodeType::Shell && self.has_a_branch() {
                 self.prepare_to_publish()?;
@@ -111,10 +121,8 @@ impl<'job> Attempt<'_, 'job> {
         };
         let verdict = match verdict {
             Err(error) if error.is::<Stop>() => return Err(error),
-            Ok(verdict)
-                if verdict.outcome == Outcome::Failed && job.node_type != NodeType::Agent =>
-            {
-                red_base::blame_if_red(self, with_a_note(verdict, note_on_loose_files))
+            Ok(verdict) if verdict.outcome == Outcome::Failed => {
+                Ok(verdict.with_a_note(note_on_loose_files))
             }
             verdict => verdict,
         };
@@ -124,7 +132,10 @@ impl<'job> Attempt<'_, 'job> {
         if let Some(start) = &start {
             self.tree.keep_dropped_commits(start, self.context)?;
         }
-        if is_a_gate && let Some(leavings) = self.clear_the_tree()? {
+        if is_a_gate
+            && !job.runs_the_verify_command()
+            && let Some(leavings) = self.clear_the_tree()?
+        {
             self.context.log.line(leavings);
         }
         if self.has_a_branch() && job.node_type != NodeType::Shell {
@@ -150,6 +161,7 @@ impl<'job> Attempt<'_, 'job> {
                 agent::run(self.place, self.context, self.report, &self.tree.tree)
                     .map(|(verdict, _)| verdict)
             }
+            _ if job.runs_the_verify_command() => verify::gate(self),
             _ => shell_node::run(self),
         }
     }
@@ -227,14 +239,4 @@ impl<'job> Attempt<'_, 'job> {
             .tip(&self.place.branch)?
             .context("The node deleted the card's branch.")
     }
-}
-
-/// Tells whoever mends a gate's failure of the files that it did not see.
-fn with_a_note(mut failure: Verdict, set_aside: Option<String>) -> Verdict {
-    if let Some(set_aside) = set_aside {
-        let detail = failure.detail.unwrap_or_default();
-        failure.detail =
-            Some(format!("{detail}\n\nThe gate judges only what is committed. {set_aside}"));
-    }
-    failure
 }

@@ -11,18 +11,19 @@ use serde_json::json;
 use super::attempt::Attempt;
 use super::node_files::{self, NodeFiles};
 use super::outcome::{NOT_YET, Verdict};
-use super::{agent, set_up, shell_node};
+use super::{agent, set_up, shell_node, verify};
 use crate::model::flow::NodeType;
 use crate::model::protocol::{SuccessCheck, Vars};
 use crate::model::run::Outcome;
 use crate::model::time::{Wait, span};
 use crate::model::views::RunView;
 use crate::model::{limits, text};
+use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::supervisor::{Control, Ending};
+use crate::runner::supervisor::Ending;
+use crate::runner::tree_commands::{Ran, TreeCommands};
 
 const NOTE_BYTES: usize = limits::SUMMARY_BYTES / 2;
-const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 const UNTRUSTED: [&str; 4] =
     ["card.title", "card.description", "prior_attempts[].summary", "prior_attempts[].artifact"];
 
@@ -154,43 +155,75 @@ fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
     let set_aside = attempt.clear_the_tree()?;
     let had_loose_files = set_aside.is_some();
     attempt.context.announce(set_aside);
-    if attempt.has_the_tree_to_itself()
-        && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
-    {
-        let output = failure.detail.unwrap_or_default();
-        return Ok(Judgement {
-            passed: false,
-            how: "could not run".to_owned(),
-            output,
-            refusal: None,
-        });
-    }
-    let mut judgement = run_until_it_decides(attempt, check)?;
+    let mut judgement = if check.is_the_verify_command {
+        judge_in_a_judging_tree(attempt, check)?
+    } else {
+        judge_in_its_own_tree(attempt, check)?
+    };
     attempt.context.log.line(format!("[The check {}.]", judgement.how));
-    if let Some(leavings) = attempt.clear_the_tree()? {
-        attempt.context.log.line(leavings);
-    }
     if had_loose_files {
         judgement.how += ", with the files that were not committed set aside";
     }
     Ok(judgement)
 }
 
-fn run_until_it_decides(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
-    ensure!(!check.argv.is_empty(), "The success_check names no program.");
+fn judge_in_a_judging_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+    let tree = match verify::prepare(attempt)? {
+        Ok(tree) => tree,
+        Err(failure) => {
+            let verdict = set_up::verdict_on(attempt, &failure)?;
+            return Ok(Judgement::could_not_run(verdict));
+        }
+    };
     let place = attempt.place;
-    let log = &mut *attempt.context.log;
-    let began = Instant::now();
-    let limit = Duration::from_secs_f64(check.timeout_s);
+    let run_tests = |commands: &TreeCommands, log: &mut JobLog| run_once(commands, check, log);
+    let mut judgement =
+        run_until_it_decides(attempt, check, |log| tree.run(place, false, log, &run_tests))?;
+    let note = tree.note_on_ignored_files(attempt, &judgement.output)?;
+    if !judgement.passed
+        && let Some(note) = note
+    {
+        judgement.output += &format!("\n\n{note}");
+    }
+    Ok(judgement)
+}
+
+fn judge_in_its_own_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+    if attempt.has_the_tree_to_itself()
+        && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
+    {
+        return Ok(Judgement::could_not_run(failure));
+    }
+    let commands = attempt.place.commands_in(&attempt.place.layout).as_in_ci();
+    let judgement = run_until_it_decides(attempt, check, |log| run_once(&commands, check, log))?;
+    if let Some(leavings) = attempt.clear_the_tree()? {
+        attempt.context.log.line(leavings);
+    }
+    Ok(judgement)
+}
+
+fn run_once(commands: &TreeCommands, check: &SuccessCheck, log: &mut JobLog) -> Result<Ran> {
+    ensure!(!check.argv.is_empty(), "The success_check names no program.");
     // `exec` finds the program as a shell would, on the job's own PATH, and reads no argument.
     let mut argv: Vec<OsString> =
         ["/bin/sh", "-c", "exec \"$@\"", "success_check"].map(Into::into).into();
     argv.extend(check.argv.iter().map(Into::into));
-    let confinement = place.confine(Home::Verdicts, place.access())?;
+    log.line(format!("$ {}", check.argv.join(" ")));
+    let limit = Duration::from_secs_f64(check.timeout_s.max(1.0));
+    commands.run_inside(Home::Verdicts, argv, limit, log)
+}
+
+fn run_until_it_decides(
+    attempt: &mut Attempt,
+    check: &SuccessCheck,
+    run: impl Fn(&mut JobLog) -> Result<Ran>,
+) -> Result<Judgement> {
+    let place = attempt.place;
+    let log = &mut *attempt.context.log;
+    let began = Instant::now();
+    let limit = Duration::from_secs_f64(check.timeout_s);
     loop {
-        log.line(format!("$ {}", check.argv.join(" ")));
-        let ran =
-            place.run_inside(&confinement, argv.clone(), limit.max(Duration::from_secs(1)), log)?;
+        let ran = run(log)?;
         attempt.report.check_exit = match ran.ending {
             Ending::Exited(code) => Some(code),
             Ending::TimedOut | Ending::FellSilent => None,
@@ -202,10 +235,10 @@ fn run_until_it_decides(attempt: &mut Attempt, check: &SuccessCheck) -> Result<J
                 span(began.elapsed())
             ));
             let time_left = limit.saturating_sub(began.elapsed());
-            pause(
-                &place.commands.control,
-                Duration::from_secs_f64(check.interval_s).min(time_left),
-            )?;
+            place
+                .commands
+                .control
+                .sleep(Duration::from_secs_f64(check.interval_s).min(time_left))?;
             continue;
         }
         let how = if says_not_yet {
@@ -222,11 +255,9 @@ fn run_until_it_decides(attempt: &mut Attempt, check: &SuccessCheck) -> Result<J
     }
 }
 
-fn pause(control: &Control, length: Duration) -> Result<()> {
-    let began = Instant::now();
-    while began.elapsed() < length {
-        control.check()?;
-        std::thread::sleep(LOOK_FOR_A_STOP_EVERY);
+impl Judgement {
+    fn could_not_run(set_up_failure: Verdict) -> Judgement {
+        let output = set_up_failure.detail.unwrap_or_default();
+        Judgement { passed: false, how: "could not run".to_owned(), output, refusal: None }
     }
-    Ok(())
 }

@@ -6,7 +6,6 @@ mod checked;
 mod ending;
 mod node_files;
 pub mod outcome;
-mod red_base;
 pub mod requests;
 pub mod script;
 mod set_up;
@@ -14,6 +13,7 @@ pub mod shell_git;
 mod shell_node;
 mod spend;
 mod usage;
+pub mod verify;
 mod workplace;
 
 use std::collections::BTreeSet;
@@ -34,7 +34,7 @@ use super::supervisor::Stop;
 use super::trees::{Tools, Trees};
 use crate::client::Lease;
 use crate::model::ids::JobId;
-use crate::model::protocol::Release;
+use crate::model::protocol::{BaseTrial, Release};
 use crate::model::text;
 
 /// The runner's parts, as a job uses them.
@@ -48,6 +48,12 @@ pub struct Parts {
     pub publisher: Publisher,
     /// Holds what each shell node's git needs while that node runs.
     pub shells: PathBuf,
+    /// The folder of what the runner stores for this board.
+    pub state: PathBuf,
+    /// What the last trial of the base found, for the board.
+    pub base_trial: Arc<Mutex<Option<BaseTrial>>>,
+    pub test_runs: verify::TestRuns,
+    pub base_results: verify::BaseResults,
     /// Each card, with something refused that has blocked it once.
     pub refusals: Mutex<BTreeSet<(String, String)>>,
 }

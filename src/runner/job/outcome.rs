@@ -66,6 +66,19 @@ impl Verdict {
         }
     }
 
+    /// A success with nothing to say.
+    pub fn succeeded() -> Verdict {
+        Verdict { detail: None, ..Verdict::new(Outcome::Succeeded, "") }
+    }
+
+    /// Adds a paragraph to the detail, if there is one to add.
+    pub fn with_a_note(mut self, note: Option<String>) -> Verdict {
+        if let Some(note) = note {
+            self.detail = Some(format!("{}\n\n{note}", self.detail.unwrap_or_default()));
+        }
+        self
+    }
+
     pub fn file_of_this_job(verb: &str) -> Result<PathBuf> {
         let path = std::env::var_os("RELAY_NODE_OUTCOME").filter(|path| !path.is_empty());
         path.map(PathBuf::from).with_context(|| {

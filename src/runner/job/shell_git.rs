@@ -56,7 +56,7 @@ impl ShellGit {
             layout: place.layout.clone(),
             base: parts.publisher.base.clone(),
             // A hook is whatever the card has made of it, so it does not get the verdicts' home.
-            confinement: place.confine(Home::Agents, place.access())?,
+            confinement: place.confine(Home::Agents)?,
         };
         let file = folder.path().join("orders.json");
         std::fs::write(&file, serde_json::to_vec(&orders)?)?;

@@ -1,5 +1,6 @@
 //! Runs the shell line of a gate, inside the sandbox, or of a shell node, outside it.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,32 +8,54 @@ use anyhow::Result;
 use super::attempt::Attempt;
 use super::outcome::{NOT_YET, Verdict};
 use super::shell_git::ShellGit;
-use super::workplace::{Ran, Workplace};
+use super::workplace::Workplace;
 use super::{node_files, script};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
-use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::Ending;
+use crate::runner::tree_commands::{Ran, TreeCommands};
 
-/// Runs the node, and reaches its verdict.
+/// Runs the node in its own tree, and reaches its verdict.
 pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
+    let place = attempt.place;
+    let log = &mut *attempt.context.log;
+    let commands = place.commands_in(&place.layout);
+    let ran = if place.job.node_type == NodeType::Shell {
+        let git = ShellGit::prepare(place, &attempt.tree.tree)?;
+        let mut launch = place.launch_outside(write_the_script(place, log)?, time_limit(place));
+        git.add_to(&mut launch.variables);
+        commands.run(launch, log).inspect(|ran| ran.log_a_failure(log))?
+    } else {
+        run_a_gate(place, &commands.as_in_ci(), log)?
+    };
+    Ok(verdict_on(attempt, &ran))
+}
+
+pub fn run_a_gate(place: &Workplace, commands: &TreeCommands, log: &mut JobLog) -> Result<Ran> {
+    let argv = write_the_script(place, log)?;
+    let ran = commands.run_inside(Home::Verdicts, argv, time_limit(place), log)?;
+    ran.log_a_failure(log);
+    Ok(ran)
+}
+
+/// The node's verdict, once its line has run.
+pub fn verdict_on(attempt: &mut Attempt, ran: &Ran) -> Verdict {
     let job = attempt.job();
     let place = attempt.place;
-    let ran = run_the_line(place, &attempt.tree.tree, attempt.context.log)?;
     if let Some(declared) = Verdict::declared(&place.files, job.node_type) {
-        return Ok(declared);
+        return declared;
     }
     if ran.succeeded() {
-        return Ok(Verdict { detail: None, ..Verdict::new(Outcome::Succeeded, "") });
+        return Verdict::succeeded();
     }
     let account = ran.account(&job.run);
     if job.may_say_not_yet && ran.ending == Ending::Exited(NOT_YET.into()) {
         attempt.report.not_yet = true;
-        return Ok(Verdict::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account)));
+        return Verdict::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
     }
-    Ok(failure(place, ran.refusal.as_deref(), account))
+    failure(place, ran.refusal.as_deref(), account)
 }
 
 /// The verdict on a command that has failed. One that was refused something blocks the card, so that
@@ -49,25 +72,19 @@ pub fn failure(place: &Workplace, refusal: Option<&str>, account: String) -> Ver
     Verdict::new(Outcome::Failed, format!("{refusal} {advice}\n\n{account}"))
 }
 
-pub fn run_the_line(place: &Workplace, tree: &JobTree, log: &mut JobLog) -> Result<Ran> {
-    let job = place.job;
-    place
-        .files
-        .write(node_files::SCRIPT, script::script(&job.run, |name| place.placeholder(name)))?;
+/// The node's line, with its placeholders filled in.
+pub fn script_of(place: &Workplace) -> String {
+    script::script(&place.job.run, |name| place.placeholder(name))
+}
+
+/// Returns the command that runs it.
+fn write_the_script(place: &Workplace, log: &mut JobLog) -> Result<Vec<OsString>> {
+    place.files.write(node_files::SCRIPT, script_of(place))?;
     place.files.remove(node_files::OUTCOME)?;
-    let argv = vec!["/bin/sh".into(), place.files.path_of(node_files::SCRIPT).into()];
-    let time_limit = Duration::from_secs_f64(job.timeout_s);
-    log.line(format!("$ {}", job.run));
-    let ran = if job.node_type == NodeType::Shell {
-        let git = ShellGit::prepare(place, tree)?;
-        let mut launch = place.launch_outside(argv, time_limit);
-        git.add_to(&mut launch.variables);
-        place.run(launch, log)?
-    } else {
-        place.run_inside(&place.confine(Home::Verdicts, place.access())?, argv, time_limit, log)?
-    };
-    if !ran.succeeded() {
-        log.line(format!("[The command {}.]", ran.how()));
-    }
-    Ok(ran)
+    log.line(format!("$ {}", place.job.run));
+    Ok(vec!["/bin/sh".into(), place.files.path_of(node_files::SCRIPT).into()])
+}
+
+fn time_limit(place: &Workplace) -> Duration {
+    Duration::from_secs_f64(place.job.timeout_s)
 }

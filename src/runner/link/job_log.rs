@@ -3,7 +3,7 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -53,6 +53,11 @@ impl JobLog {
             bytes_cut: 0,
             has_warned: false,
         })
+    }
+
+    /// A log that belongs to no job, and stays on this machine.
+    pub fn in_file(path: &Path, masker: Masker) -> Result<JobLog> {
+        JobLog::create(&LogUpload { path: path.to_owned(), offset: 0, sent: 0 }, masker)
     }
 
     /// Adds output, and returns it as it was written: plain and masked.

@@ -10,6 +10,7 @@ use super::Schedule;
 use crate::model::protocol::HeartbeatReply;
 use crate::runner::Runner;
 use crate::runner::job::{self, Parts};
+use crate::runner::trees::Tools;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// How many heartbeats pass between looks at the base for cards' own commits.
@@ -33,6 +34,9 @@ fn do_chores(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedule) {
     for release in &reply.release_held {
         job::release_tree(parts, release, None);
     }
+    if let Err(error) = look_after_trees(parts, reply) {
+        log::warn!("{error:#}");
+    }
     look_after_harnesses(parts, reply, schedule);
     let seconds = |count: u32| Duration::from_secs(count.into());
     if schedule.is_due("update", seconds(parts.config.auto_update_min_interval.get())) {
@@ -53,6 +57,18 @@ fn do_chores(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedule) {
     {
         log::warn!("{error:#}");
     }
+}
+
+fn look_after_trees(parts: &Parts, reply: &HeartbeatReply) -> Result<()> {
+    if parts.trees.has_a_judging_tree_out() {
+        let commands = parts.executor.commands_for_a_chore()?;
+        let tools = Tools { commands: &commands, publisher: &parts.publisher };
+        parts.trees.take_back_judging_trees(tools);
+    }
+    if parts.trees.look_after_idle_trees(reply.min_free_disk_mb)? {
+        parts.link.beat_now();
+    }
+    Ok(())
 }
 
 fn look_after_harnesses(parts: &Parts, reply: &HeartbeatReply, schedule: &mut Schedule) {

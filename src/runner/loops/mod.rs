@@ -1,5 +1,6 @@
-//! The runner's three threads: claims, heartbeats and chores.
+//! The runner's threads: claims, heartbeats, chores, and trials of the base.
 
+mod base_trials;
 mod chores;
 mod claims;
 mod heartbeats;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use super::link::PAUSE_WHILE_THE_BOARD_IS_DOWN;
 use super::{Event, Runner, job};
 use crate::client;
+use crate::model::protocol::SandboxStatus;
 
 const REPEAT_A_WARNING_AFTER: Duration = Duration::from_secs(300);
 const LOOK_FOR_AN_UPDATE_AFTER: Duration = Duration::from_secs(30);
@@ -51,6 +53,12 @@ fn run(runner: &Arc<Runner>) -> Result<()> {
     until_answered(runner, || parts.link.first_beat())?;
     let beating = Arc::clone(runner);
     thread::spawn(move || heartbeats::keep_beating(&beating));
+    if runner.options.tries_the_base
+        && parts.executor.sandbox.state().status != SandboxStatus::Broken
+    {
+        let trying = Arc::clone(runner);
+        thread::spawn(move || base_trials::keep_trying(&trying.parts));
+    }
     claims::keep_claiming(runner)
 }
 

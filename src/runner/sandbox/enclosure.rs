@@ -14,8 +14,8 @@ use super::refusals::Withheld;
 use super::settings::Settings;
 use super::temporary::SYSTEM_FOLDER;
 use super::{
-    Access, Features, Home, Policy, Sandbox, Variables, hard_links, os_text, programs, sockets,
-    system_paths, toolchains, variables,
+    Access, Features, Home, Policy, Sandbox, Variables, os_text, programs, sockets, system_paths,
+    toolchains, variables,
 };
 
 /// A furnished home and a temporary folder, and all else that commands which use them may reach.
@@ -57,9 +57,6 @@ impl Enclosure {
         settings.copy(&mut variables, &mut furnishings);
         settings.let_in_from_below(&variables)?;
         let mut tools = toolchains::add(layout, &mut variables, &mut furnishings);
-        if home == Home::Verdicts {
-            hard_links::turn_off(&mut variables, &mut furnishings);
-        }
         // These come last, so that each takes the place of a copy.
         for path in allowed.all().filter(|path| path.canonical.exists()) {
             if let Some(name) = layout.name_in_home(&path.given) {

@@ -47,19 +47,6 @@ impl Furnishings {
         }
     }
 
-    /// Adds a line to the end of a file, which it starts if there is none.
-    pub fn add_line(&mut self, name: &Path, line: &str) {
-        let mut content = match self.items.get(name) {
-            Some(Item::File(content)) => content.clone(),
-            _ => Vec::new(),
-        };
-        if !content.is_empty() && !content.ends_with(b"\n") {
-            content.push(b'\n');
-        }
-        content.extend(format!("{line}\n").bytes());
-        self.write(name, content);
-    }
-
     /// Adds a copy of a file, if there is one.
     pub fn copy(&mut self, name: &Path, source: &Path) {
         if let Some(content) = read_if_there(source) {

@@ -13,7 +13,6 @@ pub(super) mod backend;
 mod credentials;
 mod enclosure;
 mod furnishings;
-mod hard_links;
 mod layout;
 pub(super) mod os_text;
 mod paths;
@@ -30,6 +29,7 @@ mod variables;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -38,6 +38,7 @@ use tempfile::TempDir;
 
 pub use self::allow::Allow;
 use self::allow::Allowed;
+pub use self::backend::opened_during;
 pub use self::enclosure::Enclosure;
 use self::layout::Layout;
 use self::policy::Mount;
@@ -169,6 +170,18 @@ impl Sandbox {
     /// The folder that is `$HOME` inside.
     pub fn home(&self, home: Home) -> PathBuf {
         self.layout.home(home)
+    }
+
+    /// A word that is another once a home or its cache has been deleted.
+    pub fn id_of(&self, home: Home) -> Result<String> {
+        let mut id = String::new();
+        for folder in [self.home(home), self.cache(home)] {
+            if folder.exists() {
+                let about = folder.metadata()?;
+                id += &format!("{} {:?} ", about.ino(), about.created().ok());
+            }
+        }
+        Ok(id)
     }
 
     /// The folder that is `$RELAY_CACHE_DIR`.

@@ -1,8 +1,10 @@
 //! The back end of a system that has none.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::Policy;
 
@@ -20,4 +22,12 @@ pub fn kernel_refuses_sockets() -> bool {
 
 pub fn kernel_refuses_signals() -> bool {
     false
+}
+
+pub fn opened_during<T>(
+    _top: &Path,
+    _folders: &[&PathBuf],
+    work: impl FnOnce() -> T,
+) -> (T, Result<BTreeSet<PathBuf>>) {
+    (work(), Err(anyhow!("Relay can watch for that only on Linux.")))
 }

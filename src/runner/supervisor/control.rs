@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 
 use super::{GRACE, messages, uptime};
 
+const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+
 /// A lease, and a way to stop every command that runs under it.
 pub struct Control {
     lease: Duration,
@@ -69,6 +71,16 @@ impl Control {
             None if uptime() >= state.deadline => Err(Stop::LeaseEnded),
             None => Ok(()),
         }
+    }
+
+    /// Waits, and fails as soon as the work is stopped.
+    pub fn sleep(&self, length: Duration) -> Result<(), Stop> {
+        let end = uptime() + length;
+        while uptime() < end {
+            self.check()?;
+            std::thread::sleep(LOOK_FOR_A_STOP_EVERY);
+        }
+        Ok(())
     }
 
     /// The reason given to [`Control::stop`], if it has been called.

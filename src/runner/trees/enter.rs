@@ -1,11 +1,11 @@
-//! Gets a job's tree ready: made if it is missing, and on the right commit.
+//! Gets a job's tree ready: taken if the card has none, and on the right commit.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::catch_up::CatchUp;
-use super::registry::{BASE, Record, SHARED, Side, TreeLock};
+use super::registry::{Pool, SHARED, Side, TreeLock};
 use super::{JobContext, Tools, TreeInUse, Trees, branch};
 use crate::model::flow::{Isolation, NodeType};
 use crate::repo::JobFolder;
@@ -19,10 +19,11 @@ impl Trees {
     pub fn enter(&self, context: &mut JobContext) -> Result<TreeInUse<'_>> {
         let job = &context.job.assignment;
         let is_shared = job.isolation == Isolation::SharedClean;
-        let key = if is_shared { SHARED } else { &job.card_ref };
         let side = if job.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
-        let lock = self.wait_for(key, side, context)?;
-        let tree = self.job_tree(key, context.tools.commands, &[])?;
+        let lock = self.wait_for(is_shared, side, context)?;
+        let name =
+            if is_shared { SHARED.to_owned() } else { self.take_a_work_tree(&job.card_ref)? };
+        let tree = self.job_tree(&name, context.tools.commands, &[])?;
         let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), side, lock);
         if !in_use.is_first {
             if !is_shared && let Some(branch) = in_use.tree.layout.branch()? {
@@ -30,84 +31,37 @@ impl Trees {
             }
             return Ok(in_use);
         }
+        in_use.is_unused = !self.is_open(&in_use.tree.layout);
         if is_shared {
             self.refresh_the_shared_tree(&in_use.tree, context)?;
         } else {
             in_use.branch = self.bring_to_the_cards_commit(&in_use.tree, context)?;
         }
-        self.registry.update(key, |record| record.retained_at = None)?;
+        self.registry.update(&name, |record| record.retained_at = None)?;
         Ok(in_use)
     }
 
-    /// Gives a talk turn the card's tree as it stands, or else a detached one at the same path, by
-    /// which CLIs find their sessions. The turn cannot write it, so it keeps no other job out.
+    /// Gives a talk turn the card's tree as it stands, or else one that is detached at the card's
+    /// commit. The turn cannot write it, so it keeps no other job out.
     pub fn enter_to_talk(&self, context: &mut JobContext) -> Result<Layout> {
         let job = &context.job.assignment;
         let lock = self.registry.lock(&job.card_ref);
-        let tree = self.job_tree(&job.card_ref, context.tools.commands, &[])?;
+        let name = self.take_a_work_tree(&job.card_ref)?;
+        let tree = self.job_tree(&name, context.tools.commands, &[])?;
         let layout = tree.layout.clone();
-        if self.registry.users(&job.card_ref).is_none() {
+        if self.registry.users(&name).is_none() {
+            let mut in_use =
+                TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
             branch::obtain_commits(context)?;
             let commit = match &job.git_sha {
                 Some(commit) => commit.clone(),
                 None => context.tools.publisher.fetch_base()?,
             };
-            let mut in_use =
-                TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
-            self.open_or_make(&in_use.tree, &commit, context)?;
+            self.open_or_fill(&in_use.tree, &commit, context)?;
             in_use.tree.follow(layout.branch()?.as_deref())?;
             in_use.finish(context)?;
         }
         Ok(layout)
-    }
-
-    /// Runs `test` in a fresh tree at a commit of the base, unless another job already has.
-    pub fn once_on_the_base(
-        &self,
-        commit: &str,
-        context: &mut JobContext,
-        test: impl FnOnce(&mut TreeInUse, &mut JobContext) -> Result<bool>,
-    ) -> Result<bool> {
-        let job = &context.job.assignment;
-        let lock = self.registry.lock(BASE);
-        let question = (job.run.clone(), commit.to_owned());
-        if let Some(passed) = self.memory.lock().base_results.get(&question) {
-            return Ok(*passed);
-        }
-        self.discard(BASE)?;
-        let tree = self.job_tree(BASE, context.tools.commands, &[])?;
-        let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
-        // The tree goes even if the job is stopped while it is being made.
-        let passed = self.open_or_make(&in_use.tree, commit, context).and_then(|_| {
-            let passed = test(&mut in_use, context);
-            self.run_the_cleanup_hook(&in_use.tree.layout, context.tools);
-            passed
-        });
-        self.discard(BASE)?;
-        let passed = passed?;
-        self.memory.lock().base_results.insert(question, passed);
-        Ok(passed)
-    }
-
-    /// Makes a tree that belongs to no job, for as long as `work` takes.
-    pub fn with_a_scratch_tree<T>(
-        &self,
-        commit: &str,
-        tools: Tools,
-        work: impl FnOnce(&Layout) -> Result<T>,
-    ) -> Result<T> {
-        const KEY: &str = "sandbox";
-        let tree = self.job_tree(KEY, tools.commands, &[])?;
-        let done = self.make(&tree, commit, tools).and_then(|missing| {
-            for name in missing {
-                log::warn!("{name} is not in the checkout, so it was not copied.");
-            }
-            let done = work(&tree.layout);
-            self.run_the_cleanup_hook(&tree.layout, tools);
-            done
-        });
-        self.discard(KEY)?;
-        done
     }
 
     /// Fetches the base again, for a job that asks from inside the sandbox.
@@ -115,7 +69,12 @@ impl Trees {
         let commit = tools.publisher.fetch_base()?;
         tools.publisher.fetch_files(&commit)?;
         tools.publisher.fetch_submodules(&self.mirrors(), &commit)?;
-        tree.update_the_base(&tools.publisher.base)
+        let mut judging = Vec::from_iter(self.memory.lock().judging.values().cloned());
+        judging.retain(|other| other.layout.owner == tree.layout.owner);
+        for tree in judging.iter().chain([tree]) {
+            tree.update_the_base(&tools.publisher.base)?;
+        }
+        Ok(())
     }
 
     /// Makes the private git folder the tree's, with all that it needs of the base and of `wanted`.
@@ -161,17 +120,35 @@ impl Trees {
         Ok(())
     }
 
+    /// Returns the name of the card's work tree. The card must be locked.
+    pub(super) fn take_a_work_tree(&self, card_ref: &str) -> Result<String> {
+        if let Some(name) = self.registry.work_tree_of(card_ref) {
+            return Ok(name);
+        }
+        let last = self.notes.of(card_ref)?.last_tree;
+        let lock = self.registry.take(Pool::Work, card_ref, last.as_deref(), &self.folder)?;
+        self.notes.edit(card_ref, |notes| notes.last_tree = Some(lock.key.clone()))?;
+        Ok(lock.key.clone())
+    }
+
     /// Takes the tree's lock once no job is at work on the other side of the sandbox. The shared
     /// tree cannot be moved under other jobs, so one that needs a blocker's commits waits too.
-    fn wait_for(&self, key: &str, side: Side, context: &mut JobContext) -> Result<TreeLock<'_>> {
-        let blockers = &context.job.assignment.commits.blockers;
+    fn wait_for(
+        &self,
+        is_shared: bool,
+        side: Side,
+        context: &mut JobContext,
+    ) -> Result<TreeLock<'_>> {
+        let job = &context.job.assignment;
+        let key = if is_shared { SHARED } else { &job.card_ref };
         let mut has_said_so = false;
         loop {
             let lock = self.registry.lock(key);
-            let Some(users) = self.registry.users(key) else { return Ok(lock) };
-            if users.side == side
-                && (key != SHARED || self.repo.holds_all(&self.layout(key).head()?, blockers)?)
-            {
+            let name = self.registry.work_tree_of(key).unwrap_or_else(|| key.to_owned());
+            let Some(users) = self.registry.users(&name) else { return Ok(lock) };
+            let has_the_commits = !is_shared
+                || self.repo.holds_all(&self.layout(SHARED).head()?, &job.commits.blockers)?;
+            if users.side == side && has_the_commits {
                 return Ok(lock);
             }
             drop(lock);
@@ -191,7 +168,7 @@ impl Trees {
     ) -> Result<String> {
         let job = &context.job.assignment;
         let (branch, commit) = branch::settle(&tree.layout, context)?;
-        match self.open_or_make(tree, &commit, context) {
+        match self.open_or_fill(tree, &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && job.node_type == NodeType::Agent => {
                 return Ok(branch);
@@ -219,7 +196,7 @@ impl Trees {
         } else {
             branch::base_for(job, publisher)?
         };
-        self.open_or_make(tree, &commit, context)?;
+        self.open_or_fill(tree, &commit, context)?;
         tree.follow(None)?;
         if is_fresh {
             return Ok(());
@@ -238,55 +215,22 @@ impl Trees {
         Ok(())
     }
 
-    /// Opens the tree with whatever an interrupted job left in it, or makes it at `commit`.
-    fn open_or_make(&self, tree: &JobTree, commit: &str, context: &mut JobContext) -> Result<()> {
-        let key = &tree.layout.key;
-        let is_whole = self.registry.record(key).is_none_or(|record| record.is_complete);
-        if tree.layout.tree.exists() && is_whole {
-            self.registry.update(key, |record| record.is_complete = true)?;
+    /// Whether a tree may hold work. One of which there is no record may too.
+    fn is_open(&self, layout: &Layout) -> bool {
+        let is_whole = self.registry.record(&layout.key).is_none_or(|record| record.is_complete);
+        is_whole && layout.tree.exists()
+    }
+
+    /// Opens the tree with whatever an interrupted job left in it, or fills it, detached at `commit`.
+    fn open_or_fill(&self, tree: &JobTree, commit: &str, context: &mut JobContext) -> Result<()> {
+        let name = &tree.layout.key;
+        if self.is_open(&tree.layout) {
+            self.registry.update(name, |record| record.is_complete = true)?;
             self.open_inside(tree, commit, context.tools)?;
-            context.announce(tree.export()?);
-            return Ok(());
+        } else {
+            self.fill(tree, None, commit, context.tools, context.log)?;
         }
-        for name in self.make(tree, commit, context.tools)? {
-            context.log.line(format!("[{name} is not in the checkout, so it was not copied.]"));
-        }
-        Ok(())
-    }
-
-    /// Makes the tree, detached at `commit`. Returns the paths to copy that the checkout lacks.
-    fn make(&self, tree: &JobTree, commit: &str, tools: Tools) -> Result<Vec<String>> {
-        let key = &tree.layout.key;
-        self.registry.update(key, |record| {
-            *record = Record { slot: record.slot, ..Record::default() };
-        })?;
-        tree.layout.create()?;
-        self.open_inside(tree, commit, tools)?;
-        tree.follow(None)?;
-        self.check_out(tree, None, commit, tools)?;
-        let mut missing = Vec::new();
-        for name in &self.copy {
-            let name = name.trim_end_matches('/');
-            if self.repo.root.join(name).exists() {
-                self.copy_in(key, name, tools)?;
-            } else {
-                missing.push(name.to_owned());
-            }
-        }
-        tree.export()?;
-        self.registry.update(key, |record| record.is_complete = true)?;
-        Ok(missing)
-    }
-
-    fn copy_in(&self, key: &str, name: &str, tools: Tools) -> Result<()> {
-        let source = self.repo.root.join(name).canonicalize()?;
-        let tree = self.job_tree(key, tools.commands, std::slice::from_ref(&source))?;
-        let slash = if source.is_dir() { "/" } else { "" };
-        ensure!(
-            tree.inside.ignores(&format!("{name}{slash}"))?,
-            "{name} is not ignored on the card's branch, so an agent could commit it. Add it to \
-             .gitignore on the base, or stop copying it."
-        );
-        tree.copy_in(&source, name)
+        context.announce(tree.export()?);
+        self.registry.update(name, |record| record.is_complete = true)
     }
 }

@@ -1,4 +1,4 @@
-//! The project's own scripts for a tree that has been made, or is about to go.
+//! The project's own scripts for a tree that a card takes, or gives back.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,8 +9,6 @@ use super::{Tools, Trees};
 use crate::model::text;
 use crate::repo::job_tree::Layout;
 use crate::runner::config::Config;
-use crate::runner::environment::variables;
-use crate::runner::sandbox::Home;
 use crate::runner::secrets;
 use crate::runner::supervisor::Ending;
 
@@ -41,6 +39,11 @@ impl Hooks {
 
     pub fn cleanup(&self) -> Result<Option<PathBuf>> {
         self.find(self.cleanup.as_deref(), "cleanup")
+    }
+
+    /// Whether there is a hook of either kind, even one that cannot be run.
+    pub fn exist(&self) -> bool {
+        !matches!((self.prepare(), self.cleanup()), (Ok(None), Ok(None)))
     }
 
     /// The shell line that makes a tree ready: the `prepare` hook, or else the board's command.
@@ -80,27 +83,22 @@ impl Hooks {
 }
 
 impl Trees {
-    /// Runs the cleanup hook in a tree that has been entered. One that fails must not keep the tree
+    /// Runs the cleanup hook in a tree. One that fails must not keep the tree
     /// for ever, so that is only a warning.
     pub(super) fn run_the_cleanup_hook(&self, layout: &Layout, tools: Tools) {
         if let Err(error) = self.try_the_cleanup_hook(layout, tools) {
-            log::warn!("{}: {error:#}", layout.key);
+            log::warn!("{}: {error:#}", layout.owner);
         }
     }
 
     fn try_the_cleanup_hook(&self, layout: &Layout, tools: Tools) -> Result<()> {
         let Some(hook) = self.hooks.cleanup()? else { return Ok(()) };
-        let (slot, _) = self.slot_and_port(&layout.key);
-        let own = variables([
-            ("RELAY_WORKTREE", layout.tree.clone().into()),
-            ("RELAY_REF", layout.key.clone().into()),
-            ("RELAY_BRANCH", layout.branch()?.unwrap_or_default().into()),
-            ("RELAY_BASE", tools.publisher.base.to_string().into()),
-            ("RELAY_SLOT", slot.to_string().into()),
-        ]);
-        let mut access = self.access(layout);
-        access.read.extend(self.hooks.readable());
-        let confinement = tools.commands.confine(Home::Agents, access)?.with_variables(own);
+        let branch = self.job_tree(&layout.key, tools.commands, &[])?.inside.branch()?;
+        let branch = branch.unwrap_or_default();
+        let mut commands = self.commands_in(layout, &layout.owner, &branch, tools);
+        commands.access.read.extend(self.hooks.readable());
+        layout.point_at_the_private_folder()?;
+        let confinement = commands.confine(self.usual_home_of(&layout.key))?;
         let argv = vec!["/bin/sh".into(), "-c".into(), with_arguments(&hook)?.into()];
         let launch = confinement.launch(argv, &layout.tree, CLEANUP_TIME_MAX);
         let (ending, output, errors) = tools.commands.run_briefly(launch)?;

@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::registry::{Record, Side, TreeLock};
+use super::registry::{Side, TreeLock};
 use super::{JobContext, Trees, branch};
 use crate::repo::Move;
 use crate::repo::job_tree::JobTree;
-use crate::runner::sandbox::Home;
 
 /// A tree that a job has entered. The job has the tree's lock, except from [`TreeInUse::begin`] to
 /// [`TreeInUse::end`], when other jobs of the same side may come and go.
@@ -15,9 +14,12 @@ pub struct TreeInUse<'a> {
     pub branch: String,
     /// No other job was at work in the tree when this one came.
     pub is_first: bool,
+    /// The tree was filled for this job, and no node has begun in it.
+    pub is_unused: bool,
     trees: &'a Trees,
     side: Side,
     lock: Option<TreeLock<'a>>,
+    lock_key: String,
 }
 
 /// Where a tree's HEAD is, and where it has been.
@@ -35,26 +37,9 @@ impl<'a> TreeInUse<'a> {
         lock: TreeLock<'a>,
     ) -> TreeInUse<'a> {
         let is_first = trees.registry.users(&tree.layout.key).is_none();
-        TreeInUse { tree, branch, is_first, trees, side, lock: Some(lock) }
-    }
-
-    /// What the tree was last set up for with this home, as given to [`TreeInUse::set_prepared`].
-    pub fn prepared_for(&self, home: Home) -> Option<String> {
-        let mut record = self.trees.registry.record(self.key())?;
-        readiness(&mut record, home).take()
-    }
-
-    pub fn set_prepared(&self, home: Home, prepared_for: Option<String>) -> Result<()> {
-        self.trees.registry.update(self.key(), |record| *readiness(record, home) = prepared_for)
-    }
-
-    /// The home with which set-up last ran in the tree.
-    pub fn last_set_up_with(&self) -> Option<Home> {
-        self.trees.registry.record(self.key())?.last_set_up_with
-    }
-
-    pub fn note_set_up_with(&self, home: Home) -> Result<()> {
-        self.trees.registry.update(self.key(), |record| record.last_set_up_with = Some(home))
+        let lock_key = lock.key.clone();
+        let lock = Some(lock);
+        TreeInUse { tree, branch, is_first, is_unused: false, trees, side, lock, lock_key }
     }
 
     /// Hands the tree to the node's side of the sandbox, and lets other jobs of that side in.
@@ -64,6 +49,7 @@ impl<'a> TreeInUse<'a> {
             self.tree.leave_for_a_shell()?;
         }
         self.trees.registry.add_user(self.key(), self.side);
+        self.is_unused = false;
         self.lock = None;
         Ok(())
     }
@@ -132,9 +118,21 @@ impl<'a> TreeInUse<'a> {
 
     fn take_the_lock_again(&mut self) {
         if self.lock.is_none() {
-            self.lock = Some(self.trees.registry.lock(&self.tree.layout.key));
+            self.lock = Some(self.trees.registry.lock(&self.lock_key));
             self.trees.registry.remove_user(self.key());
         }
+    }
+
+    fn leave(&self) -> Result<()> {
+        let layout = &self.tree.layout;
+        let Some(record) = self.trees.registry.record(self.key()) else { return Ok(()) };
+        if !record.is_complete {
+            return self.trees.give_back(self.key());
+        }
+        if layout.tree.exists() {
+            layout.point_at_the_clone()?;
+        }
+        Ok(())
     }
 
     fn key(&self) -> &str {
@@ -146,22 +144,10 @@ impl Drop for TreeInUse<'_> {
     /// A job that was stopped can run no git. The next one takes out what it left.
     fn drop(&mut self) {
         self.take_the_lock_again();
-        let layout = &self.tree.layout;
-        let is_complete =
-            self.trees.registry.record(self.key()).is_some_and(|record| record.is_complete);
-        if is_complete
-            && self.is_alone()
-            && layout.tree.exists()
-            && let Err(error) = layout.point_at_the_clone()
+        if self.is_alone()
+            && let Err(error) = self.leave()
         {
-            log::warn!("{}: {error:#}", layout.key);
+            log::warn!("{}: {error:#}", self.tree.layout.owner);
         }
-    }
-}
-
-fn readiness(record: &mut Record, home: Home) -> &mut Option<String> {
-    match home {
-        Home::Agents => &mut record.prepared_for,
-        Home::Verdicts => &mut record.verdicts_prepared_for,
     }
 }

@@ -1,34 +1,53 @@
-//! The runner's trees: one for each card, always at the same path, and one that is shared. This part
-//! makes them, brings them to the right commit, takes in people's commits, and salvages them.
+//! The runner's trees: work trees, which cards take and give back; judging trees, in which the tests
+//! run; and one that is shared. This part fills them, sets them up, brings them to the right commit,
+//! takes in people's commits, and salvages them.
 
 mod branch;
+mod card_notes;
 mod catch_up;
+mod copies;
 mod enter;
+mod fill;
 mod hooks;
+mod idle;
+mod ignored_files;
 mod in_use;
+mod inputs;
+mod judging;
+mod kept;
 mod own_commits;
+mod python;
 mod reach;
 mod registry;
 mod release;
 mod salvage;
+mod set_up;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
+use self::card_notes::CardNotes;
 pub use self::hooks::Hooks;
 pub use self::in_use::TreeInUse;
+use self::inputs::Inputs;
+pub use self::judging::{JudgingTree, Subject};
+use self::kept::Kept;
 use self::own_commits::OwnCommits;
 pub use self::registry::Side;
-use self::registry::{BASE, Registry, SHARED};
+use self::registry::{COLD, Pool, Registry};
 use self::salvage::ExpiringSalvage;
+pub use self::set_up::{SetUp, SetUpFailure};
 use super::commands::Commands;
 use super::config::Config;
+use super::environment::variables;
 use super::link::{HeldJob, JobLog, Link};
 use super::publisher::Publisher;
 use super::sandbox::{Access, Home};
+use super::tree_commands::TreeCommands;
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
@@ -45,14 +64,18 @@ pub struct Trees {
     pub hooks: Hooks,
     pub own_commits: OwnCommits,
     pub expiring_salvage: ExpiringSalvage,
+    pub notes: CardNotes,
     repo: Repo,
     /// Names this clone and board together.
     pairing: String,
     /// Ignored paths that each new tree is given from the checkout.
     copy: Vec<String>,
     max_retained_failed: usize,
+    /// How many idle trees each pool keeps.
+    max_idle: usize,
     object_folders: Vec<PathBuf>,
     registry: Registry,
+    inputs: Inputs,
     memory: Mutex<Memory>,
 }
 
@@ -60,8 +83,8 @@ pub struct Trees {
 #[derive(Default)]
 struct Memory {
     shared_tree_was_refreshed_for: Option<RunId>,
-    /// Whether a command has passed on a commit of the base.
-    base_results: BTreeMap<(String, String), bool>,
+    /// The judging trees that are in use, by their names.
+    judging: BTreeMap<String, JobTree>,
     /// Removals that have failed. Each is tried again and again, but told only once.
     troubles: BTreeSet<String>,
 }
@@ -94,17 +117,20 @@ impl Trees {
             hooks: Hooks::of(config, &repo.root),
             own_commits: OwnCommits::in_folder(state),
             expiring_salvage: ExpiringSalvage::in_folder(state),
+            notes: CardNotes::in_folder(state),
             repo: repo.clone(),
             pairing: pairing.to_owned(),
             copy: config.copy.clone(),
             max_retained_failed: config.max_retained_failed,
+            max_idle: config.max_idle_trees(),
             object_folders: repo.object_folders()?,
             registry: Registry::open(state)?,
+            inputs: Inputs::open(state)?,
             memory: Mutex::default(),
         })
     }
 
-    /// The keys of the trees that a runner with this state folder knows of.
+    /// The names of the trees that a runner with this state folder knows of.
     pub fn known_in(state: &Path) -> Result<Vec<String>> {
         Ok(Registry::open(state)?.records().into_keys().collect())
     }
@@ -112,39 +138,78 @@ impl Trees {
     /// Makes each tree a worktree of the clone again, as after a crash or a move of the clone. No
     /// process of an earlier runner may be left.
     pub fn repair(&self) -> Result<()> {
-        // It holds no card's work, and only the job that made it would remove it.
-        if self.registry.record(BASE).is_some() {
-            self.discard(BASE)?;
-        }
-        for key in self.registry.records().keys() {
-            let layout = self.layout(key);
-            if layout.tree.exists() {
+        for (name, record) in self.registry.records() {
+            let layout = self.layout(&name);
+            if name == COLD {
+                // It holds no card's work, and only the job that made it would remove it.
+                self.discard(COLD)?;
+            } else if record.card.as_deref() == Some("") {
+                self.give_back(&name)?;
+            } else if !record.is_idle() && layout.tree.exists() {
                 layout.point_at_the_clone()?;
             }
         }
         Ok(())
     }
 
-    /// The cards' trees, for the board.
+    /// The cards' work trees, for the board.
     pub fn held(&self) -> Vec<HeldTree> {
         let mut held = Vec::new();
-        for (key, record) in self.registry.records() {
-            if [SHARED, BASE].contains(&key.as_str()) {
+        for (name, record) in self.registry.records() {
+            let Some(card_ref) = record.card else { continue };
+            if card_ref.is_empty() || name == COLD || record.pool == Some(Pool::Judging) {
                 continue;
             }
             let state = match record.retained_at {
                 Some(_) => "retained",
-                None if self.registry.users(&key).is_some() => "running",
+                None if self.registry.users(&name).is_some() => "running",
                 None => "bound",
             };
-            let path = self.folder.join(&key).to_string_lossy().into_owned();
-            held.push(HeldTree { card_ref: key, state: state.to_owned(), path: Some(path) });
+            let path = self.folder.join(&name).to_string_lossy().into_owned();
+            held.push(HeldTree { card_ref, state: state.to_owned(), path: Some(path) });
         }
         held
     }
 
+    /// The commands of a tree, with the variables that describe it and the card.
+    pub fn commands_in<'a>(
+        &self,
+        layout: &Layout,
+        card_ref: &str,
+        branch: &str,
+        tools: Tools<'a>,
+    ) -> TreeCommands<'a> {
+        let (slot, port) = self.slot_and_port(&layout.key);
+        let mut variables = variables([
+            ("RELAY_REF", card_ref.into()),
+            ("RELAY_BRANCH", branch.into()),
+            ("RELAY_BASE", tools.publisher.base.to_string().into()),
+            ("RELAY_WORKTREE", layout.tree.clone().into()),
+            ("RELAY_SLOT", slot.to_string().into()),
+            ("RELAY_PORT", port.to_string().into()),
+        ]);
+        let python_path = python::path_for(layout);
+        if python_path.exists() {
+            let mut value = python_path.into_os_string();
+            let inherited =
+                tools.commands.executor.environment.inside.get(OsStr::new("PYTHONPATH"));
+            if let Some(inherited) = inherited.filter(|inherited| !inherited.is_empty()) {
+                value.push(":");
+                value.push(inherited);
+            }
+            variables.insert("PYTHONPATH".into(), value);
+        }
+        TreeCommands {
+            commands: tools.commands,
+            layout: layout.clone(),
+            access: self.access(layout),
+            variables,
+            socket: None,
+        }
+    }
+
     /// What a command needs in order to work in a tree.
-    pub fn access(&self, layout: &Layout) -> Access {
+    fn access(&self, layout: &Layout) -> Access {
         let mut read = self.object_folders.clone();
         read.extend([layout.settings(), self.mirrors()]);
         Access { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
@@ -152,31 +217,42 @@ impl Trees {
 
     /// A tree's number, and the first of its ports. Runners on one machine mostly start from
     /// different ports.
-    pub fn slot_and_port(&self, key: &str) -> (u32, u32) {
-        let slot = self.registry.record(key).map_or(0, |record| record.slot);
+    fn slot_and_port(&self, name: &str) -> (u32, u32) {
+        let slot = self.registry.record(name).map_or(0, |record| record.slot);
         let number = u32::from_str_radix(&self.pairing, 16).unwrap_or_default();
         let block = number % (PORTS.len() as u32 / PORTS_PER_RUNNER);
         (slot, PORTS.start + block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
     }
 
-    fn layout(&self, key: &str) -> Layout {
+    fn layout(&self, name: &str) -> Layout {
+        let card = self.registry.record(name).and_then(|record| record.card);
         Layout {
             repo: self.repo.clone(),
-            key: key.to_owned(),
-            name: format!("relay-{}-{key}", self.pairing),
-            tree: self.folder.join(key),
-            private: self.folder.join(".private").join(key),
+            key: name.to_owned(),
+            owner: card.unwrap_or_else(|| name.to_owned()),
+            name: format!("relay-{}-{name}", self.pairing),
+            tree: self.folder.join(name),
+            private: self.folder.join(".private").join(name),
         }
     }
 
-    /// A tree whose git runs in the sandbox. That git obeys settings which an agent may have
-    /// written, so it never gets the verdicts' home.
-    fn job_tree(&self, key: &str, commands: &Commands, also_read: &[PathBuf]) -> Result<JobTree> {
-        let layout = self.layout(key);
+    fn kept(&self, name: &str) -> Kept {
+        Kept { folder: self.folder.join(".kept").join(name) }
+    }
+
+    /// A tree whose git runs in the sandbox. In a work tree, that git obeys settings which an agent
+    /// may have written, so it never gets the verdicts' home.
+    fn job_tree(&self, name: &str, commands: &Commands, also_read: &[PathBuf]) -> Result<JobTree> {
+        let layout = self.layout(name);
         let mut access = self.access(&layout);
         access.read.extend_from_slice(also_read);
-        let launcher = commands.confine(Home::Agents, access)?.launcher(&commands.control);
+        let home = self.usual_home_of(name);
+        let launcher = commands.confine(home, access)?.launcher(&commands.control);
         Ok(JobTree::new(layout, launcher))
+    }
+
+    fn usual_home_of(&self, name: &str) -> Home {
+        if self.is_for_judging(name) { Home::Verdicts } else { Home::Agents }
     }
 
     /// The folder of the copies of submodules.

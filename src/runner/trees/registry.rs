@@ -1,4 +1,4 @@
-//! Which trees there are, who is at work in each, and who may change one.
+//! Which trees there are, who has each, and who may change one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -7,16 +7,17 @@ use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
+use super::set_up::Install;
 use crate::client::home;
 use crate::model::time::Time;
-use crate::runner::sandbox::Home;
 
 const RECORDS: &str = "trees.json";
-/// The shared tree's key. No card's ref is in lower case.
+/// The name of the tree that `shared_clean` jobs work in. No card's ref is in lower case.
 pub const SHARED: &str = "shared";
-/// The key of the tree in which the tests are run on the base alone.
-pub const BASE: &str = "base";
+/// The name of the tree in which the tests are run on the base, with nothing left from earlier runs.
+pub const COLD: &str = "base";
 
+/// The trees' records, by the names of their folders.
 pub struct Registry {
     file: PathBuf,
     state: Mutex<State>,
@@ -35,18 +36,33 @@ struct State {
 #[serde(default)]
 pub struct Record {
     pub slot: u32,
-    /// A tree whose checkout was cut short looks valid to git.
+    /// What it is used for again and again. A tree with none is deleted after one use.
+    pub pool: Option<Pool>,
+    /// The card that has it. A tree of a pool that no card has is idle.
+    pub card: Option<String>,
+    /// It has its git folders and its commit's files. One that was cut short looks valid to git.
     pub is_complete: bool,
-    /// The base commit and set-up command that it was last made ready for, with the agents' home.
-    pub prepared_for: Option<String>,
-    /// The same, with the verdicts' home.
-    pub verdicts_prepared_for: Option<String>,
-    /// The home with which set-up last ran in it, whether or not that succeeded.
-    pub last_set_up_with: Option<Home>,
+    /// What set-up last made it ready for.
+    pub install: Option<Install>,
+    /// Set-up has run in it for the card that has it now.
+    pub was_set_up_for_the_card: bool,
     /// The base commit whose files were last fetched for it.
     pub fetched_for: Option<String>,
     /// Set while it is kept only so that a person can look into a failure.
     pub retained_at: Option<Time>,
+    /// When a card last gave it back.
+    pub idle_since: Option<Time>,
+    /// Its size, which is known only while it is idle.
+    pub bytes: Option<u64>,
+}
+
+/// A set of trees that are reused for one purpose.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Pool {
+    /// For a card's agents and shell nodes.
+    Work,
+    /// For the board's test command. No agent ever writes one.
+    Judging,
 }
 
 /// Which side of the sandbox a node runs on. A tree serves one side at a time.
@@ -63,20 +79,43 @@ pub struct Users {
     pub count: usize,
 }
 
-/// The sole right to add, move or remove one tree.
+/// The sole right to add, move or remove the work tree of one card, or one other tree.
 pub struct TreeLock<'a> {
     registry: &'a Registry,
-    key: String,
+    pub key: String,
+}
+
+impl Record {
+    pub fn is_idle(&self) -> bool {
+        self.pool.is_some() && self.card.is_none()
+    }
+}
+
+impl Pool {
+    /// How the names of its trees begin.
+    fn word(self) -> &'static str {
+        match self {
+            Pool::Work => "work",
+            Pool::Judging => "judging",
+        }
+    }
 }
 
 impl Registry {
     pub fn open(state_folder: &Path) -> Result<Registry> {
         let file = state_folder.join(RECORDS);
-        let records = home::read_json(&file)?.unwrap_or_default();
+        let mut records: BTreeMap<String, Record> = home::read_json(&file)?.unwrap_or_default();
+        // Version 0.1 named each card's tree after the card.
+        for (name, record) in &mut records {
+            if record.pool.is_none() && ![SHARED, COLD].contains(&name.as_str()) {
+                record.card = Some(name.clone());
+            }
+        }
         let state = Mutex::new(State { records, ..State::default() });
         Ok(Registry { file, state, unlocked: Condvar::new() })
     }
 
+    /// `key` is a card's ref for its work tree, and any other tree's own name.
     pub fn lock(&self, key: &str) -> TreeLock<'_> {
         let mut state = self.state.lock();
         self.unlocked.wait_while(&mut state, |state| state.locked.contains(key));
@@ -84,47 +123,91 @@ impl Registry {
         TreeLock { registry: self, key: key.to_owned() }
     }
 
+    pub fn try_lock(&self, key: &str) -> Option<TreeLock<'_>> {
+        let is_free = self.state.lock().locked.insert(key.to_owned());
+        is_free.then(|| TreeLock { registry: self, key: key.to_owned() })
+    }
+
     pub fn records(&self) -> BTreeMap<String, Record> {
         self.state.lock().records.clone()
     }
 
-    pub fn record(&self, key: &str) -> Option<Record> {
-        self.state.lock().records.get(key).cloned()
+    pub fn record(&self, name: &str) -> Option<Record> {
+        self.state.lock().records.get(name).cloned()
     }
 
-    /// Changes a tree's record. A new one takes the lowest free slot; slot 0 is the shared tree's.
-    pub fn update(&self, key: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
+    /// The name of a card's work tree, if it has one.
+    pub fn work_tree_of(&self, card_ref: &str) -> Option<String> {
+        let state = self.state.lock();
+        let (name, _) = state.records.iter().find(|(_, record)| {
+            record.card.as_deref() == Some(card_ref) && record.pool != Some(Pool::Judging)
+        })?;
+        Some(name.clone())
+    }
+
+    /// Gives a card a tree of a pool, and locks it by its name. That is one which the card has
+    /// already, or else `preferred`, or the one that was used last, or a new one.
+    pub fn take(
+        &self,
+        pool: Pool,
+        card_ref: &str,
+        preferred: Option<&str>,
+        folder: &Path,
+    ) -> Result<TreeLock<'_>> {
         let mut state = self.state.lock();
-        let old = state.records.get(key).cloned();
-        let mut record = old
-            .clone()
-            .unwrap_or_else(|| Record { slot: state.free_slot(key), ..Record::default() });
+        let free = state.records.iter().filter(|(name, record)| {
+            record.pool == Some(pool)
+                && record.card.as_ref().is_none_or(|card| card == card_ref)
+                && !state.locked.contains(*name)
+        });
+        let best = free.max_by_key(|(name, record)| {
+            (record.card.is_some(), preferred == Some(name.as_str()), record.idle_since)
+        });
+        let name = match best {
+            Some((name, _)) => name.clone(),
+            None => state.free_name(pool, folder),
+        };
+        let mut record = state.record_or_new(&name);
+        record.pool = Some(pool);
+        record.card = Some(card_ref.to_owned());
+        record.is_complete = false;
+        record.bytes = None;
+        state.records.insert(name.clone(), record);
+        self.save(&state)?;
+        state.locked.insert(name.clone());
+        Ok(TreeLock { registry: self, key: name })
+    }
+
+    /// Changes a tree's record, which is made if there is none.
+    pub fn update(&self, name: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
+        let mut state = self.state.lock();
+        let mut record = state.record_or_new(name);
         change(&mut record);
-        if old.as_ref() == Some(&record) {
+        if state.records.get(name) == Some(&record) {
             return Ok(());
         }
-        state.records.insert(key.to_owned(), record);
+        state.records.insert(name.to_owned(), record);
         self.save(&state)
     }
 
-    pub fn forget(&self, key: &str) -> Result<()> {
+    pub fn forget(&self, name: &str) -> Result<()> {
         let mut state = self.state.lock();
-        state.records.remove(key);
+        state.records.remove(name);
         self.save(&state)
     }
 
-    pub fn users(&self, key: &str) -> Option<Users> {
-        self.state.lock().users.get(key).copied()
+    pub fn users(&self, name: &str) -> Option<Users> {
+        self.state.lock().users.get(name).copied()
     }
 
-    pub fn add_user(&self, key: &str, side: Side) {
-        self.state.lock().users.entry(key.to_owned()).or_insert(Users { side, count: 0 }).count +=
-            1;
-    }
-
-    pub fn remove_user(&self, key: &str) {
+    pub fn add_user(&self, name: &str, side: Side) {
         let users = &mut self.state.lock().users;
-        users.entry(key.to_owned()).and_modify(|users| users.count -= 1);
+        users.entry(name.to_owned()).or_insert(Users { side, count: 0 }).count += 1;
+    }
+
+    pub fn remove_user(&self, name: &str) {
+        let users = &mut self.state.lock().users;
+        users.entry(name.to_owned()).and_modify(|users| users.count -= 1);
         users.retain(|_, users| users.count > 0);
     }
 
@@ -134,12 +217,28 @@ impl Registry {
 }
 
 impl State {
-    fn free_slot(&self, key: &str) -> u32 {
-        if key == SHARED {
-            return 0;
+    /// A new record takes the lowest free slot. Slot 0 is the shared tree's.
+    fn record_or_new(&self, name: &str) -> Record {
+        if let Some(record) = self.records.get(name) {
+            return record.clone();
+        }
+        if name == SHARED {
+            return Record::default();
         }
         let is_free = |slot: &u32| self.records.values().all(|record| record.slot != *slot);
-        (1..).find(is_free).expect("the numbers never run out")
+        let slot = (1..).find(is_free).expect("the numbers never run out");
+        Record { slot, ..Record::default() }
+    }
+
+    /// A folder of which there is no record may hold someone's work, so its name is not free.
+    fn free_name(&self, pool: Pool, folder: &Path) -> String {
+        let is_free = |name: &String| {
+            !self.records.contains_key(name)
+                && !self.locked.contains(name)
+                && !folder.join(name).exists()
+        };
+        let mut names = (1..).map(|number| format!("{}-{number}", pool.word()));
+        names.find(is_free).expect("the numbers never run out")
     }
 }
 

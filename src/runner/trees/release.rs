@@ -1,11 +1,14 @@
-//! Removes or retains a card's tree when its run has ended. If its work cannot be saved, it stays.
+//! Takes back or retains a card's trees when its run has ended. If its work cannot be saved, the card
+//! keeps its tree.
 
 use anyhow::Result;
 
+use super::registry::Pool;
 use super::{Tools, Trees};
 use crate::model::ids::JobId;
 use crate::model::protocol::Release;
 use crate::model::run::RunStatus;
+use crate::repo::remove_folder;
 use crate::runner::link::Link;
 
 impl Trees {
@@ -13,11 +16,11 @@ impl Trees {
     /// run, which the runner still holds.
     pub fn release(&self, release: &Release, reporter: Option<&JobId>, link: &Link, tools: Tools) {
         let card_ref = &release.card_ref;
-        self.with_an_idle_tree(card_ref, reporter, link, || {
+        self.with_an_idle_tree(card_ref, reporter, link, |name| {
             if release.status == RunStatus::Failed {
-                return self.retain(card_ref);
+                return self.retain(name);
             }
-            self.remove(card_ref, link, tools)?;
+            self.take_back(name, link, tools)?;
             let Some(branch) = &release.landed_branch else { return Ok(()) };
             // The branch stays if someone has added to it since, or has it checked out.
             if self.repo.tip(branch)? == release.git_sha && self.repo.checkout_of(branch)?.is_none()
@@ -25,19 +28,69 @@ impl Trees {
                 self.repo.delete_branch(branch)?;
             }
             self.own_commits.forget(card_ref)?;
+            self.notes.forget(card_ref)?;
             self.expiring_salvage.add(self.repo.salvage_of(card_ref)?)
         });
         for card_ref in self.retained_beyond_the_limit() {
-            self.with_an_idle_tree(&card_ref, None, link, || self.remove(&card_ref, link, tools));
+            self.with_an_idle_tree(&card_ref, None, link, |name| self.take_back(name, link, tools));
+        }
+        self.take_back_judging_trees(tools);
+    }
+
+    /// Takes back the judging trees of cards that no longer have a work tree.
+    pub fn take_back_judging_trees(&self, tools: Tools) {
+        for name in self.registry.records().keys() {
+            if !self.is_for_judging(name) {
+                continue;
+            }
+            let Some(_lock) = self.registry.try_lock(name) else { continue };
+            let Some(card_ref) = self.registry.record(name).and_then(|record| record.card) else {
+                continue;
+            };
+            if self.registry.work_tree_of(&card_ref).is_some() {
+                continue;
+            }
+            self.run_the_cleanup_hook(&self.layout(name), tools);
+            if let Err(error) = self.give_back(name) {
+                log::warn!("{name}: {error:#}");
+            }
         }
     }
 
+    /// Whether [`Trees::take_back_judging_trees`] may have work to do.
+    pub fn has_a_judging_tree_out(&self) -> bool {
+        let records = self.registry.records();
+        records.values().any(|record| record.pool == Some(Pool::Judging) && !record.is_idle())
+    }
+
+    /// Makes a tree idle, or deletes one that is of no pool. It saves nothing.
+    pub(super) fn give_back(&self, name: &str) -> Result<()> {
+        if self.registry.record(name).is_none_or(|record| record.pool.is_none()) {
+            return self.discard(name);
+        }
+        // From here on, whatever a crash leaves of it is known to hold no work.
+        self.registry.update(name, |record| record.is_complete = false)?;
+        self.layout(name).remove_git_folders()?;
+        self.registry.update(name, |record| {
+            record.card = None;
+            record.was_set_up_for_the_card = false;
+            record.retained_at = None;
+            record.idle_since = Some(jiff::Timestamp::now().into());
+            record.bytes = None;
+        })
+    }
+
     /// Deletes a tree, and saves nothing.
-    pub(super) fn discard(&self, key: &str) -> Result<()> {
-        // From here on, whatever a crash leaves of it is known to be worthless.
-        self.registry.update(key, |record| record.is_complete = false)?;
-        self.layout(key).remove()?;
-        self.registry.forget(key)
+    pub(super) fn discard(&self, name: &str) -> Result<()> {
+        self.registry.update(name, |record| record.is_complete = false)?;
+        self.delete_files(name)?;
+        self.layout(name).remove_git_folders()?;
+        self.registry.forget(name)
+    }
+
+    pub(super) fn delete_files(&self, name: &str) -> Result<()> {
+        remove_folder(&self.kept(name).folder)?;
+        remove_folder(&self.folder.join(name))
     }
 
     fn with_an_idle_tree(
@@ -45,17 +98,18 @@ impl Trees {
         card_ref: &str,
         reporter: Option<&JobId>,
         link: &Link,
-        action: impl FnOnce() -> Result<()>,
+        action: impl FnOnce(&str) -> Result<()>,
     ) {
         let _lock = self.registry.lock(card_ref);
         let is_wanted = link.held_jobs().iter().any(|held| {
             held.assignment.card_ref == card_ref && Some(&held.assignment.id) != reporter
         });
-        if is_wanted || self.registry.record(card_ref).is_none() {
+        if is_wanted {
             return;
         }
-        if let Err(error) = action() {
-            let path = self.layout(card_ref).tree;
+        let Some(name) = self.registry.work_tree_of(card_ref) else { return };
+        if let Err(error) = action(&name) {
+            let path = self.folder.join(name);
             let trouble = format!("The worktree {} stays. {error:#}", path.display());
             if self.memory.lock().troubles.insert(trouble.clone()) {
                 link.announce(card_ref, &trouble);
@@ -63,28 +117,29 @@ impl Trees {
         }
     }
 
-    fn retain(&self, key: &str) -> Result<()> {
+    fn retain(&self, name: &str) -> Result<()> {
         let now = jiff::Timestamp::now().into();
-        self.registry.update(key, |record| record.retained_at = record.retained_at.or(Some(now)))
+        self.registry.update(name, |record| record.retained_at = record.retained_at.or(Some(now)))
     }
 
-    fn remove(&self, key: &str, link: &Link, tools: Tools) -> Result<()> {
-        let layout = self.layout(key);
+    fn take_back(&self, name: &str, link: &Link, tools: Tools) -> Result<()> {
+        let layout = self.layout(name);
         if layout.tree.exists()
-            && self.registry.record(key).is_some_and(|record| record.is_complete)
+            && self.registry.record(name).is_some_and(|record| record.is_complete)
         {
-            let saved = self.save_the_work(key, link, tools);
+            let saved = self.save_the_work(name, link, tools);
             if saved.is_err() {
                 layout.point_at_the_clone()?;
                 return saved;
             }
             self.run_the_cleanup_hook(&layout, tools);
         }
-        self.discard(key)
+        self.give_back(name)
     }
 
-    fn save_the_work(&self, key: &str, link: &Link, tools: Tools) -> Result<()> {
-        let tree = self.job_tree(key, tools.commands, &[])?;
+    fn save_the_work(&self, name: &str, link: &Link, tools: Tools) -> Result<()> {
+        let tree = self.job_tree(name, tools.commands, &[])?;
+        let card_ref = &tree.layout.owner;
         self.open_inside(&tree, &tools.publisher.base.commit(&self.repo)?, tools)?;
         let mut kept = Vec::from_iter(tree.export()?);
         tree.follow(tree.layout.branch()?.as_deref())?;
@@ -92,10 +147,14 @@ impl Trees {
             tree.leave()?;
             return Err(error);
         }
-        kept.extend(tree.salvage_loose_files(key)?);
-        kept.extend(tree.salvage_stashes_and_branches(key)?);
+        kept.extend(tree.salvage_loose_files(card_ref)?);
+        kept.extend(tree.salvage_stashes_and_branches(card_ref)?);
+        let made_by_tests = self.notes.of(card_ref)?.made_by_tests;
+        let mut ignored = self.ignored_sources(&tree)?;
+        ignored.retain(|file| !made_by_tests.contains(file));
+        kept.extend(tree.salvage_ignored_files(card_ref, &ignored)?);
         for salvage in kept {
-            link.announce(key, &salvage);
+            link.announce(card_ref, &salvage);
         }
         Ok(())
     }
@@ -103,8 +162,8 @@ impl Trees {
     fn retained_beyond_the_limit(&self) -> Vec<String> {
         let records = self.registry.records().into_iter();
         let mut retained: Vec<_> =
-            records.filter_map(|(key, record)| Some((record.retained_at?, key))).collect();
+            records.filter_map(|(_, record)| record.retained_at.zip(record.card)).collect();
         retained.sort();
-        retained.into_iter().rev().skip(self.max_retained_failed).map(|(_, key)| key).collect()
+        retained.into_iter().rev().skip(self.max_retained_failed).map(|(_, card)| card).collect()
     }
 }

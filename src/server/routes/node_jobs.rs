@@ -9,10 +9,11 @@ use crate::model::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::limits;
 use crate::model::protocol::{
-    Acknowledged, AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList,
+    Acknowledged, AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload, HarnessList,
     HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice,
     StoredBundle,
 };
+use crate::model::settings::Settings;
 use crate::server::call::Call;
 use crate::server::first_release;
 use crate::server::reply::{Answer, Reply};
@@ -68,6 +69,9 @@ pub const ROUTES: &[Route] = &[
     route("GET", "/api/harnesses", Read, harnesses)
         .about("List the harnesses")
         .bare::<HarnessList>(),
+    route("GET", "/api/commands", Runner, commands)
+        .about("The set-up and test commands")
+        .bare::<BoardCommands>(),
 ];
 
 fn claim(call: &Call) -> Result<Reply> {
@@ -149,6 +153,12 @@ fn salvage(call: &Call) -> Result<Reply> {
 fn alarm(call: &Call) -> Result<Reply> {
     let notice = call.body()?;
     call.board.write(call.caller, move |tx| tx.raise_alarm(notice)).map(ok)
+}
+
+fn commands(call: &Call) -> Result<Reply> {
+    let settings = call.board.read(call.caller, |tx| Ok(tx.info().settings.clone()))?;
+    let Settings { setup_command, verify_command, .. } = settings;
+    Ok(Answer::bare(BoardCommands { setup_command, verify_command }).into())
 }
 
 fn harnesses(call: &Call) -> Result<Reply> {

@@ -32,7 +32,7 @@ record!(Job {
 });
 record!(Runner {
     id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
-    json: capacity, harnesses, capabilities, held, free, sandbox
+    json: capacity, harnesses, capabilities, held, idle_trees, base_trial, free, sandbox
 });
 
 impl FromRow for LiveJob {

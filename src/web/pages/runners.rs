@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use crate::board::{Result, Tx};
-use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
+use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus, TrialStatus};
 use crate::model::text::segment;
 use crate::model::time::span;
 use crate::model::views::RunnerView;
@@ -43,6 +43,7 @@ pub fn page(tx: &Tx, address: &str) -> Result<String> {
 fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
     let (used, total) = (runner.used, runner.capacity);
     let sandbox_status = runner.sandbox.as_ref().map(|sandbox| sandbox.status);
+    let trial_status = runner.base_trial.as_ref().map(|trial| trial.status);
     html! {
         article.panel.stack {
             .row {
@@ -51,7 +52,7 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 @else if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
                 @else if sandbox_status == Some(SandboxStatus::Broken) { span.pill.bad { "Sandbox broken" } }
-                @else if runner.short_of.is_some() { span.pill.wait { "Takes no job" } }
+                @else if runner.short_of.is_some() || trial_status == Some(TrialStatus::CannotRun) { span.pill.wait { "Takes no job" } }
                 @else { span.pill.good { "Connected" } }
             }
             @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
@@ -60,14 +61,21 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
             dl.facts {
                 dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
                 dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
+                @if let Some(trial) = &runner.base_trial { dt { "Base" } dd { (trial) } }
                 dt { "Worktrees" }
                 dd {
-                    @if runner.held.is_empty() { "None" }
+                    @if runner.held.is_empty() && runner.idle_trees.is_empty() { "None" }
                     @for tree in &runner.held {
                         .row {
                             a href=(card_url(&tree.card_ref, "")) title=[&tree.path] { (tree.card_ref) }
                             span.quiet.grow { (tree.state) }
                             @if tree.state != "running" { (action(&post(&segment(&tree.card_ref), "release-worktree"), "Release")) }
+                        }
+                    }
+                    @for tree in &runner.idle_trees {
+                        .row {
+                            span title=(tree.path) { (tree.path.rsplit('/').next().unwrap_or_default()) }
+                            span.quiet.grow { (tree.describe()) }
                         }
                     }
                 }

@@ -110,7 +110,7 @@ impl<'a> Agent<'a> {
                 bail!(advice);
             }
         }
-        let mut confinement = place.confine(Home::Agents, place.access())?;
+        let mut confinement = place.confine(Home::Agents)?;
         let cli = place.parts.harnesses.cli(&harness, &place.parts.executor);
         let home = cli.confine(&mut confinement)?;
         Ok((Agent { place, harness, confinement }, home))
@@ -127,7 +127,7 @@ impl<'a> Agent<'a> {
         let files = &self.place.files;
         files.remove(node_files::OUTCOME)?;
         files.remove(ASKED_FILE)?;
-        if let Some((command, session)) = resume.zip(self.place.job.resume_session.as_deref()) {
+        if let Some((command, session)) = resume.zip(self.place.session_to_resume()?) {
             let (ending, transcript) =
                 self.start(command, prompt, Some(session), context, report)?;
             let was_not_found = matches!(ending, Ending::Exited(1..))

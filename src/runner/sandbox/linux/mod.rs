@@ -5,6 +5,7 @@ mod calls;
 mod filter;
 mod guard;
 mod namespace;
+mod opens;
 mod rules;
 
 use std::os::fd::OwnedFd;
@@ -18,6 +19,7 @@ use rustix::thread::{
 };
 
 pub use self::rules::{check, kernel_refuses_signals, kernel_refuses_sockets};
+pub use self::opens::opened_during;
 use super::Policy;
 
 /// What root needs to work with files that other users own, and to serve on a low port.

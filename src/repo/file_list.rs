@@ -1,0 +1,104 @@
+//! The files of a commit, and how those of two commits differ.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Repo;
+
+const SUBMODULE_MODE: &str = "160000";
+const LINK_MODE: &str = "120000";
+
+/// The paths that a commit tracks.
+#[derive(Default)]
+pub struct FileList {
+    files: HashSet<PathBuf>,
+    folders: HashSet<PathBuf>,
+    submodules: HashSet<PathBuf>,
+}
+
+/// A file or a folder that differs between two commits.
+pub struct ChangedPath {
+    pub path: PathBuf,
+    pub is_a_folder: bool,
+    /// Only one of the commits has it.
+    pub is_added_or_removed: bool,
+    /// It is a link or a submodule, so its content is elsewhere.
+    pub points_elsewhere: bool,
+}
+
+impl FileList {
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.files.contains(path)
+    }
+
+    /// The top of the tree is a folder too, with an empty path.
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.folders.contains(path)
+    }
+
+    pub fn has_submodule(&self, path: &Path) -> bool {
+        self.submodules.contains(path)
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.folders.iter()
+    }
+
+    pub fn submodules(&self) -> impl Iterator<Item = &PathBuf> {
+        self.submodules.iter()
+    }
+}
+
+impl Repo {
+    pub fn files_of(&self, commit: &str) -> Result<FileList> {
+        let listing =
+            self.git().bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit], &[])?;
+        let mut list = FileList::default();
+        list.folders.insert(PathBuf::new());
+        for entry in listing.split(|byte| *byte == 0) {
+            let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
+            let path = path_of(&entry[tab + 1..]);
+            if entry.starts_with(SUBMODULE_MODE.as_bytes()) {
+                list.submodules.insert(path);
+            } else if entry.starts_with(b"04") {
+                list.folders.insert(path);
+            } else {
+                list.files.insert(path);
+            }
+        }
+        Ok(list)
+    }
+
+    /// What differs between two commits. There is no answer if the clone no longer has `older`.
+    pub fn changed_paths(&self, older: &str, newer: &str) -> Result<Option<Vec<ChangedPath>>> {
+        if older == newer {
+            return Ok(Some(Vec::new()));
+        }
+        if self.commit_of(older)?.is_none() {
+            return Ok(None);
+        }
+        let diff = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+        let listing = self.git().bytes(&[&diff[..], &[older, newer]].concat(), &[])?;
+        let mut fields = listing.split(|byte| *byte == 0);
+        let mut changes = Vec::new();
+        while let Some((about, path)) = fields.next().zip(fields.next()) {
+            let about = String::from_utf8_lossy(about);
+            let mut modes = about.trim_start_matches(':').split(' ').take(2);
+            changes.push(ChangedPath {
+                path: path_of(path),
+                is_a_folder: about.starts_with(":04"),
+                is_added_or_removed: !about.ends_with('M'),
+                points_elsewhere: modes.any(|mode| mode == SUBMODULE_MODE || mode == LINK_MODE),
+            });
+        }
+        Ok(Some(changes))
+    }
+}
+
+fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

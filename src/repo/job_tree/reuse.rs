@@ -1,0 +1,126 @@
+//! Gives new git folders to a tree whose files are left from an earlier use.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{JobTree, Layout, PRIVATE_GIT_DIR};
+use crate::model::limits::MIB;
+use crate::repo::tree::ignore_rule_for;
+use crate::repo::worktrees::replace_file;
+use crate::repo::{JobFolder, read_if_there};
+
+const SETTINGS_FILE_BYTES_MAX: u64 = MIB as u64;
+
+/// The settings and hooks of a private repository, by their paths in it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct GitSettings(BTreeMap<String, SettingsFile>);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct SettingsFile {
+    text: String,
+    mode: u32,
+}
+
+impl GitSettings {
+    /// Leaves only the files that are new or changed since `earlier`.
+    pub fn since(mut self, earlier: &GitSettings) -> GitSettings {
+        self.0.retain(|name, file| earlier.0.get(name) != Some(file));
+        self
+    }
+
+    pub fn add(&mut self, later: GitSettings) {
+        self.0.extend(later.0);
+    }
+}
+
+impl Layout {
+    /// Has the tree's git ignore these files, and no others that it was told of in this way.
+    pub fn ignore_files(&self, paths: &[String]) -> Result<()> {
+        let rules: String = paths.iter().map(|path| ignore_rule_for(path) + "\n").collect();
+        if rules.as_bytes() == self.own_ignore_rules()? {
+            return Ok(());
+        }
+        replace_file(&self.own_ignore_file(), rules.as_bytes())?;
+        self.write_ignore_rules(&self.repo.settings()?)
+    }
+
+    pub(super) fn own_ignore_rules(&self) -> Result<Vec<u8>> {
+        Ok(read_if_there(&self.own_ignore_file())?.unwrap_or_default())
+    }
+
+    fn own_ignore_file(&self) -> PathBuf {
+        self.private.join("ignore")
+    }
+}
+
+impl JobTree {
+    /// Makes the tracked files those of `commit`, whatever they were. No job may have used the
+    /// private repository yet.
+    ///
+    /// `saved_index` is where the index is kept from one such call to the next, out of jobs' reach.
+    /// With it, a file that has not changed is not written again, so build tools leave it alone.
+    pub fn force_files_to(
+        &self,
+        branch: Option<&str>,
+        commit: &str,
+        saved_index: &Path,
+    ) -> Result<()> {
+        let index = self.layout.git_common_dir().join(PRIVATE_GIT_DIR).join("index");
+        if saved_index.exists() {
+            copy_with_its_time(saved_index, &index)?;
+        }
+        let target = match branch {
+            Some(branch) => vec!["--no-track", "-B", branch, commit, "--"],
+            None => vec!["--detach", commit, "--"],
+        };
+        let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
+        self.inside.git.run(&[&checkout[..], &target].concat())?;
+        copy_with_its_time(&index, saved_index)?;
+        self.inside.update_submodules()
+    }
+
+    pub fn git_settings(&self) -> Result<GitSettings> {
+        let private = JobFolder::open(&self.layout.git_common_dir())?;
+        let mut settings = GitSettings::default();
+        for name in private.entries("hooks")?.into_iter().chain(["config".into()]) {
+            let Some(about) = private.metadata(&name)? else { continue };
+            if !about.is_file() || about.len() > SETTINGS_FILE_BYTES_MAX {
+                continue;
+            }
+            let Some(file) = private.open_file(&name)? else { continue };
+            let mode = file.metadata()?.permissions().mode() & 0o777;
+            match std::io::read_to_string(file) {
+                Ok(text) => {
+                    settings.0.insert(name.display().to_string(), SettingsFile { text, mode });
+                }
+                Err(error) => log::debug!("{} is not a script: {error}", name.display()),
+            }
+        }
+        Ok(settings)
+    }
+
+    pub fn restore_git_settings(&self, settings: &GitSettings) -> Result<()> {
+        let private = JobFolder::open(&self.layout.git_common_dir())?;
+        for (name, file) in &settings.0 {
+            private.write_from(name, file.text.as_bytes(), file.mode)?;
+        }
+        Ok(())
+    }
+}
+
+/// git trusts an index only for files that are older than the index itself.
+fn copy_with_its_time(from: &Path, to: &Path) -> Result<()> {
+    let folder = to.parent().context("a file is in a folder")?;
+    std::fs::create_dir_all(folder)?;
+    let mut source = File::open(from)?;
+    let mut copy = tempfile::NamedTempFile::new_in(folder)?;
+    std::io::copy(&mut source, &mut copy)?;
+    copy.as_file().set_modified(source.metadata()?.modified()?)?;
+    copy.persist(to)?;
+    Ok(())
+}

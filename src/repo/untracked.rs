@@ -1,0 +1,225 @@
+//! The files in a tree that its commit does not have: what set-up installed, build caches, and all
+//! that jobs have left.
+//!
+//! No link is followed here. Nothing is changed while a job is at work in the tree, which could put
+//! one in the way.
+
+use std::collections::HashMap;
+use std::fs::{Metadata, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::FileList;
+use super::worktrees::remove_folder;
+
+/// The build caches that notice a changed or a deleted source, each as a file that marks the tool's
+/// folder, and what is kept beside that. Programs and test results are left out, since those can
+/// outlive their source.
+const BUILD_CACHES: [(&str, &[&str]); 6] = [
+    (".rustc_info.json", &[".rustc_info.json", "CACHEDIR.TAG"]),
+    (".cargo-lock", &[".cargo-lock", ".fingerprint", "build", "deps", "examples", "incremental"]),
+    ("build.gradle", GRADLES),
+    ("build.gradle.kts", GRADLES),
+    ("settings.gradle", GRADLES),
+    ("settings.gradle.kts", GRADLES),
+];
+const GRADLES: &[&str] = &[".gradle", "build/classes", "build/kotlin", "build/tmp"];
+const OWNER_MAY_DO_ALL: u32 = 0o700;
+
+/// What was in a tree at one time, besides its commit's files and its build caches: for the hash of
+/// each path, a hash of what would show a change to it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Snapshot(HashMap<u64, u64>);
+
+/// A tree, with the files of the commit that it is at or is about to be at.
+pub struct Untracked<'a> {
+    pub tree: &'a Path,
+    pub tracked: &'a FileList,
+}
+
+impl Untracked<'_> {
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let mut snapshot = Snapshot::default();
+        self.visit_all(&mut |path, about| {
+            // Python judges these by their source's size and second, which two commits may share.
+            let is_of_tracked_sources = path.ends_with("__pycache__")
+                && path.parent().is_some_and(|folder| self.tracked.has_folder(folder));
+            if !is_of_tracked_sources {
+                snapshot.0.insert(hash(path), stamp(about));
+            }
+            Ok(!is_of_tracked_sources)
+        })?;
+        Ok(snapshot)
+    }
+
+    /// Deletes all that is not as `snapshot` has it, and each submodule's files. Says whether all
+    /// of the snapshot is still there.
+    pub fn clean_back_to(&self, snapshot: &Snapshot) -> Result<bool> {
+        for submodule in self.tracked.submodules() {
+            self.remove_a_submodule(submodule)?;
+        }
+        self.clean(snapshot)
+    }
+
+    /// Deletes all but the build caches.
+    pub fn clean_all(&self) -> Result<()> {
+        self.clean(&Snapshot::default()).map(drop)
+    }
+
+    /// The files that `snapshot` does not have, in no folder that it has or that `skips` names.
+    pub fn files_added_to(
+        &self,
+        snapshot: &Snapshot,
+        skips: impl Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::new();
+        self.visit_all(&mut |path, about| {
+            let is_added = !snapshot.0.contains_key(&hash(path)) && !skips(path);
+            if is_added && about.is_file() {
+                files.push(path.to_owned());
+            }
+            Ok(is_added)
+        })?;
+        files.sort();
+        Ok(files)
+    }
+
+    /// Replaces each file that has another name too with a copy. Package managers link files from
+    /// their caches, and an edit in the tree would then change the cache.
+    pub fn break_hard_links(&self) -> Result<()> {
+        self.visit_all(&mut |path, about| {
+            if about.is_file() && about.nlink() > 1 {
+                let file = self.tree.join(path);
+                let folder = file.parent().context("a file is in a folder")?;
+                let copy = tempfile::NamedTempFile::new_in(folder)?;
+                std::fs::copy(&file, copy.path())?;
+                copy.as_file().set_modified(about.modified()?)?;
+                copy.persist(&file)?;
+            }
+            Ok(true)
+        })
+    }
+
+    fn clean(&self, snapshot: &Snapshot) -> Result<bool> {
+        let mut unchanged = 0;
+        let mut other_folders = Vec::new();
+        self.visit_all(&mut |path, about| {
+            if snapshot.0.get(&hash(path)) == Some(&stamp(about)) {
+                unchanged += 1;
+            } else if about.is_dir() {
+                other_folders.push(self.tree.join(path));
+            } else {
+                std::fs::remove_file(self.tree.join(path))?;
+            }
+            Ok(true)
+        })?;
+        // One that holds a build cache is not empty.
+        for folder in other_folders.iter().rev() {
+            if folder.read_dir()?.next().is_none() {
+                std::fs::remove_dir(folder)?;
+            }
+        }
+        Ok(unchanged == snapshot.0.len())
+    }
+
+    fn remove_a_submodule(&self, path: &Path) -> Result<()> {
+        let mut place = self.tree.to_owned();
+        for part in path {
+            place.push(part);
+            if !place.symlink_metadata().is_ok_and(|about| about.is_dir()) {
+                return Ok(());
+            }
+        }
+        remove_folder(&place)
+    }
+
+    /// Calls `visit` for each thing that is neither tracked nor a build cache. It says whether to
+    /// look inside a folder.
+    fn visit_all(&self, visit: &mut dyn FnMut(&Path, &Metadata) -> Result<bool>) -> Result<()> {
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            let place = self.tree.join(&folder);
+            let failure = || format!("Could not look through {}", place.display());
+            let entries = entries_of(&place).with_context(failure)?;
+            for (name, about) in entries {
+                let path = folder.join(name);
+                if self.is_left_alone(&path, &about) {
+                    continue;
+                }
+                let is_tracked = about.is_dir() && self.tracked.has_folder(&path);
+                let looks_inside = is_tracked || visit(&path, &about).with_context(failure)?;
+                if about.is_dir() && looks_inside {
+                    folders.push(path);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_left_alone(&self, path: &Path, about: &Metadata) -> bool {
+        if path == Path::new(".git") {
+            return true;
+        }
+        if about.is_dir() && self.tracked.has_submodule(path) {
+            return true;
+        }
+        if !about.is_dir() && self.tracked.has_file(path) {
+            return true;
+        }
+        !about.is_symlink() && !self.tracked.has_folder(path) && self.is_a_build_cache(path)
+    }
+
+    fn is_a_build_cache(&self, path: &Path) -> bool {
+        let is_beside = |marker: &str, kept: &str| {
+            path.ends_with(kept)
+                && path
+                    .ancestors()
+                    .nth(Path::new(kept).components().count())
+                    .is_some_and(|folder| self.tree.join(folder).join(marker).exists())
+        };
+        BUILD_CACHES.iter().any(|(marker, kept)| kept.iter().any(|kept| is_beside(marker, kept)))
+    }
+}
+
+/// The size of all that is in a folder.
+pub fn bytes_in(folder: &Path) -> Result<u64> {
+    let mut bytes = 0;
+    for (name, about) in entries_of(folder)? {
+        bytes += if about.is_dir() { bytes_in(&folder.join(name))? } else { about.len() };
+    }
+    Ok(bytes)
+}
+
+/// Lists a folder, which is first made writable. Go and others leave theirs read-only.
+fn entries_of(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    let mode = folder.symlink_metadata()?.mode();
+    if mode & OWNER_MAY_DO_ALL != OWNER_MAY_DO_ALL {
+        std::fs::set_permissions(folder, Permissions::from_mode(mode | OWNER_MAY_DO_ALL))?;
+    }
+    let mut entries = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        entries.push((entry.file_name().into(), entry.metadata()?));
+    }
+    Ok(entries)
+}
+
+/// No program can set a file's change time. But it also moves when another tree links the file.
+fn stamp(about: &Metadata) -> u64 {
+    if about.is_dir() {
+        return 0;
+    }
+    let modified = (about.mtime(), about.mtime_nsec());
+    let changed = if about.nlink() == 1 { (about.ctime(), about.ctime_nsec()) } else { modified };
+    hash((about.ino(), about.mode(), about.len(), changed))
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,211 @@
+//! Runs set-up and the tests on the base, so that a wrong guess is found before an agent is paid.
+//! That also warms the first trees.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use crossbeam_channel::RecvTimeoutError;
+
+use super::job::Parts;
+use super::job::verify::clashes::Tests;
+use super::job::verify::lacks::lack_in;
+use super::link::JobLog;
+use super::sandbox::Home;
+use super::secrets;
+use super::tree_commands::Ran;
+use super::trees::{JudgingTree, SetUp, Subject, Tools};
+use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
+use crate::model::text;
+use crate::model::time::span;
+
+const TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
+const PROGRESS_EVERY: Duration = Duration::from_secs(15);
+const LINE_CHARS_MAX: usize = 160;
+
+/// The board's commands, and the commit that they are tried on.
+pub struct Question {
+    pub commands: BoardCommands,
+    pub commit: String,
+}
+
+/// How a trial ended.
+pub struct Answer {
+    pub trial: BaseTrial,
+    /// The program that it lacked, if that is what stopped it.
+    pub missing_program: Option<String>,
+}
+
+struct Trial<'a> {
+    parts: &'a Parts,
+    question: &'a Question,
+    tools: Tools<'a>,
+    log: JobLog,
+    log_file: &'a Path,
+}
+
+impl Question {
+    /// Asks the board for its commands. The commit is the last that was fetched.
+    pub fn now(parts: &Parts) -> Result<Question> {
+        let commands = parts.link.client.get("/commands")?;
+        let commit = parts.publisher.base.commit(&parts.publisher.repo)?;
+        Ok(Question { commands, commit })
+    }
+}
+
+/// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
+pub fn run(parts: &Parts, question: &Question, show_progress: bool) -> Result<Answer> {
+    let commands = parts.executor.commands_for_a_chore()?;
+    let publisher = parts.publisher.through(commands.outside());
+    let tools = Tools { commands: &commands, publisher: &publisher };
+    let log_file = parts.state.join("base.log");
+    let masker = secrets::masker(&publisher.repo, &parts.config.copy, &[parts.link.client.key()])?;
+    let log = JobLog::in_file(&log_file, masker)?;
+    let mut trial = Trial { parts, question, tools, log, log_file: &log_file };
+    std::thread::scope(|scope| {
+        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
+        let log_file = &log_file;
+        if show_progress {
+            scope.spawn(move || {
+                let began = Instant::now();
+                while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    let output =
+                        std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
+                    log::info!(
+                        "Trying the base, for {}: {}",
+                        span(began.elapsed()),
+                        last_line(&output)
+                    );
+                }
+            });
+        }
+        trial.run()
+    })
+}
+
+/// Sets up a work tree for the first card, unless a card has come first.
+pub fn warm_a_work_tree(parts: &Parts, question: &Question) -> Result<()> {
+    let commands = parts.executor.commands_for_a_chore()?;
+    let publisher = parts.publisher.through(commands.outside());
+    let tools = Tools { commands: &commands, publisher: &publisher };
+    let masker = secrets::masker(&publisher.repo, &parts.config.copy, &[parts.link.client.key()])?;
+    let mut log = JobLog::in_file(&parts.state.join("warm-up.log"), masker)?;
+    parts.trees.warm_a_work_tree(
+        &question.commit,
+        question.commands.setup_command.as_deref(),
+        tools,
+        &mut log,
+    )
+}
+
+impl Trial<'_> {
+    fn run(&mut self) -> Result<Answer> {
+        let Trial { parts, question, tools, .. } = *self;
+        let began = Instant::now();
+        let subject = Subject { card_ref: "", branch: None, commit: &question.commit };
+        let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
+        let answer = self.run_in(warm, false, began)?;
+        if answer.trial.status != TrialStatus::Red {
+            return Ok(answer);
+        }
+        self.log.line("[Running the same again, alone and in a new tree.]");
+        let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
+        let answer = self.run_in(cold, true, began)?;
+        if answer.trial.status == TrialStatus::Red
+            && let Some(line) = &question.commands.verify_command
+        {
+            parts.base_results.add_red(line, &question.commit);
+        }
+        Ok(answer)
+    }
+
+    fn run_in(&mut self, tree: JudgingTree, is_alone: bool, began: Instant) -> Result<Answer> {
+        let Trial { parts, question, tools, .. } = *self;
+        let commands = parts.trees.commands_in(&tree.tree.layout, "", "", tools).as_in_ci();
+        let set_up = SetUp {
+            tree: &tree.tree,
+            commands: commands.clone(),
+            command: question.commands.setup_command.as_deref(),
+            home: Home::Verdicts,
+            is_unused: true,
+        };
+        if let Some(failure) = parts.trees.set_up(set_up, tools, &mut self.log)? {
+            let answer = self.lack_in("Set-up", &failure.ran);
+            return Ok(answer.unwrap_or_else(|| {
+                let detail = self.describe("Set-up fails", &failure.ran);
+                Answer::new(TrialStatus::CannotRun, detail, Some(failure.advice().to_owned()))
+            }));
+        }
+        let Some(line) = &question.commands.verify_command else {
+            let detail = format!("Set-up works on {}, and there is no test command.", self.place());
+            return Ok(Answer::new(TrialStatus::Green, detail, None));
+        };
+        let tests = Tests { parts, control: &tools.commands.control, job: None };
+        let ran = tests.run_clear_of_others(is_alone, &mut self.log, |log| {
+            commands.run_line(Home::Verdicts, &self_contained(line, parts), TIME_MAX, log)
+        })?;
+        if ran.succeeded() {
+            let took = span(began.elapsed());
+            let detail =
+                format!("The tests pass on {}. With set-up, that took {took}.", self.place());
+            return Ok(Answer::new(TrialStatus::Green, detail, None));
+        }
+        Ok(self.lack_in("The tests", &ran).unwrap_or_else(|| {
+            let fix = "Cards go on. Each is stopped once for this, and `relay retry` then has its \
+                       agent mend the tests.";
+            Answer::new(
+                TrialStatus::Red,
+                self.describe("The tests fail", &ran),
+                Some(fix.to_owned()),
+            )
+        }))
+    }
+
+    /// The answer if a command has failed for want of something that this machine must supply.
+    fn lack_in(&self, step: &str, ran: &Ran) -> Option<Answer> {
+        let cannot_run = |cause: &str, fix: String| {
+            let detail = format!("{step} cannot run on {}: {cause}.", self.place());
+            Answer::new(TrialStatus::CannotRun, detail, Some(fix))
+        };
+        if let Some(refusal) = &ran.refusal {
+            return Some(cannot_run("the sandbox refuses something", refusal.clone()));
+        }
+        let lack = lack_in(ran)?;
+        Some(Answer { missing_program: lack.program, ..cannot_run(&lack.cause, lack.fix) })
+    }
+
+    fn describe(&self, failure: &str, ran: &Ran) -> String {
+        format!(
+            "{failure} on {}: the command {}, and last printed {:?}. All of its output is in {}.",
+            self.place(),
+            ran.how(),
+            last_line(&ran.output),
+            self.log_file.display()
+        )
+    }
+
+    fn place(&self) -> String {
+        format!("{} at {}", self.parts.publisher.base, text::short_sha(&self.question.commit))
+    }
+}
+
+impl Answer {
+    pub fn new(status: TrialStatus, detail: String, fix: Option<String>) -> Answer {
+        Answer { trial: BaseTrial { status, detail, fix }, missing_program: None }
+    }
+}
+
+/// A test command with its placeholders filled in as far as they can be without a card.
+fn self_contained(line: &str, parts: &Parts) -> String {
+    let script = super::job::script::script(line, |name| match name {
+        "base" => Some(parts.publisher.base.to_string()),
+        "relay" => Some("relay".to_owned()),
+        _ => None,
+    });
+    script.trim_end().to_owned()
+}
+
+fn last_line(output: &str) -> String {
+    let line = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    text::first_line(line.trim(), LINE_CHARS_MAX)
+}

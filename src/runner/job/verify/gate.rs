@@ -1,0 +1,72 @@
+//! The gate that runs the board's test command.
+
+use anyhow::{Result, bail};
+
+use super::RunTests;
+use super::lacks::lack_in;
+use super::red_base::{self, CardsFailure};
+use crate::model::run::Outcome;
+use crate::model::text;
+use crate::runner::job::attempt::Attempt;
+use crate::runner::job::outcome::Verdict;
+use crate::runner::job::shell_node;
+use crate::runner::link::JobLog;
+use crate::runner::tree_commands::TreeCommands;
+
+const PASS_REUSED: &str = "[The tests are not run again: they passed for this card on this runner \
+    today, with the same files, commands and copied files.]";
+
+/// Runs the gate, and reaches its verdict.
+pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
+    let job = attempt.job();
+    let notes = &attempt.place.parts.trees.notes;
+    let conditions = digest_of_conditions(attempt)?;
+    let is_approved = job.commits.approved_sha.is_some();
+    if is_approved && notes.of(&job.card_ref)?.pass.as_ref() == Some(&conditions) {
+        attempt.context.log.line(PASS_REUSED);
+        return Ok(Verdict::succeeded());
+    }
+    notes.edit(&job.card_ref, |notes| notes.pass = None)?;
+    let place = attempt.place;
+    let run_tests =
+        |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(place, commands, log);
+    let (mut verdict, failure) = judge(attempt, &run_tests)?;
+    if verdict.outcome == Outcome::Failed {
+        verdict = red_base::blame_if_red(attempt, verdict, failure, &run_tests)?;
+    }
+    if verdict.outcome == Outcome::Succeeded {
+        notes.edit(&job.card_ref, |notes| notes.pass = Some(conditions))?;
+    }
+    Ok(verdict)
+}
+
+/// Returns the verdict on the card's commit, and what kind of failure that is if it is one.
+fn judge(attempt: &mut Attempt, run_tests: RunTests) -> Result<(Verdict, CardsFailure)> {
+    let tree = match super::prepare(attempt)? {
+        Ok(tree) => tree,
+        Err(failure) if failure.ran.refusal.is_some() || !attempt.has_a_branch() => {
+            bail!(failure.explain())
+        }
+        Err(failure) => {
+            let verdict = Verdict::new(Outcome::Failed, failure.blame_the_card());
+            return Ok((verdict, CardsFailure::SetUp));
+        }
+    };
+    let ran = tree.run(attempt.place, false, attempt.context.log, run_tests)?;
+    let note = tree.note_on_ignored_files(attempt, &ran.output)?;
+    let mut verdict = shell_node::verdict_on(attempt, &ran);
+    if verdict.outcome == Outcome::Failed {
+        verdict = verdict.with_a_note(note);
+    }
+    Ok((verdict, if lack_in(&ran).is_some() { CardsFailure::Lack } else { CardsFailure::Tests }))
+}
+
+/// A digest of all that a pass depends on.
+fn digest_of_conditions(attempt: &Attempt) -> Result<String> {
+    let place = attempt.place;
+    let files = place.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
+    let setup_command = place.job.setup_command.as_deref();
+    let set_up = place.parts.trees.digest_of_set_up(setup_command, attempt.context.tools)?;
+    let today = jiff::ZonedDateTime::now().date();
+    Ok(text::digest(format!("{files} {set_up} {today} {}", shell_node::script_of(place))))
+}

@@ -1,0 +1,115 @@
+//! Runs the board's test command on a commit, in a judging tree, so that its verdict is about that
+//! commit and nothing else.
+
+pub mod clashes;
+mod gate;
+pub mod lacks;
+mod red_base;
+mod test_runs;
+
+use anyhow::Result;
+
+use self::clashes::Tests;
+pub use self::gate::run as gate;
+pub use self::red_base::BaseResults;
+pub use self::test_runs::TestRuns;
+use super::attempt::Attempt;
+use super::workplace::Workplace;
+use crate::model::text;
+use crate::runner::link::JobLog;
+use crate::runner::sandbox::Home;
+use crate::runner::tree_commands::{Ran, TreeCommands};
+use crate::runner::trees::{JudgingTree, SetUp, SetUpFailure, Subject, Tools};
+
+const IGNORED_FILES_NAMED_MAX: usize = 20;
+
+/// Runs the tests once, with these commands of a judging tree.
+pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<Ran>;
+
+/// A judging tree that has been set up for a node.
+pub struct ReadyTree<'a> {
+    pub commands: TreeCommands<'a>,
+    _tree: JudgingTree<'a>,
+}
+
+/// Takes a judging tree for the commit that the node's own tree is at, and sets it up.
+pub fn prepare<'job>(
+    attempt: &mut Attempt<'_, 'job>,
+) -> Result<Result<ReadyTree<'job>, SetUpFailure>> {
+    attempt.context.announce(attempt.tree.tree.export()?);
+    let commit = attempt.tree.tree.inside.head()?;
+    let place = attempt.place;
+    let branch = attempt.has_a_branch().then_some(place.branch.as_str());
+    let subject = Subject { card_ref: &place.job.card_ref, branch, commit: &commit };
+    let tools = attempt.context.tools;
+    let tree = place.parts.trees.take_a_judging_tree(subject, tools, attempt.context.log)?;
+    set_up(place, tree, tools, attempt.context.log)
+}
+
+fn set_up<'a>(
+    place: &Workplace<'a>,
+    tree: JudgingTree<'a>,
+    tools: Tools,
+    log: &mut JobLog,
+) -> Result<Result<ReadyTree<'a>, SetUpFailure>> {
+    let commands = place.commands_in(&tree.tree.layout).as_in_ci();
+    let set_up = SetUp {
+        tree: &tree.tree,
+        commands: commands.clone(),
+        command: place.job.setup_command.as_deref(),
+        home: Home::Verdicts,
+        is_unused: true,
+    };
+    Ok(match place.parts.trees.set_up(set_up, tools, log)? {
+        Some(failure) => Err(failure),
+        None => Ok(ReadyTree { commands, _tree: tree }),
+    })
+}
+
+impl ReadyTree<'_> {
+    /// Runs the tests, and again if they may have clashed with another job's.
+    pub fn run(
+        &self,
+        place: &Workplace,
+        begins_alone: bool,
+        log: &mut JobLog,
+        run: RunTests,
+    ) -> Result<Ran> {
+        let tests = Tests {
+            parts: place.parts,
+            control: &place.commands.control,
+            job: Some(&place.job.id),
+        };
+        tests.run_clear_of_others(begins_alone, log, |log| run(&self.commands, log))
+    }
+
+    /// Says which of the agent's files the tests did not have, because git ignores them. Those that
+    /// the tests have made here too are only output.
+    pub fn note_on_ignored_files(&self, attempt: &Attempt, output: &str) -> Result<Option<String>> {
+        if !attempt.has_the_tree_to_itself() {
+            return Ok(None);
+        }
+        let trees = &attempt.place.parts.trees;
+        let is_output =
+            |file: &String| self.commands.layout.tree.join(file).symlink_metadata().is_ok();
+        let (made, mut missing): (Vec<_>, Vec<_>) =
+            trees.ignored_sources(&attempt.tree.tree)?.into_iter().partition(is_output);
+        trees.notes.edit(&attempt.job().card_ref, |notes| notes.made_by_tests.extend(made))?;
+        if missing.is_empty() {
+            return Ok(None);
+        }
+        let is_mentioned = |file: &String| {
+            let stem = std::path::Path::new(file).file_stem().unwrap_or_default();
+            output.contains(&*stem.to_string_lossy())
+        };
+        missing.sort_by_key(|file| !is_mentioned(file));
+        let count = text::count(missing.len(), "file");
+        missing.truncate(IGNORED_FILES_NAMED_MAX);
+        Ok(Some(format!(
+            "The tests run on the commit alone. The card's tree has {count} that git ignores, and \
+             that the commit therefore lacks: {}. To add one, narrow the rule in .gitignore, or use \
+             `git add --force`.",
+            missing.join(", ")
+        )))
+    }
+}

@@ -1,0 +1,72 @@
+//! Lets runs of the test command go side by side, or one of them alone.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::{Condvar, Mutex};
+
+use crate::runner::supervisor::Control;
+
+const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+
+/// The runs of the test command on this runner.
+#[derive(Default)]
+pub struct TestRuns {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    running: usize,
+    /// How many runs wait to be alone, or are. No other begins meanwhile.
+    wanting_to_be_alone: usize,
+    begun: u64,
+}
+
+/// One run, which ends when this is dropped.
+pub struct TestRun<'a> {
+    runs: &'a TestRuns,
+    is_alone: bool,
+    number: u64,
+    joined_others: bool,
+}
+
+impl TestRuns {
+    /// Waits until a run may begin.
+    pub fn begin(&self, is_alone: bool, control: &Control) -> Result<TestRun<'_>> {
+        let mut state = self.state.lock();
+        state.wanting_to_be_alone += usize::from(is_alone);
+        loop {
+            let in_the_way = if is_alone { state.running } else { state.wanting_to_be_alone };
+            if in_the_way == 0 {
+                break;
+            }
+            if let Err(stop) = control.check() {
+                state.wanting_to_be_alone -= usize::from(is_alone);
+                return Err(stop.into());
+            }
+            self.changed.wait_for(&mut state, LOOK_FOR_A_STOP_EVERY);
+        }
+        let joined_others = state.running > 0;
+        state.running += 1;
+        state.begun += 1;
+        Ok(TestRun { runs: self, is_alone, number: state.begun, joined_others })
+    }
+}
+
+impl TestRun<'_> {
+    /// Whether another run has been under way at any time during this one.
+    pub fn has_had_company(&self) -> bool {
+        self.joined_others || self.runs.state.lock().begun != self.number
+    }
+}
+
+impl Drop for TestRun<'_> {
+    fn drop(&mut self) {
+        let mut state = self.runs.state.lock();
+        state.running -= 1;
+        state.wanting_to_be_alone -= usize::from(self.is_alone);
+        self.runs.changed.notify_all();
+    }
+}

@@ -1,0 +1,141 @@
+//! Runs commands in one tree, with their output in a log.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::commands::{Commands, Confinement};
+use super::link::JobLog;
+use super::sandbox::{Access, Home, Variables};
+use super::supervisor::{Ending, Launch, Listener, Output, Stream};
+use crate::model::limits::KIB;
+use crate::model::text;
+use crate::model::time::Wait;
+use crate::repo::job_tree::Layout;
+
+const OUTPUT_IN_A_DETAIL_BYTES: usize = 16 * KIB;
+
+/// A tree, with what its commands may reach and are told.
+#[derive(Clone)]
+pub struct TreeCommands<'a> {
+    pub commands: &'a Commands<'a>,
+    pub layout: Layout,
+    pub access: Access,
+    pub variables: Variables,
+    /// The name of a variable, and of a socket in the temporary folder that it is to lead to.
+    pub socket: Option<(&'static str, &'static str)>,
+}
+
+/// How a command went.
+pub struct Ran {
+    pub ending: Ending,
+    /// The end of what it printed.
+    pub output: String,
+    /// What to allow, if it failed for want of something that the sandbox refuses.
+    pub refusal: Option<String>,
+    time_limit: Duration,
+}
+
+impl TreeCommands<'_> {
+    /// The same, for commands that must neither watch for changes nor ask questions.
+    pub fn as_in_ci(mut self) -> Self {
+        self.variables.insert("CI".into(), "true".into());
+        self
+    }
+
+    /// Puts a command in the sandbox.
+    pub fn confine(&self, home: Home) -> Result<Confinement> {
+        let confinement = self.commands.confine(home, self.access.clone())?;
+        let mut variables = self.variables.clone();
+        if let Some((variable, name)) = self.socket {
+            let socket = confinement.enclosure.temporary_folder().join(name);
+            variables.insert(variable.into(), socket.into());
+        }
+        Ok(confinement.with_variables(variables))
+    }
+
+    /// Runs a command inside the sandbox, with the runner's `wrap` in front of it.
+    pub fn run_inside(
+        &self,
+        home: Home,
+        argv: Vec<OsString>,
+        limit: Duration,
+        log: &mut JobLog,
+    ) -> Result<Ran> {
+        let confinement = self.confine(home)?;
+        let launch = self.commands.executor.wrapped(&confinement, &self.layout, argv, limit);
+        let mut ran = self.run(launch, log)?;
+        if !ran.succeeded() {
+            ran.refusal = confinement.explain(&self.layout.tree, &ran.output);
+        }
+        Ok(ran)
+    }
+
+    /// Runs a shell line inside the sandbox, and says so in the log.
+    pub fn run_line(
+        &self,
+        home: Home,
+        line: &str,
+        limit: Duration,
+        log: &mut JobLog,
+    ) -> Result<Ran> {
+        log.line(format!("$ {line}"));
+        let argv = vec!["/bin/sh".into(), "-c".into(), line.into()];
+        let ran = self.run_inside(home, argv, limit, log)?;
+        ran.log_a_failure(log);
+        Ok(ran)
+    }
+
+    pub fn run(&self, launch: Launch, log: &mut JobLog) -> Result<Ran> {
+        let time_limit = launch.time_limit;
+        let output = Output { reads_events: false, masker: log.masker.clone() };
+        let mut logged = Logged { log, end: String::new() };
+        let supervisor = &self.commands.executor.supervisor;
+        let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
+        let output = text::tail(&logged.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
+        Ok(Ran { ending, output, refusal: None, time_limit })
+    }
+}
+
+impl Ran {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// How it ended, such as `exited with code 1`.
+    pub fn how(&self) -> String {
+        match self.ending {
+            Ending::Exited(code) => format!("exited with code {code}"),
+            Ending::TimedOut | Ending::FellSilent => {
+                format!("was stopped at its time limit of {}", Wait(self.time_limit))
+            }
+        }
+    }
+
+    /// Describes a failure of this shell line, with the end of its output.
+    pub fn account(&self, line: &str) -> String {
+        format!("`{line}` {}.\n\n{}", self.how(), self.output).trim_end().to_owned()
+    }
+
+    pub fn log_a_failure(&self, log: &mut JobLog) {
+        if !self.succeeded() {
+            log.line(format!("[The command {}.]", self.how()));
+        }
+    }
+}
+
+/// Writes output to the log, and keeps its end.
+struct Logged<'a> {
+    log: &'a mut JobLog,
+    end: String,
+}
+
+impl Listener for Logged<'_> {
+    fn on_output(&mut self, _: Stream, output: &str) {
+        self.end += &self.log.write(output);
+        if self.end.len() > 2 * OUTPUT_IN_A_DETAIL_BYTES {
+            self.end = text::tail(&self.end, OUTPUT_IN_A_DETAIL_BYTES).to_owned();
+        }
+    }
+}

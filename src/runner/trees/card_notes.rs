@@ -1,0 +1,59 @@
+//! What a runner knows of each card from one of its trees to the next, until the card lands.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::client::home;
+use crate::repo::JobFolder;
+
+/// A folder with a file of notes for each card.
+pub struct CardNotes {
+    folder: Mutex<PathBuf>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The name of the work tree that the card last had.
+    pub last_tree: Option<String>,
+    /// The name of the tree in which each agent session was begun. CLIs tie a session to its folder.
+    pub sessions: BTreeMap<String, String>,
+    /// A digest of all that the card's last green run of the test command depended on.
+    pub pass: Option<String>,
+    /// Ignored files in its work tree that its tests make too.
+    pub made_by_tests: BTreeSet<String>,
+}
+
+impl CardNotes {
+    pub(super) fn in_folder(state: &Path) -> CardNotes {
+        CardNotes { folder: Mutex::new(state.join("cards")) }
+    }
+
+    pub fn of(&self, card_ref: &str) -> Result<Notes> {
+        Ok(home::read_json(&self.folder.lock().join(file_name(card_ref)))?.unwrap_or_default())
+    }
+
+    pub fn edit(&self, card_ref: &str, edit: impl FnOnce(&mut Notes)) -> Result<()> {
+        let folder = self.folder.lock();
+        let file = folder.join(file_name(card_ref));
+        let before: Notes = home::read_json(&file)?.unwrap_or_default();
+        let mut notes = before.clone();
+        edit(&mut notes);
+        if notes == before {
+            return Ok(());
+        }
+        home::write_private(&file, &serde_json::to_vec(&notes)?)
+    }
+
+    pub(super) fn forget(&self, card_ref: &str) -> Result<()> {
+        JobFolder::open(&self.folder.lock())?.remove(file_name(card_ref))
+    }
+}
+
+fn file_name(card_ref: &str) -> String {
+    format!("{card_ref}.json")
+}

@@ -1,0 +1,108 @@
+//! The trees that no card has: the first is warmed ahead of time, and they are kept few.
+
+use anyhow::{Result, bail};
+
+use super::registry::{Pool, Record};
+use super::{SetUp, Tools, Trees};
+use crate::model::protocol::IdleTree;
+use crate::repo::bytes_in;
+use crate::runner::link::JobLog;
+use crate::runner::sandbox::Home;
+use crate::runner::supervisor::system;
+
+/// Idle trees go while there is still this much more room than the board asks for.
+const DISK_MARGIN_MB: u64 = 1024;
+
+impl Trees {
+    /// The idle trees, for the board.
+    pub fn idle(&self) -> Vec<IdleTree> {
+        let describe = |(name, record): (String, Record)| IdleTree {
+            path: self.folder.join(name).to_string_lossy().into_owned(),
+            bytes: record.bytes,
+        };
+        self.idle_records().into_iter().map(describe).collect()
+    }
+
+    /// Fills a work tree, sets it up and leaves it idle, unless there is one already.
+    pub fn warm_a_work_tree(
+        &self,
+        commit: &str,
+        setup_command: Option<&str>,
+        tools: Tools,
+        log: &mut JobLog,
+    ) -> Result<()> {
+        let has_one =
+            self.registry.records().values().any(|record| record.pool == Some(Pool::Work));
+        if has_one || self.max_idle == 0 {
+            return Ok(());
+        }
+        let lock = self.registry.take(Pool::Work, "", None, &self.folder)?;
+        let tree = self.job_tree(&lock.key, tools.commands, &[])?;
+        let set_up = self.fill(&tree, None, commit, tools, log).and_then(|()| {
+            let commands = self.commands_in(&tree.layout, "", "", tools);
+            let set_up = SetUp {
+                tree: &tree,
+                commands,
+                command: setup_command,
+                home: Home::Agents,
+                is_unused: true,
+            };
+            let failure = self.set_up(set_up, tools, log);
+            self.run_the_cleanup_hook(&tree.layout, tools);
+            failure
+        });
+        self.give_back(&lock.key)?;
+        match set_up? {
+            Some(failure) => bail!(failure.explain()),
+            None => Ok(()),
+        }
+    }
+
+    /// Deletes the idle trees for which there is no room, oldest first, and measures the others.
+    /// Says whether there is news for the board.
+    pub fn look_after_idle_trees(&self, min_free_disk_mb: u32) -> Result<bool> {
+        let mut has_news = false;
+        for (name, _) in self.idle_records() {
+            let Some(lock) = self.registry.try_lock(&name) else { continue };
+            let Some(record) = self.registry.record(&name).filter(Record::is_idle) else {
+                continue;
+            };
+            let free_mb = system::free_disk_mb(&self.folder);
+            let wanted_mb = u64::from(min_free_disk_mb) + DISK_MARGIN_MB;
+            let is_short = free_mb.is_some_and(|free_mb| free_mb < wanted_mb);
+            let path = self.folder.join(&name);
+            if is_short || self.count_idle(record.pool) > self.max_idle || !path.exists() {
+                self.discard(&name)?;
+                has_news = true;
+            } else if record.bytes.is_none() {
+                // A card that came meanwhile would get a cold tree if this one stayed locked.
+                drop(lock);
+                has_news |= self.measure(&name, &record)?;
+            }
+        }
+        Ok(has_news)
+    }
+
+    /// Says whether the tree stayed idle for long enough.
+    fn measure(&self, name: &str, before: &Record) -> Result<bool> {
+        let bytes = bytes_in(&self.folder.join(name));
+        if self.registry.record(name).as_ref() != Some(before) {
+            return Ok(false);
+        }
+        let bytes = bytes?;
+        self.registry.update(name, |record| record.bytes = Some(bytes))?;
+        Ok(true)
+    }
+
+    fn count_idle(&self, pool: Option<Pool>) -> usize {
+        self.idle_records().iter().filter(|(_, record)| record.pool == pool).count()
+    }
+
+    /// Oldest first.
+    fn idle_records(&self) -> Vec<(String, Record)> {
+        let mut idle = Vec::from_iter(self.registry.records());
+        idle.retain(|(_, record)| record.is_idle());
+        idle.sort_by_key(|(_, record)| record.idle_since);
+        idle
+    }
+}

@@ -1,0 +1,56 @@
+//! Finds the files that an agent wrote and `.gitignore` hides, which are in no commit.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::Trees;
+use crate::model::limits::MIB;
+use crate::repo::Untracked;
+use crate::repo::job_tree::JobTree;
+
+/// Folders that tools fill, wherever they are.
+const TOOL_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", "htmlcov"];
+/// Folders that tools fill if they are at the top of a project. Deeper down they may hold sources.
+const OUTPUT_FOLDERS: [&str; 10] =
+    ["_build", "build", "coverage", "deps", "dist", "obj", "out", "target", "tmp", "vendor"];
+const MANIFESTS: [&str; 6] =
+    ["package.json", "pyproject.toml", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"];
+const OUTPUT_EXTENSIONS: [&str; 12] =
+    ["a", "class", "d", "egg-info", "gcda", "gcno", "lock", "log", "o", "pyc", "so", "tsbuildinfo"];
+/// More or larger files than these are a tool's, and not an agent's.
+const FILES_MAX: usize = 200;
+const FILE_BYTES_MAX: u64 = MIB as u64;
+
+impl Trees {
+    /// The files in a work tree that neither its commit, nor set-up, nor a tool is known to have
+    /// made. It must have been exported, and have no loose files.
+    pub fn ignored_sources(&self, tree: &JobTree) -> Result<Vec<String>> {
+        let top = &tree.layout.tree;
+        let tracked = self.repo.files_of(&tree.inside.head()?)?;
+        let installed = self.kept(&tree.layout.key).installed()?.unwrap_or_default();
+        let untracked = Untracked { tree: top, tracked: &tracked };
+        let is_copied = |path: &Path| self.copy.iter().any(|copied| path == Path::new(copied));
+        let skips = |path: &Path| is_copied(path) || is_a_tools(top, path);
+        let mut files: Vec<PathBuf> = untracked.files_added_to(&installed.files, skips)?;
+        files.retain(|file| {
+            top.join(file).symlink_metadata().is_ok_and(|about| about.len() <= FILE_BYTES_MAX)
+        });
+        files.truncate(FILES_MAX);
+        Ok(files.iter().filter_map(|file| file.to_str()).map(str::to_owned).collect())
+    }
+}
+
+fn is_a_tools(top: &Path, path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let place = top.join(path);
+    let parent = place.parent().unwrap_or(top);
+    let is_at_the_top_of_a_project =
+        || parent == top || MANIFESTS.iter().any(|manifest| parent.join(manifest).exists());
+    name.starts_with('.')
+        || TOOL_FOLDERS.contains(&&*name)
+        || OUTPUT_EXTENSIONS.contains(&&*extension)
+        || (OUTPUT_FOLDERS.contains(&&*name) && is_at_the_top_of_a_project())
+        || ["CACHEDIR.TAG", "pyvenv.cfg", ".git"].iter().any(|mark| place.join(mark).exists())
+}

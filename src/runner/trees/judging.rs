@@ -1,0 +1,96 @@
+//! The trees in which the board's test command runs. No agent ever writes one.
+
+use anyhow::Result;
+
+use super::registry::{COLD, Pool, TreeLock};
+use super::{Tools, Trees};
+use crate::repo::job_tree::JobTree;
+use crate::runner::link::JobLog;
+
+/// A judging tree that has the files of one commit, and is given back when this is dropped.
+pub struct JudgingTree<'a> {
+    pub tree: JobTree,
+    trees: &'a Trees,
+    tools: Tools<'a>,
+    _lock: TreeLock<'a>,
+}
+
+/// A commit to judge, and whose it is.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// The ref of the card, or an empty one for the base.
+    pub card_ref: &'a str,
+    /// The name that the commit is given in the tree.
+    pub branch: Option<&'a str>,
+    pub commit: &'a str,
+}
+
+impl Trees {
+    /// Takes a tree that has what set-up installed and the build caches of earlier runs.
+    pub fn take_a_judging_tree<'a>(
+        &'a self,
+        subject: Subject,
+        tools: Tools<'a>,
+        log: &mut JobLog,
+    ) -> Result<JudgingTree<'a>> {
+        let lock = self.registry.take(Pool::Judging, subject.card_ref, None, &self.folder)?;
+        self.fill_for_judging(lock, subject, tools, log)
+    }
+
+    /// Makes a tree that has nothing of earlier runs, and is deleted afterwards.
+    pub fn make_a_cold_tree<'a>(
+        &'a self,
+        subject: Subject,
+        tools: Tools<'a>,
+        log: &mut JobLog,
+    ) -> Result<JudgingTree<'a>> {
+        let lock = self.registry.lock(COLD);
+        self.discard(COLD)?;
+        self.registry.update(COLD, |record| record.card = Some(subject.card_ref.to_owned()))?;
+        self.fill_for_judging(lock, subject, tools, log)
+    }
+
+    pub(super) fn is_for_judging(&self, name: &str) -> bool {
+        let pool = self.registry.record(name).and_then(|record| record.pool);
+        name == COLD || pool == Some(Pool::Judging)
+    }
+
+    fn fill_for_judging<'a>(
+        &'a self,
+        lock: TreeLock<'a>,
+        subject: Subject,
+        tools: Tools<'a>,
+        log: &mut JobLog,
+    ) -> Result<JudgingTree<'a>> {
+        let tree = self.job_tree(&lock.key, tools.commands, &[])?;
+        let judging = JudgingTree { tree, trees: self, tools, _lock: lock };
+        self.fill(&judging.tree, subject.branch, subject.commit, tools, log)?;
+        self.memory.lock().judging.insert(judging.tree.layout.key.clone(), judging.tree.clone());
+        Ok(judging)
+    }
+}
+
+impl JudgingTree<'_> {
+    fn leave(&self) -> Result<()> {
+        let trees = self.trees;
+        let layout = &self.tree.layout;
+        trees.memory.lock().judging.remove(&layout.key);
+        if layout.key == COLD {
+            trees.run_the_cleanup_hook(layout, self.tools);
+            return trees.discard(COLD);
+        }
+        // Hooks run once for each card, so it keeps the tree for as long as it has its own.
+        if trees.hooks.exist() && layout.tree.exists() {
+            return layout.point_at_the_clone();
+        }
+        trees.give_back(&layout.key)
+    }
+}
+
+impl Drop for JudgingTree<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.leave() {
+            log::warn!("{}: {error:#}", self.tree.layout.key);
+        }
+    }
+}

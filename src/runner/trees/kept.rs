@@ -1,0 +1,89 @@
+//! What is known of a tree's files from one card to the next. No job can reach it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::set_up::Install;
+use crate::client::home;
+use crate::repo::job_tree::GitSettings;
+use crate::repo::{JobFolder, Snapshot, read_if_there};
+
+const CHECKOUT: &str = "checkout.json";
+const INSTALLED: &str = "installed.json";
+const INDEX: &str = "index";
+
+/// The folder that holds it for one tree. All of it can be lost at the cost of time alone.
+pub struct Kept {
+    pub folder: PathBuf,
+}
+
+/// What the tracked files were last made from.
+#[derive(Serialize, Deserialize)]
+pub struct Checkout {
+    pub commit: String,
+    /// A digest of the clone's sparse patterns.
+    pub patterns: String,
+}
+
+/// What was copied and installed in the tree before any other job had used it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Installed {
+    /// A digest of the files that were copied from the checkout.
+    pub copies: String,
+    pub install: Option<Install>,
+    pub files: Snapshot,
+    /// The files that set-up made and `.gitignore` does not cover.
+    pub unignored: Vec<String>,
+    /// What set-up changed in the private repository.
+    pub git_settings: GitSettings,
+}
+
+impl Kept {
+    pub fn index(&self) -> PathBuf {
+        self.folder.join(INDEX)
+    }
+
+    pub fn forget_the_index(&self) -> Result<()> {
+        JobFolder::open(&self.folder)?.remove(INDEX)
+    }
+
+    pub fn checkout(&self) -> Result<Option<Checkout>> {
+        self.read(CHECKOUT)
+    }
+
+    pub fn set_checkout(&self, checkout: &Checkout) -> Result<()> {
+        self.write(CHECKOUT, checkout)
+    }
+
+    pub fn installed(&self) -> Result<Option<Installed>> {
+        self.read(INSTALLED)
+    }
+
+    pub fn set_installed(&self, installed: &Installed) -> Result<()> {
+        self.write(INSTALLED, installed)
+    }
+
+    pub fn forget_what_is_installed(&self) -> Result<()> {
+        JobFolder::open(&self.folder)?.remove(INSTALLED)
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let path = self.folder.join(name);
+        let Some(bytes) = read_if_there(&path)? else { return Ok(None) };
+        match serde_json::from_slice(&bytes) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) => {
+                log::warn!("{} is damaged, and will be made again: {error}.", path.display());
+                Ok(None)
+            }
+        }
+    }
+
+    fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        home::create_private_folder(&self.folder)?;
+        JobFolder::open(&self.folder)?.write(name, serde_json::to_vec(value)?)
+    }
+}

@@ -1,0 +1,69 @@
+//! Keeps Python to a tree's own code. An editable install holds the path that it was made from,
+//! which may be the checkout's or another tree's.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use crate::model::limits::MIB;
+use crate::repo::job_tree::Layout;
+use crate::repo::{FileList, JobFolder};
+
+const SITE_CUSTOMIZE: &str = include_str!("../../../scaffold/sitecustomize.py");
+const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+const SCRIPT_BYTES_MAX: u64 = MIB as u64;
+
+/// The folder for a tree's `PYTHONPATH`. It exists only if the tree has a Python package.
+pub fn path_for(layout: &Layout) -> PathBuf {
+    layout.settings().join("python")
+}
+
+/// Fills that folder with a script that Python runs at its start.
+pub fn redirect_editable_installs(layout: &Layout, tracked: &FileList) -> Result<()> {
+    let is_a_package =
+        |folder: &PathBuf| MANIFESTS.iter().any(|name| tracked.has_file(&folder.join(name)));
+    if !tracked.folders().any(is_a_package) {
+        return Ok(());
+    }
+    let trees = layout.tree.parent().context("a tree is in a folder")?;
+    let other_copies =
+        format!("^({}|{}/[^./][^/]*)(?=/|$)", escape(&layout.repo.root), escape(trees));
+    let places = json!({"tree": layout.tree.to_string_lossy(), "other_copies": other_copies});
+    let folder = JobFolder::open(&path_for(layout))?;
+    folder.write("places.json", places.to_string())?;
+    folder.write("sitecustomize.py", SITE_CUSTOMIZE)
+}
+
+/// Puts the tree's path in place of the checkout's, if `name` is a copy of a virtual environment.
+pub fn move_a_virtual_environment(tree: &JobFolder, name: &Path, checkout: &Path) -> Result<()> {
+    if tree.metadata(name.join("pyvenv.cfg"))?.is_none() {
+        return Ok(());
+    }
+    let mut files = tree.entries(name.join("bin"))?;
+    for version in tree.entries(name.join("lib"))? {
+        files.extend(tree.entries(version.join("site-packages"))?);
+    }
+    let old = regex::Regex::new(&format!(r#"(?m){}(/|['"]|$)"#, escape(checkout)))?;
+    let new = tree.path().to_string_lossy();
+    for file in files {
+        let Some(about) = tree.metadata(&file)? else { continue };
+        if !about.is_file() || about.len() > SCRIPT_BYTES_MAX {
+            continue;
+        }
+        let bytes = tree.read(&file, SCRIPT_BYTES_MAX as usize)?.unwrap_or_default();
+        // What is not text is a program.
+        let Ok(script) = String::from_utf8(bytes) else { continue };
+        let moved =
+            old.replace_all(&script, |found: &regex::Captures| format!("{new}{}", &found[1]));
+        if moved != script {
+            tree.write_from(&file, moved.as_bytes(), cap_std::fs::MetadataExt::mode(&about))?;
+        }
+    }
+    Ok(())
+}
+
+/// A pattern that matches just this path, in Python's dialect too.
+fn escape(path: &Path) -> String {
+    regex::escape(&path.to_string_lossy())
+}

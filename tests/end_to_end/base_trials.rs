@@ -1,0 +1,52 @@
+//! `relay up` runs set-up and the tests on the base before an agent is paid.
+
+use super::up::up;
+use crate::support::sandbox::Sandbox;
+use crate::support::{assert_has, eventually};
+
+#[test]
+fn a_green_base_warms_the_first_cards_trees() {
+    let sandbox = Sandbox::new();
+    let mut up = up(&sandbox, &["--setup", "basename $PWD >> $SHARED/set-ups"]);
+    up.wait_for("The tests pass on main at");
+    assert_has(&sandbox.relay(&["doctor"]).stdout, "The tests pass on main at");
+    eventually("both trees are idle", || {
+        let trees = sandbox.read("shared/set-ups").lines().count();
+        (trees == 2 && sandbox.sh("git worktree list").lines().count() == 1).then_some(())
+    });
+    sandbox.approve_and_land(&sandbox.card("First", "touch a.txt; finish"));
+    assert_eq!(sandbox.read("shared/set-ups"), "judging-1\nwork-1\n");
+}
+
+#[test]
+fn a_missing_program_or_a_refused_path_holds_cards_until_it_is_mended() {
+    let sandbox = Sandbox::new();
+    let secret = sandbox.write("home/data/fixture", "data");
+    let mut up = up(&sandbox, &["--verify", &format!("cat {secret}")]);
+    up.wait_for("--allow-read");
+    let card = sandbox.card("Waits", "touch a.txt; finish");
+    let says = |words: &str| {
+        eventually(words, || sandbox.ok(&["why", &card]).contains(words).then_some(()));
+        assert_has(&sandbox.relay(&["doctor"]).stdout, words);
+        assert!(!sandbox.path("shared/prompts").exists());
+    };
+    says("the sandbox refuses something");
+
+    sandbox.ok(&["settings", "verify_command", "stat test.sh"]);
+    up.wait_for("stat is missing. Install stat");
+    says("stat is missing");
+
+    sandbox.add_tool("stat");
+    sandbox.rests(&card, "Code:Review in_review");
+}
+
+#[test]
+fn a_red_base_is_announced_and_a_card_can_mend_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo BUG > shared.txt; git commit -qam Broken");
+    let mut up = up(&sandbox, &[]);
+    up.wait_for("The tests fail on main at");
+    assert_has(&sandbox.relay(&["doctor"]).stdout, "The tests fail on main at");
+    let card = sandbox.card("Mend", "echo fine > shared.txt; finish");
+    sandbox.approve_and_land(&card);
+}

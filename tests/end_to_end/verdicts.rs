@@ -1,0 +1,116 @@
+//! A verdict is about the commit: not about the checkout's code, another card's tests or the machine.
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use crate::support::assert_has;
+use crate::support::team::Team;
+
+/// Python's own program, and not a version manager's script.
+fn python() -> String {
+    let ask = ["-c", "import sys; print(sys.executable, end='')"];
+    String::from_utf8(Command::new("python3").args(ask).output().unwrap().stdout).unwrap()
+}
+
+fn with_tests(test: &str) -> Team {
+    let team = Team::simple();
+    team.sh(&format!("ln -s {} ../bin/python3", python()));
+    team.write("repo/test.sh", test);
+    team.sh("git commit -qam Tests");
+    team
+}
+
+#[test]
+fn two_cards_whose_tests_clash_cost_no_agent_and_blame_nobody() {
+    // The first to come holds the lock until the second has failed on it.
+    let team = with_tests(
+        "mkdir $SHARED/lock || { touch $SHARED/clashed; exit 1; }
+        until [ -e $SHARED/clashed ]; do sleep 0.02; done; rm -r $SHARED/lock",
+    );
+    let _runner = team.runner();
+    let cards = [1, 2].map(|_| team.card("Healthy", "touch $RELAY_REF.txt; finish"));
+    for card in &cards {
+        team.rests(card, "Code:Review in_review");
+        assert_eq!(team.history(card), "implement:succeeded tests:succeeded");
+    }
+    assert!(team.path("shared/clashed").exists());
+}
+
+#[test]
+fn a_port_that_another_program_holds_is_named_and_leaves_the_base_unblamed() {
+    let holder = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = holder.local_addr().unwrap().port();
+    let team = with_tests(&format!(
+        "test ! -e broken && python3 -c 'import socket; socket.socket().bind((\"127.0.0.1\", {port}))'"
+    ));
+    let _runner = team.runner();
+    let card = team.card("Healthy", "touch a.txt; finish");
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "a port is in use. Stop the program that holds it");
+
+    drop(holder);
+    team.ok(&["retry", &card]);
+    team.rests(&card, "Code:Review in_review");
+    let card = team
+        .card("Broken", "if [ $node = fix ]; then rm broken; else touch broken b.txt; fi; finish");
+    team.rests(&card, "Code:Review in_review");
+    assert_eq!(
+        team.history(&card),
+        "implement:succeeded tests:failed fix:succeeded tests:succeeded"
+    );
+}
+
+#[test]
+fn a_base_that_is_red_only_in_a_warm_tree_is_not_believed() {
+    // The card's run leaves a file that counts as a build cache.
+    let team =
+        with_tests("if [ -e broken ]; then touch .rustc_info.json; fi; test ! -e .rustc_info.json");
+    let _runner = team.runner();
+    let card = team.card(
+        "Broken",
+        "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
+    );
+    team.rests(&card, "Code needs_input");
+    assert_eq!(team.history(&card), "implement:succeeded tests:failed fix:failed");
+    assert_has(&team.ok(&["logs", &card]), "alone and in a new tree");
+}
+
+#[test]
+fn a_missing_program_is_named_and_the_base_is_not_blamed() {
+    let team = with_tests("no-such-bundler build");
+    let _runner = team.runner();
+    let card = team.card("Healthy", "touch a.txt; finish");
+    team.rests(&card, "Code needs_input");
+    assert_has(&team.last_detail(&card), "no-such-bundler is missing. Install no-such-bundler");
+    assert_eq!(team.history(&card), "implement:succeeded tests:blocked");
+}
+
+#[test]
+fn python_imports_the_cards_code_though_the_checkout_is_installed_as_editable() {
+    for (environment, test, settings) in [
+        ("../python", "$SANDBOX/python/bin/python", r#"{"allow": {"read": ["../python"]}}"#),
+        ("../python", "$SANDBOX/python/bin/python", r#"{"confine": false}"#),
+        (".venv", ".venv/bin/run", r#"{"copy": [".venv"]}"#),
+    ] {
+        let team = with_tests(&format!("{test} -c 'import shop; assert shop.OK'"));
+        team.write("repo/.relay/runner.json", settings);
+        team.sh(&format!(
+            r#"mkdir src; echo 'OK = True' > src/shop.py; touch pyproject.toml; echo .venv > .gitignore
+            git add src pyproject.toml .gitignore; git commit -qm Shop
+            python3 -m venv --without-pip {environment}
+            for folder in {environment}/lib/*/site-packages; do echo $PWD/src > $folder/shop.pth; done
+            printf '#!/bin/sh\nexec %s "$@"' $PWD/{environment}/bin/python > {environment}/bin/run
+            chmod +x {environment}/bin/run; sh test.sh"#
+        ));
+        let _runner = team.runner();
+        let script =
+            "if [ $node = fix ]; then echo 'OK = 1'; else echo 'OK = 0'; fi > src/shop.py; finish";
+        let card = team.card("Break", script);
+        team.rests(&card, "Code:Review in_review");
+        assert_eq!(
+            team.history(&card),
+            "implement:succeeded tests:failed fix:succeeded tests:succeeded"
+        );
+        assert_has(&team.read("shared/prompts/RLY-1-fix"), "AssertionError");
+    }
+}
