@@ -114,7 +114,7 @@ impl Trial<'_> {
         if answer.trial.status == TrialStatus::Red
             && let Some(line) = &question.commands.verify_command
         {
-            parts.base_results.add_red(line, &question.commit);
+            parts.base_results.add(line, &question.commit, false);
         }
         Ok(answer)
     }

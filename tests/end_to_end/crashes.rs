@@ -166,7 +166,8 @@ fn an_old_lock_on_the_cards_branch_does_not_stop_the_next_commit() {
 #[test]
 fn the_tree_in_which_a_killed_runner_was_testing_the_base_is_removed() {
     let team = Team::simple();
-    team.ok(&["settings", "verify_command", "[ ! -e a.txt ] && touch $SHARED/base && sleep 600"]);
+    let hang_in_the_cold_tree = "[ $(basename $PWD) = base ] && touch $SHARED/base && sleep 600";
+    team.ok(&["settings", "verify_command", hang_in_the_cold_tree]);
     let mut runner = team.runner();
     let card = team.card("Red", "touch a.txt; finish");
     team.wait_for_file("shared/base");

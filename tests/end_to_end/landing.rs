@@ -59,6 +59,7 @@ fn a_base_that_moves_during_the_tests_is_tested_again() {
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
+    team.sh("touch early.txt; git add -A; git commit -qm Early; git push -q origin main");
     team.sh("touch theirs.txt $SHARED/race; git add -A; git commit -qm Theirs");
     team.ok(&["approve", &card]);
     team.wait_for_file("shared/racing");
@@ -68,8 +69,8 @@ fn a_base_that_moves_during_the_tests_is_tested_again() {
         team.history(&card)
             .ends_with("land:partial rebase:succeeded tests:succeeded land:succeeded")
     );
-    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nFirst");
-    assert!(team.read("shared/tested").ends_with("a.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
+    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nEarly\nFirst");
+    assert!(team.read("shared/tested").ends_with("a.txt\nearly.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
 }
 
 #[test]
@@ -165,7 +166,7 @@ fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
 }
 
 #[test]
-fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
+fn a_red_base_is_tested_twice_in_all_and_blocks_each_card_until_a_person_retries() {
     let team = Team::simple();
     team.sh("echo BUG > old.txt; git add -A; git commit -qm Broken");
     team.ok(&[
@@ -183,7 +184,7 @@ fn a_red_base_is_tested_once_and_blocks_each_card_until_a_person_retries() {
     }
     team.ok(&["retry", &cards[0]]);
     team.rests(&cards[0], "Code:Review in_review");
-    assert_eq!(team.read("shared/tested").matches("Broken").count(), 1);
+    assert_eq!(team.read("shared/tested").matches("Broken").count(), 2);
 }
 
 #[test]

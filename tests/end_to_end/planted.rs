@@ -133,10 +133,8 @@ fn a_copied_file_does_not_go_through_a_link_that_the_card_has_committed() {
         "Link",
         "cat config/secret.env && rm -r config && ln -s $SANDBOX/home/precious config && finish",
     );
-    team.rests(&card, "Code:Review in_review");
-    team.wait_until_no_tree_is_left();
-    team.ok(&["approve", &card]);
-    team.rests(&card, "Ship needs_input");
+    team.rests(&card, "Code needs_input");
+    assert_eq!(team.history(&card), "implement:succeeded tests:blocked");
     assert_eq!(team.sh("ls ../home/precious"), "");
 }
 

@@ -17,6 +17,7 @@ import crowd
 import footprint
 import growth
 import history
+import projects
 import real_nodes
 from bench import Bench, Peer
 from table import Line, render
@@ -26,12 +27,16 @@ ROWS: dict[str, Callable[[Bench], Awaitable[list[Line]]]] = {
     "throughput": chains.throughput,
     "next-node": real_nodes.next_node,
     "first-node": real_nodes.first_node,
+    "crate": projects.crate,
+    "node": projects.node,
+    "projects": projects.every_project,
     "crowd": crowd.measure,
     "history": history.measure,
     "growth": growth.measure,
     "idle": footprint.idle,
     "cli": footprint.command_line,
 }
+USUAL_ROWS = [row for row in ROWS if row != "projects"]
 STUCK_AFTER_S = 600
 
 
@@ -43,7 +48,8 @@ def arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("binary", type=Path, help="a release build of relay, for Linux")
-    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
+    rows = f"any of {', '.join(ROWS)} (default: all but projects)"
+    add("rows", nargs="*", metavar="ROW", help=rows)
     add("--under", type=Path, default=Path("/var/tmp"), help="a folder on a real disk (/var/tmp)")
     add("--peer-handoff-ms", type=float, metavar="MS", help="another engine's median hand-off")
     add("--peer-steps", type=float, metavar="N", help="its steps a second")
@@ -81,7 +87,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="relay-speed-", dir=given.under.resolve()) as root:
         # A build may replace the original meanwhile.
         binary = Path(shutil.copy(given.binary, Path(root, "relay")))
-        lines = asyncio.run(measure(Bench(binary, Path(root), peer), given.rows or list(ROWS)))
+        lines = asyncio.run(measure(Bench(binary, Path(root), peer), given.rows or USUAL_ROWS))
         print(render(lines))
         cores = len(os.sched_getaffinity(0))
         print(f"\n{cores} cores; load average {load:.1f} at the start.", flush=True)

@@ -1,6 +1,7 @@
 //! When the project's tests fail on a card, finds out whether they fail without the card too.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
@@ -15,20 +16,25 @@ use crate::runner::job::outcome::Verdict;
 use crate::runner::supervisor::Stop;
 use crate::runner::trees::Subject;
 
-/// Each test command and commit of the base that this runner has found red. The board remembers
-/// those too, but cards that fail together were claimed before it heard.
+const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+
+/// What this runner has found of the base. The board remembers that too, but cards that fail together
+/// were claimed before it heard.
 #[derive(Default)]
 pub struct BaseResults {
-    red: Mutex<BTreeSet<(String, String)>>,
+    /// Whether each test command has passed on each commit.
+    passed: Mutex<BTreeMap<(String, String), bool>>,
+    /// Held by the one job that is testing the base.
+    testing: Mutex<()>,
 }
 
 impl BaseResults {
-    pub fn add_red(&self, command: &str, commit: &str) {
-        self.red.lock().insert((command.to_owned(), commit.to_owned()));
+    pub fn add(&self, command: &str, commit: &str, passed: bool) {
+        self.passed.lock().insert((command.to_owned(), commit.to_owned()), passed);
     }
 
-    fn is_red(&self, command: &str, commit: &str) -> bool {
-        self.red.lock().contains(&(command.to_owned(), commit.to_owned()))
+    fn get(&self, command: &str, commit: &str) -> Option<bool> {
+        self.passed.lock().get(&(command.to_owned(), commit.to_owned())).copied()
     }
 }
 
@@ -43,8 +49,9 @@ pub enum CardsFailure {
 
 /// What happened on the base.
 enum Finding {
-    Green,
-    Red,
+    /// Set-up works, and that was all there was to find out.
+    SetUpWorks,
+    Tested { passed: bool },
     Lack(Lack),
     SetUpFailed(String),
 }
@@ -70,15 +77,13 @@ pub fn blame_if_red(
         return Ok(failure);
     }
     let finding = match known.first() {
-        Some(check) if check.passed => Ok(Finding::Green),
-        Some(_) => Ok(Finding::Red),
+        Some(check) => Ok(Finding::Tested { passed: check.passed }),
         None => test_the_base(attempt, &base_sha, kind, run_tests),
     };
     let detail = failure.detail.clone().unwrap_or_default();
     let passed = match finding {
-        Ok(Finding::Green) if kind == CardsFailure::SetUp => return Ok(failure),
-        Ok(Finding::Green) => true,
-        Ok(Finding::Red) => false,
+        Ok(Finding::SetUpWorks) => return Ok(failure),
+        Ok(Finding::Tested { passed }) => passed,
         Ok(Finding::Lack(Lack { cause, fix, .. })) if kind == CardsFailure::Lack => {
             bail!("The tests cannot run, on {base} either: {cause}. {fix} Then retry.\n\n{detail}")
         }
@@ -116,20 +121,24 @@ fn test_the_base(
 ) -> Result<Finding> {
     let results = &attempt.place.parts.base_results;
     let command = &attempt.job().run;
-    let is_known_to_be_red = || kind == CardsFailure::Tests && results.is_red(command, commit);
-    if is_known_to_be_red() {
-        return Ok(Finding::Red);
+    let _testing = loop {
+        attempt.context.job.control.check()?;
+        if let Some(lock) = results.testing.try_lock_for(LOOK_FOR_A_STOP_EVERY) {
+            break lock;
+        }
+    };
+    if kind == CardsFailure::Tests && let Some(passed) = results.get(command, commit) {
+        return Ok(Finding::Tested { passed });
     }
     let short_sha = text::short_sha(commit);
     attempt.context.log.line(format!("[Running the same on the base, at {short_sha}.]"));
-    let finding = run_on(attempt, commit, kind, false, run_tests)?;
-    if !matches!(finding, Finding::Red) || is_known_to_be_red() {
-        return Ok(finding);
+    let mut finding = run_on(attempt, commit, kind, false, run_tests)?;
+    if let Finding::Tested { passed: false } = finding {
+        attempt.context.log.line("[Running it on the base again, alone and in a new tree.]");
+        finding = run_on(attempt, commit, kind, true, run_tests)?;
     }
-    attempt.context.log.line("[Running it on the base again, alone and in a new tree.]");
-    let finding = run_on(attempt, commit, kind, true, run_tests)?;
-    if matches!(finding, Finding::Red) {
-        results.add_red(command, commit);
+    if let Finding::Tested { passed } = finding {
+        results.add(command, commit, passed);
     }
     Ok(finding)
 }
@@ -155,13 +164,10 @@ fn run_on(
         Err(failure) => return Ok(Finding::SetUpFailed(failure.explain())),
     };
     if kind == CardsFailure::SetUp {
-        return Ok(Finding::Green);
+        return Ok(Finding::SetUpWorks);
     }
-    let ran = tree.run(place, is_cold, log, run_tests)?;
+    let ran = tree.run(place, true, log, run_tests)?;
     // That says nothing of the base, and would outlast the fix.
     ensure!(ran.refusal.is_none(), "the sandbox refuses something that its tests need.");
-    if ran.succeeded() {
-        return Ok(Finding::Green);
-    }
-    Ok(lack_in(&ran).map_or(Finding::Red, Finding::Lack))
+    Ok(lack_in(&ran).map_or(Finding::Tested { passed: ran.succeeded() }, Finding::Lack))
 }
