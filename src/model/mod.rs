@@ -3,6 +3,7 @@
 pub mod access;
 pub mod alarm;
 pub mod audit;
+pub mod build_tools;
 pub mod builtin;
 pub mod card;
 pub mod checklist;

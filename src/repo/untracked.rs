@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::FileList;
+use super::TrackedPaths;
 use super::worktrees::remove_folder;
 
 /// The build caches that notice a changed or a deleted source, each as a file that marks the tool's
@@ -38,7 +38,7 @@ pub struct Snapshot(HashMap<u64, u64>);
 /// A tree, with the files of the commit that it is at or is about to be at.
 pub struct Untracked<'a> {
     pub tree: &'a Path,
-    pub tracked: &'a FileList,
+    pub tracked: &'a TrackedPaths,
 }
 
 impl Untracked<'_> {

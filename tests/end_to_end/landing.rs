@@ -69,8 +69,13 @@ fn a_base_that_moves_during_the_tests_is_tested_again() {
         team.history(&card)
             .ends_with("land:partial rebase:succeeded tests:succeeded land:succeeded")
     );
-    assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nEarly\nFirst");
-    assert!(team.read("shared/tested").ends_with("a.txt\nearly.txt\nshared.txt\ntest.sh\ntheirs.txt\n"));
+    assert_eq!(
+        team.sh("git -C ../remote.git log --format=%s main"),
+        "RLY-1 Add a\nTheirs\nEarly\nFirst"
+    );
+    assert!(
+        team.read("shared/tested").ends_with("a.txt\nearly.txt\nshared.txt\ntest.sh\ntheirs.txt\n")
+    );
 }
 
 #[test]

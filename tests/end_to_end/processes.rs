@@ -54,8 +54,8 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
         assert!(!is_alive(&team, &cards[index]), "{}", cards[index]);
     }
     eventually("the cancelled job has gone", || (!is_alive(&team, &cards[2])).then_some(()));
-    eventually("its tree has gone", || {
-        (!Path::new(team.read("shared/tree").trim()).exists()).then_some(())
+    eventually("its tree has been given back", || {
+        (!Path::new(team.read("shared/tree").trim()).join(".git").exists()).then_some(())
     });
     assert!(shell.is_running());
 }

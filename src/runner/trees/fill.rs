@@ -7,7 +7,7 @@ use super::kept::{Checkout, Installed};
 use super::{Tools, Trees, python};
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
-use crate::repo::{FileList, Untracked};
+use crate::repo::{TrackedPaths, Untracked};
 use crate::runner::link::JobLog;
 use crate::runner::supervisor::Stop;
 
@@ -29,7 +29,7 @@ impl Trees {
         })?;
         let was_used = tree.layout.tree.exists();
         self.make_git_folders(tree, commit, tools)?;
-        let tracked = self.repo.files_of(commit)?;
+        let tracked = self.repo.tracked_paths(commit)?;
         let installed = match self.replace_files(tree, branch, commit, &tracked) {
             Err(error) if was_used && !error.is::<Stop>() => {
                 log.line(format!("[The tree could not be reused, and is made again. {error:#}]"));
@@ -54,7 +54,7 @@ impl Trees {
     pub(super) fn start_afresh(
         &self,
         tree: &JobTree,
-        tracked: &FileList,
+        tracked: &TrackedPaths,
         tools: Tools,
         log: &mut JobLog,
     ) -> Result<()> {
@@ -90,7 +90,7 @@ impl Trees {
         tree: &JobTree,
         branch: Option<&str>,
         commit: &str,
-        tracked: &FileList,
+        tracked: &TrackedPaths,
     ) -> Result<Option<Installed>> {
         let kept = self.kept(&tree.layout.key);
         let untracked = Untracked { tree: &tree.layout.tree, tracked };
@@ -102,7 +102,7 @@ impl Trees {
         let checkout = Checkout { commit: commit.to_owned(), patterns };
         if !self.is_checked_out_alike(kept.checkout()?, &checkout)? {
             kept.forget_the_index()?;
-            Untracked { tracked: &FileList::default(), ..untracked }.clean_all()?;
+            Untracked { tracked: &TrackedPaths::default(), ..untracked }.clean_all()?;
             tree.force_files_to(branch, commit, &kept.index())?;
             kept.set_checkout(&checkout)?;
             return Ok(None);

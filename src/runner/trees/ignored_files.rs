@@ -27,7 +27,7 @@ impl Trees {
     /// made. It must have been exported, and have no loose files.
     pub fn ignored_sources(&self, tree: &JobTree) -> Result<Vec<String>> {
         let top = &tree.layout.tree;
-        let tracked = self.repo.files_of(&tree.inside.head()?)?;
+        let tracked = self.repo.tracked_paths(&tree.inside.head()?)?;
         let installed = self.kept(&tree.layout.key).installed()?.unwrap_or_default();
         let untracked = Untracked { tree: top, tracked: &tracked };
         let is_copied = |path: &Path| self.copy.iter().any(|copied| path == Path::new(copied));

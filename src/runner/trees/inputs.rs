@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::client::home;
-use crate::repo::{ChangedPath, FileList};
+use crate::repo::{ChangedPath, TrackedPaths};
 use crate::runner::sandbox;
 
 /// The names that package managers look for. Looking for a file that is not there leaves no trace.
@@ -45,7 +45,7 @@ impl Inputs {
     pub fn watch<T>(
         &self,
         tree: &Path,
-        tracked: &FileList,
+        tracked: &TrackedPaths,
         set_up: impl FnOnce() -> T,
     ) -> Result<(T, bool)> {
         let folders: Vec<_> = tracked.folders().collect();

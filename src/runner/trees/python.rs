@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::model::limits::MIB;
 use crate::repo::job_tree::Layout;
-use crate::repo::{FileList, JobFolder};
+use crate::repo::{JobFolder, TrackedPaths};
 
 const SITE_CUSTOMIZE: &str = include_str!("../../../scaffold/sitecustomize.py");
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
@@ -20,7 +20,7 @@ pub fn path_for(layout: &Layout) -> PathBuf {
 }
 
 /// Fills that folder with a script that Python runs at its start.
-pub fn redirect_editable_installs(layout: &Layout, tracked: &FileList) -> Result<()> {
+pub fn redirect_editable_installs(layout: &Layout, tracked: &TrackedPaths) -> Result<()> {
     let is_a_package =
         |folder: &PathBuf| MANIFESTS.iter().any(|name| tracked.has_file(&folder.join(name)));
     if !tracked.folders().any(is_a_package) {

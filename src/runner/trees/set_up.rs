@@ -10,7 +10,7 @@ use super::{Tools, Trees};
 use crate::model::text;
 use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
-use crate::repo::{FileList, Untracked};
+use crate::repo::{TrackedPaths, Untracked};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::{Access, Home};
 use crate::runner::tree_commands::{Ran, TreeCommands};
@@ -64,7 +64,7 @@ impl Trees {
         let commit = tree.inside.head()?;
         let Some(line) = self.hooks.setup_line(set_up.command)? else {
             if set_up.is_unused && record.install.is_some() {
-                self.start_afresh(tree, &self.repo.files_of(&commit)?, tools, log)?;
+                self.start_afresh(tree, &self.repo.tracked_paths(&commit)?, tools, log)?;
             }
             return Ok(None);
         };
@@ -83,7 +83,7 @@ impl Trees {
             return Ok(None);
         }
 
-        let tracked = self.repo.files_of(&wanted.commit)?;
+        let tracked = self.repo.tracked_paths(&wanted.commit)?;
         if let Some(earlier) = &record.install {
             if set_up.is_unused && !is_current {
                 // Installing over it would keep whatever another card's install scripts did.
@@ -162,7 +162,7 @@ impl Trees {
         set_up: SetUp,
         line: &str,
         wanted: Install,
-        tracked: &FileList,
+        tracked: &TrackedPaths,
         log: &mut JobLog,
     ) -> Result<Ran> {
         let SetUp { tree, mut commands, home, is_unused, .. } = set_up;
@@ -229,7 +229,7 @@ impl SetUpFailure {
 /// new files.
 fn hide_what_was_made(
     tree: &JobTree,
-    tracked: &FileList,
+    tracked: &TrackedPaths,
     loose_before: &[String],
 ) -> Result<Vec<String>> {
     let mut files = Vec::new();

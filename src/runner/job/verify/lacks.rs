@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::clashes::met_a_busy_port;
+use crate::model::build_tools;
 use crate::runner::supervisor::Ending;
 use crate::runner::tree_commands::Ran;
 
@@ -55,11 +56,14 @@ pub fn lack_in(ran: &Ran) -> Option<Lack> {
     }
     let Ending::Exited(code @ 1..) = ran.ending else { return None };
     let program = named_in(&ran.output, code)?;
-    let fix = format!(
-        "Install {program} on the runner's PATH. If it is one of the project's own packages, have \
-         set-up install it: `relay settings setup_command \"COMMAND\"`. If the tests are run in \
-         another way, say how: `relay settings verify_command \"COMMAND\"`."
-    );
+    let fix = match build_tools::how_to_install(&program) {
+        Some(step) => format!("{step}."),
+        None => format!(
+            "Install {program} on the runner's PATH. If it is one of the project's own packages, have \
+             set-up install it: `relay settings setup_command \"COMMAND\"`. If the tests are run in \
+             another way, say how: `relay settings verify_command \"COMMAND\"`."
+        ),
+    };
     Some(Lack { cause: format!("{program} is missing"), fix, program: Some(program) })
 }
 

@@ -51,7 +51,9 @@ pub enum CardsFailure {
 enum Finding {
     /// Set-up works, and that was all there was to find out.
     SetUpWorks,
-    Tested { passed: bool },
+    Tested {
+        passed: bool,
+    },
     Lack(Lack),
     SetUpFailed(String),
 }
@@ -127,7 +129,9 @@ fn test_the_base(
             break lock;
         }
     };
-    if kind == CardsFailure::Tests && let Some(passed) = results.get(command, commit) {
+    if kind == CardsFailure::Tests
+        && let Some(passed) = results.get(command, commit)
+    {
         return Ok(Finding::Tested { passed });
     }
     let short_sha = text::short_sha(commit);

@@ -18,8 +18,8 @@ use rustix::thread::{
     CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs,
 };
 
-pub use self::rules::{check, kernel_refuses_signals, kernel_refuses_sockets};
 pub use self::opens::opened_during;
+pub use self::rules::{check, kernel_refuses_signals, kernel_refuses_sockets};
 use super::Policy;
 
 /// What root needs to work with files that other users own, and to serve on a low port.

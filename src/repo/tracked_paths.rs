@@ -14,7 +14,7 @@ const LINK_MODE: &str = "120000";
 
 /// The paths that a commit tracks.
 #[derive(Default)]
-pub struct FileList {
+pub struct TrackedPaths {
     files: HashSet<PathBuf>,
     folders: HashSet<PathBuf>,
     submodules: HashSet<PathBuf>,
@@ -30,7 +30,7 @@ pub struct ChangedPath {
     pub points_elsewhere: bool,
 }
 
-impl FileList {
+impl TrackedPaths {
     pub fn has_file(&self, path: &Path) -> bool {
         self.files.contains(path)
     }
@@ -54,10 +54,10 @@ impl FileList {
 }
 
 impl Repo {
-    pub fn files_of(&self, commit: &str) -> Result<FileList> {
+    pub fn tracked_paths(&self, commit: &str) -> Result<TrackedPaths> {
         let listing =
             self.git().bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit], &[])?;
-        let mut list = FileList::default();
+        let mut list = TrackedPaths::default();
         list.folders.insert(PathBuf::new());
         for entry in listing.split(|byte| *byte == 0) {
             let Some(tab) = entry.iter().position(|byte| *byte == b'\t') else { continue };
@@ -78,7 +78,7 @@ impl Repo {
         if older == newer {
             return Ok(Some(Vec::new()));
         }
-        if self.commit_of(older)?.is_none() {
+        if !self.has_the_commit(older)? {
             return Ok(None);
         }
         let diff = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
