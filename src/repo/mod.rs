@@ -27,11 +27,11 @@ mod salvage;
 mod status;
 mod submodules;
 mod take_in;
-mod transfer;
 mod tracked_paths;
+mod transfer;
 mod tree;
-mod watchdog;
 mod untracked;
+mod watchdog;
 mod worktrees;
 
 use std::io::{ErrorKind, Write};
@@ -52,10 +52,10 @@ pub use self::remote::{Remote, without_credentials};
 pub use self::salvage::Salvage;
 pub use self::submodules::{Mirrors, Submodule};
 pub use self::take_in::TakeIn;
-pub use self::tree::Tree;
-pub use self::watchdog::Watchdog;
 pub use self::tracked_paths::{ChangedPath, TrackedPaths};
+pub use self::tree::Tree;
 pub use self::untracked::{Snapshot, Untracked, bytes_in};
+pub use self::watchdog::Watchdog;
 pub use self::worktrees::remove_folder;
 use crate::model::ids::random_hex;
 
