@@ -10,7 +10,7 @@ use crate::model::diagnosis::Diagnosis;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::{JobId, RunnerId, random_hex};
-use crate::model::protocol::{Assignment, JobKind, Report, ReportReply, SandboxState};
+use crate::model::protocol::{Assignment, JobKind, Report, ReportReply, SandboxState, Vars};
 use crate::model::refusal::Code;
 use crate::model::runner::Runner;
 use crate::model::spend::Spend;
@@ -19,6 +19,7 @@ use crate::model::views::TurnView;
 use crate::model::{limits, text};
 
 const TIME_LIMIT_S: f64 = 20.0 * 60.0;
+const CONVERSATION_BYTES: usize = 32 * limits::KIB;
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
 
 impl Tx<'_> {
@@ -198,7 +199,10 @@ impl Tx<'_> {
             isolation: Isolation::Exclusive,
             in_fan_out: false,
             run: turn.prompt,
-            vars: self.card_vars(&card, self.now)?,
+            vars: Vars {
+                conversation: self.conversation(&card)?,
+                ..self.card_vars(&card, self.now)?
+            },
             agent: None,
             harness: Some(harness),
             model: agent.model,
@@ -220,6 +224,18 @@ impl Tx<'_> {
             lease_ttl_s: lease.as_secs(),
             job_token,
         })
+    }
+
+    /// The end of what has been asked and answered about a card.
+    fn conversation(&self, card: &Card) -> Result<Option<String>> {
+        let mut said = String::new();
+        for turn in self.db.turns(card.id)? {
+            if turn.status == TurnStatus::Done {
+                let reply = turn.reply.unwrap_or_default();
+                said += &format!("They said:\n{}\n\nYou replied:\n{reply}\n\n", turn.prompt);
+            }
+        }
+        Ok((!said.is_empty()).then(|| text::tail(&said, CONVERSATION_BYTES).to_owned()))
     }
 
     fn refuse_for_a_broken_sandbox(&self, card: &Card, connected: &[Runner]) -> Result<()> {

@@ -133,6 +133,9 @@ pub struct Vars {
     pub attachments: Option<String>,
     /// What people said before this run.
     pub discussion: Option<String>,
+    /// In a talk turn, the end of the earlier turns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
     pub task: Option<String>,
     pub task_id: Option<String>,
     pub task_body: Option<String>,

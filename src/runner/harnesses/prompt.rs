@@ -51,9 +51,13 @@ const TALK: &str = "A person on the team is asking you about this card, and your
     Change nothing: another agent may be at work here. If they want a change, tell them to comment \
     on the card or to steer it.";
 
-/// The prompt for one turn of talk.
-pub fn for_talk(message: &str, vars: &Vars) -> String {
-    card(TALK, vars) + &section("# Their message", "", Some(message))
+/// The prompt for one turn of talk. A new session is told what was said before.
+pub fn for_talk(message: &str, vars: &Vars, is_resumed: bool) -> String {
+    let mut prompt = card(TALK, vars);
+    if !is_resumed {
+        prompt += &section("# The conversation so far", "", vars.conversation.as_deref());
+    }
+    prompt + &section("# Their message", "", Some(message))
 }
 
 /// The prompt for an agent node.

@@ -9,9 +9,9 @@ use crate::model::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::limits;
 use crate::model::protocol::{
-    Acknowledged, AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload, HarnessList,
-    HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice,
-    StoredBundle,
+    Acknowledged, AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload,
+    HarnessList, HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice,
+    SpendNotice, StoredBundle,
 };
 use crate::model::settings::Settings;
 use crate::server::call::Call;

@@ -23,7 +23,7 @@ CHANGES = 5
 WAIT_MAX_S = 1800
 # It stands in for Claude Code, and runs the card's description.
 AGENT = """#!/bin/sh
-[ "$1" = -p ] || exit 0
+case " $* " in *" -p "*) ;; *) exit 0 ;; esac
 cat > /dev/null
 sh -c "$(relay card "$RELAY_REF" --field description)" >&2 && relay outcome succeeded
 """

@@ -83,7 +83,8 @@ pub fn talk(place: &Workplace, context: &mut JobContext, report: &mut Report) ->
     let read_only = harness.talk_command.as_ref();
     let begin = read_only.unwrap_or(&harness.command);
     let resume = read_only.or(harness.resume_command.as_ref());
-    let prompt = harnesses::for_talk(&place.job.run, &place.job.vars);
+    let is_resumed = resume.is_some() && place.session_to_resume()?.is_some();
+    let prompt = harnesses::for_talk(&place.job.run, &place.job.vars, is_resumed);
     let (ending, transcript) = agent.begin_or_resume(begin, resume, &prompt, context, report)?;
     drop(home);
     agent.settle_usage(&transcript);
