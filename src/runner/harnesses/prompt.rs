@@ -15,7 +15,7 @@ const GUIDANCE: &str = "These notes were written for this run, oldest first. Fol
 
 const FINISHING: &str = "\
 Nobody is watching this session, so a question in your reply reaches no one. End with one of these \
-commands. Exiting without one counts as a failure.
+commands. Exiting without one counts as a failure. Run it last, since you are stopped soon after it.
 
     relay outcome succeeded --detail \"what you did, and how you checked it\"
     relay outcome failed --detail \"what is wrong, and what you tried\"
