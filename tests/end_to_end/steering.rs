@@ -39,7 +39,7 @@ fn talk_sees_the_work_in_hand_keeps_its_session_and_can_only_read() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
     let script = "case $node:$prompt in .talk:*Forever) hold talk;; \
-                  .talk:*'They said:'*'And now?'*) say I remember;; \
+                  .talk:*You' 'replied:*) say I remember;; \
                   .talk:*) say $session $(ls *.txt) $(relay comment RLY-1 Hello 2> /dev/null || echo refused);; \
                   *) touch half.txt; hold first; finish;; esac";
     let card = team.card("Talk", script);

@@ -57,7 +57,7 @@ impl Trees {
                 Some(commit) => commit.clone(),
                 None => context.tools.publisher.fetch_base()?,
             };
-            self.open_or_fill(&in_use.tree, &commit, context)?;
+            self.open_or_fill(&in_use.tree, None, &commit, context)?;
             in_use.tree.follow(layout.branch()?.as_deref())?;
             in_use.finish(context)?;
         }
@@ -168,7 +168,7 @@ impl Trees {
     ) -> Result<String> {
         let job = &context.job.assignment;
         let (branch, commit) = branch::settle(&tree.layout, context)?;
-        match self.open_or_fill(tree, &commit, context) {
+        match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && job.node_type == NodeType::Agent => {
                 return Ok(branch);
@@ -196,7 +196,7 @@ impl Trees {
         } else {
             branch::base_for(job, publisher)?
         };
-        self.open_or_fill(tree, &commit, context)?;
+        self.open_or_fill(tree, None, &commit, context)?;
         tree.follow(None)?;
         if is_fresh {
             return Ok(());
@@ -221,14 +221,20 @@ impl Trees {
         is_whole && layout.tree.exists()
     }
 
-    /// Opens the tree with whatever an interrupted job left in it, or fills it, detached at `commit`.
-    fn open_or_fill(&self, tree: &JobTree, commit: &str, context: &mut JobContext) -> Result<()> {
+    /// Opens the tree with whatever an interrupted job left in it, or fills it at `commit`.
+    fn open_or_fill(
+        &self,
+        tree: &JobTree,
+        branch: Option<&str>,
+        commit: &str,
+        context: &mut JobContext,
+    ) -> Result<()> {
         let name = &tree.layout.key;
         if self.is_open(&tree.layout) {
             self.registry.update(name, |record| record.is_complete = true)?;
             self.open_inside(tree, commit, context.tools)?;
         } else {
-            self.fill(tree, None, commit, context.tools, context.log)?;
+            self.fill(tree, branch, commit, context.tools, context.log)?;
         }
         context.announce(tree.export()?);
         self.registry.update(name, |record| record.is_complete = true)

@@ -28,13 +28,13 @@ impl Trees {
             record.install = None;
         })?;
         let was_used = tree.layout.tree.exists();
-        self.make_git_folders(tree, commit, tools)?;
+        self.make_git_folders(tree, branch, commit, tools)?;
         let tracked = self.repo.tracked_paths(commit)?;
         let installed = match self.replace_files(tree, branch, commit, &tracked) {
             Err(error) if was_used && !error.is::<Stop>() => {
                 log.line(format!("[The tree could not be reused, and is made again. {error:#}]"));
                 self.delete_files(name)?;
-                self.make_git_folders(tree, commit, tools)?;
+                self.make_git_folders(tree, branch, commit, tools)?;
                 self.replace_files(tree, branch, commit, &tracked)?
             }
             installed => installed?,
@@ -74,12 +74,18 @@ impl Trees {
         })
     }
 
-    fn make_git_folders(&self, tree: &JobTree, commit: &str, tools: Tools) -> Result<()> {
+    fn make_git_folders(
+        &self,
+        tree: &JobTree,
+        branch: Option<&str>,
+        commit: &str,
+        tools: Tools,
+    ) -> Result<()> {
         tree.layout.create()?;
         self.open_inside(tree, commit, tools)?;
         self.fetch_files_for(tree, commit, tools)?;
         if !self.is_for_judging(&tree.layout.key) {
-            tree.follow(None)?;
+            tree.follow(branch)?;
         }
         Ok(())
     }
