@@ -37,7 +37,10 @@ pub fn start(client: Client, options: Options) -> Result<()> {
             setup.base
         ));
         say(sandbox.describe());
-        Inventory::take(&client.harnesses()?.harnesses).describe().iter().for_each(say);
+        let harnesses = client.harnesses()?.harnesses;
+        for agent in Inventory::of_clone(&setup.repo, &setup.config, &harnesses)?.describe() {
+            say(agent);
+        }
         asking_the_remote.join().expect("it does not panic");
         return Ok(());
     }

@@ -184,7 +184,7 @@ impl Station {
         }
         let no_setup = "none; pass --setup COMMAND if a fresh clone needs one";
         say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(no_setup)));
-        for agent in harnesses::Inventory::take(&harnesses).describe() {
+        for agent in harnesses::Inventory::of_clone(repo, config, &harnesses)?.describe() {
             say(format!("  Agent    {agent}"));
         }
         say(format!("  Sandbox  {}", sandbox.describe()));

@@ -11,27 +11,16 @@ use crate::model::limits::MIB;
 use crate::model::text;
 
 const FOLDER: &str = "refs/relay/salvage";
-/// From this size on, salvage says how large it is, and a new file is kept only once.
+/// From this size on, salvage says how large it is.
 const LARGE_BYTES: u64 = 10 * MIB as u64;
 
 /// Work that was kept. As text, it says how to get it back.
-#[derive(Default)]
 pub struct Salvage {
-    /// There is none if all that was loose had been kept before.
-    reference: Option<String>,
+    reference: String,
     /// Empty when it is commits that were kept.
     pub files: Vec<String>,
     /// The size of the files that were kept.
     bytes: u64,
-    repeats: Vec<Repeat>,
-}
-
-/// A large, new file that salvage already has under the same name. That it keeps turning up and
-/// is never committed shows that a tool makes it.
-struct Repeat {
-    path: String,
-    bytes: u64,
-    kept_in: String,
 }
 
 impl Tree {
@@ -45,35 +34,34 @@ impl Tree {
     ) -> Result<Option<Salvage>> {
         self.reveal_hidden_edits()?;
         let status = self.status()?;
-        let mut files = self.without_caches(&status.changed)?;
+        let files = self.without_caches(&status.changed)?;
         if files.is_empty() {
             return Ok(None);
         }
         self.refuse_work_in_nested_repositories()?;
-        let repeats = self.repeats(repo)?;
-        let left_out: Vec<_> =
-            repeats.iter().map(|repeat| format!(":(exclude,literal){}", repeat.path)).collect();
-        let mut add = vec!["add", "--all", "--sparse", "--", "."];
-        add.extend(left_out.iter().map(String::as_str));
         // A file's line ends are no reason not to keep it.
         let git = self.git.with_setting("core.safecrlf=false");
-        self.overlooking(&status.unedited, || git.run(&add))?;
-
-        let mut salvage = Salvage::default();
+        self.overlooking(&status.unedited, || git.run(&["add", "--all", "--sparse"]))?;
         let staged = git.run(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])?;
-        if repeats.is_empty() || !staged.is_empty() {
-            let commit = self.commit_what_is_staged(&format!("Loose files of {card_ref}"))?;
-            import(&commit)?;
-            files.retain(|file| repeats.iter().all(|repeat| repeat.path != *file));
-            let bytes = self.size_of(git::fields(&staged))?;
-            salvage = Salvage { files, bytes, ..repo.keep_commit(card_ref, &commit)? };
-        }
+        let commit = self.commit_what_is_staged(&format!("Loose files of {card_ref}"))?;
+        import(&commit)?;
+        let bytes = self.size_of(git::fields(&staged))?;
+        let salvage = Salvage { files, bytes, ..repo.keep_commit(card_ref, &commit)? };
         // Every file that this removes is in the index, and so in the commit.
         git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
-        for repeat in &repeats {
-            self.files()?.remove(&repeat.path)?;
+        Ok(Some(salvage))
+    }
+
+    /// The large files that are neither tracked nor ignored.
+    pub fn large_untracked_files(&self) -> Result<Vec<String>> {
+        let untracked = self.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut large = Vec::new();
+        for path in git::fields(&untracked) {
+            if self.size_of([path])? >= LARGE_BYTES {
+                large.push(path.to_owned());
+            }
         }
-        Ok(Some(Salvage { repeats, ..salvage }))
+        Ok(large)
     }
 
     /// Refuses a tree whose work cannot be saved. A commit holds only a pointer to a repository
@@ -119,20 +107,6 @@ impl Tree {
         Ok(with_work)
     }
 
-    fn repeats(&self, repo: &Repo) -> Result<Vec<Repeat>> {
-        let untracked = self.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let mut repeats = Vec::new();
-        for path in git::fields(&untracked) {
-            let bytes = self.size_of([path])?;
-            if bytes >= LARGE_BYTES
-                && let Some(kept_in) = repo.salvage_with_a_large_new_file(path)?
-            {
-                repeats.push(Repeat { path: path.to_owned(), bytes, kept_in });
-            }
-        }
-        Ok(repeats)
-    }
-
     fn size_of<'a>(&self, paths: impl IntoIterator<Item = &'a str>) -> Result<u64> {
         let files = self.files()?;
         let mut bytes = 0;
@@ -161,7 +135,7 @@ impl Repo {
         let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
         let reference = format!("{FOLDER}/{card_ref}/{moment}-{}", text::short_sha(commit));
         self.set_ref(&reference, commit)?;
-        Ok(Salvage { reference: Some(reference), ..Salvage::default() })
+        Ok(Salvage { reference, files: Vec::new(), bytes: 0 })
     }
 
     /// Keeps a commit, unless some ref already leads to it.
@@ -207,24 +181,6 @@ impl Repo {
         Ok(self.refs_under(&format!("{FOLDER}/{card_ref}"))?.into_keys().collect())
     }
 
-    /// A ref, of any card, whose commit adds a large file at this path.
-    fn salvage_with_a_large_new_file(&self, path: &str) -> Result<Option<String>> {
-        let repository = self.open()?;
-        let objects = repository.odb()?;
-        for reference in self.refs_under(FOLDER)?.into_keys() {
-            let commit = repository.revparse_single(&reference)?.peel_to_commit()?;
-            let Ok(file) = commit.tree()?.get_path(path.as_ref()) else { continue };
-            let in_the_parent =
-                commit.parent(0).and_then(|parent| parent.tree()?.get_path(path.as_ref()));
-            let is_large =
-                objects.read_header(file.id()).is_ok_and(|(bytes, _)| bytes as u64 >= LARGE_BYTES);
-            if is_large && in_the_parent.is_err() {
-                return Ok(Some(reference));
-            }
-        }
-        Ok(None)
-    }
-
     /// Whether `head` has the work of dropped commits: a later form of each, or the same files.
     fn goes_on_in(&self, dropped: &str, head: &str) -> Result<bool> {
         let old = Authorship::of(self, dropped, &["--all"])?;
@@ -238,41 +194,33 @@ impl Repo {
 impl Salvage {
     /// Whether it takes much room, or would have. That is news even where a gate left the files.
     pub fn is_large(&self) -> bool {
-        self.bytes >= LARGE_BYTES || !self.repeats.is_empty()
+        self.bytes >= LARGE_BYTES
     }
 }
 
 impl fmt::Display for Salvage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut parts = Vec::new();
-        for Repeat { path, bytes, kept_in } in &self.repeats {
-            parts.push(format!(
-                "{path} ({}) was left uncommitted again, and was deleted, since {kept_in} has an \
-                 earlier one. If a tool makes it, add it to .gitignore.",
-                text::size(*bytes)
-            ));
+        let reference = &self.reference;
+        if self.files.is_empty() {
+            return write!(
+                f,
+                "Commits that the card no longer holds were kept. To get them back: \
+                 `git switch --detach {reference}`"
+            );
         }
-        if let Some(reference) = &self.reference {
-            if self.bytes >= LARGE_BYTES {
-                parts.push(format!(
-                    "Loose files of {} are now kept in this runner's clone. To drop them, run `git \
-                     update-ref -d {reference}`, and git's own gc frees the room in time.",
-                    text::size(self.bytes)
-                ));
-            }
-            parts.push(if self.files.is_empty() {
-                format!(
-                    "Commits that the card no longer holds were kept. To get them back: \
-                     `git switch --detach {reference}`"
-                )
-            } else {
-                format!(
-                    "Files that were not committed were set aside ({}). To get them back: \
-                     `git cherry-pick -n {reference}`",
-                    text::some_of(&self.files)
-                )
-            });
+        if self.is_large() {
+            write!(
+                f,
+                "Loose files of {} are now kept in this runner's clone. To drop them, run `git \
+                 update-ref -d {reference}`, and git's own gc frees the room in time. ",
+                text::size(self.bytes)
+            )?;
         }
-        f.write_str(&parts.join(" "))
+        write!(
+            f,
+            "Files that were not committed were set aside ({}). To get them back: \
+             `git cherry-pick -n {reference}`",
+            text::some_of(&self.files)
+        )
     }
 }

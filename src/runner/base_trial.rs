@@ -144,6 +144,7 @@ impl Trial<'_> {
         let ran = tests.run_clear_of_others(is_alone, &mut self.log, |log| {
             commands.run_line(Home::Verdicts, &self_contained(line, parts), TIME_MAX, log)
         })?;
+        parts.trees.note_large_outputs(&tree, &mut self.log)?;
         if ran.succeeded() {
             let took = span(began.elapsed());
             let detail =

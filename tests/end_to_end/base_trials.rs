@@ -41,6 +41,19 @@ fn a_missing_program_or_a_refused_path_holds_cards_until_it_is_mended() {
 }
 
 #[test]
+fn a_large_file_that_the_tests_write_never_reaches_the_clone() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo 'head -c 11000000 /dev/zero > dump.bin' > test.sh; git commit -qam Dump");
+    let mut up = up(&sandbox, &[]);
+    up.wait_for("The tests pass on main at");
+    sandbox
+        .approve_and_land(&sandbox.card("Tested", "sh test.sh && ls dump.bin > a.txt && finish"));
+    sandbox.wait_until_no_tree_is_left();
+    assert_eq!(sandbox.read("repo/a.txt"), "dump.bin\n");
+    assert!(!sandbox.sh("git cat-file --batch-all-objects --batch-check").contains(" 11000000"));
+}
+
+#[test]
 fn a_red_base_is_announced_and_a_card_can_mend_it() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo BUG > shared.txt; git commit -qam Broken");

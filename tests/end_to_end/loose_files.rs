@@ -46,23 +46,12 @@ fn files_that_git_calls_modified_after_a_checkout_are_not_loose_until_they_are_e
 }
 
 #[test]
-fn a_large_file_that_keeps_turning_up_is_kept_once_and_announced() {
+fn large_salvage_says_its_size_and_how_to_drop_it() {
     let sandbox = Sandbox::new();
-    let leave = |byte: u8| sandbox.write("repo/out/dump [1].bin", vec![byte; 11_000_000]);
-    leave(1);
+    sandbox.write("repo/out/dump [1].bin", vec![1; 11_000_000]);
     let news = salvage(&sandbox, "RLY-1");
     assert_has(&news, "Loose files of 11.0 MB are now kept in this runner's clone");
-
-    leave(2);
-    let again = salvage(&sandbox, "RLY-1");
-    assert_has(&again, "out/dump [1].bin (11.0 MB) was left uncommitted again, and was deleted");
     assert_eq!(kept_for(&sandbox, "RLY-1"), "out/dump [1].bin");
-    leave(3);
-    sandbox.write("repo/out/notes.txt", "work");
-    assert_has(&salvage(&sandbox, "RLY-2"), "set aside (out/)");
-    assert_eq!(kept_for(&sandbox, "RLY-2"), "out/notes.txt");
-    let large_objects = "git cat-file --batch-all-objects --batch-check | grep -c 11000000";
-    assert_eq!(sandbox.sh(large_objects), "1");
 
     sandbox.sh(news.split('`').nth(1).unwrap());
     assert_eq!(sandbox.sh("git for-each-ref refs/relay/salvage/RLY-1"), "");

@@ -39,19 +39,6 @@ pub enum SignIn {
 }
 
 impl Inventory {
-    /// Checks the sign-ins as a runner of the clone around the current directory would.
-    pub fn take(harnesses: &[Harness]) -> Inventory {
-        let in_this_clone = || {
-            let repo = Repo::discover(&std::env::current_dir()?)?;
-            Inventory::of_clone(&repo, &Config::read(&repo.root)?, harnesses)
-        };
-        in_this_clone().unwrap_or_else(|error| {
-            log::warn!("Could not check the agent CLIs' sign-ins: {error:#}");
-            let unknown = harnesses.iter().map(|harness| (harness.clone(), SignIn::Unknown));
-            Inventory { harnesses: unknown.collect() }
-        })
-    }
-
     /// Checks the sign-ins as a runner with these settings would, and leaves nothing behind.
     pub fn of_clone(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Result<Inventory> {
         let scratch = tempfile::tempdir()?;

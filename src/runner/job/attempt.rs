@@ -92,6 +92,16 @@ impl<'job> Attempt<'_, 'job> {
         self.tree.tree.salvage_loose_files(&self.job().card_ref)
     }
 
+    /// Sets aside what a gate or a check has left. Only large salvage is news for the card.
+    pub fn clear_away_a_commands_files(&mut self) -> Result<()> {
+        match self.clear_the_tree()? {
+            Some(salvage) if salvage.is_large() => self.context.announce([salvage]),
+            Some(salvage) => self.context.log.line(salvage),
+            None => {}
+        }
+        Ok(())
+    }
+
     fn perform(&mut self) -> Result<Verdict> {
         let job = self.job();
         let is_a_gate = job.node_type == NodeType::Gate;
@@ -132,11 +142,8 @@ impl<'job> Attempt<'_, 'job> {
         if let Some(start) = &start {
             self.tree.keep_dropped_commits(start, self.context)?;
         }
-        if is_a_gate
-            && !job.runs_the_verify_command()
-            && let Some(leavings) = self.clear_the_tree()?
-        {
-            self.context.log.line(leavings);
+        if is_a_gate && !job.runs_the_verify_command() {
+            self.clear_away_a_commands_files()?;
         }
         if self.has_a_branch() && job.node_type != NodeType::Shell {
             self.place

@@ -213,9 +213,7 @@ fn judge_in_its_own_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<
     }
     let commands = attempt.place.commands_in(&attempt.place.layout).as_in_ci();
     let judgement = run_until_it_decides(attempt, check, |log| run_once(&commands, check, log))?;
-    if let Some(leavings) = attempt.clear_the_tree()? {
-        attempt.context.log.line(leavings);
-    }
+    attempt.clear_away_a_commands_files()?;
     Ok(judgement)
 }
 

@@ -44,7 +44,7 @@ impl Trees {
         let Some(installed) = installed.filter(|installed| installed.copies == copies) else {
             return self.start_afresh(tree, &tracked, tools, log);
         };
-        tree.layout.ignore_files(&installed.unignored)?;
+        self.ignore_in(&tree.layout, &installed.unignored)?;
         tree.restore_git_settings(&installed.git_settings)?;
         self.registry.update(name, |record| record.install = installed.install)
     }
@@ -64,7 +64,7 @@ impl Trees {
         self.registry.update(&layout.key, |record| record.install = None)?;
         let untracked = Untracked { tree: &layout.tree, tracked };
         untracked.clean_all()?;
-        layout.ignore_files(&[])?;
+        self.ignore_in(layout, &[])?;
         let copies = self.digest_of_copies()?;
         self.copy_files_into(tree, tools, log)?;
         kept.set_installed(&Installed {

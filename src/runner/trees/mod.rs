@@ -15,6 +15,7 @@ mod in_use;
 mod inputs;
 mod judging;
 mod kept;
+mod large_outputs;
 mod own_commits;
 mod python;
 mod reach;
@@ -36,6 +37,7 @@ pub use self::in_use::TreeInUse;
 use self::inputs::Inputs;
 pub use self::judging::{JudgingTree, Subject};
 use self::kept::Kept;
+use self::large_outputs::LargeOutputs;
 use self::own_commits::OwnCommits;
 pub use self::registry::Side;
 use self::registry::{COLD, Pool, Registry};
@@ -76,6 +78,7 @@ pub struct Trees {
     object_folders: Vec<PathBuf>,
     registry: Registry,
     inputs: Inputs,
+    large_outputs: LargeOutputs,
     memory: Mutex<Memory>,
 }
 
@@ -126,6 +129,7 @@ impl Trees {
             object_folders: repo.object_folders()?,
             registry: Registry::open(state)?,
             inputs: Inputs::open(state)?,
+            large_outputs: LargeOutputs::in_folder(state),
             memory: Mutex::default(),
         })
     }

@@ -179,7 +179,7 @@ impl Trees {
         let (ran, was_watched) = self.inputs.watch(&layout.tree, tracked, run)?;
         let ran = ran?;
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
-        layout.ignore_files(&installed.unignored)?;
+        self.ignore_in(layout, &installed.unignored)?;
         let untracked = Untracked { tree: &layout.tree, tracked };
         if home == Home::Verdicts {
             untracked.break_hard_links()?;

@@ -29,7 +29,7 @@ pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<Ran>;
 /// A judging tree that has been set up for a node.
 pub struct ReadyTree<'a> {
     pub commands: TreeCommands<'a>,
-    _tree: JudgingTree<'a>,
+    tree: JudgingTree<'a>,
 }
 
 /// Takes a judging tree for the commit that the node's own tree is at, and sets it up.
@@ -62,7 +62,7 @@ fn set_up<'a>(
     };
     Ok(match place.parts.trees.set_up(set_up, tools, log)? {
         Some(failure) => Err(failure),
-        None => Ok(ReadyTree { commands, _tree: tree }),
+        None => Ok(ReadyTree { commands, tree }),
     })
 }
 
@@ -80,7 +80,9 @@ impl ReadyTree<'_> {
             control: &place.commands.control,
             job: Some(&place.job.id),
         };
-        tests.run_clear_of_others(begins_alone, log, |log| run(&self.commands, log))
+        let ran = tests.run_clear_of_others(begins_alone, log, |log| run(&self.commands, log))?;
+        place.parts.trees.note_large_outputs(&self.tree, log)?;
+        Ok(ran)
     }
 
     /// Says which of the agent's files the tests did not have, because git ignores them. Those that
