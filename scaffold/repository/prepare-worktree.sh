@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a new worktree ready, before any agent starts in it. It runs in that tree, in place of the
+# Makes a tree ready, each time that a card takes one. It runs in that tree, in place of the
 # board's setup_command. $RELAY_CACHE_DIR lasts from one card to the next.
 set -eu
 

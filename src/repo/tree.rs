@@ -171,6 +171,21 @@ impl Tree {
         Ok(())
     }
 
+    /// Whether any submodule has a file that its commit does not, ignored or not.
+    pub fn has_extra_files_in_submodules(&self) -> Result<bool> {
+        if !self.has_submodules()? {
+            return Ok(false);
+        }
+        let each = [
+            "submodule",
+            "foreach",
+            "--quiet",
+            "--recursive",
+            "git ls-files --others --modified --directory",
+        ];
+        Ok(!self.git.run(&each)?.is_empty())
+    }
+
     pub(super) fn has_submodules(&self) -> Result<bool> {
         Ok(self.files()?.metadata(".gitmodules")?.is_some())
     }

@@ -21,13 +21,14 @@ use super::worktrees::remove_folder;
 /// outlive their source.
 const BUILD_CACHES: [(&str, &[&str]); 6] = [
     (".rustc_info.json", &[".rustc_info.json", "CACHEDIR.TAG"]),
-    (".cargo-lock", &[".cargo-lock", ".fingerprint", "build", "deps", "examples", "incremental"]),
+    (".cargo-lock", &[".cargo-lock", ".fingerprint", "build", "deps", "incremental"]),
     ("build.gradle", GRADLES),
     ("build.gradle.kts", GRADLES),
     ("settings.gradle", GRADLES),
     ("settings.gradle.kts", GRADLES),
 ];
 const GRADLES: &[&str] = &[".gradle", "build/classes", "build/kotlin", "build/tmp"];
+const CARGO_HASH_CHARS: usize = 16;
 const OWNER_MAY_DO_ALL: u32 = 0o700;
 
 /// What was in a tree at one time, besides its commit's files and its build caches: for the hash of
@@ -70,7 +71,7 @@ impl Untracked<'_> {
         self.clean(&Snapshot::default()).map(drop)
     }
 
-    /// The files that `snapshot` does not have, in no folder that it has or that `skips` names.
+    /// The files that `snapshot` does not have, less what `skips` names and all below that.
     pub fn files_added_to(
         &self,
         snapshot: &Snapshot,
@@ -78,11 +79,13 @@ impl Untracked<'_> {
     ) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
         self.visit_all(&mut |path, about| {
-            let is_added = !snapshot.0.contains_key(&hash(path)) && !skips(path);
-            if is_added && about.is_file() {
+            if skips(path) {
+                return Ok(false);
+            }
+            if about.is_file() && !snapshot.0.contains_key(&hash(path)) {
                 files.push(path.to_owned());
             }
-            Ok(is_added)
+            Ok(true)
         })?;
         files.sort();
         Ok(files)
@@ -181,7 +184,21 @@ impl Untracked<'_> {
                     .nth(Path::new(kept).components().count())
                     .is_some_and(|folder| self.tree.join(folder).join(marker).exists())
         };
-        BUILD_CACHES.iter().any(|(marker, kept)| kept.iter().any(|kept| is_beside(marker, kept)))
+        self.is_a_compiled_example(path)
+            || BUILD_CACHES
+                .iter()
+                .any(|(marker, kept)| kept.iter().any(|kept| is_beside(marker, kept)))
+    }
+
+    /// Cargo keeps each example under a name with a hash, and links the plain name to that.
+    fn is_a_compiled_example(&self, path: &Path) -> bool {
+        let Some(folder) = path.parent().filter(|folder| folder.ends_with("examples")) else {
+            return false;
+        };
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let has_a_hash =
+            name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == CARGO_HASH_CHARS);
+        has_a_hash && self.tree.join(folder).with_file_name(".cargo-lock").exists()
     }
 }
 

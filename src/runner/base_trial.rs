@@ -8,13 +8,13 @@ use anyhow::Result;
 use crossbeam_channel::RecvTimeoutError;
 
 use super::job::Parts;
-use super::job::verify::clashes::Tests;
+use super::job::verify::ReadyTree;
 use super::job::verify::lacks::lack_in;
 use super::link::JobLog;
 use super::sandbox::Home;
 use super::secrets;
 use super::tree_commands::Ran;
-use super::trees::{JudgingTree, SetUp, Subject, Tools};
+use super::trees::{JudgingTree, SetUpFailure, Subject, Tools};
 use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
 use crate::model::text;
 use crate::model::time::span;
@@ -98,7 +98,7 @@ pub fn warm_a_work_tree(parts: &Parts, question: &Question) -> Result<()> {
     )
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
     fn run(&mut self) -> Result<Answer> {
         let Trial { parts, question, tools, .. } = *self;
         let began = Instant::now();
@@ -119,47 +119,43 @@ impl Trial<'_> {
         Ok(answer)
     }
 
-    fn run_in(&mut self, tree: JudgingTree, is_alone: bool, began: Instant) -> Result<Answer> {
+    fn run_in(&mut self, tree: JudgingTree<'a>, is_alone: bool, began: Instant) -> Result<Answer> {
         let Trial { parts, question, tools, .. } = *self;
-        let commands = parts.trees.commands_in(&tree.tree.layout, "", "", tools).as_in_ci();
-        let set_up = SetUp {
-            tree: &tree.tree,
-            commands: commands.clone(),
-            command: question.commands.setup_command.as_deref(),
-            home: Home::Verdicts,
-            is_unused: true,
-        };
-        if let Some(failure) = parts.trees.set_up(set_up, tools, &mut self.log)? {
-            let answer = self.lack_in("Set-up", &failure.ran);
-            return Ok(answer.unwrap_or_else(|| {
-                let detail = self.describe("Set-up fails", &failure.ran);
-                Answer::new(TrialStatus::CannotRun, detail, Some(failure.advice().to_owned()))
-            }));
-        }
+        let commands = parts.trees.commands_in(&tree.tree.layout, "", "", tools);
+        let setup_command = question.commands.setup_command.as_deref();
+        let tree =
+            match ReadyTree::set_up(parts, tree, commands, setup_command, tools, &mut self.log)? {
+                Ok(tree) => tree,
+                Err(failure) => return Ok(self.answer_to(&failure)),
+            };
         let Some(line) = &question.commands.verify_command else {
             let detail = format!("Set-up works on {}, and there is no test command.", self.place());
             return Ok(Answer::new(TrialStatus::Green, detail, None));
         };
-        let tests = Tests { parts, control: &tools.commands.control, job: None };
-        let ran = tests.run_clear_of_others(is_alone, &mut self.log, |log| {
-            commands.run_line(Home::Verdicts, &self_contained(line, parts), TIME_MAX, log)
+        let script = self_contained(line, parts);
+        let ran = tree.run(None, is_alone, &mut self.log, &|commands, log| {
+            commands.run_line(Home::Verdicts, &script, TIME_MAX, log)
         })?;
-        parts.trees.note_large_outputs(&tree, &mut self.log)?;
+        if let Some(answer) = self.lack_in("The tests", &ran) {
+            return Ok(answer);
+        }
         if ran.succeeded() {
             let took = span(began.elapsed());
             let detail =
                 format!("The tests pass on {}. With set-up, that took {took}.", self.place());
             return Ok(Answer::new(TrialStatus::Green, detail, None));
         }
-        Ok(self.lack_in("The tests", &ran).unwrap_or_else(|| {
-            let fix = "Cards go on. Each is stopped once for this, and `relay retry` then has its \
-                       agent mend the tests.";
-            Answer::new(
-                TrialStatus::Red,
-                self.describe("The tests fail", &ran),
-                Some(fix.to_owned()),
-            )
-        }))
+        let fix = "Cards go on. Each is stopped once for this, and `relay retry` then has its agent \
+                   mend the tests.";
+        let detail = self.describe("The tests fail", &ran);
+        Ok(Answer::new(TrialStatus::Red, detail, Some(fix.to_owned())))
+    }
+
+    fn answer_to(&self, failure: &SetUpFailure) -> Answer {
+        self.lack_in("Set-up", &failure.ran).unwrap_or_else(|| {
+            let detail = self.describe("Set-up fails", &failure.ran);
+            Answer::new(TrialStatus::CannotRun, detail, Some(failure.advice().to_owned()))
+        })
     }
 
     /// The answer if a command has failed for want of something that this machine must supply.

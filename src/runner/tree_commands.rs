@@ -1,9 +1,11 @@
 //! Runs commands in one tree, with their output in a log.
 
 use std::ffi::OsString;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use regex::Regex;
 
 use super::commands::{Commands, Confinement};
 use super::link::JobLog;
@@ -15,6 +17,14 @@ use crate::model::time::Wait;
 use crate::repo::job_tree::Layout;
 
 const OUTPUT_IN_A_DETAIL_BYTES: usize = 16 * KIB;
+
+static BUSY_PORT: LazyLock<Regex> = LazyLock::new(|| {
+    let words = concat!(
+        r"(?i-u)EADDRINUSE|AddrInUse|address (is )?already in use|address in use",
+        r"|(port|localhost:)[ :]*[0-9]+ (is|was) (already )?(in use|used)|port is already allocated",
+    );
+    Regex::new(words).expect("a valid pattern")
+});
 
 /// A tree, with what its commands may reach and are told.
 #[derive(Clone)]
@@ -34,6 +44,8 @@ pub struct Ran {
     pub output: String,
     /// What to allow, if it failed for want of something that the sandbox refuses.
     pub refusal: Option<String>,
+    /// The first line in which it said that a port was in use.
+    pub busy_port: Option<String>,
     time_limit: Duration,
 }
 
@@ -90,11 +102,11 @@ impl TreeCommands<'_> {
     pub fn run(&self, launch: Launch, log: &mut JobLog) -> Result<Ran> {
         let time_limit = launch.time_limit;
         let output = Output { reads_events: false, masker: log.masker.clone() };
-        let mut logged = Logged { log, end: String::new() };
+        let mut logged = Logged { log, end: String::new(), busy_port: None };
         let supervisor = &self.commands.executor.supervisor;
         let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
         let output = text::tail(&logged.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
-        Ok(Ran { ending, output, refusal: None, time_limit })
+        Ok(Ran { ending, output, refusal: None, busy_port: logged.busy_port, time_limit })
     }
 }
 
@@ -129,11 +141,17 @@ impl Ran {
 struct Logged<'a> {
     log: &'a mut JobLog,
     end: String,
+    busy_port: Option<String>,
 }
 
 impl Listener for Logged<'_> {
     fn on_output(&mut self, _: Stream, output: &str) {
-        self.end += &self.log.write(output);
+        let written = self.log.write(output);
+        if self.busy_port.is_none() && BUSY_PORT.is_match(&written) {
+            self.busy_port =
+                written.lines().find(|line| BUSY_PORT.is_match(line)).map(str::to_owned);
+        }
+        self.end += &written;
         if self.end.len() > 2 * OUTPUT_IN_A_DETAIL_BYTES {
             self.end = text::tail(&self.end, OUTPUT_IN_A_DETAIL_BYTES).to_owned();
         }

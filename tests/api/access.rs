@@ -131,6 +131,7 @@ const WHO_MAY: &str = "
     ra    POST   /api/node-jobs/heartbeat
     ra    POST   /api/node-jobs/salvage
     ra    POST   /api/node-jobs/alarm
+    ra    GET    /api/commands
     ra    POST   /api/node-jobs/{id}/outcome
     ra    POST   /api/node-jobs/{id}/spend
     ra    POST   /api/node-jobs/{id}/branch

@@ -4,7 +4,7 @@ use super::one_node;
 use super::up::up;
 use crate::support::machines::{Lacks, Machine, User};
 use crate::support::sandbox::{Ran, Sandbox};
-use crate::support::team::Team;
+use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, eventually};
 
 const NO_LANDLOCK: Machine = Machine::new(User::Current, Lacks::Landlock);
@@ -13,7 +13,7 @@ const NO_LANDLOCK: Machine = Machine::new(User::Current, Lacks::Landlock);
 fn tests_that_need_a_refused_path_name_the_flag_and_pay_no_agent_and_the_flag_is_remembered() {
     let sandbox = Sandbox::new();
     let data = sandbox.write("fixtures/data", "rows");
-    let mut first = up(&sandbox, &["--verify", &format!("cat {data}")]);
+    let mut first = up(&sandbox, &["--verify", &format!("test ! -e a.txt || cat {data}")]);
     let card = sandbox.card("Add a", "touch a.txt; finish");
     sandbox.rests(&card, "Code needs_input");
     assert_eq!(sandbox.history(&card), "implement:succeeded tests:blocked");
@@ -79,7 +79,10 @@ fn set_up_that_the_card_has_broken_goes_back_to_the_agent() {
 
 #[test]
 fn each_home_finds_the_tree_as_its_own_set_up_left_it() {
-    let team = Team::simple();
+    let mut template = built_in("simple");
+    // A gate with its own line works in the card's tree.
+    template["flows"][0]["nodes"][1]["run"] = "sh test.sh".into();
+    let team = Team::serve(Sandbox::new(), template);
     // As pnpm does, this notes its store, and replaces another's only if it need not ask.
     let install = r#"
         mkdir -p node_modules

@@ -488,17 +488,6 @@ fn build_servers_are_sought_in_the_jobs_own_temporary_folder() {
 }
 
 #[test]
-fn a_gates_packages_are_copied_from_its_caches_and_not_linked() {
-    let mut person = Person::new(Machine::CURRENT);
-    person.sandbox.write("home/.config/pnpm/rc", "registry=https://r/");
-    person.sandbox.set("UV_LINK_MODE", "hardlink");
-    assert_eq!(
-        person.output("echo $UV_LINK_MODE; cat $HOME/.config/pnpm/rc"),
-        "copy\nregistry=https://r/\npackage-import-method=clone-or-copy"
-    );
-}
-
-#[test]
 fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     let person = Person::new(Machine::CURRENT);
     let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");

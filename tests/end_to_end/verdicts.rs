@@ -3,8 +3,8 @@
 use std::net::TcpListener;
 use std::process::Command;
 
-use crate::support::assert_has;
 use crate::support::team::Team;
+use crate::support::{assert_has, eventually};
 
 /// Python's own program, and not a version manager's script.
 fn python() -> String {
@@ -34,6 +34,63 @@ fn two_cards_whose_tests_clash_cost_no_agent_and_blame_nobody() {
         assert_eq!(team.history(card), "implement:succeeded tests:succeeded");
     }
     assert!(team.path("shared/clashed").exists());
+}
+
+#[test]
+fn tests_that_are_run_again_start_from_the_commit() {
+    let team = with_tests("test -e mended || { touch mended; test ! -e broken; }");
+    let _runner = team.runner();
+    team.card("Beside it", "hold other");
+    team.wait_for_file("shared/other.reached");
+    let card = team.card(
+        "Broken",
+        "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
+    );
+    team.rests(&card, "Code needs_input");
+    assert_eq!(team.history(&card), "implement:succeeded tests:failed fix:failed");
+    assert_has(&team.ok(&["logs", &card]), "the tests run again");
+}
+
+#[test]
+fn tests_that_pass_by_reaching_another_cards_server_are_not_believed() {
+    // The second card's server cannot have its port, and says nothing.
+    let team = with_tests("python3 test.py");
+    let address = crate::support::sandbox::loopback();
+    let host = address.split(':').next().unwrap();
+    team.write(
+        "repo/test.py",
+        format!(
+            r#"
+import os, socket, time
+shared = os.environ["SHARED"]
+try:
+    server = socket.create_server(("{host}", 3000))
+except OSError:
+    open(shared + "/clashed", "w").close()
+    raise SystemExit(0)
+if not os.path.exists(shared + "/clashed"):
+    open(shared + "/listening", "w").close()
+    while not os.path.exists(shared + "/release"):
+        time.sleep(0.02)
+raise SystemExit(os.path.exists("broken"))
+"#
+        ),
+    );
+    team.sh("git add -A; git commit -qm Server");
+    let _runner = team.runner();
+    let healthy = team.card("Healthy", "touch a.txt; finish");
+    team.wait_for_file("shared/listening");
+    let broken = team.card(
+        "Broken",
+        "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
+    );
+    eventually("it waits to run alone", || {
+        team.ok(&["logs", &broken]).contains("the tests run again").then_some(())
+    });
+    team.write("shared/release", "");
+    team.rests(&healthy, "Code:Review in_review");
+    team.rests(&broken, "Code needs_input");
+    assert_eq!(team.history(&broken), "implement:succeeded tests:failed fix:failed");
 }
 
 #[test]

@@ -79,9 +79,11 @@ fn an_ignored_source_or_an_edited_install_cannot_turn_a_commit_green() {
     let team = a_project("mkdir -p gen/lib; touch gen/lib/made.js; sh main.sh");
     team.sh("echo lib/ >> .gitignore; touch main.sh; git add -A; git commit -qm Main");
     let _runner = team.runner();
-    let script = "if told 'git ignores'; then git add --force src/lib/helper.sh; finish; else
+    let script =
+        "if told 'git ignores'; then git add --force src/lib/helper.sh target; finish; else
         mkdir -p src/lib; echo true > src/lib/helper.sh; echo notes > src/lib/unused.sh
-        echo '. src/lib/helper.sh' > main.sh; sh test.sh && finish; fi";
+        mkdir target; echo true > target/named.sh
+        echo 'cat target/named.sh src/lib/helper.sh' > main.sh; sh test.sh && finish; fi";
     let card = team.card("Ignored", script);
     let page = eventually("the file that is still ignored is saved", || {
         Some(team.ok(&["card", &card])).filter(|page| page.contains("git cherry-pick"))
@@ -92,7 +94,7 @@ fn an_ignored_source_or_an_edited_install_cannot_turn_a_commit_green() {
     );
     assert_has(
         &team.read("shared/prompts/RLY-1-fix"),
-        "lacks: src/lib/helper.sh, src/lib/unused.sh.",
+        "lacks: src/lib/helper.sh, target/named.sh, src/lib/unused.sh.",
     );
     assert_has(&page, "set aside (src/lib/unused.sh)");
 
@@ -102,6 +104,67 @@ fn an_ignored_source_or_an_edited_install_cannot_turn_a_commit_green() {
     let card = team.card("Edited", script);
     team.rests(&card, "Code needs_input");
     assert_eq!(team.history(&card), "implement:succeeded tests:failed fix:failed");
+}
+
+#[test]
+fn tests_that_edit_a_linked_package_leave_the_cache_as_it_was() {
+    let team = a_project("grep clean modules/package && sh after.sh");
+    team.sh("touch after.sh; git add -A; git commit -qm After");
+    let link = "[ -e ~/package ] || echo clean > ~/package; mkdir modules; ln ~/package modules/";
+    team.ok(&["settings", "setup_command", link]);
+    let _runner = team.runner();
+    for script in ["echo 'echo dirty > modules/package' > after.sh; finish", "touch a.txt; finish"]
+    {
+        let card = team.card("Card", script);
+        team.rests(&card, "Code:Review in_review");
+        assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
+    }
+}
+
+#[test]
+fn set_up_runs_again_if_it_wrote_in_a_submodule_or_asked_git_for_the_files() {
+    let add_a_submodule = "git config --global protocol.file.allow always
+        git init -q ../library; cd ../library; echo '*.out' > .gitignore; git add -A; git commit -qm Library
+        cd ../repo; git submodule -q add $SANDBOX/library lib; git commit -qm Library";
+    for (prepare, set_up, test) in [
+        (add_a_submodule, "touch lib/built.out", "test -e lib/built.out"),
+        ("true", "git ls-files > list.out", "git ls-files | cmp - list.out"),
+    ] {
+        let team = a_project(test);
+        team.sh(prepare);
+        team.ok(&["settings", "setup_command", set_up]);
+        let _runner = team.runner();
+        for _ in 0..2 {
+            let card = team.card("Card", "touch $RELAY_REF.txt; finish");
+            team.rests(&card, "Code:Review in_review");
+            assert_eq!(team.history(&card), "implement:succeeded tests:succeeded");
+        }
+    }
+}
+
+#[test]
+fn what_a_build_script_wrote_and_uvs_key_for_a_wheel_go_with_their_sources() {
+    // This leaves what Cargo would, and notes what uv would go by.
+    let team = a_project(
+        "ls target/debug/build >> $SHARED/kept
+        for run in app-1 other-1; do mkdir -p target/debug/build/$run; touch target/debug/build/$run/output; done
+        touch target/debug/.cargo-lock",
+    );
+    team.sh("printf '[package]\\nname = \"app\"' > Cargo.toml; touch pyproject.toml; git add -A; git commit -qm App");
+    team.ok(&[
+        "settings",
+        "setup_command",
+        "cat deps.list; stat -c %y pyproject.toml >> $SHARED/$(basename $PWD)",
+    ]);
+    let _runner = team.runner();
+    for _ in 0..2 {
+        team.rests(
+            &team.card("Card", "echo $RELAY_REF > deps.list; finish"),
+            "Code:Review in_review",
+        );
+    }
+    assert_eq!(team.read("shared/kept"), "other-1\n");
+    assert_eq!(team.sh("sort -u $SHARED/judging-1 | wc -l"), "2");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{JobTree, Layout, PRIVATE_GIT_DIR};
+use super::{JobTree, Layout};
 use crate::model::limits::MIB;
 use crate::repo::tree::ignore_rule_for;
 use crate::repo::worktrees::replace_file;
@@ -70,7 +70,7 @@ impl JobTree {
         commit: &str,
         saved_index: &Path,
     ) -> Result<()> {
-        let index = self.layout.git_common_dir().join(PRIVATE_GIT_DIR).join("index");
+        let index = self.layout.git_dir().join("index");
         if saved_index.exists() {
             copy_with_its_time(saved_index, &index)?;
         }
@@ -82,6 +82,12 @@ impl JobTree {
         self.inside.git.run(&[&checkout[..], &target].concat())?;
         copy_with_its_time(&index, saved_index)?;
         self.inside.update_submodules()
+    }
+
+    /// Saves the index again after files' times have changed. No job may have used the tree yet.
+    pub fn refresh_and_save_the_index(&self, saved_index: &Path) -> Result<()> {
+        self.inside.git.run(&["update-index", "-q", "--refresh"])?;
+        copy_with_its_time(&self.layout.git_dir().join("index"), saved_index)
     }
 
     pub fn git_settings(&self) -> Result<GitSettings> {

@@ -194,8 +194,11 @@ fn judge_in_a_judging_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Resul
     };
     let place = attempt.place;
     let run_tests = |commands: &TreeCommands, log: &mut JobLog| run_once(commands, check, log);
-    let mut judgement =
-        run_until_it_decides(attempt, check, |log| tree.run(place, false, log, &run_tests))?;
+    let mut judgement = run_until_it_decides(attempt, check, |log| {
+        let ran = tree.run(Some(&place.job.id), false, log, &run_tests)?;
+        verify::lacks::refuse_a_doubtful_pass(&ran)?;
+        Ok(ran)
+    })?;
     let note = tree.note_on_ignored_files(attempt, &judgement.output)?;
     if !judgement.passed
         && let Some(note) = note

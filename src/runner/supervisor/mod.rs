@@ -97,6 +97,11 @@ impl Supervisor {
         Ok(())
     }
 
+    /// The TCP ports on which any of this runner's commands listens.
+    pub fn listening_ports(&self) -> Vec<u16> {
+        processes::listening_ports(self.tag)
+    }
+
     /// Collects adopted processes that have ended, such as a connection that ssh kept open.
     pub fn reap_strays(&self) {
         strays::reap();

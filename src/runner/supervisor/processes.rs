@@ -3,7 +3,9 @@
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process};
 
-pub use self::imp::{adopt_orphans, signal_descendants, sweep_strays, tag_own_descendants, tagged};
+pub use self::imp::{
+    adopt_orphans, listening_ports, signal_descendants, sweep_strays, tag_own_descendants, tagged,
+};
 
 /// Signals a process, which may have ended already.
 pub fn signal(process: Pid, signal: Signal) {
@@ -18,7 +20,8 @@ mod imp {
     use std::collections::BTreeSet;
     use std::io;
 
-    use procfs::process::{LimitValue, Process, Stat, all_processes};
+    use procfs::net::TcpState;
+    use procfs::process::{FDTarget, LimitValue, Process, Stat, all_processes};
     use rustix::process::{
         Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, set_child_subreaper,
         setrlimit, test_kill_process, waitpid,
@@ -55,6 +58,23 @@ mod imp {
             .filter(|process| has_the_tag(process) && is_alive(process))
             .filter_map(|process| Pid::from_raw(process.pid))
             .filter(|pid| *pid != getpid() && test_kill_process(*pid).is_ok())
+            .collect()
+    }
+
+    /// The TCP ports on which the processes with this tag listen. Those may end at any moment.
+    pub fn listening_ports(tag: u64) -> Vec<u16> {
+        let mut sockets = BTreeSet::new();
+        for pid in tagged(tag) {
+            let files = Process::new(pid.as_raw_pid()).and_then(|process| process.fd());
+            for file in files.into_iter().flatten().flatten() {
+                if let FDTarget::Socket(inode) = file.target {
+                    sockets.insert(inode);
+                }
+            }
+        }
+        let all = [procfs::net::tcp(), procfs::net::tcp6()].into_iter().flatten().flatten();
+        all.filter(|socket| socket.state == TcpState::Listen && sockets.contains(&socket.inode))
+            .map(|socket| socket.local_address.port())
             .collect()
     }
 
@@ -123,6 +143,10 @@ mod imp {
     }
 
     pub fn tagged(_tag: u64) -> Vec<Pid> {
+        Vec::new()
+    }
+
+    pub fn listening_ports(_tag: u64) -> Vec<u16> {
         Vec::new()
     }
 

@@ -26,6 +26,8 @@ pub struct Notes {
     pub pass: Option<String>,
     /// Ignored files in its work tree that its tests make too.
     pub made_by_tests: BTreeSet<String>,
+    /// Ignored files there that its tests have failed for want of.
+    pub missed_by_tests: BTreeSet<String>,
 }
 
 impl CardNotes {

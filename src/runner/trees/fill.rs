@@ -4,10 +4,10 @@
 use anyhow::Result;
 
 use super::kept::{Checkout, Installed};
-use super::{Tools, Trees, python};
+use super::{Tools, Trees, cargo, python};
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
-use crate::repo::{TrackedPaths, Untracked};
+use crate::repo::{ChangedPath, TrackedPaths, Untracked, remove_folder};
 use crate::runner::link::JobLog;
 use crate::runner::supervisor::Stop;
 
@@ -64,6 +64,9 @@ impl Trees {
         self.registry.update(&layout.key, |record| record.install = None)?;
         let untracked = Untracked { tree: &layout.tree, tracked };
         untracked.clean_all()?;
+        if python::renew_manifests(&tree.inside.files()?, tracked)? {
+            tree.refresh_and_save_the_index(&kept.index())?;
+        }
         self.ignore_in(layout, &[])?;
         let copies = self.digest_of_copies()?;
         self.copy_files_into(tree, tools, log)?;
@@ -106,27 +109,36 @@ impl Trees {
 
         let patterns = text::digest(self.repo.sparse_patterns()?.unwrap_or_default());
         let checkout = Checkout { commit: commit.to_owned(), patterns };
-        if !self.is_checked_out_alike(kept.checkout()?, &checkout)? {
+        let changes = self.changes_since(kept.checkout()?, &checkout)?;
+        if changes.is_none() {
             kept.forget_the_index()?;
-            Untracked { tracked: &TrackedPaths::default(), ..untracked }.clean_all()?;
-            tree.force_files_to(branch, commit, &kept.index())?;
-            kept.set_checkout(&checkout)?;
-            return Ok(None);
+            remove_folder(&tree.layout.tree)?;
+            std::fs::create_dir(&tree.layout.tree)?;
+            tree.layout.point_at_the_private_folder()?;
         }
         tree.force_files_to(branch, commit, &kept.index())?;
+        if let Some(changes) = &changes {
+            cargo::forget_build_script_outputs(&tree.inside.files()?, tracked, changes)?;
+        }
         kept.set_checkout(&checkout)?;
-        Ok(installed.filter(|_| is_intact))
+        if !is_intact || changes.is_none() {
+            return Ok(None);
+        }
+        Ok(installed)
     }
 
-    /// Whether git writes the same bytes for the same file both times. It does not write a file
-    /// again merely because its attributes have changed.
-    fn is_checked_out_alike(&self, earlier: Option<Checkout>, now: &Checkout) -> Result<bool> {
-        let Some(earlier) = earlier else { return Ok(false) };
-        let Some(changes) = self.repo.changed_paths(&earlier.commit, &now.commit)? else {
-            return Ok(false);
+    /// What differs from an earlier checkout. There is no answer if that is no good to start from:
+    /// git does not write a file again merely because its attributes have changed.
+    fn changes_since(
+        &self,
+        earlier: Option<Checkout>,
+        now: &Checkout,
+    ) -> Result<Option<Vec<ChangedPath>>> {
+        let Some(earlier) = earlier.filter(|earlier| earlier.patterns == now.patterns) else {
+            return Ok(None);
         };
-        let has_new_attributes =
-            changes.iter().any(|change| change.path.ends_with(".gitattributes"));
-        Ok(earlier.patterns == now.patterns && !has_new_attributes)
+        let changes = self.repo.changed_paths(&earlier.commit, &now.commit)?;
+        let is_of_attributes = |change: &ChangedPath| change.path.ends_with(".gitattributes");
+        Ok(changes.filter(|changes| !changes.iter().any(is_of_attributes)))
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the files that an agent wrote and `.gitignore` hides, which are in no commit.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,6 +11,8 @@ use crate::repo::job_tree::JobTree;
 
 /// Folders that tools fill, wherever they are.
 const TOOL_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", "htmlcov"];
+const TOOL_FILES: [&str; 5] =
+    [".coverage", ".DS_Store", ".eslintcache", ".gitignore", "package-lock.json"];
 /// Folders that tools fill if they are at the top of a project. Deeper down they may hold sources.
 const OUTPUT_FOLDERS: [&str; 10] =
     ["_build", "build", "coverage", "deps", "dist", "obj", "out", "target", "tmp", "vendor"];
@@ -21,10 +23,12 @@ const OUTPUT_EXTENSIONS: [&str; 12] =
 /// More or larger files than these are a tool's, and not an agent's.
 const FILES_MAX: usize = 200;
 const FILE_BYTES_MAX: u64 = MIB as u64;
+const NAME_BYTES_MAX: usize = 255;
 
 impl Trees {
     /// The files in a work tree that neither its commit, nor set-up, nor a tool is known to have
-    /// made. It must have been exported, and have no loose files.
+    /// made, and any that the card's tests have been seen to miss. It must have been exported, and
+    /// have no loose files.
     pub fn ignored_sources(&self, tree: &JobTree) -> Result<Vec<String>> {
         let top = &tree.layout.tree;
         let tracked = self.repo.tracked_paths(&tree.inside.head()?)?;
@@ -33,11 +37,42 @@ impl Trees {
         let is_copied = |path: &Path| self.copy.iter().any(|copied| path == Path::new(copied));
         let skips = |path: &Path| is_copied(path) || is_a_tools(top, path);
         let mut files: Vec<PathBuf> = untracked.files_added_to(&installed.files, skips)?;
-        files.retain(|file| {
-            top.join(file).symlink_metadata().is_ok_and(|about| about.len() <= FILE_BYTES_MAX)
-        });
-        files.truncate(FILES_MAX);
-        Ok(files.iter().filter_map(|file| file.to_str()).map(str::to_owned).collect())
+        let missed = self.notes.of(&tree.layout.owner)?.missed_by_tests;
+        files.retain(|file| !missed.contains(&*file.to_string_lossy()));
+        let folder = tree.inside.files()?;
+        let mut sources = Vec::new();
+        for file in missed.iter().map(PathBuf::from).chain(files) {
+            let about = folder.metadata(&file)?;
+            let is_small =
+                about.is_some_and(|about| about.is_file() && about.len() <= FILE_BYTES_MAX);
+            if is_small && !tracked.has_file(&file) {
+                sources.extend(file.to_str().map(str::to_owned));
+            }
+        }
+        sources.truncate(FILES_MAX);
+        Ok(sources)
+    }
+
+    /// Notes the files that failed tests name, which the work tree has and their own tree lacks.
+    pub fn note_missed_files(&self, work: &JobTree, judging: &Path, output: &str) -> Result<()> {
+        let files = work.inside.files()?;
+        let output = output.replace(&format!("{}/", judging.display()), "");
+        let is_a_break =
+            |character: char| !character.is_alphanumeric() && !"./_-@+".contains(character);
+        let mut missed = Vec::new();
+        for word in output.split(is_a_break) {
+            let path = word.trim_start_matches("./").trim_end_matches('.');
+            let is_plain =
+                Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+            if is_plain
+                && path.len() <= NAME_BYTES_MAX
+                && !judging.join(path).exists()
+                && files.metadata(path)?.is_some_and(|about| about.is_file())
+            {
+                missed.push(path.to_owned());
+            }
+        }
+        self.notes.edit(&work.layout.owner, |notes| notes.missed_by_tests.extend(missed))
     }
 }
 
@@ -48,7 +83,8 @@ fn is_a_tools(top: &Path, path: &Path) -> bool {
     let parent = place.parent().unwrap_or(top);
     let is_at_the_top_of_a_project =
         || parent == top || MANIFESTS.iter().any(|manifest| parent.join(manifest).exists());
-    name.starts_with('.')
+    (name.starts_with('.') && place.is_dir())
+        || TOOL_FILES.contains(&&*name)
         || TOOL_FOLDERS.contains(&&*name)
         || OUTPUT_EXTENSIONS.contains(&&*extension)
         || (OUTPUT_FOLDERS.contains(&&*name) && is_at_the_top_of_a_project())

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::client::home;
+use crate::repo::job_tree::Layout;
 use crate::repo::{ChangedPath, TrackedPaths};
 use crate::runner::sandbox;
 
@@ -44,19 +45,24 @@ impl Inputs {
     /// could tell.
     pub fn watch<T>(
         &self,
-        tree: &Path,
+        layout: &Layout,
         tracked: &TrackedPaths,
         set_up: impl FnOnce() -> T,
     ) -> Result<(T, bool)> {
-        let folders: Vec<_> = tracked.folders().collect();
-        let (done, paths) = sandbox::opened_during(tree, &folders, set_up);
-        let paths = match paths {
+        let git_dir = layout.git_dir();
+        let folders: Vec<_> = tracked.folders().chain([&git_dir]).collect();
+        let (done, paths) = sandbox::opened_during(&layout.tree, &folders, set_up);
+        let mut paths = match paths {
             Ok(paths) => paths,
             Err(error) => {
                 log::info!("Set-up will run for each commit, as its files are unknown. {error:#}");
                 return Ok((done, false));
             }
         };
+        // git's index lists every folder.
+        if paths.contains(&git_dir.join("index")) {
+            paths.extend(tracked.folders().cloned());
+        }
         let mut opened = self.opened.lock();
         for path in paths {
             if tracked.has_file(&path) || tracked.has_folder(&path) {

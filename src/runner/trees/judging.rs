@@ -10,6 +10,8 @@ use crate::runner::link::JobLog;
 /// A judging tree that has the files of one commit, and is given back when this is dropped.
 pub struct JudgingTree<'a> {
     pub tree: JobTree,
+    branch: Option<String>,
+    commit: String,
     trees: &'a Trees,
     tools: Tools<'a>,
     _lock: TreeLock<'a>,
@@ -63,14 +65,21 @@ impl Trees {
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
         let tree = self.job_tree(&lock.key, tools.commands, &[])?;
-        let judging = JudgingTree { tree, trees: self, tools, _lock: lock };
-        self.fill(&judging.tree, subject.branch, subject.commit, tools, log)?;
+        let branch = subject.branch.map(str::to_owned);
+        let commit = subject.commit.to_owned();
+        let judging = JudgingTree { tree, branch, commit, trees: self, tools, _lock: lock };
+        judging.fill(log)?;
         self.memory.lock().judging.insert(judging.tree.layout.key.clone(), judging.tree.clone());
         Ok(judging)
     }
 }
 
 impl JudgingTree<'_> {
+    /// Puts it back at its commit, with nothing that has run in it since.
+    pub fn fill(&self, log: &mut JobLog) -> Result<()> {
+        self.trees.fill(&self.tree, self.branch.as_deref(), &self.commit, self.tools, log)
+    }
+
     fn leave(&self) -> Result<()> {
         let trees = self.trees;
         let layout = &self.tree.layout;

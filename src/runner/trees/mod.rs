@@ -4,6 +4,7 @@
 
 mod branch;
 mod card_notes;
+mod cargo;
 mod catch_up;
 mod copies;
 mod enter;
@@ -57,7 +58,7 @@ use crate::repo::job_tree::{JobTree, Layout};
 use crate::repo::{Repo, Salvage};
 
 /// Below the range that Linux hands out to outgoing connections.
-const PORTS: std::ops::Range<u32> = 20_000..32_000;
+pub const PORTS: std::ops::Range<u32> = 20_000..32_000;
 const PORTS_PER_RUNNER: u32 = 200;
 const PORTS_PER_SLOT: u32 = 10;
 

@@ -2,6 +2,7 @@
 //! which may be the checkout's or another tree's.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use serde_json::json;
@@ -21,9 +22,7 @@ pub fn path_for(layout: &Layout) -> PathBuf {
 
 /// Fills that folder with a script that Python runs at its start.
 pub fn redirect_editable_installs(layout: &Layout, tracked: &TrackedPaths) -> Result<()> {
-    let is_a_package =
-        |folder: &PathBuf| MANIFESTS.iter().any(|name| tracked.has_file(&folder.join(name)));
-    if !tracked.folders().any(is_a_package) {
+    if manifests(tracked).next().is_none() {
         return Ok(());
     }
     let trees = layout.tree.parent().context("a tree is in a folder")?;
@@ -33,6 +32,21 @@ pub fn redirect_editable_installs(layout: &Layout, tracked: &TrackedPaths) -> Re
     let folder = JobFolder::open(&path_for(layout))?;
     folder.write("places.json", places.to_string())?;
     folder.write("sitecustomize.py", SITE_CUSTOMIZE)
+}
+
+/// Gives each package's manifest a new time, as a fresh clone would, and says whether there are any.
+/// uv takes a wheel from its cache for as long as that time is the same, whatever the sources are.
+pub fn renew_manifests(tree: &JobFolder, tracked: &TrackedPaths) -> Result<bool> {
+    let mut has_any = false;
+    for manifest in manifests(tracked) {
+        if tree.metadata(&manifest)?.is_some_and(|about| about.is_file())
+            && let Some(file) = tree.open_file(&manifest)?
+        {
+            file.set_modified(SystemTime::now())?;
+            has_any = true;
+        }
+    }
+    Ok(has_any)
 }
 
 /// Puts the tree's path in place of the checkout's, if `name` is a copy of a virtual environment.
@@ -61,6 +75,11 @@ pub fn move_a_virtual_environment(tree: &JobFolder, name: &Path, checkout: &Path
         }
     }
     Ok(())
+}
+
+fn manifests(tracked: &TrackedPaths) -> impl Iterator<Item = PathBuf> {
+    let names = tracked.folders().flat_map(|folder| MANIFESTS.map(|name| folder.join(name)));
+    names.filter(|name| tracked.has_file(name))
 }
 
 /// A pattern that matches just this path, in Python's dialect too.

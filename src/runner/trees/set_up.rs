@@ -176,7 +176,7 @@ impl Trees {
         let settings_before = tree.git_settings()?;
         commands.access.read.extend(self.hooks.readable());
         let run = || commands.run_line(home, line, TIME_MAX, log);
-        let (ran, was_watched) = self.inputs.watch(&layout.tree, tracked, run)?;
+        let (ran, was_watched) = self.inputs.watch(layout, tracked, run)?;
         let ran = ran?;
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
         self.ignore_in(layout, &installed.unignored)?;
@@ -186,7 +186,8 @@ impl Trees {
         }
 
         let install = ran.succeeded().then_some(Install { was_watched, ..wanted });
-        if is_unused && ran.succeeded() {
+        // Submodules are checked out afresh for each card.
+        if is_unused && ran.succeeded() && !tree.inside.has_extra_files_in_submodules()? {
             installed.files = untracked.snapshot()?;
             installed.git_settings.add(tree.git_settings()?.since(&settings_before));
             installed.install = install.clone();

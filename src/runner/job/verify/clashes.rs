@@ -1,11 +1,15 @@
-//! Tells a failure of the tests from a clash with another program, as over a port.
+//! Keeps a clash with another program, as over a port, from deciding how the tests went. It can fail
+//! tests that are sound, and it can pass tests that reached another card's server.
 
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use crossbeam_channel::RecvTimeoutError;
 use regex::Regex;
 
+use super::test_runs::TestRun;
 use crate::model::flow::NodeType;
 use crate::model::ids::JobId;
 use crate::runner::job::Parts;
@@ -13,14 +17,11 @@ use crate::runner::job::outcome::NOT_YET;
 use crate::runner::link::JobLog;
 use crate::runner::supervisor::{Control, Ending};
 use crate::runner::tree_commands::Ran;
+use crate::runner::trees::PORTS;
 
-static BUSY_PORT: LazyLock<Regex> = LazyLock::new(|| {
-    let words = concat!(
-        r"(?i)EADDRINUSE|AddrInUse|address (is )?already in use|address in use",
-        r"|(port|localhost:)\W*\d+\W* (is|was) already (in use|used)|port is already allocated",
-    );
-    Regex::new(words).expect("a valid pattern")
-});
+static PORT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)(?::|\bport )(\d{2,5})\b").expect("a valid pattern"));
+const LOOK_AT_PORTS_EVERY: Duration = Duration::from_millis(200);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const PAUSE_MAX: Duration = Duration::from_secs(30);
 /// How long a busy port is waited for while no job here could be holding it, and while one could.
@@ -43,17 +44,21 @@ impl Tests<'_> {
         log: &mut JobLog,
         mut run: impl FnMut(&mut JobLog) -> Result<Ran>,
     ) -> Result<Ran> {
+        let runs = &self.parts.test_runs;
         let had_an_agent_beside_it = self.is_an_agent_at_work();
-        let first = self.parts.test_runs.begin(begins_alone, self.control)?;
-        let mut ran = run(log)?;
-        let had_company =
-            first.has_had_company() || had_an_agent_beside_it || self.is_an_agent_at_work();
+        let first = runs.begin(begins_alone, self.control)?;
+        let mut ran = self.watching_ports(&first, || run(log))?;
+        let had_tests_beside_it = first.has_had_company();
         drop(first);
-        if had_company && !begins_alone && is_a_plain_failure(&ran) {
+        let had_company =
+            had_tests_beside_it || had_an_agent_beside_it || self.is_an_agent_at_work();
+        let may_have_clashed = is_a_plain_failure(&ran) || ran.busy_port.is_some();
+        let has_shared_a_port = had_tests_beside_it && runs.need_a_fixed_port();
+        if has_shared_a_port || (had_company && may_have_clashed && !begins_alone) {
             log.line(
                 "[Other jobs were at work, so the tests run again, with no others beside them.]",
             );
-            let _alone = self.parts.test_runs.begin(true, self.control)?;
+            let _alone = runs.begin(true, self.control)?;
             ran = run(log)?;
         }
 
@@ -63,10 +68,35 @@ impl Tests<'_> {
             log.line("[A port that the tests need is in use, so they run again in a moment.]");
             self.control.sleep(pause)?;
             pause = PAUSE_MAX.min(pause * 2);
-            let _alone = self.parts.test_runs.begin(true, self.control)?;
+            let _alone = runs.begin(true, self.control)?;
             ran = run(log)?;
         }
         Ok(ran)
+    }
+
+    /// Does `work`, and notes if a job listens on a fixed port while this run has another beside it.
+    /// A server that loses such a port need not say so.
+    fn watching_ports<T>(&self, run: &TestRun, work: impl FnOnce() -> T) -> T {
+        let supervisor = &self.parts.executor.supervisor;
+        let runs = &self.parts.test_runs;
+        let look = || {
+            // Those from `$RELAY_PORT` on are a tree's own, or were picked by the system.
+            let is_fixed = |port: &u16| u32::from(*port) < PORTS.start;
+            if run.has_company() && supervisor.listening_ports().iter().any(is_fixed) {
+                runs.note_a_fixed_port();
+            }
+        };
+        let done = std::thread::scope(|scope| {
+            let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
+            scope.spawn(move || {
+                while ended.recv_timeout(LOOK_AT_PORTS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                    look();
+                }
+            });
+            work()
+        });
+        look();
+        done
     }
 
     fn patience(&self) -> Duration {
@@ -82,8 +112,23 @@ impl Tests<'_> {
     }
 }
 
+/// Whether tests that have ended could not have a port. Tests that pass may be about just that, so
+/// for those the port must still be held.
 pub fn met_a_busy_port(ran: &Ran) -> bool {
-    !ran.succeeded() && ran.refusal.is_none() && BUSY_PORT.is_match(&ran.output)
+    let Some(line) = &ran.busy_port else { return false };
+    if !ran.succeeded() {
+        return ran.refusal.is_none();
+    }
+    let mut ports = PORT.captures_iter(line).filter_map(|found| found[1].parse().ok());
+    ports.any(is_held)
+}
+
+fn is_held(port: u16) -> bool {
+    let is_in_use = |bound: std::io::Result<TcpListener>| {
+        bound.is_err_and(|error| error.kind() == std::io::ErrorKind::AddrInUse)
+    };
+    is_in_use(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))
+        || is_in_use(TcpListener::bind((Ipv6Addr::LOCALHOST, port)))
 }
 
 fn is_a_plain_failure(ran: &Ran) -> bool {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::RunTests;
-use super::lacks::lack_in;
+use super::lacks::{lack_in, refuse_a_doubtful_pass};
 use super::red_base::{self, CardsFailure};
 use crate::model::run::Outcome;
 use crate::model::text;
@@ -52,7 +52,8 @@ fn judge(attempt: &mut Attempt, run_tests: RunTests) -> Result<(Verdict, CardsFa
             return Ok((verdict, CardsFailure::SetUp));
         }
     };
-    let ran = tree.run(attempt.place, false, attempt.context.log, run_tests)?;
+    let ran = tree.run(Some(&attempt.job().id), false, attempt.context.log, run_tests)?;
+    refuse_a_doubtful_pass(&ran)?;
     let note = tree.note_on_ignored_files(attempt, &ran.output)?;
     let mut verdict = shell_node::verdict_on(attempt, &ran);
     if verdict.outcome == Outcome::Failed {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use anyhow::{Result, bail};
 use regex::Regex;
 
 use super::clashes::met_a_busy_port;
@@ -56,15 +57,43 @@ pub fn lack_in(ran: &Ran) -> Option<Lack> {
     }
     let Ending::Exited(code @ 1..) = ran.ending else { return None };
     let program = named_in(&ran.output, code)?;
-    let fix = match build_tools::how_to_install(&program) {
+    Some(Lack {
+        cause: format!("{program} is missing"),
+        fix: fix_for(&program),
+        program: Some(program),
+    })
+}
+
+/// Fails if the tests have passed though their server could not have its port.
+pub fn refuse_a_doubtful_pass(ran: &Ran) -> Result<()> {
+    if ran.succeeded()
+        && let Some(Lack { cause, fix, .. }) = lack_in(ran)
+    {
+        bail!(
+            "The tests pass, but may have reached another program, since {cause}. {fix} Then retry."
+        );
+    }
+    Ok(())
+}
+
+fn fix_for(program: &str) -> String {
+    let set_up = "`relay settings setup_command \"COMMAND\"`";
+    let verify = "`relay settings verify_command \"COMMAND\"`";
+    if let Ok(path) = which::which(program) {
+        return format!(
+            "Jobs do not use {}, since the checkout's programs and an active virtual environment \
+             would run the checkout's code. Have set-up install it in the tree, with {set_up}, and \
+             run that copy, with {verify}.",
+            path.display()
+        );
+    }
+    match build_tools::how_to_install(program) {
         Some(step) => format!("{step}."),
         None => format!(
             "Install {program} on the runner's PATH. If it is one of the project's own packages, have \
-             set-up install it: `relay settings setup_command \"COMMAND\"`. If the tests are run in \
-             another way, say how: `relay settings verify_command \"COMMAND\"`."
+             set-up install it: {set_up}. If the tests are run in another way, say how: {verify}."
         ),
-    };
-    Some(Lack { cause: format!("{program} is missing"), fix, program: Some(program) })
+    }
 }
 
 fn named_in(output: &str, code: i32) -> Option<String> {

@@ -1,36 +1,26 @@
 //! Runs the board's test command on a commit, in a judging tree, so that its verdict is about that
 //! commit and nothing else.
 
-pub mod clashes;
+mod clashes;
 mod gate;
 pub mod lacks;
+mod ready_tree;
 mod red_base;
 mod test_runs;
 
 use anyhow::Result;
 
-use self::clashes::Tests;
 pub use self::gate::run as gate;
+pub use self::ready_tree::{ReadyTree, RunTests};
 pub use self::red_base::BaseResults;
 pub use self::test_runs::TestRuns;
 use super::attempt::Attempt;
 use super::workplace::Workplace;
 use crate::model::text;
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
-use crate::runner::tree_commands::{Ran, TreeCommands};
-use crate::runner::trees::{JudgingTree, SetUp, SetUpFailure, Subject, Tools};
+use crate::runner::trees::{JudgingTree, SetUpFailure, Subject, Tools};
 
 const IGNORED_FILES_NAMED_MAX: usize = 20;
-
-/// Runs the tests once, with these commands of a judging tree.
-pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<Ran>;
-
-/// A judging tree that has been set up for a node.
-pub struct ReadyTree<'a> {
-    pub commands: TreeCommands<'a>,
-    tree: JudgingTree<'a>,
-}
 
 /// Takes a judging tree for the commit that the node's own tree is at, and sets it up.
 pub fn prepare<'job>(
@@ -49,42 +39,14 @@ pub fn prepare<'job>(
 fn set_up<'a>(
     place: &Workplace<'a>,
     tree: JudgingTree<'a>,
-    tools: Tools,
+    tools: Tools<'a>,
     log: &mut JobLog,
 ) -> Result<Result<ReadyTree<'a>, SetUpFailure>> {
-    let commands = place.commands_in(&tree.tree.layout).as_in_ci();
-    let set_up = SetUp {
-        tree: &tree.tree,
-        commands: commands.clone(),
-        command: place.job.setup_command.as_deref(),
-        home: Home::Verdicts,
-        is_unused: true,
-    };
-    Ok(match place.parts.trees.set_up(set_up, tools, log)? {
-        Some(failure) => Err(failure),
-        None => Ok(ReadyTree { commands, tree }),
-    })
+    let commands = place.commands_in(&tree.tree.layout);
+    ReadyTree::set_up(place.parts, tree, commands, place.job.setup_command.as_deref(), tools, log)
 }
 
 impl ReadyTree<'_> {
-    /// Runs the tests, and again if they may have clashed with another job's.
-    pub fn run(
-        &self,
-        place: &Workplace,
-        begins_alone: bool,
-        log: &mut JobLog,
-        run: RunTests,
-    ) -> Result<Ran> {
-        let tests = Tests {
-            parts: place.parts,
-            control: &place.commands.control,
-            job: Some(&place.job.id),
-        };
-        let ran = tests.run_clear_of_others(begins_alone, log, |log| run(&self.commands, log))?;
-        place.parts.trees.note_large_outputs(&self.tree, log)?;
-        Ok(ran)
-    }
-
     /// Says which of the agent's files the tests did not have, because git ignores them. Those that
     /// the tests have made here too are only output.
     pub fn note_on_ignored_files(&self, attempt: &Attempt, output: &str) -> Result<Option<String>> {
@@ -92,6 +54,7 @@ impl ReadyTree<'_> {
             return Ok(None);
         }
         let trees = &attempt.place.parts.trees;
+        trees.note_missed_files(&attempt.tree.tree, &self.commands.layout.tree, output)?;
         let is_output =
             |file: &String| self.commands.layout.tree.join(file).symlink_metadata().is_ok();
         let (made, mut missing): (Vec<_>, Vec<_>) =

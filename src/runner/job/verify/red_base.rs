@@ -170,7 +170,7 @@ fn run_on(
     if kind == CardsFailure::SetUp {
         return Ok(Finding::SetUpWorks);
     }
-    let ran = tree.run(place, true, log, run_tests)?;
+    let ran = tree.run(Some(&place.job.id), true, log, run_tests)?;
     // That says nothing of the base, and would outlast the fix.
     ensure!(ran.refusal.is_none(), "the sandbox refuses something that its tests need.");
     Ok(lack_in(&ran).map_or(Finding::Tested { passed: ran.succeeded() }, Finding::Lack))

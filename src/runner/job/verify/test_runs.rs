@@ -22,6 +22,8 @@ struct State {
     /// How many runs wait to be alone, or are. No other begins meanwhile.
     wanting_to_be_alone: usize,
     begun: u64,
+    /// The tests have been seen to listen on a fixed port, so each run is alone from then on.
+    need_a_fixed_port: bool,
 }
 
 /// One run, which ends when this is dropped.
@@ -36,6 +38,7 @@ impl TestRuns {
     /// Waits until a run may begin.
     pub fn begin(&self, is_alone: bool, control: &Control) -> Result<TestRun<'_>> {
         let mut state = self.state.lock();
+        let is_alone = is_alone || state.need_a_fixed_port;
         state.wanting_to_be_alone += usize::from(is_alone);
         loop {
             let in_the_way = if is_alone { state.running } else { state.wanting_to_be_alone };
@@ -53,9 +56,21 @@ impl TestRuns {
         state.begun += 1;
         Ok(TestRun { runs: self, is_alone, number: state.begun, joined_others })
     }
+
+    pub fn note_a_fixed_port(&self) {
+        self.state.lock().need_a_fixed_port = true;
+    }
+
+    pub fn need_a_fixed_port(&self) -> bool {
+        self.state.lock().need_a_fixed_port
+    }
 }
 
 impl TestRun<'_> {
+    pub fn has_company(&self) -> bool {
+        self.runs.state.lock().running > 1
+    }
+
     /// Whether another run has been under way at any time during this one.
     pub fn has_had_company(&self) -> bool {
         self.joined_others || self.runs.state.lock().begun != self.number

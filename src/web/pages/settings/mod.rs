@@ -62,7 +62,7 @@ fn commands(tx: &Tx) -> Result<Markup> {
             h2 { "Work" }
             form #work .panel.stack data-api="PATCH /api/settings" {
                 label { "Test command" input name="verify_command" data-as="optional" value=[&settings.verify_command]; }
-                label { "Set-up command, for each new worktree" input name="setup_command" data-as="optional" value=[&settings.setup_command]; }
+                label { "Set-up command, which makes a worktree ready" input name="setup_command" data-as="optional" value=[&settings.setup_command]; }
                 .row {
                     label.grow {
                         "Default agent"
