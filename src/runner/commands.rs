@@ -20,7 +20,7 @@ use crate::model::limits::KIB;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::repo::job_tree::Layout;
-use crate::repo::{Exit, Invocation, Launcher, Watchdog};
+use crate::repo::{Exit, Invocation, Launcher, Watchdog, remove_folder};
 
 /// A first fetch or checkout of a large repository may take this long.
 const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
@@ -115,6 +115,20 @@ impl Commands<'_> {
     /// Their temporary folder, as it is named outside the sandbox.
     pub fn temporary_folder(&self) -> &Path {
         self.temporary.path()
+    }
+
+    /// Deletes all but one file from that folder, so that what earlier commands left sways no
+    /// verdict. None of them may still run.
+    pub fn empty_the_temporary_folder(&self, kept: &str) -> Result<()> {
+        for entry in self.temporary_folder().read_dir()? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() {
+                remove_folder(&entry.path())?;
+            } else if entry.file_name() != kept {
+                std::fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts a command in the sandbox with one of the two homes, and this much access besides.

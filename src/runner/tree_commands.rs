@@ -1,6 +1,7 @@
 //! Runs commands in one tree, with their output in a log.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -33,8 +34,17 @@ pub struct TreeCommands<'a> {
     pub layout: Layout,
     pub access: Access,
     pub variables: Variables,
+    pub python: Python,
     /// The name of a variable, and of a socket in the temporary folder that it is to lead to.
     pub socket: Option<(&'static str, &'static str)>,
+}
+
+/// The folders of a tree's own that Python is to use inside the sandbox.
+#[derive(Clone)]
+pub struct Python {
+    pub first_on_the_path: Option<PathBuf>,
+    /// Where `pip install --user` puts packages.
+    pub user_base: Option<PathBuf>,
 }
 
 /// How a command went.
@@ -60,6 +70,20 @@ impl TreeCommands<'_> {
     pub fn confine(&self, home: Home) -> Result<Confinement> {
         let confinement = self.commands.confine(home, self.access.clone())?;
         let mut variables = self.variables.clone();
+        let inherited = |name: &str| {
+            let list = confinement.enclosure.variables.get(OsStr::new(name));
+            let list = list.filter(|list| !list.is_empty());
+            list.into_iter().flat_map(std::env::split_paths)
+        };
+        if let Some(folder) = &self.python.first_on_the_path {
+            let list = [folder.clone()].into_iter().chain(inherited("PYTHONPATH"));
+            variables.insert("PYTHONPATH".into(), std::env::join_paths(list)?);
+        }
+        if let Some(folder) = &self.python.user_base {
+            let list = [folder.join("bin")].into_iter().chain(inherited("PATH"));
+            variables.insert("PATH".into(), std::env::join_paths(list)?);
+            variables.insert("PYTHONUSERBASE".into(), folder.into());
+        }
         if let Some((variable, name)) = self.socket {
             let socket = confinement.enclosure.temporary_folder().join(name);
             variables.insert(variable.into(), socket.into());

@@ -119,9 +119,11 @@ fn a_port_that_another_program_holds_is_named_and_leaves_the_base_unblamed() {
 
 #[test]
 fn a_base_that_is_red_only_in_a_warm_tree_is_not_believed() {
-    // The card's run leaves a file that counts as a build cache.
-    let team =
-        with_tests("if [ -e broken ]; then touch .rustc_info.json; fi; test ! -e .rustc_info.json");
+    // The card's run leaves a file that counts as a build cache, and a temporary one.
+    let team = with_tests(
+        "if [ -e broken ]; then touch .rustc_info.json $TMPDIR/lock; fi
+        test ! -e .rustc_info.json && test ! -e $TMPDIR/lock",
+    );
     let _runner = team.runner();
     let card = team.card(
         "Broken",
@@ -140,6 +142,23 @@ fn a_missing_program_is_named_and_the_base_is_not_blamed() {
     team.rests(&card, "Code needs_input");
     assert_has(&team.last_detail(&card), "no-such-bundler is missing. Install no-such-bundler");
     assert_eq!(team.history(&card), "implement:succeeded tests:blocked");
+}
+
+#[test]
+fn a_package_that_one_card_installs_for_its_user_is_not_there_for_the_next() {
+    let team = with_tests("python3 uses.py");
+    team.sh("touch requirements.txt uses.py; git add -A; git commit -qm Python");
+    let install = "site=$(python3 -m site --user-site); mkdir -p $site
+        for name in $(cat requirements.txt); do touch $site/$name.py; done";
+    team.ok(&["settings", "setup_command", install]);
+    let _runner = team.runner();
+    let uses = "echo import extra > uses.py; finish";
+    let declares = team.card("Declares it", &format!("echo extra > requirements.txt; {uses}"));
+    team.rests(&declares, "Code:Review in_review");
+    let card =
+        team.card("Does not", &format!("[ $node = fix ] && relay outcome failed || {{ {uses}; }}"));
+    team.rests(&card, "Code needs_input");
+    assert_eq!(team.history(&card), "implement:succeeded tests:failed fix:failed");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! An agent's attempt that a command judges, whatever the agent says of it.
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -19,7 +18,6 @@ use crate::model::run::Outcome;
 use crate::model::time::{Wait, span};
 use crate::model::views::RunView;
 use crate::model::{limits, text};
-use crate::repo::{JobFolder, remove_folder};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::Ending;
@@ -157,7 +155,7 @@ fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
     let set_aside = attempt.clear_the_tree()?;
     let had_loose_files = set_aside.is_some();
     attempt.context.announce(set_aside);
-    empty_the_temporary_folder(attempt)?;
+    attempt.place.commands.empty_the_temporary_folder(requests::SOCKET)?;
     let mut judgement = if check.is_the_verify_command {
         judge_in_a_judging_tree(attempt, check)?
     } else {
@@ -168,20 +166,6 @@ fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
         judgement.how += ", with the files that were not committed set aside";
     }
     Ok(judgement)
-}
-
-/// The check shares that with the agent, whose files must not sway it.
-fn empty_the_temporary_folder(attempt: &Attempt) -> Result<()> {
-    let folder = JobFolder::open(attempt.place.commands.temporary_folder())?;
-    for name in folder.entries("")? {
-        let is_a_folder = folder.metadata(&name)?.is_some_and(|about| about.is_dir());
-        if is_a_folder {
-            remove_folder(&folder.path().join(name))?;
-        } else if name != Path::new(requests::SOCKET) {
-            folder.remove(name)?;
-        }
-    }
-    Ok(())
 }
 
 fn judge_in_a_judging_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {

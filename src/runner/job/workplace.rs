@@ -1,6 +1,6 @@
 //! A node's tree and files, and how its commands are started there.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -94,10 +94,7 @@ impl<'a> Workplace<'a> {
     pub fn launch_outside(&self, argv: Vec<OsString>, time_limit: Duration) -> Launch {
         let executor = &self.parts.executor;
         let mut all = executor.environment.outside.clone();
-        let mut own = self.commands_in(&self.layout).variables;
-        // With that, a tool of the person's could import the card's code.
-        own.remove(OsStr::new("PYTHONPATH"));
-        all.extend(own);
+        all.extend(self.commands_in(&self.layout).variables);
         all.extend(variables([
             ("PWD", self.layout.tree.clone().into()),
             ("RELAY_CACHE_DIR", executor.sandbox.cache(Home::Verdicts).into()),

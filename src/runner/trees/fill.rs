@@ -68,11 +68,13 @@ impl Trees {
             tree.refresh_and_save_the_index(&kept.index())?;
         }
         self.ignore_in(layout, &[])?;
+        python::make_a_user_base(&kept.python_user_base(), tracked)?;
         let copies = self.digest_of_copies()?;
         self.copy_files_into(tree, tools, log)?;
         kept.set_installed(&Installed {
             copies,
             files: untracked.snapshot()?,
+            python_files: kept.snapshot_of_python_files()?,
             ..Installed::default()
         })
     }
@@ -105,7 +107,9 @@ impl Trees {
         let untracked = Untracked { tree: &tree.layout.tree, tracked };
         let installed = kept.installed()?;
         let nothing = Installed::default();
-        let is_intact = untracked.clean_back_to(&installed.as_ref().unwrap_or(&nothing).files)?;
+        let wanted = installed.as_ref().unwrap_or(&nothing);
+        let is_intact = untracked.clean_back_to(&wanted.files)?
+            && kept.clean_python_files_back_to(&wanted.python_files)?;
 
         let patterns = text::digest(self.repo.sparse_patterns()?.unwrap_or_default());
         let checkout = Checkout { commit: commit.to_owned(), patterns };

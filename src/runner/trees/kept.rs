@@ -1,4 +1,5 @@
-//! What is known of a tree's files from one card to the next. No job can reach it.
+//! What is known of a tree's files from one card to the next. No job can reach it, apart from
+//! the folder in which Python installs for the tree.
 
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::set_up::Install;
 use crate::client::home;
 use crate::repo::job_tree::GitSettings;
-use crate::repo::{JobFolder, Snapshot, read_if_there};
+use crate::repo::{JobFolder, Snapshot, TrackedPaths, Untracked, read_if_there};
 
 const CHECKOUT: &str = "checkout.json";
 const INSTALLED: &str = "installed.json";
@@ -35,6 +36,8 @@ pub struct Installed {
     pub copies: String,
     pub install: Option<Install>,
     pub files: Snapshot,
+    /// Those in [`Kept::python_user_base`].
+    pub python_files: Snapshot,
     /// The files that set-up made and `.gitignore` does not cover.
     pub unignored: Vec<String>,
     /// What set-up changed in the private repository.
@@ -44,6 +47,29 @@ pub struct Installed {
 impl Kept {
     pub fn index(&self) -> PathBuf {
         self.folder.join(INDEX)
+    }
+
+    /// Where pip installs when its own installation is read-only. In the home, every card would get
+    /// what any other had installed.
+    pub fn python_user_base(&self) -> PathBuf {
+        self.folder.join("python")
+    }
+
+    pub fn snapshot_of_python_files(&self) -> Result<Snapshot> {
+        let folder = self.python_user_base();
+        if !folder.exists() {
+            return Ok(Snapshot::default());
+        }
+        Untracked { tree: &folder, tracked: &TrackedPaths::default() }.snapshot()
+    }
+
+    /// Says whether all of the snapshot is still there.
+    pub fn clean_python_files_back_to(&self, snapshot: &Snapshot) -> Result<bool> {
+        let folder = self.python_user_base();
+        if !folder.exists() {
+            return Ok(true);
+        }
+        Untracked { tree: &folder, tracked: &TrackedPaths::default() }.clean_back_to(snapshot)
     }
 
     pub fn forget_the_index(&self) -> Result<()> {

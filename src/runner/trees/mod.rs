@@ -26,7 +26,6 @@ mod salvage;
 mod set_up;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -50,7 +49,7 @@ use super::environment::variables;
 use super::link::{HeldJob, JobLog, Link};
 use super::publisher::Publisher;
 use super::sandbox::{Access, Home};
-use super::tree_commands::TreeCommands;
+use super::tree_commands::{Python, TreeCommands};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
@@ -185,7 +184,7 @@ impl Trees {
         tools: Tools<'a>,
     ) -> TreeCommands<'a> {
         let (slot, port) = self.slot_and_port(&layout.key);
-        let mut variables = variables([
+        let variables = variables([
             ("RELAY_REF", card_ref.into()),
             ("RELAY_BRANCH", branch.into()),
             ("RELAY_BASE", tools.publisher.base.to_string().into()),
@@ -193,22 +192,20 @@ impl Trees {
             ("RELAY_SLOT", slot.to_string().into()),
             ("RELAY_PORT", port.to_string().into()),
         ]);
-        let python_path = python::path_for(layout);
-        if python_path.exists() {
-            let mut value = python_path.into_os_string();
-            let inherited =
-                tools.commands.executor.environment.inside.get(OsStr::new("PYTHONPATH"));
-            if let Some(inherited) = inherited.filter(|inherited| !inherited.is_empty()) {
-                value.push(":");
-                value.push(inherited);
-            }
-            variables.insert("PYTHONPATH".into(), value);
-        }
+        let mut access = self.access(layout);
+        let user_base = self.kept(&layout.key).python_user_base();
+        let has_a_user_base = tools.commands.executor.sandbox.is_on() && user_base.exists();
+        let python = Python {
+            first_on_the_path: Some(python::path_for(layout)).filter(|folder| folder.exists()),
+            user_base: has_a_user_base.then_some(user_base),
+        };
+        access.write.extend(python.user_base.clone());
         TreeCommands {
             commands: tools.commands,
             layout: layout.clone(),
-            access: self.access(layout),
+            access,
             variables,
+            python,
             socket: None,
         }
     }

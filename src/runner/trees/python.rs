@@ -9,13 +9,14 @@ use serde_json::json;
 
 use crate::model::limits::MIB;
 use crate::repo::job_tree::Layout;
-use crate::repo::{JobFolder, TrackedPaths};
+use crate::repo::{JobFolder, TrackedPaths, remove_folder};
 
 const SITE_CUSTOMIZE: &str = include_str!("../../../scaffold/sitecustomize.py");
-const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+const MANIFESTS: [&str; 5] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "requirements-dev.txt"];
 const SCRIPT_BYTES_MAX: u64 = MIB as u64;
 
-/// The folder for a tree's `PYTHONPATH`. It exists only if the tree has a Python package.
+/// The folder for a tree's `PYTHONPATH`. It exists only if the tree has a Python project.
 pub fn path_for(layout: &Layout) -> PathBuf {
     layout.settings().join("python")
 }
@@ -32,6 +33,29 @@ pub fn redirect_editable_installs(layout: &Layout, tracked: &TrackedPaths) -> Re
     let folder = JobFolder::open(&path_for(layout))?;
     folder.write("places.json", places.to_string())?;
     folder.write("sitecustomize.py", SITE_CUSTOMIZE)
+}
+
+/// Makes a new folder for a Python project's `pip install --user`, through which Python also finds
+/// what the person has installed so.
+pub fn make_a_user_base(folder: &Path, tracked: &TrackedPaths) -> Result<()> {
+    remove_folder(folder)?;
+    if manifests(tracked).next().is_none() {
+        return Ok(());
+    }
+    let user_base = JobFolder::open(folder)?;
+    let persons = std::env::home_dir().unwrap_or_default().join(".local/lib");
+    if !persons.is_dir() {
+        return Ok(());
+    }
+    for version in persons.read_dir()? {
+        let name = Path::new(&version?.file_name()).join("site-packages");
+        let site = persons.join(&name);
+        if site.is_dir() {
+            let list = Path::new("lib").join(name).join("relay.pth");
+            user_base.write(list, format!("{}\n", site.display()))?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives each package's manifest a new time, as a fresh clone would, and says whether there are any.

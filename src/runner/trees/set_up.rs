@@ -189,6 +189,7 @@ impl Trees {
         // Submodules are checked out afresh for each card.
         if is_unused && ran.succeeded() && !tree.inside.has_extra_files_in_submodules()? {
             installed.files = untracked.snapshot()?;
+            installed.python_files = kept.snapshot_of_python_files()?;
             installed.git_settings.add(tree.git_settings()?.since(&settings_before));
             installed.install = install.clone();
         } else {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::clashes::Tests;
 use crate::model::ids::JobId;
-use crate::runner::job::Parts;
+use crate::runner::job::{Parts, requests};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::tree_commands::{Ran, TreeCommands};
@@ -71,6 +71,7 @@ impl<'a> ReadyTree<'a> {
     }
 
     fn run_set_up(&self, log: &mut JobLog) -> Result<Option<SetUpFailure>> {
+        self.tools.commands.empty_the_temporary_folder(requests::SOCKET)?;
         let set_up = SetUp {
             tree: &self.tree.tree,
             commands: self.commands.clone(),
