@@ -95,6 +95,12 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The set-up and test commands as one text. A result on the base holds only for that.
+    pub fn test_commands(&self) -> String {
+        let commands = self.setup_command.iter().chain(&self.verify_command);
+        commands.map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
     /// A null or blank value puts a setting back to its default, and "none" lifts a limit.
     /// `harness_caps` changes only for the keys that it names.
     pub fn with(&self, changes: &Map<String, Value>) -> Result<Settings, String> {

@@ -8,8 +8,8 @@ use anyhow::Result;
 use crossbeam_channel::RecvTimeoutError;
 
 use super::job::Parts;
-use super::job::verify::ReadyTree;
 use super::job::verify::lacks::lack_in;
+use super::job::verify::{BaseResults, ReadyTree};
 use super::link::JobLog;
 use super::sandbox::Home;
 use super::secrets;
@@ -104,17 +104,18 @@ impl<'a> Trial<'a> {
         let began = Instant::now();
         let subject = Subject { card_ref: "", branch: None, commit: &question.commit };
         let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
-        let answer = self.run_in(warm, false, began)?;
-        if answer.trial.status != TrialStatus::Red {
-            return Ok(answer);
+        let mut answer = self.run_in(warm, false, began)?;
+        if answer.trial.status == TrialStatus::Red {
+            self.log.line("[Running the same again, alone and in a new tree.]");
+            let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
+            answer = self.run_in(cold, true, began)?;
+            if answer.trial.status == TrialStatus::Green {
+                parts.trees.distrust_the_judging_trees()?;
+            }
         }
-        self.log.line("[Running the same again, alone and in a new tree.]");
-        let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
-        let answer = self.run_in(cold, true, began)?;
-        if answer.trial.status == TrialStatus::Red
-            && let Some(line) = &question.commands.verify_command
-        {
-            parts.base_results.add(line, &question.commit, false);
+        if answer.trial.status != TrialStatus::CannotRun {
+            let key = BaseResults::key(&parts.trees, &question.commands, &question.commit, tools)?;
+            parts.base_results.add(&key, answer.trial.status == TrialStatus::Green);
         }
         Ok(answer)
     }

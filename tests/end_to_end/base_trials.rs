@@ -54,6 +54,18 @@ fn a_large_file_that_the_tests_write_never_reaches_the_clone() {
 }
 
 #[test]
+fn a_base_that_was_red_for_want_of_set_up_is_not_blamed_once_that_is_mended() {
+    let sandbox = Sandbox::new();
+    let mut up = up(&sandbox, &["--verify", "test -e modules/a && sh test.sh"]);
+    up.wait_for("The tests fail on main at");
+    sandbox.rests(&sandbox.card("Stopped", "touch a.txt; finish"), "Code needs_input");
+    sandbox.ok(&["settings", "setup_command", "mkdir -p modules; touch modules/a"]);
+    let card =
+        sandbox.card("Broken", "[ $node = fix ] && echo fine > b.txt || echo BUG > b.txt; finish");
+    sandbox.rests(&card, "Code:Review in_review");
+}
+
+#[test]
 fn a_red_base_is_announced_and_a_card_can_mend_it() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo BUG > shared.txt; git commit -qam Broken");

@@ -90,7 +90,7 @@ impl Tx<'_> {
         self.db.save_execution(&attempt)?;
         let base_checks = node
             .runs_the_verify_command()
-            .then(|| self.db.base_checks(&means.run, card.id))
+            .then(|| self.db.base_checks(&self.board.settings.test_commands(), card.id))
             .transpose()?;
         Ok(Assignment {
             id: job.id,

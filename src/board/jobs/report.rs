@@ -73,10 +73,12 @@ impl Tx<'_> {
 
         let node =
             progress.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
-        if let Some((check, command)) =
-            report.base_check.as_ref().zip(self.board.settings.verify_command.as_ref())
-        {
-            self.db.add_base_check(command, progress.card.id, check)?;
+        if let Some(check) = &report.base_check {
+            self.db.add_base_check(
+                &self.board.settings.test_commands(),
+                progress.card.id,
+                check,
+            )?;
         }
         let (outcome, detail) = match claimed {
             _ if attempt.question.is_some() => (Outcome::NeedsInput, None),

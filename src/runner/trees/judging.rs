@@ -52,6 +52,16 @@ impl Trees {
         self.fill_for_judging(lock, subject, tools, log)
     }
 
+    /// Has each judging tree start from nothing when it is next filled.
+    pub fn distrust_the_judging_trees(&self) -> Result<()> {
+        for name in self.registry.records().keys() {
+            if self.is_for_judging(name) {
+                self.kept(name).forget_the_checkout()?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn is_for_judging(&self, name: &str) -> bool {
         let pool = self.registry.record(name).and_then(|record| record.pool);
         name == COLD || pool == Some(Pool::Judging)

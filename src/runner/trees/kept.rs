@@ -84,6 +84,10 @@ impl Kept {
         self.write(CHECKOUT, checkout)
     }
 
+    pub fn forget_the_checkout(&self) -> Result<()> {
+        JobFolder::open(&self.folder)?.remove(CHECKOUT)
+    }
+
     pub fn installed(&self) -> Result<Option<Installed>> {
         self.read(INSTALLED)
     }

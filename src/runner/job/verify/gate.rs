@@ -16,6 +16,9 @@ use crate::runner::tree_commands::TreeCommands;
 const PASS_REUSED: &str = "[The tests are not run again: they passed for this card on this runner \
     today, with the same files, commands and copied files.]";
 
+const TREE_AT_FAULT: &str =
+    "[The base fails only in a tree that has been used, so the card is judged again in a new one.]";
+
 /// Runs the gate, and reaches its verdict.
 pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
     let job = attempt.job();
@@ -32,7 +35,13 @@ pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
         |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(place, commands, log);
     let (mut verdict, failure) = judge(attempt, &run_tests)?;
     if verdict.outcome == Outcome::Failed {
-        verdict = red_base::blame_if_red(attempt, verdict, failure, &run_tests)?;
+        verdict = match red_base::blame_if_red(attempt, verdict, failure, &run_tests)? {
+            Some(verdict) => verdict,
+            None => {
+                attempt.context.log.line(TREE_AT_FAULT);
+                judge(attempt, &run_tests)?.0
+            }
+        };
     }
     if verdict.outcome == Outcome::Succeeded {
         notes.edit(&job.card_ref, |notes| notes.pass = Some(conditions))?;

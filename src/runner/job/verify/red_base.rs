@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 
 use super::RunTests;
 use super::lacks::{Lack, lack_in};
-use crate::model::protocol::BaseCheck;
+use crate::model::protocol::{BaseCheck, BoardCommands};
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::runner::job::attempt::Attempt;
 use crate::runner::job::outcome::Verdict;
 use crate::runner::supervisor::Stop;
-use crate::runner::trees::Subject;
+use crate::runner::trees::{Subject, Tools, Trees};
 
 const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 
@@ -22,19 +22,30 @@ const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 /// were claimed before it heard.
 #[derive(Default)]
 pub struct BaseResults {
-    /// Whether each test command has passed on each commit.
-    passed: Mutex<BTreeMap<(String, String), bool>>,
+    /// Whether the tests have passed, by [`BaseResults::key`].
+    passed: Mutex<BTreeMap<String, bool>>,
     /// Held by the one job that is testing the base.
     testing: Mutex<()>,
 }
 
 impl BaseResults {
-    pub fn add(&self, command: &str, commit: &str, passed: bool) {
-        self.passed.lock().insert((command.to_owned(), commit.to_owned()), passed);
+    /// Names all that a result on the base depends on.
+    pub fn key(
+        trees: &Trees,
+        commands: &BoardCommands,
+        commit: &str,
+        tools: Tools,
+    ) -> Result<String> {
+        let set_up = trees.digest_of_set_up(commands.setup_command.as_deref(), tools)?;
+        Ok(format!("{commit} {set_up} {}", commands.verify_command.as_deref().unwrap_or_default()))
     }
 
-    fn get(&self, command: &str, commit: &str) -> Option<bool> {
-        self.passed.lock().get(&(command.to_owned(), commit.to_owned())).copied()
+    pub fn add(&self, key: &str, passed: bool) {
+        self.passed.lock().insert(key.to_owned(), passed);
+    }
+
+    fn get(&self, key: &str) -> Option<bool> {
+        self.passed.lock().get(key).copied()
     }
 }
 
@@ -54,20 +65,22 @@ enum Finding {
     Tested {
         passed: bool,
     },
+    RedOnlyWhenWarm,
     Lack(Lack),
     SetUpFailed(String),
 }
 
 /// Turns a failure into `blocked` if the base has it too. A card is told of a red base once: after a
-/// person's retry, the failure is the card's to mend.
+/// person's retry, the failure is the card's to mend. There is no verdict if the judging tree was
+/// at fault, and the card must be judged again.
 pub fn blame_if_red(
     attempt: &mut Attempt,
     failure: Verdict,
     kind: CardsFailure,
     run_tests: RunTests,
-) -> Result<Verdict> {
+) -> Result<Option<Verdict>> {
     if !attempt.has_a_branch() {
-        return Ok(failure);
+        return Ok(Some(failure));
     }
     let base = &attempt.place.parts.publisher.base;
     let base_sha = attempt.tree.tree.inside.fork_point(&base.full_ref())?;
@@ -76,28 +89,31 @@ pub fn blame_if_red(
     let known: Vec<_> =
         checks.filter(|check| check.base_sha == base_sha && kind == CardsFailure::Tests).collect();
     if known.iter().any(|check| check.is_known_to_this_card) {
-        return Ok(failure);
+        return Ok(Some(failure));
     }
+    let key = key_of(attempt, &base_sha)?;
+    let found_here = attempt.place.parts.base_results.get(&key);
     let finding = match known.first() {
-        Some(check) => Ok(Finding::Tested { passed: check.passed }),
-        None => test_the_base(attempt, &base_sha, kind, run_tests),
+        Some(check) => Ok(Finding::Tested { passed: found_here.unwrap_or(check.passed) }),
+        None => test_the_base(attempt, &base_sha, &key, kind, run_tests),
     };
     let detail = failure.detail.clone().unwrap_or_default();
     let passed = match finding {
-        Ok(Finding::SetUpWorks) => return Ok(failure),
+        Ok(Finding::SetUpWorks) => return Ok(Some(failure)),
         Ok(Finding::Tested { passed }) => passed,
+        Ok(Finding::RedOnlyWhenWarm) => return Ok(None),
         Ok(Finding::Lack(Lack { cause, fix, .. })) if kind == CardsFailure::Lack => {
             bail!("The tests cannot run, on {base} either: {cause}. {fix} Then retry.\n\n{detail}")
         }
         Ok(Finding::SetUpFailed(explanation)) if kind == CardsFailure::SetUp => bail!(explanation),
         Ok(Finding::Lack(_) | Finding::SetUpFailed(_)) => {
             attempt.context.log.line("[The base could not be tested.]");
-            return Ok(failure);
+            return Ok(Some(failure));
         }
         Err(stop) if stop.is::<Stop>() => return Err(stop),
         Err(trouble) => {
             attempt.context.log.line(format!("[The base could not be tested: {trouble:#}]"));
-            return Ok(failure);
+            return Ok(Some(failure));
         }
     };
     let short_sha = text::short_sha(&base_sha).to_owned();
@@ -105,24 +121,33 @@ pub fn blame_if_red(
     let was_told = checks.any(|check| check.base_sha == base_sha && check.is_known_to_this_card);
     attempt.report.base_check = Some(BaseCheck { base_sha, passed, is_known_to_this_card: true });
     if passed || was_told {
-        return Ok(failure);
+        return Ok(Some(failure));
     }
     let detail = format!(
         "The tests fail on {base} too, at {short_sha}, without this card. Mend the base and retry, or \
          just retry to have the agent mend it on this card.\n\n{detail}"
     );
-    Ok(Verdict::new(Outcome::Blocked, detail))
+    Ok(Some(Verdict::new(Outcome::Blocked, detail)))
+}
+
+fn key_of(attempt: &Attempt, commit: &str) -> Result<String> {
+    let job = attempt.job();
+    let commands = BoardCommands {
+        setup_command: job.setup_command.clone(),
+        verify_command: Some(job.run.clone()),
+    };
+    BaseResults::key(&attempt.place.parts.trees, &commands, commit, attempt.context.tools)
 }
 
 /// A red base is believed only after a second run, alone and in a tree with nothing left in it.
 fn test_the_base(
     attempt: &mut Attempt,
     commit: &str,
+    key: &str,
     kind: CardsFailure,
     run_tests: RunTests,
 ) -> Result<Finding> {
     let results = &attempt.place.parts.base_results;
-    let command = &attempt.job().run;
     let _testing = loop {
         attempt.context.job.control.check()?;
         if let Some(lock) = results.testing.try_lock_for(LOOK_FOR_A_STOP_EVERY) {
@@ -130,7 +155,7 @@ fn test_the_base(
         }
     };
     if kind == CardsFailure::Tests
-        && let Some(passed) = results.get(command, commit)
+        && let Some(passed) = results.get(key)
     {
         return Ok(Finding::Tested { passed });
     }
@@ -140,9 +165,14 @@ fn test_the_base(
     if let Finding::Tested { passed: false } = finding {
         attempt.context.log.line("[Running it on the base again, alone and in a new tree.]");
         finding = run_on(attempt, commit, kind, true, run_tests)?;
+        if let Finding::Tested { passed: true } = finding {
+            results.add(key, true);
+            attempt.place.parts.trees.distrust_the_judging_trees()?;
+            return Ok(Finding::RedOnlyWhenWarm);
+        }
     }
     if let Finding::Tested { passed } = finding {
-        results.add(command, commit, passed);
+        results.add(key, passed);
     }
     Ok(finding)
 }
