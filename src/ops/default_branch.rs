@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
 use super::on_interrupt;
+use crate::repo::Outage;
 use crate::runner::{CONFIG_PATH, Event, Setup};
 
 const BEATS_BETWEEN_LOOKS: u32 = 4;
@@ -16,7 +17,14 @@ const BEATS_BETWEEN_LOOKS: u32 = 4;
 /// Asks the remote, and takes up its answer. One that is out of reach leaves the base as it was.
 pub fn follow(setup: &mut Setup) -> Result<()> {
     let old = &setup.base;
-    let Some(new) = old.successor(&setup.repo)? else { return Ok(()) };
+    let successor = match old.successor(&setup.repo) {
+        Err(error) if error.is::<Outage>() => {
+            log::warn!("{error}. Cards wait for it.");
+            None
+        }
+        successor => successor?,
+    };
+    let Some(new) = successor else { return Ok(()) };
     new.make_the_default(&setup.repo).with_context(|| {
         format!("The remote's default branch is now {}, which could not be fetched", new.branch)
     })?;

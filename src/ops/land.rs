@@ -131,7 +131,7 @@ impl ShipNode {
             let checkout = std::env::var_os(shell_git::CHECKOUT).map(PathBuf::from);
             let repo = tree.repo(checkout.as_deref())?;
             let base = Base::named(&repo, &variable("RELAY_BASE")?)?;
-            let publisher = Publisher::new(repo, base);
+            let publisher = Publisher::new(repo.remembering_settings(), base);
             let branch = variable("RELAY_BRANCH")?;
             action(&ShipNode { card: client.get(&path)?, client, runs, publisher, tree, branch })
         };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Direct, Remote, Repo, brief};
+use super::{Direct, Outage, Remote, Repo, brief};
 use crate::model::card::check_branch_name;
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
@@ -82,7 +82,9 @@ impl Base {
         }
         let question = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
         let answer = match brief::run(&mut Direct::command(question)) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::TimedOut => {
+                return Err(Outage::new(remote, "it did not answer").into());
+            }
             ran => ran?.1,
         };
         let mut lines = answer.lines();

@@ -1,9 +1,12 @@
 //! The clone's settings, and what kind of clone it is.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::{Repo, git};
 
@@ -52,15 +55,37 @@ pub(super) fn file_of(settings: &[Setting]) -> String {
     text
 }
 
+/// git's answer to each command that reads its settings.
+pub(super) type Answers = Arc<Mutex<BTreeMap<Vec<String>, Option<String>>>>;
+
 impl Repo {
+    /// The same clone, for work so short that each of its settings need be read only once.
+    pub fn remembering_settings(&self) -> Repo {
+        Repo { answers: Some(Answers::default()), ..self.clone() }
+    }
+
+    /// Runs a command that only reads settings. Its exit code 1 means that there is none.
+    pub(super) fn ask_about_settings(&self, arguments: &[&str]) -> Result<Option<String>> {
+        // Otherwise the setting that turns hooks off would be among them.
+        let ask = || self.git().with_hooks().ask(arguments);
+        let Some(answers) = &self.answers else { return ask() };
+        let question: Vec<_> = arguments.iter().map(ToString::to_string).collect();
+        if let Some(answer) = answers.lock().get(&question) {
+            return Ok(answer.clone());
+        }
+        let answer = ask()?;
+        answers.lock().insert(question, answer.clone());
+        Ok(answer)
+    }
+
     /// Every setting that git has in the checkout. A later one outranks an earlier one.
     pub(super) fn settings(&self) -> Result<Vec<Setting>> {
-        // Otherwise the setting that turns hooks off would be among them.
-        Ok(Setting::list(&self.git().with_hooks().run(&["config", "--list", "-z"])?))
+        let listing = self.ask_about_settings(&["config", "--list", "-z"])?;
+        Ok(Setting::list(&listing.unwrap_or_default()))
     }
 
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        self.git().ask(&["config", "--get", name])
+        self.ask_about_settings(&["config", "--get", name])
     }
 
     pub fn signs_commits(&self) -> Result<bool> {
@@ -85,7 +110,8 @@ impl Repo {
     }
 
     pub fn is_partial(&self) -> Result<bool> {
-        let promisors = self.git().ask(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?;
+        let promisors =
+            self.ask_about_settings(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?;
         Ok(promisors.is_some_and(|listing| listing.ends_with("true")))
     }
 
@@ -107,7 +133,7 @@ impl Repo {
 
     pub fn has_the_lfs_filter(&self) -> Result<bool> {
         let filter =
-            self.git().ask(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"])?;
+            self.ask_about_settings(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"])?;
         Ok(filter.is_some())
     }
 
@@ -141,7 +167,7 @@ impl Repo {
     }
 
     fn is_set(&self, name: &str) -> Result<bool> {
-        let value = self.git().ask(&["config", "--type=bool", name])?;
+        let value = self.ask_about_settings(&["config", "--type=bool", name])?;
         Ok(value.as_deref() == Some("true"))
     }
 }

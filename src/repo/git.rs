@@ -198,6 +198,9 @@ impl GitFailure {
 
 impl fmt::Display for GitFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.message.trim().is_empty() {
+            return write!(f, "`git {}` failed, and gave no reason.", self.verb);
+        }
         write!(f, "`git {}` failed: {}", self.verb, self.message)
     }
 }

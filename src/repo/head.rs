@@ -52,8 +52,20 @@ impl Tree {
         let reference = format!("refs/heads/{branch}");
         match self.read_git_file(reference.as_ref(), REF_BYTES_MAX)? {
             Some(commit) if is_commit_id(&commit) => Ok(Some(commit)),
+            _ if self.surely_lacks(&reference)? => Ok(None),
             _ => self.commit_of(&reference),
         }
+    }
+
+    /// Whether git's files show at a glance that there is no such ref.
+    pub(super) fn surely_lacks(&self, reference: &str) -> Result<bool> {
+        let folder = JobFolder::open(&self.common_dir)?;
+        for name in [reference, "packed-refs", "reftable"] {
+            if folder.metadata(name)?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Each commit that HEAD has been moved to, oldest first.

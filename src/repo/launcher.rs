@@ -51,13 +51,14 @@ pub trait Launcher: Send + Sync {
     }
 }
 
-/// Runs commands as this process's children, with its variables.
+/// Runs git's commands as this process's children, with its variables.
 pub struct Direct;
 
 impl Direct {
     pub(super) fn command(invocation: Invocation) -> Command {
         let mut command = Command::new(&invocation.argv[0]);
-        command.args(&invocation.argv[1..]).current_dir(invocation.directory);
+        // With `current_dir`, a static binary must copy this whole process in order to start git.
+        command.arg("-C").arg(invocation.directory).args(&invocation.argv[1..]);
         for variable in Git::REDIRECTING_VARIABLES {
             command.env_remove(variable);
         }

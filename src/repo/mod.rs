@@ -69,6 +69,9 @@ pub struct Repo {
     /// The top of the person's checkout, or the repository itself if it is bare.
     pub root: PathBuf,
     pub common_dir: PathBuf,
+    /// What git has said of its settings, if this is to remember that.
+    #[serde(skip)]
+    answers: Option<config::Answers>,
 }
 
 impl Repo {
@@ -88,7 +91,7 @@ impl Repo {
             _ => anyhow!("The repository at {place} cannot be opened: {}.", error.message()),
         })?;
         let root = repository.workdir().unwrap_or(repository.path()).canonicalize()?;
-        Ok(Repo { root, common_dir: repository.commondir().canonicalize()? })
+        Ok(Repo { root, common_dir: repository.commondir().canonicalize()?, answers: None })
     }
 
     /// Makes a repository of a folder, with these settings and its files in one commit on `main`.

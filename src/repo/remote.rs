@@ -1,12 +1,15 @@
 //! One of the clone's remotes. These operations use the person's credentials.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use super::launcher::{Direct, Launcher};
 use super::{Git, GitFailure, Outage, Repo, Tree, brief, git};
 
+/// A person waits for this answer before the board is up.
+const SILENCE_AT_THE_START_MAX: Duration = Duration::from_secs(5);
 /// Whatever the person's settings, it changes no ref but the one that is named. Its progress is
 /// for the watchdog.
 const FETCH: [&str; 7] = [
@@ -46,13 +49,17 @@ impl Repo {
 
     /// A remote's address. A relative path is made absolute, since it is from the checkout's top.
     pub fn remote_url(&self, remote: &str) -> Result<String> {
-        let url = self.git().run(&["remote", "get-url", "--", remote])?;
+        let url = self.url_as_written(remote)?;
         Ok(self.folder_named_by(&url).unwrap_or(url))
+    }
+
+    fn url_as_written(&self, remote: &str) -> Result<String> {
+        Ok(self.ask_about_settings(&["remote", "get-url", "--", remote])?.unwrap_or_default())
     }
 
     /// The setting that lets git find a remote with a relative path from a worktree too.
     pub(super) fn relative_url_rule(&self, remote: &str) -> Result<Option<(String, String)>> {
-        let url = self.git().run(&["remote", "get-url", "--", remote])?;
+        let url = self.url_as_written(remote)?;
         Ok(self.folder_named_by(&url).map(|folder| (format!("url.{folder}.insteadOf"), url)))
     }
 
@@ -99,7 +106,7 @@ impl Remote {
             return Ok(known.strip_prefix(&prefix).map(str::to_owned));
         }
         let list = ["ls-remote", "--symref", "--", &self.name, "HEAD"];
-        let listing = match self.transfer(&self.git, &list, &[]) {
+        let listing = match self.git.transfer(&self.name, SILENCE_AT_THE_START_MAX, &list, &[]) {
             Err(error) if error.is::<Outage>() || error.is::<GitFailure>() => return Ok(None),
             listing => listing?,
         };

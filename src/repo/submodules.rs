@@ -117,7 +117,7 @@ impl Mirrors {
             let format = parent.object_format_option()?;
             Git::at(&folder).run(&["init", "--quiet", "--bare", "--template=", &format])?;
         }
-        Ok(Repo { root: folder.clone(), common_dir: folder })
+        Ok(Repo { root: folder.clone(), common_dir: folder, answers: None })
     }
 
     fn fetch(&self, mirror: &Repo, url: &str, commit: &str) -> Result<()> {

@@ -92,7 +92,10 @@ impl Repo {
 
     /// The option that makes a new repository name its objects as this one does.
     pub(super) fn object_format_option(&self) -> Result<String> {
-        Ok(format!("--object-format={}", self.git().run(&["rev-parse", "--show-object-format"])?))
+        Ok(format!(
+            "--object-format={}",
+            self.ask_about_settings(&["rev-parse", "--show-object-format"])?.unwrap_or_default()
+        ))
     }
 }
 

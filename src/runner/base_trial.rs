@@ -106,6 +106,7 @@ impl<'a> Trial<'a> {
         let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
         let mut answer = self.run_in(warm, false, began)?;
         if answer.trial.status == TrialStatus::Red {
+            log::info!("The tests failed, so they run again, alone and in a new tree.");
             self.log.line("[Running the same again, alone and in a new tree.]");
             let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
             answer = self.run_in(cold, true, began)?;
@@ -146,8 +147,8 @@ impl<'a> Trial<'a> {
                 format!("The tests pass on {}. With set-up, that took {took}.", self.place());
             return Ok(Answer::new(TrialStatus::Green, detail, None));
         }
-        let fix = "Cards go on. Each is stopped once for this, and `relay retry` then has its agent \
-                   mend the tests.";
+        let fix = "Mend them, on the base or with a card. Any other card is stopped once for this, \
+                   and `relay retry` then has its agent mend them.";
         let detail = self.describe("The tests fail", &ran);
         Ok(Answer::new(TrialStatus::Red, detail, Some(fix.to_owned())))
     }
@@ -173,13 +174,12 @@ impl<'a> Trial<'a> {
     }
 
     fn describe(&self, failure: &str, ran: &Ran) -> String {
-        format!(
-            "{failure} on {}: the command {}, and last printed {:?}. All of its output is in {}.",
-            self.place(),
-            ran.how(),
-            last_line(&ran.output),
-            self.log_file.display()
-        )
+        let mut words = format!("{failure} on {}: the command {}", self.place(), ran.how());
+        if ran.output.is_empty() {
+            return words + ", and printed nothing.";
+        }
+        words += &format!(", and last printed {:?}.", last_line(&ran.output));
+        format!("{words} All of its output is in {}.", self.log_file.display())
     }
 
     fn place(&self) -> String {

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -61,8 +62,10 @@ struct Supervised {
     supervisor: Supervisor,
     control: Arc<Control>,
     variables: Variables,
-    /// With none, they run outside. The policy is made for each, since a tree gains its folders late.
+    /// With none, they run outside.
     confinement: Option<Confinement>,
+    /// The last policy, with which of the confinement's paths existed when it was made.
+    last_policy: Mutex<Option<(Vec<bool>, Option<Policy>)>>,
 }
 
 impl Executor {
@@ -157,6 +160,7 @@ impl Commands<'_> {
             control: Arc::clone(&self.control),
             variables: self.executor.environment.runner.clone(),
             confinement: None,
+            last_policy: Mutex::default(),
         })
     }
 
@@ -195,6 +199,7 @@ impl Confinement {
             control: Arc::clone(control),
             variables: self.enclosure.variables.clone(),
             confinement: Some(self.clone()),
+            last_policy: Mutex::default(),
         })
     }
 
@@ -209,6 +214,17 @@ impl Confinement {
 }
 
 impl Supervised {
+    /// A tree gains its folders late, and a policy has only those that exist.
+    fn policy(&self) -> Option<Policy> {
+        let confinement = self.confinement.as_ref()?;
+        let Access { read, write } = &confinement.access;
+        let existing: Vec<_> = read.iter().chain(write).map(|path| path.exists()).collect();
+        let mut last = self.last_policy.lock();
+        last.take_if(|(earlier, _)| *earlier != existing);
+        let (_, policy) = last.get_or_insert_with(|| (existing, confinement.policy()));
+        policy.clone()
+    }
+
     fn launch(&self, invocation: Invocation) -> Result<Launch> {
         let mut variables = self.variables.clone();
         variables.extend(invocation.variables);
@@ -222,7 +238,7 @@ impl Supervised {
             variables,
             directory: invocation.directory,
             input: invocation.input,
-            policy: self.confinement.as_ref().and_then(Confinement::policy),
+            policy: self.policy(),
             time_limit: GIT_TIME_MAX,
         })
     }

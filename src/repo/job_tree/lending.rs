@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{JobTree, Layout, PRIVATE_GIT_DIR, PRIVATE_NAME, Record};
 use crate::model::ids::random_hex;
@@ -293,5 +293,7 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
     if read_if_there(path)?.as_deref() == Some(bytes) {
         return Ok(());
     }
-    replace_file(path, bytes)
+    // No sync is needed, since these are compared each time that the tree is entered.
+    let (folder, name) = path.parent().zip(path.file_name()).context("a file is in a folder")?;
+    JobFolder::open(folder)?.write(name, bytes)
 }

@@ -288,8 +288,11 @@ impl JobTree {
     /// Keeps the private repository's stashes and branches, which would go with the tree.
     pub fn salvage_stashes_and_branches(&self, card_ref: &str) -> Result<Vec<Salvage>> {
         let git = &self.inside.git;
-        let mut tips =
-            git::lines(&git.run(&["stash", "list", "--no-show-signature", "--format=%H"])?);
+        let mut tips = Vec::new();
+        if !self.inside.surely_lacks("refs/stash")? {
+            tips =
+                git::lines(&git.run(&["stash", "list", "--no-show-signature", "--format=%H"])?);
+        }
         tips.extend(git::lines(&git.run(&[
             "rev-list",
             "--no-walk",

@@ -1,5 +1,6 @@
 //! Carries a tree's state between its two git folders.
 
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,6 +24,8 @@ const OPERATION_FILES: [&str; 9] = [
     "REVERT_HEAD",
     "REBASE_HEAD",
 ];
+/// The size of an index that is only a header and a checksum.
+const EMPTY_INDEX_BYTES: u64 = 32;
 /// A person's git may hold the lock of the card's branch, but only for a moment.
 const LOCK_AGE_MAX: Duration = Duration::from_secs(5);
 
@@ -44,11 +47,14 @@ impl Position {
     /// `earlier` is where the same folder stood before, if that is known.
     pub fn of(tree: &Tree, branch: Option<&str>, earlier: Option<&Position>) -> Result<Position> {
         let file = JobFolder::open(&tree.common_dir)?.open_file(tree.git_dir.join("index"))?;
+        let bytes = file.as_ref().map(File::metadata).transpose()?.map(|about| about.len());
+        let is_empty = bytes.is_none_or(|bytes| bytes == EMPTY_INDEX_BYTES);
         let index_file = file.map(text::digest_of).transpose()?.map(|(digest, _)| digest);
         let index = match earlier {
             Some(earlier) if index_file.is_some() && earlier.index_file == index_file => {
                 earlier.index.clone()
             }
+            _ if is_empty => text::digest(""),
             _ => index_digest(tree)?,
         };
         let tip = match branch {

@@ -26,6 +26,8 @@ pub struct Attempt<'a, 'job> {
     pub context: &'a mut JobContext<'job>,
     /// What is known of the result besides its verdict, such as the session and its cost.
     pub report: &'a mut Report,
+    /// It ran nothing, and so can have pushed nothing.
+    pub has_reused_a_pass: bool,
 }
 
 /// Runs a job, and fills in what is known of its result besides the verdict.
@@ -63,7 +65,13 @@ pub fn run(
     let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
     let answers = Answers { masker: &masker, fetch_the_base: &fetch_the_base };
     let report = &mut finished.report;
-    let mut attempt = Attempt { place: &place, tree: &mut tree, context: &mut context, report };
+    let mut attempt = Attempt {
+        place: &place,
+        tree: &mut tree,
+        context: &mut context,
+        report,
+        has_reused_a_pass: false,
+    };
     let verdict = answers.during(folder, || attempt.perform());
     place.note_a_session(held.session_id())?;
     let verdict = verdict?;
@@ -154,7 +162,7 @@ impl<'job> Attempt<'_, 'job> {
         }
         self.tree.finish(self.context)?;
         let verdict = verdict?;
-        if self.has_a_branch() {
+        if self.has_a_branch() && !self.has_reused_a_pass {
             self.look_for_escaped_commits(&verdict)?;
         }
         Ok(verdict)

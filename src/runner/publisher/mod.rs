@@ -33,7 +33,7 @@ impl Publisher {
 
     /// The same, with its commands run another way, as under a job's lease.
     pub fn through(&self, launcher: Arc<dyn Launcher>) -> Publisher {
-        Publisher { launcher, ..self.clone() }
+        Publisher { repo: self.repo.remembering_settings(), base: self.base.clone(), launcher }
     }
 
     /// Returns the base's commit, fresh from the remote if there is one.

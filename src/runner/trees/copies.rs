@@ -41,7 +41,7 @@ impl Trees {
 
     fn copy_in(&self, tree_name: &str, name: &str, tools: Tools) -> Result<()> {
         let source = self.repo.root.join(name).canonicalize()?;
-        let tree = self.job_tree(tree_name, tools.commands, std::slice::from_ref(&source))?;
+        let tree = self.job_tree(tree_name, tools, std::slice::from_ref(&source))?;
         let slash = if source.is_dir() { "/" } else { "" };
         ensure!(
             tree.inside.ignores(&format!("{name}{slash}"))?,

@@ -23,7 +23,7 @@ impl Trees {
         let lock = self.wait_for(is_shared, side, context)?;
         let name =
             if is_shared { SHARED.to_owned() } else { self.take_a_work_tree(&job.card_ref)? };
-        let tree = self.job_tree(&name, context.tools.commands, &[])?;
+        let tree = self.job_tree(&name, context.tools, &[])?;
         let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), side, lock);
         if !in_use.is_first {
             if !is_shared && let Some(branch) = in_use.tree.layout.branch()? {
@@ -47,7 +47,7 @@ impl Trees {
         let job = &context.job.assignment;
         let lock = self.registry.lock(&job.card_ref);
         let name = self.take_a_work_tree(&job.card_ref)?;
-        let tree = self.job_tree(&name, context.tools.commands, &[])?;
+        let tree = self.job_tree(&name, context.tools, &[])?;
         let layout = tree.layout.clone();
         if self.registry.users(&name).is_none() {
             let mut in_use =
@@ -85,7 +85,7 @@ impl Trees {
         let record = self.registry.record(&layout.key).unwrap_or_default();
         if record.fetched_for.as_ref() != Some(&base) {
             publisher.fetch_files(&base)?;
-            self.registry.update(&layout.key, |record| record.fetched_for = Some(base))?;
+            self.registry.update_in_memory(&layout.key, |record| record.fetched_for = Some(base));
         }
         let submodules = publisher.fetch_submodules(&self.mirrors(), wanted)?;
         tree.enter(&publisher.base, &submodules)?;

@@ -46,7 +46,8 @@ impl Trees {
         };
         self.ignore_in(&tree.layout, &installed.unignored)?;
         tree.restore_git_settings(&installed.git_settings)?;
-        self.registry.update(name, |record| record.install = installed.install)
+        self.registry.update_in_memory(name, |record| record.install = installed.install);
+        Ok(())
     }
 
     /// Deletes what set-up has installed in a tree that no job has used since it was filled, and

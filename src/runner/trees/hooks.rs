@@ -93,7 +93,7 @@ impl Trees {
 
     fn try_the_cleanup_hook(&self, layout: &Layout, tools: Tools) -> Result<()> {
         let Some(hook) = self.hooks.cleanup()? else { return Ok(()) };
-        let branch = self.job_tree(&layout.key, tools.commands, &[])?.inside.branch()?;
+        let branch = self.job_tree(&layout.key, tools, &[])?.inside.branch()?;
         let branch = branch.unwrap_or_default();
         let mut commands = self.commands_in(layout, &layout.owner, &branch, tools);
         commands.access.read.extend(self.hooks.readable());

@@ -37,7 +37,7 @@ impl Trees {
             return Ok(());
         }
         let lock = self.registry.take(Pool::Work, "", None, &self.folder)?;
-        let tree = self.job_tree(&lock.key, tools.commands, &[])?;
+        let tree = self.job_tree(&lock.key, tools, &[])?;
         let set_up = self.fill(&tree, None, commit, tools, log).and_then(|()| {
             let commands = self.commands_in(&tree.layout, "", "", tools);
             let set_up = SetUp {

@@ -74,7 +74,7 @@ impl Trees {
         tools: Tools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
-        let tree = self.job_tree(&lock.key, tools.commands, &[])?;
+        let tree = self.job_tree(&lock.key, tools, &[])?;
         let branch = subject.branch.map(str::to_owned);
         let commit = subject.commit.to_owned();
         let judging = JudgingTree { tree, branch, commit, trees: self, tools, _lock: lock };

@@ -244,8 +244,10 @@ impl Trees {
 
     /// A tree whose git runs in the sandbox. In a work tree, that git obeys settings which an agent
     /// may have written, so it never gets the verdicts' home.
-    fn job_tree(&self, name: &str, commands: &Commands, also_read: &[PathBuf]) -> Result<JobTree> {
-        let layout = self.layout(name);
+    fn job_tree(&self, name: &str, tools: Tools, also_read: &[PathBuf]) -> Result<JobTree> {
+        let commands = tools.commands;
+        let mut layout = self.layout(name);
+        layout.repo = tools.publisher.repo.clone();
         let mut access = self.access(&layout);
         access.read.extend_from_slice(also_read);
         let home = self.usual_home_of(name);

@@ -171,6 +171,7 @@ impl Registry {
         record.pool = Some(pool);
         record.card = Some(card_ref.to_owned());
         record.is_complete = false;
+        record.install = None;
         record.bytes = None;
         state.records.insert(name.clone(), record);
         self.save(&state)?;
@@ -188,6 +189,13 @@ impl Registry {
         }
         state.records.insert(name.to_owned(), record);
         self.save(&state)
+    }
+
+    /// Changes a record in a way that a crash may lose. The next other change stores it.
+    pub fn update_in_memory(&self, name: &str, change: impl FnOnce(&mut Record)) {
+        if let Some(record) = self.state.lock().records.get_mut(name) {
+            change(record);
+        }
     }
 
     pub fn forget(&self, name: &str) -> Result<()> {

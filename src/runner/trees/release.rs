@@ -138,7 +138,7 @@ impl Trees {
     }
 
     fn save_the_work(&self, name: &str, link: &Link, tools: Tools) -> Result<()> {
-        let tree = self.job_tree(name, tools.commands, &[])?;
+        let tree = self.job_tree(name, tools, &[])?;
         let card_ref = &tree.layout.owner;
         self.open_inside(&tree, &tools.publisher.base.commit(&self.repo)?, tools)?;
         let mut kept = Vec::from_iter(tree.export()?);

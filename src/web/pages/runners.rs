@@ -53,6 +53,7 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
                 @else if runner.outdated { span.pill.wait { "Outdated" } }
                 @else if sandbox_status == Some(SandboxStatus::Broken) { span.pill.bad { "Sandbox broken" } }
                 @else if runner.short_of.is_some() || trial_status == Some(TrialStatus::CannotRun) { span.pill.wait { "Takes no job" } }
+                @else if trial_status == Some(TrialStatus::Red) { span.pill.wait { "The base is red" } }
                 @else { span.pill.good { "Connected" } }
             }
             @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
@@ -61,7 +62,7 @@ fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
             dl.facts {
                 dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
                 dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
-                @if let Some(trial) = &runner.base_trial { dt { "Base" } dd { (trial) } }
+                @if let Some(trial) = &runner.base_trial { dt { "Base" } dd { (sentence(&trial.to_string())) } }
                 dt { "Worktrees" }
                 dd {
                     @if runner.held.is_empty() && runner.idle_trees.is_empty() { "None" }

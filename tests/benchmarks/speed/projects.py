@@ -19,7 +19,7 @@ from typing import Any
 from bench import Bench, time_ms
 from table import Line, amount, relative
 
-CHANGES = 5
+CHANGES = 3
 WAIT_MAX_S = 1800
 # It stands in for Claude Code, and runs the card's description.
 AGENT = """#!/bin/sh

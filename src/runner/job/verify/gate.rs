@@ -27,6 +27,7 @@ pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
     let is_approved = job.commits.approved_sha.is_some();
     if is_approved && notes.of(&job.card_ref)?.pass.as_ref() == Some(&conditions) {
         attempt.context.log.line(PASS_REUSED);
+        attempt.has_reused_a_pass = true;
         return Ok(Verdict::succeeded());
     }
     notes.edit(&job.card_ref, |notes| notes.pass = None)?;
