@@ -105,7 +105,7 @@ for (const hands of [mouse, keyboard]) {
     await go(/^Runners/);
     await see('retained');
     await button('Release');
-    await page.locator('dd', { hasText: 'None' }).waitFor();
+    await page.getByText('retained').waitFor({ state: 'detached' });
     team.write('shared/mended', '');
     await page.goto(`${team.url}/cards/2/run`);
     await button('Retry');

@@ -72,13 +72,19 @@ def final_board() -> dict[str, Card]:
     }
 
 
+def is_kept_on_purpose(folder: Path) -> bool:
+    """An idle tree belongs to no repository."""
+    is_idle = folder.name.startswith(("work-", "judging-")) and not (folder / ".git").exists()
+    return is_idle or folder.name in (".private", ".kept")
+
+
 def leftovers(cluster: Cluster, but_for: list[int]) -> list[str]:
     expected = [1, os.getpid(), *but_for]
     left = [f"process {' '.join(each.argv)}" for each in processes() if each.pid not in expected]
     for runner in cluster.runners:
         listed = run("git", "-C", runner.directory, "worktree", "list").splitlines()[1:]
         left += [f"worktree {line}" for line in listed]
-        folders = [path for path in runner.trees.glob("*/*") if path.name != ".private"]
+        folders = [path for path in runner.trees.glob("*/*") if not is_kept_on_purpose(path)]
         folders += runner.trees.glob("*/.private/*")
         folders += runner.directory.glob(".git/worktrees/*")
         left += [f"folder {folder}" for folder in folders]

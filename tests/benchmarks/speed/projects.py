@@ -6,6 +6,7 @@ It needs the network, and each project's toolchain on PATH.
 import json
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -102,6 +103,8 @@ class Trial:
         return json.loads(self.run("relay", f"relay {verb} --json"))
 
     def measure(self) -> Times:
+        # asyncio's own handler acts only at an `await`, and there is none here.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         log = self.folder / "up.log"
         with log.open("w") as output:
             up = subprocess.Popen(
