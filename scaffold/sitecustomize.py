@@ -22,7 +22,7 @@ def redirect(tree: str, other_copies: str) -> None:
 
     sys.path[:] = [in_the_tree(path) for path in sys.path]
     for name, module in list(sys.modules.items()):
-        mapping = {}
+        mapping: dict[str, str] = {}
         if name.startswith("__editable__"):
             mapping = getattr(module, "MAPPING", {})
             for paths in getattr(module, "NAMESPACES", {}).values():
