@@ -2,7 +2,8 @@
 SELECT * FROM board;
 
 -- name: name_and_cards
-SELECT name, (SELECT count(*) FROM cards) FROM board;
+-- Cards are numbered from 1, and none is ever deleted.
+SELECT name, coalesce((SELECT max(id) FROM cards), 0) FROM board;
 
 -- name: stamp
 SELECT stamp FROM board;
