@@ -58,9 +58,12 @@ mod tests {
         connection.pragma_update(None, "foreign_keys", false).unwrap();
         for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/queries")).unwrap()
         {
-            for query in
-                std::fs::read_to_string(file.unwrap().path()).unwrap().split_terminator(";\n")
-            {
+            let file = file.unwrap().path();
+            // These run only when the clock has been set back.
+            if file.ends_with("clock.sql") {
+                continue;
+            }
+            for query in std::fs::read_to_string(file).unwrap().split_terminator(";\n") {
                 let mut statement =
                     connection.prepare(&format!("EXPLAIN QUERY PLAN {query}")).unwrap();
                 let mut steps = statement.raw_query();
