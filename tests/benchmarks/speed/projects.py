@@ -194,5 +194,5 @@ async def every_project(bench: Bench) -> list[Line]:
         by_hand = f"by hand: {amount(times.by_hand_ms, 'ms')}"
         work = f"`{project.name}`, with `{times.tests}`"
         lines.append(Line(work, amount(times.with_relay_ms, "ms"), by_hand, ratio, "lands", "yes"))
-        print(f"{project.name}: {ratio}", file=sys.stderr)
+        print(f"{work}: {lines[-1].measured}, {by_hand}, {ratio}", file=sys.stderr)
     return lines
