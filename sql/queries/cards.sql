@@ -26,7 +26,8 @@ VALUES (?1, ?2, ?3, ?4, ?5, ?6);
 
 -- name: index_words
 INSERT OR REPLACE INTO card_words (rowid, title, body)
-SELECT id, title, concat_ws(' ', tag, description, spec, acceptance_criteria, plan)
+SELECT id, searchable(title),
+       searchable(concat_ws(' ', tag, description, spec, acceptance_criteria, plan))
 FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
 
 -- name: in_stage

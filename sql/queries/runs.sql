@@ -19,7 +19,8 @@ UPDATE runs
 SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, status = :status,
     parked_reason = :parked_reason, current_node = :current_node, retries = :retries,
     finished_at = :finished_at, failure_detail = :failure_detail, pinned = :pinned,
-    runner_gone_at = :runner_gone_at, tasks_from_plan = :tasks_from_plan
+    runner_gone_at = :runner_gone_at, tasks_from_plan = :tasks_from_plan, sent_back = :sent_back,
+    cancelled_by = :cancelled_by, cancel_reason = :cancel_reason
 WHERE id = :id;
 
 -- name: save_node
@@ -45,3 +46,12 @@ SELECT sum(cost) FROM runs CROSS JOIN executions ON executions.run_id = runs.id 
 
 -- name: of_flow_since
 SELECT * FROM runs WHERE flow_key = ?1 AND (finished_at IS NULL OR finished_at >= ?2) ORDER BY started_at;
+
+-- name: is_a_redo
+SELECT EXISTS (
+    SELECT 1 FROM runs INDEXED BY runs_by_card
+    WHERE card_id = ?1 AND flow_key = ?2 AND id < ?3 AND status = 'done' AND NOT EXISTS (
+        SELECT 1 FROM timeline
+        WHERE card_id = ?1 AND kind = 'landed' AND inserted_at BETWEEN runs.started_at AND ?4
+    )
+);

@@ -7,6 +7,7 @@ use crate::engine::{audit, metrics};
 use crate::model::audit::Audit;
 use crate::model::flow::Flow;
 use crate::model::metrics::{Metrics, MetricsQuery, Period, RunHistory};
+use crate::model::run::Run;
 use crate::model::time::Time;
 
 struct Past {
@@ -66,11 +67,13 @@ impl Tx<'_> {
                 .into_iter()
                 .map(|version| Ok((version, self.db.flow_version(key, version)?)))
                 .collect::<Result<_>>()?,
-            history: runs
-                .into_iter()
-                .map(|run| Ok(RunHistory { attempts: self.db.past_attempts(run.id)?, run }))
-                .collect::<Result<_>>()?,
+            history: runs.into_iter().map(|run| self.history_of(run)).collect::<Result<_>>()?,
         })
+    }
+
+    fn history_of(&self, run: Run) -> Result<RunHistory> {
+        let attempts = self.db.past_attempts(run.id)?;
+        Ok(RunHistory { is_a_redo: self.db.is_a_redo(&run)?, attempts, run })
     }
 }
 

@@ -19,7 +19,7 @@ pub fn findings(
     ref_of: impl Fn(CardId) -> String,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for RunHistory { run, attempts } in history.iter().rev() {
+    for RunHistory { run, attempts, .. } in history.iter().rev() {
         let case = Examined {
             run,
             attempts,

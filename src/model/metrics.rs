@@ -32,6 +32,8 @@ pub struct MetricsQuery {
 /// A run with its attempts, oldest first.
 pub struct RunHistory {
     pub run: Run,
+    /// The card had been through this flow before, and came back without landing.
+    pub is_a_redo: bool,
     pub attempts: Vec<PastAttempt>,
 }
 
@@ -207,7 +209,7 @@ pub const FIGURES: [Column<Figures>; 10] = [
 ];
 
 const NOTHING: &str = "–";
-/// Less would be written as 0.0s.
+/// Less would be written as 0s.
 pub const SECONDS_SHOWN_MIN: f64 = 0.05;
 
 pub fn seconds(length: Option<f64>) -> String {

@@ -91,7 +91,8 @@ requests! {
 
     pub struct TaskCheck { pub done: bool }
 
-    /// `position` counts from 0 at the top of the stage. The default is the bottom.
+    /// `position` counts from 0 at the top of the stage. The default is the bottom. The last stage
+    /// keeps its cards in order of arrival.
     pub struct Move { pub stage: StageName, pub position: Option<u32> }
 
     pub struct NewComment { pub body: String }

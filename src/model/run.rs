@@ -28,6 +28,12 @@ pub struct Run {
     pub retries: u32,
     /// Its card had no tasks, and got them from the headings of its plan.
     pub tasks_from_plan: bool,
+    /// It is `done`, but it ended by sending its card back to an earlier stage.
+    #[serde(default)]
+    pub sent_back: bool,
+    /// The name of whoever cancelled it.
+    pub cancelled_by: Option<String>,
+    pub cancel_reason: Option<String>,
     pub started_at: Time,
     pub finished_at: Option<Time>,
 }
@@ -41,6 +47,13 @@ vocabulary! {
 
 vocabulary! {
     ParkedReason { NeedsInput = "needs_input", Claimed = "claimed", RunnerGone = "runner_gone" }
+}
+
+impl Run {
+    /// Whether it reached the end of its flow, and passed its card on.
+    pub fn is_completed(&self) -> bool {
+        self.status == RunStatus::Done && !self.sent_back
+    }
 }
 
 impl RunStatus {

@@ -174,7 +174,7 @@ impl Settings {
 
     /// As the team's own clocks show it.
     pub fn local(&self, time: Time) -> String {
-        time.in_zone(&self.zone()).strftime("%a %H:%M %Z").to_string()
+        time.describe(&self.zone())
     }
 
     pub fn retention(&self) -> Duration {

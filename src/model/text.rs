@@ -75,6 +75,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Says that a list is cut short. `total` is `None` where it would be slow to count the rest.
+pub fn cut_short(shown: usize, total: Option<usize>, noun: &str) -> String {
+    match total {
+        Some(total) => format!("Showing {shown} of {}.", count(total, noun)),
+        None => format!("Showing {}, and there are more.", count(shown, noun)),
+    }
+}
+
 /// The first few names, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 10;

@@ -23,6 +23,11 @@ impl Time {
     pub fn in_zone(self, zone: &TimeZone) -> jiff::ZonedDateTime {
         Timestamp::from(self).to_zoned_datetime(zone.clone())
     }
+
+    /// The date and time for a person to read, such as `Tue 2027-06-01 03:00 CEST`.
+    pub fn describe(self, zone: &TimeZone) -> String {
+        self.in_zone(zone).strftime("%a %Y-%m-%d %H:%M %Z").to_string()
+    }
 }
 
 impl JsonSchema for Time {
@@ -65,7 +70,7 @@ impl From<Time> for Timestamp {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Timestamp::from(*self).strftime("%Y-%m-%d %H:%M UTC").fmt(f)
+        f.write_str(&self.describe(&TimeZone::UTC))
     }
 }
 
@@ -107,13 +112,53 @@ pub fn zone(name: &str) -> Result<TimeZone, String> {
     })
 }
 
-/// Roughly, for a person.
+/// A length of time for a person to read, in its two largest units: `2.5s`, `2m 47s` or `3d 4h`.
 pub fn span(length: Duration) -> String {
-    match length.as_secs() {
-        0..10 => format!("{:.1}s", length.as_secs_f64()),
-        seconds @ 10..120 => format!("{seconds}s"),
-        seconds @ 120..7200 => format!("{}m", seconds / 60),
-        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
-        seconds => format!("{}d", seconds / 86_400),
+    const MINUTE: u64 = 60;
+    const HOUR: u64 = 60 * MINUTE;
+    const DAY: u64 = 24 * HOUR;
+    let two_units = |large: u64, large_unit: &str, small: u64, small_unit: &str| match small {
+        0 => format!("{large}{large_unit}"),
+        _ => format!("{large}{large_unit} {small}{small_unit}"),
+    };
+    let seconds = length.as_secs();
+    match seconds {
+        0..10 => format!("{}s", (length.as_secs_f64() * 10.0).round() / 10.0),
+        10..MINUTE => format!("{seconds}s"),
+        MINUTE..HOUR => two_units(seconds / MINUTE, "m", seconds % MINUTE, "s"),
+        HOUR..DAY => two_units(seconds / HOUR, "h", seconds % HOUR / MINUTE, "m"),
+        DAY.. => two_units(seconds / DAY, "d", seconds % DAY / HOUR, "h"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_length_keeps_its_two_largest_units() {
+        for (seconds, expected) in [
+            (0.0, "0s"),
+            (0.05, "0.1s"),
+            (2.0, "2s"),
+            (2.34, "2.3s"),
+            (9.99, "10s"),
+            (59.9, "59s"),
+            (60.0, "1m"),
+            (167.0, "2m 47s"),
+            (3599.0, "59m 59s"),
+            (10_740.0, "2h 59m"),
+            (86_400.0, "1d"),
+            (255_600.0, "2d 23h"),
+        ] {
+            assert_eq!(span(Duration::from_secs_f64(seconds)), expected);
+        }
+    }
+
+    #[test]
+    fn a_date_names_its_day_year_and_zone() {
+        let time = Time::from("2027-05-31T23:30:00Z".parse::<Timestamp>().unwrap());
+        assert_eq!(time.to_string(), "Mon 2027-05-31 23:30 UTC");
+        assert_eq!(time.describe(&zone("Europe/Berlin").unwrap()), "Tue 2027-06-01 01:30 CEST");
     }
 }

@@ -15,6 +15,7 @@ use super::protocol::{
     BaseTrial, Capacity, Change, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
 };
 use super::run::{Outcome, Run, RunStatus};
+use super::runner_state::{RunnerProblem, RunnerState};
 use super::settings::Settings;
 use super::spend::Spent;
 use super::stage::Stage;
@@ -83,6 +84,8 @@ views! {
         pub current_node: Option<String>,
         /// The runner that has its job has stopped calling in.
         pub gone_quiet: bool,
+        /// Who cancelled its run, if that is why its status is `failed`.
+        pub cancelled_by: Option<String>,
     }
 
     pub struct Owner {
@@ -235,6 +238,10 @@ views! {
         pub name: String,
         pub host: Option<String>,
         pub version: u32,
+        /// That of its first problem, if it has any.
+        pub state: RunnerState,
+        /// The most serious comes first.
+        pub problems: Vec<RunnerProblem>,
         pub outdated: bool,
         pub connected: bool,
         /// It said that it was stopping, as against falling silent.
@@ -244,6 +251,8 @@ views! {
         pub used: Capacity,
         pub harnesses: Vec<HarnessState>,
         pub held: Vec<HeldTree>,
+        /// The refs of the cards in `held` whose trees a person has asked it to release.
+        pub releasing: Vec<String>,
         pub idle_trees: Vec<IdleTree>,
         /// What it found when it ran the board's commands on the base, if it has.
         pub base_trial: Option<BaseTrial>,

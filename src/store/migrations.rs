@@ -53,6 +53,7 @@ mod tests {
             ["cards", "runs", "executions", "jobs", "timeline", "tasks", "branches", "blockers"];
         let of_live_rows = ["one_live_job_in_a_strand", "leased_jobs"];
         let mut connection = rusqlite::Connection::open_in_memory().unwrap();
+        crate::store::search::add_the_sql_function(&connection).unwrap();
         super::apply(&mut connection, "".as_ref()).unwrap();
         // Their checks show as scans in a plan, though they run only after a violation.
         connection.pragma_update(None, "foreign_keys", false).unwrap();

@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod migrations;
 mod rows;
+mod search;
 mod tables;
 mod wal;
 mod writer;
@@ -115,6 +116,7 @@ impl Store {
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         keep_statements(&connection)?;
         connection.pragma_update(None, "journal_size_limit", wal::BYTES_KEPT)?;
+        search::add_the_sql_function(&connection)?;
         migrations::apply(&mut connection, &directory.join(backup::FOLDER))?;
 
         let manager = SqliteConnectionManager::file(path)

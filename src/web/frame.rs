@@ -25,6 +25,11 @@ const KEYS: [(&str, &str); 7] = [
 
 /// `title` marks its section in the bar, if it begins with the name of one.
 pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
+    frame_with_a_search(tx, title, "", content)
+}
+
+/// As [`frame`], with `words` in the search box.
+pub fn frame_with_a_search(tx: &Tx, title: &str, words: &str, content: Markup) -> Result<String> {
     let (waiting, board) = (tx.count_waiting()?, tx.info());
     let count = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
     let body = html! {
@@ -39,7 +44,7 @@ pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
                     }
                 }
             }
-            form role="search" action="/search" { input #search type="search" name="q" placeholder="Search" aria-label="Search cards"; }
+            form role="search" action="/search" { input #search type="search" name="q" value=(words) placeholder="Search" aria-label="Search cards"; }
             button.primary type="button" data-opens="capture" { "New card" }
         }
         p #offline .banner.bad role="status" data-keep hidden { "The board does not answer. This page will catch up when it does." }

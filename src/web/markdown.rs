@@ -1,5 +1,7 @@
 //! People's and agents' Markdown. Any HTML in it is shown as text, and no remote image is loaded.
 
+use std::ops::Range;
+
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
@@ -16,7 +18,9 @@ pub fn markdown(text: &str) -> Markup {
         depth = depth + usize::from(opens) - usize::from(closes);
         !(opens || closes) || depth + usize::from(closes) <= DEPTH_MAX
     };
-    let events = Parser::new_ext(text, options).filter(is_shallow).map(|event| match event {
+    let parsed = Parser::new_ext(text, options).into_offset_iter();
+    let parsed = parsed.map(|(event, range)| keep_names_whole(event, text, range));
+    let events = parsed.filter(is_shallow).map(|event| match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
         Event::SoftBreak => Event::HardBreak,
         Event::TaskListMarker(is_done) => Event::Text(if is_done { "☑ " } else { "☐ " }.into()),
@@ -39,8 +43,44 @@ pub fn markdown(text: &str) -> Markup {
     html! { .prose { (PreEscaped(ammonia::clean(&unsafe_html))) } }
 }
 
+/// Puts back the marks of an emphasis that is really part of a name or a path, such as `__init__` or
+/// `src/*.rs and tests/*.rs`. `range` is where the whole emphasis stands in `source`.
+fn keep_names_whole<'a>(event: Event<'a>, source: &'a str, range: Range<usize>) -> Event<'a> {
+    let mark_length = match event {
+        Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => 1,
+        Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) => 2,
+        _ => return event,
+    };
+    let marked = &source[range.clone()];
+    let mark = &marked[..mark_length];
+    let follows_a_slash = source[..range.start].ends_with('/');
+    let is_in_a_name = match mark {
+        "__" => follows_a_slash || !marked.contains(char::is_whitespace),
+        "_" | "*" => follows_a_slash,
+        _ => false,
+    };
+    if is_in_a_name { Event::Text(mark.into()) } else { event }
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn names_and_paths_keep_their_underscores_and_stars() {
+        let shown = |text: &str| super::markdown(text).into_string();
+        for text in [
+            "pkg/__init__.py:6: in the module",
+            "Call __init__ and then __repr__.",
+            "See a/_private.py and b/trailing_.py",
+            "Change src/*.rs and tests/*.rs",
+        ] {
+            assert!(shown(text).contains(&format!("<p>{text}</p>")), "{}", shown(text));
+        }
+        let emphasis = shown("_one_ *two* **three**/**four** __five six__");
+        let expected = "<em>one</em> <em>two</em> <strong>three</strong>/<strong>four</strong> \
+                        <strong>five six</strong>";
+        assert!(emphasis.contains(expected), "{emphasis}");
+    }
+
     #[test]
     fn deep_nesting_keeps_its_words_and_loses_its_tags() {
         let html =

@@ -5,6 +5,7 @@
 
 mod frame;
 mod markdown;
+mod output;
 pub mod pages;
 mod parts;
 

@@ -6,7 +6,9 @@ use maud::{Markup, html};
 
 use crate::board::Tx;
 use crate::model::card::{Holder, Status};
+use crate::model::label::{Label, Tone};
 use crate::model::run::Outcome;
+use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::model::views::CardFace;
 
@@ -21,7 +23,7 @@ pub fn post(card_ref: &str, verb: &str) -> String {
 
 pub fn age(tx: &Tx, since: Time) -> Markup {
     let whole_seconds = Duration::from_secs(tx.now().since(since).as_secs());
-    html! { time datetime=(since) title=(since) { (span(whole_seconds).replace(".0s", "s")) } }
+    html! { time datetime=(since) title=(tx.info().settings.local(since)) { (span(whole_seconds)) } }
 }
 
 /// One of Relay's own messages, in which backticks mark a command or a name.
@@ -39,6 +41,7 @@ pub fn turn(card: &CardFace) -> Markup {
         _ if card.done => ("", "Done".to_owned()),
         Status::NeedsInput => ("wait", "Needs input".to_owned()),
         Status::InReview => ("wait", "To review".to_owned()),
+        Status::Failed if card.cancelled_by.is_some() => ("wait", "Cancelled".to_owned()),
         Status::Failed => ("bad", "Failed".to_owned()),
         _ if card.active_owner == Some(Holder::Human) => ("", people()),
         Status::Working if card.gone_quiet => ("wait", "Gone quiet".to_owned()),
@@ -50,18 +53,31 @@ pub fn turn(card: &CardFace) -> Markup {
 }
 
 pub fn outcome(outcome: Outcome) -> Markup {
-    let tone = match outcome {
-        Outcome::Succeeded => "good",
-        Outcome::Failed => "bad",
-        Outcome::NeedsInput | Outcome::Blocked => "wait",
-        _ => "",
-    };
-    html! { span.pill.(tone) { (outcome.as_str().replace('_', " ")) } }
+    pill(&outcome.label())
+}
+
+pub fn pill(label: &Label) -> Markup {
+    html! { span.pill.(tone_class(label.tone)) { (label.words) } }
+}
+
+pub fn tone_class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "",
+        Tone::Live => "live",
+        Tone::Good => "good",
+        Tone::Waiting => "wait",
+        Tone::Bad => "bad",
+    }
 }
 
 /// A button that makes one request with no body.
 pub fn action(request: &str, label: &str) -> Markup {
     html! { form data-api=(request) { button { (label) } } }
+}
+
+/// The note under a list that is cut short. `rest` says where the others are.
+pub fn cut_short(shown: usize, total: Option<usize>, noun: &str, rest: Markup) -> Markup {
+    html! { p.quiet.cut-short { (text::cut_short(shown, total, noun)) " " (rest) } }
 }
 
 pub fn empty(heading: &str, next_step: Markup) -> Markup {

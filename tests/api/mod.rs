@@ -7,6 +7,7 @@ mod gate;
 mod judges;
 mod notifications;
 mod protocol;
+mod runner_states;
 mod sandboxes;
 mod story_map;
 mod triggers;

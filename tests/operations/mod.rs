@@ -6,6 +6,7 @@ mod doctor;
 mod formats;
 mod joining;
 mod updates;
+mod upgraded_boards;
 
 use std::path::PathBuf;
 

@@ -14,7 +14,7 @@ cases! {
         claim
         2: a succeeded +cost=0.1
         a succeeded +cost=0.7
-        claim => claimed=none; why=over_budget; because~$0.80 today; fix~Sat 00:00 EST; stoppage=RLY-1
+        claim => claimed=none; why=over_budget; because~$0.80 today; fix~Sat 2027-01-16 00:00 EST; stoppage=RLY-1
         new
         3: => at=Next up ready; why=over_budget; runs=0
         downtime 20h 59m
@@ -33,7 +33,7 @@ cases! {
     the_day_of_the_change_to_summer_time_has_23_hours(AGENTS) "
         settings {daily_budget_usd: 1, time_zone: 'Europe/Berlin'}
         downtime 1719h
-        a succeeded +cost=1 => fix~Mon 00:00 CEST
+        a succeeded +cost=1 => fix~Mon 2027-03-29 00:00 CEST
         downtime 22h 59m
         claim => claimed=none
         wait 1m
@@ -42,7 +42,7 @@ cases! {
     the_day_of_the_change_back_has_25(AGENTS) "
         settings {daily_budget_usd: 1, time_zone: 'Europe/Berlin'}
         downtime 6926h
-        a succeeded +cost=1 => fix~Mon 00:00 CET
+        a succeeded +cost=1 => fix~Mon 2027-11-01 00:00 CET
         downtime 24h 59m
         claim => claimed=none
         wait 1m
@@ -66,7 +66,7 @@ cases! {
         new
         claim => claimed=RLY-1 a
         settings {operating_hours: 'Mon-Fri 10:00-18:00', time_zone: 'Europe/Berlin'}
-        2: claim => claimed=none; why=outside_hours; because~until Fri 10:00 CET; stoppage=none
+        2: claim => claimed=none; why=outside_hours; because~until Fri 2027-01-15 10:00 CET; stoppage=none
         a succeeded => at=Work:Review in_review
         new
         3: => at=Next up ready; why=outside_hours
@@ -77,7 +77,7 @@ cases! {
     the_hours_open_by_the_wall_clock_after_the_change_to_summer_time(ONE) "
         settings {operating_hours: 'Mon-Fri 09:00-18:00', time_zone: 'Europe/Berlin'}
         downtime 1704h
-        claim => claimed=none; because~until Mon 09:00 CEST
+        claim => claimed=none; because~until Mon 2027-03-29 09:00 CEST
         downtime 46h 59m
         claim => claimed=none
         wait 1m
@@ -86,7 +86,7 @@ cases! {
     the_hours_open_by_the_wall_clock_after_the_change_back(ONE) "
         settings {operating_hours: 'Mon-Fri 09:00-18:00', time_zone: 'Europe/Berlin'}
         downtime 6912h
-        claim => claimed=none; because~until Mon 09:00 CET
+        claim => claimed=none; because~until Mon 2027-11-01 09:00 CET
         downtime 47h 59m
         claim => claimed=none
         wait 1m

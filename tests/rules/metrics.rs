@@ -4,10 +4,9 @@ use relay::model::metrics::{MetricsQuery, Period};
 use serde_json::{Value, json};
 
 use super::script;
-use crate::support::sandbox::Sandbox;
-use crate::support::team::{ADMIN_KEY, Team};
-use crate::support::world::{World, request};
-use crate::support::{assert_has, flow, loose_json, template_with};
+use crate::support::team::Team;
+use crate::support::world::World;
+use crate::support::{assert_has, flow, loose_json, template_with, words_of};
 
 const NODES: &str = "build: {type: 'agent', max_retries: 1}, tests: {type: 'gate'}, fix: {type: 'agent', llm: 'Codex'}";
 const EDGES: &str = "start>build build.succeeded>tests tests.succeeded>done tests.failed>fix fix.succeeded>tests fix.failed>needs_input";
@@ -160,28 +159,47 @@ fn each_task_is_fresh_work_and_each_branch_waits_from_its_fan_out() {
 }
 
 #[test]
+fn going_through_a_flow_again_is_rework_until_the_card_has_landed() {
+    let code = |seconds: u32| {
+        format!("claim\n wait {seconds}s\n implement succeeded +commit\n tests succeeded")
+    };
+    let lines = [
+        "runner 1\n new",
+        &code(1),
+        "reject",
+        &code(2),
+        "approve\n claim\n wait 100s\n rebase failed => stage=Code",
+        &code(4),
+        "approve\n claim\n wait 50s\n rebase partial\n land succeeded +landed => stage=Done",
+        "wait 1s\n move Code",
+        &code(8),
+    ];
+    let world = script::run(&script::simple(), &lines.join("\n"));
+    let summary = |flow: &str| {
+        world.read(|tx| Ok(json!(tx.metrics(flow, &MetricsQuery::default())?.summary)))
+    };
+    assert_figures(&summary("code"), "{total_runs: 4, work_total: 9, rework_total: 6}");
+    // The run that sent the card back did not complete.
+    assert_figures(
+        &summary("ship"),
+        "{total_runs: 2, completed: 1, work_total: 100, rework_total: 50}",
+    );
+}
+
+#[test]
 fn the_terminal_and_the_page_say_the_same_and_an_unknown_cost_is_unknown() {
-    let (world, sandbox) = (history(), Sandbox::new());
-    world
-        .as_person(|tx| {
-            tx.adopt_key(&request(json!({"name": "admin", "role": "admin"})), ADMIN_KEY.to_owned())
-        })
-        .unwrap();
-    sandbox.sh(&format!("cp -r {} ../data", world.folder.path().display()));
-    let team = Team::reopen(sandbox);
+    let team = Team::serve_a_copy_of(&history());
     let (terminal, page) = (
         team.ok(&["flow-stats", "work", "--window", "all"]),
         team.api().get("/insights?flow=work&window=all"),
     );
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let page =
-        words(&regex::Regex::new("<[^>]*>").unwrap().replace_all(page.as_str().unwrap(), " "));
+    let page = words_of(page.as_str().unwrap());
     for row in [
-        "build 4 1 0 40s 3m 20s 2.0s 50s $15.00 300",
-        "tests 3 1 1 5.0s 15s 7.0s 1.0s – – –",
-        "fix 2 1 0 35s 70s 70s 4.0s 100s unknown 100",
+        "build 4 1 0 40s 3m 20s 2s 50s $15.00 300",
+        "tests 3 1 1 5s 15s 7s 1s – – –",
+        "fix 2 1 0 35s 1m 10s 1m 10s 4s 1m 40s unknown 100",
     ] {
-        assert_has(&words(&terminal), row);
+        assert_has(&words_of(&terminal), row);
         assert_has(&page, row);
     }
     assert!(terminal.contains("$15.00 + unknown") && page.contains("$15.00 + unknown"));

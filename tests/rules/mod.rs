@@ -11,12 +11,14 @@ mod foreach;
 mod leases;
 mod metrics;
 mod notifications;
+mod pages;
 mod passing_trouble;
 mod recovery;
 mod routing;
 mod sandboxes;
 mod scheduling;
 mod script;
+mod search;
 mod triggers;
 mod validation;
 

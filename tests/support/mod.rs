@@ -31,6 +31,13 @@ pub fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
 }
 
+/// The words of a page, with no tags and a space between each two.
+pub fn words_of(page: &str) -> String {
+    let inline = regex::Regex::new("</?code>").unwrap().replace_all(page, "");
+    let text = regex::Regex::new("<[^>]*>").unwrap().replace_all(&inline, " ");
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// JSON with bare keys and single quotes.
 pub fn loose_json(text: &str) -> Value {
     relay::model::document::parse_json(text.as_bytes())

@@ -9,7 +9,8 @@ use crate::model::text;
 use crate::model::time::Time;
 use crate::model::views::CardFace;
 
-const DONE_SHOWN: u32 = 20;
+/// How many of the last stage's cards the board's page shows.
+pub const DONE_SHOWN: usize = 20;
 const LAST_LINE_BYTES: usize = 1024;
 
 pub struct Glance {
@@ -26,7 +27,7 @@ impl Tx<'_> {
         for stage in self.stages() {
             let is_the_last = stage.id == self.columns.last().id;
             let cards = if is_the_last {
-                self.db.lowest_cards_in(stage.id, DONE_SHOWN)?
+                self.db.lowest_cards_in(stage.id, DONE_SHOWN as u32)?
             } else {
                 self.db.cards_in(stage.id, false)?
             };
@@ -55,6 +56,12 @@ impl Tx<'_> {
             }
         }
         Ok(glances)
+    }
+
+    /// Whether the last stage has more cards than [`Self::glances`] gives.
+    pub fn has_more_done_cards(&self) -> Result<bool> {
+        let cards = self.db.lowest_cards_in(self.columns.last().id, DONE_SHOWN as u32 + 1)?;
+        Ok(cards.len() > DONE_SHOWN)
     }
 
     pub fn count_waiting(&self) -> Result<usize> {

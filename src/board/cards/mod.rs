@@ -12,11 +12,13 @@ mod moves;
 mod owners;
 mod questions;
 mod review;
+mod search;
 mod tasks;
 mod views;
 
 pub(super) use self::changes::Diffs;
-pub use self::glances::Glance;
+pub use self::glances::{DONE_SHOWN, Glance};
+pub use self::search::Matches;
 use super::error::refuse;
 use super::{Result, Tx};
 use crate::model::access::Caller;

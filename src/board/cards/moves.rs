@@ -35,7 +35,8 @@ impl Tx<'_> {
             )?;
             self.arrive_by_hand(&mut card, to)?;
         }
-        if let Some(index) = request.position {
+        // The last stage stays in order of arrival, since the board shows only its latest cards.
+        if let Some(index) = request.position.filter(|_| to.id != self.columns.last().id) {
             card.position = self.db.open_position(to.id, card.id, index)?;
             self.db.save_card(&card)?;
         }

@@ -3,10 +3,11 @@
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
 use crate::model::card::{Card, Rejection, Status};
+use crate::model::output::fenced;
 use crate::model::refusal::Code;
 use crate::model::requests::{Approve, LineComment, Reject};
 use crate::model::stage::{Stage, StageType};
-use crate::model::timeline::{Author, EntryType};
+use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::views::CardView;
 use crate::model::{limits, text};
 
@@ -85,7 +86,9 @@ impl Tx<'_> {
             format!("Sent back from {from} to {}.", to.name),
         )?;
         if self.loops_over_tasks(to)? && self.db.task_progress(card.id)?.1 > 0 {
-            self.db.append_task(card.id, "Make the requested changes", Some(&note), false)?;
+            // A task's body is Markdown, and a flow's note is what one of its nodes printed.
+            let body = if by.kind == AuthorType::Relay { fenced(&note) } else { note.clone() };
+            self.db.append_task(card.id, "Make the requested changes", Some(&body), false)?;
         }
         card.approved_sha = None;
         card.rejection = Some(Rejection {

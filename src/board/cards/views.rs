@@ -1,10 +1,8 @@
-//! Cards as the API shows them: one, a page of them, or the whole board.
+//! Cards as the API shows them: one, or the whole board.
 
 use crate::board::{Result, Tx};
 use crate::model::card::{Card, Holder, Status};
 use crate::model::job::JobState;
-use crate::model::limits;
-use crate::model::requests::CardQuery;
 use crate::model::run::Run;
 use crate::model::timeline::{Author, AuthorType, Entry};
 use crate::model::views::{
@@ -34,29 +32,6 @@ impl Tx<'_> {
         let card = self.card(card_ref)?;
         let needs_a_person = card.status.needs_you() || self.db.has_an_open_alarm(card.id)?;
         Ok(card.archived || needs_a_person || self.is_done(&card))
-    }
-
-    /// Newest first, after the card that the words name by its ref.
-    pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
-        let words = query.words.as_deref().map(str::trim).filter(|words| !words.is_empty());
-        let before = query.after.as_deref().map(|card_ref| self.card(card_ref)).transpose()?;
-        let limit =
-            query.limit.unwrap_or(limits::CARDS_PER_PAGE_UNASKED).min(limits::CARDS_PER_PAGE);
-        let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
-        let mut cards = self.db.card_page(
-            words,
-            before.as_ref().map(|card| card.id),
-            query.archived,
-            leave_out,
-            limit as u32,
-        )?;
-        if let (Some(words), None) = (words, before)
-            && let Some(named) = self.find_card(words)?
-        {
-            cards.retain(|card| card.id != named.id);
-            cards.insert(0, named);
-        }
-        cards.iter().take(limit).map(|card| self.face(card)).collect()
     }
 
     pub(in crate::board) fn board_name(&self) -> BoardName {
@@ -149,7 +124,15 @@ impl Tx<'_> {
             sub_task_progress: TaskProgress { done, total },
             gone_quiet: run.as_ref().map_or(Ok(false), |run| self.has_gone_quiet(run))?,
             current_node: run.map(|run| run.current_node),
+            cancelled_by: self.cancelled_by(card)?,
         })
+    }
+
+    fn cancelled_by(&self, card: &Card) -> Result<Option<String>> {
+        if card.status != Status::Failed {
+            return Ok(None);
+        }
+        Ok(self.db.latest_run(card.id)?.and_then(|run| run.cancelled_by))
     }
 
     fn has_gone_quiet(&self, run: &Run) -> Result<bool> {

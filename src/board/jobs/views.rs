@@ -1,12 +1,16 @@
 //! The runners and the queue, as the API shows them.
 
+use std::collections::BTreeSet;
+
 use crate::board::scheduler::Reach;
 use crate::board::{Result, Tx};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
+use crate::model::flow::NodeType;
 use crate::model::job::{JobState, LiveJob};
 use crate::model::protocol::SandboxState;
 use crate::model::runner::Runner;
+use crate::model::runner_state::RunnerState;
 use crate::model::views::{JobView, RunnerView};
 
 impl Tx<'_> {
@@ -18,12 +22,16 @@ impl Tx<'_> {
 
     pub fn runners(&self) -> Result<Vec<RunnerView>> {
         let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);
+        let harnesses = self.harnesses_in_use()?;
         let view = |runner: &Runner| {
+            let problems = explain::runner_problems(runner, &harnesses, &snapshot.allowance);
             let held = || admit::claimed_by(&snapshot.jobs, runner.id);
             Ok(RunnerView {
                 name: runner.name.clone(),
                 host: runner.host.clone(),
                 version: runner.version,
+                state: problems.first().map_or(RunnerState::Connected, |first| first.state),
+                problems,
                 outdated: runner.is_outdated(),
                 connected: runner.is_connected(&self.board.settings, self.now),
                 has_left: runner.has_left,
@@ -32,6 +40,7 @@ impl Tx<'_> {
                 used: admit::slots_of(held()),
                 harnesses: runner.harnesses.clone().unwrap_or_default(),
                 held: runner.held.clone(),
+                releasing: self.trees_being_released(runner)?,
                 idle_trees: runner.idle_trees.clone(),
                 base_trial: runner.base_trial.clone(),
                 free: runner.free,
@@ -44,6 +53,32 @@ impl Tx<'_> {
             })
         };
         runners.iter().map(view).collect()
+    }
+
+    /// The keys of the harnesses that the enabled flows' agents run on.
+    fn harnesses_in_use(&self) -> Result<BTreeSet<String>> {
+        let agents = self.agents()?;
+        let mut keys = BTreeSet::new();
+        for head in self.db.flows()?.iter().filter(|head| head.enabled) {
+            let flow = self.db.shared_flow_version(&head.key, head.version)?;
+            for node in flow.nodes.iter().filter(|node| node.kind == NodeType::Agent) {
+                // An agent that the board lacks is the flow's problem, and no runner's.
+                if let Ok(agent) = self.choose_agent(&agents, node.llm.as_deref()) {
+                    keys.insert(agent.harness.clone());
+                }
+            }
+        }
+        Ok(keys)
+    }
+
+    fn trees_being_released(&self, runner: &Runner) -> Result<Vec<String>> {
+        let mut refs = Vec::new();
+        for tree in &runner.held {
+            if self.find_card(&tree.card_ref)?.is_some_and(|card| card.wants_its_tree_released) {
+                refs.push(tree.card_ref.clone());
+            }
+        }
+        Ok(refs)
     }
 
     fn job_view(&self, live: &LiveJob, snapshot: &Snapshot, runners: &[Runner]) -> Result<JobView> {

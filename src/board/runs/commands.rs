@@ -10,6 +10,8 @@ use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::RunId;
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::runner::Runner;
+use crate::model::runner_state::TreeRelease;
 use crate::model::text;
 use crate::model::timeline::EntryType;
 use crate::model::views::{Cancelled, Restarted, Revived};
@@ -173,7 +175,7 @@ impl Tx<'_> {
     }
 
     /// Has the runner remove a waiting card's worktree. The run stays, and gets a new tree later.
-    pub fn release_worktree(&self, card_ref: &str) -> Result<()> {
+    pub fn release_worktree(&self, card_ref: &str) -> Result<TreeRelease> {
         let mut card = self.card(card_ref)?;
         if self.db.leased_jobs()?.iter().any(|job| job.card_id == card.id) {
             let name = self.ref_of(card.id);
@@ -184,9 +186,24 @@ impl Tx<'_> {
                 ),
             );
         }
+        let Some(runner) = self.runner_with_the_tree_of(&card)? else {
+            return Ok(TreeRelease { runner: None, connected: false });
+        };
         card.wants_its_tree_released = true;
         self.db.save_card(&card)?;
-        self.record(card.id, EntryType::Edited, "Released its worktree.").map(drop)
+        let connected = runner.is_connected(&self.board.settings, self.now);
+        let release = TreeRelease { runner: Some(runner.name), connected };
+        self.record(card.id, EntryType::Edited, release.describe())?;
+        Ok(release)
+    }
+
+    /// The runner that says it has the card's tree. One that has just taken it has not said so yet.
+    fn runner_with_the_tree_of(&self, card: &Card) -> Result<Option<Runner>> {
+        let name = self.ref_of(card.id);
+        let runners = self.all_runners()?;
+        let has_it = |runner: &&Runner| runner.held.iter().any(|tree| tree.card_ref == name);
+        let had_it_last = |runner: &&Runner| Some(runner.id) == card.runner_id;
+        Ok(runners.iter().find(has_it).or(runners.iter().find(had_it_last)).cloned())
     }
 
     /// Retries each run that failed or stopped on trouble. Questions, spent budgets and cancelled runs are left.

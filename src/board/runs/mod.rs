@@ -79,9 +79,11 @@ impl<'a> Progress<'a> {
     /// Leaves the card's status to the caller, who may be moving or archiving it.
     pub fn cancel(&mut self, reason: Option<&str>) -> Result<()> {
         const REASON_CHARS: usize = 200;
-        self.close(RunStatus::Cancelled)?;
         let reason =
             reason.map(|reason| text::first_line(reason, REASON_CHARS)).filter(|r| !r.is_empty());
+        self.run.cancelled_by = Some(self.tx.author().name);
+        self.run.cancel_reason = reason.clone();
+        self.close(RunStatus::Cancelled)?;
         let text = reason.map_or("Cancelled the run.".to_owned(), |reason| {
             format!("Cancelled the run: {reason}")
         });
@@ -117,6 +119,7 @@ impl<'a> Progress<'a> {
             );
             return self.fail(&reason, detail);
         }
+        self.run.sent_back = true;
         self.close(RunStatus::Done)?;
         let note = detail
             .map_or_else(|| format!("The node {node_key} sent the card back."), str::to_owned);

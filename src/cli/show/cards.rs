@@ -6,7 +6,7 @@ use crate::model::card::{Attachment, Holder, Status, Task};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::requests::ImportedCard;
 use crate::model::text;
-use crate::model::timeline::EntryType;
+use crate::model::timeline::{AuthorType, EntryType};
 use crate::model::views::{
     BoardView, CardFace, CardView, Dependency, EntryView, Imported, Overlap, TurnView, WaitingCard,
 };
@@ -236,9 +236,16 @@ fn entry(entry: &EntryView) -> String {
                 .then(|| indent(&paint(WAITING, "Not given to an agent yet."), 4))
         });
         let kind = entry.kind.as_str().replace('_', " ");
+        let is_output =
+            entry.kind == EntryType::ChangesRequested && entry.author.kind == AuthorType::Relay;
+        let body = if is_output {
+            abridged(entry.text(), "relay logs --all")
+        } else {
+            entry.text().to_owned()
+        };
         return format!(
             "{when}  {who}, {kind}:\n{}{}",
-            indent(entry.text(), 4),
+            indent(&body, 4),
             receipt.unwrap_or_default()
         );
     }
@@ -270,6 +277,9 @@ fn state(card: &CardFace) -> String {
         ),
         Status::NeedsInput => Some(paint(WAITING, "needs input")),
         Status::InReview => Some(paint(WAITING, "in review")),
+        Status::Failed if let Some(name) = &card.cancelled_by => {
+            Some(paint(WAITING, format!("cancelled by {name}")))
+        }
         Status::Failed => Some(paint(BAD, "failed")),
     };
     let progress = &card.sub_task_progress;

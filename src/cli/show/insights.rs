@@ -74,7 +74,11 @@ pub fn audit(audit: &Audit) -> String {
     };
     let (found, runs) =
         (text::count(audit.findings.len(), "finding"), text::count(audit.runs, "run"));
-    let rest = if audit.findings.len() > FINDINGS_SHOWN { "\n  --json has the rest." } else { "" };
+    let mut rest = String::new();
+    if audit.findings.len() > FINDINGS_SHOWN {
+        let note = text::cut_short(FINDINGS_SHOWN, Some(audit.findings.len()), "finding");
+        rest = format!("\n  {note} --json has them all.");
+    }
     format!(
         "{}: {found} in {runs}{}{rest}",
         paint(STRONG, &audit.flow_key),

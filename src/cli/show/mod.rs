@@ -3,6 +3,7 @@
 pub mod cards;
 pub mod insights;
 pub mod operations;
+pub mod runners;
 pub mod runs;
 pub mod setup;
 
@@ -14,6 +15,8 @@ use crate::model::time::{Time, span};
 pub mod style {
     use anstyle::{AnsiColor, Style};
 
+    use crate::model::label::{Label, Tone};
+
     pub const STRONG: Style = Style::new().bold();
     pub const QUIET: Style = Style::new().dimmed();
     pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -23,6 +26,24 @@ pub mod style {
 
     pub fn paint(style: Style, text: impl std::fmt::Display) -> String {
         format!("{style}{text}{style:#}")
+    }
+
+    pub fn label(Label { tone, words }: Label) -> String {
+        let style = match tone {
+            Tone::Plain | Tone::Live => Style::new(),
+            Tone::Good => GOOD,
+            Tone::Waiting => WAITING,
+            Tone::Bad => BAD,
+        };
+        paint(style, words)
+    }
+
+    /// One of Relay's own messages, with what it has between backticks in bold.
+    pub fn sentence(text: &str) -> String {
+        let piece = |(index, piece): (usize, &str)| {
+            if index % 2 == 1 { paint(STRONG, piece) } else { piece.to_owned() }
+        };
+        text.split('`').enumerate().map(piece).collect()
     }
 }
 
@@ -78,5 +99,5 @@ pub fn age(since: Time) -> String {
 }
 
 pub fn local(time: Time) -> String {
-    time.in_zone(&jiff::tz::TimeZone::system()).strftime("%b %d %H:%M").to_string()
+    time.describe(&jiff::tz::TimeZone::system())
 }

@@ -25,7 +25,7 @@ pub enum Verb {
         card: Card,
         /// The stage's name, in any letter case
         stage: String,
-        /// Its place there, from 0 at the top [default: the bottom]
+        /// Its place there, from 0 at the top; the last stage is in order of arrival [default: the bottom]
         #[arg(long, value_name = "N")]
         position: Option<u32>,
     },

@@ -8,6 +8,7 @@ mod node;
 mod read;
 mod recover;
 mod running;
+mod search;
 mod set_up;
 mod talk;
 mod tasks;

@@ -9,11 +9,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{Card, RESTART_PATIENCE, diagnosis, logs};
+use super::{Card, RESTART_PATIENCE, diagnosis, logs, search};
 use crate::cli::output::{self, Output};
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::{connect, show};
-use crate::client::{Client, segment};
+use crate::client::Client;
 use crate::model::diagnosis::Diagnosis;
 use crate::model::text;
 use crate::model::views::{CardFace, CardView, DiffView, Version};
@@ -36,7 +36,8 @@ pub enum Verb {
     /// Find cards by the words in them
     #[command(after_help = "Example: relay search login timeout")]
     Search {
-        /// Each must begin a word of the card's title, tag or text
+        /// Each must begin a word of the card's title, tag or text, or be anywhere in a script that
+        /// has no spaces
         #[arg(required = true)]
         words: Vec<String>,
         /// Look among archived cards instead
@@ -129,12 +130,7 @@ impl Verb {
                 })
             }
             Verb::Search { words, archived, limit } => {
-                let query = format!(
-                    "q={}&include_done=1&archived={}&limit={limit}",
-                    segment(&words.join(" ")),
-                    u8::from(archived)
-                );
-                output.show(get(&format!("/cards?{query}"))?, show::cards::matches)
+                search::print(&connect()?, &words.join(" "), archived, limit as usize, output)
             }
             Verb::Inbox => {
                 output.show(get("/inbox")?, |items| stoppage() + &show::cards::inbox(items))
@@ -173,7 +169,7 @@ impl Verb {
             Verb::Attachment { id, path } => {
                 save(&connect()?.download(&format!("/attachments/{id}"))?, path)
             }
-            Verb::Runners => output.show(get("/runners")?, show::runs::runners),
+            Verb::Runners => output.show(get("/runners")?, show::runners::runners),
             Verb::Queue => output.show(get("/queue")?, show::runs::queue),
             Verb::Wait { card, timeout } => return wait(connect()?, &card, timeout, output),
             Verb::Version => version(output),

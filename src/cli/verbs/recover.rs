@@ -8,6 +8,7 @@ use super::{Card, report};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::requests::{Cancel, Retry};
+use crate::model::runner_state::TreeRelease;
 use crate::model::text;
 use crate::model::views::{Cancelled, Restarted, Revived};
 
@@ -65,10 +66,10 @@ impl Verb {
                     format!("Acknowledged the alarm on {}. It is in {}.", card.card_ref, card.stage)
                 })
             }
-            Verb::ReleaseWorktree(card) => output.confirm(
-                card.post(client, "release-worktree", &json!({}))?,
-                "At its next heartbeat, the runner will save any loose files and remove the worktree.",
-            ),
+            Verb::ReleaseWorktree(card) => {
+                let release = card.post(client, "release-worktree", &json!({}))?;
+                output.show(release, |release: TreeRelease| release.describe())
+            }
             Verb::Advance(card) => output.show(card.post(client, "advance", &json!({}))?, revived),
             Verb::Cancel { card, reason } => {
                 output.show(card.post(client, "cancel", &Cancel { reason })?, |run: Cancelled| {

@@ -12,7 +12,7 @@ use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::FlowHead;
 use crate::model::job::{JobState, LiveJob};
 use crate::model::refusal::{Code, Refusal};
-use crate::model::run::{ParkedReason, Run};
+use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
 use crate::model::stage::Stage;
 use crate::model::text;
@@ -124,7 +124,7 @@ impl Case<'_> {
                 stopped(Verdict::BlockedOnInput, &detail).fix(first.unwrap_or_default() + &answer)
             }
             _ if card.is_a_persons() => self.owned(),
-            Status::Failed => stopped(Verdict::RunFailed, &format!("It has stopped. {words}")).fix(
+            Status::Failed => stopped(Verdict::RunFailed, &self.why_it_stopped(&words)).fix(
                 match &self.retry_refusal {
                     None => format!("relay retry {name}"),
                     Some(Refusal { code: Code::NotFailed | Code::NotFound, .. }) => {
@@ -135,6 +135,11 @@ impl Case<'_> {
             ),
             Status::Ready | Status::Queued | Status::Working => return None,
         })
+    }
+
+    fn why_it_stopped(&self, last_words: &str) -> String {
+        let cancelled = self.latest_run.as_ref().filter(|run| run.status == RunStatus::Cancelled);
+        cancelled.and_then(Run::ending).unwrap_or_else(|| format!("It has stopped. {last_words}"))
     }
 
     fn alarm(&self) -> Diagnosis {
@@ -159,7 +164,7 @@ impl Case<'_> {
             let diagnosis = if self.snapshot.runners.iter().any(|runner| runner.id == holder.id) {
                 says(Verdict::RunActive, format!("{node} is running on {name}."))
             } else {
-                let since = holder.last_seen_at;
+                let since = self.snapshot.allowance.settings.local(holder.last_seen_at);
                 says(Verdict::RunActive, format!("{node} is with {name}, silent since {since}."))
                     .fix("Check that machine. The job is taken back when its lease ends.")
             };

@@ -15,7 +15,7 @@ use crate::model::job::LiveJob;
 use crate::model::protocol::{Capacity, SandboxState};
 use crate::model::runner::Runner;
 use crate::model::text;
-use crate::model::time::{Wait, span};
+use crate::model::time::span;
 
 const START_A_RUNNER: &str = "Run `relay start` in a clone of the repository.";
 
@@ -51,7 +51,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
             Verdict::WaitingToRetry,
             format!(
                 "Its next attempt is due in {}.",
-                Wait(Duration::from_secs(due.since(allowance.now).as_secs() + 1))
+                span(Duration::from_secs(due.since(allowance.now).as_secs() + 1))
             ),
         )
         .with("not_before", json!(due))
@@ -82,7 +82,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
             format!("{harness} is at its usage limit on each runner that could take it."),
         )
         .with("resumes_at", json!(until))
-        .fix(format!("It goes on by itself by {until}.")),
+        .fix(format!("It goes on by itself by {}.", allowance.settings.local(until))),
         Some(Obstacle::NoSlot) => awaits_a_slot(),
         None
         | Some(
@@ -123,8 +123,9 @@ pub(super) fn no_runner(
         Some(Runner { name, last_seen_at, has_left, .. }) => says(
             Verdict::NoRunner,
             format!(
-                "Its branch is on {name}, {} since {last_seen_at}.",
-                if *has_left { "stopped" } else { "silent" }
+                "Its branch is on {name}, {} since {}.",
+                if *has_left { "stopped" } else { "silent" },
+                snapshot.allowance.settings.local(*last_seen_at)
             ),
         )
         .with("runner", json!(name))

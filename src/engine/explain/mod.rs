@@ -2,11 +2,13 @@
 
 mod card;
 mod machines;
+mod runner;
 
 use serde_json::{Value, json};
 
 pub use self::card::{Case, explain};
 pub use self::machines::{held, queued_job};
+pub use self::runner::runner_problems;
 use crate::model::diagnosis::{Diagnosis, Verdict};
 
 fn says(verdict: Verdict, detail: impl Into<String>) -> Diagnosis {

@@ -10,7 +10,7 @@ use crate::model::metrics::{
     AgentMetrics, Figures, Metrics, MetricsQuery, NodeMetrics, RoleMetrics, RunHistory, Scope,
     Summary, VersionMetrics,
 };
-use crate::model::run::{Outcome, Run, RunStatus};
+use crate::model::run::{Outcome, Run};
 use crate::model::time::Time;
 
 /// `versions` has the current one, which is the last, and each that a run is on.
@@ -110,7 +110,7 @@ impl Sums {
     fn summary(&self, runs: &[&Run], spans: &[&Span]) -> Summary {
         let length = |run: &&Run| Some(run.finished_at?.since(run.started_at).as_secs_f64());
         let completed: Vec<_> =
-            runs.iter().filter(|run| run.status == RunStatus::Done).filter_map(length).collect();
+            runs.iter().filter(|run| run.is_completed()).filter_map(length).collect();
         let figures = Sums { has_percentiles: false }.figures(spans, None);
         Summary {
             total_runs: runs.len() as u32,

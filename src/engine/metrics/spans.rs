@@ -38,7 +38,8 @@ struct Binding {
     has_failed: bool,
 }
 
-pub fn of<'a>(RunHistory { run, attempts }: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
+pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
+    let RunHistory { run, attempts, is_a_redo } = history;
     let (mut spans, mut bindings, mut open_fix) = (Vec::new(), HashMap::new(), None);
     let mut strands: HashMap<Option<BranchId>, (Time, bool)> = HashMap::new();
     for attempt in attempts {
@@ -79,7 +80,7 @@ pub fn of<'a>(RunHistory { run, attempts }: &'a RunHistory, flow: &Flow) -> Vec<
             seconds: finished_at.since(started_at).as_secs_f64(),
             opens_a_visit,
             is_a_lap: opens_a_visit && is_a_return,
-            is_rework,
+            is_rework: is_rework || *is_a_redo,
             rewound_by: open_fix.filter(|_| role != NodeRole::Fix),
             gap: before.map(|(end, was_held)| Gap {
                 seconds: started_at.since(end).as_secs_f64(),

@@ -34,11 +34,8 @@ vocabulary! {
     }
 }
 
-impl std::fmt::Display for BaseTrial {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.fix {
-            Some(fix) => write!(f, "{} {fix}", self.detail),
-            None => f.write_str(&self.detail),
-        }
+impl BaseTrial {
+    pub fn is_a_problem(&self) -> bool {
+        matches!(self.status, TrialStatus::Red | TrialStatus::CannotRun)
     }
 }

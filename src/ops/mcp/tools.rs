@@ -36,7 +36,7 @@ pub const ALL: &[Tool] = &[
     tool::<Nothing>(
         "search",
         "GET /cards?include_done=1&q={words}",
-        "Find cards by the words in them.",
+        "Find cards by the words in them. It gives only the newest 100.",
     ),
     tool::<Nothing>("card", "GET /cards/{ref}", "One card, with its text, tasks and timeline."),
     tool::<Nothing>(

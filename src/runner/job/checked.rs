@@ -13,6 +13,7 @@ use super::node_files::{self, NodeFiles};
 use super::outcome::{NOT_YET, Verdict};
 use super::{agent, requests, set_up, shell_node, verify};
 use crate::model::flow::NodeType;
+use crate::model::output::CHECK_OUTPUT_HEADING;
 use crate::model::protocol::{SuccessCheck, Vars};
 use crate::model::run::Outcome;
 use crate::model::time::{Wait, span};
@@ -91,7 +92,7 @@ pub fn run(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Verdict> {
         summary += &format!("\n\nThe agent's note:\n{}", text::head(&note, NOTE_BYTES));
     }
     if !output.is_empty() {
-        summary += "\n\nThe check's output ends:\n";
+        summary += CHECK_OUTPUT_HEADING;
         summary += text::tail(&output, limits::SUMMARY_BYTES.saturating_sub(summary.len()));
     }
     let verdict = if passed {

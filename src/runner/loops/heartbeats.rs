@@ -5,6 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{REPEAT_A_WARNING_AFTER, Schedule, chores, update_if_unreadable};
+use crate::model::time::span;
 use crate::runner::link::PAUSE_WHILE_THE_BOARD_IS_DOWN;
 use crate::runner::{Event, Runner};
 
@@ -20,7 +21,7 @@ pub(super) fn keep_beating(runner: &Arc<Runner>) {
         match parts.link.beat(parts.config.heartbeat_interval.get()) {
             Ok(reply) => {
                 if let Some(began) = outage_began.take() {
-                    log::info!("The board answers again, after {} s.", began.elapsed().as_secs());
+                    log::info!("The board answers again, after {}.", span(began.elapsed()));
                     schedule = Schedule::default();
                 }
                 if !reply.revoked.is_empty() || parts.harnesses.digest() != reply.harnesses_digest {

@@ -23,7 +23,9 @@ pub const ROUTES: &[Route] = &[
     }),
     route("GET", "/inbox", Member, |call| show(call, pages::inbox::page)),
     route("GET", "/search", Member, |call| {
-        show(call, |tx| pages::search::page(tx, &call.query::<String>("q")?.unwrap_or_default()))
+        let words: String = call.query("q")?.unwrap_or_default();
+        let after: Option<String> = call.query("after")?;
+        show(call, |tx| pages::search::page(tx, &words, after.as_deref()))
     }),
     route("GET", "/cards/{ref}", Member, |call| {
         show(call, |tx| pages::card::page(tx, &call.card()))

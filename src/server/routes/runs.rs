@@ -9,6 +9,7 @@ use crate::model::diagnosis::Diagnosis;
 use crate::model::ids::{ExecutionId, RunId};
 use crate::model::refusal::Code;
 use crate::model::requests::{Cancel, Retry};
+use crate::model::runner_state::TreeRelease;
 use crate::model::views::{
     BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, Revived, RunView,
     RunnerView,
@@ -45,7 +46,7 @@ pub const ROUTES: &[Route] = &[
         call.on_card(|tx, card, IgnoredAny| tx.release_worktree(card))
     })
     .about("Have a card's worktree removed")
-    .data::<()>(),
+    .data::<TreeRelease>(),
     route("GET", "/api/cards/{ref}/logs", Read, logs)
         .about("The end of each log, or a page of one")
         .query(&["execution", "offset", "limit"])

@@ -6,7 +6,7 @@ use crate::model::time::Time;
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{Db, Result, search};
 
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
@@ -59,7 +59,7 @@ impl Db<'_> {
         self.value(sql!(cards / count_in_stage), [stage])
     }
 
-    /// Newest first. Each of `words` must begin a word of the card's.
+    /// The cards that have all of `words`, newest first.
     pub fn card_page(
         self,
         words: Option<&str>,
@@ -72,10 +72,7 @@ impl Db<'_> {
         let Some(words) = words else {
             return self.all(sql!(cards / page), (before, archived, leave_out, limit));
         };
-        // Quoted, so that nothing a person types is read as FTS5's query syntax.
-        let terms = words.split(|c: char| c.is_whitespace() || c == '"' || c == '\0');
-        let terms: Vec<_> = terms.map(|term| format!("\"{term}\"*")).collect();
-        self.all(sql!(cards / search), (before, archived, leave_out, limit, terms.join(" ")))
+        self.all(sql!(cards / search), (before, archived, leave_out, limit, search::query(words)))
     }
 
     /// Longest wait first. Not for `ready`, which every finished card has.

@@ -24,6 +24,9 @@ record!(Run {
     runner_gone_at,
     retries,
     tasks_from_plan,
+    sent_back,
+    cancelled_by,
+    cancel_reason,
     started_at,
     finished_at
 });
@@ -72,6 +75,11 @@ impl Db<'_> {
     /// Oldest first. Those that had not finished by `start`.
     pub fn runs_of_flow(self, key: &str, start: Time) -> Result<Vec<Run>> {
         self.all(sql!(runs / of_flow_since), (key, start))
+    }
+
+    /// Whether an earlier run had already taken the card through this flow, with no landing since.
+    pub fn is_a_redo(self, run: &Run) -> Result<bool> {
+        self.value(sql!(runs / is_a_redo), (run.card_id, &run.flow_key, run.id, run.started_at))
     }
 
     pub fn past_attempts(self, run: RunId) -> Result<Vec<PastAttempt>> {

@@ -2,16 +2,19 @@
 
 use maud::{Markup, html};
 
-use crate::board::{Glance, Result, Tx};
+use crate::board::{DONE_SHOWN, Glance, Result, Tx};
 use crate::model::card::Status;
 use crate::model::diagnosis::Verdict;
 use crate::model::stage::Stage;
 use crate::model::text;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, card_url, empty, hand_to_the_agent, sentence, turn};
+use crate::web::parts::{
+    action, age, card_url, cut_short, empty, hand_to_the_agent, sentence, turn,
+};
 
 pub fn page(tx: &Tx) -> Result<String> {
     let (cards, stoppage) = (tx.glances()?, tx.stoppage()?);
+    let has_more_done_cards = tx.has_more_done_cards()?;
     let source = tx.stages().iter().take_while(|stage| !stage.ai_enabled).last();
     let content = html! {
         h1.unseen { "Board" }
@@ -23,20 +26,20 @@ pub fn page(tx: &Tx) -> Result<String> {
                 ": " (sentence(&stopped.why.detail)) " " (sentence(&stopped.why.fix.unwrap_or_default()))
             } }
         } @else if let Some(hold) = tx.hours_hold()? {
-            .banner.wait { p { (hold.detail) " " a href="/settings#budgets" { "Change the hours" } } }
+            .banner.wait { p { (sentence(&hold.detail)) " " a href="/settings#budgets" { "Change the hours" } } }
         }
         @if cards.is_empty() {
             (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." }
                 " " a href="/settings#set-up" { "See what is left to set up." } }))
         }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
-            @for stage in tx.main_stages() { (column(tx, stage, &cards)) }
+            @for stage in tx.main_stages() { (column(tx, stage, &cards, has_more_done_cards)) }
         }
     };
     frame(tx, "Board", content)
 }
 
-fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
+fn column(tx: &Tx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -> Markup {
     let lanes: Vec<_> = tx
         .stages()
         .iter()
@@ -44,13 +47,15 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
         .collect();
     let count =
         cards.iter().filter(|card| lanes.iter().any(|lane| lane.id == card.face.stage_id)).count();
-    let is_last = tx.stages().last().is_some_and(|last| last.id == stage.id);
+    let last = tx.stages().last().map(|last| last.id);
+    let is_cut_short = has_more_done_cards && lanes.iter().any(|lane| Some(lane.id) == last);
     html! {
         section.column id={ "stage-" (stage.id) } aria-label=(stage.name) data-drop {
             h2 {
                 (stage.name) " "
                 span.quiet {
-                    @if is_last { "latest" } @else { (count) }
+                    @if is_cut_short { "latest " }
+                    (count)
                     @if let Some(limit) = stage.wip_limit { " of " (limit) }
                 }
             }
@@ -60,6 +65,7 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance]) -> Markup {
                     @for card in cards.iter().filter(|card| card.face.stage_id == lane.id) { (face(tx, card)) }
                 }
             }
+            @if is_cut_short { (cut_short(DONE_SHOWN, None, "card", html! { a href="/search" { "See all cards" } })) }
         }
     }
 }

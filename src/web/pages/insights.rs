@@ -9,7 +9,7 @@ use crate::model::metrics::{
 };
 use crate::model::text::{self, segment};
 use crate::web::frame::frame;
-use crate::web::parts::{card_url, empty, sentence};
+use crate::web::parts::{card_url, cut_short, empty, sentence};
 
 const FINDINGS_SHOWN: usize = 20;
 const WORK_LEGEND: [&str; 2] = ["First go", "Rework"];
@@ -212,6 +212,11 @@ fn findings(Audit { runs, findings, flow_key, .. }: &Audit) -> Markup {
                         }
                         p.quiet { (sentence(&finding.evidence)) " " (sentence(&finding.fix)) }
                     }
+                }
+                @if findings.len() > FINDINGS_SHOWN {
+                    (cut_short(FINDINGS_SHOWN, Some(findings.len()), "finding", html! {
+                        code { "relay audit " (flow_key) " --json" } " has them all."
+                    }))
                 }
                 p.quiet { (text::count(findings.len(), "finding")) " in " (text::count(*runs, "run")) ". In a clone, " code { "relay audit " (flow_key) } " also compares the gates with its CI." }
             }

@@ -8,6 +8,7 @@ use crate::model::text;
 use crate::model::timeline::{EntryType, Question};
 use crate::model::views::{CardFace, CardView, EntryView};
 use crate::web::markdown::markdown;
+use crate::web::output::printed;
 use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};
 
 pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
@@ -19,7 +20,7 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
         Status::InReview => review(face),
         _ => html! {
             p { (sentence(&why.detail)) }
-            @if let Some(output) = last_output(why) { pre.output tabindex="0" { (output) } }
+            @if let Some(output) = last_output(why) { (printed(output)) }
             (remedy(&face.card_ref, why))
         },
     }

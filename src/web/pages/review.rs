@@ -12,6 +12,7 @@ use crate::model::text;
 use crate::model::views::{CardView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
+use crate::web::output;
 use crate::web::parts::{card_head, card_url, empty, outcome, post};
 
 /// `shown` is the commit whose diff the page already has. The diff never changes under a reviewer,
@@ -125,7 +126,7 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
                         }
                         @if let Some(ended) = attempt.outcome { (outcome(ended)) }
                     }
-                    @if let (NodeType::Agent, Some(summary)) = (attempt.node_type, &attempt.detail) { .quiet { (markdown(summary)) } }
+                    @if attempt.node_type == NodeType::Agent && attempt.detail.is_some() { .quiet.stack { (output::of_attempt(attempt)) } }
                 }
             }
         }

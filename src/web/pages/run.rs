@@ -8,13 +8,13 @@ use crate::board::{Result, Tx};
 use crate::model::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::ids::RunId;
-use crate::model::run::{Outcome, RunStatus};
+use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text::{self, segment};
 use crate::model::time::span;
 use crate::model::views::{CardView, ExecutionView, RunView};
 use crate::web::frame::frame;
-use crate::web::markdown::markdown;
-use crate::web::parts::{action, age, card_head, card_url, outcome, post, sentence};
+use crate::web::output;
+use crate::web::parts::{action, age, card_head, card_url, pill, post, sentence};
 
 /// The latest run, unless another is named.
 pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
@@ -28,17 +28,20 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
             @if let Some(view @ RunView { run, node_executions: attempts }) = shown {
                 @let is_the_latest = run.id == runs[0].run.id;
                 @let has_stopped = is_the_latest && matches!(run.status, RunStatus::Failed | RunStatus::Parked);
+                @let is_cancelled = is_the_latest && face.cancelled_by.is_some();
                 .stack.roomy {
-                    @if has_stopped || (run.status.is_active() && why.verdict != Verdict::RunActive) {
+                    @if has_stopped || is_cancelled || (run.status.is_active() && why.verdict != Verdict::RunActive) {
                         section #next .panel.attention.stack aria-label="Why it waits" { (next_step(&card, &why)) }
+                    } @else if let Some(ending) = run.ending() {
+                        p.panel { (ending) }
                     } @else if let Some(cause) = &run.failure_detail {
-                        pre.output tabindex="0" { (cause) }
+                        p.panel { (sentence(cause)) }
                     }
                     .row {
                         nav.segments aria-label="Runs" {
                             @for RunView { run: other, .. } in runs.iter().rev() {
                                 a href={ (card_url(name, "/run")) "?run=" (other.id) } aria-current=[(other.id == run.id).then_some("page")] {
-                                    (other.flow_key) " · " (other.status)
+                                    (other.flow_key) " · " (other.label().words)
                                 }
                             }
                         }
@@ -57,7 +60,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
                         (graph::of_run(&tx.flow_of(run)?, view))
                         .panel.list id={ "run-" (run.id) } {
                             @for (index, one) in attempts.iter().enumerate() {
-                                (attempt(tx, &card, one, index + 1 == attempts.len(), has_stopped))
+                                (attempt(tx, &card, run, one, index + 1 == attempts.len(), has_stopped))
                             }
                         }
                     }
@@ -73,6 +76,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
 fn attempt(
     tx: &Tx,
     card: &CardView,
+    run: &Run,
     attempt: &ExecutionView,
     is_last: bool,
     may_retry: bool,
@@ -82,18 +86,12 @@ fn attempt(
     let task =
         card.sub_tasks.iter().enumerate().find(|(_, task)| Some(task.id) == attempt.sub_task_id);
     let name = ExecutionView { sub_task_id: None, ..attempt.clone() }.name();
-    let is_an_agents = attempt.node_type == NodeType::Agent;
     html! {
         details.attempt id={ "attempt-" (attempt.id) } open[is_last || is_running] data-running[is_running] data-unfinished[attempt.finished_at.is_none()] {
             summary.row {
                 strong { (name) }
                 @if let Some((index, task)) = task { span { "Task " (index + 1) " of " (card.sub_tasks.len()) ": " (text::first_line(&task.title, 60)) } }
-                @match attempt.outcome {
-                    Some(ended) => (outcome(ended)),
-                    None if is_running => span.pill.live { "running" },
-                    None if attempt.finished_at.is_some() => span.pill { "revoked" },
-                    None => span.pill { "queued" },
-                }
+                (pill(&attempt.label(run)))
                 span.row.quiet.end {
                     @if let Some(runner) = &attempt.runner { span { (runner) } }
                     @if let Some(tokens) = attempt.tokens { span { (tokens) " tokens" } }
@@ -106,13 +104,7 @@ fn attempt(
                 }
             }
             .stack {
-                @if let Some(detail) = &attempt.detail {
-                    @if attempt.check_exit.is_some() { pre.output tabindex="0" { (detail) } }
-                    @else if is_an_agents { (markdown(detail)) }
-                    @else if attempt.outcome != Some(Outcome::Succeeded) {
-                        p { (sentence(&text::first_line(detail, 300))) }
-                    }
-                }
+                (detail(attempt))
                 @if let Some(link) = &attempt.artifact { p { "Artifact: " a href=(link) rel="noreferrer" { (link) } } }
                 .log id={ "log-" (attempt.id) } tabindex="0" role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } data-keep
                     data-log={ "/api/cards/" (card_ref) "/logs?execution=" (attempt.id) } {}
@@ -121,5 +113,21 @@ fn attempt(
                 }
             }
         }
+    }
+}
+
+/// The end of a command's output is in its log too, so here it is folded.
+fn detail(attempt: &ExecutionView) -> Markup {
+    let Some(detail) = &attempt.detail else { return html! {} };
+    if attempt.node_type == NodeType::Agent {
+        return output::of_attempt(attempt);
+    }
+    if attempt.outcome == Some(Outcome::Succeeded) {
+        return html! {};
+    }
+    let (first_line, rest) = detail.split_once('\n').unwrap_or((detail, ""));
+    html! {
+        p { (sentence(first_line)) }
+        @if !rest.trim().is_empty() { details { summary.quiet { "More" } (output::printed(rest)) } }
     }
 }

@@ -3,12 +3,13 @@
 use maud::{Markup, html};
 
 use crate::board::{Result, Tx};
-use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus, TrialStatus};
+use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
+use crate::model::runner_state::RunnerProblem;
 use crate::model::text::segment;
 use crate::model::time::span;
 use crate::model::views::RunnerView;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age, card_url, empty, post, sentence};
+use crate::web::parts::{action, age, card_url, empty, pill, post, sentence, tone_class};
 
 pub fn page(tx: &Tx, address: &str) -> Result<String> {
     let (runners, queue) = (tx.runners()?, tx.queue()?);
@@ -41,51 +42,66 @@ pub fn page(tx: &Tx, address: &str) -> Result<String> {
 }
 
 fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
-    let (used, total) = (runner.used, runner.capacity);
-    let sandbox_status = runner.sandbox.as_ref().map(|sandbox| sandbox.status);
-    let trial_status = runner.base_trial.as_ref().map(|trial| trial.status);
+    let has_no_cli = runner.harnesses.iter().all(|state| state.installed_key().is_none());
     html! {
         article.panel.stack {
             .row {
                 h2.grow { (runner.name) }
-                @if runner.has_left { span.pill { "Stopped " (age(tx, runner.last_seen_at)) " ago" } }
-                @else if !runner.connected { span.pill.bad { "Silent for " (age(tx, runner.last_seen_at)) } }
-                @else if runner.outdated { span.pill.wait { "Outdated" } }
-                @else if sandbox_status == Some(SandboxStatus::Broken) { span.pill.bad { "Sandbox broken" } }
-                @else if runner.short_of.is_some() || trial_status == Some(TrialStatus::CannotRun) { span.pill.wait { "Takes no job" } }
-                @else if trial_status == Some(TrialStatus::Red) { span.pill.wait { "The base is red" } }
-                @else { span.pill.good { "Connected" } }
+                (pill(&runner.label(tx.now())))
             }
-            @if runner.outdated { p { "It gets no work until it has this board's version of Relay." } }
-            @if let Some(lack) = &runner.short_of { p { "It is short of " (lack) "." } }
+            @for one in &runner.problems { (problem(one)) }
             (sandbox(runner.sandbox.as_ref()))
             dl.facts {
-                dt { "Slots" } dd { (used.exclusive) " of " (total.exclusive) " exclusive, " (used.shared_clean) " of " (total.shared_clean) " shared" }
-                dt { "Agent CLIs" } dd { @for state in &runner.harnesses { (harness(tx, state)) } }
-                @if let Some(trial) = &runner.base_trial { dt { "Base" } dd { (sentence(&trial.to_string())) } }
-                dt { "Worktrees" }
+                dt { "Slots" } dd { (runner.slots_in_use()) }
+                dt { "Agent CLIs" }
                 dd {
-                    @if runner.held.is_empty() && runner.idle_trees.is_empty() { "None" }
-                    @for tree in &runner.held {
-                        .row {
-                            a href=(card_url(&tree.card_ref, "")) title=[&tree.path] { (tree.card_ref) }
-                            span.quiet.grow { (tree.state) }
-                            @if tree.state != "running" { (action(&post(&segment(&tree.card_ref), "release-worktree"), "Release")) }
-                        }
-                    }
-                    @for tree in &runner.idle_trees {
-                        .row {
-                            span title=(tree.path) { (tree.path.rsplit('/').next().unwrap_or_default()) }
-                            span.quiet.grow { (tree.describe()) }
-                        }
-                    }
+                    @if has_no_cli { "None" }
+                    @for state in &runner.harnesses { (harness(tx, state)) }
                 }
+                @if let Some(trial) = runner.base_trial.as_ref().filter(|trial| !trial.is_a_problem()) {
+                    dt { "Base" } dd { (sentence(&trial.detail)) }
+                }
+                dt { "Worktrees" } dd { (worktrees(runner)) }
             }
         }
     }
 }
 
-/// What a runner's agents can reach.
+fn problem(RunnerProblem { state, detail, fix }: &RunnerProblem) -> Markup {
+    html! {
+        .banner.(tone_class(state.label().tone)) {
+            .stack {
+                p { (sentence(detail)) }
+                @if let Some(fix) = fix { p { (sentence(fix)) } }
+            }
+        }
+    }
+}
+
+fn worktrees(runner: &RunnerView) -> Markup {
+    html! {
+        @if runner.held.is_empty() && runner.idle_trees.is_empty() { "None" }
+        @for tree in &runner.held {
+            .row {
+                a href=(card_url(&tree.card_ref, "")) title=[&tree.path] { (tree.card_ref) }
+                @if let Some(release) = runner.release_of(&tree.card_ref) {
+                    span.quiet.grow.wraps { (release) }
+                } @else {
+                    span.quiet.grow { (tree.state) }
+                    @if tree.state != "running" { (action(&post(&segment(&tree.card_ref), "release-worktree"), "Release")) }
+                }
+            }
+        }
+        @for tree in &runner.idle_trees {
+            .row {
+                span title=(tree.path) { (tree.path.rsplit('/').next().unwrap_or_default()) }
+                span.quiet.grow { (tree.describe()) }
+            }
+        }
+    }
+}
+
+/// What a runner's agents can reach. A broken sandbox is among the runner's problems.
 fn sandbox(state: Option<&SandboxState>) -> Markup {
     let Some(state) = state else {
         return html! { p.quiet { "It has not said what its agents can reach." } };
@@ -94,10 +110,7 @@ fn sandbox(state: Option<&SandboxState>) -> Markup {
     match state.status {
         SandboxStatus::On => html! { p.quiet { "The sandbox is on. " (words) } },
         SandboxStatus::Off => html! { p.banner.wait { span { (words) } } },
-        SandboxStatus::Broken => html! {
-            p.banner.bad { span { (words) } }
-            p { (sentence(SandboxState::REMEDY)) }
-        },
+        SandboxStatus::Broken => html! {},
     }
 }
 

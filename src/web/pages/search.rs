@@ -2,28 +2,21 @@
 
 use maud::html;
 
-use crate::board::{Result, Tx};
-use crate::model::limits;
-use crate::model::requests::CardQuery;
-use crate::web::frame::frame;
-use crate::web::parts::{card_url, empty, turn};
+use crate::board::{Matches, Result, Tx};
+use crate::model::text::segment;
+use crate::web::frame::frame_with_a_search;
+use crate::web::parts::{card_url, cut_short, empty, turn};
 
-pub fn page(tx: &Tx, words: &str) -> Result<String> {
-    let query = |archived| CardQuery {
-        words: Some(words.to_owned()),
-        archived,
-        include_done: true,
-        ..CardQuery::default()
-    };
-    let mut cards = tx.list_cards(&query(false))?;
-    if cards.len() < limits::CARDS_PER_PAGE_UNASKED {
-        let mut archived = tx.list_cards(&query(true))?;
-        archived.retain(|card| cards.iter().all(|found| found.id != card.id));
-        cards.extend(archived);
-    }
+/// `after` is the ref of the last card on the page before.
+pub fn page(tx: &Tx, words: &str, after: Option<&str>) -> Result<String> {
+    let Matches { cards, has_more } = tx.search(words, after)?;
+    let first_page = format!("/search?q={}", segment(words));
     let content = html! {
         .page.narrow.stack {
             h1 { @if words.trim().is_empty() { "Newest cards" } @else { "Cards with “" (words) "”" } }
+            @if let Some(after) = after {
+                p.quiet { "These come after " (after) ". " a href=(first_page) { "Back to the first" } }
+            }
             @if cards.is_empty() {
                 (empty("No card matches", html! { "Try fewer words, or press " kbd { "c" } " to write the card." }))
             } @else {
@@ -33,12 +26,17 @@ pub fn page(tx: &Tx, words: &str) -> Result<String> {
                             span.quiet { (card.card_ref) }
                             a.grow href=(card_url(&card.card_ref, "")) { (card.title) }
                             span.quiet { (card.stage) }
-                            @if !card.done || card.has_an_alarm { (turn(card)) }
+                            @if !card.done || card.archived || card.has_an_alarm { (turn(card)) }
                         }
                     }
                 }
             }
+            @if let Some(last) = cards.last().filter(|_| has_more) {
+                (cut_short(cards.len(), None, "card", html! {
+                    a href={ (first_page) "&after=" (last.card_ref) } { "Show the next" }
+                }))
+            }
         }
     };
-    frame(tx, "Search", content)
+    frame_with_a_search(tx, "Search", words, content)
 }

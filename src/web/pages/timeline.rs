@@ -7,7 +7,7 @@ use crate::model::card::Status;
 use crate::model::talk::TurnStatus;
 use crate::model::timeline::EntryType;
 use crate::model::views::{CardView, EntryView, TurnView};
-use crate::web::markdown::markdown;
+use crate::web::output;
 use crate::web::parts::{action, age, post, sentence};
 
 pub fn timeline(tx: &Tx, card: &CardView) -> Markup {
@@ -34,7 +34,7 @@ fn entry(tx: &Tx, entry: &EntryView) -> Markup {
         let (first, rest) = entry.text().split_once('\n').unwrap_or((entry.text(), ""));
         return html! {
             .activity { span { strong { (entry.author.name) } " " (sentence(first)) } (when) }
-            @if !rest.trim().is_empty() { details.indented { summary.quiet { "More" } pre.output tabindex="0" { (rest.trim()) } } }
+            @if !rest.trim().is_empty() { details.indented { summary.quiet { "More" } (output::printed(rest)) } }
         };
     }
     html! {
@@ -44,7 +44,7 @@ fn entry(tx: &Tx, entry: &EntryView) -> Markup {
                 @if !matches!(entry.kind, EntryType::Comment | EntryType::NodeFinished) { span.pill { (entry.kind.as_str().replace('_', " ")) } }
                 (when)
             }
-            (markdown(entry.text()))
+            (output::of_entry(entry))
             @if let Some(receipt) = &entry.receipt {
                 p.quiet {
                     "Given to " (receipt.node) @if receipt.session_kept { ", in its own session." } @else { ", in a new session." }
@@ -67,7 +67,7 @@ pub fn talk(card_ref: &str, turns: &[TurnView]) -> Markup {
                     @if turn.status.is_live() {
                         .row data-running { span.pill.live { "Reading" } (action(&format!("POST /api/talk/turns/{}/stop", turn.id), "Stop")) }
                     } @else {
-                        .panel.stack { @if turn.status == TurnStatus::Failed { span { span.pill.bad { "Failed" } } } (markdown(turn.reply.as_deref().unwrap_or("Stopped."))) }
+                        .panel.stack { @if turn.status == TurnStatus::Failed { span { span.pill.bad { "Failed" } } } (output::of_turn(turn)) }
                     }
                 }
             }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::model::harness::ServiceRefusal;
+use crate::model::output::LAST_WORDS_HEADING;
 use crate::model::protocol::JobKind;
 use crate::model::run::Outcome;
 use crate::model::text;
@@ -68,7 +69,7 @@ impl Agent<'_> {
         }
         let last_words = text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES);
         if !last_words.is_empty() {
-            detail += &format!("\n\nIts last words:\n{last_words}");
+            detail += &format!("{LAST_WORDS_HEADING}{last_words}");
         }
         Verdict::new(Outcome::Failed, detail)
     }

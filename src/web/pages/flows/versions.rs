@@ -9,7 +9,7 @@ use crate::board::{Result, Tx};
 use crate::model::flow::Flow;
 use crate::model::text;
 use crate::model::views::FlowVersion;
-use crate::web::parts::age;
+use crate::web::parts::{age, cut_short};
 
 const VERSIONS_SHOWN: u32 = 30;
 
@@ -19,6 +19,7 @@ pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Res
     let (latest, shown) = (versions[0].version, shown.unwrap_or(versions[0].version));
     let listed =
         versions.iter().filter(|one| one.version + VERSIONS_SHOWN > latest || one.version == shown);
+    let count = listed.clone().count();
     Ok(html! {
         section #versions.stack data-latest=(latest) data-author=(versions[0].author) {
             h2 { "Versions" }
@@ -36,6 +37,9 @@ pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Res
                         @if *version == shown && shown > 1 { (difference(&tx.flow_at(key, shown - 1)?, &tx.flow_at(key, shown)?)) }
                     }
                 }
+            }
+            @if count < versions.len() {
+                (cut_short(count, Some(versions.len()), "version", html! { code { "relay flow " (key) " --history" } " lists them all." }))
             }
         }
     })

@@ -11,9 +11,10 @@ use self::layout::{BOX_WIDTH, HEAD_HEIGHT, LABEL_HEIGHT, NodeBox};
 use crate::model::flow::{
     DONE, Edge, EdgeOutcome, Flow, Guard, NEEDS_INPUT, Node, SEND_BACK, START,
 };
-use crate::model::run::{Outcome, RunStatus};
+use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::views::RunView;
+use crate::web::parts::tone_class;
 
 const TEXT_MARGIN: usize = 12;
 
@@ -48,19 +49,17 @@ pub fn of_run(flow: &Flow, RunView { run, node_executions: attempts }: &RunView)
                     .is_none_or(|on| attempt.outcome.map(Outcome::as_str) == Some(on.as_str()))
         });
         left.is_some_and(|left| {
-            (edge.to == DONE && run.status == RunStatus::Done)
+            (edge.to == DONE && run.is_completed())
                 || attempts[left + 1..].iter().any(|attempt| attempt.node_key == edge.to)
         })
     };
     draw(flow, was_taken, |key| {
         let latest = attempts.iter().rfind(|attempt| attempt.node_key == key);
-        let tone = match latest.map(|attempt| (attempt.outcome, attempt.finished_at)) {
-            None if key == DONE && run.status == RunStatus::Done => "good",
+        let tone = match latest {
+            Some(attempt) if attempt.finished_at.is_none() => "live",
+            Some(attempt) => tone_class(attempt.label(run).tone),
+            None if key == DONE && run.is_completed() => "good",
             None => "unvisited",
-            Some((None, None)) => "live",
-            Some((Some(Outcome::Succeeded), _)) => "good",
-            Some((Some(Outcome::Failed), _)) => "bad",
-            Some(_) => "wait",
         };
         (tone, latest.map(|attempt| format!("#attempt-{}", attempt.id)))
     })

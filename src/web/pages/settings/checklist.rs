@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::model::checklist::{Checklist, SetupStep, StepStatus};
+use crate::web::parts::sentence;
 
 pub fn section(Checklist { steps, machines, .. }: &Checklist) -> Markup {
     let open = steps.iter().filter(|step| step.is_open()).count();
@@ -29,7 +30,7 @@ fn list(steps: &[SetupStep]) -> Markup {
                 li.row {
                     span.pill.good[step.status == StepStatus::Done].bad[step.status == StepStatus::Failed] { (step.status) }
                     span { (step.title) }
-                    @if let Some(evidence) = &step.evidence { span.quiet.end { (evidence) } }
+                    @if let Some(evidence) = &step.evidence { span.quiet.end { (sentence(evidence)) } }
                     @if let Some(command) = &step.command { code.end { (command) } }
                 }
             }

@@ -6,6 +6,7 @@ use super::revealed;
 use crate::board::{Result, Tx};
 use crate::model::notification::ChannelKind;
 use crate::model::text::segment;
+use crate::model::time::span;
 use crate::model::trigger::NewTrigger;
 use crate::web::parts::age;
 
@@ -26,7 +27,7 @@ pub fn triggers(tx: &Tx, public_url: &str) -> Result<Markup> {
                         }
                         p.quiet {
                             "Its cards go to " (trigger.stage) ". "
-                            @if let Some(next) = trigger.next_at { "Next: " (tx.info().settings.local(next)) ". " }
+                            @if let Some(next) = trigger.next_at { "Next: " (tx.info().settings.local(next)) ", in " (span(next.since(tx.now()))) ". " }
                             @if let Some(firing) = trigger.last_firing { (age(tx, firing.at)) " ago: " (firing.sentence()) }
                         }
                     }

@@ -11,7 +11,7 @@ use crate::model::ids::PartId;
 use crate::model::story_map::{MappedCard, Part, StoryMap, Zoom};
 use crate::model::text;
 use crate::web::frame::frame;
-use crate::web::parts::{card_url, empty, turn};
+use crate::web::parts::{card_url, cut_short, empty, turn};
 
 const TRAY_SHOWN: usize = 200;
 
@@ -41,7 +41,7 @@ pub fn page(tx: &Tx) -> Result<String> {
                 section #tray.tray data-drop aria-label="Not mapped" {
                     h2 { "Not mapped " span.quiet { (tray.len()) } }
                     ol.lane data-verb="map" data-target="{}" { @for card in tray.iter().take(TRAY_SHOWN) { (tile(card, view.zoom)) } }
-                    @if tray.len() > TRAY_SHOWN { p.quiet { "The rest show as these are mapped." } }
+                    @if tray.len() > TRAY_SHOWN { (cut_short(TRAY_SHOWN, Some(tray.len()), "card", html! { "The rest show as these are mapped." })) }
                 }
             }
             #map.stack.roomy.grow tabindex="0" role="region" aria-label="The map" {

@@ -1,0 +1,79 @@
+//! Lists of cards, newest first and a page at a time.
+
+use crate::board::{Result, Tx};
+use crate::model::card::Card;
+use crate::model::limits;
+use crate::model::requests::CardQuery;
+use crate::model::views::CardFace;
+
+/// One page of the cards that match some words.
+pub struct Matches {
+    pub cards: Vec<CardFace>,
+    pub has_more: bool,
+}
+
+impl Tx<'_> {
+    /// One page of the open or the archived cards. The card that the words name by its ref is first.
+    pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
+        let limit =
+            query.limit.unwrap_or(limits::CARDS_PER_PAGE_UNASKED).min(limits::CARDS_PER_PAGE);
+        let mut cards = self.named_first(query)?;
+        cards.extend(self.matching(query, limit)?);
+        cards.iter().take(limit).map(|card| self.face(card)).collect()
+    }
+
+    /// One page of all cards that match, with the archived ones last. `after` is the ref of the last
+    /// card on the page before.
+    pub fn search(&self, words: &str, after: Option<&str>) -> Result<Matches> {
+        const PAGE: usize = limits::CARDS_PER_PAGE_UNASKED;
+        let query = CardQuery {
+            words: Some(words.to_owned()),
+            after: after.map(str::to_owned),
+            archived: after.map_or(Ok(false), |last| self.card(last).map(|card| card.archived))?,
+            include_done: true,
+            limit: None,
+        };
+        let mut cards = self.named_first(&query)?;
+        cards.extend(self.matching(&query, PAGE + 1)?);
+        if cards.len() <= PAGE && !query.archived {
+            let archived = CardQuery { archived: true, after: None, ..query };
+            cards.extend(self.matching(&archived, PAGE + 1)?);
+        }
+        Ok(Matches {
+            has_more: cards.len() > PAGE,
+            cards: cards.iter().take(PAGE).map(|card| self.face(card)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// The start of a page: on the first, the card that the words name by its ref.
+    fn named_first(&self, query: &CardQuery) -> Result<Vec<Card>> {
+        if query.after.is_some() {
+            return Ok(Vec::new());
+        }
+        Ok(Vec::from_iter(self.named_by(query)?))
+    }
+
+    fn named_by(&self, query: &CardQuery) -> Result<Option<Card>> {
+        words_of(query).map_or(Ok(None), |words| self.find_card(words))
+    }
+
+    /// At least `count` of the cards that match, if there are as many, without the named one.
+    fn matching(&self, query: &CardQuery, count: usize) -> Result<Vec<Card>> {
+        let named = self.named_by(query)?.map(|card| card.id);
+        let before = query.after.as_deref().map(|card_ref| self.card(card_ref)).transpose()?;
+        let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
+        let mut cards = self.db.card_page(
+            words_of(query),
+            before.map(|card| card.id),
+            query.archived,
+            leave_out,
+            count as u32 + 1,
+        )?;
+        cards.retain(|card| Some(card.id) != named);
+        Ok(cards)
+    }
+}
+
+fn words_of(query: &CardQuery) -> Option<&str> {
+    query.words.as_deref().map(str::trim).filter(|words| !words.is_empty())
+}

@@ -1,0 +1,121 @@
+//! What keeps one runner from working, whatever is in the queue.
+
+use std::collections::BTreeSet;
+
+use crate::engine::admit::{self, Obstacle};
+use crate::engine::allowance::Allowance;
+use crate::model::protocol::{Capacity, SandboxState, TrialStatus};
+use crate::model::runner::Runner;
+use crate::model::runner_state::{RunnerProblem, RunnerState};
+
+/// A runner's problems, the most serious first. `harnesses` are those that the enabled flows use.
+pub fn runner_problems(
+    runner: &Runner,
+    harnesses: &BTreeSet<String>,
+    allowance: &Allowance,
+) -> Vec<RunnerProblem> {
+    let is_connected = runner.is_connected(&allowance.settings, allowance.now);
+    let mut problems = Vec::new();
+    if runner.is_outdated() {
+        problems.push(problem(
+            RunnerState::Outdated,
+            "It gets no work until it has this board's version of Relay.",
+            "Run `relay update` there, and then `relay start`.",
+        ));
+    }
+    // The rest of what it last reported may no longer hold.
+    if !is_connected {
+        problems.push(absence(runner));
+        return problems;
+    }
+    if let Some(sandbox) = runner.sandbox.as_ref().filter(|_| runner.has_a_broken_sandbox()) {
+        problems.push(problem(
+            RunnerState::SandboxBroken,
+            sandbox.describe(),
+            SandboxState::REMEDY,
+        ));
+    }
+    if let Some(trial) = runner.failed_trial() {
+        problems.push(RunnerProblem {
+            state: RunnerState::CannotRunTheTests,
+            detail: format!("No job starts. {}", trial.detail),
+            fix: trial.fix.clone(),
+        });
+    }
+    if let Some(shortage) = allowance.shortage(runner) {
+        problems.push(problem(
+            RunnerState::Short,
+            format!("No job starts. It is short of {shortage}."),
+            "Free some there. Work goes on by itself then.",
+        ));
+    }
+    // A runner with one of those problems may offer no slot because of it.
+    if problems.is_empty() && runner.capacity == Capacity::default() {
+        problems.push(problem(
+            RunnerState::NoSlots,
+            "It offers no slot.",
+            "If it is not stopping or updating, raise \"capacity\" in its .relay/runner.json.",
+        ));
+    }
+    problems.extend(agent_problems(runner, harnesses, allowance));
+    if let Some(trial) = runner.base_trial.as_ref().filter(|trial| trial.status == TrialStatus::Red)
+    {
+        problems.push(RunnerProblem {
+            state: RunnerState::BaseIsRed,
+            detail: trial.detail.clone(),
+            fix: trial.fix.clone(),
+        });
+    }
+    problems
+}
+
+fn absence(runner: &Runner) -> RunnerProblem {
+    if runner.has_left {
+        problem(
+            RunnerState::Stopped,
+            "It was stopped.",
+            "Run `relay start` there to bring it back.",
+        )
+    } else {
+        problem(
+            RunnerState::Silent,
+            "It has stopped calling in.",
+            "Check that machine, and its way to the board.",
+        )
+    }
+}
+
+fn agent_problems(
+    runner: &Runner,
+    harnesses: &BTreeSet<String>,
+    allowance: &Allowance,
+) -> Vec<RunnerProblem> {
+    let mut lacks = Vec::new();
+    let mut limits = Vec::new();
+    for key in harnesses {
+        match admit::harness_obstacle(key, runner, allowance.now) {
+            Some(Obstacle::HarnessMissing) => lacks.push(format!("{key} is not installed")),
+            Some(Obstacle::SignedOut) => lacks.push(format!("{key} is signed out")),
+            Some(Obstacle::RateLimited(until)) => limits.push(problem(
+                RunnerState::AtAUsageLimit,
+                format!("{key} is at its usage limit."),
+                format!("It goes on by itself by {}.", allowance.settings.local(until)),
+            )),
+            _ => {}
+        }
+    }
+    if lacks.is_empty() {
+        return limits;
+    }
+    let lacks_all = lacks.len() == harnesses.len();
+    let lack = problem(
+        if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli },
+        format!("The flows need an agent CLI that it cannot use: {}.", lacks.join(", and ")),
+        "Install that there and sign it in, or choose another agent: `relay agent list`.",
+    );
+    [vec![lack], limits].concat()
+}
+
+fn problem(state: RunnerState, detail: impl Into<String>, fix: impl Into<String>) -> RunnerProblem {
+    RunnerProblem { state, detail: detail.into(), fix: Some(fix.into()) }
+}

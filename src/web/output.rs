@@ -1,0 +1,69 @@
+//! Programs' output, and the texts that may hold some. Output is never read as Markdown.
+
+use maud::{Markup, html};
+
+use super::markdown::markdown;
+use super::parts::sentence;
+use crate::model::flow::NodeType;
+use crate::model::output::split_after_its_heading;
+use crate::model::run::Outcome;
+use crate::model::talk::TurnStatus;
+use crate::model::timeline::{AuthorType, EntryType};
+use crate::model::views::{EntryView, ExecutionView, TurnView};
+
+/// Output in a box that opens at its end, which is where a command says why it failed.
+pub fn printed(text: &str) -> Markup {
+    html! { pre.output.from-its-end tabindex="0" { span { (text.trim_start_matches('\n').trim_end()) } } }
+}
+
+/// The text of a comment, or of a node's summary.
+pub fn of_entry(entry: &EntryView) -> Markup {
+    match entry.kind {
+        EntryType::ChangesRequested | EntryType::NodeFinished
+            if entry.author.kind == AuthorType::Relay =>
+        {
+            message_and_output(entry.text())
+        }
+        EntryType::NodeFinished => prose_and_output(entry.text()),
+        _ => markdown(entry.text()),
+    }
+}
+
+/// An attempt's detail, if it has one.
+pub fn of_attempt(attempt: &ExecutionView) -> Markup {
+    let Some(detail) = &attempt.detail else { return html! {} };
+    let could_not_run = attempt.outcome == Some(Outcome::Blocked);
+    if attempt.node_type == NodeType::Agent && !could_not_run {
+        prose_and_output(detail)
+    } else {
+        message_and_output(detail)
+    }
+}
+
+/// The reply to a talk turn that has ended.
+pub fn of_turn(turn: &TurnView) -> Markup {
+    let reply = turn.reply.as_deref().unwrap_or("Stopped.");
+    if turn.status == TurnStatus::Failed { message_and_output(reply) } else { markdown(reply) }
+}
+
+/// A line from Relay, and then what a program printed.
+fn message_and_output(text: &str) -> Markup {
+    let (message, output) = text.split_once('\n').unwrap_or((text, ""));
+    // A command that goes on past the first line.
+    if message.matches('`').count() % 2 == 1 {
+        return printed(text);
+    }
+    html! {
+        p { (sentence(message)) }
+        @if !output.trim().is_empty() { (printed(output)) }
+    }
+}
+
+/// An agent's Markdown, and then any output that Relay has put after it.
+fn prose_and_output(text: &str) -> Markup {
+    let (prose, output) = split_after_its_heading(text);
+    html! {
+        (markdown(prose))
+        @if !output.is_empty() { (printed(output)) }
+    }
+}
