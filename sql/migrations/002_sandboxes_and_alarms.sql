@@ -40,3 +40,48 @@ UPDATE runs SET (cancelled_by, cancel_reason) = (
     WHERE card_id = runs.card_id AND inserted_at = runs.finished_at AND kind = 'run_cancelled'
 )
 WHERE status = 'cancelled';
+
+-- JSON: the blobs with the exact patches of the checkpoint's diffs.
+ALTER TABLE checkpoints ADD COLUMN patch_blobs TEXT NOT NULL DEFAULT '[]';
+-- The reviewed commit that this one adds nothing to, as after a clean rebase.
+ALTER TABLE checkpoints ADD COLUMN same_change_as TEXT;
+
+-- The commits that each person has approved or rejected. A higher id is a later review.
+CREATE TABLE reviews (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    user_id INTEGER NOT NULL REFERENCES users,
+    git_sha TEXT NOT NULL,
+    UNIQUE (card_id, user_id, git_sha)
+) STRICT;
+INSERT INTO reviews (card_id, user_id, git_sha)
+SELECT cards.id, users.id, reviewed_sha FROM cards
+JOIN checkpoints ON checkpoints.card_id = cards.id AND checkpoints.git_sha = reviewed_sha
+JOIN users ON users.name = (
+    SELECT author ->> 'name' FROM timeline
+    WHERE timeline.card_id = cards.id AND kind IN ('approved', 'changes_requested') AND author ->> 'type' = 'user'
+    ORDER BY timeline.id DESC LIMIT 1
+);
+
+-- Comments on lines that their writers have not sent yet.
+CREATE TABLE draft_comments (
+    card_id INTEGER NOT NULL REFERENCES cards,
+    user_id INTEGER NOT NULL REFERENCES users,
+    git_sha TEXT NOT NULL,
+    base_sha TEXT,
+    path TEXT NOT NULL,
+    side TEXT NOT NULL CHECK (side IN ('old', 'new')),
+    line INTEGER NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX one_draft_on_a_line
+    ON draft_comments (card_id, user_id, git_sha, coalesce(base_sha, ''), path, side, line);
+
+-- The card's runs up to this one did work that has landed. The card was reopened after them.
+ALTER TABLE cards ADD COLUMN reopened_after_run INTEGER NOT NULL DEFAULT 0;
+UPDATE cards SET reopened_after_run = coalesce((
+    SELECT max(runs.id) FROM runs
+    WHERE runs.card_id = cards.id
+      AND started_at <= (SELECT max(inserted_at) FROM timeline WHERE timeline.card_id = cards.id AND kind = 'landed')
+), 0)
+WHERE landed_sha IS NULL;

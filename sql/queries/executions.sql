@@ -39,6 +39,7 @@ UPDATE executions SET findings = ?2, prior_detail = ?3, detail = ?4 WHERE id = ?
 SELECT EXISTS (
     SELECT 1 FROM runs JOIN executions ON run_id = runs.id
     WHERE card_id = ?1 AND node_key = ?2 AND task_id IS ?3
+      AND runs.id > (SELECT reopened_after_run FROM cards WHERE cards.id = ?1)
       AND git_sha IS NOT NULL AND git_sha IS NOT start_sha
 );
 

@@ -35,7 +35,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-pub use self::cards::{DONE_SHOWN, Glance, Matches};
+pub use self::cards::{DONE_SHOWN, Glance, Matches, Since};
 use self::error::refuse;
 pub use self::error::{Error, Result};
 use self::known_keys::KnownKeys;

@@ -74,6 +74,9 @@ impl Tx<'_> {
             lacks_tasks: false,
             retry_refusal: None,
             awaits_an_answer: false,
+            question_id: self.open_question(card)?,
+            fingerprint: None,
+            lacks_its_diff: false,
             open_blockers: self.open_blockers(card)?,
             snapshot,
             flows: &flows,
@@ -88,6 +91,13 @@ impl Tx<'_> {
             if let Some(head) = self.flow_in(card.stage_id)? {
                 let flow = self.db.shared_flow_version(&head.key, head.version)?;
                 case.lacks_tasks = self.lacks_tasks(card, &flow)?;
+            }
+        }
+        if card.status == Status::InReview {
+            case.lacks_its_diff = self.lacks_its_diff(card)?;
+            if card.git_sha.is_none() {
+                let text = self.db.card_text(card.id)?;
+                case.fingerprint = Some(self.fingerprint(card.id, None, &text)?);
             }
         }
         Ok(explain::explain(&case))

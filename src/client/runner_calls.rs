@@ -10,7 +10,7 @@ use super::{Client, Result, encode};
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice, StoredBundle,
+    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice, StoredBundle, StoredPatch,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -63,11 +63,12 @@ impl Client {
 
     /// Returns the name that the board gave it.
     pub fn upload_bundle(&self, lease: &Lease, bundle: File) -> Result<String> {
-        let request =
-            self.request("POST", &lease.path("bundle")).header("Relay-Lease-Token", &lease.token);
-        let mut reply = Vec::new();
-        let status = self.call(request, bundle, None, &mut reply)?;
-        self.decode((status, reply)).map(|StoredBundle { bundle }| bundle)
+        self.upload(lease, "bundle", bundle).map(|StoredBundle { bundle }| bundle)
+    }
+
+    /// Returns the name that the board gave it.
+    pub fn upload_patch(&self, lease: &Lease, patch: File) -> Result<String> {
+        self.upload(lease, "patch", patch).map(|StoredPatch { patch }| patch)
     }
 
     pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {
@@ -81,6 +82,14 @@ impl Client {
     /// Tells the board of a card's commit on the base. A repeat changes nothing.
     pub fn raise_alarm(&self, notice: &AlarmNotice) -> Result<()> {
         self.tell("alarm", notice)
+    }
+
+    fn upload<T: DeserializeOwned>(&self, lease: &Lease, verb: &str, file: File) -> Result<T> {
+        let request =
+            self.request("POST", &lease.path(verb)).header("Relay-Lease-Token", &lease.token);
+        let mut reply = Vec::new();
+        let status = self.call(request, file, None, &mut reply)?;
+        self.decode((status, reply))
     }
 
     fn tell(&self, path: &str, body: &impl Serialize) -> Result<()> {

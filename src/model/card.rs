@@ -110,6 +110,9 @@ pub struct Checkpoint {
     pub base_sha: String,
     pub change_blob: String,
     pub bundle_blob: Option<String>,
+    pub patch_blobs: Vec<String>,
+    /// The reviewed commit that it adds nothing to, as after a clean rebase.
+    pub same_change_as: Option<String>,
     /// Another runner could go on from it.
     pub is_portable: bool,
     pub paths: Vec<String>,

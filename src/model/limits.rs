@@ -27,9 +27,17 @@ pub const COMPARISONS: usize = 64;
 pub const ATTACHMENT_BYTES: usize = 25 * MIB;
 /// Room for the largest attachment in base64, or the largest diff with its escapes.
 pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
-/// A checkpoint holds two: the whole change, and the part since the last review.
+/// For each diff in a checkpoint: the whole change, and the part since each review.
 pub const DIFF_BYTES: usize = 5 * MIB;
+/// For a bundle, and for a patch.
 pub const BUNDLE_BYTES: usize = 256 * MIB;
+/// A changed file takes four or five.
+pub const CHECKPOINT_VALUES: usize = 1_000_000;
+/// How many of a card's reviewed commits each checkpoint is measured from.
+pub const REVIEWS_COMPARED: u32 = 8;
+/// For one person on one card.
+pub const DRAFT_COMMENTS: usize = 500;
+pub const PATH_BYTES: usize = 4 * KIB;
 
 pub const NODES: usize = 500;
 pub const TASKS: usize = 500;
@@ -95,6 +103,11 @@ pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {
 
 /// Measures a body before it is parsed, which would take the memory that this is to spare.
 pub fn json(body: &[u8]) -> Result<(), Refusal> {
+    json_of_at_most(JSON_VALUES, body)
+}
+
+/// As [`json`], for a body that may have another number of values.
+pub fn json_of_at_most(values_max: usize, body: &[u8]) -> Result<(), Refusal> {
     let (mut depth, mut values, mut is_in_a_string, mut bytes) = (0_usize, 0, false, body.iter());
     while let Some(byte) = bytes.next() {
         match (byte, is_in_a_string) {
@@ -111,9 +124,9 @@ pub fn json(body: &[u8]) -> Result<(), Refusal> {
             )));
         }
     }
-    if values > JSON_VALUES {
+    if values > values_max {
         return Err(Code::TooLarge.because(format!(
-            "The body has more than the limit of {JSON_VALUES} values. Send it in parts."
+            "The body has more than the limit of {values_max} values. Send it in parts."
         )));
     }
     Ok(())

@@ -29,6 +29,7 @@ pub mod output;
 pub mod protocol;
 pub mod refusal;
 pub mod requests;
+pub mod review;
 pub mod run;
 pub mod runner;
 pub mod runner_state;

@@ -23,6 +23,7 @@ vocabulary! {
         Conflict = "conflict",
         WouldStrandRun = "would_strand_run",
         StaleReview = "stale_review",
+        StaleQuestion = "stale_question",
         TurnActive = "turn_active",
         StaleVersion = "stale_version",
         RunnerOutdated = "runner_outdated",
@@ -40,6 +41,7 @@ vocabulary! {
         UnknownNode = "unknown_node",
         DependencyCycle = "dependency_cycle",
         NotGated = "not_gated",
+        NoDiff = "no_diff",
         MissingNote = "missing_note",
         NoQuestion = "no_question",
         NoActiveRun = "no_active_run",
@@ -76,6 +78,7 @@ impl Code {
             Self::Conflict
             | Self::WouldStrandRun
             | Self::StaleReview
+            | Self::StaleQuestion
             | Self::StaleVersion
             | Self::TurnActive
             | Self::RunnerOutdated

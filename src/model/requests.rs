@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::access::Role;
-use super::ids::TaskId;
+use super::ids::{EntryId, TaskId};
 use super::stage::{Category, StageName, StageType, Sublane};
 use super::timeline::Question;
 
@@ -109,10 +109,20 @@ requests! {
 
     pub struct Talk { pub prompt: String }
 
-    pub struct Answer { pub answer: String }
+    #[derive(Default)]
+    pub struct Answer {
+        pub answer: String,
+        /// The card's `question_id` as it was read. The answer is refused if that has changed.
+        pub question_id: Option<EntryId>,
+    }
 
     #[derive(Default)]
-    pub struct Approve { pub git_sha: Option<String> }
+    pub struct Approve {
+        /// The commit that was read. The approval is refused if the card has another.
+        pub git_sha: Option<String>,
+        /// The card's `fingerprint` as it was read. The approval is refused if that has changed.
+        pub fingerprint: Option<String>,
+    }
 
     #[derive(Default)]
     pub struct Reject {
@@ -120,13 +130,22 @@ requests! {
         pub to: Option<StageName>,
         #[serde(default)]
         pub comments: Vec<LineComment>,
+        /// The commit that was read. The rejection is refused if the card has another.
+        pub git_sha: Option<String>,
+        /// The card's `fingerprint` as it was read. The rejection is refused if that has changed.
+        pub fingerprint: Option<String>,
     }
 
+    #[derive(Default)]
     pub struct LineComment {
         pub path: String,
         pub line: u32,
         pub side: Option<String>,
         pub body: String,
+        /// The commit that it was written on, if that may not be the card's own.
+        pub git_sha: Option<String>,
+        /// For the old side: the commit that the diff began at.
+        pub base_sha: Option<String>,
     }
 
     #[derive(Default)]

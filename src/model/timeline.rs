@@ -103,6 +103,18 @@ pub struct Question {
     pub allow_text: bool,
 }
 
+impl Question {
+    /// The questions as a numbered list, which ends the text of the entry that asks them.
+    pub fn written_out(questions: &[Question]) -> String {
+        let numbered = (1..).zip(questions).map(|(number, question): (u32, _)| {
+            let options: String =
+                question.options.iter().map(|option| format!("\n   - {option}")).collect();
+            format!("{number}. {}{options}", question.prompt.trim())
+        });
+        numbered.collect::<Vec<_>>().join("\n")
+    }
+}
+
 fn text_is_allowed() -> bool {
     true
 }

@@ -102,6 +102,14 @@ views! {
         pub face: CardFace,
         #[serde(flatten)]
         pub text: CardText,
+        /// It changes whenever the card's commit or text does. A review can name it.
+        #[serde(default)]
+        pub fingerprint: String,
+        /// The board has the diff of the card's commit.
+        #[serde(default)]
+        pub has_a_diff: bool,
+        /// The timeline's entry for what the card last asked, while it waits for an answer.
+        pub question_id: Option<EntryId>,
         pub sub_tasks: Vec<Task>,
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
@@ -362,6 +370,13 @@ impl CardFace {
     /// Nothing more will happen to it unless a person acts.
     pub fn is_at_rest(&self) -> bool {
         self.done || self.needs_you || self.archived
+    }
+}
+
+impl CardView {
+    /// Whether it has a commit to land that the board cannot show.
+    pub fn lacks_its_diff(&self) -> bool {
+        self.face.git_sha.is_some() && self.face.landed_sha.is_none() && !self.has_a_diff
     }
 }
 

@@ -174,9 +174,11 @@ fn drive(client: &Client, name: &str) -> Result<()> {
         let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
         let (verb, body, deed) = match card.face.status {
             _ if card.face.done => return Ok(()),
-            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
-                ("answer", json!({"answer": "friend"}), "answer its question")
-            }
+            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => (
+                "answer",
+                json!({"answer": "friend", "question_id": card.question_id}),
+                "answer its question",
+            ),
             Status::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => (
                 "reject",
                 json!({"note": "Keep a note of why we chose that word."}),

@@ -1,11 +1,18 @@
 //! The diff that a person reviews.
 
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
-use super::Repo;
-use super::git::{self, Bounded};
+use super::{Repo, git};
 use crate::model::limits;
 use crate::model::protocol::{Change, ChangedFile};
+
+const FILE_HEADER: &[u8] = b"diff --git ";
 
 /// Whatever a person has configured for their own diffs, a review shows the plain text.
 const DIFF: [&str; 9] = [
@@ -20,15 +27,30 @@ const DIFF: [&str; 9] = [
     "--ignore-submodules=none",
 ];
 
+/// What a commit is compared with: a commit or a tree, or one path in it.
+struct Older<'a> {
+    revision: &'a str,
+    pathspec: Option<String>,
+}
+
 impl Repo {
-    /// All that `commit` changes after `fork`.
-    pub fn change(&self, fork: &str, commit: &str) -> Result<Change> {
-        self.difference(fork, commit, &[])
+    /// All that `commit` changes after `fork`. If the diff is not the exact patch, it leaves that
+    /// at `patch`, unless it is too large.
+    pub fn change(&self, fork: &str, commit: &str, patch: &Path) -> Result<Change> {
+        let older = Older { revision: fork, pathspec: None };
+        let files = self.changed_files(&older, commit)?;
+        self.describe(fork, &[older], commit, files, patch)
     }
 
-    /// What `commit` adds to the reviewed one, had that been on the same base. Where the two
-    /// conflict, it shows how the conflict was resolved.
-    pub fn change_since(&self, reviewed: &str, fork: &str, commit: &str) -> Result<Change> {
+    /// As [`Repo::change`], for what `commit` adds to the reviewed one, had that been on the same
+    /// base. Where the two conflict, it shows how the conflict was resolved.
+    pub fn change_since(
+        &self,
+        reviewed: &str,
+        fork: &str,
+        commit: &str,
+        patch: &Path,
+    ) -> Result<Change> {
         let merge =
             ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", fork, reviewed];
         let mut output = Vec::new();
@@ -38,46 +60,152 @@ impl Repo {
         let mut fields = git::fields(&output);
         let merged =
             fields.next().with_context(|| format!("git could not merge them: {}", exit.errors))?;
-        let mut change = self.difference(merged, commit, &[])?;
+        let mut parts = vec![Older { revision: merged, pathspec: None }];
+        let mut files = self.changed_files(&parts[0], commit)?;
         // A conflict that leaves no markers, over a deletion or a binary file, shows against the
         // side that lost.
         for path in fields {
             for side in [reviewed, fork] {
-                if !change.truncated && change.files.iter().all(|file| file.path != path) {
-                    let lost = self.difference(side, commit, &[&format!(":(literal){path}")])?;
-                    change.files.extend(lost.files);
-                    change.diff += &lost.diff;
-                    change.truncated = change.diff.len() > limits::DIFF_BYTES;
+                if files.iter().flat_map(ChangedFile::paths).all(|changed| changed != path) {
+                    let lost =
+                        Older { revision: side, pathspec: Some(format!(":(literal){path}")) };
+                    files.extend(self.changed_files(&lost, commit)?);
+                    parts.push(lost);
                 }
             }
         }
-        Ok(Change { base_sha: reviewed.to_owned(), ..change })
+        self.describe(reviewed, &parts, commit, files, patch)
     }
 
-    fn difference(&self, older: &str, commit: &str, paths: &[&str]) -> Result<Change> {
-        let git = self.git();
-        let count = ["--no-renames", "--numstat", "-z", older, commit, "--"];
-        let counts = git.run(&[&DIFF[..], &count, paths].concat())?;
-        let mut patch = Bounded::new(limits::DIFF_BYTES + 1);
-        git.pipe(
-            &[&DIFF[..], &["--patch", older, commit, "--"], paths].concat(),
-            None,
-            &mut patch,
-        )?;
-        Ok(Change {
+    fn describe(
+        &self,
+        base: &str,
+        parts: &[Older],
+        commit: &str,
+        files: Vec<ChangedFile>,
+        patch: &Path,
+    ) -> Result<Change> {
+        let write = |options: &[&str], file: &mut File| -> Result<()> {
+            for older in parts {
+                self.git().pipe(&older.arguments(options, commit), None, file)?;
+            }
+            Ok(())
+        };
+        let mut text = tempfile::tempfile_in(&self.common_dir)?;
+        write(&["--patch"], &mut text)?;
+        let (diff, truncated) = files_that_fit(&text, limits::DIFF_BYTES as u64)?;
+        let change = Change {
             git_sha: commit.to_owned(),
-            base_sha: older.to_owned(),
-            files: git::fields(&counts).filter_map(changed_file).collect(),
-            truncated: patch.bytes.len() > limits::DIFF_BYTES,
-            diff: String::from_utf8_lossy(&patch.bytes).into_owned(),
-        })
+            base_sha: base.to_owned(),
+            files,
+            truncated,
+            diff,
+            patch: None,
+        };
+        if !change.diff_is_exact() {
+            let mut exact = File::create(patch)?;
+            write(&["--patch", "--binary"], &mut exact)?;
+            if exact.metadata()?.len() > limits::BUNDLE_BYTES as u64 {
+                std::fs::remove_file(patch)?;
+            }
+        }
+        Ok(change)
+    }
+
+    fn changed_files(&self, older: &Older, commit: &str) -> Result<Vec<ChangedFile>> {
+        let counts = self.git().run(&older.arguments(&["--numstat", "-z"], commit))?;
+        let mut fields = git::fields(&counts);
+        Ok(std::iter::from_fn(|| changed_file(&mut fields)).collect())
     }
 }
 
-/// Reads a line of `--numstat`, which has a dash for each count of a binary file.
-fn changed_file(line: &str) -> Option<ChangedFile> {
-    let mut parts = line.splitn(3, '\t');
+impl Older<'_> {
+    fn arguments<'a>(&'a self, options: &[&'a str], commit: &'a str) -> Vec<&'a str> {
+        let mut arguments = [&DIFF[..], options, &[self.revision, commit, "--"]].concat();
+        arguments.extend(self.pathspec.as_deref());
+        arguments
+    }
+}
+
+/// Reads one file from `--numstat -z`. A binary file has a dash for each count. A renamed one has
+/// no path beside them, and its two paths in the next fields.
+fn changed_file<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<ChangedFile> {
+    let mut parts = fields.next()?.splitn(3, '\t');
     let additions = parts.next()?.parse().ok();
     let deletions = parts.next()?.parse().ok();
-    Some(ChangedFile { path: parts.next()?.to_owned(), additions, deletions })
+    let mut path = parts.next()?;
+    let mut old_path = None;
+    if path.is_empty() {
+        old_path = Some(fields.next()?.to_owned());
+        path = fields.next()?;
+    }
+    Some(ChangedFile { path: path.to_owned(), old_path, additions, deletions })
+}
+
+/// The text of a patch, less as many of its largest files as it must lose to fit. Also says
+/// whether it lost any.
+fn files_that_fit(patch: &File, bytes_max: u64) -> io::Result<(String, bool)> {
+    let mut files = file_ranges(patch)?;
+    let count = files.len();
+    let mut size = patch.metadata()?.len();
+    files.sort_by_key(|range| range.end - range.start);
+    while size > bytes_max
+        && let Some(largest) = files.pop()
+    {
+        size -= largest.end - largest.start;
+    }
+    files.sort_by_key(|range| range.start);
+    let mut text = String::new();
+    for range in &files {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        patch.read_exact_at(&mut bytes, range.start)?;
+        text += &String::from_utf8_lossy(&bytes);
+    }
+    Ok((text, files.len() < count))
+}
+
+/// Where each file lies in a patch. It reads only the start of each line, since one may be huge.
+fn file_ranges(mut patch: &File) -> io::Result<Vec<Range<u64>>> {
+    patch.rewind()?;
+    let mut reader = BufReader::new(patch);
+    let mut ranges: Vec<Range<u64>> = Vec::new();
+    let mut offset = 0;
+    let mut start = Vec::new();
+    loop {
+        start.clear();
+        let mut length =
+            (&mut reader).take(FILE_HEADER.len() as u64).read_until(b'\n', &mut start)?;
+        if length == 0 {
+            return Ok(ranges);
+        }
+        if !start.ends_with(b"\n") {
+            length += reader.skip_until(b'\n')?;
+        }
+        if start == FILE_HEADER {
+            ranges.push(offset..offset);
+        }
+        offset += length as u64;
+        if let Some(file) = ranges.last_mut() {
+            file.end = offset;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_files_give_way_and_the_rest_keep_their_order() {
+        let large = "diff --git a/a b/a\n+diff --git is only text here\n+and it is long\n";
+        let middling = "diff --git a/b b/b\n+0123456789\n\n";
+        let small = "diff --git a/c b/c\n+1\r\n";
+        let all = [large, middling, small].concat();
+        let patch = git::file_with(all.as_bytes()).unwrap().unwrap();
+        let fit = |bytes: usize| files_that_fit(&patch, bytes as u64).unwrap();
+        assert_eq!(fit(all.len()), (all.clone(), false));
+        assert_eq!(fit(all.len() - 1), ([middling, small].concat(), true));
+        assert_eq!(fit(small.len()), (small.to_owned(), true));
+        assert_eq!(fit(1), (String::new(), true));
+    }
 }

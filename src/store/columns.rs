@@ -12,6 +12,7 @@ use crate::model::card::{BranchOrigin, Holder, Status};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
 use crate::model::job::JobState;
+use crate::model::review::Side;
 use crate::model::run::{BranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::stage::{Category, StageType};
 use crate::model::talk::TurnStatus;
@@ -60,7 +61,7 @@ as_inner_value! {
 
 as_word! {
     BranchOrigin, BranchState, Category, ChannelKind, Delivery, EntryType, Event, Holder, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, PartKind, QuestionState, Role, RunStatus, StageType, Status, TurnStatus
+    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TurnStatus
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

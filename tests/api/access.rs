@@ -83,6 +83,10 @@ const WHO_MAY: &str = "
     jrma  GET    /api/cards/{ref}/logs
     jrma  GET    /api/cards/{ref}/checkpoint
     jrma  GET    /api/cards/{ref}/checkpoint/bundle
+    jrma  GET    /api/cards/{ref}/patches/{name}
+    ma    GET    /api/cards/{ref}/draft-comments
+    ma    PUT    /api/cards/{ref}/draft-comments
+    ra    POST   /api/node-jobs/{id}/patch
     ma    POST   /api/cards/{ref}/steer
     ma    POST   /api/cards/{ref}/release-worktree
     ma    GET    /api/cards/{ref}/talk

@@ -3,6 +3,7 @@
 mod access;
 mod alarms;
 mod cards;
+mod checkpoints;
 mod gate;
 mod judges;
 mod notifications;

@@ -76,7 +76,7 @@ test('Approve stays tied to the commit that is shown', async (t) => {
   await page.getByRole('alert').waitFor();
   assert.deepEqual([await page.locator('.line').count(), team.relay('card', '1', '--field', 'approved_sha')], [1, '']);
   await page.getByRole('link', { name: 'Show what is new' }).click();
-  await eventually('the draft is in the note', async () => (await page.getByLabel('What should change').inputValue()).includes('a.txt:1, in an earlier commit: A draft'));
+  assert.equal(await page.getByLabel(/^a\.txt:1, in /).inputValue(), 'A draft');
 });
 
 test('tasks, blockers, files and pasted images are edited in place', async (t) => {

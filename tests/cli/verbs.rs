@@ -99,7 +99,7 @@ fn control_characters_never_reach_the_terminal() {
     );
     team.ok(&["comment", &card, "\x1b[31mred\rover"]);
     team.rests(&card, "Code:Review in_review");
-    for verb in ["card", "diff", "logs", "runs", "board", "inbox"] {
+    for verb in ["card", "logs", "runs", "board", "inbox"] {
         for more in [None, Some("--json")] {
             let arguments =
                 [Some(verb), (!matches!(verb, "board" | "inbox")).then_some(card.as_str()), more];
@@ -107,7 +107,11 @@ fn control_characters_never_reach_the_terminal() {
             assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{verb}: {output:?}");
         }
     }
-    assert_has(&team.ok(&["diff", &card]), "+␛[2J␇");
+    assert_has(&team.ok(&["diff", &card, "--json"]), r"+\u001b[2J\u0007");
+    team.add_tool("script");
+    let relay = crate::support::sandbox::RELAY;
+    let on_a_terminal = team.sh(&format!("script -qec \"NO_COLOR=1 '{relay}' diff 1\" /dev/null"));
+    assert_has(&on_a_terminal, "+␛[2J␇");
 }
 
 #[test]

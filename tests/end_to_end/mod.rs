@@ -26,6 +26,7 @@ mod processes;
 mod pull_requests;
 mod real_agents;
 mod refusals;
+mod reviews;
 mod sandbox;
 mod secrets;
 mod shell_nodes;

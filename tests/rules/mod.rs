@@ -6,6 +6,7 @@ mod alarms;
 mod audit;
 mod cards;
 mod checked;
+mod decisions;
 mod fan_out;
 mod foreach;
 mod leases;

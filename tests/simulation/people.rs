@@ -127,7 +127,9 @@ impl Simulation {
                     patch(json!({"sub_tasks": [{"title": "A task"}]}))
                 }
                 _ if fix.contains("--at NODE") => tx.retry(&card, Some("n0")).map(drop),
-                ["relay", "answer", ..] => tx.answer(&card, "Yes".into()).map(drop),
+                ["relay", "answer", ..] => {
+                    tx.answer(&card, request(json!({"answer": "Yes"}))).map(drop)
+                }
                 ["relay", "retry", ..] => tx.retry(&card, None).map(drop),
                 ["relay", "diff" | "card", ..] => tx.approve(&card, &Default::default()).map(drop),
                 ["relay", "own", _] => patch(json!({"owners": ["agent"]})),

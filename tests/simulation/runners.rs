@@ -258,6 +258,11 @@ impl Simulation {
             Message::Result(id, report) => {
                 let (job, lease_token, outcome) =
                     (id.clone(), report.lease_token.clone(), report.outcome.clone());
+                expect_no_fault(self.world.send_a_checkpoint(
+                    &id,
+                    &lease_token,
+                    report.git_sha.as_deref(),
+                ));
                 let reply =
                     expect_no_fault(self.world.as_runner(move |tx| tx.report(&job, report)));
                 self.trace(|| format!("runner {index} reports {outcome}: {reply:?}"));

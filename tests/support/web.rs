@@ -58,7 +58,7 @@ pub fn altering(
     })
 }
 
-fn pass_on(daemon: &str, request: &Request, body: &[u8]) -> Option<(u16, Vec<u8>)> {
+pub fn pass_on(daemon: &str, request: &Request, body: &[u8]) -> Option<(u16, Vec<u8>)> {
     let mut onward = ureq::http::Request::builder()
         .method(request.method().as_str())
         .uri(format!("{daemon}{}", request.url()));

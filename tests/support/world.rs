@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use relay::board::{Board, Result, Tx};
 use relay::model::access::{Caller, Role};
+use relay::model::ids::JobId;
 use relay::model::requests::NewKey;
 use relay::model::template::Template;
 use relay::model::time::Time;
 use relay::store::Store;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub struct World {
@@ -88,6 +89,21 @@ impl World {
         event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.board().write(&self.machine, event)
+    }
+
+    /// Sends an empty diff of a job's commit, if it has one, without which nobody could approve it.
+    pub fn send_a_checkpoint(
+        &self,
+        job: &JobId,
+        lease_token: &str,
+        commit: Option<&str>,
+    ) -> Result<()> {
+        let Some(commit) = commit else { return Ok(()) };
+        let checkpoint = json!({
+            "lease_token": lease_token, "git_sha": commit, "base_sha": "e".repeat(40),
+            "files": [], "truncated": false, "diff": "",
+        });
+        self.board().store_checkpoint(&self.machine, job.clone(), request(checkpoint))
     }
 
     fn open(&mut self) {

@@ -4,11 +4,14 @@ use std::fs::File;
 
 use serde::{Deserialize, Serialize};
 
+use super::review::is_short_for;
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
 use crate::model::card::{Card, Checkpoint};
+use crate::model::ids::CardId;
 use crate::model::protocol::Change;
-use crate::model::refusal::Code;
+use crate::model::refusal::{Code, Refusal};
+use crate::model::text;
 use crate::model::views::{CheckpointView, DiffView, Overlap};
 use crate::store;
 
@@ -17,30 +20,99 @@ use crate::store;
 pub struct Diffs {
     pub whole: Change,
     pub since_review: Option<Change>,
+    #[serde(default)]
+    pub since_earlier_reviews: Vec<Change>,
+}
+
+/// Where a diff is to begin.
+#[derive(Clone, PartialEq)]
+pub enum Since {
+    /// Where the card leaves the base.
+    Base,
+    /// The commit that the caller last reviewed.
+    LastReview,
+    Commit(String),
+}
+
+impl Diffs {
+    /// What is new since a commit, if the runner has measured that.
+    fn since(&mut self, commit: &str) -> Option<Change> {
+        let git_sha = &self.whole.git_sha;
+        if is_short_for(commit, git_sha) {
+            return Some(Change {
+                git_sha: git_sha.clone(),
+                base_sha: git_sha.clone(),
+                ..Change::default()
+            });
+        }
+        let mut measured = self.since_review.iter_mut().chain(&mut self.since_earlier_reviews);
+        measured.find(|change| is_short_for(commit, &change.base_sha)).map(std::mem::take)
+    }
 }
 
 impl Tx<'_> {
-    pub fn diff(&self, card_ref: &str, since_review: bool) -> Result<DiffView> {
+    /// What a card changes. With nothing to measure from, that is the whole change.
+    pub fn diff(&self, card_ref: &str, since: &Since) -> Result<DiffView> {
+        let (whole, newer) = self.whole_and_new(card_ref, since)?;
+        let overlaps = self.overlaps(&self.card(card_ref)?)?;
+        Ok(DiffView { change: newer.unwrap_or(whole), overlaps })
+    }
+
+    /// A card's whole change, and the part that is new, if there is a commit to measure that from.
+    pub fn whole_and_new(&self, card_ref: &str, since: &Since) -> Result<(Change, Option<Change>)> {
         let card = self.card(card_ref)?;
-        let file = std::io::BufReader::new(
-            self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?,
-        );
-        let Diffs { whole, since_review: newer } =
-            serde_json::from_reader(file).map_err(store::Error::from)?;
-        let change = match card.reviewed_sha.clone().filter(|_| since_review) {
-            Some(reviewed) if reviewed == whole.git_sha => Change {
-                base_sha: reviewed,
-                files: Vec::new(),
-                diff: String::new(),
-                truncated: false,
-                ..whole
-            },
-            // With nothing to measure from, all of it is new.
-            reviewed => {
-                newer.filter(|newer| Some(&newer.base_sha) == reviewed.as_ref()).unwrap_or(whole)
-            }
+        let file = self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?;
+        let mut diffs: Diffs =
+            serde_json::from_reader(std::io::BufReader::new(file)).map_err(store::Error::from)?;
+        let start = match since {
+            Since::Base => None,
+            Since::LastReview => self.last_reviewed(card.id)?,
+            Since::Commit(commit) => Some(commit.clone()),
         };
-        Ok(DiffView { change, overlaps: self.overlaps(&card)? })
+        let newer = start.and_then(|commit| diffs.since(&commit));
+        Ok((diffs.whole, newer))
+    }
+
+    /// Whether two of a card's commits hold the same change, as before and after a clean rebase.
+    pub fn is_the_same_change(&self, card: CardId, one: &str, other: &str) -> Result<bool> {
+        let original = |commit: &str| -> Result<String> {
+            Ok(self.db.same_change_as(card, commit)?.unwrap_or_else(|| commit.to_owned()))
+        };
+        Ok(original(one)? == original(other)?)
+    }
+
+    /// Opens the patch that one of a card's diffs names.
+    pub fn open_patch(&self, card_ref: &str, name: &str) -> Result<File> {
+        let card = self.card(card_ref)?;
+        if !self.db.has_patch(card.id, name)? {
+            let card_ref = self.ref_of(card.id);
+            let message =
+                format!("{card_ref} has no such patch. Its diff names the one that it has.");
+            return refuse(Code::NotFound, message);
+        }
+        Ok(self.files.blob(name)?)
+    }
+
+    /// Whether the board can show what this commit changes.
+    pub(super) fn has_a_diff(&self, card: CardId, git_sha: Option<&str>) -> Result<bool> {
+        let Some(commit) = git_sha else { return Ok(false) };
+        Ok(self.db.change_blob(card, commit)?.is_some_and(|name| self.files.blob(&name).is_ok()))
+    }
+
+    /// Whether the card has a commit to land that the board cannot show.
+    pub(in crate::board) fn lacks_its_diff(&self, card: &Card) -> Result<bool> {
+        let is_to_land = card.git_sha.is_some() && card.landed_sha.is_none();
+        Ok(is_to_land && !self.has_a_diff(card.id, card.git_sha.as_deref())?)
+    }
+
+    /// The refusal to show or approve such a card.
+    pub(super) fn no_diff(&self, code: Code, card: &Card) -> Refusal {
+        let name = self.ref_of(card.id);
+        let commit = text::short_sha(card.git_sha.as_deref().unwrap_or_default());
+        code.because(format!(
+            "The board has no diff of {name}'s commit {commit}, so it cannot be shown or approved. \
+             A runner sends it after the card's next step. See `relay why {name}`."
+        ))
     }
 
     /// Of the card's own commit, unless another is named.
@@ -99,6 +171,9 @@ impl Tx<'_> {
             &card.landed_sha,
         ) {
             (Some(checkpoint), _) => Ok(checkpoint),
+            (None, None) if git_sha.is_none() && card.git_sha.is_some() => {
+                Err(self.no_diff(Code::NotFound, card).into())
+            }
             (None, Some(landed)) => refuse(
                 Code::NotFound,
                 format!(

@@ -5,6 +5,7 @@ mod alarms;
 mod attachments;
 mod blockers;
 mod changes;
+mod draft_comments;
 mod edits;
 mod glances;
 mod imports;
@@ -17,6 +18,7 @@ mod tasks;
 mod views;
 
 pub(super) use self::changes::Diffs;
+pub use self::changes::Since;
 pub use self::glances::{DONE_SHOWN, Glance};
 pub use self::search::Matches;
 use super::error::refuse;

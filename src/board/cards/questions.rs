@@ -3,10 +3,11 @@
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
 use crate::board::{Result, Tx};
-use crate::model::card::Status;
+use crate::model::card::{Card, Status};
+use crate::model::ids::EntryId;
 use crate::model::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::Ask;
+use crate::model::requests::{Answer, Ask};
 use crate::model::timeline::{Entry, EntryType, Question};
 use crate::model::views::{CardView, Steered};
 
@@ -26,7 +27,7 @@ impl Tx<'_> {
         if questions.iter().flatten().any(|question| question.prompt.trim().is_empty()) {
             return refuse(Code::Invalid, "One of the questions has no prompt. Give it one.");
         }
-        let parts = ask.question.into_iter().chain(questions.as_deref().map(written_out));
+        let parts = ask.question.into_iter().chain(questions.as_deref().map(Question::written_out));
         let text = limits::required_text("question", parts.collect::<Vec<_>>().join("\n\n"))?;
         self.db.insert_entry(
             card.id,
@@ -40,14 +41,22 @@ impl Tx<'_> {
         self.view(&card)
     }
 
-    pub fn answer(&self, card_ref: &str, answer: String) -> Result<CardView> {
+    pub fn answer(&self, card_ref: &str, request: Answer) -> Result<CardView> {
+        let Answer { answer, question_id } = request;
         let mut card = self.card_on_the_board(card_ref)?;
+        let name = self.ref_of(card.id);
         if card.status != Status::NeedsInput {
-            let name = self.ref_of(card.id);
             let message = format!(
                 "{name} is not waiting for an answer. Use `relay comment {name} TEXT` instead."
             );
             return refuse(Code::NoQuestion, message);
+        }
+        if question_id.is_some() && question_id != self.open_question(&card)? {
+            let message = format!(
+                "{name} now asks something else, so this answer was not recorded. Read the new \
+                 question, on its page or with `relay why {name}`."
+            );
+            return refuse(Code::StaleQuestion, message);
         }
         self.record(card.id, EntryType::Answer, limits::required_text("answer", answer)?)?;
         if card.is_a_persons() {
@@ -68,13 +77,12 @@ impl Tx<'_> {
             Progress::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
         Ok(Steered { comment: self.db.entry(id)?.into(), restarted: restarted.unwrap_or_default() })
     }
-}
 
-fn written_out(questions: &[Question]) -> String {
-    let numbered = (1..).zip(questions).map(|(number, question): (u32, _)| {
-        let options: String =
-            question.options.iter().map(|option| format!("\n   - {option}")).collect();
-        format!("{number}. {}{options}", question.prompt.trim())
-    });
-    numbered.collect::<Vec<_>>().join("\n")
+    /// The timeline's entry for what an answer would now be to.
+    pub(in crate::board) fn open_question(&self, card: &Card) -> Result<Option<EntryId>> {
+        if card.status != Status::NeedsInput {
+            return Ok(None);
+        }
+        Ok(self.db.open_question(card.id)?)
+    }
 }

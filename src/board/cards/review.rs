@@ -2,33 +2,29 @@
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
-use crate::model::card::{Card, Rejection, Status};
+use crate::model::card::{Card, CardText, Rejection, Status};
+use crate::model::ids::CardId;
 use crate::model::output::fenced;
 use crate::model::refusal::Code;
-use crate::model::requests::{Approve, LineComment, Reject};
+use crate::model::requests::{Approve, Reject};
 use crate::model::stage::{Stage, StageType};
 use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::views::CardView;
-use crate::model::{limits, text};
+use crate::model::{limits, review, text};
 
 const SHA_PREFIX_CHARS_MIN: usize = 7;
 
 impl Tx<'_> {
     pub fn approve(&self, card_ref: &str, request: &Approve) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
-        let current = card.git_sha.clone().unwrap_or_default();
-        if let Some(seen) = &request.git_sha
-            && !(seen.len() >= SHA_PREFIX_CHARS_MIN && current.starts_with(seen))
-        {
-            let name = self.ref_of(card.id);
-            let message = format!(
-                "{} is not the commit that {name} now has. Look again, on its review page or with `relay diff {name}`.",
-                text::short_sha(seen)
-            );
-            return refuse(Code::StaleReview, message);
+        self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
+        if self.lacks_its_diff(&card)? {
+            return Err(self.no_diff(Code::NoDiff, &card).into());
         }
-        (card.approved_sha, card.reviewed_sha, card.rejection) =
-            (card.git_sha.clone(), card.git_sha.clone(), None);
+        self.note_a_review(&mut card)?;
+        card.approved_sha = card.git_sha.clone();
+        card.rejection = None;
+        let current = card.git_sha.clone().unwrap_or_default();
         let next = self.columns.after(card.stage_id).unwrap_or(self.columns.last());
         let approved = format!("Approved {}", text::short_sha(&current));
         self.record(
@@ -42,13 +38,18 @@ impl Tx<'_> {
 
     pub fn reject(&self, card_ref: &str, request: Reject) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
-        let Some(note) = limits::text("note", request.note)? else {
+        self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
+        let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
+        for comment in request.comments.iter().filter(|comment| !comment.body.trim().is_empty()) {
+            paragraphs.push(comment.written_out(card.git_sha.as_deref()));
+        }
+        if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
             let message = format!(
                 "A rejection needs a note that says what to change: `relay reject {name} \"NOTE\"`."
             );
             return refuse(Code::MissingNote, message);
-        };
+        }
         let target = match &request.to {
             Some(name) => Some(self.columns.find(name)?),
             None => self.columns.reject_target(card.stage_id),
@@ -62,11 +63,38 @@ impl Tx<'_> {
                 "A rejected card must go to an earlier stage. Name one with --to.",
             );
         };
-        card.reviewed_sha = card.git_sha.clone();
-        let lines = request.comments.iter().map(written_out);
-        let note = std::iter::once(note).chain(lines).collect::<Vec<_>>().join("\n\n");
-        self.send_back(&mut card, target, self.author(), limits::required_text("note", note)?)?;
+        let note = limits::required_text("note", paragraphs.join("\n\n"))?;
+        self.note_a_review(&mut card)?;
+        self.remove_sent_drafts(card.id, &request.comments)?;
+        self.send_back(&mut card, target, self.author(), note)?;
         self.view(&card)
+    }
+
+    /// The fingerprint that a card has with this commit and this text.
+    pub fn fingerprint(
+        &self,
+        card: CardId,
+        git_sha: Option<&str>,
+        text: &CardText,
+    ) -> Result<String> {
+        Ok(review::fingerprint(git_sha, self.has_a_diff(card, git_sha)?, text))
+    }
+
+    /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
+    /// that anybody last did.
+    pub fn last_reviewed(&self, card: CardId) -> Result<Option<String>> {
+        match self.caller.user_id() {
+            Some(user) => Ok(self.db.last_review_by(card, user)?),
+            None => Ok(self.db.card(card)?.reviewed_sha),
+        }
+    }
+
+    /// The reviewed commits, besides the last, that a runner is to measure the card's change from.
+    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<String>> {
+        let Some(last) = &card.reviewed_sha else { return Ok(Vec::new()) };
+        let mut commits = self.db.reviewed_commits(card.id, limits::REVIEWS_COMPARED)?;
+        commits.retain(|commit| commit != last);
+        Ok(commits)
     }
 
     /// The card's next run continues on its branch, with the note as guidance.
@@ -107,6 +135,46 @@ impl Tx<'_> {
         self.place(card, next.id, if is_reviewed_there { Status::InReview } else { Status::Ready })
     }
 
+    /// Refuses a decision that was made on another commit or text than the card now has.
+    fn refuse_if_changed(
+        &self,
+        card: &Card,
+        git_sha: Option<&str>,
+        fingerprint: Option<&str>,
+    ) -> Result<()> {
+        let name = self.ref_of(card.id);
+        let current = card.git_sha.as_deref();
+        if let Some(seen) = git_sha
+            && !current.is_some_and(|current| is_short_for(seen, current))
+        {
+            let message = format!(
+                "{} is not the commit that {name} now has. Look again, on its review page or with `relay diff {name}`.",
+                text::short_sha(seen)
+            );
+            return refuse(Code::StaleReview, message);
+        }
+        if let Some(seen) = fingerprint
+            && seen != self.fingerprint(card.id, current, &self.db.card_text(card.id)?)?
+        {
+            let message = format!(
+                "{name} has changed since you read it. Look again, on its review page or with `relay card {name}`."
+            );
+            return refuse(Code::StaleReview, message);
+        }
+        Ok(())
+    }
+
+    /// Counts the card's commit as reviewed by the caller, unless nobody could have seen it.
+    fn note_a_review(&self, card: &mut Card) -> Result<()> {
+        if let Some(commit) = &card.git_sha
+            && self.has_a_diff(card.id, Some(commit))?
+        {
+            self.db.add_review(card.id, self.reviewer()?, commit)?;
+            card.reviewed_sha = Some(commit.clone());
+        }
+        Ok(())
+    }
+
     fn loops_over_tasks(&self, stage: &Stage) -> Result<bool> {
         let Some(head) = self.flow_in(stage.id)? else { return Ok(false) };
         Ok(self.db.flow_version(&head.key, head.version)?.foreach_head().is_some())
@@ -114,9 +182,7 @@ impl Tx<'_> {
 
     fn card_in_review(&self, card_ref: &str) -> Result<Card> {
         // The routes already keep others out. This promise is worth holding twice.
-        if self.caller.user_id().is_none() {
-            return refuse(Code::Forbidden, "Only a person can approve or reject.");
-        }
+        self.reviewer()?;
         let card = self.card_on_the_board(card_ref)?;
         let (name, stage) = (self.ref_of(card.id), self.columns.get(card.stage_id));
         if stage.kind != StageType::Review {
@@ -130,9 +196,7 @@ impl Tx<'_> {
     }
 }
 
-fn written_out(LineComment { path, line, side, body }: &LineComment) -> String {
-    let is_old = side
-        .as_ref()
-        .is_some_and(|side| ["old", "left"].iter().any(|old| side.eq_ignore_ascii_case(old)));
-    format!("{path}:{line}{}: {body}", if is_old { " (before the change)" } else { "" })
+/// Whether `given` is this commit's id, or enough of its start.
+pub(super) fn is_short_for(given: &str, commit: &str) -> bool {
+    given.len() >= SHA_PREFIX_CHARS_MIN && commit.starts_with(given)
 }

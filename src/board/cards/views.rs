@@ -51,9 +51,13 @@ impl Tx<'_> {
             satisfied: self.columns.is_finished(blocker.stage_id),
         };
         let attachments = self.db.attachments(card.id)?;
+        let text = self.db.card_text(card.id)?;
         Ok(CardView {
             face: self.face(card)?,
-            text: self.db.card_text(card.id)?,
+            fingerprint: self.fingerprint(card.id, card.git_sha.as_deref(), &text)?,
+            has_a_diff: self.has_a_diff(card.id, card.git_sha.as_deref())?,
+            question_id: self.open_question(card)?,
+            text,
             sub_tasks: self.db.tasks(card.id)?,
             depends_on: self
                 .db

@@ -6,7 +6,9 @@ use crate::board::{Board, Result, Tx};
 use crate::model::access::Caller;
 use crate::model::card::{self, BranchOrigin, Checkpoint};
 use crate::model::ids::JobId;
-use crate::model::protocol::{BranchStart, CheckpointUpload, JobKind, LogBatch, SalvageNotice};
+use crate::model::protocol::{
+    BranchStart, ChangedFile, CheckpointUpload, JobKind, LogBatch, SalvageNotice,
+};
 use crate::model::refusal::Code;
 use crate::model::timeline::{Author, EntryType};
 use crate::model::{limits, text};
@@ -53,26 +55,40 @@ impl Board {
         &self,
         caller: &Caller,
         id: JobId,
-        upload: CheckpointUpload,
+        mut upload: CheckpointUpload,
     ) -> Result<()> {
-        let CheckpointUpload { lease_token, change, since_review, bundle, is_portable } = upload;
+        let patch_blobs: Vec<_> =
+            upload.changes_mut().filter_map(|change| change.patch.clone()).collect();
+        let CheckpointUpload {
+            lease_token,
+            change,
+            since_review,
+            since_earlier_reviews,
+            bundle,
+            is_portable,
+        } = upload;
         check_commit(&change.git_sha)?;
         let card_id = self.read(caller, |tx| tx.job_that_counts(&id, &lease_token))?.card_id;
-        if bundle
-            .as_ref()
-            .is_some_and(|name| !card::is_commit_id(name) || self.files().blob(name).is_err())
-        {
-            return refuse(Code::Invalid, "The board has no such bundle. Send it first.");
+        let is_missing =
+            |name: &String| !card::is_commit_id(name) || self.files().blob(name).is_err();
+        if bundle.iter().chain(&patch_blobs).any(is_missing) {
+            return refuse(Code::Invalid, "The board has no such bundle or patch. Send it first.");
         }
+        let same_change_as = match &since_review {
+            Some(newer) if newer.files.is_empty() => Some(newer.base_sha.clone()),
+            _ => None,
+        };
         let checkpoint = Checkpoint {
             card_id,
             git_sha: change.git_sha.clone(),
             base_sha: change.base_sha.clone(),
-            paths: change.files.iter().map(|file| file.path.clone()).collect(),
+            paths: change.files.iter().flat_map(ChangedFile::paths).cloned().collect(),
+            patch_blobs,
+            same_change_as,
             is_portable,
             bundle_blob: bundle,
             change_blob: self.files().put_blob(
-                serde_json::to_vec(&Diffs { whole: change, since_review })
+                serde_json::to_vec(&Diffs { whole: change, since_review, since_earlier_reviews })
                     .map_err(store::Error::from)?
                     .as_slice(),
             )?,
@@ -84,16 +100,16 @@ impl Board {
         })
     }
 
-    /// Returns the name for the checkpoint to give.
-    pub fn store_bundle(
+    /// Stores a bundle or a patch, and returns the name for the checkpoint to give.
+    pub fn store_file(
         &self,
         caller: &Caller,
         id: &JobId,
         lease_token: &str,
-        bundle: impl std::io::Read,
+        file: impl std::io::Read,
     ) -> Result<String> {
         self.read(caller, |tx| tx.job_that_counts(id, lease_token))?;
-        Ok(self.files().put_blob(bundle)?)
+        Ok(self.files().put_blob(file)?)
     }
 }
 

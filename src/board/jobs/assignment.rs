@@ -153,6 +153,8 @@ impl Tx<'_> {
         Ok(Commits {
             approved_sha: card.approved_sha.clone(),
             reviewed_sha: card.reviewed_sha.clone(),
+            earlier_reviews: self.earlier_reviews(card)?,
+            lacks_checkpoint: self.lacks_its_diff(card)?,
             remote_sha: card.remote_sha.clone(),
             blockers: self
                 .db

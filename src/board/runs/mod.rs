@@ -47,6 +47,7 @@ impl<'a> Progress<'a> {
     ) -> Result<Option<Run>> {
         let flow = tx.db.shared_flow_version(&head.key, head.version)?;
         if card.landed_sha.take().is_some() {
+            tx.db.mark_reopened(card.id)?;
             (card.branch, card.branch_origin) = (None, BranchOrigin::Proposed);
             (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
             (card.reviewed_sha, card.remote_sha, card.pr_url) = (None, None, None);

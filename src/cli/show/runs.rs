@@ -3,7 +3,7 @@
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, label, paint};
 use super::{abridged, age, indent, list, local, span, table};
 use crate::model::flow::NodeType;
-use crate::model::protocol::Change;
+use crate::model::protocol::{Change, ChangedFile};
 use crate::model::text;
 use crate::model::views::{ExecutionView, JobView, RunView};
 
@@ -60,27 +60,28 @@ pub fn diff(change: Change) -> String {
         };
         line + "\n"
     };
-    let page: String = change.diff.lines().map(coloured).collect();
+    let mut page: String = change.diff.lines().map(coloured).collect();
     if change.truncated {
-        let range =
-            format!("{} {}", text::short_sha(&change.base_sha), text::short_sha(&change.git_sha));
-        return page
-            + &paint(
-                WAITING,
-                format!("The diff is cut short here. For all of it: git diff {range}"),
-            );
+        let remark = "The largest files are left out here. --stat names every file, and a pipe gets the whole patch.";
+        page += &paint(WAITING, remark);
     }
-    if page.is_empty() { "The card's branch changes nothing.".to_owned() } else { page }
+    page
 }
 
 pub fn diff_summary(change: Change) -> String {
-    let row = |file: crate::model::protocol::ChangedFile| match file.additions.zip(file.deletions) {
-        Some((added, deleted)) => {
-            [file.path, paint(GOOD, format!("+{added}")), paint(BAD, format!("-{deleted}"))]
+    let row = |file: ChangedFile| {
+        let name = match file.old_path {
+            Some(old_path) => format!("{old_path} => {}", file.path),
+            None => file.path,
+        };
+        match file.additions.zip(file.deletions) {
+            Some((added, deleted)) => {
+                [name, paint(GOOD, format!("+{added}")), paint(BAD, format!("-{deleted}"))]
+            }
+            None => [name, "binary".to_owned(), String::new()],
         }
-        None => [file.path, "binary".to_owned(), String::new()],
     };
-    list(table(change.files.into_iter().map(row)), "The card's branch changes nothing.")
+    table(change.files.into_iter().map(row)).join("\n")
 }
 
 pub fn queue(jobs: Vec<JobView>) -> String {

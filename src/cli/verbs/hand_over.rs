@@ -1,7 +1,7 @@
 //! Verbs that pass a card between people and the agent.
 
 use anyhow::{Context, Result};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::{Card, report, talk};
@@ -9,6 +9,7 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::card::Status;
+use crate::model::ids::EntryId;
 use crate::model::requests::{Answer, Approve, LineComment, Move, NewComment, Reject};
 use crate::model::stage::StageName;
 use crate::model::text;
@@ -66,15 +67,17 @@ pub enum Verb {
         /// The answer
         #[arg(allow_hyphen_values = true)]
         text: Text,
+        /// Answer only if this is still the card's question, as `relay why` numbers it
+        #[arg(long, value_name = "ID")]
+        question: Option<i64>,
     },
     /// Approve a card that is in review
     #[command(after_help = "Example: relay approve RLY-12 --sha 3f9c2ab")]
     Approve {
         #[command(flatten)]
         card: Card,
-        /// Approve only if this is still the card's commit
-        #[arg(long, alias = "git-sha")]
-        sha: Option<String>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Send a card in review back, with a note
     #[command(
@@ -92,6 +95,8 @@ pub enum Verb {
         /// A comment on one line of the diff; may be repeated
         #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = line_comment)]
         comments: Vec<LineComment>,
+        #[command(flatten)]
+        seen: Seen,
     },
     /// Stop the card's agent, and have it go on with a note
     #[command(after_help = "Example: relay steer RLY-12 \"Use the existing parser\"")]
@@ -122,6 +127,17 @@ pub enum Verb {
         #[arg(long)]
         branch: bool,
     },
+}
+
+/// What a review was of.
+#[derive(Args)]
+pub struct Seen {
+    /// Only if this is still the card's commit
+    #[arg(long, alias = "git-sha")]
+    sha: Option<String>,
+    /// Only if the card's commit and text still have this fingerprint
+    #[arg(long)]
+    fingerprint: Option<String>,
 }
 
 impl Verb {
@@ -181,15 +197,22 @@ impl Verb {
                     format!("Asked. {} waits for a person's answer.", card.card_ref)
                 });
             }
-            Verb::Answer { card, text } => {
-                (card.post(client, "answer", &Answer { answer: text.read()? })?, "Answered")
+            Verb::Answer { card, text, question } => {
+                let request = Answer { answer: text.read()?, question_id: question.map(EntryId) };
+                (card.post(client, "answer", &request)?, "Answered")
             }
-            Verb::Approve { card, sha } => {
-                (card.post(client, "approve", &Approve { git_sha: sha })?, "Approved")
+            Verb::Approve { card, seen } => {
+                let request = Approve { git_sha: seen.sha, fingerprint: seen.fingerprint };
+                (card.post(client, "approve", &request)?, "Approved")
             }
-            Verb::Reject { card, note, to, comments } => {
-                let request =
-                    Reject { note: read_optional(&note)?, to: to.map(StageName::Name), comments };
+            Verb::Reject { card, note, to, comments, seen } => {
+                let request = Reject {
+                    note: read_optional(&note)?,
+                    to: to.map(StageName::Name),
+                    comments,
+                    git_sha: seen.sha,
+                    fingerprint: seen.fingerprint,
+                };
                 (card.post(client, "reject", &request)?, "Rejected")
             }
         };
@@ -225,8 +248,8 @@ fn line_comment(argument: &str) -> Result<LineComment, String> {
         (Some(path), Some(line), Some(body)) => Ok(LineComment {
             path: path.to_owned(),
             line,
-            side: None,
             body: body.trim().to_owned(),
+            ..LineComment::default()
         }),
         _ => Err("write it as PATH:LINE:TEXT".to_owned()),
     }

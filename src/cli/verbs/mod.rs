@@ -1,6 +1,7 @@
 //! The verbs, one file for each group in `relay --help`.
 
 mod admin;
+mod diff;
 mod flows;
 mod hand_over;
 mod logs;

@@ -9,14 +9,14 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
-use super::{Card, RESTART_PATIENCE, diagnosis, logs, search};
+use super::{Card, RESTART_PATIENCE, diagnosis, diff, logs, search};
 use crate::cli::output::{self, Output};
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::{connect, show};
 use crate::client::Client;
 use crate::model::diagnosis::Diagnosis;
 use crate::model::text;
-use crate::model::views::{CardFace, CardView, DiffView, Version};
+use crate::model::views::{CardFace, CardView, Version};
 
 const NEEDS_A_PERSON: u8 = 3;
 const LONGEST_POLL: Duration = Duration::from_secs(25);
@@ -70,16 +70,7 @@ pub enum Verb {
     },
     /// Show what a card's branch changes
     #[command(after_help = "Example: relay diff RLY-12 --stat")]
-    Diff {
-        #[command(flatten)]
-        card: Card,
-        /// Show only the files and their line counts
-        #[arg(long)]
-        stat: bool,
-        /// Show only what is new since it was last approved or rejected
-        #[arg(long)]
-        since_review: bool,
-    },
+    Diff(diff::Arguments),
     /// Save an attachment
     #[command(after_help = "Example: relay attachment 7 --output design.png")]
     Attachment {
@@ -149,23 +140,7 @@ impl Verb {
                 logs::print(connect()?, &card, follow, all)
             }
             Verb::Logs { card, .. } => output.confirm(get(&card.path("/logs"))?, ""),
-            Verb::Diff { card, stat, since_review } => {
-                let render = if stat { show::runs::diff_summary } else { show::runs::diff };
-                output.show(
-                    get(&card.path(&format!("/diff?since_review={}", u8::from(since_review))))?,
-                    |view: DiffView| {
-                        // Not on standard output, which may be on its way to `git apply`.
-                        show::cards::overlaps(&view.overlaps)
-                            .iter()
-                            .for_each(|line| eprintln!("{line}"));
-                        if since_review && view.change.files.is_empty() {
-                            "Nothing is new since the last review.".to_owned()
-                        } else {
-                            render(view.change)
-                        }
-                    },
-                )
-            }
+            Verb::Diff(arguments) => diff::print(&connect()?, &arguments, output),
             Verb::Attachment { id, path } => {
                 save(&connect()?.download(&format!("/attachments/{id}"))?, path)
             }

@@ -10,6 +10,7 @@ use crate::model::alarm::{self, Alarm};
 use crate::model::card::{Card, Status};
 use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::FlowHead;
+use crate::model::ids::EntryId;
 use crate::model::job::{JobState, LiveJob};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::run::{ParkedReason, Run, RunStatus};
@@ -27,6 +28,12 @@ pub struct Case<'a> {
     /// Each question and trouble that a waiting card has put to people since it last moved.
     pub last_words: Vec<String>,
     pub awaits_an_answer: bool,
+    /// The timeline's entry for what an answer would be to.
+    pub question_id: Option<EntryId>,
+    /// What names a card in review that has no commit to name it by.
+    pub fingerprint: Option<String>,
+    /// It is in review with a commit that the board cannot show.
+    pub lacks_its_diff: bool,
     /// What its last attempt said, if that is why the next is delayed.
     pub reason_for_waiting: Option<String>,
     /// Its stage's flow works task by task, and it has none.
@@ -79,7 +86,8 @@ impl Case<'_> {
         let stopped = |verdict, detail: &str| {
             says(verdict, detail.trim()).with("last_words", json!(self.last_words))
         };
-        let answer = format!("relay answer {name} \"TEXT\"");
+        let question = self.question_id.map(|id| format!(" --question {id}")).unwrap_or_default();
+        let answer = format!("relay answer {name} \"TEXT\"{question}");
         Some(match card.status {
             _ if card.archived => {
                 says(Verdict::Archived, "It is archived.").fix(format!("relay restore {name}"))
@@ -97,12 +105,7 @@ impl Case<'_> {
                 };
                 says(Verdict::Done, detail)
             }
-            Status::InReview => {
-                let look = if card.git_sha.is_some() { "diff" } else { "card" };
-                says(Verdict::AwaitingReview, "It waits for a person's review.").fix(format!(
-                    "relay {look} {name}, then relay approve {name} or relay reject {name} \"NOTE\""
-                ))
-            }
+            Status::InReview => self.in_review(),
             Status::NeedsInput if awaits_a_retry && card.is_over_budget => {
                 stopped(Verdict::OverBudget, &words).fix(format!("relay retry {name}"))
             }
@@ -140,6 +143,26 @@ impl Case<'_> {
     fn why_it_stopped(&self, last_words: &str) -> String {
         let cancelled = self.latest_run.as_ref().filter(|run| run.status == RunStatus::Cancelled);
         cancelled.and_then(Run::ending).unwrap_or_else(|| format!("It has stopped. {last_words}"))
+    }
+
+    /// The commands name what is under review, so that they cannot decide on anything later.
+    fn in_review(&self) -> Diagnosis {
+        let name = self.card_ref;
+        if self.lacks_its_diff {
+            let detail = "The board has no diff of its commit, so it cannot be approved. Send it \
+                          back, and its runner sends the diff again.";
+            return says(Verdict::AwaitingReview, detail).fix(format!(
+                "relay reject {name} \"Only the diff is missing. Finish with --no-changes.\""
+            ));
+        }
+        let (look, seen) = match (&self.card.git_sha, &self.fingerprint) {
+            (Some(commit), _) => ("diff", format!(" --sha {}", text::short_sha(commit))),
+            (None, Some(fingerprint)) => ("card", format!(" --fingerprint {fingerprint}")),
+            (None, None) => ("card", String::new()),
+        };
+        says(Verdict::AwaitingReview, "It waits for a person's review.").fix(format!(
+            "relay {look} {name}, then relay approve {name}{seen} or relay reject {name} \"NOTE\"{seen}"
+        ))
     }
 
     fn alarm(&self) -> Diagnosis {

@@ -96,6 +96,12 @@ pub struct PriorAttempt {
 pub struct Commits {
     pub approved_sha: Option<String>,
     pub reviewed_sha: Option<String>,
+    /// Other commits that people have reviewed, and may want to see the change since.
+    #[serde(default)]
+    pub earlier_reviews: Vec<String>,
+    /// The board has no checkpoint of the card's commit, and wants one even if the branch stays.
+    #[serde(default)]
+    pub lacks_checkpoint: bool,
     /// The remote's copy of the branch, as last pushed or taken in.
     pub remote_sha: Option<String>,
     /// What the card's blockers landed as. The base that it starts from must hold these.

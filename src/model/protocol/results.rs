@@ -105,6 +105,9 @@ pub struct CheckpointUpload {
     /// The same from `reviewed_sha` on, leaving out what came from the base.
     #[serde(default)]
     pub since_review: Option<Change>,
+    /// The same from each of `earlier_reviews`.
+    #[serde(default)]
+    pub since_earlier_reviews: Vec<Change>,
     /// The name that the board gave the bundle, which is sent first.
     #[serde(default)]
     pub bundle: Option<String>,
@@ -113,22 +116,53 @@ pub struct CheckpointUpload {
     pub is_portable: bool,
 }
 
+impl CheckpointUpload {
+    /// The whole change, and then the change since each review.
+    pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+        let since_reviews = self.since_review.iter_mut().chain(&mut self.since_earlier_reviews);
+        std::iter::once(&mut self.change).chain(since_reviews)
+    }
+}
+
 /// What a card's commit changes, measured from `base_sha`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub git_sha: String,
     pub base_sha: String,
     pub files: Vec<ChangedFile>,
+    /// `diff` leaves out the largest files. `files` still has them all.
     pub truncated: bool,
     pub diff: String,
+    /// The name of the whole patch, byte for byte, where `diff` is not that.
+    #[serde(default)]
+    pub patch: Option<String>,
 }
 
-/// The counts are `None` for a binary file.
+impl Change {
+    /// Whether `diff` is the whole patch, as `git apply` needs it.
+    pub fn diff_is_exact(&self) -> bool {
+        !self.truncated
+            && !self.diff.contains(char::REPLACEMENT_CHARACTER)
+            && self.files.iter().all(|file| file.additions.is_some())
+    }
+}
+
+/// One file of a change. The counts are `None` for a binary file.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,
+    /// The path that it had before it was renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_path: Option<String>,
     pub additions: Option<u32>,
     pub deletions: Option<u32>,
+}
+
+impl ChangedFile {
+    /// Its path, and its old one if it was renamed.
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.path).chain(&self.old_path)
+    }
 }
 
 /// Work that a runner put under a ref before it cleared a tree.
@@ -165,4 +199,10 @@ pub struct Acknowledged {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StoredBundle {
     pub bundle: String,
+}
+
+/// The name that the board gave a patch.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StoredPatch {
+    pub patch: String,
 }

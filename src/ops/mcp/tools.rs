@@ -91,7 +91,7 @@ pub const ALL: &[Tool] = &[
     tool::<Answer>(
         "answer",
         "POST /cards/{ref}/answer",
-        "Answer a card's question, which resumes its run.",
+        "Answer a card's question, which resumes its run. Give the question_id of the card that you read.",
     ),
     tool::<NewComment>(
         "steer",
@@ -101,7 +101,7 @@ pub const ALL: &[Tool] = &[
     tool::<Reject>(
         "reject",
         "POST /cards/{ref}/reject",
-        "Send a card in review back, with a note.",
+        "Send a card in review back, with a note. Give the git_sha of the diff, or the fingerprint of the card, that you read.",
     ),
     tool::<Retry>("retry", "POST /cards/{ref}/retry", "Revive a card's failed or blocked run."),
     tool::<Cancel>("cancel", "POST /cards/{ref}/cancel", "Stop a card's run. Its commits stay."),

@@ -236,7 +236,7 @@ impl<'job> Attempt<'_, 'job> {
         let publisher = self.context.tools.publisher;
         let tip = self.tip()?;
         let mut checkpoint = None;
-        if Some(&tip) != job.git_sha.as_ref() {
+        if Some(&tip) != job.git_sha.as_ref() || job.commits.lacks_checkpoint {
             let fork =
                 self.place.parts.trees.own_commits.diff_base(&job.card_ref, publisher, &tip)?;
             checkpoint =

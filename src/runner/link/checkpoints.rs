@@ -1,18 +1,18 @@
 //! Packs a card's commits for the board, and fetches them from it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::client::{Client, segment};
 use crate::model::limits;
-use crate::model::protocol::{Assignment, CheckpointUpload};
+use crate::model::protocol::{Assignment, Change, CheckpointUpload};
 use crate::model::views::CheckpointView;
 use crate::repo::{Base, Repo};
 use crate::runner::publisher::Publisher;
 
 /// Describes all that `tip` changes after `fork`. It leaves a file at `bundle` if there are commits
-/// to send, and they are small enough.
+/// to send, and one at [`patch_path`] for each diff that is not exact, if they are small enough.
 pub fn make_checkpoint(
     repo: &Repo,
     base: &Base,
@@ -21,7 +21,7 @@ pub fn make_checkpoint(
     tip: &str,
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
-    let change = repo.change(fork, tip)?;
+    let change = repo.change(fork, tip, &patch_path(bundle, None))?;
     // If the base has been forced away from `fork`, another clone cannot fetch that commit.
     let shared = repo.merge_base(&base.full_ref(), fork)?;
     let start = shared.as_deref().unwrap_or(fork);
@@ -30,18 +30,17 @@ pub fn make_checkpoint(
     if is_too_large {
         std::fs::remove_file(bundle)?;
     }
-    let mut since_review = None;
-    if let Some(reviewed) = &job.commits.reviewed_sha {
-        match repo.change_since(reviewed, fork, tip) {
-            Ok(change) => since_review = Some(change),
-            Err(error) => {
-                log::info!("{}: its review will show the whole change. {error:#}", job.card_ref)
-            }
-        }
-    }
+    let since = |reviewed: &String| -> Option<Change> {
+        repo.change_since(reviewed, fork, tip, &patch_path(bundle, Some(reviewed)))
+            .inspect_err(|error| {
+                log::info!("{}: the whole change will count as new. {error:#}", job.card_ref);
+            })
+            .ok()
+    };
     Ok(CheckpointUpload {
         lease_token: job.lease_token.clone(),
-        since_review,
+        since_review: job.commits.reviewed_sha.as_ref().and_then(since),
+        since_earlier_reviews: job.commits.earlier_reviews.iter().filter_map(since).collect(),
         bundle: None,
         is_portable: base.remote.is_some()
             && shared.is_some()
@@ -49,6 +48,11 @@ pub fn make_checkpoint(
             && !repo.points_outside_git(fork, tip)?,
         change,
     })
+}
+
+/// Where a checkpoint's patch waits: that of the whole change, or of the part since a commit.
+pub(super) fn patch_path(bundle: &Path, since: Option<&str>) -> PathBuf {
+    bundle.with_extension(format!("{}.patch", since.unwrap_or("whole")))
 }
 
 /// Makes sure that the clone has one of a card's commits.

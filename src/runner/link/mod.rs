@@ -4,6 +4,7 @@
 mod checkpoints;
 mod job_log;
 mod outbox;
+mod uploads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,7 +1,6 @@
 //! Results on their way to the board. Each waits on disk until the board answers, so finished work
 //! outlasts an outage and a restart of the runner.
 
-use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,10 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
 use super::job_log::LogUpload;
+use super::uploads::{Uploads, patch_paths};
 use crate::client::{self, Client, Lease, home};
 use crate::model::ids::JobId;
 use crate::model::protocol::{CheckpointUpload, Report, ReportReply};
 use crate::model::refusal::Code;
+use crate::model::run::Outcome;
 use crate::model::text;
 
 /// The folder of those results, and of the logs of jobs under way.
@@ -119,26 +120,28 @@ impl PendingReport {
         for file in [&self.path(), &self.log.bundle_path(), &self.log.path] {
             remove(file);
         }
+        if let Some(checkpoint) = &self.finished.checkpoint {
+            for file in patch_paths(checkpoint, &self.log.bundle_path()) {
+                remove(&file);
+            }
+        }
         Ok(delivery)
     }
 
     /// The log and the checkpoint go first, so that whoever sees the outcome can read them. If the
-    /// board refuses either for good, the outcome still goes.
+    /// board refuses the log for good, the outcome still goes.
     fn send(&mut self, client: &Client) -> client::Result<ReportReply> {
         let PendingReport { lease, label, log, finished, .. } = self;
-        unless_refused(label, "log", log.send(client, lease))?;
+        let uploads = Uploads { client, lease, label };
+        uploads.part("log", || log.send(client, lease))?.ok();
+        let mut refusal = None;
         if let Some(checkpoint) = &mut finished.checkpoint {
-            if checkpoint.bundle.is_none()
-                && let Ok(bundle) = File::open(log.bundle_path())
-            {
-                checkpoint.bundle =
-                    unless_refused(label, "bundle", client.upload_bundle(lease, bundle))?;
-            }
-            let has_no_commits = checkpoint.change.git_sha == checkpoint.change.base_sha;
-            checkpoint.is_portable &= checkpoint.bundle.is_some() || has_no_commits;
-            unless_refused(label, "checkpoint", client.upload_checkpoint(&lease.job, checkpoint))?;
+            refusal = uploads.checkpoint(checkpoint, &log.bundle_path())?;
         }
-        client.report(lease, &finished.report)
+        match refusal {
+            Some(reason) => client.report(lease, &without_a_checkpoint(&finished.report, &reason)),
+            None => client.report(lease, &finished.report),
+        }
     }
 
     fn path(&self) -> PathBuf {
@@ -146,22 +149,19 @@ impl PendingReport {
     }
 }
 
-/// Turns a refusal that will not change into `None`.
-fn unless_refused<T>(
-    label: &str,
-    part: &str,
-    sent: client::Result<T>,
-) -> client::Result<Option<T>> {
-    let error = match sent {
-        Ok(answer) => return Ok(Some(answer)),
-        Err(error) => error,
-    };
-    // A proxy that finds a body too large may answer in its own words.
-    if error.may_pass() && !matches!(error, client::Error::NotABoard { status: 413, .. }) {
-        return Err(error);
+/// The report for a commit that the board cannot show. A success becomes `blocked`, since it would
+/// lead to a review of nothing. One that has pushed stands.
+fn without_a_checkpoint(report: &Report, reason: &str) -> Report {
+    let has_pushed = report.landed_sha.is_some() || report.remote_sha.is_some();
+    if has_pushed || report.outcome != Outcome::Succeeded.as_str() {
+        return report.clone();
     }
-    log::warn!("{label}: the board did not take its {part}. {error}");
-    Ok(None)
+    let detail = format!(
+        "The board did not take the diff of the card's commits, so nobody could review them. \
+         {reason} Then retry. The step itself succeeded, and its commits are kept.\n\n{}",
+        report.detail.as_deref().unwrap_or_default()
+    );
+    Report { outcome: Outcome::Blocked.to_string(), detail: Some(detail), ..report.clone() }
 }
 
 pub(super) fn remove(file: &Path) {

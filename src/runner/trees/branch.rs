@@ -81,7 +81,8 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
             )
         })?;
     }
-    for commit in job.commits.approved_sha.iter().chain(&job.commits.reviewed_sha) {
+    let reviewed = job.commits.reviewed_sha.iter().chain(&job.commits.earlier_reviews);
+    for commit in job.commits.approved_sha.iter().chain(reviewed) {
         match obtain(commit) {
             Err(error) if error.is::<Stop>() || error.is::<Outage>() => return Err(error),
             Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),

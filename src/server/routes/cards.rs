@@ -13,6 +13,7 @@ use crate::model::requests::{
     self, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard, NewComment,
     Reject,
 };
+use crate::model::review::DraftComment;
 use crate::model::views::{
     BoardView, CardFace, CardView, EntryView, Imported, Steered, WaitingCard,
 };
@@ -82,7 +83,7 @@ pub const ROUTES: &[Route] = &[
     .body::<Ask>()
     .data::<CardView>(),
     route("POST", "/api/cards/{ref}/answer", Member, |call| {
-        call.on_card(|tx, card, requests::Answer { answer }| tx.answer(card, answer))
+        call.on_card(|tx, card, answer| tx.answer(card, answer))
     })
     .about("Answer")
     .body::<requests::Answer>()
@@ -116,6 +117,17 @@ pub const ROUTES: &[Route] = &[
     .about("Reject")
     .body::<Reject>()
     .data::<CardView>(),
+    route("GET", "/api/cards/{ref}/draft-comments", Member, |call| {
+        call.read(|tx| tx.draft_comments(&call.card()))
+    })
+    .about("Your unsent comments on lines")
+    .data::<Vec<DraftComment>>(),
+    route("PUT", "/api/cards/{ref}/draft-comments", Member, |call| {
+        call.on_card(|tx, card, draft| tx.save_draft_comment(card, draft))
+    })
+    .about("Save an unsent comment on a line, or with a blank body remove it")
+    .body::<DraftComment>()
+    .data::<()>(),
     route("POST", "/api/cards/{ref}/archive", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.archive(card))
     })

@@ -11,8 +11,9 @@ use crate::model::limits;
 use crate::model::protocol::{
     Acknowledged, AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload,
     HarnessList, HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice,
-    SpendNotice, StoredBundle,
+    SpendNotice, StoredBundle, StoredPatch,
 };
+use crate::model::refusal::Code;
 use crate::model::settings::Settings;
 use crate::server::call::Call;
 use crate::server::first_release;
@@ -60,6 +61,10 @@ pub const ROUTES: &[Route] = &[
     route("POST", "/api/node-jobs/{id}/bundle", Runner, bundle)
         .about("Upload a git bundle as the body, with Relay-Lease-Token")
         .bare::<StoredBundle>()
+        .taking(limits::BUNDLE_BYTES),
+    route("POST", "/api/node-jobs/{id}/patch", Runner, patch)
+        .about("Upload a patch as the body, with Relay-Lease-Token")
+        .bare::<StoredPatch>()
         .taking(limits::BUNDLE_BYTES),
     route("POST", "/api/node-jobs/{id}/checkpoint", Runner, checkpoint)
         .about("Upload a checkpoint")
@@ -130,19 +135,29 @@ pub fn logs(call: &Call, kind: JobKind) -> Result<Reply> {
 }
 
 fn bundle(call: &Call) -> Result<Reply> {
-    let (id, lease_token) =
-        (JobId(call.param("id")), call.header("Relay-Lease-Token").unwrap_or_default());
-    let name = call.board.store_bundle(
-        call.caller,
-        &id,
-        &lease_token,
-        call.request.borrow_mut().as_reader(),
-    )?;
-    Ok(Answer::bare(StoredBundle { bundle: name }).into())
+    Ok(Answer::bare(StoredBundle { bundle: store_the_body(call)? }).into())
 }
 
+fn patch(call: &Call) -> Result<Reply> {
+    Ok(Answer::bare(StoredPatch { patch: store_the_body(call)? }).into())
+}
+
+fn store_the_body(call: &Call) -> Result<String> {
+    let id = JobId(call.param("id"));
+    let lease_token = call.header("Relay-Lease-Token").unwrap_or_default();
+    call.board.store_file(call.caller, &id, &lease_token, call.request.borrow_mut().as_reader())
+}
+
+/// A long list of files has more values than other bodies may, so it is read straight into its type.
 fn checkpoint(call: &Call) -> Result<Reply> {
-    call.board.store_checkpoint(call.caller, JobId(call.param("id")), call.body()?).map(ok)
+    let body = call.bytes()?;
+    limits::json_of_at_most(limits::CHECKPOINT_VALUES, &body)?;
+    let upload = serde_json::from_slice(&body).map_err(|error| {
+        let code = if error.is_data() { Code::Invalid } else { Code::BadRequest };
+        code.because(format!("The checkpoint cannot be read: {error}."))
+    })?;
+    drop(body);
+    call.board.store_checkpoint(call.caller, JobId(call.param("id")), upload).map(ok)
 }
 
 fn salvage(call: &Call) -> Result<Reply> {

@@ -34,10 +34,9 @@ pub const ROUTES: &[Route] = &[
         show(call, |tx| pages::run::page(tx, &call.card(), call.query("run")?.map(RunId)))
     }),
     route("GET", "/cards/{ref}/review", Member, |call| {
-        let shown: Option<String> = call.query("shown")?;
-        show(call, |tx| {
-            pages::review::page(tx, &call.card(), call.flag("since_review"), shown.as_deref())
-        })
+        let since = super::runs::since(call)?;
+        let shown = call.query("shown")?;
+        show(call, |tx| pages::review::page(tx, &call.card(), &since, shown))
     }),
     route("GET", "/map", Member, |call| show(call, pages::story_map::page)),
     route("GET", "/flows", Member, |call| show(call, pages::flows::list)),

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::{Route, route};
-use crate::board::Result;
+use crate::board::{Result, Since};
 use crate::model::access::Access::{Contribute, Member, Read};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::ids::{ExecutionId, RunId};
@@ -27,11 +27,14 @@ pub const ROUTES: &[Route] = &[
     .about("Why a card is where it is")
     .data::<Diagnosis>(),
     route("GET", "/api/cards/{ref}/diff", Read, |call| {
-        call.read(|tx| tx.diff(&call.card(), call.flag("since_review")))
+        call.read(|tx| tx.diff(&call.card(), &since(call)?))
     })
     .about("What a card changes")
-    .query(&["since_review"])
+    .query(&["since_review", "since"])
     .data::<DiffView>(),
+    route("GET", "/api/cards/{ref}/patches/{name}", Read, patch)
+        .about("The exact patch that a diff names")
+        .bytes("application/octet-stream"),
     route("GET", "/api/cards/{ref}/checkpoint", Read, |call| {
         call.read(|tx| tx.checkpoint(&call.card(), call.query::<String>("git_sha")?.as_deref()))
     })
@@ -111,6 +114,21 @@ fn logs(call: &Call) -> Result<Reply> {
         }),
         None => call.read(|tx| tx.log_tails(&card)),
     }
+}
+
+/// Where the query asks a diff to begin.
+pub fn since(call: &Call) -> Result<Since> {
+    Ok(match call.query("since")? {
+        Some(commit) => Since::Commit(commit),
+        None if call.flag("since_review") => Since::LastReview,
+        None => Since::Base,
+    })
+}
+
+fn patch(call: &Call) -> Result<Reply> {
+    let file =
+        call.board.read(call.caller, |tx| tx.open_patch(&call.card(), &call.param("name")))?;
+    Ok(Answer::download("change.patch", "application/octet-stream", file).into())
 }
 
 fn bundle(call: &Call) -> Result<Reply> {

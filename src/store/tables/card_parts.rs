@@ -50,6 +50,11 @@ impl Db<'_> {
         self.execute(sql!(tasks / close_gap), (card, task.position))
     }
 
+    /// The entry for what the card last put to people, if nothing has closed that since.
+    pub fn open_question(self, card: CardId) -> Result<Option<EntryId>> {
+        self.optional_value(sql!(timeline / open_question), [card])
+    }
+
     pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
         self.all(sql!(timeline / of_card), [card])
     }

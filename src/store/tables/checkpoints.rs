@@ -10,12 +10,26 @@ use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{Db, Result};
 
-record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at; json: paths });
+record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at; json: paths, patch_blobs });
 record!(BaseCheck { base_sha, passed, is_known_to_this_card });
 
 impl Db<'_> {
     pub fn checkpoint(self, card: CardId, git_sha: &str) -> Result<Option<Checkpoint>> {
         self.optional(sql!(checkpoints / get), (card, git_sha))
+    }
+
+    /// The name of the blob with a commit's diffs.
+    pub fn change_blob(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
+        self.optional_value(sql!(checkpoints / change_blob), (card, git_sha))
+    }
+
+    /// The reviewed commit that this one adds nothing to, if there is one.
+    pub fn same_change_as(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
+        self.optional_value(sql!(checkpoints / same_change_as), (card, git_sha))
+    }
+
+    pub fn has_patch(self, card: CardId, name: &str) -> Result<bool> {
+        self.value(sql!(checkpoints / has_patch), (card, name))
     }
 
     pub fn save_checkpoint(self, checkpoint: &Checkpoint) -> Result<()> {

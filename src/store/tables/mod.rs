@@ -8,6 +8,7 @@ mod clock;
 mod jobs;
 mod keys;
 mod notifications;
+mod reviews;
 mod runs;
 mod setup;
 mod spending;

@@ -1,18 +1,30 @@
 //! Lays a unified diff out by file, with both sides' line numbers.
 
+use std::collections::{HashMap, HashSet};
+
 use maud::{Markup, html};
 
 use super::syntax::Syntax;
-use crate::model::protocol::Change;
+use crate::model::protocol::{Change, ChangedFile};
+use crate::model::text;
 
 /// A block of this many lines is not laid out until it is scrolled to.
 const LINES_IN_A_BLOCK: usize = 100;
+/// A longer file starts folded, so that it does not bury the others.
+const OPEN_LINES_MAX: usize = 2000;
+/// With more files than this, all start folded, which makes a list of them.
+const OPEN_FILES_MAX: usize = 300;
 
 #[derive(Default)]
 struct File<'a> {
     path: String,
+    old_path: Option<String>,
     notes: Vec<&'a str>,
     lines: Vec<Line<'a>>,
+    added: u32,
+    removed: u32,
+    /// The diff lacks some or all of its lines.
+    is_too_large: bool,
 }
 
 /// A hunk's heading has neither number.
@@ -22,22 +34,106 @@ struct Line<'a> {
     text: &'a str,
 }
 
-pub fn files(change: &Change) -> Markup {
-    let files = parse(&change.diff);
+/// Draws every file of a change, whether or not the diff has its lines.
+pub fn files(card_ref: &str, change: &Change) -> Markup {
+    let files = every_file(change);
+    let too_large: Vec<_> =
+        files.iter().filter(|file| file.is_too_large).map(|file| file.path.clone()).collect();
+    let added: u64 = files.iter().map(|file| u64::from(file.added)).sum();
+    let removed: u64 = files.iter().map(|file| u64::from(file.removed)).sum();
+    let is_open = |file: &File| match files.len() {
+        1 => true,
+        count => count <= OPEN_FILES_MAX && file.lines.len() <= OPEN_LINES_MAX,
+    };
     html! {
         @if files.is_empty() { p.panel { "Nothing has changed." } }
-        @for file in &files { (one_file(file)) }
-        @if change.truncated { p.banner.wait { span { "The diff is cut short here. " code { "relay checkout" } " gets all of it." } } }
+        @else { p.row.quiet { (text::count(files.len(), "file")) (counts(added, removed)) } }
+        @if !too_large.is_empty() {
+            p.banner.wait {
+                span {
+                    "The change is too large to show whole. This page lacks the lines of " (text::some_of(&too_large)) ". "
+                    @match &change.patch {
+                        Some(name) => a href={ "/api/cards/" (card_ref) "/patches/" (name) } { "Download the whole patch" },
+                        None => { code { "relay checkout " (card_ref) } " gets them." }
+                    }
+                }
+            }
+        }
+        #files .stack data-base=(change.base_sha) { @for file in &files { (one_file(file, is_open(file))) } }
     }
 }
 
-fn one_file(File { path, notes, lines }: &File) -> Markup {
-    let syntax = Syntax::of(path);
-    let added = lines.iter().filter(|line| line.old.is_none() && line.new.is_some()).count();
-    let removed = lines.iter().filter(|line| line.old.is_some() && line.new.is_none()).count();
+/// Names the files of the whole change in which nothing is new.
+pub fn other_files(whole: &Change, newer: &Change) -> Markup {
+    let new: HashSet<_> = newer.files.iter().flat_map(ChangedFile::paths).collect();
+    let others: Vec<_> = whole.files.iter().filter(|file| !new.contains(&file.path)).collect();
     html! {
-        details.file open data-path=(path) {
-            summary.row { code.grow { (path) } @for note in notes { span.quiet { (note) } } span.added { "+" (added) } span.removed { "−" (removed) } }
+        @if !others.is_empty() {
+            details #other-files .panel open[others.len() <= OPEN_FILES_MAX] {
+                summary { (text::count(others.len(), "other file")) " with nothing new" }
+                ul.stack { @for file in others { li { code { (file.path) } } } }
+            }
+        }
+    }
+}
+
+/// The diff's files, and those that only the change's list has, by path.
+fn every_file(change: &Change) -> Vec<File<'_>> {
+    let mut files = parse(&change.diff);
+    if !change.truncated {
+        return files;
+    }
+    let renamed: HashSet<_> = files.iter().filter_map(|file| file.old_path.clone()).collect();
+    let mut places = HashMap::new();
+    for (index, file) in files.iter().enumerate() {
+        places.insert(file.path.clone(), index);
+    }
+    for listed in &change.files {
+        let added = listed.additions.unwrap_or(0);
+        let removed = listed.deletions.unwrap_or(0);
+        match places.get(&listed.path) {
+            Some(&index) => {
+                // A runner may have cut the diff within a file, or listed a rename as two files.
+                let file = &mut files[index];
+                if file.old_path == listed.old_path
+                    && (file.added < added || file.removed < removed)
+                {
+                    file.is_too_large = true;
+                    file.added = added;
+                    file.removed = removed;
+                }
+            }
+            None if renamed.contains(&listed.path) => {}
+            None => files.push(File {
+                path: listed.path.clone(),
+                old_path: listed.old_path.clone(),
+                added,
+                removed,
+                is_too_large: true,
+                ..File::default()
+            }),
+        }
+    }
+    files.sort_by(|one, other| one.path.cmp(&other.path));
+    files
+}
+
+fn counts(added: u64, removed: u64) -> Markup {
+    html! { span.added { "+" (added) } span.removed { "−" (removed) } }
+}
+
+fn one_file(file: &File, is_open: bool) -> Markup {
+    let File { path, notes, lines, .. } = file;
+    let syntax = Syntax::of(path);
+    html! {
+        details.file open[is_open && !lines.is_empty()] data-path=(path) {
+            summary.row {
+                code.grow { (path) }
+                @if let Some(old_path) = &file.old_path { span.quiet { "renamed from " (old_path) } }
+                @for note in notes { span.quiet { (note) } }
+                @if file.is_too_large { span.pill.wait { "too large to show" } }
+                (counts(file.added.into(), file.removed.into()))
+            }
             @for block in lines.chunks(LINES_IN_A_BLOCK) {
                 .lines {
                     @for Line { old, new, text } in block {
@@ -81,6 +177,8 @@ fn parse(diff: &str) -> Vec<File<'_>> {
         } else if !file.lines.is_empty() {
             let (mark, rest) = text.split_at_checked(1).unwrap_or_default();
             let (is_old, is_new) = ([" ", "-"].contains(&mark), [" ", "+"].contains(&mark));
+            file.added += u32::from(mark == "+");
+            file.removed += u32::from(mark == "-");
             file.lines.push(Line {
                 old: is_old.then_some(old),
                 new: is_new.then_some(new),
@@ -89,19 +187,47 @@ fn parse(diff: &str) -> Vec<File<'_>> {
             (old, new) = (old.saturating_add(is_old.into()), new.saturating_add(is_new.into()));
         } else if let Some(path) = text.strip_prefix("rename to ") {
             file.path = path_in(path, "");
+        } else if let Some(path) = text.strip_prefix("rename from ") {
+            file.old_path = Some(path_in(path, ""));
         } else if text.starts_with("Binary ") {
             file.notes.push("binary");
-        } else if ["rename from", "new ", "deleted "].iter().any(|start| text.starts_with(start)) {
+        } else if ["new ", "deleted "].iter().any(|start| text.starts_with(start)) {
             file.notes.push(text.trim_end_matches(" mode 100644"));
         }
     }
     files
 }
 
-/// git quotes an odd name much as JSON does.
 fn path_in(name: &str, prefix: &str) -> String {
-    let name = serde_json::from_str(name).unwrap_or_else(|_| name.to_owned());
+    let name = unquoted(name).unwrap_or_else(|| name.to_owned());
     name.strip_prefix(prefix).unwrap_or(&name).to_owned()
+}
+
+/// Reads a name that git has quoted as a string in C.
+fn unquoted(name: &str) -> Option<String> {
+    let mut quoted = name.strip_prefix('"')?.strip_suffix('"')?.bytes();
+    let mut bytes = Vec::new();
+    while let Some(byte) = quoted.next() {
+        if byte != b'\\' {
+            bytes.push(byte);
+            continue;
+        }
+        bytes.push(match quoted.next()? {
+            b'a' => 0x07,
+            b'b' => 0x08,
+            b't' => b'\t',
+            b'n' => b'\n',
+            b'v' => 0x0b,
+            b'f' => 0x0c,
+            b'r' => b'\r',
+            first @ b'0'..=b'3' => {
+                let digits = [first, quoted.next()?, quoted.next()?];
+                u8::from_str_radix(str::from_utf8(&digits).ok()?, 8).ok()?
+            }
+            other => other,
+        });
+    }
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 #[cfg(test)]
@@ -122,6 +248,30 @@ mod tests {
         assert_eq!(
             lines,
             [(Some(7), Some(9), "same"), (Some(8), None, "-- gone"), (None, Some(10), "++ come")]
+        );
+    }
+
+    #[test]
+    fn a_diff_that_was_cut_still_gives_each_file_once() {
+        let diff = "diff --git \"a/bell\\a\\033\" \"b/bell\\a\\033\"\n@@ -0,0 +1 @@\n+x\n\
+                    diff --git a/old b/new\nrename from old\nrename to new\n\
+                    diff --git a/lock b/lock\n@@ -0,0 +1,900 @@\n+first\n";
+        let listed = |(path, additions, deletions): (&str, u32, u32)| ChangedFile {
+            path: path.to_owned(),
+            old_path: None,
+            additions: Some(additions),
+            deletions: Some(deletions),
+        };
+        let list =
+            [("bell\x07\x1b", 1, 0), ("lock", 900, 0), ("new", 5, 0), ("old", 0, 5), ("z", 2, 1)];
+        let files = list.map(listed).to_vec();
+        let change = Change { files, truncated: true, diff: diff.to_owned(), ..Change::default() };
+        let files = every_file(&change);
+        let drawn: Vec<_> =
+            files.iter().map(|file| (file.path.as_str(), file.added, file.is_too_large)).collect();
+        assert_eq!(
+            drawn,
+            [("bell\x07\x1b", 1, false), ("lock", 900, true), ("new", 0, false), ("z", 2, true)]
         );
     }
 }

@@ -4,9 +4,10 @@ use maud::{Markup, html};
 
 use crate::model::card::Status;
 use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::ids::EntryId;
 use crate::model::text;
 use crate::model::timeline::{EntryType, Question};
-use crate::model::views::{CardFace, CardView, EntryView};
+use crate::model::views::{CardView, EntryView};
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
 use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};
@@ -16,31 +17,53 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
     let asked = open_questions(&card.timeline);
     match face.status {
         _ if face.has_an_alarm && !face.archived => alarm(&face.card_ref, why),
-        Status::NeedsInput if !asked.is_empty() => questions(&face.card_ref, &asked),
-        Status::InReview => review(face),
+        Status::NeedsInput if !asked.is_empty() => questions(card, &asked),
+        Status::InReview => review(card, why),
         _ => html! {
             p { (sentence(&why.detail)) }
             @if let Some(output) = last_output(why) { (printed(output)) }
-            (remedy(&face.card_ref, why))
+            (remedy(card, why))
         },
     }
 }
 
-/// Those asked since the card was last answered, started or resumed.
-fn open_questions(timeline: &[EntryView]) -> Vec<Question> {
+/// The fields by which a form says what its review was of.
+pub fn decides_on(git_sha: Option<&str>, fingerprint: &str) -> Markup {
+    html! {
+        @if let Some(commit) = git_sha { input type="hidden" name="git_sha" value=(commit); }
+        input type="hidden" name="fingerprint" value=(fingerprint);
+    }
+}
+
+/// The entries that have asked something since the card was last answered, started or resumed.
+fn open_questions(timeline: &[EntryView]) -> Vec<&EntryView> {
     let last_move = timeline.iter().rposition(|entry| {
         matches!(entry.kind, EntryType::Answer | EntryType::RunStarted | EntryType::RunResumed)
     });
-    let in_free_text = |entry: &EntryView| Question {
-        prompt: entry.text().to_owned(),
-        options: Vec::new(),
-        allow_text: true,
-    };
-    timeline[last_move.unwrap_or(0)..]
-        .iter()
-        .filter(|entry| entry.kind == EntryType::Question)
-        .flat_map(|entry| entry.questions.clone().unwrap_or_else(|| vec![in_free_text(entry)]))
-        .collect()
+    let since = &timeline[last_move.unwrap_or(0)..];
+    since.iter().filter(|entry| entry.kind == EntryType::Question).collect()
+}
+
+fn questions_in(entry: &EntryView) -> Vec<Question> {
+    entry.questions.clone().unwrap_or_else(|| {
+        vec![Question { prompt: entry.text().to_owned(), options: Vec::new(), allow_text: true }]
+    })
+}
+
+/// What an entry says besides its list of questions, such as a warning.
+fn remark_in(entry: &EntryView) -> Option<&str> {
+    let list = Question::written_out(entry.questions.as_ref()?);
+    let remark = entry.text().strip_suffix(&list).unwrap_or(entry.text()).trim();
+    (!remark.is_empty()).then_some(remark)
+}
+
+/// What an answer from this page is to. No entry has the default id, so that answers nothing later.
+fn question_id(card: &CardView) -> EntryId {
+    card.question_id.unwrap_or_default()
+}
+
+fn answers_the_question(card: &CardView) -> Markup {
+    html! { input type="hidden" name="question_id" data-as="json" value=(question_id(card)); }
 }
 
 /// All but the first line of the run's last words.
@@ -57,14 +80,27 @@ fn alarm(name: &str, why: &Diagnosis) -> Markup {
     }
 }
 
-fn review(face: &CardFace) -> Markup {
+/// `scripts/approvals.js` swaps Approve for the notice, if the card changes while the page is open.
+fn review(card: &CardView, why: &Diagnosis) -> Markup {
+    let face = &card.face;
     let name = &face.card_ref;
+    let commit = face.git_sha.as_deref();
+    if card.lacks_its_diff() {
+        return html! {
+            .row { p.grow { (why.detail) } a.button href=(card_url(name, "/review")) { "Open Review" } }
+        };
+    }
     html! {
-        .row {
-            p { "It waits for a review, in " (face.stage) "." }
-            a.button.end href=(card_url(name, "/review")) { @if face.git_sha.is_some() { "Review the change" } @else { "Read it" } }
+        .row data-approves=(name) data-fingerprint=(card.fingerprint) {
+            p.grow {
+                "It waits for a review, in " (face.stage)
+                @if let Some(commit) = commit { ", at " code { (text::short_sha(commit)) } }
+                ". "
+                strong data-changed role="status" hidden { "It has changed since you opened this page." }
+            }
+            a.button href=(card_url(name, "/review")) { @if commit.is_some() { "Review the change" } @else { "Read it" } }
             form data-api=(post(name, "approve")) {
-                @if let Some(commit) = &face.git_sha { input type="hidden" name="git_sha" value=(commit); }
+                (decides_on(commit, &card.fingerprint))
                 button.primary { "Approve" }
             }
         }
@@ -72,7 +108,8 @@ fn review(face: &CardFace) -> Markup {
 }
 
 /// The diagnosis's fix: as a button where there is one for it, and otherwise in words.
-fn remedy(name: &str, why: &Diagnosis) -> Markup {
+fn remedy(card: &CardView, why: &Diagnosis) -> Markup {
+    let name = &card.face.card_ref;
     // A refusal may name the command too, as in "Run `relay retry RLY-1 --at NODE`".
     let may_retry = why.fix.as_ref().is_some_and(|fix| fix.starts_with("relay retry"));
     html! {
@@ -80,7 +117,8 @@ fn remedy(name: &str, why: &Diagnosis) -> Markup {
             .row {
                 form data-api=(post(name, "retry")) { button.primary { "Retry" } }
                 @if why.verdict == Verdict::BlockedOnInput {
-                    form.row.grow id={ "advice-" (name) } data-api=(post(name, "answer")) {
+                    form.row.grow id={ "advice-" (name) "-" (question_id(card)) } data-api=(post(name, "answer")) {
+                        (answers_the_question(card))
                         input.grow name="answer" required placeholder="Or give advice" aria-label="Advice";
                         button { "Retry with advice" }
                     }
@@ -97,10 +135,14 @@ fn remedy(name: &str, why: &Diagnosis) -> Markup {
 }
 
 /// One at a time, in `scripts/card.js`. They go back as one answer.
-fn questions(name: &str, asked: &[Question]) -> Markup {
+fn questions(card: &CardView, entries: &[&EntryView]) -> Markup {
+    let name = &card.face.card_ref;
+    let asked: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
     html! {
-        form.stack id={ "answer-" (name) "-" (text::digest(format!("{asked:?}"))) } data-api=(post(name, "answer")) data-stepper data-keep {
+        form.stack id={ "answer-" (name) "-" (question_id(card)) } data-api=(post(name, "answer")) data-stepper data-keep {
             input type="hidden" name="answer";
+            (answers_the_question(card))
+            @for remark in entries.iter().filter_map(|entry| remark_in(entry)) { (markdown(remark)) }
             @for (index, question) in asked.iter().enumerate() {
                 fieldset.stack hidden[index > 0] data-prompt=(question.prompt) {
                     legend.quiet { @if asked.len() > 1 { "Question " (index + 1) " of " (asked.len()) } @else { "The agent asks" } }

@@ -1,13 +1,15 @@
 //! A card's change, beside what was asked for and what the checks said.
 
+use std::fmt;
+use std::str::FromStr;
+
 use maud::{Markup, html};
 
 use super::diff;
-use super::next_step::next_step;
-use crate::board::{Error, Result, Tx};
+use super::next_step::{decides_on, next_step};
+use crate::board::{Result, Since, Tx};
 use crate::model::card::Status;
 use crate::model::flow::NodeType;
-use crate::model::refusal::Code;
 use crate::model::text;
 use crate::model::views::{CardView, RunView};
 use crate::web::frame::frame;
@@ -15,30 +17,39 @@ use crate::web::markdown::markdown;
 use crate::web::output;
 use crate::web::parts::{card_head, card_url, empty, outcome, post};
 
-/// `shown` is the commit whose diff the page already has. The diff never changes under a reviewer,
-/// and Approve stays tied to it.
-pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) -> Result<String> {
+/// What a Review page shows. The page sends it with each refresh, so that neither its diff and text
+/// nor what its buttons decide on can change under a reviewer.
+pub struct Shown {
+    git_sha: Option<String>,
+    fingerprint: String,
+}
+
+/// Draws the page. With `already_shown`, it leaves out the parts that the browser keeps.
+pub fn page(
+    tx: &Tx,
+    card_ref: &str,
+    since: &Since,
+    already_shown: Option<Shown>,
+) -> Result<String> {
     let card = tx.card_view(card_ref)?;
-    let (face, name) = (&card.face, &card.face.card_ref);
-    let here = card_url(name, "/review");
-    let change = match shown.is_none().then(|| tx.diff(name, since_review)).transpose() {
-        Err(Error::Refused(refusal)) if refusal.code == Code::NotFound => None,
-        diff => diff?.map(|view| view.change),
+    let face = &card.face;
+    let name = &face.card_ref;
+    let is_in_review = face.status == Status::InReview;
+    let subject = if already_shown.is_none() {
+        subject(tx, &card, since)?
+    } else {
+        html! {}
     };
-    let commit = shown.or(change.as_ref().map(|change| change.git_sha.as_str()));
+    let shown = already_shown.or_else(|| Shown::of(&card));
+    let outdated = match &shown {
+        Some(shown) => outdated(tx, &card, shown)?,
+        None => None,
+    };
     let content = html! {
         .page {
             (card_head(face, "Review"))
             .split {
                 .stack {
-                    @if commit.is_some() && commit != face.git_sha.as_deref() && face.landed_sha.is_none() {
-                        p #outdated .banner.wait {
-                            span {
-                                "The card has a newer commit than this diff. "
-                                a href={ (here) "?since_review=1" } { "Show what is new" }
-                            }
-                        }
-                    }
                     // The side panel has the open ones.
                     @for alarm in card.alarms.iter().filter(|alarm| alarm.is_acknowledged) {
                         p.banner.wait { (alarm.describe()) }
@@ -47,41 +58,114 @@ pub fn page(tx: &Tx, card_ref: &str, since_review: bool, shown: Option<&str>) ->
                         p.banner.wait {
                             span {
                                 a href=(card_url(&other.card_ref, "/review")) { (other.card_ref) }
-                                " also changes " (other.paths.join(", ")) "."
+                                " also changes " (text::some_of(&other.paths)) "."
                             }
                         }
                     }
-                    @if let Some(commit) = commit {
-                        #scope .row {
-                            @if face.reviewed_sha.is_some() {
-                                nav.segments aria-label="What to show" {
-                                    a href=(here) aria-current=[(!since_review).then_some("page")] { "Whole change" }
-                                    a href={ (here) "?since_review=1" } aria-current=[since_review.then_some("page")] { "Since the last review" }
-                                }
-                            } @else { h2 { "The whole change" } }
-                            span.quiet { "at " code { (text::short_sha(commit)) } }
-                        }
-                        #diff .stack data-keep data-shown=(commit) data-ref=(name) { @if let Some(change) = &change { (diff::files(change)) } }
-                    } @else if face.status == Status::InReview {
-                        .panel.stack.roomy { (what_was_asked(&card)) }
+                    @if let Some(shown) = &shown {
+                        #diff .stack data-keep data-shown=(shown) data-commit=[&shown.git_sha] { (subject) }
                     } @else {
                         (empty("There is no change to show", html! { "Its commits come here as soon as an agent has made one." }))
                     }
                 }
                 aside.stack.roomy.sticky aria-label="The review" {
-                    @if face.status != Status::InReview || face.has_an_alarm {
+                    @if let Some(banner) = &outdated { (banner) }
+                    @if !is_in_review || face.has_an_alarm {
                         section #state .panel.stack aria-label="Where it stands" {
                             (next_step(&card, &tx.diagnose(name)?))
                         }
                     }
-                    @if face.status == Status::InReview { (verdict(name, commit)) }
+                    @if let (true, Some(shown)) = (is_in_review, &shown) { (verdict(&card, shown, outdated.is_some())) }
+                    (other_comments(tx, name)?)
                     (checks(&card, tx.runs(name)?.first()))
-                    @if commit.is_some() { (what_was_asked(&card)) }
+                    @if shown.as_ref().is_some_and(|shown| shown.git_sha.is_some()) {
+                        #asked .stack.roomy data-keep { (what_was_asked(&card)) }
+                    }
                 }
             }
         }
     };
     frame(tx, &format!("{name} review"), content)
+}
+
+/// What is under review: the card's change, or its text if it has no commit.
+fn subject(tx: &Tx, card: &CardView, since: &Since) -> Result<Markup> {
+    let name = &card.face.card_ref;
+    let Some(commit) = &card.face.git_sha else {
+        return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) } });
+    };
+    let commit = text::short_sha(commit);
+    if let (false, Some(landed)) = (card.has_a_diff, &card.face.landed_sha) {
+        let remark = html! { "It landed as " code { (text::short_sha(landed)) } "." };
+        return Ok(empty("The board no longer keeps this change", remark));
+    }
+    if !card.has_a_diff {
+        let remark = html! {
+            "The board has no diff of the card's commit " code { (commit) } ", so it cannot be approved. "
+            "A runner sends it after the card's next step. If the card is in review, request changes to have that happen."
+        };
+        return Ok(empty("This change cannot be shown", remark));
+    }
+    let (whole, newer) = tx.whole_and_new(name, since)?;
+    let here = card_url(name, "/review");
+    let last_reviewed = tx.last_reviewed(card.face.id)?;
+    let start = newer.as_ref().map(|newer| &newer.base_sha);
+    let is_since_the_review = start.is_some() && start == last_reviewed.as_ref();
+    Ok(html! {
+        .row {
+            @if last_reviewed.is_some() || start.is_some() {
+                nav.segments aria-label="What to show" {
+                    a href=(here) aria-current=[start.is_none().then_some("page")] { "Whole change" }
+                    @if last_reviewed.is_some() {
+                        a href={ (here) "?since_review=1" } aria-current=[is_since_the_review.then_some("page")] { "Since your last review" }
+                    }
+                    @if let (Some(start), false) = (start, is_since_the_review) {
+                        a href={ (here) "?since=" (start) } aria-current="page" { "Since " (text::short_sha(start)) }
+                    }
+                }
+            } @else { h2 { "The whole change" } }
+            span.quiet { "at " code { (commit) } }
+        }
+        @if *since != Since::Base && newer.is_none() {
+            p.banner { "The board has no diff from what you last saw, so this is the whole change." }
+        }
+        @match &newer {
+            Some(newer) => { (diff::files(name, newer)) (diff::other_files(&whole, newer)) }
+            None => (diff::files(name, &whole)),
+        }
+    })
+}
+
+/// The banner that says how the card differs from what the page shows, if it does.
+fn outdated(tx: &Tx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
+    let face = &card.face;
+    if face.landed_sha.is_some() || shown.fingerprint == card.fingerprint {
+        return Ok(None);
+    }
+    let has_a_newer_commit = match (&shown.git_sha, &face.git_sha) {
+        (Some(shown), Some(current)) if face.status != Status::InReview => {
+            // Ship's rebase makes a commit too, but nothing in it is new.
+            !tx.is_the_same_change(face.id, shown, current)?
+        }
+        (shown, current) => current.is_some() && shown != current,
+    };
+    let here = card_url(&face.card_ref, "/review");
+    let (news, link, label) = if let (true, Some(commit)) = (has_a_newer_commit, &shown.git_sha) {
+        let link = format!("{here}?since={}", text::segment(commit));
+        ("The card has a newer commit than this diff.", link, "Show what is new")
+    } else if shown.git_sha.is_some() != face.git_sha.is_some()
+        || shown.fingerprint != tx.fingerprint(face.id, shown.git_sha.as_deref(), &card.text)?
+    {
+        ("The card has changed since you opened this page.", here, "Show it as it is now")
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(html! {
+        section #outdated .panel.attention.stack role="status" {
+            p { (news) }
+            a.button.primary href=(link) { (label) }
+        }
+    }))
 }
 
 fn what_was_asked(CardView { text, .. }: &CardView) -> Markup {
@@ -92,18 +176,35 @@ fn what_was_asked(CardView { text, .. }: &CardView) -> Markup {
     }
 }
 
-fn verdict(name: &str, commit: Option<&str>) -> Markup {
+fn verdict(card: &CardView, shown: &Shown, is_outdated: bool) -> Markup {
+    let name = &card.face.card_ref;
+    let seen = decides_on(shown.git_sha.as_deref(), &shown.fingerprint);
     html! {
         section #verdict .panel.stack aria-label="Your verdict" {
             form #reject .stack data-api=(post(name, "reject")) {
-                textarea name="note" rows="3" required aria-label="What should change"
-                    placeholder={ "What should change?" @if commit.is_some() { " Press a line's number to comment on it." } } {}
+                textarea name="note" rows="3" aria-label="What should change"
+                    placeholder={ "What should change?" @if card.has_a_diff { " Press a line's number to comment on it." } } {}
                 input type="hidden" name="comments" data-as="json" value="[]";
+                (seen)
             }
-            form #approve data-api=(post(name, "approve")) { @if let Some(commit) = commit { input type="hidden" name="git_sha" value=(commit); } }
-            .row { button form="reject" { "Request changes" } button.primary.end form="approve" { "Approve" } }
+            @if !card.lacks_its_diff() { form #approve data-api=(post(name, "approve")) { (seen) } }
+            .row {
+                button form="reject" { "Request changes" }
+                @if !card.lacks_its_diff() { button.end.primary[!is_outdated] form="approve" { "Approve" } }
+            }
         }
     }
+}
+
+/// The place where `scripts/review.js` puts this person's drafts that are on no line of the diff.
+fn other_comments(tx: &Tx, name: &str) -> Result<Markup> {
+    let owner = format!("{} {}", tx.info().id, tx.reviewer()?);
+    Ok(html! {
+        section #other-comments .stack data-keep data-ref=(name) data-owner=(owner) hidden {
+            h2 { "Your other comments" }
+            p.quiet { "They are on lines that this diff does not show, and go with Request changes too." }
+        }
+    })
 }
 
 /// The last word of each node in the latest run.
@@ -130,5 +231,32 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
                 }
             }
         }
+    }
+}
+
+impl Shown {
+    /// What a fresh page shows of a card, unless there is nothing to review yet.
+    fn of(card: &CardView) -> Option<Shown> {
+        if card.face.git_sha.is_none() && card.face.status != Status::InReview {
+            return None;
+        }
+        Some(Shown { git_sha: card.face.git_sha.clone(), fingerprint: card.fingerprint.clone() })
+    }
+}
+
+impl fmt::Display for Shown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.git_sha.as_deref().unwrap_or_default(), self.fingerprint)
+    }
+}
+
+impl FromStr for Shown {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Shown, Self::Err> {
+        let (commit, fingerprint) =
+            text.split_once('.').ok_or("it needs a commit, a dot and a fingerprint")?;
+        let git_sha = (!commit.is_empty()).then(|| commit.to_owned());
+        Ok(Shown { git_sha, fingerprint: fingerprint.to_owned() })
     }
 }

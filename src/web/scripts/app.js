@@ -1,5 +1,6 @@
 // What every page has: its keys and dialogs. The other modules act wherever their markup is.
 
+import './approvals.js';
 import './board.js';
 import './card.js';
 import './drafts.js';

@@ -136,7 +136,10 @@ impl Script {
             }
             "comment" => person!(|tx| tx.comment(&card, text, None)),
             "ask" => person!(|tx| tx.ask(&card, request(json!({"question": "Well?"})))),
-            "answer" => person!(|tx| tx.answer(&card, given.unwrap_or("Yes".into()))),
+            "answer" => {
+                person!(|tx| tx
+                    .answer(&card, request(json!({"answer": given.unwrap_or("Yes".into())}))))
+            }
             "approve" => person!(|tx| tx.approve(&card, &request(json!({"git_sha": given})))),
             "reject" => person!(|tx| tx
                 .reject(&card, request(loose_json(&given.unwrap_or("{note: 'Not yet'}".into()))))),
@@ -262,6 +265,10 @@ impl Script {
         } else {
             job.git_sha.clone()
         };
+        let wants_a_checkpoint = flags.contains(&"+commit") || job.commits.lacks_checkpoint;
+        if wants_a_checkpoint && !flags.contains(&"+no_checkpoint") {
+            self.world.send_a_checkpoint(&job.id, &job.lease_token, commit.as_deref())?;
+        }
         let amount = |name| flags.iter().find_map(|flag| flag.strip_prefix(name)).map(loose_json);
         let report = json!({
             "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,

@@ -1,0 +1,76 @@
+//! What a review is of, and the comments that a reviewer has not sent yet.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::card::CardText;
+use super::requests::LineComment;
+use super::text;
+use super::vocabulary::vocabulary;
+
+const FINGERPRINT_CHARS: usize = 12;
+
+/// A comment on a line of a diff, which only its writer sees until it goes with a rejection.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DraftComment {
+    /// The card's commit that the diff led to.
+    pub git_sha: String,
+    /// For the old side: the commit that the diff began at, whose lines it counts.
+    pub base_sha: Option<String>,
+    pub path: String,
+    pub side: Side,
+    pub line: u32,
+    pub body: String,
+}
+
+vocabulary! {
+    /// The side of a diff: before the change, or after it.
+    Side { Old = "old", New = "new" }
+}
+
+impl DraftComment {
+    /// Whether this comment is the draft, word for word and in the same place.
+    pub fn is_sent_as(&self, comment: &LineComment) -> bool {
+        comment.git_sha.as_ref() == Some(&self.git_sha)
+            && comment.base_sha == self.base_sha
+            && comment.path == self.path
+            && comment.side() == self.side
+            && comment.line == self.line
+            && comment.body == self.body
+    }
+}
+
+impl LineComment {
+    fn side(&self) -> Side {
+        match self.side.as_deref().map(str::to_ascii_lowercase).as_deref() {
+            Some("old" | "left") => Side::Old,
+            _ => Side::New,
+        }
+    }
+
+    /// The comment as an agent reads it. It names the commit whose lines it counts, unless that is
+    /// the card's own.
+    pub fn written_out(&self, card_commit: Option<&str>) -> String {
+        let place = match (self.side(), &self.base_sha, &self.git_sha) {
+            (Side::Old, Some(base), _) => {
+                format!(" (before the change, in {})", text::short_sha(base))
+            }
+            (Side::Old, None, _) => " (before the change)".to_owned(),
+            (Side::New, _, Some(commit)) if Some(commit.as_str()) != card_commit => {
+                format!(" (in the earlier commit {})", text::short_sha(commit))
+            }
+            (Side::New, ..) => String::new(),
+        };
+        format!("{}:{}{place}: {}", self.path, self.line, self.body)
+    }
+}
+
+/// A short name for all that a reviewer is shown: a commit, whether there is a diff of it, and the
+/// card's text.
+pub fn fingerprint(git_sha: Option<&str>, has_a_diff: bool, text: &CardText) -> String {
+    let CardText { description, spec, acceptance_criteria, plan, .. } = text;
+    let shown = json!([git_sha, has_a_diff, description, spec, acceptance_criteria, plan]);
+    text::head(&text::digest(shown.to_string()), FINGERPRINT_CHARS).to_owned()
+}

@@ -1,0 +1,126 @@
+//! Sends what goes ahead of a report, and tells a refusal from an outage.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
+
+use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
+use super::checkpoints::patch_path;
+use crate::client::{self, Client, Error, Lease};
+use crate::model::protocol::CheckpointUpload;
+
+/// A request that fails this often, while the board answers others, counts as refused.
+const TRIES: u32 = 5;
+
+/// Sends the parts of one job's result. An error from it is an outage, to be waited out.
+pub struct Uploads<'a> {
+    pub client: &'a Client,
+    pub lease: &'a Lease,
+    /// The job's name in the runner's log.
+    pub label: &'a str,
+}
+
+impl Uploads<'_> {
+    /// Sends a checkpoint after its files. Returns the reason, if the board did not take it.
+    pub fn checkpoint(
+        &self,
+        checkpoint: &mut CheckpointUpload,
+        bundle: &Path,
+    ) -> client::Result<Option<String>> {
+        if checkpoint.bundle.is_none() {
+            checkpoint.bundle = self.file("bundle", bundle, Client::upload_bundle)?;
+        }
+        let has_no_commits = checkpoint.change.git_sha == checkpoint.change.base_sha;
+        checkpoint.is_portable &= checkpoint.bundle.is_some() || has_no_commits;
+        let patches = patch_paths(checkpoint, bundle);
+        for (change, path) in checkpoint.changes_mut().zip(patches) {
+            if change.patch.is_none() && !change.diff_is_exact() {
+                change.patch = self.file("patch", &path, Client::upload_patch)?;
+            }
+        }
+
+        let send = |checkpoint: &CheckpointUpload| {
+            self.part("checkpoint", || self.client.upload_checkpoint(&self.lease.job, checkpoint))
+        };
+        let mut sent = send(checkpoint)?;
+        // A review can do without these, and the rest may be small enough.
+        if sent.is_err() && checkpoint.since_review.is_some() {
+            let since_earlier_reviews = Vec::new();
+            sent = send(&CheckpointUpload {
+                since_review: None,
+                since_earlier_reviews,
+                ..checkpoint.clone()
+            })?;
+        }
+        Ok(sent.err())
+    }
+
+    /// Sends one part. The inner error is the reason for a refusal that will not change.
+    pub fn part<T>(
+        &self,
+        name: &str,
+        mut send: impl FnMut() -> client::Result<T>,
+    ) -> client::Result<Result<T, String>> {
+        let mut tries = 0;
+        let refusal = loop {
+            let error = match send() {
+                Ok(answer) => return Ok(Ok(answer)),
+                Err(error) => error,
+            };
+            tries += 1;
+            match error {
+                Error::NotABoard { status: 413, .. } => break error,
+                _ if !error.may_pass() => break error,
+                Error::Refused { .. } => return Err(error),
+                _ => {}
+            }
+            // A proxy may refuse a body in its own words, or by closing the connection.
+            self.client.get::<IgnoredAny>("/version")?;
+            if tries == TRIES {
+                break error;
+            }
+            std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
+        };
+        let reason = describe(&refusal);
+        log::warn!("{}: the board did not take its {name}. {reason}", self.label);
+        Ok(Err(reason))
+    }
+
+    /// Sends a file, if there is one. Returns its name on the board, if the board took it.
+    fn file(
+        &self,
+        name: &str,
+        path: &Path,
+        upload: fn(&Client, &Lease, File) -> client::Result<String>,
+    ) -> client::Result<Option<String>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let send = || upload(self.client, self.lease, File::open(path).map_err(Error::NotSaved)?);
+        Ok(self.part(name, send)?.ok())
+    }
+}
+
+/// Where the patch of each of a checkpoint's changes would be, in their order.
+pub fn patch_paths(checkpoint: &CheckpointUpload, bundle: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![patch_path(bundle, None)];
+    for change in checkpoint.since_review.iter().chain(&checkpoint.since_earlier_reviews) {
+        paths.push(patch_path(bundle, Some(&change.base_sha)));
+    }
+    paths
+}
+
+fn describe(refusal: &Error) -> String {
+    const ADVICE: &str = "Let it pass large requests, such as by raising its limit on a body";
+    match refusal {
+        Error::NotABoard { status, .. } => {
+            format!("A proxy in front of the board answered {status}. {ADVICE}.")
+        }
+        Error::Unreachable { cause, .. } => {
+            format!("A proxy in front of the board seems to drop it ({cause}). {ADVICE}.")
+        }
+        Error::NotSaved(cause) => format!("The runner could not read it ({cause})."),
+        Error::Refused { message, .. } => message.clone(),
+    }
+}

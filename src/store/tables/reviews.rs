@@ -1,0 +1,63 @@
+//! Who has reviewed which commit, and the comments that they have not sent yet.
+
+use crate::model::ids::{CardId, UserId};
+use crate::model::review::DraftComment;
+use crate::store::db::sql;
+use crate::store::rows::record;
+use crate::store::{Db, Result};
+
+record!(DraftComment { git_sha, base_sha, path, side, line, body });
+
+impl Db<'_> {
+    pub fn add_review(self, card: CardId, user: UserId, git_sha: &str) -> Result<()> {
+        self.execute(sql!(reviews / add), (card, user, git_sha))
+    }
+
+    /// The commit that this person last approved or rejected.
+    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<String>> {
+        self.optional_value(sql!(reviews / last_by), (card, user))
+    }
+
+    /// The commits that people have reviewed, with those that matter most first.
+    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<String>> {
+        self.values(sql!(reviews / commits), (card, limit))
+    }
+
+    /// Sets a landed card's reviews and runs apart from the work that now begins.
+    pub fn mark_reopened(self, card: CardId) -> Result<()> {
+        self.execute(sql!(reviews / forget), [card])?;
+        self.execute(sql!(reviews / mark_reopened), [card])
+    }
+
+    pub fn draft_comments(self, card: CardId, user: UserId) -> Result<Vec<DraftComment>> {
+        self.all(sql!(reviews / drafts), (card, user))
+    }
+
+    /// Saves a draft, in place of any on the same line.
+    pub fn save_draft_comment(
+        self,
+        card: CardId,
+        user: UserId,
+        draft: &DraftComment,
+    ) -> Result<()> {
+        let DraftComment { git_sha, base_sha, path, side, line, body } = draft;
+        self.execute(
+            sql!(reviews / save_draft),
+            (card, user, git_sha, base_sha, path, side, line, body),
+        )
+    }
+
+    /// Removes whichever draft is on the same line as this one.
+    pub fn remove_draft_comment(
+        self,
+        card: CardId,
+        user: UserId,
+        draft: &DraftComment,
+    ) -> Result<()> {
+        let DraftComment { git_sha, base_sha, path, side, line, .. } = draft;
+        self.execute(
+            sql!(reviews / remove_draft),
+            (card, user, git_sha, base_sha, path, side, line),
+        )
+    }
+}

@@ -1,0 +1,96 @@
+// One person's unsent comments on one card. The board keeps them. Until it has an edit, this
+// browser keeps that, so that a reload or a lost network loses nothing.
+
+import { call } from './api.js';
+
+/**
+ * @typedef {{git_sha: string, base_sha: string | null, path: string, side: string, line: number}} Place
+ * @typedef {Place & {body: string}} Draft
+ */
+
+/** @param {Place} place */
+export function keyOf({ git_sha, base_sha, path, side, line }) {
+  return JSON.stringify([git_sha, base_sha, path, side, line]);
+}
+
+/**
+ * The drafts less those that are among the others, word for word.
+ * @param {Draft[]} drafts
+ * @param {Draft[]} others
+ */
+function without(drafts, others) {
+  return drafts.filter((draft) => !others.some((other) => keyOf(other) === keyOf(draft) && other.body === draft.body));
+}
+
+export class DraftComments {
+  /** @type {Draft[]} */
+  #saved = [];
+  /** @type {Promise<unknown>} */
+  #lastSync = Promise.resolve();
+  #path;
+  #storageKey;
+
+  /**
+   * @param {string} card
+   * @param {string} owner The board and the person, since others may use this address and browser.
+   */
+  constructor(card, owner) {
+    this.#path = `/api/cards/${card}/draft-comments`;
+    this.#storageKey = `relay-unsaved-comments ${owner} ${card}`;
+    this.#takeOver(`relay-review ${card}`);
+  }
+
+  /** The drafts as this person last left them. */
+  list() {
+    const byPlace = new Map([...this.#saved, ...this.#unsaved()].map((draft) => [keyOf(draft), draft]));
+    return [...byPlace.values()].filter((draft) => draft.body.trim());
+  }
+
+  /** @param {Draft} draft With a blank body, it removes the draft in that place. */
+  edit(draft) {
+    const others = this.#unsaved().filter((other) => keyOf(other) !== keyOf(draft));
+    this.#store([...others, draft]);
+  }
+
+  /** @param {Draft[]} sent Drafts that went with a rejection, which has removed them from the board. */
+  forget(sent) {
+    this.#saved = without(this.#saved, sent);
+    this.#store(without(this.#unsaved(), sent));
+  }
+
+  /** Sends the edits to the board, and reads what it has. Calls take turns, so none undoes a later one. */
+  sync() {
+    const exchange = () => this.#exchange();
+    this.#lastSync = this.#lastSync.then(exchange, exchange);
+    return this.#lastSync;
+  }
+
+  async #exchange() {
+    const sent = this.#unsaved();
+    for (const draft of sent) await call(`PUT ${this.#path}`, draft);
+    this.#saved = await call(`GET ${this.#path}`);
+    this.#store(without(this.#unsaved(), sent));
+  }
+
+  /** @returns {Draft[]} */
+  #unsaved() {
+    return JSON.parse(localStorage.getItem(this.#storageKey) ?? '[]');
+  }
+
+  /** @param {Draft[]} drafts */
+  #store(drafts) {
+    if (drafts.length > 0) localStorage.setItem(this.#storageKey, JSON.stringify(drafts));
+    else localStorage.removeItem(this.#storageKey);
+  }
+
+  /**
+   * Takes in the comments that Relay 0.1 kept only in the browser.
+   * @param {string} oldKey
+   */
+  #takeOver(oldKey) {
+    for (const { commit, path, side, line, body } of JSON.parse(localStorage.getItem(oldKey) ?? '[]')) {
+      if (commit) this.edit({ git_sha: commit, base_sha: null, path, side, line, body });
+    }
+    localStorage.removeItem(oldKey);
+  }
+}

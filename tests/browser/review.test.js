@@ -1,0 +1,173 @@
+// A person decides on what the page showed them, and their comments stay where they wrote them.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+const ONE_MORE_FILE = 'for name in a b c d; do [ -e $name ] || break; done; echo $name > $name; finish';
+
+const atRest = (team, card) => team.api(`GET /api/cards/${card}?wait=60`);
+const button = (page, name) => page.getByRole('button', { name, exact: true });
+const filesOn = (page) => page.locator('.file summary code').allInnerTexts();
+
+async function follow(page, name) {
+  const arrived = page.waitForEvent('load');
+  await page.getByRole('link', { name }).click();
+  await arrived;
+}
+
+async function openTab(team, page, path) {
+  const tab = await page.context().newPage();
+  await tab.goto(team.url + path);
+  return tab;
+}
+
+/** The page goes on showing what it has, as if it had missed its refreshes. */
+function freeze(page) {
+  return page.route((url) => !url.pathname.startsWith('/api/'), (route) => route.abort());
+}
+
+test('a review is of the commit that was shown, and what is new starts there', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Rounds', '--stage', 'Next up', '--description', ONE_MORE_FILE);
+  await atRest(team, 1);
+  const page = await team.signIn(browser, team.relay('user', 'add', 'Ann', '--field', 'link'));
+  await page.goto(`${team.url}/cards/1/review`);
+  const inbox = await openTab(team, page, '/inbox');
+  await button(inbox, 'Approve').waitFor();
+
+  team.relay('reject', '1', 'More');
+  await atRest(team, 1);
+  await inbox.getByText('It has changed since you opened this page').waitFor();
+  assert.equal(await button(inbox, 'Approve').count(), 0);
+  await page.locator('#outdated + #verdict').waitFor();
+  await page.getByLabel('What should change').fill('Too late');
+  await button(page, 'Request changes').click();
+  await page.getByRole('alert').getByText('is not the commit').waitFor();
+
+  team.relay('reject', '1', 'More');
+  await atRest(team, 1);
+  await follow(page, 'Show what is new');
+  assert.deepEqual(await filesOn(page), ['b', 'c']);
+  assert.deepEqual(await page.locator('#other-files li').allInnerTexts(), ['a']);
+  assert.equal(await page.getByLabel('What should change').inputValue(), 'Too late');
+
+  // The base moves, so Ship rebases. Its tests wait, so that the page is seen meanwhile.
+  team.sh('touch theirs; git add theirs; git commit -qm Theirs');
+  team.relay('settings', 'verify_command', `until [ -e ${team.env.SHARED}/go ]; do sleep 0.05; done`);
+  await button(page, 'Approve').click();
+  await page.locator('.card-head .pill', { hasText: 'tests' }).waitFor();
+  const shipping = await team.api('GET /api/cards/1');
+  assert.notEqual(shipping.git_sha, shipping.approved_sha);
+  assert.equal(await page.locator('#outdated').count(), 0);
+});
+
+test('a spec and a question are decided on as they were shown', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  await team.api('POST /api/cards', { title: 'Spec', spec: 'Keep the data', stage: 'Code:Review' });
+  const page = await team.signIn(browser, team.relay('open', '1', '--field', 'link'));
+  const review = await openTab(team, page, '/cards/1/review');
+  const stale = await openTab(team, page, '/inbox');
+  await freeze(stale);
+  team.relay('spec', '1', 'Drop the data');
+  await page.getByText('It has changed since you opened this page').waitFor();
+  await review.getByText('The card has changed since you opened this page').waitFor();
+  assert.match(await review.locator('#diff').innerText(), /Keep the data/);
+  for (const tab of [review, stale]) {
+    await button(tab, 'Approve').click();
+    await tab.getByRole('alert').getByText('has changed since you read it').waitFor();
+  }
+  await follow(review, 'Show it as it is now');
+  assert.match(await review.locator('#diff').innerText(), /Drop the data/);
+  await button(review, 'Approve').click();
+  await review.locator('.card-head', { hasText: 'Code:Done' }).waitFor();
+
+  team.relay('create', 'Ask', '--stage', 'Code');
+  const ask = (prompt) => team.relay('needs-input', '2', 'This cannot be undone.', '--questions', JSON.stringify([{ prompt, options: ['Yes', 'No'] }]));
+  ask('Keep the backups?');
+  const missed = await openTab(team, page, '/inbox');
+  await missed.getByText('This cannot be undone.').waitFor();
+  await freeze(missed);
+  team.relay('answer', '2', 'No');
+  ask('Drop the tables?');
+  await missed.getByLabel('Yes').check();
+  await button(missed, 'Answer').click();
+  await missed.getByRole('alert').getByText('now asks something else').waitFor();
+  assert.equal(team.relay('card', '2', '--field', 'status'), 'needs_input');
+});
+
+test('comments stay with their person, card, commit and side', async (t) => {
+  const team = await Team.start(t);
+  team.sh('printf "one\\ntwo\\n" > a.txt; git add -A; git commit -qm Lines');
+  team.relay('create', 'Edit', '--description', 'if told Again; then printf "new\\n" > a.txt; else printf "first\\ntwo\\n" > a.txt; fi; finish');
+  team.relay('create', 'Other', '--description', 'echo other > a.txt; finish');
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/cards/1/review`);
+  const other = await openTab(team, page, '/cards/2/review');
+  for (const card of ['1', '2']) team.relay('move', card, 'Next up');
+  const comment = async (line, text) => {
+    await button(page, `Comment on ${line}`).click();
+    await page.keyboard.insertText(text);
+  };
+  const under = (text) => page.locator(`.line:has(code:text-is("${text}")) + .line-comment`);
+
+  await comment('new line 1', 'Early');
+  await page.reload();
+  assert.equal(await under('first').inputValue(), 'Early');
+  await other.getByLabel('What should change').fill('Only this');
+  await button(other, 'Request changes').click();
+  await other.locator('#verdict').waitFor({ state: 'detached' });
+  assert.equal((await team.api('GET /api/cards/2')).timeline.find(({ type }) => type === 'changes_requested').body, 'Only this');
+
+  await atRest(team, 1);
+  team.relay('reject', '1', 'Again');
+  await atRest(team, 1);
+  await follow(page, 'Show what is new');
+  await page.context().setOffline(true);
+  await comment('old line 1', 'Why remove first?');
+  await page.getByLabel('What should change').focus();
+  await page.context().setOffline(false);
+  await follow(page, 'Whole change');
+  assert.equal(await page.getByLabel(/a removed line/).inputValue(), 'Why remove first?');
+  assert.equal(await under('one').count(), 0);
+
+  await eventually('the board has both', async () => (await team.api('GET /api/cards/1/draft-comments')).length === 2);
+  const elsewhere = await team.signIn(browser);
+  await elsewhere.goto(`${team.url}/cards/1/review?since_review=1`);
+  assert.equal(await elsewhere.locator('.line.del + .line-comment').inputValue(), 'Why remove first?');
+
+  team.relay('pause');
+  await comment('new line 1', 'Last');
+  await button(page, 'Request changes').click();
+  await elsewhere.locator('.line-comment').first().waitFor({ state: 'detached' });
+  const { rejection } = await team.api('GET /api/cards/1');
+  assert.deepEqual(rejection.note.replace(/\b[0-9a-f]{8}\b/g, 'SHA').split('\n\n').sort(), [
+    'a.txt:1 (before the change, in SHA): Why remove first?',
+    'a.txt:1 (in the earlier commit SHA): Early',
+    'a.txt:1: Last',
+  ]);
+  assert.deepEqual(await team.api('GET /api/cards/1/draft-comments'), []);
+});
+
+test('a huge file hides no other, and a change that cannot be shown has no Approve', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Lock', '--stage', 'Next up', '--description', "seq -f '%070.0f' 90000 > a.lock; seq 3000 > long; echo last > z; finish");
+  await atRest(team, 1);
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/cards/1/review`);
+  assert.deepEqual(await filesOn(page), ['a.lock', 'long', 'z']);
+  assert.match(await page.locator('.file summary').first().innerText(), /too large to show\s+\+90000/);
+  assert.deepEqual(await page.locator('.file[open] summary code').allInnerTexts(), ['z']);
+  const patch = await page.request.get(team.url + (await page.getByRole('link', { name: 'Download the whole patch' }).getAttribute('href')));
+  assert.match(await patch.text(), /\+0+90000\n/);
+
+  team.sh('rm ../data/blobs/*');
+  for (const path of ['/cards/1/review', '/inbox']) {
+    await page.goto(team.url + path);
+    await page.getByText('so it cannot be approved').waitFor();
+    assert.equal(await button(page, 'Approve').count(), 0);
+  }
+});
