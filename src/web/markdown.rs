@@ -54,8 +54,9 @@ fn keep_names_whole<'a>(event: Event<'a>, source: &'a str, range: Range<usize>) 
     let marked = &source[range.clone()];
     let mark = &marked[..mark_length];
     let follows_a_slash = source[..range.start].ends_with('/');
+    let is_an_identifier = marked.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_in_a_name = match mark {
-        "__" => follows_a_slash || !marked.contains(char::is_whitespace),
+        "__" => follows_a_slash || is_an_identifier,
         "_" | "*" => follows_a_slash,
         _ => false,
     };

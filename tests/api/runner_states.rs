@@ -28,11 +28,11 @@ fn only_a_runner_that_can_work_is_called_connected() {
     let cases = [
         ("{harnesses: ['claude-code', 'codex']}", "connected"),
         ("{base_trial: {status: 'green', detail: '`make` passes.'}}", "connected"),
-        ("{harnesses: []}", "cannot start an agent The flows need"),
-        ("{harnesses: ['opencode']}", "cannot start an agent The flows need"),
+        ("{harnesses: []}", "cannot start an agent The flows use claude-code, which is not"),
+        ("{harnesses: ['opencode']}", "cannot start an agent The flows use claude-code, which is not"),
         (
             "{harnesses: ['claude-code', {key: 'codex', installed: true, signed_in: false}]}",
-            "cannot start some agents The flows need an agent CLI that it cannot use: codex is signed out.",
+            "cannot start some agents The flows use codex, which is signed out there.",
         ),
         (
             "{base_trial: {status: 'red', detail: 'The tests fail.', fix: 'Use `relay retry`.'}}",

@@ -59,6 +59,7 @@ fn a_harness_pauses_before_its_limit_and_the_next_card_says_why() {
             team.ok(&["why", &next]).contains("usage limit").then_some(())
         });
         assert_has(&team.ok(&["runners"]), "cli (5h 93% used) (paused until");
+        assert_eq!(team.json(&["runners"])[0]["state"], "at_a_usage_limit");
     }
 }
 

@@ -117,7 +117,7 @@ fn a_runner_with_no_sandbox_stays_connected_starts_nothing_and_says_how_to_go_on
     eventually("the card says why", || {
         team.ok(&["why", &card]).contains("\"confine\": false").then_some(())
     });
-    assert_has(&team.ok(&["runners"]), "The sandbox does not work");
+    assert_has(&team.ok(&["runners"]), "sandbox broken\n  The sandbox does not work");
     assert!(!runner.output().contains("started"));
     runner.stop();
 

@@ -90,30 +90,34 @@ fn agent_problems(
     harnesses: &BTreeSet<String>,
     allowance: &Allowance,
 ) -> Vec<RunnerProblem> {
-    let mut lacks = Vec::new();
-    let mut limits = Vec::new();
+    let obstacle_to = |key: &str| admit::harness_obstacle(key, runner, allowance.now);
+    let lacks_all = harnesses
+        .iter()
+        .all(|key| matches!(obstacle_to(key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut)));
+    let lack = if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli };
+    let mut problems = Vec::new();
     for key in harnesses {
-        match admit::harness_obstacle(key, runner, allowance.now) {
-            Some(Obstacle::HarnessMissing) => lacks.push(format!("{key} is not installed")),
-            Some(Obstacle::SignedOut) => lacks.push(format!("{key} is signed out")),
-            Some(Obstacle::RateLimited(until)) => limits.push(problem(
+        problems.push(match obstacle_to(key) {
+            Some(Obstacle::HarnessMissing) => problem(
+                lack,
+                format!("The flows use {key}, which is not installed there."),
+                "Install it, or choose another agent: `relay agent list`.",
+            ),
+            Some(Obstacle::SignedOut) => problem(
+                lack,
+                format!("The flows use {key}, which is signed out there."),
+                "Sign it in. That is noticed within a minute.",
+            ),
+            Some(Obstacle::RateLimited(until)) => problem(
                 RunnerState::AtAUsageLimit,
                 format!("{key} is at its usage limit."),
                 format!("It goes on by itself by {}.", allowance.settings.local(until)),
-            )),
-            _ => {}
-        }
+            ),
+            _ => continue,
+        });
     }
-    if lacks.is_empty() {
-        return limits;
-    }
-    let lacks_all = lacks.len() == harnesses.len();
-    let lack = problem(
-        if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli },
-        format!("The flows need an agent CLI that it cannot use: {}.", lacks.join(", and ")),
-        "Install that there and sign it in, or choose another agent: `relay agent list`.",
-    );
-    [vec![lack], limits].concat()
+    problems.sort_by_key(|problem| problem.state == RunnerState::AtAUsageLimit);
+    problems
 }
 
 fn problem(state: RunnerState, detail: impl Into<String>, fix: impl Into<String>) -> RunnerProblem {
