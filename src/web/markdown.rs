@@ -52,7 +52,7 @@ fn keep_names_whole<'a>(event: Event<'a>, source: &'a str, range: Range<usize>) 
         _ => return event,
     };
     let marked = &source[range.clone()];
-    let mark = &marked[..mark_length];
+    let mark = marked.get(..mark_length).unwrap_or_default();
     let follows_a_slash = source[..range.start].ends_with('/');
     let is_an_identifier = marked.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_in_a_name = match mark {

@@ -29,7 +29,10 @@ fn only_a_runner_that_can_work_is_called_connected() {
         ("{harnesses: ['claude-code', 'codex']}", "connected"),
         ("{base_trial: {status: 'green', detail: '`make` passes.'}}", "connected"),
         ("{harnesses: []}", "cannot start an agent The flows use claude-code, which is not"),
-        ("{harnesses: ['opencode']}", "cannot start an agent The flows use claude-code, which is not"),
+        (
+            "{harnesses: ['opencode']}",
+            "cannot start an agent The flows use claude-code, which is not",
+        ),
         (
             "{harnesses: ['claude-code', {key: 'codex', installed: true, signed_in: false}]}",
             "cannot start some agents The flows use codex, which is signed out there.",

@@ -30,7 +30,7 @@ fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
         let is_output = matches!(attempt.node_type, NodeType::Shell | NodeType::Gate);
         page += &format!(
             "  {row}\n{}",
-            indent(&if is_output { abridged(&detail, "relay logs") } else { detail }, 6)
+            indent(&if is_output { abridged(&detail, "relay logs --all") } else { detail }, 6)
         );
     }
     page

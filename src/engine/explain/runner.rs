@@ -91,9 +91,9 @@ fn agent_problems(
     allowance: &Allowance,
 ) -> Vec<RunnerProblem> {
     let obstacle_to = |key: &str| admit::harness_obstacle(key, runner, allowance.now);
-    let lacks_all = harnesses
-        .iter()
-        .all(|key| matches!(obstacle_to(key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut)));
+    let lacks_all = harnesses.iter().all(|key| {
+        matches!(obstacle_to(key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
+    });
     let lack = if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli };
     let mut problems = Vec::new();
     for key in harnesses {
