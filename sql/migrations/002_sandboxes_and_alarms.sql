@@ -85,3 +85,32 @@ UPDATE cards SET reopened_after_run = coalesce((
       AND started_at <= (SELECT max(inserted_at) FROM timeline WHERE timeline.card_id = cards.id AND kind = 'landed')
 ), 0)
 WHERE landed_sha IS NULL;
+
+-- What a card's stage meant when the card entered it, which no later change of stages alters.
+ALTER TABLE cards ADD COLUMN is_finished INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE cards ADD COLUMN next_work_stage_id INTEGER;
+UPDATE cards SET next_work_stage_id = CASE
+    WHEN own.kind IN ('work', 'planning') THEN own.id
+    WHEN own.kind != 'review' THEN (
+        SELECT iif(kind IN ('work', 'planning'), id, NULL) FROM stages
+        WHERE position > own.position ORDER BY position LIMIT 1)
+    END,
+    is_finished = own.kind = 'done' AND own.parent_id IS NULL
+FROM stages AS own WHERE own.id = stage_id;
+UPDATE cards SET is_finished = 1, next_work_stage_id = NULL
+WHERE status = 'ready' AND stage_id = (SELECT id FROM stages ORDER BY position DESC LIMIT 1);
+
+-- An id is never used again, so a link to a removed attachment never shows another file.
+ALTER TABLE attachments RENAME TO old_attachments;
+CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    filename TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    sha256 TEXT NOT NULL,
+    mockup INTEGER NOT NULL
+) STRICT;
+INSERT INTO attachments SELECT * FROM old_attachments;
+DROP TABLE old_attachments;
+CREATE INDEX attachments_by_card ON attachments (card_id);

@@ -7,3 +7,6 @@ SELECT * FROM attachments WHERE id = ?1;
 -- name: insert
 INSERT INTO attachments (card_id, filename, content_type, size, sha256, mockup)
 VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING *;
+
+-- name: delete
+DELETE FROM attachments WHERE id = ?1 RETURNING card_id;

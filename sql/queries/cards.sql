@@ -10,6 +10,7 @@ RETURNING *;
 UPDATE cards
 SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, status = :status,
     status_since = :status_since, active_owner = :active_owner, archived = :archived,
+    is_finished = :is_finished, next_work_stage_id = :next_work_stage_id,
     branch = :branch, branch_origin = :branch_origin, git_sha = :git_sha,
     approved_sha = :approved_sha, landed_sha = :landed_sha, pr_url = :pr_url,
     reviewed_sha = :reviewed_sha, remote_sha = :remote_sha, rejection = :rejection,
@@ -69,6 +70,7 @@ ORDER BY position LIMIT 1 OFFSET ?3;
 UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AND position >= ?2;
 
 -- name: candidates
+-- Those in the stage ?1, for the flow in the stage ?2.
 SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
        git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
            WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable) AS is_portable,
@@ -77,9 +79,11 @@ SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
        EXISTS (SELECT 1 FROM blockers
                CROSS JOIN cards AS blocker ON blocker.id = blocker_id
                CROSS JOIN stages ON stages.id = blocker.stage_id
-               WHERE card_id = cards.id AND (kind != 'done' OR parent_id IS NOT NULL)) AS is_blocked
+               WHERE card_id = cards.id AND NOT blocker.is_finished
+                 AND (kind != 'done' OR parent_id IS NOT NULL)) AS is_blocked
 FROM cards
 WHERE stage_id = ?1 AND archived = 0 AND status IN ('ready', 'queued')
+  AND (next_work_stage_id = ?2 OR (NOT is_finished AND landed_sha IS NULL))
   AND NOT EXISTS (SELECT 1 FROM runs WHERE card_id = cards.id AND finished_at IS NULL)
 ORDER BY position;
 
@@ -97,6 +101,16 @@ SELECT cards.* FROM blockers JOIN cards ON id = blocker_id WHERE card_id = ?1 OR
 
 -- name: blocked_by
 SELECT cards.* FROM blockers JOIN cards ON id = card_id WHERE blocker_id = ?1 ORDER BY id;
+
+-- name: unlanded_blockers
+-- Each card that is neither finished nor landed, with each open card that waits for it.
+SELECT blocker.id, dependant.id FROM stages
+CROSS JOIN cards AS blocker ON blocker.stage_id = stages.id
+CROSS JOIN blockers ON blocker_id = blocker.id
+CROSS JOIN cards AS dependant ON dependant.id = card_id
+WHERE (kind != 'done' OR parent_id IS NOT NULL) AND NOT blocker.is_finished
+  AND blocker.landed_sha IS NULL AND NOT dependant.is_finished AND NOT dependant.archived
+ORDER BY blocker.id, dependant.id;
 
 -- name: clear_blockers
 DELETE FROM blockers WHERE card_id = ?1;

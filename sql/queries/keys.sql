@@ -29,8 +29,14 @@ WHERE link.hash = ?1 AND expires_at > ?2 AND revoked_at IS NULL;
 -- name: delete_link
 DELETE FROM sign_in_links WHERE hash = ?1 OR expires_at <= ?2;
 
--- name: delete_links_of
-DELETE FROM sign_in_links WHERE name = ?1 COLLATE NOCASE RETURNING name, role, key_id;
+-- name: unused_links
+-- A link's id is the start of its token's hash, which gives nothing of the token away.
+SELECT substr(link.hash, 1, 12) AS id, link.name, link.role, key_id, expires_at
+FROM sign_in_links AS link LEFT JOIN keys ON keys.id = key_id
+WHERE expires_at > ?1 AND revoked_at IS NULL ORDER BY expires_at, link.rowid;
+
+-- name: revoke_link
+DELETE FROM sign_in_links WHERE substr(hash, 1, 12) = ?1;
 
 -- name: insert_session
 INSERT INTO browser_sessions (hash, proof_hash, key_id, expires_at) VALUES (?1, ?2, ?3, ?4);

@@ -10,6 +10,9 @@ SELECT * FROM runs WHERE card_id = ?1 ORDER BY id DESC LIMIT 1;
 -- name: active
 SELECT * FROM runs WHERE card_id = ?1 AND finished_at IS NULL;
 
+-- name: cards_with_an_active_one
+SELECT card_id FROM runs WHERE finished_at IS NULL ORDER BY card_id;
+
 -- name: insert
 INSERT INTO runs (card_id, flow_key, flow_version, isolation, pinned, status, current_node, retries, started_at)
 VALUES (?1, ?2, ?3, ?4, ?5, 'running', ?6, 0, ?7) RETURNING *;

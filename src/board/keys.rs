@@ -83,6 +83,7 @@ impl Tx<'_> {
         Ok(MintedKey { record, key: secret })
     }
 
+    /// A person's unused links end too, since one would give them a new key.
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
         let missing =
             || Code::NotFound.because(format!("There is no key {id}. See `relay key list`."));
@@ -93,6 +94,9 @@ impl Tx<'_> {
                 Code::InUse,
                 "That is the last admin key. Make another first: `relay key create NAME --role admin`.",
             );
+        }
+        if revoked.user_id.is_some() {
+            self.revoke_links_of(&revoked.name)?;
         }
         Ok(revoked)
     }

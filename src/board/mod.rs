@@ -9,6 +9,7 @@ mod cards;
 mod channels;
 mod checklist;
 mod clock;
+mod consequences;
 mod error;
 mod expiry;
 mod fleet;

@@ -60,12 +60,12 @@ impl Tx<'_> {
                 occupancy += self.db.count_cards_in(lane.id)?;
             }
         }
-        let mut candidates = self.db.candidates(stage.id)?;
+        let mut candidates = self.db.candidates(stage.id, stage.id)?;
         let has_room = stage.wip_limit.is_none_or(|limit| occupancy < limit);
         if let Some(before) = self.columns.before(stage.id)
             && (has_room || reach == Reach::EveryCardInLine)
         {
-            candidates.extend(self.db.candidates(before.id)?);
+            candidates.extend(self.db.candidates(before.id, stage.id)?);
         }
         Ok(Line { flow, occupancy, candidates })
     }

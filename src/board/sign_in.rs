@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::error::refuse;
 use super::keys::new_secret;
 use super::{Board, Result, Tx};
-use crate::model::access::{Caller, Grant, Key, Role};
+use crate::model::access::{Caller, Grant, Key, Role, UnusedLink};
 use crate::model::refusal::Code;
 use crate::model::requests::NewKey;
 use crate::model::stage::same_name;
@@ -98,19 +98,46 @@ impl Tx<'_> {
         let is_theirs = |key: &Key| {
             key.user_id.is_some() && key.revoked_at.is_none() && same_name(&key.name, name)
         };
+        let links = self.revoke_links_of(name)?;
         let revoked: Vec<_> = self
             .keys()?
             .into_iter()
             .filter(is_theirs)
             .map(|key| self.revoke_key(key.id))
             .collect::<Result<_>>()?;
-        if self.db.delete_links_of(name)?.is_empty() && revoked.is_empty() {
+        if links.is_empty() && revoked.is_empty() {
             return refuse(
                 Code::NotFound,
                 format!("Nobody called {name:?} has a key or a link. See `relay user list`."),
             );
         }
         Ok(revoked)
+    }
+
+    pub fn unused_links(&self) -> Result<Vec<UnusedLink>> {
+        Ok(self.db.unused_links(self.now)?)
+    }
+
+    pub fn revoke_link(&self, id: &str) -> Result<UnusedLink> {
+        let Some(link) = self.unused_links()?.into_iter().find(|link| link.id == id) else {
+            let message = format!(
+                "There is no unused link {id:?}. If it has been used, revoke the key that it gave. \
+                 See `relay user links` and `relay key list`."
+            );
+            return refuse(Code::NotFound, message);
+        };
+        self.db.revoke_link(&link)?;
+        Ok(link)
+    }
+
+    /// Revokes the links that would give a person a new key. Their others end with their keys.
+    pub(super) fn revoke_links_of(&self, name: &str) -> Result<Vec<UnusedLink>> {
+        let mut links = self.unused_links()?;
+        links.retain(|link| link.key_id.is_none() && same_name(&link.name, name));
+        for link in &links {
+            self.db.revoke_link(link)?;
+        }
+        Ok(links)
     }
 
     fn store_link(&self, grant: &Grant) -> Result<String> {

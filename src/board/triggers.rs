@@ -180,9 +180,11 @@ impl Tx<'_> {
                 .or((!is_a_schedule).then(|| title.clone()))
                 .unwrap_or_default(),
         );
-        if let Some(open) = self.db.triggered_card(name, &subject)?.filter(|card| {
-            !card.archived && !self.columns.is_finished(card.stage_id) && !self.is_done(card)
-        }) {
+        if let Some(open) = self
+            .db
+            .triggered_card(name, &subject)?
+            .filter(|card| !card.archived && !self.is_finished(card) && !self.is_done(card))
+        {
             return Ok((FiringResult::StillOpen, open.id));
         }
         let new = NewCard {

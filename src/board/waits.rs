@@ -139,7 +139,7 @@ impl Tx<'_> {
 
     fn open_blockers(&self, card: &Card) -> Result<Vec<String>> {
         let blockers = self.db.blockers(card.id)?.into_iter();
-        let open = blockers.filter(|blocker| !self.columns.is_finished(blocker.stage_id));
+        let open = blockers.filter(|blocker| !self.is_finished(blocker));
         Ok(open
             .map(|blocker| {
                 self.ref_of(blocker.id) + if blocker.archived { " (archived)" } else { "" }

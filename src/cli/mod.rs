@@ -1,5 +1,6 @@
 //! The command line: the verbs, and all that is printed. Each verb's help is its manual.
 
+mod confirm;
 mod help;
 mod input;
 mod output;
@@ -33,6 +34,9 @@ struct Arguments {
     /// Print one bare value from that data, such as `status` or `timeline.0.text`
     #[arg(long, global = true, value_name = "PATH", help_heading = "Output")]
     field: Option<String>,
+    /// Do not ask before a change that stops or releases other work
+    #[arg(long, global = true, help_heading = "Output")]
+    yes: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -43,7 +47,9 @@ pub fn main() -> ExitCode {
     let arguments =
         Arguments::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
     start_logging();
-    exit_code(arguments.verb.run(&Output { json: arguments.json, field: arguments.field }))
+    let output =
+        Output { json: arguments.json, field: arguments.field, assumes_yes: arguments.yes };
+    exit_code(arguments.verb.run(&output))
 }
 
 /// Runs a verb that Relay starts many times for itself, without the cost of building the parser.

@@ -12,6 +12,8 @@ use crate::model::text;
 pub struct Output {
     pub json: bool,
     pub field: Option<String>,
+    /// No question is put to a person at the terminal.
+    pub assumes_yes: bool,
 }
 
 /// Whoever was reading, such as `head`, has seen enough. That is no error.

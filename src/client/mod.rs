@@ -17,12 +17,13 @@ use ureq::{AsSendBody, http};
 
 use self::address::Address;
 pub use self::runner_calls::Lease;
-use crate::model::refusal::Code;
+use crate::model::refusal::{CONFIRM_HEADER, Code};
 pub use crate::model::text::segment;
 
 /// Longer than any request is held, so that silence this long means a dead connection.
 const SILENCE_MAX: Duration = Duration::from_secs(75);
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(10);
+const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
@@ -42,6 +43,11 @@ pub enum Error {
         status: u16,
         code: Option<Code>,
         message: String,
+    },
+    /// The change was not made, because of consequences that the caller has not agreed to.
+    Unconfirmed {
+        consequences: String,
+        confirmation: String,
     },
     Unreachable {
         url: String,
@@ -99,7 +105,19 @@ impl Client {
 
     /// Posts something that must be created only once, however often it has to be sent.
     pub fn create<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
-        self.json("POST", path, encode(body), Some(&crate::model::ids::random_hex(16)))
+        let key = crate::model::ids::random_hex(16);
+        self.json("POST", path, encode(body), Some((IDEMPOTENCY_HEADER, &key)))
+    }
+
+    /// Sends a change that is made only if `confirmation` stands for its consequences, or it has none.
+    pub fn send_confirmed<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        path: &str,
+        body: &impl Serialize,
+        confirmation: &str,
+    ) -> Result<T> {
+        self.json(method, path, encode(body), Some((CONFIRM_HEADER, confirmation)))
     }
 
     pub fn download(&self, path: &str) -> Result<Vec<u8>> {
@@ -115,15 +133,15 @@ impl Client {
         method: &str,
         path: &str,
         body: Vec<u8>,
-        once: Option<&str>,
+        header: Option<(&str, &str)>,
     ) -> Result<T> {
         let began = Instant::now();
+        let may_repeat = method == "GET" || matches!(header, Some((IDEMPOTENCY_HEADER, _)));
         loop {
-            match self.exchange(method, path, &body, once, None) {
+            match self.exchange(method, path, &body, header, None) {
                 Err(error)
                     if began.elapsed() < self.patience
-                        && (error.was_never_sent()
-                            || (error.may_pass() && (method == "GET" || once.is_some()))) =>
+                        && (error.was_never_sent() || (error.may_pass() && may_repeat)) =>
                 {
                     std::thread::sleep(PAUSE_BETWEEN_TRIES);
                 }
@@ -149,12 +167,12 @@ impl Client {
         method: &str,
         path: &str,
         body: &[u8],
-        once: Option<&str>,
+        header: Option<(&str, &str)>,
         limit: Option<Duration>,
     ) -> Result<(u16, Vec<u8>)> {
         let mut request = self.request(method, path).header("Content-Type", "application/json");
-        if let Some(key) = once {
-            request = request.header("Idempotency-Key", key);
+        if let Some((name, value)) = header {
+            request = request.header(name, value);
         }
         let mut bytes = Vec::new();
         self.call(request, body, limit, &mut bytes).map(|status| (status, bytes))
@@ -197,9 +215,13 @@ impl Client {
             .map(|body| body["error"].clone())
             .unwrap_or_default();
         let code = error["code"].as_str().and_then(|code| code.parse().ok());
-        Err(match error["message"].as_str() {
-            Some(message) => Error::Refused { status, code, message: message.to_owned() },
-            None => Error::NotABoard { url, status },
+        Err(match (error["message"].as_str(), error["confirmation"].as_str()) {
+            (Some(message), Some(confirmation)) => Error::Unconfirmed {
+                consequences: message.to_owned(),
+                confirmation: confirmation.to_owned(),
+            },
+            (Some(message), None) => Error::Refused { status, code, message: message.to_owned() },
+            (None, _) => Error::NotABoard { url, status },
         })
     }
 }
@@ -214,7 +236,7 @@ impl Error {
         match self {
             Error::Refused { status, .. } => *status >= 500 || *status == 408,
             Error::Unreachable { .. } | Error::NotABoard { .. } => true,
-            Error::NotSaved(_) => false,
+            Error::Unconfirmed { .. } | Error::NotSaved(_) => false,
         }
     }
 
@@ -231,7 +253,7 @@ impl Error {
                 matches!(cause, ureq::Error::ConnectionFailed | ureq::Error::HostNotFound)
             }
             Error::Refused { code, .. } => *code == Some(Code::DiskFull),
-            Error::NotABoard { .. } | Error::NotSaved(_) => false,
+            Error::Unconfirmed { .. } | Error::NotABoard { .. } | Error::NotSaved(_) => false,
         }
     }
 }
@@ -240,6 +262,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Refused { message, .. } => f.write_str(message),
+            Error::Unconfirmed { consequences, .. } => f.write_str(consequences),
             Error::Unreachable { url, cause } if cause.to_string().contains("certificate") => {
                 write!(
                     f,

@@ -30,6 +30,17 @@ pub struct Grant {
     pub key_id: Option<KeyId>,
 }
 
+/// A sign-in link that has not been used and has not expired. Its token is not kept.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct UnusedLink {
+    pub id: String,
+    pub name: String,
+    pub role: Role,
+    /// Set for a link that only signs a browser in on this key.
+    pub key_id: Option<KeyId>,
+    pub expires_at: Time,
+}
+
 #[derive(Clone, Debug)]
 pub enum Caller {
     /// The daemon itself: its scheduler, reaper and set-up.

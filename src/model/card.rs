@@ -21,6 +21,11 @@ pub struct Card {
     pub status_since: Time,
     pub active_owner: Option<Holder>,
     pub archived: bool,
+    /// It entered its stage as done, and stays so whatever becomes of that stage.
+    pub is_finished: bool,
+    /// The stage that was to work on it next, when it entered its own. No other stage's flow takes
+    /// a card that has landed or is finished.
+    pub next_work_stage_id: Option<StageId>,
     pub branch: Option<String>,
     pub branch_origin: BranchOrigin,
     pub git_sha: Option<String>,

@@ -43,7 +43,9 @@ fn check_depth(value: &Value) -> Result<(), String> {
 }
 
 /// Deserializes, naming the place of a value that does not fit.
-pub fn from_value<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+pub fn from_value<'a, T: DeserializeOwned>(
+    value: impl serde::Deserializer<'a>,
+) -> Result<T, String> {
     const PLAIN_WORDS: [(&str, &str); 9] = [
         ("unknown variant", "unknown word"),
         ("a nonzero u32", "a whole number above 0"),

@@ -20,6 +20,8 @@ pub const TITLE_CHARS: usize = 1000;
 pub const NAME_CHARS: usize = 100;
 pub const TEXT_BYTES: usize = MIB;
 pub const JSON_BODY_BYTES: usize = 4 * MIB;
+/// For all the bodies together, such as webhooks', that are on disk before anyone has shown a key.
+pub const KEYLESS_BODIES_BYTES: usize = 32 * MIB;
 pub const JSON_DEPTH: usize = 64;
 /// Parsed, a value takes some fifty times the bytes of its text.
 pub const JSON_VALUES: usize = 150_000;

@@ -5,11 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use super::vocabulary::vocabulary;
 
+/// The header by which a request asks to hear of a change's consequences first, or agrees to them.
+pub const CONFIRM_HEADER: &str = "Relay-Confirm";
+
 /// The message names the cause and then the next step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {
     pub code: Code,
     pub message: String,
+    /// With `unconfirmed`: what to send in `Relay-Confirm` to agree to the message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmation: Option<String>,
 }
 
 vocabulary! {
@@ -22,6 +28,7 @@ vocabulary! {
         RequestTimeout = "request_timeout",
         Conflict = "conflict",
         WouldStrandRun = "would_strand_run",
+        Unconfirmed = "unconfirmed",
         StaleReview = "stale_review",
         StaleQuestion = "stale_question",
         TurnActive = "turn_active",
@@ -64,7 +71,7 @@ vocabulary! {
 
 impl Code {
     pub fn because(self, message: impl Into<String>) -> Refusal {
-        Refusal { code: self, message: message.into() }
+        Refusal { code: self, message: message.into(), confirmation: None }
     }
 
     pub fn http_status(self) -> u16 {
@@ -77,6 +84,7 @@ impl Code {
             Self::RequestTimeout => 408,
             Self::Conflict
             | Self::WouldStrandRun
+            | Self::Unconfirmed
             | Self::StaleReview
             | Self::StaleQuestion
             | Self::StaleVersion

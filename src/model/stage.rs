@@ -163,7 +163,14 @@ impl Columns {
         self.0.iter().filter(move |stage| stage.id == id || stage.parent_id == Some(id))
     }
 
-    /// A blocker in such a stage no longer holds anything up.
+    /// The stage whose flow would take a card from this one: itself, or the next.
+    pub fn work_stage_for(&self, id: StageId) -> Option<&Stage> {
+        let stage = self.get(id);
+        let taker = if stage.kind.can_be_pulled_from() { self.after(id)? } else { stage };
+        taker.kind.is_worked().then_some(taker)
+    }
+
+    /// Whether this is a top-level done stage.
     pub fn is_finished(&self, id: StageId) -> bool {
         let stage = self.get(id);
         stage.kind == StageType::Done && stage.parent_id.is_none()

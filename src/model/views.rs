@@ -323,7 +323,13 @@ views! {
         pub is_new: bool,
     }
 
-    pub struct TemplateChanges { pub applied: bool, pub changes: Vec<String> }
+    pub struct TemplateChanges {
+        pub applied: bool,
+        pub changes: Vec<String>,
+        /// What the changes stop, or send another way.
+        #[serde(default)]
+        pub consequences: Vec<String>,
+    }
 
     /// The only time that a key is shown.
     pub struct MintedKey {

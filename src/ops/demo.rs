@@ -230,7 +230,7 @@ fn template(stand_in: &Path) -> Result<Template> {
     let command = format!("sh {}", shlex::try_quote(&stand_in.to_string_lossy())?);
     let mut template = builtin::template(builtin::DEFAULT_TEMPLATE).context("it is built in")?;
     template.harnesses.push(
-        document::from_value(&json!({"key": "stand-in", "command": command}))
+        document::from_value(json!({"key": "stand-in", "command": command}))
             .map_err(anyhow::Error::msg)?,
     );
     // Room for a card in each state at once.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::model::card::Attachment;
+use crate::model::refusal::Code;
 use crate::model::stage::Stage;
 use crate::model::views::{BoardView, CardFace, CardView};
 use crate::model::{limits, text};
@@ -41,7 +42,10 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
         write(&format!("cards/{card_ref}.json"), format!("{card:#}\n").as_bytes())?;
         write(&format!("cards/{card_ref}.md"), page(&view).as_bytes())?;
         for file in &view.attachments {
-            write(&path_of(file), &client.download(&format!("/attachments/{}", file.id))?)?;
+            match client.download(&format!("/attachments/{}", file.id)) {
+                Err(gone) if gone.is(Code::NotFound) => log::warn!("{card_ref}: {gone}"),
+                bytes => write(&path_of(file), &bytes?)?,
+            }
         }
     }
     Ok(cards.len())

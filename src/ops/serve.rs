@@ -17,7 +17,7 @@ use crate::model::builtin;
 use crate::model::requests::NewKey;
 use crate::model::template::Template;
 use crate::model::views::MintedKey;
-use crate::server::Server;
+use crate::server::{self, Server};
 use crate::store::Store;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7878";
@@ -74,6 +74,7 @@ pub fn mint_key_in(data: &Path, request: NewKey) -> Result<MintedKey> {
 }
 
 pub(super) fn open(data: &Path) -> Result<Arc<Board>> {
+    server::tune_the_allocator();
     let store = Store::open(data)
         .with_context(|| format!("Could not open the data directory {}", data.display()))?;
     Ok(Arc::new(Board::new(store)))

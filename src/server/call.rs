@@ -22,6 +22,8 @@ pub struct Call<'a> {
     pub public_url: &'a str,
     /// The browser's cookies, if it is one.
     pub sessions: Vec<String>,
+    /// What `Relay-Confirm` says, on a route that asks first.
+    pub confirmation: Option<String>,
     pub params: Vec<(String, String)>,
     pub query: Vec<(String, String)>,
     pub request: RefCell<&'a mut Request>,
@@ -63,7 +65,8 @@ impl Call<'_> {
 
     /// The gate has it all already, so this never waits for a client.
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        let (mut request, mut bytes) = (self.request.borrow_mut(), Vec::new());
+        let mut request = self.request.borrow_mut();
+        let mut bytes = Vec::with_capacity(request.body_length().unwrap_or_default());
         let unread =
             |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
         request.as_reader().read_to_end(&mut bytes).map_err(unread)?;
@@ -71,7 +74,9 @@ impl Call<'_> {
     }
 
     pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        parse(&self.bytes()?)
+        // The bytes are freed before the value is built, and its strings are moved, not copied.
+        let value = parse_value(&self.bytes()?)?;
+        fit(value)
     }
 
     /// A flow or template, which may come straight from a file that a person saved.
@@ -86,6 +91,16 @@ impl Call<'_> {
         Ok(Answer::data(self.board.read(self.caller, query)?).into())
     }
 
+    /// Carries out an event, unless the caller has yet to agree to its consequences.
+    pub fn commit<T: Send + 'static>(
+        &self,
+        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let confirmation = self.confirmation.clone();
+        self.board
+            .write(self.caller, move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| event(tx)))
+    }
+
     pub fn write<T>(
         &self,
         event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
@@ -93,7 +108,7 @@ impl Call<'_> {
     where
         T: Serialize + Send + 'static,
     {
-        Ok(Answer::data(self.board.write(self.caller, event)?).into())
+        Ok(Answer::data(self.commit(event)?).into())
     }
 
     pub fn create<T>(
@@ -103,7 +118,7 @@ impl Call<'_> {
     where
         T: Serialize + Send + 'static,
     {
-        Ok(Answer::data(self.board.write(self.caller, event)?).status(201).into())
+        Ok(Answer::data(self.commit(event)?).status(201).into())
     }
 
     /// An event on the card that the path names, given the request's body.
@@ -120,13 +135,20 @@ impl Call<'_> {
     }
 }
 
-/// An empty body counts as `{}`.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    fit(parse_value(bytes)?)
+}
+
+/// An empty body counts as `{}`.
+fn parse_value(bytes: &[u8]) -> Result<Value> {
     let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { bytes };
     limits::json(body)?;
-    let value: Value = serde_json::from_slice(body)
-        .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?;
-    Ok(document::from_value(&value)
+    Ok(serde_json::from_slice(body)
+        .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?)
+}
+
+fn fit<T: DeserializeOwned>(value: Value) -> Result<T> {
+    Ok(document::from_value(value)
         .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
 }
 

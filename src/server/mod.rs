@@ -5,6 +5,7 @@ mod call;
 mod credentials;
 mod first_release;
 mod gate;
+mod memory;
 mod metrics;
 mod notifier;
 mod openapi;
@@ -12,6 +13,7 @@ mod reply;
 mod routes;
 mod shared_page;
 mod timers;
+mod upload;
 mod waiting;
 mod workers;
 
@@ -22,6 +24,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
+pub use self::memory::tune_the_allocator;
 pub use self::routes::{Route, all as routes};
 use crate::board::Board;
 use crate::model::access::Caller;

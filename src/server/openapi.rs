@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::routes::{self, Route};
 use crate::model::access::Access;
-use crate::model::refusal::Refusal;
+use crate::model::refusal::{CONFIRM_HEADER, Refusal};
 
 /// Each query parameter means one thing, wherever it is taken.
 const QUERY: &[(&str, &str, &str)] = &[
@@ -26,6 +26,9 @@ const QUERY: &[(&str, &str, &str)] = &[
     ("wait", "integer", "Hold the request for up to this many seconds, until there is news."),
     ("window", "string", "7d, 30d (the default) or all."),
 ];
+
+const CONFIRM_MEANING: &str = "With `ask`, a change that would stop or release other work is refused as \
+    `unconfirmed`. Send that error's `confirmation` to go ahead.";
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
@@ -118,7 +121,7 @@ pub fn document(public_url: &str) -> Value {
 }
 
 fn operation(
-    Route { method, path, access, docs, .. }: &Route,
+    Route { method, path, access, asks_first, docs, .. }: &Route,
     schemas: &mut SchemaGenerator,
 ) -> Value {
     let in_the_path = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
@@ -128,6 +131,7 @@ fn operation(
             QUERY.iter().find(|(known, ..)| known == name).expect("a test builds the document");
         json!({"name": name, "in": "query", "description": meaning, "schema": {"type": kind}})
     });
+    let confirm = asks_first.then(|| json!({"name": CONFIRM_HEADER, "in": "header", "description": CONFIRM_MEANING, "schema": {"type": "string"}}));
     let words = path
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty() && *word != "api");
@@ -135,7 +139,7 @@ fn operation(
         "operationId": words.fold(method.to_lowercase(), |id, word| format!("{id}_{word}")),
         "summary": docs.summary,
         "description": format!("For {}.", access.who()),
-        "parameters": in_the_path.chain(in_the_query).collect::<Vec<_>>(),
+        "parameters": in_the_path.chain(in_the_query).chain(confirm).collect::<Vec<_>>(),
         "responses": {"4XX": {"$ref": "#/components/responses/Error"}, "5XX": {"$ref": "#/components/responses/Error"}},
     });
     if *access == Access::Public {

@@ -1,7 +1,7 @@
 //! What a handler answers with.
 
 use std::fs::File;
-use std::io::{self, Cursor, Write};
+use std::io::{self, Cursor, Read, Seek, Write};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -9,19 +9,31 @@ use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, ResponseBox};
 
 use super::waiting::Wait;
+use crate::model::limits::MIB;
 use crate::model::refusal::{Code, Refusal};
+use crate::store::Files;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 const FITS_IN_A_SOCKET_BYTES: usize = 128 * 1024;
+const IN_MEMORY_BYTES: usize = MIB;
 
 pub enum Reply {
     Now(Answer),
     Later(Wait),
 }
 
-pub struct Answer(ResponseBox);
+pub struct Answer {
+    head: Response<io::Empty>,
+    body: Body,
+}
+
+enum Body {
+    Bytes(Vec<u8>),
+    /// With its length, if that is known.
+    Stream(Box<dyn Read + Send>, Option<usize>),
+}
 
 impl From<Answer> for Reply {
     fn from(answer: Answer) -> Self {
@@ -46,7 +58,7 @@ impl Answer {
     }
 
     pub fn nothing() -> Answer {
-        Answer(Response::empty(204).boxed())
+        Answer { head: Response::empty(204), body: Body::Bytes(Vec::new()) }
     }
 
     pub fn refusal(refusal: &Refusal) -> Answer {
@@ -67,8 +79,8 @@ impl Answer {
     /// Served so that HTML or SVG in it cannot run as the board.
     pub fn download(filename: &str, content_type: &str, file: File) -> Answer {
         let name = utf8_percent_encode(filename, NON_ALPHANUMERIC);
-        Answer(Response::from_file(file).boxed())
-            .header("Content-Type", content_type)
+        let length = file.metadata().ok().map(|about| about.len() as usize);
+        Answer::stream(content_type, file, length)
             .header("Content-Disposition", &format!("attachment; filename*=UTF-8''{name}"))
             .header("Content-Security-Policy", "default-src 'none'; sandbox")
     }
@@ -76,28 +88,31 @@ impl Answer {
     /// With no length, it goes in chunks.
     pub fn stream(
         content_type: &str,
-        body: impl std::io::Read + Send + 'static,
+        body: impl Read + Send + 'static,
         length: Option<usize>,
     ) -> Answer {
-        Answer(Response::new(200.into(), Vec::new(), body, length, None).boxed())
-            .header("Content-Type", content_type)
+        Answer::with_body(content_type, Body::Stream(Box::new(body), length))
     }
 
     pub fn bytes(content_type: &str, body: Vec<u8>) -> Answer {
-        let length = Some(body.len());
-        Answer::stream(content_type, Cursor::new(body), length)
+        Answer::with_body(content_type, Body::Bytes(body))
+    }
+
+    fn with_body(content_type: &str, body: Body) -> Answer {
+        Answer { head: Response::empty(200), body }.header("Content-Type", content_type)
     }
 
     pub fn status(self, status: u16) -> Answer {
-        Answer(self.0.with_status_code(status))
+        Answer { head: self.head.with_status_code(status), ..self }
     }
 
     /// A client that has gone cannot be told, and needs nothing more.
-    pub fn send(self, request: Request) {
+    pub fn send(self, request: Request, files: &Files) {
         let answer =
             self.header("X-Content-Type-Options", "nosniff").header("Cache-Control", "no-store");
-        let is_long = answer.0.data_length().is_none_or(|bytes| bytes > FITS_IN_A_SOCKET_BYTES);
-        let response = answer.0.with_chunked_threshold(usize::MAX);
+        let (body, length) = answer.body.into_reader(files);
+        let is_long = length.is_none_or(|bytes| bytes > FITS_IN_A_SOCKET_BYTES);
+        let response = answer.head.with_data(body, length).with_chunked_threshold(usize::MAX);
         if is_long {
             // A slow reader would hold a worker for as long as it liked.
             std::thread::Builder::new().spawn(move || request.respond(response)).ok();
@@ -107,10 +122,35 @@ impl Answer {
     }
 
     pub fn header(self, name: &str, value: &str) -> Answer {
-        Answer(
-            self.0.with_header(Header::from_bytes(name, value).expect("header values are ASCII")),
-        )
+        let header = Header::from_bytes(name, value).expect("header values are ASCII");
+        Answer { head: self.head.with_header(header), ..self }
     }
+}
+
+impl Body {
+    /// A large body waits for its reader on disk, or in memory if the disk is full.
+    fn into_reader(self, files: &Files) -> (Box<dyn Read + Send>, Option<usize>) {
+        let bytes = match self {
+            Body::Stream(reader, length) => return (reader, length),
+            Body::Bytes(bytes) => bytes,
+        };
+        let length = Some(bytes.len());
+        if bytes.len() > IN_MEMORY_BYTES {
+            match write_to_disk(&bytes, files) {
+                Ok(file) => return (Box::new(file), length),
+                Err(error) => log::debug!("a large reply stays in memory: {error}"),
+            }
+        }
+        (Box::new(Cursor::new(bytes)), length)
+    }
+}
+
+/// The file has no name, so nothing is left of it once it is closed.
+fn write_to_disk(bytes: &[u8], files: &Files) -> io::Result<File> {
+    let mut file = tempfile::tempfile_in(files.scratch())?;
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
 }
 
 /// `tiny_http` would send head and body apart, and wake the gate and the client for each.

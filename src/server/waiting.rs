@@ -111,16 +111,18 @@ impl Room {
     fn answer(&self, board: &Board, parked: Parked) {
         // Nothing is claimed for a client that is no longer there to hear of it.
         if self.has_departed(&parked) {
-            return Answer::nothing().send(parked.request);
+            return Answer::nothing().send(parked.request, board.files());
         }
         let Parked { caller, wait, .. } = &parked;
         let is_still_allowed = board.read(caller, |tx| tx.check_credential(caller));
         match is_still_allowed
             .and_then(|()| wait.awaited.answer(board, caller, wait.until <= Instant::now()))
         {
-            Ok(Some(answer)) => answer.send(parked.request),
+            Ok(Some(answer)) => answer.send(parked.request, board.files()),
             Ok(None) => drop(self.door.send(Some(parked))),
-            Err(error) => Answer::refusal(&error.into_refusal()).send(parked.request),
+            Err(error) => {
+                Answer::refusal(&error.into_refusal()).send(parked.request, board.files())
+            }
         }
     }
 

@@ -16,6 +16,7 @@ use super::routes;
 use super::waiting::Room;
 use crate::board::{Board, Result};
 use crate::model::access::{Access, Caller};
+use crate::model::refusal::CONFIRM_HEADER;
 use crate::web::pages;
 
 /// Mostly they are waiting for a commit, and the more that wait together, the fewer the commits.
@@ -47,7 +48,7 @@ pub fn start(http: tiny_http::Server, context: Context, fail: &Sender<io::Error>
 impl Context {
     fn answer(&self, mut request: Request) {
         match self.call(&mut request) {
-            Ok((_, Reply::Now(answer))) => answer.send(request),
+            Ok((_, Reply::Now(answer))) => answer.send(request, self.board.files()),
             Ok((caller, Reply::Later(wait))) => {
                 let id = header(&request, REQUEST_ID_HEADER).and_then(|id| id.parse().ok());
                 self.room.park(id.unwrap_or(u64::MAX), request, caller, wait);
@@ -57,13 +58,13 @@ impl Context {
                     .iter()
                     .any(|path| request.url().starts_with(path)) =>
             {
-                Answer::refusal(&error.into_refusal()).send(request)
+                Answer::refusal(&error.into_refusal()).send(request, self.board.files())
             }
             Err(error) => {
                 let refusal = error.into_refusal();
                 Answer::page(pages::join::refusal(&refusal))
                     .status(refusal.code.http_status())
-                    .send(request)
+                    .send(request, self.board.files())
             }
         }
     }
@@ -85,11 +86,13 @@ impl Context {
             form_urlencoded::parse(request.url().split_once('?').unwrap_or_default().1.as_bytes())
                 .into_owned()
                 .collect();
+        let confirmation = if route.asks_first { named(CONFIRM_HEADER) } else { None };
         let call = Call {
             board: &self.board,
             caller: &caller,
             public_url: &self.public_url,
             sessions: credentials.sessions,
+            confirmation,
             params,
             query,
             request: request.into(),

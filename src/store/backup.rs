@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
+use super::files::if_present;
 use super::{DATABASE, Db, Error, Result, Store, disk};
 use crate::model::ids::ExecutionId;
 use crate::model::text;
@@ -107,7 +108,10 @@ impl Snapshot {
         };
         append(DATABASE, self.database.metadata()?.len(), &mut self.database)?;
         for name in files_of(&self.directory, &self.blobs, self.latest_attempt)? {
-            let mut file = File::open(self.directory.join(&name))?;
+            // An attachment may have been removed since the snapshot.
+            let Some(mut file) = if_present(File::open(self.directory.join(&name)))? else {
+                continue;
+            };
             append(&name, file.metadata()?.len(), &mut file)?;
         }
         let label = serde_json::to_vec(label)?;

@@ -4,19 +4,39 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::{BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
 use super::Result;
-use crate::model::text;
+use crate::model::limits::KIB;
 use crate::model::time::Time;
+
+const WRITE_BYTES: usize = 64 * KIB;
 
 #[derive(Clone)]
 pub struct Files {
     blobs: PathBuf,
     logs: PathBuf,
     scratch: PathBuf,
+}
+
+/// A blob that is being written.
+pub struct DraftBlob {
+    file: BufWriter<NamedTempFile>,
+    hash: Sha256,
+    size: u64,
+}
+
+/// A blob that is whole, and is deleted when dropped unless it has been kept.
+pub struct FinishedBlob {
+    file: NamedTempFile,
+    pub name: String,
+    pub size: u64,
 }
 
 impl Files {
@@ -36,13 +56,40 @@ impl Files {
 
     /// Returns the blob's name.
     pub fn put_blob(&self, mut source: impl Read) -> Result<String> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.scratch)?;
-        std::io::copy(&mut source, &mut file)?;
-        let (name, _) = text::digest_of(file.reopen()?)?;
-        file.as_file().sync_all()?;
-        file.persist(self.blobs.join(&name)).map_err(|failure| failure.error)?;
+        let mut draft = self.draft_blob()?;
+        std::io::copy(&mut source, &mut draft)?;
+        self.keep_blob(draft.finish()?)
+    }
+
+    /// Stores a value as a blob of JSON, and returns the blob's name.
+    pub fn put_json(&self, value: &impl Serialize) -> Result<String> {
+        let mut draft = self.draft_blob()?;
+        // As an I/O error again, so that a full disk is known for what it is.
+        serde_json::to_writer(&mut draft, value).map_err(std::io::Error::from)?;
+        self.keep_blob(draft.finish()?)
+    }
+
+    /// Begins a blob, which leaves nothing behind unless it is finished and kept.
+    pub fn draft_blob(&self) -> Result<DraftBlob> {
+        let file = NamedTempFile::new_in(&self.scratch)?;
+        Ok(DraftBlob {
+            file: BufWriter::with_capacity(WRITE_BYTES, file),
+            hash: Sha256::new(),
+            size: 0,
+        })
+    }
+
+    /// Returns the blob's name.
+    pub fn keep_blob(&self, blob: FinishedBlob) -> Result<String> {
+        blob.file.persist(self.blobs.join(&blob.name)).map_err(|failure| failure.error)?;
         File::open(&self.blobs)?.sync_all()?;
-        Ok(name)
+        Ok(blob.name)
+    }
+
+    /// Removes a blob at once, even during a backup. One that is already gone is no error.
+    pub fn remove_blob(&self, name: &str) -> Result<()> {
+        if_present(fs::remove_file(self.blobs.join(name)))?;
+        Ok(File::open(&self.blobs)?.sync_all()?)
     }
 
     /// While the result lives, no blob or log expires, in this process or another.
@@ -85,6 +132,11 @@ impl Files {
         Ok(File::open(self.blobs.join(name))?)
     }
 
+    /// `None` if it has been removed.
+    pub fn find_blob(&self, name: &str) -> Result<Option<File>> {
+        if_present(File::open(self.blobs.join(name)))
+    }
+
     /// A log is named by its attempt's id, or its talk turn's.
     pub fn log_size(&self, id: &impl Display) -> Result<u64> {
         Ok(self.open_log(id)?.map(|log| log.metadata()).transpose()?.map_or(0, |about| about.len()))
@@ -112,14 +164,41 @@ impl Files {
     }
 
     fn open_log(&self, id: &impl Display) -> Result<Option<File>> {
-        match File::open(self.log_path(id)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            opened => Ok(Some(opened?)),
-        }
+        if_present(File::open(self.log_path(id)))
     }
 
     fn log_path(&self, id: &impl Display) -> PathBuf {
         self.logs.join(format!("{id}.log"))
+    }
+}
+
+impl DraftBlob {
+    /// Puts all that was written on disk.
+    pub fn finish(self) -> Result<FinishedBlob> {
+        let file = self.file.into_inner().map_err(|failure| failure.into_error())?;
+        file.as_file().sync_all()?;
+        Ok(FinishedBlob { file, name: hex::encode(self.hash.finalize()), size: self.size })
+    }
+}
+
+impl Write for DraftBlob {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.hash.update(&bytes[..written]);
+        self.size += written as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// Gives `None` for a file that does not exist.
+pub(super) fn if_present<T>(result: std::io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => Ok(Some(result?)),
     }
 }
 

@@ -51,7 +51,7 @@ mod tests {
     fn no_query_scans_a_table_that_only_grows() {
         let growing =
             ["cards", "runs", "executions", "jobs", "timeline", "tasks", "branches", "blockers"];
-        let of_live_rows = ["one_live_job_in_a_strand", "leased_jobs"];
+        let of_live_rows = ["one_live_job_in_a_strand", "leased_jobs", "one_active_run_on_a_card"];
         let mut connection = rusqlite::Connection::open_in_memory().unwrap();
         crate::store::search::add_the_sql_function(&connection).unwrap();
         super::apply(&mut connection, "".as_ref()).unwrap();

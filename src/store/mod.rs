@@ -26,7 +26,7 @@ pub use self::backup::Snapshot;
 pub use self::db::Db;
 pub use self::disk::DiskUse;
 pub use self::error::{Error, Result};
-pub use self::files::Files;
+pub use self::files::{Files, FinishedBlob};
 pub use self::writer::Revision;
 use self::writer::Writer;
 

@@ -61,6 +61,8 @@ const WHO_MAY: &str = "
     -jrma POST   /api/sessions
     ma    DELETE /api/sessions
     ma    POST   /api/links
+    a     GET    /api/links
+    a     DELETE /api/links/{id}
     a     POST   /api/users
     a     DELETE /api/users/{name}
     -jrma GET    /healthz
@@ -99,6 +101,7 @@ const WHO_MAY: &str = "
     ra    POST   /api/talk/turns/{id}/spend
     ra    POST   /api/node-jobs/{id}/bundle
     jrma  GET    /api/attachments/{id}
+    ma    DELETE /api/attachments/{id}
     jma   POST   /api/cards
     jma   PATCH  /api/cards/{ref}
     jma   POST   /api/cards/{ref}/comments

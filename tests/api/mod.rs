@@ -8,6 +8,7 @@ mod gate;
 mod judges;
 mod notifications;
 mod protocol;
+mod removals;
 mod runner_states;
 mod sandboxes;
 mod story_map;

@@ -1,5 +1,6 @@
 //! The command line, as a person or a script meets it.
 
+mod confirmations;
 mod first_steps;
 mod flows;
 mod import;

@@ -2,27 +2,26 @@
 
 use std::fs::File;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use crate::board::error::refuse;
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Result, Tx};
 use crate::model::card::Attachment;
 use crate::model::ids::AttachmentId;
 use crate::model::limits;
 use crate::model::refusal::Code;
 use crate::model::requests::NewAttachment;
 use crate::model::timeline::EntryType;
+use crate::store::FinishedBlob;
 
-impl Board {
-    /// The bytes are stored before the transaction, so that a large file delays no other write.
+impl Tx<'_> {
+    /// Attaches `content`, which was written before the transaction so that it delays no other.
+    /// The request's own data is not looked at.
     pub fn attach(
         &self,
-        caller: &Caller,
         card_ref: &str,
-        new: NewAttachment,
+        new: &NewAttachment,
+        content: FinishedBlob,
     ) -> Result<Attachment> {
-        let card = self.read(caller, |tx| tx.card_to_change(card_ref))?.id;
+        let card = self.card_to_change(card_ref)?.id;
         let name = new.filename.rsplit(['/', '\\']).next().unwrap_or_default();
         let filename = limits::line("file's name", name, limits::TITLE_CHARS)?;
         let content_type = match new.content_type.as_deref().map(str::parse::<mime_guess::Mime>) {
@@ -30,34 +29,53 @@ impl Board {
             Some(Ok(content_type)) => content_type,
             Some(Err(_)) => return refuse(Code::Invalid, "content_type must look like image/png."),
         };
-        let Ok(bytes) = BASE64_STANDARD.decode(new.data_base64.replace(['\r', '\n'], "")) else {
-            return refuse(Code::Invalid, "data_base64 is not base64. Encode the file's bytes.");
-        };
-        limits::attachment(&filename, bytes.len() as u64)?;
+        limits::attachment(&filename, content.size)?;
+        self.record(card, EntryType::Attached, format!("Attached {filename}."))?;
         let attachment = Attachment {
             id: AttachmentId::default(),
             filename,
             content_type: content_type.essence_str().to_owned(),
-            size: bytes.len() as i64,
-            sha256: self.files().put_blob(bytes.as_slice())?,
+            size: content.size as i64,
+            sha256: content.name.clone(),
             mockup: new.mockup,
         };
-        self.write(caller, move |tx| {
-            tx.record(card, EntryType::Attached, format!("Attached {}.", attachment.filename))?;
-            Ok(tx.db.insert_attachment(card, &attachment)?)
-        })
+        let attachment = self.db.insert_attachment(card, &attachment)?;
+        // Inside the transaction, so that removing an equal file cannot come between the two.
+        self.files.keep_blob(content)?;
+        Ok(attachment)
     }
-}
 
-impl Tx<'_> {
+    /// Removes an attachment, and its file unless another has the same bytes.
+    pub fn remove_attachment(&self, id: AttachmentId) -> Result<Attachment> {
+        let attachment = self.attachment(id)?;
+        let card = self.db.delete_attachment(id)?;
+        let text = format!("Removed the attachment {}.", attachment.filename);
+        self.record(card, EntryType::Edited, text)?;
+        // Before the commit: a crash may leave a row to remove again, but never a file unlisted.
+        if !self.db.blobs_in_use()?.contains(&attachment.sha256) {
+            self.files.remove_blob(&attachment.sha256)?;
+        }
+        Ok(attachment)
+    }
+
     pub fn open_attachment(&self, id: AttachmentId) -> Result<(Attachment, File)> {
-        let Some(attachment) = self.db.attachment(id)? else {
-            return refuse(
-                Code::NotFound,
-                format!("There is no attachment {id}. `relay card REF` lists them."),
+        let attachment = self.attachment(id)?;
+        // A restored database may list an attachment that was removed after the copy was made.
+        let Some(file) = self.files.find_blob(&attachment.sha256)? else {
+            let message = format!(
+                "The board no longer has the file {}. `relay detach {id}` takes it off its card.",
+                attachment.filename
             );
+            return refuse(Code::NotFound, message);
         };
-        let file = self.files.blob(&attachment.sha256)?;
         Ok((attachment, file))
+    }
+
+    fn attachment(&self, id: AttachmentId) -> Result<Attachment> {
+        let missing = || {
+            Code::NotFound
+                .because(format!("There is no attachment {id}. `relay card REF` lists them."))
+        };
+        Ok(self.db.attachment(id)?.ok_or_else(missing)?)
     }
 }

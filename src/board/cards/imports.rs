@@ -64,7 +64,7 @@ impl Tx<'_> {
             ..NewCard::default()
         };
         let card = self.insert_card(new, self.author()).map_err(|error| match error {
-            Error::Refused(Refusal { code, message }) => code
+            Error::Refused(Refusal { code, message, .. }) => code
                 .because(format!(
                     "Nothing was imported, because of {:?}. {message}",
                     text::first_line(&title, 60)

@@ -78,7 +78,8 @@ impl Tx<'_> {
     /// The only writer of a card's status. One that the stage does not allow becomes its default.
     pub(super) fn set_status(&self, card: &mut Card, wanted: Status) -> Result<()> {
         let allowed = self.columns.get(card.stage_id).kind.statuses();
-        let is_done = wanted == Status::Ready && card.stage_id == self.columns.last().id;
+        let may_rest = card.is_finished || card.stage_id == self.columns.last().id;
+        let is_done = wanted == Status::Ready && may_rest;
         let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
         if status != card.status {
             (card.status, card.status_since) = (status, self.now);
@@ -93,7 +94,18 @@ impl Tx<'_> {
             card.position = self.db.bottom_position(stage)?;
             (card.stage_id, card.status_since) = (stage, self.now);
         }
+        let is_done = status == Status::Ready && stage == self.columns.last().id;
+        card.is_finished = is_done || self.columns.is_finished(stage);
+        card.next_work_stage_id = match self.columns.work_stage_for(stage) {
+            Some(next) if !is_done => Some(next.id),
+            _ => None,
+        };
         self.set_status(card, status)
+    }
+
+    /// Whether the cards that depend on this one may go ahead.
+    pub(super) fn is_finished(&self, card: &Card) -> bool {
+        card.is_finished || self.columns.is_finished(card.stage_id)
     }
 
     /// Adds to the timeline in the caller's name.

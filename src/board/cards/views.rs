@@ -48,7 +48,7 @@ impl Tx<'_> {
         let link = |other: &Card, blocker: &Card| Dependency {
             card_ref: self.ref_of(other.id),
             title: other.title.clone(),
-            satisfied: self.columns.is_finished(blocker.stage_id),
+            satisfied: self.is_finished(blocker),
         };
         let attachments = self.db.attachments(card.id)?;
         let text = self.db.card_text(card.id)?;

@@ -12,7 +12,6 @@ use crate::model::protocol::{
 use crate::model::refusal::Code;
 use crate::model::timeline::{Author, EntryType};
 use crate::model::{limits, text};
-use crate::store;
 
 impl Board {
     /// Touches only a file, so that a noisy job cannot delay a write. A revoked job may still
@@ -87,11 +86,11 @@ impl Board {
             same_change_as,
             is_portable,
             bundle_blob: bundle,
-            change_blob: self.files().put_blob(
-                serde_json::to_vec(&Diffs { whole: change, since_review, since_earlier_reviews })
-                    .map_err(store::Error::from)?
-                    .as_slice(),
-            )?,
+            change_blob: self.files().put_json(&Diffs {
+                whole: change,
+                since_review,
+                since_earlier_reviews,
+            })?,
             created_at: self.now(),
         };
         self.write(caller, move |tx| {

@@ -16,7 +16,7 @@ use crate::model::time::Time;
 
 /// What a node takes from the board's settings. They are read at the claim, so that a person can
 /// mend them while the job waits.
-pub(super) struct Means {
+pub(in crate::board) struct Means {
     run: String,
     harness: Option<Harness>,
     model: Option<String>,
@@ -26,7 +26,10 @@ pub(super) struct Means {
 
 impl Tx<'_> {
     /// The inner error says what the board lacks, and how to supply it.
-    pub(super) fn means_for(&self, node: &Node) -> Result<std::result::Result<Means, String>> {
+    pub(in crate::board) fn means_for(
+        &self,
+        node: &Node,
+    ) -> Result<std::result::Result<Means, String>> {
         let verify_command = &self.board.settings.verify_command;
         if node.needs_the_verify_command() && verify_command.is_none() {
             let lack = "The board has no test command. Set one with `relay settings verify_command \"COMMAND\"`.";

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use serde_json::{Value, json};
 
+use crate::board::consequences::check_confirmation;
 use crate::board::{Board, Result, Tx};
 use crate::model::access::Caller;
 use crate::model::flow::Flow;
@@ -55,9 +56,15 @@ impl Board {
         caller: &Caller,
         template: Template,
         dry_run: bool,
+        confirmation: Option<String>,
     ) -> Result<TemplateChanges> {
-        let changes = self.write_or_rehearse(caller, dry_run, |tx| tx.apply_template(template))?;
-        Ok(TemplateChanges { applied: !dry_run, changes })
+        self.write_or_rehearse(caller, dry_run, move |tx| {
+            let (changes, consequences) = tx.with_consequences(|tx| tx.apply_template(template))?;
+            if !dry_run {
+                check_confirmation(confirmation.as_deref(), &consequences)?;
+            }
+            Ok(TemplateChanges { applied: !dry_run, changes, consequences })
+        })
     }
 }
 

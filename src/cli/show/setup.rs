@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::cards::why;
 use super::style::{BAD, QUIET, STRONG, paint};
 use super::{indent, list, local, table};
-use crate::model::access::Key;
+use crate::model::access::{Key, UnusedLink};
 use crate::model::flow::{Edge, START};
 use crate::model::harness::Agent;
 use crate::model::notification::ChannelView;
@@ -113,6 +113,14 @@ pub fn keys(keys: Vec<Key>) -> String {
     table(keys.into_iter().map(row)).join("\n")
 }
 
+pub fn links(links: Vec<UnusedLink>) -> String {
+    let row = |link: UnusedLink| {
+        let expiry = format!("expires {}", local(link.expires_at));
+        [link.id, link.name, link.role.to_string(), paint(QUIET, expiry)]
+    };
+    list(table(links.into_iter().map(row)), "There are no unused links.")
+}
+
 pub fn settings(settings: Map<String, Value>) -> String {
     table(settings.into_iter().map(|(name, value)| [name, setting(value)])).join("\n")
 }
@@ -125,9 +133,15 @@ pub fn setting(value: Value) -> String {
     }
 }
 
-pub fn template_changes(TemplateChanges { applied, changes }: TemplateChanges) -> String {
+pub fn template_changes(
+    TemplateChanges { applied, mut changes, consequences }: TemplateChanges,
+) -> String {
     if changes.is_empty() {
         return "The board already matches the template.".to_owned();
+    }
+    // A real change has told of them before it was made.
+    if !applied {
+        changes.extend(consequences);
     }
     let ending = if applied { "Applied. Every card was kept." } else { "Nothing was changed." };
     format!("The template's changes:\n{}{ending}", indent(&changes.join("\n"), 2))

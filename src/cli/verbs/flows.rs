@@ -5,9 +5,9 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 
 use super::remove;
-use crate::cli::connect;
 use crate::cli::output::{Output, for_a_terminal};
 use crate::cli::show::{insights, setup};
+use crate::cli::{confirm, connect};
 use crate::client::segment;
 use crate::model::metrics::Period;
 use crate::model::views::FlowView;
@@ -121,9 +121,8 @@ impl Verb {
                 let mut flow: Value = client.get(&path(&key))?;
                 if enable || disable {
                     flow["enabled"] = enable.into();
-                    return output.show(client.send::<Value>("PUT", &path(&key), &flow)?, |flow| {
-                        setup::flows(vec![flow])
-                    });
+                    let saved = confirm::send(&client, output, "PUT", &path(&key), &flow)?;
+                    return output.show(saved, |flow| setup::flows(vec![flow]));
                 }
                 let readiness = client
                     .get(&format!("{}/preflight", path(&key)))
@@ -163,7 +162,7 @@ impl Verb {
             Verb::FlowPush { key, file } => {
                 let (flow, client) = (templates::flow(&file)?, connect()?);
                 let before = client.get::<Value>(&path(&key)).ok();
-                let after: Value = client.send("PUT", &path(&key), &flow)?;
+                let after = confirm::send(&client, output, "PUT", &path(&key), &flow)?;
                 let deed = if before.as_ref() == Some(&after) {
                     "Nothing has changed."
                 } else {
@@ -200,7 +199,7 @@ impl Verb {
                 let template = templates::template(&template)?;
                 let path = format!("/template?dry_run={}", u8::from(dry_run));
                 output.show(
-                    connect()?.send::<Value>("PUT", &path, &template)?,
+                    confirm::send(&connect()?, output, "PUT", &path, &template)?,
                     setup::template_changes,
                 )
             }

@@ -143,10 +143,10 @@ pub struct Seen {
 impl Verb {
     pub fn run(self, client: &Client, output: &Output) -> Result<()> {
         let (card, deed) = match self {
-            Verb::Move { card, stage, position } => (
-                card.post(client, "move", &Move { stage: StageName::Name(stage), position })?,
-                "Moved",
-            ),
+            Verb::Move { card, stage, position } => {
+                let request = Move { stage: StageName::Name(stage), position };
+                (card.post_confirmed(client, output, "move", &request)?, "Moved")
+            }
             Verb::Status { card, status } => {
                 let card = card.patch(client, &json!({"status": status}))?;
                 return report(client, output, card, |card| {

@@ -24,7 +24,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::output::{Output, for_a_terminal};
-use super::{connect, show};
+use super::{confirm, connect, show};
 use crate::client::{Client, segment};
 use crate::model::diagnosis::Diagnosis;
 use crate::model::views::CardFace;
@@ -109,13 +109,24 @@ impl Card {
         Ok(client.send("POST", &self.path(&format!("/{verb}")), body)?)
     }
 
+    /// As `post`, for an event that may cancel a run or release other cards.
+    fn post_confirmed(
+        &self,
+        client: &Client,
+        output: &Output,
+        verb: &str,
+        body: &impl Serialize,
+    ) -> Result<Value> {
+        confirm::send(client, output, "POST", &self.path(&format!("/{verb}")), body)
+    }
+
     fn patch(&self, client: &Client, body: &impl Serialize) -> Result<Value> {
         Ok(client.send("PATCH", &self.path(""), body)?)
     }
 }
 
 fn remove(client: &Client, output: &Output, path: &str, kind: &str, name: &str) -> Result<()> {
-    let removed: Value = client.send("DELETE", path, &json!({}))?;
+    let removed = confirm::send(client, output, "DELETE", path, &json!({}))?;
     output.confirm(removed, format!("Removed the {kind} {name}."))
 }
 

@@ -12,6 +12,7 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
+use crate::model::card::Attachment;
 use crate::model::requests::{Import, NewAttachment, NewCard, NewComment};
 use crate::model::stage::StageName;
 use crate::model::views::{CardFace, CardView};
@@ -117,6 +118,12 @@ pub enum Verb {
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
+    /// Remove an attachment, and delete its file from the board
+    #[command(after_help = "Example: relay detach 7")]
+    Detach {
+        /// Its number, as `relay card` shows it
+        id: u64,
+    },
     /// Attach designs to a card, or list them
     #[command(after_help = "Example: relay mockups RLY-12 login.png")]
     Mockups {
@@ -220,10 +227,15 @@ impl Verb {
             }
             Verb::Mockups { card, files } => attach(client, output, &card, &files, true),
             Verb::Attach { card, files } => attach(client, output, &card, &files, false),
-            Verb::Archive(card) => output
-                .show(card.post(client, "archive", &json!({}))?, |card: CardFace| {
-                    format!("Archived {}.", card.card_ref)
-                }),
+            Verb::Detach { id } => {
+                let removed: Value =
+                    client.send("DELETE", &format!("/attachments/{id}"), &json!({}))?;
+                output.show(removed, |file: Attachment| format!("Removed {}.", file.filename))
+            }
+            Verb::Archive(card) => output.show(
+                card.post_confirmed(client, output, "archive", &json!({}))?,
+                |card: CardFace| format!("Archived {}.", card.card_ref),
+            ),
             Verb::Restore(card) => {
                 report(client, output, card.post(client, "restore", &json!({}))?, |card| {
                     format!("Restored {} to {}.", card.card_ref, card.stage)

@@ -257,8 +257,34 @@ impl Case<'_> {
         diagnosis.with("flow_key", json!(key))
     }
 
+    /// A landed or finished card, which a flow would take had the stages always been as they are.
+    fn left_by_a_change_of_stages(&self) -> Option<Diagnosis> {
+        let card = self.card;
+        let work_stage = self.snapshot.columns.work_stage_for(card.stage_id)?;
+        let has_ended = card.is_finished || card.landed_sha.is_some();
+        if !has_ended || card.next_work_stage_id == Some(work_stage.id) {
+            return None;
+        }
+        if card.is_finished && card.next_work_stage_id.is_none() {
+            return Some(says(
+                Verdict::Done,
+                "It was done before the stages changed, and stays so.",
+            ));
+        }
+        let detail =
+            "It had landed or was finished before the stages changed, so no flow takes it.";
+        let fix = format!(
+            "To have it worked on again, move it to another stage: relay move {} STAGE",
+            self.card_ref
+        );
+        Some(says(Verdict::NotEligible, detail).fix(fix))
+    }
+
     fn outside_every_line(&self) -> Diagnosis {
         let (columns, stage, name) = (&self.snapshot.columns, self.stage(), self.card_ref);
+        if let Some(diagnosis) = self.left_by_a_change_of_stages() {
+            return diagnosis;
+        }
         let next = columns.after(stage.id);
         let flow_in = |stage: &Stage| self.flows.iter().find(|flow| flow.stage_id == stage.id);
         match flow_in(stage).or_else(|| next.filter(|_| !stage.kind.is_worked()).and_then(flow_in))

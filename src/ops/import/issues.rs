@@ -25,7 +25,7 @@ struct Label {
 }
 
 pub fn read(text: &str) -> Result<Reading, String> {
-    let issues: Vec<Issue> = document::from_value(&document::parse_json(text.as_bytes())?)
+    let issues: Vec<Issue> = document::from_value(document::parse_json(text.as_bytes())?)
         .map_err(|reason| format!("{reason}. Make it with `{COMMAND}`"))?;
     let (closed, open): (Vec<_>, Vec<_>) = issues.into_iter().partition(|issue| {
         issue.state.as_ref().is_some_and(|state| state.eq_ignore_ascii_case("closed"))

@@ -81,7 +81,7 @@ pub const ALL: &[Tool] = &[
     tool::<Move>(
         "move",
         "POST /cards/{ref}/move",
-        "Move a card to a stage. This approves nothing.",
+        "Move a card to a stage. This approves nothing. A move to the last stage cancels its run.",
     ),
     tool::<Ask>(
         "needs_input",

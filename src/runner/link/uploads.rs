@@ -121,6 +121,6 @@ fn describe(refusal: &Error) -> String {
             format!("A proxy in front of the board seems to drop it ({cause}). {ADVICE}.")
         }
         Error::NotSaved(cause) => format!("The runner could not read it ({cause})."),
-        Error::Refused { message, .. } => message.clone(),
+        Error::Refused { .. } | Error::Unconfirmed { .. } => refusal.to_string(),
     }
 }

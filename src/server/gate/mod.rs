@@ -3,6 +3,7 @@
 //! Each connection has a thread here. It reads a whole request within the limits, passes it on
 //! over a Unix connection of its own, and copies the reply back. So a slow client never holds a worker.
 
+mod bodies;
 mod connections;
 mod reply;
 mod request;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Sender;
 use rustix::event::{PollFd, PollFlags, poll};
 
+use self::bodies::Bodies;
 use self::connections::{Connections, Seat};
 use self::request::{Incoming, Rejected};
 use super::waiting::Room;
@@ -55,6 +57,7 @@ impl Upstream {
 
 pub fn open(listener: TcpListener, upstream: Upstream) {
     let (upstream, connections) = (Arc::new(upstream), Connections::new());
+    let bodies = Arc::<Bodies>::default();
     std::thread::spawn(move || {
         loop {
             let accepted = listener.accept().and_then(|(client, _)| {
@@ -66,8 +69,9 @@ pub fn open(listener: TcpListener, upstream: Upstream) {
                     return write_refusal(&client, &Code::Unavailable.because(message));
                 };
                 let upstream = Arc::clone(&upstream);
+                let bodies = Arc::clone(&bodies);
                 let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                thread.spawn(move || serve(&client, &seat, &upstream).ok()).map(drop)
+                thread.spawn(move || serve(&client, &seat, &upstream, &bodies).ok()).map(drop)
             });
             if let Err(error) = accepted {
                 log::debug!("could not take a connection: {error}");
@@ -77,22 +81,31 @@ pub fn open(listener: TcpListener, upstream: Upstream) {
     });
 }
 
-fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream) -> io::Result<()> {
+fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream, bodies: &Bodies) -> io::Result<()> {
     static REQUESTS: AtomicU64 = AtomicU64::new(0);
     let (mut incoming, mut kept) = (Incoming::new(client), None);
     loop {
         let id = REQUESTS.fetch_add(1, Ordering::Relaxed);
-        let mut request = match incoming.next(id, &upstream.board) {
+        let request = match incoming.next(id, &upstream.board, bodies) {
             Ok(request) => request,
             Err(Rejected::Gone) => return Ok(()),
             Err(Rejected::Refused(refusal)) => return refuse(client, &refusal),
         };
         seat.set_busy(true);
         let mut server = kept.map_or_else(|| upstream.connect(), Ok)?;
+        let wants_a_body = request.wants_a_body();
+        let keep_alive = request.keep_alive;
+        let turn =
+            request.route.and_then(|route| bodies.wait_for_a_turn(route, request.body_bytes));
         request.send(&mut server)?;
         let has_left = hangs_up_first(client, &server)?;
         let _departure = has_left.then(|| upstream.room.note_departure(id));
-        if !reply::pass_on(&server, client, request.wants_a_body())? || !request.keep_alive {
+        if turn.is_some() {
+            // The worker goes on even if the client has gone.
+            wait_for_a_reply(&server)?;
+        }
+        drop(turn);
+        if !reply::pass_on(&server, client, wants_a_body)? || !keep_alive {
             return Ok(());
         }
         kept = Some(server);
@@ -105,6 +118,11 @@ fn hangs_up_first(client: &TcpStream, server: &UnixStream) -> io::Result<bool> {
     let mut sides = [PollFd::new(server, PollFlags::IN), PollFd::new(client, PollFlags::IN)];
     rustix::io::retry_on_intr(|| poll(&mut sides, None))?;
     Ok(sides[0].revents().is_empty() && !matches!(client.peek(&mut [0]), Ok(1)))
+}
+
+fn wait_for_a_reply(server: &UnixStream) -> io::Result<()> {
+    rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(server, PollFlags::IN)], None))?;
+    Ok(())
 }
 
 /// Closing with input unread would reset the connection, and the client might never see why.

@@ -9,13 +9,13 @@ use percent_encoding::{CONTROLS, utf8_percent_encode};
 use tempfile::SpooledTempFile;
 
 use super::REQUEST_ID_HEADER;
+use super::bodies::{self, Bodies, KeylessRoom};
 use crate::board::Board;
 use crate::model::limits::{self, KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
 use crate::server::credentials::Credentials;
-use crate::server::routes;
+use crate::server::routes::{self, Route};
 
-const BODY_IN_MEMORY_BYTES: usize = 64 * KIB;
 /// These concern one hop, or are the gate's to set.
 const NOT_PASSED_ON: [&str; 7] =
     ["Connection", "Keep-Alive", "Upgrade", "TE", "Expect", "Content-Length", REQUEST_ID_HEADER];
@@ -26,9 +26,12 @@ pub struct Incoming<'a> {
     unread: Vec<u8>,
 }
 
-pub struct Request {
+pub struct Request<'a> {
     head: String,
     body: SpooledTempFile,
+    _room: Option<KeylessRoom<'a>>,
+    pub body_bytes: usize,
+    pub route: Option<&'static Route>,
     pub keep_alive: bool,
 }
 
@@ -39,6 +42,7 @@ pub enum Rejected {
 
 struct Head {
     clean: String,
+    route: Result<&'static Route, Refusal>,
     bytes: usize,
     body_bytes: usize,
     keep_alive: bool,
@@ -51,7 +55,12 @@ impl<'a> Incoming<'a> {
         Incoming { client, unread: Vec::new() }
     }
 
-    pub fn next(&mut self, id: u64, board: &Board) -> Result<Request, Rejected> {
+    pub fn next<'b>(
+        &mut self,
+        id: u64,
+        board: &Board,
+        bodies: &'b Bodies,
+    ) -> Result<Request<'b>, Rejected> {
         let deadline = Instant::now() + limits::REQUEST_TIME;
         let head = loop {
             match parse_head(&self.unread, id)? {
@@ -63,15 +72,12 @@ impl<'a> Incoming<'a> {
             }
         };
         self.unread.drain(..head.bytes);
-        // Nobody without a key gets to fill the disk.
-        if head.body_bytes > limits::JSON_BODY_BYTES {
-            head.credentials.caller(board).map_err(|error| error.into_refusal())?;
-        }
+        let room = bodies.admit(&head.route, &head.credentials, head.body_bytes, board)?;
         if head.expects_continue {
             self.client.write_all(b"HTTP/1.1 100 Continue\r\n\r\n").map_err(|_| Rejected::Gone)?;
         }
         let (mut body, mut received) =
-            (tempfile::spooled_tempfile_in(BODY_IN_MEMORY_BYTES, board.files().scratch()), 0);
+            (tempfile::spooled_tempfile_in(bodies::IN_MEMORY_BYTES, board.files().scratch()), 0);
         loop {
             let bytes = self.unread.len().min(head.body_bytes - received);
             body.write_all(self.unread.drain(..bytes).as_slice()).map_err(|error| {
@@ -84,7 +90,14 @@ impl<'a> Incoming<'a> {
             })?;
             received += bytes;
             if received == head.body_bytes {
-                return Ok(Request { head: head.clean, body, keep_alive: head.keep_alive });
+                return Ok(Request {
+                    head: head.clean,
+                    body,
+                    _room: room,
+                    body_bytes: head.body_bytes,
+                    route: head.route.ok(),
+                    keep_alive: head.keep_alive,
+                });
             }
             self.fill(
                 deadline + Duration::from_secs((received / limits::UPLOAD_BYTES_PER_SECOND) as u64),
@@ -113,12 +126,13 @@ impl<'a> Incoming<'a> {
     }
 }
 
-impl Request {
+impl Request<'_> {
     pub fn wants_a_body(&self) -> bool {
         !self.head.starts_with("HEAD ")
     }
 
-    pub fn send(&mut self, server: &mut impl Write) -> io::Result<()> {
+    /// Passes the request on, and gives up the room that its body took.
+    pub fn send(mut self, server: &mut impl Write) -> io::Result<()> {
         self.body.rewind()?;
         // With room for a small request whole, since each write wakes a thread at the other end.
         let mut server = io::BufWriter::with_capacity(2 * limits::REQUEST_HEAD_BYTES, server);
@@ -171,7 +185,8 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
     };
     let method = request.method.unwrap_or_default();
     let target = utf8_percent_encode(request.path.unwrap_or_default(), CONTROLS).to_string();
-    let limit = routes::body_limit(method, &target);
+    let route = routes::find(method, &target).map(|(route, _)| route);
+    let limit = route.as_ref().map_or(limits::JSON_BODY_BYTES, |route| route.body_limit);
     if body_bytes > limit {
         return Err(Code::TooLarge
             .because(format!("The limit for this request's body is {} MiB.", limit / MIB)));
@@ -190,6 +205,7 @@ fn parse_head(input: &[u8], id: u64) -> Result<Option<Head>, Refusal> {
     write!(clean, "Content-Length: {body_bytes}\r\n{REQUEST_ID_HEADER}: {id}\r\n\r\n").ok();
     Ok(Some(Head {
         clean,
+        route,
         bytes,
         body_bytes,
         keep_alive: request.version == Some(1)

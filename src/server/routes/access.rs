@@ -3,7 +3,7 @@
 use super::{Route, route};
 use crate::board::{Result, Tx};
 use crate::model::access::Access::{Admin, Member, Public, Read};
-use crate::model::access::Key;
+use crate::model::access::{Key, UnusedLink};
 use crate::model::ids::KeyId;
 use crate::model::requests::{NewKey, SignIn};
 use crate::model::views::Session;
@@ -35,6 +35,15 @@ pub const ROUTES: &[Route] = &[
         .about("Make a link that signs a browser in on this key")
         .statuses(&[201])
         .data::<Link>(),
+    route("GET", "/api/links", Admin, |call| call.read(|tx| tx.unused_links()))
+        .about("List the sign-in links that have not been used")
+        .data::<Vec<UnusedLink>>(),
+    route("DELETE", "/api/links/{id}", Admin, |call| {
+        let id = call.param("id");
+        call.write(move |tx| tx.revoke_link(&id))
+    })
+    .about("Revoke a sign-in link")
+    .data::<UnusedLink>(),
     route("POST", "/api/users", Admin, |call| {
         let person = call.body()?;
         give_link(call, move |tx| tx.mint_link(&person))
@@ -47,7 +56,7 @@ pub const ROUTES: &[Route] = &[
         let name = call.param("name");
         call.write(move |tx| tx.remove_user(&name))
     })
-    .about("Revoke all of a person's keys")
+    .about("Revoke all of a person's keys and links")
     .data::<Vec<Key>>(),
     route("GET", "/api/me", Read, |call| call.read(|tx| Ok(tx.identity())))
         .about("Who is calling")

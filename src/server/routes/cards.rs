@@ -19,6 +19,7 @@ use crate::model::views::{
 };
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
+use crate::server::upload;
 use crate::server::waiting::{Awaited, Wait};
 
 const WAIT_MAX_S: u64 = 60;
@@ -76,6 +77,12 @@ pub const ROUTES: &[Route] = &[
     route("GET", "/api/attachments/{id}", Read, download)
         .about("An attachment's bytes")
         .bytes("*/*"),
+    route("DELETE", "/api/attachments/{id}", Member, |call| {
+        let id = AttachmentId(call.id()?);
+        call.write(move |tx| tx.remove_attachment(id))
+    })
+    .about("Remove an attachment, and delete its file")
+    .data::<Attachment>(),
     route("POST", "/api/cards/{ref}/needs-input", Contribute, |call| {
         call.on_card(|tx, card, ask| tx.ask(card, ask))
     })
@@ -98,6 +105,7 @@ pub const ROUTES: &[Route] = &[
         call.on_card(|tx, card, to| tx.move_card(card, &to))
     })
     .about("Move a card")
+    .asking_first()
     .body::<Move>()
     .data::<CardView>(),
     route("POST", "/api/cards/{ref}/approve", Member, |call| {
@@ -132,6 +140,7 @@ pub const ROUTES: &[Route] = &[
         call.on_card(|tx, card, IgnoredAny| tx.archive(card))
     })
     .about("Archive")
+    .asking_first()
     .data::<CardView>(),
     route("POST", "/api/cards/{ref}/restore", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.restore(card))
@@ -175,7 +184,9 @@ fn comment(call: &Call) -> Result<Reply> {
 }
 
 fn attach(call: &Call) -> Result<Reply> {
-    Ok(Answer::data(call.board.attach(call.caller, &call.card(), call.body()?)?).status(201).into())
+    let card = call.card();
+    let (new, content) = upload::read(call.request.borrow_mut().as_reader(), call.board.files())?;
+    call.create(move |tx| tx.attach(&card, &new, content))
 }
 
 fn download(call: &Call) -> Result<Reply> {

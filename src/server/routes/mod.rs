@@ -33,7 +33,11 @@ pub struct Route {
     pub method: &'static str,
     pub path: &'static str,
     pub access: Access,
-    body_limit: usize,
+    pub(super) body_limit: usize,
+    /// It reads a card's diff, which may take tens of megabytes to turn into a reply.
+    pub(super) reads_a_diff: bool,
+    /// It heeds `Relay-Confirm`.
+    pub(super) asks_first: bool,
     pub(super) handler: Handler,
     pub(super) docs: Docs,
 }
@@ -44,10 +48,27 @@ const fn route(
     access: Access,
     handler: Handler,
 ) -> Route {
-    Route { method, path, access, body_limit: limits::JSON_BODY_BYTES, handler, docs: Docs::NONE }
+    Route {
+        method,
+        path,
+        access,
+        body_limit: limits::JSON_BODY_BYTES,
+        reads_a_diff: false,
+        asks_first: false,
+        handler,
+        docs: Docs::NONE,
+    }
 }
 
 impl Route {
+    const fn asking_first(self) -> Route {
+        Route { asks_first: true, ..self }
+    }
+
+    const fn reading_a_diff(self) -> Route {
+        Route { reads_a_diff: true, ..self }
+    }
+
     const fn taking(self, body_limit: usize) -> Route {
         Route { body_limit, ..self }
     }
@@ -101,8 +122,4 @@ pub(super) fn find(method: &str, target: &str) -> std::result::Result<Found, Ref
         route,
         found.params.iter().map(|(name, value)| (name.to_owned(), decoded(value))).collect(),
     ))
-}
-
-pub(super) fn body_limit(method: &str, target: &str) -> usize {
-    find(method, target).map_or(limits::JSON_BODY_BYTES, |(route, _)| route.body_limit)
 }

@@ -37,7 +37,8 @@ pub const ROUTES: &[Route] = &[
         let since = super::runs::since(call)?;
         let shown = call.query("shown")?;
         show(call, |tx| pages::review::page(tx, &call.card(), &since, shown))
-    }),
+    })
+    .reading_a_diff(),
     route("GET", "/map", Member, |call| show(call, pages::story_map::page)),
     route("GET", "/flows", Member, |call| show(call, pages::flows::list)),
     route("GET", "/flows/{key}", Member, |call| {

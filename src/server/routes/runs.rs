@@ -30,6 +30,7 @@ pub const ROUTES: &[Route] = &[
         call.read(|tx| tx.diff(&call.card(), &since(call)?))
     })
     .about("What a card changes")
+    .reading_a_diff()
     .query(&["since_review", "since"])
     .data::<DiffView>(),
     route("GET", "/api/cards/{ref}/patches/{name}", Read, patch)

@@ -32,6 +32,7 @@ pub const ROUTES: &[Route] = &[
     .data::<Vec<Readiness>>(),
     route("PUT", "/api/flows/{key}", Admin, push_flow)
         .about("Add or change a flow")
+        .asking_first()
         .body::<Flow>()
         .statuses(&[200, 201])
         .data::<FlowView>(),
@@ -40,6 +41,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.remove_flow(&key))
     })
     .about("Remove a flow")
+    .asking_first()
     .data::<()>(),
     route("GET", "/api/stages", Read, |call| call.read(|tx| Ok(tx.stages().to_vec())))
         .about("List the stages")
@@ -49,6 +51,7 @@ pub const ROUTES: &[Route] = &[
         call.create(move |tx| tx.add_stage(new))
     })
     .about("Add a stage")
+    .asking_first()
     .body::<NewStage>()
     .statuses(&[201])
     .data::<Stage>(),
@@ -57,6 +60,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.edit_stage(&stage, patch))
     })
     .about("Edit a stage")
+    .asking_first()
     .body::<StagePatch>()
     .data::<Stage>(),
     route("DELETE", "/api/stages/{stage}", Admin, |call| {
@@ -64,6 +68,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.remove_stage(&stage))
     })
     .about("Remove a stage")
+    .asking_first()
     .data::<()>(),
     route("GET", "/api/agents", Member, |call| call.read(|tx| tx.agents()))
         .about("List the agents")
@@ -73,6 +78,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.put_agent(agent))
     })
     .about("Add or replace an agent")
+    .asking_first()
     .body::<Agent>()
     .data::<Agent>(),
     route("DELETE", "/api/agents/{name}", Admin, |call| {
@@ -80,12 +86,14 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.remove_agent(&name))
     })
     .about("Remove an agent")
+    .asking_first()
     .data::<()>(),
     route("PUT", "/api/harnesses/{key}", Admin, |call| {
         let harness: Harness = named_by_the_path(call, "key")?;
         call.write(move |tx| tx.put_harness(harness))
     })
     .about("Add or replace a harness")
+    .asking_first()
     .body::<Harness>()
     .data::<Harness>(),
     route("DELETE", "/api/harnesses/{key}", Admin, |call| {
@@ -93,6 +101,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.remove_harness(&key))
     })
     .about("Remove a harness")
+    .asking_first()
     .data::<()>(),
     route("GET", "/api/settings", Member, |call| call.read(|tx| Ok(tx.info().settings.clone())))
         .about("The settings")
@@ -102,6 +111,7 @@ pub const ROUTES: &[Route] = &[
         call.write(move |tx| tx.change_settings(&changes))
     })
     .about("Change some settings")
+    .asking_first()
     .body::<Settings>()
     .data::<Settings>(),
     route("GET", "/api/budget", Member, |call| call.read(|tx| tx.budget()))
@@ -112,6 +122,7 @@ pub const ROUTES: &[Route] = &[
         .data::<Template>(),
     route("PUT", "/api/template", Admin, apply_template)
         .about("Apply a template")
+        .asking_first()
         .query(&["dry_run"])
         .body::<Template>()
         .data::<TemplateChanges>(),
@@ -119,13 +130,16 @@ pub const ROUTES: &[Route] = &[
 
 fn push_flow(call: &Call) -> Result<Reply> {
     let (key, flow) = (call.param("key"), Flow::read(&call.document()?).map_err(Refusal::from)?);
-    let (view, is_new) = call.board.write(call.caller, move |tx| tx.push_flow(&key, flow))?;
+    let (view, is_new) = call.commit(move |tx| tx.push_flow(&key, flow))?;
     Ok(Answer::data(view).status(if is_new { 201 } else { 200 }).into())
 }
 
 fn apply_template(call: &Call) -> Result<Reply> {
     let template = Template::read(&call.document()?).map_err(Refusal::from)?;
-    Ok(Answer::data(call.board.apply_template(call.caller, template, call.flag("dry_run"))?).into())
+    let dry_run = call.flag("dry_run");
+    let changes =
+        call.board.apply_template(call.caller, template, dry_run, call.confirmation.clone())?;
+    Ok(Answer::data(changes).into())
 }
 
 /// The body may leave out the name that the path gives, but may not contradict it.

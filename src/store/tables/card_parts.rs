@@ -82,6 +82,11 @@ impl Db<'_> {
         self.optional(sql!(attachments / get), [id])
     }
 
+    /// Returns the card that had it.
+    pub fn delete_attachment(self, id: AttachmentId) -> Result<CardId> {
+        self.value(sql!(attachments / delete), [id])
+    }
+
     pub fn insert_attachment(self, card: CardId, attachment: &Attachment) -> Result<Attachment> {
         let Attachment { filename, content_type, size, sha256, mockup, id: _ } = attachment;
         self.one(sql!(attachments / insert), (card, filename, content_type, size, sha256, mockup))

@@ -10,6 +10,7 @@ use crate::store::{Db, Result, search};
 
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
+    is_finished, next_work_stage_id,
     branch_origin, git_sha, approved_sha, reviewed_sha, remote_sha,
     wants_its_tree_released, landed_sha, pr_url, runner_id, is_untrusted, budget_since, is_over_budget, created_at;
     json: rejection
@@ -103,8 +104,9 @@ impl Db<'_> {
         Ok(position)
     }
 
-    pub fn candidates(self, stage: StageId) -> Result<Vec<Candidate>> {
-        self.all(sql!(cards / candidates), [stage])
+    /// The cards in `stage` that the flow in `work_stage` may take.
+    pub fn candidates(self, stage: StageId, work_stage: StageId) -> Result<Vec<Candidate>> {
+        self.all(sql!(cards / candidates), [stage, work_stage])
     }
 
     pub fn owners(self, card: CardId) -> Result<Vec<(UserId, String)>> {
@@ -122,6 +124,11 @@ impl Db<'_> {
 
     pub fn blocked_by(self, card: CardId) -> Result<Vec<Card>> {
         self.all(sql!(cards / blocked_by), [card])
+    }
+
+    /// Each `(blocker, dependant)` pair whose blocker is neither finished nor landed.
+    pub fn unlanded_blockers(self) -> Result<Vec<(CardId, CardId)>> {
+        self.all(sql!(cards / unlanded_blockers), [])
     }
 
     pub fn replace_blockers(self, card: CardId, blockers: &[CardId]) -> Result<()> {

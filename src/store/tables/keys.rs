@@ -1,6 +1,6 @@
 //! Keys, the people they belong to, and sign-in links. Secrets are only ever seen as hashes.
 
-use crate::model::access::{Grant, Key, Role};
+use crate::model::access::{Grant, Key, Role, UnusedLink};
 use crate::model::ids::{KeyId, UserId};
 use crate::model::time::Time;
 use crate::store::db::sql;
@@ -8,6 +8,7 @@ use crate::store::rows::record;
 use crate::store::{Db, Result};
 
 record!(Grant { name, role, key_id });
+record!(UnusedLink { id, name, role, key_id, expires_at });
 record!(Key { id, name, role, user_id, created_at, revoked_at });
 
 impl Db<'_> {
@@ -57,8 +58,12 @@ impl Db<'_> {
         self.optional(sql!(keys / link), (hash, now))
     }
 
-    pub fn delete_links_of(self, name: &str) -> Result<Vec<Grant>> {
-        self.all(sql!(keys / delete_links_of), [name])
+    pub fn unused_links(self, now: Time) -> Result<Vec<UnusedLink>> {
+        self.all(sql!(keys / unused_links), [now])
+    }
+
+    pub fn revoke_link(self, link: &UnusedLink) -> Result<()> {
+        self.execute(sql!(keys / revoke_link), [&link.id])
     }
 
     pub fn insert_session(

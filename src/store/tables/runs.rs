@@ -94,6 +94,10 @@ impl Db<'_> {
         self.optional(sql!(runs / latest), [card])
     }
 
+    pub fn cards_with_an_active_run(self) -> Result<Vec<CardId>> {
+        self.values(sql!(runs / cards_with_an_active_one), [])
+    }
+
     pub fn active_run(self, card: CardId) -> Result<Option<Run>> {
         self.optional(sql!(runs / active), [card])
     }

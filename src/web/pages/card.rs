@@ -146,9 +146,7 @@ fn facts(tx: &Tx, card: &CardView) -> Markup {
             .row {
                 @if face.active_owner == Some(Holder::Human) { (hand_to("agent".to_owned(), "Hand back")) }
                 @else if let Some(me) = tx.identity().user_id { (hand_to(format!("user:{me}"), "Take over")) }
-                @if face.archived { (action(&post(name, "restore"), "Restore")) } @else {
-                    form data-api=(post(name, "archive")) data-confirm="Archive this card? That cancels any run." { button { "Archive" } }
-                }
+                @if face.archived { (action(&post(name, "restore"), "Restore")) } @else { (action(&post(name, "archive"), "Archive")) }
             }
         }
     }
@@ -160,9 +158,12 @@ fn attachments(card: &CardView) -> Markup {
             h2 { "Attachments" }
             @for file in &card.attachments {
                 @let url = format!("/api/attachments/{}", file.id);
-                a href=(url) {
-                    @if file.content_type.starts_with("image/") { img.thumbnail src=(url) alt="" loading="lazy"; }
-                    (file.filename)
+                form.row id={ "attachment-" (file.id) } data-api={ "DELETE " (url) } data-confirm={ "Remove " (file.filename) "? Its file is deleted for good." } {
+                    a.grow href=(url) {
+                        @if file.content_type.starts_with("image/") { img.thumbnail src=(url) alt="" loading="lazy"; }
+                        (file.filename)
+                    }
+                    button.plain.bottom aria-label={ "Remove " (file.filename) } { "Remove" }
                 }
             }
             input type="file" multiple aria-label="Attach files" data-attaches-to=(card.face.card_ref);

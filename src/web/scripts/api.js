@@ -21,14 +21,19 @@ export class Refusal extends Error {
 /**
  * @param {string} request Such as `POST /api/cards`.
  * @param {unknown} [body] A string is sent as it is.
+ * @param {string} [confirmation] Stands for the consequences that the person has agreed to.
  * @returns {Promise<any>} The reply's data.
  */
-export async function call(request, body) {
+export async function call(request, body, confirmation = 'ask') {
   const [method, path] = request.split(' ');
-  const headers = { 'Content-Type': 'application/json', ...proofHeader() };
+  const headers = { 'Content-Type': 'application/json', 'Relay-Confirm': confirmation, ...proofHeader() };
   const reply = await fetch(path, { method, headers, body: typeof body === 'string' ? body : JSON.stringify(body) })
     .then((response) => response.json())
     .catch(() => ({ error: { code: 'unreachable', message: 'The board does not answer. What you typed is still here.' } }));
+  if (reply.error?.confirmation) {
+    if (confirm(`${reply.error.message}\n\nGo ahead?`)) return call(request, body, reply.error.confirmation);
+    throw new Refusal({ code: reply.error.code, message: 'Nothing was changed.' });
+  }
   if (reply.error) throw new Refusal(reply.error);
   return reply.data;
 }

@@ -178,10 +178,11 @@ impl Script {
             "channel" => person!(|tx| {
                 tx.put_channel("c".to_owned(), request(json!({"kind": "ntfy", "url": "http://localhost/c", "events": loose_json(&text)})))
             }),
+            "remove-stage" => person!(|tx| tx.remove_stage(&named(&text))),
             "delete-flow" => person!(|tx| tx.remove_flow(&text)),
             "apply" => world
                 .board()
-                .apply_template(&world.person, built_in(&text), false)
+                .apply_template(&world.person, built_in(&text), false, None)
                 .map(|changes| self.last_reply = json!(changes)),
             "restart-daemon" => {
                 self.world.restart();

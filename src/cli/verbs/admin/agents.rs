@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use serde_json::{Value, json};
 
+use crate::cli::confirm;
 use crate::cli::output::Output;
 use crate::cli::show::setup;
 use crate::cli::verbs::remove;
@@ -63,8 +64,13 @@ impl AgentVerb {
         match self {
             AgentVerb::List => output.show(client.get::<Value>("/agents")?, setup::agents),
             AgentVerb::Set { name, harness, model } => {
-                let saved: Value =
-                    client.send("PUT", &path(&name), &Agent { name, harness, model })?;
+                let saved = confirm::send(
+                    client,
+                    output,
+                    "PUT",
+                    &path(&name),
+                    &Agent { name, harness, model },
+                )?;
                 output.show(saved, |agent: Agent| format!("Saved the agent {}.", agent.name))
             }
             AgentVerb::Rm { name } => remove(client, output, &path(&name), "agent", &name),
@@ -94,7 +100,7 @@ impl HarnessVerb {
                 let key = harness["key"].as_str().filter(|key| !key.is_empty());
                 let key = key.with_context(|| format!("{file} has no \"key\". Add one."))?;
                 output.confirm(
-                    client.send::<Value>("PUT", &path(key), &harness)?,
+                    confirm::send(client, output, "PUT", &path(key), &harness)?,
                     format!("Saved the harness {key}."),
                 )
             }

@@ -30,7 +30,7 @@ pub enum Verb {
     },
     /// List the keys
     List,
-    /// End a key at once
+    /// End a key at once, and its person's unused links
     Revoke {
         /// Its id, or its name if only one key has that
         key: String,

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
+use crate::cli::confirm;
 use crate::cli::output::{Output, for_a_terminal};
 use crate::cli::show::setup;
 use crate::client::Client;
@@ -33,7 +34,7 @@ pub fn change(client: &Client, output: &Output, name: &str, value: String) -> Re
         Some((name, entry)) => (name, json!({entry: value})),
         None => (name, value),
     };
-    let all: Value = client.send("PATCH", "/settings", &json!({name: value}))?;
+    let all = confirm::send(client, output, "PATCH", "/settings", &json!({name: value}))?;
     output.show(all, |mut all: Value| {
         let is_in_dollars = name.ends_with("_usd") && !all[name].is_null();
         let budget =

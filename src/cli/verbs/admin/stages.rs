@@ -4,11 +4,12 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
 
-use crate::cli::output::{Output, for_a_terminal};
+use crate::cli::confirm;
+use crate::cli::output::Output;
 use crate::cli::show::setup;
+use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
 use crate::model::stage::{Category, Stage, StageType};
-use crate::model::views::FlowView;
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -71,31 +72,17 @@ impl Verb {
             Verb::Add { name, shape } => {
                 let body =
                     Shape { kind: shape.kind.or(Some(StageType::Work)), ..shape }.body(Some(name));
-                output.show(client.send::<Value>("POST", "/stages", &body)?, |stage: Stage| {
-                    format!("Added the stage {}.{}", stage.name, paused_flows(client))
-                })
+                let added = confirm::send(client, output, "POST", "/stages", &body)?;
+                output.show(added, |stage: Stage| format!("Added the stage {}.", stage.name))
             }
             Verb::Edit { stage, name, shape } => {
-                let edited: Value = client.send("PATCH", &path(&stage), &shape.body(name))?;
-                output.show(edited, |stage: Stage| {
-                    format!("Saved the stage {}.{}", stage.name, paused_flows(client))
-                })
+                let edited =
+                    confirm::send(client, output, "PATCH", &path(&stage), &shape.body(name))?;
+                output.show(edited, |stage: Stage| format!("Saved the stage {}.", stage.name))
             }
-            Verb::Rm { stage } => output.confirm(
-                client.send::<Value>("DELETE", &path(&stage), &json!({}))?,
-                format!("Removed the stage {stage}.{}", paused_flows(client)),
-            ),
+            Verb::Rm { stage } => remove(client, output, &path(&stage), "stage", &stage),
         }
     }
-}
-
-fn paused_flows(client: &Client) -> String {
-    let flows: Vec<FlowView> =
-        client.get("/flows").ok().and_then(|flows| for_a_terminal(flows).ok()).unwrap_or_default();
-    let warning = |FlowView { flow, problem, .. }| {
-        Some(format!("\nThe flow {} is paused. {} See `relay flow {0}`.", flow.key, problem?.what))
-    };
-    flows.into_iter().filter_map(warning).collect()
 }
 
 impl Shape {

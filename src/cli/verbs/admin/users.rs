@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::cli::output::Output;
 use crate::cli::show::setup;
 use crate::client::{Client, segment};
-use crate::model::access::{Key, Role};
+use crate::model::access::{Key, Role, UnusedLink};
 use crate::model::requests::NewKey;
 use crate::model::views::Link;
 
@@ -23,6 +23,13 @@ pub enum Verb {
     },
     /// List the people who have a key
     List,
+    /// List the sign-in links that have not been used
+    Links,
+    /// End one sign-in link
+    RevokeLink {
+        /// As `relay user links` shows it
+        id: String,
+    },
     /// End all of a person's keys, links and browser sign-ins
     Remove {
         /// As `relay user list` shows it
@@ -43,6 +50,14 @@ impl Verb {
                 let mut keys: Vec<Key> = client.get("/keys")?;
                 keys.retain(|key| key.user_id.is_some() && key.revoked_at.is_none());
                 output.show(keys, setup::keys)
+            }
+            Verb::Links => output.show(client.get::<Value>("/links")?, setup::links),
+            Verb::RevokeLink { id } => {
+                let revoked: Value =
+                    client.send("DELETE", &format!("/links/{}", segment(&id)), &json!({}))?;
+                output.show(revoked, |link: UnusedLink| {
+                    format!("Revoked the link for {}.", link.name)
+                })
             }
             Verb::Remove { name } => {
                 let revoked: Value =

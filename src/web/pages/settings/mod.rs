@@ -3,6 +3,7 @@
 mod budgets;
 mod checklist;
 mod in_and_out;
+mod people;
 mod stages;
 
 use maud::{Markup, html};
@@ -11,7 +12,7 @@ use crate::board::{Result, Tx};
 use crate::model::access::Role;
 use crate::model::text::segment;
 use crate::web::frame::frame;
-use crate::web::parts::{action, age};
+use crate::web::parts::action;
 
 const SECTIONS: [(&str, &str); 7] = [
     ("work", "Work"),
@@ -49,7 +50,7 @@ pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
                 (in_and_out::triggers(tx, public_url)?)
                 (in_and_out::channels(tx)?)
             }
-            @if is_an_admin { (people(tx)?) }
+            @if is_an_admin { (people::section(tx)?) }
         }
     };
     frame(tx, "Settings", content)
@@ -133,33 +134,6 @@ fn harnesses(tx: &Tx) -> Result<Markup> {
                     button { "Add" }
                 }
             }
-        }
-    })
-}
-
-fn people(tx: &Tx) -> Result<Markup> {
-    Ok(html! {
-        section #people .stack {
-            h2 { "People and keys" }
-            .panel.list {
-                @for key in tx.keys()?.iter().filter(|key| key.revoked_at.is_none()) {
-                    form.row id={ "key-" (key.id) } data-api={ "DELETE /api/keys/" (key.id) } aria-label={ "Key " (key.id) " of " (key.name) }
-                        data-confirm="Revoke this key? Browsers that rest on it are signed out too." {
-                        span.grow { (key.name) } span.pill { (key.role) } span.quiet { (age(tx, key.created_at)) " old" } button.plain { "Revoke" }
-                    }
-                }
-                form #invite .row data-api="POST /api/users" data-reveals="link" {
-                    input.grow name="name" required placeholder="A person's name" aria-label="A person's name";
-                    select name="role" aria-label="Role" { option { "member" } option { "admin" } }
-                    button { "Make a link" }
-                }
-                form #add-runner .row data-api="POST /api/keys" data-reveals="key" {
-                    input.grow name="name" required placeholder="A runner's name" aria-label="A runner's name";
-                    input type="hidden" name="role" value="runner";
-                    button { "Make a key" }
-                }
-            }
-            (revealed())
         }
     })
 }

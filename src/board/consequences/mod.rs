@@ -1,0 +1,52 @@
+//! What a change does besides what was asked: the flows and triggers that it stops, the runs that
+//! it cancels, and the cards that it releases.
+//!
+//! No event describes its own consequences. The change is made, the board is compared with how it
+//! was, and the transaction is undone if the caller has not agreed to the difference.
+
+mod cards;
+mod flows;
+
+use super::{Result, Tx};
+use crate::model::refusal::{Code, Refusal};
+use crate::model::text;
+
+impl Tx<'_> {
+    /// Carries out an event, and also returns its consequences, one sentence or two for each.
+    pub fn with_consequences<T>(
+        &mut self,
+        event: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Vec<String>)> {
+        let flows_before = self.flow_outlook()?;
+        let cards_before = self.card_outlook()?;
+        let result = event(self)?;
+        let mut consequences = self.consequences_for_flows(&flows_before)?;
+        consequences.extend(self.consequences_for_cards(&cards_before)?);
+        Ok((result, consequences))
+    }
+
+    /// Carries out an event, unless it has consequences that `confirmation` does not stand for.
+    /// A caller that sends no confirmation at all has not asked to be told first.
+    pub fn if_confirmed<T>(
+        &mut self,
+        confirmation: Option<&str>,
+        event: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if confirmation.is_none() {
+            return event(self);
+        }
+        let (result, consequences) = self.with_consequences(event)?;
+        check_confirmation(confirmation, &consequences)?;
+        Ok(result)
+    }
+}
+
+/// A confirmation is a digest of the consequences, so it does not hold once they have changed.
+pub(super) fn check_confirmation(given: Option<&str>, consequences: &[String]) -> Result<()> {
+    let message = consequences.join("\n");
+    let needed = text::digest(&message);
+    if consequences.is_empty() || given.is_none_or(|given| given == needed) {
+        return Ok(());
+    }
+    Err(Refusal { confirmation: Some(needed), ..Code::Unconfirmed.because(message) }.into())
+}

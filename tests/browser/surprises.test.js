@@ -1,0 +1,77 @@
+// The board says what a change will stop before it is made, and what is removed is gone.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+/** Signs in, and answers each question as `person.agrees` says. The last is kept in `person.asked`. */
+async function signIn(team) {
+  const page = await team.signIn(browser);
+  const person = { page, agrees: false, asked: '' };
+  page.context().removeAllListeners('dialog');
+  page.on('dialog', (dialog) => {
+    person.asked = dialog.message();
+    return person.agrees ? dialog.accept() : dialog.dismiss();
+  });
+  return person;
+}
+
+test('a drop on Done and a change of stages say first what they stop', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Running', '--stage', 'Next up', '--description', 'sleep 600');
+  team.relay('create', 'Dependant', '--depends-on', '1');
+  const person = await signIn(team);
+  const { page } = person;
+  const card = () => team.api('GET /api/cards/1');
+  const dropOnDone = () => page.locator('.face[data-ref="RLY-1"]').dragTo(page.getByRole('region', { name: 'Done', exact: true }));
+
+  await page.locator('.face[data-running]').waitFor();
+  await dropOnDone();
+  await page.getByText('Nothing was changed.').waitFor();
+  assert.equal(person.asked, 'The run of RLY-1 will be cancelled.\nRLY-2 will no longer wait for RLY-1, though nothing of it has landed.\n\nGo ahead?');
+  assert.equal((await card()).status, 'working');
+  person.agrees = true;
+  await dropOnDone();
+  await eventually('the card is done', async () => (await card()).done);
+
+  await page.goto(`${team.url}/settings`);
+  await page.getByLabel('Stage to move').selectOption('Done');
+  await page.getByLabel('Its new place').selectOption('Code');
+  const lastStage = async () => (await team.api('GET /api/stages')).at(-1).name;
+  person.agrees = false;
+  await page.getByRole('button', { name: 'Move', exact: true }).click();
+  await page.getByText('Nothing was changed.').waitFor();
+  assert.match(person.asked, /The flow ship will stop\. Ship is the last column\./);
+  assert.equal(await lastStage(), 'Done');
+  person.agrees = true;
+  await page.getByRole('button', { name: 'Move', exact: true }).click();
+  await eventually('the stage has moved', async () => (await lastStage()) === 'Ship');
+  assert.equal(team.relay('why', '1', '--field', 'verdict'), 'done');
+});
+
+test('links are listed and revoked, and an attachment is removed', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const [grace, ada, alan] = ['Grace', 'Ada', 'Alan'].map((name) => team.relay('user', 'add', name, '--field', 'link'));
+  team.relay('key', 'create', 'Grace');
+  team.relay('create', 'A card');
+  team.relay('attach', '1', team.write('mistake.txt', 'A mistake'));
+  const person = await signIn(team);
+  const { page } = person;
+  person.agrees = true;
+
+  await page.goto(`${team.url}/settings`);
+  await page.getByRole('form', { name: 'Grace', exact: true }).getByRole('button').click();
+  await page.getByRole('form', { name: 'Link for Grace' }).waitFor({ state: 'detached' });
+  await page.getByRole('form', { name: 'Link for Ada' }).getByRole('button').click();
+  await page.getByRole('form', { name: 'Link for Ada' }).waitFor({ state: 'detached' });
+  const statuses = await Promise.all([grace, ada, alan].map(async (link) => (await fetch(link)).status));
+  assert.deepEqual(statuses, [401, 401, 200]);
+
+  await page.goto(`${team.url}/cards/1`);
+  await page.getByRole('button', { name: 'Remove mistake.txt' }).click();
+  await page.getByText('Removed the attachment mistake.txt.').waitFor();
+  await assert.rejects(team.api('GET /api/attachments/1'), /There is no attachment 1/);
+});

@@ -1,0 +1,169 @@
+//! Large bodies take little memory, and leave nothing on disk but what the board has accepted.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
+
+use base64::Engine;
+use relay::model::limits::{self, MIB};
+use serde_json::json;
+
+use crate::support::eventually;
+use crate::support::sandbox::RELAY;
+use crate::support::team::{ADMIN_KEY, Team};
+
+const PEAK_MIB_MAX: usize = 150;
+
+fn address(team: &Team) -> &str {
+    team.url.trim_start_matches("http://")
+}
+
+/// Sends the head of a request.
+fn begin(team: &Team, request: &str, key: &str, body_bytes: usize) -> TcpStream {
+    let mut stream = TcpStream::connect(address(team)).unwrap();
+    let head = format!(
+        "{request} HTTP/1.1\r\nAuthorization: Bearer {key}\r\nContent-Length: {body_bytes}\r\n\r\n"
+    );
+    stream.write_all(head.as_bytes()).unwrap();
+    stream
+}
+
+/// The status of the next reply, whose body is left unread.
+fn status(stream: &TcpStream) -> String {
+    let mut line = String::new();
+    BufReader::new(stream).read_line(&mut line).unwrap();
+    line.split(' ').nth(1).unwrap_or("no reply").to_owned()
+}
+
+fn peak_mib(team: &Team) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", team.daemon.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() / 1024
+}
+
+/// How many files the daemon has open in its folder for temporary ones, with a name or not.
+fn open_temporary_files(team: &Team) -> usize {
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", team.daemon.id())).unwrap();
+    let targets = descriptors.flatten().filter_map(|entry| entry.path().read_link().ok());
+    targets
+        .filter(|target| target.parent().is_some_and(|folder| folder.ends_with("data/tmp")))
+        .count()
+}
+
+fn stored_files(team: &Team) -> String {
+    team.sh(
+        "cd ../data; for file in blobs/* tmp/* tmp/.tmp*; do [ ! -f $file ] || echo $file; done",
+    )
+}
+
+fn attachment(bytes: &[u8]) -> String {
+    let data = base64::prelude::BASE64_STANDARD.encode(bytes);
+    format!(r#"{{"filename": "large.bin", "data_base64": "{data}"}}"#)
+}
+
+#[test]
+fn ten_of_the_largest_uploads_and_downloads_at_once_take_little_memory() {
+    let mut team = Team::simple();
+    team.daemon.kill();
+    let serve = format!(
+        "ulimit -v 600000; exec '{RELAY}' serve --data ../data --listen {}",
+        address(&team)
+    );
+    team.daemon = team.spawn_command(team.command("/bin/sh", &["-c", &serve]));
+    team.daemon.url();
+    team.ok(&["create", "A card"]);
+
+    let content = b"0123456789abcdef".repeat(limits::ATTACHMENT_BYTES / 16);
+    let body = attachment(&content);
+    std::thread::scope(|threads| {
+        for _ in 0..10 {
+            threads.spawn(|| {
+                let mut upload =
+                    begin(&team, "POST /api/cards/1/attachments", ADMIN_KEY, body.len());
+                upload.write_all(body.as_bytes()).unwrap();
+                assert_eq!(status(&upload), "201");
+            });
+        }
+    });
+    let downloads: Vec<_> = (1..=10)
+        .map(|id| begin(&team, &format!("GET /api/attachments/{id}"), ADMIN_KEY, 0))
+        .collect();
+    assert!(downloads.iter().all(|download| status(download) == "200"));
+
+    // No body is ever held whole, so the peak is far below the limit.
+    assert!(peak_mib(&team) < PEAK_MIB_MAX / 2, "{} MiB", peak_mib(&team));
+    let digest = relay::model::text::digest(&content);
+    assert_eq!(stored_files(&team), format!("blobs/{digest}"));
+    assert!(std::fs::read(team.path(&format!("data/blobs/{digest}"))).unwrap() == content);
+}
+
+#[test]
+fn a_large_reply_waits_for_a_slow_reader_on_disk() {
+    let team = Team::simple();
+    team.ok(&["create", "A card"]);
+    for _ in 0..8 {
+        team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(MIB)})).data();
+    }
+    let reader = begin(&team, "GET /api/cards/1", ADMIN_KEY, 0);
+    assert_eq!(status(&reader), "200");
+    assert_eq!(open_temporary_files(&team), 1);
+    drop(reader);
+    eventually("the file is closed", || (open_temporary_files(&team) == 0).then_some(()));
+}
+
+#[test]
+fn a_broken_or_refused_upload_and_a_killed_daemon_leave_nothing_behind() {
+    let mut team = Team::simple();
+    team.ok(&["create", "A card"]);
+    let body = attachment(&vec![7; MIB]);
+    let send_half = |team: &Team| {
+        let mut upload = begin(team, "POST /api/cards/1/attachments", ADMIN_KEY, body.len());
+        upload.write_all(&body.as_bytes()[..body.len() / 2]).unwrap();
+        eventually("it is on disk", || (open_temporary_files(team) == 1).then_some(()));
+        upload
+    };
+    drop(send_half(&team));
+    eventually("the file is closed", || (open_temporary_files(&team) == 0).then_some(()));
+
+    let send = |path, body| team.api().call_with("POST", path, &[], body);
+    send("/api/cards/9/attachments", body.clone()).refused(404, "not_found");
+    send("/api/cards/1/attachments", body.replace("\"}", "!\"}")).refused(422, "invalid");
+    assert_eq!(stored_files(&team), "");
+
+    let _upload = send_half(&team);
+    team.write("data/tmp/.tmpDraft", "A blob that was being written");
+    team.restart_the_daemon();
+    assert_eq!(stored_files(&team), "");
+    assert_eq!(team.api().get("/api/cards/1")["attachments"], json!([]));
+}
+
+#[test]
+fn bodies_without_the_right_key_cannot_fill_the_disk() {
+    let team = Team::simple();
+    let runner = team.ok(&["key", "create", "box", "--role", "runner", "--field", "key"]);
+    for (request, key, expected) in [
+        ("POST /api/cards", "unknown", "401"),
+        ("POST /api/cards/1/attachments", runner.as_str(), "403"),
+        ("POST /api/nothing", "unknown", "404"),
+    ] {
+        assert_eq!(status(&begin(&team, request, key, MIB)), expected, "before any body is sent");
+    }
+
+    let hook = team.json(&["trigger", "set", "hook", "--title", "Delivered"]);
+    let large = json!({"padding": "x".repeat(100_000)}).to_string();
+    let room = limits::KEYLESS_BODIES_BYTES / limits::JSON_BODY_BYTES;
+    let stall = |_| {
+        let mut stream = begin(&team, "POST /api/hooks/hook", "none", limits::JSON_BODY_BYTES);
+        stream.write_all(large.as_bytes()).unwrap();
+        stream
+    };
+    let stalled: Vec<_> = (0..room).map(stall).collect();
+    eventually("all are on disk", || (open_temporary_files(&team) == room).then_some(()));
+    team.api().deliver(&hook, "push", "1", &large).refused(503, "unavailable");
+    team.api().deliver(&hook, "push", "2", "{}").data();
+    team.api().post("/api/cards/1/comments", json!({"body": large})).data();
+
+    drop(stalled);
+    eventually("there is room again", || {
+        (team.api().deliver(&hook, "push", "3", &large).status == 200).then_some(())
+    });
+}
