@@ -47,7 +47,10 @@ pub fn start(http: tiny_http::Server, context: Context, fail: &Sender<io::Error>
 
 impl Context {
     fn answer(&self, mut request: Request) {
-        match self.call(&mut request) {
+        let result = self.call(&mut request);
+        // The gate reads no reply until it has sent the whole body. If it has gone, so has the client.
+        io::copy(request.as_reader(), &mut io::sink()).ok();
+        match result {
             Ok((_, Reply::Now(answer))) => answer.send(request, self.board.files()),
             Ok((caller, Reply::Later(wait))) => {
                 let id = header(&request, REQUEST_ID_HEADER).and_then(|id| id.parse().ok());

@@ -103,7 +103,9 @@ fn a_large_reply_waits_for_a_slow_reader_on_disk() {
     for _ in 0..8 {
         team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(MIB)})).data();
     }
-    let reader = begin(&team, "GET /api/cards/1", ADMIN_KEY, 0);
+    // A body that the route never reads must not keep the reply from starting.
+    let mut reader = begin(&team, "GET /api/cards/1", ADMIN_KEY, MIB);
+    reader.write_all(&vec![b' '; MIB]).unwrap();
     assert_eq!(status(&reader), "200");
     assert_eq!(open_temporary_files(&team), 1);
     drop(reader);

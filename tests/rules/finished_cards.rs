@@ -1,11 +1,14 @@
 //! No change of stages pulls a card that has landed or is finished, or makes it block again.
 
+use relay::board::{Result, Tx};
+use relay::model::stage::{StageName, StageType};
 use serde_json::{Value, json};
 
 use super::{ONE, board_cases, one_flow};
 use crate::support::flow;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
+use crate::support::world::request;
 
 /// Work lands a card, and Deploy takes it on from the done stage Merged.
 fn with_a_flow_after_landing() -> Value {
@@ -100,4 +103,65 @@ fn a_card_that_landed_in_the_first_release_is_finished_too() {
 
     team.ok(&["create", "New", "--stage", "Done"]);
     assert_eq!(team.ok(&["why", "7", "--field", "verdict"]), "board_paused", "it is in line");
+}
+
+/// Reorders, retypes, adds or removes a stage.
+fn change_a_stage(tx: &mut Tx, seed: u64) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let stages: Vec<_> = tx.main_stages().map(|stage| stage.id).collect();
+    let stage = StageName::Id(*random.choice(&stages).unwrap());
+    let neighbour = *random.choice(&stages).unwrap();
+    let side = if random.bool() { "before" } else { "after" };
+    let kind = *random.choice(StageType::ALL).unwrap();
+    match random.u8(..6) {
+        0..3 => tx.edit_stage(&stage, request(json!({side: neighbour}))).map(drop),
+        3 => tx.edit_stage(&stage, request(json!({"type": kind}))).map(drop),
+        4 => {
+            let new = json!({"name": format!("Stage {seed}"), "type": kind, side: neighbour});
+            tx.add_stage(request(new)).map(drop)
+        }
+        _ => tx.remove_stage(&stage),
+    }
+}
+
+#[test]
+fn no_sequence_of_changes_runs_a_landed_or_finished_card_or_makes_it_block() {
+    let world = super::script::run(
+        &one_flow(),
+        "runner 2
+        new
+        a succeeded +commit +landed
+        move Done
+        new Done
+        new
+        3: a succeeded +commit +landed
+        3: approve => at=Work:Done ready
+        new Backlog
+        4: take
+        4: patch {depends_on: ['1', '2']}
+        add-stage {name: 'Other', type: 'work', after: 'Done'}",
+    );
+    let mut other = flow(ONE.0, ONE.1);
+    other["key"] = json!("other");
+    other["trigger"]["stage"] = json!("Other");
+    let other = relay::model::flow::Flow::read(&other).unwrap();
+    world.as_person(|tx| tx.push_flow("other", other)).unwrap();
+
+    let mut times_in_front_of_a_flow = 0;
+    for seed in 0..300 {
+        // Some changes are refused, such as the removal of a stage that holds a card.
+        world.as_person(move |tx| change_a_stage(tx, seed)).ok();
+        world.tick();
+        world.read(|tx| {
+            let runs = ["1", "2", "3"].map(|card| tx.runs(card).unwrap().len());
+            assert_eq!(runs, [1, 0, 1], "seed {seed}");
+            assert!(tx.card_view("4")?.depends_on.iter().all(|one| one.satisfied), "seed {seed}");
+            let pulls_from_done = tx.flows()?.iter().any(|flow| {
+                flow.problem.is_none() && flow.derived.pulls_from.as_deref() == Some("Done")
+            });
+            times_in_front_of_a_flow += u32::from(pulls_from_done);
+            Ok(())
+        });
+    }
+    assert!(times_in_front_of_a_flow > 5, "only {times_in_front_of_a_flow} boards were a test");
 }

@@ -78,3 +78,27 @@ impl Drop for KeylessRoom<'_> {
         self.bodies.keyless_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::server::routes;
+
+    #[test]
+    fn only_large_uploads_and_diffs_take_turns() {
+        for (method, path, bytes, takes_a_turn) in [
+            ("POST", "/api/cards/1/attachments", 2 * MIB, true),
+            ("POST", "/api/node-jobs/1/checkpoint", 2 * MIB, true),
+            ("POST", "/api/import", 2 * MIB, true),
+            ("GET", "/api/cards/1/diff", 0, true),
+            ("GET", "/cards/1/review", 0, true),
+            ("POST", "/api/cards/1/attachments", KIB, false),
+            ("POST", "/api/node-jobs/claim", 2 * MIB, false),
+            ("GET", "/api/cards/1", 0, false),
+        ] {
+            let (route, _) = routes::find(method, path).unwrap();
+            let bodies = Bodies::default();
+            assert_eq!(bodies.wait_for_a_turn(route, bytes).is_some(), takes_a_turn, "{path}");
+        }
+    }
+}
