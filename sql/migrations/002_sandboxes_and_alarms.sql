@@ -114,3 +114,17 @@ CREATE TABLE attachments (
 INSERT INTO attachments SELECT * FROM old_attachments;
 DROP TABLE old_attachments;
 CREATE INDEX attachments_by_card ON attachments (card_id);
+
+-- What a card's text or one of its tasks said before the change that the timeline entry records.
+-- The text is null where there was none. The task may be gone.
+CREATE TABLE text_versions (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    entry_id INTEGER NOT NULL REFERENCES timeline,
+    field TEXT NOT NULL CHECK (field IN (
+        'title', 'tag', 'description', 'spec', 'acceptance_criteria', 'plan', 'ai_result', 'task'
+    )),
+    task_id INTEGER,
+    text TEXT
+) STRICT;
+CREATE INDEX text_versions_by_card ON text_versions (card_id);

@@ -29,6 +29,7 @@ row_ids!(
     RunnerId,
     StageId,
     TaskId,
+    TextVersionId,
     UserId
 );
 

@@ -42,6 +42,7 @@ pub mod story_map;
 pub mod talk;
 pub mod template;
 pub mod text;
+pub mod text_version;
 pub mod time;
 pub mod timeline;
 pub mod trigger;

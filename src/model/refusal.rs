@@ -27,6 +27,7 @@ vocabulary! {
         MethodNotAllowed = "method_not_allowed",
         RequestTimeout = "request_timeout",
         Conflict = "conflict",
+        AlreadyDone = "already_done",
         WouldStrandRun = "would_strand_run",
         Unconfirmed = "unconfirmed",
         StaleReview = "stale_review",
@@ -83,6 +84,7 @@ impl Code {
             Self::MethodNotAllowed => 405,
             Self::RequestTimeout => 408,
             Self::Conflict
+            | Self::AlreadyDone
             | Self::WouldStrandRun
             | Self::Unconfirmed
             | Self::StaleReview

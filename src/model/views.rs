@@ -95,6 +95,9 @@ views! {
         pub id: Option<UserId>,
     }
 
+    /// A stored file that no card has yet.
+    pub struct Upload { pub sha256: String }
+
     pub struct TaskProgress { pub done: u32, pub total: u32 }
 
     pub struct CardView {

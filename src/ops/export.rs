@@ -9,6 +9,7 @@ use crate::client::Client;
 use crate::model::card::Attachment;
 use crate::model::refusal::Code;
 use crate::model::stage::Stage;
+use crate::model::text_version::TextVersion;
 use crate::model::views::{BoardView, CardFace, CardView};
 use crate::model::{limits, text};
 
@@ -39,8 +40,10 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
         let mut card = get("")?;
         let view: CardView = serde_json::from_value(card.clone())?;
         (card["runs"], card["talk"]) = (get("/runs")?, get("/talk")?);
+        card["history"] = get("/history")?;
+        let history: Vec<TextVersion> = serde_json::from_value(card["history"].clone())?;
         write(&format!("cards/{card_ref}.json"), format!("{card:#}\n").as_bytes())?;
-        write(&format!("cards/{card_ref}.md"), page(&view).as_bytes())?;
+        write(&format!("cards/{card_ref}.md"), page(&view, &history).as_bytes())?;
         for file in &view.attachments {
             match client.download(&format!("/attachments/{}", file.id)) {
                 Err(gone) if gone.is(Code::NotFound) => log::warn!("{card_ref}: {gone}"),
@@ -83,6 +86,7 @@ fn index(name: &str, stages: &[Stage], cards: &[CardFace]) -> String {
 
 fn page(
     CardView { face, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
+    history: &[TextVersion],
 ) -> String {
     let indented = |text: &str| text.trim().replace('\n', "\n  ");
     let facts = [
@@ -109,6 +113,12 @@ fn page(
     let entries = bullets(timeline, |entry| {
         format!("{}, {}: {}", entry.inserted_at, plain(&entry.author.name), indented(entry.text()))
     });
+    let earlier = bullets(history, |version| {
+        let label = version.field.label();
+        let name = plain(&version.replaced_by.name);
+        let text = indented(&version.text);
+        format!("The {label}, until {name} replaced it at {}:\n\n  {text}", version.replaced_at)
+    });
     let sections = [
         ("Description", text.description.clone()),
         ("Spec", text.spec.clone()),
@@ -118,6 +128,7 @@ fn page(
         ("Waits for", blockers),
         ("Attachments", files),
         ("Timeline", entries),
+        ("Earlier versions", earlier),
     ];
     let sections: String = sections
         .into_iter()

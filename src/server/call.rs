@@ -97,8 +97,7 @@ impl Call<'_> {
         event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let confirmation = self.confirmation.clone();
-        self.board
-            .write(self.caller, move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| event(tx)))
+        self.commit_once(move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| event(tx)))
     }
 
     pub fn write<T>(

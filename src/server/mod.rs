@@ -9,6 +9,7 @@ mod memory;
 mod metrics;
 mod notifier;
 mod openapi;
+mod repeats;
 mod reply;
 mod routes;
 mod shared_page;

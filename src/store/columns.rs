@@ -16,6 +16,7 @@ use crate::model::review::Side;
 use crate::model::run::{BranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::stage::{Category, StageType};
 use crate::model::talk::TurnStatus;
+use crate::model::text_version::TextField;
 use crate::model::time::Time;
 use crate::model::timeline::EntryType;
 
@@ -56,12 +57,12 @@ macro_rules! as_word {
 }
 
 as_inner_value! {
-    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, Time, UserId
+    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, TextVersionId, Time, UserId
 }
 
 as_word! {
     BranchOrigin, BranchState, Category, ChannelKind, Delivery, EntryType, Event, Holder, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TurnStatus
+    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TextField, TurnStatus
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

@@ -137,6 +137,11 @@ impl Files {
         if_present(File::open(self.blobs.join(name)))
     }
 
+    /// The size of a blob, or `None` if there is none of that name.
+    pub fn blob_size(&self, name: &str) -> Result<Option<u64>> {
+        Ok(if_present(self.blobs.join(name).metadata())?.map(|about| about.len()))
+    }
+
     /// A log is named by its attempt's id, or its talk turn's.
     pub fn log_size(&self, id: &impl Display) -> Result<u64> {
         Ok(self.open_log(id)?.map(|log| log.metadata()).transpose()?.map_or(0, |about| about.len()))

@@ -49,12 +49,16 @@ pub fn frame_with_a_search(tx: &Tx, title: &str, words: &str, content: Markup) -
         }
         p #offline .banner.bad role="status" data-keep hidden { "The board does not answer. This page will catch up when it does." }
         p #gone .banner.bad role="status" data-keep hidden { "What this page shows has been removed." }
-        main #main data-live { (content) }
+        p #signed-out .banner.bad role="status" data-keep hidden {
+            "This browser is no longer signed in. What you typed is still here. To send it, sign in again in another tab."
+        }
+        main #main data-live data-board=(board.id) { (content) }
         dialog #capture aria-labelledby="capture-title" {
             form #new-card .stack data-api="POST /api/cards" {
                 h2 #capture-title { "New card" }
-                input name="title" required placeholder="What needs doing?" aria-label="Title" autocomplete="off";
+                input name="title" required placeholder="What needs doing?" aria-label="Title";
                 textarea name="description" rows="5" placeholder="Anything the agent should know, in Markdown" aria-label="Description" {}
+                input name="depends_on" data-as="list" placeholder="Refs of cards that must be done first" aria-label="Blockers";
                 .row {
                     select name="stage" aria-label="Stage" {
                         @for stage in tx.main_stages() { option { (stage.name) } }

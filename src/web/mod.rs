@@ -25,13 +25,17 @@ const ASSETS: &[(&str, &str)] = assets!(
     "scripts/draft-comments.js",
     "scripts/drafts.js",
     "scripts/drag.js",
+    "scripts/fields.js",
     "scripts/flow.js",
     "scripts/forms.js",
     "scripts/map.js",
     "scripts/live.js",
     "scripts/log.js",
     "scripts/merge.js",
-    "scripts/review.js"
+    "scripts/repeats.js",
+    "scripts/review.js",
+    "scripts/stale.js",
+    "scripts/uploads.js"
 );
 
 pub fn asset(name: &str) -> Option<&'static str> {

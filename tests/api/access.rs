@@ -77,6 +77,11 @@ const WHO_MAY: &str = "
     jrma  GET    /api/harnesses
     jrma  GET    /api/cards
     jrma  GET    /api/cards/{ref}
+    ma    GET    /cards/{ref}/history/{id}
+    jrma  GET    /api/cards/{ref}/history
+    jrma  GET    /api/cards/{ref}/history/{id}
+    ma    POST   /api/cards/{ref}/history/{id}/restore
+    ma    POST   /api/uploads
     jrma  GET    /api/cards/{ref}/tasks
     jrma  GET    /api/cards/{ref}/tasks/{id}
     jrma  GET    /api/cards/{ref}/runs

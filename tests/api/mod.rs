@@ -13,6 +13,7 @@ mod runner_states;
 mod sandboxes;
 mod story_map;
 mod triggers;
+mod written_text;
 
 use serde_json::{Value, json};
 

@@ -25,6 +25,7 @@ CALLS = [
     ("update_task", {"ref": "4", "task": 2, "title": "Grind"}, "Grind"),
     ("check_task", {"ref": "4", "task": 2, "done": True}, '"done":true'),
     ("remove_task", {"ref": "4", "task": 2}, "Grind"),
+    ("history", {"ref": "4"}, "Brew"),
     ("move", {"ref": "4", "stage": "code"}, '"stage":"Code"'),
     ("needs_input", {"ref": "4", "question": "Milk?"}, "needs_input"),
     ("answer", {"ref": "3", "answer": "Because"}, "working"),

@@ -9,7 +9,7 @@ use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 
 const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map /keys /triggers /channels /flows/code/versions /attachments/1";
-const OF_A_CARD: [&str; 6] = ["", "/runs", "/tasks", "/logs", "/diff", "/talk"];
+const OF_A_CARD: [&str; 7] = ["", "/history", "/runs", "/tasks", "/logs", "/diff", "/talk"];
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/formats");
 
 fn schema(database: &Path) -> (u32, String) {
@@ -52,7 +52,7 @@ fn store_a_board() {
     team.write("note.json", r#"{"attached": true}"#);
     std::os::unix::fs::symlink(crate::support::sandbox::RELAY, team.path("bin/relay")).unwrap();
     team.sh("relay create 'Größe 計画' --description Described --tag ui --depends-on 2; relay spec 5 Specified; relay criteria 5 Met
-        relay plan 5 Planned; relay tasks add 5 --task One Body --task Two Body; relay comment 5 Remarked; relay attach 5 ../note.json
+        relay plan 5 Sketched; relay plan 5 Planned; relay tasks add 5 --task One Body --task Two Body; relay comment 5 Remarked; relay attach 5 ../note.json
         relay create Archived; relay archive 6; relay user add member; relay key create machine --role runner
         relay settings daily_budget_usd 12.5; relay harness set ../harness.json
         relay trigger set issues --preset github-issue; relay notify set team webhook https://receiver.invalid/hook --events landed; relay pause");

@@ -14,7 +14,9 @@ use crate::model::views::{CardView, EntryView};
 impl Tx<'_> {
     pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
         let id = self.once("cards", idempotency_key, || {
-            self.insert_card(new, self.author()).map(|card| card.id.0)
+            let card = self.insert_card(new, self.author())?;
+            self.attach_uploads(card.id)?;
+            Ok(card.id.0)
         })?;
         self.view(&self.db.card(CardId(id))?)
     }
@@ -24,12 +26,15 @@ impl Tx<'_> {
         if self.caller.is_job() {
             check_a_jobs_patch(&card, &patch)?;
         }
-        self.check_expected(&card, &patch)?;
-        let (owners, status) = (patch.owners.take(), patch.status.take());
-        let edited = self.apply(&mut card, patch)?;
-        if !edited.is_empty() {
-            self.record(card.id, EntryType::Edited, format!("Changed the {}.", edited.join(", ")))?;
-        }
+        let owners = patch.owners.take();
+        let status = patch.status.take();
+        let expected = std::mem::take(&mut patch.expect);
+        self.unless_stale(card.id, &expected, || {
+            self.change_text(card.id, || {
+                let edited = self.apply(&mut card, patch)?;
+                Ok((!edited.is_empty()).then(|| format!("Changed the {}.", edited.join(", "))))
+            })
+        })?;
         if let Some(owners) = owners {
             self.change_owners(&mut card, &owners)?;
         }
@@ -89,33 +94,6 @@ impl Tx<'_> {
                 "A job may create a card only in the first stage, and only if no flow pulls from \
                  it. Put the idea in a comment instead.",
             );
-        }
-        Ok(())
-    }
-
-    fn check_expected(&self, card: &Card, patch: &CardPatch) -> Result<()> {
-        for (name, digest) in &patch.expect {
-            let text = self.db.card_text(card.id)?;
-            let value = match name.as_str() {
-                "title" => Some(card.title.clone()),
-                "tag" => card.tag.clone(),
-                "description" => text.description,
-                "spec" => text.spec,
-                "acceptance_criteria" => text.acceptance_criteria,
-                "plan" => text.plan,
-                _ => {
-                    return refuse(
-                        Code::Invalid,
-                        format!("expect takes text fields, and {name:?} is not one."),
-                    );
-                }
-            };
-            if crate::model::text::digest(value.unwrap_or_default()) != *digest {
-                return refuse(
-                    Code::Conflict,
-                    format!("Someone else has changed the {name}. Read it again first."),
-                );
-            }
         }
         Ok(())
     }

@@ -8,13 +8,16 @@ mod changes;
 mod draft_comments;
 mod edits;
 mod glances;
+mod history;
 mod imports;
 mod moves;
 mod owners;
 mod questions;
 mod review;
 mod search;
+mod stale_edits;
 mod tasks;
+mod uploads;
 mod views;
 
 pub(super) use self::changes::Diffs;

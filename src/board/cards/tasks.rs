@@ -22,10 +22,17 @@ impl Tx<'_> {
     }
 
     pub fn edit_task(&self, card_ref: &str, id: TaskId, patch: TaskPatch) -> Result<Task> {
-        let mut task = self.task_of(&self.card_to_change(card_ref)?, id)?;
-        (task.title, task.body) =
-            checked(&patch.title.unwrap_or(task.title), patch.body.unwrap_or(task.body))?;
-        self.db.save_task(&task)?;
+        let card = self.card_to_change(card_ref)?;
+        let old = self.task_of(&card, id)?;
+        let title = patch.title.as_ref().unwrap_or(&old.title);
+        let (title, body) = checked(title, patch.body.unwrap_or_else(|| old.body.clone()))?;
+        let task = Task { title, body, ..old };
+        if task.title != old.title || task.body != old.body {
+            self.change_text(card.id, || {
+                self.db.save_task(&task)?;
+                Ok(Some(format!("Changed the task “{}”.", task.title)))
+            })?;
+        }
         Ok(task)
     }
 
@@ -38,7 +45,10 @@ impl Tx<'_> {
     pub fn remove_task(&self, card_ref: &str, id: TaskId) -> Result<Task> {
         let card = self.card_to_change(card_ref)?;
         let task = self.task_of(&card, id)?;
-        self.db.delete_task(card.id, &task)?;
+        self.change_text(card.id, || {
+            self.db.delete_task(card.id, &task)?;
+            Ok(Some(format!("Removed the task “{}”.", task.title)))
+        })?;
         Ok(task)
     }
 

@@ -4,6 +4,7 @@ mod admin;
 mod diff;
 mod flows;
 mod hand_over;
+mod history;
 mod logs;
 mod node;
 mod read;

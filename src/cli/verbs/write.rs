@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 
+use super::history::History;
 use super::{Card, report};
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
@@ -88,6 +89,9 @@ pub enum Verb {
     /// Set a card's result, as JSON
     #[command(after_help = "Example: relay result RLY-12 '{\"summary\": \"Fixed\"}'")]
     Result(Field),
+    /// List the earlier versions of a card's text, show one, or put it back
+    #[command(after_help = "Example: relay history RLY-12 7 --restore")]
+    History(History),
     /// Set the cards that must be done before this one
     #[command(after_help = "Example: relay depends RLY-12 RLY-10 RLY-11")]
     Depends {
@@ -147,6 +151,9 @@ pub struct Field {
     /// The new value; "" clears it. With none, shows it
     #[arg(allow_hyphen_values = true)]
     text: Option<Text>,
+    /// Save only if the text that this replaces has this SHA-256
+    #[arg(long, value_name = "SHA256", requires = "text")]
+    expect: Option<String>,
 }
 
 impl Verb {
@@ -200,6 +207,7 @@ impl Verb {
             Verb::Branch(field) => set(field, "branch"),
             Verb::Pr(field) => set(field, "pr_url"),
             Verb::Result(field) => field.set(client, output, "ai_result", Text::read_json),
+            Verb::History(history) => history.run(client, output),
             Verb::Depends { card, blockers, clear } => {
                 let only_shows = blockers.is_empty() && !clear;
                 let data = if only_shows {
@@ -258,7 +266,11 @@ impl Field {
                 show::setup::setting(card[name].take())
             });
         };
-        output.show(self.card.patch(client, &json!({name: read(text)?}))?, |card: Value| {
+        let mut patch = json!({name: read(text)?});
+        if let Some(digest) = &self.expect {
+            patch["expect"] = json!({name: digest});
+        }
+        output.show(self.card.patch(client, &patch)?, |card: Value| {
             let verb = if card[name].is_null() { "Cleared" } else { "Set" };
             format!(
                 "{verb} the {} of {}.",

@@ -61,6 +61,11 @@ pub const ALL: &[Tool] = &[
         "PATCH /cards/{ref}",
         "Change a card's fields. Those that are left out stay, and null clears one.",
     ),
+    tool::<Nothing>(
+        "history",
+        "GET /cards/{ref}/history",
+        "The earlier versions of a card's text and tasks, newest first.",
+    ),
     tool::<NewComment>(
         "comment",
         "POST /cards/{ref}/comments",

@@ -89,7 +89,7 @@ fn give_link(
     call: &Call,
     mint: impl FnOnce(&mut Tx) -> Result<String> + Send + 'static,
 ) -> Result<Reply> {
-    let link = format!("{}/join/{}", call.public_url, call.board.write(call.caller, mint)?);
+    let link = format!("{}/join/{}", call.public_url, call.commit_once(mint)?);
     Ok(Answer::data(Link { link }).status(201).into())
 }
 

@@ -15,7 +15,7 @@ use crate::model::requests::{
 };
 use crate::model::review::DraftComment;
 use crate::model::views::{
-    BoardView, CardFace, CardView, EntryView, Imported, Steered, WaitingCard,
+    BoardView, CardFace, CardView, EntryView, Imported, Steered, Upload, WaitingCard,
 };
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
@@ -44,6 +44,14 @@ pub const ROUTES: &[Route] = &[
         .body::<NewCard>()
         .statuses(&[201])
         .data::<CardView>(),
+    route("POST", "/api/uploads", Member, |call| {
+        let upload = call.board.upload(call.request.borrow_mut().as_reader())?;
+        Ok(Answer::data(upload).status(201).into())
+    })
+    .about("Store a picture, sent as its bytes, for a card that is about to be created")
+    .statuses(&[201])
+    .data::<Upload>()
+    .taking(limits::ATTACHMENT_BYTES),
     route("POST", "/api/import", Member, |call| {
         let Import { cards } = call.body()?;
         Ok(Answer::data(call.board.import(call.caller, cards, call.flag("dry_run"))?).into())
@@ -167,7 +175,7 @@ fn list(call: &Call) -> Result<Reply> {
 
 fn create(call: &Call) -> Result<Reply> {
     let (new, once) = (call.body()?, call.header("Idempotency-Key"));
-    call.create(move |tx| tx.create_card(new, once.as_deref()))
+    call.create_or_replay(move |tx| tx.create_card(new, once.as_deref()))
 }
 
 fn show(call: &Call) -> Result<Reply> {
@@ -180,7 +188,7 @@ fn show(call: &Call) -> Result<Reply> {
 fn comment(call: &Call) -> Result<Reply> {
     let (card, NewComment { body }, once) =
         (call.card(), call.body()?, call.header("Idempotency-Key"));
-    call.create(move |tx| tx.comment(&card, body, once.as_deref()))
+    call.create_or_replay(move |tx| tx.comment(&card, body, once.as_deref()))
 }
 
 fn attach(call: &Call) -> Result<Reply> {

@@ -2,6 +2,7 @@
 
 mod access;
 mod cards;
+mod history;
 mod insights;
 mod monitoring;
 mod node_jobs;
@@ -79,6 +80,7 @@ pub fn all() -> impl Iterator<Item = &'static Route> {
         access::ROUTES,
         cards::ROUTES,
         tasks::ROUTES,
+        history::ROUTES,
         talk::ROUTES,
         runs::ROUTES,
         node_jobs::ROUTES,

@@ -4,7 +4,7 @@ use super::{Route, route};
 use crate::board::{Board, Result, Revision, Tx};
 use crate::model::access::Access::{Member, Public, Read};
 use crate::model::access::Caller;
-use crate::model::ids::RunId;
+use crate::model::ids::{RunId, TextVersionId};
 use crate::model::refusal::Code;
 use crate::model::views::Changed;
 use crate::server::call::Call;
@@ -29,6 +29,9 @@ pub const ROUTES: &[Route] = &[
     }),
     route("GET", "/cards/{ref}", Member, |call| {
         show(call, |tx| pages::card::page(tx, &call.card()))
+    }),
+    route("GET", "/cards/{ref}/history/{id}", Member, |call| {
+        show(call, |tx| pages::text_version::page(tx, &call.card(), TextVersionId(call.id()?)))
     }),
     route("GET", "/cards/{ref}/run", Member, |call| {
         show(call, |tx| pages::run::page(tx, &call.card(), call.query("run")?.map(RunId)))

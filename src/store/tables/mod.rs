@@ -14,4 +14,5 @@ mod setup;
 mod spending;
 mod story_map;
 mod talk;
+mod text_versions;
 mod triggers;

@@ -26,7 +26,7 @@ pub fn page(tx: &Tx, card_ref: &str) -> Result<String> {
                     (field(&card, "spec", "Spec", &text.spec))
                     (field(&card, "plan", "Plan", &text.plan))
                     (tasks(&card))
-                    (timeline::timeline(tx, &card))
+                    (timeline::timeline(tx, &card)?)
                     (timeline::talk(&face.card_ref, &tx.turns(card_ref)?))
                 }
                 aside.stack.roomy aria-label="About this card" {
@@ -60,7 +60,7 @@ fn field(card: &CardView, name: &str, heading: &str, value: &Option<String>) -> 
                 summary aria-label={ (verb) " " (heading.to_lowercase()) } { (verb) }
                 form.stack id={ "edit-" (name) } data-api=(patch(card)) {
                     (unless_changed(name, value))
-                    textarea name=(name) rows="8" aria-label=(heading) data-takes-images=(card.face.card_ref) { "\n" (value) }
+                    textarea name=(name) rows="8" aria-label=(heading) { "\n" (value) }
                     .row { button.primary { "Save" } button type="reset" data-closes { "Cancel" } }
                 }
             }

@@ -16,4 +16,6 @@ pub mod search;
 pub mod settings;
 pub mod story_map;
 mod syntax;
+mod text_diff;
+pub mod text_version;
 mod timeline;

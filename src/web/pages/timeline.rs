@@ -2,26 +2,48 @@
 
 use maud::{Markup, html};
 
-use crate::board::Tx;
+use crate::board::{Result, Tx};
 use crate::model::card::Status;
 use crate::model::talk::TurnStatus;
+use crate::model::text_version::TextVersionSummary;
 use crate::model::timeline::EntryType;
 use crate::model::views::{CardView, EntryView, TurnView};
 use crate::web::output;
-use crate::web::parts::{action, age, post, sentence};
+use crate::web::parts::{action, age, card_url, post, sentence};
 
-pub fn timeline(tx: &Tx, card: &CardView) -> Markup {
+pub fn timeline(tx: &Tx, card: &CardView) -> Result<Markup> {
     let name = &card.face.card_ref;
-    html! {
+    let versions = tx.text_version_summaries(card.face.id)?;
+    Ok(html! {
         section #timeline .stack {
             h2 { "Timeline" }
-            ol.timeline { @for item in &card.timeline { li id={ "entry-" (item.id) } { (entry(tx, item)) } } }
+            ol.timeline {
+                @for item in &card.timeline {
+                    li id={ "entry-" (item.id) } { (entry(tx, item)) (replaced_texts(name, item, &versions)) }
+                }
+            }
             form #comment .stack data-api=(post(name, "comments")) {
-                textarea name="body" rows="3" required aria-label="Comment" placeholder="Comment. The next agent on this card reads it." data-takes-images=(name) {}
+                textarea name="body" rows="3" required aria-label="Comment" placeholder="Comment. The next agent on this card reads it." {}
                 .row {
                     button { "Comment" }
                     button data-api=(post(name, "steer")) { "Steer now" }
                     @if card.face.status == Status::Working { span.quiet { "Steering stops the agent, which goes on with your note." } }
+                }
+            }
+        }
+    })
+}
+
+/// Links to the texts that the entry's change replaced.
+fn replaced_texts(card_ref: &str, entry: &EntryView, versions: &[TextVersionSummary]) -> Markup {
+    let replaced: Vec<_> = versions.iter().filter(|version| version.entry_id == entry.id).collect();
+    html! {
+        @if !replaced.is_empty() {
+            .row.indented.quiet {
+                @for version in replaced {
+                    a href=(card_url(card_ref, &format!("/history/{}", version.id))) {
+                        "Earlier " (version.field.label())
+                    }
                 }
             }
         }

@@ -18,23 +18,39 @@ export class Refusal extends Error {
   }
 }
 
+/** Longer than the board holds any request. */
+export const PATIENCE_MS = 40_000;
+
+/** No reply came, so the request may or may not have been carried out. */
+export class NoReply extends Refusal {
+  constructor() {
+    super({ code: 'unreachable', message: 'The board does not answer. What you typed is still here.' });
+  }
+}
+
 /**
  * @param {string} request Such as `POST /api/cards`.
- * @param {unknown} [body] A string is sent as it is.
+ * @param {unknown} [body] A string or a file is sent as it is.
+ * @param {string} [key] A request that the board has carried out under this key is refused as `already_done`.
  * @param {string} [confirmation] Stands for the consequences that the person has agreed to.
  * @returns {Promise<any>} The reply's data.
  */
-export async function call(request, body, confirmation = 'ask') {
+export async function call(request, body, key, confirmation = 'ask') {
   const [method, path] = request.split(' ');
-  const headers = { 'Content-Type': 'application/json', 'Relay-Confirm': confirmation, ...proofHeader() };
-  const reply = await fetch(path, { method, headers, body: typeof body === 'string' ? body : JSON.stringify(body) })
-    .then((response) => response.json())
-    .catch(() => ({ error: { code: 'unreachable', message: 'The board does not answer. What you typed is still here.' } }));
+  const headers = new Headers({ 'Content-Type': body instanceof Blob ? body.type : 'application/json', 'Relay-Confirm': confirmation, ...proofHeader() });
+  if (key) headers.set('Idempotency-Key', key);
+  const content = typeof body === 'string' || body instanceof Blob ? body : JSON.stringify(body);
+  // Giving up on a slow reply is safe only if the request can be sent again.
+  const signal = key ? AbortSignal.timeout(PATIENCE_MS) : null;
+  const response = await fetch(path, { method, headers, body: content, signal }).catch(() => null);
+  const reply = await response?.json().catch(() => null);
+  if (!response || !reply) throw new NoReply();
   if (reply.error?.confirmation) {
-    if (confirm(`${reply.error.message}\n\nGo ahead?`)) return call(request, body, reply.error.confirmation);
+    if (confirm(`${reply.error.message}\n\nGo ahead?`)) return call(request, body, key, reply.error.confirmation);
     throw new Refusal({ code: reply.error.code, message: 'Nothing was changed.' });
   }
   if (reply.error) throw new Refusal(reply.error);
+  if (response.headers.has('Idempotent-Replayed')) throw new Refusal({ code: 'already_done', message: 'That has been done already.' });
   return reply.data;
 }
 
@@ -53,7 +69,7 @@ export function complain(problem, place) {
 
 /**
  * @param {string} news
- * @param {Element} place
+ * @param {Element} [place]
  */
 export function tell(news, place) {
   complain(news, place);

@@ -10,6 +10,7 @@ import './live.js';
 import './log.js';
 import './map.js';
 import './review.js';
+import './uploads.js';
 import { clearComplaints, closest, on } from './api.js';
 
 /** @param {string | undefined} id */

@@ -1,33 +1,6 @@
-// Attaches chosen and pasted files, and steps through an agent's questions.
+// Steps through an agent's questions.
 
-import { all, call, complain, on } from './api.js';
-
-/**
- * @param {string | undefined} card
- * @param {File} file
- */
-async function attach(card, file) {
-  const url = await new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: reject });
-    reader.readAsDataURL(file);
-  });
-  return call(`POST /api/cards/${card}/attachments`, { filename: file.name, data_base64: url.split(',')[1] ?? '' });
-}
-
-on('change', '[data-attaches-to]', async (element) => {
-  const input = /** @type {HTMLInputElement} */ (element);
-  for (const file of input.files ?? []) await attach(input.dataset.attachesTo, file).catch(complain);
-  input.value = '';
-});
-
-on('paste', '[data-takes-images]', async (element, event) => {
-  const box = /** @type {HTMLTextAreaElement} */ (element);
-  for (const image of [...(event.clipboardData?.files ?? [])].filter((file) => file.type.startsWith('image/'))) {
-    event.preventDefault();
-    const insert = (/** @type {{id: number}} */ { id }) => box.setRangeText(`![Image](/api/attachments/${id})\n`, box.selectionStart, box.selectionEnd, 'end');
-    await attach(box.dataset.takesImages, image).then(insert, complain);
-  }
-});
+import { all, on } from './api.js';
 
 /** @param {HTMLElement} step */
 function answerIn(step) {

@@ -1,17 +1,20 @@
 // Edits a flow. The JSON box holds the draft, and the board draws the graph and the forms from it.
 
-import { Refusal, all, call, clearComplaints, complain, on, proofHeader } from './api.js';
+import { Refusal, all, clearComplaints, complain, on, proofHeader } from './api.js';
+import { saveDraft, setUnanswered } from './drafts.js';
+import { isChanged, isStale, markSaved, revert, setText } from './fields.js';
 import { fetchPage, isGone, refresh } from './live.js';
 import { merge } from './merge.js';
+import { sendOnce } from './repeats.js';
 
 /** @typedef {{nodes: any[], edges: any[]}} Draft */
 
-const editor = document.getElementById('flow-editor');
+const editor = /** @type {HTMLFormElement} */ (document.getElementById('flow-editor'));
 const box = /** @type {HTMLTextAreaElement} */ (document.getElementById('flow-json'));
 const path = `/flows/${encodeURIComponent(editor?.dataset.key ?? '')}`;
 
-/** The draft as plain JSON, or '' while what is in the box cannot be read. */
-let plain = box?.value;
+/** The text that the board last drew, and that as plain JSON, without comments. */
+let drawn = { text: '', json: '' };
 let drawing = Promise.resolve();
 let isDrawingDue = false;
 let isSaving = false;
@@ -24,12 +27,17 @@ function say(words, isTrouble = false) {
   Object.assign(all('#flow-status')[0], { textContent: words, className: isTrouble ? 'grow trouble' : 'grow' });
 }
 
-function isEdited() {
-  return box.value !== box.defaultValue;
+/** @returns {Draft | null} What is in the box now, or null if that cannot be read. */
+function readDraft() {
+  try {
+    return JSON.parse(box.value === drawn.text ? drawn.json : box.value);
+  } catch {
+    return null;
+  }
 }
 
 function isOvertaken() {
-  return Number(all('#versions')[0]?.dataset.latest ?? 0) > Number(editor?.dataset.version);
+  return Number(all('#versions')[0]?.dataset.latest ?? 0) > Number(editor.dataset.version);
 }
 
 /** @param {HTMLElement} fresh */
@@ -50,18 +58,19 @@ function showState() {
   all('#overwrite')[0].hidden = !isOvertaken();
   if (isOvertaken()) say(`${author} saved version ${latest} while you were editing. Their change is under Versions, below.`, true);
   else if (problems > 0) say(`${problems === 1 ? '1 problem is' : `${problems} problems are`} marked above.`, true);
-  else say(isEdited() ? 'Not saved yet.' : '');
+  else say(isChanged(box) ? 'Not saved yet.' : '');
 }
 
 async function draw() {
   isDrawingDue = false;
   const body = box.value;
   const reply = await fetch(path, { method: 'POST', headers: proofHeader(), body }).catch(() => null);
-  if (!reply) return say('The board does not answer. Your draft is still here.', true);
-  const page = new DOMParser().parseFromString(await reply.text(), 'text/html');
+  const html = await reply?.text().catch(() => null);
+  if (!html) return say('The board does not answer. Your draft is still here.', true);
+  const page = new DOMParser().parseFromString(html, 'text/html');
   if (body !== box.value) return;
   const fresh = page.getElementById('draft');
-  plain = fresh?.dataset.json ?? '';
+  drawn = { text: body, json: fresh?.dataset.json ?? '' };
   all('#draft')[0].inert = !fresh;
   if (!fresh) return say(page.body.textContent ?? '', true);
   show(fresh);
@@ -75,11 +84,10 @@ function redraw() {
 
 /** @param {(draft: Draft) => unknown} change */
 function edit(change) {
-  if (!plain) return say('Mend the JSON first.', true);
-  const draft = JSON.parse(plain);
+  const draft = readDraft();
+  if (!draft) return say('Mend the JSON first.', true);
   change(draft);
-  box.value = plain = JSON.stringify(draft, null, 2);
-  redraw();
+  setText(box, JSON.stringify(draft, null, 2));
 }
 
 /**
@@ -103,13 +111,21 @@ function rename({ nodes, edges }, node, key, field) {
 }
 
 async function loadTheSavedFlow() {
+  const before = box.value;
   const saved = (await fetchPage()).getElementById('flow-editor');
-  if (!editor || !saved) return;
+  if (!saved || box.value !== before) return;
   editor.dataset.version = saved.dataset.version;
-  box.value = box.defaultValue = plain = all('#flow-json', saved)[0].textContent ?? '';
+  box.defaultValue = all('#flow-json', saved)[0].textContent ?? '';
+  revert(box);
+  setUnanswered(editor, undefined);
   all('#draft')[0].inert = false;
   show(all('#draft', saved)[0]);
   showState();
+}
+
+/** @param {unknown} problem */
+function sayTrouble(problem) {
+  say(problem instanceof Error ? problem.message : String(problem), true);
 }
 
 /** @param {string | undefined} version The one that this replaces. */
@@ -118,19 +134,25 @@ async function save(version) {
   isSaving = true;
   try {
     await drawing;
-    if (!plain) return;
+    const draft = readDraft();
+    if (!draft) return redraw();
     say('Saving…');
     const sent = box.value;
     // A new flow takes no card until someone has seen that the runners are ready for it.
-    const saved = await call(`PUT /api${path}`, { ...JSON.parse(plain), version: Number(version), enabled: version === '0' ? false : undefined });
-    Object.assign(editor?.dataset ?? {}, { version: saved.version });
+    const flow = { ...draft, version: Number(version), enabled: version === '0' ? false : undefined };
+    const { data: saved } = await sendOnce(editor, `PUT /api${path}`, flow);
+    if (saved) editor.dataset.version = saved.version;
+    markSaved(box, sent);
+    saveDraft(editor);
     await refresh();
-    if (box.value === sent) await loadTheSavedFlow();
-    say(`Saved as version ${saved.version}. Runs under way keep theirs.`);
+    if (!isChanged(box)) await loadTheSavedFlow();
+    if (isChanged(box)) showState();
+    else if (saved?.version === Number(version)) say(`Nothing has changed since version ${version}.`);
+    else say(`Saved${saved ? ` as version ${saved.version}` : ''}. Runs under way keep theirs.`);
   } catch (problem) {
     await refresh();
     if (problem instanceof Refusal && ['stale_version', 'invalid_document'].includes(problem.code)) showState();
-    else say(problem instanceof Error ? problem.message : String(problem), true);
+    else sayTrouble(problem);
     if (!isOvertaken()) all('.problem')[0]?.scrollIntoView({ block: 'center' });
   } finally {
     isSaving = false;
@@ -147,7 +169,8 @@ function valueOf({ type, value, checked }) {
   return type === 'number' ? Number(value) : value;
 }
 
-on('change', '#draft [data-path]', (element) =>
+/** @param {HTMLElement} element */
+function copyIntoTheDraft(element) {
   edit((draft) => {
     const field = /** @type {HTMLInputElement} */ (element);
     const steps = (field.dataset.path ?? '').split('/');
@@ -155,14 +178,18 @@ on('change', '#draft [data-path]', (element) =>
     const owner = steps.reduce((/** @type {any} */ part, step) => (part[step] ??= {}), draft);
     if (name === 'key') rename(draft, owner, field.value, field);
     else owner[name] = valueOf(field);
-  }),
-);
+  });
+}
+
+// Half of a key may be another node's, so a key counts only once it is whole.
+on('input', '#draft [data-path]:not([data-path$="/key"])', copyIntoTheDraft);
+on('change', '#draft [data-path$="/key"]', copyIntoTheDraft);
 
 on('click', '#add-node', () =>
   edit(({ nodes }) => {
     const [key, type] = /** @type {HTMLInputElement[]} */ (all('#new-node, #new-node-type'));
     nodes.push({ key: key.value.trim() || `node_${nodes.length + 1}`, type: type.value });
-    key.value = '';
+    revert(key);
   }),
 );
 
@@ -195,16 +222,23 @@ on('click', '[data-adds-edge]', ({ dataset: { addsEdge: from } }) =>
 on('click', '[data-removes-edge]', ({ dataset }) => edit(({ edges }) => edges.splice(Number(dataset.removesEdge), 1)));
 on('click', '#draft .graph a[href]', (link) => all(link.getAttribute('href') ?? '')[0].setAttribute('open', ''));
 on('input', '#flow-json', redraw);
-on('click', '#discard', () => (!isEdited() || confirm('Drop what you have changed?')) && loadTheSavedFlow());
+on('click', '#discard', () => (!isChanged(box) || confirm('Drop what you have changed?')) && loadTheSavedFlow().catch(sayTrouble));
 on('click', '#overwrite', () => save(all('#versions')[0].dataset.latest));
 on('submit', '#flow-editor', (_, event) => {
   event.preventDefault();
   document.activeElement?.dispatchEvent(new Event('change'));
-  save(editor?.dataset.version);
+  save(editor.dataset.version);
 });
 
 document.addEventListener('merged', () => {
   if (!editor || isSaving || !isOvertaken()) return;
-  if (isEdited() || document.activeElement?.matches('#draft [data-path]')) showState();
-  else loadTheSavedFlow();
+  if (isChanged(box) || document.activeElement?.matches('#draft [data-path]')) showState();
+  else loadTheSavedFlow().catch(sayTrouble);
 });
+
+// A draft has come back from an earlier visit.
+if (editor && isChanged(box)) {
+  // It was not made from the version that this page was drawn with, so it may not replace that unasked.
+  if (isStale(box)) editor.dataset.version = String(Math.max(0, Number(editor.dataset.version) - 1));
+  redraw();
+}

@@ -1,9 +1,14 @@
 // Sends a form with `data-api="METHOD /path"` as JSON. A field's name is its path in the body, and
 // its `data-as` says how to read it. A name that begins with `_` stays out, and can fill the path.
 
-import { PROOF, Refusal, all, call, clearComplaints, complain, on, tell } from './api.js';
-import { fetchPage, refresh } from './live.js';
-import { typedIn } from './merge.js';
+import { NoReply, PROOF, Refusal, all, clearComplaints, complain, on, tell } from './api.js';
+import { saveDraft, whileSending } from './drafts.js';
+import { editableFields, editsInPlace, isChanged, isText, markSaved, markUnanswered, revert, setText, textOf } from './fields.js';
+import { refresh } from './live.js';
+import { sendOnce } from './repeats.js';
+import { holdBackIfStale } from './stale.js';
+
+/** @typedef {import('./fields.js').Field} Field */
 
 /** @param {HTMLFormElement} form */
 function fieldsOf(form) {
@@ -20,10 +25,14 @@ function valueOf(field) {
   return dataset.as === 'json' ? JSON.parse(value) : value;
 }
 
-/** @param {HTMLInputElement} field */
-function isUntouched(field) {
-  if (field instanceof HTMLSelectElement) return Boolean(field.selectedOptions[0]?.defaultSelected);
-  return !['hidden', 'checkbox'].includes(field.type) && field.value === field.defaultValue;
+/**
+ * Says whether the field only shows what the board has. A hidden field, or a menu with no saved
+ * choice, is instead a part of the request.
+ * @param {HTMLInputElement} field
+ */
+function isAsSaved(field) {
+  if (field.type === 'hidden' || isChanged(field)) return false;
+  return !(field instanceof HTMLSelectElement) || [...field.options].some((option) => option.defaultSelected);
 }
 
 /**
@@ -35,33 +44,12 @@ function bodyOf(form, onlyChanges) {
   const body = {};
   for (const field of fieldsOf(form)) {
     if (field.dataset.as === 'body') return field.value;
-    if (!field.name || field.name.startsWith('_') || (onlyChanges && isUntouched(field))) continue;
+    if (!field.name || field.name.startsWith('_') || (onlyChanges && isAsSaved(field))) continue;
     const steps = field.name.split('.');
     const parent = steps.slice(0, -1).reduce((value, step, index) => (value[step] ??= steps[index + 1] === '0' ? [] : {}), body);
     parent[steps[steps.length - 1]] = valueOf(field);
   }
   return body;
-}
-
-/**
- * Says whether someone else has saved a field that this person has typed in. If so, it shows both
- * texts, and the next save counts.
- * @param {HTMLFormElement} form
- */
-async function showClash(form) {
-  const theirs = (await fetchPage().catch(() => null))?.getElementById(form.id);
-  if (!(theirs instanceof HTMLFormElement)) return false;
-  const latest = (/** @type {HTMLInputElement} */ field) => fieldsOf(theirs).find(({ name }) => name === field.name)?.defaultValue ?? '';
-  const clashes = typedIn(form).filter((field) => latest(field) !== field.defaultValue);
-  fieldsOf(form).filter(({ name }) => name.startsWith('expect.')).forEach((field) => (field.value = latest(field)));
-  for (const field of clashes) {
-    const [other, mine, isLong] = [latest(field), field.value, field instanceof HTMLTextAreaElement];
-    field.defaultValue = other;
-    field.value = isLong ? `${other}\n\n---\n\n${mine}` : mine;
-    const advice = isLong ? 'Their text now stands before yours: combine the two, and save.' : `It is now “${other}”. Save again to replace that.`;
-    complain(`Someone else changed this while you were editing. ${advice}`, form);
-  }
-  return clashes.length > 0;
 }
 
 /** @param {{key: string | null, proof: string}} session */
@@ -77,65 +65,101 @@ function enter({ key, proof }) {
 
 /**
  * @param {HTMLFormElement} form
- * @param {{field: HTMLInputElement, text: string}[]} sent
+ * @param {Map<Field, string>} sent
  */
 function clearAllButNewTyping(form, sent) {
-  const since = sent.map(({ field: { value }, text }) => (value.startsWith(text) ? value.slice(text.length) : value));
+  const now = new Map(editableFields(form).filter(isText).map((field) => [field, field.value]));
   form.reset();
-  sent.forEach(({ field }, index) => since[index] && (field.value = since[index]));
+  editableFields(form).forEach(revert);
+  for (const [field, text] of now) {
+    const before = sent.get(field) ?? '';
+    const since = text.startsWith(before) ? text.slice(before.length) : text;
+    if (since) setText(field, since);
+  }
 }
 
 /**
  * @param {HTMLFormElement} form
- * @param {DOMStringMap} options Those of the form, and over them those of the button.
+ * @param {string} api The request, which may have the name of a field in braces.
  */
-async function send(form, { api = '', confirm: question, reveals, says }) {
-  if (question && !confirm(question)) return;
+function requestOf(form, api) {
   const name = fieldsOf(form).find((field) => api.includes(`{${field.name}}`))?.value.trim() ?? '';
-  const isANewThing = 'adds' in form.dataset;
   const isTaken = (/** @type {HTMLElement} */ row) => row.ariaLabel?.toLowerCase() === name.toLowerCase();
-  if (isANewThing && all('form', form.closest('section') ?? form).some(isTaken)) throw new Error(`There is already a ${name}. Edit that one.`);
-  const isAnEdit = /^(PATCH|PUT)/.test(api) && !isANewThing;
-  if (isAnEdit && typedIn(form).length > 0 && (await showClash(form))) return;
-  const sent = typedIn(form).map((field) => ({ field, text: field.value }));
-  const data = await call(api.replace(/\{\w+\}/, encodeURIComponent(name)), bodyOf(form, api.startsWith('PATCH')));
+  if ('adds' in form.dataset && all('form', form.closest('section') ?? form).some(isTaken)) throw new Error(`There is already a ${name}. Edit that one.`);
+  return api.replace(/\{\w+\}/, encodeURIComponent(name));
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} button Its options go over those of the form.
+ */
+async function send(form, button) {
+  const isAnEdit = editsInPlace(form) && !button?.dataset.api;
+  if (isAnEdit && (await holdBackIfStale(form))) return;
+  const { api = '', confirm: question, reveals, says, thenOpens } = { ...form.dataset, ...button?.dataset };
+  if (question && !confirm(question)) return;
+  const sent = new Map(editableFields(form).map((field) => [field, textOf(field)]));
+  if (isAnEdit) sent.forEach((text, field) => markUnanswered(field, text));
+  saveDraft(form);
+  const { data, wasRepeated } = await sendOnce(form, requestOf(form, api), bodyOf(form, api.startsWith('PATCH')), isAnEdit);
   clearComplaints();
   if (form.id === 'join') return enter(data);
-  // A form that edits goes on showing what was saved until the page has caught up.
-  if (isAnEdit) sent.forEach(({ field, text }) => (field.defaultValue = text));
+  if (isAnEdit) sent.forEach((text, field) => markSaved(field, text));
   else clearAllButNewTyping(form, sent);
+  saveDraft(form);
   form.dispatchEvent(new Event('sent', { bubbles: true }));
+  if (!editableFields(form).some(isChanged)) close(form);
+  if (reveals && data?.[reveals]) reveal(form, data[reveals]);
+  if (wasRepeated) {
+    const secret = reveals ? ` If it had a ${reveals}, that was in the lost reply: remove it, and make another.` : '';
+    tell(`That had arrived the first time, and was not done twice.${secret}`);
+  } else if (says) {
+    tell(says, form);
+  }
+  if (thenOpens) location.assign(thenOpens);
+}
+
+/** @param {HTMLFormElement} form */
+function close(form) {
   form.closest('dialog')?.close();
   const editor = form.closest('details.editor');
   editor?.removeAttribute('open');
   editor?.querySelector('summary')?.focus();
-  if (reveals && data[reveals]) {
-    const place = form.closest('section')?.querySelector('.revealed');
-    place?.querySelector('pre')?.replaceChildren(data[reveals]);
-    place?.removeAttribute('hidden');
-  }
-  if (says) tell(says, form);
-  await refresh();
-  if (isAnEdit && typedIn(form).length === 0) form.reset();
 }
 
-/** @type {WeakSet<HTMLFormElement>} */
-const beingSent = new WeakSet();
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} secret
+ */
+function reveal(form, secret) {
+  const place = form.closest('section')?.querySelector('.revealed');
+  place?.querySelector('pre')?.replaceChildren(secret);
+  place?.removeAttribute('hidden');
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {unknown} problem
+ */
+async function showFailure(form, problem) {
+  if ('sendsOnChange' in form.dataset) {
+    // It has no button to press again, so it must not go on showing what was not saved.
+    editableFields(form).forEach(revert);
+    return complain(problem instanceof NoReply ? 'The board does not answer. Try that again when it does.' : problem, form);
+  }
+  const isAConflict = editsInPlace(form) && problem instanceof Refusal && problem.code === 'conflict';
+  const isExplained = isAConflict && (await holdBackIfStale(form).catch(() => false));
+  if (!isExplained) complain(problem, form);
+}
 
 document.addEventListener('submit', async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (!form.dataset.api || event.defaultPrevented) return;
   event.preventDefault();
-  if (beingSent.has(form)) return;
-  beingSent.add(form);
-  try {
-    await send(form, { ...form.dataset, ...event.submitter?.dataset });
-  } catch (problem) {
-    const isAClash = problem instanceof Refusal && problem.code === 'conflict' && (await showClash(form));
-    if (!isAClash) complain(problem, form);
-  } finally {
-    beingSent.delete(form);
-  }
+  const wasTried = await whileSending(form, () => send(form, event.submitter).catch((problem) => showFailure(form, problem)));
+  if (!wasTried) return;
+  if ('sendsOnChange' in form.dataset && editableFields(form).some(isChanged)) form.requestSubmit();
+  if (document.querySelector('[data-live]')) refresh();
 });
 
 on('change', 'form[data-sends-on-change]', (form) => /** @type {HTMLFormElement} */ (form).requestSubmit());

@@ -1,6 +1,7 @@
 // Keeps the page up to date, by fetching it again and merging it in.
 
-import { pause } from './api.js';
+import { NoReply, PATIENCE_MS, all, pause } from './api.js';
+import { hasTyping, turnOffFormRestoring } from './fields.js';
 import { merge } from './merge.js';
 
 /** A page that takes the board longer than this to draw is not fetched again at once. */
@@ -17,15 +18,28 @@ export async function fetchPage() {
   const url = new URL(location.href);
   const shown = document.getElementById('diff')?.dataset.shown;
   if (shown) url.searchParams.set('shown', shown);
-  const response = await fetch(url);
-  if (response.status === 401) location.reload();
+  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => null);
+  if (!response) throw new NoReply();
+  // The page that asks for a sign-in would take the typing out of reach.
+  if (response.status === 401 && !all('main, dialog[open]').some(hasTyping)) location.reload();
+  document.getElementById('signed-out')?.toggleAttribute('hidden', response.status !== 401);
   document.getElementById('gone')?.toggleAttribute('hidden', response.status !== 404);
-  if (!response.ok) throw new Error(response.statusText);
-  return new DOMParser().parseFromString(await response.text(), 'text/html');
+  if (response.status === 401) throw new Error('This browser is no longer signed in.');
+  if (response.status === 404) throw new Error('What this page shows has been removed.');
+  const html = response.ok ? await response.text().catch(() => null) : null;
+  if (html === null) throw new NoReply();
+  const page = new DOMParser().parseFromString(html, 'text/html');
+  turnOffFormRestoring(page);
+  return page;
+}
+
+/** @param {string} banner Its id. */
+function isShown(banner) {
+  return document.getElementById(banner)?.hidden === false;
 }
 
 export function isGone() {
-  return document.getElementById('gone')?.hidden === false;
+  return isShown('gone');
 }
 
 /** Resolves once the page shows all that had happened when it was called. */
@@ -47,7 +61,7 @@ async function catchUp() {
     const began = performance.now();
     const page = await fetchPage().catch(() => null);
     const took = performance.now() - began;
-    showConnection(page !== null || isGone());
+    showConnection(page !== null || isGone() || isShown('signed-out'));
     if (page && !isHeld) {
       document.title = page.title;
       merge(document.body, page.body);

@@ -1,37 +1,24 @@
 // Makes one tree like another with the least change, so that focus, scroll and typing survive.
 // An element with `data-keep` is never looked into. One with `data-own` was added by a script.
 
-import { all, make } from './api.js';
+import { editsInPlace, hasTyping } from './fields.js';
 
-/** @param {Element} element */
-export function typedIn(element) {
-  const fields = /** @type {HTMLInputElement[]} */ (all('textarea, input:not([type=hidden], [type=checkbox], [type=radio])', element));
-  return fields.filter((field) => field.value !== field.defaultValue);
-}
-
-/** @param {Element} element */
-export function hasTyping(element) {
-  return typedIn(element).length > 0;
+/**
+ * A field and its label are known by the field's name, so that typing never moves to another field.
+ * @param {Node} node
+ */
+function keyOf(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  const field = node instanceof HTMLLabelElement ? node.control : node;
+  return `${node.nodeName}#${node.getAttribute('id') ?? field?.getAttribute('name') ?? ''}`;
 }
 
 /**
- * Someone else has answered or approved meanwhile. The form goes, so that it cannot act on
- * whatever has come since, and its text stays to be copied.
+ * A form that sends something new goes on naming what it named when the typing began.
  * @param {Element} element
  */
-function keepUnsentText(element) {
-  const [note, dismiss] = [make('div', 'panel attention stack'), make('button', 'end', 'Dismiss')];
-  const texts = typedIn(element).map((field) => make('pre', 'output', field.value));
-  note.append(make('p', '', 'The board moved on before you sent this:'), ...texts, dismiss);
-  note.dataset.own = '';
-  dismiss.onclick = () => note.remove();
-  element.before(note);
-}
-
-/** @param {Node} node */
-function keyOf(node) {
-  const id = node instanceof Element ? node.getAttribute('id') : null;
-  return `${node.nodeName}#${id ?? ''}`;
+function isFrozen(element) {
+  return element.hasAttribute('data-keep') || (element instanceof HTMLFormElement && !editsInPlace(element) && hasTyping(element));
 }
 
 /**
@@ -39,7 +26,7 @@ function keyOf(node) {
  * @param {Element} fresh
  */
 export function merge(old, fresh) {
-  if (old.hasAttribute('data-keep') || (old instanceof HTMLFormElement && hasTyping(old)) || old.isEqualNode(fresh)) return;
+  if (isFrozen(old) || old.isEqualNode(fresh)) return;
   // What is open or folded is for the person to say.
   for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name) && name !== 'open') old.removeAttribute(name);
@@ -63,7 +50,7 @@ function mergeChildren(old, fresh) {
   }
   const pairs = [...fresh.childNodes].map((node) => ({ node, match: unmatched.get(keyOf(node))?.shift() }));
   for (const node of [...unmatched.values()].flat()) {
-    if (node instanceof Element && hasTyping(node)) keepUnsentText(node);
+    if (node instanceof Element) node.dispatchEvent(new Event('removing', { bubbles: true }));
     node.remove();
   }
   /** @type {ChildNode | null} */

@@ -33,7 +33,7 @@ pub fn editor(
     is_an_admin: bool,
 ) -> Result<Markup> {
     Ok(html! {
-        form #flow-editor data-key=(key) data-version=(version) data-keep {
+        form #flow-editor data-key=(key) data-version=(version) data-drafts=(key) data-keep {
             fieldset.stack disabled[!is_an_admin] aria-label="The flow's nodes and edges" {
                 #draft { (forms(tx, document)?) }
                 details #as-json.panel {

@@ -2,13 +2,13 @@
 
 use maud::{Markup, html};
 use serde_json::json;
-use similar::{ChangeTag, TextDiff};
 
 use super::push;
 use crate::board::{Result, Tx};
 use crate::model::flow::Flow;
 use crate::model::text;
 use crate::model::views::FlowVersion;
+use crate::web::pages::text_diff::text_diff;
 use crate::web::parts::{age, cut_short};
 
 const VERSIONS_SHOWN: u32 = 30;
@@ -30,11 +30,11 @@ pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Res
                             a href={ "?version=" (version) "#version-" (version) } { "Version " (version) }
                             span.quiet.grow { (author) ", " (age(tx, *created_at)) " ago" }
                             @if *version == latest { span.pill { "Current" } }
-                            @else if is_an_admin && *version == shown {
-                                (push(&Flow { version: Some(latest), ..tx.flow_at(key, shown)? }, "Go back to this", Some("Save this as a new version? Runs under way keep theirs.")))
-                            }
+                            @else if is_an_admin && *version == shown { (way_back(tx, key, shown, latest)?) }
                         }
-                        @if *version == shown && shown > 1 { (difference(&tx.flow_at(key, shown - 1)?, &tx.flow_at(key, shown)?)) }
+                        @if *version == shown && shown > 1 {
+                            (text_diff(&outline(&tx.flow_as_saved(key, shown - 1)?), &outline(&tx.flow_as_saved(key, shown)?)))
+                        }
                     }
                 }
             }
@@ -45,25 +45,35 @@ pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Res
     })
 }
 
-fn difference(old: &Flow, new: &Flow) -> Markup {
-    let (old, new) = (outline(old), outline(new));
-    let diff = TextDiff::from_lines(&old, &new);
-    html! {
-        .file {
-            @for (index, group) in diff.grouped_ops(2).iter().enumerate() {
-                @if index > 0 { .hunk { "…" } }
-                @for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
-                    .line.add[change.tag() == ChangeTag::Insert].del[change.tag() == ChangeTag::Delete] { code { (change.value().trim_end()) } }
-                }
-            }
-        }
+/// The button that saves a version again, or the reason why that would change nothing.
+fn way_back(tx: &Tx, key: &str, version: u32, latest: u32) -> Result<Markup> {
+    let earlier = tx.flow_to_go_back_to(key, version)?;
+    let current = tx.flow_at(key, latest)?;
+    let stage = earlier.trigger.stage.clone();
+    let saved_stage = tx.flow_as_saved(key, version)?.trigger.stage;
+    let mut question = "Save this as a new version? Runs under way keep theirs.".to_owned();
+    if stage != current.trigger.stage {
+        question += &format!(" The flow moves from {} to {stage}.", current.trigger.stage);
     }
+    Ok(html! {
+        @if saved_stage != stage {
+            span.quiet { "Its stage, " (saved_stage) ", is gone or has another use, so it stays in " (stage) "." }
+        }
+        @if earlier == current {
+            span.quiet { "Going back would change nothing." }
+        } @else {
+            (push(&Flow { version: Some(latest), ..earlier }, "Go back to this", Some(&question)))
+        }
+    })
 }
 
 /// One fact to a line, each naming its node, so that a changed line can be read by itself.
 fn outline(flow: &Flow) -> String {
-    let mut lines =
-        vec![format!("isolation: {}", flow.isolation), format!("pinned: {}", flow.pinned)];
+    let mut lines = vec![
+        format!("stage: {}", flow.trigger.stage),
+        format!("isolation: {}", flow.isolation),
+        format!("pinned: {}", flow.pinned),
+    ];
     for node in &flow.nodes {
         for (name, value) in
             json!(node).as_object().into_iter().flatten().filter(|(name, _)| *name != "key")
@@ -82,5 +92,5 @@ fn outline(flow: &Flow) -> String {
             edge.max_loops.map(|max| format!(", at most {}", text::count(max as usize, "time")));
         lines.push(format!("{} → {}{}", case.trim_end(), edge.to, limit.unwrap_or_default()));
     }
-    lines.join("\n") + "\n"
+    lines.join("\n")
 }

@@ -1,0 +1,34 @@
+//! The earlier versions of cards' text.
+
+use crate::model::ids::{CardId, EntryId, TextVersionId};
+use crate::model::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
+use crate::store::db::sql;
+use crate::store::rows::record;
+use crate::store::{Db, Result};
+
+record!(TextVersion { id, field, task_id, text, entry_id, replaced_at; json: replaced_by });
+record!(TextVersionSummary { id, entry_id, field });
+
+impl Db<'_> {
+    pub fn insert_text_version(self, card: CardId, entry: EntryId, old: &FieldText) -> Result<()> {
+        self.execute(sql!(text_versions / insert), (card, entry, old.field, old.task_id, &old.text))
+    }
+
+    /// A card's versions, newest first.
+    pub fn text_versions(self, card: CardId) -> Result<Vec<TextVersion>> {
+        self.all(sql!(text_versions / of_card), [card])
+    }
+
+    pub fn text_version(self, card: CardId, id: TextVersionId) -> Result<Option<TextVersion>> {
+        self.optional(sql!(text_versions / get), (card, id))
+    }
+
+    pub fn text_version_summaries(self, card: CardId) -> Result<Vec<TextVersionSummary>> {
+        self.all(sql!(text_versions / summaries), [card])
+    }
+
+    /// The timeline entry of the latest change to a field, even if that filled an empty one.
+    pub fn last_change_to(self, card: CardId, field: TextField) -> Result<Option<EntryId>> {
+        self.optional_value(sql!(text_versions / last_change), (card, field))
+    }
+}

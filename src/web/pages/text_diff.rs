@@ -1,0 +1,28 @@
+//! The lines in which two texts differ.
+
+use std::time::Duration;
+
+use maud::{Markup, html};
+use similar::{ChangeTag, TextDiff};
+
+/// After this, the comparison settles for a longer diff than the shortest.
+const COMPARING_TIME: Duration = Duration::from_millis(200);
+const LINES_OF_CONTEXT: usize = 2;
+
+pub fn text_diff(old: &str, new: &str) -> Markup {
+    let old: Vec<_> = old.lines().collect();
+    let new: Vec<_> = new.lines().collect();
+    let diff = TextDiff::configure().timeout(COMPARING_TIME).diff_slices(&old, &new);
+    html! {
+        .file {
+            @for (index, group) in diff.grouped_ops(LINES_OF_CONTEXT).iter().enumerate() {
+                @if index > 0 { .hunk { "…" } }
+                @for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+                    .line.add[change.tag() == ChangeTag::Insert].del[change.tag() == ChangeTag::Delete] {
+                        code { (change.value()) }
+                    }
+                }
+            }
+        }
+    }
+}

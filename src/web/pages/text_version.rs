@@ -1,0 +1,47 @@
+//! One earlier text of a card, how it differs from today's, and the way back to it.
+
+use maud::html;
+
+use super::text_diff::text_diff;
+use crate::board::{Result, Tx};
+use crate::model::ids::TextVersionId;
+use crate::web::frame::frame;
+use crate::web::parts::{age, card_head, card_url, post};
+
+pub fn page(tx: &Tx, card_ref: &str, id: TextVersionId) -> Result<String> {
+    let card = tx.card_view(card_ref)?.face;
+    let version = tx.text_version(card_ref, id)?;
+    let current = tx.current_text(card.id, &version)?.unwrap_or_default();
+    let label = version.field.label();
+    let content = html! {
+        .page {
+            (card_head(&card, ""))
+            .stack.roomy {
+                section #version .stack {
+                    h2 { "The earlier " (label) }
+                    p.quiet {
+                        (version.replaced_by.name) " replaced this " (age(tx, version.replaced_at)) " ago. "
+                        a href={ (card_url(&card.card_ref, "")) "#entry-" (version.entry_id) } { "Back to the timeline" }
+                    }
+                    pre.output.whole { "\n" (version.text) }
+                    @if current == version.text {
+                        p { "The card has this " (label) " now." }
+                    } @else {
+                        form.row data-api=(post(&card.card_ref, &format!("history/{id}/restore")))
+                            data-then-opens=(card_url(&card.card_ref, "")) {
+                            button.primary { "Go back to this" }
+                            span.quiet { "What it replaces is kept too." }
+                        }
+                    }
+                }
+                @if current != version.text {
+                    section #since .stack {
+                        h2 { "What has changed since" }
+                        (text_diff(&version.text, &current))
+                    }
+                }
+            }
+        }
+    };
+    frame(tx, &format!("{} earlier {label}", card.card_ref), content)
+}
