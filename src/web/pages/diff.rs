@@ -10,6 +10,8 @@ use crate::model::text;
 
 /// A block of this many lines is not laid out until it is scrolled to.
 const LINES_IN_A_BLOCK: usize = 100;
+/// The same for a long list of files.
+const FILES_IN_A_BLOCK: usize = 100;
 /// A longer file starts folded, so that it does not bury the others.
 const OPEN_LINES_MAX: usize = 2000;
 /// With more files than this, all start folded, which makes a list of them.
@@ -59,7 +61,11 @@ pub fn files(card_ref: &str, change: &Change) -> Markup {
                 }
             }
         }
-        #files .stack data-base=(change.base_sha) { @for file in &files { (one_file(file, is_open(file))) } }
+        #files .stack data-base=(change.base_sha) {
+            @for block in files.chunks(FILES_IN_A_BLOCK) {
+                .stack.folded-files[files.len() > OPEN_FILES_MAX] { @for file in block { (one_file(file, is_open(file))) } }
+            }
+        }
     }
 }
 
@@ -119,7 +125,7 @@ fn every_file(change: &Change) -> Vec<File<'_>> {
 }
 
 fn counts(added: u64, removed: u64) -> Markup {
-    html! { span.added { "+" (added) } span.removed { "−" (removed) } }
+    html! { span.together { span.added { "+" (added) } span.removed { "−" (removed) } } }
 }
 
 fn one_file(file: &File, is_open: bool) -> Markup {

@@ -87,18 +87,18 @@ fn review(card: &CardView, why: &Diagnosis) -> Markup {
     let commit = face.git_sha.as_deref();
     if card.lacks_its_diff() {
         return html! {
-            .row { p.grow { (why.detail) } a.button href=(card_url(name, "/review")) { "Open Review" } }
+            .row { p { (why.detail) } a.button.end href=(card_url(name, "/review")) { "Open Review" } }
         };
     }
     html! {
         .row data-approves=(name) data-fingerprint=(card.fingerprint) {
-            p.grow {
+            p {
                 "It waits for a review, in " (face.stage)
                 @if let Some(commit) = commit { ", at " code { (text::short_sha(commit)) } }
                 ". "
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
-            a.button href=(card_url(name, "/review")) { @if commit.is_some() { "Review the change" } @else { "Read it" } }
+            a.button.end href=(card_url(name, "/review")) { @if commit.is_some() { "Review the change" } @else { "Read it" } }
             form data-api=(post(name, "approve")) {
                 (decides_on(commit, &card.fingerprint))
                 button.primary { "Approve" }

@@ -111,8 +111,10 @@ function start(others) {
   // Tab stops once in each file, and the arrows go from line to line.
   function takeInTheDiff() {
     const files = document.querySelector('#files:not([data-has-tab-stops])');
-    for (const file of files?.children ?? []) file.querySelector('.line button')?.removeAttribute('tabindex');
-    files?.setAttribute('data-has-tab-stops', '');
+    if (files) {
+      for (const file of all('.file', files)) file.querySelector('.line button')?.removeAttribute('tabindex');
+      files.setAttribute('data-has-tab-stops', '');
+    }
     sync();
   }
 
