@@ -109,7 +109,6 @@ requests! {
 
     pub struct Talk { pub prompt: String }
 
-    #[derive(Default)]
     pub struct Answer {
         pub answer: String,
         /// The card's `question_id` as it was read. The answer is refused if that has changed.

@@ -117,6 +117,14 @@ test('comments stay with their person, card, commit and side', async (t) => {
   await comment('new line 1', 'Early');
   await page.reload();
   assert.equal(await under('first').inputValue(), 'Early');
+
+  // The first release kept comments only in the browser.
+  const commit = team.relay('card', '1', '--field', 'git_sha');
+  await page.evaluate((draft) => localStorage.setItem('relay-review RLY-1', JSON.stringify([draft])), { commit, path: 'a.txt', side: 'new', line: 2, body: 'Old' });
+  await page.reload();
+  assert.equal(await under('two').inputValue(), 'Old');
+  await under('two').fill('');
+
   await other.getByLabel('What should change').fill('Only this');
   await button(other, 'Request changes').click();
   await other.locator('#verdict').waitFor({ state: 'detached' });

@@ -118,7 +118,7 @@ fn commits_that_point_outside_git_stay_with_their_runner() {
 }
 
 /// Stops the daemon, acts on its board as of a later time, and starts it again.
-fn act_minutes_later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
+pub(super) fn act_minutes_later(team: &mut Team, minutes: u64, act: impl FnOnce(&Board)) {
     team.daemon.kill();
     let then = Time::from(jiff::Timestamp::now()) + std::time::Duration::from_secs(minutes * 60);
     act(&Board::with_clock(

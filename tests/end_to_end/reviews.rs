@@ -5,12 +5,17 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use serde_json::{Value, json};
 
+use super::checkpoints::act_minutes_later;
 use crate::support::http::Api;
 use crate::support::sandbox::{RELAY, Sandbox};
 use crate::support::team::Team;
 use crate::support::{assert_has, web};
 
 const IN_REVIEW: &str = "Code:Review in_review";
+
+fn expire_what_is_not_needed(team: &mut Team) {
+    act_minutes_later(team, 2 * 24 * 60, |board| board.expire().unwrap());
+}
 
 fn paths(diff: &Value) -> Vec<&str> {
     diff["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
@@ -28,7 +33,7 @@ fn what_is_new(person: &Api, card: &str) -> String {
 
 #[test]
 fn what_is_new_is_since_this_persons_own_review_whichever_runner_goes_on() {
-    let team = Team::simple_with_a_remote();
+    let mut team = Team::simple_with_a_remote();
     let mut first = team.runner_in("one");
     // Each round amends, so that a reviewed commit is in no later commit's history.
     let script = "for name in a b c; do [ -e $name ] || break; done; echo $name > $name; git add -A
@@ -42,6 +47,7 @@ fn what_is_new_is_since_this_persons_own_review_whichever_runner_goes_on() {
 
     first.stop();
     bob.post(&format!("/api/cards/{card}/reject"), json!({"note": "More"})).data();
+    expire_what_is_not_needed(&mut team);
     let _second = team.runner_in("two");
     team.rests(&card, IN_REVIEW);
     assert_eq!(what_is_new(&team.api(), &card), "b c");
@@ -78,7 +84,7 @@ fn a_review_of_the_released_format_stays_its_reviewers_own() {
 
 #[test]
 fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
-    let team = Team::simple();
+    let mut team = Team::simple();
     team.sh(r"printf 'one\r\ntwo\r\n' > dos; printf 'caf\351\n' > latin; printf '\0\1' > binary; seq 50 > old
         git add -A; git commit -qm Files");
     let _runner = team.runner();
@@ -118,6 +124,10 @@ fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
     let diff = team.json(&["diff", &card]);
     assert_eq!(diff["truncated"], true);
     assert!(diff["diff"].as_str().unwrap().ends_with("+last\n"));
+
+    let patch = team.ok(&["diff", &card, "--field", "patch"]);
+    expire_what_is_not_needed(&mut team);
+    assert!(team.path("data/blobs").join(patch).is_file());
 }
 
 #[test]
