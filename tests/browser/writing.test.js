@@ -190,6 +190,9 @@ test('nothing that is written in a page is lost', async (t) => {
     await press('Go back to this');
     await see('Going back would change nothing');
     assert.deepEqual([(await flow()).version, (await flow()).trigger.stage], [4, 'Code']);
+    await team.api('DELETE /api/stages/Polish');
+    await page.getByRole('link', { name: 'Version 3' }).click();
+    await see('Its stage, Polish, is gone');
   });
 
   await t.test('when access ends, the text stays in reach and the page says so', async () => {

@@ -65,7 +65,9 @@ async function draw() {
   isDrawingDue = false;
   const body = box.value;
   const reply = await fetch(path, { method: 'POST', headers: proofHeader(), body }).catch(() => null);
-  const html = await reply?.text().catch(() => null);
+  if (reply?.status === 401) return say('This browser is no longer signed in. Your draft is still here.', true);
+  // A proxy's error page must not lock the forms, as JSON that cannot be read does.
+  const html = reply && reply.status < 500 ? await reply.text().catch(() => null) : null;
   if (!html) return say('The board does not answer. Your draft is still here.', true);
   const page = new DOMParser().parseFromString(html, 'text/html');
   if (body !== box.value) return;
