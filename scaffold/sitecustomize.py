@@ -20,7 +20,7 @@ def redirect(tree: str, other_copies: str) -> None:
             return path
         return pattern.sub(lambda _: tree, path, count=1)
 
-    sys.path[:] = [in_the_tree(path) for path in sys.path]
+    sys.path[:] = [source for path in sys.path for source in sources_of(in_the_tree(path))]
     for name, module in list(sys.modules.items()):
         mapping: dict[str, str] = {}
         if name.startswith("__editable__"):
@@ -31,6 +31,14 @@ def redirect(tree: str, other_copies: str) -> None:
             mapping = getattr(module.RedirectingFinder, "_redirections", {})
         for package, path in mapping.items():
             mapping[package] = in_the_tree(path)
+
+
+def sources_of(path: str) -> list[str]:
+    """The folders that take the place of the links which setuptools' strict mode made elsewhere."""
+    project, is_of_links, _ = path.partition("/build/__editable__.")
+    if not is_of_links or os.path.exists(path):
+        return [path]
+    return [os.path.join(project, "src"), project]
 
 
 def run_the_next_of_this_name() -> None:

@@ -141,7 +141,7 @@ impl Client {
             match self.exchange(method, path, &body, header, None) {
                 Err(error)
                     if began.elapsed() < self.patience
-                        && (error.was_never_sent() || (error.may_pass() && may_repeat)) =>
+                        && (error.was_never_sent() || (error.is_transient() && may_repeat)) =>
                 {
                     std::thread::sleep(PAUSE_BETWEEN_TRIES);
                 }
@@ -232,7 +232,7 @@ fn encode(body: &impl Serialize) -> Vec<u8> {
 
 impl Error {
     /// Whether the same request might get another answer later.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Error::Refused { status, .. } => *status >= 500 || *status == 408,
             Error::Unreachable { .. } | Error::NotABoard { .. } => true,

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::{Repo, git};
@@ -84,8 +84,14 @@ impl Repo {
         Ok(Setting::list(&listing.unwrap_or_default()))
     }
 
+    /// The value of a setting, whose section and key may be in any case.
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        self.ask_about_settings(&["config", "--get", name])
+        let wanted = Setting::new(name, "");
+        let (section, subsection, key) = wanted.parts();
+        let section = section.to_lowercase();
+        let key = key.to_lowercase();
+        let is_wanted = |setting: &Setting| setting.parts() == (&section, subsection, &key);
+        Ok(self.settings()?.into_iter().rfind(is_wanted).map(|setting| setting.value))
     }
 
     pub fn signs_commits(&self) -> Result<bool> {
@@ -110,9 +116,14 @@ impl Repo {
     }
 
     pub fn is_partial(&self) -> Result<bool> {
-        let promisors =
-            self.ask_about_settings(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?;
-        Ok(promisors.is_some_and(|listing| listing.ends_with("true")))
+        for setting in self.settings()? {
+            if matches!(setting.parts(), ("remote", Some(_), "promisor"))
+                && self.is_set(&setting.name)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The patterns of a sparse checkout, if the person's is one.
@@ -132,9 +143,7 @@ impl Repo {
     }
 
     pub fn has_the_lfs_filter(&self) -> Result<bool> {
-        let filter =
-            self.ask_about_settings(&["config", "--get-regexp", "^filter.lfs.(process|smudge)$"])?;
-        Ok(filter.is_some())
+        Ok(self.setting("filter.lfs.process")?.or(self.setting("filter.lfs.smudge")?).is_some())
     }
 
     pub fn has_lfs_files(&self) -> Result<bool> {
@@ -167,8 +176,9 @@ impl Repo {
     }
 
     fn is_set(&self, name: &str) -> Result<bool> {
-        let value = self.ask_about_settings(&["config", "--type=bool", name])?;
-        Ok(value.as_deref() == Some("true"))
+        let Some(value) = self.setting(name)? else { return Ok(false) };
+        git2::Config::parse_bool(&value)
+            .with_context(|| format!("git's setting {name} is {value:?}. Make it true or false"))
     }
 }
 

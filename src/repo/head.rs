@@ -12,7 +12,7 @@ use crate::model::card::is_commit_id;
 use crate::model::limits::{KIB, MIB};
 
 const REF_BYTES_MAX: usize = 4 * KIB;
-const REFLOG_BYTES_MAX: usize = 64 * MIB;
+const LIST_BYTES_MAX: usize = 64 * MIB;
 /// What the `HEAD` file says in a repository that keeps its refs in tables.
 const IN_A_TABLE: &str = "ref: refs/heads/.invalid";
 
@@ -60,19 +60,18 @@ impl Tree {
     /// Whether git's files show at a glance that there is no such ref.
     pub(super) fn surely_lacks(&self, reference: &str) -> Result<bool> {
         let folder = JobFolder::open(&self.common_dir)?;
-        for name in [reference, "packed-refs", "reftable"] {
-            if folder.metadata(name)?.is_some() {
-                return Ok(false);
-            }
+        if folder.metadata(reference)?.is_some() || folder.metadata("reftable")?.is_some() {
+            return Ok(false);
         }
-        Ok(true)
+        let packed = self.read_git_file("packed-refs".as_ref(), LIST_BYTES_MAX)?;
+        Ok(!packed.unwrap_or_default().contains(reference))
     }
 
     /// Each commit that HEAD has been moved to, oldest first.
     pub fn moves(&self) -> Result<Vec<Move>> {
         let mut moves = Vec::new();
         if self.head_file()?.is_some() {
-            let log = self.read_git_file(&self.git_dir.join("logs/HEAD"), REFLOG_BYTES_MAX)?;
+            let log = self.read_git_file(&self.git_dir.join("logs/HEAD"), LIST_BYTES_MAX)?;
             for line in log.unwrap_or_default().lines() {
                 let (ids, reason) = line.split_once('\t').unwrap_or((line, ""));
                 moves.extend(ids.split(' ').nth(1).map(|commit| Move::new(commit, reason)));

@@ -12,10 +12,10 @@ impl Repo {
         if older == newer {
             return Ok(true);
         }
-        if self.commit_of(older)?.is_none() || self.commit_of(newer)?.is_none() {
+        let Some((older, newer)) = self.commit_of(older)?.zip(self.commit_of(newer)?) else {
             return Ok(false);
-        }
-        Ok(self.git().ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
+        };
+        Ok(older == newer || self.open()?.graph_descendant_of(newer.parse()?, older.parse()?)?)
     }
 
     /// Whether a commit holds each of these.

@@ -1,5 +1,6 @@
 //! One of the clone's remotes. These operations use the person's credentials.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -90,13 +91,12 @@ impl Remote {
         }
     }
 
-    /// The branches whose names begin with this one.
-    pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
-        let pattern = format!("{name}*");
-        let listing =
-            self.transfer(&self.git, &["ls-remote", "--heads", "--", &self.name, &pattern], &[])?;
-        let branches = listing.lines().filter_map(|line| line.split_once("refs/heads/"));
-        Ok(branches.map(|(_, branch)| branch.to_owned()).collect())
+    /// The commit of each branch that matches one of these patterns, by the branch's name.
+    pub fn branches(&self, patterns: &[&str]) -> Result<BTreeMap<String, String>> {
+        let list = [&["ls-remote", "--heads", "--", &self.name], patterns].concat();
+        let listing = self.transfer(&self.git, &list, &[])?;
+        let branches = listing.lines().filter_map(|line| line.split_once("\trefs/heads/"));
+        Ok(branches.map(|(commit, name)| (name.to_owned(), commit.to_owned())).collect())
     }
 
     /// The branch that it calls its default. One that is empty or out of reach names none.

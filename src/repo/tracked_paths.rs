@@ -44,6 +44,10 @@ impl TrackedPaths {
         self.submodules.contains(path)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter()
+    }
+
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.folders.iter()
     }

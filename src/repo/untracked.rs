@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::TrackedPaths;
 use super::worktrees::remove_folder;
+use super::{JobFolder, TrackedPaths};
 
 /// The build caches that notice a changed or a deleted source, each as a file that marks the tool's
 /// folder, and what is kept beside that. Programs and test results are left out, since those can
@@ -29,6 +29,7 @@ const BUILD_CACHES: [(&str, &[&str]); 6] = [
 ];
 const GRADLES: &[&str] = &[".gradle", "build/classes", "build/kotlin", "build/tmp"];
 const CARGO_HASH_CHARS: usize = 16;
+const OWNER_MAY_EDIT: u32 = 0o600;
 const OWNER_MAY_DO_ALL: u32 = 0o700;
 
 /// What was in a tree at one time, besides its commit's files and its build caches: for the hash of
@@ -63,7 +64,9 @@ impl Untracked<'_> {
         for submodule in self.tracked.submodules() {
             self.remove_a_submodule(submodule)?;
         }
-        self.clean(snapshot)
+        let is_intact = self.clean(snapshot)?;
+        self.remove_locked_files()?;
+        Ok(is_intact)
     }
 
     /// Deletes all but the build caches.
@@ -127,6 +130,19 @@ impl Untracked<'_> {
             }
         }
         Ok(unchanged == snapshot.0.len())
+    }
+
+    /// Deletes the tracked files that a job has made read-only, since git would leave them so.
+    fn remove_locked_files(&self) -> Result<()> {
+        let tree = JobFolder::open(self.tree)?;
+        let is_locked =
+            |about: Metadata| about.is_file() && about.mode() & OWNER_MAY_EDIT != OWNER_MAY_EDIT;
+        for file in self.tracked.files() {
+            if self.tree.join(file).symlink_metadata().is_ok_and(is_locked) {
+                tree.remove(file)?;
+            }
+        }
+        Ok(())
     }
 
     fn remove_a_submodule(&self, path: &Path) -> Result<()> {

@@ -55,47 +55,51 @@ impl Question {
 
 /// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
 pub fn run(parts: &Parts, question: &Question, show_progress: bool) -> Result<Answer> {
-    let commands = parts.executor.commands_for_a_chore()?;
-    let publisher = parts.publisher.through(commands.outside());
-    let tools = Tools { commands: &commands, publisher: &publisher };
-    let log_file = parts.state.join("base.log");
-    let masker = secrets::masker(&publisher.repo, &parts.config.copy, &[parts.link.client.key()])?;
-    let log = JobLog::in_file(&log_file, masker)?;
-    let mut trial = Trial { parts, question, tools, log, log_file: &log_file };
-    std::thread::scope(|scope| {
-        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
-        let log_file = &log_file;
-        if show_progress {
-            scope.spawn(move || {
-                let began = Instant::now();
-                while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                    let output =
-                        std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
-                    log::info!(
-                        "Trying the base, for {}: {}",
-                        span(began.elapsed()),
-                        last_line(&output)
-                    );
-                }
-            });
-        }
-        trial.run()
+    with_tools(parts, "base.log", |tools, log, log_file| {
+        let mut trial = Trial { parts, question, tools, log, log_file };
+        if show_progress { showing_progress(log_file, || trial.run()) } else { trial.run() }
     })
 }
 
 /// Sets up a work tree for the first card, unless a card has come first.
 pub fn warm_a_work_tree(parts: &Parts, question: &Question) -> Result<()> {
+    let setup_command = question.commands.setup_command.as_deref();
+    with_tools(parts, "warm-up.log", |tools, mut log, _| {
+        parts.trees.warm_a_work_tree(&question.commit, setup_command, tools, &mut log)
+    })
+}
+
+/// Does work that belongs to no job, with a log of this name in the runner's folder.
+fn with_tools<T>(
+    parts: &Parts,
+    log_name: &str,
+    work: impl FnOnce(Tools, JobLog, &Path) -> Result<T>,
+) -> Result<T> {
     let commands = parts.executor.commands_for_a_chore()?;
     let publisher = parts.publisher.through(commands.outside());
-    let tools = Tools { commands: &commands, publisher: &publisher };
     let masker = secrets::masker(&publisher.repo, &parts.config.copy, &[parts.link.client.key()])?;
-    let mut log = JobLog::in_file(&parts.state.join("warm-up.log"), masker)?;
-    parts.trees.warm_a_work_tree(
-        &question.commit,
-        question.commands.setup_command.as_deref(),
-        tools,
-        &mut log,
-    )
+    let log_file = parts.state.join(log_name);
+    let log = JobLog::in_file(&log_file, masker)?;
+    work(Tools { commands: &commands, publisher: &publisher }, log, &log_file)
+}
+
+fn showing_progress<T>(log_file: &Path, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
+        scope.spawn(move || {
+            let began = Instant::now();
+            while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let output =
+                    std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
+                log::info!(
+                    "Trying the base, for {}: {}",
+                    span(began.elapsed()),
+                    last_line(&output)
+                );
+            }
+        });
+        work()
+    })
 }
 
 impl<'a> Trial<'a> {

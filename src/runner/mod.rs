@@ -160,6 +160,7 @@ fn wire(setup: &Setup, executor: Executor, client: Client, identity: &Identity) 
         trees,
         harnesses,
         publisher: Publisher::new(repo.clone(), base.clone()),
+        listings: Mutex::default(),
         shells: state.join("shells"),
         state,
         base_trial,
@@ -264,7 +265,7 @@ fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Id
     loop {
         match client.get("/me") {
             Ok(identity) => return Ok(Some(identity)),
-            Err(error) if !error.may_pass() => return Err(error.into()),
+            Err(error) if !error.is_transient() => return Err(error.into()),
             Err(error) if !has_warned => log::warn!("{error} Waiting for it."),
             Err(_) => {}
         }

@@ -56,6 +56,8 @@ pub struct Ran {
     pub refusal: Option<String>,
     /// The first line in which it said that a port was in use.
     pub busy_port: Option<String>,
+    /// Another job was seen to hold a port that this command is known to need.
+    pub has_lost_a_port: bool,
     time_limit: Duration,
 }
 
@@ -130,7 +132,14 @@ impl TreeCommands<'_> {
         let supervisor = &self.commands.executor.supervisor;
         let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
         let output = text::tail(&logged.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
-        Ok(Ran { ending, output, refusal: None, busy_port: logged.busy_port, time_limit })
+        Ok(Ran {
+            ending,
+            output,
+            refusal: None,
+            busy_port: logged.busy_port,
+            has_lost_a_port: false,
+            time_limit,
+        })
     }
 }
 

@@ -59,6 +59,23 @@ fn a_card_waits_for_a_remote_that_is_away_as_it_starts_fetches_and_lands() {
 }
 
 #[test]
+fn a_card_fetches_from_the_remote_only_what_has_changed() {
+    let team = Team::simple_with_a_remote();
+    team.sh("git config remote.origin.uploadpack 'GIT_TRACE_PACKET=$SHARED/asked git-upload-pack'");
+    team.sh("sed -i \"s|[$]SHARED|$SHARED|\" .git/config");
+    let _runner = team.runner();
+    let card = team.card("Add a", "touch a.txt; finish");
+    team.rests(&card, "Code:Review in_review");
+    let fetches = || team.read("shared/asked").matches("ref-prefix refs/heads/main").count();
+    assert_eq!(fetches(), 0);
+
+    team.sh("git clone -q ../remote.git ../other; cd ../other; git commit -q --allow-empty -m Other; git push -q");
+    team.rests(&team.card("Add b", "touch b.txt; finish"), "Code:Review in_review");
+    assert_eq!(team.sh("git log -1 --format=%s origin/main"), "Other");
+    assert_ne!(fetches(), 0);
+}
+
+#[test]
 fn a_silent_remote_holds_no_slot_after_a_cancel_and_is_given_up_on() {
     let team = Team::simple_with_a_remote();
     let mut runner = team.runner();

@@ -94,6 +94,43 @@ raise SystemExit(os.path.exists("broken"))
 }
 
 #[test]
+fn tests_that_pass_by_reaching_an_agents_server_are_not_believed() {
+    let address = crate::support::sandbox::loopback();
+    let host = address.split(':').next().unwrap();
+    let team = with_tests("python3 test.py");
+    team.write(
+        "repo/test.py",
+        format!(
+            r#"
+import os, socket, sys, time
+try:
+    server = socket.create_server(("{host}", 3001))
+except OSError:
+    raise SystemExit(0)
+open(os.environ["SHARED"] + "/" + "".join(sys.argv[1:]) + ".listening", "w").close()
+time.sleep(600 if sys.argv[1:] else 1)
+raise SystemExit(os.path.exists("broken"))
+"#
+        ),
+    );
+    team.sh("git add -A; git commit -qm Server");
+    let _runner = team.runner();
+    team.rests(&team.card("Healthy", "touch a.txt; finish"), "Code:Review in_review");
+    let other = team.card("Server", "python3 test.py agent");
+    team.wait_for_file("shared/agent.listening");
+    let broken = team.card(
+        "Broken",
+        "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
+    );
+    eventually("it waits for the port", || {
+        team.ok(&["logs", &broken]).contains("A port that the tests need is in use").then_some(())
+    });
+    team.ok(&["cancel", &other]);
+    team.rests(&broken, "Code needs_input");
+    assert_eq!(team.history(&broken), "implement:succeeded tests:failed fix:failed");
+}
+
+#[test]
 fn a_port_that_another_program_holds_is_named_and_leaves_the_base_unblamed() {
     let holder = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = holder.local_addr().unwrap().port();
@@ -163,18 +200,20 @@ fn a_package_that_one_card_installs_for_its_user_is_not_there_for_the_next() {
 
 #[test]
 fn python_imports_the_cards_code_though_the_checkout_is_installed_as_editable() {
-    for (environment, test, settings) in [
-        ("../python", "$SANDBOX/python/bin/python", r#"{"allow": {"read": ["../python"]}}"#),
-        ("../python", "$SANDBOX/python/bin/python", r#"{"confine": false}"#),
-        (".venv", ".venv/bin/run", r#"{"copy": [".venv"]}"#),
+    let outer = "$SANDBOX/python/bin/python";
+    for (environment, test, installed, settings) in [
+        ("../python", outer, "src", r#"{"allow": {"read": ["../python"]}}"#),
+        ("../python", outer, "build/__editable__.shop-1", r#"{"confine": false}"#),
+        (".venv", ".venv/bin/run", "src", r#"{"copy": [".venv"]}"#),
     ] {
         let team = with_tests(&format!("{test} -c 'import shop; assert shop.OK'"));
         team.write("repo/.relay/runner.json", settings);
         team.sh(&format!(
             r#"mkdir src; echo 'OK = True' > src/shop.py; touch pyproject.toml; echo .venv > .gitignore
             git add src pyproject.toml .gitignore; git commit -qm Shop
+            mkdir build; ln -s ../src build/__editable__.shop-1
             python3 -m venv --without-pip {environment}
-            for folder in {environment}/lib/*/site-packages; do echo $PWD/src > $folder/shop.pth; done
+            for folder in {environment}/lib/*/site-packages; do echo $PWD/{installed} > $folder/shop.pth; done
             printf '#!/bin/sh\nexec %s "$@"' $PWD/{environment}/bin/python > {environment}/bin/run
             chmod +x {environment}/bin/run; sh test.sh"#
         ));

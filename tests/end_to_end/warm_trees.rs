@@ -143,6 +143,39 @@ fn set_up_runs_again_if_it_wrote_in_a_submodule_or_asked_git_for_the_files() {
 }
 
 #[test]
+fn set_up_that_asks_git_for_a_version_does_not_install_from_every_file() {
+    let team = a_project("true");
+    let set_up = format!("git describe --always --dirty; git status --short; {SET_UP}");
+    team.ok(&["settings", "setup_command", &set_up]);
+    let _runner = team.runner();
+    land(&team, "Source", "echo true again > test.sh; finish");
+    assert_eq!(team.read("shared/set-ups"), "work-1\njudging-1\n");
+    land(&team, "Upgrade", "echo two > deps.list; finish");
+    assert_eq!(team.sh("grep -c judging $SHARED/set-ups"), "2");
+}
+
+#[test]
+fn a_tracked_file_that_the_tests_made_read_only_is_writable_for_the_next_card() {
+    let team = a_project("stat -c %A deps.list >> $SHARED/modes; chmod a-w deps.list");
+    let _runner = team.runner();
+    for _ in 0..2 {
+        team.rests(&team.card("Card", "touch a.txt; finish"), "Code:Review in_review");
+    }
+    assert_eq!(team.sh("grep -c ^-rw $SHARED/modes"), "2");
+}
+
+#[test]
+fn a_script_in_an_ignored_output_folder_is_salvaged_and_its_outputs_are_not() {
+    let team = a_project("true");
+    let _runner = team.runner();
+    let script =
+        "mkdir -p target/lib; touch target/release.sh target/app.js target/lib/a.py a.txt; finish";
+    land(&team, "Script", script);
+    let salvage = "$(git for-each-ref --format='%(refname)' refs/relay/salvage)";
+    assert_eq!(team.sh(&format!("git show --name-only --format= {salvage}")), "target/release.sh");
+}
+
+#[test]
 fn what_a_build_script_wrote_and_uvs_key_for_a_wheel_go_with_their_sources() {
     // This leaves what Cargo would, and notes what uv would go by.
     let team = a_project(

@@ -10,6 +10,7 @@
 mod hooks;
 mod lending;
 mod lent_hooks;
+mod lent_settings;
 mod nested;
 mod objects;
 mod reuse;
@@ -75,6 +76,8 @@ struct Record {
     /// Where each folder stood when they last agreed.
     registered: Option<Position>,
     private: Option<Position>,
+    /// A digest of the private folder's key files, when git last worked on it and updated its base.
+    usable_with: Option<String>,
     /// The clone's tags that the private folder has been given.
     tags: BTreeMap<String, String>,
     submodules: Vec<Submodule>,

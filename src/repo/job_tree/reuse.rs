@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{JobTree, Layout};
+use super::{JobTree, Layout, PRIVATE_GIT_DIR};
 use crate::model::limits::MIB;
 use crate::repo::tree::ignore_rule_for;
 use crate::repo::worktrees::replace_file;
@@ -88,6 +89,21 @@ impl JobTree {
     pub fn refresh_and_save_the_index(&self, saved_index: &Path) -> Result<()> {
         self.inside.git.run(&["update-index", "-q", "--refresh"])?;
         copy_with_its_time(&self.layout.git_dir().join("index"), saved_index)
+    }
+
+    /// Does `work` while git trusts its index, which must just have been refreshed. Otherwise
+    /// `git status` reads each file that was written in the same second as the index.
+    pub fn while_git_trusts_the_index<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        let private = JobFolder::open(&self.layout.git_common_dir())?;
+        let name = Path::new(PRIVATE_GIT_DIR).join("index");
+        let Some(index) = private.open_file(&name)? else { return Ok(work()) };
+        let written_at = index.metadata()?.modified()?;
+        index.set_modified(written_at + Duration::from_secs(1))?;
+        let done = work();
+        if let Some(index) = private.open_file(&name)? {
+            index.set_modified(written_at)?;
+        }
+        Ok(done)
     }
 
     pub fn git_settings(&self) -> Result<GitSettings> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::credentials::Credentials;
 use super::grants::Grants;
@@ -145,8 +145,7 @@ impl Homes {
         let from_folder = folder.copy.iter().map(|name| (real.join(name), name));
         let from_home = folder.copy_from_home.iter().map(|name| (home.join(name), name));
         for (source, name) in from_folder.chain(from_home) {
-            let content = sign_in::read_if_present(&source)
-                .with_context(|| format!("Could not copy {}", source.display()))?;
+            let content = crate::repo::read_if_there(&source)?;
             let digest = text::digest(source.as_os_str().as_encoded_bytes());
             let was_copied = self.records_folder().join(digest).with_extension("copied");
             if let Some(content) = content {

@@ -4,7 +4,7 @@
 //! signed out. A link would not do, because some CLIs replace the file by a rename.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -15,9 +15,10 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::refresh;
+use crate::client::home;
 use crate::model::limits::MIB;
 use crate::model::text;
-use crate::repo::JobFolder;
+use crate::repo::{JobFolder, read_if_there};
 
 const SYNC_INTERVAL: Duration = Duration::from_millis(100);
 const LOCK_WAIT_MAX: Duration = Duration::from_secs(30);
@@ -129,7 +130,7 @@ impl SignInCopy {
         let target = self.real.canonicalize()?;
         let draft = draft_for(&target, content)?;
         draft.as_file().sync_all()?;
-        if read_if_present(&target)?.as_deref() != Some(expected) {
+        if read_if_there(&target)?.as_deref() != Some(expected) {
             return Ok(false);
         }
         match draft.persist(&target) {
@@ -145,9 +146,9 @@ impl SignInCopy {
 
     fn read(&self, private: &JobFolder) -> Result<Contents> {
         Ok(Contents {
-            real: read_if_present(&self.real)?,
+            real: read_if_there(&self.real)?,
             copy: self.read_copy(private)?,
-            agreed: read_if_present(&self.agreed)?,
+            agreed: read_if_there(&self.agreed)?,
         })
     }
 
@@ -229,14 +230,18 @@ fn try_to_sync_all(records: &Path) -> Result<()> {
     }
     for entry in records.read_dir()? {
         let path = entry?.path();
-        if path.extension().is_some_and(|extension| extension == "json") {
-            let sign_in: SignInCopy = serde_json::from_slice(&std::fs::read(path)?)?;
-            if let Err(error) = sign_in.sync(HalfWritten::Wait) {
-                log::warn!("{error:#}");
-            }
+        if path.extension().is_some_and(|extension| extension == "json")
+            && let Err(error) = sync_from_its_record(&path)
+        {
+            log::warn!("{error:#}");
         }
     }
     Ok(())
+}
+
+fn sync_from_its_record(path: &Path) -> Result<()> {
+    let sign_in: Option<SignInCopy> = home::read_json(path)?;
+    sign_in.map_or(Ok(()), |sign_in| sign_in.sync(HalfWritten::Wait))
 }
 
 /// Locks a folder against other threads and runners, until the result is dropped.
@@ -256,15 +261,6 @@ pub fn lock_folder(folder: &Path) -> Result<File> {
         }
     }
     bail!("Another process keeps {} locked", folder.display())
-}
-
-/// Reads a file that no job can write.
-pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    match std::fs::read(path) {
-        Ok(content) => Ok(Some(content)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-    }
 }
 
 fn remove_if_present(path: &Path) -> Result<()> {

@@ -39,11 +39,17 @@ pub fn run(
     finished: &mut Finished,
 ) -> Result<Verdict> {
     let job = &held.assignment;
-    let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
-    log.masker = secrets::masker(&parts.publisher.repo, &parts.config.copy, &tokens)?;
-    let masker = log.masker.clone();
     let commands = parts.executor.commands(Arc::clone(&held.control))?;
-    let publisher = parts.publisher.through(commands.outside());
+    let mut publisher = parts.publisher.through(commands.outside());
+    if let Some(run) = job.run_id
+        && job.kind != JobKind::Talk
+        && job.isolation == Isolation::Exclusive
+    {
+        publisher = publisher.for_a_card(&job.vars.branch, parts.listings.lock().remove(&run));
+    }
+    let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
+    log.masker = secrets::masker(&publisher.repo, &parts.config.copy, &tokens)?;
+    let masker = log.masker.clone();
     let tools = Tools { commands: &commands, publisher: &publisher };
     let mut context = JobContext { job: held, link: &parts.link, log, tools };
     let folder = commands.temporary_folder();
@@ -76,6 +82,12 @@ pub fn run(
     place.note_a_session(held.session_id())?;
     let verdict = verdict?;
     finished.checkpoint = attempt.checkpoint(bundle)?;
+    // After any other outcome a person may act, and the next node must see what they have pushed.
+    if verdict.outcome == Outcome::Succeeded {
+        let mut listings = parts.listings.lock();
+        listings.retain(|_, listing| listing.is_fresh());
+        listings.extend(job.run_id.zip(publisher.take_the_listing()));
+    }
     Ok(verdict)
 }
 
@@ -144,6 +156,9 @@ impl<'job> Attempt<'_, 'job> {
             }
             verdict => verdict,
         };
+        if !self.has_reused_a_pass {
+            self.context.tools.publisher.take_the_listing();
+        }
 
         let branch = self.has_a_branch().then_some(self.place.branch.as_str());
         self.tree.end(self.context, branch)?;

@@ -16,7 +16,7 @@ mod usage;
 pub mod verify;
 mod workplace;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,11 +29,11 @@ use super::config::Config;
 use super::harnesses::Harnesses;
 use super::link::{Delivery, HeldJob, JobLog, Link, Outbox, PendingReport};
 use super::masking::Masker;
-use super::publisher::Publisher;
+use super::publisher::{Listing, Publisher};
 use super::supervisor::Stop;
 use super::trees::{Tools, Trees};
 use crate::client::Lease;
-use crate::model::ids::JobId;
+use crate::model::ids::{JobId, RunId};
 use crate::model::protocol::{BaseTrial, Release};
 use crate::model::text;
 
@@ -46,6 +46,8 @@ pub struct Parts {
     pub trees: Arc<Trees>,
     pub harnesses: Arc<Harnesses>,
     pub publisher: Publisher,
+    /// What the remote said as each run's last node succeeded, for the next.
+    pub listings: Mutex<BTreeMap<RunId, Listing>>,
     /// Holds what each shell node's git needs while that node runs.
     pub shells: PathBuf,
     /// The folder of what the runner stores for this board.

@@ -111,7 +111,7 @@ impl LogUpload {
     /// Sends what is new every so often, until `finished` is closed.
     pub fn follow(&mut self, client: &Client, lease: &Lease, finished: &Receiver<()>) {
         while finished.recv_timeout(BATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-            if self.send(client, lease).is_err_and(|error| !error.may_pass()) {
+            if self.send(client, lease).is_err_and(|error| !error.is_transient()) {
                 return;
             }
         }

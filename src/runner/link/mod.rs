@@ -212,7 +212,7 @@ impl Link {
         loop {
             control.check()?;
             match call() {
-                Err(error) if error.downcast_ref().is_some_and(client::Error::may_pass) => {
+                Err(error) if error.downcast_ref().is_some_and(client::Error::is_transient) => {
                     std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
                 }
                 answer => return answer,

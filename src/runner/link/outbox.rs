@@ -112,7 +112,7 @@ impl PendingReport {
             match self.send(client) {
                 Ok(reply) => break Delivery::Taken(reply),
                 Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
-                Err(error) if !error.may_pass() => break Delivery::Refused(error),
+                Err(error) if !error.is_transient() => break Delivery::Refused(error),
                 Err(_) if is_stopping() => return Ok(Delivery::Postponed),
                 Err(_) => std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4),
             }

@@ -71,7 +71,7 @@ impl Uploads<'_> {
             tries += 1;
             match error {
                 Error::NotABoard { status: 413, .. } => break error,
-                _ if !error.may_pass() => break error,
+                _ if !error.is_transient() => break error,
                 Error::Refused { .. } => return Err(error),
                 _ => {}
             }

@@ -34,7 +34,7 @@ pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
                     }
                 }
             }
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 update_if_unreadable(runner, &error, &mut schedule);
                 thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
                 continue;

@@ -31,7 +31,7 @@ pub(super) fn keep_beating(runner: &Arc<Runner>) {
                     log::debug!("The chores are busy, and will act on the next reply.");
                 }
             }
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 outage_began.get_or_insert_with(Instant::now);
                 if schedule.is_due("outage", REPEAT_A_WARNING_AFTER) {
                     log::warn!("{error} Jobs go on while their leases last.");

@@ -70,7 +70,7 @@ fn until_answered<T>(
     let mut schedule = Schedule::default();
     loop {
         match call() {
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 update_if_unreadable(runner, &error, &mut schedule);
                 thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
             }

@@ -2,21 +2,23 @@
 //! and runs nothing that a job wrote.
 
 pub mod landing;
+mod listing;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
+pub use self::listing::Listing;
 use super::masking::Masker;
+use super::supervisor::LOOK_FOR_A_STOP_EVERY;
 use crate::repo::{Base, Direct, Launcher, Mirrors, Outage, Remote, Repo, Submodule};
 
 /// Cards that start together would otherwise race for the lock of the same ref. It holds the last
 /// outage that a fetch met, and when.
 static FETCHING: Mutex<Option<(Instant, Outage)>> = Mutex::new(None);
-const CHECK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(100);
 
 /// The clone and its base, with how git is run to reach the remote.
 #[derive(Clone)]
@@ -24,16 +26,41 @@ pub struct Publisher {
     pub repo: Repo,
     pub base: Base,
     launcher: Arc<dyn Launcher>,
+    /// The branch of the card that it is for, if any.
+    card_branch: Option<String>,
+    listing: Arc<Mutex<Option<Listing>>>,
 }
 
 impl Publisher {
     pub fn new(repo: Repo, base: Base) -> Publisher {
-        Publisher { repo, base, launcher: Arc::new(Direct) }
+        Publisher {
+            repo,
+            base,
+            launcher: Arc::new(Direct),
+            card_branch: None,
+            listing: Arc::default(),
+        }
     }
 
     /// The same, with its commands run another way, as under a job's lease.
     pub fn through(&self, launcher: Arc<dyn Launcher>) -> Publisher {
-        Publisher { repo: self.repo.remembering_settings(), base: self.base.clone(), launcher }
+        Publisher {
+            launcher,
+            ..Publisher::new(self.repo.remembering_settings(), self.base.clone())
+        }
+    }
+
+    /// The same, for a node of a card with this branch. It fetches that or the base only if a
+    /// [`Listing`] shows a change. `earlier` is the one that the node before it ended with.
+    pub fn for_a_card(self, branch: &str, earlier: Option<Listing>) -> Publisher {
+        let listing = earlier.filter(|listing| listing.card_branch == branch);
+        let card_branch = Some(branch.to_owned());
+        Publisher { card_branch, listing: Arc::new(Mutex::new(listing)), ..self }
+    }
+
+    /// Has the remote asked again, and returns what it said last.
+    pub fn take_the_listing(&self) -> Option<Listing> {
+        self.listing.lock().take()
     }
 
     /// Returns the base's commit, fresh from the remote if there is one.
@@ -54,12 +81,23 @@ impl Publisher {
     /// Returns the commit of a branch on the base's remote, if there is such a branch.
     pub fn fetch_branch(&self, branch: &str) -> Result<Option<String>> {
         let Some(remote) = self.remote() else { return Ok(None) };
+        if let Some(card_branch) = &self.card_branch
+            && (branch == self.base.branch || branch.starts_with(card_branch))
+        {
+            let mut listing = self.list(&remote, card_branch)?;
+            let Some(commit) = listing.branches.remove(branch) else { return Ok(None) };
+            let fetched = self.repo.commit_of(&self.base.sibling(branch).full_ref())?;
+            if fetched.as_ref() == Some(&commit) {
+                return Ok(fetched);
+            }
+        }
         self.one_at_a_time(|| remote.fetch(branch))
     }
 
-    /// The remote's branches whose names begin with this one.
+    /// The remote's base, and its branches whose names begin with this one.
     pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
-        self.remote().map_or(Ok(Vec::new()), |remote| remote.branches_like(name))
+        let Some(remote) = self.remote() else { return Ok(Vec::new()) };
+        Ok(self.list(&remote, name)?.branches.into_keys().collect())
     }
 
     /// Fetches what a tree needs in order to hold a commit, and cannot fetch itself: the files that
@@ -145,13 +183,26 @@ impl Publisher {
         Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
     }
 
+    fn list(&self, remote: &Remote, card_branch: &str) -> Result<Listing> {
+        let mut last = self.listing.lock();
+        if let Some(listing) = &*last
+            && listing.card_branch == card_branch
+            && listing.is_fresh()
+        {
+            return Ok(listing.clone());
+        }
+        let listing =
+            self.one_at_a_time(|| Listing::ask(remote, &self.base.branch, card_branch))?;
+        Ok(last.insert(listing).clone())
+    }
+
     /// Runs a fetch when its turn comes. If one ahead of it meets an outage meanwhile, that is its
     /// answer too, so that a silent remote is not waited out once for each job in the line.
     fn one_at_a_time<T>(&self, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
         let asked_at = Instant::now();
         let mut last_outage = loop {
             self.launcher.check()?;
-            if let Some(lock) = FETCHING.try_lock_for(CHECK_FOR_A_STOP_EVERY) {
+            if let Some(lock) = FETCHING.try_lock_for(LOOK_FOR_A_STOP_EVERY) {
                 break lock;
             }
         };

@@ -44,6 +44,7 @@ use self::layout::Layout;
 use self::policy::Mount;
 pub use self::policy::{Access, Policy};
 pub use self::sockets::what_a_socket_gives;
+pub use self::toolchains::python_user_sites;
 use crate::client::home::create_private_folder;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 

@@ -116,12 +116,31 @@ fn fill_in(value: &str, layout: &Layout, home: &Furnishings) -> PathBuf {
 fn add_python_user_sites(layout: &Layout, home: &mut Furnishings) -> Vec<PathBuf> {
     let Some(real_home) = &layout.real_home else { return Vec::new() };
     let mut sites = Vec::new();
-    for entry in entries(&real_home.join(".local/lib")) {
-        let name = Path::new(".local/lib").join(entry.file_name()).join("site-packages");
-        let site = real_home.join(&name);
-        if site.is_dir() {
-            home.write(&name.join("relay.pth"), format!("{}\n", site.display()));
-            sites.push(site);
+    for site in python_user_sites(real_home) {
+        home.write(&Path::new(".local").join(site.list_file), site.list);
+        sites.push(site.folder);
+    }
+    sites
+}
+
+/// A folder of what the person has installed with `pip install --user`.
+pub struct UserSite {
+    folder: PathBuf,
+    /// The file that leads Python there, from the top of another user base, and its text.
+    pub list_file: PathBuf,
+    pub list: String,
+}
+
+/// There is one for each version of Python.
+pub fn python_user_sites(real_home: &Path) -> Vec<UserSite> {
+    let user_base = real_home.join(".local");
+    let mut sites = Vec::new();
+    for version in entries(&user_base.join("lib")) {
+        let name = Path::new("lib").join(version.file_name()).join("site-packages");
+        let folder = user_base.join(&name);
+        if folder.is_dir() {
+            let list = format!("{}\n", folder.display());
+            sites.push(UserSite { folder, list_file: name.join("relay.pth"), list });
         }
     }
     sites

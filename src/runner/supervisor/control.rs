@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 
 use super::{GRACE, messages, uptime};
 
-const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+/// How often work that waits asks whether it has been stopped.
+pub const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 
 /// A lease, and a way to stop every command that runs under it.
 pub struct Control {

@@ -24,7 +24,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::child::supervise;
-pub use self::control::{Control, Stop};
+pub use self::control::{Control, LOOK_FOR_A_STOP_EVERY, Stop};
 use self::output::{Captured, Inherited, Lines, Pipe};
 pub use self::output::{Listener, Output, Stream};
 use self::running::Running;
@@ -97,8 +97,8 @@ impl Supervisor {
         Ok(())
     }
 
-    /// The TCP ports on which any of this runner's commands listens.
-    pub fn listening_ports(&self) -> Vec<u16> {
+    /// Each TCP port on which one of this runner's commands listens, with that process's folder.
+    pub fn listening_ports(&self) -> Vec<(u16, PathBuf)> {
         processes::listening_ports(self.tag)
     }
 

@@ -17,8 +17,9 @@ pub fn signal(process: Pid, signal: Signal) {
 
 #[cfg(target_os = "linux")]
 mod imp {
-    use std::collections::BTreeSet;
+    use std::collections::{BTreeMap, BTreeSet};
     use std::io;
+    use std::path::PathBuf;
 
     use procfs::net::TcpState;
     use procfs::process::{FDTarget, LimitValue, Process, Stat, all_processes};
@@ -62,19 +63,22 @@ mod imp {
     }
 
     /// The TCP ports on which the processes with this tag listen. Those may end at any moment.
-    pub fn listening_ports(tag: u64) -> Vec<u16> {
-        let mut sockets = BTreeSet::new();
+    pub fn listening_ports(tag: u64) -> Vec<(u16, PathBuf)> {
+        let mut folders = BTreeMap::new();
         for pid in tagged(tag) {
-            let files = Process::new(pid.as_raw_pid()).and_then(|process| process.fd());
-            for file in files.into_iter().flatten().flatten() {
+            let Ok(process) = Process::new(pid.as_raw_pid()) else { continue };
+            let Ok(folder) = process.cwd() else { continue };
+            for file in process.fd().into_iter().flatten().flatten() {
                 if let FDTarget::Socket(inode) = file.target {
-                    sockets.insert(inode);
+                    folders.insert(inode, folder.clone());
                 }
             }
         }
         let all = [procfs::net::tcp(), procfs::net::tcp6()].into_iter().flatten().flatten();
-        all.filter(|socket| socket.state == TcpState::Listen && sockets.contains(&socket.inode))
-            .map(|socket| socket.local_address.port())
+        all.filter(|socket| socket.state == TcpState::Listen)
+            .filter_map(|socket| {
+                Some((socket.local_address.port(), folders.remove(&socket.inode)?))
+            })
             .collect()
     }
 
@@ -146,7 +150,7 @@ mod imp {
         Vec::new()
     }
 
-    pub fn listening_ports(_tag: u64) -> Vec<u16> {
+    pub fn listening_ports(_tag: u64) -> Vec<(u16, std::path::PathBuf)> {
         Vec::new()
     }
 

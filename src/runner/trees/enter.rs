@@ -66,6 +66,7 @@ impl Trees {
 
     /// Fetches the base again, for a job that asks from inside the sandbox.
     pub fn fetch_the_base_for(&self, tree: &JobTree, tools: Tools) -> Result<()> {
+        tools.publisher.take_the_listing();
         let commit = tools.publisher.fetch_base()?;
         tools.publisher.fetch_files(&commit)?;
         tools.publisher.fetch_submodules(&self.mirrors(), &commit)?;

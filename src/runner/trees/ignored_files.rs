@@ -16,6 +16,9 @@ const TOOL_FILES: [&str; 5] =
 /// Folders that tools fill if they are at the top of a project. Deeper down they may hold sources.
 const OUTPUT_FOLDERS: [&str; 10] =
     ["_build", "build", "coverage", "deps", "dist", "obj", "out", "target", "tmp", "vendor"];
+/// What no build tool writes at the top of such a folder.
+const SOURCE_EXTENSIONS: [&str; 10] =
+    ["go", "md", "py", "rb", "rs", "sh", "sql", "toml", "yaml", "yml"];
 const MANIFESTS: [&str; 6] =
     ["package.json", "pyproject.toml", "Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts"];
 const OUTPUT_EXTENSIONS: [&str; 12] =
@@ -81,12 +84,17 @@ fn is_a_tools(top: &Path, path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let place = top.join(path);
     let parent = place.parent().unwrap_or(top);
-    let is_at_the_top_of_a_project =
-        || parent == top || MANIFESTS.iter().any(|manifest| parent.join(manifest).exists());
+    let is_a_source = SOURCE_EXTENSIONS.contains(&&*extension) && !place.is_dir();
     (name.starts_with('.') && place.is_dir())
         || TOOL_FILES.contains(&&*name)
         || TOOL_FOLDERS.contains(&&*name)
         || OUTPUT_EXTENSIONS.contains(&&*extension)
-        || (OUTPUT_FOLDERS.contains(&&*name) && is_at_the_top_of_a_project())
+        || (is_an_output_folder(top, parent) && !is_a_source)
         || ["CACHEDIR.TAG", "pyvenv.cfg", ".git"].iter().any(|mark| place.join(mark).exists())
+}
+
+fn is_an_output_folder(top: &Path, folder: &Path) -> bool {
+    let Some(parent) = folder.parent() else { return false };
+    OUTPUT_FOLDERS.iter().any(|name| folder.ends_with(name))
+        && (parent == top || MANIFESTS.iter().any(|manifest| parent.join(manifest).exists()))
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::model::limits::MIB;
 use crate::repo::job_tree::Layout;
 use crate::repo::{JobFolder, TrackedPaths, remove_folder};
+use crate::runner::sandbox::python_user_sites;
 
 const SITE_CUSTOMIZE: &str = include_str!("../../../scaffold/sitecustomize.py");
 const MANIFESTS: [&str; 5] =
@@ -43,17 +44,8 @@ pub fn make_a_user_base(folder: &Path, tracked: &TrackedPaths) -> Result<()> {
         return Ok(());
     }
     let user_base = JobFolder::open(folder)?;
-    let persons = std::env::home_dir().unwrap_or_default().join(".local/lib");
-    if !persons.is_dir() {
-        return Ok(());
-    }
-    for version in persons.read_dir()? {
-        let name = Path::new(&version?.file_name()).join("site-packages");
-        let site = persons.join(&name);
-        if site.is_dir() {
-            let list = Path::new("lib").join(name).join("relay.pth");
-            user_base.write(list, format!("{}\n", site.display()))?;
-        }
+    for site in python_user_sites(&std::env::home_dir().unwrap_or_default()) {
+        user_base.write(site.list_file, site.list)?;
     }
     Ok(())
 }

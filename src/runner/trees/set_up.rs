@@ -176,7 +176,9 @@ impl Trees {
         let settings_before = tree.git_settings()?;
         commands.access.read.extend(self.hooks.readable());
         let run = || commands.run_line(home, line, TIME_MAX, log);
-        let (ran, was_watched) = self.inputs.watch(layout, tracked, run)?;
+        // A build that asks git for its version must not seem to install from every file.
+        let watch = || self.inputs.watch(layout, tracked, run);
+        let (ran, was_watched) = tree.while_git_trusts_the_index(watch)??;
         let ran = ran?;
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
         self.ignore_in(layout, &installed.unignored)?;

@@ -1,7 +1,9 @@
 //! Keeps a clash with another program, as over a port, from deciding how the tests went. It can fail
 //! tests that are sound, and it can pass tests that reached another card's server.
 
+use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -34,6 +36,8 @@ pub struct Tests<'a> {
     pub control: &'a Control,
     /// The job that it is for, if any.
     pub job: Option<&'a JobId>,
+    /// The tree that it is in.
+    pub tree: &'a Path,
 }
 
 impl Tests<'_> {
@@ -58,8 +62,8 @@ impl Tests<'_> {
             log.line(
                 "[Other jobs were at work, so the tests run again, with no others beside them.]",
             );
-            let _alone = runs.begin(true, self.control)?;
-            ran = run(log)?;
+            let alone = runs.begin(true, self.control)?;
+            ran = self.watching_ports(&alone, || run(log))?;
         }
 
         let began = Instant::now();
@@ -68,35 +72,35 @@ impl Tests<'_> {
             log.line("[A port that the tests need is in use, so they run again in a moment.]");
             self.control.sleep(pause)?;
             pause = PAUSE_MAX.min(pause * 2);
-            let _alone = runs.begin(true, self.control)?;
-            ran = run(log)?;
+            let alone = runs.begin(true, self.control)?;
+            ran = self.watching_ports(&alone, || run(log))?;
         }
         Ok(ran)
     }
 
-    /// Does `work`, and notes if a job listens on a fixed port while this run has another beside it.
-    /// A server that loses such a port need not say so.
-    fn watching_ports<T>(&self, run: &TestRun, work: impl FnOnce() -> T) -> T {
-        let supervisor = &self.parts.executor.supervisor;
+    /// Runs the tests, and notes which jobs listen on fixed ports meanwhile. A server that loses such
+    /// a port need not say so.
+    fn watching_ports(&self, run: &TestRun, tests: impl FnOnce() -> Result<Ran>) -> Result<Ran> {
         let runs = &self.parts.test_runs;
+        let mut others_ports = BTreeSet::new();
         let look = || {
+            let mut listeners = self.parts.executor.supervisor.listening_ports();
             // Those from `$RELAY_PORT` on are a tree's own, or were picked by the system.
-            let is_fixed = |port: &u16| u32::from(*port) < PORTS.start;
-            if run.has_company() && supervisor.listening_ports().iter().any(is_fixed) {
-                runs.note_a_fixed_port();
+            listeners.retain(|(port, _)| u32::from(*port) < PORTS.start);
+            for (port, folder) in listeners {
+                if run.has_company() {
+                    runs.note_a_fixed_port();
+                }
+                if folder.starts_with(self.tree) {
+                    runs.note_a_port_of_the_tests(port);
+                } else {
+                    others_ports.insert(port);
+                }
             }
         };
-        let done = std::thread::scope(|scope| {
-            let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
-            scope.spawn(move || {
-                while ended.recv_timeout(LOOK_AT_PORTS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                    look();
-                }
-            });
-            work()
-        });
-        look();
-        done
+        let mut ran = looking_meanwhile(look, tests)?;
+        ran.has_lost_a_port = others_ports.iter().any(|port| runs.is_a_port_of_the_tests(*port));
+        Ok(ran)
     }
 
     fn patience(&self) -> Duration {
@@ -115,12 +119,29 @@ impl Tests<'_> {
 /// Whether tests that have ended could not have a port. Tests that pass may be about just that, so
 /// for those the port must still be held.
 pub fn met_a_busy_port(ran: &Ran) -> bool {
+    if ran.has_lost_a_port {
+        return true;
+    }
     let Some(line) = &ran.busy_port else { return false };
     if !ran.succeeded() {
         return ran.refusal.is_none();
     }
     let mut ports = PORT.captures_iter(line).filter_map(|found| found[1].parse().ok());
     ports.any(is_held)
+}
+
+/// Does `work`, and calls `look` again and again until just after its end.
+fn looking_meanwhile<T>(mut look: impl FnMut() + Send, work: impl FnOnce() -> T) -> T {
+    std::thread::scope(|scope| {
+        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
+        scope.spawn(move || {
+            while ended.recv_timeout(LOOK_AT_PORTS_EVERY) == Err(RecvTimeoutError::Timeout) {
+                look();
+            }
+            look();
+        });
+        work()
+    })
 }
 
 fn is_held(port: u16) -> bool {

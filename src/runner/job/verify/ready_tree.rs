@@ -50,7 +50,8 @@ impl<'a> ReadyTree<'a> {
         log: &mut JobLog,
         run: RunTests,
     ) -> Result<Ran> {
-        let tests = Tests { parts: self.parts, control: &self.tools.commands.control, job };
+        let control = &self.tools.commands.control;
+        let tests = Tests { parts: self.parts, control, job, tree: &self.commands.layout.tree };
         let ran = tests.run_clear_of_others(begins_alone, log, |log| {
             self.undo_the_last_run(log)?;
             run(&self.commands, log)

@@ -1,7 +1,6 @@
 //! When the project's tests fail on a card, finds out whether they fail without the card too.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
@@ -13,10 +12,8 @@ use crate::model::run::Outcome;
 use crate::model::text;
 use crate::runner::job::attempt::Attempt;
 use crate::runner::job::outcome::Verdict;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::{LOOK_FOR_A_STOP_EVERY, Stop};
 use crate::runner::trees::{Subject, Tools, Trees};
-
-const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 
 /// What this runner has found of the base. The board remembers that too, but cards that fail together
 /// were claimed before it heard.
@@ -85,22 +82,35 @@ pub fn blame_if_red(
     let base = &attempt.place.parts.publisher.base;
     let base_sha = attempt.tree.tree.inside.fork_point(&base.full_ref())?;
     let checks = attempt.job().base_checks.iter().flatten();
+    let known: Vec<_> = checks.filter(|check| check.base_sha == base_sha).collect();
+    let was_told = known.iter().any(|check| check.is_known_to_this_card);
     // What is remembered says nothing of the network or the ports today.
-    let known: Vec<_> =
-        checks.filter(|check| check.base_sha == base_sha && kind == CardsFailure::Tests).collect();
-    if known.iter().any(|check| check.is_known_to_this_card) {
+    let remembered = if kind == CardsFailure::Tests { known.first() } else { None };
+    if was_told && remembered.is_some() {
         return Ok(Some(failure));
     }
+
     let key = key_of(attempt, &base_sha)?;
     let found_here = attempt.place.parts.base_results.get(&key);
-    let finding = match known.first() {
+    let finding = match remembered {
         Some(check) => Ok(Finding::Tested { passed: found_here.unwrap_or(check.passed) }),
         None => test_the_base(attempt, &base_sha, &key, kind, run_tests),
     };
-    let detail = failure.detail.clone().unwrap_or_default();
-    let passed = match finding {
-        Ok(Finding::SetUpWorks) => return Ok(Some(failure)),
-        Ok(Finding::Tested { passed }) => passed,
+    let detail = failure.detail.as_deref().unwrap_or_default();
+    match finding {
+        Ok(Finding::Tested { passed }) => {
+            let short_sha = text::short_sha(&base_sha).to_owned();
+            attempt.report.base_check =
+                Some(BaseCheck { base_sha, passed, is_known_to_this_card: true });
+            if !passed && !was_told {
+                let detail = format!(
+                    "The tests fail on {base} too, at {short_sha}, without this card. Mend the base and \
+                     retry, or just retry to have the agent mend it on this card.\n\n{detail}"
+                );
+                return Ok(Some(Verdict::new(Outcome::Blocked, detail)));
+            }
+        }
+        Ok(Finding::SetUpWorks) => {}
         Ok(Finding::RedOnlyWhenWarm) => return Ok(None),
         Ok(Finding::Lack(Lack { cause, fix, .. })) if kind == CardsFailure::Lack => {
             bail!("The tests cannot run, on {base} either: {cause}. {fix} Then retry.\n\n{detail}")
@@ -108,26 +118,13 @@ pub fn blame_if_red(
         Ok(Finding::SetUpFailed(explanation)) if kind == CardsFailure::SetUp => bail!(explanation),
         Ok(Finding::Lack(_) | Finding::SetUpFailed(_)) => {
             attempt.context.log.line("[The base could not be tested.]");
-            return Ok(Some(failure));
         }
         Err(stop) if stop.is::<Stop>() => return Err(stop),
         Err(trouble) => {
             attempt.context.log.line(format!("[The base could not be tested: {trouble:#}]"));
-            return Ok(Some(failure));
         }
-    };
-    let short_sha = text::short_sha(&base_sha).to_owned();
-    let mut checks = attempt.job().base_checks.iter().flatten();
-    let was_told = checks.any(|check| check.base_sha == base_sha && check.is_known_to_this_card);
-    attempt.report.base_check = Some(BaseCheck { base_sha, passed, is_known_to_this_card: true });
-    if passed || was_told {
-        return Ok(Some(failure));
     }
-    let detail = format!(
-        "The tests fail on {base} too, at {short_sha}, without this card. Mend the base and retry, or \
-         just retry to have the agent mend it on this card.\n\n{detail}"
-    );
-    Ok(Some(Verdict::new(Outcome::Blocked, detail)))
+    Ok(Some(failure))
 }
 
 fn key_of(attempt: &Attempt, commit: &str) -> Result<String> {

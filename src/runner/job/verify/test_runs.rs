@@ -1,13 +1,11 @@
 //! Lets runs of the test command go side by side, or one of them alone.
 
-use std::time::Duration;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 
-use crate::runner::supervisor::Control;
-
-const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
+use crate::runner::supervisor::{Control, LOOK_FOR_A_STOP_EVERY};
 
 /// The runs of the test command on this runner.
 #[derive(Default)]
@@ -24,6 +22,8 @@ struct State {
     begun: u64,
     /// The tests have been seen to listen on a fixed port, so each run is alone from then on.
     need_a_fixed_port: bool,
+    /// The fixed ports on which the tests have been seen to listen.
+    ports: BTreeSet<u16>,
 }
 
 /// One run, which ends when this is dropped.
@@ -59,6 +59,14 @@ impl TestRuns {
 
     pub fn note_a_fixed_port(&self) {
         self.state.lock().need_a_fixed_port = true;
+    }
+
+    pub fn note_a_port_of_the_tests(&self, port: u16) {
+        self.state.lock().ports.insert(port);
+    }
+
+    pub fn is_a_port_of_the_tests(&self, port: u16) -> bool {
+        self.state.lock().ports.contains(&port)
     }
 
     pub fn need_a_fixed_port(&self) -> bool {

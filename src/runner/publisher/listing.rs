@@ -1,0 +1,35 @@
+//! What the remote said a moment ago of the base and of a card's branch.
+//!
+//! A node asks after both as it begins and after the base as it ends, and each question would be a
+//! round trip. One listing answers all that are asked together.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::repo::Remote;
+use crate::runner::supervisor::uptime;
+
+const AGE_MAX: Duration = Duration::from_secs(1);
+
+/// The base, and the branches whose names begin with that of a card's.
+#[derive(Clone)]
+pub struct Listing {
+    pub card_branch: String,
+    /// The commit of each, by its name.
+    pub branches: BTreeMap<String, String>,
+    /// By [`uptime`], which goes on while the machine sleeps.
+    answered_at: Duration,
+}
+
+impl Listing {
+    pub(super) fn ask(remote: &Remote, base_branch: &str, card_branch: &str) -> Result<Listing> {
+        let branches = remote.branches(&[base_branch, &format!("{card_branch}*")])?;
+        Ok(Listing { card_branch: card_branch.to_owned(), branches, answered_at: uptime() })
+    }
+
+    pub fn is_fresh(&self) -> bool {
+        uptime() < self.answered_at + AGE_MAX
+    }
+}
