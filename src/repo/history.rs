@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
+use super::refs::commit_id;
 use super::{Repo, git};
 
 impl Repo {
@@ -12,10 +13,10 @@ impl Repo {
         if older == newer {
             return Ok(true);
         }
-        let Some((older, newer)) = self.commit_of(older)?.zip(self.commit_of(newer)?) else {
-            return Ok(false);
-        };
-        Ok(older == newer || self.open()?.graph_descendant_of(newer.parse()?, older.parse()?)?)
+        let repository = self.open()?;
+        let Some(older) = commit_id(&repository, older)? else { return Ok(false) };
+        let Some(newer) = commit_id(&repository, newer)? else { return Ok(false) };
+        Ok(older == newer || repository.graph_descendant_of(newer, older)?)
     }
 
     /// Whether a commit holds each of these.

@@ -3,19 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use git2::ErrorCode;
+use git2::{ErrorCode, Oid, Repository};
 
 use super::{Repo, git};
 
 impl Repo {
     /// The commit that a ref or an id stands for, if this clone has it.
     pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
-        let repository = self.open()?;
-        match repository.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
-            Ok(commit) => Ok(Some(commit.id().to_string())),
-            Err(error) if names_no_commit(&error) => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("Could not look up {revision}")),
-        }
+        Ok(commit_id(&self.open()?, revision)?.map(|id| id.to_string()))
     }
 
     pub fn tip(&self, branch: &str) -> Result<Option<String>> {
@@ -69,6 +64,14 @@ impl Repo {
 
     pub fn delete_branch(&self, branch: &str) -> Result<()> {
         self.git().run(&["branch", "--quiet", "-D", "--", branch]).map(drop)
+    }
+}
+
+pub(super) fn commit_id(repository: &Repository, revision: &str) -> Result<Option<Oid>> {
+    match repository.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+        Ok(commit) => Ok(Some(commit.id())),
+        Err(error) if names_no_commit(&error) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("Could not look up {revision}")),
     }
 }
 
