@@ -46,6 +46,9 @@ impl Repo {
 
     /// The newest commit that both hold, if they share any history.
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        if self.is_ancestor(one, other)? {
+            return self.commit_of(one);
+        }
         self.git().ask(&["merge-base", one, other])
     }
 

@@ -53,7 +53,7 @@ fn a_pinned_run_waits_for_its_own_runner() {
     first.kill();
     let _second = team.runner_in("two");
     eventually("the run has parked", || {
-        team.ok(&["runs", &card]).contains("runner_gone").then_some(())
+        team.ok(&["runs", &card, "--json"]).contains("runner_gone").then_some(())
     });
     eventually("it names its runner", || team.ok(&["why", &card]).contains("one@").then_some(()));
 
@@ -135,7 +135,7 @@ fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
     team.wait_for_file("shared/c.reached");
     runner.kill();
     eventually("the run has parked", || {
-        team.ok(&["runs", &card]).contains("runner_gone").then_some(())
+        team.ok(&["runs", &card, "--json"]).contains("runner_gone").then_some(())
     });
     for (minutes, status) in [(25, "parked"), (31, "failed")] {
         act_minutes_later(&mut team, minutes, |board| {

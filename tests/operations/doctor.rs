@@ -103,7 +103,7 @@ fn versions_and_clocks() {
         }
     });
     team.sandbox.set("RELAY_URL", &ahead);
-    assert_has(&team.sees("clocks", "warn", "10m apart"), "time sync");
+    assert_has(&team.sees("clocks", "warn", "this one are 10m"), "time sync");
     team.sandbox.set("RELAY_URL", &team.url.clone());
     team.passes("clocks");
 }

@@ -173,8 +173,13 @@ impl Sandbox {
         self.layout.home(home)
     }
 
-    /// A word that is another once a home or its cache has been deleted.
+    /// A word that is another once a home or its cache has been deleted. It makes them if they are
+    /// missing, so that the word is the same after their first use.
     pub fn id_of(&self, home: Home) -> Result<String> {
+        if self.is_on() {
+            create_private_folder(&self.home(home))?;
+        }
+        self.make_the_cache(home);
         let mut id = String::new();
         for folder in [self.home(home), self.cache(home)] {
             if folder.exists() {
@@ -202,16 +207,20 @@ impl Sandbox {
 
     /// Furnishes a home, and works out what commands that run with it may reach.
     pub fn enclose(&self, home: Home, temporary: &Path, variables: Variables) -> Result<Enclosure> {
-        // Only the commands that use the cache need it.
-        if let Err(error) = create_private_folder(&self.cache(home)) {
-            log::warn!("{error:#}.");
-        }
+        self.make_the_cache(home);
         match self.state.status {
             SandboxStatus::On => Enclosure::new(self, home, temporary, variables),
             SandboxStatus::Off => {
                 Ok(Enclosure::unconfined(&self.cache(home), temporary, variables))
             }
             SandboxStatus::Broken => bail!("{} {}", self.state.describe(), SandboxState::REMEDY),
+        }
+    }
+
+    /// Only the commands that use the cache need it, so a failure stops nothing.
+    fn make_the_cache(&self, home: Home) {
+        if let Err(error) = create_private_folder(&self.cache(home)) {
+            log::warn!("{error:#}.");
         }
     }
 }

@@ -69,10 +69,16 @@ mod imp {
             let Ok(process) = Process::new(pid.as_raw_pid()) else { continue };
             let Ok(folder) = process.cwd() else { continue };
             for file in process.fd().into_iter().flatten().flatten() {
-                if let FDTarget::Socket(inode) = file.target {
+                if let FDTarget::Socket(inode) = file.target
+                    && is_for_tcp(pid, file.fd)
+                {
                     folders.insert(inode, folder.clone());
                 }
             }
+        }
+        // The kernel takes milliseconds over each of its lists.
+        if folders.is_empty() {
+            return Vec::new();
         }
         let all = [procfs::net::tcp(), procfs::net::tcp6()].into_iter().flatten().flatten();
         all.filter(|socket| socket.state == TcpState::Listen)
@@ -80,6 +86,14 @@ mod imp {
                 Some((socket.local_address.port(), folders.remove(&socket.inode)?))
             })
             .collect()
+    }
+
+    /// Whether a process's socket is one of TCP's. One whose kind cannot be read may be.
+    fn is_for_tcp(process: Pid, socket: i32) -> bool {
+        let mut name = [0; 32];
+        let path = format!("/proc/{process}/fd/{socket}");
+        rustix::fs::getxattr(path, "system.sockprotoname", &mut name).is_err()
+            || name.starts_with(b"TCP")
     }
 
     pub fn signal_descendants(_command: Pid, signal: Signal) {

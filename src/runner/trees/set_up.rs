@@ -12,7 +12,7 @@ use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
 use crate::repo::{TrackedPaths, Untracked};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::{Access, Home};
+use crate::runner::sandbox::Home;
 use crate::runner::tree_commands::{Ran, TreeCommands};
 
 const TIME_MAX: Duration = Duration::from_secs(60 * 60);
@@ -127,8 +127,6 @@ impl Trees {
     /// A home that a person has deleted is made again, without what set-up had put there.
     fn recipe(&self, line: &str, home: Home, tools: Tools) -> Result<String> {
         let hook = self.hooks.prepare()?.map(std::fs::read).transpose()?;
-        // This makes the home if it is missing.
-        tools.commands.confine(home, Access::default())?;
         let home_id = tools.commands.executor.sandbox.id_of(home)?;
         Ok(text::digest(format!("{line} {home_id} {}", text::digest(hook.unwrap_or_default()))))
     }
