@@ -18,6 +18,12 @@ SELECT created_id FROM idempotency_keys WHERE key = ?1;
 -- name: remember_created
 INSERT INTO idempotency_keys (key, created_id) VALUES (?1, ?2);
 
+-- name: remember_created_until
+INSERT INTO idempotency_keys (key, created_id, expires_at) VALUES (?1, ?2, ?3);
+
+-- name: expire_idempotency_keys
+DELETE FROM idempotency_keys WHERE expires_at < ?1;
+
 -- name: fact
 SELECT value FROM facts WHERE name = ?1;
 

@@ -16,6 +16,7 @@ impl Board {
                 (tx.now - tx.board.settings.retention(), tx.now - SETTLING_TIME);
             tx.db.expire_checkpoints(expired_before, settled_before)?;
             tx.db.expire_notifications(settled_before - 6 * SETTLING_TIME)?;
+            tx.db.expire_idempotency_keys(tx.now)?;
             Ok((expired_before, settled_before))
         })?;
         self.read(&Caller::Relay, |tx| {

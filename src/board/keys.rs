@@ -111,28 +111,6 @@ impl Tx<'_> {
             }
         }
     }
-
-    /// Creates something once for each `Idempotency-Key` that a caller sends to one place.
-    pub(super) fn once(
-        &self,
-        place: &str,
-        idempotency_key: Option<&str>,
-        create: impl FnOnce() -> Result<i64>,
-    ) -> Result<i64> {
-        let Some(key) = idempotency_key else { return create() };
-        let sender = match self.caller {
-            Caller::Key(key) => format!("key {}", key.id),
-            Caller::Job { card_id, .. } => format!("card {card_id}"),
-            Caller::Relay | Caller::Anonymous | Caller::Talk(_) => "relay".to_owned(),
-        };
-        let key = text::digest(format!("{sender}\n{place}\n{key}"));
-        if let Some(id) = self.db.created_under(&key)? {
-            return Ok(id);
-        }
-        let id = create()?;
-        self.db.remember_created(&key, id)?;
-        Ok(id)
-    }
 }
 
 fn unknown_credential() -> Refusal {

@@ -17,6 +17,7 @@ mod notifications;
 mod pages;
 mod passing_trouble;
 mod recovery;
+mod repeats;
 mod routing;
 mod sandboxes;
 mod scheduling;

@@ -90,6 +90,14 @@ impl Db<'_> {
         self.execute(sql!(board / remember_created), (idempotency_key, id))
     }
 
+    pub fn remember_created_until(self, idempotency_key: &str, id: i64, end: Time) -> Result<()> {
+        self.execute(sql!(board / remember_created_until), (idempotency_key, id, end))
+    }
+
+    pub fn expire_idempotency_keys(self, now: Time) -> Result<()> {
+        self.execute(sql!(board / expire_idempotency_keys), [now])
+    }
+
     pub fn columns(self) -> Result<Columns> {
         self.all(sql!(stages / all), []).map(Columns)
     }
