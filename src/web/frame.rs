@@ -52,7 +52,7 @@ pub fn frame_with_a_search(tx: &Tx, title: &str, words: &str, content: Markup) -
         p #signed-out .banner.bad role="status" data-keep hidden {
             "This browser is no longer signed in. What you typed is still here. To send it, sign in again in another tab."
         }
-        main #main data-live data-board=(board.id) { (content) }
+        main #main data-live data-board=(board.id) data-person=[tx.identity().user_id] { (content) }
         dialog #capture aria-labelledby="capture-title" {
             form #new-card .stack data-api="POST /api/cards" {
                 h2 #capture-title { "New card" }

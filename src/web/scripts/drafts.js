@@ -1,9 +1,9 @@
 // Keeps what is typed into any form until it is sent or dropped: through a reload, a look at
 // another page, or the closing of the tab.
 //
-// A draft belongs to one form of one board, named by the form's id and its request. While its page
-// is open it is the tab's own, in `sessionStorage`. When the page is left it moves to
-// `localStorage`, from where the next tab to show that form takes it.
+// A draft belongs to one person and one form of one board, named by the form's id and its request.
+// While its page is open it is the tab's own, in `sessionStorage`. When the page is left it moves
+// to `localStorage`, from where the next tab to show that form takes it.
 
 import { all, complain, make, on } from './api.js';
 import { FORMS, editOf, editableFields, followTheBoard, hasTyping, isChanged, resume } from './fields.js';
@@ -19,7 +19,11 @@ import { FORMS, editOf, editableFields, followTheBoard, hasTyping, isChanged, re
  * @property {Unanswered} [unanswered]
  */
 
-const PREFIX = `relay-draft ${all('[data-board]')[0]?.dataset.board} `;
+const { board, person } = document.getElementById('main')?.dataset ?? {};
+const PREFIX = `relay-draft ${board} ${person} `;
+/** Ends the key of a draft that gave way to another tab's draft of the same form. */
+const SET_ASIDE = ' set aside';
+const SIGN_OUT = 'form[data-api="DELETE /api/sessions"]';
 
 /** @type {WeakMap<HTMLFormElement, string>} */
 const keys = new WeakMap();
@@ -116,10 +120,11 @@ function take(key) {
  * @param {string} key
  * @param {Storage} from
  * @param {Storage} to
+ * @param {string} [newKey]
  */
-function move(key, from, to) {
+function move(key, from, to, newKey = key) {
   try {
-    to.setItem(key, from.getItem(key) ?? '');
+    to.setItem(newKey, from.getItem(key) ?? '');
     from.removeItem(key);
   } catch {
     // There is no room, so it stays where it is.
@@ -129,6 +134,23 @@ function move(key, from, to) {
 /** @param {Storage} storage */
 function keysIn(storage) {
   return Object.keys(storage).filter((key) => key.startsWith(PREFIX));
+}
+
+/** The person's drafts that this tab has, or that no tab has. */
+function storedDrafts() {
+  return [localStorage, sessionStorage].flatMap((storage) =>
+    keysIn(storage).map((key) => ({ storage, key, page: JSON.parse(storage.getItem(key) ?? '{}').page })),
+  );
+}
+
+/**
+ * Leaves one of this tab's drafts for the next. What another tab has left for that form is kept too.
+ * @param {string} key
+ */
+function leave(key) {
+  const isTaken = () => ![null, sessionStorage.getItem(key)].includes(localStorage.getItem(key));
+  if (isTaken()) move(key, localStorage, localStorage, `${key} ${Date.now()}${SET_ASIDE}`);
+  if (!isTaken()) move(key, sessionStorage, localStorage);
 }
 
 /** @param {HTMLFormElement} form */
@@ -156,6 +178,16 @@ function putAtTheTop(note) {
 }
 
 /**
+ * @param {string} key
+ * @param {Draft} draft
+ */
+function whyUnsent(key, draft) {
+  if (draft.unanswered) return 'You sent this and no reply came. Look whether it arrived:';
+  if (key.endsWith(SET_ASIDE)) return 'You wrote this in another tab, and did not send it:';
+  return 'The board moved on before you sent this:';
+}
+
+/**
  * Shows a draft whose form has gone, to be copied. No other form gets it, because that one would
  * act on something else.
  * @param {string} key
@@ -163,11 +195,10 @@ function putAtTheTop(note) {
  * @param {Element} [place] The note goes before this, or else at the top of the page.
  */
 function showUnsent(key, draft, place) {
-  const heading = draft.unanswered ? 'You sent this and no reply came. Look whether it arrived:' : 'The board moved on before you sent this:';
   const texts = Object.values(draft.edits).map(({ text }) => make('pre', 'output', text));
   const dismiss = make('button', 'end', 'Dismiss');
   const note = make('div', 'panel attention stack unsent');
-  note.append(make('p', '', heading), ...texts, dismiss);
+  note.append(make('p', '', whyUnsent(key, draft)), ...texts, dismiss);
   note.dataset.own = '';
   dismiss.onclick = () => {
     sessionStorage.removeItem(key);
@@ -198,12 +229,20 @@ function updateForms() {
 
 function showDraftsWithNoForm() {
   const shown = new Set(formsIn().map(keyOf));
-  for (const storage of [localStorage, sessionStorage]) {
-    for (const key of keysIn(storage).filter((key) => !shown.has(key))) {
-      const draft = JSON.parse(storage.getItem(key) ?? '{}').page === location.pathname ? take(key) : null;
-      if (draft) showUnsent(key, draft);
-    }
+  for (const { key, page } of storedDrafts()) {
+    const draft = page === location.pathname && !shown.has(key) ? take(key) : null;
+    if (draft) showUnsent(key, draft);
   }
+}
+
+/** @param {Event} signingOut Is cancelled if the person would rather keep their drafts. */
+function deleteDraftsIfAgreed(signingOut) {
+  const drafts = storedDrafts();
+  if (drafts.length === 0) return;
+  const pages = [...new Set(drafts.map(({ page }) => page))].join(', ');
+  if (!confirm(`You have text that is not sent, on ${pages}. Sign out, and delete it?`)) return signingOut.preventDefault();
+  formsIn().forEach((form) => form.reset());
+  drafts.forEach(({ storage, key }) => storage.removeItem(key));
 }
 
 on('input', FORMS, (element) => {
@@ -214,6 +253,7 @@ on('input', FORMS, (element) => {
 });
 on('reset', FORMS, (form) => setUnanswered(/** @type {HTMLFormElement} */ (form), undefined));
 document.addEventListener('merged', updateForms);
+on('submit', SIGN_OUT, (_, event) => deleteDraftsIfAgreed(event));
 
 document.addEventListener('removing', (event) => {
   const element = /** @type {Element} */ (event.target);
@@ -223,11 +263,7 @@ document.addEventListener('removing', (event) => {
 
 window.addEventListener('beforeunload', (event) => notKept.size > 0 && event.preventDefault());
 
-window.addEventListener('pagehide', () => {
-  for (const key of keysIn(sessionStorage)) {
-    if (!localStorage.getItem(key)) move(key, sessionStorage, localStorage);
-  }
-});
+window.addEventListener('pagehide', () => keysIn(sessionStorage).forEach(leave));
 
 // A page that the browser kept whole has given its drafts away, and they may have been sent since.
 window.addEventListener('pageshow', (event) => event.persisted && location.reload());

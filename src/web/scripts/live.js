@@ -29,8 +29,18 @@ export async function fetchPage() {
   const html = response.ok ? await response.text().catch(() => null) : null;
   if (html === null) throw new NoReply();
   const page = new DOMParser().parseFromString(html, 'text/html');
+  if (personOf(page) !== personOf(document)) {
+    // The typing here is not theirs to see or send. It is kept for the person who wrote it.
+    location.reload();
+    throw new Error('Someone else has signed in on this browser.');
+  }
   turnOffFormRestoring(page);
   return page;
+}
+
+/** @param {Document} page */
+function personOf(page) {
+  return page.getElementById('main')?.dataset.person;
 }
 
 /** @param {string} banner Its id. */
