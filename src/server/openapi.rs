@@ -28,7 +28,7 @@ const QUERY: &[(&str, &str, &str)] = &[
 ];
 
 const CONFIRM_MEANING: &str = "With `ask`, a change that would stop or release other work is refused as \
-    `unconfirmed`. Send that error's `confirmation` to go ahead.";
+    `unconfirmed`, and with `always` any change is. Send that error's `confirmation` to go ahead.";
 
 type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 

@@ -7,13 +7,14 @@ import { Team, eventually, launch } from './support.js';
 const browser = await launch();
 after(() => browser.close());
 
-/** Signs in, and answers each question as `person.agrees` says. The last is kept in `person.asked`. */
+/** Signs in, and answers each question as `person.agrees` says. The last is kept in `person.asked`, and all are counted. */
 async function signIn(team) {
   const page = await team.signIn(browser);
-  const person = { page, agrees: false, asked: '' };
+  const person = { page, agrees: false, asked: '', questions: 0 };
   page.context().removeAllListeners('dialog');
   page.on('dialog', (dialog) => {
     person.asked = dialog.message();
+    person.questions++;
     return person.agrees ? dialog.accept() : dialog.dismiss();
   });
   return person;
@@ -50,6 +51,37 @@ test('a drop on Done and a change of stages say first what they stop', async (t)
   await page.getByRole('button', { name: 'Move', exact: true }).click();
   await eventually('the stage has moved', async () => (await lastStage()) === 'Ship');
   assert.equal(team.relay('why', '1', '--field', 'verdict'), 'done');
+
+  await page.getByLabel('Its new place').locator('[data-name=after][value=Ship]').waitFor({ state: 'attached' });
+  await page.getByLabel('Stage to move').selectOption('Done');
+  await page.getByLabel('Its new place').selectOption({ label: 'at the end' });
+  await page.getByRole('button', { name: 'Move', exact: true }).click();
+  await eventually('the stage is back', async () => (await lastStage()) === 'Done');
+});
+
+test('a removal asks once, with all that it changes', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  team.relay('agent', 'set', 'Spare', '--harness', 'script');
+  const person = await signIn(team);
+  const { page } = person;
+  const row = (name) => page.getByRole('form', { name, exact: true });
+  const remove = (name) => row(name).getByRole('button', { name: 'Remove' }).click();
+  await page.goto(`${team.url}/settings`);
+
+  await remove('Spare');
+  await page.getByText('Nothing was changed.').waitFor();
+  assert.equal(person.asked, 'Remove the agent Spare?');
+  await remove('Script');
+  await page.getByText('Script is the default agent.').waitFor();
+  assert.equal(person.questions, 1, 'a removal that is refused asks nothing');
+
+  person.agrees = true;
+  await remove('Next up');
+  await row('Next up').waitFor({ state: 'detached' });
+  assert.equal(person.asked, 'The flow code will take its cards from Backlog, and no longer from Next up.\n\nRemove the stage Next up?');
+  await remove('Spare');
+  await row('Spare').waitFor({ state: 'detached' });
+  assert.equal(person.questions, 3);
 });
 
 test('links are listed and revoked, and an attachment is removed', async (t) => {

@@ -173,7 +173,8 @@ fn a_change_of_agents_flows_or_settings_says_what_it_stops() {
     check(&world, "settings {daily_run_limit: 2}", &[]);
 
     send(&world, "disable code", None).unwrap();
-    check(&world, "remove-agent Quick", &[lacks_its_agent]);
+    let stays_stopped = "The flow code will stay stopped. It needs the agent Quick.";
+    check(&world, "remove-agent Quick", &[stays_stopped]);
     check(&world, "enable code", &[]);
 }
 
@@ -210,4 +211,14 @@ fn a_confirmation_holds_only_for_the_consequences_that_were_shown() {
     assert!(second.message.contains("RLY-2, RLY-3 will no longer wait"), "{}", second.message);
     send(&world, MOVE, second.confirmation).unwrap();
     assert!(world.read(|tx| tx.card_view("1")).face.done);
+}
+
+#[test]
+fn a_caller_that_always_asks_is_refused_first_even_with_no_consequences() {
+    const REMOVAL: &str = "remove-agent Spare";
+    let world = busy_board();
+    let refusal = send(&world, REMOVAL, Some("always".to_owned())).unwrap_err().into_refusal();
+    assert_eq!((refusal.code, refusal.message.as_str()), (Code::Unconfirmed, ""));
+    send(&world, REMOVAL, refusal.confirmation).unwrap();
+    assert_eq!(send(&world, REMOVAL, None).unwrap_err().into_refusal().code, Code::NotFound);
 }

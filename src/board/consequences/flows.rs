@@ -25,6 +25,12 @@ struct FlowState {
     holds: Vec<String>,
 }
 
+impl FlowState {
+    fn can_run(&self) -> bool {
+        self.lacks.is_empty() && self.holds.is_empty()
+    }
+}
+
 impl FlowOutlook {
     fn flow(&self, key: &str) -> Option<&FlowState> {
         self.flows.iter().find(|flow| flow.head.key == key)
@@ -38,7 +44,7 @@ impl FlowOutlook {
     fn takes_cards_from(&self, stage: StageId) -> bool {
         let Some(work_stage) = self.columns.work_stage_for(stage) else { return false };
         let flow = self.flows.iter().find(|flow| flow.head.stage_id == work_stage.id);
-        flow.is_some_and(|flow| flow.lacks.is_empty() && flow.holds.is_empty())
+        flow.is_some_and(FlowState::can_run)
     }
 }
 
@@ -77,7 +83,8 @@ impl Tx<'_> {
             };
             let reasons = new_reasons(old, new);
             if !reasons.is_empty() {
-                consequences.push(format!("The flow {key} will stop. {}", reasons.join(" ")));
+                let fate = if old.can_run() { "stop" } else { "stay stopped" };
+                consequences.push(format!("The flow {key} will {fate}. {}", reasons.join(" ")));
                 continue;
             }
             if new.head.enabled && shape::problem(&after.columns, new.head.stage_id).is_none() {

@@ -11,6 +11,9 @@ use super::{Result, Tx};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
+/// The confirmation that asks to be refused even if the change has no consequences.
+const ALWAYS_ASK: &str = "always";
+
 impl Tx<'_> {
     /// Carries out an event, and also returns its consequences, one sentence or two for each.
     pub fn with_consequences<T>(
@@ -45,7 +48,8 @@ impl Tx<'_> {
 pub(super) fn check_confirmation(given: Option<&str>, consequences: &[String]) -> Result<()> {
     let message = consequences.join("\n");
     let needed = text::digest(&message);
-    if consequences.is_empty() || given.is_none_or(|given| given == needed) {
+    let has_nothing_to_ask = consequences.is_empty() && given != Some(ALWAYS_ASK);
+    if has_nothing_to_ask || given.is_none_or(|given| given == needed) {
         return Ok(());
     }
     Err(Refusal { confirmation: Some(needed), ..Code::Unconfirmed.because(message) }.into())

@@ -29,13 +29,19 @@ export class NoReply extends Refusal {
 }
 
 /**
+ * @typedef {object} CallOptions
+ * @property {string} [key] A request that the board has carried out under this key is refused as `already_done`.
+ * @property {string} [question] Is asked first, together with the consequences. Only a route that tells of those can take one.
+ * @property {string} [confirmation] Stands for the consequences that the person has agreed to.
+ */
+
+/**
  * @param {string} request Such as `POST /api/cards`.
  * @param {unknown} [body] A string or a file is sent as it is.
- * @param {string} [key] A request that the board has carried out under this key is refused as `already_done`.
- * @param {string} [confirmation] Stands for the consequences that the person has agreed to.
+ * @param {CallOptions} [options]
  * @returns {Promise<any>} The reply's data.
  */
-export async function call(request, body, key, confirmation = 'ask') {
+export async function call(request, body, { key, question, confirmation = question ? 'always' : 'ask' } = {}) {
   const [method, path] = request.split(' ');
   const headers = new Headers({ 'Content-Type': body instanceof Blob ? body.type : 'application/json', 'Relay-Confirm': confirmation, ...proofHeader() });
   if (key) headers.set('Idempotency-Key', key);
@@ -46,7 +52,8 @@ export async function call(request, body, key, confirmation = 'ask') {
   const reply = await response?.json().catch(() => null);
   if (!response || !reply) throw new NoReply();
   if (reply.error?.confirmation) {
-    if (confirm(`${reply.error.message}\n\nGo ahead?`)) return call(request, body, key, reply.error.confirmation);
+    const isAgreed = confirm(`${reply.error.message}\n\n${question ?? 'Go ahead?'}`.trim());
+    if (isAgreed) return call(request, body, { key, question, confirmation: reply.error.confirmation });
     throw new Refusal({ code: reply.error.code, message: 'Nothing was changed.' });
   }
   if (reply.error) throw new Refusal(reply.error);

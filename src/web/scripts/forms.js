@@ -1,5 +1,8 @@
 // Sends a form with `data-api="METHOD /path"` as JSON. A field's name is its path in the body, and
 // its `data-as` says how to read it. A name that begins with `_` stays out, and can fill the path.
+//
+// `data-confirm` is a question to ask before sending. On a route that tells of consequences, use
+// `data-question` instead, which is asked together with them.
 
 import { NoReply, PROOF, Refusal, all, clearComplaints, complain, on, tell } from './api.js';
 import { saveDraft, whileSending } from './drafts.js';
@@ -13,6 +16,15 @@ import { holdBackIfStale } from './stale.js';
 /** @param {HTMLFormElement} form */
 function fieldsOf(form) {
   return /** @type {HTMLInputElement[]} */ ([...form.elements]);
+}
+
+/**
+ * A field's path in the body. A menu's option may have its own, in `data-name`.
+ * @param {HTMLInputElement} field
+ */
+function pathOf(field) {
+  const option = field instanceof HTMLSelectElement ? field.selectedOptions[0] : undefined;
+  return (option?.dataset.name ?? field.name).split('.');
 }
 
 /** @param {HTMLInputElement} field */
@@ -45,7 +57,7 @@ function bodyOf(form, onlyChanges) {
   for (const field of fieldsOf(form)) {
     if (field.dataset.as === 'body') return field.value;
     if (!field.name || field.name.startsWith('_') || (onlyChanges && isAsSaved(field))) continue;
-    const steps = field.name.split('.');
+    const steps = pathOf(field);
     const parent = steps.slice(0, -1).reduce((value, step, index) => (value[step] ??= steps[index + 1] === '0' ? [] : {}), body);
     parent[steps[steps.length - 1]] = valueOf(field);
   }
@@ -96,12 +108,13 @@ function requestOf(form, api) {
 async function send(form, button) {
   const isAnEdit = editsInPlace(form) && !button?.dataset.api;
   if (isAnEdit && (await holdBackIfStale(form))) return;
-  const { api = '', confirm: question, reveals, says, thenOpens } = { ...form.dataset, ...button?.dataset };
-  if (question && !confirm(question)) return;
+  const { api = '', confirm: warning, question, reveals, says, thenOpens } = { ...form.dataset, ...button?.dataset };
+  if (warning && !confirm(warning)) return;
   const sent = new Map(editableFields(form).map((field) => [field, textOf(field)]));
   if (isAnEdit) sent.forEach((text, field) => markUnanswered(field, text));
   saveDraft(form);
-  const { data, wasRepeated } = await sendOnce(form, requestOf(form, api), bodyOf(form, api.startsWith('PATCH')), isAnEdit);
+  const body = bodyOf(form, api.startsWith('PATCH'));
+  const { data, wasRepeated } = await sendOnce(form, requestOf(form, api), body, { isSafeToRepeat: isAnEdit, question });
   clearComplaints();
   if (form.id === 'join') return enter(data);
   if (isAnEdit) sent.forEach((text, field) => markSaved(field, text));

@@ -12,11 +12,13 @@ function newKey() {
  * @param {HTMLFormElement} form
  * @param {string} request
  * @param {unknown} body
- * @param {boolean} [isSafeToRepeat] As an edit is, once it has been checked against what the board holds.
+ * @param {object} [options]
+ * @param {boolean} [options.isSafeToRepeat] As an edit is, once it has been checked against what the board holds.
+ * @param {string} [options.question] As `call` takes it.
  * @returns {Promise<{data?: any, wasRepeated: boolean}>} A repeat has no data.
  */
-export async function sendOnce(form, request, body, isSafeToRepeat = false) {
-  if (isSafeToRepeat) return { data: await call(request, body, newKey()), wasRepeated: false };
+export async function sendOnce(form, request, body, { isSafeToRepeat, question } = {}) {
+  if (isSafeToRepeat) return { data: await call(request, body, { key: newKey(), question }), wasRepeated: false };
   const earlier = unansweredRequestOf(form);
   const content = JSON.stringify([request, body]);
   const isUnchanged = !earlier || earlier.content === content;
@@ -24,7 +26,7 @@ export async function sendOnce(form, request, body, isSafeToRepeat = false) {
   // Once two tries differ, nobody knows which of them arrived.
   setUnanswered(form, { key, content: isUnchanged ? content : null });
   try {
-    const data = await call(request, body, key);
+    const data = await call(request, body, { key, question });
     setUnanswered(form, undefined);
     return { data, wasRepeated: false };
   } catch (problem) {

@@ -101,7 +101,7 @@ fn readiness(
 /// A button that pushes this document, unless the flow has changed since the page was drawn.
 fn push(flow: &Flow, label: &str, question: Option<&str>) -> Markup {
     html! {
-        form data-api={ "PUT /api" (url(&flow.key)) } data-confirm=[question] {
+        form data-api={ "PUT /api" (url(&flow.key)) } data-question=[question] {
             input type="hidden" data-as="body" value=(json!(flow).to_string());
             button { (label) }
         }

@@ -98,7 +98,7 @@ fn agents(tx: &Tx) -> Result<Markup> {
                         (choice(&agent.harness))
                         input name="model" data-as="optional" value=[&agent.model] placeholder="Its default model" aria-label="Model";
                         button { "Save" }
-                        button.plain data-api={ "DELETE " (path) } data-confirm="Remove this agent?" { "Remove" }
+                        button.plain data-api={ "DELETE " (path) } data-question={ "Remove the agent " (agent.name) "?" } { "Remove" }
                     }
                 }
                 form #add-agent .row data-api="PUT /api/agents/{_name}" data-adds {
@@ -124,7 +124,10 @@ fn harnesses(tx: &Tx) -> Result<Markup> {
                             textarea.code name="document" data-as="body" rows="14" spellcheck="false" aria-label={ (harness.key) " as JSON" } {
                                 (format!("{:#}", serde_json::json!(harness)))
                             }
-                            .row { button { "Save" } button.plain data-api={ "DELETE " (path) } data-confirm="Remove this harness?" { "Remove" } }
+                            .row {
+                                button { "Save" }
+                                button.plain data-api={ "DELETE " (path) } data-question={ "Remove the harness " (harness.key) "?" } { "Remove" }
+                            }
                         }
                     }
                 }

@@ -20,18 +20,34 @@ pub fn section(tx: &Tx) -> Markup {
                 @for stage in tx.main_stages() { (row(tx, stage)) }
                 form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
                     select.grow name="_stage" aria-label="Stage to move" { @for stage in tx.main_stages() { option { (stage.name) } } }
-                    select name="before" aria-label="Its new place" { @for stage in tx.main_stages() { option value=(stage.name) { "before " (stage.name) } } }
+                    select name="before" aria-label="Its new place" {
+                        @for stage in tx.main_stages() { (place_before(stage)) }
+                        (place_at_the_end(tx))
+                    }
                     button { "Move" }
                 }
                 form #add-stage .row data-api="POST /api/stages" {
                     input.grow name="name" required placeholder="New stage" aria-label="New stage";
                     select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
                     select name="before" aria-label="Place" {
-                        @for stage in tx.main_stages().rev() { option value=(stage.name) { "before " (stage.name) } }
+                        @for stage in tx.main_stages().rev() { (place_before(stage)) }
+                        (place_at_the_end(tx))
                     }
                     button { "Add" }
                 }
             }
+        }
+    }
+}
+
+fn place_before(stage: &Stage) -> Markup {
+    html! { option value=(stage.name) { "before " (stage.name) } }
+}
+
+fn place_at_the_end(tx: &Tx) -> Markup {
+    html! {
+        @if let Some(last) = tx.main_stages().next_back() {
+            option data-name="after" value=(last.name) { "at the end" }
         }
     }
 }
@@ -57,7 +73,7 @@ fn row(tx: &Tx, stage: &Stage) -> Markup {
                 @for other in earlier { option selected[stage.reject_to_id == Some(other.id)] { (other.name) } }
             }
             button { "Save" }
-            button.plain data-api={ "DELETE " (path) } data-confirm="Remove this stage?" { "Remove" }
+            button.plain data-api={ "DELETE " (path) } data-question={ "Remove the stage " (stage.name) "?" } { "Remove" }
         }
     }
 }
