@@ -1,4 +1,4 @@
-//! The daemon's settings for the system's allocator.
+//! Keeps the system's allocator from holding memory that the daemon does not need.
 
 /// Keeps glibc from holding memory that no request needs. Call it before any thread starts.
 pub fn tune_the_allocator() {
@@ -23,5 +23,15 @@ pub fn tune_the_allocator() {
         if let Some(bytes) = getrlimit(Resource::As).current {
             set(libc::M_ARENA_MAX, (bytes / 4 / ARENA_BYTES).max(1));
         }
+    }
+}
+
+/// Gives free memory back to the system. glibc does that by itself only at the end of a thread's
+/// heap, so each worker would keep the many small blocks that a large body was parsed into.
+pub fn release_what_is_free() {
+    // SAFETY: `malloc_trim` takes the allocator's own locks, and touches no block that is in use.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
     }
 }

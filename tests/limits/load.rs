@@ -97,6 +97,28 @@ fn ten_of_the_largest_uploads_and_downloads_at_once_take_little_memory() {
 }
 
 #[test]
+fn ten_large_imports_at_once_take_the_memory_of_one() {
+    let team = Team::simple();
+    // The board parses all of it, and then refuses it for the stage, which keeps the test quick.
+    let card = json!({"title": "Long", "description": "x".repeat(MIB / 2), "stage": "Unknown"});
+    let body = json!({"cards": vec![card; 50]}).to_string();
+    let import = || {
+        let mut upload = begin(&team, "POST /api/import", ADMIN_KEY, body.len());
+        upload.write_all(body.as_bytes()).unwrap();
+        assert_eq!(status(&upload), "422");
+    };
+    import();
+    let peak_of_one = peak_mib(&team);
+    std::thread::scope(|threads| {
+        for _ in 0..10 {
+            threads.spawn(import);
+        }
+    });
+    let peak = peak_mib(&team);
+    assert!(peak < peak_of_one + 20 && peak < PEAK_MIB_MAX, "{peak_of_one}, then {peak} MiB");
+}
+
+#[test]
 fn a_large_reply_waits_for_a_slow_reader_on_disk() {
     let team = Team::simple();
     team.ok(&["create", "A card"]);

@@ -13,7 +13,7 @@ use crate::server::routes::Route;
 
 /// A body up to this size is held in memory, and a larger one in a file with no name.
 pub const IN_MEMORY_BYTES: usize = 64 * KIB;
-const LARGE_BYTES: usize = MIB;
+pub const LARGE_BYTES: usize = MIB;
 
 #[derive(Default)]
 pub struct Bodies {

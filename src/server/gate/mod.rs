@@ -97,12 +97,16 @@ fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream, bodies: &Bodies) 
         let keep_alive = request.keep_alive;
         let turn =
             request.route.and_then(|route| bodies.wait_for_a_turn(route, request.body_bytes));
+        let is_large = request.body_bytes > bodies::LARGE_BYTES;
         request.send(&mut server)?;
         let has_left = hangs_up_first(client, &server)?;
         let _departure = has_left.then(|| upstream.room.note_departure(id));
         if turn.is_some() {
             // The worker goes on even if the client has gone.
             wait_for_a_reply(&server)?;
+        }
+        if is_large {
+            super::memory::release_what_is_free();
         }
         drop(turn);
         if !reply::pass_on(&server, client, wants_a_body)? || !keep_alive {
