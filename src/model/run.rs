@@ -123,7 +123,7 @@ vocabulary! {
         Failed = "failed",
         Partial = "partial",
         NeedsInput = "needs_input",
-        /// The node could not run, through no fault of the work.
+        /// Trouble that is no fault of the work kept the node from a verdict that counts.
         Blocked = "blocked",
         /// Its runner went away and another took the job. Only the board records this.
         Lost = "lost",

@@ -32,8 +32,8 @@ pub fn of_entry(entry: &EntryView) -> Markup {
 /// An attempt's detail, if it has one.
 pub fn of_attempt(attempt: &ExecutionView) -> Markup {
     let Some(detail) = &attempt.detail else { return html! {} };
-    let could_not_run = attempt.outcome == Some(Outcome::Blocked);
-    if attempt.node_type == NodeType::Agent && !could_not_run {
+    let is_blocked = attempt.outcome == Some(Outcome::Blocked);
+    if attempt.node_type == NodeType::Agent && !is_blocked {
         prose_and_output(detail)
     } else {
         message_and_output(detail)

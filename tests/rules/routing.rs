@@ -114,7 +114,7 @@ cases! {
         claim => findings~No database; guidance~It is up now"
 
     blocked_parks_with_its_reason_and_spends_no_retry(RETRYING) "
-        a blocked Signed out => at=Work needs_input; because~Signed out
+        a blocked Signed out => at=Work needs_input; because~The run is blocked at a. Signed out
         answer
         a blocked Signed out
         answer

@@ -263,7 +263,7 @@ impl Progress<'_> {
         let node = &attempt.node_key;
         let reason = match attempt.outcome {
             Some(Outcome::NeedsInput) | None => None,
-            Some(Outcome::Blocked) => Some(format!("{node} could not run.")),
+            Some(Outcome::Blocked) => Some(format!("The run is blocked at {node}.")),
             Some(Outcome::Lost) => {
                 Some(format!("{node} has lost its runner three times in a row."))
             }
