@@ -32,7 +32,16 @@ test('a dropped card, a search and the end of a failure stay in view', async (t)
   const page = await team.signIn(browser);
 
   const done = page.getByRole('region', { name: 'Done', exact: true });
-  await page.locator('.face', { hasText: '登录' }).dragTo(done.locator('.face').nth(1));
+  await page.locator('.face', { hasText: '登录' }).hover();
+  await page.mouse.down();
+  // A browser tells the page of a drag only as the pointer moves.
+  const { x, y } = await done.locator('.face').nth(1).boundingBox();
+  await eventually('the whole lane is marked', async () => {
+    for (const step of [20, 21]) await page.mouse.move(x + step, y + step);
+    return done.locator('.drop-anywhere').count();
+  });
+  assert.equal(await page.locator('.drop-before, .drop-in').count(), 0);
+  await page.mouse.up();
   await done.locator('li:first-child', { hasText: '登录' }).waitFor();
 
   await page.getByLabel('Search cards').fill('登录');

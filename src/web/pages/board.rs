@@ -13,7 +13,8 @@ use crate::web::parts::{
 };
 
 pub fn page(tx: &Tx) -> Result<String> {
-    let (cards, stoppage) = (tx.glances()?, tx.stoppage()?);
+    let cards = tx.glances()?;
+    let stoppage = tx.stoppage()?;
     let has_more_done_cards = tx.has_more_done_cards()?;
     let source = tx.stages().iter().take_while(|stage| !stage.ai_enabled).last();
     let content = html! {
@@ -61,7 +62,7 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -
             }
             @for lane in lanes {
                 @if lane.id != stage.id { h3 { (lane.name.rsplit(':').next().unwrap_or_default()) } }
-                ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) data-verb="move" {
+                ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) data-verb="move" data-in-order-of-arrival[Some(lane.id) == last] {
                     @for card in cards.iter().filter(|card| card.face.stage_id == lane.id) { (face(tx, card)) }
                 }
             }

@@ -48,7 +48,7 @@ function target(column, y) {
 }
 
 function clearMarks() {
-  all('.drop-before, .drop-in').forEach((marked) => marked.classList.remove('drop-before', 'drop-in'));
+  for (const marked of all('.drop-before, .drop-in, .drop-anywhere')) marked.classList.remove('drop-before', 'drop-in', 'drop-anywhere');
 }
 
 on('dragstart', '.face', (face) => {
@@ -61,7 +61,9 @@ on('dragover', '[data-drop]', (column, event) => {
   event.preventDefault();
   clearMarks();
   const { lane, next } = target(column, event.clientY);
-  (next ?? lane).classList.add(next ? 'drop-before' : 'drop-in');
+  if ('inOrderOfArrival' in lane.dataset) lane.classList.add('drop-anywhere');
+  else if (next) next.classList.add('drop-before');
+  else lane.classList.add('drop-in');
 });
 
 on('drop', '[data-drop]', (column, event) => {
