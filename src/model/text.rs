@@ -19,6 +19,11 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(visible).collect()
 }
 
+/// As [`printable`], for a file's name, in which a line end or a tab could pass for another row.
+pub fn printable_name(name: &str) -> String {
+    printable(&name.replace('\n', "\u{240a}").replace('\t', "\u{2409}"))
+}
+
 pub fn head(text: &str, bytes_max: usize) -> &str {
     &text[..text.floor_char_boundary(bytes_max)]
 }

@@ -89,7 +89,7 @@ fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
         git add -A; git commit -qm Files");
     let _runner = team.runner();
     let script = r#"if told Text; then
-            printf 'd\351j\340\n' >> latin; printf '\0\2\377' > binary; printf 'x\n' > "$(printf 'n\351')"; mv old new
+            printf 'd\351j\340\n' >> latin; printf '\0\2\377' > binary; printf 'x\n' > "$(printf 'n\351\nx')"; mv old new
             seq -f '%070.0f' 90000 > a.lock; echo last > z
         else printf 'one\r\n\033[2J\r\nno end' > dos; fi; finish"#;
     let card = team.card("Odd files", script);
@@ -118,7 +118,7 @@ fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
          dos         +2      -1\n\
          latin       +1      -0\n\
          old => new  +0      -0\n\
-         n\u{fffd}          +1      -0\n\
+         n\u{fffd}\u{240a}x        +1      -0\n\
          z           +1      -0"
     );
     let diff = team.json(&["diff", &card]);

@@ -74,6 +74,7 @@ pub fn diff_summary(change: Change) -> String {
             Some(old_path) => format!("{old_path} => {}", file.path),
             None => file.path,
         };
+        let name = text::printable_name(&name);
         match file.additions.zip(file.deletions) {
             Some((added, deleted)) => {
                 [name, paint(GOOD, format!("+{added}")), paint(BAD, format!("-{deleted}"))]

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::syntax::Syntax;
 use crate::model::protocol::{Change, ChangedFile};
+use crate::model::review::Side;
 use crate::model::text;
 
 /// A block of this many lines is not laid out until it is scrolled to.
@@ -77,7 +78,7 @@ pub fn other_files(whole: &Change, newer: &Change) -> Markup {
         @if !others.is_empty() {
             details #other-files .panel open[others.len() <= OPEN_FILES_MAX] {
                 summary { (text::count(others.len(), "other file")) " with nothing new" }
-                ul.stack { @for file in others { li { code { (file.path) } } } }
+                ul.stack { @for file in others { li { code { (text::printable_name(&file.path)) } } } }
             }
         }
     }
@@ -134,36 +135,39 @@ fn one_file(file: &File, is_open: bool) -> Markup {
     html! {
         details.file open[is_open && !lines.is_empty()] data-path=(path) {
             summary.row {
-                code.grow { (path) }
-                @if let Some(old_path) = &file.old_path { span.quiet { "renamed from " (old_path) } }
+                code.grow { (text::printable_name(path)) }
+                @if let Some(old_path) = &file.old_path { span.quiet { "renamed from " (text::printable_name(old_path)) } }
                 @for note in notes { span.quiet { (note) } }
                 @if file.is_too_large { span.pill.wait { "too large to show" } }
                 (counts(file.added.into(), file.removed.into()))
             }
             @for block in lines.chunks(LINES_IN_A_BLOCK) {
-                .lines {
-                    @for Line { old, new, text } in block {
-                        @match (old, new) {
-                            (None, None) => .hunk { (text) },
-                            _ => {
-                                @let (side, number) = new.map_or(("old", old.unwrap_or_default()), |number| ("new", number));
-                                .line.add[old.is_none()].del[new.is_none()] {
-                                    button type="button" tabindex="-1" data-side=(side) data-line=(number) aria-label={ "Comment on " (side) " line " (number) } {
-                                        (number)
-                                    }
-                                    code { (syntax.colour(text)) }
-                                }
-                            }
-                        }
-                    }
-                }
+                .lines { @for line in block { (one_line(line, &syntax)) } }
             }
         }
     }
 }
 
+fn one_line(line: &Line, syntax: &Syntax) -> Markup {
+    let shown = text::printable(line.text);
+    let (side, number) = match (line.old, line.new) {
+        (_, Some(number)) => (Side::New, number),
+        (Some(number), None) => (Side::Old, number),
+        (None, None) => return html! { .hunk { (shown) } },
+    };
+    html! {
+        .line.add[line.old.is_none()].del[line.new.is_none()] {
+            button type="button" tabindex="-1" data-side=(side) data-line=(number)
+                aria-label={ "Comment on " (side) " line " (number) } { (number) }
+            code { (syntax.colour(&shown)) }
+        }
+    }
+}
+
 fn parse(diff: &str) -> Vec<File<'_>> {
-    let (mut files, mut old, mut new) = (Vec::<File>::new(), 0, 0);
+    let mut files: Vec<File> = Vec::new();
+    let mut old = 0;
+    let mut new = 0;
     for text in diff.lines() {
         if let Some(both) = text.strip_prefix("diff --git ") {
             // Unless it is a rename, which says so below, the two halves are the same name.
@@ -178,11 +182,13 @@ fn parse(diff: &str) -> Vec<File<'_>> {
             let mut starts = ranges.split(" +").map(|range| {
                 range.split([',', ' ']).next().and_then(|start| start.parse().ok()).unwrap_or(0u32)
             });
-            (old, new) = (starts.next().unwrap_or(0), starts.next().unwrap_or(0));
+            old = starts.next().unwrap_or(0);
+            new = starts.next().unwrap_or(0);
             file.lines.push(Line { old: None, new: None, text });
         } else if !file.lines.is_empty() {
             let (mark, rest) = text.split_at_checked(1).unwrap_or_default();
-            let (is_old, is_new) = ([" ", "-"].contains(&mark), [" ", "+"].contains(&mark));
+            let is_old = matches!(mark, " " | "-");
+            let is_new = matches!(mark, " " | "+");
             file.added += u32::from(mark == "+");
             file.removed += u32::from(mark == "-");
             file.lines.push(Line {
@@ -190,7 +196,8 @@ fn parse(diff: &str) -> Vec<File<'_>> {
                 new: is_new.then_some(new),
                 text: rest,
             });
-            (old, new) = (old.saturating_add(is_old.into()), new.saturating_add(is_new.into()));
+            old = old.saturating_add(is_old.into());
+            new = new.saturating_add(is_new.into());
         } else if let Some(path) = text.strip_prefix("rename to ") {
             file.path = path_in(path, "");
         } else if let Some(path) = text.strip_prefix("rename from ") {
@@ -255,6 +262,15 @@ mod tests {
             lines,
             [(Some(7), Some(9), "same"), (Some(8), None, "-- gone"), (None, Some(10), "++ come")]
         );
+    }
+
+    #[test]
+    fn no_character_can_reorder_or_hide_a_line_or_a_name() {
+        let diff = "diff --git \"a/x\\ny\" \"b/x\\ny\"\n@@ -0,0 +1 @@\n+a\u{202e}b\rc\td\r\n";
+        let change = Change { diff: diff.to_owned(), ..Change::default() };
+        let page = files("RLY-1", &change).into_string();
+        assert!(page.contains(">x\u{240a}y</code>"), "{page}");
+        assert!(page.contains(">a\u{fffd}b\u{240d}c\td</code>"), "{page}");
     }
 
     #[test]
