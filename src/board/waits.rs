@@ -96,8 +96,7 @@ impl Tx<'_> {
         if card.status == Status::InReview {
             case.lacks_its_diff = self.lacks_its_diff(card)?;
             if card.git_sha.is_none() {
-                let text = self.db.card_text(card.id)?;
-                case.fingerprint = Some(self.fingerprint(card.id, None, &text)?);
+                case.fingerprint = Some(self.fingerprint(card)?);
             }
         }
         Ok(explain::explain(&case))

@@ -1,15 +1,54 @@
 //! What a review is of, and the comments that a reviewer has not sent yet.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::card::CardText;
+use super::card::{CardText, Task};
 use super::requests::LineComment;
 use super::text;
 use super::vocabulary::vocabulary;
 
 const FINGERPRINT_CHARS: usize = 12;
+
+/// All that a reviewer decides on.
+pub struct Subject<'a> {
+    pub git_sha: Option<&'a str>,
+    pub has_a_diff: bool,
+    pub title: &'a str,
+    pub text: &'a CardText,
+    pub tasks: &'a [Task],
+}
+
+impl Subject<'_> {
+    /// A short name for the subject, which changes whenever any part of it does.
+    pub fn fingerprint(&self) -> String {
+        short_digest(json!(self.parts()))
+    }
+
+    /// The fingerprint of each part, by the part's name.
+    pub fn parts(&self) -> BTreeMap<&'static str, String> {
+        // Tasks are under review only until there is a commit to review instead.
+        let tasks = if self.git_sha.is_none() { self.tasks } else { &[] };
+        let tasks: Vec<_> = tasks.iter().map(|task| (&task.title, &task.body)).collect();
+        let parts = [
+            ("commit", json!([self.git_sha, self.has_a_diff])),
+            ("title", json!(self.title)),
+            ("description", json!(self.text.description)),
+            ("spec", json!(self.text.spec)),
+            ("acceptance_criteria", json!(self.text.acceptance_criteria)),
+            ("plan", json!(self.text.plan)),
+            ("tasks", json!(tasks)),
+        ];
+        parts.into_iter().map(|(name, part)| (name, short_digest(part))).collect()
+    }
+}
+
+fn short_digest(value: Value) -> String {
+    text::head(&text::digest(value.to_string()), FINGERPRINT_CHARS).to_owned()
+}
 
 /// A comment on a line of a diff, which only its writer sees until it goes with a rejection.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,12 +104,4 @@ impl LineComment {
         };
         format!("{}:{}{place}: {}", self.path, self.line, self.body)
     }
-}
-
-/// A short name for all that a reviewer is shown: a commit, whether there is a diff of it, and the
-/// card's text.
-pub fn fingerprint(git_sha: Option<&str>, has_a_diff: bool, text: &CardText) -> String {
-    let CardText { description, spec, acceptance_criteria, plan, .. } = text;
-    let shown = json!([git_sha, has_a_diff, description, spec, acceptance_criteria, plan]);
-    text::head(&text::digest(shown.to_string()), FINGERPRINT_CHARS).to_owned()
 }

@@ -14,6 +14,7 @@ use super::lenient;
 use super::protocol::{
     BaseTrial, Capacity, Change, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
 };
+use super::review::Subject;
 use super::run::{Outcome, Run, RunStatus};
 use super::runner_state::{RunnerProblem, RunnerState};
 use super::settings::Settings;
@@ -383,6 +384,17 @@ impl CardFace {
 }
 
 impl CardView {
+    /// What a review of the card would now decide on.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            git_sha: self.face.git_sha.as_deref(),
+            has_a_diff: self.has_a_diff,
+            title: &self.face.title,
+            text: &self.text,
+            tasks: &self.sub_tasks,
+        }
+    }
+
     /// Whether it has a commit to land that the board cannot show.
     pub fn lacks_its_diff(&self) -> bool {
         self.face.git_sha.is_some() && self.face.landed_sha.is_none() && !self.has_a_diff

@@ -10,6 +10,7 @@ after(() => browser.close());
 const ONE_MORE_FILE = 'for name in a b c d; do [ -e $name ] || break; done; echo $name > $name; finish';
 
 const atRest = (team, card) => team.api(`GET /api/cards/${card}?wait=60`);
+const untilTold = (team) => `until [ -e ${team.env.SHARED}/go ]; do sleep 0.05; done`;
 const button = (page, name) => page.getByRole('button', { name, exact: true });
 const filesOn = (page) => page.locator('.file summary code').allInnerTexts();
 
@@ -36,6 +37,7 @@ test('a review is of the commit that was shown, and what is new starts there', a
   await atRest(team, 1);
   const page = await team.signIn(browser, team.relay('user', 'add', 'Ann', '--field', 'link'));
   await page.goto(`${team.url}/cards/1/review`);
+  const left = await openTab(team, page, '/cards/1/review');
   const inbox = await openTab(team, page, '/inbox');
   await button(inbox, 'Approve').waitFor();
 
@@ -57,12 +59,60 @@ test('a review is of the commit that was shown, and what is new starts there', a
 
   // The base moves, so Ship rebases. Its tests wait, so that the page is seen meanwhile.
   team.sh('touch theirs; git add theirs; git commit -qm Theirs');
-  team.relay('settings', 'verify_command', `until [ -e ${team.env.SHARED}/go ]; do sleep 0.05; done`);
+  team.relay('settings', 'verify_command', untilTold(team));
   await button(page, 'Approve').click();
   await page.locator('.card-head .pill', { hasText: 'tests' }).waitFor();
   const shipping = await team.api('GET /api/cards/1');
   assert.notEqual(shipping.git_sha, shipping.approved_sha);
   assert.equal(await page.locator('#outdated').count(), 0);
+
+  team.write('shared/go', '');
+  await left.getByText('A newer commit than this diff has landed.').waitFor();
+  await page.getByText('It is done.').waitFor();
+  assert.equal(await page.locator('#outdated').count(), 0);
+});
+
+test('a commit with nothing new in it is still no newer after Ship has rebased it', async (t) => {
+  const team = await Team.start(t);
+  team.relay('create', 'Reworded', '--stage', 'Next up', '--description', 'echo a > a; if told Reword; then git commit -q --amend -m Other; relay outcome succeeded; else finish; fi');
+  await atRest(team, 1);
+  team.relay('reject', '1', 'Reword it');
+  await atRest(team, 1);
+  const page = await team.signIn(browser);
+  await page.goto(`${team.url}/cards/1/review`);
+  team.sh('touch theirs; git add theirs; git commit -qm Theirs');
+  team.relay('settings', 'verify_command', untilTold(team));
+  await button(page, 'Approve').click();
+  await page.locator('.card-head .pill', { hasText: 'tests' }).waitFor();
+  assert.equal(await page.locator('#outdated').count(), 0);
+  team.write('shared/go', '');
+  await atRest(team, 1);
+});
+
+test('an edit of your own leaves you Approve, unless someone else has made one too', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  for (const title of ['Alone', 'Together']) await team.api('POST /api/cards', { title, stage: 'Code:Review' });
+  const page = await team.signIn(browser);
+  const describe = async (text) => {
+    await page.getByLabel('Add description').click();
+    await page.locator('#edit-description textarea').fill(text);
+    await page.keyboard.press('Control+Enter');
+    await page.locator('#description .prose', { hasText: text }).waitFor();
+  };
+
+  await page.goto(`${team.url}/cards/2`);
+  team.relay('spec', '2', 'Theirs');
+  await describe('Mine');
+  await page.getByText('It has changed since you opened this page').waitFor();
+  assert.equal(await button(page, 'Approve').count(), 0);
+
+  await page.goto(`${team.url}/cards/1`);
+  await describe('Mine');
+  await page.getByLabel('New task').fill('One more');
+  await page.keyboard.press('Enter');
+  await page.getByRole('checkbox', { name: 'One more' }).waitFor();
+  await button(page, 'Approve').click();
+  await page.locator('.card-head', { hasText: 'Code:Done' }).waitFor();
 });
 
 test('a spec and a question are decided on as they were shown', async (t) => {
@@ -158,6 +208,21 @@ test('comments stay with their person, card, commit and side', async (t) => {
     'a.txt:1: Last',
   ]);
   assert.deepEqual(await team.api('GET /api/cards/1/draft-comments'), []);
+});
+
+test('a comment that the board refuses hides no other', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  await team.api('POST /api/cards', { title: 'Comments', stage: 'Code:Review' });
+  const place = { path: 'a.txt', side: 'new', line: 1 };
+  await team.api('PUT /api/cards/1/draft-comments', { ...place, git_sha: 'a'.repeat(40), body: 'Saved' });
+  const page = await team.signIn(browser);
+  const unsaved = [{ ...place, commit: 'no commit', body: 'Refused' }, { ...place, commit: 'b'.repeat(40), body: 'Later' }];
+  await page.evaluate((drafts) => localStorage.setItem('relay-review RLY-1', JSON.stringify(drafts)), unsaved);
+  await page.goto(`${team.url}/cards/1/review`);
+  await page.getByRole('alert').getByText('must be full commit ids').waitFor();
+  const shown = await page.locator('.line-comment').evaluateAll((boxes) => boxes.map((box) => box.value));
+  assert.deepEqual(shown.sort(), ['Later', 'Refused', 'Saved']);
+  assert.deepEqual((await team.api('GET /api/cards/1/draft-comments')).map(({ body }) => body), ['Saved', 'Later']);
 });
 
 test('a huge file hides no other, and a change that cannot be shown has no Approve', async (t) => {

@@ -1,15 +1,16 @@
 //! A decision names what it was made on, and is refused if that has changed.
 
-use relay::board::{Result, Tx};
+use relay::board::{Result, Since, Tx};
 use relay::model::access::{Caller, Role};
 use relay::model::refusal::Code;
 use relay::model::requests::NewKey;
+use relay::web::pages;
 use serde_json::{Value, json};
 
 use super::script::{run, simple};
 use super::{ESCALATING, board_cases};
 use crate::support::world::{World, request};
-use crate::support::{flow, template_with};
+use crate::support::{assert_has, flow, template_with, words_of};
 
 const TO_REVIEW: &str = "runner 1\nnew\nimplement succeeded +commit\ntests succeeded";
 
@@ -85,6 +86,34 @@ fn a_review_of_a_spec_is_refused_once_the_spec_has_changed() {
         Some(Code::StaleReview)
     );
     assert_eq!(approve(&world, json!({"fingerprint": card(&world)["fingerprint"]})), None);
+}
+
+#[test]
+fn a_review_of_a_plan_shows_its_tasks_and_is_refused_once_they_or_the_title_change() {
+    let world = run(&simple(), "new Backlog\nmove Code:Review");
+    let add_a_task = || {
+        let tasks = json!([{"title": "Drop the table", "body": "With no backup"}]);
+        world.as_person(|tx| tx.add_tasks("1", request(tasks))).unwrap();
+    };
+    let retitle = || {
+        world.as_person(|tx| tx.edit_card("1", request(json!({"title": "Another"})))).unwrap();
+    };
+    for change in [&add_a_task as &dyn Fn(), &retitle] {
+        let seen = card(&world)["fingerprint"].clone();
+        change();
+        assert_eq!(approve(&world, json!({"fingerprint": seen})), Some(Code::StaleReview));
+    }
+    let page = world.read(|tx| pages::review::page(tx, "1", &Since::Base, None));
+    assert_has(&words_of(&page), "Tasks 1. Drop the table With no backup");
+    assert_eq!(approve(&world, json!({"fingerprint": card(&world)["fingerprint"]})), None);
+}
+
+#[test]
+fn too_little_of_the_right_commit_is_not_called_another_commit() {
+    let world = run(&simple(), TO_REVIEW);
+    let commit = card(&world)["git_sha"].as_str().unwrap().to_owned();
+    assert_eq!(approve(&world, json!({"git_sha": commit[..6]})), Some(Code::Invalid));
+    assert_eq!(approve(&world, json!({"git_sha": commit[..7]})), None);
 }
 
 #[test]

@@ -75,10 +75,21 @@ impl Tx<'_> {
 
     /// Whether two of a card's commits hold the same change, as before and after a clean rebase.
     pub fn is_the_same_change(&self, card: CardId, one: &str, other: &str) -> Result<bool> {
-        let original = |commit: &str| -> Result<String> {
-            Ok(self.db.same_change_as(card, commit)?.unwrap_or_else(|| commit.to_owned()))
-        };
-        Ok(original(one)? == original(other)?)
+        let copies = self.with_its_originals(card, one)?;
+        Ok(self.with_its_originals(card, other)?.iter().any(|commit| copies.contains(commit)))
+    }
+
+    /// A commit, the reviewed one that it adds nothing to, the one that that adds nothing to, and so on.
+    fn with_its_originals(&self, card: CardId, commit: &str) -> Result<Vec<String>> {
+        let mut commits = Vec::new();
+        let mut next = Some(commit.to_owned());
+        while let Some(commit) = next
+            && !commits.contains(&commit)
+        {
+            next = self.db.same_change_as(card, &commit)?;
+            commits.push(commit);
+        }
+        Ok(commits)
     }
 
     /// Opens the patch that one of a card's diffs names.
@@ -94,7 +105,7 @@ impl Tx<'_> {
     }
 
     /// Whether the board can show what this commit changes.
-    pub(super) fn has_a_diff(&self, card: CardId, git_sha: Option<&str>) -> Result<bool> {
+    pub fn has_a_diff(&self, card: CardId, git_sha: Option<&str>) -> Result<bool> {
         let Some(commit) = git_sha else { return Ok(false) };
         Ok(self.db.change_blob(card, commit)?.is_some_and(|name| self.files.blob(&name).is_ok()))
     }

@@ -2,15 +2,16 @@
 
 use crate::board::error::refuse;
 use crate::board::{Result, Tx};
-use crate::model::card::{Card, CardText, Rejection, Status};
+use crate::model::card::{Card, Rejection, Status};
 use crate::model::ids::CardId;
 use crate::model::output::fenced;
 use crate::model::refusal::Code;
 use crate::model::requests::{Approve, Reject};
+use crate::model::review::Subject;
 use crate::model::stage::{Stage, StageType};
 use crate::model::timeline::{Author, AuthorType, EntryType};
 use crate::model::views::CardView;
-use crate::model::{limits, review, text};
+use crate::model::{limits, text};
 
 const SHA_PREFIX_CHARS_MIN: usize = 7;
 
@@ -70,14 +71,17 @@ impl Tx<'_> {
         self.view(&card)
     }
 
-    /// The fingerprint that a card has with this commit and this text.
-    pub fn fingerprint(
-        &self,
-        card: CardId,
-        git_sha: Option<&str>,
-        text: &CardText,
-    ) -> Result<String> {
-        Ok(review::fingerprint(git_sha, self.has_a_diff(card, git_sha)?, text))
+    /// The fingerprint of a card, for a caller that does not need its whole view.
+    pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
+        let git_sha = card.git_sha.as_deref();
+        let subject = Subject {
+            git_sha,
+            has_a_diff: self.has_a_diff(card.id, git_sha)?,
+            title: &card.title,
+            text: &self.db.card_text(card.id)?,
+            tasks: &self.db.tasks(card.id)?,
+        };
+        Ok(subject.fingerprint())
     }
 
     /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
@@ -144,6 +148,11 @@ impl Tx<'_> {
     ) -> Result<()> {
         let name = self.ref_of(card.id);
         let current = card.git_sha.as_deref();
+        if git_sha.is_some_and(|seen| seen.len() < SHA_PREFIX_CHARS_MIN) {
+            let message =
+                format!("Give at least {SHA_PREFIX_CHARS_MIN} characters of the commit's id.");
+            return refuse(Code::Invalid, message);
+        }
         if let Some(seen) = git_sha
             && !current.is_some_and(|current| is_short_for(seen, current))
         {
@@ -154,7 +163,7 @@ impl Tx<'_> {
             return refuse(Code::StaleReview, message);
         }
         if let Some(seen) = fingerprint
-            && seen != self.fingerprint(card.id, current, &self.db.card_text(card.id)?)?
+            && seen != self.fingerprint(card)?
         {
             let message = format!(
                 "{name} has changed since you read it. Look again, on its review page or with `relay card {name}`."

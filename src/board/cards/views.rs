@@ -51,13 +51,12 @@ impl Tx<'_> {
             satisfied: self.is_finished(blocker),
         };
         let attachments = self.db.attachments(card.id)?;
-        let text = self.db.card_text(card.id)?;
-        Ok(CardView {
+        let mut view = CardView {
             face: self.face(card)?,
-            fingerprint: self.fingerprint(card.id, card.git_sha.as_deref(), &text)?,
+            fingerprint: String::new(),
             has_a_diff: self.has_a_diff(card.id, card.git_sha.as_deref())?,
             question_id: self.open_question(card)?,
-            text,
+            text: self.db.card_text(card.id)?,
             sub_tasks: self.db.tasks(card.id)?,
             depends_on: self
                 .db
@@ -81,7 +80,9 @@ impl Tx<'_> {
                 .into_iter()
                 .map(|entry| self.entry_view(entry))
                 .collect::<Result<_>>()?,
-        })
+        };
+        view.fingerprint = view.subject().fingerprint();
+        Ok(view)
     }
 
     pub(in crate::board) fn face(&self, card: &Card) -> Result<CardFace> {

@@ -58,7 +58,7 @@ fn field(card: &CardView, name: &str, heading: &str, value: &Option<String>) -> 
             details.editor {
                 @let verb = if value.is_empty() { "Add" } else { "Edit" };
                 summary aria-label={ (verb) " " (heading.to_lowercase()) } { (verb) }
-                form.stack id={ "edit-" (name) } data-api=(patch(card)) {
+                form.stack id={ "edit-" (name) } data-api=(patch(card)) data-edits=(name) {
                     (unless_changed(name, value))
                     textarea name=(name) rows="8" aria-label=(heading) { "\n" (value) }
                     .row { button.primary { "Save" } button type="reset" data-closes { "Cancel" } }
@@ -80,14 +80,14 @@ fn tasks(card: &CardView) -> Markup {
                         form.grow data-api={ "PATCH " (path) "/sub-tasks/" (task.id) } data-sends-on-change {
                             label.choice { input type="checkbox" name="done" checked[task.done]; (task.title) }
                         }
-                        form data-api={ "DELETE " (path) "/tasks/" (task.id) } data-confirm="Remove this task?" {
+                        form data-api={ "DELETE " (path) "/tasks/" (task.id) } data-edits="tasks" data-confirm="Remove this task?" {
                             button.plain aria-label={ "Remove " (task.title) } { "Remove" }
                         }
                     }
                     @if let Some(body) = &task.body { details.indented { summary.quiet { "Details" } (markdown(body)) } }
                 }
             }
-            form #add-task .row data-api={ "POST " (path) "/tasks" } {
+            form #add-task .row data-api={ "POST " (path) "/tasks" } data-edits="tasks" {
                 input.grow name="tasks.0.title" required placeholder="Add a task" aria-label="New task" autocomplete="off";
                 button { "Add" }
             }
@@ -127,7 +127,7 @@ fn facts(tx: &Tx, card: &CardView) -> Markup {
                 summary.quiet { "Edit title, tag and blockers" }
                 .stack {
                     @for (field, label, value) in [("title", "Title", face.title.as_str()), ("tag", "Tag", face.tag.as_deref().unwrap_or_default())] {
-                        form.row id={ "edit-" (field) } data-api=(patch(card)) {
+                        form.row id={ "edit-" (field) } data-api=(patch(card)) data-edits=(field) {
                             (unless_changed(field, value))
                             label.grow { (label) input name=(field) value=(value); }
                             button.bottom { "Save" }

@@ -1,6 +1,7 @@
 //! Why a card waits, and what a person can do about it there and then.
 
 use maud::{Markup, html};
+use serde_json::json;
 
 use crate::model::card::Status;
 use crate::model::diagnosis::{Diagnosis, Verdict};
@@ -91,7 +92,7 @@ fn review(card: &CardView, why: &Diagnosis) -> Markup {
         };
     }
     html! {
-        .row data-approves=(name) data-fingerprint=(card.fingerprint) {
+        .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
             p {
                 "It waits for a review, in " (face.stage)
                 @if let Some(commit) = commit { ", at " code { (text::short_sha(commit)) } }

@@ -10,8 +10,9 @@ use super::next_step::{decides_on, next_step};
 use crate::board::{Result, Since, Tx};
 use crate::model::card::Status;
 use crate::model::flow::NodeType;
+use crate::model::review::Subject;
 use crate::model::text;
-use crate::model::views::{CardView, RunView};
+use crate::model::views::{CardFace, CardView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::output;
@@ -88,11 +89,11 @@ pub fn page(
     frame(tx, &format!("{name} review"), content)
 }
 
-/// What is under review: the card's change, or its text if it has no commit.
+/// What is under review: the card's change, or its text and tasks if it has no commit.
 fn subject(tx: &Tx, card: &CardView, since: &Since) -> Result<Markup> {
     let name = &card.face.card_ref;
     let Some(commit) = &card.face.git_sha else {
-        return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) } });
+        return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) (tasks(card)) } });
     };
     let commit = text::short_sha(commit);
     if let (false, Some(landed)) = (card.has_a_diff, &card.face.landed_sha) {
@@ -139,39 +140,88 @@ fn subject(tx: &Tx, card: &CardView, since: &Since) -> Result<Markup> {
 /// The banner that says how the card differs from what the page shows, if it does.
 fn outdated(tx: &Tx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
     let face = &card.face;
-    if face.landed_sha.is_some() || shown.fingerprint == card.fingerprint {
+    if shown.fingerprint == card.fingerprint {
         return Ok(None);
     }
-    let has_a_newer_commit = match (&shown.git_sha, &face.git_sha) {
-        (Some(shown), Some(current)) if face.status != Status::InReview => {
-            // Ship's rebase makes a commit too, but nothing in it is new.
-            !tx.is_the_same_change(face.id, shown, current)?
-        }
-        (shown, current) => current.is_some() && shown != current,
-    };
     let here = card_url(&face.card_ref, "/review");
-    let (news, link, label) = if let (true, Some(commit)) = (has_a_newer_commit, &shown.git_sha) {
-        let link = format!("{here}?since={}", text::segment(commit));
-        ("The card has a newer commit than this diff.", link, "Show what is new")
-    } else if shown.git_sha.is_some() != face.git_sha.is_some()
-        || shown.fingerprint != tx.fingerprint(face.id, shown.git_sha.as_deref(), &card.text)?
+    let has_landed = face.landed_sha.is_some();
+    let git_sha = shown.git_sha.as_deref();
+    if let Some(commit) = git_sha
+        && has_a_newer_commit(tx, face, commit)?
     {
-        ("The card has changed since you opened this page.", here, "Show it as it is now")
-    } else {
+        let news = if has_landed {
+            "A newer commit than this diff has landed."
+        } else {
+            "The card has a newer commit than this diff."
+        };
+        let link = format!("{here}?since={}", text::segment(commit));
+        return Ok(Some(notice(news, &link, "Show what is new")));
+    }
+    let has_a_diff = tx.has_a_diff(face.id, git_sha)?;
+    let at_the_shown_commit = Subject { git_sha, has_a_diff, ..card.subject() };
+    let has_changed = git_sha.is_some() != face.git_sha.is_some()
+        || shown.fingerprint != at_the_shown_commit.fingerprint();
+    if has_landed || !has_changed {
         return Ok(None);
+    }
+    Ok(Some(notice(
+        "The card has changed since you opened this page.",
+        &here,
+        "Show it as it is now",
+    )))
+}
+
+/// Whether the card has gone past a commit. Ship makes commits too, but nothing in those is new.
+fn has_a_newer_commit(tx: &Tx, face: &CardFace, shown: &str) -> Result<bool> {
+    let Some(current) = &face.git_sha else { return Ok(false) };
+    if current == shown {
+        return Ok(false);
+    }
+    if face.status == Status::InReview {
+        return Ok(true);
+    }
+    let latest = match (&face.landed_sha, &face.approved_sha) {
+        (None, _) => current,
+        (Some(_), Some(approved)) => approved,
+        // With no review, nothing tells Ship's commits from an agent's.
+        (Some(_), None) => return Ok(false),
     };
-    Ok(Some(html! {
+    Ok(!tx.is_the_same_change(face.id, shown, latest)?)
+}
+
+fn notice(news: &str, link: &str, label: &str) -> Markup {
+    html! {
         section #outdated .panel.attention.stack role="status" {
             p { (news) }
             a.button.primary href=(link) { (label) }
         }
-    }))
+    }
 }
 
 fn what_was_asked(CardView { text, .. }: &CardView) -> Markup {
+    let fields = [
+        ("Acceptance criteria", &text.acceptance_criteria),
+        ("Spec", &text.spec),
+        ("Description", &text.description),
+        ("Plan", &text.plan),
+    ];
     html! {
-        @for (heading, body) in [("Acceptance criteria", &text.acceptance_criteria), ("Spec", &text.spec), ("Description", &text.description), ("Plan", &text.plan)] {
+        @for (heading, body) in fields {
             @if let Some(body) = body { section.stack { h2 { (heading) } (markdown(body)) } }
+        }
+    }
+}
+
+fn tasks(card: &CardView) -> Markup {
+    html! {
+        @if !card.sub_tasks.is_empty() {
+            section.stack {
+                h2 { "Tasks" }
+                @for (index, task) in card.sub_tasks.iter().enumerate() {
+                    p { strong { (index + 1) ". " (task.title) } }
+                    @if let Some(body) = &task.body { (markdown(body)) }
+                }
+            }
         }
     }
 }
@@ -202,7 +252,7 @@ fn other_comments(tx: &Tx, name: &str) -> Result<Markup> {
     Ok(html! {
         section #other-comments .stack data-keep data-ref=(name) data-owner=(owner) hidden {
             h2 { "Your other comments" }
-            p.quiet { "They are on lines that this diff does not show, and go with Request changes too." }
+            p.quiet { "You wrote them on another diff of this card. They go with Request changes too." }
         }
     })
 }

@@ -1,7 +1,7 @@
 // One person's unsent comments on one card. The board keeps them. Until it has an edit, this
 // browser keeps that, so that a reload or a lost network loses nothing.
 
-import { call } from './api.js';
+import { NoReply, call } from './api.js';
 
 /**
  * @typedef {{git_sha: string, base_sha: string | null, path: string, side: string, line: number}} Place
@@ -65,11 +65,22 @@ export class DraftComments {
     return this.#lastSync;
   }
 
+  // A draft that the board refuses stays in this browser, and holds up no other.
   async #exchange() {
-    const sent = this.#unsaved();
-    for (const draft of sent) await call(`PUT ${this.#path}`, draft);
+    const sent = [];
+    let refusal;
+    for (const draft of this.#unsaved()) {
+      try {
+        await call(`PUT ${this.#path}`, draft);
+        sent.push(draft);
+      } catch (problem) {
+        if (problem instanceof NoReply) throw problem;
+        refusal ??= problem;
+      }
+    }
     this.#saved = await call(`GET ${this.#path}`);
     this.#store(without(this.#unsaved(), sent));
+    if (refusal) throw refusal;
   }
 
   /** @returns {Draft[]} */
