@@ -124,6 +124,12 @@ requests! {
     }
 
     #[derive(Default)]
+    pub struct Acknowledge {
+        /// The commit of the newest alarm that was read. It is refused if there is a newer one.
+        pub git_sha: Option<String>,
+    }
+
+    #[derive(Default)]
     pub struct Reject {
         pub note: Option<String>,
         pub to: Option<StageName>,

@@ -50,6 +50,21 @@ fn an_alarm_shows_wherever_the_card_does_until_it_is_acknowledged() {
 }
 
 #[test]
+fn a_page_cannot_acknowledge_an_alarm_that_it_did_not_show() {
+    let team = with_a_card_in_review();
+    let first = "a".repeat(40);
+    let second = "b".repeat(40);
+    raise(&team, "RLY-1", &first, "main").data();
+    let page = team.api().get("/cards/1");
+    assert_has(page.as_str().unwrap(), &format!(r#"name="git_sha" value="{first}""#));
+
+    raise(&team, "RLY-1", &second, "main").data();
+    let acknowledge = |seen| team.api().post("/api/cards/1/acknowledge", json!({"git_sha": seen}));
+    acknowledge(&first).refused(409, "stale_review");
+    assert_eq!(acknowledge(&second).data()["has_an_alarm"], false);
+}
+
+#[test]
 fn a_notice_that_makes_no_sense_is_refused() {
     let team = with_a_card_in_review();
     let commit = "a".repeat(40);

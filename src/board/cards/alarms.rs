@@ -10,6 +10,7 @@ use crate::model::ids::CardId;
 use crate::model::notification::Event;
 use crate::model::protocol::AlarmNotice;
 use crate::model::refusal::Code;
+use crate::model::requests::Acknowledge;
 use crate::model::timeline::{Author, EntryType};
 use crate::model::views::CardView;
 use crate::model::{card, limits, text};
@@ -41,13 +42,17 @@ impl Tx<'_> {
     }
 
     /// Closes a card's open alarms, so that its work goes on.
-    pub fn acknowledge(&self, card_ref: &str) -> Result<CardView> {
+    pub fn acknowledge(&self, card_ref: &str, request: &Acknowledge) -> Result<CardView> {
         let card = self.card(card_ref)?;
         let open = self.open_alarms(card.id)?;
-        if open.is_empty() {
-            let name = self.ref_of(card.id);
+        let name = self.ref_of(card.id);
+        let Some(newest) = open.last() else {
             let message = format!("{name} has no alarm to acknowledge. See `relay why {name}`.");
             return refuse(Code::Invalid, message);
+        };
+        if request.git_sha.as_ref().is_some_and(|seen| *seen != newest.git_sha) {
+            let message = format!("{name} has a newer alarm, so look again. {}", newest.describe());
+            return refuse(Code::StaleReview, message);
         }
         self.db.acknowledge_alarms(card.id)?;
         let commits: Vec<_> = open.iter().map(|alarm| text::short_sha(&alarm.git_sha)).collect();

@@ -10,8 +10,8 @@ use crate::model::card::Attachment;
 use crate::model::ids::AttachmentId;
 use crate::model::limits;
 use crate::model::requests::{
-    self, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard, NewComment,
-    Reject,
+    self, Acknowledge, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard,
+    NewComment, Reject,
 };
 use crate::model::review::DraftComment;
 use crate::model::views::{
@@ -123,9 +123,10 @@ pub const ROUTES: &[Route] = &[
     .body::<Approve>()
     .data::<CardView>(),
     route("POST", "/api/cards/{ref}/acknowledge", Member, |call| {
-        call.on_card(|tx, card, serde::de::IgnoredAny| tx.acknowledge(card))
+        call.on_card(|tx, card, seen| tx.acknowledge(card, &seen))
     })
     .about("Acknowledge a card's alarms")
+    .body::<Acknowledge>()
     .data::<CardView>(),
     route("POST", "/api/cards/{ref}/reject", Member, |call| {
         call.on_card(|tx, card, why| tx.reject(card, why))

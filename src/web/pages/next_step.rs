@@ -17,7 +17,7 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
     let face = &card.face;
     let asked = open_questions(&card.timeline);
     match face.status {
-        _ if face.has_an_alarm && !face.archived => alarm(&face.card_ref, why),
+        _ if face.has_an_alarm && !face.archived => alarm(card, why),
         Status::NeedsInput if !asked.is_empty() => questions(card, &asked),
         Status::InReview => review(card, why),
         _ => html! {
@@ -73,11 +73,14 @@ fn last_output(why: &Diagnosis) -> Option<&str> {
     words.split_once('\n').map(|(_, rest)| rest.trim())
 }
 
-fn alarm(name: &str, why: &Diagnosis) -> Markup {
+fn alarm(card: &CardView, why: &Diagnosis) -> Markup {
     html! {
         p.banner.bad { (why.detail) }
         @if let Some(fix) = &why.fix { p { (sentence(fix)) } }
-        form data-api=(post(name, "acknowledge")) { button.primary { "Acknowledge" } }
+        form data-api=(post(&card.face.card_ref, "acknowledge")) {
+            @if let Some(newest) = card.alarms.last() { input type="hidden" name="git_sha" value=(newest.git_sha); }
+            button.primary { "Acknowledge" }
+        }
     }
 }
 

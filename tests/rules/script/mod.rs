@@ -144,7 +144,7 @@ impl Script {
             "reject" => person!(|tx| tx
                 .reject(&card, request(loose_json(&given.unwrap_or("{note: 'Not yet'}".into()))))),
             "retry" => person!(|tx| tx.retry(&card, given.as_deref())),
-            "acknowledge" => person!(|tx| tx.acknowledge(&card)),
+            "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),
             "advance" => person!(|tx| tx.advance(&card)),
