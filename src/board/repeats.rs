@@ -12,15 +12,17 @@ const KEY_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 impl Tx<'_> {
     /// Remembers that the caller sent this key to this place, and says whether they had before.
     pub fn note_request(&self, place: &str, idempotency_key: Option<&str>) -> Result<bool> {
-        let mut is_a_repeat = true;
-        self.once(place, idempotency_key, || {
-            is_a_repeat = false;
-            Ok(0)
-        })?;
-        Ok(is_a_repeat)
+        let Some(key) = idempotency_key else { return Ok(false) };
+        let key = self.stored_key(place, key);
+        if self.db.created_under(&key)?.is_some() {
+            return Ok(true);
+        }
+        self.db.remember_created_until(&key, 0, self.now + KEY_LIFETIME)?;
+        Ok(false)
     }
 
-    /// Creates something once for each `Idempotency-Key` that a caller sends to one place.
+    /// Creates something once for each `Idempotency-Key` that a caller sends to one place. Such a
+    /// key is kept for good, since a script may use it to create each of its items only once.
     pub(super) fn once(
         &self,
         place: &str,
@@ -28,17 +30,21 @@ impl Tx<'_> {
         create: impl FnOnce() -> Result<i64>,
     ) -> Result<i64> {
         let Some(key) = idempotency_key else { return create() };
+        let key = self.stored_key(place, key);
+        if let Some(id) = self.db.created_under(&key)? {
+            return Ok(id);
+        }
+        let id = create()?;
+        self.db.remember_created(&key, id)?;
+        Ok(id)
+    }
+
+    fn stored_key(&self, place: &str, key: &str) -> String {
         let sender = match self.caller {
             Caller::Key(key) => format!("key {}", key.id),
             Caller::Job { card_id, .. } => format!("card {card_id}"),
             Caller::Relay | Caller::Anonymous | Caller::Talk(_) => "relay".to_owned(),
         };
-        let key = text::digest(format!("{sender}\n{place}\n{key}"));
-        if let Some(id) = self.db.created_under(&key)? {
-            return Ok(id);
-        }
-        let id = create()?;
-        self.db.remember_created_until(&key, id, self.now + KEY_LIFETIME)?;
-        Ok(id)
+        text::digest(format!("{sender}\n{place}\n{key}"))
     }
 }

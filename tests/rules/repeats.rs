@@ -20,6 +20,19 @@ fn an_idempotency_key_is_forgotten_thirty_days_after_its_first_use() {
 }
 
 #[test]
+fn the_key_of_a_new_card_is_remembered_for_good() {
+    let world = World::new(&super::one_flow());
+    let create = || {
+        let new = request(json!({"title": "Once"}));
+        world.as_person(|tx| tx.create_card(new, Some("a"))).unwrap().face.card_ref
+    };
+    let first = create();
+    world.pass(365 * DAY);
+    world.board().expire().unwrap();
+    assert_eq!(create(), first);
+}
+
+#[test]
 fn an_import_is_remembered_for_good() {
     let world = World::new(&super::one_flow());
     let is_new = || {
