@@ -9,11 +9,12 @@ fn a_green_base_warms_the_first_cards_trees() {
     let sandbox = Sandbox::new();
     let mut up = up(&sandbox, &["--setup", "basename $PWD >> $SHARED/set-ups"]);
     up.wait_for("The tests pass on main at");
-    assert_has(&sandbox.relay(&["doctor"]).stdout, "The tests pass on main at");
     eventually("both trees are idle", || {
         let trees = sandbox.read("shared/set-ups").lines().count();
         (trees == 2 && sandbox.sh("git worktree list").lines().count() == 1).then_some(())
     });
+    // It measures the trees, which during a set-up would count as that set-up's reading.
+    assert_has(&sandbox.relay(&["doctor"]).stdout, "The tests pass on main at");
     sandbox.approve_and_land(&sandbox.card("First", "touch a.txt; finish"));
     assert_eq!(sandbox.read("shared/set-ups"), "judging-1\nwork-1\n");
 }
