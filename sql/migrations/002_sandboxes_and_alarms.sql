@@ -129,7 +129,6 @@ CREATE TABLE text_versions (
 ) STRICT;
 CREATE INDEX text_versions_by_card ON text_versions (card_id);
 
--- Null for what is remembered for good: imports, webhooks' deliveries, and the keys of format 1,
--- which cannot be told from those.
+-- Null for what is remembered for good: new cards and comments, imports, and webhooks' deliveries.
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);

@@ -5,16 +5,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crossbeam_channel::RecvTimeoutError;
 
 use super::job::Parts;
 use super::job::verify::lacks::lack_in;
 use super::job::verify::{BaseResults, ReadyTree};
 use super::link::JobLog;
 use super::sandbox::Home;
-use super::secrets;
 use super::tree_commands::Ran;
 use super::trees::{JudgingTree, SetUpFailure, Subject, Tools};
+use super::{meanwhile, secrets};
 use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
 use crate::model::text;
 use crate::model::time::span;
@@ -84,22 +83,12 @@ fn with_tools<T>(
 }
 
 fn showing_progress<T>(log_file: &Path, work: impl FnOnce() -> T) -> T {
-    std::thread::scope(|scope| {
-        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
-        scope.spawn(move || {
-            let began = Instant::now();
-            while ended.recv_timeout(PROGRESS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                let output =
-                    std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
-                log::info!(
-                    "Trying the base, for {}: {}",
-                    span(began.elapsed()),
-                    last_line(&output)
-                );
-            }
-        });
-        work()
-    })
+    let began = Instant::now();
+    let show = || {
+        let output = std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
+        log::info!("Trying the base, for {}: {}", span(began.elapsed()), last_line(&output));
+    };
+    meanwhile::repeating(PROGRESS_EVERY, show, work)
 }
 
 impl<'a> Trial<'a> {

@@ -14,6 +14,7 @@ pub mod job;
 pub mod link;
 mod loops;
 mod masking;
+mod meanwhile;
 pub mod publisher;
 pub mod sandbox;
 mod secrets;

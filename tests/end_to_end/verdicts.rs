@@ -20,6 +20,32 @@ fn with_tests(test: &str) -> Team {
     team
 }
 
+/// Tests that run this Python while they hold a fixed port. If they cannot have it, they pass and
+/// say nothing.
+fn with_a_server(while_it_listens: &str) -> Team {
+    let team = with_tests("python3 test.py");
+    let address = crate::support::sandbox::loopback();
+    let host = address.split(':').next().unwrap();
+    team.write(
+        "repo/test.py",
+        format!(
+            r#"
+import os, socket, sys, time
+shared = os.environ["SHARED"]
+try:
+    server = socket.create_server(("{host}", 3000))
+except OSError:
+    open(shared + "/clashed", "w").close()
+    raise SystemExit(0)
+{while_it_listens}
+raise SystemExit(os.path.exists("broken"))
+"#
+        ),
+    );
+    team.sh("git add -A; git commit -qm Server");
+    team
+}
+
 #[test]
 fn two_cards_whose_tests_clash_cost_no_agent_and_blame_nobody() {
     // The first to come holds the lock until the second has failed on it.
@@ -53,30 +79,13 @@ fn tests_that_are_run_again_start_from_the_commit() {
 
 #[test]
 fn tests_that_pass_by_reaching_another_cards_server_are_not_believed() {
-    // The second card's server cannot have its port, and says nothing.
-    let team = with_tests("python3 test.py");
-    let address = crate::support::sandbox::loopback();
-    let host = address.split(':').next().unwrap();
-    team.write(
-        "repo/test.py",
-        format!(
-            r#"
-import os, socket, time
-shared = os.environ["SHARED"]
-try:
-    server = socket.create_server(("{host}", 3000))
-except OSError:
-    open(shared + "/clashed", "w").close()
-    raise SystemExit(0)
+    let team = with_a_server(
+        r#"
 if not os.path.exists(shared + "/clashed"):
     open(shared + "/listening", "w").close()
     while not os.path.exists(shared + "/release"):
-        time.sleep(0.02)
-raise SystemExit(os.path.exists("broken"))
-"#
-        ),
+        time.sleep(0.02)"#,
     );
-    team.sh("git add -A; git commit -qm Server");
     let _runner = team.runner();
     let healthy = team.card("Healthy", "touch a.txt; finish");
     team.wait_for_file("shared/listening");
@@ -95,25 +104,11 @@ raise SystemExit(os.path.exists("broken"))
 
 #[test]
 fn tests_that_pass_by_reaching_an_agents_server_are_not_believed() {
-    let address = crate::support::sandbox::loopback();
-    let host = address.split(':').next().unwrap();
-    let team = with_tests("python3 test.py");
-    team.write(
-        "repo/test.py",
-        format!(
-            r#"
-import os, socket, sys, time
-try:
-    server = socket.create_server(("{host}", 3001))
-except OSError:
-    raise SystemExit(0)
-open(os.environ["SHARED"] + "/" + "".join(sys.argv[1:]) + ".listening", "w").close()
-time.sleep(600 if sys.argv[1:] else 1)
-raise SystemExit(os.path.exists("broken"))
-"#
-        ),
+    let team = with_a_server(
+        r#"
+open(shared + "/" + "".join(sys.argv[1:]) + ".listening", "w").close()
+time.sleep(600 if sys.argv[1:] else 1)"#,
     );
-    team.sh("git add -A; git commit -qm Server");
     let _runner = team.runner();
     team.rests(&team.card("Healthy", "touch a.txt; finish"), "Code:Review in_review");
     let other = team.card("Server", "python3 test.py agent");

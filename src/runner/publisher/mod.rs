@@ -53,9 +53,8 @@ impl Publisher {
     /// The same, for a node of a card with this branch. It fetches that or the base only if a
     /// [`Listing`] shows a change. `earlier` is the one that the node before it ended with.
     pub fn for_a_card(self, branch: &str, earlier: Option<Listing>) -> Publisher {
-        let listing = earlier.filter(|listing| listing.card_branch == branch);
         let card_branch = Some(branch.to_owned());
-        Publisher { card_branch, listing: Arc::new(Mutex::new(listing)), ..self }
+        Publisher { card_branch, listing: Arc::new(Mutex::new(earlier)), ..self }
     }
 
     /// Has the remote asked again, and returns what it said last.

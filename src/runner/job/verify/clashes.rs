@@ -8,7 +8,6 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crossbeam_channel::RecvTimeoutError;
 use regex::Regex;
 
 use super::test_runs::TestRun;
@@ -17,6 +16,7 @@ use crate::model::ids::JobId;
 use crate::runner::job::Parts;
 use crate::runner::job::outcome::NOT_YET;
 use crate::runner::link::JobLog;
+use crate::runner::meanwhile;
 use crate::runner::supervisor::{Control, Ending};
 use crate::runner::tree_commands::Ran;
 use crate::runner::trees::PORTS;
@@ -83,7 +83,7 @@ impl Tests<'_> {
     fn watching_ports(&self, run: &TestRun, tests: impl FnOnce() -> Result<Ran>) -> Result<Ran> {
         let runs = &self.parts.test_runs;
         let mut others_ports = BTreeSet::new();
-        let look = || {
+        let mut look = || {
             let mut listeners = self.parts.executor.supervisor.listening_ports();
             // Those from `$RELAY_PORT` on are a tree's own, or were picked by the system.
             listeners.retain(|(port, _)| u32::from(*port) < PORTS.start);
@@ -98,7 +98,8 @@ impl Tests<'_> {
                 }
             }
         };
-        let mut ran = looking_meanwhile(look, tests)?;
+        let mut ran = meanwhile::repeating(LOOK_AT_PORTS_EVERY, &mut look, tests)?;
+        look();
         ran.has_lost_a_port = others_ports.iter().any(|port| runs.is_a_port_of_the_tests(*port));
         Ok(ran)
     }
@@ -128,20 +129,6 @@ pub fn met_a_busy_port(ran: &Ran) -> bool {
     }
     let mut ports = PORT.captures_iter(line).filter_map(|found| found[1].parse().ok());
     ports.any(is_held)
-}
-
-/// Does `work`, and calls `look` again and again until just after its end.
-fn looking_meanwhile<T>(mut look: impl FnMut() + Send, work: impl FnOnce() -> T) -> T {
-    std::thread::scope(|scope| {
-        let (_at_work, ended) = crossbeam_channel::bounded::<()>(0);
-        scope.spawn(move || {
-            while ended.recv_timeout(LOOK_AT_PORTS_EVERY) == Err(RecvTimeoutError::Timeout) {
-                look();
-            }
-            look();
-        });
-        work()
-    })
 }
 
 fn is_held(port: u16) -> bool {
