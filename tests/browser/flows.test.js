@@ -69,13 +69,12 @@ test('an edit as JSON shows its problems, and overwrites another only when told 
 
   await team.api('PUT /api/flows/code', { ...JSON.parse(original), pinned: true });
   await page.getByText('admin saved version 2 while you were editing').waitFor();
+  const refused = page.waitForResponse((response) => response.request().method() === 'PUT');
   await page.getByRole('button', { name: 'Save' }).click();
-  await page.getByRole('button', { name: 'Overwrite theirs' }).click({ trial: true });
+  assert.equal((await refused).status(), 409);
   assert.equal((await team.api('GET /api/flows/code')).version, 2);
-  await eventually('it is overwritten', async () => {
-    if (await page.getByRole('button', { name: 'Overwrite theirs' }).isVisible()) await page.getByRole('button', { name: 'Overwrite theirs' }).dispatchEvent('click');
-    return (await team.api('GET /api/flows/code')).nodes[0].max_retries === 4;
-  });
+  await page.getByRole('button', { name: 'Overwrite theirs' }).click();
+  await eventually('it is overwritten', async () => (await team.api('GET /api/flows/code')).nodes[0].max_retries === 4);
 });
 
 test('an unknown card and a taken key are named, the forms wait for broken JSON, and a removed flow says so', async (t) => {

@@ -18,6 +18,7 @@ let drawn = { text: '', json: '' };
 let drawing = Promise.resolve();
 let isDrawingDue = false;
 let isSaving = false;
+let saving = Promise.resolve();
 
 /**
  * @param {string} words
@@ -132,7 +133,7 @@ function sayTrouble(problem) {
 
 /** @param {string | undefined} version The one that this replaces. */
 async function save(version) {
-  if (isSaving || (isGone() && !confirm('Someone has removed this flow. Put it back?'))) return;
+  if (isGone() && !confirm('Someone has removed this flow. Put it back?')) return;
   isSaving = true;
   try {
     await drawing;
@@ -159,6 +160,11 @@ async function save(version) {
   } finally {
     isSaving = false;
   }
+}
+
+/** @param {string | undefined} version */
+function startSaving(version) {
+  if (!isSaving) saving = save(version);
 }
 
 /**
@@ -225,11 +231,16 @@ on('click', '[data-removes-edge]', ({ dataset }) => edit(({ edges }) => edges.sp
 on('click', '#draft .graph a[href]', (link) => all(link.getAttribute('href') ?? '')[0].setAttribute('open', ''));
 on('input', '#flow-json', redraw);
 on('click', '#discard', () => (!isChanged(box) || confirm('Drop what you have changed?')) && loadTheSavedFlow().catch(sayTrouble));
-on('click', '#overwrite', () => save(all('#versions')[0].dataset.latest));
+on('click', '#overwrite', async () => {
+  const theirs = all('#versions')[0].dataset.latest;
+  // The button shows while a save that will be refused is still on its way.
+  await saving;
+  if (isOvertaken()) startSaving(theirs);
+});
 on('submit', '#flow-editor', (_, event) => {
   event.preventDefault();
   document.activeElement?.dispatchEvent(new Event('change'));
-  save(editor.dataset.version);
+  startSaving(editor.dataset.version);
 });
 
 document.addEventListener('merged', () => {
