@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use relay::model::board::template::Template;
 use relay::model::flow::Flow;
 use relay::model::harness::Harness;
-use relay::model::template::Template;
 use schemars::schema_for;
 
 #[track_caller]
@@ -75,7 +75,13 @@ fn usage(argument: &clap::Arg) -> String {
 
 #[test]
 fn the_manual_names_every_word_of_the_sets_that_users_meet() {
-    use relay::model::{audit, card, diagnosis, flow, notification, run, stage};
+    use relay::model::board::stage;
+    use relay::model::card;
+    use relay::model::card::diagnosis;
+    use relay::model::flow;
+    use relay::model::flow::audit;
+    use relay::model::run;
+    use relay::model::webhooks::notification;
     let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap();
     let manual: String =
         pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();

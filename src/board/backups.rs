@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::{Board, Result, Tx};
-use crate::model::access::{Caller, Key};
+use super::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::views::{BackupLabel, Version};
+use crate::model::board::access::{Caller, Key};
 use crate::model::flow::Isolation;
 use crate::model::time::Time;
-use crate::model::views::{BackupLabel, Version};
 use crate::store::Store;
 
 pub(super) const LAST_BACKUP: &str = "last_backup";
@@ -48,7 +48,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn note_a_backup(&self) -> Result<()> {
         Ok(self.db.save_fact(LAST_BACKUP, self.now)?)
     }
@@ -65,7 +65,9 @@ impl Tx<'_> {
         }
         Ok(is_the_first)
     }
+}
 
+impl ReadTx<'_> {
     /// When that wait ends, if it has begun.
     pub(super) fn quiet_until(&self) -> Option<Time> {
         self.board.quiet_until.filter(|until| *until != NOT_YET_STARTED)

@@ -1,14 +1,14 @@
 //! What has been spent, in the day and on a card, against the board's settings.
 
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::engine::allowance::{self, Allowance};
 use crate::engine::explain;
+use crate::model::api::views::BudgetView;
 use crate::model::card::Card;
-use crate::model::diagnosis::Diagnosis;
-use crate::model::spend::Spent;
-use crate::model::views::BudgetView;
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::run::spend::Spent;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn budget(&self) -> Result<BudgetView> {
         let day = self.board.settings.day(self.now);
         let allowance = Allowance {
@@ -53,7 +53,9 @@ impl Tx<'_> {
             settings,
         })
     }
+}
 
+impl WriteTx<'_> {
     /// Marks a card that may start no more agents, and says why.
     pub(super) fn note_a_spent_budget(&self, card: &mut Card) -> Result<Option<String>> {
         let reached = allowance::card_limit_reached(&self.db.spent_on(card)?, &self.board.settings);

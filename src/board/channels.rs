@@ -2,16 +2,47 @@
 
 use super::error::refuse;
 use super::keys::new_secret;
-use super::{Result, Tx};
-use crate::model::notification::{Channel, ChannelKind, ChannelView, Delivery, NewChannel};
+use super::{ReadTx, Result, WriteTx};
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::{limits, text};
+use crate::model::text;
+use crate::model::webhooks::notification::{
+    Channel, ChannelKind, ChannelView, Delivery, NewChannel,
+};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn channels(&self) -> Result<Vec<ChannelView>> {
         self.db.channels()?.into_iter().map(|channel| self.channel_view(channel)).collect()
     }
 
+    pub(super) fn channel(&self, name: &str) -> Result<Channel> {
+        let channels = self.db.channels()?;
+        let hint = text::suggest(name, channels.iter().map(|channel| channel.name.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no channel {name:?}. {hint}"));
+        Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
+    }
+
+    fn channel_view(
+        &self,
+        Channel { name, kind, url, events, .. }: Channel,
+    ) -> Result<ChannelView> {
+        let undelivered = self.db.undelivered(&name)?;
+        let count =
+            |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
+        Ok(ChannelView {
+            host: host_of(&url).to_owned(),
+            secret: None,
+            waiting: count(Delivery::Waiting),
+            given_up: count(Delivery::GivenUp),
+            last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
+            name,
+            kind,
+            events,
+        })
+    }
+}
+
+impl WriteTx<'_> {
     pub fn put_channel(
         &self,
         name: String,
@@ -45,32 +76,6 @@ impl Tx<'_> {
 
     pub fn remove_channel(&self, name: &str) -> Result<()> {
         Ok(self.db.delete_channel(&self.channel(name)?.name)?)
-    }
-
-    pub(super) fn channel(&self, name: &str) -> Result<Channel> {
-        let channels = self.db.channels()?;
-        let hint = text::suggest(name, channels.iter().map(|channel| channel.name.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no channel {name:?}. {hint}"));
-        Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
-    }
-
-    fn channel_view(
-        &self,
-        Channel { name, kind, url, events, .. }: Channel,
-    ) -> Result<ChannelView> {
-        let undelivered = self.db.undelivered(&name)?;
-        let count =
-            |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
-        Ok(ChannelView {
-            host: host_of(&url).to_owned(),
-            secret: None,
-            waiting: count(Delivery::Waiting),
-            given_up: count(Delivery::GivenUp),
-            last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
-            name,
-            kind,
-            events,
-        })
     }
 }
 

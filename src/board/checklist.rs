@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use super::error::refuse;
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, Obstacle};
-use crate::model::access::Role;
-use crate::model::checklist::{Checklist, Machine, SetupStep, StepId, StepReport, StepStatus};
+use crate::model::board::access::Role;
+use crate::model::board::checklist::{
+    Checklist, Machine, SetupStep, StepId, StepReport, StepStatus,
+};
 use crate::model::flow::Node;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
 use crate::model::runner::Runner;
@@ -17,7 +19,7 @@ const REPORTS: &str = "setup_reports";
 
 type Reports = HashMap<StepId, StepReport>;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn checklist(&self, public_url: &str) -> Result<Checklist> {
         let (runners, reports): (_, Reports) = (self.all_runners()?, self.db.fact(REPORTS)?);
         let keys: Vec<_> =
@@ -87,28 +89,6 @@ impl Tx<'_> {
         })
     }
 
-    pub fn report_a_step(&self, id: StepId, report: StepReport) -> Result<()> {
-        if !matches!(id, StepId::Repository | StepId::TestCommand) {
-            return refuse(
-                Code::Invalid,
-                format!(
-                    "The step {id} ticks itself. Only repository and test_command take a report."
-                ),
-            );
-        }
-        let (mut reports, evidence): (Reports, _) = (
-            self.db.fact(REPORTS)?,
-            report
-                .evidence
-                .as_ref()
-                .map(|evidence| limits::line("evidence", evidence, limits::TITLE_CHARS))
-                .transpose()?,
-        );
-        reports.insert(id, StepReport { evidence, ..report });
-        reports.retain(|_, report| report.status != StepStatus::Waiting);
-        Ok(self.db.save_fact(REPORTS, reports)?)
-    }
-
     /// Each is done if it is so for any of these runners.
     fn runner_steps(&self, runners: &[Runner], start: &str) -> Result<[SetupStep; 3]> {
         let (agents, harnesses) = (self.agents()?, self.harnesses()?);
@@ -172,6 +152,30 @@ impl Tx<'_> {
             return SetupStep { status: StepStatus::Failed, ..step };
         }
         step(StepId::Runner, TITLE, runners.first().map(|runner| runner.name.clone()), start)
+    }
+}
+
+impl WriteTx<'_> {
+    pub fn report_a_step(&self, id: StepId, report: StepReport) -> Result<()> {
+        if !matches!(id, StepId::Repository | StepId::TestCommand) {
+            return refuse(
+                Code::Invalid,
+                format!(
+                    "The step {id} ticks itself. Only repository and test_command take a report."
+                ),
+            );
+        }
+        let (mut reports, evidence): (Reports, _) = (
+            self.db.fact(REPORTS)?,
+            report
+                .evidence
+                .as_ref()
+                .map(|evidence| limits::line("evidence", evidence, limits::TITLE_CHARS))
+                .transpose()?,
+        );
+        reports.insert(id, StepReport { evidence, ..report });
+        reports.retain(|_, report| report.status != StepStatus::Waiting);
+        Ok(self.db.save_fact(REPORTS, reports)?)
     }
 }
 

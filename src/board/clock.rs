@@ -5,21 +5,23 @@
 
 use std::time::Duration;
 
-use super::{Result, Tx};
-use crate::model::settings::BoardInfo;
+use super::{ReadTx, Result, WriteTx};
+use crate::model::board::settings::BoardInfo;
 
 /// A step that is smaller than this delays nothing by enough to matter.
 const STEP_MIN: Duration = Duration::from_secs(2);
 /// As with cron, a smaller step does not make a schedule fire a second time.
 const STEP_THAT_RESETS_SCHEDULES: Duration = Duration::from_secs(3 * 60 * 60);
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// How far the clock has been set back, at the least, if it has.
     pub(super) fn step_back(&self) -> Result<Option<Duration>> {
         let step = self.db.latest_check_in()?.map(|latest| latest.since(self.now));
         Ok(step.filter(|step| *step >= STEP_MIN))
     }
+}
 
+impl WriteTx<'_> {
     /// If the clock has been set back, moves every deadline back with it.
     pub(super) fn follow_the_clock(&self) -> Result<()> {
         let Some(step) = self.step_back()? else { return Ok(()) };

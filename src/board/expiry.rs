@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Board, Result};
-use crate::model::access::Caller;
+use crate::model::board::access::Caller;
 use crate::model::ids::ExecutionId;
 
 /// An upload is named by a row, or by an accepted outcome, well within this time.

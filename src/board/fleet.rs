@@ -4,21 +4,14 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use super::{Result, Tx};
+use super::tx::RunnerCache;
+use super::{ReadTx, Result};
 use crate::engine::admit;
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::job::{JobState, LiveJob};
+use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
 
-/// Kept only by a transaction that reads, under which nothing changes.
-#[derive(Default)]
-pub(super) struct Fleet {
-    runners: OnceCell<Rc<[Runner]>>,
-    connected: OnceCell<Rc<[Runner]>>,
-    jobs: OnceCell<Rc<[LiveJob]>>,
-}
-
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn all_runners(&self) -> Result<Rc<[Runner]>> {
         self.remembered(|fleet| &fleet.runners, || Ok(self.db.runners()?))
     }
@@ -37,11 +30,11 @@ impl Tx<'_> {
 
     fn remembered<T>(
         &self,
-        part: fn(&Fleet) -> &OnceCell<Rc<[T]>>,
+        part: fn(&RunnerCache) -> &OnceCell<Rc<[T]>>,
         read: impl FnOnce() -> Result<Vec<T>>,
     ) -> Result<Rc<[T]>> {
         let unkept = OnceCell::new();
-        let cell = self.fleet.as_deref().map_or(&unkept, part);
+        let cell = self.runner_cache.as_deref().map_or(&unkept, part);
         let items = cell.get().cloned().map_or_else(|| read().map(Rc::from), Ok)?;
         Ok(Rc::clone(cell.get_or_init(|| items)))
     }

@@ -1,9 +1,9 @@
 //! A flow's earlier versions with the stages that they were saved in.
 
-use super::{Result, Tx};
+use super::{ReadTx, Result};
 use crate::model::flow::Flow;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// A version as it was saved. Its stage may since have been renamed, removed or taken.
     pub fn flow_as_saved(&self, key: &str, version: u32) -> Result<Flow> {
         let flow = self.flow_at(key, version)?;

@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use super::backups::LAST_BACKUP;
-use super::{Board, Result, Tx};
+use super::{Board, ReadTx, Result};
 use crate::engine::explain;
-use crate::model::access::Caller;
-use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::api::views::{FlowView, WaitingCard};
+use crate::model::board::access::Caller;
+use crate::model::board::health::{Check, Health};
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Node;
-use crate::model::health::{Check, Health};
+use crate::model::input::limits;
 use crate::model::protocol::{BaseTrial, SandboxState};
 use crate::model::runner::Runner;
+use crate::model::text;
 use crate::model::time::{Time, span};
-use crate::model::views::{FlowView, WaitingCard};
-use crate::model::{limits, text};
 use crate::store::DiskUse;
 
 const BACKUP_AGE_MAX: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -46,7 +47,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     fn check_the_backup(&self) -> Result<Check> {
         let age = self.db.fact::<Option<Time>>(LAST_BACKUP)?.map(|last| self.now.since(last));
         let detail = age.map_or("The board has never been backed up.".to_owned(), |age| {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Result, Tx};
+use super::{ReadTx, Result};
 use crate::engine::{audit, metrics};
-use crate::model::audit::Audit;
 use crate::model::flow::Flow;
-use crate::model::metrics::{Metrics, MetricsQuery, Period, RunHistory};
+use crate::model::flow::audit::Audit;
+use crate::model::flow::metrics::{Metrics, MetricsQuery, Period, RunHistory};
 use crate::model::run::Run;
 use crate::model::time::Time;
 
@@ -17,7 +17,7 @@ struct Past {
     versions: BTreeMap<u32, Flow>,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn metrics(&self, key: &str, query: &MetricsQuery) -> Result<Metrics> {
         Ok(self.past(key, query)?.measure())
     }

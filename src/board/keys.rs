@@ -1,15 +1,16 @@
 //! Keys and job tokens: minting, checking and revoking them.
 
 use super::error::refuse;
-use super::{Board, Result, Tx};
-use crate::model::access::{Caller, Key, Role};
+use super::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::requests::NewKey;
+use crate::model::api::views::{Identity, MintedKey};
+use crate::model::board::access::{Caller, Key, Role};
+use crate::model::card::timeline::{Author, AuthorType};
 use crate::model::ids::{KeyId, random_hex};
-use crate::model::job::JobState;
+use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::requests::NewKey;
-use crate::model::timeline::{Author, AuthorType};
-use crate::model::views::{Identity, MintedKey};
-use crate::model::{limits, text};
+use crate::model::run::job::JobState;
+use crate::model::text;
 
 const KEY_CHARS_MIN: usize = 16;
 
@@ -43,7 +44,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn check_credential(&self, caller: &Caller) -> Result<()> {
         let is_valid = match caller {
             Caller::Relay | Caller::Anonymous => true,
@@ -66,6 +67,19 @@ impl Tx<'_> {
         Ok(self.db.keys()?)
     }
 
+    pub(super) fn author(&self) -> Author {
+        match self.caller {
+            Caller::Relay | Caller::Anonymous => Author::relay(),
+            Caller::Job { .. } | Caller::Talk(_) => Author::agent(),
+            Caller::Key(key) => {
+                let kind = if key.user_id.is_some() { AuthorType::User } else { AuthorType::Relay };
+                Author { kind, name: key.name.clone() }
+            }
+        }
+    }
+}
+
+impl WriteTx<'_> {
     pub fn mint_key(&self, request: &NewKey) -> Result<MintedKey> {
         self.adopt_key(request, new_secret("key"))
     }
@@ -99,17 +113,6 @@ impl Tx<'_> {
             self.revoke_links_of(&revoked.name)?;
         }
         Ok(revoked)
-    }
-
-    pub(super) fn author(&self) -> Author {
-        match self.caller {
-            Caller::Relay | Caller::Anonymous => Author::relay(),
-            Caller::Job { .. } | Caller::Talk(_) => Author::agent(),
-            Caller::Key(key) => {
-                let kind = if key.user_id.is_some() { AuthorType::User } else { AuthorType::Relay };
-                Author { kind, name: key.name.clone() }
-            }
-        }
     }
 }
 

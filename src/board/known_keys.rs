@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use parking_lot::Mutex;
 
-use crate::model::access::Key;
+use crate::model::board::access::Key;
 use crate::model::ids::KeyId;
 
 #[derive(Default)]

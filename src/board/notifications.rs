@@ -6,16 +6,16 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::scheduler::Reach;
-use super::{Board, Result, Tx};
-use crate::model::access::Caller;
+use super::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::views::WaitingCard;
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::ids::random_hex;
-use crate::model::notification::{Channel, Delivery, Event, Notification, Setback};
 use crate::model::refusal::Code;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::model::timeline::EntryType;
-use crate::model::views::WaitingCard;
+use crate::model::webhooks::notification::{Channel, Delivery, Event, Notification, Setback};
 
 const STOPPAGE: &str = "stoppage";
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Returns the message's id.
     pub fn send_a_test(&self, name: &str) -> Result<String> {
         self.queue_for(
@@ -63,22 +63,6 @@ impl Tx<'_> {
             None,
             "Notifications from this board reach you here.",
         )
-    }
-
-    pub fn notification(&self, id: &str) -> Result<Notification> {
-        Ok(self
-            .db
-            .notification(id)?
-            .ok_or_else(|| Code::NotFound.because("The channel has been removed."))?)
-    }
-
-    /// Each channel gets its messages in order, so only the first that waits is of interest.
-    pub fn next_messages(&self) -> Result<Vec<(Channel, Notification)>> {
-        let mut next = Vec::new();
-        for channel in self.db.channels()? {
-            next.extend(self.db.first_in_line(&channel.name)?.map(|message| (channel, message)));
-        }
-        Ok(next)
     }
 
     pub fn note_a_try(&self, id: &str, setback: Option<Setback>) -> Result<()> {
@@ -106,7 +90,7 @@ impl Tx<'_> {
     }
 
     pub(super) fn announce_the_news(&self) -> Result<()> {
-        let news = self.news.take();
+        let news = self.changed_cards.take();
         if news.is_empty() || self.db.channels()?.is_empty() {
             return Ok(());
         }
@@ -186,6 +170,24 @@ impl Tx<'_> {
         };
         self.db.save_notification(&message)?;
         Ok(message.id)
+    }
+}
+
+impl ReadTx<'_> {
+    pub fn notification(&self, id: &str) -> Result<Notification> {
+        Ok(self
+            .db
+            .notification(id)?
+            .ok_or_else(|| Code::NotFound.because("The channel has been removed."))?)
+    }
+
+    /// Each channel gets its messages in order, so only the first that waits is of interest.
+    pub fn next_messages(&self) -> Result<Vec<(Channel, Notification)>> {
+        let mut next = Vec::new();
+        for channel in self.db.channels()? {
+            next.extend(self.db.first_in_line(&channel.name)?.map(|message| (channel, message)));
+        }
+        Ok(next)
     }
 
     /// A stoppage is news once, when it has lasted longer than a runner takes to restart.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Result, Tx};
-use crate::model::access::Caller;
+use super::{Result, WriteTx};
+use crate::model::board::access::Caller;
 use crate::model::text;
 
 /// A browser keeps an unanswered request with its draft, so a repeat may come after a holiday.
 const KEY_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Remembers that the caller sent this key to this place, and says whether they had before.
     pub fn note_request(&self, place: &str, idempotency_key: Option<&str>) -> Result<bool> {
         let Some(key) = idempotency_key else { return Ok(false) };

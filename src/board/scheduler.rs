@@ -1,7 +1,7 @@
 //! Gathers what the scheduler needs to know, and carries out its plan.
 
 use super::runs::Progress;
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan::{self, Line, Ruling, Snapshot};
 use crate::model::card::Status;
 use crate::model::flow::FlowHead;
@@ -13,7 +13,7 @@ pub(super) enum Reach {
     EveryCardInLine,
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// One pass. Returns how many cards it started on.
     pub fn schedule(&self) -> Result<usize> {
         let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
@@ -39,7 +39,9 @@ impl Tx<'_> {
         }
         Ok(ruled(Ruling::Start).count())
     }
+}
 
+impl ReadTx<'_> {
     pub(super) fn snapshot(&self, reach: Reach) -> Result<Snapshot> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
         Ok(Snapshot {

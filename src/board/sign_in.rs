@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::error::refuse;
 use super::keys::new_secret;
-use super::{Board, Result, Tx};
-use crate::model::access::{Caller, Grant, Key, Role, UnusedLink};
+use super::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::requests::NewKey;
+use crate::model::api::views::{MintedKey, Session};
+use crate::model::board::access::{Caller, Grant, Key, Role, UnusedLink};
+use crate::model::board::stage::same_name;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::NewKey;
-use crate::model::stage::same_name;
-use crate::model::views::{MintedKey, Session};
-use crate::model::{limits, text};
+use crate::model::text;
 
 const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(90 * 24 * 60 * 60);
@@ -29,7 +30,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Returns the token of a link that gives one key, once.
     pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
         if *role == Role::Runner {
@@ -51,15 +52,6 @@ impl Tx<'_> {
             return refuse(Code::Forbidden, "Only a person can sign in.");
         };
         self.store_link(&Grant { name: name.clone(), role: *role, key_id: Some(*id) })
-    }
-
-    pub fn link(&self, token: &str) -> Result<Grant> {
-        let used = || {
-            Code::Unauthorized.because(
-                "This sign-in link has been used or has expired. Ask an admin for another.",
-            )
-        };
-        Ok(self.db.valid_link(&text::digest(token), self.now)?.ok_or_else(used)?)
     }
 
     pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
@@ -114,10 +106,6 @@ impl Tx<'_> {
         Ok(revoked)
     }
 
-    pub fn unused_links(&self) -> Result<Vec<UnusedLink>> {
-        Ok(self.db.unused_links(self.now)?)
-    }
-
     pub fn revoke_link(&self, id: &str) -> Result<UnusedLink> {
         let Some(link) = self.unused_links()?.into_iter().find(|link| link.id == id) else {
             let message = format!(
@@ -150,5 +138,20 @@ impl Tx<'_> {
         let grant = self.link(token)?;
         self.db.delete_link(&text::digest(token), self.now)?;
         Ok(grant)
+    }
+}
+
+impl ReadTx<'_> {
+    pub fn link(&self, token: &str) -> Result<Grant> {
+        let used = || {
+            Code::Unauthorized.because(
+                "This sign-in link has been used or has expired. Ask an admin for another.",
+            )
+        };
+        Ok(self.db.valid_link(&text::digest(token), self.now)?.ok_or_else(used)?)
+    }
+
+    pub fn unused_links(&self) -> Result<Vec<UnusedLink>> {
+        Ok(self.db.unused_links(self.now)?)
     }
 }

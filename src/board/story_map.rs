@@ -5,17 +5,18 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::error::refuse;
-use super::{Result, Tx};
-use crate::model::ids::PartId;
-use crate::model::refusal::Code;
-use crate::model::story_map::{
+use super::{ReadTx, Result, WriteTx};
+use crate::model::board::story_map::{
     MapPlace, MapView, MappedCard, Part, PartEdit, PartKind, Placing, StoryMap,
 };
-use crate::model::{document, limits};
+use crate::model::ids::PartId;
+use crate::model::input::document;
+use crate::model::input::limits;
+use crate::model::refusal::Code;
 
 const VIEW: &str = "story_map_view";
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn story_map(&self) -> Result<StoryMap> {
         let (places, mut cards) = (self.db.map_places()?, Vec::new());
         for place in &places {
@@ -54,7 +55,9 @@ impl Tx<'_> {
             release_id: place.and_then(|place| place.release_id),
         })
     }
+}
 
+impl WriteTx<'_> {
     pub fn add_map_part(&self, kind: PartKind, edit: PartEdit) -> Result<Part> {
         if self.db.map_parts()?.len() >= limits::MAP_PARTS {
             return refuse(

@@ -3,26 +3,27 @@
 
 use super::error::refuse;
 use super::keys::new_secret;
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::engine::{admit, explain};
+use crate::model::api::views::TurnView;
 use crate::model::card::Card;
-use crate::model::diagnosis::Diagnosis;
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::talk::{Turn, TurnStatus};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::{JobId, RunnerId, random_hex};
+use crate::model::input::limits;
 use crate::model::protocol::{Assignment, JobKind, Report, ReportReply, SandboxState, Vars};
 use crate::model::refusal::Code;
+use crate::model::run::spend::Spend;
 use crate::model::runner::Runner;
-use crate::model::spend::Spend;
-use crate::model::talk::{Turn, TurnStatus};
-use crate::model::views::TurnView;
-use crate::model::{limits, text};
+use crate::model::text;
 
 const TIME_LIMIT_S: f64 = 20.0 * 60.0;
 const CONVERSATION_BYTES: usize = 32 * limits::KIB;
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TurnView> {
         let card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
@@ -75,18 +76,6 @@ impl Tx<'_> {
         self.turn_view(turn)
     }
 
-    pub fn turns(&self, card_ref: &str) -> Result<Vec<TurnView>> {
-        self.db
-            .turns(self.card(card_ref)?.id)?
-            .into_iter()
-            .map(|turn| self.turn_view(turn))
-            .collect()
-    }
-
-    pub fn turn(&self, id: &JobId) -> Result<TurnView> {
-        self.turn_view(self.find_turn(id)?)
-    }
-
     pub fn stop_turn(&self, id: &JobId) -> Result<TurnView> {
         self.end_turn(self.find_turn(id)?, TurnStatus::Stopped, None)?;
         self.turn(id)
@@ -116,13 +105,6 @@ impl Tx<'_> {
         })
     }
 
-    pub(super) fn turn_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Turn> {
-        match self.find_turn(id)? {
-            turn if turn.lease_hash == Some(text::digest(lease_token)) => Ok(turn),
-            _ => refuse(Code::Conflict, "That is not the turn's lease token."),
-        }
-    }
-
     /// The first ending stands.
     pub(super) fn end_turn(
         &self,
@@ -140,24 +122,6 @@ impl Tx<'_> {
             })?;
         }
         Ok(())
-    }
-
-    pub(super) fn next_turn_for(&self, runner: &Runner) -> Result<Option<Turn>> {
-        for turn in
-            self.db.live_turns()?.into_iter().filter(|turn| turn.status == TurnStatus::Queued)
-        {
-            // The settings may have changed since it was queued, which must not fail every claim.
-            let Ok((_, harness)) = self.talker() else { break };
-            if self.may_talk_on(
-                &self.db.card(turn.card_id)?,
-                runner,
-                &harness,
-                &self.connected_runners()?,
-            )? {
-                return Ok(Some(turn));
-            }
-        }
-        Ok(None)
     }
 
     pub(super) fn assign_turn(
@@ -247,6 +211,45 @@ impl Tx<'_> {
             }
             None => Ok(()),
         }
+    }
+}
+
+impl ReadTx<'_> {
+    pub fn turns(&self, card_ref: &str) -> Result<Vec<TurnView>> {
+        self.db
+            .turns(self.card(card_ref)?.id)?
+            .into_iter()
+            .map(|turn| self.turn_view(turn))
+            .collect()
+    }
+
+    pub fn turn(&self, id: &JobId) -> Result<TurnView> {
+        self.turn_view(self.find_turn(id)?)
+    }
+
+    pub(super) fn turn_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Turn> {
+        match self.find_turn(id)? {
+            turn if turn.lease_hash == Some(text::digest(lease_token)) => Ok(turn),
+            _ => refuse(Code::Conflict, "That is not the turn's lease token."),
+        }
+    }
+
+    pub(super) fn next_turn_for(&self, runner: &Runner) -> Result<Option<Turn>> {
+        for turn in
+            self.db.live_turns()?.into_iter().filter(|turn| turn.status == TurnStatus::Queued)
+        {
+            // The settings may have changed since it was queued, which must not fail every claim.
+            let Ok((_, harness)) = self.talker() else { break };
+            if self.may_talk_on(
+                &self.db.card(turn.card_id)?,
+                runner,
+                &harness,
+                &self.connected_runners()?,
+            )? {
+                return Ok(Some(turn));
+            }
+        }
+        Ok(None)
     }
 
     /// The only runner that may take the card's turn, if there is just one.

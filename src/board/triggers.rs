@@ -4,17 +4,21 @@ use serde_json::{Value, json};
 
 use super::error::refuse;
 use super::keys::new_secret;
-use super::{Result, Tx};
-use crate::model::access::Caller;
+use super::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::NewCard;
+use crate::model::board::access::Caller;
+use crate::model::board::stage::StageName;
 use crate::model::card::Status;
+use crate::model::card::timeline::Author;
 use crate::model::ids::CardId;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::NewCard;
-use crate::model::stage::StageName;
 use crate::model::text::{self, one_line};
-use crate::model::timeline::Author;
-use crate::model::trigger::{self, Firing, FiringResult, NewTrigger, Rule, Trigger, TriggerView};
-use crate::model::{limits, signing, time};
+use crate::model::time;
+use crate::model::webhooks::signing;
+use crate::model::webhooks::trigger::{
+    self, Firing, FiringResult, NewTrigger, Rule, Trigger, TriggerView,
+};
 
 /// A request to a webhook, whose signature has been checked.
 pub struct Delivered {
@@ -23,7 +27,7 @@ pub struct Delivered {
     pub body: Value,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn triggers(&self, public_url: &str) -> Result<Vec<TriggerView>> {
         Ok(self
             .db
@@ -33,6 +37,57 @@ impl Tx<'_> {
             .collect())
     }
 
+    /// Says no more of the board's triggers than a stranger may know.
+    pub fn check_signature(&self, name: &str, body: &[u8], signature: &str) -> Result<()> {
+        match self
+            .db
+            .triggers()?
+            .into_iter()
+            .find(|trigger| trigger.name == name && trigger.rule.cron.is_none())
+        {
+            None => refuse(
+                Code::NotFound,
+                format!("There is no webhook {name:?}. See `relay trigger list`."),
+            ),
+            Some(trigger) if signing::verify(&trigger.secret, body, signature) => Ok(()),
+            Some(_) => refuse(
+                Code::Unauthorized,
+                format!(
+                    "{} is missing or wrong. Give the sender this trigger's secret.",
+                    signing::HEADER
+                ),
+            ),
+        }
+    }
+
+    fn trigger(&self, name: &str) -> Result<Trigger> {
+        let triggers = self.db.triggers()?;
+        let hint = text::suggest(name, triggers.iter().map(|trigger| trigger.name.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no trigger {name:?}. {hint}"));
+        Ok(triggers.into_iter().find(|trigger| trigger.name == name).ok_or_else(missing)?)
+    }
+
+    fn trigger_view(
+        &self,
+        Trigger { name, rule, stage_id, next_at, last_firing, .. }: Trigger,
+        public_url: &str,
+    ) -> TriggerView {
+        TriggerView {
+            url: rule
+                .cron
+                .is_none()
+                .then(|| format!("{public_url}/api/hooks/{}", text::segment(&name))),
+            stage: stage_id.map_or(self.columns.first(), |id| self.columns.get(id)).name.clone(),
+            secret: None,
+            name,
+            rule,
+            next_at,
+            last_firing,
+        }
+    }
+}
+
+impl WriteTx<'_> {
     pub fn put_trigger(
         &self,
         name: String,
@@ -68,29 +123,6 @@ impl Tx<'_> {
 
     pub fn remove_trigger(&self, name: &str) -> Result<()> {
         Ok(self.db.delete_trigger(&self.trigger(name)?.name)?)
-    }
-
-    /// Says no more of the board's triggers than a stranger may know.
-    pub fn check_signature(&self, name: &str, body: &[u8], signature: &str) -> Result<()> {
-        match self
-            .db
-            .triggers()?
-            .into_iter()
-            .find(|trigger| trigger.name == name && trigger.rule.cron.is_none())
-        {
-            None => refuse(
-                Code::NotFound,
-                format!("There is no webhook {name:?}. See `relay trigger list`."),
-            ),
-            Some(trigger) if signing::verify(&trigger.secret, body, signature) => Ok(()),
-            Some(_) => refuse(
-                Code::Unauthorized,
-                format!(
-                    "{} is missing or wrong. Give the sender this trigger's secret.",
-                    signing::HEADER
-                ),
-            ),
-        }
     }
 
     pub fn take_delivery(
@@ -218,32 +250,6 @@ impl Tx<'_> {
         let firing = Firing { result, card_ref: card.map(|card| self.ref_of(card)), at: self.now };
         self.db.save_trigger(&Trigger { last_firing: Some(firing.clone()), ..trigger })?;
         Ok(firing)
-    }
-
-    fn trigger(&self, name: &str) -> Result<Trigger> {
-        let triggers = self.db.triggers()?;
-        let hint = text::suggest(name, triggers.iter().map(|trigger| trigger.name.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no trigger {name:?}. {hint}"));
-        Ok(triggers.into_iter().find(|trigger| trigger.name == name).ok_or_else(missing)?)
-    }
-
-    fn trigger_view(
-        &self,
-        Trigger { name, rule, stage_id, next_at, last_firing, .. }: Trigger,
-        public_url: &str,
-    ) -> TriggerView {
-        TriggerView {
-            url: rule
-                .cron
-                .is_none()
-                .then(|| format!("{public_url}/api/hooks/{}", text::segment(&name))),
-            stage: stage_id.map_or(self.columns.first(), |id| self.columns.get(id)).name.clone(),
-            secret: None,
-            name,
-            rule,
-            next_at,
-            last_firing,
-        }
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Result, Tx};
-use crate::model::job::JobState;
-use crate::model::spend::{Spent, Tally};
+use super::{ReadTx, Result, WriteTx};
+use crate::model::run::job::JobState;
+use crate::model::run::spend::{Spent, Tally};
 
 const LOST_LEASES: &str = "lost_leases";
 
@@ -22,7 +22,7 @@ pub struct Vitals {
     pub database_bytes: i64,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn vitals(&self) -> Result<Vitals> {
         let (queued, claimed): (Vec<_>, Vec<_>) =
             self.db.live_jobs()?.into_iter().partition(|live| live.job.state == JobState::Queued);
@@ -48,7 +48,9 @@ impl Tx<'_> {
             database_bytes: self.db.size()?,
         })
     }
+}
 
+impl WriteTx<'_> {
     pub(super) fn count_a_lost_lease(&self) -> Result<()> {
         Ok(self.db.save_fact(LOST_LEASES, self.db.fact::<u64>(LOST_LEASES)? + 1)?)
     }

@@ -1,18 +1,18 @@
 //! Why cards wait. It gathers the facts, and the scheduler's own reasoning gives the answer.
 
 use super::scheduler::Reach;
-use super::{Error, Result, Tx};
+use super::{Error, ReadTx, Result};
 use crate::engine::explain::{self, Case};
 use crate::engine::plan::{self, Ruling, Snapshot};
+use crate::model::api::views::WaitingCard;
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
-use crate::model::diagnosis::Diagnosis;
-use crate::model::job::JobState;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::run::Run;
-use crate::model::timeline::EntryType;
-use crate::model::views::WaitingCard;
+use crate::model::run::job::JobState;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn diagnose(&self, card_ref: &str) -> Result<Diagnosis> {
         self.explain(&self.card(card_ref)?, &self.snapshot(Reach::EveryCardInLine)?)
     }

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
-use crate::model::{document, limits};
+use crate::model::input::document;
+use crate::model::input::limits;
 use crate::runner::Masker;
 use crate::runner::job::requests::{self, Request};
 

@@ -3,8 +3,8 @@
 use super::allowance::{Allowance, Hold};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
-use crate::model::job::{JobState, LiveJob};
 use crate::model::protocol::{Capacity, slots_used};
+use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
 use crate::model::time::Time;
 

@@ -1,8 +1,8 @@
 //! What the board's pause, hours and budgets allow at one instant.
 
+use crate::model::board::settings::Settings;
+use crate::model::run::spend::{Spent, to_a_nanodollar};
 use crate::model::runner::Runner;
-use crate::model::settings::Settings;
-use crate::model::spend::{Spent, to_a_nanodollar};
 use crate::model::text;
 use crate::model::time::Time;
 

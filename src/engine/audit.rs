@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::model::audit::{AuditCheck, Finding, Severity};
+use crate::model::flow::audit::{AuditCheck, Finding, Severity};
+use crate::model::flow::metrics::{PastAttempt, RunHistory};
 use crate::model::flow::{self, EdgeOutcome, Flow, NodeRole, NodeType};
 use crate::model::ids::CardId;
-use crate::model::metrics::{PastAttempt, RunHistory};
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::model::audit::{AuditCheck, Finding, Severity};
+use crate::model::flow::audit::{AuditCheck, Finding, Severity};
 use crate::model::text::{self, one_line};
 
 /// A command with one of these among its words checks something.

@@ -1,8 +1,8 @@
 //! Chooses which of a card's comments an agent is given, and writes them out.
 
+use crate::model::card::timeline::{AuthorType, Entry, EntryType};
 use crate::model::text;
 use crate::model::time::Time;
-use crate::model::timeline::{AuthorType, Entry, EntryType};
 
 /// Earlier talk is background, so only its end is worth a prompt's space.
 const DISCUSSION_BYTES: usize = 32 * 1024;

@@ -7,12 +7,12 @@ use std::rc::Rc;
 use super::admit::{self, Obstacle};
 use super::allowance::{Allowance, Hold};
 use super::shape;
+use crate::model::board::stage::Columns;
 use crate::model::card::Candidate;
 use crate::model::flow::{FlowHead, Isolation};
 use crate::model::ids::{CardId, RunnerId};
-use crate::model::job::{JobState, LiveJob};
+use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
-use crate::model::stage::Columns;
 
 pub struct Snapshot {
     pub columns: Columns,

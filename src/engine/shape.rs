@@ -1,8 +1,8 @@
 //! The one rule that a board's columns must keep for a flow to pull and land.
 
-use crate::model::diagnosis::ShapeProblem;
+use crate::model::board::stage::Columns;
+use crate::model::card::diagnosis::ShapeProblem;
 use crate::model::ids::StageId;
-use crate::model::stage::Columns;
 
 /// A flow needs a queue or done column before its stage, and any column after it.
 pub fn problem(columns: &Columns, stage_id: StageId) -> Option<ShapeProblem> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::vocabulary::vocabulary;
+use crate::model::vocabulary::vocabulary;
 
 /// The header by which a request asks to hear of a change's consequences first, or agrees to them.
 pub const CONFIRM_HEADER: &str = "Relay-Confirm";

@@ -9,11 +9,11 @@ use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::client::{Client, segment};
 use crate::engine::ci_parity::{self, CiStep};
-use crate::model::audit::{Audit, Finding};
-use crate::model::document;
-use crate::model::metrics::Period;
-use crate::model::settings::Settings;
-use crate::model::views::FlowView;
+use crate::model::api::views::FlowView;
+use crate::model::board::settings::Settings;
+use crate::model::flow::audit::{Audit, Finding};
+use crate::model::flow::metrics::Period;
+use crate::model::input::document;
 
 const ONE_FILE_SYSTEMS: [&str; 2] = [".gitlab-ci.yml", ".circleci/config.yml"];
 const SCRIPT_KEYS: [&str; 3] = ["run", "script", "command"];

@@ -11,8 +11,8 @@ use serde_json::json;
 
 use crate::board::Board;
 use crate::client::Client;
-use crate::model::access::{Caller, Key};
-use crate::model::views::BackupLabel;
+use crate::model::api::views::BackupLabel;
+use crate::model::board::access::{Caller, Key};
 use crate::store::Store;
 
 #[derive(Serialize, Deserialize)]

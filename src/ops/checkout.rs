@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::{Client, segment};
-use crate::model::views::CheckpointView;
+use crate::model::api::views::CheckpointView;
 use crate::repo::Repo;
 use crate::runner::Config;
 use crate::runner::link::obtain_commit;

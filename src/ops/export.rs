@@ -6,12 +6,13 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::client::Client;
+use crate::model::api::views::{BoardView, CardFace, CardView};
+use crate::model::board::stage::Stage;
 use crate::model::card::Attachment;
+use crate::model::card::text_version::TextVersion;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::stage::Stage;
-use crate::model::text_version::TextVersion;
-use crate::model::views::{BoardView, CardFace, CardView};
-use crate::model::{limits, text};
+use crate::model::text;
 
 /// Returns how many cards it wrote.
 pub fn export(client: &Client, folder: &Path) -> Result<usize> {

@@ -10,9 +10,11 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
-use crate::model::checklist::{StepReport, StepStatus};
-use crate::model::document;
-use crate::model::scaffold::{MARK, OWNED, POINTER, SKILL_DIR, STARTER_CONFIG, STARTER_HOOK};
+use crate::model::board::checklist::{StepReport, StepStatus};
+use crate::model::input::document;
+use crate::model::runner::scaffold::{
+    MARK, OWNED, POINTER, SKILL_DIR, STARTER_CONFIG, STARTER_HOOK,
+};
 use crate::repo::Repo;
 use crate::runner::{CONFIG_PATH, Config};
 

@@ -9,12 +9,12 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::client::{Client, segment};
+use crate::model::api::views::{CardView, CheckpointView, RunView};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::refusal::Code;
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::model::time::span;
-use crate::model::views::{CardView, CheckpointView, RunView};
 use crate::repo::{Base, Outage, Repo, Tree};
 use crate::runner::job::outcome::Verdict;
 use crate::runner::job::requests::{self, Request};

@@ -8,8 +8,8 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 use crate::client::address::Address;
 use crate::client::logins::{self, Login};
 use crate::client::{Client, segment};
-use crate::model::requests::SignIn;
-use crate::model::views::{CardFace, Identity, Link, MintedKey};
+use crate::model::api::requests::SignIn;
+use crate::model::api::views::{CardFace, Identity, Link, MintedKey};
 
 pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identity> {
     let (url, token) =

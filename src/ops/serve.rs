@@ -9,14 +9,14 @@ use anyhow::{Context, Result, anyhow, bail};
 use crossbeam_channel::{bounded, select};
 
 use super::{on_interrupt, say, templates};
-use crate::board::{self, Board, Tx};
+use crate::board::{self, Board, WriteTx};
 use crate::client::address::Address;
 use crate::client::home;
-use crate::model::access::{Caller, Role};
-use crate::model::builtin;
-use crate::model::requests::NewKey;
-use crate::model::template::Template;
-use crate::model::views::MintedKey;
+use crate::model::api::requests::NewKey;
+use crate::model::api::views::MintedKey;
+use crate::model::board::access::{Caller, Role};
+use crate::model::board::builtin;
+use crate::model::board::template::Template;
 use crate::server::{self, Server};
 use crate::store::Store;
 
@@ -96,7 +96,7 @@ pub(super) fn make_or_reopen<T: Send + 'static>(
     board: &Board,
     name: String,
     template: Option<Template>,
-    then: impl FnOnce(&mut Tx, bool) -> board::Result<T> + Send + 'static,
+    then: impl FnOnce(&mut WriteTx, bool) -> board::Result<T> + Send + 'static,
 ) -> Result<T> {
     if !board.exists()? {
         let template = template

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 
 use super::{on_interrupt, serve};
-use crate::board::{self, Board, Tx};
+use crate::board::{self, Board, WriteTx};
 use crate::client::address::Address;
 use crate::client::{Client, home};
-use crate::model::access::{Caller, Role};
-use crate::model::requests::NewKey;
-use crate::model::template::Template;
+use crate::model::api::requests::NewKey;
+use crate::model::board::access::{Caller, Role};
+use crate::model::board::template::Template;
 use crate::runner::commands::Executor;
 use crate::runner::{self, Event, Setup};
 use crate::server::Server;
@@ -30,7 +30,7 @@ impl Station {
         data: &std::path::Path,
         listen: &str,
         template: Option<Template>,
-        then: impl FnOnce(&mut Tx, bool) -> board::Result<()> + Send + 'static,
+        then: impl FnOnce(&mut WriteTx, bool) -> board::Result<()> + Send + 'static,
     ) -> Result<Station> {
         let listener = serve::listen(listen)?;
         let board = serve::open(data)?;

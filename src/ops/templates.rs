@@ -5,9 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 
+use crate::model::board::builtin;
+use crate::model::board::template::Template;
 use crate::model::flow::Flow;
-use crate::model::template::Template;
-use crate::model::{builtin, document};
+use crate::model::input::document;
 
 /// A built-in template's name, or a file.
 pub fn template(name: &str) -> Result<Template> {

@@ -9,16 +9,16 @@ use super::detect::{self, Guess};
 use super::station::Station;
 use super::up_flags::UpFlags;
 use super::{clones, default_branch, login, say, serve, templates, warnings};
-use crate::board::{self, Tx};
+use crate::board::{self, ReadTx};
 use crate::client::Client;
 use crate::client::logins::{self, Login};
-use crate::model::access::{Caller, Role};
+use crate::model::api::requests::NewKey;
+use crate::model::board::access::{Caller, Role};
+use crate::model::board::stage::same_name;
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::{Agent, how_to_install_one};
 use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
-use crate::model::requests::NewKey;
-use crate::model::stage::same_name;
 use crate::model::text;
 use crate::repo::Repo;
 use crate::runner::sandbox::Sandbox;
@@ -271,7 +271,7 @@ impl Station {
 }
 
 /// Better said now than after an agent has been paid for work that cannot be tested.
-fn check_that_a_card_could_finish(tx: &Tx, guess: &Guess) -> board::Result<()> {
+fn check_that_a_card_could_finish(tx: &ReadTx, guess: &Guess) -> board::Result<()> {
     let flows =
         tx.flows()?.into_iter().map(|view| view.flow).filter(|flow| flow.enabled == Some(true));
     let nodes: Vec<Node> = flows.flat_map(|flow| flow.nodes).collect();

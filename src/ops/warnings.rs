@@ -4,7 +4,7 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
-use crate::model::health::Check;
+use crate::model::board::health::Check;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::model::text;
 use crate::runner::Setup;

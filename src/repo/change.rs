@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Repo, git};
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::protocol::{Change, ChangedFile};
 
 const FILE_HEADER: &[u8] = b"diff --git ";

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::launcher::{Direct, Exit, Invocation, Launcher};
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 
 /// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
 const SIGNS_OF_A_RACE: [&str; 4] =

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::{JobFolder, Tree};
 use crate::model::card::is_commit_id;
-use crate::model::limits::{KIB, MIB};
+use crate::model::input::limits::{KIB, MIB};
 
 const REF_BYTES_MAX: usize = 4 * KIB;
 const LIST_BYTES_MAX: usize = 64 * MIB;

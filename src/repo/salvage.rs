@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::authorship::Authorship;
 use super::{Repo, Tree, git};
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::model::text;
 
 const FOLDER: &str = "refs/relay/salvage";

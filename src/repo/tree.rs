@@ -7,7 +7,7 @@ use git2::Repository;
 
 use super::git::{self, Git};
 use super::{JobFolder, Repo};
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
 const CACHES: [&str; 3] = ["node_modules", "__pycache__", ".venv"];

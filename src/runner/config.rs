@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::harnesses::find_program;
 use super::sandbox::Allow;
 use crate::client::home;
-use crate::model::document;
+use crate::model::input::document;
 use crate::model::protocol::Capacity;
 use crate::repo::{Base, Repo};
 

@@ -45,11 +45,11 @@ use self::supervisor::{Stop, system};
 use self::trees::Trees;
 use self::update::{Staged, Updater};
 use crate::client::{Client, home};
+use crate::model::api::views::Identity;
 use crate::model::protocol::{
     BaseTrial, CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
 };
 use crate::model::text;
-use crate::model::views::Identity;
 
 const WAIT_FOR_STOPPED_JOBS: Duration = Duration::from_secs(10);
 

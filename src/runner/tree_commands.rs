@@ -12,7 +12,7 @@ use super::commands::{Commands, Confinement};
 use super::link::JobLog;
 use super::sandbox::{Access, Home, Variables};
 use super::supervisor::{Ending, Launch, Listener, Output, Stream};
-use crate::model::limits::KIB;
+use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::repo::job_tree::Layout;

@@ -10,9 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::Client;
-use crate::model::scaffold::{self, Manifest};
+use crate::model::api::views::Version;
+use crate::model::runner::scaffold::{self, Manifest};
 use crate::model::text;
-use crate::model::views::Version;
 use crate::repo::brief;
 
 const FAILURES_MAX: u32 = 3;

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
-use crate::model::scaffold::{BINARY, ManifestItem};
+use crate::model::runner::scaffold::{BINARY, ManifestItem};
 use crate::model::text;
 
 /// Open from the start, so that it is the running one even after an upgrade has replaced the file.

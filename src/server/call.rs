@@ -1,6 +1,6 @@
 //! One authenticated request, as a handler sees it.
 
-use crate::model::limits;
+use crate::model::input::limits;
 use std::cell::RefCell;
 use std::str::FromStr;
 use std::time::Duration;
@@ -11,9 +11,9 @@ use serde_json::Value;
 use tiny_http::Request;
 
 use super::reply::{Answer, Reply};
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Caller;
-use crate::model::document;
+use crate::board::{Board, ReadTx, Result, WriteTx};
+use crate::model::board::access::Caller;
+use crate::model::input::document;
 use crate::model::refusal::Code;
 
 pub struct Call<'a> {
@@ -87,14 +87,14 @@ impl Call<'_> {
         Ok(document::parse_json(&self.bytes()?).map_err(unreadable)?)
     }
 
-    pub fn read<T: Serialize>(&self, query: impl FnOnce(&Tx) -> Result<T>) -> Result<Reply> {
+    pub fn read<T: Serialize>(&self, query: impl FnOnce(&ReadTx) -> Result<T>) -> Result<Reply> {
         Ok(Answer::data(self.board.read(self.caller, query)?).into())
     }
 
     /// Carries out an event, unless the caller has yet to agree to its consequences.
     pub fn commit<T: Send + 'static>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let confirmation = self.confirmation.clone();
         self.commit_once(move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| event(tx)))
@@ -102,7 +102,7 @@ impl Call<'_> {
 
     pub fn write<T>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<Reply>
     where
         T: Serialize + Send + 'static,
@@ -112,7 +112,7 @@ impl Call<'_> {
 
     pub fn create<T>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<Reply>
     where
         T: Serialize + Send + 'static,
@@ -123,7 +123,7 @@ impl Call<'_> {
     /// An event on the card that the path names, given the request's body.
     pub fn on_card<B, T>(
         &self,
-        event: impl FnOnce(&Tx, &str, B) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&WriteTx, &str, B) -> Result<T> + Send + 'static,
     ) -> Result<Reply>
     where
         B: DeserializeOwned + Send + 'static,

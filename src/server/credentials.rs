@@ -6,7 +6,7 @@
 use cookie::{Cookie, SameSite};
 
 use crate::board::{Board, Result, SESSION_LIFETIME};
-use crate::model::access::Caller;
+use crate::model::board::access::Caller;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 

@@ -6,7 +6,7 @@ pub fn tune_the_allocator() {
     {
         use rustix::process::{Resource, getrlimit};
 
-        use crate::model::limits::MIB;
+        use crate::model::input::limits::MIB;
 
         const LARGE_BLOCK_BYTES: u64 = MIB as u64;
         const ARENA_BYTES: u64 = 64 * MIB as u64;

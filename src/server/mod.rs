@@ -28,7 +28,7 @@ use crossbeam_channel::Receiver;
 pub use self::memory::tune_the_allocator;
 pub use self::routes::{Route, all as routes};
 use crate::board::Board;
-use crate::model::access::Caller;
+use crate::model::board::access::Caller;
 
 /// The shortest `sun_path` among the systems that Relay runs on, less its closing zero.
 const SOCKET_PATH_BYTES_MAX: usize = 103;

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::routes::{self, Route};
-use crate::model::access::Access;
+use crate::model::board::access::Access;
 use crate::model::refusal::{CONFIRM_HEADER, Refusal};
 
 /// Each query parameter means one thing, wherever it is taken.

@@ -4,15 +4,15 @@ use serde::Serialize;
 
 use super::call::Call;
 use super::reply::{Answer, Reply};
-use crate::board::{Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Result, WriteTx};
+use crate::model::board::access::Caller;
 use crate::model::refusal::Code;
 
 impl Call<'_> {
     /// Commits an event, or refuses it if this request has been carried out before.
     pub fn commit_once<T: Send + 'static>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let is_a_repeat = self.repeat_check();
         self.board.write(self.caller, move |tx| {
@@ -27,7 +27,7 @@ impl Call<'_> {
     /// Commits an event that answers a repeat itself, with what it created the first time.
     pub fn create_or_replay<T: Serialize + Send + 'static>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<Reply> {
         let is_a_repeat = self.repeat_check();
         let (was_repeated, created) =
@@ -40,7 +40,7 @@ impl Call<'_> {
     }
 
     /// The check runs in the event's own transaction, so a refused request does not use its key up.
-    fn repeat_check(&self) -> impl FnOnce(&Tx) -> Result<bool> + Send + 'static {
+    fn repeat_check(&self) -> impl FnOnce(&WriteTx) -> Result<bool> + Send + 'static {
         let request = self.request.borrow();
         let place = format!("{} {}", request.method(), request.url());
         // A webhook's key names its delivery, which the trigger itself answers for.

@@ -9,7 +9,7 @@ use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, ResponseBox};
 
 use super::waiting::Wait;
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::model::refusal::{Code, Refusal};
 use crate::store::Files;
 

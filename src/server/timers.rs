@@ -6,7 +6,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, after, select, tick};
 
 use crate::board::{Board, Result};
-use crate::model::access::Caller;
+use crate::model::board::access::Caller;
 
 /// One turn serves a whole burst of commits. A claim that finds no job runs the scheduler itself.
 const PAUSE_BETWEEN_TURNS: Duration = Duration::from_millis(20);

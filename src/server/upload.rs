@@ -10,9 +10,9 @@ use base64::read::DecoderReader;
 
 use super::call::parse;
 use crate::board::{Error, Result};
-use crate::model::limits::{self, KIB, MIB};
+use crate::model::api::requests::NewAttachment;
+use crate::model::input::limits::{self, KIB, MIB};
 use crate::model::refusal::Code;
-use crate::model::requests::NewAttachment;
 use crate::store::{self, Files, FinishedBlob};
 
 const DATA_KEY: &[u8] = b"\"data_base64\"";

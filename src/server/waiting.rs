@@ -10,15 +10,15 @@ use parking_lot::Mutex;
 use tiny_http::Request;
 
 use super::reply::Answer;
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Board, ReadTx, Result};
+use crate::model::board::access::Caller;
 
 const ANSWERERS: usize = 4;
 
 /// What a request is waiting for.
 pub trait Awaited: Send {
     /// Asked after each commit, so it must be cheap.
-    fn is_ready(&self, tx: &Tx) -> Result<bool>;
+    fn is_ready(&self, tx: &ReadTx) -> Result<bool>;
 
     /// `None` goes back to waiting, which is not allowed once `time_is_up`.
     fn answer(&self, board: &Board, caller: &Caller, time_is_up: bool) -> Result<Option<Answer>>;
@@ -142,7 +142,7 @@ fn ready_among(board: &Board, parked: &[Parked]) -> HashSet<u64> {
     if parked.is_empty() {
         return HashSet::new();
     }
-    let look = |tx: &Tx| {
+    let look = |tx: &ReadTx| {
         let is_ready = |Parked { caller, wait, .. }: &&Parked| {
             let asked = || {
                 tx.check_credential(caller)

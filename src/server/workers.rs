@@ -15,7 +15,7 @@ use super::reply::{Answer, Reply};
 use super::routes;
 use super::waiting::Room;
 use crate::board::{Board, Result};
-use crate::model::access::{Access, Caller};
+use crate::model::board::access::{Access, Caller};
 use crate::model::refusal::CONFIRM_HEADER;
 use crate::web::pages;
 

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OpenFlags};
 
 use super::files::if_present;
-use super::{DATABASE, Db, Error, Result, Store, disk};
+use super::{DATABASE, Error, ReadDb, Result, Store, disk};
+use crate::model::api::views::BackupLabel;
 use crate::model::ids::ExecutionId;
 use crate::model::text;
-use crate::model::views::BackupLabel;
 
 pub const FOLDER: &str = "backups";
 const DAILY_COPIES: usize = 7;
@@ -33,7 +33,7 @@ impl Store {
         vacuum_into(&self.own_reader()?, copy.path())?;
         let connection =
             Connection::open_with_flags(copy.path(), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let db = Db::new(&connection);
+        let db = ReadDb::new(&connection);
         Ok(Snapshot {
             directory: self.directory.clone(),
             blobs: db.blobs_in_use()?,
@@ -176,7 +176,7 @@ fn take_a_copy(copy: &Path, into: &Path) -> Result<()> {
         return Ok(());
     };
     let connection = Connection::open(into.join(DATABASE))?;
-    let db = Db::new(&connection);
+    let db = ReadDb::new(&connection);
     for name in files_of(&directory, &db.blobs_in_use()?, db.latest_attempt()?)? {
         fs::copy(directory.join(&name), into.join(&name))?;
     }

@@ -1,24 +1,24 @@
 //! How the model's values are written in SQLite columns.
 
+use crate::model::board::story_map::PartKind;
 use crate::model::ids::PartId;
-use crate::model::notification::{ChannelKind, Delivery, Event};
-use crate::model::story_map::PartKind;
+use crate::model::webhooks::notification::{ChannelKind, Delivery, Event};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::access::Role;
+use crate::model::board::access::Role;
+use crate::model::board::stage::{Category, StageType};
+use crate::model::card::review::Side;
+use crate::model::card::talk::TurnStatus;
+use crate::model::card::text_version::TextField;
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{BranchOrigin, Holder, Status};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
-use crate::model::job::JobState;
-use crate::model::review::Side;
+use crate::model::run::job::JobState;
 use crate::model::run::{BranchState, Outcome, ParkedReason, QuestionState, RunStatus};
-use crate::model::stage::{Category, StageType};
-use crate::model::talk::TurnStatus;
-use crate::model::text_version::TextField;
 use crate::model::time::Time;
-use crate::model::timeline::EntryType;
 
 macro_rules! as_inner_value {
     ($($name:ident),+) => {$(

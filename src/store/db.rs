@@ -1,20 +1,34 @@
 //! A connection inside a transaction, and the plumbing that the tables share.
 
+use std::ops::Deref;
+
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::Result;
 use super::rows::{self, FromRow, Record};
 
-/// Its public methods, one for each named query, are in `tables/`.
+/// A transaction's queries that only read. Its public methods, one for each, are in `tables/`.
 #[derive(Clone, Copy)]
-pub struct Db<'a> {
+pub struct ReadDb<'a> {
     connection: &'a Connection,
 }
 
-impl<'a> Db<'a> {
+/// A transaction's queries that write. Only the writer thread has one, and it can also read.
+#[derive(Clone, Copy)]
+pub struct WriteDb<'a>(ReadDb<'a>);
+
+impl<'a> Deref for WriteDb<'a> {
+    type Target = ReadDb<'a>;
+
+    fn deref(&self) -> &ReadDb<'a> {
+        &self.0
+    }
+}
+
+impl<'a> WriteDb<'a> {
     pub(super) fn new(connection: &'a Connection) -> Self {
-        Db { connection }
+        WriteDb(ReadDb::new(connection))
     }
 
     pub(super) fn execute(self, sql: &str, params: impl Params) -> Result<()> {
@@ -32,6 +46,12 @@ impl<'a> Db<'a> {
 
     pub(super) fn inserted_id(self) -> i64 {
         self.connection.last_insert_rowid()
+    }
+}
+
+impl<'a> ReadDb<'a> {
+    pub(super) fn new(connection: &'a Connection) -> Self {
+        ReadDb { connection }
     }
 
     pub(super) fn one<T: FromRow>(self, sql: &'static str, params: impl Params) -> Result<T> {

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::Result;
-use crate::model::limits::KIB;
+use crate::model::input::limits::KIB;
 use crate::model::time::Time;
 
 const WRITE_BYTES: usize = 64 * KIB;

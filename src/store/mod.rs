@@ -23,7 +23,7 @@ use r2d2_sqlite::SqliteConnectionManager;
 use rusqlite::{Connection, OpenFlags};
 
 pub use self::backup::Snapshot;
-pub use self::db::Db;
+pub use self::db::{ReadDb, WriteDb};
 pub use self::disk::DiskUse;
 pub use self::error::{Error, Result};
 pub use self::files::{Files, FinishedBlob};
@@ -53,17 +53,21 @@ impl Drop for DaemonLock {
 }
 
 /// Unlike `rusqlite`'s own transaction, this does not parse its two statements each time.
-struct Reading<'a>(Db<'a>);
+struct Reading<'a>(&'a Connection);
 
 impl<'a> Reading<'a> {
-    fn begin(db: Db<'a>) -> Result<Self> {
-        db.execute("BEGIN", []).map(|()| Reading(db))
+    fn begin(connection: &'a Connection) -> Result<Self> {
+        connection.prepare_cached("BEGIN")?.execute([])?;
+        Ok(Reading(connection))
     }
 }
 
 impl Drop for Reading<'_> {
     fn drop(&mut self) {
-        self.0.execute("ROLLBACK", []).ok();
+        let ended = self.0.prepare_cached("ROLLBACK").and_then(|mut rollback| rollback.execute([]));
+        if let Err(error) = ended {
+            log::warn!("a read of the database could not be ended: {error}");
+        }
     }
 }
 
@@ -104,7 +108,7 @@ impl Store {
             return Ok(None);
         }
         let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        Db::new(&connection).name_and_cards()
+        ReadDb::new(&connection).name_and_cards()
     }
 
     fn connect(directory: &Path, daemon_lock: Option<DaemonLock>) -> Result<Store> {
@@ -134,16 +138,19 @@ impl Store {
     }
 
     /// Runs `query` on one consistent snapshot.
-    pub fn read<T, E: From<Error>>(&self, query: impl FnOnce(Db) -> Result<T, E>) -> Result<T, E> {
+    pub fn read<T, E: From<Error>>(
+        &self,
+        query: impl FnOnce(ReadDb) -> Result<T, E>,
+    ) -> Result<T, E> {
         let connection = self.readers.get().map_err(Error::from)?;
-        let snapshot = Reading::begin(Db::new(&connection))?;
-        query(snapshot.0)
+        let _snapshot = Reading::begin(&connection)?;
+        query(ReadDb::new(&connection))
     }
 
     /// Runs `change` whole or not at all, and returns once it is on disk.
     pub fn write<T, E>(
         &self,
-        change: impl FnOnce(Db) -> Result<T, E> + Send + 'static,
+        change: impl FnOnce(WriteDb) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E>
     where
         T: Send + 'static,

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use super::wal::Wal;
-use super::{Db, Error, Result};
+use super::{Error, Result, WriteDb};
 
 const GROUP_MAX: usize = 256;
 
@@ -62,7 +62,7 @@ impl Writer {
 
     pub fn submit<T, E, F>(&self, change: F) -> Result<T, E>
     where
-        F: FnOnce(Db) -> Result<T, E> + Send + 'static,
+        F: FnOnce(WriteDb) -> Result<T, E> + Send + 'static,
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
@@ -94,11 +94,11 @@ fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> 
     let mut attempt = || {
         run("BEGIN IMMEDIATE")?;
         if let [only] = group {
-            return if only.apply(Db::new(connection)) { run("COMMIT") } else { Ok(()) };
+            return if only.apply(WriteDb::new(connection)) { run("COMMIT") } else { Ok(()) };
         }
         for change in group.iter_mut() {
             run("SAVEPOINT change")?;
-            if !change.apply(Db::new(connection)) {
+            if !change.apply(WriteDb::new(connection)) {
                 // SQLite ends the whole transaction by itself when the disk is full.
                 if connection.is_autocommit() {
                     return Err(rusqlite::Error::SqliteFailure(
@@ -121,7 +121,7 @@ fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> 
 
 trait Change: Send {
     /// Says whether what it wrote is to be kept.
-    fn apply(&mut self, db: Db) -> bool;
+    fn apply(&mut self, db: WriteDb) -> bool;
     fn reply(self: Box<Self>, committed: &Result<()>);
 }
 
@@ -133,11 +133,11 @@ struct Pending<F, T, E> {
 
 impl<F, T, E> Change for Pending<F, T, E>
 where
-    F: FnOnce(Db) -> Result<T, E> + Send,
+    F: FnOnce(WriteDb) -> Result<T, E> + Send,
     T: Send,
     E: From<Error> + Send,
 {
-    fn apply(&mut self, db: Db) -> bool {
+    fn apply(&mut self, db: WriteDb) -> bool {
         let change = self.change.take();
         self.result = change.and_then(|change| catch_unwind(AssertUnwindSafe(|| change(db))).ok());
         matches!(self.result, Some(Ok(_)))

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 
 const SECTIONS: [(&str, &str); 7] = [
     ("Board", "/"),
@@ -24,12 +24,17 @@ const KEYS: [(&str, &str); 7] = [
 ];
 
 /// `title` marks its section in the bar, if it begins with the name of one.
-pub fn frame(tx: &Tx, title: &str, content: Markup) -> Result<String> {
+pub fn frame(tx: &ReadTx, title: &str, content: Markup) -> Result<String> {
     frame_with_a_search(tx, title, "", content)
 }
 
 /// As [`frame`], with `words` in the search box.
-pub fn frame_with_a_search(tx: &Tx, title: &str, words: &str, content: Markup) -> Result<String> {
+pub fn frame_with_a_search(
+    tx: &ReadTx,
+    title: &str,
+    words: &str,
+    content: Markup,
+) -> Result<String> {
     let (waiting, board) = (tx.count_waiting()?, tx.info());
     let count = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
     let body = html! {

@@ -4,12 +4,12 @@ use maud::{Markup, html};
 
 use super::markdown::markdown;
 use super::parts::sentence;
+use crate::model::api::views::{EntryView, ExecutionView, TurnView};
+use crate::model::card::talk::TurnStatus;
+use crate::model::card::timeline::{AuthorType, EntryType};
 use crate::model::flow::NodeType;
-use crate::model::output::split_after_its_heading;
 use crate::model::run::Outcome;
-use crate::model::talk::TurnStatus;
-use crate::model::timeline::{AuthorType, EntryType};
-use crate::model::views::{EntryView, ExecutionView, TurnView};
+use crate::model::run::output::split_after_its_heading;
 
 /// Output in a box that opens at its end, which is where a command says why it failed.
 pub fn printed(text: &str) -> Markup {

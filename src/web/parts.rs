@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use maud::{Markup, html};
 
-use crate::board::Tx;
+use crate::board::ReadTx;
+use crate::model::api::views::CardFace;
 use crate::model::card::{Holder, Status};
-use crate::model::label::{Label, Tone};
 use crate::model::run::Outcome;
+use crate::model::run::label::{Label, Tone};
 use crate::model::text;
 use crate::model::time::{Time, span};
-use crate::model::views::CardFace;
 
 pub fn card_url(card_ref: &str, tab: &str) -> String {
     format!("/cards/{card_ref}{tab}")
@@ -21,7 +21,7 @@ pub fn post(card_ref: &str, verb: &str) -> String {
     format!("POST /api/cards/{card_ref}/{verb}")
 }
 
-pub fn age(tx: &Tx, since: Time) -> Markup {
+pub fn age(tx: &ReadTx, since: Time) -> Markup {
     let whole_seconds = Duration::from_secs(tx.now().since(since).as_secs());
     html! { time datetime=(since) title=(tx.info().settings.local(since)) { (span(whole_seconds)) } }
 }

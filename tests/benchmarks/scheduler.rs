@@ -5,11 +5,11 @@
 
 use std::time::{Duration, Instant};
 
-use relay::board::{Board, Result, Tx};
-use relay::model::access::Caller;
+use relay::board::{Board, Result, WriteTx};
+use relay::model::api::requests::NewCard;
+use relay::model::board::access::Caller;
+use relay::model::board::template::Template;
 use relay::model::protocol::{CheckIn, RUNNER_VERSION, Report};
-use relay::model::requests::NewCard;
-use relay::model::template::Template;
 use relay::store::Store;
 use serde_json::json;
 
@@ -51,7 +51,7 @@ fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
             .write(&Caller::Relay, |tx| (0..CARDS_PER_COMMIT).try_for_each(|_| finish_a_card(tx)))
             .unwrap();
     }
-    let fill_the_slot = |tx: &mut Tx| {
+    let fill_the_slot = |tx: &mut WriteTx| {
         (0..=WAITING_CARDS).try_for_each(|_| create(tx))?;
         tx.claim(&one_slot()).map(drop)
     };
@@ -59,7 +59,7 @@ fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
     (board, folder)
 }
 
-fn finish_a_card(tx: &mut Tx) -> Result<()> {
+fn finish_a_card(tx: &mut WriteTx) -> Result<()> {
     create(tx)?;
     let job = tx.claim(&one_slot())?.unwrap();
     tx.report(
@@ -73,7 +73,7 @@ fn finish_a_card(tx: &mut Tx) -> Result<()> {
     .map(drop)
 }
 
-fn create(tx: &Tx) -> Result<()> {
+fn create(tx: &WriteTx) -> Result<()> {
     tx.create_card(NewCard { title: "A card".to_owned(), ..NewCard::default() }, None).map(drop)
 }
 

@@ -1,7 +1,7 @@
 //! A card's commits move between clones through the board, and are kept for a time.
 
 use relay::board::Board;
-use relay::model::access::Caller;
+use relay::model::board::access::Caller;
 use relay::model::time::Time;
 use relay::store::Store;
 use serde_json::json;

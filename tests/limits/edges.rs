@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use base64::Engine;
-use relay::model::limits::{self, MIB};
+use relay::model::input::limits::{self, MIB};
 use serde_json::json;
 
 use crate::support::http::Reply;
@@ -98,11 +98,14 @@ fn a_file_that_nests_without_end_is_refused() {
 
 #[test]
 fn a_triggers_text_and_condition_are_bounded() {
-    let filled =
-        relay::model::trigger::fill(&"{.a}".repeat(10_000), &json!({"a": "x".repeat(MIB / 3)}));
+    let filled = relay::model::webhooks::trigger::fill(
+        &"{.a}".repeat(10_000),
+        &json!({"a": "x".repeat(MIB / 3)}),
+    );
     assert_eq!(filled.unwrap().len(), limits::TEXT_BYTES);
-    let condition =
-        |count| relay::model::json_path::Condition::try_from(vec![".a == 1"; count].join(" and "));
+    let condition = |count| {
+        relay::model::input::json_path::Condition::try_from(vec![".a == 1"; count].join(" and "))
+    };
     assert!(condition(limits::COMPARISONS).is_ok());
     assert_has(&condition(limits::COMPARISONS + 1).unwrap_err(), "limit of 64");
 }

@@ -5,10 +5,10 @@ use std::net::{Shutdown, TcpStream};
 
 use fastrand::Rng;
 use relay::engine::plan_tasks;
-use relay::model::builtin;
-use relay::model::command_template::fill;
+use relay::model::board::builtin;
 use relay::model::flow::Flow;
-use relay::model::json_path::{Condition, JsonPath};
+use relay::model::flow::command_template::fill;
+use relay::model::input::json_path::{Condition, JsonPath};
 use relay::runner::job::script;
 use serde_json::{Value, json};
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use base64::Engine;
-use relay::model::limits::{self, MIB};
+use relay::model::input::limits::{self, MIB};
 use serde_json::json;
 
 use crate::support::eventually;

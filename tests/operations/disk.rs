@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use relay::model::limits::MIB;
+use relay::model::input::limits::MIB;
 use serde_json::json;
 
 use crate::support::assert_has;

@@ -10,7 +10,7 @@ mod upgraded_boards;
 
 use std::path::PathBuf;
 
-use relay::model::views::Version;
+use relay::model::api::views::Version;
 
 use crate::support::sandbox::{RELAY, Sandbox};
 

@@ -1,9 +1,9 @@
 //! What the board says that a change will stop or release.
 
-use relay::board::{Result, Tx};
+use relay::board::{Result, WriteTx};
+use relay::model::board::stage::StageName;
 use relay::model::flow::Flow;
 use relay::model::refusal::Code;
-use relay::model::stage::StageName;
 use serde_json::json;
 
 use super::script::{self, simple};
@@ -30,7 +30,7 @@ fn busy_board() -> World {
 }
 
 /// A change is written as `VERB NAME {BODY}`.
-fn make(tx: &mut Tx, change: &str) -> Result<()> {
+fn make(tx: &mut WriteTx, change: &str) -> Result<()> {
     let (words, body) = change.split_at(change.find('{').unwrap_or(change.len()));
     let (verb, name) = words.split_once(' ').unwrap();
     let name = name.trim();

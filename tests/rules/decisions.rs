@@ -1,9 +1,9 @@
 //! A decision names what it was made on, and is refused if that has changed.
 
-use relay::board::{Result, Since, Tx};
-use relay::model::access::{Caller, Role};
+use relay::board::{Result, Since, WriteTx};
+use relay::model::api::requests::NewKey;
+use relay::model::board::access::{Caller, Role};
 use relay::model::refusal::Code;
-use relay::model::requests::NewKey;
 use relay::web::pages;
 use serde_json::{Value, json};
 
@@ -177,7 +177,8 @@ fn drafts_are_one_persons_on_one_card_and_go_only_when_they_are_sent() {
     }
     assert_eq!(save(&draft(&json!("undefined"), None, 1, "On no commit")), Some(Code::Invalid));
 
-    let new_key = |tx: &mut Tx| tx.mint_key(&NewKey { name: "Other".into(), role: Role::Member });
+    let new_key =
+        |tx: &mut WriteTx| tx.mint_key(&NewKey { name: "Other".into(), role: Role::Member });
     let other = Caller::Key(world.as_person(new_key).unwrap().record);
     let drafts =
         |caller, card| json!(world.board().read(caller, |tx| tx.draft_comments(card)).unwrap());

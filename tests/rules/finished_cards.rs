@@ -1,7 +1,7 @@
 //! No change of stages pulls a card that has landed or is finished, or makes it block again.
 
-use relay::board::{Result, Tx};
-use relay::model::stage::{StageName, StageType};
+use relay::board::{Result, WriteTx};
+use relay::model::board::stage::{StageName, StageType};
 use serde_json::{Value, json};
 
 use super::{ONE, board_cases, one_flow};
@@ -106,7 +106,7 @@ fn a_card_that_landed_in_the_first_release_is_finished_too() {
 }
 
 /// Reorders, retypes, adds or removes a stage.
-fn change_a_stage(tx: &mut Tx, seed: u64) -> Result<()> {
+fn change_a_stage(tx: &mut WriteTx, seed: u64) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(seed);
     let stages: Vec<_> = tx.main_stages().map(|stage| stage.id).collect();
     let stage = StageName::Id(*random.choice(&stages).unwrap());

@@ -1,6 +1,6 @@
 //! The figures for a known history. Each expected value is worked out here from the script's waits.
 
-use relay::model::metrics::{MetricsQuery, Period};
+use relay::model::flow::metrics::{MetricsQuery, Period};
 use serde_json::{Value, json};
 
 use super::script;

@@ -1,7 +1,7 @@
 //! What pages and the command line say of a known history.
 
+use relay::model::flow::metrics::MetricsQuery;
 use relay::model::ids::RunId;
-use relay::model::metrics::MetricsQuery;
 use relay::web::pages;
 use serde_json::json;
 
@@ -57,7 +57,7 @@ fn long_lists_of_findings_versions_and_unmapped_cards_say_how_long_they_are() {
     }
     let world = script::run(&super::one_flow(), &lines);
     let cards = request(json!({"title": "Another"}));
-    let cards: Vec<relay::model::requests::NewCard> = vec![cards; 170];
+    let cards: Vec<relay::model::api::requests::NewCard> = vec![cards; 170];
     world
         .as_person(|tx| cards.into_iter().try_for_each(|card| tx.create_card(card, None).map(drop)))
         .unwrap();

@@ -10,7 +10,7 @@ use crate::support::{flow, loose_json};
 fn check(document: &Value, expected: &[&str]) {
     let found: Vec<_> =
         Flow::read(document).err().into_iter().flat_map(|problems| problems.0).collect();
-    let fits = |(problem, wanted): (&relay::model::document::Problem, &&str)| {
+    let fits = |(problem, wanted): (&relay::model::input::document::Problem, &&str)| {
         wanted
             .split_once(": ")
             .is_some_and(|(place, words)| problem.place == place && problem.message.contains(words))

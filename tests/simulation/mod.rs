@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use fastrand::Rng;
-use relay::model::access::Caller;
+use relay::model::board::access::Caller;
 
 use self::checks::Checker;
 use self::runners::Fleet;

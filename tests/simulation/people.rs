@@ -1,9 +1,9 @@
 //! People: first doing anything at all, and later just what `why` tells them to.
 
-use relay::board::{Result, Tx};
-use relay::model::diagnosis::Verdict;
+use relay::board::{Result, WriteTx};
+use relay::model::board::stage::StageName;
+use relay::model::card::diagnosis::Verdict;
 use relay::model::flow::Flow;
-use relay::model::stage::StageName;
 use serde_json::{Value, json};
 
 use super::runners::expect_no_fault;
@@ -154,7 +154,7 @@ impl Simulation {
         &mut self,
         card: &str,
         what: &str,
-        event: impl FnOnce(&mut Tx, &str) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx, &str) -> Result<T> + Send + 'static,
     ) {
         let card = card.to_owned();
         self.act(&format!("card {card}: {what}"), move |tx| event(tx, &card));
@@ -163,7 +163,7 @@ impl Simulation {
     fn act<T: Send + 'static>(
         &mut self,
         what: &str,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) {
         self.checker.note_a_persons_turn();
         let result = self.world.as_person(event);

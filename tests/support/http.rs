@@ -71,8 +71,10 @@ impl Api {
 
     /// As GitHub would.
     pub fn deliver(&self, hook: &Value, event: &str, id: &str, body: &str) -> Reply {
-        let signature =
-            relay::model::signing::sign(hook["secret"].as_str().unwrap(), body.as_bytes());
+        let signature = relay::model::webhooks::signing::sign(
+            hook["secret"].as_str().unwrap(),
+            body.as_bytes(),
+        );
         let headers = [
             ("X-Hub-Signature-256", signature.as_str()),
             ("X-GitHub-Event", event),

@@ -40,7 +40,7 @@ pub fn words_of(page: &str) -> String {
 
 /// JSON with bare keys and single quotes.
 pub fn loose_json(text: &str) -> Value {
-    relay::model::document::parse_json(text.as_bytes())
+    relay::model::input::document::parse_json(text.as_bytes())
         .unwrap_or_else(|reason| panic!("{reason}: {text}"))
 }
 

@@ -31,7 +31,7 @@ pub struct Team {
 }
 
 pub fn built_in(name: &str) -> Value {
-    json!(relay::model::builtin::template(name).unwrap())
+    json!(relay::model::board::builtin::template(name).unwrap())
 }
 
 /// Writes the template into the sandbox with the scripted agent and a test command.

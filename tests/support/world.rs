@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use relay::board::{Board, Result, Tx};
-use relay::model::access::{Caller, Role};
+use relay::board::{Board, ReadTx, Result, WriteTx};
+use relay::model::api::requests::NewKey;
+use relay::model::board::access::{Caller, Role};
+use relay::model::board::template::Template;
 use relay::model::ids::JobId;
-use relay::model::requests::NewKey;
-use relay::model::template::Template;
 use relay::model::time::Time;
 use relay::store::Store;
 use serde::de::DeserializeOwned;
@@ -37,10 +37,10 @@ impl World {
         world.open();
         let template =
             Template::read(template).unwrap_or_else(|problems| panic!("{template} {problems}"));
-        let key = |tx: &Tx, name: &str, role| {
+        let key = |tx: &WriteTx, name: &str, role| {
             tx.mint_key(&NewKey { name: name.to_owned(), role }).map(|key| Caller::Key(key.record))
         };
-        let keys = move |tx: &mut Tx| {
+        let keys = move |tx: &mut WriteTx| {
             Ok((key(tx, "Tester", Role::Admin)?, key(tx, "machine", Role::Runner)?))
         };
         (world.person, world.machine) =
@@ -73,20 +73,20 @@ impl World {
     }
 
     #[track_caller]
-    pub fn read<T>(&self, query: impl FnOnce(&Tx) -> Result<T>) -> T {
+    pub fn read<T>(&self, query: impl FnOnce(&ReadTx) -> Result<T>) -> T {
         self.board().read(&self.person, query).unwrap()
     }
 
     pub fn as_person<T: Send + 'static>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.board().write(&self.person, event)
     }
 
     pub fn as_runner<T: Send + 'static>(
         &self,
-        event: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.board().write(&self.machine, event)
     }

@@ -4,18 +4,20 @@
 //! While one is open the card is in the inbox, and none of its runs or jobs starts.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
-use crate::model::alarm::{self, Alarm};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::Acknowledge;
+use crate::model::api::views::CardView;
+use crate::model::card;
+use crate::model::card::alarm::{self, Alarm};
+use crate::model::card::timeline::{Author, EntryType};
 use crate::model::ids::CardId;
-use crate::model::notification::Event;
+use crate::model::input::limits;
 use crate::model::protocol::AlarmNotice;
 use crate::model::refusal::Code;
-use crate::model::requests::Acknowledge;
-use crate::model::timeline::{Author, EntryType};
-use crate::model::views::CardView;
-use crate::model::{card, limits, text};
+use crate::model::text;
+use crate::model::webhooks::notification::Event;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Records and announces an alarm, unless it is a repeat or the card has landed.
     pub fn raise_alarm(&self, notice: AlarmNotice) -> Result<()> {
         if !card::is_commit_id(&notice.git_sha) {
@@ -60,7 +62,9 @@ impl Tx<'_> {
         self.record(card.id, EntryType::Alarm, entry)?;
         self.view(&card)
     }
+}
 
+impl ReadTx<'_> {
     /// The card's alarms that no person has acknowledged, oldest first.
     pub(in crate::board) fn open_alarms(&self, card: CardId) -> Result<Vec<Alarm>> {
         let mut alarms = self.db.alarms(card)?;

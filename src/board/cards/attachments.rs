@@ -3,16 +3,16 @@
 use std::fs::File;
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::NewAttachment;
 use crate::model::card::Attachment;
+use crate::model::card::timeline::EntryType;
 use crate::model::ids::AttachmentId;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::NewAttachment;
-use crate::model::timeline::EntryType;
 use crate::store::FinishedBlob;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Attaches `content`, which was written before the transaction so that it delays no other.
     /// The request's own data is not looked at.
     pub fn attach(
@@ -57,7 +57,9 @@ impl Tx<'_> {
         }
         Ok(attachment)
     }
+}
 
+impl ReadTx<'_> {
     pub fn open_attachment(&self, id: AttachmentId) -> Result<(Attachment, File)> {
         let attachment = self.attachment(id)?;
         // A restored database may list an attachment that was removed after the copy was made.

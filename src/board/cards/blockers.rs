@@ -1,12 +1,12 @@
 //! The cards that must be done before a card is pulled.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
 use crate::engine::dependencies;
 use crate::model::card::Card;
 use crate::model::refusal::Code;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Says whether anything changed.
     pub(super) fn change_blockers(&self, card: &Card, refs: &[String]) -> Result<bool> {
         let (mut blockers, mut unknown) = (Vec::new(), Vec::new());

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::review::is_short_for;
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{CheckpointView, DiffView, Overlap};
 use crate::model::card::{Card, Checkpoint};
 use crate::model::ids::CardId;
 use crate::model::protocol::Change;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
-use crate::model::views::{CheckpointView, DiffView, Overlap};
 use crate::store;
 
 /// A checkpoint's diffs, as they are kept in its blob.
@@ -50,7 +50,7 @@ impl Diffs {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// What a card changes. With nothing to measure from, that is the whole change.
     pub fn diff(&self, card_ref: &str, since: &Since) -> Result<DiffView> {
         let (whole, newer) = self.whole_and_new(card_ref, since)?;

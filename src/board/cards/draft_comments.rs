@@ -1,20 +1,30 @@
 //! Comments on lines that a person has written and not yet sent. Nobody else sees them.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::LineComment;
 use crate::model::card::is_commit_id;
+use crate::model::card::review::{DraftComment, Side};
 use crate::model::ids::{CardId, UserId};
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::LineComment;
-use crate::model::review::{DraftComment, Side};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// The caller's own drafts on a card.
     pub fn draft_comments(&self, card_ref: &str) -> Result<Vec<DraftComment>> {
         Ok(self.db.draft_comments(self.card(card_ref)?.id, self.reviewer()?)?)
     }
 
+    /// The person who is calling.
+    pub fn reviewer(&self) -> Result<UserId> {
+        match self.caller.user_id() {
+            Some(user) => Ok(user),
+            None => refuse(Code::Forbidden, "Only a person can review a card."),
+        }
+    }
+}
+
+impl WriteTx<'_> {
     /// Saves a draft in place of any on the same line. One with a blank body removes that.
     pub fn save_draft_comment(&self, card_ref: &str, mut draft: DraftComment) -> Result<()> {
         let card = self.card(card_ref)?;
@@ -42,14 +52,6 @@ impl Tx<'_> {
             return refuse(Code::TooLarge, message);
         }
         Ok(())
-    }
-
-    /// The person who is calling.
-    pub fn reviewer(&self) -> Result<UserId> {
-        match self.caller.user_id() {
-            Some(user) => Ok(user),
-            None => refuse(Code::Forbidden, "Only a person can review a card."),
-        }
     }
 
     /// Removes the caller's drafts that are among these comments. One that was edited meanwhile stays.

@@ -1,17 +1,17 @@
 //! Creating a card, editing its fields, and commenting on it.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
+use crate::model::api::requests::{CardPatch, Edit, NewCard};
+use crate::model::api::views::{CardView, EntryView};
+use crate::model::board::stage::Stage;
+use crate::model::card::timeline::{Author, EntryType};
 use crate::model::card::{self, BranchOrigin, Card, Status};
 use crate::model::ids::{CardId, EntryId};
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::{CardPatch, Edit, NewCard};
-use crate::model::stage::Stage;
-use crate::model::timeline::{Author, EntryType};
-use crate::model::views::{CardView, EntryView};
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
         let id = self.once("cards", idempotency_key, || {
             let card = self.insert_card(new, self.author())?;

@@ -1,13 +1,13 @@
 //! What the board's page shows of each card, beyond its face.
 
 use crate::board::scheduler::Reach;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::CardFace;
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
-use crate::model::diagnosis::{Diagnosis, Verdict};
-use crate::model::job::JobState;
+use crate::model::run::job::JobState;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::model::views::CardFace;
 
 /// How many of the last stage's cards the board's page shows.
 pub const DONE_SHOWN: usize = 20;
@@ -21,7 +21,7 @@ pub struct Glance {
     pub cost: Option<f64>,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn glances(&self) -> Result<Vec<Glance>> {
         let (snapshot, mut glances) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
         for stage in self.stages() {

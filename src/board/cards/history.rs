@@ -1,18 +1,18 @@
 //! Keeping the text that a change replaces, and going back to it.
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::{CardPatch, TaskDraft, TaskPatch};
+use crate::model::api::views::CardView;
 use crate::model::card::Task;
+use crate::model::card::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
+use crate::model::card::timeline::EntryType;
 use crate::model::ids::{CardId, TextVersionId};
 use crate::model::refusal::Code;
-use crate::model::requests::{CardPatch, TaskDraft, TaskPatch};
-use crate::model::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
-use crate::model::timeline::EntryType;
-use crate::model::views::CardView;
 
 /// A title is one line, so the first of these ends it.
 const BETWEEN_TITLE_AND_BODY: &str = "\n\n";
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// A card's earlier texts, newest first.
     pub fn text_versions(&self, card_ref: &str) -> Result<Vec<TextVersion>> {
         Ok(self.db.text_versions(self.card(card_ref)?.id)?)
@@ -39,6 +39,25 @@ impl Tx<'_> {
         Ok(self.texts(card)?.into_iter().find(is_the_same_place).and_then(|now| now.text))
     }
 
+    /// All of a card's text as it is stored now.
+    pub(super) fn texts(&self, id: CardId) -> Result<Vec<FieldText>> {
+        let card = self.db.card(id)?;
+        let long = self.db.card_text(id)?;
+        let fields = [
+            (TextField::Title, Some(card.title)),
+            (TextField::Tag, card.tag),
+            (TextField::Description, long.description),
+            (TextField::Spec, long.spec),
+            (TextField::AcceptanceCriteria, long.acceptance_criteria),
+            (TextField::Plan, long.plan),
+            (TextField::AiResult, long.ai_result.map(|result| result.to_string())),
+        ];
+        let fields = fields.map(|(field, text)| FieldText { field, task_id: None, text });
+        Ok(fields.into_iter().chain(self.db.tasks(id)?.into_iter().map(text_of_task)).collect())
+    }
+}
+
+impl WriteTx<'_> {
     /// Puts an earlier text back. That is an edit like any other, so what it replaces is kept too.
     pub fn restore_text(&self, card_ref: &str, id: TextVersionId) -> Result<CardView> {
         let version = self.text_version(card_ref, id)?;
@@ -78,23 +97,6 @@ impl Tx<'_> {
             self.db.insert_text_version(card, entry, old)?;
         }
         Ok(())
-    }
-
-    /// All of a card's text as it is stored now.
-    pub(super) fn texts(&self, id: CardId) -> Result<Vec<FieldText>> {
-        let card = self.db.card(id)?;
-        let long = self.db.card_text(id)?;
-        let fields = [
-            (TextField::Title, Some(card.title)),
-            (TextField::Tag, card.tag),
-            (TextField::Description, long.description),
-            (TextField::Spec, long.spec),
-            (TextField::AcceptanceCriteria, long.acceptance_criteria),
-            (TextField::Plan, long.plan),
-            (TextField::AiResult, long.ai_result.map(|result| result.to_string())),
-        ];
-        let fields = fields.map(|(field, text)| FieldText { field, task_id: None, text });
-        Ok(fields.into_iter().chain(self.db.tasks(id)?.into_iter().map(text_of_task)).collect())
     }
 
     /// A task that has been removed comes back as a new one, at the end of the list.

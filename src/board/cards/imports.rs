@@ -1,15 +1,16 @@
 //! Adds many cards at once, each only the first time that it is seen.
 
 use crate::board::error::refuse;
-use crate::board::{Board, Error, Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Board, Error, Result, WriteTx};
+use crate::model::api::requests::{ImportedCard, NewCard};
+use crate::model::api::views::Imported;
+use crate::model::board::access::Caller;
+use crate::model::board::stage::StageName;
 use crate::model::card::Card;
 use crate::model::ids::CardId;
+use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::requests::{ImportedCard, NewCard};
-use crate::model::stage::StageName;
-use crate::model::views::Imported;
-use crate::model::{limits, text};
+use crate::model::text;
 
 impl Board {
     pub fn import(
@@ -38,7 +39,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     fn import(
         &self,
         ImportedCard { title, description, acceptance_criteria, tag, stage, source }: ImportedCard,

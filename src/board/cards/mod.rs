@@ -25,14 +25,14 @@ pub use self::changes::Since;
 pub use self::glances::{DONE_SHOWN, Glance};
 pub use self::search::Matches;
 use super::error::refuse;
-use super::{Result, Tx};
-use crate::model::access::Caller;
+use super::{ReadTx, Result, WriteTx};
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::{Author, Entry, EntryType};
 use crate::model::card::{Card, Status};
 use crate::model::ids::{CardId, EntryId, StageId};
 use crate::model::refusal::Code;
-use crate::model::timeline::{Author, Entry, EntryType};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn card(&self, card_ref: &str) -> Result<Card> {
         match self.find_card(card_ref)? {
             Some(card) => Ok(card),
@@ -78,6 +78,13 @@ impl Tx<'_> {
         id.to_ref(&self.board.key)
     }
 
+    /// Whether the cards that depend on this one may go ahead.
+    pub(super) fn is_finished(&self, card: &Card) -> bool {
+        card.is_finished || self.columns.is_finished(card.stage_id)
+    }
+}
+
+impl WriteTx<'_> {
     /// The only writer of a card's status. One that the stage does not allow becomes its default.
     pub(super) fn set_status(&self, card: &mut Card, wanted: Status) -> Result<()> {
         let allowed = self.columns.get(card.stage_id).kind.statuses();
@@ -86,7 +93,7 @@ impl Tx<'_> {
         let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
         if status != card.status {
             (card.status, card.status_since) = (status, self.now);
-            self.news.borrow_mut().insert(card.id);
+            self.changed_cards.borrow_mut().insert(card.id);
         }
         Ok(self.db.save_card(card)?)
     }
@@ -104,11 +111,6 @@ impl Tx<'_> {
             _ => None,
         };
         self.set_status(card, status)
-    }
-
-    /// Whether the cards that depend on this one may go ahead.
-    pub(super) fn is_finished(&self, card: &Card) -> bool {
-        card.is_finished || self.columns.is_finished(card.stage_id)
     }
 
     /// Adds to the timeline in the caller's name.

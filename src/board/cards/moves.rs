@@ -2,15 +2,15 @@
 
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
+use crate::model::api::requests::Move;
+use crate::model::api::views::CardView;
+use crate::model::board::stage::Stage;
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Holder, Status};
 use crate::model::refusal::Code;
-use crate::model::requests::Move;
-use crate::model::stage::Stage;
-use crate::model::timeline::EntryType;
-use crate::model::views::CardView;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn move_card(&self, card_ref: &str, request: &Move) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
         let (from, to) = (self.columns.get(card.stage_id), self.columns.find(&request.stage)?);

@@ -2,13 +2,13 @@
 
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Holder, Status};
 use crate::model::ids::UserId;
 use crate::model::refusal::Code;
-use crate::model::timeline::EntryType;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub(super) fn change_owners(&self, card: &mut Card, owners: &[String]) -> Result<()> {
         let (mut users, mut names) = (Vec::new(), Vec::new());
         for owner in owners.iter().filter(|owner| *owner != "agent") {

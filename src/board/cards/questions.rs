@@ -2,16 +2,16 @@
 
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::{Answer, Ask};
+use crate::model::api::views::{CardView, Steered};
+use crate::model::card::timeline::{Entry, EntryType, Question};
 use crate::model::card::{Card, Status};
 use crate::model::ids::EntryId;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::{Answer, Ask};
-use crate::model::timeline::{Entry, EntryType, Question};
-use crate::model::views::{CardView, Steered};
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn ask(&self, card_ref: &str, ask: Ask) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
         let stage = self.columns.get(card.stage_id);
@@ -77,7 +77,9 @@ impl Tx<'_> {
             Progress::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
         Ok(Steered { comment: self.db.entry(id)?.into(), restarted: restarted.unwrap_or_default() })
     }
+}
 
+impl ReadTx<'_> {
     /// The timeline's entry for what an answer would now be to.
     pub(in crate::board) fn open_question(&self, card: &Card) -> Result<Option<EntryId>> {
         if card.status != Status::NeedsInput {

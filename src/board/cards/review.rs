@@ -1,21 +1,22 @@
 //! A person approves or rejects, and a rejected card goes back.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::{Approve, Reject};
+use crate::model::api::views::CardView;
+use crate::model::board::stage::{Stage, StageType};
+use crate::model::card::review::Subject;
+use crate::model::card::timeline::{Author, AuthorType, EntryType};
 use crate::model::card::{Card, Rejection, Status};
 use crate::model::ids::CardId;
-use crate::model::output::fenced;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::{Approve, Reject};
-use crate::model::review::Subject;
-use crate::model::stage::{Stage, StageType};
-use crate::model::timeline::{Author, AuthorType, EntryType};
-use crate::model::views::CardView;
-use crate::model::{limits, text};
+use crate::model::run::output::fenced;
+use crate::model::text;
 
 const SHA_PREFIX_CHARS_MIN: usize = 7;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn approve(&self, card_ref: &str, request: &Approve) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
@@ -69,36 +70,6 @@ impl Tx<'_> {
         self.remove_sent_drafts(card.id, &request.comments)?;
         self.send_back(&mut card, target, self.author(), note)?;
         self.view(&card)
-    }
-
-    /// The fingerprint of a card, for a caller that does not need its whole view.
-    pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
-        let git_sha = card.git_sha.as_deref();
-        let subject = Subject {
-            git_sha,
-            has_a_diff: self.has_a_diff(card.id, git_sha)?,
-            title: &card.title,
-            text: &self.db.card_text(card.id)?,
-            tasks: &self.db.tasks(card.id)?,
-        };
-        Ok(subject.fingerprint())
-    }
-
-    /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
-    /// that anybody last did.
-    pub fn last_reviewed(&self, card: CardId) -> Result<Option<String>> {
-        match self.caller.user_id() {
-            Some(user) => Ok(self.db.last_review_by(card, user)?),
-            None => Ok(self.db.card(card)?.reviewed_sha),
-        }
-    }
-
-    /// The reviewed commits, besides the last, that a runner is to measure the card's change from.
-    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<String>> {
-        let Some(last) = &card.reviewed_sha else { return Ok(Vec::new()) };
-        let mut commits = self.db.reviewed_commits(card.id, limits::REVIEWS_COMPARED)?;
-        commits.retain(|commit| commit != last);
-        Ok(commits)
     }
 
     /// The card's next run continues on its branch, with the note as guidance.
@@ -202,6 +173,38 @@ impl Tx<'_> {
             return refuse(Code::NotGated, message);
         }
         Ok(card)
+    }
+}
+
+impl ReadTx<'_> {
+    /// The fingerprint of a card, for a caller that does not need its whole view.
+    pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
+        let git_sha = card.git_sha.as_deref();
+        let subject = Subject {
+            git_sha,
+            has_a_diff: self.has_a_diff(card.id, git_sha)?,
+            title: &card.title,
+            text: &self.db.card_text(card.id)?,
+            tasks: &self.db.tasks(card.id)?,
+        };
+        Ok(subject.fingerprint())
+    }
+
+    /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
+    /// that anybody last did.
+    pub fn last_reviewed(&self, card: CardId) -> Result<Option<String>> {
+        match self.caller.user_id() {
+            Some(user) => Ok(self.db.last_review_by(card, user)?),
+            None => Ok(self.db.card(card)?.reviewed_sha),
+        }
+    }
+
+    /// The reviewed commits, besides the last, that a runner is to measure the card's change from.
+    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<String>> {
+        let Some(last) = &card.reviewed_sha else { return Ok(Vec::new()) };
+        let mut commits = self.db.reviewed_commits(card.id, limits::REVIEWS_COMPARED)?;
+        commits.retain(|commit| commit != last);
+        Ok(commits)
     }
 }
 

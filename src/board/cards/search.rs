@@ -1,10 +1,10 @@
 //! Lists of cards, newest first and a page at a time.
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::requests::CardQuery;
+use crate::model::api::views::CardFace;
 use crate::model::card::Card;
-use crate::model::limits;
-use crate::model::requests::CardQuery;
-use crate::model::views::CardFace;
+use crate::model::input::limits;
 
 /// One page of the cards that match some words.
 pub struct Matches {
@@ -12,7 +12,7 @@ pub struct Matches {
     pub has_more: bool,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// One page of the open or the archived cards. The card that the words name by its ref is first.
     pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
         let limit =

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{ReadTx, Result};
+use crate::model::board::access::Caller;
+use crate::model::card::text_version::{FieldText, TextField};
+use crate::model::card::timeline::AuthorType;
 use crate::model::ids::CardId;
 use crate::model::refusal::Code;
 use crate::model::text;
-use crate::model::text_version::{FieldText, TextField};
-use crate::model::timeline::AuthorType;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// Runs an edit, and refuses it if it was made from text that has changed since.
     ///
     /// `expected` has the digest of what each field must hold. A job that gives none for a field

@@ -1,14 +1,14 @@
 //! A card's ordered tasks. One that stays keeps its id, to which attempts are bound.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::api::requests::{TaskDraft, TaskPatch};
 use crate::model::card::{Card, Task};
 use crate::model::ids::TaskId;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::requests::{TaskDraft, TaskPatch};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn tasks(&self, card_ref: &str) -> Result<Vec<Task>> {
         Ok(self.db.task_summaries(self.card(card_ref)?.id)?)
     }
@@ -17,6 +17,17 @@ impl Tx<'_> {
         self.task_of(&self.card(card_ref)?, id)
     }
 
+    fn task_of(&self, card: &Card, id: TaskId) -> Result<Task> {
+        let name = self.ref_of(card.id);
+        let missing = || {
+            Code::NotFound
+                .because(format!("{name} has no task {id}. See `relay tasks list {name}`."))
+        };
+        Ok(self.db.task(card.id, id)?.ok_or_else(missing)?)
+    }
+}
+
+impl WriteTx<'_> {
     pub fn add_tasks(&self, card_ref: &str, drafts: Vec<TaskDraft>) -> Result<Vec<Task>> {
         self.append_tasks(&self.card_to_change(card_ref)?, drafts)
     }
@@ -99,15 +110,6 @@ impl Tx<'_> {
             })?;
         }
         Ok(())
-    }
-
-    fn task_of(&self, card: &Card, id: TaskId) -> Result<Task> {
-        let name = self.ref_of(card.id);
-        let missing = || {
-            Code::NotFound
-                .because(format!("{name} has no task {id}. See `relay tasks list {name}`."))
-        };
-        Ok(self.db.task(card.id, id)?.ok_or_else(missing)?)
     }
 }
 

@@ -8,13 +8,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::board::{Board, Result, Tx};
+use crate::board::{Board, Result, WriteTx};
+use crate::model::api::views::Upload;
 use crate::model::card::Attachment;
+use crate::model::card::timeline::EntryType;
 use crate::model::ids::{AttachmentId, CardId};
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::timeline::EntryType;
-use crate::model::views::Upload;
 
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\]\(upload:([0-9a-f]{64})\.([0-9a-z]{1,10})\)").expect("the pattern is valid")
@@ -27,7 +27,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Attaches the uploads that a new card's description links to, and points the links at them.
     pub(super) fn attach_uploads(&self, card: CardId) -> Result<()> {
         let mut text = self.db.card_text(card)?;

@@ -1,15 +1,15 @@
 //! Cards as the API shows them: one, or the whole board.
 
-use crate::board::{Result, Tx};
-use crate::model::card::{Card, Holder, Status};
-use crate::model::job::JobState;
-use crate::model::run::Run;
-use crate::model::timeline::{Author, AuthorType, Entry};
-use crate::model::views::{
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{
     BoardName, BoardView, CardFace, CardView, Dependency, EntryView, Owner, Receipt, TaskProgress,
 };
+use crate::model::card::timeline::{Author, AuthorType, Entry};
+use crate::model::card::{Card, Holder, Status};
+use crate::model::run::Run;
+use crate::model::run::job::JobState;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn board_view(&self, include_done: bool) -> Result<BoardView> {
         let mut cards = Vec::new();
         for stage in

@@ -1,6 +1,6 @@
 //! The consequences of a change for cards: runs that end, and cards that count as done too soon.
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 use crate::model::ids::{CardId, StageId};
 use crate::model::text;
 
@@ -12,7 +12,7 @@ pub struct CardOutlook {
     last_stage: StageId,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn card_outlook(&self) -> Result<CardOutlook> {
         Ok(CardOutlook {
             running: self.db.cards_with_an_active_run()?,

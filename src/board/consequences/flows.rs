@@ -1,11 +1,11 @@
 //! The consequences of a change for flows and triggers: which stop, and which go another way.
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 use crate::engine::allowance::Allowance;
 use crate::engine::{explain, shape};
+use crate::model::board::stage::{Columns, Stage};
 use crate::model::flow::{Flow, FlowHead, SEND_BACK};
 use crate::model::ids::StageId;
-use crate::model::stage::{Columns, Stage};
 use crate::model::text;
 
 /// What the flows and triggers can do, at one instant.
@@ -48,7 +48,7 @@ impl FlowOutlook {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn flow_outlook(&self) -> Result<FlowOutlook> {
         let mut flows = Vec::new();
         for head in self.db.flows()? {

@@ -7,14 +7,14 @@
 mod cards;
 mod flows;
 
-use super::{Result, Tx};
+use super::{Result, WriteTx};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
 /// The confirmation that asks to be refused even if the change has no consequences.
 const ALWAYS_ASK: &str = "always";
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Carries out an event, and also returns its consequences, one sentence or two for each.
     pub fn with_consequences<T>(
         &mut self,

@@ -2,16 +2,17 @@
 
 use crate::board::cards::Diffs;
 use crate::board::error::refuse;
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Board, Result, WriteTx};
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::{Author, EntryType};
 use crate::model::card::{self, BranchOrigin, Checkpoint};
 use crate::model::ids::JobId;
+use crate::model::input::limits;
 use crate::model::protocol::{
     BranchStart, ChangedFile, CheckpointUpload, JobKind, LogBatch, SalvageNotice,
 };
 use crate::model::refusal::Code;
-use crate::model::timeline::{Author, EntryType};
-use crate::model::{limits, text};
+use crate::model::text;
 
 impl Board {
     /// Touches only a file, so that a noisy job cannot delay a write. A revoked job may still
@@ -112,7 +113,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn start_branch(&self, id: &JobId, start: BranchStart) -> Result<()> {
         let job = self.job_that_counts(id, &start.lease_token)?;
         card::check_branch_name(&start.branch)?;

@@ -2,13 +2,13 @@
 
 use crate::board::keys::new_secret;
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::guidance;
 use crate::model::card::{self, BranchOrigin, Card};
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
-use crate::model::job::{Job, JobState};
 use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
+use crate::model::run::job::{Job, JobState};
 use crate::model::run::{Execution, Outcome, Run};
 use crate::model::runner::Runner;
 use crate::model::text;
@@ -24,7 +24,7 @@ pub(in crate::board) struct Means {
     check: Option<Vec<String>>,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// The inner error says what the board lacks, and how to supply it.
     pub(in crate::board) fn means_for(
         &self,
@@ -53,6 +53,44 @@ impl Tx<'_> {
         }))
     }
 
+    /// What people said from `since` on is guidance.
+    pub(in crate::board) fn card_vars(&self, card: &Card, since: Time) -> Result<Vars> {
+        let (card_ref, text) = (self.ref_of(card.id), self.db.card_text(card.id)?);
+        let notes = guidance::notes(&self.db.timeline(card.id)?, since);
+        let list = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
+        let tasks = self.db.task_summaries(card.id)?.into_iter().map(|task| {
+            format!("- [{}] {} (task {})", if task.done { "x" } else { " " }, task.title, task.id)
+        });
+        let attachments = self.db.attachments(card.id)?.into_iter().map(|file| {
+            format!(
+                "- {} (attachment {}{})",
+                file.filename,
+                file.id,
+                if file.mockup { ", a mock-up" } else { "" }
+            )
+        });
+        Ok(Vars {
+            branch: card
+                .branch
+                .clone()
+                .unwrap_or_else(|| card::default_branch(&card_ref, &card.title)),
+            card_ref,
+            title: card.title.clone(),
+            description: text.description,
+            spec: text.spec,
+            acceptance_criteria: text.acceptance_criteria,
+            plan: text.plan,
+            tasks: list(tasks.collect()),
+            attachments: list(attachments.collect()),
+            discussion: notes.discussion,
+            guidance: notes.guidance,
+            untrusted: card.is_untrusted,
+            ..Vars::default()
+        })
+    }
+}
+
+impl WriteTx<'_> {
     pub(super) fn assign(
         &self,
         progress: Progress,
@@ -186,42 +224,6 @@ impl Tx<'_> {
             findings: brought.findings,
             prior_detail: brought.prior_detail,
             ..self.card_vars(card, since)?
-        })
-    }
-
-    /// What people said from `since` on is guidance.
-    pub(in crate::board) fn card_vars(&self, card: &Card, since: Time) -> Result<Vars> {
-        let (card_ref, text) = (self.ref_of(card.id), self.db.card_text(card.id)?);
-        let notes = guidance::notes(&self.db.timeline(card.id)?, since);
-        let list = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
-        let tasks = self.db.task_summaries(card.id)?.into_iter().map(|task| {
-            format!("- [{}] {} (task {})", if task.done { "x" } else { " " }, task.title, task.id)
-        });
-        let attachments = self.db.attachments(card.id)?.into_iter().map(|file| {
-            format!(
-                "- {} (attachment {}{})",
-                file.filename,
-                file.id,
-                if file.mockup { ", a mock-up" } else { "" }
-            )
-        });
-        Ok(Vars {
-            branch: card
-                .branch
-                .clone()
-                .unwrap_or_else(|| card::default_branch(&card_ref, &card.title)),
-            card_ref,
-            title: card.title.clone(),
-            description: text.description,
-            spec: text.spec,
-            acceptance_criteria: text.acceptance_criteria,
-            plan: text.plan,
-            tasks: list(tasks.collect()),
-            attachments: list(attachments.collect()),
-            discussion: notes.discussion,
-            guidance: notes.guidance,
-            untrusted: card.is_untrusted,
-            ..Vars::default()
         })
     }
 }

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::board::access::Caller;
+use crate::model::card::talk::TurnStatus;
 use crate::model::ids::{JobId, RunnerId};
-use crate::model::job::JobState;
+use crate::model::input::limits;
 use crate::model::protocol::{Capacity, CheckIn, RunnerInfo, slots_used};
 use crate::model::refusal::Code;
+use crate::model::run::job::JobState;
 use crate::model::runner::Runner;
-use crate::model::talk::TurnStatus;
+use crate::model::text;
 use crate::model::time::Time;
-use crate::model::{limits, text};
 
 /// For a runner that does not number its claims: how long a claim's reply may be on its way.
 const REPLY_IN_FLIGHT: Duration = Duration::from_secs(5);
@@ -23,7 +24,7 @@ pub(super) enum Stated {
     TotalSlots,
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn known_runner(&self, info: &RunnerInfo) -> Result<Option<Runner>> {
         Ok(self.db.runner_with_identity(&self.identity_of(info))?)
     }
@@ -41,6 +42,31 @@ impl Tx<'_> {
         Ok(claim.is_replaced_by(latest.and_then(|(_, seq)| seq)))
     }
 
+    /// A claim that does not list one of its runner's jobs is held only until the next can show
+    /// whether that job's reply was lost.
+    pub fn longest_hold_of(&self, claim: &CheckIn) -> Result<Duration> {
+        let longest = self.board.settings.longest_hold();
+        let Some(running) = claim.running.as_ref().filter(|_| claim.claim_seq.is_none()) else {
+            return Ok(longest);
+        };
+        let leased = self.db.jobs_leased_to(self.runner_id(&claim.runner)?)?;
+        Ok(if leased.iter().all(|job| running.contains(&job.id)) {
+            longest
+        } else {
+            longest.min(REPLY_IN_FLIGHT)
+        })
+    }
+
+    fn identity_of(&self, info: &RunnerInfo) -> String {
+        text::digest(match (&info.id, self.caller) {
+            (Some(id), _) => format!("id {id}"),
+            (None, Caller::Key(key)) => format!("key {} name {}", key.id, info.name),
+            (None, _) => format!("name {}", info.name),
+        })
+    }
+}
+
+impl WriteTx<'_> {
     /// For one who knows that the runner of this clone is not running, however lately it called.
     pub fn note_that_it_has_left(&self, clone_id: &str) -> Result<()> {
         let info = RunnerInfo { id: Some(clone_id.to_owned()), ..RunnerInfo::default() };
@@ -163,21 +189,6 @@ impl Tx<'_> {
         }
     }
 
-    /// A claim that does not list one of its runner's jobs is held only until the next can show
-    /// whether that job's reply was lost.
-    pub fn longest_hold_of(&self, claim: &CheckIn) -> Result<Duration> {
-        let longest = self.board.settings.longest_hold();
-        let Some(running) = claim.running.as_ref().filter(|_| claim.claim_seq.is_none()) else {
-            return Ok(longest);
-        };
-        let leased = self.db.jobs_leased_to(self.runner_id(&claim.runner)?)?;
-        Ok(if leased.iter().all(|job| running.contains(&job.id)) {
-            longest
-        } else {
-            longest.min(REPLY_IN_FLIGHT)
-        })
-    }
-
     /// A job missing from the list may just have crossed it on the wire.
     fn is_known_to_lack(
         &self,
@@ -192,13 +203,5 @@ impl Tx<'_> {
             None => claimed_at.is_some_and(|at| self.now.since(at) >= REPLY_IN_FLIGHT),
         };
         !is_listed && !request.leases.contains_key(id) && would_have_arrived
-    }
-
-    fn identity_of(&self, info: &RunnerInfo) -> String {
-        text::digest(match (&info.id, self.caller) {
-            (Some(id), _) => format!("id {id}"),
-            (None, Caller::Key(key)) => format!("key {} name {}", key.id, info.name),
-            (None, _) => format!("name {}", info.name),
-        })
     }
 }

@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::card::timeline::{Author, EntryType};
 use crate::model::flow::Node;
 use crate::model::ids::CardId;
+use crate::model::input::limits;
 use crate::model::protocol::{PriorAttempt, SuccessCheck};
 use crate::model::run::{Execution, Outcome, Run};
-use crate::model::timeline::{Author, EntryType};
-use crate::model::{limits, text};
+use crate::model::text;
 
 const PRIOR_ATTEMPTS_MAX: usize = 20;
 const RECEIPT_LOG_BYTES: usize = 4 * limits::KIB;
 /// Stands for a timeout of `none`, which a runner's clock could not add.
 const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub(super) fn success_check(
         &self,
         argv: Vec<String>,
@@ -65,7 +66,9 @@ impl Tx<'_> {
                 .collect::<Result<_>>()?,
         })
     }
+}
 
+impl WriteTx<'_> {
     /// It is in the timeline, and so outlasts the log.
     pub(super) fn leave_a_receipt(
         &self,

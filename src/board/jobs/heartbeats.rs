@@ -1,15 +1,15 @@
 //! A heartbeat renews a runner's leases, and tells it what to stop and what to release.
 
 use super::check_in::Stated;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::card::talk::{Turn, TurnStatus};
 use crate::model::ids::JobId;
-use crate::model::job::{Job, JobState};
 use crate::model::protocol::{CheckIn, HeartbeatReply, HeldTree, RUNNER_VERSION, Release};
+use crate::model::run::job::{Job, JobState};
 use crate::model::run::{Execution, RunStatus};
-use crate::model::talk::{Turn, TurnStatus};
 use crate::model::text;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn heartbeat(&mut self, request: &CheckIn) -> Result<()> {
         let runner = self.check_in(request, Stated::TotalSlots)?;
         for job in self.db.jobs_leased_to(Some(runner.id))? {
@@ -34,7 +34,9 @@ impl Tx<'_> {
             .filter(is_its_own)
             .try_for_each(|turn| self.renew_turn(turn))
     }
+}
 
+impl ReadTx<'_> {
     pub fn heartbeat_reply(&self, request: &CheckIn) -> Result<HeartbeatReply> {
         let runner = self.known_runner(&request.runner)?;
         let has_no_capabilities = runner.as_ref().is_none_or(|known| known.capabilities.is_none());

@@ -3,20 +3,20 @@
 use std::time::Duration;
 
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::card::talk::{Turn, TurnStatus};
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::Isolation;
-use crate::model::job::{Job, JobState};
 use crate::model::protocol::Release;
+use crate::model::run::job::{Job, JobState};
 use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
-use crate::model::talk::{Turn, TurnStatus};
 use crate::model::time::Time;
-use crate::model::timeline::EntryType;
 
 /// How long a run that no other runner can take waits for its own before it fails.
 const WAIT_FOR_A_RUNNER: Duration = Duration::from_secs(30 * 60);
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Acts on every deadline that has passed.
     pub fn reap(&self) -> Result<()> {
         self.follow_the_clock()?;
@@ -50,13 +50,6 @@ impl Tx<'_> {
             }
         }
         Ok(())
-    }
-
-    pub fn next_deadline(&self) -> Result<Option<Time>> {
-        if self.step_back()?.is_some() {
-            return Ok(Some(self.now));
-        }
-        Ok(self.db.next_deadline(WAIT_FOR_A_RUNNER)?)
     }
 
     /// After its own downtime or sleep, the daemon gives every runner a whole lease to call in.
@@ -102,17 +95,6 @@ impl Tx<'_> {
             Outcome::NeedsInput,
             None,
         )
-    }
-
-    pub(in crate::board) fn release(&self, card: &Card) -> Result<Option<Release>> {
-        let status = self.db.latest_run(card.id)?.map_or(RunStatus::Cancelled, |run| run.status);
-        let has_landed = card.landed_sha.is_some() && card.branch_origin == BranchOrigin::Created;
-        Ok((!status.is_active()).then(|| Release {
-            card_ref: self.ref_of(card.id),
-            status,
-            git_sha: card.git_sha.clone(),
-            landed_branch: card.branch.clone().filter(|_| has_landed && status == RunStatus::Done),
-        }))
     }
 
     fn expire(&self, job: Job) -> Result<()> {
@@ -165,5 +147,25 @@ impl Tx<'_> {
         let lease_until =
             job.lease_until.max(Some(self.now + self.board.settings.lease(job.isolation)));
         Ok(self.db.save_job(&Job { lease_until, ..job })?)
+    }
+}
+
+impl ReadTx<'_> {
+    pub fn next_deadline(&self) -> Result<Option<Time>> {
+        if self.step_back()?.is_some() {
+            return Ok(Some(self.now));
+        }
+        Ok(self.db.next_deadline(WAIT_FOR_A_RUNNER)?)
+    }
+
+    pub(in crate::board) fn release(&self, card: &Card) -> Result<Option<Release>> {
+        let status = self.db.latest_run(card.id)?.map_or(RunStatus::Cancelled, |run| run.status);
+        let has_landed = card.landed_sha.is_some() && card.branch_origin == BranchOrigin::Created;
+        Ok((!status.is_active()).then(|| Release {
+            card_ref: self.ref_of(card.id),
+            status,
+            git_sha: card.git_sha.clone(),
+            landed_branch: card.branch.clone().filter(|_| has_landed && status == RunStatus::Done),
+        }))
     }
 }

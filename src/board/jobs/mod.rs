@@ -12,14 +12,14 @@ mod spend;
 mod views;
 
 use super::error::refuse;
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::model::ids::JobId;
-use crate::model::job::{Job, JobState};
 use crate::model::refusal::Code;
 use crate::model::run::Execution;
+use crate::model::run::job::{Job, JobState};
 use crate::model::text;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// The lease stays until the runner has stopped the job, and holds back the card's next one.
     pub(super) fn revoke_job(&self, job: Job) -> Result<()> {
         let attempt = self.db.execution(job.execution_id)?;
@@ -33,7 +33,9 @@ impl Tx<'_> {
         self.db.save_job(&Job { state, lease_until: None, token_hash: None, ..job })?;
         Ok(attempt)
     }
+}
 
+impl ReadTx<'_> {
     /// The job, if this is the token from its latest claim.
     fn job_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Job> {
         match self.db.job(id)? {

@@ -3,25 +3,25 @@
 use super::spend::add_spend;
 use crate::board::error::refuse;
 use crate::board::runs::Progress;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
 use crate::engine::guards::{self, Evidence};
 use crate::engine::route;
+use crate::model::card::timeline::{Author, EntryType};
 use crate::model::card::{self, Card};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
 use crate::model::ids::JobId;
-use crate::model::job::{Job, JobState};
-use crate::model::notification::Event;
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
+use crate::model::run::job::{Job, JobState};
+use crate::model::run::spend::Spend;
 use crate::model::run::{Execution, ExecutionText, Outcome, ParkedReason, QuestionState};
-use crate::model::spend::Spend;
 use crate::model::text;
 use crate::model::time::{Time, Wait};
-use crate::model::timeline::{Author, EntryType};
+use crate::model::webhooks::notification::Event;
 
 const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
         let job = self.job_that_counts(id, &report.lease_token)?;
         let Job { card_id, run_id, execution_id, isolation, .. } = job;

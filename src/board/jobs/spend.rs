@@ -1,14 +1,14 @@
 //! Counts what an agent had used when it was stopped, although its work does not count.
 
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
+use crate::model::card::talk::{Turn, TurnStatus};
 use crate::model::ids::JobId;
-use crate::model::job::JobState;
 use crate::model::protocol::SpendNotice;
 use crate::model::run::Execution;
-use crate::model::spend::Spend;
-use crate::model::talk::{Turn, TurnStatus};
+use crate::model::run::job::JobState;
+use crate::model::run::spend::Spend;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     /// Adds to a stopped attempt's spend. A repeat changes nothing, and neither does a notice that
     /// follows a result.
     pub fn note_spend(&self, id: &JobId, notice: SpendNotice) -> Result<()> {

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use crate::board::scheduler::Reach;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
+use crate::model::api::views::{JobView, RunnerView};
 use crate::model::flow::NodeType;
-use crate::model::job::{JobState, LiveJob};
 use crate::model::protocol::SandboxState;
+use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
-use crate::model::runner_state::RunnerState;
-use crate::model::views::{JobView, RunnerView};
+use crate::model::runner::state::RunnerState;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// Queued and claimed jobs, in the order of claiming.
     pub fn queue(&self) -> Result<Vec<JobView>> {
         let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);

@@ -4,19 +4,19 @@
 use super::Progress;
 use super::steps::Session;
 use crate::board::error::refuse;
-use crate::board::{Error, Result, Tx};
+use crate::board::{Error, ReadTx, Result, WriteTx};
+use crate::model::api::views::{Cancelled, Restarted, Revived};
+use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::RunId;
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
-use crate::model::runner_state::TreeRelease;
+use crate::model::runner::state::TreeRelease;
 use crate::model::text;
-use crate::model::timeline::EntryType;
-use crate::model::views::{Cancelled, Restarted, Revived};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// The ref of the card whose latest run this is. An older run can no longer be acted on.
     pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<String> {
         let Some(run) = self.db.find_run(id)? else {
@@ -30,51 +30,6 @@ impl Tx<'_> {
             );
         }
         Ok(name)
-    }
-
-    pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<Cancelled> {
-        let mut card = self.card_to_change(card_ref)?;
-        let name = self.ref_of(card.id);
-        let Some(mut progress) = Progress::of_active_run(self, &mut card)? else {
-            return refuse(
-                Code::NoActiveRun,
-                format!("{name} has no active run. See `relay why {name}`."),
-            );
-        };
-        let Run { id: run_id, status: previous_status, current_node: node, .. } =
-            progress.run.clone();
-        progress.cancel(reason)?;
-        self.set_status(&mut card, Status::Failed)?;
-        if !self.caller.is_job() {
-            // The person who cancelled it knows.
-            self.news.borrow_mut().remove(&card.id);
-        }
-        Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
-    }
-
-    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<Revived> {
-        let (mut card, run) = self.card_with_a_run(card_ref)?;
-        let (head, flow) = self.check_retry(&card, &run, at)?;
-        let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
-        self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
-        self.renew_a_spent_budget(&mut card)?;
-        if run.status == RunStatus::Cancelled {
-            return Ok(revived(
-                Progress::start(self, &mut card, &head, at)?.expect("it has tasks"),
-            ));
-        }
-        let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
-        let mut progress = Progress::of(self, &mut card, run)?;
-        progress.run.retries += 1;
-        if at.is_some() {
-            progress.abandon_strands()?;
-        }
-        progress.move_to_version(&head)?;
-        match at {
-            Some(key) => progress.reopen().and_then(|()| progress.enter_afresh(key))?,
-            None => progress.resume(Session::Fresh)?,
-        }
-        Ok(revived(progress.run))
     }
 
     /// Every refusal of a retry, so that `why` can ask before it suggests one.
@@ -107,12 +62,10 @@ impl Tx<'_> {
         // Starting over unasked would run finished nodes again.
         let goes_on_in_place =
             at.is_none() && run.status != RunStatus::Cancelled && run.flow_key == head.key;
-        let is_in_mid_fan_out = || {
-            Progress::of(self, &mut card.clone(), run.clone())?
-                .unjoined_region()
-                .map(|region| region.is_some())
-        };
-        if goes_on_in_place && flow.node(&run.current_node).is_none() && !is_in_mid_fan_out()? {
+        if goes_on_in_place
+            && flow.node(&run.current_node).is_none()
+            && self.unjoined_region(run)?.is_none()
+        {
             let (node, keys) = (&run.current_node, keys().collect::<Vec<_>>().join(", "));
             let message = format!(
                 "The flow no longer has the node {node}. Run `relay retry {name} --at NODE`, with one of: {keys}."
@@ -120,6 +73,98 @@ impl Tx<'_> {
             return refuse(Code::UnknownNode, message);
         }
         Ok((head, flow))
+    }
+
+    fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
+        let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
+        if card.is_a_persons() {
+            return refuse(
+                Code::Invalid,
+                format!("{name} belongs to a person. Run `relay own {name}` first."),
+            );
+        }
+        let Some(head) = self.flow_in(card.stage_id)? else {
+            let message = format!(
+                "No enabled flow works in {stage}, where {name} is. Move it, or see `relay flow`."
+            );
+            return refuse(Code::NoFlow, message);
+        };
+        let may_move =
+            self.is_portable(card)? && !(head.pinned && run.status != RunStatus::Cancelled);
+        if let Some(holder) =
+            card.runner_id.filter(|_| head.isolation == Isolation::Exclusive && !may_move)
+        {
+            let holder = self.db.runner(holder)?;
+            if !holder.is_connected(&self.board.settings, self.now) {
+                let runner = holder.name;
+                let message = format!(
+                    "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
+                );
+                return refuse(Code::RunnerUnavailable, message);
+            }
+        }
+        if self.columns.after(card.stage_id).is_none() {
+            let message = format!(
+                "No column follows {stage}, so {name} could not leave it. See `relay flow {}`.",
+                head.key
+            );
+            return refuse(Code::NoFlow, message);
+        }
+        let flow = self.db.flow_version(&head.key, head.version)?;
+        if self.lacks_tasks(card, &flow)? {
+            let message = format!(
+                "The flow works task by task, and {name} has none. Run `relay tasks add {name} --task TITLE BODY`."
+            );
+            return refuse(Code::Invalid, message);
+        }
+        Ok((head, flow))
+    }
+}
+
+impl WriteTx<'_> {
+    pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<Cancelled> {
+        let mut card = self.card_to_change(card_ref)?;
+        let name = self.ref_of(card.id);
+        let Some(mut progress) = Progress::of_active_run(self, &mut card)? else {
+            return refuse(
+                Code::NoActiveRun,
+                format!("{name} has no active run. See `relay why {name}`."),
+            );
+        };
+        let Run { id: run_id, status: previous_status, current_node: node, .. } =
+            progress.run.clone();
+        progress.cancel(reason)?;
+        self.set_status(&mut card, Status::Failed)?;
+        if !self.caller.is_job() {
+            // The person who cancelled it knows.
+            self.changed_cards.borrow_mut().remove(&card.id);
+        }
+        Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
+    }
+
+    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<Revived> {
+        let (mut card, run) = self.card_with_a_run(card_ref)?;
+        let (head, flow) = self.check_retry(&card, &run, at)?;
+        let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
+        self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
+        self.renew_a_spent_budget(&mut card)?;
+        if run.status == RunStatus::Cancelled {
+            return Ok(revived(
+                Progress::start(self, &mut card, &head, at)?.expect("it has tasks"),
+            ));
+        }
+        let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
+        let mut progress = Progress::of(self, &mut card, run)?;
+        progress.run.retries += 1;
+        if at.is_some() {
+            progress.abandon_strands()?;
+        }
+        progress.move_to_version(&head)?;
+        match at {
+            Some(key) => progress.reopen().and_then(|()| progress.enter_afresh(key))?,
+            None => progress.resume(Session::Fresh)?,
+        }
+        Ok(revived(progress.run))
     }
 
     /// Counts the task in hand as done, and goes on to the next.
@@ -233,51 +278,6 @@ impl Tx<'_> {
                 refuse(Code::NotFound, format!("{name} has never run. See `relay why {name}`."))
             }
         }
-    }
-
-    fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
-        let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
-        if card.is_a_persons() {
-            return refuse(
-                Code::Invalid,
-                format!("{name} belongs to a person. Run `relay own {name}` first."),
-            );
-        }
-        let Some(head) = self.flow_in(card.stage_id)? else {
-            let message = format!(
-                "No enabled flow works in {stage}, where {name} is. Move it, or see `relay flow`."
-            );
-            return refuse(Code::NoFlow, message);
-        };
-        let may_move =
-            self.is_portable(card)? && !(head.pinned && run.status != RunStatus::Cancelled);
-        if let Some(holder) =
-            card.runner_id.filter(|_| head.isolation == Isolation::Exclusive && !may_move)
-        {
-            let holder = self.db.runner(holder)?;
-            if !holder.is_connected(&self.board.settings, self.now) {
-                let runner = holder.name;
-                let message = format!(
-                    "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
-                );
-                return refuse(Code::RunnerUnavailable, message);
-            }
-        }
-        if self.columns.after(card.stage_id).is_none() {
-            let message = format!(
-                "No column follows {stage}, so {name} could not leave it. See `relay flow {}`.",
-                head.key
-            );
-            return refuse(Code::NoFlow, message);
-        }
-        let flow = self.db.flow_version(&head.key, head.version)?;
-        if self.lacks_tasks(card, &flow)? {
-            let message = format!(
-                "The flow works task by task, and {name} has none. Run `relay tasks add {name} --task TITLE BODY`."
-            );
-            return refuse(Code::Invalid, message);
-        }
-        Ok((head, flow))
     }
 }
 

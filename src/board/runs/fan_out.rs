@@ -2,11 +2,11 @@
 
 use super::Progress;
 use super::steps::Arrival;
-use crate::board::Result;
+use crate::board::{ReadTx, Result};
 use crate::engine::join;
 use crate::model::flow::NodeType;
 use crate::model::ids::BranchId;
-use crate::model::run::{Branch, BranchState, Execution, Outcome, RunStatus};
+use crate::model::run::{Branch, BranchState, Execution, Outcome, Run, RunStatus};
 
 /// The latest opening of a fan-out.
 pub(super) struct Region {
@@ -27,7 +27,9 @@ impl Progress<'_> {
     /// Starts the branches that there is room for, or goes to the `fan_in` once all have ended.
     /// Neither happens while the run waits for a person.
     pub(super) fn fill_region(&mut self) -> Result<()> {
-        let Some(Region { fan_out, branches }) = self.latest_region()? else { return Ok(()) };
+        let Some(Region { fan_out, branches }) = self.tx.latest_region(&self.run)? else {
+            return Ok(());
+        };
         if self.run.status != RunStatus::Running {
             return Ok(());
         }
@@ -55,7 +57,8 @@ impl Progress<'_> {
     }
 
     pub(super) fn join_region(&mut self, mut fan_in: Execution) -> Result<()> {
-        let branches = self.latest_region()?.map(|region| region.branches).unwrap_or_default();
+        let branches =
+            self.tx.latest_region(&self.run)?.map(|region| region.branches).unwrap_or_default();
         let (outcome, detail) = join::join(&branches);
         fan_in.started_at = Some(self.tx.now);
         self.settle(fan_in, outcome, Some(detail))
@@ -82,29 +85,34 @@ impl Progress<'_> {
     }
 
     pub(super) fn end_open_branches(&self) -> Result<()> {
-        for branch in self.unjoined_region()?.into_iter().flat_map(|region| region.branches) {
+        for branch in
+            self.tx.unjoined_region(&self.run)?.into_iter().flat_map(|region| region.branches)
+        {
             self.set_branch_state(branch.id, BranchState::Ended)?;
         }
         Ok(())
     }
+}
 
+impl ReadTx<'_> {
     /// The fan-out that the run is inside, unless its branches were cut short.
-    pub(super) fn unjoined_region(&self) -> Result<Option<Region>> {
-        let at_a_fan_out = self
-            .flow
-            .node(&self.run.current_node)
-            .is_some_and(|node| node.kind == NodeType::FanOut);
+    pub(super) fn unjoined_region(&self, run: &Run) -> Result<Option<Region>> {
+        let flow = self.db.shared_flow_version(&run.flow_key, run.flow_version)?;
+        let node = flow.node(&run.current_node);
+        if !node.is_some_and(|node| node.kind == NodeType::FanOut) {
+            return Ok(None);
+        }
         let was_cut_short =
             |branch: &Branch| branch.state == BranchState::Ended && branch.outcome.is_none();
-        let region = if at_a_fan_out { self.latest_region()? } else { None };
+        let region = self.latest_region(run)?;
         Ok(region.filter(|region| !region.branches.iter().any(was_cut_short)))
     }
 
-    fn latest_region(&self) -> Result<Option<Region>> {
-        let history = self.tx.db.executions(self.run.id)?;
+    fn latest_region(&self, run: &Run) -> Result<Option<Region>> {
+        let history = self.db.executions(run.id)?;
         let Some(fan_out) = history.into_iter().rfind(|e| e.node_type == NodeType::FanOut) else {
             return Ok(None);
         };
-        Ok(Some(Region { branches: self.tx.db.branches(fan_out.id)?, fan_out }))
+        Ok(Some(Region { branches: self.db.branches(fan_out.id)?, fan_out }))
     }
 }

@@ -2,12 +2,12 @@
 
 use super::Progress;
 use super::steps::Session;
-use crate::board::{Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{ReadTx, Result};
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::EntryType;
 use crate::model::flow::{FlowHead, NodeType};
-use crate::model::job::JobState;
+use crate::model::run::job::JobState;
 use crate::model::run::{BranchState, Execution, Outcome, ParkedReason, QuestionState, Run};
-use crate::model::timeline::EntryType;
 
 impl Progress<'_> {
     /// Marks the attempts that the question interrupts. Whatever they go on to report, they end
@@ -79,7 +79,7 @@ impl Progress<'_> {
     pub(super) fn resume(&mut self, session: Session) -> Result<()> {
         self.reopen()?;
         let history = self.tx.db.executions(self.run.id)?;
-        let region = self.unjoined_region()?;
+        let region = self.tx.unjoined_region(&self.run)?;
         let strands = match &region {
             None => vec![None],
             Some(region) => {
@@ -118,7 +118,7 @@ impl Progress<'_> {
 
     /// Not in the middle of a fan-out, whose branches belong to the graph that opened them.
     pub(super) fn move_to_version(&mut self, head: &FlowHead) -> Result<()> {
-        if self.unjoined_region()?.is_none() {
+        if self.tx.unjoined_region(&self.run)?.is_none() {
             self.flow = self.tx.db.shared_flow_version(&head.key, head.version)?;
             (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
             (self.run.isolation, self.run.pinned) = (head.isolation, head.pinned);
@@ -128,7 +128,7 @@ impl Progress<'_> {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// Tells a run that asked something from one that stopped on trouble.
     pub(in crate::board) fn has_an_open_question(&self, run: &Run) -> Result<bool> {
         Ok(run.parked_reason == Some(ParkedReason::NeedsInput)

@@ -9,38 +9,39 @@ mod views;
 
 use std::rc::Rc;
 
-use super::{Result, Tx};
+use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan_tasks;
+use crate::model::api::requests::TaskDraft;
+use crate::model::card::timeline::{Author, AuthorType, EntryType};
 use crate::model::card::{BranchOrigin, Card, Holder, Status};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::BranchId;
-use crate::model::requests::TaskDraft;
+use crate::model::input::limits;
 use crate::model::run::{ParkedReason, Run, RunStatus};
-use crate::model::timeline::{Author, AuthorType, EntryType};
-use crate::model::{limits, text};
+use crate::model::text;
 
 const SEND_BACKS_UNATTENDED_MAX: usize = 3;
 
 pub(super) struct Progress<'a> {
-    tx: &'a Tx<'a>,
+    tx: &'a WriteTx<'a>,
     pub card: &'a mut Card,
     pub run: Run,
     pub flow: Rc<Flow>,
 }
 
 impl<'a> Progress<'a> {
-    pub fn of(tx: &'a Tx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
+    pub fn of(tx: &'a WriteTx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
         let flow = tx.db.shared_flow_version(&run.flow_key, run.flow_version)?;
         Ok(Progress { tx, card, run, flow })
     }
 
-    pub fn of_active_run(tx: &'a Tx<'a>, card: &'a mut Card) -> Result<Option<Self>> {
+    pub fn of_active_run(tx: &'a WriteTx<'a>, card: &'a mut Card) -> Result<Option<Self>> {
         tx.db.active_run(card.id)?.map(|run| Progress::of(tx, card, run)).transpose()
     }
 
     /// Brings the card into the flow's stage. No run starts if it has no tasks for the flow's loop.
     pub fn start(
-        tx: &'a Tx<'a>,
+        tx: &'a WriteTx<'a>,
         card: &'a mut Card,
         head: &FlowHead,
         at: Option<&str>,
@@ -196,7 +197,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// Whether the flow loops over tasks, and the card has none, not even as headings in its plan.
     pub(super) fn lacks_tasks(&self, card: &Card, flow: &Flow) -> Result<bool> {
         Ok(flow.foreach_head().is_some()

@@ -4,16 +4,17 @@ use super::{Progress, paragraphs};
 use crate::board::Result;
 use crate::engine::route::{self, Situation, Step};
 use crate::engine::signature;
+use crate::model::card::timeline::EntryType;
 use crate::model::flow::{self, Edge, Guard, NodeType};
 use crate::model::ids::{BranchId, ExecutionId, JobId, TaskId, random_hex};
-use crate::model::job::{Job, JobState};
+use crate::model::input::limits;
+use crate::model::run::job::{Job, JobState};
+use crate::model::run::spend::Spend;
 use crate::model::run::{
     BranchState, Execution, ExecutionText, Outcome, ParkedReason, QuestionState,
 };
-use crate::model::spend::Spend;
+use crate::model::text;
 use crate::model::time::Time;
-use crate::model::timeline::EntryType;
-use crate::model::{limits, text};
 
 /// How a run comes to a node, and what it brings along.
 #[derive(Default)]

@@ -1,17 +1,17 @@
 //! A card's runs and logs, as the API shows them.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{ExecutionView, LogPage, RunView};
 use crate::model::flow::Flow;
 use crate::model::ids::ExecutionId;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::run::{Execution, Run};
-use crate::model::views::{ExecutionView, LogPage, RunView};
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn runs(&self, card_ref: &str) -> Result<Vec<RunView>> {
         let view = |run: Run| {
             let attempts =

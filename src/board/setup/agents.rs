@@ -1,14 +1,17 @@
 //! The board's agents and harnesses: its own, laid over the built-in ones.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
+use crate::model::board::builtin;
+use crate::model::board::stage::same_name;
+use crate::model::flow;
 use crate::model::harness::{Agent, Harness};
+use crate::model::input::limits;
 use crate::model::protocol::{HarnessList, HarnessState};
 use crate::model::refusal::Code;
-use crate::model::stage::same_name;
-use crate::model::{builtin, flow, limits, text};
+use crate::model::text;
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     /// The board's own come first.
     pub fn harnesses(&self) -> Result<Vec<Harness>> {
         Ok(over(self.db.own_harnesses()?, builtin::harnesses(), |harness| &harness.key))
@@ -27,6 +30,22 @@ impl Tx<'_> {
         format!("{}-{}", env!("RELAY_BUILD_SECONDS"), self.board.harness_revision)
     }
 
+    pub(in crate::board) fn choose_agent<'a>(
+        &self,
+        agents: &'a [Agent],
+        llm: Option<&str>,
+    ) -> std::result::Result<&'a Agent, String> {
+        let Some(name) = llm.or(self.board.settings.default_agent.as_deref()) else {
+            return Ok(&agents[0]);
+        };
+        agents.iter().find(|agent| same_name(&agent.name, name)).ok_or_else(|| {
+            let hint = text::suggest(name, agents.iter().map(|agent| agent.name.as_str()));
+            format!("The board has no agent {name:?}. {hint} `relay agent set NAME --harness KEY` adds one.")
+        })
+    }
+}
+
+impl WriteTx<'_> {
     pub fn put_harness(&mut self, harness: Harness) -> Result<Harness> {
         if !flow::is_a_key(&harness.key) {
             return refuse(
@@ -100,20 +119,6 @@ impl Tx<'_> {
     fn note_a_change_of_harnesses(&mut self) -> Result<()> {
         self.board.harness_revision += 1;
         Ok(self.db.save_board(&self.board)?)
-    }
-
-    pub(in crate::board) fn choose_agent<'a>(
-        &self,
-        agents: &'a [Agent],
-        llm: Option<&str>,
-    ) -> std::result::Result<&'a Agent, String> {
-        let Some(name) = llm.or(self.board.settings.default_agent.as_deref()) else {
-            return Ok(&agents[0]);
-        };
-        agents.iter().find(|agent| same_name(&agent.name, name)).ok_or_else(|| {
-            let hint = text::suggest(name, agents.iter().map(|agent| agent.name.as_str()));
-            format!("The board has no agent {name:?}. {hint} `relay agent set NAME --harness KEY` adds one.")
-        })
     }
 
     /// A new board takes the first harness that a runner has: one that is known to be signed in, or

@@ -1,18 +1,18 @@
 //! Reading and pushing flows. Each changed push is a new version, and old versions stay.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
+use crate::model::api::views::{FlowVersion, FlowView, Neighbours, Readiness};
+use crate::model::board::stage::{Stage, StageName};
 use crate::model::flow::{Flow, FlowHead, NodeType, Trigger};
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
 use crate::model::runner::Runner;
-use crate::model::stage::{Stage, StageName};
 use crate::model::text;
-use crate::model::views::{FlowVersion, FlowView, Neighbours, Readiness};
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn flows(&self) -> Result<Vec<FlowView>> {
         self.db.flows()?.iter().map(|head| self.flow_view(head)).collect()
     }
@@ -80,6 +80,42 @@ impl Tx<'_> {
         Ok(self.connected_runners()?.iter().cloned().map(of_runner).collect())
     }
 
+    /// The enabled flow that works in this stage.
+    pub(in crate::board) fn flow_in(&self, stage: StageId) -> Result<Option<FlowHead>> {
+        Ok(self.db.flows()?.into_iter().find(|head| head.stage_id == stage && head.enabled))
+    }
+
+    pub(in crate::board) fn flow_head(&self, key: &str) -> Result<FlowHead> {
+        let heads = self.db.flows()?;
+        let hint = text::suggest(key, heads.iter().map(|head| head.key.as_str()));
+        let missing = || Code::NotFound.because(format!("There is no flow {key:?}. {hint}"));
+        Ok(heads.into_iter().find(|head| head.key == key).ok_or_else(missing)?)
+    }
+
+    /// The current version, with its stage under the name that it has now.
+    fn document(&self, head: &FlowHead) -> Result<Flow> {
+        let trigger = Trigger { stage: self.columns.get(head.stage_id).name.clone() };
+        Ok(Flow { trigger, ..self.db.flow_version(&head.key, head.version)? })
+    }
+
+    fn flow_view(&self, head: &FlowHead) -> Result<FlowView> {
+        let name = |stage: Option<&Stage>| stage.map(|stage| stage.name.clone());
+        Ok(FlowView {
+            flow: Flow {
+                version: Some(head.version),
+                enabled: Some(head.enabled),
+                ..self.document(head)?
+            },
+            derived: Neighbours {
+                pulls_from: name(self.columns.before(head.stage_id)),
+                lands_on: name(self.columns.after(head.stage_id)),
+            },
+            problem: shape::problem(&self.columns, head.stage_id),
+        })
+    }
+}
+
+impl WriteTx<'_> {
     /// Also says whether the flow is new.
     pub fn push_flow(&mut self, key: &str, mut flow: Flow) -> Result<(FlowView, bool)> {
         if flow.key != key {
@@ -128,40 +164,6 @@ impl Tx<'_> {
         self.db.delete_flow(&self.flow_head(key)?.key)?;
         self.columns = self.db.columns()?;
         Ok(())
-    }
-
-    /// The enabled flow that works in this stage.
-    pub(in crate::board) fn flow_in(&self, stage: StageId) -> Result<Option<FlowHead>> {
-        Ok(self.db.flows()?.into_iter().find(|head| head.stage_id == stage && head.enabled))
-    }
-
-    pub(in crate::board) fn flow_head(&self, key: &str) -> Result<FlowHead> {
-        let heads = self.db.flows()?;
-        let hint = text::suggest(key, heads.iter().map(|head| head.key.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no flow {key:?}. {hint}"));
-        Ok(heads.into_iter().find(|head| head.key == key).ok_or_else(missing)?)
-    }
-
-    /// The current version, with its stage under the name that it has now.
-    fn document(&self, head: &FlowHead) -> Result<Flow> {
-        let trigger = Trigger { stage: self.columns.get(head.stage_id).name.clone() };
-        Ok(Flow { trigger, ..self.db.flow_version(&head.key, head.version)? })
-    }
-
-    fn flow_view(&self, head: &FlowHead) -> Result<FlowView> {
-        let name = |stage: Option<&Stage>| stage.map(|stage| stage.name.clone());
-        Ok(FlowView {
-            flow: Flow {
-                version: Some(head.version),
-                enabled: Some(head.enabled),
-                ..self.document(head)?
-            },
-            derived: Neighbours {
-                pulls_from: name(self.columns.before(head.stage_id)),
-                lands_on: name(self.columns.after(head.stage_id)),
-            },
-            problem: shape::problem(&self.columns, head.stage_id),
-        })
     }
 }
 

@@ -8,13 +8,13 @@ mod templates;
 use serde_json::{Map, Value};
 
 use super::error::refuse;
-use super::{Result, Tx};
+use super::{Result, WriteTx};
+use crate::model::api::views::BoardName;
+use crate::model::board::settings::Settings;
 use crate::model::refusal::Code;
-use crate::model::settings::Settings;
 use crate::model::text;
-use crate::model::views::BoardName;
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn change_settings(&mut self, changes: &Map<String, Value>) -> Result<Settings> {
         let settings =
             self.board.settings.with(changes).map_err(|reason| Code::Invalid.because(reason))?;

@@ -1,13 +1,13 @@
 //! Adding, editing, ordering and removing stages. A sub-lane always follows its parent.
 
 use crate::board::error::refuse;
-use crate::board::{Result, Tx};
+use crate::board::{Result, WriteTx};
+use crate::model::api::requests::{NewStage, StagePatch};
+use crate::model::board::stage::{self, Stage, StageName, StageType, Sublane};
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
-use crate::model::requests::{NewStage, StagePatch};
-use crate::model::stage::{self, Stage, StageName, StageType, Sublane};
 
-impl Tx<'_> {
+impl WriteTx<'_> {
     pub fn add_stage(&mut self, new: NewStage) -> Result<Stage> {
         let NewStage { name, kind, category, wip_limit, sublanes, reject_to, mut before, after } =
             new;

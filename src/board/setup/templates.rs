@@ -6,15 +6,15 @@ use std::num::NonZeroU32;
 use serde_json::{Value, json};
 
 use crate::board::consequences::check_confirmation;
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Caller;
+use crate::board::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::requests::{NewStage, StagePatch};
+use crate::model::api::views::TemplateChanges;
+use crate::model::board::access::Caller;
+use crate::model::board::settings::{BoardInfo, Settings};
+use crate::model::board::stage::{Stage, StageName, Sublane, same_name};
+use crate::model::board::template::{StageSpec, Template};
 use crate::model::flow::Flow;
 use crate::model::ids::random_hex;
-use crate::model::requests::{NewStage, StagePatch};
-use crate::model::settings::{BoardInfo, Settings};
-use crate::model::stage::{Stage, StageName, Sublane, same_name};
-use crate::model::template::{StageSpec, Template};
-use crate::model::views::TemplateChanges;
 
 const DEFAULT_KEY: &str = "RLY";
 
@@ -28,7 +28,7 @@ impl Board {
         &self,
         name: String,
         template: Template,
-        then: impl FnOnce(&mut Tx) -> Result<T> + Send + 'static,
+        then: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (files, now) = (self.files().clone(), self.now());
         self.store.write(move |db| {
@@ -45,7 +45,7 @@ impl Board {
                 harness_revision: 0,
             })?;
             let no_keys = KnownKeys::default();
-            let mut tx = Tx::begin(db, &files, &no_keys, &Caller::Relay, now)?;
+            let mut tx = WriteTx::begin(db, &files, &no_keys, &Caller::Relay, now)?;
             tx.apply_template(template)?;
             then(&mut tx)
         })
@@ -68,7 +68,7 @@ impl Board {
     }
 }
 
-impl Tx<'_> {
+impl ReadTx<'_> {
     pub fn export_template(&self) -> Result<Template> {
         let stages = self.main_stages();
         Ok(Template {
@@ -86,6 +86,22 @@ impl Tx<'_> {
         })
     }
 
+    fn spec_of(&self, stage: &Stage) -> StageSpec {
+        let has = |lane: &Sublane| {
+            self.stages().iter().any(|s| s.parent_id == Some(stage.id) && s.kind == lane.kind())
+        };
+        StageSpec {
+            name: stage.name.clone(),
+            kind: stage.kind,
+            category: Some(stage.category).filter(|category| *category != stage.kind.category()),
+            wip_limit: stage.wip_limit.and_then(NonZeroU32::new),
+            sublanes: Sublane::ALL.iter().copied().filter(has).collect(),
+            reject_to: stage.reject_to_id.map(|id| self.columns.get(id).name.clone()),
+        }
+    }
+}
+
+impl WriteTx<'_> {
     /// Adds and replaces, but removes no stage and moves no card. Returns what it changed.
     fn apply_template(&mut self, template: Template) -> Result<Vec<String>> {
         let (before, fingerprint) = (self.export_template()?, template.fingerprint());
@@ -151,20 +167,6 @@ impl Tx<'_> {
             self.edit_stage(&named(&spec.name), patch)?;
         }
         Ok(())
-    }
-
-    fn spec_of(&self, stage: &Stage) -> StageSpec {
-        let has = |lane: &Sublane| {
-            self.stages().iter().any(|s| s.parent_id == Some(stage.id) && s.kind == lane.kind())
-        };
-        StageSpec {
-            name: stage.name.clone(),
-            kind: stage.kind,
-            category: Some(stage.category).filter(|category| *category != stage.kind.category()),
-            wip_limit: stage.wip_limit.and_then(NonZeroU32::new),
-            sublanes: Sublane::ALL.iter().copied().filter(has).collect(),
-            reject_to: stage.reject_to_id.map(|id| self.columns.get(id).name.clone()),
-        }
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, indent, list, local, table, terminal_width};
-use crate::model::card::{Attachment, Holder, Status, Task};
-use crate::model::diagnosis::Diagnosis;
-use crate::model::requests::ImportedCard;
-use crate::model::text;
-use crate::model::timeline::{AuthorType, EntryType};
-use crate::model::views::{
+use crate::model::api::requests::ImportedCard;
+use crate::model::api::views::{
     BoardView, CardFace, CardView, Dependency, EntryView, Imported, Overlap, TurnView, WaitingCard,
 };
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::timeline::{AuthorType, EntryType};
+use crate::model::card::{Attachment, Holder, Status, Task};
+use crate::model::text;
 
 /// What the ref, stage and state take of a line.
 const BESIDE_A_TITLE: usize = 44;

@@ -2,10 +2,10 @@
 
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::{local, table};
-use crate::model::audit::{Audit, Finding, Severity};
-use crate::model::metrics::{Column, FIGURES, Metrics, SUMMARY, seconds};
+use crate::model::api::views::FlowVersion;
+use crate::model::flow::audit::{Audit, Finding, Severity};
+use crate::model::flow::metrics::{Column, FIGURES, Metrics, SUMMARY, seconds};
 use crate::model::text;
-use crate::model::views::FlowVersion;
 
 const FINDINGS_SHOWN: usize = 30;
 

@@ -15,7 +15,7 @@ use crate::model::time::{Time, span};
 pub mod style {
     use anstyle::{AnsiColor, Style};
 
-    use crate::model::label::{Label, Tone};
+    use crate::model::run::label::{Label, Tone};
 
     pub const STRONG: Style = Style::new().bold();
     pub const QUIET: Style = Style::new().dimmed();

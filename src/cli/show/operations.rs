@@ -2,8 +2,8 @@
 
 use super::style::{BAD, GOOD, QUIET, STRONG, WAITING, paint};
 use super::{indent, table};
-use crate::model::checklist::{Checklist, SetupStep, StepStatus};
-use crate::model::health::{Check, Grade};
+use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
+use crate::model::board::health::{Check, Grade};
 use crate::ops::init::FileChange;
 use crate::ops::update::Updated;
 

@@ -3,8 +3,8 @@
 use super::runs::job;
 use super::style::{QUIET, STRONG, WAITING, label, paint, sentence};
 use super::{indent, list, local, table};
+use crate::model::api::views::RunnerView;
 use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
-use crate::model::views::RunnerView;
 
 pub fn runners(runners: Vec<RunnerView>) -> String {
     let if_empty = sentence("No runner has called in. Run `relay start` in a clone.");

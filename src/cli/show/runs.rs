@@ -2,10 +2,10 @@
 
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, label, paint};
 use super::{abridged, age, indent, list, local, span, table};
+use crate::model::api::views::{ExecutionView, JobView, RunView};
 use crate::model::flow::NodeType;
 use crate::model::protocol::{Change, ChangedFile};
 use crate::model::text;
-use crate::model::views::{ExecutionView, JobView, RunView};
 
 pub fn runs(runs: Vec<RunView>) -> String {
     list(runs.iter().map(run).collect(), "The card has not run yet.")
@@ -50,7 +50,7 @@ fn spend(attempt: &ExecutionView) -> String {
 pub fn diff(change: Change) -> String {
     let mut is_in_a_hunk = false;
     let coloured = |line: &str| {
-        is_in_a_hunk = line.starts_with("@@") || (is_in_a_hunk && !line.starts_with("diff "));
+        is_in_a_hunk = line.starts_with("") || (is_in_a_hunk && !line.starts_with("diff "));
         let line = match line.chars().next() {
             _ if !is_in_a_hunk => paint(STRONG, line),
             Some('@') => paint(PLACE, line),

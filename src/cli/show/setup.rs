@@ -5,16 +5,16 @@ use serde_json::{Map, Value};
 use super::cards::why;
 use super::style::{BAD, QUIET, STRONG, paint};
 use super::{indent, list, local, table};
-use crate::model::access::{Key, UnusedLink};
+use crate::model::api::views::{BudgetView, FlowView, Readiness, TemplateChanges};
+use crate::model::board::access::{Key, UnusedLink};
+use crate::model::board::settings::Settings;
+use crate::model::board::stage::Stage;
 use crate::model::flow::{Edge, START};
 use crate::model::harness::Agent;
-use crate::model::notification::ChannelView;
 use crate::model::protocol::HarnessList;
-use crate::model::settings::Settings;
-use crate::model::stage::Stage;
 use crate::model::text;
-use crate::model::trigger::TriggerView;
-use crate::model::views::{BudgetView, FlowView, Readiness, TemplateChanges};
+use crate::model::webhooks::notification::ChannelView;
+use crate::model::webhooks::trigger::TriggerView;
 
 pub fn flows(flows: Vec<FlowView>) -> String {
     list(

@@ -10,8 +10,8 @@ use super::Card;
 use crate::cli::output::{self, Output};
 use crate::cli::show;
 use crate::client::{Client, segment};
+use crate::model::api::views::DiffView;
 use crate::model::protocol::Change;
-use crate::model::views::DiffView;
 
 #[derive(Args)]
 pub struct Arguments {

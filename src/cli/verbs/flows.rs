@@ -9,9 +9,10 @@ use crate::cli::output::{Output, for_a_terminal};
 use crate::cli::show::{insights, setup};
 use crate::cli::{confirm, connect};
 use crate::client::segment;
-use crate::model::metrics::Period;
-use crate::model::views::FlowView;
-use crate::model::{builtin, text};
+use crate::model::api::views::FlowView;
+use crate::model::board::builtin;
+use crate::model::flow::metrics::Period;
+use crate::model::text;
 use crate::ops::{audit, templates};
 use crate::repo::Repo;
 

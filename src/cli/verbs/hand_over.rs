@@ -8,12 +8,12 @@ use super::{Card, report, talk};
 use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::client::Client;
+use crate::model::api::requests::{Answer, Approve, LineComment, Move, NewComment, Reject};
+use crate::model::api::views::{CardFace, CheckpointView, Identity, Steered};
+use crate::model::board::stage::StageName;
 use crate::model::card::Status;
 use crate::model::ids::EntryId;
-use crate::model::requests::{Answer, Approve, LineComment, Move, NewComment, Reject};
-use crate::model::stage::StageName;
 use crate::model::text;
-use crate::model::views::{CardFace, CheckpointView, Identity, Steered};
 use crate::ops::checkout::checkout;
 use crate::runner::job::outcome;
 

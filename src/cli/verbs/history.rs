@@ -9,9 +9,9 @@ use crate::cli::output::Output;
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::show::{list, local, table};
 use crate::client::Client;
+use crate::model::api::views::CardFace;
+use crate::model::card::text_version::TextVersion;
 use crate::model::text;
-use crate::model::text_version::TextVersion;
-use crate::model::views::CardFace;
 
 const PREVIEW_CHARS: usize = 50;
 

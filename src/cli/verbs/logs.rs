@@ -9,9 +9,9 @@ use super::{Card, RESTART_PATIENCE};
 use crate::cli::output::write_styled;
 use crate::cli::show::style::{STRONG, paint};
 use crate::client::Client;
+use crate::model::api::views::{CardFace, ExecutionView, LogPage, RunView};
 use crate::model::ids::ExecutionId;
 use crate::model::text;
-use crate::model::views::{CardFace, ExecutionView, LogPage, RunView};
 
 const PAUSE: Duration = Duration::from_millis(300);
 

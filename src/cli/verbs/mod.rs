@@ -27,8 +27,8 @@ use serde_json::{Value, json};
 use super::output::{Output, for_a_terminal};
 use super::{confirm, connect, show};
 use crate::client::{Client, segment};
-use crate::model::diagnosis::Diagnosis;
-use crate::model::views::CardFace;
+use crate::model::api::views::CardFace;
+use crate::model::card::diagnosis::Diagnosis;
 
 /// How long a verb that follows a card waits for a board that is restarting.
 const RESTART_PATIENCE: Duration = Duration::from_secs(60);

@@ -14,9 +14,9 @@ use crate::cli::output::{self, Output};
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::{connect, show};
 use crate::client::Client;
-use crate::model::diagnosis::Diagnosis;
+use crate::model::api::views::{CardFace, CardView, Version};
+use crate::model::card::diagnosis::Diagnosis;
 use crate::model::text;
-use crate::model::views::{CardFace, CardView, Version};
 
 const NEEDS_A_PERSON: u8 = 3;
 const LONGEST_POLL: Duration = Duration::from_secs(25);

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::{Card, report};
 use crate::cli::output::Output;
 use crate::client::Client;
-use crate::model::requests::{Cancel, Retry};
-use crate::model::runner_state::TreeRelease;
+use crate::model::api::requests::{Cancel, Retry};
+use crate::model::api::views::{Cancelled, Restarted, Revived};
+use crate::model::runner::state::TreeRelease;
 use crate::model::text;
-use crate::model::views::{Cancelled, Restarted, Revived};
 
 #[derive(Subcommand)]
 pub enum Verb {

@@ -10,7 +10,7 @@ use clap::Subcommand;
 
 use crate::cli::connect;
 use crate::cli::output::Output;
-use crate::model::views::Identity;
+use crate::model::api::views::Identity;
 use crate::ops::serve::DEFAULT_LISTEN;
 use crate::ops::{demo, login, sandbox, serve, start, up};
 

@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::{Client, segment};
-use crate::model::{limits, text};
+use crate::model::input::limits;
+use crate::model::text;
 
 pub fn print(
     client: &Client,

@@ -9,9 +9,9 @@ use super::Card;
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
-use crate::model::requests::Talk;
-use crate::model::talk::TurnStatus;
-use crate::model::views::TurnView;
+use crate::model::api::requests::Talk;
+use crate::model::api::views::TurnView;
+use crate::model::card::talk::TurnStatus;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
 

@@ -9,8 +9,8 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show::cards;
 use crate::client::Client;
+use crate::model::api::views::CardView;
 use crate::model::card::Task;
-use crate::model::views::CardView;
 
 #[derive(Subcommand)]
 pub enum Verb {

@@ -13,11 +13,12 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
+use crate::model::api::requests::{Import, NewAttachment, NewCard, NewComment};
+use crate::model::api::views::{CardFace, CardView};
+use crate::model::board::stage::StageName;
 use crate::model::card::Attachment;
-use crate::model::requests::{Import, NewAttachment, NewCard, NewComment};
-use crate::model::stage::StageName;
-use crate::model::views::{CardFace, CardView};
-use crate::model::{limits, text};
+use crate::model::input::limits;
+use crate::model::text;
 use crate::ops::import;
 
 #[derive(Subcommand)]

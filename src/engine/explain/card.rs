@@ -6,16 +6,16 @@ use super::machines::{held, no_runner, no_slot, queued_job};
 use super::says;
 use crate::engine::plan::{Ruling, Snapshot};
 use crate::engine::shape;
-use crate::model::alarm::{self, Alarm};
+use crate::model::board::stage::Stage;
+use crate::model::card::alarm::{self, Alarm};
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
-use crate::model::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::FlowHead;
 use crate::model::ids::EntryId;
-use crate::model::job::{JobState, LiveJob};
 use crate::model::refusal::{Code, Refusal};
+use crate::model::run::job::{JobState, LiveJob};
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
-use crate::model::stage::Stage;
 use crate::model::text;
 
 pub struct Case<'a> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 pub use self::card::{Case, explain};
 pub use self::machines::{held, queued_job};
 pub use self::runner::runner_problems;
-use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
 
 fn says(verdict: Verdict, detail: impl Into<String>) -> Diagnosis {
     Diagnosis { verdict, detail: detail.into(), evidence: json!({}), fix: None }

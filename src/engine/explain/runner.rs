@@ -6,7 +6,7 @@ use crate::engine::admit::{self, Obstacle};
 use crate::engine::allowance::Allowance;
 use crate::model::protocol::{Capacity, SandboxState, TrialStatus};
 use crate::model::runner::Runner;
-use crate::model::runner_state::{RunnerProblem, RunnerState};
+use crate::model::runner::state::{RunnerProblem, RunnerState};
 
 /// A runner's problems, the most serious first. `harnesses` are those that the enabled flows use.
 pub fn runner_problems(

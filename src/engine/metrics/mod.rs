@@ -5,11 +5,11 @@ mod spans;
 use std::collections::BTreeMap;
 
 use self::spans::Span;
-use crate::model::flow::{Flow, NodeRole};
-use crate::model::metrics::{
+use crate::model::flow::metrics::{
     AgentMetrics, Figures, Metrics, MetricsQuery, NodeMetrics, RoleMetrics, RunHistory, Scope,
     Summary, VersionMetrics,
 };
+use crate::model::flow::{Flow, NodeRole};
 use crate::model::run::{Outcome, Run};
 use crate::model::time::Time;
 

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use crate::model::flow::metrics::{PastAttempt, RunHistory};
 use crate::model::flow::{Flow, NodeRole};
 use crate::model::ids::BranchId;
-use crate::model::metrics::{PastAttempt, RunHistory};
 use crate::model::run::Outcome;
 use crate::model::time::Time;
 

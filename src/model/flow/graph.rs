@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Edge, EdgeOutcome, Flow, Guard, Node, NodeRole, NodeType, START};
-use crate::model::settings::Settings;
+use crate::model::board::settings::Settings;
 
 impl Flow {
     pub fn node(&self, key: &str) -> Option<&Node> {

@@ -1,6 +1,9 @@
 //! The flow document: a graph of nodes that a card is run through in one stage.
 
+pub mod audit;
+pub mod command_template;
 mod graph;
+pub mod metrics;
 mod read;
 mod schema;
 mod validate;

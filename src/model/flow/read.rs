@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::{Edge, Flow, Node, NodeType, Trigger, validate};
-use crate::model::document::{Fields, Problems};
-use crate::model::{builtin, limits};
+use crate::model::board::builtin;
+use crate::model::input::document::{Fields, Problems};
+use crate::model::input::limits;
 
 impl Flow {
     pub fn read(document: &Value) -> Result<Flow, Problems> {

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{DONE, Edge, EdgeOutcome, Flow, Isolation, NEEDS_INPUT, Node, NodeType};
 use super::{RESERVED_KEYS, SEND_BACK, START};
-use crate::model::document::Problems;
-use crate::model::{limits, text};
+use crate::model::input::document::Problems;
+use crate::model::input::limits;
+use crate::model::text;
 
 const HINTS_UP_TO_NODES: usize = 50;
 

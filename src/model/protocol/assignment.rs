@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::api::lenient;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::Harness;
 use crate::model::ids::{JobId, RunId};
-use crate::model::lenient;
 use crate::model::run::Outcome;
-use crate::model::spend::Spend;
+use crate::model::run::spend::Spend;
 use crate::model::vocabulary::vocabulary;
 
 /// A claimed job: all that a runner needs to run one attempt.

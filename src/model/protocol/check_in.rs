@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::BaseTrial;
+use crate::model::api::lenient;
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
+use crate::model::harness::usage::Usage;
 use crate::model::ids::JobId;
-use crate::model::lenient;
 use crate::model::run::RunStatus;
 use crate::model::text;
-use crate::model::usage::Usage;
 use crate::model::vocabulary::vocabulary;
 
 /// The body of a claim, where capacity is what is free, or a heartbeat, where it is the total.

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::check_in::RunnerInfo;
 use super::{BaseCheck, Release};
-use crate::model::lenient;
+use crate::model::api::lenient;
+use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, RunStatus};
-use crate::model::spend::Spend;
 use crate::model::time::Time;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::shell;
-use crate::model::build_tools;
+use crate::model::runner::build_tools;
 
 /// One sentence of cause and one of remedy for each known tool that the commands run and the
 /// machine lacks.

@@ -8,9 +8,10 @@ use anyhow::Result;
 
 use super::{failure, sandbox};
 use crate::client::Client;
+use crate::model::board::builtin;
+use crate::model::board::health::Check;
 use crate::model::harness::{Harness, how_to_install_one};
-use crate::model::health::Check;
-use crate::model::{builtin, text};
+use crate::model::text;
 use crate::ops::init::{self, Layout, Plan};
 use crate::repo::{Base, Repo, brief};
 use crate::runner::harnesses::{Inventory, SignIn, find_program, missing_sign_in};

@@ -10,10 +10,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::client::Client;
-use crate::model::health::{Check, Health};
+use crate::model::api::views::{Identity, Version};
+use crate::model::board::health::{Check, Health};
 use crate::model::text;
 use crate::model::time::{Time, span};
-use crate::model::views::{Identity, Version};
 use crate::ops::audit;
 use crate::repo::Repo;
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::failure;
-use crate::model::health::Check;
+use crate::model::board::health::Check;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::ops::up_flags::UpFlags;
 use crate::ops::warnings;

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{Reading, filled};
-use crate::model::document;
-use crate::model::requests::ImportedCard;
+use crate::model::api::requests::ImportedCard;
+use crate::model::input::document;
 use crate::model::text::{self, one_line};
 
 pub const COMMAND: &str = "gh issue list --json title,body,labels,url";

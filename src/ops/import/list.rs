@@ -6,7 +6,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::{Reading, filled};
-use crate::model::requests::ImportedCard;
+use crate::model::api::requests::ImportedCard;
 use crate::model::text::{self, one_line};
 
 pub const NO_LIST: &str = "it has no list. Begin each card's line with \"- \"";

@@ -9,8 +9,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::model::limits;
-use crate::model::requests::ImportedCard;
+use crate::model::api::requests::ImportedCard;
+use crate::model::input::limits;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Reading {

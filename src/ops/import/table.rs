@@ -3,7 +3,7 @@
 use csv::StringRecord;
 
 use super::{Reading, filled};
-use crate::model::requests::ImportedCard;
+use crate::model::api::requests::ImportedCard;
 use crate::model::text::one_line;
 
 pub const NO_HEADER: &str = "no row names a Title column. Add a header row";

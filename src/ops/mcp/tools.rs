@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use crate::client::{Client, segment};
-use crate::model::requests::{
+use crate::model::api::requests::{
     Answer, Ask, Cancel, CardPatch, Move, NewCard, NewComment, NewTasks, Reject, Retry, TaskCheck,
     TaskPatch,
 };

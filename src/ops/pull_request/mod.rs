@@ -9,9 +9,9 @@ use serde_json::json;
 use self::github::{Outage, PullRequest};
 use super::land::{Answer, ShipNode};
 use crate::client::{Client, segment};
+use crate::model::api::views::RunView;
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::model::views::RunView;
 use crate::runner::job::outcome::Verdict;
 use crate::runner::publisher::Publisher;
 

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::sync::{Position, index_digest};
 use super::{JobTree, PRIVATE_GIT_DIR};
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::repo::launcher::Invocation;
 use crate::repo::{JobFolder, git, without_credentials};
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{JobTree, Layout, PRIVATE_GIT_DIR};
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::repo::tree::ignore_rule_for;
 use crate::repo::worktrees::replace_file;
 use crate::repo::{JobFolder, read_if_there};

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::model::harness::Finds;
-use crate::model::limits::KIB;
+use crate::model::input::limits::KIB;
 use crate::model::protocol::Capabilities;
 use crate::repo::JobFolder;
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::credentials::Credentials;
 use super::home::{CliHome, Homes};
 use super::inventory::find_program;
-use crate::model::command_template::CommandTemplate;
+use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::Harness;
 use crate::model::time::Wait;
 use crate::runner::commands::{Confinement, Executor};

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::home::Person;
-use crate::model::document;
 use crate::model::harness::Harness;
-use crate::model::harness_account::{Account, NamedCredentials, Selector};
-use crate::model::harness_sandbox::HomePath;
-use crate::model::json_path::Condition;
+use crate::model::harness::account::{Account, NamedCredentials, Selector};
+use crate::model::harness::sandbox::HomePath;
+use crate::model::input::document;
+use crate::model::input::json_path::Condition;
 
 /// What one CLI's jobs are given.
 #[derive(Default)]
@@ -152,7 +152,7 @@ fn leading_name(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::builtin;
+    use crate::model::board::builtin;
 
     /// `set_up` has a variable that is set, or a file and its content, on each line.
     #[track_caller]

@@ -15,7 +15,7 @@ use super::settings;
 use super::sign_in::{self, SignInCopy, Syncer};
 use crate::client::home::create_private_folder;
 use crate::model::harness::Harness;
-use crate::model::harness_sandbox::CliFolder;
+use crate::model::harness::sandbox::CliFolder;
 use crate::model::text;
 use crate::repo::JobFolder;
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::{Cli, Harnesses, missing_folder};
 use crate::model::harness::Harness;
+use crate::model::harness::usage::Usage;
 use crate::model::protocol::{HarnessState, SandboxStatus};
-use crate::model::usage::Usage;
 use crate::repo::Repo;
 use crate::runner::commands::Executor;
 use crate::runner::{Config, setup};

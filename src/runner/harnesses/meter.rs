@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::model::harness::{AmountRule, StreamRules};
-use crate::model::spend::{Spend, to_a_nanodollar};
+use crate::model::run::spend::{Spend, to_a_nanodollar};
 
 /// The amounts in the events so far.
 #[derive(Default)]

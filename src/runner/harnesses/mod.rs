@@ -33,9 +33,9 @@ pub use self::missing::{missing_folder, missing_sign_in};
 pub use self::prompt::{compose, for_talk};
 pub use self::transcript::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript};
 use crate::model::harness::Harness;
+use crate::model::harness::usage::{Usage, UsageSource};
 use crate::model::protocol::{Capabilities, HarnessList, HarnessState};
 use crate::model::time::Time;
-use crate::model::usage::{Usage, UsageSource};
 use crate::runner::commands::Executor;
 
 /// The board's harnesses, as they stand on this machine.

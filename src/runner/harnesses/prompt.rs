@@ -1,7 +1,7 @@
 //! Builds an agent's prompt: the node's own text, the card, findings, guidance, and how to finish.
 //! Only the node's text has placeholders. What people and agents wrote is passed on as it is.
 
-use crate::model::command_template::fill;
+use crate::model::flow::command_template::fill;
 use crate::model::protocol::{Assignment, Vars};
 
 const FINDINGS: &str = "The work has come back to this step, and these findings are why. Deal with \

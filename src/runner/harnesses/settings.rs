@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::grants::Grants;
-use crate::model::document;
-use crate::model::harness_sandbox::CliFolder;
+use crate::model::harness::sandbox::CliFolder;
+use crate::model::input::document;
 use crate::repo::JobFolder;
 
 /// Links each of the person's settings into the private folder, and grants it. One that only a job

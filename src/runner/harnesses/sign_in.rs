@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 
 use super::refresh;
 use crate::client::home;
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::model::text;
 use crate::repo::{JobFolder, read_if_there};
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::meter::{Meter, Used};
 use super::tool_results;
 use crate::model::harness::{ErrorRule, Harness, ServiceRefusal, StreamRules};
-use crate::model::limits::KIB;
-use crate::model::spend::Spend;
+use crate::model::input::limits::KIB;
+use crate::model::run::spend::Spend;
 use crate::model::text;
 use crate::runner::masking::Masker;
 
@@ -223,7 +223,7 @@ fn wait_in(value: &Value) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::builtin;
+    use crate::model::board::builtin;
 
     fn built_in(cli: &str) -> &'static Harness {
         builtin::harnesses().iter().find(|harness| harness.key.starts_with(cli)).unwrap()

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::node_files::{self, NodeFiles};
 use crate::model::flow::NodeType;
+use crate::model::input::document;
+use crate::model::input::limits;
 use crate::model::run::Outcome;
-use crate::model::{document, limits};
 use crate::repo::Outage;
 
 /// The exit code with which a gate, or a shell node that waits, asks to be run again later.

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use rustix::event::{PollFd, PollFlags, poll};
 use serde::{Deserialize, Serialize};
 
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::repo::Outage;
 use crate::runner::masking::Masker;
 

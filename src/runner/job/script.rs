@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::command_template::placeholder_at;
+use crate::model::flow::command_template::placeholder_at;
 
 #[derive(Clone, PartialEq)]
 enum Context {

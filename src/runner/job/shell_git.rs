@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::workplace::Workplace;
 use crate::client::home;
-use crate::model::limits::KIB;
+use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::repo::Base;
 use crate::repo::job_tree::{HookCall, JobTree, Layout, SandboxCommands};

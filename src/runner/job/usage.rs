@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Parts;
 use crate::model::harness::Harness;
-use crate::model::usage::UsageSource;
+use crate::model::harness::usage::UsageSource;
 use crate::runner::sandbox::{Access, Home};
 
 const TIME_MAX: Duration = Duration::from_secs(20);

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::client::{Client, segment};
-use crate::model::limits;
+use crate::model::api::views::CheckpointView;
+use crate::model::input::limits;
 use crate::model::protocol::{Assignment, Change, CheckpointUpload};
-use crate::model::views::CheckpointView;
 use crate::repo::{Base, Repo};
 use crate::runner::publisher::Publisher;
 

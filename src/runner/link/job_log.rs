@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use serde::{Deserialize, Serialize};
 
 use crate::client::{self, Client, Lease};
-use crate::model::limits::{self, KIB, MIB};
+use crate::model::input::limits::{self, KIB, MIB};
 use crate::model::protocol::LogBatch;
 use crate::model::text;
 use crate::runner::masking::Masker;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::limits::KIB;
+use crate::model::input::limits::KIB;
 use crate::model::text;
 
 const OUTPUT_READ_BYTES: usize = 64 * KIB;

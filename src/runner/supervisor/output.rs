@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use encoding_rs::{Decoder, UTF_8};
 
-use crate::model::limits::{KIB, MIB};
+use crate::model::input::limits::{KIB, MIB};
 use crate::runner::masking::Masker;
 
 pub const READ_BYTES: usize = 64 * KIB;

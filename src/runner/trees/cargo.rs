@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::repo::{ChangedPath, JobFolder, TrackedPaths};
 
 const MANIFEST: &str = "Cargo.toml";

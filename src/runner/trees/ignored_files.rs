@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::Trees;
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::repo::Untracked;
 use crate::repo::job_tree::JobTree;
 

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::client::{home, segment};
+use crate::model::api::views::CardView;
 use crate::model::refusal::Code;
-use crate::model::views::CardView;
 use crate::repo::Move;
 use crate::runner::link::Link;
 use crate::runner::publisher::Publisher;

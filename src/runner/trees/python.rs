@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use crate::model::limits::MIB;
+use crate::model::input::limits::MIB;
 use crate::repo::job_tree::Layout;
 use crate::repo::{JobFolder, TrackedPaths, remove_folder};
 use crate::runner::sandbox::python_user_sites;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::board::Board;
-use crate::model::access::Access;
-use crate::model::limits::{self, KIB, MIB};
+use crate::model::board::access::Access;
+use crate::model::input::limits::{self, KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
 use crate::server::credentials::Credentials;
 use crate::server::routes::Route;

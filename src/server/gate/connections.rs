@@ -9,7 +9,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::model::limits;
+use crate::model::input::limits;
 
 /// The client's socket, both ends of the Unix connection, and `tiny_http`'s copy of its end.
 const DESCRIPTORS_EACH: u64 = 4;

@@ -24,7 +24,7 @@ use self::connections::{Connections, Seat};
 use self::request::{Incoming, Rejected};
 use super::waiting::Room;
 use crate::board::Board;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
 
 /// Set by the gate alone, so that the waiting room can be told whose client has gone.

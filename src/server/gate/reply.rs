@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::os::unix::net::UnixStream;
 
-use crate::model::limits::{self, KIB};
+use crate::model::input::limits::{self, KIB};
 
 /// Says whether both connections can take another request.
 pub fn pass_on(

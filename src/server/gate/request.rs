@@ -11,7 +11,7 @@ use tempfile::SpooledTempFile;
 use super::REQUEST_ID_HEADER;
 use super::bodies::{self, Bodies, KeylessRoom};
 use crate::board::Board;
-use crate::model::limits::{self, KIB, MIB};
+use crate::model::input::limits::{self, KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
 use crate::server::credentials::Credentials;
 use crate::server::routes::{self, Route};

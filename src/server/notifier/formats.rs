@@ -3,8 +3,9 @@
 use serde_json::json;
 use ureq::http::{self, Request};
 
-use crate::model::notification::{Channel, ChannelKind, Event, Notification};
-use crate::model::{signing, text};
+use crate::model::text;
+use crate::model::webhooks::notification::{Channel, ChannelKind, Event, Notification};
+use crate::model::webhooks::signing;
 
 /// Discord's limit is 2,000 characters, and ntfy's 4,096 bytes. Slack advises 4,000 characters.
 const TEXT_BYTES_MAX: usize = 1900;

@@ -11,9 +11,9 @@ use serde_json::Value;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::board::Board;
-use crate::model::access::Caller;
-use crate::model::notification::{Channel, Notification, Setback};
+use crate::model::board::access::Caller;
 use crate::model::text;
+use crate::model::webhooks::notification::{Channel, Notification, Setback};
 
 const TRY_TIME_MAX: Duration = Duration::from_secs(10);
 const NAP_MAX: Duration = Duration::from_secs(5);

@@ -1,13 +1,13 @@
 //! What needs no key, and the ways of getting one.
 
 use super::{Route, route};
-use crate::board::{Result, Tx};
-use crate::model::access::Access::{Admin, Member, Public, Read};
-use crate::model::access::{Key, UnusedLink};
+use crate::board::{Result, WriteTx};
+use crate::model::api::requests::{NewKey, SignIn};
+use crate::model::api::views::Session;
+use crate::model::api::views::{Identity, Link, MintedKey, Version};
+use crate::model::board::access::Access::{Admin, Member, Public, Read};
+use crate::model::board::access::{Key, UnusedLink};
 use crate::model::ids::KeyId;
-use crate::model::requests::{NewKey, SignIn};
-use crate::model::views::Session;
-use crate::model::views::{Identity, Link, MintedKey, Version};
 use crate::server::call::Call;
 use crate::server::credentials::session_cookie;
 use crate::server::reply::{Answer, Reply};
@@ -87,7 +87,7 @@ fn open_session(call: &Call) -> Result<Reply> {
 
 fn give_link(
     call: &Call,
-    mint: impl FnOnce(&mut Tx) -> Result<String> + Send + 'static,
+    mint: impl FnOnce(&mut WriteTx) -> Result<String> + Send + 'static,
 ) -> Result<Reply> {
     let link = format!("{}/join/{}", call.public_url, call.commit_once(mint)?);
     Ok(Answer::data(Link { link }).status(201).into())

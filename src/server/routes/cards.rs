@@ -3,20 +3,20 @@
 use serde::de::IgnoredAny;
 
 use super::{Route, route};
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Access::{Contribute, Member, Read};
-use crate::model::access::Caller;
-use crate::model::card::Attachment;
-use crate::model::ids::AttachmentId;
-use crate::model::limits;
-use crate::model::requests::{
+use crate::board::{Board, ReadTx, Result};
+use crate::model::api::requests::{
     self, Acknowledge, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard,
     NewComment, Reject,
 };
-use crate::model::review::DraftComment;
-use crate::model::views::{
+use crate::model::api::views::{
     BoardView, CardFace, CardView, EntryView, Imported, Steered, Upload, WaitingCard,
 };
+use crate::model::board::access::Access::{Contribute, Member, Read};
+use crate::model::board::access::Caller;
+use crate::model::card::Attachment;
+use crate::model::card::review::DraftComment;
+use crate::model::ids::AttachmentId;
+use crate::model::input::limits;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::upload;
@@ -208,7 +208,7 @@ fn download(call: &Call) -> Result<Reply> {
 struct AtRest(String);
 
 impl Awaited for AtRest {
-    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+    fn is_ready(&self, tx: &ReadTx) -> Result<bool> {
         tx.is_at_rest(&self.0)
     }
 

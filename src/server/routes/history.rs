@@ -1,10 +1,10 @@
 //! The earlier versions of a card's text.
 
 use super::{Route, route};
-use crate::model::access::Access::{Member, Read};
+use crate::model::api::views::CardView;
+use crate::model::board::access::Access::{Member, Read};
+use crate::model::card::text_version::TextVersion;
 use crate::model::ids::TextVersionId;
-use crate::model::text_version::TextVersion;
-use crate::model::views::CardView;
 
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/cards/{ref}/history", Read, |call| {

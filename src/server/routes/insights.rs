@@ -2,11 +2,11 @@
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::Member;
-use crate::model::audit::Audit;
+use crate::model::api::views::FlowVersion;
+use crate::model::board::access::Access::Member;
 use crate::model::flow::Flow;
-use crate::model::metrics::{Metrics, MetricsQuery};
-use crate::model::views::FlowVersion;
+use crate::model::flow::audit::Audit;
+use crate::model::flow::metrics::{Metrics, MetricsQuery};
 use crate::server::call::Call;
 
 pub const ROUTES: &[Route] = &[

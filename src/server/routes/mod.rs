@@ -24,8 +24,8 @@ use percent_encoding::percent_decode_str;
 use super::call::Call;
 use super::reply::Reply;
 use crate::board::Result;
-use crate::model::access::Access;
-use crate::model::limits;
+use crate::model::board::access::Access;
+use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
 
 type Handler = fn(&Call) -> Result<Reply>;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::{Public, Read};
+use crate::model::board::access::Access::{Public, Read};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::{metrics, openapi};

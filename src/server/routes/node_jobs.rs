@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::{Route, route};
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Access::{Read, Runner};
-use crate::model::access::Caller;
+use crate::board::{Board, ReadTx, Result, WriteTx};
+use crate::model::board::access::Access::{Read, Runner};
+use crate::model::board::access::Caller;
+use crate::model::board::settings::Settings;
 use crate::model::ids::JobId;
-use crate::model::limits;
+use crate::model::input::limits;
 use crate::model::protocol::{
     Acknowledged, AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload,
     HarnessList, HeartbeatReply, JobKind, LogBatch, Report, ReportReply, SalvageNotice,
     SpendNotice, StoredBundle, StoredPatch,
 };
 use crate::model::refusal::Code;
-use crate::model::settings::Settings;
 use crate::server::call::Call;
 use crate::server::first_release;
 use crate::server::reply::{Answer, Reply};
@@ -86,7 +86,7 @@ fn claim(call: &Call) -> Result<Reply> {
     let (job, hold) = call.board.write(call.caller, move |tx| {
         Ok((tx.claim(&arriving)?, wait.min(tx.longest_hold_of(&arriving)?)))
     })?;
-    Tx::check_version(&request)?;
+    ReadTx::check_version(&request)?;
     Ok(match job {
         Some(job) => Answer::bare(job).into(),
         None if hold.is_zero() => Answer::nothing().into(),
@@ -117,7 +117,7 @@ fn outcome(call: &Call) -> Result<Reply> {
 pub fn spend(call: &Call, kind: JobKind) -> Result<Reply> {
     let id = JobId(call.param("id"));
     let notice = call.body()?;
-    let note = move |tx: &mut Tx| match kind {
+    let note = move |tx: &mut WriteTx| match kind {
         JobKind::Node => tx.note_spend(&id, notice),
         JobKind::Talk => tx.note_a_turns_spend(&id, notice),
     };
@@ -192,7 +192,7 @@ fn ok((): ()) -> Reply {
 struct AJob(Arc<CheckIn>);
 
 impl Awaited for AJob {
-    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+    fn is_ready(&self, tx: &ReadTx) -> Result<bool> {
         Ok(tx.has_a_job_for(&self.0)? || tx.is_withdrawn(&self.0)?)
     }
 
@@ -210,7 +210,7 @@ impl Awaited for AJob {
 struct News(Arc<CheckIn>);
 
 impl Awaited for News {
-    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+    fn is_ready(&self, tx: &ReadTx) -> Result<bool> {
         let has_old_harnesses =
             self.0.harnesses_digest.as_ref().is_some_and(|digest| *digest != tx.harnesses_digest());
         Ok(has_old_harnesses || !tx.jobs_to_stop(&self.0)?.is_empty())

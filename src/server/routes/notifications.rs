@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::{Route, route};
-use crate::board::{Board, Result, Tx};
-use crate::model::access::Access::{Admin, Member};
-use crate::model::access::Caller;
-use crate::model::notification::{ChannelView, Delivery, NewChannel, Notification};
+use crate::board::{Board, ReadTx, Result};
+use crate::model::board::access::Access::{Admin, Member};
+use crate::model::board::access::Caller;
 use crate::model::refusal::Code;
+use crate::model::webhooks::notification::{ChannelView, Delivery, NewChannel, Notification};
 use crate::server::reply::{Answer, Reply};
 use crate::server::waiting::{Awaited, Wait};
 
@@ -43,7 +43,7 @@ pub const ROUTES: &[Route] = &[
 struct Tried(String);
 
 impl Awaited for Tried {
-    fn is_ready(&self, tx: &Tx) -> Result<bool> {
+    fn is_ready(&self, tx: &ReadTx) -> Result<bool> {
         Ok(tx.notification(&self.0)?.state != Delivery::Waiting)
     }
 

@@ -2,11 +2,11 @@
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::{self, Admin, Public};
-use crate::model::checklist::{Checklist, StepReport};
-use crate::model::health::Health;
+use crate::model::board::access::Access::{self, Admin, Public};
+use crate::model::board::checklist::{Checklist, StepReport};
+use crate::model::board::health::Health;
 use crate::model::refusal::Code;
-use crate::model::scaffold::{self, Manifest, ManifestItem};
+use crate::model::runner::scaffold::{self, Manifest, ManifestItem};
 use crate::model::time::Time;
 use crate::server::binary;
 use crate::server::call::Call;

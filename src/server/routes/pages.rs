@@ -1,12 +1,12 @@
 //! What a browser asks for: pages, their assets, and word of changes.
 
 use super::{Route, route};
-use crate::board::{Board, Result, Revision, Tx};
-use crate::model::access::Access::{Member, Public, Read};
-use crate::model::access::Caller;
+use crate::board::{Board, ReadTx, Result, Revision};
+use crate::model::api::views::Changed;
+use crate::model::board::access::Access::{Member, Public, Read};
+use crate::model::board::access::Caller;
 use crate::model::ids::{RunId, TextVersionId};
 use crate::model::refusal::Code;
-use crate::model::views::Changed;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 use crate::server::shared_page::SharedPage;
@@ -82,7 +82,7 @@ pub const ROUTES: &[Route] = &[
     .data::<Changed>(),
 ];
 
-fn show(call: &Call, page: impl FnOnce(&Tx) -> Result<String>) -> Result<Reply> {
+fn show(call: &Call, page: impl FnOnce(&ReadTx) -> Result<String>) -> Result<Reply> {
     Ok(Answer::page(call.board.read(call.caller, page)?).into())
 }
 
@@ -100,7 +100,7 @@ struct Change {
 }
 
 impl Awaited for Change {
-    fn is_ready(&self, _: &Tx) -> Result<bool> {
+    fn is_ready(&self, _: &ReadTx) -> Result<bool> {
         Ok(self.revision.get() != self.after)
     }
 

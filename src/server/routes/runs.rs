@@ -4,16 +4,16 @@ use serde::de::IgnoredAny;
 
 use super::{Route, route};
 use crate::board::{Result, Since};
-use crate::model::access::Access::{Contribute, Member, Read};
-use crate::model::diagnosis::Diagnosis;
-use crate::model::ids::{ExecutionId, RunId};
-use crate::model::refusal::Code;
-use crate::model::requests::{Cancel, Retry};
-use crate::model::runner_state::TreeRelease;
-use crate::model::views::{
+use crate::model::api::requests::{Cancel, Retry};
+use crate::model::api::views::{
     BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, Revived, RunView,
     RunnerView,
 };
+use crate::model::board::access::Access::{Contribute, Member, Read};
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::ids::{ExecutionId, RunId};
+use crate::model::refusal::Code;
+use crate::model::runner::state::TreeRelease;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 

@@ -5,16 +5,16 @@ use serde_json::Value;
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::{Admin, Member, Read};
-use crate::model::document;
+use crate::model::api::requests::{NewStage, StagePatch};
+use crate::model::api::views::{BudgetView, FlowView, Readiness, TemplateChanges};
+use crate::model::board::access::Access::{Admin, Member, Read};
+use crate::model::board::settings::Settings;
+use crate::model::board::stage::{Stage, StageName};
+use crate::model::board::template::Template;
 use crate::model::flow::Flow;
 use crate::model::harness::{Agent, Harness};
+use crate::model::input::document;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::requests::{NewStage, StagePatch};
-use crate::model::settings::Settings;
-use crate::model::stage::{Stage, StageName};
-use crate::model::template::Template;
-use crate::model::views::{BudgetView, FlowView, Readiness, TemplateChanges};
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 

@@ -2,10 +2,12 @@
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::{Member, Read};
+use crate::model::board::access::Access::{Member, Read};
+use crate::model::board::story_map::{
+    MapView, MappedCard, Part, PartEdit, PartKind, Placing, StoryMap,
+};
 use crate::model::ids::PartId;
 use crate::model::refusal::Code;
-use crate::model::story_map::{MapView, MappedCard, Part, PartEdit, PartKind, Placing, StoryMap};
 use crate::server::call::Call;
 
 pub const ROUTES: &[Route] = &[

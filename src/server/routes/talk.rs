@@ -2,11 +2,11 @@
 
 use super::{Route, node_jobs, route};
 use crate::board::Result;
-use crate::model::access::Access::{Member, Runner};
+use crate::model::api::requests::Talk;
+use crate::model::api::views::TurnView;
+use crate::model::board::access::Access::{Member, Runner};
 use crate::model::ids::JobId;
 use crate::model::protocol::{Acknowledged, JobKind, LogBatch, Report, ReportReply, SpendNotice};
-use crate::model::requests::Talk;
-use crate::model::views::TurnView;
 use crate::server::call::Call;
 use crate::server::reply::{Answer, Reply};
 

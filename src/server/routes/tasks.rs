@@ -2,10 +2,10 @@
 
 use super::{Route, route};
 use crate::board::Result;
-use crate::model::access::Access::{Contribute, Read};
+use crate::model::api::requests::{NewTasks, TaskCheck, TaskPatch};
+use crate::model::board::access::Access::{Contribute, Read};
 use crate::model::card::Task;
 use crate::model::ids::TaskId;
-use crate::model::requests::{NewTasks, TaskCheck, TaskPatch};
 use crate::server::call::Call;
 use crate::server::reply::Reply;
 

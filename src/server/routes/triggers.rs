@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Route, route};
 use crate::board::{Delivered, Result};
-use crate::model::access::Access::{Admin, Member, Public};
-use crate::model::signing;
-use crate::model::trigger::{Firing, NewTrigger, TriggerView};
+use crate::model::board::access::Access::{Admin, Member, Public};
+use crate::model::webhooks::signing;
+use crate::model::webhooks::trigger::{Firing, NewTrigger, TriggerView};
 use crate::server::call::{Call, parse};
 use crate::server::reply::Reply;
 

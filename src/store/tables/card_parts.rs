@@ -1,18 +1,18 @@
 //! What a card holds: tasks, timeline and attachments.
 
+use crate::model::card::timeline::Entry;
 use crate::model::card::{Attachment, Task};
 use crate::model::ids::{AttachmentId, CardId, EntryId, ExecutionId, TaskId};
-use crate::model::timeline::Entry;
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Task { id, title, body, done, position });
 record!(Entry { id, kind, text, delivered_to, inserted_at; json: author, questions });
 record!(Attachment { id, filename, content_type, size, sha256, mockup });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn tasks(self, card: CardId) -> Result<Vec<Task>> {
         self.all(sql!(tasks / of_card), [card])
     }
@@ -31,6 +31,29 @@ impl Db<'_> {
         self.one(sql!(tasks / progress), [card])
     }
 
+    /// The entry for what the card last put to people, if nothing has closed that since.
+    pub fn open_question(self, card: CardId) -> Result<Option<EntryId>> {
+        self.optional_value(sql!(timeline / open_question), [card])
+    }
+
+    pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
+        self.all(sql!(timeline / of_card), [card])
+    }
+
+    pub fn entry(self, id: EntryId) -> Result<Entry> {
+        self.one(sql!(timeline / get), [id])
+    }
+
+    pub fn attachments(self, card: CardId) -> Result<Vec<Attachment>> {
+        self.all(sql!(attachments / of_card), [card])
+    }
+
+    pub fn attachment(self, id: AttachmentId) -> Result<Option<Attachment>> {
+        self.optional(sql!(attachments / get), [id])
+    }
+}
+
+impl WriteDb<'_> {
     pub fn append_task(
         self,
         card: CardId,
@@ -50,19 +73,6 @@ impl Db<'_> {
         self.execute(sql!(tasks / close_gap), (card, task.position))
     }
 
-    /// The entry for what the card last put to people, if nothing has closed that since.
-    pub fn open_question(self, card: CardId) -> Result<Option<EntryId>> {
-        self.optional_value(sql!(timeline / open_question), [card])
-    }
-
-    pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
-        self.all(sql!(timeline / of_card), [card])
-    }
-
-    pub fn entry(self, id: EntryId) -> Result<Entry> {
-        self.one(sql!(timeline / get), [id])
-    }
-
     pub fn insert_entry(self, card: CardId, entry: &Entry) -> Result<EntryId> {
         let Entry { kind, author, text, questions, inserted_at, .. } = entry;
         let values = (card, kind, Json(author), text, Json(questions), inserted_at);
@@ -72,14 +82,6 @@ impl Db<'_> {
 
     pub fn deliver_steers(self, card: CardId, to: ExecutionId) -> Result<()> {
         self.execute(sql!(timeline / deliver_steers), (card, to))
-    }
-
-    pub fn attachments(self, card: CardId) -> Result<Vec<Attachment>> {
-        self.all(sql!(attachments / of_card), [card])
-    }
-
-    pub fn attachment(self, id: AttachmentId) -> Result<Option<Attachment>> {
-        self.optional(sql!(attachments / get), [id])
     }
 
     /// Returns the card that had it.

@@ -6,7 +6,7 @@ use crate::model::time::Time;
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result, search};
+use crate::store::{ReadDb, Result, WriteDb, search};
 
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
@@ -18,7 +18,7 @@ record!(Card {
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
 record!(Candidate { id, stage_id, is_a_persons, is_blocked, has_an_alarm, is_portable, runner_id });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {
         self.optional(sql!(cards / get), [id])
     }
@@ -27,24 +27,8 @@ impl Db<'_> {
         self.one(sql!(cards / get), [id])
     }
 
-    pub fn insert_card(self, title: &str, stage: StageId, now: Time) -> Result<Card> {
-        self.one(sql!(cards / insert), (title, stage, self.bottom_position(stage)?, now))
-    }
-
-    pub fn save_card(self, card: &Card) -> Result<()> {
-        self.save(sql!(cards / save), card)
-    }
-
     pub fn card_text(self, id: CardId) -> Result<CardText> {
         Ok(self.optional(sql!(cards / text), [id])?.unwrap_or_default())
-    }
-
-    /// Indexes the saved title and tag for search along with it.
-    pub fn save_card_text(self, id: CardId, text: &CardText) -> Result<()> {
-        let CardText { description, spec, acceptance_criteria, plan, ai_result } = text;
-        let values = (id, description, spec, acceptance_criteria, plan, Json(ai_result));
-        self.execute(sql!(cards / save_text), values)?;
-        self.execute(sql!(cards / index_words), [id])
     }
 
     pub fn cards_in(self, stage: StageId, archived: bool) -> Result<Vec<Card>> {
@@ -93,17 +77,6 @@ impl Db<'_> {
         self.value(sql!(cards / bottom_position), [stage])
     }
 
-    /// Frees the position that puts `card` at `index` among the stage's other cards.
-    pub fn open_position(self, stage: StageId, card: CardId, index: u32) -> Result<i64> {
-        let Some(position) =
-            self.optional_value(sql!(cards / position_at), (stage, card, index))?
-        else {
-            return self.bottom_position(stage);
-        };
-        self.execute(sql!(cards / make_room), (stage, position))?;
-        Ok(position)
-    }
-
     /// The cards in `stage` that the flow in `work_stage` may take.
     pub fn candidates(self, stage: StageId, work_stage: StageId) -> Result<Vec<Candidate>> {
         self.all(sql!(cards / candidates), [stage, work_stage])
@@ -111,11 +84,6 @@ impl Db<'_> {
 
     pub fn owners(self, card: CardId) -> Result<Vec<(UserId, String)>> {
         self.all(sql!(cards / owners), [card])
-    }
-
-    pub fn replace_owners(self, card: CardId, users: &[UserId]) -> Result<()> {
-        self.execute(sql!(cards / clear_owners), [card])?;
-        users.iter().try_for_each(|user| self.execute(sql!(cards / add_owner), (card, user)))
     }
 
     pub fn blockers(self, card: CardId) -> Result<Vec<Card>> {
@@ -131,15 +99,49 @@ impl Db<'_> {
         self.all(sql!(cards / unlanded_blockers), [])
     }
 
+    /// Every `(card, blocker)` pair that can be reached from this card.
+    pub fn blocker_chains(self, card: CardId) -> Result<Vec<(CardId, CardId)>> {
+        self.all(sql!(cards / blocker_chains), [card])
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn insert_card(self, title: &str, stage: StageId, now: Time) -> Result<Card> {
+        self.one(sql!(cards / insert), (title, stage, self.bottom_position(stage)?, now))
+    }
+
+    pub fn save_card(self, card: &Card) -> Result<()> {
+        self.save(sql!(cards / save), card)
+    }
+
+    /// Indexes the saved title and tag for search along with it.
+    pub fn save_card_text(self, id: CardId, text: &CardText) -> Result<()> {
+        let CardText { description, spec, acceptance_criteria, plan, ai_result } = text;
+        let values = (id, description, spec, acceptance_criteria, plan, Json(ai_result));
+        self.execute(sql!(cards / save_text), values)?;
+        self.execute(sql!(cards / index_words), [id])
+    }
+
+    /// Frees the position that puts `card` at `index` among the stage's other cards.
+    pub fn open_position(self, stage: StageId, card: CardId, index: u32) -> Result<i64> {
+        let Some(position) =
+            self.optional_value(sql!(cards / position_at), (stage, card, index))?
+        else {
+            return self.bottom_position(stage);
+        };
+        self.execute(sql!(cards / make_room), (stage, position))?;
+        Ok(position)
+    }
+
+    pub fn replace_owners(self, card: CardId, users: &[UserId]) -> Result<()> {
+        self.execute(sql!(cards / clear_owners), [card])?;
+        users.iter().try_for_each(|user| self.execute(sql!(cards / add_owner), (card, user)))
+    }
+
     pub fn replace_blockers(self, card: CardId, blockers: &[CardId]) -> Result<()> {
         self.execute(sql!(cards / clear_blockers), [card])?;
         blockers
             .iter()
             .try_for_each(|blocker| self.execute(sql!(cards / add_blocker), (card, blocker)))
-    }
-
-    /// Every `(card, blocker)` pair that can be reached from this card.
-    pub fn blocker_chains(self, card: CardId) -> Result<Vec<(CardId, CardId)>> {
-        self.all(sql!(cards / blocker_chains), [card])
     }
 }

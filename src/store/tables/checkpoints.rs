@@ -8,12 +8,12 @@ use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at; json: paths, patch_blobs });
 record!(BaseCheck { base_sha, passed, is_known_to_this_card });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn checkpoint(self, card: CardId, git_sha: &str) -> Result<Option<Checkpoint>> {
         self.optional(sql!(checkpoints / get), (card, git_sha))
     }
@@ -32,17 +32,9 @@ impl Db<'_> {
         self.value(sql!(checkpoints / has_patch), (card, name))
     }
 
-    pub fn save_checkpoint(self, checkpoint: &Checkpoint) -> Result<()> {
-        self.save(sql!(checkpoints / save), checkpoint)
-    }
-
     /// The current one of each card that is neither finished nor archived.
     pub fn open_checkpoints(self, last_stage: StageId) -> Result<Vec<Checkpoint>> {
         self.all(sql!(checkpoints / of_open_cards), [last_stage])
-    }
-
-    pub fn expire_checkpoints(self, landed_before: Time, superseded_before: Time) -> Result<()> {
-        self.execute(sql!(checkpoints / expire), (landed_before, superseded_before))
     }
 
     pub fn blobs_in_use(self) -> Result<HashSet<String>> {
@@ -56,6 +48,16 @@ impl Db<'_> {
     /// The latest, newest first.
     pub fn base_checks(self, command: &str, card: CardId) -> Result<Vec<BaseCheck>> {
         self.all(sql!(checkpoints / base_checks), (command, card))
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn save_checkpoint(self, checkpoint: &Checkpoint) -> Result<()> {
+        self.save(sql!(checkpoints / save), checkpoint)
+    }
+
+    pub fn expire_checkpoints(self, landed_before: Time, superseded_before: Time) -> Result<()> {
+        self.execute(sql!(checkpoints / expire), (landed_before, superseded_before))
     }
 
     pub fn add_base_check(self, command: &str, card: CardId, check: &BaseCheck) -> Result<()> {

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use crate::model::time::Time;
 use crate::store::db::sql;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
-impl Db<'_> {
+impl ReadDb<'_> {
     /// When a runner last called, if any ever has.
     pub fn latest_check_in(self) -> Result<Option<Time>> {
         self.value(sql!(clock / latest_check_in), [])
     }
+}
 
+impl WriteDb<'_> {
     /// Makes the times of all that is under way earlier by `step`.
     pub fn set_times_back(self, step: Duration, now: Time) -> Result<()> {
         let step_ms = step.as_millis() as i64;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::model::ids::{CardId, ExecutionId, JobId, RunId, RunnerId};
-use crate::model::job::{Job, LiveJob};
+use crate::model::run::job::{Job, LiveJob};
 use crate::model::runner::Runner;
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Job {
     id,
@@ -50,7 +50,7 @@ impl FromRow for LiveJob {
     }
 }
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn job(self, id: &JobId) -> Result<Option<Job>> {
         self.optional(sql!(jobs / get), [id])
     }
@@ -61,14 +61,6 @@ impl Db<'_> {
 
     pub fn job_with_token(self, hash: &str) -> Result<Option<Job>> {
         self.optional(sql!(jobs / with_token), [hash])
-    }
-
-    pub fn insert_job(self, job: &Job) -> Result<()> {
-        self.save(sql!(jobs / insert), job)
-    }
-
-    pub fn save_job(self, job: &Job) -> Result<()> {
-        self.save(sql!(jobs / save), job)
     }
 
     pub fn live_jobs_in(self, run: RunId) -> Result<Vec<Job>> {
@@ -125,6 +117,16 @@ impl Db<'_> {
 
     pub fn namesakes(self, name: &str, identity: &str) -> Result<Vec<Runner>> {
         self.all(sql!(runners / namesakes), [name, identity])
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn insert_job(self, job: &Job) -> Result<()> {
+        self.save(sql!(jobs / insert), job)
+    }
+
+    pub fn save_job(self, job: &Job) -> Result<()> {
+        self.save(sql!(jobs / save), job)
     }
 
     pub fn note_a_first_claim(self, runner: RunnerId, now: Time) -> Result<()> {

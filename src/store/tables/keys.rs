@@ -1,17 +1,17 @@
 //! Keys, the people they belong to, and sign-in links. Secrets are only ever seen as hashes.
 
-use crate::model::access::{Grant, Key, Role, UnusedLink};
+use crate::model::board::access::{Grant, Key, Role, UnusedLink};
 use crate::model::ids::{KeyId, UserId};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Grant { name, role, key_id });
 record!(UnusedLink { id, name, role, key_id, expires_at });
 record!(Key { id, name, role, user_id, created_at, revoked_at });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn keys(self) -> Result<Vec<Key>> {
         self.all(sql!(keys / all), [])
     }
@@ -24,6 +24,29 @@ impl Db<'_> {
         self.optional(sql!(keys / with_hash), [hash])
     }
 
+    pub fn user_name(self, id: UserId) -> Result<Option<String>> {
+        self.optional_value(sql!(keys / user_name), [id])
+    }
+
+    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<Grant>> {
+        self.optional(sql!(keys / link), (hash, now))
+    }
+
+    pub fn unused_links(self, now: Time) -> Result<Vec<UnusedLink>> {
+        self.all(sql!(keys / unused_links), [now])
+    }
+
+    pub fn key_of_session(
+        self,
+        hash: &str,
+        proof_hash: Option<&str>,
+        now: Time,
+    ) -> Result<Option<Key>> {
+        self.optional(sql!(keys / of_session), (hash, proof_hash, now))
+    }
+}
+
+impl WriteDb<'_> {
     pub fn insert_key(
         self,
         name: &str,
@@ -43,23 +66,11 @@ impl Db<'_> {
         self.value(sql!(keys / ensure_user), [name])
     }
 
-    pub fn user_name(self, id: UserId) -> Result<Option<String>> {
-        self.optional_value(sql!(keys / user_name), [id])
-    }
-
     pub fn insert_link(self, hash: &str, grant: &Grant, expires_at: Time) -> Result<()> {
         self.execute(
             sql!(keys / insert_link),
             (hash, &grant.name, grant.role, grant.key_id, expires_at),
         )
-    }
-
-    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<Grant>> {
-        self.optional(sql!(keys / link), (hash, now))
-    }
-
-    pub fn unused_links(self, now: Time) -> Result<Vec<UnusedLink>> {
-        self.all(sql!(keys / unused_links), [now])
     }
 
     pub fn revoke_link(self, link: &UnusedLink) -> Result<()> {
@@ -74,15 +85,6 @@ impl Db<'_> {
         expires_at: Time,
     ) -> Result<()> {
         self.execute(sql!(keys / insert_session), (hash, proof_hash, key, expires_at))
-    }
-
-    pub fn key_of_session(
-        self,
-        hash: &str,
-        proof_hash: Option<&str>,
-        now: Time,
-    ) -> Result<Option<Key>> {
-        self.optional(sql!(keys / of_session), (hash, proof_hash, now))
     }
 
     /// Also clears away those that have expired.

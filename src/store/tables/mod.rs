@@ -1,4 +1,4 @@
-//! One method on [`Db`](super::Db) for each named query in `sql/queries`.
+//! One method on [`ReadDb`](super::ReadDb) for each named query in `sql/queries`.
 
 mod alarms;
 mod card_parts;

@@ -1,10 +1,10 @@
 //! Channels, and the messages that wait for them.
 
-use crate::model::notification::{Channel, Notification};
 use crate::model::time::Time;
+use crate::model::webhooks::notification::{Channel, Notification};
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Channel { name, kind, url, secret; json: events });
 record!(Notification {
@@ -21,25 +21,13 @@ record!(Notification {
     error
 });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn channels(self) -> Result<Vec<Channel>> {
         self.all(sql!(notifications / channels), [])
     }
 
-    pub fn save_channel(self, channel: &Channel) -> Result<()> {
-        self.save(sql!(notifications / save_channel), channel)
-    }
-
-    pub fn delete_channel(self, name: &str) -> Result<()> {
-        self.execute(sql!(notifications / delete_channel), [name])
-    }
-
     pub fn notification(self, id: &str) -> Result<Option<Notification>> {
         self.optional(sql!(notifications / get), [id])
-    }
-
-    pub fn save_notification(self, notification: &Notification) -> Result<()> {
-        self.save(sql!(notifications / save), notification)
     }
 
     pub fn first_in_line(self, channel: &str) -> Result<Option<Notification>> {
@@ -49,6 +37,20 @@ impl Db<'_> {
     /// Oldest first, without tests.
     pub fn undelivered(self, channel: &str) -> Result<Vec<Notification>> {
         self.all(sql!(notifications / undelivered), [channel])
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn save_channel(self, channel: &Channel) -> Result<()> {
+        self.save(sql!(notifications / save_channel), channel)
+    }
+
+    pub fn delete_channel(self, name: &str) -> Result<()> {
+        self.execute(sql!(notifications / delete_channel), [name])
+    }
+
+    pub fn save_notification(self, notification: &Notification) -> Result<()> {
+        self.save(sql!(notifications / save), notification)
     }
 
     pub fn expire_notifications(self, settled_before: Time) -> Result<()> {

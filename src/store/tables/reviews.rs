@@ -1,36 +1,22 @@
 //! Who has reviewed which commit, and the comments that they have not sent yet.
 
+use crate::model::card::review::DraftComment;
 use crate::model::ids::{CardId, UserId};
-use crate::model::review::DraftComment;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(DraftComment { git_sha, base_sha, path, side, line, body });
 
-impl Db<'_> {
+impl WriteDb<'_> {
     pub fn add_review(self, card: CardId, user: UserId, git_sha: &str) -> Result<()> {
         self.execute(sql!(reviews / add), (card, user, git_sha))
-    }
-
-    /// The commit that this person last approved or rejected.
-    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<String>> {
-        self.optional_value(sql!(reviews / last_by), (card, user))
-    }
-
-    /// The commits that people have reviewed, with those that matter most first.
-    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<String>> {
-        self.values(sql!(reviews / commits), (card, limit))
     }
 
     /// Sets a landed card's reviews and runs apart from the work that now begins.
     pub fn mark_reopened(self, card: CardId) -> Result<()> {
         self.execute(sql!(reviews / forget), [card])?;
         self.execute(sql!(reviews / mark_reopened), [card])
-    }
-
-    pub fn draft_comments(self, card: CardId, user: UserId) -> Result<Vec<DraftComment>> {
-        self.all(sql!(reviews / drafts), (card, user))
     }
 
     /// Saves a draft, in place of any on the same line.
@@ -59,5 +45,21 @@ impl Db<'_> {
             sql!(reviews / remove_draft),
             (card, user, git_sha, base_sha, path, side, line),
         )
+    }
+}
+
+impl ReadDb<'_> {
+    /// The commit that this person last approved or rejected.
+    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<String>> {
+        self.optional_value(sql!(reviews / last_by), (card, user))
+    }
+
+    /// The commits that people have reviewed, with those that matter most first.
+    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<String>> {
+        self.values(sql!(reviews / commits), (card, limit))
+    }
+
+    pub fn draft_comments(self, card: CardId, user: UserId) -> Result<Vec<DraftComment>> {
+        self.all(sql!(reviews / drafts), (card, user))
     }
 }

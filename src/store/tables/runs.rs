@@ -1,14 +1,14 @@
 //! Runs, their executions and the branches of their fan-outs.
 
 use crate::model::flow::FlowHead;
+use crate::model::flow::metrics::PastAttempt;
 use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
-use crate::model::metrics::PastAttempt;
+use crate::model::run::spend::Spend;
 use crate::model::run::{Branch, Execution, ExecutionText, Run};
-use crate::model::spend::Spend;
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Run {
     id,
@@ -58,7 +58,7 @@ impl FromRow for PastAttempt {
     }
 }
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn find_run(self, id: RunId) -> Result<Option<Run>> {
         self.optional(sql!(runs / get), [id])
     }
@@ -102,30 +102,8 @@ impl Db<'_> {
         self.optional(sql!(runs / active), [card])
     }
 
-    pub fn insert_run(
-        self,
-        card: CardId,
-        flow: &FlowHead,
-        first_node: &str,
-        now: Time,
-    ) -> Result<Run> {
-        self.one(
-            sql!(runs / insert),
-            (card, &flow.key, flow.version, flow.isolation, flow.pinned, first_node, now),
-        )
-    }
-
     pub fn runs_without_a_runner(self) -> Result<Vec<Run>> {
         self.all(sql!(runs / without_a_runner), [])
-    }
-
-    pub fn save_run(self, run: &Run) -> Result<()> {
-        self.save(sql!(runs / save), run)
-    }
-
-    /// Unlike [`Self::save_run`], this rewrites no index.
-    pub fn save_current_node(self, run: &Run) -> Result<()> {
-        self.execute(sql!(runs / save_node), (run.id, &run.current_node))
     }
 
     pub fn branches(self, opened_by: ExecutionId) -> Result<Vec<Branch>> {
@@ -134,14 +112,6 @@ impl Db<'_> {
 
     pub fn branch(self, id: BranchId) -> Result<Branch> {
         self.one(sql!(runs / branch), [id])
-    }
-
-    pub fn insert_branch(self, fan_out: &Execution, head: &str) -> Result<()> {
-        self.execute(sql!(runs / insert_branch), (fan_out.run_id, fan_out.id, head))
-    }
-
-    pub fn save_branch(self, branch: &Branch) -> Result<()> {
-        self.save(sql!(runs / save_branch), branch)
     }
 
     pub fn find_execution(self, id: ExecutionId) -> Result<Option<Execution>> {
@@ -161,6 +131,47 @@ impl Db<'_> {
         self.all(sql!(executions / of_run), [run])
     }
 
+    pub fn execution_text(self, id: ExecutionId) -> Result<ExecutionText> {
+        self.one(sql!(executions / text), [id])
+    }
+
+    /// Whether this node has moved the card's branch for this task, in any run.
+    pub fn has_committed(self, card: CardId, node_key: &str, task: Option<TaskId>) -> Result<bool> {
+        self.value(sql!(executions / has_committed), (card, node_key, task))
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn insert_run(
+        self,
+        card: CardId,
+        flow: &FlowHead,
+        first_node: &str,
+        now: Time,
+    ) -> Result<Run> {
+        self.one(
+            sql!(runs / insert),
+            (card, &flow.key, flow.version, flow.isolation, flow.pinned, first_node, now),
+        )
+    }
+
+    pub fn save_run(self, run: &Run) -> Result<()> {
+        self.save(sql!(runs / save), run)
+    }
+
+    /// Unlike [`Self::save_run`], this rewrites no index.
+    pub fn save_current_node(self, run: &Run) -> Result<()> {
+        self.execute(sql!(runs / save_node), (run.id, &run.current_node))
+    }
+
+    pub fn insert_branch(self, fan_out: &Execution, head: &str) -> Result<()> {
+        self.execute(sql!(runs / insert_branch), (fan_out.run_id, fan_out.id, head))
+    }
+
+    pub fn save_branch(self, branch: &Branch) -> Result<()> {
+        self.save(sql!(runs / save_branch), branch)
+    }
+
     pub fn insert_execution(self, execution: &Execution) -> Result<ExecutionId> {
         self.save(sql!(executions / insert), execution)?;
         Ok(ExecutionId(self.inserted_id()))
@@ -174,19 +185,10 @@ impl Db<'_> {
         self.execute(sql!(executions / save_edge), (execution.id, &execution.edge))
     }
 
-    pub fn execution_text(self, id: ExecutionId) -> Result<ExecutionText> {
-        self.one(sql!(executions / text), [id])
-    }
-
     pub fn save_execution_text(self, id: ExecutionId, text: &ExecutionText) -> Result<()> {
         self.execute(
             sql!(executions / save_text),
             (id, &text.findings, &text.prior_detail, &text.detail),
         )
-    }
-
-    /// Whether this node has moved the card's branch for this task, in any run.
-    pub fn has_committed(self, card: CardId, node_key: &str, task: Option<TaskId>) -> Result<bool> {
-        self.value(sql!(executions / has_committed), (card, node_key, task))
     }
 }

@@ -5,17 +5,17 @@ use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::model::api::views::FlowVersion;
+use crate::model::board::settings::BoardInfo;
+use crate::model::board::stage::{Columns, Stage};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::StageId;
-use crate::model::settings::BoardInfo;
-use crate::model::stage::{Columns, Stage};
 use crate::model::time::Time;
-use crate::model::views::FlowVersion;
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Error, Result};
+use crate::store::{Error, ReadDb, Result, WriteDb};
 
 const FLOWS_KEPT_PARSED: usize = 8;
 
@@ -35,7 +35,7 @@ record!(FlowHead { key, stage_id, version, enabled, pinned, isolation, uses_agen
 record!(FlowVersion { version, author, created_at });
 record!(Agent { name, harness, model });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn board(self) -> Result<Option<BoardInfo>> {
         self.optional(sql!(board / get), [])
     }
@@ -59,18 +59,10 @@ impl Db<'_> {
         })
     }
 
-    pub fn save_board(self, board: &BoardInfo) -> Result<()> {
-        self.save(sql!(board / save), board)
-    }
-
     pub fn fact<T: DeserializeOwned + Default + 'static>(self, name: &str) -> Result<T> {
         Ok(self
             .optional_value(sql!(board / fact), [name])?
             .map_or_else(T::default, |Json(value)| value))
-    }
-
-    pub fn save_fact(self, name: &str, value: impl Serialize) -> Result<()> {
-        self.execute(sql!(board / save_fact), (name, Json(value)))
     }
 
     /// The first few faults, or just `ok`. It reads every page.
@@ -86,53 +78,12 @@ impl Db<'_> {
         self.optional_value(sql!(board / created_under), [idempotency_key])
     }
 
-    pub fn remember_created(self, idempotency_key: &str, id: i64) -> Result<()> {
-        self.execute(sql!(board / remember_created), (idempotency_key, id))
-    }
-
-    pub fn remember_created_until(self, idempotency_key: &str, id: i64, end: Time) -> Result<()> {
-        self.execute(sql!(board / remember_created_until), (idempotency_key, id, end))
-    }
-
-    pub fn expire_idempotency_keys(self, now: Time) -> Result<()> {
-        self.execute(sql!(board / expire_idempotency_keys), [now])
-    }
-
     pub fn columns(self) -> Result<Columns> {
         self.all(sql!(stages / all), []).map(Columns)
     }
 
-    pub fn insert_stage(self, stage: &Stage) -> Result<StageId> {
-        self.save(sql!(stages / insert), stage)?;
-        Ok(StageId(self.inserted_id()))
-    }
-
-    pub fn save_stage(self, stage: &Stage) -> Result<()> {
-        self.save(sql!(stages / save), stage)
-    }
-
-    pub fn delete_stage(self, id: StageId) -> Result<()> {
-        self.execute(sql!(stages / delete), [id])
-    }
-
-    pub fn delete_flow(self, key: &str) -> Result<()> {
-        self.execute(sql!(flows / delete), [key])
-    }
-
-    pub fn delete_harness(self, key: &str) -> Result<()> {
-        self.execute(sql!(agents / delete_harness), [key])
-    }
-
-    pub fn delete_agent(self, name: &str) -> Result<()> {
-        self.execute(sql!(agents / delete_agent), [name])
-    }
-
     pub fn flows(self) -> Result<Vec<FlowHead>> {
         self.all(sql!(flows / all), [])
-    }
-
-    pub fn save_flow(self, head: &FlowHead) -> Result<()> {
-        self.save(sql!(flows / save), head)
     }
 
     pub fn flow_version(self, key: &str, version: u32) -> Result<Flow> {
@@ -160,21 +111,72 @@ impl Db<'_> {
         self.all(sql!(flows / versions), [key])
     }
 
-    pub fn add_flow_version(self, flow: &Flow, author: &str, now: Time) -> Result<u32> {
-        self.value(sql!(flows / add_version), (&flow.key, Json(flow), author, now))
-    }
-
     pub fn own_harnesses(self) -> Result<Vec<Harness>> {
         let rows: Vec<(Json<Harness>,)> = self.all(sql!(agents / harnesses), [])?;
         Ok(rows.into_iter().map(|(Json(harness),)| harness).collect())
     }
 
-    pub fn save_harness(self, harness: &Harness) -> Result<()> {
-        self.execute(sql!(agents / save_harness), (&harness.key, Json(harness)))
-    }
-
     pub fn own_agents(self) -> Result<Vec<Agent>> {
         self.all(sql!(agents / agents), [])
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn save_board(self, board: &BoardInfo) -> Result<()> {
+        self.save(sql!(board / save), board)
+    }
+
+    pub fn save_fact(self, name: &str, value: impl Serialize) -> Result<()> {
+        self.execute(sql!(board / save_fact), (name, Json(value)))
+    }
+
+    pub fn remember_created(self, idempotency_key: &str, id: i64) -> Result<()> {
+        self.execute(sql!(board / remember_created), (idempotency_key, id))
+    }
+
+    pub fn remember_created_until(self, idempotency_key: &str, id: i64, end: Time) -> Result<()> {
+        self.execute(sql!(board / remember_created_until), (idempotency_key, id, end))
+    }
+
+    pub fn expire_idempotency_keys(self, now: Time) -> Result<()> {
+        self.execute(sql!(board / expire_idempotency_keys), [now])
+    }
+
+    pub fn insert_stage(self, stage: &Stage) -> Result<StageId> {
+        self.save(sql!(stages / insert), stage)?;
+        Ok(StageId(self.inserted_id()))
+    }
+
+    pub fn save_stage(self, stage: &Stage) -> Result<()> {
+        self.save(sql!(stages / save), stage)
+    }
+
+    pub fn delete_stage(self, id: StageId) -> Result<()> {
+        self.execute(sql!(stages / delete), [id])
+    }
+
+    pub fn delete_flow(self, key: &str) -> Result<()> {
+        self.execute(sql!(flows / delete), [key])
+    }
+
+    pub fn delete_harness(self, key: &str) -> Result<()> {
+        self.execute(sql!(agents / delete_harness), [key])
+    }
+
+    pub fn delete_agent(self, name: &str) -> Result<()> {
+        self.execute(sql!(agents / delete_agent), [name])
+    }
+
+    pub fn save_flow(self, head: &FlowHead) -> Result<()> {
+        self.save(sql!(flows / save), head)
+    }
+
+    pub fn add_flow_version(self, flow: &Flow, author: &str, now: Time) -> Result<u32> {
+        self.value(sql!(flows / add_version), (&flow.key, Json(flow), author, now))
+    }
+
+    pub fn save_harness(self, harness: &Harness) -> Result<()> {
+        self.execute(sql!(agents / save_harness), (&harness.key, Json(harness)))
     }
 
     pub fn save_agent(self, agent: &Agent) -> Result<()> {

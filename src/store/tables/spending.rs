@@ -3,16 +3,16 @@
 use crate::model::card::Card;
 use crate::model::ids::ExecutionId;
 use crate::model::run::Execution;
-use crate::model::spend::{Spent, Tally};
+use crate::model::run::spend::{Spent, Tally};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Spent { cost, tokens, attempts, unpriced });
 record!(Tally { harness, outcome, attempts, cost, tokens });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     /// Talk counts too.
     pub fn spent_since(self, start: Time) -> Result<Spent> {
         self.one(sql!(spending / since), [start])
@@ -34,7 +34,9 @@ impl Db<'_> {
     pub fn tallies(self) -> Result<Vec<Tally>> {
         self.all(sql!(spending / tallies), [])
     }
+}
 
+impl WriteDb<'_> {
     /// Adds the cost and tokens of an attempt that has been tallied without them.
     pub fn tally_more(self, finished: &Execution) -> Result<()> {
         self.save(sql!(spending / tally_more), finished)

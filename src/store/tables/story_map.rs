@@ -1,19 +1,29 @@
 //! The story map's parts, and where cards lie on it. One order runs through all of its cells.
 
+use crate::model::board::story_map::{MapPlace, Part};
 use crate::model::ids::{CardId, PartId};
-use crate::model::story_map::{MapPlace, Part};
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Part { id, kind, name, activity_id, position });
 record!(MapPlace { card_id, step_id, release_id, position });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn map_parts(self) -> Result<Vec<Part>> {
         self.all(sql!(story_map / parts), [])
     }
 
+    pub fn map_places(self) -> Result<Vec<MapPlace>> {
+        self.all(sql!(story_map / places), [])
+    }
+
+    pub fn map_place(self, card: CardId) -> Result<Option<MapPlace>> {
+        self.optional(sql!(story_map / place), [card])
+    }
+}
+
+impl WriteDb<'_> {
     pub fn insert_part(self, part: &Part) -> Result<PartId> {
         self.save(sql!(story_map / insert_part), part)?;
         Ok(PartId(self.inserted_id()))
@@ -25,14 +35,6 @@ impl Db<'_> {
 
     pub fn delete_part(self, id: PartId) -> Result<()> {
         self.execute(sql!(story_map / delete_part), [id])
-    }
-
-    pub fn map_places(self) -> Result<Vec<MapPlace>> {
-        self.all(sql!(story_map / places), [])
-    }
-
-    pub fn map_place(self, card: CardId) -> Result<Option<MapPlace>> {
-        self.optional(sql!(story_map / place), [card])
     }
 
     /// Frees the position just above `next`, or else gives the last.

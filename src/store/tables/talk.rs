@@ -1,10 +1,10 @@
 //! Turns of a person's talk with a card's agent.
 
+use crate::model::card::talk::Turn;
 use crate::model::ids::{CardId, JobId, RunnerId};
-use crate::model::talk::Turn;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Turn {
     id, card_id, status, author, prompt, reply, harness, session_id, cost, tokens, runner_id,
@@ -12,7 +12,7 @@ record!(Turn {
     json: session_spend
 });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn turn(self, id: &JobId) -> Result<Option<Turn>> {
         self.optional(sql!(talk_turns / get), [id])
     }
@@ -38,7 +38,9 @@ impl Db<'_> {
             .map(|(id,)| id)
             .collect())
     }
+}
 
+impl WriteDb<'_> {
     /// A new turn is stored only with what a person gave it.
     pub fn save_turn(self, turn: &Turn) -> Result<()> {
         self.save(sql!(talk_turns / save), turn)

@@ -1,19 +1,21 @@
 //! The earlier versions of cards' text.
 
+use crate::model::card::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
 use crate::model::ids::{CardId, EntryId, TextVersionId};
-use crate::model::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(TextVersion { id, field, task_id, text, entry_id, replaced_at; json: replaced_by });
 record!(TextVersionSummary { id, entry_id, field });
 
-impl Db<'_> {
+impl WriteDb<'_> {
     pub fn insert_text_version(self, card: CardId, entry: EntryId, old: &FieldText) -> Result<()> {
         self.execute(sql!(text_versions / insert), (card, entry, old.field, old.task_id, &old.text))
     }
+}
 
+impl ReadDb<'_> {
     /// A card's versions, newest first.
     pub fn text_versions(self, card: CardId) -> Result<Vec<TextVersion>> {
         self.all(sql!(text_versions / of_card), [card])

@@ -2,28 +2,30 @@
 
 use crate::model::card::Card;
 use crate::model::ids::CardId;
-use crate::model::trigger::Trigger;
+use crate::model::webhooks::trigger::Trigger;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{Db, Result};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Trigger { name, stage_id, secret, next_at; json: rule, last_firing });
 
-impl Db<'_> {
+impl ReadDb<'_> {
     pub fn triggers(self) -> Result<Vec<Trigger>> {
         self.all(sql!(triggers / all), [])
     }
 
+    pub fn triggered_card(self, name: &str, subject: &str) -> Result<Option<Card>> {
+        self.optional(sql!(triggers / card), [name, subject])
+    }
+}
+
+impl WriteDb<'_> {
     pub fn save_trigger(self, trigger: &Trigger) -> Result<()> {
         self.save(sql!(triggers / save), trigger)
     }
 
     pub fn delete_trigger(self, name: &str) -> Result<()> {
         self.execute(sql!(triggers / delete), [name])
-    }
-
-    pub fn triggered_card(self, name: &str, subject: &str) -> Result<Option<Card>> {
-        self.optional(sql!(triggers / card), [name, subject])
     }
 
     pub fn save_triggered_card(self, name: &str, subject: &str, card: CardId) -> Result<()> {

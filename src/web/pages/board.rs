@@ -2,17 +2,17 @@
 
 use maud::{Markup, html};
 
-use crate::board::{DONE_SHOWN, Glance, Result, Tx};
+use crate::board::{DONE_SHOWN, Glance, ReadTx, Result};
+use crate::model::board::stage::Stage;
 use crate::model::card::Status;
-use crate::model::diagnosis::Verdict;
-use crate::model::stage::Stage;
+use crate::model::card::diagnosis::Verdict;
 use crate::model::text;
 use crate::web::frame::frame;
 use crate::web::parts::{
     action, age, card_url, cut_short, empty, hand_to_the_agent, sentence, turn,
 };
 
-pub fn page(tx: &Tx) -> Result<String> {
+pub fn page(tx: &ReadTx) -> Result<String> {
     let cards = tx.glances()?;
     let stoppage = tx.stoppage()?;
     let has_more_done_cards = tx.has_more_done_cards()?;
@@ -40,7 +40,7 @@ pub fn page(tx: &Tx) -> Result<String> {
     frame(tx, "Board", content)
 }
 
-fn column(tx: &Tx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -> Markup {
+fn column(tx: &ReadTx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -> Markup {
     let lanes: Vec<_> = tx
         .stages()
         .iter()
@@ -71,7 +71,10 @@ fn column(tx: &Tx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -
     }
 }
 
-fn face(tx: &Tx, Glance { face: card, why, running_since, last_line, cost }: &Glance) -> Markup {
+fn face(
+    tx: &ReadTx,
+    Glance { face: card, why, running_since, last_line, cost }: &Glance,
+) -> Markup {
     let progress = &card.sub_task_progress;
     let tab = if card.status == Status::InReview { "/review" } else { "" };
     html! {

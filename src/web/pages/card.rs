@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use super::next_step::next_step;
 use super::timeline;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{CardView, Dependency};
 use crate::model::card::Holder;
 use crate::model::text;
-use crate::model::views::{CardView, Dependency};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::parts::{action, card_head, card_url, post};
 
-pub fn page(tx: &Tx, card_ref: &str) -> Result<String> {
+pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
     let (card, why) = (tx.card_view(card_ref)?, tx.diagnose(card_ref)?);
     let (face, text) = (&card.face, &card.text);
     let content = html! {
@@ -95,7 +95,7 @@ fn tasks(card: &CardView) -> Markup {
     }
 }
 
-fn facts(tx: &Tx, card: &CardView) -> Markup {
+fn facts(tx: &ReadTx, card: &CardView) -> Markup {
     let (face, name) = (&card.face, &card.face.card_ref);
     let links = |links: &[Dependency]| {
         html! {

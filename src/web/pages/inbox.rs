@@ -3,11 +3,11 @@
 use maud::html;
 
 use super::next_step::next_step;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 use crate::web::frame::frame;
 use crate::web::parts::{age, card_url, empty, turn};
 
-pub fn page(tx: &Tx) -> Result<String> {
+pub fn page(tx: &ReadTx) -> Result<String> {
     let items = tx.inbox()?;
     let content = html! {
         .page.narrow.stack {

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::board::{Result, Tx};
-use crate::model::audit::{Audit, Severity};
-use crate::model::metrics::{
+use crate::board::{ReadTx, Result};
+use crate::model::flow::audit::{Audit, Severity};
+use crate::model::flow::metrics::{
     self, Column, FIGURES, Metrics, MetricsQuery, Period, SUMMARY, seconds,
 };
 use crate::model::text::{self, segment};
@@ -23,7 +23,7 @@ struct Bar {
 }
 
 /// The flow that comes first on the board, unless one is named.
-pub fn page(tx: &Tx, key: Option<String>, query: &MetricsQuery) -> Result<String> {
+pub fn page(tx: &ReadTx, key: Option<String>, query: &MetricsQuery) -> Result<String> {
     let mut flows: Vec<_> = tx.flows()?.into_iter().map(|view| view.flow).collect();
     flows.sort_by_key(|flow| tx.stages().iter().position(|stage| stage.name == flow.trigger.stage));
     let Some(key) = key.or(flows.first().map(|flow| flow.key.clone())) else {

@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 use serde_json::json;
 
+use crate::model::api::views::{CardView, EntryView};
 use crate::model::card::Status;
-use crate::model::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::timeline::{EntryType, Question};
 use crate::model::ids::EntryId;
 use crate::model::text;
-use crate::model::timeline::{EntryType, Question};
-use crate::model::views::{CardView, EntryView};
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
 use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};

@@ -7,12 +7,12 @@ use maud::{Markup, html};
 
 use super::diff;
 use super::next_step::{decides_on, next_step};
-use crate::board::{Result, Since, Tx};
+use crate::board::{ReadTx, Result, Since};
+use crate::model::api::views::{CardFace, CardView, RunView};
 use crate::model::card::Status;
+use crate::model::card::review::Subject;
 use crate::model::flow::NodeType;
-use crate::model::review::Subject;
 use crate::model::text;
-use crate::model::views::{CardFace, CardView, RunView};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::output;
@@ -27,7 +27,7 @@ pub struct Shown {
 
 /// Draws the page. With `already_shown`, it leaves out the parts that the browser keeps.
 pub fn page(
-    tx: &Tx,
+    tx: &ReadTx,
     card_ref: &str,
     since: &Since,
     already_shown: Option<Shown>,
@@ -90,7 +90,7 @@ pub fn page(
 }
 
 /// What is under review: the card's change, or its text and tasks if it has no commit.
-fn subject(tx: &Tx, card: &CardView, since: &Since) -> Result<Markup> {
+fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
     let name = &card.face.card_ref;
     let Some(commit) = &card.face.git_sha else {
         return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) (tasks(card)) } });
@@ -138,7 +138,7 @@ fn subject(tx: &Tx, card: &CardView, since: &Since) -> Result<Markup> {
 }
 
 /// The banner that says how the card differs from what the page shows, if it does.
-fn outdated(tx: &Tx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
+fn outdated(tx: &ReadTx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
     let face = &card.face;
     if shown.fingerprint == card.fingerprint {
         return Ok(None);
@@ -172,7 +172,7 @@ fn outdated(tx: &Tx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
 }
 
 /// Whether the card has gone past a commit. Ship makes commits too, but nothing in those is new.
-fn has_a_newer_commit(tx: &Tx, face: &CardFace, shown: &str) -> Result<bool> {
+fn has_a_newer_commit(tx: &ReadTx, face: &CardFace, shown: &str) -> Result<bool> {
     let Some(current) = &face.git_sha else { return Ok(false) };
     if current == shown {
         return Ok(false);
@@ -247,7 +247,7 @@ fn verdict(card: &CardView, shown: &Shown, is_outdated: bool) -> Markup {
 }
 
 /// The place where `scripts/review.js` puts this person's drafts that are on no line of the diff.
-fn other_comments(tx: &Tx, name: &str) -> Result<Markup> {
+fn other_comments(tx: &ReadTx, name: &str) -> Result<Markup> {
     let owner = format!("{} {}", tx.info().id, tx.reviewer()?);
     Ok(html! {
         section #other-comments .stack data-keep data-ref=(name) data-owner=(owner) hidden {

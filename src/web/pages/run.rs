@@ -4,20 +4,20 @@ use maud::{Markup, html};
 
 use super::graph;
 use super::next_step::next_step;
-use crate::board::{Result, Tx};
-use crate::model::diagnosis::Verdict;
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{CardView, ExecutionView, RunView};
+use crate::model::card::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::ids::RunId;
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text::{self, segment};
 use crate::model::time::span;
-use crate::model::views::{CardView, ExecutionView, RunView};
 use crate::web::frame::frame;
 use crate::web::output;
 use crate::web::parts::{action, age, card_head, card_url, pill, post, sentence};
 
 /// The latest run, unless another is named.
-pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
+pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
     let (card, runs) = (tx.card_view(card_ref)?, tx.runs(card_ref)?);
     let (face, name) = (&card.face, &card.face.card_ref);
     let why = tx.diagnose(name)?;
@@ -74,7 +74,7 @@ pub fn page(tx: &Tx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
 }
 
 fn attempt(
-    tx: &Tx,
+    tx: &ReadTx,
     card: &CardView,
     run: &Run,
     attempt: &ExecutionView,

@@ -2,16 +2,16 @@
 
 use maud::{Markup, html};
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::RunnerView;
 use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
-use crate::model::runner_state::RunnerProblem;
+use crate::model::runner::state::RunnerProblem;
 use crate::model::text::segment;
 use crate::model::time::span;
-use crate::model::views::RunnerView;
 use crate::web::frame::frame;
 use crate::web::parts::{action, age, card_url, empty, pill, post, sentence, tone_class};
 
-pub fn page(tx: &Tx, address: &str) -> Result<String> {
+pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
     let (runners, queue) = (tx.runners()?, tx.queue()?);
     let content = html! {
         .page.stack.roomy {
@@ -41,7 +41,7 @@ pub fn page(tx: &Tx, address: &str) -> Result<String> {
     frame(tx, "Runners", content)
 }
 
-fn machine(tx: &Tx, runner: &RunnerView) -> Markup {
+fn machine(tx: &ReadTx, runner: &RunnerView) -> Markup {
     let has_no_cli = runner.harnesses.iter().all(|state| state.installed_key().is_none());
     html! {
         article.panel.stack {
@@ -114,7 +114,7 @@ fn sandbox(state: Option<&SandboxState>) -> Markup {
     }
 }
 
-fn harness(tx: &Tx, state: &HarnessState) -> Markup {
+fn harness(tx: &ReadTx, state: &HarnessState) -> Markup {
     let now = tx.now();
     html! {
         @if let Some(key) = state.installed_key() {

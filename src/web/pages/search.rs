@@ -2,13 +2,13 @@
 
 use maud::html;
 
-use crate::board::{Matches, Result, Tx};
+use crate::board::{Matches, ReadTx, Result};
 use crate::model::text::segment;
 use crate::web::frame::frame_with_a_search;
 use crate::web::parts::{card_url, cut_short, empty, turn};
 
 /// `after` is the ref of the last card on the page before.
-pub fn page(tx: &Tx, words: &str, after: Option<&str>) -> Result<String> {
+pub fn page(tx: &ReadTx, words: &str, after: Option<&str>) -> Result<String> {
     let Matches { cards, has_more } = tx.search(words, after)?;
     let first_page = format!("/search?q={}", segment(words));
     let content = html! {

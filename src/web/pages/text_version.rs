@@ -3,12 +3,12 @@
 use maud::html;
 
 use super::text_diff::text_diff;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 use crate::model::ids::TextVersionId;
 use crate::web::frame::frame;
 use crate::web::parts::{age, card_head, card_url, post};
 
-pub fn page(tx: &Tx, card_ref: &str, id: TextVersionId) -> Result<String> {
+pub fn page(tx: &ReadTx, card_ref: &str, id: TextVersionId) -> Result<String> {
     let card = tx.card_view(card_ref)?.face;
     let version = tx.text_version(card_ref, id)?;
     let current = tx.current_text(card.id, &version)?.unwrap_or_default();

@@ -2,16 +2,16 @@
 
 use maud::{Markup, html};
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::{CardView, EntryView, TurnView};
 use crate::model::card::Status;
-use crate::model::talk::TurnStatus;
-use crate::model::text_version::TextVersionSummary;
-use crate::model::timeline::EntryType;
-use crate::model::views::{CardView, EntryView, TurnView};
+use crate::model::card::talk::TurnStatus;
+use crate::model::card::text_version::TextVersionSummary;
+use crate::model::card::timeline::EntryType;
 use crate::web::output;
 use crate::web::parts::{action, age, card_url, post, sentence};
 
-pub fn timeline(tx: &Tx, card: &CardView) -> Result<Markup> {
+pub fn timeline(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     let name = &card.face.card_ref;
     let versions = tx.text_version_summaries(card.face.id)?;
     Ok(html! {
@@ -50,7 +50,7 @@ fn replaced_texts(card_ref: &str, entry: &EntryView, versions: &[TextVersionSumm
     }
 }
 
-fn entry(tx: &Tx, entry: &EntryView) -> Markup {
+fn entry(tx: &ReadTx, entry: &EntryView) -> Markup {
     let when = html! { span.quiet.end { (age(tx, entry.inserted_at)) " ago" } };
     if !entry.kind.is_comment() && entry.kind != EntryType::NodeFinished {
         let (first, rest) = entry.text().split_once('\n').unwrap_or((entry.text(), ""));

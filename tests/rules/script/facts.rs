@@ -1,6 +1,6 @@
 //! What a script can say of the board: each fact by its name, as text.
 
-use relay::model::metrics::Period;
+use relay::model::flow::metrics::Period;
 use serde_json::{Value, json};
 
 use super::Script;

@@ -10,11 +10,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use relay::board::{Error, Result};
+use relay::model::board::stage::StageName;
+use relay::model::board::template::Template;
 use relay::model::flow::Flow;
 use relay::model::ids::TaskId;
 use relay::model::protocol::{Assignment, CheckIn, RUNNER_VERSION};
-use relay::model::stage::StageName;
-use relay::model::template::Template;
 use relay::model::time::Wait;
 use serde_json::{Value, json};
 
@@ -371,7 +371,7 @@ impl Script {
 }
 
 fn built_in(name: &str) -> Template {
-    relay::model::builtin::template(name).unwrap()
+    relay::model::board::builtin::template(name).unwrap()
 }
 
 pub fn simple() -> Value {

@@ -9,7 +9,7 @@ use crate::cli::output::Output;
 use crate::cli::show::setup;
 use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
-use crate::model::notification::{ChannelKind, ChannelView, Event, NewChannel};
+use crate::model::webhooks::notification::{ChannelKind, ChannelView, Event, NewChannel};
 
 #[derive(Subcommand)]
 pub enum Verb {

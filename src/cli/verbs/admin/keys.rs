@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use crate::cli::connect;
 use crate::cli::output::Output;
 use crate::cli::show::setup;
-use crate::model::access::{Key, Role};
-use crate::model::requests::NewKey;
-use crate::model::stage::same_name;
-use crate::model::views::MintedKey;
+use crate::model::api::requests::NewKey;
+use crate::model::api::views::MintedKey;
+use crate::model::board::access::{Key, Role};
+use crate::model::board::stage::same_name;
 use crate::ops::serve;
 
 #[derive(Subcommand)]

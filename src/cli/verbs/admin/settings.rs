@@ -7,7 +7,7 @@ use crate::cli::confirm;
 use crate::cli::output::{Output, for_a_terminal};
 use crate::cli::show::setup;
 use crate::client::Client;
-use crate::model::settings::Settings;
+use crate::model::board::settings::Settings;
 use crate::model::text;
 
 pub fn show(client: &Client, output: &Output, name: Option<String>) -> Result<()> {

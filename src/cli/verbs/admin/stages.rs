@@ -9,7 +9,7 @@ use crate::cli::output::Output;
 use crate::cli::show::setup;
 use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
-use crate::model::stage::{Category, Stage, StageType};
+use crate::model::board::stage::{Category, Stage, StageType};
 
 #[derive(Subcommand)]
 pub enum Verb {

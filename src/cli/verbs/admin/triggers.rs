@@ -9,9 +9,9 @@ use crate::cli::output::Output;
 use crate::cli::show::{indent, setup, table};
 use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
-use crate::model::json_path::Condition;
-use crate::model::stage::StageName;
-use crate::model::trigger::{Firing, NewTrigger, TriggerView};
+use crate::model::board::stage::StageName;
+use crate::model::input::json_path::Condition;
+use crate::model::webhooks::trigger::{Firing, NewTrigger, TriggerView};
 
 #[derive(Subcommand)]
 pub enum Verb {

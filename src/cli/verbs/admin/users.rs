@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use crate::cli::output::Output;
 use crate::cli::show::setup;
 use crate::client::{Client, segment};
-use crate::model::access::{Key, Role, UnusedLink};
-use crate::model::requests::NewKey;
-use crate::model::views::Link;
+use crate::model::api::requests::NewKey;
+use crate::model::api::views::Link;
+use crate::model::board::access::{Key, Role, UnusedLink};
 
 #[derive(Subcommand)]
 pub enum Verb {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::model::harness::Harness;
-use crate::model::usage::UsageSource;
+use crate::model::harness::usage::UsageSource;
 use crate::runner::harnesses::Transcript;
 use crate::runner::job::Parts;
 use crate::runner::job::node_files::{self, NodeFiles};

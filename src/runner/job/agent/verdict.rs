@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::model::harness::ServiceRefusal;
-use crate::model::output::LAST_WORDS_HEADING;
 use crate::model::protocol::JobKind;
 use crate::model::run::Outcome;
+use crate::model::run::output::LAST_WORDS_HEADING;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::runner::harnesses::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript, missing_sign_in};

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use regex::Regex;
 
 use super::clashes::met_a_busy_port;
-use crate::model::build_tools;
+use crate::model::runner::build_tools;
 use crate::runner::supervisor::Ending;
 use crate::runner::tree_commands::Ran;
 

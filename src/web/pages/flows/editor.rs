@@ -6,12 +6,12 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
-use crate::board::{Result, Tx};
-use crate::model::document::{self, Problems};
+use crate::board::{ReadTx, Result};
 use crate::model::flow::{
     Collection, DONE, Edge, EdgeOutcome, Flow, Guard, Isolation, NEEDS_INPUT, Node, NodeRole,
     NodeType, SEND_BACK, START,
 };
+use crate::model::input::document::{self, Problems};
 use crate::model::text;
 use crate::web::pages::graph;
 
@@ -26,7 +26,7 @@ struct Draft<'a> {
 }
 
 pub fn editor(
-    tx: &Tx,
+    tx: &ReadTx,
     key: &str,
     document: &Value,
     version: u32,
@@ -52,7 +52,7 @@ pub fn editor(
 }
 
 /// Text that is not JSON gives no `#draft`, so the last one stays.
-pub fn preview(tx: &Tx, draft: &[u8]) -> Result<String> {
+pub fn preview(tx: &ReadTx, draft: &[u8]) -> Result<String> {
     let markup = match document::parse_json(draft) {
         Ok(document) => {
             html! { #draft data-json=(format!("{document:#}")) { (forms(tx, &document)?) } }
@@ -62,7 +62,7 @@ pub fn preview(tx: &Tx, draft: &[u8]) -> Result<String> {
     Ok(markup.into_string())
 }
 
-fn forms(tx: &Tx, document: &Value) -> Result<Markup> {
+fn forms(tx: &ReadTx, document: &Value) -> Result<Markup> {
     let (flow, problems) = Flow::draft(document);
     let draft = Draft {
         document,

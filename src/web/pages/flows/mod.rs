@@ -7,15 +7,15 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 pub use self::editor::preview;
-use crate::board::{Result, Tx};
-use crate::model::access::Role;
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::FlowView;
+use crate::model::board::access::Role;
+use crate::model::board::stage::Stage;
 use crate::model::flow::Flow;
-use crate::model::stage::Stage;
 use crate::model::text::{self, segment};
-use crate::model::views::FlowView;
 use crate::web::frame::frame;
 
-pub fn list(tx: &Tx) -> Result<String> {
+pub fn list(tx: &ReadTx) -> Result<String> {
     let flows = tx.flows()?;
     let flow_in = |stage: &Stage| flows.iter().find(|view| view.flow.trigger.stage == stage.name);
     let content = html! {
@@ -44,7 +44,12 @@ pub fn list(tx: &Tx) -> Result<String> {
 }
 
 /// With a stage, a flow that does not exist yet can be written.
-pub fn page(tx: &Tx, key: &str, stage: Option<String>, compared: Option<u32>) -> Result<String> {
+pub fn page(
+    tx: &ReadTx,
+    key: &str,
+    stage: Option<String>,
+    compared: Option<u32>,
+) -> Result<String> {
     let (view, draft) = match (tx.flow(key), stage) {
         (Err(_), Some(stage)) => (None, starter(key, &stage)),
         (view, _) => {
@@ -73,7 +78,7 @@ pub fn page(tx: &Tx, key: &str, stage: Option<String>, compared: Option<u32>) ->
 }
 
 fn readiness(
-    tx: &Tx,
+    tx: &ReadTx,
     FlowView { flow, problem, .. }: &FlowView,
     is_an_admin: bool,
 ) -> Result<Markup> {

@@ -4,17 +4,17 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::push;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::FlowVersion;
 use crate::model::flow::Flow;
 use crate::model::text;
-use crate::model::views::FlowVersion;
 use crate::web::pages::text_diff::text_diff;
 use crate::web::parts::{age, cut_short};
 
 const VERSIONS_SHOWN: u32 = 30;
 
 /// It shows the latest version's change, unless another is named.
-pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Result<Markup> {
+pub fn section(tx: &ReadTx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Result<Markup> {
     let versions = tx.flow_versions(key)?;
     let (latest, shown) = (versions[0].version, shown.unwrap_or(versions[0].version));
     let listed =
@@ -46,7 +46,7 @@ pub fn section(tx: &Tx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Res
 }
 
 /// The button that saves a version again, or the reason why that would change nothing.
-fn way_back(tx: &Tx, key: &str, version: u32, latest: u32) -> Result<Markup> {
+fn way_back(tx: &ReadTx, key: &str, version: u32, latest: u32) -> Result<Markup> {
     let earlier = tx.flow_to_go_back_to(key, version)?;
     let current = tx.flow_at(key, latest)?;
     let stage = earlier.trigger.stage.clone();

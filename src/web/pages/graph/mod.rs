@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use maud::{Markup, html};
 
 use self::layout::{BOX_WIDTH, HEAD_HEIGHT, LABEL_HEIGHT, NodeBox};
+use crate::model::api::views::RunView;
 use crate::model::flow::{
     DONE, Edge, EdgeOutcome, Flow, Guard, NEEDS_INPUT, Node, SEND_BACK, START,
 };
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::model::views::RunView;
 use crate::web::parts::tone_class;
 
 const TEXT_MARGIN: usize = 12;

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
 
-pub fn section(tx: &Tx) -> Result<Markup> {
+pub fn section(tx: &ReadTx) -> Result<Markup> {
     let (settings, budget) = (&tx.info().settings, tx.budget()?);
     let values = serde_json::json!(settings);
     let limit = |label: &str, name: &str| {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::model::checklist::{Checklist, SetupStep, StepStatus};
+use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
 use crate::web::parts::sentence;
 
 pub fn section(Checklist { steps, machines, .. }: &Checklist) -> Markup {

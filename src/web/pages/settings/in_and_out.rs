@@ -3,14 +3,14 @@
 use maud::{Markup, html};
 
 use super::revealed;
-use crate::board::{Result, Tx};
-use crate::model::notification::ChannelKind;
+use crate::board::{ReadTx, Result};
 use crate::model::text::segment;
 use crate::model::time::span;
-use crate::model::trigger::NewTrigger;
+use crate::model::webhooks::notification::ChannelKind;
+use crate::model::webhooks::trigger::NewTrigger;
 use crate::web::parts::age;
 
-pub fn triggers(tx: &Tx, public_url: &str) -> Result<Markup> {
+pub fn triggers(tx: &ReadTx, public_url: &str) -> Result<Markup> {
     let optional = |label: &str, name: &str, example: &str| html! { label { (label) input name=(name) data-as="optional" placeholder=(example); } };
     Ok(html! {
         section #triggers.stack {
@@ -55,7 +55,7 @@ pub fn triggers(tx: &Tx, public_url: &str) -> Result<Markup> {
     })
 }
 
-pub fn channels(tx: &Tx) -> Result<Markup> {
+pub fn channels(tx: &ReadTx) -> Result<Markup> {
     Ok(html! {
         section #channels.stack {
             h2 { "Notifications" }

@@ -8,8 +8,8 @@ mod stages;
 
 use maud::{Markup, html};
 
-use crate::board::{Result, Tx};
-use crate::model::access::Role;
+use crate::board::{ReadTx, Result};
+use crate::model::board::access::Role;
 use crate::model::text::segment;
 use crate::web::frame::frame;
 use crate::web::parts::action;
@@ -24,7 +24,7 @@ const SECTIONS: [(&str, &str); 7] = [
     ("channels", "Notifications"),
 ];
 
-pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
+pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
     let me = tx.identity();
     let is_an_admin = me.role == Some(Role::Admin);
     let content = html! {
@@ -56,7 +56,7 @@ pub fn page(tx: &Tx, public_url: &str) -> Result<String> {
     frame(tx, "Settings", content)
 }
 
-fn commands(tx: &Tx) -> Result<Markup> {
+fn commands(tx: &ReadTx) -> Result<Markup> {
     let settings = &tx.info().settings;
     Ok(html! {
         section.stack {
@@ -80,7 +80,7 @@ fn commands(tx: &Tx) -> Result<Markup> {
     })
 }
 
-fn agents(tx: &Tx) -> Result<Markup> {
+fn agents(tx: &ReadTx) -> Result<Markup> {
     let harnesses = tx.harnesses()?;
     let choice = |chosen: &str| {
         html! {
@@ -111,7 +111,7 @@ fn agents(tx: &Tx) -> Result<Markup> {
     })
 }
 
-fn harnesses(tx: &Tx) -> Result<Markup> {
+fn harnesses(tx: &ReadTx) -> Result<Markup> {
     Ok(html! {
         section #harnesses .stack {
             h2 { "Harnesses" }

@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 
 use super::revealed;
-use crate::board::{Result, Tx};
-use crate::model::access::{Key, Role, UnusedLink};
-use crate::model::stage::same_name;
+use crate::board::{ReadTx, Result};
+use crate::model::board::access::{Key, Role, UnusedLink};
+use crate::model::board::stage::same_name;
 use crate::model::text::segment;
 use crate::web::parts::age;
 
-pub fn section(tx: &Tx) -> Result<Markup> {
+pub fn section(tx: &ReadTx) -> Result<Markup> {
     let mut keys = tx.keys()?;
     keys.retain(|key| key.revoked_at.is_none());
     let (runner_keys, keys): (Vec<_>, Vec<_>) =
@@ -43,7 +43,7 @@ pub fn section(tx: &Tx) -> Result<Markup> {
     })
 }
 
-fn person(tx: &Tx, name: &str, keys: &[Key], links: &[UnusedLink]) -> Markup {
+fn person(tx: &ReadTx, name: &str, keys: &[Key], links: &[UnusedLink]) -> Markup {
     let question =
         format!("Revoke all keys and links of {name}? Their browsers are signed out too.");
     html! {
@@ -60,7 +60,7 @@ fn person(tx: &Tx, name: &str, keys: &[Key], links: &[UnusedLink]) -> Markup {
     }
 }
 
-fn key_row(tx: &Tx, key: &Key, label: &str) -> Markup {
+fn key_row(tx: &ReadTx, key: &Key, label: &str) -> Markup {
     let question = match key.role {
         Role::Runner => "Revoke this key? Runners that use it are shut out.",
         _ => {
@@ -77,7 +77,7 @@ fn key_row(tx: &Tx, key: &Key, label: &str) -> Markup {
     }
 }
 
-fn link_row(tx: &Tx, link: &UnusedLink) -> Markup {
+fn link_row(tx: &ReadTx, link: &UnusedLink) -> Markup {
     html! {
         form.row id={ "link-" (link.id) } data-api={ "DELETE /api/links/" (link.id) }
             aria-label={ "Link for " (link.name) } data-confirm="Revoke this link?" {

@@ -2,15 +2,15 @@
 
 use maud::{Markup, html};
 
-use crate::board::Tx;
-use crate::model::stage::{Stage, StageType};
+use crate::board::ReadTx;
+use crate::model::board::stage::{Stage, StageType};
 use crate::model::text::segment;
 
 const SUBLANES: [(&str, &str); 4] =
     [("", "None"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
 const HEADINGS: [&str; 5] = ["Name", "Type", "Sub-lanes", "WIP limit", "Sends back to"];
 
-pub fn section(tx: &Tx) -> Markup {
+pub fn section(tx: &ReadTx) -> Markup {
     html! {
         section #stages .stack {
             h2 { "Stages" }
@@ -44,7 +44,7 @@ fn place_before(stage: &Stage) -> Markup {
     html! { option value=(stage.name) { "before " (stage.name) } }
 }
 
-fn place_at_the_end(tx: &Tx) -> Markup {
+fn place_at_the_end(tx: &ReadTx) -> Markup {
     html! {
         @if let Some(last) = tx.main_stages().next_back() {
             option data-name="after" value=(last.name) { "at the end" }
@@ -52,7 +52,7 @@ fn place_at_the_end(tx: &Tx) -> Markup {
     }
 }
 
-fn row(tx: &Tx, stage: &Stage) -> Markup {
+fn row(tx: &ReadTx, stage: &Stage) -> Markup {
     let path = format!("/api/stages/{}", segment(&stage.name));
     let lanes = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id));
     let lanes = lanes.map(|lane| lane.kind.as_str()).collect::<Vec<_>>().join(" ");

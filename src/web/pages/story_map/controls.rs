@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::board::story_map::{MapView, Part, PartKind, StoryMap, Zoom};
 use crate::model::ids::PartId;
-use crate::model::story_map::{MapView, Part, PartKind, StoryMap, Zoom};
 use crate::web::parts::post;
 
 const VIEW: &str = "PATCH /api/story-map/view";
@@ -73,7 +73,7 @@ pub fn parts(StoryMap { activities, steps, releases, .. }: &StoryMap) -> Markup 
 }
 
 /// For the card's own page, which is the way to map it on a phone.
-pub fn placing(tx: &Tx, card_ref: &str) -> Result<Markup> {
+pub fn placing(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
     let (card, steps) = (tx.mapped_card(card_ref)?, tx.map_parts(PartKind::Step)?);
     Ok(html! {
         @if !steps.is_empty() {

@@ -6,9 +6,9 @@ use maud::{Markup, html};
 use serde_json::json;
 
 pub use self::controls::placing;
-use crate::board::{Result, Tx};
+use crate::board::{ReadTx, Result};
+use crate::model::board::story_map::{MappedCard, Part, StoryMap, Zoom};
 use crate::model::ids::PartId;
-use crate::model::story_map::{MappedCard, Part, StoryMap, Zoom};
 use crate::model::text;
 use crate::web::frame::frame;
 use crate::web::parts::{card_url, cut_short, empty, turn};
@@ -22,7 +22,7 @@ struct MapColumn<'a> {
     is_collapsed: bool,
 }
 
-pub fn page(tx: &Tx) -> Result<String> {
+pub fn page(tx: &ReadTx) -> Result<String> {
     let map = tx.story_map()?;
     let view = &map.view;
     let cards: Vec<_> = map.cards.iter().filter(|card| view.shows(&card.face)).collect();

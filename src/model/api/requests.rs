@@ -1,0 +1,219 @@
+//! The bodies that people and their programs send. An unknown field is an error, never ignored.
+
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use crate::model::board::access::Role;
+use crate::model::board::stage::{Category, StageName, StageType, Sublane};
+use crate::model::card::timeline::Question;
+use crate::model::ids::{EntryId, TaskId};
+
+macro_rules! requests {
+    ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name $fields
+    )+};
+}
+
+/// `None` leaves a field as it is, and `Some(None)` clears it.
+pub type Edit<T> = Option<Option<T>>;
+
+fn edit<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Edit<T>, D::Error> {
+    Option::deserialize(input).map(Some)
+}
+
+requests! {
+    #[derive(Default)]
+    pub struct NewCard {
+        pub title: String,
+        pub stage: Option<StageName>,
+        pub description: Option<String>,
+        pub spec: Option<String>,
+        pub acceptance_criteria: Option<String>,
+        pub plan: Option<String>,
+        pub tag: Option<String>,
+        pub branch: Option<String>,
+        pub pr_url: Option<String>,
+        pub depends_on: Option<Vec<String>>,
+    }
+
+    #[derive(Default)]
+    pub struct CardPatch {
+        pub title: Option<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub description: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub spec: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub acceptance_criteria: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub plan: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub tag: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub branch: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub pr_url: Edit<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub ai_result: Edit<Value>,
+        pub status: Option<crate::model::card::Status>,
+        pub owners: Option<Vec<String>>,
+        pub depends_on: Option<Vec<String>>,
+        pub sub_tasks: Option<Vec<TaskDraft>>,
+        /// For each text field named, the SHA-256 of what it must still hold.
+        #[serde(default)]
+        pub expect: std::collections::BTreeMap<String, String>,
+    }
+
+    /// In a list that replaces a card's tasks, `id` keeps an existing one.
+    #[derive(Default)]
+    pub struct TaskDraft {
+        pub id: Option<TaskId>,
+        pub title: String,
+        pub body: Option<String>,
+        pub done: Option<bool>,
+        /// Accepted so that a card's own list can be sent back; the order decides.
+        pub position: Option<u32>,
+    }
+
+    pub struct NewTasks { pub tasks: Vec<TaskDraft> }
+
+    pub struct TaskPatch {
+        pub title: Option<String>,
+        #[serde(default, deserialize_with = "edit")]
+        pub body: Edit<String>,
+    }
+
+    pub struct TaskCheck { pub done: bool }
+
+    /// `position` counts from 0 at the top of the stage. The default is the bottom. The last stage
+    /// keeps its cards in order of arrival.
+    pub struct Move { pub stage: StageName, pub position: Option<u32> }
+
+    pub struct NewComment { pub body: String }
+
+    pub struct NewAttachment {
+        pub filename: String,
+        pub content_type: Option<String>,
+        pub data_base64: String,
+        #[serde(default)]
+        pub mockup: bool,
+    }
+
+    pub struct Ask { pub question: Option<String>, pub questions: Option<Vec<Question>> }
+
+    pub struct Talk { pub prompt: String }
+
+    pub struct Answer {
+        pub answer: String,
+        /// The card's `question_id` as it was read. The answer is refused if that has changed.
+        pub question_id: Option<EntryId>,
+    }
+
+    #[derive(Default)]
+    pub struct Approve {
+        /// The commit that was read. The approval is refused if the card has another.
+        pub git_sha: Option<String>,
+        /// The card's `fingerprint` as it was read. The approval is refused if that has changed.
+        pub fingerprint: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct Acknowledge {
+        /// The commit of the newest alarm that was read. It is refused if there is a newer one.
+        pub git_sha: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct Reject {
+        pub note: Option<String>,
+        pub to: Option<StageName>,
+        #[serde(default)]
+        pub comments: Vec<LineComment>,
+        /// The commit that was read. The rejection is refused if the card has another.
+        pub git_sha: Option<String>,
+        /// The card's `fingerprint` as it was read. The rejection is refused if that has changed.
+        pub fingerprint: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct LineComment {
+        pub path: String,
+        pub line: u32,
+        pub side: Option<String>,
+        pub body: String,
+        /// The commit that it was written on, if that may not be the card's own.
+        pub git_sha: Option<String>,
+        /// For the old side: the commit that the diff began at.
+        pub base_sha: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct Retry { pub at: Option<String> }
+
+    #[derive(Default)]
+    pub struct Cancel { pub reason: Option<String> }
+
+    /// With neither `before` nor `after`, it goes just before the last stage.
+    pub struct NewStage {
+        pub name: String,
+        #[serde(rename = "type")]
+        pub kind: StageType,
+        pub category: Option<Category>,
+        pub wip_limit: Option<NonZeroU32>,
+        #[serde(default)]
+        pub sublanes: Vec<Sublane>,
+        pub reject_to: Option<StageName>,
+        pub before: Option<StageName>,
+        pub after: Option<StageName>,
+    }
+
+    #[derive(Default)]
+    pub struct StagePatch {
+        pub name: Option<String>,
+        #[serde(rename = "type")]
+        pub kind: Option<StageType>,
+        pub category: Option<Category>,
+        #[serde(default, deserialize_with = "edit")]
+        pub wip_limit: Edit<NonZeroU32>,
+        pub sublanes: Option<Vec<Sublane>>,
+        #[serde(default, deserialize_with = "edit")]
+        pub reject_to: Edit<StageName>,
+        pub before: Option<StageName>,
+        pub after: Option<StageName>,
+    }
+
+    pub struct Import {
+        pub cards: Vec<ImportedCard>,
+    }
+
+    #[derive(Default, PartialEq)]
+    pub struct ImportedCard {
+        pub title: String,
+        pub description: Option<String>,
+        pub acceptance_criteria: Option<String>,
+        pub tag: Option<String>,
+        pub stage: Option<String>,
+        /// The issue that it comes from. That tells it from others, and makes its text untrusted.
+        pub source: Option<String>,
+    }
+
+    pub struct NewKey { pub name: String, pub role: Role }
+
+    pub struct SignIn { pub token: String }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CardQuery {
+    pub words: Option<String>,
+    pub limit: Option<usize>,
+    /// The ref of the last card on the page before.
+    pub after: Option<String>,
+    pub archived: bool,
+    pub include_done: bool,
+}

@@ -1,0 +1,40 @@
+//! The lines of `relay doctor`.
+
+use std::collections::BTreeMap;
+
+use crate::model::view_structs::views;
+use crate::model::vocabulary::vocabulary;
+
+vocabulary! {
+    Grade { Ok = "ok", Warn = "warn", Fail = "fail" }
+}
+
+views! {
+    pub struct Check {
+        pub check: String,
+        pub status: Grade,
+        pub detail: String,
+        pub fix: Option<String>,
+    }
+
+    /// What the board can tell of itself.
+    pub struct Health {
+        pub checks: Vec<Check>,
+        /// For each flow that checks anything, the commands that it runs, to be held against CI.
+        pub gates: BTreeMap<String, String>,
+    }
+}
+
+impl Check {
+    pub fn ok(check: &str, detail: impl Into<String>) -> Check {
+        Check { check: check.to_owned(), status: Grade::Ok, detail: detail.into(), fix: None }
+    }
+
+    pub fn warn(check: &str, detail: impl Into<String>, fix: impl Into<String>) -> Check {
+        Check { status: Grade::Warn, fix: Some(fix.into()), ..Check::ok(check, detail) }
+    }
+
+    pub fn fail(check: &str, detail: impl Into<String>, fix: impl Into<String>) -> Check {
+        Check { status: Grade::Fail, ..Check::warn(check, detail, fix) }
+    }
+}

@@ -1,0 +1,197 @@
+//! The board's own record and its settings.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::ops::Range;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::model::board::hours::Hours;
+use crate::model::flow::Isolation;
+use crate::model::input::document;
+use crate::model::text;
+use crate::model::time::{self, Time};
+
+const NO_LIMIT: &str = "none";
+
+#[derive(Clone, Debug)]
+pub struct BoardInfo {
+    pub id: String,
+    pub name: String,
+    pub key: String,
+    /// The fingerprint of each template that the board was made from or given since.
+    pub templates: Vec<String>,
+    pub settings: Settings,
+    pub paused: bool,
+    /// After a restore, it hands out nothing until every earlier lease has ended.
+    pub quiet_until: Option<Time>,
+    /// Raised by each change to a harness, so that runners know to fetch them again.
+    pub harness_revision: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// What a gate runs when it has no command of its own.
+    pub verify_command: Option<String>,
+    /// What makes a new worktree ready, such as `npm ci`.
+    pub setup_command: Option<String>,
+    /// The agent for nodes that name none.
+    pub default_agent: Option<String>,
+    pub lease_shared_s: u32,
+    pub lease_exclusive_s: u32,
+    /// How long a runner may be silent and still count as connected.
+    pub stale_after_s: u32,
+    /// How long finished runs keep their logs, and landed cards their checkpoints and salvage.
+    pub log_retention_days: u32,
+    /// What agents may cost in one day, in US dollars.
+    pub daily_budget_usd: Option<f64>,
+    pub daily_budget_tokens: Option<i64>,
+    /// How many runs of flows with an agent may start in one day.
+    pub daily_run_limit: Option<u32>,
+    /// What one card may use before it asks a person, or "none".
+    #[schemars(extend("type" = ["number", "string", "null"]))]
+    pub card_budget_usd: Option<f64>,
+    pub card_budget_tokens: Option<i64>,
+    /// In agent attempts, or "none".
+    #[schemars(extend("type" = ["integer", "string", "null"]))]
+    pub card_attempt_limit: Option<u32>,
+    /// Such as `Mon-Fri 09:00-18:00`. Outside them, nothing starts.
+    pub operating_hours: Option<Hours>,
+    /// In which days and hours are counted.
+    pub time_zone: String,
+    /// For a harness's key, how many of its jobs may run at once on all runners together.
+    pub harness_caps: BTreeMap<String, NonZeroU32>,
+    /// A runner with less than this takes no job.
+    pub min_free_disk_mb: u32,
+    pub min_free_memory_mb: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Settings {
+            verify_command: None,
+            setup_command: None,
+            default_agent: None,
+            lease_shared_s: 180,
+            lease_exclusive_s: 600,
+            stale_after_s: 60,
+            log_retention_days: 30,
+            daily_budget_usd: None,
+            daily_budget_tokens: None,
+            daily_run_limit: None,
+            card_budget_usd: Some(50.0),
+            card_budget_tokens: None,
+            card_attempt_limit: Some(50),
+            operating_hours: None,
+            time_zone: "UTC".to_owned(),
+            harness_caps: BTreeMap::new(),
+            min_free_disk_mb: 250,
+            min_free_memory_mb: 200,
+        }
+    }
+}
+
+impl Settings {
+    /// The set-up and test commands as one text. A result on the base holds only for that.
+    pub fn test_commands(&self) -> String {
+        let commands = self.setup_command.iter().chain(&self.verify_command);
+        commands.map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A null or blank value puts a setting back to its default, and "none" lifts a limit.
+    /// `harness_caps` changes only for the keys that it names.
+    pub fn with(&self, changes: &Map<String, Value>) -> Result<Settings, String> {
+        let (mut merged, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        for (name, value) in changes {
+            let Some(default) = defaults.get(name) else {
+                let names = defaults.as_object().into_iter().flat_map(Map::keys);
+                let hint = text::suggest(name, names.map(String::as_str));
+                return Err(format!("There is no setting named {name:?}. {hint}"));
+            };
+            let is_blank = value.is_null() || value.as_str().is_some_and(|v| v.trim().is_empty());
+            match (value, &mut merged[name]) {
+                (_, setting) if is_blank => *setting = default.clone(),
+                (_, setting) if value == NO_LIMIT && name.starts_with("min_") => {
+                    *setting = 0.into()
+                }
+                (_, setting) if value == NO_LIMIT && !name.ends_with("_command") => {
+                    *setting = Value::Null
+                }
+                (Value::Object(changed), Value::Object(entries)) => {
+                    entries.extend(changed.clone());
+                    entries
+                        .retain(|_, entry| !entry.is_null() && *entry != NO_LIMIT && *entry != "");
+                }
+                (_, setting) => *setting = value.clone(),
+            }
+        }
+        let settings: Settings = document::from_value(&merged).map_err(|reason| reason + ".")?;
+        if [settings.lease_shared_s, settings.lease_exclusive_s, settings.stale_after_s]
+            .contains(&0)
+        {
+            return Err("A setting in seconds must be at least 1.".to_owned());
+        }
+        let tokens = [settings.daily_budget_tokens, settings.card_budget_tokens]
+            .map(|tokens| tokens.map(|tokens| tokens as f64));
+        if [settings.daily_budget_usd, settings.card_budget_usd]
+            .iter()
+            .chain(&tokens)
+            .flatten()
+            .any(|budget| *budget < 0.0)
+        {
+            return Err(format!("A budget cannot be below 0. For no limit, give {NO_LIMIT:?}."));
+        }
+        time::zone(&settings.time_zone).map(|_| settings)
+    }
+
+    /// Those that are not at their defaults, in the form that [`Self::with`] takes.
+    pub fn changes(&self) -> Map<String, Value> {
+        let (all, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        let changed =
+            all.as_object().into_iter().flatten().filter(|(name, value)| defaults[name] != **value);
+        changed
+            .map(|(name, value)| {
+                (name.clone(), if value.is_null() { NO_LIMIT.into() } else { value.clone() })
+            })
+            .collect()
+    }
+
+    pub fn zone(&self) -> jiff::tz::TimeZone {
+        time::zone(&self.time_zone).unwrap_or(jiff::tz::TimeZone::UTC)
+    }
+
+    /// When the day that holds `now` began, and when it ends.
+    pub fn day(&self, now: Time) -> Range<Time> {
+        let today = now.in_zone(&self.zone());
+        let start = |day: &jiff::ZonedDateTime| {
+            day.start_of_day().map_or(now, |start| start.timestamp().into())
+        };
+        start(&today)..today.tomorrow().map_or(now, |tomorrow| start(&tomorrow))
+    }
+
+    /// As the team's own clocks show it.
+    pub fn local(&self, time: Time) -> String {
+        time.describe(&self.zone())
+    }
+
+    pub fn retention(&self) -> Duration {
+        Duration::from_secs(u64::from(self.log_retention_days) * 24 * 60 * 60)
+    }
+
+    pub fn lease(&self, isolation: Isolation) -> Duration {
+        Duration::from_secs(u64::from(match isolation {
+            Isolation::SharedClean => self.lease_shared_s,
+            Isolation::Exclusive => self.lease_exclusive_s,
+        }))
+    }
+
+    /// A runner counts its lease from when it sent a request, and can learn of the first renewal
+    /// three holds later. A sixth of the shortest lease leaves half of it in hand.
+    pub fn longest_hold(&self) -> Duration {
+        Duration::from_secs(u64::from(self.lease_shared_s.min(self.lease_exclusive_s))) / 6
+    }
+}

@@ -1,0 +1,120 @@
+//! The story map: activities and their steps across the top, and releases down the side.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::api::views::CardFace;
+use crate::model::card::Status;
+use crate::model::ids::{CardId, PartId};
+use crate::model::view_structs::views;
+use crate::model::vocabulary::vocabulary;
+
+vocabulary! {
+    PartKind { Activity = "activities", Step = "steps", Release = "releases" }
+}
+
+vocabulary! {
+    #[derive(Default)]
+    Zoom { Map = "map", #[default] Compact = "compact", Full = "full" }
+}
+
+/// The whole team shares these.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MapView {
+    pub tray_open: bool,
+    pub zoom: Zoom,
+    /// Shows each activity as one column, without its steps.
+    pub hide_tasks: bool,
+    /// Any of `agent`, `user:ID` and `none`. Empty shows everyone's.
+    pub owner_filter: Vec<String>,
+    pub needs_input_filter: bool,
+    /// Activities.
+    pub collapsed: Vec<PartId>,
+    /// The only activity that is shown.
+    pub focus: Option<PartId>,
+    pub hide_complete: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PartEdit {
+    pub name: Option<String>,
+    /// For a step.
+    pub activity_id: Option<PartId>,
+    /// From 0. A new part goes last.
+    pub position: Option<u32>,
+}
+
+/// With no step, a card is in the tray. With no release, it is in the last row.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Placing {
+    pub step_id: Option<PartId>,
+    pub release_id: Option<PartId>,
+    /// The card that it goes above. The default is the bottom.
+    pub before: Option<CardId>,
+}
+
+views! {
+    pub struct StoryMap {
+        pub activities: Vec<Part>,
+        pub steps: Vec<Part>,
+        pub releases: Vec<Part>,
+        /// In order, whatever the view hides. Of the cards that are done, only those that are mapped.
+        pub cards: Vec<MappedCard>,
+        pub view: MapView,
+    }
+
+    pub struct Part {
+        pub id: PartId,
+        pub kind: PartKind,
+        pub name: String,
+        pub activity_id: Option<PartId>,
+        pub position: u32,
+    }
+
+    pub struct MappedCard {
+        #[serde(flatten)]
+        pub face: CardFace,
+        pub step_id: Option<PartId>,
+        pub release_id: Option<PartId>,
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct MapPlace {
+    pub card_id: CardId,
+    pub step_id: PartId,
+    pub release_id: Option<PartId>,
+    pub position: i64,
+}
+
+impl Default for MapView {
+    fn default() -> Self {
+        MapView {
+            tray_open: true,
+            zoom: Zoom::default(),
+            hide_tasks: false,
+            owner_filter: Vec::new(),
+            needs_input_filter: false,
+            collapsed: Vec::new(),
+            focus: None,
+            hide_complete: true,
+        }
+    }
+}
+
+impl MapView {
+    pub fn shows(&self, card: &CardFace) -> bool {
+        let owners = card
+            .owners
+            .iter()
+            .map(|owner| owner.id.map_or("agent".to_owned(), |id| format!("user:{id}")));
+        let mut owners = owners.chain(card.owners.is_empty().then(|| "none".to_owned()));
+        !(self.hide_complete && card.done)
+            && (!self.needs_input_filter || card.status == Status::NeedsInput)
+            && (self.owner_filter.is_empty()
+                || owners.any(|owner| self.owner_filter.contains(&owner)))
+    }
+}

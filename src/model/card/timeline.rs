@@ -1,0 +1,120 @@
+//! What was said and what happened on a card.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::ids::{EntryId, ExecutionId};
+use crate::model::time::Time;
+use crate::model::vocabulary::vocabulary;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: EntryId,
+    pub kind: EntryType,
+    pub author: Author,
+    pub text: String,
+    pub questions: Option<Vec<Question>>,
+    /// For a steer: the attempt that was first given it.
+    pub delivered_to: Option<ExecutionId>,
+    pub inserted_at: Time,
+}
+
+vocabulary! {
+    EntryType {
+        Comment = "comment",
+        Question = "question",
+        Answer = "answer",
+        ChangesRequested = "changes_requested",
+        Steer = "steer",
+        Created = "created",
+        Edited = "edited",
+        Moved = "moved",
+        OwnersChanged = "owners_changed",
+        Attached = "attached",
+        Approved = "approved",
+        Archived = "archived",
+        Restored = "restored",
+        RunStarted = "run_started",
+        NodeFinished = "node_finished",
+        Receipt = "receipt",
+        RunWaiting = "run_waiting",
+        RunParked = "run_parked",
+        RunResumed = "run_resumed",
+        RunFailed = "run_failed",
+        RunCancelled = "run_cancelled",
+        Salvaged = "salvaged",
+        TookIn = "took_in",
+        Landed = "landed",
+        Alarm = "alarm",
+    }
+}
+
+impl Entry {
+    pub fn new(kind: EntryType, author: Author, text: String, inserted_at: Time) -> Entry {
+        Entry {
+            id: EntryId::default(),
+            kind,
+            author,
+            text,
+            questions: None,
+            delivered_to: None,
+            inserted_at,
+        }
+    }
+}
+
+impl EntryType {
+    pub fn is_comment(self) -> bool {
+        matches!(
+            self,
+            Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested | Self::Steer
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Author {
+    #[serde(rename = "type")]
+    pub kind: AuthorType,
+    pub name: String,
+}
+
+vocabulary! {
+    AuthorType { User = "user", Agent = "agent", Relay = "relay" }
+}
+
+impl Author {
+    pub fn relay() -> Self {
+        Author { kind: AuthorType::Relay, name: "Relay".to_owned() }
+    }
+
+    pub fn agent() -> Self {
+        Author { kind: AuthorType::Agent, name: "Agent".to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    pub prompt: String,
+    #[serde(default)]
+    pub options: Vec<String>,
+    #[serde(default = "text_is_allowed")]
+    pub allow_text: bool,
+}
+
+impl Question {
+    /// The questions as a numbered list, which ends the text of the entry that asks them.
+    pub fn written_out(questions: &[Question]) -> String {
+        let numbered = (1..).zip(questions).map(|(number, question): (u32, _)| {
+            let options: String =
+                question.options.iter().map(|option| format!("\n   - {option}")).collect();
+            format!("{number}. {}{options}", question.prompt.trim())
+        });
+        numbered.collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn text_is_allowed() -> bool {
+    true
+}

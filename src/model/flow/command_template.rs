@@ -1,0 +1,187 @@
+//! Command lines and prompts with `{placeholders}`, and how those are filled.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::text;
+use crate::model::vocabulary::vocabulary;
+
+vocabulary! {
+    Slot {
+        Prompt = "prompt", Model = "model", Effort = "effort", Subagent = "subagent",
+        Session = "session", Worktree = "worktree", Ref = "ref", GitDir = "git_dir",
+        GitCommonDir = "git_common_dir",
+    }
+}
+
+/// A command line with `{slots}`, where `[--flag {slot}]` is left out if its slot is empty.
+///
+/// It is split into words before any slot is filled, so a value is never parsed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct CommandTemplate {
+    source: String,
+    groups: Vec<Group>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Group {
+    optional: bool,
+    words: Vec<String>,
+}
+
+impl CommandTemplate {
+    pub fn program(&self) -> &str {
+        &self.groups[0].words[0]
+    }
+
+    /// The file name of the program, or of the one that `env` starts.
+    pub fn cli_name(&self) -> &str {
+        let mut names = self
+            .words()
+            .filter(|word| !word.contains('=') && !word.starts_with('-'))
+            .map(|word| word.rsplit_once('/').map_or(word, |(_, name)| name));
+        names.find(|name| *name != "env").unwrap_or_default()
+    }
+
+    /// Its words, with their slots unfilled.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().flat_map(|group| &group.words).map(String::as_str)
+    }
+
+    pub fn uses(&self, slot: Slot) -> bool {
+        self.source.contains(&format!("{{{slot}}}"))
+    }
+
+    pub fn expand(&self, value: impl Fn(Slot) -> Option<String>) -> Result<Vec<String>, String> {
+        let mut argv = Vec::new();
+        for group in &self.groups {
+            let mut empty = None;
+            let mut lookup = |name: &str| {
+                let slot = name.parse().ok()?;
+                let filled = value(slot).filter(|text| !text.is_empty());
+                empty = empty.or(filled.is_none().then_some(slot));
+                filled
+            };
+            let words: Vec<_> = group.words.iter().map(|word| fill(word, &mut lookup)).collect();
+            match empty {
+                None => argv.extend(words),
+                Some(_) if group.optional => {}
+                Some(slot) => {
+                    return Err(format!(
+                        "The harness's command needs {{{slot}}}, and this node has none. \
+                         Set it, or put that part of the command in [brackets]."
+                    ));
+                }
+            }
+        }
+        Ok(argv)
+    }
+}
+
+impl TryFrom<String> for CommandTemplate {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        let words = shlex::split(&source).ok_or("the command has a quote that is never closed")?;
+        let (mut groups, mut open) = (Vec::<Group>::new(), false);
+        for word in words {
+            check_slots(&word)?;
+            let mut word = word.as_str();
+            if !open {
+                // A bracket in a quoted argument, such as a shell's `[ -f x ]`, is just text.
+                open = word.starts_with('[') && !word.contains([' ', '"']);
+                word = if open { &word[1..] } else { word };
+                groups.push(Group { optional: open, words: Vec::new() });
+            }
+            if let (true, Some(closed)) = (open, word.strip_suffix(']')) {
+                (word, open) = (closed, false);
+            }
+            let group = groups.last_mut().expect("a group was just begun");
+            if !(group.optional && word.is_empty()) {
+                group.words.push(word.to_owned());
+            }
+        }
+        match groups.first() {
+            _ if open => Err("the command has a [ that is never closed".to_owned()),
+            Some(first) if !first.optional => Ok(CommandTemplate { source, groups }),
+            _ => Err("the command must begin with a program".to_owned()),
+        }
+    }
+}
+
+impl From<CommandTemplate> for String {
+    fn from(template: CommandTemplate) -> String {
+        template.source
+    }
+}
+
+fn check_slots(word: &str) -> Result<(), String> {
+    let mut unknown = None;
+    fill(word, |name| {
+        if name.parse::<Slot>().is_err() {
+            let hint = text::suggest(name, Slot::WORDS.iter().copied());
+            unknown = Some(format!("{{{name}}} is not a placeholder ({hint})"));
+        }
+        None
+    });
+    unknown.map_or(Ok(()), Err)
+}
+
+/// The `name` of a `{name}` at the start of `text`.
+pub fn placeholder_at(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('{')?;
+    let end = rest.find(|c: char| !(c.is_ascii_lowercase() || c == '_'))?;
+    (end > 0 && rest[end..].starts_with('}')).then(|| &rest[..end])
+}
+
+/// Replaces each `{name}` that `value` knows, in one pass. `${name}` is left for a shell.
+pub fn fill(template: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
+    let (mut filled, mut rest) = (String::new(), template);
+    while let Some(start) = rest.find('{') {
+        let (before, brace) = rest.split_at(start);
+        let name = placeholder_at(brace).filter(|_| !before.ends_with('$'));
+        let (text, length) = match name.and_then(|name| Some((value(name)?, name.len() + 2))) {
+            Some(replacement) => replacement,
+            None => ("{".to_owned(), 1),
+        };
+        filled.extend([before, &text]);
+        rest = &brace[length..];
+    }
+    filled + rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn expand(source: &str) -> Result<Vec<String>, String> {
+        CommandTemplate::try_from(source.to_owned())?.expand(|slot| match slot {
+            Slot::Prompt => Some("say 'hi' to {model}".to_owned()),
+            Slot::Model => Some("big".to_owned()),
+            _ => None,
+        })
+    }
+
+    #[test]
+    fn a_value_fills_one_argument_and_is_never_read_again() {
+        assert_eq!(
+            expand("cli [-m {model}] [--effort {effort}] -- {prompt}").unwrap(),
+            ["cli", "-m", "big", "--", "say 'hi' to {model}"]
+        );
+        assert_eq!(expand("sh -c '[ -f ${x} ]'").unwrap(), ["sh", "-c", "[ -f ${x} ]"]);
+    }
+
+    #[test]
+    fn a_template_that_cannot_work_says_why() {
+        for (source, reason) in [
+            ("cli {effort}", "needs {effort}"),
+            ("cli {modle}", "Did you mean \"model\"?"),
+            ("cli [-m {model}", "never closed"),
+            ("cli 'x", "never closed"),
+            ("", "begin with a program"),
+        ] {
+            assert!(expand(source).unwrap_err().contains(reason), "{source}");
+        }
+    }
+}

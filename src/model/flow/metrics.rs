@@ -1,0 +1,234 @@
+//! How a flow has performed. Times are in seconds and costs in US dollars.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::model::flow::{NodeRole, NodeType};
+use crate::model::ids::{BranchId, TaskId};
+use crate::model::run::spend::Spend;
+use crate::model::run::{Outcome, Run};
+use crate::model::text;
+use crate::model::time::{Time, span};
+use crate::model::view_structs::views;
+use crate::model::vocabulary::vocabulary;
+
+vocabulary! {
+    #[derive(Default)]
+    Period { Week = "7d", #[default] Month = "30d", All = "all" }
+}
+
+vocabulary! {
+    Scope { Flow = "flow", Card = "card" }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MetricsQuery {
+    pub window: Period,
+    /// All of this card's runs, whatever the window.
+    pub card: Option<String>,
+    pub version: Option<u32>,
+}
+
+/// A run with its attempts, oldest first.
+pub struct RunHistory {
+    pub run: Run,
+    /// The card had been through this flow before, and came back without landing.
+    pub is_a_redo: bool,
+    pub attempts: Vec<PastAttempt>,
+}
+
+/// What metrics and the audit need of an execution, of which they may read a great many.
+#[derive(Clone, Debug)]
+pub struct PastAttempt {
+    pub branch_id: Option<BranchId>,
+    pub node_key: String,
+    pub node_type: NodeType,
+    pub visit: u32,
+    pub task_id: Option<TaskId>,
+    pub outcome: Option<Outcome>,
+    pub git_sha: Option<String>,
+    pub agent: Option<String>,
+    pub spend: Spend,
+    pub queued_at: Time,
+    pub started_at: Option<Time>,
+    pub finished_at: Option<Time>,
+}
+
+views! {
+    pub struct Metrics {
+        pub flow_key: String,
+        pub scope: Scope,
+        pub card: Option<String>,
+        pub window: Period,
+        pub version: Option<u32>,
+        pub summary: Summary,
+        pub nodes: Vec<NodeMetrics>,
+        pub roles: Vec<RoleMetrics>,
+        pub versions: Vec<VersionMetrics>,
+        pub agents: Vec<AgentMetrics>,
+    }
+
+    pub struct Summary {
+        pub total_runs: u32,
+        pub completed: u32,
+        pub completed_pct: Option<f64>,
+        pub total_spend: Option<f64>,
+        /// Agents' attempts that the spend leaves out, since their CLI reported none.
+        pub cost_unknown: u32,
+        pub total_tokens: Option<i64>,
+        pub median_end_to_end: Option<f64>,
+        pub total_end_to_end: f64,
+        pub work_total: f64,
+        pub rework_total: f64,
+    }
+
+    pub struct NodeMetrics {
+        pub node_key: String,
+        pub role: NodeRole,
+        #[serde(flatten)]
+        pub figures: Figures,
+    }
+
+    pub struct RoleMetrics {
+        pub role: NodeRole,
+        pub work_total: f64,
+        pub rework_total: f64,
+    }
+
+    pub struct VersionMetrics {
+        pub version: u32,
+        #[serde(flatten)]
+        pub summary: Summary,
+        pub nodes: Vec<NodeMetrics>,
+    }
+
+    pub struct AgentMetrics {
+        pub agent: String,
+        pub node_key: String,
+        #[serde(flatten)]
+        pub figures: Figures,
+    }
+
+    pub struct Figures {
+        /// Attempts that began and have ended.
+        pub runs: u32,
+        /// For each visit.
+        pub attempts_mean: Option<f64>,
+        pub verdict_split: BTreeMap<String, u32>,
+        pub loop_laps: u32,
+        pub duration_p50: Option<f64>,
+        pub duration_p95: Option<f64>,
+        pub duration_total: f64,
+        pub cost_p50: Option<f64>,
+        pub cost_p95: Option<f64>,
+        pub cost_total: Option<f64>,
+        pub cost_unknown: u32,
+        pub tokens_total: Option<i64>,
+        pub wait_p50: Option<f64>,
+        pub wait_p95: Option<f64>,
+        pub wait_total: f64,
+        pub wait_count: u32,
+        pub held_p50: Option<f64>,
+        pub held_p95: Option<f64>,
+        pub held_total: f64,
+        pub held_count: u32,
+        pub work_total: f64,
+        pub work_count: u32,
+        pub rework_total: f64,
+        pub rework_count: u32,
+        /// For a fix node: the rework of other nodes that followed from it.
+        pub rewind_total: Option<f64>,
+        pub rewind_count: Option<u32>,
+    }
+}
+
+impl Metrics {
+    /// Each node's versions, next to each other.
+    pub fn nodes_by_version(&self) -> impl Iterator<Item = (String, &Figures)> {
+        self.nodes.iter().flat_map(|node| {
+            self.versions.iter().filter_map(|one| {
+                let own = one.nodes.iter().find(|own| own.node_key == node.node_key)?;
+                Some((format!("{} in v{}", node.node_key, one.version), &own.figures))
+            })
+        })
+    }
+}
+
+impl Period {
+    pub fn start(self, now: Time) -> Time {
+        let days = |count: u64| now - Duration::from_secs(count * 24 * 60 * 60);
+        match self {
+            Period::Week => days(7),
+            Period::Month => days(30),
+            Period::All => Time(0),
+        }
+    }
+
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Period::Week => "7 days",
+            Period::Month => "30 days",
+            Period::All => "All time",
+        }
+    }
+}
+
+/// A heading, and how to write what stands under it. The page and the terminal share these.
+pub type Column<T> = (&'static str, fn(&T) -> String);
+
+pub const SUMMARY: [Column<Summary>; 7] = [
+    ("Runs", |all| all.total_runs.to_string()),
+    ("Completed", |all| percent(all.completed_pct)),
+    ("Median run", |all| seconds(all.median_end_to_end)),
+    ("All runs", |all| seconds(Some(all.total_end_to_end))),
+    ("Rework", |all| percent(Some(100.0 * all.rework_total / (all.work_total + all.rework_total)))),
+    ("Spend", |all| cost(all.total_spend, all.cost_unknown)),
+    ("Spend a run", |all| {
+        cost(
+            all.total_spend
+                .filter(|_| all.total_runs > 0)
+                .map(|spend| spend / f64::from(all.total_runs)),
+            all.cost_unknown,
+        )
+    }),
+];
+
+pub const FIGURES: [Column<Figures>; 10] = [
+    ("Attempts", |node| node.runs.to_string()),
+    ("Failed", |node| node.verdict_split.get(Outcome::Failed.as_str()).unwrap_or(&0).to_string()),
+    ("Loops", |node| node.loop_laps.to_string()),
+    ("Median", |node| seconds(node.duration_p50)),
+    ("Time", |node| seconds(Some(node.duration_total))),
+    ("Rework", |node| seconds(Some(node.rework_total))),
+    ("Queued", |node| seconds(Some(node.wait_total))),
+    ("Held", |node| seconds(Some(node.held_total))),
+    ("Cost", |node| cost(node.cost_total, node.cost_unknown)),
+    ("Tokens", |node| {
+        node.tokens_total.map_or_else(|| cost(None, node.cost_unknown), |tokens| tokens.to_string())
+    }),
+];
+
+const NOTHING: &str = "–";
+/// Less would be written as 0s.
+pub const SECONDS_SHOWN_MIN: f64 = 0.05;
+
+pub fn seconds(length: Option<f64>) -> String {
+    length
+        .filter(|length| *length >= SECONDS_SHOWN_MIN)
+        .map_or(NOTHING.to_owned(), |length| span(Duration::from_secs_f64(length)))
+}
+
+pub fn cost(known: Option<f64>, unknown: u32) -> String {
+    match (known.map(text::dollars), unknown) {
+        (None, 0) => NOTHING.to_owned(),
+        (None, _) => "unknown".to_owned(),
+        (Some(dollars), 0) => dollars,
+        (Some(dollars), _) => format!("{dollars} + unknown"),
+    }
+}
+
+fn percent(share: Option<f64>) -> String {
+    share
+        .filter(|share| share.is_finite())
+        .map_or(NOTHING.to_owned(), |share| format!("{share:.0}%"))
+}

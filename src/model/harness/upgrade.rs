@@ -1,0 +1,111 @@
+//! Brings a copy of one of release 0.1.0's harnesses up to date, and keeps its owner's changes.
+
+use serde_json::{Value, json};
+
+use crate::model::board::builtin;
+use crate::model::harness::Harness;
+
+/// The fields that describe the CLI itself, and that have changed since that release.
+const UPGRADED: [&str; 7] = [
+    "credentials",
+    "subscription_credentials",
+    "fallback_credentials",
+    "pass_env",
+    "accounts",
+    "stream",
+    "session_records",
+];
+
+impl Harness {
+    /// The harness with what the built-in one for its program has gained since release 0.1.0.
+    /// One that has `accounts` was written since, and stays as it is.
+    pub fn upgraded(&self) -> Harness {
+        let has_the_same_cli =
+            |other: &&Harness| other.command.cli_name() == self.command.cli_name();
+        let released = builtin::released_harnesses().iter().find(has_the_same_cli);
+        let current = builtin::harnesses().iter().find(has_the_same_cli);
+        let (None, Some(released), Some(current)) = (&self.accounts, released, current) else {
+            return self.clone();
+        };
+        let released = json!(released);
+        let current = json!(current);
+        let mut own = json!(self);
+        for name in UPGRADED {
+            let merged = merge(&released[name], &current[name], &own[name]);
+            if !merged.is_null() {
+                own[name] = merged;
+            }
+        }
+        serde_json::from_value(own).expect("each merged value is whole, and from a valid harness")
+    }
+}
+
+/// Makes in `own` the changes that lead from `released` to `current`. A rule counts as one value.
+fn merge(released: &Value, current: &Value, own: &Value) -> Value {
+    match (released, current, own) {
+        _ if own == released => current.clone(),
+        (Value::Array(released), Value::Array(current), Value::Array(own)) => {
+            // The owner's items come first, since the first rule that fits applies.
+            let added =
+                own.iter().filter(|item| !released.contains(item) && !current.contains(item));
+            let kept = current.iter().filter(|item| own.contains(item) || !released.contains(item));
+            added.chain(kept).cloned().collect()
+        }
+        (Value::Object(_), Value::Object(fields), Value::Object(_)) if own["when"].is_null() => {
+            let mut merged = own.clone();
+            for (name, value) in fields {
+                merged[name] = merge(&released[name], value, &own[name]);
+            }
+            merged
+        }
+        _ => own.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn upgraded(harness: Value) -> Value {
+        json!(serde_json::from_value::<Harness>(harness).unwrap().upgraded())
+    }
+
+    #[test]
+    fn a_stored_copy_of_a_released_harness_runs_as_the_built_in_one_does() {
+        for (stored, current) in builtin::released_harnesses().iter().zip(builtin::harnesses()) {
+            assert_eq!(stored.upgraded().inside_the_sandbox(), current.inside_the_sandbox());
+            assert_eq!(current.upgraded(), *current);
+        }
+    }
+
+    #[test]
+    fn the_owners_changes_stay() {
+        let current = json!(builtin::harnesses()[1]);
+        let own_rule = json!({"when": ".type == \"x\"", "message": ".text", "refusal": "auth"});
+        let own_tokens = json!({"when": ".type == \"x\"", "sum": [".n"], "whole_session": false});
+        let mut stored = json!(builtin::released_harnesses()[1]);
+        stored["command"] = json!("/opt/codex exec --json -");
+        stored["credentials"] = json!(["OPENAI_API_KEY", "OUR_KEY"]);
+        stored["stream"]["errors"].as_array_mut().unwrap().push(own_rule.clone());
+        stored["stream"]["tokens"] = own_tokens.clone();
+
+        let mut expected = current.clone();
+        expected.as_object_mut().unwrap().remove("sandbox");
+        expected["command"] = stored["command"].clone();
+        expected["credentials"] = json!(["OUR_KEY", "CODEX_ACCESS_TOKEN"]);
+        expected["stream"]["errors"].as_array_mut().unwrap().insert(0, own_rule);
+        expected["stream"]["tokens"] = own_tokens;
+        assert_eq!(upgraded(stored), expected);
+    }
+
+    #[test]
+    fn other_harnesses_gain_no_rules_for_output() {
+        for harness in [
+            json!({"key": "a", "command": "acme"}),
+            json!({"key": "a", "command": "codex", "accounts": []}),
+        ] {
+            assert_eq!(upgraded(harness.clone()), harness);
+        }
+        assert!(upgraded(json!({"key": "a", "command": "codex"}))["stream"].is_null());
+    }
+}

@@ -1,0 +1,118 @@
+//! How much of its plan an agent CLI has used, and when a runner should stop using it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::input::json_path::{Condition, JsonPath};
+use crate::model::time::Time;
+use crate::model::vocabulary::vocabulary;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UsageRule {
+    pub source: UsageSource,
+    /// Which events hold a reading.
+    #[serde(rename = "match", default, skip_serializing_if = "Option::is_none")]
+    pub when: Option<Condition>,
+    /// For the source `command`: a shell line that prints events. It runs after each job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// It also runs this often.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interval_min: Option<u32>,
+    #[serde(default)]
+    pub used_unit: UsedUnit,
+    #[serde(default)]
+    pub resets_unit: ResetsUnit,
+    #[serde(default)]
+    pub windows: Vec<WindowRule>,
+    /// An event that says the limit has been reached, whatever the windows show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pause_now: Option<PauseRule>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WindowRule {
+    pub label: String,
+    pub used_path: JsonPath,
+    pub resets_path: JsonPath,
+    /// In percent.
+    pub pause_at: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PauseRule {
+    pub when: Condition,
+    pub resets_path: JsonPath,
+}
+
+vocabulary! {
+    UsageSource { Output = "output", Command = "command", None = "none" }
+}
+
+vocabulary! {
+    #[derive(Default)]
+    UsedUnit { #[default] Percent = "percent", Fraction = "fraction" }
+}
+
+vocabulary! {
+    #[derive(Default)]
+    ResetsUnit { #[default] EpochSeconds = "epoch_s", EpochMillis = "epoch_ms", Rfc3339 = "rfc3339" }
+}
+
+/// What one runner has seen of one harness. Each part lapses at its own reset.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Usage {
+    pub windows: Vec<Window>,
+    pub refused_until: Option<Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Window {
+    pub label: String,
+    pub used_pct: f64,
+    pub pause_at: f64,
+    pub resets_at: Time,
+}
+
+impl Usage {
+    pub fn paused_until(&self, now: Time) -> Option<Time> {
+        let full = self.windows.iter().filter(|window| window.used_pct >= window.pause_at);
+        full.map(|window| window.resets_at)
+            .chain(self.refused_until)
+            .max()
+            .filter(|reset| *reset > now)
+    }
+
+    pub fn observe(&mut self, rule: &UsageRule, event: &Value) {
+        if !rule.when.as_ref().is_none_or(|when| when.holds(event)) {
+            return;
+        }
+        let reset = |path: &JsonPath| match (rule.resets_unit, *path.find(event).first()?) {
+            (ResetsUnit::EpochSeconds, value) => Some(Time((value.as_f64()? * 1000.0) as i64)),
+            (ResetsUnit::EpochMillis, value) => Some(Time(value.as_f64()? as i64)),
+            (ResetsUnit::Rfc3339, value) => serde_json::from_value(value.clone()).ok(),
+        };
+        let scale = if rule.used_unit == UsedUnit::Fraction { 100.0 } else { 1.0 };
+        for WindowRule { label, used_path, resets_path, pause_at } in &rule.windows {
+            let used = used_path.find(event).first().and_then(|used| used.as_f64());
+            if let Some((used, resets_at)) = used.zip(reset(resets_path)) {
+                self.windows.retain(|window| window.label != *label);
+                self.windows.push(Window {
+                    label: label.clone(),
+                    used_pct: used * scale,
+                    pause_at: *pause_at,
+                    resets_at,
+                });
+            }
+        }
+        if let Some(pause) = &rule.pause_now {
+            self.refused_until =
+                pause.when.holds(event).then(|| reset(&pause.resets_path)).flatten();
+        }
+    }
+}

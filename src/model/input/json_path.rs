@@ -1,0 +1,177 @@
+//! The small language in which a harness says where things are in its CLI's events.
+//!
+//! A path is `.a.b[0]`, with `[]` for every element or field. A condition is `PATH == JSON` or
+//! `PATH != JSON`, joined by `and`. It cannot loop, call out or read the environment.
+
+use crate::model::input::limits;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct JsonPath {
+    source: String,
+    steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Step {
+    Key(String),
+    Index(usize),
+    Each,
+}
+
+impl JsonPath {
+    /// Every value at this path that is not null.
+    pub fn find<'a>(&self, root: &'a Value) -> Vec<&'a Value> {
+        let mut found = vec![root];
+        for step in &self.steps {
+            let values = found.into_iter();
+            found = match step {
+                Step::Key(key) => values.filter_map(|value| value.get(key)).collect(),
+                Step::Index(index) => values.filter_map(|value| value.get(index)).collect(),
+                Step::Each => values.flat_map(children).collect(),
+            };
+        }
+        found.retain(|value| !value.is_null());
+        found
+    }
+
+    pub fn texts<'a>(&self, root: &'a Value) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.find(root).into_iter().filter_map(Value::as_str).filter(|text| !text.is_empty())
+    }
+}
+
+fn children(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().collect(),
+        Value::Object(fields) => fields.values().collect(),
+        _ => Vec::new(),
+    }
+}
+
+impl TryFrom<String> for JsonPath {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        let steps = parse_steps(&source)
+            .ok_or_else(|| format!("{source:?} is not a path such as .a.b[0] or .a[].b"))?;
+        Ok(JsonPath { source, steps })
+    }
+}
+
+impl From<JsonPath> for String {
+    fn from(path: JsonPath) -> String {
+        path.source
+    }
+}
+
+fn parse_steps(source: &str) -> Option<Vec<Step>> {
+    let mut steps = Vec::new();
+    for part in source.strip_prefix('.')?.split('.').filter(|_| source != ".") {
+        let (key, mut brackets) = part.split_at(part.find('[').unwrap_or(part.len()));
+        let is_a_word = key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
+        (is_a_word && !key.is_empty()).then(|| steps.push(Step::Key(key.to_owned())))?;
+        while !brackets.is_empty() {
+            let (index, rest) = brackets.strip_prefix('[')?.split_once(']')?;
+            steps.push(if index.is_empty() {
+                Step::Each
+            } else {
+                Step::Index(index.parse().ok()?)
+            });
+            brackets = rest;
+        }
+    }
+    Some(steps)
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct Condition {
+    source: String,
+    comparisons: Vec<Comparison>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Comparison {
+    path: JsonPath,
+    equal: bool,
+    value: Value,
+}
+
+impl Condition {
+    /// A missing value counts as null, and a path with `[]` equals any one of its elements.
+    pub fn holds(&self, event: &Value) -> bool {
+        self.comparisons.iter().all(|Comparison { path, equal, value }| {
+            let found = path.find(event);
+            *equal == if value.is_null() { found.is_empty() } else { found.contains(&value) }
+        })
+    }
+}
+
+impl TryFrom<String> for Condition {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        let comparisons = parse_comparisons(&source).ok_or_else(|| {
+            format!("{source:?} is not a condition such as .type == \"result\" and .error != null")
+        })?;
+        if comparisons.len() > limits::COMPARISONS {
+            return Err(format!("a condition has a limit of {} comparisons", limits::COMPARISONS));
+        }
+        Ok(Condition { source, comparisons })
+    }
+}
+
+impl From<Condition> for String {
+    fn from(condition: Condition) -> String {
+        condition.source
+    }
+}
+
+fn parse_comparisons(mut rest: &str) -> Option<Vec<Comparison>> {
+    let mut comparisons = Vec::new();
+    loop {
+        let (path, operation) = rest.split_at(rest.find(['=', '!'])?);
+        let operand = operation.strip_prefix("==").or(operation.strip_prefix("!="))?;
+        let mut values = serde_json::Deserializer::from_str(operand).into_iter();
+        comparisons.push(Comparison {
+            path: path.trim().to_owned().try_into().ok()?,
+            equal: operation.starts_with('='),
+            value: values.next()?.ok()?,
+        });
+        match operand[values.byte_offset()..].trim() {
+            "" => return Some(comparisons),
+            more => rest = more.strip_prefix("and ")?,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn conditions_compare_paths_with_json() {
+        let event = serde_json::json!({"type": "a and b", "items": [{"n": 1}, {"n": 2}]});
+        for (source, expected) in [
+            (r#".type == "a and b""#, true),
+            (r#".type != "x" and .items[1].n == 2"#, true),
+            (".items[].n == 2 and .items[0].n == 2", false),
+            (".items[0][] == 1", true),
+            (".missing == null", true),
+            (".items != null", true),
+        ] {
+            let condition = Condition::try_from(source.to_owned()).unwrap();
+            assert_eq!(condition.holds(&event), expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for source in ["", "type == 1", ".a = 1", ".a == ", ".a == 1 or .b == 2", ".a[x] == 1"] {
+            assert!(Condition::try_from(source.to_owned()).is_err(), "{source}");
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The words and colour for the state of a run or an attempt. Pages and the command line share them.
+
+use crate::model::api::views::ExecutionView;
+use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
+
+/// A state in a word or a few.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    pub tone: Tone,
+    pub words: String,
+}
+
+/// What a state means to a person, which decides its colour.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Plain,
+    Live,
+    Good,
+    Waiting,
+    Bad,
+}
+
+impl Label {
+    pub fn new(tone: Tone, words: impl Into<String>) -> Label {
+        Label { tone, words: words.into() }
+    }
+}
+
+impl Run {
+    pub fn label(&self) -> Label {
+        match self.status {
+            RunStatus::Running => Label::new(Tone::Live, "running"),
+            RunStatus::Parked => match self.parked_reason {
+                Some(ParkedReason::Claimed) => Label::new(Tone::Plain, "taken over"),
+                Some(ParkedReason::RunnerGone) => Label::new(Tone::Waiting, "lost its runner"),
+                Some(ParkedReason::NeedsInput) | None => Label::new(Tone::Waiting, "needs input"),
+            },
+            RunStatus::Done if self.sent_back => Label::new(Tone::Waiting, "sent back"),
+            RunStatus::Done => Label::new(Tone::Good, "done"),
+            RunStatus::Failed => Label::new(Tone::Bad, "failed"),
+            RunStatus::Cancelled => Label::new(Tone::Plain, "cancelled"),
+        }
+    }
+
+    /// A sentence on how it ended, if it was cancelled or sent its card back.
+    pub fn ending(&self) -> Option<String> {
+        if self.sent_back {
+            return Some(format!("The run sent the card back, at {}.", self.current_node));
+        }
+        let name = self.cancelled_by.as_ref()?;
+        Some(match &self.cancel_reason {
+            Some(reason) => format!("{name} cancelled the run: {reason}"),
+            None => format!("{name} cancelled the run."),
+        })
+    }
+}
+
+impl Outcome {
+    pub fn label(self) -> Label {
+        let tone = match self {
+            Outcome::Succeeded => Tone::Good,
+            Outcome::Failed => Tone::Bad,
+            Outcome::NeedsInput | Outcome::Blocked | Outcome::Lost => Tone::Waiting,
+            Outcome::Partial | Outcome::Steered => Tone::Plain,
+        };
+        Label::new(tone, self.as_str().replace('_', " "))
+    }
+}
+
+impl ExecutionView {
+    pub fn label(&self, run: &Run) -> Label {
+        if let Some(outcome) = self.outcome {
+            return outcome.label();
+        }
+        let ended_with_the_run = self.finished_at == run.finished_at;
+        match (self.started_at, self.finished_at) {
+            (None, None) => Label::new(Tone::Plain, "queued"),
+            (Some(_), None) => Label::new(Tone::Live, "running"),
+            _ if ended_with_the_run && run.status == RunStatus::Cancelled => run.label(),
+            _ => Label::new(Tone::Plain, "stopped"),
+        }
+    }
+}

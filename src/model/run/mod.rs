@@ -1,0 +1,159 @@
+//! Runs, their attempts, and the branches of their fan-outs.
+
+pub mod job;
+pub mod label;
+pub mod output;
+pub mod spend;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::flow::{Isolation, NodeType};
+use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
+use crate::model::run::spend::Spend;
+use crate::model::time::Time;
+use crate::model::vocabulary::vocabulary;
+
+/// One card's way through one flow.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Run {
+    pub id: RunId,
+    pub card_id: CardId,
+    pub flow_key: String,
+    pub flow_version: u32,
+    pub isolation: Isolation,
+    pub status: RunStatus,
+    pub parked_reason: Option<ParkedReason>,
+    pub current_node: String,
+    pub failure_detail: Option<String>,
+    pub pinned: bool,
+    /// Set while it is parked as `runner_gone`.
+    pub runner_gone_at: Option<Time>,
+    /// How often a person has retried it. Each time adds one to every cap.
+    pub retries: u32,
+    /// Its card had no tasks, and got them from the headings of its plan.
+    pub tasks_from_plan: bool,
+    /// It is `done`, but it ended by sending its card back to an earlier stage.
+    #[serde(default)]
+    pub sent_back: bool,
+    /// The name of whoever cancelled it.
+    pub cancelled_by: Option<String>,
+    pub cancel_reason: Option<String>,
+    pub started_at: Time,
+    pub finished_at: Option<Time>,
+}
+
+vocabulary! {
+    RunStatus {
+        Running = "running", Parked = "parked", Done = "done", Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+vocabulary! {
+    ParkedReason { NeedsInput = "needs_input", Claimed = "claimed", RunnerGone = "runner_gone" }
+}
+
+impl Run {
+    /// Whether it reached the end of its flow, and passed its card on.
+    pub fn is_completed(&self) -> bool {
+        self.status == RunStatus::Done && !self.sent_back
+    }
+}
+
+impl RunStatus {
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Running | Self::Parked)
+    }
+
+    pub fn may_become(self, next: RunStatus) -> bool {
+        match self {
+            Self::Running => true,
+            Self::Parked => next != Self::Done,
+            Self::Failed => next == Self::Running,
+            Self::Done | Self::Cancelled => false,
+        }
+    }
+}
+
+/// One attempt at one node.
+#[derive(Clone, Debug)]
+pub struct Execution {
+    pub id: ExecutionId,
+    pub run_id: RunId,
+    pub branch_id: Option<BranchId>,
+    pub node_key: String,
+    pub node_type: NodeType,
+    pub visit: u32,
+    pub attempt: u32,
+    pub task_id: Option<TaskId>,
+    pub question: Option<QuestionState>,
+    /// `None` while it is under way, and for good if it was revoked.
+    pub outcome: Option<Outcome>,
+    pub signature: Option<String>,
+    /// The label of the edge that the run took from here.
+    pub edge: Option<String>,
+    /// The card's commit when the visit began.
+    pub start_sha: Option<String>,
+    pub git_sha: Option<String>,
+    pub no_changes: bool,
+    pub session_id: Option<String>,
+    pub cost: Option<f64>,
+    pub tokens: Option<i64>,
+    /// The CLI's running totals, from which the next turn of the session subtracts.
+    pub session_spend: Spend,
+    pub resume_at: Option<Time>,
+    pub runner: Option<String>,
+    /// The board agent that was started on it, and that one's harness.
+    pub agent: Option<String>,
+    pub harness: Option<String>,
+    pub check_exit: Option<i32>,
+    pub artifact: Option<String>,
+    pub queued_at: Time,
+    pub started_at: Option<Time>,
+    pub finished_at: Option<Time>,
+}
+
+/// The long texts of an attempt, kept apart so that reading a run's history stays cheap.
+#[derive(Clone, Debug, Default)]
+pub struct ExecutionText {
+    pub findings: Option<String>,
+    pub prior_detail: Option<String>,
+    pub detail: Option<String>,
+}
+
+vocabulary! {
+    Outcome {
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Partial = "partial",
+        NeedsInput = "needs_input",
+        /// Trouble that is no fault of the work kept the node from a verdict that counts.
+        Blocked = "blocked",
+        /// Its runner went away and another took the job. Only the board records this.
+        Lost = "lost",
+        /// A person stopped it to give it a note. Only the board records this.
+        Steered = "steered",
+    }
+}
+
+vocabulary! {
+    QuestionState { Open = "open", Answered = "answered" }
+}
+
+/// One strand of a fan-out.
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub id: BranchId,
+    pub run_id: RunId,
+    /// The execution of the `fan_out` that opened it.
+    pub opened_by: ExecutionId,
+    pub head: String,
+    pub state: BranchState,
+    pub outcome: Option<Outcome>,
+    pub detail: Option<String>,
+}
+
+vocabulary! {
+    BranchState { Queued = "queued", Running = "running", Parked = "parked", Ended = "ended" }
+}

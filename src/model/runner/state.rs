@@ -1,0 +1,112 @@
+//! Whether a runner can work, and what keeps it from working. Pages and the command line share it.
+
+use crate::model::api::views::RunnerView;
+use crate::model::run::label::{Label, Tone};
+use crate::model::time::{Time, span};
+use crate::model::view_structs::views;
+use crate::model::vocabulary::vocabulary;
+
+vocabulary! {
+    RunnerState {
+        /// Nothing that it has reported keeps it from working.
+        Connected = "connected",
+        /// It said that it was stopping.
+        Stopped = "stopped",
+        Silent = "silent",
+        Outdated = "outdated",
+        SandboxBroken = "sandbox_broken",
+        CannotRunTheTests = "cannot_run_the_tests",
+        /// It has too little free disk or memory.
+        Short = "short",
+        NoSlots = "no_slots",
+        /// It can use none of the agent CLIs that the enabled flows need.
+        NoAgentCli = "no_agent_cli",
+        /// It can use only some of them.
+        LacksAnAgentCli = "lacks_an_agent_cli",
+        AtAUsageLimit = "at_a_usage_limit",
+        BaseIsRed = "base_is_red",
+    }
+}
+
+views! {
+    /// Something that keeps a runner from some or all of its work.
+    pub struct RunnerProblem {
+        pub state: RunnerState,
+        pub detail: String,
+        pub fix: Option<String>,
+    }
+
+    /// Who has been asked to give up a card's worktree.
+    pub struct TreeRelease {
+        /// `None` if no runner has had the card.
+        pub runner: Option<String>,
+        pub connected: bool,
+    }
+}
+
+impl RunnerState {
+    pub fn label(self) -> Label {
+        let (tone, words) = match self {
+            Self::Connected => (Tone::Good, "connected"),
+            Self::Stopped => (Tone::Plain, "stopped"),
+            Self::Silent => (Tone::Bad, "silent"),
+            Self::Outdated => (Tone::Bad, "outdated"),
+            Self::SandboxBroken => (Tone::Bad, "sandbox broken"),
+            Self::CannotRunTheTests => (Tone::Bad, "cannot run the tests"),
+            Self::Short => (Tone::Bad, "short of disk or memory"),
+            Self::NoSlots => (Tone::Waiting, "takes no job"),
+            Self::NoAgentCli => (Tone::Bad, "cannot start an agent"),
+            Self::LacksAnAgentCli => (Tone::Waiting, "cannot start some agents"),
+            Self::AtAUsageLimit => (Tone::Waiting, "at a usage limit"),
+            Self::BaseIsRed => (Tone::Waiting, "the base is red"),
+        };
+        Label::new(tone, words)
+    }
+}
+
+impl RunnerView {
+    pub fn label(&self, now: Time) -> Label {
+        let mut label = self.state.label();
+        if !self.connected {
+            label.words += &format!(", last seen {} ago", span(now.since(self.last_seen_at)));
+        }
+        label
+    }
+
+    /// Such as `1 of 2 exclusive, 0 of 3 shared`.
+    pub fn slots_in_use(&self) -> String {
+        let RunnerView { used, capacity, .. } = self;
+        format!(
+            "{} of {} exclusive, {} of {} shared",
+            used.exclusive, capacity.exclusive, used.shared_clean, capacity.shared_clean
+        )
+    }
+
+    /// What is to become of a card's worktree, if a person has asked for its release.
+    pub fn release_of(&self, card_ref: &str) -> Option<&'static str> {
+        if !self.releasing.iter().any(|asked| asked == card_ref) {
+            return None;
+        }
+        Some(if self.connected {
+            "being released"
+        } else {
+            "to be released when the runner is back"
+        })
+    }
+}
+
+impl TreeRelease {
+    pub fn describe(&self) -> String {
+        match &self.runner {
+            None => "No runner has a worktree for this card.".to_owned(),
+            Some(name) if self.connected => format!(
+                "Asked {name} to release the worktree. It does so at its next heartbeat, and saves \
+                 any loose files."
+            ),
+            Some(name) => format!(
+                "Asked {name} to release the worktree. It is not connected, so the tree stays until \
+                 it is back."
+            ),
+        }
+    }
+}

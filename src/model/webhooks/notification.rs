@@ -1,0 +1,120 @@
+//! Notifications: where they go, and what they say.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::time::Time;
+use crate::model::vocabulary::vocabulary;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewChannel {
+    pub kind: ChannelKind,
+    pub url: String,
+    /// What a webhook is signed with, or ntfy's access token. A webhook's default is a new one.
+    pub secret: Option<String>,
+    /// The default is all of them.
+    #[serde(default)]
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Channel {
+    pub name: String,
+    pub kind: ChannelKind,
+    pub url: String,
+    pub secret: Option<String>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ChannelView {
+    pub name: String,
+    pub kind: ChannelKind,
+    /// The rest of such a URL is its password.
+    pub host: String,
+    pub events: Vec<Event>,
+    /// Only in the reply that makes it.
+    pub secret: Option<String>,
+    pub waiting: u32,
+    pub given_up: u32,
+    pub last_error: Option<String>,
+}
+
+vocabulary! {
+    ChannelKind { Webhook = "webhook", Slack = "slack", Discord = "discord", Ntfy = "ntfy" }
+}
+
+vocabulary! {
+    Event {
+        NeedsInput = "needs_input",
+        InReview = "in_review",
+        Failed = "failed",
+        Landed = "landed",
+        Stopped = "stopped",
+        Test = "test",
+    }
+}
+
+vocabulary! {
+    Delivery { Waiting = "waiting", Delivered = "delivered", GivenUp = "given_up" }
+}
+
+/// One message on its way to one channel.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Notification {
+    /// The same in each try, so that a receiver can tell a repeat.
+    pub id: String,
+    pub channel: String,
+    pub event: Event,
+    #[serde(rename = "ref")]
+    pub card_ref: Option<String>,
+    pub title: String,
+    pub detail: String,
+    pub created_at: Time,
+    pub state: Delivery,
+    pub tries: u32,
+    pub next_at: Time,
+    pub error: Option<String>,
+}
+
+/// Why a receiver did not take a message.
+#[derive(Clone)]
+pub struct Setback {
+    pub reason: String,
+    pub retry_after: Option<Duration>,
+    /// It objects to this very message, which must not hold up the next.
+    pub is_final: bool,
+}
+
+impl ChannelView {
+    pub fn subjects(&self) -> String {
+        let events: Vec<_> = self.events.iter().map(|event| event.as_str()).collect();
+        if events.is_empty() { "everything".to_owned() } else { events.join(", ") }
+    }
+
+    pub fn trouble(&self) -> Option<String> {
+        Some(format!(
+            "{} waiting, {} given up. {}",
+            self.waiting,
+            self.given_up,
+            self.last_error.as_ref()?
+        ))
+    }
+}
+
+impl Notification {
+    pub fn headline(&self) -> String {
+        let (card, title) = (self.card_ref.as_deref().unwrap_or_default(), &self.title);
+        match self.event {
+            Event::NeedsInput => format!("{card} needs input: {title}"),
+            Event::InReview => format!("{card} is ready for review: {title}"),
+            Event::Failed => format!("{card} failed: {title}"),
+            Event::Landed => format!("{card} landed: {title}"),
+            Event::Stopped => format!("Work has stopped at {card}: {title}"),
+            Event::Test => format!("A test from {title}"),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Which folders of `src` may import which, and which may do each kind of I/O.
+
+use super::{files, folder};
+
+const MAY_IMPORT: &[(&str, &[&str])] = &[
+    ("model", &[]),
+    ("engine", &["model"]),
+    ("store", &["model"]),
+    ("board", &["model", "engine", "store"]),
+    ("web", &["model", "engine", "board"]),
+    ("server", &["model", "engine", "store", "board", "web"]),
+    ("client", &["model"]),
+    ("repo", &["model"]),
+    ("runner", &["model", "client", "repo"]),
+    ("ops", &["model", "engine", "store", "board", "server", "client", "repo", "runner"]),
+    ("cli", &["model", "client", "repo", "runner", "ops"]),
+];
+
+#[test]
+fn imports_run_one_way() {
+    let folders =
+        folder("src").read_dir().unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    assert_eq!(folders.count(), MAY_IMPORT.len(), "a folder of src/ has no rule");
+    for (layer, allowed) in MAY_IMPORT {
+        for (path, code) in files(&folder("src").join(layer), "rs") {
+            // Either of these would get past the check below.
+            let is_a_layers_root =
+                path.parent().unwrap().ends_with(layer) && path.ends_with("mod.rs");
+            assert!(
+                !(code.contains("super::super::")
+                    || (is_a_layers_root && code.contains("super::"))),
+                "{path:?}"
+            );
+            for rest in code.split("crate::").skip(1) {
+                let used = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+                assert!(used == *layer || allowed.contains(&used), "{path:?} imports {used:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_io_has_its_own_layers() {
+    let owners: &[(&str, &[&str])] = &[
+        ("rusqlite", &["store"]),
+        ("tiny_http", &["server"]),
+        ("ureq", &["client", "server"]),
+        ("git2::Repository", &["repo"]),
+        ("std::process", &["repo", "runner", "ops", "cli"]),
+        ("std::fs", &["store", "board", "server", "client", "repo", "runner", "ops", "cli"]),
+        ("Timestamp::now", &["board", "repo", "runner", "ops", "cli"]),
+    ];
+    for (layer, _) in MAY_IMPORT {
+        for (path, code) in files(&folder("src").join(layer), "rs") {
+            for (name, layers) in owners {
+                assert!(!code.contains(name) || layers.contains(layer), "{path:?} uses {name}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_runner_names_no_agent_cli() {
+    for (path, code) in files(&folder("src/runner"), "rs") {
+        for harness in relay::model::board::builtin::harnesses() {
+            assert!(!code.to_lowercase().contains(harness.command.program()), "{path:?}");
+        }
+    }
+}
