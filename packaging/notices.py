@@ -39,6 +39,8 @@ BUNDLED: dict[str, list[tuple[str, str, list[str | Path]]]] = {
 
 @dataclass
 class Part:
+    """Someone else's work in the binary, with its terms and the files that hold its licence."""
+
     name: str
     terms: str
     texts: list[Path]
@@ -57,13 +59,15 @@ def crates() -> Iterator[Part]:
     for crate in json.loads(metadata)["packages"]:
         if not crate["source"] or (crate["name"], "v" + crate["version"]) not in linked:
             continue
-        name, terms = f"{crate['name']} {crate['version']}", crate["license"] or "see its text"
+        name = f"{crate['name']} {crate['version']}"
+        terms = crate["license"] or "see its text"
         folder = Path(crate["manifest_path"]).parent
         texts = sorted(f for f in folder.iterdir() if f.is_file() and LICENCE_FILE.match(f.name))
         if not texts:
             if "Apache-2.0" not in re.split(" OR |/", terms):
                 sys.exit(f"{name} ({terms}) ships no licence text. Give notices.py one for it.")
-            terms, texts = f"Apache-2.0, chosen from {terms}", [COMMON / "Apache-2.0"]
+            terms = f"Apache-2.0, chosen from {terms}"
+            texts = [COMMON / "Apache-2.0"]
         if crate["links"] and crate["name"] not in BUNDLED:
             sys.exit(f"{name} links a native library. Add it to BUNDLED in notices.py.")
         yield Part(name, terms, texts)

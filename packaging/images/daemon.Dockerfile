@@ -1,4 +1,5 @@
-# docker build -t relay -f packaging/images/daemon.Dockerfile --build-context dist=target/dist packaging/images
+# docker build -t relay -f packaging/images/daemon.Dockerfile \
+#     --build-context dist=target/dist packaging/images
 
 # An empty image has no command with which to make a folder.
 FROM debian:12-slim AS folders

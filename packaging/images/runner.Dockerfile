@@ -1,4 +1,5 @@
-# docker build -t relay-runner -f packaging/images/runner.Dockerfile --build-context dist=target/dist packaging/images
+# docker build -t relay-runner -f packaging/images/runner.Dockerfile \
+#     --build-context dist=target/dist packaging/images
 #
 # A base for your own image, which adds an agent CLI and your project's tools.
 FROM debian:12-slim

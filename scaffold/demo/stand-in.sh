@@ -5,9 +5,13 @@ set -eu
 prompt=$(cat)
 
 mentions() {
-    case $prompt in *"$1"*) return 0 ;; *) return 1 ;; esac
+    case $prompt in
+    *"$1"*) return 0 ;;
+    *) return 1 ;;
+    esac
 }
 
+# Usage: finish COMMIT_MESSAGE SUMMARY
 finish() {
     git add --all
     git commit --quiet --message "$1"
@@ -17,7 +21,12 @@ finish() {
 }
 
 write_slugify() {
-    printf '%s\n' '# Makes text fit for a URL: lower case, with a hyphen for each run of other characters.' 'slugify() {' "    printf '%s' \"\$1\" | $1" '}' >lib/slugify.sh
+    cat >lib/slugify.sh <<EOF
+# Makes text fit for a URL: lower case, with a hyphen for each run of other characters.
+slugify() {
+    printf '%s' "\$1" | $1
+}
+EOF
 }
 
 echo "This is the scripted stand-in, not a model."
@@ -32,7 +41,8 @@ fi
 if mentions "Add a slugify function"; then
     if mentions "# Findings"; then
         write_slugify "tr 'A-Z' 'a-z' | tr -cs 'a-z0-9' '-'"
-        finish "Lower the case in slugify" "The test was red because capitals were dropped. They are lowered now."
+        finish "Lower the case in slugify" \
+            "The test was red because capitals were dropped. They are lowered now."
     fi
     write_slugify "tr -cs 'a-z0-9' '-'"
     echo "expect \"\$(slugify 'Hello, World')\" hello-world" >tests/slugify.sh
@@ -41,7 +51,8 @@ fi
 
 if mentions "Greet someone with no name"; then
     if ! mentions "ANSWER"; then
-        relay needs-input "$RELAY_REF" "What should greet call someone with no name: friend, or stranger?"
+        relay needs-input "$RELAY_REF" \
+            "What should greet call someone with no name: friend, or stranger?"
         exit 0
     fi
     word=$(printf '%s\n' "$prompt" | sed -n '/ANSWER/{n;n;p;}' | tail -n 1 | tr -cd 'A-Za-z ')

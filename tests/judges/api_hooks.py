@@ -19,13 +19,17 @@ CALLS = itertools.count()
 @schemathesis.hook
 def before_call(context, case, kwargs):
     path = case.operation.path
+    is_delete = case.method.upper() == "DELETE"
+    # No request may wait for a change.
     if "wait" in str(case.operation.definition.raw.get("parameters")):
-        case.query = {**(case.query if isinstance(case.query, dict) else {}), "wait": 0}
+        query = case.query if isinstance(case.query, dict) else {}
+        case.query = {**query, "wait": 0}
     # The daemon would post to whatever was made up here.
     if path.startswith("/api/channels") and isinstance(case.body, dict) and "url" in case.body:
         case.body["url"] = os.environ["RECEIVER_URL"]
-    if case.method.upper() == "DELETE" and path.startswith(("/api/keys", "/api/users")):
+    if is_delete and path.startswith(("/api/keys", "/api/users")):
+        # Deleting its own key or user would sign schemathesis out.
         case.path_parameters = {name: "999" for name in case.path_parameters}
-    elif next(CALLS) % 2 and case.method.upper() != "DELETE":
+    elif next(CALLS) % 2 and not is_delete:
         for name in EXISTING.keys() & (case.path_parameters or {}).keys():
             case.path_parameters[name] = next(EXISTING[name])

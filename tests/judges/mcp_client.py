@@ -9,6 +9,7 @@ import jsonschema
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
+# Each tool, its arguments, and what its reply must contain.
 CALLS = [
     ("board", {}, "In review"),
     ("inbox", {}, "awaiting_review"),
@@ -30,11 +31,16 @@ CALLS = [
     ("needs_input", {"ref": "4", "question": "Milk?"}, "needs_input"),
     ("answer", {"ref": "3", "answer": "Because"}, "working"),
     ("steer", {"ref": "3", "body": "Left"}, "restarted"),
-    ("cancel", {"ref": "3"}, "ok"),
+    ("cancel", {"ref": "3"}, '"status":"ok"'),
     ("retry", {"ref": "3"}, "implement"),
     ("reject", {"ref": "2", "note": "Again"}, "Again"),
     ("archive", {"ref": "4"}, '"archived":true'),
     ("restore", {"ref": "4"}, '"archived":false'),
+]
+REFUSED_CALLS = [
+    ("card", {"ref": "2/approve"}),
+    ("update", {"ref": "2", "approved_sha": "a"}),
+    ("card", {}),
 ]
 
 
@@ -45,14 +51,17 @@ async def main():
         tools = {tool.name: tool for tool in (await session.list_tools()).tools}
         assert set(tools) == {name for name, _, _ in CALLS}, set(tools)
 
-        for name, arguments in [("card", {"ref": "2/approve"}), ("update", {"ref": "2", "approved_sha": "a"}), ("card", {})]:
-            assert (await session.call_tool(name, arguments)).is_error, arguments
+        for name, arguments in REFUSED_CALLS:
+            result = await session.call_tool(name, arguments)
+            assert result.is_error, (name, arguments)
 
         for name, arguments, expected in CALLS:
             jsonschema.validate(arguments, tools[name].input_schema)
             result = await session.call_tool(name, arguments)
             text = result.content[0].text
-            assert not result.is_error and expected in text and json.loads(text), (name, text)
+            assert not result.is_error, (name, text)
+            assert expected in text, (name, text)
+            assert json.loads(text), (name, text)
 
 
 asyncio.run(main())

@@ -1,4 +1,4 @@
-"""Judges the evidence. Of the board it believes nothing, and asks only that it agrees."""
+"""Checks the evidence of a run. Git and the nodes' records are the truth; the board must agree."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,8 @@ def each_card_lands_once(evidence: Evidence) -> Iterator[str]:
         for trailer in commit.trailers:
             landings[trailer.split()[0]].append(commit.sha)
     for ref in evidence.written:
-        card, commits = evidence.board.get(ref), landings[ref]
+        card = evidence.board.get(ref)
+        commits = landings[ref]
         if len(commits) > 1:
             yield f"landed twice: {ref}, as {' and '.join(commits)}"
         if not card:
@@ -50,7 +51,11 @@ def each_commit_is_tested_and_approved(evidence: Evidence) -> Iterator[str]:
 
 
 def no_nodes_overlap(records: list[Record]) -> Iterator[str]:
-    """A node that is killed records no end, so the lock is the proof and the order a second one."""
+    """Finds two nodes of one card that ran at the same time.
+
+    A node that is killed records no end. So the card's lock is the main proof, and the order of
+    the records is a second one.
+    """
     latest: dict[str, str] = {}
     for record in records:
         who = f"{record.card} {record.node} on {record.runner} at {record.time}"

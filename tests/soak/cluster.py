@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from network import DAEMON, Link
-from system import SEALED, comes_true, processes, run
+from system import CLEAN_ENV, processes, run, wait_until
 
 LEASE_S = 8
 RUNNERS = 4
@@ -23,10 +23,12 @@ class NoAnswer(Exception):
 
 
 def api(path: str, body: object = None) -> Any:
-    # It outwaits any freeze, so that no request is acted on after its sender has moved on.
+    """Sends a GET, or a POST if there is a body, and returns the reply's data."""
+    # The timeout is longer than any freeze, so no request is acted on after its sender gave up.
     connection = HTTPConnection(*DAEMON, timeout=15 * LEASE_S)
     headers = {"Authorization": f"Bearer {ADMIN_KEY}", "Content-Type": "application/json"}
-    method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
+    method = "GET" if body is None else "POST"
+    content = None if body is None else json.dumps(body)
     try:
         connection.request(method, f"/api{path}", content, headers)
         response = connection.getresponse()
@@ -49,13 +51,16 @@ def daemon_answers() -> bool:
 
 
 class Service:
-    """A process that is started again after each kill, with one log for all of its lives."""
+    """A process that is started again after each kill, and always appends to the same log."""
 
     def __init__(self, folder: Path, argv: list[str], env: dict[str, str]) -> None:
-        self.name, self.folder = folder.name, folder
-        self.deaths: list[str] = []
-        self._argv, self._env = argv, {**SEALED, "HOME": str(folder / "home"), **env}
-        self._lock, self._is_wanted = threading.RLock(), False
+        self.name = folder.name
+        self.folder = folder
+        self.crashes: list[str] = []
+        self._argv = argv
+        self._env = {**CLEAN_ENV, "HOME": str(folder / "home"), **env}
+        self._lock = threading.RLock()
+        self._should_run = False
         (folder / "home").mkdir(parents=True)
         (folder / "home/.gitconfig").write_text(IDENTITY)
         self.directory = folder
@@ -71,27 +76,31 @@ class Service:
                 stderr=log,
                 start_new_session=True,
             )
-            self._is_wanted = True
+            self._should_run = True
 
-    def revive(self) -> None:
+    def restart_if_crashed(self) -> None:
         with self._lock:
-            if self._is_wanted and (code := self.process.poll()) is not None:
-                last_words = (self.folder / "log").read_text().splitlines()[-1:]
-                self.deaths.append(f"{self.name} ended by itself with {code}: {last_words}")
+            code = self.process.poll()
+            if self._should_run and code is not None:
+                last_line = (self.folder / "log").read_text().splitlines()[-1:]
+                self.crashes.append(f"{self.name} ended by itself with {code}: {last_line}")
                 self.start()
 
     def end(self, signal: int) -> None:
-        """One that outlasts the wait is found among the processes that are left."""
+        """Signals the process and waits for its end. If it stays, it is reported as a leftover."""
         with self._lock:
-            self.revive()
-            self._is_wanted = False
+            self.restart_if_crashed()
+            self._should_run = False
             self.process.send_signal(signal)
-        comes_true(lambda: self.process.poll() is not None, 60)
+        wait_until(lambda: self.process.poll() is not None, 60)
 
 
 class Runner(Service):
+    """`relay start` in a clone and a network namespace of its own."""
+
     def __init__(self, cluster: "Cluster", number: int) -> None:
-        name, self.link = f"runner{number}", Link(number)
+        name = f"runner{number}"
+        self.link = Link(number)
         key = cluster.relay("key", "create", name, "--role", "runner", "--field", "key")
         env = {
             "RELAY_URL": self.link.url,
@@ -101,23 +110,34 @@ class Runner(Service):
             "SOAK_RUNNER": name,
         }
         super().__init__(cluster.folder / name, [*self.link.enter, cluster.binary, "start"], env)
-        self.directory, self.trees = self.folder / "clone", self.folder / "trees"
+        self.directory = self.folder / "clone"
+        self.trees = self.folder / "trees"
         run("git", "clone", cluster.remote, self.directory)
         cluster.add_hook(self.directory / ".git/hooks/pre-push")
-        config: dict[str, Any] = {"name": name, "heartbeat_interval": 1, "worktree_dir": str(self.trees)}
-        config["allow"] = {"write": [str(cluster.shared)]}
+        config = {
+            "name": name,
+            "heartbeat_interval": 1,
+            "worktree_dir": str(self.trees),
+            "allow": {"write": [str(cluster.shared)]},
+        }
         (self.directory / ".relay").mkdir()
         (self.directory / ".relay/runner.json").write_text(json.dumps(config))
 
     def supervisors(self) -> list[int]:
-        """Not those of an earlier life, which have no runner left to sweep after them."""
+        """The ids of this process's supervisors.
+
+        Those of a runner that was killed are left out, since no runner would clean up after them.
+        """
         children = (each for each in processes() if each.parent == self.process.pid)
         return [child.pid for child in children if child.argv[1:2] == ["supervise"]]
 
 
 class Cluster:
+    """The daemon, the remote and the runners, all started and all in one folder."""
+
     def __init__(self, binary: Path, folder: Path) -> None:
-        self.folder, self.remote = folder, folder / "remote.git"
+        self.folder = folder
+        self.remote = folder / "remote.git"
         # Copies, since a build or an edit may replace either in the middle of a run.
         self.binary = str(shutil.copy(binary, folder / "relay"))
         # The one folder that the sandbox lets the nodes write, besides their own.
@@ -125,7 +145,7 @@ class Cluster:
         self.shared.mkdir()
         script = shutil.copy(Path(__file__).with_name("stand-in.sh"), self.shared)
         self._stand_in = shlex.join(["sh", str(script)])
-        for name in ["locks", "linger", "changes"]:
+        for name in ["locks", "hold", "changes"]:
             (self.shared / name).mkdir()
         (self.shared / "records").touch()
         run("ip", "link", "set", "dev", "lo", "up")
@@ -137,8 +157,12 @@ class Cluster:
             runner.start()
 
     def relay(self, *arguments: str) -> str:
-        url, home = f"http://{DAEMON[0]}:{DAEMON[1]}", str(self.daemon.folder / "home")
-        env = {**SEALED, "HOME": home, "RELAY_URL": url, "RELAY_API_KEY": ADMIN_KEY}
+        env = {
+            **CLEAN_ENV,
+            "HOME": str(self.daemon.folder / "home"),
+            "RELAY_URL": f"http://{DAEMON[0]}:{DAEMON[1]}",
+            "RELAY_API_KEY": ADMIN_KEY,
+        }
         return run(self.binary, *arguments, env=env)
 
     def add_hook(self, path: Path) -> None:
@@ -150,7 +174,8 @@ class Cluster:
         run("git", "init", "--bare", "--initial-branch", "main", self.remote)
         git = ["git", "-C", str(self.remote), "-c", "user.name=Soak", "-c", "user.email=s@example"]
         empty = run(*git, "hash-object", "-w", "-t", "tree", "/dev/null")
-        run(*git, "update-ref", "refs/heads/main", run(*git, "commit-tree", "-m", "First", empty))
+        first_commit = run(*git, "commit-tree", "-m", "First", empty)
+        run(*git, "update-ref", "refs/heads/main", first_commit)
         self.add_hook(self.remote / "hooks/post-receive")
 
     def _start_the_daemon(self) -> None:
@@ -158,7 +183,7 @@ class Cluster:
         argv = [self.binary, "serve", "--data", "data", "--listen", listen, "--template", "simple"]
         self.daemon = Service(self.folder / "daemon", argv, {"RELAY_ADMIN_KEY": ADMIN_KEY})
         self.daemon.start()
-        if not comes_true(daemon_answers, 60):
+        if not wait_until(daemon_answers, 60):
             raise RuntimeError(f"The daemon did not start. See {self.daemon.folder}/log.")
         harness = self.folder / "harness.json"
         harness.write_text(json.dumps({"key": "stand-in", "command": f"{self._stand_in} agent"}))

@@ -23,6 +23,8 @@ class Record(NamedTuple):
 
 
 class Commit(NamedTuple):
+    """A commit on the remote's main."""
+
     sha: str
     tree: str
     # Each Relay-Card trailer is a card, a space, and the commit that was approved.
@@ -31,6 +33,8 @@ class Commit(NamedTuple):
 
 
 class Card(NamedTuple):
+    """What the board says of a card at the end."""
+
     is_done: bool
     place: str
     landed_sha: str | None
@@ -38,6 +42,8 @@ class Card(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
+    """All that the checker is given."""
+
     written: list[str]
     board: dict[str, Card]
     history: list[Commit]
@@ -49,7 +55,7 @@ class Evidence:
 
 
 def changed_lines(diff: str) -> list[str]:
-    """Without line numbers and blob ids, which a rebase changes."""
+    """A diff's added and removed lines, without the numbers and blob ids that a rebase changes."""
     return [line for line in diff.splitlines() if line.startswith(("+", "-"))]
 
 
@@ -66,19 +72,21 @@ def history(remote: Path) -> list[Commit]:
 
 
 def final_board() -> dict[str, Card]:
-    return {
-        card["ref"]: Card(card["done"], f"{card['stage']} {card['status']}", card["landed_sha"])
-        for card in api("/board?include_done=1")["cards"]
-    }
+    board = {}
+    for card in api("/board?include_done=1")["cards"]:
+        place = f"{card['stage']} {card['status']}"
+        board[card["ref"]] = Card(card["done"], place, card["landed_sha"])
+    return board
 
 
 def is_kept_on_purpose(folder: Path) -> bool:
-    """An idle tree belongs to no repository."""
+    """Whether this is an idle tree, which has no `.git`, or one of the runner's own folders."""
     is_idle = folder.name.startswith(("work-", "judging-")) and not (folder / ".git").exists()
     return is_idle or folder.name in (".private", ".kept")
 
 
 def leftovers(cluster: Cluster, but_for: list[int]) -> list[str]:
+    """The processes, trees and git locks that remain, other than the processes in `but_for`."""
     expected = [1, os.getpid(), *but_for]
     left = [f"process {' '.join(each.argv)}" for each in processes() if each.pid not in expected]
     for runner in cluster.runners:

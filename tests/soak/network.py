@@ -7,16 +7,19 @@ import threading
 import time
 from contextlib import suppress
 
-from system import SEALED, run
+from system import CLEAN_ENV, run
 
 DAEMON = ("127.0.0.1", 7000)
 
 
 def new_namespace() -> str:
-    """The path of a descriptor, so that no process has to stay alive to hold the namespace."""
+    """Makes a network namespace, and returns its path.
+
+    The path is that of an open descriptor, so no process has to stay alive to hold the namespace.
+    """
     argv = ["unshare", "--net", "sh", "-c", "echo; read -r _"]
     pipe = subprocess.PIPE
-    with subprocess.Popen(argv, env=SEALED, stdin=pipe, stdout=pipe) as holder:
+    with subprocess.Popen(argv, env=CLEAN_ENV, stdin=pipe, stdout=pipe) as holder:
         assert holder.stdout
         holder.stdout.readline()
         descriptor = os.open(f"/proc/{holder.pid}/ns/net", os.O_RDONLY)
@@ -30,7 +33,9 @@ class Link:
         self.lag_s = 0.0
         self.loses_replies = False
         self._device = f"link{number}"
-        near, far, namespace = f"10.0.{number}.1", f"10.0.{number}.2", new_namespace()
+        near = f"10.0.{number}.1"
+        far = f"10.0.{number}.2"
+        namespace = new_namespace()
         self.enter = ["nsenter", f"--net={namespace}"]
         peer = ["peer", "name", "eth0", "netns", namespace]
         run("ip", "link", "add", "name", self._device, "type", "veth", *peer)
@@ -52,15 +57,17 @@ class Link:
 
     def _connect(self, runner: socket.socket) -> None:
         with runner, suppress(OSError), socket.create_connection(DAEMON) as daemon:
-            requests = threading.Thread(target=self._carry, args=[runner, daemon], daemon=True)
+            requests = threading.Thread(target=self._forward, args=[runner, daemon], daemon=True)
             requests.start()
-            self._carry(daemon, runner, is_reply=True)
+            self._forward(daemon, runner, is_reply=True)
             requests.join()
 
-    def _carry(self, source: socket.socket, sink: socket.socket, is_reply: bool = False) -> None:
+    def _forward(self, source: socket.socket, sink: socket.socket, is_reply: bool = False) -> None:
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while (data := source.recv(1 << 20)) and not (is_reply and self.loses_replies):
+            while data := source.recv(1 << 20):
+                if is_reply and self.loses_replies:
+                    break
                 time.sleep(self.lag_s)
                 sink.sendall(data)
         with suppress(OSError):

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
-SEALED = {"PATH": PATH, "GIT_CONFIG_NOSYSTEM": "1"}
+CLEAN_ENV = {"PATH": PATH, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def run(*argv: str | Path, env: dict[str, str] = SEALED) -> str:
+def run(*argv: str | Path, env: dict[str, str] = CLEAN_ENV) -> str:
     ran = subprocess.run(argv, env=env, capture_output=True, text=True, check=False)
     if ran.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, argv))}: {ran.stderr}")
     return ran.stdout.strip()
 
 
-def comes_true(condition: Callable[[], object], within_s: float) -> bool:
+def wait_until(condition: Callable[[], object], within_s: float) -> bool:
+    """Waits for the condition, and returns whether it came true in time."""
     deadline = time.monotonic() + within_s
     while not condition():
         if time.monotonic() > deadline:
@@ -35,7 +36,7 @@ class Process:
 
 
 def processes() -> list[Process]:
-    """All that are alive in the soak's own PID namespace."""
+    """The processes that are alive in the soak's own PID namespace."""
     found = []
     for folder in Path("/proc").iterdir():
         if not folder.name.isdigit():
@@ -50,8 +51,12 @@ def processes() -> list[Process]:
     return found
 
 
-def family_of(pid: int) -> set[int]:
-    family, everyone = {pid}, processes()
-    while children := {each.pid for each in everyone if each.parent in family} - family:
-        family |= children
-    return family
+def process_tree(pid: int) -> set[int]:
+    """The ids of a process and of all its descendants."""
+    everyone = processes()
+    tree = {pid}
+    while True:
+        children = {process.pid for process in everyone if process.parent in tree}
+        if children <= tree:
+            return tree
+        tree |= children

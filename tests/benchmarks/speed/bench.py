@@ -13,6 +13,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Peer:
+    """Another engine's figures, as given on the command line."""
+
     hand_off_ms: float | None
     steps_a_second: float | None
     cpu_ms: float | None
@@ -20,11 +22,13 @@ class Peer:
 
 @dataclass(frozen=True)
 class Bench:
+    """The binary that is measured, and the temporary folder that all rows work in."""
+
     binary: Path
     root: Path
     peer: Peer
 
-    def folder(self) -> Path:
+    def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.root))
 
     def environment(self, **more: str) -> dict[str, str]:
@@ -34,6 +38,7 @@ class Bench:
 
     @contextmanager
     def relay(self, cwd: Path, *words: str, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
+        """Runs `relay` for the length of the block, and shows its output if the block fails."""
         with tempfile.TemporaryFile(dir=self.root) as output:
             process = subprocess.Popen(
                 [str(self.binary), *words],
@@ -68,9 +73,9 @@ def time_ms(work: Callable[[], object]) -> float:
     return now_ms() - began
 
 
-async def until(is_so: Callable[[], object], what: str) -> None:
+async def until(condition: Callable[[], object], what: str) -> None:
     deadline = now_ms() + 60_000
-    while not is_so():
+    while not condition():
         if now_ms() > deadline:
             raise TimeoutError(f"waited a minute for {what}")
         await asyncio.sleep(0.02)

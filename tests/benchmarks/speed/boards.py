@@ -1,16 +1,20 @@
 """The templates that the rows work on."""
 
+from itertools import pairwise
 from typing import Any
 
-from wire import Wire
+from connection import Connection
 
 Json = dict[str, Any]
 
 
 def flow(stage: str, isolation: str, nodes: list[Json]) -> Json:
-    """The nodes, one after another."""
+    """A flow that runs the nodes one after another."""
     keys = [f"step{number}" for number in range(len(nodes))]
-    onward = [{"from": a, "on": "succeeded", "to": b} for a, b in zip(keys, [*keys[1:], "done"])]
+    onward = [
+        {"from": source, "on": "succeeded", "to": target}
+        for source, target in pairwise([*keys, "done"])
+    ]
     return {
         "key": stage.lower(),
         "trigger": {"stage": stage},
@@ -21,7 +25,7 @@ def flow(stage: str, isolation: str, nodes: list[Json]) -> Json:
 
 
 def template(*flows: Json) -> Json:
-    """Each flow's stage has a queue before it, so a card in "To Work" is pulled into "Work"."""
+    """A board with a queue before each flow's stage: a card in "To Work" is pulled into "Work"."""
     stages = [("Ideas", "queue"), ("Backlog", "queue")]
     for each in flows:
         name = each["trigger"]["stage"]
@@ -34,6 +38,6 @@ def shell_chain(isolation: str, run: str, steps: int) -> Json:
     return template(flow("Work", isolation, [{"type": "shell", "run": run}] * steps))
 
 
-async def create(wire: Wire, stage: str, title: str = "Reject empty passwords") -> Json:
-    card: Json = await wire.call("POST", "/cards", {"title": title, "stage": stage})
+async def create(connection: Connection, stage: str, title: str = "Reject empty passwords") -> Json:
+    card: Json = await connection.call("POST", "/cards", {"title": title, "stage": stage})
     return card

@@ -85,9 +85,10 @@ def main() -> None:
     peer = Peer(given.peer_handoff_ms, given.peer_steps, given.peer_cpu_ms)
     load = os.getloadavg()[0]
     with tempfile.TemporaryDirectory(prefix="relay-speed-", dir=given.under.resolve()) as root:
-        # A build may replace the original meanwhile.
+        # A copy, since a build may replace the original during the run.
         binary = Path(shutil.copy(given.binary, Path(root, "relay")))
-        lines = asyncio.run(measure(Bench(binary, Path(root), peer), given.rows or USUAL_ROWS))
+        bench = Bench(binary, Path(root), peer)
+        lines = asyncio.run(measure(bench, given.rows or USUAL_ROWS))
         print(render(lines))
         cores = len(os.sched_getaffinity(0))
         print(f"\n{cores} cores; load average {load:.1f} at the start.", flush=True)

@@ -7,33 +7,37 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from bench import now_ms
+from connection import Connection, Refused
 from daemon import Daemon
 from loud_agent import output_of
 from protocol_runner import ProtocolRunner
 from tab import Tab
-from wire import Refused, Wire
 
-# As in src/runner/job_log.rs.
+# As in src/runner/link/job_log.rs.
 BATCH_S = 0.2
 BATCH = output_of(BATCH_S)
 BATCH_AS_JSON = json.dumps(BATCH).encode()
 
 
 class Load:
+    """Simulated runners and tabs, each a few tasks that run until `stop`."""
+
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
         self.tasks: list[asyncio.Task[None]] = []
-        self.agents = self.logged_bytes = self.failures = 0
+        self.agents = 0
+        self.logged_bytes = 0
+        self.failures = 0
 
     def add_runner(self, name: str) -> None:
         runner = ProtocolRunner(self.daemon, name)
-        self.keep(partial(self.work, runner))
-        self.keep(partial(self.beat, runner, self.daemon.wire()))
+        self.repeat(partial(self.work, runner))
+        self.repeat(partial(self.heartbeat, runner, self.daemon.connect()))
 
     def add_tab(self) -> Tab:
         tab = Tab(self.daemon)
         for loop in (tab.watch, tab.tick, tab.refresh):
-            self.keep(loop)
+            self.repeat(loop)
         return tab
 
     def stop(self) -> None:
@@ -42,7 +46,7 @@ class Load:
             if not task.cancel():
                 task.result()
 
-    def keep(self, loop: Callable[[], Awaitable[None]]) -> None:
+    def repeat(self, loop: Callable[[], Awaitable[None]]) -> None:
         async def despite_failures() -> None:
             while True:
                 try:
@@ -54,20 +58,22 @@ class Load:
 
         self.tasks.append(asyncio.create_task(despite_failures()))
 
-    async def beat(self, runner: ProtocolRunner, wire: Wire) -> None:
+    async def heartbeat(self, runner: ProtocolRunner, connection: Connection) -> None:
         check_in = {**runner.check_in(), "leases": runner.leases}
-        news = await wire.call("POST", "/node-jobs/heartbeat?wait=15", check_in)
+        news = await connection.call("POST", "/node-jobs/heartbeat?wait=15", check_in)
         if news["revoked"]:
             raise Refused(f"{runner.identity['name']} lost its job")
 
     async def work(self, runner: ProtocolRunner) -> None:
         job = await runner.claim()
         self.agents += 1
-        path, offset, due = f"/api/node-jobs/{job['id']}/logs", job["log_offset"], now_ms()
+        path = f"/api/node-jobs/{job['id']}/logs"
+        offset = job["log_offset"]
+        due = now_ms()
         while True:
             fields = (job["lease_token"].encode(), offset, BATCH_AS_JSON)
             body = b'{"lease_token": "%s", "offset": %d, "text": %s}' % fields
-            await runner.wire.send("POST", path, body)
+            await runner.connection.send("POST", path, body)
             offset += len(BATCH)
             self.logged_bytes += len(BATCH)
             due += BATCH_S * 1000

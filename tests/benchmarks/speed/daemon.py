@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import Bench, now_ms
-from wire import Wire
+from connection import Connection
 
 KEY = secrets.token_hex(24)
 
@@ -23,11 +23,12 @@ class Daemon:
     port: int
     start_ms: float = 0
     runner_version: int = 0
-    wires: list[Wire] = field(default_factory=list)
+    connections: list[Connection] = field(default_factory=list)
 
-    def wire(self) -> Wire:
-        self.wires.append(Wire(self.port, KEY))
-        return self.wires[-1]
+    def connect(self) -> Connection:
+        connection = Connection(self.port, KEY)
+        self.connections.append(connection)
+        return connection
 
     def login(self) -> dict[str, str]:
         return {"RELAY_URL": f"http://127.0.0.1:{self.port}", "RELAY_API_KEY": KEY}
@@ -56,11 +57,13 @@ async def serve(bench: Bench, folder: Path, template: object = None) -> AsyncIte
     began = now_ms()
     with bench.relay(folder, *words, RELAY_ADMIN_KEY=KEY) as process:
         daemon = Daemon(process.pid, port)
-        wire = daemon.wire()
+        connection = daemon.connect()
         try:
             while not daemon.runner_version:
                 try:
-                    daemon.runner_version = (await wire.call("GET", "/version"))["runner_version"]
+                    daemon.runner_version = (await connection.call("GET", "/version"))[
+                        "runner_version"
+                    ]
                 except ConnectionRefusedError:
                     if process.poll() is not None:
                         raise
@@ -68,5 +71,5 @@ async def serve(bench: Bench, folder: Path, template: object = None) -> AsyncIte
             daemon.start_ms = now_ms() - began
             yield daemon
         finally:
-            for wire in daemon.wires:
-                wire.close()
+            for connection in daemon.connections:
+                connection.close()

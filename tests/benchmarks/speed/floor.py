@@ -30,4 +30,10 @@ def round_trip_ms() -> float:
         near = socket.create_connection(server.getsockname())
         far = server.accept()[0]
     with far, subprocess.Popen([sys.executable, "-c", ECHO], stdin=far.fileno()), near:
-        return median(time_ms(lambda: near.send(b".") and near.recv(1)) for _ in range(5000))
+
+        def round_trip() -> None:
+            near.send(b".")
+            if not near.recv(1):
+                raise ConnectionError("the echo process has gone")
+
+        return median(time_ms(round_trip) for _ in range(5000))

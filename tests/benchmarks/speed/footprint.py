@@ -15,13 +15,15 @@ IDLE_S = 10
 
 
 async def idle(bench: Bench) -> list[Line]:
-    folder, starts = bench.folder(), []
+    folder = bench.new_folder()
+    starts = []
     for _ in range(10):
         async with serve(bench, folder) as daemon:
             starts.append(daemon.start_ms)
     async with serve(bench, folder) as daemon:
         await asyncio.sleep(1)
-        began, cpu_before = now_ms(), daemon.cpu_ms()
+        began = now_ms()
+        cpu_before = daemon.cpu_ms()
         await asyncio.sleep(IDLE_S)
         share = (daemon.cpu_ms() - cpu_before) / (now_ms() - began)
         memory = daemon.memory_mib("VmRSS")
@@ -36,14 +38,18 @@ async def idle(bench: Bench) -> list[Line]:
 def run(words: list[str], environment: dict[str, str]) -> None:
     # `subprocess` would add its own time to both sides, and so flatter the ratio.
     silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    if os.waitpid(os.posix_spawn(words[0], words, environment, file_actions=silence), 0)[1]:
+    pid = os.posix_spawn(words[0], words, environment, file_actions=silence)
+    _, status = os.waitpid(pid, 0)
+    if status != 0:
         raise RuntimeError(f"{' '.join(words)} failed")
 
 
 async def command_line(bench: Bench) -> list[Line]:
-    cards, shells, shell = [], [], shutil.which("sh") or "/bin/sh"
-    async with serve(bench, bench.folder()) as daemon:
-        ref = (await create(daemon.wire(), "Backlog"))["ref"]
+    cards = []
+    shells = []
+    shell = shutil.which("sh") or "/bin/sh"
+    async with serve(bench, bench.new_folder()) as daemon:
+        ref = (await create(daemon.connect(), "Backlog"))["ref"]
         environment = bench.environment(**daemon.login())
         for _ in range(200):
             cards.append(time_ms(partial(run, [str(bench.binary), "card", ref], environment)))

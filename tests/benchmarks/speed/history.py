@@ -11,24 +11,30 @@ from daemon import Daemon, serve
 from protocol_runner import ProtocolRunner
 from table import Line, plain, relative
 
-FEW, MANY, WAITING_CARDS, ROUNDS = 1000, 100_000, 30, 25
+FEW = 1000
+MANY = 100_000
+WAITING_CARDS = 30
+ROUNDS = 25
 
 
-class Visitor:
+class RequestTimer:
+    """Times the everyday requests on one daemon."""
+
     def __init__(self, daemon: Daemon) -> None:
-        self.wire, self.runner = daemon.wire(), ProtocolRunner(daemon, "only")
+        self.connection = daemon.connect()
+        self.runner = ProtocolRunner(daemon, "only")
         self.times: dict[str, list[float]] = defaultdict(list)
 
     async def get_ms(self, path: str, expected: str) -> float:
         began = now_ms()
-        answer = await self.wire.send("GET", path)
+        answer = await self.connection.send("GET", path)
         took = now_ms() - began
         if expected.encode() not in answer:
             raise RuntimeError(f"{path} does not show {expected}")
         return took
 
-    async def visit(self) -> None:
-        ref = (await create(self.wire, "To Work"))["ref"]
+    async def time_one_card(self) -> None:
+        ref = (await create(self.connection, "To Work"))["ref"]
         await self.runner.report(await self.runner.claim())
         for work, path, expected in [
             ("Board page", "/", ref),
@@ -46,27 +52,23 @@ class Visitor:
 
 
 async def measure(bench: Bench) -> list[Line]:
-    short, long = await past.make(bench, FEW), await past.make(bench, MANY)
+    short = await past.make(bench, FEW)
+    long = await past.make(bench, MANY)
     os.sync()
     async with serve(bench, short) as small, serve(bench, long) as large:
-        few, many = Visitor(small), Visitor(large)
+        few = RequestTimer(small)
+        many = RequestTimer(large)
         for _ in range(WAITING_CARDS):
-            await create(few.wire, "Backlog")
-            await create(many.wire, "Backlog")
+            await create(few.connection, "Backlog")
+            await create(many.connection, "Backlog")
         # In turns, so that the machine's noise falls on both.
         for _ in range(ROUNDS):
-            await few.visit()
-            await many.visit()
-        lines = [
-            relative(
-                f"{work}, {MANY:,} past cards",
-                median(times),
-                "ms",
-                (f"with {FEW:,}", median(few.times[work])),
-                2,
-            )
-            for work, times in many.times.items()
-        ]
+            await few.time_one_card()
+            await many.time_one_card()
+        lines = []
+        for work, times in many.times.items():
+            with_few = (f"with {FEW:,}", median(few.times[work]))
+            lines.append(relative(f"{work}, {MANY:,} past cards", median(times), "ms", with_few, 2))
         for work, path in [
             ("Insights page", "/insights?flow=work&window=30d"),
             ("A flow's metrics", "/api/flows/work/metrics?window=30d"),

@@ -30,7 +30,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, stop)
     sys.stdin.read()
     note("started")
-    due, pause = time.monotonic(), 0.05
+    pause = 0.05
+    due = time.monotonic()
     while True:
         print(output_of(pause), end="", flush=True)
         due += pause

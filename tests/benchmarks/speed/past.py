@@ -18,7 +18,8 @@ NODES: list[Json] = [
 # With three attempts a card, the 30 days that Insights shows hold as many attempts as cards.
 SPAN_MS = 90 * 24 * 3600 * 1000
 IMPORTED_AT_ONCE = 5000
-COMMON_WORD, RARE_WORD = "password", "zeppelin"
+COMMON_WORD = "password"
+RARE_WORD = "zeppelin"
 TOPICS = [COMMON_WORD, "invoice", "upload", "session", "report"]
 WORDS = ["".join(random.Random(seed).choices("abcdefghijklmnop", k=7)) for seed in range(5000)]
 
@@ -30,19 +31,24 @@ def text_of(number: int) -> Json:
 
 
 async def make(bench: Bench, cards: int) -> Path:
-    folder = bench.folder()
+    folder = bench.new_folder()
     async with serve(bench, folder, template(flow("Work", "shared_clean", NODES))) as daemon:
-        wire, runner = daemon.wire(), ProtocolRunner(daemon, "only")
-        await wire.call("PATCH", "/settings", {"default_agent": "Claude"})
-        ref = (await create(wire, "To Work", f"Moor the {RARE_WORD}"))["ref"]
-        await wire.call("POST", f"/cards/{ref}/comments", {"body": "Keep the old form working."})
+        connection = daemon.connect()
+        runner = ProtocolRunner(daemon, "only")
+        await connection.call("PATCH", "/settings", {"default_agent": "Claude"})
+        ref = (await create(connection, "To Work", f"Moor the {RARE_WORD}"))["ref"]
+        await connection.call(
+            "POST", f"/cards/{ref}/comments", {"body": "Keep the old form working."}
+        )
         for node in NODES:
             spend = {"cost": 0.4, "tokens": 52_000} if node["type"] == "agent" else {}
             await runner.report(await runner.claim(), detail="It is done. " * 20, **spend)
         # The daemon must index the words: Python's SQLite may be too old for that table.
         for first in range(1, cards, IMPORTED_AT_ONCE):
             numbers = range(first, min(first + IMPORTED_AT_ONCE, cards))
-            await wire.call("POST", "/import", {"cards": [text_of(number) for number in numbers]})
+            await connection.call(
+                "POST", "/import", {"cards": [text_of(number) for number in numbers]}
+            )
     with closing(sqlite3.connect(folder / "data/relay.db")) as database, database:
         copy_the_first_cards_past(database, cards)
     return folder

@@ -50,11 +50,11 @@ class Times:
 
 
 class Trial:
-    """Two clones of a project, each with a remote of its own: one for Relay, and one for a person."""
+    """Two clones of a project, each with its own remote: one for Relay, and one for a person."""
 
     def __init__(self, bench: Bench, project: Project) -> None:
         self.project = project
-        self.folder = bench.folder()
+        self.folder = bench.new_folder()
         programs = self.folder / "bin"
         programs.mkdir()
         (programs / "relay").symlink_to(bench.binary)
@@ -79,8 +79,10 @@ class Trial:
         script = f"""set -e
             git init -q --bare --initial-branch=main {name}.git
             git -C {name}.git fetch -q --update-shallow {url} {self.project.commit}:refs/heads/main
-            git clone -q {name}.git {name}; cd {name}
-            git config user.name Benchmark; git config user.email benchmark@example.com
+            git clone -q {name}.git {name}
+            cd {name}
+            git config user.name Benchmark
+            git config user.email benchmark@example.com
             git config commit.gpgsign false"""
         subprocess.run(["sh", "-c", script], cwd=self.folder, check=True)
 
@@ -153,12 +155,19 @@ class Trial:
 
     def land(self, change: str) -> None:
         create = f"relay create Change --stage 'Next up' --description {shlex.quote(change)}"
-        self.run(
-            "relay",
-            f"""card=$({create} --field ref); relay wait $card > /dev/null
-            relay approve $card && relay wait $card && relay card $card --field landed_sha | grep . ||
-                {{ relay logs $card; relay why $card; exit 1; }}""",
-        )
+        script = f"""
+            card=$({create} --field ref)
+            relay wait $card > /dev/null
+            if ! {{
+                relay approve $card &&
+                relay wait $card &&
+                relay card $card --field landed_sha | grep .
+            }}; then
+                relay logs $card
+                relay why $card
+                exit 1
+            fi"""
+        self.run("relay", script)
 
 
 def all_projects() -> list[Project]:

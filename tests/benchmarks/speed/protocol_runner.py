@@ -6,7 +6,7 @@ from daemon import Daemon
 
 class ProtocolRunner:
     def __init__(self, daemon: Daemon, name: str) -> None:
-        self.wire = daemon.wire()
+        self.connection = daemon.connect()
         self.identity = {"name": name, "version": daemon.runner_version}
         self.claims = 0
         self.leases: dict[str, str] = {}
@@ -22,7 +22,7 @@ class ProtocolRunner:
     async def claim(self) -> Json:
         while True:
             self.claims += 1
-            job: Json | None = await self.wire.call(
+            job: Json | None = await self.connection.call(
                 "POST", "/node-jobs/claim?wait=25", self.check_in()
             )
             if job:
@@ -31,5 +31,5 @@ class ProtocolRunner:
 
     async def report(self, job: Json, **more: object) -> None:
         report = {"lease_token": job["lease_token"], "outcome": "succeeded", **more}
-        await self.wire.call("POST", f"/node-jobs/{job['id']}/outcome", report)
+        await self.connection.call("POST", f"/node-jobs/{job['id']}/outcome", report)
         del self.leases[job["id"]]

@@ -12,10 +12,10 @@ from statistics import median
 
 from bench import Bench, time_ms
 from boards import create, shell_chain
+from connection import Connection
 from daemon import serve
 from repository import Repository
 from table import Line, amount, relative, verdict
-from wire import Wire
 
 FILES = 10_000
 ALLOWANCE_MS = 25
@@ -24,24 +24,27 @@ STAMP = "date +began=%s%N"
 
 
 @asynccontextmanager
-async def board_with_runner(repository: Repository, steps: int) -> AsyncIterator[Wire]:
+async def board_with_runner(repository: Repository, steps: int) -> AsyncIterator[Connection]:
     bench = repository.bench
-    async with serve(bench, bench.folder(), shell_chain("exclusive", STAMP, steps)) as daemon:
+    async with serve(bench, bench.new_folder(), shell_chain("exclusive", STAMP, steps)) as daemon:
         with repository.runner(daemon):
-            wire = daemon.wire()
-            while not await wire.call("GET", "/runners"):
+            connection = daemon.connect()
+            while not await connection.call("GET", "/runners"):
                 await asyncio.sleep(0.05)
-            yield wire
+            yield connection
 
 
-async def stamps_of_a_card(wire: Wire, steps: int) -> list[float]:
+async def stamps_of_a_card(connection: Connection, steps: int) -> list[float]:
     """When each node of a new card began, in milliseconds since it was sent."""
     sent = time.time_ns()
-    ref = (await create(wire, "To Work"))["ref"]
-    while not (card := await wire.call("GET", f"/cards/{ref}?wait=25"))["done"]:
+    ref = (await create(connection, "To Work"))["ref"]
+    while True:
+        card = await connection.call("GET", f"/cards/{ref}?wait=25")
+        if card["done"]:
+            break
         if card["status"] in ("failed", "needs_input"):
-            raise RuntimeError(await wire.call("GET", f"/cards/{ref}/diagnosis"))
-    logs = await wire.send("GET", f"/api/cards/{ref}/logs")
+            raise RuntimeError(await connection.call("GET", f"/cards/{ref}/diagnosis"))
+    logs = await connection.send("GET", f"/api/cards/{ref}/logs")
     stamps = sorted((int(stamp) - sent) / 1e6 for stamp in re.findall(rb"began=(\d+)", logs))
     if len(stamps) != steps:
         raise RuntimeError(f"{steps} nodes left {len(stamps)} stamps: {logs[:500]!r}")
@@ -49,9 +52,10 @@ async def stamps_of_a_card(wire: Wire, steps: int) -> list[float]:
 
 
 async def next_node(bench: Bench) -> list[Line]:
-    steps, repository = 60, Repository(bench, FILES)
-    async with board_with_runner(repository, steps) as wire:
-        stamps = await stamps_of_a_card(wire, steps)
+    steps = 60
+    repository = Repository(bench, FILES)
+    async with board_with_runner(repository, steps) as connection:
+        stamps = await stamps_of_a_card(connection, steps)
     took = median(later - earlier for earlier, later in pairwise(stamps))
     status = median(time_ms(partial(repository.git, "status", "--porcelain")) for _ in range(21))
     return [
@@ -67,14 +71,16 @@ async def next_node(bench: Bench) -> list[Line]:
 
 
 async def first_node(bench: Bench) -> list[Line]:
-    repository, starts, adds = Repository(bench, FILES), [], []
-    async with board_with_runner(repository, 1) as wire:
+    repository = Repository(bench, FILES)
+    starts = []
+    adds = []
+    async with board_with_runner(repository, 1) as connection:
         for number in range(5):
             os.sync()
-            add = ["worktree", "add", "-b", f"floor-{number}", str(bench.folder())]
+            add = ["worktree", "add", "-b", f"floor-{number}", str(bench.new_folder())]
             adds.append(time_ms(partial(repository.git, *add)))
             os.sync()
-            starts += await stamps_of_a_card(wire, 1)
+            starts += await stamps_of_a_card(connection, 1)
             # The runner is removing the card's tree, which would slow what comes next.
             await asyncio.sleep(1)
     work = f"A card's first node starting, {FILES:,} files"

@@ -11,8 +11,8 @@ from daemon import Daemon
 class Repository:
     def __init__(self, bench: Bench, files: int) -> None:
         self.bench = bench
-        self.path = bench.folder()
-        cache_dir = bench.folder()
+        self.path = bench.new_folder()
+        cache_dir = bench.new_folder()
         # What agents know as $RELAY_CACHE_DIR.
         self.cache = cache_dir / "agents"
         self.git("init", "--initial-branch=main")
@@ -29,7 +29,7 @@ class Repository:
         settings = {
             "capacity": {"exclusive": 1, "shared_clean": 0},
             "cache_dir": str(cache_dir),
-            "worktree_dir": str(bench.folder()),
+            "worktree_dir": str(bench.new_folder()),
         }
         (self.path / ".relay").mkdir()
         (self.path / ".relay/runner.json").write_text(json.dumps(settings))

@@ -8,19 +8,25 @@ import asyncio
 from bench import now_ms
 from daemon import Daemon
 
-HEAVY_MS, TICK_MS, PAUSE_AFTER_A_CHANGE_MS = 250, 2000, 100
+HEAVY_MS = 250
+TICK_MS = 2000
+PAUSE_AFTER_A_CHANGE_MS = 100
 
 
 class Tab:
     def __init__(self, daemon: Daemon) -> None:
-        self.changes, self.pages = daemon.wire(), daemon.wire()
+        self.changes = daemon.connect()
+        self.pages = daemon.connect()
         self.is_stale = asyncio.Event()
         self.page = b""
-        self.lane, self.card = b"", b""
+        self.lane = b""
+        self.card = b""
         self.saw_it_at: float | None = None
 
     def expect(self, card_id: int, stage_id: int) -> None:
-        self.lane, self.card = b'id="lane-%d"' % stage_id, b'id="card-%d"' % card_id
+        """Has `saw_it_at` record when the page first shows this card in this stage."""
+        self.lane = b'id="lane-%d"' % stage_id
+        self.card = b'id="card-%d"' % card_id
         self.saw_it_at = None
 
     async def watch(self) -> None:

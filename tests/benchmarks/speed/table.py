@@ -5,6 +5,8 @@ from dataclasses import astuple, dataclass
 
 @dataclass(frozen=True)
 class Line:
+    """One line of the printed table."""
+
     work: str
     measured: str
     compared_with: str = ""
@@ -23,10 +25,12 @@ def verdict(is_met: bool) -> str:
 
 
 def plain(work: str, value: float, unit: str) -> Line:
+    """A figure with no target."""
     return Line(work, amount(value, unit))
 
 
 def capped(work: str, value: float, unit: str, most: float) -> Line:
+    """A figure whose target is to be at most `most`."""
     target = f"≤ {amount(most, unit)}"
     return Line(work, amount(value, unit), target=target, met=verdict(value <= most))
 
@@ -39,6 +43,7 @@ def relative(
     factor: float,
     more_is_better: bool = False,
 ) -> Line:
+    """A figure whose target is `factor` times another figure, given with its name."""
     name, base = other
     ratio = value / base
     return Line(

@@ -6,10 +6,10 @@ from typing import Any
 
 
 class Refused(Exception):
-    pass
+    """The daemon answered with an error."""
 
 
-class Wire(asyncio.BufferedProtocol):
+class Connection(asyncio.BufferedProtocol):
     def __init__(self, port: int, key: str) -> None:
         self.port = port
         self.headers = (
@@ -23,6 +23,7 @@ class Wire(asyncio.BufferedProtocol):
         self.buffer = memoryview(bytearray(64 * 1024))
 
     async def send(self, method: str, path: str, body: bytes = b"") -> bytes:
+        """Sends a request, and returns the body of the reply."""
         loop = asyncio.get_running_loop()
         if self.transport is None:
             self.received.clear()
@@ -36,6 +37,7 @@ class Wire(asyncio.BufferedProtocol):
         return answer
 
     async def call(self, method: str, path: str, body: object = None) -> Any:
+        """Sends JSON to a path under /api, and returns the reply's data."""
         sent = b"" if body is None else json.dumps(body).encode()
         answer = await self.send(method, f"/api{path}", sent)
         if not answer:
@@ -59,7 +61,9 @@ class Wire(asyncio.BufferedProtocol):
         if b"transfer-encoding:" in head:
             self.reply.set_exception(NotImplementedError("a reply came in chunks"))
             return
-        length = int(head.partition(b"content-length:")[2].partition(b"\r")[0] or 0)
+        _, _, from_length = head.partition(b"content-length:")
+        digits, _, _ = from_length.partition(b"\r")
+        length = int(digits or 0)
         if len(self.received) >= start + length:
             self.reply.set_result((head, bytes(self.received[start:])))
             self.received.clear()
