@@ -40,20 +40,9 @@ fn the_command_reference_matches_the_help() {
         .unwrap()
         .to_owned();
     page += "\n| Command | Does |\n|---|---|\n";
-    let mut pending: Vec<_> = relay::cli::command()
-        .get_subcommands()
-        .map(|verb| ("relay".to_owned(), verb.clone()))
-        .collect();
-    pending.reverse();
-    while let Some((parent, verb)) = pending.pop() {
-        let name = format!("{parent} {}", verb.get_name());
-        let verbs: Vec<_> =
-            verb.get_subcommands().map(|verb| (name.clone(), verb.clone())).collect();
-        if verbs.is_empty() && !verb.is_hide_set() {
-            let arguments: String = verb.get_arguments().map(usage).collect();
-            writeln!(page, "| `{name}{arguments}` | {} |", verb.get_about().unwrap()).unwrap();
-        }
-        pending.extend(verbs.into_iter().rev());
+    for (name, verb) in crate::support::verbs() {
+        let arguments: String = verb.get_arguments().map(usage).collect();
+        writeln!(page, "| `relay {name}{arguments}` | {} |", verb.get_about().unwrap()).unwrap();
     }
     check("docs/commands.md", page);
 }

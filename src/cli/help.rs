@@ -22,7 +22,7 @@ pub fn command() -> Command {
         for verb in
             add_verbs(Command::new("relay")).get_subcommands().filter(|verb| !verb.is_hide_set())
         {
-            writeln!(list, "  {:<16} {}", verb.get_name(), verb.get_about().unwrap_or_default())
+            writeln!(list, "  {:<17} {}", verb.get_name(), verb.get_about().unwrap_or_default())
                 .ok();
         }
         list.push('\n');

@@ -119,7 +119,7 @@ fn field<'a>(data: &'a Value, path: &str) -> Result<&'a Value> {
         Value::Array(items) => {
             step.parse().ok().and_then(|index: usize| items.get(index)).with_context(|| {
                 format!(
-                    "{step:?} in {path:?} is not among a list of {}. Count from 0.",
+                    "There is no item {step:?} in {path:?}. That list has {}, counted from 0.",
                     text::count(items.len(), "item")
                 )
             })

@@ -56,9 +56,8 @@ impl Allowance {
     /// What the runner has too little of, in words.
     pub fn shortage(&self, runner: &Runner) -> Option<String> {
         let lack = |what, free: Option<u64>, least: u32| {
-            free.filter(|free| *free < least.into()).map(|free| {
-                format!("{what}: {free} MB are free, and min_free_{what}_mb is {least}")
-            })
+            free.filter(|free| *free < least.into())
+                .map(|free| format!("{what}: {free} MB is free, and min_free_{what}_mb is {least}"))
         };
         lack("disk", runner.free.disk_mb, self.settings.min_free_disk_mb)
             .or_else(|| lack("memory", runner.free.memory_mb, self.settings.min_free_memory_mb))

@@ -29,17 +29,17 @@ pub fn start(client: Client, options: Options) -> Result<()> {
     if options.dry_run {
         let capacity = setup.config.capacity();
         say(format!(
-            "{} would offer {} {} exclusive and {} shared slots, from the base {}.",
+            "{} would offer {} exclusive and {} shared slots to {}, from the base {}.",
             setup.runner_name(),
-            client.address(),
             capacity.exclusive,
             capacity.shared_clean,
+            client.address(),
             setup.base
         ));
         say(sandbox.describe());
         let harnesses = client.harnesses()?.harnesses;
         for agent in Inventory::of_clone(&setup.repo, &setup.config, &harnesses)?.describe() {
-            say(agent);
+            say(format!("Agent CLI: {agent}."));
         }
         asking_the_remote.join().expect("it does not panic");
         return Ok(());

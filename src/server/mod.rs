@@ -41,7 +41,19 @@ pub struct Server {
 }
 
 impl Server {
+    /// Answers requests, and runs the scheduler, the reaper and the upkeep.
     pub fn start(
+        board: Arc<Board>,
+        listener: TcpListener,
+        public_url: String,
+    ) -> io::Result<Server> {
+        let server = Server::start_without_timers(Arc::clone(&board), listener, public_url)?;
+        timers::start(&board);
+        Ok(server)
+    }
+
+    /// Only answers requests. Whoever owns the board's clock then schedules and reaps.
+    pub fn start_without_timers(
         board: Arc<Board>,
         listener: TcpListener,
         public_url: String,
@@ -62,7 +74,6 @@ impl Server {
         let http = tiny_http::Server::http_unix(&socket).map_err(io::Error::other)?;
         let (fail, failure) = crossbeam_channel::bounded(1);
         let room = waiting::Room::open(Arc::clone(&board));
-        timers::start(&board);
         binary::hold();
         notifier::start(&board, &public_url);
         gate::open(

@@ -126,13 +126,3 @@ fn each_service_gets_its_own_format_within_its_limits_and_nobody_is_mentioned() 
     assert!(sent.body.starts_with("It asks: 🙂<") && sent.body.len() <= 4096);
     assert_eq!(sent.headers["authorization"], "Bearer tk_example");
 }
-
-#[test]
-fn notify_test_says_whether_its_message_arrived() {
-    let (team, receiver) = (Team::simple(), Receiver::answering(&["404", "200"]));
-    assert_has(&team.fails(&["notify", "add", "team", "slack", "hooks.example/x"]), "not a URL");
-    team.ok(&["notify", "add", "team", "slack", &receiver.url]);
-    assert_has(&team.fails(&["notify", "test", "team"]), "It answered 404 Not Found.");
-    assert_eq!(team.ok(&["notify", "test", "team"]), "team took the test.");
-    assert_eq!(receiver.wait_for(2).len(), 2);
-}

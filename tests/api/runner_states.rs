@@ -16,7 +16,8 @@ fn heartbeat(team: &Team, name: &str, facts: &str) {
 
 /// The words of the page, and of the command.
 fn both(team: &Team) -> [String; 2] {
-    [words_of(team.api().get("/runners").as_str().unwrap()), words_of(&team.ok(&["runners"]))]
+    let command = team.ok(&["runners"]).replace('`', "");
+    [words_of(team.api().get("/runners").as_str().unwrap()), words_of(&command)]
 }
 
 #[test]

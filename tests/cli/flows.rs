@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::support::served_board::ServedBoard;
 use crate::support::team::{Team, built_in};
+use crate::support::terminal::assert_transcript;
 use crate::support::{assert_has, flow};
 
 #[test]
@@ -76,8 +78,12 @@ fn an_exported_template_makes_the_same_board() {
     team.ok(&["stage", "edit", "Code", "--wip-limit", "0", "--category", "planning"]);
     team.ok(&["agent", "set", "Quick", "--harness", "codex", "--model", "small"]);
     team.ok(&["settings", "stale_after_s", "90"]);
+    team.ok(&["settings", "card_budget_usd", "none"]);
+    team.ok(&["settings", "harness_caps.codex", "2"]);
     team.ok(&["flow", "ship", "--disable"]);
     let exported = team.json(&["template", "export"]);
+    assert_eq!(exported["settings"]["card_budget_usd"], "none");
+    assert_eq!(exported["settings"]["harness_caps"], json!({"codex": 2}));
     assert_eq!(
         Team::serve(crate::support::sandbox::Sandbox::new(), exported.clone())
             .json(&["template", "export"]),
@@ -90,36 +96,85 @@ fn an_exported_template_makes_the_same_board() {
 }
 
 #[test]
-fn admin_verbs_refuse_to_break_what_is_in_use() {
-    let team = Team::simple();
-    team.ok(&["create", "A card"]);
-    team.ok(&[
-        "harness",
-        "set",
-        &team.write("h.json", r#"{"key": "own", "command": "own [--model {model}]"}"#),
-    ]);
-    team.ok(&["agent", "set", "Own", "--harness", "own"]);
-    team.ok(&["settings", "default_agent", "Own"]);
-    for (command, words) in [
-        ("stage rm Backlog", "Backlog holds RLY-1. Move it first."),
-        ("stage rm Code", "The flow code works in Code."),
-        ("stage edit Ship --type queue", "The flow ship works in Ship."),
-        ("stage edit Ship --name code", "already a stage named Code"),
-        ("stage edit Backlog --sublanes review", "Only a work or planning stage has sub-lanes."),
-        ("agent set X --harness codx", "Did you mean \"codex\"?"),
-        ("agent rm Own", "Own is the default agent."),
-        ("harness rm own", "The agent Own uses own."),
-        ("harness rm codex", "Built-in ones stay."),
-        ("settings default_agent Nobody", "no agent \"Nobody\""),
-        ("settings lease_shared_s soon", "lease_shared_s: invalid type"),
-        ("settings verify_comand x", "Did you mean \"verify_command\"?"),
-    ] {
-        assert_has(&team.fails(&command.split(' ').collect::<Vec<_>>()), words);
-    }
-    team.ok(&["settings", "default_agent", ""]);
-    team.ok(&["agent", "rm", "own"]);
-    team.ok(&["harness", "rm", "own"]);
-    assert_eq!(team.ok(&["settings", "verify_command", "true"]), "verify_command is now true.");
+fn editing_a_flow() {
+    let board = ServedBoard::simple();
+    let _runner = board.runner_with("laptop", "{harnesses: ['claude-code'], capabilities: {}}");
+    let broken = flow("a: {max_retrys: 1}, b: {}", "start>a a.succeeded>bb");
+    board.sandbox.write("repo/broken.json", broken.to_string());
+    let mut terminal = board.terminal();
+    terminal.run(
+        r#"
+        relay flow
+        relay flow code
+        relay flow cod
+        relay flow ship --json > ship.json
+        relay flow-push ship ship.json
+        sed -i 's/"max_loops": 5/"max_loops": 2/' ship.json && relay flow-check ship.json
+        relay flow-push ship ship.json
+        relay flow-push ship ship.json
+        relay flow-push code ship.json
+        relay flow-check broken.json
+        relay flow ship --history
+        relay flow ship --at 9
+        relay stage add Design --before Ship
+        relay flow ship
+        relay flow ship --delete
+        relay flow
+        "#,
+    );
+    assert_transcript!(terminal);
+}
+
+#[test]
+fn templates() {
+    let board = ServedBoard::simple();
+    let mut terminal = board.terminal();
+    terminal.run(
+        "
+        relay template list
+        relay template export | head -n 12
+        relay template export > same.json && relay template apply same.json
+        relay template apply planned --dry-run
+        relay template apply planned
+        relay flow
+        relay template apply planed
+        ",
+    );
+    assert_transcript!(terminal);
+}
+
+#[test]
+fn figures_and_the_audit() {
+    let board = ServedBoard::simple();
+    let runner = board.runner_with("laptop", "{harnesses: ['claude-code', 'codex']}");
+    let mut terminal = board.terminal();
+    terminal.run("relay flow-stats code");
+
+    board.add_card("Add a greeting", "Next up");
+    runner.write_and_test("a1", "greeting.txt");
+    let mut code = board.api.get("/api/flows/code");
+    code["nodes"][0]["llm"] = json!("Codex");
+    code["nodes"][1]["max_retries"] = json!(1);
+    board.api.call("PUT", "/api/flows/code", &code).data();
+    board.add_card("Add a farewell", "Next up");
+    let mut job = runner.claim("implement");
+    job.commit("b2", "farewell.txt");
+    job.finish(200, "{outcome: 'succeeded', tokens: 52000}");
+    runner.claim("tests").finish(15, "{outcome: 'failed'}");
+    runner.claim("tests").finish(14, "{outcome: 'succeeded'}");
+    let workflow = "on: push\njobs:\n  ci:\n    steps:\n      - run: cargo clippy\n";
+    board.sandbox.write("repo/.github/workflows/ci.yml", workflow);
+    terminal.run(
+        "
+        # Two cards have been through the flow, each on a version and an agent of its own.
+        relay flow-stats code
+        relay flow-stats code --card 1
+        relay flow-stats code --window 1y
+        relay audit
+        cd .. && relay audit ship
+        ",
+    );
+    assert_transcript!(terminal);
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
-use crate::support::team::Team;
+use crate::support::served_board::ServedBoard;
+use crate::support::terminal::assert_transcript;
 
 const CSV: &str =
     "Title,Description,Tag\nCafé menu,\"Crème, brûlée;\n\"\"hot\"\"\",food\nFix login,,\n";
@@ -98,36 +99,29 @@ fn what_cannot_be_read_names_its_cause() {
 }
 
 #[test]
-fn it_shows_what_it_read_and_importing_twice_adds_nothing() {
-    let team = Team::simple();
-    let file =
-        team.write("cards.csv", "Title;Owner;Stage\nCafé menu;ops;next up\nFix login;;\n;ops;\n");
-    assert_has(&team.ok(&["import", &file, "--dry-run"]), "would add 2 cards");
-    assert_eq!(
-        team.ok(&["import", &file, "--tag", "march"]),
-        "RLY-1  Café menu  #march · next up\nRLY-2  Fix login  #march\nLeft out line 4, which has no title.\n\
-         Left out these columns: Owner.\nRead 2 cards, and added 2 cards."
+fn importing_cards() {
+    let board = ServedBoard::simple();
+    let files: [(&str, &[u8]); 4] = [
+        ("cards.csv", "Title;Owner;Stage\nCafé menu;ops;next up\nFix login;;\n;ops;\n".as_bytes()),
+        ("cards.md", b"- Fix  login\n- Add a greeting\n  People like to be greeted.\n"),
+        ("excel.csv", b"Title\r\nCaf\xe9 menu\r\n"),
+        ("bad.csv", b"Title,Stage\nGood,\nBad,Nowhere\n"),
+    ];
+    for (name, bytes) in files {
+        board.sandbox.write(&format!("repo/{name}"), bytes);
+    }
+    let mut terminal = board.terminal();
+    terminal.run(
+        r#"
+        relay import cards.csv --dry-run
+        relay import cards.csv --tag march
+        relay import cards.md
+        relay import excel.csv
+        relay import excel.csv --encoding windows-1252
+        relay import bad.csv
+        seq -f "- Card %g" 10001 | relay import -
+        relay board
+        "#,
     );
-    assert_has(
-        &team.ok(&["import", &team.write("cards.md", "- Fix  login\n- New\n")]),
-        "Read 2 cards, and added 1 card.",
-    );
-
-    let from_excel = team.write("excel.csv", b"Title\r\nCaf\xe9 menu\r\n");
-    assert_has(
-        &team.ok(&["import", &from_excel, "--encoding", "windows-1252"]),
-        "RLY-1  Café menu  imported before",
-    );
-
-    let error =
-        team.fails(&["import", &team.write("bad.csv", "Title,Stage\nGood,\nBad,Nowhere\n")]);
-    assert_has(
-        &error,
-        "Nothing was imported, because of \"Bad\". This board has no stage named \"Nowhere\"",
-    );
-    assert_has(
-        &team.fails(&["import", &team.write("many.md", "- A\n".repeat(10_001))]),
-        "limit is 10000 cards",
-    );
-    assert_eq!(team.api().get("/api/cards").as_array().unwrap().len(), 3);
+    assert_transcript!(terminal);
 }

@@ -1,8 +1,18 @@
 //! The command line, as a person or a script meets it.
+//!
+//! Most tests here type the commands of one story, and compare the transcript with the file in
+//! `snapshots` that has the test's name. `INSTA_UPDATE=always scripts/test cli::` rewrites those.
 
+mod admin;
+mod cards;
 mod confirmations;
+mod coverage;
 mod first_steps;
 mod flows;
+mod hand_over;
 mod import;
+mod runners;
+mod set_up;
 mod sign_in;
 mod verbs;
+mod why;

@@ -6,54 +6,64 @@ use serde_json::Value;
 
 use crate::support::assert_has;
 use crate::support::http::Api;
-use crate::support::sandbox::{RELAY, Ran, Sandbox, loopback};
+use crate::support::sandbox::{Sandbox, loopback};
 use crate::support::team::{ADMIN_KEY, Team};
+use crate::support::terminal::{Terminal, assert_transcript};
 
 #[test]
-fn a_new_boards_link_signs_in_once_and_looking_at_it_does_not_count() {
+fn signing_in_with_a_link() {
     let sandbox = Sandbox::new();
-    assert_has(&sandbox.fails(&["board"]), "You are not signed in to a board here.");
     let mut daemon = sandbox.spawn(&["serve", "--listen", &loopback()]);
     let link = daemon.wait_for("/join/").split_whitespace().last().unwrap().to_owned();
+    // Looking at a link, as a chat's preview does, must not use it up.
     let page = Api { url: link.clone(), key: None }.call("GET", "", &Value::Null);
     assert_has(page.body.as_str().unwrap(), "Sign in");
 
-    assert_eq!(sandbox.ok(&["login", &link]), "Signed in to Relay as admin (admin).");
-    sandbox.ok(&["board"]);
-    assert_has(&sandbox.fails(&["login", &link]), "has been used or has expired");
-    assert_eq!(
-        sandbox.path("home/.config/relay/logins.json").metadata().unwrap().permissions().mode()
-            & 0o777,
-        0o600
+    let mut terminal = Terminal::new(&sandbox);
+    terminal.set("LINK", &link);
+    terminal.run(
+        r#"
+        relay login $LINK
+        relay login $LINK
+        relay create "Add a greeting" --field ref
+        relay open 1
+        relay key revoke admin
+        "#,
     );
-    assert_eq!(
-        sandbox.path("home/.local/share/relay/board").metadata().unwrap().permissions().mode()
-            & 0o777,
-        0o700
-    );
+    daemon.kill();
+    terminal.run("# The daemon has stopped.\nrelay board");
+    assert_transcript!(terminal);
+
+    let mode = |name| sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(mode("home/.config/relay/logins.json"), 0o600);
+    assert_eq!(mode("home/.local/share/relay/board"), 0o700);
 }
 
 #[test]
 fn a_stored_key_goes_only_to_its_own_board_and_never_into_a_job() {
-    let (team, mut person) = (Team::simple(), Sandbox::new());
-    assert_eq!(Ran::of(person.command(RELAY, &["login", &team.url]), "wrong-key\n").code, 1);
-    Ran::of(person.command(RELAY, &["login", &team.url]), &format!("{ADMIN_KEY}\n"))
-        .succeeded("login");
-    person.ok(&["board"]);
-
+    let team = Team::simple();
     let other = Team::simple();
-    person.set("RELAY_URL", &other.url);
-    assert_has(&person.fails(&["board"]), &format!("You are not signed in to {}.", other.url));
-    person.set("RELAY_URL", &team.url);
-    person.ok(&["board"]);
-    person.set("RELAY_NODE_OUTCOME", "outcome.json");
-    assert_has(&person.fails(&["board"]), "Inside a job");
+    let person = Sandbox::new();
+    let mut terminal = Terminal::new(&person);
+    terminal.set("BOARD", &team.url);
+    terminal.set("OTHER_BOARD", &other.url);
+    terminal.set("KEY", ADMIN_KEY);
+    terminal.run(
+        "
+        relay login $BOARD < /dev/null
+        echo wrong-key | relay login $BOARD
+        echo $KEY | relay login $BOARD
+        RELAY_URL=$BOARD relay inbox
+        RELAY_URL=$OTHER_BOARD relay inbox
+        RELAY_URL=$BOARD RELAY_NODE_OUTCOME=outcome.json relay inbox
+        ",
+    );
+    assert_transcript!(terminal);
 }
 
 #[test]
 fn whoever_can_read_the_data_directory_can_mint_a_key() {
     let team = Team::simple();
-    assert_has(&team.fails(&["key", "revoke", "admin"]), "the last admin key");
     let minted = team.json(&["key", "create", "Tester", "--role", "admin", "--data", "../data"]);
     team.ok(&["key", "revoke", "admin"]);
     assert_has(&team.fails(&["board"]), "does not know that key");

@@ -2,8 +2,6 @@
 
 use std::process::Stdio;
 
-use serde_json::json;
-
 use crate::support::assert_has;
 use crate::support::sandbox::{RELAY, Ran};
 use crate::support::team::Team;
@@ -11,10 +9,7 @@ use crate::support::team::Team;
 #[test]
 fn each_field_verb_sets_shows_and_clears_its_field() {
     let team = Team::simple();
-    assert_has(
-        &team.ok(&["create", "A card"]),
-        "Created RLY-1 in Backlog.\nNo flow works in Backlog or pulls from it.\nnext: relay move RLY-1 \"Next up\"",
-    );
+    team.ok(&["create", "A card"]);
     for (verb, field, value) in [
         ("describe", "description", "- a list\n- of two"),
         ("spec", "spec", "@someone asked for it"),
@@ -33,13 +28,6 @@ fn each_field_verb_sets_shows_and_clears_its_field() {
         team.ok(&[verb, "1", ""]);
         assert!(team.json(&["card", "1"])[field].is_null(), "{verb}");
     }
-    assert_eq!(
-        team.ok(&["title", "rly-1", "Renamed", "--field", "timeline.0.author.name"]),
-        "admin"
-    );
-    assert_has(&team.ok(&["search", "renam"]), "RLY-1  Renamed  Backlog");
-    assert_has(&team.fails(&["card", "1", "--field", "titel"]), "Did you mean \"title\"?");
-    assert_eq!(team.relay(&["card"]).code, 2);
 }
 
 #[test]
@@ -54,39 +42,10 @@ fn long_text_reads_the_same_however_it_was_saved() {
             "Café\ntwo\n"
         );
     }
-    assert_has(
-        &team.fails(&["spec", "1", &format!("@{}", team.write("spec.md", b"Caf\xe9"))]),
-        "Save it as UTF-8",
-    );
     assert_eq!(
         Ran::of(team.command(RELAY, &["spec", "1", "-", "--field", "spec"]), "From a pipe").stdout,
         "From a pipe\n"
     );
-}
-
-#[test]
-fn tasks_keep_their_ids_through_every_change() {
-    let team = Team::simple();
-    team.ok(&["create", "A card"]);
-    team.ok(&[
-        "tasks", "add", "1", "--task", "One", "- first", "--task", "Two", "", "--task", "Three",
-        "third",
-    ]);
-    team.ok(&["check", "1", "3"]);
-    team.ok(&["task", "rm", "1", "2"]);
-    team.ok(&["task", "update", "1", "1", "--title", "Uno"]);
-    assert_eq!(team.ok(&["tasks", "list", "1"]), "[ ]  1  Uno\n[x]  3  Three");
-    assert_eq!(team.ok(&["task", "show", "1", "1", "--field", "body"]), "- first");
-    assert_eq!(
-        team.json(&["tasks", "list", "1"])[1],
-        serde_json::json!({"id": 3, "title": "Three", "done": true, "position": 1})
-    );
-    assert_eq!(
-        team.ok(&["sub-tasks", "1", r#"[{"title": "New"}, {"id": 3, "title": "Tres"}]"#]),
-        "[ ]  4  New\n[x]  3  Tres"
-    );
-    assert_eq!(team.ok(&["uncheck", "1", "3", "--field", "body"]), "third");
-    assert_has(&team.fails(&["check", "1", "2"]), "RLY-1 has no task 2.");
 }
 
 #[test]
@@ -154,24 +113,4 @@ fn every_verb_is_in_the_help_with_an_example() {
             Some(verb.get_name())
         );
     }
-}
-
-#[test]
-fn a_dollar_budget_names_the_agents_that_it_cannot_count() {
-    let team = Team::simple();
-    let said = team.ok(&["settings", "daily_budget_usd", "$20"]);
-    assert!(
-        said.starts_with("daily_budget_usd is now 20.0.")
-            && said.contains("Codex")
-            && !said.contains("Claude"),
-        "{said}"
-    );
-    assert_has(&team.ok(&["budget"]), "$0.00 of $20.00");
-    team.ok(&["settings", "card_budget_usd", "none"]);
-    team.ok(&["settings", "harness_caps.codex", "2"]);
-    let exported = &team.json(&["template", "export"])["settings"];
-    assert_eq!(
-        (&exported["card_budget_usd"], &exported["harness_caps"]),
-        (&json!("none"), &json!({"codex": 2}))
-    );
 }

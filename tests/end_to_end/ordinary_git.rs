@@ -37,7 +37,7 @@ fn lands(make: &str, base: &str) -> Team {
     let _runner = team.runner_in("clone");
     let card = team.card("Change é", CHANGE);
     team.rests(&card, "Code:Review in_review");
-    assert_has(&team.ok(&["diff", &card]), "+++ b/shared.txt\n -1 +1,2 \n one\n+two");
+    assert_has(&team.ok(&["diff", &card]), "+++ b/shared.txt\n@@ -1 +1,2 @@\n one\n+two");
     assert_has(&team.ok(&["card", &card]), "set aside (loos");
     team.sh(&format!(
         "cd {base}; git update-ref refs/heads/main $(git commit-tree -p main -m Theirs main^{{tree}})"

@@ -3,7 +3,9 @@
 pub mod http;
 pub mod machines;
 pub mod sandbox;
+pub mod served_board;
 pub mod team;
+pub mod terminal;
 pub mod web;
 pub mod world;
 
@@ -29,6 +31,20 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
+}
+
+/// Each verb that `relay --help` leads to, by its full name, such as `key create`.
+pub fn verbs() -> Vec<(String, clap::Command)> {
+    let mut verbs = Vec::new();
+    for verb in relay::cli::command().get_subcommands().filter(|verb| !verb.is_hide_set()) {
+        if !verb.has_subcommands() {
+            verbs.push((verb.get_name().to_owned(), verb.clone()));
+        }
+        for inner in verb.get_subcommands() {
+            verbs.push((format!("{} {}", verb.get_name(), inner.get_name()), inner.clone()));
+        }
+    }
+    verbs
 }
 
 /// The words of a page, with no tags and a space between each two.

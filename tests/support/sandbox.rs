@@ -64,6 +64,7 @@ impl Sandbox {
             // Where a test and its jobs leave files for each other, if the runner allows it.
             ("SHARED", &shared),
             ("GIT_CONFIG_NOSYSTEM", Path::new("1")),
+            ("TZ", Path::new("UTC")),
         ];
         let env =
             env.map(|(name, value)| (name.to_owned(), value.to_str().unwrap().to_owned())).into();
@@ -109,6 +110,13 @@ impl Sandbox {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, config.to_string()).unwrap();
             self.write("home/.config/git/ignore", "/.relay/runner.json\n");
+        }
+    }
+
+    /// Puts the built binary on the `PATH`, unless a test has put another build there.
+    pub fn install_relay(&self) {
+        if !self.path("bin/relay").exists() {
+            std::os::unix::fs::symlink(RELAY, self.path("bin/relay")).unwrap();
         }
     }
 

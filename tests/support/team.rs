@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::Api;
 use super::sandbox::{Process, RELAY, Sandbox, loopback};
-use super::world::{World, request};
+use super::world::World;
 use super::{eventually, template_with};
 
 pub const ADMIN_KEY: &str = "admin-key-for-the-tests";
@@ -72,8 +72,6 @@ impl Team {
 
     /// A copy of a board that was made in this process.
     pub fn serve_a_copy_of(world: &World) -> Team {
-        let admin = request(json!({"name": "admin", "role": "admin"}));
-        world.as_person(move |tx| tx.adopt_key(&admin, ADMIN_KEY.to_owned())).unwrap();
         let sandbox = Sandbox::new();
         sandbox.sh(&format!("cp -r {} ../data", world.folder.path().display()));
         Team::reopen(sandbox)

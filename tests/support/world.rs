@@ -15,8 +15,10 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::team::ADMIN_KEY;
+
 pub struct World {
-    board: Option<Board>,
+    board: Option<Arc<Board>>,
     clock: Arc<AtomicI64>,
     pub person: Caller,
     pub machine: Caller,
@@ -25,6 +27,12 @@ pub struct World {
 
 pub fn request<T: DeserializeOwned>(body: Value) -> T {
     serde_json::from_value(body).unwrap()
+}
+
+/// Does what the daemon's timers do after a commit.
+pub fn reap_and_schedule(board: &Board) {
+    board.write(&Caller::Relay, |tx| tx.reap()).unwrap();
+    while board.write(&Caller::Relay, |tx| tx.schedule()).unwrap() > 0 {}
 }
 
 impl World {
@@ -37,18 +45,19 @@ impl World {
         world.open();
         let template =
             Template::read(template).unwrap_or_else(|problems| panic!("{template} {problems}"));
-        let key = |tx: &WriteTx, name: &str, role| {
-            tx.mint_key(&NewKey { name: name.to_owned(), role }).map(|key| Caller::Key(key.record))
-        };
-        let keys = move |tx: &mut WriteTx| {
-            Ok((key(tx, "Tester", Role::Admin)?, key(tx, "machine", Role::Runner)?))
+        let keys = |tx: &mut WriteTx| {
+            let person = NewKey { name: "Tester".to_owned(), role: Role::Admin };
+            let person = tx.adopt_key(&person, ADMIN_KEY.to_owned())?;
+            let machine =
+                tx.mint_key(&NewKey { name: "machine".to_owned(), role: Role::Runner })?;
+            Ok((Caller::Key(person.record), Caller::Key(machine.record)))
         };
         (world.person, world.machine) =
             world.board().create("Test".to_owned(), template, keys).unwrap();
         world
     }
 
-    pub fn board(&self) -> &Board {
+    pub fn board(&self) -> &Arc<Board> {
         self.board.as_ref().unwrap()
     }
 
@@ -68,8 +77,7 @@ impl World {
 
     /// What the daemon's reaper and scheduler do after a commit.
     pub fn tick(&self) {
-        self.board().write(&Caller::Relay, |tx| tx.reap()).unwrap();
-        while self.board().write(&Caller::Relay, |tx| tx.schedule()).unwrap() > 0 {}
+        reap_and_schedule(self.board());
     }
 
     #[track_caller]
@@ -109,7 +117,7 @@ impl World {
     fn open(&mut self) {
         let clock = Arc::clone(&self.clock);
         let store = Store::open(self.folder.path()).unwrap();
-        self.board =
-            Some(Board::with_clock(store, Arc::new(move || Time(clock.load(Ordering::Relaxed)))));
+        let now = move || Time(clock.load(Ordering::Relaxed));
+        self.board = Some(Arc::new(Board::with_clock(store, Arc::new(now))));
     }
 }

@@ -216,7 +216,7 @@ pub fn attachments(files: Vec<Attachment>) -> String {
         let kind = format!("{} bytes{}", file.size, if file.mockup { ", mock-up" } else { "" });
         [file.id.to_string(), file.filename, paint(QUIET, kind)]
     };
-    list(table(files.into_iter().map(row)), "The card has none.")
+    list(table(files.into_iter().map(row)), "The card has no mock-ups.")
 }
 
 fn entry(entry: &EntryView) -> String {
@@ -269,6 +269,8 @@ fn state(card: &CardFace) -> String {
         _ if card.done => Some("done".to_owned()),
         Status::Ready => None,
         Status::Queued => Some("queued".to_owned()),
+        // A run that a person has taken over still has its node, but nothing is at work there.
+        Status::Working if card.active_owner == Some(Holder::Human) => Some("working".to_owned()),
         Status::Working if card.gone_quiet => Some(paint(WAITING, "gone quiet")),
         Status::Working => Some(
             card.current_node

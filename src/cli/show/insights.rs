@@ -4,7 +4,7 @@ use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::{local, table};
 use crate::model::api::views::FlowVersion;
 use crate::model::flow::audit::{Audit, Finding, Severity};
-use crate::model::flow::metrics::{Column, FIGURES, Metrics, SUMMARY, seconds};
+use crate::model::flow::metrics::{Column, FIGURES, Metrics, SECONDS_SHOWN_MIN, SUMMARY, seconds};
 use crate::model::text;
 
 const FINDINGS_SHOWN: usize = 30;
@@ -37,11 +37,15 @@ pub fn metrics(metrics: Metrics) -> String {
         &FIGURES,
         metrics.nodes.iter().map(|node| (node.node_key.clone(), &node.figures)),
     ));
-    let roles = metrics
+    let roles: Vec<_> = metrics
         .roles
         .iter()
-        .map(|role| format!("{} {}", role.role, seconds(Some(role.rework_total))));
-    parts.push(format!("Rework by role: {}", roles.collect::<Vec<_>>().join(", ")));
+        .filter(|role| role.rework_total >= SECONDS_SHOWN_MIN)
+        .map(|role| format!("{} {}", role.role, seconds(Some(role.rework_total))))
+        .collect();
+    if !roles.is_empty() {
+        parts.push(format!("Rework by role: {}", roles.join(", ")));
+    }
     if metrics.versions.len() > 1 {
         parts.push(figures(
             "Version",

@@ -41,7 +41,7 @@ pub mod style {
     /// One of Relay's own messages, with what it has between backticks in bold.
     pub fn sentence(text: &str) -> String {
         let piece = |(index, piece): (usize, &str)| {
-            if index % 2 == 1 { paint(STRONG, piece) } else { piece.to_owned() }
+            if index % 2 == 1 { paint(STRONG, format!("`{piece}`")) } else { piece.to_owned() }
         };
         text.split('`').enumerate().map(piece).collect()
     }

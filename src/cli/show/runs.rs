@@ -3,6 +3,7 @@
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, label, paint};
 use super::{abridged, age, indent, list, local, span, table};
 use crate::model::api::views::{ExecutionView, JobView, RunView};
+use crate::model::card::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::protocol::{Change, ChangedFile};
 use crate::model::text;
@@ -50,7 +51,7 @@ fn spend(attempt: &ExecutionView) -> String {
 pub fn diff(change: Change) -> String {
     let mut is_in_a_hunk = false;
     let coloured = |line: &str| {
-        is_in_a_hunk = line.starts_with("") || (is_in_a_hunk && !line.starts_with("diff "));
+        is_in_a_hunk = line.starts_with("@@") || (is_in_a_hunk && !line.starts_with("diff "));
         let line = match line.chars().next() {
             _ if !is_in_a_hunk => paint(STRONG, line),
             Some('@') => paint(PLACE, line),
@@ -90,7 +91,11 @@ pub fn queue(jobs: Vec<JobView>) -> String {
 }
 
 pub(super) fn job(job: &JobView) -> [String; 5] {
-    let place =
-        job.runner.clone().or(job.waits_for.map(|verdict| verdict.to_string())).unwrap_or_default();
+    let place = match (&job.runner, job.waits_for) {
+        (Some(runner), _) => format!("on {runner}"),
+        (None, Some(Verdict::RunActive)) => "a runner is free".to_owned(),
+        (None, Some(verdict)) => format!("waits: {verdict}"),
+        (None, None) => String::new(),
+    };
     [job.card_ref.clone(), job.node.clone(), job.state.to_string(), age(job.since), place]
 }

@@ -9,7 +9,7 @@ use crate::model::api::views::{BudgetView, FlowView, Readiness, TemplateChanges}
 use crate::model::board::access::{Key, UnusedLink};
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::Stage;
-use crate::model::flow::{Edge, START};
+use crate::model::flow::{Edge, Node, START};
 use crate::model::harness::Agent;
 use crate::model::protocol::HarnessList;
 use crate::model::text;
@@ -35,16 +35,9 @@ pub fn flow(view: FlowView) -> String {
         );
     }
     page += &format!("\n{START} → {}\n", view.flow.first_node());
-    for node in &view.flow.nodes {
-        let run = node.run.as_deref().map(|run| text::first_line(run, 60));
-        let run =
-            run.or(node.runs_the_verify_command().then(|| "the board's verify_command".to_owned()));
-        page += &format!(
-            "{}  {}  {}\n",
-            paint(STRONG, &node.key),
-            node.kind,
-            paint(QUIET, run.unwrap_or_default())
-        );
+    let headings = table(view.flow.nodes.iter().map(node_row));
+    for (node, heading) in view.flow.nodes.iter().zip(headings) {
+        page += &format!("{heading}\n");
         let edge = |edge: &Edge| {
             let limit = edge
                 .max_loops
@@ -54,6 +47,15 @@ pub fn flow(view: FlowView) -> String {
         page += &indent(&table(view.flow.edges_from(&node.key).map(edge)).join("\n"), 2);
     }
     page
+}
+
+fn node_row(node: &Node) -> [String; 3] {
+    let run = match &node.run {
+        Some(run) => text::first_line(run, 60),
+        None if node.runs_the_verify_command() => "the board's verify_command".to_owned(),
+        None => String::new(),
+    };
+    [paint(STRONG, &node.key), node.kind.to_string(), paint(QUIET, run)]
 }
 
 fn flow_row(FlowView { flow, derived, problem }: &FlowView) -> [String; 4] {
@@ -172,7 +174,7 @@ pub fn triggers(triggers: Vec<TriggerView>) -> String {
     };
     list(
         table(triggers.into_iter().map(row)),
-        "The board has no trigger. See `relay trigger add --help`.",
+        "The board has no trigger. See `relay trigger set --help`.",
     )
 }
 
@@ -189,18 +191,18 @@ pub fn channels(channels: Vec<ChannelView>) -> String {
     };
     list(
         table(channels.into_iter().map(row)),
-        "The board has no channel. See `relay notify add --help`.",
+        "The board has no channel. See `relay notify set --help`.",
     )
 }
 
 pub fn budget(budget: &BudgetView, settings: &Settings) -> String {
     let rows = budget.lines(settings).map(|(name, amount)| [paint(QUIET, name), amount]);
     let hold = budget.hold.as_ref().map(|hold| format!("\n\n{}", why(hold))).unwrap_or_default();
+    let blind_spot = budget.blind_spot().map(|note| format!("\n\n{note}")).unwrap_or_default();
     format!(
-        "Today, until {}:\n{}{hold}{}",
+        "Today, until {}:\n{}{hold}{blind_spot}",
         settings.local(budget.day_ends_at),
         indent(&table(rows).join("\n"), 2).trim_end(),
-        unpriced(budget)
     )
 }
 

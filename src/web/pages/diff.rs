@@ -178,7 +178,7 @@ fn parse(diff: &str) -> Vec<File<'_>> {
             continue;
         }
         let Some(file) = files.last_mut() else { continue };
-        if let Some(ranges) = text.strip_prefix(" -") {
+        if let Some(ranges) = text.strip_prefix("@@ -") {
             let mut starts = ranges.split(" +").map(|range| {
                 range.split([',', ' ']).next().and_then(|start| start.parse().ok()).unwrap_or(0u32)
             });
@@ -249,7 +249,7 @@ mod tests {
 
     #[test]
     fn lines_that_look_like_headers_and_odd_names_are_read_rightly() {
-        let diff = "diff --git a/x b/y b/x b/y\n--- a/x b/y\n+++ b/x b/y\n -7,2 +9,2  a +1\n same\n--- gone\n+++ come\n\\ No newline\n\
+        let diff = "diff --git a/x b/y b/x b/y\n--- a/x b/y\n+++ b/x b/y\n@@ -7,2 +9,2 @@ a +1\n same\n--- gone\n+++ come\n\\ No newline\n\
                     diff --git \"a/q\\\"\" \"b/q\\\"\"\nBinary files differ\ndiff --git a/old b/newer\nrename from old\nrename to newer\n";
         let files = parse(diff);
         assert_eq!(
@@ -266,7 +266,7 @@ mod tests {
 
     #[test]
     fn no_character_can_reorder_or_hide_a_line_or_a_name() {
-        let diff = "diff --git \"a/x\\ny\" \"b/x\\ny\"\n -0,0 +1 \n+a\u{202e}b\rc\td\r\n";
+        let diff = "diff --git \"a/x\\ny\" \"b/x\\ny\"\n@@ -0,0 +1 @@\n+a\u{202e}b\rc\td\r\n";
         let change = Change { diff: diff.to_owned(), ..Change::default() };
         let page = files("RLY-1", &change).into_string();
         assert!(page.contains(">x\u{240a}y</code>"), "{page}");
@@ -275,9 +275,9 @@ mod tests {
 
     #[test]
     fn a_diff_that_was_cut_still_gives_each_file_once() {
-        let diff = "diff --git \"a/bell\\a\\033\" \"b/bell\\a\\033\"\n -0,0 +1 \n+x\n\
+        let diff = "diff --git \"a/bell\\a\\033\" \"b/bell\\a\\033\"\n@@ -0,0 +1 @@\n+x\n\
                     diff --git a/old b/new\nrename from old\nrename to new\n\
-                    diff --git a/lock b/lock\n -0,0 +1,900 \n+first\n";
+                    diff --git a/lock b/lock\n@@ -0,0 +1,900 @@\n+first\n";
         let listed = |(path, additions, deletions): (&str, u32, u32)| ChangedFile {
             path: path.to_owned(),
             old_path: None,

@@ -70,7 +70,7 @@ impl Verb {
             }
             Verb::Test { name } => output.confirm(
                 client.send::<Value>("POST", &format!("{}/test", path(&name)), &json!({}))?,
-                format!("{name} took the test."),
+                format!("The test arrived at {name}."),
             ),
             Verb::Rm { name } => remove(client, output, &path(&name), "channel", &name),
         }

@@ -36,7 +36,10 @@ pub fn change(client: &Client, output: &Output, name: &str, value: String) -> Re
     };
     let all = confirm::send(client, output, "PATCH", "/settings", &json!({name: value}))?;
     output.show(all, |mut all: Value| {
-        let is_in_dollars = name.ends_with("_usd") && !all[name].is_null();
+        if all[name].is_null() {
+            return format!("{name} is no longer set.");
+        }
+        let is_in_dollars = name.ends_with("_usd");
         let budget =
             is_in_dollars.then(|| for_a_terminal(client.get("/budget").ok()?).ok()).flatten();
         format!(
