@@ -1,3 +1,10 @@
+-- Format 1 took any text for these ids, and one character in a branch's name that git refuses.
+UPDATE cards SET remote_sha = NULL
+WHERE remote_sha GLOB '*[^0-9a-fA-F]*' OR length(remote_sha) NOT IN (40, 64) OR instr(remote_sha, char(0)) > 0;
+DELETE FROM base_checks
+WHERE base_sha GLOB '*[^0-9a-fA-F]*' OR length(base_sha) NOT IN (40, 64) OR instr(base_sha, char(0)) > 0;
+UPDATE cards SET branch = NULL, branch_origin = 'proposed' WHERE instr(branch, char(127)) > 0;
+
 -- JSON. It is null for a runner that has never said how its sandbox is.
 ALTER TABLE runners ADD COLUMN sandbox TEXT;
 -- JSON. It is null for a runner that does not try the board's commands on the base.

@@ -74,7 +74,7 @@ UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AN
 SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
        git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
            WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable) AS is_portable,
-       active_owner IS 'human' AS is_a_persons,
+       active_owner IS 'human' AS is_owned_by_a_person,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM blockers
                CROSS JOIN cards AS blocker ON blocker.id = blocker_id

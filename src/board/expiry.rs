@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Board, Result};
 use crate::model::board::access::Caller;
-use crate::model::ids::ExecutionId;
+use crate::model::ids::AttemptId;
 
 /// An upload is named by a row, or by an accepted outcome, well within this time.
 const SETTLING_TIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -26,7 +26,7 @@ impl Board {
                 let attempt = name
                     .parse()
                     .ok()
-                    .map(|id| tx.db.find_execution(ExecutionId(id)))
+                    .map(|id| tx.db.find_attempt(AttemptId(id)))
                     .transpose()?
                     .flatten();
                 let run = attempt.map(|attempt| tx.db.run(attempt.run_id)).transpose()?;

@@ -59,7 +59,7 @@ impl ReadTx<'_> {
         Ok(Past {
             query: MetricsQuery {
                 window,
-                card: card.map(|card| self.ref_of(card.id)),
+                card: card.map(|card| self.ref_of(card.id).to_string()),
                 version: query.version,
             },
             start,

@@ -36,7 +36,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-pub use self::cards::{DONE_SHOWN, Glance, Matches, Since};
+pub use self::cards::{CardTile, DONE_SHOWN, SearchResults, Since};
 use self::error::refuse;
 pub use self::error::{Error, Result};
 use self::known_keys::KnownKeys;

@@ -15,7 +15,9 @@ use crate::model::ids::random_hex;
 use crate::model::refusal::Code;
 use crate::model::text;
 use crate::model::time::Time;
-use crate::model::webhooks::notification::{Channel, Delivery, Event, Notification, Setback};
+use crate::model::webhooks::notification::{
+    Channel, Delivery, DeliveryFailure, Event, Notification,
+};
 
 const STOPPAGE: &str = "stoppage";
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -65,14 +67,14 @@ impl WriteTx<'_> {
         )
     }
 
-    pub fn note_a_try(&self, id: &str, setback: Option<Setback>) -> Result<()> {
+    pub fn note_a_try(&self, id: &str, setback: Option<DeliveryFailure>) -> Result<()> {
         let Some(message) = self.db.notification(id)? else { return Ok(()) };
         let is_hopeless =
             message.event == Event::Test || self.now.since(message.created_at) > GIVE_UP_AFTER;
         let (state, wait) = match &setback {
             None => (Delivery::Delivered, Duration::ZERO),
             Some(setback) if setback.is_final || is_hopeless => (Delivery::GivenUp, Duration::ZERO),
-            Some(Setback { retry_after, .. }) => {
+            Some(DeliveryFailure { retry_after, .. }) => {
                 let doubled =
                     FIRST_WAIT.saturating_mul(2u32.saturating_pow(message.tries)).min(WAIT_MAX);
                 (Delivery::Waiting, doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)))

@@ -1,6 +1,6 @@
 //! Gathers what the scheduler needs to know, and carries out its plan.
 
-use super::runs::Progress;
+use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan::{self, Line, Ruling, Snapshot};
 use crate::model::card::Status;
@@ -35,7 +35,7 @@ impl WriteTx<'_> {
         }
         for decision in ruled(Ruling::Start) {
             let flow = &snapshot.lines[decision.line].flow;
-            Progress::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
+            RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
         }
         Ok(ruled(Ruling::Start).count())
     }

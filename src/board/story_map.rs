@@ -23,16 +23,23 @@ impl ReadTx<'_> {
             let card = self.db.card(place.card_id)?;
             if !card.archived {
                 cards.push(MappedCard {
-                    face: self.face(&card)?,
+                    summary: self.summary(&card)?,
                     step_id: Some(place.step_id),
                     release_id: place.release_id,
                 });
             }
         }
         let mapped: HashSet<_> = places.iter().map(|place| place.card_id).collect();
-        let unmapped =
-            self.board_view(false)?.cards.into_iter().filter(|face| !mapped.contains(&face.id));
-        cards.extend(unmapped.map(|face| MappedCard { face, step_id: None, release_id: None }));
+        let unmapped = self
+            .board_view(false)?
+            .cards
+            .into_iter()
+            .filter(|summary| !mapped.contains(&summary.id));
+        cards.extend(unmapped.map(|summary| MappedCard {
+            summary,
+            step_id: None,
+            release_id: None,
+        }));
         Ok(StoryMap {
             activities: self.map_parts(PartKind::Activity)?,
             steps: self.map_parts(PartKind::Step)?,
@@ -50,7 +57,7 @@ impl ReadTx<'_> {
         let card = self.card(card_ref)?;
         let place = self.db.map_place(card.id)?;
         Ok(MappedCard {
-            face: self.face(&card)?,
+            summary: self.summary(&card)?,
             step_id: place.map(|place| place.step_id),
             release_id: place.and_then(|place| place.release_id),
         })

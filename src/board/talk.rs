@@ -5,10 +5,10 @@ use super::error::refuse;
 use super::keys::new_secret;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::{admit, explain};
-use crate::model::api::views::TurnView;
+use crate::model::api::views::TalkTurnView;
 use crate::model::card::Card;
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::card::talk::{Turn, TurnStatus};
+use crate::model::card::talk::{TalkTurn, TalkTurnStatus};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::{JobId, RunnerId, random_hex};
@@ -24,7 +24,7 @@ const CONVERSATION_BYTES: usize = 32 * limits::KIB;
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
 
 impl WriteTx<'_> {
-    pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TurnView> {
+    pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TalkTurnView> {
         let card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
         if self.db.live_turns()?.iter().any(|turn| turn.card_id == card.id) {
@@ -63,30 +63,30 @@ impl WriteTx<'_> {
             );
             return refuse(Code::RunnerUnavailable, message);
         }
-        let turn = Turn {
+        let turn = TalkTurn {
             id: JobId(format!("talk-{}", random_hex(12))),
             card_id: card.id,
             author: self.author().name,
             prompt: limits::required_text("message", prompt)?,
             lease_until: Some(self.now + self.board.settings.lease(Isolation::SharedClean)),
             created_at: self.now,
-            ..Turn::default()
+            ..TalkTurn::default()
         };
         self.db.save_turn(&turn)?;
         self.turn_view(turn)
     }
 
-    pub fn stop_turn(&self, id: &JobId) -> Result<TurnView> {
-        self.end_turn(self.find_turn(id)?, TurnStatus::Stopped, None)?;
+    pub fn stop_turn(&self, id: &JobId) -> Result<TalkTurnView> {
+        self.end_turn(self.find_turn(id)?, TalkTurnStatus::Stopped, None)?;
         self.turn(id)
     }
 
     pub fn report_turn(&self, id: &JobId, report: Report) -> Result<ReportReply> {
         let turn = self.turn_under_lease(id, &report.lease_token)?;
         let status = match report.outcome.as_str() {
-            "succeeded" | "done" => TurnStatus::Done,
-            "stopped" => TurnStatus::Stopped,
-            "failed" | "blocked" => TurnStatus::Failed,
+            "succeeded" | "done" => TalkTurnStatus::Done,
+            "stopped" => TalkTurnStatus::Stopped,
+            "failed" | "blocked" => TalkTurnStatus::Failed,
             other => {
                 return refuse(
                     Code::UnknownOutcome,
@@ -96,7 +96,11 @@ impl WriteTx<'_> {
         };
         let Report { cost, tokens, session_spend, session_id, detail, .. } = report;
         let card = self.db.card(turn.card_id)?;
-        self.end_turn(Turn { cost, tokens, session_spend, session_id, ..turn }, status, detail)?;
+        self.end_turn(
+            TalkTurn { cost, tokens, session_spend, session_id, ..turn },
+            status,
+            detail,
+        )?;
         Ok(ReportReply {
             status: "ok".to_owned(),
             run_state: None,
@@ -108,12 +112,12 @@ impl WriteTx<'_> {
     /// The first ending stands.
     pub(super) fn end_turn(
         &self,
-        turn: Turn,
-        status: TurnStatus,
+        turn: TalkTurn,
+        status: TalkTurnStatus,
         reply: Option<String>,
     ) -> Result<()> {
         if turn.status.is_live() {
-            self.db.save_turn(&Turn {
+            self.db.save_turn(&TalkTurn {
                 status,
                 reply,
                 token_hash: None,
@@ -126,12 +130,12 @@ impl WriteTx<'_> {
 
     pub(super) fn assign_turn(
         &self,
-        turn: Turn,
+        turn: TalkTurn,
         runner: &Runner,
         claim_seq: Option<i64>,
     ) -> Result<Assignment> {
         let (card, (agent, harness)) = (self.db.card(turn.card_id)?, self.talker()?);
-        let can_be_resumed = |earlier: &Turn| {
+        let can_be_resumed = |earlier: &TalkTurn| {
             earlier.session_id.is_some()
                 && earlier.runner_id == Some(runner.id)
                 && earlier.harness.as_ref() == Some(&harness.key)
@@ -142,8 +146,8 @@ impl WriteTx<'_> {
             new_secret("job"),
             self.board.settings.lease(Isolation::SharedClean),
         );
-        self.db.save_turn(&Turn {
-            status: TurnStatus::Claimed,
+        self.db.save_turn(&TalkTurn {
+            status: TalkTurnStatus::Claimed,
             harness: Some(harness.key.clone()),
             runner_id: Some(runner.id),
             claim_seq,
@@ -194,7 +198,7 @@ impl WriteTx<'_> {
     fn conversation(&self, card: &Card) -> Result<Option<String>> {
         let mut said = String::new();
         for turn in self.db.turns(card.id)? {
-            if turn.status == TurnStatus::Done {
+            if turn.status == TalkTurnStatus::Done {
                 let reply = turn.reply.unwrap_or_default();
                 said += &format!("They said:\n{}\n\nYou replied:\n{reply}\n\n", turn.prompt);
             }
@@ -215,7 +219,7 @@ impl WriteTx<'_> {
 }
 
 impl ReadTx<'_> {
-    pub fn turns(&self, card_ref: &str) -> Result<Vec<TurnView>> {
+    pub fn turns(&self, card_ref: &str) -> Result<Vec<TalkTurnView>> {
         self.db
             .turns(self.card(card_ref)?.id)?
             .into_iter()
@@ -223,20 +227,20 @@ impl ReadTx<'_> {
             .collect()
     }
 
-    pub fn turn(&self, id: &JobId) -> Result<TurnView> {
+    pub fn turn(&self, id: &JobId) -> Result<TalkTurnView> {
         self.turn_view(self.find_turn(id)?)
     }
 
-    pub(super) fn turn_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Turn> {
+    pub(super) fn turn_under_lease(&self, id: &JobId, lease_token: &str) -> Result<TalkTurn> {
         match self.find_turn(id)? {
             turn if turn.lease_hash == Some(text::digest(lease_token)) => Ok(turn),
             _ => refuse(Code::Conflict, "That is not the turn's lease token."),
         }
     }
 
-    pub(super) fn next_turn_for(&self, runner: &Runner) -> Result<Option<Turn>> {
+    pub(super) fn next_turn_for(&self, runner: &Runner) -> Result<Option<TalkTurn>> {
         for turn in
-            self.db.live_turns()?.into_iter().filter(|turn| turn.status == TurnStatus::Queued)
+            self.db.live_turns()?.into_iter().filter(|turn| turn.status == TalkTurnStatus::Queued)
         {
             // The settings may have changed since it was queued, which must not fail every claim.
             let Ok((_, harness)) = self.talker() else { break };
@@ -283,7 +287,7 @@ impl ReadTx<'_> {
         Ok((agent, harness.expect("an agent's harness cannot be removed")))
     }
 
-    fn find_turn(&self, id: &JobId) -> Result<Turn> {
+    fn find_turn(&self, id: &JobId) -> Result<TalkTurn> {
         Ok(self
             .db
             .turn(id)?
@@ -292,11 +296,11 @@ impl ReadTx<'_> {
 
     fn turn_view(
         &self,
-        Turn { id, status, author, prompt, reply, cost, tokens, created_at, .. }: Turn,
-    ) -> Result<TurnView> {
+        TalkTurn { id, status, author, prompt, reply, cost, tokens, created_at, .. }: TalkTurn,
+    ) -> Result<TalkTurnView> {
         let transcript = self.files.read_log(&id, 0, TRANSCRIPT_BYTES)?;
         let transcript =
             transcript.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
-        Ok(TurnView { id, status, author, prompt, reply, transcript, cost, tokens, created_at })
+        Ok(TalkTurnView { id, status, author, prompt, reply, transcript, cost, tokens, created_at })
     }
 }

@@ -17,7 +17,7 @@ use crate::model::text::{self, one_line};
 use crate::model::time;
 use crate::model::webhooks::signing;
 use crate::model::webhooks::trigger::{
-    self, Firing, FiringResult, NewTrigger, Rule, Trigger, TriggerView,
+    self, NewTrigger, Rule, Trigger, TriggerFiring, TriggerFiringResult, TriggerView,
 };
 
 /// A request to a webhook, whose signature has been checked.
@@ -129,19 +129,19 @@ impl WriteTx<'_> {
         &self,
         name: &str,
         Delivered { id, event, body }: Delivered,
-    ) -> Result<Firing> {
+    ) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
         if trigger.rule.event.is_some() && trigger.rule.event != event
             || event.as_deref() == Some("ping")
             || !passes(&trigger, &body)
         {
-            return self.note_firing(trigger, FiringResult::Filtered, None);
+            return self.note_firing(trigger, TriggerFiringResult::Filtered, None);
         }
         let key = id.map(|id| text::digest(format!("hook\n{name}\n{id}")));
         if let Some(card) =
             key.as_ref().map(|key| self.db.created_under(key)).transpose()?.flatten()
         {
-            return self.note_firing(trigger, FiringResult::Redelivered, Some(CardId(card)));
+            return self.note_firing(trigger, TriggerFiringResult::Redelivered, Some(CardId(card)));
         }
         let (result, card) = self.fire(&trigger, &body)?;
         key.map(|key| self.db.remember_created(&key, card.0)).transpose()?;
@@ -149,10 +149,10 @@ impl WriteTx<'_> {
     }
 
     /// A body must pass the condition. With none, the card says only that it was fired.
-    pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<Firing> {
+    pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
         if body != json!({}) && !passes(&trigger, &body) {
-            return self.note_firing(trigger, FiringResult::Filtered, None);
+            return self.note_firing(trigger, TriggerFiringResult::Filtered, None);
         }
         let mut fired = trigger.clone();
         if body == json!({}) && fired.rule.cron.is_none() {
@@ -193,7 +193,7 @@ impl WriteTx<'_> {
         &self,
         Trigger { name, rule, stage_id, .. }: &Trigger,
         body: &Value,
-    ) -> Result<(FiringResult, CardId)> {
+    ) -> Result<(TriggerFiringResult, CardId)> {
         let is_a_schedule = rule.cron.is_some();
         let zone = rule
             .time_zone
@@ -217,7 +217,7 @@ impl WriteTx<'_> {
             .triggered_card(name, &subject)?
             .filter(|card| !card.archived && !self.is_finished(card) && !self.is_done(card))
         {
-            return Ok((FiringResult::StillOpen, open.id));
+            return Ok((TriggerFiringResult::StillOpen, open.id));
         }
         let new = NewCard {
             title: if title.is_empty() {
@@ -238,16 +238,17 @@ impl WriteTx<'_> {
         card.is_untrusted = !is_a_schedule;
         self.set_status(&mut card, Status::Ready)?;
         self.db.save_triggered_card(name, &subject, card.id)?;
-        Ok((FiringResult::Created, card.id))
+        Ok((TriggerFiringResult::Created, card.id))
     }
 
     fn note_firing(
         &self,
         trigger: Trigger,
-        result: FiringResult,
+        result: TriggerFiringResult,
         card: Option<CardId>,
-    ) -> Result<Firing> {
-        let firing = Firing { result, card_ref: card.map(|card| self.ref_of(card)), at: self.now };
+    ) -> Result<TriggerFiring> {
+        let firing =
+            TriggerFiring { result, card_ref: card.map(|card| self.ref_of(card)), at: self.now };
         self.db.save_trigger(&Trigger { last_firing: Some(firing.clone()), ..trigger })?;
         Ok(firing)
     }

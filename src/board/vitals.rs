@@ -28,8 +28,8 @@ impl ReadTx<'_> {
             self.db.live_jobs()?.into_iter().partition(|live| live.job.state == JobState::Queued);
         let mut longest_wait = Duration::ZERO;
         for live in queued.iter().filter(|live| live.job.not_before.is_none()) {
-            longest_wait = longest_wait
-                .max(self.now.since(self.db.execution(live.job.execution_id)?.queued_at));
+            longest_wait =
+                longest_wait.max(self.now.since(self.db.attempt(live.job.attempt_id)?.queued_at));
         }
         Ok(Vitals {
             queued: queued.len(),

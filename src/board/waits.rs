@@ -25,8 +25,9 @@ impl ReadTx<'_> {
             cards.extend(self.db.cards_with_status(*status)?);
         }
         cards.sort_by_key(|card| (card.status_since, card.id));
-        let item =
-            |card| Ok(WaitingCard { why: self.explain(card, &snapshot)?, card: self.face(card)? });
+        let item = |card| {
+            Ok(WaitingCard { why: self.explain(card, &snapshot)?, card: self.summary(card)? })
+        };
         cards.iter().map(item).collect()
     }
 
@@ -54,7 +55,7 @@ impl ReadTx<'_> {
             let card = self.db.card(id)?;
             let why = self.explain(&card, &snapshot)?;
             if why.verdict.is_a_stoppage() {
-                return Ok(Some(WaitingCard { card: self.face(&card)?, why }));
+                return Ok(Some(WaitingCard { card: self.summary(&card)?, why }));
             }
         }
         Ok(None)
@@ -128,8 +129,8 @@ impl ReadTx<'_> {
     /// What the attempt that waits has said, or else the one before it.
     fn reason_for_waiting(&self, run: Option<&Run>) -> Result<Option<String>> {
         let Some(run) = run.filter(|run| run.status.is_active()) else { return Ok(None) };
-        for attempt in self.db.executions(run.id)?.iter().rev().take(2) {
-            if let Some(detail) = self.db.execution_text(attempt.id)?.detail {
+        for attempt in self.db.attempts(run.id)?.iter().rev().take(2) {
+            if let Some(detail) = self.db.attempt_text(attempt.id)?.detail {
                 return Ok(Some(detail));
             }
         }
@@ -141,7 +142,8 @@ impl ReadTx<'_> {
         let open = blockers.filter(|blocker| !self.is_finished(blocker));
         Ok(open
             .map(|blocker| {
-                self.ref_of(blocker.id) + if blocker.archived { " (archived)" } else { "" }
+                self.ref_of(blocker.id).to_string()
+                    + if blocker.archived { " (archived)" } else { "" }
             })
             .collect())
     }

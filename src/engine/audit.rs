@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::model::flow::audit::{AuditCheck, Finding, Severity};
 use crate::model::flow::metrics::{PastAttempt, RunHistory};
 use crate::model::flow::{self, EdgeOutcome, Flow, NodeRole, NodeType};
-use crate::model::ids::CardId;
+use crate::model::ids::{CardId, CardRef};
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text;
 
@@ -16,7 +16,7 @@ const CARDS_NAMED_MAX: usize = 5;
 pub fn findings(
     history: &[RunHistory],
     versions: &BTreeMap<u32, Flow>,
-    ref_of: impl Fn(CardId) -> String,
+    ref_of: impl Fn(CardId) -> CardRef,
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     for RunHistory { run, attempts, .. } in history.iter().rev() {
@@ -41,7 +41,7 @@ struct Examined<'a> {
     run: &'a Run,
     attempts: &'a [PastAttempt],
     flow: &'a Flow,
-    card: String,
+    card: CardRef,
 }
 
 impl Examined<'_> {
@@ -87,7 +87,7 @@ impl Examined<'_> {
                     AuditCheck::VerdictFlipped,
                     failure,
                     format!("On {}, `{}` failed and then passed with nothing changed.", self.card, failure.node_key),
-                    format!("Both attempts of visit {} were at commit {}.", failure.visit, text::short_sha(commit)),
+                    format!("Both attempts of visit {} were at commit {}.", failure.visit, commit.short()),
                     fix.to_owned(),
                 )
             })
@@ -135,7 +135,7 @@ impl Examined<'_> {
     }
 }
 
-fn tasks_from_plans(history: &[RunHistory], ref_of: impl Fn(CardId) -> String) -> Option<Finding> {
+fn tasks_from_plans(history: &[RunHistory], ref_of: impl Fn(CardId) -> CardRef) -> Option<Finding> {
     let mut seen = HashSet::new();
     let runs: Vec<_> = history
         .iter()
@@ -143,7 +143,8 @@ fn tasks_from_plans(history: &[RunHistory], ref_of: impl Fn(CardId) -> String) -
         .map(|history| &history.run)
         .filter(|run| run.tasks_from_plan && seen.insert(run.card_id))
         .collect();
-    let named: Vec<_> = runs.iter().take(CARDS_NAMED_MAX).map(|run| ref_of(run.card_id)).collect();
+    let named: Vec<_> =
+        runs.iter().take(CARDS_NAMED_MAX).map(|run| ref_of(run.card_id).to_string()).collect();
     Some(Finding {
         severity: Severity::Warning,
         check: AuditCheck::PlannerNotMigrated,

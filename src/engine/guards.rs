@@ -1,10 +1,10 @@
 //! Turns a success that was not earned into a failure, before any edge is consulted.
 
 use crate::model::flow::{CardField, Node};
-use crate::model::run::Execution;
+use crate::model::run::Attempt;
 
 pub struct Evidence<'a> {
-    pub attempt: &'a Execution,
+    pub attempt: &'a Attempt,
     /// An earlier visit to this node, for the same task, made a commit that the card still has.
     pub committed_before: bool,
     /// Those of the node's `writes` that are still empty on the card.

@@ -1,11 +1,11 @@
 //! Joins the branches of a fan-out into one result.
 
-use crate::model::run::{Branch, Outcome};
+use crate::model::run::{FanOutBranch, Outcome};
 
 /// Succeeds only if every branch did. The detail has a section for each.
-pub fn join(branches: &[Branch]) -> (Outcome, String) {
+pub fn join(branches: &[FanOutBranch]) -> (Outcome, String) {
     let all_succeeded = branches.iter().all(|branch| branch.outcome == Some(Outcome::Succeeded));
-    let section = |branch: &Branch| {
+    let section = |branch: &FanOutBranch| {
         let outcome = branch.outcome.unwrap_or(Outcome::Failed);
         let detail = branch.detail.as_deref().unwrap_or_default();
         format!("## {}: {outcome}\n\n{detail}", branch.head).trim_end().to_owned()

@@ -80,7 +80,7 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
             (*occupancy, snapshot.allowance.on_a_run(flow.uses_agents, starting));
         for card in candidates {
             let (is_a_pull, pin) = (card.stage_id != stage.id, pin(card, flow, &snapshot.runners));
-            let ruling = if card.is_a_persons {
+            let ruling = if card.is_owned_by_a_person {
                 Ruling::OwnedByAPerson
             } else if card.has_an_alarm {
                 Ruling::Alarm

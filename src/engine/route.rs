@@ -6,7 +6,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 use crate::model::flow::{Edge, EdgeOutcome, Flow, Guard, Node};
-use crate::model::run::{Execution, Outcome};
+use crate::model::run::{Attempt, Outcome};
 use crate::model::text;
 use crate::model::time::Time;
 
@@ -22,9 +22,9 @@ const OUTAGE_BACKOFF_MAX: Duration = Duration::from_secs(30);
 
 pub struct Situation<'a> {
     pub flow: &'a Flow,
-    /// The run's executions, oldest first, `latest` among them.
-    pub history: &'a [Execution],
-    pub latest: &'a Execution,
+    /// The run's attempts, oldest first, `latest` among them.
+    pub history: &'a [Attempt],
+    pub latest: &'a Attempt,
     /// A person's retries, each of which adds one to every cap.
     pub retries: u32,
     /// Some task other than the one in hand is not done.
@@ -48,7 +48,7 @@ pub enum Step<'a> {
 
 pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
     let latest = situation.latest;
-    let on = match latest.outcome.expect("only a finished execution is routed") {
+    let on = match latest.outcome.expect("only a finished attempt is routed") {
         Outcome::NeedsInput => return Step::Park,
         Outcome::Blocked => return situation.wait_or_park(),
         Outcome::Steered => return Step::Again { not_before: None },
@@ -101,11 +101,11 @@ impl<'a> Situation<'a> {
     }
 
     fn trip_the_breaker(&self) -> Option<Step<'a>> {
-        let Execution { signature, branch_id, node_key, .. } = self.latest;
+        let Attempt { signature, fan_out_branch_id, node_key, .. } = self.latest;
         let same = self.history.iter().filter(|e| {
             e.outcome == Some(Outcome::Failed)
                 && e.signature == *signature
-                && (branch_id.is_none() || e.branch_id == *branch_id)
+                && (fan_out_branch_id.is_none() || e.fan_out_branch_id == *fan_out_branch_id)
         });
         let times = same.count() as u32;
         (times >= SAME_FAILURES_MAX + self.retries).then(|| {
@@ -184,14 +184,17 @@ impl<'a> Situation<'a> {
         self.flow.node(&self.latest.node_key)
     }
 
-    /// The executions of a node that count against the same budgets as the latest one.
-    fn at(&self, key: &'a str) -> impl Iterator<Item = &'a Execution> {
-        let scope = (self.latest.branch_id, self.latest.task_id);
-        self.history.iter().filter(move |e| e.node_key == key && (e.branch_id, e.task_id) == scope)
+    /// The attempts of a node that count against the same budgets as the latest one.
+    fn at(&self, key: &'a str) -> impl Iterator<Item = &'a Attempt> {
+        let scope = (self.latest.fan_out_branch_id, self.latest.task_id);
+        self.history
+            .iter()
+            .filter(move |e| e.node_key == key && (e.fan_out_branch_id, e.task_id) == scope)
     }
 
-    fn streak(&self, counts: impl Fn(&Execution) -> bool) -> usize {
-        let strand = self.history.iter().filter(|e| e.branch_id == self.latest.branch_id);
+    fn streak(&self, counts: impl Fn(&Attempt) -> bool) -> usize {
+        let strand =
+            self.history.iter().filter(|e| e.fan_out_branch_id == self.latest.fan_out_branch_id);
         strand.filter(|e| e.outcome.is_some()).rev().take_while(|e| counts(e)).count()
     }
 }

@@ -71,6 +71,11 @@ pub fn dollars(cost: f64) -> String {
     format!("${cost:.*}", if 0.0 < cost && cost < 0.01 { 4 } else { 2 })
 }
 
+/// Whether this could have come from [`digest`].
+pub fn is_a_digest(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 pub fn short_sha(sha: &str) -> &str {
     head(sha, 8)
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::{Client, segment};
 use crate::model::api::views::CheckpointView;
+use crate::model::ids::{BranchName, CommitId};
 use crate::repo::Repo;
 use crate::runner::Config;
 use crate::runner::link::obtain_commit;
@@ -31,7 +32,7 @@ pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<
 }
 
 /// Switches to the card's branch, with any commits that the person has already added to it.
-fn switch_to_the_branch(repo: &Repo, branch: &str, commit: &str) -> Result<()> {
+fn switch_to_the_branch(repo: &Repo, branch: &BranchName, commit: &CommitId) -> Result<()> {
     let target = match repo.tip(branch)? {
         Some(tip) if repo.is_ancestor(commit, &tip)? => tip,
         Some(tip) if !repo.is_ancestor(&tip, commit)? => bail!(
@@ -44,7 +45,7 @@ fn switch_to_the_branch(repo: &Repo, branch: &str, commit: &str) -> Result<()> {
 }
 
 /// Waits a moment if another worktree has the branch. A card enters review just before its tree goes.
-fn wait_until_free(repo: &Repo, branch: &str) -> Result<()> {
+fn wait_until_free(repo: &Repo, branch: &BranchName) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(3);
     while let Some(place) = repo.checkout_of(branch)?.filter(|place| *place != repo.root) {
         ensure!(

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::up_flags::UpFlags;
 use crate::client::home;
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::{Repo, without_credentials};
 use crate::runner::Setup;
@@ -21,7 +22,7 @@ const FILE: &str = "clone.json";
 struct Record {
     repo: Repo,
     remote_url: Option<String>,
-    base_commit: Option<String>,
+    base_commit: Option<CommitId>,
 }
 
 /// Reads the settings of the clone around a folder, and takes the right to be its runner.
@@ -127,7 +128,7 @@ impl Record {
             return Ok(true);
         }
         match &other.base_commit {
-            Some(commit) => self.repo.has_the_commit(commit),
+            Some(commit) => self.repo.has_commit(commit),
             None => Ok(false),
         }
     }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
 use super::on_interrupt;
-use crate::repo::Outage;
+use crate::repo::RemoteOutage;
 use crate::runner::{CONFIG_PATH, Event, Setup};
 
 const BEATS_BETWEEN_LOOKS: u32 = 4;
@@ -18,7 +18,7 @@ const BEATS_BETWEEN_LOOKS: u32 = 4;
 pub fn follow(setup: &mut Setup) -> Result<()> {
     let old = &setup.base;
     let successor = match old.successor(&setup.repo) {
-        Err(error) if error.is::<Outage>() => {
+        Err(error) if error.is::<RemoteOutage>() => {
             log::warn!("{error}. Cards wait for it.");
             None
         }

@@ -142,7 +142,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
 /// Returns its ref.
 fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> Result<String> {
     let new = json!({"title": title, "description": description, "stage": stage});
-    Ok(client.create::<CardView>("/cards", &new)?.face.card_ref)
+    Ok(client.create::<CardView>("/cards", &new)?.summary.card_ref.to_string())
 }
 
 fn map_the_cards(client: &Client) -> Result<()> {
@@ -174,8 +174,8 @@ fn drive(client: &Client, name: &str) -> Result<()> {
     while began.elapsed() < TIME_MAX {
         let card: CardView = client.get(&format!("/cards/{name}?wait=5"))?;
         let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
-        let (verb, body, deed) = match card.face.status {
-            _ if card.face.done => return Ok(()),
+        let (verb, body, deed) = match card.summary.status {
+            _ if card.summary.done => return Ok(()),
             Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => (
                 "answer",
                 json!({"answer": "friend", "question_id": card.question_id}),
@@ -186,7 +186,7 @@ fn drive(client: &Client, name: &str) -> Result<()> {
                 json!({"note": "Keep a note of why we chose that word."}),
                 "reject it with a note",
             ),
-            Status::InReview => ("approve", json!({"git_sha": card.face.git_sha}), "approve it"),
+            Status::InReview => ("approve", json!({"git_sha": card.summary.git_sha}), "approve it"),
             Status::NeedsInput | Status::Failed => {
                 bail!(
                     "{name} did not land: {}",
@@ -202,7 +202,7 @@ fn drive(client: &Client, name: &str) -> Result<()> {
 }
 
 fn show_what_landed(repo: &Repo) -> Result<()> {
-    let landed = repo.summaries_with_trailer("main", landing::TRAILER)?;
+    let landed = repo.summaries_with_trailer(&"main".parse()?, landing::TRAILER)?;
     let log = format!("  {}", landed.join("\n  "));
     ensure!(landed.len() == CARDS.len(), "The cards are done, but main has only:\n{log}");
     say(format!("\n{} landed on main:\n{log}", text::count(CARDS.len(), "card")));

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::model::api::views::{BoardView, CardFace, CardView};
+use crate::model::api::views::{BoardView, CardSummary, CardView};
 use crate::model::board::stage::Stage;
 use crate::model::card::Attachment;
 use crate::model::card::text_version::TextVersion;
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::text;
@@ -36,7 +37,7 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
     });
     write("board.json", format!("{whole:#}\n").as_bytes())?;
     write("README.md", index(&board.name, &stages, &cards).as_bytes())?;
-    for CardFace { card_ref, .. } in &cards {
+    for CardSummary { card_ref, .. } in &cards {
         let get = |part: &str| client.get::<Value>(&format!("/cards/{card_ref}{part}"));
         let mut card = get("")?;
         let view: CardView = serde_json::from_value(card.clone())?;
@@ -55,8 +56,8 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
     Ok(cards.len())
 }
 
-fn archived(client: &Client) -> Result<Vec<CardFace>> {
-    let mut cards: Vec<CardFace> = Vec::new();
+fn archived(client: &Client) -> Result<Vec<CardSummary>> {
+    let mut cards: Vec<CardSummary> = Vec::new();
     loop {
         let after =
             cards.last().map(|card| format!("&after={}", card.card_ref)).unwrap_or_default();
@@ -69,8 +70,8 @@ fn archived(client: &Client) -> Result<Vec<CardFace>> {
     }
 }
 
-fn index(name: &str, stages: &[Stage], cards: &[CardFace]) -> String {
-    let section = |heading: &str, holds: &dyn Fn(&CardFace) -> bool| {
+fn index(name: &str, stages: &[Stage], cards: &[CardSummary]) -> String {
+    let section = |heading: &str, holds: &dyn Fn(&CardSummary) -> bool| {
         let lines: String = cards
             .iter()
             .filter(|card| holds(card))
@@ -86,16 +87,18 @@ fn index(name: &str, stages: &[Stage], cards: &[CardFace]) -> String {
 }
 
 fn page(
-    CardView { face, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
+    CardView { summary, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
     history: &[TextVersion],
 ) -> String {
+    let branch = summary.branch.as_ref().map(BranchName::to_string);
+    let landed_sha = summary.landed_sha.as_ref().map(CommitId::to_string);
     let indented = |text: &str| text.trim().replace('\n', "\n  ");
     let facts = [
-        ("Stage", Some(&face.stage)),
-        ("Tag", face.tag.as_ref()),
-        ("Branch", face.branch.as_ref()),
-        ("Landed as", face.landed_sha.as_ref()),
-        ("PR", face.pr_url.as_ref()),
+        ("Stage", Some(&summary.stage)),
+        ("Tag", summary.tag.as_ref()),
+        ("Branch", branch.as_ref()),
+        ("Landed as", landed_sha.as_ref()),
+        ("PR", summary.pr_url.as_ref()),
     ];
     let facts: String = facts
         .into_iter()
@@ -135,7 +138,7 @@ fn page(
         .into_iter()
         .filter_map(|(heading, body)| Some(format!("\n## {heading}\n\n{}\n", body?.trim_end())))
         .collect();
-    format!("# {}: {}\n\n{facts}{sections}", face.card_ref, plain(&face.title))
+    format!("# {}: {}\n\n{facts}{sections}", summary.card_ref, plain(&summary.title))
 }
 
 fn bullets<T>(items: &[T], line: impl Fn(&T) -> String) -> Option<String> {

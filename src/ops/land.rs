@@ -11,12 +11,13 @@ use serde_json::json;
 use crate::client::{Client, segment};
 use crate::model::api::views::{CardView, CheckpointView, RunView};
 use crate::model::flow::{Isolation, NodeType};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::refusal::Code;
 use crate::model::run::Outcome;
-use crate::model::text;
+
 use crate::model::time::span;
-use crate::repo::{Base, Outage, Repo, Tree};
-use crate::runner::job::outcome::Verdict;
+use crate::repo::{BaseBranch, RemoteOutage, Repo, WorkingTree};
+use crate::runner::job::outcome::NodeResult;
 use crate::runner::job::requests::{self, Request};
 use crate::runner::job::shell_git;
 use crate::runner::publisher::Publisher;
@@ -33,7 +34,7 @@ pub struct Options {
 
 /// What a verb that ships a card has to say.
 pub enum Answer {
-    Final(Verdict),
+    Final(NodeResult),
     NotYet(String),
 }
 
@@ -44,8 +45,8 @@ pub(super) struct ShipNode {
     /// Newest first, so the first is this node's.
     pub runs: Vec<RunView>,
     pub publisher: Publisher,
-    pub tree: Tree,
-    pub branch: String,
+    pub tree: WorkingTree,
+    pub branch: BranchName,
 }
 
 pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Result<Answer> {
@@ -67,7 +68,7 @@ pub fn land(connect: impl FnOnce() -> Result<Client>, options: Options) -> Resul
         // The flow goes past the tests to the node that records the landing.
         let is_on_the_base = options.rebase_only && verdict.landed_sha.is_some();
         Ok(Answer::Final(if is_on_the_base {
-            Verdict::new(Outcome::Partial, format!("It is already on {}.", node.publisher.base))
+            NodeResult::new(Outcome::Partial, format!("It is already on {}.", node.publisher.base))
         } else {
             verdict
         }))
@@ -84,7 +85,7 @@ pub fn git_fetch() -> Result<String> {
     let began = Instant::now();
     fetch_the_base
         .retry(backoff)
-        .when(|error| error.is::<Outage>() && began.elapsed() < FETCH_WAIT_MAX)
+        .when(|error| error.is::<RemoteOutage>() && began.elapsed() < FETCH_WAIT_MAX)
         .notify(|error, wait| log::warn!("{}. Trying again in {}.", error.root_cause(), span(wait)))
         .call()
 }
@@ -96,8 +97,8 @@ fn fetch_the_base() -> Result<String> {
     }
     let repo = Repo::discover(&std::env::current_dir()?)?;
     let base = match std::env::var("RELAY_BASE") {
-        Ok(name) => Base::named(&repo, &name)?,
-        Err(_) => Base::detect(&repo)?,
+        Ok(name) => BaseBranch::named(&repo, &name)?,
+        Err(_) => BaseBranch::detect(&repo)?,
     };
     let publisher = Publisher::new(repo, base);
     publisher.fetch_base()?;
@@ -111,14 +112,13 @@ impl ShipNode {
         connect: impl FnOnce() -> Result<Client>,
         action: impl FnOnce(&ShipNode) -> Result<Answer>,
     ) -> Result<Answer> {
-        let outcome_file = Verdict::file_of_this_job(verb)?;
+        let outcome_file = NodeResult::file_of_this_job(verb)?;
         let client = connect()?;
         let path = format!("/cards/{}", segment(&variable("RELAY_REF")?));
         let runs: Vec<RunView> = client.get(&format!("{path}/runs"))?;
         let run = runs.first().context("This card has no run.")?;
         // Otherwise an agent, or a test that it wrote, could land its own work with --unreviewed.
-        let mut at_work =
-            run.node_executions.iter().filter(|attempt| attempt.finished_at.is_none());
+        let mut at_work = run.attempts.iter().filter(|attempt| attempt.finished_at.is_none());
         if at_work.any(|attempt| attempt.node_type != NodeType::Shell)
             || run.run.isolation != Isolation::Exclusive
         {
@@ -127,15 +127,16 @@ impl ShipNode {
             );
         }
         let act = || {
-            let tree = Tree::open(&PathBuf::from(variable("RELAY_WORKTREE")?))?;
+            let tree = WorkingTree::open(&PathBuf::from(variable("RELAY_WORKTREE")?))?;
             let checkout = std::env::var_os(shell_git::CHECKOUT).map(PathBuf::from);
             let repo = tree.repo(checkout.as_deref())?;
-            let base = Base::named(&repo, &variable("RELAY_BASE")?)?;
+            let base = BaseBranch::named(&repo, &variable("RELAY_BASE")?)?;
             let publisher = Publisher::new(repo.remembering_settings(), base);
-            let branch = variable("RELAY_BRANCH")?;
+            let branch = variable("RELAY_BRANCH")?.parse()?;
             action(&ShipNode { card: client.get(&path)?, client, runs, publisher, tree, branch })
         };
-        let answer = act().unwrap_or_else(|trouble| Answer::Final(Verdict::blocked_by(&trouble)));
+        let answer =
+            act().unwrap_or_else(|trouble| Answer::Final(NodeResult::blocked_by(&trouble)));
         if let Answer::Final(verdict) = &answer {
             verdict.declare(&outcome_file)?;
         }
@@ -143,7 +144,7 @@ impl ShipNode {
     }
 
     pub fn comment(&self, body: &str) -> Result<()> {
-        let path = format!("/cards/{}/comments", segment(&self.card.face.card_ref));
+        let path = format!("/cards/{}/comments", segment(self.card.summary.card_ref.as_str()));
         Ok(self.client.create::<IgnoredAny>(&path, &json!({"body": body})).map(drop)?)
     }
 
@@ -151,8 +152,8 @@ impl ShipNode {
         &self,
         unreviewed: bool,
         step: impl FnOnce(&Landing, &Tested) -> Result<Finding>,
-    ) -> Result<Verdict> {
-        let ShipNode { card: CardView { face: card, .. }, publisher, tree, branch, .. } = self;
+    ) -> Result<NodeResult> {
+        let ShipNode { card: CardView { summary: card, .. }, publisher, tree, branch, .. } = self;
         let base = &publisher.base;
         let approved = match &card.approved_sha {
             _ if unreviewed => &tree.head()?,
@@ -160,13 +161,14 @@ impl ShipNode {
             None => {
                 let detail = "Nobody has approved a commit with all that this card holds: it skipped review, or commits \
                     were added since. It needs no change for this, so finish with --no-changes.";
-                return Ok(Verdict::new(Outcome::Failed, detail));
+                return Ok(NodeResult::new(Outcome::Failed, detail));
             }
         };
-        let path = format!("/cards/{}/checkpoint?git_sha={approved}", segment(&card.card_ref));
+        let path =
+            format!("/cards/{}/checkpoint?git_sha={approved}", segment(card.card_ref.as_str()));
         let approved_from = match self.client.get::<CheckpointView>(&path) {
             Err(error) if error.is(Code::NotFound) => None,
-            checkpoint => Some(checkpoint?.base_sha),
+            checkpoint => checkpoint?.base_sha.checked(),
         };
         let landing = Landing {
             approved_from,
@@ -177,10 +179,10 @@ impl ShipNode {
             title: &card.title,
             approved,
         };
-        let succeeded = |detail: String| Verdict::new(Outcome::Succeeded, detail);
-        let landed = |commit: String, words: &str| Verdict {
+        let succeeded = |detail: String| NodeResult::new(Outcome::Succeeded, detail);
+        let landed = |commit: CommitId, words: &str| NodeResult {
             landed_sha: Some(commit.clone()),
-            ..succeeded(format!("{words} {base} as {}.", text::short_sha(&commit)))
+            ..succeeded(format!("{words} {base} as {}.", commit.short()))
         };
         Ok(match step(&landing, &self.tested())? {
             Finding::AlreadyLanded(commit) => landed(commit, "It is already on"),
@@ -188,21 +190,21 @@ impl ShipNode {
             Finding::NothingToLand => succeeded(format!("The card changes nothing on {base}.")),
             Finding::Rebased => succeeded(format!("The branch is on top of {base}.")),
             Finding::Pushed(commit) => {
-                Verdict { remote_sha: Some(commit), ..succeeded(format!("Pushed {branch}.")) }
+                NodeResult { remote_sha: Some(commit), ..succeeded(format!("Pushed {branch}.")) }
             }
             Finding::BaseMoved => {
-                Verdict::new(Outcome::Partial, format!("{base} has moved since the rebase."))
+                NodeResult::new(Outcome::Partial, format!("{base} has moved since the rebase."))
             }
             Finding::BranchMoved => {
-                Verdict::new(Outcome::Partial, format!("Someone has pushed to {branch}."))
+                NodeResult::new(Outcome::Partial, format!("Someone has pushed to {branch}."))
             }
-            Finding::Unfit(reason) => Verdict::new(Outcome::Failed, reason),
+            Finding::Unfit(reason) => NodeResult::new(Outcome::Failed, reason),
         })
     }
 
     /// Stops a push while an alarm is open, which may have been raised since this node was claimed.
     pub fn refuse_an_open_alarm(&self) -> Result<()> {
-        let card = &self.card.face;
+        let card = &self.card.summary;
         ensure!(
             !card.has_an_alarm,
             "One of the card's commits is on the base already. Look at that, run `relay acknowledge {}`, and retry.",
@@ -212,10 +214,8 @@ impl ShipNode {
     }
 
     fn tested(&self) -> Tested {
-        let last_gate = self.runs[0]
-            .node_executions
-            .iter()
-            .rfind(|attempt| attempt.node_type == NodeType::Gate);
+        let last_gate =
+            self.runs[0].attempts.iter().rfind(|attempt| attempt.node_type == NodeType::Gate);
         match last_gate.map(|gate| (gate.outcome, gate.git_sha.clone())) {
             None => Tested::NoGate,
             Some((Some(Outcome::Succeeded), Some(commit))) => Tested::Passed(commit),

@@ -9,7 +9,7 @@ use crate::client::address::Address;
 use crate::client::logins::{self, Login};
 use crate::client::{Client, segment};
 use crate::model::api::requests::SignIn;
-use crate::model::api::views::{CardFace, Identity, Link, MintedKey};
+use crate::model::api::views::{CardSummary, Identity, Link, MintedKey};
 
 pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identity> {
     let (url, token) =
@@ -39,7 +39,7 @@ pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identit
 /// A link that signs a browser in on this key, and goes on to the card if one is named.
 pub fn browser_link(client: &Client, card_ref: Option<&str>) -> Result<String> {
     let card = card_ref
-        .map(|card| client.get::<CardFace>(&format!("/cards/{}", segment(card))))
+        .map(|card| client.get::<CardSummary>(&format!("/cards/{}", segment(card))))
         .transpose()?;
     let Link { link } = client.send("POST", "/links", &serde_json::json!({}))?;
     Ok(link + &card.map(|card| format!("?next=/cards/{}", card.card_ref)).unwrap_or_default())

@@ -14,7 +14,7 @@ use super::up_flags::UpFlags;
 use crate::client::{Client, segment};
 use crate::model::api::views::CheckpointView;
 use crate::model::board::settings::Settings;
-use crate::model::ids::random_hex;
+use crate::model::ids::{BranchName, CommitId, random_hex};
 use crate::model::protocol::SandboxStatus;
 use crate::repo::Repo;
 use crate::runner::link::{JobLog, obtain_commit};
@@ -31,8 +31,8 @@ const INTERRUPTED: u8 = 130;
 struct Subject {
     /// Empty for the base.
     card_ref: String,
-    branch: String,
-    commit: String,
+    branch: Option<BranchName>,
+    commit: CommitId,
     setup_command: Option<String>,
 }
 
@@ -85,7 +85,7 @@ impl Subject {
     fn find(client: Result<Client>, card: Option<&str>, publisher: &Publisher) -> Result<Subject> {
         let mut subject = Subject {
             card_ref: String::new(),
-            branch: String::new(),
+            branch: None,
             commit: publisher.base.commit(&publisher.repo)?,
             setup_command: None,
         };
@@ -105,7 +105,7 @@ impl Subject {
             obtain_commit(&client, publisher, card, &view.git_sha)
                 .context("Could not get the card's commits")?;
             subject.card_ref = card.to_owned();
-            subject.branch = view.branch.unwrap_or_default();
+            subject.branch = view.branch;
             subject.commit = view.git_sha;
         }
         Ok(subject)
@@ -122,14 +122,15 @@ impl Subject {
         let executor = commands.executor;
         let log_file = state.join("log");
         let mut log = JobLog::in_file(&log_file, Masker::default())?;
-        let branch = Some(self.branch.as_str()).filter(|branch| !branch.is_empty());
+        let branch = self.branch.as_ref();
         let subject = trees::Subject { card_ref: &self.card_ref, branch, commit: &self.commit };
         let tree = trees.make_a_cold_tree(subject, tools, &mut log)?;
         for line in std::fs::read_to_string(log_file)?.lines() {
             log::warn!("{}", line.trim_matches(['[', ']']));
         }
         let layout = &tree.tree.layout;
-        let in_the_tree = trees.commands_in(layout, &self.card_ref, &self.branch, tools);
+        let in_the_tree =
+            trees.commands_in(layout, &self.card_ref, branch.map_or("", BranchName::as_str), tools);
         let confinement = in_the_tree.as_in_ci().confine(Home::Verdicts)?;
 
         if let Some(line) = trees.hooks.setup_line(self.setup_command.as_deref())? {

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::Repo;
+use crate::model::ids::CommitId;
 
 /// Who wrote a commit and when, which an amend or a rebase does not change.
 pub(super) struct Authorship {
-    pub commit: String,
+    pub commit: CommitId,
     author: String,
     written_at: String,
     committed_at: String,
@@ -15,10 +16,11 @@ pub(super) struct Authorship {
 
 impl Authorship {
     /// Of the commits that lead to `tip` and to none of `without`, oldest first, less merges.
-    pub fn of(repo: &Repo, tip: &str, without: &[&str]) -> Result<Vec<Authorship>> {
+    pub fn of(repo: &Repo, tip: &CommitId, without: &[&str]) -> Result<Vec<Authorship>> {
         let format = "--format=%H%x00%ae%x00%at%x00%ct%x00%s";
-        let listing =
-            repo.log(&[&["--reverse", "--no-merges", format, tip, "--not"], without].concat())?;
+        let listing = repo.log(
+            &[&["--reverse", "--no-merges", format, tip.as_str(), "--not"], without].concat(),
+        )?;
         Ok(listing.lines().filter_map(Authorship::read).collect())
     }
 
@@ -34,7 +36,7 @@ impl Authorship {
     fn read(line: &str) -> Option<Authorship> {
         let mut fields = line.split('\0').map(str::to_owned);
         Some(Authorship {
-            commit: fields.next()?,
+            commit: fields.next()?.parse().ok()?,
             author: fields.next()?,
             written_at: fields.next()?,
             committed_at: fields.next()?,

@@ -8,36 +8,37 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Direct, Outage, Remote, Repo, brief};
-use crate::model::card::check_branch_name;
+use super::{DirectLauncher, Remote, RemoteOutage, Repo, brief};
+use crate::model::ids::{BranchName, CommitId};
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
 /// A branch of a remote, or a local one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Base {
+pub struct BaseBranch {
     pub remote: Option<String>,
-    pub branch: String,
+    pub branch: BranchName,
     /// Nobody named it, so it changes with the remote's default branch.
     #[serde(default)]
     is_detected: bool,
 }
 
-impl Base {
+impl BaseBranch {
     /// The remote's default branch as the clone last heard of it, or with no remote, the local trunk.
-    pub fn detect(repo: &Repo) -> Result<Base> {
+    pub fn detect(repo: &Repo) -> Result<BaseBranch> {
         let remotes = repo.remotes()?;
         let remote = remotes.iter().find(|name| *name == "origin").or(remotes.first());
         if let Some(name) = remote
-            && let Some(branch) = Remote::new(repo, name, Arc::new(Direct)).default_branch()?
+            && let Some(branch) =
+                Remote::new(repo, name, Arc::new(DirectLauncher)).default_branch()?
         {
-            return Ok(Base { remote: Some(name.clone()), branch, is_detected: true });
+            return Ok(BaseBranch { remote: Some(name.clone()), branch, is_detected: true });
         }
         let current = repo.git().ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
         let current_if_usual = current.as_deref().filter(|name| USUAL_TRUNKS.contains(name));
         for branch in current_if_usual.into_iter().chain(USUAL_TRUNKS).chain(current.as_deref()) {
             let base =
-                Base { remote: remote.cloned(), branch: branch.to_owned(), is_detected: true };
+                BaseBranch { remote: remote.cloned(), branch: branch.parse()?, is_detected: true };
             if repo.commit_of(&base.full_ref())?.is_some() {
                 return Ok(base);
             }
@@ -53,37 +54,38 @@ impl Base {
     }
 
     /// Reads `origin/main` or `main`.
-    pub fn named(repo: &Repo, name: &str) -> Result<Base> {
+    pub fn named(repo: &Repo, name: &str) -> Result<BaseBranch> {
         for remote in repo.remotes()? {
             if let Some(branch) = name.strip_prefix(&format!("{remote}/")) {
-                check_branch_name(branch)?;
-                return Ok(Base {
+                return Ok(BaseBranch {
                     remote: Some(remote),
-                    branch: branch.to_owned(),
+                    branch: branch.parse()?,
                     is_detected: false,
                 });
             }
         }
-        if repo.tip(name)?.is_none() {
-            bail!(
-                "The base {name:?} is neither a branch nor REMOTE/BRANCH. Correct \"base\" in \
-                 .relay/runner.json."
-            );
+        if let Ok(branch) = name.parse()
+            && repo.tip(&branch)?.is_some()
+        {
+            return Ok(BaseBranch { remote: None, branch, is_detected: false });
         }
-        Ok(Base { remote: None, branch: name.to_owned(), is_detected: false })
+        bail!(
+            "The base {name:?} is neither a branch nor REMOTE/BRANCH. Correct \"base\" in \
+             .relay/runner.json."
+        )
     }
 
     /// The branch that the remote now calls its default, if this base was detected and is another.
     /// A remote that does not answer at once names none.
-    pub fn successor(&self, repo: &Repo) -> Result<Option<Base>> {
+    pub fn successor(&self, repo: &Repo) -> Result<Option<BaseBranch>> {
         let Some(remote) = &self.remote else { return Ok(None) };
         if !self.is_detected || is_a_checkout(&repo.remote_url(remote)?) {
             return Ok(None);
         }
         let question = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
-        let answer = match brief::run(&mut Direct::command(question)) {
+        let answer = match brief::run(&mut DirectLauncher::command(question)) {
             Err(error) if error.kind() == ErrorKind::TimedOut => {
-                return Err(Outage::new(remote, "it did not answer").into());
+                return Err(RemoteOutage::new(remote, "it did not answer").into());
             }
             ran => ran?.1,
         };
@@ -91,9 +93,8 @@ impl Base {
         let named =
             lines.find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
         match named {
-            Some(branch) if branch != self.branch => {
-                check_branch_name(branch)?;
-                Ok(Some(Base { branch: branch.to_owned(), ..self.clone() }))
+            Some(branch) if branch != self.branch.as_str() => {
+                Ok(Some(BaseBranch { branch: branch.parse()?, ..self.clone() }))
             }
             _ => Ok(None),
         }
@@ -103,7 +104,7 @@ impl Base {
     /// detected even while the remote is out of reach.
     pub fn make_the_default(&self, repo: &Repo) -> Result<()> {
         let remote = self.remote.as_ref().context("a default branch is a remote's")?;
-        Remote::new(repo, remote, Arc::new(Direct))
+        Remote::new(repo, remote, Arc::new(DirectLauncher))
             .fetch(&self.branch)?
             .with_context(|| format!("{remote} has no branch {}", self.branch))?;
         let head = format!("refs/remotes/{remote}/HEAD");
@@ -113,19 +114,19 @@ impl Base {
     pub fn full_ref(&self) -> String {
         match &self.remote {
             Some(remote) => format!("refs/remotes/{remote}/{}", self.branch),
-            None => format!("refs/heads/{}", self.branch),
+            None => self.branch.full_ref(),
         }
     }
 
     /// Its commit, as of the last fetch.
-    pub fn commit(&self, repo: &Repo) -> Result<String> {
+    pub fn commit(&self, repo: &Repo) -> Result<CommitId> {
         repo.commit_of(&self.full_ref())?
             .with_context(|| format!("The base {self} does not exist in this clone."))
     }
 
     /// The same remote's copy of another branch.
-    pub fn sibling(&self, branch: &str) -> Base {
-        Base { remote: self.remote.clone(), branch: branch.to_owned(), is_detected: false }
+    pub fn sibling(&self, branch: &BranchName) -> BaseBranch {
+        BaseBranch { remote: self.remote.clone(), branch: branch.to_owned(), is_detected: false }
     }
 
     /// How many commits the local trunk has that the remote's lacks. Cards will not see them.
@@ -143,11 +144,11 @@ fn is_a_checkout(url: &str) -> bool {
     path.is_absolute() && (path.ends_with(".git") || path.join(".git").exists())
 }
 
-impl fmt::Display for Base {
+impl fmt::Display for BaseBranch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.remote {
             Some(remote) => write!(f, "{remote}/{}", self.branch),
-            None => f.write_str(&self.branch),
+            None => self.branch.fmt(f),
         }
     }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Repo;
-use crate::model::ids::random_hex;
+use crate::model::ids::{CommitId, random_hex};
 
 impl Repo {
     /// Writes all that lies after `fork`, up to `tip`, and returns the file's size.
-    pub fn write_bundle(&self, fork: &str, tip: &str, file: &Path) -> Result<u64> {
+    pub fn write_bundle(&self, fork: &CommitId, tip: &CommitId, file: &Path) -> Result<u64> {
         // A bundle is made from a ref, and the card's branch could move meanwhile.
         let reference = format!("refs/relay/bundling/{}", random_hex(8));
         self.set_ref(&reference, tip)?;

@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Repo, git};
+use crate::model::ids::CommitId;
 use crate::model::input::limits;
 use crate::model::protocol::{Change, ChangedFile};
 
@@ -36,8 +37,8 @@ struct Older<'a> {
 impl Repo {
     /// All that `commit` changes after `fork`. If the diff is not the exact patch, it leaves that
     /// at `patch`, unless it is too large.
-    pub fn change(&self, fork: &str, commit: &str, patch: &Path) -> Result<Change> {
-        let older = Older { revision: fork, pathspec: None };
+    pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<Change> {
+        let older = Older { revision: fork.as_str(), pathspec: None };
         let files = self.changed_files(&older, commit)?;
         self.describe(fork, &[older], commit, files, patch)
     }
@@ -46,13 +47,20 @@ impl Repo {
     /// base. Where the two conflict, it shows how the conflict was resolved.
     pub fn change_since(
         &self,
-        reviewed: &str,
-        fork: &str,
-        commit: &str,
+        reviewed: &CommitId,
+        fork: &CommitId,
+        commit: &CommitId,
         patch: &Path,
     ) -> Result<Change> {
-        let merge =
-            ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", fork, reviewed];
+        let merge = [
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+            fork.as_str(),
+            reviewed.as_str(),
+        ];
         let mut output = Vec::new();
         // It prints a tree whether or not they conflict, and nothing if it fails.
         let exit = self.git().stream(&merge, None, &mut output)?;
@@ -67,8 +75,10 @@ impl Repo {
         for path in fields {
             for side in [reviewed, fork] {
                 if files.iter().flat_map(ChangedFile::paths).all(|changed| changed != path) {
-                    let lost =
-                        Older { revision: side, pathspec: Some(format!(":(literal){path}")) };
+                    let lost = Older {
+                        revision: side.as_str(),
+                        pathspec: Some(format!(":(literal){path}")),
+                    };
                     files.extend(self.changed_files(&lost, commit)?);
                     parts.push(lost);
                 }
@@ -79,9 +89,9 @@ impl Repo {
 
     fn describe(
         &self,
-        base: &str,
+        base: &CommitId,
         parts: &[Older],
-        commit: &str,
+        commit: &CommitId,
         files: Vec<ChangedFile>,
         patch: &Path,
     ) -> Result<Change> {
@@ -96,7 +106,7 @@ impl Repo {
         let (diff, truncated) = files_that_fit(&text, limits::DIFF_BYTES as u64)?;
         let change = Change {
             git_sha: commit.to_owned(),
-            base_sha: base.to_owned(),
+            base_sha: base.clone().into(),
             files,
             truncated,
             diff,
@@ -112,7 +122,7 @@ impl Repo {
         Ok(change)
     }
 
-    fn changed_files(&self, older: &Older, commit: &str) -> Result<Vec<ChangedFile>> {
+    fn changed_files(&self, older: &Older, commit: &CommitId) -> Result<Vec<ChangedFile>> {
         let counts = self.git().run(&older.arguments(&["--numstat", "-z"], commit))?;
         let mut fields = git::fields(&counts);
         Ok(std::iter::from_fn(|| changed_file(&mut fields)).collect())
@@ -120,8 +130,8 @@ impl Repo {
 }
 
 impl Older<'_> {
-    fn arguments<'a>(&'a self, options: &[&'a str], commit: &'a str) -> Vec<&'a str> {
-        let mut arguments = [&DIFF[..], options, &[self.revision, commit, "--"]].concat();
+    fn arguments<'a>(&'a self, options: &[&'a str], commit: &'a CommitId) -> Vec<&'a str> {
+        let mut arguments = [&DIFF[..], options, &[self.revision, commit.as_str(), "--"]].concat();
         arguments.extend(self.pathspec.as_deref());
         arguments
     }

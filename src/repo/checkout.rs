@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{Git, Repo, git};
+use crate::model::ids::{BranchName, CommitId};
 
 impl Repo {
     /// The ignored files, less those in ignored folders, which are mostly build output.
@@ -19,26 +20,24 @@ impl Repo {
 
     /// Whether the person has just made commits that no branch holds.
     pub fn has_detached_commits(&self) -> Result<bool> {
-        if self.commit_of("HEAD")?.is_none() {
-            return Ok(false);
-        }
+        let Some(head) = self.commit_of("HEAD")? else { return Ok(false) };
         let last_move = self.log(&["--walk-reflogs", "-1", "--format=%gs", "HEAD"])?;
-        Ok(last_move.starts_with("commit") && !self.is_held_by_a_ref("HEAD")?)
+        Ok(last_move.starts_with("commit") && !self.is_held_by_a_ref(&head)?)
     }
 
     /// Moves the checkout to a commit: on `branch`, which is set to it, or else detached. git
     /// refuses if the person's own changes are in the way.
-    pub fn switch(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+    pub fn switch(&self, branch: Option<&BranchName>, commit: &CommitId) -> Result<()> {
         let target = match branch {
-            Some(branch) => vec!["--no-track", "-C", branch, commit],
-            None => vec!["--detach", commit],
+            Some(branch) => vec!["--no-track", "-C", branch.as_str(), commit.as_str()],
+            None => vec!["--detach", commit.as_str()],
         };
         let switch = ["switch", "--quiet", "--no-overwrite-ignore"];
         self.git().run(&[&switch[..], &target].concat()).map(drop)
     }
 
     /// Advances the branch that is checked out in a folder, around the person's own changes.
-    pub fn fast_forward(&self, checkout: &Path, commit: &str) -> Result<()> {
+    pub fn fast_forward(&self, checkout: &Path, commit: &CommitId) -> Result<()> {
         let merge = [
             "merge",
             "--quiet",
@@ -47,7 +46,7 @@ impl Repo {
             "--no-overwrite-ignore",
             "--no-squash",
             "--no-verify-signatures",
-            commit,
+            commit.as_str(),
         ];
         Git::at(checkout).run(&merge).map(drop)
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Git, Repo, git};
+use crate::model::ids::CommitId;
 
 /// The files that a tree would have at a commit.
 pub struct CommitFiles {
@@ -19,15 +20,9 @@ struct Entry {
 }
 
 impl Repo {
-    /// Unlike `commit_of`, this never makes a partial clone ask its remote.
-    pub fn has_the_commit(&self, id: &str) -> Result<bool> {
-        let repository = self.open()?;
-        Ok(repository.revparse_single(id).is_ok_and(|object| object.as_commit().is_some()))
-    }
-
     /// In a sparse clone, this leaves out what the checkout leaves out.
-    pub fn files_of(&self, commit: &str) -> Result<CommitFiles> {
-        let listing = self.git().run(&["ls-tree", "-r", "-z", "--full-tree", commit])?;
+    pub fn files_of(&self, commit: &CommitId) -> Result<CommitFiles> {
+        let listing = self.git().run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
         let mut entries = BTreeMap::new();
         for line in git::fields(&listing) {
             if let Some((about, path)) = line.split_once('\t')

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::{Repo, git};
+use crate::model::ids::CommitId;
 
 /// One of git's settings. Its section and its key are in lower case.
 #[derive(Clone, Debug, PartialEq)]
@@ -136,10 +137,13 @@ impl Repo {
     }
 
     /// Whether a commit keeps files in Git LFS.
-    pub fn uses_lfs(&self, commit: &str) -> Result<bool> {
+    pub fn uses_lfs(&self, commit: &CommitId) -> Result<bool> {
         let rule = "^[^#]*filter=lfs";
         let files = ":(glob)**/.gitattributes";
-        Ok(self.git().ask(&["grep", "--quiet", "-E", rule, commit, "--", files])?.is_some())
+        Ok(self
+            .git()
+            .ask(&["grep", "--quiet", "-E", rule, commit.as_str(), "--", files])?
+            .is_some())
     }
 
     pub fn has_the_lfs_filter(&self) -> Result<bool> {
@@ -163,14 +167,17 @@ impl Repo {
 
     /// What sets it apart from a plain clone, in words.
     pub fn kinds(&self) -> Result<Vec<&'static str>> {
-        let has_a_commit = self.commit_of("HEAD")?.is_some();
+        let uses_lfs = match self.commit_of("HEAD")? {
+            Some(head) => self.uses_lfs(&head)?,
+            None => false,
+        };
         let kinds = [
             ("bare", self.is_bare()),
             ("shallow", self.is_shallow()),
             ("partial", self.is_partial()?),
             ("sparse", self.sparse_patterns()?.is_some()),
             ("with submodules", self.root.join(".gitmodules").exists()),
-            ("with LFS", has_a_commit && self.uses_lfs("HEAD")?),
+            ("with LFS", uses_lfs),
         ];
         Ok(kinds.into_iter().filter(|(_, is_so)| *is_so).map(|(kind, _)| kind).collect())
     }

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::launcher::{Direct, Exit, Invocation, Launcher};
+use super::launcher::{CommandExit, DirectLauncher, Invocation, Launcher};
+use crate::model::ids::CommitId;
 use crate::model::input::limits::MIB;
 
 /// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
@@ -68,7 +69,7 @@ impl Git {
     pub(super) fn at(directory: &Path) -> Git {
         Git {
             directory: directory.to_owned(),
-            launcher: Arc::new(Direct),
+            launcher: Arc::new(DirectLauncher),
             runs_hooks: false,
             settings: Vec::new(),
             variables: Vec::new(),
@@ -120,6 +121,16 @@ impl Git {
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
 
+    /// Runs a command that prints a commit's id, or exits with 1 if there is none.
+    pub(super) fn ask_for_a_commit(&self, arguments: &[&str]) -> Result<Option<CommitId>> {
+        Ok(self.ask(arguments)?.map(CommitId::try_from).transpose()?)
+    }
+
+    /// Runs a command that prints a commit's id on each line.
+    pub(super) fn list_commits(&self, arguments: &[&str]) -> Result<Vec<CommitId>> {
+        self.run(arguments)?.lines().map(|line| Ok(line.parse()?)).collect()
+    }
+
     /// Runs a command whose exit code 1 means "no" or "there is none".
     pub(super) fn ask(&self, arguments: &[&str]) -> Result<Option<String>> {
         match self.run(arguments) {
@@ -162,7 +173,7 @@ impl Git {
         arguments: &[&str],
         input: Option<File>,
         output: &mut (dyn Write + Send),
-    ) -> Result<Exit> {
+    ) -> Result<CommandExit> {
         self.launcher.run(Invocation { input, ..self.invocation(arguments) }, output)
     }
 
@@ -186,7 +197,7 @@ impl Git {
 }
 
 impl GitFailure {
-    fn new(arguments: &[&str], exit: Exit, output: &[u8]) -> GitFailure {
+    fn new(arguments: &[&str], exit: CommandExit, output: &[u8]) -> GitFailure {
         let message = format!("{}\n{}", exit.errors, String::from_utf8_lossy(output));
         GitFailure {
             verb: arguments[0].to_owned(),
@@ -236,7 +247,7 @@ impl Write for Bounded {
 /// Runs a command again while another git is in its way, and returns what it printed.
 pub(super) fn retry_on_a_lock(
     arguments: &[&str],
-    run: impl Fn(&mut Bounded) -> Result<Exit>,
+    run: impl Fn(&mut Bounded) -> Result<CommandExit>,
 ) -> Result<Vec<u8>> {
     let mut tries = 0;
     loop {

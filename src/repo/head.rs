@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{JobFolder, Tree};
-use crate::model::card::is_commit_id;
+use super::{JobFolder, WorkingTree};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits::{KIB, MIB};
 
 const REF_BYTES_MAX: usize = 4 * KIB;
@@ -18,40 +18,42 @@ const IN_A_TABLE: &str = "ref: refs/heads/.invalid";
 
 /// One entry of HEAD's reflog.
 #[derive(Clone, PartialEq)]
-pub struct Move {
-    pub commit: String,
+pub struct ReflogEntry {
+    pub commit: CommitId,
     /// Such as `commit: Add a test`.
     reason: String,
 }
 
-impl Tree {
-    pub fn head(&self) -> Result<String> {
+impl WorkingTree {
+    pub fn head(&self) -> Result<CommitId> {
         self.head_if_born()?.context("The tree is on a branch with no commit.")
     }
 
     /// HEAD's commit, unless it is on a branch that has none yet.
-    pub fn head_if_born(&self) -> Result<Option<String>> {
+    pub fn head_if_born(&self) -> Result<Option<CommitId>> {
         let line = self.head_file()?.unwrap_or_default();
-        match line.strip_prefix("ref: refs/heads/") {
-            Some(branch) => self.tip(branch),
-            None if is_commit_id(&line) => Ok(Some(line)),
-            None => self.commit_of("HEAD"),
+        if let Some(branch) = branch_named_by(&line) {
+            return self.tip(&branch);
+        }
+        match line.parse() {
+            Ok(commit) => Ok(Some(commit)),
+            Err(_) => self.commit_of("HEAD"),
         }
     }
 
     /// The branch that it is on, unless it is detached.
-    pub fn branch(&self) -> Result<Option<String>> {
+    pub fn branch(&self) -> Result<Option<BranchName>> {
         let line = match self.head_file()? {
             Some(line) => line,
             None => self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.unwrap_or_default(),
         };
-        Ok(line.trim_start_matches("ref: ").strip_prefix("refs/heads/").map(str::to_owned))
+        Ok(branch_named_by(&line))
     }
 
-    pub fn tip(&self, branch: &str) -> Result<Option<String>> {
-        let reference = format!("refs/heads/{branch}");
-        match self.read_git_file(reference.as_ref(), REF_BYTES_MAX)? {
-            Some(commit) if is_commit_id(&commit) => Ok(Some(commit)),
+    pub fn tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
+        let reference = branch.full_ref();
+        match self.read_git_file(reference.as_ref(), REF_BYTES_MAX)?.map(CommitId::try_from) {
+            Some(Ok(commit)) => Ok(Some(commit)),
             _ if self.surely_lacks(&reference)? => Ok(None),
             _ => self.commit_of(&reference),
         }
@@ -68,30 +70,37 @@ impl Tree {
     }
 
     /// Each commit that HEAD has been moved to, oldest first.
-    pub fn moves(&self) -> Result<Vec<Move>> {
+    pub fn moves(&self) -> Result<Vec<ReflogEntry>> {
         let mut moves = Vec::new();
         if self.head_file()?.is_some() {
             let log = self.read_git_file(&self.git_dir.join("logs/HEAD"), LIST_BYTES_MAX)?;
             for line in log.unwrap_or_default().lines() {
                 let (ids, reason) = line.split_once('\t').unwrap_or((line, ""));
-                moves.extend(ids.split(' ').nth(1).map(|commit| Move::new(commit, reason)));
+                moves.extend(
+                    ids.split(' ').nth(1).and_then(|commit| ReflogEntry::new(commit, reason)),
+                );
             }
         } else if self.head_if_born()?.is_some() {
             let log =
                 ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", "HEAD", "--"];
             for line in self.git.run(&log)?.lines().rev() {
-                moves
-                    .extend(line.split_once(' ').map(|(commit, reason)| Move::new(commit, reason)));
+                moves.extend(
+                    line.split_once(' ')
+                        .and_then(|(commit, reason)| ReflogEntry::new(commit, reason)),
+                );
             }
         }
-        moves.retain(|step| {
-            is_commit_id(&step.commit) && step.commit.bytes().any(|digit| digit != b'0')
-        });
+
         Ok(moves)
     }
 
-    fn commit_of(&self, revision: &str) -> Result<Option<String>> {
-        self.git.ask(&["rev-parse", "--quiet", "--verify", &format!("{revision}^{{commit}}")])
+    fn commit_of(&self, revision: &str) -> Result<Option<CommitId>> {
+        self.git.ask_for_a_commit(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            &format!("{revision}^{{commit}}"),
+        ])
     }
 
     /// The line in the `HEAD` file, if that is where HEAD is kept.
@@ -110,9 +119,18 @@ impl Tree {
     }
 }
 
-impl Move {
-    fn new(commit: &str, reason: &str) -> Move {
-        Move { commit: commit.to_owned(), reason: reason.to_owned() }
+/// The branch in a line such as `ref: refs/heads/main`. A name that no branch may have counts as none.
+fn branch_named_by(line: &str) -> Option<BranchName> {
+    line.trim_start_matches("ref: ").strip_prefix("refs/heads/")?.parse().ok()
+}
+
+impl ReflogEntry {
+    /// There is none for an id of zeros, which git writes where there was no commit.
+    fn new(commit: &str, reason: &str) -> Option<ReflogEntry> {
+        if commit.bytes().all(|digit| digit == b'0') {
+            return None;
+        }
+        Some(ReflogEntry { commit: commit.parse().ok()?, reason: reason.to_owned() })
     }
 
     /// Whether the commit was made by this move, as against being only visited.
@@ -129,7 +147,7 @@ impl Move {
 
 #[cfg(test)]
 mod tests {
-    use super::Move;
+    use super::ReflogEntry;
 
     #[test]
     fn only_a_move_that_makes_a_commit_counts_as_that() {
@@ -146,7 +164,11 @@ mod tests {
             ("reset: moving to origin/main", false),
             ("", false),
         ] {
-            assert_eq!(Move::new("", reason).made_the_commit(), expected, "{reason}");
+            assert_eq!(
+                ReflogEntry::new(&"1".repeat(40), reason).unwrap().made_the_commit(),
+                expected,
+                "{reason}"
+            );
         }
     }
 }

@@ -6,21 +6,22 @@ use anyhow::{Context, Result};
 
 use super::refs::commit_id;
 use super::{Repo, git};
+use crate::model::ids::{BranchName, CommitId};
 
 impl Repo {
     /// Whether `newer` holds `older`. A commit that this clone lacks holds none, and is held by none.
-    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
         if older == newer {
             return Ok(true);
         }
         let repository = self.open()?;
-        let Some(older) = commit_id(&repository, older)? else { return Ok(false) };
-        let Some(newer) = commit_id(&repository, newer)? else { return Ok(false) };
+        let Some(older) = commit_id(&repository, older.as_str())? else { return Ok(false) };
+        let Some(newer) = commit_id(&repository, newer.as_str())? else { return Ok(false) };
         Ok(older == newer || repository.graph_descendant_of(newer, older)?)
     }
 
     /// Whether a commit holds each of these.
-    pub fn holds_all(&self, commit: &str, others: &[String]) -> Result<bool> {
+    pub fn holds_all(&self, commit: &CommitId, others: &[CommitId]) -> Result<bool> {
         for other in others {
             if !self.is_ancestor(other, commit)? {
                 return Ok(false);
@@ -30,41 +31,41 @@ impl Repo {
     }
 
     /// Those of `commits` that `tip` holds, in the order given.
-    pub fn held_by(&self, tip: &str, commits: &[String]) -> Result<Vec<String>> {
+    pub fn held_by(&self, tip: &CommitId, commits: &[CommitId]) -> Result<Vec<CommitId>> {
         let mut input = format!("^{tip}\n");
         let mut known = Vec::new();
         for commit in commits {
-            if self.commit_of(commit)?.is_some() {
+            if self.has_commit(commit)? {
                 input += &format!("{commit}\n");
                 known.push(commit.clone());
             }
         }
         let others = self.git().run_with_input(&["rev-list", "--stdin"], input.as_bytes())?;
-        known.retain(|commit| !others.contains(commit));
+        known.retain(|commit| !others.contains(commit.as_str()));
         Ok(known)
     }
 
     /// The newest commit that both hold, if they share any history.
-    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
         if self.is_ancestor(one, other)? {
-            return self.commit_of(one);
+            return self.commit_of(one.as_str());
         }
-        self.git().ask(&["merge-base", one, other])
+        self.git().ask_for_a_commit(&["merge-base", one.as_str(), other.as_str()])
     }
 
     /// Where a card's commit leaves the base.
-    pub fn fork_point(&self, base: &str, commit: &str) -> Result<String> {
+    pub fn fork_point(&self, base: &CommitId, commit: &CommitId) -> Result<CommitId> {
         self.merge_base(base, commit)?.context("The card's branch shares no history with the base.")
     }
 
-    pub fn tree_of(&self, commit: &str) -> Result<String> {
-        Ok(self.open()?.revparse_single(commit)?.peel_to_commit()?.tree_id().to_string())
+    pub fn tree_of(&self, commit: &CommitId) -> Result<String> {
+        Ok(self.open()?.revparse_single(commit.as_str())?.peel_to_commit()?.tree_id().to_string())
     }
 
     /// The id of what a commit has at a path, if it has anything there.
-    pub(super) fn object_at(&self, commit: &str, path: &str) -> Result<Option<String>> {
+    pub(super) fn object_at(&self, commit: &CommitId, path: &str) -> Result<Option<String>> {
         let repository = self.open()?;
-        let tree = repository.revparse_single(commit)?.peel_to_tree()?;
+        let tree = repository.revparse_single(commit.as_str())?.peel_to_tree()?;
         match tree.get_path(path.as_ref()) {
             Ok(entry) => Ok(Some(entry.id().to_string())),
             Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
@@ -74,33 +75,50 @@ impl Repo {
 
     /// The commit that a ref was once at, and that `commit` is built on, if the ref has since been
     /// forced away from it. The ref's reflog must remember it.
-    pub fn dropped_fork(&self, reference: &str, commit: &str) -> Result<Option<String>> {
-        let Some(fork) = self.git().ask(&["merge-base", "--fork-point", reference, commit])? else {
+    pub fn dropped_fork(&self, reference: &str, commit: &CommitId) -> Result<Option<CommitId>> {
+        let Some(fork) = self.git().ask_for_a_commit(&[
+            "merge-base",
+            "--fork-point",
+            reference,
+            commit.as_str(),
+        ])?
+        else {
             return Ok(None);
         };
-        Ok((!self.is_ancestor(&fork, reference)?).then_some(fork))
+        match self.commit_of(reference)? {
+            Some(tip) if self.is_ancestor(&fork, &tip)? => Ok(None),
+            _ => Ok(Some(fork)),
+        }
     }
 
     /// How many commits `newer` has that `older` lacks.
-    pub fn count_between(&self, older: &str, newer: &str) -> Result<usize> {
+    pub fn count_between(&self, older: &CommitId, newer: &CommitId) -> Result<usize> {
         Ok(self.git().run(&["rev-list", "--count", &format!("{older}..{newer}"), "--"])?.parse()?)
     }
 
     /// The messages of the commits after `older`, oldest first, as a list in Markdown.
-    pub fn messages_between(&self, older: &str, newer: &str) -> Result<String> {
+    pub fn messages_between(&self, older: &CommitId, newer: &CommitId) -> Result<String> {
         let range = format!("{older}..{newer}");
         self.log(&["--reverse", "--no-merges", "--format=* %B", &range])
     }
 
     /// The subject of the oldest commit after `older`.
-    pub fn first_subject_between(&self, older: &str, newer: &str) -> Result<Option<String>> {
+    pub fn first_subject_between(
+        &self,
+        older: &CommitId,
+        newer: &CommitId,
+    ) -> Result<Option<String>> {
         let range = format!("{older}..{newer}");
         let subjects = self.log(&["--reverse", "--no-merges", "--format=%s", &range])?;
         Ok(subjects.lines().next().map(str::to_owned))
     }
 
     /// Who wrote the commits after `older`, each as `Name <address>`, less this clone's own user.
-    pub fn other_authors_between(&self, older: &str, newer: &str) -> Result<BTreeSet<String>> {
+    pub fn other_authors_between(
+        &self,
+        older: &CommitId,
+        newer: &CommitId,
+    ) -> Result<BTreeSet<String>> {
         let own = self.git().run(&["var", "GIT_AUTHOR_IDENT"])?;
         let authors = self.log(&["--format=%an <%ae>", &format!("{older}..{newer}")])?;
         Ok(authors.lines().filter(|author| !own.starts_with(author)).map(str::to_owned).collect())
@@ -109,30 +127,30 @@ impl Repo {
     /// The newest commit after `older` that has this trailer with this value.
     pub fn find_trailer(
         &self,
-        older: &str,
-        newer: &str,
+        older: &CommitId,
+        newer: &CommitId,
         key: &str,
         value: &str,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<CommitId>> {
         let format = format!("--format=%H%x09%(trailers:key={key},valueonly,separator=%x09)");
         let grep = format!("--grep={value}");
         let log = self.log(&["--fixed-strings", &grep, &format, &format!("{older}..{newer}")])?;
         let found = log.lines().find(|line| line.split('\t').any(|field| field == value));
-        Ok(found.and_then(|line| line.split('\t').next()).map(str::to_owned))
+        Ok(found.and_then(|line| line.split('\t').next()).map(str::parse).transpose()?)
     }
 
     /// The short id and subject of each commit on a branch that has this trailer.
-    pub fn summaries_with_trailer(&self, branch: &str, key: &str) -> Result<Vec<String>> {
+    pub fn summaries_with_trailer(&self, branch: &BranchName, key: &str) -> Result<Vec<String>> {
         Ok(git::lines(&self.log(&[
             "--basic-regexp",
             &format!("--grep=^{key}: "),
             "--format=%h %s",
-            branch,
+            &branch.full_ref(),
         ])?))
     }
 
     /// Whether these commits change an LFS file or a submodule, of which git holds only a pointer.
-    pub fn points_outside_git(&self, older: &str, newer: &str) -> Result<bool> {
+    pub fn points_outside_git(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
         let pointer = "-G^(oid sha256:|Subproject commit )[0-9a-f]{40}";
         let range = format!("{older}..{newer}");
         let options =

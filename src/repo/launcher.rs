@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Git, Watchdog};
+use super::{Git, TransferWatchdog};
 
 const NO_GIT: &str = "Could not run `git`. Install it, or put it on PATH";
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -27,7 +27,7 @@ pub struct Invocation {
 }
 
 /// How a command ended.
-pub struct Exit {
+pub struct CommandExit {
     pub code: i32,
     /// What it wrote to its standard error.
     pub errors: String,
@@ -35,15 +35,15 @@ pub struct Exit {
 
 /// Runs commands to their end.
 pub trait Launcher: Send + Sync {
-    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit>;
+    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<CommandExit>;
 
     /// Runs a command that prints lines of text. If it stalls, it is stopped, and gives `None`.
     fn run_watched(
         &self,
         invocation: Invocation,
-        watchdog: &Watchdog,
+        watchdog: &TransferWatchdog,
         output: &mut (dyn Write + Send),
-    ) -> Result<Option<Exit>>;
+    ) -> Result<Option<CommandExit>>;
 
     /// Fails if the work that the commands are for has been stopped.
     fn check(&self) -> Result<()> {
@@ -52,9 +52,9 @@ pub trait Launcher: Send + Sync {
 }
 
 /// Runs git's commands as this process's children, with its variables.
-pub struct Direct;
+pub struct DirectLauncher;
 
-impl Direct {
+impl DirectLauncher {
     pub(super) fn command(invocation: Invocation) -> Command {
         let mut command = Command::new(&invocation.argv[0]);
         // With `current_dir`, a static binary must copy this whole process in order to start git.
@@ -70,9 +70,9 @@ impl Direct {
     }
 }
 
-impl Launcher for Direct {
-    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit> {
-        let mut child = Direct::command(invocation)
+impl Launcher for DirectLauncher {
+    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<CommandExit> {
+        let mut child = DirectLauncher::command(invocation)
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
@@ -88,7 +88,7 @@ impl Launcher for Direct {
         let status = child.wait()?;
         copied?;
         read?;
-        Ok(Exit {
+        Ok(CommandExit {
             code: status.code().unwrap_or(-1),
             errors: String::from_utf8_lossy(&errors).into_owned(),
         })
@@ -97,13 +97,13 @@ impl Launcher for Direct {
     fn run_watched(
         &self,
         invocation: Invocation,
-        watchdog: &Watchdog,
+        watchdog: &TransferWatchdog,
         output: &mut (dyn Write + Send),
-    ) -> Result<Option<Exit>> {
+    ) -> Result<Option<CommandExit>> {
         // Files, since a connection that ssh keeps for later would hold a pipe open.
         let mut stdout = tempfile::tempfile()?;
         let mut stderr = tempfile::tempfile()?;
-        let mut child = Direct::command(invocation)
+        let mut child = DirectLauncher::command(invocation)
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?)
             .spawn()
@@ -133,6 +133,6 @@ impl Launcher for Direct {
         stderr.rewind()?;
         stderr.read_to_end(&mut errors)?;
         let errors = String::from_utf8_lossy(&errors).into_owned();
-        Ok(Some(Exit { code: status.code().unwrap_or(-1), errors }))
+        Ok(Some(CommandExit { code: status.code().unwrap_or(-1), errors }))
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::text;
 
 const WORDS_BYTES_MAX: usize = 500;
-/// What an [`Outage`] says, by which one is known again in a hook's output.
+/// What an [`RemoteOutage`] says, by which one is known again in a hook's output.
 const OUT_OF_REACH: &str = " is out of reach: ";
 
 /// These outrank the signs of an outage, since a server often hangs up after it has refused.
@@ -71,20 +71,20 @@ const NO_REASON_GIVEN: &str = "fatal: could not read from remote repository";
 
 /// The error for a remote that could not be reached, and has refused nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Outage {
+pub struct RemoteOutage {
     pub remote: String,
     /// What git said of it.
     pub words: String,
 }
 
-impl Outage {
-    pub(super) fn new(remote: &str, words: &str) -> Outage {
+impl RemoteOutage {
+    pub(super) fn new(remote: &str, words: &str) -> RemoteOutage {
         let words = text::one_line(text::head(words, WORDS_BYTES_MAX));
-        Outage { remote: super::without_credentials(remote), words }
+        RemoteOutage { remote: super::without_credentials(remote), words }
     }
 
     /// The outage that a failed transfer's message shows, if it shows one.
-    pub(super) fn shown_by(remote: &str, message: &str) -> Option<Outage> {
+    pub(super) fn shown_by(remote: &str, message: &str) -> Option<RemoteOutage> {
         let has = |line: &str, signs: &[&str]| {
             let line = line.to_lowercase();
             signs.iter().any(|sign| line.contains(sign))
@@ -97,27 +97,27 @@ impl Outage {
         let cause = cause.or(has(first, &[NO_REASON_GIVEN]).then_some(first))?;
         // For git://, the reason is on the line after.
         let reason = message.lines().find(|line| line.contains("errno=")).unwrap_or(cause);
-        Some(Outage::new(remote, reason.trim_start_matches("fatal: ")))
+        Some(RemoteOutage::new(remote, reason.trim_start_matches("fatal: ")))
     }
 
     /// The outage that Relay's own `pre-push` hook met as it uploaded LFS files, if it met one.
-    pub(super) fn met_by_a_hook(remote: &str, message: &str) -> Option<Outage> {
+    pub(super) fn met_by_a_hook(remote: &str, message: &str) -> Option<RemoteOutage> {
         let (_, words) = message.split_once(&format!("{remote}{OUT_OF_REACH}"))?;
-        Some(Outage::new(remote, words.lines().next()?))
+        Some(RemoteOutage::new(remote, words.lines().next()?))
     }
 }
 
-impl fmt::Display for Outage {
+impl fmt::Display for RemoteOutage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{OUT_OF_REACH}{}", self.remote, self.words)
     }
 }
 
-impl std::error::Error for Outage {}
+impl std::error::Error for RemoteOutage {}
 
 #[cfg(test)]
 mod tests {
-    use super::Outage;
+    use super::RemoteOutage;
 
     const NO_READ: &str = "fatal: Could not read from remote repository.\n\nPlease make sure you \
                            have the correct access rights\nand the repository exists.";
@@ -154,10 +154,10 @@ mod tests {
                 .to_owned(),
         ];
         for message in outages {
-            assert!(Outage::shown_by("origin", &message).is_some(), "{message}");
+            assert!(RemoteOutage::shown_by("origin", &message).is_some(), "{message}");
         }
         for message in refusals {
-            assert!(Outage::shown_by("origin", &message).is_none(), "{message}");
+            assert!(RemoteOutage::shown_by("origin", &message).is_none(), "{message}");
         }
     }
 }

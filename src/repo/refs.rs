@@ -5,25 +5,30 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use git2::{ErrorCode, Oid, Repository};
 
-use super::{Repo, git};
+use super::Repo;
+use crate::model::ids::{BranchName, CommitId};
 
 impl Repo {
     /// The commit that a ref or an id stands for, if this clone has it.
-    pub fn commit_of(&self, revision: &str) -> Result<Option<String>> {
-        Ok(commit_id(&self.open()?, revision)?.map(|id| id.to_string()))
+    pub fn commit_of(&self, revision: &str) -> Result<Option<CommitId>> {
+        Ok(commit_id(&self.open()?, revision)?.map(|id| id.to_string().parse()).transpose()?)
     }
 
-    pub fn tip(&self, branch: &str) -> Result<Option<String>> {
-        self.commit_of(&format!("refs/heads/{branch}"))
+    pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        Ok(self.commit_of(commit.as_str())?.is_some())
+    }
+
+    pub fn tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
+        self.commit_of(&branch.full_ref())
     }
 
     /// Where a branch has been, newest first, as far as its reflog remembers.
-    pub fn past_of(&self, branch: &str) -> Result<Vec<String>> {
+    pub fn past_tips_of(&self, branch: &BranchName) -> Result<Vec<CommitId>> {
         if self.tip(branch)?.is_none() {
             return Ok(Vec::new());
         }
-        let reference = format!("refs/heads/{branch}");
-        Ok(git::lines(&self.git().run(&["rev-list", "--walk-reflogs", &reference, "--"])?))
+        let reference = branch.full_ref();
+        self.git().list_commits(&["rev-list", "--walk-reflogs", &reference, "--"])
     }
 
     /// The refs in a folder such as `refs/tags`, with the id that each holds.
@@ -42,19 +47,28 @@ impl Repo {
     }
 
     /// Whether any ref leads to a commit.
-    pub fn is_held_by_a_ref(&self, commit: &str) -> Result<bool> {
-        Ok(!self.git().run(&["for-each-ref", "--count=1", "--contains", commit])?.is_empty())
+    pub fn is_held_by_a_ref(&self, commit: &CommitId) -> Result<bool> {
+        Ok(!self
+            .git()
+            .run(&["for-each-ref", "--count=1", "--contains", commit.as_str()])?
+            .is_empty())
     }
 
-    pub fn set_ref(&self, reference: &str, commit: &str) -> Result<()> {
-        self.git().run(&["update-ref", reference, commit]).map(drop)
+    pub fn set_ref(&self, reference: &str, commit: &CommitId) -> Result<()> {
+        self.git().run(&["update-ref", reference, commit.as_str()]).map(drop)
     }
 
     /// Moves a branch, but only from the commit that it is expected at. `None` makes a new one.
-    pub fn move_branch(&self, branch: &str, from: Option<&str>, to: &str) -> Result<()> {
-        let reference = format!("refs/heads/{branch}");
-        let from = from.unwrap_or_default();
-        let update = ["update-ref", "--create-reflog", "-m", "relay", &reference, to, from];
+    pub fn move_branch(
+        &self,
+        branch: &BranchName,
+        from: Option<&CommitId>,
+        to: &CommitId,
+    ) -> Result<()> {
+        let reference = branch.full_ref();
+        let from = from.map_or("", CommitId::as_str);
+        let update =
+            ["update-ref", "--create-reflog", "-m", "relay", &reference, to.as_str(), from];
         self.git().run(&update).map(drop)
     }
 
@@ -62,8 +76,8 @@ impl Repo {
         self.git().run(&["update-ref", "-d", reference]).map(drop)
     }
 
-    pub fn delete_branch(&self, branch: &str) -> Result<()> {
-        self.git().run(&["branch", "--quiet", "-D", "--", branch]).map(drop)
+    pub fn delete_branch(&self, branch: &BranchName) -> Result<()> {
+        self.git().run(&["branch", "--quiet", "-D", "--", branch.as_str()]).map(drop)
     }
 }
 

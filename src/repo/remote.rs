@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::launcher::{Direct, Launcher};
-use super::{Git, GitFailure, Outage, Repo, Tree, brief, git};
+use super::launcher::{DirectLauncher, Launcher};
+use super::{Git, GitFailure, RemoteOutage, Repo, WorkingTree, brief, git};
+use crate::model::ids::{BranchName, CommitId};
 
 /// A person waits for this answer before the board is up.
 const SILENCE_AT_THE_START_MAX: Duration = Duration::from_secs(5);
@@ -78,7 +79,7 @@ impl Remote {
     }
 
     /// Brings the clone's copy of a branch up to date. `None` means that the remote has no such branch.
-    pub fn fetch(&self, branch: &str) -> Result<Option<String>> {
+    pub fn fetch(&self, branch: &BranchName) -> Result<Option<CommitId>> {
         let copy = format!("refs/remotes/{}/{branch}", self.name);
         let refspec = format!("+refs/heads/{branch}:{copy}");
         let fetch = [&FETCH[..], &["--refmap=", "--", &self.name, &refspec]].concat();
@@ -92,30 +93,39 @@ impl Remote {
     }
 
     /// The commit of each branch that matches one of these patterns, by the branch's name.
-    pub fn branches(&self, patterns: &[&str]) -> Result<BTreeMap<String, String>> {
+    pub fn branches(&self, patterns: &[&str]) -> Result<BTreeMap<BranchName, CommitId>> {
         let list = [&["ls-remote", "--heads", "--", &self.name], patterns].concat();
         let listing = self.transfer(&self.git, &list, &[])?;
-        let branches = listing.lines().filter_map(|line| line.split_once("\trefs/heads/"));
-        Ok(branches.map(|(commit, name)| (name.to_owned(), commit.to_owned())).collect())
+        let mut branches = BTreeMap::new();
+        for line in listing.lines() {
+            if let Some((commit, name)) = line.split_once("\trefs/heads/")
+                && let Ok(name) = name.parse()
+            {
+                branches.insert(name, commit.parse()?);
+            }
+        }
+        Ok(branches)
     }
 
     /// The branch that it calls its default. One that is empty or out of reach names none.
-    pub(super) fn default_branch(&self) -> Result<Option<String>> {
+    pub(super) fn default_branch(&self) -> Result<Option<BranchName>> {
         let prefix = format!("refs/remotes/{}/", self.name);
         if let Some(known) = self.git.ask(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")])? {
-            return Ok(known.strip_prefix(&prefix).map(str::to_owned));
+            return Ok(known.strip_prefix(&prefix).map(str::parse).transpose()?);
         }
         let list = ["ls-remote", "--symref", "--", &self.name, "HEAD"];
         let listing = match self.git.transfer(&self.name, SILENCE_AT_THE_START_MAX, &list, &[]) {
-            Err(error) if error.is::<Outage>() || error.is::<GitFailure>() => return Ok(None),
+            Err(error) if error.is::<RemoteOutage>() || error.is::<GitFailure>() => {
+                return Ok(None);
+            }
             listing => listing?,
         };
         let named = listing.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split_once('\t'));
-        Ok(named.map(|(branch, _)| branch.to_owned()))
+        Ok(named.map(|(branch, _)| branch.parse()).transpose()?)
     }
 
     /// Fetches the files of a commit that a partial clone has so far done without.
-    pub fn fetch_missing_files(&self, commit: &str) -> Result<()> {
+    pub fn fetch_missing_files(&self, commit: &CommitId) -> Result<()> {
         let git = self.repo.git();
         let filter = match self.repo.sparse_patterns()? {
             Some(patterns) => {
@@ -124,7 +134,15 @@ impl Remote {
             }
             None => "--no-filter".to_owned(),
         };
-        let list = ["rev-list", "--objects", "--no-walk", "--missing=print", &filter, commit, "--"];
+        let list = [
+            "rev-list",
+            "--objects",
+            "--no-walk",
+            "--missing=print",
+            &filter,
+            commit.as_str(),
+            "--",
+        ];
         let fetch = [&FETCH[..], &["--filter=blob:none", "--stdin", "--", &self.name]].concat();
         // A clone that lacks folders too learns of their files only once it has them.
         let mut asked_for = String::new();
@@ -145,8 +163,8 @@ impl Remote {
         }
     }
 
-    pub fn fetch_lfs_files(&self, commit: &str) -> Result<()> {
-        self.transfer(&self.git, &["lfs", "fetch", &self.name, commit], &[]).map(drop)
+    pub fn fetch_lfs_files(&self, commit: &CommitId) -> Result<()> {
+        self.transfer(&self.git, &["lfs", "fetch", &self.name, commit.as_str()], &[]).map(drop)
     }
 
     /// Uploads the LFS files of a push, which is given as git describes it to a `pre-push` hook.
@@ -155,29 +173,31 @@ impl Remote {
     }
 
     /// Pushes a commit as a fast-forward. It is done from a tree, where the hooks expect to be run.
-    pub fn push(&self, from: &Tree, commit: &str, branch: &str) -> Result<()> {
+    pub fn push(&self, from: &WorkingTree, commit: &CommitId, branch: &BranchName) -> Result<()> {
         self.push_with(from, &[], commit, branch)
     }
 
     /// Pushes a commit over exactly the one that the branch is expected at, or as a new branch.
     pub fn push_over(
         &self,
-        from: &Tree,
-        commit: &str,
-        branch: &str,
-        expected: Option<&str>,
+        from: &WorkingTree,
+        commit: &CommitId,
+        branch: &BranchName,
+        expected: Option<&CommitId>,
     ) -> Result<()> {
-        let lease =
-            format!("--force-with-lease=refs/heads/{branch}:{}", expected.unwrap_or_default());
+        let lease = format!(
+            "--force-with-lease=refs/heads/{branch}:{}",
+            expected.map_or("", CommitId::as_str)
+        );
         self.push_with(from, &[&lease], commit, branch)
     }
 
     /// Checks that a branch can be fetched with no prompt, without changing the clone.
-    pub fn try_to_fetch(&self, branch: &str) -> Result<()> {
-        let reference = format!("refs/heads/{branch}");
+    pub fn try_to_fetch(&self, branch: &BranchName) -> Result<()> {
+        let reference = branch.full_ref();
         let listing =
             self.git.invocation(&["ls-remote", "--exit-code", "--", &self.name, &reference]);
-        let (status, said) = brief::run(&mut Direct::command(listing))?;
+        let (status, said) = brief::run(&mut DirectLauncher::command(listing))?;
         match (status.success(), said.is_empty()) {
             (true, _) => Ok(()),
             (false, true) => bail!("{} has no branch {branch}", self.name),
@@ -187,7 +207,7 @@ impl Remote {
 
     /// Whether it would take a push from someone with no credential. Nothing is pushed. A folder or
     /// an SSH address does not count, since the sandbox keeps jobs from those.
-    pub fn takes_a_push_from_anyone(&self, commit: &str) -> Result<bool> {
+    pub fn takes_a_push_from_anyone(&self, commit: &CommitId) -> Result<bool> {
         let url = without_credentials(&self.repo.remote_url(&self.name)?);
         if !["http://", "https://", "git://"].iter().any(|scheme| url.starts_with(scheme)) {
             return Ok(false);
@@ -206,11 +226,17 @@ impl Remote {
         let push = git
             .with_variable("GIT_OBJECT_DIRECTORY", self.repo.common_dir.join("objects"))
             .invocation(&["push", "--dry-run", "--", &url, &refspec]);
-        let (status, _) = brief::run(&mut Direct::command(push))?;
+        let (status, _) = brief::run(&mut DirectLauncher::command(push))?;
         Ok(status.success())
     }
 
-    fn push_with(&self, from: &Tree, options: &[&str], commit: &str, branch: &str) -> Result<()> {
+    fn push_with(
+        &self,
+        from: &WorkingTree,
+        options: &[&str],
+        commit: &CommitId,
+        branch: &BranchName,
+    ) -> Result<()> {
         // A mirror's remote would take no push of a single branch.
         let mut git =
             from.git.with_hooks().with_setting(format!("remote.{}.mirror=false", self.name));

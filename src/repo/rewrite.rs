@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::launcher::{Direct, Launcher};
+use super::launcher::{DirectLauncher, Launcher};
 use super::{Git, Repo, brief};
+use crate::model::ids::CommitId;
 
 const FORMAT: &str = "--format=%H%x01%T%x01%P%x01%an%x01%ae%x01%ad%x01%cn%x01%ce%x01%cd%x01%B";
 const IDENTITY: [&str; 6] = [
@@ -33,13 +34,15 @@ impl Repo {
     /// commit needed either.
     pub fn edit_and_sign(
         &self,
-        tip: &str,
-        without: &[&str],
+        tip: &CommitId,
+        without: &[&CommitId],
         edit: impl Fn(&str) -> String,
         launcher: Arc<dyn Launcher>,
-    ) -> Result<String> {
-        let options = ["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip, "--not"];
-        let listing = self.log(&[&options[..], without].concat())?;
+    ) -> Result<CommitId> {
+        let mut options =
+            vec!["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip.as_str(), "--not"];
+        options.extend(without.iter().map(|commit| commit.as_str()));
+        let listing = self.log(&options)?;
         let signs = !listing.is_empty() && self.signs_commits()?;
         let git = self.git().through(launcher).writing_utf8();
         let mut new_ids = BTreeMap::new();
@@ -53,7 +56,10 @@ impl Repo {
                 new_ids.insert(commit.id, new_id);
             }
         }
-        Ok(new_ids.remove(tip).unwrap_or_else(|| tip.to_owned()))
+        match new_ids.remove(tip.as_str()) {
+            Some(new_tip) => Ok(new_tip.parse()?),
+            None => Ok(tip.clone()),
+        }
     }
 
     /// Says whether commits are signed here. The trial commit goes to a folder of its own.
@@ -70,7 +76,7 @@ impl Repo {
             "A trial",
             &empty_tree,
         ]);
-        let (status, said) = brief::run(&mut Direct::command(trial))?;
+        let (status, said) = brief::run(&mut DirectLauncher::command(trial))?;
         ensure!(status.success(), "{said}");
         Ok(true)
     }

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::authorship::Authorship;
-use super::{Repo, Tree, git};
+use super::{Repo, WorkingTree, git};
+use crate::model::ids::CommitId;
 use crate::model::input::limits::MIB;
 use crate::model::text;
 
@@ -23,14 +24,14 @@ pub struct Salvage {
     bytes: u64,
 }
 
-impl Tree {
+impl WorkingTree {
     /// Commits the loose files aside in `repo`, and leaves the tree clean. `import` must give that
     /// clone the commit. On an error, nothing is lost.
     pub fn salvage_loose_files(
         &self,
         repo: &Repo,
-        card_ref: &str,
-        import: impl FnOnce(&str) -> Result<()>,
+        owner: &str,
+        import: impl FnOnce(&CommitId) -> Result<()>,
     ) -> Result<Option<Salvage>> {
         self.reveal_hidden_edits()?;
         let status = self.status()?;
@@ -43,10 +44,10 @@ impl Tree {
         let git = self.git.with_setting("core.safecrlf=false");
         self.overlooking(&status.unedited, || git.run(&["add", "--all", "--sparse"]))?;
         let staged = git.run(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])?;
-        let commit = self.commit_what_is_staged(&format!("Loose files of {card_ref}"))?;
+        let commit = self.commit_what_is_staged(&format!("Loose files of {owner}"))?;
         import(&commit)?;
         let bytes = self.size_of(git::fields(&staged))?;
-        let salvage = Salvage { files, bytes, ..repo.keep_commit(card_ref, &commit)? };
+        let salvage = Salvage { files, bytes, ..repo.keep_commit(owner, &commit)? };
         // Every file that this removes is in the index, and so in the commit.
         git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
         Ok(Some(salvage))
@@ -116,49 +117,46 @@ impl Tree {
         Ok(bytes)
     }
 
-    fn commit_what_is_staged(&self, message: &str) -> Result<String> {
+    fn commit_what_is_staged(&self, message: &str) -> Result<CommitId> {
         let tree = self.git.run(&["write-tree"])?;
-        self.git.with_setting("user.name=Relay").with_setting("user.email=relay@localhost").run(&[
-            "commit-tree",
-            "--no-gpg-sign",
-            "-p",
-            "HEAD",
-            "-m",
-            message,
-            &tree,
-        ])
+        let commit = self
+            .git
+            .with_setting("user.name=Relay")
+            .with_setting("user.email=relay@localhost")
+            .run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &tree])?;
+        Ok(commit.parse()?)
     }
 }
 
 impl Repo {
-    pub fn keep_commit(&self, card_ref: &str, commit: &str) -> Result<Salvage> {
+    pub fn keep_commit(&self, owner: &str, commit: &CommitId) -> Result<Salvage> {
         let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-        let reference = format!("{FOLDER}/{card_ref}/{moment}-{}", text::short_sha(commit));
+        let reference = format!("{FOLDER}/{owner}/{moment}-{}", commit.short());
         self.set_ref(&reference, commit)?;
         Ok(Salvage { reference, files: Vec::new(), bytes: 0 })
     }
 
     /// Keeps a commit, unless some ref already leads to it.
-    pub fn salvage_commit(&self, card_ref: &str, commit: &str) -> Result<Option<Salvage>> {
+    pub fn salvage_commit(&self, owner: &str, commit: &CommitId) -> Result<Option<Salvage>> {
         if self.is_held_by_a_ref(commit)? {
             return Ok(None);
         }
-        self.keep_commit(card_ref, commit).map(Some)
+        self.keep_commit(owner, commit).map(Some)
     }
 
     /// Keeps those of `visited` that no ref leads to. It returns only what is news: an amend, a
     /// rebase or a squash leaves commits behind too, but their work goes on in `head`.
     pub fn salvage_dropped_commits(
         &self,
-        card_ref: &str,
-        visited: &[String],
-        head: &str,
+        owner: &str,
+        visited: &[CommitId],
+        head: &CommitId,
     ) -> Result<Vec<Salvage>> {
         if visited.is_empty() {
             return Ok(Vec::new());
         }
         let git = self.git();
-        let mut dropped: Vec<_> = visited.iter().map(String::as_str).collect();
+        let mut dropped: Vec<_> = visited.iter().map(CommitId::as_str).collect();
         let list = [&["rev-list", "--ignore-missing"], &dropped[..], &["--not", "--all", "--"]];
         let unreachable = git.run(&list.concat())?;
         dropped.retain(|commit| unreachable.contains(commit));
@@ -166,9 +164,9 @@ impl Repo {
             return Ok(Vec::new());
         }
         let mut news = Vec::new();
-        for tip in git.run(&[&["merge-base", "--independent"], &dropped[..]].concat())?.lines() {
+        for tip in &git.list_commits(&[&["merge-base", "--independent"], &dropped[..]].concat())? {
             let is_news = !self.goes_on_in(tip, head)?;
-            let salvage = self.keep_commit(card_ref, tip)?;
+            let salvage = self.keep_commit(owner, tip)?;
             if is_news {
                 news.push(salvage);
             }
@@ -177,14 +175,14 @@ impl Repo {
     }
 
     /// The refs that keep work of this card.
-    pub fn salvage_of(&self, card_ref: &str) -> Result<Vec<String>> {
-        Ok(self.refs_under(&format!("{FOLDER}/{card_ref}"))?.into_keys().collect())
+    pub fn salvage_of(&self, owner: &str) -> Result<Vec<String>> {
+        Ok(self.refs_under(&format!("{FOLDER}/{owner}"))?.into_keys().collect())
     }
 
     /// Whether `head` has the work of dropped commits: a later form of each, or the same files.
-    fn goes_on_in(&self, dropped: &str, head: &str) -> Result<bool> {
+    fn goes_on_in(&self, dropped: &CommitId, head: &CommitId) -> Result<bool> {
         let old = Authorship::of(self, dropped, &["--all"])?;
-        let new = Authorship::of(self, head, &[dropped])?;
+        let new = Authorship::of(self, head, &[dropped.as_str()])?;
         let is_rewritten =
             |old: &Authorship| new.iter().any(|new| new.rewrites(old) || old.rewrites(new));
         Ok(old.iter().all(is_rewritten) || self.tree_of(dropped)? == self.tree_of(head)?)

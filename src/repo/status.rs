@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{JobFolder, Tree, git};
+use super::{JobFolder, WorkingTree, git};
 use crate::model::ids::random_hex;
 use crate::model::text;
 
@@ -33,7 +33,7 @@ enum Entry {
     Other,
 }
 
-impl Tree {
+impl WorkingTree {
     pub(super) fn status(&self) -> Result<Status> {
         let arguments = [
             "status",
@@ -68,9 +68,9 @@ impl Tree {
     }
 
     /// A submodule's files, for asking what has changed in them.
-    pub(super) fn submodule(&self, path: &Path) -> Tree {
+    pub(super) fn submodule(&self, path: &Path) -> WorkingTree {
         let path = self.path.join(path);
-        Tree { git: self.git.in_the_tree(&path), path, ..self.clone() }
+        WorkingTree { git: self.git.in_the_tree(&path), path, ..self.clone() }
     }
 
     /// Runs `work` while git takes these files for unchanged.

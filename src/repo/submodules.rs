@@ -12,6 +12,7 @@ use super::config::Setting;
 use super::launcher::Launcher;
 use super::remote::without_credentials;
 use super::{Git, Repo};
+use crate::model::ids::CommitId;
 use crate::model::text;
 
 /// A submodule that the base names, at any depth.
@@ -26,7 +27,7 @@ pub struct Submodule {
 }
 
 /// The folder of those copies. Only the runner writes it.
-pub struct Mirrors {
+pub struct SubmoduleMirrors {
     pub folder: PathBuf,
     pub launcher: Arc<dyn Launcher>,
     /// How long a submodule's remote may be silent.
@@ -39,26 +40,26 @@ struct Parent<'a> {
     url: &'a str,
     path: &'a Path,
     /// The commit whose `.gitmodules` gives the addresses.
-    base: &'a str,
+    base: &'a CommitId,
     /// Another commit, whose own commits of those submodules are wanted too.
-    wanted: &'a str,
+    wanted: &'a CommitId,
 }
 
 impl Repo {
-    pub fn has_submodules(&self, commit: &str) -> Result<bool> {
+    pub fn has_submodules(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.object_at(commit, ".gitmodules")?.is_some())
     }
 }
 
-impl Mirrors {
+impl SubmoduleMirrors {
     /// Lists the submodules of `base`, and fetches what it and `wanted` need of them. `url` is the
     /// clone's remote, from which a relative address starts.
     pub fn update(
         &self,
         repo: &Repo,
         url: &str,
-        base: &str,
-        wanted: &str,
+        base: &CommitId,
+        wanted: &CommitId,
     ) -> Result<Vec<Submodule>> {
         self.update_those_of(&Parent { repo, url, path: Path::new(""), base, wanted })
     }
@@ -79,6 +80,7 @@ impl Mirrors {
             let path = setting.value.trim_end_matches('/');
             let Some(url) = value_of("url") else { continue };
             let Some(base) = parent.repo.object_at(parent.base, path)? else { continue };
+            let base: CommitId = base.parse()?;
             if value_of("update") == Some("none") {
                 continue;
             }
@@ -88,7 +90,10 @@ impl Mirrors {
             let mirror = self.open(parent.repo, &url)?;
             self.fetch(&mirror, &source, &base)
                 .with_context(|| format!("Could not fetch the submodule {path}"))?;
-            let mut wanted = parent.repo.object_at(parent.wanted, path)?.unwrap_or(base.clone());
+            let mut wanted = match parent.repo.object_at(parent.wanted, path)? {
+                Some(commit) => commit.parse()?,
+                None => base.clone(),
+            };
             // The card's own commit of a submodule may be only in its tree.
             if let Err(error) = self.fetch(&mirror, &source, &wanted) {
                 log::info!("The submodule {path} has no commit {wanted} to fetch. {error:#}");
@@ -120,8 +125,8 @@ impl Mirrors {
         Ok(Repo { root: folder.clone(), common_dir: folder, answers: None })
     }
 
-    fn fetch(&self, mirror: &Repo, url: &str, commit: &str) -> Result<()> {
-        if mirror.commit_of(commit)?.is_some() && mirror.is_held_by_a_ref(commit)? {
+    fn fetch(&self, mirror: &Repo, url: &str, commit: &CommitId) -> Result<()> {
+        if mirror.has_commit(commit)? && mirror.is_held_by_a_ref(commit)? {
             return Ok(());
         }
         // The address is from a file, so git allows only the protocols that it does for a submodule.
@@ -134,7 +139,7 @@ impl Mirrors {
             git.transfer(url, self.silence_max, &[&fetch[..], refspecs].concat(), &[])
         };
         fetch(&["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?;
-        if mirror.commit_of(commit)?.is_none() || !mirror.is_held_by_a_ref(commit)? {
+        if !mirror.has_commit(commit)? || !mirror.is_held_by_a_ref(commit)? {
             fetch(&[&format!("{commit}:refs/heads/relay/{commit}")])?;
         }
         Ok(())

@@ -3,16 +3,17 @@
 use anyhow::Result;
 
 use super::authorship::Authorship;
-use super::{Repo, Tree};
+use super::{Repo, WorkingTree};
+use crate::model::ids::CommitId;
 
 /// How a person's commits fit with the card's.
-pub enum TakeIn {
+pub enum TakeInPlan {
     /// Theirs hold all of the card's, or later forms of them.
     Theirs,
     /// Theirs add nothing.
     Ours,
     /// They went on from an earlier commit of the card's. These are to be put on top of ours.
-    Replay(Vec<String>),
+    Replay(Vec<CommitId>),
     /// They rewrite or drop some of the card's commits. A merge would bring back whatever they had
     /// amended away, so that is left to them.
     Unclear,
@@ -23,16 +24,16 @@ impl Repo {
     /// first, any of which the person may have started from.
     pub fn plan_to_take_in(
         &self,
-        ours: &str,
-        theirs: &str,
-        past: &[String],
-        base: &str,
-    ) -> Result<TakeIn> {
+        ours: &CommitId,
+        theirs: &CommitId,
+        past: &[CommitId],
+        base: &CommitId,
+    ) -> Result<TakeInPlan> {
         if self.is_ancestor(ours, theirs)? {
-            return Ok(TakeIn::Theirs);
+            return Ok(TakeInPlan::Theirs);
         }
         if self.is_ancestor(theirs, ours)? {
-            return Ok(TakeIn::Unclear);
+            return Ok(TakeInPlan::Unclear);
         }
         let mut start = base;
         for commit in past {
@@ -41,27 +42,28 @@ impl Repo {
                 break;
             }
         }
-        let only_ours = Authorship::of(self, ours, &[theirs, base])?;
-        let only_theirs = Authorship::of(self, theirs, &[ours, start, base])?;
+        let only_ours = Authorship::of(self, ours, &[theirs.as_str(), base.as_str()])?;
+        let only_theirs =
+            Authorship::of(self, theirs, &[ours.as_str(), start.as_str(), base.as_str()])?;
         let is_rewritten = |our: &Authorship| only_theirs.iter().any(|their| their.rewrites(our));
         if only_ours.iter().all(is_rewritten) {
-            return Ok(TakeIn::Theirs);
+            return Ok(TakeInPlan::Theirs);
         }
         if start == base || only_ours.iter().any(is_rewritten) {
-            return Ok(TakeIn::Unclear);
+            return Ok(TakeInPlan::Unclear);
         }
         if only_theirs.is_empty() {
-            return Ok(TakeIn::Ours);
+            return Ok(TakeInPlan::Ours);
         }
-        Ok(TakeIn::Replay(only_theirs.into_iter().map(|their| their.commit).collect()))
+        Ok(TakeInPlan::Replay(only_theirs.into_iter().map(|their| their.commit).collect()))
     }
 }
 
-impl Tree {
+impl WorkingTree {
     /// Puts commits on top of HEAD. If they conflict, it undoes that and returns the files.
-    pub fn replay(&self, commits: &[String]) -> Result<Vec<String>> {
+    pub fn replay(&self, commits: &[CommitId]) -> Result<Vec<String>> {
         let mut pick = vec!["cherry-pick", "--keep-redundant-commits"];
-        pick.extend(commits.iter().map(String::as_str));
+        pick.extend(commits.iter().map(CommitId::as_str));
         let Err(failure) = self.git.attempt(&pick)? else { return Ok(Vec::new()) };
         let conflicts = self.conflicts()?;
         let aborted = self.git.run(&["cherry-pick", "--abort"]);

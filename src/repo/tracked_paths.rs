@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Repo;
+use crate::model::ids::CommitId;
 
 const SUBMODULE_MODE: &str = "160000";
 const LINK_MODE: &str = "120000";
@@ -58,9 +59,10 @@ impl TrackedPaths {
 }
 
 impl Repo {
-    pub fn tracked_paths(&self, commit: &str) -> Result<TrackedPaths> {
-        let listing =
-            self.git().bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit], &[])?;
+    pub fn tracked_paths(&self, commit: &CommitId) -> Result<TrackedPaths> {
+        let listing = self
+            .git()
+            .bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit.as_str()], &[])?;
         let mut list = TrackedPaths::default();
         list.folders.insert(PathBuf::new());
         for entry in listing.split(|byte| *byte == 0) {
@@ -78,15 +80,20 @@ impl Repo {
     }
 
     /// What differs between two commits. There is no answer if the clone no longer has `older`.
-    pub fn changed_paths(&self, older: &str, newer: &str) -> Result<Option<Vec<ChangedPath>>> {
+    pub fn changed_paths(
+        &self,
+        older: &CommitId,
+        newer: &CommitId,
+    ) -> Result<Option<Vec<ChangedPath>>> {
         if older == newer {
             return Ok(Some(Vec::new()));
         }
-        if !self.has_the_commit(older)? {
+        if !self.has_commit(older)? {
             return Ok(None);
         }
         let diff = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
-        let listing = self.git().bytes(&[&diff[..], &[older, newer]].concat(), &[])?;
+        let listing =
+            self.git().bytes(&[&diff[..], &[older.as_str(), newer.as_str()]].concat(), &[])?;
         let mut fields = listing.split(|byte| *byte == 0);
         let mut changes = Vec::new();
         while let Some((about, path)) = fields.next().zip(fields.next()) {

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::git::{self, Git};
-use super::launcher::{Exit, Invocation};
-use super::{Outage, Repo, Watchdog};
+use super::launcher::{CommandExit, Invocation};
+use super::{RemoteOutage, Repo, TransferWatchdog};
 use crate::model::time::Wait;
 
 const SILENCE_SETTING: &str = "relay.remoteTimeout";
@@ -28,7 +28,7 @@ impl Repo {
 
 impl Git {
     /// Runs a command that talks to `remote`, and returns what it printed. If the remote is out of
-    /// reach or falls silent, the error is an [`Outage`].
+    /// reach or falls silent, the error is an [`RemoteOutage`].
     pub(super) fn transfer(
         &self,
         remote: &str,
@@ -37,23 +37,26 @@ impl Git {
         input: &[u8],
     ) -> Result<String> {
         let output = git::retry_on_a_lock(arguments, |output| {
-            let watchdog = Watchdog::start(silence_max)?;
+            let watchdog = TransferWatchdog::start(silence_max)?;
             let mut invocation =
                 Invocation { input: git::file_with(input)?, ..self.invocation(arguments) };
             invocation.variables.extend(watchdog.variables());
             let Some(exit) = self.launcher.run_watched(invocation, &watchdog, output)? else {
-                bail!(Outage::new(remote, &format!("it was silent for {}", Wait(silence_max))));
+                bail!(RemoteOutage::new(
+                    remote,
+                    &format!("it was silent for {}", Wait(silence_max))
+                ));
             };
             let errors = without_progress(&exit.errors);
             let outage = match exit.code {
                 0 => None,
                 // A hook may print anything, such as a test's "connection refused".
-                _ if watchdog.saw_a_hook_fail() => Outage::met_by_a_hook(remote, &errors),
-                _ => Outage::shown_by(remote, &errors),
+                _ if watchdog.saw_a_hook_fail() => RemoteOutage::met_by_a_hook(remote, &errors),
+                _ => RemoteOutage::shown_by(remote, &errors),
             };
             match outage {
                 Some(outage) => Err(outage.into()),
-                None => Ok(Exit { errors, ..exit }),
+                None => Ok(CommandExit { errors, ..exit }),
             }
         })?;
         Ok(String::from_utf8_lossy(&output).into_owned())

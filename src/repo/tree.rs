@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use git2::Repository;
 
 use super::git::{self, Git};
-use super::{JobFolder, Repo};
+use super::{BaseBranch, JobFolder, Repo};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits::MIB;
 
 /// Folders that tools fill and nobody commits. Any folder with a `CACHEDIR.TAG` is another.
@@ -17,7 +18,7 @@ pub(super) const REBASE_FOLDERS: [&str; 2] = ["rebase-merge", "rebase-apply"];
 
 /// A working tree, with the git that is run in it. Jobs can write its files.
 #[derive(Clone)]
-pub struct Tree {
+pub struct WorkingTree {
     pub path: PathBuf,
     pub(super) git: Git,
     /// The repository's folder, and the way from there to this tree's own git folder.
@@ -25,15 +26,15 @@ pub struct Tree {
     pub(super) git_dir: PathBuf,
 }
 
-impl Tree {
+impl WorkingTree {
     /// The tree as a shell node finds it. It fails for a folder that has lost its `.git`, where git
     /// would walk up to another repository.
-    pub fn open(path: &Path) -> Result<Tree> {
+    pub fn open(path: &Path) -> Result<WorkingTree> {
         let repository = Repository::open(path)
             .with_context(|| format!("{} is no longer a worktree", path.display()))?;
         let common_dir = repository.commondir().canonicalize()?;
         let git_dir = repository.path().canonicalize()?;
-        Ok(Tree {
+        Ok(WorkingTree {
             path: path.to_owned(),
             git: Git::at(path)
                 .with_variable("GIT_DIR", &git_dir)
@@ -43,7 +44,7 @@ impl Tree {
         })
     }
 
-    /// The clone that a tree from [`Tree::open`] is a worktree of. Its git folder cannot tell which
+    /// The clone that a tree from [`WorkingTree::open`] is a worktree of. Its git folder cannot tell which
     /// of its checkouts is the person's, or even where that is, so `checkout` names it if it can.
     pub fn repo(&self, checkout: Option<&Path>) -> Result<Repo> {
         Repo::discover(checkout.unwrap_or(&self.common_dir))
@@ -53,24 +54,27 @@ impl Tree {
         JobFolder::open(&self.path)
     }
 
-    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
-        Ok(self.git.ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
+        Ok(self
+            .git
+            .ask(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?
+            .is_some())
     }
 
     /// Where HEAD leaves the base.
-    pub fn fork_point(&self, base: &str) -> Result<String> {
-        let fork = self.git.ask(&["merge-base", "HEAD", base])?;
+    pub fn fork_point(&self, base: &BaseBranch) -> Result<CommitId> {
+        let fork = self.git.ask_for_a_commit(&["merge-base", "HEAD", &base.full_ref()])?;
         fork.context("The card's branch shares no history with the base.")
     }
 
     /// Puts HEAD at a commit, on no branch. The files stay as they are.
-    pub fn detach_at(&self, commit: &str) -> Result<()> {
-        self.git.run(&["update-ref", "--no-deref", "HEAD", commit]).map(drop)
+    pub fn detach_at(&self, commit: &CommitId) -> Result<()> {
+        self.git.run(&["update-ref", "--no-deref", "HEAD", commit.as_str()]).map(drop)
     }
 
     /// Puts HEAD on a branch. The files stay as they are.
-    pub(super) fn attach_to(&self, branch: &str) -> Result<()> {
-        self.git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).map(drop)
+    pub(super) fn attach_to(&self, branch: &BranchName) -> Result<()> {
+        self.git.run(&["symbolic-ref", "HEAD", &branch.full_ref()]).map(drop)
     }
 
     pub fn is_rebasing(&self) -> Result<bool> {
@@ -127,10 +131,10 @@ impl Tree {
     }
 
     /// Moves a clean tree to `commit`: on `branch`, which is set to it, or else detached.
-    pub fn check_out(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+    pub fn check_out(&self, branch: Option<&BranchName>, commit: &CommitId) -> Result<()> {
         let target = match branch {
-            Some(branch) => vec!["--no-track", "-B", branch, commit, "--"],
-            None => vec!["--detach", commit, "--"],
+            Some(branch) => vec!["--no-track", "-B", branch.as_str(), commit.as_str(), "--"],
+            None => vec!["--detach", commit.as_str(), "--"],
         };
         let checkout = ["checkout", "--quiet", "--no-recurse-submodules"];
         let Err(failure) = self.git.attempt(&[&checkout[..], &target].concat())? else {
@@ -145,14 +149,15 @@ impl Tree {
     }
 
     /// Goes back to a branch, and drops any change to a tracked file.
-    pub fn force_onto(&self, branch: &str) -> Result<()> {
-        let checkout = ["checkout", "--quiet", "--no-recurse-submodules", "--force", branch, "--"];
+    pub fn force_onto(&self, branch: &BranchName) -> Result<()> {
+        let checkout =
+            ["checkout", "--quiet", "--no-recurse-submodules", "--force", branch.as_str(), "--"];
         self.git.run(&checkout).map(drop)
     }
 
     /// Commits HEAD's files again as one commit on top of `parent`, with the repository's hooks.
-    pub fn squash_onto(&self, parent: &str, message: &str) -> Result<()> {
-        self.git.run(&["reset", "--quiet", "--soft", parent])?;
+    pub fn squash_onto(&self, parent: &CommitId, message: &str) -> Result<()> {
+        self.git.run(&["reset", "--quiet", "--soft", parent.as_str()])?;
         let commit = ["commit", "--quiet", "--cleanup=whitespace", "--message", message];
         self.git.with_hooks().writing_utf8().run(&commit).map(drop)
     }

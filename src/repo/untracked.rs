@@ -35,17 +35,17 @@ const OWNER_MAY_DO_ALL: u32 = 0o700;
 /// What was in a tree at one time, besides its commit's files and its build caches: for the hash of
 /// each path, a hash of what would show a change to it.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Snapshot(HashMap<u64, u64>);
+pub struct UntrackedSnapshot(HashMap<u64, u64>);
 
 /// A tree, with the files of the commit that it is at or is about to be at.
-pub struct Untracked<'a> {
+pub struct UntrackedFiles<'a> {
     pub tree: &'a Path,
     pub tracked: &'a TrackedPaths,
 }
 
-impl Untracked<'_> {
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        let mut snapshot = Snapshot::default();
+impl UntrackedFiles<'_> {
+    pub fn snapshot(&self) -> Result<UntrackedSnapshot> {
+        let mut snapshot = UntrackedSnapshot::default();
         self.visit_all(&mut |path, about| {
             // Python judges these by their source's size and second, which two commits may share.
             let is_of_tracked_sources = path.ends_with("__pycache__")
@@ -60,7 +60,7 @@ impl Untracked<'_> {
 
     /// Deletes all that is not as `snapshot` has it, and each submodule's files. Says whether all
     /// of the snapshot is still there.
-    pub fn clean_back_to(&self, snapshot: &Snapshot) -> Result<bool> {
+    pub fn clean_back_to(&self, snapshot: &UntrackedSnapshot) -> Result<bool> {
         for submodule in self.tracked.submodules() {
             self.remove_a_submodule(submodule)?;
         }
@@ -71,13 +71,13 @@ impl Untracked<'_> {
 
     /// Deletes all but the build caches.
     pub fn clean_all(&self) -> Result<()> {
-        self.clean(&Snapshot::default()).map(drop)
+        self.clean(&UntrackedSnapshot::default()).map(drop)
     }
 
     /// The files that `snapshot` does not have, less what `skips` names and all below that.
     pub fn files_added_to(
         &self,
-        snapshot: &Snapshot,
+        snapshot: &UntrackedSnapshot,
         skips: impl Fn(&Path) -> bool,
     ) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
@@ -110,7 +110,7 @@ impl Untracked<'_> {
         })
     }
 
-    fn clean(&self, snapshot: &Snapshot) -> Result<bool> {
+    fn clean(&self, snapshot: &UntrackedSnapshot) -> Result<bool> {
         let mut unchanged = 0;
         let mut other_folders = Vec::new();
         self.visit_all(&mut |path, about| {

@@ -18,7 +18,7 @@ const TRAFFIC: &str = "traffic";
 const EVENTS: &str = "events";
 
 /// The watch on one git command that talks to a remote.
-pub struct Watchdog {
+pub struct TransferWatchdog {
     folder: TempDir,
     traffic: File,
     silence_max: Duration,
@@ -42,15 +42,20 @@ struct ChildEvent {
     code: Option<i32>,
 }
 
-impl Watchdog {
-    pub(super) fn start(silence_max: Duration) -> Result<Watchdog> {
+impl TransferWatchdog {
+    pub(super) fn start(silence_max: Duration) -> Result<TransferWatchdog> {
         let folder = tempfile::Builder::new()
             .prefix("relay-transfer-")
             .permissions(Permissions::from_mode(0o700))
             .tempdir()
             .context("Could not make a temporary folder")?;
         let traffic = File::create(folder.path().join(TRAFFIC))?;
-        Ok(Watchdog { folder, traffic, silence_max, last_progress: Mutex::new(Instant::now()) })
+        Ok(TransferWatchdog {
+            folder,
+            traffic,
+            silence_max,
+            last_progress: Mutex::new(Instant::now()),
+        })
     }
 
     /// The variables that have git and git-lfs show their progress to this watch.

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::Repo;
 use super::tree::REBASE_FOLDERS;
+use crate::model::ids::BranchName;
 
 /// libgit2 reads every worktree's files while it adds one, and fails on one that is half made.
 static ADDING_OR_REMOVING: Mutex<()> = Mutex::new(());
@@ -54,10 +55,10 @@ impl Repo {
     }
 
     /// Where a branch is checked out, if anywhere.
-    pub fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+    pub fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {
         // git's list gives a checkout with a separate git folder as that folder.
         let current = self.git().ask(&["symbolic-ref", "--quiet", "HEAD"])?;
-        if !self.is_bare() && current == Some(format!("refs/heads/{branch}")) {
+        if !self.is_bare() && current == Some(branch.full_ref()) {
             return Ok(Some(self.root.clone()));
         }
         let listing = self.git().run(&["worktree", "list", "--porcelain", "-z"])?;
@@ -70,7 +71,7 @@ impl Repo {
     }
 
     /// Whether a branch is being rebased. That detaches HEAD, so it does not show as checked out.
-    pub fn is_being_rebased(&self, branch: &str) -> Result<bool> {
+    pub fn is_being_rebased(&self, branch: &BranchName) -> Result<bool> {
         let mut git_dirs = vec![self.common_dir.clone()];
         let linked = self.common_dir.join("worktrees");
         if linked.exists() {
@@ -78,7 +79,7 @@ impl Repo {
                 git_dirs.push(entry?.path());
             }
         }
-        let wanted = format!("refs/heads/{branch}");
+        let wanted = branch.full_ref();
         for git_dir in git_dirs.iter().filter(|path| path.is_dir()) {
             for folder in REBASE_FOLDERS {
                 let name = super::read_if_there(&git_dir.join(folder).join("head-name"))?;

@@ -14,6 +14,7 @@ use super::sandbox::Home;
 use super::tree_commands::Ran;
 use super::trees::{JudgingTree, SetUpFailure, Subject, Tools};
 use super::{meanwhile, secrets};
+use crate::model::ids::CommitId;
 use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
 use crate::model::text;
 use crate::model::time::span;
@@ -25,7 +26,7 @@ const LINE_CHARS_MAX: usize = 160;
 /// The board's commands, and the commit that they are tried on.
 pub struct Question {
     pub commands: BoardCommands,
-    pub commit: String,
+    pub commit: CommitId,
 }
 
 /// How a trial ended.
@@ -176,7 +177,7 @@ impl<'a> Trial<'a> {
     }
 
     fn place(&self) -> String {
-        format!("{} at {}", self.parts.publisher.base, text::short_sha(&self.question.commit))
+        format!("{} at {}", self.parts.publisher.base, self.question.commit.short())
     }
 }
 

@@ -20,8 +20,8 @@ use crate::model::flow::command_template::fill;
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::model::time::Wait;
-use crate::repo::job_tree::Layout;
-use crate::repo::{Exit, Invocation, Launcher, Watchdog, remove_folder};
+use crate::repo::job_tree::TreeLayout;
+use crate::repo::{CommandExit, Invocation, Launcher, TransferWatchdog, remove_folder};
 
 /// A first fetch or checkout of a large repository may take this long.
 const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
@@ -83,7 +83,7 @@ impl Executor {
     pub fn wrapped(
         &self,
         confinement: &Confinement,
-        layout: &Layout,
+        layout: &TreeLayout,
         argv: Vec<OsString>,
         limit: Duration,
     ) -> Launch {
@@ -245,7 +245,7 @@ impl Supervised {
 }
 
 impl Launcher for Supervised {
-    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<Exit> {
+    fn run(&self, invocation: Invocation, output: &mut (dyn Write + Send)) -> Result<CommandExit> {
         let launch = self.launch(invocation)?;
         let (ending, errors) = self.supervisor.capture(launch, &self.control, output)?;
         exit_of(ending, errors)
@@ -254,9 +254,9 @@ impl Launcher for Supervised {
     fn run_watched(
         &self,
         invocation: Invocation,
-        watchdog: &Watchdog,
+        watchdog: &TransferWatchdog,
         output: &mut (dyn Write + Send),
-    ) -> Result<Option<Exit>> {
+    ) -> Result<Option<CommandExit>> {
         let launch = self.launch(invocation)?;
         let two_streams = Output { reads_events: true, masker: Masker::new(&[] as &[&str]) };
         let mut watched = Watched { watchdog, output: String::new(), errors: String::new() };
@@ -273,16 +273,16 @@ impl Launcher for Supervised {
     }
 }
 
-fn exit_of(ending: Ending, errors: String) -> Result<Exit> {
+fn exit_of(ending: Ending, errors: String) -> Result<CommandExit> {
     let Ending::Exited(code) = ending else {
         bail!("git was stopped after {}. {}", Wait(GIT_TIME_MAX), text::tail(&errors, KIB).trim());
     };
-    Ok(Exit { code, errors })
+    Ok(CommandExit { code, errors })
 }
 
 /// The output of a git command that talks to a remote.
 struct Watched<'a> {
-    watchdog: &'a Watchdog,
+    watchdog: &'a TransferWatchdog,
     output: String,
     errors: String,
 }

@@ -13,7 +13,7 @@ use super::sandbox::Allow;
 use crate::client::home;
 use crate::model::input::document;
 use crate::model::protocol::Capacity;
-use crate::repo::{Base, Repo};
+use crate::repo::{BaseBranch, Repo};
 
 pub const PATH: &str = ".relay/runner.json";
 
@@ -127,8 +127,10 @@ impl Config {
         document::from_value::<Option<Config>>(value).map(Option::unwrap_or_default)
     }
 
-    pub fn base(&self, repo: &Repo) -> Result<Base> {
-        self.base.as_ref().map_or_else(|| Base::detect(repo), |name| Base::named(repo, name))
+    pub fn base(&self, repo: &Repo) -> Result<BaseBranch> {
+        self.base
+            .as_ref()
+            .map_or_else(|| BaseBranch::detect(repo), |name| BaseBranch::named(repo, name))
     }
 
     pub fn wrap(&self) -> Result<Vec<String>> {

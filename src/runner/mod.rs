@@ -146,7 +146,7 @@ fn wire(setup: &Setup, executor: Executor, client: Client, identity: &Identity) 
         id: Some(clone_id),
         host: Some(setup::host()),
         interval: Some(config.heartbeat_interval.get()),
-        base: Some(base.branch.clone()),
+        base: Some(base.branch.to_string()),
         has_no_remote: base.remote.is_none(),
     };
     let base_trial = Arc::default();

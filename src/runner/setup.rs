@@ -13,12 +13,12 @@ use super::sandbox::{self, Home, Sandbox};
 use super::supervisor::Supervisor;
 use crate::client::home;
 use crate::model::text;
-use crate::repo::{Base, Repo};
+use crate::repo::{BaseBranch, Repo};
 
 /// A clone, its settings, and where its runner keeps things.
 pub struct Setup {
     pub repo: Repo,
-    pub base: Base,
+    pub base: BaseBranch,
     pub config: Config,
     /// The clone's own folder of state.
     pub folder: PathBuf,

@@ -15,7 +15,7 @@ use super::supervisor::{Ending, Launch, Listener, Output, Stream};
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::model::time::Wait;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 
 const OUTPUT_IN_A_DETAIL_BYTES: usize = 16 * KIB;
 
@@ -31,7 +31,7 @@ static BUSY_PORT: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone)]
 pub struct TreeCommands<'a> {
     pub commands: &'a Commands<'a>,
-    pub layout: Layout,
+    pub layout: TreeLayout,
     pub access: Access,
     pub variables: Variables,
     pub python: Python,

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OpenFlags};
 use super::files::if_present;
 use super::{DATABASE, Error, ReadDb, Result, Store, disk};
 use crate::model::api::views::BackupLabel;
-use crate::model::ids::ExecutionId;
+use crate::model::ids::AttemptId;
 use crate::model::text;
 
 pub const FOLDER: &str = "backups";
@@ -22,7 +22,7 @@ pub struct Snapshot {
     directory: PathBuf,
     database: File,
     blobs: HashSet<String>,
-    latest_attempt: ExecutionId,
+    latest_attempt: AttemptId,
     _kept: File,
 }
 
@@ -124,7 +124,7 @@ impl Snapshot {
 fn files_of(
     directory: &Path,
     blobs: &HashSet<String>,
-    latest_attempt: ExecutionId,
+    latest_attempt: AttemptId,
 ) -> Result<Vec<String>> {
     let names = |folder| {
         Ok::<_, Error>(
@@ -136,7 +136,7 @@ fn files_of(
         )
     };
     let is_later = |name: &String| {
-        name.trim_end_matches(".log").parse().is_ok_and(|id| ExecutionId(id) > latest_attempt)
+        name.trim_end_matches(".log").parse().is_ok_and(|id| AttemptId(id) > latest_attempt)
     };
     let blobs =
         names("blobs")?.filter(|name| blobs.contains(name)).map(|name| format!("blobs/{name}"));

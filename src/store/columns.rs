@@ -1,7 +1,7 @@
 //! How the model's values are written in SQLite columns.
 
 use crate::model::board::story_map::PartKind;
-use crate::model::ids::PartId;
+
 use crate::model::webhooks::notification::{ChannelKind, Delivery, Event};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
@@ -10,14 +10,14 @@ use serde::de::DeserializeOwned;
 use crate::model::board::access::Role;
 use crate::model::board::stage::{Category, StageType};
 use crate::model::card::review::Side;
-use crate::model::card::talk::TurnStatus;
+use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::text_version::TextField;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{BranchOrigin, Holder, Status};
+use crate::model::card::{BranchOrigin, OwnerKind, Status};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
 use crate::model::run::job::JobState;
-use crate::model::run::{BranchState, Outcome, ParkedReason, QuestionState, RunStatus};
+use crate::model::run::{FanOutBranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::time::Time;
 
 macro_rules! as_inner_value {
@@ -31,6 +31,22 @@ macro_rules! as_inner_value {
         impl FromSql for $name {
             fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
                 FromSql::column_result(value).map($name)
+            }
+        }
+    )+};
+}
+
+macro_rules! as_checked_text {
+    ($($name:ident),+) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                Ok(self.as_str().into())
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(|error: InvalidId| FromSqlError::Other(error.into()))
             }
         }
     )+};
@@ -57,12 +73,14 @@ macro_rules! as_word {
 }
 
 as_inner_value! {
-    AttachmentId, BranchId, CardId, EntryId, ExecutionId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, TextVersionId, Time, UserId
+    AttachmentId, FanOutBranchId, CardId, EntryId, AttemptId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, TextVersionId, Time, UncheckedCommitId, UserId
 }
 
+as_checked_text! { BranchName, CardRef, CommitId }
+
 as_word! {
-    BranchOrigin, BranchState, Category, ChannelKind, Delivery, EntryType, Event, Holder, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TextField, TurnStatus
+    BranchOrigin, FanOutBranchState, Category, ChannelKind, Delivery, EntryType, Event, OwnerKind, Isolation, JobState, NodeType, Outcome,
+    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TextField, TalkTurnStatus
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

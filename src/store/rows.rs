@@ -89,13 +89,14 @@ pub fn bind<T: Record>(sql: &'static str, statement: &mut Statement, record: &T)
     })
 }
 
-/// Maps a struct to the columns of the same names. Fields after `json:` are kept as JSON.
+/// Maps a struct to the columns of the same names. `field = "column"` names another, and fields
+/// after `json:` are kept as JSON.
 macro_rules! record {
-    ($name:ident { $($plain:ident),+ $(; json: $($json:ident),+)? }) => {
+    ($name:ident { $($plain:ident $(= $column:literal)?),+ $(; json: $($json:ident),+)? }) => {
         impl $crate::store::rows::FromRow for $name {
             fn from_row(fields: &mut $crate::store::rows::Fields) -> rusqlite::Result<Self> {
                 Ok($name {
-                    $($plain: fields.get(stringify!($plain))?,)+
+                    $($plain: fields.get($crate::store::rows::column_name!($plain $($column)?))?,)+
                     $($($json: fields.get::<$crate::store::columns::Json<_>>(stringify!($json))?.0,)+)?
                 })
             }
@@ -103,7 +104,7 @@ macro_rules! record {
 
         impl $crate::store::rows::Record for $name {
             fn bind(&self, parameters: &mut $crate::store::rows::Parameters) -> rusqlite::Result<()> {
-                $(parameters.offer(concat!(":", stringify!($plain)), &self.$plain)?;)+
+                $(parameters.offer(concat!(":", $crate::store::rows::column_name!($plain $($column)?)), &self.$plain)?;)+
                 $($(parameters.offer(concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
                 Ok(())
             }
@@ -111,4 +112,14 @@ macro_rules! record {
     };
 }
 
-pub(super) use record;
+/// The name of a field's column.
+macro_rules! column_name {
+    ($field:ident) => {
+        stringify!($field)
+    };
+    ($field:ident $column:literal) => {
+        $column
+    };
+}
+
+pub(super) use {column_name, record};

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::markdown::markdown;
 use super::parts::sentence;
-use crate::model::api::views::{EntryView, ExecutionView, TurnView};
-use crate::model::card::talk::TurnStatus;
+use crate::model::api::views::{AttemptView, EntryView, TalkTurnView};
+use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{AuthorType, EntryType};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
@@ -30,7 +30,7 @@ pub fn of_entry(entry: &EntryView) -> Markup {
 }
 
 /// An attempt's detail, if it has one.
-pub fn of_attempt(attempt: &ExecutionView) -> Markup {
+pub fn of_attempt(attempt: &AttemptView) -> Markup {
     let Some(detail) = &attempt.detail else { return html! {} };
     let is_blocked = attempt.outcome == Some(Outcome::Blocked);
     if attempt.node_type == NodeType::Agent && !is_blocked {
@@ -41,9 +41,9 @@ pub fn of_attempt(attempt: &ExecutionView) -> Markup {
 }
 
 /// The reply to a talk turn that has ended.
-pub fn of_turn(turn: &TurnView) -> Markup {
+pub fn of_turn(turn: &TalkTurnView) -> Markup {
     let reply = turn.reply.as_deref().unwrap_or("Stopped.");
-    if turn.status == TurnStatus::Failed { message_and_output(reply) } else { markdown(reply) }
+    if turn.status == TalkTurnStatus::Failed { message_and_output(reply) } else { markdown(reply) }
 }
 
 /// A line from Relay, and then what a program printed.

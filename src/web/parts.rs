@@ -1,23 +1,26 @@
 //! Small pieces that several pages show.
 
+use std::fmt::Display;
+
 use std::time::Duration;
 
 use maud::{Markup, html};
 
 use crate::board::ReadTx;
-use crate::model::api::views::CardFace;
-use crate::model::card::{Holder, Status};
+use crate::model::api::views::CardSummary;
+use crate::model::card::{OwnerKind, Status};
+use crate::model::ids::CardRef;
 use crate::model::run::Outcome;
 use crate::model::run::label::{Label, Tone};
 use crate::model::text;
 use crate::model::time::{Time, span};
 
-pub fn card_url(card_ref: &str, tab: &str) -> String {
+pub fn card_url(card_ref: &impl Display, tab: &str) -> String {
     format!("/cards/{card_ref}{tab}")
 }
 
 /// For `data-api`.
-pub fn post(card_ref: &str, verb: &str) -> String {
+pub fn post(card_ref: &impl Display, verb: &str) -> String {
     format!("POST /api/cards/{card_ref}/{verb}")
 }
 
@@ -32,7 +35,7 @@ pub fn sentence(text: &str) -> Markup {
 }
 
 /// Whose turn it is.
-pub fn turn(card: &CardFace) -> Markup {
+pub fn turn(card: &CardSummary) -> Markup {
     let people =
         || card.owners.iter().map(|owner| owner.name.as_str()).collect::<Vec<_>>().join(", ");
     let (tone, words) = match card.status {
@@ -43,7 +46,7 @@ pub fn turn(card: &CardFace) -> Markup {
         Status::InReview => ("wait", "To review".to_owned()),
         Status::Failed if card.cancelled_by.is_some() => ("wait", "Cancelled".to_owned()),
         Status::Failed => ("bad", "Failed".to_owned()),
-        _ if card.active_owner == Some(Holder::Human) => ("", people()),
+        _ if card.active_owner == Some(OwnerKind::Human) => ("", people()),
         Status::Working if card.gone_quiet => ("wait", "Gone quiet".to_owned()),
         Status::Working => ("live", card.current_node.clone().unwrap_or("Working".to_owned())),
         Status::Queued => ("", "Queued".to_owned()),
@@ -85,7 +88,7 @@ pub fn empty(heading: &str, next_step: Markup) -> Markup {
 }
 
 /// A card's title, and the tabs of its three pages.
-pub fn card_head(card: &CardFace, current: &str) -> Markup {
+pub fn card_head(card: &CardSummary, current: &str) -> Markup {
     html! {
         header.card-head {
             p.row.quiet { span { (card.card_ref) } span { (card.stage) } (turn(card)) }
@@ -99,7 +102,7 @@ pub fn card_head(card: &CardFace, current: &str) -> Markup {
     }
 }
 
-pub fn hand_to_the_agent(card_ref: &str) -> Markup {
+pub fn hand_to_the_agent(card_ref: &CardRef) -> Markup {
     html! {
         form data-api={ "PATCH /api/cards/" (card_ref) } {
             input type="hidden" name="owners.0" value="agent";

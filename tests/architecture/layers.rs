@@ -45,7 +45,7 @@ fn each_kind_of_io_has_its_own_layers() {
         ("rusqlite", &["store"]),
         ("tiny_http", &["server"]),
         ("ureq", &["client", "server"]),
-        ("git2::Repository", &["repo"]),
+        ("git2", &["repo"]),
         ("std::process", &["repo", "runner", "ops", "cli"]),
         ("std::fs", &["store", "board", "server", "client", "repo", "runner", "ops", "cli"]),
         ("Timestamp::now", &["board", "repo", "runner", "ops", "cli"]),

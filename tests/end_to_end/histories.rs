@@ -1,6 +1,6 @@
 //! Any history whose merge with the base is clean goes on top of it, with the merge's files.
 
-use relay::repo::{Rebase, Tree};
+use relay::repo::{RebaseOutcome, WorkingTree};
 
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
@@ -25,14 +25,17 @@ fn rebased(history: &str, is_rewritten: bool) -> String {
         {history}
         on card"
     ));
-    let tree = Tree::open(&sandbox.repo).unwrap();
-    let start = is_rewritten.then_some("start");
-    match tree.rebase_from("card", start, "main").unwrap() {
-        Rebase::Done => {}
-        Rebase::Conflicts(files) => return format!("conflicts in {}", files.join(" ")),
-        Rebase::Failed(failure) => return failure.to_string(),
+    let tree = WorkingTree::open(&sandbox.repo).unwrap();
+
+    let branch = "card".parse().unwrap();
+    let start = is_rewritten.then(|| sandbox.sh("git rev-parse start").parse().unwrap());
+    let base = tree.tip(&"main".parse().unwrap()).unwrap().unwrap();
+    match tree.rebase_from(&branch, start.as_ref(), &base).unwrap() {
+        RebaseOutcome::Done => {}
+        RebaseOutcome::Conflicts(files) => return format!("conflicts in {}", files.join(" ")),
+        RebaseOutcome::Failed(failure) => return failure.to_string(),
     }
-    assert_eq!(tree.branch().unwrap().as_deref(), Some("card"));
+    assert_eq!(tree.branch().unwrap(), Some(branch));
     assert_eq!(tree.loose().unwrap(), [""; 0]);
     let show = "git merge-base --is-ancestor main card
         git log --first-parent --format=%s main..card; echo :; cat *.txt";

@@ -1,13 +1,13 @@
 //! What counts as loose in a tree, and how much of it is kept.
 
-use relay::repo::{Repo, Tree};
+use relay::repo::{Repo, WorkingTree};
 
 use crate::support::assert_has;
 use crate::support::sandbox::Sandbox;
 
 fn salvage(sandbox: &Sandbox, card: &str) -> String {
     let repo = Repo::discover(&sandbox.repo).unwrap();
-    let tree = Tree::open(&sandbox.repo).unwrap();
+    let tree = WorkingTree::open(&sandbox.repo).unwrap();
     let salvage = tree.salvage_loose_files(&repo, card, |_| Ok(())).unwrap();
     assert_eq!(tree.loose().unwrap(), [""; 0]);
     salvage.map(|salvage| salvage.to_string()).unwrap_or_default()
@@ -42,7 +42,7 @@ fn files_that_git_calls_modified_after_a_checkout_are_not_loose_until_they_are_e
     assert_eq!(kept_for(&sandbox, "RLY-1"), "build.bat\nnew.bat");
 
     sandbox.sh("git config --global status.showUntrackedFiles no; touch library/work");
-    assert_eq!(Tree::open(&sandbox.repo).unwrap().loose().unwrap(), ["library"]);
+    assert_eq!(WorkingTree::open(&sandbox.repo).unwrap().loose().unwrap(), ["library"]);
 }
 
 #[test]

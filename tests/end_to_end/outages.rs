@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use relay::model::protocol::RUNNER_VERSION;
-use relay::repo::{Direct, Outage, Remote, Repo, Tree};
+use relay::repo::{DirectLauncher, Remote, RemoteOutage, Repo, WorkingTree};
 use serde_json::json;
 
 use crate::support::sandbox::{RELAY, Sandbox, loopback};
@@ -100,11 +100,12 @@ fn a_silent_remote_holds_no_slot_after_a_cancel_and_is_given_up_on() {
 }
 
 fn origin(sandbox: &Sandbox) -> Remote {
-    Remote::new(&Repo::discover(&sandbox.repo).unwrap(), "origin", Arc::new(Direct))
+    Remote::new(&Repo::discover(&sandbox.repo).unwrap(), "origin", Arc::new(DirectLauncher))
 }
 
 fn push(sandbox: &Sandbox) -> anyhow::Result<()> {
-    origin(sandbox).push(&Tree::open(&sandbox.repo).unwrap(), "HEAD", "other")
+    let tree = WorkingTree::open(&sandbox.repo)?;
+    origin(sandbox).push(&tree, &tree.head()?, &"other".parse()?)
 }
 
 #[test]
@@ -116,13 +117,16 @@ fn each_kind_of_remote_is_out_of_reach_when_it_is_silent_or_closed() {
             "git remote add origin {scheme}://{address}/a; git config relay.remoteTimeout 1
             git config remote.origin.proxy ''; git config core.sshCommand 'ssh -F /dev/null'"
         ));
-        for error in [origin(&sandbox).fetch("main").unwrap_err(), push(&sandbox).unwrap_err()] {
+        for error in [
+            origin(&sandbox).fetch(&"main".parse().unwrap()).unwrap_err(),
+            push(&sandbox).unwrap_err(),
+        ] {
             assert_eq!(error.to_string(), "origin is out of reach: it was silent for 1s");
         }
         drop(server);
         sandbox.sh("git config --unset relay.remoteTimeout");
-        let error = origin(&sandbox).fetch("main").unwrap_err();
-        assert!(error.is::<Outage>(), "{error:#}");
+        let error = origin(&sandbox).fetch(&"main".parse().unwrap()).unwrap_err();
+        assert!(error.is::<RemoteOutage>(), "{error:#}");
     };
     std::thread::scope(|scope| {
         for scheme in ["git", "ssh", "http", "https"] {
@@ -153,7 +157,10 @@ fn a_slow_transfer_and_a_quiet_hook_are_not_silence_and_a_hooks_words_are_no_out
                 head -c 400000 /dev/urandom > large; git add -A; git commit -qm Large
                 git push -q; git rev-parse HEAD"
             ));
-            assert_eq!(origin(&sandbox).fetch("main").unwrap(), Some(commit));
+            assert_eq!(
+                origin(&sandbox).fetch(&"main".parse().unwrap()).unwrap(),
+                Some(commit.parse().unwrap())
+            );
         });
         let sandbox = with_a_limit();
         sandbox.write("repo/.git/hooks/pre-push", HOOK);

@@ -210,7 +210,7 @@ fn a_confirmation_holds_only_for_the_consequences_that_were_shown() {
     let second = refusal_of(first.confirmation);
     assert!(second.message.contains("RLY-2, RLY-3 will no longer wait"), "{}", second.message);
     send(&world, MOVE, second.confirmation).unwrap();
-    assert!(world.read(|tx| tx.card_view("1")).face.done);
+    assert!(world.read(|tx| tx.card_view("1")).summary.done);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use relay::board::{Result, Since, WriteTx};
 use relay::model::api::requests::NewKey;
 use relay::model::board::access::{Caller, Role};
+use relay::model::card::review::DraftComment;
 use relay::model::refusal::Code;
 use relay::web::pages;
 use serde_json::{Value, json};
@@ -175,7 +176,8 @@ fn drafts_are_one_persons_on_one_card_and_go_only_when_they_are_sent() {
     for draft in edits.iter().chain(&sent).chain([&kept]) {
         assert_eq!(save(draft), None);
     }
-    assert_eq!(save(&draft(&json!("undefined"), None, 1, "On no commit")), Some(Code::Invalid));
+    let on_no_commit = draft(&json!("undefined"), None, 1, "On no commit");
+    assert!(serde_json::from_value::<DraftComment>(on_no_commit).is_err());
 
     let new_key =
         |tx: &mut WriteTx| tx.mint_key(&NewKey { name: "Other".into(), role: Role::Member });

@@ -11,6 +11,7 @@ mod decisions;
 mod fan_out;
 mod finished_cards;
 mod foreach;
+mod ids;
 mod leases;
 mod metrics;
 mod notifications;

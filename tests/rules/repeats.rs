@@ -24,7 +24,7 @@ fn the_key_of_a_new_card_is_remembered_for_good() {
     let world = World::new(&super::one_flow());
     let create = || {
         let new = request(json!({"title": "Once"}));
-        world.as_person(|tx| tx.create_card(new, Some("a"))).unwrap().face.card_ref
+        world.as_person(|tx| tx.create_card(new, Some("a"))).unwrap().summary.card_ref.to_string()
     };
     let first = create();
     world.pass(365 * DAY);

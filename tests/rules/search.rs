@@ -22,7 +22,7 @@ fn board_with(titles: Vec<String>) -> World {
 
 fn refs(world: &World, words: &str, after: Option<&str>) -> Vec<String> {
     let matches = world.read(|tx| tx.search(words, after));
-    matches.cards.into_iter().map(|card| card.card_ref).collect()
+    matches.cards.into_iter().map(|card| card.card_ref.to_string()).collect()
 }
 
 #[test]

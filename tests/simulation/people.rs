@@ -23,7 +23,7 @@ impl Simulation {
             return self.act("create", move |tx| {
                 let card =
                     tx.create_card(request(json!({"title": "A card", "stage": "Next up"})), None)?;
-                tx.add_tasks(&card.face.card_ref, request(json!(tasks)))
+                tx.add_tasks(card.summary.card_ref.as_str(), request(json!(tasks)))
             });
         }
         let (card, other) =

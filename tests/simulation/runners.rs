@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use relay::board::Error;
-use relay::model::ids::JobId;
+use relay::model::ids::{CommitId, JobId};
 use relay::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, Report, slots_used};
 use relay::model::time::Time;
 use serde_json::json;
@@ -193,7 +193,7 @@ impl Simulation {
             self.trace(|| format!("{} {} asks", job.card_ref, job.node_id));
             let ask = |agent| {
                 self.world.board().write(&agent, move |tx| {
-                    tx.ask(&job.card_ref, request(json!({"question": "Well?"})))
+                    tx.ask(job.card_ref.as_str(), request(json!({"question": "Well?"})))
                 })
             };
             return expect_no_fault(self.world.board().authenticate(&job.job_token).and_then(ask))
@@ -208,7 +208,7 @@ impl Simulation {
         };
         let fresh = request(json!({
             "lease_token": job.lease_token, "outcome": outcome, "detail": format!("Reason {}", self.rng.u8(0..3)),
-            "git_sha": if roll == 9 { job.git_sha } else { Some(format!("{:040x}", self.rng.u64(..))) },
+            "git_sha": if roll == 9 { job.git_sha.as_ref().map(ToString::to_string) } else { Some(format!("{:040x}", self.rng.u64(..))) },
             "resume_at": (roll == 6).then(|| self.world.board().now() + Duration::from_secs(40)),
         }));
         let report = self.fleet.runners[index].jobs[position].result.get_or_insert(fresh).clone();
@@ -261,7 +261,7 @@ impl Simulation {
                 expect_no_fault(self.world.send_a_checkpoint(
                     &id,
                     &lease_token,
-                    report.git_sha.as_deref(),
+                    report.git_sha.as_ref().map(CommitId::as_str),
                 ));
                 let reply =
                     expect_no_fault(self.world.as_runner(move |tx| tx.report(&job, report)));

@@ -7,24 +7,21 @@ use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::Acknowledge;
 use crate::model::api::views::CardView;
-use crate::model::card;
+
 use crate::model::card::alarm::{self, Alarm};
 use crate::model::card::timeline::{Author, EntryType};
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::protocol::AlarmNotice;
 use crate::model::refusal::Code;
-use crate::model::text;
+
 use crate::model::webhooks::notification::Event;
 
 impl WriteTx<'_> {
     /// Records and announces an alarm, unless it is a repeat or the card has landed.
     pub fn raise_alarm(&self, notice: AlarmNotice) -> Result<()> {
-        if !card::is_commit_id(&notice.git_sha) {
-            return refuse(Code::Invalid, "git_sha must be a full commit id.");
-        }
         let alarm = Alarm {
-            git_sha: notice.git_sha.to_ascii_lowercase(),
+            git_sha: notice.git_sha.to_lowercase(),
             base: limits::line("base", &notice.base, limits::TITLE_CHARS)?,
             is_acknowledged: false,
         };
@@ -52,12 +49,12 @@ impl WriteTx<'_> {
             let message = format!("{name} has no alarm to acknowledge. See `relay why {name}`.");
             return refuse(Code::Invalid, message);
         };
-        if request.git_sha.as_ref().is_some_and(|seen| *seen != newest.git_sha) {
+        if request.git_sha.as_ref().is_some_and(|seen| seen != newest.git_sha.as_str()) {
             let message = format!("{name} has a newer alarm, so look again. {}", newest.describe());
             return refuse(Code::StaleReview, message);
         }
         self.db.acknowledge_alarms(card.id)?;
-        let commits: Vec<_> = open.iter().map(|alarm| text::short_sha(&alarm.git_sha)).collect();
+        let commits: Vec<_> = open.iter().map(|alarm| alarm.git_sha.short()).collect();
         let entry = format!("Acknowledged the alarm about {}.", commits.join(", "));
         self.record(card.id, EntryType::Alarm, entry)?;
         self.view(&card)

@@ -26,7 +26,7 @@ impl WriteTx<'_> {
         let before: Vec<_> = self.db.blockers(card.id)?.iter().map(|blocker| blocker.id).collect();
         self.db.replace_blockers(card.id, &blockers)?;
         if let Some(cycle) = dependencies::cycle(card.id, &self.db.blocker_chains(card.id)?) {
-            let path: Vec<_> = cycle.into_iter().map(|id| self.ref_of(id)).collect();
+            let path: Vec<_> = cycle.into_iter().map(|id| self.ref_of(id).to_string()).collect();
             let message = format!(
                 "These cards would wait for one another: {}. Remove one of those links first.",
                 path.join(" → ")

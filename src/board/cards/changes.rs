@@ -7,18 +7,20 @@ use serde::{Deserialize, Serialize};
 use super::review::is_short_for;
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result};
+use crate::model::api::lenient;
 use crate::model::api::views::{CheckpointView, DiffView, Overlap};
 use crate::model::card::{Card, Checkpoint};
-use crate::model::ids::CardId;
+use crate::model::ids::{CardId, CommitId};
 use crate::model::protocol::Change;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::text;
+
 use crate::store;
 
 /// A checkpoint's diffs, as they are kept in its blob.
 #[derive(Serialize, Deserialize)]
 pub struct Diffs {
     pub whole: Change,
+    #[serde(default, deserialize_with = "lenient::if_readable")]
     pub since_review: Option<Change>,
     #[serde(default)]
     pub since_earlier_reviews: Vec<Change>,
@@ -36,17 +38,13 @@ pub enum Since {
 
 impl Diffs {
     /// What is new since a commit, if the runner has measured that.
-    fn since(&mut self, commit: &str) -> Option<Change> {
+    fn since(&self, commit: &str) -> Option<Change> {
         let git_sha = &self.whole.git_sha;
-        if is_short_for(commit, git_sha) {
-            return Some(Change {
-                git_sha: git_sha.clone(),
-                base_sha: git_sha.clone(),
-                ..Change::default()
-            });
+        if is_short_for(commit, git_sha.as_str()) {
+            return Some(Change::empty(git_sha));
         }
-        let mut measured = self.since_review.iter_mut().chain(&mut self.since_earlier_reviews);
-        measured.find(|change| is_short_for(commit, &change.base_sha)).map(std::mem::take)
+        let mut measured = self.since_review.iter().chain(&self.since_earlier_reviews);
+        measured.find(|change| is_short_for(commit, change.base_sha.as_str())).cloned()
     }
 }
 
@@ -62,11 +60,11 @@ impl ReadTx<'_> {
     pub fn whole_and_new(&self, card_ref: &str, since: &Since) -> Result<(Change, Option<Change>)> {
         let card = self.card(card_ref)?;
         let file = self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?;
-        let mut diffs: Diffs =
+        let diffs: Diffs =
             serde_json::from_reader(std::io::BufReader::new(file)).map_err(store::Error::from)?;
         let start = match since {
             Since::Base => None,
-            Since::LastReview => self.last_reviewed(card.id)?,
+            Since::LastReview => self.last_reviewed(card.id)?.as_ref().map(CommitId::to_string),
             Since::Commit(commit) => Some(commit.clone()),
         };
         let newer = start.and_then(|commit| diffs.since(&commit));
@@ -74,13 +72,18 @@ impl ReadTx<'_> {
     }
 
     /// Whether two of a card's commits hold the same change, as before and after a clean rebase.
-    pub fn is_the_same_change(&self, card: CardId, one: &str, other: &str) -> Result<bool> {
+    pub fn is_the_same_change(
+        &self,
+        card: CardId,
+        one: &CommitId,
+        other: &CommitId,
+    ) -> Result<bool> {
         let copies = self.with_its_originals(card, one)?;
         Ok(self.with_its_originals(card, other)?.iter().any(|commit| copies.contains(commit)))
     }
 
     /// A commit, the reviewed one that it adds nothing to, the one that that adds nothing to, and so on.
-    fn with_its_originals(&self, card: CardId, commit: &str) -> Result<Vec<String>> {
+    fn with_its_originals(&self, card: CardId, commit: &CommitId) -> Result<Vec<CommitId>> {
         let mut commits = Vec::new();
         let mut next = Some(commit.to_owned());
         while let Some(commit) = next
@@ -105,7 +108,7 @@ impl ReadTx<'_> {
     }
 
     /// Whether the board can show what this commit changes.
-    pub fn has_a_diff(&self, card: CardId, git_sha: Option<&str>) -> Result<bool> {
+    pub fn has_a_diff(&self, card: CardId, git_sha: Option<&CommitId>) -> Result<bool> {
         let Some(commit) = git_sha else { return Ok(false) };
         Ok(self.db.change_blob(card, commit)?.is_some_and(|name| self.files.blob(&name).is_ok()))
     }
@@ -113,13 +116,13 @@ impl ReadTx<'_> {
     /// Whether the card has a commit to land that the board cannot show.
     pub(in crate::board) fn lacks_its_diff(&self, card: &Card) -> Result<bool> {
         let is_to_land = card.git_sha.is_some() && card.landed_sha.is_none();
-        Ok(is_to_land && !self.has_a_diff(card.id, card.git_sha.as_deref())?)
+        Ok(is_to_land && !self.has_a_diff(card.id, card.git_sha.as_ref())?)
     }
 
     /// The refusal to show or approve such a card.
     pub(super) fn no_diff(&self, code: Code, card: &Card) -> Refusal {
         let name = self.ref_of(card.id);
-        let commit = text::short_sha(card.git_sha.as_deref().unwrap_or_default());
+        let commit = card.git_sha.as_ref().map_or("", CommitId::short);
         code.because(format!(
             "The board has no diff of {name}'s commit {commit}, so it cannot be shown or approved. \
              A runner sends it after the card's next step. See `relay why {name}`."
@@ -177,10 +180,15 @@ impl ReadTx<'_> {
 
     fn checkpoint_of(&self, card: &Card, git_sha: Option<&str>) -> Result<Checkpoint> {
         let name = self.ref_of(card.id);
-        match (
-            self.db.checkpoint(card.id, git_sha.or(card.git_sha.as_deref()).unwrap_or_default())?,
-            &card.landed_sha,
-        ) {
+        let commit = match git_sha {
+            Some(given) => given.parse().ok(),
+            None => card.git_sha.clone(),
+        };
+        let checkpoint = match &commit {
+            Some(commit) => self.db.checkpoint(card.id, commit)?,
+            None => None,
+        };
+        match (checkpoint, &card.landed_sha) {
             (Some(checkpoint), _) => Ok(checkpoint),
             (None, None) if git_sha.is_none() && card.git_sha.is_some() => {
                 Err(self.no_diff(Code::NotFound, card).into())

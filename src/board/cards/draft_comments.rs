@@ -3,7 +3,7 @@
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::LineComment;
-use crate::model::card::is_commit_id;
+
 use crate::model::card::review::{DraftComment, Side};
 use crate::model::ids::{CardId, UserId};
 use crate::model::input::limits;
@@ -29,9 +29,7 @@ impl WriteTx<'_> {
     pub fn save_draft_comment(&self, card_ref: &str, mut draft: DraftComment) -> Result<()> {
         let card = self.card(card_ref)?;
         let user = self.reviewer()?;
-        if !is_commit_id(&draft.git_sha) || !draft.base_sha.as_deref().is_none_or(is_commit_id) {
-            return refuse(Code::Invalid, "git_sha and base_sha must be full commit ids.");
-        }
+
         if draft.path.is_empty() || draft.path.len() > limits::PATH_BYTES {
             let message = format!("The path must have 1 to {} bytes.", limits::PATH_BYTES);
             return refuse(Code::Invalid, message);

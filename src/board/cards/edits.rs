@@ -6,10 +6,10 @@ use crate::model::api::requests::{CardPatch, Edit, NewCard};
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::{Author, EntryType};
-use crate::model::card::{self, BranchOrigin, Card, Status};
-use crate::model::ids::{CardId, EntryId};
+use crate::model::card::{BranchOrigin, Card, Status};
+use crate::model::ids::{BranchName, CardId, EntryId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::{Code, Refusal};
 
 impl WriteTx<'_> {
     pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
@@ -149,7 +149,8 @@ impl WriteTx<'_> {
         Ok(edited)
     }
 
-    fn change_branch(&self, card: &mut Card, branch: Option<String>) -> Result<bool> {
+    fn change_branch(&self, card: &mut Card, name: Option<String>) -> Result<bool> {
+        let branch = name.map(BranchName::try_from).transpose().map_err(Refusal::from)?;
         if card.branch == branch {
             return Ok(false);
         }
@@ -160,10 +161,10 @@ impl WriteTx<'_> {
             return refuse(Code::Conflict, message);
         }
         if let Some(name) = &branch {
-            card::check_branch_name(name)?;
+            name.check_for_a_card().map_err(Refusal::from)?;
             let bases: Vec<_> =
                 self.all_runners()?.iter().filter_map(|runner| runner.base.clone()).collect();
-            if bases.contains(name)
+            if bases.iter().any(|base| base == name.as_str())
                 || (bases.is_empty() && matches!(name.as_str(), "main" | "master"))
             {
                 let message =
@@ -197,15 +198,18 @@ impl WriteTx<'_> {
 }
 
 fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
-    let overwrites = |edit: &Edit<String>, current: &Option<String>| {
-        current.is_some() && edit.as_ref().is_some_and(|new| new != current)
+    let overwrites = |edit: &Edit<String>, current: Option<&str>| {
+        current.is_some() && edit.as_ref().is_some_and(|new| new.as_deref() != current)
     };
     let forbidden = [
         (patch.status.is_some(), "the status"),
         (patch.owners.is_some(), "the owners"),
         (patch.depends_on.is_some(), "the blockers"),
-        (overwrites(&patch.branch, &card.branch), "a branch that is already set"),
-        (overwrites(&patch.pr_url, &card.pr_url), "a PR link that is already set"),
+        (
+            overwrites(&patch.branch, card.branch.as_ref().map(BranchName::as_str)),
+            "a branch that is already set",
+        ),
+        (overwrites(&patch.pr_url, card.pr_url.as_deref()), "a PR link that is already set"),
     ];
     match forbidden.into_iter().find(|(is_asked, _)| *is_asked) {
         Some((_, what)) => refuse(

@@ -7,7 +7,6 @@ mod blockers;
 mod changes;
 mod draft_comments;
 mod edits;
-mod glances;
 mod history;
 mod imports;
 mod moves;
@@ -17,19 +16,20 @@ mod review;
 mod search;
 mod stale_edits;
 mod tasks;
+mod tiles;
 mod uploads;
 mod views;
 
 pub(super) use self::changes::Diffs;
 pub use self::changes::Since;
-pub use self::glances::{DONE_SHOWN, Glance};
-pub use self::search::Matches;
+pub use self::search::SearchResults;
+pub use self::tiles::{CardTile, DONE_SHOWN};
 use super::error::refuse;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::{Author, Entry, EntryType};
 use crate::model::card::{Card, Status};
-use crate::model::ids::{CardId, EntryId, StageId};
+use crate::model::ids::{CardId, CardRef, EntryId, StageId};
 use crate::model::refusal::Code;
 
 impl ReadTx<'_> {
@@ -74,7 +74,7 @@ impl ReadTx<'_> {
         Ok(card)
     }
 
-    pub(super) fn ref_of(&self, id: CardId) -> String {
+    pub(super) fn ref_of(&self, id: CardId) -> CardRef {
         id.to_ref(&self.board.key)
     }
 

@@ -1,13 +1,13 @@
 //! A person moves, archives or restores a card.
 
 use crate::board::error::refuse;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::Move;
 use crate::model::api::views::CardView;
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, Holder, Status};
+use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::refusal::Code;
 
 impl WriteTx<'_> {
@@ -15,7 +15,7 @@ impl WriteTx<'_> {
         let mut card = self.card_on_the_board(card_ref)?;
         let (from, to) = (self.columns.get(card.stage_id), self.columns.find(&request.stage)?);
         if from.id != to.id {
-            if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+            if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
                 if to.id != self.columns.last().id {
                     let name = self.ref_of(run.card.id);
                     return refuse(
@@ -45,7 +45,7 @@ impl WriteTx<'_> {
 
     pub fn archive(&self, card_ref: &str) -> Result<CardView> {
         let mut card = self.card(card_ref)?;
-        if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+        if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.cancel(Some("the card was archived"))?;
         }
         if !std::mem::replace(&mut card.archived, true) {
@@ -60,7 +60,7 @@ impl WriteTx<'_> {
         if std::mem::replace(&mut card.archived, false) {
             card.position = self.db.bottom_position(card.stage_id)?;
             // Its run was cancelled. Showing that asks a person before any more is spent on it.
-            let was_in_a_run = card.active_owner == Some(Holder::Ai)
+            let was_in_a_run = card.active_owner == Some(OwnerKind::Ai)
                 && self.columns.get(card.stage_id).ai_enabled
                 && matches!(card.status, Status::Working | Status::NeedsInput);
             let status = if was_in_a_run { Status::Failed } else { card.status };
@@ -75,7 +75,7 @@ impl WriteTx<'_> {
         let taker =
             self.caller.user_id().filter(|_| stage.kind.is_worked() && card.active_owner.is_none());
         if let Some(user) = taker {
-            self.write_owners(card, Some(Holder::Human), &[user])?;
+            self.write_owners(card, Some(OwnerKind::Human), &[user])?;
             let text = format!(
                 "Took the card. `relay own {}` hands it to the agent.",
                 self.ref_of(card.id)
@@ -83,7 +83,7 @@ impl WriteTx<'_> {
             self.record(card.id, EntryType::OwnersChanged, text)?;
         }
         let status = match card.status {
-            _ if stage.ai_enabled && card.active_owner == Some(Holder::Ai) => Status::Ready,
+            _ if stage.ai_enabled && card.active_owner == Some(OwnerKind::Ai) => Status::Ready,
             Status::Queued if stage.kind.can_be_pulled_from() => Status::Ready,
             carried if stage.kind.statuses().contains(&carried) => carried,
             _ => stage.kind.statuses()[0],

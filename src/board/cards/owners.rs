@@ -1,10 +1,10 @@
 //! Whose card it is: the agent's or people's, never both. Taking over and handing back.
 
 use crate::board::error::refuse;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, Holder, Status};
+use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::ids::UserId;
 use crate::model::refusal::Code;
 
@@ -30,23 +30,25 @@ impl WriteTx<'_> {
                     "A card is the agent's or people's, never both. Choose one.",
                 );
             }
-            (true, true) => (Some(Holder::Ai), "Handed the card to the agent.".to_owned()),
+            (true, true) => (Some(OwnerKind::Ai), "Handed the card to the agent.".to_owned()),
             (false, false) => {
-                (Some(Holder::Human), format!("Gave the card to {}.", names.join(" and ")))
+                (Some(OwnerKind::Human), format!("Gave the card to {}.", names.join(" and ")))
             }
             (false, true) => (None, "Released the card.".to_owned()),
         };
-        let was_a_persons = card.is_a_persons();
+        let was_a_persons = card.is_owned_by_a_person();
         self.write_owners(card, holder, &users)?;
         self.record(card.id, EntryType::OwnersChanged, text)?;
 
-        let is_a_persons = card.is_a_persons();
-        match Progress::of_active_run(self, card)? {
-            Some(mut run) if is_a_persons && !was_a_persons => run.take_over(),
-            Some(mut run) if was_a_persons && !is_a_persons => run.hand_back(),
+        let is_owned_by_a_person = card.is_owned_by_a_person();
+        match RunDriver::of_active_run(self, card)? {
+            Some(mut run) if is_owned_by_a_person && !was_a_persons => run.take_over(),
+            Some(mut run) if was_a_persons && !is_owned_by_a_person => run.hand_back(),
             Some(_) => Ok(()),
             None => match card.status {
-                Status::Working if !is_a_persons && self.columns.get(card.stage_id).ai_enabled => {
+                Status::Working
+                    if !is_owned_by_a_person && self.columns.get(card.stage_id).ai_enabled =>
+                {
                     self.set_status(card, Status::Ready)
                 }
                 _ => Ok(()),
@@ -57,7 +59,7 @@ impl WriteTx<'_> {
     pub(in crate::board) fn write_owners(
         &self,
         card: &mut Card,
-        holder: Option<Holder>,
+        holder: Option<OwnerKind>,
         users: &[UserId],
     ) -> Result<()> {
         card.active_owner = holder;

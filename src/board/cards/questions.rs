@@ -1,7 +1,7 @@
 //! Asking a person, their answer, and their steering of an agent at work.
 
 use crate::board::error::refuse;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::{Answer, Ask};
 use crate::model::api::views::{CardView, Steered};
@@ -34,7 +34,7 @@ impl WriteTx<'_> {
             &Entry { questions, ..Entry::new(EntryType::Question, self.author(), text, self.now) },
         )?;
 
-        if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+        if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.wait_for_an_answer()?;
         }
         self.set_status(&mut card, Status::NeedsInput)?;
@@ -59,9 +59,9 @@ impl WriteTx<'_> {
             return refuse(Code::StaleQuestion, message);
         }
         self.record(card.id, EntryType::Answer, limits::required_text("answer", answer)?)?;
-        if card.is_a_persons() {
+        if card.is_owned_by_a_person() {
             self.set_status(&mut card, Status::Working)?;
-        } else if let Some(mut run) = Progress::of_active_run(self, &mut card)? {
+        } else if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.resume_with_an_answer()?;
         } else {
             self.set_status(&mut card, Status::Ready)?;
@@ -74,7 +74,7 @@ impl WriteTx<'_> {
         let mut card = self.card_on_the_board(card_ref)?;
         let id = self.record(card.id, EntryType::Steer, limits::required_text("note", body)?)?;
         let restarted =
-            Progress::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
+            RunDriver::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
         Ok(Steered { comment: self.db.entry(id)?.into(), restarted: restarted.unwrap_or_default() })
     }
 }

@@ -8,7 +8,7 @@ use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::review::Subject;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
 use crate::model::card::{Card, Rejection, Status};
-use crate::model::ids::CardId;
+use crate::model::ids::{CardId, CommitId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::run::output::fenced;
@@ -26,9 +26,9 @@ impl WriteTx<'_> {
         self.note_a_review(&mut card)?;
         card.approved_sha = card.git_sha.clone();
         card.rejection = None;
-        let current = card.git_sha.clone().unwrap_or_default();
+        let current = card.git_sha.as_ref().map_or("", CommitId::short);
         let next = self.columns.after(card.stage_id).unwrap_or(self.columns.last());
-        let approved = format!("Approved {}", text::short_sha(&current));
+        let approved = format!("Approved {current}");
         self.record(
             card.id,
             EntryType::Approved,
@@ -43,7 +43,7 @@ impl WriteTx<'_> {
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
         let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
         for comment in request.comments.iter().filter(|comment| !comment.body.trim().is_empty()) {
-            paragraphs.push(comment.written_out(card.git_sha.as_deref()));
+            paragraphs.push(comment.written_out(card.git_sha.as_ref()));
         }
         if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
@@ -118,14 +118,14 @@ impl WriteTx<'_> {
         fingerprint: Option<&str>,
     ) -> Result<()> {
         let name = self.ref_of(card.id);
-        let current = card.git_sha.as_deref();
+        let current = card.git_sha.as_ref();
         if git_sha.is_some_and(|seen| seen.len() < SHA_PREFIX_CHARS_MIN) {
             let message =
                 format!("Give at least {SHA_PREFIX_CHARS_MIN} characters of the commit's id.");
             return refuse(Code::Invalid, message);
         }
         if let Some(seen) = git_sha
-            && !current.is_some_and(|current| is_short_for(seen, current))
+            && !current.is_some_and(|current| is_short_for(seen, current.as_str()))
         {
             let message = format!(
                 "{} is not the commit that {name} now has. Look again, on its review page or with `relay diff {name}`.",
@@ -179,7 +179,7 @@ impl WriteTx<'_> {
 impl ReadTx<'_> {
     /// The fingerprint of a card, for a caller that does not need its whole view.
     pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
-        let git_sha = card.git_sha.as_deref();
+        let git_sha = card.git_sha.as_ref();
         let subject = Subject {
             git_sha,
             has_a_diff: self.has_a_diff(card.id, git_sha)?,
@@ -192,7 +192,7 @@ impl ReadTx<'_> {
 
     /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
     /// that anybody last did.
-    pub fn last_reviewed(&self, card: CardId) -> Result<Option<String>> {
+    pub fn last_reviewed(&self, card: CardId) -> Result<Option<CommitId>> {
         match self.caller.user_id() {
             Some(user) => Ok(self.db.last_review_by(card, user)?),
             None => Ok(self.db.card(card)?.reviewed_sha),
@@ -200,7 +200,7 @@ impl ReadTx<'_> {
     }
 
     /// The reviewed commits, besides the last, that a runner is to measure the card's change from.
-    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<String>> {
+    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<CommitId>> {
         let Some(last) = &card.reviewed_sha else { return Ok(Vec::new()) };
         let mut commits = self.db.reviewed_commits(card.id, limits::REVIEWS_COMPARED)?;
         commits.retain(|commit| commit != last);

@@ -2,29 +2,29 @@
 
 use crate::board::{ReadTx, Result};
 use crate::model::api::requests::CardQuery;
-use crate::model::api::views::CardFace;
+use crate::model::api::views::CardSummary;
 use crate::model::card::Card;
 use crate::model::input::limits;
 
 /// One page of the cards that match some words.
-pub struct Matches {
-    pub cards: Vec<CardFace>,
+pub struct SearchResults {
+    pub cards: Vec<CardSummary>,
     pub has_more: bool,
 }
 
 impl ReadTx<'_> {
     /// One page of the open or the archived cards. The card that the words name by its ref is first.
-    pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardFace>> {
+    pub fn list_cards(&self, query: &CardQuery) -> Result<Vec<CardSummary>> {
         let limit =
             query.limit.unwrap_or(limits::CARDS_PER_PAGE_UNASKED).min(limits::CARDS_PER_PAGE);
         let mut cards = self.named_first(query)?;
         cards.extend(self.matching(query, limit)?);
-        cards.iter().take(limit).map(|card| self.face(card)).collect()
+        cards.iter().take(limit).map(|card| self.summary(card)).collect()
     }
 
     /// One page of all cards that match, with the archived ones last. `after` is the ref of the last
     /// card on the page before.
-    pub fn search(&self, words: &str, after: Option<&str>) -> Result<Matches> {
+    pub fn search(&self, words: &str, after: Option<&str>) -> Result<SearchResults> {
         const PAGE: usize = limits::CARDS_PER_PAGE_UNASKED;
         let query = CardQuery {
             words: Some(words.to_owned()),
@@ -39,9 +39,9 @@ impl ReadTx<'_> {
             let archived = CardQuery { archived: true, after: None, ..query };
             cards.extend(self.matching(&archived, PAGE + 1)?);
         }
-        Ok(Matches {
+        Ok(SearchResults {
             has_more: cards.len() > PAGE,
-            cards: cards.iter().take(PAGE).map(|card| self.face(card)).collect::<Result<_>>()?,
+            cards: cards.iter().take(PAGE).map(|card| self.summary(card)).collect::<Result<_>>()?,
         })
     }
 

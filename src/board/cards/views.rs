@@ -2,10 +2,11 @@
 
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{
-    BoardName, BoardView, CardFace, CardView, Dependency, EntryView, Owner, Receipt, TaskProgress,
+    BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner, SteerReceipt,
+    TaskProgress,
 };
 use crate::model::card::timeline::{Author, AuthorType, Entry};
-use crate::model::card::{Card, Holder, Status};
+use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::run::Run;
 use crate::model::run::job::JobState;
 
@@ -16,7 +17,7 @@ impl ReadTx<'_> {
             self.stages().iter().filter(|stage| include_done || stage.id != self.columns.last().id)
         {
             for card in self.db.cards_in(stage.id, false)? {
-                cards.push(self.face(&card)?);
+                cards.push(self.summary(&card)?);
             }
         }
         let needs_you = self.count_waiting()?;
@@ -52,9 +53,9 @@ impl ReadTx<'_> {
         };
         let attachments = self.db.attachments(card.id)?;
         let mut view = CardView {
-            face: self.face(card)?,
+            summary: self.summary(card)?,
             fingerprint: String::new(),
-            has_a_diff: self.has_a_diff(card.id, card.git_sha.as_deref())?,
+            has_a_diff: self.has_a_diff(card.id, card.git_sha.as_ref())?,
             question_id: self.open_question(card)?,
             text: self.db.card_text(card.id)?,
             sub_tasks: self.db.tasks(card.id)?,
@@ -85,13 +86,13 @@ impl ReadTx<'_> {
         Ok(view)
     }
 
-    pub(in crate::board) fn face(&self, card: &Card) -> Result<CardFace> {
+    pub(in crate::board) fn summary(&self, card: &Card) -> Result<CardSummary> {
         let owners = match card.active_owner {
             None => Vec::new(),
-            Some(Holder::Ai) => {
+            Some(OwnerKind::Ai) => {
                 vec![Owner { kind: AuthorType::Agent, name: Author::agent().name, id: None }]
             }
-            Some(Holder::Human) => {
+            Some(OwnerKind::Human) => {
                 let people = self.db.owners(card.id)?.into_iter();
                 people
                     .map(|(id, name)| Owner { kind: AuthorType::User, name, id: Some(id) })
@@ -103,7 +104,7 @@ impl ReadTx<'_> {
         let (done, total) = self.db.task_progress(card.id)?;
         let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
             card.clone();
-        Ok(CardFace {
+        Ok(CardSummary {
             id,
             card_ref: self.ref_of(id),
             title,
@@ -151,14 +152,14 @@ impl ReadTx<'_> {
 
     fn entry_view(&self, entry: Entry) -> Result<EntryView> {
         let Some(id) = entry.delivered_to else { return Ok(entry.into()) };
-        let attempt = self.db.execution(id)?;
+        let attempt = self.db.attempt(id)?;
         let earlier =
-            self.db.executions(attempt.run_id)?.into_iter().filter(|earlier| earlier.id < id);
-        let receipt = Receipt {
+            self.db.attempts(attempt.run_id)?.into_iter().filter(|earlier| earlier.id < id);
+        let receipt = SteerReceipt {
             session_kept: attempt.session_id.is_some()
                 && earlier.into_iter().any(|earlier| earlier.session_id == attempt.session_id),
             node: attempt.node_key,
-            reply: self.db.execution_text(id)?.detail,
+            reply: self.db.attempt_text(id)?.detail,
         };
         Ok(EntryView { receipt: Some(receipt), ..entry.into() })
     }

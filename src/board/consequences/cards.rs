@@ -31,7 +31,8 @@ impl ReadTx<'_> {
         for waits in before.waits.chunk_by(|one, other| one.0 == other.0) {
             let blocker = self.db.card(waits[0].0)?;
             if self.is_finished(&blocker) {
-                let dependants: Vec<_> = waits.iter().map(|(_, card)| self.ref_of(*card)).collect();
+                let dependants: Vec<_> =
+                    waits.iter().map(|(_, card)| self.ref_of(*card).to_string()).collect();
                 consequences.push(format!(
                     "{} will no longer wait for {}, though nothing of it has landed.",
                     text::some_of(&dependants),

@@ -5,13 +5,13 @@ use crate::board::error::refuse;
 use crate::board::{Board, Result, WriteTx};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::{Author, EntryType};
-use crate::model::card::{self, BranchOrigin, Checkpoint};
+use crate::model::card::{BranchOrigin, Checkpoint};
 use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::protocol::{
     BranchStart, ChangedFile, CheckpointUpload, JobKind, LogBatch, SalvageNotice,
 };
-use crate::model::refusal::Code;
+use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
 impl Board {
@@ -25,9 +25,7 @@ impl Board {
         batch: &LogBatch,
     ) -> Result<u64> {
         let log = self.read(caller, |tx| match kind {
-            JobKind::Node => {
-                Ok(tx.job_under_lease(id, &batch.lease_token)?.execution_id.to_string())
-            }
+            JobKind::Node => Ok(tx.job_under_lease(id, &batch.lease_token)?.attempt_id.to_string()),
             JobKind::Talk => Ok(tx.turn_under_lease(id, &batch.lease_token)?.id.0),
         })?;
         let size = self.files().log_size(&log)?;
@@ -67,15 +65,15 @@ impl Board {
             bundle,
             is_portable,
         } = upload;
-        check_commit(&change.git_sha)?;
+
         let card_id = self.read(caller, |tx| tx.job_that_counts(&id, &lease_token))?.card_id;
         let is_missing =
-            |name: &String| !card::is_commit_id(name) || self.files().blob(name).is_err();
+            |name: &String| !text::is_a_digest(name) || self.files().blob(name).is_err();
         if bundle.iter().chain(&patch_blobs).any(is_missing) {
             return refuse(Code::Invalid, "The board has no such bundle or patch. Send it first.");
         }
         let same_change_as = match &since_review {
-            Some(newer) if newer.files.is_empty() => Some(newer.base_sha.clone()),
+            Some(newer) if newer.files.is_empty() => newer.base_sha.checked(),
             _ => None,
         };
         let checkpoint = Checkpoint {
@@ -116,19 +114,18 @@ impl Board {
 impl WriteTx<'_> {
     pub fn start_branch(&self, id: &JobId, start: BranchStart) -> Result<()> {
         let job = self.job_that_counts(id, &start.lease_token)?;
-        card::check_branch_name(&start.branch)?;
-        check_commit(&start.git_sha)?;
+        start.branch.check_for_a_card().map_err(Refusal::from)?;
         let mut card = self.db.card(job.card_id)?;
         if card.branch_origin == BranchOrigin::Proposed {
             (card.branch, card.branch_origin) = (Some(start.branch), BranchOrigin::Created);
         }
         card.remote_sha = start.remote_sha.or(card.remote_sha);
-        let mut attempt = self.db.execution(job.execution_id)?;
+        let mut attempt = self.db.attempt(job.attempt_id)?;
         if start.took_in_commits {
             let voided = card.approved_sha.take().map_or("", |_| " They void the approval.");
             let text = format!(
                 "Took in commits that were added to its branch, up to {}.{voided}",
-                text::short_sha(&start.git_sha)
+                start.git_sha.short()
             );
             self.record_as(Author::relay(), card.id, EntryType::TookIn, text)?;
             // They are not this visit's work.
@@ -136,7 +133,7 @@ impl WriteTx<'_> {
         }
         self.db.save_card(&card)?;
         attempt.start_sha.get_or_insert(start.git_sha);
-        Ok(self.db.save_execution(&attempt)?)
+        Ok(self.db.save_attempt(&attempt)?)
     }
 
     pub fn note_salvage(&self, notice: SalvageNotice) -> Result<()> {
@@ -149,13 +146,5 @@ impl WriteTx<'_> {
             limits::required_text("notice", text)?,
         )
         .map(drop)
-    }
-}
-
-fn check_commit(sha: &str) -> Result<()> {
-    if card::is_commit_id(sha) {
-        Ok(())
-    } else {
-        refuse(Code::Invalid, "git_sha must be a full commit id.")
     }
 }

@@ -1,15 +1,16 @@
 //! Takes out a lease on a job, and gathers all that its runner needs to know.
 
 use crate::board::keys::new_secret;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::guidance;
-use crate::model::card::{self, BranchOrigin, Card};
+use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
+use crate::model::ids::BranchName;
 use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
 use crate::model::run::job::{Job, JobState};
-use crate::model::run::{Execution, Outcome, Run};
+use crate::model::run::{Attempt, Outcome, Run};
 use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::Time;
@@ -73,7 +74,7 @@ impl ReadTx<'_> {
             branch: card
                 .branch
                 .clone()
-                .unwrap_or_else(|| card::default_branch(&card_ref, &card.title)),
+                .unwrap_or_else(|| BranchName::default_for(&card_ref, &card.title)),
             card_ref,
             title: card.title.clone(),
             description: text.description,
@@ -85,7 +86,12 @@ impl ReadTx<'_> {
             discussion: notes.discussion,
             guidance: notes.guidance,
             untrusted: card.is_untrusted,
-            ..Vars::default()
+            conversation: None,
+            task: None,
+            task_id: None,
+            task_body: None,
+            findings: None,
+            prior_detail: None,
         })
     }
 }
@@ -93,14 +99,14 @@ impl ReadTx<'_> {
 impl WriteTx<'_> {
     pub(super) fn assign(
         &self,
-        progress: Progress,
+        driver: RunDriver,
         job: Job,
-        mut attempt: Execution,
+        mut attempt: Attempt,
         node: &Node,
         means: Means,
         runner: &Runner,
     ) -> Result<Assignment> {
-        let Progress { card, run, .. } = progress;
+        let RunDriver { card, run, .. } = driver;
         let commits = self.commits(card, runner, job.isolation)?;
         let (lease_token, job_token) = (new_secret("lease"), new_secret("job"));
         let lease = self.board.settings.lease(job.isolation);
@@ -128,7 +134,7 @@ impl WriteTx<'_> {
         (attempt.agent, attempt.harness) =
             (means.agent, means.harness.as_ref().map(|harness| harness.key.clone()));
         attempt.started_at.get_or_insert(self.now);
-        self.db.save_execution(&attempt)?;
+        self.db.save_attempt(&attempt)?;
         let base_checks = node
             .runs_the_verify_command()
             .then(|| self.db.base_checks(&self.board.settings.test_commands(), card.id))
@@ -141,7 +147,7 @@ impl WriteTx<'_> {
             node_id: node.key.clone(),
             node_type: node.kind,
             isolation: job.isolation,
-            in_fan_out: job.branch_id.is_some(),
+            in_fan_out: job.fan_out_branch_id.is_some(),
             run: means.run,
             vars: self.vars(card, &run, &attempt)?,
             success_check: means
@@ -169,10 +175,10 @@ impl WriteTx<'_> {
     }
 
     /// A steered attempt may name its session only as it stops. No session leaves its machine.
-    fn hand_on_the_session(&self, attempt: &mut Execution, runner: &Runner) -> Result<()> {
-        let history = self.db.executions(attempt.run_id)?;
+    fn hand_on_the_session(&self, attempt: &mut Attempt, runner: &Runner) -> Result<()> {
+        let history = self.db.attempts(attempt.run_id)?;
         let has_run =
-            |earlier: &&Execution| earlier.node_key == attempt.node_key && earlier.runner.is_some();
+            |earlier: &&Attempt| earlier.node_key == attempt.node_key && earlier.runner.is_some();
         let Some(last) = history.iter().rfind(has_run) else { return Ok(()) };
         if self.db.job_of(last.id)?.runner_id != Some(runner.id) {
             attempt.session_id = None;
@@ -209,8 +215,8 @@ impl WriteTx<'_> {
         })
     }
 
-    fn vars(&self, card: &Card, run: &Run, attempt: &Execution) -> Result<Vars> {
-        let brought = self.db.execution_text(attempt.id)?;
+    fn vars(&self, card: &Card, run: &Run, attempt: &Attempt) -> Result<Vars> {
+        let brought = self.db.attempt_text(attempt.id)?;
         let task = attempt.task_id.map(|id| self.db.task(card.id, id)).transpose()?.flatten();
         let since = card
             .rejection

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::board::access::Caller;
-use crate::model::card::talk::TurnStatus;
+use crate::model::card::talk::TalkTurnStatus;
 use crate::model::ids::{JobId, RunnerId};
 use crate::model::input::limits;
 use crate::model::protocol::{Capacity, CheckIn, RunnerInfo, slots_used};
@@ -151,7 +151,7 @@ impl WriteTx<'_> {
             {
                 self.end_turn(
                     turn,
-                    TurnStatus::Failed,
+                    TalkTurnStatus::Failed,
                     Some("The runner lost this turn. Send it again.".to_owned()),
                 )?;
             }

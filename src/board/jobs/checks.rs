@@ -8,7 +8,7 @@ use crate::model::flow::Node;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::protocol::{PriorAttempt, SuccessCheck};
-use crate::model::run::{Execution, Outcome, Run};
+use crate::model::run::{Attempt, Outcome, Run};
 use crate::model::text;
 
 const PRIOR_ATTEMPTS_MAX: usize = 20;
@@ -22,9 +22,9 @@ impl ReadTx<'_> {
         argv: Vec<String>,
         node: &Node,
         run: &Run,
-        attempt: &Execution,
+        attempt: &Attempt,
     ) -> Result<SuccessCheck> {
-        let mut earlier = self.db.executions(run.id)?;
+        let mut earlier = self.db.attempts(run.id)?;
         earlier.retain(|other| {
             other.id < attempt.id && other.node_key == node.key && other.task_id == attempt.task_id
         });
@@ -32,15 +32,15 @@ impl ReadTx<'_> {
             .iter()
             .filter(|other| other.visit == attempt.visit && other.outcome == Some(Outcome::Failed))
             .count() as u32;
-        let prior = |other: Execution| {
+        let prior = |other: Attempt| {
             Ok(PriorAttempt {
-                number: other.attempt,
+                number: other.number,
                 outcome: other.outcome,
                 died: other.outcome == Some(Outcome::Lost),
                 runner: other.runner,
                 summary: self
                     .db
-                    .execution_text(other.id)?
+                    .attempt_text(other.id)?
                     .detail
                     .map(|detail| text::head(&detail, limits::SUMMARY_BYTES).to_owned()),
                 artifact: other.artifact,
@@ -52,9 +52,9 @@ impl ReadTx<'_> {
             before: node.success_check_before,
             interval_s: node.check_interval().min(TEN_YEARS).as_secs_f64(),
             timeout_s: node.check_timeout().min(TEN_YEARS).as_secs_f64(),
-            attempt: attempt.attempt,
+            attempt: attempt.number,
             // An attempt that was lost or blocked has a number, but spent nothing.
-            max_attempts: attempt.attempt.saturating_add(
+            max_attempts: attempt.number.saturating_add(
                 node.max_retries.saturating_add(run.retries).saturating_sub(failures),
             ),
             prior_attempts: earlier
@@ -73,7 +73,7 @@ impl WriteTx<'_> {
     pub(super) fn leave_a_receipt(
         &self,
         card: CardId,
-        attempt: &Execution,
+        attempt: &Attempt,
         summary: &str,
     ) -> Result<()> {
         let start = self.files.log_size(&attempt.id)?.saturating_sub(RECEIPT_LOG_BYTES as u64);

@@ -2,7 +2,7 @@
 
 use super::check_in::Stated;
 use crate::board::error::refuse;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit;
 use crate::model::flow::{Isolation, NodeType};
@@ -54,16 +54,15 @@ impl WriteTx<'_> {
         claim_seq: Option<i64>,
     ) -> Result<Option<Assignment>> {
         let mut card = self.db.card(job.card_id)?;
-        let mut progress = Progress::of(self, &mut card, self.db.run(job.run_id)?)?;
-        if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
-            progress.unpark()?;
+        let mut driver = RunDriver::of(self, &mut card, self.db.run(job.run_id)?)?;
+        if driver.run.parked_reason == Some(ParkedReason::RunnerGone) {
+            driver.unpark()?;
         }
         if job.isolation == Isolation::Exclusive
-            && (progress.card.runner_id != Some(runner.id) || progress.card.wants_its_tree_released)
+            && (driver.card.runner_id != Some(runner.id) || driver.card.wants_its_tree_released)
         {
-            (progress.card.runner_id, progress.card.wants_its_tree_released) =
-                (Some(runner.id), false);
-            self.db.save_card(progress.card)?;
+            (driver.card.runner_id, driver.card.wants_its_tree_released) = (Some(runner.id), false);
+            self.db.save_card(driver.card)?;
         }
         if let Some(earlier) =
             job.runner_id.filter(|earlier| *earlier != runner.id && job.claims > 0)
@@ -72,26 +71,19 @@ impl WriteTx<'_> {
                 "The runner {} went away with this attempt.",
                 self.db.runner(earlier)?.name
             );
-            progress.settle(
-                self.close_job(job, JobState::Revoked)?,
-                Outcome::Lost,
-                Some(detail),
-            )?;
+            driver.settle(self.close_job(job, JobState::Revoked)?, Outcome::Lost, Some(detail))?;
             return Ok(None);
         }
-        let attempt = self.db.execution(job.execution_id)?;
-        let node = progress
-            .flow
-            .node(&attempt.node_key)
-            .expect("a job's node is in its run's flow")
-            .clone();
+        let attempt = self.db.attempt(job.attempt_id)?;
+        let node =
+            driver.flow.node(&attempt.node_key).expect("a job's node is in its run's flow").clone();
         let means = match job.claims {
             CLAIMS_MAX.. => Err(format!(
                 "{} has begun it {CLAIMS_MAX} times and never finished. It may be what brings that runner down.",
                 runner.name
             )),
             _ if node.kind == NodeType::Agent
-                && let Some(reached) = self.note_a_spent_budget(progress.card)? =>
+                && let Some(reached) = self.note_a_spent_budget(driver.card)? =>
             {
                 Err(reached)
             }
@@ -99,10 +91,10 @@ impl WriteTx<'_> {
         };
         match means {
             Ok(means) => self
-                .assign(progress, Job { claim_seq, ..job }, attempt, &node, means, runner)
+                .assign(driver, Job { claim_seq, ..job }, attempt, &node, means, runner)
                 .map(Some),
             Err(lack) => {
-                progress.settle(
+                driver.settle(
                     self.close_job(job, JobState::Done)?,
                     Outcome::Blocked,
                     Some(lack),

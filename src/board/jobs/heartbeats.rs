@@ -2,11 +2,11 @@
 
 use super::check_in::Stated;
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::card::talk::{Turn, TurnStatus};
+use crate::model::card::talk::{TalkTurn, TalkTurnStatus};
 use crate::model::ids::JobId;
 use crate::model::protocol::{CheckIn, HeartbeatReply, HeldTree, RUNNER_VERSION, Release};
 use crate::model::run::job::{Job, JobState};
-use crate::model::run::{Execution, RunStatus};
+use crate::model::run::{Attempt, RunStatus};
 use crate::model::text;
 
 impl WriteTx<'_> {
@@ -17,15 +17,14 @@ impl WriteTx<'_> {
                 continue;
             }
             if let Some(session) = request.sessions.get(&job.id) {
-                let attempt = self.db.execution(job.execution_id)?;
-                self.db
-                    .save_execution(&Execution { session_id: Some(session.clone()), ..attempt })?;
+                let attempt = self.db.attempt(job.attempt_id)?;
+                self.db.save_attempt(&Attempt { session_id: Some(session.clone()), ..attempt })?;
             }
             if job.state == JobState::Claimed {
                 self.renew(job)?;
             }
         }
-        let is_its_own = |turn: &Turn| {
+        let is_its_own = |turn: &TalkTurn| {
             turn.runner_id == Some(runner.id) && is_held(request, &turn.id, &turn.lease_hash)
         };
         self.db
@@ -69,7 +68,7 @@ impl ReadTx<'_> {
             });
             let may_go_on = may_go_on
                 || self.db.turn(id)?.is_some_and(|turn| {
-                    matches!(turn.status, TurnStatus::Claimed | TurnStatus::Done)
+                    matches!(turn.status, TalkTurnStatus::Claimed | TalkTurnStatus::Done)
                 });
             stop.extend((!may_go_on).then(|| id.clone()));
         }
@@ -85,7 +84,8 @@ impl ReadTx<'_> {
         for HeldTree { card_ref, state, .. } in &request.held {
             let Some(card) = self.find_card(card_ref)? else { continue };
             if card.wants_its_tree_released || card.runner_id != runner {
-                let (card_ref, status) = (card_ref.clone(), RunStatus::Cancelled);
+                let card_ref = self.ref_of(card.id);
+                let status = RunStatus::Cancelled;
                 releases.push(Release { card_ref, status, landed_branch: None, git_sha: None });
             } else {
                 releases.extend(

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::card::talk::{Turn, TurnStatus};
+use crate::model::card::talk::{TalkTurn, TalkTurnStatus};
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::Isolation;
@@ -34,7 +34,7 @@ impl WriteTx<'_> {
         {
             self.end_turn(
                 turn,
-                TurnStatus::Failed,
+                TalkTurnStatus::Failed,
                 Some("The runner went silent. Send it again.".to_owned()),
             )?;
         }
@@ -76,7 +76,7 @@ impl WriteTx<'_> {
         self.db
             .live_turns()?
             .into_iter()
-            .try_for_each(|turn| self.end_turn(turn, TurnStatus::Failed, reply()))
+            .try_for_each(|turn| self.end_turn(turn, TalkTurnStatus::Failed, reply()))
     }
 
     /// The job's processes are gone. It is offered again, and its token still takes a late result.
@@ -85,12 +85,12 @@ impl WriteTx<'_> {
             return Ok(self.db.save_job(&Job { lease_until: None, ..job })?);
         }
         let (card_id, run_id) = (job.card_id, job.run_id);
-        if self.db.execution(job.execution_id)?.question.is_none() {
+        if self.db.attempt(job.attempt_id)?.question.is_none() {
             return self.close_job(job, JobState::Queued).map(drop);
         }
         // It had asked a person, which settles its outcome whatever else it would have said.
         let attempt = self.close_job(job, JobState::Done)?;
-        Progress::of(self, &mut self.db.card(card_id)?, self.db.run(run_id)?)?.settle(
+        RunDriver::of(self, &mut self.db.card(card_id)?, self.db.run(run_id)?)?.settle(
             attempt,
             Outcome::NeedsInput,
             None,
@@ -106,15 +106,15 @@ impl WriteTx<'_> {
         }
         self.end_lease(job)?;
         if let Some(holder) = holder.filter(|_| strands_the_run)
-            && let Some(mut progress) = Progress::of_active_run(self, &mut self.db.card(card_id)?)?
-            && progress.run.status == RunStatus::Running
+            && let Some(mut driver) = RunDriver::of_active_run(self, &mut self.db.card(card_id)?)?
+            && driver.run.status == RunStatus::Running
         {
             let text = format!(
                 "The runner {} has gone silent, and its lease has ended.",
                 self.db.runner(holder)?.name
             );
-            progress.note(EntryType::RunParked, text)?;
-            progress.park(ParkedReason::RunnerGone)?;
+            driver.note(EntryType::RunParked, text)?;
+            driver.park(ParkedReason::RunnerGone)?;
         }
         Ok(())
     }
@@ -132,15 +132,15 @@ impl WriteTx<'_> {
                 let reason = format!(
                     "Only {name} can go on with this run, and it has been gone for {waited} minutes. (runner_gone)"
                 );
-                Progress::of(self, &mut card, run)?.fail(&reason, None)
+                RunDriver::of(self, &mut card, run)?.fail(&reason, None)
             }
         }
     }
 
-    pub(super) fn renew_turn(&self, turn: Turn) -> Result<()> {
+    pub(super) fn renew_turn(&self, turn: TalkTurn) -> Result<()> {
         let lease_until =
             turn.lease_until.map(|_| self.now + self.board.settings.lease(Isolation::SharedClean));
-        Ok(self.db.save_turn(&Turn { lease_until, ..turn })?)
+        Ok(self.db.save_turn(&TalkTurn { lease_until, ..turn })?)
     }
 
     pub(super) fn renew(&self, job: Job) -> Result<()> {

@@ -15,21 +15,21 @@ use super::error::refuse;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::ids::JobId;
 use crate::model::refusal::Code;
-use crate::model::run::Execution;
+use crate::model::run::Attempt;
 use crate::model::run::job::{Job, JobState};
 use crate::model::text;
 
 impl WriteTx<'_> {
     /// The lease stays until the runner has stopped the job, and holds back the card's next one.
     pub(super) fn revoke_job(&self, job: Job) -> Result<()> {
-        let attempt = self.db.execution(job.execution_id)?;
-        self.db.save_execution(&Execution { finished_at: Some(self.now), ..attempt })?;
+        let attempt = self.db.attempt(job.attempt_id)?;
+        self.db.save_attempt(&Attempt { finished_at: Some(self.now), ..attempt })?;
         Ok(self.db.save_job(&Job { state: JobState::Revoked, token_hash: None, ..job })?)
     }
 
     /// Ends a job whose processes are known to be gone, and returns its attempt to be settled.
-    fn close_job(&self, job: Job, state: JobState) -> Result<Execution> {
-        let attempt = self.db.execution(job.execution_id)?;
+    fn close_job(&self, job: Job, state: JobState) -> Result<Attempt> {
+        let attempt = self.db.attempt(job.attempt_id)?;
         self.db.save_job(&Job { state, lease_until: None, token_hash: None, ..job })?;
         Ok(attempt)
     }

@@ -2,19 +2,19 @@
 
 use super::spend::add_spend;
 use crate::board::error::refuse;
-use crate::board::runs::Progress;
+use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::engine::guards::{self, Evidence};
 use crate::engine::route;
+use crate::model::card::Card;
 use crate::model::card::timeline::{Author, EntryType};
-use crate::model::card::{self, Card};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
-use crate::model::ids::JobId;
+use crate::model::ids::{CommitId, JobId};
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::run::job::{Job, JobState};
 use crate::model::run::spend::Spend;
-use crate::model::run::{Execution, ExecutionText, Outcome, ParkedReason, QuestionState};
+use crate::model::run::{Attempt, AttemptText, Outcome, ParkedReason, QuestionState};
 use crate::model::text;
 use crate::model::time::{Time, Wait};
 use crate::model::webhooks::notification::Event;
@@ -24,7 +24,7 @@ const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
 impl WriteTx<'_> {
     pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
         let job = self.job_that_counts(id, &report.lease_token)?;
-        let Job { card_id, run_id, execution_id, isolation, .. } = job;
+        let Job { card_id, run_id, attempt_id, isolation, .. } = job;
         let mut card = self.db.card(card_id)?;
         let is_waiting_to_try_again = job.state == JobState::Queued && job.claims == 0;
         if job.state != JobState::Done && !is_waiting_to_try_again {
@@ -33,7 +33,7 @@ impl WriteTx<'_> {
         Ok(ReportReply {
             status: "ok".to_owned(),
             run_state: Some(self.db.run(run_id)?.status),
-            outcome: self.db.execution(execution_id)?.outcome,
+            outcome: self.db.attempt(attempt_id)?.outcome,
             release: if isolation == Isolation::Exclusive { self.release(&card)? } else { None },
         })
     }
@@ -51,12 +51,12 @@ impl WriteTx<'_> {
                 format!("{:?} is not an outcome. {known}", report.outcome),
             );
         };
-        let mut progress = Progress::of(self, card, self.db.run(job.run_id)?)?;
-        if progress.run.parked_reason == Some(ParkedReason::RunnerGone) {
-            progress.unpark()?;
+        let mut driver = RunDriver::of(self, card, self.db.run(job.run_id)?)?;
+        if driver.run.parked_reason == Some(ParkedReason::RunnerGone) {
+            driver.unpark()?;
         }
         let mut attempt = self.close_job(job.clone(), JobState::Done)?;
-        attempt.git_sha = report.git_sha.clone().filter(|sha| card::is_commit_id(sha));
+        attempt.git_sha = report.git_sha.clone();
         attempt.session_id = report.session_id.clone().or(attempt.session_id);
         attempt.no_changes = report.no_changes.unwrap_or(false);
         attempt.resume_at = report.resume_at().filter(|_| claimed == Outcome::Blocked);
@@ -67,18 +67,13 @@ impl WriteTx<'_> {
         if report.skipped_the_agent {
             (attempt.agent, attempt.harness) = (None, None);
         }
-        if progress.run.isolation == Isolation::Exclusive {
-            self.take_commits(progress.card, &attempt, &report)?;
+        if driver.run.isolation == Isolation::Exclusive {
+            self.take_commits(driver.card, &attempt, &report)?;
         }
 
-        let node =
-            progress.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
+        let node = driver.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
         if let Some(check) = &report.base_check {
-            self.db.add_base_check(
-                &self.board.settings.test_commands(),
-                progress.card.id,
-                check,
-            )?;
+            self.db.add_base_check(&self.board.settings.test_commands(), driver.card.id, check)?;
         }
         let (outcome, detail) = match claimed {
             _ if attempt.question.is_some() => (Outcome::NeedsInput, None),
@@ -101,7 +96,7 @@ impl WriteTx<'_> {
                                 "{} waits, and tries again by itself for {wait_max}. {reason}",
                                 node.key
                             );
-                            progress.note(EntryType::RunWaiting, news)?;
+                            driver.note(EntryType::RunWaiting, news)?;
                         }
                         let job = Job { outages: job.outages + 1, ..job };
                         return self.try_again_later(job, &attempt, Some(detail), self.now + wait);
@@ -129,11 +124,11 @@ impl WriteTx<'_> {
                     .detail
                     .clone()
                     .unwrap_or_else(|| format!("{} needs a person.", node.key));
-                self.record_as(Author::agent(), progress.card.id, EntryType::Question, question)?;
+                self.record_as(Author::agent(), driver.card.id, EntryType::Question, question)?;
                 (claimed, report.detail)
             }
             Outcome::Succeeded if !report.skipped_the_agent => {
-                match self.objection(progress.card, node, &attempt)? {
+                match self.objection(driver.card, node, &attempt)? {
                     Some(objection) => (Outcome::Failed, Some(objection)),
                     None => (claimed, report.detail),
                 }
@@ -143,43 +138,37 @@ impl WriteTx<'_> {
         if let (NodeType::Agent, Outcome::Succeeded, Some(summary)) = (node.kind, outcome, &detail)
         {
             let text = format!("{}: {}", node.key, text::head(summary.trim(), TIMELINE_NOTE_BYTES));
-            self.record_as(Author::agent(), progress.card.id, EntryType::NodeFinished, text)?;
+            self.record_as(Author::agent(), driver.card.id, EntryType::NodeFinished, text)?;
         }
         if outcome == Outcome::Failed && node.success_check.is_some() {
-            self.leave_a_receipt(
-                progress.card.id,
-                &attempt,
-                detail.as_deref().unwrap_or_default(),
-            )?;
+            self.leave_a_receipt(driver.card.id, &attempt, detail.as_deref().unwrap_or_default())?;
         }
-        progress.settle(attempt, outcome, detail)
+        driver.settle(attempt, outcome, detail)
     }
 
     /// The same attempt waits in the queue, so that days of waiting add nothing to the history.
     fn try_again_later(
         &self,
         job: Job,
-        attempt: &Execution,
+        attempt: &Attempt,
         detail: Option<String>,
         due: Time,
     ) -> Result<()> {
-        self.db.save_execution(attempt)?;
-        self.db.save_execution_text(
+        self.db.save_attempt(attempt)?;
+        self.db.save_attempt_text(
             attempt.id,
-            &ExecutionText { detail, ..self.db.execution_text(attempt.id)? },
+            &AttemptText { detail, ..self.db.attempt_text(attempt.id)? },
         )?;
         self.close_job(Job { claims: 0, not_before: Some(due), ..job }, JobState::Queued).map(drop)
     }
 
-    fn take_commits(&self, card: &mut Card, attempt: &Execution, report: &Report) -> Result<()> {
-        let of_a_shell_line = |sha: &Option<String>| {
-            sha.clone()
-                .filter(|sha| attempt.node_type == NodeType::Shell && card::is_commit_id(sha))
-        };
+    fn take_commits(&self, card: &mut Card, attempt: &Attempt, report: &Report) -> Result<()> {
+        let of_a_shell_line =
+            |sha: &Option<CommitId>| sha.clone().filter(|_| attempt.node_type == NodeType::Shell);
         card.remote_sha = of_a_shell_line(&report.remote_sha).or(card.remote_sha.take());
         card.git_sha = attempt.git_sha.clone().or(card.git_sha.take());
         if let Some(sha) = of_a_shell_line(&report.landed_sha) {
-            let news = format!("Landed as {}.", text::short_sha(&sha));
+            let news = format!("Landed as {}.", sha.short());
             self.record_as(Author::relay(), card.id, EntryType::Landed, &news)?;
             self.announce(Event::Landed, card, &news)?;
             card.landed_sha = Some(sha);
@@ -187,7 +176,7 @@ impl WriteTx<'_> {
         Ok(self.db.save_card(card)?)
     }
 
-    fn objection(&self, card: &Card, node: &Node, attempt: &Execution) -> Result<Option<String>> {
+    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<String>> {
         let mut blank_fields = Vec::new();
         for &field in &node.writes {
             blank_fields.extend(self.is_blank(card, field)?.then_some(field));

@@ -82,7 +82,7 @@ impl ReadTx<'_> {
     }
 
     fn job_view(&self, live: &LiveJob, snapshot: &Snapshot, runners: &[Runner]) -> Result<JobView> {
-        let (job, attempt) = (&live.job, self.db.execution(live.job.execution_id)?);
+        let (job, attempt) = (&live.job, self.db.attempt(live.job.attempt_id)?);
         let is_queued = job.state == JobState::Queued;
         Ok(JobView {
             card_ref: self.ref_of(job.card_id),

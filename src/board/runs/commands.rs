@@ -1,24 +1,24 @@
 //! What a person does about a run that has stopped or must stop: cancel, retry or advance it, or
 //! release its worktree.
 
-use super::Progress;
+use super::RunDriver;
 use super::steps::Session;
 use crate::board::error::refuse;
 use crate::board::{Error, ReadTx, Result, WriteTx};
-use crate::model::api::views::{Cancelled, Restarted, Revived};
+use crate::model::api::views::{Cancelled, Restarted, ResumedRun};
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::flow::{Flow, FlowHead, Isolation};
-use crate::model::ids::RunId;
+use crate::model::ids::{CardRef, RunId};
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, Outcome, ParkedReason, Run, RunStatus};
+use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
 use crate::model::runner::state::TreeRelease;
 use crate::model::text;
 
 impl ReadTx<'_> {
     /// The ref of the card whose latest run this is. An older run can no longer be acted on.
-    pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<String> {
+    pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<CardRef> {
         let Some(run) = self.db.find_run(id)? else {
             return refuse(Code::NotFound, format!("There is no run {id}. See `relay runs REF`."));
         };
@@ -77,7 +77,7 @@ impl ReadTx<'_> {
 
     fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
         let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
-        if card.is_a_persons() {
+        if card.is_owned_by_a_person() {
             return refuse(
                 Code::Invalid,
                 format!("{name} belongs to a person. Run `relay own {name}` first."),
@@ -125,15 +125,15 @@ impl WriteTx<'_> {
     pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<Cancelled> {
         let mut card = self.card_to_change(card_ref)?;
         let name = self.ref_of(card.id);
-        let Some(mut progress) = Progress::of_active_run(self, &mut card)? else {
+        let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? else {
             return refuse(
                 Code::NoActiveRun,
                 format!("{name} has no active run. See `relay why {name}`."),
             );
         };
         let Run { id: run_id, status: previous_status, current_node: node, .. } =
-            progress.run.clone();
-        progress.cancel(reason)?;
+            driver.run.clone();
+        driver.cancel(reason)?;
         self.set_status(&mut card, Status::Failed)?;
         if !self.caller.is_job() {
             // The person who cancelled it knows.
@@ -142,7 +142,7 @@ impl WriteTx<'_> {
         Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
     }
 
-    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<Revived> {
+    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<ResumedRun> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
         let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
@@ -150,25 +150,25 @@ impl WriteTx<'_> {
         self.renew_a_spent_budget(&mut card)?;
         if run.status == RunStatus::Cancelled {
             return Ok(revived(
-                Progress::start(self, &mut card, &head, at)?.expect("it has tasks"),
+                RunDriver::start(self, &mut card, &head, at)?.expect("it has tasks"),
             ));
         }
         let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
-        let mut progress = Progress::of(self, &mut card, run)?;
-        progress.run.retries += 1;
+        let mut driver = RunDriver::of(self, &mut card, run)?;
+        driver.run.retries += 1;
         if at.is_some() {
-            progress.abandon_strands()?;
+            driver.abandon_strands()?;
         }
-        progress.move_to_version(&head)?;
+        driver.move_to_version(&head)?;
         match at {
-            Some(key) => progress.reopen().and_then(|()| progress.enter_afresh(key))?,
-            None => progress.resume(Session::Fresh)?,
+            Some(key) => driver.reopen().and_then(|()| driver.enter_afresh(key))?,
+            None => driver.resume(Session::Fresh)?,
         }
-        Ok(revived(progress.run))
+        Ok(revived(driver.run))
     }
 
     /// Counts the task in hand as done, and goes on to the next.
-    pub fn advance(&self, card_ref: &str) -> Result<Revived> {
+    pub fn advance(&self, card_ref: &str) -> Result<ResumedRun> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
         let name = self.ref_of(card.id);
         if !has_stalled(&run) {
@@ -186,28 +186,29 @@ impl WriteTx<'_> {
                 format!("The flow {} does not loop over tasks. {instead}", head.key),
             );
         };
-        let last = self.db.executions(run.id)?.pop();
+        let last = self.db.attempts(run.id)?.pop();
         let Some((task, last)) = last.and_then(|last| Some((last.task_id?, last))) else {
             return refuse(
                 Code::NotBound,
                 format!("The run on {name} is not at a task. {instead}"),
             );
         };
-        let mut progress = Progress::of(self, &mut card, run)?;
-        progress.abandon_strands()?;
-        progress.move_to_version(&head)?;
-        progress.check_off(task)?;
-        progress.reopen()?;
+        let mut driver = RunDriver::of(self, &mut card, run)?;
+        driver.abandon_strands()?;
+        driver.move_to_version(&head)?;
+        driver.check_off(task)?;
+        driver.reopen()?;
         self.record(
-            progress.card.id,
+            driver.card.id,
             EntryType::RunResumed,
             format!("Counted task {task} as done."),
         )?;
-        match (progress.next_task(None)?, flow.after_the_loop()) {
-            (Some(_), _) => progress.enter(&loop_head.key, Default::default())?,
+        match (driver.next_task(None)?, flow.after_the_loop()) {
+            (Some(_), _) => driver.enter(&loop_head.key, Default::default())?,
             (None, Some(edge)) => {
-                let from = Execution { branch_id: None, outcome: Some(Outcome::Succeeded), ..last };
-                progress.follow(edge, &from, None, None)?;
+                let from =
+                    Attempt { fan_out_branch_id: None, outcome: Some(Outcome::Succeeded), ..last };
+                driver.follow(edge, &from, None, None)?;
             }
             (None, None) => {
                 let message = format!(
@@ -216,7 +217,7 @@ impl WriteTx<'_> {
                 return refuse(Code::NoExhaustedEdge, message);
             }
         }
-        Ok(revived(progress.run))
+        Ok(revived(driver.run))
     }
 
     /// Has the runner remove a waiting card's worktree. The run stays, and gets a new tree later.
@@ -246,7 +247,8 @@ impl WriteTx<'_> {
     fn runner_with_the_tree_of(&self, card: &Card) -> Result<Option<Runner>> {
         let name = self.ref_of(card.id);
         let runners = self.all_runners()?;
-        let has_it = |runner: &&Runner| runner.held.iter().any(|tree| tree.card_ref == name);
+        let has_it =
+            |runner: &&Runner| runner.held.iter().any(|tree| tree.card_ref == name.as_str());
         let had_it_last = |runner: &&Runner| Some(runner.id) == card.runner_id;
         Ok(runners.iter().find(has_it).or(runners.iter().find(had_it_last)).cloned())
     }
@@ -259,7 +261,7 @@ impl WriteTx<'_> {
             let Some(run) = self.db.latest_run(card.id)? else { continue };
             if has_stalled(&run) && !card.is_over_budget && !self.has_an_open_question(&run)? {
                 // A retry writes nothing until it has passed every check.
-                match self.retry(&self.ref_of(card.id), None) {
+                match self.retry(self.ref_of(card.id).as_str(), None) {
                     Ok(_) => tally.restarted += 1,
                     Err(Error::Refused(_)) => tally.refused += 1,
                     Err(fault) => return Err(fault),
@@ -281,7 +283,7 @@ impl WriteTx<'_> {
     }
 }
 
-impl Progress<'_> {
+impl RunDriver<'_> {
     fn abandon_strands(&self) -> Result<()> {
         self.revoke_jobs()?;
         self.end_open_branches()
@@ -292,8 +294,8 @@ fn has_stalled(run: &Run) -> bool {
     run.status == RunStatus::Failed || run.parked_reason == Some(ParkedReason::NeedsInput)
 }
 
-fn revived(run: Run) -> Revived {
-    Revived {
+fn revived(run: Run) -> ResumedRun {
+    ResumedRun {
         status: "ok".to_owned(),
         run_id: run.id,
         node: run.current_node,

@@ -1,25 +1,25 @@
 //! Fan-outs: opening branches, keeping to `max_parallel`, and joining them.
 
-use super::Progress;
+use super::RunDriver;
 use super::steps::Arrival;
 use crate::board::{ReadTx, Result};
 use crate::engine::join;
 use crate::model::flow::NodeType;
-use crate::model::ids::BranchId;
-use crate::model::run::{Branch, BranchState, Execution, Outcome, Run, RunStatus};
+use crate::model::ids::FanOutBranchId;
+use crate::model::run::{Attempt, FanOutBranch, FanOutBranchState, Outcome, Run, RunStatus};
 
 /// The latest opening of a fan-out.
 pub(super) struct Region {
-    fan_out: Execution,
-    pub branches: Vec<Branch>,
+    fan_out: Attempt,
+    pub branches: Vec<FanOutBranch>,
 }
 
-impl Progress<'_> {
-    pub(super) fn open_region(&mut self, mut fan_out: Execution) -> Result<()> {
+impl RunDriver<'_> {
+    pub(super) fn open_region(&mut self, mut fan_out: Attempt) -> Result<()> {
         fan_out.started_at = Some(self.tx.now);
         self.finish(&mut fan_out, Outcome::Succeeded, None)?;
         for edge in self.flow.edges_from(&fan_out.node_key) {
-            self.tx.db.insert_branch(&fan_out, &edge.to)?;
+            self.tx.db.insert_fan_out_branch(&fan_out, &edge.to)?;
         }
         self.fill_region()
     }
@@ -34,17 +34,21 @@ impl Progress<'_> {
             return Ok(());
         }
         let in_state = |state| branches.iter().filter(move |branch| branch.state == state);
-        if in_state(BranchState::Ended).count() == branches.len() {
+        if in_state(FanOutBranchState::Ended).count() == branches.len() {
             let fan_in =
                 self.flow.fan_in_of(&fan_out.node_key).expect("a valid fan-out joins").key.clone();
             return self.enter(&fan_in, Arrival { task: fan_out.task_id, ..Arrival::default() });
         }
         let limit = self.flow.node(&fan_out.node_key).and_then(|node| node.max_parallel);
-        let open = in_state(BranchState::Running).count() + in_state(BranchState::Parked).count();
+        let open = in_state(FanOutBranchState::Running).count()
+            + in_state(FanOutBranchState::Parked).count();
         let room = limit.map_or(usize::MAX, |limit| (limit.get() as usize).saturating_sub(open));
-        let brought = self.tx.db.execution_text(fan_out.id)?;
-        for branch in in_state(BranchState::Queued).take(room) {
-            self.tx.db.save_branch(&Branch { state: BranchState::Running, ..branch.clone() })?;
+        let brought = self.tx.db.attempt_text(fan_out.id)?;
+        for branch in in_state(FanOutBranchState::Queued).take(room) {
+            self.tx.db.save_fan_out_branch(&FanOutBranch {
+                state: FanOutBranchState::Running,
+                ..branch.clone()
+            })?;
             let arrival = Arrival {
                 branch: Some(branch.id),
                 task: fan_out.task_id,
@@ -56,7 +60,7 @@ impl Progress<'_> {
         Ok(())
     }
 
-    pub(super) fn join_region(&mut self, mut fan_in: Execution) -> Result<()> {
+    pub(super) fn join_region(&mut self, mut fan_in: Attempt) -> Result<()> {
         let branches =
             self.tx.latest_region(&self.run)?.map(|region| region.branches).unwrap_or_default();
         let (outcome, detail) = join::join(&branches);
@@ -66,13 +70,13 @@ impl Progress<'_> {
 
     pub(super) fn end_branch(
         &mut self,
-        id: BranchId,
+        id: FanOutBranchId,
         outcome: Outcome,
         detail: Option<String>,
     ) -> Result<()> {
-        let branch = self.tx.db.branch(id)?;
-        self.tx.db.save_branch(&Branch {
-            state: BranchState::Ended,
+        let branch = self.tx.db.fan_out_branch(id)?;
+        self.tx.db.save_fan_out_branch(&FanOutBranch {
+            state: FanOutBranchState::Ended,
             outcome: Some(outcome),
             detail,
             ..branch
@@ -80,15 +84,22 @@ impl Progress<'_> {
         self.fill_region()
     }
 
-    pub(super) fn set_branch_state(&self, id: BranchId, state: BranchState) -> Result<()> {
-        Ok(self.tx.db.save_branch(&Branch { state, ..self.tx.db.branch(id)? })?)
+    pub(super) fn set_branch_state(
+        &self,
+        id: FanOutBranchId,
+        state: FanOutBranchState,
+    ) -> Result<()> {
+        Ok(self
+            .tx
+            .db
+            .save_fan_out_branch(&FanOutBranch { state, ..self.tx.db.fan_out_branch(id)? })?)
     }
 
     pub(super) fn end_open_branches(&self) -> Result<()> {
         for branch in
             self.tx.unjoined_region(&self.run)?.into_iter().flat_map(|region| region.branches)
         {
-            self.set_branch_state(branch.id, BranchState::Ended)?;
+            self.set_branch_state(branch.id, FanOutBranchState::Ended)?;
         }
         Ok(())
     }
@@ -102,17 +113,18 @@ impl ReadTx<'_> {
         if !node.is_some_and(|node| node.kind == NodeType::FanOut) {
             return Ok(None);
         }
-        let was_cut_short =
-            |branch: &Branch| branch.state == BranchState::Ended && branch.outcome.is_none();
+        let was_cut_short = |branch: &FanOutBranch| {
+            branch.state == FanOutBranchState::Ended && branch.outcome.is_none()
+        };
         let region = self.latest_region(run)?;
         Ok(region.filter(|region| !region.branches.iter().any(was_cut_short)))
     }
 
     fn latest_region(&self, run: &Run) -> Result<Option<Region>> {
-        let history = self.db.executions(run.id)?;
+        let history = self.db.attempts(run.id)?;
         let Some(fan_out) = history.into_iter().rfind(|e| e.node_type == NodeType::FanOut) else {
             return Ok(None);
         };
-        Ok(Some(Region { branches: self.db.branches(fan_out.id)?, fan_out }))
+        Ok(Some(Region { branches: self.db.fan_out_branches(fan_out.id)?, fan_out }))
     }
 }

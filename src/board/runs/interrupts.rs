@@ -1,29 +1,27 @@
 //! A run stops for a person and goes on again: questions, answers, steering, take-over and hand-back.
 
-use super::Progress;
+use super::RunDriver;
 use super::steps::Session;
 use crate::board::{ReadTx, Result};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::EntryType;
 use crate::model::flow::{FlowHead, NodeType};
 use crate::model::run::job::JobState;
-use crate::model::run::{BranchState, Execution, Outcome, ParkedReason, QuestionState, Run};
+use crate::model::run::{Attempt, FanOutBranchState, Outcome, ParkedReason, QuestionState, Run};
 
-impl Progress<'_> {
+impl RunDriver<'_> {
     /// Marks the attempts that the question interrupts. Whatever they go on to report, they end
     /// as `needs_input` and are tried again with the answer.
     pub fn wait_for_an_answer(&mut self) -> Result<()> {
-        if self.card.is_a_persons() {
+        if self.card.is_owned_by_a_person() {
             return Ok(());
         }
         for job in self.tx.db.live_jobs_in(self.run.id)? {
             if matches!(self.tx.caller, Caller::Job { id, .. } if *id != job.id) {
                 continue;
             }
-            let attempt = self.tx.db.execution(job.execution_id)?;
-            self.tx
-                .db
-                .save_execution(&Execution { question: Some(QuestionState::Open), ..attempt })?;
+            let attempt = self.tx.db.attempt(job.attempt_id)?;
+            self.tx.db.save_attempt(&Attempt { question: Some(QuestionState::Open), ..attempt })?;
             if job.state == JobState::Queued {
                 self.tx.revoke_job(job)?;
             }
@@ -52,7 +50,7 @@ impl Progress<'_> {
     pub fn steer(&mut self) -> Result<Vec<String>> {
         let mut restarted = Vec::new();
         for job in self.tx.db.live_jobs_in(self.run.id)? {
-            let attempt = self.tx.db.execution(job.execution_id)?;
+            let attempt = self.tx.db.attempt(job.attempt_id)?;
             // One that has asked is stopped too, as it may have gone on working.
             if job.state == JobState::Claimed && job.node_type == NodeType::Agent {
                 let outcome = attempt.question.map_or(Outcome::Steered, |_| Outcome::NeedsInput);
@@ -78,23 +76,22 @@ impl Progress<'_> {
     /// Gives another attempt to each strand that has no job.
     pub(super) fn resume(&mut self, session: Session) -> Result<()> {
         self.reopen()?;
-        let history = self.tx.db.executions(self.run.id)?;
+        let history = self.tx.db.attempts(self.run.id)?;
         let region = self.tx.unjoined_region(&self.run)?;
         let strands = match &region {
             None => vec![None],
             Some(region) => {
-                let open = region
-                    .branches
-                    .iter()
-                    .filter(|b| matches!(b.state, BranchState::Running | BranchState::Parked));
+                let open = region.branches.iter().filter(|b| {
+                    matches!(b.state, FanOutBranchState::Running | FanOutBranchState::Parked)
+                });
                 open.map(|branch| Some(branch.id)).collect()
             }
         };
         for strand in strands {
             if let Some(branch) = strand {
-                self.set_branch_state(branch, BranchState::Running)?;
+                self.set_branch_state(branch, FanOutBranchState::Running)?;
             }
-            if let Some(last) = history.iter().rfind(|attempt| attempt.branch_id == strand)
+            if let Some(last) = history.iter().rfind(|attempt| attempt.fan_out_branch_id == strand)
                 && !self.has_a_live_job(strand)?
             {
                 self.again(last, session, None)?;
@@ -105,9 +102,9 @@ impl Progress<'_> {
 
     pub(super) fn reopen(&mut self) -> Result<()> {
         self.tx.renew_a_spent_budget(self.card)?;
-        for attempt in self.tx.db.executions(self.run.id)? {
+        for attempt in self.tx.db.attempts(self.run.id)? {
             if attempt.question == Some(QuestionState::Open) {
-                self.tx.db.save_execution(&Execution {
+                self.tx.db.save_attempt(&Attempt {
                     question: Some(QuestionState::Answered),
                     ..attempt
                 })?;
@@ -134,7 +131,7 @@ impl ReadTx<'_> {
         Ok(run.parked_reason == Some(ParkedReason::NeedsInput)
             && self
                 .db
-                .executions(run.id)?
+                .attempts(run.id)?
                 .iter()
                 .any(|attempt| attempt.question == Some(QuestionState::Open)))
     }

@@ -13,30 +13,31 @@ use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan_tasks;
 use crate::model::api::requests::TaskDraft;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
-use crate::model::card::{BranchOrigin, Card, Holder, Status};
+use crate::model::card::{BranchOrigin, Card, OwnerKind, Status};
 use crate::model::flow::{Flow, FlowHead};
-use crate::model::ids::BranchId;
+use crate::model::ids::FanOutBranchId;
 use crate::model::input::limits;
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::text;
 
 const SEND_BACKS_UNATTENDED_MAX: usize = 3;
 
-pub(super) struct Progress<'a> {
+/// Moves one run through its flow, and keeps its card in step.
+pub(super) struct RunDriver<'a> {
     tx: &'a WriteTx<'a>,
     pub card: &'a mut Card,
     pub run: Run,
     pub flow: Rc<Flow>,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> RunDriver<'a> {
     pub fn of(tx: &'a WriteTx<'a>, card: &'a mut Card, run: Run) -> Result<Self> {
         let flow = tx.db.shared_flow_version(&run.flow_key, run.flow_version)?;
-        Ok(Progress { tx, card, run, flow })
+        Ok(RunDriver { tx, card, run, flow })
     }
 
     pub fn of_active_run(tx: &'a WriteTx<'a>, card: &'a mut Card) -> Result<Option<Self>> {
-        tx.db.active_run(card.id)?.map(|run| Progress::of(tx, card, run)).transpose()
+        tx.db.active_run(card.id)?.map(|run| RunDriver::of(tx, card, run)).transpose()
     }
 
     /// Brings the card into the flow's stage. No run starts if it has no tasks for the flow's loop.
@@ -53,7 +54,7 @@ impl<'a> Progress<'a> {
             (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
             (card.reviewed_sha, card.remote_sha, card.pr_url) = (None, None, None);
         }
-        card.active_owner = Some(Holder::Ai);
+        card.active_owner = Some(OwnerKind::Ai);
         card.is_over_budget = false;
         tx.place(card, head.stage_id, Status::Working)?;
         if tx.lacks_tasks(card, &flow)? {
@@ -69,13 +70,12 @@ impl<'a> Progress<'a> {
 
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
-        let mut progress = Progress { tx, card, run, flow };
-        progress.take_tasks_from_the_plan()?;
+        let mut driver = RunDriver { tx, card, run, flow };
+        driver.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
-        progress
-            .note(EntryType::RunStarted, format!("Started the flow {} in {stage}.", head.key))?;
-        progress.enter_afresh(&first)?;
-        Ok(Some(progress.run))
+        driver.note(EntryType::RunStarted, format!("Started the flow {} in {stage}.", head.key))?;
+        driver.enter_afresh(&first)?;
+        Ok(Some(driver.run))
     }
 
     /// Leaves the card's status to the caller, who may be moving or archiving it.
@@ -154,7 +154,7 @@ impl<'a> Progress<'a> {
     pub fn unpark(&mut self) -> Result<()> {
         self.run.failure_detail = None;
         self.change_status(RunStatus::Running, None)?;
-        self.card.active_owner = Some(Holder::Ai);
+        self.card.active_owner = Some(OwnerKind::Ai);
         self.tx.set_status(self.card, Status::Working)
     }
 
@@ -187,9 +187,9 @@ impl<'a> Progress<'a> {
         Ok(())
     }
 
-    fn has_a_live_job(&self, branch: Option<BranchId>) -> Result<bool> {
+    fn has_a_live_job(&self, branch: Option<FanOutBranchId>) -> Result<bool> {
         let jobs = self.tx.db.live_jobs_in(self.run.id)?;
-        Ok(jobs.iter().any(|job| job.branch_id == branch))
+        Ok(jobs.iter().any(|job| job.fan_out_branch_id == branch))
     }
 
     pub fn note(&self, kind: EntryType, text: impl Into<String>) -> Result<()> {

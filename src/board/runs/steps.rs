@@ -1,17 +1,17 @@
 //! Carries out the engine's decisions: entering a node, trying it again, and moving on from it.
 
-use super::{Progress, paragraphs};
+use super::{RunDriver, paragraphs};
 use crate::board::Result;
 use crate::engine::route::{self, Situation, Step};
 use crate::engine::signature;
 use crate::model::card::timeline::EntryType;
 use crate::model::flow::{self, Edge, Guard, NodeType};
-use crate::model::ids::{BranchId, ExecutionId, JobId, TaskId, random_hex};
+use crate::model::ids::{AttemptId, FanOutBranchId, JobId, TaskId, random_hex};
 use crate::model::input::limits;
 use crate::model::run::job::{Job, JobState};
 use crate::model::run::spend::Spend;
 use crate::model::run::{
-    BranchState, Execution, ExecutionText, Outcome, ParkedReason, QuestionState,
+    Attempt, AttemptText, FanOutBranchState, Outcome, ParkedReason, QuestionState,
 };
 use crate::model::text;
 use crate::model::time::Time;
@@ -19,7 +19,7 @@ use crate::model::time::Time;
 /// How a run comes to a node, and what it brings along.
 #[derive(Default)]
 pub(super) struct Arrival {
-    pub branch: Option<BranchId>,
+    pub branch: Option<FanOutBranchId>,
     pub task: Option<TaskId>,
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
@@ -31,18 +31,16 @@ pub(super) enum Session {
     Fresh,
 }
 
-impl Progress<'_> {
+impl RunDriver<'_> {
     /// Enters a node that no edge has led to: the first, or one that a person chose.
     pub(super) fn enter_afresh(&mut self, key: &str) -> Result<()> {
         let key = self.flow.fan_out_around(key).map_or(key, |fan_out| &fan_out.key).to_owned();
-        let history = self.tx.db.executions(self.run.id)?;
-        let last = history.iter().rfind(|execution| execution.branch_id.is_none());
+        let history = self.tx.db.attempts(self.run.id)?;
+        let last = history.iter().rfind(|attempt| attempt.fan_out_branch_id.is_none());
         let is_checked = self.flow.node(&key).is_some_and(|node| node.success_check.is_some());
         let heard = last.filter(|last| !(is_checked && last.node_key == key));
-        let detail = heard
-            .map(|last| self.tx.db.execution_text(last.id))
-            .transpose()?
-            .and_then(|t| t.detail);
+        let detail =
+            heard.map(|last| self.tx.db.attempt_text(last.id)).transpose()?.and_then(|t| t.detail);
         let failed = last.is_some_and(|last| last.outcome == Some(Outcome::Failed));
         let in_hand = last.and_then(|last| last.task_id);
         let task =
@@ -59,14 +57,14 @@ impl Progress<'_> {
         } else {
             arrival.task
         };
-        let mut execution = Execution {
-            id: ExecutionId::default(),
+        let mut attempt = Attempt {
+            id: AttemptId::default(),
             run_id: self.run.id,
-            branch_id: arrival.branch,
+            fan_out_branch_id: arrival.branch,
             node_key: key.to_owned(),
             node_type: node.kind,
             visit: self.tx.db.visits(self.run.id, key)? + 1,
-            attempt: 1,
+            number: 1,
             task_id,
             question: None,
             outcome: None,
@@ -90,22 +88,22 @@ impl Progress<'_> {
             finished_at: None,
         };
         let Arrival { findings, prior_detail, branch, .. } = arrival;
-        self.insert(&mut execution, &ExecutionText { findings, prior_detail, detail: None })?;
+        self.insert(&mut attempt, &AttemptText { findings, prior_detail, detail: None })?;
         if branch.is_none() {
             self.run.current_node = key.to_owned();
             self.tx.db.save_current_node(&self.run)?;
         }
-        match execution.node_type {
-            NodeType::FanOut => self.open_region(execution),
-            NodeType::FanIn => self.join_region(execution),
-            NodeType::Agent | NodeType::Shell | NodeType::Gate => self.queue(&execution, None),
+        match attempt.node_type {
+            NodeType::FanOut => self.open_region(attempt),
+            NodeType::FanIn => self.join_region(attempt),
+            NodeType::Agent | NodeType::Shell | NodeType::Gate => self.queue(&attempt, None),
         }
     }
 
     /// Another attempt in the same visit.
     pub(super) fn again(
         &mut self,
-        last: &Execution,
+        last: &Attempt,
         session: Session,
         not_before: Option<Time>,
     ) -> Result<()> {
@@ -114,33 +112,33 @@ impl Progress<'_> {
             .node(&last.node_key)
             .expect("a run moves only to a version that has its node");
         if node.kind.is_control()
-            || (last.branch_id.is_none() && self.flow.fan_out_around(&node.key).is_some())
+            || (last.fan_out_branch_id.is_none() && self.flow.fan_out_around(&node.key).is_some())
         {
             return self.enter_afresh(&last.node_key);
         }
-        let mut text = self.tx.db.execution_text(last.id)?;
+        let mut text = self.tx.db.attempt_text(last.id)?;
         // A checked node hears of earlier attempts only as data, in its attempt file.
         if let Some(failure) = text
             .detail
             .take()
             .filter(|_| last.outcome == Some(Outcome::Failed) && node.success_check.is_none())
         {
-            let history = self.tx.db.executions(self.run.id)?;
+            let history = self.tx.db.attempts(self.run.id)?;
             let first =
                 history.iter().find(|e| e.node_key == last.node_key && e.visit == last.visit);
-            let origin = self.tx.db.execution_text(first.unwrap_or(last).id)?.findings;
+            let origin = self.tx.db.attempt_text(first.unwrap_or(last).id)?.findings;
             let failure = format!("The last attempt at this step failed:\n{failure}");
             text.findings = paragraphs([origin.as_deref(), Some(&failure)]);
         }
         let is_resumed = session == Session::Resumed;
-        let mut next = Execution {
+        let mut next = Attempt {
             node_type: node.kind,
             task_id: if node.foreach.is_some() {
                 self.task_or_the_next(last.task_id)?
             } else {
                 last.task_id
             },
-            attempt: last.attempt + 1,
+            number: last.number + 1,
             session_id: last.session_id.clone().filter(|_| is_resumed),
             session_spend: if is_resumed { last.session_spend } else { Spend::default() },
             no_changes: false,
@@ -154,7 +152,7 @@ impl Progress<'_> {
     /// Records how an attempt ended, and takes the run's next step.
     pub fn settle(
         &mut self,
-        mut attempt: Execution,
+        mut attempt: Attempt,
         outcome: Outcome,
         detail: Option<String>,
     ) -> Result<()> {
@@ -167,7 +165,7 @@ impl Progress<'_> {
         if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
             return self.again(&attempt, Session::Resumed, None);
         }
-        let (flow, history) = (self.flow.clone(), self.tx.db.executions(self.run.id)?);
+        let (flow, history) = (self.flow.clone(), self.tx.db.attempts(self.run.id)?);
         let next_task = self.next_task(attempt.task_id)?;
         let step = route::decide(&Situation {
             flow: &flow,
@@ -187,7 +185,7 @@ impl Progress<'_> {
                 };
                 self.again(&attempt, session, not_before)
             }
-            Step::Fail(reason) => match attempt.branch_id {
+            Step::Fail(reason) => match attempt.fan_out_branch_id {
                 Some(branch) => {
                     self.note(EntryType::NodeFinished, format!("A branch failed. {reason}"))?;
                     self.end_branch(branch, Outcome::Failed, paragraphs([detail, Some(&reason)]))
@@ -198,7 +196,7 @@ impl Progress<'_> {
                 if let Some(task) = attempt.task_id.filter(|_| ends_task) {
                     self.check_off(task)?;
                 }
-                let attempt = Execution { edge: Some(edge.label()), ..attempt.clone() };
+                let attempt = Attempt { edge: Some(edge.label()), ..attempt.clone() };
                 self.tx.db.save_edge(&attempt)?;
                 self.follow(edge, &attempt, detail, next_task)
             }
@@ -208,13 +206,13 @@ impl Progress<'_> {
     pub(super) fn follow(
         &mut self,
         edge: &Edge,
-        from: &Execution,
+        from: &Attempt,
         detail: Option<&str>,
         next_task: Option<TaskId>,
     ) -> Result<()> {
         let outcome = from.outcome.unwrap_or(Outcome::Succeeded);
         let joins = self.flow.node(&edge.to).is_some_and(|node| node.kind == NodeType::FanIn);
-        match (edge.to.as_str(), from.branch_id) {
+        match (edge.to.as_str(), from.fan_out_branch_id) {
             (flow::DONE, _) => self.complete(),
             (flow::NEEDS_INPUT, _) => self.hold(from, detail),
             (flow::SEND_BACK, _) => self.send_back(&from.node_key, detail),
@@ -237,7 +235,7 @@ impl Progress<'_> {
 
     pub(super) fn finish(
         &self,
-        attempt: &mut Execution,
+        attempt: &mut Attempt,
         outcome: Outcome,
         detail: Option<&str>,
     ) -> Result<()> {
@@ -245,21 +243,21 @@ impl Progress<'_> {
         // Failures that say nothing are the same only if they are the same node's.
         attempt.signature = (outcome == Outcome::Failed)
             .then(|| signature::of(detail.unwrap_or(&attempt.node_key)));
-        self.tx.db.save_execution(attempt)?;
-        let text = self.tx.db.execution_text(attempt.id)?;
+        self.tx.db.save_attempt(attempt)?;
+        let text = self.tx.db.attempt_text(attempt.id)?;
         if text.detail.as_deref() != detail {
-            self.tx.db.save_execution_text(
+            self.tx.db.save_attempt_text(
                 attempt.id,
-                &ExecutionText { detail: detail.map(str::to_owned), ..text },
+                &AttemptText { detail: detail.map(str::to_owned), ..text },
             )?;
         }
         Ok(())
     }
 
     /// Stops this strand until a person acts. Other branches of a fan-out go on.
-    fn hold(&mut self, attempt: &Execution, detail: Option<&str>) -> Result<()> {
-        if let Some(branch) = attempt.branch_id {
-            self.set_branch_state(branch, BranchState::Parked)?;
+    fn hold(&mut self, attempt: &Attempt, detail: Option<&str>) -> Result<()> {
+        if let Some(branch) = attempt.fan_out_branch_id {
+            self.set_branch_state(branch, FanOutBranchState::Parked)?;
         }
         let node = &attempt.node_key;
         let reason = match attempt.outcome {
@@ -306,25 +304,25 @@ impl Progress<'_> {
         Ok(())
     }
 
-    fn insert(&self, execution: &mut Execution, text: &ExecutionText) -> Result<()> {
-        execution.id = self.tx.db.insert_execution(execution)?;
+    fn insert(&self, attempt: &mut Attempt, text: &AttemptText) -> Result<()> {
+        attempt.id = self.tx.db.insert_attempt(attempt)?;
         if text.findings.is_some() || text.prior_detail.is_some() {
-            self.tx.db.save_execution_text(execution.id, text)?;
+            self.tx.db.save_attempt_text(attempt.id, text)?;
         }
         Ok(())
     }
 
-    fn queue(&self, execution: &Execution, not_before: Option<Time>) -> Result<()> {
+    fn queue(&self, attempt: &Attempt, not_before: Option<Time>) -> Result<()> {
         Ok(self.tx.db.insert_job(&Job {
             id: JobId(random_hex(12)),
-            execution_id: execution.id,
+            attempt_id: attempt.id,
             run_id: self.run.id,
-            branch_id: execution.branch_id,
+            fan_out_branch_id: attempt.fan_out_branch_id,
             card_id: self.card.id,
             state: JobState::Queued,
             isolation: self.run.isolation,
-            node_type: execution.node_type,
-            llm: self.flow.node(&execution.node_key).and_then(|node| node.llm.clone()),
+            node_type: attempt.node_type,
+            llm: self.flow.node(&attempt.node_key).and_then(|node| node.llm.clone()),
             not_before,
             runner_id: None,
             claims: 0,

@@ -2,12 +2,12 @@
 
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::{ExecutionView, LogPage, RunView};
+use crate::model::api::views::{AttemptView, LogPage, RunView};
 use crate::model::flow::Flow;
-use crate::model::ids::ExecutionId;
+use crate::model::ids::AttemptId;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
-use crate::model::run::{Execution, Run};
+use crate::model::run::{Attempt, Run};
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
 
@@ -15,8 +15,8 @@ impl ReadTx<'_> {
     pub fn runs(&self, card_ref: &str) -> Result<Vec<RunView>> {
         let view = |run: Run| {
             let attempts =
-                self.db.executions(run.id)?.into_iter().map(|attempt| self.execution_view(attempt));
-            Ok(RunView { node_executions: attempts.collect::<Result<_>>()?, run })
+                self.db.attempts(run.id)?.into_iter().map(|attempt| self.attempt_view(attempt));
+            Ok(RunView { attempts: attempts.collect::<Result<_>>()?, run })
         };
         self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
     }
@@ -29,25 +29,25 @@ impl ReadTx<'_> {
     /// The end of each log of the card's latest run.
     pub fn log_tails(&self, card_ref: &str) -> Result<Vec<LogPage>> {
         let Some(run) = self.db.latest_run(self.card(card_ref)?.id)? else { return Ok(Vec::new()) };
-        let tail = |attempt: &Execution| {
+        let tail = |attempt: &Attempt| {
             self.page(
                 attempt,
                 self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES),
                 usize::MAX,
             )
         };
-        self.db.executions(run.id)?.iter().map(tail).collect()
+        self.db.attempts(run.id)?.iter().map(tail).collect()
     }
 
     pub fn log_page(
         &self,
         card_ref: &str,
-        id: ExecutionId,
+        id: AttemptId,
         offset: u64,
         limit: usize,
     ) -> Result<LogPage> {
         let card = self.card(card_ref)?;
-        match self.db.find_execution(id)? {
+        match self.db.find_attempt(id)? {
             Some(attempt) if self.db.run(attempt.run_id)?.card_id == card.id => {
                 self.page(&attempt, offset, limit)
             }
@@ -58,7 +58,7 @@ impl ReadTx<'_> {
         }
     }
 
-    fn page(&self, attempt: &Execution, offset: u64, limit: usize) -> Result<LogPage> {
+    fn page(&self, attempt: &Attempt, offset: u64, limit: usize) -> Result<LogPage> {
         let size = self.files.log_size(&attempt.id)?;
         let offset = offset.min(size);
         let bytes = self.files.read_log(
@@ -75,7 +75,7 @@ impl ReadTx<'_> {
         let text = bytes[start..].utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
         let (offset, node_key) = (offset + start as u64, attempt.node_key.clone());
         Ok(LogPage {
-            execution_id: attempt.id,
+            attempt_id: attempt.id,
             node_key,
             offset,
             next_offset: offset + text.len() as u64,
@@ -84,15 +84,15 @@ impl ReadTx<'_> {
         })
     }
 
-    fn execution_view(&self, attempt: Execution) -> Result<ExecutionView> {
-        Ok(ExecutionView {
+    fn attempt_view(&self, attempt: Attempt) -> Result<AttemptView> {
+        Ok(AttemptView {
             id: attempt.id,
             node_key: attempt.node_key,
             node_type: attempt.node_type,
             visit: attempt.visit,
-            attempt: attempt.attempt,
+            attempt: attempt.number,
             outcome: attempt.outcome,
-            detail: self.db.execution_text(attempt.id)?.detail,
+            detail: self.db.attempt_text(attempt.id)?.detail,
             git_sha: attempt.git_sha,
             session_id: attempt.session_id,
             no_changes: attempt.no_changes,

@@ -4,7 +4,7 @@ use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
-use crate::model::api::views::{FlowVersion, FlowView, Neighbours, Readiness};
+use crate::model::api::views::{FlowVersion, FlowView, NeighbourStages, RunnerReadiness};
 use crate::model::board::stage::{Stage, StageName};
 use crate::model::flow::{Flow, FlowHead, NodeType, Trigger};
 use crate::model::ids::StageId;
@@ -39,7 +39,7 @@ impl ReadTx<'_> {
     }
 
     /// What each connected runner lacks of the CLIs, sub-agents and skills that the flow names.
-    pub fn preflight(&self, key: &str) -> Result<Vec<Readiness>> {
+    pub fn preflight(&self, key: &str) -> Result<Vec<RunnerReadiness>> {
         let (flow, agents) = (self.document(&self.flow_head(key)?)?, self.agents()?);
         let of_runner = |runner: Runner| {
             let mut lacks = std::collections::BTreeSet::new();
@@ -75,7 +75,7 @@ impl ReadTx<'_> {
                     );
                 }
             }
-            Readiness { runner: runner.name, lacks: lacks.into_iter().collect() }
+            RunnerReadiness { runner: runner.name, lacks: lacks.into_iter().collect() }
         };
         Ok(self.connected_runners()?.iter().cloned().map(of_runner).collect())
     }
@@ -106,7 +106,7 @@ impl ReadTx<'_> {
                 enabled: Some(head.enabled),
                 ..self.document(head)?
             },
-            derived: Neighbours {
+            derived: NeighbourStages {
                 pulls_from: name(self.columns.before(head.stage_id)),
                 lands_on: name(self.columns.after(head.stage_id)),
             },

@@ -4,11 +4,13 @@ use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::{abridged, age, indent, list, local, table, terminal_width};
 use crate::model::api::requests::ImportedCard;
 use crate::model::api::views::{
-    BoardView, CardFace, CardView, Dependency, EntryView, Imported, Overlap, TurnView, WaitingCard,
+    BoardView, CardSummary, CardView, Dependency, EntryView, Imported, Overlap, TalkTurnView,
+    WaitingCard,
 };
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::timeline::{AuthorType, EntryType};
-use crate::model::card::{Attachment, Holder, Status, Task};
+use crate::model::card::{Attachment, OwnerKind, Status, Task};
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::text;
 
 /// What the ref, stage and state take of a line.
@@ -25,9 +27,9 @@ pub fn board(view: BoardView, includes_done: bool) -> String {
     }
     page.push('\n');
     let rows =
-        table(view.cards.iter().map(|card| [card.card_ref.clone(), title(card), state(card)]));
+        table(view.cards.iter().map(|card| [card.card_ref.to_string(), title(card), state(card)]));
     for (index, stage) in view.stages.iter().enumerate() {
-        let is_counted = |card: &&CardFace| {
+        let is_counted = |card: &&CardSummary| {
             view.stages.iter().any(|lane| {
                 lane.id == card.stage_id
                     && (lane.id == stage.id || lane.parent_id == Some(stage.id))
@@ -48,10 +50,10 @@ pub fn board(view: BoardView, includes_done: bool) -> String {
     page
 }
 
-pub fn matches(cards: Vec<CardFace>) -> String {
+pub fn matches(cards: Vec<CardSummary>) -> String {
     let rows = cards
         .iter()
-        .map(|card| [card.card_ref.clone(), title(card), card.stage.clone(), state(card)]);
+        .map(|card| [card.card_ref.to_string(), title(card), card.stage.clone(), state(card)]);
     list(table(rows), "No card matches.")
 }
 
@@ -72,7 +74,7 @@ pub fn imported(
             "imported before".to_owned()
         };
         [
-            result.card_ref.clone().unwrap_or("new".to_owned()),
+            result.card_ref.as_ref().map_or("new", CardRef::as_str).to_owned(),
             text::first_line(&result.title, 60),
             note,
         ]
@@ -119,24 +121,24 @@ pub fn why(diagnosis: &Diagnosis) -> String {
 }
 
 pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
-    let (face, text) = (&view.face, &view.text);
+    let (summary, text) = (&view.summary, &view.text);
     let links = |links: &[Dependency]| {
         let link = |link: &Dependency| {
             format!("{}{}", link.card_ref, if link.satisfied { " (done)" } else { "" })
         };
         (!links.is_empty()).then(|| links.iter().map(link).collect::<Vec<_>>().join(", "))
     };
-    let short = |sha: &Option<String>| sha.as_deref().map(|sha| text::short_sha(sha).to_owned());
-    let owners: Vec<_> = face.owners.iter().map(|owner| owner.name.as_str()).collect();
+    let short = |sha: &Option<CommitId>| sha.as_ref().map(|sha| sha.short().to_owned());
+    let owners: Vec<_> = summary.owners.iter().map(|owner| owner.name.as_str()).collect();
     let facts = [
-        ("Stage", Some(format!("{}  {}", face.stage, state(face)))),
+        ("Stage", Some(format!("{}  {}", summary.stage, state(summary)))),
         ("Owner", (!owners.is_empty()).then(|| owners.join(", "))),
-        ("Tag", face.tag.clone()),
-        ("Branch", face.branch.clone()),
-        ("Commit", short(&face.git_sha).filter(|_| face.landed_sha.is_none())),
-        ("Approved", short(&face.approved_sha)),
-        ("Landed", short(&face.landed_sha)),
-        ("PR", face.pr_url.clone()),
+        ("Tag", summary.tag.clone()),
+        ("Branch", summary.branch.as_ref().map(BranchName::to_string)),
+        ("Commit", short(&summary.git_sha).filter(|_| summary.landed_sha.is_none())),
+        ("Approved", short(&summary.approved_sha)),
+        ("Landed", short(&summary.landed_sha)),
+        ("PR", summary.pr_url.clone()),
         ("Waits for", links(&view.depends_on)),
         ("Blocks", links(&view.blocks)),
     ];
@@ -144,7 +146,7 @@ pub fn card(view: CardView, diagnosis: Option<&Diagnosis>) -> String {
         table(facts.into_iter().filter_map(|(name, value)| Some([paint(QUIET, name), value?])));
     let mut page = format!(
         "{}\n\n{}\n",
-        paint(STRONG, format!("{}  {}", face.card_ref, face.title)),
+        paint(STRONG, format!("{}  {}", summary.card_ref, summary.title)),
         facts.join("\n")
     );
     if let Some(diagnosis) = diagnosis.filter(|diagnosis| diagnosis.fix.is_some()) {
@@ -184,8 +186,8 @@ pub fn overlaps(overlaps: &[Overlap]) -> Vec<String> {
         .collect()
 }
 
-pub fn talk(turns: Vec<TurnView>) -> String {
-    let turn = |turn: &TurnView| {
+pub fn talk(turns: Vec<TalkTurnView>) -> String {
+    let turn = |turn: &TalkTurnView| {
         let reply = turn.reply.clone().unwrap_or_else(|| format!("({})", turn.status));
         format!(
             "{}  {}:\n{}{}\n{}",
@@ -257,20 +259,22 @@ fn entry(entry: &EntryView) -> String {
     format!("{when}  {who}: {first}\n{}", indent(rest, 4))
 }
 
-fn title(card: &CardFace) -> String {
+fn title(card: &CardSummary) -> String {
     let tag = card.tag.as_ref().map(|tag| paint(QUIET, format!(" #{tag}")));
     text::first_line(&card.title, terminal_width().saturating_sub(BESIDE_A_TITLE).clamp(20, 70))
         + &tag.unwrap_or_default()
 }
 
-fn state(card: &CardFace) -> String {
+fn state(card: &CardSummary) -> String {
     let status = match card.status {
         _ if card.archived => Some("archived".to_owned()),
         _ if card.done => Some("done".to_owned()),
         Status::Ready => None,
         Status::Queued => Some("queued".to_owned()),
         // A run that a person has taken over still has its node, but nothing is at work there.
-        Status::Working if card.active_owner == Some(Holder::Human) => Some("working".to_owned()),
+        Status::Working if card.active_owner == Some(OwnerKind::Human) => {
+            Some("working".to_owned())
+        }
         Status::Working if card.gone_quiet => Some(paint(WAITING, "gone quiet")),
         Status::Working => Some(
             card.current_node
@@ -289,7 +293,7 @@ fn state(card: &CardFace) -> String {
     let people = card
         .owners
         .iter()
-        .filter(|_| card.active_owner == Some(Holder::Human))
+        .filter(|_| card.active_owner == Some(OwnerKind::Human))
         .map(|owner| owner.name.clone());
     let alarm = card.has_an_alarm.then(|| paint(BAD, "alarm"));
     alarm.into_iter().chain(status).chain(tasks).chain(people).collect::<Vec<_>>().join(" · ")

@@ -2,7 +2,7 @@
 
 use super::style::{BAD, GOOD, PLACE, QUIET, STRONG, WAITING, label, paint};
 use super::{abridged, age, indent, list, local, span, table};
-use crate::model::api::views::{ExecutionView, JobView, RunView};
+use crate::model::api::views::{AttemptView, JobView, RunView};
 use crate::model::card::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::protocol::{Change, ChangedFile};
@@ -12,7 +12,7 @@ pub fn runs(runs: Vec<RunView>) -> String {
     list(runs.iter().map(run).collect(), "The card has not run yet.")
 }
 
-fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
+fn run(RunView { run, attempts }: &RunView) -> String {
     let heading = format!("{} {}", paint(STRONG, format!("Run {}:", run.id)), label(run.label()));
     let about = paint(
         QUIET,
@@ -37,7 +37,7 @@ fn run(RunView { run, node_executions: attempts }: &RunView) -> String {
     page
 }
 
-fn spend(attempt: &ExecutionView) -> String {
+fn spend(attempt: &AttemptView) -> String {
     if attempt.agent.is_none() || attempt.outcome.is_none() {
         return String::new();
     }
@@ -97,5 +97,5 @@ pub(super) fn job(job: &JobView) -> [String; 5] {
         (None, Some(verdict)) => format!("waits: {verdict}"),
         (None, None) => String::new(),
     };
-    [job.card_ref.clone(), job.node.clone(), job.state.to_string(), age(job.since), place]
+    [job.card_ref.to_string(), job.node.clone(), job.state.to_string(), age(job.since), place]
 }

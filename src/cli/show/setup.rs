@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::cards::why;
 use super::style::{BAD, QUIET, STRONG, paint};
 use super::{indent, list, local, table};
-use crate::model::api::views::{BudgetView, FlowView, Readiness, TemplateChanges};
+use crate::model::api::views::{BudgetView, FlowView, RunnerReadiness, TemplateChanges};
 use crate::model::board::access::{Key, UnusedLink};
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::Stage;
@@ -149,8 +149,8 @@ pub fn template_changes(
     format!("The template's changes:\n{}{ending}", indent(&changes.join("\n"), 2))
 }
 
-pub fn readiness(runners: Vec<Readiness>) -> String {
-    let line = |runner: &Readiness| match runner.lacks.as_slice() {
+pub fn readiness(runners: Vec<RunnerReadiness>) -> String {
+    let line = |runner: &RunnerReadiness| match runner.lacks.as_slice() {
         [] => format!("\n{} is ready to run it.", runner.runner),
         lacks => format!("\n{} lacks {}.", runner.runner, lacks.join(", ")),
     };

@@ -44,7 +44,7 @@ pub fn print(client: &Client, arguments: &Arguments, output: &Output) -> Result<
     for line in show::cards::overlaps(&overlaps) {
         eprintln!("{line}");
     }
-    if since.as_ref().is_some_and(|commit| !change.base_sha.starts_with(commit)) {
+    if since.as_ref().is_some_and(|commit| !change.base_sha.as_str().starts_with(commit)) {
         eprintln!("The board has no diff from that commit, so this is the whole change.");
     }
     let is_a_patch = !stat && !std::io::stdout().is_terminal();

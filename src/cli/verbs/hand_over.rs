@@ -9,11 +9,11 @@ use crate::cli::input::{Text, read_optional};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::api::requests::{Answer, Approve, LineComment, Move, NewComment, Reject};
-use crate::model::api::views::{CardFace, CheckpointView, Identity, Steered};
+use crate::model::api::views::{CardSummary, CheckpointView, Identity, Steered};
 use crate::model::board::stage::StageName;
 use crate::model::card::Status;
 use crate::model::ids::EntryId;
-use crate::model::text;
+
 use crate::ops::checkout::checkout;
 use crate::runner::job::outcome;
 
@@ -193,7 +193,7 @@ impl Verb {
                     &json!({"question": read_optional(&question)?, "questions": questions}),
                 )?;
                 outcome::note_a_question(card["ref"].as_str().unwrap_or_default());
-                return output.show(card, |card: CardFace| {
+                return output.show(card, |card: CardSummary| {
                     format!("Asked. {} waits for a person's answer.", card.card_ref)
                 });
             }
@@ -232,7 +232,7 @@ fn steered(Steered { restarted, .. }: Steered) -> String {
 }
 
 fn checked_out(view: CheckpointView, on_its_branch: bool) -> String {
-    let commit = text::short_sha(&view.git_sha);
+    let commit = view.git_sha.short();
     match view.branch.filter(|_| on_its_branch) {
         None => format!("At the card's commit {commit}, detached."),
         Some(name) => format!(

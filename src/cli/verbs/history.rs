@@ -9,7 +9,7 @@ use crate::cli::output::Output;
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::show::{list, local, table};
 use crate::client::Client;
-use crate::model::api::views::CardFace;
+use crate::model::api::views::CardSummary;
 use crate::model::card::text_version::TextVersion;
 use crate::model::text;
 
@@ -33,8 +33,9 @@ impl History {
         };
         if self.restore {
             let card = self.card.post(client, &format!("history/{id}/restore"), &json!({}))?;
-            return output
-                .show(card, |card: CardFace| format!("Put text {id} back on {}.", card.card_ref));
+            return output.show(card, |card: CardSummary| {
+                format!("Put text {id} back on {}.", card.card_ref)
+            });
         }
         let version = self.card.get(client, &format!("/history/{id}"))?;
         output.show(version, |version: TextVersion| version.text)

@@ -9,8 +9,8 @@ use super::{Card, RESTART_PATIENCE};
 use crate::cli::output::write_styled;
 use crate::cli::show::style::{STRONG, paint};
 use crate::client::Client;
-use crate::model::api::views::{CardFace, ExecutionView, LogPage, RunView};
-use crate::model::ids::ExecutionId;
+use crate::model::api::views::{AttemptView, CardSummary, LogPage, RunView};
+use crate::model::ids::AttemptId;
 use crate::model::text;
 
 const PAUSE: Duration = Duration::from_millis(300);
@@ -18,26 +18,24 @@ const PAUSE: Duration = Duration::from_millis(300);
 #[derive(Default)]
 struct Printed {
     /// `None` once a finished attempt's log has been read to its end.
-    offsets: HashMap<ExecutionId, Option<u64>>,
-    last: Option<ExecutionId>,
+    offsets: HashMap<AttemptId, Option<u64>>,
+    last: Option<AttemptId>,
 }
 
 pub fn print(mut client: Client, card: &Card, follow: bool, all_runs: bool) -> Result<()> {
     let (mut printed, mut oldest) = (Printed::default(), None);
     loop {
         // Asked first, so that whatever was written before the card came to rest is printed below.
-        let face: CardFace = client.get(&card.path(""))?;
+        let summary: CardSummary = client.get(&card.path(""))?;
         let runs: Vec<RunView> = client.get(&card.path("/runs"))?;
         oldest =
             oldest.or(if all_runs { runs.last() } else { runs.first() }.map(|view| view.run.id));
         for view in runs.iter().rev().filter(|view| Some(view.run.id) >= oldest) {
-            for attempt in
-                view.node_executions.iter().filter(|attempt| attempt.started_at.is_some())
-            {
+            for attempt in view.attempts.iter().filter(|attempt| attempt.started_at.is_some()) {
                 printed.catch_up(&client, card, &view.run.flow_key, attempt)?;
             }
         }
-        if !follow || face.is_at_rest() {
+        if !follow || summary.is_at_rest() {
             return if printed.last.is_none() {
                 write_styled(if runs.iter().any(|view| view.run.finished_at.is_some()) {
                     "The card printed nothing, or its logs have expired.\n"
@@ -59,7 +57,7 @@ impl Printed {
         client: &Client,
         card: &Card,
         flow: &str,
-        attempt: &ExecutionView,
+        attempt: &AttemptView,
     ) -> Result<()> {
         let offset = self.offsets.entry(attempt.id).or_insert(Some(0));
         while let Some(from) = *offset {

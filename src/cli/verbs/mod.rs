@@ -27,7 +27,7 @@ use serde_json::{Value, json};
 use super::output::{Output, for_a_terminal};
 use super::{confirm, connect, show};
 use crate::client::{Client, segment};
-use crate::model::api::views::CardFace;
+use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::Diagnosis;
 
 /// How long a verb that follows a card waits for a board that is restarting.
@@ -141,10 +141,10 @@ fn report(
     client: &Client,
     output: &Output,
     card: Value,
-    sentence: impl FnOnce(&CardFace) -> String,
+    sentence: impl FnOnce(&CardSummary) -> String,
 ) -> Result<()> {
-    output.show(card, |card: CardFace| {
-        let waits = diagnosis(client, &card.card_ref)
+    output.show(card, |card: CardSummary| {
+        let waits = diagnosis(client, card.card_ref.as_str())
             .filter(|diagnosis| diagnosis.fix.is_some() || (card.done && card.git_sha.is_some()));
         sentence(&card)
             + &waits

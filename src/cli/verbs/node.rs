@@ -13,7 +13,7 @@ use crate::cli::output::Output;
 use crate::model::run::Outcome;
 use crate::ops::land::{self, Answer};
 use crate::ops::pull_request;
-use crate::runner::job::outcome::{NOT_YET, Verdict};
+use crate::runner::job::outcome::{NOT_YET, NodeResult};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -69,11 +69,11 @@ impl Verb {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         let answer = match self {
             Verb::Outcome { outcome, detail, no_changes } => {
-                let file = Verdict::file_of_this_job("outcome")?;
-                let verdict = Verdict {
+                let file = NodeResult::file_of_this_job("outcome")?;
+                let verdict = NodeResult {
                     detail: read_optional(&detail)?,
                     no_changes,
-                    ..Verdict::new(outcome, "")
+                    ..NodeResult::new(outcome, "")
                 };
                 verdict.declare(&file)?;
                 return output

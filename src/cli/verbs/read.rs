@@ -14,7 +14,7 @@ use crate::cli::output::{self, Output};
 use crate::cli::show::style::{QUIET, paint};
 use crate::cli::{connect, show};
 use crate::client::Client;
-use crate::model::api::views::{CardFace, CardView, Version};
+use crate::model::api::views::{CardSummary, CardView, Version};
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::text;
 
@@ -169,15 +169,15 @@ fn wait(client: Client, card: &Card, timeout_s: Option<u32>, output: &Output) ->
     let deadline = timeout_s.map(|seconds| Instant::now() + Duration::from_secs(seconds.into()));
     let mut data = card.get(&client, "")?;
     loop {
-        let face: CardFace = serde_json::from_value(data.clone())?;
+        let summary: CardSummary = serde_json::from_value(data.clone())?;
         let why = || {
-            diagnosis(&client, &face.card_ref)
+            diagnosis(&client, summary.card_ref.as_str())
                 .map(|diagnosis| show::cards::why(&diagnosis))
                 .unwrap_or_default()
         };
-        if face.is_at_rest() {
-            output.show(data, |_: Value| format!("{}: {}", face.card_ref, why()))?;
-            let is_finished = face.done && !face.needs_you;
+        if summary.is_at_rest() {
+            output.show(data, |_: Value| format!("{}: {}", summary.card_ref, why()))?;
+            let is_finished = summary.done && !summary.needs_you;
             return Ok(if is_finished {
                 ExitCode::SUCCESS
             } else {
@@ -189,8 +189,8 @@ fn wait(client: Client, card: &Card, timeout_s: Option<u32>, output: &Output) ->
         ensure!(
             !left.is_zero(),
             "Time is up, and {} is still in {}. {}",
-            face.card_ref,
-            face.stage,
+            summary.card_ref,
+            summary.stage,
             anstream::adapter::strip_str(&why())
         );
         let patient = client.clone().with_patience(left.min(RESTART_PATIENCE));

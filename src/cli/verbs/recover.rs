@@ -8,7 +8,7 @@ use super::{Card, report};
 use crate::cli::output::Output;
 use crate::client::Client;
 use crate::model::api::requests::{Cancel, Retry};
-use crate::model::api::views::{Cancelled, Restarted, Revived};
+use crate::model::api::views::{Cancelled, Restarted, ResumedRun};
 use crate::model::runner::state::TreeRelease;
 use crate::model::text;
 
@@ -55,7 +55,8 @@ pub enum Verb {
 impl Verb {
     pub fn run(self, client: &Client, output: &Output) -> Result<()> {
         let board = |verb| client.send::<Value>("POST", &format!("/board/{verb}"), &json!({}));
-        let revived = |run: Revived| format!("Run {} is under way, at {}.", run.run_id, run.node);
+        let revived =
+            |run: ResumedRun| format!("Run {} is under way, at {}.", run.run_id, run.node);
         match self {
             Verb::Retry { card, at } => {
                 output.show(card.post(client, "retry", &Retry { at })?, revived)

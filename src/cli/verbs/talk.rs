@@ -10,25 +10,27 @@ use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
 use crate::model::api::requests::Talk;
-use crate::model::api::views::TurnView;
-use crate::model::card::talk::TurnStatus;
+use crate::model::api::views::TalkTurnView;
+use crate::model::card::talk::TalkTurnStatus;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
 
 pub fn ask(client: &Client, card: &Card, prompt: String, output: &Output) -> Result<()> {
-    let mut turn: TurnView = client.send("POST", &card.path("/talk"), &Talk { prompt })?;
+    let mut turn: TalkTurnView = client.send("POST", &card.path("/talk"), &Talk { prompt })?;
     while turn.status.is_live() {
         std::thread::sleep(LOOK_AGAIN_AFTER);
         turn = client.get(&format!("/talk/turns/{}", turn.id))?;
     }
     match turn.status {
-        TurnStatus::Done => output.show(turn, |turn: TurnView| turn.reply.unwrap_or_default()),
+        TalkTurnStatus::Done => {
+            output.show(turn, |turn: TalkTurnView| turn.reply.unwrap_or_default())
+        }
         _ => bail!(turn.reply.unwrap_or_else(|| "The turn was stopped.".to_owned())),
     }
 }
 
 pub fn stop(client: &Client, card: &Card, output: &Output) -> Result<()> {
-    let turns: Vec<TurnView> = client.get(&card.path("/talk"))?;
+    let turns: Vec<TalkTurnView> = client.get(&card.path("/talk"))?;
     let live = turns
         .iter()
         .find(|turn| turn.status.is_live())

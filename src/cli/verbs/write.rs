@@ -14,7 +14,7 @@ use crate::cli::output::Output;
 use crate::cli::show;
 use crate::client::Client;
 use crate::model::api::requests::{Import, NewAttachment, NewCard, NewComment};
-use crate::model::api::views::{CardFace, CardView};
+use crate::model::api::views::{CardSummary, CardView};
 use crate::model::board::stage::StageName;
 use crate::model::card::Attachment;
 use crate::model::input::limits;
@@ -217,11 +217,14 @@ impl Verb {
                     card.patch(client, &json!({"depends_on": blockers}))?
                 };
                 output.show(data, |view: CardView| {
-                    let refs =
-                        view.depends_on.into_iter().map(|blocker| blocker.card_ref).collect();
+                    let refs = view
+                        .depends_on
+                        .into_iter()
+                        .map(|blocker| blocker.card_ref.to_string())
+                        .collect();
                     format!(
                         "{} waits for {}.",
-                        view.face.card_ref,
+                        view.summary.card_ref,
                         show::list(refs, "no other card").replace('\n', ", ")
                     )
                 })
@@ -243,7 +246,7 @@ impl Verb {
             }
             Verb::Archive(card) => output.show(
                 card.post_confirmed(client, output, "archive", &json!({}))?,
-                |card: CardFace| format!("Archived {}.", card.card_ref),
+                |card: CardSummary| format!("Archived {}.", card.card_ref),
             ),
             Verb::Restore(card) => {
                 report(client, output, card.post(client, "restore", &json!({}))?, |card| {

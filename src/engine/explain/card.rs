@@ -11,7 +11,7 @@ use crate::model::card::alarm::{self, Alarm};
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
 use crate::model::flow::FlowHead;
-use crate::model::ids::EntryId;
+use crate::model::ids::{CardRef, EntryId};
 use crate::model::refusal::{Code, Refusal};
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::run::{ParkedReason, Run, RunStatus};
@@ -20,7 +20,7 @@ use crate::model::text;
 
 pub struct Case<'a> {
     pub card: &'a Card,
-    pub card_ref: &'a str,
+    pub card_ref: &'a CardRef,
     pub owners: Vec<String>,
     /// The alarms that no person has acknowledged.
     pub open_alarms: Vec<Alarm>,
@@ -82,7 +82,7 @@ impl Case<'_> {
             .collect::<Vec<_>>()
             .join(" And: ");
         let is_parked = self.latest_run.as_ref().is_some_and(|run| run.parked_reason.is_some());
-        let awaits_a_retry = is_parked && !self.awaits_an_answer && !card.is_a_persons();
+        let awaits_a_retry = is_parked && !self.awaits_an_answer && !card.is_owned_by_a_person();
         let stopped = |verdict, detail: &str| {
             says(verdict, detail.trim()).with("last_words", json!(self.last_words))
         };
@@ -126,7 +126,7 @@ impl Case<'_> {
                     .then(|| format!("relay tasks add {name} --task TITLE BODY, then "));
                 stopped(Verdict::BlockedOnInput, &detail).fix(first.unwrap_or_default() + &answer)
             }
-            _ if card.is_a_persons() => self.owned(),
+            _ if card.is_owned_by_a_person() => self.owned(),
             Status::Failed => stopped(Verdict::RunFailed, &self.why_it_stopped(&words)).fix(
                 match &self.retry_refusal {
                     None => format!("relay retry {name}"),
@@ -156,7 +156,7 @@ impl Case<'_> {
             ));
         }
         let (look, seen) = match (&self.card.git_sha, &self.fingerprint) {
-            (Some(commit), _) => ("diff", format!(" --sha {}", text::short_sha(commit))),
+            (Some(commit), _) => ("diff", format!(" --sha {}", commit.short())),
             (None, Some(fingerprint)) => ("card", format!(" --fingerprint {fingerprint}")),
             (None, None) => ("card", String::new()),
         };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::model::flow::metrics::{PastAttempt, RunHistory};
 use crate::model::flow::{Flow, NodeRole};
-use crate::model::ids::BranchId;
+use crate::model::ids::FanOutBranchId;
 use crate::model::run::Outcome;
 use crate::model::time::Time;
 
@@ -41,20 +41,22 @@ struct Binding {
 pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
     let RunHistory { run, attempts, is_a_redo } = history;
     let (mut spans, mut bindings, mut open_fix) = (Vec::new(), HashMap::new(), None);
-    let mut strands: HashMap<Option<BranchId>, (Time, bool)> = HashMap::new();
+    let mut strands: HashMap<Option<FanOutBranchId>, (Time, bool)> = HashMap::new();
     for attempt in attempts {
         let Some(finished_at) = attempt.finished_at else { continue };
         // What the engine queues by itself is queued as the last attempt ends. Any later, a person did it.
         let own = strands
-            .get(&attempt.branch_id)
+            .get(&attempt.fan_out_branch_id)
             .map(|&(end, held)| (end, held || attempt.queued_at > end));
         let before = own.or(strands.get(&None).map(|&(end, _)| (end, false)));
         let holds = matches!(attempt.outcome, Some(Outcome::NeedsInput | Outcome::Blocked));
         let Some(started_at) = attempt.started_at else {
-            strands.extend(before.map(|(end, held)| (attempt.branch_id, (end, held || holds))));
+            strands.extend(
+                before.map(|(end, held)| (attempt.fan_out_branch_id, (end, held || holds))),
+            );
             continue;
         };
-        strands.insert(attempt.branch_id, (finished_at, holds));
+        strands.insert(attempt.fan_out_branch_id, (finished_at, holds));
         if attempt.node_type.is_control() {
             continue;
         }

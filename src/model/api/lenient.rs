@@ -1,4 +1,5 @@
-//! Reads the parts of a reply that a newer board may have added to.
+//! Reads the parts of a message that must not fail all of it, such as those that a newer board may
+//! have added to.
 //!
 //! These functions are for `#[serde(deserialize_with)]`. They drop unknown fields at every depth,
 //! even from a type that refuses them when a person's document is read.
@@ -7,6 +8,8 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+
+use crate::model::ids::{CommitId, UncheckedCommitId};
 
 /// Reads a value without its unknown fields. Any other fault fails the reply.
 pub fn known_fields<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -26,6 +29,25 @@ where
 {
     let value = Option::<Value>::deserialize(deserializer)?;
     Ok(value.and_then(read_or_warn))
+}
+
+/// Reads an optional commit id, and gives `None` for any other text.
+pub fn commit_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<CommitId>, D::Error> {
+    let given = Option::<UncheckedCommitId>::deserialize(deserializer)?;
+    Ok(given.and_then(|given| given.checked()))
+}
+
+/// Reads an optional value that a runner sent, and gives `None` if it cannot be read.
+pub fn if_readable<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    let value = Value::deserialize(deserializer)?;
+    Ok(serde_json::from_value(value).unwrap_or_else(|error| {
+        log::debug!("Leaving out a part of what a runner sent: {error}.");
+        None
+    }))
 }
 
 /// Reads a list, and leaves out with a warning each item that cannot be read.
@@ -205,7 +227,7 @@ mod tests {
         heartbeat["release_held"] = json!([new_release, {"ref": "RLY-2", "status": "done"}]);
         let releases = read::<HeartbeatReply>(heartbeat).release_held;
         assert_eq!(releases.len(), 1);
-        assert_eq!(releases[0].card_ref, "RLY-2");
+        assert_eq!(releases[0].card_ref.as_str(), "RLY-2");
 
         let attempt: PriorAttempt = read(json!({"number": 1, "outcome": "new", "died": false}));
         assert_eq!(attempt.outcome, None);

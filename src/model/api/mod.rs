@@ -1,5 +1,5 @@
 //! What people and their programs send to the API, and what it answers.
 
-pub(super) mod lenient;
+pub mod lenient;
 pub mod requests;
 pub mod views;

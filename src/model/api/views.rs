@@ -10,11 +10,14 @@ use crate::model::board::stage::Stage;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use crate::model::card::review::Subject;
-use crate::model::card::talk::TurnStatus;
+use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, Entry, EntryType, Question};
-use crate::model::card::{Attachment, CardText, Holder, Rejection, Status, Task};
+use crate::model::card::{Attachment, CardText, OwnerKind, Rejection, Status, Task};
 use crate::model::flow::{Flow, Isolation, NodeType};
-use crate::model::ids::{CardId, EntryId, ExecutionId, JobId, RunId, StageId, TaskId, UserId};
+use crate::model::ids::{
+    AttemptId, BranchName, CardId, CardRef, CommitId, EntryId, JobId, RunId, StageId, TaskId,
+    UncheckedCommitId, UserId,
+};
 use crate::model::protocol::{
     BaseTrial, Capacity, Change, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
 };
@@ -37,7 +40,7 @@ views! {
     pub struct BoardView {
         pub board: BoardName,
         pub stages: Vec<Stage>,
-        pub cards: Vec<CardFace>,
+        pub cards: Vec<CardSummary>,
         /// How many cards wait for a person.
         pub needs_you: usize,
     }
@@ -45,10 +48,10 @@ views! {
     pub struct BoardName { pub id: String, pub name: String, pub key: String, pub paused: bool }
 
     /// A card as a list shows it.
-    pub struct CardFace {
+    pub struct CardSummary {
         pub id: CardId,
         #[serde(rename = "ref")]
-        pub card_ref: String,
+        pub card_ref: CardRef,
         pub title: String,
         pub tag: Option<String>,
         pub status: Status,
@@ -61,15 +64,15 @@ views! {
         /// It has an alarm that no person has acknowledged.
         #[serde(default)]
         pub has_an_alarm: bool,
-        pub branch: Option<String>,
-        pub git_sha: Option<String>,
-        pub approved_sha: Option<String>,
-        pub reviewed_sha: Option<String>,
-        pub remote_sha: Option<String>,
-        pub landed_sha: Option<String>,
+        pub branch: Option<BranchName>,
+        pub git_sha: Option<CommitId>,
+        pub approved_sha: Option<CommitId>,
+        pub reviewed_sha: Option<CommitId>,
+        pub remote_sha: Option<CommitId>,
+        pub landed_sha: Option<CommitId>,
         pub pr_url: Option<String>,
         pub owners: Vec<Owner>,
-        pub active_owner: Option<Holder>,
+        pub active_owner: Option<OwnerKind>,
         pub rejection: Option<Rejection>,
         pub sub_task_progress: TaskProgress,
         /// Where its active run stands.
@@ -94,7 +97,7 @@ views! {
 
     pub struct CardView {
         #[serde(flatten)]
-        pub face: CardFace,
+        pub summary: CardSummary,
         #[serde(flatten)]
         pub text: CardText,
         /// It changes whenever the card's commit or text does. A review can name it.
@@ -119,7 +122,7 @@ views! {
     /// Another open card that changes some of the same files.
     pub struct Overlap {
         #[serde(rename = "ref")]
-        pub card_ref: String,
+        pub card_ref: CardRef,
         pub paths: Vec<String>,
     }
 
@@ -130,21 +133,21 @@ views! {
     }
 
     pub struct CheckpointView {
-        pub git_sha: String,
-        pub base_sha: String,
-        pub branch: Option<String>,
+        pub git_sha: CommitId,
+        pub base_sha: UncheckedCommitId,
+        pub branch: Option<BranchName>,
         pub has_bundle: bool,
     }
 
     /// Which attempt was given a steer, and what it said when it ended.
-    pub struct Receipt { pub node: String, pub session_kept: bool, pub reply: Option<String> }
+    pub struct SteerReceipt { pub node: String, pub session_kept: bool, pub reply: Option<String> }
 
     /// `restarted` names the agent nodes that were stopped to be given the note.
     pub struct Steered { pub comment: EntryView, pub restarted: Vec<String> }
 
-    pub struct TurnView {
+    pub struct TalkTurnView {
         pub id: JobId,
-        pub status: TurnStatus,
+        pub status: TalkTurnStatus,
         pub author: String,
         pub prompt: String,
         pub reply: Option<String>,
@@ -155,11 +158,11 @@ views! {
     }
 
     /// What one connected runner lacks for a flow.
-    pub struct Readiness { pub runner: String, pub lacks: Vec<String> }
+    pub struct RunnerReadiness { pub runner: String, pub lacks: Vec<String> }
 
     pub struct Dependency {
         #[serde(rename = "ref")]
-        pub card_ref: String,
+        pub card_ref: CardRef,
         pub title: String,
         pub satisfied: bool,
     }
@@ -174,25 +177,26 @@ views! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub questions: Option<Vec<Question>>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
-        pub receipt: Option<Receipt>,
+        pub receipt: Option<SteerReceipt>,
         pub inserted_at: Time,
     }
 
     pub struct RunView {
         #[serde(flatten)]
         pub run: Run,
-        pub node_executions: Vec<ExecutionView>,
+        #[serde(rename = "node_executions")]
+        pub attempts: Vec<AttemptView>,
     }
 
-    pub struct ExecutionView {
-        pub id: ExecutionId,
+    pub struct AttemptView {
+        pub id: AttemptId,
         pub node_key: String,
         pub node_type: NodeType,
         pub visit: u32,
         pub attempt: u32,
         pub outcome: Option<Outcome>,
         pub detail: Option<String>,
-        pub git_sha: Option<String>,
+        pub git_sha: Option<CommitId>,
         pub session_id: Option<String>,
         pub no_changes: bool,
         pub cost: Option<f64>,
@@ -210,7 +214,8 @@ views! {
 
     /// A stretch of one attempt's output.
     pub struct LogPage {
-        pub execution_id: ExecutionId,
+        #[serde(rename = "execution_id")]
+        pub attempt_id: AttemptId,
         pub node_key: String,
         pub offset: u64,
         pub next_offset: u64,
@@ -222,18 +227,18 @@ views! {
         pub status: String,
         pub run_id: RunId,
         #[serde(rename = "ref")]
-        pub card_ref: String,
+        pub card_ref: CardRef,
         pub previous_status: RunStatus,
         pub node: String,
     }
 
-    pub struct Revived { pub status: String, pub run_id: RunId, pub node: String, pub retries: u32 }
+    pub struct ResumedRun { pub status: String, pub run_id: RunId, pub node: String, pub retries: u32 }
 
     pub struct Restarted { pub status: String, pub restarted: usize, pub refused: usize }
 
     pub struct WaitingCard {
         #[serde(flatten)]
-        pub card: CardFace,
+        pub card: CardSummary,
         pub why: Diagnosis,
     }
 
@@ -271,7 +276,7 @@ views! {
 
     pub struct JobView {
         #[serde(rename = "ref")]
-        pub card_ref: String,
+        pub card_ref: CardRef,
         pub run_id: RunId,
         pub node: String,
         pub state: JobState,
@@ -287,7 +292,7 @@ views! {
     pub struct FlowView {
         #[serde(flatten)]
         pub flow: Flow,
-        pub derived: Neighbours,
+        pub derived: NeighbourStages,
         pub problem: Option<ShapeProblem>,
     }
 
@@ -297,7 +302,7 @@ views! {
         pub created_at: Time,
     }
 
-    pub struct Neighbours { pub pulls_from: Option<String>, pub lands_on: Option<String> }
+    pub struct NeighbourStages { pub pulls_from: Option<String>, pub lands_on: Option<String> }
 
     /// The day so far, and what it holds back.
     pub struct BudgetView {
@@ -314,7 +319,7 @@ views! {
     pub struct Imported {
         pub title: String,
         #[serde(rename = "ref")]
-        pub card_ref: Option<String>,
+        pub card_ref: Option<CardRef>,
         pub is_new: bool,
     }
 
@@ -367,7 +372,7 @@ pub enum EntryContent {
     Activity { text: String },
 }
 
-impl CardFace {
+impl CardSummary {
     /// Nothing more will happen to it unless a person acts.
     pub fn is_at_rest(&self) -> bool {
         self.done || self.needs_you || self.archived
@@ -378,9 +383,9 @@ impl CardView {
     /// What a review of the card would now decide on.
     pub fn subject(&self) -> Subject<'_> {
         Subject {
-            git_sha: self.face.git_sha.as_deref(),
+            git_sha: self.summary.git_sha.as_ref(),
             has_a_diff: self.has_a_diff,
-            title: &self.face.title,
+            title: &self.summary.title,
             text: &self.text,
             tasks: &self.sub_tasks,
         }
@@ -388,11 +393,11 @@ impl CardView {
 
     /// Whether it has a commit to land that the board cannot show.
     pub fn lacks_its_diff(&self) -> bool {
-        self.face.git_sha.is_some() && self.face.landed_sha.is_none() && !self.has_a_diff
+        self.summary.git_sha.is_some() && self.summary.landed_sha.is_none() && !self.has_a_diff
     }
 }
 
-impl ExecutionView {
+impl AttemptView {
     pub fn name(&self) -> String {
         let task = self.sub_task_id.map(|id| format!(", task {id}")).unwrap_or_default();
         let visit = if self.visit > 1 { format!(", visit {}", self.visit) } else { String::new() };

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::api::views::CardFace;
+use crate::model::api::views::CardSummary;
 use crate::model::card::Status;
 use crate::model::ids::{CardId, PartId};
 use crate::model::view_structs::views;
@@ -76,7 +76,7 @@ views! {
 
     pub struct MappedCard {
         #[serde(flatten)]
-        pub face: CardFace,
+        pub summary: CardSummary,
         pub step_id: Option<PartId>,
         pub release_id: Option<PartId>,
     }
@@ -106,7 +106,7 @@ impl Default for MapView {
 }
 
 impl MapView {
-    pub fn shows(&self, card: &CardFace) -> bool {
+    pub fn shows(&self, card: &CardSummary) -> bool {
         let owners = card
             .owners
             .iter()

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::text;
+use crate::model::ids::{CardRef, CommitId};
 
 /// One of a card's own commits that is on the base, although Relay did not land it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Alarm {
-    pub git_sha: String,
+    pub git_sha: CommitId,
     /// The branch that the commit was found on.
     pub base: String,
     /// Whether a person has seen it. Until then, no job of the card starts.
@@ -20,15 +20,15 @@ impl Alarm {
     pub fn describe(&self) -> String {
         format!(
             "The card's commit {} is on {}, and neither Relay nor the card's pull request landed it.",
-            text::short_sha(&self.git_sha),
+            self.git_sha.short(),
             self.base
         )
     }
 }
 
 /// Says what a person should do about a card's open alarms.
-pub fn remedy(alarms: &[Alarm], card_ref: &str) -> String {
-    let commits: Vec<_> = alarms.iter().map(|alarm| text::short_sha(&alarm.git_sha)).collect();
+pub fn remedy(alarms: &[Alarm], card_ref: &CardRef) -> String {
+    let commits: Vec<_> = alarms.iter().map(|alarm| alarm.git_sha.short()).collect();
     let base = alarms.first().map_or("the base", |alarm| &alarm.base);
     format!(
         "If the change is unwanted, undo it on {base} with `git revert {}`. Protect that branch \

@@ -11,12 +11,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::ids::{AttachmentId, CardId, ExecutionId, RunnerId, StageId, TaskId};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::ids::{
+    AttachmentId, AttemptId, BranchName, CardId, CommitId, RunnerId, StageId, TaskId,
+    UncheckedCommitId,
+};
+
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
-/// The short fields, which scheduling and the board's face need.
+/// The short fields, which scheduling and the board's page need.
 #[derive(Clone, Debug)]
 pub struct Card {
     pub id: CardId,
@@ -26,23 +29,23 @@ pub struct Card {
     pub position: i64,
     pub status: Status,
     pub status_since: Time,
-    pub active_owner: Option<Holder>,
+    pub active_owner: Option<OwnerKind>,
     pub archived: bool,
     /// It entered its stage as done, and stays so whatever becomes of that stage.
     pub is_finished: bool,
     /// The stage that was to work on it next, when it entered its own. No other stage's flow takes
     /// a card that has landed or is finished.
     pub next_work_stage_id: Option<StageId>,
-    pub branch: Option<String>,
+    pub branch: Option<BranchName>,
     pub branch_origin: BranchOrigin,
-    pub git_sha: Option<String>,
-    pub approved_sha: Option<String>,
+    pub git_sha: Option<CommitId>,
+    pub approved_sha: Option<CommitId>,
     /// Its commit when a person last approved or rejected it.
-    pub reviewed_sha: Option<String>,
+    pub reviewed_sha: Option<CommitId>,
     /// The remote's copy of its branch, as last pushed or taken in.
-    pub remote_sha: Option<String>,
+    pub remote_sha: Option<CommitId>,
     pub wants_its_tree_released: bool,
-    pub landed_sha: Option<String>,
+    pub landed_sha: Option<CommitId>,
     pub pr_url: Option<String>,
     pub rejection: Option<Rejection>,
     /// The runner whose clone holds the card's branch.
@@ -50,7 +53,7 @@ pub struct Card {
     /// Its title and description came from outside the team.
     pub is_untrusted: bool,
     /// Its budget counts the attempts after this one.
-    pub budget_since: ExecutionId,
+    pub budget_since: AttemptId,
     pub is_over_budget: bool,
     pub created_at: Time,
 }
@@ -72,7 +75,7 @@ vocabulary! {
 }
 
 vocabulary! {
-    Holder { Ai = "ai", Human = "human" }
+    OwnerKind { Ai = "ai", Human = "human" }
 }
 
 vocabulary! {
@@ -118,13 +121,13 @@ pub struct Attachment {
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
     pub card_id: CardId,
-    pub git_sha: String,
-    pub base_sha: String,
+    pub git_sha: CommitId,
+    pub base_sha: UncheckedCommitId,
     pub change_blob: String,
     pub bundle_blob: Option<String>,
     pub patch_blobs: Vec<String>,
     /// The reviewed commit that it adds nothing to, as after a clean rebase.
-    pub same_change_as: Option<String>,
+    pub same_change_as: Option<CommitId>,
     /// Another runner could go on from it.
     pub is_portable: bool,
     pub paths: Vec<String>,
@@ -142,7 +145,7 @@ impl Status {
 pub struct Candidate {
     pub id: CardId,
     pub stage_id: StageId,
-    pub is_a_persons: bool,
+    pub is_owned_by_a_person: bool,
     pub is_blocked: bool,
     pub has_an_alarm: bool,
     pub is_portable: bool,
@@ -150,61 +153,7 @@ pub struct Candidate {
 }
 
 impl Card {
-    pub fn is_a_persons(&self) -> bool {
-        self.active_owner == Some(Holder::Human)
-    }
-}
-
-pub fn default_branch(card_ref: &str, title: &str) -> String {
-    const SLUG_CHARS: usize = 40;
-    let title = title.to_ascii_lowercase();
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let mut slug = words.collect::<Vec<_>>().join("-");
-    slug.truncate(SLUG_CHARS);
-    let slug = if slug.is_empty() { "card" } else { slug.trim_end_matches('-') };
-    format!("{}-{slug}", card_ref.to_ascii_lowercase())
-}
-
-pub fn check_branch_name(name: &str) -> Result<(), Refusal> {
-    const BYTES_MAX: usize = 200;
-    let is_a_ref =
-        git2::Reference::is_valid_name(&format!("refs/heads/{}", name.replace('\0', " ")));
-    let reads_as_another_ref =
-        matches!(name, "HEAD" | "@") || name.starts_with("refs/") || name.starts_with("origin/");
-    if is_a_ref && !reads_as_another_ref && !name.starts_with('-') && name.len() <= BYTES_MAX {
-        return Ok(());
-    }
-    Err(Code::Invalid.because(format!(
-        "{name:?} cannot be a branch's name. Use letters, digits, `-` and `/`, as in fix/login."
-    )))
-}
-
-pub fn is_commit_id(text: &str) -> bool {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_default_branch_is_the_ref_and_a_short_slug() {
-        assert_eq!(
-            default_branch("RLY-12", "Fix: the $(login) page!"),
-            "rly-12-fix-the-login-page"
-        );
-        assert_eq!(default_branch("RLY-12", "日本語"), "rly-12-card");
-        assert_eq!(
-            default_branch("RLY-1", &"abc ".repeat(20)),
-            format!("rly-1{}", "-abc".repeat(10))
-        );
-    }
-
-    #[test]
-    fn a_branch_name_is_a_ref_and_never_an_option() {
-        assert!(check_branch_name("fix/login-2").is_ok());
-        for name in ["", "-f", "a b", "a..b", "a.lock", "HEAD", "refs/heads/main", "a\0b", "x/"] {
-            assert!(check_branch_name(name).is_err(), "{name:?}");
-        }
+    pub fn is_owned_by_a_person(&self) -> bool {
+        self.active_owner == Some(OwnerKind::Human)
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::api::requests::LineComment;
 use crate::model::card::{CardText, Task};
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
 
@@ -15,7 +16,7 @@ const FINGERPRINT_CHARS: usize = 12;
 
 /// All that a reviewer decides on.
 pub struct Subject<'a> {
-    pub git_sha: Option<&'a str>,
+    pub git_sha: Option<&'a CommitId>,
     pub has_a_diff: bool,
     pub title: &'a str,
     pub text: &'a CardText,
@@ -55,9 +56,9 @@ fn short_digest(value: Value) -> String {
 #[serde(deny_unknown_fields)]
 pub struct DraftComment {
     /// The card's commit that the diff led to.
-    pub git_sha: String,
+    pub git_sha: CommitId,
     /// For the old side: the commit that the diff began at, whose lines it counts.
-    pub base_sha: Option<String>,
+    pub base_sha: Option<CommitId>,
     pub path: String,
     pub side: Side,
     pub line: u32,
@@ -72,8 +73,8 @@ vocabulary! {
 impl DraftComment {
     /// Whether this comment is the draft, word for word and in the same place.
     pub fn is_sent_as(&self, comment: &LineComment) -> bool {
-        comment.git_sha.as_ref() == Some(&self.git_sha)
-            && comment.base_sha == self.base_sha
+        comment.git_sha.as_deref() == Some(self.git_sha.as_str())
+            && comment.base_sha.as_deref() == self.base_sha.as_ref().map(CommitId::as_str)
             && comment.path == self.path
             && comment.side() == self.side
             && comment.line == self.line
@@ -91,13 +92,15 @@ impl LineComment {
 
     /// The comment as an agent reads it. It names the commit whose lines it counts, unless that is
     /// the card's own.
-    pub fn written_out(&self, card_commit: Option<&str>) -> String {
+    pub fn written_out(&self, card_commit: Option<&CommitId>) -> String {
         let place = match (self.side(), &self.base_sha, &self.git_sha) {
             (Side::Old, Some(base), _) => {
                 format!(" (before the change, in {})", text::short_sha(base))
             }
             (Side::Old, None, _) => " (before the change)".to_owned(),
-            (Side::New, _, Some(commit)) if Some(commit.as_str()) != card_commit => {
+            (Side::New, _, Some(commit))
+                if Some(commit.as_str()) != card_commit.map(CommitId::as_str) =>
+            {
                 format!(" (in the earlier commit {})", text::short_sha(commit))
             }
             (Side::New, ..) => String::new(),

@@ -7,10 +7,10 @@ use crate::model::vocabulary::vocabulary;
 
 /// One message and its reply. It goes to a runner as a job does, but belongs to no run.
 #[derive(Clone, Debug, Default)]
-pub struct Turn {
+pub struct TalkTurn {
     pub id: JobId,
     pub card_id: CardId,
-    pub status: TurnStatus,
+    pub status: TalkTurnStatus,
     pub author: String,
     pub prompt: String,
     /// The agent's last words, or why there are none.
@@ -31,12 +31,12 @@ pub struct Turn {
 
 vocabulary! {
     #[derive(Default)]
-    TurnStatus {
+    TalkTurnStatus {
         #[default] Queued = "queued", Claimed = "claimed", Done = "done", Stopped = "stopped", Failed = "failed",
     }
 }
 
-impl TurnStatus {
+impl TalkTurnStatus {
     pub fn is_live(self) -> bool {
         matches!(self, Self::Queued | Self::Claimed)
     }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{EntryId, ExecutionId};
+use crate::model::ids::{AttemptId, EntryId};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
@@ -15,7 +15,7 @@ pub struct Entry {
     pub text: String,
     pub questions: Option<Vec<Question>>,
     /// For a steer: the attempt that was first given it.
-    pub delivered_to: Option<ExecutionId>,
+    pub delivered_to: Option<AttemptId>,
     pub inserted_at: Time,
 }
 

@@ -1,7 +1,7 @@
 //! What a flow's history, or its gates beside the repository's CI, show to be wrong with it.
 
 use crate::model::flow::metrics::Period;
-use crate::model::ids::RunId;
+use crate::model::ids::{CardRef, RunId};
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
@@ -22,7 +22,7 @@ views! {
         pub node_key: Option<String>,
         pub run_id: Option<RunId>,
         #[serde(rename = "ref")]
-        pub card_ref: Option<String>,
+        pub card_ref: Option<CardRef>,
         pub summary: String,
         pub evidence: String,
         pub fix: String,

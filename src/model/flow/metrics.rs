@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::model::flow::{NodeRole, NodeType};
-use crate::model::ids::{BranchId, TaskId};
+use crate::model::ids::{CommitId, FanOutBranchId, TaskId};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, Run};
 use crate::model::text;
@@ -37,16 +37,16 @@ pub struct RunHistory {
     pub attempts: Vec<PastAttempt>,
 }
 
-/// What metrics and the audit need of an execution, of which they may read a great many.
+/// What metrics and the audit need of an attempt, of which they may read a great many.
 #[derive(Clone, Debug)]
 pub struct PastAttempt {
-    pub branch_id: Option<BranchId>,
+    pub fan_out_branch_id: Option<FanOutBranchId>,
     pub node_key: String,
     pub node_type: NodeType,
     pub visit: u32,
     pub task_id: Option<TaskId>,
     pub outcome: Option<Outcome>,
-    pub git_sha: Option<String>,
+    pub git_sha: Option<CommitId>,
     pub agent: Option<String>,
     pub spend: Spend,
     pub queued_at: Time,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::api::lenient;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::Harness;
-use crate::model::ids::{JobId, RunId};
+use crate::model::ids::{BranchName, CardRef, CommitId, JobId, RunId};
 use crate::model::run::Outcome;
 use crate::model::run::spend::Spend;
 use crate::model::vocabulary::vocabulary;
@@ -19,7 +19,7 @@ pub struct Assignment {
     /// A talk turn has none.
     pub run_id: Option<RunId>,
     #[serde(rename = "ref")]
-    pub card_ref: String,
+    pub card_ref: CardRef,
     pub node_id: String,
     pub node_type: NodeType,
     pub isolation: Isolation,
@@ -34,7 +34,7 @@ pub struct Assignment {
     pub effort: Option<String>,
     pub resume_session: Option<String>,
     pub session_spend: Spend,
-    pub git_sha: Option<String>,
+    pub git_sha: Option<CommitId>,
     /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
     pub branch_is_new: bool,
     pub commits: Commits,
@@ -94,20 +94,20 @@ pub struct PriorAttempt {
 /// What a runner must know to put the card's branch right, besides the card's own commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Commits {
-    pub approved_sha: Option<String>,
-    pub reviewed_sha: Option<String>,
+    pub approved_sha: Option<CommitId>,
+    pub reviewed_sha: Option<CommitId>,
     /// Other commits that people have reviewed, and may want to see the change since.
     #[serde(default)]
-    pub earlier_reviews: Vec<String>,
+    pub earlier_reviews: Vec<CommitId>,
     /// The board has no checkpoint of the card's commit, and wants one even if the branch stays.
     #[serde(default)]
     pub lacks_checkpoint: bool,
     /// The remote's copy of the branch, as last pushed or taken in.
-    pub remote_sha: Option<String>,
+    pub remote_sha: Option<CommitId>,
     /// What the card's blockers landed as. The base that it starts from must hold these.
-    pub blockers: Vec<String>,
+    pub blockers: Vec<CommitId>,
     /// The commit that this runner last reported for the card.
-    pub last_reported_here: Option<String>,
+    pub last_reported_here: Option<CommitId>,
     /// This runner's last attempt at the card gave no result, so its branch may be ahead.
     pub was_interrupted_here: bool,
     /// Another runner has had the card since this one did.
@@ -116,18 +116,18 @@ pub struct Commits {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BaseCheck {
-    pub base_sha: String,
+    pub base_sha: CommitId,
     pub passed: bool,
     #[serde(default)]
     pub is_known_to_this_card: bool,
 }
 
 /// The card's side of placeholders and prompts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Vars {
     #[serde(rename = "ref")]
-    pub card_ref: String,
-    pub branch: String,
+    pub card_ref: CardRef,
+    pub branch: BranchName,
     pub title: String,
     pub description: Option<String>,
     pub spec: Option<String>,

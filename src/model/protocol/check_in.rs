@@ -10,7 +10,7 @@ use crate::model::api::lenient;
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::Usage;
-use crate::model::ids::JobId;
+use crate::model::ids::{BranchName, CardRef, CommitId, JobId};
 use crate::model::run::RunStatus;
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
@@ -279,11 +279,11 @@ pub struct HeartbeatReply {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
     #[serde(rename = "ref")]
-    pub card_ref: String,
+    pub card_ref: CardRef,
     pub status: RunStatus,
     /// The card's branch, when it has landed and can go too.
-    pub landed_branch: Option<String>,
-    pub git_sha: Option<String>,
+    pub landed_branch: Option<BranchName>,
+    pub git_sha: Option<CommitId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

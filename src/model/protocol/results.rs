@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::check_in::RunnerInfo;
 use super::{BaseCheck, Release};
 use crate::model::api::lenient;
+use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, RunStatus};
 use crate::model::time::Time;
@@ -17,7 +18,8 @@ pub struct Report {
     #[serde(alias = "status")]
     pub outcome: String,
     pub detail: Option<String>,
-    pub git_sha: Option<String>,
+    #[serde(deserialize_with = "lenient::commit_id")]
+    pub git_sha: Option<CommitId>,
     pub session_id: Option<String>,
     pub no_changes: Option<bool>,
     pub resume_at: Option<serde_json::Value>,
@@ -25,13 +27,16 @@ pub struct Report {
     pub tokens: Option<i64>,
     pub session_spend: Spend,
     /// The commit that `relay land` put on the base.
-    pub landed_sha: Option<String>,
+    #[serde(deserialize_with = "lenient::commit_id")]
+    pub landed_sha: Option<CommitId>,
     /// The commit that the node pushed to the card's branch on the remote.
-    pub remote_sha: Option<String>,
+    #[serde(deserialize_with = "lenient::commit_id")]
+    pub remote_sha: Option<CommitId>,
     /// With `blocked`: the node is to be tried again after its interval, as the same attempt.
     pub not_yet: bool,
     /// With `blocked`: a remote was out of reach, so the same attempt is to be tried again soon.
     pub outage: bool,
+    #[serde(deserialize_with = "lenient::if_readable")]
     pub base_check: Option<BaseCheck>,
     /// How the `success_check` last exited, if it did.
     pub check_exit: Option<i32>,
@@ -81,12 +86,12 @@ pub struct ReportReply {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BranchStart {
     pub lease_token: String,
-    pub branch: String,
-    pub git_sha: String,
+    pub branch: BranchName,
+    pub git_sha: CommitId,
     #[serde(default)]
     pub took_in_commits: bool,
-    #[serde(default)]
-    pub remote_sha: Option<String>,
+    #[serde(default, deserialize_with = "lenient::commit_id")]
+    pub remote_sha: Option<CommitId>,
 }
 
 /// A batch is numbered by its offset in the log, which makes it safe to send twice.
@@ -125,10 +130,10 @@ impl CheckpointUpload {
 }
 
 /// What a card's commit changes, measured from `base_sha`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
-    pub git_sha: String,
-    pub base_sha: String,
+    pub git_sha: CommitId,
+    pub base_sha: UncheckedCommitId,
     pub files: Vec<ChangedFile>,
     /// `diff` leaves out the largest files. `files` still has them all.
     pub truncated: bool,
@@ -139,6 +144,18 @@ pub struct Change {
 }
 
 impl Change {
+    /// The change from a commit to itself.
+    pub fn empty(commit: &CommitId) -> Change {
+        Change {
+            git_sha: commit.clone(),
+            base_sha: commit.clone().into(),
+            files: Vec::new(),
+            truncated: false,
+            diff: String::new(),
+            patch: None,
+        }
+    }
+
     /// Whether `diff` is the whole patch, as `git apply` needs it.
     pub fn diff_is_exact(&self) -> bool {
         !self.truncated
@@ -182,7 +199,7 @@ pub struct AlarmNotice {
     #[serde(rename = "ref")]
     pub card_ref: String,
     /// The commit, in full.
-    pub git_sha: String,
+    pub git_sha: CommitId,
     /// The branch that it is on, such as `origin/main`.
     pub base: String,
 }

@@ -1,17 +1,17 @@
 //! Jobs, which carry attempts to runners.
 
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::{BranchId, CardId, ExecutionId, JobId, RunId, RunnerId};
+use crate::model::ids::{AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
-/// An execution on its way to a runner, or in one's hands.
+/// An attempt on its way to a runner, or in one's hands.
 #[derive(Clone, Debug)]
 pub struct Job {
     pub id: JobId,
-    pub execution_id: ExecutionId,
+    pub attempt_id: AttemptId,
     pub run_id: RunId,
-    pub branch_id: Option<BranchId>,
+    pub fan_out_branch_id: Option<FanOutBranchId>,
     pub card_id: CardId,
     pub state: JobState,
     pub isolation: Isolation,

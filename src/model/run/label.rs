@@ -1,6 +1,6 @@
 //! The words and colour for the state of a run or an attempt. Pages and the command line share them.
 
-use crate::model::api::views::ExecutionView;
+use crate::model::api::views::AttemptView;
 use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
 
 /// A state in a word or a few.
@@ -67,7 +67,7 @@ impl Outcome {
     }
 }
 
-impl ExecutionView {
+impl AttemptView {
     pub fn label(&self, run: &Run) -> Label {
         if let Some(outcome) = self.outcome {
             return outcome.label();

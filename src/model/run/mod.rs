@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
+use crate::model::ids::{AttemptId, CardId, CommitId, FanOutBranchId, RunId, TaskId};
 use crate::model::run::spend::Spend;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
@@ -78,14 +78,15 @@ impl RunStatus {
 
 /// One attempt at one node.
 #[derive(Clone, Debug)]
-pub struct Execution {
-    pub id: ExecutionId,
+pub struct Attempt {
+    pub id: AttemptId,
     pub run_id: RunId,
-    pub branch_id: Option<BranchId>,
+    pub fan_out_branch_id: Option<FanOutBranchId>,
     pub node_key: String,
     pub node_type: NodeType,
     pub visit: u32,
-    pub attempt: u32,
+    /// Counts from 1 within its visit.
+    pub number: u32,
     pub task_id: Option<TaskId>,
     pub question: Option<QuestionState>,
     /// `None` while it is under way, and for good if it was revoked.
@@ -94,8 +95,8 @@ pub struct Execution {
     /// The label of the edge that the run took from here.
     pub edge: Option<String>,
     /// The card's commit when the visit began.
-    pub start_sha: Option<String>,
-    pub git_sha: Option<String>,
+    pub start_sha: Option<CommitId>,
+    pub git_sha: Option<CommitId>,
     pub no_changes: bool,
     pub session_id: Option<String>,
     pub cost: Option<f64>,
@@ -116,7 +117,7 @@ pub struct Execution {
 
 /// The long texts of an attempt, kept apart so that reading a run's history stays cheap.
 #[derive(Clone, Debug, Default)]
-pub struct ExecutionText {
+pub struct AttemptText {
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
     pub detail: Option<String>,
@@ -141,19 +142,19 @@ vocabulary! {
     QuestionState { Open = "open", Answered = "answered" }
 }
 
-/// One strand of a fan-out.
+/// One of the paths that a fan-out runs side by side.
 #[derive(Clone, Debug)]
-pub struct Branch {
-    pub id: BranchId,
+pub struct FanOutBranch {
+    pub id: FanOutBranchId,
     pub run_id: RunId,
-    /// The execution of the `fan_out` that opened it.
-    pub opened_by: ExecutionId,
+    /// The attempt of the `fan_out` that opened it.
+    pub opened_by: AttemptId,
     pub head: String,
-    pub state: BranchState,
+    pub state: FanOutBranchState,
     pub outcome: Option<Outcome>,
     pub detail: Option<String>,
 }
 
 vocabulary! {
-    BranchState { Queued = "queued", Running = "running", Parked = "parked", Ended = "ended" }
+    FanOutBranchState { Queued = "queued", Running = "running", Parked = "parked", Ended = "ended" }
 }

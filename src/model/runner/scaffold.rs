@@ -1,7 +1,7 @@
 //! What a machine and a repository are given: the binary, and the files in `scaffold/`.
 
 use crate::model::api::views::Version;
-use crate::model::card;
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::model::view_structs::views;
 
@@ -67,7 +67,7 @@ impl Manifest {
 
 /// How to build the board's own version, for a machine that cannot run its binary.
 pub fn build_command(sha: &str) -> String {
-    let pin = if card::is_commit_id(sha) { format!(" --rev {sha}") } else { String::new() };
+    let pin = if sha.parse::<CommitId>().is_ok() { format!(" --rev {sha}") } else { String::new() };
     format!("cargo install --locked --git URL-OF-RELAYS-SOURCE{pin}")
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::ids::CardRef;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
@@ -70,7 +71,7 @@ pub struct Notification {
     pub channel: String,
     pub event: Event,
     #[serde(rename = "ref")]
-    pub card_ref: Option<String>,
+    pub card_ref: Option<CardRef>,
     pub title: String,
     pub detail: String,
     pub created_at: Time,
@@ -82,7 +83,7 @@ pub struct Notification {
 
 /// Why a receiver did not take a message.
 #[derive(Clone)]
-pub struct Setback {
+pub struct DeliveryFailure {
     pub reason: String,
     pub retry_after: Option<Duration>,
     /// It objects to this very message, which must not hold up the next.
@@ -107,7 +108,7 @@ impl ChannelView {
 
 impl Notification {
     pub fn headline(&self) -> String {
-        let (card, title) = (self.card_ref.as_deref().unwrap_or_default(), &self.title);
+        let (card, title) = (self.card_ref.as_ref().map_or("", CardRef::as_str), &self.title);
         match self.event {
             Event::NeedsInput => format!("{card} needs input: {title}"),
             Event::InReview => format!("{card} is ready for review: {title}"),

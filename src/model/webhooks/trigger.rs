@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::model::board::builtin;
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::StageName;
-use crate::model::ids::StageId;
+use crate::model::ids::{CardRef, StageId};
 use crate::model::input::document;
 use crate::model::input::json_path::{Condition, JsonPath};
 use crate::model::input::limits;
@@ -50,7 +50,7 @@ pub struct Trigger {
     pub stage_id: Option<StageId>,
     pub secret: String,
     pub next_at: Option<Time>,
-    pub last_firing: Option<Firing>,
+    pub last_firing: Option<TriggerFiring>,
 }
 
 /// `title`, `description` and `subject` may hold paths into the body, such as `{.issue.title}`.
@@ -78,19 +78,19 @@ pub struct TriggerView {
     /// Only in the reply that makes it.
     pub secret: Option<String>,
     pub next_at: Option<Time>,
-    pub last_firing: Option<Firing>,
+    pub last_firing: Option<TriggerFiring>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Firing {
-    pub result: FiringResult,
+pub struct TriggerFiring {
+    pub result: TriggerFiringResult,
     #[serde(rename = "ref")]
-    pub card_ref: Option<String>,
+    pub card_ref: Option<CardRef>,
     pub at: Time,
 }
 
 vocabulary! {
-    FiringResult {
+    TriggerFiringResult {
         Created = "created",
         Filtered = "filtered",
         Redelivered = "redelivered",
@@ -98,16 +98,18 @@ vocabulary! {
     }
 }
 
-impl Firing {
+impl TriggerFiring {
     pub fn sentence(&self) -> String {
-        let card = self.card_ref.as_deref().unwrap_or_default();
+        let card = self.card_ref.as_ref().map_or("", CardRef::as_str);
         match self.result {
-            FiringResult::Created => format!("Created {card}."),
-            FiringResult::Filtered => "The delivery did not match, so no card was made.".to_owned(),
-            FiringResult::Redelivered => {
+            TriggerFiringResult::Created => format!("Created {card}."),
+            TriggerFiringResult::Filtered => {
+                "The delivery did not match, so no card was made.".to_owned()
+            }
+            TriggerFiringResult::Redelivered => {
                 "That delivery had come before, so no card was made.".to_owned()
             }
-            FiringResult::StillOpen => format!("{card} is still open, so no card was made."),
+            TriggerFiringResult::StillOpen => format!("{card} is still open, so no card was made."),
         }
     }
 }

@@ -29,7 +29,7 @@ fn guess_for(files: Files, given: Option<&str>) -> Guess {
         ("core.excludesFile", "/dev/null"),
     ];
     let repo = Repo::create(root.path(), &settings, "First").unwrap();
-    guess(&repo.files_of("HEAD").unwrap(), given)
+    guess(&repo.files_of(&repo.commit_of("HEAD").unwrap().unwrap()).unwrap(), given)
 }
 
 /// An empty command stands for none. Returns the gaps.

@@ -13,7 +13,7 @@ use crate::model::board::health::Check;
 use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::text;
 use crate::ops::init::{self, Layout, Plan};
-use crate::repo::{Base, Repo, brief};
+use crate::repo::{BaseBranch, Repo, brief};
 use crate::runner::harnesses::{Inventory, SignIn, find_program, missing_sign_in};
 use crate::runner::publisher::Publisher;
 use crate::runner::survey::{self, Survey};
@@ -69,7 +69,7 @@ fn or_failure(name: &str, check: impl FnOnce() -> Result<Check>) -> Check {
     check().unwrap_or_else(|error| failure(name, &error))
 }
 
-fn repository(repo: &Repo, base: &Base) -> Result<Check> {
+fn repository(repo: &Repo, base: &BaseBranch) -> Result<Check> {
     let kinds = repo.kinds()?;
     let words = if kinds.is_empty() { "plain".to_owned() } else { kinds.join(", ") };
     let detail = format!("The clone is {words}, and cards start from {base}.");

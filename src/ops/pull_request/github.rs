@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::client::segment;
+use crate::model::api::lenient;
+use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 
 const GH_NEEDS_A_SIGN_IN: i32 = 4;
 /// On a public repository anyone may review, and their words would go to an agent.
@@ -20,13 +22,14 @@ pub struct PullRequest {
     pub html_url: String,
     state: String,
     merged_at: Option<String>,
-    merge_commit_sha: Option<String>,
+    #[serde(default, deserialize_with = "lenient::commit_id")]
+    merge_commit_sha: Option<CommitId>,
     pub head: Head,
 }
 
 #[derive(Deserialize)]
 pub struct Head {
-    pub sha: String,
+    pub sha: CommitId,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +38,7 @@ struct Review {
     user: Option<User>,
     state: String,
     body: String,
-    commit_id: Option<String>,
+    commit_id: Option<UncheckedCommitId>,
     author_association: String,
 }
 
@@ -50,20 +53,25 @@ pub struct Outage(String);
 
 impl PullRequest {
     /// The newest one from this branch, in any state.
-    pub fn of(branch: &str) -> Result<Option<PullRequest>> {
+    pub fn of(branch: &BranchName) -> Result<Option<PullRequest>> {
         let newest_first =
-            list(&format!("pulls?state=all&head={{owner}}:{}", segment(branch)), "")?;
+            list(&format!("pulls?state=all&head={{owner}}:{}", segment(branch.as_str())), "")?;
         Ok(newest_first.into_iter().next())
     }
 
-    pub fn open(branch: &str, base: &str, title: &str, body: &str) -> Result<PullRequest> {
+    pub fn open(
+        branch: &BranchName,
+        base: &BranchName,
+        title: &str,
+        body: &str,
+    ) -> Result<PullRequest> {
         let request = json!({"head": branch, "base": base, "title": title, "body": body});
         Ok(serde_json::from_slice(&api("pulls", &["--input", "-"], &request.to_string())?)?)
     }
 
     /// An open one has a `merge_commit_sha` too, from a trial merge.
-    pub fn merged_as(&self) -> Option<&str> {
-        self.merged_at.as_ref().and(self.merge_commit_sha.as_deref())
+    pub fn merged_as(&self) -> Option<&CommitId> {
+        self.merged_at.as_ref().and(self.merge_commit_sha.as_ref())
     }
 
     pub fn is_open(&self) -> bool {
@@ -98,7 +106,7 @@ impl PullRequest {
                 .is_some_and(|last| last.id == review.id);
             is_the_last
                 && review.state == "CHANGES_REQUESTED"
-                && review.commit_id.as_ref() == Some(&self.head.sha)
+                && review.commit_id.as_ref().is_some_and(|commit| *commit == self.head.sha)
         };
         let describe = |review: &Review| {
             let name = review.user.as_ref().map_or("A reviewer", |user| &user.login);

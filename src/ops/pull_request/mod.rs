@@ -12,7 +12,7 @@ use crate::client::{Client, segment};
 use crate::model::api::views::RunView;
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::runner::job::outcome::Verdict;
+use crate::runner::job::outcome::NodeResult;
 use crate::runner::publisher::Publisher;
 
 /// GitHub takes at most this many characters in a title, and 65,536 in a body.
@@ -26,9 +26,9 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
         if let Some(pull) = &existing {
             refuse_if_closed(pull)?;
         }
-        let card = &node.card.face;
+        let card = &node.card.summary;
         let pushed = node.with_approval(false, |landing, tested| {
-            landing.push_for_review(tested, card.remote_sha.as_deref())
+            landing.push_for_review(tested, card.remote_sha.as_ref())
         })?;
         if pushed.remote_sha.is_none() {
             return Ok(Answer::Final(pushed));
@@ -42,7 +42,7 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
             Ok,
         )?;
         if card.pr_url.is_none() {
-            let path = format!("/cards/{}", segment(&card.card_ref));
+            let path = format!("/cards/{}", segment(card.card_ref.as_str()));
             node.client.send::<IgnoredAny>("PATCH", &path, &json!({"pr_url": pull.html_url}))?;
         } else if is_a_second {
             // A job may not replace the card's link.
@@ -52,7 +52,7 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
             );
             node.comment(&body)?;
         }
-        Ok(Answer::Final(Verdict {
+        Ok(Answer::Final(NodeResult {
             detail: Some(format!("Pushed to {}", pull.html_url)),
             ..pushed
         }))
@@ -75,13 +75,13 @@ fn patiently(
 }
 
 fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
-    let card = &node.card.face;
+    let card = &node.card.summary;
     let Publisher { repo, base, .. } = &node.publisher;
     let head = node.tree.head()?;
     if card.remote_sha.is_none()
-        && repo.tree_of(&repo.fork_point(&base.full_ref(), &head)?)? == repo.tree_of(&head)?
+        && repo.tree_of(&repo.fork_point(&base.commit(repo)?, &head)?)? == repo.tree_of(&head)?
     {
-        return Ok(Answer::Final(Verdict::new(
+        return Ok(Answer::Final(NodeResult::new(
             Outcome::Succeeded,
             format!("The card changes nothing on {base}."),
         )));
@@ -90,15 +90,15 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
         .context("The card's branch has no pull request. Retry at the node that opens one.")?;
     let url = &pull.html_url;
     if let Some(commit) = pull.merged_as() {
-        let merged = Verdict::new(Outcome::Succeeded, format!("{url} was merged."));
-        return Ok(Answer::Final(Verdict { landed_sha: Some(commit.to_owned()), ..merged }));
+        let merged = NodeResult::new(Outcome::Succeeded, format!("{url} was merged."));
+        return Ok(Answer::Final(NodeResult { landed_sha: Some(commit.to_owned()), ..merged }));
     }
     refuse_if_closed(&pull)?;
     if card.approved_sha.is_none() {
         let detail = format!(
             "Someone added commits to {url}. They need no change for this: they only have to go through review."
         );
-        return Ok(Answer::Final(Verdict::new(Outcome::Failed, detail)));
+        return Ok(Answer::Final(NodeResult::new(Outcome::Failed, detail)));
     }
     // For a moment after a push, GitHub still shows the commit before it, with its red checks.
     let is_current = card.remote_sha.as_ref() == Some(&pull.head.sha);
@@ -117,7 +117,7 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
             text::count(max_rounds, "time")
         );
     }
-    Ok(Answer::Final(Verdict::new(
+    Ok(Answer::Final(NodeResult::new(
         Outcome::Failed,
         format!("{url} needs more work.\n\n{findings}"),
     )))
@@ -125,9 +125,9 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
 
 /// How many runs this node has sent back since it last stopped for a person.
 fn rounds_so_far(node: &ShipNode) -> usize {
-    let own = node.runs[0].node_executions.last().map(|attempt| &attempt.node_key);
+    let own = node.runs[0].attempts.last().map(|attempt| &attempt.node_key);
     let ended_as = |run: &RunView, outcome| {
-        run.node_executions
+        run.attempts
             .iter()
             .any(|attempt| Some(&attempt.node_key) == own && attempt.outcome == Some(outcome))
     };

@@ -66,7 +66,7 @@ impl JobTree {
             let index = call.index.clone().unwrap_or_else(|| layout.registered().join("index"));
             let mut outside = layout.outside();
             outside.git = outside.git.with_variable("GIT_INDEX_FILE", &index);
-            let branch = record.branch.as_deref();
+            let branch = record.branch.as_ref();
             let before = Position::of(&outside, branch, None)?;
             self.copy_to_the_private_folder(&before, branch, &index, record.private.as_ref())?;
 

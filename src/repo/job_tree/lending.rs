@@ -6,22 +6,22 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{JobTree, Layout, PRIVATE_GIT_DIR, PRIVATE_NAME, Record};
-use crate::model::ids::random_hex;
+use super::{JobTree, PRIVATE_GIT_DIR, PRIVATE_NAME, Record, TreeLayout};
+use crate::model::ids::{BranchName, CommitId, random_hex};
 use crate::model::text;
 use crate::repo::config::{self, Setting};
 use crate::repo::worktrees::{self, remove_folder, replace_file};
-use crate::repo::{Base, Git, JobFolder, read_if_there};
+use crate::repo::{BaseBranch, Git, JobFolder, read_if_there};
 
 /// The program that git in a tree starts for every push. It must say that Relay does the pushing.
 pub const PUSH_HELPER: &str = "git-remote-relay";
 
 impl JobTree {
     /// Points the private repository's copy of the base at the commit that the clone has now.
-    pub fn update_the_base(&self, base: &Base) -> Result<()> {
+    pub fn update_the_base(&self, base: &BaseBranch) -> Result<()> {
         let commit = self.layout.pin(base)?;
         let mut updates = String::new();
-        for name in names_of(base, self.inside.branch()?.as_deref()) {
+        for name in names_of(base, self.inside.branch()?.as_ref()) {
             updates += &format!("update {name} {commit}\n");
         }
         let update = ["update-ref", "--no-deref", "--stdin"];
@@ -32,7 +32,7 @@ impl JobTree {
     pub(super) fn prepare_the_private_folder(
         &self,
         record: &mut Record,
-        base: &Base,
+        base: &BaseBranch,
     ) -> Result<()> {
         let layout = &self.layout;
         let settings = layout.repo.settings()?;
@@ -63,7 +63,7 @@ impl JobTree {
 
     /// Updating the base also shows whether git can still use the repository. Neither is needed if
     /// the last job left in good order, and none of the files that matter has changed since.
-    fn update_the_base_if_needed(&self, record: &mut Record, base: &Base) -> Result<()> {
+    fn update_the_base_if_needed(&self, record: &mut Record, base: &BaseBranch) -> Result<()> {
         if record.is_entered || record.usable_with != Some(self.layout.digest_of_key_files(base)?) {
             self.update_the_base(base)?;
             record.usable_with = Some(self.layout.digest_of_key_files(base)?);
@@ -90,9 +90,9 @@ impl JobTree {
     }
 }
 
-impl Layout {
+impl TreeLayout {
     /// Keeps the base's commit from the person's `git gc`, and returns it.
-    fn pin(&self, base: &Base) -> Result<String> {
+    fn pin(&self, base: &BaseBranch) -> Result<CommitId> {
         let commit = base.commit(&self.repo)?;
         let pin = format!("{}/{commit}", self.pins());
         if self.repo.commit_of(&pin)?.is_none() {
@@ -101,7 +101,7 @@ impl Layout {
         Ok(commit)
     }
 
-    fn name_the_default_branch(&self, base: &Base) -> Result<()> {
+    fn name_the_default_branch(&self, base: &BaseBranch) -> Result<()> {
         let Some(remote) = &base.remote else { return Ok(()) };
         let target = format!("ref: {}\n", base.full_ref());
         JobFolder::open(&self.git_common_dir())?
@@ -110,12 +110,12 @@ impl Layout {
 
     /// A digest of the base's commit, of its refs in the private repository, and of the files without
     /// which git refuses that repository.
-    fn digest_of_key_files(&self, base: &Base) -> Result<String> {
+    fn digest_of_key_files(&self, base: &BaseBranch) -> Result<String> {
         let private = JobFolder::open(&self.git_common_dir())?;
         let mut names = names_of(base, None);
         names.extend(["config", "packed-refs", "HEAD"].map(str::to_owned));
         names.extend(["config.worktree", "HEAD"].map(|name| format!("{PRIVATE_GIT_DIR}/{name}")));
-        let mut all = base.commit(&self.repo)?;
+        let mut all = base.commit(&self.repo)?.to_string();
         for name in names {
             all += &name;
             if private.metadata(&name)?.is_some_and(|about| about.is_file())
@@ -131,7 +131,7 @@ impl Layout {
     /// yet, so git may run on it outside the sandbox.
     fn make_the_private_repository(
         &self,
-        base: &Base,
+        base: &BaseBranch,
         tags: &BTreeMap<String, String>,
     ) -> Result<()> {
         let draft = self.private.join("draft");
@@ -157,7 +157,7 @@ impl Layout {
         // git would write a file for each tag, and a repository may have thousands.
         let mut refs = tags.clone();
         let commit = self.pin(base)?;
-        refs.extend(names_of(base, None).into_iter().map(|name| (name, commit.clone())));
+        refs.extend(names_of(base, None).into_iter().map(|name| (name, commit.to_string())));
         let lines: String = refs.iter().map(|(name, id)| format!("{id} {name}\n")).collect();
         replace_file(&draft.join("packed-refs"), lines.as_bytes())?;
         Ok(std::fs::rename(draft, self.git_common_dir())?)
@@ -196,11 +196,11 @@ impl Layout {
 }
 
 /// The refs that hold the base in a tree which is on this branch.
-fn names_of(base: &Base, branch: Option<&str>) -> Vec<String> {
+fn names_of(base: &BaseBranch, branch: Option<&BranchName>) -> Vec<String> {
     let mut names = vec![base.full_ref()];
     // Scripts and agents also know the base by its local name, as in `git diff main`.
     if base.remote.is_some() && branch != Some(&base.branch) {
-        names.push(format!("refs/heads/{}", base.branch));
+        names.push(base.branch.full_ref());
     }
     names
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cap_std::fs::MetadataExt;
 
-use super::Layout;
+use super::TreeLayout;
 use crate::repo::JobFolder;
 
 /// The files of a folder of hooks, by their paths in it.
@@ -19,7 +19,7 @@ struct File {
     is_executable: bool,
 }
 
-impl Layout {
+impl TreeLayout {
     /// The copy that no job can write.
     pub(super) fn persons_hooks(&self) -> PathBuf {
         self.settings().join("hooks")

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Layout;
+use super::TreeLayout;
 use crate::repo::config::{self, Setting};
-use crate::repo::{Base, JobFolder, Submodule, read_if_there, without_credentials};
+use crate::repo::{BaseBranch, JobFolder, Submodule, read_if_there, without_credentials};
 
 /// The settings that are lent to every repository that a job makes or fills, such as a submodule.
 const GLOBAL_SETTINGS: [&str; 9] = [
@@ -46,7 +46,7 @@ const FIXED_SETTINGS: [(&str, &str); 4] = [
     ("maintenance.autodetach", "false"),
 ];
 
-impl Layout {
+impl TreeLayout {
     /// The settings for `~/.gitconfig` in a job's home.
     pub fn global_settings_file(&self) -> PathBuf {
         self.settings().join("global")
@@ -59,7 +59,7 @@ impl Layout {
     pub(super) fn write_settings(
         &self,
         settings: &[Setting],
-        base: &Base,
+        base: &BaseBranch,
         submodules: &[Submodule],
     ) -> Result<()> {
         let mut common = starting_with(settings, &GLOBAL_SETTINGS);
@@ -113,7 +113,7 @@ impl Layout {
     }
 
     /// The settings that name the base's remote, and refuse any push.
-    fn remote_settings(&self, settings: &[Setting], base: &Base) -> Result<Vec<Setting>> {
+    fn remote_settings(&self, settings: &[Setting], base: &BaseBranch) -> Result<Vec<Setting>> {
         let mut lent = vec![Setting::new("url.relay::.pushinsteadof", "")];
         let Some(remote) = &base.remote else { return Ok(lent) };
         let url = without_credentials(&self.repo.remote_url(remote)?);

@@ -35,7 +35,8 @@ pub use self::shell_git::SandboxCommands;
 use self::sync::Position;
 use super::launcher::{Invocation, Launcher};
 use super::worktrees::{self, remove_folder, replace_file};
-use super::{Git, JobFolder, Repo, Salvage, Submodule, Tree, git};
+use super::{Git, JobFolder, Repo, Salvage, Submodule, WorkingTree};
+use crate::model::ids::{BranchName, CommitId};
 
 /// The tree's name in its private repository, and its git folder there.
 const PRIVATE_NAME: &str = "tree";
@@ -43,7 +44,7 @@ const PRIVATE_GIT_DIR: &str = "worktrees/tree";
 
 /// Where a tree's parts are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Layout {
+pub struct TreeLayout {
     pub repo: Repo,
     /// The name of the tree's folder.
     pub key: String,
@@ -59,9 +60,9 @@ pub struct Layout {
 /// A tree, with the means to run git on its private folder.
 #[derive(Clone)]
 pub struct JobTree {
-    pub layout: Layout,
+    pub layout: TreeLayout,
     /// The tree as jobs see it.
-    pub inside: Tree,
+    pub inside: WorkingTree,
     sandbox: Arc<dyn Launcher>,
 }
 
@@ -72,7 +73,7 @@ struct Record {
     /// The private folder may hold work that the clone lacks.
     is_entered: bool,
     /// The card's branch. It is the only one of the clone's that the tree can move.
-    branch: Option<String>,
+    branch: Option<BranchName>,
     /// Where each folder stood when they last agreed.
     registered: Option<Position>,
     private: Option<Position>,
@@ -84,7 +85,7 @@ struct Record {
     nested: Vec<Nested>,
 }
 
-impl Layout {
+impl TreeLayout {
     /// The private repository, which jobs can write.
     pub fn git_common_dir(&self) -> PathBuf {
         self.private.join("git")
@@ -106,7 +107,7 @@ impl Layout {
     }
 
     /// The branch that the tree is on, as the clone knows it.
-    pub fn branch(&self) -> Result<Option<String>> {
+    pub fn branch(&self) -> Result<Option<BranchName>> {
         if !self.registered().exists() {
             return Ok(None);
         }
@@ -114,13 +115,13 @@ impl Layout {
     }
 
     /// The commit that the tree is at, as the clone knows it.
-    pub fn head(&self) -> Result<String> {
+    pub fn head(&self) -> Result<CommitId> {
         self.outside().head()
     }
 
     /// The tree as shell nodes see it.
-    pub fn outside(&self) -> Tree {
-        Tree {
+    pub fn outside(&self) -> WorkingTree {
+        WorkingTree {
             path: self.tree.clone(),
             git: self.git_of(&self.registered()),
             common_dir: self.repo.common_dir.clone(),
@@ -218,12 +219,12 @@ impl Layout {
 
 impl JobTree {
     /// `sandbox` runs commands where they can write the tree and its private repository.
-    pub fn new(layout: Layout, sandbox: Arc<dyn Launcher>) -> JobTree {
+    pub fn new(layout: TreeLayout, sandbox: Arc<dyn Launcher>) -> JobTree {
         let git = layout
             .git_of(&layout.git_dir())
             .with_variable("GIT_CONFIG_GLOBAL", layout.global_settings_file())
             .through(Arc::clone(&sandbox));
-        let inside = Tree {
+        let inside = WorkingTree {
             path: layout.tree.clone(),
             git,
             common_dir: layout.git_common_dir(),
@@ -233,15 +234,15 @@ impl JobTree {
     }
 
     /// Moves a clean tree to `commit`, with its submodules: on `branch`, or else detached.
-    pub fn check_out(&self, branch: Option<&str>, commit: &str) -> Result<()> {
+    pub fn check_out(&self, branch: Option<&BranchName>, commit: &CommitId) -> Result<()> {
         self.inside.check_out(branch, commit)?;
         self.inside.update_submodules()
     }
 
     /// Sets the loose files aside in the clone, and leaves the tree clean.
-    pub fn salvage_loose_files(&self, card_ref: &str) -> Result<Option<Salvage>> {
-        let import = |commit: &str| self.import(&[commit]);
-        let salvage = self.inside.salvage_loose_files(&self.layout.repo, card_ref, import)?;
+    pub fn salvage_loose_files(&self, owner: &str) -> Result<Option<Salvage>> {
+        let import = |commit: &CommitId| self.import(&[commit.as_str()]);
+        let salvage = self.inside.salvage_loose_files(&self.layout.repo, owner, import)?;
         if salvage.is_some() {
             self.inside.update_submodules()?;
         }
@@ -249,63 +250,53 @@ impl JobTree {
     }
 
     /// Keeps these ignored files of a tree that has no loose ones, and removes them.
-    pub fn salvage_ignored_files(
-        &self,
-        card_ref: &str,
-        files: &[String],
-    ) -> Result<Option<Salvage>> {
+    pub fn salvage_ignored_files(&self, owner: &str, files: &[String]) -> Result<Option<Salvage>> {
         if files.is_empty() {
             return Ok(None);
         }
         let add = ["update-index", "--add", "-z", "--stdin"];
         self.inside.git.run_with_input(&add, files.join("\0").as_bytes())?;
-        self.salvage_loose_files(card_ref)
+        self.salvage_loose_files(owner)
     }
 
     /// Keeps one of the tree's commits in the clone, unless some ref there already leads to it.
-    pub fn salvage_commit(&self, card_ref: &str, commit: &str) -> Result<Option<Salvage>> {
-        self.import(&[commit])?;
-        self.layout.repo.salvage_commit(card_ref, commit)
+    pub fn salvage_commit(&self, owner: &str, commit: &CommitId) -> Result<Option<Salvage>> {
+        self.import(&[commit.as_str()])?;
+        self.layout.repo.salvage_commit(owner, commit)
     }
 
     /// Keeps those of the commits that the tree has been at which it no longer holds.
     pub fn salvage_dropped_commits(
         &self,
-        card_ref: &str,
-        visited: &[String],
+        owner: &str,
+        visited: &[CommitId],
     ) -> Result<Vec<Salvage>> {
         let head = self.inside.head()?;
-        let mut left: Vec<_> = visited.iter().map(String::as_str).collect();
-        left.retain(|commit| *commit != head);
+        let mut left: Vec<_> = visited.iter().filter(|commit| **commit != head).collect();
         if left.is_empty() {
             return Ok(Vec::new());
         }
-        let list = [&["rev-list", "--ignore-missing"], &left[..], &["--not", &head, "--"]].concat();
+        let mut list = vec!["rev-list", "--ignore-missing"];
+        list.extend(left.iter().map(|commit| commit.as_str()));
+        list.extend(["--not", head.as_str(), "--"]);
         let not_held = self.inside.git.run(&list)?;
-        left.retain(|commit| not_held.contains(commit));
-        self.import(&[&head])?;
+        left.retain(|commit| not_held.contains(commit.as_str()));
+        self.import(&[head.as_str()])?;
         let imported = self.import_what_git_accepts(&left)?;
-        self.layout.repo.salvage_dropped_commits(card_ref, &imported, &head)
+        self.layout.repo.salvage_dropped_commits(owner, &imported, &head)
     }
 
     /// Keeps the private repository's stashes and branches, which would go with the tree.
-    pub fn salvage_stashes_and_branches(&self, card_ref: &str) -> Result<Vec<Salvage>> {
+    pub fn salvage_stashes_and_branches(&self, owner: &str) -> Result<Vec<Salvage>> {
         let git = &self.inside.git;
         let mut tips = Vec::new();
         if !self.inside.surely_lacks("refs/stash")? {
-            tips =
-                git::lines(&git.run(&["stash", "list", "--no-show-signature", "--format=%H"])?);
+            tips = git.list_commits(&["stash", "list", "--no-show-signature", "--format=%H"])?;
         }
-        tips.extend(git::lines(&git.run(&[
-            "rev-list",
-            "--no-walk",
-            "HEAD",
-            "--branches",
-            "--",
-        ])?));
+        tips.extend(git.list_commits(&["rev-list", "--no-walk", "HEAD", "--branches", "--"])?);
         let mut kept = Vec::new();
         for tip in tips {
-            kept.extend(self.salvage_commit(card_ref, &tip)?);
+            kept.extend(self.salvage_commit(owner, &tip)?);
         }
         Ok(kept)
     }

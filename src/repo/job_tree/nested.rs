@@ -10,10 +10,11 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Record};
+use super::{Record, TreeLayout};
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::worktrees::remove_folder;
-use crate::repo::{Git, JobFolder, Submodule, Tree};
+use crate::repo::{Git, JobFolder, Submodule, WorkingTree};
 
 /// A repository whose git folder has been set aside.
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,18 +22,18 @@ pub(super) struct Nested {
     /// From the top of the tree.
     path: PathBuf,
     /// The commit at which it was given a fresh git folder, if it was.
-    replaced_at: Option<String>,
+    replaced_at: Option<CommitId>,
     /// Its own git folder holds work that is nowhere else.
     has_work: bool,
 }
 
-impl Layout {
+impl TreeLayout {
     /// Sets aside the git folder of each repository that `parent` would look into. Calling it again
     /// undoes whatever a hook has since done to them.
     pub(super) fn set_nested_repositories_aside(
         &self,
         record: &mut Record,
-        parent: &Tree,
+        parent: &WorkingTree,
         with_work: &[String],
     ) -> Result<()> {
         let files = JobFolder::open(&self.tree)?;
@@ -59,7 +60,7 @@ impl Layout {
                 && self.replace_git_folder(submodule, &commit)?
             {
                 record.nested[index].replaced_at = Some(commit);
-                let submodule = Tree::open(&self.tree.join(&path))?;
+                let submodule = WorkingTree::open(&self.tree.join(&path))?;
                 self.set_nested_repositories_aside(record, &submodule, with_work)?;
             }
         }
@@ -74,7 +75,7 @@ impl Layout {
             let head = files.read(git_folder.join("HEAD"), 100).unwrap_or_default();
             // A shell node has moved the submodule, so only its fresh git folder fits its files.
             let has_moved = match (&nested.replaced_at, head) {
-                (Some(commit), Some(head)) => head.trim_ascii() != commit.as_bytes(),
+                (Some(commit), Some(head)) => head.trim_ascii() != commit.as_str().as_bytes(),
                 _ => false,
             };
             let has_a_folder = files.metadata(&nested.path)?.is_some_and(|about| about.is_dir());
@@ -103,7 +104,7 @@ impl Layout {
     }
 
     /// Says whether it could, which it cannot for a commit that the submodule's remote lacks.
-    fn replace_git_folder(&self, submodule: &Submodule, commit: &str) -> Result<bool> {
+    fn replace_git_folder(&self, submodule: &Submodule, commit: &CommitId) -> Result<bool> {
         let scratch = self.scratch();
         remove_folder(&scratch)?;
         let mirror = submodule.mirror.to_string_lossy();
@@ -111,7 +112,7 @@ impl Layout {
         Git::at(&self.private)
             .run(&[&clone[..], &[&mirror, &scratch.to_string_lossy()]].concat())?;
         let git = Git::at(&scratch);
-        if git.attempt(&["update-ref", "--no-deref", "HEAD", commit])?.is_err() {
+        if git.attempt(&["update-ref", "--no-deref", "HEAD", commit.as_str()])?.is_err() {
             return Ok(false);
         }
         git.run(&["read-tree", "HEAD"])?;
@@ -159,7 +160,7 @@ impl Layout {
 }
 
 /// Each submodule that is staged in a tree, as its commit and its path.
-fn submodule_commits(tree: &Tree) -> Result<Vec<(String, PathBuf)>> {
+fn submodule_commits(tree: &WorkingTree) -> Result<Vec<(CommitId, PathBuf)>> {
     use std::os::unix::ffi::OsStrExt;
 
     let listing = tree.git.bytes(&["ls-files", "-z", "--stage"], &[])?;
@@ -168,7 +169,7 @@ fn submodule_commits(tree: &Tree) -> Result<Vec<(String, PathBuf)>> {
     {
         let mut parts = entry.splitn(2, |byte| *byte == b'\t');
         let about = String::from_utf8_lossy(parts.next().unwrap_or_default());
-        let commit = about.split(' ').next().unwrap_or_default().to_owned();
+        let commit = about.split(' ').next().unwrap_or_default().parse()?;
         let path = std::ffi::OsStr::from_bytes(parts.next().unwrap_or_default());
         submodules.push((commit, path.into()));
     }

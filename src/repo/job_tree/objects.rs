@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::JobTree;
-use crate::model::card::is_commit_id;
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::{GitFailure, JobFolder, git};
 
@@ -25,7 +25,10 @@ impl JobTree {
         let repo = &self.layout.repo;
         let mut wanted = String::new();
         for id in ids {
-            ensure!(is_commit_id(id), "git in the tree gave {id:?} as an object's id.");
+            ensure!(
+                id.parse::<CommitId>().is_ok(),
+                "git in the tree gave {id:?} as an object's id."
+            );
             if repo.open()?.revparse_single(id).is_err() {
                 wanted += &format!("{id}\n");
             }
@@ -70,9 +73,10 @@ impl JobTree {
     }
 
     /// Imports those of these commits that git's checks accept, and returns them.
-    pub(super) fn import_what_git_accepts(&self, commits: &[&str]) -> Result<Vec<String>> {
-        match self.import(commits) {
-            Ok(()) => Ok(commits.iter().map(ToString::to_string).collect()),
+    pub(super) fn import_what_git_accepts(&self, commits: &[&CommitId]) -> Result<Vec<CommitId>> {
+        let ids: Vec<_> = commits.iter().map(|commit| commit.as_str()).collect();
+        match self.import(&ids) {
+            Ok(()) => Ok(commits.iter().copied().cloned().collect()),
             Err(error) if !error.is::<RefusedObjects>() => Err(error),
             Err(refusal) if commits.len() == 1 => {
                 log::warn!("{}: {} is not kept. {refusal}", self.layout.key, commits[0]);
@@ -104,7 +108,7 @@ impl JobTree {
         let store = self.layout.repo.lfs_folder()?;
         for path in paths {
             let digest = path.file_name().unwrap_or_default().to_string_lossy();
-            if digest.len() != 64 || !is_commit_id(&digest) {
+            if !text::is_a_digest(&digest) {
                 continue;
             }
             let folder = store.join(&digest[..2]).join(&digest[2..4]);

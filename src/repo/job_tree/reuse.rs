@@ -9,7 +9,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{JobTree, Layout, PRIVATE_GIT_DIR};
+use super::{JobTree, PRIVATE_GIT_DIR, TreeLayout};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits::MIB;
 use crate::repo::tree::ignore_rule_for;
 use crate::repo::worktrees::replace_file;
@@ -39,7 +40,7 @@ impl GitSettings {
     }
 }
 
-impl Layout {
+impl TreeLayout {
     /// Has the tree's git ignore these files, and no others that it was told of in this way.
     pub fn ignore_files(&self, paths: &[String]) -> Result<()> {
         let rules: String = paths.iter().map(|path| ignore_rule_for(path) + "\n").collect();
@@ -67,8 +68,8 @@ impl JobTree {
     /// With it, a file that has not changed is not written again, so build tools leave it alone.
     pub fn force_files_to(
         &self,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         saved_index: &Path,
     ) -> Result<()> {
         let index = self.layout.git_dir().join("index");
@@ -76,8 +77,8 @@ impl JobTree {
             copy_with_its_time(saved_index, &index)?;
         }
         let target = match branch {
-            Some(branch) => vec!["--no-track", "-B", branch, commit, "--"],
-            None => vec!["--detach", commit, "--"],
+            Some(branch) => vec!["--no-track", "-B", branch.as_str(), commit.as_str(), "--"],
+            None => vec!["--detach", commit.as_str(), "--"],
         };
         let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
         self.inside.git.run(&[&checkout[..], &target].concat())?;

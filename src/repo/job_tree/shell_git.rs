@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{JobTree, PRIVATE_GIT_DIR};
-use crate::repo::Base;
+use crate::model::ids::CommitId;
+use crate::repo::BaseBranch;
 use crate::repo::config::{self, Setting};
 
 /// What git puts into the command of a filter or a merge driver.
@@ -28,7 +29,7 @@ impl JobTree {
     /// settings that its environment must give git.
     pub fn prepare_a_shells_git(
         &self,
-        base: &Base,
+        base: &BaseBranch,
         folder: &Path,
         sandbox: &SandboxCommands,
     ) -> Result<Vec<(String, String)>> {
@@ -92,7 +93,7 @@ impl JobTree {
     }
 
     /// Whether the tree's `.lfsconfig`, which can name a server, is not the base's.
-    fn has_its_own_lfs_address(&self, base_commit: &str) -> Result<bool> {
+    fn has_its_own_lfs_address(&self, base_commit: &CommitId) -> Result<bool> {
         let files = self.inside.files()?;
         let Some(about) = files.metadata(".lfsconfig")? else { return Ok(false) };
         let repo = &self.layout.repo;

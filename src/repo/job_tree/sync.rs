@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{JobTree, Layout, PRIVATE_GIT_DIR, Record};
+use super::{JobTree, PRIVATE_GIT_DIR, Record, TreeLayout};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
 use crate::repo::worktrees::remove_folder;
-use crate::repo::{Base, Git, JobFolder, Salvage, Submodule, Tree, git};
+use crate::repo::{BaseBranch, Git, JobFolder, Salvage, Submodule, WorkingTree, git};
 
 /// What git keeps in a tree's git folder while a rebase, a merge or the like is under way.
 const OPERATION_FILES: [&str; 9] = [
@@ -33,10 +34,10 @@ const LOCK_AGE_MAX: Duration = Duration::from_secs(5);
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Position {
     /// `None` on a branch that has no commit yet.
-    head: Option<String>,
-    on_branch: Option<String>,
+    head: Option<CommitId>,
+    on_branch: Option<BranchName>,
     /// The commit of the card's branch.
-    tip: Option<String>,
+    tip: Option<CommitId>,
     /// A digest of what is staged.
     pub index: String,
     /// A digest of the index's file. While that stays the same, git need not be asked for the above.
@@ -45,7 +46,11 @@ pub(super) struct Position {
 
 impl Position {
     /// `earlier` is where the same folder stood before, if that is known.
-    pub fn of(tree: &Tree, branch: Option<&str>, earlier: Option<&Position>) -> Result<Position> {
+    pub fn of(
+        tree: &WorkingTree,
+        branch: Option<&BranchName>,
+        earlier: Option<&Position>,
+    ) -> Result<Position> {
         let file = JobFolder::open(&tree.common_dir)?.open_file(tree.git_dir.join("index"))?;
         let bytes = file.as_ref().map(File::metadata).transpose()?.map(|about| about.len());
         let is_empty = bytes.is_none_or(|bytes| bytes == EMPTY_INDEX_BYTES);
@@ -80,14 +85,14 @@ impl Position {
     }
 }
 
-pub(super) fn index_digest(tree: &Tree) -> Result<String> {
+pub(super) fn index_digest(tree: &WorkingTree) -> Result<String> {
     Ok(text::digest(tree.git.bytes(&["ls-files", "-z", "--stage"], &[])?))
 }
 
 impl JobTree {
     /// Makes the private folder ready for jobs, and the one that the tree uses. If the tree was not
     /// left, as after a crash, [`JobTree::export`] and [`JobTree::follow`] then settle the rest.
-    pub fn enter(&self, base: &Base, submodules: &[Submodule]) -> Result<()> {
+    pub fn enter(&self, base: &BaseBranch, submodules: &[Submodule]) -> Result<()> {
         let layout = &self.layout;
         layout.with_record(|record| {
             if !layout.registered().exists() {
@@ -111,13 +116,13 @@ impl JobTree {
 
     /// Gives the private folder whatever a shell node or a person has done in the tree since it was
     /// left. `branch` is the card's, if it has one.
-    pub fn follow(&self, branch: Option<&str>) -> Result<()> {
+    pub fn follow(&self, branch: Option<&BranchName>) -> Result<()> {
         let layout = &self.layout;
         layout.with_record(|record| {
             let registered = Position::of(&layout.outside(), branch, record.registered.as_ref())?;
             let is_known = registered.is_the_same_as(record.registered.as_ref());
-            if !is_known || record.branch.as_deref() != branch {
-                record.branch = branch.map(str::to_owned);
+            if !is_known || record.branch.as_ref() != branch {
+                record.branch = branch.cloned();
                 let before = record.private.take();
                 let index = layout.registered().join("index");
                 self.copy_to_the_private_folder(&registered, branch, &index, before.as_ref())?;
@@ -141,7 +146,7 @@ impl JobTree {
             if !record.is_entered {
                 return Ok(None);
             }
-            let branch = record.branch.as_deref();
+            let branch = record.branch.as_ref();
             let private = Position::of(&self.inside, branch, record.private.as_ref())?;
             let mut salvage = None;
             if !private.is_the_same_as(record.private.as_ref()) {
@@ -165,7 +170,7 @@ impl JobTree {
     pub(super) fn copy_to_the_private_folder(
         &self,
         position: &Position,
-        branch: Option<&str>,
+        branch: Option<&BranchName>,
         index: &Path,
         earlier: Option<&Position>,
     ) -> Result<()> {
@@ -196,11 +201,11 @@ impl JobTree {
         if let Some((branch, tip)) = branch.zip(position.tip.as_ref())
             && found.tip != position.tip
         {
-            git.run(&["update-ref", &format!("refs/heads/{branch}"), tip])?;
+            git.run(&["update-ref", &branch.full_ref(), tip.as_str()])?;
         }
         match (&position.on_branch, &position.head) {
             (Some(other), Some(head)) if branch != Some(other) => {
-                git.run(&["update-ref", &format!("refs/heads/{other}"), head])?;
+                git.run(&["update-ref", &other.full_ref(), head.as_str()])?;
                 self.inside.attach_to(other)
             }
             (Some(_), _) if found.on_branch == position.on_branch => Ok(()),
@@ -214,7 +219,7 @@ impl JobTree {
     fn copy_to_the_clone(&self, private: &Position, record: &Record) -> Result<Option<Salvage>> {
         let layout = &self.layout;
         let Some(commit) = private.tip.as_ref().or(private.head.as_ref()) else { return Ok(None) };
-        self.import(&[commit])?;
+        self.import(&[commit.as_str()])?;
         let mut salvage = None;
         match record.branch.as_ref().filter(|_| private.tip.is_some()) {
             Some(branch) => {
@@ -227,7 +232,7 @@ impl JobTree {
                     salvage = Some(layout.repo.keep_commit(&layout.owner, found)?);
                 }
                 if found.as_ref() != Some(commit) {
-                    layout.repo.move_branch(branch, found.as_deref(), commit)?;
+                    layout.repo.move_branch(branch, found.as_ref(), commit)?;
                 }
                 if layout.branch()?.as_ref() != Some(branch) {
                     layout.outside().attach_to(branch)?;
@@ -244,7 +249,10 @@ impl JobTree {
         }
         let is_at_the_commit = private.head.as_ref() == Some(commit);
         let staged = if is_at_the_commit { self.staged_tree()? } else { None };
-        self.stage_in_the_clone(&layout.index_only_git(), staged.as_ref().unwrap_or(commit))?;
+        self.stage_in_the_clone(
+            &layout.index_only_git(),
+            staged.as_deref().unwrap_or(commit.as_str()),
+        )?;
         Ok(salvage)
     }
 
@@ -272,7 +280,7 @@ impl JobTree {
     }
 }
 
-impl Layout {
+impl TreeLayout {
     /// git for the registered index that is not shown the tree's files, and so runs no filter.
     pub(super) fn index_only_git(&self) -> Git {
         let git_dir = self.registered();

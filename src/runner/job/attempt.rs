@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::outcome::Verdict;
+use super::outcome::NodeResult;
 use super::requests::Answers;
 use super::workplace::Workplace;
 use super::{Parts, agent, checked, set_up, shell_node, verify};
 use crate::model::flow::{Isolation, NodeType};
+use crate::model::ids::CommitId;
 use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
 use crate::model::run::Outcome;
 use crate::repo::Salvage;
@@ -20,7 +21,7 @@ use crate::runner::supervisor::Stop;
 use crate::runner::trees::{JobContext, Tools, TreeInUse};
 
 /// A node at work in its tree.
-pub struct Attempt<'a, 'job> {
+pub struct RunningAttempt<'a, 'job> {
     pub place: &'a Workplace<'job>,
     pub tree: &'a mut TreeInUse<'job>,
     pub context: &'a mut JobContext<'job>,
@@ -37,7 +38,7 @@ pub fn run(
     log: &mut JobLog,
     bundle: &Path,
     finished: &mut Finished,
-) -> Result<Verdict> {
+) -> Result<NodeResult> {
     let job = &held.assignment;
     let commands = parts.executor.commands(Arc::clone(&held.control))?;
     let mut publisher = parts.publisher.through(commands.outside());
@@ -71,7 +72,7 @@ pub fn run(
     let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
     let answers = Answers { masker: &masker, fetch_the_base: &fetch_the_base };
     let report = &mut finished.report;
-    let mut attempt = Attempt {
+    let mut attempt = RunningAttempt {
         place: &place,
         tree: &mut tree,
         context: &mut context,
@@ -91,7 +92,7 @@ pub fn run(
     Ok(verdict)
 }
 
-impl<'job> Attempt<'_, 'job> {
+impl<'job> RunningAttempt<'_, 'job> {
     pub fn job(&self) -> &'job Assignment {
         self.place.job
     }
@@ -109,7 +110,7 @@ impl<'job> Attempt<'_, 'job> {
         if !self.has_the_tree_to_itself() {
             return Ok(None);
         }
-        self.tree.tree.salvage_loose_files(&self.job().card_ref)
+        self.tree.tree.salvage_loose_files(self.job().card_ref.as_str())
     }
 
     /// Sets aside what a gate or a check has left. Only large salvage is news for the card.
@@ -122,7 +123,7 @@ impl<'job> Attempt<'_, 'job> {
         Ok(())
     }
 
-    fn perform(&mut self) -> Result<Verdict> {
+    fn perform(&mut self) -> Result<NodeResult> {
         let job = self.job();
         let is_a_gate = job.node_type == NodeType::Gate;
         let set_aside = if is_a_gate { self.clear_the_tree()? } else { None };
@@ -160,7 +161,7 @@ impl<'job> Attempt<'_, 'job> {
             self.context.tools.publisher.take_the_listing();
         }
 
-        let branch = self.has_a_branch().then_some(self.place.branch.as_str());
+        let branch = self.has_a_branch().then_some(&self.place.branch);
         self.tree.end(self.context, branch)?;
         if let Some(start) = &start {
             self.tree.keep_dropped_commits(start, self.context)?;
@@ -183,7 +184,7 @@ impl<'job> Attempt<'_, 'job> {
         Ok(verdict)
     }
 
-    fn run_the_node(&mut self) -> Result<Verdict> {
+    fn run_the_node(&mut self) -> Result<NodeResult> {
         let job = self.job();
         match (job.node_type, &job.success_check) {
             (NodeType::Agent, Some(check)) => checked::run(self, check),
@@ -210,7 +211,7 @@ impl<'job> Attempt<'_, 'job> {
         self.context.announce(tree.export()?);
         let publisher = self.context.tools.publisher;
         let tip = self.tip()?;
-        let pushed = job.commits.remote_sha.as_deref();
+        let pushed = job.commits.remote_sha.as_ref();
         let prepared = publisher.prepare_commits(&tip, pushed, &self.context.log.masker)?;
         if prepared != tip {
             tree.inside.check_out(Some(&self.place.branch), &prepared)?;
@@ -218,7 +219,7 @@ impl<'job> Attempt<'_, 'job> {
         Ok(())
     }
 
-    fn look_for_escaped_commits(&mut self, verdict: &Verdict) -> Result<()> {
+    fn look_for_escaped_commits(&mut self, verdict: &NodeResult) -> Result<()> {
         let job = self.job();
         let has_published = verdict.landed_sha.is_some() || verdict.remote_sha.is_some();
         if job.node_type == NodeType::Shell && has_published {
@@ -261,7 +262,7 @@ impl<'job> Attempt<'_, 'job> {
         Ok(checkpoint)
     }
 
-    fn tip(&self) -> Result<String> {
+    fn tip(&self) -> Result<CommitId> {
         self.place
             .parts
             .publisher

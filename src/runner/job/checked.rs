@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use regex::Regex;
 use serde_json::json;
 
-use super::attempt::Attempt;
+use super::attempt::RunningAttempt;
 use super::node_files::{self, NodeFiles};
-use super::outcome::{NOT_YET, Verdict};
+use super::outcome::{NOT_YET, NodeResult};
 use super::{agent, requests, set_up, shell_node, verify};
 use crate::model::api::views::RunView;
 use crate::model::flow::NodeType;
@@ -44,7 +44,7 @@ struct Judgement {
 }
 
 /// Runs the agent, and then the check.
-pub fn run(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Verdict> {
+pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeResult> {
     let job = attempt.job();
     let place = attempt.place;
     write_the_attempt_file(attempt, check)?;
@@ -56,7 +56,7 @@ pub fn run(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Verdict> {
         if passed {
             attempt.report.skipped_the_agent = true;
             let detail = "Already satisfied: the check passes here, so no agent was started and nothing was mended.";
-            return Ok(Verdict::new(Outcome::Succeeded, detail));
+            return Ok(NodeResult::new(Outcome::Succeeded, detail));
         }
         let verdict = shell_node::failure(place, refusal.as_deref(), output);
         if verdict.outcome == Outcome::Blocked {
@@ -97,14 +97,14 @@ pub fn run(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Verdict> {
         summary += text::tail(&output, limits::SUMMARY_BYTES.saturating_sub(summary.len()));
     }
     let verdict = if passed {
-        Verdict::new(Outcome::Succeeded, summary)
+        NodeResult::new(Outcome::Succeeded, summary)
     } else {
         shell_node::failure(place, refusal.as_deref(), summary)
     };
-    Ok(Verdict { no_changes: own.no_changes, ..verdict })
+    Ok(NodeResult { no_changes: own.no_changes, ..verdict })
 }
 
-fn write_the_attempt_file(attempt: &Attempt, check: &SuccessCheck) -> Result<()> {
+fn write_the_attempt_file(attempt: &RunningAttempt, check: &SuccessCheck) -> Result<()> {
     let job = attempt.job();
     let files = &attempt.place.files;
     let Vars { card_ref, title, description, .. } = &job.vars;
@@ -132,12 +132,14 @@ fn read_the_note(files: &NodeFiles) -> String {
     if !note.trim().is_empty() {
         return note;
     }
-    Verdict::declared(files, NodeType::Agent).and_then(|verdict| verdict.detail).unwrap_or_default()
+    NodeResult::declared(files, NodeType::Agent)
+        .and_then(|verdict| verdict.detail)
+        .unwrap_or_default()
 }
 
 /// Whether the agent has asked a person. If the board cannot say, the check runs, and the question
 /// outranks its verdict all the same.
-fn has_asked(attempt: &mut Attempt) -> bool {
+fn has_asked(attempt: &mut RunningAttempt) -> bool {
     let job = attempt.job();
     let runs: Vec<RunView> =
         match attempt.context.link.client.get(&format!("/cards/{}/runs", job.card_ref)) {
@@ -147,13 +149,13 @@ fn has_asked(attempt: &mut Attempt) -> bool {
                 return false;
             }
         };
-    let mut attempts = runs.iter().take(1).flat_map(|view| &view.node_executions);
+    let mut attempts = runs.iter().take(1).flat_map(|view| &view.attempts);
     attempts
         .any(|other| other.asked && other.node_key == job.node_id && other.finished_at.is_none())
 }
 
 /// Runs the check. Like a gate, it judges what would land, with the verdicts' home.
-fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+fn judge(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<Judgement> {
     let set_aside = attempt.clear_the_tree()?;
     let had_loose_files = set_aside.is_some();
     attempt.context.announce(set_aside);
@@ -170,7 +172,10 @@ fn judge(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
     Ok(judgement)
 }
 
-fn judge_in_a_judging_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+fn judge_in_a_judging_tree(
+    attempt: &mut RunningAttempt,
+    check: &SuccessCheck,
+) -> Result<Judgement> {
     let tree = match verify::prepare(attempt)? {
         Ok(tree) => tree,
         Err(failure) => {
@@ -194,7 +199,7 @@ fn judge_in_a_judging_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Resul
     Ok(judgement)
 }
 
-fn judge_in_its_own_tree(attempt: &mut Attempt, check: &SuccessCheck) -> Result<Judgement> {
+fn judge_in_its_own_tree(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<Judgement> {
     if attempt.has_the_tree_to_itself()
         && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
     {
@@ -218,7 +223,7 @@ fn run_once(commands: &TreeCommands, check: &SuccessCheck, log: &mut JobLog) -> 
 }
 
 fn run_until_it_decides(
-    attempt: &mut Attempt,
+    attempt: &mut RunningAttempt,
     check: &SuccessCheck,
     run: impl Fn(&mut JobLog) -> Result<Ran>,
 ) -> Result<Judgement> {
@@ -260,7 +265,7 @@ fn run_until_it_decides(
 }
 
 impl Judgement {
-    fn could_not_run(set_up_failure: Verdict) -> Judgement {
+    fn could_not_run(set_up_failure: NodeResult) -> Judgement {
         let output = set_up_failure.detail.unwrap_or_default();
         Judgement { passed: false, how: "could not run".to_owned(), output, refusal: None }
     }

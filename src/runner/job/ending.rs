@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::outcome::Verdict;
+use super::outcome::NodeResult;
 use super::{Parts, attempt, spend};
 use crate::model::flow::NodeType;
 use crate::model::input::limits;
@@ -36,7 +36,7 @@ pub fn run_to_the_end(
             return Err(stop);
         }
         Err(Err(trouble)) => {
-            let mut verdict = Verdict::blocked_by(&trouble);
+            let mut verdict = NodeResult::blocked_by(&trouble);
             if trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent {
                 verdict.outcome = Outcome::Failed;
             }

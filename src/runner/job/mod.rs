@@ -33,9 +33,8 @@ use super::publisher::{Listing, Publisher};
 use super::supervisor::Stop;
 use super::trees::{Tools, Trees};
 use crate::client::Lease;
-use crate::model::ids::{JobId, RunId};
+use crate::model::ids::{CardRef, JobId, RunId};
 use crate::model::protocol::{BaseTrial, Release};
-use crate::model::text;
 
 /// The runner's parts, as a job uses them.
 pub struct Parts {
@@ -57,7 +56,7 @@ pub struct Parts {
     pub test_runs: verify::TestRuns,
     pub base_results: verify::BaseResults,
     /// Each card, with something refused that has blocked it once.
-    pub refusals: Mutex<BTreeSet<(String, String)>>,
+    pub refusals: Mutex<BTreeSet<(CardRef, String)>>,
 }
 
 /// Runs a job and reports it. Says whether it is settled, and so will not be offered again.
@@ -136,9 +135,11 @@ fn deliver(
             log::warn!("{label}: the board did not take its result. {refusal}");
             spend::tell(&parts.link.client, &lease, &report);
             if let Some(checkpoint) = finished.checkpoint {
-                let kept =
-                    parts.publisher.repo.keep_commit(&card_ref, &checkpoint.change.git_sha)?;
-                parts.link.announce(&card_ref, &kept);
+                let kept = parts
+                    .publisher
+                    .repo
+                    .keep_commit(card_ref.as_str(), &checkpoint.change.git_sha)?;
+                parts.link.announce(card_ref.as_str(), &kept);
             }
             Ok(false)
         }
@@ -153,8 +154,7 @@ fn deliver(
         Delivery::Taken(reply) => {
             let mut news = reply.outcome.map_or(report.outcome, |outcome| outcome.to_string());
             if let Some(commit) = &report.landed_sha {
-                news +=
-                    &format!("; landed on {} as {}", parts.publisher.base, text::short_sha(commit));
+                news += &format!("; landed on {} as {}", parts.publisher.base, commit.short());
             }
             log::info!("{label}: {news}");
             if let Some(release) = &reply.release {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::model::protocol::{Assignment, JobKind};
 use crate::repo::JobFolder;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 
 pub const OUTCOME: &str = "outcome.json";
 pub const SCRIPT: &str = "script.sh";
@@ -21,9 +21,9 @@ pub const PROMPT: &str = "prompt.md";
 pub struct NodeFiles(JobFolder);
 
 impl NodeFiles {
-    pub fn create(layout: &Layout, job: &Assignment) -> Result<NodeFiles> {
+    pub fn create(layout: &TreeLayout, job: &Assignment) -> Result<NodeFiles> {
         let name = if job.kind == JobKind::Talk { ".talk" } else { &job.node_id };
-        let folder = JobFolder::open(&layout.node_files().join(&job.card_ref).join(name))?;
+        let folder = JobFolder::open(&layout.node_files().join(job.card_ref.as_str()).join(name))?;
         // A node of this name in another flow may have left a link, which a shell node would follow.
         for name in [OUTCOME, SCRATCH, SUMMARY] {
             if folder.metadata(name)?.is_some_and(|about| !about.is_file()) {

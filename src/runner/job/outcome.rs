@@ -6,11 +6,13 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::node_files::{self, NodeFiles};
+use crate::model::api::lenient;
 use crate::model::flow::NodeType;
+use crate::model::ids::CommitId;
 use crate::model::input::document;
 use crate::model::input::limits;
 use crate::model::run::Outcome;
-use crate::repo::Outage;
+use crate::repo::RemoteOutage;
 
 /// The exit code with which a gate, or a shell node that waits, asks to be run again later.
 pub const NOT_YET: u8 = 75;
@@ -21,7 +23,7 @@ pub(super) const ASKED_FILE: &str = "asked";
 /// Inside a job on this card, tells its runner that the job has asked a person, and so should end.
 pub fn note_a_question(card_ref: &str) {
     if std::env::var("RELAY_REF").is_ok_and(|own| own == card_ref)
-        && let Ok(outcome) = Verdict::file_of_this_job("needs-input")
+        && let Ok(outcome) = NodeResult::file_of_this_job("needs-input")
         && let Err(error) = std::fs::write(outcome.with_file_name(ASKED_FILE), "")
     {
         log::warn!("The runner could not be told of the question: {error}");
@@ -30,24 +32,24 @@ pub fn note_a_question(card_ref: &str) {
 
 /// How a node went.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct NodeResult {
     pub outcome: Outcome,
     #[serde(default)]
     pub detail: Option<String>,
     #[serde(default)]
     pub no_changes: bool,
-    #[serde(default)]
-    pub landed_sha: Option<String>,
-    #[serde(default)]
-    pub remote_sha: Option<String>,
+    #[serde(default, deserialize_with = "lenient::commit_id")]
+    pub landed_sha: Option<CommitId>,
+    #[serde(default, deserialize_with = "lenient::commit_id")]
+    pub remote_sha: Option<CommitId>,
     /// With `blocked`: a remote was out of reach.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outage: bool,
 }
 
-impl Verdict {
-    pub fn new(outcome: Outcome, detail: impl Into<String>) -> Verdict {
-        Verdict {
+impl NodeResult {
+    pub fn new(outcome: Outcome, detail: impl Into<String>) -> NodeResult {
+        NodeResult {
             outcome,
             detail: Some(detail.into()),
             no_changes: false,
@@ -58,22 +60,22 @@ impl Verdict {
     }
 
     /// The verdict on trouble that is not the card's fault.
-    pub fn blocked_by(trouble: &anyhow::Error) -> Verdict {
-        match trouble.downcast_ref::<Outage>() {
+    pub fn blocked_by(trouble: &anyhow::Error) -> NodeResult {
+        match trouble.downcast_ref::<RemoteOutage>() {
             Some(outage) => {
-                Verdict { outage: true, ..Verdict::new(Outcome::Blocked, outage.to_string()) }
+                NodeResult { outage: true, ..NodeResult::new(Outcome::Blocked, outage.to_string()) }
             }
-            None => Verdict::new(Outcome::Blocked, format!("{trouble:#}")),
+            None => NodeResult::new(Outcome::Blocked, format!("{trouble:#}")),
         }
     }
 
     /// A success with nothing to say.
-    pub fn succeeded() -> Verdict {
-        Verdict { detail: None, ..Verdict::new(Outcome::Succeeded, "") }
+    pub fn succeeded() -> NodeResult {
+        NodeResult { detail: None, ..NodeResult::new(Outcome::Succeeded, "") }
     }
 
     /// Adds a paragraph to the detail, if there is one to add.
-    pub fn with_a_note(mut self, note: Option<String>) -> Verdict {
+    pub fn with_a_note(mut self, note: Option<String>) -> NodeResult {
         if let Some(note) = note {
             self.detail = Some(format!("{}\n\n{note}", self.detail.unwrap_or_default()));
         }
@@ -94,11 +96,11 @@ impl Verdict {
 
     /// What a node has declared, if anything. Only a flow's own shell line may declare `blocked`:
     /// an agent could use it to get round its limit of retries.
-    pub(super) fn declared(files: &NodeFiles, by: NodeType) -> Option<Verdict> {
+    pub(super) fn declared(files: &NodeFiles, by: NodeType) -> Option<NodeResult> {
         let parsed = match files.read(node_files::OUTCOME, limits::UPLOAD_BODY_BYTES) {
             Ok(None) => return None,
             Ok(Some(bytes)) => document::parse_json(&bytes)
-                .and_then(|value| document::from_value::<Verdict>(&value)),
+                .and_then(|value| document::from_value::<NodeResult>(&value)),
             Err(error) => Err(format!("{error:#}")),
         };
         let problem = match parsed {
@@ -112,6 +114,6 @@ impl Verdict {
         let detail = format!(
             "The outcome file is not valid: {problem}. Use `relay outcome succeeded|failed|partial`."
         );
-        Some(Verdict::new(Outcome::Failed, detail))
+        Some(NodeResult::new(Outcome::Failed, detail))
     }
 }

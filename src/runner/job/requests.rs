@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use serde::{Deserialize, Serialize};
 
 use crate::model::input::limits;
-use crate::repo::Outage;
+use crate::repo::RemoteOutage;
 use crate::runner::masking::Masker;
 
 /// The variable that names the socket, and the socket's name in the job's temporary folder.
@@ -31,7 +31,7 @@ pub enum Request {
 /// Why a request has failed.
 #[derive(Serialize, Deserialize)]
 enum Failure {
-    Outage(Outage),
+    Outage(RemoteOutage),
     Other(String),
 }
 
@@ -97,10 +97,11 @@ impl Answers<'_> {
             Request::Mask(text) => Ok(self.masker.mask(&text)),
             Request::FetchTheBase => match (self.fetch_the_base)() {
                 Ok(()) => Ok(String::new()),
-                Err(error) => Err(match error.downcast::<Outage>() {
-                    Ok(outage) => {
-                        Failure::Outage(Outage { words: self.masker.mask(&outage.words), ..outage })
-                    }
+                Err(error) => Err(match error.downcast::<RemoteOutage>() {
+                    Ok(outage) => Failure::Outage(RemoteOutage {
+                        words: self.masker.mask(&outage.words),
+                        ..outage
+                    }),
                     Err(error) => Failure::Other(self.masker.mask(&format!("{error:#}"))),
                 }),
             },

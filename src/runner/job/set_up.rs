@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::attempt::Attempt;
-use super::outcome::Verdict;
+use super::attempt::RunningAttempt;
+use super::outcome::NodeResult;
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::runner::sandbox::Home;
@@ -11,7 +11,7 @@ use crate::runner::trees::{SetUp, SetUpFailure};
 
 /// Runs set-up if the tree is not ready for this home. If it fails, that is an error, which blocks
 /// the card. But where the card's own changes broke it, the failure is returned as a verdict.
-pub fn prepare(attempt: &mut Attempt, home: Home) -> Result<Option<Verdict>> {
+pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeResult>> {
     let job = attempt.job();
     let tree = &attempt.tree.tree;
     if tree.inside.is_rebasing()? {
@@ -34,20 +34,20 @@ pub fn prepare(attempt: &mut Attempt, home: Home) -> Result<Option<Verdict>> {
 }
 
 /// The verdict on a failed set-up, or an error if the card is not to blame.
-pub fn verdict_on(attempt: &Attempt, failure: &SetUpFailure) -> Result<Verdict> {
+pub fn verdict_on(attempt: &RunningAttempt, failure: &SetUpFailure) -> Result<NodeResult> {
     if attempt.job().node_type == NodeType::Shell || !may_be_the_cards_fault(attempt, failure)? {
         bail!(failure.explain());
     }
-    Ok(Verdict::new(Outcome::Failed, failure.blame_the_card()))
+    Ok(NodeResult::new(Outcome::Failed, failure.blame_the_card()))
 }
 
-fn may_be_the_cards_fault(attempt: &Attempt, failure: &SetUpFailure) -> Result<bool> {
+fn may_be_the_cards_fault(attempt: &RunningAttempt, failure: &SetUpFailure) -> Result<bool> {
     if failure.ran.refusal.is_some() {
         return Ok(false);
     }
     let parts = attempt.place.parts;
     let tree = &attempt.tree.tree.inside;
-    let fork = tree.fork_point(&parts.publisher.base.full_ref())?;
+    let fork = tree.fork_point(&parts.publisher.base)?;
     let has_loose_work = !attempt.tree.is_unused && !tree.loose()?.is_empty();
     Ok(has_loose_work || parts.trees.inputs_differ(&fork, &tree.head()?, &failure.line)?)
 }

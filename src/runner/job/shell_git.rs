@@ -17,8 +17,8 @@ use super::workplace::Workplace;
 use crate::client::home;
 use crate::model::input::limits::KIB;
 use crate::model::text;
-use crate::repo::Base;
-use crate::repo::job_tree::{HookCall, JobTree, Layout, SandboxCommands};
+use crate::repo::BaseBranch;
+use crate::repo::job_tree::{HookCall, JobTree, SandboxCommands, TreeLayout};
 use crate::runner::commands::Confinement;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::{Home, Variables};
@@ -42,8 +42,8 @@ pub struct ShellGit {
 /// What `relay in-sandbox` is told.
 #[derive(Serialize, Deserialize)]
 struct Orders {
-    layout: Layout,
-    base: Base,
+    layout: TreeLayout,
+    base: BaseBranch,
     confinement: Confinement,
 }
 

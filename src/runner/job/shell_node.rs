@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::attempt::Attempt;
-use super::outcome::{NOT_YET, Verdict};
+use super::attempt::RunningAttempt;
+use super::outcome::{NOT_YET, NodeResult};
 use super::shell_git::ShellGit;
 use super::workplace::Workplace;
 use super::{node_files, script};
@@ -18,7 +18,7 @@ use crate::runner::supervisor::Ending;
 use crate::runner::tree_commands::{Ran, TreeCommands};
 
 /// Runs the node in its own tree, and reaches its verdict.
-pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
+pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let place = attempt.place;
     let log = &mut *attempt.context.log;
     let commands = place.commands_in(&place.layout);
@@ -41,35 +41,35 @@ pub fn run_a_gate(place: &Workplace, commands: &TreeCommands, log: &mut JobLog) 
 }
 
 /// The node's verdict, once its line has run.
-pub fn verdict_on(attempt: &mut Attempt, ran: &Ran) -> Verdict {
+pub fn verdict_on(attempt: &mut RunningAttempt, ran: &Ran) -> NodeResult {
     let job = attempt.job();
     let place = attempt.place;
-    if let Some(declared) = Verdict::declared(&place.files, job.node_type) {
+    if let Some(declared) = NodeResult::declared(&place.files, job.node_type) {
         return declared;
     }
     if ran.succeeded() {
-        return Verdict::succeeded();
+        return NodeResult::succeeded();
     }
     let account = ran.account(&job.run);
     if job.may_say_not_yet && ran.ending == Ending::Exited(NOT_YET.into()) {
         attempt.report.not_yet = true;
-        return Verdict::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
+        return NodeResult::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
     }
     failure(place, ran.refusal.as_deref(), account)
 }
 
 /// The verdict on a command that has failed. One that was refused something blocks the card, so that
 /// no agent is paid to mend that. If a person then retries without allowing it, the agent is told.
-pub fn failure(place: &Workplace, refusal: Option<&str>, account: String) -> Verdict {
-    let Some(refusal) = refusal else { return Verdict::new(Outcome::Failed, account) };
+pub fn failure(place: &Workplace, refusal: Option<&str>, account: String) -> NodeResult {
+    let Some(refusal) = refusal else { return NodeResult::new(Outcome::Failed, account) };
     let is_news =
         place.parts.refusals.lock().insert((place.job.card_ref.clone(), place.job.node_id.clone()));
     if is_news {
         let advice = "Or retry as it is, to have the agent do without.";
-        return Verdict::new(Outcome::Blocked, format!("{refusal} {advice}\n\n{account}"));
+        return NodeResult::new(Outcome::Blocked, format!("{refusal} {advice}\n\n{account}"));
     }
     let advice = "A person has seen that, and wants the work done without it.";
-    Verdict::new(Outcome::Failed, format!("{refusal} {advice}\n\n{account}"))
+    NodeResult::new(Outcome::Failed, format!("{refusal} {advice}\n\n{account}"))
 }
 
 /// The node's line, with its placeholders filled in.

@@ -8,8 +8,9 @@ use anyhow::Result;
 use super::node_files::{self, NodeFiles};
 use super::{Parts, requests};
 use crate::model::flow::NodeType;
+use crate::model::ids::BranchName;
 use crate::model::protocol::{Assignment, JobKind};
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 use crate::runner::commands::{Commands, Confinement};
 use crate::runner::environment::variables;
 use crate::runner::sandbox::{Home, Variables};
@@ -23,8 +24,8 @@ pub struct Workplace<'a> {
     pub job: &'a Assignment,
     pub commands: &'a Commands<'a>,
     tools: Tools<'a>,
-    pub layout: Layout,
-    pub branch: String,
+    pub layout: TreeLayout,
+    pub branch: BranchName,
     pub files: NodeFiles,
 }
 
@@ -33,23 +34,24 @@ impl<'a> Workplace<'a> {
         parts: &'a Parts,
         job: &'a Assignment,
         tools: Tools<'a>,
-        layout: Layout,
-        branch: String,
+        layout: TreeLayout,
+        branch: BranchName,
     ) -> Result<Workplace<'a>> {
         let files = NodeFiles::create(&layout, job)?;
         Ok(Workplace { parts, job, commands: tools.commands, tools, layout, branch, files })
     }
 
     /// The node's commands in its own tree, or in a judging tree.
-    pub fn commands_in(&self, layout: &Layout) -> TreeCommands<'a> {
+    pub fn commands_in(&self, layout: &TreeLayout) -> TreeCommands<'a> {
         let job = self.job;
         let trees = &self.parts.trees;
-        let mut commands = trees.commands_in(layout, &job.card_ref, &self.branch, self.tools);
+        let mut commands =
+            trees.commands_in(layout, job.card_ref.as_str(), self.branch.as_str(), self.tools);
         let access = &mut commands.access;
         if job.kind == JobKind::Talk {
             access.read.append(&mut access.write);
         }
-        access.read.push(self.layout.node_files().join(&job.card_ref));
+        access.read.push(self.layout.node_files().join(job.card_ref.as_str()));
         // A shell node runs its script from there, outside the sandbox.
         if job.node_type != NodeType::Shell {
             access.write.push(self.files.folder().to_owned());
@@ -68,14 +70,14 @@ impl<'a> Workplace<'a> {
     /// tree is left.
     pub fn session_to_resume(&self) -> Result<Option<&'a str>> {
         let Some(session) = self.job.resume_session.as_deref() else { return Ok(None) };
-        let notes = self.parts.trees.notes.of(&self.job.card_ref)?;
+        let notes = self.parts.trees.notes.of(self.job.card_ref.as_str())?;
         let has_moved = notes.sessions.get(session).is_some_and(|tree| *tree != self.layout.key);
         Ok((!has_moved).then_some(session))
     }
 
     pub fn note_a_session(&self, session: Option<String>) -> Result<()> {
         let Some(session) = session else { return Ok(()) };
-        self.parts.trees.notes.edit(&self.job.card_ref, |notes| {
+        self.parts.trees.notes.edit(self.job.card_ref.as_str(), |notes| {
             notes.sessions.insert(session, self.layout.key.clone());
         })
     }
@@ -109,8 +111,8 @@ impl<'a> Workplace<'a> {
         let vars = &self.job.vars;
         let or_blank = |value: &Option<String>| value.clone().unwrap_or_default();
         Some(match name {
-            "ref" => self.job.card_ref.clone(),
-            "branch" => self.branch.clone(),
+            "ref" => self.job.card_ref.to_string(),
+            "branch" => self.branch.to_string(),
             "base" => self.parts.publisher.base.to_string(),
             "relay" => "relay".to_owned(),
             "url" => self.parts.link.client.address().to_string(),

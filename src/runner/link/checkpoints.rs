@@ -6,32 +6,33 @@ use anyhow::{Context, Result};
 
 use crate::client::{Client, segment};
 use crate::model::api::views::CheckpointView;
+use crate::model::ids::CommitId;
 use crate::model::input::limits;
 use crate::model::protocol::{Assignment, Change, CheckpointUpload};
-use crate::repo::{Base, Repo};
+use crate::repo::{BaseBranch, Repo};
 use crate::runner::publisher::Publisher;
 
 /// Describes all that `tip` changes after `fork`. It leaves a file at `bundle` if there are commits
 /// to send, and one at [`patch_path`] for each diff that is not exact, if they are small enough.
 pub fn make_checkpoint(
     repo: &Repo,
-    base: &Base,
+    base: &BaseBranch,
     job: &Assignment,
-    fork: &str,
-    tip: &str,
+    fork: &CommitId,
+    tip: &CommitId,
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
     let change = repo.change(fork, tip, &patch_path(bundle, None))?;
     // If the base has been forced away from `fork`, another clone cannot fetch that commit.
-    let shared = repo.merge_base(&base.full_ref(), fork)?;
-    let start = shared.as_deref().unwrap_or(fork);
+    let shared = repo.merge_base(&base.commit(repo)?, fork)?;
+    let start = shared.as_ref().unwrap_or(fork);
     let bundle_bytes = if start == tip { 0 } else { repo.write_bundle(start, tip, bundle)? };
     let is_too_large = bundle_bytes > limits::BUNDLE_BYTES as u64;
     if is_too_large {
         std::fs::remove_file(bundle)?;
     }
-    let since = |reviewed: &String| -> Option<Change> {
-        repo.change_since(reviewed, fork, tip, &patch_path(bundle, Some(reviewed)))
+    let since = |reviewed: &CommitId| -> Option<Change> {
+        repo.change_since(reviewed, fork, tip, &patch_path(bundle, Some(reviewed.as_str())))
             .inspect_err(|error| {
                 log::info!("{}: the whole change will count as new. {error:#}", job.card_ref);
             })
@@ -60,19 +61,18 @@ pub fn obtain_commit(
     client: &Client,
     publisher: &Publisher,
     card_ref: &str,
-    commit: &str,
+    commit: &CommitId,
 ) -> Result<()> {
     let Publisher { repo, base, .. } = publisher;
-    if repo.commit_of(commit)?.is_some() {
+    if repo.has_commit(commit)? {
         return Ok(());
     }
     publisher.fetch_base()?;
-    if repo.commit_of(commit)?.is_some() {
+    if repo.has_commit(commit)? {
         return Ok(());
     }
-    let path = |part: &str| {
-        format!("/cards/{}/checkpoint{part}?git_sha={}", segment(card_ref), segment(commit))
-    };
+    let path =
+        |part: &str| format!("/cards/{}/checkpoint{part}?git_sha={commit}", segment(card_ref));
     let CheckpointView { base_sha, .. } = client.get(&path(""))?;
     let mut bundle = tempfile::NamedTempFile::new_in(&repo.common_dir)?;
     let mut read = || {
@@ -80,9 +80,11 @@ pub fn obtain_commit(
         repo.read_bundle(bundle.path())
     };
     match read() {
-        Err(error) if repo.commit_of(&base_sha)?.is_none() => Err(error).with_context(|| {
-            format!("They start from {base_sha}, which {base} does not have in this clone")
-        }),
+        Err(error) if repo.commit_of(base_sha.as_str())?.is_none() => {
+            Err(error).with_context(|| {
+                format!("They start from {base_sha}, which {base} does not have in this clone")
+            })
+        }
         read => read,
     }
 }

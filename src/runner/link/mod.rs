@@ -19,7 +19,7 @@ pub use self::outbox::{Delivery, Finished, Outbox, PendingReport};
 use super::supervisor::{Control, Stop, uptime};
 use crate::client::{self, Client};
 use crate::model::flow::Isolation;
-use crate::model::ids::JobId;
+use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, JobKind, RunnerInfo,
     SalvageNotice, slots_used,
@@ -242,10 +242,15 @@ impl Link {
     }
 
     /// Tells the board that one of a card's own commits is on the base.
-    pub fn raise_alarm(&self, card_ref: &str, commit: &str, base: String) -> client::Result<()> {
+    pub fn raise_alarm(
+        &self,
+        card_ref: &CardRef,
+        commit: &CommitId,
+        base: String,
+    ) -> client::Result<()> {
         self.client.raise_alarm(&AlarmNotice {
             runner: self.info.clone(),
-            card_ref: card_ref.to_owned(),
+            card_ref: card_ref.to_string(),
             git_sha: commit.to_owned(),
             base,
         })
@@ -277,7 +282,7 @@ impl HeldJob {
     }
 
     /// The class of slot that it fills, with its card. A talk turn fills none.
-    fn slot(&self) -> Option<(Isolation, &String)> {
+    fn slot(&self) -> Option<(Isolation, &CardRef)> {
         let job = &self.assignment;
         (job.kind == JobKind::Node).then_some((job.isolation, &job.card_ref))
     }

@@ -11,7 +11,7 @@ use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
 use super::job_log::LogUpload;
 use super::uploads::{Uploads, patch_paths};
 use crate::client::{self, Client, Lease, home};
-use crate::model::ids::JobId;
+use crate::model::ids::{CardRef, JobId};
 use crate::model::protocol::{CheckpointUpload, Report, ReportReply};
 use crate::model::refusal::Code;
 use crate::model::run::Outcome;
@@ -33,7 +33,7 @@ pub struct Finished {
 #[derive(Serialize, Deserialize)]
 pub struct PendingReport {
     pub lease: Lease,
-    pub card_ref: String,
+    pub card_ref: CardRef,
     pub label: String,
     pub log: LogUpload,
     pub finished: Finished,

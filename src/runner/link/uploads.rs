@@ -31,7 +31,7 @@ impl Uploads<'_> {
         if checkpoint.bundle.is_none() {
             checkpoint.bundle = self.file("bundle", bundle, Client::upload_bundle)?;
         }
-        let has_no_commits = checkpoint.change.git_sha == checkpoint.change.base_sha;
+        let has_no_commits = checkpoint.change.base_sha == checkpoint.change.git_sha;
         checkpoint.is_portable &= checkpoint.bundle.is_some() || has_no_commits;
         let patches = patch_paths(checkpoint, bundle);
         for (change, path) in checkpoint.changes_mut().zip(patches) {
@@ -106,7 +106,7 @@ impl Uploads<'_> {
 pub fn patch_paths(checkpoint: &CheckpointUpload, bundle: &Path) -> Vec<PathBuf> {
     let mut paths = vec![patch_path(bundle, None)];
     for change in checkpoint.since_review.iter().chain(&checkpoint.since_earlier_reviews) {
-        paths.push(patch_path(bundle, Some(&change.base_sha)));
+        paths.push(patch_path(bundle, Some(change.base_sha.as_str())));
     }
     paths
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::model::protocol::{BaseTrial, TrialStatus};
-use crate::model::text;
+
 use crate::runner::base_trial::{self, Answer, Question};
 use crate::runner::job::Parts;
 
@@ -46,7 +46,7 @@ pub(super) fn keep_trying(parts: &Parts) {
 fn try_once(parts: &Parts, question: &Question, earlier: Option<&BaseTrial>) -> Answer {
     let was_held = earlier.is_some_and(|trial| trial.status == TrialStatus::CannotRun);
     if !was_held {
-        let place = format!("{} at {}", parts.publisher.base, text::short_sha(&question.commit));
+        let place = format!("{} at {}", parts.publisher.base, question.commit.short());
         let detail = format!("Trying set-up and the tests on {place}. Cards may start meanwhile.");
         log::info!("{detail}");
         tell_the_board(parts, &BaseTrial { status: TrialStatus::Running, detail, fix: None });

@@ -5,8 +5,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Publisher;
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::text;
-use crate::repo::{Merge, Outage, Rebase, Salvage, Tree};
+use crate::repo::{MergeOutcome, RebaseOutcome, RemoteOutage, Salvage, WorkingTree};
 
 /// The trailer that names a landed commit's card, and the commit that was approved.
 pub const TRAILER: &str = "Relay-Card";
@@ -15,24 +16,24 @@ const MESSAGE_BODY_BYTES: usize = 16 * 1024;
 /// A card that is to land.
 pub struct Landing<'a> {
     pub publisher: &'a Publisher,
-    pub tree: &'a Tree,
-    pub branch: &'a str,
-    pub card_ref: &'a str,
+    pub tree: &'a WorkingTree,
+    pub branch: &'a BranchName,
+    pub card_ref: &'a CardRef,
     pub title: &'a str,
-    pub approved: &'a str,
+    pub approved: &'a CommitId,
     /// What the diff that was approved was measured from.
-    pub approved_from: Option<String>,
+    pub approved_from: Option<CommitId>,
 }
 
 /// What a step of landing found. An error is trouble that neither the card nor its agent can mend.
 #[derive(Debug)]
 pub enum Finding {
-    Landed(String),
-    AlreadyLanded(String),
+    Landed(CommitId),
+    AlreadyLanded(CommitId),
     NothingToLand,
     Rebased,
     BaseMoved,
-    Pushed(String),
+    Pushed(CommitId),
     /// Someone has pushed to the card's branch.
     BranchMoved,
     /// The card must go back, for this reason.
@@ -42,7 +43,7 @@ pub enum Finding {
 /// What the run's last gate said, if it has one.
 pub enum Tested {
     NoGate,
-    Passed(String),
+    Passed(CommitId),
     Failed,
 }
 
@@ -63,13 +64,15 @@ impl Landing<'_> {
         // git would fetch these as it went, where no silence is noticed and no outage waited out.
         self.publisher.fetch_files(&base_commit)?;
         // A rebase that was stopped as it began has written files, and left no other sign.
-        if let Some(salvage) = self.tree.salvage_loose_files(repo, self.card_ref, |_| Ok(()))? {
+        if let Some(salvage) =
+            self.tree.salvage_loose_files(repo, self.card_ref.as_str(), |_| Ok(()))?
+        {
             announce(salvage)?;
         }
-        let files = match self.tree.rebase_from(self.branch, dropped.as_deref(), &base_commit)? {
-            Rebase::Done => return Ok(Finding::Rebased),
-            Rebase::Failed(failure) => return Err(failure.into()),
-            Rebase::Conflicts(files) => files.join(", "),
+        let files = match self.tree.rebase_from(self.branch, dropped.as_ref(), &base_commit)? {
+            RebaseOutcome::Done => return Ok(Finding::Rebased),
+            RebaseOutcome::Failed(failure) => return Err(failure.into()),
+            RebaseOutcome::Conflicts(files) => files.join(", "),
         };
         let (cause, command) = match dropped {
             Some(start) => (
@@ -116,7 +119,7 @@ impl Landing<'_> {
 
     /// Puts the approved and tested commits on the card's branch on the remote, over nothing but
     /// what Relay has taken in.
-    pub fn push_for_review(&self, tested: &Tested, taken_in: Option<&str>) -> Result<Finding> {
+    pub fn push_for_review(&self, tested: &Tested, taken_in: Option<&CommitId>) -> Result<Finding> {
         let Publisher { repo, base, .. } = self.publisher;
         let remote = self
             .publisher
@@ -134,26 +137,26 @@ impl Landing<'_> {
             return Ok(Finding::NothingToLand);
         }
         let theirs = self.publisher.fetch_branch(self.branch)?;
-        if let Some(theirs) = theirs.as_deref()
+        if let Some(theirs) = theirs.as_ref()
             && Some(theirs) != taken_in
             && !repo.is_ancestor(theirs, &head)?
         {
             return Ok(Finding::BranchMoved);
         }
-        remote.push_over(self.tree, &head, self.branch, theirs.as_deref()).with_context(|| {
+        remote.push_over(self.tree, &head, self.branch, theirs.as_ref()).with_context(|| {
             let remote = base.remote.as_deref().unwrap_or_default();
             format!("{remote} did not take the push to {}. The approval stands", self.branch)
         })?;
         Ok(Finding::Pushed(head))
     }
 
-    fn earlier_landing(&self, base: &str) -> Result<Option<String>> {
+    fn earlier_landing(&self, base: &CommitId) -> Result<Option<CommitId>> {
         self.publisher.repo.find_trailer(self.approved, base, TRAILER, &self.trailer_value())
     }
 
     /// The commit that the branch is built on, if that has been taken off the base. Its diff never
     /// showed that commit or those before it, so the card must not bring them back.
-    fn dropped_start(&self, head: &str, base_commit: &str) -> Result<Option<String>> {
+    fn dropped_start(&self, head: &CommitId, base_commit: &CommitId) -> Result<Option<CommitId>> {
         let Publisher { repo, base, .. } = self.publisher;
         // The branch may have been rebased since its approval, on commits that are gone now.
         if let Some(fork) = repo.dropped_fork(&base.full_ref(), head)?
@@ -167,23 +170,28 @@ impl Landing<'_> {
     }
 
     /// What the approved diff makes of a commit of the base.
-    fn approved_change_on(&self, commit: &str) -> Result<Merge> {
+    fn approved_change_on(&self, commit: &CommitId) -> Result<MergeOutcome> {
         let start = match &self.approved_from {
-            Some(start) if !self.publisher.repo.is_ancestor(start, commit)? => Some(start.as_str()),
+            Some(start) if !self.publisher.repo.is_ancestor(start, commit)? => Some(start),
             _ => None,
         };
         self.tree.merge(commit, start, self.approved)
     }
 
     /// Why the branch must not be pushed as it is, if there is a reason.
-    fn unfitness(&self, head: &str, base: &str, tested: &Tested) -> Result<Option<String>> {
+    fn unfitness(
+        &self,
+        head: &CommitId,
+        base: &CommitId,
+        tested: &Tested,
+    ) -> Result<Option<String>> {
         let repo = &self.publisher.repo;
         let files = repo.tree_of(head)?;
         let fork = repo.fork_point(base, head)?;
-        if self.approved_change_on(&fork)? != Merge::Clean(files.clone()) {
+        if self.approved_change_on(&fork)? != MergeOutcome::Clean(files.clone()) {
             return Ok(Some(format!(
                 "The branch holds other changes than the approved commit {}, so it needs another review.",
-                text::short_sha(self.approved)
+                self.approved.short()
             )));
         }
         let loose = self.tree.loose()?;
@@ -196,7 +204,7 @@ impl Landing<'_> {
             Tested::Failed => "The last gate of this run did not pass.",
             // Signing gives the same files another commit.
             Tested::Passed(commit)
-                if repo.commit_of(commit)?.is_some() && repo.tree_of(commit)? == files =>
+                if repo.has_commit(commit)? && repo.tree_of(commit)? == files =>
             {
                 return Ok(None);
             }
@@ -206,7 +214,7 @@ impl Landing<'_> {
     }
 
     /// Makes it with `git commit`, so that the person's identity, signing and hooks all apply.
-    fn commit(&self, head: &str, base: &str, keep_commits: bool) -> Result<String> {
+    fn commit(&self, head: &CommitId, base: &CommitId, keep_commits: bool) -> Result<CommitId> {
         let repo = &self.publisher.repo;
         let trailer = format!("{TRAILER}: {}", self.trailer_value());
         let committed = if keep_commits {
@@ -229,7 +237,7 @@ impl Landing<'_> {
     /// Makes one commit that is named after the card, and lists its commits. A hook such as
     /// commitlint may refuse that subject. It is then offered the plain title, and last the subject
     /// of the card's first commit, which it has already seen.
-    fn squash(&self, head: &str, base: &str, trailer: &str) -> Result<()> {
+    fn squash(&self, head: &CommitId, base: &CommitId, trailer: &str) -> Result<()> {
         let repo = &self.publisher.repo;
         let name = format!("{} {}", self.card_ref, self.title);
         let trailers = self.trailers(base, head, trailer)?;
@@ -253,7 +261,7 @@ impl Landing<'_> {
     }
 
     /// Credits whoever else wrote any of the card's commits.
-    fn trailers(&self, base: &str, head: &str, last: &str) -> Result<String> {
+    fn trailers(&self, base: &CommitId, head: &CommitId, last: &str) -> Result<String> {
         let repo = &self.publisher.repo;
         let mut trailers = String::new();
         for author in repo.other_authors_between(base, head)? {
@@ -262,25 +270,25 @@ impl Landing<'_> {
         Ok(trailers + last)
     }
 
-    fn publish(&self, commit: String, old_base: &str) -> Result<Finding> {
+    fn publish(&self, commit: CommitId, old_base: &CommitId) -> Result<Finding> {
         let Err(refusal) = self.advance_base(&commit, old_base) else {
             return Ok(Finding::Landed(commit));
         };
         // A push can succeed and still report an error. After an outage, the next try finds that out.
-        if refusal.is::<Outage>() {
+        if refusal.is::<RemoteOutage>() {
             return Err(refusal);
         }
         let Ok(base) = self.publisher.fetch_base() else { return Err(refusal) };
         if self.publisher.repo.is_ancestor(&commit, &base)? {
             Ok(Finding::Landed(commit))
-        } else if base != old_base {
+        } else if base != *old_base {
             Ok(Finding::BaseMoved)
         } else {
             Err(refusal)
         }
     }
 
-    fn advance_base(&self, commit: &str, old_base: &str) -> Result<()> {
+    fn advance_base(&self, commit: &CommitId, old_base: &CommitId) -> Result<()> {
         let Publisher { repo, base, .. } = self.publisher;
         let branch = &base.branch;
         if let Some((remote, name)) = self.publisher.remote().zip(base.remote.as_ref()) {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::model::ids::{BranchName, CommitId};
 use crate::repo::Remote;
 use crate::runner::supervisor::uptime;
 
@@ -16,16 +17,20 @@ const AGE_MAX: Duration = Duration::from_secs(1);
 /// The base, and the branches whose names begin with that of a card's.
 #[derive(Clone)]
 pub struct Listing {
-    pub card_branch: String,
+    pub card_branch: BranchName,
     /// The commit of each, by its name.
-    pub branches: BTreeMap<String, String>,
+    pub branches: BTreeMap<BranchName, CommitId>,
     /// By [`uptime`], which goes on while the machine sleeps.
     answered_at: Duration,
 }
 
 impl Listing {
-    pub(super) fn ask(remote: &Remote, base_branch: &str, card_branch: &str) -> Result<Listing> {
-        let branches = remote.branches(&[base_branch, &format!("{card_branch}*")])?;
+    pub(super) fn ask(
+        remote: &Remote,
+        base_branch: &BranchName,
+        card_branch: &BranchName,
+    ) -> Result<Listing> {
+        let branches = remote.branches(&[base_branch.as_str(), &format!("{card_branch}*")])?;
         Ok(Listing { card_branch: card_branch.to_owned(), branches, answered_at: uptime() })
     }
 

@@ -14,29 +14,32 @@ use parking_lot::Mutex;
 pub use self::listing::Listing;
 use super::masking::Masker;
 use super::supervisor::LOOK_FOR_A_STOP_EVERY;
-use crate::repo::{Base, Direct, Launcher, Mirrors, Outage, Remote, Repo, Submodule};
+use crate::model::ids::{BranchName, CommitId};
+use crate::repo::{
+    BaseBranch, DirectLauncher, Launcher, Remote, RemoteOutage, Repo, Submodule, SubmoduleMirrors,
+};
 
 /// Cards that start together would otherwise race for the lock of the same ref. It holds the last
 /// outage that a fetch met, and when.
-static FETCHING: Mutex<Option<(Instant, Outage)>> = Mutex::new(None);
+static FETCHING: Mutex<Option<(Instant, RemoteOutage)>> = Mutex::new(None);
 
 /// The clone and its base, with how git is run to reach the remote.
 #[derive(Clone)]
 pub struct Publisher {
     pub repo: Repo,
-    pub base: Base,
+    pub base: BaseBranch,
     launcher: Arc<dyn Launcher>,
     /// The branch of the card that it is for, if any.
-    card_branch: Option<String>,
+    card_branch: Option<BranchName>,
     listing: Arc<Mutex<Option<Listing>>>,
 }
 
 impl Publisher {
-    pub fn new(repo: Repo, base: Base) -> Publisher {
+    pub fn new(repo: Repo, base: BaseBranch) -> Publisher {
         Publisher {
             repo,
             base,
-            launcher: Arc::new(Direct),
+            launcher: Arc::new(DirectLauncher),
             card_branch: None,
             listing: Arc::default(),
         }
@@ -52,7 +55,7 @@ impl Publisher {
 
     /// The same, for a node of a card with this branch. It fetches that or the base only if a
     /// [`Listing`] shows a change. `earlier` is the one that the node before it ended with.
-    pub fn for_a_card(self, branch: &str, earlier: Option<Listing>) -> Publisher {
+    pub fn for_a_card(self, branch: &BranchName, earlier: Option<Listing>) -> Publisher {
         let card_branch = Some(branch.to_owned());
         Publisher { card_branch, listing: Arc::new(Mutex::new(earlier)), ..self }
     }
@@ -63,7 +66,7 @@ impl Publisher {
     }
 
     /// Returns the base's commit, fresh from the remote if there is one.
-    pub fn fetch_base(&self) -> Result<String> {
+    pub fn fetch_base(&self) -> Result<CommitId> {
         let Some(remote) = &self.base.remote else { return self.base.commit(&self.repo) };
         let base = &self.base;
         let fetched = self.fetch_branch(&base.branch).with_context(|| {
@@ -78,10 +81,10 @@ impl Publisher {
     }
 
     /// Returns the commit of a branch on the base's remote, if there is such a branch.
-    pub fn fetch_branch(&self, branch: &str) -> Result<Option<String>> {
+    pub fn fetch_branch(&self, branch: &BranchName) -> Result<Option<CommitId>> {
         let Some(remote) = self.remote() else { return Ok(None) };
         if let Some(card_branch) = &self.card_branch
-            && (branch == self.base.branch || branch.starts_with(card_branch))
+            && (*branch == self.base.branch || branch.as_str().starts_with(card_branch.as_str()))
         {
             let mut listing = self.list(&remote, card_branch)?;
             let Some(commit) = listing.branches.remove(branch) else { return Ok(None) };
@@ -94,14 +97,14 @@ impl Publisher {
     }
 
     /// The remote's base, and its branches whose names begin with this one.
-    pub fn branches_like(&self, name: &str) -> Result<Vec<String>> {
+    pub fn branches_like(&self, name: &BranchName) -> Result<Vec<BranchName>> {
         let Some(remote) = self.remote() else { return Ok(Vec::new()) };
         Ok(self.list(&remote, name)?.branches.into_keys().collect())
     }
 
     /// Fetches what a tree needs in order to hold a commit, and cannot fetch itself: the files that
     /// a partial clone lacks, and LFS files.
-    pub fn fetch_files(&self, commit: &str) -> Result<()> {
+    pub fn fetch_files(&self, commit: &CommitId) -> Result<()> {
         let remote = self.remote();
         if let Some(remote) = &remote
             && self.repo.is_partial()?
@@ -123,7 +126,7 @@ impl Publisher {
     }
 
     /// Fetches into `folder` the submodules that the base names, as far as it and `wanted` need.
-    pub fn fetch_submodules(&self, folder: &Path, wanted: &str) -> Result<Vec<Submodule>> {
+    pub fn fetch_submodules(&self, folder: &Path, wanted: &CommitId) -> Result<Vec<Submodule>> {
         let base = self.base.commit(&self.repo)?;
         if !self.repo.has_submodules(&base)? {
             return Ok(Vec::new());
@@ -132,7 +135,7 @@ impl Publisher {
             Some(remote) => self.repo.remote_url(remote)?,
             None => self.repo.root.to_string_lossy().into_owned(),
         };
-        let mirrors = Mirrors {
+        let mirrors = SubmoduleMirrors {
             folder: folder.to_owned(),
             launcher: Arc::clone(&self.launcher),
             silence_max: self.repo.silence_max()?,
@@ -144,17 +147,17 @@ impl Publisher {
     /// signed if the person signs. Those up to `pushed` stay as they are. Returns the new tip.
     pub fn prepare_commits(
         &self,
-        tip: &str,
-        pushed: Option<&str>,
+        tip: &CommitId,
+        pushed: Option<&CommitId>,
         masker: &Masker,
-    ) -> Result<String> {
-        let base = self.base.full_ref();
-        let mut without = vec![base.as_str()];
+    ) -> Result<CommitId> {
+        let base = self.base.commit(&self.repo)?;
+        let mut without = vec![&base];
         // Commits that were taken off the base are not the card's, and are known by their ids.
-        let dropped = self.repo.dropped_fork(&base, tip)?;
-        without.extend(dropped.as_deref());
+        let dropped = self.repo.dropped_fork(&self.base.full_ref(), tip)?;
+        without.extend(dropped.as_ref());
         if let Some(pushed) = pushed
-            && self.repo.commit_of(pushed)?.is_some()
+            && self.repo.has_commit(pushed)?
         {
             without.push(pushed);
         }
@@ -182,10 +185,10 @@ impl Publisher {
         Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
     }
 
-    fn list(&self, remote: &Remote, card_branch: &str) -> Result<Listing> {
+    fn list(&self, remote: &Remote, card_branch: &BranchName) -> Result<Listing> {
         let mut last = self.listing.lock();
         if let Some(listing) = &*last
-            && listing.card_branch == card_branch
+            && listing.card_branch == *card_branch
             && listing.is_fresh()
         {
             return Ok(listing.clone());

@@ -4,15 +4,16 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::JobContext;
 use crate::model::flow::NodeType;
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{Assignment, BranchStart};
-use crate::repo::job_tree::{JobTree, Layout};
-use crate::repo::{Outage, Salvage};
+use crate::repo::job_tree::{JobTree, TreeLayout};
+use crate::repo::{RemoteOutage, Salvage};
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
 
 /// Returns the card's branch, and the commit that it is at or is to be made at.
-pub fn settle(layout: &Layout, context: &JobContext) -> Result<(String, String)> {
+pub fn settle(layout: &TreeLayout, context: &JobContext) -> Result<(BranchName, CommitId)> {
     let job = &context.job.assignment;
     let publisher = context.tools.publisher;
     let repo = &publisher.repo;
@@ -25,7 +26,11 @@ pub fn settle(layout: &Layout, context: &JobContext) -> Result<(String, String)>
     let current = layout.branch()?;
     let branch = match &current {
         // A sibling in a fan-out that was claimed at the same time has just made it.
-        Some(made) if job.branch_is_new && job.in_fan_out && made.starts_with(wanted) => {
+        Some(made)
+            if job.branch_is_new
+                && job.in_fan_out
+                && made.as_str().starts_with(wanted.as_str()) =>
+        {
             made.clone()
         }
         _ if job.branch_is_new => free_name(publisher, wanted)?,
@@ -68,9 +73,9 @@ pub fn settle(layout: &Layout, context: &JobContext) -> Result<(String, String)>
 pub fn obtain_commits(context: &JobContext) -> Result<()> {
     let JobContext { link, tools, .. } = context;
     let job = &context.job.assignment;
-    let obtain = |commit: &str| {
+    let obtain = |commit: &CommitId| {
         link.until_answered(&context.job.control, || {
-            obtain_commit(&link.client, tools.publisher, &job.card_ref, commit)
+            obtain_commit(&link.client, tools.publisher, job.card_ref.as_str(), commit)
         })
     };
     if let Some(commit) = &job.git_sha {
@@ -84,7 +89,7 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
     let reviewed = job.commits.reviewed_sha.iter().chain(&job.commits.earlier_reviews);
     for commit in job.commits.approved_sha.iter().chain(reviewed) {
         match obtain(commit) {
-            Err(error) if error.is::<Stop>() || error.is::<Outage>() => return Err(error),
+            Err(error) if error.is::<Stop>() || error.is::<RemoteOutage>() => return Err(error),
             Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),
             Ok(()) => {}
         }
@@ -93,7 +98,7 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
 }
 
 /// The base's commit, freshly fetched, with the work of the card's blockers in it.
-pub fn base_for(job: &Assignment, publisher: &Publisher) -> Result<String> {
+pub fn base_for(job: &Assignment, publisher: &Publisher) -> Result<CommitId> {
     let Publisher { repo, base, .. } = publisher;
     let commit = publisher.fetch_base()?;
     for landed in &job.commits.blockers {
@@ -111,9 +116,9 @@ pub fn base_for(job: &Assignment, publisher: &Publisher) -> Result<String> {
 /// agent may be in the middle of a rebase, but a gate cannot judge one.
 pub fn return_to(
     tree: &JobTree,
-    branch: &str,
+    branch: &BranchName,
     job: &Assignment,
-    if_missing: &str,
+    if_missing: &CommitId,
 ) -> Result<Vec<Salvage>> {
     let inside = &tree.inside;
     let is_rebasing = inside.is_rebasing()?;
@@ -121,7 +126,7 @@ pub fn return_to(
         return Ok(Vec::new());
     }
     let tip = inside.tip(branch)?;
-    if tip.is_some() && inside.branch()?.as_deref() == Some(branch) {
+    if tip.is_some() && inside.branch()?.as_ref() == Some(branch) {
         return Ok(Vec::new());
     }
     let tip = tip.unwrap_or_else(|| if_missing.to_owned());
@@ -134,19 +139,19 @@ pub fn return_to(
         inside.check_out(Some(branch), &head)?;
         return Ok(Vec::new());
     }
-    let mut kept = Vec::from_iter(tree.salvage_loose_files(&job.card_ref)?);
-    kept.extend(tree.salvage_commit(&job.card_ref, &head)?);
+    let mut kept = Vec::from_iter(tree.salvage_loose_files(job.card_ref.as_str())?);
+    kept.extend(tree.salvage_commit(job.card_ref.as_str(), &head)?);
     inside.abandon_a_rebase(branch)?;
     tree.check_out(Some(branch), &tip)?;
     Ok(kept)
 }
 
 /// A name that no branch has here or on the remote. A card adopts a branch only when a person names it.
-fn free_name(publisher: &Publisher, wanted: &str) -> Result<String> {
+fn free_name(publisher: &Publisher, wanted: &BranchName) -> Result<BranchName> {
     let Publisher { repo, base, .. } = publisher;
     let on_the_remote = match publisher.branches_like(wanted) {
         Ok(branches) => branches,
-        Err(error) if error.is::<Outage>() => return Err(error),
+        Err(error) if error.is::<RemoteOutage>() => return Err(error),
         // If the remote refuses, this says so with the next step.
         Err(error) => return publisher.fetch_base().and(Err(error)),
     };
@@ -158,7 +163,7 @@ fn free_name(publisher: &Publisher, wanted: &str) -> Result<String> {
         if !is_taken {
             break;
         }
-        name = format!("{wanted}-{number}");
+        name = format!("{wanted}-{number}").parse()?;
     }
     Ok(name)
 }

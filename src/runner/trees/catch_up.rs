@@ -4,9 +4,10 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::reach::{self, Action, Facts, Tip};
 use super::{JobContext, Trees, branch};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{Assignment, BranchStart, Commits};
 use crate::repo::job_tree::JobTree;
-use crate::repo::{Rebase, Repo, TakeIn};
+use crate::repo::{RebaseOutcome, Repo, TakeInPlan};
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
 
@@ -14,7 +15,7 @@ use crate::runner::supervisor::Stop;
 pub(super) struct CatchUp<'a, 'job> {
     pub trees: &'a Trees,
     pub tree: &'a JobTree,
-    pub branch: &'a str,
+    pub branch: &'a BranchName,
     pub context: &'a mut JobContext<'job>,
 }
 
@@ -44,7 +45,7 @@ impl<'job> CatchUp<'_, 'job> {
     }
 
     /// Brings the branch to the card's commit. Says whether it held a person's commits.
-    fn reach(&mut self, commit: &str) -> Result<bool> {
+    fn reach(&mut self, commit: &CommitId) -> Result<bool> {
         let job = self.job();
         let repo = self.repo();
         let tip = self.tip()?;
@@ -57,7 +58,7 @@ impl<'job> CatchUp<'_, 'job> {
             Action::AcceptTheirs => return Ok(true),
             Action::TakeIn => {
                 let last_reported = job.commits.last_reported_here.clone();
-                let base = self.publisher().base.full_ref();
+                let base = self.publisher().base.commit(repo)?;
                 let shares_only_the_base = match repo.merge_base(&tip, commit)? {
                     Some(shared) => repo.is_ancestor(&shared, &base)?,
                     None => true,
@@ -67,7 +68,7 @@ impl<'job> CatchUp<'_, 'job> {
                     "This clone has a branch {} that is not the card's. Rename it.",
                     self.branch
                 );
-                repo.keep_commit(&job.card_ref, &tip)?;
+                repo.keep_commit(job.card_ref.as_str(), &tip)?;
                 self.take_in(commit, &tip, last_reported.as_slice())?;
                 return Ok(true);
             }
@@ -78,17 +79,19 @@ impl<'job> CatchUp<'_, 'job> {
                      `git revert`.",
                     self.branch
                 );
-                self.context.link.announce(&job.card_ref, &news);
+                self.context.link.announce(job.card_ref.as_str(), &news);
             }
             // It is kept first, since a crash may come before the branch has moved.
-            Action::Replace => self.context.announce([repo.keep_commit(&job.card_ref, &tip)?]),
+            Action::Replace => {
+                self.context.announce([repo.keep_commit(job.card_ref.as_str(), &tip)?])
+            }
         }
         self.set_loose_files_aside()?;
         self.move_to(commit)?;
         Ok(false)
     }
 
-    fn facts(&self, tip: &str, commit: &str) -> Result<Facts> {
+    fn facts(&self, tip: &CommitId, commit: &CommitId) -> Result<Facts> {
         let repo = self.repo();
         let known = &self.job().commits;
         let relation = if tip == commit {
@@ -101,25 +104,25 @@ impl<'job> CatchUp<'_, 'job> {
             Tip::Apart
         };
         let was_here = matches!(relation, Tip::Same | Tip::Ahead)
-            || repo.past_of(self.branch)?.iter().any(|past| past == commit);
+            || repo.past_tips_of(self.branch)?.iter().any(|past| past == commit);
         Ok(Facts {
             tip: relation,
             has_moved_on: known.has_been_elsewhere || !was_here,
             was_interrupted: known.was_interrupted_here,
-            is_as_reported: known.last_reported_here.as_deref() == Some(tip),
+            is_as_reported: known.last_reported_here.as_ref() == Some(tip),
         })
     }
 
     /// Returns the commit of the remote's copy of the branch, if the board does not know it yet.
-    fn take_in_the_remotes(&mut self) -> Result<Option<String>> {
+    fn take_in_the_remotes(&mut self) -> Result<Option<CommitId>> {
         let job = self.job();
         let repo = self.repo();
         if job.branch_is_new {
             return Ok(None);
         }
-        let known = job.commits.remote_sha.as_deref();
+        let known = job.commits.remote_sha.as_ref();
         let theirs = match self.publisher().fetch_branch(self.branch) {
-            Ok(Some(theirs)) if Some(theirs.as_str()) != known => theirs,
+            Ok(Some(theirs)) if Some(&theirs) != known => theirs,
             Ok(_) => return Ok(None),
             Err(error) if error.is::<Stop>() => return Err(error),
             // A remote that is out of reach is no reason to stop, since a push looks again.
@@ -140,7 +143,7 @@ impl<'job> CatchUp<'_, 'job> {
             self.set_loose_files_aside()?;
             let Commits { remote_sha, approved_sha, reviewed_sha, .. } = job.commits.clone();
             let mut past = Vec::from_iter(remote_sha);
-            past.extend(repo.past_of(self.branch)?);
+            past.extend(repo.past_tips_of(self.branch)?);
             past.extend(approved_sha.into_iter().chain(reviewed_sha));
             self.take_in(&ours, &theirs, &past)?;
         }
@@ -173,15 +176,15 @@ impl<'job> CatchUp<'_, 'job> {
             return Ok(());
         }
         let tip = self.tip()?;
-        let fork = repo.fork_point(&base.full_ref(), &tip)?;
+        let fork = repo.fork_point(&base.commit(repo)?, &tip)?;
         if red.iter().all(|check| check.base_sha != fork) || self.publisher().fetch_base()? == fork
         {
             return Ok(());
         }
         self.set_loose_files_aside()?;
-        repo.keep_commit(&job.card_ref, &tip)?;
+        repo.keep_commit(job.card_ref.as_str(), &tip)?;
         self.trees.fetch_the_base_for(self.tree, self.context.tools)?;
-        if let Rebase::Done = self.tree.inside.rebase(self.branch, &base.full_ref())? {
+        if let RebaseOutcome::Done = self.tree.inside.rebase(self.branch, &base.commit(repo)?)? {
             self.tree.inside.update_submodules()?;
             self.context
                 .log
@@ -190,7 +193,7 @@ impl<'job> CatchUp<'_, 'job> {
         self.export()
     }
 
-    fn take_in(&mut self, ours: &str, theirs: &str, past: &[String]) -> Result<()> {
+    fn take_in(&mut self, ours: &CommitId, theirs: &CommitId, past: &[CommitId]) -> Result<()> {
         let Publisher { repo, base, .. } = self.publisher();
         let card_ref = &self.job().card_ref;
         let branch = self.branch;
@@ -201,17 +204,17 @@ impl<'job> CatchUp<'_, 'job> {
                  merge -s ours {ours}` keeps only theirs. Push that, and retry."
             )
         };
-        match repo.plan_to_take_in(ours, theirs, past, &base.full_ref())? {
-            TakeIn::Unclear => Err(refusal("they rewrite or drop some of the card's commits")),
-            TakeIn::Ours => self.move_to(ours),
-            TakeIn::Theirs => {
+        match repo.plan_to_take_in(ours, theirs, past, &base.commit(repo)?)? {
+            TakeInPlan::Unclear => Err(refusal("they rewrite or drop some of the card's commits")),
+            TakeInPlan::Ours => self.move_to(ours),
+            TakeInPlan::Theirs => {
                 // Commits that were amended or rebased are kept, but are no news for the card.
                 if !repo.is_ancestor(ours, theirs)? {
-                    self.context.log.line(repo.keep_commit(card_ref, ours)?);
+                    self.context.log.line(repo.keep_commit(card_ref.as_str(), ours)?);
                 }
                 self.move_to(theirs)
             }
-            TakeIn::Replay(commits) => {
+            TakeInPlan::Replay(commits) => {
                 let before = self.tip()?;
                 for commit in &commits {
                     self.trees.fetch_files_for(self.tree, commit, self.context.tools)?;
@@ -231,7 +234,7 @@ impl<'job> CatchUp<'_, 'job> {
         }
     }
 
-    fn move_to(&mut self, commit: &str) -> Result<()> {
+    fn move_to(&mut self, commit: &CommitId) -> Result<()> {
         self.trees.check_out(self.tree, Some(self.branch), commit, self.context.tools)?;
         self.export()
     }
@@ -242,12 +245,12 @@ impl<'job> CatchUp<'_, 'job> {
     }
 
     fn set_loose_files_aside(&mut self) -> Result<()> {
-        let salvage = self.tree.salvage_loose_files(&self.job().card_ref)?;
+        let salvage = self.tree.salvage_loose_files(self.job().card_ref.as_str())?;
         self.context.announce(salvage);
         Ok(())
     }
 
-    fn tip(&self) -> Result<String> {
+    fn tip(&self) -> Result<CommitId> {
         self.repo()
             .tip(self.branch)?
             .ok_or_else(|| anyhow!("The branch {} has been deleted.", self.branch))

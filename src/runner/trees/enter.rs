@@ -8,8 +8,9 @@ use super::catch_up::CatchUp;
 use super::registry::{Pool, SHARED, Side, TreeLock};
 use super::{JobContext, Tools, TreeInUse, Trees, branch};
 use crate::model::flow::{Isolation, NodeType};
+use crate::model::ids::{BranchName, CommitId};
 use crate::repo::JobFolder;
-use crate::repo::job_tree::{JobTree, Layout, RefusedObjects};
+use crate::repo::job_tree::{JobTree, RefusedObjects, TreeLayout};
 use crate::runner::sandbox::Home;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
@@ -21,8 +22,11 @@ impl Trees {
         let is_shared = job.isolation == Isolation::SharedClean;
         let side = if job.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
         let lock = self.wait_for(is_shared, side, context)?;
-        let name =
-            if is_shared { SHARED.to_owned() } else { self.take_a_work_tree(&job.card_ref)? };
+        let name = if is_shared {
+            SHARED.to_owned()
+        } else {
+            self.take_a_work_tree(job.card_ref.as_str())?
+        };
         let tree = self.job_tree(&name, context.tools, &[])?;
         let mut in_use = TreeInUse::new(self, tree, job.vars.branch.clone(), side, lock);
         if !in_use.is_first {
@@ -43,10 +47,10 @@ impl Trees {
 
     /// Gives a talk turn the card's tree as it stands, or else one that is detached at the card's
     /// commit. The turn cannot write it, so it keeps no other job out.
-    pub fn enter_to_talk(&self, context: &mut JobContext) -> Result<Layout> {
+    pub fn enter_to_talk(&self, context: &mut JobContext) -> Result<TreeLayout> {
         let job = &context.job.assignment;
-        let lock = self.registry.lock(&job.card_ref);
-        let name = self.take_a_work_tree(&job.card_ref)?;
+        let lock = self.registry.lock(job.card_ref.as_str());
+        let name = self.take_a_work_tree(job.card_ref.as_str())?;
         let tree = self.job_tree(&name, context.tools, &[])?;
         let layout = tree.layout.clone();
         if self.registry.users(&name).is_none() {
@@ -58,7 +62,7 @@ impl Trees {
                 None => context.tools.publisher.fetch_base()?,
             };
             self.open_or_fill(&in_use.tree, None, &commit, context)?;
-            in_use.tree.follow(layout.branch()?.as_deref())?;
+            in_use.tree.follow(layout.branch()?.as_ref())?;
             in_use.finish(context)?;
         }
         Ok(layout)
@@ -79,7 +83,12 @@ impl Trees {
     }
 
     /// Makes the private git folder the tree's, with all that it needs of the base and of `wanted`.
-    pub(super) fn open_inside(&self, tree: &JobTree, wanted: &str, tools: Tools) -> Result<()> {
+    pub(super) fn open_inside(
+        &self,
+        tree: &JobTree,
+        wanted: &CommitId,
+        tools: Tools,
+    ) -> Result<()> {
         let Tools { commands, publisher } = tools;
         let layout = &tree.layout;
         let base = publisher.base.commit(&self.repo)?;
@@ -104,17 +113,22 @@ impl Trees {
     pub(super) fn check_out(
         &self,
         tree: &JobTree,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         tools: Tools,
     ) -> Result<()> {
         self.fetch_files_for(tree, commit, tools)?;
         tree.check_out(branch, commit)
     }
 
-    pub(super) fn fetch_files_for(&self, tree: &JobTree, commit: &str, tools: Tools) -> Result<()> {
+    pub(super) fn fetch_files_for(
+        &self,
+        tree: &JobTree,
+        commit: &CommitId,
+        tools: Tools,
+    ) -> Result<()> {
         let record = self.registry.record(&tree.layout.key).unwrap_or_default();
-        if record.fetched_for.as_deref() != Some(commit) {
+        if record.fetched_for.as_ref() != Some(commit) {
             tools.publisher.fetch_files(commit)?;
             tools.publisher.fetch_submodules(&self.mirrors(), commit)?;
         }
@@ -141,7 +155,7 @@ impl Trees {
         context: &mut JobContext,
     ) -> Result<TreeLock<'_>> {
         let job = &context.job.assignment;
-        let key = if is_shared { SHARED } else { &job.card_ref };
+        let key = if is_shared { SHARED } else { job.card_ref.as_str() };
         let mut has_said_so = false;
         loop {
             let lock = self.registry.lock(key);
@@ -166,7 +180,7 @@ impl Trees {
         &self,
         tree: &JobTree,
         context: &mut JobContext,
-    ) -> Result<String> {
+    ) -> Result<BranchName> {
         let job = &context.job.assignment;
         let (branch, commit) = branch::settle(&tree.layout, context)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
@@ -217,7 +231,7 @@ impl Trees {
     }
 
     /// Whether a tree may hold work. One of which there is no record may too.
-    fn is_open(&self, layout: &Layout) -> bool {
+    fn is_open(&self, layout: &TreeLayout) -> bool {
         let is_whole = self.registry.record(&layout.key).is_none_or(|record| record.is_complete);
         is_whole && layout.tree.exists()
     }
@@ -226,8 +240,8 @@ impl Trees {
     fn open_or_fill(
         &self,
         tree: &JobTree,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         context: &mut JobContext,
     ) -> Result<()> {
         let name = &tree.layout.key;

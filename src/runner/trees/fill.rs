@@ -5,9 +5,10 @@ use anyhow::Result;
 
 use super::kept::{Checkout, Installed};
 use super::{Tools, Trees, cargo, python};
+use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
-use crate::repo::{ChangedPath, TrackedPaths, Untracked, remove_folder};
+use crate::repo::{ChangedPath, TrackedPaths, UntrackedFiles, remove_folder};
 use crate::runner::link::JobLog;
 use crate::runner::supervisor::Stop;
 
@@ -17,8 +18,8 @@ impl Trees {
     pub(super) fn fill(
         &self,
         tree: &JobTree,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         tools: Tools,
         log: &mut JobLog,
     ) -> Result<()> {
@@ -63,7 +64,7 @@ impl Trees {
         let kept = self.kept(&layout.key);
         kept.forget_what_is_installed()?;
         self.registry.update(&layout.key, |record| record.install = None)?;
-        let untracked = Untracked { tree: &layout.tree, tracked };
+        let untracked = UntrackedFiles { tree: &layout.tree, tracked };
         untracked.clean_all()?;
         if python::renew_manifests(&tree.inside.files()?, tracked)? {
             tree.refresh_and_save_the_index(&kept.index())?;
@@ -83,8 +84,8 @@ impl Trees {
     fn make_git_folders(
         &self,
         tree: &JobTree,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         tools: Tools,
     ) -> Result<()> {
         tree.layout.create()?;
@@ -100,12 +101,12 @@ impl Trees {
     fn replace_files(
         &self,
         tree: &JobTree,
-        branch: Option<&str>,
-        commit: &str,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
         tracked: &TrackedPaths,
     ) -> Result<Option<Installed>> {
         let kept = self.kept(&tree.layout.key);
-        let untracked = Untracked { tree: &tree.layout.tree, tracked };
+        let untracked = UntrackedFiles { tree: &tree.layout.tree, tracked };
         let installed = kept.installed()?;
         let nothing = Installed::default();
         let wanted = installed.as_ref().unwrap_or(&nothing);

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::{Tools, Trees};
+use crate::model::ids::BranchName;
 use crate::model::text;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 use crate::runner::config::Config;
 use crate::runner::secrets;
 use crate::runner::supervisor::Ending;
@@ -85,17 +86,17 @@ impl Hooks {
 impl Trees {
     /// Runs the cleanup hook in a tree. One that fails must not keep the tree
     /// for ever, so that is only a warning.
-    pub(super) fn run_the_cleanup_hook(&self, layout: &Layout, tools: Tools) {
+    pub(super) fn run_the_cleanup_hook(&self, layout: &TreeLayout, tools: Tools) {
         if let Err(error) = self.try_the_cleanup_hook(layout, tools) {
             log::warn!("{}: {error:#}", layout.owner);
         }
     }
 
-    fn try_the_cleanup_hook(&self, layout: &Layout, tools: Tools) -> Result<()> {
+    fn try_the_cleanup_hook(&self, layout: &TreeLayout, tools: Tools) -> Result<()> {
         let Some(hook) = self.hooks.cleanup()? else { return Ok(()) };
         let branch = self.job_tree(&layout.key, tools, &[])?.inside.branch()?;
-        let branch = branch.unwrap_or_default();
-        let mut commands = self.commands_in(layout, &layout.owner, &branch, tools);
+        let branch = branch.as_ref().map_or("", BranchName::as_str);
+        let mut commands = self.commands_in(layout, &layout.owner, branch, tools);
         commands.access.read.extend(self.hooks.readable());
         layout.point_at_the_private_folder()?;
         let confinement = commands.confine(self.usual_home_of(&layout.key))?;

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::registry::{Pool, Record};
 use super::{SetUp, Tools, Trees};
+use crate::model::ids::CommitId;
 use crate::model::protocol::IdleTree;
 use crate::repo::bytes_in;
 use crate::runner::link::JobLog;
@@ -26,7 +27,7 @@ impl Trees {
     /// Fills a work tree, sets it up and leaves it idle, unless there is one already.
     pub fn warm_a_work_tree(
         &self,
-        commit: &str,
+        commit: &CommitId,
         setup_command: Option<&str>,
         tools: Tools,
         log: &mut JobLog,

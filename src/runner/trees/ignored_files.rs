@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Trees;
 use crate::model::input::limits::MIB;
-use crate::repo::Untracked;
+use crate::repo::UntrackedFiles;
 use crate::repo::job_tree::JobTree;
 
 /// Folders that tools fill, wherever they are.
@@ -36,7 +36,7 @@ impl Trees {
         let top = &tree.layout.tree;
         let tracked = self.repo.tracked_paths(&tree.inside.head()?)?;
         let installed = self.kept(&tree.layout.key).installed()?.unwrap_or_default();
-        let untracked = Untracked { tree: top, tracked: &tracked };
+        let untracked = UntrackedFiles { tree: top, tracked: &tracked };
         let is_copied = |path: &Path| self.copy.iter().any(|copied| path == Path::new(copied));
         let skips = |path: &Path| is_copied(path) || is_a_tools(top, path);
         let mut files: Vec<PathBuf> = untracked.files_added_to(&installed.files, skips)?;

@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::registry::{Side, TreeLock};
 use super::{JobContext, Trees, branch};
-use crate::repo::Move;
+use crate::model::ids::{BranchName, CommitId};
+use crate::repo::ReflogEntry;
 use crate::repo::job_tree::JobTree;
 
 /// A tree that a job has entered. The job has the tree's lock, except from [`TreeInUse::begin`] to
 /// [`TreeInUse::end`], when other jobs of the same side may come and go.
 pub struct TreeInUse<'a> {
     pub tree: JobTree,
-    pub branch: String,
+    pub branch: BranchName,
     /// No other job was at work in the tree when this one came.
     pub is_first: bool,
     /// The tree was filled for this job, and no node has begun in it.
@@ -24,15 +25,15 @@ pub struct TreeInUse<'a> {
 
 /// Where a tree's HEAD is, and where it has been.
 pub struct Place {
-    commit: String,
-    moves: Vec<Move>,
+    commit: CommitId,
+    moves: Vec<ReflogEntry>,
 }
 
 impl<'a> TreeInUse<'a> {
     pub(super) fn new(
         trees: &'a Trees,
         tree: JobTree,
-        branch: String,
+        branch: BranchName,
         side: Side,
         lock: TreeLock<'a>,
     ) -> TreeInUse<'a> {
@@ -55,7 +56,7 @@ impl<'a> TreeInUse<'a> {
     }
 
     /// Takes the tree back once the node's processes have gone.
-    pub fn end(&mut self, context: &JobContext, branch: Option<&str>) -> Result<()> {
+    pub fn end(&mut self, context: &JobContext, branch: Option<&BranchName>) -> Result<()> {
         self.take_the_lock_again();
         if !self.is_alone() {
             return Ok(());
@@ -101,11 +102,11 @@ impl<'a> TreeInUse<'a> {
         let since = moves.strip_prefix(start.moves.as_slice()).unwrap_or(&moves);
         let mut visited: Vec<_> = since.iter().map(|step| step.commit.clone()).collect();
         visited.push(start.commit.clone());
-        context.announce(self.tree.salvage_dropped_commits(&job.card_ref, &visited)?);
+        context.announce(self.tree.salvage_dropped_commits(job.card_ref.as_str(), &visited)?);
         Ok(())
     }
 
-    fn moves(&self) -> Result<Vec<Move>> {
+    fn moves(&self) -> Result<Vec<ReflogEntry>> {
         match self.side {
             Side::Inside => self.tree.inside.moves(),
             Side::Outside => self.tree.layout.outside().moves(),

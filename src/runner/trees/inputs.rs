@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use regex::Regex;
 
 use crate::client::home;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 use crate::repo::{ChangedPath, TrackedPaths};
 use crate::runner::sandbox;
 
@@ -45,7 +45,7 @@ impl Inputs {
     /// could tell.
     pub fn watch<T>(
         &self,
-        layout: &Layout,
+        layout: &TreeLayout,
         tracked: &TrackedPaths,
         set_up: impl FnOnce() -> T,
     ) -> Result<(T, bool)> {

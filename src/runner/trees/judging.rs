@@ -4,14 +4,15 @@ use anyhow::Result;
 
 use super::registry::{COLD, Pool, TreeLock};
 use super::{Tools, Trees};
+use crate::model::ids::{BranchName, CommitId};
 use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
 
 /// A judging tree that has the files of one commit, and is given back when this is dropped.
 pub struct JudgingTree<'a> {
     pub tree: JobTree,
-    branch: Option<String>,
-    commit: String,
+    branch: Option<BranchName>,
+    commit: CommitId,
     trees: &'a Trees,
     tools: Tools<'a>,
     _lock: TreeLock<'a>,
@@ -23,8 +24,8 @@ pub struct Subject<'a> {
     /// The ref of the card, or an empty one for the base.
     pub card_ref: &'a str,
     /// The name that the commit is given in the tree.
-    pub branch: Option<&'a str>,
-    pub commit: &'a str,
+    pub branch: Option<&'a BranchName>,
+    pub commit: &'a CommitId,
 }
 
 impl Trees {
@@ -75,7 +76,7 @@ impl Trees {
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
         let tree = self.job_tree(&lock.key, tools, &[])?;
-        let branch = subject.branch.map(str::to_owned);
+        let branch = subject.branch.cloned();
         let commit = subject.commit.to_owned();
         let judging = JudgingTree { tree, branch, commit, trees: self, tools, _lock: lock };
         judging.fill(log)?;
@@ -87,7 +88,7 @@ impl Trees {
 impl JudgingTree<'_> {
     /// Puts it back at its commit, with nothing that has run in it since.
     pub fn fill(&self, log: &mut JobLog) -> Result<()> {
-        self.trees.fill(&self.tree, self.branch.as_deref(), &self.commit, self.tools, log)
+        self.trees.fill(&self.tree, self.branch.as_ref(), &self.commit, self.tools, log)
     }
 
     fn leave(&self) -> Result<()> {

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::set_up::Install;
 use crate::client::home;
+use crate::model::ids::CommitId;
 use crate::repo::job_tree::GitSettings;
-use crate::repo::{JobFolder, Snapshot, TrackedPaths, Untracked, read_if_there};
+use crate::repo::{JobFolder, TrackedPaths, UntrackedFiles, UntrackedSnapshot, read_if_there};
 
 const CHECKOUT: &str = "checkout.json";
 const INSTALLED: &str = "installed.json";
@@ -24,7 +25,7 @@ pub struct Kept {
 /// What the tracked files were last made from.
 #[derive(Serialize, Deserialize)]
 pub struct Checkout {
-    pub commit: String,
+    pub commit: CommitId,
     /// A digest of the clone's sparse patterns.
     pub patterns: String,
 }
@@ -35,9 +36,9 @@ pub struct Installed {
     /// A digest of the files that were copied from the checkout.
     pub copies: String,
     pub install: Option<Install>,
-    pub files: Snapshot,
+    pub files: UntrackedSnapshot,
     /// Those in [`Kept::python_user_base`].
-    pub python_files: Snapshot,
+    pub python_files: UntrackedSnapshot,
     /// The files that set-up made and `.gitignore` does not cover.
     pub unignored: Vec<String>,
     /// What set-up changed in the private repository.
@@ -55,21 +56,21 @@ impl Kept {
         self.folder.join("python")
     }
 
-    pub fn snapshot_of_python_files(&self) -> Result<Snapshot> {
+    pub fn snapshot_of_python_files(&self) -> Result<UntrackedSnapshot> {
         let folder = self.python_user_base();
         if !folder.exists() {
-            return Ok(Snapshot::default());
+            return Ok(UntrackedSnapshot::default());
         }
-        Untracked { tree: &folder, tracked: &TrackedPaths::default() }.snapshot()
+        UntrackedFiles { tree: &folder, tracked: &TrackedPaths::default() }.snapshot()
     }
 
     /// Says whether all of the snapshot is still there.
-    pub fn clean_python_files_back_to(&self, snapshot: &Snapshot) -> Result<bool> {
+    pub fn clean_python_files_back_to(&self, snapshot: &UntrackedSnapshot) -> Result<bool> {
         let folder = self.python_user_base();
         if !folder.exists() {
             return Ok(true);
         }
-        Untracked { tree: &folder, tracked: &TrackedPaths::default() }.clean_back_to(snapshot)
+        UntrackedFiles { tree: &folder, tracked: &TrackedPaths::default() }.clean_back_to(snapshot)
     }
 
     pub fn forget_the_index(&self) -> Result<()> {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::{JudgingTree, Trees};
 use crate::client::home;
 use crate::repo::GitFailure;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 use crate::runner::link::JobLog;
 
 /// A stored list of their paths.
@@ -48,7 +48,7 @@ impl Trees {
     }
 
     /// Has a tree's git ignore those, and these files of set-up's.
-    pub(super) fn ignore_in(&self, layout: &Layout, made_by_set_up: &[String]) -> Result<()> {
+    pub(super) fn ignore_in(&self, layout: &TreeLayout, made_by_set_up: &[String]) -> Result<()> {
         let mut paths: Vec<String> =
             home::read_json(&self.large_outputs.file.lock())?.unwrap_or_default();
         paths.extend_from_slice(made_by_set_up);

@@ -53,7 +53,7 @@ use super::tree_commands::{Python, TreeCommands};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
-use crate::repo::job_tree::{JobTree, Layout};
+use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::repo::{Repo, Salvage};
 
 /// Below the range that Linux hands out to outgoing connections.
@@ -178,7 +178,7 @@ impl Trees {
     /// The commands of a tree, with the variables that describe it and the card.
     pub fn commands_in<'a>(
         &self,
-        layout: &Layout,
+        layout: &TreeLayout,
         card_ref: &str,
         branch: &str,
         tools: Tools<'a>,
@@ -211,7 +211,7 @@ impl Trees {
     }
 
     /// What a command needs in order to work in a tree.
-    fn access(&self, layout: &Layout) -> Access {
+    fn access(&self, layout: &TreeLayout) -> Access {
         let mut read = self.object_folders.clone();
         read.extend([layout.settings(), self.mirrors()]);
         Access { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
@@ -226,9 +226,9 @@ impl Trees {
         (slot, PORTS.start + block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
     }
 
-    fn layout(&self, name: &str) -> Layout {
+    fn layout(&self, name: &str) -> TreeLayout {
         let card = self.registry.record(name).and_then(|record| record.card);
-        Layout {
+        TreeLayout {
             repo: self.repo.clone(),
             key: name.to_owned(),
             owner: card.unwrap_or_else(|| name.to_owned()),
@@ -278,7 +278,7 @@ impl JobContext<'_> {
     pub fn announce(&mut self, salvage: impl IntoIterator<Item = Salvage>) {
         for salvage in salvage {
             self.log.line(&salvage);
-            self.link.announce(&self.job.assignment.card_ref, &salvage);
+            self.link.announce(self.job.assignment.card_ref.as_str(), &salvage);
         }
     }
 }

@@ -8,10 +8,11 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::client::{home, segment};
+use crate::client::home;
 use crate::model::api::views::CardView;
+use crate::model::ids::{CardRef, CommitId};
 use crate::model::refusal::Code;
-use crate::repo::Move;
+use crate::repo::ReflogEntry;
 use crate::runner::link::Link;
 use crate::runner::publisher::Publisher;
 
@@ -25,11 +26,11 @@ pub struct OwnCommits {
 #[serde(default)]
 struct Commits {
     /// These must not be on the base.
-    watched: Vec<String>,
+    watched: Vec<CommitId>,
     /// The flow has pushed these, so they may be.
-    published: Vec<String>,
+    published: Vec<CommitId>,
     /// These were found there, and the board has been told.
-    escaped: Vec<String>,
+    escaped: Vec<CommitId>,
     /// A shell node has begun, which may push them.
     is_publishing: bool,
 }
@@ -40,7 +41,7 @@ impl OwnCommits {
     }
 
     /// Adds the commits that a tree's reflog shows were made in it.
-    pub fn add(&self, card_ref: &str, moves: &[Move]) -> Result<()> {
+    pub fn add(&self, card_ref: &CardRef, moves: &[ReflogEntry]) -> Result<()> {
         self.edit(card_ref, |commits| {
             for step in moves.iter().filter(|step| step.made_the_commit()) {
                 let known = [&commits.watched, &commits.published, &commits.escaped];
@@ -53,7 +54,7 @@ impl OwnCommits {
 
     /// Fetches the base, and raises the alarm if it has one of the card's commits. Those that a shell
     /// node has just put there raise none.
-    pub fn check(&self, card_ref: &str, publisher: &Publisher, link: &Link) -> Result<()> {
+    pub fn check(&self, card_ref: &CardRef, publisher: &Publisher, link: &Link) -> Result<()> {
         let commits = self.of(card_ref)?;
         if commits.watched.is_empty() {
             return self.edit(card_ref, |commits| commits.is_publishing = false);
@@ -87,10 +88,9 @@ impl OwnCommits {
             if link.held_jobs().iter().any(|held| held.assignment.card_ref == card_ref) {
                 continue;
             }
-            let card = match link.client.get::<CardView>(&format!("/cards/{}", segment(&card_ref)))
-            {
+            let card = match link.client.get::<CardView>(&format!("/cards/{card_ref}")) {
                 Err(error) if error.is(Code::NotFound) => None,
-                card => Some(card?.face),
+                card => Some(card?.summary),
             };
             // With a pull request, another runner may have published them.
             if card.is_none_or(|card| card.done || card.archived || card.pr_url.is_some()) {
@@ -112,12 +112,12 @@ impl OwnCommits {
     }
 
     /// Notes that a shell node is about to run.
-    pub fn begin_publishing(&self, card_ref: &str) -> Result<()> {
+    pub fn begin_publishing(&self, card_ref: &CardRef) -> Result<()> {
         self.edit(card_ref, |commits| commits.is_publishing = !commits.watched.is_empty())
     }
 
     /// Notes that the card's commits have been landed, or pushed for a pull request.
-    pub fn publish_all(&self, card_ref: &str) -> Result<()> {
+    pub fn publish_all(&self, card_ref: &CardRef) -> Result<()> {
         self.edit(card_ref, |commits| {
             commits.published.append(&mut commits.watched);
             commits.is_publishing = false;
@@ -126,14 +126,19 @@ impl OwnCommits {
 
     /// Where a card's diff begins: where it leaves the base, but before any of its commits that
     /// reached the base by another way, and after any commits that the base has since lost.
-    pub fn diff_base(&self, card_ref: &str, publisher: &Publisher, tip: &str) -> Result<String> {
+    pub fn diff_base(
+        &self,
+        card_ref: &CardRef,
+        publisher: &Publisher,
+        tip: &CommitId,
+    ) -> Result<CommitId> {
         let Publisher { repo, base, .. } = publisher;
         let Commits { watched, published, escaped, .. } = self.of(card_ref)?;
         let own = [watched, published, escaped.clone()].concat();
         let mut fork = match repo.dropped_fork(&base.full_ref(), tip)? {
             // What the base has lost may be the card's own work, which was pushed by mistake.
             Some(dropped) if repo.held_by(&dropped, &own)?.is_empty() => return Ok(dropped),
-            _ => repo.fork_point(&base.full_ref(), tip)?,
+            _ => repo.fork_point(&base.commit(repo)?, tip)?,
         };
         for commit in escaped {
             if repo.is_ancestor(&commit, &fork)?
@@ -145,15 +150,15 @@ impl OwnCommits {
         Ok(fork)
     }
 
-    pub(super) fn forget(&self, card_ref: &str) -> Result<()> {
+    pub(super) fn forget(&self, card_ref: &CardRef) -> Result<()> {
         self.edit(card_ref, |commits| *commits = Commits::default())
     }
 
-    fn of(&self, card_ref: &str) -> Result<Commits> {
+    fn of(&self, card_ref: &CardRef) -> Result<Commits> {
         Ok(self.read(&self.file.lock())?.remove(card_ref).unwrap_or_default())
     }
 
-    fn edit(&self, card_ref: &str, edit: impl FnOnce(&mut Commits)) -> Result<()> {
+    fn edit(&self, card_ref: &CardRef, edit: impl FnOnce(&mut Commits)) -> Result<()> {
         let file = self.file.lock();
         let mut all = self.read(&file)?;
         let old = all.remove(card_ref).unwrap_or_default();
@@ -168,7 +173,7 @@ impl OwnCommits {
         home::write_private(&file, &serde_json::to_vec(&all)?)
     }
 
-    fn read(&self, file: &Path) -> Result<BTreeMap<String, Commits>> {
+    fn read(&self, file: &Path) -> Result<BTreeMap<CardRef, Commits>> {
         Ok(home::read_json(file)?.unwrap_or_default())
     }
 }

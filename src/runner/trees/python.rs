@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use crate::model::input::limits::MIB;
-use crate::repo::job_tree::Layout;
+use crate::repo::job_tree::TreeLayout;
 use crate::repo::{JobFolder, TrackedPaths, remove_folder};
 use crate::runner::sandbox::python_user_sites;
 
@@ -18,12 +18,12 @@ const MANIFESTS: [&str; 5] =
 const SCRIPT_BYTES_MAX: u64 = MIB as u64;
 
 /// The folder for a tree's `PYTHONPATH`. It exists only if the tree has a Python project.
-pub fn path_for(layout: &Layout) -> PathBuf {
+pub fn path_for(layout: &TreeLayout) -> PathBuf {
     layout.settings().join("python")
 }
 
 /// Fills that folder with a script that Python runs at its start.
-pub fn redirect_editable_installs(layout: &Layout, tracked: &TrackedPaths) -> Result<()> {
+pub fn redirect_editable_installs(layout: &TreeLayout, tracked: &TrackedPaths) -> Result<()> {
     if manifests(tracked).next().is_none() {
         return Ok(());
     }

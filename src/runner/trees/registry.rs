@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::set_up::Install;
 use crate::client::home;
+use crate::model::ids::CommitId;
 use crate::model::time::Time;
 
 const RECORDS: &str = "trees.json";
@@ -47,7 +48,7 @@ pub struct Record {
     /// Set-up has run in it for the card that has it now.
     pub was_set_up_for_the_card: bool,
     /// The base commit whose files were last fetched for it.
-    pub fetched_for: Option<String>,
+    pub fetched_for: Option<CommitId>,
     /// Set while it is kept only so that a person can look into a failure.
     pub retained_at: Option<Time>,
     /// When a card last gave it back.

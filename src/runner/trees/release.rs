@@ -15,7 +15,7 @@ impl Trees {
     /// Gives up a tree that the board no longer needs. `reporter` is the job whose result ended the
     /// run, which the runner still holds.
     pub fn release(&self, release: &Release, reporter: Option<&JobId>, link: &Link, tools: Tools) {
-        let card_ref = &release.card_ref;
+        let card_ref = release.card_ref.as_str();
         self.with_an_idle_tree(card_ref, reporter, link, |name| {
             if release.status == RunStatus::Failed {
                 return self.retain(name);
@@ -27,7 +27,7 @@ impl Trees {
             {
                 self.repo.delete_branch(branch)?;
             }
-            self.own_commits.forget(card_ref)?;
+            self.own_commits.forget(&release.card_ref)?;
             self.notes.forget(card_ref)?;
             self.expiring_salvage.add(self.repo.salvage_of(card_ref)?)
         });
@@ -102,7 +102,7 @@ impl Trees {
     ) {
         let _lock = self.registry.lock(card_ref);
         let is_wanted = link.held_jobs().iter().any(|held| {
-            held.assignment.card_ref == card_ref && Some(&held.assignment.id) != reporter
+            held.assignment.card_ref.as_str() == card_ref && Some(&held.assignment.id) != reporter
         });
         if is_wanted {
             return;
@@ -142,7 +142,7 @@ impl Trees {
         let card_ref = &tree.layout.owner;
         self.open_inside(&tree, &tools.publisher.base.commit(&self.repo)?, tools)?;
         let mut kept = Vec::from_iter(tree.export()?);
-        tree.follow(tree.layout.branch()?.as_deref())?;
+        tree.follow(tree.layout.branch()?.as_ref())?;
         if let Err(error) = tree.inside.refuse_work_in_nested_repositories() {
             tree.leave()?;
             return Err(error);

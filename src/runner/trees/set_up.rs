@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::kept::Installed;
 use super::{Tools, Trees};
+use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
-use crate::repo::{TrackedPaths, Untracked};
+use crate::repo::{TrackedPaths, UntrackedFiles};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::tree_commands::{Ran, TreeCommands};
@@ -37,7 +38,7 @@ pub struct Install {
     pub home: Home,
     /// A digest of the line, the hook, and which folder the home was.
     recipe: String,
-    commit: String,
+    commit: CommitId,
     /// It is known which files it opened.
     was_watched: bool,
     at: Time,
@@ -112,7 +113,7 @@ impl Trees {
     }
 
     /// Whether set-up installs from anything that differs between two commits.
-    pub fn inputs_differ(&self, older: &str, newer: &str, line: &str) -> Result<bool> {
+    pub fn inputs_differ(&self, older: &CommitId, newer: &CommitId, line: &str) -> Result<bool> {
         let changes = self.repo.changed_paths(older, newer)?;
         Ok(changes.is_none_or(|changes| self.inputs.are_among(&changes, line)))
     }
@@ -180,7 +181,7 @@ impl Trees {
         let ran = ran?;
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
         self.ignore_in(layout, &installed.unignored)?;
-        let untracked = Untracked { tree: &layout.tree, tracked };
+        let untracked = UntrackedFiles { tree: &layout.tree, tracked };
         if home == Home::Verdicts {
             untracked.break_hard_links()?;
         }

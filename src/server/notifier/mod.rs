@@ -13,7 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use crate::board::Board;
 use crate::model::board::access::Caller;
 use crate::model::text;
-use crate::model::webhooks::notification::{Channel, Notification, Setback};
+use crate::model::webhooks::notification::{Channel, DeliveryFailure, Notification};
 
 const TRY_TIME_MAX: Duration = Duration::from_secs(10);
 const NAP_MAX: Duration = Duration::from_secs(5);
@@ -60,7 +60,7 @@ pub fn start(board: &Arc<Board>, public_url: &str) {
 
 fn deliver(board: &Board, channel: &Channel, message: Notification, public_url: &str) {
     let setback = post(channel, &message, public_url).err();
-    if let Some(Setback { reason, .. }) = setback.as_ref().filter(|_| message.tries == 0) {
+    if let Some(DeliveryFailure { reason, .. }) = setback.as_ref().filter(|_| message.tries == 0) {
         log::warn!("A notification has not reached {}. {reason}", channel.name);
     }
     // Until this is on disk, as when that is full, the message would be sent again and again.
@@ -73,8 +73,12 @@ fn deliver(board: &Board, channel: &Channel, message: Notification, public_url: 
     }
 }
 
-fn post(channel: &Channel, message: &Notification, public_url: &str) -> Result<(), Setback> {
-    let passing = |reason| Setback { reason, retry_after: None, is_final: false };
+fn post(
+    channel: &Channel,
+    message: &Notification,
+    public_url: &str,
+) -> Result<(), DeliveryFailure> {
+    let passing = |reason| DeliveryFailure { reason, retry_after: None, is_final: false };
     let request = formats::request(channel, message, public_url)
         .map_err(|_| passing("Its URL or its secret cannot be sent.".to_owned()))?;
     let mut config = ureq::Agent::config_builder()
@@ -109,7 +113,7 @@ fn post(channel: &Channel, message: &Notification, public_url: &str) -> Result<(
         .and_then(|seconds| seconds.to_str().ok()?.trim().parse().ok());
     let in_the_body =
         serde_json::from_slice::<Value>(&said).ok().and_then(|body| body["retry_after"].as_f64());
-    Err(Setback {
+    Err(DeliveryFailure {
         reason: format!("It answered {}.", reply.status()),
         retry_after: in_the_head
             .or(in_the_body)

@@ -9,7 +9,7 @@ use crate::model::api::requests::{
     NewComment, Reject,
 };
 use crate::model::api::views::{
-    BoardView, CardFace, CardView, EntryView, Imported, Steered, Upload, WaitingCard,
+    BoardView, CardSummary, CardView, EntryView, Imported, Steered, Upload, WaitingCard,
 };
 use crate::model::board::access::Access::{Contribute, Member, Read};
 use crate::model::board::access::Caller;
@@ -38,7 +38,7 @@ pub const ROUTES: &[Route] = &[
     route("GET", "/api/cards", Read, list)
         .about("List or search cards")
         .query(&["q", "limit", "after", "archived", "include_done"])
-        .data::<Vec<CardFace>>(),
+        .data::<Vec<CardSummary>>(),
     route("POST", "/api/cards", Contribute, create)
         .about("Create a card")
         .body::<NewCard>()

@@ -6,12 +6,12 @@ use super::{Route, route};
 use crate::board::{Result, Since};
 use crate::model::api::requests::{Cancel, Retry};
 use crate::model::api::views::{
-    BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, Revived, RunView,
-    RunnerView,
+    BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, ResumedRun,
+    RunView, RunnerView,
 };
 use crate::model::board::access::Access::{Contribute, Member, Read};
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::ids::{ExecutionId, RunId};
+use crate::model::ids::{AttemptId, RunId};
 use crate::model::refusal::Code;
 use crate::model::runner::state::TreeRelease;
 use crate::server::call::Call;
@@ -66,12 +66,12 @@ pub const ROUTES: &[Route] = &[
     })
     .about("Retry a card's run")
     .body::<Retry>()
-    .data::<Revived>(),
+    .data::<ResumedRun>(),
     route("POST", "/api/cards/{ref}/advance", Member, |call| {
         call.on_card(|tx, card, IgnoredAny| tx.advance(card))
     })
     .about("Go on to the next task")
-    .data::<Revived>(),
+    .data::<ResumedRun>(),
     route("POST", "/api/runs/{id}/cancel", Contribute, cancel_run)
         .about("Cancel a run")
         .body::<Cancel>()
@@ -79,10 +79,10 @@ pub const ROUTES: &[Route] = &[
     route("POST", "/api/runs/{id}/retry", Member, retry_run)
         .about("Retry a run")
         .body::<Retry>()
-        .data::<Revived>(),
+        .data::<ResumedRun>(),
     route("POST", "/api/runs/{id}/advance", Member, advance_run)
         .about("Take a run on to its next task")
-        .data::<Revived>(),
+        .data::<ResumedRun>(),
     route("POST", "/api/board/restart-stalled", Member, |call| {
         call.write(|tx| tx.restart_stalled())
     })
@@ -108,7 +108,7 @@ fn logs(call: &Call) -> Result<Reply> {
         Some(id) => call.read(|tx| {
             Ok(vec![tx.log_page(
                 &card,
-                ExecutionId(id),
+                AttemptId(id),
                 offset,
                 call.query("limit")?.unwrap_or(usize::MAX),
             )?])
@@ -141,15 +141,19 @@ fn bundle(call: &Call) -> Result<Reply> {
 
 fn cancel_run(call: &Call) -> Result<Reply> {
     let (id, Cancel { reason }) = (RunId(call.id()?), call.body()?);
-    call.write(move |tx| tx.cancel(&tx.card_of_run(id, Code::NoActiveRun)?, reason.as_deref()))
+    call.write(move |tx| {
+        tx.cancel(tx.card_of_run(id, Code::NoActiveRun)?.as_str(), reason.as_deref())
+    })
 }
 
 fn retry_run(call: &Call) -> Result<Reply> {
     let (id, Retry { at }) = (RunId(call.id()?), call.body()?);
-    call.write(move |tx| tx.retry(&tx.card_of_run(id, Code::ActiveRunExists)?, at.as_deref()))
+    call.write(move |tx| {
+        tx.retry(tx.card_of_run(id, Code::ActiveRunExists)?.as_str(), at.as_deref())
+    })
 }
 
 fn advance_run(call: &Call) -> Result<Reply> {
     let id = RunId(call.id()?);
-    call.write(move |tx| tx.advance(&tx.card_of_run(id, Code::ActiveRunExists)?))
+    call.write(move |tx| tx.advance(tx.card_of_run(id, Code::ActiveRunExists)?.as_str()))
 }

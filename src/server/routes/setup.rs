@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Route, route};
 use crate::board::Result;
 use crate::model::api::requests::{NewStage, StagePatch};
-use crate::model::api::views::{BudgetView, FlowView, Readiness, TemplateChanges};
+use crate::model::api::views::{BudgetView, FlowView, RunnerReadiness, TemplateChanges};
 use crate::model::board::access::Access::{Admin, Member, Read};
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::{Stage, StageName};
@@ -29,7 +29,7 @@ pub const ROUTES: &[Route] = &[
         call.read(|tx| tx.preflight(&call.param("key")))
     })
     .about("What each runner lacks for a flow")
-    .data::<Vec<Readiness>>(),
+    .data::<Vec<RunnerReadiness>>(),
     route("PUT", "/api/flows/{key}", Admin, push_flow)
         .about("Add or change a flow")
         .asking_first()

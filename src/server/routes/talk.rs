@@ -3,7 +3,7 @@
 use super::{Route, node_jobs, route};
 use crate::board::Result;
 use crate::model::api::requests::Talk;
-use crate::model::api::views::TurnView;
+use crate::model::api::views::TalkTurnView;
 use crate::model::board::access::Access::{Member, Runner};
 use crate::model::ids::JobId;
 use crate::model::protocol::{Acknowledged, JobKind, LogBatch, Report, ReportReply, SpendNotice};
@@ -13,7 +13,7 @@ use crate::server::reply::{Answer, Reply};
 pub const ROUTES: &[Route] = &[
     route("GET", "/api/cards/{ref}/talk", Member, |call| call.read(|tx| tx.turns(&call.card())))
         .about("A card's talk")
-        .data::<Vec<TurnView>>(),
+        .data::<Vec<TalkTurnView>>(),
     route("POST", "/api/cards/{ref}/talk", Member, |call| {
         let (card, Talk { prompt }) = (call.card(), call.body()?);
         call.create(move |tx| tx.talk(&card, prompt))
@@ -21,18 +21,18 @@ pub const ROUTES: &[Route] = &[
     .about("Ask a card's agent")
     .body::<Talk>()
     .statuses(&[201])
-    .data::<TurnView>(),
+    .data::<TalkTurnView>(),
     route("GET", "/api/talk/turns/{id}", Member, |call| {
         call.read(|tx| tx.turn(&JobId(call.param("id"))))
     })
     .about("One turn of talk")
-    .data::<TurnView>(),
+    .data::<TalkTurnView>(),
     route("POST", "/api/talk/turns/{id}/stop", Member, |call| {
         let id = JobId(call.param("id"));
         call.write(move |tx| tx.stop_turn(&id))
     })
     .about("Stop a turn")
-    .data::<TurnView>(),
+    .data::<TalkTurnView>(),
     route("POST", "/api/talk/turns/{id}/events", Runner, |call| {
         node_jobs::logs(call, JobKind::Talk)
     })

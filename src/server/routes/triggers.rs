@@ -6,7 +6,7 @@ use super::{Route, route};
 use crate::board::{Delivered, Result};
 use crate::model::board::access::Access::{Admin, Member, Public};
 use crate::model::webhooks::signing;
-use crate::model::webhooks::trigger::{Firing, NewTrigger, TriggerView};
+use crate::model::webhooks::trigger::{NewTrigger, TriggerFiring, TriggerView};
 use crate::server::call::{Call, parse};
 use crate::server::reply::Reply;
 
@@ -33,11 +33,11 @@ pub const ROUTES: &[Route] = &[
     })
     .about("Fire a trigger by hand")
     .body::<Value>()
-    .data::<Firing>(),
+    .data::<TriggerFiring>(),
     route("POST", "/api/hooks/{name}", Public, deliver)
         .about("Deliver a webhook, signed in X-Hub-Signature-256")
         .body::<Value>()
-        .data::<Firing>(),
+        .data::<TriggerFiring>(),
 ];
 
 /// The signature is checked before anything is parsed or written.

@@ -2,7 +2,7 @@
 
 use crate::model::card::timeline::Entry;
 use crate::model::card::{Attachment, Task};
-use crate::model::ids::{AttachmentId, CardId, EntryId, ExecutionId, TaskId};
+use crate::model::ids::{AttachmentId, AttemptId, CardId, EntryId, TaskId};
 use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
@@ -80,7 +80,7 @@ impl WriteDb<'_> {
         Ok(EntryId(self.inserted_id()))
     }
 
-    pub fn deliver_steers(self, card: CardId, to: ExecutionId) -> Result<()> {
+    pub fn deliver_steers(self, card: CardId, to: AttemptId) -> Result<()> {
         self.execute(sql!(timeline / deliver_steers), (card, to))
     }
 

@@ -1,7 +1,7 @@
 //! Cards, their order, search, owners and blockers.
 
 use crate::model::card::{Candidate, Card, CardText, Status};
-use crate::model::ids::{CardId, StageId, UserId};
+use crate::model::ids::{BranchName, CardId, StageId, UserId};
 use crate::model::time::Time;
 use crate::store::columns::Json;
 use crate::store::db::sql;
@@ -16,7 +16,15 @@ record!(Card {
     json: rejection
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
-record!(Candidate { id, stage_id, is_a_persons, is_blocked, has_an_alarm, is_portable, runner_id });
+record!(Candidate {
+    id,
+    stage_id,
+    is_owned_by_a_person,
+    is_blocked,
+    has_an_alarm,
+    is_portable,
+    runner_id
+});
 
 impl ReadDb<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {
@@ -69,7 +77,7 @@ impl ReadDb<'_> {
         self.all(sql!(cards / with_status), [status])
     }
 
-    pub fn other_card_on_branch(self, branch: &str, card: CardId) -> Result<Option<CardId>> {
+    pub fn other_card_on_branch(self, branch: &BranchName, card: CardId) -> Result<Option<CardId>> {
         self.optional_value(sql!(cards / on_branch), (branch, card))
     }
 

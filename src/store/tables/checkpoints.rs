@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::card::Checkpoint;
-use crate::model::ids::{CardId, StageId};
+use crate::model::ids::{CardId, CommitId, StageId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
 use crate::store::db::sql;
@@ -14,17 +14,17 @@ record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, same_
 record!(BaseCheck { base_sha, passed, is_known_to_this_card });
 
 impl ReadDb<'_> {
-    pub fn checkpoint(self, card: CardId, git_sha: &str) -> Result<Option<Checkpoint>> {
+    pub fn checkpoint(self, card: CardId, git_sha: &CommitId) -> Result<Option<Checkpoint>> {
         self.optional(sql!(checkpoints / get), (card, git_sha))
     }
 
     /// The name of the blob with a commit's diffs.
-    pub fn change_blob(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
+    pub fn change_blob(self, card: CardId, git_sha: &CommitId) -> Result<Option<String>> {
         self.optional_value(sql!(checkpoints / change_blob), (card, git_sha))
     }
 
     /// The reviewed commit that this one adds nothing to, if there is one.
-    pub fn same_change_as(self, card: CardId, git_sha: &str) -> Result<Option<String>> {
+    pub fn same_change_as(self, card: CardId, git_sha: &CommitId) -> Result<Option<CommitId>> {
         self.optional_value(sql!(checkpoints / same_change_as), (card, git_sha))
     }
 

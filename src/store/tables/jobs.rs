@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::ids::{CardId, ExecutionId, JobId, RunId, RunnerId};
+use crate::model::ids::{AttemptId, CardId, CommitId, JobId, RunId, RunnerId};
 use crate::model::run::job::{Job, LiveJob};
 use crate::model::runner::Runner;
 use crate::model::time::Time;
@@ -12,9 +12,9 @@ use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Job {
     id,
-    execution_id,
+    attempt_id = "execution_id",
     run_id,
-    branch_id,
+    fan_out_branch_id = "branch_id",
     card_id,
     state,
     isolation,
@@ -55,8 +55,8 @@ impl ReadDb<'_> {
         self.optional(sql!(jobs / get), [id])
     }
 
-    pub fn job_of(self, execution: ExecutionId) -> Result<Job> {
-        self.one(sql!(jobs / of_execution), [execution])
+    pub fn job_of(self, attempt: AttemptId) -> Result<Job> {
+        self.one(sql!(jobs / of_execution), [attempt])
     }
 
     pub fn job_with_token(self, hash: &str) -> Result<Option<Job>> {
@@ -95,7 +95,7 @@ impl ReadDb<'_> {
         self,
         card: CardId,
         by: Option<RunnerId>,
-    ) -> Result<Option<(RunnerId, Option<String>)>> {
+    ) -> Result<Option<(RunnerId, Option<CommitId>)>> {
         self.optional(sql!(jobs / last_in_the_cards_tree), (card, by))
     }
 

@@ -1,7 +1,7 @@
 //! Who has reviewed which commit, and the comments that they have not sent yet.
 
 use crate::model::card::review::DraftComment;
-use crate::model::ids::{CardId, UserId};
+use crate::model::ids::{CardId, CommitId, UserId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
@@ -9,7 +9,7 @@ use crate::store::{ReadDb, Result, WriteDb};
 record!(DraftComment { git_sha, base_sha, path, side, line, body });
 
 impl WriteDb<'_> {
-    pub fn add_review(self, card: CardId, user: UserId, git_sha: &str) -> Result<()> {
+    pub fn add_review(self, card: CardId, user: UserId, git_sha: &CommitId) -> Result<()> {
         self.execute(sql!(reviews / add), (card, user, git_sha))
     }
 
@@ -50,12 +50,12 @@ impl WriteDb<'_> {
 
 impl ReadDb<'_> {
     /// The commit that this person last approved or rejected.
-    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<String>> {
+    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<CommitId>> {
         self.optional_value(sql!(reviews / last_by), (card, user))
     }
 
     /// The commits that people have reviewed, with those that matter most first.
-    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<String>> {
+    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<CommitId>> {
         self.values(sql!(reviews / commits), (card, limit))
     }
 

@@ -1,10 +1,10 @@
-//! Runs, their executions and the branches of their fan-outs.
+//! Runs, their attempts and the branches of their fan-outs.
 
 use crate::model::flow::FlowHead;
 use crate::model::flow::metrics::PastAttempt;
-use crate::model::ids::{BranchId, CardId, ExecutionId, RunId, TaskId};
+use crate::model::ids::{AttemptId, CardId, FanOutBranchId, RunId, TaskId};
 use crate::model::run::spend::Spend;
-use crate::model::run::{Branch, Execution, ExecutionText, Run};
+use crate::model::run::{Attempt, AttemptText, FanOutBranch, Run};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};
@@ -30,19 +30,19 @@ record!(Run {
     started_at,
     finished_at
 });
-record!(Execution {
-    id, run_id, branch_id, node_key, node_type, visit, attempt, task_id, question, outcome,
+record!(Attempt {
+    id, run_id, fan_out_branch_id = "branch_id", node_key, node_type, visit, number = "attempt", task_id, question, outcome,
     signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner, agent, harness, check_exit, artifact,
     queued_at, started_at, finished_at;
     json: session_spend
 });
-record!(ExecutionText { findings, prior_detail, detail });
-record!(Branch { id, run_id, opened_by, head, state, outcome, detail });
+record!(AttemptText { findings, prior_detail, detail });
+record!(FanOutBranch { id, run_id, opened_by, head, state, outcome, detail });
 
 impl FromRow for PastAttempt {
     fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
         Ok(PastAttempt {
-            branch_id: row.get("branch_id")?,
+            fan_out_branch_id: row.get("branch_id")?,
             node_key: row.get("node_key")?,
             node_type: row.get("node_type")?,
             visit: row.get("visit")?,
@@ -106,15 +106,15 @@ impl ReadDb<'_> {
         self.all(sql!(runs / without_a_runner), [])
     }
 
-    pub fn branches(self, opened_by: ExecutionId) -> Result<Vec<Branch>> {
+    pub fn fan_out_branches(self, opened_by: AttemptId) -> Result<Vec<FanOutBranch>> {
         self.all(sql!(runs / region), [opened_by])
     }
 
-    pub fn branch(self, id: BranchId) -> Result<Branch> {
+    pub fn fan_out_branch(self, id: FanOutBranchId) -> Result<FanOutBranch> {
         self.one(sql!(runs / branch), [id])
     }
 
-    pub fn find_execution(self, id: ExecutionId) -> Result<Option<Execution>> {
+    pub fn find_attempt(self, id: AttemptId) -> Result<Option<Attempt>> {
         self.optional(sql!(executions / get), [id])
     }
 
@@ -122,16 +122,16 @@ impl ReadDb<'_> {
         self.value(sql!(executions / visits), (run, node_key))
     }
 
-    pub fn execution(self, id: ExecutionId) -> Result<Execution> {
+    pub fn attempt(self, id: AttemptId) -> Result<Attempt> {
         self.one(sql!(executions / get), [id])
     }
 
     /// Oldest first.
-    pub fn executions(self, run: RunId) -> Result<Vec<Execution>> {
+    pub fn attempts(self, run: RunId) -> Result<Vec<Attempt>> {
         self.all(sql!(executions / of_run), [run])
     }
 
-    pub fn execution_text(self, id: ExecutionId) -> Result<ExecutionText> {
+    pub fn attempt_text(self, id: AttemptId) -> Result<AttemptText> {
         self.one(sql!(executions / text), [id])
     }
 
@@ -164,28 +164,28 @@ impl WriteDb<'_> {
         self.execute(sql!(runs / save_node), (run.id, &run.current_node))
     }
 
-    pub fn insert_branch(self, fan_out: &Execution, head: &str) -> Result<()> {
+    pub fn insert_fan_out_branch(self, fan_out: &Attempt, head: &str) -> Result<()> {
         self.execute(sql!(runs / insert_branch), (fan_out.run_id, fan_out.id, head))
     }
 
-    pub fn save_branch(self, branch: &Branch) -> Result<()> {
+    pub fn save_fan_out_branch(self, branch: &FanOutBranch) -> Result<()> {
         self.save(sql!(runs / save_branch), branch)
     }
 
-    pub fn insert_execution(self, execution: &Execution) -> Result<ExecutionId> {
-        self.save(sql!(executions / insert), execution)?;
-        Ok(ExecutionId(self.inserted_id()))
+    pub fn insert_attempt(self, attempt: &Attempt) -> Result<AttemptId> {
+        self.save(sql!(executions / insert), attempt)?;
+        Ok(AttemptId(self.inserted_id()))
     }
 
-    pub fn save_execution(self, execution: &Execution) -> Result<()> {
-        self.save(sql!(executions / save), execution)
+    pub fn save_attempt(self, attempt: &Attempt) -> Result<()> {
+        self.save(sql!(executions / save), attempt)
     }
 
-    pub fn save_edge(self, execution: &Execution) -> Result<()> {
-        self.execute(sql!(executions / save_edge), (execution.id, &execution.edge))
+    pub fn save_edge(self, attempt: &Attempt) -> Result<()> {
+        self.execute(sql!(executions / save_edge), (attempt.id, &attempt.edge))
     }
 
-    pub fn save_execution_text(self, id: ExecutionId, text: &ExecutionText) -> Result<()> {
+    pub fn save_attempt_text(self, id: AttemptId, text: &AttemptText) -> Result<()> {
         self.execute(
             sql!(executions / save_text),
             (id, &text.findings, &text.prior_detail, &text.detail),

@@ -1,8 +1,8 @@
 //! Sums of what agents have used.
 
 use crate::model::card::Card;
-use crate::model::ids::ExecutionId;
-use crate::model::run::Execution;
+use crate::model::ids::AttemptId;
+use crate::model::run::Attempt;
 use crate::model::run::spend::{Spent, Tally};
 use crate::model::time::Time;
 use crate::store::db::sql;
@@ -27,7 +27,7 @@ impl ReadDb<'_> {
         self.value(sql!(spending / runs_since), [start])
     }
 
-    pub fn latest_attempt(self) -> Result<ExecutionId> {
+    pub fn latest_attempt(self) -> Result<AttemptId> {
         self.value(sql!(spending / latest_attempt), [])
     }
 
@@ -38,11 +38,11 @@ impl ReadDb<'_> {
 
 impl WriteDb<'_> {
     /// Adds the cost and tokens of an attempt that has been tallied without them.
-    pub fn tally_more(self, finished: &Execution) -> Result<()> {
+    pub fn tally_more(self, finished: &Attempt) -> Result<()> {
         self.save(sql!(spending / tally_more), finished)
     }
 
-    pub fn tally(self, finished: &Execution) -> Result<()> {
+    pub fn tally(self, finished: &Attempt) -> Result<()> {
         self.save(sql!(spending / tally), finished)
     }
 }

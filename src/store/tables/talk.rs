@@ -1,28 +1,28 @@
 //! Turns of a person's talk with a card's agent.
 
-use crate::model::card::talk::Turn;
+use crate::model::card::talk::TalkTurn;
 use crate::model::ids::{CardId, JobId, RunnerId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Turn {
+record!(TalkTurn {
     id, card_id, status, author, prompt, reply, harness, session_id, cost, tokens, runner_id,
     claim_seq, claimed_at, lease_hash, lease_until, token_hash, created_at;
     json: session_spend
 });
 
 impl ReadDb<'_> {
-    pub fn turn(self, id: &JobId) -> Result<Option<Turn>> {
+    pub fn turn(self, id: &JobId) -> Result<Option<TalkTurn>> {
         self.optional(sql!(talk_turns / get), [id])
     }
 
     /// Oldest first.
-    pub fn turns(self, card: CardId) -> Result<Vec<Turn>> {
+    pub fn turns(self, card: CardId) -> Result<Vec<TalkTurn>> {
         self.all(sql!(talk_turns / of_card), [card])
     }
 
-    pub fn live_turns(self) -> Result<Vec<Turn>> {
+    pub fn live_turns(self) -> Result<Vec<TalkTurn>> {
         self.all(sql!(talk_turns / live), [])
     }
 
@@ -42,7 +42,7 @@ impl ReadDb<'_> {
 
 impl WriteDb<'_> {
     /// A new turn is stored only with what a person gave it.
-    pub fn save_turn(self, turn: &Turn) -> Result<()> {
+    pub fn save_turn(self, turn: &TalkTurn) -> Result<()> {
         self.save(sql!(talk_turns / save), turn)
     }
 }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::board::{DONE_SHOWN, Glance, ReadTx, Result};
+use crate::board::{CardTile, DONE_SHOWN, ReadTx, Result};
 use crate::model::board::stage::Stage;
 use crate::model::card::Status;
 use crate::model::card::diagnosis::Verdict;
@@ -13,7 +13,7 @@ use crate::web::parts::{
 };
 
 pub fn page(tx: &ReadTx) -> Result<String> {
-    let cards = tx.glances()?;
+    let cards = tx.tiles()?;
     let stoppage = tx.stoppage()?;
     let has_more_done_cards = tx.has_more_done_cards()?;
     let source = tx.stages().iter().take_while(|stage| !stage.ai_enabled).last();
@@ -40,14 +40,16 @@ pub fn page(tx: &ReadTx) -> Result<String> {
     frame(tx, "Board", content)
 }
 
-fn column(tx: &ReadTx, stage: &Stage, cards: &[Glance], has_more_done_cards: bool) -> Markup {
+fn column(tx: &ReadTx, stage: &Stage, cards: &[CardTile], has_more_done_cards: bool) -> Markup {
     let lanes: Vec<_> = tx
         .stages()
         .iter()
         .filter(|lane| lane.id == stage.id || lane.parent_id == Some(stage.id))
         .collect();
-    let count =
-        cards.iter().filter(|card| lanes.iter().any(|lane| lane.id == card.face.stage_id)).count();
+    let count = cards
+        .iter()
+        .filter(|card| lanes.iter().any(|lane| lane.id == card.summary.stage_id))
+        .count();
     let last = tx.stages().last().map(|last| last.id);
     let is_cut_short = has_more_done_cards && lanes.iter().any(|lane| Some(lane.id) == last);
     html! {
@@ -63,7 +65,7 @@ fn column(tx: &ReadTx, stage: &Stage, cards: &[Glance], has_more_done_cards: boo
             @for lane in lanes {
                 @if lane.id != stage.id { h3 { (lane.name.rsplit(':').next().unwrap_or_default()) } }
                 ol.lane id={ "lane-" (lane.id) } data-stage=(lane.name) data-verb="move" data-in-order-of-arrival[Some(lane.id) == last] {
-                    @for card in cards.iter().filter(|card| card.face.stage_id == lane.id) { (face(tx, card)) }
+                    @for card in cards.iter().filter(|card| card.summary.stage_id == lane.id) { (card_tile(tx, card)) }
                 }
             }
             @if is_cut_short { (cut_short(DONE_SHOWN, None, "card", html! { a href="/search" { "See all cards" } })) }
@@ -71,9 +73,9 @@ fn column(tx: &ReadTx, stage: &Stage, cards: &[Glance], has_more_done_cards: boo
     }
 }
 
-fn face(
+fn card_tile(
     tx: &ReadTx,
-    Glance { face: card, why, running_since, last_line, cost }: &Glance,
+    CardTile { summary: card, why, running_since, last_line, cost }: &CardTile,
 ) -> Markup {
     let progress = &card.sub_task_progress;
     let tab = if card.status == Status::InReview { "/review" } else { "" };

@@ -6,7 +6,7 @@ use super::next_step::next_step;
 use super::timeline;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{CardView, Dependency};
-use crate::model::card::Holder;
+use crate::model::card::OwnerKind;
 use crate::model::text;
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
@@ -14,23 +14,23 @@ use crate::web::parts::{action, card_head, card_url, post};
 
 pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
     let (card, why) = (tx.card_view(card_ref)?, tx.diagnose(card_ref)?);
-    let (face, text) = (&card.face, &card.text);
+    let (summary, text) = (&card.summary, &card.text);
     let content = html! {
         .page {
-            (card_head(face, "Card"))
+            (card_head(summary, "Card"))
             .split {
                 .stack.roomy {
-                    @if face.needs_you { section #next .panel.attention.stack aria-label="What it needs" { (next_step(&card, &why)) } }
+                    @if summary.needs_you { section #next .panel.attention.stack aria-label="What it needs" { (next_step(&card, &why)) } }
                     (field(&card, "description", "Description", &text.description))
                     (field(&card, "acceptance_criteria", "Acceptance criteria", &text.acceptance_criteria))
                     (field(&card, "spec", "Spec", &text.spec))
                     (field(&card, "plan", "Plan", &text.plan))
                     (tasks(&card))
                     (timeline::timeline(tx, &card)?)
-                    (timeline::talk(&face.card_ref, &tx.turns(card_ref)?))
+                    (timeline::talk(&summary.card_ref, &tx.turns(card_ref)?))
                 }
                 aside.stack.roomy aria-label="About this card" {
-                    @if !face.needs_you { section #why .stack { h2 { "Now" } (next_step(&card, &why)) } }
+                    @if !summary.needs_you { section #why .stack { h2 { "Now" } (next_step(&card, &why)) } }
                     (facts(tx, &card))
                     (super::story_map::placing(tx, card_ref)?)
                     (attachments(&card))
@@ -38,11 +38,11 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
             }
         }
     };
-    frame(tx, &format!("{} {}", face.card_ref, face.title), content)
+    frame(tx, &format!("{} {}", summary.card_ref, summary.title), content)
 }
 
 fn patch(card: &CardView) -> String {
-    format!("PATCH /api/cards/{}", card.face.card_ref)
+    format!("PATCH /api/cards/{}", card.summary.card_ref)
 }
 
 /// The board refuses the edit if the field is no longer what the person began from.
@@ -70,7 +70,7 @@ fn field(card: &CardView, name: &str, heading: &str, value: &Option<String>) -> 
 }
 
 fn tasks(card: &CardView) -> Markup {
-    let path = format!("/api/cards/{}", card.face.card_ref);
+    let path = format!("/api/cards/{}", card.summary.card_ref);
     html! {
         section #tasks .stack {
             h2 { "Tasks" }
@@ -96,13 +96,13 @@ fn tasks(card: &CardView) -> Markup {
 }
 
 fn facts(tx: &ReadTx, card: &CardView) -> Markup {
-    let (face, name) = (&card.face, &card.face.card_ref);
+    let (summary, name) = (&card.summary, &card.summary.card_ref);
     let links = |links: &[Dependency]| {
         html! {
             @for link in links { div { a href=(card_url(&link.card_ref, "")) { (link.card_ref) } " " (link.title) @if link.satisfied { " (done)" } } }
         }
     };
-    let owners: Vec<_> = face.owners.iter().map(|owner| owner.name.as_str()).collect();
+    let owners: Vec<_> = summary.owners.iter().map(|owner| owner.name.as_str()).collect();
     let blockers: Vec<_> = card.depends_on.iter().map(|link| link.card_ref.as_str()).collect();
     let hand_to = |owner: String, label: &str| {
         html! {
@@ -114,19 +114,19 @@ fn facts(tx: &ReadTx, card: &CardView) -> Markup {
             h2 { "Details" }
             dl.facts {
                 dt { "Owner" } dd { @if owners.is_empty() { "Nobody" } @else { (owners.join(", ")) } }
-                @if let Some(tag) = &face.tag { dt { "Tag" } dd { (tag) } }
-                @if let Some(branch) = &face.branch { dt { "Branch" } dd { code { (branch) } } }
-                @for (label, commit) in [("Approved", &face.approved_sha), ("Landed", &face.landed_sha)] {
-                    @if let Some(commit) = commit { dt { (label) } dd { code { (text::short_sha(commit)) } } }
+                @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
+                @if let Some(branch) = &summary.branch { dt { "Branch" } dd { code { (branch) } } }
+                @for (label, commit) in [("Approved", &summary.approved_sha), ("Landed", &summary.landed_sha)] {
+                    @if let Some(commit) = commit { dt { (label) } dd { code { (commit.short()) } } }
                 }
-                @if let Some(url) = &face.pr_url { dt { "PR" } dd { a href=(url) rel="noreferrer" { (url) } } }
+                @if let Some(url) = &summary.pr_url { dt { "PR" } dd { a href=(url) rel="noreferrer" { (url) } } }
                 @if !card.depends_on.is_empty() { dt { "Waits for" } dd { (links(&card.depends_on)) } }
                 @if !card.blocks.is_empty() { dt { "Blocks" } dd { (links(&card.blocks)) } }
             }
             details #edit-details {
                 summary.quiet { "Edit title, tag and blockers" }
                 .stack {
-                    @for (field, label, value) in [("title", "Title", face.title.as_str()), ("tag", "Tag", face.tag.as_deref().unwrap_or_default())] {
+                    @for (field, label, value) in [("title", "Title", summary.title.as_str()), ("tag", "Tag", summary.tag.as_deref().unwrap_or_default())] {
                         form.row id={ "edit-" (field) } data-api=(patch(card)) data-edits=(field) {
                             (unless_changed(field, value))
                             label.grow { (label) input name=(field) value=(value); }
@@ -140,13 +140,13 @@ fn facts(tx: &ReadTx, card: &CardView) -> Markup {
                 }
             }
             form #move .row data-api=(post(name, "move")) {
-                select.grow name="stage" aria-label="Move to" { @for stage in tx.stages() { option selected[stage.id == face.stage_id] { (stage.name) } } }
+                select.grow name="stage" aria-label="Move to" { @for stage in tx.stages() { option selected[stage.id == summary.stage_id] { (stage.name) } } }
                 button { "Move" }
             }
             .row {
-                @if face.active_owner == Some(Holder::Human) { (hand_to("agent".to_owned(), "Hand back")) }
+                @if summary.active_owner == Some(OwnerKind::Human) { (hand_to("agent".to_owned(), "Hand back")) }
                 @else if let Some(me) = tx.identity().user_id { (hand_to(format!("user:{me}"), "Take over")) }
-                @if face.archived { (action(&post(name, "restore"), "Restore")) } @else { (action(&post(name, "archive"), "Archive")) }
+                @if summary.archived { (action(&post(name, "restore"), "Restore")) } @else { (action(&post(name, "archive"), "Archive")) }
             }
         }
     }
@@ -166,7 +166,7 @@ fn attachments(card: &CardView) -> Markup {
                     button.plain.bottom aria-label={ "Remove " (file.filename) } { "Remove" }
                 }
             }
-            input type="file" multiple aria-label="Attach files" data-attaches-to=(card.face.card_ref);
+            input type="file" multiple aria-label="Attach files" data-attaches-to=(card.summary.card_ref);
         }
     }
 }

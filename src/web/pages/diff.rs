@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::syntax::Syntax;
 use crate::model::card::review::Side;
+use crate::model::ids::CardRef;
 use crate::model::protocol::{Change, ChangedFile};
 use crate::model::text;
 
@@ -38,7 +39,7 @@ struct Line<'a> {
 }
 
 /// Draws every file of a change, whether or not the diff has its lines.
-pub fn files(card_ref: &str, change: &Change) -> Markup {
+pub fn files(card_ref: &CardRef, change: &Change) -> Markup {
     let files = every_file(change);
     let too_large: Vec<_> =
         files.iter().filter(|file| file.is_too_large).map(|file| file.path.clone()).collect();
@@ -267,8 +268,9 @@ mod tests {
     #[test]
     fn no_character_can_reorder_or_hide_a_line_or_a_name() {
         let diff = "diff --git \"a/x\\ny\" \"b/x\\ny\"\n@@ -0,0 +1 @@\n+a\u{202e}b\rc\td\r\n";
-        let change = Change { diff: diff.to_owned(), ..Change::default() };
-        let page = files("RLY-1", &change).into_string();
+        let change =
+            Change { diff: diff.to_owned(), ..Change::empty(&"1".repeat(40).parse().unwrap()) };
+        let page = files(&"RLY-1".parse().unwrap(), &change).into_string();
         assert!(page.contains(">x\u{240a}y</code>"), "{page}");
         assert!(page.contains(">a\u{fffd}b\u{240d}c\td</code>"), "{page}");
     }
@@ -287,7 +289,12 @@ mod tests {
         let list =
             [("bell\x07\x1b", 1, 0), ("lock", 900, 0), ("new", 5, 0), ("old", 0, 5), ("z", 2, 1)];
         let files = list.map(listed).to_vec();
-        let change = Change { files, truncated: true, diff: diff.to_owned(), ..Change::default() };
+        let change = Change {
+            files,
+            truncated: true,
+            diff: diff.to_owned(),
+            ..Change::empty(&"1".repeat(40).parse().unwrap())
+        };
         let files = every_file(&change);
         let drawn: Vec<_> =
             files.iter().map(|file| (file.path.as_str(), file.added, file.is_too_large)).collect();

@@ -24,7 +24,7 @@ pub fn page(tx: &ReadTx) -> Result<String> {
                         (turn(card))
                         span.quiet { (age(tx, card.status_since)) }
                     }
-                    (next_step(&tx.card_view(&card.card_ref)?, &item.why))
+                    (next_step(&tx.card_view(card.card_ref.as_str())?, &item.why))
                 }
             }
         }

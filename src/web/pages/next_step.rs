@@ -7,17 +7,17 @@ use crate::model::api::views::{CardView, EntryView};
 use crate::model::card::Status;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::timeline::{EntryType, Question};
-use crate::model::ids::EntryId;
-use crate::model::text;
+use crate::model::ids::{CommitId, EntryId};
+
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
 use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};
 
 pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
-    let face = &card.face;
+    let summary = &card.summary;
     let asked = open_questions(&card.timeline);
-    match face.status {
-        _ if face.has_an_alarm && !face.archived => alarm(card, why),
+    match summary.status {
+        _ if summary.has_an_alarm && !summary.archived => alarm(card, why),
         Status::NeedsInput if !asked.is_empty() => questions(card, &asked),
         Status::InReview => review(card, why),
         _ => html! {
@@ -29,7 +29,7 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
 }
 
 /// The fields by which a form says what its review was of.
-pub fn decides_on(git_sha: Option<&str>, fingerprint: &str) -> Markup {
+pub fn decides_on(git_sha: Option<&CommitId>, fingerprint: &str) -> Markup {
     html! {
         @if let Some(commit) = git_sha { input type="hidden" name="git_sha" value=(commit); }
         input type="hidden" name="fingerprint" value=(fingerprint);
@@ -77,7 +77,7 @@ fn alarm(card: &CardView, why: &Diagnosis) -> Markup {
     html! {
         p.banner.bad { (why.detail) }
         @if let Some(fix) = &why.fix { p { (sentence(fix)) } }
-        form data-api=(post(&card.face.card_ref, "acknowledge")) {
+        form data-api=(post(&card.summary.card_ref, "acknowledge")) {
             @if let Some(newest) = card.alarms.last() { input type="hidden" name="git_sha" value=(newest.git_sha); }
             button.primary { "Acknowledge" }
         }
@@ -86,9 +86,9 @@ fn alarm(card: &CardView, why: &Diagnosis) -> Markup {
 
 /// `scripts/approvals.js` swaps Approve for the notice, if the card changes while the page is open.
 fn review(card: &CardView, why: &Diagnosis) -> Markup {
-    let face = &card.face;
-    let name = &face.card_ref;
-    let commit = face.git_sha.as_deref();
+    let summary = &card.summary;
+    let name = &summary.card_ref;
+    let commit = summary.git_sha.as_ref();
     if card.lacks_its_diff() {
         return html! {
             .row { p { (why.detail) } a.button.end href=(card_url(name, "/review")) { "Open Review" } }
@@ -97,8 +97,8 @@ fn review(card: &CardView, why: &Diagnosis) -> Markup {
     html! {
         .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
             p {
-                "It waits for a review, in " (face.stage)
-                @if let Some(commit) = commit { ", at " code { (text::short_sha(commit)) } }
+                "It waits for a review, in " (summary.stage)
+                @if let Some(commit) = commit { ", at " code { (commit.short()) } }
                 ". "
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
@@ -113,7 +113,7 @@ fn review(card: &CardView, why: &Diagnosis) -> Markup {
 
 /// The diagnosis's fix: as a button where there is one for it, and otherwise in words.
 fn remedy(card: &CardView, why: &Diagnosis) -> Markup {
-    let name = &card.face.card_ref;
+    let name = &card.summary.card_ref;
     // A refusal may name the command too, as in "Run `relay retry RLY-1 --at NODE`".
     let may_retry = why.fix.as_ref().is_some_and(|fix| fix.starts_with("relay retry"));
     html! {
@@ -140,7 +140,7 @@ fn remedy(card: &CardView, why: &Diagnosis) -> Markup {
 
 /// One at a time, in `scripts/card.js`. They go back as one answer.
 fn questions(card: &CardView, entries: &[&EntryView]) -> Markup {
-    let name = &card.face.card_ref;
+    let name = &card.summary.card_ref;
     let asked: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
     html! {
         form.stack id={ "answer-" (name) "-" (question_id(card)) } data-api=(post(name, "answer")) data-stepper data-keep {

@@ -8,10 +8,11 @@ use maud::{Markup, html};
 use super::diff;
 use super::next_step::{decides_on, next_step};
 use crate::board::{ReadTx, Result, Since};
-use crate::model::api::views::{CardFace, CardView, RunView};
+use crate::model::api::views::{CardSummary, CardView, RunView};
 use crate::model::card::Status;
 use crate::model::card::review::Subject;
 use crate::model::flow::NodeType;
+use crate::model::ids::{CardRef, CommitId};
 use crate::model::text;
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
@@ -21,7 +22,7 @@ use crate::web::parts::{card_head, card_url, empty, outcome, post};
 /// What a Review page shows. The page sends it with each refresh, so that neither its diff and text
 /// nor what its buttons decide on can change under a reviewer.
 pub struct Shown {
-    git_sha: Option<String>,
+    git_sha: Option<CommitId>,
     fingerprint: String,
 }
 
@@ -33,9 +34,9 @@ pub fn page(
     already_shown: Option<Shown>,
 ) -> Result<String> {
     let card = tx.card_view(card_ref)?;
-    let face = &card.face;
-    let name = &face.card_ref;
-    let is_in_review = face.status == Status::InReview;
+    let summary = &card.summary;
+    let name = &summary.card_ref;
+    let is_in_review = summary.status == Status::InReview;
     let subject = if already_shown.is_none() {
         subject(tx, &card, since)?
     } else {
@@ -48,7 +49,7 @@ pub fn page(
     };
     let content = html! {
         .page {
-            (card_head(face, "Review"))
+            (card_head(summary, "Review"))
             .split {
                 .stack {
                     // The side panel has the open ones.
@@ -71,14 +72,14 @@ pub fn page(
                 }
                 aside.stack.roomy.sticky aria-label="The review" {
                     @if let Some(banner) = &outdated { (banner) }
-                    @if !is_in_review || face.has_an_alarm {
+                    @if !is_in_review || summary.has_an_alarm {
                         section #state .panel.stack aria-label="Where it stands" {
-                            (next_step(&card, &tx.diagnose(name)?))
+                            (next_step(&card, &tx.diagnose(card_ref)?))
                         }
                     }
                     @if let (true, Some(shown)) = (is_in_review, &shown) { (verdict(&card, shown, outdated.is_some())) }
                     (other_comments(tx, name)?)
-                    (checks(&card, tx.runs(name)?.first()))
+                    (checks(&card, tx.runs(card_ref)?.first()))
                     @if shown.as_ref().is_some_and(|shown| shown.git_sha.is_some()) {
                         #asked .stack.roomy data-keep { (what_was_asked(&card)) }
                     }
@@ -91,13 +92,13 @@ pub fn page(
 
 /// What is under review: the card's change, or its text and tasks if it has no commit.
 fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
-    let name = &card.face.card_ref;
-    let Some(commit) = &card.face.git_sha else {
+    let name = &card.summary.card_ref;
+    let Some(commit) = &card.summary.git_sha else {
         return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) (tasks(card)) } });
     };
-    let commit = text::short_sha(commit);
-    if let (false, Some(landed)) = (card.has_a_diff, &card.face.landed_sha) {
-        let remark = html! { "It landed as " code { (text::short_sha(landed)) } "." };
+    let commit = commit.short();
+    if let (false, Some(landed)) = (card.has_a_diff, &card.summary.landed_sha) {
+        let remark = html! { "It landed as " code { (landed.short()) } "." };
         return Ok(empty("The board no longer keeps this change", remark));
     }
     if !card.has_a_diff {
@@ -107,11 +108,12 @@ fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
         };
         return Ok(empty("This change cannot be shown", remark));
     }
-    let (whole, newer) = tx.whole_and_new(name, since)?;
+    let (whole, newer) = tx.whole_and_new(name.as_str(), since)?;
     let here = card_url(name, "/review");
-    let last_reviewed = tx.last_reviewed(card.face.id)?;
+    let last_reviewed = tx.last_reviewed(card.summary.id)?;
     let start = newer.as_ref().map(|newer| &newer.base_sha);
-    let is_since_the_review = start.is_some() && start == last_reviewed.as_ref();
+    let is_since_the_review =
+        start.zip(last_reviewed.as_ref()).is_some_and(|(start, reviewed)| start == reviewed);
     Ok(html! {
         .row {
             @if last_reviewed.is_some() || start.is_some() {
@@ -121,7 +123,7 @@ fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
                         a href={ (here) "?since_review=1" } aria-current=[is_since_the_review.then_some("page")] { "Since your last review" }
                     }
                     @if let (Some(start), false) = (start, is_since_the_review) {
-                        a href={ (here) "?since=" (start) } aria-current="page" { "Since " (text::short_sha(start)) }
+                        a href={ (here) "?since=" (start) } aria-current="page" { "Since " (text::short_sha(start.as_str())) }
                     }
                 }
             } @else { h2 { "The whole change" } }
@@ -139,27 +141,27 @@ fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
 
 /// The banner that says how the card differs from what the page shows, if it does.
 fn outdated(tx: &ReadTx, card: &CardView, shown: &Shown) -> Result<Option<Markup>> {
-    let face = &card.face;
+    let summary = &card.summary;
     if shown.fingerprint == card.fingerprint {
         return Ok(None);
     }
-    let here = card_url(&face.card_ref, "/review");
-    let has_landed = face.landed_sha.is_some();
-    let git_sha = shown.git_sha.as_deref();
+    let here = card_url(&summary.card_ref, "/review");
+    let has_landed = summary.landed_sha.is_some();
+    let git_sha = shown.git_sha.as_ref();
     if let Some(commit) = git_sha
-        && has_a_newer_commit(tx, face, commit)?
+        && has_a_newer_commit(tx, summary, commit)?
     {
         let news = if has_landed {
             "A newer commit than this diff has landed."
         } else {
             "The card has a newer commit than this diff."
         };
-        let link = format!("{here}?since={}", text::segment(commit));
+        let link = format!("{here}?since={commit}");
         return Ok(Some(notice(news, &link, "Show what is new")));
     }
-    let has_a_diff = tx.has_a_diff(face.id, git_sha)?;
+    let has_a_diff = tx.has_a_diff(summary.id, git_sha)?;
     let at_the_shown_commit = Subject { git_sha, has_a_diff, ..card.subject() };
-    let has_changed = git_sha.is_some() != face.git_sha.is_some()
+    let has_changed = git_sha.is_some() != summary.git_sha.is_some()
         || shown.fingerprint != at_the_shown_commit.fingerprint();
     if has_landed || !has_changed {
         return Ok(None);
@@ -172,21 +174,21 @@ fn outdated(tx: &ReadTx, card: &CardView, shown: &Shown) -> Result<Option<Markup
 }
 
 /// Whether the card has gone past a commit. Ship makes commits too, but nothing in those is new.
-fn has_a_newer_commit(tx: &ReadTx, face: &CardFace, shown: &str) -> Result<bool> {
-    let Some(current) = &face.git_sha else { return Ok(false) };
+fn has_a_newer_commit(tx: &ReadTx, summary: &CardSummary, shown: &CommitId) -> Result<bool> {
+    let Some(current) = &summary.git_sha else { return Ok(false) };
     if current == shown {
         return Ok(false);
     }
-    if face.status == Status::InReview {
+    if summary.status == Status::InReview {
         return Ok(true);
     }
-    let latest = match (&face.landed_sha, &face.approved_sha) {
+    let latest = match (&summary.landed_sha, &summary.approved_sha) {
         (None, _) => current,
         (Some(_), Some(approved)) => approved,
         // With no review, nothing tells Ship's commits from an agent's.
         (Some(_), None) => return Ok(false),
     };
-    Ok(!tx.is_the_same_change(face.id, shown, latest)?)
+    Ok(!tx.is_the_same_change(summary.id, shown, latest)?)
 }
 
 fn notice(news: &str, link: &str, label: &str) -> Markup {
@@ -227,8 +229,8 @@ fn tasks(card: &CardView) -> Markup {
 }
 
 fn verdict(card: &CardView, shown: &Shown, is_outdated: bool) -> Markup {
-    let name = &card.face.card_ref;
-    let seen = decides_on(shown.git_sha.as_deref(), &shown.fingerprint);
+    let name = &card.summary.card_ref;
+    let seen = decides_on(shown.git_sha.as_ref(), &shown.fingerprint);
     html! {
         section #verdict .panel.stack aria-label="Your verdict" {
             form #reject .stack data-api=(post(name, "reject")) {
@@ -247,7 +249,7 @@ fn verdict(card: &CardView, shown: &Shown, is_outdated: bool) -> Markup {
 }
 
 /// The place where `scripts/review.js` puts this person's drafts that are on no line of the diff.
-fn other_comments(tx: &ReadTx, name: &str) -> Result<Markup> {
+fn other_comments(tx: &ReadTx, name: &CardRef) -> Result<Markup> {
     let owner = format!("{} {}", tx.info().id, tx.reviewer()?);
     Ok(html! {
         section #other-comments .stack data-keep data-ref=(name) data-owner=(owner) hidden {
@@ -259,7 +261,7 @@ fn other_comments(tx: &ReadTx, name: &str) -> Result<Markup> {
 
 /// The last word of each node in the latest run.
 fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
-    let attempts = run.map_or(&[][..], |run| &run.node_executions);
+    let attempts = run.map_or(&[][..], |run| &run.attempts);
     let last_words = attempts.iter().filter(|one| {
         attempts
             .iter()
@@ -272,7 +274,7 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
                 h2 { "Checks" }
                 @for attempt in last_words.filter(|attempt| attempt.runner.is_some()) {
                     .row {
-                        a.grow href={ (card_url(&card.face.card_ref, "/run")) "#attempt-" (attempt.id) } {
+                        a.grow href={ (card_url(&card.summary.card_ref, "/run")) "#attempt-" (attempt.id) } {
                             (attempt.node_key)
                         }
                         @if let Some(ended) = attempt.outcome { (outcome(ended)) }
@@ -287,16 +289,16 @@ fn checks(card: &CardView, run: Option<&RunView>) -> Markup {
 impl Shown {
     /// What a fresh page shows of a card, unless there is nothing to review yet.
     fn of(card: &CardView) -> Option<Shown> {
-        if card.face.git_sha.is_none() && card.face.status != Status::InReview {
+        if card.summary.git_sha.is_none() && card.summary.status != Status::InReview {
             return None;
         }
-        Some(Shown { git_sha: card.face.git_sha.clone(), fingerprint: card.fingerprint.clone() })
+        Some(Shown { git_sha: card.summary.git_sha.clone(), fingerprint: card.fingerprint.clone() })
     }
 }
 
 impl fmt::Display for Shown {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.git_sha.as_deref().unwrap_or_default(), self.fingerprint)
+        write!(f, "{}.{}", self.git_sha.as_ref().map_or("", CommitId::as_str), self.fingerprint)
     }
 }
 
@@ -306,7 +308,10 @@ impl FromStr for Shown {
     fn from_str(text: &str) -> std::result::Result<Shown, Self::Err> {
         let (commit, fingerprint) =
             text.split_once('.').ok_or("it needs a commit, a dot and a fingerprint")?;
-        let git_sha = (!commit.is_empty()).then(|| commit.to_owned());
+        let git_sha = match commit {
+            "" => None,
+            commit => Some(commit.parse().map_err(|_| "it needs a commit's id in full")?),
+        };
         Ok(Shown { git_sha, fingerprint: fingerprint.to_owned() })
     }
 }

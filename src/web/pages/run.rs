@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::graph;
 use super::next_step::next_step;
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::{CardView, ExecutionView, RunView};
+use crate::model::api::views::{AttemptView, CardView, RunView};
 use crate::model::card::diagnosis::Verdict;
 use crate::model::flow::NodeType;
 use crate::model::ids::RunId;
@@ -19,16 +19,16 @@ use crate::web::parts::{action, age, card_head, card_url, pill, post, sentence};
 /// The latest run, unless another is named.
 pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String> {
     let (card, runs) = (tx.card_view(card_ref)?, tx.runs(card_ref)?);
-    let (face, name) = (&card.face, &card.face.card_ref);
-    let why = tx.diagnose(name)?;
+    let (summary, name) = (&card.summary, &card.summary.card_ref);
+    let why = tx.diagnose(name.as_str())?;
     let shown = runs.iter().find(|view| Some(view.run.id) == wanted).or(runs.first());
     let content = html! {
         .page {
-            (card_head(face, "Run"))
-            @if let Some(view @ RunView { run, node_executions: attempts }) = shown {
+            (card_head(summary, "Run"))
+            @if let Some(view @ RunView { run, attempts }) = shown {
                 @let is_the_latest = run.id == runs[0].run.id;
                 @let has_stopped = is_the_latest && matches!(run.status, RunStatus::Failed | RunStatus::Parked);
-                @let is_cancelled = is_the_latest && face.cancelled_by.is_some();
+                @let is_cancelled = is_the_latest && summary.cancelled_by.is_some();
                 .stack.roomy {
                     @if has_stopped || is_cancelled || (run.status.is_active() && why.verdict != Verdict::RunActive) {
                         section #next .panel.attention.stack aria-label="Why it waits" { (next_step(&card, &why)) }
@@ -77,15 +77,15 @@ fn attempt(
     tx: &ReadTx,
     card: &CardView,
     run: &Run,
-    attempt: &ExecutionView,
+    attempt: &AttemptView,
     is_last: bool,
     may_retry: bool,
 ) -> Markup {
     let is_running = attempt.started_at.is_some() && attempt.finished_at.is_none();
-    let card_ref = &card.face.card_ref;
+    let card_ref = &card.summary.card_ref;
     let task =
         card.sub_tasks.iter().enumerate().find(|(_, task)| Some(task.id) == attempt.sub_task_id);
-    let name = ExecutionView { sub_task_id: None, ..attempt.clone() }.name();
+    let name = AttemptView { sub_task_id: None, ..attempt.clone() }.name();
     html! {
         details.attempt id={ "attempt-" (attempt.id) } open[is_last || is_running] data-running[is_running] data-unfinished[attempt.finished_at.is_none()] {
             summary.row {
@@ -117,7 +117,7 @@ fn attempt(
 }
 
 /// The end of a command's output is in its log too, so here it is folded.
-fn detail(attempt: &ExecutionView) -> Markup {
+fn detail(attempt: &AttemptView) -> Markup {
     let Some(detail) = &attempt.detail else { return html! {} };
     if attempt.node_type == NodeType::Agent {
         return output::of_attempt(attempt);

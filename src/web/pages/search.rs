@@ -2,14 +2,14 @@
 
 use maud::html;
 
-use crate::board::{Matches, ReadTx, Result};
+use crate::board::{ReadTx, Result, SearchResults};
 use crate::model::text::segment;
 use crate::web::frame::frame_with_a_search;
 use crate::web::parts::{card_url, cut_short, empty, turn};
 
 /// `after` is the ref of the last card on the page before.
 pub fn page(tx: &ReadTx, words: &str, after: Option<&str>) -> Result<String> {
-    let Matches { cards, has_more } = tx.search(words, after)?;
+    let SearchResults { cards, has_more } = tx.search(words, after)?;
     let first_page = format!("/search?q={}", segment(words));
     let content = html! {
         .page.narrow.stack {

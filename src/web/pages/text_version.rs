@@ -9,7 +9,7 @@ use crate::web::frame::frame;
 use crate::web::parts::{age, card_head, card_url, post};
 
 pub fn page(tx: &ReadTx, card_ref: &str, id: TextVersionId) -> Result<String> {
-    let card = tx.card_view(card_ref)?.face;
+    let card = tx.card_view(card_ref)?.summary;
     let version = tx.text_version(card_ref, id)?;
     let current = tx.current_text(card.id, &version)?.unwrap_or_default();
     let label = version.field.label();

@@ -3,17 +3,18 @@
 use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::{CardView, EntryView, TurnView};
+use crate::model::api::views::{CardView, EntryView, TalkTurnView};
 use crate::model::card::Status;
-use crate::model::card::talk::TurnStatus;
+use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::text_version::TextVersionSummary;
 use crate::model::card::timeline::EntryType;
+use crate::model::ids::CardRef;
 use crate::web::output;
 use crate::web::parts::{action, age, card_url, post, sentence};
 
 pub fn timeline(tx: &ReadTx, card: &CardView) -> Result<Markup> {
-    let name = &card.face.card_ref;
-    let versions = tx.text_version_summaries(card.face.id)?;
+    let name = &card.summary.card_ref;
+    let versions = tx.text_version_summaries(card.summary.id)?;
     Ok(html! {
         section #timeline .stack {
             h2 { "Timeline" }
@@ -27,7 +28,7 @@ pub fn timeline(tx: &ReadTx, card: &CardView) -> Result<Markup> {
                 .row {
                     button { "Comment" }
                     button data-api=(post(name, "steer")) { "Steer now" }
-                    @if card.face.status == Status::Working { span.quiet { "Steering stops the agent, which goes on with your note." } }
+                    @if card.summary.status == Status::Working { span.quiet { "Steering stops the agent, which goes on with your note." } }
                 }
             }
         }
@@ -35,7 +36,11 @@ pub fn timeline(tx: &ReadTx, card: &CardView) -> Result<Markup> {
 }
 
 /// Links to the texts that the entry's change replaced.
-fn replaced_texts(card_ref: &str, entry: &EntryView, versions: &[TextVersionSummary]) -> Markup {
+fn replaced_texts(
+    card_ref: &CardRef,
+    entry: &EntryView,
+    versions: &[TextVersionSummary],
+) -> Markup {
     let replaced: Vec<_> = versions.iter().filter(|version| version.entry_id == entry.id).collect();
     html! {
         @if !replaced.is_empty() {
@@ -79,7 +84,7 @@ fn entry(tx: &ReadTx, entry: &EntryView) -> Markup {
     }
 }
 
-pub fn talk(card_ref: &str, turns: &[TurnView]) -> Markup {
+pub fn talk(card_ref: &CardRef, turns: &[TalkTurnView]) -> Markup {
     html! {
         section #talk .stack {
             h2 { "Talk" }
@@ -89,7 +94,7 @@ pub fn talk(card_ref: &str, turns: &[TurnView]) -> Markup {
                     @if turn.status.is_live() {
                         .row data-running { span.pill.live { "Reading" } (action(&format!("POST /api/talk/turns/{}/stop", turn.id), "Stop")) }
                     } @else {
-                        .panel.stack { @if turn.status == TurnStatus::Failed { span { span.pill.bad { "Failed" } } } (output::of_turn(turn)) }
+                        .panel.stack { @if turn.status == TalkTurnStatus::Failed { span { span.pill.bad { "Failed" } } } (output::of_turn(turn)) }
                     }
                 }
             }

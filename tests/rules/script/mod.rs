@@ -264,7 +264,7 @@ impl Script {
         let commit = if flags.contains(&"+commit") {
             Some(format!("{:040x}", self.serial))
         } else {
-            job.git_sha.clone()
+            job.git_sha.as_ref().map(ToString::to_string)
         };
         let wants_a_checkpoint = flags.contains(&"+commit") || job.commits.lacks_checkpoint;
         if wants_a_checkpoint && !flags.contains(&"+no_checkpoint") {
@@ -297,7 +297,7 @@ impl Script {
             if let Some(job) = self.runners[&self.runner]
                 .holds
                 .iter()
-                .find(|job| job.node_id == node && job.card_ref == card)
+                .find(|job| job.node_id == node && job.card_ref.as_str() == card)
             {
                 return Ok(job.clone());
             }

@@ -11,7 +11,7 @@ use crate::cli::verbs::remove;
 use crate::client::{Client, segment};
 use crate::model::board::stage::StageName;
 use crate::model::input::json_path::Condition;
-use crate::model::webhooks::trigger::{Firing, NewTrigger, TriggerView};
+use crate::model::webhooks::trigger::{NewTrigger, TriggerFiring, TriggerView};
 
 #[derive(Subcommand)]
 pub enum Verb {
@@ -108,7 +108,7 @@ impl Verb {
                 let body = body.as_ref().map(Text::read_json).transpose()?.unwrap_or(json!({}));
                 output.show(
                     client.send::<Value>("POST", &format!("{}/fire", path(&name)), &body)?,
-                    |firing: Firing| firing.sentence(),
+                    |firing: TriggerFiring| firing.sentence(),
                 )
             }
             Verb::Rm { name } => remove(client, output, &path(&name), "trigger", &name),

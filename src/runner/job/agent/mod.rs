@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use self::listener::AgentListener;
-use super::outcome::{ASKED_FILE, Verdict};
+use super::outcome::{ASKED_FILE, NodeResult};
 use super::workplace::Workplace;
 use super::{node_files, poll_usage};
 use crate::model::flow::NodeType;
@@ -44,7 +44,7 @@ pub fn run(
     context: &mut JobContext,
     report: &mut Report,
     tree: &JobTree,
-) -> Result<(Verdict, Ending)> {
+) -> Result<(NodeResult, Ending)> {
     let job = place.job;
     let (agent, home) = Agent::new(place)?;
     let harness = &agent.harness;
@@ -63,21 +63,25 @@ pub fn run(
         agent.begin_or_resume(&harness.command, resume, &prompt, context, report)?;
     drop(home);
     let paused_until = agent.settle_usage(&transcript);
-    if let Some(verdict) = Verdict::declared(&place.files, NodeType::Agent) {
+    if let Some(verdict) = NodeResult::declared(&place.files, NodeType::Agent) {
         return Ok((verdict, ending));
     }
     if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
         report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
     }
     let verdict = match agent.why_it_is_blocked(ending, &transcript) {
-        Some(reason) => Verdict::new(Outcome::Blocked, reason),
+        Some(reason) => NodeResult::new(Outcome::Blocked, reason),
         None => agent.failure(ending, &transcript, &tree.inside.loose()?),
     };
     Ok((verdict, ending))
 }
 
 /// Runs a talk turn. The verdict's detail is the agent's reply.
-pub fn talk(place: &Workplace, context: &mut JobContext, report: &mut Report) -> Result<Verdict> {
+pub fn talk(
+    place: &Workplace,
+    context: &mut JobContext,
+    report: &mut Report,
+) -> Result<NodeResult> {
     let (agent, home) = Agent::new(place)?;
     let harness = &agent.harness;
     let read_only = harness.talk_command.as_ref();
@@ -91,10 +95,10 @@ pub fn talk(place: &Workplace, context: &mut JobContext, report: &mut Report) ->
     let has_replied =
         ending == Ending::Exited(0) || (transcript.has_begun && transcript.has_finished);
     if has_replied && transcript.refusal.is_none() {
-        return Ok(Verdict::new(Outcome::Succeeded, transcript.last_words.trim()));
+        return Ok(NodeResult::new(Outcome::Succeeded, transcript.last_words.trim()));
     }
     Ok(match agent.why_it_is_blocked(ending, &transcript) {
-        Some(reason) => Verdict::new(Outcome::Blocked, reason),
+        Some(reason) => NodeResult::new(Outcome::Blocked, reason),
         None => agent.failure(ending, &transcript, &[]),
     })
 }
@@ -220,7 +224,7 @@ impl<'a> Agent<'a> {
             Slot::Effort => job.effort.clone(),
             Slot::Subagent => job.agent.clone(),
             Slot::Session => session.map(str::to_owned),
-            Slot::Ref => Some(job.card_ref.clone()),
+            Slot::Ref => Some(job.card_ref.to_string()),
             Slot::Worktree => text(&layout.tree),
             Slot::GitDir => text(&layout.git_dir()),
             Slot::GitCommonDir => text(&layout.git_common_dir()),

@@ -10,7 +10,7 @@ use crate::model::run::output::LAST_WORDS_HEADING;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::runner::harnesses::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
-use crate::runner::job::outcome::Verdict;
+use crate::runner::job::outcome::NodeResult;
 use crate::runner::supervisor::Ending;
 
 impl Agent<'_> {
@@ -44,7 +44,7 @@ impl Agent<'_> {
         ending: Ending,
         transcript: &Transcript,
         loose: &[String],
-    ) -> Verdict {
+    ) -> NodeResult {
         let job = self.place.job;
         let mut detail = match ending {
             Ending::Exited(code) if job.kind == JobKind::Talk => {
@@ -71,7 +71,7 @@ impl Agent<'_> {
         if !last_words.is_empty() {
             detail += &format!("{LAST_WORDS_HEADING}{last_words}");
         }
-        Verdict::new(Outcome::Failed, detail)
+        NodeResult::new(Outcome::Failed, detail)
     }
 
     fn advice_on(&self, refusal: ServiceRefusal) -> String {

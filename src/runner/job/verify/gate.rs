@@ -7,8 +7,8 @@ use super::lacks::{lack_in, refuse_a_doubtful_pass};
 use super::red_base::{self, CardsFailure};
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::runner::job::attempt::Attempt;
-use crate::runner::job::outcome::Verdict;
+use crate::runner::job::attempt::RunningAttempt;
+use crate::runner::job::outcome::NodeResult;
 use crate::runner::job::shell_node;
 use crate::runner::link::JobLog;
 use crate::runner::tree_commands::TreeCommands;
@@ -20,17 +20,17 @@ const TREE_AT_FAULT: &str =
     "[The base fails only in a tree that has been used, so the card is judged again in a new one.]";
 
 /// Runs the gate, and reaches its verdict.
-pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
+pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let job = attempt.job();
     let notes = &attempt.place.parts.trees.notes;
     let conditions = digest_of_conditions(attempt)?;
     let is_approved = job.commits.approved_sha.is_some();
-    if is_approved && notes.of(&job.card_ref)?.pass.as_ref() == Some(&conditions) {
+    if is_approved && notes.of(job.card_ref.as_str())?.pass.as_ref() == Some(&conditions) {
         attempt.context.log.line(PASS_REUSED);
         attempt.has_reused_a_pass = true;
-        return Ok(Verdict::succeeded());
+        return Ok(NodeResult::succeeded());
     }
-    notes.edit(&job.card_ref, |notes| notes.pass = None)?;
+    notes.edit(job.card_ref.as_str(), |notes| notes.pass = None)?;
     let place = attempt.place;
     let run_tests =
         |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(place, commands, log);
@@ -45,20 +45,20 @@ pub fn run(attempt: &mut Attempt) -> Result<Verdict> {
         };
     }
     if verdict.outcome == Outcome::Succeeded {
-        notes.edit(&job.card_ref, |notes| notes.pass = Some(conditions))?;
+        notes.edit(job.card_ref.as_str(), |notes| notes.pass = Some(conditions))?;
     }
     Ok(verdict)
 }
 
 /// Returns the verdict on the card's commit, and what kind of failure that is if it is one.
-fn judge(attempt: &mut Attempt, run_tests: RunTests) -> Result<(Verdict, CardsFailure)> {
+fn judge(attempt: &mut RunningAttempt, run_tests: RunTests) -> Result<(NodeResult, CardsFailure)> {
     let tree = match super::prepare(attempt)? {
         Ok(tree) => tree,
         Err(failure) if failure.ran.refusal.is_some() || !attempt.has_a_branch() => {
             bail!(failure.explain())
         }
         Err(failure) => {
-            let verdict = Verdict::new(Outcome::Failed, failure.blame_the_card());
+            let verdict = NodeResult::new(Outcome::Failed, failure.blame_the_card());
             return Ok((verdict, CardsFailure::SetUp));
         }
     };
@@ -73,7 +73,7 @@ fn judge(attempt: &mut Attempt, run_tests: RunTests) -> Result<(Verdict, CardsFa
 }
 
 /// A digest of all that a pass depends on.
-fn digest_of_conditions(attempt: &Attempt) -> Result<String> {
+fn digest_of_conditions(attempt: &RunningAttempt) -> Result<String> {
     let place = attempt.place;
     let files = place.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
     let setup_command = place.job.setup_command.as_deref();

@@ -14,7 +14,7 @@ pub use self::gate::run as gate;
 pub use self::ready_tree::{ReadyTree, RunTests};
 pub use self::red_base::BaseResults;
 pub use self::test_runs::TestRuns;
-use super::attempt::Attempt;
+use super::attempt::RunningAttempt;
 use super::workplace::Workplace;
 use crate::model::text;
 use crate::runner::link::JobLog;
@@ -24,13 +24,13 @@ const IGNORED_FILES_NAMED_MAX: usize = 20;
 
 /// Takes a judging tree for the commit that the node's own tree is at, and sets it up.
 pub fn prepare<'job>(
-    attempt: &mut Attempt<'_, 'job>,
+    attempt: &mut RunningAttempt<'_, 'job>,
 ) -> Result<Result<ReadyTree<'job>, SetUpFailure>> {
     attempt.context.announce(attempt.tree.tree.export()?);
     let commit = attempt.tree.tree.inside.head()?;
     let place = attempt.place;
-    let branch = attempt.has_a_branch().then_some(place.branch.as_str());
-    let subject = Subject { card_ref: &place.job.card_ref, branch, commit: &commit };
+    let branch = attempt.has_a_branch().then_some(&place.branch);
+    let subject = Subject { card_ref: place.job.card_ref.as_str(), branch, commit: &commit };
     let tools = attempt.context.tools;
     let tree = place.parts.trees.take_a_judging_tree(subject, tools, attempt.context.log)?;
     set_up(place, tree, tools, attempt.context.log)
@@ -49,7 +49,11 @@ fn set_up<'a>(
 impl ReadyTree<'_> {
     /// Says which of the agent's files the tests did not have, because git ignores them. Those that
     /// the tests have made here too are only output.
-    pub fn note_on_ignored_files(&self, attempt: &Attempt, output: &str) -> Result<Option<String>> {
+    pub fn note_on_ignored_files(
+        &self,
+        attempt: &RunningAttempt,
+        output: &str,
+    ) -> Result<Option<String>> {
         if !attempt.has_the_tree_to_itself() {
             return Ok(None);
         }
@@ -59,7 +63,9 @@ impl ReadyTree<'_> {
             |file: &String| self.commands.layout.tree.join(file).symlink_metadata().is_ok();
         let (made, mut missing): (Vec<_>, Vec<_>) =
             trees.ignored_sources(&attempt.tree.tree)?.into_iter().partition(is_output);
-        trees.notes.edit(&attempt.job().card_ref, |notes| notes.made_by_tests.extend(made))?;
+        trees
+            .notes
+            .edit(attempt.job().card_ref.as_str(), |notes| notes.made_by_tests.extend(made))?;
         if missing.is_empty() {
             return Ok(None);
         }

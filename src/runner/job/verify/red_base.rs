@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 
 use super::RunTests;
 use super::lacks::{Lack, lack_in};
+use crate::model::ids::CommitId;
 use crate::model::protocol::{BaseCheck, BoardCommands};
 use crate::model::run::Outcome;
-use crate::model::text;
-use crate::runner::job::attempt::Attempt;
-use crate::runner::job::outcome::Verdict;
+
+use crate::runner::job::attempt::RunningAttempt;
+use crate::runner::job::outcome::NodeResult;
 use crate::runner::supervisor::{LOOK_FOR_A_STOP_EVERY, Stop};
 use crate::runner::trees::{Subject, Tools, Trees};
 
@@ -30,7 +31,7 @@ impl BaseResults {
     pub fn key(
         trees: &Trees,
         commands: &BoardCommands,
-        commit: &str,
+        commit: &CommitId,
         tools: Tools,
     ) -> Result<String> {
         let set_up = trees.digest_of_set_up(commands.setup_command.as_deref(), tools)?;
@@ -71,16 +72,16 @@ enum Finding {
 /// person's retry, the failure is the card's to mend. There is no verdict if the judging tree was
 /// at fault, and the card must be judged again.
 pub fn blame_if_red(
-    attempt: &mut Attempt,
-    failure: Verdict,
+    attempt: &mut RunningAttempt,
+    failure: NodeResult,
     kind: CardsFailure,
     run_tests: RunTests,
-) -> Result<Option<Verdict>> {
+) -> Result<Option<NodeResult>> {
     if !attempt.has_a_branch() {
         return Ok(Some(failure));
     }
     let base = &attempt.place.parts.publisher.base;
-    let base_sha = attempt.tree.tree.inside.fork_point(&base.full_ref())?;
+    let base_sha = attempt.tree.tree.inside.fork_point(base)?;
     let checks = attempt.job().base_checks.iter().flatten();
     let known: Vec<_> = checks.filter(|check| check.base_sha == base_sha).collect();
     let was_told = known.iter().any(|check| check.is_known_to_this_card);
@@ -99,7 +100,7 @@ pub fn blame_if_red(
     let detail = failure.detail.as_deref().unwrap_or_default();
     match finding {
         Ok(Finding::Tested { passed }) => {
-            let short_sha = text::short_sha(&base_sha).to_owned();
+            let short_sha = base_sha.short().to_owned();
             attempt.report.base_check =
                 Some(BaseCheck { base_sha, passed, is_known_to_this_card: true });
             if !passed && !was_told {
@@ -107,7 +108,7 @@ pub fn blame_if_red(
                     "The tests fail on {base} too, at {short_sha}, without this card. Mend the base and \
                      retry, or just retry to have the agent mend it on this card.\n\n{detail}"
                 );
-                return Ok(Some(Verdict::new(Outcome::Blocked, detail)));
+                return Ok(Some(NodeResult::new(Outcome::Blocked, detail)));
             }
         }
         Ok(Finding::SetUpWorks) => {}
@@ -127,7 +128,7 @@ pub fn blame_if_red(
     Ok(Some(failure))
 }
 
-fn key_of(attempt: &Attempt, commit: &str) -> Result<String> {
+fn key_of(attempt: &RunningAttempt, commit: &CommitId) -> Result<String> {
     let job = attempt.job();
     let commands = BoardCommands {
         setup_command: job.setup_command.clone(),
@@ -138,8 +139,8 @@ fn key_of(attempt: &Attempt, commit: &str) -> Result<String> {
 
 /// A red base is believed only after a second run, alone and in a tree with nothing left in it.
 fn test_the_base(
-    attempt: &mut Attempt,
-    commit: &str,
+    attempt: &mut RunningAttempt,
+    commit: &CommitId,
     key: &str,
     kind: CardsFailure,
     run_tests: RunTests,
@@ -156,7 +157,7 @@ fn test_the_base(
     {
         return Ok(Finding::Tested { passed });
     }
-    let short_sha = text::short_sha(commit);
+    let short_sha = commit.short();
     attempt.context.log.line(format!("[Running the same on the base, at {short_sha}.]"));
     let mut finding = run_on(attempt, commit, kind, false, run_tests)?;
     if let Finding::Tested { passed: false } = finding {
@@ -175,8 +176,8 @@ fn test_the_base(
 }
 
 fn run_on(
-    attempt: &mut Attempt,
-    commit: &str,
+    attempt: &mut RunningAttempt,
+    commit: &CommitId,
     kind: CardsFailure,
     is_cold: bool,
     run_tests: RunTests,
@@ -184,7 +185,8 @@ fn run_on(
     let place = attempt.place;
     let tools = attempt.context.tools;
     let log = &mut *attempt.context.log;
-    let subject = Subject { card_ref: &place.job.card_ref, branch: Some(&place.branch), commit };
+    let subject =
+        Subject { card_ref: place.job.card_ref.as_str(), branch: Some(&place.branch), commit };
     let tree = if is_cold {
         place.parts.trees.make_a_cold_tree(subject, tools, log)?
     } else {

@@ -40,7 +40,7 @@ pub fn of_flow(flow: &Flow) -> Markup {
     )
 }
 
-pub fn of_run(flow: &Flow, RunView { run, node_executions: attempts }: &RunView) -> Markup {
+pub fn of_run(flow: &Flow, RunView { run, attempts }: &RunView) -> Markup {
     let was_taken = |edge: &Edge| {
         let left = attempts.iter().position(|attempt| {
             attempt.node_key == edge.from

@@ -15,7 +15,7 @@ const VIEW: &str = "PATCH /api/story-map/view";
 pub fn view(StoryMap { view, cards, .. }: &StoryMap) -> Markup {
     let people = cards
         .iter()
-        .flat_map(|card| &card.face.owners)
+        .flat_map(|card| &card.summary.owners)
         .filter_map(|owner| Some((format!("user:{}", owner.id?), owner.name.clone())));
     let mut owners: BTreeMap<_, _> =
         view.owner_filter.iter().map(|owner| (owner.clone(), owner.clone())).collect();
@@ -77,7 +77,7 @@ pub fn placing(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
     let (card, steps) = (tx.mapped_card(card_ref)?, tx.map_parts(PartKind::Step)?);
     Ok(html! {
         @if !steps.is_empty() {
-            form #map-place.stack data-api=(post(&card.face.card_ref, "map")) {
+            form #map-place.stack data-api=(post(&card.summary.card_ref, "map")) {
                 h2 { "Story map" }
                 .row {
                     select.grow name="step_id" data-as="json" aria-label="Step" {

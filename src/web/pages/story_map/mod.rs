@@ -25,7 +25,7 @@ struct MapColumn<'a> {
 pub fn page(tx: &ReadTx) -> Result<String> {
     let map = tx.story_map()?;
     let view = &map.view;
-    let cards: Vec<_> = map.cards.iter().filter(|card| view.shows(&card.face)).collect();
+    let cards: Vec<_> = map.cards.iter().filter(|card| view.shows(&card.summary)).collect();
     let shown = map
         .activities
         .iter()
@@ -116,7 +116,7 @@ fn cell(column: &MapColumn, release: Option<PartId>, cards: &[&MappedCard], zoom
     }
 }
 
-fn tile(MappedCard { face: card, step_id, .. }: &MappedCard, zoom: Zoom) -> Markup {
+fn tile(MappedCard { summary: card, step_id, .. }: &MappedCard, zoom: Zoom) -> Markup {
     let progress = &card.sub_task_progress;
     html! {
         li id={ "card-" (card.id) } {

@@ -1,8 +1,8 @@
-//! What the board's page shows of each card, beyond its face.
+//! What the board's page shows of each card, beyond its summary.
 
 use crate::board::scheduler::Reach;
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::CardFace;
+use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
 use crate::model::run::job::JobState;
@@ -13,8 +13,9 @@ use crate::model::time::Time;
 pub const DONE_SHOWN: usize = 20;
 const LAST_LINE_BYTES: usize = 1024;
 
-pub struct Glance {
-    pub face: CardFace,
+/// A card as the board's page shows it.
+pub struct CardTile {
+    pub summary: CardSummary,
     pub why: Option<Diagnosis>,
     pub running_since: Option<Time>,
     pub last_line: Option<String>,
@@ -22,8 +23,8 @@ pub struct Glance {
 }
 
 impl ReadTx<'_> {
-    pub fn glances(&self) -> Result<Vec<Glance>> {
-        let (snapshot, mut glances) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
+    pub fn tiles(&self) -> Result<Vec<CardTile>> {
+        let (snapshot, mut tiles) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
         for stage in self.stages() {
             let is_the_last = stage.id == self.columns.last().id;
             let cards = if is_the_last {
@@ -43,19 +44,19 @@ impl ReadTx<'_> {
                 let why = (!is_a_resting_place && job.is_none())
                     .then(|| self.explain(card, &snapshot))
                     .transpose()?;
-                glances.push(Glance {
-                    face: self.face(card)?,
+                tiles.push(CardTile {
+                    summary: self.summary(card)?,
                     why: why.filter(|why| self.is_news(card, why)),
                     running_since: job.and_then(|job| job.claimed_at),
                     last_line: job
-                        .map(|job| self.last_line(&job.execution_id))
+                        .map(|job| self.last_line(&job.attempt_id))
                         .transpose()?
                         .flatten(),
                     cost: self.db.cost_of_card(card.id)?,
                 });
             }
         }
-        Ok(glances)
+        Ok(tiles)
     }
 
     /// Whether the last stage has more cards than [`Self::glances`] gives.
