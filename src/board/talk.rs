@@ -9,11 +9,13 @@ use crate::model::api::views::TalkTurnView;
 use crate::model::card::Card;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::talk::{TalkTurn, TalkTurnStatus};
-use crate::model::flow::{Isolation, NodeType};
+use crate::model::flow::Isolation;
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::{JobId, RunnerId, random_hex};
 use crate::model::input::limits;
-use crate::model::protocol::{Assignment, JobKind, Report, ReportReply, SandboxState, Vars};
+use crate::model::protocol::{
+    AgentSettings, AssignedWork, Assignment, Report, ReportReply, SandboxState, Vars,
+};
 use crate::model::refusal::Code;
 use crate::model::run::spend::Spend;
 use crate::model::runner::Runner;
@@ -157,35 +159,26 @@ impl WriteTx<'_> {
             token_hash: Some(text::digest(&job_token)),
             ..turn.clone()
         })?;
+        let agent = AgentSettings {
+            harness: Some(harness),
+            model: agent.model,
+            effort: None,
+            subagent: None,
+            session_spend: earlier
+                .as_ref()
+                .map_or(Spend::default(), |earlier| earlier.session_spend),
+            resume_session: earlier.and_then(|earlier| earlier.session_id),
+        };
         Ok(Assignment {
             id: turn.id,
-            kind: JobKind::Talk,
-            run_id: None,
             card_ref: self.ref_of(card.id),
-            node_id: "talk".to_owned(),
-            node_type: NodeType::Agent,
-            isolation: Isolation::Exclusive,
-            in_fan_out: false,
+            work: AssignedWork::Talk(Box::new(agent)),
             run: turn.prompt,
             vars: Vars {
                 conversation: self.conversation(&card)?,
                 ..self.card_vars(&card, self.now)?
             },
-            agent: None,
-            harness: Some(harness),
-            model: agent.model,
-            effort: None,
-            session_spend: earlier
-                .as_ref()
-                .map_or(Spend::default(), |earlier| earlier.session_spend),
-            resume_session: earlier.and_then(|earlier| earlier.session_id),
             git_sha: card.git_sha.filter(|_| card.landed_sha.is_none()),
-            branch_is_new: false,
-            commits: Default::default(),
-            setup_command: None,
-            may_say_not_yet: false,
-            base_checks: None,
-            success_check: None,
             timeout_s: TIME_LIMIT_S,
             log_offset: 0,
             lease_token,

@@ -1,5 +1,6 @@
 //! Holds a real runner and a real daemon to `fixtures/runner-contract.json`.
 
+use itertools::Itertools;
 use relay::model::protocol::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,7 +17,7 @@ fn as_read_by<T: Serialize + DeserializeOwned>(example: &Value) -> Value {
 }
 
 fn names(message: &Value) -> Vec<&String> {
-    message.as_object().unwrap().keys().collect()
+    message.as_object().unwrap().keys().sorted().collect()
 }
 
 #[test]
@@ -37,15 +38,15 @@ fn both_sides_send_what_the_fixture_shows() {
     assert_eq!(
         names(&json!(contract)),
         [
-            "claim",
-            "heartbeat",
+            "alarm",
             "branch",
-            "logs",
             "bundle",
             "checkpoint",
+            "claim",
+            "heartbeat",
+            "logs",
             "outcome",
-            "salvage",
-            "alarm"
+            "salvage"
         ]
     );
     for (call, example) in &contract {

@@ -102,14 +102,15 @@ impl Checker {
         }
         for (index, one) in processes.iter().enumerate() {
             for other in processes[..index].iter().filter(|other| other.card_ref == one.card_ref) {
-                let are_siblings = one.run_id == other.run_id
-                    && one.in_fan_out
-                    && other.in_fan_out
-                    && one.node_id != other.node_id;
+                let (Some(node), Some(sibling)) = (one.node(), other.node()) else { continue };
+                let are_siblings = node.run_id == sibling.run_id
+                    && node.in_fan_out
+                    && sibling.in_fan_out
+                    && node.node_id != sibling.node_id;
                 assert!(
                     are_siblings,
                     "{} runs {} and {} at once",
-                    one.card_ref, one.node_id, other.node_id
+                    one.card_ref, node.node_id, sibling.node_id
                 );
             }
         }

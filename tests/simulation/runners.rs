@@ -171,8 +171,7 @@ impl Simulation {
     fn send_a_claim(&mut self, index: usize) {
         let runner = &mut self.fleet.runners[index];
         (runner.claim_seq, runner.awaits_a_claim) = (runner.claim_seq + 1, true);
-        let used =
-            slots_used(runner.jobs.iter().map(|held| (held.job.isolation, &held.job.card_ref)));
+        let used = slots_used(runner.jobs.iter().filter_map(|held| held.job.slot()));
         let request =
             self.check_in(index, Capacity::from_fn(|class| SLOTS.saturating_sub(used.of(class))));
         self.fleet.messages.push((
@@ -190,7 +189,7 @@ impl Simulation {
             return;
         }
         if held.result.is_none() && roll == 0 {
-            self.trace(|| format!("{} {} asks", job.card_ref, job.node_id));
+            self.trace(|| format!("{} {} asks", job.card_ref, job.name()));
             let ask = |agent| {
                 self.world.board().write(&agent, move |tx| {
                     tx.ask(job.card_ref.as_str(), request(json!({"question": "Well?"})))
@@ -228,7 +227,7 @@ impl Simulation {
                 self.trace(|| {
                     format!(
                         "runner {index}'s claim {claim_seq} gets {:?}",
-                        job.as_ref().map(|job| (&job.card_ref, &job.node_id))
+                        job.as_ref().map(|job| (&job.card_ref, job.name()))
                     )
                 });
                 if job.is_none() && self.fleet.has_faults && self.rng.bool() {

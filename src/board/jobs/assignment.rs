@@ -8,7 +8,9 @@ use crate::model::card::{BranchOrigin, Card};
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
 use crate::model::ids::BranchName;
-use crate::model::protocol::{Assignment, Commits, JobKind, Vars};
+use crate::model::protocol::{
+    AgentSettings, AssignedWork, Assignment, Commits, NodeAssignment, Vars,
+};
 use crate::model::run::job::{Job, JobState};
 use crate::model::run::{Attempt, Outcome, Run};
 use crate::model::runner::Runner;
@@ -139,33 +141,37 @@ impl WriteTx<'_> {
             .runs_the_verify_command()
             .then(|| self.db.base_checks(&self.board.settings.test_commands(), card.id))
             .transpose()?;
-        Ok(Assignment {
-            id: job.id,
-            kind: JobKind::Node,
-            run_id: Some(run.id),
-            card_ref: self.ref_of(card.id),
+        let vars = self.vars(card, &run, &attempt)?;
+        let success_check =
+            means.check.map(|argv| self.success_check(argv, node, &run, &attempt)).transpose()?;
+        let work = NodeAssignment {
+            run_id: run.id,
             node_id: node.key.clone(),
             node_type: node.kind,
             isolation: job.isolation,
             in_fan_out: job.fan_out_branch_id.is_some(),
-            run: means.run,
-            vars: self.vars(card, &run, &attempt)?,
-            success_check: means
-                .check
-                .map(|argv| self.success_check(argv, node, &run, &attempt))
-                .transpose()?,
-            agent: node.agent.clone(),
-            harness: means.harness,
-            model: means.model,
-            effort: node.effort.clone(),
-            resume_session: attempt.session_id,
-            session_spend: attempt.session_spend,
-            git_sha: card.git_sha.clone(),
+            agent: AgentSettings {
+                harness: means.harness,
+                model: means.model,
+                effort: node.effort.clone(),
+                subagent: node.agent.clone(),
+                resume_session: attempt.session_id,
+                session_spend: attempt.session_spend,
+            },
             branch_is_new: card.branch_origin == BranchOrigin::Proposed,
-            setup_command: self.board.settings.setup_command.clone(),
             commits,
+            setup_command: self.board.settings.setup_command.clone(),
             may_say_not_yet: node.may_say_not_yet(),
             base_checks,
+            success_check,
+        };
+        Ok(Assignment {
+            id: job.id,
+            card_ref: self.ref_of(card.id),
+            work: AssignedWork::Node(Box::new(work)),
+            run: means.run,
+            vars,
+            git_sha: card.git_sha.clone(),
             timeout_s: node.timeout().as_secs_f64(),
             log_offset,
             lease_token,

@@ -197,7 +197,7 @@ mod tests {
 
             let mut job = with_new_fields(example_reply("claim"));
             job["harness"] = newer;
-            assert_eq!(json!(read::<Assignment>(job).harness), json!(harness));
+            assert_eq!(json!(read::<Assignment>(job).agent().harness), json!(harness));
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a claim brings back.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::model::api::lenient;
 use crate::model::flow::{Isolation, NodeType};
@@ -11,30 +11,51 @@ use crate::model::run::Outcome;
 use crate::model::run::spend::Spend;
 use crate::model::vocabulary::vocabulary;
 
-/// A claimed job: all that a runner needs to run one attempt.
+/// A claimed job: all that a runner needs to do it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Assignment {
     pub id: JobId,
-    pub kind: JobKind,
-    /// A talk turn has none.
-    pub run_id: Option<RunId>,
     #[serde(rename = "ref")]
     pub card_ref: CardRef,
+    #[serde(flatten)]
+    pub work: AssignedWork,
+    /// The prompt, shell line or message.
+    pub run: String,
+    pub vars: Vars,
+    pub git_sha: Option<CommitId>,
+    pub timeout_s: f64,
+    /// Where this claim's output goes in the job's log.
+    pub log_offset: u64,
+    pub lease_token: String,
+    pub lease_ttl_s: u64,
+    pub job_token: String,
+}
+
+/// The part of an assignment that depends on the kind of job.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum AssignedWork {
+    Node(Box<NodeAssignment>),
+    #[serde(serialize_with = "serialize_a_talk_turn")]
+    Talk(Box<AgentSettings>),
+}
+
+vocabulary! {
+    /// The kinds of job, by their names in JSON and SQL.
+    JobKind { Node = "node", Talk = "talk" }
+}
+
+/// What a runner needs for an attempt at a node, beyond what every job has.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct NodeAssignment {
+    pub run_id: RunId,
     pub node_id: String,
     pub node_type: NodeType,
     pub isolation: Isolation,
     /// Other jobs may be at work in the same tree.
     pub in_fan_out: bool,
-    pub run: String,
-    pub vars: Vars,
-    pub agent: Option<String>,
-    #[serde(default, deserialize_with = "lenient::known_fields")]
-    pub harness: Option<Harness>,
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    pub resume_session: Option<String>,
-    pub session_spend: Spend,
-    pub git_sha: Option<CommitId>,
+    #[serde(flatten)]
+    pub agent: AgentSettings,
     /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
     pub branch_is_new: bool,
     pub commits: Commits,
@@ -44,23 +65,101 @@ pub struct Assignment {
     /// For a gate that runs the board's test command: how that has fared on the base so far.
     pub base_checks: Option<Vec<BaseCheck>>,
     pub success_check: Option<SuccessCheck>,
-    pub timeout_s: f64,
-    /// Where this claim's output goes in the attempt's log.
-    pub log_offset: u64,
-    pub lease_token: String,
-    pub lease_ttl_s: u64,
-    pub job_token: String,
+}
+
+/// Which agent CLI a job starts, with which values, and in which session.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct AgentSettings {
+    /// A shell node or a gate has none.
+    #[serde(default, deserialize_with = "lenient::known_fields")]
+    pub harness: Option<Harness>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    #[serde(rename = "agent")]
+    pub subagent: Option<String>,
+    pub resume_session: Option<String>,
+    pub session_spend: Spend,
 }
 
 impl Assignment {
+    pub fn kind(&self) -> JobKind {
+        match self.work {
+            AssignedWork::Node(_) => JobKind::Node,
+            AssignedWork::Talk(_) => JobKind::Talk,
+        }
+    }
+
+    /// What the job is called in logs: its node's key, or its kind.
+    pub fn name(&self) -> &str {
+        match &self.work {
+            AssignedWork::Node(node) => &node.node_id,
+            AssignedWork::Talk(_) => JobKind::Talk.as_str(),
+        }
+    }
+
+    /// The node, if the job is an attempt at one.
+    pub fn node(&self) -> Option<&NodeAssignment> {
+        match &self.work {
+            AssignedWork::Node(node) => Some(node),
+            AssignedWork::Talk(_) => None,
+        }
+    }
+
+    pub fn is_a_node_of_type(&self, node_type: NodeType) -> bool {
+        self.node().is_some_and(|node| node.node_type == node_type)
+    }
+
+    pub fn agent(&self) -> &AgentSettings {
+        match &self.work {
+            AssignedWork::Node(node) => &node.agent,
+            AssignedWork::Talk(agent) => agent,
+        }
+    }
+
+    /// The class of slot that the job fills, if any, with its card.
+    pub fn slot(&self) -> Option<(Isolation, &CardRef)> {
+        match &self.work {
+            AssignedWork::Node(node) => Some((node.isolation, &self.card_ref)),
+            AssignedWork::Talk(_) => None,
+        }
+    }
+}
+
+impl NodeAssignment {
     /// Whether it is a gate that runs the board's test command.
     pub fn runs_the_verify_command(&self) -> bool {
         self.base_checks.is_some()
     }
 }
 
-vocabulary! {
-    JobKind { Node = "node", Talk = "talk" }
+/// Writes a talk turn's part of the JSON. Version 1 of the protocol gives it a node's fields too,
+/// and other people's runners may require them. Relay's own does not read them.
+fn serialize_a_talk_turn<S: Serializer>(
+    agent: &AgentSettings,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Version1<'a> {
+        #[serde(flatten)]
+        agent: &'a AgentSettings,
+        #[serde(flatten)]
+        node_fields: serde_json::Value,
+    }
+
+    let node_fields = serde_json::json!({
+        "run_id": null,
+        "node_id": "talk",
+        "node_type": NodeType::Agent,
+        "isolation": Isolation::Exclusive,
+        "in_fan_out": false,
+        "branch_is_new": false,
+        "commits": Commits::default(),
+        "setup_command": null,
+        "may_say_not_yet": false,
+        "base_checks": null,
+        "success_check": null,
+    });
+    Version1 { agent, node_fields }.serialize(serializer)
 }
 
 /// The command that judges an agent's attempt, and what the attempt may know of earlier ones.

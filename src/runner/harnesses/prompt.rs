@@ -81,7 +81,8 @@ pub fn compose(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -
     if !job.run.contains("{guidance}") {
         prompt += &section("# Guidance", GUIDANCE, vars.guidance.as_deref());
     }
-    let finishing = if job.success_check.is_some() { FINISHING_CHECKED } else { FINISHING };
+    let is_checked = job.node().is_some_and(|node| node.success_check.is_some());
+    let finishing = if is_checked { FINISHING_CHECKED } else { FINISHING };
     prompt + &section("# How to finish", SANDBOX, Some(&fill(finishing, placeholder)))
 }
 

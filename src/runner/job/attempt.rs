@@ -11,7 +11,7 @@ use super::workplace::Workplace;
 use super::{Parts, agent, checked, set_up, shell_node, verify};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::CommitId;
-use crate::model::protocol::{Assignment, CheckpointUpload, JobKind, Report};
+use crate::model::protocol::{AssignedWork, Assignment, CheckpointUpload, NodeAssignment, Report};
 use crate::model::run::Outcome;
 use crate::repo::Salvage;
 use crate::runner::link::{Finished, HeldJob, JobLog, make_checkpoint};
@@ -23,6 +23,7 @@ use crate::runner::trees::{JobContext, Tools, TreeInUse};
 /// A node at work in its tree.
 pub struct RunningAttempt<'a, 'job> {
     pub place: &'a Workplace<'job>,
+    pub node: &'job NodeAssignment,
     pub tree: &'a mut TreeInUse<'job>,
     pub context: &'a mut JobContext<'job>,
     /// What is known of the result besides its verdict, such as the session and its cost.
@@ -42,11 +43,11 @@ pub fn run(
     let job = &held.assignment;
     let commands = parts.executor.commands(Arc::clone(&held.control))?;
     let mut publisher = parts.publisher.through(commands.outside());
-    if let Some(run) = job.run_id
-        && job.kind != JobKind::Talk
-        && job.isolation == Isolation::Exclusive
+    if let Some(node) = job.node()
+        && node.isolation == Isolation::Exclusive
     {
-        publisher = publisher.for_a_card(&job.vars.branch, parts.listings.lock().remove(&run));
+        publisher =
+            publisher.for_a_card(&job.vars.branch, parts.listings.lock().remove(&node.run_id));
     }
     let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
     log.masker = secrets::masker(&publisher.repo, &parts.config.copy, &tokens)?;
@@ -55,18 +56,21 @@ pub fn run(
     let mut context = JobContext { job: held, link: &parts.link, log, tools };
     let folder = commands.temporary_folder();
 
-    if job.kind == JobKind::Talk {
-        let layout = parts.trees.enter_to_talk(&mut context)?;
-        let place = Workplace::new(parts, job, tools, layout, job.vars.branch.clone())?;
-        let answers =
-            Answers { masker: &masker, fetch_the_base: &|| publisher.fetch_base().map(drop) };
-        let verdict =
-            answers.during(folder, || agent::talk(&place, &mut context, &mut finished.report));
-        place.note_a_session(held.session_id())?;
-        return verdict;
-    }
+    let node = match &job.work {
+        AssignedWork::Node(node) => node,
+        AssignedWork::Talk(_) => {
+            let layout = parts.trees.enter_to_talk(&mut context)?;
+            let place = Workplace::new(parts, job, tools, layout, job.vars.branch.clone())?;
+            let answers =
+                Answers { masker: &masker, fetch_the_base: &|| publisher.fetch_base().map(drop) };
+            let verdict =
+                answers.during(folder, || agent::talk(&place, &mut context, &mut finished.report));
+            place.note_a_session(held.session_id())?;
+            return verdict;
+        }
+    };
 
-    let mut tree = parts.trees.enter(&mut context)?;
+    let mut tree = parts.trees.enter(node, &mut context)?;
     let job_tree = tree.tree.clone();
     let place = Workplace::new(parts, job, tools, job_tree.layout.clone(), tree.branch.clone())?;
     let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
@@ -74,6 +78,7 @@ pub fn run(
     let report = &mut finished.report;
     let mut attempt = RunningAttempt {
         place: &place,
+        node,
         tree: &mut tree,
         context: &mut context,
         report,
@@ -87,7 +92,9 @@ pub fn run(
     if verdict.outcome == Outcome::Succeeded {
         let mut listings = parts.listings.lock();
         listings.retain(|_, listing| listing.is_fresh());
-        listings.extend(job.run_id.zip(publisher.take_the_listing()));
+        if let Some(listing) = publisher.take_the_listing() {
+            listings.insert(node.run_id, listing);
+        }
     }
     Ok(verdict)
 }
@@ -98,11 +105,11 @@ impl<'job> RunningAttempt<'_, 'job> {
     }
 
     pub fn has_a_branch(&self) -> bool {
-        self.job().isolation == Isolation::Exclusive
+        self.node.isolation == Isolation::Exclusive
     }
 
     pub fn has_the_tree_to_itself(&self) -> bool {
-        self.has_a_branch() && !self.job().in_fan_out
+        self.has_a_branch() && !self.node.in_fan_out
     }
 
     /// Sets the loose files aside, so that only what would land is judged.
@@ -125,7 +132,7 @@ impl<'job> RunningAttempt<'_, 'job> {
 
     fn perform(&mut self) -> Result<NodeResult> {
         let job = self.job();
-        let is_a_gate = job.node_type == NodeType::Gate;
+        let is_a_gate = self.node.node_type == NodeType::Gate;
         let set_aside = if is_a_gate { self.clear_the_tree()? } else { None };
         let note_on_loose_files = set_aside
             .as_ref()
@@ -133,14 +140,14 @@ impl<'job> RunningAttempt<'_, 'job> {
         self.context.announce(set_aside);
 
         let mut setup_failure = None;
-        if self.tree.is_first && !job.runs_the_verify_command() {
-            let home = match job.node_type {
+        if self.tree.is_first && !self.node.runs_the_verify_command() {
+            let home = match self.node.node_type {
                 NodeType::Agent => Home::Agents,
                 NodeType::Shell => self.place.parts.trees.home_of(&self.place.layout.key),
                 _ => Home::Verdicts,
             };
             setup_failure = set_up::prepare(self, home)?;
-            if job.node_type == NodeType::Shell && self.has_a_branch() {
+            if self.node.node_type == NodeType::Shell && self.has_a_branch() {
                 self.prepare_to_publish()?;
             }
         }
@@ -166,10 +173,10 @@ impl<'job> RunningAttempt<'_, 'job> {
         if let Some(start) = &start {
             self.tree.keep_dropped_commits(start, self.context)?;
         }
-        if is_a_gate && !job.runs_the_verify_command() {
+        if is_a_gate && !self.node.runs_the_verify_command() {
             self.clear_away_a_commands_files()?;
         }
-        if self.has_a_branch() && job.node_type != NodeType::Shell {
+        if self.has_a_branch() && self.node.node_type != NodeType::Shell {
             self.place
                 .parts
                 .trees
@@ -185,14 +192,13 @@ impl<'job> RunningAttempt<'_, 'job> {
     }
 
     fn run_the_node(&mut self) -> Result<NodeResult> {
-        let job = self.job();
-        match (job.node_type, &job.success_check) {
+        match (self.node.node_type, &self.node.success_check) {
             (NodeType::Agent, Some(check)) => checked::run(self, check),
             (NodeType::Agent, None) => {
                 agent::run(self.place, self.context, self.report, &self.tree.tree)
                     .map(|(verdict, _)| verdict)
             }
-            _ if job.runs_the_verify_command() => verify::gate(self),
+            _ if self.node.runs_the_verify_command() => verify::gate(self),
             _ => shell_node::run(self),
         }
     }
@@ -211,7 +217,7 @@ impl<'job> RunningAttempt<'_, 'job> {
         self.context.announce(tree.export()?);
         let publisher = self.context.tools.publisher;
         let tip = self.tip()?;
-        let pushed = job.commits.remote_sha.as_ref();
+        let pushed = self.node.commits.remote_sha.as_ref();
         let prepared = publisher.prepare_commits(&tip, pushed, &self.context.log.masker)?;
         if prepared != tip {
             tree.inside.check_out(Some(&self.place.branch), &prepared)?;
@@ -222,7 +228,7 @@ impl<'job> RunningAttempt<'_, 'job> {
     fn look_for_escaped_commits(&mut self, verdict: &NodeResult) -> Result<()> {
         let job = self.job();
         let has_published = verdict.landed_sha.is_some() || verdict.remote_sha.is_some();
-        if job.node_type == NodeType::Shell && has_published {
+        if self.node.node_type == NodeType::Shell && has_published {
             return self.place.parts.trees.own_commits.publish_all(&job.card_ref);
         }
         self.check_own_commits()
@@ -252,11 +258,18 @@ impl<'job> RunningAttempt<'_, 'job> {
         let publisher = self.context.tools.publisher;
         let tip = self.tip()?;
         let mut checkpoint = None;
-        if Some(&tip) != job.git_sha.as_ref() || job.commits.lacks_checkpoint {
+        if Some(&tip) != job.git_sha.as_ref() || self.node.commits.lacks_checkpoint {
             let fork =
                 self.place.parts.trees.own_commits.diff_base(&job.card_ref, publisher, &tip)?;
-            checkpoint =
-                Some(make_checkpoint(&publisher.repo, &publisher.base, job, &fork, &tip, bundle)?);
+            checkpoint = Some(make_checkpoint(
+                &publisher.repo,
+                &publisher.base,
+                job,
+                self.node,
+                &fork,
+                &tip,
+                bundle,
+            )?);
         }
         self.report.git_sha = Some(tip);
         Ok(checkpoint)

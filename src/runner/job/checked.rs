@@ -49,8 +49,9 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
     let place = attempt.place;
     write_the_attempt_file(attempt, check)?;
     // A resumed session has work in hand, and what a person asks for is not the check's to refuse.
-    let is_unprompted =
-        job.resume_session.is_none() && job.vars.guidance.is_none() && job.vars.findings.is_none();
+    let is_unprompted = job.agent().resume_session.is_none()
+        && job.vars.guidance.is_none()
+        && job.vars.findings.is_none();
     if check.before && is_unprompted {
         let Judgement { passed, output, refusal, .. } = judge(attempt, check)?;
         if passed {
@@ -116,7 +117,7 @@ fn write_the_attempt_file(attempt: &RunningAttempt, check: &SuccessCheck) -> Res
         "prior_attempts": check.prior_attempts,
         "untrusted": UNTRUSTED,
     });
-    if job.resume_session.is_none() {
+    if job.agent().resume_session.is_none() {
         files.remove(node_files::SUMMARY)?;
         files.remove(node_files::SCRATCH)?;
     }
@@ -150,8 +151,9 @@ fn has_asked(attempt: &mut RunningAttempt) -> bool {
             }
         };
     let mut attempts = runs.iter().take(1).flat_map(|view| &view.attempts);
-    attempts
-        .any(|other| other.asked && other.node_key == job.node_id && other.finished_at.is_none())
+    attempts.any(|other| {
+        other.asked && other.node_key == attempt.node.node_id && other.finished_at.is_none()
+    })
 }
 
 /// Runs the check. Like a gate, it judges what would land, with the verdicts' home.

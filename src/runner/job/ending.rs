@@ -37,7 +37,8 @@ pub fn run_to_the_end(
         }
         Err(Err(trouble)) => {
             let mut verdict = NodeResult::blocked_by(&trouble);
-            if trouble.is::<RefusedObjects>() && held.assignment.node_type == NodeType::Agent {
+            if trouble.is::<RefusedObjects>() && held.assignment.is_a_node_of_type(NodeType::Agent)
+            {
                 verdict.outcome = Outcome::Failed;
             }
             log.line(verdict.detail.as_deref().unwrap_or_default());

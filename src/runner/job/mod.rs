@@ -64,10 +64,12 @@ pub fn work(parts: &Parts, held: &HeldJob) -> Result<bool> {
     let job = &held.assignment;
     let client = &parts.link.client;
     let label = held.label();
-    let run = job.run_id.map(|id| format!("run {id}, ")).unwrap_or_default();
-    log::info!("{label}: started ({run}{})", job.isolation);
+    match job.node() {
+        Some(node) => log::info!("{label}: started (run {}, {})", node.run_id, node.isolation),
+        None => log::info!("{label}: started"),
+    }
 
-    let lease = Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() };
+    let lease = Lease { job: job.id.clone(), kind: job.kind(), token: job.lease_token.clone() };
     let mut upload = parts.outbox.start_log(&job.id, job.log_offset)?;
     let bundle = upload.bundle_path();
     let mut log = JobLog::create(&upload, Masker::new(&[client.key()]))?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::protocol::{Assignment, JobKind};
+use crate::model::protocol::{AssignedWork, Assignment};
 use crate::repo::JobFolder;
 use crate::repo::job_tree::TreeLayout;
 
@@ -22,7 +22,10 @@ pub struct NodeFiles(JobFolder);
 
 impl NodeFiles {
     pub fn create(layout: &TreeLayout, job: &Assignment) -> Result<NodeFiles> {
-        let name = if job.kind == JobKind::Talk { ".talk" } else { &job.node_id };
+        let name = match &job.work {
+            AssignedWork::Node(node) => &node.node_id,
+            AssignedWork::Talk(_) => ".talk",
+        };
         let folder = JobFolder::open(&layout.node_files().join(job.card_ref.as_str()).join(name))?;
         // A node of this name in another flow may have left a link, which a shell node would follow.
         for name in [OUTCOME, SCRATCH, SUMMARY] {

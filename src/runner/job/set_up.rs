@@ -12,7 +12,6 @@ use crate::runner::trees::{SetUp, SetUpFailure};
 /// Runs set-up if the tree is not ready for this home. If it fails, that is an error, which blocks
 /// the card. But where the card's own changes broke it, the failure is returned as a verdict.
 pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeResult>> {
-    let job = attempt.job();
     let tree = &attempt.tree.tree;
     if tree.inside.is_rebasing()? {
         return Ok(None);
@@ -20,7 +19,7 @@ pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeRe
     let set_up = SetUp {
         tree,
         commands: attempt.place.commands_in(&tree.layout),
-        command: job.setup_command.as_deref(),
+        command: attempt.node.setup_command.as_deref(),
         home,
         is_unused: attempt.tree.is_unused,
     };
@@ -35,7 +34,7 @@ pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeRe
 
 /// The verdict on a failed set-up, or an error if the card is not to blame.
 pub fn verdict_on(attempt: &RunningAttempt, failure: &SetUpFailure) -> Result<NodeResult> {
-    if attempt.job().node_type == NodeType::Shell || !may_be_the_cards_fault(attempt, failure)? {
+    if attempt.node.node_type == NodeType::Shell || !may_be_the_cards_fault(attempt, failure)? {
         bail!(failure.explain());
     }
     Ok(NodeResult::new(Outcome::Failed, failure.blame_the_card()))

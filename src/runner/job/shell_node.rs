@@ -22,7 +22,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let place = attempt.place;
     let log = &mut *attempt.context.log;
     let commands = place.commands_in(&place.layout);
-    let ran = if place.job.node_type == NodeType::Shell {
+    let ran = if attempt.node.node_type == NodeType::Shell {
         let git = ShellGit::prepare(place, &attempt.tree.tree)?;
         let mut launch = place.launch_outside(write_the_script(place, log)?, time_limit(place));
         git.add_to(&mut launch.variables);
@@ -44,14 +44,14 @@ pub fn run_a_gate(place: &Workplace, commands: &TreeCommands, log: &mut JobLog) 
 pub fn verdict_on(attempt: &mut RunningAttempt, ran: &Ran) -> NodeResult {
     let job = attempt.job();
     let place = attempt.place;
-    if let Some(declared) = NodeResult::declared(&place.files, job.node_type) {
+    if let Some(declared) = NodeResult::declared(&place.files, attempt.node.node_type) {
         return declared;
     }
     if ran.succeeded() {
         return NodeResult::succeeded();
     }
     let account = ran.account(&job.run);
-    if job.may_say_not_yet && ran.ending == Ending::Exited(NOT_YET.into()) {
+    if attempt.node.may_say_not_yet && ran.ending == Ending::Exited(NOT_YET.into()) {
         attempt.report.not_yet = true;
         return NodeResult::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
     }
@@ -62,8 +62,11 @@ pub fn verdict_on(attempt: &mut RunningAttempt, ran: &Ran) -> NodeResult {
 /// no agent is paid to mend that. If a person then retries without allowing it, the agent is told.
 pub fn failure(place: &Workplace, refusal: Option<&str>, account: String) -> NodeResult {
     let Some(refusal) = refusal else { return NodeResult::new(Outcome::Failed, account) };
-    let is_news =
-        place.parts.refusals.lock().insert((place.job.card_ref.clone(), place.job.node_id.clone()));
+    let is_news = place
+        .parts
+        .refusals
+        .lock()
+        .insert((place.job.card_ref.clone(), place.job.name().to_owned()));
     if is_news {
         let advice = "Or retry as it is, to have the agent do without.";
         return NodeResult::new(Outcome::Blocked, format!("{refusal} {advice}\n\n{account}"));

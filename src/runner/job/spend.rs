@@ -7,7 +7,7 @@ use crate::runner::link::HeldJob;
 /// Sends the spend of a job that was stopped.
 pub fn tell_of_a_stopped_job(client: &Client, held: &HeldJob, report: Report) {
     let job = &held.assignment;
-    let lease = Lease { job: job.id.clone(), kind: job.kind, token: job.lease_token.clone() };
+    let lease = Lease { job: job.id.clone(), kind: job.kind(), token: job.lease_token.clone() };
     tell(client, &lease, &Report { session_id: held.session_id(), ..report });
 }
 

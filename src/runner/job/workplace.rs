@@ -48,12 +48,12 @@ impl<'a> Workplace<'a> {
         let mut commands =
             trees.commands_in(layout, job.card_ref.as_str(), self.branch.as_str(), self.tools);
         let access = &mut commands.access;
-        if job.kind == JobKind::Talk {
+        if job.kind() == JobKind::Talk {
             access.read.append(&mut access.write);
         }
         access.read.push(self.layout.node_files().join(job.card_ref.as_str()));
         // A shell node runs its script from there, outside the sandbox.
-        if job.node_type != NodeType::Shell {
+        if !job.is_a_node_of_type(NodeType::Shell) {
             access.write.push(self.files.folder().to_owned());
         }
         commands.variables.extend(self.variables());
@@ -69,7 +69,7 @@ impl<'a> Workplace<'a> {
     /// The session to go on with. CLIs tie a session to its folder, so one that was begun in another
     /// tree is left.
     pub fn session_to_resume(&self) -> Result<Option<&'a str>> {
-        let Some(session) = self.job.resume_session.as_deref() else { return Ok(None) };
+        let Some(session) = self.job.agent().resume_session.as_deref() else { return Ok(None) };
         let notes = self.parts.trees.notes.of(self.job.card_ref.as_str())?;
         let has_moved = notes.sessions.get(session).is_some_and(|tree| *tree != self.layout.key);
         Ok((!has_moved).then_some(session))
@@ -140,12 +140,14 @@ impl<'a> Workplace<'a> {
         if address.is_exposed() {
             own.insert("RELAY_ALLOW_HTTP".into(), "1".into());
         }
-        if job.kind == JobKind::Talk {
+        if job.kind() == JobKind::Talk {
             // While no node is at work, the tree's `.git` names a folder that is out of reach.
             own.insert("GIT_DIR".into(), self.layout.git_dir().into());
             own.insert("GIT_WORK_TREE".into(), self.layout.tree.clone().into());
         }
-        if let Some(check) = &job.success_check {
+        if let Some(node) = job.node()
+            && let Some(check) = &node.success_check
+        {
             own.extend(variables([
                 ("RELAY_ATTEMPT", check.attempt.to_string().into()),
                 ("RELAY_MAX_ATTEMPTS", check.max_attempts.to_string().into()),

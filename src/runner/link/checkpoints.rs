@@ -8,7 +8,7 @@ use crate::client::{Client, segment};
 use crate::model::api::views::CheckpointView;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
-use crate::model::protocol::{Assignment, Change, CheckpointUpload};
+use crate::model::protocol::{Assignment, Change, CheckpointUpload, NodeAssignment};
 use crate::repo::{BaseBranch, Repo};
 use crate::runner::publisher::Publisher;
 
@@ -18,6 +18,7 @@ pub fn make_checkpoint(
     repo: &Repo,
     base: &BaseBranch,
     job: &Assignment,
+    node: &NodeAssignment,
     fork: &CommitId,
     tip: &CommitId,
     bundle: &Path,
@@ -40,8 +41,8 @@ pub fn make_checkpoint(
     };
     Ok(CheckpointUpload {
         lease_token: job.lease_token.clone(),
-        since_review: job.commits.reviewed_sha.as_ref().and_then(since),
-        since_earlier_reviews: job.commits.earlier_reviews.iter().filter_map(since).collect(),
+        since_review: node.commits.reviewed_sha.as_ref().and_then(since),
+        since_earlier_reviews: node.commits.earlier_reviews.iter().filter_map(since).collect(),
         bundle: None,
         is_portable: base.remote.is_some()
             && shared.is_some()

@@ -18,10 +18,10 @@ pub use self::job_log::{JobLog, LogUpload};
 pub use self::outbox::{Delivery, Finished, Outbox, PendingReport};
 use super::supervisor::{Control, Stop, uptime};
 use crate::client::{self, Client};
-use crate::model::flow::Isolation;
+
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
-    AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, JobKind, RunnerInfo,
+    AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, RunnerInfo,
     SalvageNotice, slots_used,
 };
 
@@ -82,7 +82,7 @@ impl Link {
                 return Ok(Claim::Draining);
             }
             jobs.claim_seq += 1;
-            let used = slots_used(jobs.held.values().filter_map(|job| job.slot()));
+            let used = slots_used(jobs.held.values().filter_map(|job| job.assignment.slot()));
             let capacity =
                 Capacity::from_fn(|class| self.capacity.of(class).saturating_sub(used.of(class)));
             // It names no harnesses: a heartbeat's list can change while the claim waits.
@@ -269,7 +269,7 @@ impl Link {
 impl HeldJob {
     /// Its name in the runner's log, such as `RLY-12 tests`.
     pub fn label(&self) -> String {
-        format!("{} {}", self.assignment.card_ref, self.assignment.node_id)
+        format!("{} {}", self.assignment.card_ref, self.assignment.name())
     }
 
     /// The session that its agent is in.
@@ -279,11 +279,5 @@ impl HeldJob {
 
     pub fn set_session_id(&self, id: Option<String>) {
         *self.session_id.lock() = id;
-    }
-
-    /// The class of slot that it fills, with its card. A talk turn fills none.
-    fn slot(&self) -> Option<(Isolation, &CardRef)> {
-        let job = &self.assignment;
-        (job.kind == JobKind::Node).then_some((job.isolation, &job.card_ref))
     }
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::JobContext;
 use crate::model::flow::NodeType;
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{Assignment, BranchStart};
+use crate::model::protocol::{Assignment, BranchStart, NodeAssignment};
 use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::repo::{RemoteOutage, Salvage};
 use crate::runner::link::obtain_commit;
@@ -13,7 +13,11 @@ use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
 
 /// Returns the card's branch, and the commit that it is at or is to be made at.
-pub fn settle(layout: &TreeLayout, context: &JobContext) -> Result<(BranchName, CommitId)> {
+pub fn settle(
+    layout: &TreeLayout,
+    node: &NodeAssignment,
+    context: &JobContext,
+) -> Result<(BranchName, CommitId)> {
     let job = &context.job.assignment;
     let publisher = context.tools.publisher;
     let repo = &publisher.repo;
@@ -27,23 +31,23 @@ pub fn settle(layout: &TreeLayout, context: &JobContext) -> Result<(BranchName, 
     let branch = match &current {
         // A sibling in a fan-out that was claimed at the same time has just made it.
         Some(made)
-            if job.branch_is_new
-                && job.in_fan_out
+            if node.branch_is_new
+                && node.in_fan_out
                 && made.as_str().starts_with(wanted.as_str()) =>
         {
             made.clone()
         }
-        _ if job.branch_is_new => free_name(publisher, wanted)?,
+        _ if node.branch_is_new => free_name(publisher, wanted)?,
         _ => wanted.clone(),
     };
     obtain_commits(context)?;
     let mut commit = repo.tip(&branch)?.or(job.git_sha.clone());
-    if commit.is_none() && !job.branch_is_new {
+    if commit.is_none() && !node.branch_is_new {
         commit = publisher.fetch_branch(&branch)?;
     }
     let commit = match commit {
         Some(commit) => commit,
-        None => base_for(job, publisher)?,
+        None => base_for(node, publisher)?,
     };
     if current.as_ref() != Some(&branch)
         && let Some(place) = repo.checkout_of(&branch)?
@@ -55,7 +59,7 @@ pub fn settle(layout: &TreeLayout, context: &JobContext) -> Result<(BranchName, 
         );
     }
     // The board hears first, so that a crash cannot leave a branch that no card knows of.
-    if job.branch_is_new || job.git_sha.is_none() {
+    if node.branch_is_new || job.git_sha.is_none() {
         let start = BranchStart {
             lease_token: job.lease_token.clone(),
             branch: branch.clone(),
@@ -86,8 +90,9 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
             )
         })?;
     }
-    let reviewed = job.commits.reviewed_sha.iter().chain(&job.commits.earlier_reviews);
-    for commit in job.commits.approved_sha.iter().chain(reviewed) {
+    let Some(node) = job.node() else { return Ok(()) };
+    let reviewed = node.commits.reviewed_sha.iter().chain(&node.commits.earlier_reviews);
+    for commit in node.commits.approved_sha.iter().chain(reviewed) {
         match obtain(commit) {
             Err(error) if error.is::<Stop>() || error.is::<RemoteOutage>() => return Err(error),
             Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),
@@ -98,10 +103,10 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
 }
 
 /// The base's commit, freshly fetched, with the work of the card's blockers in it.
-pub fn base_for(job: &Assignment, publisher: &Publisher) -> Result<CommitId> {
+pub fn base_for(node: &NodeAssignment, publisher: &Publisher) -> Result<CommitId> {
     let Publisher { repo, base, .. } = publisher;
     let commit = publisher.fetch_base()?;
-    for landed in &job.commits.blockers {
+    for landed in &node.commits.blockers {
         // A shallow clone cannot tell, and what it has just fetched is newer.
         ensure!(
             repo.is_ancestor(landed, &commit)? || repo.is_shallow(),
@@ -122,7 +127,7 @@ pub fn return_to(
 ) -> Result<Vec<Salvage>> {
     let inside = &tree.inside;
     let is_rebasing = inside.is_rebasing()?;
-    if is_rebasing && job.node_type != NodeType::Gate {
+    if is_rebasing && !job.is_a_node_of_type(NodeType::Gate) {
         return Ok(Vec::new());
     }
     let tip = inside.tip(branch)?;

@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::reach::{self, Action, Facts, Tip};
 use super::{JobContext, Trees, branch};
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{Assignment, BranchStart, Commits};
+use crate::model::protocol::{Assignment, BranchStart, Commits, NodeAssignment};
 use crate::repo::job_tree::JobTree;
 use crate::repo::{RebaseOutcome, Repo, TakeInPlan};
 use crate::runner::publisher::Publisher;
@@ -15,6 +15,7 @@ use crate::runner::supervisor::Stop;
 pub(super) struct CatchUp<'a, 'job> {
     pub trees: &'a Trees,
     pub tree: &'a JobTree,
+    pub node: &'a NodeAssignment,
     pub branch: &'a BranchName,
     pub context: &'a mut JobContext<'job>,
 }
@@ -57,7 +58,7 @@ impl<'job> CatchUp<'_, 'job> {
             Action::Stay => return Ok(false),
             Action::AcceptTheirs => return Ok(true),
             Action::TakeIn => {
-                let last_reported = job.commits.last_reported_here.clone();
+                let last_reported = self.node.commits.last_reported_here.clone();
                 let base = self.publisher().base.commit(repo)?;
                 let shares_only_the_base = match repo.merge_base(&tip, commit)? {
                     Some(shared) => repo.is_ancestor(&shared, &base)?,
@@ -93,7 +94,7 @@ impl<'job> CatchUp<'_, 'job> {
 
     fn facts(&self, tip: &CommitId, commit: &CommitId) -> Result<Facts> {
         let repo = self.repo();
-        let known = &self.job().commits;
+        let known = &self.node.commits;
         let relation = if tip == commit {
             Tip::Same
         } else if repo.is_ancestor(commit, tip)? {
@@ -115,12 +116,11 @@ impl<'job> CatchUp<'_, 'job> {
 
     /// Returns the commit of the remote's copy of the branch, if the board does not know it yet.
     fn take_in_the_remotes(&mut self) -> Result<Option<CommitId>> {
-        let job = self.job();
         let repo = self.repo();
-        if job.branch_is_new {
+        if self.node.branch_is_new {
             return Ok(None);
         }
-        let known = job.commits.remote_sha.as_ref();
+        let known = self.node.commits.remote_sha.as_ref();
         let theirs = match self.publisher().fetch_branch(self.branch) {
             Ok(Some(theirs)) if Some(&theirs) != known => theirs,
             Ok(_) => return Ok(None),
@@ -141,7 +141,7 @@ impl<'job> CatchUp<'_, 'job> {
         if drops_commits || !repo.is_ancestor(&theirs, &ours)? {
             self.publisher().fetch_base()?;
             self.set_loose_files_aside()?;
-            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = job.commits.clone();
+            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = self.node.commits.clone();
             let mut past = Vec::from_iter(remote_sha);
             past.extend(repo.past_tips_of(self.branch)?);
             past.extend(approved_sha.into_iter().chain(reviewed_sha));
@@ -154,10 +154,10 @@ impl<'job> CatchUp<'_, 'job> {
     /// gets that when it is rebased.
     fn take_in_blockers(&mut self) -> Result<()> {
         let tip = self.tip()?;
-        if self.repo().holds_all(&tip, &self.job().commits.blockers)? {
+        if self.repo().holds_all(&tip, &self.node.commits.blockers)? {
             return Ok(());
         }
-        let base = branch::base_for(self.job(), self.publisher())?;
+        let base = branch::base_for(self.node, self.publisher())?;
         if self.repo().is_ancestor(&tip, &base)? {
             self.set_loose_files_aside()?;
             self.move_to(&base)?;
@@ -169,10 +169,10 @@ impl<'job> CatchUp<'_, 'job> {
     fn leave_a_red_base(&mut self) -> Result<()> {
         let job = self.job();
         let Publisher { repo, base, .. } = self.publisher();
-        let checks = job.base_checks.iter().flatten();
+        let checks = self.node.base_checks.iter().flatten();
         let red: Vec<_> =
             checks.filter(|check| check.is_known_to_this_card && !check.passed).collect();
-        if job.in_fan_out || red.is_empty() {
+        if self.node.in_fan_out || red.is_empty() {
             return Ok(());
         }
         let tip = self.tip()?;

@@ -9,6 +9,7 @@ use super::registry::{Pool, SHARED, Side, TreeLock};
 use super::{JobContext, Tools, TreeInUse, Trees, branch};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
+use crate::model::protocol::NodeAssignment;
 use crate::repo::JobFolder;
 use crate::repo::job_tree::{JobTree, RefusedObjects, TreeLayout};
 use crate::runner::sandbox::Home;
@@ -17,11 +18,11 @@ const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
 impl Trees {
     /// Gives a node its tree. Others that want it wait until the node begins.
-    pub fn enter(&self, context: &mut JobContext) -> Result<TreeInUse<'_>> {
+    pub fn enter(&self, node: &NodeAssignment, context: &mut JobContext) -> Result<TreeInUse<'_>> {
         let job = &context.job.assignment;
-        let is_shared = job.isolation == Isolation::SharedClean;
-        let side = if job.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
-        let lock = self.wait_for(is_shared, side, context)?;
+        let is_shared = node.isolation == Isolation::SharedClean;
+        let side = if node.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
+        let lock = self.wait_for(node, side, context)?;
         let name = if is_shared {
             SHARED.to_owned()
         } else {
@@ -37,9 +38,9 @@ impl Trees {
         }
         in_use.is_unused = !self.is_open(&in_use.tree.layout);
         if is_shared {
-            self.refresh_the_shared_tree(&in_use.tree, context)?;
+            self.refresh_the_shared_tree(&in_use.tree, node, context)?;
         } else {
-            in_use.branch = self.bring_to_the_cards_commit(&in_use.tree, context)?;
+            in_use.branch = self.bring_to_the_cards_commit(&in_use.tree, node, context)?;
         }
         self.registry.update(&name, |record| record.retained_at = None)?;
         Ok(in_use)
@@ -150,11 +151,12 @@ impl Trees {
     /// tree cannot be moved under other jobs, so one that needs a blocker's commits waits too.
     fn wait_for(
         &self,
-        is_shared: bool,
+        node: &NodeAssignment,
         side: Side,
         context: &mut JobContext,
     ) -> Result<TreeLock<'_>> {
         let job = &context.job.assignment;
+        let is_shared = node.isolation == Isolation::SharedClean;
         let key = if is_shared { SHARED } else { job.card_ref.as_str() };
         let mut has_said_so = false;
         loop {
@@ -162,7 +164,7 @@ impl Trees {
             let name = self.registry.work_tree_of(key).unwrap_or_else(|| key.to_owned());
             let Some(users) = self.registry.users(&name) else { return Ok(lock) };
             let has_the_commits = !is_shared
-                || self.repo.holds_all(&self.layout(SHARED).head()?, &job.commits.blockers)?;
+                || self.repo.holds_all(&self.layout(SHARED).head()?, &node.commits.blockers)?;
             if users.side == side && has_the_commits {
                 return Ok(lock);
             }
@@ -179,13 +181,14 @@ impl Trees {
     fn bring_to_the_cards_commit(
         &self,
         tree: &JobTree,
+        node: &NodeAssignment,
         context: &mut JobContext,
     ) -> Result<BranchName> {
         let job = &context.job.assignment;
-        let (branch, commit) = branch::settle(&tree.layout, context)?;
+        let (branch, commit) = branch::settle(&tree.layout, node, context)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
-            Err(error) if error.is::<RefusedObjects>() && job.node_type == NodeType::Agent => {
+            Err(error) if error.is::<RefusedObjects>() && node.node_type == NodeType::Agent => {
                 return Ok(branch);
             }
             opened => opened?,
@@ -195,21 +198,25 @@ impl Trees {
         context.announce(salvage);
         context.announce(tree.export()?);
         if !tree.inside.is_rebasing()? {
-            CatchUp { trees: self, tree, branch: &branch, context }.run()?;
+            CatchUp { trees: self, tree, node, branch: &branch, context }.run()?;
         }
         Ok(branch)
     }
 
     /// Brings the shared tree up to date, once for each run that finds it idle.
-    fn refresh_the_shared_tree(&self, tree: &JobTree, context: &mut JobContext) -> Result<()> {
-        let job = &context.job.assignment;
+    fn refresh_the_shared_tree(
+        &self,
+        tree: &JobTree,
+        node: &NodeAssignment,
+        context: &mut JobContext,
+    ) -> Result<()> {
         let publisher = context.tools.publisher;
-        let is_fresh = self.memory.lock().shared_tree_was_refreshed_for == job.run_id
-            && job.commits.blockers.is_empty();
+        let is_fresh = self.memory.lock().shared_tree_was_refreshed_for == Some(node.run_id)
+            && node.commits.blockers.is_empty();
         let commit = if is_fresh {
             publisher.base.commit(&self.repo)?
         } else {
-            branch::base_for(job, publisher)?
+            branch::base_for(node, publisher)?
         };
         self.open_or_fill(tree, None, &commit, context)?;
         tree.follow(None)?;
@@ -226,7 +233,7 @@ impl Trees {
         for salvage in kept {
             context.log.line(salvage);
         }
-        self.memory.lock().shared_tree_was_refreshed_for = job.run_id;
+        self.memory.lock().shared_tree_was_refreshed_for = Some(node.run_id);
         Ok(())
     }
 

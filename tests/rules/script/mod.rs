@@ -266,7 +266,8 @@ impl Script {
         } else {
             job.git_sha.as_ref().map(ToString::to_string)
         };
-        let wants_a_checkpoint = flags.contains(&"+commit") || job.commits.lacks_checkpoint;
+        let wants_a_checkpoint =
+            flags.contains(&"+commit") || job.node().unwrap().commits.lacks_checkpoint;
         if wants_a_checkpoint && !flags.contains(&"+no_checkpoint") {
             self.world.send_a_checkpoint(&job.id, &job.lease_token, commit.as_deref())?;
         }
@@ -277,7 +278,7 @@ impl Script {
             "outage": flags.contains(&"+outage"),
             "no_changes": flags.contains(&"+no_changes"),
             "cost": amount("+cost="), "tokens": amount("+tokens="),
-            "session_id": job.resume_session.unwrap_or_else(|| format!("session of {node}")),
+            "session_id": job.agent().resume_session.clone().unwrap_or_else(|| format!("session of {node}")),
             "resume_at": match () {
                 () if flags.contains(&"+resume_in_1m") => json!(self.world.board().now() + Duration::from_secs(60)),
                 () => json!(flags.contains(&"+resume_soonish").then_some("soonish")),
@@ -297,7 +298,7 @@ impl Script {
             if let Some(job) = self.runners[&self.runner]
                 .holds
                 .iter()
-                .find(|job| job.node_id == node && job.card_ref.as_str() == card)
+                .find(|job| job.name() == node && job.card_ref.as_str() == card)
             {
                 return Ok(job.clone());
             }
@@ -314,9 +315,7 @@ impl Script {
     fn claim(&mut self) -> Result<()> {
         let mut check_in = self.check_in(&self.runner.clone());
         let holds = &mut self.runners.get_mut(&self.runner).unwrap().holds;
-        let used = relay::model::protocol::slots_used(
-            holds.iter().map(|job| (job.isolation, &job.card_ref)),
-        );
+        let used = relay::model::protocol::slots_used(holds.iter().filter_map(Assignment::slot));
         check_in.capacity = relay::model::protocol::Capacity::from_fn(|class| {
             check_in.capacity.of(class).saturating_sub(used.of(class))
         });
@@ -342,7 +341,7 @@ impl Script {
             "runner": {"name": name, "version": RUNNER_VERSION}, "claim_seq": self.serial, "harnesses": runner.harnesses,
             "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},
             "running": runner.holds.iter().map(|job| &job.id).collect::<Vec<_>>(),
-            "sessions": runner.holds.iter().map(|job| (&job.id, format!("session of {}", job.node_id))).collect::<BTreeMap<_, _>>(),
+            "sessions": runner.holds.iter().map(|job| (&job.id, format!("session of {}", job.name()))).collect::<BTreeMap<_, _>>(),
             "held": [{"ref": "RLY-1", "state": "bound"}], "free": runner.free,
         }))
     }

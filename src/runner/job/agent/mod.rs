@@ -48,7 +48,7 @@ pub fn run(
     let job = place.job;
     let (agent, home) = Agent::new(place)?;
     let harness = &agent.harness;
-    if let Some((name, finds)) = job.agent.as_ref().zip(harness.finds.as_ref()) {
+    if let Some((name, finds)) = job.agent().subagent.as_ref().zip(harness.finds.as_ref()) {
         // One CLI exits without a word on an unknown name, and another runs its default agent.
         ensure!(
             has_subagent(finds, &tree.inside.files()?, name)?,
@@ -105,7 +105,7 @@ pub fn talk(
 
 impl<'a> Agent<'a> {
     fn new(place: &'a Workplace<'a>) -> Result<(Agent<'a>, Option<CliHome>)> {
-        let harness = place.job.harness.as_ref();
+        let harness = place.job.agent().harness.as_ref();
         let mut harness =
             harness.context("This job came with no harness. Check `relay agent list`.")?.upgraded();
         let sandbox = &place.parts.executor.sandbox;
@@ -194,7 +194,7 @@ impl<'a> Agent<'a> {
         });
         let is_the_same_session =
             session.is_some() && context.job.session_id().as_deref() == session;
-        let before = if is_the_same_session { job.session_spend } else { Spend::default() };
+        let before = if is_the_same_session { job.agent().session_spend } else { Spend::default() };
         let used = transcript.used(harness, &records, before);
         report.cost = used.own.cost;
         report.tokens = used.own.tokens;
@@ -220,9 +220,9 @@ impl<'a> Agent<'a> {
         let text = |path: &Path| Some(path.to_string_lossy().into_owned());
         let words = command.expand(|slot| match slot {
             Slot::Prompt => Some(prompt.replace('\0', "")),
-            Slot::Model => job.model.clone(),
-            Slot::Effort => job.effort.clone(),
-            Slot::Subagent => job.agent.clone(),
+            Slot::Model => job.agent().model.clone(),
+            Slot::Effort => job.agent().effort.clone(),
+            Slot::Subagent => job.agent().subagent.clone(),
             Slot::Session => session.map(str::to_owned),
             Slot::Ref => Some(job.card_ref.to_string()),
             Slot::Worktree => text(&layout.tree),

@@ -47,7 +47,7 @@ impl Agent<'_> {
     ) -> NodeResult {
         let job = self.place.job;
         let mut detail = match ending {
-            Ending::Exited(code) if job.kind == JobKind::Talk => {
+            Ending::Exited(code) if job.kind() == JobKind::Talk => {
                 format!("The agent exited with code {code}.")
             }
             Ending::Exited(code) => {

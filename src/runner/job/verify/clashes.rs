@@ -112,7 +112,7 @@ impl Tests<'_> {
     fn is_an_agent_at_work(&self) -> bool {
         self.parts.link.held_jobs().iter().any(|held| {
             let job = &held.assignment;
-            job.node_type == NodeType::Agent && Some(&job.id) != self.job
+            job.is_a_node_of_type(NodeType::Agent) && Some(&job.id) != self.job
         })
     }
 }

@@ -24,7 +24,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let job = attempt.job();
     let notes = &attempt.place.parts.trees.notes;
     let conditions = digest_of_conditions(attempt)?;
-    let is_approved = job.commits.approved_sha.is_some();
+    let is_approved = attempt.node.commits.approved_sha.is_some();
     if is_approved && notes.of(job.card_ref.as_str())?.pass.as_ref() == Some(&conditions) {
         attempt.context.log.line(PASS_REUSED);
         attempt.has_reused_a_pass = true;
@@ -76,7 +76,7 @@ fn judge(attempt: &mut RunningAttempt, run_tests: RunTests) -> Result<(NodeResul
 fn digest_of_conditions(attempt: &RunningAttempt) -> Result<String> {
     let place = attempt.place;
     let files = place.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
-    let setup_command = place.job.setup_command.as_deref();
+    let setup_command = attempt.node.setup_command.as_deref();
     let set_up = place.parts.trees.digest_of_set_up(setup_command, attempt.context.tools)?;
     let today = jiff::ZonedDateTime::now().date();
     Ok(text::digest(format!("{files} {set_up} {today} {}", shell_node::script_of(place))))

@@ -16,6 +16,7 @@ pub use self::red_base::BaseResults;
 pub use self::test_runs::TestRuns;
 use super::attempt::RunningAttempt;
 use super::workplace::Workplace;
+use crate::model::protocol::NodeAssignment;
 use crate::model::text;
 use crate::runner::link::JobLog;
 use crate::runner::trees::{JudgingTree, SetUpFailure, Subject, Tools};
@@ -33,17 +34,18 @@ pub fn prepare<'job>(
     let subject = Subject { card_ref: place.job.card_ref.as_str(), branch, commit: &commit };
     let tools = attempt.context.tools;
     let tree = place.parts.trees.take_a_judging_tree(subject, tools, attempt.context.log)?;
-    set_up(place, tree, tools, attempt.context.log)
+    set_up(place, attempt.node, tree, tools, attempt.context.log)
 }
 
 fn set_up<'a>(
     place: &Workplace<'a>,
+    node: &'a NodeAssignment,
     tree: JudgingTree<'a>,
     tools: Tools<'a>,
     log: &mut JobLog,
 ) -> Result<Result<ReadyTree<'a>, SetUpFailure>> {
     let commands = place.commands_in(&tree.tree.layout);
-    ReadyTree::set_up(place.parts, tree, commands, place.job.setup_command.as_deref(), tools, log)
+    ReadyTree::set_up(place.parts, tree, commands, node.setup_command.as_deref(), tools, log)
 }
 
 impl ReadyTree<'_> {

@@ -82,7 +82,7 @@ pub fn blame_if_red(
     }
     let base = &attempt.place.parts.publisher.base;
     let base_sha = attempt.tree.tree.inside.fork_point(base)?;
-    let checks = attempt.job().base_checks.iter().flatten();
+    let checks = attempt.node.base_checks.iter().flatten();
     let known: Vec<_> = checks.filter(|check| check.base_sha == base_sha).collect();
     let was_told = known.iter().any(|check| check.is_known_to_this_card);
     // What is remembered says nothing of the network or the ports today.
@@ -131,7 +131,7 @@ pub fn blame_if_red(
 fn key_of(attempt: &RunningAttempt, commit: &CommitId) -> Result<String> {
     let job = attempt.job();
     let commands = BoardCommands {
-        setup_command: job.setup_command.clone(),
+        setup_command: attempt.node.setup_command.clone(),
         verify_command: Some(job.run.clone()),
     };
     BaseResults::key(&attempt.place.parts.trees, &commands, commit, attempt.context.tools)
@@ -192,7 +192,7 @@ fn run_on(
     } else {
         place.parts.trees.take_a_judging_tree(subject, tools, log)?
     };
-    let tree = match super::set_up(place, tree, tools, log)? {
+    let tree = match super::set_up(place, attempt.node, tree, tools, log)? {
         Ok(tree) => tree,
         Err(failure) => return Ok(Finding::SetUpFailed(failure.explain())),
     };
