@@ -7,8 +7,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::client::Received;
 use crate::model::text;
 
+/// How a command's result is to be printed, as its global flags say.
 pub struct Output {
     pub json: bool,
     pub field: Option<String>,
@@ -16,84 +18,121 @@ pub struct Output {
     pub assumes_yes: bool,
 }
 
-/// Whoever was reading, such as `head`, has seen enough. That is no error.
-#[derive(Debug)]
-pub struct ReaderIsGone;
+/// The error for a reader, such as `head`, that has seen enough. The command still succeeds.
+#[derive(Debug, thiserror::Error)]
+#[error("the output was closed")]
+pub struct OutputClosed;
 
 impl Output {
     pub fn is_for_a_person(&self) -> bool {
         !self.json && self.field.is_none()
     }
 
-    /// `render` is given data whose text is already safe to put on a terminal.
+    /// Prints a reply. A program gets all that the board sent. For a person, `render` is given data
+    /// whose text is already safe to put on a terminal.
     pub fn show<T: DeserializeOwned>(
         &self,
-        data: impl Serialize,
+        data: Received<T>,
         render: impl FnOnce(T) -> String,
     ) -> Result<()> {
-        let data = serde_json::to_value(data)?;
-        match &self.field {
-            Some(path) => {
-                let value = match field(&data, path)? {
-                    Value::String(text) => text.clone(),
-                    Value::Null => String::new(),
-                    other => as_json(other),
-                };
-                let value =
-                    if io::stdout().is_terminal() { text::printable(&value) } else { value };
-                write_exactly(
-                    format!("{}\n", value.strip_suffix('\n').unwrap_or(&value)).as_bytes(),
-                )
-            }
-            None if self.json => write_exactly(format!("{}\n", as_json(&data)).as_bytes()),
-            None => {
-                let text = render(for_a_terminal(data)?);
-                if text.is_empty() {
-                    Ok(())
-                } else {
-                    write_styled(&format!("{}\n", text.strip_suffix('\n').unwrap_or(&text)))
-                }
-            }
+        if !self.is_for_a_person() {
+            return self.write_for_a_program(data.json());
         }
+        write_lines(&render(for_a_terminal(data)?))
     }
 
-    pub fn confirm(&self, data: impl Serialize, sentence: impl AsRef<str>) -> Result<()> {
-        self.show(data, |_: Value| text::printable(sentence.as_ref()))
+    /// Prints, as [`Self::show`] does, a result that this command has worked out itself.
+    pub fn show_value<T: Serialize + DeserializeOwned>(
+        &self,
+        value: &T,
+        render: impl FnOnce(T) -> String,
+    ) -> Result<()> {
+        self.show(Received::new(serde_json::to_value(value)?), render)
     }
 
-    /// For what a person reads as JSON too, in order to edit it.
+    /// Prints the data for a program, or the sentence for a person.
+    pub fn say(&self, data: impl Serialize, sentence: &str) -> Result<()> {
+        if !self.is_for_a_person() {
+            return self.write_for_a_program(&serde_json::to_value(data)?);
+        }
+        write_lines(&text::printable(sentence))
+    }
+
+    /// Prints what a person reads as JSON too, in order to edit it.
     pub fn document(&self, document: &Value) -> Result<()> {
-        self.show(document, |_: Value| as_json(document))
+        if !self.is_for_a_person() {
+            return self.write_for_a_program(document);
+        }
+        write_lines(&as_json(document))
+    }
+
+    /// Prints the field that was asked for, or else all of the data.
+    pub fn write_for_a_program(&self, data: &Value) -> Result<()> {
+        let Some(path) = &self.field else {
+            return write_exactly(with_a_line_end(&as_json(data)).as_bytes());
+        };
+        let mut value = match find_field(data, path)? {
+            Value::String(text) => text.clone(),
+            Value::Null => String::new(),
+            other => as_json(other),
+        };
+        if io::stdout().is_terminal() {
+            value = text::printable(&value);
+        }
+        write_exactly(with_a_line_end(&value).as_bytes())
     }
 }
 
-pub fn for_a_terminal<T: DeserializeOwned>(data: Value) -> Result<T> {
-    serde_json::from_value(printable(data))
+/// Reads a reply with all of its text made safe to put on a terminal.
+pub fn for_a_terminal<T: DeserializeOwned>(data: Received<T>) -> Result<T> {
+    serde_json::from_value(printable(data.into_json()))
         .context("The board's answer is not what this version of Relay expects")
 }
 
-/// Colour is dropped unless this is a terminal that wants it.
+/// Writes text, whose colour is dropped unless this is a terminal that wants it.
 pub fn write_styled(text: &str) -> Result<()> {
-    finish(anstream::stdout(), text.as_bytes())
+    write_and_flush(anstream::stdout(), text.as_bytes())
 }
 
 pub fn write_exactly(bytes: &[u8]) -> Result<()> {
-    finish(io::stdout(), bytes)
+    write_and_flush(io::stdout(), bytes)
 }
 
-fn finish(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
+/// Writes to standard error. If that fails, there is nowhere left to say so.
+pub fn write_to_stderr(text: &str) {
+    anstream::stderr().write_all(text.as_bytes()).ok();
+}
+
+fn write_lines(text: &str) -> Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    write_styled(&with_a_line_end(text))
+}
+
+fn with_a_line_end(text: &str) -> String {
+    format!("{}\n", text.strip_suffix('\n').unwrap_or(text))
+}
+
+fn write_and_flush(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderIsGone.into()),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(OutputClosed.into()),
         written => written.context("Could not write the output"),
     }
 }
 
-/// JSON must escape only the lowest control characters, and terminals obey others too.
+/// Lays JSON out with every control character escaped. JSON itself needs only the lowest ones
+/// escaped, and terminals obey others too.
 fn as_json(value: &Value) -> String {
-    let escaped = |c: char| {
-        if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }
-    };
-    format!("{value:#}").chars().map(escaped).collect()
+    let mut json = String::new();
+    for character in format!("{value:#}").chars() {
+        if character.is_control() && character != '\n' {
+            json += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            json.push(character);
+        }
+    }
+    json
 }
 
 fn printable(value: Value) -> Value {
@@ -108,31 +147,25 @@ fn printable(value: Value) -> Value {
     }
 }
 
-fn field<'a>(data: &'a Value, path: &str) -> Result<&'a Value> {
-    path.split('.').try_fold(data, |value, step| match value {
-        Value::Object(fields) => fields.get(step).with_context(|| {
-            format!(
-                "There is no field {step:?}. {}",
-                text::suggest(step, fields.keys().map(String::as_str))
-            )
-        }),
-        Value::Array(items) => {
-            step.parse().ok().and_then(|index: usize| items.get(index)).with_context(|| {
-                format!(
+/// Follows a path such as `timeline.0.text`. All that is under a null is null.
+fn find_field<'a>(data: &'a Value, path: &str) -> Result<&'a Value> {
+    let mut value = data;
+    for step in path.split('.') {
+        value = match value {
+            Value::Object(fields) => fields.get(step).with_context(|| {
+                let hint = text::suggest(step, fields.keys().map(String::as_str));
+                format!("There is no field {step:?}. {hint}")
+            })?,
+            Value::Array(items) => match step.parse::<usize>() {
+                Ok(index) if index < items.len() => &items[index],
+                _ => bail!(
                     "There is no item {step:?} in {path:?}. That list has {}, counted from 0.",
                     text::count(items.len(), "item")
-                )
-            })
-        }
-        Value::Null => Ok(value),
-        _ => bail!("There is nothing under {step:?} in {path:?}. Use --json to see it all."),
-    })
-}
-
-impl std::fmt::Display for ReaderIsGone {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the output was closed")
+                ),
+            },
+            Value::Null => value,
+            _ => bail!("There is nothing under {step:?} in {path:?}. Use --json to see it all."),
+        };
     }
+    Ok(value)
 }
-
-impl std::error::Error for ReaderIsGone {}

@@ -1,51 +1,47 @@
 //! Where a board is, and whether a key may be sent there.
 
 use std::fmt;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use ureq::http::Uri;
 
-/// An `http` or `https` URL with no closing slash.
+use crate::model::text;
+
+/// Where a board is: an `http` or `https` URL with no closing slash.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Address(String);
 
 impl Address {
     pub fn parse(text: &str) -> Result<Address> {
-        let uri = text.trim().parse::<Uri>().ok();
-        let parts = uri
-            .as_ref()
-            .filter(|uri| uri.query().is_none())
-            .and_then(|uri| uri.scheme_str().zip(uri.authority()));
-        match parts {
-            Some((scheme @ ("http" | "https"), authority)) if !authority.as_str().contains('@') => {
-                let path = uri.as_ref().map_or("", Uri::path).trim_end_matches('/');
-                Ok(Address(format!("{scheme}://{}{path}", authority.as_str().to_ascii_lowercase())))
-            }
-            _ => bail!("{text:?} is not a board's address. Write it like http://127.0.0.1:7878."),
+        if let Ok(uri) = text.trim().parse::<Uri>()
+            && let Some(scheme @ ("http" | "https")) = uri.scheme_str()
+            && let Some(authority) = uri.authority()
+            && !authority.as_str().contains('@')
+            && uri.query().is_none()
+        {
+            let authority = authority.as_str().to_ascii_lowercase();
+            let path = uri.path().trim_end_matches('/');
+            return Ok(Address(format!("{scheme}://{authority}{path}")));
         }
+        bail!("{text:?} is not a board's address. Write it like http://127.0.0.1:7878.")
     }
 
     /// How this machine reaches its own listener.
     pub fn of_listener(mut listener: SocketAddr) -> Address {
         if listener.ip().is_unspecified() {
-            let loopback: IpAddr = if listener.is_ipv4() {
-                [127, 0, 0, 1].into()
-            } else {
-                std::net::Ipv6Addr::LOCALHOST.into()
-            };
-            listener.set_ip(loopback);
+            listener.set_ip(match listener {
+                SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+                SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+            });
         }
         Address(format!("http://{listener}"))
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.0
-            .parse::<Uri>()
-            .unwrap_or_default()
-            .host()
-            .is_some_and(crate::model::text::is_loopback)
+        let Ok(uri) = self.0.parse::<Uri>() else { return false };
+        uri.host().is_some_and(text::is_loopback)
     }
 
     /// Whether others on the network could read a key on its way there.
@@ -53,12 +49,14 @@ impl Address {
         self.0.starts_with("http:") && !self.is_loopback()
     }
 
+    /// Refuses an exposed address, unless the person has allowed that.
     pub fn check_exposure(&self, allowed_at_login: bool) -> Result<()> {
         let allowed_now = std::env::var("RELAY_ALLOW_HTTP").is_ok_and(|value| value == "1");
         if self.is_exposed() && !allowed_at_login && !allowed_now {
             bail!(
-                "{self} is plain http to another machine, where your key could be read on the way. Use \
-                 https, or on a private network, `relay login --allow-http` or RELAY_ALLOW_HTTP=1."
+                "{self} is plain http to another machine, where your key could be read on the \
+                 way. Use https, or on a private network, `relay login --allow-http` or \
+                 RELAY_ALLOW_HTTP=1."
             );
         }
         Ok(())

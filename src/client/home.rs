@@ -19,12 +19,16 @@ pub fn cache() -> Result<PathBuf> {
     folder("XDG_CACHE_HOME", ".cache")
 }
 
+/// Finds Relay's folder in the place that an XDG variable names, or else in its usual one.
 fn folder(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let parent = chosen.or_else(|| Some(std::env::home_dir()?.join(under_home)));
-    Ok(parent
-        .with_context(|| format!("Relay has nowhere to keep its files. Set HOME or {variable}."))?
-        .join("relay"))
+    if let Some(chosen) = std::env::var_os(variable)
+        && Path::new(&chosen).is_absolute()
+    {
+        return Ok(Path::new(&chosen).join("relay"));
+    }
+    let home = std::env::home_dir()
+        .with_context(|| format!("Relay has nowhere to keep its files. Set HOME or {variable}."))?;
+    Ok(home.join(under_home).join("relay"))
 }
 
 pub fn create_private_folder(path: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ const FILE: &str = "logins.json";
 /// A job's commands ride out a restart of the daemon. The job's own lease bounds the wait.
 const PATIENCE_IN_A_JOB: Duration = Duration::from_secs(600);
 
+/// A stored key, and the board that it is for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Login {
     pub url: Address,
@@ -22,16 +23,27 @@ pub struct Login {
     pub clone_id: Option<String>,
 }
 
-/// Oldest first.
+/// Where a command is run.
+pub enum WorkingDirectory {
+    /// In a git clone, which has an id once Relay has run there.
+    InAClone {
+        id: Option<String>,
+    },
+    Elsewhere,
+}
+
+/// Reads the stored logins, oldest first.
 pub fn all() -> Result<Vec<Login>> {
     Ok(home::read_json(&home::config()?.join(FILE))?.unwrap_or_default())
 }
 
+/// Stores a login in place of the one for the same clone, or with no clone, for the same board.
 pub fn store(login: Login) -> Result<()> {
     change(|logins| {
-        logins.retain(|old| {
-            old.clone_id != login.clone_id || (old.clone_id.is_none() && old.url != login.url)
-        });
+        let is_replaced = |old: &Login| {
+            old.clone_id == login.clone_id && (old.clone_id.is_some() || old.url == login.url)
+        };
+        logins.retain(|old| !is_replaced(old));
         logins.push(login);
     })
 }
@@ -40,60 +52,68 @@ pub fn forget(key: &str) -> Result<()> {
     change(|logins| logins.retain(|login| login.key != key))
 }
 
-/// Where a command is run.
-pub enum Place {
-    Clone { id: Option<String> },
-    Elsewhere,
-}
-
-/// The environment decides first, then this clone's own login, then the latest.
-pub fn connect(place: impl FnOnce() -> Place) -> Result<Client> {
-    let variable = |name| {
-        std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|v| !v.is_empty())
+/// Makes a client. The environment decides first, then this clone's own login, then the latest.
+pub fn connect(directory: impl FnOnce() -> WorkingDirectory) -> Result<Client> {
+    let url = match variable("RELAY_URL") {
+        Some(url) => Some(Address::parse(&url).context("RELAY_URL is wrong")?),
+        None => None,
     };
-    let url = variable("RELAY_URL")
-        .map(|url| Address::parse(&url))
-        .transpose()
-        .context("RELAY_URL is wrong")?;
     let is_in_a_job = variable("RELAY_NODE_OUTCOME").is_some();
-    let (url, key, allow_http) = match (url, variable("RELAY_API_KEY")) {
-        (Some(url), Some(key)) => (url, key, false),
+    let login = match (url, variable("RELAY_API_KEY")) {
+        (Some(url), Some(key)) => Login { url, key, allow_http: false, clone_id: None },
         _ if is_in_a_job => bail!(
             "Inside a job, Relay uses only the job's RELAY_URL and RELAY_API_KEY. Leave them set."
         ),
         (url, key) => {
-            let login = stored_login(url, place)?;
-            (login.url, key.unwrap_or(login.key), login.allow_http)
+            let stored = stored_login(url, directory())?;
+            Login { key: key.unwrap_or(stored.key), ..stored }
         }
     };
-    url.check_exposure(allow_http)?;
-    let client = Client::new(url, key);
+    login.url.check_exposure(login.allow_http)?;
+    let client = Client::new(login.url, login.key);
     Ok(if is_in_a_job { client.with_patience(PATIENCE_IN_A_JOB) } else { client })
 }
 
-fn stored_login(url: Option<Address>, place: impl FnOnce() -> Place) -> Result<Login> {
-    let (mut logins, place) = (all()?, place());
-    logins.retain(|login| match (&url, &place) {
-        (Some(url), _) => *url == login.url,
-        // Another repository's board would set its agents to work on the wrong project.
-        (None, Place::Clone { id }) => login.clone_id.is_none() || login.clone_id == *id,
-        (None, Place::Elsewhere) => true,
-    });
-    let own = match &place {
-        Place::Clone { id } if id.is_some() => logins.iter().rfind(|login| login.clone_id == *id),
-        _ => None,
-    };
-    own.or(logins.last()).cloned().with_context(|| match url {
-        Some(url) => format!("You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY."),
-        None => "You are not signed in to a board here. Run `relay up` in this repository, or `relay login URL`.".to_owned(),
-    })
+/// Reads an environment variable, unless it is unset or blank.
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    let value = value.trim();
+    if value.is_empty() { None } else { Some(value.to_owned()) }
 }
 
+fn stored_login(url: Option<Address>, directory: WorkingDirectory) -> Result<Login> {
+    let mut logins = all()?;
+    logins.retain(|login| match (&url, &directory) {
+        (Some(url), _) => *url == login.url,
+        // Another repository's board would set its agents to work on the wrong project.
+        (None, WorkingDirectory::InAClone { id }) => {
+            login.clone_id.is_none() || login.clone_id == *id
+        }
+        (None, WorkingDirectory::Elsewhere) => true,
+    });
+    if let WorkingDirectory::InAClone { id: Some(id) } = &directory
+        && let Some(own) = logins.iter().rfind(|login| login.clone_id.as_ref() == Some(id))
+    {
+        return Ok(own.clone());
+    }
+    match (logins.pop(), url) {
+        (Some(latest), _) => Ok(latest),
+        (None, Some(url)) => {
+            bail!("You are not signed in to {url}. Run `relay login {url}`, or set RELAY_API_KEY.")
+        }
+        (None, None) => bail!(
+            "You are not signed in to a board here. Run `relay up` in this repository, or \
+             `relay login URL`."
+        ),
+    }
+}
+
+/// Edits the stored logins, under a lock that keeps another process from doing so too.
 fn change(edit: impl FnOnce(&mut Vec<Login>)) -> Result<()> {
     let folder = home::config()?;
     home::create_private_folder(&folder)?;
-    let turn = File::open(&folder)?;
-    turn.lock()?;
+    let lock = File::open(&folder)?;
+    lock.lock()?;
     let mut logins = all()?;
     edit(&mut logins);
     home::write_private(&folder.join(FILE), &serde_json::to_vec_pretty(&logins)?)

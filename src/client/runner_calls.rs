@@ -3,14 +3,15 @@
 use std::fs::File;
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::{Client, Result, encode};
+use super::{Client, Result};
+use crate::model::api::endpoints;
+use crate::model::api::queries::WaitQuery;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice, StoredBundle, StoredPatch,
+    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -24,81 +25,79 @@ pub struct Lease {
     pub token: String,
 }
 
-impl Lease {
-    fn path(&self, verb: &str) -> String {
-        let jobs = if self.kind == JobKind::Talk { "talk/turns" } else { "node-jobs" };
-        format!("/{jobs}/{}/{verb}", self.job)
-    }
-}
-
 impl Client {
-    pub fn claim(&self, request: &CheckIn, wait_s: u32) -> Result<Option<Assignment>> {
-        self.held("claim", request, wait_s)
+    pub fn claim(&self, check_in: &CheckIn, wait_s: u32) -> Result<Option<Assignment>> {
+        let wait = WaitQuery { seconds: Some(wait_s.into()) };
+        self.call_within(time_limit(wait_s), endpoints::CLAIM_JOB.query(&wait).body(check_in))
     }
 
-    pub fn heartbeat(&self, request: &CheckIn, wait_s: u32) -> Result<HeartbeatReply> {
-        self.held("heartbeat", request, wait_s)
+    pub fn heartbeat(&self, check_in: &CheckIn, wait_s: u32) -> Result<HeartbeatReply> {
+        let wait = WaitQuery { seconds: Some(wait_s.into()) };
+        self.call_within(time_limit(wait_s), endpoints::HEARTBEAT.query(&wait).body(check_in))
     }
 
     pub fn harnesses(&self) -> Result<HarnessList> {
-        self.get("/harnesses")
+        self.call(endpoints::LIST_HARNESSES)
     }
 
     pub fn report(&self, lease: &Lease, report: &Report) -> Result<ReportReply> {
-        self.send("POST", &lease.path("outcome"), report)
+        let endpoint = match lease.kind {
+            JobKind::Node => endpoints::REPORT_JOB,
+            JobKind::Talk => endpoints::REPORT_TURN,
+        };
+        self.call(endpoint.at(&lease.job).body(report))
     }
 
     pub fn note_spend(&self, lease: &Lease, notice: &SpendNotice) -> Result<()> {
-        self.send("POST", &lease.path("spend"), notice).map(|IgnoredAny| ())
-    }
-
-    pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {
-        self.tell(&format!("{job}/branch"), start)
+        let endpoint = match lease.kind {
+            JobKind::Node => endpoints::NOTE_JOB_SPEND,
+            JobKind::Talk => endpoints::NOTE_TURN_SPEND,
+        };
+        self.send(endpoint.at(&lease.job).body(notice))?;
+        Ok(())
     }
 
     pub fn append_log(&self, lease: &Lease, batch: &LogBatch) -> Result<()> {
-        let path = lease.path(if lease.kind == JobKind::Talk { "events" } else { "logs" });
-        self.send("POST", &path, batch).map(|IgnoredAny| ())
+        let endpoint = match lease.kind {
+            JobKind::Node => endpoints::APPEND_JOB_LOG,
+            JobKind::Talk => endpoints::APPEND_TURN_LOG,
+        };
+        self.send(endpoint.at(&lease.job).body(batch))?;
+        Ok(())
     }
 
-    /// Returns the name that the board gave it.
+    pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {
+        self.send(endpoints::START_BRANCH.at(job).body(start))?;
+        Ok(())
+    }
+
+    /// Uploads a git bundle, and returns the name that the board gave it.
     pub fn upload_bundle(&self, lease: &Lease, bundle: File) -> Result<String> {
-        self.upload(lease, "bundle", bundle).map(|StoredBundle { bundle }| bundle)
+        Ok(self.upload(endpoints::UPLOAD_BUNDLE.at(&lease.job), &lease.token, bundle)?.bundle)
     }
 
-    /// Returns the name that the board gave it.
+    /// Uploads a patch, and returns the name that the board gave it.
     pub fn upload_patch(&self, lease: &Lease, patch: File) -> Result<String> {
-        self.upload(lease, "patch", patch).map(|StoredPatch { patch }| patch)
+        Ok(self.upload(endpoints::UPLOAD_PATCH.at(&lease.job), &lease.token, patch)?.patch)
     }
 
     pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {
-        self.tell(&format!("{job}/checkpoint"), upload)
+        self.send(endpoints::UPLOAD_CHECKPOINT.at(job).body(upload))?;
+        Ok(())
     }
 
     pub fn note_salvage(&self, notice: &SalvageNotice) -> Result<()> {
-        self.tell("salvage", notice)
+        self.send(endpoints::NOTE_SALVAGE.body(notice))?;
+        Ok(())
     }
 
     /// Tells the board of a card's commit on the base. A repeat changes nothing.
     pub fn raise_alarm(&self, notice: &AlarmNotice) -> Result<()> {
-        self.tell("alarm", notice)
+        self.send(endpoints::RAISE_ALARM.body(notice))?;
+        Ok(())
     }
+}
 
-    fn upload<T: DeserializeOwned>(&self, lease: &Lease, verb: &str, file: File) -> Result<T> {
-        let request =
-            self.request("POST", &lease.path(verb)).header("Relay-Lease-Token", &lease.token);
-        let mut reply = Vec::new();
-        let status = self.call(request, file, None, &mut reply)?;
-        self.decode((status, reply))
-    }
-
-    fn tell(&self, path: &str, body: &impl Serialize) -> Result<()> {
-        self.send("POST", &format!("/node-jobs/{path}"), body).map(|IgnoredAny| ())
-    }
-
-    fn held<T: DeserializeOwned>(&self, verb: &str, request: &CheckIn, wait_s: u32) -> Result<T> {
-        let limit = Duration::from_secs(wait_s.into()) + LATENESS_MAX;
-        let path = format!("/node-jobs/{verb}?wait={wait_s}");
-        self.decode(self.exchange("POST", &path, &encode(request), None, Some(limit))?)
-    }
+fn time_limit(wait_s: u32) -> Duration {
+    Duration::from_secs(wait_s.into()) + LATENESS_MAX
 }

@@ -8,6 +8,9 @@ use crate::model::vocabulary::vocabulary;
 /// The header by which a request asks to hear of a change's consequences first, or agrees to them.
 pub const CONFIRM_HEADER: &str = "Relay-Confirm";
 
+/// The header by which a request that is sent again is carried out only once.
+pub const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
+
 /// The message names the cause and then the next step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {

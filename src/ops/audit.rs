@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde_json::Value;
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::client::{Client, segment};
+use crate::client::Client;
 use crate::engine::ci_parity::{self, CiStep};
+use crate::model::api::endpoints;
+use crate::model::api::queries::AuditQuery;
 use crate::model::api::views::FlowView;
-use crate::model::board::settings::Settings;
 use crate::model::flow::audit::{Audit, Finding};
 use crate::model::flow::metrics::Period;
 use crate::model::input::document;
@@ -28,13 +29,13 @@ pub fn audit(
     checkout: Option<&Path>,
 ) -> Result<Vec<Audit>> {
     let flows: Vec<FlowView> = match key {
-        Some(key) => vec![client.get(&format!("/flows/{}", segment(key)))?],
-        None => client.get("/flows")?,
+        Some(key) => vec![client.call(endpoints::GET_FLOW.at(key))?],
+        None => client.call(endpoints::LIST_FLOWS)?,
     };
-    let settings: Settings = client.get("/settings")?;
+    let settings = client.call(endpoints::GET_SETTINGS)?;
+    let query = AuditQuery { window: Some(window) };
     let audit = |FlowView { flow, .. }: FlowView| {
-        let mut audit: Audit =
-            client.get(&format!("/flows/{}/audit?window={window}", segment(&flow.key)))?;
+        let mut audit = client.call(endpoints::GET_FLOW_AUDIT.at(&flow.key).query(&query))?;
         audit.findings.extend(
             checkout
                 .and_then(|checkout| against_ci(&flow.key, flow.gate_lines(&settings)?, checkout)),

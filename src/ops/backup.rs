@@ -5,12 +5,11 @@ use std::io::{BufReader, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::board::Board;
 use crate::client::Client;
+use crate::model::api::endpoints;
 use crate::model::api::views::BackupLabel;
 use crate::model::board::access::{Caller, Key};
 use crate::store::Store;
@@ -23,9 +22,9 @@ pub struct Kept {
 }
 
 pub fn through(client: &Client, path: &Path) -> Result<Kept> {
-    let kept = keep(path, |file, _| Ok(client.download_into("/backup", file)?))?;
+    let kept = keep(path, |file, _| Ok(client.download_into(endpoints::GET_BACKUP, file)?))?;
     // A board whose disk is full cannot note it, and that is when a backup matters most.
-    client.send::<IgnoredAny>("POST", "/backup/kept", &json!({})).ok();
+    client.send(endpoints::NOTE_BACKUP).ok();
     Ok(kept)
 }
 

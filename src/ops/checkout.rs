@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::client::{Client, segment};
+use crate::client::Client;
+use crate::model::api::endpoints;
 use crate::model::api::views::CheckpointView;
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::Repo;
@@ -15,7 +16,7 @@ use crate::runner::publisher::Publisher;
 /// Switches to the card's commit. git itself refuses if the person's own changes are in the way.
 pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<CheckpointView> {
     let repo = Repo::discover(&std::env::current_dir()?)?;
-    let view: CheckpointView = client.get(&format!("/cards/{}/checkpoint", segment(card_ref)))?;
+    let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref))?;
     let commit = &view.git_sha;
     let base = Config::read(&repo.root)?.base(&repo)?;
     obtain_commit(client, &Publisher::new(repo.clone(), base), card_ref, commit)

@@ -5,21 +5,23 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::station::Station;
 use super::{login, on_interrupt, say};
 use crate::client::Client;
 use crate::client::logins::{self, Login};
-use crate::model::api::requests::NewKey;
-use crate::model::api::views::CardView;
+use crate::model::api::endpoints;
+use crate::model::api::queries::WaitQuery;
+use crate::model::api::requests::{Answer, Approve, NewCard, NewKey, Reject};
 use crate::model::board::access::Role;
 use crate::model::board::builtin;
-use crate::model::board::story_map::Part;
+use crate::model::board::stage::StageName;
+use crate::model::board::story_map::{PartEdit, PartKind, Placing};
 use crate::model::board::template::Template;
 use crate::model::card::Status;
 use crate::model::card::timeline::EntryType;
+use crate::model::ids::PartId;
 use crate::model::input::document;
 use crate::model::text;
 use crate::repo::Repo;
@@ -141,26 +143,31 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
 
 /// Returns its ref.
 fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> Result<String> {
-    let new = json!({"title": title, "description": description, "stage": stage});
-    Ok(client.create::<CardView>("/cards", &new)?.summary.card_ref.to_string())
+    let new = NewCard {
+        title: title.to_owned(),
+        description: Some(description.to_owned()),
+        stage: Some(StageName::Name(stage.to_owned())),
+        ..NewCard::default()
+    };
+    Ok(client.call(endpoints::CREATE_CARD.body(&new))?.summary.card_ref.to_string())
 }
 
 fn map_the_cards(client: &Client) -> Result<()> {
-    let add = |kind: &str, part: Value| {
-        client.send::<Part>("POST", &format!("/story-map/{kind}"), &part).map(|part| part.id)
+    let add = |kind: PartKind, name: &str, activity_id| -> Result<PartId> {
+        let part = PartEdit { name: Some(name.to_owned()), activity_id, position: None };
+        Ok(client.call(endpoints::ADD_MAP_PART.at(&kind).body(&part))?.id)
     };
-    let releases = [
-        add("releases", json!({"name": "First release"}))?,
-        add("releases", json!({"name": "Later"}))?,
-    ];
+    let releases =
+        [add(PartKind::Release, "First release", None)?, add(PartKind::Release, "Later", None)?];
     for steps in STORY.chunk_by(|one, next| one.0 == next.0) {
-        let activity = add("activities", json!({"name": steps[0].0}))?;
+        let activity = add(PartKind::Activity, steps[0].0, None)?;
         for (_, name, rows) in steps {
-            let step = add("steps", json!({"name": name, "activity_id": activity}))?;
+            let step = add(PartKind::Step, name, Some(activity))?;
             for (cards, release) in rows.iter().zip(releases) {
-                let place = json!({"step_id": step, "release_id": release});
+                let place =
+                    Placing { step_id: Some(step), release_id: Some(release), before: None };
                 for card in *cards {
-                    client.send::<IgnoredAny>("POST", &format!("/cards/{card}/map"), &place)?;
+                    client.send(endpoints::MAP_CARD.at(&card.to_string()).body(&place))?;
                 }
             }
         }
@@ -172,21 +179,25 @@ fn map_the_cards(client: &Client) -> Result<()> {
 fn drive(client: &Client, name: &str) -> Result<()> {
     let began = Instant::now();
     while began.elapsed() < TIME_MAX {
-        let card: CardView = client.get(&format!("/cards/{name}?wait=5"))?;
+        let wait = WaitQuery { seconds: Some(5) };
+        let card = client.call(endpoints::GET_CARD.at(name).query(&wait))?;
         let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
-        let (verb, body, deed) = match card.summary.status {
+        let (request, deed) = match card.summary.status {
             _ if card.summary.done => return Ok(()),
-            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => (
-                "answer",
-                json!({"answer": "friend", "question_id": card.question_id}),
-                "answer its question",
-            ),
-            Status::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => (
-                "reject",
-                json!({"note": "Keep a note of why we chose that word."}),
-                "reject it with a note",
-            ),
-            Status::InReview => ("approve", json!({"git_sha": card.summary.git_sha}), "approve it"),
+            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
+                let answer = Answer { answer: "friend".to_owned(), question_id: card.question_id };
+                (endpoints::ANSWER_CARD.at(name).body(&answer), "answer its question")
+            }
+            Status::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => {
+                let note = Some("Keep a note of why we chose that word.".to_owned());
+                let rejection = Reject { note, ..Reject::default() };
+                (endpoints::REJECT_CARD.at(name).body(&rejection), "reject it with a note")
+            }
+            Status::InReview => {
+                let git_sha = card.summary.git_sha.map(|commit| commit.to_string());
+                let approval = Approve { git_sha, fingerprint: None };
+                (endpoints::APPROVE_CARD.at(name).body(&approval), "approve it")
+            }
             Status::NeedsInput | Status::Failed => {
                 bail!(
                     "{name} did not land: {}",
@@ -196,7 +207,7 @@ fn drive(client: &Client, name: &str) -> Result<()> {
             Status::Ready | Status::Queued | Status::Working => continue,
         };
         log::info!("{name} needs you, and you {deed}");
-        client.send::<IgnoredAny>("POST", &format!("/cards/{name}/{verb}"), &body)?;
+        client.send(request)?;
     }
     bail!("{name} did not land within {} s.", TIME_MAX.as_secs())
 }

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::client::Client;
+use crate::model::api::endpoints;
+use crate::model::api::queries::{BoardQuery, CardQuery};
 use crate::model::api::views::{BoardView, CardSummary, CardView};
 use crate::model::board::stage::Stage;
 use crate::model::card::Attachment;
@@ -28,26 +30,28 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
             .and_then(|()| std::fs::write(&path, bytes))
             .with_context(|| format!("Could not write {}", path.display()))
     };
-    let BoardView { board, stages, mut cards, .. } = client.get("/board?include_done=1")?;
+    let BoardView { board, stages, mut cards, .. } =
+        client.call(endpoints::GET_BOARD.query(&BoardQuery { include_done: true }))?;
     cards.extend(archived(client)?);
     let whole = json!({
         "board": board, "stages": stages, "cards": cards,
-        "template": client.get::<Value>("/template")?,
-        "story_map": client.get::<Value>("/story-map")?,
+        "template": client.send(endpoints::EXPORT_TEMPLATE)?,
+        "story_map": client.send(endpoints::GET_STORY_MAP)?,
     });
     write("board.json", format!("{whole:#}\n").as_bytes())?;
     write("README.md", index(&board.name, &stages, &cards).as_bytes())?;
     for CardSummary { card_ref, .. } in &cards {
-        let get = |part: &str| client.get::<Value>(&format!("/cards/{card_ref}{part}"));
-        let mut card = get("")?;
-        let view: CardView = serde_json::from_value(card.clone())?;
-        (card["runs"], card["talk"]) = (get("/runs")?, get("/talk")?);
-        card["history"] = get("/history")?;
-        let history: Vec<TextVersion> = serde_json::from_value(card["history"].clone())?;
+        let card = client.send(endpoints::GET_CARD.at(card_ref))?;
+        let view = card.read()?;
+        let mut card = card.into_json();
+        card["runs"] = client.send(endpoints::LIST_RUNS.at(card_ref))?.into_json();
+        card["talk"] = client.send(endpoints::LIST_TURNS.at(card_ref))?.into_json();
+        let history = client.send(endpoints::LIST_TEXT_VERSIONS.at(card_ref))?;
+        card["history"] = history.json().clone();
         write(&format!("cards/{card_ref}.json"), format!("{card:#}\n").as_bytes())?;
-        write(&format!("cards/{card_ref}.md"), page(&view, &history).as_bytes())?;
+        write(&format!("cards/{card_ref}.md"), page(&view, &history.read()?).as_bytes())?;
         for file in &view.attachments {
-            match client.download(&format!("/attachments/{}", file.id)) {
+            match client.download(endpoints::GET_ATTACHMENT.at(&file.id)) {
                 Err(gone) if gone.is(Code::NotFound) => log::warn!("{card_ref}: {gone}"),
                 bytes => write(&path_of(file), &bytes?)?,
             }
@@ -59,10 +63,13 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
 fn archived(client: &Client) -> Result<Vec<CardSummary>> {
     let mut cards: Vec<CardSummary> = Vec::new();
     loop {
-        let after =
-            cards.last().map(|card| format!("&after={}", card.card_ref)).unwrap_or_default();
-        let page: Vec<_> =
-            client.get(&format!("/cards?archived=1&limit={}{after}", limits::CARDS_PER_PAGE))?;
+        let query = CardQuery {
+            limit: Some(limits::CARDS_PER_PAGE),
+            after: cards.last().map(|card| card.card_ref.to_string()),
+            archived: true,
+            ..CardQuery::default()
+        };
+        let page = client.call(endpoints::LIST_CARDS.query(&query))?;
         if page.is_empty() {
             return Ok(cards);
         }

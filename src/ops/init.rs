@@ -6,11 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::CstRootNode;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::client::Client;
-use crate::model::board::checklist::{StepReport, StepStatus};
+use crate::model::api::endpoints;
+use crate::model::board::checklist::{StepId, StepReport, StepStatus};
 use crate::model::input::document;
 use crate::model::runner::scaffold::{
     MARK, OWNED, POINTER, SKILL_DIR, STARTER_CONFIG, STARTER_HOOK,
@@ -63,7 +63,7 @@ pub fn init(
             evidence: Some(format!("{} lands on {base}", repo.name())),
         };
         if let Some(client) = client {
-            client.send::<IgnoredAny>("POST", "/setup/steps/repository", &report).ok();
+            client.send(endpoints::REPORT_SETUP_STEP.at(&StepId::Repository).body(&report)).ok();
         }
     }
     Ok(plan.changes)

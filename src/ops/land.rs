@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use backon::{BlockingRetryable, ExponentialBuilder};
-use serde::de::IgnoredAny;
-use serde_json::json;
 
-use crate::client::{Client, segment};
-use crate::model::api::views::{CardView, CheckpointView, RunView};
+use crate::client::Client;
+use crate::model::api::endpoints;
+use crate::model::api::queries::CommitQuery;
+use crate::model::api::requests::NewComment;
+use crate::model::api::views::{CardView, RunView};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::refusal::Code;
@@ -114,8 +115,8 @@ impl ShipNode {
     ) -> Result<Answer> {
         let outcome_file = NodeResult::file_of_this_job(verb)?;
         let client = connect()?;
-        let path = format!("/cards/{}", segment(&variable("RELAY_REF")?));
-        let runs: Vec<RunView> = client.get(&format!("{path}/runs"))?;
+        let card_ref = variable("RELAY_REF")?;
+        let runs = client.call(endpoints::LIST_RUNS.at(&card_ref))?;
         let run = runs.first().context("This card has no run.")?;
         // Otherwise an agent, or a test that it wrote, could land its own work with --unreviewed.
         let mut at_work = run.attempts.iter().filter(|attempt| attempt.finished_at.is_none());
@@ -133,7 +134,8 @@ impl ShipNode {
             let base = BaseBranch::named(&repo, &variable("RELAY_BASE")?)?;
             let publisher = Publisher::new(repo.remembering_settings(), base);
             let branch = variable("RELAY_BRANCH")?.parse()?;
-            action(&ShipNode { card: client.get(&path)?, client, runs, publisher, tree, branch })
+            let card = client.call(endpoints::GET_CARD.at(&card_ref))?;
+            action(&ShipNode { card, client, runs, publisher, tree, branch })
         };
         let answer =
             act().unwrap_or_else(|trouble| Answer::Final(NodeResult::blocked_by(&trouble)));
@@ -144,8 +146,9 @@ impl ShipNode {
     }
 
     pub fn comment(&self, body: &str) -> Result<()> {
-        let path = format!("/cards/{}/comments", segment(self.card.summary.card_ref.as_str()));
-        Ok(self.client.create::<IgnoredAny>(&path, &json!({"body": body})).map(drop)?)
+        let comment = NewComment { body: body.to_owned() };
+        self.client.send(endpoints::ADD_COMMENT.at(&self.card.summary.card_ref).body(&comment))?;
+        Ok(())
     }
 
     pub fn with_approval(
@@ -164,9 +167,9 @@ impl ShipNode {
                 return Ok(NodeResult::new(Outcome::Failed, detail));
             }
         };
-        let path =
-            format!("/cards/{}/checkpoint?git_sha={approved}", segment(card.card_ref.as_str()));
-        let approved_from = match self.client.get::<CheckpointView>(&path) {
+        let query = CommitQuery { git_sha: Some(approved.to_string()) };
+        let checkpoint = endpoints::GET_CHECKPOINT.at(&card.card_ref).query(&query);
+        let approved_from = match self.client.call(checkpoint) {
             Err(error) if error.is(Code::NotFound) => None,
             checkpoint => checkpoint?.base_sha.checked(),
         };

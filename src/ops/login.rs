@@ -5,11 +5,12 @@ use std::io::{BufRead, IsTerminal};
 use anyhow::{Result, ensure};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
+use crate::client::Client;
 use crate::client::address::Address;
 use crate::client::logins::{self, Login};
-use crate::client::{Client, segment};
+use crate::model::api::endpoints;
 use crate::model::api::requests::SignIn;
-use crate::model::api::views::{CardSummary, Identity, Link, MintedKey};
+use crate::model::api::views::Identity;
 
 pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identity> {
     let (url, token) =
@@ -19,9 +20,7 @@ pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identit
     let key = match (token, key) {
         (Some(token), _) => {
             let request = SignIn { token: token.trim().to_owned() };
-            Client::new(url.clone(), String::new())
-                .send::<MintedKey>("POST", "/sign-in", &request)?
-                .key
+            Client::new(url.clone(), String::new()).call(endpoints::SIGN_IN.body(&request))?.key
         }
         (None, Some(key)) if key != "-" => key,
         (None, _) => read_key()?,
@@ -31,18 +30,19 @@ pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identit
         !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()),
         "That is not a key. An admin makes one with `relay key create NAME`; give it here on standard input."
     );
-    let identity = Client::new(url.clone(), key.clone()).get("/me")?;
+    let identity = Client::new(url.clone(), key.clone()).call(endpoints::GET_IDENTITY)?;
     logins::store(Login { allow_http: url.is_exposed(), url, key, clone_id: None })?;
     Ok(identity)
 }
 
 /// A link that signs a browser in on this key, and goes on to the card if one is named.
 pub fn browser_link(client: &Client, card_ref: Option<&str>) -> Result<String> {
-    let card = card_ref
-        .map(|card| client.get::<CardSummary>(&format!("/cards/{}", segment(card))))
-        .transpose()?;
-    let Link { link } = client.send("POST", "/links", &serde_json::json!({}))?;
-    Ok(link + &card.map(|card| format!("?next=/cards/{}", card.card_ref)).unwrap_or_default())
+    let mut query = String::new();
+    if let Some(card_ref) = card_ref {
+        let card = client.send(endpoints::GET_CARD.at(card_ref))?.summary().read()?;
+        query = format!("?next=/cards/{}", card.card_ref);
+    }
+    Ok(client.call(endpoints::CREATE_OWN_LINK)?.link + &query)
 }
 
 /// Only for a person at a terminal. The link is printed too, for a machine with no browser.

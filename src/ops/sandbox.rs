@@ -11,9 +11,8 @@ use anyhow::{Context, Result, bail};
 
 use super::on_interrupt;
 use super::up_flags::UpFlags;
-use crate::client::{Client, segment};
-use crate::model::api::views::CheckpointView;
-use crate::model::board::settings::Settings;
+use crate::client::Client;
+use crate::model::api::endpoints;
 use crate::model::ids::{BranchName, CommitId, random_hex};
 use crate::model::protocol::SandboxStatus;
 use crate::repo::Repo;
@@ -89,7 +88,7 @@ impl Subject {
             commit: publisher.base.commit(&publisher.repo)?,
             setup_command: None,
         };
-        let board = client.and_then(|client| Ok((client.get::<Settings>("/settings")?, client)));
+        let board = client.and_then(|client| Ok((client.call(endpoints::GET_SETTINGS)?, client)));
         let (settings, client) = match (board, card) {
             (Ok(board), _) => board,
             (Err(error), Some(_)) => return Err(error),
@@ -100,8 +99,7 @@ impl Subject {
         };
         subject.setup_command = settings.setup_command;
         if let Some(card) = card {
-            let view: CheckpointView =
-                client.get(&format!("/cards/{}/checkpoint", segment(card)))?;
+            let view = client.call(endpoints::GET_CHECKPOINT.at(card))?;
             obtain_commit(&client, publisher, card, &view.git_sha)
                 .context("Could not get the card's commits")?;
             subject.card_ref = card.to_owned();

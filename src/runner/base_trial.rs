@@ -14,6 +14,7 @@ use super::sandbox::Home;
 use super::tree_commands::Ran;
 use super::trees::{JudgingTree, SetUpFailure, Subject, Tools};
 use super::{meanwhile, secrets};
+use crate::model::api::endpoints;
 use crate::model::ids::CommitId;
 use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
 use crate::model::text;
@@ -47,7 +48,7 @@ struct Trial<'a> {
 impl Question {
     /// Asks the board for its commands. The commit is the last that was fetched.
     pub fn now(parts: &Parts) -> Result<Question> {
-        let commands = parts.link.client.get("/commands")?;
+        let commands = parts.link.client.call(endpoints::GET_COMMANDS)?;
         let commit = parts.publisher.base.commit(&parts.publisher.repo)?;
         Ok(Question { commands, commit })
     }

@@ -45,6 +45,7 @@ use self::supervisor::{Stop, system};
 use self::trees::Trees;
 use self::update::{Staged, Updater};
 use crate::client::{Client, home};
+use crate::model::api::endpoints;
 use crate::model::api::views::Identity;
 use crate::model::protocol::{
     BaseTrial, CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
@@ -264,7 +265,7 @@ impl Runner {
 fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Identity>> {
     let mut has_warned = false;
     loop {
-        match client.get("/me") {
+        match client.call(endpoints::GET_IDENTITY) {
             Ok(identity) => return Ok(Some(identity)),
             Err(error) if !error.is_transient() => return Err(error.into()),
             Err(error) if !has_warned => log::warn!("{error} Waiting for it."),

@@ -10,8 +10,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::Client;
-use crate::model::api::views::Version;
-use crate::model::runner::scaffold::{self, Manifest};
+use crate::model::api::endpoints;
+use crate::model::runner::scaffold::{self};
 use crate::model::text;
 use crate::repo::brief;
 
@@ -44,7 +44,7 @@ pub(super) struct Updater {
 }
 
 pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Result<Standing> {
-    let manifest: Manifest = client.get("/scaffold")?;
+    let manifest = client.call(endpoints::GET_MANIFEST)?;
     let Some(wanted) = manifest.binary() else {
         return Ok(Standing::LeftAlone(
             "The board cannot hand out its binary. Install its version by hand.".to_owned(),
@@ -53,7 +53,8 @@ pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Re
     if text::digest_of(running)?.0 == wanted.sha256 {
         return Ok(Standing::Current);
     }
-    let build = || client.get("/version").map(|board: Version| scaffold::build_command(&board.sha));
+    let build =
+        || client.call(endpoints::GET_VERSION).map(|board| scaffold::build_command(&board.sha));
     let has = |file: &str, word: &str| {
         path.ancestors().skip(1).take(4).any(|folder| {
             std::fs::read_to_string(folder.join(file)).is_ok_and(|text| text.contains(word))
@@ -85,7 +86,7 @@ pub fn fetch(client: &Client, sha256: &str, target: &Path) -> Result<Staged> {
             format!("Could not write in {}. Run `relay update` as its owner", folder.display())
         })?;
     client
-        .download_into(&format!("/scaffold/{}", scaffold::BINARY), &mut file)
+        .download_into(endpoints::GET_SCAFFOLD_FILE.at(scaffold::BINARY), &mut file)
         .context("The download broke off")?;
     ensure!(
         text::digest_of(file.reopen()?)?.0 == sha256,

@@ -1,39 +1,51 @@
 //! The daemon's own binary, which it hands to other machines.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::sync::LazyLock;
 
 use crate::model::runner::scaffold::{BINARY, ManifestItem};
 use crate::model::text;
 
-/// Open from the start, so that it is the running one even after an upgrade has replaced the file.
-static FILE: LazyLock<Option<File>> =
-    LazyLock::new(|| File::open(std::env::current_exe().ok()?).ok());
-static ITEM: LazyLock<Option<ManifestItem>> = LazyLock::new(|| {
-    let (sha256, bytes) = text::digest_of(open()?).ok()?;
-    Some(ManifestItem { path: BINARY.to_owned(), sha256, bytes })
+static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+    let opened = std::env::current_exe().and_then(File::open);
+    opened.inspect_err(|error| log::debug!("the binary cannot be opened: {error}")).ok()
 });
 
-/// Has a place of its own in the one file, which several may be reading.
-pub struct Reader(&'static File, u64);
+static MANIFEST_ITEM: LazyLock<Option<ManifestItem>> =
+    LazyLock::new(|| match text::digest_of(open()?) {
+        Ok((sha256, bytes)) => Some(ManifestItem { path: BINARY.to_owned(), sha256, bytes }),
+        Err(error) => {
+            log::warn!("The board cannot read its own binary: {error}");
+            None
+        }
+    });
 
-pub fn hold() {
+/// A reader of the binary. It keeps its own offset, since several may share the one open file.
+pub struct BinaryReader {
+    file: &'static File,
+    offset: u64,
+}
+
+/// Opens the binary now, so that it is the running one even after an upgrade has replaced the file.
+pub fn keep_open() {
     LazyLock::force(&FILE);
 }
 
-/// `None` where a program cannot find its own file, as with no `/proc`.
-pub fn item() -> Option<&'static ManifestItem> {
-    ITEM.as_ref()
+/// Gives the binary's hash and size, unless it cannot find its own file, as with no `/proc`.
+pub fn manifest_item() -> Option<&'static ManifestItem> {
+    MANIFEST_ITEM.as_ref()
 }
 
-pub fn open() -> Option<Reader> {
-    FILE.as_ref().map(|file| Reader(file, 0))
+pub fn open() -> Option<BinaryReader> {
+    Some(BinaryReader { file: FILE.as_ref()?, offset: 0 })
 }
 
-impl Read for Reader {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.0.read_at(buffer, self.1).inspect(|bytes| self.1 += *bytes as u64)
+impl Read for BinaryReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = self.file.read_at(buffer, self.offset)?;
+        self.offset += bytes as u64;
+        Ok(bytes)
     }
 }

@@ -1,164 +1,142 @@
 //! One authenticated request, as a handler sees it.
 
-use crate::model::input::limits;
 use std::cell::RefCell;
-use std::str::FromStr;
-use std::time::Duration;
+use std::io::Read;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tiny_http::Request;
 
-use super::reply::{Answer, Reply};
 use crate::board::{Board, ReadTx, Result, WriteTx};
+use crate::model::api::description::Description;
+use crate::model::api::description::path::{Parameter, Path};
+use crate::model::api::description::query::{Query, QueryValue};
 use crate::model::board::access::Caller;
-use crate::model::input::document;
-use crate::model::refusal::Code;
+use crate::model::refusal::{Code, IDEMPOTENCY_HEADER};
 
+/// A request whose caller may use its route, with the board that it is for.
 pub struct Call<'a> {
     pub board: &'a Board,
     pub caller: &'a Caller,
     pub public_url: &'a str,
+    /// Every endpoint that this server has.
+    pub endpoints: &'a [Description],
     /// The browser's cookies, if it is one.
     pub sessions: Vec<String>,
     /// What `Relay-Confirm` says, on a route that asks first.
     pub confirmation: Option<String>,
-    pub params: Vec<(String, String)>,
-    pub query: Vec<(String, String)>,
+    /// Decoded, in the order of the path's parameters.
+    pub path_values: Vec<String>,
+    pub query_pairs: Vec<(String, String)>,
     pub request: RefCell<&'a mut Request>,
+    /// What the handler has added to its response.
+    pub response_headers: RefCell<Vec<(&'static str, String)>>,
 }
 
 impl Call<'_> {
-    pub fn param(&self, name: &str) -> String {
-        lookup(&self.params, name).expect("the route's path has this parameter").to_owned()
+    /// Reads the values in the path: one, or a pair.
+    pub fn path<P: Path>(&self) -> Result<P> {
+        Ok(P::read(&self.path_values)?)
     }
 
-    pub fn card(&self) -> String {
-        self.param("ref")
+    pub fn query<Q: Query>(&self) -> Result<Q> {
+        Ok(Q::read(&self.query_pairs)?)
     }
 
-    pub fn id(&self) -> Result<i64> {
-        let id = self.param("id");
-        Ok(id.parse().map_err(|_| {
-            Code::NotFound.because(format!("{id:?} is not an id, which is a number."))
-        })?)
-    }
-
-    pub fn query<T: FromStr<Err: std::fmt::Display>>(&self, name: &str) -> Result<Option<T>> {
-        let unfit = |reason| Code::Invalid.because(format!("?{name} cannot be read: {reason}."));
-        Ok(lookup(&self.query, name).map(|text| text.parse().map_err(unfit)).transpose()?)
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        lookup(&self.query, name).is_some_and(|value| !matches!(value, "0" | "false"))
-    }
-
-    /// How long `?wait=SECONDS` asks to be held.
-    pub fn wait(&self, default_s: u64, max_s: u64) -> Result<Duration> {
-        Ok(Duration::from_secs(self.query("wait")?.unwrap_or(default_s).min(max_s)))
+    /// Reads one parameter of a page's query.
+    pub fn query_value<T: Parameter>(&self, name: &str) -> Result<Option<T>> {
+        Ok(QueryValue::read(name, &self.query_pairs)?)
     }
 
     pub fn header(&self, name: &'static str) -> Option<String> {
         header(&self.request.borrow(), name).map(str::to_owned)
     }
 
-    /// The gate has it all already, so this never waits for a client.
-    pub fn bytes(&self) -> Result<Vec<u8>> {
-        let mut request = self.request.borrow_mut();
-        let mut bytes = Vec::with_capacity(request.body_length().unwrap_or_default());
-        let unread =
-            |error| Code::BadRequest.because(format!("The body could not be read: {error}."));
-        request.as_reader().read_to_end(&mut bytes).map_err(unread)?;
+    /// Lends the body to `read`. The gate has it all already, so that never waits for a client.
+    pub fn read_body<T>(&self, read: impl FnOnce(&mut dyn Read) -> T) -> T {
+        read(self.request.borrow_mut().as_reader())
+    }
+
+    pub fn body_bytes(&self) -> Result<Vec<u8>> {
+        let length = self.request.borrow().body_length().unwrap_or_default();
+        let mut bytes = Vec::with_capacity(length);
+        self.read_body(|body| body.read_to_end(&mut bytes)).map_err(|error| {
+            Code::BadRequest.because(format!("The body could not be read: {error}."))
+        })?;
         Ok(bytes)
     }
 
-    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        // The bytes are freed before the value is built, and its strings are moved, not copied.
-        let value = parse_value(&self.bytes()?)?;
-        fit(value)
+    pub fn add_response_header(&self, name: &'static str, value: String) {
+        self.response_headers.borrow_mut().push((name, value));
     }
 
-    /// A flow or template, which may come straight from a file that a person saved.
-    pub fn document(&self) -> Result<Value> {
-        let unreadable = |reason| {
-            Code::InvalidDocument.because(format!("The document cannot be read: {reason}."))
-        };
-        Ok(document::parse_json(&self.bytes()?).map_err(unreadable)?)
+    pub fn read<T>(&self, query: impl FnOnce(&ReadTx) -> Result<T>) -> Result<T> {
+        self.board.read(self.caller, query)
     }
 
-    pub fn read<T: Serialize>(&self, query: impl FnOnce(&ReadTx) -> Result<T>) -> Result<Reply> {
-        Ok(Answer::data(self.board.read(self.caller, query)?).into())
-    }
-
-    /// Carries out an event, unless the caller has yet to agree to its consequences.
-    pub fn commit<T: Send + 'static>(
+    /// Commits an event, unless the request is a repeat or its caller has yet to agree to the
+    /// event's consequences.
+    pub fn write<T: Send + 'static>(
         &self,
         event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let request = self.idempotent_request();
         let confirmation = self.confirmation.clone();
-        self.commit_once(move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| event(tx)))
+        self.board.write(self.caller, move |tx| {
+            request.refuse_a_repeat(tx)?;
+            tx.if_confirmed(confirmation.as_deref(), |tx| event(tx))
+        })
     }
 
-    pub fn write<T>(
+    /// Commits an event that is given the `Idempotency-Key`, and answers a repeat itself with what
+    /// it created the first time.
+    pub fn create_or_replay<T: Send + 'static>(
         &self,
-        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
-    ) -> Result<Reply>
-    where
-        T: Serialize + Send + 'static,
-    {
-        Ok(Answer::data(self.commit(event)?).into())
+        event: impl FnOnce(&mut WriteTx, Option<&str>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let request = self.idempotent_request();
+        let (is_a_repeat, created) = self.board.write(self.caller, move |tx| {
+            let is_a_repeat = request.note(tx)?;
+            Ok((is_a_repeat, event(tx, request.key.as_deref())?))
+        })?;
+        if is_a_repeat {
+            self.add_response_header("Idempotent-Replayed", "true".to_owned());
+        }
+        Ok(created)
     }
 
-    pub fn create<T>(
-        &self,
-        event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
-    ) -> Result<Reply>
-    where
-        T: Serialize + Send + 'static,
-    {
-        Ok(Answer::data(self.commit(event)?).status(201).into())
-    }
-
-    /// An event on the card that the path names, given the request's body.
-    pub fn on_card<B, T>(
-        &self,
-        event: impl FnOnce(&WriteTx, &str, B) -> Result<T> + Send + 'static,
-    ) -> Result<Reply>
-    where
-        B: DeserializeOwned + Send + 'static,
-        T: Serialize + Send + 'static,
-    {
-        let (card, body) = (self.card(), self.body()?);
-        self.write(move |tx| event(tx, &card, body))
+    fn idempotent_request(&self) -> IdempotentRequest {
+        let key = match self.caller {
+            // A webhook's key names its delivery, which the trigger itself answers for.
+            Caller::Anonymous => None,
+            _ => self.header(IDEMPOTENCY_HEADER),
+        };
+        let request = self.request.borrow();
+        IdempotentRequest { address: format!("{} {}", request.method(), request.url()), key }
     }
 }
 
-pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    fit(parse_value(bytes)?)
+/// What tells a repeat of a request from a new one.
+struct IdempotentRequest {
+    address: String,
+    key: Option<String>,
 }
 
-/// An empty body counts as `{}`.
-fn parse_value(bytes: &[u8]) -> Result<Value> {
-    let body = if bytes.trim_ascii().is_empty() { b"{}".as_slice() } else { bytes };
-    limits::json(body)?;
-    Ok(serde_json::from_slice(body)
-        .map_err(|error| Code::BadRequest.because(format!("The body is not JSON: {error}.")))?)
-}
+impl IdempotentRequest {
+    /// Records it, and says whether it is a repeat. This is done in the event's own transaction, so
+    /// a refused request does not use its key up.
+    fn note(&self, tx: &WriteTx) -> Result<bool> {
+        tx.note_request(&self.address, self.key.as_deref())
+    }
 
-fn fit<T: DeserializeOwned>(value: Value) -> Result<T> {
-    Ok(document::from_value(value)
-        .map_err(|reason| Code::Invalid.because(format!("The body does not fit: {reason}.")))?)
-}
-
-fn lookup<'a>(pairs: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    fn refuse_a_repeat(&self, tx: &WriteTx) -> Result<()> {
+        if self.note(tx)? {
+            let message = "A request with this Idempotency-Key has been carried out already.";
+            return Err(Code::AlreadyDone.because(message).into());
+        }
+        Ok(())
+    }
 }
 
 pub fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
-    request
-        .headers()
-        .iter()
-        .find(|header| header.field.equiv(name))
-        .map(|header| header.value.as_str())
+    let header = request.headers().iter().find(|header| header.field.equiv(name))?;
+    Some(header.value.as_str())
 }

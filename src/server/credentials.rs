@@ -10,12 +10,12 @@ use crate::model::board::access::Caller;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
-const COOKIE: &str = "relay_session_";
+const COOKIE_PREFIX: &str = "relay_session_";
 
-#[derive(Default)]
+/// What a request's headers say of who sent it.
 pub struct Credentials {
     authorization: Option<String>,
-    /// Other boards on the same host send theirs too.
+    /// The values of its session cookies. Other boards on the same host get theirs sent here too.
     pub sessions: Vec<String>,
     /// `None` for a request that only reads.
     proof: Option<String>,
@@ -23,57 +23,64 @@ pub struct Credentials {
 
 impl Credentials {
     pub fn read(method: &str, header: impl Fn(&'static str) -> Option<String>) -> Credentials {
-        let cookies = Cookie::split_parse(header("Cookie").unwrap_or_default()).flatten();
-        Credentials {
-            authorization: header("Authorization"),
-            sessions: cookies
-                .filter(|cookie| cookie.name().starts_with(COOKIE))
-                .map(|cookie| cookie.value().to_owned())
-                .collect(),
-            proof: (!only_reads(method)).then(|| header("Relay-Proof").unwrap_or_default()),
-        }
+        let sessions = Cookie::split_parse(header("Cookie").unwrap_or_default())
+            .flatten()
+            .filter(|cookie| cookie.name().starts_with(COOKIE_PREFIX))
+            .map(|cookie| cookie.value().to_owned())
+            .collect();
+        let proof =
+            if only_reads(method) { None } else { Some(header("Relay-Proof").unwrap_or_default()) };
+        Credentials { authorization: header("Authorization"), sessions, proof }
     }
 
     pub fn caller(&self, board: &Board) -> Result<Caller> {
-        match self.authorization.as_ref().and_then(|value| value.split_once(' ')) {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") => {
-                board.authenticate(secret.trim())
-            }
-            _ if !self.sessions.is_empty() => {
-                board.authenticate_browser(&self.sessions, self.proof.as_deref())
-            }
-            _ => {
-                let how =
-                    "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.";
-                Err(Code::Unauthorized.because(how).into())
-            }
+        if let Some(secret) = self.bearer_secret() {
+            return board.authenticate(secret);
         }
+        if !self.sessions.is_empty() {
+            return board.authenticate_browser(&self.sessions, self.proof.as_deref());
+        }
+        let message =
+            "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.";
+        Err(Code::Unauthorized.because(message).into())
+    }
+
+    fn bearer_secret(&self) -> Option<&str> {
+        let (scheme, secret) = self.authorization.as_ref()?.split_once(' ')?;
+        if scheme.eq_ignore_ascii_case("Bearer") { Some(secret.trim()) } else { None }
     }
 }
 
-/// Browsers say where a write comes from. Other programs do not.
+/// Refuses a write from another site's page. Browsers name the origin, and other programs do not.
 pub fn check_origin(
     method: &str,
     header: impl Fn(&'static str) -> Option<String>,
     public_url: &str,
 ) -> std::result::Result<(), Refusal> {
-    let is_own = |origin: &String| {
-        origin == public_url
-            || origin.split_once("://").map(|(_, host)| host) == header("Host").as_deref()
-    };
-    match header("Origin").filter(|origin| !only_reads(method) && !is_own(origin)) {
-        None => Ok(()),
-        Some(origin) => Err(Code::Forbidden.because(format!("A page at {origin} may not change this board. If that is its address, start it with --public-url."))),
+    let Some(origin) = header("Origin") else { return Ok(()) };
+    let host = origin.split_once("://").map(|(_, host)| host);
+    if only_reads(method) || origin == public_url || host == header("Host").as_deref() {
+        return Ok(());
     }
+    Err(Code::Forbidden.because(format!(
+        "A page at {origin} may not change this board. If that is its address, start it with \
+         --public-url."
+    )))
 }
 
+/// Makes the value of the `Set-Cookie` header that signs a browser in.
 pub fn session_cookie(session: &str, public_url: &str) -> String {
-    let name = format!("{COOKIE}{}", text::short_sha(&text::digest(public_url)));
-    let cookie = Cookie::build((name, session)).path("/").http_only(true).same_site(SameSite::Lax);
+    let name = format!("{COOKIE_PREFIX}{}", &text::digest(public_url)[..8]);
     let lifetime = cookie::time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64);
-    cookie.secure(public_url.starts_with("https:")).max_age(lifetime).to_string()
+    Cookie::build((name, session))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(public_url.starts_with("https:"))
+        .max_age(lifetime)
+        .to_string()
 }
 
 fn only_reads(method: &str) -> bool {
-    ["GET", "HEAD"].contains(&method)
+    matches!(method, "GET" | "HEAD")
 }

@@ -52,7 +52,8 @@ fn search_takes_any_text_and_follows_edits() {
     api.post("/api/cards", json!({"title": "fix-login for Café", "spec": "It times out"})).data();
     api.post("/api/cards", json!({"title": "Other"})).data();
     let found = |words: &str| {
-        each(&api.get(&format!("/api/cards?q={}", relay::client::segment(words))), "ref").join(" ")
+        each(&api.get(&format!("/api/cards?q={}", relay::model::text::segment(words))), "ref")
+            .join(" ")
     };
     for words in ["fix-login", "CAFE tim", "\"login\"", "rly-1", "login -"] {
         assert_eq!(found(words), "RLY-1", "{words}");

@@ -1,6 +1,7 @@
 //! Holds the layout that `docs/architecture.md` describes.
 
 mod circles;
+mod endpoints;
 mod layers;
 
 use std::path::{Path, PathBuf};

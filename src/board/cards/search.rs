@@ -1,7 +1,7 @@
 //! Lists of cards, newest first and a page at a time.
 
 use crate::board::{ReadTx, Result};
-use crate::model::api::requests::CardQuery;
+use crate::model::api::queries::CardQuery;
 use crate::model::api::views::CardSummary;
 use crate::model::card::Card;
 use crate::model::input::limits;

@@ -1,107 +1,97 @@
-//! A flow's versions, metrics and audit.
+//! A flow's metrics and its audit.
 
+use itertools::Itertools;
+
+use super::layout::table;
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
-use super::{local, table};
-use crate::model::api::views::FlowVersion;
 use crate::model::flow::audit::{Audit, Finding, Severity};
 use crate::model::flow::metrics::{Column, FIGURES, Metrics, SECONDS_SHOWN_MIN, SUMMARY, seconds};
 use crate::model::text;
 
 const FINDINGS_SHOWN: usize = 30;
 
-pub fn versions(versions: Vec<FlowVersion>) -> String {
-    table(
-        versions
-            .into_iter()
-            .map(|one| [format!("v{}", one.version), local(one.created_at), one.author]),
-    )
-    .join("\n")
-}
-
 pub fn metrics(metrics: Metrics) -> String {
-    let scope = metrics.card.as_deref().unwrap_or(metrics.window.in_words());
-    let mut parts = vec![paint(
-        STRONG,
-        format!(
-            "{}{} · {scope}",
-            metrics.flow_key,
-            metrics.version.map(|version| format!(" v{version}")).unwrap_or_default()
-        ),
-    )];
+    let heading = metrics_heading(&metrics);
     if metrics.nodes.is_empty() {
-        return parts.concat() + "\nNo attempt has ended in that time.";
+        return format!("{heading}\nNo attempt has ended in that time.");
     }
-    parts.push(figures("", &SUMMARY, [(String::new(), &metrics.summary)]));
-    parts.push(figures(
-        "Node",
-        &FIGURES,
-        metrics.nodes.iter().map(|node| (node.node_key.clone(), &node.figures)),
-    ));
-    let roles: Vec<_> = metrics
+    let nodes = metrics.nodes.iter().map(|node| (node.node_key.clone(), &node.figures));
+    let mut parts = vec![
+        heading,
+        figures("", &SUMMARY, [(String::new(), &metrics.summary)]),
+        figures("Node", &FIGURES, nodes),
+    ];
+    let rework = metrics
         .roles
         .iter()
         .filter(|role| role.rework_total >= SECONDS_SHOWN_MIN)
         .map(|role| format!("{} {}", role.role, seconds(Some(role.rework_total))))
-        .collect();
-    if !roles.is_empty() {
-        parts.push(format!("Rework by role: {}", roles.join(", ")));
+        .join(", ");
+    if !rework.is_empty() {
+        parts.push(format!("Rework by role: {rework}"));
     }
     if metrics.versions.len() > 1 {
-        parts.push(figures(
-            "Version",
-            &SUMMARY,
-            metrics.versions.iter().map(|one| (format!("v{}", one.version), &one.summary)),
-        ));
+        let versions =
+            metrics.versions.iter().map(|one| (format!("v{}", one.version), &one.summary));
+        parts.push(figures("Version", &SUMMARY, versions));
         parts.push(figures("Node", &FIGURES, metrics.nodes_by_version()));
     }
-    if metrics.agents.iter().any(|one| one.agent != metrics.agents[0].agent) {
-        parts.push(figures(
-            "Agent",
-            &FIGURES,
-            metrics
-                .agents
-                .iter()
-                .map(|one| (format!("{} at {}", one.agent, one.node_key), &one.figures)),
-        ));
+    if !metrics.agents.iter().map(|one| &one.agent).all_equal() {
+        let agents = metrics
+            .agents
+            .iter()
+            .map(|one| (format!("{} at {}", one.agent, one.node_key), &one.figures));
+        parts.push(figures("Agent", &FIGURES, agents));
     }
     parts.join("\n\n")
 }
 
 pub fn audit(audit: &Audit) -> String {
-    let finding = |Finding { severity, check, summary, evidence, fix, .. }: &Finding| {
-        let label = paint(if *severity == Severity::Error { BAD } else { WAITING }, severity);
-        format!(
-            "\n  {label} {}\n    {summary}\n    {evidence}\n    {} {fix}",
-            paint(QUIET, check),
-            paint(QUIET, "fix:")
-        )
-    };
-    let (found, runs) =
-        (text::count(audit.findings.len(), "finding"), text::count(audit.runs, "run"));
-    let mut rest = String::new();
-    if audit.findings.len() > FINDINGS_SHOWN {
-        let note = text::cut_short(FINDINGS_SHOWN, Some(audit.findings.len()), "finding");
-        rest = format!("\n  {note} --json has them all.");
+    let count = audit.findings.len();
+    let findings = text::count(count, "finding");
+    let runs = text::count(audit.runs, "run");
+    let mut page = format!("{}: {findings} in {runs}", paint(STRONG, &audit.flow_key));
+    for one in audit.findings.iter().take(FINDINGS_SHOWN) {
+        page += &finding(one);
     }
-    format!(
-        "{}: {found} in {runs}{}{rest}",
-        paint(STRONG, &audit.flow_key),
-        audit.findings.iter().take(FINDINGS_SHOWN).map(finding).collect::<String>()
-    )
+    if count > FINDINGS_SHOWN {
+        let note = text::cut_short(FINDINGS_SHOWN, Some(count), "finding");
+        page += &format!("\n  {note} --json has them all.");
+    }
+    page
 }
 
+fn metrics_heading(metrics: &Metrics) -> String {
+    let mut flow = metrics.flow_key.clone();
+    if let Some(version) = metrics.version {
+        flow += &format!(" v{version}");
+    }
+    let scope = match &metrics.card {
+        Some(card) => card.to_string(),
+        None => metrics.window.in_words().to_owned(),
+    };
+    paint(STRONG, format!("{flow} · {scope}"))
+}
+
+/// Makes a table with a row of figures for each name. `kind` heads the column of names.
 fn figures<'a, T: 'a>(
     kind: &str,
     columns: &[Column<T>],
-    rows: impl IntoIterator<Item = (String, &'a T)>,
+    named_figures: impl IntoIterator<Item = (String, &'a T)>,
 ) -> String {
-    let headings = [kind]
-        .into_iter()
-        .chain(columns.iter().map(|(heading, _)| *heading))
-        .map(|heading| paint(QUIET, heading))
-        .collect();
-    let rows = rows.into_iter().map(|(name, row)| {
-        [name].into_iter().chain(columns.iter().map(|(_, cell)| cell(row))).collect::<Vec<_>>()
-    });
-    table([headings].into_iter().chain(rows)).join("\n")
+    let mut headings = vec![paint(QUIET, kind)];
+    headings.extend(columns.iter().map(|(heading, _)| paint(QUIET, heading)));
+    let mut rows = vec![headings];
+    for (name, figures) in named_figures {
+        let mut row = vec![name];
+        row.extend(columns.iter().map(|(_, cell)| cell(figures)));
+        rows.push(row);
+    }
+    table(rows)
+}
+
+fn finding(Finding { severity, check, summary, evidence, fix, .. }: &Finding) -> String {
+    let style = if *severity == Severity::Error { BAD } else { WAITING };
+    let heading = format!("{} {}", paint(style, severity), paint(QUIET, check));
+    format!("\n  {heading}\n    {summary}\n    {evidence}\n    {} {fix}", paint(QUIET, "fix:"))
 }

@@ -1,77 +1,90 @@
 //! Doctor's lines, the set-up checklist, and what `init` and `update` write.
 
+use super::layout::{indent, table};
 use super::style::{BAD, GOOD, QUIET, STRONG, WAITING, paint};
-use super::{indent, table};
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
 use crate::model::board::health::{Check, Grade};
 use crate::ops::init::FileChange;
 use crate::ops::update::Updated;
 
 pub fn checks(checks: Vec<Check>) -> String {
-    let row = |Check { check, status, detail, fix }| {
-        let tone = match status {
-            Grade::Ok => GOOD,
-            Grade::Warn => WAITING,
-            Grade::Fail => BAD,
-        };
-        let fix = fix.map(|fix| format!(" {} {fix}", paint(STRONG, "Fix:"))).unwrap_or_default();
-        [paint(tone, status), check, detail + &fix]
-    };
-    table(checks.into_iter().map(row)).join("\n")
+    table(checks.into_iter().map(check_row))
 }
 
 pub fn checklist(Checklist { board, steps, machines }: Checklist) -> String {
-    let row = |step: &SetupStep| {
-        let mark = match step.status {
-            StepStatus::Done => paint(GOOD, "[x]"),
-            StepStatus::Failed => paint(BAD, "[!]"),
-            StepStatus::Skipped => "[-]".to_owned(),
-            StepStatus::Waiting => "[ ]".to_owned(),
-        };
-        let notes =
-            step.evidence.iter().map(|evidence| paint(QUIET, evidence)).chain(step.command.clone());
-        [mark, step.title.clone(), notes.collect::<Vec<_>>().join("  ")]
-    };
-    let list = |heading: &str, steps: &[SetupStep]| {
-        format!(
-            "{}\n{}",
-            paint(STRONG, heading),
-            indent(&table(steps.iter().map(row)).join("\n"), 2)
-        )
-    };
+    let mut page = steps_under(&board, &steps);
     // The first machine's steps are the board's own.
-    let joining = machines.iter().filter(|machine| {
-        !steps.iter().any(SetupStep::is_open) && machine.steps.iter().any(SetupStep::is_open)
-    });
-    list(&board, &steps)
-        + &joining
-            .map(|machine| format!("\n{}", list(&machine.name, &machine.steps)))
-            .collect::<String>()
-}
-
-pub fn initialised(changes: Vec<FileChange>, dry_run: bool) -> String {
-    match (changes.is_empty(), dry_run) {
-        (true, _) => "Relay's files are all here and current.".to_owned(),
-        (_, true) => files(&changes) + "Nothing was written.",
-        _ => {
-            files(&changes)
-                + "Nothing is committed: look at `git status`. Next: `relay setup status`, or have your agent use the skill relay-onboard."
+    if steps.iter().any(SetupStep::is_open) {
+        return page;
+    }
+    for machine in &machines {
+        if machine.steps.iter().any(SetupStep::is_open) {
+            page += &format!("\n{}", steps_under(&machine.name, &machine.steps));
         }
     }
+    page
 }
 
-pub fn updated(Updated { detail, files: changes, .. }: Updated, only_checks: bool) -> String {
-    let ending = match (changes.is_empty(), only_checks) {
-        (true, _) => "",
-        (_, true) => "`relay update` makes these changes.",
-        _ => "Nothing is committed: look at `git status`.",
+pub fn initialised(changes: &[FileChange], dry_run: bool) -> String {
+    if changes.is_empty() {
+        return "Relay's files are all here and current.".to_owned();
+    }
+    let ending = if dry_run {
+        "Nothing was written."
+    } else {
+        "Nothing is committed: look at `git status`. Next: `relay setup status`, or have your \
+         agent use the skill relay-onboard."
     };
-    format!("{detail}\n{}{ending}", files(&changes))
+    files(changes) + ending
+}
+
+pub fn updated(updated: &Updated, only_checks: bool) -> String {
+    let ending = if updated.files.is_empty() {
+        ""
+    } else if only_checks {
+        "`relay update` makes these changes."
+    } else {
+        "Nothing is committed: look at `git status`."
+    };
+    format!("{}\n{}{ending}", updated.detail, files(&updated.files))
+}
+
+fn check_row(Check { check, status, mut detail, fix }: Check) -> [String; 3] {
+    let style = match status {
+        Grade::Ok => GOOD,
+        Grade::Warn => WAITING,
+        Grade::Fail => BAD,
+    };
+    if let Some(fix) = fix {
+        detail += &format!(" {} {fix}", paint(STRONG, "Fix:"));
+    }
+    [paint(style, status), check, detail]
+}
+
+fn steps_under(heading: &str, steps: &[SetupStep]) -> String {
+    let rows = table(steps.iter().map(step_row));
+    format!("{}\n{}", paint(STRONG, heading), indent(&rows, 2))
+}
+
+fn step_row(step: &SetupStep) -> [String; 3] {
+    let checkbox = match step.status {
+        StepStatus::Done => paint(GOOD, "[x]"),
+        StepStatus::Failed => paint(BAD, "[!]"),
+        StepStatus::Skipped => "[-]".to_owned(),
+        StepStatus::Waiting => "[ ]".to_owned(),
+    };
+    let mut notes = Vec::new();
+    if let Some(evidence) = &step.evidence {
+        notes.push(paint(QUIET, evidence));
+    }
+    if let Some(command) = &step.command {
+        notes.push(command.clone());
+    }
+    [checkbox, step.title.clone(), notes.join("  ")]
 }
 
 fn files(changes: &[FileChange]) -> String {
-    changes
-        .iter()
-        .map(|change| format!("  {}  {}\n", paint(QUIET, &change.action), change.path))
-        .collect()
+    let line =
+        |change: &FileChange| format!("  {}  {}\n", paint(QUIET, &change.action), change.path);
+    changes.iter().map(line).collect()
 }

@@ -1,14 +1,20 @@
-//! The runners, and what each can do.
+//! The runners, what each can do, and the queue of jobs.
 
-use super::runs::job;
-use super::style::{QUIET, STRONG, WAITING, label, paint, sentence};
-use super::{indent, list, local, table};
-use crate::model::api::views::RunnerView;
+use itertools::Itertools;
+
+use super::layout::{age, indent, local, now, or_if_empty, table, table_lines};
+use super::style::{STRONG, WAITING, label, next_step, paint, sentence};
+use crate::model::api::views::{JobView, RunnerView};
+use crate::model::card::diagnosis::Verdict;
 use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
 
 pub fn runners(runners: Vec<RunnerView>) -> String {
     let if_empty = sentence("No runner has called in. Run `relay start` in a clone.");
-    list(runners.iter().map(runner).collect(), &if_empty)
+    or_if_empty(runners.iter().map(runner).join("\n"), &if_empty)
+}
+
+pub fn queue(jobs: Vec<JobView>) -> String {
+    or_if_empty(table(jobs.iter().map(job_row)), "No job is queued or running.")
 }
 
 fn runner(runner: &RunnerView) -> String {
@@ -16,30 +22,39 @@ fn runner(runner: &RunnerView) -> String {
     for problem in &runner.problems {
         lines.push(sentence(&problem.detail));
         if let Some(fix) = &problem.fix {
-            lines.push(format!("{} {}", paint(QUIET, "next:"), sentence(fix)));
+            lines.push(next_step(&sentence(fix)));
         }
     }
     lines.push(format!("Slots in use: {}", runner.slots_in_use()));
-    let harnesses = list(runner.harnesses.iter().filter_map(harness).collect(), "none");
-    lines.push(format!("Agent CLIs: {}", harnesses.replace('\n', ", ")));
-    lines.extend(sandbox(runner.sandbox.as_ref()));
-    if let Some(trial) = runner.base_trial.as_ref().filter(|trial| !trial.is_a_problem()) {
+    let harnesses = runner.harnesses.iter().filter_map(harness).join(", ");
+    lines.push(format!("Agent CLIs: {}", or_if_empty(harnesses, "none")));
+    if let Some(reach) = sandbox(runner.sandbox.as_ref()) {
+        lines.push(reach);
+    }
+    if let Some(trial) = &runner.base_trial
+        && !trial.is_a_problem()
+    {
         lines.push(format!("Base: {}", sentence(&trial.detail)));
     }
-    lines.extend(worktrees(runner).iter().map(|row| format!("Worktree: {row}")));
-    lines.extend(table(runner.jobs.iter().map(job)));
-    let state = label(runner.label(jiff::Timestamp::now().into()));
+    for row in worktrees(runner) {
+        lines.push(format!("Worktree: {row}"));
+    }
+    lines.extend(table_lines(runner.jobs.iter().map(job_row)));
+    let state = label(runner.label(now()));
     format!("{}  {state}\n{}", paint(STRONG, &runner.name), indent(&lines.join("\n"), 2))
 }
 
 fn worktrees(runner: &RunnerView) -> Vec<String> {
-    let held = runner.held.iter().map(|tree| {
+    let mut rows = Vec::new();
+    for tree in &runner.held {
         let state = runner.release_of(&tree.card_ref).unwrap_or(&tree.state);
-        [tree.card_ref.clone(), state.to_owned(), tree.path.clone().unwrap_or_default()]
-    });
-    let idle =
-        runner.idle_trees.iter().map(|tree| [String::new(), tree.describe(), tree.path.clone()]);
-    table(held.chain(idle))
+        let path = tree.path.clone().unwrap_or_default();
+        rows.push([tree.card_ref.to_string(), state.to_owned(), path]);
+    }
+    for tree in &runner.idle_trees {
+        rows.push([String::new(), tree.describe(), tree.path.clone()]);
+    }
+    table_lines(rows)
 }
 
 /// Says what a runner's agents can reach. A broken sandbox is among the runner's problems.
@@ -54,8 +69,9 @@ fn sandbox(state: Option<&SandboxState>) -> Option<String> {
     }
 }
 
+/// Names an agent CLI, with its usage and sign-in, if it is installed.
 fn harness(state: &HarnessState) -> Option<String> {
-    let now = jiff::Timestamp::now().into();
+    let now = now();
     let mut line = state.installed_key()?.to_owned();
     if let Some(usage) = state.usage() {
         for window in usage.windows.iter().filter(|window| window.resets_at > now) {
@@ -69,4 +85,14 @@ fn harness(state: &HarnessState) -> Option<String> {
         line += " (signed out)";
     }
     Some(line)
+}
+
+fn job_row(job: &JobView) -> [String; 5] {
+    let place = match (&job.runner, job.waits_for) {
+        (Some(runner), _) => format!("on {runner}"),
+        (None, Some(Verdict::RunActive)) => "a runner is free".to_owned(),
+        (None, Some(verdict)) => format!("waits: {verdict}"),
+        (None, None) => String::new(),
+    };
+    [job.card_ref.to_string(), job.node.clone(), job.state.to_string(), age(job.since), place]
 }

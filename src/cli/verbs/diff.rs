@@ -2,21 +2,23 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::Value;
 
-use super::Card;
-use crate::cli::output::{self, Output};
-use crate::cli::show;
-use crate::client::{Client, segment};
+use crate::cli::connection::Connection;
+use crate::cli::input::CardArgument;
+use crate::cli::{output, show};
+use crate::model::api::endpoints;
+use crate::model::api::queries::DiffQuery;
 use crate::model::api::views::DiffView;
 use crate::model::protocol::Change;
 
+/// Show what a card's branch changes
 #[derive(Args)]
-pub struct Arguments {
+#[command(after_help = "Example: relay diff RLY-12 --stat")]
+pub struct DiffArgs {
     #[command(flatten)]
-    card: Card,
+    card: CardArgument,
     /// Show only the files and their line counts
     #[arg(long)]
     stat: bool,
@@ -28,57 +30,63 @@ pub struct Arguments {
     since: Option<String>,
 }
 
-pub fn print(client: &Client, arguments: &Arguments, output: &Output) -> Result<()> {
-    let Arguments { card, stat, since_review, since } = arguments;
-    let query = match since {
-        Some(commit) => format!("since={}", segment(commit)),
-        None => format!("since_review={}", u8::from(*since_review)),
-    };
-    let data = card.get(client, &format!("/diff?{query}"))?;
-    if !output.is_for_a_person() {
-        return output.confirm(data, "");
+impl DiffArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let query = DiffQuery { since_review: self.since_review, since: self.since.clone() };
+        let data = board.send(endpoints::GET_DIFF.at(&self.card).query(&query))?;
+        if !board.output.is_for_a_person() {
+            return board.output.write_for_a_program(data.json());
+        }
+
+        let view = output::for_a_terminal(data.clone())?;
+        self.write_remarks(&view);
+        let wants_a_patch = !self.stat && !std::io::stdout().is_terminal();
+        if view.change.files.is_empty() {
+            if wants_a_patch {
+                eprintln!("{}", self.why_it_is_empty());
+                return Ok(());
+            }
+            return board.output.say(data, self.why_it_is_empty());
+        }
+        if wants_a_patch {
+            return self.write_the_patch(board, &data.change().read()?);
+        }
+        let render = if self.stat { show::diff::summary } else { show::diff::diff };
+        board.output.show(data.change(), render)
     }
 
-    // Remarks stay off standard output, which may be on its way to `git apply`.
-    let DiffView { change, overlaps } = output::for_a_terminal(data.clone())?;
-    for line in show::cards::overlaps(&overlaps) {
-        eprintln!("{line}");
+    /// Writes remarks to standard error, since standard output may be on its way to `git apply`.
+    fn write_remarks(&self, view: &DiffView) {
+        for overlap in &view.overlaps {
+            eprintln!("{}", show::card::overlap(overlap));
+        }
+        if let Some(commit) = &self.since
+            && !view.change.base_sha.as_str().starts_with(commit)
+        {
+            eprintln!("The board has no diff from that commit, so this is the whole change.");
+        }
     }
-    if since.as_ref().is_some_and(|commit| !change.base_sha.as_str().starts_with(commit)) {
-        eprintln!("The board has no diff from that commit, so this is the whole change.");
-    }
-    let is_a_patch = !stat && !std::io::stdout().is_terminal();
-    if change.files.is_empty() {
-        let remark = if *since_review || since.is_some() {
+
+    fn why_it_is_empty(&self) -> &'static str {
+        if self.since_review || self.since.is_some() {
             "Nothing is new since the last review."
         } else {
             "The card's branch changes nothing."
-        };
-        if is_a_patch {
-            eprintln!("{remark}");
-            return Ok(());
         }
-        return output.confirm(data, remark);
     }
-    if is_a_patch {
-        return write_the_patch(client, card, data);
-    }
-    output.show(data, if *stat { show::runs::diff_summary } else { show::runs::diff })
-}
 
-fn write_the_patch(client: &Client, card: &Card, data: Value) -> Result<()> {
-    let change: Change = serde_json::from_value(data)?;
-    if let Some(name) = &change.patch {
-        let patch = client.download(&card.path(&format!("/patches/{}", segment(name))))?;
-        return output::write_exactly(&patch);
-    }
-    output::write_exactly(change.diff.as_bytes())?;
-    if !change.diff_is_exact() {
-        bail!(
+    fn write_the_patch(&self, board: &Connection, change: &Change) -> Result<()> {
+        if let Some(name) = &change.patch {
+            let patch = board.client.download(endpoints::GET_PATCH.at(&self.card).at(name))?;
+            return output::write_exactly(&patch);
+        }
+        output::write_exactly(change.diff.as_bytes())?;
+        ensure!(
+            change.diff_is_exact(),
             "This is not the exact patch: the board lacks the bytes of a file that is very large, \
              binary or not UTF-8. `relay checkout {}` gets them.",
-            card.card_ref
+            self.card
         );
+        Ok(())
     }
-    Ok(())
 }

@@ -2,56 +2,39 @@
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
 
-use super::Card;
-use crate::cli::output::Output;
-use crate::cli::show::style::{QUIET, paint};
-use crate::cli::show::{list, local, table};
-use crate::client::Client;
-use crate::model::api::views::CardSummary;
-use crate::model::card::text_version::TextVersion;
-use crate::model::text;
+use crate::cli::connection::Connection;
+use crate::cli::input::CardArgument;
+use crate::cli::show;
+use crate::model::api::endpoints;
+use crate::model::ids::TextVersionId;
 
-const PREVIEW_CHARS: usize = 50;
-
+/// List the earlier versions of a card's text, show one, or put it back
 #[derive(Args)]
-pub struct History {
+#[command(after_help = "Example: relay history RLY-12 7 --restore")]
+pub struct HistoryArgs {
     #[command(flatten)]
-    card: Card,
+    card: CardArgument,
     /// Show the whole of this one, by its number in the list
-    id: Option<u64>,
+    id: Option<i64>,
     /// Put it back; what it replaces is kept too
     #[arg(long, requires = "id")]
     restore: bool,
 }
 
-impl History {
-    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
-        let Some(id) = self.id else {
-            return output.show(self.card.get(client, "/history")?, versions);
+impl HistoryArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let Some(id) = self.id.map(TextVersionId) else {
+            let versions = endpoints::LIST_TEXT_VERSIONS.at(&self.card);
+            return board.show(versions, show::card::text_versions);
         };
-        if self.restore {
-            let card = self.card.post(client, &format!("history/{id}/restore"), &json!({}))?;
-            return output.show(card, |card: CardSummary| {
-                format!("Put text {id} back on {}.", card.card_ref)
-            });
+        if !self.restore {
+            let version = endpoints::GET_TEXT_VERSION.at(&self.card).at(&id);
+            return board.show(version, |version| version.text);
         }
-        let version = self.card.get(client, &format!("/history/{id}"))?;
-        output.show(version, |version: TextVersion| version.text)
+        let card = board.send(endpoints::RESTORE_TEXT_VERSION.at(&self.card).at(&id))?;
+        board
+            .output
+            .show(card.summary(), |card| format!("Put text {id} back on {}.", card.card_ref))
     }
-}
-
-fn versions(versions: Vec<TextVersion>) -> String {
-    let rows = versions.iter().map(|version| {
-        let replaced =
-            format!("replaced {} by {}", local(version.replaced_at), version.replaced_by.name);
-        [
-            version.id.to_string(),
-            version.field.label().to_owned(),
-            paint(QUIET, replaced),
-            text::first_line(&version.text, PREVIEW_CHARS),
-        ]
-    });
-    list(table(rows), "None of its text has been replaced.")
 }

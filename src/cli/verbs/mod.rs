@@ -1,154 +1,391 @@
-//! The verbs, one file for each group in `relay --help`.
+//! The verbs. Each has its help, its arguments and its body in the file of its subject.
+//!
+//! This file only puts them in the groups and the order of `relay --help`, and calls them.
 
-mod admin;
+mod agents;
+mod attachments;
+mod backups;
+mod board;
+mod cards;
+mod channels;
 mod diff;
+mod fields;
 mod flows;
-mod hand_over;
 mod history;
+mod import;
+mod insights;
+mod keys;
+mod login;
 mod logs;
+mod manual;
 mod node;
-mod read;
-mod recover;
-mod running;
+mod owners;
+mod questions;
+mod review;
+mod runners;
+mod runs;
 mod search;
+mod serve;
 mod set_up;
+mod settings;
+mod stages;
 mod talk;
 mod tasks;
-mod write;
+mod templates;
+mod triggers;
+mod users;
+mod why;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, Command, Subcommand};
-use serde::Serialize;
-use serde_json::{Value, json};
+use clap::{Command, Subcommand};
 
-use super::output::{Output, for_a_terminal};
-use super::{confirm, connect, show};
-use crate::client::{Client, segment};
-use crate::model::api::views::CardSummary;
-use crate::model::card::diagnosis::Diagnosis;
+use super::connection::Connection;
+use super::output::Output;
 
-/// How long a verb that follows a card waits for a board that is restarting.
-const RESTART_PATIENCE: Duration = Duration::from_secs(60);
-
+/// Any verb.
 #[derive(Subcommand)]
 pub enum Verb {
     #[command(flatten)]
-    Running(running::Verb),
+    Run(RunVerb),
     #[command(flatten)]
-    Read(read::Verb),
+    Read(ReadVerb),
     #[command(flatten)]
-    Write(write::Verb),
+    Write(WriteVerb),
     #[command(flatten)]
-    Tasks(tasks::Verb),
+    Tasks(tasks::TaskVerb),
     #[command(flatten)]
-    HandOver(hand_over::Verb),
+    HandOver(HandOverVerb),
     #[command(flatten)]
-    Recover(recover::Verb),
+    Recover(RecoverVerb),
     #[command(flatten)]
-    Node(node::Verb),
+    Node(NodeVerb),
     #[command(flatten)]
-    Flows(flows::Verb),
+    Flows(FlowsVerb),
     #[command(flatten)]
-    Admin(admin::Verb),
+    Admin(AdminVerb),
     #[command(flatten)]
-    SetUp(set_up::Verb),
+    SetUp(SetUpVerb),
 }
 
 type AddVerbs = fn(Command) -> Command;
 
+/// Each heading in `relay --help`, and what adds its verbs to a command.
 pub const GROUPS: [(&str, AddVerbs); 10] = [
-    ("Run", running::Verb::augment_subcommands),
-    ("Read", read::Verb::augment_subcommands),
-    ("Write a card", write::Verb::augment_subcommands),
-    ("Tasks", tasks::Verb::augment_subcommands),
-    ("Hand over", hand_over::Verb::augment_subcommands),
-    ("Recover", recover::Verb::augment_subcommands),
-    ("Inside a node", node::Verb::augment_subcommands),
-    ("Flows", flows::Verb::augment_subcommands),
-    ("Admin", admin::Verb::augment_subcommands),
-    ("Set-up", set_up::Verb::augment_subcommands),
+    ("Run", RunVerb::augment_subcommands),
+    ("Read", ReadVerb::augment_subcommands),
+    ("Write a card", WriteVerb::augment_subcommands),
+    ("Tasks", tasks::TaskVerb::augment_subcommands),
+    ("Hand over", HandOverVerb::augment_subcommands),
+    ("Recover", RecoverVerb::augment_subcommands),
+    ("Inside a node", NodeVerb::augment_subcommands),
+    ("Flows", FlowsVerb::augment_subcommands),
+    ("Admin", AdminVerb::augment_subcommands),
+    ("Set-up", SetUpVerb::augment_subcommands),
 ];
 
 impl Verb {
-    pub fn run(self, output: &Output) -> Result<ExitCode> {
+    /// Runs the verb. `command` builds the whole parser, for the verbs that describe it.
+    pub fn run(self, output: &Output, command: fn() -> Command) -> Result<ExitCode> {
         match self {
+            Verb::Run(verb) => return verb.run(output),
             Verb::Read(verb) => return verb.run(output),
-            Verb::Running(verb) => return verb.run(output),
-            Verb::Write(verb) => verb.run(&connect()?, output)?,
-            Verb::Tasks(verb) => verb.run(&connect()?, output)?,
-            Verb::HandOver(verb) => verb.run(&connect()?, output)?,
-            Verb::Recover(verb) => verb.run(&connect()?, output)?,
+            Verb::Write(verb) => verb.run(&Connection::open(output)?)?,
+            Verb::Tasks(verb) => verb.run(&Connection::open(output)?)?,
+            Verb::HandOver(verb) => verb.run(&Connection::open(output)?)?,
+            Verb::Recover(verb) => verb.run(&Connection::open(output)?)?,
             Verb::Node(verb) => return verb.run(output),
             Verb::Flows(verb) => verb.run(output)?,
             Verb::Admin(verb) => verb.run(output)?,
-            Verb::SetUp(verb) => return verb.run(output),
+            Verb::SetUp(verb) => return verb.run(output, command),
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-#[derive(Args)]
-pub struct Card {
-    /// The card, as RLY-12 or just 12
-    #[arg(value_name = "REF", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    card_ref: String,
+/// A verb that starts a board or a runner, or signs in.
+#[derive(Subcommand)]
+pub enum RunVerb {
+    Up(serve::UpArgs),
+    Demo(serve::DemoArgs),
+    Serve(serve::ServeArgs),
+    Start(runners::StartArgs),
+    Sandbox(runners::SandboxArgs),
+    Login(login::LoginArgs),
+    Open(login::OpenArgs),
 }
 
-impl Card {
-    fn path(&self, rest: &str) -> String {
-        format!("/cards/{}{rest}", segment(&self.card_ref))
-    }
-
-    fn get(&self, client: &Client, rest: &str) -> Result<Value> {
-        Ok(client.get(&self.path(rest))?)
-    }
-
-    fn post(&self, client: &Client, verb: &str, body: &impl Serialize) -> Result<Value> {
-        Ok(client.send("POST", &self.path(&format!("/{verb}")), body)?)
-    }
-
-    /// As `post`, for an event that may cancel a run or release other cards.
-    fn post_confirmed(
-        &self,
-        client: &Client,
-        output: &Output,
-        verb: &str,
-        body: &impl Serialize,
-    ) -> Result<Value> {
-        confirm::send(client, output, "POST", &self.path(&format!("/{verb}")), body)
-    }
-
-    fn patch(&self, client: &Client, body: &impl Serialize) -> Result<Value> {
-        Ok(client.send("PATCH", &self.path(""), body)?)
+impl RunVerb {
+    fn run(self, output: &Output) -> Result<ExitCode> {
+        match self {
+            Self::Up(verb) => verb.run()?,
+            Self::Demo(verb) => verb.run()?,
+            Self::Serve(verb) => verb.run()?,
+            Self::Start(verb) => verb.run()?,
+            Self::Sandbox(verb) => return verb.run(),
+            Self::Login(verb) => verb.run(output)?,
+            Self::Open(verb) => verb.run(&Connection::open(output)?)?,
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn remove(client: &Client, output: &Output, path: &str, kind: &str, name: &str) -> Result<()> {
-    let removed = confirm::send(client, output, "DELETE", path, &json!({}))?;
-    output.confirm(removed, format!("Removed the {kind} {name}."))
+/// A verb that changes nothing.
+#[derive(Subcommand)]
+pub enum ReadVerb {
+    Board(board::BoardArgs),
+    Card(cards::CardArgs),
+    Search(search::SearchArgs),
+    Inbox(board::InboxArgs),
+    Why(why::WhyArgs),
+    Runs(runs::RunsArgs),
+    Logs(logs::LogsArgs),
+    Diff(diff::DiffArgs),
+    Attachment(attachments::AttachmentArgs),
+    Runners(runners::RunnersArgs),
+    Queue(runners::QueueArgs),
+    Wait(why::WaitArgs),
+    Version(set_up::VersionArgs),
 }
 
-/// The event has happened whether or not this can be had.
-fn diagnosis(client: &Client, card_ref: &str) -> Option<Diagnosis> {
-    for_a_terminal(client.get(&format!("/cards/{}/diagnosis", segment(card_ref))).ok()?).ok()
+impl ReadVerb {
+    fn run(self, output: &Output) -> Result<ExitCode> {
+        let board = || Connection::open(output);
+        match self {
+            Self::Board(verb) => verb.run(&board()?)?,
+            Self::Card(verb) => verb.run(&board()?)?,
+            Self::Search(verb) => verb.run(&board()?)?,
+            Self::Inbox(verb) => verb.run(&board()?)?,
+            Self::Why(verb) => verb.run(&board()?)?,
+            Self::Runs(verb) => verb.run(&board()?)?,
+            Self::Logs(verb) => verb.run(&board()?)?,
+            Self::Diff(verb) => verb.run(&board()?)?,
+            Self::Attachment(verb) => verb.run(&board()?)?,
+            Self::Runners(verb) => verb.run(&board()?)?,
+            Self::Queue(verb) => verb.run(&board()?)?,
+            Self::Wait(verb) => return verb.run(&board()?),
+            Self::Version(verb) => verb.run(output)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
-/// Says what was done to a card and, if that leaves it waiting, on what.
-fn report(
-    client: &Client,
-    output: &Output,
-    card: Value,
-    sentence: impl FnOnce(&CardSummary) -> String,
-) -> Result<()> {
-    output.show(card, |card: CardSummary| {
-        let waits = diagnosis(client, card.card_ref.as_str())
-            .filter(|diagnosis| diagnosis.fix.is_some() || (card.done && card.git_sha.is_some()));
-        sentence(&card)
-            + &waits
-                .map(|diagnosis| format!("\n{}", show::cards::why(&diagnosis)))
-                .unwrap_or_default()
-    })
+/// A verb that writes a card.
+#[derive(Subcommand)]
+pub enum WriteVerb {
+    Create(cards::CreateArgs),
+    Import(import::ImportArgs),
+    #[command(flatten)]
+    Field(fields::FieldVerb),
+    History(history::HistoryArgs),
+    Depends(cards::DependsArgs),
+    Comment(cards::CommentArgs),
+    Attach(attachments::AttachArgs),
+    Detach(attachments::DetachArgs),
+    Mockups(attachments::MockupsArgs),
+    Archive(cards::ArchiveArgs),
+    Restore(cards::RestoreArgs),
+}
+
+impl WriteVerb {
+    fn run(self, board: &Connection) -> Result<()> {
+        match self {
+            Self::Create(verb) => verb.run(board),
+            Self::Import(verb) => verb.run(board),
+            Self::Field(verb) => verb.run(board),
+            Self::History(verb) => verb.run(board),
+            Self::Depends(verb) => verb.run(board),
+            Self::Comment(verb) => verb.run(board),
+            Self::Attach(verb) => verb.run(board),
+            Self::Detach(verb) => verb.run(board),
+            Self::Mockups(verb) => verb.run(board),
+            Self::Archive(verb) => verb.run(board),
+            Self::Restore(verb) => verb.run(board),
+        }
+    }
+}
+
+/// A verb that passes a card between people and the agent.
+#[derive(Subcommand)]
+pub enum HandOverVerb {
+    Move(cards::MoveArgs),
+    Status(cards::StatusArgs),
+    Own(owners::OwnArgs),
+    Release(owners::ReleaseArgs),
+    Take(owners::TakeArgs),
+    NeedsInput(questions::NeedsInputArgs),
+    Answer(questions::AnswerArgs),
+    Approve(review::ApproveArgs),
+    Reject(review::RejectArgs),
+    Steer(talk::SteerArgs),
+    Talk(talk::TalkArgs),
+    Checkout(review::CheckoutArgs),
+}
+
+impl HandOverVerb {
+    fn run(self, board: &Connection) -> Result<()> {
+        match self {
+            Self::Move(verb) => verb.run(board),
+            Self::Status(verb) => verb.run(board),
+            Self::Own(verb) => verb.run(board),
+            Self::Release(verb) => verb.run(board),
+            Self::Take(verb) => verb.run(board),
+            Self::NeedsInput(verb) => verb.run(board),
+            Self::Answer(verb) => verb.run(board),
+            Self::Approve(verb) => verb.run(board),
+            Self::Reject(verb) => verb.run(board),
+            Self::Steer(verb) => verb.run(board),
+            Self::Talk(verb) => verb.run(board),
+            Self::Checkout(verb) => verb.run(board),
+        }
+    }
+}
+
+/// A verb that stops work, or gets it going again.
+#[derive(Subcommand)]
+pub enum RecoverVerb {
+    Retry(runs::RetryArgs),
+    Acknowledge(review::AcknowledgeArgs),
+    Cancel(runs::CancelArgs),
+    Advance(runs::AdvanceArgs),
+    ReleaseWorktree(runners::ReleaseWorktreeArgs),
+    RestartStalled(runs::RestartStalledArgs),
+    Pause(board::PauseArgs),
+    Resume(board::ResumeArgs),
+}
+
+impl RecoverVerb {
+    fn run(self, board: &Connection) -> Result<()> {
+        match self {
+            Self::Retry(verb) => verb.run(board),
+            Self::Acknowledge(verb) => verb.run(board),
+            Self::Cancel(verb) => verb.run(board),
+            Self::Advance(verb) => verb.run(board),
+            Self::ReleaseWorktree(verb) => verb.run(board),
+            Self::RestartStalled(verb) => verb.run(board),
+            Self::Pause(verb) => verb.run(board),
+            Self::Resume(verb) => verb.run(board),
+        }
+    }
+}
+
+/// A verb for a flow's node to run.
+#[derive(Subcommand)]
+pub enum NodeVerb {
+    Outcome(node::OutcomeArgs),
+    GitFetch(node::GitFetchArgs),
+    Land(node::LandArgs),
+    #[command(subcommand)]
+    PullRequest(node::PullRequestVerb),
+}
+
+impl NodeVerb {
+    fn run(self, output: &Output) -> Result<ExitCode> {
+        match self {
+            Self::Outcome(verb) => verb.run(output)?,
+            Self::GitFetch(verb) => verb.run(output)?,
+            Self::Land(verb) => return verb.run(output),
+            Self::PullRequest(verb) => return verb.run(output),
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A verb for flows and templates.
+#[derive(Subcommand)]
+pub enum FlowsVerb {
+    Flow(flows::FlowArgs),
+    FlowPush(flows::FlowPushArgs),
+    FlowCheck(flows::FlowCheckArgs),
+    FlowStats(insights::FlowStatsArgs),
+    Audit(insights::AuditArgs),
+    #[command(subcommand)]
+    Template(templates::TemplateVerb),
+}
+
+impl FlowsVerb {
+    fn run(self, output: &Output) -> Result<()> {
+        let board = || Connection::open(output);
+        match self {
+            Self::Flow(verb) => verb.run(&board()?),
+            Self::FlowPush(verb) => verb.run(output),
+            Self::FlowCheck(verb) => verb.run(output),
+            Self::FlowStats(verb) => verb.run(&board()?),
+            Self::Audit(verb) => verb.run(&board()?),
+            Self::Template(verb) => verb.run(output),
+        }
+    }
+}
+
+/// A verb for an admin.
+#[derive(Subcommand)]
+pub enum AdminVerb {
+    #[command(subcommand)]
+    User(users::UserVerb),
+    #[command(subcommand)]
+    Key(keys::KeyVerb),
+    #[command(subcommand)]
+    Stage(stages::StageVerb),
+    #[command(subcommand)]
+    Agent(agents::AgentVerb),
+    #[command(subcommand)]
+    Harness(agents::HarnessVerb),
+    #[command(subcommand)]
+    Trigger(triggers::TriggerVerb),
+    #[command(subcommand)]
+    Notify(channels::NotifyVerb),
+    Budget(settings::BudgetArgs),
+    Backup(backups::BackupArgs),
+    RestoreBackup(backups::RestoreBackupArgs),
+    Export(backups::ExportArgs),
+    Settings(settings::SettingsArgs),
+}
+
+impl AdminVerb {
+    fn run(self, output: &Output) -> Result<()> {
+        let board = || Connection::open(output);
+        match self {
+            Self::User(verb) => verb.run(&board()?),
+            Self::Key(verb) => verb.run(output),
+            Self::Stage(verb) => verb.run(&board()?),
+            Self::Agent(verb) => verb.run(&board()?),
+            Self::Harness(verb) => verb.run(&board()?),
+            Self::Trigger(verb) => verb.run(&board()?),
+            Self::Notify(verb) => verb.run(&board()?),
+            Self::Budget(verb) => verb.run(&board()?),
+            Self::Backup(verb) => verb.run(output),
+            Self::RestoreBackup(verb) => verb.run(output),
+            Self::Export(verb) => verb.run(&board()?),
+            Self::Settings(verb) => verb.run(&board()?),
+        }
+    }
+}
+
+/// A verb that fits Relay into a repository, a machine or another tool.
+#[derive(Subcommand)]
+pub enum SetUpVerb {
+    Init(set_up::InitArgs),
+    Doctor(set_up::DoctorArgs),
+    Update(set_up::UpdateArgs),
+    #[command(subcommand)]
+    Setup(set_up::ChecklistVerb),
+    Mcp(set_up::McpArgs),
+    Completions(manual::CompletionsArgs),
+    ManPages(manual::ManPagesArgs),
+}
+
+impl SetUpVerb {
+    fn run(self, output: &Output, command: fn() -> Command) -> Result<ExitCode> {
+        match self {
+            Self::Init(verb) => verb.run(output)?,
+            Self::Doctor(verb) => return verb.run(output),
+            Self::Update(verb) => return verb.run(output),
+            Self::Setup(verb) => verb.run(&Connection::open(output)?)?,
+            Self::Mcp(verb) => verb.run()?,
+            Self::Completions(verb) => verb.run(command())?,
+            Self::ManPages(verb) => verb.run(command())?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }

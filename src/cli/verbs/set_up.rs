@@ -1,68 +1,26 @@
-//! Verbs that fit Relay into a repository, a machine or another tool.
+//! Fitting Relay into a repository, a machine or an agent: `relay init`, `doctor`, `update`,
+//! `version`, `setup` and `mcp`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde_json::Value;
+use serde::Serialize;
 
-use crate::cli::connect;
-use crate::cli::output::{Output, write_exactly};
-use crate::cli::show::operations;
+use crate::cli::connection::{Connection, connect, this_repository};
+use crate::cli::output::Output;
+use crate::cli::show;
+use crate::model::api::endpoints;
+use crate::model::api::views::Version;
 use crate::model::board::checklist::{StepId, StepReport, StepStatus};
 use crate::model::board::health::Grade;
+use crate::model::text;
 use crate::ops::init::{self, Layout};
 use crate::ops::{doctor, mcp, update};
-use crate::repo::Repo;
 
-#[derive(Subcommand)]
-pub enum Verb {
-    /// Write Relay's guidance, skills and starter files into this repository; commit nothing
-    #[command(after_help = "Example: relay init --dry-run")]
-    Init {
-        /// Only list what it would write
-        #[arg(long)]
-        dry_run: bool,
-        #[command(flatten)]
-        places: Places,
-    },
-    /// Check the board, its flows and this machine, and say how to mend what is wrong
-    #[command(after_help = "It exits 1 if a check fails.\n\nExample: relay doctor --deep")]
-    Doctor {
-        /// Read the whole database for damage too
-        #[arg(long)]
-        deep: bool,
-    },
-    /// Make this binary the board's, and Relay's files in this repository current
-    #[command(after_help = "Example: relay update --check")]
-    Update {
-        /// Change nothing, and exit 1 if anything is out of date
-        #[arg(long)]
-        check: bool,
-        #[command(flatten)]
-        places: Places,
-    },
-    /// Show the set-up checklist, or record a step of it
-    #[command(subcommand, after_help = "Example: relay setup status")]
-    Setup(Setup),
-    /// Serve the card verbs to your own agent, as MCP tools on standard input and output
-    #[command(
-        after_help = "An agent starts it, as after: claude mcp add relay -- relay mcp\n\nExample: relay mcp"
-    )]
-    Mcp,
-    /// Print completions for a shell
-    #[command(after_help = "Example: relay completions bash")]
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-    #[command(hide = true)]
-    ManPages { folder: PathBuf },
-}
-
+/// The flags that say where Relay's files go in a repository.
 #[derive(Args)]
-pub struct Places {
+struct LayoutOptions {
     /// Where your agent CLI finds skills [default: .claude/skills]
     #[arg(long, value_name = "DIR")]
     skill_dir: Option<String>,
@@ -71,8 +29,109 @@ pub struct Places {
     pointer_file: Option<String>,
 }
 
+impl From<LayoutOptions> for Layout {
+    fn from(LayoutOptions { skill_dir, pointer_file }: LayoutOptions) -> Layout {
+        Layout { skill_dir, pointer_file }
+    }
+}
+
+/// Write Relay's guidance, skills and starter files into this repository; commit nothing
+#[derive(Args)]
+#[command(after_help = "Example: relay init --dry-run")]
+pub struct InitArgs {
+    /// Only list what it would write
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    layout: LayoutOptions,
+}
+
+impl InitArgs {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let repo = this_repository()?;
+        // It needs no board, and only ticks a step of the checklist if there is one.
+        let client = connect().ok();
+        let changes = init::init(&repo, &self.layout.into(), self.dry_run, client)?;
+        output.show_value(&changes, |changes| show::operations::initialised(&changes, self.dry_run))
+    }
+}
+
+/// Check the board, its flows and this machine, and say how to mend what is wrong
+#[derive(Args)]
+#[command(after_help = "It exits 1 if a check fails.\n\nExample: relay doctor --deep")]
+pub struct DoctorArgs {
+    /// Read the whole database for damage too
+    #[arg(long)]
+    deep: bool,
+}
+
+impl DoctorArgs {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        let checks = doctor::examine(connect(), self.deep);
+        output.show_value(&checks, show::operations::checks)?;
+        let has_a_failure = checks.iter().any(|check| check.status == Grade::Fail);
+        Ok(if has_a_failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+/// Make this binary the board's, and Relay's files in this repository current
+#[derive(Args)]
+#[command(after_help = "Example: relay update --check")]
+pub struct UpdateArgs {
+    /// Change nothing, and exit 1 if anything is out of date
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    layout: LayoutOptions,
+}
+
+impl UpdateArgs {
+    pub fn run(self, output: &Output) -> Result<ExitCode> {
+        // Outside a clone, only the binary is updated.
+        let repo = this_repository().ok();
+        let updated = update::update(connect(), repo.as_ref(), &self.layout.into(), self.check)?;
+        output.show_value(&updated, |updated| show::operations::updated(&updated, self.check))?;
+        let is_current =
+            updated.files.is_empty() && ["current", "unknown"].contains(&updated.binary.as_str());
+        Ok(if self.check && !is_current { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    }
+}
+
+/// Show this binary's version, and the board's
+#[derive(Args)]
+#[command(after_help = "Example: relay version")]
+pub struct VersionArgs;
+
+/// What `relay version` prints for a program.
+#[derive(Serialize)]
+struct Versions {
+    #[serde(flatten)]
+    own: Version,
+    /// `None` if no board answers.
+    board: Option<Version>,
+}
+
+impl VersionArgs {
+    pub fn run(self, output: &Output) -> Result<()> {
+        let describe =
+            |version: &Version| format!("{} ({})", version.version, text::short_sha(&version.sha));
+        let own = Version::of_this_build();
+        let board = match Connection::open(output) {
+            Ok(connection) => connection.try_to_get(endpoints::GET_VERSION),
+            Err(_) => None,
+        };
+        let mut lines = format!("relay {}", describe(&own));
+        if let Some(board) = &board {
+            lines += &format!("\nboard {}", describe(board));
+        }
+        output.say(Versions { own, board }, &lines)
+    }
+}
+
+/// Show the set-up checklist, or record a step of it
 #[derive(Subcommand)]
-pub enum Setup {
+#[command(after_help = "Example: relay setup status")]
+pub enum ChecklistVerb {
     /// Show each step, with the command for those that are open
     Status,
     /// Record what only someone in the repository can see
@@ -87,62 +146,27 @@ pub enum Setup {
     },
 }
 
-impl Verb {
-    pub fn run(self, output: &Output) -> Result<ExitCode> {
-        let layout = |Places { skill_dir, pointer_file }| Layout { skill_dir, pointer_file };
-        let exit = |is_well| if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-        match self {
-            Verb::Init { dry_run, places } => {
-                let changes = init::init(
-                    &Repo::discover(".".as_ref())?,
-                    &layout(places),
-                    dry_run,
-                    connect().ok(),
-                )?;
-                output.show(changes, |changes| operations::initialised(changes, dry_run))?;
+impl ChecklistVerb {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let checklist = match self {
+            Self::Status => board.send(endpoints::GET_CHECKLIST)?,
+            Self::Report { step, status, evidence } => {
+                let report = StepReport { status, evidence };
+                board.send(endpoints::REPORT_SETUP_STEP.at(&step).body(&report))?
             }
-            Verb::Doctor { deep } => {
-                let checks = doctor::examine(connect(), deep);
-                output.show(&checks, operations::checks)?;
-                return Ok(exit(checks.iter().all(|check| check.status != Grade::Fail)));
-            }
-            Verb::Update { check, places } => {
-                let updated = update::update(
-                    connect(),
-                    Repo::discover(".".as_ref()).ok().as_ref(),
-                    &layout(places),
-                    check,
-                )?;
-                output.show(&updated, |updated| operations::updated(updated, check))?;
-                let is_current = updated.files.is_empty()
-                    && ["current", "unknown"].contains(&updated.binary.as_str());
-                return Ok(exit(!check || is_current));
-            }
-            Verb::Setup(Setup::Status) => {
-                output.show(connect()?.get::<Value>("/setup")?, operations::checklist)?
-            }
-            Verb::Setup(Setup::Report { step, status, evidence }) => {
-                output.show(
-                    connect()?.send::<Value>(
-                        "POST",
-                        &format!("/setup/steps/{step}"),
-                        &StepReport { status, evidence },
-                    )?,
-                    operations::checklist,
-                )?;
-            }
-            Verb::Mcp => mcp::serve(connect)?,
-            Verb::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut crate::cli::command(), "relay", &mut script);
-                write_exactly(&script)?;
-            }
-            Verb::ManPages { folder } => {
-                let written = std::fs::create_dir_all(&folder)
-                    .and_then(|()| clap_mangen::generate_to(crate::cli::command(), &folder));
-                written.with_context(|| format!("Could not write in {}", folder.display()))?;
-            }
-        }
-        Ok(ExitCode::SUCCESS)
+        };
+        board.output.show(checklist, show::operations::checklist)
+    }
+}
+
+/// Serve the card verbs to your own agent, as MCP tools on standard input and output
+#[derive(Args)]
+#[command(after_help = "An agent starts it, as after: claude mcp add relay -- relay mcp\n\n\
+    Example: relay mcp")]
+pub struct McpArgs;
+
+impl McpArgs {
+    pub fn run(self) -> Result<()> {
+        mcp::serve(connect)
     }
 }

@@ -1,46 +1,92 @@
-//! Asks a card's agent something, and waits for its reply.
+//! Speaking to a card's agent: `relay steer` and `talk`.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use serde_json::{Value, json};
+use clap::Args;
 
-use super::Card;
-use crate::cli::output::Output;
+use crate::cli::connection::Connection;
+use crate::cli::input::{CardArgument, TextArgument};
 use crate::cli::show;
-use crate::client::Client;
-use crate::model::api::requests::Talk;
-use crate::model::api::views::TalkTurnView;
+use crate::model::api::endpoints;
+use crate::model::api::requests::{NewComment, Talk};
+use crate::model::api::views::Steered;
 use crate::model::card::talk::TalkTurnStatus;
 
-const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(200);
+const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
-pub fn ask(client: &Client, card: &Card, prompt: String, output: &Output) -> Result<()> {
-    let mut turn: TalkTurnView = client.send("POST", &card.path("/talk"), &Talk { prompt })?;
-    while turn.status.is_live() {
-        std::thread::sleep(LOOK_AGAIN_AFTER);
-        turn = client.get(&format!("/talk/turns/{}", turn.id))?;
+/// Stop the card's agent, and have it go on with a note
+#[derive(Args)]
+#[command(after_help = "Example: relay steer RLY-12 \"Use the existing parser\"")]
+pub struct SteerArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    /// What it should do differently
+    #[arg(allow_hyphen_values = true)]
+    note: TextArgument,
+}
+
+impl SteerArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let note = NewComment { body: self.note.read()? };
+        board.show(endpoints::STEER_CARD.at(&self.card).body(&note), describe_steer)
     }
-    match turn.status {
-        TalkTurnStatus::Done => {
-            output.show(turn, |turn: TalkTurnView| turn.reply.unwrap_or_default())
+}
+
+fn describe_steer(Steered { restarted, .. }: Steered) -> String {
+    if restarted.is_empty() {
+        return "Saved, but no agent is at work on the card. The note goes to the next one, if one \
+                runs: to be sure of that, reject the card at its review, or answer its question."
+            .to_owned();
+    }
+    format!("Steered. Stopping {}, to go on with your note.", restarted.join(" and "))
+}
+
+/// Ask an agent about a card; it reads, and changes nothing
+#[derive(Args)]
+#[command(after_help = "Example: relay talk RLY-12 \"Why did you add a cache?\"")]
+pub struct TalkArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    /// What to ask [default: show what has been said]
+    message: Option<TextArgument>,
+    /// Stop the reply that is under way
+    #[arg(long, conflicts_with = "message")]
+    stop: bool,
+}
+
+impl TalkArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        if self.stop {
+            return self.stop_the_turn(board);
         }
-        _ => bail!(turn.reply.unwrap_or_else(|| "The turn was stopped.".to_owned())),
+        match &self.message {
+            Some(message) => self.ask(board, message.read()?),
+            None => board.show(endpoints::LIST_TURNS.at(&self.card), show::timeline::talk),
+        }
     }
-}
 
-pub fn stop(client: &Client, card: &Card, output: &Output) -> Result<()> {
-    let turns: Vec<TalkTurnView> = client.get(&card.path("/talk"))?;
-    let live = turns
-        .iter()
-        .find(|turn| turn.status.is_live())
-        .context("The agent has replied to everything, so there is nothing to stop.")?;
-    output.confirm(
-        client.send::<Value>("POST", &format!("/talk/turns/{}/stop", live.id), &json!({}))?,
-        "Stopped.",
-    )
-}
+    /// Starts a turn, and waits for its reply.
+    fn ask(&self, board: &Connection, prompt: String) -> Result<()> {
+        let mut data = board.send(endpoints::START_TURN.at(&self.card).body(&Talk { prompt }))?;
+        let mut turn = data.read()?;
+        while turn.status.is_live() {
+            std::thread::sleep(PAUSE_BETWEEN_LOOKS);
+            data = board.send(endpoints::GET_TURN.at(&turn.id))?;
+            turn = data.read()?;
+        }
+        if turn.status != TalkTurnStatus::Done {
+            bail!("{}", turn.reply.as_deref().unwrap_or("The turn was stopped."));
+        }
+        board.output.show(data, |turn| turn.reply.unwrap_or_default())
+    }
 
-pub fn recall(client: &Client, card: &Card, output: &Output) -> Result<()> {
-    output.show(card.get(client, "/talk")?, show::cards::talk)
+    fn stop_the_turn(&self, board: &Connection) -> Result<()> {
+        let turns = board.client.call(endpoints::LIST_TURNS.at(&self.card))?;
+        let live = turns
+            .iter()
+            .find(|turn| turn.status.is_live())
+            .context("The agent has replied to everything, so there is nothing to stop.")?;
+        board.say(endpoints::STOP_TURN.at(&live.id), "Stopped.")
+    }
 }

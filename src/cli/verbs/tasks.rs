@@ -1,139 +1,153 @@
-//! Verbs for a card's tasks.
+//! A card's tasks: `relay tasks`, `task`, `sub-tasks`, `check` and `uncheck`.
 
-use anyhow::Result;
-use clap::{Args, Subcommand};
-use serde_json::{Map, Value, json};
+use anyhow::{Result, ensure};
+use clap::{ArgGroup, Args, Subcommand};
+use itertools::Itertools;
+use serde_json::json;
 
-use super::Card;
-use crate::cli::input::{Text, read_optional};
-use crate::cli::output::Output;
-use crate::cli::show::cards;
-use crate::client::Client;
-use crate::model::api::views::CardView;
+use crate::cli::connection::Connection;
+use crate::cli::input::{CardArgument, TextArgument, read_optional};
+use crate::cli::show;
+use crate::model::api::endpoints;
+use crate::model::api::requests::{NewTasks, TaskCheck, TaskDraft, TaskPatch};
 use crate::model::card::Task;
+use crate::model::ids::TaskId;
 
+/// A verb for a card's tasks.
 #[derive(Subcommand)]
-pub enum Verb {
-    /// Add or list a card's tasks
-    #[command(
-        subcommand,
-        after_help = "Example: relay tasks add RLY-12 --task \"Parse it\" @parse.md --task \"Test it\" \"\""
-    )]
-    Tasks(Tasks),
-    /// Show, update or remove one task
-    #[command(
-        subcommand,
-        after_help = "Example: relay task update RLY-12 3 --title \"Parse the header\""
-    )]
-    Task(OneTask),
+pub enum TaskVerb {
+    #[command(subcommand)]
+    Tasks(TaskListVerb),
+    #[command(subcommand)]
+    Task(OneTaskVerb),
     /// Replace all of a card's tasks
-    #[command(
-        after_help = "Example: relay sub-tasks RLY-12 '[{\"title\": \"Parse it\"}, {\"id\": 3, \"title\": \"Test it\"}]'"
-    )]
+    #[command(after_help = "Example: relay sub-tasks RLY-12 \
+        '[{\"title\": \"Parse it\"}, {\"id\": 3, \"title\": \"Test it\"}]'")]
     SubTasks {
         #[command(flatten)]
-        card: Card,
+        card: CardArgument,
         /// A JSON list of {title, body, done}; an id keeps that task
-        list: Text,
+        list: TextArgument,
     },
     /// Mark a task as done
     #[command(after_help = "Example: relay check RLY-12 3")]
-    Check(Which),
+    Check(TaskArgument),
     /// Mark a task as not done
     #[command(after_help = "Example: relay uncheck RLY-12 3")]
-    Uncheck(Which),
+    Uncheck(TaskArgument),
 }
 
+/// A task as a person names it on the command line.
+#[derive(Args)]
+pub struct TaskArgument {
+    #[command(flatten)]
+    card: CardArgument,
+    /// The task's id, as `relay tasks list` shows it
+    id: i64,
+}
+
+impl TaskVerb {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        match self {
+            Self::Tasks(verb) => verb.run(board),
+            Self::Task(verb) => verb.run(board),
+            Self::SubTasks { card, list } => replace_all(board, &card, &list),
+            Self::Check(task) => check(board, &task, true),
+            Self::Uncheck(task) => check(board, &task, false),
+        }
+    }
+}
+
+fn replace_all(board: &Connection, card: &CardArgument, list: &TextArgument) -> Result<()> {
+    let list = list.read_json()?;
+    ensure!(
+        list.is_array(),
+        "The tasks must be a JSON list, such as [{{\"title\": \"Parse it\"}}]."
+    );
+    let edit = endpoints::EDIT_CARD.at(card).unchecked_body(&json!({"sub_tasks": list}));
+    board.show(edit, |card| show::card::tasks(&card.sub_tasks))
+}
+
+fn check(board: &Connection, task: &TaskArgument, done: bool) -> Result<()> {
+    let check = endpoints::CHECK_TASK.at(&task.card).at(&TaskId(task.id)).body(&TaskCheck { done });
+    board.show(check, as_a_row)
+}
+
+/// Add or list a card's tasks
 #[derive(Subcommand)]
-pub enum Tasks {
+#[command(after_help = "Example: relay tasks add RLY-12 --task \"Parse it\" @parse.md \
+    --task \"Test it\" \"\"")]
+pub enum TaskListVerb {
     /// Add tasks after those that the card has
     Add {
         #[command(flatten)]
-        card: Card,
+        card: CardArgument,
         /// One task; may be repeated
-        #[arg(long = "task", num_args = 2, value_names = ["TITLE", "BODY"], required = true, allow_hyphen_values = true)]
+        #[arg(long = "task", required = true, allow_hyphen_values = true)]
+        #[arg(num_args = 2, value_names = ["TITLE", "BODY"])]
         parts: Vec<String>,
     },
     /// List them, with their ids
-    List(Card),
+    List(CardArgument),
 }
 
+impl TaskListVerb {
+    fn run(self, board: &Connection) -> Result<()> {
+        let tasks = match self {
+            Self::Add { card, parts } => {
+                let mut tasks = Vec::new();
+                for (title, body) in parts.into_iter().tuples() {
+                    let body = Some(TextArgument::from(body).read()?);
+                    tasks.push(TaskDraft { title, body, ..TaskDraft::default() });
+                }
+                board.send(endpoints::ADD_TASKS.at(&card).body(&NewTasks { tasks }))?
+            }
+            Self::List(card) => board.send(endpoints::LIST_TASKS.at(&card))?,
+        };
+        board.output.show(tasks, |tasks| show::card::tasks(&tasks))
+    }
+}
+
+/// Show, update or remove one task
 #[derive(Subcommand)]
-pub enum OneTask {
+#[command(after_help = "Example: relay task update RLY-12 3 --title \"Parse the header\"")]
+pub enum OneTaskVerb {
     /// Show a task with its body
-    Show(Which),
+    Show(TaskArgument),
     /// Change a task's title or body
-    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    #[command(group = ArgGroup::new("change").required(true).multiple(true))]
     Update {
         #[command(flatten)]
-        which: Which,
+        task: TaskArgument,
         /// The new title
         #[arg(long, group = "change")]
         title: Option<String>,
         /// The new body
         #[arg(long, group = "change", value_name = "TEXT", allow_hyphen_values = true)]
-        body: Option<Text>,
+        body: Option<TextArgument>,
     },
     /// Remove a task
-    Rm(Which),
+    Rm(TaskArgument),
 }
 
-#[derive(Args)]
-pub struct Which {
-    #[command(flatten)]
-    card: Card,
-    /// The task's id, as `relay tasks list` shows it
-    id: u64,
-}
-
-impl Verb {
-    pub fn run(self, client: &Client, output: &Output) -> Result<()> {
-        let send = |method, which: &Which, list, body: Value| -> Result<Value> {
-            Ok(client.send(method, &which.card.path(&format!("/{list}/{}", which.id)), &body)?)
-        };
-        let row = |task| cards::tasks(vec![task]);
+impl OneTaskVerb {
+    fn run(self, board: &Connection) -> Result<()> {
         match self {
-            Verb::Tasks(Tasks::Add { card, parts }) => {
-                let task = |pair: &[String]| {
-                    Ok(json!({"title": pair[0], "body": Text::from(pair[1].clone()).read()?}))
-                };
-                let tasks: Vec<_> = parts.chunks(2).map(task).collect::<Result<_>>()?;
-                output.show(card.post(client, "tasks", &json!({"tasks": tasks}))?, cards::tasks)
+            Self::Show(TaskArgument { card, id }) => {
+                board.show(endpoints::GET_TASK.at(&card).at(&TaskId(id)), show::card::task)
             }
-            Verb::Tasks(Tasks::List(card)) => {
-                output.show(card.get(client, "/tasks")?, cards::tasks)
+            Self::Update { task: TaskArgument { card, id }, title, body } => {
+                let patch = TaskPatch { title, body: read_optional(&body)?.map(Some) };
+                board.show(endpoints::EDIT_TASK.at(&card).at(&TaskId(id)).body(&patch), as_a_row)
             }
-            Verb::Task(OneTask::Show(which)) => {
-                output.show(which.card.get(client, &format!("/tasks/{}", which.id))?, cards::task)
-            }
-            Verb::Task(OneTask::Update { which, title, body }) => {
-                let changes = [("title", title), ("body", read_optional(&body)?)];
-                let changes: Map<_, _> = changes
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
-                    .collect();
-                output.show(send("PATCH", &which, "tasks", changes.into())?, row)
-            }
-            Verb::Task(OneTask::Rm(which)) => output
-                .show(send("DELETE", &which, "tasks", json!({}))?, |task: Task| {
-                    format!("Removed the task {:?}.", task.title)
-                }),
-            Verb::SubTasks { card, list } => {
-                let list = list.read_json()?;
-                anyhow::ensure!(
-                    list.is_array(),
-                    "The tasks must be a JSON list, such as [{{\"title\": \"Parse it\"}}]."
-                );
-                output.show(card.patch(client, &json!({"sub_tasks": list}))?, |view: CardView| {
-                    cards::tasks(view.sub_tasks)
-                })
-            }
-            Verb::Check(which) => {
-                output.show(send("PATCH", &which, "sub-tasks", json!({"done": true}))?, row)
-            }
-            Verb::Uncheck(which) => {
-                output.show(send("PATCH", &which, "sub-tasks", json!({"done": false}))?, row)
+            Self::Rm(TaskArgument { card, id }) => {
+                let removal = endpoints::REMOVE_TASK.at(&card).at(&TaskId(id));
+                board.show(removal, |task| format!("Removed the task {:?}.", task.title))
             }
         }
     }
+}
+
+fn as_a_row(task: Task) -> String {
+    show::card::tasks(&[task])
 }

@@ -45,21 +45,22 @@ requests! {
     #[derive(Default)]
     pub struct CardPatch {
         pub title: Option<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub description: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub spec: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub acceptance_criteria: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub plan: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub tag: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub branch: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub pr_url: Edit<String>,
-        #[serde(default, deserialize_with = "edit")]
+        /// Any JSON.
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub ai_result: Edit<Value>,
         pub status: Option<crate::model::card::Status>,
         pub owners: Option<Vec<String>>,
@@ -85,7 +86,7 @@ requests! {
 
     pub struct TaskPatch {
         pub title: Option<String>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub body: Edit<String>,
     }
 
@@ -179,10 +180,10 @@ requests! {
         #[serde(rename = "type")]
         pub kind: Option<StageType>,
         pub category: Option<Category>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub wip_limit: Edit<NonZeroU32>,
         pub sublanes: Option<Vec<Sublane>>,
-        #[serde(default, deserialize_with = "edit")]
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub reject_to: Edit<StageName>,
         pub before: Option<StageName>,
         pub after: Option<StageName>,
@@ -206,14 +207,4 @@ requests! {
     pub struct NewKey { pub name: String, pub role: Role }
 
     pub struct SignIn { pub token: String }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct CardQuery {
-    pub words: Option<String>,
-    pub limit: Option<usize>,
-    /// The ref of the last card on the page before.
-    pub after: Option<String>,
-    pub archived: bool,
-    pub include_done: bool,
 }

@@ -10,5 +10,8 @@ pub use self::base_trial::*;
 pub use self::check_in::*;
 pub use self::results::*;
 
+/// The header that has the lease's token, when the body is a file.
+pub const LEASE_HEADER: &str = "Relay-Lease-Token";
+
 /// Raised when a runner of the previous version would do harm.
 pub const RUNNER_VERSION: u32 = 1;

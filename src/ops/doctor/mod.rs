@@ -10,8 +10,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::client::Client;
+use crate::model::api::endpoints;
+use crate::model::api::queries::DoctorQuery;
 use crate::model::api::views::{Identity, Version};
-use crate::model::board::health::{Check, Health};
+use crate::model::board::health::Check;
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::ops::audit;
@@ -23,7 +25,7 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
     let (mut checks, repo) = (Vec::new(), Repo::discover(".".as_ref()));
     let client = reach_the_board(client, &mut checks);
     if let Some(client) = &client {
-        match client.get::<Health>(&format!("/doctor?deep={}", u8::from(is_deep))) {
+        match client.call(endpoints::GET_HEALTH.query(&DoctorQuery { deep: is_deep })) {
             Ok(health) => {
                 checks.extend(health.checks);
                 checks.extend(repo.as_ref().ok().map(|repo| against_ci(health.gates, &repo.root)));
@@ -45,11 +47,11 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
 fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Option<Client> {
     let client = client.inspect_err(|error| checks.push(failure("board", error))).ok()?;
     let board: Version = client
-        .get("/version")
+        .call(endpoints::GET_VERSION)
         .map_err(|error| checks.push(failure("board", &error.into())))
         .ok()?;
     checks.push(Check::ok("board", format!("{} answers.", client.address())));
-    let me = client.get::<Identity>("/me").map_err(anyhow::Error::from);
+    let me = client.call(endpoints::GET_IDENTITY).map_err(anyhow::Error::from);
     checks.push(match &me {
         Ok(Identity { name, role: Some(role), .. }) => {
             Check::ok("key", format!("Signed in as {name} ({role})."))
@@ -80,7 +82,7 @@ fn compare_versions(board: &Version, own: &Version) -> Check {
 fn compare_clocks(client: &Client) -> Option<Check> {
     let (sent, board, received) = (
         Time::from(jiff::Timestamp::now()),
-        client.get::<Time>("/time").ok()?,
+        client.call(endpoints::GET_TIME).ok()?,
         Time::from(jiff::Timestamp::now()),
     );
     let apart = board.since(received).max(sent.since(board));

@@ -60,7 +60,7 @@ fn reply_to(message: &Value, connect: impl Fn() -> Result<Client>) -> Option<Val
         })),
         "ping" => Ok(json!({})),
         "tools/list" => {
-            Ok(json!({"tools": tools::ALL.iter().map(tools::Tool::describe).collect::<Vec<_>>()}))
+            Ok(json!({"tools": tools::all().iter().map(tools::Tool::describe).collect::<Vec<_>>()}))
         }
         "tools/call" => call(params, connect),
         _ => Err((METHOD_NOT_FOUND, format!("There is no method {method}."))),
@@ -70,7 +70,7 @@ fn reply_to(message: &Value, connect: impl Fn() -> Result<Client>) -> Option<Val
 
 /// The board's refusals go to the model, which can act on them.
 fn call(params: &Value, connect: impl Fn() -> Result<Client>) -> Result<Value, Fault> {
-    let found = tools::ALL.iter().find(|tool| params["name"] == tool.name);
+    let found = tools::all().into_iter().find(|tool| params["name"] == tool.name);
     let tool =
         found.ok_or_else(|| (INVALID_PARAMS, format!("There is no tool {}.", params["name"])))?;
     let result = connect().and_then(|client| {

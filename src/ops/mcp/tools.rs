@@ -1,168 +1,193 @@
-//! The card verbs as tools. Each is one request, whose body's type gives the tool's schema.
+//! The card verbs as tools. Each is one request, whose endpoint gives the tool's schema.
 
 use anyhow::{Context, Result, ensure};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::client::{Client, segment};
-use crate::model::api::requests::{
-    Answer, Ask, Cancel, CardPatch, Move, NewCard, NewComment, NewTasks, Reject, Retry, TaskCheck,
-    TaskPatch,
-};
+use crate::client::Client;
+use crate::model::api::description::{Content, Endpoint, Request};
+use crate::model::api::endpoints;
+use crate::model::api::queries::CardQuery;
 
+/// The one tool whose argument goes in a query.
+const SEARCH: &str = "search";
+
+/// A card verb that an agent can call.
 pub struct Tool {
     pub name: &'static str,
-    /// Such as `GET /cards/{ref}`. Each `{name}` is an argument.
-    request: &'static str,
+    /// A request to its endpoint, with nothing filled in.
+    request: Request,
     description: &'static str,
-    body: fn(SchemaGenerator) -> Schema,
 }
 
-#[derive(JsonSchema)]
-#[schemars(deny_unknown_fields)]
-struct Nothing {}
-
-const fn tool<Body: JsonSchema>(
+/// An argument of a tool that goes in its request's address. All others make up the body.
+struct AddressArgument {
     name: &'static str,
-    request: &'static str,
+    json_type: &'static str,
+    description: &'static str,
+}
+
+const CARD: AddressArgument =
+    AddressArgument { name: "ref", json_type: "string", description: "The card, such as RLY-12." };
+const TASK: AddressArgument =
+    AddressArgument { name: "task", json_type: "integer", description: "The task's id." };
+const WORDS: AddressArgument = AddressArgument {
+    name: "words",
+    json_type: "string",
+    description: "Each must begin a word of the card's.",
+};
+
+pub fn all() -> Vec<Tool> {
+    vec![
+        tool("board", endpoints::GET_BOARD, "The stages, and every card that is not done."),
+        tool("inbox", endpoints::GET_INBOX, "The cards that need a person, and why."),
+        tool(
+            SEARCH,
+            endpoints::LIST_CARDS,
+            "Find cards by the words in them. It gives only the newest 100.",
+        ),
+        tool("card", endpoints::GET_CARD, "One card, with its text, tasks and timeline."),
+        tool("why", endpoints::GET_DIAGNOSIS, "Why a card is where it is, and what would move it."),
+        tool("runs", endpoints::LIST_RUNS, "A card's runs, with each attempt's verdict and cost."),
+        tool("logs", endpoints::GET_LOGS, "The end of each log of a card's latest run."),
+        tool("diff", endpoints::GET_DIFF, "What a card's branch changes."),
+        tool(
+            "create",
+            endpoints::CREATE_CARD,
+            "Write a card. It goes to the first stage unless one is named.",
+        ),
+        tool(
+            "update",
+            endpoints::EDIT_CARD,
+            "Change a card's fields. Those that are left out stay, and null clears one.",
+        ),
+        tool(
+            "history",
+            endpoints::LIST_TEXT_VERSIONS,
+            "The earlier versions of a card's text and tasks, newest first.",
+        ),
+        tool("comment", endpoints::ADD_COMMENT, "Comment on a card. Its next agent reads it."),
+        tool("add_tasks", endpoints::ADD_TASKS, "Add tasks to a card."),
+        tool("update_task", endpoints::EDIT_TASK, "Change a task's title or body."),
+        tool("check_task", endpoints::CHECK_TASK, "Mark a task as done, or as not done."),
+        tool("remove_task", endpoints::REMOVE_TASK, "Remove a task."),
+        tool(
+            "move",
+            endpoints::MOVE_CARD,
+            "Move a card to a stage. This approves nothing. A move to the last stage cancels its \
+             run.",
+        ),
+        tool(
+            "needs_input",
+            endpoints::ASK_A_PERSON,
+            "Ask a person, and park the card until they answer.",
+        ),
+        tool(
+            "answer",
+            endpoints::ANSWER_CARD,
+            "Answer a card's question, which resumes its run. Give the question_id of the card \
+             that you read.",
+        ),
+        tool("steer", endpoints::STEER_CARD, "Stop a card's agent, and have it go on with a note."),
+        tool(
+            "reject",
+            endpoints::REJECT_CARD,
+            "Send a card in review back, with a note. Give the git_sha of the diff, or the \
+             fingerprint of the card, that you read.",
+        ),
+        tool("retry", endpoints::RETRY_CARD, "Revive a card's failed or blocked run."),
+        tool("cancel", endpoints::CANCEL_CARD, "Stop a card's run. Its commits stay."),
+        tool("archive", endpoints::ARCHIVE_CARD, "Take a card off the board, and cancel its run."),
+        tool("restore", endpoints::RESTORE_CARD, "Bring an archived card back."),
+    ]
+}
+
+fn tool<P, Q, B, R>(
+    name: &'static str,
+    endpoint: Endpoint<P, Q, B, R>,
     description: &'static str,
 ) -> Tool {
-    Tool { name, request, description, body: SchemaGenerator::into_root_schema_for::<Body> }
+    Tool { name, request: endpoint.into_request(), description }
 }
-
-pub const ALL: &[Tool] = &[
-    tool::<Nothing>("board", "GET /board", "The stages, and every card that is not done."),
-    tool::<Nothing>("inbox", "GET /inbox", "The cards that need a person, and why."),
-    tool::<Nothing>(
-        "search",
-        "GET /cards?include_done=1&q={words}",
-        "Find cards by the words in them. It gives only the newest 100.",
-    ),
-    tool::<Nothing>("card", "GET /cards/{ref}", "One card, with its text, tasks and timeline."),
-    tool::<Nothing>(
-        "why",
-        "GET /cards/{ref}/diagnosis",
-        "Why a card is where it is, and what would move it.",
-    ),
-    tool::<Nothing>(
-        "runs",
-        "GET /cards/{ref}/runs",
-        "A card's runs, with each attempt's verdict and cost.",
-    ),
-    tool::<Nothing>("logs", "GET /cards/{ref}/logs", "The end of each log of a card's latest run."),
-    tool::<Nothing>("diff", "GET /cards/{ref}/diff", "What a card's branch changes."),
-    tool::<NewCard>(
-        "create",
-        "POST /cards",
-        "Write a card. It goes to the first stage unless one is named.",
-    ),
-    tool::<CardPatch>(
-        "update",
-        "PATCH /cards/{ref}",
-        "Change a card's fields. Those that are left out stay, and null clears one.",
-    ),
-    tool::<Nothing>(
-        "history",
-        "GET /cards/{ref}/history",
-        "The earlier versions of a card's text and tasks, newest first.",
-    ),
-    tool::<NewComment>(
-        "comment",
-        "POST /cards/{ref}/comments",
-        "Comment on a card. Its next agent reads it.",
-    ),
-    tool::<NewTasks>("add_tasks", "POST /cards/{ref}/tasks", "Add tasks to a card."),
-    tool::<TaskPatch>(
-        "update_task",
-        "PATCH /cards/{ref}/tasks/{task}",
-        "Change a task's title or body.",
-    ),
-    tool::<TaskCheck>(
-        "check_task",
-        "PATCH /cards/{ref}/sub-tasks/{task}",
-        "Mark a task as done, or as not done.",
-    ),
-    tool::<Nothing>("remove_task", "DELETE /cards/{ref}/tasks/{task}", "Remove a task."),
-    tool::<Move>(
-        "move",
-        "POST /cards/{ref}/move",
-        "Move a card to a stage. This approves nothing. A move to the last stage cancels its run.",
-    ),
-    tool::<Ask>(
-        "needs_input",
-        "POST /cards/{ref}/needs-input",
-        "Ask a person, and park the card until they answer.",
-    ),
-    tool::<Answer>(
-        "answer",
-        "POST /cards/{ref}/answer",
-        "Answer a card's question, which resumes its run. Give the question_id of the card that you read.",
-    ),
-    tool::<NewComment>(
-        "steer",
-        "POST /cards/{ref}/steer",
-        "Stop a card's agent, and have it go on with a note.",
-    ),
-    tool::<Reject>(
-        "reject",
-        "POST /cards/{ref}/reject",
-        "Send a card in review back, with a note. Give the git_sha of the diff, or the fingerprint of the card, that you read.",
-    ),
-    tool::<Retry>("retry", "POST /cards/{ref}/retry", "Revive a card's failed or blocked run."),
-    tool::<Cancel>("cancel", "POST /cards/{ref}/cancel", "Stop a card's run. Its commits stay."),
-    tool::<Nothing>(
-        "archive",
-        "POST /cards/{ref}/archive",
-        "Take a card off the board, and cancel its run.",
-    ),
-    tool::<Nothing>("restore", "POST /cards/{ref}/restore", "Bring an archived card back."),
-];
-
-const IN_THE_PATH: [(&str, &str, &str); 3] = [
-    ("ref", "string", "The card, such as RLY-12."),
-    ("task", "integer", "The task's id."),
-    ("words", "string", "Each must begin a word of the card's."),
-];
 
 impl Tool {
     pub fn describe(&self) -> Value {
-        let settings = schemars::generate::SchemaSettings::draft2020_12()
-            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-        let mut schema = (self.body)(settings.into_generator()).to_value();
-        let mut required = schema["required"].as_array().cloned().unwrap_or_default();
-        let mut properties = schema["properties"].as_object().cloned().unwrap_or_default();
-        for (name, kind, description) in self.path_arguments() {
-            properties.insert(name.to_owned(), json!({"type": kind, "description": description}));
-            required.push(name.into());
-        }
-        // A default of null would read as an invitation to clear the field.
-        properties
-            .values_mut()
-            .filter_map(Value::as_object_mut)
-            .for_each(|property| drop(property.remove("default")));
-        schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
-        json!({"name": self.name, "description": self.description, "inputSchema": schema, "annotations": {"readOnlyHint": self.request.starts_with("GET")}})
-    }
-
-    pub fn call(&self, client: &Client, mut arguments: Map<String, Value>) -> Result<Value> {
-        let (method, path) = self.request.split_once(' ').expect("a request has a method");
-        let mut path = path.to_owned();
-        for (name, ..) in self.path_arguments() {
-            let value = arguments
-                .remove(name)
-                .with_context(|| format!("The argument {name:?} is missing."))?;
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            ensure!(!value.is_empty(), "The argument {name:?} is empty.");
-            path = path.replace(&format!("{{{name}}}"), &segment(&value));
-        }
-        Ok(if method == "GET" {
-            client.get(&path)?
-        } else {
-            client.send(method, &path, &arguments)?
+        json!({
+            "name": self.name,
+            "description": self.description,
+            "inputSchema": self.input_schema(),
+            "annotations": {"readOnlyHint": self.request.endpoint.method == "GET"},
         })
     }
 
-    fn path_arguments(&self) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
-        IN_THE_PATH.into_iter().filter(|(name, ..)| self.request.contains(&format!("{{{name}}}")))
+    pub fn call(&self, client: &Client, mut arguments: Map<String, Value>) -> Result<Value> {
+        if self.name == SEARCH {
+            let words = Some(WORDS.take_from(&mut arguments)?);
+            let query = CardQuery { words, include_done: true, ..CardQuery::default() };
+            return Ok(client.send(endpoints::LIST_CARDS.query(&query))?.into_json());
+        }
+        let mut request = self.request.clone();
+        for argument in self.address_arguments() {
+            request.push_path_value(&argument.take_from(&mut arguments)?);
+        }
+        if request.endpoint.body.is_some() {
+            request.set_body(&arguments);
+        }
+        Ok(client.send_request(&request, None)?)
+    }
+
+    fn input_schema(&self) -> Value {
+        let body = self.body_schema();
+        let mut required = body["required"].as_array().cloned().unwrap_or_default();
+        let mut properties = body["properties"].as_object().cloned().unwrap_or_default();
+        // A default of null would read as an invitation to clear the field.
+        for property in properties.values_mut().filter_map(Value::as_object_mut) {
+            property.remove("default");
+        }
+        for AddressArgument { name, json_type, description } in self.address_arguments() {
+            let property = json!({"type": json_type, "description": description});
+            properties.insert(name.to_owned(), property);
+            required.push(name.into());
+        }
+        json!({
+            "type": "object",
+            "properties": properties,
+            "required": required,
+            "additionalProperties": false,
+        })
+    }
+
+    /// Gives the schema of its endpoint's body, with no references in it, or null if it takes none.
+    fn body_schema(&self) -> Value {
+        let Some(Content::Json(schema)) = self.request.endpoint.body else { return Value::Null };
+        let mut settings = SchemaSettings::draft2020_12();
+        settings.inline_subschemas = true;
+        schema(&mut settings.into_generator()).to_value()
+    }
+
+    fn address_arguments(&self) -> Vec<AddressArgument> {
+        if self.name == SEARCH {
+            return vec![WORDS];
+        }
+        let argument = |parameter| match parameter {
+            "ref" => CARD,
+            "id" => TASK,
+            _ => unreachable!("a tool's path names only a card and a task"),
+        };
+        self.request.endpoint.path_parameters().map(argument).collect()
+    }
+}
+
+impl AddressArgument {
+    fn take_from(&self, arguments: &mut Map<String, Value>) -> Result<String> {
+        let name = self.name;
+        let value =
+            arguments.remove(name).with_context(|| format!("The argument {name:?} is missing."))?;
+        let text = match value {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        ensure!(!text.is_empty(), "The argument {name:?} is empty.");
+        Ok(text)
     }
 }

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::client::segment;
 use crate::model::api::lenient;
 use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
+use crate::model::text::segment;
 
 const GH_NEEDS_A_SIGN_IN: i32 = 4;
 /// On a public repository anyone may review, and their words would go to an agent.

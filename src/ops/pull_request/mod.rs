@@ -3,12 +3,12 @@
 mod github;
 
 use anyhow::{Context, Result, bail};
-use serde::de::IgnoredAny;
-use serde_json::json;
 
 use self::github::{Outage, PullRequest};
 use super::land::{Answer, ShipNode};
-use crate::client::{Client, segment};
+use crate::client::Client;
+use crate::model::api::endpoints;
+use crate::model::api::requests::CardPatch;
 use crate::model::api::views::RunView;
 use crate::model::run::Outcome;
 use crate::model::text;
@@ -42,8 +42,9 @@ pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
             Ok,
         )?;
         if card.pr_url.is_none() {
-            let path = format!("/cards/{}", segment(card.card_ref.as_str()));
-            node.client.send::<IgnoredAny>("PATCH", &path, &json!({"pr_url": pull.html_url}))?;
+            let pr_url = Some(Some(pull.html_url.clone()));
+            let patch = CardPatch { pr_url, ..CardPatch::default() };
+            node.client.send(endpoints::EDIT_CARD.at(&card.card_ref).body(&patch))?;
         } else if is_a_second {
             // A job may not replace the card's link.
             let body = format!(

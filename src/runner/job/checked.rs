@@ -12,7 +12,7 @@ use super::attempt::RunningAttempt;
 use super::node_files::{self, NodeFiles};
 use super::outcome::{NOT_YET, NodeResult};
 use super::{agent, requests, set_up, shell_node, verify};
-use crate::model::api::views::RunView;
+use crate::model::api::endpoints;
 use crate::model::flow::NodeType;
 use crate::model::input::limits;
 use crate::model::protocol::{SuccessCheck, Vars};
@@ -142,14 +142,13 @@ fn read_the_note(files: &NodeFiles) -> String {
 /// outranks its verdict all the same.
 fn has_asked(attempt: &mut RunningAttempt) -> bool {
     let job = attempt.job();
-    let runs: Vec<RunView> =
-        match attempt.context.link.client.get(&format!("/cards/{}/runs", job.card_ref)) {
-            Ok(runs) => runs,
-            Err(error) => {
-                attempt.context.log.line(format!("[Could not look for a question. {error}]"));
-                return false;
-            }
-        };
+    let runs = match attempt.context.link.client.call(endpoints::LIST_RUNS.at(&job.card_ref)) {
+        Ok(runs) => runs,
+        Err(error) => {
+            attempt.context.log.line(format!("[Could not look for a question. {error}]"));
+            return false;
+        }
+    };
     let mut attempts = runs.iter().take(1).flat_map(|view| &view.attempts);
     attempts.any(|other| {
         other.asked && other.node_key == attempt.node.node_id && other.finished_at.is_none()

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::client::{Client, segment};
-use crate::model::api::views::CheckpointView;
+use crate::client::Client;
+use crate::model::api::endpoints;
+use crate::model::api::queries::CommitQuery;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
 use crate::model::protocol::{Assignment, Change, CheckpointUpload, NodeAssignment};
@@ -72,12 +73,11 @@ pub fn obtain_commit(
     if repo.has_commit(commit)? {
         return Ok(());
     }
-    let path =
-        |part: &str| format!("/cards/{}/checkpoint{part}?git_sha={commit}", segment(card_ref));
-    let CheckpointView { base_sha, .. } = client.get(&path(""))?;
+    let query = CommitQuery { git_sha: Some(commit.to_string()) };
+    let base_sha = client.call(endpoints::GET_CHECKPOINT.at(card_ref).query(&query))?.base_sha;
     let mut bundle = tempfile::NamedTempFile::new_in(&repo.common_dir)?;
     let mut read = || {
-        client.download_into(&path("/bundle"), &mut bundle)?;
+        client.download_into(endpoints::GET_BUNDLE.at(card_ref).query(&query), &mut bundle)?;
         repo.read_bundle(bundle.path())
     };
     match read() {

@@ -3,11 +3,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use serde::de::IgnoredAny;
-
 use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
 use super::checkpoints::patch_path;
 use crate::client::{self, Client, Error, Lease};
+use crate::model::api::endpoints;
 use crate::model::protocol::CheckpointUpload;
 
 /// A request that fails this often, while the board answers others, counts as refused.
@@ -76,7 +75,7 @@ impl Uploads<'_> {
                 _ => {}
             }
             // A proxy may refuse a body in its own words, or by closing the connection.
-            self.client.get::<IgnoredAny>("/version")?;
+            self.client.send(endpoints::GET_VERSION)?;
             if tries == TRIES {
                 break error;
             }

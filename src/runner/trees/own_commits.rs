@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::client::home;
-use crate::model::api::views::CardView;
+use crate::model::api::endpoints;
 use crate::model::ids::{CardRef, CommitId};
 use crate::model::refusal::Code;
 use crate::repo::ReflogEntry;
@@ -88,7 +88,7 @@ impl OwnCommits {
             if link.held_jobs().iter().any(|held| held.assignment.card_ref == card_ref) {
                 continue;
             }
-            let card = match link.client.get::<CardView>(&format!("/cards/{card_ref}")) {
+            let card = match link.client.call(endpoints::GET_CARD.at(&card_ref)) {
                 Err(error) if error.is(Code::NotFound) => None,
                 card => Some(card?.summary),
             };

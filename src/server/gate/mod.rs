@@ -1,152 +1,181 @@
 //! Stands in front of `tiny_http`, which has no timeouts and no limit on a request's size.
 //!
-//! Each connection has a thread here. It reads a whole request within the limits, passes it on
-//! over a Unix connection of its own, and copies the reply back. So a slow client never holds a worker.
+//! Each connection has a thread here. It reads a whole request within the limits, passes it on over
+//! a Unix connection of its own, and copies the reply back. So a slow client never holds a worker.
 
-mod bodies;
 mod connections;
+mod head;
+mod large_bodies;
 mod reply;
 mod request;
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::io::{self, ErrorKind};
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crossbeam_channel::Sender;
 use rustix::event::{PollFd, PollFlags, poll};
 
-use self::bodies::Bodies;
-use self::connections::{Connections, Seat};
-use self::request::{Incoming, Rejected};
-use super::waiting::Room;
+use self::connections::{ConnectionSlot, Connections};
+pub use self::head::REQUEST_ID_HEADER;
+use self::large_bodies::LargeBodies;
+use self::request::{ReadError, RequestReader, WholeRequest};
+use super::failure::FailureSender;
+use super::memory;
+use super::waiting::WaitingRequests;
 use crate::board::Board;
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::Code;
 
-/// Set by the gate alone, so that the waiting room can be told whose client has gone.
-pub const REQUEST_ID_HEADER: &str = "X-Relay-Request";
-
-const STACK_BYTES: usize = 256 * limits::KIB;
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
-const LINGER: Duration = Duration::from_secs(5);
 
-pub struct Upstream {
-    pub socket: PathBuf,
-    pub board: Arc<Board>,
-    pub room: Room,
-    pub fail: Sender<io::Error>,
+/// What the threads of all connections share.
+pub struct Gate {
+    /// Where `tiny_http` listens.
+    socket: PathBuf,
+    board: Arc<Board>,
+    waiting: WaitingRequests,
+    failure: FailureSender,
+    connections: Connections,
+    large_bodies: LargeBodies,
+    next_request_id: AtomicU64,
 }
 
-impl Upstream {
-    fn connect(&self) -> io::Result<UnixStream> {
+impl Gate {
+    pub fn new(
+        socket: PathBuf,
+        board: Arc<Board>,
+        waiting: WaitingRequests,
+        failure: FailureSender,
+    ) -> Gate {
+        Gate {
+            socket,
+            board,
+            waiting,
+            failure,
+            connections: Connections::new(),
+            large_bodies: LargeBodies::default(),
+            next_request_id: AtomicU64::new(0),
+        }
+    }
+
+    /// Starts the thread that accepts connections.
+    pub fn start(self, listener: TcpListener) {
+        let gate = Arc::new(self);
+        std::thread::spawn(move || {
+            loop {
+                if let Err(error) = gate.accept(&listener) {
+                    log::debug!("could not take a connection: {error}");
+                    std::thread::sleep(PAUSE_AFTER_ACCEPT_ERROR);
+                }
+            }
+        });
+    }
+
+    /// Accepts one connection, and starts its thread.
+    fn accept(self: &Arc<Self>, listener: &TcpListener) -> io::Result<()> {
+        let (client, _) = listener.accept()?;
+        client.set_nodelay(true)?;
+        client.set_write_timeout(Some(limits::REQUEST_TIME))?;
+        let client = Arc::new(client);
+        let Some(slot) = self.connections.admit(&client) else {
+            let message = "The board is at its limit of connections. Try again shortly.";
+            return reply::write_refusal(&client, &Code::Unavailable.because(message));
+        };
+        let gate = Arc::clone(self);
+        std::thread::Builder::new().stack_size(connections::STACK_BYTES).spawn(move || {
+            if let Err(error) = gate.serve(&client, &slot) {
+                log::debug!("a connection broke off: {error}");
+            }
+        })?;
+        Ok(())
+    }
+
+    /// Serves a connection's requests, one after another.
+    fn serve(&self, client: &TcpStream, slot: &ConnectionSlot) -> io::Result<()> {
+        let mut reader = RequestReader::new(client);
+        let mut kept_server = None;
+        loop {
+            let id = self.next_request_id.fetch_add(1, Ordering::Relaxed);
+            let request = match reader.read(id, &self.board, &self.large_bodies) {
+                Ok(request) => request,
+                Err(ReadError::ClientGone) => return Ok(()),
+                Err(ReadError::Refused(refusal)) => {
+                    return reply::refuse_and_close(client, &refusal);
+                }
+            };
+            slot.set_busy();
+            let mut server = match kept_server {
+                Some(server) => server,
+                None => self.connect_to_the_workers()?,
+            };
+            let stays_open = self.exchange(id, request, client, &mut server)?;
+            if !stays_open {
+                return Ok(());
+            }
+            kept_server = Some(server);
+            slot.set_idle();
+        }
+    }
+
+    /// Passes a request on and its reply back. Says whether the connections can take another.
+    fn exchange(
+        &self,
+        id: u64,
+        request: WholeRequest,
+        client: &TcpStream,
+        server: &mut UnixStream,
+    ) -> io::Result<bool> {
+        let wants_a_body = request.head.wants_a_body;
+        let keep_alive = request.head.keep_alive;
+        let body_bytes = request.head.body_bytes;
+        let lock = match &request.head.route {
+            Ok(route) => self.large_bodies.lock_if_large(route, body_bytes),
+            Err(_) => None,
+        };
+        request.send(server)?;
+        let has_hung_up = hangs_up_first(client, server)?;
+        let _hang_up_note = has_hung_up.then(|| self.waiting.note_hang_up(id));
+        if lock.is_some() {
+            // The worker goes on even if the client has gone.
+            wait_for_a_reply(server)?;
+        }
+        if body_bytes > large_bodies::LARGE_BYTES {
+            memory::release_what_is_free();
+        }
+        drop(lock);
+        let can_go_on = reply::pass_on(server, client, wants_a_body)?;
+        Ok(can_go_on && keep_alive)
+    }
+
+    fn connect_to_the_workers(&self) -> io::Result<UnixStream> {
         let server = UnixStream::connect(&self.socket).inspect_err(|error| {
-            if matches!(error.kind(), io::ErrorKind::ConnectionRefused | io::ErrorKind::NotFound) {
-                self.fail
-                    .try_send(io::Error::new(error.kind(), "its workers' socket is gone"))
-                    .ok();
+            if matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::NotFound) {
+                self.failure.report(io::Error::new(error.kind(), "its workers' socket is gone"));
             }
         })?;
         // It counts only once a reply has begun, and ends one that has broken off.
-        server.set_read_timeout(Some(limits::REQUEST_TIME)).map(|()| server)
+        server.set_read_timeout(Some(limits::REQUEST_TIME))?;
+        Ok(server)
     }
 }
 
-pub fn open(listener: TcpListener, upstream: Upstream) {
-    let (upstream, connections) = (Arc::new(upstream), Connections::new());
-    let bodies = Arc::<Bodies>::default();
-    std::thread::spawn(move || {
-        loop {
-            let accepted = listener.accept().and_then(|(client, _)| {
-                client.set_nodelay(true)?;
-                client.set_write_timeout(Some(limits::REQUEST_TIME))?;
-                let client = Arc::new(client);
-                let Some(seat) = connections.admit(&client) else {
-                    let message = "The board is at its limit of connections. Try again shortly.";
-                    return write_refusal(&client, &Code::Unavailable.because(message));
-                };
-                let upstream = Arc::clone(&upstream);
-                let bodies = Arc::clone(&bodies);
-                let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                thread.spawn(move || serve(&client, &seat, &upstream, &bodies).ok()).map(drop)
-            });
-            if let Err(error) = accepted {
-                log::debug!("could not take a connection: {error}");
-                std::thread::sleep(PAUSE_AFTER_ACCEPT_ERROR);
-            }
-        }
-    });
-}
-
-fn serve(client: &TcpStream, seat: &Seat, upstream: &Upstream, bodies: &Bodies) -> io::Result<()> {
-    static REQUESTS: AtomicU64 = AtomicU64::new(0);
-    let (mut incoming, mut kept) = (Incoming::new(client), None);
-    loop {
-        let id = REQUESTS.fetch_add(1, Ordering::Relaxed);
-        let request = match incoming.next(id, &upstream.board, bodies) {
-            Ok(request) => request,
-            Err(Rejected::Gone) => return Ok(()),
-            Err(Rejected::Refused(refusal)) => return refuse(client, &refusal),
-        };
-        seat.set_busy(true);
-        let mut server = kept.map_or_else(|| upstream.connect(), Ok)?;
-        let wants_a_body = request.wants_a_body();
-        let keep_alive = request.keep_alive;
-        let turn =
-            request.route.and_then(|route| bodies.wait_for_a_turn(route, request.body_bytes));
-        let is_large = request.body_bytes > bodies::LARGE_BYTES;
-        request.send(&mut server)?;
-        let has_left = hangs_up_first(client, &server)?;
-        let _departure = has_left.then(|| upstream.room.note_departure(id));
-        if turn.is_some() {
-            // The worker goes on even if the client has gone.
-            wait_for_a_reply(&server)?;
-        }
-        if is_large {
-            super::memory::release_what_is_free();
-        }
-        drop(turn);
-        if !reply::pass_on(&server, client, wants_a_body)? || !keep_alive {
-            return Ok(());
-        }
-        kept = Some(server);
-        seat.set_busy(false);
-    }
-}
-
-/// Waits for the reply to begin, or for the client to close its side.
+/// Waits for the reply to begin or for the client to close its side, and says if that came first.
 fn hangs_up_first(client: &TcpStream, server: &UnixStream) -> io::Result<bool> {
     let mut sides = [PollFd::new(server, PollFlags::IN), PollFd::new(client, PollFlags::IN)];
     rustix::io::retry_on_intr(|| poll(&mut sides, None))?;
-    Ok(sides[0].revents().is_empty() && !matches!(client.peek(&mut [0]), Ok(1)))
+    let reply_has_begun = !sides[0].revents().is_empty();
+    if reply_has_begun {
+        return Ok(false);
+    }
+    let has_sent_more = matches!(client.peek(&mut [0]), Ok(1));
+    Ok(!has_sent_more)
 }
 
 fn wait_for_a_reply(server: &UnixStream) -> io::Result<()> {
     rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(server, PollFlags::IN)], None))?;
     Ok(())
-}
-
-/// Closing with input unread would reset the connection, and the client might never see why.
-fn refuse(mut client: &TcpStream, refusal: &Refusal) -> io::Result<()> {
-    write_refusal(client, refusal)?;
-    client.shutdown(Shutdown::Write)?;
-    client.set_read_timeout(Some(LINGER))?;
-    let (began, mut unread) = (Instant::now(), [0; 16 * limits::KIB]);
-    while began.elapsed() < LINGER && client.read(&mut unread)? > 0 {}
-    Ok(())
-}
-
-fn write_refusal(mut client: &TcpStream, refusal: &Refusal) -> io::Result<()> {
-    let status = tiny_http::StatusCode(refusal.code.http_status());
-    let body = serde_json::json!({"error": refusal}).to_string();
-    let reply = format!(
-        "HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
-        status.0,
-        status.default_reason_phrase(),
-        body.len()
-    );
-    client.write_all(reply.as_bytes())
 }

@@ -1,123 +1,120 @@
 //! Sends what the board has queued for its channels. One that is down holds up no other.
 
 mod formats;
+mod post;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{after, select, unbounded};
-use serde_json::Value;
-use ureq::tls::{RootCerts, TlsConfig};
+use backon::{BlockingRetryable, ConstantBuilder};
+use crossbeam_channel::{Receiver, Sender, after, select, unbounded};
 
 use crate::board::Board;
 use crate::model::board::access::Caller;
-use crate::model::text;
-use crate::model::webhooks::notification::{Channel, DeliveryFailure, Notification};
+use crate::model::webhooks::notification::{Channel, Notification};
 
-const TRY_TIME_MAX: Duration = Duration::from_secs(10);
-const NAP_MAX: Duration = Duration::from_secs(5);
+const WAIT_MAX: Duration = Duration::from_secs(5);
 /// A busy board commits thousands of times a second, and no message is that urgent.
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(50);
-const REPLY_BYTES_MAX: u64 = 4096;
+/// With its jitter, the pause is up to twice this.
+const PAUSE_AFTER_FAULT: Duration = Duration::from_millis(2500);
+
+/// The state of the thread that starts deliveries.
+struct Notifier {
+    board: Arc<Board>,
+    public_url: String,
+    /// The names of the channels that have a delivery under way.
+    busy_channels: HashSet<String>,
+    /// A delivery sends its channel's name here when it ends.
+    delivery_ended: Sender<String>,
+}
 
 pub fn start(board: &Arc<Board>, public_url: &str) {
-    let (board, commits, public_url) = (Arc::clone(board), board.commits(), public_url.to_owned());
-    std::thread::spawn(move || {
-        let ((done, finished), mut busy, mut last_watch) =
-            (unbounded(), HashSet::new(), Instant::now());
+    let (delivery_ended, ended_deliveries) = unbounded();
+    let notifier = Notifier {
+        board: Arc::clone(board),
+        public_url: public_url.to_owned(),
+        busy_channels: HashSet::new(),
+        delivery_ended,
+    };
+    let commits = board.commits();
+    std::thread::spawn(move || notifier.run(&commits, &ended_deliveries));
+}
+
+impl Notifier {
+    fn run(mut self, commits: &Receiver<()>, ended_deliveries: &Receiver<String>) {
+        let mut last_watch = Instant::now();
         loop {
-            if last_watch.elapsed() >= NAP_MAX {
+            if last_watch.elapsed() >= WAIT_MAX {
                 last_watch = Instant::now();
-                board.watch_for_a_stoppage().unwrap_or_else(|fault| {
-                    log::error!("could not look for stopped work: {fault}")
-                });
-            }
-            let (mut nap, now) = (NAP_MAX, board.now());
-            for (channel, message) in
-                board.read(&Caller::Relay, |tx| tx.next_messages()).unwrap_or_default()
-            {
-                if message.next_at > now {
-                    nap = nap.min(message.next_at.since(now));
-                } else if busy.insert(channel.name.clone()) {
-                    let (board, public_url, done) =
-                        (Arc::clone(&board), public_url.clone(), done.clone());
-                    std::thread::spawn(move || {
-                        deliver(&board, &channel, message, &public_url);
-                        done.send(channel.name)
-                    });
+                if let Err(fault) = self.board.watch_for_a_stoppage() {
+                    log::error!("could not look for stopped work: {fault}");
                 }
             }
+            let wait = self.start_due_deliveries();
             std::thread::sleep(PAUSE_BETWEEN_LOOKS);
             select! {
                 recv(commits) -> _ => {}
-                recv(finished) -> name => busy.retain(|busy| Ok(busy) != name.as_ref()),
-                recv(after(nap)) -> _ => {}
+                recv(ended_deliveries) -> name => {
+                    self.busy_channels.remove(&name.expect("the notifier holds a sender"));
+                }
+                recv(after(wait)) -> _ => {}
             }
         }
-    });
+    }
+
+    /// Starts each idle channel's next message if it is due, and says how soon to look again.
+    fn start_due_deliveries(&mut self) -> Duration {
+        let now = self.board.now();
+        let messages = match self.board.read(&Caller::Relay, |tx| tx.next_messages()) {
+            Ok(messages) => messages,
+            Err(fault) => {
+                log::error!("could not look for notifications to send: {fault}");
+                return WAIT_MAX;
+            }
+        };
+        let mut wait = WAIT_MAX;
+        for (channel, message) in messages {
+            if message.next_at > now {
+                wait = wait.min(message.next_at.since(now));
+            } else if self.busy_channels.insert(channel.name.clone()) {
+                self.start_delivery(channel, message);
+            }
+        }
+        wait
+    }
+
+    fn start_delivery(&self, channel: Channel, message: Notification) {
+        let board = Arc::clone(&self.board);
+        let public_url = self.public_url.clone();
+        let ended = self.delivery_ended.clone();
+        std::thread::spawn(move || {
+            deliver(&board, &channel, &message, &public_url);
+            ended.send(channel.name)
+        });
+    }
 }
 
-fn deliver(board: &Board, channel: &Channel, message: Notification, public_url: &str) {
-    let setback = post(channel, &message, public_url).err();
-    if let Some(DeliveryFailure { reason, .. }) = setback.as_ref().filter(|_| message.tries == 0) {
-        log::warn!("A notification has not reached {}. {reason}", channel.name);
+/// Makes one try at a message, and records how it went.
+fn deliver(board: &Board, channel: &Channel, message: &Notification, public_url: &str) {
+    let failure = post::post(channel, message, public_url).err();
+    if let Some(failure) = &failure
+        && message.tries == 0
+    {
+        log::warn!("A notification has not reached {}. {}", channel.name, failure.reason);
     }
     // Until this is on disk, as when that is full, the message would be sent again and again.
-    let note = || {
-        let (id, setback) = (message.id.clone(), setback.clone());
-        board.write(&Caller::Relay, move |tx| tx.note_a_try(&id, setback))
+    let record = || {
+        let id = message.id.clone();
+        let failure = failure.clone();
+        board.write(&Caller::Relay, move |tx| tx.note_a_try(&id, failure))
     };
-    while note().is_err() {
-        std::thread::sleep(NAP_MAX);
-    }
-}
-
-fn post(
-    channel: &Channel,
-    message: &Notification,
-    public_url: &str,
-) -> Result<(), DeliveryFailure> {
-    let passing = |reason| DeliveryFailure { reason, retry_after: None, is_final: false };
-    let request = formats::request(channel, message, public_url)
-        .map_err(|_| passing("Its URL or its secret cannot be sent.".to_owned()))?;
-    let mut config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .timeout_global(Some(TRY_TIME_MAX));
-    // Otherwise the built-in authorities serve, since the daemon's image has no others.
-    if std::env::var_os("SSL_CERT_FILE").is_some() {
-        config =
-            config.tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-    }
-    if request.uri().host().is_some_and(text::is_loopback) {
-        config = config.proxy(None);
-    }
-    let agent = config.user_agent(concat!("relay/", env!("CARGO_PKG_VERSION"))).build().new_agent();
-    let mut reply = agent.run(request).map_err(|error| match error {
-        ureq::Error::BadUri(_) => passing("Its URL is not valid.".to_owned()),
-        error => passing(format!("It does not answer ({error}).")),
-    })?;
-    if reply.status().is_success() {
-        return Ok(());
-    }
-    let mut said = Vec::new();
-    std::io::Read::read_to_end(
-        &mut std::io::Read::take(reply.body_mut().as_reader(), REPLY_BYTES_MAX),
-        &mut said,
-    )
-    .ok();
-    let in_the_head = reply
-        .headers()
-        .get("Retry-After")
-        .and_then(|seconds| seconds.to_str().ok()?.trim().parse().ok());
-    let in_the_body =
-        serde_json::from_slice::<Value>(&said).ok().and_then(|body| body["retry_after"].as_f64());
-    Err(DeliveryFailure {
-        reason: format!("It answered {}.", reply.status()),
-        retry_after: in_the_head
-            .or(in_the_body)
-            .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
-        is_final: matches!(reply.status().as_u16(), 400 | 413 | 422),
-    })
+    let pauses =
+        ConstantBuilder::new().with_delay(PAUSE_AFTER_FAULT).with_jitter().without_max_times();
+    record
+        .retry(pauses)
+        .notify(|fault, _| log::debug!("a notification's try is not recorded yet: {fault}"))
+        .call()
+        .expect("it is tried until it succeeds");
 }

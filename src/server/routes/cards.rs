@@ -1,218 +1,158 @@
-//! The board and its cards.
+//! The board, its cards, their attachments and the earlier versions of their text.
 
-use serde::de::IgnoredAny;
+use std::task::Poll;
 
-use super::{Route, route};
-use crate::board::{Board, ReadTx, Result};
-use crate::model::api::requests::{
-    self, Acknowledge, Approve, Ask, CardPatch, CardQuery, Import, Move, NewAttachment, NewCard,
-    NewComment, Reject,
-};
-use crate::model::api::views::{
-    BoardView, CardSummary, CardView, EntryView, Imported, Steered, Upload, WaitingCard,
-};
-use crate::model::board::access::Access::{Contribute, Member, Read};
+use crate::board::{Board, ReadTx, Result, Revision};
+use crate::model::api::endpoints;
+use crate::model::api::queries::WaitQuery;
+use crate::model::api::views::{CardView, Changed};
 use crate::model::board::access::Caller;
-use crate::model::card::Attachment;
-use crate::model::card::review::DraftComment;
-use crate::model::ids::AttachmentId;
-use crate::model::input::limits;
-use crate::server::call::Call;
-use crate::server::reply::{Answer, Reply};
-use crate::server::upload;
-use crate::server::waiting::{Awaited, Wait};
+use crate::server::long_poll::{NowOrLater, WaitCondition};
+use crate::server::respond::TypedFile;
+use crate::server::response::ResponseBody;
+use crate::server::router::Routes;
 
-const WAIT_MAX_S: u64 = 60;
+const CHANGE_WAIT_MAX_S: u64 = 25;
+const CARD_WAIT_MAX_S: u64 = 60;
 
-pub const ROUTES: &[Route] = &[
-    route("GET", "/api/board", Read, board)
-        .about("The stages and their cards")
-        .query(&["include_done"])
-        .bare::<BoardView>(),
-    route("GET", "/api/inbox", Read, |call| call.read(|tx| tx.inbox()))
-        .about("What needs a person")
-        .data::<Vec<WaitingCard>>(),
-    route("GET", "/api/stoppage", Read, |call| call.read(|tx| tx.stoppage()))
-        .about("A card that shows why work has stopped")
-        .data::<Option<WaitingCard>>(),
-    route("GET", "/api/cards", Read, list)
-        .about("List or search cards")
-        .query(&["q", "limit", "after", "archived", "include_done"])
-        .data::<Vec<CardSummary>>(),
-    route("POST", "/api/cards", Contribute, create)
-        .about("Create a card")
-        .body::<NewCard>()
-        .statuses(&[201])
-        .data::<CardView>(),
-    route("POST", "/api/uploads", Member, |call| {
-        let upload = call.board.upload(call.request.borrow_mut().as_reader())?;
-        Ok(Answer::data(upload).status(201).into())
-    })
-    .about("Store a picture, sent as its bytes, for a card that is about to be created")
-    .statuses(&[201])
-    .data::<Upload>()
-    .taking(limits::ATTACHMENT_BYTES),
-    route("POST", "/api/import", Member, |call| {
-        let Import { cards } = call.body()?;
-        Ok(Answer::data(call.board.import(call.caller, cards, call.flag("dry_run"))?).into())
-    })
-    .about("Create many cards, each once")
-    .query(&["dry_run"])
-    .body::<Import>()
-    .data::<Vec<Imported>>()
-    .taking(limits::UPLOAD_BODY_BYTES),
-    route("GET", "/api/cards/{ref}", Read, show)
-        .about("One card")
-        .query(&["wait"])
-        .data::<CardView>(),
-    route("PATCH", "/api/cards/{ref}", Contribute, |call| {
-        call.on_card(|tx, card, patch| tx.edit_card(card, patch))
-    })
-    .about("Edit a card")
-    .body::<CardPatch>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/comments", Contribute, comment)
-        .about("Comment")
-        .body::<NewComment>()
-        .statuses(&[201])
-        .data::<EntryView>(),
-    route("POST", "/api/cards/{ref}/attachments", Contribute, attach)
-        .about("Attach a file")
-        .body::<NewAttachment>()
-        .statuses(&[201])
-        .data::<Attachment>()
-        .taking(limits::UPLOAD_BODY_BYTES),
-    route("GET", "/api/attachments/{id}", Read, download)
-        .about("An attachment's bytes")
-        .bytes("*/*"),
-    route("DELETE", "/api/attachments/{id}", Member, |call| {
-        let id = AttachmentId(call.id()?);
+pub fn add_to(routes: &mut Routes) {
+    add_board(routes);
+    add_cards(routes);
+    add_attachments(routes);
+    add_hand_overs(routes);
+    add_text_versions(routes);
+}
+
+fn add_board(routes: &mut Routes) {
+    routes.add(endpoints::GET_BOARD, |call, _, query, _| {
+        call.read(|tx| tx.board_view(query.include_done))
+    });
+    routes.add_long_poll(endpoints::WAIT_FOR_A_CHANGE, |call, _, query, _| {
+        let wait = WaitQuery { seconds: query.wait_s };
+        let change =
+            BoardChanges { revision: call.board.revision(), after: query.after.unwrap_or(0) };
+        Ok(NowOrLater::wait(wait.duration(CHANGE_WAIT_MAX_S, CHANGE_WAIT_MAX_S), change))
+    });
+    routes.add(endpoints::GET_INBOX, |call, _, _, _| call.read(|tx| tx.inbox()));
+    routes.add(endpoints::GET_STOPPAGE, |call, _, _, _| call.read(|tx| tx.stoppage()));
+}
+
+fn add_cards(routes: &mut Routes) {
+    routes.add(endpoints::LIST_CARDS, |call, _, query, _| call.read(|tx| tx.list_cards(&query)));
+    routes.add(endpoints::CREATE_CARD, |call, _, _, new| {
+        call.create_or_replay(move |tx, key| tx.create_card(new, key))
+    });
+    routes.add(endpoints::IMPORT_CARDS, |call, _, query, import| {
+        call.board.import(call.caller, import.cards, query.dry_run)
+    });
+    routes.add_long_poll(endpoints::GET_CARD, |call, card, query, _| {
+        let wait = query.duration(0, CARD_WAIT_MAX_S);
+        if wait.is_zero() {
+            return call.read(|tx| tx.card_view(&card)).map(NowOrLater::Now);
+        }
+        Ok(NowOrLater::wait(wait, CardIsAtRest(card)))
+    });
+    routes.add(endpoints::EDIT_CARD, |call, card, _, patch| {
+        call.write(move |tx| tx.edit_card(&card, patch))
+    });
+    routes.add(endpoints::ADD_COMMENT, |call, card, _, comment| {
+        call.create_or_replay(move |tx, key| tx.comment(&card, comment.body, key))
+    });
+    routes.add(endpoints::ARCHIVE_CARD, |call, card, _, _| call.write(move |tx| tx.archive(&card)));
+    routes.add(endpoints::RESTORE_CARD, |call, card, _, _| call.write(move |tx| tx.restore(&card)));
+}
+
+fn add_attachments(routes: &mut Routes) {
+    routes.add(endpoints::UPLOAD_PICTURE, |call, _, _, _| {
+        call.read_body(|body| call.board.upload(body))
+    });
+    routes.add(endpoints::ADD_ATTACHMENT, |call, card, _, (new, content)| {
+        call.write(move |tx| tx.attach(&card, &new, content))
+    });
+    routes.add(endpoints::GET_ATTACHMENT, |call, id, _, _| {
+        let (attachment, file) = call.read(|tx| tx.open_attachment(id))?;
+        Ok(TypedFile {
+            media_type: attachment.content_type,
+            body: ResponseBody::file(file),
+            save_as: Some(attachment.filename),
+        })
+    });
+    routes.add(endpoints::REMOVE_ATTACHMENT, |call, id, _, _| {
         call.write(move |tx| tx.remove_attachment(id))
-    })
-    .about("Remove an attachment, and delete its file")
-    .data::<Attachment>(),
-    route("POST", "/api/cards/{ref}/needs-input", Contribute, |call| {
-        call.on_card(|tx, card, ask| tx.ask(card, ask))
-    })
-    .about("Ask a person")
-    .body::<Ask>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/answer", Member, |call| {
-        call.on_card(|tx, card, answer| tx.answer(card, answer))
-    })
-    .about("Answer")
-    .body::<requests::Answer>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/steer", Member, |call| {
-        call.on_card(|tx, card, NewComment { body }| tx.steer(card, body))
-    })
-    .about("Stop the agent, and give it a note")
-    .body::<NewComment>()
-    .data::<Steered>(),
-    route("POST", "/api/cards/{ref}/move", Member, |call| {
-        call.on_card(|tx, card, to| tx.move_card(card, &to))
-    })
-    .about("Move a card")
-    .asking_first()
-    .body::<Move>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/approve", Member, |call| {
-        call.on_card(|tx, card, seen| tx.approve(card, &seen))
-    })
-    .about("Approve")
-    .body::<Approve>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/acknowledge", Member, |call| {
-        call.on_card(|tx, card, seen| tx.acknowledge(card, &seen))
-    })
-    .about("Acknowledge a card's alarms")
-    .body::<Acknowledge>()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/reject", Member, |call| {
-        call.on_card(|tx, card, why| tx.reject(card, why))
-    })
-    .about("Reject")
-    .body::<Reject>()
-    .data::<CardView>(),
-    route("GET", "/api/cards/{ref}/draft-comments", Member, |call| {
-        call.read(|tx| tx.draft_comments(&call.card()))
-    })
-    .about("Your unsent comments on lines")
-    .data::<Vec<DraftComment>>(),
-    route("PUT", "/api/cards/{ref}/draft-comments", Member, |call| {
-        call.on_card(|tx, card, draft| tx.save_draft_comment(card, draft))
-    })
-    .about("Save an unsent comment on a line, or with a blank body remove it")
-    .body::<DraftComment>()
-    .data::<()>(),
-    route("POST", "/api/cards/{ref}/archive", Member, |call| {
-        call.on_card(|tx, card, IgnoredAny| tx.archive(card))
-    })
-    .about("Archive")
-    .asking_first()
-    .data::<CardView>(),
-    route("POST", "/api/cards/{ref}/restore", Member, |call| {
-        call.on_card(|tx, card, IgnoredAny| tx.restore(card))
-    })
-    .about("Restore")
-    .data::<CardView>(),
-];
-
-fn board(call: &Call) -> Result<Reply> {
-    let view = call.board.read(call.caller, |tx| tx.board_view(call.flag("include_done")))?;
-    Ok(Answer::bare(view).into())
+    });
 }
 
-fn list(call: &Call) -> Result<Reply> {
-    let query = CardQuery {
-        words: call.query("q")?,
-        limit: call.query("limit")?,
-        after: call.query("after")?,
-        archived: call.flag("archived"),
-        include_done: call.flag("include_done"),
-    };
-    call.read(|tx| tx.list_cards(&query))
+fn add_hand_overs(routes: &mut Routes) {
+    routes.add(endpoints::ASK_A_PERSON, |call, card, _, ask| {
+        call.write(move |tx| tx.ask(&card, ask))
+    });
+    routes.add(endpoints::ANSWER_CARD, |call, card, _, answer| {
+        call.write(move |tx| tx.answer(&card, answer))
+    });
+    routes.add(endpoints::STEER_CARD, |call, card, _, note| {
+        call.write(move |tx| tx.steer(&card, note.body))
+    });
+    routes.add(endpoints::MOVE_CARD, |call, card, _, destination| {
+        call.write(move |tx| tx.move_card(&card, &destination))
+    });
+    routes.add(endpoints::APPROVE_CARD, |call, card, _, approval| {
+        call.write(move |tx| tx.approve(&card, &approval))
+    });
+    routes.add(endpoints::ACKNOWLEDGE_ALARMS, |call, card, _, seen| {
+        call.write(move |tx| tx.acknowledge(&card, &seen))
+    });
+    routes.add(endpoints::REJECT_CARD, |call, card, _, rejection| {
+        call.write(move |tx| tx.reject(&card, rejection))
+    });
+    routes.add(endpoints::LIST_DRAFT_COMMENTS, |call, card, _, _| {
+        call.read(|tx| tx.draft_comments(&card))
+    });
+    routes.add(endpoints::SAVE_DRAFT_COMMENT, |call, card, _, draft| {
+        call.write(move |tx| tx.save_draft_comment(&card, draft))
+    });
 }
 
-fn create(call: &Call) -> Result<Reply> {
-    let (new, once) = (call.body()?, call.header("Idempotency-Key"));
-    call.create_or_replay(move |tx| tx.create_card(new, once.as_deref()))
+fn add_text_versions(routes: &mut Routes) {
+    routes.add(endpoints::LIST_TEXT_VERSIONS, |call, card, _, _| {
+        call.read(|tx| tx.text_versions(&card))
+    });
+    routes.add(endpoints::GET_TEXT_VERSION, |call, (card, id), _, _| {
+        call.read(|tx| tx.text_version(&card, id))
+    });
+    routes.add(endpoints::RESTORE_TEXT_VERSION, |call, (card, id), _, _| {
+        call.write(move |tx| tx.restore_text(&card, id))
+    });
 }
 
-fn show(call: &Call) -> Result<Reply> {
-    match call.wait(0, WAIT_MAX_S)? {
-        wait if wait.is_zero() => call.read(|tx| tx.card_view(&call.card())),
-        wait => Ok(Reply::Later(Wait::up_to(wait, AtRest(call.card())))),
+/// The condition that the board's revision is another than the one that the caller has seen.
+struct BoardChanges {
+    revision: Revision,
+    after: u64,
+}
+
+impl WaitCondition for BoardChanges {
+    type Reply = Changed;
+
+    fn is_met(&self, _: &ReadTx) -> Result<bool> {
+        Ok(self.revision.get() != self.after)
+    }
+
+    fn reply(&self, _: &Board, _: &Caller, _: bool) -> Result<Poll<Changed>> {
+        Ok(Poll::Ready(Changed { revision: self.revision.get() }))
     }
 }
 
-fn comment(call: &Call) -> Result<Reply> {
-    let (card, NewComment { body }, once) =
-        (call.card(), call.body()?, call.header("Idempotency-Key"));
-    call.create_or_replay(move |tx| tx.comment(&card, body, once.as_deref()))
-}
+/// The condition that a card is done, or needs a person.
+struct CardIsAtRest(String);
 
-fn attach(call: &Call) -> Result<Reply> {
-    let card = call.card();
-    let (new, content) = upload::read(call.request.borrow_mut().as_reader(), call.board.files())?;
-    call.create(move |tx| tx.attach(&card, &new, content))
-}
+impl WaitCondition for CardIsAtRest {
+    type Reply = CardView;
 
-fn download(call: &Call) -> Result<Reply> {
-    let (attachment, file) =
-        call.board.read(call.caller, |tx| tx.open_attachment(AttachmentId(call.id()?)))?;
-    Ok(Answer::download(&attachment.filename, &attachment.content_type, file).into())
-}
-
-/// The card is done, or needs a person.
-struct AtRest(String);
-
-impl Awaited for AtRest {
-    fn is_ready(&self, tx: &ReadTx) -> Result<bool> {
+    fn is_met(&self, tx: &ReadTx) -> Result<bool> {
         tx.is_at_rest(&self.0)
     }
 
-    fn answer(&self, board: &Board, caller: &Caller, _: bool) -> Result<Option<Answer>> {
-        board.read(caller, |tx| tx.card_view(&self.0)).map(|card| Some(Answer::data(card)))
+    fn reply(&self, board: &Board, caller: &Caller, _: bool) -> Result<Poll<CardView>> {
+        board.read(caller, |tx| tx.card_view(&self.0)).map(Poll::Ready)
     }
 }

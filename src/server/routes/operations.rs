@@ -1,100 +1,98 @@
-//! Installing, setting up, checking and backing up.
+//! Installing, setting up, watching, checking and backing up.
 
-use super::{Route, route};
-use crate::board::Result;
-use crate::model::board::access::Access::{self, Admin, Public};
-use crate::model::board::checklist::{Checklist, StepReport};
-use crate::model::board::health::Health;
-use crate::model::refusal::Code;
+use std::io::{self, PipeReader};
+
+use crate::board::{Board, Result};
+use crate::model::api::endpoints;
+use crate::model::api::views::Version;
+use crate::model::board::access::Access;
+use crate::model::refusal::{Code, Refusal};
 use crate::model::runner::scaffold::{self, Manifest, ManifestItem};
-use crate::model::time::Time;
-use crate::server::binary;
-use crate::server::call::Call;
-use crate::server::reply::{Answer, Reply};
+use crate::server::respond::TypedFile;
+use crate::server::response::{Response, ResponseBody};
+use crate::server::router::Routes;
+use crate::server::{binary, metrics, openapi};
+use crate::store;
 
-pub const ROUTES: &[Route] = &[
-    route("GET", "/install", Public, |call| {
-        Ok(Answer::bytes(
-            "text/plain; charset=utf-8",
-            scaffold::install_script(call.public_url, own_binary()?).into(),
-        )
-        .into())
-    }),
-    route("GET", "/api/scaffold", Public, |_| {
-        Ok(Answer::bare(Manifest::with(binary::item().cloned())).into())
-    })
-    .about("The binary and the files that Relay owns, with their hashes")
-    .bare::<Manifest>(),
-    route("GET", "/api/scaffold/{*path}", Public, scaffold_item).about("One of those").bytes("*/*"),
-    route("GET", "/api/setup", Access::Key, |call| call.read(|tx| tx.checklist(call.public_url)))
-        .about("The set-up checklist")
-        .data::<Checklist>(),
-    route("POST", "/api/setup/steps/{step}", Access::Key, report_a_step)
-        .about("Record what only the repository shows")
-        .body::<StepReport>()
-        .data::<Checklist>(),
-    route("GET", "/api/doctor", Access::Key, |call| {
-        Ok(Answer::data(call.board.health(call.caller, call.flag("deep"))?).into())
-    })
-    .about("The board's checks of itself")
-    .query(&["deep"])
-    .data::<Health>(),
-    route("GET", "/api/time", Public, |call| Ok(Answer::data(call.board.now()).into()))
-        .about("The board's clock")
-        .data::<Time>(),
-    route("GET", "/api/backup", Admin, backup)
-        .about("An archive of the whole board")
-        .bytes("application/x-tar"),
-    route("POST", "/api/backup/kept", Admin, |call| call.write(|tx| tx.note_a_backup()))
-        .about("Record that a backup has been stored")
-        .data::<()>(),
-];
-
-fn own_binary() -> Result<&'static ManifestItem> {
-    Ok(binary::item().ok_or_else(|| {
-        Code::NotFound.because(
-            "This board cannot read its own binary. Install Relay from a package, or with cargo.",
-        )
-    })?)
+pub fn add_to(routes: &mut Routes) {
+    add_installing(routes);
+    add_watching(routes);
+    routes.add(endpoints::GET_BACKUP, |call, _, _, _| start_backup(call.board));
+    routes.add(endpoints::NOTE_BACKUP, |call, _, _, _| call.write(|tx| tx.note_a_backup()));
 }
 
-fn scaffold_item(call: &Call) -> Result<Reply> {
-    let path = call.param("path");
-    match (
-        scaffold::OWNED.iter().find(|(known, _)| *known == path),
-        binary::open().filter(|_| path == scaffold::BINARY),
-    ) {
-        (Some((_, text)), _) => {
-            Ok(Answer::bytes("text/markdown; charset=utf-8", text.as_bytes().into()).into())
-        }
-        (_, Some(bytes)) => Ok(Answer::stream(
-            "application/octet-stream",
-            bytes,
-            Some(own_binary()?.bytes as usize),
-        )
-        .into()),
-        _ => Err(Code::NotFound
-            .because(format!("There is no {path:?}. GET /api/scaffold lists what there is."))
-            .into()),
-    }
-}
-
-fn report_a_step(call: &Call) -> Result<Reply> {
-    let step = call
-        .param("step")
-        .parse()
-        .map_err(|reason: String| Code::NotFound.because(reason + "."))?;
-    let (report, url) = (call.body()?, call.public_url.to_owned());
-    call.write(move |tx| tx.report_a_step(step, report).and_then(|()| tx.checklist(&url)))
-}
-
-fn backup(call: &Call) -> Result<Reply> {
-    let (write, (archive, mut sink)) = (
-        call.board.backup(call.board.files().scratch())?,
-        std::io::pipe().map_err(crate::store::Error::from)?,
-    );
-    std::thread::spawn(move || {
-        write(&mut sink).inspect_err(|fault| log::warn!("A backup was cut short: {fault}"))
+fn add_installing(routes: &mut Routes) {
+    routes.add_outside_the_api("GET", "/install", Access::Public, |call| {
+        let script = scaffold::install_script(call.public_url, own_binary()?);
+        Ok(Response::text("text/plain; charset=utf-8", script))
     });
-    Ok(Answer::stream("application/x-tar", archive, None).into())
+    routes.add(endpoints::GET_MANIFEST, |_, _, _, _| {
+        Ok(Manifest::with(binary::manifest_item().cloned()))
+    });
+    routes.add(endpoints::GET_SCAFFOLD_FILE, |_, path, _, _| scaffold_file(&path));
+    routes.add(endpoints::GET_CHECKLIST, |call, _, _, _| {
+        call.read(|tx| tx.checklist(call.public_url))
+    });
+    routes.add(endpoints::REPORT_SETUP_STEP, |call, step, _, report| {
+        let public_url = call.public_url.to_owned();
+        call.write(move |tx| {
+            tx.report_a_step(step, report)?;
+            tx.checklist(&public_url)
+        })
+    });
+}
+
+fn add_watching(routes: &mut Routes) {
+    routes.add(endpoints::GET_VERSION, |_, _, _, _| Ok(Version::of_this_build()));
+    routes.add(endpoints::CHECK_LIVENESS, |_, _, _, _| Ok(Version::of_this_build()));
+    routes.add(endpoints::GET_TIME, |call, _, _, _| Ok(call.board.now()));
+    routes
+        .add(endpoints::GET_HEALTH, |call, _, query, _| call.board.health(call.caller, query.deep));
+    routes.add(endpoints::GET_PROMETHEUS_METRICS, |call, _, _, _| {
+        let vitals = call.read(|tx| tx.vitals())?;
+        Ok(metrics::as_text(&vitals).expect("the names are valid"))
+    });
+    routes.add(endpoints::GET_OPENAPI, |call, _, _, _| {
+        Ok(openapi::document(call.endpoints, call.public_url))
+    });
+}
+
+fn own_binary() -> std::result::Result<&'static ManifestItem, Refusal> {
+    let message =
+        "This board cannot read its own binary. Install Relay from a package, or with cargo.";
+    binary::manifest_item().ok_or_else(|| Code::NotFound.because(message))
+}
+
+fn scaffold_file(path: &str) -> Result<TypedFile> {
+    if let Some((_, text)) = scaffold::OWNED.iter().find(|(known, _)| *known == path) {
+        return Ok(TypedFile {
+            media_type: "text/markdown; charset=utf-8".to_owned(),
+            body: ResponseBody::Bytes(text.as_bytes().to_vec()),
+            save_as: None,
+        });
+    }
+    if path == scaffold::BINARY
+        && let Some(reader) = binary::open()
+    {
+        let length = Some(own_binary()?.bytes as usize);
+        return Ok(TypedFile {
+            media_type: "application/octet-stream".to_owned(),
+            body: ResponseBody::Stream { reader: Box::new(reader), length },
+            save_as: None,
+        });
+    }
+    let message = format!("There is no {path:?}. GET /api/scaffold lists what there is.");
+    Err(Code::NotFound.because(message).into())
+}
+
+/// Starts a thread that writes a backup's archive as fast as it is read.
+fn start_backup(board: &Board) -> Result<PipeReader> {
+    let write_archive = board.backup(board.files().scratch())?;
+    let (reader, mut writer) = io::pipe().map_err(store::Error::from)?;
+    std::thread::spawn(move || {
+        if let Err(fault) = write_archive(&mut writer) {
+            log::warn!("A backup was cut short: {fault}");
+        }
+    });
+    Ok(reader)
 }

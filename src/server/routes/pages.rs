@@ -1,110 +1,108 @@
-//! What a browser asks for: pages, their assets, and word of changes.
+//! What a browser asks for: pages and their assets.
 
-use super::{Route, route};
-use crate::board::{Board, ReadTx, Result, Revision};
-use crate::model::api::views::Changed;
-use crate::model::board::access::Access::{Member, Public, Read};
-use crate::model::board::access::Caller;
-use crate::model::ids::{RunId, TextVersionId};
+use super::runs::diff_start;
+use crate::board::Result;
+use crate::model::api::description::path::Parameter;
+use crate::model::api::queries::RunsQuery;
+use crate::model::board::access::Access;
+use crate::model::ids::TextVersionId;
 use crate::model::refusal::Code;
 use crate::server::call::Call;
-use crate::server::reply::{Answer, Reply};
-use crate::server::shared_page::SharedPage;
-use crate::server::waiting::{Awaited, Wait};
+use crate::server::page_cache::PageCache;
+use crate::server::response::Response;
+use crate::server::router::Routes;
 use crate::web::{self, pages};
 
-const HOLD_S: u64 = 25;
+pub fn add_to(routes: &mut Routes) {
+    add_board_pages(routes);
+    add_card_pages(routes);
+    add_flow_pages(routes);
+    routes.add_outside_the_api("GET", "/join/{token}", Access::Public, join);
+    routes.add_outside_the_api("GET", "/assets/{name}", Access::Public, asset);
+}
 
-pub const ROUTES: &[Route] = &[
-    route("GET", "/", Member, |call| {
-        static BOARD: SharedPage = SharedPage::new();
-        let draw = || call.board.read(call.caller, pages::board::page);
-        Ok(Answer::page(BOARD.get(&call.board.revision(), draw)?).into())
-    }),
-    route("GET", "/inbox", Member, |call| show(call, pages::inbox::page)),
-    route("GET", "/search", Member, |call| {
-        let words: String = call.query("q")?.unwrap_or_default();
-        let after: Option<String> = call.query("after")?;
-        show(call, |tx| pages::search::page(tx, &words, after.as_deref()))
-    }),
-    route("GET", "/cards/{ref}", Member, |call| {
-        show(call, |tx| pages::card::page(tx, &call.card()))
-    }),
-    route("GET", "/cards/{ref}/history/{id}", Member, |call| {
-        show(call, |tx| pages::text_version::page(tx, &call.card(), TextVersionId(call.id()?)))
-    }),
-    route("GET", "/cards/{ref}/run", Member, |call| {
-        show(call, |tx| pages::run::page(tx, &call.card(), call.query("run")?.map(RunId)))
-    }),
-    route("GET", "/cards/{ref}/review", Member, |call| {
-        let since = super::runs::since(call)?;
-        let shown = call.query("shown")?;
-        show(call, |tx| pages::review::page(tx, &call.card(), &since, shown))
-    })
-    .reading_a_diff(),
-    route("GET", "/map", Member, |call| show(call, pages::story_map::page)),
-    route("GET", "/flows", Member, |call| show(call, pages::flows::list)),
-    route("GET", "/flows/{key}", Member, |call| {
-        show(call, |tx| {
-            pages::flows::page(tx, &call.param("key"), call.query("stage")?, call.query("version")?)
+fn add_board_pages(routes: &mut Routes) {
+    routes.add_page("/", |call| {
+        static CACHE: PageCache = PageCache::new();
+        CACHE.get(&call.board.revision(), || call.read(pages::board::page))
+    });
+    routes.add_page("/inbox", |call| call.read(pages::inbox::page));
+    routes.add_page("/search", |call| {
+        let words: String = call.query_value("q")?.unwrap_or_default();
+        let after: Option<String> = call.query_value("after")?;
+        call.read(|tx| pages::search::page(tx, &words, after.as_deref()))
+    });
+    routes.add_page("/map", |call| call.read(pages::story_map::page));
+    routes.add_page("/runners", |call| call.read(|tx| pages::runners::page(tx, call.public_url)));
+    routes.add_page("/settings", |call| call.read(|tx| pages::settings::page(tx, call.public_url)));
+}
+
+fn add_card_pages(routes: &mut Routes) {
+    routes.add_page("/cards/{ref}", |call| {
+        let card: String = call.path()?;
+        call.read(|tx| pages::card::page(tx, &card))
+    });
+    routes.add_page("/cards/{ref}/history/{id}", |call| {
+        let (card, id): (String, TextVersionId) = call.path()?;
+        call.read(|tx| pages::text_version::page(tx, &card, id))
+    });
+    routes.add_page("/cards/{ref}/run", |call| {
+        let card: String = call.path()?;
+        let run = call.query_value("run")?;
+        call.read(|tx| pages::run::page(tx, &card, run))
+    });
+    routes
+        .add_page("/cards/{ref}/review", |call| {
+            let card: String = call.path()?;
+            let since = diff_start(call.query()?);
+            let shown = call.query_value("shown")?;
+            call.read(|tx| pages::review::page(tx, &card, &since, shown))
         })
-    }),
+        .reading_a_diff();
+}
+
+fn add_flow_pages(routes: &mut Routes) {
+    routes.add_page("/flows", |call| call.read(pages::flows::list));
+    routes.add_page("/flows/{key}", |call| {
+        let key: String = call.path()?;
+        let stage = call.query_value("stage")?;
+        let version = call.query_value("version")?;
+        call.read(|tx| pages::flows::page(tx, &key, stage, version))
+    });
     // It only renders: a draft is too long for an address.
-    route("POST", "/flows/{key}", Member, |call| {
-        let draft = call.bytes()?;
-        show(call, |tx| pages::flows::preview(tx, &draft))
-    }),
-    route("GET", "/insights", Member, |call| {
-        show(call, |tx| {
-            pages::insights::page(tx, call.query("flow")?, &super::insights::query(call)?)
-        })
-    }),
-    route("GET", "/runners", Member, |call| {
-        show(call, |tx| pages::runners::page(tx, call.public_url))
-    }),
-    route("GET", "/settings", Member, |call| {
-        show(call, |tx| pages::settings::page(tx, call.public_url))
-    }),
-    route("GET", "/join/{token}", Public, |call| {
-        let token = call.param("token");
-        show(call, |tx| {
-            Ok(pages::join::page(&tx.info().name, &tx.link(&token)?.name, &token, call.public_url))
-        })
-    }),
-    route("GET", "/assets/{name}", Public, asset),
-    route("GET", "/api/changes", Read, |call| {
-        let change =
-            Change { revision: call.board.revision(), after: call.query("after")?.unwrap_or(0) };
-        Ok(Reply::Later(Wait::up_to(call.wait(HOLD_S, HOLD_S)?, change)))
-    })
-    .about("Wait for the board to change")
-    .query(&["after", "wait"])
-    .data::<Changed>(),
-];
-
-fn show(call: &Call, page: impl FnOnce(&ReadTx) -> Result<String>) -> Result<Reply> {
-    Ok(Answer::page(call.board.read(call.caller, page)?).into())
+    routes.add_outside_the_api("POST", "/flows/{key}", Access::Member, |call| {
+        let draft = call.body_bytes()?;
+        call.read(|tx| pages::flows::preview(tx, &draft)).map(Response::page)
+    });
+    routes.add_page("/insights", |call| {
+        let flow = call.query_value("flow")?;
+        let query: RunsQuery = call.query()?;
+        call.read(|tx| pages::insights::page(tx, flow, &query.into()))
+    });
 }
 
-fn asset(call: &Call) -> Result<Reply> {
-    let name = call.param("name");
-    let text =
-        web::asset(&name).ok_or_else(|| Code::NotFound.because(format!("There is no {name}.")))?;
-    Ok(Answer::bytes(mime_guess::from_path(&name).first_or_text_plain().as_ref(), text.into())
-        .into())
-}
+impl Parameter for pages::review::Shown {
+    const JSON_TYPE: &str = "string";
 
-struct Change {
-    revision: Revision,
-    after: u64,
-}
-
-impl Awaited for Change {
-    fn is_ready(&self, _: &ReadTx) -> Result<bool> {
-        Ok(self.revision.get() != self.after)
+    fn read(text: &str) -> std::result::Result<Self, String> {
+        text.parse().map_err(String::from)
     }
+}
 
-    fn answer(&self, _: &Board, _: &Caller, _: bool) -> Result<Option<Answer>> {
-        Ok(Some(Answer::data(Changed { revision: self.revision.get() })))
-    }
+fn join(call: &Call) -> Result<Response> {
+    let token: String = call.path()?;
+    let html = call.read(|tx| {
+        let person = tx.link(&token)?.name;
+        Ok(pages::join::page(&tx.info().name, &person, &token, call.public_url))
+    })?;
+    Ok(Response::page(html))
+}
+
+fn asset(call: &Call) -> Result<Response> {
+    let name: String = call.path()?;
+    let Some(text) = web::asset(&name) else {
+        return Err(Code::NotFound.because(format!("There is no {name}.")).into());
+    };
+    let media_type = mime_guess::from_path(&name).first_or_text_plain();
+    Ok(Response::text(media_type.as_ref(), text))
 }

@@ -2,57 +2,50 @@
 
 use serde_json::Value;
 
-use super::{Route, route};
 use crate::board::{Delivered, Result};
-use crate::model::board::access::Access::{Admin, Member, Public};
+use crate::model::api::endpoints;
+use crate::model::refusal::IDEMPOTENCY_HEADER;
 use crate::model::webhooks::signing;
-use crate::model::webhooks::trigger::{NewTrigger, TriggerFiring, TriggerView};
-use crate::server::call::{Call, parse};
-use crate::server::reply::Reply;
+use crate::model::webhooks::trigger::TriggerFiring;
+use crate::server::call::Call;
+use crate::server::json;
+use crate::server::router::Routes;
 
-pub const ROUTES: &[Route] = &[
-    route("GET", "/api/triggers", Member, |call| call.read(|tx| tx.triggers(call.public_url)))
-        .about("List the triggers")
-        .data::<Vec<TriggerView>>(),
-    route("PUT", "/api/triggers/{name}", Admin, |call| {
-        let (name, new, url) = (call.param("name"), call.body()?, call.public_url.to_owned());
-        call.write(move |tx| tx.put_trigger(name, new, &url))
-    })
-    .about("Add or replace a trigger")
-    .body::<NewTrigger>()
-    .data::<TriggerView>(),
-    route("DELETE", "/api/triggers/{name}", Admin, |call| {
-        let name = call.param("name");
+pub fn add_to(routes: &mut Routes) {
+    routes.add(endpoints::LIST_TRIGGERS, |call, _, _, _| {
+        call.read(|tx| tx.triggers(call.public_url))
+    });
+    routes.add(endpoints::PUT_TRIGGER, |call, name, _, new| {
+        let public_url = call.public_url.to_owned();
+        call.write(move |tx| tx.put_trigger(name, new, &public_url))
+    });
+    routes.add(endpoints::REMOVE_TRIGGER, |call, name, _, _| {
         call.write(move |tx| tx.remove_trigger(&name))
-    })
-    .about("Remove a trigger")
-    .data::<()>(),
-    route("POST", "/api/triggers/{name}/fire", Admin, |call| {
-        let (name, body) = (call.param("name"), call.body()?);
+    });
+    routes.add(endpoints::FIRE_TRIGGER, |call, name, _, body| {
         call.write(move |tx| tx.fire_by_hand(&name, body))
-    })
-    .about("Fire a trigger by hand")
-    .body::<Value>()
-    .data::<TriggerFiring>(),
-    route("POST", "/api/hooks/{name}", Public, deliver)
-        .about("Deliver a webhook, signed in X-Hub-Signature-256")
-        .body::<Value>()
-        .data::<TriggerFiring>(),
-];
+    });
+    routes.add(endpoints::DELIVER_WEBHOOK, |call, name, _, bytes| deliver(call, name, &bytes));
+}
 
-/// The signature is checked before anything is parsed or written.
-fn deliver(call: &Call) -> Result<Reply> {
-    let (name, bytes, signature) =
-        (call.param("name"), call.bytes()?, call.header(signing::HEADER).unwrap_or_default());
-    call.board.read(call.caller, |tx| tx.check_signature(&name, &bytes, &signature))?;
-    // GitHub sends a form unless it is told to send JSON.
-    let from_a_form =
-        bytes.starts_with(b"payload=").then(|| form_urlencoded::parse(&bytes).next()).flatten();
-    let body = parse(from_a_form.as_ref().map_or(&bytes, |(_, payload)| payload.as_bytes()))?;
+/// Takes a webhook's delivery. Its signature is checked before anything is parsed or written.
+fn deliver(call: &Call, trigger: String, bytes: &[u8]) -> Result<TriggerFiring> {
+    let signature = call.header(signing::HEADER).unwrap_or_default();
+    call.read(|tx| tx.check_signature(&trigger, bytes, &signature))?;
     let delivered = Delivered {
-        id: call.header("X-GitHub-Delivery").or(call.header("Idempotency-Key")),
+        id: call.header("X-GitHub-Delivery").or(call.header(IDEMPOTENCY_HEADER)),
         event: call.header("X-GitHub-Event"),
-        body,
+        body: parse_payload(bytes)?,
     };
-    call.write(move |tx| tx.take_delivery(&name, delivered))
+    call.write(move |tx| tx.take_delivery(&trigger, delivered))
+}
+
+/// Parses a delivery's JSON. GitHub sends it inside a form unless it is told otherwise.
+fn parse_payload(bytes: &[u8]) -> Result<Value> {
+    if bytes.starts_with(b"payload=")
+        && let Some((_, payload)) = form_urlencoded::parse(bytes).next()
+    {
+        return json::parse(payload.as_bytes());
+    }
+    json::parse(bytes)
 }

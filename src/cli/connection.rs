@@ -1,0 +1,71 @@
+//! What a verb that needs the board is given: a client, and the output that it prints to.
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use super::confirm;
+use super::output::{Output, for_a_terminal};
+use crate::client::logins::{self, WorkingDirectory};
+use crate::client::{Client, Received};
+use crate::model::api::description::FilledIn;
+use crate::model::api::description::reply::JsonReply;
+use crate::repo::Repo;
+
+/// A command's connection to its board.
+pub struct Connection<'a> {
+    pub client: Client,
+    pub output: &'a Output,
+}
+
+impl<'a> Connection<'a> {
+    pub fn open(output: &'a Output) -> Result<Connection<'a>> {
+        Ok(Connection { client: connect()?, output })
+    }
+
+    /// Sends a request, and first tells of any other work that it would stop or release.
+    pub fn send<Q, R: JsonReply>(&self, endpoint: FilledIn<Q, R>) -> Result<Received<R::Value>> {
+        confirm::send(&self.client, self.output, &endpoint.into_request()).map(Received::new)
+    }
+
+    /// Sends a request, and prints its reply. `render` lays that out for a person.
+    pub fn show<Q, R: JsonReply<Value: DeserializeOwned>>(
+        &self,
+        endpoint: FilledIn<Q, R>,
+        render: impl FnOnce(R::Value) -> String,
+    ) -> Result<()> {
+        self.output.show(self.send(endpoint)?, render)
+    }
+
+    /// Sends a request, and prints its reply. A person gets the sentence instead.
+    pub fn say<Q, R: JsonReply>(&self, endpoint: FilledIn<Q, R>, sentence: &str) -> Result<()> {
+        self.output.say(self.send(endpoint)?, sentence)
+    }
+
+    /// Asks for something that only adds to what a person is shown, so that the verb succeeds
+    /// without it. Its text is safe to put on a terminal.
+    pub fn try_to_get<Q, R: JsonReply<Value: DeserializeOwned>>(
+        &self,
+        endpoint: FilledIn<Q, R>,
+    ) -> Option<R::Value> {
+        match self.send(endpoint).and_then(for_a_terminal) {
+            Ok(value) => Some(value),
+            Err(error) => {
+                log::debug!("Part of the output is left out. {error:#}");
+                None
+            }
+        }
+    }
+}
+
+/// Makes a client for the board that a command in this directory goes to.
+pub fn connect() -> Result<Client> {
+    logins::connect(|| match this_repository() {
+        Ok(repo) => WorkingDirectory::InAClone { id: repo.existing_id() },
+        Err(_) => WorkingDirectory::Elsewhere,
+    })
+}
+
+/// Finds the clone that the command is run in.
+pub fn this_repository() -> Result<Repo> {
+    Repo::discover(".".as_ref())
+}

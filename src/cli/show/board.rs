@@ -1,0 +1,132 @@
+//! The board, the inbox, and other lists of cards.
+
+use itertools::Itertools;
+
+use super::card::state;
+use super::layout::{age, indent, or_if_empty, table, table_lines, terminal_width};
+use super::style::{BAD, QUIET, STRONG, WAITING, paint};
+use super::why::why;
+use crate::model::api::requests::ImportedCard;
+use crate::model::api::views::{BoardView, CardSummary, Imported, WaitingCard};
+use crate::model::board::stage::Stage;
+use crate::model::text;
+
+/// What the ref, stage and state take of a line.
+const COLUMNS_BESIDE_A_TITLE: usize = 44;
+
+pub fn board(view: &BoardView, includes_done: bool) -> String {
+    let mut page = heading(view) + "\n";
+    // One table for all the stages, so that their columns line up.
+    let rows = table_lines(
+        view.cards.iter().map(|card| [card.card_ref.to_string(), title(card), state(card)]),
+    );
+    for (index, stage) in view.stages.iter().enumerate() {
+        let is_the_last = index + 1 == view.stages.len();
+        let note = match stage.wip_limit {
+            Some(limit) => format!("  {} of {limit}", count_with_sublanes(view, stage)),
+            None if is_the_last && !includes_done => "  shown with --done".to_owned(),
+            None => String::new(),
+        };
+        page += &format!("\n{}{}", paint(STRONG, &stage.name), paint(QUIET, note));
+        for (card, row) in view.cards.iter().zip(&rows) {
+            if card.stage_id == stage.id {
+                page += &format!("\n  {row}");
+            }
+        }
+    }
+    page
+}
+
+fn heading(view: &BoardView) -> String {
+    let mut parts = vec![paint(STRONG, &view.board.name)];
+    if view.needs_you > 0 {
+        let cards = text::count(view.needs_you, "card");
+        parts.push(paint(WAITING, format!("{cards} waiting for you: relay inbox")));
+    }
+    if view.board.paused {
+        parts.push(paint(BAD, "paused: relay resume"));
+    }
+    parts.join(" · ")
+}
+
+/// Counts the cards in a stage and in its sub-lanes.
+fn count_with_sublanes(view: &BoardView, stage: &Stage) -> usize {
+    let lanes: Vec<_> = view
+        .stages
+        .iter()
+        .filter(|lane| lane.id == stage.id || lane.parent_id == Some(stage.id))
+        .map(|lane| lane.id)
+        .collect();
+    view.cards.iter().filter(|card| lanes.contains(&card.stage_id)).count()
+}
+
+pub fn matches(cards: Vec<CardSummary>) -> String {
+    let row = |card: &CardSummary| {
+        [card.card_ref.to_string(), title(card), card.stage.clone(), state(card)]
+    };
+    or_if_empty(table(cards.iter().map(row)), "No card matches.")
+}
+
+pub fn inbox(cards: &[WaitingCard]) -> String {
+    let items = cards.iter().map(inbox_item).join("\n");
+    or_if_empty(items, "No card waits for an answer, a review or a retry.")
+}
+
+fn inbox_item(WaitingCard { card, why: diagnosis }: &WaitingCard) -> String {
+    let card_ref = paint(STRONG, &card.card_ref);
+    let waited = paint(QUIET, format!("{}, for {}", card.stage, age(card.status_since)));
+    format!("{card_ref}  {}  {waited}\n{}", title(card), indent(&why(diagnosis), 2))
+}
+
+pub fn stoppage(WaitingCard { card, why: diagnosis }: &WaitingCard) -> String {
+    let alert = paint(BAD, "Work has stopped.");
+    format!("{alert} {} cannot go on. {}\n\n", card.card_ref, why(diagnosis))
+}
+
+/// Shows the cards that an import read, each beside what became of it.
+pub fn imported(
+    cards: &[ImportedCard],
+    results: &[Imported],
+    left_out: &[String],
+    dry_run: bool,
+) -> String {
+    let mut lines = table_lines(cards.iter().zip(results).map(|(card, it)| import_row(card, it)));
+    lines.extend_from_slice(left_out);
+    let read = text::count(cards.len(), "card");
+    let new = text::count(results.iter().filter(|result| result.is_new).count(), "card");
+    let deed = if dry_run { "would add" } else { "added" };
+    lines.push(format!("Read {read}, and {deed} {new}."));
+    lines.join("\n")
+}
+
+fn import_row(card: &ImportedCard, result: &Imported) -> [String; 3] {
+    let card_ref = match &result.card_ref {
+        Some(card_ref) => card_ref.to_string(),
+        None => "new".to_owned(),
+    };
+    let title = text::first_line(&result.title, 60);
+    if !result.is_new {
+        return [card_ref, title, "imported before".to_owned()];
+    }
+    let mut notes = Vec::new();
+    if let Some(tag) = &card.tag {
+        notes.push(format!("#{tag}"));
+    }
+    if let Some(stage) = &card.stage {
+        notes.push(stage.clone());
+    }
+    if let Some(description) = &card.description {
+        notes.push(text::first_line(description, 30));
+    }
+    [card_ref, title, notes.join(" · ")]
+}
+
+/// Gives a card's title, cut to fit the terminal, and its tag.
+fn title(card: &CardSummary) -> String {
+    let width = terminal_width().saturating_sub(COLUMNS_BESIDE_A_TITLE).clamp(20, 70);
+    let mut title = text::first_line(&card.title, width);
+    if let Some(tag) = &card.tag {
+        title += &paint(QUIET, format!(" #{tag}"));
+    }
+    title
+}

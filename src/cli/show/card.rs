@@ -1,0 +1,201 @@
+//! One card, and its tasks, attachments and earlier texts.
+
+use itertools::Itertools;
+
+use super::layout::{indent, local, or_if_empty, table};
+use super::style::{BAD, QUIET, STRONG, WAITING, paint};
+use super::timeline::timeline;
+use super::why::why;
+use crate::model::api::views::{CardSummary, CardView, Dependency, Overlap};
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::text_version::TextVersion;
+use crate::model::card::{Attachment, OwnerKind, Status, Task};
+use crate::model::text;
+
+const PREVIEW_CHARS: usize = 50;
+
+pub fn card(view: &CardView, diagnosis: Option<&Diagnosis>) -> String {
+    let heading = paint(STRONG, format!("{}  {}", view.summary.card_ref, view.summary.title));
+    let mut page = format!("{heading}\n\n{}\n", facts(view));
+    for notice in notices(view, diagnosis) {
+        page += &format!("\n{notice}\n");
+    }
+    page + &sections(view)
+}
+
+/// Says in a few words where a card stands.
+pub fn state(card: &CardSummary) -> String {
+    let mut parts = Vec::new();
+    if card.has_an_alarm {
+        parts.push(paint(BAD, "alarm"));
+    }
+    if let Some(status) = status(card) {
+        parts.push(status);
+    }
+    let progress = &card.sub_task_progress;
+    if progress.total > 0 {
+        parts.push(format!("{}/{} tasks", progress.done, progress.total));
+    }
+    if card.active_owner == Some(OwnerKind::Human) {
+        parts.extend(card.owners.iter().map(|owner| owner.name.clone()));
+    }
+    parts.join(" · ")
+}
+
+pub fn overlap(other: &Overlap) -> String {
+    format!("{} also changes {}.", other.card_ref, text::some_of(&other.paths))
+}
+
+pub fn tasks(tasks: &[Task]) -> String {
+    let row = |task: &Task| {
+        let checkbox = if task.done { "[x]" } else { "[ ]" };
+        [checkbox.to_owned(), task.id.to_string(), task.title.clone()]
+    };
+    or_if_empty(table(tasks.iter().map(row)), "The card has no tasks.")
+}
+
+pub fn task(task: Task) -> String {
+    let row = tasks(std::slice::from_ref(&task));
+    match task.body {
+        Some(body) => format!("{row}\n\n{body}"),
+        None => row,
+    }
+}
+
+pub fn attachments(files: &[Attachment]) -> String {
+    let row = |file: &Attachment| {
+        let kind = if file.mockup { ", mock-up" } else { "" };
+        let about = paint(QUIET, format!("{} bytes{kind}", file.size));
+        [file.id.to_string(), file.filename.clone(), about]
+    };
+    or_if_empty(table(files.iter().map(row)), "The card has no mock-ups.")
+}
+
+pub fn text_versions(versions: Vec<TextVersion>) -> String {
+    let row = |version: &TextVersion| {
+        let replaced =
+            format!("replaced {} by {}", local(version.replaced_at), version.replaced_by.name);
+        [
+            version.id.to_string(),
+            version.field.label().to_owned(),
+            paint(QUIET, replaced),
+            text::first_line(&version.text, PREVIEW_CHARS),
+        ]
+    };
+    or_if_empty(table(versions.iter().map(row)), "None of its text has been replaced.")
+}
+
+/// Makes the table at the top of a card, with those rows that have something to say.
+fn facts(view: &CardView) -> String {
+    let card = &view.summary;
+    let mut rows = Vec::new();
+    let mut add = |name: &str, value: &str| rows.push([paint(QUIET, name), value.to_owned()]);
+    add("Stage", &format!("{}  {}", card.stage, state(card)));
+    if !card.owners.is_empty() {
+        add("Owner", &card.owners.iter().map(|owner| &owner.name).join(", "));
+    }
+    if let Some(tag) = &card.tag {
+        add("Tag", tag);
+    }
+    if let Some(branch) = &card.branch {
+        add("Branch", branch.as_str());
+    }
+    if let Some(commit) = &card.git_sha
+        && card.landed_sha.is_none()
+    {
+        add("Commit", commit.short());
+    }
+    if let Some(commit) = &card.approved_sha {
+        add("Approved", commit.short());
+    }
+    if let Some(commit) = &card.landed_sha {
+        add("Landed", commit.short());
+    }
+    if let Some(url) = &card.pr_url {
+        add("PR", url);
+    }
+    if !view.depends_on.is_empty() {
+        add("Waits for", &dependencies(&view.depends_on));
+    }
+    if !view.blocks.is_empty() {
+        add("Blocks", &dependencies(&view.blocks));
+    }
+    table(rows)
+}
+
+fn dependencies(cards: &[Dependency]) -> String {
+    let name = |card: &Dependency| {
+        if card.satisfied { format!("{} (done)", card.card_ref) } else { card.card_ref.to_string() }
+    };
+    cards.iter().map(name).join(", ")
+}
+
+/// Gives what a reader must not miss: the next step, alarms, and other cards in the same files.
+fn notices(view: &CardView, diagnosis: Option<&Diagnosis>) -> Vec<String> {
+    let mut notices = Vec::new();
+    if let Some(diagnosis) = diagnosis
+        && diagnosis.fix.is_some()
+    {
+        notices.push(why(diagnosis));
+    }
+    // The diagnosis has told of the open ones.
+    for alarm in view.alarms.iter().filter(|alarm| alarm.is_acknowledged) {
+        notices.push(paint(WAITING, alarm.describe()));
+    }
+    for other in &view.overlaps {
+        notices.push(paint(WAITING, overlap(other)));
+    }
+    notices
+}
+
+fn sections(view: &CardView) -> String {
+    let mut page = String::new();
+    let mut add = |heading: &str, body: &str| {
+        page += &format!("\n{}\n{}", paint(STRONG, heading), indent(body, 2));
+    };
+    for (heading, text) in [
+        ("Description", &view.text.description),
+        ("Spec", &view.text.spec),
+        ("Acceptance criteria", &view.text.acceptance_criteria),
+        ("Plan", &view.text.plan),
+    ] {
+        if let Some(text) = text {
+            add(heading, text);
+        }
+    }
+    if !view.sub_tasks.is_empty() {
+        add("Tasks", &tasks(&view.sub_tasks));
+    }
+    if !view.attachments.is_empty() {
+        add("Attachments", &attachments(&view.attachments));
+    }
+    if let Some(result) = &view.text.ai_result {
+        add("Result", &format!("{result:#}"));
+    }
+    add("Timeline", &timeline(&view.timeline));
+    page
+}
+
+/// Words a card's status. One that is only ready has none.
+fn status(card: &CardSummary) -> Option<String> {
+    let words = match card.status {
+        _ if card.archived => "archived".to_owned(),
+        _ if card.done => "done".to_owned(),
+        Status::Ready => return None,
+        Status::Queued => "queued".to_owned(),
+        // A run that a person has taken over still has its node, but nothing is at work there.
+        Status::Working if card.active_owner == Some(OwnerKind::Human) => "working".to_owned(),
+        Status::Working if card.gone_quiet => paint(WAITING, "gone quiet"),
+        Status::Working => match &card.current_node {
+            Some(node) => format!("working: {node}"),
+            None => "working".to_owned(),
+        },
+        Status::NeedsInput => paint(WAITING, "needs input"),
+        Status::InReview => paint(WAITING, "in review"),
+        Status::Failed => match &card.cancelled_by {
+            Some(name) => paint(WAITING, format!("cancelled by {name}")),
+            None => paint(BAD, "failed"),
+        },
+    };
+    Some(words)
+}

@@ -1,0 +1,62 @@
+//! Triggers, and the channels that notifications go to.
+
+use super::layout::{indent, local, or_if_empty, table};
+use super::style::{BAD, QUIET, STRONG, paint};
+use crate::model::webhooks::notification::ChannelView;
+use crate::model::webhooks::trigger::TriggerView;
+
+pub fn triggers(triggers: Vec<TriggerView>) -> String {
+    let if_empty = "The board has no trigger. See `relay trigger set --help`.";
+    or_if_empty(table(triggers.into_iter().map(trigger_row)), if_empty)
+}
+
+pub fn saved_trigger(trigger: TriggerView) -> String {
+    let mut rows = Vec::new();
+    for (name, value) in [
+        ("URL", trigger.url),
+        ("Secret", trigger.secret.map(|secret| format!("{secret} (shown only this once)"))),
+        ("Event", trigger.rule.event),
+        ("When", trigger.rule.when.map(String::from)),
+        ("Next", trigger.next_at.map(|time| time.to_string())),
+    ] {
+        if let Some(value) = value {
+            rows.push([name.to_owned(), value]);
+        }
+    }
+    let facts = indent(&table(rows), 2);
+    format!("Saved the trigger {}. Its cards go to {}.\n{facts}", trigger.name, trigger.stage)
+}
+
+pub fn channels(channels: Vec<ChannelView>) -> String {
+    let if_empty = "The board has no channel. See `relay notify set --help`.";
+    or_if_empty(table(channels.iter().map(channel_row)), if_empty)
+}
+
+pub fn saved_channel(ChannelView { name, secret, .. }: ChannelView) -> String {
+    let mut lines = format!("Saved the channel {name}. Try it with `relay notify test {name}`.");
+    if let Some(secret) = secret {
+        lines += &format!("\nIts signing secret is shown only this once:\n  {secret}");
+    }
+    lines
+}
+
+fn trigger_row(trigger: TriggerView) -> [String; 4] {
+    let mut source = trigger.url.or(trigger.rule.cron).unwrap_or_default();
+    if let Some(next) = trigger.next_at {
+        source += &format!(", next {}", local(next));
+    }
+    let last = match trigger.last_firing {
+        Some(firing) => format!("{}: {}", local(firing.at), firing.sentence()),
+        None => "never fired".to_owned(),
+    };
+    [paint(STRONG, trigger.name), source, format!("→ {}", trigger.stage), paint(QUIET, last)]
+}
+
+fn channel_row(channel: &ChannelView) -> [String; 5] {
+    let trouble = match channel.trouble() {
+        Some(trouble) => paint(BAD, trouble),
+        None => String::new(),
+    };
+    let name = paint(STRONG, &channel.name);
+    [name, channel.kind.to_string(), channel.host.clone(), channel.subjects(), trouble]
+}

@@ -1,0 +1,57 @@
+//! `relay import`.
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::cli::connection::Connection;
+use crate::cli::show;
+use crate::model::api::endpoints;
+use crate::model::api::queries::DryRunQuery;
+use crate::model::api::requests::Import;
+use crate::model::text;
+use crate::ops::import;
+
+/// Make cards from a Markdown list, a CSV file, or the JSON of `gh issue list`
+#[derive(Args)]
+#[command(
+    after_help = "For issues: gh issue list --json title,body,labels,url | relay import -\n\n\
+    Example: relay import backlog.csv --dry-run"
+)]
+pub struct ImportArgs {
+    /// The file, or - for standard input
+    file: String,
+    /// Where cards go that name no stage [default: the first stage]
+    #[arg(long)]
+    stage: Option<String>,
+    /// For cards that have none
+    #[arg(long)]
+    tag: Option<String>,
+    /// For a file that is not Unicode, such as windows-1252
+    #[arg(long, value_name = "NAME", default_value = "utf-8")]
+    encoding: String,
+    /// Only show what it reads
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl ImportArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let file = import::read(&self.file, &self.encoding)?;
+        let mut request = Import { cards: file.cards };
+        for card in &mut request.cards {
+            if card.stage.is_none() {
+                card.stage = self.stage.clone();
+            }
+            if card.tag.is_none() {
+                card.tag = self.tag.clone();
+            }
+        }
+        let query = DryRunQuery { dry_run: self.dry_run };
+        board.show(endpoints::IMPORT_CARDS.query(&query).body(&request), |results| {
+            let page =
+                show::board::imported(&request.cards, &results, &file.left_out, self.dry_run);
+            // The file's own text is in it.
+            text::printable(&page)
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Judging a card's work: `relay approve`, `reject`, `checkout` and `acknowledge`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::why::report_stage;
+use crate::cli::connection::Connection;
+use crate::cli::input::{CardArgument, TextArgument, read_optional};
+use crate::model::api::endpoints;
+use crate::model::api::requests::{Acknowledge, Approve, LineComment, Reject};
+use crate::model::board::stage::StageName;
+use crate::ops::checkout::checkout;
+
+/// The version of a card that a review was of.
+#[derive(Args)]
+struct ReviewedVersion {
+    /// Only if this is still the card's commit
+    #[arg(long, alias = "git-sha")]
+    sha: Option<String>,
+    /// Only if the card's commit and text still have this fingerprint
+    #[arg(long)]
+    fingerprint: Option<String>,
+}
+
+/// Approve a card that is in review
+#[derive(Args)]
+#[command(after_help = "Example: relay approve RLY-12 --sha 3f9c2ab")]
+pub struct ApproveArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    #[command(flatten)]
+    reviewed: ReviewedVersion,
+}
+
+impl ApproveArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let approval =
+            Approve { git_sha: self.reviewed.sha, fingerprint: self.reviewed.fingerprint };
+        let card = board.send(endpoints::APPROVE_CARD.at(&self.card).body(&approval))?;
+        report_stage(board, card, "Approved")
+    }
+}
+
+/// Send a card in review back, with a note
+#[derive(Args)]
+#[command(after_help = "Example: relay reject RLY-12 \"Handle an empty list\" \
+    --comment \"src/list.rs:40:This panics\"")]
+pub struct RejectArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    /// What to change
+    #[arg(allow_hyphen_values = true)]
+    note: Option<TextArgument>,
+    /// The stage to send it to, if not the usual one
+    #[arg(long, value_name = "STAGE")]
+    to: Option<String>,
+    /// A comment on one line of the diff; may be repeated
+    #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = parse_line_comment)]
+    comments: Vec<LineComment>,
+    #[command(flatten)]
+    reviewed: ReviewedVersion,
+}
+
+impl RejectArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let rejection = Reject {
+            note: read_optional(&self.note)?,
+            to: self.to.map(StageName::Name),
+            comments: self.comments,
+            git_sha: self.reviewed.sha,
+            fingerprint: self.reviewed.fingerprint,
+        };
+        let card = board.send(endpoints::REJECT_CARD.at(&self.card).body(&rejection))?;
+        report_stage(board, card, "Rejected")
+    }
+}
+
+fn parse_line_comment(argument: &str) -> Result<LineComment, &'static str> {
+    let usage = "write it as PATH:LINE:TEXT";
+    let (path, rest) = argument.split_once(':').ok_or(usage)?;
+    let (line, body) = rest.split_once(':').ok_or(usage)?;
+    Ok(LineComment {
+        path: path.to_owned(),
+        line: line.parse().map_err(|_| usage)?,
+        body: body.trim().to_owned(),
+        ..LineComment::default()
+    })
+}
+
+/// Check out a card's commit in this clone, from whichever machine made it
+#[derive(Args)]
+#[command(after_help = "Example: relay checkout RLY-12 --branch")]
+pub struct CheckoutArgs {
+    #[command(flatten)]
+    card: CardArgument,
+    /// Be on the card's branch, to add commits to it, and not detached
+    #[arg(long)]
+    branch: bool,
+}
+
+impl CheckoutArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let checkpoint = checkout(&board.client, &self.card.card_ref, self.branch)?;
+        board.output.show_value(&checkpoint, |checkpoint| {
+            let commit = checkpoint.git_sha.short();
+            match &checkpoint.branch {
+                Some(name) if self.branch => format!(
+                    "On {name}, with the card's commit {commit}. Push what you add, if there is a \
+                     remote, and switch to another branch. The card takes it in before its next \
+                     step."
+                ),
+                _ => format!("At the card's commit {commit}, detached."),
+            }
+        })
+    }
+}
+
+/// Say that you have seen a card's alarm, so that its work goes on
+#[derive(Args)]
+#[command(after_help = "Example: relay acknowledge RLY-12")]
+pub struct AcknowledgeArgs {
+    #[command(flatten)]
+    card: CardArgument,
+}
+
+impl AcknowledgeArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let all_alarms = Acknowledge::default();
+        let card = board.send(endpoints::ACKNOWLEDGE_ALARMS.at(&self.card).body(&all_alarms))?;
+        report_stage(board, card, "Acknowledged the alarm on")
+    }
+}

@@ -1,0 +1,94 @@
+//! Runners: `relay start`, `sandbox`, `runners`, `queue` and `release-worktree`.
+
+use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::cli::connection::{Connection, connect};
+use crate::cli::input::CardArgument;
+use crate::cli::show;
+use crate::model::api::endpoints;
+use crate::ops::{sandbox, start};
+
+/// Run a runner for this repository
+#[derive(Args)]
+#[command(after_help = "Example: relay start --name build-box")]
+pub struct StartArgs {
+    /// What the board calls it [default: FOLDER@HOST]
+    #[arg(long, value_name = "N")]
+    name: Option<String>,
+    /// Make one claim, run the job if there is one, and exit
+    #[arg(long)]
+    once: bool,
+    /// Say what it would offer, and claim nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// How many seconds a claim waits for a job
+    #[arg(long, value_name = "S")]
+    interval: Option<NonZeroU32>,
+}
+
+impl StartArgs {
+    pub fn run(self) -> Result<()> {
+        let StartArgs { name, once, dry_run, interval } = self;
+        start::start(connect()?, start::Options { name, once, dry_run, interval })
+    }
+}
+
+/// Run a command in the sandbox, as a gate would
+#[derive(Args)]
+#[command(after_help = "Example: relay sandbox -- make test")]
+pub struct SandboxArgs {
+    /// The card whose files it runs on [default: the base]
+    #[arg(value_name = "REF")]
+    card: Option<String>,
+    /// The program and its arguments
+    #[arg(value_name = "COMMAND", last = true, required = true)]
+    argv: Vec<OsString>,
+}
+
+impl SandboxArgs {
+    pub fn run(self) -> Result<ExitCode> {
+        let code = sandbox::run(connect(), self.card.as_deref(), self.argv)?;
+        Ok(code.into())
+    }
+}
+
+/// List the runners and what they are doing
+#[derive(Args)]
+#[command(after_help = "Example: relay runners")]
+pub struct RunnersArgs;
+
+impl RunnersArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        board.show(endpoints::LIST_RUNNERS, show::runners::runners)
+    }
+}
+
+/// List the jobs that are queued or running, in the order of claiming
+#[derive(Args)]
+#[command(after_help = "Example: relay queue")]
+pub struct QueueArgs;
+
+impl QueueArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        board.show(endpoints::GET_QUEUE, show::runners::queue)
+    }
+}
+
+/// Have the runner remove a card's worktree; its work is kept
+#[derive(Args)]
+#[command(after_help = "Example: relay release-worktree RLY-12")]
+pub struct ReleaseWorktreeArgs {
+    #[command(flatten)]
+    card: CardArgument,
+}
+
+impl ReleaseWorktreeArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        board.show(endpoints::RELEASE_WORKTREE.at(&self.card), |release| release.describe())
+    }
+}

@@ -1,0 +1,118 @@
+//! How a query is declared, read and written. The queries themselves are in `api::queries`.
+
+use super::path::Parameter;
+use crate::model::refusal::{Code, Refusal};
+
+/// The decoded names and values of a query.
+pub type Pairs = [(String, String)];
+
+/// The parameters that an endpoint takes after its `?`. Each may be left out.
+pub trait Query: Sized {
+    const FIELDS: &[QueryField];
+
+    /// Reads the parameters that it knows, and ignores any other.
+    fn read(pairs: &Pairs) -> Result<Self, Refusal>;
+
+    /// Gives each parameter's value, in the order of `FIELDS`.
+    fn values(&self) -> Vec<Option<String>>;
+}
+
+/// What the OpenAPI document says of one parameter of a query.
+pub struct QueryField {
+    pub name: &'static str,
+    pub json_type: &'static str,
+    pub meaning: &'static str,
+}
+
+/// The type of a query's field: a flag, or an optional value.
+pub trait QueryValue: Sized {
+    const JSON_TYPE: &str;
+
+    fn read(name: &str, pairs: &Pairs) -> Result<Self, Refusal>;
+
+    /// Gives its text, unless it is to be left out.
+    fn text(&self) -> Option<String>;
+}
+
+/// The endpoint takes no query, or the request has been given its query already.
+pub struct NoQuery;
+
+impl Query for NoQuery {
+    const FIELDS: &[QueryField] = &[];
+
+    fn read(_: &Pairs) -> Result<Self, Refusal> {
+        Ok(NoQuery)
+    }
+
+    fn values(&self) -> Vec<Option<String>> {
+        Vec::new()
+    }
+}
+
+impl QueryValue for bool {
+    const JSON_TYPE: &str = "boolean";
+
+    fn read(name: &str, pairs: &Pairs) -> Result<bool, Refusal> {
+        Ok(!matches!(find(name, pairs), None | Some("0" | "false")))
+    }
+
+    fn text(&self) -> Option<String> {
+        self.then(|| "1".to_owned())
+    }
+}
+
+impl<T: Parameter> QueryValue for Option<T> {
+    const JSON_TYPE: &str = T::JSON_TYPE;
+
+    fn read(name: &str, pairs: &Pairs) -> Result<Option<T>, Refusal> {
+        let Some(text) = find(name, pairs) else { return Ok(None) };
+        match T::read(text) {
+            Ok(value) => Ok(Some(value)),
+            Err(reason) => Err(Code::Invalid.because(format!("?{name} cannot be read: {reason}."))),
+        }
+    }
+
+    fn text(&self) -> Option<String> {
+        self.as_ref().map(T::to_string)
+    }
+}
+
+fn find<'a>(name: &str, pairs: &'a Pairs) -> Option<&'a str> {
+    let (_, value) = pairs.iter().find(|(key, _)| key == name)?;
+    Some(value)
+}
+
+/// Declares queries. Each field has its name in the address, and one line of documentation, which
+/// the OpenAPI document repeats.
+macro_rules! queries {
+    ($(
+        $(#[$doc:meta])*
+        pub struct $query:ident {
+            $(#[doc = $meaning:literal] $name:literal => $field:ident: $type:ty,)+
+        }
+    )+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default)]
+        pub struct $query {
+            $(#[doc = $meaning] pub $field: $type,)+
+        }
+
+        impl Query for $query {
+            const FIELDS: &[QueryField] = &[$(QueryField {
+                name: $name,
+                json_type: <$type as QueryValue>::JSON_TYPE,
+                meaning: $meaning.trim_ascii(),
+            }),+];
+
+            fn read(pairs: &Pairs) -> Result<Self, Refusal> {
+                Ok($query { $($field: QueryValue::read($name, pairs)?),+ })
+            }
+
+            fn values(&self) -> Vec<Option<String>> {
+                vec![$(self.$field.text()),+]
+            }
+        }
+    )+};
+}
+
+pub(in crate::model::api) use queries;

@@ -1,0 +1,114 @@
+//! The queries that endpoints take.
+
+use std::time::Duration;
+
+use crate::model::api::description::query::{Pairs, Query, QueryField, QueryValue, queries};
+use crate::model::flow::metrics::{MetricsQuery, Period};
+use crate::model::ids::AttemptId;
+use crate::model::refusal::Refusal;
+
+queries! {
+    /// Which of the board's cards to show.
+    pub struct BoardQuery {
+        /// Take in the last stage's cards.
+        "include_done" => include_done: bool,
+    }
+
+    /// Which cards to list.
+    pub struct CardQuery {
+        /// Words that the card must hold.
+        "q" => words: Option<String>,
+        /// At most this many cards.
+        "limit" => limit: Option<usize>,
+        /// Go on from here: the last card's ref.
+        "after" => after: Option<String>,
+        /// Look among archived cards instead.
+        "archived" => archived: bool,
+        /// Take in the last stage's cards.
+        "include_done" => include_done: bool,
+    }
+
+    /// How long a request may be held.
+    pub struct WaitQuery {
+        /// Hold the request for up to this many seconds, until there is news.
+        "wait" => seconds: Option<u64>,
+    }
+
+    /// Which change to wait for, and how long.
+    pub struct ChangesQuery {
+        /// Go on from here: the last revision.
+        "after" => after: Option<u64>,
+        /// Hold the request for up to this many seconds, until there is news.
+        "wait" => wait_s: Option<u64>,
+    }
+
+    /// Whether a change is only to be tried.
+    pub struct DryRunQuery {
+        /// Say what would change, and change nothing.
+        "dry_run" => dry_run: bool,
+    }
+
+    /// Where a diff is to begin.
+    pub struct DiffQuery {
+        /// Only what is new since the caller's last review.
+        "since_review" => since_review: bool,
+        /// Only what is new since this commit, which someone has reviewed.
+        "since" => since: Option<String>,
+    }
+
+    /// Which of a card's commits is meant.
+    pub struct CommitQuery {
+        /// A commit other than the card's current one.
+        "git_sha" => git_sha: Option<String>,
+    }
+
+    /// Which page of which log to read.
+    pub struct LogQuery {
+        /// The attempt whose log is wanted.
+        "execution" => attempt: Option<AttemptId>,
+        /// The byte to begin at.
+        "offset" => offset: Option<u64>,
+        /// At most this many bytes.
+        "limit" => limit: Option<usize>,
+    }
+
+    /// Which runs a flow's metrics count.
+    pub struct RunsQuery {
+        /// 7d, 30d (the default) or all.
+        "window" => window: Option<Period>,
+        /// Count only this card's runs, all of them.
+        "card" => card: Option<String>,
+        /// Count only runs of this version.
+        "version" => version: Option<u32>,
+    }
+
+    /// Which runs an audit reads.
+    pub struct AuditQuery {
+        /// 7d, 30d (the default) or all.
+        "window" => window: Option<Period>,
+    }
+
+    /// How closely the board is to check itself.
+    pub struct DoctorQuery {
+        /// Read the whole database for damage too.
+        "deep" => deep: bool,
+    }
+}
+
+impl WaitQuery {
+    /// How long to hold the request, given the endpoint's default and its limit.
+    pub fn duration(&self, default_s: u64, max_s: u64) -> Duration {
+        Duration::from_secs(self.seconds.unwrap_or(default_s).min(max_s))
+    }
+}
+
+impl From<RunsQuery> for MetricsQuery {
+    fn from(query: RunsQuery) -> MetricsQuery {
+        MetricsQuery {
+            window: query.window.unwrap_or_default(),
+            // A form sends its field even when that is blank.
+            card: query.card.filter(|card| !card.trim().is_empty()),
+            version: query.version,
+        }
+    }
+}
