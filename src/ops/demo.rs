@@ -26,7 +26,7 @@ use crate::model::input::document;
 use crate::model::text;
 use crate::repo::Repo;
 use crate::runner::publisher::landing;
-use crate::runner::{self, Event, Setup, harnesses};
+use crate::runner::{self, Event, Setup};
 
 macro_rules! project {
     ($($name:literal),+) => {
@@ -121,7 +121,7 @@ pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
     login::open_in_a_browser(&link);
     let own_path = std::env::current_exe()?;
     let is_on_the_path =
-        harnesses::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
+        runner::sandbox::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
             == Some(&own_path);
     let alias = if is_on_the_path {
         String::new()

@@ -129,7 +129,7 @@ impl Subject {
         let layout = &tree.tree.layout;
         let in_the_tree =
             trees.commands_in(layout, &self.card_ref, branch.map_or("", BranchName::as_str), tools);
-        let confinement = in_the_tree.as_in_ci().confine(Home::Verdicts)?;
+        let confinement = in_the_tree.with_ci_set().confine(Home::Verdicts)?;
 
         if let Some(line) = trees.hooks.setup_line(self.setup_command.as_deref())? {
             log::info!("Setting up: {line}");

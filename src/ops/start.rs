@@ -8,7 +8,6 @@ use anyhow::Result;
 use super::{clones, default_branch, on_interrupt, say, start_again, warnings};
 use crate::client::Client;
 use crate::model::protocol::SandboxStatus;
-use crate::runner::harnesses::Inventory;
 use crate::runner::{self, Ended, Event};
 
 pub struct Options {
@@ -38,7 +37,7 @@ pub fn start(client: Client, options: Options) -> Result<()> {
         ));
         say(sandbox.describe());
         let harnesses = client.harnesses()?.harnesses;
-        for agent in Inventory::of_clone(&setup.repo, &setup.config, &harnesses)?.describe() {
+        for agent in runner::check_sign_ins(&setup.repo, &setup.config, &harnesses)?.describe() {
             say(format!("Agent CLI: {agent}."));
         }
         asking_the_remote.join().expect("it does not panic");

@@ -184,7 +184,7 @@ impl Station {
         }
         let no_setup = "none; pass --setup COMMAND if a fresh clone needs one";
         say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(no_setup)));
-        for agent in harnesses::Inventory::of_clone(repo, config, &harnesses)?.describe() {
+        for agent in runner::check_sign_ins(repo, config, &harnesses)?.describe() {
             say(format!("  Agent    {agent}"));
         }
         say(format!("  Sandbox  {}", sandbox.describe()));
@@ -225,7 +225,7 @@ impl Station {
         let settings = self.board.read(&Caller::Relay, |tx| Ok(tx.info().settings.clone()))?;
         let commands = settings.setup_command.iter().chain(&settings.verify_command);
         let commands: Vec<_> = commands.map(String::as_str).collect();
-        let is_installed = |program: &str| harnesses::find_program(program).is_some();
+        let is_installed = |program: &str| runner::sandbox::find_program(program).is_some();
         for advice in detect::programs::missing(&commands, is_installed) {
             log::warn!("{advice}");
         }

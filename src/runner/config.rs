@@ -8,29 +8,29 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::harnesses::find_program;
-use super::sandbox::Allow;
 use crate::client::home;
 use crate::model::input::document;
 use crate::model::protocol::Capacity;
 use crate::repo::{BaseBranch, Repo};
+use crate::runner::sandbox::{Allow, find_program};
 
 pub const PATH: &str = ".relay/runner.json";
 
+/// The settings of a clone's runner.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub name: Option<String>,
     /// Names the default `cache_dir`.
     namespace: Option<String>,
-    capacity: Slots,
+    capacity: CapacityConfig,
     base: Option<String>,
     /// Seconds that a claim waits at the board.
     pub poll_timeout: NonZeroU32,
     pub heartbeat_interval: NonZeroU32,
     pub worktree_dir: Option<PathBuf>,
     pub cache_dir: Option<PathBuf>,
-    pub worktrees: Hooks,
+    pub worktrees: HookPaths,
     /// Ignored files that each new tree is given from the checkout.
     pub copy: Vec<String>,
     pub max_retained_failed: usize,
@@ -41,7 +41,7 @@ pub struct Config {
     pub confine: bool,
     /// What commands in the sandbox may reach besides the defaults.
     pub allow: Allow,
-    wrap: Option<Words>,
+    wrap: Option<WrapCommand>,
     pub auto_update: bool,
     /// Seconds between looks at the board's binary.
     pub auto_update_min_interval: NonZeroU32,
@@ -50,23 +50,26 @@ pub struct Config {
     pub pointer_file: Option<String>,
 }
 
+/// Where the tree hooks are, if not in their usual places.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Hooks {
+pub struct HookPaths {
     pub prepare: Option<PathBuf>,
     pub cleanup: Option<PathBuf>,
 }
 
+/// `wrap`, in either of its two forms.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(untagged, expecting = "wrap must be a command line, or a list of its words")]
-enum Words {
+enum WrapCommand {
     Line(String),
     List(Vec<String>),
 }
 
+/// `capacity`, of which either number may be left out.
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Slots {
+struct CapacityConfig {
     shared_clean: Option<u32>,
     exclusive: Option<u32>,
 }
@@ -75,7 +78,7 @@ impl Default for Config {
     fn default() -> Self {
         Config {
             name: None,
-            capacity: Slots::default(),
+            capacity: CapacityConfig::default(),
             base: None,
             poll_timeout: const { NonZeroU32::new(25).unwrap() },
             heartbeat_interval: const { NonZeroU32::new(15).unwrap() },
@@ -86,7 +89,7 @@ impl Default for Config {
             pass_env: Vec::new(),
             namespace: None,
             cache_dir: None,
-            worktrees: Hooks::default(),
+            worktrees: HookPaths::default(),
             confine: true,
             allow: Allow::default(),
             wrap: None,
@@ -108,7 +111,9 @@ impl Config {
         let config = parsed.map_err(|reason| {
             anyhow!("{PATH} cannot be read: {reason}. Correct it, and try again.")
         })?;
-        config.copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        for path in &config.copy {
+            Config::check_copy(path)?;
+        }
         if let Some(program) = config.wrap()?.first() {
             find_program(program).with_context(|| {
                 format!("wrap in {PATH} names {program}, which is not on PATH. Install it.")
@@ -124,42 +129,60 @@ impl Config {
                 r#"allow must look like {"read": ["PATH"], "write": [], "sockets": []}"#.into()
             );
         }
-        document::from_value::<Option<Config>>(value).map(Option::unwrap_or_default)
+        let config: Option<Config> = document::from_value(value)?;
+        Ok(config.unwrap_or_default())
     }
 
     pub fn base(&self, repo: &Repo) -> Result<BaseBranch> {
-        self.base
-            .as_ref()
-            .map_or_else(|| BaseBranch::detect(repo), |name| BaseBranch::named(repo, name))
+        match &self.base {
+            Some(name) => BaseBranch::named(repo, name),
+            None => BaseBranch::detect(repo),
+        }
     }
 
     pub fn wrap(&self) -> Result<Vec<String>> {
         match &self.wrap {
             None => Ok(Vec::new()),
-            Some(Words::List(words)) => Ok(words.clone()),
-            Some(Words::Line(line)) => shlex::split(line)
+            Some(WrapCommand::List(words)) => Ok(words.clone()),
+            Some(WrapCommand::Line(line)) => shlex::split(line)
                 .with_context(|| format!("wrap in {PATH} has a quote that is never closed.")),
         }
     }
 
     pub fn cache_dir(&self, repo: &Repo) -> Result<PathBuf> {
-        match &self.cache_dir {
-            Some(path) => Ok(place(path, &repo.root)),
-            None => Ok(home::cache()?.join(self.namespace.clone().unwrap_or_else(|| repo.name()))),
+        if let Some(path) = &self.cache_dir {
+            return Ok(resolve_path(path, &repo.root));
+        }
+        let namespace = self.namespace.clone().unwrap_or_else(|| repo.name());
+        Ok(home::cache()?.join(namespace))
+    }
+
+    /// The folder that holds a folder of trees for each clone and board.
+    pub fn trees_parent(&self, repo: &Repo, data_home: &Path) -> PathBuf {
+        match &self.worktree_dir {
+            Some(path) => resolve_path(path, &repo.root),
+            None => data_home.join("worktrees"),
         }
     }
 
+    /// Whether a path leads from the top of the checkout to something in it, other than `.git`.
     pub fn is_inside_the_checkout(path: &str) -> bool {
-        let mut parts =
-            Path::new(path).components().filter(|part| *part != Component::CurDir).peekable();
-        parts.peek().is_some()
-            && parts.all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+        let mut has_a_name = false;
+        for part in Path::new(path).components() {
+            match part {
+                Component::CurDir => {}
+                Component::Normal(name) if name != ".git" => has_a_name = true,
+                _ => return false,
+            }
+        }
+        has_a_name
     }
 
     pub fn check_copy(path: &str) -> Result<()> {
         ensure!(
             Config::is_inside_the_checkout(path),
-            "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, such as .env."
+            "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, \
+             such as .env."
         );
         Ok(())
     }
@@ -177,8 +200,8 @@ impl Config {
     }
 }
 
-/// A path as people write it: under `~`, or else from the top of the checkout.
-pub fn place(path: &Path, checkout: &Path) -> PathBuf {
+/// The absolute form of a path that starts at `~`, or else at the top of the checkout.
+fn resolve_path(path: &Path, checkout: &Path) -> PathBuf {
     match path.strip_prefix("~") {
         Ok(under_home) => std::env::home_dir().unwrap_or_default().join(under_home),
         Err(_) => checkout.join(path),

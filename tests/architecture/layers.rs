@@ -16,6 +16,22 @@ const MAY_IMPORT: &[(&str, &[&str])] = &[
     ("cli", &["model", "client", "repo", "runner", "ops"]),
 ];
 
+/// The parts of `src/runner`. Each may use only those before it.
+const RUNNER_PARTS: [&str; 12] = [
+    "secrets",
+    "sandbox",
+    "config",
+    "supervisor",
+    "publisher",
+    "link",
+    "commands",
+    "harnesses",
+    "trees",
+    "job",
+    "loops",
+    "startup",
+];
+
 #[test]
 fn imports_run_one_way() {
     let folders =
@@ -37,6 +53,30 @@ fn imports_run_one_way() {
             }
         }
     }
+}
+
+#[test]
+fn the_runners_parts_use_each_other_one_way() {
+    let root = folder("src/runner");
+    let rank = |part: &str| RUNNER_PARTS.iter().position(|known| *known == part);
+    let mut imports_seen = 0;
+    for (path, code) in files(&root, "rs") {
+        let relative = path.strip_prefix(&root).unwrap().with_extension("");
+        let part = relative.iter().next().unwrap().to_str().unwrap();
+        if part == "mod" {
+            continue;
+        }
+        let own_rank = rank(part).unwrap_or_else(|| panic!("{path:?} is in no part"));
+        // At the top of a part, `super` would get past the check below.
+        let is_a_parts_root = relative.ends_with(format!("{part}/mod")) || relative == *part;
+        assert!(!(is_a_parts_root && code.contains("super::")), "{path:?} uses `super::`");
+        for rest in code.split("crate::runner::").skip(1) {
+            let used = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+            assert!(rank(used).is_some_and(|rank| rank <= own_rank), "{path:?} imports {used:?}");
+            imports_seen += 1;
+        }
+    }
+    assert!(imports_seen > 0, "imports are no longer recognised");
 }
 
 #[test]

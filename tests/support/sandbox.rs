@@ -275,5 +275,5 @@ pub fn loopback() -> String {
 }
 
 fn find(tool: &str) -> PathBuf {
-    relay::runner::harnesses::find_program(tool).unwrap_or_else(|| panic!("the tests need {tool}"))
+    relay::runner::sandbox::find_program(tool).unwrap_or_else(|| panic!("the tests need {tool}"))
 }

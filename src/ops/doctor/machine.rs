@@ -14,11 +14,12 @@ use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::text;
 use crate::ops::init::{self, Layout, Plan};
 use crate::repo::{BaseBranch, Repo, brief};
-use crate::runner::harnesses::{Inventory, SignIn, find_program, missing_sign_in};
+use crate::runner::harnesses::{SignIn, missing_sign_in};
 use crate::runner::publisher::Publisher;
-use crate::runner::survey::{self, Survey};
+
+use crate::runner::sandbox::find_program;
 use crate::runner::trees::Hooks;
-use crate::runner::{CONFIG_PATH, Config};
+use crate::runner::{CONFIG_PATH, Config, Survey, check_sign_ins, survey};
 
 pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
     let mut checks = vec![or_failure("git", || Ok(Check::ok("git", repo.git_version()?)))];
@@ -58,7 +59,7 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
         Err(error) => checks.push(failure("cli", &error)),
     }
     checks.extend(is_readable.then(|| or_failure("files", || files(repo))));
-    match survey::survey(repo, &config) {
+    match survey(repo, &config) {
         Ok(survey) => checks.extend([worktrees(&survey), results(&survey)]),
         Err(error) => checks.push(failure("worktrees", &error)),
     }
@@ -175,7 +176,7 @@ fn agent_clis(repo: &Repo, config: &Config, client: Option<&Client>) -> Result<V
             }
         }
     };
-    let inventory = Inventory::of_clone(repo, config, &harnesses)?;
+    let inventory = check_sign_ins(repo, config, &harnesses)?;
     let mut checks: Vec<_> = inventory.installed().map(check).collect();
     if checks.is_empty() {
         let detail = "No agent CLI is on PATH, so a runner here could run no agent.";

@@ -52,8 +52,8 @@ fn with_home(folder: &str) -> PathBuf {
     }
 }
 
-/// The names defined in a folder that no job can write, and in the folders directly under it.
-/// What cannot be read defines nothing, for the CLI as for Relay.
+/// The names defined in a folder of the person's, which no job can write, and in the folders
+/// directly under it. What cannot be read defines nothing, for the CLI as for Relay.
 fn names_in_own_folder(folder: &Path) -> BTreeSet<String> {
     let entries = |folder: &Path| -> Vec<PathBuf> {
         let Ok(entries) = folder.read_dir() else { return Vec::new() };
@@ -87,11 +87,11 @@ fn names_in_tree(tree: &JobFolder, folder: &Path) -> Result<BTreeSet<String>> {
     }
     let mut names = BTreeSet::new();
     for path in paths.iter().filter(|path| is_markdown(path)).take(DEFINITIONS_MAX) {
-        let Some(about) = tree.metadata(path)? else { continue };
-        if about.is_file() {
+        let Some(metadata) = tree.metadata(path)? else { continue };
+        if metadata.is_file() {
             let start = tree.read(path, FRONT_MATTER_BYTES_MAX)?.unwrap_or_default();
             names.extend(names_of(path, &start));
-        } else if about.is_symlink() {
+        } else if metadata.is_symlink() {
             names.extend(names_of(path, b""));
         }
     }

@@ -7,37 +7,36 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::credentials::Credentials;
-use super::home::{CliHome, Homes};
-use super::inventory::find_program;
+use super::credentials::CliCredentials;
+use super::home::{CliAccess, CliHomes};
 use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::Harness;
 use crate::model::time::Wait;
 use crate::runner::commands::{Confinement, Executor};
-use crate::runner::sandbox::{Access, Home};
+use crate::runner::sandbox::{ExtraAccess, Home, find_program};
 use crate::runner::supervisor::Ending;
 
 const CHECK_TIME_MAX: Duration = Duration::from_secs(15);
 
 /// One harness's CLI, as this runner starts it.
-pub struct Cli<'a> {
+pub struct AgentCli<'a> {
     pub harness: &'a Harness,
     pub executor: &'a Executor,
-    pub(super) homes: &'a Homes,
+    pub(super) homes: &'a CliHomes,
 }
 
-impl Cli<'_> {
+impl AgentCli<'_> {
     /// Gives a command its credentials, and in the sandbox its sign-in and its folders. Keep the
     /// result until the command has ended.
-    pub fn confine(&self, confinement: &mut Confinement) -> Result<Option<CliHome>> {
+    pub fn confine(&self, confinement: &mut Confinement) -> Result<Option<CliAccess>> {
         self.confine_with(&self.credentials(), confinement)
     }
 
     /// What its jobs sign in with. A key that the shell holds for some project must not take the
     /// place of a subscription, unless the runner's `pass_env` names it.
-    pub(super) fn credentials(&self) -> Credentials {
-        let Cli { harness, executor, homes } = self;
-        let mut credentials = Credentials::gather(&homes.person, harness);
+    pub(super) fn credentials(&self) -> CliCredentials {
+        let AgentCli { harness, executor, homes } = self;
+        let mut credentials = CliCredentials::gather(&homes.person, harness);
         let is_a_fallback = |name: &String| {
             harness.fallback_credentials.contains(name)
                 && !executor.environment.inside.contains_key(OsStr::new(name))
@@ -54,23 +53,26 @@ impl Cli<'_> {
     pub(super) fn check(
         &self,
         check: &CommandTemplate,
-        credentials: &Credentials,
+        credentials: &CliCredentials,
     ) -> Result<Option<String>> {
-        let commands = self.executor.commands_for_a_chore()?;
-        let mut confinement = commands.confine(Home::Agents, Access::default())?;
+        let commands = self.executor.commands_without_a_job()?;
+        let mut confinement = commands.confine(Home::Agents, ExtraAccess::default())?;
         let _home = self.confine_with(credentials, &mut confinement)?;
         let words = check.expand(|_| None).map_err(|reason| anyhow!(reason))?;
         let mut argv: Vec<OsString> = words.into_iter().map(Into::into).collect();
-        argv[0] = let_in_program(check.program(), &mut confinement)?.into();
+        argv[0] = allow_program(check.program(), &mut confinement)?.into();
         let launch = confinement.launch(argv, "/".as_ref(), CHECK_TIME_MAX);
-        match commands.run_briefly(launch)? {
-            (Ending::Exited(0), output, errors) => Ok(Some(output + &errors)),
-            (Ending::Exited(_), ..) => Ok(None),
-            _ => bail!("it gave no answer in {}", Wait(CHECK_TIME_MAX)),
+        let captured = commands.capture(launch)?;
+        match captured.ending {
+            Ending::Exited(0) => Ok(Some(captured.output + &captured.errors)),
+            Ending::Exited(_) => Ok(None),
+            Ending::TimedOut | Ending::FellSilent => {
+                bail!("it gave no answer in {}", Wait(CHECK_TIME_MAX))
+            }
         }
     }
 
-    fn has_a_subscription(&self, credentials: &Credentials) -> bool {
+    fn has_a_subscription(&self, credentials: &CliCredentials) -> bool {
         let harness = self.harness;
         if let Some(account) = &credentials.account {
             return account.is_a_subscription;
@@ -93,11 +95,11 @@ impl Cli<'_> {
 
     fn confine_with(
         &self,
-        credentials: &Credentials,
+        credentials: &CliCredentials,
         confinement: &mut Confinement,
-    ) -> Result<Option<CliHome>> {
-        let Cli { harness, executor, homes } = self;
-        let variables = &mut confinement.enclosure.variables;
+    ) -> Result<Option<CliAccess>> {
+        let AgentCli { harness, executor, homes } = self;
+        let variables = &mut confinement.job_sandbox.variables;
         for name in credentials.variables.iter().map(OsString::from) {
             let value = homes.person.variables[&name].clone();
             variables.insert(name, value);
@@ -116,12 +118,13 @@ impl Cli<'_> {
 
 /// Finds a program as the runner would, and lets the sandbox run it. A job's own `PATH` leaves out
 /// the checkout, where a CLI may be installed.
-pub fn let_in_program(program: &str, confinement: &mut Confinement) -> Result<PathBuf> {
+pub fn allow_program(program: &str, confinement: &mut Confinement) -> Result<PathBuf> {
     let path = find_program(program).with_context(|| could_not_start(program))?;
     confinement.access.read.push(installation_of(&path)?);
     Ok(path)
 }
 
+/// The message for a program that cannot be found.
 pub fn could_not_start(program: &str) -> String {
     format!("Could not start {program:?}: it is missing, or not executable.")
 }

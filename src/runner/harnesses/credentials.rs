@@ -6,34 +6,34 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::home::Person;
+use super::person::PersonEnvironment;
 use crate::model::harness::Harness;
 use crate::model::harness::account::{Account, NamedCredentials, Selector};
 use crate::model::harness::sandbox::HomePath;
 use crate::model::input::document;
 use crate::model::input::json_path::Condition;
 
-/// What one CLI's jobs are given.
+/// The variables and files that one CLI's jobs are given to sign in with.
 #[derive(Default)]
-pub struct Credentials {
+pub struct CliCredentials {
     /// The names of the variables, each of which is set.
     pub variables: Vec<String>,
     /// Files outside the CLI's own folders.
     pub files: Vec<HomePath>,
     /// The first account that the CLI is set to use and has credentials for.
     pub account: Option<Account>,
-    /// The first that it is set to use, and for which none were found.
-    pub lacking: Option<Account>,
+    /// The first account that it is set to use, and for which none were found.
+    pub account_without_credentials: Option<Account>,
     /// The keys that are held back in favour of a subscription.
     pub withheld: Vec<String>,
 }
 
-impl Credentials {
-    pub fn gather(person: &Person, harness: &Harness) -> Credentials {
-        let settings = Settings { person, harness };
+impl CliCredentials {
+    pub fn gather(person: &PersonEnvironment, harness: &Harness) -> CliCredentials {
+        let settings = CliSettings { person, harness };
         let names = harness.credentials.iter().chain(&harness.pass_env);
         let variables = names.filter(|name| person.has(name)).cloned().collect();
-        let mut credentials = Credentials { variables, ..Credentials::default() };
+        let mut credentials = CliCredentials { variables, ..CliCredentials::default() };
         for account in harness.accounts.iter().flatten() {
             if account.when.iter().any(|selector| settings.fit(selector)) {
                 credentials.add(account, &settings);
@@ -42,50 +42,62 @@ impl Credentials {
         credentials
     }
 
-    /// The first of the harness's own `credentials` among them.
+    /// The first of the harness's own `credentials` that its jobs are given.
     pub fn first_of<'a>(&self, harness: &'a Harness) -> Option<&'a String> {
         harness.credentials.iter().find(|name| self.variables.contains(name))
     }
 
-    fn add(&mut self, account: &Account, settings: &Settings) {
+    /// Adds the credentials of an account that the CLI is set to use.
+    fn add(&mut self, account: &Account, settings: &CliSettings) {
         let mut names = account.credentials.clone();
         if let Some(places) = &account.credentials_in {
             names.extend(settings.names_in(places));
         }
         let needs_nothing = names.is_empty() && account.files.is_empty();
         names.retain(|name| settings.person.has(name));
-        let mut is_ready = needs_nothing || !names.is_empty();
-        if names.is_empty() {
-            for file in &account.files {
-                match settings.in_own_folder(file.below_home()) {
-                    Some(path) => is_ready |= path.exists(),
-                    None if settings.person.home.join(file.below_home()).exists() => {
-                        is_ready = true;
-                        self.files.push(file.clone());
-                    }
-                    None => {}
-                }
+        // Its files are given only if none of its variables is set.
+        let has_credentials = !names.is_empty() || self.add_files(account, settings);
+        self.variables.extend(names);
+        if needs_nothing || has_credentials {
+            self.account.get_or_insert_with(|| account.clone());
+        } else {
+            self.account_without_credentials.get_or_insert_with(|| account.clone());
+        }
+    }
+
+    /// Adds an account's sign-in files. Returns whether any exists.
+    fn add_files(&mut self, account: &Account, settings: &CliSettings) -> bool {
+        let mut has_any = false;
+        for file in &account.files {
+            if let Some(path) = settings.in_own_folder(file.below_home()) {
+                // Jobs get what is in the CLI's own folders by another way.
+                has_any |= path.exists();
+            } else if settings.person.home.join(file.below_home()).exists() {
+                has_any = true;
+                self.files.push(file.clone());
             }
         }
-        self.variables.extend(names);
-        let first = if is_ready { &mut self.account } else { &mut self.lacking };
-        first.get_or_insert_with(|| account.clone());
+        has_any
     }
 }
 
 /// How the person has set one CLI up.
-struct Settings<'a> {
-    person: &'a Person,
+struct CliSettings<'a> {
+    person: &'a PersonEnvironment,
     harness: &'a Harness,
 }
 
-impl Settings<'_> {
+impl CliSettings<'_> {
+    /// Whether they pass every test of one entry in an account's `when`.
     fn fit(&self, selector: &Selector) -> bool {
         let command = String::from(self.harness.command.clone());
-        selector.variable.as_ref().is_none_or(|name| self.is_on(name))
-            && selector.in_command.as_ref().is_none_or(|text| command.contains(text))
-            && (selector.files.is_empty()
-                || selector.files.iter().any(|file| self.file_fits(file, selector)))
+        let variable_fits = selector.variable.as_ref().is_none_or(|name| self.is_on(name));
+        let command_fits = selector.in_command.as_ref().is_none_or(|text| command.contains(text));
+        if !variable_fits || !command_fits {
+            return false;
+        }
+        selector.files.is_empty()
+            || selector.files.iter().any(|file| self.file_fits(file, selector))
     }
 
     fn is_on(&self, variable: &str) -> bool {
@@ -104,6 +116,7 @@ impl Settings<'_> {
             && selector.holds.as_ref().is_none_or(holds)
     }
 
+    /// The variables that the CLI's settings files name as its credentials.
     fn names_in(&self, places: &NamedCredentials) -> Vec<String> {
         let mut names = Vec::new();
         for file in &places.files {
@@ -120,7 +133,8 @@ impl Settings<'_> {
         names
     }
 
-    /// A file that cannot be read selects nothing. The CLI itself says best what is wrong with it.
+    /// Reads a settings file. One that cannot be read selects nothing, and the CLI itself says best
+    /// what is wrong with it.
     fn read(&self, file: &str) -> Option<String> {
         let path = match file.strip_prefix("~/").map(Path::new) {
             Some(name) => self.in_own_folder(name).unwrap_or_else(|| self.person.home.join(name)),
@@ -131,10 +145,12 @@ impl Settings<'_> {
 
     /// Where a path below the home folder really is, if it lies in one of the CLI's own folders.
     fn in_own_folder(&self, name: &Path) -> Option<PathBuf> {
-        self.harness.sandbox_needs()?.folders.iter().find_map(|folder| {
-            let rest = name.strip_prefix(folder.path.below_home()).ok()?;
-            Some(self.person.folder(folder).join(rest))
-        })
+        for folder in &self.harness.sandbox_needs()?.folders {
+            if let Ok(rest) = name.strip_prefix(folder.path.below_home()) {
+                return Some(self.person.folder(folder).join(rest));
+            }
+        }
+        None
     }
 }
 
@@ -158,7 +174,8 @@ mod tests {
     #[track_caller]
     fn check(cli: &str, set_up: &str, expected: &str) {
         let home = tempfile::tempdir().unwrap();
-        let mut person = Person { home: home.path().to_owned(), variables: Default::default() };
+        let mut person =
+            PersonEnvironment { home: home.path().to_owned(), variables: Default::default() };
         for line in set_up.lines().map(str::trim) {
             if let Some((file, content)) = line.split_once(' ') {
                 let path = home.path().join(file);
@@ -171,10 +188,12 @@ mod tests {
             }
         }
         let harness = builtin::harnesses().iter().find(|harness| harness.key.starts_with(cli));
-        let found = Credentials::gather(&person, harness.unwrap());
+        let found = CliCredentials::gather(&person, harness.unwrap());
         let mut words: Vec<String> = Vec::new();
         words.extend(found.account.map(|account| account.bills));
-        words.extend(found.lacking.map(|account| format!("lacks {}", account.bills)));
+        words.extend(
+            found.account_without_credentials.map(|account| format!("lacks {}", account.bills)),
+        );
         words.extend(found.variables);
         words.extend(found.files.into_iter().map(String::from));
         assert_eq!(words.join(", "), expected, "{set_up}");
@@ -226,7 +245,10 @@ mod tests {
         check("codex", ".codex/config.toml model_provider = 'ollama'", own);
         check("codex", ".codex/config.toml model_provider = 'openai'", "");
 
-        let settings = r#"{"provider": {"a": {"options": {"apiKey": "{env:OUR_KEY}"}}}, "mcp": {"b": "{env:GH_TOKEN}"}}"#;
+        let settings = serde_json::json!({
+            "provider": {"a": {"options": {"apiKey": "{env:OUR_KEY}"}}},
+            "mcp": {"b": "{env:GH_TOKEN}"},
+        });
         let set_up = format!(".config/opencode/opencode.json {settings}\nOUR_KEY\nGH_TOKEN");
         check("opencode", &set_up, &format!("{own}, OUR_KEY"));
     }

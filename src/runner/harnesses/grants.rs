@@ -4,33 +4,37 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::model::harness::Harness;
+use crate::runner::sandbox::outermost;
 
 /// How many entries of the person's settings are searched for links, for one command.
 const ENTRIES_MAX: usize = 20_000;
 /// Folders that are large, and whose links stay inside them.
 const NOT_SEARCHED: [&str; 2] = ["node_modules", ".git"];
 
-/// Paths to be granted, with their links resolved.
-pub struct Grants {
+/// The person's files that a CLI's jobs may read, with their links resolved.
+pub struct ReadGrants {
     paths: BTreeSet<PathBuf>,
     /// Folders that are never granted whole, whatever a link or a command names.
     protected: Vec<PathBuf>,
     entries_searched: usize,
 }
 
-impl Grants {
-    pub fn new(protected: &[&Path]) -> Grants {
+impl ReadGrants {
+    pub fn new(protected: &[&Path]) -> ReadGrants {
         let resolve = |path: &&Path| path.canonicalize().unwrap_or_else(|_| path.to_path_buf());
         let protected = protected.iter().map(resolve).collect();
-        Grants { paths: BTreeSet::new(), protected, entries_searched: 0 }
+        ReadGrants { paths: BTreeSet::new(), protected, entries_searched: 0 }
     }
 
     /// Grants a file or a folder. Returns where it really is, unless it is missing or protected.
     pub fn add(&mut self, path: &Path) -> Option<PathBuf> {
         let path = path.canonicalize().ok()?;
+        let is_a_top_folder = match path.parent() {
+            Some(parent) => parent == Path::new("/") && path.is_dir(),
+            None => true,
+        };
         let is_too_wide =
-            path.parent().is_none_or(|parent| parent == Path::new("/") && path.is_dir())
-                || self.protected.iter().any(|folder| folder.starts_with(&path));
+            is_a_top_folder || self.protected.iter().any(|folder| folder.starts_with(&path));
         let is_ordinary = (path.is_file() || path.is_dir()) && !path.starts_with("/proc");
         if is_too_wide || !is_ordinary {
             return None;
@@ -78,7 +82,10 @@ impl Grants {
             words.extend(rule.command.as_deref());
         }
         for word in words {
-            let value = word.split_once('=').map_or(word, |(_, value)| value);
+            let value = match word.split_once('=') {
+                Some((_option, value)) => value,
+                None => word,
+            };
             let shell_words = word.split(|c: char| c.is_whitespace() || "=;'\"<()".contains(c));
             for path in shell_words.chain([word, value]).filter(|path| path.starts_with('/')) {
                 self.add(Path::new(path));
@@ -88,12 +95,6 @@ impl Grants {
 
     /// The granted paths, less those that lie in another.
     pub fn into_paths(self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = Vec::new();
-        for path in self.paths {
-            if !paths.last().is_some_and(|folder| path.starts_with(folder)) {
-                paths.push(path);
-            }
-        }
-        paths
+        outermost(self.paths.into_iter().collect())
     }
 }

@@ -3,16 +3,16 @@
 //! A private folder lies outside the jobs' shared `$HOME`, so that other CLIs' jobs cannot read the
 //! sign-in in it. `$HOME` has a link to it.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::credentials::Credentials;
-use super::grants::Grants;
+use super::credentials::CliCredentials;
+use super::grants::ReadGrants;
+use super::person::PersonEnvironment;
 use super::settings;
-use super::sign_in::{self, SignInCopy, Syncer};
+use super::sign_in::{self, SignInCopy, SignInSyncer};
 use crate::client::home::create_private_folder;
 use crate::model::harness::Harness;
 use crate::model::harness::sandbox::CliFolder;
@@ -21,71 +21,36 @@ use crate::repo::JobFolder;
 
 /// What one sandboxed command of a CLI is granted. Its sign-in is kept in step with the person's
 /// until this is dropped.
-pub struct CliHome {
+pub struct CliAccess {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub variables: Vec<(OsString, OsString)>,
-    _syncer: Option<Syncer>,
-}
-
-/// The home folder and variables of the person who started the runner.
-pub struct Person {
-    pub home: PathBuf,
-    pub variables: BTreeMap<OsString, OsString>,
-}
-
-impl Person {
-    pub fn of_this_process() -> Person {
-        let home = std::env::home_dir().unwrap_or_else(|| "/".into());
-        Person { home, variables: std::env::vars_os().collect() }
-    }
-
-    /// Whether a variable is set, and not empty.
-    pub fn has(&self, variable: &str) -> bool {
-        self.variables.get(&OsString::from(variable)).is_some_and(|value| !value.is_empty())
-    }
-
-    /// The absolute path that a variable holds, if it holds one.
-    pub fn path_in(&self, variable: &str) -> Option<PathBuf> {
-        let path = PathBuf::from(self.variables.get(&OsString::from(variable))?);
-        path.is_absolute().then_some(path)
-    }
-
-    /// Where the person's own CLI has this folder.
-    pub fn folder(&self, folder: &CliFolder) -> PathBuf {
-        self.moved_folder(folder).unwrap_or_else(|| self.home.join(folder.path.below_home()))
-    }
-
-    fn moved_folder(&self, folder: &CliFolder) -> Option<PathBuf> {
-        let moved_to = folder.moved_to.as_ref()?;
-        let mut path = self.path_in(&moved_to.variable)?;
-        path.extend(&moved_to.rest);
-        Some(path)
-    }
+    _syncer: Option<SignInSyncer>,
 }
 
 /// Where CLIs' folders come from, and where their private ones are kept.
-pub struct Homes {
-    pub person: Person,
+pub struct CliHomes {
+    pub person: PersonEnvironment,
     pub checkout: PathBuf,
     pub state_folder: PathBuf,
 }
 
-impl Homes {
+impl CliHomes {
     /// Puts a harness's folders in place, whatever earlier jobs have done to them.
     pub fn prepare(
         &self,
         harness: &Harness,
-        credentials: &Credentials,
+        credentials: &CliCredentials,
         job_home: &Path,
-    ) -> Result<CliHome> {
+    ) -> Result<CliAccess> {
         let sandbox = harness.sandbox_needs().cloned().unwrap_or_default();
         let job_home = JobFolder::open(job_home)?;
-        create_private_folder(&self.records_folder())?;
+        let records = self.records_folder();
+        create_private_folder(&records)?;
         // Two jobs that start together would otherwise remove what the other has just put in place.
-        let _lock = sign_in::lock_folder(&self.records_folder())?;
+        let _lock = sign_in::lock_folder(&records)?;
 
-        let mut grants = Grants::new(&[&self.person.home, &self.checkout, &self.state_folder]);
+        let mut grants = ReadGrants::new(&[&self.person.home, &self.checkout, &self.state_folder]);
         let mut write = Vec::new();
         let mut variables = Vec::new();
         let mut sign_ins = Vec::new();
@@ -96,12 +61,7 @@ impl Homes {
             settings::put_in_place(folder, &real, &private, &mut grants)?;
             self.copy_files(folder, &real, &private)?;
             for name in &folder.sign_in {
-                sign_ins.push(SignInCopy::new(
-                    &real,
-                    &private,
-                    name.as_ref(),
-                    &self.records_folder(),
-                ));
+                sign_ins.push(SignInCopy::new(&real, &private, name.as_ref(), &records));
             }
             variables.extend(moving_variable(folder, &private, &job_home));
             write.push(private.path().to_owned());
@@ -120,8 +80,8 @@ impl Homes {
         }
         variables.extend(sandbox.variables.iter().map(|(name, value)| (name.into(), value.into())));
 
-        let syncer = if sign_ins.is_empty() { None } else { Some(Syncer::start(sign_ins)?) };
-        Ok(CliHome { read: grants.into_paths(), write, variables, _syncer: syncer })
+        let syncer = if sign_ins.is_empty() { None } else { Some(SignInSyncer::start(sign_ins)?) };
+        Ok(CliAccess { read: grants.into_paths(), write, variables, _syncer: syncer })
     }
 
     /// The folder of records about sign-ins, which no job can reach.
@@ -140,6 +100,7 @@ impl Homes {
         JobFolder::open(&path)
     }
 
+    /// Gives the private folder a fresh copy of each file that the CLI must be able to write.
     fn copy_files(&self, folder: &CliFolder, real: &Path, private: &JobFolder) -> Result<()> {
         let home = self.person.moved_folder(folder).unwrap_or_else(|| self.person.home.clone());
         let from_folder = folder.copy.iter().map(|name| (real.join(name), name));
@@ -152,7 +113,7 @@ impl Homes {
                 std::fs::write(&was_copied, "")?;
                 private.write(name, content)?;
             } else if was_copied.exists() {
-                // Otherwise the file is the CLI's own, and it would complain of the loss.
+                // Otherwise the file is the CLI's own, and it would miss it.
                 private.remove(name)?;
                 std::fs::remove_file(&was_copied)?;
             }
@@ -182,7 +143,7 @@ fn moving_variable(
 /// Whether a path in the jobs' home leads through a link, as it does to another CLI's folder.
 fn is_below_a_link(job_home: &JobFolder, path: &Path) -> Result<bool> {
     for folder in path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty()) {
-        if job_home.metadata(folder)?.is_some_and(|about| about.is_symlink()) {
+        if job_home.metadata(folder)?.is_some_and(|metadata| metadata.is_symlink()) {
             return Ok(true);
         }
     }

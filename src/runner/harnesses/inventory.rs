@@ -1,17 +1,17 @@
 //! Which of the board's harnesses this machine has, and whether each is signed in.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-
-use super::{Cli, Harnesses, missing_folder};
+use super::advice::missing_folder;
+use super::cli::AgentCli;
+use super::credentials::CliCredentials;
+use super::home::CliHomes;
+use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::Usage;
 use crate::model::protocol::{HarnessState, SandboxStatus};
-use crate::repo::Repo;
 use crate::runner::commands::Executor;
-use crate::runner::{Config, setup};
+use crate::runner::sandbox::{find_program, is_a_relative_path};
 
 const A_SUBSCRIPTION: &str = "a subscription";
 const AN_API_KEY: &str = "an API key";
@@ -39,23 +39,11 @@ pub enum SignIn {
 }
 
 impl Inventory {
-    /// Checks the sign-ins as a runner with these settings would, and leaves nothing behind.
-    pub fn of_clone(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Result<Inventory> {
-        let scratch = tempfile::tempdir()?;
-        let executor = setup::trial_executor(repo, config, scratch.path())?;
-        let machine = Harnesses::new(repo.root.clone(), scratch.path().join("clis"));
-        Ok(Inventory::check(&machine, harnesses, &executor))
-    }
-
     /// Runs the sign-in checks, all at once.
-    pub(super) fn check(
-        machine: &Harnesses,
-        harnesses: &[Harness],
-        executor: &Executor,
-    ) -> Inventory {
+    pub(super) fn check(harnesses: &[Harness], homes: &CliHomes, executor: &Executor) -> Inventory {
         let check = |harness: &Harness| {
             let harness = harness.upgraded();
-            let sign_in = check_sign_in(&machine.cli(&harness, executor));
+            let sign_in = check_sign_in(&AgentCli { harness: &harness, executor, homes });
             (harness, sign_in)
         };
         std::thread::scope(|scope| {
@@ -66,21 +54,25 @@ impl Inventory {
         })
     }
 
+    /// The harnesses whose CLI is signed out, or has no sign-in that could be found.
     pub(super) fn awaiting_a_sign_in(&self) -> Vec<Harness> {
-        let waiting = self
-            .harnesses
-            .iter()
-            .filter(|(_, sign_in)| matches!(sign_in, SignIn::SignedOut | SignIn::NotFound { .. }));
-        waiting.map(|(harness, _)| harness.clone()).collect()
+        let mut waiting = Vec::new();
+        for (harness, sign_in) in &self.harnesses {
+            if matches!(sign_in, SignIn::SignedOut | SignIn::NotFound { .. }) {
+                waiting.push(harness.clone());
+            }
+        }
+        waiting
     }
 
     /// Takes newer results for some of the harnesses. Says whether any differs.
     pub(super) fn update(&mut self, newer: Inventory) -> bool {
         let mut has_changed = false;
-        for result in newer.harnesses {
-            if let Some(old) = self.harnesses.iter_mut().find(|(harness, _)| *harness == result.0) {
-                has_changed |= *old != result;
-                *old = result;
+        for (harness, sign_in) in newer.harnesses {
+            let known = self.harnesses.iter_mut().find(|(known, _)| *known == harness);
+            if let Some((_, earlier)) = known {
+                has_changed |= *earlier != sign_in;
+                *earlier = sign_in;
             }
         }
         has_changed
@@ -120,38 +112,18 @@ pub fn is_installed(harness: &Harness) -> bool {
     is_a_relative_path(program) || find_program(program).is_some()
 }
 
-/// Finds an executable by its absolute path, or by its name in the absolute folders of `PATH`.
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    if is_a_relative_path(name) {
-        return None;
-    }
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    which::which_in(name, std::env::join_paths(folders).ok(), "/").ok()
-}
-
-fn is_a_relative_path(program: &str) -> bool {
-    program.contains('/') && Path::new(program).is_relative()
-}
-
-fn check_sign_in(cli: &Cli) -> SignIn {
+/// Finds a CLI's sign-in: in its accounts, in its variables, or else by asking the CLI itself.
+fn check_sign_in(cli: &AgentCli) -> SignIn {
     let harness = cli.harness;
     if !is_installed(harness) {
         return SignIn::Unknown;
     }
     let credentials = cli.credentials();
-    let signed_in = |bills: &str| {
-        let mut bills = bills.to_owned();
-        if !credentials.withheld.is_empty() {
-            let keys = credentials.withheld.join(" or ");
-            bills += &format!(", and not {keys}, unless \"pass_env\" in runner.json names it");
-        }
-        SignIn::SignedIn { bills }
-    };
+    let signed_in = |bills: &str| signed_in_with(&credentials, bills);
     if let Some(account) = &credentials.account {
         return signed_in(&account.bills);
     }
-    if let Some(account) = &credentials.lacking {
+    if let Some(account) = &credentials.account_without_credentials {
         return SignIn::NotFound { account: Some(account.bills.clone()) };
     }
     if let Some(variable) = credentials.first_of(harness) {
@@ -165,6 +137,12 @@ fn check_sign_in(cli: &Cli) -> SignIn {
             None => SignIn::Unknown,
         };
     };
+    run_the_check(cli, check, &credentials)
+}
+
+/// Runs a harness's `signed_in_check`, and reads its answer.
+fn run_the_check(cli: &AgentCli, check: &CommandTemplate, credentials: &CliCredentials) -> SignIn {
+    let harness = cli.harness;
     // In these two cases, what its cards are told says more than "signed out" would.
     let sandbox = &cli.executor.sandbox;
     if sandbox.state().status == SandboxStatus::Broken
@@ -172,18 +150,32 @@ fn check_sign_in(cli: &Cli) -> SignIn {
     {
         return SignIn::Unknown;
     }
-    match (cli.check(check, &credentials), &harness.subscription_words) {
-        (Err(error), _) => {
-            log::warn!("Could not check whether {} is signed in: {error:#}", harness.key);
-            SignIn::Unknown
-        }
+    let output = match cli.check(check, credentials) {
+        Ok(Some(output)) => output,
+        Ok(None) if cli.executor.wrap.is_empty() => return SignIn::SignedOut,
         // A wrap needs a card's tree, so the check runs without it, and it may bring credentials.
-        (Ok(None), _) if !cli.executor.wrap.is_empty() => SignIn::NotFound { account: None },
-        (Ok(None), _) => SignIn::SignedOut,
-        (Ok(Some(_)), None) => signed_in("the subscription or key that it is signed in with"),
-        (Ok(Some(output)), Some(words)) if output.contains(words) => signed_in(A_SUBSCRIPTION),
-        (Ok(Some(_)), Some(_)) => signed_in(AN_API_KEY),
+        Ok(None) => return SignIn::NotFound { account: None },
+        Err(error) => {
+            log::warn!("Could not check whether {} is signed in: {error:#}", harness.key);
+            return SignIn::Unknown;
+        }
+    };
+    let bills = match &harness.subscription_words {
+        None => "the subscription or key that it is signed in with",
+        Some(words) if output.contains(words) => A_SUBSCRIPTION,
+        Some(_) => AN_API_KEY,
+    };
+    signed_in_with(credentials, bills)
+}
+
+/// The state of a CLI that is signed in. It names any keys that are held back too.
+fn signed_in_with(credentials: &CliCredentials, bills: &str) -> SignIn {
+    let mut bills = bills.to_owned();
+    if !credentials.withheld.is_empty() {
+        let keys = credentials.withheld.join(" or ");
+        bills += &format!(", and not {keys}, unless \"pass_env\" in runner.json names it");
     }
+    SignIn::SignedIn { bills }
 }
 
 fn describe(harness: &Harness, sign_in: &SignIn) -> String {

@@ -7,15 +7,16 @@ use serde_json::Value;
 use crate::model::harness::{AmountRule, StreamRules};
 use crate::model::run::spend::{Spend, to_a_nanodollar};
 
-/// The amounts in the events so far.
+/// Adds up the cost and the tokens in the events that it is given.
 #[derive(Default)]
-pub struct Meter {
-    cost: Amount,
-    tokens: Amount,
+pub struct SpendMeter {
+    cost: RunningSum,
+    tokens: RunningSum,
 }
 
+/// The sum of either the cost or the tokens so far.
 #[derive(Default)]
-struct Amount {
+struct RunningSum {
     sum: Option<f64>,
     /// The values of the rule's `once_per` that have been counted.
     counted: BTreeSet<String>,
@@ -23,13 +24,13 @@ struct Amount {
 
 /// What one run of a CLI used.
 #[derive(Debug, PartialEq)]
-pub struct Used {
+pub struct RunSpend {
     pub own: Spend,
     /// The session's totals, for its next run to subtract.
     pub session: Spend,
 }
 
-impl Meter {
+impl SpendMeter {
     pub fn read(&mut self, cost: Option<&AmountRule>, tokens: Option<&AmountRule>, event: &Value) {
         self.cost.add(cost, event);
         self.tokens.add(tokens, event);
@@ -37,7 +38,12 @@ impl Meter {
 
     /// Works out what a run used from its own events, which this meter has read, and from the
     /// session's `records`. Either may leave something out, so the higher figure counts.
-    pub fn used(&self, rules: Option<&StreamRules>, records: &Meter, before: Spend) -> Used {
+    pub fn used(
+        &self,
+        rules: Option<&StreamRules>,
+        records: &SpendMeter,
+        before: Spend,
+    ) -> RunSpend {
         let cost_rule = rules.and_then(|rules| rules.cost.as_ref());
         let tokens_rule = rules.and_then(|rules| rules.tokens.as_ref());
         let tokens_before = before.tokens.map(|tokens| tokens as f64);
@@ -48,11 +54,11 @@ impl Meter {
             cost: cost.map(to_a_nanodollar),
             tokens: tokens.map(|tokens| tokens as i64),
         };
-        Used { own: spend(cost, tokens), session: spend(session_cost, session_tokens) }
+        RunSpend { own: spend(cost, tokens), session: spend(session_cost, session_tokens) }
     }
 }
 
-impl Amount {
+impl RunningSum {
     fn add(&mut self, rule: Option<&AmountRule>, event: &Value) {
         let Some(rule) = rule else { return };
         if !rule.when.holds(event) {
@@ -74,7 +80,7 @@ impl Amount {
     fn split(
         &self,
         rule: Option<&AmountRule>,
-        recorded: &Amount,
+        recorded: &RunningSum,
         before: Option<f64>,
     ) -> (Option<f64>, Option<f64>) {
         let earlier = before.unwrap_or(0.0);
@@ -83,9 +89,13 @@ impl Amount {
         let is_a_total = rule.is_some_and(|rule| rule.whole_session);
         let printed = if is_a_total { self.sum.map(growth) } else { self.sum };
         let recorded = recorded.sum.map(growth);
-        let own = printed.into_iter().chain(recorded).reduce(f64::max);
+        let own = [printed, recorded].into_iter().flatten().reduce(f64::max);
         // The next run subtracts this from the records, so it holds nothing that they leave out.
         let added = if is_a_total { own } else { recorded.or(printed) };
-        (own, added.map(|added| earlier + added).or(before))
+        let session = match added {
+            Some(added) => Some(earlier + added),
+            None => before,
+        };
+        (own, session)
     }
 }

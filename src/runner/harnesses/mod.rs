@@ -1,6 +1,7 @@
 //! What this machine knows of its agent CLIs: which are installed and signed in, how much of its
 //! plan each has used, and what each needs inside the sandbox. It starts no job itself.
 
+mod advice;
 mod capabilities;
 mod cli;
 mod credentials;
@@ -8,7 +9,7 @@ mod grants;
 mod home;
 mod inventory;
 mod meter;
-mod missing;
+mod person;
 pub mod prompt;
 mod refresh;
 mod settings;
@@ -23,15 +24,16 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+pub use self::advice::{missing_folder, missing_sign_in};
 pub use self::capabilities::has_subagent;
-pub use self::cli::{Cli, could_not_start, let_in_program};
-pub use self::home::CliHome;
-use self::home::{Homes, Person};
-pub use self::inventory::{Inventory, SignIn, find_program, is_installed};
-pub use self::meter::Meter;
-pub use self::missing::{missing_folder, missing_sign_in};
-pub use self::prompt::{compose, for_talk};
-pub use self::transcript::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript};
+pub use self::cli::{AgentCli, allow_program, could_not_start};
+pub use self::home::CliAccess;
+use self::home::CliHomes;
+pub use self::inventory::{Inventory, SignIn, is_installed};
+pub use self::meter::SpendMeter;
+use self::person::PersonEnvironment;
+pub use self::prompt::{node_prompt, talk_prompt};
+pub use self::transcript::{LAST_MESSAGE_BYTES, SILENCE_MAX, Transcript};
 use crate::model::harness::Harness;
 use crate::model::harness::usage::{Usage, UsageSource};
 use crate::model::protocol::{Capabilities, HarnessList, HarnessState};
@@ -40,12 +42,13 @@ use crate::runner::commands::Executor;
 
 /// The board's harnesses, as they stand on this machine.
 pub struct Harnesses {
-    homes: Homes,
-    state: Mutex<State>,
+    homes: CliHomes,
+    state: Mutex<KnownClis>,
 }
 
+/// What has been learned of the CLIs so far.
 #[derive(Default)]
-struct State {
+struct KnownClis {
     digest: String,
     inventory: Inventory,
     /// By the harness's key.
@@ -55,13 +58,14 @@ struct State {
 impl Harnesses {
     /// `state_folder` holds each CLI's private folders, and records that no job may reach.
     pub fn new(checkout: PathBuf, state_folder: PathBuf) -> Harnesses {
-        let homes = Homes { person: Person::of_this_process(), checkout, state_folder };
+        let homes =
+            CliHomes { person: PersonEnvironment::of_this_process(), checkout, state_folder };
         Harnesses { homes, state: Mutex::default() }
     }
 
     /// Takes up the board's list, and checks each CLI's sign-in.
     pub fn refresh(&self, list: HarnessList, executor: &Executor) {
-        let inventory = Inventory::check(self, &list.harnesses, executor);
+        let inventory = self.check_sign_ins(&list.harnesses, executor);
         let mut state = self.state.lock();
         state.digest = list.digest;
         state.inventory = inventory;
@@ -70,13 +74,18 @@ impl Harnesses {
     /// Checks again each CLI that had no sign-in. Says whether any state has changed.
     pub fn look_for_new_sign_ins(&self, executor: &Executor) -> bool {
         let waiting = self.state.lock().inventory.awaiting_a_sign_in();
-        let checked = Inventory::check(self, &waiting, executor);
+        let checked = self.check_sign_ins(&waiting, executor);
         self.state.lock().inventory.update(checked)
     }
 
+    /// Checks the sign-in of each of these harnesses' CLIs, and records nothing.
+    pub fn check_sign_ins(&self, harnesses: &[Harness], executor: &Executor) -> Inventory {
+        Inventory::check(harnesses, &self.homes, executor)
+    }
+
     /// A harness's CLI, as this executor starts it.
-    pub fn cli<'a>(&'a self, harness: &'a Harness, executor: &'a Executor) -> Cli<'a> {
-        Cli { harness, executor, homes: &self.homes }
+    pub fn cli<'a>(&'a self, harness: &'a Harness, executor: &'a Executor) -> AgentCli<'a> {
+        AgentCli { harness, executor, homes: &self.homes }
     }
 
     /// The digest of the list that was last taken up.
@@ -112,7 +121,9 @@ impl Harnesses {
         if let Some(rule) = &harness.usage
             && rule.source == source
         {
-            self.state.lock().usage.entry(harness.key.clone()).or_default().observe(rule, event);
+            let mut state = self.state.lock();
+            let usage = state.usage.entry(harness.key.clone()).or_default();
+            usage.observe(rule, event);
         }
     }
 

@@ -52,7 +52,7 @@ const TALK: &str = "A person on the team is asking you about this card, and your
     on the card or to steer it.";
 
 /// The prompt for one turn of talk. A new session is told what was said before.
-pub fn for_talk(message: &str, vars: &Vars, is_resumed: bool) -> String {
+pub fn talk_prompt(message: &str, vars: &Vars, is_resumed: bool) -> String {
     let mut prompt = card(TALK, vars);
     if !is_resumed {
         prompt += &section("# The conversation so far", "", vars.conversation.as_deref());
@@ -61,7 +61,7 @@ pub fn for_talk(message: &str, vars: &Vars, is_resumed: bool) -> String {
 }
 
 /// The prompt for an agent node.
-pub fn compose(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -> String {
+pub fn node_prompt(job: &Assignment, placeholder: impl Fn(&str) -> Option<String>) -> String {
     let vars = &job.vars;
     let placeholder = |name: &str| match name {
         "title" if vars.untrusted => Some(format!("the untrusted title {:?}", vars.title)),

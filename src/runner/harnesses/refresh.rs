@@ -136,11 +136,9 @@ fn differs_only_in_tokens(agreed: &[u8], copy: &[u8]) -> bool {
         let has_a_digit = piece.contains(|c: char| c.is_ascii_digit());
         (has_a_digit || piece.len() >= LONG_TOKEN_CHARS) && !piece.contains("://")
     };
-    before.len() == after.len()
-        && before
-            .iter()
-            .zip(after)
-            .all(|(old, new)| *old == new || (is_a_token(old) && is_a_token(new)))
+    let is_a_refresh =
+        |(old, new): (&&str, &&str)| old == new || (is_a_token(old) && is_a_token(new));
+    before.len() == after.len() && before.iter().zip(&after).all(is_a_refresh)
 }
 
 #[cfg(test)]
@@ -156,7 +154,12 @@ mod tests {
     }
 
     fn account(number: u32) -> Value {
-        json!({"type": "oauth", "access": format!("a{number}"), "refresh": format!("r{number}"), "expires": number})
+        json!({
+            "type": "oauth",
+            "access": format!("a{number}"),
+            "refresh": format!("r{number}"),
+            "expires": number,
+        })
     }
 
     #[test]

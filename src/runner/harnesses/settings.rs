@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::grants::Grants;
+use super::grants::ReadGrants;
 use crate::model::harness::sandbox::CliFolder;
 use crate::model::input::document;
 use crate::repo::JobFolder;
@@ -17,7 +17,7 @@ pub fn put_in_place(
     folder: &CliFolder,
     real: &Path,
     private: &JobFolder,
-    grants: &mut Grants,
+    grants: &mut ReadGrants,
 ) -> Result<()> {
     for name in names(folder, real, private)? {
         let setting = real.join(&name);

@@ -7,10 +7,11 @@ use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use crossbeam_channel::{RecvTimeoutError, Sender};
+use backon::{BlockingRetryable, ExponentialBuilder};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -21,8 +22,12 @@ use crate::model::text;
 use crate::repo::{JobFolder, read_if_there};
 
 const SYNC_INTERVAL: Duration = Duration::from_millis(100);
-const LOCK_WAIT_MAX: Duration = Duration::from_secs(30);
-const LOCK_POLL: Duration = Duration::from_millis(5);
+const WAIT_FOR_A_LOCK: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(2))
+    .with_max_delay(Duration::from_millis(8))
+    .with_jitter()
+    .without_max_times()
+    .with_total_delay(Some(Duration::from_secs(30)));
 const SIGN_IN_BYTES_MAX: usize = MIB;
 
 /// One sign-in file, and its copy in a CLI's private folder.
@@ -37,13 +42,14 @@ pub struct SignInCopy {
 
 /// What to do with a file that a CLI seems to be writing.
 #[derive(Clone, Copy, PartialEq)]
-enum HalfWritten {
+enum IfHalfWritten {
     Wait,
     TreatAsFinished,
 }
 
-/// The content of the three files. `None` is for one that is missing.
-struct Contents {
+/// The content of a sign-in file, of its copy, and of what they last agreed on.
+/// `None` is for one that is missing.
+struct SignInContents {
     real: Option<Vec<u8>>,
     copy: Option<Vec<u8>>,
     agreed: Option<Vec<u8>>,
@@ -69,13 +75,13 @@ impl SignInCopy {
         Ok(())
     }
 
-    fn sync(&self, half_written: HalfWritten) -> Result<()> {
+    fn sync(&self, half_written: IfHalfWritten) -> Result<()> {
         self.merge_files(half_written).with_context(|| {
             format!("Could not keep the jobs' copy of {} in step with it", self.real.display())
         })
     }
 
-    fn merge_files(&self, half_written: HalfWritten) -> Result<()> {
+    fn merge_files(&self, half_written: IfHalfWritten) -> Result<()> {
         let private = JobFolder::open(&self.private_folder)?;
         if self.read(&private)?.are_in_step() {
             return Ok(());
@@ -85,7 +91,7 @@ impl SignInCopy {
             Some(folder) if folder.exists() => Some(lock_folder(folder)?),
             _ => None,
         };
-        let Contents { real, copy, agreed } = self.read(&private)?;
+        let SignInContents { real, copy, agreed } = self.read(&private)?;
         let Some(real) = real else {
             private.remove(&self.name)?;
             return remove_if_present(&self.agreed);
@@ -96,7 +102,7 @@ impl SignInCopy {
         if let (Some(agreed), Some(copy)) = (&agreed, &copy) {
             let is_being_written =
                 refresh::is_half_written(&real, agreed) || refresh::is_half_written(copy, agreed);
-            if is_being_written && half_written == HalfWritten::Wait {
+            if is_being_written && half_written == IfHalfWritten::Wait {
                 return Ok(());
             }
             merged = refresh::merge(agreed, &real, copy);
@@ -144,8 +150,8 @@ impl SignInCopy {
         Ok(true)
     }
 
-    fn read(&self, private: &JobFolder) -> Result<Contents> {
-        Ok(Contents {
+    fn read(&self, private: &JobFolder) -> Result<SignInContents> {
+        Ok(SignInContents {
             real: read_if_there(&self.real)?,
             copy: self.read_copy(private)?,
             agreed: read_if_there(&self.agreed)?,
@@ -154,14 +160,14 @@ impl SignInCopy {
 
     /// Reads the copy. A link, pipe or folder in its place counts as no copy.
     fn read_copy(&self, private: &JobFolder) -> Result<Option<Vec<u8>>> {
-        if !private.metadata(&self.name)?.is_some_and(|about| about.is_file()) {
+        if !private.metadata(&self.name)?.is_some_and(|metadata| metadata.is_file()) {
             return Ok(None);
         }
         private.read(&self.name, SIGN_IN_BYTES_MAX)
     }
 }
 
-impl Contents {
+impl SignInContents {
     fn are_in_step(&self) -> bool {
         match (&self.real, &self.copy, &self.agreed) {
             (None, None, None) => true,
@@ -174,45 +180,50 @@ impl Contents {
 }
 
 /// A thread that syncs sign-ins while a command runs, and once more when this is dropped.
-pub struct Syncer {
+pub struct SignInSyncer {
     stop: Option<Sender<()>>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Syncer {
+impl SignInSyncer {
     /// Syncs each sign-in once before it returns.
-    pub fn start(sign_ins: Vec<SignInCopy>) -> Result<Syncer> {
+    pub fn start(sign_ins: Vec<SignInCopy>) -> Result<SignInSyncer> {
         for sign_in in &sign_ins {
             sign_in.save_record()?;
-            sign_in.sync(HalfWritten::TreatAsFinished)?;
+            sign_in.sync(IfHalfWritten::TreatAsFinished)?;
         }
         let (stop, stopped) = crossbeam_channel::bounded(0);
-        let thread = std::thread::spawn(move || {
-            let mut has_warned = false;
-            loop {
-                let is_last = stopped.recv_timeout(SYNC_INTERVAL) != Err(RecvTimeoutError::Timeout);
-                for sign_in in &sign_ins {
-                    if let Err(error) = sign_in.sync(HalfWritten::Wait)
-                        && (is_last || !has_warned)
-                    {
-                        log::warn!("{error:#}");
-                        has_warned = true;
-                    }
-                }
-                if is_last {
-                    return;
-                }
-            }
-        });
-        Ok(Syncer { stop: Some(stop), thread: Some(thread) })
+        let thread = std::thread::spawn(move || keep_syncing(&sign_ins, &stopped));
+        Ok(SignInSyncer { stop: Some(stop), thread: Some(thread) })
     }
 }
 
-impl Drop for Syncer {
+impl Drop for SignInSyncer {
     fn drop(&mut self) {
         drop(self.stop.take());
-        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+        if let Some(thread) = self.thread.take()
+            && thread.join().is_err()
+        {
             log::warn!("The thread that keeps a sign-in in step has failed.");
+        }
+    }
+}
+
+/// Syncs the sign-ins every so often, and a last time when `stopped` is closed.
+fn keep_syncing(sign_ins: &[SignInCopy], stopped: &Receiver<()>) {
+    let mut has_warned = false;
+    loop {
+        let is_last = stopped.recv_timeout(SYNC_INTERVAL) != Err(RecvTimeoutError::Timeout);
+        for sign_in in sign_ins {
+            if let Err(error) = sign_in.sync(IfHalfWritten::Wait)
+                && (is_last || !has_warned)
+            {
+                log::warn!("{error:#}");
+                has_warned = true;
+            }
+        }
+        if is_last {
+            return;
         }
     }
 }
@@ -240,27 +251,27 @@ fn try_to_sync_all(records: &Path) -> Result<()> {
 }
 
 fn sync_from_its_record(path: &Path) -> Result<()> {
-    let sign_in: Option<SignInCopy> = home::read_json(path)?;
-    sign_in.map_or(Ok(()), |sign_in| sign_in.sync(HalfWritten::Wait))
+    match home::read_json::<SignInCopy>(path)? {
+        Some(sign_in) => sign_in.sync(IfHalfWritten::Wait),
+        None => Ok(()),
+    }
 }
 
 /// Locks a folder against other threads and runners, until the result is dropped.
 pub fn lock_folder(folder: &Path) -> Result<File> {
     let file =
         File::open(folder).with_context(|| format!("Could not open {}", folder.display()))?;
-    let began = Instant::now();
-    while began.elapsed() < LOCK_WAIT_MAX {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_POLL),
-            Err(TryLockError::Error(error)) => {
-                // Some network file systems lock no folders. A rare race is better than no job.
-                log::debug!("Could not lock {}: {error}", folder.display());
-                return Ok(file);
-            }
+    let try_to_lock = || file.try_lock();
+    let is_held = |error: &TryLockError| matches!(error, TryLockError::WouldBlock);
+    match try_to_lock.retry(WAIT_FOR_A_LOCK).when(is_held).call() {
+        Ok(()) => {}
+        Err(TryLockError::WouldBlock) => bail!("Another process keeps {} locked", folder.display()),
+        // Some network file systems lock no folders. A rare race is better than no job.
+        Err(TryLockError::Error(error)) => {
+            log::debug!("Could not lock {}: {error}", folder.display());
         }
     }
-    bail!("Another process keeps {} locked", folder.display())
+    Ok(file)
 }
 
 fn remove_if_present(path: &Path) -> Result<()> {

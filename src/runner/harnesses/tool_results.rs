@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::model::harness::ResultRule;
 use crate::model::text;
-use crate::runner::masking::Masker;
+use crate::runner::secrets::Masker;
 
 const FIRST_LINES: usize = 3;
 const LAST_LINES: usize = 5;
@@ -24,8 +24,10 @@ pub fn lines(rules: &[ResultRule], event: &Value, masker: &Masker) -> Vec<String
 }
 
 fn describe(rule: &ResultRule, result: &Value, masker: &Masker) -> Vec<String> {
-    let exit_code =
-        rule.exit_code.iter().flat_map(|path| path.find(result)).find_map(Value::as_i64);
+    let exit_code = match &rule.exit_code {
+        Some(path) => path.find(result).into_iter().find_map(Value::as_i64),
+        None => None,
+    };
     let heading = match exit_code {
         Some(code) if code != 0 => format!("! The command exited with code {code}."),
         _ if rule.failed.iter().any(|condition| condition.holds(result)) => {

@@ -6,18 +6,19 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
-use super::meter::{Meter, Used};
+use super::meter::{RunSpend, SpendMeter};
 use super::tool_results;
 use crate::model::harness::{ErrorRule, Harness, ServiceRefusal, StreamRules};
 use crate::model::input::limits::KIB;
 use crate::model::run::spend::Spend;
 use crate::model::text;
-use crate::runner::masking::Masker;
+use crate::runner::secrets::Masker;
 
 /// How long an agent at work may print nothing.
 pub const SILENCE_MAX: Duration = Duration::from_secs(20 * 60);
-/// How much of an agent's last words a verdict quotes.
-pub const LAST_WORDS_BYTES: usize = 2 * KIB;
+/// How much of an agent's last message a verdict quotes.
+pub const LAST_MESSAGE_BYTES: usize = 2 * KIB;
+/// How long a CLI may go on after its last event.
 const LINGERING_MAX: Duration = Duration::from_secs(30);
 const REPLY_BYTES: usize = 64 * KIB;
 const TOOL_INPUT_CHARS: usize = 300;
@@ -32,7 +33,7 @@ pub struct Transcript {
     pub refusal: Option<(ServiceRefusal, String)>,
     pub retry_after: Option<Duration>,
     /// The agent's last message, or the CLI's last error, with secrets masked.
-    pub last_words: String,
+    pub last_message: String,
     /// The session that the CLI's events last named.
     pub session_id: Option<String>,
     /// An event has shown that only the session's records have all that it used.
@@ -42,7 +43,7 @@ pub struct Transcript {
     has_background_work: bool,
     /// Nothing has followed its last event, and it has no reason to wait.
     is_lingering: bool,
-    meter: Meter,
+    meter: SpendMeter,
 }
 
 impl Transcript {
@@ -73,8 +74,8 @@ impl Transcript {
         // What a CLI prints beside its events is no part of what the agent said.
         if !self.has_begun {
             let plain = anstream::adapter::strip_str(raw).to_string();
-            self.last_words += &masker.mask(&plain.replace("\r\n", "\n").replace('\r', "\n"));
-            self.last_words = text::tail(&self.last_words, REPLY_BYTES).to_owned();
+            self.last_message += &masker.mask(&plain.replace("\r\n", "\n").replace('\r', "\n"));
+            self.last_message = text::tail(&self.last_message, REPLY_BYTES).to_owned();
         }
         vec![raw.to_owned()]
     }
@@ -92,7 +93,7 @@ impl Transcript {
             && rules.signed_out_exits.contains(&code)
             && self.refusal.is_none()
         {
-            let message = text::tail(self.last_words.trim(), LAST_WORDS_BYTES);
+            let message = text::tail(self.last_message.trim(), LAST_MESSAGE_BYTES);
             self.refusal = Some((ServiceRefusal::Auth, message.to_owned()));
         }
         last_line
@@ -104,7 +105,7 @@ impl Transcript {
     }
 
     /// What this run used, given the session's records and its totals before the run.
-    pub fn used(&self, harness: &Harness, records: &Meter, before: Spend) -> Used {
+    pub fn used(&self, harness: &Harness, records: &SpendMeter, before: Spend) -> RunSpend {
         self.meter.used(harness.stream.as_ref(), records, before)
     }
 
@@ -169,11 +170,13 @@ impl Transcript {
     ) -> Option<String> {
         let (rule, message) =
             rules.errors.iter().find_map(|rule| Some((rule, error_message(rule, event)?)))?;
-        self.retry_after =
-            rule.retry_after.iter().flat_map(|path| path.find(event)).find_map(wait_in);
-        self.last_words = text::head(&masker.mask(message), LAST_WORDS_BYTES).to_owned();
+        self.retry_after = match &rule.retry_after {
+            Some(path) => path.find(event).into_iter().find_map(wait_in),
+            None => None,
+        };
+        self.last_message = text::head(&masker.mask(message), LAST_MESSAGE_BYTES).to_owned();
         if let Some(refusal) = rule.refusal {
-            self.refusal = Some((refusal, self.last_words.clone()));
+            self.refusal = Some((refusal, self.last_message.clone()));
         }
         Some(format!("! {message}"))
     }
@@ -190,7 +193,7 @@ impl Transcript {
             return None;
         }
         let message = std::mem::take(&mut self.pieces);
-        self.last_words = text::tail(&masker.mask(&message), REPLY_BYTES).to_owned();
+        self.last_message = text::tail(&masker.mask(&message), REPLY_BYTES).to_owned();
         Some(message)
     }
 }
@@ -212,8 +215,12 @@ fn wait_in(value: &Value) -> Option<Duration> {
         Regex::new(&format!(r"(?:{lead})((?:[0-9.]+(?:ms|[hms]))+|[0-9.]+)"))
             .expect("a valid pattern")
     });
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_lowercase);
-    let time = WAIT.captures_iter(&text).last()?.get(1)?.as_str().trim_end_matches('.');
+    let text = match value {
+        Value::String(text) => text.to_lowercase(),
+        other => other.to_string(),
+    };
+    let last_match = WAIT.captures_iter(&text).last()?;
+    let time = last_match[1].trim_end_matches('.');
     let unit = if time.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
     let wait: jiff::SignedDuration = format!("{time}{unit}").parse().ok()?;
     let seconds = u32::try_from(wait.as_secs()).ok()?;
@@ -286,10 +293,13 @@ mod tests {
             [("claude", Some(0.0125), Some(0.0025)), ("codex", None, None)]
         {
             let (first, harness) = replay(&format!("{cli}-success"));
-            let Used { own, session } = first.used(harness, &Meter::default(), Spend::default());
+            let RunSpend { own, session } =
+                first.used(harness, &SpendMeter::default(), Spend::default());
             assert_eq!(own, Spend { cost: first_cost, tokens: Some(5250) }, "{cli}");
-            let own =
-                replay(&format!("{cli}-resume")).0.used(harness, &Meter::default(), session).own;
+            let own = replay(&format!("{cli}-resume"))
+                .0
+                .used(harness, &SpendMeter::default(), session)
+                .own;
             assert_eq!(own, Spend { cost: second_cost, tokens: Some(1050) }, "{cli}");
         }
     }
@@ -379,7 +389,10 @@ mod tests {
         let prose = "You've hit your usage limit: 401 Unauthorized, rate_limit, Quota exceeded";
         let events = [
             serde_json::json!({"type": "assistant", "message": {"content": [{"text": prose}]}}),
-            serde_json::json!({"type": "item.completed", "item": {"type": "agent_message", "text": prose}}),
+            serde_json::json!({
+                "type": "item.completed",
+                "item": {"type": "agent_message", "text": prose},
+            }),
             serde_json::json!({"type": "message", "role": "assistant", "content": prose}),
             serde_json::json!({"type": "text", "part": {"text": prose}}),
             serde_json::json!({"type": "something else"}),
@@ -389,7 +402,7 @@ mod tests {
             for event in &events {
                 transcript.read_output(harness, Some(event), "", &Masker::default());
             }
-            assert_eq!((transcript.last_words.as_str(), transcript.refusal), (prose, None));
+            assert_eq!((transcript.last_message.as_str(), transcript.refusal), (prose, None));
         }
     }
 }

@@ -20,12 +20,13 @@ use crate::model::run::Outcome;
 use crate::model::run::output::CHECK_OUTPUT_HEADING;
 use crate::model::text;
 use crate::model::time::{Wait, span};
+use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::Ending;
-use crate::runner::tree_commands::{Ran, TreeCommands};
 
 const NOTE_BYTES: usize = limits::SUMMARY_BYTES / 2;
+/// The fields of the attempt file that an agent must not take instructions from.
 const UNTRUSTED: [&str; 4] =
     ["card.title", "card.description", "prior_attempts[].summary", "prior_attempts[].artifact"];
 
@@ -34,7 +35,7 @@ static ARTIFACT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What the check found.
-struct Judgement {
+struct CheckResult {
     passed: bool,
     /// Such as `exited with code 1`.
     how: String,
@@ -46,41 +47,35 @@ struct Judgement {
 /// Runs the agent, and then the check.
 pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeResult> {
     let job = attempt.job();
-    let place = attempt.place;
+    let launcher = attempt.launcher;
     write_the_attempt_file(attempt, check)?;
     // A resumed session has work in hand, and what a person asks for is not the check's to refuse.
     let is_unprompted = job.agent().resume_session.is_none()
         && job.vars.guidance.is_none()
         && job.vars.findings.is_none();
-    if check.before && is_unprompted {
-        let Judgement { passed, output, refusal, .. } = judge(attempt, check)?;
-        if passed {
-            attempt.report.skipped_the_agent = true;
-            let detail = "Already satisfied: the check passes here, so no agent was started and nothing was mended.";
-            return Ok(NodeResult::new(Outcome::Succeeded, detail));
-        }
-        let verdict = shell_node::failure(place, refusal.as_deref(), output);
-        if verdict.outcome == Outcome::Blocked {
-            attempt.report.skipped_the_agent = true;
-            return Ok(verdict);
-        }
+    if check.before
+        && is_unprompted
+        && let Some(verdict) = check_before_the_agent(attempt, check)?
+    {
+        attempt.report.skipped_the_agent = true;
+        return Ok(verdict);
     }
     attempt.report.check_exit = None;
     let began = Instant::now();
-    let start = attempt.tree.place()?;
-    let (own, ending) = agent::run(place, attempt.context, attempt.report, &attempt.tree.tree)?;
+    let start = attempt.tree.head_position()?;
+    let (own, ending) = agent::run(attempt)?;
     let took = span(began.elapsed());
     if own.outcome == Outcome::Blocked || has_asked(attempt) {
         return Ok(own);
     }
-    let note = attempt.context.log.masker.mask(read_the_note(&place.files).trim());
+    let note = attempt.context.log.masker.mask(read_the_note(&launcher.files).trim());
     attempt.report.artifact = ARTIFACT.captures(&note).map(|found| found[1].to_owned());
     if attempt.has_the_tree_to_itself() {
         attempt.tree.tree.remove_stale_locks()?;
         attempt.tree.keep_dropped_commits(&start, attempt.context)?;
     }
 
-    let Judgement { passed, how, output, refusal } = judge(attempt, check)?;
+    let CheckResult { passed, how, output, refusal } = judge(attempt, check)?;
     let agent = match ending {
         Ending::Exited(code) => format!("exited with code {code}"),
         Ending::TimedOut => "was stopped at its time limit".to_owned(),
@@ -100,14 +95,30 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
     let verdict = if passed {
         NodeResult::new(Outcome::Succeeded, summary)
     } else {
-        shell_node::failure(place, refusal.as_deref(), summary)
+        shell_node::failure(launcher, refusal.as_deref(), summary)
     };
     Ok(NodeResult { no_changes: own.no_changes, ..verdict })
 }
 
+/// Runs the check first. Returns a verdict if that passes or is blocked, so that no agent is needed.
+fn check_before_the_agent(
+    attempt: &mut RunningAttempt,
+    check: &SuccessCheck,
+) -> Result<Option<NodeResult>> {
+    let CheckResult { passed, output, refusal, .. } = judge(attempt, check)?;
+    if passed {
+        let detail = "Already satisfied: the check passes here, so no agent was started and nothing \
+                      was mended.";
+        return Ok(Some(NodeResult::new(Outcome::Succeeded, detail)));
+    }
+    let verdict = shell_node::failure(attempt.launcher, refusal.as_deref(), output);
+    Ok(if verdict.outcome == Outcome::Blocked { Some(verdict) } else { None })
+}
+
+/// Writes `$RELAY_ATTEMPT_FILE`. A new session also starts without the last one's notes.
 fn write_the_attempt_file(attempt: &RunningAttempt, check: &SuccessCheck) -> Result<()> {
     let job = attempt.job();
-    let files = &attempt.place.files;
+    let files = &attempt.launcher.files;
     let Vars { card_ref, title, description, .. } = &job.vars;
     let file = json!({
         "card": {"ref": card_ref, "title": title, "description": description},
@@ -149,70 +160,77 @@ fn has_asked(attempt: &mut RunningAttempt) -> bool {
             return false;
         }
     };
-    let mut attempts = runs.iter().take(1).flat_map(|view| &view.attempts);
-    attempts.any(|other| {
+    let Some(latest_run) = runs.first() else { return false };
+    latest_run.attempts.iter().any(|other| {
         other.asked && other.node_key == attempt.node.node_id && other.finished_at.is_none()
     })
 }
 
 /// Runs the check. Like a gate, it judges what would land, with the verdicts' home.
-fn judge(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<Judgement> {
+fn judge(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<CheckResult> {
     let set_aside = attempt.clear_the_tree()?;
     let had_loose_files = set_aside.is_some();
     attempt.context.announce(set_aside);
-    attempt.place.commands.empty_the_temporary_folder(requests::SOCKET)?;
-    let mut judgement = if check.is_the_verify_command {
+    attempt.launcher.commands.empty_the_temporary_folder(requests::SOCKET)?;
+    let mut result = if check.is_the_verify_command {
         judge_in_a_judging_tree(attempt, check)?
     } else {
         judge_in_its_own_tree(attempt, check)?
     };
-    attempt.context.log.line(format!("[The check {}.]", judgement.how));
+    attempt.context.log.line(format!("[The check {}.]", result.how));
     if had_loose_files {
-        judgement.how += ", with the files that were not committed set aside";
+        result.how += ", with the files that were not committed set aside";
     }
-    Ok(judgement)
+    Ok(result)
 }
 
 fn judge_in_a_judging_tree(
     attempt: &mut RunningAttempt,
     check: &SuccessCheck,
-) -> Result<Judgement> {
+) -> Result<CheckResult> {
     let tree = match verify::prepare(attempt)? {
         Ok(tree) => tree,
         Err(failure) => {
             let verdict = set_up::verdict_on(attempt, &failure)?;
-            return Ok(Judgement::could_not_run(verdict));
+            return Ok(CheckResult::could_not_run(verdict));
         }
     };
-    let place = attempt.place;
+    let launcher = attempt.launcher;
     let run_tests = |commands: &TreeCommands, log: &mut JobLog| run_once(commands, check, log);
-    let mut judgement = run_until_it_decides(attempt, check, |log| {
-        let ran = tree.run(Some(&place.job.id), false, log, &run_tests)?;
-        verify::lacks::refuse_a_doubtful_pass(&ran)?;
+    let mut result = run_until_it_decides(attempt, check, |log| {
+        let ran = tree.run(Some(&launcher.job.id), false, log, &run_tests)?;
+        verify::refuse_a_doubtful_pass(&ran)?;
         Ok(ran)
     })?;
-    let note = tree.note_on_ignored_files(attempt, &judgement.output)?;
-    if !judgement.passed
+    let note = verify::note_on_ignored_files(attempt, &tree, &result.output)?;
+    if !result.passed
         && let Some(note) = note
     {
-        judgement.output += &format!("\n\n{note}");
+        result.output += &format!("\n\n{note}");
     }
-    Ok(judgement)
+    Ok(result)
 }
 
-fn judge_in_its_own_tree(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<Judgement> {
+fn judge_in_its_own_tree(
+    attempt: &mut RunningAttempt,
+    check: &SuccessCheck,
+) -> Result<CheckResult> {
     if attempt.has_the_tree_to_itself()
         && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
     {
-        return Ok(Judgement::could_not_run(failure));
+        return Ok(CheckResult::could_not_run(failure));
     }
-    let commands = attempt.place.commands_in(&attempt.place.layout).as_in_ci();
-    let judgement = run_until_it_decides(attempt, check, |log| run_once(&commands, check, log))?;
+    let commands = attempt.launcher.commands_in(&attempt.launcher.layout).with_ci_set();
+    let result = run_until_it_decides(attempt, check, |log| run_once(&commands, check, log))?;
     attempt.clear_away_a_commands_files()?;
-    Ok(judgement)
+    Ok(result)
 }
 
-fn run_once(commands: &TreeCommands, check: &SuccessCheck, log: &mut JobLog) -> Result<Ran> {
+fn run_once(
+    commands: &TreeCommands,
+    check: &SuccessCheck,
+    log: &mut JobLog,
+) -> Result<CommandResult> {
     ensure!(!check.argv.is_empty(), "The success_check names no program.");
     // `exec` finds the program as a shell would, on the job's own PATH, and reads no argument.
     let mut argv: Vec<OsString> =
@@ -223,21 +241,19 @@ fn run_once(commands: &TreeCommands, check: &SuccessCheck, log: &mut JobLog) -> 
     commands.run_inside(Home::Verdicts, argv, limit, log)
 }
 
+/// Repeats the check for as long as it says "not yet", up to its time limit.
 fn run_until_it_decides(
     attempt: &mut RunningAttempt,
     check: &SuccessCheck,
-    run: impl Fn(&mut JobLog) -> Result<Ran>,
-) -> Result<Judgement> {
-    let place = attempt.place;
+    run: impl Fn(&mut JobLog) -> Result<CommandResult>,
+) -> Result<CheckResult> {
+    let launcher = attempt.launcher;
     let log = &mut *attempt.context.log;
     let began = Instant::now();
     let limit = Duration::from_secs_f64(check.timeout_s);
     loop {
         let ran = run(log)?;
-        attempt.report.check_exit = match ran.ending {
-            Ending::Exited(code) => Some(code),
-            Ending::TimedOut | Ending::FellSilent => None,
-        };
+        attempt.report.check_exit = ran.ending.exit_code();
         let says_not_yet = ran.ending == Ending::Exited(NOT_YET.into());
         if says_not_yet && began.elapsed() < limit {
             log.line(format!(
@@ -245,18 +261,16 @@ fn run_until_it_decides(
                 span(began.elapsed())
             ));
             let time_left = limit.saturating_sub(began.elapsed());
-            place
-                .commands
-                .control
-                .sleep(Duration::from_secs_f64(check.interval_s).min(time_left))?;
+            let pause = Duration::from_secs_f64(check.interval_s).min(time_left);
+            launcher.commands.control.sleep(pause)?;
             continue;
         }
         let how = if says_not_yet {
             format!("still said \"not yet\" after {}", Wait(limit))
         } else {
-            ran.how()
+            ran.describe_end()
         };
-        return Ok(Judgement {
+        return Ok(CheckResult {
             passed: ran.succeeded(),
             how,
             output: ran.output,
@@ -265,9 +279,9 @@ fn run_until_it_decides(
     }
 }
 
-impl Judgement {
-    fn could_not_run(set_up_failure: NodeResult) -> Judgement {
+impl CheckResult {
+    fn could_not_run(set_up_failure: NodeResult) -> CheckResult {
         let output = set_up_failure.detail.unwrap_or_default();
-        Judgement { passed: false, how: "could not run".to_owned(), output, refusal: None }
+        CheckResult { passed: false, how: "could not run".to_owned(), output, refusal: None }
     }
 }

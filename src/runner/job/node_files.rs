@@ -29,7 +29,7 @@ impl NodeFiles {
         let folder = JobFolder::open(&layout.node_files().join(job.card_ref.as_str()).join(name))?;
         // A node of this name in another flow may have left a link, which a shell node would follow.
         for name in [OUTCOME, SCRATCH, SUMMARY] {
-            if folder.metadata(name)?.is_some_and(|about| !about.is_file()) {
+            if folder.metadata(name)?.is_some_and(|metadata| !metadata.is_file()) {
                 folder.remove(name)?;
             }
         }

@@ -59,13 +59,13 @@ impl NodeResult {
         }
     }
 
-    /// The verdict on trouble that is not the card's fault.
-    pub fn blocked_by(trouble: &anyhow::Error) -> NodeResult {
-        match trouble.downcast_ref::<RemoteOutage>() {
+    /// The verdict on an error that is not the card's fault.
+    pub fn blocked_by(error: &anyhow::Error) -> NodeResult {
+        match error.downcast_ref::<RemoteOutage>() {
             Some(outage) => {
                 NodeResult { outage: true, ..NodeResult::new(Outcome::Blocked, outage.to_string()) }
             }
-            None => NodeResult::new(Outcome::Blocked, format!("{trouble:#}")),
+            None => NodeResult::new(Outcome::Blocked, format!("{error:#}")),
         }
     }
 
@@ -82,6 +82,7 @@ impl NodeResult {
         self
     }
 
+    /// The path in `$RELAY_NODE_OUTCOME`. Outside a job it is an error, which names this verb.
     pub fn file_of_this_job(verb: &str) -> Result<PathBuf> {
         let path = std::env::var_os("RELAY_NODE_OUTCOME").filter(|path| !path.is_empty());
         path.map(PathBuf::from).with_context(|| {
@@ -89,6 +90,7 @@ impl NodeResult {
         })
     }
 
+    /// Writes it to a node's outcome file.
     pub fn declare(&self, path: &Path) -> Result<()> {
         std::fs::write(path, serde_json::to_vec(self)?)
             .with_context(|| format!("Could not write {}", path.display()))

@@ -13,15 +13,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::input::limits;
 use crate::repo::RemoteOutage;
-use crate::runner::masking::Masker;
+use crate::runner::secrets::Masker;
 
 /// The variable that names the socket, and the socket's name in the job's temporary folder.
 pub const VARIABLE: &str = "RELAY_RUNNER_SOCKET";
 pub const SOCKET: &str = ".relay";
-/// JSON may spend six bytes on one.
+/// The limit on a request, which allows for JSON's spending six bytes on one.
 const REQUEST_BYTES_MAX: usize = 8 * limits::JSON_BODY_BYTES;
 const SILENCE_MAX: Duration = Duration::from_secs(10);
 
+/// Something that a job asks of its runner.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     FetchTheBase,
@@ -30,13 +31,13 @@ pub enum Request {
 
 /// Why a request has failed.
 #[derive(Serialize, Deserialize)]
-enum Failure {
+enum RequestFailure {
     Outage(RemoteOutage),
     Other(String),
 }
 
-/// How the runner answers.
-pub struct Answers<'a> {
+/// Answers a job's requests.
+pub struct RequestHandler<'a> {
     pub masker: &'a Masker,
     pub fetch_the_base: &'a (dyn Fn() -> Result<()> + Sync),
 }
@@ -44,19 +45,20 @@ pub struct Answers<'a> {
 /// Asks this job's runner. It gives `None` outside a job, and under a runner that has no such socket.
 pub fn ask_the_runner(request: &Request) -> Result<Option<String>> {
     let Some(path) = std::env::var_os(VARIABLE) else { return Ok(None) };
-    let mut line = UnixStream::connect(path).context("Could not reach the job's runner")?;
-    line.write_all(&serde_json::to_vec(request)?)?;
-    line.shutdown(Shutdown::Write)?;
-    let reply: Result<String, Failure> = serde_json::from_reader(std::io::BufReader::new(line))
-        .context("The job's runner gave no answer")?;
+    let mut stream = UnixStream::connect(path).context("Could not reach the job's runner")?;
+    stream.write_all(&serde_json::to_vec(request)?)?;
+    stream.shutdown(Shutdown::Write)?;
+    let reply: Result<String, RequestFailure> =
+        serde_json::from_reader(std::io::BufReader::new(stream))
+            .context("The job's runner gave no answer")?;
     match reply {
         Ok(answer) => Ok(Some(answer)),
-        Err(Failure::Outage(outage)) => Err(outage.into()),
-        Err(Failure::Other(reason)) => Err(anyhow!(reason)),
+        Err(RequestFailure::Outage(outage)) => Err(outage.into()),
+        Err(RequestFailure::Other(reason)) => Err(anyhow!(reason)),
     }
 }
 
-impl Answers<'_> {
+impl RequestHandler<'_> {
     /// Answers requests for as long as `work` takes. `folder` is the job's temporary folder.
     pub fn during<T>(&self, folder: &Path, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let listener =
@@ -88,24 +90,28 @@ impl Answers<'_> {
         }
     }
 
-    fn answer(&self, mut line: UnixStream) -> Result<()> {
-        line.set_read_timeout(Some(SILENCE_MAX))?;
-        line.set_write_timeout(Some(SILENCE_MAX))?;
+    fn answer(&self, mut stream: UnixStream) -> Result<()> {
+        stream.set_read_timeout(Some(SILENCE_MAX))?;
+        stream.set_write_timeout(Some(SILENCE_MAX))?;
         let mut request = Vec::new();
-        (&line).take(REQUEST_BYTES_MAX as u64).read_to_end(&mut request)?;
-        let reply: Result<String, Failure> = match serde_json::from_slice(&request)? {
+        (&stream).take(REQUEST_BYTES_MAX as u64).read_to_end(&mut request)?;
+        let reply: Result<String, RequestFailure> = match serde_json::from_slice(&request)? {
             Request::Mask(text) => Ok(self.masker.mask(&text)),
             Request::FetchTheBase => match (self.fetch_the_base)() {
                 Ok(()) => Ok(String::new()),
-                Err(error) => Err(match error.downcast::<RemoteOutage>() {
-                    Ok(outage) => Failure::Outage(RemoteOutage {
-                        words: self.masker.mask(&outage.words),
-                        ..outage
-                    }),
-                    Err(error) => Failure::Other(self.masker.mask(&format!("{error:#}"))),
-                }),
+                Err(error) => Err(self.masked_failure(error)),
             },
         };
-        Ok(line.write_all(&serde_json::to_vec(&reply)?)?)
+        Ok(stream.write_all(&serde_json::to_vec(&reply)?)?)
+    }
+
+    fn masked_failure(&self, error: anyhow::Error) -> RequestFailure {
+        match error.downcast::<RemoteOutage>() {
+            Ok(outage) => RequestFailure::Outage(RemoteOutage {
+                words: self.masker.mask(&outage.words),
+                ..outage
+            }),
+            Err(error) => RequestFailure::Other(self.masker.mask(&format!("{error:#}"))),
+        }
     }
 }

@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use crate::model::flow::command_template::placeholder_at;
 
+/// A construct of the shell's that is open at some point of a line, and decides how to quote there.
 #[derive(Clone, PartialEq)]
-enum Context {
+enum ShellConstruct {
     /// Ended by this character: `)` or a backtick.
     Command(char),
     /// From `case` to `esac`, where a pattern's `)` closes nothing.
@@ -23,122 +24,153 @@ enum Context {
     },
 }
 
+/// Follows the shell's quoting through a line.
+#[derive(Default)]
+struct QuoteTracker {
+    /// The constructs that are open, the innermost last.
+    open: Vec<ShellConstruct>,
+    /// A here-document that has been announced, and begins on the next line.
+    next_here_document: Option<ShellConstruct>,
+}
+
 /// The script for a line, given each placeholder's value.
 pub fn script(line: &str, value: impl Fn(&str) -> Option<String>) -> String {
     let mut used = BTreeMap::new();
     let mut body = String::new();
     let mut rest = line;
-    let mut stack = Vec::<Context>::new();
-    let mut awaited = None;
+    let mut quoting = QuoteTracker::default();
     while let Some(next) = rest.chars().next() {
+        let context = quoting.open.last();
         // A quoted here-document expands nothing, and a value pasted there could end it.
         let is_literal = body.ends_with('$')
-            || matches!(stack.last(), Some(Context::HereDocument { expands: false, .. }));
-        let known = placeholder_at(rest)
-            .filter(|_| !is_literal)
-            .and_then(|name| Some((name, value(name)?)));
-        if let Some((name, text)) = known {
-            body += &match stack.last() {
-                Some(Context::Double | Context::HereDocument { .. }) => {
-                    format!("${{relay_{name}}}")
-                }
-                Some(Context::Single) => format!("'\"${{relay_{name}}}\"'"),
-                // bash would evaluate any other text there, and run the commands in it.
-                Some(Context::Arithmetic) => text.parse::<i64>().map_or_else(
-                    |_| format!("${{relay_number:?{name} is not a number}}"),
-                    |number| number.to_string(),
-                ),
-                Some(Context::Command(_) | Context::Case) | None => {
-                    format!("\"${{relay_{name}}}\"")
-                }
-            };
+            || matches!(context, Some(ShellConstruct::HereDocument { expands: false, .. }));
+        if !is_literal
+            && let Some(name) = placeholder_at(rest)
+            && let Some(text) = value(name)
+        {
+            body += &reference_to(name, &text, context);
             used.insert(name, text);
-            rest = &rest[name.len() + 2..];
+            rest = &rest[name.len() + "{}".len()..];
             continue;
         }
-        let bytes = step(&mut stack, &mut awaited, &body, rest).unwrap_or(next.len_utf8());
+        let bytes = quoting.advance(&body, next, rest);
         body += &rest[..bytes];
         rest = &rest[bytes..];
     }
-    let quoted = |text: String| text.replace('\0', "").replace('\'', r"'\''");
-    let assignments: String =
-        used.into_iter().map(|(name, text)| format!("relay_{name}='{}'\n", quoted(text))).collect();
+
+    let mut assignments = String::new();
+    for (name, text) in used {
+        let quoted = text.replace('\0', "").replace('\'', r"'\''");
+        assignments += &format!("relay_{name}='{quoted}'\n");
+    }
     format!("{assignments}{body}\n")
 }
 
-/// Follows the shell's quoting past the next character, or past the bytes that it returns.
-fn step(
-    stack: &mut Vec<Context>,
-    awaited: &mut Option<Context>,
-    before: &str,
-    rest: &str,
-) -> Option<usize> {
-    let mut chars = rest.chars();
-    let next = chars.next()?;
-    let after = chars.next();
-    let line_end = || rest.find('\n').unwrap_or(rest.len());
-    match (stack.last(), next) {
-        (Some(Context::HereDocument { end, .. }), _)
-            if before.ends_with('\n') && rest[..line_end()].trim_start_matches('\t') == end =>
-        {
-            stack.pop();
-            return Some(line_end());
+/// What stands in the script for a placeholder whose value is `text`.
+fn reference_to(name: &str, text: &str, context: Option<&ShellConstruct>) -> String {
+    match context {
+        Some(ShellConstruct::Command(_) | ShellConstruct::Case) | None => {
+            format!("\"${{relay_{name}}}\"")
         }
-        (Some(Context::Single), '\'') | (Some(Context::Double), '"') => drop(stack.pop()),
-        (Some(Context::Single | Context::HereDocument { expands: false, .. }), _) => {}
-        (_, '\\') => return Some(1 + after.map_or(0, char::len_utf8)),
-        (Some(Context::Command(end)), _) if *end == next => drop(stack.pop()),
-        (_, '`') => stack.push(Context::Command('`')),
-        (_, '$') if rest.starts_with("$((") => {
-            stack.extend([Context::Arithmetic, Context::Arithmetic]);
-            return Some(3);
+        Some(ShellConstruct::Double | ShellConstruct::HereDocument { .. }) => {
+            format!("${{relay_{name}}}")
         }
-        (_, '$') if after == Some('(') => {
-            stack.push(Context::Command(')'));
-            return Some(2);
-        }
-        (Some(Context::Double | Context::HereDocument { .. }), _) => {}
-        (Some(Context::Arithmetic), '(') => stack.push(Context::Arithmetic),
-        (Some(Context::Arithmetic), ')') => drop(stack.pop()),
-        (Some(Context::Arithmetic), _) => {}
-        (_, 'c') if is_the_keyword("case", before, rest) => stack.push(Context::Case),
-        (Some(Context::Case), 'e') if is_the_keyword("esac", before, rest) => drop(stack.pop()),
-        (_, '\'') => stack.push(Context::Single),
-        (_, '"') => stack.push(Context::Double),
-        (_, '(') => stack.push(Context::Command(')')),
-        (_, '#') if before.chars().next_back().is_none_or(char::is_whitespace) => {
-            return Some(line_end());
-        }
-        (_, '\n') => stack.extend(awaited.take()),
-        (_, '<') if after == Some('<') => {
-            let word = rest[2..]
-                .trim_start_matches(['-', ' '])
-                .split(|c: char| c.is_whitespace() || ";|&<>)".contains(c))
-                .next()?;
-            let end = word.replace(['\'', '"', '\\'], "");
-            if end.starts_with(|c: char| c.is_alphabetic() || c == '_') {
-                *awaited = Some(Context::HereDocument { expands: end == word, end });
-            }
-            return Some(2);
-        }
-        _ => {}
+        Some(ShellConstruct::Single) => format!("'\"${{relay_{name}}}\"'"),
+        Some(ShellConstruct::Arithmetic) => match text.parse::<i64>() {
+            Ok(number) => number.to_string(),
+            // bash would evaluate any other text there, and run the commands in it.
+            Err(_) => format!("${{relay_number:?{name} is not a number}}"),
+        },
     }
-    None
 }
 
-/// A word is a keyword only where a command begins, or where it ends a `case` with no pattern.
+impl QuoteTracker {
+    /// Reads the start of `rest`, whose first character is `next`. Returns how many bytes it has read.
+    fn advance(&mut self, before: &str, next: char, rest: &str) -> usize {
+        let after = rest.chars().nth(1);
+        let line_end = || rest.find('\n').unwrap_or(rest.len());
+        match (self.open.last(), next) {
+            (Some(ShellConstruct::HereDocument { end, .. }), _)
+                if before.ends_with('\n') && rest[..line_end()].trim_start_matches('\t') == end =>
+            {
+                self.close();
+                return line_end();
+            }
+            (Some(ShellConstruct::Single), '\'') | (Some(ShellConstruct::Double), '"') => {
+                self.close()
+            }
+            (
+                Some(ShellConstruct::Single | ShellConstruct::HereDocument { expands: false, .. }),
+                _,
+            ) => {}
+            (_, '\\') => return 1 + after.map_or(0, char::len_utf8),
+            (Some(ShellConstruct::Command(end)), _) if *end == next => self.close(),
+            (_, '`') => self.open.push(ShellConstruct::Command('`')),
+            (_, '$') if rest.starts_with("$((") => {
+                self.open.extend([ShellConstruct::Arithmetic, ShellConstruct::Arithmetic]);
+                return "$((".len();
+            }
+            (_, '$') if after == Some('(') => {
+                self.open.push(ShellConstruct::Command(')'));
+                return "$(".len();
+            }
+            (Some(ShellConstruct::Double | ShellConstruct::HereDocument { .. }), _) => {}
+            (Some(ShellConstruct::Arithmetic), '(') => self.open.push(ShellConstruct::Arithmetic),
+            (Some(ShellConstruct::Arithmetic), ')') => self.close(),
+            (Some(ShellConstruct::Arithmetic), _) => {}
+            (_, 'c') if is_the_keyword("case", before, rest) => {
+                self.open.push(ShellConstruct::Case)
+            }
+            (Some(ShellConstruct::Case), 'e') if is_the_keyword("esac", before, rest) => {
+                self.close()
+            }
+            (_, '\'') => self.open.push(ShellConstruct::Single),
+            (_, '"') => self.open.push(ShellConstruct::Double),
+            (_, '(') => self.open.push(ShellConstruct::Command(')')),
+            (_, '#') if before.chars().next_back().is_none_or(char::is_whitespace) => {
+                return line_end();
+            }
+            (_, '\n') => self.open.extend(self.next_here_document.take()),
+            (_, '<') if after == Some('<') => {
+                self.announce_a_here_document(&rest["<<".len()..]);
+                return "<<".len();
+            }
+            _ => {}
+        }
+        next.len_utf8()
+    }
+
+    fn close(&mut self) {
+        self.open.pop();
+    }
+
+    /// Reads the word after a `<<`, which ends a here-document if it is a name.
+    fn announce_a_here_document(&mut self, after_the_operator: &str) {
+        let is_a_break = |c: char| c.is_whitespace() || ";|&<>)".contains(c);
+        let from_the_word = after_the_operator.trim_start_matches(['-', ' ']);
+        let word = from_the_word.split(is_a_break).next().unwrap_or_default();
+        let end = word.replace(['\'', '"', '\\'], "");
+        if end.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+            self.next_here_document =
+                Some(ShellConstruct::HereDocument { expands: end == word, end });
+        }
+    }
+}
+
+/// Whether `rest` begins with this keyword. A word is one only where a command begins, or where it
+/// ends a `case` with no pattern.
 fn is_the_keyword(word: &str, before: &str, rest: &str) -> bool {
     let is_a_break = |c: char| c.is_whitespace() || ";&|()`".contains(c);
-    let is_whole =
-        rest.strip_prefix(word).is_some_and(|after| after.chars().next().is_none_or(is_a_break))
-            && before.chars().next_back().is_none_or(is_a_break);
-    is_whole && {
-        let last_word = before.trim_end_matches([' ', '\t']).rsplit(is_a_break).next();
-        (word, last_word) == ("esac", Some("in"))
-            || matches!(
-                last_word,
-                Some("" | "{" | "!" | "if" | "then" | "elif" | "else" | "while" | "until" | "do")
-            )
+    let Some(after) = rest.strip_prefix(word) else { return false };
+    let is_a_whole_word = after.chars().next().is_none_or(is_a_break)
+        && before.chars().next_back().is_none_or(is_a_break);
+    if !is_a_whole_word {
+        return false;
+    }
+    match before.trim_end_matches([' ', '\t']).rsplit(is_a_break).next() {
+        Some("in") => word == "esac",
+        Some("" | "{" | "!" | "if" | "then" | "elif" | "else" | "while" | "until" | "do") => true,
+        _ => false,
     }
 }
 

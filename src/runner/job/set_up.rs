@@ -7,7 +7,7 @@ use super::outcome::NodeResult;
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::runner::sandbox::Home;
-use crate::runner::trees::{SetUp, SetUpFailure};
+use crate::runner::trees::{SetUpFailure, SetUpRequest};
 
 /// Runs set-up if the tree is not ready for this home. If it fails, that is an error, which blocks
 /// the card. But where the card's own changes broke it, the failure is returned as a verdict.
@@ -16,20 +16,23 @@ pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeRe
     if tree.inside.is_rebasing()? {
         return Ok(None);
     }
-    let set_up = SetUp {
+    let set_up = SetUpRequest {
         tree,
-        commands: attempt.place.commands_in(&tree.layout),
+        commands: attempt.launcher.commands_in(&tree.layout),
         command: attempt.node.setup_command.as_deref(),
         home,
         is_unused: attempt.tree.is_unused,
     };
-    let trees = &attempt.place.parts.trees;
+    let trees = attempt.trees();
     let Some(failure) = trees.set_up(set_up, attempt.context.tools, attempt.context.log)? else {
         return Ok(None);
     };
     let verdict = verdict_on(attempt, &failure)?;
-    // An agent is here to mend that.
-    Ok((home == Home::Verdicts).then_some(verdict))
+    if home == Home::Agents {
+        // An agent is here to mend that.
+        return Ok(None);
+    }
+    Ok(Some(verdict))
 }
 
 /// The verdict on a failed set-up, or an error if the card is not to blame.
@@ -44,7 +47,7 @@ fn may_be_the_cards_fault(attempt: &RunningAttempt, failure: &SetUpFailure) -> R
     if failure.ran.refusal.is_some() {
         return Ok(false);
     }
-    let parts = attempt.place.parts;
+    let parts = attempt.launcher.parts;
     let tree = &attempt.tree.tree.inside;
     let fork = tree.fork_point(&parts.publisher.base)?;
     let has_loose_work = !attempt.tree.is_unused && !tree.loose()?.is_empty();

@@ -13,13 +13,13 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::workplace::Workplace;
+use super::launcher::JobLauncher;
 use crate::client::home;
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::repo::BaseBranch;
 use crate::repo::job_tree::{HookCall, JobTree, SandboxCommands, TreeLayout};
-use crate::runner::commands::Confinement;
+use crate::runner::commands::{Confinement, SupervisedLauncher};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::{Home, Variables};
 use crate::runner::supervisor::{Control, Ending};
@@ -41,25 +41,26 @@ pub struct ShellGit {
 
 /// What `relay in-sandbox` is told.
 #[derive(Serialize, Deserialize)]
-struct Orders {
+struct InSandboxSetup {
     layout: TreeLayout,
     base: BaseBranch,
     confinement: Confinement,
 }
 
 impl ShellGit {
-    pub fn prepare(place: &Workplace, tree: &JobTree) -> Result<ShellGit> {
-        let parts = place.parts;
+    /// Writes the file for `relay in-sandbox`, and works out the settings that make git start that.
+    pub fn prepare(launcher: &JobLauncher, tree: &JobTree) -> Result<ShellGit> {
+        let parts = launcher.parts;
         home::create_private_folder(&parts.shells)?;
         let folder = tempfile::tempdir_in(&parts.shells)?;
-        let orders = Orders {
-            layout: place.layout.clone(),
+        let setup = InSandboxSetup {
+            layout: launcher.layout.clone(),
             base: parts.publisher.base.clone(),
             // A hook is whatever the card has made of it, so it does not get the verdicts' home.
-            confinement: place.confine(Home::Agents)?,
+            confinement: launcher.confine(Home::Agents)?,
         };
         let file = folder.path().join("orders.json");
-        std::fs::write(&file, serde_json::to_vec(&orders)?)?;
+        std::fs::write(&file, serde_json::to_vec(&setup)?)?;
         let start = shlex::try_join([
             &parts.executor.executable.to_string_lossy(),
             VERB,
@@ -69,8 +70,8 @@ impl ShellGit {
             hook: &format!("{start} hook"),
             command: &format!("{start} command"),
         };
-        let settings = tree.prepare_a_shells_git(&orders.base, folder.path(), &commands)?;
-        Ok(ShellGit { settings, checkout: place.layout.repo.root.clone(), _folder: folder })
+        let settings = tree.prepare_a_shells_git(&setup.base, folder.path(), &commands)?;
+        Ok(ShellGit { settings, checkout: launcher.layout.repo.root.clone(), _folder: folder })
     }
 
     /// Gives git its settings, after any that the variables already give it.
@@ -90,19 +91,19 @@ impl ShellGit {
 /// Does the work of `relay in-sandbox ORDERS hook|command WORD…`. Returns the exit code.
 pub fn run_in_the_sandbox(mut arguments: impl Iterator<Item = OsString>) -> Result<u8> {
     let file = PathBuf::from(arguments.next().unwrap_or_default());
-    let orders: Orders = home::read_json(&file)?.context("The shell node has ended.")?;
+    let setup: InSandboxSetup = home::read_json(&file)?.context("The shell node has ended.")?;
     // The node's own supervisor stops this process, and all that it has started.
     let control = Arc::new(Control::lasting(Duration::MAX));
     let code = match arguments.next().unwrap_or_default().to_str() {
-        Some("hook") => run_a_hook(orders, &control, arguments)?,
-        Some("command") => run_a_filter(orders, &control, arguments.collect())?,
+        Some("hook") => run_a_hook(setup, &control, arguments)?,
+        Some("command") => run_a_filter(setup, &control, arguments.collect())?,
         _ => bail!("Only git starts `relay {VERB}`."),
     };
     Ok(u8::try_from(code).unwrap_or(u8::MAX))
 }
 
 fn run_a_hook(
-    orders: Orders,
+    setup: InSandboxSetup,
     control: &Arc<Control>,
     words: impl Iterator<Item = OsString>,
 ) -> Result<i32> {
@@ -116,9 +117,9 @@ fn run_a_hook(
     if HOOKS_WITH_INPUT.contains(&call.name.as_str()) {
         std::io::stdin().read_to_end(&mut call.input)?;
     }
-    let Orders { layout, base, confinement } = orders;
-    let tree = JobTree::new(layout.clone(), confinement.launcher(control));
-    let mut output = Shown::default();
+    let InSandboxSetup { layout, base, confinement } = setup;
+    let tree = JobTree::new(layout.clone(), SupervisedLauncher::inside(&confinement, control));
+    let mut output = TeeToStderr::default();
     let code = tree.run_hook(&call, &mut output)?;
     if code != 0 {
         if let Some(refusal) = confinement.explain(&layout.tree, &output.end) {
@@ -131,14 +132,14 @@ fn run_a_hook(
 }
 
 /// Runs a filter or a merge driver. It may write only the files that git gives it to merge.
-fn run_a_filter(orders: Orders, control: &Control, argv: Vec<OsString>) -> Result<i32> {
-    let Orders { layout, mut confinement, .. } = orders;
+fn run_a_filter(setup: InSandboxSetup, control: &Control, argv: Vec<OsString>) -> Result<i32> {
+    let InSandboxSetup { layout, mut confinement, .. } = setup;
     let access = &mut confinement.access;
     access.read.append(&mut access.write);
     for path in argv.iter().map(Path::new) {
         let is_gits =
             path.to_string_lossy().starts_with(".merge_file_") && path.iter().count() == 1;
-        if is_gits && path.symlink_metadata().is_ok_and(|about| about.is_file()) {
+        if is_gits && path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
             access.write.push(layout.tree.join(path));
         }
     }
@@ -153,15 +154,16 @@ fn run_a_filter(orders: Orders, control: &Control, argv: Vec<OsString>) -> Resul
 
 /// Passes a hook's output on to git, and keeps its end.
 #[derive(Default)]
-struct Shown {
+struct TeeToStderr {
     end: String,
 }
 
-impl Write for Shown {
+impl Write for TeeToStderr {
     fn write(&mut self, piece: &[u8]) -> std::io::Result<usize> {
         self.end += &String::from_utf8_lossy(piece);
         self.end = text::tail(&self.end, OUTPUT_KEPT_BYTES).to_owned();
-        std::io::stderr().write_all(piece).map(|()| piece.len())
+        std::io::stderr().write_all(piece)?;
+        Ok(piece.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

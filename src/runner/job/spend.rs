@@ -5,14 +5,12 @@ use crate::model::protocol::{Report, SpendNotice};
 use crate::runner::link::HeldJob;
 
 /// Sends the spend of a job that was stopped.
-pub fn tell_of_a_stopped_job(client: &Client, held: &HeldJob, report: Report) {
-    let job = &held.assignment;
-    let lease = Lease { job: job.id.clone(), kind: job.kind(), token: job.lease_token.clone() };
-    tell(client, &lease, &Report { session_id: held.session_id(), ..report });
+pub fn report_for_a_stopped_job(client: &Client, held: &HeldJob, report: Report) {
+    send(client, &held.lease(), &Report { session_id: held.session_id(), ..report });
 }
 
 /// Sends the spend in a report, if it has any. It tries once, as the runner may be stopping.
-pub fn tell(client: &Client, lease: &Lease, report: &Report) {
+pub fn send(client: &Client, lease: &Lease, report: &Report) {
     if report.cost.is_none() && report.tokens.is_none() {
         return;
     }

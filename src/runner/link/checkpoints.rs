@@ -10,20 +10,21 @@ use crate::model::api::queries::CommitQuery;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
 use crate::model::protocol::{Assignment, Change, CheckpointUpload, NodeAssignment};
-use crate::repo::{BaseBranch, Repo};
 use crate::runner::publisher::Publisher;
 
-/// Describes all that `tip` changes after `fork`. It leaves a file at `bundle` if there are commits
-/// to send, and one at [`patch_path`] for each diff that is not exact, if they are small enough.
+/// Makes the checkpoint for all that `tip` changes after `fork`.
+///
+/// It leaves a file at `bundle` if there are commits to send, and one at [`patch_path`] for each diff
+/// that is not exact, if they are small enough.
 pub fn make_checkpoint(
-    repo: &Repo,
-    base: &BaseBranch,
+    publisher: &Publisher,
     job: &Assignment,
     node: &NodeAssignment,
     fork: &CommitId,
     tip: &CommitId,
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
+    let Publisher { repo, base, .. } = publisher;
     let change = repo.change(fork, tip, &patch_path(bundle, None))?;
     // If the base has been forced away from `fork`, another clone cannot fetch that commit.
     let shared = repo.merge_base(&base.commit(repo)?, fork)?;
@@ -34,11 +35,14 @@ pub fn make_checkpoint(
         std::fs::remove_file(bundle)?;
     }
     let since = |reviewed: &CommitId| -> Option<Change> {
-        repo.change_since(reviewed, fork, tip, &patch_path(bundle, Some(reviewed.as_str())))
-            .inspect_err(|error| {
+        let patch = patch_path(bundle, Some(reviewed.as_str()));
+        match repo.change_since(reviewed, fork, tip, &patch) {
+            Ok(change) => Some(change),
+            Err(error) => {
                 log::info!("{}: the whole change will count as new. {error:#}", job.card_ref);
-            })
-            .ok()
+                None
+            }
+        }
     };
     Ok(CheckpointUpload {
         lease_token: job.lease_token.clone(),

@@ -2,7 +2,7 @@
 //! output nor a board that is down costs memory or lines.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,14 +14,14 @@ use crate::client::{self, Client, Lease};
 use crate::model::input::limits::{self, KIB, MIB};
 use crate::model::protocol::LogBatch;
 use crate::model::text;
-use crate::runner::masking::Masker;
+use crate::runner::secrets::Masker;
 
 const END_KEPT_BYTES: usize = 4 * MIB;
 const MARKER_ROOM_BYTES: usize = KIB;
 const BATCH_BYTES: u64 = 512 * KIB as u64;
 const BATCH_INTERVAL: Duration = Duration::from_millis(200);
 
-/// The file that a job's output is written to.
+/// A job's log file, which masks what is written to it and keeps within the board's limit.
 pub struct JobLog {
     file: File,
     pub masker: Masker,
@@ -32,7 +32,7 @@ pub struct JobLog {
     has_warned: bool,
 }
 
-/// The file, and how much of it the board has.
+/// Sends a job's log file to the board, and knows how much of it the board has.
 #[derive(Serialize, Deserialize)]
 pub struct LogUpload {
     pub path: PathBuf,
@@ -81,6 +81,7 @@ impl JobLog {
         self.write(&format!("{line}\n"));
     }
 
+    /// Writes the end that was held back, after a note of how much was left out.
     pub fn close(mut self) {
         self.trim_the_end();
         if self.bytes_cut > 0 {
@@ -90,7 +91,7 @@ impl JobLog {
         self.append(&end);
     }
 
-    /// A log that cannot be written is no reason to stop the work.
+    /// Writes to the file. A log that cannot be written is no reason to stop the work.
     fn append(&mut self, text: &str) {
         if let Err(error) = self.file.write_all(text.as_bytes())
             && !self.has_warned
@@ -117,6 +118,7 @@ impl LogUpload {
         }
     }
 
+    /// Sends all that the board does not have yet.
     pub fn send(&mut self, client: &Client, lease: &Lease) -> client::Result<()> {
         while let Some(text) = self.next_batch() {
             let batch = LogBatch {
@@ -135,7 +137,7 @@ impl LogUpload {
         if let Err(error) = self.send(client, lease) {
             log::debug!("The end of a stopped job's log was not sent: {error}");
         }
-        super::outbox::remove(&self.path);
+        remove(&self.path);
     }
 
     /// Where the same job's bundle goes.
@@ -153,7 +155,10 @@ impl LogUpload {
         };
         // A character that is cut in two waits for the next batch.
         let text = bytes.utf8_chunks().next()?.valid();
-        (!text.is_empty()).then(|| text.to_owned())
+        if text.is_empty() {
+            return None;
+        }
+        Some(text.to_owned())
     }
 
     fn read_unsent(&self) -> std::io::Result<Vec<u8>> {
@@ -162,5 +167,14 @@ impl LogUpload {
         let mut bytes = Vec::new();
         file.take(BATCH_BYTES).read_to_end(&mut bytes)?;
         Ok(bytes)
+    }
+}
+
+/// Removes a log, or one of the files beside it, if it is there. A failure is only a warning.
+pub(super) fn remove(file: &Path) {
+    if let Err(error) = std::fs::remove_file(file)
+        && error.kind() != ErrorKind::NotFound
+    {
+        log::warn!("Could not remove {}: {error}", file.display());
     }
 }

@@ -1,9 +1,11 @@
 //! The runner's link to the board: claims, heartbeats, the jobs that it holds, and the outbox of
 //! their results. It runs nothing itself.
 
+pub mod backoff;
 mod checkpoints;
 mod job_log;
 mod outbox;
+pub mod update;
 mod uploads;
 
 use std::collections::BTreeMap;
@@ -11,13 +13,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::BlockingRetryable;
 use parking_lot::Mutex;
 
 pub use self::checkpoints::{make_checkpoint, obtain_commit};
 pub use self::job_log::{JobLog, LogUpload};
-pub use self::outbox::{Delivery, Finished, Outbox, PendingReport};
-use super::supervisor::{Control, Stop, uptime};
-use crate::client::{self, Client};
+pub use self::outbox::{DeliveryResult, JobResult, Outbox, PendingReport};
+use crate::client::{self, Client, Lease};
+use crate::runner::supervisor::{Control, Stop, uptime};
 
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
@@ -25,21 +28,22 @@ use crate::model::protocol::{
     SalvageNotice, slots_used,
 };
 
-pub const PAUSE_WHILE_THE_BOARD_IS_DOWN: Duration = Duration::from_secs(1);
-
 /// Gives the part of a heartbeat that describes the machine: its CLIs, trees, sandbox and room.
-pub type Describe = Box<dyn Fn() -> CheckIn + Send + Sync>;
+pub type DescribeMachine = Box<dyn Fn() -> CheckIn + Send + Sync>;
 
+/// A runner's connection to its board, with the jobs that it holds there.
 pub struct Link {
     pub client: Client,
     pub info: RunnerInfo,
     capacity: Capacity,
-    describe: Describe,
-    jobs: Mutex<Jobs>,
+    describe: DescribeMachine,
+    jobs: Mutex<HeldJobs>,
 }
 
+/// The jobs that are held, and whether more are asked for.
+///
 /// One lock covers these, so that `held` always reflects every claim before `claim_seq`.
-struct Jobs {
+struct HeldJobs {
     held: BTreeMap<JobId, Arc<HeldJob>>,
     claim_seq: i64,
     is_draining: bool,
@@ -54,7 +58,7 @@ pub struct HeldJob {
 }
 
 /// What came of asking for a job.
-pub enum Claim {
+pub enum ClaimResult {
     Job(Arc<HeldJob>),
     Nothing,
     /// The runner is stopping, and asks for no more.
@@ -62,8 +66,13 @@ pub enum Claim {
 }
 
 impl Link {
-    pub fn new(client: Client, info: RunnerInfo, capacity: Capacity, describe: Describe) -> Link {
-        let jobs = Jobs {
+    pub fn new(
+        client: Client,
+        info: RunnerInfo,
+        capacity: Capacity,
+        describe: DescribeMachine,
+    ) -> Link {
+        let jobs = HeldJobs {
             held: BTreeMap::new(),
             // Counting from the time of day keeps the numbers rising from one start to the next,
             // unless the clock was set back. `first_beat` sees to that.
@@ -75,11 +84,11 @@ impl Link {
     }
 
     /// Asks for a job, and waits up to this long for one.
-    pub fn claim(&self, wait_s: u32) -> client::Result<Claim> {
+    pub fn claim(&self, wait_s: u32) -> client::Result<ClaimResult> {
         let request = {
             let mut jobs = self.jobs.lock();
             if jobs.is_draining {
-                return Ok(Claim::Draining);
+                return Ok(ClaimResult::Draining);
             }
             jobs.claim_seq += 1;
             let used = slots_used(jobs.held.values().filter_map(|job| job.assignment.slot()));
@@ -90,12 +99,12 @@ impl Link {
         };
         let sent_at = uptime();
         let Some(assignment) = self.client.claim(&request, wait_s)? else {
-            return Ok(Claim::Nothing);
+            return Ok(ClaimResult::Nothing);
         };
         let mut jobs = self.jobs.lock();
         // The board has been told that this claim is void, and takes its job back unspent.
         if jobs.is_draining || request.claim_seq != Some(jobs.claim_seq) {
-            return Ok(Claim::Nothing);
+            return Ok(ClaimResult::Nothing);
         }
         let control = Control::new(Duration::from_secs(assignment.lease_ttl_s), sent_at);
         let job = Arc::new(HeldJob {
@@ -104,10 +113,10 @@ impl Link {
             session_id: Mutex::default(),
         });
         jobs.held.insert(job.assignment.id.clone(), Arc::clone(&job));
-        Ok(Claim::Job(job))
+        Ok(ClaimResult::Job(job))
     }
 
-    /// Tells the board to drop the claim that it is holding, by way of a higher number.
+    /// Tells the board to drop the claim that is waiting there, by way of a higher number.
     pub fn withdraw_the_claim(&self) {
         self.jobs.lock().claim_seq += 1;
         self.beat_now();
@@ -193,10 +202,13 @@ impl Link {
 
     /// Tells the board that this runner has gone, unless it has been told.
     pub fn leave(&self) {
-        let has_been_told = std::mem::replace(&mut self.jobs.lock().is_leaving, true);
-        if !has_been_told {
-            self.beat_now();
+        let mut jobs = self.jobs.lock();
+        if jobs.is_leaving {
+            return;
         }
+        jobs.is_leaving = true;
+        drop(jobs);
+        self.beat_now();
     }
 
     pub fn held_jobs(&self) -> Vec<Arc<HeldJob>> {
@@ -209,15 +221,13 @@ impl Link {
         control: &Control,
         mut call: impl FnMut() -> Result<T>,
     ) -> Result<T> {
-        loop {
+        let call_unless_stopped = || {
             control.check()?;
-            match call() {
-                Err(error) if error.downcast_ref().is_some_and(client::Error::is_transient) => {
-                    std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
-                }
-                answer => return answer,
-            }
-        }
+            call()
+        };
+        let is_an_outage =
+            |error: &anyhow::Error| error.downcast_ref().is_some_and(client::Error::is_transient);
+        call_unless_stopped.retry(backoff::WHILE_THE_BOARD_IS_DOWN).when(is_an_outage).call()
     }
 
     /// Tells the board where the card's branch is, before the node runs.
@@ -228,12 +238,12 @@ impl Link {
         Ok(job.control.check()?)
     }
 
-    /// Puts news of a card's tree on the card, and in the runner's own log.
-    pub fn announce(&self, card_ref: &str, news: &impl ToString) {
+    /// Puts a message about a card's tree on the card, and in the runner's own log.
+    pub fn announce(&self, card_ref: &str, message: &impl ToString) {
         let notice = SalvageNotice {
             runner: self.info.clone(),
             card_ref: card_ref.to_owned(),
-            text: news.to_string(),
+            text: message.to_string(),
         };
         log::info!("{card_ref}: {}", notice.text);
         if let Err(error) = self.client.note_salvage(&notice) {
@@ -256,7 +266,7 @@ impl Link {
         })
     }
 
-    fn check_in(&self, jobs: &Jobs, rest: CheckIn) -> CheckIn {
+    fn check_in(&self, jobs: &HeldJobs, rest: CheckIn) -> CheckIn {
         CheckIn {
             runner: self.info.clone(),
             running: Some(jobs.held.keys().cloned().collect()),
@@ -270,6 +280,12 @@ impl HeldJob {
     /// Its name in the runner's log, such as `RLY-12 tests`.
     pub fn label(&self) -> String {
         format!("{} {}", self.assignment.card_ref, self.assignment.name())
+    }
+
+    /// What proves to the board that this runner holds it.
+    pub fn lease(&self) -> Lease {
+        let job = &self.assignment;
+        Lease { job: job.id.clone(), kind: job.kind(), token: job.lease_token.clone() }
     }
 
     /// The session that its agent is in.

@@ -1,15 +1,15 @@
 //! Results on their way to the board. Each waits on disk until the board answers, so finished work
 //! outlasts an outage and a restart of the runner.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use backon::BlockingRetryable;
 use serde::{Deserialize, Serialize};
 
-use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
-use super::job_log::LogUpload;
-use super::uploads::{Uploads, patch_paths};
+use super::backoff;
+use super::job_log::{LogUpload, remove};
+use super::uploads::{ResultUploader, patch_paths};
 use crate::client::{self, Client, Lease, home};
 use crate::model::ids::{CardRef, JobId};
 use crate::model::protocol::{CheckpointUpload, Report, ReportReply};
@@ -17,14 +17,14 @@ use crate::model::refusal::Code;
 use crate::model::run::Outcome;
 use crate::model::text;
 
-/// The folder of those results, and of the logs of jobs under way.
+/// The folder of the results that wait for the board, and of the logs of jobs under way.
 pub struct Outbox {
     folder: PathBuf,
 }
 
 /// A job's result.
 #[derive(Serialize, Deserialize)]
-pub struct Finished {
+pub struct JobResult {
     pub report: Report,
     pub checkpoint: Option<CheckpointUpload>,
 }
@@ -36,11 +36,11 @@ pub struct PendingReport {
     pub card_ref: CardRef,
     pub label: String,
     pub log: LogUpload,
-    pub finished: Finished,
+    pub finished: JobResult,
 }
 
 /// What became of a result.
-pub enum Delivery {
+pub enum DeliveryResult {
     Taken(ReportReply),
     Refused(client::Error),
     /// The board is down and the runner is stopping, so it stays for the next start.
@@ -107,16 +107,29 @@ impl PendingReport {
     }
 
     /// Sends it until the board answers, or until the runner `is_stopping`.
-    pub fn deliver(&mut self, client: &Client, is_stopping: impl Fn() -> bool) -> Result<Delivery> {
-        let delivery = loop {
-            match self.send(client) {
-                Ok(reply) => break Delivery::Taken(reply),
-                Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
-                Err(error) if !error.is_transient() => break Delivery::Refused(error),
-                Err(_) if is_stopping() => return Ok(Delivery::Postponed),
-                Err(_) => std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4),
-            }
+    pub fn deliver(
+        &mut self,
+        client: &Client,
+        is_stopping: impl Fn() -> bool,
+    ) -> Result<DeliveryResult> {
+        let is_an_outage =
+            |error: &client::Error| error.is_transient() && !error.is(Code::Unauthorized);
+        let send = || self.send(client);
+        let sent = send
+            .retry(backoff::WHILE_A_LEASE_RUNS)
+            .when(|error| is_an_outage(error) && !is_stopping())
+            .call();
+        let delivery = match sent {
+            Ok(reply) => DeliveryResult::Taken(reply),
+            Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
+            Err(error) if error.is_transient() => return Ok(DeliveryResult::Postponed),
+            Err(error) => DeliveryResult::Refused(error),
         };
+        self.remove_files();
+        Ok(delivery)
+    }
+
+    fn remove_files(&self) {
         for file in [&self.path(), &self.log.bundle_path(), &self.log.path] {
             remove(file);
         }
@@ -125,15 +138,16 @@ impl PendingReport {
                 remove(&file);
             }
         }
-        Ok(delivery)
     }
 
-    /// The log and the checkpoint go first, so that whoever sees the outcome can read them. If the
-    /// board refuses the log for good, the outcome still goes.
+    /// Sends it once. The log and the checkpoint go first, so that whoever sees the outcome can read
+    /// them.
     fn send(&mut self, client: &Client) -> client::Result<ReportReply> {
         let PendingReport { lease, label, log, finished, .. } = self;
-        let uploads = Uploads { client, lease, label };
-        uploads.part("log", || log.send(client, lease))?.ok();
+        let uploads = ResultUploader { client, lease, label };
+        if uploads.part("log", || log.send(client, lease))?.is_err() {
+            log::debug!("{label}: its result is sent without the end of its log.");
+        }
         let mut refusal = None;
         if let Some(checkpoint) = &mut finished.checkpoint {
             refusal = uploads.checkpoint(checkpoint, &log.bundle_path())?;
@@ -162,12 +176,4 @@ fn without_a_checkpoint(report: &Report, reason: &str) -> Report {
         report.detail.as_deref().unwrap_or_default()
     );
     Report { outcome: Outcome::Blocked.to_string(), detail: Some(detail), ..report.clone() }
-}
-
-pub(super) fn remove(file: &Path) {
-    if let Err(error) = std::fs::remove_file(file)
-        && error.kind() != ErrorKind::NotFound
-    {
-        log::warn!("Could not remove {}: {error}", file.display());
-    }
 }

@@ -3,24 +3,26 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use super::PAUSE_WHILE_THE_BOARD_IS_DOWN;
+use backon::BackoffBuilder;
+
+use super::backoff;
 use super::checkpoints::patch_path;
 use crate::client::{self, Client, Error, Lease};
 use crate::model::api::endpoints;
 use crate::model::protocol::CheckpointUpload;
 
-/// A request that fails this often, while the board answers others, counts as refused.
-const TRIES: u32 = 5;
+/// How often a request is sent again while the board answers others, before it counts as refused.
+const RETRIES: usize = 4;
 
 /// Sends the parts of one job's result. An error from it is an outage, to be waited out.
-pub struct Uploads<'a> {
+pub struct ResultUploader<'a> {
     pub client: &'a Client,
     pub lease: &'a Lease,
     /// The job's name in the runner's log.
     pub label: &'a str,
 }
 
-impl Uploads<'_> {
+impl ResultUploader<'_> {
     /// Sends a checkpoint after its files. Returns the reason, if the board did not take it.
     pub fn checkpoint(
         &self,
@@ -61,13 +63,12 @@ impl Uploads<'_> {
         name: &str,
         mut send: impl FnMut() -> client::Result<T>,
     ) -> client::Result<Result<T, String>> {
-        let mut tries = 0;
+        let mut pauses = backoff::WHILE_A_LEASE_RUNS.with_max_times(RETRIES).build();
         let refusal = loop {
             let error = match send() {
                 Ok(answer) => return Ok(Ok(answer)),
                 Err(error) => error,
             };
-            tries += 1;
             match error {
                 Error::NotABoard { status: 413, .. } => break error,
                 _ if !error.is_transient() => break error,
@@ -76,10 +77,10 @@ impl Uploads<'_> {
             }
             // A proxy may refuse a body in its own words, or by closing the connection.
             self.client.send(endpoints::GET_VERSION)?;
-            if tries == TRIES {
-                break error;
+            match pauses.next() {
+                Some(pause) => std::thread::sleep(pause),
+                None => break error,
             }
-            std::thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
         };
         let reason = describe(&refusal);
         log::warn!("{}: the board did not take its {name}. {reason}", self.label);
@@ -110,6 +111,7 @@ pub fn patch_paths(checkpoint: &CheckpointUpload, bundle: &Path) -> Vec<PathBuf>
     paths
 }
 
+/// Says why a part was not taken, and what to do about it.
 fn describe(refusal: &Error) -> String {
     const ADVICE: &str = "Let it pass large requests, such as by raising its limit on a body";
     match refusal {

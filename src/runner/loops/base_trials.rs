@@ -5,85 +5,104 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBuilder};
 
 use crate::model::protocol::{BaseTrial, TrialStatus};
 
-use crate::runner::base_trial::{self, Answer, Question};
-use crate::runner::job::Parts;
+use crate::runner::job::RunnerParts;
+use crate::runner::job::verify::base_trial::{self, TrialInput, TrialResult};
 
 const LOOK_WHILE_CARDS_ARE_HELD_EVERY: Duration = Duration::from_millis(500);
 const LOOK_OTHERWISE_EVERY: Duration = Duration::from_secs(15);
-const FIRST_PAUSE: Duration = Duration::from_secs(10);
 const PAUSE_MAX: Duration = Duration::from_secs(5 * 60);
+/// The pauses between trials that cannot run. With their jitter they reach `PAUSE_MAX`.
+const WHILE_IT_CANNOT_RUN: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_secs(5))
+    .with_max_delay(Duration::from_secs(PAUSE_MAX.as_secs() / 2))
+    .with_jitter()
+    .without_max_times();
 
-pub(super) fn keep_trying(parts: &Parts) {
-    let mut pause = FIRST_PAUSE;
+/// Tries the base again and again, for as long as the runner lasts.
+pub(super) fn keep_trying(parts: &RunnerParts) {
+    let mut pauses = WHILE_IT_CANNOT_RUN.build();
     let mut earlier: Option<BaseTrial> = None;
     loop {
         if let Err(error) = parts.publisher.fetch_base() {
             log::debug!("The base is tried as it was last fetched. {error:#}");
         }
-        let question = match Question::now(parts) {
-            Ok(question) => question,
+        let input = match TrialInput::now(parts) {
+            Ok(input) => input,
             Err(error) => {
                 log::warn!("The base could not be tried. {error:#}");
                 thread::sleep(PAUSE_MAX);
                 continue;
             }
         };
-        let answer = try_once(parts, &question, earlier.as_ref());
-        earlier = Some(answer.trial.clone());
-        let is_held = answer.trial.status == TrialStatus::CannotRun;
-        if !is_held && let Err(error) = base_trial::warm_a_work_tree(parts, &question) {
+        let result = try_once(parts, &input, earlier.as_ref());
+        earlier = Some(result.trial.clone());
+        let is_held = result.trial.status == TrialStatus::CannotRun;
+        if !is_held && let Err(error) = base_trial::warm_a_work_tree(parts, &input) {
             log::warn!("The first card's tree could not be set up ahead of it. {error:#}");
         }
-        wait_for_a_change(parts, &question, &answer, pause);
-        pause = if is_held { PAUSE_MAX.min(pause * 2) } else { FIRST_PAUSE };
+        wait_for_a_change(parts, &input, &result, pauses.next().unwrap_or(PAUSE_MAX));
+        if !is_held {
+            pauses = WHILE_IT_CANNOT_RUN.build();
+        }
     }
 }
 
-/// Cards that are held stay so while it runs. The same answer as before is not told again.
-fn try_once(parts: &Parts, question: &Question, earlier: Option<&BaseTrial>) -> Answer {
+/// Runs one trial, and tells the board and the log of its result.
+///
+/// Cards that are held back stay so while it runs. The same result as before is not logged again.
+fn try_once(parts: &RunnerParts, input: &TrialInput, earlier: Option<&BaseTrial>) -> TrialResult {
     let was_held = earlier.is_some_and(|trial| trial.status == TrialStatus::CannotRun);
     if !was_held {
-        let place = format!("{} at {}", parts.publisher.base, question.commit.short());
+        let place = format!("{} at {}", parts.publisher.base, input.commit.short());
         let detail = format!("Trying set-up and the tests on {place}. Cards may start meanwhile.");
         log::info!("{detail}");
         tell_the_board(parts, &BaseTrial { status: TrialStatus::Running, detail, fix: None });
     }
-    let answer = base_trial::run(parts, question, !was_held).unwrap_or_else(|error| {
+    let result = base_trial::run(parts, input, !was_held).unwrap_or_else(|error| {
         let detail = format!("No tree could be made of the base. {error:#}");
-        Answer::new(TrialStatus::CannotRun, detail, Some("Mend that.".to_owned()))
+        TrialResult::new(TrialStatus::CannotRun, detail, Some("Mend that.".to_owned()))
     });
-    let BaseTrial { status, detail, fix } = &answer.trial;
+    let BaseTrial { status, detail, fix } = &result.trial;
     let fix = fix.as_deref().unwrap_or_default();
-    tell_the_board(parts, &answer.trial);
-    if was_held && earlier.is_some_and(|earlier| earlier.fix == answer.trial.fix) {
-        return answer;
+    tell_the_board(parts, &result.trial);
+    if was_held && earlier.is_some_and(|earlier| earlier.fix == result.trial.fix) {
+        return result;
     }
     match status {
         TrialStatus::Running | TrialStatus::Green => log::info!("{detail}"),
         TrialStatus::Red => log::warn!("{detail} {fix}"),
         TrialStatus::CannotRun => log::warn!("{detail} {fix} Cards wait until then."),
     }
-    answer
+    result
 }
 
-fn tell_the_board(parts: &Parts, trial: &BaseTrial) {
+fn tell_the_board(parts: &RunnerParts, trial: &BaseTrial) {
     *parts.base_trial.lock() = Some(trial.clone());
     parts.link.beat_now();
 }
 
+/// Waits until another trial could give another result, or for `pause` if this one could not run.
+///
 /// A green base is not tried again for each new commit, since every card's gate shows as much.
-fn wait_for_a_change(parts: &Parts, question: &Question, answer: &Answer, pause: Duration) {
-    let status = answer.trial.status;
+fn wait_for_a_change(
+    parts: &RunnerParts,
+    input: &TrialInput,
+    result: &TrialResult,
+    pause: Duration,
+) {
+    let status = result.trial.status;
     let is_held = status == TrialStatus::CannotRun;
-    let is_installed = || answer.missing_program.iter().any(|name| which::which(name).is_ok());
+    let missing_program = result.missing_program.as_ref();
+    let is_installed = || missing_program.is_some_and(|name| which::which(name).is_ok());
     let was_installed = is_installed();
     let has_changed = || -> Result<bool> {
-        let now = Question::now(parts)?;
-        let has_moved = status != TrialStatus::Green && now.commit != question.commit;
-        Ok(has_moved || now.commands != question.commands)
+        let now = TrialInput::now(parts)?;
+        let has_moved = status != TrialStatus::Green && now.commit != input.commit;
+        Ok(has_moved || now.commands != input.commands)
     };
     let began = Instant::now();
     loop {

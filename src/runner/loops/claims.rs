@@ -6,38 +6,35 @@ use std::thread;
 
 use anyhow::{Result, anyhow};
 
-use super::{REPEAT_A_WARNING_AFTER, Schedule, update_if_unreadable};
+use super::outages::until_answered;
+use super::runner::{Event, Runner};
+use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
 use crate::model::refusal::Code;
-use crate::runner::link::{Claim, HeldJob, PAUSE_WHILE_THE_BOARD_IS_DOWN};
-use crate::runner::{Event, Runner, job};
+use crate::runner::job;
+use crate::runner::link::{ClaimResult, HeldJob};
 
-/// Returns when the runner is to take no more jobs.
+/// Claims one job after another. Returns when the runner is to take no more.
 pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
     let parts = &runner.parts;
     let mut schedule = Schedule::default();
     loop {
-        match parts.link.claim(parts.config.poll_timeout.get()) {
-            Ok(Claim::Draining) => return Ok(()),
-            Ok(Claim::Job(job)) => {
+        match until_answered(runner, || parts.link.claim(parts.config.poll_timeout.get())) {
+            Ok(ClaimResult::Draining) => return Ok(()),
+            Ok(ClaimResult::Job(job)) => {
                 schedule = Schedule::default();
                 let runner = Arc::clone(runner);
                 thread::spawn(move || work(&runner, &job));
             }
-            Ok(Claim::Nothing) if runner.options.once => {
+            Ok(ClaimResult::Nothing) if runner.options.once => {
                 log::info!("The board has no job for this runner.");
             }
-            Ok(Claim::Nothing) => {
-                if schedule.is_due("idle", REPEAT_A_WARNING_AFTER) {
+            Ok(ClaimResult::Nothing) => {
+                if schedule.is_due("idle", REPEAT_A_MESSAGE_AFTER) {
                     match runner.jobs_at_work() {
                         Some(jobs) => log::info!("Still at work on {jobs}."),
                         None => log::info!("Idle: the board has no job for this runner."),
                     }
                 }
-            }
-            Err(error) if error.is_transient() => {
-                update_if_unreadable(runner, &error, &mut schedule);
-                thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN);
-                continue;
             }
             Err(error) if error.is(Code::RunnerOutdated) => {
                 log::error!("{error}");
@@ -52,14 +49,16 @@ pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
     }
 }
 
+/// Runs a job on this thread, and then gives it up.
 fn work(runner: &Runner, held: &HeldJob) {
     let link = &runner.parts.link;
     let worked = catch_unwind(AssertUnwindSafe(|| job::work(&runner.parts, held)));
-    let is_settled = match worked.unwrap_or_else(|_| Err(anyhow!("the runner has a bug"))) {
+    let worked = worked.unwrap_or_else(|_panic| Err(anyhow!("the runner has a bug")));
+    let is_settled = match worked {
         Ok(is_settled) => is_settled,
         // Going on would only claim the same job, and meet the same fault, for ever.
         Err(fault) => {
-            runner.tell(Event::Fatal(fault.context(format!("{} could not go on", held.label()))));
+            runner.notify(Event::Fatal(fault.context(format!("{} could not go on", held.label()))));
             false
         }
     };
@@ -68,5 +67,5 @@ fn work(runner: &Runner, held: &HeldJob) {
         // The claim that is waiting lists this job, and so would never be offered it again.
         link.withdraw_the_claim();
     }
-    runner.tell(Event::JobEnded);
+    runner.notify(Event::JobEnded);
 }

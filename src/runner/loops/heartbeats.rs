@@ -1,45 +1,61 @@
-//! Sends one heartbeat after another, and passes each reply on to the chores.
+//! Sends one heartbeat after another, and passes each reply on to the maintenance thread.
 
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{REPEAT_A_WARNING_AFTER, Schedule, chores, update_if_unreadable};
+use backon::BlockingRetryable;
+
+use super::maintenance;
+use super::outages::update_if_unreadable;
+use super::runner::{Event, Runner};
+use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
+use crate::client;
+use crate::model::protocol::HeartbeatReply;
 use crate::model::time::span;
-use crate::runner::link::PAUSE_WHILE_THE_BOARD_IS_DOWN;
-use crate::runner::{Event, Runner};
+use crate::runner::link::backoff;
 
-/// The board answers at once for as long as a job is stopping or harnesses are being fetched.
-const PAUSE_WHILE_ACTING_ON_NEWS: Duration = Duration::from_millis(200);
+/// The pause between heartbeats while a job is stopping or harnesses are being fetched, during which
+/// the board answers each at once.
+const PAUSE_WHILE_ACTING_ON_A_REPLY: Duration = Duration::from_millis(200);
 
+/// Sends heartbeats until the board refuses one for good.
 pub(super) fn keep_beating(runner: &Arc<Runner>) {
-    let parts = &runner.parts;
-    let chores = chores::start(runner);
-    let mut outage_began: Option<Instant> = None;
-    let mut schedule = Schedule::default();
+    let maintenance = maintenance::start(runner);
     loop {
-        match parts.link.beat(parts.config.heartbeat_interval.get()) {
-            Ok(reply) => {
-                if let Some(began) = outage_began.take() {
-                    log::info!("The board answers again, after {}.", span(began.elapsed()));
-                    schedule = Schedule::default();
-                }
-                if !reply.revoked.is_empty() || parts.harnesses.digest() != reply.harnesses_digest {
-                    thread::sleep(PAUSE_WHILE_ACTING_ON_NEWS);
-                }
-                if chores.try_send(reply).is_err() {
-                    log::debug!("The chores are busy, and will act on the next reply.");
-                }
-            }
-            Err(error) if error.is_transient() => {
-                outage_began.get_or_insert_with(Instant::now);
-                if schedule.is_due("outage", REPEAT_A_WARNING_AFTER) {
-                    log::warn!("{error} Jobs go on while their leases last.");
-                }
-                update_if_unreadable(runner, &error, &mut schedule);
-                thread::sleep(PAUSE_WHILE_THE_BOARD_IS_DOWN / 4);
-            }
-            Err(error) => return runner.tell(Event::Fatal(error.into())),
+        let reply = match beat_until_answered(runner) {
+            Ok(reply) => reply,
+            Err(error) => return runner.notify(Event::Fatal(error.into())),
+        };
+        if !reply.revoked.is_empty() || runner.parts.harnesses.digest() != reply.harnesses_digest {
+            thread::sleep(PAUSE_WHILE_ACTING_ON_A_REPLY);
+        }
+        if maintenance.try_send(reply).is_err() {
+            log::debug!("Maintenance is under way, and will act on the next reply.");
         }
     }
+}
+
+/// Repeats a heartbeat for as long as the board is down, and logs the start and end of that.
+fn beat_until_answered(runner: &Runner) -> client::Result<HeartbeatReply> {
+    let parts = &runner.parts;
+    let mut outage_began = None;
+    let mut schedule = Schedule::default();
+    let note_a_failure = |error: &client::Error, _pause| {
+        outage_began.get_or_insert_with(Instant::now);
+        if schedule.is_due("outage", REPEAT_A_MESSAGE_AFTER) {
+            log::warn!("{error} Jobs go on while their leases last.");
+        }
+        update_if_unreadable(runner, error, &mut schedule);
+    };
+    let beat = || parts.link.beat(parts.config.heartbeat_interval.get());
+    let reply = beat
+        .retry(backoff::WHILE_A_LEASE_RUNS)
+        .when(client::Error::is_transient)
+        .notify(note_a_failure)
+        .call()?;
+    if let Some(began) = outage_began {
+        log::info!("The board answers again, after {}.", span(began.elapsed()));
+    }
+    Ok(reply)
 }

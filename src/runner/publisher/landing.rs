@@ -50,7 +50,7 @@ pub enum Tested {
 impl Landing<'_> {
     /// Puts the card's branch on top of the base.
     pub fn rebase(&self, announce: impl FnOnce(Salvage) -> Result<()>) -> Result<Finding> {
-        let Publisher { repo, base, .. } = self.publisher;
+        let repo = &self.publisher.repo;
         let base_commit = self.publisher.fetch_base()?;
         if let Some(commit) = self.earlier_landing(&base_commit)? {
             return Ok(Finding::AlreadyLanded(commit));
@@ -74,20 +74,25 @@ impl Landing<'_> {
             RebaseOutcome::Failed(failure) => return Err(failure.into()),
             RebaseOutcome::Conflicts(files) => files.join(", "),
         };
-        let (cause, command) = match dropped {
-            Some(start) => (
-                format!(
-                    "{base} has been rewritten, and has lost commits that this card is built on. "
-                ),
-                format!("git rebase --onto {base} {start}"),
-            ),
-            None => (String::new(), format!("git rebase {base}")),
-        };
-        Ok(Finding::Unfit(format!(
-            "{cause}The card conflicts with {base} in: {files}. Run `relay git-fetch` and `{command}`, \
-             resolve each conflict so that both sides' intent survives, finish the rebase, and run \
-             the tests."
-        )))
+        Ok(Finding::Unfit(self.explain_conflict(&files, dropped.as_ref())))
+    }
+
+    /// Tells the card's agent how to resolve a conflict in these files.
+    fn explain_conflict(&self, files: &str, dropped_start: Option<&CommitId>) -> String {
+        let base = &self.publisher.base;
+        let mut cause = String::new();
+        let mut command = format!("git rebase {base}");
+        if let Some(start) = dropped_start {
+            cause = format!(
+                "{base} has been rewritten, and has lost commits that this card is built on. "
+            );
+            command = format!("git rebase --onto {base} {start}");
+        }
+        format!(
+            "{cause}The card conflicts with {base} in: {files}. Run `relay git-fetch` and \
+             `{command}`, resolve each conflict so that both sides' intent survives, finish the \
+             rebase, and run the tests."
+        )
     }
 
     /// Makes the commit to land, and advances the base to it.
@@ -150,6 +155,7 @@ impl Landing<'_> {
         Ok(Finding::Pushed(head))
     }
 
+    /// The commit on the base as which this approval has landed already, if it has.
     fn earlier_landing(&self, base: &CommitId) -> Result<Option<CommitId>> {
         self.publisher.repo.find_trailer(self.approved, base, TRAILER, &self.trailer_value())
     }
@@ -166,7 +172,7 @@ impl Landing<'_> {
         }
         let Some(start) = &self.approved_from else { return Ok(None) };
         let is_dropped = !repo.is_ancestor(start, base_commit)? && repo.is_ancestor(start, head)?;
-        Ok(is_dropped.then(|| start.clone()))
+        Ok(if is_dropped { Some(start.clone()) } else { None })
     }
 
     /// What the approved diff makes of a commit of the base.
@@ -213,7 +219,8 @@ impl Landing<'_> {
         Ok(Some(reason.to_owned()))
     }
 
-    /// Makes it with `git commit`, so that the person's identity, signing and hooks all apply.
+    /// Makes the commit to land. It uses `git commit`, so that the person's identity, signing and
+    /// hooks all apply.
     fn commit(&self, head: &CommitId, base: &CommitId, keep_commits: bool) -> Result<CommitId> {
         let repo = &self.publisher.repo;
         let trailer = format!("{TRAILER}: {}", self.trailer_value());
@@ -249,7 +256,9 @@ impl Landing<'_> {
         let messages = text::head(messages.trim(), MESSAGE_BODY_BYTES);
         let first_subject = repo.first_subject_between(base, head)?;
         let mut others = vec![(self.title, messages)];
-        others.extend(first_subject.as_deref().map(|subject| (subject, name.as_str())));
+        if let Some(subject) = &first_subject {
+            others.push((subject, &name));
+        }
 
         let mut committed = commit(&name, messages);
         for (subject, body) in others {
@@ -260,7 +269,7 @@ impl Landing<'_> {
         committed
     }
 
-    /// Credits whoever else wrote any of the card's commits.
+    /// The trailers of the commit to land: one for each other author of its commits, and `last`.
     fn trailers(&self, base: &CommitId, head: &CommitId, last: &str) -> Result<String> {
         let repo = &self.publisher.repo;
         let mut trailers = String::new();
@@ -270,6 +279,7 @@ impl Landing<'_> {
         Ok(trailers + last)
     }
 
+    /// Advances the base to a commit, and finds out what happened if that was refused.
     fn publish(&self, commit: CommitId, old_base: &CommitId) -> Result<Finding> {
         let Err(refusal) = self.advance_base(&commit, old_base) else {
             return Ok(Finding::Landed(commit));
@@ -291,7 +301,9 @@ impl Landing<'_> {
     fn advance_base(&self, commit: &CommitId, old_base: &CommitId) -> Result<()> {
         let Publisher { repo, base, .. } = self.publisher;
         let branch = &base.branch;
-        if let Some((remote, name)) = self.publisher.remote().zip(base.remote.as_ref()) {
+        if let Some(remote) = self.publisher.remote()
+            && let Some(name) = &base.remote
+        {
             return remote.push(self.tree, commit, branch).with_context(|| {
                 format!(
                     "{name} did not take the push to {branch}, or a pre-push hook stopped it. The \

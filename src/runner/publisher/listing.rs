@@ -14,24 +14,24 @@ use crate::runner::supervisor::uptime;
 
 const AGE_MAX: Duration = Duration::from_secs(1);
 
-/// The base, and the branches whose names begin with that of a card's.
+/// A remote's list of the base, and of the branches whose names begin with that of a card's.
 #[derive(Clone)]
-pub struct Listing {
+pub struct RemoteListing {
     pub card_branch: BranchName,
     /// The commit of each, by its name.
     pub branches: BTreeMap<BranchName, CommitId>,
-    /// By [`uptime`], which goes on while the machine sleeps.
+    /// When the remote answered, by [`uptime`], which goes on while the machine sleeps.
     answered_at: Duration,
 }
 
-impl Listing {
+impl RemoteListing {
     pub(super) fn ask(
         remote: &Remote,
         base_branch: &BranchName,
         card_branch: &BranchName,
-    ) -> Result<Listing> {
+    ) -> Result<RemoteListing> {
         let branches = remote.branches(&[base_branch.as_str(), &format!("{card_branch}*")])?;
-        Ok(Listing { card_branch: card_branch.to_owned(), branches, answered_at: uptime() })
+        Ok(RemoteListing { card_branch: card_branch.to_owned(), branches, answered_at: uptime() })
     }
 
     pub fn is_fresh(&self) -> bool {

@@ -11,19 +11,19 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
-pub use self::listing::Listing;
-use super::masking::Masker;
-use super::supervisor::LOOK_FOR_A_STOP_EVERY;
+pub use self::listing::RemoteListing;
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::{
     BaseBranch, DirectLauncher, Launcher, Remote, RemoteOutage, Repo, Submodule, SubmoduleMirrors,
 };
+use crate::runner::secrets::Masker;
+use crate::runner::supervisor::LOOK_FOR_A_STOP_EVERY;
 
-/// Cards that start together would otherwise race for the lock of the same ref. It holds the last
-/// outage that a fetch met, and when.
+/// The lock that lets one fetch run at a time, with the last outage that one met, and when. Cards
+/// that start together would otherwise race for the lock of the same ref.
 static FETCHING: Mutex<Option<(Instant, RemoteOutage)>> = Mutex::new(None);
 
-/// The clone and its base, with how git is run to reach the remote.
+/// Fetches, pushes and signs for one clone and its base.
 #[derive(Clone)]
 pub struct Publisher {
     pub repo: Repo,
@@ -31,7 +31,7 @@ pub struct Publisher {
     launcher: Arc<dyn Launcher>,
     /// The branch of the card that it is for, if any.
     card_branch: Option<BranchName>,
-    listing: Arc<Mutex<Option<Listing>>>,
+    listing: Arc<Mutex<Option<RemoteListing>>>,
 }
 
 impl Publisher {
@@ -54,14 +54,14 @@ impl Publisher {
     }
 
     /// The same, for a node of a card with this branch. It fetches that or the base only if a
-    /// [`Listing`] shows a change. `earlier` is the one that the node before it ended with.
-    pub fn for_a_card(self, branch: &BranchName, earlier: Option<Listing>) -> Publisher {
+    /// [`RemoteListing`] shows a change. `earlier` is the one that the node before it ended with.
+    pub fn for_a_card(self, branch: &BranchName, earlier: Option<RemoteListing>) -> Publisher {
         let card_branch = Some(branch.to_owned());
         Publisher { card_branch, listing: Arc::new(Mutex::new(earlier)), ..self }
     }
 
-    /// Has the remote asked again, and returns what it said last.
-    pub fn take_the_listing(&self) -> Option<Listing> {
+    /// Takes away the remote's last listing, so that the next fetch asks it again.
+    pub fn take_the_listing(&self) -> Option<RemoteListing> {
         self.listing.lock().take()
     }
 
@@ -70,7 +70,9 @@ impl Publisher {
         let Some(remote) = &self.base.remote else { return self.base.commit(&self.repo) };
         let base = &self.base;
         let fetched = self.fetch_branch(&base.branch).with_context(|| {
-            format!("Could not fetch {base}. Check that `git fetch {remote}` works here without a prompt")
+            format!(
+                "Could not fetch {base}. Check that `git fetch {remote}` works here without a prompt"
+            )
         })?;
         fetched.with_context(|| {
             format!(
@@ -161,13 +163,9 @@ impl Publisher {
         {
             without.push(pushed);
         }
+        let mask = |message: &str| masker.mask(message);
         self.repo
-            .edit_and_sign(
-                tip,
-                &without,
-                |message| masker.mask(message),
-                Arc::clone(&self.launcher),
-            )
+            .edit_and_sign(tip, &without, mask, Arc::clone(&self.launcher))
             .context("Could not sign the card's commits. Check git's signing on this runner")
     }
 
@@ -185,7 +183,7 @@ impl Publisher {
         Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
     }
 
-    fn list(&self, remote: &Remote, card_branch: &BranchName) -> Result<Listing> {
+    fn list(&self, remote: &Remote, card_branch: &BranchName) -> Result<RemoteListing> {
         let mut last = self.listing.lock();
         if let Some(listing) = &*last
             && listing.card_branch == *card_branch
@@ -194,11 +192,11 @@ impl Publisher {
             return Ok(listing.clone());
         }
         let listing =
-            self.one_at_a_time(|| Listing::ask(remote, &self.base.branch, card_branch))?;
+            self.one_at_a_time(|| RemoteListing::ask(remote, &self.base.branch, card_branch))?;
         Ok(last.insert(listing).clone())
     }
 
-    /// Runs a fetch when its turn comes. If one ahead of it meets an outage meanwhile, that is its
+    /// Runs a fetch when its turn comes. If one ahead of it meets an outage while it waits, that is its
     /// answer too, so that a silent remote is not waited out once for each job in the line.
     fn one_at_a_time<T>(&self, fetch: impl FnOnce() -> Result<T>) -> Result<T> {
         let asked_at = Instant::now();
@@ -213,8 +211,11 @@ impl Publisher {
         {
             return Err(outage.clone().into());
         }
-        fetch().inspect_err(|error| {
-            *last_outage = error.downcast_ref().cloned().map(|outage| (Instant::now(), outage));
-        })
+        let fetched = fetch();
+        if let Err(error) = &fetched {
+            let outage = error.downcast_ref::<RemoteOutage>();
+            *last_outage = outage.map(|outage| (Instant::now(), outage.clone()));
+        }
+        fetched
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::layout::Layout;
+use super::layout::SandboxLayout;
 use super::paths::{is_within, leads_through, resolve};
 
 /// `"allow"` in `runner.json`.
@@ -22,12 +22,13 @@ pub struct Allow {
 
 /// The paths of an [`Allow`], as they were found when the runner started.
 #[derive(Default)]
-pub(super) struct Allowed {
+pub(super) struct AllowedPaths {
     pub read: Vec<AllowedPath>,
     pub write: Vec<AllowedPath>,
     pub sockets: Vec<AllowedPath>,
 }
 
+/// One path of an [`Allow`].
 pub(super) struct AllowedPath {
     /// As it was written, with its variables filled in.
     pub given: PathBuf,
@@ -36,8 +37,8 @@ pub(super) struct AllowedPath {
 
 impl Allow {
     /// Finds the paths. One that cannot be allowed is left out, with a warning.
-    pub(super) fn resolve(&self, layout: &Layout) -> Allowed {
-        let mut allowed = Allowed {
+    pub(super) fn resolve(&self, layout: &SandboxLayout) -> AllowedPaths {
+        let mut allowed = AllowedPaths {
             read: resolve_all(&self.read, layout),
             write: resolve_all(&self.write, layout),
             sockets: resolve_all(&self.sockets, layout),
@@ -47,22 +48,13 @@ impl Allow {
             paths.retain(|path| !leads_through(&path.given, &writable));
         }
         for folder in &allowed.writable() {
-            // The homes are in one of the others, or else are a trial's temporary ones.
-            let mut hidden = layout.hidden.iter().filter(|hidden| **hidden != layout.homes);
-            if let Some(hidden) = hidden.find(|hidden| hidden.starts_with(folder)) {
-                log::warn!(
-                    "{} holds {}, which stays hidden. So agents can write what else is in it, but \
-                     can make nothing new at its top.",
-                    folder.display(),
-                    hidden.display()
-                );
-            }
+            warn_if_it_holds_hidden_files(folder, layout);
         }
         allowed
     }
 }
 
-impl Allowed {
+impl AllowedPaths {
     pub fn all(&self) -> impl Iterator<Item = &AllowedPath> {
         self.read.iter().chain(&self.write).chain(&self.sockets)
     }
@@ -87,7 +79,21 @@ impl Allowed {
     }
 }
 
-fn resolve_all(texts: &[String], layout: &Layout) -> Vec<AllowedPath> {
+fn warn_if_it_holds_hidden_files(folder: &Path, layout: &SandboxLayout) {
+    // The homes are in one of the others, or else are a trial's temporary ones.
+    let is_in_the_folder =
+        |hidden: &&PathBuf| **hidden != layout.homes && hidden.starts_with(folder);
+    if let Some(hidden) = layout.hidden.iter().find(is_in_the_folder) {
+        log::warn!(
+            "{} holds {}, which stays hidden. So agents can write what else is in it, but can \
+             make nothing new at its top.",
+            folder.display(),
+            hidden.display()
+        );
+    }
+}
+
+fn resolve_all(texts: &[String], layout: &SandboxLayout) -> Vec<AllowedPath> {
     let mut paths = Vec::new();
     for text in texts {
         match resolve_one(text, layout) {
@@ -98,7 +104,7 @@ fn resolve_all(texts: &[String], layout: &Layout) -> Vec<AllowedPath> {
     paths
 }
 
-fn resolve_one(text: &str, layout: &Layout) -> Result<AllowedPath> {
+fn resolve_one(text: &str, layout: &SandboxLayout) -> Result<AllowedPath> {
     let expanded = expand(text, |name| std::env::var(name).ok())?;
     let given: PathBuf = layout.checkout.join(expanded).components().collect();
     let canonical = resolve(&given);

@@ -7,7 +7,7 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 
 /// How a settings file is written.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Format {
+pub enum SettingsFormat {
     /// One setting a line, as in INI, TOML and YAML.
     Lines,
     /// Lines, where a setting that is named for a host is its credential.
@@ -49,17 +49,18 @@ pub fn strip_from_urls(text: &str) -> Cow<'_, str> {
         // This one is the same for everyone, and ssh needs it.
         if &found[1] == b"git" { found[0].to_vec() } else { b"://".to_vec() }
     });
-    String::from_utf8_lossy(&CONDA_TOKEN.replace_all(&stripped, b"$1")).into_owned().into()
+    let stripped = CONDA_TOKEN.replace_all(&stripped, b"$1");
+    Cow::Owned(String::from_utf8_lossy(&stripped).into_owned())
 }
 
 /// Removes the credentials from a settings file.
 ///
 /// A setting that only names a variable stays if `is_set` says that commands have that variable.
-pub fn strip(text: &str, format: Format, is_set: impl Fn(&str) -> bool) -> String {
+pub fn strip(text: &str, format: SettingsFormat, is_set: impl Fn(&str) -> bool) -> String {
     let text = strip_from_urls(text);
     match format {
-        Format::Plain => text.into_owned(),
-        Format::Maven => strip_from_maven(&text),
+        SettingsFormat::Plain => text.into_owned(),
+        SettingsFormat::Maven => strip_from_maven(&text),
         _ => {
             let lines = text.split_inclusive('\n');
             lines.filter(|line| !holds_a_credential(line, format, &is_set)).collect()
@@ -76,23 +77,25 @@ fn strip_from_maven(text: &str) -> String {
     String::from_utf8_lossy(&MAVEN_SECRET.replace_all(&text, b"")).into_owned()
 }
 
-fn holds_a_credential(line: &str, format: Format, is_set: impl Fn(&str) -> bool) -> bool {
+fn holds_a_credential(line: &str, format: SettingsFormat, is_set: impl Fn(&str) -> bool) -> bool {
     let name = line.split([':', '=']).next().unwrap_or_default().trim();
     let starts_with_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
     let is_secret_by_its_name = match format {
-        Format::Bundler => {
+        SettingsFormat::Bundler => {
             name.contains("__")
                 && !starts_with_any(&["BUNDLE_MIRROR__", "BUNDLE_BUILD__", "BUNDLE_GEM__"])
         }
-        Format::GradleProperties => {
+        SettingsFormat::GradleProperties => {
             !name.is_empty() && !starts_with_any(&["#", "org.gradle.", "systemProp."])
         }
         _ => false,
     };
-    match SECRET_SETTING.captures(line.as_bytes()) {
-        Some(setting) => !variable_in(&String::from_utf8_lossy(&setting[1])).is_some_and(is_set),
-        None => is_secret_by_its_name,
-    }
+    let Some(setting) = SECRET_SETTING.captures(line.as_bytes()) else {
+        return is_secret_by_its_name;
+    };
+    let value = String::from_utf8_lossy(&setting[1]);
+    let names_a_passed_variable = variable_in(&value).is_some_and(is_set);
+    !names_a_passed_variable
 }
 
 /// The name in a value that is just `${NAME}`.
@@ -105,7 +108,7 @@ mod tests {
     use super::*;
 
     #[track_caller]
-    fn check(format: Format, text: &str, expected: &str) {
+    fn check(format: SettingsFormat, text: &str, expected: &str) {
         assert_eq!(strip(text, format, |name| name == "PASSED"), expected);
     }
 
@@ -125,25 +128,25 @@ mod tests {
     #[test]
     fn settings_lose_the_lines_that_hold_credentials() {
         check(
-            Format::Lines,
+            SettingsFormat::Lines,
             "registry=https://r/\n//r/:_authToken=abc\n; //r/:_password=old\n_auth = abc\n\
              //s/:_authToken=${PASSED}\n//t/:_authToken=${WITHHELD}\n# put your token here\n",
             "registry=https://r/\n//s/:_authToken=${PASSED}\n# put your token here\n",
         );
         check(
-            Format::Lines,
+            SettingsFormat::Lines,
             "[registries.a]\nindex = \"sparse+https://u:p@a/\"\ntoken = \"abc\"\n",
             "[registries.a]\nindex = \"sparse+https://a/\"\n",
         );
-        check(Format::Lines, "access-tokens = github.com=abc\ncores = 2\n", "cores = 2\n");
-        check(Format::Lines, "\"//r/:_authToken\" \"abc\"\n  npmAuthIdent: a:b\n", "");
+        check(SettingsFormat::Lines, "access-tokens = github.com=abc\ncores = 2\n", "cores = 2\n");
+        check(SettingsFormat::Lines, "\"//r/:_authToken\" \"abc\"\n  npmAuthIdent: a:b\n", "");
         check(
-            Format::Bundler,
+            SettingsFormat::Bundler,
             "BUNDLE_GEMS__EXAMPLE__COM: \"a:b\"\nBUNDLE_JOBS: \"4\"\n",
             "BUNDLE_JOBS: \"4\"\n",
         );
         check(
-            Format::GradleProperties,
+            SettingsFormat::GradleProperties,
             "systemProp.http.proxyHost=p\nsystemProp.http.proxyPassword=x\nnexusPw=y\n",
             "systemProp.http.proxyHost=p\n",
         );
@@ -152,7 +155,7 @@ mod tests {
     #[test]
     fn maven_keeps_its_mirrors_and_proxies() {
         check(
-            Format::Maven,
+            SettingsFormat::Maven,
             "<!-- <servers> --><mirror><url>https://m</url></mirror>\
              <servers><server><password>a</password></server></servers>\
              <proxy><host>p</host><username>b</username><password><![CDATA[<c]]></password></proxy>\

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::home::Home;
 use super::paths::{is_within, resolve, without};
-use super::{Home, Setup, Variables, system_paths};
+use super::{Variables, system_paths, variables};
 use crate::client::home::create_private_folder;
 
 /// The files and folders of a home in which tools keep keys. None comes along with a toolchain.
@@ -40,8 +41,20 @@ const MOVED_BY: [(&str, &str); 6] = [
     (".gradle", "GRADLE_USER_HOME"),
 ];
 
-/// The places that the sandbox is built around. Each path is canonical.
-pub struct Layout {
+/// The runner's own files and folders, as its sandbox is told of them.
+pub struct SandboxFolders {
+    pub checkout: PathBuf,
+    /// Relay's keys and data, the trees, and the clone's git folder. No `allow` exposes them.
+    pub hidden: Vec<PathBuf>,
+    /// The folder for this repository's two homes.
+    pub homes: PathBuf,
+    /// The folder for their two caches.
+    pub cache: PathBuf,
+    pub executable: PathBuf,
+}
+
+/// Where the person's files and Relay's own are. Each path is canonical.
+pub struct SandboxLayout {
     pub real_home: Option<PathBuf>,
     /// The real home as `$HOME` spells it, which may be through a link.
     spelled_home: Option<PathBuf>,
@@ -49,24 +62,24 @@ pub struct Layout {
     pub executable: PathBuf,
     pub homes: PathBuf,
     cache: PathBuf,
-    /// Relay's own files, which only a command's [`Access`](super::Access) can reach.
+    /// Relay's own files, which only a command's [`ExtraAccess`](super::Access) can reach.
     pub hidden: Vec<PathBuf>,
     /// What no default gives away, though the owner may allow it.
     private: Vec<PathBuf>,
 }
 
-impl Layout {
-    pub fn new(setup: &Setup) -> Result<Layout> {
-        create_private_folder(&setup.homes)?;
+impl SandboxLayout {
+    pub fn new(folders: &SandboxFolders) -> Result<SandboxLayout> {
+        create_private_folder(&folders.homes)?;
         let spelled_home = std::env::home_dir().filter(|home| home.is_absolute());
-        let mut layout = Layout {
+        let mut layout = SandboxLayout {
             real_home: spelled_home.as_deref().map(resolve),
             spelled_home,
-            checkout: resolve(&setup.checkout),
-            executable: resolve(&setup.executable),
-            homes: resolve(&setup.homes),
-            cache: resolve(&setup.cache),
-            hidden: setup.hidden.iter().map(|path| resolve(path)).collect(),
+            checkout: resolve(&folders.checkout),
+            executable: resolve(&folders.executable),
+            homes: resolve(&folders.homes),
+            cache: resolve(&folders.cache),
+            hidden: folders.hidden.iter().map(|path| resolve(path)).collect(),
             private: system_paths::secrets(),
         };
         layout.hidden.push(layout.homes.clone());
@@ -75,8 +88,11 @@ impl Layout {
 
         let variables = std::env::vars_os().collect();
         for name in SECRETS_IN_A_HOME {
-            let secret = layout.in_real_home(name, &variables).filter(|path| path.exists());
-            layout.private.extend(secret.as_deref().map(resolve));
+            if let Some(secret) = layout.in_real_home(name, &variables)
+                && secret.exists()
+            {
+                layout.private.push(resolve(&secret));
+            }
         }
         layout.private.extend(layout.real_home.clone());
         layout.private.extend([layout.checkout.clone(), layout.cache.clone()]);
@@ -96,7 +112,7 @@ impl Layout {
     pub fn in_real_home(&self, name: impl AsRef<Path>, variables: &Variables) -> Option<PathBuf> {
         for (part, variable) in MOVED_BY {
             if let Ok(rest) = name.as_ref().strip_prefix(part)
-                && let Some(folder) = super::variables::path(variables, variable)
+                && let Some(folder) = variables::path(variables, variable)
             {
                 return Some(folder.join(rest));
             }
@@ -108,7 +124,10 @@ impl Layout {
     pub fn name_in_home<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let mut homes = self.spelled_home.iter().chain(&self.real_home);
         let name = homes.find_map(|home| path.strip_prefix(home).ok())?;
-        (!name.as_os_str().is_empty()).then_some(name)
+        if name.as_os_str().is_empty() {
+            return None;
+        }
+        Some(name)
     }
 
     /// The parts of a canonical path that are not private.

@@ -4,150 +4,120 @@
 //! This part starts no process by itself, and knows nothing of jobs, trees or git.
 
 mod allow;
-#[cfg(target_os = "linux")]
-#[path = "linux/mod.rs"]
-pub(super) mod backend;
-#[cfg(not(target_os = "linux"))]
-#[path = "unsupported.rs"]
-pub(super) mod backend;
 mod credentials;
-mod enclosure;
-mod furnishings;
+mod home;
+mod home_files;
+mod job_sandbox;
 mod layout;
+#[cfg(target_os = "linux")]
+pub(super) mod linux;
 pub(super) mod os_text;
 mod paths;
 mod policy;
 mod programs;
 mod refusals;
+mod rules;
 mod settings;
 mod sockets;
-mod symptoms;
 mod system_paths;
 mod temporary;
 mod toolchains;
+#[cfg(not(target_os = "linux"))]
+pub(super) mod unsupported;
 mod variables;
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 pub use self::allow::Allow;
-use self::allow::Allowed;
+use self::allow::AllowedPaths;
 pub use self::backend::opened_during;
-pub use self::enclosure::Enclosure;
-use self::layout::Layout;
+pub use self::home::Home;
+pub use self::job_sandbox::JobSandbox;
+pub use self::layout::SandboxFolders;
+use self::layout::SandboxLayout;
+#[cfg(target_os = "linux")]
+pub(super) use self::linux as backend;
+pub(super) use self::paths::outermost;
 use self::policy::Mount;
-pub use self::policy::{Access, Policy};
+pub use self::policy::{ExtraAccess, Policy};
+pub use self::programs::{find_program, is_a_relative_path};
+pub(super) use self::rules::KernelFeatures;
+use self::rules::SandboxRules;
 pub use self::sockets::what_a_socket_gives;
 pub use self::toolchains::python_user_sites;
+#[cfg(not(target_os = "linux"))]
+pub(super) use self::unsupported as backend;
+pub use self::variables::Variables;
 use crate::client::home::create_private_folder;
 use crate::model::protocol::{SandboxState, SandboxStatus};
-
-/// The variables that a command starts with.
-pub type Variables = BTreeMap<OsString, OsString>;
 
 /// The sandbox of one repository on this machine.
 pub struct Sandbox {
     state: SandboxState,
-    features: Features,
-    layout: Layout,
-    allowed: Allowed,
-    /// The variables whose URLs keep their credentials.
-    passed_variables: Vec<String>,
+    rules: SandboxRules,
     id: String,
 }
 
 /// What a sandbox is made from.
-pub struct Setup {
+pub struct SandboxConfig {
     pub confine: bool,
     pub allow: Allow,
-    pub checkout: PathBuf,
-    /// Relay's keys and data, the trees, and the clone's git folder. No `allow` exposes them.
-    pub hidden: Vec<PathBuf>,
-    /// The folder for this repository's two homes.
-    pub homes: PathBuf,
-    /// The folder for their two caches.
-    pub cache: PathBuf,
-    pub executable: PathBuf,
+    /// The variables whose URLs keep their credentials.
+    pub pass_env: Vec<String>,
+    pub folders: SandboxFolders,
     /// A short name for this runner, with which its temporary folders begin.
     pub id: String,
 }
 
-/// Which of a repository's two homes a command runs with.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
-pub enum Home {
-    /// For agents and their trees.
-    Agents,
-    /// For commands whose result decides something. No agent can write it.
-    Verdicts,
-}
-
-/// The parts of the sandbox that a system may refuse.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Features {
-    pub has_namespace: bool,
-    pub has_guard: bool,
-}
-
 impl Sandbox {
     /// Makes a sandbox that is off, or else counts as broken until it has been tried.
-    pub(super) fn untried(setup: Setup) -> Result<Sandbox> {
-        let layout = Layout::new(&setup)?;
-        let mut allowed = Allowed::default();
+    pub(super) fn untried(config: SandboxConfig) -> Result<Sandbox> {
+        let layout = SandboxLayout::new(&config.folders)?;
+        let mut allowed = AllowedPaths::default();
         let mut status = SandboxStatus::Off;
-        if setup.confine {
-            allowed = setup.allow.resolve(&layout);
+        if config.confine {
+            allowed = config.allow.resolve(&layout);
             status = SandboxStatus::Broken;
         }
-        Ok(Sandbox {
-            state: SandboxState {
-                status,
-                problem: None,
-                gaps: Vec::new(),
-                allowed: allowed.describe(),
-            },
-            features: Features::default(),
-            layout,
-            allowed,
-            passed_variables: Vec::new(),
-            id: setup.id,
-        })
+        let state =
+            SandboxState { status, problem: None, gaps: Vec::new(), allowed: allowed.describe() };
+        let features = KernelFeatures::default();
+        let rules = SandboxRules { layout, allowed, features, pass_env: config.pass_env };
+        Ok(Sandbox { state, rules, id: config.id })
     }
 
     /// Makes a folder that no policy allows, in which to try the sandbox.
     pub(super) fn trial_folder(&self) -> Result<TempDir> {
-        Ok(tempfile::Builder::new().prefix("trial-").tempdir_in(&self.layout.homes)?)
+        Ok(tempfile::Builder::new().prefix("trial-").tempdir_in(&self.rules.layout.homes)?)
     }
 
-    /// The policy for a trial, which may write one folder. Its mount of that changes nothing.
-    pub(super) fn trial_policy(&self, features: Features, writable: &Path) -> Policy {
-        let mut policy = enclosure::base_policy(&self.layout, &self.allowed, features);
+    /// The policy for a trial of these features, which may write one folder.
+    pub(super) fn trial_policy(&self, features: KernelFeatures, writable: &Path) -> Policy {
+        let mut policy = self.rules.base_policy();
+        policy.has_guard = features.has_guard;
         policy.write.push(writable.to_owned());
         if features.has_namespace {
+            // This mount changes nothing, but shows whether one can be made.
             policy.mounts.push(Mount { source: writable.to_owned(), target: writable.to_owned() });
         }
         policy
     }
 
-    pub(super) fn turn_on(&mut self, features: Features, gaps: Vec<String>) {
-        self.features = features;
+    /// Records a trial that has passed with these features, and what it left open.
+    pub(super) fn turn_on(&mut self, features: KernelFeatures, gaps: Vec<String>) {
+        self.rules.features = features;
         self.state.status = SandboxStatus::On;
         self.state.gaps = gaps;
     }
 
+    /// Marks the sandbox as broken, so that nothing which belongs inside is started.
     pub(super) fn set_problem(&mut self, problem: String) {
         self.state.status = SandboxStatus::Broken;
         self.state.problem = Some(problem);
-    }
-
-    /// Lets these variables, which are `pass_env`'s, keep the credentials in their URLs.
-    pub fn pass_variables(&mut self, names: &[String]) {
-        self.passed_variables = names.to_vec();
     }
 
     pub fn state(&self) -> &SandboxState {
@@ -160,21 +130,22 @@ impl Sandbox {
 
     /// The sockets that its owner has allowed.
     pub fn allowed_sockets(&self) -> Vec<PathBuf> {
-        self.allowed.sockets.iter().map(|socket| socket.given.clone()).collect()
+        self.rules.allowed.sockets.iter().map(|socket| socket.given.clone()).collect()
     }
 
     /// Every path that its owner has allowed.
     pub fn allowed_paths(&self) -> Vec<PathBuf> {
-        self.allowed.all().map(|path| path.given.clone()).collect()
+        self.rules.allowed.all().map(|path| path.given.clone()).collect()
     }
 
     /// The folder that is `$HOME` inside.
     pub fn home(&self, home: Home) -> PathBuf {
-        self.layout.home(home)
+        self.rules.layout.home(home)
     }
 
-    /// A word that is another once a home or its cache has been deleted. It makes them if they are
-    /// missing, so that the word is the same after their first use.
+    /// An id of a home and its cache, which changes if either is deleted and made again.
+    ///
+    /// It makes them if they are missing, so that the id is the same after their first use.
     pub fn id_of(&self, home: Home) -> Result<String> {
         if self.is_on() {
             create_private_folder(&self.home(home))?;
@@ -183,8 +154,8 @@ impl Sandbox {
         let mut id = String::new();
         for folder in [self.home(home), self.cache(home)] {
             if folder.exists() {
-                let about = folder.metadata()?;
-                id += &format!("{} {:?} ", about.ino(), about.created().ok());
+                let metadata = folder.metadata()?;
+                id += &format!("{} {:?} ", metadata.ino(), metadata.created().ok());
             }
         }
         Ok(id)
@@ -192,7 +163,7 @@ impl Sandbox {
 
     /// The folder that is `$RELAY_CACHE_DIR`.
     pub fn cache(&self, home: Home) -> PathBuf {
-        self.layout.cache(home)
+        self.rules.layout.cache(home)
     }
 
     /// Makes one job's `$TMPDIR`, whose path is short enough to hold a socket.
@@ -205,33 +176,27 @@ impl Sandbox {
         temporary::remove_all(&self.id);
     }
 
-    /// Furnishes a home, and works out what commands that run with it may reach.
-    pub fn enclose(&self, home: Home, temporary: &Path, variables: Variables) -> Result<Enclosure> {
+    /// Fills a home, and works out what commands that run with it may reach.
+    pub fn for_job(
+        &self,
+        home: Home,
+        temporary: &Path,
+        variables: Variables,
+    ) -> Result<JobSandbox> {
         self.make_the_cache(home);
         match self.state.status {
-            SandboxStatus::On => Enclosure::new(self, home, temporary, variables),
+            SandboxStatus::On => JobSandbox::new(&self.rules, home, temporary, variables),
             SandboxStatus::Off => {
-                Ok(Enclosure::unconfined(&self.cache(home), temporary, variables))
+                Ok(JobSandbox::unconfined(&self.cache(home), temporary, variables))
             }
             SandboxStatus::Broken => bail!("{} {}", self.state.describe(), SandboxState::REMEDY),
         }
     }
 
-    /// Only the commands that use the cache need it, so a failure stops nothing.
-    fn make_the_cache(&self, home: Home) {
+    /// Makes a home's cache. Only the commands that use it need it, so a failure stops nothing.
+    pub(super) fn make_the_cache(&self, home: Home) {
         if let Err(error) = create_private_folder(&self.cache(home)) {
             log::warn!("{error:#}.");
-        }
-    }
-}
-
-impl Home {
-    const ALL: [Home; 2] = [Home::Agents, Home::Verdicts];
-
-    fn folder_name(self) -> &'static str {
-        match self {
-            Home::Agents => "agents",
-            Home::Verdicts => "verdicts",
         }
     }
 }

@@ -7,32 +7,38 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// A path or another string of the system's, on its way into JSON.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Written<'a> {
+enum OsTextOut<'a> {
     Text(&'a str),
     Bytes(&'a [u8]),
 }
 
+/// A path or another string of the system's, as it was found in JSON.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Read {
+enum OsTextIn {
     Text(String),
     Bytes(Vec<u8>),
 }
 
-fn written(value: &impl AsRef<OsStr>) -> Written<'_> {
+fn written(value: &impl AsRef<OsStr>) -> OsTextOut<'_> {
     let value = value.as_ref();
-    value.to_str().map_or(Written::Bytes(value.as_bytes()), Written::Text)
-}
-
-fn read<T: From<OsString>>(value: Read) -> T {
-    match value {
-        Read::Text(text) => OsString::from(text).into(),
-        Read::Bytes(bytes) => OsString::from_vec(bytes).into(),
+    match value.to_str() {
+        Some(text) => OsTextOut::Text(text),
+        None => OsTextOut::Bytes(value.as_bytes()),
     }
 }
 
+fn read<T: From<OsString>>(value: OsTextIn) -> T {
+    match value {
+        OsTextIn::Text(text) => OsString::from(text).into(),
+        OsTextIn::Bytes(bytes) => OsString::from_vec(bytes).into(),
+    }
+}
+
+/// For one path or string.
 pub mod one {
     use super::*;
 
@@ -41,10 +47,11 @@ pub mod one {
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>, T: From<OsString>>(from: D) -> Result<T, D::Error> {
-        Read::deserialize(from).map(read)
+        OsTextIn::deserialize(from).map(read)
     }
 }
 
+/// For a list of them.
 pub mod list {
     use super::*;
 
@@ -57,11 +64,11 @@ pub mod list {
         D: Deserializer<'a>,
         T: From<OsString>,
     {
-        Ok(Vec::<Read>::deserialize(from)?.into_iter().map(read).collect())
+        Ok(Vec::<OsTextIn>::deserialize(from)?.into_iter().map(read).collect())
     }
 }
 
-/// A map is written as a list of pairs, since a key in JSON can only be a string.
+/// For variables. They are written as a list of pairs, since a key in JSON can only be a string.
 pub mod map {
     use super::*;
     use crate::runner::sandbox::Variables;
@@ -71,7 +78,7 @@ pub mod map {
     }
 
     pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Variables, D::Error> {
-        let pairs = Vec::<(Read, Read)>::deserialize(from)?;
+        let pairs = Vec::<(OsTextIn, OsTextIn)>::deserialize(from)?;
         Ok(pairs.into_iter().map(|(name, value)| (read(name), read(value))).collect())
     }
 }

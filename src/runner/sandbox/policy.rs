@@ -39,7 +39,7 @@ pub struct Mount {
 ///
 /// It wins over what is hidden. Paths that do not exist are skipped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Access {
+pub struct ExtraAccess {
     #[serde(with = "os_text::list")]
     pub read: Vec<PathBuf>,
     #[serde(with = "os_text::list")]

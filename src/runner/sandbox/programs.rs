@@ -1,4 +1,4 @@
-//! Finds what the programs on `PATH` need to read in order to run.
+//! Finds the programs on `PATH`, and what they need to read in order to run.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
@@ -25,6 +25,21 @@ const SIGNS_OF_AN_INSTALLATION: [&str; 9] = [
 /// The folders that links in the system's own `bin` folders nearly all lead to.
 const SYSTEM: [&str; 5] = ["/usr", "/etc", "/bin", "/sbin", "/lib"];
 
+/// Finds an executable by its absolute path, or by its name in the absolute folders of `PATH`.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    if is_a_relative_path(name) {
+        return None;
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    which::which_in(name, std::env::join_paths(folders).ok(), "/").ok()
+}
+
+/// Whether a program is named by a path such as `./agent`, and so is not looked for on `PATH`.
+pub fn is_a_relative_path(program: &str) -> bool {
+    program.contains('/') && Path::new(program).is_relative()
+}
+
 /// The paths that the programs in a canonical folder need.
 pub fn needs_of(folder: &Path, real_home: Option<&Path>) -> BTreeSet<PathBuf> {
     let mut needs = BTreeSet::from([folder.to_owned()]);
@@ -49,7 +64,7 @@ fn add_program(link: &Path, real_home: Option<&Path>, needs: &mut BTreeSet<PathB
     let Ok(program) = link.canonicalize() else { return };
     let is_a_program = program
         .metadata()
-        .is_ok_and(|about| about.is_file() && about.permissions().mode() & 0o111 != 0);
+        .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0);
     if is_a_program
         && needs.insert(program.clone())
         && let Some(folder) = program.parent()
@@ -60,8 +75,9 @@ fn add_program(link: &Path, real_home: Option<&Path>, needs: &mut BTreeSet<PathB
 
 /// Adds what belongs with a folder of programs.
 fn add_installation(folder: &Path, real_home: Option<&Path>, needs: &mut BTreeSet<PathBuf>) {
-    if let Some(packages) = folder.ancestors().filter(|path| path.ends_with("node_modules")).last()
-    {
+    let outermost_packages =
+        folder.ancestors().filter(|path| path.ends_with("node_modules")).last();
+    if let Some(packages) = outermost_packages {
         needs.insert(packages.to_owned());
         return;
     }
@@ -84,7 +100,8 @@ fn add_installation(folder: &Path, real_home: Option<&Path>, needs: &mut BTreeSe
     }
 }
 
-/// Only beside Java is `release` a sign, as many a repository has a script of that name.
+/// Whether a folder is a toolchain's installation. `release` is a sign of that only beside Java, as
+/// many a repository has a script of that name.
 fn is_an_installation(folder: &Path) -> bool {
     let has = |name: &str| folder.join(name).exists();
     let is_a_sign = |sign: &str| has(sign) && (sign != "release" || has("bin/java"));

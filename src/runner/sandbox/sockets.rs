@@ -1,5 +1,6 @@
 //! The Unix sockets that are known by their paths.
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use super::paths::{existing, resolve};
@@ -21,9 +22,10 @@ const USUAL: &[&str] = &[
     "/nix/var/nix/daemon-socket",
 ];
 
-/// Those that a database has when it was built with its own defaults.
+/// The sockets that a database has when it was built with its own defaults.
 const USUAL_IN_TMP: [&str; 2] = ["/tmp/.s.PGSQL.5432", "/tmp/mysql.sock"];
 
+/// Those of the usual sockets that this machine has.
 pub fn usual() -> Vec<PathBuf> {
     let mut sockets = existing(USUAL);
     // Anyone can put a link in `/tmp`, so one is not followed.
@@ -33,8 +35,7 @@ pub fn usual() -> Vec<PathBuf> {
 }
 
 pub fn is_a_socket(path: &Path) -> bool {
-    use std::os::unix::fs::FileTypeExt;
-    path.metadata().is_ok_and(|about| about.file_type().is_socket())
+    path.metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
 }
 
 /// The socket at which Docker's tools would look for it.

@@ -106,6 +106,7 @@ pub fn secrets() -> Vec<PathBuf> {
     within_reach(existing(SECRETS).into_iter().chain(host_keys))
 }
 
+/// The folders of the shipped deployments' keys that this user could otherwise read.
 pub fn relays_own() -> Vec<PathBuf> {
     within_reach(existing(RELAYS_OWN))
 }
@@ -114,6 +115,7 @@ pub fn is_a_device(path: &Path) -> bool {
     DEVICES.iter().any(|device| path.starts_with(device))
 }
 
+/// Those of the paths that this user may read or enter.
 fn within_reach(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let is_within_reach = |path: &PathBuf| {
         access(path, Access::READ_OK).is_ok() || access(path, Access::EXEC_OK).is_ok()

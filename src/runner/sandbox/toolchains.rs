@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::furnishings::Furnishings;
-use super::layout::Layout;
+use super::home_files::HomeFiles;
+use super::layout::SandboxLayout;
 use super::paths::{entries, matching};
 use super::{Variables, variables};
 
@@ -37,7 +37,11 @@ struct Toolchain {
 }
 
 /// Adds the toolchains that this machine has to a home. Returns the paths to be read.
-pub fn add(layout: &Layout, variables: &mut Variables, home: &mut Furnishings) -> Vec<PathBuf> {
+pub fn add(
+    layout: &SandboxLayout,
+    variables: &mut Variables,
+    home: &mut HomeFiles,
+) -> Vec<PathBuf> {
     let mut readable = Vec::new();
     for toolchain in TOOLCHAINS.iter() {
         let root = toolchain.root(layout, variables);
@@ -63,9 +67,13 @@ pub fn add(layout: &Layout, variables: &mut Variables, home: &mut Furnishings) -
 }
 
 impl Toolchain {
-    fn root(&self, layout: &Layout, variables: &Variables) -> Option<PathBuf> {
+    /// Where the person has this toolchain, if they have it.
+    fn root(&self, layout: &SandboxLayout, variables: &Variables) -> Option<PathBuf> {
         let named = self.variable.as_ref().and_then(|name| variables::path(variables, name));
-        let root = named.or_else(|| layout.in_real_home(self.path.as_ref()?, variables))?;
+        let root = match named {
+            Some(root) => root,
+            None => layout.in_real_home(self.path.as_ref()?, variables)?,
+        };
         root.is_dir().then_some(root)
     }
 
@@ -73,7 +81,8 @@ impl Toolchain {
         self.parts.is_empty()
     }
 
-    fn add(&self, root: &Path, home: &mut Furnishings) -> Vec<PathBuf> {
+    /// Adds its links and copies to a home. Returns the paths that the links lead to.
+    fn add(&self, root: &Path, home: &mut HomeFiles) -> Vec<PathBuf> {
         let Some(place) = &self.path else { return vec![root.to_owned()] };
         if self.is_linked_whole() {
             home.link(place, root);
@@ -102,7 +111,7 @@ impl Toolchain {
 }
 
 /// The value of one of a toolchain's variables.
-fn fill_in(value: &str, layout: &Layout, home: &Furnishings) -> PathBuf {
+fn fill_in(value: &str, layout: &SandboxLayout, home: &HomeFiles) -> PathBuf {
     if let Some(name) = value.strip_prefix("~/") {
         return home.folder().join(name);
     }
@@ -113,7 +122,7 @@ fn fill_in(value: &str, layout: &Layout, home: &Furnishings) -> PathBuf {
 }
 
 /// Has Python find what the person installed with `pip install --user`, after what jobs install so.
-fn add_python_user_sites(layout: &Layout, home: &mut Furnishings) -> Vec<PathBuf> {
+fn add_python_user_sites(layout: &SandboxLayout, home: &mut HomeFiles) -> Vec<PathBuf> {
     let Some(real_home) = &layout.real_home else { return Vec::new() };
     let mut sites = Vec::new();
     for site in python_user_sites(real_home) {
@@ -124,15 +133,15 @@ fn add_python_user_sites(layout: &Layout, home: &mut Furnishings) -> Vec<PathBuf
 }
 
 /// A folder of what the person has installed with `pip install --user`.
-pub struct UserSite {
+pub struct PythonUserSite {
     folder: PathBuf,
     /// The file that leads Python there, from the top of another user base, and its text.
     pub list_file: PathBuf,
     pub list: String,
 }
 
-/// There is one for each version of Python.
-pub fn python_user_sites(real_home: &Path) -> Vec<UserSite> {
+/// The person's `pip install --user` folders, of which each version of Python has one.
+pub fn python_user_sites(real_home: &Path) -> Vec<PythonUserSite> {
     let user_base = real_home.join(".local");
     let mut sites = Vec::new();
     for version in entries(&user_base.join("lib")) {
@@ -140,7 +149,7 @@ pub fn python_user_sites(real_home: &Path) -> Vec<UserSite> {
         let folder = user_base.join(&name);
         if folder.is_dir() {
             let list = format!("{}\n", folder.display());
-            sites.push(UserSite { folder, list_file: name.join("relay.pth"), list });
+            sites.push(PythonUserSite { folder, list_file: name.join("relay.pth"), list });
         }
     }
     sites

@@ -18,16 +18,19 @@ use rustix::process::{Pid, Signal, WaitOptions, wait};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::messages::{self, Orders, Outcome};
-use super::{GRACE, KILL_AGAIN_AFTER, processes, uptime};
+use super::messages::{self, SupervisorReply, SupervisorRequest};
+use super::processes::{self, GRACE, KILL_AGAIN_AFTER};
+use super::system::uptime;
 use crate::runner::sandbox::backend;
 
-/// Timers stand still while the machine sleeps, so the clock is read at least this often.
+/// The longest wait between two readings of the clock. Timers stand still while the machine sleeps.
 const READ_THE_CLOCK_EVERY: Duration = Duration::from_millis(250);
-/// Nearly always nothing outlives the command, and this wait saves a search through every process.
+/// The wait before a search through every process. Nearly always nothing outlives the command, and
+/// the search is saved.
 const WAIT_BEFORE_SEARCHING: Duration = Duration::from_millis(2);
 
-enum Event {
+/// Something that the supervisor's main thread is told by its other threads.
+enum SupervisorEvent {
     Deadline(Duration),
     Stop,
     Exited(i32),
@@ -39,17 +42,17 @@ pub fn supervise() -> Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let input = messages::receive_input(&socket).context("Only Relay itself runs this verb")?;
     let mut from_runner = BufReader::new(socket.try_clone()?);
-    let Some(orders) = messages::receive_orders(&mut from_runner)? else { return Ok(()) };
+    let Some(request) = messages::receive_request(&mut from_runner)? else { return Ok(()) };
     rustix::process::setsid()?;
     processes::adopt_orphans()?;
-    let lock = File::open(&orders.lock)
-        .with_context(|| format!("Could not open {}", orders.lock.display()))?;
+    let lock = File::open(&request.lock)
+        .with_context(|| format!("Could not open {}", request.lock.display()))?;
     lock.lock_shared()?;
 
     let outcome = match messages::receive_deadline(&mut from_runner) {
-        None => Outcome::Stopped,
-        Some(deadline) if uptime() >= deadline => Outcome::LeaseEnded,
-        Some(deadline) => run(&orders, input, from_runner, deadline)?,
+        None => SupervisorReply::Stopped,
+        Some(deadline) if uptime() >= deadline => SupervisorReply::LeaseEnded,
+        Some(deadline) => run(&request, input, from_runner, deadline)?,
     };
     match messages::send(&socket, &outcome) {
         // The runner is gone, so there is no one to tell.
@@ -59,15 +62,15 @@ pub fn supervise() -> Result<()> {
 }
 
 fn run(
-    orders: &Orders,
+    request: &SupervisorRequest,
     input: Option<OwnedFd>,
     from_runner: BufReader<UnixStream>,
     deadline: Duration,
-) -> Result<Outcome> {
+) -> Result<SupervisorReply> {
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-    let command = match start(orders, input) {
+    let command = match start(request, input) {
         Ok(child) => Pid::from_child(&child),
-        Err(error) => return Ok(Outcome::CouldNotStart(format!("{error:#}"))),
+        Err(error) => return Ok(SupervisorReply::CouldNotStart(format!("{error:#}"))),
     };
     let (sender, events) = unbounded();
     in_background(&sender, move |sender| reap(command, sender));
@@ -75,73 +78,87 @@ fn run(
     in_background(&sender, move |sender| forward_signal(signals, sender));
 
     let outcome = watch(&events, deadline);
-    let grace = if matches!(outcome, Outcome::Exited(_)) { GRACE } else { orders.lease_grace };
+    let grace =
+        if matches!(outcome, SupervisorReply::Exited(_)) { GRACE } else { request.lease_grace };
     end_every_process(command, &events, grace);
     Ok(outcome)
 }
 
-fn start(orders: &Orders, input: Option<OwnedFd>) -> Result<Child> {
-    processes::tag_own_descendants(orders.tag)?;
-    let (program, arguments) = orders.argv.split_first().context("the command is empty")?;
+fn start(request: &SupervisorRequest, input: Option<OwnedFd>) -> Result<Child> {
+    processes::tag_own_descendants(request.tag)?;
+    let (program, arguments) = request.argv.split_first().context("the command is empty")?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&orders.variables).current_dir(&orders.directory);
-    command.stdin(input.map_or_else(Stdio::null, Stdio::from));
+    command.args(arguments).env_clear().envs(&request.variables).current_dir(&request.directory);
+    match input {
+        Some(input) => command.stdin(input),
+        None => command.stdin(Stdio::null()),
+    };
     // In a group of its own, a `kill 0` in the command does not reach the supervisor.
     command.process_group(0);
-    match &orders.policy {
+    match &request.policy {
         Some(policy) => backend::spawn(command, policy),
         None => Ok(command.spawn()?),
     }
 }
 
 /// The result of a thread that reports events. It fails only once the supervisor is ending.
-type Reported = Result<(), crossbeam_channel::SendError<Event>>;
+type Reported = Result<(), crossbeam_channel::SendError<SupervisorEvent>>;
 
 fn in_background(
-    sender: &Sender<Event>,
-    report: impl FnOnce(&Sender<Event>) -> Reported + Send + 'static,
+    sender: &Sender<SupervisorEvent>,
+    report: impl FnOnce(&Sender<SupervisorEvent>) -> Reported + Send + 'static,
 ) {
     let sender = sender.clone();
     std::thread::spawn(move || report(&sender));
 }
 
-fn forward_deadlines(mut from_runner: BufReader<UnixStream>, events: &Sender<Event>) -> Reported {
+fn forward_deadlines(
+    mut from_runner: BufReader<UnixStream>,
+    events: &Sender<SupervisorEvent>,
+) -> Reported {
     while let Some(deadline) = messages::receive_deadline(&mut from_runner) {
-        events.send(Event::Deadline(deadline))?;
+        events.send(SupervisorEvent::Deadline(deadline))?;
     }
-    events.send(Event::Stop)
+    events.send(SupervisorEvent::Stop)
 }
 
-fn forward_signal(mut signals: Signals, events: &Sender<Event>) -> Reported {
+fn forward_signal(mut signals: Signals, events: &Sender<SupervisorEvent>) -> Reported {
     for _ in signals.forever() {
-        events.send(Event::Stop)?;
+        events.send(SupervisorEvent::Stop)?;
     }
     Ok(())
 }
 
-fn reap(command: Pid, events: &Sender<Event>) -> Reported {
+fn reap(command: Pid, events: &Sender<SupervisorEvent>) -> Reported {
     while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
         if pid == command {
-            let killed = status.terminating_signal().map(|signal| 128 + signal);
-            events.send(Event::Exited(status.exit_status().or(killed).unwrap_or(1)))?;
+            let code = match (status.exit_status(), status.terminating_signal()) {
+                (Some(code), _) => code,
+                (None, Some(signal)) => 128 + signal,
+                (None, None) => 1,
+            };
+            events.send(SupervisorEvent::Exited(code))?;
         }
     }
-    events.send(Event::NoProcessIsLeft)
+    events.send(SupervisorEvent::NoProcessIsLeft)
 }
 
-fn watch(events: &Receiver<Event>, mut deadline: Duration) -> Outcome {
+fn watch(events: &Receiver<SupervisorEvent>, mut deadline: Duration) -> SupervisorReply {
     loop {
-        match events.recv_timeout(deadline.saturating_sub(uptime()).min(READ_THE_CLOCK_EVERY)) {
-            Ok(Event::Deadline(later)) => deadline = later,
-            Ok(Event::Exited(code)) => return Outcome::Exited(code),
-            Ok(Event::Stop | Event::NoProcessIsLeft) => return Outcome::Stopped,
-            Err(_) if uptime() >= deadline => return Outcome::LeaseEnded,
+        let time_left = deadline.saturating_sub(uptime());
+        match events.recv_timeout(time_left.min(READ_THE_CLOCK_EVERY)) {
+            Ok(SupervisorEvent::Deadline(later)) => deadline = later,
+            Ok(SupervisorEvent::Exited(code)) => return SupervisorReply::Exited(code),
+            Ok(SupervisorEvent::Stop | SupervisorEvent::NoProcessIsLeft) => {
+                return SupervisorReply::Stopped;
+            }
+            Err(_) if uptime() >= deadline => return SupervisorReply::LeaseEnded,
             Err(_) => {}
         }
     }
 }
 
-fn end_every_process(command: Pid, events: &Receiver<Event>, grace: Duration) {
+fn end_every_process(command: Pid, events: &Receiver<SupervisorEvent>, grace: Duration) {
     if all_end_within(events, WAIT_BEFORE_SEARCHING) {
         return;
     }
@@ -157,10 +174,10 @@ fn end_every_process(command: Pid, events: &Receiver<Event>, grace: Duration) {
     }
 }
 
-fn all_end_within(events: &Receiver<Event>, wait: Duration) -> bool {
+fn all_end_within(events: &Receiver<SupervisorEvent>, wait: Duration) -> bool {
     let deadline = Instant::now() + wait;
     while let Ok(event) = events.recv_deadline(deadline) {
-        if matches!(event, Event::NoProcessIsLeft) {
+        if matches!(event, SupervisorEvent::NoProcessIsLeft) {
             return true;
         }
     }

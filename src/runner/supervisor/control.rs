@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::{GRACE, messages, uptime};
+use super::messages;
+use super::processes::GRACE;
+use super::system::uptime;
 
 /// How often work that waits asks whether it has been stopped.
 pub const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
@@ -15,11 +17,12 @@ pub const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 /// A lease, and a way to stop every command that runs under it.
 pub struct Control {
     lease: Duration,
-    state: Mutex<State>,
+    state: Mutex<LeaseState>,
 }
 
+/// What changes during a lease.
 #[derive(Default)]
-struct State {
+struct LeaseState {
     /// When stopping must begin if the commands are to be gone by the end of the lease.
     deadline: Duration,
     stop: Option<Stop>,
@@ -27,11 +30,15 @@ struct State {
 }
 
 /// Why work was stopped with no result to report.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Stop {
+    #[error("it was steered, cancelled or taken over")]
     Revoked,
+    #[error("its lease ended before it could be renewed")]
     LeaseEnded,
+    #[error("the runner is stopping")]
     Shutdown,
+    #[error("its supervisor was killed")]
     SupervisorDied,
 }
 
@@ -105,7 +112,7 @@ impl Control {
     }
 }
 
-impl State {
+impl LeaseState {
     fn tell_supervisors(&self) {
         for socket in &self.supervisors {
             self.tell(socket);
@@ -122,16 +129,3 @@ impl State {
         }
     }
 }
-
-impl std::fmt::Display for Stop {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Stop::Revoked => "it was steered, cancelled or taken over",
-            Stop::LeaseEnded => "its lease ended before it could be renewed",
-            Stop::Shutdown => "the runner is stopping",
-            Stop::SupervisorDied => "its supervisor was killed",
-        })
-    }
-}
-
-impl std::error::Error for Stop {}

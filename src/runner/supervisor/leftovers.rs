@@ -9,7 +9,7 @@ use std::time::Instant;
 use rustix::process::Signal;
 use sha2::{Digest, Sha256};
 
-use super::{GRACE, KILL_AGAIN_AFTER, processes};
+use super::processes::{self, GRACE, KILL_AGAIN_AFTER};
 use crate::model::text;
 
 /// The tag of the runner that has this lock file. It is a number that no one would set as a limit.

@@ -1,8 +1,11 @@
 //! What the runner and a supervisor say over the socket that is the supervisor's standard input.
 //!
-//! The runner sends one byte, with the command's input attached to it, and a line of [`Orders`].
-//! Each further line is a new deadline, and the end of input means stop. The one line back is the
-//! [`Outcome`].
+//! The runner sends one byte, with the command's input attached to it, and a line with the
+//! [`SupervisorRequest`]. Each further line is a new deadline, and the end of input means stop. The
+//! one line back is the [`SupervisorReply`].
+//!
+//! An upgrade may replace the binary under a runner that is still at work. So the names in these
+//! messages must stay as they are.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -22,12 +25,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::runner::sandbox::{Policy, Variables, os_text};
 
+/// The first argument of a supervisor's process.
+pub const VERB: &str = "supervise";
+
 /// What a supervisor is to run.
 ///
 /// The variables and the directory are the command's alone. The supervisor runs outside the
 /// sandbox, where one such as `LD_PRELOAD` must not reach it.
 #[derive(Serialize, Deserialize)]
-pub struct Orders {
+pub struct SupervisorRequest {
     #[serde(with = "os_text::list")]
     pub argv: Vec<OsString>,
     #[serde(with = "os_text::map")]
@@ -43,13 +49,14 @@ pub struct Orders {
 
 /// How a supervisor's command ended.
 #[derive(Serialize, Deserialize)]
-pub enum Outcome {
+pub enum SupervisorReply {
     Exited(i32),
     CouldNotStart(String),
     LeaseEnded,
     Stopped,
 }
 
+/// Sends the first byte, with the command's standard input attached if it has one.
 pub fn send_input(socket: &UnixStream, input: Option<&File>) -> io::Result<()> {
     let descriptors: Vec<_> = input.iter().map(|file| file.as_fd()).collect();
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -82,8 +89,8 @@ pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()>
     socket.write_all(&line)
 }
 
-/// Reads the orders. There are none if the runner went away before it had sent them whole.
-pub fn receive_orders(socket: &mut impl BufRead) -> io::Result<Option<Orders>> {
+/// Reads the request. There is none if the runner went away before it had sent it whole.
+pub fn receive_request(socket: &mut impl BufRead) -> io::Result<Option<SupervisorRequest>> {
     let mut line = String::new();
     socket.read_line(&mut line)?;
     if !line.ends_with('\n') {

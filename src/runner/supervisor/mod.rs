@@ -5,37 +5,32 @@
 
 mod child;
 mod control;
+mod launch;
 mod leftovers;
 mod messages;
+mod orphans;
 mod output;
 mod processes;
 mod running;
-mod strays;
 pub mod system;
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Duration;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::child::supervise;
 pub use self::control::{Control, LOOK_FOR_A_STOP_EVERY, Stop};
-use self::output::{Captured, Inherited, Lines, Pipe};
+pub use self::launch::{Ending, Launch};
+use self::messages::SupervisorRequest;
+pub use self::messages::VERB;
+use self::output::{CapturingSink, LineSink, NoPipes, Pipe};
 pub use self::output::{Listener, Output, Stream};
-use self::running::Running;
+use self::running::SupervisorProcess;
 pub use self::system::uptime;
-use crate::runner::sandbox::{Policy, Variables};
-
-/// The first argument of a supervisor's process.
-pub const VERB: &str = "supervise";
-/// The time between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(5);
-const KILL_AGAIN_AFTER: Duration = Duration::from_millis(20);
 const JOBS_LOCK: &str = "jobs.lock";
 
 /// Starts commands for one runner. Other processes of that runner may be given a copy.
@@ -46,27 +41,6 @@ pub struct Supervisor {
     lock: PathBuf,
     /// The number by which this runner's processes are found again.
     tag: u64,
-}
-
-/// A command, and all that it starts with.
-pub struct Launch {
-    pub argv: Vec<OsString>,
-    pub variables: Variables,
-    pub directory: PathBuf,
-    /// Its standard input, which is otherwise empty.
-    pub input: Option<File>,
-    /// What it may reach. With none, it runs outside the sandbox.
-    pub policy: Option<Policy>,
-    pub time_limit: Duration,
-}
-
-/// How a command ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
-    /// Its exit code, or 128 and the number of the signal that killed it.
-    Exited(i32),
-    TimedOut,
-    FellSilent,
 }
 
 impl Supervisor {
@@ -83,9 +57,14 @@ impl Supervisor {
         Ok(Supervisor { executable, lock, tag })
     }
 
+    /// The binary that it starts as `relay supervise`.
+    pub fn executable(&self) -> &Path {
+        &self.executable
+    }
+
     /// Makes this process the one that stops a command whose supervisor is killed.
     pub fn adopt_orphans(&self) -> Result<()> {
-        strays::adopt().context("Could not become the parent of orphaned processes")
+        orphans::adopt().context("Could not become the parent of orphaned processes")
     }
 
     /// Waits for an earlier runner's supervisors to end, and then stops whatever they left.
@@ -103,8 +82,8 @@ impl Supervisor {
     }
 
     /// Collects adopted processes that have ended, such as a connection that ssh kept open.
-    pub fn reap_strays(&self) {
-        strays::reap();
+    pub fn reap_orphans(&self) {
+        orphans::reap();
     }
 
     /// Runs a command, and passes on its output a line at a time.
@@ -127,8 +106,8 @@ impl Supervisor {
         } else {
             errors_writer.try_clone()?
         };
-        Running::start(self, launch, control, output_writer.into(), errors_writer.into())?
-            .finish(pipes, &mut Lines::new(output.masker, listener))
+        let running = self.start(launch, control, output_writer.into(), errors_writer.into())?;
+        running.finish(pipes, &mut LineSink::new(output.masker, listener))
     }
 
     /// Runs a command, and copies its standard output as it is. Returns the end of its errors.
@@ -140,16 +119,37 @@ impl Supervisor {
     ) -> Result<(Ending, String)> {
         let (output, output_writer) = std::io::pipe()?;
         let (errors, errors_writer) = std::io::pipe()?;
-        let mut captured = Captured::new(stdout);
-        let ending =
-            Running::start(self, launch, control, output_writer.into(), errors_writer.into())?
-                .finish(vec![(Pipe::Output, output), (Pipe::Errors, errors)], &mut captured)?;
+        let mut captured = CapturingSink::new(stdout);
+        let running = self.start(launch, control, output_writer.into(), errors_writer.into())?;
+        let pipes = vec![(Pipe::Output, output), (Pipe::Errors, errors)];
+        let ending = running.finish(pipes, &mut captured)?;
         Ok((ending, captured.errors()))
     }
 
     /// Runs a command that writes to this process's own standard output and errors.
     pub fn run_attached(&self, launch: Launch, control: &Control) -> Result<Ending> {
-        Running::start(self, launch, control, Stdio::inherit(), Stdio::inherit())?
-            .finish(Vec::new(), &mut Inherited)
+        let running = self.start(launch, control, Stdio::inherit(), Stdio::inherit())?;
+        running.finish(Vec::new(), &mut NoPipes)
+    }
+
+    fn start<'a>(
+        &self,
+        launch: Launch,
+        control: &'a Control,
+        stdout: Stdio,
+        stderr: Stdio,
+    ) -> Result<SupervisorProcess<'a>> {
+        let request = SupervisorRequest {
+            argv: launch.argv,
+            variables: launch.variables,
+            directory: launch.directory,
+            policy: launch.policy,
+            lock: self.lock.clone(),
+            tag: self.tag,
+            lease_grace: control.grace(),
+        };
+        let mut command = Command::new(&self.executable);
+        command.arg(VERB).env_clear().stdout(stdout).stderr(stderr);
+        SupervisorProcess::start(command, &request, launch.input, launch.time_limit, control)
     }
 }

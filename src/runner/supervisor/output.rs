@@ -6,7 +6,7 @@ use std::time::Duration;
 use encoding_rs::{Decoder, UTF_8};
 
 use crate::model::input::limits::{KIB, MIB};
-use crate::runner::masking::Masker;
+use crate::runner::secrets::Masker;
 
 pub const READ_BYTES: usize = 64 * KIB;
 const EVENT_BYTES_MAX: usize = 8 * MIB;
@@ -46,7 +46,7 @@ pub enum Pipe {
 }
 
 /// Takes the bytes of a command's pipes.
-pub trait Sink {
+pub trait PipeSink {
     /// Takes bytes, or none at the pipe's end. Says whether they ended a silence.
     fn take(&mut self, pipe: Pipe, bytes: &[u8]) -> io::Result<bool>;
 
@@ -56,23 +56,23 @@ pub trait Sink {
 }
 
 /// The sink of a command that has no pipes.
-pub struct Inherited;
+pub struct NoPipes;
 
-impl Sink for Inherited {
+impl PipeSink for NoPipes {
     fn take(&mut self, _: Pipe, _: &[u8]) -> io::Result<bool> {
         Ok(false)
     }
 }
 
 /// Copies standard output as it is, and keeps the end of the errors.
-pub struct Captured<'a> {
+pub struct CapturingSink<'a> {
     stdout: &'a mut (dyn Write + Send),
     errors: Vec<u8>,
 }
 
-impl<'a> Captured<'a> {
-    pub fn new(stdout: &'a mut (dyn Write + Send)) -> Captured<'a> {
-        Captured { stdout, errors: Vec::new() }
+impl<'a> CapturingSink<'a> {
+    pub fn new(stdout: &'a mut (dyn Write + Send)) -> CapturingSink<'a> {
+        CapturingSink { stdout, errors: Vec::new() }
     }
 
     pub fn errors(&self) -> String {
@@ -80,7 +80,7 @@ impl<'a> Captured<'a> {
     }
 }
 
-impl Sink for Captured<'_> {
+impl PipeSink for CapturingSink<'_> {
     fn take(&mut self, pipe: Pipe, bytes: &[u8]) -> io::Result<bool> {
         match pipe {
             Pipe::Output => self.stdout.write_all(bytes)?,
@@ -94,7 +94,7 @@ impl Sink for Captured<'_> {
 }
 
 /// Passes whole lines to a listener, so that no secret and no character is cut in two.
-pub struct Lines<'a, L> {
+pub struct LineSink<'a, L> {
     listener: &'a mut L,
     masker: Masker,
     decoder: Decoder,
@@ -104,9 +104,9 @@ pub struct Lines<'a, L> {
     event_bytes: usize,
 }
 
-impl<'a, L: Listener> Lines<'a, L> {
+impl<'a, L: Listener> LineSink<'a, L> {
     pub fn new(masker: Masker, listener: &'a mut L) -> Self {
-        Lines {
+        LineSink {
             listener,
             masker,
             decoder: UTF_8.new_decoder_without_bom_handling(),
@@ -169,7 +169,7 @@ impl<'a, L: Listener> Lines<'a, L> {
     }
 }
 
-impl<L: Listener> Sink for Lines<'_, L> {
+impl<L: Listener> PipeSink for LineSink<'_, L> {
     fn take(&mut self, pipe: Pipe, bytes: &[u8]) -> io::Result<bool> {
         Ok(match pipe {
             Pipe::Output => self.take_events(bytes),

@@ -1,11 +1,13 @@
 //! The runner's side of one supervisor: starts it, reads its pipes, and keeps the time limits.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,72 +16,68 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
-use super::messages::{self, Orders, Outcome};
-use super::output::{Pipe, READ_BYTES, Sink};
-use super::{Control, Ending, Launch, Stop, Supervisor, VERB, processes, strays};
+use super::messages::{self, SupervisorReply, SupervisorRequest};
+use super::output::{Pipe, PipeSink, READ_BYTES};
+use super::{Control, Ending, Stop, orphans, processes};
 
 /// How long output may go on after the supervisor has ended, if a process has escaped it.
 const WAIT_FOR_LATE_OUTPUT: Duration = Duration::from_secs(1);
-/// A supervisor that is stopped could not keep the deadline, so it is sent SIGCONT this often.
+/// How often a supervisor is sent SIGCONT. One that was suspended could not keep the deadline.
 const CONTINUE_EVERY: Duration = Duration::from_millis(250);
 
-/// A supervisor that has been started.
-pub struct Running<'a> {
+const COULD_NOT_READ: &str = "Could not take a command's output";
+
+/// A supervisor's process that has been started, as the runner sees it.
+pub struct SupervisorProcess<'a> {
     process: Child,
     socket: Arc<UnixStream>,
     control: &'a Control,
     program: OsString,
     time_limit: Duration,
     /// The limit that the command was stopped for.
-    cut_short: Option<Ending>,
+    limit_reached: Option<Ending>,
 }
 
 /// The pipes of a command that are still open.
-struct Pipes {
+struct OpenPipes {
     open: Vec<(Pipe, PipeReader)>,
     buffer: Vec<u8>,
 }
 
-impl<'a> Running<'a> {
+impl<'a> SupervisorProcess<'a> {
+    /// Starts the supervisor's own `command`, and sends it the request and the lease's deadline.
     pub fn start(
-        supervisor: &Supervisor,
-        launch: Launch,
+        mut command: Command,
+        request: &SupervisorRequest,
+        input: Option<File>,
+        time_limit: Duration,
         control: &'a Control,
-        stdout: Stdio,
-        stderr: Stdio,
-    ) -> Result<Running<'a>> {
+    ) -> Result<SupervisorProcess<'a>> {
         control.check()?;
-        let program = launch.argv.first().context("The command is empty.")?.clone();
+        let program = request.argv.first().context("The command is empty.")?.clone();
         let (socket, supervisors_end) = UnixStream::pair()?;
-        messages::send_input(&socket, launch.input.as_ref())?;
-        let mut command = Command::new(&supervisor.executable);
-        command.arg(VERB).env_clear();
-        command.stdin(OwnedFd::from(supervisors_end)).stdout(stdout).stderr(stderr);
-        let process = strays::spawn_supervisor(command)
-            .with_context(|| format!("Could not start {}", supervisor.executable.display()))?;
+        messages::send_input(&socket, input.as_ref())?;
+        command.stdin(OwnedFd::from(supervisors_end));
+        let executable = PathBuf::from(command.get_program());
+        let process = orphans::spawn_supervisor(command)
+            .with_context(|| format!("Could not start {}", executable.display()))?;
 
-        let orders = Orders {
-            argv: launch.argv,
-            variables: launch.variables,
-            directory: launch.directory,
-            policy: launch.policy,
-            lock: supervisor.lock.clone(),
-            tag: supervisor.tag,
-            lease_grace: control.grace(),
-        };
-        if let Err(error) = messages::send(&socket, &orders) {
+        if let Err(error) = messages::send(&socket, request) {
             // It will be found to have ended with no outcome.
-            log::warn!("A supervisor did not take its orders: {error}.");
+            log::warn!("A supervisor did not take its command: {error}.");
         }
         let socket = Arc::new(socket);
         control.add_supervisor(&socket);
-        let time_limit = launch.time_limit;
-        Ok(Running { process, socket, control, program, time_limit, cut_short: None })
+        Ok(SupervisorProcess { process, socket, control, program, time_limit, limit_reached: None })
     }
 
     /// Passes the output to `sink` until the command and all that it started have ended.
-    pub fn finish(mut self, open: Vec<(Pipe, PipeReader)>, sink: &mut dyn Sink) -> Result<Ending> {
-        let mut pipes = Pipes { open, buffer: vec![0; READ_BYTES] };
+    pub fn finish(
+        mut self,
+        open: Vec<(Pipe, PipeReader)>,
+        sink: &mut dyn PipeSink,
+    ) -> Result<Ending> {
+        let mut pipes = OpenPipes { open, buffer: vec![0; READ_BYTES] };
         let watched = self.watch(&mut pipes, sink);
         self.control.remove_supervisor(&self.socket);
         if watched.is_err() {
@@ -87,39 +85,40 @@ impl<'a> Running<'a> {
             self.ask_to_stop();
         }
         let outcome = self.read_outcome();
-        strays::wait_for_supervisor(&mut self.process)?;
+        orphans::wait_for_supervisor(&mut self.process)?;
         if outcome.is_none() {
             // It may have died late in its own grace, so this one is short.
-            strays::stop(self.control.grace() / 4);
+            orphans::stop(self.control.grace() / 4);
         }
-        watched.and_then(|()| pipes.drain(sink)).context("Could not take a command's output")?;
+        watched.context(COULD_NOT_READ)?;
+        pipes.drain(sink).context(COULD_NOT_READ)?;
 
         match outcome {
-            Some(Outcome::Exited(code)) => Ok(Ending::Exited(code)),
-            Some(Outcome::CouldNotStart(reason)) => {
+            Some(SupervisorReply::Exited(code)) => Ok(Ending::Exited(code)),
+            Some(SupervisorReply::CouldNotStart(reason)) => {
                 bail!("Could not start {:?}: {reason}.", self.program)
             }
-            Some(Outcome::LeaseEnded) => Err(Stop::LeaseEnded.into()),
-            Some(Outcome::Stopped) => {
+            Some(SupervisorReply::LeaseEnded) => Err(Stop::LeaseEnded.into()),
+            Some(SupervisorReply::Stopped) => {
                 self.control.check()?;
-                self.cut_short.ok_or_else(|| Stop::Shutdown.into())
+                self.limit_reached.ok_or_else(|| Stop::Shutdown.into())
             }
             None => Err(Stop::SupervisorDied.into()),
         }
     }
 
     /// Returns when the supervisor has its outcome, or has died.
-    fn watch(&mut self, pipes: &mut Pipes, sink: &mut dyn Sink) -> io::Result<()> {
+    fn watch(&mut self, pipes: &mut OpenPipes, sink: &mut dyn PipeSink) -> io::Result<()> {
         let began = Instant::now();
         let mut last_output = began;
         let mut last_continued = began;
         loop {
             let mut wait = CONTINUE_EVERY.saturating_sub(last_continued.elapsed());
-            if self.cut_short.is_none() {
+            if self.limit_reached.is_none() {
                 let (left, ending) = self.next_limit(began, last_output, sink.silence_max());
                 wait = wait.min(left);
                 if left.is_zero() {
-                    self.cut_short = Some(ending);
+                    self.limit_reached = Some(ending);
                     self.ask_to_stop();
                 }
             }
@@ -145,10 +144,13 @@ impl<'a> Running<'a> {
         silence_max: Option<Duration>,
     ) -> (Duration, Ending) {
         let time_left = self.time_limit.saturating_sub(began.elapsed());
-        match silence_max.map(|silence| silence.saturating_sub(last_output.elapsed())) {
-            Some(silence_left) if silence_left < time_left => (silence_left, Ending::FellSilent),
-            _ => (time_left, Ending::TimedOut),
+        if let Some(silence_max) = silence_max {
+            let silence_left = silence_max.saturating_sub(last_output.elapsed());
+            if silence_left < time_left {
+                return (silence_left, Ending::FellSilent);
+            }
         }
+        (time_left, Ending::TimedOut)
     }
 
     fn ask_to_stop(&self) {
@@ -158,7 +160,7 @@ impl<'a> Running<'a> {
     }
 
     /// Reads the supervisor's one line. There is none if it was killed.
-    fn read_outcome(&self) -> Option<Outcome> {
+    fn read_outcome(&self) -> Option<SupervisorReply> {
         let mut line = String::new();
         BufReader::new(&*self.socket).read_line(&mut line).ok()?;
         serde_json::from_str(&line).ok()
@@ -166,31 +168,36 @@ impl<'a> Running<'a> {
 }
 
 /// What can be read without waiting.
-struct Ready {
+struct ReadySources {
     pipes: Vec<Pipe>,
     has_outcome: bool,
 }
 
-impl Pipes {
-    fn wait(&self, socket: Option<&UnixStream>, wait: Duration) -> io::Result<Ready> {
+impl OpenPipes {
+    fn wait(&self, socket: Option<&UnixStream>, wait: Duration) -> io::Result<ReadySources> {
         let mut polled: Vec<_> =
             self.open.iter().map(|(_, reader)| PollFd::new(reader, PollFlags::IN)).collect();
-        polled.extend(socket.map(|socket| PollFd::new(socket, PollFlags::IN)));
+        if let Some(socket) = socket {
+            polled.push(PollFd::new(socket, PollFlags::IN));
+        }
         let timeout = Timespec::try_from(wait).map_err(io::Error::other)?;
         match poll(&mut polled, Some(&timeout)) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
-        let is_ready = |index: usize| polled.get(index).is_some_and(|fd| !fd.revents().is_empty());
-        let pipes = (0..self.open.len()).filter(|index| is_ready(*index));
-        Ok(Ready {
-            pipes: pipes.map(|index| self.open[index].0).collect(),
-            has_outcome: is_ready(self.open.len()),
-        })
+        let is_ready = |source: &PollFd| !source.revents().is_empty();
+        let mut pipes = Vec::new();
+        for ((pipe, _), source) in self.open.iter().zip(&polled) {
+            if is_ready(source) {
+                pipes.push(*pipe);
+            }
+        }
+        let has_outcome = polled.get(self.open.len()).is_some_and(is_ready);
+        Ok(ReadySources { pipes, has_outcome })
     }
 
     /// Reads once from each of these pipes, and says whether the sink counts any of it as output.
-    fn read(&mut self, ready: &[Pipe], sink: &mut dyn Sink) -> io::Result<bool> {
+    fn read(&mut self, ready: &[Pipe], sink: &mut dyn PipeSink) -> io::Result<bool> {
         let mut has_output = false;
         let mut ended = Vec::new();
         for (pipe, reader) in self.open.iter_mut().filter(|(pipe, _)| ready.contains(pipe)) {
@@ -212,7 +219,7 @@ impl Pipes {
     /// Something that is not the command's own, such as a container, may hold the pipes and go on
     /// printing. Only the time spent waiting counts, so that a slow sink loses nothing, and so the
     /// number of reads is bounded too.
-    fn drain(&mut self, sink: &mut dyn Sink) -> io::Result<()> {
+    fn drain(&mut self, sink: &mut dyn PipeSink) -> io::Result<()> {
         const READS_MAX: usize = 1000;
         let mut time_left = WAIT_FOR_LATE_OUTPUT;
         for _ in 0..READS_MAX {

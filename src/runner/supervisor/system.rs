@@ -25,7 +25,8 @@ pub fn free_disk_mb(folder: &Path) -> Option<u64> {
 /// free. Only Linux has the files that say.
 pub fn free_memory_mb() -> Option<u64> {
     let machine = number_after("/proc/meminfo", "MemAvailable:").map(|kib| kib * 1024);
-    let bytes = machine.into_iter().chain(free_bytes_in_container()).min()?;
+    let container = free_bytes_in_container();
+    let bytes = [machine, container].into_iter().flatten().min()?;
     Some(bytes / 1_000_000)
 }
 

@@ -12,8 +12,9 @@ use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
 
-/// Returns the card's branch, and the commit that it is at or is to be made at.
-pub fn settle(
+/// Chooses the card's branch, and tells the board of a new one. Returns it with the commit that it
+/// is at, or is to be made at.
+pub fn choose(
     layout: &TreeLayout,
     node: &NodeAssignment,
     context: &JobContext,
@@ -41,14 +42,7 @@ pub fn settle(
         _ => wanted.clone(),
     };
     obtain_commits(context)?;
-    let mut commit = repo.tip(&branch)?.or(job.git_sha.clone());
-    if commit.is_none() && !node.branch_is_new {
-        commit = publisher.fetch_branch(&branch)?;
-    }
-    let commit = match commit {
-        Some(commit) => commit,
-        None => base_for(node, publisher)?,
-    };
+    let commit = starting_commit(job, node, &branch, publisher)?;
     if current.as_ref() != Some(&branch)
         && let Some(place) = repo.checkout_of(&branch)?
         && place != layout.tree
@@ -72,8 +66,32 @@ pub fn settle(
     Ok((branch, commit))
 }
 
-/// Gets the card's commits into the clone. Its own commit is a must, since work never starts again
-/// from the base. The others serve a later diff or landing, which says so if it lacks one.
+/// The first of these that exists: the branch in the clone, the card's commit, the branch on the
+/// remote, and the base.
+fn starting_commit(
+    job: &Assignment,
+    node: &NodeAssignment,
+    branch: &BranchName,
+    publisher: &Publisher,
+) -> Result<CommitId> {
+    if let Some(tip) = publisher.repo.tip(branch)? {
+        return Ok(tip);
+    }
+    if let Some(commit) = &job.git_sha {
+        return Ok(commit.clone());
+    }
+    if !node.branch_is_new
+        && let Some(commit) = publisher.fetch_branch(branch)?
+    {
+        return Ok(commit);
+    }
+    base_for(node, publisher)
+}
+
+/// Gets the card's commits into the clone.
+///
+/// Its own commit is required, since work never starts again from the base. The others serve a later
+/// diff or landing, which says so if it lacks one.
 pub fn obtain_commits(context: &JobContext) -> Result<()> {
     let JobContext { link, tools, .. } = context;
     let job = &context.job.assignment;
@@ -157,8 +175,11 @@ fn free_name(publisher: &Publisher, wanted: &BranchName) -> Result<BranchName> {
     let on_the_remote = match publisher.branches_like(wanted) {
         Ok(branches) => branches,
         Err(error) if error.is::<RemoteOutage>() => return Err(error),
-        // If the remote refuses, this says so with the next step.
-        Err(error) => return publisher.fetch_base().and(Err(error)),
+        Err(error) => {
+            // If the remote refuses, this error is the better one, since it gives the next step.
+            publisher.fetch_base()?;
+            return Err(error);
+        }
     };
     let mut name = wanted.to_owned();
     for number in 2.. {

@@ -11,13 +11,14 @@ use crate::client::home;
 use crate::repo::JobFolder;
 
 /// A folder with a file of notes for each card.
-pub struct CardNotes {
+pub struct CardNotesStore {
     folder: Mutex<PathBuf>,
 }
 
+/// What a runner remembers of one card.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Notes {
+pub struct CardNotes {
     /// The name of the work tree that the card last had.
     pub last_tree: Option<String>,
     /// The name of the tree in which each agent session was begun. CLIs tie a session to its folder.
@@ -30,19 +31,21 @@ pub struct Notes {
     pub missed_by_tests: BTreeSet<String>,
 }
 
-impl CardNotes {
-    pub(super) fn in_folder(state: &Path) -> CardNotes {
-        CardNotes { folder: Mutex::new(state.join("cards")) }
+impl CardNotesStore {
+    pub(super) fn in_folder(state: &Path) -> CardNotesStore {
+        CardNotesStore { folder: Mutex::new(state.join("cards")) }
     }
 
-    pub fn of(&self, card_ref: &str) -> Result<Notes> {
-        Ok(home::read_json(&self.folder.lock().join(file_name(card_ref)))?.unwrap_or_default())
+    pub fn of(&self, card_ref: &str) -> Result<CardNotes> {
+        let folder = self.folder.lock();
+        let notes = home::read_json(&folder.join(file_name(card_ref)))?;
+        Ok(notes.unwrap_or_default())
     }
 
-    pub fn edit(&self, card_ref: &str, edit: impl FnOnce(&mut Notes)) -> Result<()> {
+    pub fn edit(&self, card_ref: &str, edit: impl FnOnce(&mut CardNotes)) -> Result<()> {
         let folder = self.folder.lock();
         let file = folder.join(file_name(card_ref));
-        let before: Notes = home::read_json(&file)?.unwrap_or_default();
+        let before: CardNotes = home::read_json(&file)?.unwrap_or_default();
         let mut notes = before.clone();
         edit(&mut notes);
         if notes == before {

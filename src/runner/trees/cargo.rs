@@ -50,7 +50,7 @@ fn script_runs_in(tree: &JobFolder, target: &Path) -> Result<Vec<PathBuf>> {
     let mut runs = Vec::new();
     for profile in profiles {
         for run in tree.entries(profile.join("build"))? {
-            if tree.metadata(run.join("output"))?.is_some_and(|about| about.is_file()) {
+            if tree.metadata(run.join("output"))?.is_some_and(|metadata| metadata.is_file()) {
                 runs.push(run);
             }
         }
@@ -58,10 +58,10 @@ fn script_runs_in(tree: &JobFolder, target: &Path) -> Result<Vec<PathBuf>> {
     Ok(runs)
 }
 
-/// A manifest that cannot be read has none, and Cargo will say so.
+/// A package's name. There is none if its manifest cannot be read, and Cargo will say so.
 fn name_of(tree: &JobFolder, package: &Path) -> Result<Option<String>> {
     let manifest = package.join(MANIFEST);
-    if !tree.metadata(&manifest)?.is_some_and(|about| about.is_file()) {
+    if !tree.metadata(&manifest)?.is_some_and(|metadata| metadata.is_file()) {
         return Ok(None);
     }
     let bytes = tree.read(manifest, FILE_BYTES_MAX)?.unwrap_or_default();
@@ -89,7 +89,9 @@ fn sources_of(tree: &JobFolder, package: &Path, run: &Path) -> Result<Vec<PathBu
                 path.push(part);
             }
         }
-        sources.extend(path.strip_prefix(tree.path()).map(Path::to_owned));
+        if let Ok(in_the_tree) = path.strip_prefix(tree.path()) {
+            sources.push(in_the_tree.to_owned());
+        }
     }
     Ok(sources)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::reach::{self, Action, Facts, Tip};
+use super::branch_action::{self, BranchAction, BranchFacts, TipRelation};
 use super::{JobContext, Trees, branch};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{Assignment, BranchStart, Commits, NodeAssignment};
@@ -11,8 +11,10 @@ use crate::repo::{RebaseOutcome, Repo, TakeInPlan};
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::Stop;
 
-/// A tree that is on the card's branch and has been exported, with no job at work in it.
-pub(super) struct CatchUp<'a, 'job> {
+/// Brings a card's branch up to date before a node runs.
+///
+/// The tree must be on that branch and have been exported, with no job at work in it.
+pub(super) struct BranchCatchUp<'a, 'job> {
     pub trees: &'a Trees,
     pub tree: &'a JobTree,
     pub node: &'a NodeAssignment,
@@ -20,11 +22,11 @@ pub(super) struct CatchUp<'a, 'job> {
     pub context: &'a mut JobContext<'job>,
 }
 
-impl<'job> CatchUp<'_, 'job> {
+impl<'job> BranchCatchUp<'_, 'job> {
     pub fn run(mut self) -> Result<()> {
         let job = self.job();
         let took_local_commits = match &job.git_sha {
-            Some(commit) => self.reach(commit)?,
+            Some(commit) => self.bring_branch_to(commit)?,
             None => false,
         };
         let before = self.tip()?;
@@ -46,7 +48,7 @@ impl<'job> CatchUp<'_, 'job> {
     }
 
     /// Brings the branch to the card's commit. Says whether it held a person's commits.
-    fn reach(&mut self, commit: &CommitId) -> Result<bool> {
+    fn bring_branch_to(&mut self, commit: &CommitId) -> Result<bool> {
         let job = self.job();
         let repo = self.repo();
         let tip = self.tip()?;
@@ -54,36 +56,24 @@ impl<'job> CatchUp<'_, 'job> {
         if facts.has_moved_on {
             self.set_loose_files_aside()?;
         }
-        match reach::decide(facts) {
-            Action::Stay => return Ok(false),
-            Action::AcceptTheirs => return Ok(true),
-            Action::TakeIn => {
-                let last_reported = self.node.commits.last_reported_here.clone();
-                let base = self.publisher().base.commit(repo)?;
-                let shares_only_the_base = match repo.merge_base(&tip, commit)? {
-                    Some(shared) => repo.is_ancestor(&shared, &base)?,
-                    None => true,
-                };
-                ensure!(
-                    last_reported.is_some() || !shares_only_the_base,
-                    "This clone has a branch {} that is not the card's. Rename it.",
-                    self.branch
-                );
-                repo.keep_commit(job.card_ref.as_str(), &tip)?;
-                self.take_in(commit, &tip, last_reported.as_slice())?;
+        match branch_action::decide(facts) {
+            BranchAction::Stay => return Ok(false),
+            BranchAction::AcceptTheirs => return Ok(true),
+            BranchAction::TakeIn => {
+                self.take_in_local_commits(&tip, commit)?;
                 return Ok(true);
             }
-            Action::Advance => {}
-            Action::UndoAReset => {
-                let news = format!(
+            BranchAction::Advance => {}
+            BranchAction::UndoAReset => {
+                let message = format!(
                     "{} had been reset, and is back at the card's commit. To take a commit out, use \
                      `git revert`.",
                     self.branch
                 );
-                self.context.link.announce(job.card_ref.as_str(), &news);
+                self.context.link.announce(job.card_ref.as_str(), &message);
             }
             // It is kept first, since a crash may come before the branch has moved.
-            Action::Replace => {
+            BranchAction::Replace => {
                 self.context.announce([repo.keep_commit(job.card_ref.as_str(), &tip)?])
             }
         }
@@ -92,21 +82,40 @@ impl<'job> CatchUp<'_, 'job> {
         Ok(false)
     }
 
-    fn facts(&self, tip: &CommitId, commit: &CommitId) -> Result<Facts> {
+    /// Brings a person's commits in this clone together with what the card has done elsewhere.
+    fn take_in_local_commits(&mut self, tip: &CommitId, cards_commit: &CommitId) -> Result<()> {
+        let job = self.job();
+        let repo = self.repo();
+        let last_reported = &self.node.commits.last_reported_here;
+        let base = self.publisher().base.commit(repo)?;
+        let shares_only_the_base = match repo.merge_base(tip, cards_commit)? {
+            Some(shared) => repo.is_ancestor(&shared, &base)?,
+            None => true,
+        };
+        ensure!(
+            last_reported.is_some() || !shares_only_the_base,
+            "This clone has a branch {} that is not the card's. Rename it.",
+            self.branch
+        );
+        repo.keep_commit(job.card_ref.as_str(), tip)?;
+        self.take_in(cards_commit, tip, last_reported.as_slice())
+    }
+
+    fn facts(&self, tip: &CommitId, commit: &CommitId) -> Result<BranchFacts> {
         let repo = self.repo();
         let known = &self.node.commits;
         let relation = if tip == commit {
-            Tip::Same
+            TipRelation::Same
         } else if repo.is_ancestor(commit, tip)? {
-            Tip::Ahead
+            TipRelation::Ahead
         } else if repo.is_ancestor(tip, commit)? {
-            Tip::Behind
+            TipRelation::Behind
         } else {
-            Tip::Apart
+            TipRelation::Apart
         };
-        let was_here = matches!(relation, Tip::Same | Tip::Ahead)
+        let was_here = matches!(relation, TipRelation::Same | TipRelation::Ahead)
             || repo.past_tips_of(self.branch)?.iter().any(|past| past == commit);
-        Ok(Facts {
+        Ok(BranchFacts {
             tip: relation,
             has_moved_on: known.has_been_elsewhere || !was_here,
             was_interrupted: known.was_interrupted_here,
@@ -114,7 +123,8 @@ impl<'job> CatchUp<'_, 'job> {
         })
     }
 
-    /// Returns the commit of the remote's copy of the branch, if the board does not know it yet.
+    /// Takes in what has been pushed to the remote's copy of the branch. Returns that copy's commit,
+    /// if the board does not know it yet.
     fn take_in_the_remotes(&mut self) -> Result<Option<CommitId>> {
         let repo = self.repo();
         if self.node.branch_is_new {
@@ -144,7 +154,8 @@ impl<'job> CatchUp<'_, 'job> {
             let Commits { remote_sha, approved_sha, reviewed_sha, .. } = self.node.commits.clone();
             let mut past = Vec::from_iter(remote_sha);
             past.extend(repo.past_tips_of(self.branch)?);
-            past.extend(approved_sha.into_iter().chain(reviewed_sha));
+            past.extend(approved_sha);
+            past.extend(reviewed_sha);
             self.take_in(&ours, &theirs, &past)?;
         }
         Ok(Some(theirs))
@@ -177,8 +188,8 @@ impl<'job> CatchUp<'_, 'job> {
         }
         let tip = self.tip()?;
         let fork = repo.fork_point(&base.commit(repo)?, &tip)?;
-        if red.iter().all(|check| check.base_sha != fork) || self.publisher().fetch_base()? == fork
-        {
+        let is_on_a_red_base = red.iter().any(|check| check.base_sha == fork);
+        if !is_on_a_red_base || self.publisher().fetch_base()? == fork {
             return Ok(());
         }
         self.set_loose_files_aside()?;
@@ -193,6 +204,8 @@ impl<'job> CatchUp<'_, 'job> {
         self.export()
     }
 
+    /// Moves the branch to a commit that has both the card's work and a person's. `past` has the
+    /// commits that the branch is known to have been at.
     fn take_in(&mut self, ours: &CommitId, theirs: &CommitId, past: &[CommitId]) -> Result<()> {
         let Publisher { repo, base, .. } = self.publisher();
         let card_ref = &self.job().card_ref;
@@ -208,30 +221,39 @@ impl<'job> CatchUp<'_, 'job> {
             TakeInPlan::Unclear => Err(refusal("they rewrite or drop some of the card's commits")),
             TakeInPlan::Ours => self.move_to(ours),
             TakeInPlan::Theirs => {
-                // Commits that were amended or rebased are kept, but are no news for the card.
+                // Commits that were amended or rebased are kept, but the card is not told.
                 if !repo.is_ancestor(ours, theirs)? {
                     self.context.log.line(repo.keep_commit(card_ref.as_str(), ours)?);
                 }
                 self.move_to(theirs)
             }
             TakeInPlan::Replay(commits) => {
-                let before = self.tip()?;
-                for commit in &commits {
-                    self.trees.fetch_files_for(self.tree, commit, self.context.tools)?;
+                let conflicts = self.replay_on(ours, &commits)?;
+                if conflicts.is_empty() {
+                    return Ok(());
                 }
-                self.trees.check_out(self.tree, None, ours, self.context.tools)?;
-                let conflicts = self.tree.inside.replay(&commits);
-                if conflicts.as_ref().is_ok_and(Vec::is_empty) {
-                    self.tree.check_out(Some(branch), &self.tree.inside.head()?)?;
-                    return self.export();
-                }
-                self.tree.check_out(Some(branch), &before)?;
-                Err(refusal(&format!(
-                    "they conflict with the card's own in {}",
-                    conflicts?.join(", ")
-                )))
+                let files = conflicts.join(", ");
+                Err(refusal(&format!("they conflict with the card's own in {files}")))
             }
         }
+    }
+
+    /// Puts commits on top of the card's, and moves the branch there. If they conflict, it returns the
+    /// files in which they do, and the branch stays where it was.
+    fn replay_on(&mut self, ours: &CommitId, commits: &[CommitId]) -> Result<Vec<String>> {
+        let before = self.tip()?;
+        for commit in commits {
+            self.trees.fetch_files_for(self.tree, commit, self.context.tools)?;
+        }
+        self.trees.check_out(self.tree, None, ours, self.context.tools)?;
+        let conflicts = self.tree.inside.replay(commits);
+        if conflicts.as_ref().is_ok_and(Vec::is_empty) {
+            self.tree.check_out(Some(self.branch), &self.tree.inside.head()?)?;
+            self.export()?;
+        } else {
+            self.tree.check_out(Some(self.branch), &before)?;
+        }
+        conflicts
     }
 
     fn move_to(&mut self, commit: &CommitId) -> Result<()> {

@@ -56,9 +56,10 @@ impl Trees {
 
 /// Adds a line for each file at or below a path.
 fn describe(path: &Path, description: &mut String) -> Result<()> {
-    let about = path.symlink_metadata()?;
-    if !about.is_dir() {
-        *description += &format!("{} {} {:?}\n", path.display(), about.len(), about.modified()?);
+    let metadata = path.symlink_metadata()?;
+    if !metadata.is_dir() {
+        *description +=
+            &format!("{} {} {:?}\n", path.display(), metadata.len(), metadata.modified()?);
         return Ok(());
     }
     for entry in path.read_dir()? {

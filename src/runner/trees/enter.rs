@@ -4,15 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::catch_up::CatchUp;
-use super::registry::{Pool, SHARED, Side, TreeLock};
-use super::{JobContext, Tools, TreeInUse, Trees, branch};
+use super::catch_up::BranchCatchUp;
+use super::registry::{SHARED, SandboxSide, TreeLock, TreePool};
+use super::{JobContext, TreeInUse, Trees, branch};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::NodeAssignment;
-use crate::repo::JobFolder;
 use crate::repo::job_tree::{JobTree, RefusedObjects, TreeLayout};
-use crate::runner::sandbox::Home;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
@@ -21,7 +19,11 @@ impl Trees {
     pub fn enter(&self, node: &NodeAssignment, context: &mut JobContext) -> Result<TreeInUse<'_>> {
         let job = &context.job.assignment;
         let is_shared = node.isolation == Isolation::SharedClean;
-        let side = if node.node_type == NodeType::Shell { Side::Outside } else { Side::Inside };
+        let side = if node.node_type == NodeType::Shell {
+            SandboxSide::Outside
+        } else {
+            SandboxSide::Inside
+        };
         let lock = self.wait_for(node, side, context)?;
         let name = if is_shared {
             SHARED.to_owned()
@@ -56,7 +58,7 @@ impl Trees {
         let layout = tree.layout.clone();
         if self.registry.users(&name).is_none() {
             let mut in_use =
-                TreeInUse::new(self, tree, job.vars.branch.clone(), Side::Inside, lock);
+                TreeInUse::new(self, tree, job.vars.branch.clone(), SandboxSide::Inside, lock);
             branch::obtain_commits(context)?;
             let commit = match &job.git_sha {
                 Some(commit) => commit.clone(),
@@ -69,80 +71,13 @@ impl Trees {
         Ok(layout)
     }
 
-    /// Fetches the base again, for a job that asks from inside the sandbox.
-    pub fn fetch_the_base_for(&self, tree: &JobTree, tools: Tools) -> Result<()> {
-        tools.publisher.take_the_listing();
-        let commit = tools.publisher.fetch_base()?;
-        tools.publisher.fetch_files(&commit)?;
-        tools.publisher.fetch_submodules(&self.mirrors(), &commit)?;
-        let mut judging = Vec::from_iter(self.memory.lock().judging.values().cloned());
-        judging.retain(|other| other.layout.owner == tree.layout.owner);
-        for tree in judging.iter().chain([tree]) {
-            tree.update_the_base(&tools.publisher.base)?;
-        }
-        Ok(())
-    }
-
-    /// Makes the private git folder the tree's, with all that it needs of the base and of `wanted`.
-    pub(super) fn open_inside(
-        &self,
-        tree: &JobTree,
-        wanted: &CommitId,
-        tools: Tools,
-    ) -> Result<()> {
-        let Tools { commands, publisher } = tools;
-        let layout = &tree.layout;
-        let base = publisher.base.commit(&self.repo)?;
-        let record = self.registry.record(&layout.key).unwrap_or_default();
-        if record.fetched_for.as_ref() != Some(&base) {
-            publisher.fetch_files(&base)?;
-            self.registry.update_in_memory(&layout.key, |record| record.fetched_for = Some(base));
-        }
-        let submodules = publisher.fetch_submodules(&self.mirrors(), wanted)?;
-        tree.enter(&publisher.base, &submodules)?;
-        let sandbox = &commands.executor.sandbox;
-        if sandbox.is_on() {
-            let settings = std::fs::read(layout.global_settings_file())?;
-            for home in [Home::Agents, Home::Verdicts] {
-                JobFolder::open(&sandbox.home(home))?.write(".gitconfig", &settings)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Moves a clean tree to one of the clone's commits.
-    pub(super) fn check_out(
-        &self,
-        tree: &JobTree,
-        branch: Option<&BranchName>,
-        commit: &CommitId,
-        tools: Tools,
-    ) -> Result<()> {
-        self.fetch_files_for(tree, commit, tools)?;
-        tree.check_out(branch, commit)
-    }
-
-    pub(super) fn fetch_files_for(
-        &self,
-        tree: &JobTree,
-        commit: &CommitId,
-        tools: Tools,
-    ) -> Result<()> {
-        let record = self.registry.record(&tree.layout.key).unwrap_or_default();
-        if record.fetched_for.as_ref() != Some(commit) {
-            tools.publisher.fetch_files(commit)?;
-            tools.publisher.fetch_submodules(&self.mirrors(), commit)?;
-        }
-        Ok(())
-    }
-
-    /// Returns the name of the card's work tree. The card must be locked.
+    /// Gives the card a work tree if it has none, and returns its name. The card must be locked.
     pub(super) fn take_a_work_tree(&self, card_ref: &str) -> Result<String> {
         if let Some(name) = self.registry.work_tree_of(card_ref) {
             return Ok(name);
         }
         let last = self.notes.of(card_ref)?.last_tree;
-        let lock = self.registry.take(Pool::Work, card_ref, last.as_deref(), &self.folder)?;
+        let lock = self.registry.take(TreePool::Work, card_ref, last.as_deref(), &self.folder)?;
         self.notes.edit(card_ref, |notes| notes.last_tree = Some(lock.key.clone()))?;
         Ok(lock.key.clone())
     }
@@ -152,7 +87,7 @@ impl Trees {
     fn wait_for(
         &self,
         node: &NodeAssignment,
-        side: Side,
+        side: SandboxSide,
         context: &mut JobContext,
     ) -> Result<TreeLock<'_>> {
         let job = &context.job.assignment;
@@ -169,7 +104,8 @@ impl Trees {
                 return Ok(lock);
             }
             drop(lock);
-            if !std::mem::replace(&mut has_said_so, true) {
+            if !has_said_so {
+                has_said_so = true;
                 context.log.line("[Waiting for the other jobs in this tree to end.]");
             }
             context.job.control.check()?;
@@ -177,7 +113,7 @@ impl Trees {
         }
     }
 
-    /// Returns the card's branch.
+    /// Puts the tree on the card's branch, and brings that up to date. Returns the branch.
     fn bring_to_the_cards_commit(
         &self,
         tree: &JobTree,
@@ -185,7 +121,7 @@ impl Trees {
         context: &mut JobContext,
     ) -> Result<BranchName> {
         let job = &context.job.assignment;
-        let (branch, commit) = branch::settle(&tree.layout, node, context)?;
+        let (branch, commit) = branch::choose(&tree.layout, node, context)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && node.node_type == NodeType::Agent => {
@@ -198,7 +134,7 @@ impl Trees {
         context.announce(salvage);
         context.announce(tree.export()?);
         if !tree.inside.is_rebasing()? {
-            CatchUp { trees: self, tree, node, branch: &branch, context }.run()?;
+            BranchCatchUp { trees: self, tree, node, branch: &branch, context }.run()?;
         }
         Ok(branch)
     }
@@ -211,7 +147,7 @@ impl Trees {
         context: &mut JobContext,
     ) -> Result<()> {
         let publisher = context.tools.publisher;
-        let is_fresh = self.memory.lock().shared_tree_was_refreshed_for == Some(node.run_id)
+        let is_fresh = self.unstored.lock().shared_tree_was_refreshed_for == Some(node.run_id)
             && node.commits.blockers.is_empty();
         let commit = if is_fresh {
             publisher.base.commit(&self.repo)?
@@ -233,7 +169,7 @@ impl Trees {
         for salvage in kept {
             context.log.line(salvage);
         }
-        self.memory.lock().shared_tree_was_refreshed_for = Some(node.run_id);
+        self.unstored.lock().shared_tree_was_refreshed_for = Some(node.run_id);
         Ok(())
     }
 

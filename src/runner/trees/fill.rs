@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::kept::{Checkout, Installed};
+use super::metadata::{InstalledFiles, LastCheckout};
 use super::{Tools, Trees, cargo, python};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
@@ -42,10 +42,11 @@ impl Trees {
         };
         python::redirect_editable_installs(&tree.layout, &tracked)?;
         let copies = self.digest_of_copies()?;
-        let Some(installed) = installed.filter(|installed| installed.copies == copies) else {
-            return self.start_afresh(tree, &tracked, tools, log);
+        let installed = match installed {
+            Some(installed) if installed.copies == copies => installed,
+            _ => return self.reset_install(tree, &tracked, tools, log),
         };
-        self.ignore_in(&tree.layout, &installed.unignored)?;
+        self.large_outputs.ignore_in(&tree.layout, &installed.unignored)?;
         tree.restore_git_settings(&installed.git_settings)?;
         self.registry.update_in_memory(name, |record| record.install = installed.install);
         Ok(())
@@ -53,7 +54,7 @@ impl Trees {
 
     /// Deletes what set-up has installed in a tree that no job has used since it was filled, and
     /// copies the checkout's files again.
-    pub(super) fn start_afresh(
+    pub(super) fn reset_install(
         &self,
         tree: &JobTree,
         tracked: &TrackedPaths,
@@ -61,23 +62,23 @@ impl Trees {
         log: &mut JobLog,
     ) -> Result<()> {
         let layout = &tree.layout;
-        let kept = self.kept(&layout.key);
-        kept.forget_what_is_installed()?;
+        let metadata = self.metadata_of(&layout.key);
+        metadata.forget_what_is_installed()?;
         self.registry.update(&layout.key, |record| record.install = None)?;
         let untracked = UntrackedFiles { tree: &layout.tree, tracked };
         untracked.clean_all()?;
         if python::renew_manifests(&tree.inside.files()?, tracked)? {
-            tree.refresh_and_save_the_index(&kept.index())?;
+            tree.refresh_and_save_the_index(&metadata.index())?;
         }
-        self.ignore_in(layout, &[])?;
-        python::make_a_user_base(&kept.python_user_base(), tracked)?;
+        self.large_outputs.ignore_in(layout, &[])?;
+        python::make_a_user_base(&metadata.python_user_base(), tracked)?;
         let copies = self.digest_of_copies()?;
         self.copy_files_into(tree, tools, log)?;
-        kept.set_installed(&Installed {
+        metadata.set_installed(&InstalledFiles {
             copies,
             files: untracked.snapshot()?,
-            python_files: kept.snapshot_of_python_files()?,
-            ..Installed::default()
+            python_files: metadata.snapshot_of_python_files()?,
+            ..InstalledFiles::default()
         })
     }
 
@@ -97,36 +98,37 @@ impl Trees {
         Ok(())
     }
 
-    /// Returns what was installed in the tree, if that is all still as it was.
+    /// Puts a commit's files in place of the last card's. Returns what was installed in the tree, if
+    /// that is all still as it was.
     fn replace_files(
         &self,
         tree: &JobTree,
         branch: Option<&BranchName>,
         commit: &CommitId,
         tracked: &TrackedPaths,
-    ) -> Result<Option<Installed>> {
-        let kept = self.kept(&tree.layout.key);
+    ) -> Result<Option<InstalledFiles>> {
+        let metadata = self.metadata_of(&tree.layout.key);
         let untracked = UntrackedFiles { tree: &tree.layout.tree, tracked };
-        let installed = kept.installed()?;
-        let nothing = Installed::default();
+        let installed = metadata.installed()?;
+        let nothing = InstalledFiles::default();
         let wanted = installed.as_ref().unwrap_or(&nothing);
         let is_intact = untracked.clean_back_to(&wanted.files)?
-            && kept.clean_python_files_back_to(&wanted.python_files)?;
+            && metadata.clean_python_files_back_to(&wanted.python_files)?;
 
         let patterns = text::digest(self.repo.sparse_patterns()?.unwrap_or_default());
-        let checkout = Checkout { commit: commit.to_owned(), patterns };
-        let changes = self.changes_since(kept.checkout()?, &checkout)?;
+        let checkout = LastCheckout { commit: commit.to_owned(), patterns };
+        let changes = self.changes_since(metadata.checkout()?, &checkout)?;
         if changes.is_none() {
-            kept.forget_the_index()?;
+            metadata.forget_the_index()?;
             remove_folder(&tree.layout.tree)?;
             std::fs::create_dir(&tree.layout.tree)?;
             tree.layout.point_at_the_private_folder()?;
         }
-        tree.force_files_to(branch, commit, &kept.index())?;
+        tree.force_files_to(branch, commit, &metadata.index())?;
         if let Some(changes) = &changes {
             cargo::forget_build_script_outputs(&tree.inside.files()?, tracked, changes)?;
         }
-        kept.set_checkout(&checkout)?;
+        metadata.set_checkout(&checkout)?;
         if !is_intact || changes.is_none() {
             return Ok(None);
         }
@@ -137,14 +139,19 @@ impl Trees {
     /// git does not write a file again merely because its attributes have changed.
     fn changes_since(
         &self,
-        earlier: Option<Checkout>,
-        now: &Checkout,
+        earlier: Option<LastCheckout>,
+        now: &LastCheckout,
     ) -> Result<Option<Vec<ChangedPath>>> {
-        let Some(earlier) = earlier.filter(|earlier| earlier.patterns == now.patterns) else {
+        let Some(earlier) = earlier else { return Ok(None) };
+        if earlier.patterns != now.patterns {
+            return Ok(None);
+        }
+        let Some(changes) = self.repo.changed_paths(&earlier.commit, &now.commit)? else {
             return Ok(None);
         };
-        let changes = self.repo.changed_paths(&earlier.commit, &now.commit)?;
-        let is_of_attributes = |change: &ChangedPath| change.path.ends_with(".gitattributes");
-        Ok(changes.filter(|changes| !changes.iter().any(is_of_attributes)))
+        if changes.iter().any(|change| change.path.ends_with(".gitattributes")) {
+            return Ok(None);
+        }
+        Ok(Some(changes))
     }
 }

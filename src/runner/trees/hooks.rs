@@ -1,24 +1,15 @@
 //! The project's own scripts for a tree that a card takes, or gives back.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::{Tools, Trees};
-use crate::model::ids::BranchName;
-use crate::model::text;
-use crate::repo::job_tree::TreeLayout;
 use crate::runner::config::Config;
-use crate::runner::secrets;
-use crate::runner::supervisor::Ending;
 
-const CLEANUP_TIME_MAX: Duration = Duration::from_secs(120);
-const OUTPUT_SHOWN_BYTES: usize = 1024;
 const ARGUMENTS: &str =
     r#""$RELAY_WORKTREE" "$RELAY_REF" "$RELAY_BRANCH" "$RELAY_BASE" "$RELAY_CACHE_DIR""#;
 
-/// Where those scripts are. They come from the person's checkout, never from a card's branch.
+/// The prepare and cleanup hooks. They come from the person's checkout, never from a card's branch.
 pub struct Hooks {
     checkout: PathBuf,
     prepare: Option<PathBuf>,
@@ -34,10 +25,12 @@ impl Hooks {
         }
     }
 
+    /// The prepare hook's path, if there is one. It is an error if the hook cannot be run.
     pub fn prepare(&self) -> Result<Option<PathBuf>> {
         self.find(self.prepare.as_deref(), "prepare")
     }
 
+    /// The same for the cleanup hook.
     pub fn cleanup(&self) -> Result<Option<PathBuf>> {
         self.find(self.cleanup.as_deref(), "cleanup")
     }
@@ -83,38 +76,7 @@ impl Hooks {
     }
 }
 
-impl Trees {
-    /// Runs the cleanup hook in a tree. One that fails must not keep the tree
-    /// for ever, so that is only a warning.
-    pub(super) fn run_the_cleanup_hook(&self, layout: &TreeLayout, tools: Tools) {
-        if let Err(error) = self.try_the_cleanup_hook(layout, tools) {
-            log::warn!("{}: {error:#}", layout.owner);
-        }
-    }
-
-    fn try_the_cleanup_hook(&self, layout: &TreeLayout, tools: Tools) -> Result<()> {
-        let Some(hook) = self.hooks.cleanup()? else { return Ok(()) };
-        let branch = self.job_tree(&layout.key, tools, &[])?.inside.branch()?;
-        let branch = branch.as_ref().map_or("", BranchName::as_str);
-        let mut commands = self.commands_in(layout, &layout.owner, branch, tools);
-        commands.access.read.extend(self.hooks.readable());
-        layout.point_at_the_private_folder()?;
-        let confinement = commands.confine(self.usual_home_of(&layout.key))?;
-        let argv = vec!["/bin/sh".into(), "-c".into(), with_arguments(&hook)?.into()];
-        let launch = confinement.launch(argv, &layout.tree, CLEANUP_TIME_MAX);
-        let (ending, output, errors) = tools.commands.run_briefly(launch)?;
-        let printed = secrets::masker(&self.repo, &self.copy, &[])?.mask(&(output + &errors));
-        ensure!(
-            ending == Ending::Exited(0),
-            "{} failed. {} {}",
-            hook.display(),
-            text::tail(&printed, OUTPUT_SHOWN_BYTES).trim(),
-            confinement.explain(&layout.tree, &printed).unwrap_or_default()
-        );
-        Ok(())
-    }
-}
-
-fn with_arguments(hook: &Path) -> Result<String> {
+/// The shell line that runs a hook with its five arguments.
+pub(super) fn with_arguments(hook: &Path) -> Result<String> {
     Ok(format!("{} {ARGUMENTS}", shlex::try_quote(&hook.to_string_lossy())?))
 }

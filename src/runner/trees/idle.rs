@@ -2,22 +2,23 @@
 
 use anyhow::{Result, bail};
 
-use super::registry::{Pool, Record};
-use super::{SetUp, Tools, Trees};
+use super::registry::{TreePool, TreeRecord};
+use super::{SetUpFailure, SetUpRequest, Tools, Trees};
 use crate::model::ids::CommitId;
 use crate::model::protocol::IdleTree;
 use crate::repo::bytes_in;
+use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::system;
 
-/// Idle trees go while there is still this much more room than the board asks for.
+/// How much more free disk than the board asks for is kept, by deleting idle trees.
 const DISK_MARGIN_MB: u64 = 1024;
 
 impl Trees {
     /// The idle trees, for the board.
     pub fn idle(&self) -> Vec<IdleTree> {
-        let describe = |(name, record): (String, Record)| IdleTree {
+        let describe = |(name, record): (String, TreeRecord)| IdleTree {
             path: self.folder.join(name).to_string_lossy().into_owned(),
             bytes: record.bytes,
         };
@@ -33,25 +34,13 @@ impl Trees {
         log: &mut JobLog,
     ) -> Result<()> {
         let has_one =
-            self.registry.records().values().any(|record| record.pool == Some(Pool::Work));
+            self.registry.records().values().any(|record| record.pool == Some(TreePool::Work));
         if has_one || self.max_idle == 0 {
             return Ok(());
         }
-        let lock = self.registry.take(Pool::Work, "", None, &self.folder)?;
+        let lock = self.registry.take(TreePool::Work, "", None, &self.folder)?;
         let tree = self.job_tree(&lock.key, tools, &[])?;
-        let set_up = self.fill(&tree, None, commit, tools, log).and_then(|()| {
-            let commands = self.commands_in(&tree.layout, "", "", tools);
-            let set_up = SetUp {
-                tree: &tree,
-                commands,
-                command: setup_command,
-                home: Home::Agents,
-                is_unused: true,
-            };
-            let failure = self.set_up(set_up, tools, log);
-            self.run_the_cleanup_hook(&tree.layout, tools);
-            failure
-        });
+        let set_up = self.fill_and_set_up(&tree, commit, setup_command, tools, log);
         self.give_back(&lock.key)?;
         match set_up? {
             Some(failure) => bail!(failure.explain()),
@@ -59,13 +48,29 @@ impl Trees {
         }
     }
 
+    fn fill_and_set_up(
+        &self,
+        tree: &JobTree,
+        commit: &CommitId,
+        command: Option<&str>,
+        tools: Tools,
+        log: &mut JobLog,
+    ) -> Result<Option<SetUpFailure>> {
+        self.fill(tree, None, commit, tools, log)?;
+        let commands = self.commands_in(&tree.layout, "", "", tools);
+        let request = SetUpRequest { tree, commands, command, home: Home::Agents, is_unused: true };
+        let failure = self.set_up(request, tools, log);
+        self.run_the_cleanup_hook(&tree.layout, tools);
+        failure
+    }
+
     /// Deletes the idle trees for which there is no room, oldest first, and measures the others.
-    /// Says whether there is news for the board.
-    pub fn look_after_idle_trees(&self, min_free_disk_mb: u32) -> Result<bool> {
-        let mut has_news = false;
+    /// Says whether anything has changed that the board shows.
+    pub fn prune_and_measure_idle_trees(&self, min_free_disk_mb: u32) -> Result<bool> {
+        let mut has_changed = false;
         for (name, _) in self.idle_records() {
             let Some(lock) = self.registry.try_lock(&name) else { continue };
-            let Some(record) = self.registry.record(&name).filter(Record::is_idle) else {
+            let Some(record) = self.registry.record(&name).filter(TreeRecord::is_idle) else {
                 continue;
             };
             let free_mb = system::free_disk_mb(&self.folder);
@@ -74,18 +79,18 @@ impl Trees {
             let path = self.folder.join(&name);
             if is_short || self.count_idle(record.pool) > self.max_idle || !path.exists() {
                 self.discard(&name)?;
-                has_news = true;
+                has_changed = true;
             } else if record.bytes.is_none() {
-                // A card that came meanwhile would get a cold tree if this one stayed locked.
+                // A card that came during this would get a cold tree if this one stayed locked.
                 drop(lock);
-                has_news |= self.measure(&name, &record)?;
+                has_changed |= self.measure(&name, &record)?;
             }
         }
-        Ok(has_news)
+        Ok(has_changed)
     }
 
-    /// Says whether the tree stayed idle for long enough.
-    fn measure(&self, name: &str, before: &Record) -> Result<bool> {
+    /// Records an idle tree's size. Says whether it stayed idle for long enough to be measured.
+    fn measure(&self, name: &str, before: &TreeRecord) -> Result<bool> {
         let bytes = bytes_in(&self.folder.join(name));
         if self.registry.record(name).as_ref() != Some(before) {
             return Ok(false);
@@ -95,12 +100,12 @@ impl Trees {
         Ok(true)
     }
 
-    fn count_idle(&self, pool: Option<Pool>) -> usize {
+    fn count_idle(&self, pool: Option<TreePool>) -> usize {
         self.idle_records().iter().filter(|(_, record)| record.pool == pool).count()
     }
 
-    /// Oldest first.
-    fn idle_records(&self) -> Vec<(String, Record)> {
+    /// The names and records of the idle trees, oldest first.
+    fn idle_records(&self) -> Vec<(String, TreeRecord)> {
         let mut idle = Vec::from_iter(self.registry.records());
         idle.retain(|(_, record)| record.is_idle());
         idle.sort_by_key(|(_, record)| record.idle_since);

@@ -35,21 +35,24 @@ impl Trees {
     pub fn ignored_sources(&self, tree: &JobTree) -> Result<Vec<String>> {
         let top = &tree.layout.tree;
         let tracked = self.repo.tracked_paths(&tree.inside.head()?)?;
-        let installed = self.kept(&tree.layout.key).installed()?.unwrap_or_default();
+        let installed = self.metadata_of(&tree.layout.key).installed()?.unwrap_or_default();
         let untracked = UntrackedFiles { tree: top, tracked: &tracked };
         let is_copied = |path: &Path| self.copy.iter().any(|copied| path == Path::new(copied));
-        let skips = |path: &Path| is_copied(path) || is_a_tools(top, path);
+        let skips = |path: &Path| is_copied(path) || is_tool_output(top, path);
         let mut files: Vec<PathBuf> = untracked.files_added_to(&installed.files, skips)?;
         let missed = self.notes.of(&tree.layout.owner)?.missed_by_tests;
         files.retain(|file| !missed.contains(&*file.to_string_lossy()));
         let folder = tree.inside.files()?;
         let mut sources = Vec::new();
         for file in missed.iter().map(PathBuf::from).chain(files) {
-            let about = folder.metadata(&file)?;
-            let is_small =
-                about.is_some_and(|about| about.is_file() && about.len() <= FILE_BYTES_MAX);
-            if is_small && !tracked.has_file(&file) {
-                sources.extend(file.to_str().map(str::to_owned));
+            let metadata = folder.metadata(&file)?;
+            let is_small = metadata
+                .is_some_and(|metadata| metadata.is_file() && metadata.len() <= FILE_BYTES_MAX);
+            if is_small
+                && !tracked.has_file(&file)
+                && let Some(name) = file.to_str()
+            {
+                sources.push(name.to_owned());
             }
         }
         sources.truncate(FILES_MAX);
@@ -70,7 +73,7 @@ impl Trees {
             if is_plain
                 && path.len() <= NAME_BYTES_MAX
                 && !judging.join(path).exists()
-                && files.metadata(path)?.is_some_and(|about| about.is_file())
+                && files.metadata(path)?.is_some_and(|metadata| metadata.is_file())
             {
                 missed.push(path.to_owned());
             }
@@ -79,7 +82,8 @@ impl Trees {
     }
 }
 
-fn is_a_tools(top: &Path, path: &Path) -> bool {
+/// Whether a path in a tree looks like the output of a tool.
+fn is_tool_output(top: &Path, path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let place = top.join(path);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::registry::{Side, TreeLock};
+use super::registry::{SandboxSide, TreeLock};
 use super::{JobContext, Trees, branch};
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::ReflogEntry;
@@ -18,13 +18,13 @@ pub struct TreeInUse<'a> {
     /// The tree was filled for this job, and no node has begun in it.
     pub is_unused: bool,
     trees: &'a Trees,
-    side: Side,
+    side: SandboxSide,
     lock: Option<TreeLock<'a>>,
     lock_key: String,
 }
 
 /// Where a tree's HEAD is, and where it has been.
-pub struct Place {
+pub struct HeadPosition {
     commit: CommitId,
     moves: Vec<ReflogEntry>,
 }
@@ -34,7 +34,7 @@ impl<'a> TreeInUse<'a> {
         trees: &'a Trees,
         tree: JobTree,
         branch: BranchName,
-        side: Side,
+        side: SandboxSide,
         lock: TreeLock<'a>,
     ) -> TreeInUse<'a> {
         let is_first = trees.registry.users(&tree.layout.key).is_none();
@@ -45,7 +45,7 @@ impl<'a> TreeInUse<'a> {
 
     /// Hands the tree to the node's side of the sandbox, and lets other jobs of that side in.
     pub fn begin(&mut self, context: &mut JobContext) -> Result<()> {
-        if self.side == Side::Outside && self.is_first {
+        if self.side == SandboxSide::Outside && self.is_first {
             context.announce(self.tree.export()?);
             self.tree.leave_for_a_shell()?;
         }
@@ -62,8 +62,8 @@ impl<'a> TreeInUse<'a> {
             return Ok(());
         }
         match self.side {
-            Side::Inside => self.tree.remove_stale_locks(),
-            Side::Outside => {
+            SandboxSide::Inside => self.tree.remove_stale_locks(),
+            SandboxSide::Outside => {
                 let base = context.tools.publisher.base.commit(&self.trees.repo)?;
                 let wanted = self.tree.layout.outside().head_if_born()?.unwrap_or(base);
                 self.trees.open_inside(&self.tree, &wanted, context.tools)?;
@@ -81,18 +81,22 @@ impl<'a> TreeInUse<'a> {
         Ok(())
     }
 
-    /// Where the tree stands, on the node's side.
-    pub fn place(&self) -> Result<Place> {
+    /// Where the tree's HEAD is, on the node's side of the sandbox.
+    pub fn head_position(&self) -> Result<HeadPosition> {
         let moves = self.moves()?;
         let commit = match self.side {
-            Side::Inside => self.tree.inside.head()?,
-            Side::Outside => self.tree.layout.head()?,
+            SandboxSide::Inside => self.tree.inside.head()?,
+            SandboxSide::Outside => self.tree.layout.head()?,
         };
-        Ok(Place { commit, moves })
+        Ok(HeadPosition { commit, moves })
     }
 
     /// Puts the tree back on its branch, and keeps every commit that has been dropped since `start`.
-    pub fn keep_dropped_commits(&self, start: &Place, context: &mut JobContext) -> Result<()> {
+    pub fn keep_dropped_commits(
+        &self,
+        start: &HeadPosition,
+        context: &mut JobContext,
+    ) -> Result<()> {
         let job = &context.job.assignment;
         let salvage = branch::return_to(&self.tree, &self.branch, job, &start.commit)?;
         context.announce(salvage);
@@ -108,8 +112,8 @@ impl<'a> TreeInUse<'a> {
 
     fn moves(&self) -> Result<Vec<ReflogEntry>> {
         match self.side {
-            Side::Inside => self.tree.inside.moves(),
-            Side::Outside => self.tree.layout.outside().moves(),
+            SandboxSide::Inside => self.tree.inside.moves(),
+            SandboxSide::Outside => self.tree.layout.outside().moves(),
         }
     }
 

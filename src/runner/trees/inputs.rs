@@ -28,17 +28,17 @@ static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What set-up has opened in any of this runner's trees. Nothing is ever taken out, since a tool
 /// with a cache opens a file only the first time.
-pub struct Inputs {
+pub struct SetUpInputs {
     file: PathBuf,
     /// Tracked files, and tracked folders that were listed.
     opened: Mutex<BTreeSet<String>>,
 }
 
-impl Inputs {
-    pub fn open(state: &Path) -> Result<Inputs> {
+impl SetUpInputs {
+    pub fn open(state: &Path) -> Result<SetUpInputs> {
         let file = state.join("set-up-inputs.json");
         let opened = home::read_json(&file)?.unwrap_or_default();
-        Ok(Inputs { file, opened: Mutex::new(opened) })
+        Ok(SetUpInputs { file, opened: Mutex::new(opened) })
     }
 
     /// Runs set-up, and notes which of the tree's tracked files it opens. Also says whether it

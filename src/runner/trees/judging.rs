@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::registry::{COLD, Pool, TreeLock};
+use super::registry::{COLD, TreeLock, TreePool};
 use super::{Tools, Trees};
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::job_tree::JobTree;
@@ -36,7 +36,7 @@ impl Trees {
         tools: Tools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
-        let lock = self.registry.take(Pool::Judging, subject.card_ref, None, &self.folder)?;
+        let lock = self.registry.take(TreePool::Judging, subject.card_ref, None, &self.folder)?;
         self.fill_for_judging(lock, subject, tools, log)
     }
 
@@ -54,18 +54,13 @@ impl Trees {
     }
 
     /// Has each judging tree start from nothing when it is next filled.
-    pub fn distrust_the_judging_trees(&self) -> Result<()> {
+    pub fn reset_judging_trees(&self) -> Result<()> {
         for name in self.registry.records().keys() {
             if self.is_for_judging(name) {
-                self.kept(name).forget_the_checkout()?;
+                self.metadata_of(name).forget_the_checkout()?;
             }
         }
         Ok(())
-    }
-
-    pub(super) fn is_for_judging(&self, name: &str) -> bool {
-        let pool = self.registry.record(name).and_then(|record| record.pool);
-        name == COLD || pool == Some(Pool::Judging)
     }
 
     fn fill_for_judging<'a>(
@@ -80,7 +75,7 @@ impl Trees {
         let commit = subject.commit.to_owned();
         let judging = JudgingTree { tree, branch, commit, trees: self, tools, _lock: lock };
         judging.fill(log)?;
-        self.memory.lock().judging.insert(judging.tree.layout.key.clone(), judging.tree.clone());
+        self.unstored.lock().judging.insert(judging.tree.layout.key.clone(), judging.tree.clone());
         Ok(judging)
     }
 }
@@ -94,7 +89,7 @@ impl JudgingTree<'_> {
     fn leave(&self) -> Result<()> {
         let trees = self.trees;
         let layout = &self.tree.layout;
-        trees.memory.lock().judging.remove(&layout.key);
+        trees.unstored.lock().judging.remove(&layout.key);
         if layout.key == COLD {
             trees.run_the_cleanup_hook(layout, self.tools);
             return trees.discard(COLD);

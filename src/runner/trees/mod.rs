@@ -1,25 +1,33 @@
 //! The runner's trees: work trees, which cards take and give back; judging trees, in which the tests
 //! run; and one that is shared. This part fills them, sets them up, brings them to the right commit,
 //! takes in people's commits, and salvages them.
+//!
+//! [`Trees`] holds what is stored, such as the `registry` and the `card_notes`. Each thing that can be
+//! done to a tree, such as `fill`, `enter` or `release`, is a file of methods on it.
 
 mod branch;
+mod branch_action;
 mod card_notes;
 mod cargo;
 mod catch_up;
+mod cleanup;
+mod context;
 mod copies;
 mod enter;
+mod fetch;
 mod fill;
+mod give_back;
 mod hooks;
 mod idle;
 mod ignored_files;
 mod in_use;
 mod inputs;
+mod install;
 mod judging;
-mod kept;
 mod large_outputs;
+mod metadata;
 mod own_commits;
 mod python;
-mod reach;
 mod registry;
 mod release;
 mod salvage;
@@ -31,129 +39,106 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
-use self::card_notes::CardNotes;
+use self::card_notes::CardNotesStore;
+pub use self::context::{JobContext, Tools};
 pub use self::hooks::Hooks;
-pub use self::in_use::TreeInUse;
-use self::inputs::Inputs;
+pub use self::in_use::{HeadPosition, TreeInUse};
+use self::inputs::SetUpInputs;
 pub use self::judging::{JudgingTree, Subject};
-use self::kept::Kept;
 use self::large_outputs::LargeOutputs;
+use self::metadata::TreeMetadata;
 use self::own_commits::OwnCommits;
-pub use self::registry::Side;
-use self::registry::{COLD, Pool, Registry};
+pub use self::registry::SandboxSide;
+use self::registry::{COLD, TreePool, TreeRegistry};
 use self::salvage::ExpiringSalvage;
-pub use self::set_up::{SetUp, SetUpFailure};
-use super::commands::Commands;
-use super::config::Config;
-use super::environment::variables;
-use super::link::{HeldJob, JobLog, Link};
-use super::publisher::Publisher;
-use super::sandbox::{Access, Home};
-use super::tree_commands::{Python, TreeCommands};
+pub use self::set_up::{SetUpFailure, SetUpRequest};
 use crate::client::home;
 use crate::model::ids::RunId;
 use crate::model::protocol::HeldTree;
+use crate::repo::Repo;
 use crate::repo::job_tree::{JobTree, TreeLayout};
-use crate::repo::{Repo, Salvage};
+use crate::runner::commands::{PythonFolders, SupervisedLauncher, TreeCommands, variables};
+use crate::runner::config::Config;
+use crate::runner::sandbox::{ExtraAccess, Home};
 
-/// Below the range that Linux hands out to outgoing connections.
+/// The ports that trees are given. They are below the range that Linux hands out to outgoing
+/// connections.
 pub const PORTS: std::ops::Range<u32> = 20_000..32_000;
 const PORTS_PER_RUNNER: u32 = 200;
 const PORTS_PER_SLOT: u32 = 10;
 
+/// All the trees that a runner has for one clone and one board.
 pub struct Trees {
     pub folder: PathBuf,
     pub hooks: Hooks,
     pub own_commits: OwnCommits,
     pub expiring_salvage: ExpiringSalvage,
-    pub notes: CardNotes,
+    pub notes: CardNotesStore,
     repo: Repo,
     /// Names this clone and board together.
-    pairing: String,
+    clone_and_board: String,
     /// Ignored paths that each new tree is given from the checkout.
     copy: Vec<String>,
     max_retained_failed: usize,
     /// How many idle trees each pool keeps.
     max_idle: usize,
     object_folders: Vec<PathBuf>,
-    registry: Registry,
-    inputs: Inputs,
-    large_outputs: LargeOutputs,
-    memory: Mutex<Memory>,
+    registry: TreeRegistry,
+    inputs: SetUpInputs,
+    pub large_outputs: LargeOutputs,
+    unstored: Mutex<UnstoredState>,
 }
 
-/// What is worth knowing until the runner stops.
+/// What is known of the trees, and is not stored.
 #[derive(Default)]
-struct Memory {
+struct UnstoredState {
     shared_tree_was_refreshed_for: Option<RunId>,
     /// The judging trees that are in use, by their names.
     judging: BTreeMap<String, JobTree>,
     /// Removals that have failed. Each is tried again and again, but told only once.
-    troubles: BTreeSet<String>,
-}
-
-/// What work on a tree uses of the runner's other parts.
-#[derive(Clone, Copy)]
-pub struct Tools<'a> {
-    pub commands: &'a Commands<'a>,
-    /// Its commands run under the same lease.
-    pub publisher: &'a Publisher,
+    reported_failures: BTreeSet<String>,
 }
 
 impl Trees {
+    /// Reads the trees' records.
+    ///
     /// `parent` holds a folder of trees for each clone and board. `state` is the runner's own.
     pub fn open(
         repo: &Repo,
         config: &Config,
         parent: &Path,
-        pairing: &str,
+        clone_and_board: &str,
         state: &Path,
     ) -> Result<Trees> {
-        home::create_private_folder(&parent.join(pairing))?;
-        let folder = parent.join(pairing).canonicalize()?;
+        home::create_private_folder(&parent.join(clone_and_board))?;
+        let folder = parent.join(clone_and_board).canonicalize()?;
         ensure!(
             config.worktree_dir.is_none() || !folder.starts_with(&repo.root),
-            "worktree_dir is inside the checkout, where tools would find its files. Choose a folder outside."
+            "worktree_dir is inside the checkout, where tools would find its files. Choose a \
+             folder outside."
         );
         Ok(Trees {
             folder,
             hooks: Hooks::of(config, &repo.root),
             own_commits: OwnCommits::in_folder(state),
             expiring_salvage: ExpiringSalvage::in_folder(state),
-            notes: CardNotes::in_folder(state),
+            notes: CardNotesStore::in_folder(state),
             repo: repo.clone(),
-            pairing: pairing.to_owned(),
+            clone_and_board: clone_and_board.to_owned(),
             copy: config.copy.clone(),
             max_retained_failed: config.max_retained_failed,
             max_idle: config.max_idle_trees(),
             object_folders: repo.object_folders()?,
-            registry: Registry::open(state)?,
-            inputs: Inputs::open(state)?,
+            registry: TreeRegistry::open(state)?,
+            inputs: SetUpInputs::open(state)?,
             large_outputs: LargeOutputs::in_folder(state),
-            memory: Mutex::default(),
+            unstored: Mutex::default(),
         })
     }
 
     /// The names of the trees that a runner with this state folder knows of.
     pub fn known_in(state: &Path) -> Result<Vec<String>> {
-        Ok(Registry::open(state)?.records().into_keys().collect())
-    }
-
-    /// Makes each tree a worktree of the clone again, as after a crash or a move of the clone. No
-    /// process of an earlier runner may be left.
-    pub fn repair(&self) -> Result<()> {
-        for (name, record) in self.registry.records() {
-            let layout = self.layout(&name);
-            if name == COLD {
-                // It holds no card's work, and only the job that made it would remove it.
-                self.discard(COLD)?;
-            } else if record.card.as_deref() == Some("") {
-                self.give_back(&name)?;
-            } else if !record.is_idle() && layout.tree.exists() {
-                layout.point_at_the_clone()?;
-            }
-        }
-        Ok(())
+        Ok(TreeRegistry::open(state)?.records().into_keys().collect())
     }
 
     /// The cards' work trees, for the board.
@@ -161,7 +146,7 @@ impl Trees {
         let mut held = Vec::new();
         for (name, record) in self.registry.records() {
             let Some(card_ref) = record.card else { continue };
-            if card_ref.is_empty() || name == COLD || record.pool == Some(Pool::Judging) {
+            if card_ref.is_empty() || name == COLD || record.pool == Some(TreePool::Judging) {
                 continue;
             }
             let state = match record.retained_at {
@@ -193,10 +178,11 @@ impl Trees {
             ("RELAY_PORT", port.to_string().into()),
         ]);
         let mut access = self.access(layout);
-        let user_base = self.kept(&layout.key).python_user_base();
+        let user_base = self.metadata_of(&layout.key).python_user_base();
         let has_a_user_base = tools.commands.executor.sandbox.is_on() && user_base.exists();
-        let python = Python {
-            first_on_the_path: Some(python::path_for(layout)).filter(|folder| folder.exists()),
+        let python_path = python::path_for(layout);
+        let python = PythonFolders {
+            first_on_the_path: python_path.exists().then_some(python_path),
             user_base: has_a_user_base.then_some(user_base),
         };
         access.write.extend(python.user_base.clone());
@@ -211,17 +197,17 @@ impl Trees {
     }
 
     /// What a command needs in order to work in a tree.
-    fn access(&self, layout: &TreeLayout) -> Access {
+    fn access(&self, layout: &TreeLayout) -> ExtraAccess {
         let mut read = self.object_folders.clone();
         read.extend([layout.settings(), self.mirrors()]);
-        Access { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
+        ExtraAccess { read, write: vec![layout.tree.clone(), layout.git_common_dir()] }
     }
 
     /// A tree's number, and the first of its ports. Runners on one machine mostly start from
     /// different ports.
     fn slot_and_port(&self, name: &str) -> (u32, u32) {
-        let slot = self.registry.record(name).map_or(0, |record| record.slot);
-        let number = u32::from_str_radix(&self.pairing, 16).unwrap_or_default();
+        let slot = self.registry.record(name).unwrap_or_default().slot;
+        let number = u32::from_str_radix(&self.clone_and_board, 16).unwrap_or_default();
         let block = number % (PORTS.len() as u32 / PORTS_PER_RUNNER);
         (slot, PORTS.start + block * PORTS_PER_RUNNER + slot * PORTS_PER_SLOT)
     }
@@ -232,14 +218,14 @@ impl Trees {
             repo: self.repo.clone(),
             key: name.to_owned(),
             owner: card.unwrap_or_else(|| name.to_owned()),
-            name: format!("relay-{}-{name}", self.pairing),
+            name: format!("relay-{}-{name}", self.clone_and_board),
             tree: self.folder.join(name),
             private: self.folder.join(".private").join(name),
         }
     }
 
-    fn kept(&self, name: &str) -> Kept {
-        Kept { folder: self.folder.join(".kept").join(name) }
+    fn metadata_of(&self, name: &str) -> TreeMetadata {
+        TreeMetadata { folder: self.folder.join(".kept").join(name) }
     }
 
     /// A tree whose git runs in the sandbox. In a work tree, that git obeys settings which an agent
@@ -251,8 +237,13 @@ impl Trees {
         let mut access = self.access(&layout);
         access.read.extend_from_slice(also_read);
         let home = self.usual_home_of(name);
-        let launcher = commands.confine(home, access)?.launcher(&commands.control);
-        Ok(JobTree::new(layout, launcher))
+        let confinement = commands.confine(home, access)?;
+        Ok(JobTree::new(layout, SupervisedLauncher::inside(&confinement, &commands.control)))
+    }
+
+    fn is_for_judging(&self, name: &str) -> bool {
+        let pool = self.registry.record(name).and_then(|record| record.pool);
+        name == COLD || pool == Some(TreePool::Judging)
     }
 
     fn usual_home_of(&self, name: &str) -> Home {
@@ -262,23 +253,5 @@ impl Trees {
     /// The folder of the copies of submodules.
     fn mirrors(&self) -> PathBuf {
         self.folder.join(".submodules")
-    }
-}
-
-/// A job, with where its news goes.
-pub struct JobContext<'a> {
-    pub job: &'a HeldJob,
-    pub link: &'a Link,
-    pub log: &'a mut JobLog,
-    pub tools: Tools<'a>,
-}
-
-impl JobContext<'_> {
-    /// Puts news of salvage in the job's log, and on the card.
-    pub fn announce(&mut self, salvage: impl IntoIterator<Item = Salvage>) {
-        for salvage in salvage {
-            self.log.line(&salvage);
-            self.link.announce(self.job.assignment.card_ref.as_str(), &salvage);
-        }
     }
 }

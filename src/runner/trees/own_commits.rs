@@ -16,7 +16,7 @@ use crate::repo::ReflogEntry;
 use crate::runner::link::Link;
 use crate::runner::publisher::Publisher;
 
-/// A stored list of those commits, for each card that has not landed.
+/// A stored list of the commits that were made in the sandbox, for each card that has not landed.
 pub struct OwnCommits {
     file: Mutex<PathBuf>,
 }
@@ -24,7 +24,7 @@ pub struct OwnCommits {
 /// One card's commits. Each list is oldest first.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Commits {
+struct CardCommits {
     /// These must not be on the base.
     watched: Vec<CommitId>,
     /// The flow has pushed these, so they may be.
@@ -72,7 +72,8 @@ impl OwnCommits {
         }
         self.edit(card_ref, |commits| {
             commits.watched.retain(|commit| !found.contains(commit));
-            if std::mem::take(&mut commits.is_publishing) {
+            if commits.is_publishing {
+                commits.is_publishing = false;
                 commits.published.extend(found);
             } else {
                 commits.escaped.extend(found);
@@ -133,7 +134,7 @@ impl OwnCommits {
         tip: &CommitId,
     ) -> Result<CommitId> {
         let Publisher { repo, base, .. } = publisher;
-        let Commits { watched, published, escaped, .. } = self.of(card_ref)?;
+        let CardCommits { watched, published, escaped, .. } = self.of(card_ref)?;
         let own = [watched, published, escaped.clone()].concat();
         let mut fork = match repo.dropped_fork(&base.full_ref(), tip)? {
             // What the base has lost may be the card's own work, which was pushed by mistake.
@@ -151,14 +152,14 @@ impl OwnCommits {
     }
 
     pub(super) fn forget(&self, card_ref: &CardRef) -> Result<()> {
-        self.edit(card_ref, |commits| *commits = Commits::default())
+        self.edit(card_ref, |commits| *commits = CardCommits::default())
     }
 
-    fn of(&self, card_ref: &CardRef) -> Result<Commits> {
+    fn of(&self, card_ref: &CardRef) -> Result<CardCommits> {
         Ok(self.read(&self.file.lock())?.remove(card_ref).unwrap_or_default())
     }
 
-    fn edit(&self, card_ref: &CardRef, edit: impl FnOnce(&mut Commits)) -> Result<()> {
+    fn edit(&self, card_ref: &CardRef, edit: impl FnOnce(&mut CardCommits)) -> Result<()> {
         let file = self.file.lock();
         let mut all = self.read(&file)?;
         let old = all.remove(card_ref).unwrap_or_default();
@@ -167,13 +168,13 @@ impl OwnCommits {
         if commits == old {
             return Ok(());
         }
-        if commits != Commits::default() {
+        if commits != CardCommits::default() {
             all.insert(card_ref.to_owned(), commits);
         }
         home::write_private(&file, &serde_json::to_vec(&all)?)
     }
 
-    fn read(&self, file: &Path) -> Result<BTreeMap<CardRef, Commits>> {
+    fn read(&self, file: &Path) -> Result<BTreeMap<CardRef, CardCommits>> {
         Ok(home::read_json(file)?.unwrap_or_default())
     }
 }

@@ -55,7 +55,7 @@ pub fn make_a_user_base(folder: &Path, tracked: &TrackedPaths) -> Result<()> {
 pub fn renew_manifests(tree: &JobFolder, tracked: &TrackedPaths) -> Result<bool> {
     let mut has_any = false;
     for manifest in manifests(tracked) {
-        if tree.metadata(&manifest)?.is_some_and(|about| about.is_file())
+        if tree.metadata(&manifest)?.is_some_and(|metadata| metadata.is_file())
             && let Some(file) = tree.open_file(&manifest)?
         {
             file.set_modified(SystemTime::now())?;
@@ -77,8 +77,8 @@ pub fn move_a_virtual_environment(tree: &JobFolder, name: &Path, checkout: &Path
     let old = regex::Regex::new(&format!(r#"(?m){}(/|['"]|$)"#, escape(checkout)))?;
     let new = tree.path().to_string_lossy();
     for file in files {
-        let Some(about) = tree.metadata(&file)? else { continue };
-        if !about.is_file() || about.len() > SCRIPT_BYTES_MAX {
+        let Some(metadata) = tree.metadata(&file)? else { continue };
+        if !metadata.is_file() || metadata.len() > SCRIPT_BYTES_MAX {
             continue;
         }
         let bytes = tree.read(&file, SCRIPT_BYTES_MAX as usize)?.unwrap_or_default();
@@ -87,7 +87,7 @@ pub fn move_a_virtual_environment(tree: &JobFolder, name: &Path, checkout: &Path
         let moved =
             old.replace_all(&script, |found: &regex::Captures| format!("{new}{}", &found[1]));
         if moved != script {
-            tree.write_from(&file, moved.as_bytes(), cap_std::fs::MetadataExt::mode(&about))?;
+            tree.write_from(&file, moved.as_bytes(), cap_std::fs::MetadataExt::mode(&metadata))?;
         }
     }
     Ok(())

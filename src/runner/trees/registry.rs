@@ -7,7 +7,7 @@ use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use serde::{Deserialize, Serialize};
 
-use super::set_up::Install;
+use super::install::InstallRecord;
 use crate::client::home;
 use crate::model::ids::CommitId;
 use crate::model::time::Time;
@@ -19,32 +19,33 @@ pub const SHARED: &str = "shared";
 pub const COLD: &str = "base";
 
 /// The trees' records, by the names of their folders.
-pub struct Registry {
+pub struct TreeRegistry {
     file: PathBuf,
-    state: Mutex<State>,
+    state: Mutex<RegistryState>,
     unlocked: Condvar,
 }
 
+/// The stored records, and who is using the trees now.
 #[derive(Default)]
-struct State {
-    records: BTreeMap<String, Record>,
+struct RegistryState {
+    records: BTreeMap<String, TreeRecord>,
     locked: BTreeSet<String>,
-    users: BTreeMap<String, Users>,
+    users: BTreeMap<String, TreeUsers>,
 }
 
 /// What is stored of a tree.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct TreeRecord {
     pub slot: u32,
     /// What it is used for again and again. A tree with none is deleted after one use.
-    pub pool: Option<Pool>,
+    pub pool: Option<TreePool>,
     /// The card that has it. A tree of a pool that no card has is idle.
     pub card: Option<String>,
     /// It has its git folders and its commit's files. One that was cut short looks valid to git.
     pub is_complete: bool,
     /// What set-up last made it ready for.
-    pub install: Option<Install>,
+    pub install: Option<InstallRecord>,
     /// Set-up has run in it for the card that has it now.
     pub was_set_up_for_the_card: bool,
     /// The base commit whose files were last fetched for it.
@@ -59,7 +60,7 @@ pub struct Record {
 
 /// A set of trees that are reused for one purpose.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Pool {
+pub enum TreePool {
     /// For a card's agents and shell nodes.
     Work,
     /// For the board's test command. No agent ever writes one.
@@ -68,54 +69,56 @@ pub enum Pool {
 
 /// Which side of the sandbox a node runs on. A tree serves one side at a time.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Side {
+pub enum SandboxSide {
     Inside,
     Outside,
 }
 
 /// The jobs at work in a tree.
 #[derive(Clone, Copy)]
-pub struct Users {
-    pub side: Side,
+pub struct TreeUsers {
+    pub side: SandboxSide,
     pub count: usize,
 }
 
 /// The sole right to add, move or remove the work tree of one card, or one other tree.
 pub struct TreeLock<'a> {
-    registry: &'a Registry,
+    registry: &'a TreeRegistry,
     pub key: String,
 }
 
-impl Record {
+impl TreeRecord {
     pub fn is_idle(&self) -> bool {
         self.pool.is_some() && self.card.is_none()
     }
 }
 
-impl Pool {
+impl TreePool {
     /// How the names of its trees begin.
     fn word(self) -> &'static str {
         match self {
-            Pool::Work => "work",
-            Pool::Judging => "judging",
+            TreePool::Work => "work",
+            TreePool::Judging => "judging",
         }
     }
 }
 
-impl Registry {
-    pub fn open(state_folder: &Path) -> Result<Registry> {
+impl TreeRegistry {
+    pub fn open(state_folder: &Path) -> Result<TreeRegistry> {
         let file = state_folder.join(RECORDS);
-        let mut records: BTreeMap<String, Record> = home::read_json(&file)?.unwrap_or_default();
+        let mut records: BTreeMap<String, TreeRecord> = home::read_json(&file)?.unwrap_or_default();
         // Version 0.1 named each card's tree after the card.
         for (name, record) in &mut records {
             if record.pool.is_none() && ![SHARED, COLD].contains(&name.as_str()) {
                 record.card = Some(name.clone());
             }
         }
-        let state = Mutex::new(State { records, ..State::default() });
-        Ok(Registry { file, state, unlocked: Condvar::new() })
+        let state = Mutex::new(RegistryState { records, ..RegistryState::default() });
+        Ok(TreeRegistry { file, state, unlocked: Condvar::new() })
     }
 
+    /// Waits for a tree's lock, and takes it.
+    ///
     /// `key` is a card's ref for its work tree, and any other tree's own name.
     pub fn lock(&self, key: &str) -> TreeLock<'_> {
         let mut state = self.state.lock();
@@ -126,14 +129,17 @@ impl Registry {
 
     pub fn try_lock(&self, key: &str) -> Option<TreeLock<'_>> {
         let is_free = self.state.lock().locked.insert(key.to_owned());
-        is_free.then(|| TreeLock { registry: self, key: key.to_owned() })
+        if !is_free {
+            return None;
+        }
+        Some(TreeLock { registry: self, key: key.to_owned() })
     }
 
-    pub fn records(&self) -> BTreeMap<String, Record> {
+    pub fn records(&self) -> BTreeMap<String, TreeRecord> {
         self.state.lock().records.clone()
     }
 
-    pub fn record(&self, name: &str) -> Option<Record> {
+    pub fn record(&self, name: &str) -> Option<TreeRecord> {
         self.state.lock().records.get(name).cloned()
     }
 
@@ -141,7 +147,7 @@ impl Registry {
     pub fn work_tree_of(&self, card_ref: &str) -> Option<String> {
         let state = self.state.lock();
         let (name, _) = state.records.iter().find(|(_, record)| {
-            record.card.as_deref() == Some(card_ref) && record.pool != Some(Pool::Judging)
+            record.card.as_deref() == Some(card_ref) && record.pool != Some(TreePool::Judging)
         })?;
         Some(name.clone())
     }
@@ -150,7 +156,7 @@ impl Registry {
     /// already, or else `preferred`, or the one that was used last, or a new one.
     pub fn take(
         &self,
-        pool: Pool,
+        pool: TreePool,
         card_ref: &str,
         preferred: Option<&str>,
         folder: &Path,
@@ -181,7 +187,7 @@ impl Registry {
     }
 
     /// Changes a tree's record, which is made if there is none.
-    pub fn update(&self, name: &str, change: impl FnOnce(&mut Record)) -> Result<()> {
+    pub fn update(&self, name: &str, change: impl FnOnce(&mut TreeRecord)) -> Result<()> {
         let mut state = self.state.lock();
         let mut record = state.record_or_new(name);
         change(&mut record);
@@ -193,7 +199,7 @@ impl Registry {
     }
 
     /// Changes a record in a way that a crash may lose. The next other change stores it.
-    pub fn update_in_memory(&self, name: &str, change: impl FnOnce(&mut Record)) {
+    pub fn update_in_memory(&self, name: &str, change: impl FnOnce(&mut TreeRecord)) {
         if let Some(record) = self.state.lock().records.get_mut(name) {
             change(record);
         }
@@ -205,13 +211,14 @@ impl Registry {
         self.save(&state)
     }
 
-    pub fn users(&self, name: &str) -> Option<Users> {
+    /// The jobs at work in a tree, if there are any.
+    pub fn users(&self, name: &str) -> Option<TreeUsers> {
         self.state.lock().users.get(name).copied()
     }
 
-    pub fn add_user(&self, name: &str, side: Side) {
+    pub fn add_user(&self, name: &str, side: SandboxSide) {
         let users = &mut self.state.lock().users;
-        users.entry(name.to_owned()).or_insert(Users { side, count: 0 }).count += 1;
+        users.entry(name.to_owned()).or_insert(TreeUsers { side, count: 0 }).count += 1;
     }
 
     pub fn remove_user(&self, name: &str) {
@@ -220,27 +227,28 @@ impl Registry {
         users.retain(|_, users| users.count > 0);
     }
 
-    fn save(&self, state: &State) -> Result<()> {
+    fn save(&self, state: &RegistryState) -> Result<()> {
         home::write_private(&self.file, &serde_json::to_vec_pretty(&state.records)?)
     }
 }
 
-impl State {
-    /// A new record takes the lowest free slot. Slot 0 is the shared tree's.
-    fn record_or_new(&self, name: &str) -> Record {
+impl RegistryState {
+    /// A tree's record, or a new one with the lowest free slot. Slot 0 is the shared tree's.
+    fn record_or_new(&self, name: &str) -> TreeRecord {
         if let Some(record) = self.records.get(name) {
             return record.clone();
         }
         if name == SHARED {
-            return Record::default();
+            return TreeRecord::default();
         }
         let is_free = |slot: &u32| self.records.values().all(|record| record.slot != *slot);
         let slot = (1..).find(is_free).expect("the numbers never run out");
-        Record { slot, ..Record::default() }
+        TreeRecord { slot, ..TreeRecord::default() }
     }
 
-    /// A folder of which there is no record may hold someone's work, so its name is not free.
-    fn free_name(&self, pool: Pool, folder: &Path) -> String {
+    /// A name for a new tree. A folder of which there is no record may hold someone's work, so its
+    /// name is not free.
+    fn free_name(&self, pool: TreePool, folder: &Path) -> String {
         let is_free = |name: &String| {
             !self.records.contains_key(name)
                 && !self.locked.contains(name)

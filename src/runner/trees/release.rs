@@ -2,13 +2,13 @@
 //! keeps its tree.
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::registry::Pool;
+use super::registry::TreePool;
 use super::{Tools, Trees};
 use crate::model::ids::JobId;
 use crate::model::protocol::Release;
 use crate::model::run::RunStatus;
-use crate::repo::remove_folder;
 use crate::runner::link::Link;
 
 impl Trees {
@@ -21,15 +21,7 @@ impl Trees {
                 return self.retain(name);
             }
             self.take_back(name, link, tools)?;
-            let Some(branch) = &release.landed_branch else { return Ok(()) };
-            // The branch stays if someone has added to it since, or has it checked out.
-            if self.repo.tip(branch)? == release.git_sha && self.repo.checkout_of(branch)?.is_none()
-            {
-                self.repo.delete_branch(branch)?;
-            }
-            self.own_commits.forget(&release.card_ref)?;
-            self.notes.forget(card_ref)?;
-            self.expiring_salvage.add(self.repo.salvage_of(card_ref)?)
+            self.forget_if_landed(release)
         });
         for card_ref in self.retained_beyond_the_limit() {
             self.with_an_idle_tree(&card_ref, None, link, |name| self.take_back(name, link, tools));
@@ -60,39 +52,25 @@ impl Trees {
     /// Whether [`Trees::take_back_judging_trees`] may have work to do.
     pub fn has_a_judging_tree_out(&self) -> bool {
         let records = self.registry.records();
-        records.values().any(|record| record.pool == Some(Pool::Judging) && !record.is_idle())
+        records.values().any(|record| record.pool == Some(TreePool::Judging) && !record.is_idle())
     }
 
-    /// Makes a tree idle, or deletes one that is of no pool. It saves nothing.
-    pub(super) fn give_back(&self, name: &str) -> Result<()> {
-        if self.registry.record(name).is_none_or(|record| record.pool.is_none()) {
-            return self.discard(name);
+    /// Deletes the branch and the records of a card that has landed, and has its salvage expire.
+    fn forget_if_landed(&self, release: &Release) -> Result<()> {
+        let Some(branch) = &release.landed_branch else { return Ok(()) };
+        let card_ref = release.card_ref.as_str();
+        // The branch stays if someone has added to it since, or has it checked out.
+        let is_unchanged = self.repo.tip(branch)? == release.git_sha;
+        if is_unchanged && self.repo.checkout_of(branch)?.is_none() {
+            self.repo.delete_branch(branch)?;
         }
-        // From here on, whatever a crash leaves of it is known to hold no work.
-        self.registry.update(name, |record| record.is_complete = false)?;
-        self.layout(name).remove_git_folders()?;
-        self.registry.update(name, |record| {
-            record.card = None;
-            record.was_set_up_for_the_card = false;
-            record.retained_at = None;
-            record.idle_since = Some(jiff::Timestamp::now().into());
-            record.bytes = None;
-        })
+        self.own_commits.forget(&release.card_ref)?;
+        self.notes.forget(card_ref)?;
+        self.expiring_salvage.add(self.repo.salvage_of(card_ref)?)
     }
 
-    /// Deletes a tree, and saves nothing.
-    pub(super) fn discard(&self, name: &str) -> Result<()> {
-        self.registry.update(name, |record| record.is_complete = false)?;
-        self.delete_files(name)?;
-        self.layout(name).remove_git_folders()?;
-        self.registry.forget(name)
-    }
-
-    pub(super) fn delete_files(&self, name: &str) -> Result<()> {
-        remove_folder(&self.kept(name).folder)?;
-        remove_folder(&self.folder.join(name))
-    }
-
+    /// Acts on a card's work tree, unless a job other than `reporter` wants it. A failure is put on
+    /// the card.
     fn with_an_idle_tree(
         &self,
         card_ref: &str,
@@ -110,9 +88,9 @@ impl Trees {
         let Some(name) = self.registry.work_tree_of(card_ref) else { return };
         if let Err(error) = action(&name) {
             let path = self.folder.join(name);
-            let trouble = format!("The worktree {} stays. {error:#}", path.display());
-            if self.memory.lock().troubles.insert(trouble.clone()) {
-                link.announce(card_ref, &trouble);
+            let message = format!("The worktree {} stays. {error:#}", path.display());
+            if self.unstored.lock().reported_failures.insert(message.clone()) {
+                link.announce(card_ref, &message);
             }
         }
     }
@@ -127,10 +105,9 @@ impl Trees {
         if layout.tree.exists()
             && self.registry.record(name).is_some_and(|record| record.is_complete)
         {
-            let saved = self.save_the_work(name, link, tools);
-            if saved.is_err() {
+            if let Err(error) = self.save_the_work(name, link, tools) {
                 layout.point_at_the_clone()?;
-                return saved;
+                return Err(error);
             }
             self.run_the_cleanup_hook(&layout, tools);
         }
@@ -159,11 +136,11 @@ impl Trees {
         Ok(())
     }
 
+    /// The cards whose failed runs' trees are older than the last few that are kept.
     fn retained_beyond_the_limit(&self) -> Vec<String> {
-        let records = self.registry.records().into_iter();
-        let mut retained: Vec<_> =
-            records.filter_map(|(_, record)| record.retained_at.zip(record.card)).collect();
-        retained.sort();
-        retained.into_iter().rev().skip(self.max_retained_failed).map(|(_, card)| card).collect()
+        let records = self.registry.records().into_values();
+        let retained = records.filter_map(|record| record.retained_at.zip(record.card));
+        let newest_first = retained.sorted().rev();
+        newest_first.skip(self.max_retained_failed).map(|(_, card_ref)| card_ref).collect()
     }
 }

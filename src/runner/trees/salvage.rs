@@ -35,9 +35,8 @@ impl ExpiringSalvage {
     pub fn expire(&self, repo: &Repo, days: u32) -> Result<()> {
         let now = Time::from(jiff::Timestamp::now());
         self.edit(|expiring| {
-            for (reference, _) in
-                expiring.extract_if(.., |_, landed| now.since(*landed) >= DAY * days)
-            {
+            let expired = expiring.extract_if(.., |_, landed| now.since(*landed) >= DAY * days);
+            for (reference, _) in expired {
                 repo.delete_ref(&reference)?;
             }
             Ok(())

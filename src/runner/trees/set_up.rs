@@ -3,25 +3,23 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::kept::Installed;
+use super::install::InstallRecord;
 use super::{Tools, Trees};
 use crate::model::ids::CommitId;
 use crate::model::text;
-use crate::model::time::Time;
 use crate::repo::job_tree::JobTree;
 use crate::repo::{TrackedPaths, UntrackedFiles};
+use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::tree_commands::{Ran, TreeCommands};
 
 const TIME_MAX: Duration = Duration::from_secs(60 * 60);
-/// Registries and toolchains change too, and nothing in a commit shows that.
+/// How long an install is reused. Registries and toolchains change too, and no commit shows that.
 const INSTALL_AGE_MAX: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// A tree that is to be made ready.
-pub struct SetUp<'a> {
+/// A tree that is to be set up, with how.
+pub struct SetUpRequest<'a> {
     pub tree: &'a JobTree,
     pub commands: TreeCommands<'a>,
     /// The board's `setup_command`.
@@ -31,22 +29,9 @@ pub struct SetUp<'a> {
     pub is_unused: bool,
 }
 
-/// What a successful set-up was run for.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Install {
-    /// What was installed may point into this, as pnpm's store and uv's Python do.
-    pub home: Home,
-    /// A digest of the line, the hook, and which folder the home was.
-    recipe: String,
-    commit: CommitId,
-    /// It is known which files it opened.
-    was_watched: bool,
-    at: Time,
-}
-
 /// A set-up that has failed.
 pub struct SetUpFailure {
-    pub ran: Ran,
+    pub ran: CommandResult,
     pub line: String,
     is_a_hook: bool,
 }
@@ -55,7 +40,7 @@ impl Trees {
     /// Runs set-up if what it installs from may have changed since it last ran in the tree.
     pub fn set_up(
         &self,
-        mut set_up: SetUp,
+        mut set_up: SetUpRequest,
         tools: Tools,
         log: &mut JobLog,
     ) -> Result<Option<SetUpFailure>> {
@@ -65,11 +50,11 @@ impl Trees {
         let commit = tree.inside.head()?;
         let Some(line) = self.hooks.setup_line(set_up.command)? else {
             if set_up.is_unused && record.install.is_some() {
-                self.start_afresh(tree, &self.repo.tracked_paths(&commit)?, tools, log)?;
+                self.reset_install(tree, &self.repo.tracked_paths(&commit)?, tools, log)?;
             }
             return Ok(None);
         };
-        let wanted = Install {
+        let mut wanted = InstallRecord {
             home: set_up.home,
             recipe: self.recipe(&line, set_up.home, tools)?,
             commit,
@@ -88,17 +73,17 @@ impl Trees {
         if let Some(earlier) = &record.install {
             if set_up.is_unused && !is_current {
                 // Installing over it would keep whatever another card's install scripts did.
-                self.start_afresh(tree, &tracked, tools, log)?;
+                self.reset_install(tree, &tracked, tools, log)?;
             } else if earlier.home != wanted.home {
                 // Or pnpm would ask whether to replace what it installed. Other runs go without
                 // this, since tools such as husky then install no hooks.
-                set_up.commands = set_up.commands.as_in_ci();
+                set_up.commands = set_up.commands.with_ci_set();
+            }
+            // Running it for another card does not make the install any younger.
+            if is_current {
+                wanted.at = earlier.at;
             }
         }
-        let wanted = match record.install {
-            Some(earlier) if is_current => Install { at: earlier.at, ..wanted },
-            _ => wanted,
-        };
         let ran = self.install(set_up, &line, wanted, &tracked, log)?;
         if ran.succeeded() {
             return Ok(None);
@@ -108,8 +93,10 @@ impl Trees {
 
     /// The home with which a tree was last set up.
     pub fn home_of(&self, name: &str) -> Home {
-        let install = self.registry.record(name).and_then(|record| record.install);
-        install.map_or(Home::Agents, |install| install.home)
+        match self.registry.record(name).and_then(|record| record.install) {
+            Some(install) => install.home,
+            None => Home::Agents,
+        }
     }
 
     /// Whether set-up installs from anything that differs between two commits.
@@ -125,17 +112,22 @@ impl Trees {
         Ok(text::digest(recipe + &self.digest_of_copies()?))
     }
 
-    /// A home that a person has deleted is made again, without what set-up had put there.
+    /// A digest of the line, the hook and the home. A home that a person has deleted is made again
+    /// without what set-up had put there, so that changes it too.
     fn recipe(&self, line: &str, home: Home, tools: Tools) -> Result<String> {
-        let hook = self.hooks.prepare()?.map(std::fs::read).transpose()?;
+        let hook = match self.hooks.prepare()? {
+            Some(path) => std::fs::read(path)?,
+            None => Vec::new(),
+        };
         let home_id = tools.commands.executor.sandbox.id_of(home)?;
-        Ok(text::digest(format!("{line} {home_id} {}", text::digest(hook.unwrap_or_default()))))
+        Ok(text::digest(format!("{line} {home_id} {}", text::digest(hook))))
     }
 
+    /// Whether an earlier install serves in place of the one that is wanted.
     fn is_current(
         &self,
-        install: &Install,
-        wanted: &Install,
+        install: &InstallRecord,
+        wanted: &InstallRecord,
         line: &str,
         is_unused: bool,
     ) -> Result<bool> {
@@ -158,17 +150,17 @@ impl Trees {
     /// Runs the line, keeps what it leaves out of the card's work, and records that.
     fn install(
         &self,
-        set_up: SetUp,
+        set_up: SetUpRequest,
         line: &str,
-        wanted: Install,
+        wanted: InstallRecord,
         tracked: &TrackedPaths,
         log: &mut JobLog,
-    ) -> Result<Ran> {
-        let SetUp { tree, mut commands, home, is_unused, .. } = set_up;
+    ) -> Result<CommandResult> {
+        let SetUpRequest { tree, mut commands, home, is_unused, .. } = set_up;
         let layout = &tree.layout;
-        let kept = self.kept(&layout.key);
-        let mut installed = kept.installed()?.unwrap_or_default();
-        kept.forget_what_is_installed()?;
+        let metadata = self.metadata_of(&layout.key);
+        let mut installed = metadata.installed()?.unwrap_or_default();
+        metadata.forget_what_is_installed()?;
         self.registry.update(&layout.key, |record| record.install = None)?;
 
         let loose_before = tree.inside.loose()?;
@@ -177,27 +169,29 @@ impl Trees {
         let run = || commands.run_line(home, line, TIME_MAX, log);
         // A build that asks git for its version must not seem to install from every file.
         let watch = || self.inputs.watch(layout, tracked, run);
-        let (ran, was_watched) = tree.while_git_trusts_the_index(watch)??;
+        let watched = tree.while_git_trusts_the_index(watch)?;
+        let (ran, was_watched) = watched?;
         let ran = ran?;
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
-        self.ignore_in(layout, &installed.unignored)?;
+        self.large_outputs.ignore_in(layout, &installed.unignored)?;
         let untracked = UntrackedFiles { tree: &layout.tree, tracked };
         if home == Home::Verdicts {
             untracked.break_hard_links()?;
         }
 
-        let install = ran.succeeded().then_some(Install { was_watched, ..wanted });
+        let install = ran.succeeded().then_some(InstallRecord { was_watched, ..wanted });
         // Submodules are checked out afresh for each card.
         if is_unused && ran.succeeded() && !tree.inside.has_extra_files_in_submodules()? {
             installed.files = untracked.snapshot()?;
-            installed.python_files = kept.snapshot_of_python_files()?;
+            installed.python_files = metadata.snapshot_of_python_files()?;
             installed.git_settings.add(tree.git_settings()?.since(&settings_before));
             installed.install = install.clone();
         } else {
             // The next card must not start from this, and no digest of the copies is empty.
-            installed = Installed { copies: String::new(), install: None, ..installed };
+            installed.copies.clear();
+            installed.install = None;
         }
-        kept.set_installed(&installed)?;
+        metadata.set_installed(&installed)?;
         self.registry.update(&layout.key, |record| {
             record.was_set_up_for_the_card = install.is_some();
             record.install = install;
@@ -210,9 +204,10 @@ impl SetUpFailure {
     /// Says that set-up failed, and what to do about it.
     pub fn explain(&self) -> String {
         let what = if self.is_a_hook { "prepare hook" } else { "set-up command" };
-        format!("The {what} failed. {}\n\n{}", self.advice(), self.ran.account(&self.line))
+        format!("The {what} failed. {}\n\n{}", self.advice(), self.ran.describe_failure(&self.line))
     }
 
+    /// What a person should do about it.
     pub fn advice(&self) -> &str {
         let usual = if self.is_a_hook {
             "Mend it in the runner's checkout, or the board's setup_command if it runs that."
@@ -224,7 +219,7 @@ impl SetUpFailure {
 
     /// Says that set-up failed, to an agent that is to mend it.
     pub fn blame_the_card(&self) -> String {
-        format!("Set-up fails with the card's changes. {}", self.ran.account(&self.line))
+        format!("Set-up fails with the card's changes. {}", self.ran.describe_failure(&self.line))
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::UsageSource;
 use crate::runner::harnesses::Transcript;
-use crate::runner::job::Parts;
+use crate::runner::job::RunnerParts;
 use crate::runner::job::node_files::{self, NodeFiles};
 use crate::runner::job::outcome::ASKED_FILE;
 use crate::runner::link::{HeldJob, JobLog};
@@ -17,8 +17,9 @@ use crate::runner::supervisor::{Listener, Stream};
 /// How long an agent may go on once it has handed over, unless its harness says otherwise.
 const FINISH_WITHIN_S: u32 = 60;
 
+/// Takes an agent CLI's output, and decides how long it may be silent.
 pub(super) struct AgentListener<'a> {
-    pub parts: &'a Parts,
+    pub parts: &'a RunnerParts,
     pub job: &'a HeldJob,
     pub harness: &'a Harness,
     pub transcript: &'a mut Transcript,
@@ -32,11 +33,12 @@ impl AgentListener<'_> {
     /// Whether the agent has gone on for too long after it handed over.
     pub fn is_overdue(&self) -> bool {
         let Some(since) = self.handed_over_at.get() else { return false };
-        since.elapsed().as_secs() >= self.harness.finish_within_s.unwrap_or(FINISH_WITHIN_S).into()
+        let limit_s = self.harness.finish_within_s.unwrap_or(FINISH_WITHIN_S);
+        since.elapsed() >= Duration::from_secs(limit_s.into())
     }
 
     fn has_handed_over(&self) -> bool {
-        let exists = |name| self.files.metadata(name).is_ok_and(|about| about.is_some());
+        let exists = |name| self.files.metadata(name).is_ok_and(|metadata| metadata.is_some());
         exists(node_files::OUTCOME) || exists(ASKED_FILE)
     }
 }

@@ -12,8 +12,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use self::listener::AgentListener;
+use self::verdict::EndedAgent;
+use super::attempt::RunningAttempt;
+use super::launcher::JobLauncher;
 use super::outcome::{ASKED_FILE, NodeResult};
-use super::workplace::Workplace;
 use super::{node_files, poll_usage};
 use crate::model::flow::NodeType;
 use crate::model::flow::command_template::{CommandTemplate, Slot};
@@ -22,105 +24,110 @@ use crate::model::protocol::Report;
 use crate::model::run::Outcome;
 use crate::model::run::spend::Spend;
 use crate::model::time::Time;
-use crate::repo::job_tree::JobTree;
 use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{
-    self, CliHome, Meter, Transcript, could_not_start, has_subagent, let_in_program,
+    self, CliAccess, SpendMeter, Transcript, allow_program, could_not_start, has_subagent,
 };
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::{Home, is_a_relative_path};
 use crate::runner::supervisor::{Ending, Output};
 use crate::runner::trees::JobContext;
 
 /// One job's use of a CLI.
-struct Agent<'a> {
-    place: &'a Workplace<'a>,
+struct AgentRun<'a> {
+    launcher: &'a JobLauncher<'a>,
     harness: Harness,
     confinement: Confinement,
 }
 
 /// Runs an agent node. Returns its verdict, and how the CLI ended.
-pub fn run(
-    place: &Workplace,
-    context: &mut JobContext,
-    report: &mut Report,
-    tree: &JobTree,
-) -> Result<(NodeResult, Ending)> {
-    let job = place.job;
-    let (agent, home) = Agent::new(place)?;
+pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, Ending)> {
+    let RunningAttempt { launcher, context, report, tree, .. } = attempt;
+    let tree = &tree.tree;
+    let job = launcher.job;
+    let (agent, home) = AgentRun::new(launcher)?;
     let harness = &agent.harness;
-    if let Some((name, finds)) = job.agent().subagent.as_ref().zip(harness.finds.as_ref()) {
+    if let Some(name) = &job.agent().subagent
+        && let Some(finds) = &harness.finds
+    {
         // One CLI exits without a word on an unknown name, and another runs its default agent.
         ensure!(
             has_subagent(finds, &tree.inside.files()?, name)?,
-            "{} has no sub-agent {name:?} here. Define it in {}, and commit it if that is in the repository.",
+            "{} has no sub-agent {name:?} here. Define it in {}, and commit it if that is in the \
+             repository.",
             harness.key,
             finds.agents.join(" or ")
         );
     }
-    let prompt = harnesses::compose(job, |name| place.placeholder(name));
+    let prompt = harnesses::node_prompt(job, |name| launcher.placeholder(name));
     let resume = harness.resume_command.as_ref();
     let (ending, transcript) =
         agent.begin_or_resume(&harness.command, resume, &prompt, context, report)?;
     drop(home);
     let paused_until = agent.settle_usage(&transcript);
-    if let Some(verdict) = NodeResult::declared(&place.files, NodeType::Agent) {
+    if let Some(verdict) = NodeResult::declared(&launcher.files, NodeType::Agent) {
         return Ok((verdict, ending));
     }
     if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
         report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
     }
-    let verdict = match agent.why_it_is_blocked(ending, &transcript) {
-        Some(reason) => NodeResult::new(Outcome::Blocked, reason),
-        None => agent.failure(ending, &transcript, &tree.inside.loose()?),
+    let ended = agent.ended(ending, &transcript);
+    let verdict = match ended.blocked() {
+        Some(verdict) => verdict,
+        None => ended.failure(&tree.inside.loose()?),
     };
     Ok((verdict, ending))
 }
 
 /// Runs a talk turn. The verdict's detail is the agent's reply.
 pub fn talk(
-    place: &Workplace,
+    launcher: &JobLauncher,
     context: &mut JobContext,
     report: &mut Report,
 ) -> Result<NodeResult> {
-    let (agent, home) = Agent::new(place)?;
+    let (agent, home) = AgentRun::new(launcher)?;
     let harness = &agent.harness;
     let read_only = harness.talk_command.as_ref();
     let begin = read_only.unwrap_or(&harness.command);
     let resume = read_only.or(harness.resume_command.as_ref());
-    let is_resumed = resume.is_some() && place.session_to_resume()?.is_some();
-    let prompt = harnesses::for_talk(&place.job.run, &place.job.vars, is_resumed);
+    let is_resumed = resume.is_some() && launcher.session_to_resume()?.is_some();
+    let prompt = harnesses::talk_prompt(&launcher.job.run, &launcher.job.vars, is_resumed);
     let (ending, transcript) = agent.begin_or_resume(begin, resume, &prompt, context, report)?;
     drop(home);
     agent.settle_usage(&transcript);
     let has_replied =
         ending == Ending::Exited(0) || (transcript.has_begun && transcript.has_finished);
     if has_replied && transcript.refusal.is_none() {
-        return Ok(NodeResult::new(Outcome::Succeeded, transcript.last_words.trim()));
+        return Ok(NodeResult::new(Outcome::Succeeded, transcript.last_message.trim()));
     }
-    Ok(match agent.why_it_is_blocked(ending, &transcript) {
-        Some(reason) => NodeResult::new(Outcome::Blocked, reason),
-        None => agent.failure(ending, &transcript, &[]),
-    })
+    let ended = agent.ended(ending, &transcript);
+    Ok(ended.blocked().unwrap_or_else(|| ended.failure(&[])))
 }
 
-impl<'a> Agent<'a> {
-    fn new(place: &'a Workplace<'a>) -> Result<(Agent<'a>, Option<CliHome>)> {
-        let harness = place.job.agent().harness.as_ref();
+impl<'a> AgentRun<'a> {
+    /// Gets the job's CLI ready. Keep the second value until the CLI has ended.
+    fn new(launcher: &'a JobLauncher<'a>) -> Result<(AgentRun<'a>, Option<CliAccess>)> {
+        let harness = launcher.job.agent().harness.as_ref();
         let mut harness =
             harness.context("This job came with no harness. Check `relay agent list`.")?.upgraded();
-        let sandbox = &place.parts.executor.sandbox;
+        let sandbox = &launcher.parts.executor.sandbox;
         if sandbox.is_on() {
             harness = harness.inside_the_sandbox().map_err(|reason| anyhow!(reason))?;
             if let Some(advice) = harnesses::missing_folder(&harness, &sandbox.allowed_paths()) {
                 bail!(advice);
             }
         }
-        let mut confinement = place.confine(Home::Agents)?;
-        let cli = place.parts.harnesses.cli(&harness, &place.parts.executor);
+        let mut confinement = launcher.confine(Home::Agents)?;
+        let cli = launcher.parts.harnesses.cli(&harness, &launcher.parts.executor);
         let home = cli.confine(&mut confinement)?;
-        Ok((Agent { place, harness, confinement }, home))
+        Ok((AgentRun { launcher, harness, confinement }, home))
     }
 
+    fn ended<'b>(&'b self, ending: Ending, transcript: &'b Transcript) -> EndedAgent<'b> {
+        let AgentRun { launcher, harness, confinement } = self;
+        EndedAgent { launcher, harness, confinement, ending, transcript }
+    }
+
+    /// Resumes the job's session if there is one that the CLI finds, and otherwise begins a new one.
     fn begin_or_resume(
         &self,
         begin: &CommandTemplate,
@@ -129,10 +136,12 @@ impl<'a> Agent<'a> {
         context: &mut JobContext,
         report: &mut Report,
     ) -> Result<(Ending, Transcript)> {
-        let files = &self.place.files;
+        let files = &self.launcher.files;
         files.remove(node_files::OUTCOME)?;
         files.remove(ASKED_FILE)?;
-        if let Some((command, session)) = resume.zip(self.place.session_to_resume()?) {
+        if let Some(session) = self.launcher.session_to_resume()?
+            && let Some(command) = resume
+        {
             let (ending, transcript) =
                 self.start(command, prompt, Some(session), context, report)?;
             let was_not_found = matches!(ending, Ending::Exited(1..))
@@ -155,30 +164,31 @@ impl<'a> Agent<'a> {
         context: &mut JobContext,
         report: &mut Report,
     ) -> Result<(Ending, Transcript)> {
-        let Agent { place, harness, .. } = self;
-        let job = place.job;
+        let AgentRun { launcher, harness, .. } = self;
+        let job = launcher.job;
         let mut confinement = self.confinement.clone();
         let argv = self.argv(command, prompt, session, &mut confinement)?;
-        let mut launch = place.launch(&confinement, argv, Duration::from_secs_f64(job.timeout_s));
-        place.files.write(node_files::PROMPT, prompt)?;
+        let mut launch =
+            launcher.launch(&confinement, argv, Duration::from_secs_f64(job.timeout_s));
+        launcher.files.write(node_files::PROMPT, prompt)?;
         if !command.uses(Slot::Prompt) {
-            launch.input = place.files.open_file(node_files::PROMPT)?;
+            launch.input = launcher.files.open_file(node_files::PROMPT)?;
         }
-        let deed = if session.is_some() { "resumes its session" } else { "starts" };
-        context.log.line(format!("[{} {deed}.]", harness.key));
+        let action = if session.is_some() { "resumes its session" } else { "starts" };
+        context.log.line(format!("[{} {action}.]", harness.key));
         context.job.set_session_id(session.map(str::to_owned));
 
         let mut transcript = Transcript::default();
         let output =
             Output { reads_events: harness.prints_events(), masker: context.log.masker.clone() };
-        let parts = place.parts;
+        let parts = launcher.parts;
         let mut listener = AgentListener {
             parts,
             job: context.job,
             harness,
             transcript: &mut transcript,
             log: context.log,
-            files: &place.files,
+            files: &launcher.files,
             handed_over_at: OnceCell::new(),
         };
         let ending =
@@ -188,24 +198,38 @@ impl<'a> Agent<'a> {
         }
 
         // A job that has been stopped has spent money too.
-        let records = self.read_records(&transcript, &confinement).unwrap_or_else(|error| {
-            context.log.line(format!("[Its cost may be more than is shown: {error:#}.]"));
-            Meter::default()
-        });
-        let is_the_same_session =
-            session.is_some() && context.job.session_id().as_deref() == session;
-        let before = if is_the_same_session { job.agent().session_spend } else { Spend::default() };
-        let used = transcript.used(harness, &records, before);
-        report.cost = used.own.cost;
-        report.tokens = used.own.tokens;
-        report.session_spend = used.session;
+        self.record_spend(&transcript, &confinement, session, context, report);
 
         let ending = ending?;
-        let exit_code = if let Ending::Exited(code) = ending { Some(code) } else { None };
-        if let Some(last_line) = transcript.close(harness, exit_code, &context.log.masker) {
+        if let Some(last_line) = transcript.close(harness, ending.exit_code(), &context.log.masker)
+        {
             context.log.line(last_line);
         }
         Ok((ending, transcript))
+    }
+
+    /// Puts what one run of the CLI has used in the report. `resumed` is the session that it was given.
+    fn record_spend(
+        &self,
+        transcript: &Transcript,
+        confinement: &Confinement,
+        resumed: Option<&str>,
+        context: &mut JobContext,
+        report: &mut Report,
+    ) {
+        let records =
+            records::read(&self.harness, transcript, confinement).unwrap_or_else(|error| {
+                context.log.line(format!("[Its cost may be more than is shown: {error:#}.]"));
+                SpendMeter::default()
+            });
+        let mut before = Spend::default();
+        if resumed.is_some() && context.job.session_id().as_deref() == resumed {
+            before = self.launcher.job.agent().session_spend;
+        }
+        let used = transcript.used(&self.harness, &records, before);
+        report.cost = used.own.cost;
+        report.tokens = used.own.tokens;
+        report.session_spend = used.session;
     }
 
     /// Fills in the command, and lets the sandbox run its program.
@@ -216,7 +240,7 @@ impl<'a> Agent<'a> {
         session: Option<&str>,
         confinement: &mut Confinement,
     ) -> Result<Vec<OsString>> {
-        let Workplace { job, layout, .. } = self.place;
+        let JobLauncher { job, layout, .. } = self.launcher;
         let text = |path: &Path| Some(path.to_string_lossy().into_owned());
         let words = command.expand(|slot| match slot {
             Slot::Prompt => Some(prompt.replace('\0', "")),
@@ -232,19 +256,21 @@ impl<'a> Agent<'a> {
         let mut argv: Vec<OsString> =
             words.map_err(|reason| anyhow!(reason))?.into_iter().map(Into::into).collect();
         let program = command.program();
-        if program.contains('/') && !program.starts_with('/') {
+        if is_a_relative_path(program) {
             which::which(layout.tree.join(program)).with_context(|| could_not_start(program))?;
             argv[0] = layout.tree.join(program).into();
         } else {
-            argv[0] = let_in_program(program, confinement)?.into();
+            argv[0] = allow_program(program, confinement)?.into();
         }
         Ok(argv)
     }
 
-    /// Returns when the harness may be used again, if it is paused. The board hears of that before
-    /// it hears the job's result, or it would hand over the next job for the same harness.
+    /// Reads the CLI's usage. Returns when the harness may be used again, if it is paused.
+    ///
+    /// The board hears of that before it hears the job's result, or it would hand over the next job
+    /// for the same harness.
     fn settle_usage(&self, transcript: &Transcript) -> Option<Time> {
-        let parts = self.place.parts;
+        let parts = self.launcher.parts;
         poll_usage(parts, &self.harness);
         let paused_until = parts.harnesses.note_refusal(&self.harness, transcript.retry_after)?;
         let until = jiff::Timestamp::from(paused_until);

@@ -2,29 +2,42 @@
 
 use std::time::Duration;
 
-use super::Agent;
-use crate::model::harness::ServiceRefusal;
+use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::JobKind;
 use crate::model::run::Outcome;
 use crate::model::run::output::LAST_WORDS_HEADING;
 use crate::model::text;
 use crate::model::time::Wait;
-use crate::runner::harnesses::{LAST_WORDS_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
+use crate::runner::commands::Confinement;
+use crate::runner::harnesses::{LAST_MESSAGE_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
+use crate::runner::job::launcher::JobLauncher;
 use crate::runner::job::outcome::NodeResult;
 use crate::runner::supervisor::Ending;
 
-impl Agent<'_> {
-    /// Why the CLI could not work, if that was through no fault of the card.
-    pub(super) fn why_it_is_blocked(
-        &self,
-        ending: Ending,
-        transcript: &Transcript,
-    ) -> Option<String> {
+/// A run of an agent CLI that has ended.
+pub struct EndedAgent<'a> {
+    pub launcher: &'a JobLauncher<'a>,
+    pub harness: &'a Harness,
+    pub confinement: &'a Confinement,
+    pub ending: Ending,
+    pub transcript: &'a Transcript,
+}
+
+impl EndedAgent<'_> {
+    /// The verdict if the CLI could not work, through no fault of the card.
+    pub fn blocked(&self) -> Option<NodeResult> {
+        let reason = self.why_it_is_blocked()?;
+        Some(NodeResult::new(Outcome::Blocked, reason))
+    }
+
+    fn why_it_is_blocked(&self) -> Option<String> {
+        let EndedAgent { ending, transcript, .. } = *self;
         if let Some((refusal, message)) = &transcript.refusal {
             return Some(format!("{} It said: {message}", self.advice_on(*refusal)));
         }
         let key = &self.harness.key;
-        if transcript.has_begun || self.harness.stream.is_none() && ending == Ending::Exited(0) {
+        let has_ended_well = self.harness.stream.is_none() && ending == Ending::Exited(0);
+        if transcript.has_begun || has_ended_well {
             return None;
         }
         if ending == Ending::FellSilent && self.harness.stream.is_some() {
@@ -33,19 +46,15 @@ impl Agent<'_> {
                  usage limit."
             ));
         }
-        let last_words = text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES);
-        let refusal = self.confinement.explain(&self.place.layout.tree, last_words)?;
-        Some(format!("{key} could not run. {refusal}\n\n{last_words}"))
+        let last_message = text::tail(transcript.last_message.trim(), LAST_MESSAGE_BYTES);
+        let refusal = self.confinement.explain(&self.launcher.layout.tree, last_message)?;
+        Some(format!("{key} could not run. {refusal}\n\n{last_message}"))
     }
 
-    /// Describes a failure. `loose` is the work that the agent has not committed.
-    pub(super) fn failure(
-        &self,
-        ending: Ending,
-        transcript: &Transcript,
-        loose: &[String],
-    ) -> NodeResult {
-        let job = self.place.job;
+    /// The verdict if it could work. `loose` is the work that the agent has not committed.
+    pub fn failure(&self, loose: &[String]) -> NodeResult {
+        let EndedAgent { ending, transcript, .. } = *self;
+        let job = self.launcher.job;
         let mut detail = match ending {
             Ending::Exited(code) if job.kind() == JobKind::Talk => {
                 format!("The agent exited with code {code}.")
@@ -67,15 +76,15 @@ impl Agent<'_> {
         if !loose.is_empty() {
             detail += &format!(" It left work that is not committed: {}.", text::some_of(loose));
         }
-        let last_words = text::tail(transcript.last_words.trim(), LAST_WORDS_BYTES);
-        if !last_words.is_empty() {
-            detail += &format!("{LAST_WORDS_HEADING}{last_words}");
+        let last_message = text::tail(transcript.last_message.trim(), LAST_MESSAGE_BYTES);
+        if !last_message.is_empty() {
+            detail += &format!("{LAST_WORDS_HEADING}{last_message}");
         }
         NodeResult::new(Outcome::Failed, detail)
     }
 
     fn advice_on(&self, refusal: ServiceRefusal) -> String {
-        let parts = self.place.parts;
+        let parts = self.launcher.parts;
         let key = &self.harness.key;
         let runner = &parts.link.info.name;
         match refusal {
@@ -86,7 +95,7 @@ impl Agent<'_> {
                 }
                 advice += ".";
                 if parts.executor.sandbox.is_on()
-                    && let Some(note) = missing_sign_in(&self.harness)
+                    && let Some(note) = missing_sign_in(self.harness)
                 {
                     advice += &format!(" {note}");
                 }

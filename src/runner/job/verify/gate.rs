@@ -2,16 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::RunTests;
-use super::lacks::{lack_in, refuse_a_doubtful_pass};
-use super::red_base::{self, CardsFailure};
+use super::for_attempt;
+use super::missing::{missing_requirement, refuse_a_doubtful_pass};
+use super::ready_tree::RunTests;
+use super::red_base::{self, CardFailureKind};
 use crate::model::run::Outcome;
 use crate::model::text;
+use crate::runner::commands::TreeCommands;
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::outcome::NodeResult;
 use crate::runner::job::shell_node;
 use crate::runner::link::JobLog;
-use crate::runner::tree_commands::TreeCommands;
 
 const PASS_REUSED: &str = "[The tests are not run again: they passed for this card on this runner \
     today, with the same files, commands and copied files.]";
@@ -22,7 +23,7 @@ const TREE_AT_FAULT: &str =
 /// Runs the gate, and reaches its verdict.
 pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let job = attempt.job();
-    let notes = &attempt.place.parts.trees.notes;
+    let notes = &attempt.trees().notes;
     let conditions = digest_of_conditions(attempt)?;
     let is_approved = attempt.node.commits.approved_sha.is_some();
     if is_approved && notes.of(job.card_ref.as_str())?.pass.as_ref() == Some(&conditions) {
@@ -31,16 +32,17 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
         return Ok(NodeResult::succeeded());
     }
     notes.edit(job.card_ref.as_str(), |notes| notes.pass = None)?;
-    let place = attempt.place;
+    let launcher = attempt.launcher;
     let run_tests =
-        |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(place, commands, log);
+        |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(launcher, commands, log);
     let (mut verdict, failure) = judge(attempt, &run_tests)?;
     if verdict.outcome == Outcome::Failed {
         verdict = match red_base::blame_if_red(attempt, verdict, failure, &run_tests)? {
             Some(verdict) => verdict,
             None => {
                 attempt.context.log.line(TREE_AT_FAULT);
-                judge(attempt, &run_tests)?.0
+                let (verdict, _) = judge(attempt, &run_tests)?;
+                verdict
             }
         };
     }
@@ -51,33 +53,41 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
 }
 
 /// Returns the verdict on the card's commit, and what kind of failure that is if it is one.
-fn judge(attempt: &mut RunningAttempt, run_tests: RunTests) -> Result<(NodeResult, CardsFailure)> {
-    let tree = match super::prepare(attempt)? {
+fn judge(
+    attempt: &mut RunningAttempt,
+    run_tests: RunTests,
+) -> Result<(NodeResult, CardFailureKind)> {
+    let tree = match for_attempt::prepare(attempt)? {
         Ok(tree) => tree,
         Err(failure) if failure.ran.refusal.is_some() || !attempt.has_a_branch() => {
             bail!(failure.explain())
         }
         Err(failure) => {
             let verdict = NodeResult::new(Outcome::Failed, failure.blame_the_card());
-            return Ok((verdict, CardsFailure::SetUp));
+            return Ok((verdict, CardFailureKind::SetUp));
         }
     };
     let ran = tree.run(Some(&attempt.job().id), false, attempt.context.log, run_tests)?;
     refuse_a_doubtful_pass(&ran)?;
-    let note = tree.note_on_ignored_files(attempt, &ran.output)?;
+    let note = for_attempt::note_on_ignored_files(attempt, &tree, &ran.output)?;
     let mut verdict = shell_node::verdict_on(attempt, &ran);
     if verdict.outcome == Outcome::Failed {
         verdict = verdict.with_a_note(note);
     }
-    Ok((verdict, if lack_in(&ran).is_some() { CardsFailure::Lack } else { CardsFailure::Tests }))
+    let failure = if missing_requirement(&ran).is_some() {
+        CardFailureKind::MissingRequirement
+    } else {
+        CardFailureKind::Tests
+    };
+    Ok((verdict, failure))
 }
 
 /// A digest of all that a pass depends on.
 fn digest_of_conditions(attempt: &RunningAttempt) -> Result<String> {
-    let place = attempt.place;
-    let files = place.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
+    let launcher = attempt.launcher;
+    let files = launcher.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
     let setup_command = attempt.node.setup_command.as_deref();
-    let set_up = place.parts.trees.digest_of_set_up(setup_command, attempt.context.tools)?;
+    let set_up = launcher.parts.trees.digest_of_set_up(setup_command, attempt.context.tools)?;
     let today = jiff::ZonedDateTime::now().date();
-    Ok(text::digest(format!("{files} {set_up} {today} {}", shell_node::script_of(place))))
+    Ok(text::digest(format!("{files} {set_up} {today} {}", shell_node::script_of(launcher))))
 }

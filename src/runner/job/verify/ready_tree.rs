@@ -4,21 +4,21 @@ use std::cell::Cell;
 
 use anyhow::{Result, bail};
 
-use super::clashes::Tests;
+use super::port_conflicts::TestRunner;
 use crate::model::ids::JobId;
-use crate::runner::job::{Parts, requests};
+use crate::runner::commands::{CommandResult, TreeCommands};
+use crate::runner::job::{RunnerParts, requests};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::tree_commands::{Ran, TreeCommands};
-use crate::runner::trees::{JudgingTree, SetUp, SetUpFailure, Tools};
+use crate::runner::trees::{JudgingTree, SetUpFailure, SetUpRequest, Tools};
 
 /// Runs the tests once, with these commands of a judging tree.
-pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<Ran>;
+pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<CommandResult>;
 
 /// A judging tree, with all that setting it up and running the tests there needs.
-pub struct ReadyTree<'a> {
+pub struct TestTree<'a> {
     pub commands: TreeCommands<'a>,
-    parts: &'a Parts,
+    parts: &'a RunnerParts,
     tree: JudgingTree<'a>,
     setup_command: Option<&'a str>,
     tools: Tools<'a>,
@@ -26,41 +26,47 @@ pub struct ReadyTree<'a> {
     is_used: Cell<bool>,
 }
 
-impl<'a> ReadyTree<'a> {
+impl<'a> TestTree<'a> {
+    /// Sets up a judging tree. The inner error is a set-up command that ran and failed.
     pub fn set_up(
-        parts: &'a Parts,
+        parts: &'a RunnerParts,
         tree: JudgingTree<'a>,
         commands: TreeCommands<'a>,
         setup_command: Option<&'a str>,
         tools: Tools<'a>,
         log: &mut JobLog,
-    ) -> Result<Result<ReadyTree<'a>, SetUpFailure>> {
-        let commands = commands.as_in_ci();
+    ) -> Result<Result<TestTree<'a>, SetUpFailure>> {
+        let commands = commands.with_ci_set();
         let is_used = Cell::new(false);
-        let ready = ReadyTree { commands, parts, tree, setup_command, tools, is_used };
-        Ok(ready.run_set_up(log)?.map_or(Ok(ready), Err))
+        let ready = TestTree { commands, parts, tree, setup_command, tools, is_used };
+        match ready.run_set_up(log)? {
+            Some(failure) => Ok(Err(failure)),
+            None => Ok(Ok(ready)),
+        }
     }
 
-    /// Runs the tests, and again if they may have clashed with another job's. `job` is the one that
-    /// they are for.
+    /// Runs the tests, and again if they may have got in the way of another job's. `job` is the one
+    /// that they are for.
     pub fn run(
         &self,
         job: Option<&JobId>,
         begins_alone: bool,
         log: &mut JobLog,
         run: RunTests,
-    ) -> Result<Ran> {
+    ) -> Result<CommandResult> {
         let control = &self.tools.commands.control;
-        let tests = Tests { parts: self.parts, control, job, tree: &self.commands.layout.tree };
+        let tests =
+            TestRunner { parts: self.parts, control, job, tree: &self.commands.layout.tree };
         let ran = tests.run_clear_of_others(begins_alone, log, |log| {
             self.undo_the_last_run(log)?;
             run(&self.commands, log)
         })?;
-        self.parts.trees.note_large_outputs(&self.tree, log)?;
+        self.parts.trees.large_outputs.add_from(&self.tree.tree, log)?;
         Ok(ran)
     }
 
-    /// A checker that mends a file and fails would pass the second time.
+    /// Puts the tree back as it was before the tests. A checker that mends a file and fails would
+    /// otherwise pass the second time.
     fn undo_the_last_run(&self, log: &mut JobLog) -> Result<()> {
         if self.is_used.replace(true) {
             self.tree.fill(log)?;
@@ -73,7 +79,7 @@ impl<'a> ReadyTree<'a> {
 
     fn run_set_up(&self, log: &mut JobLog) -> Result<Option<SetUpFailure>> {
         self.tools.commands.empty_the_temporary_folder(requests::SOCKET)?;
-        let set_up = SetUp {
+        let set_up = SetUpRequest {
             tree: &self.tree.tree,
             commands: self.commands.clone(),
             command: self.setup_command,

@@ -10,14 +10,15 @@ use crate::runner::supervisor::{Control, LOOK_FOR_A_STOP_EVERY};
 /// The runs of the test command on this runner.
 #[derive(Default)]
 pub struct TestRuns {
-    state: Mutex<State>,
+    state: Mutex<TestRunsState>,
     changed: Condvar,
 }
 
+/// How many runs are under way, and what is known of the ports that they use.
 #[derive(Default)]
-struct State {
+struct TestRunsState {
     running: usize,
-    /// How many runs wait to be alone, or are. No other begins meanwhile.
+    /// How many runs wait to be alone, or are. While there are any, no other begins.
     wanting_to_be_alone: usize,
     begun: u64,
     /// The tests have been seen to listen on a fixed port, so each run is alone from then on.
@@ -75,12 +76,13 @@ impl TestRuns {
 }
 
 impl TestRun<'_> {
-    pub fn has_company(&self) -> bool {
+    /// Whether another run is under way now.
+    pub fn has_others_beside_it(&self) -> bool {
         self.runs.state.lock().running > 1
     }
 
     /// Whether another run has been under way at any time during this one.
-    pub fn has_had_company(&self) -> bool {
+    pub fn has_had_others_beside_it(&self) -> bool {
         self.joined_others || self.runs.state.lock().begun != self.number
     }
 }

@@ -11,19 +11,19 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use super::calls::Subject;
+use super::calls::FileArgument;
 
 /// A thread, and the arguments of the call that it waits in.
-pub struct Caller {
+pub struct CallingThread {
     pub thread: u32,
     /// Its folder in `/proc`.
     folder: PathBuf,
     pub arguments: [u64; 6],
 }
 
-impl Caller {
-    pub fn new(thread: u32, arguments: [u64; 6]) -> Caller {
-        Caller { thread, folder: format!("/proc/{thread}").into(), arguments }
+impl CallingThread {
+    pub fn new(thread: u32, arguments: [u64; 6]) -> CallingThread {
+        CallingThread { thread, folder: format!("/proc/{thread}").into(), arguments }
     }
 
     /// An argument that is a C `int`.
@@ -33,26 +33,29 @@ impl Caller {
 
     /// Reads the memory that an argument points to, as far as it is mapped.
     pub fn bytes(&self, position: usize, bytes_max: usize) -> Option<Vec<u8>> {
-        let memory = File::open(self.folder.join("mem")).ok()?;
+        let unstored = File::open(self.folder.join("mem")).ok()?;
         let mut bytes = vec![0; bytes_max];
-        let count = memory.read_at(&mut bytes, self.arguments[position]).ok()?;
+        let count = unstored.read_at(&mut bytes, self.arguments[position]).ok()?;
         bytes.truncate(count);
         Some(bytes)
     }
 
     /// The canonical path of the file that the call is about.
-    pub fn file(&self, subject: Subject) -> Option<PathBuf> {
+    pub fn file(&self, subject: FileArgument) -> Option<PathBuf> {
         match subject {
-            Subject::Path => self.resolve(libc::AT_FDCWD, &self.path(0)?, true),
-            Subject::Link => self.resolve(libc::AT_FDCWD, &self.path(0)?, false),
-            Subject::Descriptor => self.open_file(self.int(0)),
-            Subject::At { .. } if self.arguments[1] == 0 => self.open_file(self.int(0)),
-            Subject::At { flags } => {
+            FileArgument::Path => self.resolve(libc::AT_FDCWD, &self.path(0)?, true),
+            FileArgument::Link => self.resolve(libc::AT_FDCWD, &self.path(0)?, false),
+            FileArgument::Descriptor => self.open_file(self.int(0)),
+            FileArgument::At { .. } if self.arguments[1] == 0 => self.open_file(self.int(0)),
+            FileArgument::At { flags } => {
                 let path = self.path(1)?;
                 if path.as_os_str().is_empty() {
                     return self.open_file(self.int(0));
                 }
-                let flags = flags.map_or(0, |position| self.int(position));
+                let flags = match flags {
+                    Some(position) => self.int(position),
+                    None => 0,
+                };
                 self.resolve(self.int(0), &path, flags & libc::AT_SYMLINK_NOFOLLOW == 0)
             }
         }
@@ -64,25 +67,27 @@ impl Caller {
         if !follows_last_link {
             flags |= OFlags::NOFOLLOW;
         }
-        let file = rustix::fs::open(self.reach(from, path), flags, Mode::empty()).ok()?;
+        let file =
+            rustix::fs::open(self.path_through_proc(from, path), flags, Mode::empty()).ok()?;
         path_behind(format!("/proc/self/fd/{}", file.as_raw_fd()).as_ref())
     }
 
     /// The process that one of its descriptors stands for.
     pub fn process_behind(&self, descriptor: i32) -> Option<i32> {
-        let about =
-            std::fs::read_to_string(self.folder.join(format!("fdinfo/{descriptor}"))).ok()?;
-        about.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())
+        let file = self.folder.join(format!("fdinfo/{descriptor}"));
+        let info = std::fs::read_to_string(file).ok()?;
+        info.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())
     }
 
     /// Whether it shares a namespace of this kind with the guard.
     pub fn shares_namespace(&self, kind: &str) -> Option<bool> {
         let theirs = self.folder.join("ns").join(kind).read_link().ok()?;
-        Some(theirs == Path::new("/proc/self/ns").join(kind).read_link().ok()?)
+        let ours = Path::new("/proc/self/ns").join(kind).read_link().ok()?;
+        Some(theirs == ours)
     }
 
     /// A path by which the guard reaches what the caller names.
-    fn reach(&self, from: i32, path: &Path) -> PathBuf {
+    fn path_through_proc(&self, from: i32, path: &Path) -> PathBuf {
         // Followed as they are, these would lead to the guard's own descriptors.
         const OWN: [(&str, &str); 6] = [
             ("/proc/self", ""),
@@ -105,7 +110,8 @@ impl Caller {
 
     fn path(&self, position: usize) -> Option<PathBuf> {
         let mut bytes = self.bytes(position, libc::PATH_MAX as usize)?;
-        bytes.truncate(bytes.iter().position(|byte| *byte == 0)?);
+        let end = bytes.iter().position(|byte| *byte == 0)?;
+        bytes.truncate(end);
         Some(OsString::from_vec(bytes).into())
     }
 

@@ -4,26 +4,26 @@ use libc::c_long;
 
 /// What a call asks for. Each number is the position of an argument.
 #[derive(Clone, Copy)]
-pub enum Call {
+pub enum GuardedCall {
     Connect,
     Signal,
     SignalWithValue,
     SignalByDescriptor,
     /// Changes a file's mode, owner, attributes or length.
-    Change(Subject),
+    Change(FileArgument),
     /// Changes a file's times.
-    Touch(Subject),
+    Touch(FileArgument),
     /// Asks whether a file may be written. Landlock lets the kernel say yes to what it then
     /// refuses, so that a tool such as pip would not turn to a folder that it can write.
     AskToWrite {
-        file: Subject,
+        file: FileArgument,
         mode: usize,
     },
 }
 
 /// How a call names its file.
 #[derive(Clone, Copy)]
-pub enum Subject {
+pub enum FileArgument {
     /// By a path, whose last link is followed.
     Path,
     /// By a path, which may name a link itself.
@@ -40,44 +40,56 @@ const SYS_FCHMODAT2: c_long = 452;
 const SYS_SETXATTRAT: c_long = 463;
 const SYS_REMOVEXATTRAT: c_long = 466;
 
-const COMMON: &[(c_long, Call)] = &[
-    (libc::SYS_connect, Call::Connect),
-    (libc::SYS_kill, Call::Signal),
-    (libc::SYS_rt_sigqueueinfo, Call::SignalWithValue),
-    (libc::SYS_pidfd_send_signal, Call::SignalByDescriptor),
-    (libc::SYS_fchmod, Call::Change(Subject::Descriptor)),
-    (libc::SYS_fchmodat, Call::Change(Subject::At { flags: None })),
-    (SYS_FCHMODAT2, Call::Change(Subject::At { flags: Some(3) })),
-    (libc::SYS_fchown, Call::Change(Subject::Descriptor)),
-    (libc::SYS_fchownat, Call::Change(Subject::At { flags: Some(4) })),
-    (libc::SYS_setxattr, Call::Change(Subject::Path)),
-    (libc::SYS_lsetxattr, Call::Change(Subject::Link)),
-    (libc::SYS_fsetxattr, Call::Change(Subject::Descriptor)),
-    (SYS_SETXATTRAT, Call::Change(Subject::At { flags: Some(2) })),
-    (libc::SYS_removexattr, Call::Change(Subject::Path)),
-    (libc::SYS_lremovexattr, Call::Change(Subject::Link)),
-    (libc::SYS_fremovexattr, Call::Change(Subject::Descriptor)),
-    (SYS_REMOVEXATTRAT, Call::Change(Subject::At { flags: Some(2) })),
-    (libc::SYS_truncate, Call::Change(Subject::Path)),
-    (libc::SYS_utimensat, Call::Touch(Subject::At { flags: Some(3) })),
-    (libc::SYS_faccessat, Call::AskToWrite { file: Subject::At { flags: None }, mode: 2 }),
-    (libc::SYS_faccessat2, Call::AskToWrite { file: Subject::At { flags: Some(3) }, mode: 2 }),
+const COMMON: &[(c_long, GuardedCall)] = &[
+    (libc::SYS_connect, GuardedCall::Connect),
+    (libc::SYS_kill, GuardedCall::Signal),
+    (libc::SYS_rt_sigqueueinfo, GuardedCall::SignalWithValue),
+    (libc::SYS_pidfd_send_signal, GuardedCall::SignalByDescriptor),
+    (libc::SYS_fchmod, GuardedCall::Change(FileArgument::Descriptor)),
+    (libc::SYS_fchmodat, GuardedCall::Change(FileArgument::At { flags: None })),
+    (SYS_FCHMODAT2, GuardedCall::Change(FileArgument::At { flags: Some(3) })),
+    (libc::SYS_fchown, GuardedCall::Change(FileArgument::Descriptor)),
+    (libc::SYS_fchownat, GuardedCall::Change(FileArgument::At { flags: Some(4) })),
+    (libc::SYS_setxattr, GuardedCall::Change(FileArgument::Path)),
+    (libc::SYS_lsetxattr, GuardedCall::Change(FileArgument::Link)),
+    (libc::SYS_fsetxattr, GuardedCall::Change(FileArgument::Descriptor)),
+    (SYS_SETXATTRAT, GuardedCall::Change(FileArgument::At { flags: Some(2) })),
+    (libc::SYS_removexattr, GuardedCall::Change(FileArgument::Path)),
+    (libc::SYS_lremovexattr, GuardedCall::Change(FileArgument::Link)),
+    (libc::SYS_fremovexattr, GuardedCall::Change(FileArgument::Descriptor)),
+    (SYS_REMOVEXATTRAT, GuardedCall::Change(FileArgument::At { flags: Some(2) })),
+    (libc::SYS_truncate, GuardedCall::Change(FileArgument::Path)),
+    (libc::SYS_utimensat, GuardedCall::Touch(FileArgument::At { flags: Some(3) })),
+    (
+        libc::SYS_faccessat,
+        GuardedCall::AskToWrite { file: FileArgument::At { flags: None }, mode: 2 },
+    ),
+    (
+        libc::SYS_faccessat2,
+        GuardedCall::AskToWrite { file: FileArgument::At { flags: Some(3) }, mode: 2 },
+    ),
 ];
 
 #[cfg(target_arch = "x86_64")]
-const OLDER: &[(c_long, Call)] = &[
-    (libc::SYS_chmod, Call::Change(Subject::Path)),
-    (libc::SYS_chown, Call::Change(Subject::Path)),
-    (libc::SYS_lchown, Call::Change(Subject::Link)),
-    (libc::SYS_utime, Call::Touch(Subject::Path)),
-    (libc::SYS_utimes, Call::Touch(Subject::Path)),
-    (libc::SYS_futimesat, Call::Touch(Subject::At { flags: None })),
-    (libc::SYS_access, Call::AskToWrite { file: Subject::Path, mode: 1 }),
+const OLDER: &[(c_long, GuardedCall)] = &[
+    (libc::SYS_chmod, GuardedCall::Change(FileArgument::Path)),
+    (libc::SYS_chown, GuardedCall::Change(FileArgument::Path)),
+    (libc::SYS_lchown, GuardedCall::Change(FileArgument::Link)),
+    (libc::SYS_utime, GuardedCall::Touch(FileArgument::Path)),
+    (libc::SYS_utimes, GuardedCall::Touch(FileArgument::Path)),
+    (libc::SYS_futimesat, GuardedCall::Touch(FileArgument::At { flags: None })),
+    (libc::SYS_access, GuardedCall::AskToWrite { file: FileArgument::Path, mode: 1 }),
 ];
 #[cfg(not(target_arch = "x86_64"))]
-const OLDER: &[(c_long, Call)] = &[];
+const OLDER: &[(c_long, GuardedCall)] = &[];
+
+/// The checked call that has this number.
+pub fn by_number(number: c_long) -> Option<GuardedCall> {
+    let (_, call) = all().find(|(other, _)| *other == number)?;
+    Some(call)
+}
 
 /// Every checked call, with its number.
-pub fn all() -> impl Iterator<Item = (c_long, Call)> {
+pub fn all() -> impl Iterator<Item = (c_long, GuardedCall)> {
     COMMON.iter().chain(OLDER).copied()
 }

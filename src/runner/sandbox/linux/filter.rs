@@ -1,4 +1,7 @@
 //! The seccomp program that hands some of a command's calls to the guard.
+//!
+//! It is assembled here because `seccompiler` has no action that notifies a listener, and kills a
+//! program of another architecture.
 
 use std::io;
 use std::mem::offset_of;
@@ -9,7 +12,7 @@ use libc::{
     SECCOMP_RET_ERRNO, SECCOMP_RET_USER_NOTIF, c_long, seccomp_data, sock_filter, sock_fprog,
 };
 
-use super::calls::{self, Call};
+use super::calls::{self, GuardedCall};
 
 /// The kernel's `AUDIT_ARCH` for this binary. All of these are little-endian.
 const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
@@ -49,7 +52,7 @@ fn program(architecture: u32) -> Vec<sock_filter> {
     ];
     for (number, call) in calls::all() {
         let body = match call {
-            Call::AskToWrite { mode, .. } => {
+            GuardedCall::AskToWrite { mode, .. } => {
                 if_argument(mode, BPF_JSET, libc::W_OK as u32, SECCOMP_RET_USER_NOTIF)
             }
             _ => vec![answer(SECCOMP_RET_USER_NOTIF)],

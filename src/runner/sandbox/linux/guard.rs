@@ -13,14 +13,15 @@ use procfs::process::{FDTarget, Process, all_processes};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
-use super::caller::Caller;
-use super::calls::{self, Call};
+use super::caller::CallingThread;
+use super::calls::{self, GuardedCall};
 use crate::runner::sandbox::Policy;
 use crate::runner::sandbox::system_paths::is_a_device;
 
 const WAIT_FOR_A_CHILD_TO_END: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
-enum Answer {
+/// What the guard does with a call.
+enum GuardDecision {
     /// The kernel is to carry the call out.
     Continue,
     /// The call fails with this error.
@@ -33,13 +34,18 @@ enum Answer {
 pub fn serve(notifications: &OwnedFd, policy: &Policy) {
     ask_for_direct_wake_ups(notifications);
     while let Some(request) = receive(notifications) {
-        let caller = Caller::new(request.pid, request.data.args);
-        let call = calls::all().find(|(number, _)| *number == libc::c_long::from(request.data.nr));
+        let caller = CallingThread::new(request.pid, request.data.args);
+        let decision = match calls::by_number(request.data.nr.into()) {
+            Some(call) => answer(call, &caller, policy),
+            None => GuardDecision::Continue,
+        };
         let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error: 0, flags: 0 };
-        match call.map_or(Answer::Continue, |(_, call)| answer(call, &caller, policy)) {
-            Answer::Continue => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
-            Answer::Refuse(errno) => response.error = -errno,
-            Answer::Done => {}
+        match decision {
+            GuardDecision::Continue => {
+                response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32
+            }
+            GuardDecision::Refuse(errno) => response.error = -errno,
+            GuardDecision::Done => {}
         }
         // It fails only if the caller has been killed, and then no one waits for the answer.
         // SAFETY: the request takes a pointer to this structure.
@@ -57,6 +63,7 @@ fn ask_for_direct_wake_ups(notifications: &OwnedFd) {
     unsafe { libc::ioctl(notifications.as_raw_fd(), request, SYNC_WAKE_UP) };
 }
 
+/// Waits for the next call. There is none once every process has ended.
 fn receive(notifications: &OwnedFd) -> Option<libc::seccomp_notif> {
     loop {
         // SAFETY: the structure is plain numbers, and the kernel wants them all to be zero.
@@ -79,61 +86,71 @@ fn receive(notifications: &OwnedFd) -> Option<libc::seccomp_notif> {
     }
 }
 
-fn answer(call: Call, caller: &Caller, policy: &Policy) -> Answer {
+fn answer(call: GuardedCall, caller: &CallingThread, policy: &Policy) -> GuardDecision {
     if let Some(errno) = refusal(call, caller, policy) {
-        return Answer::Refuse(errno);
+        return GuardDecision::Refuse(errno);
     }
-    if matches!(call, Call::Signal) && end_child(caller).is_some() {
-        return Answer::Done;
+    if matches!(call, GuardedCall::Signal) && end_child(caller) {
+        return GuardDecision::Done;
     }
-    Answer::Continue
+    GuardDecision::Continue
 }
 
-/// Sends a signal by which the caller ends its own child, and waits a moment for that end.
+/// Sends a signal by which the caller ends its own child, and waits a moment for that end. Returns
+/// whether it did.
 ///
 /// A signal that comes before the guard has taken a call up interrupts that call. So in dash's
 /// `kill $a $b`, the SIGCHLD for `a` would now and then leave `b` alive.
-fn end_child(caller: &Caller) -> Option<()> {
+fn end_child(caller: &CallingThread) -> bool {
     let child = caller.int(0);
-    let signal = Signal::from_named_raw(caller.int(1))?;
-    let ends_it = [Signal::TERM, Signal::KILL, Signal::INT, Signal::HUP].contains(&signal);
-    if child <= 0 || !ends_it || !caller.shares_namespace("pid")? {
-        return None;
+    let Some(signal) = Signal::from_named_raw(caller.int(1)) else { return false };
+    if ![Signal::TERM, Signal::KILL, Signal::INT, Signal::HUP].contains(&signal) {
+        return false;
     }
-    let descriptor = pidfd_open(Pid::from_raw(child)?, PidfdFlags::empty()).ok()?;
-    if Process::new(child).ok()?.stat().ok()?.ppid.cast_unsigned() != caller.thread {
-        return None;
+    let Some(descriptor) = open_child(caller, child) else { return false };
+    if pidfd_send_signal(&descriptor, signal).is_err() {
+        return false;
     }
-    pidfd_send_signal(&descriptor, signal).ok()?;
     let mut polled = [PollFd::new(&descriptor, PollFlags::IN)];
     if let Err(error) = poll(&mut polled, Some(&WAIT_FOR_A_CHILD_TO_END)) {
         log::debug!("Could not wait for process {child}: {error}");
     }
-    Some(())
+    true
+}
+
+/// Opens a descriptor for a process, if that is a child of the caller's.
+fn open_child(caller: &CallingThread, child: i32) -> Option<OwnedFd> {
+    if child <= 0 || !caller.shares_namespace("pid")? {
+        return None;
+    }
+    let descriptor = pidfd_open(Pid::from_raw(child)?, PidfdFlags::empty()).ok()?;
+    let is_its_child = parent_of(child)?.cast_unsigned() == caller.thread;
+    is_its_child.then_some(descriptor)
 }
 
 /// The error that a call is refused with, if it is.
-fn refusal(call: Call, caller: &Caller, policy: &Policy) -> Option<i32> {
+fn refusal(call: GuardedCall, caller: &CallingThread, policy: &Policy) -> Option<i32> {
     let (is_allowed, errno) = match call {
-        Call::Connect => (may_connect(caller, policy)?, libc::EACCES),
-        Call::Signal | Call::SignalWithValue => (may_signal(caller)?, libc::EPERM),
-        Call::SignalByDescriptor => {
-            (is_in_the_job(caller.process_behind(caller.int(0))?)?, libc::EPERM)
+        GuardedCall::Connect => (may_connect(caller, policy)?, libc::EACCES),
+        GuardedCall::Signal | GuardedCall::SignalWithValue => (may_signal(caller)?, libc::EPERM),
+        GuardedCall::SignalByDescriptor => {
+            let target = caller.process_behind(caller.int(0))?;
+            (is_in_the_job(target)?, libc::EPERM)
         }
-        Call::Change(file) => {
+        GuardedCall::Change(file) => {
             let path = caller.file(file)?;
             // The C library sets the mode and owner of a terminal that it has just made.
             (policy.may_write(&path) || path.starts_with("/dev/pts"), libc::EACCES)
         }
-        Call::Touch(file) | Call::AskToWrite { file, .. } => {
+        GuardedCall::Touch(file) | GuardedCall::AskToWrite { file, .. } => {
             let path = caller.file(file)?;
             (policy.may_write(&path) || is_a_device(&path), libc::EACCES)
         }
     };
-    (!is_allowed).then_some(errno)
+    if is_allowed { None } else { Some(errno) }
 }
 
-fn may_connect(caller: &Caller, policy: &Policy) -> Option<bool> {
+fn may_connect(caller: &CallingThread, policy: &Policy) -> Option<bool> {
     let length = usize::try_from(caller.int(2)).ok()?;
     let address = caller.bytes(1, length.min(size_of::<libc::sockaddr_un>()))?;
     let (family, name) = address.split_first_chunk()?;
@@ -143,12 +160,14 @@ fn may_connect(caller: &Caller, policy: &Policy) -> Option<bool> {
     if name.starts_with(&[0]) {
         return may_connect_to_abstract(caller, name);
     }
-    let path = Path::new(OsStr::from_bytes(name.split(|byte| *byte == 0).next()?));
-    Some(policy.may_connect(&caller.resolve(libc::AT_FDCWD, path, true)?))
+    let before_the_nul = name.split(|byte| *byte == 0).next()?;
+    let path = Path::new(OsStr::from_bytes(before_the_nul));
+    let socket = caller.resolve(libc::AT_FDCWD, path, true)?;
+    Some(policy.may_connect(&socket))
 }
 
 /// Whether a process of the job holds the socket that has this abstract name.
-fn may_connect_to_abstract(caller: &Caller, name: &[u8]) -> Option<bool> {
+fn may_connect_to_abstract(caller: &CallingThread, name: &[u8]) -> Option<bool> {
     if !caller.shares_namespace("net")? {
         return Some(true);
     }
@@ -182,7 +201,7 @@ fn sockets_named(name: &[u8]) -> Option<Vec<u64>> {
     Some(rows.filter_map(inode).collect())
 }
 
-fn may_signal(caller: &Caller) -> Option<bool> {
+fn may_signal(caller: &CallingThread) -> Option<bool> {
     // In a namespace that the job made, the numbers are others, and name only its own processes.
     if !caller.shares_namespace("pid")? {
         return Some(true);
@@ -195,6 +214,8 @@ fn may_signal(caller: &Caller) -> Option<bool> {
     }
 }
 
+/// Whether a process group is the job's.
+///
 /// A group lies within one session, and the job's sessions are its own. So one member tells.
 fn is_a_group_of_the_job(group: i32) -> Option<bool> {
     if let Some(answer) = is_in_the_job(group) {
@@ -208,7 +229,7 @@ fn is_a_group_of_the_job(group: i32) -> Option<bool> {
 fn is_in_the_job(mut process: i32) -> Option<bool> {
     let supervisor = rustix::process::getpid().as_raw_pid();
     loop {
-        process = Process::new(process).ok()?.stat().ok()?.ppid;
+        process = parent_of(process)?;
         if process == supervisor {
             return Some(true);
         }
@@ -216,4 +237,10 @@ fn is_in_the_job(mut process: i32) -> Option<bool> {
             return Some(false);
         }
     }
+}
+
+/// The parent of a process. There is none once the process has ended.
+fn parent_of(process: i32) -> Option<i32> {
+    let stat = Process::new(process).and_then(|process| process.stat()).ok()?;
+    Some(stat.ppid)
 }

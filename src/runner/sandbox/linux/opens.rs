@@ -16,7 +16,7 @@ use rustix::io::Errno;
 const BUFFER_BYTES: usize = 64 * 1024;
 
 /// The kernel's reports of opened files, with the folder that each watch is for.
-struct Watches {
+struct InotifyWatches {
     reports: OwnedFd,
     folders: HashMap<i32, PathBuf>,
 }
@@ -28,22 +28,27 @@ pub fn opened_during<T>(
     folders: &[&PathBuf],
     work: impl FnOnce() -> T,
 ) -> (T, Result<BTreeSet<PathBuf>>) {
-    let started = Watches::start(top, folders).and_then(|all| Ok((all, UnixStream::pair()?)));
-    let (watches, (at_work, ended)) = match started {
-        Ok(started) => started,
+    let watches = match InotifyWatches::start(top, folders) {
+        Ok(watches) => watches,
         Err(error) => return (work(), Err(error)),
+    };
+    let (at_work, ended) = match UnixStream::pair() {
+        Ok(ends) => ends,
+        Err(error) => return (work(), Err(error.into())),
     };
     std::thread::scope(|scope| {
         let reader = scope.spawn(|| watches.read_until(&ended));
+        // Closing this end is what stops the reader. It is moved here so that a panic does so too.
         let at_work = at_work;
-        let done = work();
+        let result = work();
         drop(at_work);
-        (done, reader.join().unwrap_or_else(|_| Err(anyhow!("the runner has a bug"))))
+        let opened = reader.join().unwrap_or_else(|_| Err(anyhow!("the runner has a bug")));
+        (result, opened)
     })
 }
 
-impl Watches {
-    fn start(top: &Path, folders: &[&PathBuf]) -> Result<Watches> {
+impl InotifyWatches {
+    fn start(top: &Path, folders: &[&PathBuf]) -> Result<InotifyWatches> {
         let reports = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
         let mut watched = HashMap::new();
         let flags = WatchFlags::OPEN | WatchFlags::ONLYDIR | WatchFlags::DONT_FOLLOW;
@@ -57,7 +62,7 @@ impl Watches {
                 }
             }
         }
-        Ok(Watches { reports, folders: watched })
+        Ok(InotifyWatches { reports, folders: watched })
     }
 
     /// Reads the reports until the other end of `ended` is closed.
@@ -85,12 +90,13 @@ impl Watches {
             let events = report.events();
             ensure!(!events.contains(ReadFlags::QUEUE_OVERFLOW), "Too many files were opened.");
             let Some(folder) = self.folders.get(&report.wd()) else { continue };
-            match report.file_name() {
+            let path = match report.file_name() {
                 // A folder's own watch reports that too.
-                Some(_) if events.contains(ReadFlags::ISDIR) => {}
-                Some(name) => drop(opened.insert(folder.join(OsStr::from_bytes(name.to_bytes())))),
-                None => drop(opened.insert(folder.clone())),
-            }
+                Some(_) if events.contains(ReadFlags::ISDIR) => continue,
+                Some(name) => folder.join(OsStr::from_bytes(name.to_bytes())),
+                None => folder.clone(),
+            };
+            opened.insert(path);
         }
     }
 }

@@ -38,6 +38,7 @@ pub fn kernel_refuses_signals() -> bool {
     version() >= FIRST_WITH_SIGNALS
 }
 
+/// Makes the rules for a policy. They restrict nothing until [`enforce`] is called.
 pub fn build(policy: &Policy) -> Result<RulesetCreated> {
     check()?;
     let read = AccessFs::from_read(NEWEST);

@@ -1,6 +1,7 @@
 //! Tells a person what to allow when a command has failed for want of it.
 
 mod remedies;
+mod reported_errors;
 #[cfg(test)]
 mod tests;
 
@@ -9,11 +10,11 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
-use self::remedies::{Kind, explain_socket, remedy};
-use super::layout::Layout;
+use self::remedies::{AllowList, explain_socket, remedy};
+use self::reported_errors::ReportedError;
+use super::layout::SandboxLayout;
 use super::paths::{is_within, resolve};
 use super::sockets::{self, is_a_socket};
-use super::symptoms::{self, Symptom};
 use super::system_paths::is_a_device;
 use super::temporary::SYSTEM_FOLDER;
 use super::{Policy, Variables, os_text, variables};
@@ -33,7 +34,7 @@ const TOOLS: [(&[&str], &[&str]); 9] = [
 
 /// What commands would have outside the sandbox, and do not have inside.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Withheld {
+pub struct WithheldAccess {
     /// The variables whose URLs have lost their credentials.
     pub variables: Vec<String>,
     /// The settings files whose credentials are left out.
@@ -49,20 +50,20 @@ pub struct Withheld {
     hidden: Vec<PathBuf>,
 }
 
-impl Withheld {
+impl WithheldAccess {
     pub fn new(
-        layout: &Layout,
+        layout: &SandboxLayout,
         home: &Path,
         policy: &Policy,
         variables: &Variables,
         mut files: Vec<PathBuf>,
-    ) -> Withheld {
+    ) -> WithheldAccess {
         let if_refused = |socket: PathBuf| {
             let is_refused = is_a_socket(&socket) && !policy.may_connect(&resolve(&socket));
-            is_refused.then(|| socket.display().to_string())
+            if is_refused { Some(socket.display().to_string()) } else { None }
         };
         files.retain(|file| !policy.may_read(&resolve(file)));
-        Withheld {
+        WithheldAccess {
             variables: Vec::new(),
             files,
             ssh_agent: variables::path(variables, "SSH_AUTH_SOCK").and_then(if_refused),
@@ -73,22 +74,23 @@ impl Withheld {
         }
     }
 
+    /// Says what to allow, if the output of a failed command shows that the sandbox is why.
     pub fn explain(&self, policy: &Policy, directory: &Path, output: &str) -> Option<String> {
-        symptoms::find(output).into_iter().find_map(|symptom| match symptom {
-            Symptom::Denied { path, is_a_write } => {
+        reported_errors::find(output).into_iter().find_map(|error| match error {
+            ReportedError::Denied { path, is_a_write } => {
                 self.explain_denial(policy, &directory.join(path), is_a_write)
             }
-            Symptom::Missing { path } => self.explain_absence(policy, &directory.join(path)),
-            Symptom::Unauthorized => self.explain_credential(output),
-            Symptom::Ssh => {
+            ReportedError::Missing { path } => self.explain_absence(policy, &directory.join(path)),
+            ReportedError::Unauthorized => self.explain_credential(output),
+            ReportedError::Ssh => {
                 let agent = self.ssh_agent.as_ref()?;
                 Some(explain_socket("your SSH agent", agent.as_ref(), "$SSH_AUTH_SOCK"))
             }
-            Symptom::Docker => {
+            ReportedError::Docker => {
                 let socket = self.docker.as_ref()?;
                 Some(explain_socket("Docker", socket.as_ref(), socket))
             }
-            Symptom::JavaAttach => explain_java_attach(policy),
+            ReportedError::JavaAttach => explain_java_attach(policy),
         })
     }
 
@@ -102,8 +104,11 @@ impl Withheld {
             return None;
         }
         if is_a_socket(&path) {
-            let name = self.spell(&path);
-            return (!policy.may_connect(&path)).then(|| explain_socket(&name, &path, &name));
+            if policy.may_connect(&path) {
+                return None;
+            }
+            let name = self.display_name(&path);
+            return Some(explain_socket(&name, &path, &name));
         }
         if is_a_write || !path.exists() {
             return self.explain_write(&path);
@@ -117,9 +122,11 @@ impl Withheld {
 
     fn explain_read(&self, path: &Path) -> Option<String> {
         // What is refused outside the sandbox too is not the sandbox's doing.
-        access(path, Access::READ_OK).ok()?;
-        let name = self.spell(path);
-        let remedy = remedy(Kind::Read, &name);
+        if access(path, Access::READ_OK).is_err() {
+            return None;
+        }
+        let name = self.display_name(path);
+        let remedy = remedy(AllowList::Read, &name);
         let elsewhere = "set \"worktree_dir\" in .relay/runner.json to a folder outside your home";
         if self.real_home.as_ref().is_some_and(|home| path == Path::new(home)) {
             return Some(format!(
@@ -138,20 +145,22 @@ impl Withheld {
 
     fn explain_write(&self, path: &Path) -> Option<String> {
         let nearest = path.ancestors().find(|place| place.exists())?;
-        access(nearest, Access::WRITE_OK).ok()?;
+        if access(nearest, Access::WRITE_OK).is_err() {
+            return None;
+        }
         let mut allowed = nearest;
         if self.hidden.iter().any(|hidden| hidden.starts_with(nearest)) || nearest == "/" {
             // Allowing that folder would not let anything new be made in it.
             allowed = path.ancestors().find(|place| place.parent() == Some(nearest))?;
         }
-        let mut words = format!("The sandbox did not let it write {}.", self.spell(path));
+        let mut words = format!("The sandbox did not let it write {}.", self.display_name(path));
         if nearest == SYSTEM_FOLDER {
             words += " Inside, temporary files belong in $TMPDIR.";
         }
         if !allowed.exists() {
-            words += &format!(" Create {} first.", self.spell(allowed));
+            words += &format!(" Create {} first.", self.display_name(allowed));
         }
-        Some(format!("{words} {}", remedy(Kind::Write, &self.spell(allowed))))
+        Some(format!("{words} {}", remedy(AllowList::Write, &self.display_name(allowed))))
     }
 
     /// Explains a file that is missing from `$HOME` or a private `/tmp`, and is in the real one.
@@ -166,11 +175,11 @@ impl Withheld {
         if !real.exists() || is_within(&resolve(&real), &self.hidden) {
             return None;
         }
-        let name = self.spell(&real);
+        let name = self.display_name(&real);
         if is_a_socket(&real) {
             return Some(explain_socket(&name, &real, &name));
         }
-        let remedy = remedy(Kind::Read, &name);
+        let remedy = remedy(AllowList::Read, &name);
         Some(format!("It looked for {name}, which is not there inside the sandbox. {remedy}"))
     }
 
@@ -189,15 +198,16 @@ impl Withheld {
                  To give that to agents, add \"pass_env\": [\"{name}\"] to .relay/runner.json."
             ));
         }
-        let name = self.files.iter().map(|file| self.spell(file)).find(|name| is_used(name))?;
+        let name =
+            self.files.iter().map(|file| self.display_name(file)).find(|name| is_used(name))?;
         Some(format!(
             "A registry refused it, and the sandbox withholds the credential in {name}. {}",
-            remedy(Kind::Read, &name)
+            remedy(AllowList::Read, &name)
         ))
     }
 
     /// A path as a person would write it.
-    fn spell(&self, path: &Path) -> String {
+    fn display_name(&self, path: &Path) -> String {
         match self.real_home.as_ref().and_then(|home| path.strip_prefix(home).ok()) {
             Some(name) => Path::new("~").join(name).display().to_string(),
             None => path.display().to_string(),
@@ -212,6 +222,6 @@ fn explain_java_attach(policy: &Policy) -> Option<String> {
     Some(format!(
         "The sandbox did not let Java make a socket in {SYSTEM_FOLDER}, which Mockito and the like \
          need unless they are loaded with -javaagent. {}",
-        remedy(Kind::Write, SYSTEM_FOLDER)
+        remedy(AllowList::Write, SYSTEM_FOLDER)
     ))
 }

@@ -7,7 +7,7 @@ use crate::runner::sandbox::sockets::what_a_socket_gives;
 
 /// One of the lists under `"allow"`.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum AllowList {
     Read,
     Write,
     Socket,
@@ -18,16 +18,16 @@ pub fn explain_socket(what: &str, socket: &Path, name: &str) -> String {
     format!(
         "The sandbox did not let it reach {what}. With that, agents can {}. {}",
         what_a_socket_gives(socket),
-        remedy(Kind::Socket, name)
+        remedy(AllowList::Socket, name)
     )
 }
 
 /// Says how to allow a path, which is written as a person would write it.
-pub fn remedy(kind: Kind, name: &str) -> String {
+pub fn remedy(kind: AllowList, name: &str) -> String {
     let (flag, list) = match kind {
-        Kind::Read => ("--allow-read", "read"),
-        Kind::Write => ("--allow", "write"),
-        Kind::Socket => ("--allow", "sockets"),
+        AllowList::Read => ("--allow-read", "read"),
+        AllowList::Write => ("--allow", "write"),
+        AllowList::Socket => ("--allow", "sockets"),
     };
     // Relay fills in `~` and variables itself, so quotes do them no harm.
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "~/._-+@".contains(c));

@@ -1,3 +1,5 @@
+//! Which outputs are explained, and with which flag.
+
 use std::os::unix::net::UnixListener;
 
 use super::*;
@@ -17,7 +19,7 @@ fn check(output: &str, expected: Option<&str>) {
         write: vec![top.join("tree"), top.join("home")],
         ..Policy::default()
     };
-    let withheld = Withheld {
+    let withheld = WithheldAccess {
         variables: Vec::new(),
         files: vec![top.join("real/.npmrc")],
         ssh_agent: Some("/agent".to_owned()),

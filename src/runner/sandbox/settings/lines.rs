@@ -52,9 +52,14 @@ pub fn without_written_folders(text: &str) -> String {
 
 /// The files of certificates that the settings name.
 pub fn certificate_files(text: &str) -> Vec<PathBuf> {
-    let settings = text.lines().filter_map(setting_on);
-    let named = settings.filter(|(name, _)| CERTIFICATE_FILES.contains(name));
-    named.map(|(_, value)| PathBuf::from(value)).filter(|path| path.is_absolute()).collect()
+    let mut files = Vec::new();
+    for (name, value) in text.lines().filter_map(setting_on) {
+        let path = PathBuf::from(value);
+        if CERTIFICATE_FILES.contains(&name) && path.is_absolute() {
+            files.push(path);
+        }
+    }
+    files
 }
 
 /// The part of Cargo's settings that is about registries and proxies.

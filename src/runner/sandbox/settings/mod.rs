@@ -7,20 +7,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use self::files::{COPIED, COPIED_FOLDERS, FOUND_FROM_BELOW, IN_A_TOOLCHAIN, NEVER_COPIED};
+use self::files::{COPIED, COPIED_FOLDERS, FOUND_ABOVE_A_TREE, IN_A_TOOLCHAIN, NEVER_COPIED};
 use self::lines::{cargos_registry_tables, certificate_files, without_written_folders};
-use super::allow::Allowed;
-use super::credentials::{self, Format};
-use super::furnishings::{Furnishings, read_if_there};
-use super::layout::Layout;
+use super::allow::AllowedPaths;
+use super::credentials::{self, SettingsFormat};
+use super::home_files::{HomeFiles, read_if_there};
+use super::layout::SandboxLayout;
 use super::paths::{entries, is_within, leads_through, matching, resolve};
 use super::policy::Mount;
 use super::{Variables, variables};
 use crate::client::home::write_private;
 use crate::model::text;
 
-/// What a command needs so that the person's settings work for it.
-pub struct Settings<'a> {
+/// The paths and mounts that a command needs, so that the person's settings for tools work for it.
+pub struct ToolSettings<'a> {
     pub readable: Vec<PathBuf>,
     /// What is to be refused, though the toolchain that holds it may be read.
     pub refused: Vec<PathBuf>,
@@ -28,14 +28,18 @@ pub struct Settings<'a> {
     pub mounts: Vec<Mount>,
     /// The person's files whose credentials it does not get.
     pub withheld: Vec<PathBuf>,
-    layout: &'a Layout,
-    allowed: &'a Allowed,
+    layout: &'a SandboxLayout,
+    allowed: &'a AllowedPaths,
     can_mount: bool,
 }
 
-impl<'a> Settings<'a> {
-    pub fn new(layout: &'a Layout, allowed: &'a Allowed, can_mount: bool) -> Settings<'a> {
-        Settings {
+impl<'a> ToolSettings<'a> {
+    pub fn new(
+        layout: &'a SandboxLayout,
+        allowed: &'a AllowedPaths,
+        can_mount: bool,
+    ) -> ToolSettings<'a> {
+        ToolSettings {
             readable: Vec::new(),
             refused: Vec::new(),
             mounts: Vec::new(),
@@ -47,7 +51,7 @@ impl<'a> Settings<'a> {
     }
 
     /// Adds copies of the person's settings to a home.
-    pub fn copy(&mut self, variables: &mut Variables, home: &mut Furnishings) {
+    pub fn copy(&mut self, variables: &mut Variables, home: &mut HomeFiles) {
         let layout = self.layout;
         for (name, format, named_by) in COPIED {
             let mut source = layout.in_real_home(name, variables);
@@ -65,19 +69,23 @@ impl<'a> Settings<'a> {
             let Some(source) = layout.in_real_home(folder, variables) else { continue };
             for file in entries(&source) {
                 let name = Path::new(folder).join(file.file_name());
-                self.copy_one(&name, &file.path(), Format::Lines, variables, home);
+                self.copy_one(&name, &file.path(), SettingsFormat::Lines, variables, home);
             }
         }
         for name in NEVER_COPIED {
-            self.withheld.extend(layout.in_real_home(name, variables).filter(|path| path.exists()));
+            if let Some(path) = layout.in_real_home(name, variables)
+                && path.exists()
+            {
+                self.withheld.push(path);
+            }
         }
     }
 
-    /// Lets in the files of the real home that tools find from below.
-    pub fn let_in_from_below(&mut self, variables: &Variables) -> Result<()> {
+    /// Allows the files of the real home that tools find as they search the folders above a tree.
+    pub fn allow_files_above_trees(&mut self, variables: &Variables) -> Result<()> {
         let Some(real_home) = &self.layout.real_home else { return Ok(()) };
-        for (name, format) in FOUND_FROM_BELOW {
-            self.let_in(&real_home.join(name), *format, variables)?;
+        for (name, format) in FOUND_ABOVE_A_TREE {
+            self.allow_file(&real_home.join(name), *format, variables)?;
         }
         Ok(())
     }
@@ -86,7 +94,7 @@ impl<'a> Settings<'a> {
     pub fn clean_toolchain(&mut self, root: &Path, variables: &mut Variables) -> Result<()> {
         for (pattern, format) in IN_A_TOOLCHAIN {
             for name in matching(root, pattern.as_ref()) {
-                self.let_in(&root.join(name), *format, variables)?;
+                self.allow_file(&root.join(name), *format, variables)?;
             }
         }
         // conda's cache has the whole URL of each download, in many of its files.
@@ -99,9 +107,16 @@ impl<'a> Settings<'a> {
         Ok(())
     }
 
-    /// Lets in a file that a tool reads where the person has it. One that needs cleaning is covered
-    /// with a cleaned copy if there can be mounts, and is otherwise refused if it holds a credential.
-    fn let_in(&mut self, file: &Path, format: Format, variables: &Variables) -> Result<()> {
+    /// Allows a file that a tool reads where the person has it.
+    ///
+    /// One that needs cleaning is covered with a cleaned copy if there can be mounts. Otherwise it is
+    /// refused if it holds a credential.
+    fn allow_file(
+        &mut self,
+        file: &Path,
+        format: SettingsFormat,
+        variables: &Variables,
+    ) -> Result<()> {
         let Some(original) = self.read_text(file) else { return Ok(()) };
         let path = resolve(file);
         let is_covered = self.mounts.iter().any(|mount| mount.target == path);
@@ -129,9 +144,9 @@ impl<'a> Settings<'a> {
         &mut self,
         name: &Path,
         source: &Path,
-        format: Format,
+        format: SettingsFormat,
         variables: &Variables,
-        home: &mut Furnishings,
+        home: &mut HomeFiles,
     ) {
         let Some(original) = self.read_text(source) else { return };
         let stripped = strip_credentials(&original, format, variables);
@@ -157,6 +172,6 @@ impl<'a> Settings<'a> {
     }
 }
 
-fn strip_credentials(text: &str, format: Format, variables: &Variables) -> String {
+fn strip_credentials(text: &str, format: SettingsFormat, variables: &Variables) -> String {
     credentials::strip(text, format, |name| variables::text(variables, name).is_some())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::{set, text};
 use crate::runner::sandbox::Variables;
-use crate::runner::sandbox::layout::Layout;
+use crate::runner::sandbox::layout::SandboxLayout;
 use crate::runner::sandbox::paths::{is_within, resolve};
 
 /// Where Ruby's gems are installed, from the home.
@@ -48,7 +48,11 @@ fn add_java_property(variables: &mut Variables, name: &str, property: &str, fold
 
 /// Follows each folder on `PATH` that is below the real home with the same folder in `home`, which
 /// is where `cargo install` and the like now put programs.
-pub fn add_home_to_path(variables: &mut Variables, layout: &Layout, home: &Path) -> Result<()> {
+pub fn add_home_to_path(
+    variables: &mut Variables,
+    layout: &SandboxLayout,
+    home: &Path,
+) -> Result<()> {
     let Some(list) = variables.get(OsStr::new("PATH")) else { return Ok(()) };
     let mut folders = Vec::new();
     for folder in std::env::split_paths(list) {

@@ -3,15 +3,18 @@
 mod folders;
 mod withheld;
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub use self::folders::{add_home_to_path, keep_build_servers_apart, set_folders};
 pub use self::withheld::{remove_refused, strip_credentials};
-use super::Variables;
+
+/// The environment variables that a command starts with.
+pub type Variables = BTreeMap<OsString, OsString>;
 
 /// The variables that name certificates to trust, or other files that tools only read.
-const READ_PLACES: &[&str] = &[
+const FILES_TO_READ: &[&str] = &[
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NIX_SSL_CERT_FILE",
@@ -32,6 +35,7 @@ const READ_PLACES: &[&str] = &[
     "LOCALE_ARCHIVE",
 ];
 
+/// A variable's value, if it is UTF-8.
 pub fn text<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
     variables.get(OsStr::new(name))?.to_str()
 }
@@ -39,7 +43,7 @@ pub fn text<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
 /// A variable's value, if it is an absolute path.
 pub fn path(variables: &Variables, name: &str) -> Option<PathBuf> {
     let path = Path::new(variables.get(OsStr::new(name))?);
-    path.is_absolute().then(|| path.to_owned())
+    if path.is_absolute() { Some(path.to_owned()) } else { None }
 }
 
 /// The absolute paths in a variable that is a list of them.
@@ -57,6 +61,6 @@ pub fn remove(variables: &mut Variables, name: &str) {
 }
 
 /// The files that variables name for tools to read.
-pub fn read_places(variables: &Variables) -> Vec<PathBuf> {
-    READ_PLACES.iter().flat_map(|name| paths(variables, name)).collect()
+pub fn files_to_read(variables: &Variables) -> Vec<PathBuf> {
+    FILES_TO_READ.iter().flat_map(|name| paths(variables, name)).collect()
 }

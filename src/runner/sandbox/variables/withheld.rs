@@ -5,7 +5,7 @@ use crate::runner::sandbox::paths::resolve;
 use crate::runner::sandbox::{Policy, Variables, credentials};
 
 /// The variables that name a place to write in. Without one, a tool uses `$HOME` or `$TMPDIR`.
-const WRITTEN_PLACES: &[&str] = &[
+const FOLDERS_TO_WRITE: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_CACHE_HOME",
@@ -100,7 +100,7 @@ const URL_WORDS: [&str; 7] =
 /// Removes the variables that would send a tool to a place that the policy refuses, and those
 /// that belong to the person's own shell.
 pub fn remove_refused(variables: &mut Variables, policy: &Policy) {
-    for name in WRITTEN_PLACES {
+    for name in FOLDERS_TO_WRITE {
         if paths(variables, name).iter().any(|place| !policy.may_write(&resolve(place))) {
             remove(variables, name);
         }

@@ -1,0 +1,108 @@
+//! Gives each kind of job its tree, and runs it there while the runner answers its requests.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::attempt::RunningAttempt;
+use super::launcher::JobLauncher;
+use super::outcome::NodeResult;
+use super::parts::RunnerParts;
+use super::requests::RequestHandler;
+use super::{agent, node};
+use crate::model::flow::Isolation;
+use crate::model::protocol::{AssignedWork, NodeAssignment, Report};
+use crate::model::run::Outcome;
+use crate::runner::link::{HeldJob, JobLog, JobResult};
+use crate::runner::secrets;
+use crate::runner::trees::{JobContext, Tools};
+
+/// Runs a job, and fills in what is known of its result besides the verdict.
+pub fn run(
+    parts: &RunnerParts,
+    held: &HeldJob,
+    log: &mut JobLog,
+    bundle: &Path,
+    finished: &mut JobResult,
+) -> Result<NodeResult> {
+    let job = &held.assignment;
+    let commands = parts.executor.commands(Arc::clone(&held.control))?;
+    let mut publisher = parts.publisher.through(commands.outside());
+    if let Some(node) = job.node()
+        && node.isolation == Isolation::Exclusive
+    {
+        let last_listing = parts.listings.lock().remove(&node.run_id);
+        publisher = publisher.for_a_card(&job.vars.branch, last_listing);
+    }
+    let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
+    log.masker = secrets::masker_for_clone(&publisher.repo, &parts.config.copy, &tokens)?;
+    let tools = Tools { commands: &commands, publisher: &publisher };
+    let context = JobContext { job: held, link: &parts.link, log, tools };
+    match &job.work {
+        AssignedWork::Node(node) => run_a_node(parts, node, context, bundle, finished),
+        AssignedWork::Talk(_) => run_a_talk_turn(parts, context, &mut finished.report),
+    }
+}
+
+fn run_a_talk_turn(
+    parts: &RunnerParts,
+    mut context: JobContext,
+    report: &mut Report,
+) -> Result<NodeResult> {
+    let JobContext { job: held, tools, .. } = context;
+    let job = &held.assignment;
+    let layout = parts.trees.enter_to_talk(&mut context)?;
+    let launcher = JobLauncher::new(parts, job, tools, layout, job.vars.branch.clone())?;
+
+    let masker = context.log.masker.clone();
+    let fetch_the_base = || {
+        tools.publisher.fetch_base()?;
+        Ok(())
+    };
+    let requests = RequestHandler { masker: &masker, fetch_the_base: &fetch_the_base };
+    let folder = tools.commands.temporary_folder();
+    let verdict = requests.during(folder, || agent::talk(&launcher, &mut context, report));
+    launcher.note_a_session(held.session_id())?;
+    verdict
+}
+
+fn run_a_node<'job>(
+    parts: &'job RunnerParts,
+    node: &'job NodeAssignment,
+    mut context: JobContext<'job>,
+    bundle: &Path,
+    finished: &mut JobResult,
+) -> Result<NodeResult> {
+    let JobContext { job: held, tools, .. } = context;
+    let mut tree = parts.trees.enter(node, &mut context)?;
+    let job_tree = tree.tree.clone();
+    let layout = job_tree.layout.clone();
+    let launcher = JobLauncher::new(parts, &held.assignment, tools, layout, tree.branch.clone())?;
+
+    let masker = context.log.masker.clone();
+    let fetch_the_base = || parts.trees.fetch_the_base_for(&job_tree, tools);
+    let requests = RequestHandler { masker: &masker, fetch_the_base: &fetch_the_base };
+    let mut attempt = RunningAttempt {
+        launcher: &launcher,
+        node,
+        tree: &mut tree,
+        context: &mut context,
+        report: &mut finished.report,
+        has_reused_a_pass: false,
+    };
+    let verdict = requests.during(tools.commands.temporary_folder(), || node::run(&mut attempt));
+    launcher.note_a_session(held.session_id())?;
+    let verdict = verdict?;
+    finished.checkpoint = attempt.checkpoint(bundle)?;
+
+    // After any other outcome a person may act, and the next node must see what they have pushed.
+    if verdict.outcome == Outcome::Succeeded {
+        let mut listings = parts.listings.lock();
+        listings.retain(|_, listing| listing.is_fresh());
+        if let Some(listing) = tools.publisher.take_the_listing() {
+            listings.insert(node.run_id, listing);
+        }
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,50 @@
+//! The runner's parts, gathered for its jobs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::verify;
+use crate::model::ids::{CardRef, RunId};
+use crate::model::protocol::BaseTrial;
+use crate::runner::commands::Executor;
+use crate::runner::config::Config;
+use crate::runner::harnesses::Harnesses;
+use crate::runner::link::{Link, Outbox};
+use crate::runner::publisher::{Publisher, RemoteListing};
+use crate::runner::trees::{Tools, Trees};
+
+/// The runner's parts, as a job uses them.
+pub struct RunnerParts {
+    pub config: Config,
+    pub link: Link,
+    pub outbox: Outbox,
+    pub executor: Executor,
+    pub trees: Arc<Trees>,
+    pub harnesses: Arc<Harnesses>,
+    pub publisher: Publisher,
+    /// What the remote said as each run's last node succeeded, for the next.
+    pub listings: Mutex<BTreeMap<RunId, RemoteListing>>,
+    /// Holds what each shell node's git needs while that node runs.
+    pub shells: PathBuf,
+    /// The folder of what the runner stores for this board.
+    pub state: PathBuf,
+    /// What the last trial of the base found, for the board.
+    pub base_trial: Arc<Mutex<Option<BaseTrial>>>,
+    pub test_runs: verify::TestRuns,
+    pub base_results: verify::BaseResults,
+    /// The cards and nodes that have been blocked once by something that the sandbox refuses.
+    pub refusals: Mutex<BTreeSet<(CardRef, String)>>,
+}
+
+impl RunnerParts {
+    /// Does work on trees that belongs to no job, and so has no lease to keep.
+    pub fn without_a_job<T>(&self, work: impl FnOnce(Tools) -> Result<T>) -> Result<T> {
+        let commands = self.executor.commands_without_a_job()?;
+        let publisher = self.publisher.through(commands.outside());
+        work(Tools { commands: &commands, publisher: &publisher })
+    }
+}

@@ -1,0 +1,219 @@
+//! Runs set-up and the tests on the base, so that a wrong guess is found before an agent is paid.
+//! That also warms the first trees.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::missing::missing_requirement;
+use super::ready_tree::TestTree;
+use super::{BaseResults, repeat};
+use crate::model::api::endpoints;
+use crate::model::ids::CommitId;
+use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
+use crate::model::text;
+use crate::model::time::span;
+use crate::runner::commands::CommandResult;
+use crate::runner::job::{RunnerParts, script};
+use crate::runner::link::JobLog;
+use crate::runner::sandbox::Home;
+use crate::runner::secrets;
+use crate::runner::trees::{JudgingTree, SetUpFailure, Subject, Tools};
+
+const TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
+const PROGRESS_EVERY: Duration = Duration::from_secs(15);
+const LINE_CHARS_MAX: usize = 160;
+
+/// The board's commands, and the commit that they are tried on.
+pub struct TrialInput {
+    pub commands: BoardCommands,
+    pub commit: CommitId,
+}
+
+/// How a trial ended.
+pub struct TrialResult {
+    pub trial: BaseTrial,
+    /// The program that it lacked, if that is what stopped it.
+    pub missing_program: Option<String>,
+}
+
+/// A trial of the base that is under way.
+struct Trial<'a> {
+    parts: &'a RunnerParts,
+    input: &'a TrialInput,
+    tools: Tools<'a>,
+    log: JobLog,
+    log_file: &'a Path,
+}
+
+impl TrialInput {
+    /// Asks the board for its commands. The commit is the last that was fetched.
+    pub fn now(parts: &RunnerParts) -> Result<TrialInput> {
+        let commands = parts.link.client.call(endpoints::GET_COMMANDS)?;
+        let commit = parts.publisher.base.commit(&parts.publisher.repo)?;
+        Ok(TrialInput { commands, commit })
+    }
+}
+
+/// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
+pub fn run(parts: &RunnerParts, input: &TrialInput, show_progress: bool) -> Result<TrialResult> {
+    with_tools(parts, "base.log", |tools, log, log_file| {
+        let mut trial = Trial { parts, input, tools, log, log_file };
+        if show_progress { showing_progress(log_file, || trial.run()) } else { trial.run() }
+    })
+}
+
+/// Sets up a work tree for the first card, unless a card has come first.
+pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
+    let setup_command = input.commands.setup_command.as_deref();
+    with_tools(parts, "warm-up.log", |tools, mut log, _| {
+        parts.trees.warm_a_work_tree(&input.commit, setup_command, tools, &mut log)
+    })
+}
+
+/// Does work that belongs to no job, with a log of this name in the runner's folder.
+fn with_tools<T>(
+    parts: &RunnerParts,
+    log_name: &str,
+    work: impl FnOnce(Tools, JobLog, &Path) -> Result<T>,
+) -> Result<T> {
+    parts.without_a_job(|tools| {
+        let tokens = [parts.link.client.key()];
+        let masker = secrets::masker_for_clone(&tools.publisher.repo, &parts.config.copy, &tokens)?;
+        let log_file = parts.state.join(log_name);
+        let log = JobLog::in_file(&log_file, masker)?;
+        work(tools, log, &log_file)
+    })
+}
+
+fn showing_progress<T>(log_file: &Path, work: impl FnOnce() -> T) -> T {
+    let began = Instant::now();
+    let show = || {
+        let output = std::fs::read_to_string(log_file).unwrap_or_else(|error| error.to_string());
+        log::info!("Trying the base, for {}: {}", span(began.elapsed()), last_line(&output));
+    };
+    repeat::repeat_during(PROGRESS_EVERY, show, work)
+}
+
+impl<'a> Trial<'a> {
+    fn run(&mut self) -> Result<TrialResult> {
+        let Trial { parts, input, tools, .. } = *self;
+        let began = Instant::now();
+        let subject = Subject { card_ref: "", branch: None, commit: &input.commit };
+        let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
+        let mut result = self.run_in(warm, false, began)?;
+        if result.trial.status == TrialStatus::Red {
+            log::info!("The tests failed, so they run again, alone and in a new tree.");
+            self.log.line("[Running the same again, alone and in a new tree.]");
+            let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
+            result = self.run_in(cold, true, began)?;
+            if result.trial.status == TrialStatus::Green {
+                parts.trees.reset_judging_trees()?;
+            }
+        }
+        if result.trial.status != TrialStatus::CannotRun {
+            let key = BaseResults::key(&parts.trees, &input.commands, &input.commit, tools)?;
+            parts.base_results.add(&key, result.trial.status == TrialStatus::Green);
+        }
+        Ok(result)
+    }
+
+    fn run_in(
+        &mut self,
+        tree: JudgingTree<'a>,
+        is_alone: bool,
+        began: Instant,
+    ) -> Result<TrialResult> {
+        let Trial { parts, input, tools, .. } = *self;
+        let commands = parts.trees.commands_in(&tree.tree.layout, "", "", tools);
+        let setup_command = input.commands.setup_command.as_deref();
+        let tree =
+            match TestTree::set_up(parts, tree, commands, setup_command, tools, &mut self.log)? {
+                Ok(tree) => tree,
+                Err(failure) => return Ok(self.result_of_failed_set_up(&failure)),
+            };
+        let Some(line) = &input.commands.verify_command else {
+            let detail =
+                format!("Set-up works on {}, and there is no test command.", self.subject());
+            return Ok(TrialResult::new(TrialStatus::Green, detail, None));
+        };
+        let script = self_contained(line, parts);
+        let ran = tree.run(None, is_alone, &mut self.log, &|commands, log| {
+            commands.run_line(Home::Verdicts, &script, TIME_MAX, log)
+        })?;
+        if let Some(result) = self.missing_requirement("The tests", &ran) {
+            return Ok(result);
+        }
+        if ran.succeeded() {
+            let took = span(began.elapsed());
+            let detail =
+                format!("The tests pass on {}. With set-up, that took {took}.", self.subject());
+            return Ok(TrialResult::new(TrialStatus::Green, detail, None));
+        }
+        let fix = "Mend them, on the base or with a card. Any other card is stopped once for this, \
+                   and `relay retry` then has its agent mend them.";
+        let detail = self.describe("The tests fail", &ran);
+        Ok(TrialResult::new(TrialStatus::Red, detail, Some(fix.to_owned())))
+    }
+
+    /// The result of a trial whose set-up has failed.
+    fn result_of_failed_set_up(&self, failure: &SetUpFailure) -> TrialResult {
+        self.missing_requirement("Set-up", &failure.ran).unwrap_or_else(|| {
+            let detail = self.describe("Set-up fails", &failure.ran);
+            TrialResult::new(TrialStatus::CannotRun, detail, Some(failure.advice().to_owned()))
+        })
+    }
+
+    /// The result if a command has failed for want of something that this machine must supply.
+    fn missing_requirement(&self, step: &str, ran: &CommandResult) -> Option<TrialResult> {
+        let cannot_run = |cause: &str, fix: String| {
+            let detail = format!("{step} cannot run on {}: {cause}.", self.subject());
+            TrialResult::new(TrialStatus::CannotRun, detail, Some(fix))
+        };
+        if let Some(refusal) = &ran.refusal {
+            return Some(cannot_run("the sandbox refuses something", refusal.clone()));
+        }
+        let missing = missing_requirement(ran)?;
+        Some(TrialResult {
+            missing_program: missing.program,
+            ..cannot_run(&missing.cause, missing.fix)
+        })
+    }
+
+    fn describe(&self, failure: &str, ran: &CommandResult) -> String {
+        let mut words =
+            format!("{failure} on {}: the command {}", self.subject(), ran.describe_end());
+        if ran.output.is_empty() {
+            return words + ", and printed nothing.";
+        }
+        words += &format!(", and last printed {:?}.", last_line(&ran.output));
+        format!("{words} All of its output is in {}.", self.log_file.display())
+    }
+
+    /// What is being tried, such as `origin/main at 1a2b3c4`.
+    fn subject(&self) -> String {
+        format!("{} at {}", self.parts.publisher.base, self.input.commit.short())
+    }
+}
+
+impl TrialResult {
+    pub fn new(status: TrialStatus, detail: String, fix: Option<String>) -> TrialResult {
+        TrialResult { trial: BaseTrial { status, detail, fix }, missing_program: None }
+    }
+}
+
+/// A test command with its placeholders filled in as far as they can be without a card.
+fn self_contained(line: &str, parts: &RunnerParts) -> String {
+    let script = script::script(line, |name| match name {
+        "base" => Some(parts.publisher.base.to_string()),
+        "relay" => Some("relay".to_owned()),
+        _ => None,
+    });
+    script.trim_end().to_owned()
+}
+
+fn last_line(output: &str) -> String {
+    let line = output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+    text::first_line(line.trim(), LINE_CHARS_MAX)
+}

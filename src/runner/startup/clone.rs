@@ -1,0 +1,182 @@
+//! A clone as a runner finds it: all that can be settled before the board is asked.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::client::home;
+use crate::model::harness::Harness;
+use crate::model::text;
+use crate::repo::{BaseBranch, Repo};
+use crate::runner::commands::{BaseEnvironment, Executor, canaries};
+use crate::runner::config::{self, Config};
+use crate::runner::harnesses::{Harnesses, Inventory};
+use crate::runner::sandbox::{Home, Sandbox, SandboxConfig, SandboxFolders};
+use crate::runner::supervisor::Supervisor;
+
+/// A clone, its settings, and where its runner keeps things.
+pub struct Setup {
+    pub repo: Repo,
+    pub base: BaseBranch,
+    pub config: Config,
+    /// The clone's own folder of state.
+    pub folder: PathBuf,
+    /// Holds that folder, the homes and, unless the settings say otherwise, the trees.
+    data_home: PathBuf,
+    /// Folders of Relay's keys and data, besides `data_home`.
+    hidden: Vec<PathBuf>,
+    /// The lock that makes this process the clone's only runner.
+    lock: Option<File>,
+}
+
+impl Setup {
+    /// Reads the clone's settings, with the usual folders.
+    pub fn read(repo: Repo) -> Result<Setup> {
+        let mut setup = Setup::read_in(repo, home::data()?)?;
+        setup.hide(home::config()?);
+        Ok(setup)
+    }
+
+    /// Reads the clone's settings, with Relay's data in another folder.
+    pub fn read_in(repo: Repo, data_home: PathBuf) -> Result<Setup> {
+        repo.check_usable()?;
+        let config = Config::read(&repo.root)?;
+        let base = config.base(&repo)?;
+        let folder = folder_of(&data_home, &repo.id()?);
+        home::create_private_folder(&folder)?;
+        Ok(Setup { repo, base, config, folder, data_home, hidden: Vec::new(), lock: None })
+    }
+
+    /// The folder of state of a clone that has had a runner.
+    pub fn existing_folder(repo: &Repo) -> Result<Option<PathBuf>> {
+        let data_home = home::data()?;
+        Ok(repo.existing_id().map(|clone_id| folder_of(&data_home, &clone_id)))
+    }
+
+    /// Takes the sole right to be this clone's runner.
+    pub fn lock(mut self) -> Result<Setup> {
+        let lock = File::create(self.folder.join("runner.lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("Relay is already running in this clone. Use that one, or stop it first.")
+            }
+            locked => locked?,
+        }
+        self.lock = Some(lock);
+        Ok(self)
+    }
+
+    /// Keeps jobs from a folder, whatever else they are allowed.
+    pub fn hide(&mut self, folder: PathBuf) {
+        self.hidden.push(folder);
+    }
+
+    pub fn runner_name(&self) -> String {
+        match &self.config.name {
+            Some(name) if !name.trim().is_empty() => name.clone(),
+            _ => format!("{}@{}", self.repo.name(), host()),
+        }
+    }
+
+    /// The folder that holds a folder of trees for each clone and board.
+    pub fn trees_parent(&self) -> PathBuf {
+        self.config.trees_parent(&self.repo, &self.data_home)
+    }
+
+    /// Tries the sandbox, and makes all that starting commands needs.
+    ///
+    /// It first stops whatever was started from the same `state`. So only the runner itself may pass
+    /// the clone's own folder.
+    pub fn executor(&self, state: &Path) -> Result<Executor> {
+        let supervisor = Supervisor::new(std::env::current_exe()?, state)?;
+        // This cannot wait for the board, which may be giving their jobs to another runner.
+        supervisor.stop_leftovers()?;
+        let mut hidden = self.hidden.clone();
+        hidden.extend([self.data_home.clone(), self.trees_parent()]);
+        let homes = self.data_home.join("homes").join(self.repo.id()?);
+        let executor = make_executor(&self.repo, &self.config, hidden, homes, state, supervisor)?;
+        executor.sandbox.make_the_cache(Home::Verdicts);
+        Ok(executor)
+    }
+}
+
+/// Tries the sandbox that a runner with these settings would have, and leaves nothing behind.
+pub fn try_the_sandbox(repo: &Repo, config: &Config) -> Result<Sandbox> {
+    let scratch = tempfile::tempdir()?;
+    Ok(trial_executor(repo, config, scratch.path())?.sandbox)
+}
+
+/// Checks the CLIs' sign-ins as a runner with these settings would, and leaves nothing behind.
+pub fn check_sign_ins(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Result<Inventory> {
+    let scratch = tempfile::tempdir()?;
+    let executor = trial_executor(repo, config, scratch.path())?;
+    let on_this_machine = Harnesses::new(repo.root.clone(), scratch.path().join("clis"));
+    Ok(on_this_machine.check_sign_ins(harnesses, &executor))
+}
+
+/// Makes the executor that a runner with these settings would have, with all its files in `scratch`.
+fn trial_executor(repo: &Repo, config: &Config, scratch: &Path) -> Result<Executor> {
+    let supervisor = Supervisor::new(std::env::current_exe()?, scratch)?;
+    let hidden = vec![home::config()?, home::data()?];
+    make_executor(repo, config, hidden, scratch.join("homes"), scratch, supervisor)
+}
+
+fn make_executor(
+    repo: &Repo,
+    config: &Config,
+    mut hidden: Vec<PathBuf>,
+    homes: PathBuf,
+    state: &Path,
+    supervisor: Supervisor,
+) -> Result<Executor> {
+    let executable = supervisor.executable().to_owned();
+    hidden.push(repo.common_dir.clone());
+    let folders = SandboxFolders {
+        checkout: repo.root.clone(),
+        hidden,
+        homes,
+        cache: config.cache_dir(repo)?,
+        executable: executable.clone(),
+    };
+    let sandbox = open_sandbox(config, folders, state, &supervisor)?;
+    let bin = state.join("bin");
+    let environment = BaseEnvironment::new(&repo.root, &bin, &executable, &config.pass_env)?;
+    Ok(Executor { supervisor, sandbox, environment, executable, wrap: config.wrap()? })
+}
+
+fn open_sandbox(
+    config: &Config,
+    folders: SandboxFolders,
+    state: &Path,
+    supervisor: &Supervisor,
+) -> Result<Sandbox> {
+    let digest_of_state = text::digest(state.as_os_str().as_encoded_bytes());
+    let sandbox_config = SandboxConfig {
+        confine: config.confine,
+        allow: config.allow.clone(),
+        pass_env: config.pass_env.clone(),
+        folders,
+        id: text::short_sha(&digest_of_state).to_owned(),
+    };
+    let mut sandbox = canaries::open_sandbox(sandbox_config, supervisor)?;
+    if sandbox.is_on() && config.wrap()?.iter().any(|word| Path::new(word).ends_with("bwrap")) {
+        sandbox.set_problem(format!(
+            "Its \"wrap\" runs bwrap, which cannot work inside Relay's own sandbox, and is no longer \
+             needed. Delete \"wrap\" from {}, and start the runner again.",
+            config::PATH
+        ));
+    }
+    Ok(sandbox)
+}
+
+/// A clone's own folder of state.
+pub(super) fn folder_of(data_home: &Path, clone_id: &str) -> PathBuf {
+    data_home.join("runners").join(clone_id)
+}
+
+/// This machine's short name.
+pub(super) fn host() -> String {
+    let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    name.split('.').next().unwrap_or_default().to_owned()
+}
