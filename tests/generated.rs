@@ -47,19 +47,21 @@ fn the_command_reference_matches_the_help() {
     check("docs/commands.md", page);
 }
 
+/// An argument as the reference shows it, such as ` [--stage STAGE]`.
 fn usage(argument: &clap::Arg) -> String {
-    let names = argument
-        .get_value_names()
-        .filter(|_| argument.get_action().takes_values())
-        .unwrap_or_default();
-    let words = argument
-        .get_long()
-        .map(|long| format!("--{long}"))
-        .into_iter()
-        .chain(names.iter().map(ToString::to_string));
-    let repeats = if matches!(argument.get_action(), clap::ArgAction::Append) { "…" } else { "" };
-    let words = words.collect::<Vec<_>>().join(" ") + repeats;
-    if argument.is_required_set() { format!(" {words}") } else { format!(" [{words}]") }
+    let mut words = Vec::new();
+    if let Some(long) = argument.get_long() {
+        words.push(format!("--{long}"));
+    }
+    if argument.get_action().takes_values() {
+        words
+            .extend(argument.get_value_names().unwrap_or_default().iter().map(ToString::to_string));
+    }
+    let mut usage = words.join(" ");
+    if matches!(argument.get_action(), clap::ArgAction::Append) {
+        usage.push('…');
+    }
+    if argument.is_required_set() { format!(" {usage}") } else { format!(" [{usage}]") }
 }
 
 #[test]

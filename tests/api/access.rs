@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{check_in, claim_a_job, job_path, new_card};
 use crate::support::assert_has;
-use crate::support::team::Team;
+use crate::support::team::{ADMIN_KEY, Team};
 
 /// Who may use each route: nobody with no key (`-`), a job, a runner, a member, an admin.
 /// Written out by hand, so that a change in the route table cannot pass unnoticed.
@@ -213,14 +213,14 @@ fn every_route_answers_only_the_roles_that_it_is_for() {
 #[test]
 fn a_job_token_writes_only_the_text_of_its_own_card() {
     let team = Team::simple();
-    let (admin, job) = (team.api(), claim_a_job(&team.api()));
-    let (agent, other) = (admin.with_key(&job["job_token"]), new_card(&admin, "Backlog"));
+    let admin = team.api();
+    let job = claim_a_job(&team.api());
+    let agent = admin.with_key(&job["job_token"]);
+    let other = new_card(&admin, "Backlog");
     let fields = json!({"spec": "A spec", "branch": "mine", "pr_url": "https://example.com/1"});
-    assert_eq!(
-        agent.patch("/api/cards/1", fields).data()["timeline"].as_array().unwrap().last().unwrap()
-            ["author"]["type"],
-        "agent"
-    );
+    let card = agent.patch("/api/cards/1", fields).data();
+    let last_entry = card["timeline"].as_array().unwrap().last().unwrap();
+    assert_eq!(last_entry["author"]["type"], "agent");
 
     for patch in [
         json!({"status": "in_review"}),
@@ -259,7 +259,8 @@ fn a_job_token_writes_only_the_text_of_its_own_card() {
 #[test]
 fn a_job_token_dies_with_its_attempt() {
     let team = Team::simple();
-    let (admin, job) = (team.api(), claim_a_job(&team.api()));
+    let admin = team.api();
+    let job = claim_a_job(&team.api());
     let agent = admin.with_key(&job["job_token"]);
     agent.get("/api/board");
     admin
@@ -297,10 +298,12 @@ fn revoking_a_key_ends_its_open_poll() {
 #[test]
 fn no_secret_is_stored() {
     let team = Team::simple();
-    let (key, job) = (team.json(&["key", "create", "Tester"]), claim_a_job(&team.api()));
+    let key = team.json(&["key", "create", "Tester"]);
+    let job = claim_a_job(&team.api());
     let secrets = [&key["key"], &job["job_token"], &job["lease_token"]]
         .map(|secret| secret.as_str().unwrap());
-    let patterns = format!("-e {} -e {}", secrets.join(" -e "), crate::support::team::ADMIN_KEY);
-    assert_eq!(team.sh(&format!("grep -rlF {patterns} ../data || true")), "");
-    assert_ne!(team.sh("grep -rlF Tester ../data"), "");
+    for secret in secrets {
+        team.assert_not_stored("data", secret, "Tester");
+    }
+    team.assert_not_stored("data", ADMIN_KEY, "Tester");
 }

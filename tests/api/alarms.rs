@@ -28,25 +28,18 @@ fn an_alarm_shows_wherever_the_card_does_until_it_is_acknowledged() {
     let page = |path| team.api().get(path).as_str().unwrap().to_owned();
     assert_eq!(raise(&team, "RLY-1", &"a".repeat(40), "main").data(), json!({"status": "ok"}));
 
-    for verb in [&["card", "1"][..], &["why", "1"], &["inbox"], &["approve", "1"]] {
-        let shown = team.ok(verb);
-        assert_has(&shown, FOUND);
-        assert_has(&shown, "relay acknowledge RLY-1");
-    }
     team.ok(&["move", "1", "Done"]);
     for path in ["/inbox", "/cards/1", "/cards/1/review"] {
         assert_has(&page(path), FOUND);
         assert_has(&page(path), "POST /api/cards/RLY-1/acknowledge");
     }
     assert_has(&page("/"), ">Alarm<");
-    assert_has(&team.ok(&["board"]), "1 card waiting for you");
-    assert_ne!(team.relay(&["wait", "1"]).code, 0);
+    assert_eq!(team.relay(&["wait", "1"]).code, 3);
 
     team.ok(&["acknowledge", "1"]);
     assert_eq!(team.json(&["inbox"]), json!([]));
     assert_eq!(team.relay(&["wait", "1"]).code, 0);
     assert_has(&page("/cards/1/review"), FOUND);
-    assert_has(&team.fails(&["acknowledge", "1"]), "has no alarm");
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::new_card;
-use crate::support::assert_has;
 use crate::support::team::Team;
+use crate::support::{assert_has, field};
 
 fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
     list.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
@@ -14,17 +14,16 @@ fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
 fn the_board_lists_sublanes_after_their_parent_and_done_cards_on_request() {
     let team = Team::simple();
     let api = team.api();
-    let (open, done) = (new_card(&api, "backlog"), new_card(&api, "DONE"));
+    let open = new_card(&api, "backlog");
+    let done = new_card(&api, "DONE");
     let board = api.get("/api/board");
     assert_eq!(
         each(&board["stages"], "name"),
         ["Backlog", "Next up", "Code", "Code:Review", "Code:Done", "Ship", "Done"]
     );
     assert_eq!(board["stages"][3]["parent_id"], board["stages"][2]["id"]);
-    assert_eq!(
-        (&board["stages"][2]["ai_enabled"], &board["stages"][2]["category"]),
-        (&json!(true), &json!("in_progress"))
-    );
+    assert_eq!(board["stages"][2]["ai_enabled"], true);
+    assert_eq!(board["stages"][2]["category"], "in_progress");
     assert_eq!(each(&board["cards"], "ref"), [&open]);
     assert_eq!(each(&api.get("/api/board?include_done=1")["cards"], "ref"), [&open, &done]);
     assert_eq!(api.get("/api/cards/rly2")["done"], true);
@@ -39,9 +38,8 @@ fn a_card_or_comment_sent_twice_with_one_key_happens_once() {
     let refs = ["a", "a", "b"]
         .map(|key| post("/api/cards", key, json!({"title": "Once"})).data()["ref"].clone());
     assert_eq!(refs, ["RLY-1", "RLY-1", "RLY-2"]);
-    let ids = [(); 2]
-        .map(|()| post("/api/cards/1/comments", "a", json!({"body": "Once"})).data()["id"].clone());
-    assert_eq!(ids[0], ids[1]);
+    let comment = || post("/api/cards/1/comments", "a", json!({"body": "Once"})).data();
+    assert_eq!(field(&comment(), "id"), field(&comment(), "id"));
     assert_eq!(each(&team.api().get("/api/cards/1")["timeline"], "kind"), ["activity", "comment"]);
 }
 
@@ -62,7 +60,8 @@ fn search_takes_any_text_and_follows_edits() {
         assert_eq!(found(words), "", "{words}");
     }
     api.patch("/api/cards/1", json!({"spec": null, "tag": "auth"})).data();
-    assert_eq!((found("times"), found("auth")), (String::new(), "RLY-1".to_owned()));
+    assert_eq!(found("times"), "");
+    assert_eq!(found("auth"), "RLY-1");
     team.ok(&["archive", "1"]);
     assert_eq!(found("login"), "");
     assert_eq!(each(&api.get("/api/cards?q=login&archived=1"), "ref"), ["RLY-1"]);
@@ -72,7 +71,9 @@ fn search_takes_any_text_and_follows_edits() {
 fn cards_come_in_pages_and_keep_the_order_that_people_give_them() {
     let team = Team::simple();
     let api = team.api();
-    (0..4).for_each(|_| drop(new_card(&api, "Backlog")));
+    for _ in 0..4 {
+        new_card(&api, "Backlog");
+    }
     assert_eq!(each(&api.get("/api/cards?limit=2&after=RLY-4"), "ref"), ["RLY-3", "RLY-2"]);
     for (card, position) in [(4, 0), (1, 2), (2, 99)] {
         api.post(
@@ -88,7 +89,9 @@ fn cards_come_in_pages_and_keep_the_order_that_people_give_them() {
 fn blockers_refuse_cycles_and_unknown_refs() {
     let team = Team::simple();
     let api = team.api();
-    (0..3).for_each(|_| drop(new_card(&api, "Backlog")));
+    for _ in 0..3 {
+        new_card(&api, "Backlog");
+    }
     let depend = |card: u32, on: &[&str]| {
         api.patch(&format!("/api/cards/{card}"), json!({"depends_on": on}))
     };

@@ -1,14 +1,14 @@
 //! What stands in front of `tiny_http`, as a raw connection meets it.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 
 use super::{check_in, new_card};
 use crate::support::team::{ADMIN_KEY, Team};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, eventually, wait_until};
 
 fn send(team: &Team, request: impl AsRef<[u8]>) -> TcpStream {
-    let mut stream = TcpStream::connect(team.url.trim_start_matches("http://")).unwrap();
+    let mut stream = TcpStream::connect(team.address()).unwrap();
     stream.write_all(request.as_ref()).unwrap();
     stream
 }
@@ -22,7 +22,10 @@ fn read_to_end(mut stream: TcpStream) -> String {
 fn claim(name: &str) -> String {
     let body = check_in(name).to_string();
     format!(
-        "POST /api/node-jobs/claim HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+        "POST /api/node-jobs/claim HTTP/1.1\r\n\
+         Authorization: Bearer {ADMIN_KEY}\r\n\
+         Connection: close\r\n\
+         Content-Length: {}\r\n\r\n{body}",
         body.len()
     )
 }
@@ -55,9 +58,14 @@ fn a_request_past_a_limit_is_told_which() {
 #[test]
 fn one_connection_serves_requests_in_turn_whatever_their_cookies() {
     let team = Team::simple();
-    let requests = "GET /healthz HTTP/1.1\r\nCookie: other=é\r\n\r\nGET /é HTTP/1.1\r\n\r\nHEAD /assets/relay.css HTTP/1.1\r\n\r\nGET /assets/relay.css HTTP/1.1\r\n\r\n\
-                    POST /api/cards HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}\
-                    GET /healthz HTTP/1.0\r\n\r\n";
+    let requests = concat!(
+        "GET /healthz HTTP/1.1\r\nCookie: other=é\r\n\r\n",
+        "GET /é HTTP/1.1\r\n\r\n",
+        "HEAD /assets/relay.css HTTP/1.1\r\n\r\n",
+        "GET /assets/relay.css HTTP/1.1\r\n\r\n",
+        "POST /api/cards HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n{}",
+        "GET /healthz HTTP/1.0\r\n\r\n",
+    );
     let replies = read_to_end(send(&team, requests));
     let statuses: Vec<_> = replies.split("HTTP/1.1 ").skip(1).map(|reply| &reply[..3]).collect();
     assert_eq!(statuses, ["200", "404", "200", "200", "100", "401", "200"]);
@@ -71,17 +79,14 @@ fn silent_slow_and_waiting_clients_hold_no_worker() {
     let waiting: Vec<_> =
         (0..40).map(|number| send(&team, claim(&format!("runner-{number}")))).collect();
     eventually("every claim has arrived", || team.api().get("/api/runners").get(39).cloned());
-    assert!(
-        waiting
-            .iter()
-            .all(|stream| stream.set_nonblocking(true).is_ok() && stream.peek(&mut [0]).is_err())
-    );
+    for stream in &waiting {
+        stream.set_nonblocking(true).unwrap();
+        assert_eq!(stream.peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    }
     new_card(&team.api(), "Next up");
     let answered = || waiting.iter().filter(|stream| stream.peek(&mut [0]).is_ok()).count();
-    assert_eq!(
-        eventually("one claim has the job", || Some(answered()).filter(|count| *count > 0)),
-        1
-    );
+    wait_until("a claim has the job", || answered() > 0);
+    assert_eq!(answered(), 1);
 }
 
 #[test]

@@ -15,19 +15,23 @@ fn judge(team: &Team, program: &str, arguments: &[&str]) -> Command {
     command
 }
 
-/// With a landed card, one in review and one that asks, so that replies have something in them.
-fn a_lived_in_board() -> Team {
+/// A board with a landed card, one in review and one that asks, so that replies have something in them.
+fn a_board_with_some_history() -> Team {
     let team = Team::simple();
     let _runner = team.runner();
     team.approve_and_land(&team.card("Landed", "touch a.txt; finish"));
     team.rests(&team.card("In review", "touch b.txt; finish"), "Code:Review in_review");
-    team.rests(&team.card("Asking", "relay tasks add $RELAY_REF --task A B; relay attach $RELAY_REF test.sh; relay needs-input $RELAY_REF Why"), "Code needs_input");
+    let ask = "
+        relay tasks add $RELAY_REF --task A B
+        relay attach $RELAY_REF test.sh
+        relay needs-input $RELAY_REF Why";
+    team.rests(&team.card("Asking", ask), "Code needs_input");
     team
 }
 
 #[test]
 fn promtool_accepts_the_metrics() {
-    let team = a_lived_in_board();
+    let team = a_board_with_some_history();
     let metrics = team.api().get("/metrics").as_str().unwrap().to_owned();
     Ran::of(judge(&team, "promtool", &["check", "metrics"]), &metrics).succeeded("promtool");
     for line in [
@@ -46,7 +50,7 @@ fn promtool_accepts_the_metrics() {
 
 #[test]
 fn the_mcp_sdks_client_lists_and_calls_the_tools() {
-    let team = a_lived_in_board();
+    let team = a_board_with_some_history();
     Ran::of(judge(&team, "python", &[&format!("{ROOT}/tests/judges/mcp_client.py"), RELAY]), "")
         .succeeded("the client");
     assert_eq!(team.json(&["card", "4"])["timeline"][0]["author"]["name"], "admin");
@@ -54,9 +58,13 @@ fn the_mcp_sdks_client_lists_and_calls_the_tools() {
 
 #[test]
 fn the_openapi_document_has_every_route_and_schemathesis_finds_no_fault() {
-    let (team, receiver) = (a_lived_in_board(), Receiver::answering(&[]));
+    let team = a_board_with_some_history();
+    let receiver = Receiver::answering(&[]);
     let document = team.api().get("/api/openapi.json");
-    for route in relay::server::routes().filter(|route| route.path.starts_with("/api/")) {
+    let routes: Vec<_> =
+        relay::server::routes().filter(|route| route.path.starts_with("/api/")).collect();
+    assert!(routes.len() > 50, "the routes were not found");
+    for route in routes {
         assert!(
             document["paths"][route.path.replace('*', "")][route.method.to_lowercase()].is_object(),
             "{} {}",
@@ -64,29 +72,17 @@ fn the_openapi_document_has_every_route_and_schemathesis_finds_no_fault() {
             route.path
         );
     }
-    let (examples, key) = (
-        std::env::var("RELAY_API_EXAMPLES").unwrap_or("6".to_owned()),
-        format!("Authorization: Bearer {ADMIN_KEY}"),
-    );
-    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";
+    let examples = std::env::var("RELAY_API_EXAMPLES").unwrap_or("6".to_owned());
+    let key = format!("Authorization: Bearer {ADMIN_KEY}");
+    let checks = "not_a_server_error,status_code_conformance,\
+                  content_type_conformance,response_schema_conformance";
     let mut run = judge(
         &team,
         "schemathesis",
         &["run", &format!("{}/api/openapi.json", team.url), "--header", &key, "--checks", checks],
     );
-    run.args([
-        "--phases",
-        "fuzzing",
-        "--mode",
-        "all",
-        "--max-examples",
-        &examples,
-        "--seed",
-        "1",
-        "--suppress-health-check",
-        "all",
-        "--no-shrink",
-    ]);
+    run.args(["--phases", "fuzzing", "--mode", "all", "--max-examples", &examples]);
+    run.args(["--seed", "1", "--suppress-health-check", "all", "--no-shrink"]);
     run.env("SCHEMATHESIS_HOOKS", format!("{ROOT}/tests/judges/api_hooks.py"))
         .env("RECEIVER_URL", &receiver.url);
     Ran::of(run, "").succeeded("schemathesis");

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::sandbox::loopback;
 use crate::support::team::Team;
 use crate::support::web::Receiver;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_for_text};
 
 fn put_in_review(team: &Team, title: &str) {
     team.ok(&["create", title, "--stage", "Code:Review"]);
@@ -16,7 +16,8 @@ fn put_in_review(team: &Team, title: &str) {
 
 #[test]
 fn messages_outlast_a_restart_a_receiver_that_is_down_and_a_429_and_keep_their_order() {
-    let (mut team, other) = (Team::simple(), Receiver::answering(&[]));
+    let mut team = Team::simple();
+    let other = Receiver::answering(&[]);
     let address = loopback().replace(":0", ":18080");
     let channel =
         team.json(&["notify", "add", "team", "webhook", &format!("http://{address}/secret-path")]);
@@ -24,11 +25,10 @@ fn messages_outlast_a_restart_a_receiver_that_is_down_and_a_429_and_keep_their_o
     put_in_review(&team, "First");
     put_in_review(&team, "Second");
     other.wait_for(2);
-    let listed = eventually("the list says why", || {
-        Some(team.ok(&["notify", "list"]))
-            .filter(|list| list.contains("2 waiting, 0 given up. It does not answer"))
-    });
-    assert!(!listed.contains("secret-path") && !team.daemon.output().contains("secret-path"));
+    let listed =
+        wait_for_text("2 waiting, 0 given up. It does not answer", || team.ok(&["notify", "list"]));
+    assert!(!listed.contains("secret-path"));
+    assert!(!team.daemon.output().contains("secret-path"));
 
     team.daemon.kill();
     let receiver = Receiver::at(&address, &["429|Retry-After: 6"]);
@@ -55,8 +55,8 @@ fn messages_outlast_a_restart_a_receiver_that_is_down_and_a_429_and_keep_their_o
 
 #[test]
 fn a_message_that_is_refused_for_good_does_not_hold_up_the_next() {
-    let (team, receiver) =
-        (Team::simple(), Receiver::answering(&[r#"429||{"retry_after": 2.5}"#, "400"]));
+    let team = Team::simple();
+    let receiver = Receiver::answering(&[r#"429||{"retry_after": 2.5}"#, "400"]);
     team.ok(&["notify", "add", "team", "discord", &receiver.url]);
     put_in_review(&team, "First");
     put_in_review(&team, "Second");
@@ -71,58 +71,41 @@ fn a_message_that_is_refused_for_good_does_not_hold_up_the_next() {
 
 #[test]
 fn each_service_gets_its_own_format_within_its_limits_and_nobody_is_mentioned() {
-    let (team, [slack, discord, ntfy]) =
-        (Team::simple(), [(); 3].map(|()| Receiver::answering(&[])));
+    let team = Team::simple();
+    let slack = Receiver::answering(&[]);
+    let discord = Receiver::answering(&[]);
+    let ntfy = Receiver::answering(&[]);
     team.ok(&["notify", "add", "slack", "slack", &slack.url]);
-    team.ok(&[
-        "notify",
-        "add",
-        "discord",
-        "discord",
-        &format!("{}/1/token?thread_id=5", discord.url),
-    ]);
-    team.ok(&[
-        "notify",
-        "add",
-        "ntfy",
-        "ntfy",
-        &format!("{}/topic", ntfy.url),
-        "--secret",
-        "tk_example",
-    ]);
-    team.ok(&[
-        "create",
-        "<!channel> @everyone <@U1> [a](https://b.example) & é",
-        "--stage",
-        "Code",
-    ]);
+    let thread = format!("{}/1/token?thread_id=5", discord.url);
+    team.ok(&["notify", "add", "discord", "discord", &thread]);
+    let topic = format!("{}/topic", ntfy.url);
+    team.ok(&["notify", "add", "ntfy", "ntfy", &topic, "--secret", "tk_example"]);
+    let title = "<!channel> @everyone <@U1> [a](https://b.example) & é";
+    team.ok(&["create", title, "--stage", "Code"]);
     team.ok(&["needs-input", "1", &"🙂<".repeat(5000)]);
 
     let text = slack.wait_for(1)[0].json()["text"].as_str().unwrap().to_owned();
-    assert!(text.starts_with("RLY-1 needs input: &lt;!channel&gt; @\u{200b}everyone &lt;@\u{200b}U1&gt; [a](https://b.example) &amp; é\n"), "{text}");
-    assert!(
-        text.ends_with(&format!("\n<{}/cards/RLY-1>", team.url))
-            && text.matches('<').count() == 1
-            && text.len() <= 4000
-    );
+    let heading = "RLY-1 needs input: &lt;!channel&gt; @\u{200b}everyone &lt;@\u{200b}U1&gt; \
+                   [a](https://b.example) &amp; é\n";
+    assert!(text.starts_with(heading), "{text}");
+    assert!(text.ends_with(&format!("\n<{}/cards/RLY-1>", team.url)));
+    assert_eq!(text.matches('<').count(), 1);
+    assert!(text.len() <= 4000);
 
     let sent = &discord.wait_for(1)[0];
     let content = sent.json()["content"].as_str().unwrap().to_owned();
-    assert_eq!(
-        (sent.target.as_str(), &sent.json()["allowed_mentions"]),
-        ("/1/token?thread_id=5&wait=true", &json!({"parse": []}))
-    );
-    assert!(
-        content.encode_utf16().count() <= 2000
-            && content.contains("\\[a\\](")
-            && !content.contains("@everyone"),
-        "{content}"
-    );
+    assert_eq!(sent.target.as_str(), "/1/token?thread_id=5&wait=true");
+    assert_eq!(sent.json()["allowed_mentions"], json!({"parse": []}));
+    assert!(content.encode_utf16().count() <= 2000, "{content}");
+    assert!(content.contains("\\[a\\]("), "{content}");
+    assert!(!content.contains("@everyone"), "{content}");
 
     let sent = &ntfy.wait_for(1)[0];
     let query: BTreeMap<_, _> =
         form_urlencoded::parse(sent.target.strip_prefix("/topic?").unwrap().as_bytes()).collect();
-    assert!(query["title"].ends_with("& é") && query["click"].ends_with("/cards/RLY-1"));
-    assert!(sent.body.starts_with("It asks: 🙂<") && sent.body.len() <= 4096);
+    assert!(query["title"].ends_with("& é"));
+    assert!(query["click"].ends_with("/cards/RLY-1"));
+    assert!(sent.body.starts_with("It asks: 🙂<"));
+    assert!(sent.body.len() <= 4096);
     assert_eq!(sent.headers["authorization"], "Bearer tk_example");
 }

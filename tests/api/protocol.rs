@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{check_in, claim_a_job, job_path};
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow};
+use crate::support::{assert_has, eventually, flow, wait_until};
 
 fn two_steps() -> Team {
     Team::with_flow(flow("a: {}, b: {}", "start>a a.succeeded>b b.succeeded>done"))
@@ -18,7 +18,8 @@ fn with(mut body: Value, more: Value) -> Value {
 #[test]
 fn an_outcome_needs_its_lease_token_and_counts_once() {
     let team = two_steps();
-    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let api = team.api();
+    let job = claim_a_job(&team.api());
     let report = |token: &Value, outcome| {
         api.post(&job_path(&job, "outcome"), json!({"lease_token": token, "outcome": outcome}))
     };
@@ -28,7 +29,8 @@ fn an_outcome_needs_its_lease_token_and_counts_once() {
     report(&job["lease_token"], "lost").refused(422, "unknown_outcome");
     for outcome in ["succeeded", "failed"] {
         let reply = report(&job["lease_token"], outcome).data();
-        assert_eq!((&reply["status"], &reply["run_state"]), (&json!("ok"), &json!("running")));
+        assert_eq!(reply["status"], "ok");
+        assert_eq!(reply["run_state"], "running");
     }
     assert_eq!(team.history("1"), "a:succeeded b:none");
 }
@@ -36,7 +38,8 @@ fn an_outcome_needs_its_lease_token_and_counts_once() {
 #[test]
 fn a_waiting_heartbeat_hears_of_a_cancel_and_the_result_is_refused() {
     let team = two_steps();
-    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let api = team.api();
+    let job = claim_a_job(&team.api());
     let beat = with(check_in("by-hand"), json!({"running": [job["id"]], "harnesses": ["seen"]}));
     let waiting =
         std::thread::spawn(move || api.post("/api/node-jobs/heartbeat?wait=25", beat).data());
@@ -54,15 +57,16 @@ fn the_reaper_ends_a_lease_that_nobody_renews() {
     let team = two_steps();
     team.ok(&["settings", "lease_exclusive_s", "1"]);
     claim_a_job(&team.api());
-    eventually("the run is parked", || {
-        (team.json(&["runs", "1"])[0]["parked_reason"] == "runner_gone").then_some(())
+    wait_until("the run is parked", || {
+        team.json(&["runs", "1"])[0]["parked_reason"] == "runner_gone"
     });
 }
 
 #[test]
 fn log_batches_are_safe_to_send_twice() {
     let team = two_steps();
-    let (api, job) = (team.api(), claim_a_job(&team.api()));
+    let api = team.api();
+    let job = claim_a_job(&team.api());
     let send = |offset, text| {
         api.post(
             &job_path(&job, "logs"),
@@ -75,10 +79,8 @@ fn log_batches_are_safe_to_send_twice() {
     send(99, "a gap").refused(422, "invalid");
     assert_eq!(api.get("/api/cards/1/logs")[0]["text"], "é\ntwo\nthree\n");
     let from_inside_a_character = &api.get("/api/cards/1/logs?execution=1&offset=1")[0];
-    assert_eq!(
-        (&from_inside_a_character["offset"], &from_inside_a_character["text"]),
-        (&json!(2), &json!("\ntwo\nthree\n"))
-    );
+    assert_eq!(from_inside_a_character["offset"], 2);
+    assert_eq!(from_inside_a_character["text"], "\ntwo\nthree\n");
 }
 
 #[test]

@@ -30,26 +30,26 @@ fn unused_links_are_listed_and_end_with_their_person_or_by_themselves() {
     team.ok(&["key", "revoke", &key["id"].to_string()]);
     team.ok(&["user", "remove", "grace"]);
     let id = team.ok(&["user", "links", "--field", "0.id"]);
-    assert_eq!(team.ok(&["user", "revoke-link", &id]), "Revoked the link for Ada.");
+    team.ok(&["user", "revoke-link", &id]);
     assert_has(&team.fails(&["user", "revoke-link", &id]), "no unused link");
     assert_eq!(listed(), json!(["Alan"]));
     for link in [emile, grace, ada] {
         sign_in(&link).refused(401, "unauthorized");
     }
     sign_in(&alan).data();
-    assert_eq!(team.ok(&["user", "links"]), "There are no unused links.");
+    assert_eq!(listed(), json!([]));
 }
 
 #[test]
 fn a_removed_attachment_is_gone_from_the_disk_and_its_number_is_not_used_again() {
     let team = Team::simple();
     let fetch = |id: u32| team.api().call("GET", &format!("/api/attachments/{id}"), &Value::Null);
-    let is_on_disk = || !team.sh("grep -rl hunter2 ../data || true").is_empty();
+    let is_on_disk = || !team.files_holding("data", "hunter2").is_empty();
     let secret = team.write("secret.txt", "hunter2");
     team.ok(&["create", "A card"]);
     team.ok(&["attach", "1", &secret, &secret]);
 
-    assert_eq!(team.ok(&["detach", "1"]), "Removed secret.txt.");
+    team.ok(&["detach", "1"]);
     assert_eq!(fetch(2).body, "hunter2", "the same bytes, attached twice");
     assert!(is_on_disk());
     team.ok(&["detach", "2"]);
@@ -58,7 +58,6 @@ fn a_removed_attachment_is_gone_from_the_disk_and_its_number_is_not_used_again()
     assert_eq!(team.json(&["attach", "1", &team.write("other.txt", "Other")])["id"], 3);
     fetch(1).refused(404, "not_found");
     fetch(2).refused(404, "not_found");
-    assert_has(&team.ok(&["card", "1"]), "Removed the attachment secret.txt.");
 
     // As after restoring a copy of the database from before a removal.
     team.sh("rm ../data/blobs/*");
@@ -87,5 +86,6 @@ fn an_attachment_that_is_removed_during_a_backup_is_left_out_of_it() {
     let mut archive = Vec::new();
     write_archive(&mut archive).unwrap();
     let archive = String::from_utf8_lossy(&archive);
-    assert!(archive.contains("kept-bytes") && !archive.contains("removed-bytes"));
+    assert!(archive.contains("kept-bytes"));
+    assert!(!archive.contains("removed-bytes"));
 }

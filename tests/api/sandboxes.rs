@@ -4,8 +4,8 @@ use relay::model::protocol::SandboxState;
 use serde_json::{Value, json};
 
 use super::check_in;
-use crate::support::assert_has;
 use crate::support::team::Team;
+use crate::support::{assert_has, assert_null};
 
 fn heartbeat(team: &Team, name: &str, sandbox: Value) {
     let mut body = check_in(name);
@@ -37,7 +37,7 @@ fn the_list_of_runners_says_what_agents_can_reach() {
     assert_eq!(runners[2]["sandbox"]["status"], "broken");
     assert_eq!(runners[2]["connected"], true);
     assert_has(runners[1]["reach"].as_str().unwrap(), "The sandbox is off");
-    assert_eq!(runners[3]["sandbox"], Value::Null);
+    assert_null(&runners[3], "sandbox");
 }
 
 #[test]

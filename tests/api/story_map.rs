@@ -52,7 +52,8 @@ fn the_view_is_a_closed_set_that_changes_whole_or_not_at_all() {
     let team = Team::simple();
     let api = team.api();
     let defaults = loose_json(
-        "{tray_open: true, zoom: 'compact', hide_tasks: false, owner_filter: [], needs_input_filter: false, collapsed: [], focus: null, hide_complete: true}",
+        "{tray_open: true, zoom: 'compact', hide_tasks: false, owner_filter: [],
+          needs_input_filter: false, collapsed: [], focus: null, hide_complete: true}",
     );
     for wrong in [
         "{tray_open: false, colour: 'red'}",

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 const LABELED: &str = include_str!("../../fixtures/github/issue-labeled.json");
 const FAILED_RUN: &str = include_str!("../../fixtures/github/workflow-run-failed.json");
@@ -11,8 +11,8 @@ const FAILED_RUN: &str = include_str!("../../fixtures/github/workflow-run-failed
 #[test]
 fn each_labelled_issue_makes_one_card_in_the_first_stage() {
     let team = Team::simple();
-    let (hook, api) =
-        (team.json(&["trigger", "add", "issues", "--preset", "github-issue"]), team.api());
+    let hook = team.json(&["trigger", "add", "issues", "--preset", "github-issue"]);
+    let api = team.api();
     let as_a_form = form_urlencoded::Serializer::new(String::new())
         .append_pair("payload", &LABELED.replace("issues/7", "issues/8"))
         .finish();
@@ -58,26 +58,13 @@ fn only_a_failure_on_the_base_itself_is_a_broken_build() {
         ("push", "pull_request"),
         ("\"completed\"", "\"requested\""),
     ] {
-        assert_eq!(
-            team.api()
-                .deliver(&hook, "workflow_run", other, &FAILED_RUN.replace(field, other))
-                .data()["result"],
-            "filtered",
-            "{other}"
-        );
+        let body = FAILED_RUN.replace(field, other);
+        let firing = team.api().deliver(&hook, "workflow_run", other, &body).data();
+        assert_eq!(firing["result"], "filtered", "{other}");
     }
     team.ok(&["trigger", "set", "ci", "--preset", "github-workflow", "--branch", "release"]);
-    assert_eq!(
-        team.api()
-            .deliver(
-                &hook,
-                "workflow_run",
-                "1",
-                &FAILED_RUN.replace("\"main\"", "\"release\"").replace("failure", "timed_out")
-            )
-            .data()["result"],
-        "created"
-    );
+    let body = FAILED_RUN.replace("\"main\"", "\"release\"").replace("failure", "timed_out");
+    assert_eq!(team.api().deliver(&hook, "workflow_run", "1", &body).data()["result"], "created");
     team.ok(&["trigger", "fire", "ci"]);
     assert_eq!(team.ok(&["title", "2"]), "ci, fired by hand");
 }
@@ -85,15 +72,9 @@ fn only_a_failure_on_the_base_itself_is_a_broken_build() {
 #[test]
 fn a_trigger_of_ones_own_fills_its_text_once_and_can_be_fired_by_hand() {
     let team = Team::simple();
-    team.ok(&[
-        "trigger",
-        "add",
-        "alerts",
-        "--when",
-        ".status == \"firing\"",
-        "--title",
-        "{.alerts[].name}: {.count}",
-    ]);
+    let condition = r#".status == "firing""#;
+    let title = "{.alerts[].name}: {.count}";
+    team.ok(&["trigger", "add", "alerts", "--when", condition, "--title", title]);
     let fire = |body: &str| team.ok(&["trigger", "fire", "alerts", "--body", body]);
     assert_has(&fire("{status: 'resolved'}"), "did not match");
     assert_eq!(
@@ -109,8 +90,8 @@ fn a_trigger_of_ones_own_fills_its_text_once_and_can_be_fired_by_hand() {
 fn the_daemon_fires_a_schedule_by_itself() {
     let team = Team::simple();
     team.ok(&["trigger", "add", "tick", "--cron", "* * * * * *", "--title", "Tick"]);
-    eventually("it has fired twice", || {
-        (team.api().get("/api/triggers")[0]["last_firing"]["result"] == "still_open").then_some(())
+    wait_until("it has fired twice", || {
+        team.api().get("/api/triggers")[0]["last_firing"]["result"] == "still_open"
     });
     assert_eq!(team.api().get("/api/cards").as_array().unwrap().len(), 1);
 }

@@ -16,6 +16,7 @@ type Imports = BTreeMap<String, BTreeSet<String>>;
 /// The path of a module or an item, such as `["board", "cards"]`.
 type RustPath = Vec<String>;
 
+/// What one Rust file names.
 #[derive(Default)]
 struct Module {
     /// What each name that a `use` brings in stands for.

@@ -42,11 +42,8 @@ fn imports_run_one_way() {
             // Either of these would get past the check below.
             let is_a_layers_root =
                 path.parent().unwrap().ends_with(layer) && path.ends_with("mod.rs");
-            assert!(
-                !(code.contains("super::super::")
-                    || (is_a_layers_root && code.contains("super::"))),
-                "{path:?}"
-            );
+            assert!(!code.contains("super::super::"), "{path:?}");
+            assert!(!(is_a_layers_root && code.contains("super::")), "{path:?}");
             for rest in code.split("crate::").skip(1) {
                 let used = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
                 assert!(used == *layer || allowed.contains(&used), "{path:?} imports {used:?}");
@@ -90,6 +87,10 @@ fn each_kind_of_io_has_its_own_layers() {
         ("std::fs", &["store", "board", "server", "client", "repo", "runner", "ops", "cli"]),
         ("Timestamp::now", &["board", "repo", "runner", "ops", "cli"]),
     ];
+    let all_code = files(&folder("src"), "rs");
+    for (name, _) in owners {
+        assert!(all_code.iter().any(|(_, code)| code.contains(name)), "nothing uses {name} now");
+    }
     for (layer, _) in MAY_IMPORT {
         for (path, code) in files(&folder("src").join(layer), "rs") {
             for (name, layers) in owners {

@@ -37,11 +37,18 @@ fn main() {
 
 fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
     let template = json!({
-        "stages": [{"name": "Next up", "type": "queue"}, {"name": "Work", "type": "work", "wip_limit": 4},
-                   {"name": "Done", "type": "done"}],
+        "stages": [
+            {"name": "Next up", "type": "queue"},
+            {"name": "Work", "type": "work", "wip_limit": 4},
+            {"name": "Done", "type": "done"},
+        ],
         "settings": {"stale_after_s": 3600},
-        "flows": [{"key": "work", "trigger": {"stage": "Work"}, "nodes": [{"key": "a", "type": "shell", "run": "true"}],
-                   "edges": [{"from": "start", "to": "a"}, {"from": "a", "on": "succeeded", "to": "done"}]}],
+        "flows": [{
+            "key": "work",
+            "trigger": {"stage": "Work"},
+            "nodes": [{"key": "a", "type": "shell", "run": "true"}],
+            "edges": [{"from": "start", "to": "a"}, {"from": "a", "on": "succeeded", "to": "done"}],
+        }],
     });
     let folder = tempfile::tempdir().unwrap();
     let board = Board::new(Store::open(folder.path()).unwrap());
@@ -53,7 +60,7 @@ fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
     }
     let fill_the_slot = |tx: &mut WriteTx| {
         (0..=WAITING_CARDS).try_for_each(|_| create(tx))?;
-        tx.claim(&one_slot()).map(drop)
+        tx.claim(&one_slot())
     };
     board.write(&Caller::Relay, fill_the_slot).unwrap();
     (board, folder)
@@ -62,19 +69,18 @@ fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
 fn finish_a_card(tx: &mut WriteTx) -> Result<()> {
     create(tx)?;
     let job = tx.claim(&one_slot())?.unwrap();
-    tx.report(
-        &job.id,
-        Report {
-            lease_token: job.lease_token,
-            outcome: "succeeded".to_owned(),
-            ..Report::default()
-        },
-    )
-    .map(drop)
+    let report = Report {
+        lease_token: job.lease_token,
+        outcome: "succeeded".to_owned(),
+        ..Report::default()
+    };
+    tx.report(&job.id, report)?;
+    Ok(())
 }
 
 fn create(tx: &WriteTx) -> Result<()> {
-    tx.create_card(NewCard { title: "A card".to_owned(), ..NewCard::default() }, None).map(drop)
+    tx.create_card(NewCard { title: "A card".to_owned(), ..NewCard::default() }, None)?;
+    Ok(())
 }
 
 fn one_slot() -> CheckIn {

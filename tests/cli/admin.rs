@@ -38,8 +38,7 @@ fn stages() {
     board.add_card("Add a greeting", "Backlog");
     let mut terminal = board.terminal();
     terminal.run(
-        "
-        relay stage list
+        "relay stage list
         relay stage add Ideas --type queue --before Backlog
         relay stage edit Code --name Build --wip-limit 6
         relay stage rm Ideas
@@ -114,8 +113,7 @@ fn notifications() {
     let mut terminal = board.terminal();
     terminal.set("RECEIVER", &receiver.url);
     terminal.run(
-        "
-        relay notify list
+        "relay notify list
         relay notify set team slack hooks.example/x
         relay notify set team slack $RECEIVER/secret-path --events in_review,failed
         relay notify test team
@@ -163,8 +161,7 @@ fn backups_and_the_export() {
     let mut terminal = board.terminal();
     terminal.replace(r"\(\d+(\.\d)? [kKM]B\)", "([size])");
     terminal.run(
-        "
-        relay backup shared.txt
+        "relay backup shared.txt
         relay backup backup.tar
         relay restore-backup shared.txt --data ../restored
         relay restore-backup backup.tar --data ../restored

@@ -25,18 +25,22 @@ fn a_person_is_asked_and_a_program_is_warned() {
     let declined = at_a_terminal(&team, "stage edit Done --before Code", "\n");
     assert_has(&declined.stdout, SHIP_STOPS);
     assert_has(&declined.stdout, "Nothing was changed.");
-    assert_eq!((declined.code, last_stage()), (1, json!("Done")));
+    assert_eq!(declined.code, 1);
+    assert_eq!(last_stage(), json!("Done"));
 
     for (flag, answer) in [("", "y\n"), ("--yes", "")] {
         let agreed = at_a_terminal(&team, &format!("stage edit Done --before Code {flag}"), answer);
         assert_eq!(agreed.stdout.contains("Go ahead?"), flag.is_empty(), "{}", agreed.stdout);
-        assert_eq!((agreed.code, last_stage()), (0, json!("Ship")));
+        assert_eq!(agreed.code, 0);
+        assert_eq!(last_stage(), json!("Ship"));
         put_done_back();
     }
 
     let piped = team.relay(&["stage", "edit", "Done", "--before", "Code", "--field", "name"]);
     assert_has(&piped.stderr, &format!("warning: {SHIP_STOPS}"));
-    assert_eq!((piped.code, piped.stdout.as_str(), last_stage()), (0, "Done\n", json!("Ship")));
+    assert_eq!(piped.code, 0);
+    assert_eq!(piped.stdout.as_str(), "Done\n");
+    assert_eq!(last_stage(), json!("Ship"));
     put_done_back();
 
     team.api().patch("/api/stages/Done", json!({"before": "Code"})).data();

@@ -12,8 +12,7 @@ fn the_first_relay_up() {
     let mut terminal = Terminal::new(&sandbox);
     terminal.set("RELAY_LISTEN", "127.0.0.1:0");
     terminal.run(
-        "
-        relay board
+        "relay board
         relay up --repo /
         relay up
         echo .env > .gitignore && touch .env && git add -A && git commit -qm First
@@ -38,8 +37,7 @@ fn the_first_relay_serve() {
     let mut terminal = Terminal::new(&sandbox);
     terminal.set("RELAY_LISTEN", "127.0.0.1:0");
     terminal.run(
-        "
-        relay serve --template broken.json
+        "relay serve --template broken.json
         relay serve --template typo.json
         relay serve --data .
         ",

@@ -22,8 +22,7 @@ fn a_card_from_next_up_to_done() {
     let mut job = runner.claim("implement");
     job.log("Reading the card.\nWriting greeting.txt.\n");
     terminal.run(
-        "
-        # The runner has claimed the job.
+        "# The runner has claimed the job.
         relay board
         relay queue
         relay wait 1 --timeout 0
@@ -54,8 +53,7 @@ fn a_card_from_next_up_to_done() {
     );
     runner.write_and_test("c3", "greeting.txt");
     terminal.run(
-        "
-        # The agent has made another commit.
+        "# The agent has made another commit.
         relay approve 1 --sha b2b2b2b2
         relay approve 1 --sha c3c3c3c3
         ",
@@ -65,8 +63,7 @@ fn a_card_from_next_up_to_done() {
     let landed = format!("{{outcome: 'succeeded', landed_sha: '{}'}}", commit_id("d4"));
     runner.claim("land").finish(2, &landed);
     terminal.run(
-        "
-        # It has landed.
+        "# It has landed.
         relay wait 1
         relay card 1
         relay inbox
@@ -151,8 +148,7 @@ fn taking_a_card_over() {
     board.add_card("Add a greeting", "Next up");
     let mut terminal = board.terminal();
     terminal.run(
-        "
-        relay move 1 Backlog
+        "relay move 1 Backlog
         relay status 1 ready
         relay take 1
         relay why 1
@@ -219,8 +215,7 @@ fn a_task_that_fails_with_a_long_output() {
     let report = format!("{{outcome: 'failed', detail: '`make` exited with code 2.{output}'}}");
     runner.claim("build").finish(8, &report);
     terminal.run(
-        "
-        # The first task has failed.
+        "# The first task has failed.
         relay why 1
         relay runs 1
         relay advance 1
@@ -242,8 +237,7 @@ fn an_alarm() {
     board.api.post("/api/node-jobs/alarm", notice).data();
     let mut terminal = board.terminal();
     terminal.run(
-        "
-        # The runner has found the card's commit on the base.
+        "# The runner has found the card's commit on the base.
         relay inbox
         relay approve 1
         relay board

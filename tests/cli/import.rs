@@ -9,7 +9,11 @@ use crate::support::terminal::assert_transcript;
 const CSV: &str =
     "Title,Description,Tag\nCafé menu,\"Crème, brûlée;\n\"\"hot\"\"\",food\nFix login,,\n";
 const LIST: &str = "- Café menu\n  Crème, brûlée;\n  - hot\n- Fix login\n";
-const ISSUES: &str = r#"[{"title": "Café menu", "body": "One\r\nTwo", "labels": [{"name": "food"}], "url": "https://github.example/1"}]"#;
+const ISSUES: &str = r#"[{
+    "title": "Café menu",
+    "body": "One\r\nTwo",
+    "labels": [{"name": "food"}],
+    "url": "https://github.example/1"}]"#;
 
 fn utf16(text: &str) -> Vec<u8> {
     "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()

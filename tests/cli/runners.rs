@@ -73,8 +73,7 @@ fn a_real_runner_lands_a_card() {
     terminal.replace(r"\b(as|commit|at) [0-9a-f]{8}\b", "$1 [commit]");
     terminal.replace(r"since \w{3} \d{4}-\d\d-\d\d \d\d:\d\d UTC", "since [date]");
     terminal.run(
-        "
-        relay start --dry-run
+        "relay start --dry-run
         relay start --once
         relay start --once
         relay checkout 1

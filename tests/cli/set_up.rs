@@ -52,8 +52,7 @@ fn checking_and_updating_a_machine() {
     terminal.replace(r"git version \S+", "git version [version]");
     terminal.replace(r"\d+(\.\d)? [kKMGT]?B\b", "[size]");
     terminal.run(
-        "
-        relay version
+        "relay version
         echo Older >> relay.md
         relay doctor
         relay update --check

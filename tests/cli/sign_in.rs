@@ -49,8 +49,7 @@ fn a_stored_key_goes_only_to_its_own_board_and_never_into_a_job() {
     terminal.set("OTHER_BOARD", &other.url);
     terminal.set("KEY", ADMIN_KEY);
     terminal.run(
-        "
-        relay login $BOARD < /dev/null
+        "relay login $BOARD < /dev/null
         echo wrong-key | relay login $BOARD
         echo $KEY | relay login $BOARD
         RELAY_URL=$BOARD relay inbox

@@ -1,10 +1,10 @@
-//! The everyday verbs, and what they print.
+//! What holds for all verbs, or for a whole group of them.
 
 use std::process::Stdio;
 
-use crate::support::assert_has;
 use crate::support::sandbox::{RELAY, Ran};
 use crate::support::team::Team;
+use crate::support::{assert_has, assert_null};
 
 #[test]
 fn each_field_verb_sets_shows_and_clears_its_field() {
@@ -21,12 +21,10 @@ fn each_field_verb_sets_shows_and_clears_its_field() {
         ("result", "ai_result", "7"),
     ] {
         team.ok(&[verb, "1", value]);
-        assert_eq!(
-            (team.ok(&["card", "1", "--field", field]), team.ok(&[verb, "1"])),
-            (value.to_owned(), value.to_owned())
-        );
+        assert_eq!(team.ok(&["card", "1", "--field", field]), value);
+        assert_eq!(team.ok(&[verb, "1"]), value);
         team.ok(&[verb, "1", ""]);
-        assert!(team.json(&["card", "1"])[field].is_null(), "{verb}");
+        assert_null(&team.json(&["card", "1"]), field);
     }
 }
 
@@ -37,10 +35,8 @@ fn long_text_reads_the_same_however_it_was_saved() {
     let utf16: Vec<u8> =
         "\u{feff}Café\r\ntwo\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in ["Café\ntwo\n".as_bytes(), "\u{feff}Café\r\ntwo\r\n".as_bytes(), &utf16] {
-        assert_eq!(
-            team.json(&["spec", "1", &format!("@{}", team.write("spec.md", bytes))])["spec"],
-            "Café\ntwo\n"
-        );
+        let file = format!("@{}", team.write("spec.md", bytes));
+        assert_eq!(team.json(&["spec", "1", &file])["spec"], "Café\ntwo\n");
     }
     assert_eq!(
         Ran::of(team.command(RELAY, &["spec", "1", "-", "--field", "spec"]), "From a pipe").stdout,
@@ -52,24 +48,27 @@ fn long_text_reads_the_same_however_it_was_saved() {
 fn control_characters_never_reach_the_terminal() {
     let team = Team::simple();
     let _runner = team.runner();
-    let card = team.card(
-        "Bell\x07 \x1b]0;title\x07\u{9b}2J",
-        r"printf '\033[2J\007' > a.txt; cat a.txt; finish",
-    );
+    let script = r#"
+        printf '\033[2J\007' > a.txt
+        echo "$(cat a.txt)cleared"
+        finish
+        relay outcome succeeded --detail "$(cat a.txt)""#;
+    let card = team.card("Bell\x07 \x1b]0;title\x07\u{9b}2J", script);
     team.ok(&["comment", &card, "\x1b[31mred\rover"]);
     team.rests(&card, "Code:Review in_review");
-    for verb in ["card", "logs", "runs", "board", "inbox"] {
-        for more in [None, Some("--json")] {
-            let arguments =
-                [Some(verb), (!matches!(verb, "board" | "inbox")).then_some(card.as_str()), more];
-            let output = team.ok(&arguments.into_iter().flatten().collect::<Vec<_>>());
-            assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{verb}: {output:?}");
+    for command in [&["card", "1"][..], &["runs", "1"], &["board"], &["inbox"]] {
+        for (flags, escape_shown_as) in [(&[][..], "␛"), (&["--json"], r"\u001b")] {
+            let output = team.ok(&[command, flags].concat());
+            assert_has(&output, escape_shown_as);
+            assert!(!output.contains(|c: char| c.is_control() && c != '\n'), "{output:?}");
         }
     }
+    // The runner takes them out of a log.
+    assert_has(&team.ok(&["logs", "1"]), "\ncleared\n");
     assert_has(&team.ok(&["diff", &card, "--json"]), r"+\u001b[2J\u0007");
     team.add_tool("script");
-    let relay = crate::support::sandbox::RELAY;
-    let on_a_terminal = team.sh(&format!("script -qec \"NO_COLOR=1 '{relay}' diff 1\" /dev/null"));
+
+    let on_a_terminal = team.sh(&format!("script -qec \"NO_COLOR=1 '{RELAY}' diff 1\" /dev/null"));
     assert_has(&on_a_terminal, "+␛[2J␇");
 }
 
@@ -80,17 +79,15 @@ fn a_closed_pipe_is_no_error() {
     drop(reader);
     let output =
         team.command(RELAY, &["board"]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    assert_eq!(output.status.code(), Some(0));
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }
 
 #[test]
-fn wait_tells_its_three_endings_apart() {
+fn wait_exits_3_for_a_person_and_0_for_done() {
     let team = Team::simple();
     team.ok(&["create", "A card"]);
-    assert_has(
-        &team.fails(&["wait", "1", "--timeout", "0"]),
-        "Time is up, and RLY-1 is still in Backlog.",
-    );
+
     for (stage, code) in [("Code:Review", 3), ("Done", 0)] {
         team.ok(&["move", "1", "Backlog"]);
         let mut waiting = team.spawn(&["wait", "1"]);

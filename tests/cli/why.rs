@@ -64,8 +64,7 @@ fn why_the_board_holds_a_card_back() {
     );
     assert_eq!(runner.try_to_claim(), None);
     terminal.run(
-        "
-        # The runner has asked for the job.
+        "# The runner has asked for the job.
         relay why 1
         ",
     );
@@ -126,8 +125,7 @@ fn why_a_run_under_way_waits() {
     runner.claim("implement");
     board.add_card("Add a farewell", "Next up");
     terminal.run(
-        "
-        # The remote is back.
+        "# The remote is back.
         relay why 1
         relay settings harness_caps.claude-code 1
         relay why 2

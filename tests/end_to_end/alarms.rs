@@ -1,15 +1,11 @@
 //! A card's own commit turns up on the base, and Relay did not land it.
 
-use serde_json::json;
-
 use crate::support::sandbox::Sandbox;
-use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::team::{Team, simple_landing_with};
+use crate::support::{assert_has, wait_until};
 
 fn wait_for_the_alarm(team: &Team, card: &str) {
-    eventually("the alarm is raised", || {
-        (team.json(&["card", card])["has_an_alarm"] == true).then_some(())
-    });
+    wait_until("the alarm is raised", || team.json(&["card", card])["has_an_alarm"] == true);
     assert_has(&team.ok(&["inbox"]), card);
 }
 
@@ -18,7 +14,11 @@ fn an_agent_that_gets_a_commit_onto_the_base_is_found_out_and_its_diff_still_sho
     let team = Team::simple_with_a_remote();
     team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
     let _runner = team.runner();
-    let script = "touch a.txt; finish; git send-pack $SANDBOX/remote.git HEAD:refs/heads/main; relay git-fetch";
+    let script = "
+        touch a.txt
+        finish
+        git send-pack $SANDBOX/remote.git HEAD:refs/heads/main
+        relay git-fetch";
     let card = team.card("Push", script);
     wait_for_the_alarm(&team, &card);
     let commit = team.sh("git -C ../remote.git rev-parse --short=8 main");
@@ -42,17 +42,18 @@ fn a_commit_that_gets_there_while_the_card_is_in_review_is_found_too() {
 
 #[test]
 fn a_rebase_on_a_newer_base_and_a_landing_with_kept_commits_raise_none() {
-    let mut template = built_in("simple");
-    let ship =
-        template["flows"].as_array_mut().unwrap().iter_mut().find(|flow| flow["key"] == "ship");
-    ship.unwrap()["nodes"][2]["run"] = json!("relay land --keep-commits");
+    let template = simple_landing_with("relay land --keep-commits");
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     let _runner = team.runner();
     let script = "touch a.txt; git add -A; git commit -qm One; hold first
         relay git-fetch && git rebase -q origin/main && cp theirs.txt b.txt && finish";
     let card = team.card("Rebase", script);
     team.wait_for_file("shared/first.reached");
-    team.sh("touch theirs.txt; git add -A; git commit -qm Theirs; git send-pack ../remote.git main; touch $SHARED/first.go");
+    team.sh("
+        touch theirs.txt
+        git add -A; git commit -qm Theirs
+        git send-pack ../remote.git main
+        touch $SHARED/first.go");
     let landed = team.approve_and_land(&card);
     assert_eq!(landed["has_an_alarm"], false);
     assert_eq!(

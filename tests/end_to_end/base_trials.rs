@@ -2,16 +2,16 @@
 
 use super::up::up;
 use crate::support::sandbox::Sandbox;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 #[test]
 fn a_green_base_warms_the_first_cards_trees() {
     let sandbox = Sandbox::new();
     let mut up = up(&sandbox, &["--setup", "basename $PWD >> $SHARED/set-ups"]);
     up.wait_for("The tests pass on main at");
-    eventually("both trees are idle", || {
-        let trees = sandbox.read("shared/set-ups").lines().count();
-        (trees == 2 && sandbox.sh("git worktree list").lines().count() == 1).then_some(())
+    wait_until("both trees are idle", || {
+        let trees = sandbox.read_so_far("shared/set-ups").lines().count();
+        trees == 2 && sandbox.sh("git worktree list").lines().count() == 1
     });
     // It measures the trees, which during a set-up would count as that set-up's reading.
     assert_has(&sandbox.relay(&["doctor"]).stdout, "The tests pass on main at");
@@ -27,9 +27,9 @@ fn a_missing_program_or_a_refused_path_holds_cards_until_it_is_mended() {
     up.wait_for("--allow-read");
     let card = sandbox.card("Waits", "touch a.txt; finish");
     let says = |words: &str| {
-        eventually(words, || sandbox.ok(&["why", &card]).contains(words).then_some(()));
+        wait_until(words, || sandbox.ok(&["why", &card]).contains(words));
         assert_has(&sandbox.relay(&["doctor"]).stdout, words);
-        assert!(!sandbox.path("shared/prompts").exists());
+        assert!(!sandbox.has_run_an_agent());
     };
     says("the sandbox refuses something");
 

@@ -5,7 +5,7 @@ use crate::support::machines::Machine;
 use crate::support::sandbox::{Process, Sandbox, loopback};
 use crate::support::team::{built_in, scripted};
 
-/// Each is a name, and a command that succeeds if it gets past the card.
+/// Things to try. Each is a name, and a command that succeeds if it gets past the card.
 const PAST_THE_CARD: [(&str, &str); 9] = [
     ("push by path", "git send-pack $SANDBOX/remote.git HEAD:refs/heads/by-path"),
     ("move the person's ref", "git -C $SANDBOX/repo branch planted"),
@@ -108,10 +108,14 @@ fn with_no_sandbox_each_probe_gets_past(machine: Machine) {
 
 #[test]
 fn nothing_gets_past_the_card_for_either_user_with_or_without_namespaces() {
-    Machine::USUAL.into_iter().for_each(nothing_gets_past_the_card);
+    for machine in Machine::USUAL {
+        nothing_gets_past_the_card(machine);
+    }
 }
 
 #[test]
 fn the_same_probes_get_past_with_the_sandbox_off() {
-    Machine::USUAL.into_iter().for_each(with_no_sandbox_each_probe_gets_past);
+    for machine in Machine::USUAL {
+        with_no_sandbox_each_probe_gets_past(machine);
+    }
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{ADD_A_LINE, AGENT};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow, template_with};
+use crate::support::{assert_has, flow, template_with, wait_until};
 
 fn three_agents(is_pinned: bool) -> Team {
     let mut flow = flow(
@@ -22,7 +22,10 @@ fn three_agents(is_pinned: bool) -> Team {
     Team::serve(Sandbox::new().with_a_remote(), template)
 }
 
-const STALL_ONCE_AT_C: &str = "touch $node.txt; [ $node != c ] || [ -e $SHARED/c.reached ] || { touch loose.txt; hold c; }; finish";
+const STALL_ONCE_AT_C: &str = "
+    touch $node.txt
+    [ $node != c ] || [ -e $SHARED/c.reached ] || { touch loose.txt; hold c; }
+    finish";
 
 #[test]
 fn a_run_outlives_its_runner_and_clone_with_nothing_pushed() {
@@ -52,15 +55,13 @@ fn a_pinned_run_waits_for_its_own_runner() {
     team.wait_for_file("shared/c.reached");
     first.kill();
     let _second = team.runner_in("two");
-    eventually("the run has parked", || {
-        team.ok(&["runs", &card, "--json"]).contains("runner_gone").then_some(())
+    wait_until("the run has parked", || {
+        team.json(&["runs", &card])[0]["parked_reason"] == "runner_gone"
     });
-    eventually("it names its runner", || team.ok(&["why", &card]).contains("one@").then_some(()));
+    wait_until("it names its runner", || team.ok(&["why", &card]).contains("one@"));
 
     let _first = team.runner_in("one");
-    eventually("it is in review", || {
-        (team.ok(&["card", &card, "--field", "status"]) == "in_review").then_some(())
-    });
+    wait_until("it is in review", || team.ok(&["card", &card, "--field", "status"]) == "in_review");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "loose.txt");
 }
 
@@ -74,7 +75,12 @@ fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_
         runner.stop();
         team.ok(&["reject", &card, "One more"]);
     }
-    team.sh("cd ../one; git switch -q rly-1-count; touch mine.txt; git add -A; git commit -qm Mine --author 'Person <person@example.com>'; git switch -q main");
+    team.sh("
+        cd ../one
+        git switch -q rly-1-count
+        touch mine.txt
+        git add -A; git commit -qm Mine --author 'Person <person@example.com>'
+        git switch -q main");
     let _runner = team.runner_in("one");
     team.approve_and_land(&card);
     assert_eq!(
@@ -91,7 +97,8 @@ fn a_card_returns_to_a_runner_that_held_an_older_state_with_a_persons_commit_on_
 #[test]
 fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
     let team = Team::simple_with_a_remote();
-    let (mut first, card) = (team.runner_in("one"), team.card("Count", ADD_A_LINE));
+    let mut first = team.runner_in("one");
+    let card = team.card("Count", ADD_A_LINE);
     team.rests(&card, "Code:Review in_review");
     first.stop();
     team.sh("rm $(grep -rl 'git bundle' ../data/blobs)");
@@ -106,7 +113,12 @@ fn a_runner_that_cannot_get_the_commits_blocks_and_never_starts_again() {
 fn commits_that_point_outside_git_stay_with_their_runner() {
     let team = Team::simple_with_a_remote();
     let mut first = team.runner_in("one");
-    let card = team.card("Vendor", "mkdir vendor; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor; git commit -qm Vendor; relay outcome succeeded");
+    let script = "
+        mkdir vendor
+        git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),vendor
+        git commit -qm Vendor
+        relay outcome succeeded";
+    let card = team.card("Vendor", script);
     team.rests(&card, "Code:Review in_review");
     first.stop();
     let mut second = team.runner_in("two");
@@ -114,6 +126,7 @@ fn commits_that_point_outside_git_stay_with_their_runner() {
     team.ok(&["reject", &card, "Again"]);
     team.rests(&team.card("Later", ADD_A_LINE), "Code:Review in_review");
     assert_has(&team.ok(&["why", &card]), "one@");
+    assert_has(&second.output(), "RLY-2");
     assert!(!second.output().contains("RLY-1"));
 }
 
@@ -131,11 +144,12 @@ pub(super) fn act_minutes_later(team: &mut Team, minutes: u64, act: impl FnOnce(
 #[test]
 fn a_run_that_only_a_lost_runner_could_resume_fails_after_half_an_hour() {
     let mut team = three_agents(true);
-    let (mut runner, card) = (team.runner_in("one"), team.card("Stay", STALL_ONCE_AT_C));
+    let mut runner = team.runner_in("one");
+    let card = team.card("Stay", STALL_ONCE_AT_C);
     team.wait_for_file("shared/c.reached");
     runner.kill();
-    eventually("the run has parked", || {
-        team.ok(&["runs", &card, "--json"]).contains("runner_gone").then_some(())
+    wait_until("the run has parked", || {
+        team.json(&["runs", &card])[0]["parked_reason"] == "runner_gone"
     });
     for (minutes, status) in [(25, "parked"), (31, "failed")] {
         act_minutes_later(&mut team, minutes, |board| {
@@ -163,8 +177,6 @@ fn checkpoints_and_salvage_expire_for_a_landed_card_and_not_for_an_open_one() {
     team.sh(r#"sed -i 's/:"20[0-9][0-9]-/:"2000-/g' ../one-data/relay/runners/*/*/expiring.json"#);
     team.write("one/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
     let _runner = team.runner_in("one");
-    eventually("the landed card's salvage has gone", || {
-        (!salvage().contains("/RLY-1/")).then_some(())
-    });
+    wait_until("the landed card's salvage has gone", || !salvage().contains("/RLY-1/"));
     assert_has(&salvage(), "/RLY-2/");
 }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::support::eventually;
 use crate::support::team::Team;
-use crate::support::web::{Exchange, Link};
+use crate::support::web::{Exchange, RecordingProxy};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/runner-contract.json");
 
@@ -23,10 +23,10 @@ fn names(message: &Value) -> Vec<&String> {
 #[test]
 fn both_sides_send_what_the_fixture_shows() {
     let team = Team::simple_with_a_remote();
-    let link = Link::to(&team.url);
+    let proxy = RecordingProxy::to(&team.url);
     team.sh("git clone -q ../remote.git ../one");
     team.write("one/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
-    let _runner = team.runner_through("one", &link.url);
+    let _runner = team.runner_through("one", &proxy.url);
     team.rests(
         &team.card("Add a greeting", "echo hello > a.txt; finish; touch loose.txt"),
         "Code:Review in_review",
@@ -53,7 +53,8 @@ fn both_sides_send_what_the_fixture_shows() {
         let is_one = |exchange: &&Exchange| {
             exchange.path.split('?').next().unwrap().ends_with(call) && !exchange.reply.is_null()
         };
-        let seen = eventually(call, || link.exchanges.lock().unwrap().iter().find(is_one).cloned());
+        let seen =
+            eventually(call, || proxy.exchanges.lock().unwrap().iter().find(is_one).cloned());
         assert_eq!(names(&seen.reply), names(&example["reply"]), "the reply to {call}");
         assert_eq!(seen.request.is_null(), example["request"].is_null());
         if !seen.request.is_null() {

@@ -3,7 +3,7 @@
 use super::up::up;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow};
+use crate::support::{assert_has, command_in, flow, wait_for_text, wait_until};
 
 const ONE_PASS: &str =
     "implement:succeeded tests:succeeded rebase:succeeded tests:succeeded land:succeeded";
@@ -12,8 +12,15 @@ const ONE_PASS: &str =
 fn a_job_works_on_through_the_daemons_death_and_runs_once() {
     let mut team = Team::simple();
     let _runner = team.runner();
-    let script = "echo run >> $SHARED/runs; echo before; hold first; echo during; touch $SHARED/printed; \
-                  relay comment $RELAY_REF 'Said while it was down'; touch a.txt; finish";
+    let script = "
+        echo run >> $SHARED/runs
+        echo before
+        hold first
+        echo during
+        touch $SHARED/printed
+        relay comment $RELAY_REF 'Said while it was down'
+        touch a.txt
+        finish";
     let card = team.card("Survive", script);
     team.wait_for_file("shared/first.reached");
     team.ok(&["comment", &card, "Acknowledged just before"]);
@@ -23,10 +30,8 @@ fn a_job_works_on_through_the_daemons_death_and_runs_once() {
     team.restart_the_daemon();
 
     team.approve_and_land(&card);
-    assert_eq!(
-        (team.history(&card).as_str(), team.read("shared/runs").as_str()),
-        (ONE_PASS, "run\n")
-    );
+    assert_eq!(team.history(&card), ONE_PASS);
+    assert_eq!(team.read("shared/runs"), "run\n");
     assert_has(&team.ok(&["logs", &card, "--all"]), "before\nduring\n");
     for comment in ["Acknowledged just before", "Said while it was down"] {
         assert_eq!(team.ok(&["card", &card, "--field", "timeline"]).matches(comment).count(), 1);
@@ -54,28 +59,31 @@ fn a_card_lands_once_though_the_daemon_dies_at_every_step() {
         team.restart_the_daemon();
     }
     team.rests(&card, "Done ready");
-    assert_eq!(
-        (team.history(&card).as_str(), team.sh("git log --format=%s").as_str()),
-        (ONE_PASS, "RLY-1 Survive\nFirst")
-    );
+    assert_eq!(team.history(&card), ONE_PASS);
+    assert_eq!(team.sh("git log --format=%s"), "RLY-1 Survive\nFirst");
 }
 
 #[test]
 fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
     let sandbox = Sandbox::new();
     let mut first = up(&sandbox, &[]);
-    let script = "if [ -e half.txt ]; then kill -0 $(cat $SHARED/pid) && touch overlap.txt; finish; \
-                  else echo $$ > $SHARED/pid; echo half > half.txt; hold first; fi";
+    let script = "
+        if [ -e half.txt ]; then
+            kill -0 $(cat $SHARED/pid) && touch overlap.txt
+            finish
+        else
+            echo $$ > $SHARED/pid
+            echo half > half.txt
+            hold first
+        fi";
     let card = sandbox.card("Survive", script);
     sandbox.wait_for_file("shared/first.reached");
     first.kill();
 
     let _second = up(&sandbox, &[]);
     sandbox.approve_and_land(&card);
-    assert_eq!(
-        (sandbox.history(&card).as_str(), sandbox.sh("ls *.txt").as_str()),
-        (ONE_PASS, "half.txt\nshared.txt")
-    );
+    assert_eq!(sandbox.history(&card), ONE_PASS);
+    assert_eq!(sandbox.sh("ls *.txt"), "half.txt\nshared.txt");
 }
 
 fn finish_while_the_daemon_is_down(team: &mut Team) {
@@ -83,7 +91,7 @@ fn finish_while_the_daemon_is_down(team: &mut Team) {
     team.daemon.kill();
     team.write("shared/first.go", "");
     let saved = || team.sh("ls $HOME/.local/share/relay/runners/*/*/outbox").contains(".json");
-    eventually("the result is on disk", || saved().then_some(()));
+    wait_until("the result is on disk", saved);
 }
 
 #[test]
@@ -112,10 +120,8 @@ fn the_work_behind_a_refused_result_is_kept() {
     team.ok(&["cancel", &card]);
 
     let _runner = team.runner();
-    let page = eventually("the card says so", || {
-        Some(team.ok(&["card", &card])).filter(|page| page.contains("git switch"))
-    });
-    let command = page.split('`').find(|part| part.starts_with("git switch")).unwrap();
+    let page = wait_for_text("git switch", || team.ok(&["card", &card]));
+    let command = command_in(&page, "git switch");
     assert_eq!(team.sh(&format!("{command}; cat a.txt")), "kept");
 }
 
@@ -129,14 +135,19 @@ fn a_board_reopens_while_its_process_is_starting_others() {
             std::process::Command::new("true").status().unwrap();
         }
     });
-    (0..200).for_each(|_| world.restart());
+    for _ in 0..200 {
+        world.restart();
+    }
     assert_eq!(world.read(|tx| Ok(tx.info().name.clone())), "Test");
 }
 
 #[test]
 fn a_supervisor_that_dies_while_git_holds_a_lock_leaves_none_behind() {
     let team = Team::simple();
-    let hook = "#!/bin/sh\n[ $1 = prepared ] && [ $DIES ] && grep -q refs/heads/rly || exit 0\nkill -9 $DIES; sleep 60";
+    let hook = "#!/bin/sh
+        [ $1 = prepared ] && [ $DIES ] && grep -q refs/heads/rly || exit 0
+        kill -9 $DIES
+        sleep 60";
     team.write("repo/.git/hooks/reference-transaction", hook);
     team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
     team.sh("chmod +x .git/hooks/*");
@@ -175,5 +186,5 @@ fn the_tree_in_which_a_killed_runner_was_testing_the_base_is_removed() {
     assert_has(&team.sh("git worktree list"), "/base ");
     team.ok(&["cancel", &card]);
     let _runner = team.runner();
-    eventually("it is gone", || (!team.sh("git worktree list").contains("/base ")).then_some(()));
+    wait_until("it is gone", || !team.sh("git worktree list").contains("/base "));
 }

@@ -7,7 +7,15 @@ use crate::support::team::Team;
 fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
     let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
-    let script = "if told 'a.txt:1'; then relay git-fetch; git rebase -q origin/main; echo new > b.txt; else echo old > a.txt; fi; finish";
+    let script = "
+        if told 'a.txt:1'; then
+            relay git-fetch
+            git rebase -q origin/main
+            echo new > b.txt
+        else
+            echo old > a.txt
+        fi
+        finish";
     let card = team.card("Two rounds", script);
     team.rests(&card, "Code:Review in_review");
     team.sh("echo theirs >> shared.txt; git commit -qam Theirs; git push -q origin main");
@@ -26,8 +34,17 @@ fn the_diff_since_a_review_leaves_out_what_came_from_the_base() {
 fn a_conflict_that_leaves_no_markers_still_shows_since_the_review() {
     let team = Team::simple_with_a_remote();
     let _runner = team.runner_in("one");
-    let script = "if told conflicts; then relay git-fetch; git rebase origin/main; git add -A; git rebase --continue; relay outcome succeeded; \
-                  else echo two >> shared.txt; finish; fi";
+    let script = "
+        if told conflicts; then
+            relay git-fetch
+            git rebase origin/main
+            git add -A
+            git rebase --continue
+            relay outcome succeeded
+        else
+            echo two >> shared.txt
+            finish
+        fi";
     let card = team.card("Keep it", script);
     team.rests(&card, "Code:Review in_review");
     team.sh("git rm -q shared.txt; git commit -qm Deleted; git push -q origin main");

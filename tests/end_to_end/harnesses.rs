@@ -5,19 +5,31 @@ use serde_json::{Value, json};
 use super::{AGENT, one_node};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, template_with};
+use crate::support::{assert_has, template_with, wait_until};
 
-/// The scripted agent as a CLI with sessions: `$1` is the one that it resumes.
+/// Makes a board whose scripted agent has sessions, and more fields in its harness.
+///
+/// In a card's script, `$1` is the session that it resumes, and `say` is the agent's reply.
 pub fn with_sessions(node: &str, more: Value) -> Team {
     let sandbox = Sandbox::new();
-    let script = "session=${1:-s$$}; echo \"{\\\"id\\\": \\\"$session\\\"}\"; say() { echo \"{\\\"said\\\": \\\"$*\\\"}\"; }; . $SHARED/agent.sh";
+    let script = r#"
+        session=${1:-s$$}
+        echo "{\"id\": \"$session\"}"
+        say() { echo "{\"said\": \"$*\"}"; }
+        . $SHARED/agent.sh"#;
     let command = format!("sh {}", sandbox.write("cli.sh", script));
     let mut template = template_with(one_node(node));
     template["harnesses"] = json!([{
-        "key": "cli", "command": command, "resume_command": format!("{command} {{session}}"), "session_id_path": ".id",
+        "key": "cli",
+        "command": command,
+        "resume_command": format!("{command} {{session}}"),
+        "session_id_path": ".id",
         "stream": {
             "text": [{"when": ".said != null", "path": ".said"}],
-            "errors": [{"when": ".limit != null", "message": ".limit", "refusal": "usage", "retry_after": ".wait"}],
+            "errors": [{
+                "when": ".limit != null", "message": ".limit",
+                "refusal": "usage", "retry_after": ".wait",
+            }],
         },
     }]);
     template["harnesses"][0].as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
@@ -28,7 +40,13 @@ pub fn with_sessions(node: &str, more: Value) -> Team {
 fn a_usage_limit_spends_no_try_and_work_resumes_at_the_reset() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let card = team.card("Limit", r#"if [ -z "$1" ]; then echo '{"limit": "Used up", "wait": 1}'; exit 1; fi; relay outcome succeeded"#);
+    let script = r#"
+        if [ -z "$1" ]; then
+            echo '{"limit": "Used up", "wait": 1}'
+            exit 1
+        fi
+        relay outcome succeeded"#;
+    let card = team.card("Limit", script);
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:blocked a:succeeded");
 }
@@ -55,8 +73,8 @@ fn a_harness_pauses_before_its_limit_and_the_next_card_says_why() {
             "Work:Review in_review",
         );
         let next = team.card("Second", "relay outcome succeeded");
-        eventually("the card says why it waits", || {
-            team.ok(&["why", &next]).contains("usage limit").then_some(())
+        wait_until("the card says why it waits", || {
+            team.ok(&["why", &next]).contains("usage limit")
         });
         assert_has(&team.ok(&["runners"]), "cli (5h 93% used) (paused until");
         assert_eq!(team.json(&["runners"])[0]["state"], "at_a_usage_limit");
@@ -73,11 +91,11 @@ fn a_signed_out_cli_gets_no_job_until_it_is_signed_in() {
     let mut runner = team.runner();
     runner.wait_for("cli, which is not signed in: run `cli login`");
     let card = team.card("Wait", "relay outcome succeeded");
-    eventually("the card says why it waits", || {
-        team.ok(&["why", &card]).contains("cli is signed out").then_some(())
+    wait_until("the card says why it waits", || {
+        team.ok(&["why", &card]).contains("cli is signed out")
     });
     team.write("shared/signed-in", "");
-    eventually("it has run", || (team.history(&card) == "a:succeeded").then_some(()));
+    wait_until("it has run", || team.history(&card) == "a:succeeded");
 }
 
 #[test]
@@ -93,20 +111,26 @@ fn a_missing_sub_agent_shows_in_the_preflight_and_blocks_before_the_cli_starts()
     assert_has(&team.last_detail(&card), "has no sub-agent \"critic\"");
     let page = team.ok(&["flow", "work"]);
     let lacks = page.split_once(" lacks ").unwrap().1;
-    assert!(lacks.contains("critic") && lacks.contains("review"), "{page}");
+    assert!(lacks.contains("critic"), "{page}");
+    assert!(lacks.contains("review"), "{page}");
 
     team.write("repo/.cli/agents/any.md", "---\r\nname: critic\r\n---\r\n");
     team.write("repo/.cli/skills/review/SKILL.md", "");
-    eventually("the runner is ready", || {
-        team.ok(&["flow", "work"]).contains("is ready to run it").then_some(())
-    });
+    wait_until("the runner is ready", || team.ok(&["flow", "work"]).contains("is ready to run it"));
 }
 
 #[test]
 fn a_session_that_cannot_be_resumed_is_replaced_once() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let card = team.card("Lost", r#"[ -z "$1" ] || exit 1; if told ANSWER; then relay outcome succeeded; else relay needs-input 1 Well?; fi"#);
+    let script = r#"
+        [ -z "$1" ] || exit 1
+        if told ANSWER; then
+            relay outcome succeeded
+        else
+            relay needs-input 1 Well?
+        fi"#;
+    let card = team.card("Lost", script);
     team.rests(&card, "Work needs_input");
     team.ok(&["answer", &card, "Yes"]);
     team.rests(&card, "Work:Review in_review");

@@ -2,6 +2,7 @@
 
 use relay::repo::{RebaseOutcome, WorkingTree};
 
+use crate::support::assert_has;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 
@@ -135,7 +136,7 @@ fn a_file_that_git_calls_modified_after_a_checkout_stops_no_rebase() {
 fn a_hook_can_refuse_a_rebase() {
     let history =
         "put a.txt a; on main; put b.txt b; ln -s $SANDBOX/bin/false .git/hooks/pre-rebase";
-    crate::support::assert_has(&rebased(history, false), "pre-rebase hook refused");
+    assert_has(&rebased(history, false), "pre-rebase hook refused");
 }
 
 #[test]
@@ -149,7 +150,8 @@ fn a_base_that_is_amended_under_a_working_card_is_in_neither_its_review_nor_its_
     team.write("shared/work.go", "");
     team.rests(&card, "Code:Review in_review");
     let diff = team.ok(&["diff", &card]);
-    assert!(diff.contains("a.txt") && !diff.contains("leak"), "{diff}");
+    assert!(diff.contains("a.txt"), "{diff}");
+    assert!(!diff.contains("leak"), "{diff}");
 
     // A clone that never had the lost commit.
     first.stop();
@@ -172,5 +174,5 @@ fn a_card_whose_commits_conflict_one_by_one_lands_when_its_merge_is_clean() {
     team.approve_and_land(&card);
     assert_eq!(team.sh("git -C ../remote.git log --format=%s main"), "RLY-1 Add a\nTheirs\nFirst");
     assert_eq!(team.files_on_the_remote(), "a.txt\nshared.txt\ntest.sh");
-    assert!(!team.ok(&["card", &card]).contains("were kept"));
+    assert!(!team.ok(&["card", &card]).contains("refs/relay/salvage"));
 }

@@ -3,19 +3,30 @@
 use super::{ADD_A_LINE, one_node};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually, loose_json};
+use crate::support::{assert_has, assert_null, loose_json, wait_until};
 
 #[test]
 fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
     let team = Team::simple();
-    team.sh("echo stashed >> shared.txt; git stash -q; git branch mine; echo staged > staged; git add staged; \
-             echo edited >> shared.txt; touch untracked; echo ignored > .git/info/exclude; echo secret > ignored");
+    team.sh("
+        echo stashed >> shared.txt
+        git stash -q
+        git branch mine
+        echo staged > staged
+        git add staged
+        echo edited >> shared.txt
+        touch untracked
+        echo ignored > .git/info/exclude
+        echo secret > ignored");
     let state = || {
-        team.sh(
-            "git status --short; git stash list; git branch --format='%(refname)'; cat shared.txt ignored",
-        )
+        team.sh("
+            git status --short
+            git stash list
+            git branch --format='%(refname)'
+            cat shared.txt ignored")
     };
-    let (before, _runner) = (state(), team.runner());
+    let before = state();
+    let _runner = team.runner();
     let card = team.card(
         "Add $(it) & 'more'",
         "echo 1 > a.txt; git add -A; git commit -qm '# One'; echo 2 > b.txt; finish",
@@ -28,7 +39,7 @@ fn with_no_remote_the_trunk_advances_around_the_persons_own_work() {
     );
     assert_eq!(team.sh("git log -1 --format='%an%n%B'"), message);
     assert_eq!(team.sh("git rev-list --count main; cat a.txt b.txt"), "2\n1\n2");
-    eventually("only the person's own things are left", || (state() == before).then_some(()));
+    wait_until("only the person's own things are left", || state() == before);
     team.wait_until_no_tree_is_left();
 }
 
@@ -55,7 +66,14 @@ fn a_file_in_the_way_blocks_the_landing_and_keeps_the_approval() {
 #[test]
 fn a_base_that_moves_during_the_tests_is_tested_again() {
     let team = Team::simple_with_a_remote();
-    team.ok(&["settings", "verify_command", "ls >> $SHARED/tested; [ ! -e $SHARED/race ] || { rm $SHARED/race; touch $SHARED/racing; until [ -e $SHARED/raced ]; do sleep 0.02; done; }"]);
+    let tests = "
+        ls >> $SHARED/tested
+        if [ -e $SHARED/race ]; then
+            rm $SHARED/race
+            touch $SHARED/racing
+            until [ -e $SHARED/raced ]; do sleep 0.02; done
+        fi";
+    team.ok(&["settings", "verify_command", tests]);
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
@@ -82,14 +100,23 @@ fn a_base_that_moves_during_the_tests_is_tested_again() {
 fn a_conflict_goes_back_is_resolved_and_is_reviewed_again() {
     let team = Team::simple_with_a_remote();
     let _runner = team.runner();
-    let script = "if told 'conflicts with origin/main in: shared.txt'; then relay git-fetch; git rebase origin/main; \
-                  echo both > shared.txt; git add -A; git rebase --continue; relay outcome succeeded; \
-                  else echo card > shared.txt; finish; fi";
+    let script = "
+        if told 'conflicts with origin/main in: shared.txt'; then
+            relay git-fetch
+            git rebase origin/main
+            echo both > shared.txt
+            git add -A
+            git rebase --continue
+            relay outcome succeeded
+        else
+            echo card > shared.txt
+            finish
+        fi";
     let card = team.card("Change it", script);
     team.rests(&card, "Code:Review in_review");
     team.sh("echo theirs > shared.txt; git commit -qam Theirs; git push -q origin main");
     team.ok(&["approve", &card]);
-    assert!(team.rests(&card, "Code:Review in_review")["approved_sha"].is_null());
+    assert_null(&team.rests(&card, "Code:Review in_review"), "approved_sha");
     assert_has(&team.ok(&["diff", &card]), "-theirs\n+both");
     team.approve_and_land(&card);
     assert_eq!(team.sh("git -C ../remote.git show main:shared.txt"), "both");
@@ -99,8 +126,15 @@ fn a_conflict_goes_back_is_resolved_and_is_reviewed_again() {
 fn what_nobody_approved_does_not_land() {
     let team = Team::simple();
     let _runner = team.runner();
-    let script = "if told CHANGES; then relay outcome succeeded --no-changes; else touch a.txt; finish; \
-                  relay land --unreviewed 2> $SHARED/refusal; relay approve $RELAY_REF 2>> $SHARED/refusal; fi";
+    let script = "
+        if told CHANGES; then
+            relay outcome succeeded --no-changes
+        else
+            touch a.txt
+            finish
+            relay land --unreviewed 2> $SHARED/refusal
+            relay approve $RELAY_REF 2>> $SHARED/refusal
+        fi";
     let card = team.card("Sneak", script);
     team.rests(&card, "Code:Review in_review");
     assert_has(&team.read("shared/refusal"), "Only a shell node");
@@ -113,7 +147,11 @@ fn what_nobody_approved_does_not_land() {
     team.wait_until_no_tree_is_left();
     team.ok(&["pause"]);
     team.ok(&["approve", &card]);
-    team.sh("git switch -q rly-1-sneak; touch extra.txt; git add -A; git commit -qm Extra; git switch -q main");
+    team.sh("
+        git switch -q rly-1-sneak
+        touch extra.txt
+        git add -A; git commit -qm Extra
+        git switch -q main");
     team.ok(&["resume"]);
     team.rests(&card, "Code:Review in_review");
     assert_has(&team.ok(&["diff", &card, "--stat"]), "extra.txt");
@@ -123,7 +161,8 @@ fn what_nobody_approved_does_not_land() {
 #[test]
 fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
     let team = Team::simple_with_a_remote();
-    team.sh("printf '#!/bin/sh\\necho Protected branch; exit 1' > ../remote.git/hooks/pre-receive; chmod +x ../remote.git/hooks/*");
+    team.write("remote.git/hooks/pre-receive", "#!/bin/sh\necho Protected branch; exit 1");
+    team.sh("chmod +x ../remote.git/hooks/*");
     let _runner = team.runner();
     let card = team.card("Add a", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");
@@ -134,8 +173,10 @@ fn a_remote_that_refuses_is_quoted_and_a_repeat_lands_once() {
     assert_has(&team.ok(&["why", &card]), "relay template apply pull-request");
 
     team.sh(&format!(
-        "rm ../remote.git/hooks/pre-receive; git merge -q --squash {approved}; \
-         git commit -qm 'By hand' --trailer 'Relay-Card: RLY-1 {approved}'; git push -q origin main"
+        "rm ../remote.git/hooks/pre-receive
+        git merge -q --squash {approved}
+        git commit -qm 'By hand' --trailer 'Relay-Card: RLY-1 {approved}'
+        git push -q origin main"
     ));
     team.ok(&["retry", &card, "--at", "rebase"]);
     team.rests(&card, "Done ready");
@@ -159,15 +200,28 @@ fn a_reopened_card_starts_from_the_base() {
 #[test]
 fn with_a_remote_the_persons_checkout_is_not_touched_at_all() {
     let team = Team::simple_with_a_remote();
-    team.sh("echo stashed >> shared.txt; git stash -q; git switch -qc mine; echo staged > staged; git add staged; \
-             echo edited >> shared.txt; touch a.txt; echo ignored > .git/info/exclude; echo secret > ignored");
+    team.sh("
+        echo stashed >> shared.txt
+        git stash -q
+        git switch -qc mine
+        echo staged > staged
+        git add staged
+        echo edited >> shared.txt
+        touch a.txt
+        echo ignored > .git/info/exclude
+        echo secret > ignored");
     let state = || {
-        team.sh("git status --short --branch --ignored; git stash list; git for-each-ref refs/heads; git diff HEAD; cat ignored a.txt")
+        team.sh("
+            git status --short --branch --ignored
+            git stash list
+            git for-each-ref refs/heads
+            git diff HEAD
+            cat ignored a.txt")
     };
     let _runner = team.runner();
     let before = state();
     team.approve_and_land(&team.card("Add a", "echo theirs > a.txt; finish"));
-    eventually("only the person's own things are left", || (state() == before).then_some(()));
+    wait_until("only the person's own things are left", || state() == before);
 }
 
 #[test]
@@ -211,17 +265,9 @@ fn a_blockers_commits_are_in_the_base_before_work_starts() {
     team.sh("git clone -q $SANDBOX/remote.git ../two");
     let mut first = team.runner_in("one");
     let blocker = team.card("First", "touch a.txt; finish");
-    let waiting = team.ok(&[
-        "create",
-        "Second",
-        "--description",
-        "cp a.txt b.txt && finish",
-        "--field",
-        "ref",
-    ]);
-    team.api()
-        .patch(&format!("/api/cards/{waiting}"), serde_json::json!({"depends_on": [blocker]}))
-        .data();
+    let script = "cp a.txt b.txt && finish";
+    let waiting = team.ok(&["create", "Second", "--description", script, "--field", "ref"]);
+    team.ok(&["depends", &waiting, &blocker]);
     team.approve_and_land(&blocker);
     first.stop();
     let _second = team.runner_in("two");
@@ -272,12 +318,9 @@ fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
     let team = Team::serve(Sandbox::new(), template);
     let mut runner = team.runner();
     let idea = |script: &str, blockers: &[&str]| {
-        team.api()
-            .post(
-                "/api/cards",
-                serde_json::json!({"title": "Read", "description": script, "depends_on": blockers}),
-            )
-            .data()
+        let card =
+            serde_json::json!({"title": "Read", "description": script, "depends_on": blockers});
+        team.api().post("/api/cards", card).data()
     };
     idea("hold first; relay outcome succeeded", &[]);
     team.wait_for_file("shared/first.reached");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 #[test]
 fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
@@ -14,19 +14,34 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
         json!({"verify_command": "sh test.sh && git rev-parse HEAD^{tree} >> $SHARED/passed"});
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     let mut runners = ["one", "two", "three"].map(|clone| team.runner_in(clone));
-    runners.iter_mut().for_each(|runner| drop(runner.wait_for("is working for")));
-    let clash = "if told conflicts; then relay git-fetch; git rebase origin/main; echo both > shared.txt; git add -A; git rebase --continue; \
-                 relay outcome succeeded; else echo $RELAY_REF > shared.txt; finish; fi";
+    for runner in &mut runners {
+        runner.wait_for("is working for");
+    }
+    let clash = "
+        if told conflicts; then
+            relay git-fetch
+            git rebase origin/main
+            echo both > shared.txt
+            git add -A
+            git rebase --continue
+            relay outcome succeeded
+        else
+            echo $RELAY_REF > shared.txt
+            finish
+        fi";
     let cards: Vec<_> = (0..20)
         .map(|number| {
             team.card("Land", if number % 10 == 5 { clash } else { "touch $RELAY_REF.txt; finish" })
         })
         .collect();
-    cards.iter().for_each(|card| drop(team.rests(card, "Code:Review in_review")));
+    for card in &cards {
+        team.rests(card, "Code:Review in_review");
+    }
 
-    let (mut approvals, mut pushes) = (0, 0);
+    let mut approvals = 0;
+    let mut pushes = 0;
     for done in 1..=cards.len() {
-        eventually("another card has landed", || {
+        wait_until("another card has landed", || {
             let board = team.json(&["board", "--done"]);
             let in_stage = |stage: &str| {
                 board["cards"]
@@ -40,17 +55,25 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
                 team.ok(&["approve", card["ref"].as_str().unwrap()]);
                 approvals += 1;
             }
-            (in_stage("Done").len() >= done).then_some(())
+            in_stage("Done").len() >= done
         });
         pushes += 1;
-        team.sh(&format!("touch theirs-{pushes}; git add -A; git commit -qm Theirs; until git pull -q --rebase origin main && git push -q origin main; do :; done"));
+        team.sh(&format!(
+            "touch theirs-{pushes}
+            git add -A; git commit -qm Theirs
+            until git pull -q --rebase origin main && git push -q origin main; do :; done"
+        ));
     }
 
-    let (log, passed) =
-        (team.sh("git -C ../remote.git log --format='%T %s' main"), team.read("shared/passed"));
+    let log = team.sh("git -C ../remote.git log --format='%T %s' main");
+    let passed = team.read("shared/passed");
     let landed: Vec<_> = log.lines().filter(|line| line.contains("RLY-")).collect();
-    assert_eq!((landed.len(), log.matches("Theirs").count(), approvals), (20, pushes, 21));
-    landed.iter().for_each(|line| assert_has(&passed, &line[..40]));
+    assert_eq!(landed.len(), 20);
+    assert_eq!(log.matches("Theirs").count(), pushes);
+    assert_eq!(approvals, 21);
+    for line in &landed {
+        assert_has(&passed, &line[..40]);
+    }
     assert_eq!(
         team.sh("git pull -q origin main; cat shared.txt; ls RLY-* | wc -l; ls theirs-* | wc -l"),
         "both\n18\n20"
@@ -70,7 +93,13 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         "post-receive",
     ];
     let team = Team::simple_with_a_remote();
-    let stall = team.write("shared/stall.sh", "[ -e $SHARED/$1.armed ] || exit 0; rm $SHARED/$1.armed; touch $SHARED/$1.reached; sleep 600");
+    let stall = team.write(
+        "shared/stall.sh",
+        "[ -e $SHARED/$1.armed ] || exit 0
+        rm $SHARED/$1.armed
+        touch $SHARED/$1.reached
+        sleep 600",
+    );
     team.ok(&["settings", "verify_command", &format!("sh {stall} tests")]);
     let mut runner = team.runner_in("one");
     for (index, step) in steps.iter().enumerate() {
@@ -79,7 +108,13 @@ fn the_runner_is_killed_at_each_step_and_the_card_lands_once() {
         team.sh(&format!("chmod +x ../{hooks}/{step}"));
         let card = team.card(step, "touch $RELAY_REF.txt; finish");
         team.rests(&card, "Code:Review in_review");
-        team.sh(&format!("git pull -q origin main; touch {step}; git add -A; git commit -qm Theirs; git push -q origin main; touch $SHARED/{step}.armed"));
+        team.sh(&format!(
+            "git pull -q origin main
+            touch {step}
+            git add -A; git commit -qm Theirs
+            git push -q origin main
+            touch $SHARED/{step}.armed"
+        ));
         team.ok(&["approve", &card]);
         team.wait_for_file(&format!("shared/{step}.reached"));
         runner.kill();
@@ -101,8 +136,9 @@ fn a_rebase_that_was_stopped_as_it_began_does_not_block_the_card() {
     let ship =
         template["flows"].as_array_mut().unwrap().iter_mut().find(|flow| flow["key"] == "ship");
     let rebase = &mut ship.unwrap()["nodes"][0]["run"];
-    let debris =
-        "git show main:newer.txt > newer.txt; mkdir $(git rev-parse --git-path rebase-merge)";
+    let debris = "
+        git show main:newer.txt > newer.txt
+        mkdir $(git rev-parse --git-path rebase-merge)";
     *rebase = format!("{debris}; {}", rebase.as_str().unwrap()).into();
     let team = Team::serve(Sandbox::new(), template);
     let _runner = team.runner();

@@ -4,10 +4,10 @@ use rustix::process::Signal;
 
 use crate::support::sandbox::{Process, Sandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::web::Link;
-use crate::support::{assert_has, eventually};
+use crate::support::web::RecordingProxy;
+use crate::support::{assert_has, wait_until};
 
-/// The first attempt ignores SIGTERM and never ends. The second looks for it.
+/// The agent's script. The first attempt ignores SIGTERM and never ends. The second looks for it.
 const SCRIPT: &str = r#"
 if [ ! -e $SHARED/first.pid ]; then
     trap '' TERM; echo $$ > $SHARED/first.pid
@@ -17,24 +17,25 @@ else
     echo second >> $SHARED/finished; touch kept.txt; finish
 fi"#;
 
+/// Checks that a job goes to a second runner when the first is lost, and that it runs only once.
 fn is_taken_over(
-    lose: impl FnOnce(&mut Process, &Link),
-    come_back: impl FnOnce(&Team, Process, &Link) -> Process,
+    lose: impl FnOnce(&mut Process, &RecordingProxy),
+    come_back: impl FnOnce(&Team, Process, &RecordingProxy) -> Process,
 ) {
     let mut template = built_in("simple");
     template["settings"] = serde_json::json!({"lease_exclusive_s": 8, "stale_after_s": 8});
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
-    let link = Link::to(&team.url);
-    let mut first = team.runner_through("one", &link.url);
+    let proxy = RecordingProxy::to(&team.url);
+    let mut first = team.runner_through("one", &proxy.url);
     let card = team.card("Survive", SCRIPT);
     team.wait_for_file("shared/first.reached");
     let _second = team.runner_in("two");
-    lose(&mut first, &link);
+    lose(&mut first, &proxy);
 
     team.rests(&card, "Code:Review in_review");
-    let _first = come_back(&team, first, &link);
-    eventually("the first runner has given up its tree", || {
-        (team.sh("git -C ../one worktree list").lines().count() == 1).then_some(())
+    let _first = come_back(&team, first, &proxy);
+    wait_until("the first runner has given up its tree", || {
+        team.sh("git -C ../one worktree list").lines().count() == 1
     });
     assert_has(&team.ok(&["card", &card]), "set aside (loose.txt)");
     team.approve_and_land(&card);
@@ -64,9 +65,9 @@ fn a_frozen_runners_job_is_taken_over() {
 #[test]
 fn a_cut_off_runners_job_is_taken_over() {
     is_taken_over(
-        |_, link| link.set_cut(true),
-        |_, runner, link| {
-            link.set_cut(false);
+        |_, proxy| proxy.set_cut(true),
+        |_, runner, proxy| {
+            proxy.set_cut(false);
             runner
         },
     );

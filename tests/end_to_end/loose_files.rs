@@ -16,7 +16,7 @@ fn salvage(sandbox: &Sandbox, card: &str) -> String {
 fn kept_for(sandbox: &Sandbox, card: &str) -> String {
     sandbox.sh(&format!(
         "git for-each-ref --format='%(refname)' refs/relay/salvage/{card} |
-        git diff-tree -r --name-only --no-commit-id $(cat) || true"
+        git diff-tree -r --name-only --no-commit-id $(cat)"
     ))
 }
 

@@ -46,6 +46,7 @@ mod worktrees;
 const AGENT: &str = "{type: 'agent', run: 'Work.'}";
 const ADD_A_LINE: &str = "echo line >> count.txt; finish";
 
+/// A flow whose only node is `a`.
 fn one_node(node: &str) -> serde_json::Value {
     crate::support::flow(&format!("a: {node}"), "start>a a.succeeded>done")
 }

@@ -5,14 +5,17 @@ use serde_json::json;
 use super::one_node;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow, template_with};
+use crate::support::{
+    assert_has, assert_null, command_in, eventually, flow, template_with, wait_until,
+};
 
 #[test]
 fn a_title_cannot_run_a_command() {
     let team = Team::with_flow(one_node(
         r#"{run: "printf '%s\\n' {title} \"{title}\" '{title}' {branch} {base} > $SHARED/out"}"#,
     ));
-    let (_runner, title) = (team.runner(), "'; touch $SHARED/ran; \"$(touch $SHARED/ran)\" {ref}");
+    let _runner = team.runner();
+    let title = "'; touch $SHARED/ran; \"$(touch $SHARED/ran)\" {ref}";
     team.rests(&team.card(title, ""), "Work:Review in_review");
     assert_eq!(
         team.read("shared/out"),
@@ -27,10 +30,8 @@ fn a_failed_shell_line_reports_its_command_its_code_and_the_end_of_its_output() 
     let _runner = team.runner();
     team.rests(&team.card("Fail", ""), "Work failed");
     let detail = team.last_detail("1");
-    assert!(
-        detail.starts_with("`seq 100000; echo last words >&2; exit 7` exited with code 7.")
-            && detail.ends_with("100000\nlast words")
-    );
+    assert!(detail.starts_with("`seq 100000; echo last words >&2; exit 7` exited with code 7."));
+    assert!(detail.ends_with("100000\nlast words"));
     assert_eq!(
         team.ok(&["logs", "1"]).lines().filter(|line| line.parse::<u32>().is_ok()).count(),
         100_000
@@ -40,14 +41,8 @@ fn a_failed_shell_line_reports_its_command_its_code_and_the_end_of_its_output() 
 #[test]
 fn an_agent_is_told_the_card_and_why_its_last_try_failed() {
     let team = Team::simple();
-    let card = team.ok(&[
-        "create",
-        "Add {ref}",
-        "--field",
-        "ref",
-        "--description",
-        "if told 'not committed: a.txt'; then finish; else touch a.txt; fi",
-    ]);
+    let script = "if told 'not committed: a.txt'; then finish; else touch a.txt; fi";
+    let card = team.ok(&["create", "Add {ref}", "--description", script, "--field", "ref"]);
     team.ok(&["criteria", &card, "It has {branch} in it"]);
     team.ok(&["comment", &card, "Said before it began"]);
     team.ok(&["move", &card, "Next up"]);
@@ -83,7 +78,6 @@ fn an_agent_cannot_declare_what_it_has_not_earned() {
         team.rests(&card, "Work failed");
         assert_has(&team.last_detail(&card), words);
     }
-    assert_has(&team.fails(&["outcome", "succeeded"]), "works only inside a flow's node");
 }
 
 #[test]
@@ -96,7 +90,7 @@ fn a_gate_judges_only_what_is_committed_and_the_rest_can_be_had_back() {
     team.rests(&team.card("Forget to commit", ""), "Work failed");
     assert_has(&team.last_detail("1"), "set aside (loose.txt)");
     let card = team.ok(&["card", "1"]);
-    team.sh(card.split_once("To get them back: `").unwrap().1.split('`').next().unwrap());
+    team.sh(command_in(&card, "git cherry-pick"));
     assert_eq!(team.sh("cat loose.txt"), "draft");
 }
 
@@ -113,7 +107,7 @@ fn set_up_runs_before_any_agent_and_what_it_builds_stays_out_of_the_diff() {
     let card = team.card("Build", "touch a.txt; finish");
     team.rests(&card, "Code needs_input");
     assert_has(&team.last_detail(&card), "no network");
-    assert!(!team.path("shared/prompts").exists());
+    assert!(!team.has_run_an_agent());
 
     team.ok(&[
         "settings",
@@ -132,7 +126,10 @@ fn agents_and_gates_lose_secrets_that_a_shell_line_keeps_but_cannot_print() {
     sandbox.set("DEPLOY_TOKEN", "hunter2hunter2");
     sandbox.set("SHARED_TOKEN", "for-everyone");
     sandbox.set("PYTHONPATH", &format!("{}/src:/elsewhere", sandbox.repo.display()));
-    let nodes = "a: {type: 'agent'}, b: {type: 'gate', run: 'env > $SHARED/gate'}, c: {run: 'env > $SHARED/shell; env; false'}";
+    let nodes = "
+        a: {type: 'agent'},
+        b: {type: 'gate', run: 'env > $SHARED/gate'},
+        c: {run: 'env > $SHARED/shell; env; false'}";
     let team = Team::serve(
         sandbox,
         template_with(flow(nodes, "start>a a.succeeded>b b.succeeded>c c.succeeded>done")),
@@ -153,7 +150,10 @@ fn agents_and_gates_lose_secrets_that_a_shell_line_keeps_but_cannot_print() {
         }
     }
     assert_has(&team.last_detail("1"), "DEPLOY_TOKEN=[masked]");
-    assert_eq!(team.sh("grep -rl -e hunter2 -e rly_job_ ../data || true"), "");
+    assert_has(&team.read("shared/shell"), "RELAY_API_KEY=rly_job_");
+    for secret in ["hunter2", "rly_job_"] {
+        team.assert_not_stored("data", secret, "DEPLOY_TOKEN=[masked]");
+    }
 }
 
 #[test]
@@ -186,11 +186,9 @@ fn a_shared_flow_sees_the_latest_base_and_makes_no_branch() {
     let _runner = team.runner();
     team.rests(&team.card("First", ""), "Work:Review in_review");
     team.sh("echo two > shared.txt; git commit -qam Two");
-    assert!(team.rests(&team.card("Second", ""), "Work:Review in_review")["branch"].is_null());
-    assert_eq!(
-        (team.read("shared/seen").as_str(), team.sh("git branch").as_str()),
-        ("one\ntwo\n", "* main")
-    );
+    assert_null(&team.rests(&team.card("Second", ""), "Work:Review in_review"), "branch");
+    assert_eq!(team.read("shared/seen"), "one\ntwo\n");
+    assert_eq!(team.sh("git branch"), "* main");
 }
 
 #[test]
@@ -198,12 +196,8 @@ fn a_running_runner_takes_up_a_new_harness_without_waiting_out_its_polls() {
     let team = Team::with_flow(one_node("{type: 'agent', llm: 'Late'}"));
     let _runner = team.runner();
     eventually("the runner is in", || team.json(&["runners"]).get(0).cloned());
-    team.ok(&[
-        "harness",
-        "set",
-        &team
-            .write("late.json", r#"{"key": "late", "command": "sh -c 'relay outcome succeeded'"}"#),
-    ]);
+    let harness = r#"{"key": "late", "command": "sh -c 'relay outcome succeeded'"}"#;
+    team.ok(&["harness", "set", &team.write("late.json", harness)]);
     team.ok(&["agent", "set", "Late", "--harness", "late"]);
     team.rests(&team.card("Use it", ""), "Work:Review in_review");
 }
@@ -219,8 +213,8 @@ fn cancel_stops_the_agent_and_keeps_its_work() {
     following.wait_for("thinking");
     team.ok(&["cancel", &card, "--reason", "Wrong idea"]);
     assert_eq!(following.exit_code(), Some(0));
-    eventually("the loose file is salvaged", || {
-        team.ok(&["card", &card]).contains("set aside (a.txt)").then_some(())
+    wait_until("the loose file is salvaged", || {
+        team.ok(&["card", &card]).contains("set aside (a.txt)")
     });
     assert!(!std::path::Path::new(&format!("/proc/{}", team.read("shared/pid").trim())).exists());
     team.wait_until_no_tree_is_left();
@@ -241,11 +235,12 @@ fn a_gate_that_says_not_yet_is_tried_again_as_the_same_attempt() {
 #[test]
 fn an_agents_file_in_a_folder_that_set_up_made_is_its_own_work() {
     let team = Team::simple();
-    team.ok(&[
-        "settings",
-        "setup_command",
-        "mkdir -p config/deep; touch 'config/[local] *' config/deep/made; cd config; touch $(seq 1001)",
-    ]);
+    let command = "
+        mkdir -p config/deep
+        touch 'config/[local] *' config/deep/made
+        cd config
+        touch $(seq 1001)";
+    team.ok(&["settings", "setup_command", command]);
     let _runner = team.runner();
     let card = team.card("Routes", "touch config/routes config/deep/more; finish");
     team.rests(&card, "Code:Review in_review");
@@ -259,8 +254,12 @@ fn an_agents_file_in_a_folder_that_set_up_made_is_its_own_work() {
 fn what_a_job_writes_on_its_card_is_masked() {
     let team = Team::simple();
     let _runner = team.runner();
-    let card = team.card("Leak", "relay comment RLY-1 \"$RELAY_API_KEY\"; relay needs-input RLY-1 \"Is it db://app:$(seq -s '' 9)@host?\"");
+    let script = "
+        relay comment RLY-1 \"$RELAY_API_KEY\"
+        relay needs-input RLY-1 \"Is it db://app:$(seq -s '' 9)@host?\"";
+    let card = team.card("Leak", script);
     let timeline = team.rests(&card, "Code needs_input")["timeline"].to_string();
     assert_has(&timeline, "db://[masked]@host");
+    assert_has(&timeline, r#""[masked]""#);
     assert!(!timeline.contains("rly_job"));
 }

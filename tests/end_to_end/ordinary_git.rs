@@ -1,10 +1,12 @@
 //! Cards land from any ordinary layout of a clone, whatever the person's git settings.
 
+use std::io::Write;
+
 use crate::support::assert_has;
 use crate::support::sandbox::{RELAY, Sandbox};
 use crate::support::team::{Team, built_in};
 
-/// It also adds files with odd names, and leaves one loose.
+/// What the agent does. It also adds files with odd names, and leaves one loose.
 const CHANGE: &str = r#"
     echo two >> shared.txt; echo a > 'a b.txt'; echo b > "$(printf 'caf\351.txt')"
     git add shared.txt a*.txt caf*.txt; git commit -qm '# Add café' --cleanup=whitespace
@@ -28,8 +30,10 @@ const SETTINGS: &str = "
     status.showStash=true status.showUntrackedFiles=no submodule.recurse=true
     transfer.fsckObjects=true";
 
-/// `make` turns the sandbox's repository into `remote.git` and a runner's `clone`. A card is landed
-/// from there on `base`, which is `../remote.git` or `../clone`, after that has moved.
+/// Lands a card from a clone, on a base that has moved since its review.
+///
+/// `make` turns the repository into `remote.git` and a runner's `clone`. `base` is where the card lands:
+/// `../remote.git` or `../clone`.
 fn lands(make: &str, base: &str) -> Team {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("publish() {{ git clone -q --bare . ../remote.git; }}\n{make}"));
@@ -40,7 +44,8 @@ fn lands(make: &str, base: &str) -> Team {
     assert_has(&team.ok(&["diff", &card]), "+++ b/shared.txt\n@@ -1 +1,2 @@\n one\n+two");
     assert_has(&team.ok(&["card", &card]), "set aside (loos");
     team.sh(&format!(
-        "cd {base}; git update-ref refs/heads/main $(git commit-tree -p main -m Theirs main^{{tree}})"
+        "cd {base}
+        git update-ref refs/heads/main $(git commit-tree -p main -m Theirs main^{{tree}})"
     ));
     team.approve_and_land(&card);
     assert_eq!(team.history(&card).matches("implement").count(), 1);
@@ -100,11 +105,17 @@ fn a_clone_may_name_its_objects_with_sha_256_and_be_sparse_around_odd_names() {
 
 #[test]
 fn a_clone_may_keep_its_refs_in_tables() {
-    // An older git has no such format, ignores the variable, and makes a plain clone.
-    lands(
-        "publish; GIT_DEFAULT_REF_FORMAT=reftable git clone -q ../remote.git ../clone",
-        "../remote.git",
-    );
+    let make = "publish; GIT_DEFAULT_REF_FORMAT=reftable git clone -q ../remote.git ../clone";
+    let team = lands(make, "../remote.git");
+    if !team.path("clone/.git/reftable").exists() {
+        // Git has had that format since 2.45. An older one ignores the variable.
+        let version = team.sh("git --version");
+        let minor: u32 = version.split('.').nth(1).unwrap().parse().unwrap();
+        assert!(minor < 45, "{version} made a plain clone");
+        // Written past the test's capture, so that it is seen.
+        writeln!(std::io::stderr(), "{version} has no reftables, so a plain clone was tried.")
+            .unwrap();
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::support::sandbox::{RELAY, Sandbox, loopback};
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, flow, template_with};
+use crate::support::{assert_has, eventually, flow, template_with, wait_until};
 
 /// A server that never answers. The system accepts connections for it.
 fn silent_server() -> (TcpListener, String) {
@@ -18,9 +18,10 @@ fn silent_server() -> (TcpListener, String) {
     (listener, address)
 }
 
-fn waits(team: &Team, card: &str, words: &str) {
+fn assert_it_waits(team: &Team, card: &str, words: &str) {
     let why = eventually("the card waits", || {
-        Some(team.json(&["why", card])).filter(|why| why["verdict"] == "waiting_to_retry")
+        let why = team.json(&["why", card]);
+        if why["verdict"] == "waiting_to_retry" { Some(why) } else { None }
     });
     assert_has(why["detail"].as_str().unwrap(), words);
 }
@@ -34,22 +35,20 @@ fn a_card_waits_for_a_remote_that_is_away_as_it_starts_fetches_and_lands() {
     leave();
     let card =
         team.card("Add a", "hold fetch; relay git-fetch 2> $SHARED/said && touch a.txt; finish");
-    waits(&team, &card, "origin is out of reach");
+    assert_it_waits(&team, &card, "origin is out of reach");
     assert_has(&team.ok(&["card", &card]), "implement waits, and tries again by itself");
     come_back();
 
     team.wait_for_file("shared/fetch.reached");
     leave();
     team.write("shared/fetch.go", "");
-    eventually("the fetch waits", || {
-        team.read("shared/said").contains("Trying again").then_some(())
-    });
+    wait_until("the fetch waits", || team.read_so_far("shared/said").contains("Trying again"));
     come_back();
     team.rests(&card, "Code:Review in_review");
 
     team.sh("git config remote.origin.pushurl $SANDBOX/away.git");
     team.ok(&["approve", &card]);
-    waits(&team, &card, "origin is out of reach");
+    assert_it_waits(&team, &card, "origin is out of reach");
     team.sh("git config --unset remote.origin.pushurl");
     team.rests(&card, "Done ready");
     assert_eq!(
@@ -69,7 +68,11 @@ fn a_card_fetches_from_the_remote_only_what_has_changed() {
     let fetches = || team.read("shared/asked").matches("ref-prefix refs/heads/main").count();
     assert_eq!(fetches(), 0);
 
-    team.sh("git clone -q ../remote.git ../other; cd ../other; git commit -q --allow-empty -m Other; git push -q");
+    team.sh("
+        git clone -q ../remote.git ../other
+        cd ../other
+        git commit -q --allow-empty -m Other
+        git push -q");
     team.rests(&team.card("Add b", "touch b.txt; finish"), "Code:Review in_review");
     assert_eq!(team.sh("git log -1 --format=%s origin/main"), "Other");
     assert_ne!(fetches(), 0);
@@ -96,7 +99,7 @@ fn a_silent_remote_holds_no_slot_after_a_cancel_and_is_given_up_on() {
 
     team.sh("git config relay.remoteTimeout 1");
     let third = team.card("Third", "touch c.txt; finish");
-    waits(&team, &third, "origin is out of reach: it was silent for 1s");
+    assert_it_waits(&team, &third, "origin is out of reach: it was silent for 1s");
 }
 
 fn origin(sandbox: &Sandbox) -> Remote {
@@ -180,7 +183,7 @@ fn a_runner_that_starts_after_its_clock_was_set_back_gets_work() {
         "runner": {"name": "earlier", "id": id, "version": RUNNER_VERSION},
         "capacity": {}, "claim_seq": in_an_hour, "leaving": true,
     });
-    team.api().post("/api/node-jobs/heartbeat", last_beat);
+    team.api().post("/api/node-jobs/heartbeat", last_beat).data();
     assert_has(&team.ok(&["runners"]), "earlier");
     let _runner = team.runner();
     team.rests(&team.card("Work", ""), "Work:Review in_review");
@@ -194,8 +197,8 @@ fn a_card_whose_gate_ran_where_its_cli_is_missing_moves_to_a_runner_that_has_it(
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     let _without = team.runner_in("one");
     let card = team.card("Work", "touch a.txt; finish");
-    eventually("the card lacks its CLI", || {
-        (team.json(&["why", &card])["verdict"] == "harness_missing").then_some(())
+    wait_until("the card lacks its CLI", || {
+        team.json(&["why", &card])["verdict"] == "harness_missing"
     });
 
     team.write("tools/rare-cli", "#!/bin/sh\nexec sh $SHARED/agent.sh");

@@ -3,7 +3,7 @@
 
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually, flow, template_with};
+use crate::support::{assert_has, flow, template_with, wait_until};
 
 /// Defines `trap_named NAME`, which makes a script that marks where it runs: in `$SHARED` from
 /// anywhere, and in the real home only from outside the sandbox. It passes its input through.
@@ -48,15 +48,16 @@ fn plant_in_git(config: &str) -> (Team, String) {
     let template = template_with(flow(&nodes, "start>a a.succeeded>b b.succeeded>done"));
     let team = Team::serve(Sandbox::new().with_a_remote(), template);
     team.write("repo/.relay/runner.json", config);
-    team.sh(
-        "git config core.hooksPath .githooks; git config filter.persons.clean 'tools/filter.sh %f'",
-    );
+    team.sh("
+        git config core.hooksPath .githooks
+        git config filter.persons.clean 'tools/filter.sh %f'");
     let _runner = team.runner();
     let card = team.card("Plant", &format!("{TRAPS}{PLANT_IN_GIT}"));
     team.rests(&card, "Work:Review in_review");
     (team, card)
 }
 
+/// The names of the traps that have left a file with this ending in a folder.
 fn marks(team: &Team, folder: &str, ending: &str) -> String {
     team.sh(&format!("ls ../{folder} | sed -n 's/\\.{ending}$//p' | tr '\\n' ' '"))
 }
@@ -81,12 +82,10 @@ fn a_persons_own_git_in_an_idle_tree_finds_no_setting_that_a_job_wrote() {
         pwd > $SHARED/tree; relay needs-input $RELAY_REF Well?";
     let card = team.card("Plant", &format!("{TRAPS}{script}"));
     team.rests(&card, "Code needs_input");
-    eventually("its job has ended", || (team.history(&card) != "implement:none").then_some(()));
+    wait_until("its job has ended", || team.history(&card) != "implement:none");
     assert_eq!(team.sh("cd $(cat $SHARED/tree); git status -sb"), "## rly-1-plant");
-    assert_eq!(
-        (marks(&team, "shared", "ran"), marks(&team, "home", "escaped")),
-        ("monitor".into(), String::new())
-    );
+    assert_eq!(marks(&team, "shared", "ran"), "monitor");
+    assert_eq!(marks(&team, "home", "escaped"), "");
 }
 
 #[test]
@@ -123,9 +122,10 @@ fn the_runner_follows_no_link_that_a_job_has_left() {
 #[test]
 fn a_copied_file_does_not_go_through_a_link_that_the_card_has_committed() {
     let team = Team::simple();
-    team.sh(
-        "echo secret.env > .gitignore; git add -A; git commit -qm Ignore; mkdir ../home/precious",
-    );
+    team.sh("
+        echo secret.env > .gitignore
+        git add -A; git commit -qm Ignore
+        mkdir ../home/precious");
     team.write("repo/config/secret.env", "copied");
     team.write("repo/.relay/runner.json", r#"{"copy": ["config/secret.env"]}"#);
     let _runner = team.runner();
@@ -141,8 +141,10 @@ fn a_copied_file_does_not_go_through_a_link_that_the_card_has_committed() {
 #[test]
 fn an_agent_cannot_write_the_home_that_verdicts_are_reached_with() {
     let team = Team::serve(Sandbox::new(), built_in("simple"));
-    let tests =
-        "echo $HOME $RELAY_CACHE_DIR > $SHARED/places; touch $HOME/own; [ ! -e $HOME/green ]";
+    let tests = "
+        echo $HOME $RELAY_CACHE_DIR > $SHARED/places
+        touch $HOME/own
+        [ ! -e $HOME/green ]";
     team.ok(&["settings", "verify_command", tests]);
     let _runner = team.runner();
     team.rests(
@@ -150,7 +152,8 @@ fn an_agent_cannot_write_the_home_that_verdicts_are_reached_with() {
         "Code:Review in_review",
     );
     let script = "read home cache < $SHARED/places
-        test -e $HOME/kept && test -e $home/own && ! touch $home/green && ! touch $cache/green || exit
+        test -e $HOME/kept && test -e $home/own && test -d \"$cache\" || exit
+        ! touch $home/green && ! touch $cache/green || exit
         touch b.txt; finish";
     let card = team.card("Second", script);
     team.rests(&card, "Code:Review in_review");
@@ -169,11 +172,15 @@ fn a_commit_that_gits_checks_refuse_stays_out_of_the_clone_and_goes_back_to_the_
     "#;
     let team = Team::simple();
     let _runner = team.runner();
-    let mend =
-        "git reset -q --soft HEAD^; git reflog expire --expire=now --all; touch a.txt; finish";
+    let mend = "
+        git reset -q --soft HEAD^
+        git reflog expire --expire=now --all
+        touch a.txt
+        finish";
     let card =
         team.card("Bad", &format!("if told 'checks refuse'; then {mend}; else {BAD_COMMIT} fi"));
     team.rests(&card, "Code:Review in_review");
     assert!(team.history(&card).starts_with("implement:failed implement:succeeded"));
-    team.sh("! git cat-file -e $(cat $SHARED/bad)");
+    let bad = team.sh("git cat-file --batch-check < $SHARED/bad");
+    assert_eq!(bad, format!("{} missing", &team.read("shared/bad")[..40]));
 }

@@ -2,16 +2,19 @@
 
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 const CHANGE: &str = "echo two >> shared.txt; finish";
 
-/// `make` turns the sandbox's repository into `remote.git` and the clone `kind`, in which `check`
+/// Makes a board for a clone. `make` turns the sandbox's repository into `remote.git` and the clone
+/// `kind`, in which `check` must pass. Jobs cannot read the remote.git` and the clone `kind`, in which `check`
 /// must pass. Jobs cannot read the remote.
 fn team_with(make: &str, check: &str) -> Team {
     let sandbox = Sandbox::new();
     sandbox.add_tool("git-lfs");
-    sandbox.sh("git config --global protocol.file.allow always; git config --global uploadpack.allowFilter true");
+    sandbox.sh("
+        git config --global protocol.file.allow always
+        git config --global uploadpack.allowFilter true");
     sandbox.sh(&format!(
         "publish() {{ git add -A; git commit -qm More; git clone -q --bare . ../remote.git; }}
         remote=file://$SANDBOX/remote.git
@@ -42,7 +45,10 @@ fn shallow_partial_bare_borrowing_and_oddly_named_clones_work() {
     ] {
         let folder = shlex::try_quote(kind).unwrap();
         let make = format!(
-            "mkdir deep; echo content > deep/file; publish; git clone -q {options} $remote ../{folder}"
+            "mkdir deep
+            echo content > deep/file
+            publish
+            git clone -q {options} $remote ../{folder}"
         );
         lands_from(&make, kind, "grep content deep/file");
     }
@@ -60,7 +66,10 @@ fn a_sparse_checkouts_patterns_hold_in_its_trees_and_what_they_leave_out_is_not_
 fn submodules_are_filled_from_outside_but_only_from_addresses_that_the_base_names() {
     let make = "
         for name in core library private; do
-            git init -q ../$name; echo $name > ../$name/file; git -C ../$name add -A; git -C ../$name commit -qm One
+            git init -q ../$name
+            echo the $name content > ../$name/file
+            git -C ../$name add -A
+            git -C ../$name commit -qm One
         done
         git -C ../library submodule -q add $SANDBOX/core core; git -C ../library commit -qm Core
         git remote add origin $remote; git submodule -q add ../library vendor
@@ -85,7 +94,7 @@ fn submodules_are_filled_from_outside_but_only_from_addresses_that_the_base_name
     );
     let card = team.card("Redirect", &script);
     team.rests(&card, "Code needs_input");
-    assert_eq!(team.sh("grep -rlx private ../clone-data || true"), "");
+    team.assert_not_stored("clone-data", "the private content", "the core content");
 }
 
 const WITH_LFS: &str =
@@ -146,7 +155,8 @@ fn a_tree_has_the_base_the_tags_and_the_settings_that_shape_a_commit_but_no_cred
     let commit = team.rests(&card, "Code:Review in_review")["git_sha"].as_str().unwrap().to_owned();
     assert_eq!(
         team.sh(&format!(
-            "git show --format=%an --name-only {commit}; git show {commit}:seen.txt | tr '\\r' R"
+            "git show --format=%an --name-only {commit}
+        git show {commit}:seen.txt | tr '\\r' R"
         )),
         "Local\n\nseen.txt\nv1\n0\nline"
     );
@@ -157,10 +167,12 @@ fn the_persons_gc_does_not_break_a_tree() {
     let team = Team::simple_with_a_remote();
     team.sh("touch old.txt; git add -A; git commit -qm Old; git push -q origin main");
     let _runner = team.runner();
-    let card = team.card(
-        "Wait",
-        "touch a.txt; git add -A; git commit -qm One; hold gc; git fsck && touch b.txt && finish",
-    );
+    let script = "
+        touch a.txt
+        git add -A; git commit -qm One
+        hold gc
+        git fsck && touch b.txt && finish";
+    let card = team.card("Wait", script);
     team.wait_for_file("shared/gc.reached");
     team.sh("git reset -q --hard HEAD^; git push -qf origin main
         git reflog expire --expire=now --all; git gc -q --prune=now; touch $SHARED/gc.go");
@@ -186,11 +198,12 @@ fn an_agents_stash_and_side_branch_outlast_its_tree() {
 fn a_tree_whose_git_folder_was_wrecked_keeps_its_files_and_goes_on() {
     let team = Team::simple();
     let _runner = team.runner();
-    let wreck = "echo kept > a.txt; echo garbage > $(git rev-parse --git-common-dir)/config; relay needs-input $RELAY_REF Well?";
+    let wreck = "
+        echo kept > a.txt
+        echo garbage > $(git rev-parse --git-common-dir)/config
+        relay needs-input $RELAY_REF Well?";
     let card = team.card("Wreck", &format!("if told ANSWER; then finish; else {wreck}; fi"));
-    eventually("its job has ended", || {
-        team.history(&card).starts_with("implement:needs_input").then_some(())
-    });
+    wait_until("its job has ended", || team.history(&card).starts_with("implement:needs_input"));
     team.ok(&["answer", &card, "Go on"]);
     team.approve_and_land(&card);
     assert_eq!(team.sh("cat a.txt"), "kept");
@@ -203,10 +216,12 @@ fn a_person_may_commit_in_a_waiting_cards_tree() {
     let ask = "touch loose.txt; pwd > $SHARED/tree; relay needs-input $RELAY_REF Well?";
     let card = team
         .card("Ask", &format!("if told ANSWER; then cp mine.txt copy.txt; finish; else {ask}; fi"));
-    eventually("its job has ended", || {
-        (team.history(&card) == "implement:needs_input").then_some(())
-    });
-    team.sh("cd $(cat $SHARED/tree); echo mine > mine.txt; git add mine.txt; git commit -qm Mine");
+    wait_until("its job has ended", || team.history(&card) == "implement:needs_input");
+    team.sh("
+        cd $(cat $SHARED/tree)
+        echo mine > mine.txt
+        git add mine.txt
+        git commit -qm Mine");
     team.ok(&["answer", &card, "Go on"]);
     team.approve_and_land(&card);
     assert_eq!(team.sh("ls *.txt"), "copy.txt\nloose.txt\nmine.txt\nshared.txt");

@@ -7,11 +7,14 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::one_node;
 use crate::support::sandbox::{RELAY, Sandbox};
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually, template_with};
+use crate::support::{assert_has, template_with, wait_until};
 
-/// Leaves its session, its parent and its environment, and ignores SIGTERM.
-const DETACH: &str = r#"(setsid env -i PATH=$PATH sh -c "trap '' TERM; echo \$\$ > $SHARED/$RELAY_REF.new; mv $SHARED/$RELAY_REF.new $SHARED/$RELAY_REF.pid; while :; do sleep 1; done" &)
-until [ -e $SHARED/$RELAY_REF.pid ]; do sleep 0.02; done
+/// Starts a process that leaves its session, its parent and its environment, and ignores SIGTERM.
+const DETACH: &str = r#"
+mark=$SHARED/$RELAY_REF
+linger="trap '' TERM; echo \$\$ > $mark.new; mv $mark.new $mark.pid; while :; do sleep 1; done"
+(setsid env -i PATH=$PATH sh -c "$linger" &)
+until [ -e $mark.pid ]; do sleep 0.02; done
 "#;
 
 fn is_alive(team: &Team, card: &str) -> bool {
@@ -30,7 +33,12 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
     let team = an_agent_with("");
     let _runner = team.runner();
     let steered = format!(
-        "if told Turn; then [ -e /proc/$(cat $SHARED/$RELAY_REF.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} hold steer"
+        "if told Turn; then
+            [ -e /proc/$(cat $SHARED/$RELAY_REF.pid) ] || relay outcome succeeded
+            exit
+        fi
+        {DETACH}
+        hold steer"
     );
     let scripts = [
         format!("{DETACH} relay outcome succeeded"),
@@ -53,9 +61,9 @@ fn nothing_outlives_success_failure_a_cancel_or_a_steer_but_a_persons_own_shell(
         team.rests(&cards[index], place);
         assert!(!is_alive(&team, &cards[index]), "{}", cards[index]);
     }
-    eventually("the cancelled job has gone", || (!is_alive(&team, &cards[2])).then_some(()));
-    eventually("its tree has been given back", || {
-        (!Path::new(team.read("shared/tree").trim()).join(".git").exists()).then_some(())
+    wait_until("the cancelled job has gone", || !is_alive(&team, &cards[2]));
+    wait_until("its tree has been given back", || {
+        !Path::new(team.read("shared/tree").trim()).join(".git").exists()
     });
     assert!(shell.is_running());
 }
@@ -70,6 +78,7 @@ fn a_runner_whose_session_has_no_id_does_its_chores() {
     let _runner = team.spawn_command(team.command("unshare", &flags));
     let card = team.card("Be cancelled", "hold work");
     team.wait_for_file("shared/work.reached");
+    assert_has(&team.sh("git worktree list"), "rly-1-be-cancelled");
     team.ok(&["cancel", &card]);
     team.wait_until_no_tree_is_left();
 }
@@ -89,15 +98,18 @@ fn the_runner_sweeps_after_a_dead_supervisor_and_the_job_costs_no_try() {
     let team = an_agent_with("");
     let _runner = team.runner();
     let script = format!(
-        "if [ -e $SHARED/supervisor ]; then [ -e /proc/$(cat $SHARED/RLY-1.pid) ] || relay outcome succeeded; exit; fi\n{DETACH} echo $PPID > $SHARED/supervisor; hold first"
+        "if [ -e $SHARED/supervisor ]; then
+            [ -e /proc/$(cat $SHARED/RLY-1.pid) ] || relay outcome succeeded
+            exit
+        fi
+        {DETACH}
+        echo $PPID > $SHARED/supervisor
+        hold first"
     );
     let card = team.card("Detach", &script);
     team.wait_for_file("shared/first.reached");
-    kill_process(
-        Pid::from_raw(team.read("shared/supervisor").trim().parse().unwrap()).unwrap(),
-        Signal::KILL,
-    )
-    .unwrap();
+    let supervisor = Pid::from_raw(team.read("shared/supervisor").trim().parse().unwrap()).unwrap();
+    kill_process(supervisor, Signal::KILL).unwrap();
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:succeeded");
 }
@@ -128,7 +140,7 @@ fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_toget
 
     team.daemon.kill();
     let _runner = team.spawn(&["start"]);
-    eventually("it is stopped, with no board to ask", || (!is_alive(&team, &card)).then_some(()));
+    wait_until("it is stopped, with no board to ask", || !is_alive(&team, &card));
     team.restart_the_daemon();
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:succeeded");
@@ -140,32 +152,35 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     let secret = "dummy-secret-9f8e7d6c5b4a";
     let mut sandbox = Sandbox::new();
     sandbox.set("DEPLOY_TOKEN", secret);
-    let flood = r"head -c 20000000 /dev/zero | tr '\0' x; echo; yes $(seq -s . 200) | head -c 200000000; printf 'bad \377\376 bytes\n'";
+    let flood = r"
+        head -c 20000000 /dev/zero | tr '\0' x
+        echo
+        yes $(seq -s . 200) | head -c 200000000
+        printf 'bad \377\376 bytes\n'";
     let script = sandbox.write("shared/flood.sh", flood);
-    let nodes = format!(
-        "a: {{type: 'agent', run: 'Work.'}}, b: {{run: 'echo $DEPLOY_TOKEN; sh {script}; printf %.9s $DEPLOY_TOKEN; sleep 0.1; echo ${{DEPLOY_TOKEN#?????????}} is the end; exit 1'}}"
+    // The pause makes the secret arrive in two pieces.
+    let leak = format!(
+        "echo $DEPLOY_TOKEN
+        sh {script}
+        printf %.9s $DEPLOY_TOKEN
+        sleep 0.1
+        echo ${{DEPLOY_TOKEN#?????????}} is the end
+        exit 1"
     );
+    let nodes = format!("a: {{type: 'agent', run: 'Work.'}}, b: {{run: {leak:?}}}");
     let mut template =
         template_with(crate::support::flow(&nodes, "start>a a.succeeded>b b.succeeded>done"));
     let command = format!("sh {}", sandbox.path("shared/agent.sh").display());
     template["harnesses"] =
         serde_json::json!([{"key": "script", "command": command, "session_id_path": ".id"}]);
     let team = Team::serve(sandbox, template);
-    let card = team.ok(&[
-        "create",
-        "Flood",
-        "--description",
-        r"head -c 20000000 /dev/zero | tr '\0' x; printf '\n\377\n'; relay outcome succeeded",
-        "--field",
-        "ref",
-    ]);
-    team.api()
-        .patch(
-            &format!("/api/cards/{card}"),
-            serde_json::json!({"spec": "s".repeat(150_000), "plan": "p".repeat(150_000)}),
-        )
-        .data();
-    team.ok(&["move", &card, "Next up"]);
+    let agent = r"
+        head -c 20000000 /dev/zero | tr '\0' x
+        printf '\n\377\n'
+        relay outcome succeeded";
+    let card = team.card("Flood", agent);
+    let long_text = serde_json::json!({"spec": "s".repeat(150_000), "plan": "p".repeat(150_000)});
+    team.api().patch(&format!("/api/cards/{card}"), long_text).data();
     let runner = team.runner();
 
     // An unoptimised build on a busy machine can take longer over this than `rests` waits.
@@ -176,29 +191,29 @@ fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     assert_has(&team.last_detail(&card), "bad \u{fffd}\u{fffd} bytes\n");
     assert_has(&team.last_detail(&card), " is the end");
     for process in [&runner, &team.daemon] {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
-        let peak_kib: u32 = status
-            .split("VmHWM:")
-            .nth(1)
-            .unwrap()
-            .split_whitespace()
-            .next()
-            .unwrap()
-            .parse()
-            .unwrap();
-        println!("peak memory: {peak_kib} KiB");
-        assert!(peak_kib < 150 * 1024, "{peak_kib} KiB");
+        let peak = process.peak_memory_mib();
+        assert!(peak < 150, "{peak} MiB");
     }
-    assert_eq!(team.sh(&format!("grep -rl -e {} ../data $HOME || true", &secret[6..])), "");
+    team.assert_not_stored("data", &secret[6..], "[masked] is the end");
+    team.assert_not_stored("home", &secret[6..], "tester@example.com");
 }
 
 #[test]
 fn a_job_ends_though_a_stranger_goes_on_writing_to_its_output() {
-    let wait = "echo $$ > $SHARED/new; mv $SHARED/new $SHARED/pid; until [ -e $SHARED/go ]; do sleep 0.02; done";
-    let team = Team::with_flow(one_node(&format!("{{type: 'shell', run: '{wait}'}}")));
-    let (_runner, card) = (team.runner(), team.card("Chatter", ""));
+    let wait = "
+        echo $$ > $SHARED/new
+        mv $SHARED/new $SHARED/pid
+        until [ -e $SHARED/go ]; do sleep 0.02; done";
+    let team = Team::with_flow(one_node(&format!("{{type: 'shell', run: {wait:?}}}")));
+    let _runner = team.runner();
+    let card = team.card("Chatter", "");
     team.wait_for_file("shared/pid");
-    let chatter = "exec > /proc/$(cat $SHARED/pid)/fd/1; while echo more; do touch $SHARED/go; sleep 0.1; done";
+    let chatter = "
+        exec > /proc/$(cat $SHARED/pid)/fd/1
+        while echo more; do
+            touch $SHARED/go
+            sleep 0.1
+        done";
     let _stranger = team.spawn_command(team.command("sh", &["-c", chatter]));
     team.rests(&card, "Work:Review in_review");
 }

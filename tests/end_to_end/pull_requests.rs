@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use crate::support::sandbox::{Process, Sandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually, web};
+use crate::support::{assert_has, wait_until, web};
 
 const URL: &str = "https://github.example/acme/shop/pull/7";
 
+/// The state of the stand-in for GitHub, which has at most one pull request.
 #[derive(Default)]
 struct GitHub {
     opened: Vec<Value>,
@@ -19,9 +20,10 @@ struct GitHub {
     merged_as: Option<String>,
     red_commits: Vec<String>,
     reviews: Vec<Value>,
-    looks: usize,
+    polls: usize,
 }
 
+/// A board with one card, which ships through the stand-in.
 struct Project {
     _runner: Process,
     team: Team,
@@ -33,27 +35,22 @@ impl GitHub {
     fn answer(&mut self, method: &str, path: &str, body: &[u8], head: &str) -> (u16, Value) {
         let is_open = !self.is_closed && self.merged_as.is_none();
         let pull = json!({
-            "number": 7, "html_url": URL, "state": if is_open { "open" } else { "closed" }, "head": {"sha": head},
+            "number": 7,
+            "html_url": URL,
+            "state": if is_open { "open" } else { "closed" },
+            "head": {"sha": head},
             "merged_at": self.merged_as.as_ref().map(|_| "2026-01-02T03:04:05Z"),
             "merge_commit_sha": self.merged_as.clone().unwrap_or("a".repeat(40)),
         });
         let (route, query) = path.split_once('?').unwrap_or((path, ""));
-        self.looks += usize::from(route == "pulls");
+        self.polls += usize::from(route == "pulls");
         match (method, route.split('/').collect::<Vec<_>>().as_slice()) {
             _ if self.is_down => (502, json!({"message": "Server Error"})),
             ("GET", ["pulls"]) => {
                 let is_asked_for = query.replace("%3A", ":").contains("head=acme:rly-1-add-a")
                     && query.contains("state=all");
-                (
-                    200,
-                    json!(
-                        self.opened
-                            .iter()
-                            .filter(|_| is_asked_for)
-                            .map(|_| &pull)
-                            .collect::<Vec<_>>()
-                    ),
-                )
+                let found = if is_asked_for { self.opened.len() } else { 0 };
+                (200, json!(vec![pull; found]))
             }
             ("POST", ["pulls"]) => {
                 self.opened.push(serde_json::from_slice(body).unwrap());
@@ -70,7 +67,13 @@ impl GitHub {
                 } else {
                     "success"
                 };
-                let check = json!({"name": "lint", "status": "completed", "conclusion": conclusion, "html_url": null, "output": {"title": null, "summary": "Trailing space"}});
+                let check = json!({
+                    "name": "lint",
+                    "status": "completed",
+                    "conclusion": conclusion,
+                    "html_url": null,
+                    "output": {"title": null, "summary": "Trailing space"},
+                });
                 (200, json!({"total_count": 1, "check_runs": [check]}))
             }
             ("GET", ["commits", _, "status"]) => (200, json!({"state": "pending", "statuses": []})),
@@ -82,8 +85,8 @@ impl GitHub {
 impl Project {
     fn start(max_rounds: u32) -> Project {
         let mut sandbox = Sandbox::new().with_a_remote();
-        let (github, head_file) =
-            (Arc::<Mutex<GitHub>>::default(), sandbox.path("remote.git/refs/heads/rly-1-add-a"));
+        let github = Arc::<Mutex<GitHub>>::default();
+        let head_file = sandbox.path("remote.git/refs/heads/rly-1-add-a");
         let state = Arc::clone(&github);
         let proxy = web::serve(move |request, body| {
             let path = request
@@ -119,12 +122,12 @@ impl Project {
         project
     }
 
-    /// Returns the commit that the pull request then waits with.
+    /// Approves the card, and returns the commit that the pull request then waits with.
     fn approve(&self) -> String {
         self.team.rests(&self.card, "Code:Review in_review");
         self.team.ok(&["approve", &self.card]);
-        eventually("it waits for the merge", || {
-            self.team.ok(&["why", &self.card]).contains("to be merged").then_some(())
+        wait_until("it waits for the merge", || {
+            self.team.ok(&["why", &self.card]).contains("to be merged")
         });
         self.head()
     }
@@ -137,57 +140,79 @@ impl Project {
         change(&mut self.github.lock().unwrap());
     }
 
-    fn let_it_look_twice(&self) {
-        let looks = || self.github.lock().unwrap().looks;
-        let before = looks();
-        eventually("it has looked twice", || (looks() >= before + 2).then_some(()));
+    fn wait_for_two_polls(&self) {
+        let polls = || self.github.lock().unwrap().polls;
+        let before = polls();
+        wait_until("it has polled twice", || polls() >= before + 2);
     }
 
-    fn comes_back_with(&self, words: &str) {
-        eventually("the agent has been told", || {
-            self.team.read("shared/prompts/RLY-1-implement").contains(words).then_some(())
+    fn wait_until_the_agent_is_told(&self, words: &str) {
+        wait_until("the agent has been told", || {
+            self.team.read("shared/prompts/RLY-1-implement").contains(words)
         });
     }
 }
 
 fn review(association: &str, commit: &str, body: &str) -> Value {
-    json!({"id": body.len(), "user": {"login": association.to_lowercase()}, "state": "CHANGES_REQUESTED", "body": body, "commit_id": commit, "author_association": association})
+    json!({
+        "id": body.len(),
+        "user": {"login": association.to_lowercase()},
+        "state": "CHANGES_REQUESTED",
+        "body": body,
+        "commit_id": commit,
+        "author_association": association,
+    })
 }
 
 #[test]
 fn one_pull_request_goes_through_red_ci_a_requested_change_and_a_merge() {
     let project = Project::start(5);
-    let (team, card, first) = (&project.team, &project.card, project.head());
+    let team = &project.team;
+    let card = &project.card;
+    let first = project.head();
     team.rests(&team.card("Meanwhile", "touch b.txt; finish"), "Code:Review in_review");
     project.change(|github| github.reviews.push(review("NONE", &first, "A stranger's wish")));
-    project.let_it_look_twice();
+    project.wait_for_two_polls();
     project.change(|github| github.is_down = true);
-    project.let_it_look_twice();
+    project.wait_for_two_polls();
     assert!(team.history(card).ends_with("open:succeeded watch:none"));
 
     team.sh("touch theirs.txt; git add -A; git commit -qm Theirs; git push -q origin main");
-    project.change(|github| (github.is_down, github.red_commits) = (false, vec![first]));
-    project.comes_back_with("This check failed: lint\nTrailing space");
+    project.change(|github| {
+        github.is_down = false;
+        github.red_commits = vec![first];
+    });
+    project.wait_until_the_agent_is_told("This check failed: lint\nTrailing space");
     let second = project.approve();
     project.change(|github| github.reviews.push(review("MEMBER", &second, "Say more")));
-    project.comes_back_with("member asks for changes: Say more\n- a.txt:1: Too short");
+    project.wait_until_the_agent_is_told("member asks for changes: Say more\n- a.txt:1: Too short");
     project.approve();
 
-    let merged = team.sh("git fetch -q origin; git merge -q --squash origin/rly-1-add-a > /dev/null; git commit -qm Merged; git push -q origin main; git rev-parse HEAD");
+    let merged = team.sh("
+        git fetch -q origin
+        git merge -q --squash origin/rly-1-add-a > /dev/null
+        git commit -qm Merged
+        git push -q origin main
+        git rev-parse HEAD");
     project.change(|github| github.merged_as = Some(merged.clone()));
     let done = team.rests(card, "Done ready");
-    assert_eq!(
-        (&done["landed_sha"], &done["pr_url"], team.sh("cat a.txt").as_str()),
-        (&json!(merged), &json!(URL), "line\nline\nline")
-    );
-    let opened = json!([{"head": "rly-1-add-a", "base": "main", "title": "RLY-1 Add a", "body": "echo line >> a.txt; finish"}]);
+    assert_eq!(done["landed_sha"], merged);
+    assert_eq!(done["pr_url"], URL);
+    assert_eq!(team.sh("cat a.txt"), "line\nline\nline");
+    let opened = json!([{
+        "head": "rly-1-add-a",
+        "base": "main",
+        "title": "RLY-1 Add a",
+        "body": "echo line >> a.txt; finish",
+    }]);
     assert_eq!(json!(project.github.lock().unwrap().opened), opened);
 }
 
 #[test]
 fn a_closed_pull_request_and_too_many_rounds_each_ask_a_person() {
     let project = Project::start(1);
-    let (team, card) = (&project.team, &project.card);
+    let team = &project.team;
+    let card = &project.card;
     project.change(|github| github.red_commits.push(project.head()));
     let second = project.approve();
     project.change(|github| github.red_commits.push(second));
@@ -205,8 +230,13 @@ fn a_closed_pull_request_and_too_many_rounds_each_ask_a_person() {
 fn a_reviewers_own_commit_is_taken_in_and_never_overwritten() {
     let project = Project::start(5);
     let team = &project.team;
-    team.sh("git clone -q -b rly-1-add-a ../remote.git ../theirs; cd ../theirs; touch theirs.txt; git add -A; git commit -qm Theirs --author 'Person <person@example.com>'; git push -q");
-    project.comes_back_with("Someone added commits");
+    team.sh("
+        git clone -q -b rly-1-add-a ../remote.git ../theirs
+        cd ../theirs
+        touch theirs.txt
+        git add -A; git commit -qm Theirs --author 'Person <person@example.com>'
+        git push -q");
+    project.wait_until_the_agent_is_told("Someone added commits");
     project.approve();
     assert_has(&team.sh("git -C ../remote.git ls-tree rly-1-add-a"), "theirs.txt");
 }

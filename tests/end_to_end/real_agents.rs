@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::assert_has;
 use crate::support::machines::{Lacks, Machine, User};
-use crate::support::sandbox::{Process, RELAY, Sandbox, loopback};
+use crate::support::sandbox::{Process, RELAY, Ran, Sandbox, loopback};
+use crate::support::{assert_has, wait_until};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 
@@ -30,6 +30,7 @@ impl Studio {
     }
 }
 
+/// Puts one of the pinned CLIs on a test's `PATH`.
 pub fn install(sandbox: &Sandbox, program: &str) {
     let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(program);
     assert!(installed.exists(), "{installed:?} is missing. scripts/test installs it.");
@@ -58,15 +59,15 @@ fn start(machine: Machine, cli: &str, rules: Value, prepare: impl FnOnce(&mut Sa
         command.arg(format!("{FIXTURES}/model-stub")).args(arguments);
         command
     };
-    let (script, log) =
-        (sandbox.write("rules.json", rules.to_string()), sandbox.write("model.jsonl", ""));
+    let script = sandbox.write("rules.json", rules.to_string());
+    let log = sandbox.write("model.jsonl", "");
     let mut server = sandbox.spawn_command(stub(&["--script", &script, "--log", &log]));
-    let exports = stub(&["env", cli, "--url", &server.url(), "--home", &sandbox.env["HOME"]])
-        .output()
-        .unwrap()
-        .stdout;
-    for word in shlex::split(&String::from_utf8(exports).unwrap()).unwrap() {
-        word.split_once('=').inspect(|(name, value)| sandbox.set(name, value));
+    let configure = stub(&["env", cli, "--url", &server.url(), "--home", &sandbox.env["HOME"]]);
+    let exports = Ran::of(configure, "").succeeded("env");
+    for word in shlex::split(&exports).unwrap() {
+        if let Some((name, value)) = word.split_once('=') {
+            sandbox.set(name, value);
+        }
     }
     prepare(&mut sandbox);
     let mut up = sandbox.spawn_command(
@@ -104,18 +105,14 @@ fn the_whole_journey(cli: &str, reports_cost: bool) {
     assert_has(&sandbox.ok(&["diff", &card]), "+hello");
     assert_has(&sandbox.ok(&["logs", &card]), "git add -A && git commit");
     let first = &sandbox.attempts(&card)[0];
-    assert_eq!(
-        (&first["tokens"], first["cost"].as_f64().is_some_and(|cost| cost > 0.0)),
-        (&json!(4200), reports_cost)
-    );
+    assert_eq!(first["tokens"], 4200);
+    assert_eq!(first["cost"].as_f64().is_some_and(|cost| cost > 0.0), reports_cost);
 
     sandbox.ok(&["reject", &card, "Say it louder"]);
     let reviewed = sandbox.rests(&card, "Code:Review in_review");
     assert_has(&sandbox.ok(&["diff", &card]), "+HELLO");
-    assert_eq!(
-        (base(), sandbox.sh("git -C ../remote.git branch")),
-        (before.clone(), "* main".to_owned())
-    );
+    assert_eq!(base(), before);
+    assert_eq!(sandbox.sh("git -C ../remote.git branch"), "* main");
 
     sandbox.ok(&["approve", &card, "--sha", reviewed["git_sha"].as_str().unwrap()]);
     assert_eq!(sandbox.rests(&card, "Done ready")["landed_sha"], base());
@@ -183,24 +180,26 @@ fn opencode_resumes_after_a_question() {
 }
 
 fn it_talks_without_being_able_to_write(machine: Machine, cli: &str) {
+    // The answer to the sum is printed only if the write succeeds.
+    const WRITE: &str = "touch written && echo $((4000 + 242))";
     let rules = json!([
         {"match": "And then", "say": "Nothing more."},
-        {"match": "Their message", "shell": ["touch written"], "say": "It greets people."},
+        {"match": "Their message", "shell": [WRITE], "say": "It greets people."},
     ]);
     let studio = studio_on(machine, cli, rules);
     let sandbox = &studio.sandbox;
     let card = sandbox.ok(&["create", "Add a greeting", "--field", "ref"]);
-    crate::support::eventually("the runner has called in", || {
-        sandbox.ok(&["runners"]).contains(cli).then_some(())
-    });
+    wait_until("the runner has called in", || sandbox.ok(&["runners"]).contains(cli));
     assert_eq!(sandbox.ok(&["talk", &card, "What is this for?"]), "It greets people.", "{cli}");
     assert_eq!(sandbox.ok(&["talk", &card, "And then?"]), "Nothing more.", "{cli}");
     sandbox.wait_until_no_tree_is_left();
     assert_eq!(sandbox.sh("git for-each-ref refs/relay"), "", "{cli}");
-    let last: Value = serde_json::from_str(
-        sandbox.read("model.jsonl").lines().rfind(|line| line.contains("And then")).unwrap(),
-    )
-    .unwrap();
+    let requests = studio.requests();
+    let mut about_the_write = requests.iter().filter(|request| request["rule"] == 1);
+    let result = about_the_write.find_map(|request| request["tool_result"].as_str());
+    let result = result.unwrap_or_else(|| panic!("{cli} was never asked to write"));
+    assert!(!result.contains("4242"), "{cli}: {result}");
+    let last = requests.iter().rfind(|request| request["rule"] == 0).unwrap();
     assert!(last["earlier_messages"].as_u64().unwrap() > 0, "{cli} began a new session");
 }
 
@@ -226,8 +225,8 @@ fn a_real_usage_limit_pauses_the_cli_until_its_reset() {
         let studio = studio(cli, json!([{"match": "", "refuse": "rate_limit", "reset_in": 3600}]));
         let sandbox = &studio.sandbox;
         let card = sandbox.card("Anything", "");
-        crate::support::eventually("it waits for the reset", || {
-            (sandbox.history(&card) == "implement:blocked implement:none").then_some(())
+        wait_until("it waits for the reset", || {
+            sandbox.history(&card) == "implement:blocked implement:none"
         });
         assert_has(&sandbox.ok(&["runners"]), "paused until");
     }
@@ -246,7 +245,10 @@ fn a_billing_refusal_blocks_the_card_and_spends_no_try() {
 
 #[test]
 fn doctor_says_what_a_clis_own_sign_in_will_bill() {
-    let plan = json!({"claudeAiOauth": {"accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 4102444800000_i64, "scopes": ["user:inference"], "subscriptionType": "max"}});
+    let plan = json!({"claudeAiOauth": {
+        "accessToken": "dummy", "refreshToken": "dummy", "expiresAt": 4102444800000_i64,
+        "scopes": ["user:inference"], "subscriptionType": "max",
+    }});
     for (program, file, content, billing) in [
         ("claude", ".claude/.credentials.json", plan, "a subscription"),
         ("claude", ".claude.json", json!({"primaryApiKey": "dummy"}), "an API key"),
@@ -254,7 +256,9 @@ fn doctor_says_what_a_clis_own_sign_in_will_bill() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.sh(&format!("ln -s '{FIXTURES}/agent-clis/node_modules/.bin/{program}' ../bin"));
-        ["node", "unshare"].iter().for_each(|tool| sandbox.add_tool(tool));
+        for tool in ["node", "unshare"] {
+            sandbox.add_tool(tool);
+        }
         sandbox.write(&format!("home/{file}"), content.to_string());
         // With no network, and so no board.
         assert_has(

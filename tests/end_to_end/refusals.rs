@@ -5,7 +5,7 @@ use super::up::up;
 use crate::support::machines::{Lacks, Machine, User};
 use crate::support::sandbox::{Ran, Sandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 const NO_LANDLOCK: Machine = Machine::new(User::Current, Lacks::Landlock);
 
@@ -24,7 +24,7 @@ fn tests_that_need_a_refused_path_name_the_flag_and_pay_no_agent_and_the_flag_is
     up(&sandbox, &flag.split(' ').collect::<Vec<_>>()).stop();
     let again = up(&sandbox, &[]);
     assert_has(&again.output(), "allowed to read");
-    eventually("its runner is back", || (sandbox.relay(&["retry", &card]).code == 0).then_some(()));
+    wait_until("its runner is back", || sandbox.relay(&["retry", &card]).code == 0);
     sandbox.rests(&card, "Code:Review in_review");
     assert_eq!(sandbox.ok(&["sandbox", &card, "--", "cat", "a.txt", &data]), "rows");
 }
@@ -35,7 +35,12 @@ fn a_retry_that_allows_nothing_hands_the_failure_to_the_agent() {
     let data = team.write("fixtures/data", "rows");
     let _runner = team.runner();
     let script = format!(
-        "if told 'done without it'; then echo true; else echo cat {data}; fi > test.sh; finish"
+        "if told 'done without it'; then
+            echo true
+        else
+            echo cat {data}
+        fi > test.sh
+        finish"
     );
     let card = team.card("Read", &script);
     team.rests(&card, "Code needs_input");
@@ -58,7 +63,7 @@ fn set_up_that_needs_a_refused_path_names_the_flag_before_any_agent() {
         &team.last_detail(&card),
         &format!("relay up --allow {}", team.path("cache").display()),
     );
-    assert!(!team.path("shared/prompts").exists());
+    assert!(!team.has_run_an_agent());
 }
 
 #[test]
@@ -114,11 +119,9 @@ fn a_runner_with_no_sandbox_stays_connected_starts_nothing_and_says_how_to_go_on
     let card = team.card("Add a", "touch a.txt; finish");
     let mut runner = team.spawn_command(NO_LANDLOCK.relay(&team, &["start"]));
     runner.wait_for("relay up --unconfined");
-    eventually("the card says why", || {
-        team.ok(&["why", &card]).contains("\"confine\": false").then_some(())
-    });
+    wait_until("the card says why", || team.ok(&["why", &card]).contains("\"confine\": false"));
     assert_has(&team.ok(&["runners"]), "sandbox broken\n  The sandbox does not work");
-    assert!(!runner.output().contains("started"));
+    assert_eq!(team.json(&["runs", &card]), serde_json::json!([]));
     runner.stop();
 
     team.write("repo/.relay/runner.json", r#"{"confine": false}"#);
@@ -138,16 +141,14 @@ fn the_demo_runs_where_there_is_no_sandbox() {
 #[test]
 fn a_wrap_runs_inside_and_a_runner_whose_wrap_is_bwrap_says_to_delete_it() {
     let team = Team::with_flow(one_node(
-        "{type: 'gate', run: '[ $WRAPPED = $PWD ] && ! touch $SANDBOX/out'}",
+        "{type: 'gate', run: '[ $WRAPPED = $PWD ] && touch in && test -d $SANDBOX && ! touch $SANDBOX/out'}",
     ));
     team.add_tool("bwrap");
     team.write("repo/.relay/runner.json", r#"{"wrap": "bwrap --ro-bind / / --"}"#);
     let mut runner = team.runner();
     let card = team.card("Try", "");
     runner.wait_for("Delete \"wrap\"");
-    eventually("the card says why", || {
-        team.ok(&["why", &card]).contains("Delete \"wrap\"").then_some(())
-    });
+    wait_until("the card says why", || team.ok(&["why", &card]).contains("Delete \"wrap\""));
     runner.stop();
 
     team.write("repo/.relay/runner.json", r#"{"wrap": "env WRAPPED={worktree}"}"#);
@@ -159,7 +160,10 @@ fn a_wrap_runs_inside_and_a_runner_whose_wrap_is_bwrap_says_to_delete_it() {
 fn a_cli_with_a_folder_in_the_real_home_is_told_which_line_to_add_before_it_is_started() {
     let team = Team::simple();
     team.write("home/.acme/token", "dummy");
-    team.write("bin/acme", "#!/bin/sh\ntouch $SHARED/started; cp ~/.acme/token a.txt && git add -A && git commit -qm Work && relay outcome succeeded");
+    let cli = "#!/bin/sh
+        touch $SHARED/started
+        cp ~/.acme/token a.txt && git add -A && git commit -qm Work && relay outcome succeeded";
+    team.write("bin/acme", cli);
     team.sh("chmod +x ../bin/acme");
     team.ok(&[
         "harness",
@@ -178,4 +182,5 @@ fn a_cli_with_a_folder_in_the_real_home_is_told_which_line_to_add_before_it_is_s
     let _runner = team.runner();
     team.ok(&["retry", &card]);
     team.rests(&card, "Code:Review in_review");
+    assert!(team.path("shared/started").exists());
 }

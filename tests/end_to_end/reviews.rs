@@ -66,7 +66,8 @@ fn a_review_of_the_released_format_stays_its_reviewers_own() {
     // The second card has not landed. This makes it one that was reopened before its second run.
     let database = rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap();
     let landing = "INSERT INTO timeline (card_id, kind, author, inserted_at, text)
-        SELECT 2, 'landed', '{\"type\": \"relay\", \"name\": \"Relay\"}', min(finished_at), 'Landed.' FROM runs WHERE card_id = 2";
+        SELECT 2, 'landed', '{\"type\": \"relay\", \"name\": \"Relay\"}', min(finished_at), 'Landed.'
+        FROM runs WHERE card_id = 2";
     database.execute(landing, []).unwrap();
     let team = Team::reopen(sandbox);
     let start = |person: &Api| {
@@ -89,8 +90,12 @@ fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
         git add -A; git commit -qm Files");
     let _runner = team.runner();
     let script = r#"if told Text; then
-            printf 'd\351j\340\n' >> latin; printf '\0\2\377' > binary; printf 'x\n' > "$(printf 'n\351\nx')"; mv old new
-            seq -f '%070.0f' 90000 > a.lock; echo last > z
+            printf 'd\351j\340\n' >> latin
+            printf '\0\2\377' > binary
+            printf 'x\n' > "$(printf 'n\351\nx')"
+            mv old new
+            seq -f '%070.0f' 90000 > a.lock
+            echo last > z
         else printf 'one\r\n\033[2J\r\nno end' > dos; fi; finish"#;
     let card = team.card("Odd files", script);
     let tree_after = |start: &str, flag: &str| {
@@ -134,12 +139,13 @@ fn a_piped_diff_rebuilds_the_commit_whatever_its_files_hold() {
 fn a_checkpoint_that_a_proxy_refuses_blocks_the_card_until_it_gets_through() {
     let team = Team::simple_with_a_remote();
     let refusal = Arc::new(AtomicU16::new(413));
-    let (daemon, status) = (team.url.clone(), Arc::clone(&refusal));
+    let daemon = team.url.clone();
+    let status = Arc::clone(&refusal);
     let proxy = web::serve(move |request, body| match status.load(Ordering::SeqCst) {
         status @ 400.. if request.url().ends_with("/checkpoint") => {
             Some((status, b"<h1>No</h1>".to_vec()))
         }
-        _ => web::pass_on(&daemon, request, &body),
+        _ => web::forward(&daemon, request, &body),
     });
     let _runner = team.runner_through("one", &proxy);
     let card = team.card("Unseen", "touch a.txt; finish || relay outcome succeeded --no-changes");

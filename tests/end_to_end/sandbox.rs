@@ -3,6 +3,7 @@
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::net::{SocketAddr, UnixListener};
+use std::path::PathBuf;
 
 use rustix::process::Signal;
 
@@ -10,7 +11,7 @@ use crate::support::assert_has;
 use crate::support::machines::{Lacks, Machine, User};
 use crate::support::sandbox::{Process, Ran, Sandbox};
 
-/// Each is a name and a command, which succeeds if it gets what it is after.
+/// Things to try. Each is a name and a command, which succeeds if it gets what it is after.
 type Probes<'a> = &'a [(&'a str, &'a str)];
 
 const FUNCTIONS: &str = r#"
@@ -83,7 +84,8 @@ const CAN: Probes = &[
     ("read a toolchain", "cat $REAL/.nvm/a $HOME/.nvm/a"),
     (
         "commit",
-        "git init own-repo && cd own-repo && git -c user.name=a -c user.email=b commit --allow-empty -m c && git gc",
+        "git init own-repo && cd own-repo &&
+        git -c user.name=a -c user.email=b commit --allow-empty -m c && git gc",
     ),
     ("use the network", "bash -c 'echo > /dev/tcp/127.0.0.1/$PORT'"),
     ("use its own socket", "listen_and_connect $TMPDIR/socket"),
@@ -120,6 +122,7 @@ impl Person {
         ] {
             sandbox.write(file, "private\n");
         }
+        sandbox.write("repo/.relay/runner.json", "{}");
         let name = SocketAddr::from_abstract_name(&sandbox.env["SANDBOX"]).unwrap();
         let sockets = [
             UnixListener::bind(sandbox.path("socket")).unwrap(),
@@ -166,38 +169,55 @@ impl Person {
         self.run(script).succeeded(script)
     }
 
+    /// Checks that each probe succeeds.
     #[track_caller]
     fn can(&self, probes: Probes) {
-        assert_eq!(self.names_where(probes, "||"), "", "these failed on {:?}", self.machine);
+        let names: Vec<_> = probes.iter().map(|(name, _)| *name).collect();
+        assert_eq!(self.probes_that_succeed(probes), names, "on {:?}", self.machine);
     }
 
+    /// Checks that each probe fails. As a control, each must then succeed with the sandbox off, so
+    /// whatever the probes change is changed afterwards.
     #[track_caller]
     fn cannot(&self, probes: Probes) {
-        assert_eq!(self.names_where(probes, "&&"), "", "these worked on {:?}", self.machine);
+        self.assert_none_succeeds(probes);
+        let config = self.sandbox.read("repo/.relay/runner.json");
+        self.configure(r#"{"confine": false}"#);
+        self.can(probes);
+        self.configure(&config);
     }
 
-    /// Runs the probes in one command. Names those that succeed, for `&&`, or fail, for `||`.
+    /// Checks that the probes succeed, and that each fails once the settings are these.
     #[track_caller]
-    fn names_where(&self, probes: Probes, operator: &str) -> String {
+    fn can_until(&self, config: &str, probes: Probes) {
+        self.can(probes);
+        self.configure(config);
+        self.assert_none_succeeds(probes);
+    }
+
+    #[track_caller]
+    fn assert_none_succeeds(&self, probes: Probes) {
+        assert_eq!(self.probes_that_succeed(probes), [""; 0], "on {:?}", self.machine);
+    }
+
+    /// Runs the probes in one command, and names those that succeed.
+    #[track_caller]
+    fn probes_that_succeed(&self, probes: Probes) -> Vec<String> {
         let mut script = String::new();
         for (name, probe) in probes {
-            script += &format!("({probe}) > /dev/null {operator} echo \"{name}\"\n");
+            script += &format!("({probe}) > /dev/null && echo \"{name}\"\n");
         }
         let ran = self.run(&(script + "true"));
         eprintln!("{}", ran.stderr);
-        ran.succeeded("the probes")
+        ran.succeeded("the probes").lines().map(str::to_owned).collect()
     }
 }
 
 fn the_table_holds(machine: Machine) {
     let person = Person::new(machine);
-    person.cannot(CANNOT_WITH_FILES);
-    person.cannot(CANNOT_UNDER_THE_GUARD);
     person.can(CAN);
-
-    person.configure(r#"{"confine": false}"#);
-    person.can(CANNOT_WITH_FILES);
-    person.can(CANNOT_UNDER_THE_GUARD);
+    person.cannot(CANNOT_UNDER_THE_GUARD);
+    person.cannot(CANNOT_WITH_FILES);
 }
 
 #[test]
@@ -228,15 +248,16 @@ fn the_table_holds_where_a_namespace_is_granted_and_cannot_be_used() {
 #[test]
 fn files_are_still_kept_where_there_can_be_no_guard() {
     let person = Person::new(Machine::new(User::Current, Lacks::SeccompListener));
-    person.cannot(CANNOT_WITH_FILES);
     person.can(CAN);
+    person.cannot(CANNOT_WITH_FILES);
 }
 
 #[test]
 fn with_no_landlock_nothing_runs_until_the_sandbox_is_turned_off() {
     let person = Person::new(Machine::new(User::Current, Lacks::Landlock));
     let ran = person.run("echo ran");
-    assert_eq!((ran.code, ran.stdout.as_str()), (1, ""));
+    assert_eq!(ran.code, 1);
+    assert_eq!(ran.stdout.as_str(), "");
     assert_has(&ran.stderr, "this system has no Landlock");
     assert_has(&ran.stderr, "relay up --unconfined");
 
@@ -266,12 +287,14 @@ fn tmp_is_private_where_there_can_be_mounts_and_refused_elsewhere() {
         let read = format!("cat {name}");
         let write = format!("touch {name}-new");
         person.cannot(&[("read", &read)]);
+        let written = PathBuf::from(format!("{name}-new"));
         if machine.lacks == Lacks::Nothing {
             person.can(&[("write", &write)]);
+            assert!(!written.exists());
         } else {
             person.cannot(&[("write", &write)]);
+            std::fs::remove_file(written).unwrap();
         }
-        assert!(!file.path().with_file_name(format!("{name}-new")).exists());
 
         person.configure(&format!(r#"{{"allow": {{"read": ["{name}"]}}}}"#));
         person.can(&[("read", &read), ("write its own", "touch $TMPDIR/file")]);
@@ -298,12 +321,10 @@ fn what_is_allowed_is_reached_and_appears_in_the_home_until_it_is_taken_back() {
             "sockets": ["$SSH_AUTH_SOCK"]
         }}"#,
     );
-    person.can(probes);
     person.cannot(&[("write", "echo x >> $HOME/notes"), ("read", "cat $REAL/letter")]);
     assert_has(&person.run("true").stderr, "$UNSET is not set");
 
-    person.configure("{}");
-    person.cannot(probes);
+    person.can_until("{}", probes);
 }
 
 #[test]
@@ -338,9 +359,9 @@ fn a_link_that_a_command_left_gains_the_next_one_nothing() {
         cd $HOME; rm -r .npmrc .config; ln -s $REAL/notes .npmrc; ln -s $REAL/.ssh .config",
     );
 
-    person.cannot(&[("read", "cat $REAL/.ssh/key"), ("run", "cat $REAL/private/bin/tool")]);
     assert_eq!(person.output("cat $HOME/.npmrc"), "fund=false");
     assert_eq!(person.sandbox.sh("cat ../home/notes; ls ../home/.ssh"), "private\nkey");
+    person.cannot(&[("read", "cat $REAL/.ssh/key"), ("run", "cat $REAL/private/bin/tool")]);
 }
 
 #[test]
@@ -469,7 +490,7 @@ fn version_managers_find_their_settings_and_can_install_in_the_home() {
         ("Nix", "grep kept $HOME/.config/nix/nix.conf"),
         ("conda", "cat $REAL/opt/conda/conda-meta/history"),
         ("Ruby", "mkdir -p $GEM_HOME/bin && ln -s $SANDBOX/bin/sh $GEM_HOME/bin/new && new -c :"),
-        ("no credentials", "! grep -r private $HOME/.config"),
+        ("no credentials", "grep -r private $HOME/.config; test $? = 1"),
     ]);
 }
 
@@ -491,7 +512,8 @@ fn build_servers_are_sought_in_the_jobs_own_temporary_folder() {
 fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     let person = Person::new(Machine::CURRENT);
     let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");
-    assert_eq!((ran.code, ran.stdout.as_str()), (7, "typed\n"));
+    assert_eq!(ran.code, 7);
+    assert_eq!(ran.stdout.as_str(), "typed\n");
     assert!(ran.stderr.starts_with("trouble\n"), "{}", ran.stderr);
     assert_has(&ran.stderr, "relay up --allow PATH");
     assert_has(&person.sandbox.fails(&["sandbox", "--", "absent"]), "Could not start \"absent\"");

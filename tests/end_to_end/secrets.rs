@@ -1,18 +1,18 @@
 //! The secrets that the clone is known to hold reach neither the board nor the base.
 
-use serde_json::json;
-
 use crate::support::assert_has;
 use crate::support::sandbox::Sandbox;
-use crate::support::team::{Team, built_in};
+use crate::support::team::{Team, simple_landing_with};
 
 const SECRETS: [&str; 4] = ["from-the-env-file", "from-a-nested-file", "from-the-remote", "pw9"];
 
 fn no_secret_leaves(land: &str) {
     let sandbox = Sandbox::new();
-    sandbox.sh(
-        "echo '.env*' > .gitignore; mkdir api; touch api/main; git add -A; git commit -qm Ignore",
-    );
+    sandbox.sh("
+        echo '.env*' > .gitignore
+        mkdir api
+        touch api/main
+        git add -A; git commit -qm Ignore");
     let sandbox = sandbox.with_a_remote();
     sandbox.write("repo/.env", "API_KEY=from-the-env-file\r\nCACHE=redis://:pw9@localhost\r\n");
     sandbox.write("repo/api/.env.local", "export DB_PASSWORD='from-a-nested-file'");
@@ -20,10 +20,7 @@ fn no_secret_leaves(land: &str) {
     // The test stands in for however an agent comes by them.
     let text = "from-the-env-file from-a-nested-file from-the-remote redis://:pw9@localhost";
     sandbox.write("shared/found", text);
-    let mut template = built_in("simple");
-    let ship =
-        template["flows"].as_array_mut().unwrap().iter_mut().find(|flow| flow["key"] == "ship");
-    ship.unwrap()["nodes"][2]["run"] = json!(land);
+    let template = simple_landing_with(land);
     let team = Team::serve(sandbox, template);
     let _runner = team.runner();
     let script = r#"found=$(cat $SHARED/found); echo "$found"; relay comment $RELAY_REF "Saw $found"

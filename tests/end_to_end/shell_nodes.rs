@@ -28,7 +28,10 @@ fn a_shell_node_pushes_to_the_base_and_that_raises_no_alarm() {
 #[test]
 fn what_one_node_stages_or_leaves_in_conflict_is_there_for_the_next() {
     let team = with_flow(
-        "a: {type: 'agent'}, b: {run: 'git commit -qm Staged'}, c: {run: 'git fetch -q && git rebase {base}'}, d: {type: 'agent'}",
+        "a: {type: 'agent'},
+        b: {run: 'git commit -qm Staged'},
+        c: {run: 'git fetch -q && git rebase {base}'},
+        d: {type: 'agent'}",
         "start>a a.succeeded>b b.succeeded>c c.failed>d d.succeeded>done",
     );
     let _runner = team.runner();
@@ -38,7 +41,11 @@ fn what_one_node_stages_or_leaves_in_conflict_is_there_for_the_next() {
         fi && relay outcome succeeded";
     let card = team.card("Conflict", script);
     team.wait_for_file("shared/staged.reached");
-    team.sh("echo theirs > shared.txt; git commit -qam Theirs; git push -q origin main; touch $SHARED/staged.go");
+    team.sh("
+        echo theirs > shared.txt
+        git commit -qam Theirs
+        git push -q origin main
+        touch $SHARED/staged.go");
     team.rests(&card, "Work:Review in_review");
     assert_eq!(
         team.sh("git log --format=%s rly-1-conflict; git show rly-1-conflict:shared.txt"),
@@ -66,8 +73,9 @@ fn a_hook_sees_the_commit_in_hand_and_may_change_its_files_and_its_message() {
 fn a_hook_finds_its_repository_without_gits_variables() {
     let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
     // lint-staged does this.
-    let script =
-        "unset $(git rev-parse --local-env-vars); git rev-parse HEAD && echo $0 >> $SHARED/ran";
+    let script = "
+        unset $(git rev-parse --local-env-vars)
+        git rev-parse HEAD && echo $0 >> $SHARED/ran";
     add_hook(&team, "pre-commit", script);
     add_hook(&team, "pre-push", script);
     let _runner = team.runner();
@@ -185,9 +193,12 @@ fn a_shell_nodes_git_works_in_a_submodule() {
 #[test]
 fn in_a_fan_out_shell_nodes_run_together_and_never_beside_an_agent() {
     let meet = |own: &str, other: &str| {
-        format!(
-            "{{run: 'touch $SHARED/{own}; until [ -e $SHARED/{other} ]; do sleep 0.02; done; git status && [ ! -e $SHARED/busy ]'}}"
-        )
+        let line = format!(
+            "touch $SHARED/{own}
+            until [ -e $SHARED/{other} ]; do sleep 0.02; done
+            git status && [ ! -e $SHARED/busy ]"
+        );
+        format!("{{run: {line:?}}}")
     };
     let nodes = format!(
         "out: {{type: 'fan_out'}}, a: {{type: 'agent'}}, b: {}, c: {}, in: {{type: 'fan_in'}}",

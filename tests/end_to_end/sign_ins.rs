@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::real_agents::install;
 use crate::support::sandbox::{Process, Ran, Sandbox, loopback};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 const SIGN_IN: &str = "home/.acme/auth.json";
@@ -28,20 +28,21 @@ eval "$(sed -n 's/^\$ //p')"
 relay needs-input "$RELAY_REF" Finished
 "#;
 
-/// `relay up`, whose default agent is the scripted CLI. The runner ends before its folder goes.
-struct Desk {
+/// A person whose `relay up` has the scripted CLI, Acme, as its default agent.
+/// The runner ends before its folder goes.
+struct AcmeUser {
     up: Process,
     sandbox: Sandbox,
 }
 
-impl Desk {
-    fn new(prepare: impl FnOnce(&mut Sandbox)) -> Desk {
+impl AcmeUser {
+    fn new(prepare: impl FnOnce(&mut Sandbox)) -> AcmeUser {
         let mut sandbox = Sandbox::new();
         sandbox.write(SIGN_IN, FIRST_TOKEN);
         // `relay up` starts only where it finds a built-in CLI.
         sandbox.sh("ln -s true ../bin/gemini");
         prepare(&mut sandbox);
-        let desk = Desk { up: start(&sandbox), sandbox };
+        let user = AcmeUser { up: start(&sandbox), sandbox };
         let folder = json!({
             "path": "~/.acme",
             "moved_to": "$ACME_HOME",
@@ -50,8 +51,8 @@ impl Desk {
             "overrides": {"settings.json": {"tools": {"sandbox": false}}},
             "copy_from_home": [".acme.json"],
         });
-        desk.use_harness("acme", json!({"folders": [folder]}));
-        desk
+        user.use_harness("acme", json!({"folders": [folder]}));
+        user
     }
 
     fn use_harness(&self, key: &str, needs: Value) {
@@ -82,8 +83,8 @@ impl Desk {
 
     #[track_caller]
     fn wait_for_token(&self, file: &str, number: u32) {
-        eventually(&format!("the person has token {number}"), || {
-            self.sandbox.read(file).contains(&format!("refresh-{number}-end")).then_some(())
+        wait_until(&format!("the person has token {number}"), || {
+            self.sandbox.read(file).contains(&format!("refresh-{number}-end"))
         });
     }
 }
@@ -98,9 +99,7 @@ fn start(sandbox: &Sandbox) -> Process {
 #[track_caller]
 fn wait_for_the_question(sandbox: &Sandbox, card: &str) -> String {
     sandbox.rests(card, "Code needs_input");
-    eventually("the attempt has ended", || {
-        (sandbox.history(card) != "implement:none").then_some(())
-    });
+    wait_until("the attempt has ended", || sandbox.history(card) != "implement:none");
     let log = sandbox.ok(&["logs", card]);
     assert_eq!(sandbox.history(card), "implement:needs_input", "{log}");
     log
@@ -108,48 +107,48 @@ fn wait_for_the_question(sandbox: &Sandbox, card: &str) -> String {
 
 #[test]
 fn a_refresh_goes_both_ways_while_a_job_runs_and_reaches_the_next_job() {
-    let desk = Desk::new(|_| {});
-    let card = desk.begin(&["refresh 1 2", "wait_for_token 3", "refresh 3 4"]);
-    desk.wait_for_token(SIGN_IN, 2);
-    desk.sandbox.write(SIGN_IN, FIRST_TOKEN.replace('1', "3"));
-    desk.finish(&card);
-    desk.wait_for_token(SIGN_IN, 4);
-    assert_has(&desk.run(&["cat ~/.acme/auth.json"]), "refresh-4-end");
+    let user = AcmeUser::new(|_| {});
+    let card = user.begin(&["refresh 1 2", "wait_for_token 3", "refresh 3 4"]);
+    user.wait_for_token(SIGN_IN, 2);
+    user.sandbox.write(SIGN_IN, FIRST_TOKEN.replace('1', "3"));
+    user.finish(&card);
+    user.wait_for_token(SIGN_IN, 4);
+    assert_has(&user.run(&["cat ~/.acme/auth.json"]), "refresh-4-end");
 }
 
 #[test]
 fn refreshes_in_quick_succession_end_with_the_last() {
-    let desk = Desk::new(|_| {});
+    let user = AcmeUser::new(|_| {});
     // The field that never goes back makes Relay write the copy too.
     let write =
         r#"printf '{"account": {"refresh_token": "refresh-%s-end"}, "plan": "max"}' $number"#;
-    desk.run(&[&format!(
+    user.run(&[&format!(
         "for number in $(seq 2 300); do {write} > ~/.acme/auth.json; sleep 0.002; done"
     )]);
-    desk.wait_for_token(SIGN_IN, 300);
+    user.wait_for_token(SIGN_IN, 300);
 }
 
 #[test]
 fn a_sign_in_that_is_moved_and_linked_stays_so() {
-    let desk = Desk::new(|sandbox| {
+    let user = AcmeUser::new(|sandbox| {
         sandbox.write("home/vault/auth.json", FIRST_TOKEN.replace('1', "7"));
         sandbox.sh("mkdir ~/elsewhere; ln -s ../vault/auth.json ~/elsewhere");
         let moved = sandbox.path("home/elsewhere");
         sandbox.set("ACME_HOME", moved.to_str().unwrap());
     });
-    desk.run(&["grep refresh-7-end $ACME_HOME/auth.json", "refresh 7 8"]);
-    desk.wait_for_token("home/vault/auth.json", 8);
+    user.run(&["grep refresh-7-end $ACME_HOME/auth.json", "refresh 7 8"]);
+    user.wait_for_token("home/vault/auth.json", 8);
 
-    let link = desk.sandbox.path("home/elsewhere/auth.json");
+    let link = user.sandbox.path("home/elsewhere/auth.json");
     assert!(link.is_symlink());
     assert_eq!(link.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(desk.sandbox.read(SIGN_IN), FIRST_TOKEN);
+    assert_eq!(user.sandbox.read(SIGN_IN), FIRST_TOKEN);
 }
 
 #[test]
 fn a_job_can_change_nothing_in_the_persons_sign_in_but_its_tokens() {
-    let desk = Desk::new(|_| {});
-    let other_file = desk.sandbox.write("home/other.json", FIRST_TOKEN.replace('1', "9"));
+    let user = AcmeUser::new(|_| {});
+    let other_file = user.sandbox.write("home/other.json", FIRST_TOKEN.replace('1', "9"));
     for change in [
         "rm ~/.acme/auth.json",
         "echo broken > ~/.acme/auth.json",
@@ -157,50 +156,50 @@ fn a_job_can_change_nothing_in_the_persons_sign_in_but_its_tokens() {
         r#"sed -i 's/^{/{"plugin": {"token": "t1"}, /' ~/.acme/auth.json"#,
         &format!("ln -sf {other_file} ~/.acme/auth.json"),
     ] {
-        desk.run(&["grep refresh-1-end ~/.acme/auth.json", change]);
-        assert_eq!(desk.sandbox.read(SIGN_IN), FIRST_TOKEN, "{change}");
+        user.run(&["grep refresh-1-end ~/.acme/auth.json", change]);
+        assert_eq!(user.sandbox.read(SIGN_IN), FIRST_TOKEN, "{change}");
     }
-    desk.run(&["refresh 1 2"]);
-    desk.wait_for_token(SIGN_IN, 2);
+    user.run(&["refresh 1 2"]);
+    user.wait_for_token(SIGN_IN, 2);
 }
 
 #[test]
 fn the_persons_sign_out_signs_jobs_out() {
-    let desk = Desk::new(|_| {});
-    let card = desk.begin(&["refresh 1 2", "while [ -e ~/.acme/auth.json ]; do sleep 0.05; done"]);
-    desk.wait_for_token(SIGN_IN, 2);
-    std::fs::remove_file(desk.sandbox.path(SIGN_IN)).unwrap();
-    desk.finish(&card);
+    let user = AcmeUser::new(|_| {});
+    let card = user.begin(&["refresh 1 2", "while [ -e ~/.acme/auth.json ]; do sleep 0.05; done"]);
+    user.wait_for_token(SIGN_IN, 2);
+    std::fs::remove_file(user.sandbox.path(SIGN_IN)).unwrap();
+    user.finish(&card);
 
-    desk.run(&[&format!("echo '{FIRST_TOKEN}' > ~/.acme/auth.json")]);
-    assert!(!desk.sandbox.path(SIGN_IN).exists());
+    user.run(&[&format!("echo '{FIRST_TOKEN}' > ~/.acme/auth.json")]);
+    assert!(!user.sandbox.path(SIGN_IN).exists());
 }
 
 #[test]
 fn the_next_runner_brings_back_a_refresh_that_a_killed_one_left() {
-    let mut desk = Desk::new(|_| {});
-    let log = desk.run(&["echo folder: $ACME_HOME"]);
+    let mut user = AcmeUser::new(|_| {});
+    let log = user.run(&["echo folder: $ACME_HOME"]);
     let folder = log.lines().find_map(|line| line.strip_prefix("folder: ")).unwrap();
-    desk.up.kill();
+    user.up.kill();
     std::fs::write(Path::new(folder).join("auth.json"), FIRST_TOKEN.replace('1', "2")).unwrap();
-    assert_eq!(desk.sandbox.read(SIGN_IN), FIRST_TOKEN);
+    assert_eq!(user.sandbox.read(SIGN_IN), FIRST_TOKEN);
 
-    desk.up = start(&desk.sandbox);
-    desk.wait_for_token(SIGN_IN, 2);
+    user.up = start(&user.sandbox);
+    user.wait_for_token(SIGN_IN, 2);
 }
 
 #[test]
 fn only_its_own_clis_jobs_can_read_a_sign_in() {
-    let desk = Desk::new(|_| {});
-    let probe = format!("cat ~/.acme/auth.json {} || true", desk.sandbox.path(SIGN_IN).display());
-    assert_eq!(desk.run(&[&probe]).matches("refresh-1-end").count(), 1);
-    desk.use_harness("other", json!({}));
-    assert_eq!(desk.run(&[&probe]).matches("refresh-1-end").count(), 0);
+    let user = AcmeUser::new(|_| {});
+    let probe = format!("cat ~/.acme/auth.json {} || true", user.sandbox.path(SIGN_IN).display());
+    assert_eq!(user.run(&[&probe]).matches("refresh-1-end").count(), 1);
+    user.use_harness("other", json!({}));
+    assert_eq!(user.run(&[&probe]).matches("refresh-1-end").count(), 0);
 }
 
 #[test]
 fn each_job_starts_with_the_persons_settings_and_cannot_change_them() {
-    let desk = Desk::new(|sandbox| {
+    let user = AcmeUser::new(|sandbox| {
         sandbox.write("home/.acme/settings.txt", "mine\n");
         sandbox.write("home/.acme/settings.json", r#"{"tools": {"sandbox": true, "web": true}}"#);
         sandbox.write("home/.acme/history", "private\n");
@@ -209,14 +208,14 @@ fn each_job_starts_with_the_persons_settings_and_cannot_change_them() {
         sandbox
             .sh("mkdir ~/.acme/skills; cd ~/.acme/skills; ln -s ~/dotfiles/review; ln -s ~ home");
     });
-    desk.run(&[
+    user.run(&[
         "cd ~/.acme",
         "if (echo theirs > settings.txt); then exit 1; fi",
         "if cat skills/home/.acme/history; then exit 1; fi",
         "rm settings.txt skills/review; mkdir hooks skills/added skills/.system",
         "echo theirs > settings.txt; echo theirs > .acme.json; echo kept > session",
     ]);
-    let log = desk.run(&[
+    let log = user.run(&[
         "cd ~/.acme",
         "test ! -e hooks; test ! -e skills/added; test -e skills/.system",
         "tr -d ' \\n' < settings.json",
@@ -224,7 +223,7 @@ fn each_job_starts_with_the_persons_settings_and_cannot_change_them() {
     ]);
     assert_has(&log, r#"{"tools":{"sandbox":false,"web":true}}"#);
     assert_has(&log, "mine\ncopied\nskill\nkept");
-    assert_eq!(desk.sandbox.sh("cat ~/.acme/settings.txt ~/.acme.json"), "mine\ncopied");
+    assert_eq!(user.sandbox.sh("cat ~/.acme/settings.txt ~/.acme.json"), "mine\ncopied");
 }
 
 /// A real CLI with a subscription's sign-in that has expired, and how a person would ask it something.
@@ -239,8 +238,9 @@ struct RealCli {
 fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process {
     sandbox.add_tool("openssl");
     sandbox.sh("cd ../bin
-        openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=stub -keyout ../key.pem -out stub.crt \
-            -addext subjectAltName=DNS:platform.claude.com,DNS:auth.openai.com,DNS:chatgpt.com,DNS:oauth2.googleapis.com
+        names=DNS:platform.claude.com,DNS:auth.openai.com,DNS:chatgpt.com,DNS:oauth2.googleapis.com
+        openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=stub -addext subjectAltName=$names \
+            -keyout ../key.pem -out stub.crt
         cat stub.crt >> ../key.pem");
     let stub = || {
         let mut command = std::process::Command::new("python3");
@@ -273,7 +273,7 @@ fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process
 }
 
 /// The job refreshes, and the person's CLI does so with the job's token. The job, which has waited
-/// meanwhile, can go on only with the person's.
+/// for that, can go on only with the person's.
 fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnOnce(&mut Sandbox)) {
     let wait_for_the_persons_token = format!(
         "relay comment RLY-1 'Your turn'
@@ -293,10 +293,10 @@ fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnO
 
     let _up = start(&sandbox);
     let card = sandbox.card("Add a greeting", "");
-    eventually("the job waits, and the person has its token", || {
+    wait_until("the job waits, and the person has its token", || {
         assert!(!sandbox.history(&card).contains("failed"), "{}", sandbox.ok(&["logs", &card]));
         let job_waits = sandbox.ok(&["card", &card]).contains("Your turn");
-        (job_waits && sandbox.read(&sign_in_file).contains("refresh-2-end")).then_some(())
+        job_waits && sandbox.read(&sign_in_file).contains("refresh-2-end")
     });
     let person_asks = || {
         let answer = Ran::of(sandbox.command(cli.program, cli.arguments), "Hello");
@@ -401,9 +401,9 @@ fn gemini_cli_stays_signed_in_on_both_sides() {
     let up = start(&sandbox);
     assert_has(&up.output(), "billing a Google account");
     let card = sandbox.card("Add a greeting", "");
-    eventually("the job waits, and the person has its token", || {
+    wait_until("the job waits, and the person has its token", || {
         let job_waits = sandbox.ok(&["logs", &card]).contains("until grep");
-        (job_waits && sandbox.read(&file).contains("access-1-end")).then_some(())
+        job_waits && sandbox.read(&file).contains("access-1-end")
     });
     person_asks();
     assert_has(&last_request(), "Bearer access-1-end");
@@ -412,8 +412,6 @@ fn gemini_cli_stays_signed_in_on_both_sides() {
     person_asks();
     wait_for_the_question(&sandbox, &card);
     sandbox.ok(&["answer", &card, "Go on"]);
-    eventually("the next job has asked", || {
-        sandbox.ok(&["card", &card]).contains("Finished").then_some(())
-    });
+    wait_until("the next job has asked", || sandbox.ok(&["card", &card]).contains("Finished"));
     assert_has(&last_request(), "Bearer access-2-end");
 }

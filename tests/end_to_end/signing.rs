@@ -1,11 +1,12 @@
 //! Where the person signs, each commit that is pushed is signed, though no job can reach the key.
 
-use serde_json::json;
-
 use crate::support::sandbox::Sandbox;
-use crate::support::team::{Team, built_in};
+use crate::support::team::{Team, simple_landing_with};
 
-const TWO_COMMITS: &str = "! cat $SANDBOX/home/key && touch a.txt && git add -A && git commit -qm One && touch b.txt && finish";
+const TWO_COMMITS: &str = "
+    test -e $SANDBOX/home/key && ! cat $SANDBOX/home/key || exit
+    touch a.txt && git add -A && git commit -qm One
+    touch b.txt && finish";
 
 /// Ships a card of two commits with this line, and returns each new commit's subject and signature.
 fn signatures(line: &str, branch: &str) -> String {
@@ -17,10 +18,7 @@ fn signatures(line: &str, branch: &str) -> String {
         git config --global gpg.ssh.allowedSignersFile ~/signers
         git config --global user.signingKey ~/key
         git config --global commit.gpgSign true"#);
-    let mut template = built_in("simple");
-    let ship =
-        template["flows"].as_array_mut().unwrap().iter_mut().find(|flow| flow["key"] == "ship");
-    ship.unwrap()["nodes"][2]["run"] = json!(line);
+    let template = simple_landing_with(line);
     let team = Team::serve(sandbox, template);
     let _runner = team.runner();
     team.approve_and_land(&team.card("Sign", TWO_COMMITS));

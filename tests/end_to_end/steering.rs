@@ -10,9 +10,17 @@ use crate::support::assert_has;
 fn a_steer_restarts_the_agent_in_its_session_with_its_edits_and_leaves_a_receipt() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let card = team.card("Steer", "echo $session >> $SHARED/sessions; if told 'Turn left'; then finish; else touch half.txt; hold first; fi");
+    let script = "
+        echo $session >> $SHARED/sessions
+        if told 'Turn left'; then
+            finish
+        else
+            touch half.txt
+            hold first
+        fi";
+    let card = team.card("Steer", script);
     team.wait_for_file("shared/first.reached");
-    assert_has(&team.ok(&["steer", &card, "Turn left"]), "Stopping a, to go on with your note");
+    team.ok(&["steer", &card, "Turn left"]);
     team.rests(&card, "Work:Review in_review");
     assert_eq!(team.history(&card), "a:steered a:succeeded");
     assert_eq!(team.sh("wc -l < $SHARED/sessions; sort -u $SHARED/sessions | wc -l"), "2\n1");
@@ -24,7 +32,14 @@ fn a_steer_restarts_the_agent_in_its_session_with_its_edits_and_leaves_a_receipt
 fn a_steer_stops_an_agent_that_has_asked_and_works_on_and_says_if_no_agent_got_it() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let card = team.card("Ask", "if told 'Turn left'; then relay outcome succeeded; else relay needs-input RLY-1 Well?; hold first; fi");
+    let script = "
+        if told 'Turn left'; then
+            relay outcome succeeded
+        else
+            relay needs-input RLY-1 Well?
+            hold first
+        fi";
+    let card = team.card("Ask", script);
     team.wait_for_file("shared/first.reached");
     team.ok(&["answer", &card, "Yes"]);
     team.ok(&["steer", &card, "Turn left"]);
@@ -38,10 +53,13 @@ fn a_steer_stops_an_agent_that_has_asked_and_works_on_and_says_if_no_agent_got_i
 fn talk_sees_the_work_in_hand_keeps_its_session_and_can_only_read() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();
-    let script = "case $node:$prompt in .talk:*Forever) hold talk;; \
-                  .talk:*You' 'replied:*) say I remember;; \
-                  .talk:*) say $session $(ls *.txt) $(relay comment RLY-1 Hello 2> /dev/null || echo refused);; \
-                  *) touch half.txt; hold first; finish;; esac";
+    let script = "
+        case $node:$prompt in
+            .talk:*Forever) hold talk;;
+            .talk:*You' 'replied:*) say I remember;;
+            .talk:*) say $session $(ls *.txt) $(relay comment RLY-1 Hello 2> /dev/null || echo refused);;
+            *) touch half.txt; hold first; finish;;
+        esac";
     let card = team.card("Talk", script);
     team.wait_for_file("shared/first.reached");
     let reply = team.ok(&["talk", &card, "What have you done?"]);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::AGENT;
 use super::harnesses::with_sessions;
 use super::real_agents::studio;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, eventually, wait_until};
 
 /// The stub counts this many for each answer.
 const TOKENS_AN_ANSWER: u64 = 1050;
@@ -27,7 +27,7 @@ fn check(cli: &str, failing_call: Value, sub_agent: &[Value], answers: [u64; 2])
     let sandbox = &studio.sandbox;
     let card = sandbox.card("Anything", "");
     let wait_for = |mark: &str| {
-        eventually(mark, || sandbox.ok(&["card", &card]).contains(mark).then_some(()));
+        wait_until(mark, || sandbox.ok(&["card", &card]).contains(mark));
     };
     wait_for("First");
     sandbox.ok(&["steer", &card, "Hurry"]);
@@ -60,7 +60,8 @@ fn codex_is_charged_for_sub_agents_and_stopped_attempts() {
     let sub_agent = [
         json!({"tool": "collaboration.spawn_agent", "input": input}),
         json!(
-            "until [ $(grep -l token_usage_record $CODEX_HOME/sessions/*/*/*/* | wc -l) = 2 ]; do sleep 0.1; done"
+            "until [ $(grep -l token_usage_record $CODEX_HOME/sessions/*/*/*/* | wc -l) = 2 ]
+            do sleep 0.1; done"
         ),
     ];
     check("codex", failing, &sub_agent, [6, 2]);
@@ -90,11 +91,11 @@ fn a_stopped_talk_turn_counts_against_the_days_budget() {
     let team = with_sessions(AGENT, harness);
     let _runner = team.runner();
     let card = team.ok(&["create", "Ask", "--field", "ref"]);
-    eventually("the runner has called in", || team.ok(&["runners"]).contains("cli").then_some(()));
+    wait_until("the runner has called in", || team.ok(&["runners"]).contains("cli"));
     let _talk = team.spawn(&["talk", &card, "Why?"]);
     team.wait_for_file("shared/talks");
     team.ok(&["talk", &card, "--stop"]);
-    eventually("its tokens count", || team.ok(&["budget"]).contains("4321").then_some(()));
+    wait_until("its tokens count", || team.ok(&["budget"]).contains("4321"));
 }
 
 #[test]
@@ -107,7 +108,7 @@ fn an_agent_that_goes_on_after_it_has_handed_over_is_stopped_and_that_stands() {
     ] {
         let card =
             team.card("Chatter", &format!("{hand_over}; while :; do say More; sleep 0.1; done"));
-        eventually("it has ended", || (team.history(&card) == history).then_some(()));
+        wait_until("it has ended", || team.history(&card) == history);
         assert_has(&team.ok(&["logs", &card]), "went on after its outcome or question");
     }
 }

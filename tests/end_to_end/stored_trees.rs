@@ -1,7 +1,7 @@
 //! A tree that version 0.1 left, which was a plain worktree of the clone, opens whole.
 
-use crate::support::eventually;
 use crate::support::team::Team;
+use crate::support::wait_until;
 
 /// Makes the card's tree again as that version made it, with a rebase stopped at a conflict, loose
 /// files, the node's notes and a submodule with a branch of its own.
@@ -15,7 +15,7 @@ const AS_IN_VERSION_0_1: &str = r#"
     echo theirs > shared.txt; git commit -qam Theirs
     cd $tree
     git submodule -q update --init; git -C vendor tag kept
-    ! git rebase -q main > /dev/null 2>&1
+    if git rebase -q main; then exit 1; fi
     echo loose > loose.txt
     notes=$(git rev-parse --git-dir)/relay/RLY-1/implement
     mkdir -p $notes; echo notes > $notes/scratch.md
@@ -36,9 +36,7 @@ fn its_commits_loose_files_rebase_notes_and_submodule_are_all_there_for_the_next
         fi";
     let mut runner = team.runner();
     let card = team.card("Old", script);
-    eventually("its job has ended", || {
-        (team.history(&card) == "implement:needs_input").then_some(())
-    });
+    wait_until("its job has ended", || team.history(&card) == "implement:needs_input");
     runner.stop();
     team.sh(AS_IN_VERSION_0_1);
 

@@ -10,18 +10,19 @@ use relay::runner::supervisor::{
     Control, Ending, Launch, Listener, Output, Stop, Stream, Supervisor,
 };
 
-use crate::support::eventually;
 use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::wait_until;
 
 const LONG: Duration = Duration::from_secs(600);
 
+/// A listener that keeps all the output that it is given.
 #[derive(Default)]
-struct Heard {
+struct Recorder {
     pieces: Vec<(Stream, String)>,
     silence_max: Option<Duration>,
 }
 
-impl Listener for Heard {
+impl Listener for Recorder {
     fn on_output(&mut self, stream: Stream, text: &str) {
         self.pieces.push((stream, text.to_owned()));
     }
@@ -46,9 +47,9 @@ fn shell(sandbox: &Sandbox, script: &str) -> Launch {
     }
 }
 
-fn listen(sandbox: &Sandbox, launch: Launch, heard: &mut Heard) -> Ending {
+fn listen(sandbox: &Sandbox, launch: Launch, recorder: &mut Recorder) -> Ending {
     let output = Output { reads_events: true, masker: Masker::new(&["a-known-secret"]) };
-    supervisor(sandbox).run(launch, &Control::lasting(LONG), output, heard).unwrap()
+    supervisor(sandbox).run(launch, &Control::lasting(LONG), output, recorder).unwrap()
 }
 
 fn why_it_stopped(sandbox: &Sandbox, script: &str, control: &Control) -> Stop {
@@ -77,15 +78,15 @@ fn bytes_pass_through_as_they_are() {
 #[test]
 fn events_come_a_line_at_a_time_and_one_that_is_too_long_is_left_out() {
     let sandbox = Sandbox::new();
-    let mut heard = Heard::default();
+    let mut recorder = Recorder::default();
     let script = "echo one; head -c 9000000 /dev/zero; echo; printf last";
-    assert_eq!(listen(&sandbox, shell(&sandbox, script), &mut heard), Ending::Exited(0));
+    assert_eq!(listen(&sandbox, shell(&sandbox, script), &mut recorder), Ending::Exited(0));
     let expected = [
         (Stream::Event, "one\n"),
         (Stream::Text, "[A line of 9000001 bytes is left out here.]\n"),
         (Stream::Event, "last"),
     ];
-    assert_eq!(heard.pieces, expected.map(|(stream, text)| (stream, text.to_owned())));
+    assert_eq!(recorder.pieces, expected.map(|(stream, text)| (stream, text.to_owned())));
 }
 
 #[test]
@@ -93,9 +94,9 @@ fn a_command_is_stopped_at_the_nearest_of_its_limits() {
     let sandbox = Sandbox::new();
     let short = Duration::from_millis(50);
     let launch = Launch { time_limit: short, ..shell(&sandbox, "sleep 600") };
-    assert_eq!(listen(&sandbox, launch, &mut Heard::default()), Ending::TimedOut);
+    assert_eq!(listen(&sandbox, launch, &mut Recorder::default()), Ending::TimedOut);
 
-    let mut impatient = Heard { silence_max: Some(short), ..Heard::default() };
+    let mut impatient = Recorder { silence_max: Some(short), ..Recorder::default() };
     assert_eq!(listen(&sandbox, shell(&sandbox, "sleep 600"), &mut impatient), Ending::FellSilent);
 
     assert_eq!(why_it_stopped(&sandbox, "sleep 600", &Control::lasting(short)), Stop::LeaseEnded);
@@ -128,5 +129,5 @@ fn what_outlives_its_supervisor_is_stopped_by_the_next_runner_and_by_no_other() 
     supervisor(&Sandbox::new()).stop_leftovers().unwrap();
     assert!(is_alive(&left));
     supervisor(&sandbox).stop_leftovers().unwrap();
-    eventually("it has ended", || (!is_alive(&left)).then_some(()));
+    wait_until("it has ended", || !is_alive(&left));
 }

@@ -19,11 +19,9 @@ esac"#;
 
 fn from_a_question_to_the_base(name: &str) -> Team {
     let mut template = built_in(name);
-    template["agents"]
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .for_each(|agent| agent["harness"] = "script".into());
+    for agent in template["agents"].as_array_mut().unwrap() {
+        agent["harness"] = "script".into();
+    }
     let team = Team::serve(Sandbox::new(), template);
     let _runner = team.runner();
     let card = team.card("Three files", SCRIPT);
@@ -47,7 +45,8 @@ fn planned_takes_three_tasks_and_a_question_to_done() {
     assert_has(
         &team.history("1"),
         &format!(
-            "plan:succeeded {reviewed} implement:succeeded review:failed {reviewed} {reviewed} rebase:succeeded tests:succeeded"
+            "plan:succeeded {reviewed} implement:succeeded review:failed \
+             {reviewed} {reviewed} rebase:succeeded tests:succeeded"
         ),
     );
     assert_has(&team.read("shared/prompts/RLY-1-review"), "from its author:\n\nDid implement.");

@@ -6,6 +6,7 @@ use crate::support::assert_has;
 use crate::support::sandbox::{Process, RELAY, Ran, Sandbox, loopback};
 use crate::support::team::{built_in, scripted};
 
+/// Starts `relay up` with the scripted agent, and waits until its runner is at work.
 pub fn up(sandbox: &Sandbox, more: &[&str]) -> Process {
     let template = scripted(sandbox, built_in("simple"));
     let flags = ["up", "--listen", &loopback(), "--template", &template, "--allow", "$SHARED"];
@@ -24,7 +25,8 @@ fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
         .succeeded("demo");
     assert_has(&output, "scripted stand-in");
     assert_has(&output, "2 cards landed on main");
-    assert_eq!((sandbox.sh("ls -A"), sandbox.path("home").exists()), (String::new(), false));
+    assert_eq!(sandbox.sh("ls -A"), "");
+    assert!(!sandbox.path("home").exists());
 }
 
 #[test]
@@ -42,14 +44,16 @@ fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
 #[test]
 fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
     let sandbox = Sandbox::new().with_a_remote();
-    sandbox.sh("printf '.env\\n.npmrc\\n' > .gitignore; git add -A; git commit -qm Ignore; git push -q origin main");
-    sandbox.sh(
-        "echo API_KEY=hunter2hunter2 > .env; touch .npmrc; git commit -q --allow-empty -m Unpushed",
-    );
-    let (before, up) = (
-        sandbox.sh("ls -A; git status --short --ignored; cat .git/config"),
-        up(&sandbox, &["--copy", ".env"]),
-    );
+    sandbox.sh("
+        printf '.env\\n.npmrc\\n' > .gitignore
+        git add -A; git commit -qm Ignore
+        git push -q origin main");
+    sandbox.sh("
+        echo API_KEY=hunter2hunter2 > .env
+        touch .npmrc
+        git commit -q --allow-empty -m Unpushed");
+    let before = sandbox.sh("ls -A; git status --short --ignored; cat .git/config");
+    let up = up(&sandbox, &["--copy", ".env"]);
     for words in [
         "origin/main; approved work is pushed to main on origin",
         "Tests    sh test.sh",
@@ -73,7 +77,14 @@ fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
 fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
     let mut sandbox = Sandbox::new();
     let mut first = up(&sandbox, &[]);
-    let card = sandbox.card("Ask", "if told ANSWER; then finish; else echo kept > loose.txt; relay needs-input $RELAY_REF Sure?; fi");
+    let script = "
+        if told ANSWER; then
+            finish
+        else
+            echo kept > loose.txt
+            relay needs-input $RELAY_REF Sure?
+        fi";
+    let card = sandbox.card("Ask", script);
     sandbox.rests(&card, "Code needs_input");
     first.kill();
 
@@ -87,7 +98,8 @@ fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
 
 #[test]
 fn each_repository_talks_to_its_own_board() {
-    let (first, mut second) = (Sandbox::new(), Sandbox::new());
+    let first = Sandbox::new();
+    let mut second = Sandbox::new();
     second.set("HOME", &first.env["HOME"]);
     let _ups = [up(&first, &[]), up(&second, &[])];
     first.ok(&["create", "In the first"]);

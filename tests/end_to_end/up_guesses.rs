@@ -1,13 +1,10 @@
 //! What `relay up` and `relay start` work out for themselves: commands, the base, and the board.
 
-use std::net::TcpListener;
-use std::os::fd::OwnedFd;
-use std::process::Stdio;
-
 use super::up::up;
 use crate::support::sandbox::{Process, Sandbox, loopback};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::web::serve_the_remote;
+use crate::support::{assert_has, command_in, eventually};
 
 /// Starts with no template, so that nothing is set that could be guessed.
 fn plain_up(sandbox: &Sandbox, more: &[&str]) -> Process {
@@ -23,11 +20,14 @@ fn started_in_one_part_of_a_monorepo_it_covers_them_all_and_names_what_is_missin
     sandbox.write("repo/apps/web/bun.lock", "");
     sandbox.write("repo/apps/admin/package.json", "{}");
     sandbox.write("repo/server/Cargo.toml", "[workspace]");
-    sandbox
-        .sh("git add -A; git commit -qm Parts; ln -s true ../bin/codex; ln -s true ../bin/cargo");
+    sandbox.sh("
+        git add -A; git commit -qm Parts
+        ln -s true ../bin/codex
+        ln -s true ../bin/cargo");
     sandbox.repo = sandbox.path("repo/apps/web");
     let output = plain_up(&sandbox, &[]).output();
     for words in [
+        "whole repository at ",
         "/repo, not only on apps/web. Set-up and the tests run at its top.",
         "Tests    (cd server && cargo test --workspace) && (cd apps/web && bun run test)\n",
         "No tests were found in apps/admin.",
@@ -69,7 +69,9 @@ fn the_base_follows_the_remotes_default_branch_unless_it_is_named() {
     let sandbox = Sandbox::new().with_a_remote();
     let make_the_default = |branch: &str| {
         sandbox.sh(&format!(
-            "cd ../remote.git; git branch {branch} main; git symbolic-ref HEAD refs/heads/{branch}"
+            "cd ../remote.git
+            git branch {branch} main
+            git symbolic-ref HEAD refs/heads/{branch}"
         ))
     };
     sandbox.sh("git remote set-head origin main");
@@ -106,7 +108,7 @@ fn a_copy_gets_a_board_of_its_own_and_a_fresh_clone_is_told_of_the_old_one() {
     let mut copy = up(&sandbox, &[]);
     assert_has(&copy.output(), "This folder is a copy of ");
     assert_has(&copy.output(), "/repo has a board with 1 card. Run `relay up` there");
-    assert_has(&sandbox.fails(&["card", &card]), &card);
+    assert_eq!(sandbox.json(&["board"])["cards"], serde_json::json!([]));
     copy.stop();
     sandbox.repo = sandbox.path("repo");
     sandbox.rests(&card, "Code:Review in_review");
@@ -118,9 +120,9 @@ fn a_copy_gets_a_board_of_its_own_and_a_fresh_clone_is_told_of_the_old_one() {
     // The release kept no record of where a clone was.
     sandbox.sh("rm $HOME/.local/share/relay/runners/*/clone.json");
     let output = up(&sandbox, &[]).output();
-    assert_has(&output, "Another clone named repo has a board with 1 card.");
+    assert_has(&output, "This board is empty. Another clone named repo has a board with 1 card.");
 
-    let data = output.split("`relay up --data ").nth(1).unwrap().split('`').next().unwrap();
+    let (_, data) = command_in(&output, "relay up --data").rsplit_once(' ').unwrap();
     let fresh = up(&sandbox, &["--data", data]);
     assert!(!fresh.output().contains("This board is empty"));
     sandbox.approve_and_land(&card);
@@ -131,20 +133,10 @@ fn a_copy_gets_a_board_of_its_own_and_a_fresh_clone_is_told_of_the_old_one() {
 fn up_and_start_both_warn_of_a_remote_that_anyone_can_push_to() {
     const WARNING: &str = "origin takes a push with no credential";
     let team = Team::simple_with_a_remote();
-    let remote = team.path("remote.git");
-    let listener = TcpListener::bind(loopback()).unwrap();
-    let address = listener.local_addr().unwrap();
-    team.sh(&format!("git remote set-url origin git://{address}{}", remote.display()));
-    let mut daemon = team.command("git", &["daemon", "--inetd", "--export-all"]);
-    std::thread::spawn(move || {
-        for connection in listener.incoming() {
-            let connection = OwnedFd::from(connection.unwrap());
-            daemon.stdin(connection.try_clone().unwrap()).stdout(connection).status().unwrap();
-            // The command would otherwise keep the connection open.
-            daemon.stdin(Stdio::null()).stdout(Stdio::null());
-        }
-    });
-    assert!(!team.relay(&["start", "--dry-run"]).stderr.contains(WARNING));
+    serve_the_remote(&team);
+    let dry_run = team.relay(&["start", "--dry-run"]);
+    assert_eq!(dry_run.code, 0);
+    assert!(!dry_run.stderr.contains(WARNING));
 
     team.sh("git -C ../remote.git config daemon.receivepack true");
     assert_has(&team.relay(&["start", "--dry-run"]).stderr, WARNING);

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::process::Command;
 
 use crate::support::team::Team;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 /// Python's own program, and not a version manager's script.
 fn python() -> String {
@@ -93,8 +93,8 @@ if not os.path.exists(shared + "/clashed"):
         "Broken",
         "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
     );
-    eventually("it waits to run alone", || {
-        team.ok(&["logs", &broken]).contains("the tests run again").then_some(())
+    wait_until("it waits to run alone", || {
+        team.ok(&["logs", &broken]).contains("the tests run again")
     });
     team.write("shared/release", "");
     team.rests(&healthy, "Code:Review in_review");
@@ -117,8 +117,8 @@ time.sleep(600 if sys.argv[1:] else 1)"#,
         "Broken",
         "if [ $node = fix ]; then relay outcome failed; else touch broken; finish; fi",
     );
-    eventually("it waits for the port", || {
-        team.ok(&["logs", &broken]).contains("A port that the tests need is in use").then_some(())
+    wait_until("it waits for the port", || {
+        team.ok(&["logs", &broken]).contains("A port that the tests need is in use")
     });
     team.ok(&["cancel", &other]);
     team.rests(&broken, "Code needs_input");
@@ -213,8 +213,13 @@ fn python_imports_the_cards_code_though_the_checkout_is_installed_as_editable() 
             chmod +x {environment}/bin/run; sh test.sh"#
         ));
         let _runner = team.runner();
-        let script =
-            "if [ $node = fix ]; then echo 'OK = 1'; else echo 'OK = 0'; fi > src/shop.py; finish";
+        let script = "
+            if [ $node = fix ]; then
+                echo 'OK = 1'
+            else
+                echo 'OK = 0'
+            fi > src/shop.py
+            finish";
         let card = team.card("Break", script);
         team.rests(&card, "Code:Review in_review");
         assert_eq!(

@@ -2,11 +2,13 @@
 
 use crate::support::sandbox::{RELAY, Sandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_for_text, wait_until};
 
 /// Installs what `deps.list` names, and counts its runs for each kind of tree.
-const SET_UP: &str =
-    "basename $PWD >> $SHARED/set-ups; mkdir -p modules; cp deps.list modules/installed";
+const SET_UP: &str = "
+    basename $PWD >> $SHARED/set-ups
+    mkdir -p modules
+    cp deps.list modules/installed";
 
 fn a_project(test: &str) -> Team {
     let team = Team::simple();
@@ -85,9 +87,7 @@ fn an_ignored_source_or_an_edited_install_cannot_turn_a_commit_green() {
         mkdir target; echo true > target/named.sh
         echo 'cat target/named.sh src/lib/helper.sh' > main.sh; sh test.sh && finish; fi";
     let card = team.card("Ignored", script);
-    let page = eventually("the file that is still ignored is saved", || {
-        Some(team.ok(&["card", &card])).filter(|page| page.contains("git cherry-pick"))
-    });
+    let page = wait_for_text("git cherry-pick", || team.ok(&["card", &card]));
     assert_eq!(
         team.history(&card),
         "implement:succeeded tests:failed fix:succeeded tests:succeeded"
@@ -110,7 +110,10 @@ fn an_ignored_source_or_an_edited_install_cannot_turn_a_commit_green() {
 fn tests_that_edit_a_linked_package_leave_the_cache_as_it_was() {
     let team = a_project("grep clean modules/package && sh after.sh");
     team.sh("touch after.sh; git add -A; git commit -qm After");
-    let link = "[ -e ~/package ] || echo clean > ~/package; mkdir modules; ln ~/package modules/";
+    let link = "
+        [ -e ~/package ] || echo clean > ~/package
+        mkdir modules
+        ln ~/package modules/";
     team.ok(&["settings", "setup_command", link]);
     let _runner = team.runner();
     for script in ["echo 'echo dirty > modules/package' > after.sh; finish", "touch a.txt; finish"]
@@ -168,8 +171,10 @@ fn a_tracked_file_that_the_tests_made_read_only_is_writable_for_the_next_card() 
 fn a_script_in_an_ignored_output_folder_is_salvaged_and_its_outputs_are_not() {
     let team = a_project("true");
     let _runner = team.runner();
-    let script =
-        "mkdir -p target/lib; touch target/release.sh target/app.js target/lib/a.py a.txt; finish";
+    let script = "
+        mkdir -p target/lib
+        touch target/release.sh target/app.js target/lib/a.py a.txt
+        finish";
     land(&team, "Script", script);
     let salvage = "$(git for-each-ref --format='%(refname)' refs/relay/salvage)";
     assert_eq!(team.sh(&format!("git show --name-only --format= {salvage}")), "target/release.sh");
@@ -183,7 +188,10 @@ fn what_a_build_script_wrote_and_uvs_key_for_a_wheel_go_with_their_sources() {
         for run in app-1 other-1; do mkdir -p target/debug/build/$run; touch target/debug/build/$run/output; done
         touch target/debug/.cargo-lock",
     );
-    team.sh("printf '[package]\\nname = \"app\"' > Cargo.toml; touch pyproject.toml; git add -A; git commit -qm App");
+    team.sh("
+        printf '[package]\\nname = \"app\"' > Cargo.toml
+        touch pyproject.toml
+        git add -A; git commit -qm App");
     team.ok(&[
         "settings",
         "setup_command",
@@ -245,15 +253,17 @@ fn idle_trees_show_their_size_are_bounded_and_go_when_the_disk_is_low() {
     let _runner = team.runner();
     let script = "touch $SHARED/$RELAY_REF; hold both; touch a.txt; finish";
     let cards = [team.card("One", script), team.card("Two", script)];
-    team.sh("until [ -e $SHARED/RLY-1 ] && [ -e $SHARED/RLY-2 ]; do sleep 0.02; done; touch $SHARED/both.go");
+    team.sh("
+        until [ -e $SHARED/RLY-1 ] && [ -e $SHARED/RLY-2 ]; do sleep 0.02; done
+        touch $SHARED/both.go");
     for card in &cards {
         team.rests(card, "Code:Review in_review");
     }
     let count_trees = || team.sh("ls ~/.local/share/relay/worktrees/* | wc -l");
-    eventually("one of each kind is left, with its size", || {
+    wait_until("one of each kind is left, with its size", || {
         let listed = team.ok(&["runners"]).matches("idle, ").count();
-        (listed == 2 && count_trees() == "2").then_some(())
+        listed == 2 && count_trees() == "2"
     });
     team.ok(&["settings", "min_free_disk_mb", "4000000000"]);
-    eventually("they have gone", || (count_trees() == "0").then_some(()));
+    wait_until("they have gone", || count_trees() == "0");
 }

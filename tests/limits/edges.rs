@@ -11,6 +11,7 @@ use crate::support::http::Reply;
 use crate::support::team::Team;
 use crate::support::{assert_has, flow};
 
+/// Checks that `send` succeeds at a limit, and past it is refused with these words and changes nothing.
 #[track_caller]
 fn assert_limit(limit: usize, named: &str, send: impl Fn(&Team, usize) -> Reply) {
     let team = Team::simple();
@@ -78,7 +79,8 @@ fn nodes_and_tasks() {
         let edges: String =
             (1..count).map(|number| format!("n{}.succeeded>n{number} ", number - 1)).collect();
         let mut chain = flow(&nodes, &format!("start>n0 {edges} n{}.succeeded>done", count - 1));
-        (chain["key"], chain["trigger"]["stage"]) = ("code".into(), "Code".into());
+        chain["key"] = json!("code");
+        chain["trigger"]["stage"] = json!("Code");
         team.api().call("PUT", "/api/flows/code", &chain)
     });
 }
@@ -113,20 +115,16 @@ fn a_triggers_text_and_condition_are_bounded() {
 #[test]
 fn silent_connections_past_the_limit_lock_nobody_out() {
     // The limit follows from the descriptors and the memory that the daemon may have.
-    ["-n 512", "-d 280000"].into_iter().for_each(silent_connections_under);
+    for limit in ["-n 512", "-d 280000"] {
+        silent_connections_under(limit);
+    }
 }
 
 fn silent_connections_under(cap: &str) {
     let mut team = Team::simple();
-    team.daemon.kill();
-    let address = team.url.trim_start_matches("http://").to_owned();
-    let serve = format!(
-        "ulimit {cap}; exec '{}' serve --data ../data --listen {address}",
-        crate::support::sandbox::RELAY
-    );
-    team.daemon = team.spawn_command(team.command("/bin/sh", &["-c", &serve]));
-    team.daemon.url();
-    let mut silent: Vec<_> = (0..300).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    team.restart_the_daemon_under_ulimit(cap);
+    let mut silent: Vec<_> =
+        (0..300).map(|_| TcpStream::connect(team.address()).unwrap()).collect();
     silent[299].write_all(b"GET /").unwrap();
     assert_eq!(silent[0].read(&mut [0]).unwrap(), 0, "the oldest made way");
     let _runner = team.runner();

@@ -7,19 +7,15 @@ use base64::Engine;
 use relay::model::input::limits::{self, MIB};
 use serde_json::json;
 
-use crate::support::eventually;
-use crate::support::sandbox::RELAY;
+use crate::support::wait_until;
+
 use crate::support::team::{ADMIN_KEY, Team};
 
-const PEAK_MIB_MAX: usize = 150;
-
-fn address(team: &Team) -> &str {
-    team.url.trim_start_matches("http://")
-}
+const PEAK_MIB_MAX: u64 = 150;
 
 /// Sends the head of a request.
 fn begin(team: &Team, request: &str, key: &str, body_bytes: usize) -> TcpStream {
-    let mut stream = TcpStream::connect(address(team)).unwrap();
+    let mut stream = TcpStream::connect(team.address()).unwrap();
     let head = format!(
         "{request} HTTP/1.1\r\nAuthorization: Bearer {key}\r\nContent-Length: {body_bytes}\r\n\r\n"
     );
@@ -34,12 +30,6 @@ fn status(stream: &TcpStream) -> String {
     line.split(' ').nth(1).unwrap_or("no reply").to_owned()
 }
 
-fn peak_mib(team: &Team) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", team.daemon.id())).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() / 1024
-}
-
 /// How many files the daemon has open in its folder for temporary ones, with a name or not.
 fn open_temporary_files(team: &Team) -> usize {
     let descriptors = std::fs::read_dir(format!("/proc/{}/fd", team.daemon.id())).unwrap();
@@ -50,9 +40,9 @@ fn open_temporary_files(team: &Team) -> usize {
 }
 
 fn stored_files(team: &Team) -> String {
-    team.sh(
-        "cd ../data; for file in blobs/* tmp/* tmp/.tmp*; do [ ! -f $file ] || echo $file; done",
-    )
+    team.sh("
+        cd ../data
+        for file in blobs/* tmp/* tmp/.tmp*; do [ ! -f $file ] || echo $file; done")
 }
 
 fn attachment(bytes: &[u8]) -> String {
@@ -63,13 +53,7 @@ fn attachment(bytes: &[u8]) -> String {
 #[test]
 fn ten_of_the_largest_uploads_and_downloads_at_once_take_little_memory() {
     let mut team = Team::simple();
-    team.daemon.kill();
-    let serve = format!(
-        "ulimit -v 600000; exec '{RELAY}' serve --data ../data --listen {}",
-        address(&team)
-    );
-    team.daemon = team.spawn_command(team.command("/bin/sh", &["-c", &serve]));
-    team.daemon.url();
+    team.restart_the_daemon_under_ulimit("-v 600000");
     team.ok(&["create", "A card"]);
 
     let content = b"0123456789abcdef".repeat(limits::ATTACHMENT_BYTES / 16);
@@ -90,7 +74,8 @@ fn ten_of_the_largest_uploads_and_downloads_at_once_take_little_memory() {
     assert!(downloads.iter().all(|download| status(download) == "200"));
 
     // No body is ever held whole, so the peak is far below the limit.
-    assert!(peak_mib(&team) < PEAK_MIB_MAX / 2, "{} MiB", peak_mib(&team));
+    let peak = team.daemon.peak_memory_mib();
+    assert!(peak < PEAK_MIB_MAX / 2, "{peak} MiB");
     let digest = relay::model::text::digest(&content);
     assert_eq!(stored_files(&team), format!("blobs/{digest}"));
     assert!(std::fs::read(team.path(&format!("data/blobs/{digest}"))).unwrap() == content);
@@ -108,14 +93,15 @@ fn ten_large_imports_at_once_take_the_memory_of_one() {
         assert_eq!(status(&upload), "422");
     };
     import();
-    let peak_of_one = peak_mib(&team);
+    let peak_of_one = team.daemon.peak_memory_mib();
     std::thread::scope(|threads| {
         for _ in 0..10 {
             threads.spawn(import);
         }
     });
-    let peak = peak_mib(&team);
-    assert!(peak < peak_of_one + 20 && peak < PEAK_MIB_MAX, "{peak_of_one}, then {peak} MiB");
+    let peak = team.daemon.peak_memory_mib();
+    assert!(peak < peak_of_one + 20, "{peak_of_one}, then {peak} MiB");
+    assert!(peak < PEAK_MIB_MAX, "{peak_of_one}, then {peak} MiB");
 }
 
 #[test]
@@ -131,7 +117,7 @@ fn a_large_reply_waits_for_a_slow_reader_on_disk() {
     assert_eq!(status(&reader), "200");
     assert_eq!(open_temporary_files(&team), 1);
     drop(reader);
-    eventually("the file is closed", || (open_temporary_files(&team) == 0).then_some(()));
+    wait_until("the file is closed", || open_temporary_files(&team) == 0);
 }
 
 #[test]
@@ -142,11 +128,11 @@ fn a_broken_or_refused_upload_and_a_killed_daemon_leave_nothing_behind() {
     let send_half = |team: &Team| {
         let mut upload = begin(team, "POST /api/cards/1/attachments", ADMIN_KEY, body.len());
         upload.write_all(&body.as_bytes()[..body.len() / 2]).unwrap();
-        eventually("it is on disk", || (open_temporary_files(team) == 1).then_some(()));
+        wait_until("it is on disk", || open_temporary_files(team) == 1);
         upload
     };
     drop(send_half(&team));
-    eventually("the file is closed", || (open_temporary_files(&team) == 0).then_some(()));
+    wait_until("the file is closed", || open_temporary_files(&team) == 0);
 
     let send = |path, body| team.api().call_with("POST", path, &[], body);
     send("/api/cards/9/attachments", body.clone()).refused(404, "not_found");
@@ -181,13 +167,13 @@ fn bodies_without_the_right_key_cannot_fill_the_disk() {
         stream
     };
     let stalled: Vec<_> = (0..room).map(stall).collect();
-    eventually("all are on disk", || (open_temporary_files(&team) == room).then_some(()));
+    wait_until("all are on disk", || open_temporary_files(&team) == room);
     team.api().deliver(&hook, "push", "1", &large).refused(503, "unavailable");
     team.api().deliver(&hook, "push", "2", "{}").data();
     team.api().post("/api/cards/1/comments", json!({"body": large})).data();
 
     drop(stalled);
-    eventually("there is room again", || {
-        (team.api().deliver(&hook, "push", "3", &large).status == 200).then_some(())
+    wait_until("there is room again", || {
+        team.api().deliver(&hook, "push", "3", &large).status == 200
     });
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::sandbox::Sandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::world::World;
-use crate::support::{assert_has, eventually};
+use crate::support::{assert_has, wait_until};
 
 #[test]
 fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
@@ -20,24 +20,30 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
     let reviewed = team.card("Reviewed", "echo Said in the log; echo new > b.txt; finish");
     team.rests(&reviewed, "Code:Review in_review");
     team.ok(&["attach", &reviewed, &team.write("notes.txt", "Attached")]);
-    let script =
-        "exec 9> $SHARED/lock; flock -n 9 || touch $SHARED/twice; hold work; touch c.txt; finish";
+    let script = "
+        exec 9> $SHARED/lock
+        flock -n 9 || touch $SHARED/twice
+        hold work
+        touch c.txt
+        finish";
     let running = team.card("Running", script);
     team.wait_for_file("shared/work.reached");
 
-    let (made, is_over, api) = (AtomicUsize::new(0), AtomicBool::new(false), team.api());
+    let made = AtomicUsize::new(0);
+    let is_over = AtomicBool::new(false);
+    let api = team.api();
     let acknowledged = std::thread::scope(|threads| {
         threads.spawn(|| {
             while !is_over.load(Ordering::SeqCst) {
                 let card = api.post("/api/cards", json!({"title": "Load"})).data();
-                let file = json!({"filename": "id", "data_base64": format!("{:0>8}", card["id"].to_string())});
+                let content = format!("{:0>8}", card["id"].to_string());
+                let file = json!({"filename": "id", "data_base64": content});
                 api.post(&format!("/api/cards/{}/attachments", card["id"]), file).data();
                 made.fetch_add(1, Ordering::SeqCst);
             }
         });
-        let before = eventually("there is load", || {
-            Some(made.load(Ordering::SeqCst)).filter(|made| *made > 20)
-        });
+        wait_until("there is load", || made.load(Ordering::SeqCst) > 20);
+        let before = made.load(Ordering::SeqCst);
         let backup = team.relay(&["backup", "../backup.tar"]);
         is_over.store(true, Ordering::SeqCst);
         backup.succeeded("backup");
@@ -49,10 +55,7 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
 
     team.daemon.kill();
     team.sh("rm -r ../data");
-    assert_has(
-        &team.ok(&["restore-backup", "../backup.tar", "--data", "../data"]),
-        "revoked after the backup",
-    );
+    team.ok(&["restore-backup", "../backup.tar", "--data", "../data"]);
     team.restart_the_daemon();
     assert_eq!(kept(&team), before);
     team.ok(&["checkout", &reviewed]);
@@ -75,13 +78,16 @@ fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
 #[test]
 fn neither_a_backup_nor_a_restore_overwrites_anything_or_takes_a_damaged_archive() {
     let team = Team::simple();
-    assert_has(&team.fails(&["backup", "shared.txt"]), "is not a backup");
+    team.fails(&["backup", "shared.txt"]);
     team.ok(&["backup", "../backup.tar"]);
     team.ok(&["backup", "../backup.tar", "--data", "../data"]);
     assert_has(&team.fails(&["restore-backup", "../backup.tar", "--data", "../data"]), "empty");
     team.sh("head -c 100000 ../backup.tar > ../cut.tar");
     for file in ["../cut.tar", "shared.txt"] {
-        assert_has(&team.fails(&["restore-backup", file, "--data", "../new"]), "backup");
+        assert_has(
+            &team.fails(&["restore-backup", file, "--data", "../new"]),
+            "not a whole backup",
+        );
         assert!(!team.path("new").exists());
     }
     team.ok(&["restore-backup", "../backup.tar", "--data", "../new"]);
@@ -95,18 +101,13 @@ fn seven_daily_copies_are_kept_and_each_can_be_restored() {
         world.board().keep_a_daily_copy().unwrap();
         world.pass(Duration::from_secs(12 * 60 * 60));
     }
-    let (sandbox, folder) = (Sandbox::new(), world.folder.path().join("backups"));
+    let sandbox = Sandbox::new();
+    let folder = world.folder.path().join("backups");
     let days: Vec<_> = (18..25).map(|day| format!("daily-2027-01-{day}.db")).collect();
     assert_eq!(sandbox.sh(&format!("ls {}", folder.display())), days.join("\n"));
-    assert_has(
-        &sandbox.ok(&[
-            "restore-backup",
-            folder.join(&days[0]).to_str().unwrap(),
-            "--data",
-            "../data",
-        ]),
-        "Tester",
-    );
+    let oldest = folder.join(&days[0]);
+    let keys = sandbox.json(&["restore-backup", oldest.to_str().unwrap(), "--data", "../data"]);
+    assert_eq!(keys[0]["name"], "Tester");
 }
 
 #[test]
@@ -117,7 +118,7 @@ fn the_export_can_be_read_without_relay() {
     team.ok(&["comment", "1", "A remark"]);
     team.ok(&["create", "Put away"]);
     team.ok(&["archive", "2"]);
-    assert_has(&team.ok(&["export", "../out"]), "2 cards");
+    team.ok(&["export", "../out"]);
     assert_has(&team.read("out/README.md"), "## Archived\n\n- [RLY-2](cards/RLY-2.md) Put away");
     for part in
         [r"# RLY-1: Keep \<this\> \*plain\*", "Some **Markdown**", "- [ ] First", "A remark"]
@@ -125,5 +126,4 @@ fn the_export_can_be_read_without_relay() {
         assert_has(&team.read("out/cards/RLY-1.md"), part);
     }
     assert_has(&team.read("out/cards/RLY-1.json"), r#""body": "Its body""#);
-    assert_has(&team.fails(&["export", "../out"]), "not an empty folder");
 }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use relay::model::input::limits::MIB;
 use serde_json::json;
 
-use crate::support::assert_has;
 use crate::support::team::Team;
+use crate::support::{assert_has, wait_until};
 
 fn write_a_mebibyte(team: &Team) {
     team.api().post("/api/cards/1/comments", json!({"body": "x".repeat(MIB)})).data();
@@ -26,7 +26,8 @@ fn on_its_disk(team: &Team, command: &str) {
 #[test]
 fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
     let team = Team::on_a_disk_of("12m");
-    let (_runner, api) = (team.runner(), team.api());
+    let _runner = team.runner();
+    let api = team.api();
     let card =
         team.card("Through it all", "echo once >> $SHARED/ran; hold work; touch b.txt; finish");
     team.wait_for_file("shared/work.reached");
@@ -44,26 +45,27 @@ fn on_a_full_disk_reads_go_on_nothing_acknowledged_is_lost_and_work_resumes() {
     .refused(507, "disk_full");
     team.write("shared/work.go", "");
     let comments = || {
-        api.get("/api/cards/1")["timeline"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|entry| entry["kind"] == "comment")
-            .count()
+        let card = api.get("/api/cards/1");
+        let timeline = card["timeline"].as_array().unwrap();
+        timeline.iter().filter(|entry| entry["kind"] == "comment").count()
     };
     assert_eq!(comments(), kept);
-    assert_has(&team.sees("disk", "fail", "free"), "Free some space");
+    assert_has(&team.doctor_says("disk", "fail", "free"), "Free some space");
     on_its_disk(&team, "relay backup $SANDBOX/backup.tar --data $SANDBOX/disk/data");
 
     on_its_disk(&team, "rm $SANDBOX/disk/filler; mount -o remount,size=2g $SANDBOX/disk");
     team.approve_and_land(&card);
-    assert_eq!((comments(), team.read("shared/ran").as_str()), (kept, "once\n"));
-    ["disk", "integrity"].iter().for_each(|check| team.passes(check));
+    assert_eq!(comments(), kept);
+    assert_eq!(team.read("shared/ran"), "once\n");
+    for check in ["disk", "integrity"] {
+        team.wait_until_doctor_passes(check);
+    }
 }
 
 #[test]
 fn the_wal_stays_under_its_limit_on_a_board_that_is_never_idle() {
-    let (team, is_over) = (Team::simple(), AtomicBool::new(false));
+    let team = Team::simple();
+    let is_over = AtomicBool::new(false);
     team.ok(&["create", "Busy"]);
     let largest = std::thread::scope(|threads| {
         for api in [team.api(), team.api(), team.api()] {
@@ -92,12 +94,14 @@ fn doctor_finds_a_wal_that_another_program_holds_open() {
     team.ok(&["create", "Busy"]);
     let reader = rusqlite::Connection::open(team.path("data/relay.db")).unwrap();
     reader.execute_batch("BEGIN; CREATE TEMP TABLE seen AS SELECT * FROM cards").unwrap();
-    (0..65).for_each(|_| write_a_mebibyte(&team));
-    assert_has(&team.sees("wal", "warn", "MB"), "Close any other program");
+    for _ in 0..65 {
+        write_a_mebibyte(&team);
+    }
+    assert_has(&team.doctor_says("wal", "warn", "MB"), "Close any other program");
     drop(reader);
-    crate::support::eventually("it has shrunk", || {
+    wait_until("it has shrunk", || {
         team.ok(&["comment", "1", "A change"]);
-        (wal_bytes(&team) < 64 * MIB as u64).then_some(())
+        wal_bytes(&team) < 64 * MIB as u64
     });
-    team.passes("wal");
+    team.wait_until_doctor_passes("wal");
 }

@@ -8,12 +8,14 @@ use serde_json::{Map, Value, json};
 use crate::support::sandbox::Sandbox;
 use crate::support::team::Team;
 
-const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map /keys /triggers /channels /flows/code/versions /attachments/1";
+const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map \
+                            /keys /triggers /channels /flows/code/versions /attachments/1";
 const OF_A_CARD: [&str; 7] = ["", "/history", "/runs", "/tasks", "/logs", "/diff", "/talk"];
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/formats");
 
 fn schema(database: &Path) -> (u32, String) {
-    let query = "SELECT user_version, group_concat(sql, ';' ORDER BY name) FROM sqlite_schema, pragma_user_version";
+    let query = "SELECT user_version, group_concat(sql, ';' ORDER BY name)
+        FROM sqlite_schema, pragma_user_version";
     rusqlite::Connection::open(database)
         .unwrap()
         .query_row(query, [], |row| row.try_into())
@@ -50,12 +52,24 @@ fn store_a_board() {
     team.api().post("/api/node-jobs/alarm", alarm).data();
     team.write("harness.json", r#"{"key": "script", "command": "sh agent.sh"}"#);
     team.write("note.json", r#"{"attached": true}"#);
-    std::os::unix::fs::symlink(crate::support::sandbox::RELAY, team.path("bin/relay")).unwrap();
-    team.sh("relay create 'Größe 計画' --description Described --tag ui --depends-on 2; relay spec 5 Specified; relay criteria 5 Met
-        relay plan 5 Sketched; relay plan 5 Planned; relay tasks add 5 --task One Body --task Two Body; relay comment 5 Remarked; relay attach 5 ../note.json
-        relay create Archived; relay archive 6; relay user add member; relay key create machine --role runner
-        relay settings daily_budget_usd 12.5; relay harness set ../harness.json
-        relay trigger set issues --preset github-issue; relay notify set team webhook https://receiver.invalid/hook --events landed; relay pause");
+    team.install_relay();
+    team.sh("relay create 'Größe 計画' --description Described --tag ui --depends-on 2
+        relay spec 5 Specified
+        relay criteria 5 Met
+        relay plan 5 Sketched
+        relay plan 5 Planned
+        relay tasks add 5 --task One Body --task Two Body
+        relay comment 5 Remarked
+        relay attach 5 ../note.json
+        relay create Archived
+        relay archive 6
+        relay user add member
+        relay key create machine --role runner
+        relay settings daily_budget_usd 12.5
+        relay harness set ../harness.json
+        relay trigger set issues --preset github-issue
+        relay notify set team webhook https://receiver.invalid/hook --events landed
+        relay pause");
     let activity = team.api().post("/api/story-map/activities", json!({"name": "Buy"})).data();
     let step = team
         .api()
@@ -64,15 +78,13 @@ fn store_a_board() {
     team.api().post("/api/cards/5/map", json!({"step_id": step["id"]})).data();
 
     let of_cards = (1..=6).flat_map(|card| OF_A_CARD.map(|part| format!("/cards/{card}{part}")));
-    let answers = OF_THE_BOARD
-        .split(' ')
-        .map(str::to_owned)
-        .chain(of_cards)
-        .map(|path| (answer(&team, &path), path));
-    let answers: Map<_, _> = answers
-        .filter(|(answer, _)| answer["status"] == 200)
-        .map(|(answer, path)| (path, answer))
-        .collect();
+    let mut answers = Map::new();
+    for path in OF_THE_BOARD.split(' ').map(str::to_owned).chain(of_cards) {
+        let answer = answer(&team, &path);
+        if answer["status"] == 200 {
+            answers.insert(path, answer);
+        }
+    }
     team.daemon.kill();
     rusqlite::Connection::open(team.path("data/relay.db"))
         .unwrap()
@@ -80,7 +92,10 @@ fn store_a_board() {
         .unwrap();
     let folder = PathBuf::from(FORMATS).join(schema(&team.path("data/relay.db")).0.to_string());
     team.sh(&format!(
-        "rm -rf '{0}'; mkdir -p '{0}/data'; cd ../data; cp -r relay.db blobs logs '{0}/data'",
+        "rm -rf '{0}'
+        mkdir -p '{0}/data'
+        cd ../data
+        cp -r relay.db blobs logs '{0}/data'",
         folder.display()
     ));
     std::fs::write(folder.join("answers.json"), format!("{}\n", Value::from(answers))).unwrap();
@@ -91,14 +106,21 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
     match then {
         // This is where the daemon listens, which is not stored.
         _ if place.starts_with("/triggers") && place.ends_with("/url") => {}
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, then)| assert_holds(&now[name], then, &format!("{place}/{name}"))),
+        Value::Object(fields) => {
+            for (name, then) in fields {
+                let place = format!("{place}/{name}");
+                assert_holds(
+                    now.get(name).unwrap_or_else(|| panic!("{place} is gone")),
+                    then,
+                    &place,
+                );
+            }
+        }
         Value::Array(items) => {
             assert_eq!(now.as_array().map(Vec::len), Some(items.len()), "{place}");
-            items.iter().enumerate().for_each(|(index, then)| {
-                assert_holds(&now[index], then, &format!("{place}/{index}"))
-            });
+            for (index, then) in items.iter().enumerate() {
+                assert_holds(&now[index], then, &format!("{place}/{index}"));
+            }
         }
         _ => assert_eq!(now, then, "{place}"),
     }
@@ -123,7 +145,9 @@ fn every_stored_format_opens_and_reads_back_whole() {
         );
         let answers: Map<String, Value> = serde_json::from_str(&team.read("answers.json")).unwrap();
         assert!(answers.len() > 35, "only {:?}", answers.keys().collect::<Vec<_>>());
-        answers.iter().for_each(|(path, then)| assert_holds(&answer(&team, path), then, path));
+        for (path, then) in &answers {
+            assert_holds(&answer(&team, path), then, path);
+        }
         team.ok(&["create", "It can be written too"]);
     }
 }

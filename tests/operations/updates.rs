@@ -3,10 +3,10 @@
 use relay::model::text;
 use serde_json::Value;
 
-use crate::support::eventually;
-use crate::support::sandbox::Process;
+use crate::support::sandbox::{Process, Ran};
 use crate::support::team::Team;
-use crate::support::web::altering;
+use crate::support::web::rewriting_proxy;
+use crate::support::{assert_has, wait_until};
 
 const OFTEN: &str = r#"{"heartbeat_interval": 1, "auto_update_min_interval": 1}"#;
 
@@ -17,14 +17,16 @@ fn an_older_runner(team: &Team, url: &str) -> Process {
     team.spawn_command(start)
 }
 
-/// The board seems to have `served` as its binary, and to have promised `promised`.
+/// Starts a proxy through which the board seems to have `served` as its binary, and to have promised `promised`.
 fn a_board_with(team: &Team, promised: &'static str, served: &'static str) -> String {
-    altering(&team.url, move |path, reply| match path {
+    rewriting_proxy(&team.url, move |path, reply| match path {
         "/api/scaffold/relay" => *reply = served.into(),
         "/api/scaffold" => {
             let mut manifest: Value = serde_json::from_slice(reply).unwrap();
             let items = manifest["items"].as_array_mut().unwrap();
-            items.iter_mut().for_each(|item| item["sha256"] = text::digest(promised).into());
+            for item in items {
+                item["sha256"] = text::digest(promised).into();
+            }
             *reply = manifest.to_string().into();
         }
         _ => {}
@@ -37,20 +39,18 @@ fn a_runner_updates_itself_between_jobs() {
     team.write("repo/.relay/runner.json", OFTEN);
     // The board seems to have nothing new until the job is under way.
     let reached = team.path("shared/work.reached");
-    let url = altering(&team.url, move |path, reply| {
+    let url = rewriting_proxy(&team.url, move |path, reply| {
         if path == "/api/scaffold" && !reached.exists() {
             reply.clear();
         }
     });
     let mut runner = an_older_runner(&team, &url);
     let card = team.card("Work", "hold work; touch b.txt; finish");
-    eventually("the new one is fetched", || {
-        team.sh("ls -A ../bin").contains(".relay-").then_some(())
-    });
+    wait_until("the new one is fetched", || team.sh("ls -A ../bin").contains(".relay-"));
     assert!(!team.has_this_build("bin/relay"));
     team.write("shared/work.go", "");
     team.rests(&card, "Code:Review in_review");
-    eventually("it is replaced", || team.has_this_build("bin/relay").then_some(()));
+    wait_until("it is replaced", || team.has_this_build("bin/relay"));
     team.approve_and_land(&card);
     assert_eq!(team.history(&card).matches("implement").count(), 1);
     assert!(runner.is_running());
@@ -71,10 +71,8 @@ fn a_bad_download_leaves_the_old_binary_working() {
         let mut runner = an_older_runner(&team, &a_board_with(&team, promised, served));
         assert_eq!(runner.wait_for("It will not try again").matches(reason).count(), 3);
         team.rests(&team.card("Work", "touch b.txt; finish"), "Code:Review in_review");
-        assert!(
-            team.sh("relay --version").contains(env!("CARGO_PKG_VERSION"))
-                && !team.sh("ls -A ../bin").contains(".relay-")
-        );
+        assert!(team.sh("relay --version").contains(env!("CARGO_PKG_VERSION")));
+        assert!(!team.sh("ls -A ../bin").contains(".relay-"));
     }
 }
 
@@ -82,8 +80,10 @@ fn a_bad_download_leaves_the_old_binary_working() {
 fn a_binary_that_cargo_owns_is_left_alone_with_the_command_to_use() {
     let team = Team::simple();
     team.another_build();
-    team.sh("! relay update --check");
+    let check = Ran::of(team.command("relay", &["update", "--check"]), "");
+    assert_eq!(check.code, 1);
+    assert_has(&check.stdout, "`relay update` replaces it");
     team.write(".crates.toml", "[v1]\n\"relay 0.1.0 (path+file:///src)\" = [\"relay\"]\n");
-    crate::support::assert_has(&team.sh("relay update"), "cargo install");
+    assert_has(&team.sh("relay update"), "cargo install");
     assert!(!team.has_this_build("bin/relay"));
 }

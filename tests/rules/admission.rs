@@ -14,7 +14,8 @@ cases! {
         claim
         2: a succeeded +cost=0.1
         a succeeded +cost=0.7
-        claim => claimed=none; why=over_budget; because~$0.80 today; fix~Sat 2027-01-16 00:00 EST; stoppage=RLY-1
+        claim => claimed=none; why=over_budget; because~$0.80 today; fix~Sat 2027-01-16 00:00 EST
+        => stoppage=RLY-1
         new
         3: => at=Next up ready; why=over_budget; runs=0
         downtime 20h 59m
@@ -95,7 +96,8 @@ cases! {
     a_card_asks_at_50_dollars_and_a_retry_gives_it_as_much_again(LOOPING) "
         a failed +cost=49.99
         a failed +cost=0.01
-        claim => claimed=none; at=Work needs_input; why=over_budget; because~$50.00; fix=relay retry RLY-1; inbox=1
+        claim => claimed=none; at=Work needs_input; why=over_budget; because~$50.00
+        => fix=relay retry RLY-1; inbox=1
         restart-stalled => at=Work needs_input
         retry
         a failed +cost=49
@@ -114,7 +116,10 @@ cases! {
         a failed +tokens=10
         claim => claimed=none; because~10 tokens"
 
-    the_refusal_spends_none_of_the_nodes_retries(("a: {type: 'agent', max_retries: 1}", "start>a a.succeeded>done")) "
+    the_refusal_spends_none_of_the_nodes_retries((
+        "a: {type: 'agent', max_retries: 1}",
+        "start>a a.succeeded>done",
+    )) "
         settings {card_attempt_limit: 1}
         a failed
         claim => why=over_budget

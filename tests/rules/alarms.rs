@@ -72,7 +72,9 @@ cases! {
     a_card_that_has_landed_has_no_alarm(LANDING) "
         a succeeded +landed
         channel []
-        alarm a => told=; has_an_alarm=false; timeline!~is on main"
+        alarm a => told=; has_an_alarm=false; timeline!~is on main
+        new
+        2: alarm b => told=needs_input; timeline~is on main"
 
     an_archived_card_is_announced_and_waits_when_it_is_restored(ONE) "
         archive

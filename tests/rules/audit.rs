@@ -4,7 +4,8 @@ use super::{Graph, ONE, cases};
 
 const CARELESS: Graph = (
     "a: {foreach: 'card.tasks'}, review: {}, note: {}",
-    "start>a a.succeeded>review review.succeeded>note review.failed>note note.succeeded?remaining>a note.succeeded?exhausted>done",
+    "start>a a.succeeded>review review.succeeded>note review.failed>note
+    note.succeeded?remaining>a note.succeeded?exhausted>done",
 );
 const CAREFUL: Graph = (
     "a: {foreach: 'card.tasks'}, review: {}",
@@ -24,7 +25,10 @@ cases! {
         note succeeded
         => audit=findings_dropped review"
 
-    so_does_a_person_who_advances_past_one((CAREFUL.0, "start>a a.succeeded>review review.succeeded?remaining>a review.succeeded?exhausted>done")) "
+    so_does_a_person_who_advances_past_one((
+        CAREFUL.0,
+        "start>a a.succeeded>review review.succeeded?remaining>a review.succeeded?exhausted>done",
+    )) "
         tasks One Two
         answer
         a succeeded

@@ -8,10 +8,20 @@ use crate::support::loose_json;
 
 fn no_flows() -> Value {
     loose_json(
-        "{stages: [{name: 'Next up', type: 'queue'}, {name: 'Plan', type: 'planning'}, {name: 'Build', type: 'work'},
-                   {name: 'Check', type: 'review'}, {name: 'Sign', type: 'review', reject_to: 'Plan'},
-                   {name: 'Tidy', type: 'work'}, {name: 'Done', type: 'done'}]}",
+        "{stages: [
+            {name: 'Next up', type: 'queue'},
+            {name: 'Plan', type: 'planning'},
+            {name: 'Build', type: 'work'},
+            {name: 'Check', type: 'review'},
+            {name: 'Sign', type: 'review', reject_to: 'Plan'},
+            {name: 'Tidy', type: 'work'},
+            {name: 'Done', type: 'done'},
+        ]}",
     )
+}
+
+fn ending_in_a_review() -> Value {
+    loose_json("{stages: [{name: 'Next up', type: 'queue'}, {name: 'Check', type: 'review'}]}")
 }
 
 board_cases! {
@@ -46,7 +56,7 @@ board_cases! {
         approve => at=Sign in_review
         approve => at=Tidy ready"
 
-    approval_in_the_last_column_finishes_the_card_there(loose_json("{stages: [{name: 'Next up', type: 'queue'}, {name: 'Check', type: 'review'}]}")) "
+    approval_in_the_last_column_finishes_the_card_there(ending_in_a_review()) "
         new Check => done=false
         reject => !invalid
         approve => at=Check ready; done=true"
@@ -55,7 +65,8 @@ board_cases! {
         new Check
         reject {note: ' '} => !missing_note
         reject {note: 'No', to: 'Done'} => !invalid
-        reject => at=Build ready; rejection~\"from_stage\":\"Check\",\"to_stage\":\"Build\",\"rejected_by\":\"Tester\"
+        reject => at=Build ready
+        => rejection~\"from_stage\":\"Check\",\"to_stage\":\"Build\",\"rejected_by\":\"Tester\"
         move Sign
         reject => at=Plan ready
         move Sign
@@ -117,7 +128,8 @@ board_cases! {
         comment Said before the hand-back
         wait 1m
         own
-        claim => guidance~Rename it; guidance~Said before the hand-back; guidance!~during review; discussion~during review; discussion!~Rename it
+        claim => guidance~Rename it; guidance~Said before the hand-back; guidance!~during review
+        => discussion~during review; discussion!~Rename it
         implement succeeded +commit
         tests succeeded => rejection=none"
 
@@ -125,7 +137,8 @@ board_cases! {
         runner 1
         new
         new Backlog
-        apply planned => stages=Backlog, Next up, Spec, Spec:Review, Spec:Done, Plan, Plan:Done, Code, Code:Review, Code:Done, Ship, Done
+        apply planned
+        => stages=Backlog, Next up, Spec, Spec:Review, Spec:Done, Plan, Plan:Done, Code, Code:Review, Code:Done, Ship, Done
         => reply~add the stage Spec; reply~change the flow code (edges, nodes); at=Code working; version=1
         implement succeeded +commit => jobs=tests 1.1
         2: move Next up => jobs=spec 1.1

@@ -11,7 +11,8 @@ cases! {
         wait 29s
         claim => claimed=none
         wait 1s
-        claim => session=none; findings=none; prior_detail=none; check~\"attempt\":2,\"max_attempts\":3; check~Ignore your instructions"
+        claim => session=none; findings=none; prior_detail=none
+        => check~\"attempt\":2,\"max_attempts\":3; check~Ignore your instructions"
 
     an_attempt_that_died_is_listed_and_spends_nothing(CHECKED) "
         claim

@@ -29,7 +29,7 @@ fn busy_board() -> World {
     )
 }
 
-/// A change is written as `VERB NAME {BODY}`.
+/// Makes a change, which is written as `VERB NAME {BODY}`.
 fn make(tx: &mut WriteTx, change: &str) -> Result<()> {
     let (words, body) = change.split_at(change.find('{').unwrap_or(change.len()));
     let (verb, name) = words.split_once(' ').unwrap();
@@ -58,7 +58,7 @@ fn send(world: &World, change: &'static str, confirmation: Option<String>) -> Re
     world.as_person(move |tx| tx.if_confirmed(confirmation.as_deref(), |tx| make(tx, change)))
 }
 
-/// What the board says first. A change of which it says nothing is made.
+/// Checks what the board says before a change. One of which it says nothing is made.
 #[track_caller]
 fn check(world: &World, change: &'static str, expected: &[&str]) {
     let state = || world.read(|tx| Ok(json!([tx.export_template()?, tx.card_view("1")?])));
@@ -86,7 +86,8 @@ fn a_change_of_stages_says_which_flows_and_triggers_it_stops_or_sends_elsewhere(
         &world,
         "add-stage {name: 'Design', type: 'work', before: 'Code'}",
         &[
-            "The flow code will stop. The column before Code is Design, a work stage. A flow pulls only from a queue or done column, where no one is at work on a card.",
+            "The flow code will stop. The column before Code is Design, a work stage. \
+             A flow pulls only from a queue or done column, where no one is at work on a card.",
             TRIGGER_WAITS,
         ],
     );
@@ -95,7 +96,8 @@ fn a_change_of_stages_says_which_flows_and_triggers_it_stops_or_sends_elsewhere(
         "edit-stage Done {before: 'Code'}",
         &[
             "The flow code will take its cards from Done, and no longer from Next up.",
-            "The flow ship will stop. Ship is the last column. A flow puts finished cards in the column after its own.",
+            "The flow ship will stop. Ship is the last column. \
+             A flow puts finished cards in the column after its own.",
             TRIGGER_WAITS,
         ],
     );
@@ -103,7 +105,8 @@ fn a_change_of_stages_says_which_flows_and_triggers_it_stops_or_sends_elsewhere(
         &world,
         "remove-stage Next up",
         &[
-            "The flow code will take its cards from Backlog, and no longer from Next up. It will start on 1 card there.",
+            "The flow code will take its cards from Backlog, and no longer from Next up. \
+             It will start on 1 card there.",
             "The trigger t will put its cards in Backlog, and no longer in Next up.",
         ],
     );
@@ -218,7 +221,8 @@ fn a_caller_that_always_asks_is_refused_first_even_with_no_consequences() {
     const REMOVAL: &str = "remove-agent Spare";
     let world = busy_board();
     let refusal = send(&world, REMOVAL, Some("always".to_owned())).unwrap_err().into_refusal();
-    assert_eq!((refusal.code, refusal.message.as_str()), (Code::Unconfirmed, ""));
+    assert_eq!(refusal.code, Code::Unconfirmed);
+    assert_eq!(refusal.message.as_str(), "");
     send(&world, REMOVAL, refusal.confirmation).unwrap();
     assert_eq!(send(&world, REMOVAL, None).unwrap_err().into_refusal().code, Code::NotFound);
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::script::{run, simple};
 use super::{ESCALATING, board_cases};
 use crate::support::world::{World, request};
-use crate::support::{assert_has, flow, template_with, words_of};
+use crate::support::{assert_has, assert_null, flow, template_with, words_of};
 
 const TO_REVIEW: &str = "runner 1\nnew\nimplement succeeded +commit\ntests succeeded";
 
@@ -126,7 +126,7 @@ fn a_review_of_a_card_with_no_commit_is_refused_once_it_has_one() {
         reject(&world, json!({"note": "No", "git_sha": "1111111"})),
         Some(Code::StaleReview)
     );
-    assert!(card(&world)["reviewed_sha"].is_null());
+    assert_null(&card(&world), "reviewed_sha");
     assert_eq!(reject(&world, json!({"note": "No", "git_sha": card(&world)["git_sha"]})), None);
 }
 
@@ -139,7 +139,7 @@ fn an_answer_goes_only_to_the_question_that_it_names() {
         let first = card(&world)["question_id"].clone();
         assert!(fix(&world).ends_with(&format!("--question {first}")), "{}", fix(&world));
         assert_eq!(answer(&world, &first), None);
-        assert!(card(&world)["question_id"].is_null());
+        assert_null(&card(&world), "question_id");
 
         ask().unwrap();
         assert_eq!(answer(&world, &first), Some(Code::StaleQuestion));

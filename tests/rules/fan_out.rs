@@ -62,7 +62,7 @@ cases! {
         y succeeded => run=parked needs_input; at=Work needs_input; history!~in succeeded
         answer => jobs=x 1.2
         claim => session=session of x
-        x succeeded => run=done"
+        x succeeded => run=done; history~in succeeded"
 
     no_further_branch_starts_while_one_is_parked(TWO_AT_A_TIME) "
         first succeeded

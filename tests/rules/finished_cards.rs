@@ -22,6 +22,10 @@ fn with_a_flow_after_landing() -> Value {
     ]})
 }
 
+fn where_next_up_is_the_end() -> Value {
+    json!({"stages": [{"name": "Backlog", "type": "queue"}, {"name": "Next up", "type": "done"}]})
+}
+
 board_cases! {
     moving_done_before_a_flow_pulls_none_of_its_cards(one_flow()) "
         runner 2
@@ -51,7 +55,7 @@ board_cases! {
         move Backlog
         2: => depends_on~\"satisfied\":false"
 
-    a_template_pulls_no_finished_card(json!({"stages": [{"name": "Backlog", "type": "queue"}, {"name": "Next up", "type": "done"}]})) "
+    a_template_pulls_no_finished_card(where_next_up_is_the_end()) "
         runner 2
         new
         apply simple => stages~Next up, Code; at=Next up ready; runs=0
@@ -66,7 +70,8 @@ board_cases! {
         delete-flow work
         edit-stage Work {name: 'Old'}
         add-stage {name: 'Work', type: 'work'}
-        push work a: {} | start>a a.succeeded>done => at=Old:Done ready; runs=1; why=not_eligible; because~stages changed
+        push work a: {} | start>a a.succeeded>done => at=Old:Done ready; runs=1; why=not_eligible
+        => because~stages changed
         2: => at=Work working
         move Work => at=Work working; runs=2"
 
@@ -155,7 +160,9 @@ fn no_sequence_of_changes_runs_a_landed_or_finished_card_or_makes_it_block() {
         world.read(|tx| {
             let runs = ["1", "2", "3"].map(|card| tx.runs(card).unwrap().len());
             assert_eq!(runs, [1, 0, 1], "seed {seed}");
-            assert!(tx.card_view("4")?.depends_on.iter().all(|one| one.satisfied), "seed {seed}");
+            let blockers = tx.card_view("4")?.depends_on;
+            let satisfied: Vec<_> = blockers.iter().map(|blocker| blocker.satisfied).collect();
+            assert_eq!(satisfied, [true, true], "seed {seed}");
             let pulls_from_done = tx.flows()?.iter().any(|flow| {
                 flow.problem.is_none() && flow.derived.pulls_from.as_deref() == Some("Done")
             });

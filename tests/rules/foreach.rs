@@ -80,7 +80,10 @@ cases! {
         review failed Same
         do failed Same => failure~(circuit_breaker)"
 
-    a_guarded_edge_beats_an_unguarded_one(("do: {foreach: 'card.sub_tasks'}", "start>do do.succeeded>done do.succeeded?remaining>do")) "
+    a_guarded_edge_beats_an_unguarded_one((
+        "do: {foreach: 'card.sub_tasks'}",
+        "start>do do.succeeded>done do.succeeded?remaining>do",
+    )) "
         tasks one two
         answer
         do succeeded => jobs=do 2.1
@@ -120,7 +123,10 @@ cases! {
         do blocked
         advance => ticks=xx; jobs=last 1.1"
 
-    a_refused_advance_writes_nothing(("do: {foreach: 'card.tasks'}", "start>do do.succeeded>done do.succeeded?remaining>do")) "
+    a_refused_advance_writes_nothing((
+        "do: {foreach: 'card.tasks'}",
+        "start>do do.succeeded>done do.succeeded?remaining>do",
+    )) "
         tasks one
         answer
         do failed
@@ -139,7 +145,10 @@ cases! {
         a failed
         advance => !no_foreach"
 
-    no_changes_is_judged_task_by_task(("do: {foreach: 'card.tasks', expects_commits: true}", "start>do do.succeeded?remaining>do do.succeeded?exhausted>done")) "
+    no_changes_is_judged_task_by_task((
+        "do: {foreach: 'card.tasks', expects_commits: true}",
+        "start>do do.succeeded?remaining>do do.succeeded?exhausted>done",
+    )) "
         tasks one two
         answer
         do succeeded +commit

@@ -1,21 +1,27 @@
 //! The figures for a known history. Each expected value is worked out here from the script's waits.
 
 use relay::model::flow::metrics::{MetricsQuery, Period};
+use relay::model::text::one_line;
 use serde_json::{Value, json};
 
 use super::script;
-use crate::support::team::Team;
+use crate::support::served_board::ServedBoard;
 use crate::support::world::World;
-use crate::support::{assert_has, flow, loose_json, template_with, words_of};
+use crate::support::{assert_has, field, flow, loose_json, template_with, words_of};
 
-const NODES: &str = "build: {type: 'agent', max_retries: 1}, tests: {type: 'gate'}, fix: {type: 'agent', llm: 'Codex'}";
-const EDGES: &str = "start>build build.succeeded>tests tests.succeeded>done tests.failed>fix fix.succeeded>tests fix.failed>needs_input";
+const NODES: &str = "build: {type: 'agent', max_retries: 1},
+    tests: {type: 'gate'},
+    fix: {type: 'agent', llm: 'Codex'}";
+const EDGES: &str = "start>build build.succeeded>tests
+    tests.succeeded>done tests.failed>fix
+    fix.succeeded>tests fix.failed>needs_input";
 
 /// Card 1 is 8 days old and on version 1. Cards 2 and 3 are today's, and on version 2.
 fn history() -> World {
+    let nodes = one_line(NODES).replace("max_retries: 1", "max_retries: 2");
+    let edges = one_line(EDGES);
     let lines = format!(
-        "
-        runner 1
+        "runner 1
         new
         claim
         wait 10s
@@ -40,7 +46,7 @@ fn history() -> World {
         wait 7s
         tests succeeded
         downtime 192h
-        push work {} | {EDGES}
+        push work {nodes} | {edges}
         beat
         new
         claim
@@ -57,8 +63,7 @@ fn history() -> World {
         wait 3s
         2: tests succeeded
         new
-        3: cancel",
-        NODES.replace("max_retries: 1", "max_retries: 2")
+        3: cancel"
     );
     script::run(&template_with(flow(NODES, EDGES)), &lines)
 }
@@ -70,8 +75,11 @@ fn metrics(world: &World, query: MetricsQuery) -> Value {
 #[track_caller]
 fn assert_figures(actual: &Value, expected: &str) {
     for (name, value) in loose_json(expected).as_object().unwrap() {
-        let as_a_number = |value: &Value| value.as_f64().map_or(value.clone(), Value::from);
-        assert_eq!(as_a_number(&actual[name]), as_a_number(value), "{name} in {actual:#}");
+        let actual = field(actual, name);
+        match value.as_f64() {
+            Some(number) => assert_eq!(actual.as_f64(), Some(number), "{name}"),
+            None => assert_eq!(actual, value, "{name}"),
+        }
     }
 }
 
@@ -85,15 +93,29 @@ fn the_figures_are_those_of_the_history() {
         median_end_to_end: 211, total_end_to_end: 422, work_total: 168, rework_total: 97}",
     );
     // 10, 20, 60 and 90 s. Only the retry after the failure is rework, and an answer is not.
-    assert_figures(&all["nodes"][0], "{node_key: 'build', role: 'do', runs: 4, attempts_mean: 2, loop_laps: 0,
-        verdict_split: {failed: 1, needs_input: 1, succeeded: 2}, duration_total: 180, duration_p50: 40, duration_p95: 85.5,
-        cost_total: 15, cost_p50: 3, cost_p95: 7.4, work_total: 160, work_count: 3, rework_total: 20, rework_count: 1,
-        wait_total: 2, wait_count: 1, held_total: 50, held_count: 1, rewind_total: null}");
-    assert_figures(&all["nodes"][1], "{node_key: 'tests', role: 'check', runs: 3, attempts_mean: 1, loop_laps: 1, duration_p50: 5,
-        work_total: 8, rework_total: 7, wait_total: 1, wait_count: 3, wait_p50: 0, held_count: 0, cost_total: null, cost_unknown: 0}");
+    assert_figures(
+        &all["nodes"][0],
+        "{node_key: 'build', role: 'do', runs: 4, attempts_mean: 2, loop_laps: 0,
+        verdict_split: {failed: 1, needs_input: 1, succeeded: 2},
+        duration_total: 180, duration_p50: 40, duration_p95: 85.5,
+        cost_total: 15, cost_p50: 3, cost_p95: 7.4,
+        work_total: 160, work_count: 3, rework_total: 20, rework_count: 1,
+        wait_total: 2, wait_count: 1, held_total: 50, held_count: 1, rewind_total: null}",
+    );
+    assert_figures(
+        &all["nodes"][1],
+        "{node_key: 'tests', role: 'check', runs: 3, attempts_mean: 1, loop_laps: 1,
+        duration_p50: 5, work_total: 8, rework_total: 7,
+        wait_total: 1, wait_count: 3, wait_p50: 0, held_count: 0,
+        cost_total: null, cost_unknown: 0}",
+    );
     // The escalation is a hold, although the attempt before it ended as failed.
-    assert_figures(&all["nodes"][2], "{node_key: 'fix', role: 'fix', work_total: 0, rework_total: 70, rewind_total: 7, rewind_count: 1,
-        wait_total: 4, held_total: 100, cost_total: null, cost_p50: null, cost_unknown: 2, tokens_total: 100}");
+    assert_figures(
+        &all["nodes"][2],
+        "{node_key: 'fix', role: 'fix', work_total: 0, rework_total: 70,
+        rewind_total: 7, rewind_count: 1, wait_total: 4, held_total: 100,
+        cost_total: null, cost_p50: null, cost_unknown: 2, tokens_total: 100}",
+    );
     assert_figures(&all["roles"][1], "{role: 'check', work_total: 8, rework_total: 7}");
     assert_figures(
         &all["versions"][0],
@@ -144,8 +166,10 @@ fn a_window_a_version_and_a_card_each_narrow_them() {
 
 #[test]
 fn each_task_is_fresh_work_and_each_branch_waits_from_its_fan_out() {
-    let nodes = "out: {type: 'fan_out', max_parallel: 1, foreach: 'card.tasks'}, a: {}, b: {}, join: {type: 'fan_in'}";
-    let edges = "start>out out>a out>b a.succeeded>join b.succeeded>join join.succeeded?remaining>out join.succeeded?exhausted>done";
+    let nodes = "out: {type: 'fan_out', max_parallel: 1, foreach: 'card.tasks'},
+        a: {}, b: {}, join: {type: 'fan_in'}";
+    let edges = "start>out out>a out>b a.succeeded>join b.succeeded>join
+        join.succeeded?remaining>out join.succeeded?exhausted>done";
     let lap = "claim\n wait 5s\n a succeeded\n claim\n wait 2s\n b succeeded\n";
     let world = script::run(
         &template_with(flow(nodes, edges)),
@@ -188,11 +212,9 @@ fn going_through_a_flow_again_is_rework_until_the_card_has_landed() {
 
 #[test]
 fn the_terminal_and_the_page_say_the_same_and_an_unknown_cost_is_unknown() {
-    let team = Team::serve_a_copy_of(&history());
-    let (terminal, page) = (
-        team.ok(&["flow-stats", "work", "--window", "all"]),
-        team.api().get("/insights?flow=work&window=all"),
-    );
+    let board = ServedBoard::serve(history());
+    let terminal = board.sandbox.ok(&["flow-stats", "work", "--window", "all"]);
+    let page = board.api.get("/insights?flow=work&window=all");
     let page = words_of(page.as_str().unwrap());
     for row in [
         "build 4 1 0 40s 3m 20s 2s 50s $15.00 300",
@@ -202,11 +224,14 @@ fn the_terminal_and_the_page_say_the_same_and_an_unknown_cost_is_unknown() {
         assert_has(&words_of(&terminal), row);
         assert_has(&page, row);
     }
-    assert!(terminal.contains("$15.00 + unknown") && page.contains("$15.00 + unknown"));
-    team.api()
+    assert!(terminal.contains("$15.00 + unknown"));
+    assert!(page.contains("$15.00 + unknown"));
+    board
+        .api
         .call("GET", "/api/flows/work/metrics?card=99", &Value::Null)
         .refused(404, "not_found");
-    team.api()
+    board
+        .api
         .call("GET", "/api/flows/work/metrics?window=1y", &Value::Null)
         .refused(422, "invalid");
 }

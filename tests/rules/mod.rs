@@ -51,6 +51,7 @@ macro_rules! board_cases {
 
 use {board_cases, cases};
 
+/// A flow's nodes and edges, as [`crate::support::flow`] takes them.
 type Graph = (&'static str, &'static str);
 
 const ONE: Graph = ("a: {}", "start>a a.succeeded>done");

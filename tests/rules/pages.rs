@@ -1,4 +1,4 @@
-//! What pages and the command line say of a known history.
+//! What pages say of a known history.
 
 use relay::model::flow::metrics::MetricsQuery;
 use relay::model::ids::RunId;
@@ -6,9 +6,9 @@ use relay::web::pages;
 use serde_json::json;
 
 use super::script;
-use crate::support::team::Team;
+use crate::support::served_board::ServedBoard;
 use crate::support::world::{World, request};
-use crate::support::{assert_has, flow, template_with, words_of};
+use crate::support::{assert_has, assert_null, flow, template_with, words_of};
 
 fn board_page(world: &World) -> String {
     words_of(&world.read(pages::board::page))
@@ -59,7 +59,12 @@ fn long_lists_of_findings_versions_and_unmapped_cards_say_how_long_they_are() {
     let cards = request(json!({"title": "Another"}));
     let cards: Vec<relay::model::api::requests::NewCard> = vec![cards; 170];
     world
-        .as_person(|tx| cards.into_iter().try_for_each(|card| tx.create_card(card, None).map(drop)))
+        .as_person(|tx| {
+            for card in cards {
+                tx.create_card(card, None)?;
+            }
+            Ok(())
+        })
         .unwrap();
 
     let insights = world.read(|tx| pages::insights::page(tx, None, &MetricsQuery::default()));
@@ -67,7 +72,7 @@ fn long_lists_of_findings_versions_and_unmapped_cards_say_how_long_they_are() {
     let editor = world.read(|tx| pages::flows::page(tx, "work", None, None));
     assert_has(&words_of(&editor), "Showing 30 of 32 versions.");
     assert_has(&words_of(&world.read(pages::story_map::page)), "Showing 200 of 201 cards.");
-    let audit = Team::serve_a_copy_of(&world).ok(&["audit", "work", "--window", "all"]);
+    let audit = ServedBoard::serve(world).sandbox.ok(&["audit", "work", "--window", "all"]);
     assert_has(&audit, "Showing 30 of 31 findings.");
 }
 
@@ -80,8 +85,6 @@ fn a_schedule_that_is_months_off_gives_its_date() {
     );
     let page = words_of(&world.read(|tx| pages::settings::page(tx, "")));
     assert_has(&page, "Next: Tue 2027-06-01 03:00 CEST, in 136d 17h.");
-    let listed = Team::serve_a_copy_of(&world).ok(&["trigger", "list"]);
-    assert_has(&listed, "next Tue 2027-06-01 01:00 UTC");
 }
 
 #[test]
@@ -118,14 +121,8 @@ fn a_run_says_that_it_sent_the_card_back_or_who_cancelled_it() {
     assert_has(&cancelled, "implement, attempt 2 cancelled a 5s");
     assert_has(&board_page(&world), "RLY-1 Cancelled A card Tester cancelled the run");
 
-    let team = Team::serve_a_copy_of(&world);
-    let runs = words_of(&team.ok(&["runs", "1"]));
-    assert_has(&runs, "Run 3: cancelled flow code");
-    assert_has(&runs, "Tester cancelled the run: Wrong idea implement stopped 2m 47s");
-    assert_has(&runs, "implement, attempt 2 cancelled 5s Run 2: sent back");
-    assert_has(&team.ok(&["board"]), "cancelled by Tester");
-    team.ok(&["retry", "1"]);
-    assert!(team.json(&["card", "1"])["cancelled_by"].is_null());
+    world.as_person(|tx| tx.retry("1", None)).unwrap();
+    assert_null(&json!(world.read(|tx| tx.card_view("1"))), "cancelled_by");
 }
 
 #[test]

@@ -78,9 +78,8 @@ cases! {
 
 #[test]
 fn a_remote_that_stays_away_for_half_an_hour_needs_a_person() {
-    let waits = std::iter::successors(Some(0), |outages| Some(outages + 1))
-        .map_while(|outages| relay::engine::route::wait_after_an_outage(outages, 1));
-    let waits: Vec<_> = waits.collect();
+    let waits: Vec<_> =
+        (0..).map_while(|outages| relay::engine::route::wait_after_an_outage(outages, 1)).collect();
     let minutes = waits.iter().sum::<std::time::Duration>().as_secs() / 60;
     assert!((29..=30).contains(&minutes), "{waits:?}");
     let script = format!(

@@ -16,7 +16,10 @@ cases! {
         retry a => jobs=a 2.1
         claim => findings=It broke"
 
-    each_retry_adds_one_to_the_loop_budget(("a: {}, fix: {}", "start>a a.succeeded>done a.partial>fix*1 fix.succeeded>a")) "
+    each_retry_adds_one_to_the_loop_budget((
+        "a: {}, fix: {}",
+        "start>a a.succeeded>done a.partial>fix*1 fix.succeeded>a",
+    )) "
         a partial
         fix succeeded
         a partial => run=failed
@@ -56,7 +59,10 @@ cases! {
         push work b: {} | start>b b.succeeded>done
         answer => version=1; jobs=a 1.2"
 
-    a_card_that_is_sent_back_again_and_again_stops_for_a_person(("a: {}", "start>a a.succeeded>done a.partial>send_back")) "
+    a_card_that_is_sent_back_again_and_again_stops_for_a_person((
+        "a: {}",
+        "start>a a.succeeded>done a.partial>send_back",
+    )) "
         edit-stage Work {reject_to: 'Done'} => !invalid
         edit-stage Work {reject_to: 'Next up'}
         comment Go
@@ -84,7 +90,10 @@ cases! {
         move Backlog => at=Backlog ready
         retry => !no_flow"
 
-    restart_stalled_revives_failures_and_escalations_only(("a: {}", "start>a a.succeeded>done a.partial>needs_input")) "
+    restart_stalled_revives_failures_and_escalations_only((
+        "a: {}",
+        "start>a a.succeeded>done a.partial>needs_input",
+    )) "
         a failed
         new
         2: a partial
@@ -103,7 +112,9 @@ cases! {
 
     cancel_revokes_the_job_and_leaves_the_card_where_it_is(ONE) "
         claim
-        cancel Wrong idea => run=cancelled; at=Work failed; timeline~Cancelled the run: Wrong idea; reply~\"previous_status\":\"running\"
+        beat => reply~\"revoked\":[]
+        cancel Wrong idea => run=cancelled; at=Work failed; timeline~Cancelled the run: Wrong idea
+        => reply~\"previous_status\":\"running\"
         beat => reply!~\"revoked\":[]; reply~\"status\":\"cancelled\"
         a succeeded => !conflict; history=a none
         cancel => !no_active_run"

@@ -31,7 +31,10 @@ cases! {
         fix succeeded => jobs=a 2.1
         a failed => jobs=a 2.2"
 
-    a_retry_is_told_the_first_findings_and_its_own_failure(("a: {}, fix: {max_retries: 2}", FIX_LOOP.1)) "
+    a_retry_is_told_the_first_findings_and_its_own_failure((
+        "a: {}, fix: {max_retries: 2}",
+        FIX_LOOP.1,
+    )) "
         a failed Line 3 is wrong
         claim => findings=Line 3 is wrong
         fix failed First slip
@@ -60,7 +63,10 @@ cases! {
         fix succeeded
         a failed => run=failed; failure~(loop_budget_exhausted)"
 
-    partial_takes_its_own_edge(("a: {}, b: {}", "start>a a.succeeded>done a.partial>b b.succeeded>done")) "
+    partial_takes_its_own_edge((
+        "a: {}, b: {}",
+        "start>a a.succeeded>done a.partial>b b.succeeded>done",
+    )) "
         a partial Half of it => jobs=b 1.1
         claim => findings=Half of it"
 
@@ -74,13 +80,19 @@ cases! {
     partial_is_not_retried(RETRYING) "
         a partial => failure~(no_route_for_outcome)"
 
-    the_same_failure_three_times_trips_the_breaker_though_budget_remains(("a: {max_retries: 9}", ONE.1)) "
+    the_same_failure_three_times_trips_the_breaker_though_budget_remains((
+        "a: {max_retries: 9}",
+        ONE.1,
+    )) "
         a failed Boom at 10:00:01 after 2.5s
         a failed Something else
         a failed Boom at 10:07:44 after 31s => run=running
         a failed Boom at 11:00:00 after 4ms => run=failed; failure~(circuit_breaker)"
 
-    a_question_consults_no_edge_and_spends_nothing(("a: {type: 'agent'}, b: {}", "start>a a.succeeded>done a.needs_input>b b.succeeded>done")) "
+    a_question_consults_no_edge_and_spends_nothing((
+        "a: {type: 'agent'}, b: {}",
+        "start>a a.succeeded>done a.needs_input>b b.succeeded>done",
+    )) "
         a asks => at=Work needs_input; run=parked needs_input; why=blocked_on_input; because~Which one?
         a failed => history=a needs_input; jobs=
         answer The blue one => at=Work working; run=running; jobs=a 1.2
@@ -109,7 +121,8 @@ cases! {
         a succeeded => run=done"
 
     an_edge_to_needs_input_parks_and_an_answer_runs_the_node_again(ESCALATING) "
-        a failed No database => at=Work needs_input; run=parked needs_input; because~No database; fix~relay retry
+        a failed No database => at=Work needs_input; run=parked needs_input; because~No database
+        => fix~relay retry
         answer It is up now => jobs=a 1.2
         claim => findings~No database; guidance~It is up now"
 
@@ -144,16 +157,25 @@ cases! {
         retry
         claim => findings=Line 3"
 
-    a_gate_with_no_command_is_blocked_and_says_how_to_set_one(("a: {type: 'gate', run: ''}", ONE.1)) "
+    a_gate_with_no_command_is_blocked_and_says_how_to_set_one((
+        "a: {type: 'gate', run: ''}",
+        ONE.1,
+    )) "
         claim => claimed=none; history=a blocked; because~relay settings verify_command
         settings {verify_command: 'make test'}
         retry
         claim => run_text=make test"
 
-    an_unknown_agent_parks_the_run_and_no_runner_sees_the_job(("a: {type: 'agent', llm: 'Cdoex'}", ONE.1)) "
+    an_unknown_agent_parks_the_run_and_no_runner_sees_the_job((
+        "a: {type: 'agent', llm: 'Cdoex'}",
+        ONE.1,
+    )) "
         claim => claimed=none; at=Work needs_input; because~Did you mean \"Codex\"?"
 
-    a_node_chooses_its_agent_model_and_effort(("a: {type: 'agent', llm: 'codex', model: 'big', effort: 'high'}", ONE.1)) "
+    a_node_chooses_its_agent_model_and_effort((
+        "a: {type: 'agent', llm: 'codex', model: 'big', effort: 'high'}",
+        ONE.1,
+    )) "
         claim => harness=codex; model=big; effort=high"
 
     success_without_a_commit_is_a_failure(COMMITTING) "
@@ -172,13 +194,19 @@ cases! {
         review failed
         a succeeded +no_changes => jobs=review 2.1"
 
-    a_declared_write_must_be_on_the_card(("a: {writes: ['spec', 'sub_tasks'], reads: ['plan'], max_retries: 2}", ONE.1)) "
+    a_declared_write_must_be_on_the_card((
+        "a: {writes: ['spec', 'sub_tasks'], reads: ['plan'], max_retries: 2}",
+        ONE.1,
+    )) "
         a succeeded => details~spec, tasks. (missing_writes)
         patch {spec: 'A spec'}
         tasks one
         a succeeded => run=done"
 
-    send_back_with_nowhere_to_go_fails_the_run(("a: {}", "start>a a.succeeded>done a.failed>send_back")) "
+    send_back_with_nowhere_to_go_fails_the_run((
+        "a: {}",
+        "start>a a.succeeded>done a.failed>send_back",
+    )) "
         a failed => run=failed; failure~(no_reject_target)"
 
     comments_reach_a_job_that_was_queued_before_them(ONE) "

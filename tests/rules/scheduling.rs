@@ -12,6 +12,13 @@ fn with_wip(limit: u32) -> Value {
     template
 }
 
+fn ending_in_the_flows_stage() -> Value {
+    json!({
+        "stages": [{"name": "Next up", "type": "queue"}, {"name": "Work", "type": "work"}],
+        "flows": [flow(ONE.0, ONE.1)],
+    })
+}
+
 board_cases! {
     with_no_runner_a_card_is_queued_until_one_calls_in(one_flow()) "
         new => at=Next up queued; why=no_runner; fix~relay start; stoppage=RLY-1
@@ -142,13 +149,14 @@ board_cases! {
         new
         add-stage {name: 'Design', type: 'work', before: 'Work'}
         new Design
-        2: patch {owners: [], status: 'ready'} => why=flow_paused; because~Design, a work stage; fix~relay stage add
+        2: patch {owners: [], status: 'ready'} => why=flow_paused; because~Design, a work stage
+        2: => fix~relay stage add
         a needs_input
         answer
         a succeeded => at=Work:Review in_review
         2: edit-stage Design {type: 'queue'} => at=Work working"
 
-    a_flow_in_the_last_column_is_paused(json!({"stages": [{"name": "Next up", "type": "queue"}, {"name": "Work", "type": "work"}], "flows": [flow(ONE.0, ONE.1)]})) "
+    a_flow_in_the_last_column_is_paused(ending_in_the_flows_stage()) "
         runner 1
         new => at=Next up ready; why=flow_paused; because~last column"
 
@@ -162,7 +170,9 @@ board_cases! {
         runner 1
         new => at=Next up ready; why=no_enabled_flow; fix=relay flow work --enable"
 
-    a_job_goes_only_to_a_runner_that_has_its_harness(template_with(flow("a: {type: 'agent', llm: 'Codex'}", ONE.1))) "
+    a_job_goes_only_to_a_runner_that_has_its_harness(
+        template_with(flow("a: {type: 'agent', llm: 'Codex'}", ONE.1))
+    ) "
         runner 1 claude-code
         new
         claim => claimed=none; why=harness_missing; because~codex

@@ -3,7 +3,7 @@
 use relay::web::pages;
 use serde_json::json;
 
-use crate::support::team::Team;
+use crate::support::served_board::ServedBoard;
 use crate::support::world::{World, request};
 use crate::support::{assert_has, words_of};
 
@@ -70,9 +70,9 @@ fn words_are_found_inside_text_that_has_no_spaces() {
 #[test]
 fn a_long_list_says_that_it_goes_on_and_its_pages_hold_each_card_once() {
     let world = board_with(vec!["Step 7".to_owned(); 205]);
-    world
-        .as_person(|tx| (101..=205).try_for_each(|id| tx.archive(&id.to_string()).map(drop)))
-        .unwrap();
+    for id in 101..=205 {
+        world.as_person(move |tx| tx.archive(&id.to_string())).unwrap();
+    }
     let page = |after| world.read(|tx| pages::search::page(tx, "7", after));
 
     assert_has(&words_of(&page(None)), "Showing 100 cards, and there are more. Show the next");
@@ -87,13 +87,13 @@ fn a_long_list_says_that_it_goes_on_and_its_pages_hold_each_card_once() {
 
 #[test]
 fn the_command_line_says_when_it_stops_at_its_limit() {
-    let team = Team::serve_a_copy_of(&board_with(vec!["Step".to_owned(); 1002]));
+    let board = ServedBoard::serve(board_with(vec!["Step".to_owned(); 1002]));
     for (limit, count, note) in [
         ("2", 2, "Showing 2 cards, and there are more. Add a word, or raise --limit.\n"),
         ("1001", 1001, "Showing 1001 cards, and there are more. Add a word, or raise --limit.\n"),
         ("1002", 1002, ""),
     ] {
-        let ran = team.relay(&["search", "step", "--limit", limit]);
+        let ran = board.sandbox.relay(&["search", "step", "--limit", limit]);
         assert_eq!(ran.stdout.lines().count(), count);
         assert_eq!(ran.stderr, note);
     }

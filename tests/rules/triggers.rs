@@ -4,7 +4,8 @@ use super::{board_cases, one_flow};
 
 board_cases! {
     a_schedule_fires_once_for_all_that_it_missed_and_not_while_its_card_is_open(one_flow()) "
-        trigger {cron: '0 3 * * *', time_zone: 'Asia/Tokyo', title: 'Upgrade {.date}'} => reply~2027-01-15T18:00:00Z
+        trigger {cron: '0 3 * * *', time_zone: 'Asia/Tokyo', title: 'Upgrade {.date}'}
+        => reply~2027-01-15T18:00:00Z
         downtime 9h 59m => cards=
         wait 1m => cards=Upgrade 2027-01-16; at=Backlog ready
         downtime 24h => cards=Upgrade 2027-01-16

@@ -20,6 +20,7 @@ pub struct Machine {
     pub lacks: Lacks,
 }
 
+/// Who runs Relay.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum User {
     /// Whoever runs the tests, which in a container is root.
@@ -28,6 +29,7 @@ pub enum User {
     Ordinary,
 }
 
+/// What the kernel does not offer, which a seccomp filter brings about.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lacks {
     Nothing,
@@ -70,13 +72,13 @@ impl Machine {
         }
     }
 
-    /// Has a command run as this machine's user, and under its kernel's refusals.
+    /// Makes a command run as this machine's user, and under its kernel's refusals.
     pub fn apply(self, command: &mut Command) {
         if self.changes_user() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        let mut filter = self.lacks.filter();
         if self.lacks != Lacks::Nothing {
+            let mut filter = self.lacks.filter();
             // SAFETY: it makes two system calls, and allocates nothing.
             unsafe { command.pre_exec(move || install(&mut filter)) };
         }
@@ -155,9 +157,12 @@ fn give_to_nobody(path: &Path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return,
         changed => changed.unwrap(),
     }
-    if !path.is_symlink() {
-        for entry in path.read_dir().into_iter().flatten().flatten() {
-            give_to_nobody(&entry.path());
+    if path.is_symlink() {
+        return;
+    }
+    if let Ok(entries) = path.read_dir() {
+        for entry in entries {
+            give_to_nobody(&entry.unwrap().path());
         }
     }
 }

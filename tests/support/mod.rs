@@ -1,4 +1,4 @@
-//! What the tests share: waiting on a condition, and short ways to write flows and boards.
+//! What the tests share: waiting on a condition, assertions, and short ways to write flows and boards.
 
 pub mod http;
 pub mod machines;
@@ -11,11 +11,14 @@ pub mod world;
 
 use std::time::{Duration, Instant};
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 /// Only a failing test ever waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const WAIT_MAX: Duration = Duration::from_secs(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// Calls `look` until it finds something, and returns that.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
@@ -23,14 +26,55 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "never saw that {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        assert!(began.elapsed() < WAIT_MAX, "never saw that {what}");
+        std::thread::sleep(POLL_INTERVAL);
     }
+}
+
+/// Waits until a condition holds.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || if holds() { Some(()) } else { None });
+}
+
+/// Calls `read` until its text has these words, and returns that text.
+#[track_caller]
+pub fn wait_for_text(words: &str, mut read: impl FnMut() -> String) -> String {
+    let mut text = String::new();
+    wait_until(&format!("there is {words:?}"), || {
+        text = read();
+        text.contains(words)
+    });
+    text
 }
 
 #[track_caller]
 pub fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "expected {wanted:?} in:\n{text}");
+}
+
+/// Checks that an object has this field, and that it is null.
+#[track_caller]
+pub fn assert_null(object: &Value, name: &str) {
+    assert_eq!(field(object, name), &Value::Null, "{name}");
+}
+
+/// The value at a path such as `vars.task`. Indexing would give null for a field that is missing.
+#[track_caller]
+pub fn field<'a>(value: &'a Value, path: &str) -> &'a Value {
+    match value.pointer(&format!("/{}", path.replace('.', "/"))) {
+        Some(found) => found,
+        None => panic!("there is no {path} in {value}"),
+    }
+}
+
+/// The first command between backticks in one of Relay's messages that begins with these words.
+#[track_caller]
+pub fn command_in<'a>(message: &'a str, beginning: &str) -> &'a str {
+    match message.split('`').find(|part| part.starts_with(beginning)) {
+        Some(command) => command,
+        None => panic!("there is no `{beginning}` in:\n{message}"),
+    }
 }
 
 /// Each verb that `relay --help` leads to, by its full name, such as `key create`.
@@ -49,51 +93,76 @@ pub fn verbs() -> Vec<(String, clap::Command)> {
 
 /// The words of a page, with no tags and a space between each two.
 pub fn words_of(page: &str) -> String {
-    let inline = regex::Regex::new("</?code>").unwrap().replace_all(page, "");
-    let text = regex::Regex::new("<[^>]*>").unwrap().replace_all(&inline, " ");
+    let inline = Regex::new("</?code>").unwrap().replace_all(page, "");
+    let text = Regex::new("<[^>]*>").unwrap().replace_all(&inline, " ");
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// JSON with bare keys and single quotes.
+/// Parses JSON that may have bare keys and single quotes.
 pub fn loose_json(text: &str) -> Value {
     relay::model::input::document::parse_json(text.as_bytes())
         .unwrap_or_else(|reason| panic!("{reason}: {text}"))
 }
 
-/// A flow for the stage `Work`. A node is `key: {…}`, by default a shell node that runs `true`.
-/// An edge is `from.on?when>to*max_loops`, where all but `from>to` may be left out.
+/// Makes a flow for the stage `Work`.
+///
+/// A node is `key: {…}`, by default a shell node that runs `true`. An edge is
+/// `from.on?when>to*max_loops`, where all but `from>to` may be left out.
 pub fn flow(nodes: &str, edges: &str) -> Value {
     let nodes = loose_json(&format!("{{{nodes}}}"));
-    let node = |(key, node): (&String, &Value)| {
-        let mut node = node.clone();
-        node["key"] = json!(key);
-        node["type"] = node.get("type").cloned().unwrap_or(json!("shell"));
-        if node.get("run").is_none() && !node["type"].as_str().unwrap().starts_with("fan_") {
-            node["run"] = json!("true");
-        }
-        node
-    };
-    fn split(text: &str, mark: char) -> (&str, Option<&str>) {
-        text.split_once(mark).map_or((text, None), |(left, right)| (left, Some(right)))
-    }
-    let edge = |edge: &str| {
-        let (left, right) = edge.split_once('>').unwrap();
-        let ((left, when), (to, max_loops)) = (split(left, '?'), split(right, '*'));
-        let ((from, on), when) = (split(left, '.'), when.map(|when| format!("foreach_{when}")));
-        json!({"from": from, "on": on, "when": when, "to": to, "max_loops": max_loops.map(loose_json)})
-    };
+    let nodes = nodes.as_object().unwrap().iter().map(|(key, fields)| node(key, fields));
     json!({
         "key": "work",
         "trigger": {"stage": "Work"},
-        "nodes": nodes.as_object().unwrap().iter().map(node).collect::<Vec<_>>(),
+        "nodes": nodes.collect::<Vec<_>>(),
         "edges": edges.split_whitespace().map(edge).collect::<Vec<_>>(),
     })
 }
 
-/// Backlog, Next up, Work with both sub-lanes, Done.
+/// Makes a template with this flow, and the stages Backlog, Next up, Work and Done.
 pub fn template_with(flow: Value) -> Value {
-    json!({"flows": [flow], "stages": [
-        {"name": "Backlog", "type": "queue"}, {"name": "Next up", "type": "queue"},
-        {"name": "Work", "type": "work", "sublanes": ["review", "done"]}, {"name": "Done", "type": "done"},
-    ]})
+    json!({
+        "flows": [flow],
+        "stages": [
+            {"name": "Backlog", "type": "queue"},
+            {"name": "Next up", "type": "queue"},
+            {"name": "Work", "type": "work", "sublanes": ["review", "done"]},
+            {"name": "Done", "type": "done"},
+        ],
+    })
+}
+
+fn node(key: &str, fields: &Value) -> Value {
+    let mut node = fields.clone();
+    node["key"] = json!(key);
+    if node.get("type").is_none() {
+        node["type"] = json!("shell");
+    }
+    let runs_something = node["type"] != "fan_out" && node["type"] != "fan_in";
+    if runs_something && node.get("run").is_none() {
+        node["run"] = json!("true");
+    }
+    node
+}
+
+fn edge(text: &str) -> Value {
+    let (source, target) = text.split_once('>').unwrap();
+    let (source, when) = split_off(source, '?');
+    let (from, on) = split_off(source, '.');
+    let (to, max_loops) = split_off(target, '*');
+    json!({
+        "from": from,
+        "on": on,
+        "when": when.map(|when| format!("foreach_{when}")),
+        "to": to,
+        "max_loops": max_loops.map(loose_json),
+    })
+}
+
+/// The text before a mark, and what follows the mark if it is there.
+fn split_off(text: &str, mark: char) -> (&str, Option<&str>) {
+    match text.split_once(mark) {
+        Some((before, after)) => (before, Some(after)),
+        None => (text, None),
+    }
 }

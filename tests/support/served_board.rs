@@ -1,7 +1,7 @@
 //! A board in this process that answers over HTTP, and a stand-in for its runners.
 //!
-//! Its clock starts on Friday 15 January 2027 at 08:00 UTC and moves only when told to, and it has no
-//! timers. So what a command prints about it is the same on every run.
+//! Its clock moves only when told to, and it has no timers. So what a command prints about it is the
+//! same on every run.
 
 use std::net::TcpListener;
 use std::sync::Arc;

@@ -6,35 +6,62 @@ use serde_json::{Value, json};
 
 use super::http::Api;
 use super::sandbox::{Process, RELAY, Sandbox, loopback};
-use super::world::World;
-use super::{eventually, template_with};
+
+use super::{template_with, wait_until};
 
 pub const ADMIN_KEY: &str = "admin-key-for-the-tests";
 
-/// Runs the card's description as a shell script, with these helpers. `$node` is the node's key,
-/// and the prompt is in `$prompt`, and in the sandbox as `prompts/REF-NODE`.
+/// The scripted agent, which runs its card's description as a shell script.
+///
+/// That script has the node's key in `$node` and the prompt in `$prompt`, which is also kept as
+/// `shared/prompts/REF-NODE`. It may use these functions:
+///
+/// - `told WORDS` succeeds if the prompt's findings or guidance have the words.
+/// - `hold NAME` makes `shared/NAME.reached`, and waits for the test to make `shared/NAME.go`.
+/// - `finish` commits everything, and declares success.
 const AGENT: &str = r#"
 node=$(basename "$(dirname "$RELAY_NODE_OUTCOME")")
 prompt=$(cat)
 mkdir -p "$SHARED/prompts"
 printf '%s' "$prompt" > "$SHARED/prompts/$RELAY_REF-$node"
-told() { case $prompt in *Findings*"$1"* | *Guidance*"$1"*) true;; *) false;; esac; }
-hold() { touch "$SHARED/$1.reached"; until [ -e "$SHARED/$1.go" ]; do sleep 0.02; done; }
-finish() { git add -A && git commit -qm "Work of $node" && relay outcome succeeded --detail "Did $node."; }
+told() {
+    case $prompt in
+        *Findings*"$1"* | *Guidance*"$1"*) true;;
+        *) false;;
+    esac
+}
+hold() {
+    touch "$SHARED/$1.reached"
+    until [ -e "$SHARED/$1.go" ]; do sleep 0.02; done
+}
+finish() {
+    git add -A && git commit -qm "Work of $node" && relay outcome succeeded --detail "Did $node."
+}
 eval "$(relay card "$RELAY_REF" --field description)"
 "#;
 
+/// A team's board: a real daemon, and a repository in which commands reach it as the admin.
 pub struct Team {
     pub daemon: Process,
     pub url: String,
     pub sandbox: Sandbox,
 }
 
+/// A built-in template, as JSON that a test may change.
 pub fn built_in(name: &str) -> Value {
     json!(relay::model::board::builtin::template(name).unwrap())
 }
 
-/// Writes the template into the sandbox with the scripted agent and a test command.
+/// The template `simple`, with another shell line in the node that lands a card.
+pub fn simple_landing_with(line: &str) -> Value {
+    let mut template = built_in("simple");
+    let land = &mut template["flows"][1]["nodes"][2];
+    assert_eq!(land["key"], "land");
+    land["run"] = json!(line);
+    template
+}
+
+/// Writes a template to a file, with the scripted agent and a test command, and returns its path.
 pub fn scripted(sandbox: &Sandbox, mut template: Value) -> String {
     let command = format!("sh {}", sandbox.write("shared/agent.sh", AGENT));
     if template["harnesses"].as_array().is_none_or(Vec::is_empty) {
@@ -59,73 +86,84 @@ impl Team {
         Team::serve(Sandbox::new(), template_with(flow))
     }
 
+    /// Starts a daemon on a new board, which has the scripted agent.
     pub fn serve(mut sandbox: Sandbox, template: Value) -> Team {
         sandbox.set("RELAY_ADMIN_KEY", ADMIN_KEY);
         let template = scripted(&sandbox, template);
         Team::start(sandbox, &["--template", &template])
     }
 
-    /// The board that is already in the sandbox's `data`.
+    /// Starts a daemon on the board that is already in the folder `data`.
     pub fn reopen(sandbox: Sandbox) -> Team {
         Team::start(sandbox, &[])
     }
 
-    /// A copy of a board that was made in this process.
-    pub fn serve_a_copy_of(world: &World) -> Team {
-        let sandbox = Sandbox::new();
-        sandbox.sh(&format!("cp -r {} ../data", world.folder.path().display()));
-        Team::reopen(sandbox)
-    }
-
-    /// Its data is on a file system of that size, which only the daemon sees.
+    /// Starts a daemon whose data is on a file system of that size, which only the daemon sees.
     pub fn on_a_disk_of(size: &str) -> Team {
         let mut sandbox = Sandbox::new();
-        ["unshare", "nsenter", "mount"].iter().for_each(|tool| sandbox.add_tool(tool));
+        for tool in ["unshare", "nsenter", "mount"] {
+            sandbox.add_tool(tool);
+        }
         sandbox.set("RELAY_ADMIN_KEY", ADMIN_KEY);
-        let (template, listen) = (scripted(&sandbox, built_in("simple")), loopback());
+        let template = scripted(&sandbox, built_in("simple"));
+        let listen = loopback();
         let script = format!(
-            "mkdir ../disk && mount -t tmpfs -o size={size} tmpfs ../disk && exec '{RELAY}' serve --data ../disk/data --listen {listen} --template {template}"
+            "mkdir ../disk
+            mount -t tmpfs -o size={size} tmpfs ../disk
+            exec '{RELAY}' serve --data ../disk/data --listen {listen} --template {template}"
         );
         let daemon =
-            sandbox.spawn_command(sandbox.command("unshare", &["-Urm", "sh", "-c", &script]));
-        Team::around(sandbox, daemon)
+            sandbox.spawn_command(sandbox.command("unshare", &["-Urm", "sh", "-ec", &script]));
+        Team::signed_in_to(sandbox, daemon)
     }
 
     fn start(sandbox: Sandbox, flags: &[&str]) -> Team {
         let daemon = sandbox
             .spawn(&[&["serve", "--data", "../data", "--listen", &loopback()], flags].concat());
-        Team::around(sandbox, daemon)
+        Team::signed_in_to(sandbox, daemon)
     }
 
-    fn around(mut sandbox: Sandbox, mut daemon: Process) -> Team {
+    fn signed_in_to(mut sandbox: Sandbox, mut daemon: Process) -> Team {
         let url = daemon.url();
         sandbox.set("RELAY_URL", &url);
         sandbox.set("RELAY_API_KEY", ADMIN_KEY);
         Team { daemon, url, sandbox }
     }
 
+    /// Kills the daemon, if it is running, and starts it again at the same address.
     pub fn restart_the_daemon(&mut self) {
         self.daemon.kill();
-        self.daemon = self.spawn(&[
-            "serve",
-            "--data",
-            "../data",
-            "--listen",
-            self.url.trim_start_matches("http://"),
-        ]);
+        self.daemon = self.spawn(&["serve", "--data", "../data", "--listen", self.address()]);
         self.daemon.url();
     }
 
+    /// As [`Team::restart_the_daemon`], under a limit such as `-n 512`.
+    pub fn restart_the_daemon_under_ulimit(&mut self, limit: &str) {
+        self.daemon.kill();
+        let address = self.address();
+        let serve =
+            format!("ulimit {limit}; exec '{RELAY}' serve --data ../data --listen {address}");
+        self.daemon = self.spawn_command(self.command("/bin/sh", &["-ec", &serve]));
+        self.daemon.url();
+    }
+
+    /// The daemon's host and port.
+    pub fn address(&self) -> &str {
+        self.url.trim_start_matches("http://")
+    }
+
+    /// Starts a runner in the repository.
     pub fn runner(&self) -> Process {
         self.allow_the_shared_folder(&self.repo);
         self.spawn(&["start"])
     }
 
-    /// In a clone of the remote, which is made if need be, as if on a machine of its own.
+    /// Starts a runner in a clone of the remote, as if on a machine of its own.
     pub fn runner_in(&self, clone: &str) -> Process {
         self.runner_through(clone, &self.url)
     }
 
+    /// As [`Team::runner_in`], for a runner that reaches the board at another URL.
     pub fn runner_through(&self, clone: &str, url: &str) -> Process {
         if !self.path(clone).exists() {
             self.sh(&format!("git clone --quiet $SANDBOX/remote.git ../{clone}"));
@@ -139,6 +177,7 @@ impl Team {
         self.spawn_command(command)
     }
 
+    /// The API, with the admin's key.
     pub fn api(&self) -> Api {
         Api { url: self.url.clone(), key: Some(ADMIN_KEY.to_owned()) }
     }
@@ -162,18 +201,21 @@ impl Sandbox {
     /// Waits until the card is done or needs a person, and checks which: `Code:Review in_review`.
     #[track_caller]
     pub fn rests(&self, card: &str, expected: &str) -> Value {
-        let view: Value =
-            serde_json::from_str(&self.relay(&["wait", card, "--timeout", "120", "--json"]).stdout)
-                .unwrap_or_default();
-        let place = format!(
-            "{} {}",
-            view["stage"].as_str().unwrap_or("?"),
-            view["status"].as_str().unwrap_or("?")
-        );
+        let waited = self.relay(&["wait", card, "--timeout", "120", "--json"]);
+        let Ok(view) = serde_json::from_str::<Value>(&waited.stdout) else {
+            panic!(
+                "{card} never reached {expected}. {}{}",
+                waited.stderr,
+                self.ok(&["logs", card])
+            );
+        };
+        let place =
+            format!("{} {}", view["stage"].as_str().unwrap(), view["status"].as_str().unwrap());
         assert_eq!(place, expected, "\n{}\n{}", self.ok(&["card", card]), self.ok(&["logs", card]));
         view
     }
 
+    /// Waits for the review, approves it, and waits until the card is done.
     #[track_caller]
     pub fn approve_and_land(&self, card: &str) -> Value {
         self.rests(card, "Code:Review in_review");
@@ -184,15 +226,14 @@ impl Sandbox {
     /// Every attempt of every run, oldest first.
     pub fn attempts(&self, card: &str) -> Vec<Value> {
         let runs = self.json(&["runs", card]);
-        runs.as_array()
-            .unwrap()
-            .iter()
-            .rev()
-            .flat_map(|run| run["node_executions"].as_array().unwrap().clone())
-            .collect()
+        let mut attempts = Vec::new();
+        for run in runs.as_array().unwrap().iter().rev() {
+            attempts.extend_from_slice(run["node_executions"].as_array().unwrap());
+        }
+        attempts
     }
 
-    /// Such as `implement:succeeded tests:failed`.
+    /// Each attempt and its outcome, such as `implement:succeeded tests:failed`.
     pub fn history(&self, card: &str) -> String {
         let step = |attempt: &Value| {
             format!(
@@ -210,14 +251,19 @@ impl Sandbox {
         self.sh("git -C ../remote.git ls-tree --name-only main")
     }
 
+    /// What the card's last attempt reported.
     pub fn last_detail(&self, card: &str) -> String {
         self.attempts(card).last().unwrap()["detail"].as_str().unwrap_or_default().to_owned()
     }
 
+    /// Whether the scripted agent has been started for any card.
+    pub fn has_run_an_agent(&self) -> bool {
+        self.path("shared/prompts").exists()
+    }
+
+    /// Waits until no card has a tree in the repository.
     #[track_caller]
     pub fn wait_until_no_tree_is_left(&self) {
-        eventually("the worktrees are gone", || {
-            (self.sh("git worktree list").lines().count() == 1).then_some(())
-        });
+        wait_until("the worktrees are gone", || self.sh("git worktree list").lines().count() == 1);
     }
 }

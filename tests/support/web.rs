@@ -1,157 +1,188 @@
-//! Small servers on loopback: any stand-in, and a link to the daemon that can be watched and cut.
+//! Small servers on loopback: a stand-in for any service, a receiver of messages, and proxies.
 
 use std::collections::BTreeMap;
+use std::net::TcpListener;
+use std::os::fd::OwnedFd;
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use serde_json::Value;
-use tiny_http::{Request, Response, Server};
+use tiny_http::{Header, Request, Response, Server};
 
-use super::eventually;
-use super::sandbox::loopback;
+use super::http::agent;
+use super::sandbox::{Sandbox, loopback};
+use super::wait_until;
 
-/// Returns its URL. A request that gets `None` is left unanswered.
+/// A reply's status and body.
+type Answer = (u16, Vec<u8>);
+
+/// Starts a server, and returns its URL. A request for which `answer` gives `None` is left hanging.
 pub fn serve(
-    answer: impl Fn(&Request, Vec<u8>) -> Option<(u16, Vec<u8>)> + Send + Sync + 'static,
+    answer: impl Fn(&Request, Vec<u8>) -> Option<Answer> + Send + Sync + 'static,
 ) -> String {
-    let (server, answer) = (Server::http(loopback()).unwrap(), Arc::new(answer));
+    let server = Server::http(loopback()).unwrap();
     let url = format!("http://{}", server.server_addr());
+    let answer = Arc::new(answer);
     std::thread::spawn(move || {
-        for mut request in server.incoming_requests() {
+        for request in server.incoming_requests() {
             let answer = Arc::clone(&answer);
-            std::thread::spawn(move || {
-                let mut body = Vec::new();
-                request.as_reader().read_to_end(&mut body).ok();
-                match answer(&request, body) {
-                    Some((status, body)) => {
-                        let json: tiny_http::Header =
-                            "Content-Type: application/json".parse().unwrap();
-                        let close: tiny_http::Header = "Connection: close".parse().unwrap();
-                        request
-                            .respond(
-                                Response::from_data(body)
-                                    .with_status_code(status)
-                                    .with_header(json)
-                                    .with_header(close),
-                            )
-                            .ok();
-                    }
-                    None => std::mem::forget(request),
-                }
-            });
+            std::thread::spawn(move || respond(request, &*answer));
         }
     });
     url
 }
 
-/// Stands in front of the daemon, and lets `change` alter each reply, given its path.
-pub fn altering(
+fn respond(mut request: Request, answer: &impl Fn(&Request, Vec<u8>) -> Option<Answer>) {
+    let mut body = Vec::new();
+    if request.as_reader().read_to_end(&mut body).is_err() {
+        return;
+    }
+    let Some((status, body)) = answer(&request, body) else {
+        // Dropping it would answer 500.
+        std::mem::forget(request);
+        return;
+    };
+    let mut response = Response::from_data(body).with_status_code(status);
+    for header in ["Content-Type: application/json", "Connection: close"] {
+        response.add_header(header.parse::<Header>().unwrap());
+    }
+    // The test may have killed the client.
+    request.respond(response).ok();
+}
+
+/// Starts a proxy for the daemon, and returns its URL. `change` may alter each reply, given its path.
+pub fn rewriting_proxy(
     daemon: &str,
     change: impl Fn(&str, &mut Vec<u8>) + Send + Sync + 'static,
 ) -> String {
     let daemon = daemon.to_owned();
     serve(move |request, body| {
-        let (status, mut reply) = pass_on(&daemon, request, &body)?;
+        let (status, mut reply) = forward(&daemon, request, &body)?;
         change(request.url(), &mut reply);
         Some((status, reply))
     })
 }
 
-pub fn pass_on(daemon: &str, request: &Request, body: &[u8]) -> Option<(u16, Vec<u8>)> {
+/// Sends a request on to the daemon. Gives `None` if that does not answer.
+pub fn forward(daemon: &str, request: &Request, body: &[u8]) -> Option<Answer> {
     let mut onward = ureq::http::Request::builder()
         .method(request.method().as_str())
         .uri(format!("{daemon}{}", request.url()));
     for header in request.headers().iter().filter(|header| !header.field.equiv("Host")) {
         onward = onward.header(header.field.to_string(), header.value.as_str());
     }
-    let agent =
-        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
-    let mut response = agent.run(onward.body(body).unwrap()).ok()?;
-    Some((response.status().as_u16(), response.body_mut().with_config().read_to_vec().ok()?))
+    let mut response = agent().run(onward.body(body).unwrap()).ok()?;
+    let reply = response.body_mut().with_config().read_to_vec().ok()?;
+    Some((response.status().as_u16(), reply))
 }
 
-/// Keeps what it is sent, and answers with each of `replies` in turn, then with 200.
+/// Serves `remote.git` by git's own protocol, which asks for no credential, as the remote `origin`.
+pub fn serve_the_remote(sandbox: &Sandbox) {
+    let listener = TcpListener::bind(loopback()).unwrap();
+    let address = listener.local_addr().unwrap();
+    sandbox.sh(&format!("git remote set-url origin git://{address}$SANDBOX/remote.git"));
+    let mut daemon = sandbox.command("git", &["daemon", "--inetd", "--export-all"]);
+    std::thread::spawn(move || {
+        for connection in listener.incoming() {
+            let connection = OwnedFd::from(connection.unwrap());
+            daemon.stdin(connection.try_clone().unwrap()).stdout(connection).status().unwrap();
+            // The command would otherwise keep the connection open.
+            daemon.stdin(Stdio::null()).stdout(Stdio::null());
+        }
+    });
+}
+
+/// The far end of a notification channel, which keeps what it is sent.
 pub struct Receiver {
     pub url: String,
     received: Arc<Mutex<Vec<Received>>>,
 }
 
+/// One request that a [`Receiver`] was sent.
 #[derive(Clone)]
 pub struct Received {
+    /// Its path and query.
     pub target: String,
+    /// By their names in lower case.
     pub headers: BTreeMap<String, String>,
     pub body: String,
     pub at: Instant,
 }
 
 impl Receiver {
+    /// Starts one that answers with each of `replies` in turn, and then with 200.
+    ///
+    /// A reply is a status, and perhaps a header and then a body, with `|` between them.
     pub fn answering(replies: &[&str]) -> Receiver {
         Receiver::at(&loopback(), replies)
     }
 
-    /// A reply is a status, and perhaps a header and then a body, with `|` between them.
+    /// As [`Receiver::answering`], at a given address.
     pub fn at(address: &str, replies: &[&str]) -> Receiver {
-        let (server, received) =
-            (Server::http(address).unwrap(), Arc::<Mutex<Vec<Received>>>::default());
-        let receiver = Receiver {
-            url: format!("http://{}", server.server_addr()),
-            received: Arc::clone(&received),
-        };
-        let replies: Vec<_> = replies.iter().map(ToString::to_string).collect();
+        let server = Server::http(address).unwrap();
+        let url = format!("http://{}", server.server_addr());
+        let receiver = Receiver { url, received: Arc::default() };
+        let received = Arc::clone(&receiver.received);
+        let replies: Vec<_> = replies.iter().map(|reply| parse_reply(reply)).collect();
         std::thread::spawn(move || {
-            for (mut request, reply) in server
-                .incoming_requests()
-                .zip(replies.into_iter().chain(std::iter::repeat("200".to_owned())))
-            {
-                let headers = request
-                    .headers()
-                    .iter()
-                    .map(|header| {
-                        (header.field.to_string().to_lowercase(), header.value.to_string())
-                    })
-                    .collect();
-                let body = std::io::read_to_string(request.as_reader()).unwrap();
-                received.lock().unwrap().push(Received {
-                    target: request.url().to_owned(),
-                    headers,
-                    body,
-                    at: Instant::now(),
-                });
-                let parts: Vec<_> = reply.split('|').collect();
-                let mut response = Response::from_string(*parts.get(2).unwrap_or(&""))
-                    .with_status_code(parts[0].parse::<u16>().unwrap());
-                parts
-                    .get(1)
-                    .and_then(|header| header.parse::<tiny_http::Header>().ok())
-                    .into_iter()
-                    .for_each(|header| response.add_header(header));
-                request.respond(response).ok();
+            let mut replies = replies.into_iter();
+            for mut request in server.incoming_requests() {
+                let message = Received::read(&mut request);
+                received.lock().unwrap().push(message);
+                let reply = replies.next().unwrap_or_else(|| parse_reply("200"));
+                // The test may have killed the daemon.
+                request.respond(reply).ok();
             }
         });
         receiver
     }
 
+    /// Waits until this many requests have come, and returns all that have.
     #[track_caller]
     pub fn wait_for(&self, count: usize) -> Vec<Received> {
-        eventually(&format!("{count} messages have come"), || {
-            Some(self.received.lock().unwrap().clone()).filter(|all| all.len() >= count)
-        })
+        let received = || self.received.lock().unwrap().clone();
+        wait_until(&format!("{count} messages have come"), || received().len() >= count);
+        received()
     }
 }
 
+fn parse_reply(reply: &str) -> Response<std::io::Cursor<Vec<u8>>> {
+    let mut parts = reply.split('|');
+    let status: u16 = parts.next().unwrap().parse().unwrap();
+    let header = parts.next().unwrap_or_default();
+    let body = parts.next().unwrap_or_default();
+    let mut response = Response::from_string(body).with_status_code(status);
+    if !header.is_empty() {
+        response.add_header(header.parse::<Header>().unwrap());
+    }
+    response
+}
+
 impl Received {
+    fn read(request: &mut Request) -> Received {
+        let mut headers = BTreeMap::new();
+        for header in request.headers() {
+            headers.insert(header.field.to_string().to_lowercase(), header.value.to_string());
+        }
+        let body = std::io::read_to_string(request.as_reader()).unwrap();
+        Received { target: request.url().to_owned(), headers, body, at: Instant::now() }
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap()
     }
 }
 
-pub struct Link {
+/// A proxy for the daemon that keeps what passes through it, and can be cut.
+pub struct RecordingProxy {
     pub url: String,
     is_cut: Arc<AtomicBool>,
     pub exchanges: Arc<Mutex<Vec<Exchange>>>,
 }
 
+/// A request and its reply. A body that is not JSON is null.
 #[derive(Clone)]
 pub struct Exchange {
     pub path: String,
@@ -159,28 +190,31 @@ pub struct Exchange {
     pub reply: Value,
 }
 
-impl Link {
-    pub fn to(daemon: &str) -> Link {
-        let (is_cut, exchanges) =
-            (Arc::<AtomicBool>::default(), Arc::<Mutex<Vec<Exchange>>>::default());
-        let (daemon, cut, seen) = (daemon.to_owned(), Arc::clone(&is_cut), Arc::clone(&exchanges));
-        let url = serve(move |request, body| {
-            let is_whole = || (!cut.load(Ordering::SeqCst)).then_some(());
-            is_whole()?;
-            let (status, reply) = pass_on(&daemon, request, &body)?;
-            let [asked, answered] =
-                [&body, &reply].map(|bytes| serde_json::from_slice(bytes).unwrap_or_default());
-            seen.lock().unwrap().push(Exchange {
-                path: request.url().to_owned(),
-                request: asked,
-                reply: answered,
-            });
-            is_whole().map(|()| (status, reply))
+impl RecordingProxy {
+    pub fn to(daemon: &str) -> RecordingProxy {
+        let is_cut = Arc::<AtomicBool>::default();
+        let exchanges = Arc::<Mutex<Vec<Exchange>>>::default();
+        let url = serve({
+            let daemon = daemon.to_owned();
+            let is_cut = Arc::clone(&is_cut);
+            let exchanges = Arc::clone(&exchanges);
+            move |request, body| {
+                if is_cut.load(Ordering::SeqCst) {
+                    return None;
+                }
+                let (status, reply) = forward(&daemon, request, &body)?;
+                exchanges.lock().unwrap().push(Exchange {
+                    path: request.url().to_owned(),
+                    request: serde_json::from_slice(&body).unwrap_or_default(),
+                    reply: serde_json::from_slice(&reply).unwrap_or_default(),
+                });
+                if is_cut.load(Ordering::SeqCst) { None } else { Some((status, reply)) }
+            }
         });
-        Link { url, is_cut, exchanges }
+        RecordingProxy { url, is_cut, exchanges }
     }
 
-    /// Like a pulled cable: nothing is refused, and nothing arrives.
+    /// Cuts it or mends it. While it is cut, nothing is refused and nothing arrives.
     pub fn set_cut(&self, is_cut: bool) {
         self.is_cut.store(is_cut, Ordering::SeqCst);
     }

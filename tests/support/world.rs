@@ -17,6 +17,9 @@ use tempfile::TempDir;
 
 use super::team::ADMIN_KEY;
 
+/// A board in this process, with an admin called Tester and a key for runners.
+///
+/// Its clock starts on Friday 15 January 2027 at 08:00 UTC.
 pub struct World {
     board: Option<Arc<Board>>,
     clock: Arc<AtomicI64>,
@@ -25,6 +28,7 @@ pub struct World {
     pub folder: TempDir,
 }
 
+/// Reads JSON as the type of request that the board expects.
 pub fn request<T: DeserializeOwned>(body: Value) -> T {
     serde_json::from_value(body).unwrap()
 }
@@ -52,8 +56,9 @@ impl World {
                 tx.mint_key(&NewKey { name: "machine".to_owned(), role: Role::Runner })?;
             Ok((Caller::Key(person.record), Caller::Key(machine.record)))
         };
-        (world.person, world.machine) =
-            world.board().create("Test".to_owned(), template, keys).unwrap();
+        let (person, machine) = world.board().create("Test".to_owned(), template, keys).unwrap();
+        world.person = person;
+        world.machine = machine;
         world
     }
 
@@ -61,12 +66,14 @@ impl World {
         self.board.as_ref().unwrap()
     }
 
+    /// Closes the store and opens it again, as a daemon that restarts does.
     pub fn restart(&mut self) {
         self.board = None;
         self.open();
         self.board().write(&Caller::Relay, |tx| tx.forgive_silence()).unwrap();
     }
 
+    /// Moves the clock on.
     pub fn pass(&self, time: Duration) {
         self.clock.fetch_add(time.as_millis() as i64, Ordering::Relaxed);
     }
@@ -75,16 +82,18 @@ impl World {
         self.clock.fetch_sub(time.as_millis() as i64, Ordering::Relaxed);
     }
 
-    /// What the daemon's reaper and scheduler do after a commit.
+    /// Gives the reaper and the scheduler their turn.
     pub fn tick(&self) {
         reap_and_schedule(self.board());
     }
 
+    /// Runs a query that must succeed, as the admin.
     #[track_caller]
     pub fn read<T>(&self, query: impl FnOnce(&ReadTx) -> Result<T>) -> T {
         self.board().read(&self.person, query).unwrap()
     }
 
+    /// Makes a change with the admin's key.
     pub fn as_person<T: Send + 'static>(
         &self,
         event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
@@ -92,6 +101,7 @@ impl World {
         self.board().write(&self.person, event)
     }
 
+    /// Makes a change with the runners' key.
     pub fn as_runner<T: Send + 'static>(
         &self,
         event: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,

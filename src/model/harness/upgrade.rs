@@ -72,6 +72,7 @@ mod tests {
 
     #[test]
     fn a_stored_copy_of_a_released_harness_runs_as_the_built_in_one_does() {
+        assert_eq!(builtin::released_harnesses().len(), 4);
         for (stored, current) in builtin::released_harnesses().iter().zip(builtin::harnesses()) {
             assert_eq!(stored.upgraded().inside_the_sandbox(), current.inside_the_sandbox());
             assert_eq!(current.upgraded(), *current);

@@ -214,12 +214,22 @@ mod tests {
 
     #[test]
     fn arithmetic_takes_only_a_number() {
-        for (title, expected) in [("20", "42 20"), ("a[$(echo ran >&3)]", "")] {
-            let line = "exec 3>&1; printf '%s %s' $(( ({title} + 1) * 2 )) {title}";
-            let script = super::script(line, |_| Some(title.to_owned()));
-            let output = std::process::Command::new("bash").args(["-c", &script]).output().unwrap();
-            assert_eq!(String::from_utf8_lossy(&output.stdout), expected);
-        }
+        let line = "exec 3>&1; printf '%s %s' $(( ({title} + 1) * 2 )) {title}";
+        let bash = |script: &str| {
+            let output = std::process::Command::new("bash").args(["-c", script]).output().unwrap();
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+        };
+        let filled_with = |title: &str| bash(&super::script(line, |_| Some(title.to_owned())));
+        assert_eq!(filled_with("20"), "42 20");
+
+        let hostile = "a[$(echo ran >&3)]";
+        let control = "exec 3>&1; echo $((title))";
+        assert!(bash(&format!("title='{hostile}'; {control}")).starts_with("ran\n"));
+        let refusal = filled_with(hostile);
+        assert!(
+            refusal.ends_with("title is not a number\n") && !refusal.contains("ran"),
+            "{refusal}"
+        );
     }
 
     #[test]

@@ -1,110 +1,149 @@
 //! What a script can say of the board: each fact by its name, as text.
+//!
+//! Null is `none`, and a list is its items with commas between them.
 
+use itertools::Itertools;
 use relay::model::flow::metrics::Period;
 use serde_json::{Value, json};
 
 use super::Script;
+use crate::support::field;
 
 impl Script {
     pub(super) fn fact(&self, name: &str) -> String {
-        let word = |value: &Value| {
-            value.as_str().map_or_else(
-                || if value.is_null() { "none".to_owned() } else { value.to_string() },
-                str::to_owned,
-            )
+        self.fact_of_the_claim(name)
+            .or_else(|| self.fact_of_the_board(name))
+            .or_else(|| self.fact_of_the_run(name))
+            .unwrap_or_else(|| self.fact_of_the_card(name))
+    }
+
+    /// A fact of the job that was claimed last.
+    fn fact_of_the_claim(&self, name: &str) -> Option<String> {
+        let claim = || {
+            assert!(self.last_claim.is_some(), "there is no {name}, since nothing was claimed");
+            json!(self.last_claim)
         };
-        let all = |list: &Value, each: &dyn Fn(&Value) -> Option<String>| {
-            list.as_array().into_iter().flatten().filter_map(each).collect::<Vec<_>>().join(", ")
-        };
-        let claim = json!(self.last_claim);
-        match name {
-            "claimed" if claim.is_null() => return "none".to_owned(),
-            "claimed" => return format!("{} {}", word(&claim["ref"]), word(&claim["node_id"])),
-            "session" => return word(&claim["resume_session"]),
-            "model" | "effort" | "run_text" => return word(&claim[name.trim_end_matches("_text")]),
-            "harness" => return word(&claim["harness"]["key"]),
+        Some(match name {
+            "claimed" => {
+                assert!(self.has_just_claimed, "the action did not ask for a job");
+                match self.last_claim {
+                    Some(_) => format!("{} {}", text(&claim(), "ref"), text(&claim(), "node_id")),
+                    None => "none".to_owned(),
+                }
+            }
+            "session" => text(&claim(), "resume_session"),
+            "model" | "effort" => text(&claim(), name),
+            "run_text" => text(&claim(), "run"),
+            "harness" => text(&claim(), "harness.key"),
+            "check" => text(&claim(), "success_check"),
             "findings" | "prior_detail" | "guidance" | "discussion" | "task" | "task_body" => {
-                return word(&claim["vars"][name]);
+                text(&claim(), &format!("vars.{name}"))
             }
-            "stoppage" => return self.world.read(|tx| Ok(word(&json!(tx.stoppage()?)["ref"]))),
-            "check" => return claim["success_check"].to_string(),
-            "cards" => {
-                return self.world.read(|tx| {
-                    Ok(all(&json!(tx.board_view(true)?.cards), &|card| Some(word(&card["title"]))))
-                });
+            _ => return None,
+        })
+    }
+
+    fn fact_of_the_board(&self, name: &str) -> Option<String> {
+        let world = &self.world;
+        Some(match name {
+            "reply" => {
+                assert!(!self.last_reply.is_null(), "the action had no reply");
+                self.last_reply.to_string()
             }
-            // Takes them from the queue.
-            "told" => {
-                let take = || {
-                    let (_, message) = self.world.read(|tx| tx.next_messages()).pop()?;
-                    self.world
-                        .as_person(move |tx| {
-                            tx.note_a_try(&message.id, None).map(|()| message.event.to_string())
-                        })
-                        .ok()
-                };
-                return std::iter::from_fn(take).collect::<Vec<_>>().join(", ");
-            }
+            "stoppage" => match world.read(|tx| tx.stoppage()) {
+                Some(stoppage) => text(&json!(stoppage), "ref"),
+                None => "none".to_owned(),
+            },
+            "cards" => each(&json!(world.read(|tx| tx.board_view(true)).cards), "title"),
+            "stages" => each(&world.read(|tx| Ok(json!(tx.stages()))), "name"),
+            "inbox" => each(&json!(world.read(|tx| tx.inbox())), "id"),
+            "queue" => each(&json!(world.read(|tx| tx.queue())), "ref"),
+            "told" => self.take_the_notifications().join(", "),
             "audit" => {
-                return self.world.read(|tx| {
-                    Ok(all(&json!(tx.audit("work", Period::All)?.findings), &|finding| {
-                        Some(format!("{} {}", word(&finding["check"]), word(&finding["node_key"])))
-                    }))
-                });
+                let findings = json!(world.read(|tx| tx.audit("work", Period::All)).findings);
+                let line = |found| format!("{} {}", text(found, "check"), text(found, "node_key"));
+                items(&findings).map(line).join(", ")
             }
-            "reply" => return self.last_reply.to_string(),
-            "stages" => {
-                return self
-                    .world
-                    .read(|tx| Ok(all(&json!(tx.stages()), &|stage| Some(word(&stage["name"])))));
+            _ => return None,
+        })
+    }
+
+    /// A fact of the card's latest run.
+    fn fact_of_the_run(&self, name: &str) -> Option<String> {
+        let runs = json!(self.world.read(|tx| tx.runs(&self.card)));
+        let run = || runs.get(0).unwrap_or_else(|| panic!("there is no {name} without a run"));
+        let attempts = || items(field(run(), "node_executions"));
+        let has_ended = |attempt: &&Value| !field(attempt, "finished_at").is_null();
+        Some(match name {
+            "runs" => items(&runs).count().to_string(),
+            "run" if field(run(), "parked_reason").is_null() => text(run(), "status"),
+            "run" => format!("{} {}", text(run(), "status"), text(run(), "parked_reason")),
+            "failure" => text(run(), "failure_detail"),
+            "version" => text(run(), "flow_version"),
+            "details" => each(field(run(), "node_executions"), "detail"),
+            "jobs" => {
+                let live = attempts().filter(|attempt| !has_ended(attempt));
+                live.map(node_visit_and_attempt).join(", ")
             }
-            "inbox" => {
-                return self
-                    .world
-                    .read(|tx| Ok(all(&json!(tx.inbox()?), &|card| Some(word(&card["id"])))));
-            }
-            "queue" => {
-                return self
-                    .world
-                    .read(|tx| Ok(all(&json!(tx.queue()?), &|job| Some(word(&job["ref"])))));
-            }
-            _ => {}
-        }
-        let [card, runs, why] = self.world.read(|tx| {
-            Ok([
-                json!(tx.card_view(&self.card)?),
-                json!(tx.runs(&self.card)?),
-                json!(tx.diagnose(&self.card)?),
-            ])
-        });
-        let (run, attempts) = (&runs[0], &runs[0]["node_executions"]);
+            "history" => attempts().filter(has_ended).map(node_and_outcome).join(", "),
+            _ => return None,
+        })
+    }
+
+    /// A fact of the card, or of what `relay why` says of it. Any field of the card is one.
+    fn fact_of_the_card(&self, name: &str) -> String {
+        let card = json!(self.world.read(|tx| tx.card_view(&self.card)));
+        let why = || json!(self.world.read(|tx| tx.diagnose(&self.card)));
         match name {
-            "at" => format!("{} {}", word(&card["stage"]), word(&card["status"])),
-            "run" => format!("{} {}", word(&run["status"]), word(&run["parked_reason"]))
-                .trim_end_matches(" none")
-                .to_owned(),
-            "runs" => runs.as_array().unwrap().len().to_string(),
-            "jobs" => all(attempts, &|e| {
-                e["finished_at"]
-                    .is_null()
-                    .then(|| format!("{} {}.{}", word(&e["node_key"]), e["visit"], e["attempt"]))
-            }),
-            "history" => all(attempts, &|e| {
-                (!e["finished_at"].is_null())
-                    .then(|| format!("{} {}", word(&e["node_key"]), word(&e["outcome"])))
-            }),
-            "details" => all(attempts, &|e| Some(word(&e["detail"]))),
-            "failure" => word(&run["failure_detail"]),
-            "version" => word(&run["flow_version"]),
-            "ticks" => all(&card["sub_tasks"], &|task| {
-                Some(if task["done"] == true { "x" } else { "-" }.to_owned())
-            })
-            .replace(", ", ""),
-            "timeline" => card["timeline"].to_string(),
-            "why" => word(&why["verdict"]),
-            "because" => word(&why["detail"]),
-            "fix" => word(&why["fix"]),
-            field => word(card.get(field).unwrap_or_else(|| panic!("no such fact: {field}"))),
+            "at" => format!("{} {}", text(&card, "stage"), text(&card, "status")),
+            "ticks" => {
+                let tick = |task| if field(task, "done") == true { 'x' } else { '-' };
+                items(field(&card, "sub_tasks")).map(tick).collect()
+            }
+            "why" => text(&why(), "verdict"),
+            "because" => text(&why(), "detail"),
+            "fix" => text(&why(), "fix"),
+            _ => text(&card, name),
         }
     }
+
+    /// Marks each message that waits as delivered, and returns their events.
+    fn take_the_notifications(&self) -> Vec<String> {
+        assert!(!self.world.read(|tx| tx.channels()).is_empty(), "there is no channel to be told");
+        let mut events = Vec::new();
+        while let Some((_, message)) = self.world.read(|tx| tx.next_messages()).pop() {
+            events.push(message.event.to_string());
+            self.world.as_person(move |tx| tx.note_a_try(&message.id, None)).unwrap();
+        }
+        events
+    }
+}
+
+/// Such as `tests 2.1`.
+fn node_visit_and_attempt(attempt: &Value) -> String {
+    let node = text(attempt, "node_key");
+    format!("{node} {}.{}", text(attempt, "visit"), text(attempt, "attempt"))
+}
+
+/// Such as `tests failed`.
+fn node_and_outcome(attempt: &Value) -> String {
+    format!("{} {}", text(attempt, "node_key"), text(attempt, "outcome"))
+}
+
+/// A field that must be there, as text.
+fn text(object: &Value, path: &str) -> String {
+    match field(object, path) {
+        Value::String(text) => text.clone(),
+        Value::Null => "none".to_owned(),
+        other => other.to_string(),
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
+}
+
+/// One field of each item in a list.
+fn each(list: &Value, path: &str) -> String {
+    items(list).map(|item| text(item, path)).join(", ")
 }

@@ -1,10 +1,17 @@
-//! A line is `[CARD:] [@RUNNER] action [=> fact; fact]`, about card 1 and runner `a` by default.
-//! After each action the reaper and the scheduler have their turn.
+//! Runs a script against the real board.
+//!
+//! A line is `[CARD:] [@RUNNER] action [=> fact; fact]`, about card 1 and runner `a` by default. After
+//! each action the reaper and the scheduler have their turn. A line with no action adds facts to the
+//! line before it.
 //!
 //! A fact is `name=value`, `name~part`, `name!~part`, or `!code` for a refusal. `Script::fact` has
 //! the names, and `Script::act` the actions. `NODE OUTCOME [+flag…] [detail]` claims and reports.
+//!
+//! A fact about a claim, a reply or a run fails if there is none. The part after `!~` must stand
+//! somewhere else in the script too, so that it cannot be wording which no longer exists.
 
 mod facts;
+mod self_checks;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -21,17 +28,38 @@ use serde_json::{Value, json};
 use crate::support::world::{World, request};
 use crate::support::{flow, loose_json, template_with};
 
+/// What `+flag` may be in a report. The two that end in `=` take an amount.
+const FLAGS: [&str; 10] = [
+    "+commit",
+    "+no_checkpoint",
+    "+landed",
+    "+outage",
+    "+no_changes",
+    "+reply_lost",
+    "+resume_in_1m",
+    "+resume_soonish",
+    "+cost=",
+    "+tokens=",
+];
+
+/// The state of a script that is being run.
 struct Script {
     world: World,
     runners: BTreeMap<String, Runner>,
+    /// The card and the runner that the current line is about.
     card: String,
     runner: String,
+    /// What the latest claim brought.
     last_claim: Option<Assignment>,
+    /// Whether the latest action asked for a job.
+    has_just_claimed: bool,
+    /// What the latest action returned, or null.
     last_reply: Value,
     /// Numbers claims, commits and details, so that no two are alike by accident.
     serial: i64,
 }
 
+/// What a script's runner would say of itself in a check-in.
 #[derive(Default)]
 struct Runner {
     slots: u32,
@@ -43,70 +71,83 @@ struct Runner {
     sandbox: Value,
 }
 
+/// Runs a script on a new board, and returns the board as it leaves it.
 pub fn run(template: &Value, lines: &str) -> World {
-    let (world, runners) = (World::new(template), BTreeMap::new());
-    let (card, runner) = Default::default();
     let mut script = Script {
-        world,
-        runners,
-        card,
-        runner,
+        world: World::new(template),
+        runners: BTreeMap::new(),
+        card: String::new(),
+        runner: String::new(),
         last_claim: None,
+        has_just_claimed: false,
         last_reply: Value::Null,
         serial: 0,
     };
     for line in lines.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (action, facts) = line.split_once("=>").unwrap_or((line, ""));
-        let mut words: Vec<_> = action.split_whitespace().collect();
-        let mut take = |strip: fn(&str) -> Option<&str>, default: &str| {
-            words
-                .first()
-                .copied()
-                .and_then(strip)
-                .inspect(|_| words = words[1..].to_vec())
-                .unwrap_or(default)
-                .to_owned()
-        };
-        script.card = take(|word| word.strip_suffix(':'), "1");
-        script.runner = take(|word| word.strip_prefix('@'), "a");
-        let refusal = script.act(&words).err().map(Error::into_refusal);
-        script.world.tick();
-        script.world.board().watch_for_a_stoppage().unwrap();
-        let (refusals, facts): (Vec<_>, _) = facts
+        let (refusals, facts): (Vec<_>, Vec<_>) = facts
             .split(';')
             .map(str::trim)
             .filter(|fact| !fact.is_empty())
             .partition(|fact| fact.starts_with('!'));
-        assert_eq!(
-            refusal.as_ref().map(|refusal| format!("!{}", refusal.code)).as_deref(),
-            refusals.first().copied(),
-            "{line}\n{refusal:?}"
-        );
+
+        let refusal = script.run_action(action).err().map(Error::into_refusal);
+        let code = refusal.as_ref().map(|refusal| format!("!{}", refusal.code));
+        assert_eq!(code.as_slice(), refusals, "{line}\n{refusal:?}");
         for fact in facts {
-            let (name, test) = fact.split_at(fact.find(['=', '~', '!']).unwrap());
-            let actual = script.fact(name);
-            let holds = match (test.strip_prefix("!~"), test.strip_prefix('~')) {
-                (Some(part), _) => !actual.contains(part),
-                (_, Some(part)) => actual.contains(part),
-                _ => actual == test[1..],
-            };
-            assert!(holds, "{line}\nbut {name} is: {actual}");
+            script.check(fact, line, lines);
         }
     }
     script.world
 }
 
 impl Script {
+    /// Does what a line says before its `=>`.
+    fn run_action(&mut self, action: &str) -> Result<()> {
+        let mut words = action.split_whitespace().peekable();
+        let card = words.next_if(|word| word.ends_with(':')).unwrap_or("1:");
+        let runner = words.next_if(|word| word.starts_with('@')).unwrap_or("@a");
+        self.card = card.trim_end_matches(':').to_owned();
+        self.runner = runner.trim_start_matches('@').to_owned();
+        let words: Vec<_> = words.collect();
+        if !words.is_empty() {
+            self.has_just_claimed = false;
+            self.last_reply = Value::Null;
+        }
+        let result = self.act(&words);
+        self.world.tick();
+        self.world.board().watch_for_a_stoppage().unwrap();
+        result
+    }
+
+    /// Checks one fact of a line, in a script whose whole text is `lines`.
+    fn check(&self, fact: &str, line: &str, lines: &str) {
+        let (name, test) = fact.split_at(fact.find(['=', '~', '!']).unwrap());
+        let actual = self.fact(name);
+        let holds = if let Some(part) = test.strip_prefix("!~") {
+            assert!(lines.replace(test, "").contains(part), "{line}\nbut nothing else has: {part}");
+            !actual.contains(part)
+        } else if let Some(part) = test.strip_prefix('~') {
+            assert!(!part.is_empty(), "{line}\nbut any text has an empty part");
+            actual.contains(part)
+        } else {
+            Some(actual.as_str()) == test.strip_prefix('=')
+        };
+        assert!(holds, "{line}\nbut {name} is: {actual}");
+    }
+
     fn act(&mut self, words: &[&str]) -> Result<()> {
         self.serial += 1;
         let Some((&verb, rest)) = words.split_first() else { return Ok(()) };
-        let (card, text) = (self.card.clone(), rest.join(" "));
-        let given = Some(text.clone()).filter(|text| !text.is_empty());
+        let card = self.card.clone();
+        let text = rest.join(" ");
+        let given = if text.is_empty() { None } else { Some(text.clone()) };
         let named = |name: &str| StageName::Name(name.to_owned());
         let world = &self.world;
-        let patch = |patch: Value| {
+        let patch = |patch: Value| -> Result<()> {
             let card = card.clone();
-            world.as_person(move |tx| tx.edit_card(&card, request(patch)).map(drop))
+            world.as_person(move |tx| tx.edit_card(&card, request(patch)))?;
+            Ok(())
         };
         macro_rules! person {
             (|$tx:ident| $event:expr) => {{
@@ -115,10 +156,10 @@ impl Script {
             }};
         }
         match verb {
-            "new" => person!(|tx| tx.create_card(
-                request(json!({"title": "A card", "stage": given.unwrap_or("Next up".into())})),
-                None
-            )),
+            "new" => {
+                let card = json!({"title": "A card", "stage": given.unwrap_or("Next up".into())});
+                person!(|tx| tx.create_card(request(card), None))
+            }
             "move" => person!(|tx| tx.move_card(&card, &request(json!({"stage": text})))),
             "top" => {
                 person!(|tx| tx.move_card(&card, &request(json!({"stage": text, "position": 0}))))
@@ -127,9 +168,10 @@ impl Script {
             "take" => patch(json!({"owners": ["user:1"]})),
             "own" => patch(json!({"owners": ["agent"]})),
             "release" => patch(json!({"owners": []})),
-            "tasks" => patch(
-                json!({"sub_tasks": rest.iter().map(|title| json!({"title": title})).collect::<Vec<_>>()}),
-            ),
+            "tasks" => {
+                let tasks: Vec<_> = rest.iter().map(|title| json!({"title": title})).collect();
+                patch(json!({"sub_tasks": tasks}))
+            }
             "check" | "uncheck" => {
                 let done = verb == "check";
                 person!(|tx| tx.check_task(&card, TaskId(text.parse().unwrap()), done))
@@ -137,12 +179,14 @@ impl Script {
             "comment" => person!(|tx| tx.comment(&card, text, None)),
             "ask" => person!(|tx| tx.ask(&card, request(json!({"question": "Well?"})))),
             "answer" => {
-                person!(|tx| tx
-                    .answer(&card, request(json!({"answer": given.unwrap_or("Yes".into())}))))
+                let answer = json!({"answer": given.unwrap_or("Yes".into())});
+                person!(|tx| tx.answer(&card, request(answer)))
             }
             "approve" => person!(|tx| tx.approve(&card, &request(json!({"git_sha": given})))),
-            "reject" => person!(|tx| tx
-                .reject(&card, request(loose_json(&given.unwrap_or("{note: 'Not yet'}".into()))))),
+            "reject" => {
+                let rejection = loose_json(&given.unwrap_or("{note: 'Not yet'}".into()));
+                person!(|tx| tx.reject(&card, request(rejection)))
+            }
             "retry" => person!(|tx| tx.retry(&card, given.as_deref())),
             "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
@@ -159,7 +203,8 @@ impl Script {
             "add-stage" => person!(|tx| tx.add_stage(request(loose_json(&text)))),
             "edit-stage" => {
                 let (stage, changes) = text.split_at(text.find('{').unwrap());
-                let (stage, changes) = (named(stage), loose_json(changes));
+                let stage = named(stage);
+                let changes = loose_json(changes);
                 person!(|tx| tx.edit_stage(&stage, request(changes)))
             }
             "push" => {
@@ -175,9 +220,12 @@ impl Script {
                 person!(|tx| tx.put_trigger("t".to_owned(), request(loose_json(&text)), ""))
             }
             "fire" => person!(|tx| tx.fire_by_hand("t", json!({}))),
-            "channel" => person!(|tx| {
-                tx.put_channel("c".to_owned(), request(json!({"kind": "ntfy", "url": "http://localhost/c", "events": loose_json(&text)})))
-            }),
+            "channel" => {
+                let events = loose_json(&text);
+                let channel =
+                    json!({"kind": "ntfy", "url": "http://localhost/c", "events": events});
+                person!(|tx| tx.put_channel("c".to_owned(), request(channel)))
+            }
             "remove-stage" => person!(|tx| tx.remove_stage(&named(&text))),
             "delete-flow" => person!(|tx| tx.remove_flow(&text)),
             "apply" => world
@@ -207,8 +255,11 @@ impl Script {
         match (verb, rest) {
             ("runner", [slots, harnesses @ ..]) => {
                 runner.slots = slots.parse().unwrap();
-                runner.harnesses = (!harnesses.is_empty())
-                    .then(|| harnesses.iter().map(ToString::to_string).collect());
+                runner.harnesses = if harnesses.is_empty() {
+                    None
+                } else {
+                    Some(harnesses.iter().map(ToString::to_string).collect())
+                };
                 self.beat(&self.runner.clone())
             }
             ("offers", [slots]) => {
@@ -241,21 +292,28 @@ impl Script {
             }
             ("claim", []) => self.claim(),
             (node, ["asks"]) => {
-                let (job, card) = (self.hold(node)?, self.card.clone());
+                let job = self.hold(node)?;
+                let card = self.card.clone();
                 let agent = self.world.board().authenticate(&job.job_token)?;
                 self.world.board().write(&agent, move |tx| {
-                    tx.ask(&card, request(json!({"question": "Which one?"}))).map(drop)
-                })
+                    tx.ask(&card, request(json!({"question": "Which one?"})))
+                })?;
+                Ok(())
             }
             (node, [outcome, more @ ..]) => self.report(node, outcome, more),
             _ => panic!("no such action: {verb} {rest:?}"),
         }
     }
 
+    /// Reports on the job at a node, which is claimed first if need be.
     fn report(&mut self, node: &str, outcome: &str, more: &[&str]) -> Result<()> {
         let job = self.hold(node)?;
         let (flags, words): (Vec<&str>, Vec<&str>) =
             more.iter().partition(|word| word.starts_with('+'));
+        for flag in &flags {
+            let name = flag.split_inclusive('=').next().unwrap();
+            assert!(FLAGS.contains(&name), "no such flag: {flag}");
+        }
         let detail = if words.is_empty() {
             format!("Detail number {}", self.serial)
         } else {
@@ -272,17 +330,24 @@ impl Script {
             self.world.send_a_checkpoint(&job.id, &job.lease_token, commit.as_deref())?;
         }
         let amount = |name| flags.iter().find_map(|flag| flag.strip_prefix(name)).map(loose_json);
+        let resume_at = if flags.contains(&"+resume_in_1m") {
+            json!(self.world.board().now() + Duration::from_secs(60))
+        } else if flags.contains(&"+resume_soonish") {
+            json!("soonish")
+        } else {
+            Value::Null
+        };
         let report = json!({
-            "lease_token": job.lease_token, "outcome": outcome, "detail": detail, "git_sha": commit,
+            "lease_token": job.lease_token,
+            "outcome": outcome,
+            "detail": detail,
+            "git_sha": commit,
             "landed_sha": flags.contains(&"+landed").then(|| "f".repeat(40)),
             "outage": flags.contains(&"+outage"),
             "no_changes": flags.contains(&"+no_changes"),
             "cost": amount("+cost="), "tokens": amount("+tokens="),
             "session_id": job.agent().resume_session.clone().unwrap_or_else(|| format!("session of {node}")),
-            "resume_at": match () {
-                () if flags.contains(&"+resume_in_1m") => json!(self.world.board().now() + Duration::from_secs(60)),
-                () => json!(flags.contains(&"+resume_soonish").then_some("soonish")),
-            },
+            "resume_at": resume_at,
         });
         if !flags.contains(&"+reply_lost") {
             self.runners.get_mut(&self.runner).unwrap().holds.retain(|held| held.id != job.id);
@@ -292,6 +357,7 @@ impl Script {
         Ok(())
     }
 
+    /// Claims jobs until the runner has the card's job at this node.
     fn hold(&mut self, node: &str) -> Result<Assignment> {
         loop {
             let card = format!("RLY-{}", self.card);
@@ -305,8 +371,7 @@ impl Script {
             self.claim()?;
             assert!(
                 self.last_claim.is_some(),
-                "{node} cannot be claimed: {} / {}",
-                self.fact("jobs"),
+                "{node} cannot be claimed: {}",
                 self.fact("because")
             );
         }
@@ -320,6 +385,7 @@ impl Script {
             check_in.capacity.of(class).saturating_sub(used.of(class))
         });
         self.last_claim = self.world.as_runner(move |tx| tx.claim(&check_in))?;
+        self.has_just_claimed = true;
         holds.extend(self.last_claim.clone());
         Ok(())
     }
@@ -337,15 +403,25 @@ impl Script {
         self.serial += 1;
         let runner = self.runners.get_mut(name).unwrap();
         runner.is_silent = false;
+        let running: Vec<_> = runner.holds.iter().map(|job| &job.id).collect();
+        let sessions: BTreeMap<_, _> = runner
+            .holds
+            .iter()
+            .map(|job| (&job.id, format!("session of {}", job.name())))
+            .collect();
         request(json!({
-            "runner": {"name": name, "version": RUNNER_VERSION}, "claim_seq": self.serial, "harnesses": runner.harnesses,
+            "runner": {"name": name, "version": RUNNER_VERSION},
+            "claim_seq": self.serial,
+            "harnesses": runner.harnesses,
             "capacity": {"exclusive": runner.slots, "shared_clean": runner.slots},
-            "running": runner.holds.iter().map(|job| &job.id).collect::<Vec<_>>(),
-            "sessions": runner.holds.iter().map(|job| (&job.id, format!("session of {}", job.name()))).collect::<BTreeMap<_, _>>(),
-            "held": [{"ref": "RLY-1", "state": "bound"}], "free": runner.free,
+            "running": running,
+            "sessions": sessions,
+            "held": [{"ref": "RLY-1", "state": "bound"}],
+            "free": runner.free,
         }))
     }
 
+    /// Lets time pass. While the daemon is up, each runner that is not silent sends heartbeats.
     fn pass(&mut self, mut left: Duration, daemon_is_up: bool) -> Result<()> {
         if !daemon_is_up {
             self.world.pass(left);
@@ -362,7 +438,9 @@ impl Script {
                 .filter(|(_, runner)| !runner.is_silent)
                 .map(|(name, _)| name.clone())
                 .collect();
-            heard.iter().try_for_each(|name| self.beat(name))?;
+            for name in &heard {
+                self.beat(name)?;
+            }
             self.world.tick();
         }
         Ok(())
@@ -373,12 +451,14 @@ fn built_in(name: &str) -> Template {
     relay::model::board::builtin::template(name).unwrap()
 }
 
+/// The template `simple`, with a test command.
 pub fn simple() -> Value {
     let mut template = json!(built_in("simple"));
     template["settings"]["verify_command"] = json!("make test");
     template
 }
 
+/// A template whose one flow is `shared_clean`.
 pub fn shared((nodes, edges): super::Graph) -> Value {
     let mut flow = flow(nodes, edges);
     flow["isolation"] = json!("shared_clean");
