@@ -1,40 +1,193 @@
--- Format 1 took any text for these ids, and one character in a branch's name that git refuses.
-UPDATE cards SET remote_sha = NULL
-WHERE remote_sha GLOB '*[^0-9a-fA-F]*' OR length(remote_sha) NOT IN (40, 64) OR instr(remote_sha, char(0)) > 0;
-DELETE FROM base_checks
-WHERE base_sha GLOB '*[^0-9a-fA-F]*' OR length(base_sha) NOT IN (40, 64) OR instr(base_sha, char(0)) > 0;
-UPDATE cards SET branch = NULL, branch_origin = 'proposed' WHERE instr(branch, char(127)) > 0;
+-- From format 1 to format 2. Foreign keys are off while this runs, so that a table can be replaced
+-- by a copy of another shape.
+
+-- Plainer names.
+
+ALTER TABLE executions RENAME TO attempts;
+ALTER TABLE attempts RENAME COLUMN attempt TO number;
+ALTER TABLE attempts RENAME COLUMN branch_id TO fan_out_branch_id;
+DROP INDEX executions_by_run;
+CREATE INDEX attempts_by_run ON attempts (run_id);
+ALTER TABLE branches RENAME TO fan_out_branches;
+ALTER TABLE tallies RENAME TO attempt_totals;
+ALTER TABLE facts RENAME TO named_values;
+
+-- Runners.
 
 -- JSON. It is null for a runner that has never said how its sandbox is.
 ALTER TABLE runners ADD COLUMN sandbox TEXT;
 -- JSON. It is null for a runner that does not try the board's commands on the base.
 ALTER TABLE runners ADD COLUMN base_trial TEXT;
 ALTER TABLE runners ADD COLUMN idle_trees TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runners ADD COLUMN follows_the_default_branch INTEGER NOT NULL DEFAULT 0;
 
--- A card's own commits that were found on the base, and that Relay did not land.
-CREATE TABLE alarms (
-    card_id INTEGER NOT NULL REFERENCES cards,
-    git_sha TEXT NOT NULL,
-    base TEXT NOT NULL,
-    is_acknowledged INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (card_id, git_sha)
+-- Repositories and workspaces.
+
+CREATE TABLE repos (
+    id INTEGER PRIMARY KEY,
+    -- Null until a runner has named one.
+    base TEXT
 ) STRICT;
-CREATE INDEX open_alarms ON alarms (card_id) WHERE NOT is_acknowledged;
+INSERT INTO repos (id, base)
+VALUES (1, (SELECT base FROM runners WHERE base IS NOT NULL ORDER BY last_seen_at DESC LIMIT 1));
 
--- How many times in a row the job has found its remote out of reach.
-ALTER TABLE jobs ADD COLUMN outages INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE workspaces (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    repo_id INTEGER NOT NULL REFERENCES repos,
+    base TEXT,
+    branch TEXT,
+    branch_origin TEXT NOT NULL DEFAULT 'proposed'
+        CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'created'),
+    start_sha TEXT,
+    head_sha TEXT,
+    approved_sha TEXT,
+    reviewed_sha TEXT,
+    remote_sha TEXT,
+    landed_sha TEXT,
+    pr_url TEXT,
+    runner_id INTEGER REFERENCES runners,
+    wants_its_tree_released INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX workspaces_by_card ON workspaces (card_id);
+CREATE INDEX unlanded_workspaces_by_branch ON workspaces (branch)
+    WHERE branch IS NOT NULL AND landed_sha IS NULL;
+CREATE INDEX unlanded_workspaces_by_runner ON workspaces (runner_id)
+    WHERE runner_id IS NOT NULL AND landed_sha IS NULL;
 
--- Text that has no spaces between its words is now indexed character by character.
-INSERT OR REPLACE INTO card_words (rowid, title, body)
-SELECT id, searchable(title), searchable(body)
-FROM (SELECT id, title, concat_ws(' ', tag, description, spec, acceptance_criteria, plan) AS body
-      FROM cards JOIN card_texts ON card_id = id)
-WHERE searchable(title) != title OR searchable(body) != body;
+-- Each card's current workspace takes the card's id.
+INSERT INTO workspaces (
+    id, card_id, repo_id, base, branch, branch_origin, head_sha, approved_sha, reviewed_sha,
+    remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+)
+SELECT cards.id, cards.id, 1, runners.base, branch, branch_origin, git_sha, approved_sha, reviewed_sha,
+       remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+FROM cards LEFT JOIN runners ON runners.id = runner_id;
 
--- How a run ended, beyond its status. The timeline has it for earlier runs, at the same instant.
-ALTER TABLE runs ADD COLUMN sent_back INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE runs ADD COLUMN cancelled_by TEXT;
-ALTER TABLE runs ADD COLUMN cancel_reason TEXT;
+-- Format 1 took any text for these ids, and one character in a branch's name that git refuses.
+UPDATE workspaces SET remote_sha = NULL
+WHERE remote_sha GLOB '*[^0-9a-fA-F]*' OR length(remote_sha) NOT IN (40, 64) OR instr(remote_sha, char(0)) > 0;
+DELETE FROM base_checks
+WHERE base_sha GLOB '*[^0-9a-fA-F]*' OR length(base_sha) NOT IN (40, 64) OR instr(base_sha, char(0)) > 0;
+UPDATE workspaces SET branch = NULL, branch_origin = 'proposed' WHERE instr(branch, char(127)) > 0;
+
+-- A reopened card has an earlier workspace for each landing that it has left behind. The timeline
+-- tells which runs led up to which landing. A card's last run stays in its current workspace if the
+-- card is still landed, or if that run may yet go on.
+CREATE TEMP TABLE landings AS
+SELECT id, card_id, inserted_at FROM timeline WHERE kind = 'landed';
+CREATE INDEX temp.landings_by_card ON landings (card_id, inserted_at);
+DELETE FROM landings
+WHERE inserted_at >= (
+    SELECT iif(cards.landed_sha IS NOT NULL OR runs.status NOT IN ('done', 'cancelled'), started_at, NULL)
+    FROM runs JOIN cards ON cards.id = runs.card_id
+    WHERE runs.card_id = landings.card_id ORDER BY runs.id DESC LIMIT 1
+);
+
+CREATE TEMP TABLE earlier_runs (run_id INTEGER PRIMARY KEY, card_id INTEGER, workspace_id INTEGER);
+INSERT INTO earlier_runs
+SELECT run_id, card_id, (SELECT max(id) FROM cards) + dense_rank() OVER (ORDER BY landing_id)
+FROM (
+    SELECT runs.id AS run_id, runs.card_id, min(landings.id) AS landing_id
+    FROM landings JOIN runs ON runs.card_id = landings.card_id AND started_at <= inserted_at
+    GROUP BY runs.id
+);
+-- Format 1 forgot such a workspace's branch, its runner and the commit that it landed as.
+INSERT INTO workspaces (id, card_id, repo_id)
+SELECT DISTINCT workspace_id, card_id, 1 FROM earlier_runs;
+
+-- Cards.
+
+CREATE TABLE new_cards (
+    id INTEGER PRIMARY KEY,
+    title TEXT NOT NULL,
+    tag TEXT,
+    stage_id INTEGER NOT NULL REFERENCES stages,
+    position INTEGER NOT NULL,
+    status TEXT NOT NULL
+        CHECK (status = 'ready' OR status = 'queued' OR status = 'working' OR status = 'needs_input'
+            OR status = 'in_review' OR status = 'failed'),
+    status_since INTEGER NOT NULL,
+    active_owner TEXT CHECK (active_owner IN ('ai', 'human')),
+    archived INTEGER NOT NULL,
+    -- What its stage meant when the card entered it, which no later change of stages alters.
+    is_finished INTEGER NOT NULL DEFAULT 0,
+    next_work_stage_id INTEGER,
+    -- Its current one. It is null only while the card is being made.
+    workspace_id INTEGER REFERENCES workspaces,
+    is_untrusted INTEGER NOT NULL DEFAULT 0,
+    budget_since INTEGER NOT NULL DEFAULT 0,
+    is_over_budget INTEGER NOT NULL DEFAULT 0,
+    rejection TEXT,
+    created_at INTEGER NOT NULL
+) STRICT;
+INSERT INTO new_cards
+SELECT cards.id, title, tag, stage_id, cards.position, status, status_since, active_owner, archived,
+       own.kind = 'done' AND own.parent_id IS NULL,
+       CASE
+           WHEN own.kind IN ('work', 'planning') THEN own.id
+           WHEN own.kind != 'review' THEN (
+               SELECT iif(kind IN ('work', 'planning'), id, NULL) FROM stages
+               WHERE position > own.position ORDER BY position LIMIT 1
+           )
+       END,
+       cards.id, is_untrusted, budget_since, is_over_budget, rejection, created_at
+FROM cards LEFT JOIN stages AS own ON own.id = stage_id;
+UPDATE new_cards SET is_finished = 1, next_work_stage_id = NULL
+WHERE status = 'ready' AND stage_id = (SELECT id FROM stages ORDER BY position DESC LIMIT 1);
+DROP TABLE cards;
+ALTER TABLE new_cards RENAME TO cards;
+CREATE INDEX cards_in_order ON cards (stage_id, archived, position);
+CREATE INDEX cards_by_status ON cards (status, status_since) WHERE status != 'ready';
+
+-- Runs.
+
+CREATE TABLE new_runs (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    flow_key TEXT NOT NULL,
+    flow_version INTEGER NOT NULL,
+    isolation TEXT NOT NULL CHECK (isolation IN ('exclusive', 'shared_clean')),
+    status TEXT NOT NULL
+        CHECK (status = 'running' OR status = 'parked' OR status = 'done' OR status = 'failed'
+            OR status = 'cancelled'),
+    parked_reason TEXT
+        CHECK (parked_reason = 'needs_input' OR parked_reason = 'claimed'
+            OR parked_reason = 'runner_gone'),
+    current_node TEXT NOT NULL,
+    pinned INTEGER NOT NULL,
+    runner_gone_at INTEGER,
+    retries INTEGER NOT NULL,
+    tasks_from_plan INTEGER NOT NULL DEFAULT 0,
+    started_at INTEGER NOT NULL,
+    finished_at INTEGER,
+    sent_back INTEGER NOT NULL DEFAULT 0,
+    cancelled_by TEXT,
+    cancel_reason TEXT,
+    failure_detail TEXT,
+    FOREIGN KEY (flow_key, flow_version) REFERENCES flow_versions,
+    CHECK ((status = 'parked') = (parked_reason IS NOT NULL)),
+    CHECK ((status = 'running' OR status = 'parked') = (finished_at IS NULL))
+) STRICT;
+INSERT INTO new_runs (
+    id, card_id, workspace_id, flow_key, flow_version, isolation, status, parked_reason, current_node,
+    pinned, runner_gone_at, retries, tasks_from_plan, started_at, finished_at, failure_detail
+)
+SELECT id, runs.card_id, coalesce(earlier_runs.workspace_id, runs.card_id), flow_key, flow_version,
+       isolation, status, parked_reason, current_node, pinned, runner_gone_at, retries,
+       tasks_from_plan, started_at, finished_at, failure_detail
+FROM runs LEFT JOIN earlier_runs ON run_id = id;
+DROP TABLE runs;
+DROP TABLE earlier_runs;
+DROP TABLE landings;
+ALTER TABLE new_runs RENAME TO runs;
+CREATE UNIQUE INDEX one_active_run_on_a_card ON runs (card_id) WHERE finished_at IS NULL;
+CREATE INDEX runs_without_a_runner ON runs (runner_gone_at) WHERE runner_gone_at IS NOT NULL;
+CREATE INDEX runs_by_card ON runs (card_id);
+CREATE INDEX runs_by_flow ON runs (flow_key, started_at);
+
+-- The timeline says how each run ended, at the same instant.
 UPDATE runs SET sent_back = 1
 WHERE status = 'done' AND EXISTS (
     SELECT 1 FROM timeline
@@ -48,25 +201,147 @@ UPDATE runs SET (cancelled_by, cancel_reason) = (
 )
 WHERE status = 'cancelled';
 
--- JSON: the blobs with the exact patches of the checkpoint's diffs.
-ALTER TABLE checkpoints ADD COLUMN patch_blobs TEXT NOT NULL DEFAULT '[]';
--- The reviewed commit that this one adds nothing to, as after a clean rebase.
-ALTER TABLE checkpoints ADD COLUMN same_change_as TEXT;
+-- A workspace's attempts say where it started, and where an earlier one ended.
+UPDATE workspaces SET start_sha = (
+    SELECT attempts.start_sha FROM runs CROSS JOIN attempts ON run_id = runs.id
+    WHERE runs.card_id = workspaces.card_id AND workspace_id = workspaces.id
+      AND attempts.start_sha IS NOT NULL
+    ORDER BY attempts.id LIMIT 1
+);
+UPDATE workspaces SET head_sha = (
+    SELECT git_sha FROM runs CROSS JOIN attempts ON run_id = runs.id
+    WHERE runs.card_id = workspaces.card_id AND workspace_id = workspaces.id
+      AND isolation = 'exclusive' AND git_sha IS NOT NULL
+    ORDER BY attempts.id DESC LIMIT 1
+)
+WHERE id != card_id;
+
+-- Jobs of every kind. `kind` has no CHECK, so that a new one needs no copy of this table.
+
+CREATE TABLE new_jobs (
+    -- The order in which they were made.
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    state TEXT NOT NULL CHECK (state = 'queued' OR state = 'claimed' OR state = 'done' OR state = 'revoked'),
+    not_before INTEGER,
+    claim_by INTEGER,
+    claims INTEGER NOT NULL DEFAULT 0,
+    outages INTEGER NOT NULL DEFAULT 0,
+    -- The latest lease.
+    runner_id INTEGER REFERENCES runners,
+    claim_seq INTEGER,
+    claimed_at INTEGER,
+    lease_hash TEXT,
+    lease_until INTEGER,
+    token_hash TEXT,
+    -- For an attempt at a node: what each claim must know of it.
+    attempt_id INTEGER REFERENCES attempts,
+    run_id INTEGER REFERENCES runs,
+    fan_out_branch_id INTEGER REFERENCES fan_out_branches,
+    isolation TEXT CHECK (isolation IN ('exclusive', 'shared_clean')),
+    node_type TEXT
+        CHECK (node_type = 'agent' OR node_type = 'shell' OR node_type = 'gate'
+            OR node_type = 'fan_out' OR node_type = 'fan_in'),
+    llm TEXT,
+    CHECK ((kind = 'node') = (
+        attempt_id IS NOT NULL AND run_id IS NOT NULL AND isolation IS NOT NULL AND node_type IS NOT NULL
+    )),
+    CHECK ((state = 'claimed') = (token_hash IS NOT NULL)),
+    CHECK (state != 'claimed' OR (runner_id IS NOT NULL AND lease_until IS NOT NULL))
+) STRICT;
+INSERT INTO new_jobs (
+    id, kind, card_id, workspace_id, state, not_before, claims, runner_id, claim_seq, claimed_at,
+    lease_hash, lease_until, token_hash, attempt_id, run_id, fan_out_branch_id, isolation, node_type, llm
+)
+SELECT jobs.id, 'node', jobs.card_id, workspace_id, state, not_before, claims, runner_id, claim_seq,
+       claimed_at, lease_hash, lease_until, token_hash, execution_id, run_id, branch_id,
+       jobs.isolation, node_type, llm
+FROM jobs LEFT JOIN runs ON runs.id = run_id ORDER BY execution_id;
+INSERT INTO new_jobs (
+    id, kind, card_id, workspace_id, state, claim_by, claims, runner_id, claim_seq, claimed_at,
+    lease_hash, lease_until, token_hash
+)
+SELECT id, 'talk', card_id, card_id, iif(status IN ('stopped', 'failed'), 'revoked', status),
+       iif(status = 'queued', lease_until, NULL), runner_id IS NOT NULL, runner_id, claim_seq,
+       claimed_at, lease_hash, iif(status = 'claimed', lease_until, NULL), token_hash
+FROM talk_turns ORDER BY rowid;
+DROP TABLE jobs;
+ALTER TABLE new_jobs RENAME TO jobs;
+CREATE UNIQUE INDEX one_job_for_an_attempt ON jobs (attempt_id);
+-- It lists the live jobs of every kind, and allows one in a run or in a branch of its fan-out.
+CREATE UNIQUE INDEX live_jobs ON jobs (run_id, coalesce(fan_out_branch_id, 0))
+    WHERE state IN ('queued', 'claimed');
+CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;
+
+CREATE TABLE new_talk_turns (
+    job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
+    card_id INTEGER NOT NULL REFERENCES cards,
+    author TEXT NOT NULL,
+    ending TEXT CHECK (ending IN ('done', 'stopped', 'failed')),
+    harness TEXT,
+    session_id TEXT,
+    session_spend TEXT NOT NULL,
+    cost REAL,
+    tokens INTEGER,
+    created_at INTEGER NOT NULL,
+    started_at INTEGER,
+    prompt TEXT NOT NULL,
+    reply TEXT
+) STRICT;
+INSERT INTO new_talk_turns
+SELECT id, card_id, author, iif(status IN ('queued', 'claimed'), NULL, status), harness, session_id,
+       session_spend, cost, tokens, created_at, claimed_at, prompt, reply
+FROM talk_turns ORDER BY rowid;
+DROP TABLE talk_turns;
+ALTER TABLE new_talk_turns RENAME TO talk_turns;
+CREATE UNIQUE INDEX one_open_turn_on_a_card ON talk_turns (card_id) WHERE ending IS NULL;
+CREATE INDEX talk_turns_by_card ON talk_turns (card_id);
+CREATE INDEX talk_turns_by_time ON talk_turns (started_at);
+
+-- Checkpoints and reviews.
+
+CREATE TABLE new_checkpoints (
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    git_sha TEXT NOT NULL,
+    base_sha TEXT NOT NULL,
+    change_blob TEXT NOT NULL,
+    bundle_blob TEXT,
+    -- JSON: the blobs with the exact patches of its diffs.
+    patch_blobs TEXT NOT NULL DEFAULT '[]',
+    -- The reviewed commit that this one adds nothing to, as after a clean rebase.
+    same_change_as TEXT,
+    is_portable INTEGER NOT NULL,
+    created_at INTEGER NOT NULL,
+    paths TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, git_sha)
+) STRICT;
+-- Any from before a card was reopened go to its current workspace too, and expire within a day.
+INSERT INTO new_checkpoints (
+    workspace_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at, paths
+)
+SELECT card_id, git_sha, base_sha, change_blob, bundle_blob, is_portable, created_at, paths
+FROM checkpoints;
+DROP TABLE checkpoints;
+ALTER TABLE new_checkpoints RENAME TO checkpoints;
 
 -- The commits that each person has approved or rejected. A higher id is a later review.
 CREATE TABLE reviews (
     id INTEGER PRIMARY KEY,
-    card_id INTEGER NOT NULL REFERENCES cards,
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
     user_id INTEGER NOT NULL REFERENCES users,
     git_sha TEXT NOT NULL,
-    UNIQUE (card_id, user_id, git_sha)
+    UNIQUE (workspace_id, user_id, git_sha)
 ) STRICT;
-INSERT INTO reviews (card_id, user_id, git_sha)
-SELECT cards.id, users.id, reviewed_sha FROM cards
-JOIN checkpoints ON checkpoints.card_id = cards.id AND checkpoints.git_sha = reviewed_sha
+INSERT INTO reviews (workspace_id, user_id, git_sha)
+SELECT workspaces.id, users.id, reviewed_sha FROM workspaces
+JOIN checkpoints ON workspace_id = workspaces.id AND git_sha = reviewed_sha
 JOIN users ON users.name = (
     SELECT author ->> 'name' FROM timeline
-    WHERE timeline.card_id = cards.id AND kind IN ('approved', 'changes_requested') AND author ->> 'type' = 'user'
+    WHERE timeline.card_id = workspaces.card_id
+      AND kind IN ('approved', 'changes_requested') AND author ->> 'type' = 'user'
     ORDER BY timeline.id DESC LIMIT 1
 );
 
@@ -84,32 +359,20 @@ CREATE TABLE draft_comments (
 CREATE UNIQUE INDEX one_draft_on_a_line
     ON draft_comments (card_id, user_id, git_sha, coalesce(base_sha, ''), path, side, line);
 
--- The card's runs up to this one did work that has landed. The card was reopened after them.
-ALTER TABLE cards ADD COLUMN reopened_after_run INTEGER NOT NULL DEFAULT 0;
-UPDATE cards SET reopened_after_run = coalesce((
-    SELECT max(runs.id) FROM runs
-    WHERE runs.card_id = cards.id
-      AND started_at <= (SELECT max(inserted_at) FROM timeline WHERE timeline.card_id = cards.id AND kind = 'landed')
-), 0)
-WHERE landed_sha IS NULL;
+-- A card's own commits that were found on the base, and that Relay did not land.
+CREATE TABLE alarms (
+    card_id INTEGER NOT NULL REFERENCES cards,
+    git_sha TEXT NOT NULL,
+    base TEXT NOT NULL,
+    is_acknowledged INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (card_id, git_sha)
+) STRICT;
+CREATE INDEX open_alarms ON alarms (card_id) WHERE NOT is_acknowledged;
 
--- What a card's stage meant when the card entered it, which no later change of stages alters.
-ALTER TABLE cards ADD COLUMN is_finished INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE cards ADD COLUMN next_work_stage_id INTEGER;
-UPDATE cards SET next_work_stage_id = CASE
-    WHEN own.kind IN ('work', 'planning') THEN own.id
-    WHEN own.kind != 'review' THEN (
-        SELECT iif(kind IN ('work', 'planning'), id, NULL) FROM stages
-        WHERE position > own.position ORDER BY position LIMIT 1)
-    END,
-    is_finished = own.kind = 'done' AND own.parent_id IS NULL
-FROM stages AS own WHERE own.id = stage_id;
-UPDATE cards SET is_finished = 1, next_work_stage_id = NULL
-WHERE status = 'ready' AND stage_id = (SELECT id FROM stages ORDER BY position DESC LIMIT 1);
+-- What cards hold.
 
 -- An id is never used again, so a link to a removed attachment never shows another file.
-ALTER TABLE attachments RENAME TO old_attachments;
-CREATE TABLE attachments (
+CREATE TABLE new_attachments (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     card_id INTEGER NOT NULL REFERENCES cards,
     filename TEXT NOT NULL,
@@ -118,8 +381,9 @@ CREATE TABLE attachments (
     sha256 TEXT NOT NULL,
     mockup INTEGER NOT NULL
 ) STRICT;
-INSERT INTO attachments SELECT * FROM old_attachments;
-DROP TABLE old_attachments;
+INSERT INTO new_attachments SELECT * FROM attachments;
+DROP TABLE attachments;
+ALTER TABLE new_attachments RENAME TO attachments;
 CREATE INDEX attachments_by_card ON attachments (card_id);
 
 -- What a card's text or one of its tasks said before the change that the timeline entry records.
@@ -136,6 +400,30 @@ CREATE TABLE text_versions (
 ) STRICT;
 CREATE INDEX text_versions_by_card ON text_versions (card_id);
 
+-- Text that has no spaces between its words is indexed character by character.
+INSERT OR REPLACE INTO card_words (rowid, title, body)
+SELECT id, searchable(title), searchable(body)
+FROM (SELECT id, title, concat_ws(' ', tag, description, spec, acceptance_criteria, plan) AS body
+      FROM cards JOIN card_texts ON card_id = id)
+WHERE searchable(title) != title OR searchable(body) != body;
+
 -- Null for what is remembered for good: new cards and comments, imports, and webhooks' deliveries.
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
+
+-- Views.
+
+-- Each card, with its current workspace.
+CREATE VIEW cards_with_workspaces AS
+SELECT cards.*, card_id, repo_id, base, branch, branch_origin, start_sha, head_sha, approved_sha,
+       reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+FROM cards CROSS JOIN workspaces ON workspaces.id = workspace_id;
+
+-- What decides which runners can work in each workspace.
+CREATE VIEW workspace_locations AS
+SELECT id AS located_id, runner_id AS holder, base, landed_sha IS NOT NULL AS has_landed,
+       head_sha IS NULL OR EXISTS (
+           SELECT 1 FROM checkpoints
+           WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
+       ) AS commits_are_portable
+FROM workspaces;

@@ -11,5 +11,5 @@ UPDATE alarms SET is_acknowledged = 1 WHERE card_id = ?1;
 SELECT EXISTS (SELECT 1 FROM alarms WHERE card_id = ?1 AND NOT is_acknowledged);
 
 -- name: cards_with_an_open_one
-SELECT * FROM cards
+SELECT * FROM cards_with_workspaces
 WHERE id IN (SELECT card_id FROM alarms WHERE NOT is_acknowledged) AND archived = 0;

@@ -24,11 +24,11 @@ INSERT INTO idempotency_keys (key, created_id, expires_at) VALUES (?1, ?2, ?3);
 -- name: expire_idempotency_keys
 DELETE FROM idempotency_keys WHERE expires_at < ?1;
 
--- name: fact
-SELECT value FROM facts WHERE name = ?1;
+-- name: named_value
+SELECT value FROM named_values WHERE name = ?1;
 
--- name: save_fact
-INSERT OR REPLACE INTO facts (name, value) VALUES (?1, ?2);
+-- name: save_named_value
+INSERT OR REPLACE INTO named_values (name, value) VALUES (?1, ?2);
 
 -- name: size
 SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size();

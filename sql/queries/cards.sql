@@ -1,20 +1,18 @@
 -- name: get
-SELECT * FROM cards WHERE id = ?1;
+SELECT * FROM cards_with_workspaces WHERE id = ?1;
 
 -- name: insert
-INSERT INTO cards (title, stage_id, position, status, status_since, archived, branch_origin, created_at)
-VALUES (?1, ?2, ?3, 'ready', ?4, 0, 'proposed', ?4)
-RETURNING *;
+INSERT INTO cards (title, stage_id, position, status, status_since, archived, created_at)
+VALUES (?1, ?2, ?3, 'ready', ?4, 0, ?4);
+
+-- name: set_workspace
+UPDATE cards SET workspace_id = ?2 WHERE id = ?1;
 
 -- name: save
 UPDATE cards
 SET title = :title, tag = :tag, stage_id = :stage_id, position = :position, status = :status,
     status_since = :status_since, active_owner = :active_owner, archived = :archived,
-    is_finished = :is_finished, next_work_stage_id = :next_work_stage_id,
-    branch = :branch, branch_origin = :branch_origin, git_sha = :git_sha,
-    approved_sha = :approved_sha, landed_sha = :landed_sha, pr_url = :pr_url,
-    reviewed_sha = :reviewed_sha, remote_sha = :remote_sha, rejection = :rejection,
-    runner_id = :runner_id, wants_its_tree_released = :wants_its_tree_released,
+    is_finished = :is_finished, next_work_stage_id = :next_work_stage_id, rejection = :rejection,
     is_untrusted = :is_untrusted, budget_since = :budget_since, is_over_budget = :is_over_budget
 WHERE id = :id;
 
@@ -32,32 +30,30 @@ SELECT id, searchable(title),
 FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
 
 -- name: in_stage
-SELECT * FROM cards WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
+SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
 
 -- name: lowest_in_stage
-SELECT * FROM cards WHERE stage_id = ?1 AND archived = 0 ORDER BY position DESC LIMIT ?2;
+SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = 0 ORDER BY position DESC LIMIT ?2;
 
 -- name: count_in_stage
 SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
 
 -- name: page
-SELECT * FROM cards
+SELECT * FROM cards_with_workspaces
 WHERE id < ?1 AND archived = ?2 AND stage_id IS NOT ?3
 ORDER BY id DESC LIMIT ?4;
 
 -- name: search
-SELECT cards.* FROM card_words CROSS JOIN cards ON cards.id = card_words.rowid
+SELECT cards.* FROM card_words CROSS JOIN cards_with_workspaces AS cards ON cards.id = card_words.rowid
 WHERE card_words MATCH ?5 AND card_words.rowid < ?1 AND archived = ?2 AND stage_id IS NOT ?3
 ORDER BY card_words.rowid DESC LIMIT ?4;
 
 -- name: with_status
-SELECT * FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0 ORDER BY status_since, id;
+SELECT * FROM cards_with_workspaces
+WHERE status = ?1 AND status != 'ready' AND archived = 0 ORDER BY status_since, id;
 
 -- name: ids_with_status
 SELECT id FROM cards WHERE status = ?1 AND status != 'ready' AND archived = 0;
-
--- name: on_branch
-SELECT id FROM cards WHERE branch = ?1 AND id != ?2 AND landed_sha IS NULL;
 
 -- name: bottom_position
 SELECT coalesce(max(position) + 1, 0) FROM cards WHERE stage_id = ?1 AND archived = 0;
@@ -71,9 +67,7 @@ UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AN
 
 -- name: candidates
 -- Those in the stage ?1, for the flow in the stage ?2.
-SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
-       git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
-           WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable) AS is_portable,
+SELECT id, stage_id, holder, base, has_landed, commits_are_portable,
        active_owner IS 'human' AS is_owned_by_a_person,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM blockers
@@ -81,9 +75,9 @@ SELECT id, stage_id, iif(landed_sha IS NULL, runner_id, NULL) AS runner_id,
                CROSS JOIN stages ON stages.id = blocker.stage_id
                WHERE card_id = cards.id AND NOT blocker.is_finished
                  AND (kind != 'done' OR parent_id IS NOT NULL)) AS is_blocked
-FROM cards
+FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
 WHERE stage_id = ?1 AND archived = 0 AND status IN ('ready', 'queued')
-  AND (next_work_stage_id = ?2 OR (NOT is_finished AND landed_sha IS NULL))
+  AND (next_work_stage_id = ?2 OR (NOT is_finished AND NOT has_landed))
   AND NOT EXISTS (SELECT 1 FROM runs WHERE card_id = cards.id AND finished_at IS NULL)
 ORDER BY position;
 
@@ -97,17 +91,19 @@ DELETE FROM card_owners WHERE card_id = ?1;
 INSERT OR IGNORE INTO card_owners (card_id, user_id) VALUES (?1, ?2);
 
 -- name: blockers
-SELECT cards.* FROM blockers JOIN cards ON id = blocker_id WHERE card_id = ?1 ORDER BY id;
+SELECT cards.* FROM blockers CROSS JOIN cards_with_workspaces AS cards ON id = blocker_id
+WHERE blockers.card_id = ?1 ORDER BY blocker_id;
 
 -- name: blocked_by
-SELECT cards.* FROM blockers JOIN cards ON id = card_id WHERE blocker_id = ?1 ORDER BY id;
+SELECT cards.* FROM blockers CROSS JOIN cards_with_workspaces AS cards ON id = blockers.card_id
+WHERE blocker_id = ?1 ORDER BY blockers.card_id;
 
 -- name: unlanded_blockers
 -- Each card that is neither finished nor landed, with each open card that waits for it.
 SELECT blocker.id, dependant.id FROM stages
-CROSS JOIN cards AS blocker ON blocker.stage_id = stages.id
+CROSS JOIN cards_with_workspaces AS blocker ON blocker.stage_id = stages.id
 CROSS JOIN blockers ON blocker_id = blocker.id
-CROSS JOIN cards AS dependant ON dependant.id = card_id
+CROSS JOIN cards AS dependant ON dependant.id = blockers.card_id
 WHERE (kind != 'done' OR parent_id IS NOT NULL) AND NOT blocker.is_finished
   AND blocker.landed_sha IS NULL AND NOT dependant.is_finished AND NOT dependant.archived
 ORDER BY blocker.id, dependant.id;

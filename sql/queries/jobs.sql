@@ -1,49 +1,52 @@
 -- name: get
 SELECT * FROM jobs WHERE id = ?1;
 
--- name: of_execution
-SELECT * FROM jobs WHERE execution_id = ?1;
+-- name: of_attempt
+SELECT * FROM jobs WHERE attempt_id = ?1;
 
 -- name: with_token
 SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL AND token_hash = ?1;
 
 -- name: insert
-INSERT INTO jobs (execution_id, id, run_id, branch_id, card_id, state, isolation, node_type, llm, not_before)
-VALUES (:execution_id, :id, :run_id, :branch_id, :card_id, :state, :isolation, :node_type, :llm, :not_before);
+INSERT INTO jobs (
+    id, kind, card_id, workspace_id, state, not_before, claim_by,
+    attempt_id, run_id, fan_out_branch_id, isolation, node_type, llm
+) VALUES (
+    :id, :kind, :card_id, :workspace_id, :state, :not_before, :claim_by,
+    :attempt_id, :run_id, :fan_out_branch_id, :isolation, :node_type, :llm
+);
 
 -- name: save
 UPDATE jobs
-SET state = :state, not_before = :not_before, runner_id = :runner_id, claim_seq = :claim_seq,
-    claimed_at = :claimed_at, lease_hash = :lease_hash, lease_until = :lease_until,
-    token_hash = :token_hash, claims = :claims, outages = :outages
-WHERE execution_id = :execution_id;
+SET state = :state, not_before = :not_before, claim_by = :claim_by, claims = :claims, outages = :outages,
+    runner_id = :runner_id, claim_seq = :claim_seq, claimed_at = :claimed_at,
+    lease_hash = :lease_hash, lease_until = :lease_until, token_hash = :token_hash
+WHERE id = :id;
 
 -- name: live_in_run
-SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY execution_id;
+SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY number;
 
 -- name: live
--- In the order of claiming: cards nearer to Done first, then the oldest run.
-SELECT jobs.*,
-       cards.runner_id AS holder,
-       NOT runs.pinned AND (cards.git_sha IS NULL OR EXISTS (SELECT 1 FROM checkpoints
-           WHERE card_id = cards.id AND git_sha = cards.git_sha AND is_portable)) AS is_portable,
+-- Cards nearer to Done come first, and then the oldest run.
+SELECT jobs.*, holder, base, has_landed, commits_are_portable,
+       runs.pinned IS TRUE AS run_is_pinned,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM jobs AS old
                WHERE old.card_id = jobs.card_id AND old.lease_until IS NOT NULL
-                 AND old.state = 'revoked') AS behind_a_stopping_job
-FROM jobs INDEXED BY one_live_job_in_a_strand
+                 AND old.state = 'revoked' AND old.kind = jobs.kind) AS behind_a_stopping_job
+FROM jobs INDEXED BY live_jobs
 CROSS JOIN cards ON cards.id = jobs.card_id
-CROSS JOIN runs ON runs.id = jobs.run_id
+CROSS JOIN workspace_locations ON located_id = jobs.workspace_id
 CROSS JOIN stages ON stages.id = cards.stage_id
+LEFT JOIN runs ON runs.id = jobs.run_id
 WHERE jobs.state IN ('queued', 'claimed')
-ORDER BY stages.position DESC, run_id, execution_id;
+ORDER BY stages.position DESC, run_id, number;
 
--- name: has_queued_work
-SELECT EXISTS (SELECT 1 FROM jobs INDEXED BY one_live_job_in_a_strand
-               WHERE state IN ('queued', 'claimed') AND state = 'queued')
-    OR EXISTS (SELECT 1 FROM talk_turns INDEXED BY one_live_turn_on_a_card
-               WHERE status IN ('queued', 'claimed') AND status = 'queued');
+-- name: is_any_queued
+SELECT EXISTS (
+    SELECT 1 FROM jobs INDEXED BY live_jobs WHERE state IN ('queued', 'claimed') AND state = 'queued'
+);
 
 -- name: leased
 SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL;
@@ -55,18 +58,20 @@ SELECT * FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL AND runn
 SELECT min(deadline) FROM (
     SELECT lease_until AS deadline FROM jobs INDEXED BY leased_jobs WHERE lease_until IS NOT NULL
     UNION ALL
-    SELECT not_before FROM jobs INDEXED BY one_live_job_in_a_strand WHERE state IN ('queued', 'claimed')
+    SELECT not_before FROM jobs INDEXED BY live_jobs WHERE state IN ('queued', 'claimed')
     UNION ALL
-    SELECT lease_until FROM talk_turns INDEXED BY one_live_turn_on_a_card WHERE status IN ('queued', 'claimed')
+    SELECT claim_by FROM jobs INDEXED BY live_jobs WHERE state IN ('queued', 'claimed')
     UNION ALL
     SELECT runner_gone_at + ?1 FROM runs WHERE runner_gone_at IS NOT NULL
     UNION ALL
     SELECT next_at FROM triggers
 );
 
--- name: last_in_the_cards_tree
--- The latest claim of the card's, by one runner or by any, and the commit that it reported.
-SELECT jobs.runner_id, executions.git_sha
-FROM runs CROSS JOIN executions ON executions.run_id = runs.id CROSS JOIN jobs ON execution_id = executions.id
-WHERE runs.card_id = ?1 AND jobs.isolation = 'exclusive' AND jobs.runner_id = coalesce(?2, jobs.runner_id)
-ORDER BY claimed_at DESC, execution_id DESC LIMIT 1;
+-- name: last_in_the_tree
+-- The latest claim in the workspace ?2, by the runner ?3 or by any, and the commit that it reported.
+SELECT jobs.runner_id, attempts.git_sha FROM runs
+CROSS JOIN attempts ON attempts.run_id = runs.id
+CROSS JOIN jobs ON attempt_id = attempts.id
+WHERE runs.card_id = ?1 AND runs.workspace_id = ?2
+  AND jobs.isolation = 'exclusive' AND jobs.runner_id = coalesce(?3, jobs.runner_id)
+ORDER BY claimed_at DESC, attempt_id DESC LIMIT 1;

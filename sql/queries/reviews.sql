@@ -1,21 +1,16 @@
 -- name: add
-INSERT OR REPLACE INTO reviews (card_id, user_id, git_sha) VALUES (?1, ?2, ?3);
+INSERT OR REPLACE INTO reviews (workspace_id, user_id, git_sha) VALUES (?1, ?2, ?3);
 
 -- name: last_by
-SELECT git_sha FROM reviews WHERE card_id = ?1 AND user_id = ?2 ORDER BY id DESC LIMIT 1;
+SELECT git_sha FROM reviews WHERE workspace_id = ?1 AND user_id = ?2 ORDER BY id DESC LIMIT 1;
 
 -- name: commits
 -- Each person's last comes before any other, and later ones before earlier ones.
-SELECT git_sha FROM reviews WHERE card_id = ?1
+SELECT git_sha FROM reviews WHERE workspace_id = ?1
 GROUP BY git_sha
-ORDER BY max(id IN (SELECT max(id) FROM reviews WHERE card_id = ?1 GROUP BY user_id)) DESC, max(id) DESC
+ORDER BY max(id IN (SELECT max(id) FROM reviews WHERE workspace_id = ?1 GROUP BY user_id)) DESC,
+         max(id) DESC
 LIMIT ?2;
-
--- name: forget
-DELETE FROM reviews WHERE card_id = ?1;
-
--- name: mark_reopened
-UPDATE cards SET reopened_after_run = (SELECT coalesce(max(id), 0) FROM runs WHERE card_id = ?1) WHERE id = ?1;
 
 -- name: drafts
 SELECT * FROM draft_comments WHERE card_id = ?1 AND user_id = ?2 ORDER BY path, line, side, git_sha;

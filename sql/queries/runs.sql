@@ -14,8 +14,10 @@ SELECT * FROM runs WHERE card_id = ?1 AND finished_at IS NULL;
 SELECT card_id FROM runs WHERE finished_at IS NULL ORDER BY card_id;
 
 -- name: insert
-INSERT INTO runs (card_id, flow_key, flow_version, isolation, pinned, status, current_node, retries, started_at)
-VALUES (?1, ?2, ?3, ?4, ?5, 'running', ?6, 0, ?7) RETURNING *;
+INSERT INTO runs (
+    card_id, workspace_id, flow_key, flow_version, isolation, pinned, status, current_node, retries, started_at
+) VALUES (?1, ?2, ?3, ?4, ?5, ?6, 'running', ?7, 0, ?8)
+RETURNING *;
 
 -- name: save
 UPDATE runs
@@ -29,23 +31,23 @@ WHERE id = :id;
 -- name: save_node
 UPDATE runs SET current_node = ?2 WHERE id = ?1;
 
--- name: region
-SELECT * FROM branches WHERE opened_by = ?1 ORDER BY id;
+-- name: fan_out_branches
+SELECT * FROM fan_out_branches WHERE opened_by = ?1 ORDER BY id;
 
--- name: branch
-SELECT * FROM branches WHERE id = ?1;
+-- name: fan_out_branch
+SELECT * FROM fan_out_branches WHERE id = ?1;
 
--- name: insert_branch
-INSERT INTO branches (run_id, opened_by, head, state) VALUES (?1, ?2, ?3, 'queued');
+-- name: insert_fan_out_branch
+INSERT INTO fan_out_branches (run_id, opened_by, head, state) VALUES (?1, ?2, ?3, 'queued');
 
--- name: save_branch
-UPDATE branches SET state = :state, outcome = :outcome, detail = :detail WHERE id = :id;
+-- name: save_fan_out_branch
+UPDATE fan_out_branches SET state = :state, outcome = :outcome, detail = :detail WHERE id = :id;
 
 -- name: without_a_runner
 SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
 
 -- name: cost_of_card
-SELECT sum(cost) FROM runs CROSS JOIN executions ON executions.run_id = runs.id WHERE card_id = ?1;
+SELECT sum(cost) FROM runs CROSS JOIN attempts ON attempts.run_id = runs.id WHERE card_id = ?1;
 
 -- name: of_flow_since
 SELECT * FROM runs WHERE flow_key = ?1 AND (finished_at IS NULL OR finished_at >= ?2) ORDER BY started_at;
@@ -53,8 +55,5 @@ SELECT * FROM runs WHERE flow_key = ?1 AND (finished_at IS NULL OR finished_at >
 -- name: is_a_redo
 SELECT EXISTS (
     SELECT 1 FROM runs INDEXED BY runs_by_card
-    WHERE card_id = ?1 AND flow_key = ?2 AND id < ?3 AND status = 'done' AND NOT EXISTS (
-        SELECT 1 FROM timeline
-        WHERE card_id = ?1 AND kind = 'landed' AND inserted_at BETWEEN runs.started_at AND ?4
-    )
+    WHERE card_id = ?1 AND workspace_id = ?2 AND flow_key = ?3 AND id < ?4 AND status = 'done'
 );

@@ -23,7 +23,8 @@ UPDATE map_places SET position = position + 1 WHERE position >= ?1;
 SELECT coalesce(max(position) + 1, 0) FROM map_places;
 
 -- name: save_place
-INSERT OR REPLACE INTO map_places (card_id, step_id, release_id, position) VALUES (:card_id, :step_id, :release_id, :position);
+INSERT OR REPLACE INTO map_places (card_id, step_id, release_id, position)
+VALUES (:card_id, :step_id, :release_id, :position);
 
 -- name: delete_place
 DELETE FROM map_places WHERE card_id = ?1;

@@ -1,20 +1,27 @@
 -- name: get
-SELECT * FROM talk_turns WHERE id = ?1;
+SELECT * FROM talk_turns WHERE job_id = ?1;
 
 -- name: of_card
 SELECT * FROM talk_turns WHERE card_id = ?1 ORDER BY rowid;
 
--- name: live
-SELECT * FROM talk_turns INDEXED BY one_live_turn_on_a_card WHERE status IN ('queued', 'claimed');
+-- name: is_open_on_card
+SELECT EXISTS (SELECT 1 FROM talk_turns WHERE card_id = ?1 AND ending IS NULL);
+
+-- name: last_runner
+SELECT runner_id FROM talk_turns CROSS JOIN jobs ON jobs.id = job_id
+WHERE talk_turns.card_id = ?1 AND runner_id IS NOT NULL ORDER BY talk_turns.rowid DESC LIMIT 1;
+
+-- name: last_with_a_session
+SELECT talk_turns.* FROM talk_turns CROSS JOIN jobs ON jobs.id = job_id
+WHERE talk_turns.card_id = ?1 AND runner_id = ?2 AND harness = ?3 AND session_id IS NOT NULL
+ORDER BY talk_turns.rowid DESC LIMIT 1;
+
+-- name: insert
+INSERT INTO talk_turns (job_id, card_id, author, session_spend, created_at, prompt)
+VALUES (:job_id, :card_id, :author, :session_spend, :created_at, :prompt);
 
 -- name: save
-INSERT INTO talk_turns (id, card_id, status, author, session_spend, created_at, prompt)
-VALUES (:id, :card_id, :status, :author, :session_spend, :created_at, :prompt)
-ON CONFLICT (id) DO UPDATE
-SET status = :status, harness = :harness, session_id = :session_id, session_spend = :session_spend,
-    cost = :cost, tokens = :tokens, runner_id = :runner_id, claim_seq = :claim_seq,
-    claimed_at = :claimed_at, lease_hash = :lease_hash, lease_until = :lease_until,
-    token_hash = :token_hash, reply = :reply;
-
--- name: stopped
-SELECT id FROM talk_turns WHERE status = 'stopped' AND runner_id = ?1 AND claim_seq >= ?2;
+UPDATE talk_turns
+SET ending = :ending, harness = :harness, session_id = :session_id, session_spend = :session_spend,
+    cost = :cost, tokens = :tokens, started_at = :started_at, reply = :reply
+WHERE job_id = :job_id;

@@ -9,7 +9,8 @@ VALUES (:name, :rule, :stage_id, :secret, :next_at, :last_firing);
 DELETE FROM triggers WHERE name = ?1;
 
 -- name: card
-SELECT cards.* FROM trigger_cards JOIN cards ON id = card_id WHERE name = ?1 AND subject = ?2;
+SELECT * FROM cards_with_workspaces
+WHERE id = (SELECT card_id FROM trigger_cards WHERE name = ?1 AND subject = ?2);
 
 -- name: save_card
 INSERT OR REPLACE INTO trigger_cards (name, subject, card_id) VALUES (?1, ?2, ?3);

@@ -50,7 +50,7 @@ impl Board {
 
 impl WriteTx<'_> {
     pub fn note_a_backup(&self) -> Result<()> {
-        Ok(self.db.save_fact(LAST_BACKUP, self.now)?)
+        Ok(self.db.save_named_value(LAST_BACKUP, self.now)?)
     }
 
     /// Says whether this is the first start after a restore.

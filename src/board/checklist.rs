@@ -21,7 +21,7 @@ type Reports = HashMap<StepId, StepReport>;
 
 impl ReadTx<'_> {
     pub fn checklist(&self, public_url: &str) -> Result<Checklist> {
-        let (runners, reports): (_, Reports) = (self.all_runners()?, self.db.fact(REPORTS)?);
+        let (runners, reports): (_, Reports) = (self.all_runners()?, self.db.named_value(REPORTS)?);
         let keys: Vec<_> =
             self.db.keys()?.into_iter().filter(|key| key.revoked_at.is_none()).collect();
         let has_gates = self
@@ -166,7 +166,7 @@ impl WriteTx<'_> {
             );
         }
         let (mut reports, evidence): (Reports, _) = (
-            self.db.fact(REPORTS)?,
+            self.db.named_value(REPORTS)?,
             report
                 .evidence
                 .as_ref()
@@ -175,7 +175,7 @@ impl WriteTx<'_> {
         );
         reports.insert(id, StepReport { evidence, ..report });
         reports.retain(|_, report| report.status != StepStatus::Waiting);
-        Ok(self.db.save_fact(REPORTS, reports)?)
+        Ok(self.db.save_named_value(REPORTS, reports)?)
     }
 }
 

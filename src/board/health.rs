@@ -49,7 +49,8 @@ impl Board {
 
 impl ReadTx<'_> {
     fn check_the_backup(&self) -> Result<Check> {
-        let age = self.db.fact::<Option<Time>>(LAST_BACKUP)?.map(|last| self.now.since(last));
+        let age =
+            self.db.named_value::<Option<Time>>(LAST_BACKUP)?.map(|last| self.now.since(last));
         let detail = age.map_or("The board has never been backed up.".to_owned(), |age| {
             format!("The last backup was {} ago.", span(age))
         });

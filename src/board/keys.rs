@@ -9,7 +9,7 @@ use crate::model::card::timeline::{Author, AuthorType};
 use crate::model::ids::{KeyId, random_hex};
 use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
-use crate::model::run::job::JobState;
+use crate::model::run::job::{JobState, Work};
 use crate::model::text;
 
 const KEY_CHARS_MIN: usize = 16;
@@ -31,14 +31,11 @@ impl Board {
                 Ok(Caller::Key(key))
             }
             None => {
-                if let Some(job) = db.job_with_token(&hash)? {
-                    return Ok(Caller::Job { id: job.id, card_id: job.card_id });
-                }
-                let turn = db
-                    .live_turns()?
-                    .into_iter()
-                    .find(|turn| turn.token_hash.as_ref() == Some(&hash));
-                Ok(Caller::Talk(turn.ok_or_else(unknown_credential)?.id))
+                let job = db.job_with_token(&hash)?.ok_or_else(unknown_credential)?;
+                Ok(match job.work {
+                    Work::Node(_) => Caller::Job { id: job.id, card_id: job.card_id },
+                    Work::Talk => Caller::Talk(job.id),
+                })
             }
         })
     }
@@ -48,9 +45,8 @@ impl ReadTx<'_> {
     pub fn check_credential(&self, caller: &Caller) -> Result<()> {
         let is_valid = match caller {
             Caller::Relay | Caller::Anonymous => true,
-            Caller::Talk(id) => self.db.turn(id)?.is_some_and(|turn| turn.status.is_live()),
             Caller::Key(key) => self.db.key(key.id)?.is_some_and(|key| key.revoked_at.is_none()),
-            Caller::Job { id, .. } => {
+            Caller::Job { id, .. } | Caller::Talk(id) => {
                 self.db.job(id)?.is_some_and(|job| job.state == JobState::Claimed)
             }
         };

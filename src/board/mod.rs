@@ -12,7 +12,7 @@ mod clock;
 mod consequences;
 mod error;
 mod expiry;
-mod fleet;
+
 mod flow_history;
 mod health;
 mod insights;
@@ -31,6 +31,7 @@ mod triggers;
 mod tx;
 mod vitals;
 mod waits;
+mod workspaces;
 
 use std::sync::Arc;
 

@@ -38,7 +38,8 @@ impl Board {
     /// Work stops by silence as well as by events, so this is asked as time passes.
     pub fn watch_for_a_stoppage(&self) -> Result<()> {
         if self.read(&Caller::Relay, |tx| {
-            Ok(!tx.db.channels()?.is_empty() && tx.stoppage_now()?.0 != tx.db.fact(STOPPAGE)?)
+            Ok(!tx.db.channels()?.is_empty()
+                && tx.stoppage_now()?.0 != tx.db.named_value(STOPPAGE)?)
         })? {
             self.write(&Caller::Relay, |tx| {
                 let (stoppage, news) = tx.stoppage_now()?;
@@ -49,7 +50,7 @@ impl Board {
                         &format!("{} {}", why.detail, why.fix.unwrap_or_default()),
                     )?;
                 }
-                Ok(tx.db.save_fact(STOPPAGE, stoppage)?)
+                Ok(tx.db.save_named_value(STOPPAGE, stoppage)?)
             })?;
         }
         Ok(())
@@ -195,7 +196,7 @@ impl ReadTx<'_> {
     /// A stoppage is news once, when it has lasted longer than a runner takes to restart.
     fn stoppage_now(&self) -> Result<(Stoppage, Option<WaitingCard>)> {
         let patience = Duration::from_secs(self.board.settings.stale_after_s.into());
-        Ok(match (self.db.fact(STOPPAGE)?, self.stoppage()?) {
+        Ok(match (self.db.named_value(STOPPAGE)?, self.stoppage()?) {
             (_, None) => (Stoppage::None, None),
             (Stoppage::None, _) => (Stoppage::Since(self.now), None),
             (Stoppage::Since(start), _) if start > self.now => (Stoppage::Since(self.now), None),

@@ -45,7 +45,7 @@ impl ReadTx<'_> {
             steps: self.map_parts(PartKind::Step)?,
             releases: self.map_parts(PartKind::Release)?,
             cards,
-            view: self.db.fact(VIEW)?,
+            view: self.db.named_value(VIEW)?,
         })
     }
 
@@ -108,9 +108,9 @@ impl WriteTx<'_> {
         let part = self.map_part(kind, id)?;
         self.db.delete_part(id)?;
         self.renumber(self.siblings(&part)?)?;
-        let mut view: MapView = self.db.fact(VIEW)?;
+        let mut view: MapView = self.db.named_value(VIEW)?;
         view.collapsed.retain(|activity| *activity != id);
-        Ok(self.db.save_fact(
+        Ok(self.db.save_named_value(
             VIEW,
             MapView { focus: view.focus.filter(|activity| *activity != id), ..view },
         )?)
@@ -145,7 +145,7 @@ impl WriteTx<'_> {
 
     /// Changes the keys that are given, all or none.
     pub fn change_map_view(&self, changes: Map<String, Value>) -> Result<MapView> {
-        let mut merged = json!(self.db.fact::<MapView>(VIEW)?);
+        let mut merged = json!(self.db.named_value::<MapView>(VIEW)?);
         changes.into_iter().for_each(|(key, value)| merged[key] = value);
         let view: MapView =
             document::from_value(&merged).map_err(|reason| Code::Invalid.because(reason + "."))?;
@@ -163,7 +163,7 @@ impl WriteTx<'_> {
                 format!("{unknown:?} is no owner. Use agent, none or user:ID."),
             );
         }
-        self.db.save_fact(VIEW, &view)?;
+        self.db.save_named_value(VIEW, &view)?;
         Ok(view)
     }
 

@@ -95,7 +95,7 @@ impl WriteTx<'_> {
         public_url: &str,
     ) -> Result<TriggerView> {
         limits::key("a trigger", &name)?;
-        let base = self.all_runners()?.iter().find_map(|runner| runner.base.clone());
+        let base = self.db.first_repo()?.base;
         let invalid = |reason: String| Code::Invalid.because(reason);
         let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
         rule.tag.as_ref().map(|tag| limits::line("tag", tag, limits::NAME_CHARS)).transpose()?;

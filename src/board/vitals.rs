@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{ReadTx, Result, WriteTx};
 use crate::model::run::job::JobState;
-use crate::model::run::spend::{Spent, Tally};
+use crate::model::run::spend::{AttemptTotal, Spent};
 
 const LOST_LEASES: &str = "lost_leases";
 
@@ -15,7 +15,7 @@ pub struct Vitals {
     pub longest_wait: Duration,
     pub connected_runners: usize,
     pub needs_you: usize,
-    pub tallies: Vec<Tally>,
+    pub attempt_totals: Vec<AttemptTotal>,
     pub lost_leases: u64,
     pub today: Spent,
     pub undelivered: u32,
@@ -24,21 +24,29 @@ pub struct Vitals {
 
 impl ReadTx<'_> {
     pub fn vitals(&self) -> Result<Vitals> {
-        let (queued, claimed): (Vec<_>, Vec<_>) =
-            self.db.live_jobs()?.into_iter().partition(|live| live.job.state == JobState::Queued);
+        let mut queued = 0;
+        let mut claimed = 0;
         let mut longest_wait = Duration::ZERO;
-        for live in queued.iter().filter(|live| live.job.not_before.is_none()) {
-            longest_wait =
-                longest_wait.max(self.now.since(self.db.attempt(live.job.attempt_id)?.queued_at));
+        for live in self.db.live_jobs()? {
+            let Some(work) = live.job.node() else { continue };
+            if live.job.state == JobState::Claimed {
+                claimed += 1;
+                continue;
+            }
+            queued += 1;
+            if live.job.not_before.is_none() {
+                let wait = self.now.since(self.db.attempt(work.attempt_id)?.queued_at);
+                longest_wait = longest_wait.max(wait);
+            }
         }
         Ok(Vitals {
-            queued: queued.len(),
-            claimed: claimed.len(),
+            queued,
+            claimed,
             longest_wait,
             connected_runners: self.connected_runners()?.len(),
             needs_you: self.count_waiting()?,
-            tallies: self.db.tallies()?,
-            lost_leases: self.db.fact(LOST_LEASES)?,
+            attempt_totals: self.db.attempt_totals()?,
+            lost_leases: self.db.named_value(LOST_LEASES)?,
             today: self.db.spent_since(self.board.settings.day(self.now).start)?,
             undelivered: self
                 .channels()?
@@ -52,6 +60,6 @@ impl ReadTx<'_> {
 
 impl WriteTx<'_> {
     pub(super) fn count_a_lost_lease(&self) -> Result<()> {
-        Ok(self.db.save_fact(LOST_LEASES, self.db.fact::<u64>(LOST_LEASES)? + 1)?)
+        Ok(self.db.save_named_value(LOST_LEASES, self.db.named_value::<u64>(LOST_LEASES)? + 1)?)
     }
 }

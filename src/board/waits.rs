@@ -47,7 +47,7 @@ impl ReadTx<'_> {
             matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused | Ruling::Held(_))
         });
         decisions.dedup_by_key(|decision| decision.line);
-        let queued = snapshot.jobs.iter().filter(|live| live.job.state == JobState::Queued);
+        let queued = snapshot.node_jobs().filter(|live| live.job.state == JobState::Queued);
         for id in queued
             .map(|live| live.job.card_id)
             .chain(decisions.iter().map(|decision| decision.card_id))
@@ -96,7 +96,7 @@ impl ReadTx<'_> {
         }
         if card.status == Status::InReview {
             case.lacks_its_diff = self.lacks_its_diff(card)?;
-            if card.git_sha.is_none() {
+            if card.workspace.head_sha.is_none() {
                 case.fingerprint = Some(self.fingerprint(card)?);
             }
         }

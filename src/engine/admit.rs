@@ -4,9 +4,10 @@ use super::allowance::{Allowance, Hold};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
 use crate::model::protocol::{Capacity, slots_used};
-use crate::model::run::job::{JobState, LiveJob};
+use crate::model::run::job::{JobState, LiveJob, Work};
 use crate::model::runner::Runner;
 use crate::model::time::Time;
+use crate::model::workspace::WorkspaceLocation;
 
 /// From the one that concerns every runner to the one that is nearest to letting the job go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,8 @@ pub enum Obstacle {
     NotDue(Time),
     EarlierJobStopping,
     HeldByAnother(RunnerId),
+    /// The runner lands on another branch than the workspace's base.
+    OtherBase,
     Outdated,
     SandboxBroken,
     CommandsCannotRun,
@@ -29,39 +32,53 @@ pub enum Obstacle {
 
 /// What keeps a queued job from every runner alike.
 pub fn wait(queued: &LiveJob, allowance: &Allowance) -> Option<Obstacle> {
-    if queued.has_an_alarm {
-        return Some(Obstacle::Alarm);
-    }
-    let held = allowance.on_a_job(queued.job.node_type == NodeType::Agent).map(Obstacle::Held);
+    let held = match &queued.job.work {
+        Work::Node(_) if queued.has_an_alarm => Some(Obstacle::Alarm),
+        Work::Node(node) => {
+            allowance.on_a_job(node.node_type == NodeType::Agent).map(Obstacle::Held)
+        }
+        // The day's budget was checked when it was asked.
+        Work::Talk => None,
+    };
     let not_due = queued.job.not_before.filter(|due| *due > allowance.now).map(Obstacle::NotDue);
     held.or(not_due).or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
 }
 
+/// Only jobs that fill a slot count against a harness's cap.
 fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &Allowance) -> Option<Obstacle> {
+    queued.job.slot()?;
     let cap = allowance.settings.harness_caps.get(queued.harness.as_ref()?)?.get();
     let at_work = live
         .iter()
-        .filter(|other| other.job.state == JobState::Claimed && other.harness == queued.harness);
+        .filter(|other| other.job.state == JobState::Claimed && other.job.slot().is_some())
+        .filter(|other| other.harness == queued.harness);
     (at_work.count() >= cap as usize).then_some(Obstacle::AtItsCap(cap))
 }
 
-/// The only runner that may have a card's exclusive work now, if there is just one.
+/// The only runner that may work in a workspace's tree now, if there is just one.
 ///
-/// A card stays with the runner that has its tree for as long as that one can do its work. Then it may
-/// move if its commits can. A clone with no remote shares nothing, so it gets every card.
+/// A workspace stays with the runner that has its tree for as long as that one can do its work. Then
+/// it may move to a runner with the same base. A clone with no remote shares nothing, so it gets
+/// every card.
 pub fn pin(
-    holder: Option<RunnerId>,
+    location: &WorkspaceLocation,
     may_move: bool,
     should_move: bool,
     connected: &[Runner],
 ) -> Option<RunnerId> {
-    let mut working = connected
+    let working = connected
         .iter()
         .filter(|runner| runner.capacity.exclusive > 0 && !runner.has_a_broken_sandbox());
-    let is_here = !should_move && working.clone().any(|runner| Some(runner.id) == holder);
-    holder
-        .filter(|_| is_here || !may_move)
-        .or_else(|| working.find(|runner| runner.has_no_remote).map(|runner| runner.id))
+    let mut on_its_base =
+        working.clone().filter(|runner| !location.conflicts_with_base(runner.base.as_deref()));
+    if let Some(holder) = location.holder {
+        let is_wanted_there = !should_move && working.clone().any(|runner| runner.id == holder);
+        let all_have_other_bases = working.count() > 0 && on_its_base.clone().count() == 0;
+        if is_wanted_there || !may_move || all_have_other_bases {
+            return Some(holder);
+        }
+    }
+    on_its_base.find(|runner| runner.has_no_remote).map(|runner| runner.id)
 }
 
 /// Whether a job should leave the runner that has its card's tree, because that one cannot run it
@@ -70,7 +87,7 @@ pub fn needs_another_runner(queued: &LiveJob, connected: &[Runner], allowance: &
     let can_run_it = |runner: &Runner| {
         matches!(lack(queued, runner, allowance), None | Some(Obstacle::RateLimited(_)))
     };
-    let holder = connected.iter().find(|runner| Some(runner.id) == queued.holder);
+    let holder = connected.iter().find(|runner| Some(runner.id) == queued.location.holder);
     holder.is_some_and(|holder| !can_run_it(holder))
         && connected.iter().any(|runner| runner.capacity.exclusive > 0 && can_run_it(runner))
 }
@@ -85,13 +102,20 @@ pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Opt
 
 /// What the runner itself lacks for a job.
 fn lack(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
-    if runner.is_outdated() {
+    let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
+    let builds_the_project = match queued.job.work {
+        Work::Node(_) => true,
+        Work::Talk => false,
+    };
+    if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {
+        Some(Obstacle::OtherBase)
+    } else if runner.is_outdated() {
         Some(Obstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
         Some(Obstacle::SandboxBroken)
-    } else if runner.failed_trial().is_some() {
+    } else if builds_the_project && runner.failed_trial().is_some() {
         Some(Obstacle::CommandsCannotRun)
-    } else if allowance.shortage(runner).is_some() {
+    } else if builds_the_project && allowance.shortage(runner).is_some() {
         Some(Obstacle::Short(runner.id))
     } else {
         harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
@@ -113,12 +137,12 @@ pub fn obstacle(
     free: Capacity,
     allowance: &Allowance,
 ) -> Option<Obstacle> {
-    let job = &queued.job;
-    let shares_a_tree = || {
-        job.isolation == Isolation::Exclusive
-            && claimed_by(live, runner.id).any(|sibling| sibling.job.card_id == job.card_id)
+    let no_slot = || {
+        let (class, card) = queued.job.slot()?;
+        let shares_a_tree = class == Isolation::Exclusive
+            && claimed_by(live, runner.id).any(|other| other.job.slot() == Some((class, card)));
+        (free.of(class) == 0 && !shares_a_tree).then_some(Obstacle::NoSlot)
     };
-    let no_slot = || (free.of(job.isolation) == 0 && !shares_a_tree()).then_some(Obstacle::NoSlot);
     wait(queued, allowance)
         .or_else(|| mismatch(queued, runner, allowance))
         .or_else(|| cap(queued, live, allowance))
@@ -130,5 +154,5 @@ pub fn claimed_by(live: &[LiveJob], runner: RunnerId) -> impl Iterator<Item = &L
 }
 
 pub fn slots_of<'a>(jobs: impl IntoIterator<Item = &'a LiveJob>) -> Capacity {
-    slots_used(jobs.into_iter().map(|live| (live.job.isolation, live.job.card_id)))
+    slots_used(jobs.into_iter().filter_map(|live| live.job.slot()))
 }

@@ -13,6 +13,7 @@ use crate::model::flow::{FlowHead, Isolation};
 use crate::model::ids::{CardId, RunnerId};
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
+use crate::model::workspace::WorkspaceUse;
 
 pub struct Snapshot {
     pub columns: Columns,
@@ -26,6 +27,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// The live jobs that belong to runs.
+    pub fn node_jobs(&self) -> impl Iterator<Item = &LiveJob> + Clone {
+        self.jobs.iter().filter(|live| live.job.node().is_some())
+    }
+
     /// Where two flows both list the card, that of the one in its own stage.
     pub fn decision_on(&self, card: CardId) -> Option<Decision> {
         let by_card =
@@ -109,8 +115,15 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
 }
 
 fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
-    admit::pin(card.runner_id, card.is_portable, false, connected)
-        .filter(|_| flow.isolation == Isolation::Exclusive)
+    if flow.isolation != Isolation::Exclusive {
+        return None;
+    }
+    let mut location = card.location.clone();
+    if location.has_landed {
+        // The run will get another workspace.
+        location.holder = None;
+    }
+    admit::pin(&location, location.can_move(WorkspaceUse::NewRun), false, connected)
 }
 
 struct FreeSlots(Vec<(RunnerId, Isolation, u32)>);

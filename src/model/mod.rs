@@ -16,3 +16,4 @@ pub mod time;
 mod view_structs;
 mod vocabulary;
 pub mod webhooks;
+pub mod workspace;

@@ -75,13 +75,20 @@ impl BaseBranch {
         )
     }
 
+    /// The remote whose default branch this base follows, if it follows one.
+    pub fn followed_remote(&self, repo: &Repo) -> Result<Option<&String>> {
+        match &self.remote {
+            Some(remote) if self.is_detected && !is_a_checkout(&repo.remote_url(remote)?) => {
+                Ok(Some(remote))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// The branch that the remote now calls its default, if this base was detected and is another.
     /// A remote that does not answer at once names none.
     pub fn successor(&self, repo: &Repo) -> Result<Option<BaseBranch>> {
-        let Some(remote) = &self.remote else { return Ok(None) };
-        if !self.is_detected || is_a_checkout(&repo.remote_url(remote)?) {
-            return Ok(None);
-        }
+        let Some(remote) = self.followed_remote(repo)? else { return Ok(None) };
         let question = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
         let answer = match brief::run(&mut DirectLauncher::command(question)) {
             Err(error) if error.kind() == ErrorKind::TimedOut => {

@@ -85,7 +85,7 @@ fn register_counters(registry: &Registry, vitals: &Vitals) -> Result<()> {
         "Tokens that agent CLIs have reported.",
         &["harness"],
     )?;
-    for totals in &vitals.tallies {
+    for totals in &vitals.attempt_totals {
         let harness = totals.harness.as_str();
         attempts
             .with_label_values(&[harness, totals.outcome.as_str()])

@@ -1,102 +1,97 @@
 //! Copies of the data directory: an archive of all of it, and the database by itself.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{Read, Seek, Write};
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, BufReader, Read, Seek, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
+use tempfile::{NamedTempFile, TempDir};
 
+use super::file_names::{BACKUPS, BLOBS, DATABASE, LOGS, WAL};
 use super::files::if_present;
-use super::{DATABASE, Error, ReadDb, Result, Store, disk};
+use super::{Error, ReadDb, Result, Store, database_copy, disk};
 use crate::model::api::views::BackupLabel;
 use crate::model::ids::AttemptId;
 use crate::model::text;
 
-pub const FOLDER: &str = "backups";
 const DAILY_COPIES: usize = 7;
+const DAILY_PREFIX: &str = "daily-";
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 
-/// The database at one instant, and the right to every file that it names.
-pub struct Snapshot {
+/// The database at one instant. While it lives, no file that it names expires.
+pub struct BackupSnapshot {
     directory: PathBuf,
     database: File,
+    files: ReferencedFiles,
+    _expiry_lock: File,
+}
+
+/// The blobs and logs that belong with a database.
+struct ReferencedFiles {
     blobs: HashSet<String>,
     latest_attempt: AttemptId,
-    _kept: File,
+}
+
+/// The two things that a board can be restored from.
+#[derive(PartialEq)]
+enum BackupKind {
+    Archive,
+    DatabaseCopy,
 }
 
 impl Store {
-    /// It needs room in `folder` for a copy of the database.
-    pub fn snapshot(&self, folder: &Path) -> Result<Snapshot> {
-        let (_kept, copy) = (self.files.keep_all()?, tempfile::NamedTempFile::new_in(folder)?);
-        vacuum_into(&self.own_reader()?, copy.path())?;
-        let connection =
-            Connection::open_with_flags(copy.path(), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let db = ReadDb::new(&connection);
-        Ok(Snapshot {
+    /// Takes a snapshot. It needs room in `folder` for a copy of the database.
+    pub fn snapshot(&self, folder: &Path) -> Result<BackupSnapshot> {
+        let expiry_lock = self.files.keep_all()?;
+        let copy = NamedTempFile::new_in(folder)?;
+        database_copy::fill(&open_to_read(&self.directory.join(DATABASE))?, copy.path())?;
+        let files = ReferencedFiles::of(ReadDb::new(&open_to_read(copy.path())?))?;
+        Ok(BackupSnapshot {
             directory: self.directory.clone(),
-            blobs: db.blobs_in_use()?,
-            latest_attempt: db.latest_attempt()?,
             database: copy.reopen()?,
-            _kept,
+            files,
+            _expiry_lock: expiry_lock,
         })
     }
 
-    /// Does nothing if there is one for this date, or if it would take the last of the disk.
+    /// Copies the database unless there is a copy for this date, and removes the oldest copies. It
+    /// refuses to take the last of the disk.
     pub fn keep_a_daily_copy(&self, date: &str) -> Result<()> {
-        let (folder, name) = (self.directory.join(FOLDER), format!("daily-{date}.db"));
-        if !folder.join(&name).exists() {
-            if self.disk_use()?.free_bytes < 3 * self.read(|db| db.size())? as u64 {
+        let folder = self.directory.join(BACKUPS);
+        let copy = folder.join(format!("{DAILY_PREFIX}{date}.db"));
+        if !copy.exists() {
+            let database_bytes = self.read(|db| db.size())? as u64;
+            if self.disk_use()?.free_bytes < 3 * database_bytes {
                 return Err(Error::DiskFull);
             }
-            copy_database(&self.own_reader()?, &folder.join(name))?;
+            database_copy::write(&open_to_read(&self.directory.join(DATABASE))?, &copy)?;
         }
-        let mut copies: Vec<_> = folder
-            .read_dir()?
-            .flatten()
-            .filter(|entry| entry.file_name().to_string_lossy().starts_with("daily-"))
-            .map(|entry| entry.path())
-            .collect();
-        copies.sort();
-        Ok(copies.iter().rev().skip(DAILY_COPIES).try_for_each(fs::remove_file)?)
+        let mut names = names_in(&folder)?;
+        names.retain(|name| name.starts_with(DAILY_PREFIX));
+        names.sort();
+        for name in names.iter().rev().skip(DAILY_COPIES) {
+            fs::remove_file(folder.join(name))?;
+        }
+        Ok(())
     }
 
     /// Fills an empty directory from an archive, or from a copy in `backups` and the files beside
-    /// that. `settle` is given the board before any daemon can be.
+    /// that. `prepare` is given the board before any daemon can be.
     pub fn restore<T, E: From<Error>>(
         backup: &Path,
         directory: &Path,
-        settle: impl FnOnce(Store) -> Result<T, E>,
+        prepare: impl FnOnce(Store) -> Result<T, E>,
     ) -> Result<T, E> {
-        let staging = stage(backup, directory)?;
-        let store = Store::open(staging.path())?;
-        if store.read(|db| db.integrity()).ok().is_none_or(|lines| lines != ["ok"]) {
-            return Err(Error::NotABackup.into());
-        }
-        let settled = settle(store)?;
-        let put_in_place = || {
-            for name in ["blobs", "logs", super::WAL, DATABASE]
-                .into_iter()
-                .filter(|name| staging.path().join(name).exists())
-            {
-                fs::rename(staging.path().join(name), directory.join(name))?;
-            }
-            rustix::fs::sync();
-            Ok::<_, Error>(())
-        };
-        Ok(put_in_place().map(|()| settled)?)
-    }
-
-    fn own_reader(&self) -> Result<Connection> {
-        Ok(Connection::open_with_flags(
-            self.directory.join(DATABASE),
-            OpenFlags::SQLITE_OPEN_READ_ONLY,
-        )?)
+        let (staging, store) = stage(backup, directory)?;
+        let prepared = prepare(store)?;
+        put_in_place(staging.path(), directory)?;
+        Ok(prepared)
     }
 }
 
-impl Snapshot {
+impl BackupSnapshot {
     pub fn write_archive(mut self, sink: impl Write, label: &BackupLabel) -> Result<()> {
         let mut archive = tar::Builder::new(sink);
         let mut append = |name: &str, bytes: u64, content: &mut dyn Read| {
@@ -107,12 +102,11 @@ impl Snapshot {
             archive.append_data(&mut header, name, content.take(bytes))
         };
         append(DATABASE, self.database.metadata()?.len(), &mut self.database)?;
-        for name in files_of(&self.directory, &self.blobs, self.latest_attempt)? {
+        for name in self.files.paths_in(&self.directory)? {
             // An attachment may have been removed since the snapshot.
-            let Some(mut file) = if_present(File::open(self.directory.join(&name)))? else {
-                continue;
-            };
-            append(&name, file.metadata()?.len(), &mut file)?;
+            if let Some(mut file) = if_present(File::open(self.directory.join(&name)))? {
+                append(&name, file.metadata()?.len(), &mut file)?;
+            }
         }
         let label = serde_json::to_vec(label)?;
         append(BackupLabel::FILE, label.len() as u64, &mut label.as_slice())?;
@@ -120,105 +114,114 @@ impl Snapshot {
     }
 }
 
-/// The log of a later attempt is left out, or the attempt that next takes its id would inherit it.
-fn files_of(
-    directory: &Path,
-    blobs: &HashSet<String>,
-    latest_attempt: AttemptId,
-) -> Result<Vec<String>> {
-    let names = |folder| {
-        Ok::<_, Error>(
-            directory
-                .join(folder)
-                .read_dir()?
-                .flatten()
-                .map(|entry| entry.file_name().to_string_lossy().into_owned()),
-        )
-    };
-    let is_later = |name: &String| {
-        name.trim_end_matches(".log").parse().is_ok_and(|id| AttemptId(id) > latest_attempt)
-    };
-    let blobs =
-        names("blobs")?.filter(|name| blobs.contains(name)).map(|name| format!("blobs/{name}"));
-    Ok(blobs
-        .chain(names("logs")?.filter(|name| !is_later(name)).map(|name| format!("logs/{name}")))
-        .collect())
+impl ReferencedFiles {
+    fn of(db: ReadDb) -> Result<ReferencedFiles> {
+        Ok(ReferencedFiles { blobs: db.blobs_in_use()?, latest_attempt: db.latest_attempt()? })
+    }
+
+    /// Those that are in a data directory, as paths from its top.
+    fn paths_in(&self, directory: &Path) -> Result<Vec<String>> {
+        let mut paths = Vec::new();
+        for name in names_in(&directory.join(BLOBS))? {
+            if self.blobs.contains(&name) {
+                paths.push(format!("{BLOBS}/{name}"));
+            }
+        }
+        for name in names_in(&directory.join(LOGS))? {
+            // The attempt that next takes a later one's id would inherit its log.
+            let attempt = name.trim_end_matches(".log").parse().map(AttemptId);
+            if !attempt.is_ok_and(|attempt| attempt > self.latest_attempt) {
+                paths.push(format!("{LOGS}/{name}"));
+            }
+        }
+        Ok(paths)
+    }
 }
 
-fn stage(backup: &Path, directory: &Path) -> Result<tempfile::TempDir> {
-    let (mut file, mut header) = (File::open(backup)?, [0; SQLITE_HEADER.len()]);
-    file.read_exact(&mut header).and_then(|()| file.rewind()).map_err(|_| Error::NotABackup)?;
-    std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700)
-        .create(directory)?;
+/// Builds the restored board in a temporary folder inside `directory`, and opens it.
+fn stage(backup: &Path, directory: &Path) -> Result<(TempDir, Store)> {
+    let mut file = File::open(backup)?;
+    let kind = kind_of(&mut file).map_err(|_| Error::NotABackup)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
     if !disk::is_empty(directory)? {
         return Err(Error::NotEmpty);
     }
-    fs::set_permissions(directory, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    fs::set_permissions(directory, Permissions::from_mode(0o700))?;
     let staging = tempfile::tempdir_in(directory)?;
-    ["blobs", "logs"].iter().try_for_each(|folder| fs::create_dir(staging.path().join(folder)))?;
-    if header == *SQLITE_HEADER {
-        take_a_copy(backup, staging.path())?
-    } else {
-        unpack(file, staging.path())?
+    match kind {
+        BackupKind::Archive => unpack(file, staging.path())?,
+        BackupKind::DatabaseCopy => {
+            fs::copy(backup, staging.path().join(DATABASE))?;
+        }
     }
-    Ok(staging)
+
+    // Opening it brings it to this release's format, which every query needs.
+    let store = Store::open(staging.path())?;
+    if !store.read(|db| db.integrity()).is_ok_and(|lines| lines == ["ok"]) {
+        return Err(Error::NotABackup);
+    }
+    if kind == BackupKind::DatabaseCopy
+        && let Some(original) = backup.canonicalize()?.ancestors().nth(2)
+        && original.join(BLOBS).is_dir()
+    {
+        for path in store.read(ReferencedFiles::of)?.paths_in(original)? {
+            fs::copy(original.join(&path), staging.path().join(&path))?;
+        }
+    }
+    Ok((staging, store))
 }
 
-fn take_a_copy(copy: &Path, into: &Path) -> Result<()> {
-    fs::copy(copy, into.join(DATABASE))?;
-    let Some(directory) = copy
-        .canonicalize()?
-        .ancestors()
-        .nth(2)
-        .filter(|directory| directory.join("blobs").is_dir())
-        .map(Path::to_owned)
-    else {
-        return Ok(());
+fn kind_of(backup: &mut File) -> io::Result<BackupKind> {
+    let mut header = [0; SQLITE_HEADER.len()];
+    backup.read_exact(&mut header)?;
+    backup.rewind()?;
+    Ok(if header == *SQLITE_HEADER { BackupKind::DatabaseCopy } else { BackupKind::Archive })
+}
+
+/// Unpacks an archive, and checks that it is whole.
+fn unpack(archive: File, into: &Path) -> Result<()> {
+    let blame_the_archive = |error: io::Error| match Error::from(error) {
+        Error::DiskFull => Error::DiskFull,
+        _ => Error::NotABackup,
     };
-    let connection = Connection::open(into.join(DATABASE))?;
-    let db = ReadDb::new(&connection);
-    for name in files_of(&directory, &db.blobs_in_use()?, db.latest_attempt()?)? {
-        fs::copy(directory.join(&name), into.join(&name))?;
+    let blobs = into.join(BLOBS);
+    fs::create_dir(&blobs)?;
+    let mut archive = tar::Archive::new(BufReader::new(archive));
+    for entry in archive.entries().map_err(blame_the_archive)? {
+        let mut entry = entry.map_err(blame_the_archive)?;
+        if entry.header().entry_type().is_file() {
+            entry.unpack_in(into).map_err(blame_the_archive)?;
+        }
+    }
+    for name in names_in(&blobs)? {
+        let (digest, _) = text::digest_of(File::open(blobs.join(&name))?)?;
+        if digest != name {
+            return Err(Error::NotABackup);
+        }
+    }
+    if !into.join(BackupLabel::FILE).exists() || !into.join(DATABASE).exists() {
+        return Err(Error::NotABackup);
     }
     Ok(())
 }
 
-fn unpack(file: File, into: &Path) -> Result<()> {
-    let unfit = |error: std::io::Error| match Error::from(error) {
-        Error::DiskFull => Error::DiskFull,
-        _ => Error::NotABackup,
-    };
-    for entry in tar::Archive::new(std::io::BufReader::new(file)).entries().map_err(unfit)? {
-        let mut entry = entry.map_err(unfit)?;
-        if entry.header().entry_type().is_file() {
-            entry.unpack_in(into).map_err(unfit)?;
-        }
+/// The database goes last, so that a directory which has it has everything.
+fn put_in_place(staging: &Path, directory: &Path) -> Result<()> {
+    for name in [BLOBS, LOGS, WAL, DATABASE] {
+        if_present(fs::rename(staging.join(name), directory.join(name)))?;
     }
-    for blob in into.join("blobs").read_dir()?.flatten() {
-        if *text::digest_of(File::open(blob.path())?)?.0 != blob.file_name() {
-            return Err(Error::NotABackup);
-        }
-    }
-    [BackupLabel::FILE, DATABASE]
-        .iter()
-        .all(|name| into.join(name).exists())
-        .then_some(())
-        .ok_or(Error::NotABackup)
+    rustix::fs::sync();
+    Ok(())
 }
 
-/// Whole or not at all.
-pub fn copy_database(connection: &Connection, to: &Path) -> Result<()> {
-    let folder = to.parent().expect("a copy is in a folder");
-    fs::create_dir_all(folder)?;
-    // One name for all, so that a copy which is cut short is cleared away by the next.
-    let partial = tempfile::TempPath::try_from_path(folder.join("partial"))?;
-    File::create(&partial)?;
-    vacuum_into(connection, &partial)?;
-    File::open(&partial)?.sync_all()?;
-    partial.persist(to).map_err(|failure| failure.error)?;
-    Ok(File::open(folder)?.sync_all()?)
+fn open_to_read(database: &Path) -> Result<Connection> {
+    Ok(Connection::open_with_flags(database, OpenFlags::SQLITE_OPEN_READ_ONLY)?)
 }
 
-fn vacuum_into(connection: &Connection, empty_file: &Path) -> Result<()> {
-    Ok(connection.execute("VACUUM INTO ?1", [empty_file.to_string_lossy()]).map(drop)?)
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in folder.read_dir()? {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
+    Ok(names)
 }

@@ -10,15 +10,17 @@ use serde::de::DeserializeOwned;
 use crate::model::board::access::Role;
 use crate::model::board::stage::{Category, StageType};
 use crate::model::card::review::Side;
-use crate::model::card::talk::TalkTurnStatus;
+use crate::model::card::talk::TalkTurnEnding;
 use crate::model::card::text_version::TextField;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{BranchOrigin, OwnerKind, Status};
+use crate::model::card::{OwnerKind, Status};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
+use crate::model::protocol::JobKind;
 use crate::model::run::job::JobState;
 use crate::model::run::{FanOutBranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::time::Time;
+use crate::model::workspace::BranchOrigin;
 
 macro_rules! as_inner_value {
     ($($name:ident),+) => {$(
@@ -73,14 +75,16 @@ macro_rules! as_word {
 }
 
 as_inner_value! {
-    AttachmentId, FanOutBranchId, CardId, EntryId, AttemptId, JobId, KeyId, PartId, RunId, RunnerId, StageId, TaskId, TextVersionId, Time, UncheckedCommitId, UserId
+    AttachmentId, AttemptId, CardId, EntryId, FanOutBranchId, JobId, KeyId, PartId, RepoId, RunId,
+    RunnerId, StageId, TaskId, TextVersionId, Time, UncheckedCommitId, UserId, WorkspaceId
 }
 
 as_checked_text! { BranchName, CardRef, CommitId }
 
 as_word! {
-    BranchOrigin, FanOutBranchState, Category, ChannelKind, Delivery, EntryType, Event, OwnerKind, Isolation, JobState, NodeType, Outcome,
-    ParkedReason, PartKind, QuestionState, Role, RunStatus, Side, StageType, Status, TextField, TalkTurnStatus
+    BranchOrigin, Category, ChannelKind, Delivery, EntryType, Event, FanOutBranchState, Isolation,
+    JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, PartKind, QuestionState, Role,
+    RunStatus, Side, StageType, Status, TalkTurnEnding, TextField
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

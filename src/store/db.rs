@@ -115,16 +115,20 @@ pub(super) const fn named_query(file: &'static str, heading: &str) -> &'static s
     query.split_at(offset_of(query, ";\n")).0
 }
 
+/// Where `wanted` first begins in `text`. `str::find` cannot run at compile time.
 const fn offset_of(text: &str, wanted: &str) -> usize {
-    let (text, wanted) = (text.as_bytes(), wanted.as_bytes());
-    let (mut start, mut matched) = (0, 0);
+    let text = text.as_bytes();
+    let wanted = wanted.as_bytes();
+    let mut start = 0;
+    let mut matched = 0;
     while matched < wanted.len() {
         assert!(start + matched < text.len(), "no such query");
-        (start, matched) = if text[start + matched] == wanted[matched] {
-            (start, matched + 1)
+        if text[start + matched] == wanted[matched] {
+            matched += 1;
         } else {
-            (start + 1, 0)
-        };
+            start += 1;
+            matched = 0;
+        }
     }
     start
 }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::{Error, Result, Store, WAL};
+use super::file_names::WAL;
+use super::{Error, Result};
 
 /// WAL needs shared memory and locks that these do not give.
-const NETWORKS: [&str; 13] = [
+const NETWORK_FILE_SYSTEMS: [&str; 13] = [
     "nfs",
     "nfs4",
     "cifs",
@@ -21,51 +22,68 @@ const NETWORKS: [&str; 13] = [
     "fuse.s3fs",
 ];
 
+/// How much room the data directory's disk has, and how much the write-ahead log takes.
 pub struct DiskUse {
     pub free_bytes: u64,
     pub wal_bytes: u64,
 }
 
-impl Store {
-    pub fn disk_use(&self) -> Result<DiskUse> {
-        let disk = rustix::fs::statvfs(&self.directory).map_err(std::io::Error::from)?;
-        Ok(DiskUse {
-            free_bytes: disk.f_bavail.saturating_mul(disk.f_frsize),
-            wal_bytes: self.directory.join(WAL).metadata().map_or(0, |about| about.len()),
-        })
+pub fn use_of(directory: &Path) -> Result<DiskUse> {
+    let disk = rustix::fs::statvfs(directory).map_err(std::io::Error::from)?;
+    Ok(DiskUse {
+        free_bytes: disk.f_bavail.saturating_mul(disk.f_frsize),
+        wal_bytes: directory.join(WAL).metadata().map_or(0, |about| about.len()),
+    })
+}
+
+/// Whether a directory has nothing in it. The top of a fresh file system counts as empty.
+pub fn is_empty(directory: &Path) -> Result<bool> {
+    for entry in directory.read_dir()? {
+        if entry?.file_name() != "lost+found" {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Refuses a directory on a network file system. A system with no `/proc` is taken on trust.
+pub fn refuse_a_network(directory: &Path) -> Result<()> {
+    let Ok(mounts) = std::fs::read("/proc/self/mounts") else { return Ok(()) };
+    let mounts = String::from_utf8_lossy(&mounts);
+    match network_under(&directory.canonicalize()?, &mounts) {
+        Some(kind) => Err(Error::OnANetwork(kind.to_owned())),
+        None => Ok(()),
     }
 }
 
-/// The top of a fresh file system counts.
-pub fn is_empty(directory: &Path) -> Result<bool> {
-    Ok(directory.read_dir()?.flatten().all(|entry| entry.file_name() == "lost+found"))
-}
-
-/// A system with no `/proc` is taken on trust.
-pub fn refuse_a_network(directory: &Path) -> Result<()> {
-    let mounts = String::from_utf8_lossy(&std::fs::read("/proc/self/mounts").unwrap_or_default())
-        .into_owned();
-    network_under(&directory.canonicalize()?, &mounts)
-        .map_or(Ok(()), |kind| Err(Error::OnANetwork(kind.to_owned())))
-}
-
+/// The type of the file system that holds a directory, if that is a network's.
 fn network_under<'a>(directory: &Path, mounts: &'a str) -> Option<&'a str> {
-    let mount = |line: &'a str| {
-        line.split(' ').nth(1).map(|place| place.replace("\\040", " ")).zip(line.split(' ').nth(2))
-    };
-    let (_, kind) = mounts
-        .lines()
-        .filter_map(mount)
-        .filter(|(place, _)| directory.starts_with(place))
-        .max_by_key(|(place, _)| place.len())?;
-    NETWORKS.contains(&kind).then_some(kind)
+    let mut around_it = Vec::new();
+    for line in mounts.lines() {
+        let mut fields = line.split(' ').skip(1);
+        let (Some(place), Some(kind)) = (fields.next(), fields.next()) else { continue };
+        let place = place.replace("\\040", " ");
+        if directory.starts_with(&place) {
+            around_it.push((place.len(), kind));
+        }
+    }
+    // Of two mounts at one place, the later counts.
+    let (_, kind) = around_it.into_iter().max_by_key(|(depth, _)| *depth)?;
+    NETWORK_FILE_SYSTEMS.contains(&kind).then_some(kind)
 }
 
 #[cfg(test)]
 mod tests {
+    const MOUNTS: &str = r"
+/dev/vda / ext4 rw 0 0
+systemd-1 /home autofs rw 0 0
+filer:/h /home nfs4 rw 0 0
+/dev/vdb /home/local xfs rw 0 0
+//nas/s /mnt/our\040share cifs rw 0 0
+";
+
     #[test]
     fn the_nearest_mount_decides() {
-        let mounts = "/dev/vda / ext4 rw 0 0\nsystemd-1 /home autofs rw 0 0\nfiler:/h /home nfs4 rw 0 0\n/dev/vdb /home/local xfs rw 0 0\n//nas/s /mnt/our\\040share cifs rw 0 0\n";
         for (directory, kind) in [
             ("/var/lib/relay", None),
             ("/homely", None),
@@ -73,7 +91,7 @@ mod tests {
             ("/home/local/board", None),
             ("/mnt/our share/b", Some("cifs")),
         ] {
-            assert_eq!(super::network_under(directory.as_ref(), mounts), kind, "{directory}");
+            assert_eq!(super::network_under(directory.as_ref(), MOUNTS), kind, "{directory}");
         }
     }
 }

@@ -1,22 +1,39 @@
 //! What can go wrong with the data directory.
 
+use std::io;
 use std::sync::Arc;
-use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Cloneable, because one failed commit is the answer to every change in its group.
-#[derive(Clone, Debug)]
+/// A fault in storage. It can be cloned, since one failed commit is the answer to a whole group.
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
+    #[error("The board's disk is full. Free some space, and try again.")]
     DiskFull,
+    #[error("Another Relay daemon is using it. Stop that one, or pass another --data.")]
     InUse,
+    #[error(
+        "An older Relay daemon is using it. Restart that one with this release, and try again."
+    )]
+    OlderDaemon,
+    #[error("It holds no board. Pass the daemon's own --data directory.")]
     NoBoard,
+    #[error("It holds other files and no board. Pass a new or empty directory as --data.")]
     NotADataDirectory,
+    #[error("A newer Relay wrote it. Upgrade this one to open it.")]
     NewerFormat,
-    /// The file system's type.
+    #[error(
+        "It is on a network file system ({0}), where the database could be corrupted. Pass a local \
+         directory as --data."
+    )]
     OnANetwork(String),
+    #[error("It is not empty, and a restore overwrites nothing. Pass a new directory as --data.")]
     NotEmpty,
+    #[error(
+        "That is not a whole backup: it is cut short, damaged, or some other file. Try another."
+    )]
     NotABackup,
+    #[error("{0}")]
     Other(Arc<dyn std::error::Error + Send + Sync>),
 }
 
@@ -25,28 +42,6 @@ impl Error {
         Error::Other(Arc::new(io::Error::other(message)))
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::DiskFull => "The board's disk is full. Free some space, and try again.",
-            Self::InUse => {
-                "Another Relay daemon is using it. Stop that one, or pass another --data."
-            }
-            Self::NoBoard => "It holds no board. Pass the daemon's own --data directory.",
-            Self::NotADataDirectory => {
-                "It holds other files and no board. Pass a new or empty directory as --data."
-            }
-            Self::NewerFormat => "A newer Relay wrote it. Upgrade this one to open it.",
-            Self::OnANetwork(kind) => return write!(f, "It is on a network file system ({kind}), where the database could be corrupted. Pass a local directory as --data."),
-Self::NotEmpty => "It is not empty, and a restore overwrites nothing. Pass a new directory as --data.",
-Self::NotABackup => "That is not a whole backup: it is cut short, damaged, or some other file. Try another.",
-Self::Other(cause) => return cause.fmt(f),
-        })
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {

@@ -13,11 +13,13 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::Result;
+use super::file_names::{BLOBS, LOGS, SCRATCH};
 use crate::model::input::limits::KIB;
 use crate::model::time::Time;
 
 const WRITE_BYTES: usize = 64 * KIB;
 
+/// The folders of blobs and logs in a data directory.
 #[derive(Clone)]
 pub struct Files {
     blobs: PathBuf,
@@ -41,7 +43,9 @@ pub struct FinishedBlob {
 
 impl Files {
     pub(super) fn open(directory: &Path) -> Result<Files> {
-        let [blobs, logs, scratch] = ["blobs", "logs", "tmp"].map(|name| directory.join(name));
+        let blobs = directory.join(BLOBS);
+        let logs = directory.join(LOGS);
+        let scratch = directory.join(SCRATCH);
         for folder in [&blobs, &logs, &scratch] {
             fs::create_dir_all(folder)?;
         }
@@ -49,12 +53,12 @@ impl Files {
         Ok(Files { blobs, logs, scratch })
     }
 
-    /// For temporary files that may be too large for memory.
+    /// The folder for temporary files that may be too large for memory.
     pub fn scratch(&self) -> &Path {
         &self.scratch
     }
 
-    /// Returns the blob's name.
+    /// Stores all that a source gives, and returns the blob's name.
     pub fn put_blob(&self, mut source: impl Read) -> Result<String> {
         let mut draft = self.draft_blob()?;
         std::io::copy(&mut source, &mut draft)?;
@@ -79,7 +83,7 @@ impl Files {
         })
     }
 
-    /// Returns the blob's name.
+    /// Puts a blob among the stored ones, and returns its name.
     pub fn keep_blob(&self, blob: FinishedBlob) -> Result<String> {
         blob.file.persist(self.blobs.join(&blob.name)).map_err(|failure| failure.error)?;
         File::open(&self.blobs)?.sync_all()?;
@@ -99,13 +103,14 @@ impl Files {
         Ok(folder)
     }
 
-    /// `None` during a backup. Files may be removed while the result lives.
+    /// Takes the right to remove files, which lasts while the result lives. It is `None` during a backup.
     pub fn right_to_remove(&self) -> Result<Option<File>> {
         let folder = File::open(&self.blobs)?;
         Ok(folder.try_lock().is_ok().then_some(folder))
     }
 
-    /// A newer blob is spared, since the row that will name it may be on its way.
+    /// Removes the old blobs that are not in use. A newer one is spared,
+    /// since the row that will name it may be on its way.
     pub fn remove_blobs(&self, written_before: Time, in_use: &HashSet<String>) -> Result<()> {
         for (name, path) in older_files(&self.blobs, written_before)? {
             if !in_use.contains(&name) {
@@ -132,7 +137,7 @@ impl Files {
         Ok(File::open(self.blobs.join(name))?)
     }
 
-    /// `None` if it has been removed.
+    /// Opens a blob, or gives `None` if it has been removed.
     pub fn find_blob(&self, name: &str) -> Result<Option<File>> {
         if_present(File::open(self.blobs.join(name)))
     }
@@ -142,12 +147,13 @@ impl Files {
         Ok(if_present(self.blobs.join(name).metadata())?.map(|about| about.len()))
     }
 
-    /// A log is named by its attempt's id, or its talk turn's.
+    /// The size of a log, which is named by its attempt's id or its job's. One not yet begun is empty.
     pub fn log_size(&self, id: &impl Display) -> Result<u64> {
-        Ok(self.open_log(id)?.map(|log| log.metadata()).transpose()?.map_or(0, |about| about.len()))
+        let about = if_present(self.log_path(id).metadata())?;
+        Ok(about.map_or(0, |about| about.len()))
     }
 
-    /// Writing the same batch at the same offset twice changes nothing.
+    /// Writes text into a log. Doing so twice at the same offset changes nothing.
     pub fn write_log(&self, id: &impl Display, offset: u64, text: &str) -> Result<()> {
         let log =
             File::options().create(true).write(true).truncate(false).open(self.log_path(id))?;
@@ -208,7 +214,8 @@ pub(super) fn if_present<T>(result: std::io::Result<T>) -> Result<Option<T>> {
 }
 
 fn older_files(folder: &Path, than: Time) -> Result<Vec<(String, PathBuf)>> {
-    let (mut older, than) = (Vec::new(), std::time::UNIX_EPOCH + than.since(Time(0)));
+    let than = std::time::UNIX_EPOCH + than.since(Time(0));
+    let mut older = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
         if entry.metadata()?.modified()? < than {

@@ -6,27 +6,32 @@ use std::collections::BTreeMap;
 
 use rusqlite::types::{FromSql, ToSql};
 use rusqlite::{Result, Row, Statement};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::columns::Json;
 
 /// A statement's text, by its address, and the type that it is used with.
-type Use = (*const u8, TypeId);
+type StatementKey = (*const u8, TypeId);
 
 // Finding a column or a parameter by its name is a search, which would take longer than the
 // statement. So each is found once, and then known by its field's place in the struct.
 thread_local! {
-    static COLUMNS: RefCell<BTreeMap<Use, Vec<usize>>> = RefCell::default();
-    static PARAMETERS: RefCell<BTreeMap<Use, Vec<Option<usize>>>> = RefCell::default();
+    static COLUMNS: RefCell<BTreeMap<StatementKey, Vec<usize>>> = RefCell::default();
+    static PARAMETERS: RefCell<BTreeMap<StatementKey, Vec<Option<usize>>>> = RefCell::default();
 }
 
-/// It must ask for the same fields in the same order from every row.
+/// A value that is read from a row. It must ask for the same fields in the same order from every row.
 pub trait FromRow: Sized + 'static {
     fn from_row(fields: &mut Fields) -> Result<Self>;
 }
 
-/// It must offer the same fields in the same order every time.
+/// A value that fills a statement. It must offer the same fields in the same order every time.
 pub trait Record: 'static {
     fn bind(&self, parameters: &mut Parameters) -> Result<()>;
 }
 
+/// The columns of one row, by name.
 pub struct Fields<'a> {
     row: &'a Row<'a>,
     columns: &'a mut Vec<usize>,
@@ -40,6 +45,11 @@ impl Fields<'_> {
         }
         self.asked += 1;
         self.row.get(self.columns[self.asked - 1])
+    }
+
+    pub fn get_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
+        let Json(value) = self.get(name)?;
+        Ok(value)
     }
 }
 
@@ -64,6 +74,7 @@ impl<A: FromSql + 'static, B: FromSql + 'static> FromRow for (A, B) {
     }
 }
 
+/// The parameters of one statement, by name.
 pub struct Parameters<'a, 'connection> {
     statement: &'a mut Statement<'connection>,
     indexes: &'a mut Vec<Option<usize>>,
@@ -71,14 +82,20 @@ pub struct Parameters<'a, 'connection> {
 }
 
 impl Parameters<'_, '_> {
-    /// A field that the statement does not name is left out.
+    /// Binds a field, unless the statement does not name it.
     pub fn offer(&mut self, name: &str, value: impl ToSql) -> Result<()> {
         if self.offered == self.indexes.len() {
             self.indexes.push(self.statement.parameter_index(name)?);
         }
         self.offered += 1;
-        self.indexes[self.offered - 1]
-            .map_or(Ok(()), |index| self.statement.raw_bind_parameter(index, value))
+        match self.indexes[self.offered - 1] {
+            Some(index) => self.statement.raw_bind_parameter(index, value),
+            None => Ok(()),
+        }
+    }
+
+    pub fn offer_json(&mut self, name: &str, value: impl Serialize) -> Result<()> {
+        self.offer(name, Json(value))
     }
 }
 
@@ -89,26 +106,35 @@ pub fn bind<T: Record>(sql: &'static str, statement: &mut Statement, record: &T)
     })
 }
 
-/// Maps a struct to the columns of the same names. `field = "column"` names another, and fields
-/// after `json:` are kept as JSON.
+/// Maps a struct to the columns of the same names. `field = "column"` names another column. Fields
+/// after `json:` are kept as JSON. Those after `nested:` are read from the same row, and never saved.
 macro_rules! record {
-    ($name:ident { $($plain:ident $(= $column:literal)?),+ $(; json: $($json:ident),+)? }) => {
-        impl $crate::store::rows::FromRow for $name {
-            fn from_row(fields: &mut $crate::store::rows::Fields) -> rusqlite::Result<Self> {
-                Ok($name {
-                    $($plain: fields.get($crate::store::rows::column_name!($plain $($column)?))?,)+
-                    $($($json: fields.get::<$crate::store::columns::Json<_>>(stringify!($json))?.0,)+)?
-                })
-            }
-        }
+    ($name:ident {
+        $($plain:ident $(= $column:literal)?),+
+        $(; json: $($json:ident),+)?
+        $(; nested: $($nested:ident),+)?
+    }) => {
+        const _: () = {
+            use $crate::store::rows;
 
-        impl $crate::store::rows::Record for $name {
-            fn bind(&self, parameters: &mut $crate::store::rows::Parameters) -> rusqlite::Result<()> {
-                $(parameters.offer(concat!(":", $crate::store::rows::column_name!($plain $($column)?)), &self.$plain)?;)+
-                $($(parameters.offer(concat!(":", stringify!($json)), $crate::store::columns::Json(&self.$json))?;)+)?
-                Ok(())
+            impl rows::FromRow for $name {
+                fn from_row(fields: &mut rows::Fields) -> rusqlite::Result<Self> {
+                    Ok($name {
+                        $($plain: fields.get(rows::column_name!($plain $($column)?))?,)+
+                        $($($json: fields.get_json(stringify!($json))?,)+)?
+                        $($($nested: rows::FromRow::from_row(fields)?,)+)?
+                    })
+                }
             }
-        }
+
+            impl rows::Record for $name {
+                fn bind(&self, parameters: &mut rows::Parameters) -> rusqlite::Result<()> {
+                    $(parameters.offer(concat!(":", rows::column_name!($plain $($column)?)), &self.$plain)?;)+
+                    $($(parameters.offer_json(concat!(":", stringify!($json)), &self.$json)?;)+)?
+                    Ok(())
+                }
+            }
+        };
     };
 }
 

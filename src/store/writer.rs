@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, TrySendError, bounded};
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
-use super::wal::Wal;
+use super::wal::WalTrimmer;
 use super::{Error, Result, WriteDb};
 
 const GROUP_MAX: usize = 256;
@@ -24,35 +24,39 @@ impl Revision {
     }
 }
 
+/// The handle of the thread that writes.
+///
 /// `crossbeam`'s channels yield the processor several times before they wait, so the two that each
 /// request passes through are the standard library's.
 pub struct Writer {
     pub revision: Revision,
-    queue: Option<mpsc::SyncSender<Box<dyn Change>>>,
+    queue: Option<mpsc::SyncSender<Box<dyn QueuedChange>>>,
     subscribers: Arc<Mutex<Vec<Sender<()>>>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Writer {
-    pub fn start(connection: Connection, mut wal: Wal) -> Writer {
-        let (queue, queued) = mpsc::sync_channel::<Box<dyn Change>>(GROUP_MAX);
+    pub fn start(connection: Connection, mut wal: WalTrimmer) -> Writer {
+        let (queue, queued) = mpsc::sync_channel::<Box<dyn QueuedChange>>(GROUP_MAX);
         let subscribers = Arc::<Mutex<Vec<Sender<()>>>>::default();
         let to_wake = Arc::clone(&subscribers);
         let revision = Revision(Arc::new(AtomicU64::new(1)));
         let to_raise = revision.clone();
         let thread = std::thread::spawn(move || {
             while let Ok(first) = queued.recv() {
-                let mut group: Vec<_> =
-                    std::iter::once(first).chain(queued.try_iter().take(GROUP_MAX)).collect();
+                let mut group = vec![first];
+                group.extend(queued.try_iter().take(GROUP_MAX));
                 let rows_before = connection.total_changes();
                 let committed = commit(&connection, &mut group);
                 let has_changed = committed.is_ok() && connection.total_changes() != rows_before;
-                to_raise.0.fetch_add(has_changed.into(), Ordering::SeqCst);
-                group.into_iter().for_each(|change| change.reply(&committed));
                 if has_changed {
-                    to_wake
-                        .lock()
-                        .retain(|s| s.try_send(()) != Err(TrySendError::Disconnected(())));
+                    to_raise.0.fetch_add(1, Ordering::SeqCst);
+                }
+                for change in group {
+                    change.reply(&committed);
+                }
+                if has_changed {
+                    wake(&mut to_wake.lock());
                 }
                 wal.keep_small(&connection);
             }
@@ -67,10 +71,14 @@ impl Writer {
         E: From<Error> + Send + 'static,
     {
         let (reply, replied) = mpsc::sync_channel(1);
-        let pending = Box::new(Pending { change: Some(change), result: None, reply });
-        let sent = self.queue.as_ref().and_then(|queue| queue.send(pending).ok());
-        let result = sent.and_then(|()| replied.recv().ok());
-        result.unwrap_or_else(|| Err(Error::other("the database writer has stopped").into()))
+        let pending = Box::new(PendingChange { change: Some(change), result: None, reply });
+        if let Some(queue) = &self.queue
+            && queue.send(pending).is_ok()
+            && let Ok(result) = replied.recv()
+        {
+            return result;
+        }
+        Err(Error::other("the database writer has stopped").into())
     }
 
     pub fn subscribe(&self) -> Receiver<()> {
@@ -84,62 +92,80 @@ impl Drop for Writer {
     /// Closes the database before the directory's lock is let go.
     fn drop(&mut self) {
         self.queue = None;
-        self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take()
+            && thread.join().is_err()
+        {
+            log::error!("the database writer panicked");
+        }
     }
 }
 
-/// Each of several changes has a savepoint, so one that fails takes nothing else with it.
-fn commit(connection: &Connection, group: &mut [Box<dyn Change>]) -> Result<()> {
-    let run = |sql: &str| connection.prepare_cached(sql)?.execute([]).map(drop);
-    let mut attempt = || {
-        run("BEGIN IMMEDIATE")?;
-        if let [only] = group {
-            return if only.apply(WriteDb::new(connection)) { run("COMMIT") } else { Ok(()) };
-        }
-        for change in group.iter_mut() {
-            run("SAVEPOINT change")?;
-            if !change.apply(WriteDb::new(connection)) {
-                // SQLite ends the whole transaction by itself when the disk is full.
-                if connection.is_autocommit() {
-                    return Err(rusqlite::Error::SqliteFailure(
-                        rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_FULL),
-                        None,
-                    ));
-                }
-                run("ROLLBACK TO change")?;
-            }
-            run("RELEASE change")?;
-        }
-        run("COMMIT")
-    };
-    let committed = attempt();
+/// Commits a group of changes. Each of several has a savepoint,
+/// so one that fails takes nothing else with it.
+fn commit(connection: &Connection, group: &mut [Box<dyn QueuedChange>]) -> Result<()> {
+    let committed = apply_and_commit(connection, group);
     if !connection.is_autocommit() {
-        run("ROLLBACK")?;
+        run(connection, "ROLLBACK")?;
     }
-    Ok(committed?)
+    committed
 }
 
-trait Change: Send {
-    /// Says whether what it wrote is to be kept.
+/// Leaves the transaction open if it is not to be kept.
+fn apply_and_commit(connection: &Connection, group: &mut [Box<dyn QueuedChange>]) -> Result<()> {
+    let db = WriteDb::new(connection);
+    run(connection, "BEGIN IMMEDIATE")?;
+    if let [only] = group {
+        return if only.apply(db) { run(connection, "COMMIT") } else { Ok(()) };
+    }
+    for change in group {
+        run(connection, "SAVEPOINT change")?;
+        if !change.apply(db) {
+            // SQLite ends the whole transaction by itself when the disk is full.
+            if connection.is_autocommit() {
+                return Err(Error::DiskFull);
+            }
+            run(connection, "ROLLBACK TO change")?;
+        }
+        run(connection, "RELEASE change")?;
+    }
+    run(connection, "COMMIT")
+}
+
+fn run(connection: &Connection, sql: &str) -> Result<()> {
+    connection.prepare_cached(sql)?.execute([])?;
+    Ok(())
+}
+
+/// Tells each subscriber of a commit, and forgets those that have gone.
+fn wake(subscribers: &mut Vec<Sender<()>>) {
+    subscribers.retain(|subscriber| subscriber.try_send(()) != Err(TrySendError::Disconnected(())));
+}
+
+/// A change in the queue, whatever the type of its result.
+trait QueuedChange: Send {
+    /// Runs it, and says whether what it wrote is to be kept.
     fn apply(&mut self, db: WriteDb) -> bool;
     fn reply(self: Box<Self>, committed: &Result<()>);
 }
 
-struct Pending<F, T, E> {
+/// A change, its result once it has run, and the caller who waits for that.
+struct PendingChange<F, T, E> {
     change: Option<F>,
     result: Option<Result<T, E>>,
     reply: mpsc::SyncSender<Result<T, E>>,
 }
 
-impl<F, T, E> Change for Pending<F, T, E>
+impl<F, T, E> QueuedChange for PendingChange<F, T, E>
 where
     F: FnOnce(WriteDb) -> Result<T, E> + Send,
     T: Send,
     E: From<Error> + Send,
 {
     fn apply(&mut self, db: WriteDb) -> bool {
-        let change = self.change.take();
-        self.result = change.and_then(|change| catch_unwind(AssertUnwindSafe(|| change(db))).ok());
+        if let Some(change) = self.change.take() {
+            // A panic leaves no result, which the reply then reports.
+            self.result = catch_unwind(AssertUnwindSafe(|| change(db))).ok();
+        }
         matches!(self.result, Some(Ok(_)))
     }
 
@@ -150,6 +176,7 @@ where
             (Some(value), Ok(())) => value,
             (None, Ok(())) => Err(Error::other("the change panicked and was undone").into()),
         };
+        // It fails only if the caller has stopped waiting.
         self.reply.send(result).ok();
     }
 }

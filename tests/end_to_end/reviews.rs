@@ -63,12 +63,6 @@ fn what_is_new_is_since_this_persons_own_review_whichever_runner_goes_on() {
 fn a_review_of_the_released_format_stays_its_reviewers_own() {
     let sandbox = Sandbox::new();
     sandbox.sh(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "/fixtures/formats/1/data' .."));
-    // The second card has not landed. This makes it one that was reopened before its second run.
-    let database = rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap();
-    let landing = "INSERT INTO timeline (card_id, kind, author, inserted_at, text)
-        SELECT 2, 'landed', '{\"type\": \"relay\", \"name\": \"Relay\"}', min(finished_at), 'Landed.'
-        FROM runs WHERE card_id = 2";
-    database.execute(landing, []).unwrap();
     let team = Team::reopen(sandbox);
     let start = |person: &Api| {
         person.call("GET", "/api/cards/2/diff?since_review=1", &Value::Null).data()["base_sha"]
@@ -76,11 +70,6 @@ fn a_review_of_the_released_format_stays_its_reviewers_own() {
     };
     assert_eq!(start(&team.api()), team.json(&["card", "2"])["reviewed_sha"]);
     assert_eq!(start(&member(&team, "Other")), team.json(&["diff", "2"])["base_sha"]);
-
-    let reopened =
-        "SELECT group_concat(id || ':' || reopened_after_run) FROM cards WHERE reopened_after_run";
-    let reopened: String = database.query_row(reopened, [], |row| row.get(0)).unwrap();
-    assert_eq!(reopened, format!("2:{}", team.json(&["runs", "2"])[1]["id"]));
 }
 
 #[test]

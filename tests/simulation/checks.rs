@@ -41,14 +41,14 @@ const PROMISES: [(&str, &str); 7] = [
     ),
     (
         "a fan-out keeps to max_parallel",
-        "SELECT card_id FROM branches JOIN runs ON runs.id = branches.run_id JOIN executions ON executions.id = opened_by
+        "SELECT card_id FROM fan_out_branches JOIN runs ON runs.id = fan_out_branches.run_id JOIN attempts ON attempts.id = opened_by
          JOIN flow_versions ON flow_versions.key = flow_key AND version = flow_version, json_each(document, '$.nodes') AS node
          WHERE state IN ('running', 'parked') AND node.value ->> 'key' = node_key
          GROUP BY opened_by HAVING count(*) > node.value ->> 'max_parallel'",
     ),
     (
         "an attempt is open just as long as its job",
-        "SELECT card_id FROM jobs JOIN executions ON executions.id = execution_id
+        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id
          WHERE (state IN ('queued', 'claimed')) != (finished_at IS NULL)",
     ),
 ];

@@ -28,7 +28,7 @@ impl WriteTx<'_> {
         let runner = limits::line("runner's name", &notice.runner.name, limits::TITLE_CHARS)?;
         let card = self.card(&notice.card_ref)?;
         let is_a_repeat = self.db.alarms(card.id)?.iter().any(|old| old.git_sha == alarm.git_sha);
-        if is_a_repeat || card.landed_sha.is_some() {
+        if is_a_repeat || card.workspace.has_landed() {
             return Ok(());
         }
         self.db.insert_alarm(card.id, &alarm)?;

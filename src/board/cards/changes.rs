@@ -1,5 +1,6 @@
 //! A card's commits as people and other clones see them: diffs, overlaps and checkpoints.
 
+use std::collections::HashSet;
 use std::fs::File;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +10,11 @@ use crate::board::error::refuse;
 use crate::board::{ReadTx, Result};
 use crate::model::api::lenient;
 use crate::model::api::views::{CheckpointView, DiffView, Overlap};
-use crate::model::card::{Card, Checkpoint};
+use crate::model::card::Card;
 use crate::model::ids::{CardId, CommitId};
 use crate::model::protocol::Change;
 use crate::model::refusal::{Code, Refusal};
+use crate::model::workspace::Checkpoint;
 
 use crate::store;
 
@@ -115,14 +117,14 @@ impl ReadTx<'_> {
 
     /// Whether the card has a commit to land that the board cannot show.
     pub(in crate::board) fn lacks_its_diff(&self, card: &Card) -> Result<bool> {
-        let is_to_land = card.git_sha.is_some() && card.landed_sha.is_none();
-        Ok(is_to_land && !self.has_a_diff(card.id, card.git_sha.as_ref())?)
+        let to_land = card.workspace.unlanded_commit();
+        Ok(to_land.is_some() && !self.has_a_diff(card.id, to_land)?)
     }
 
     /// The refusal to show or approve such a card.
     pub(super) fn no_diff(&self, code: Code, card: &Card) -> Refusal {
         let name = self.ref_of(card.id);
-        let commit = card.git_sha.as_ref().map_or("", CommitId::short);
+        let commit = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
         code.because(format!(
             "The board has no diff of {name}'s commit {commit}, so it cannot be shown or approved. \
              A runner sends it after the card's next step. See `relay why {name}`."
@@ -137,7 +139,7 @@ impl ReadTx<'_> {
         Ok(CheckpointView {
             git_sha,
             base_sha,
-            branch: card.branch,
+            branch: card.workspace.branch,
             has_bundle: bundle_blob.is_some(),
         })
     }
@@ -153,44 +155,40 @@ impl ReadTx<'_> {
         }
     }
 
-    pub(in crate::board) fn is_portable(&self, card: &Card) -> Result<bool> {
-        let Some(sha) = card.git_sha.as_ref().filter(|_| card.landed_sha.is_none()) else {
-            return Ok(true);
-        };
-        Ok(self.db.checkpoint(card.id, sha)?.is_some_and(|checkpoint| checkpoint.is_portable))
-    }
-
+    /// The other open cards that change some of the same files.
     pub(super) fn overlaps(&self, card: &Card) -> Result<Vec<Overlap>> {
-        if card.git_sha.is_none() || card.landed_sha.is_some() {
+        if card.workspace.unlanded_commit().is_none() {
             return Ok(Vec::new());
         }
-        let (own, others): (Vec<_>, Vec<_>) = self
-            .db
-            .open_checkpoints(self.columns.last().id)?
-            .into_iter()
-            .partition(|checkpoint| checkpoint.card_id == card.id);
-        let own: std::collections::HashSet<_> =
-            own.into_iter().flat_map(|checkpoint| checkpoint.paths).collect();
-        let overlap = |Checkpoint { card_id, mut paths, .. }| {
-            paths.retain(|path| own.contains(path));
-            (!paths.is_empty()).then(|| Overlap { card_ref: self.ref_of(card_id), paths })
+        let mut others = self.db.paths_of_open_cards(self.columns.last().id)?;
+        let Some(index) = others.iter().position(|(id, _)| *id == card.id) else {
+            return Ok(Vec::new());
         };
-        Ok(others.into_iter().filter_map(overlap).collect())
+        let (_, own) = others.remove(index);
+        let own: HashSet<_> = own.into_iter().collect();
+        let mut overlaps = Vec::new();
+        for (id, mut paths) in others {
+            paths.retain(|path| own.contains(path));
+            if !paths.is_empty() {
+                overlaps.push(Overlap { card_ref: self.ref_of(id), paths });
+            }
+        }
+        Ok(overlaps)
     }
 
     fn checkpoint_of(&self, card: &Card, git_sha: Option<&str>) -> Result<Checkpoint> {
         let name = self.ref_of(card.id);
         let commit = match git_sha {
             Some(given) => given.parse().ok(),
-            None => card.git_sha.clone(),
+            None => card.workspace.head_sha.clone(),
         };
         let checkpoint = match &commit {
             Some(commit) => self.db.checkpoint(card.id, commit)?,
             None => None,
         };
-        match (checkpoint, &card.landed_sha) {
+        match (checkpoint, &card.workspace.landed_sha) {
             (Some(checkpoint), _) => Ok(checkpoint),
-            (None, None) if git_sha.is_none() && card.git_sha.is_some() => {
+            (None, None) if git_sha.is_none() && card.workspace.head_sha.is_some() => {
                 Err(self.no_diff(Code::NotFound, card).into())
             }
             (None, Some(landed)) => refuse(

@@ -6,10 +6,11 @@ use crate::model::api::requests::{CardPatch, Edit, NewCard};
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::{Author, EntryType};
-use crate::model::card::{BranchOrigin, Card, Status};
+use crate::model::card::{Card, Status};
 use crate::model::ids::{BranchName, CardId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
+use crate::model::workspace::BranchOrigin;
 
 impl WriteTx<'_> {
     pub fn create_card(&self, new: NewCard, idempotency_key: Option<&str>) -> Result<CardView> {
@@ -67,7 +68,7 @@ impl WriteTx<'_> {
             self.check_a_jobs_new_card(stage)?;
         }
         let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
-        let mut card = self.db.insert_card(&title, stage.id, self.now)?;
+        let mut card = self.db.insert_card(&title, stage.id, self.db.first_repo()?.id, self.now)?;
         self.record_as(by, card.id, EntryType::Created, format!("Created in {}.", stage.name))?;
         let fields = CardPatch {
             title: Some(title),
@@ -132,7 +133,10 @@ impl WriteTx<'_> {
                     "A PR link must begin with https:// or http://, and have no spaces.",
                 );
             }
-            note("PR link", replace(&mut card.pr_url, url));
+            if replace(&mut card.workspace.pr_url, url) {
+                self.db.save_workspace(&card.workspace)?;
+                note("PR link", true);
+            }
         }
         if let Some(branch) = line_edit("branch", patch.branch, limits::TITLE_CHARS)? {
             note("branch", self.change_branch(card, branch)?);
@@ -151,10 +155,10 @@ impl WriteTx<'_> {
 
     fn change_branch(&self, card: &mut Card, name: Option<String>) -> Result<bool> {
         let branch = name.map(BranchName::try_from).transpose().map_err(Refusal::from)?;
-        if card.branch == branch {
+        if card.workspace.branch == branch {
             return Ok(false);
         }
-        if card.branch.is_some() && self.db.active_run(card.id)?.is_some() {
+        if card.workspace.branch.is_some() && self.db.active_run(card.id)?.is_some() {
             let name = self.ref_of(card.id);
             let message =
                 format!("{name} has a run on its branch. Run `relay cancel {name}` first.");
@@ -171,15 +175,19 @@ impl WriteTx<'_> {
                     format!("{name} is the base branch, which work lands on. Choose another name.");
                 return refuse(Code::Invalid, message);
             }
-            if let Some(other) = self.db.other_card_on_branch(name, card.id)? {
+            if let Some(other) = self.db.other_card_on_branch(name, &card.workspace)? {
                 let message =
                     format!("{name} is the branch of {}. Choose another name.", self.ref_of(other));
                 return refuse(Code::Invalid, message);
             }
         }
         let is_named = branch.is_some() && !self.caller.is_job();
-        card.branch_origin = if is_named { BranchOrigin::Named } else { BranchOrigin::Proposed };
-        (card.branch, card.approved_sha, card.remote_sha) = (branch, None, None);
+        card.workspace.branch_origin =
+            if is_named { BranchOrigin::Named } else { BranchOrigin::Proposed };
+        card.workspace.branch = branch;
+        card.workspace.approved_sha = None;
+        card.workspace.remote_sha = None;
+        self.db.save_workspace(&card.workspace)?;
         Ok(true)
     }
 
@@ -206,10 +214,13 @@ fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
         (patch.owners.is_some(), "the owners"),
         (patch.depends_on.is_some(), "the blockers"),
         (
-            overwrites(&patch.branch, card.branch.as_ref().map(BranchName::as_str)),
+            overwrites(&patch.branch, card.workspace.branch.as_ref().map(BranchName::as_str)),
             "a branch that is already set",
         ),
-        (overwrites(&patch.pr_url, card.pr_url.as_deref()), "a PR link that is already set"),
+        (
+            overwrites(&patch.pr_url, card.workspace.pr_url.as_deref()),
+            "a PR link that is already set",
+        ),
     ];
     match forbidden.into_iter().find(|(is_asked, _)| *is_asked) {
         Some((_, what)) => refuse(

@@ -13,6 +13,7 @@ use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::run::output::fenced;
 use crate::model::text;
+use crate::model::workspace::Workspace;
 
 const SHA_PREFIX_CHARS_MIN: usize = 7;
 
@@ -24,9 +25,10 @@ impl WriteTx<'_> {
             return Err(self.no_diff(Code::NoDiff, &card).into());
         }
         self.note_a_review(&mut card)?;
-        card.approved_sha = card.git_sha.clone();
+        card.workspace.approved_sha = card.workspace.head_sha.clone();
+        self.db.save_workspace(&card.workspace)?;
         card.rejection = None;
-        let current = card.git_sha.as_ref().map_or("", CommitId::short);
+        let current = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
         let next = self.columns.after(card.stage_id).unwrap_or(self.columns.last());
         let approved = format!("Approved {current}");
         self.record(
@@ -43,7 +45,7 @@ impl WriteTx<'_> {
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
         let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
         for comment in request.comments.iter().filter(|comment| !comment.body.trim().is_empty()) {
-            paragraphs.push(comment.written_out(card.git_sha.as_ref()));
+            paragraphs.push(comment.written_out(card.workspace.head_sha.as_ref()));
         }
         if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
@@ -93,7 +95,8 @@ impl WriteTx<'_> {
             let body = if by.kind == AuthorType::Relay { fenced(&note) } else { note.clone() };
             self.db.append_task(card.id, "Make the requested changes", Some(&body), false)?;
         }
-        card.approved_sha = None;
+        card.workspace.approved_sha = None;
+        self.db.save_workspace(&card.workspace)?;
         card.rejection = Some(Rejection {
             note,
             from_stage: from.clone(),
@@ -118,7 +121,7 @@ impl WriteTx<'_> {
         fingerprint: Option<&str>,
     ) -> Result<()> {
         let name = self.ref_of(card.id);
-        let current = card.git_sha.as_ref();
+        let current = card.workspace.head_sha.as_ref();
         if git_sha.is_some_and(|seen| seen.len() < SHA_PREFIX_CHARS_MIN) {
             let message =
                 format!("Give at least {SHA_PREFIX_CHARS_MIN} characters of the commit's id.");
@@ -146,11 +149,12 @@ impl WriteTx<'_> {
 
     /// Counts the card's commit as reviewed by the caller, unless nobody could have seen it.
     fn note_a_review(&self, card: &mut Card) -> Result<()> {
-        if let Some(commit) = &card.git_sha
+        if let Some(commit) = &card.workspace.head_sha
             && self.has_a_diff(card.id, Some(commit))?
         {
-            self.db.add_review(card.id, self.reviewer()?, commit)?;
-            card.reviewed_sha = Some(commit.clone());
+            self.db.add_review(card.workspace.id, self.reviewer()?, commit)?;
+            card.workspace.reviewed_sha = Some(commit.clone());
+            self.db.save_workspace(&card.workspace)?;
         }
         Ok(())
     }
@@ -179,7 +183,7 @@ impl WriteTx<'_> {
 impl ReadTx<'_> {
     /// The fingerprint of a card, for a caller that does not need its whole view.
     pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
-        let git_sha = card.git_sha.as_ref();
+        let git_sha = card.workspace.head_sha.as_ref();
         let subject = Subject {
             git_sha,
             has_a_diff: self.has_a_diff(card.id, git_sha)?,
@@ -193,16 +197,17 @@ impl ReadTx<'_> {
     /// The commit that the caller last approved or rejected. For a job or a runner, it is the one
     /// that anybody last did.
     pub fn last_reviewed(&self, card: CardId) -> Result<Option<CommitId>> {
+        let workspace = self.db.card(card)?.workspace;
         match self.caller.user_id() {
-            Some(user) => Ok(self.db.last_review_by(card, user)?),
-            None => Ok(self.db.card(card)?.reviewed_sha),
+            Some(user) => Ok(self.db.last_review_by(workspace.id, user)?),
+            None => Ok(workspace.reviewed_sha),
         }
     }
 
     /// The reviewed commits, besides the last, that a runner is to measure the card's change from.
-    pub(in crate::board) fn earlier_reviews(&self, card: &Card) -> Result<Vec<CommitId>> {
-        let Some(last) = &card.reviewed_sha else { return Ok(Vec::new()) };
-        let mut commits = self.db.reviewed_commits(card.id, limits::REVIEWS_COMPARED)?;
+    pub(in crate::board) fn earlier_reviews(&self, workspace: &Workspace) -> Result<Vec<CommitId>> {
+        let Some(last) = &workspace.reviewed_sha else { return Ok(Vec::new()) };
+        let mut commits = self.db.reviewed_commits(workspace.id, limits::REVIEWS_COMPARED)?;
         commits.retain(|commit| commit != last);
         Ok(commits)
     }

@@ -37,8 +37,7 @@ impl ReadTx<'_> {
                 || (stage.id == self.columns.first().id && !self.columns.has_a_flow_on_the_first());
             for card in &cards {
                 let job = snapshot
-                    .jobs
-                    .iter()
+                    .node_jobs()
                     .map(|live| &live.job)
                     .find(|job| job.card_id == card.id && job.state == JobState::Claimed);
                 let why = (!is_a_resting_place && job.is_none())
@@ -49,7 +48,7 @@ impl ReadTx<'_> {
                     why: why.filter(|why| self.is_news(card, why)),
                     running_since: job.and_then(|job| job.claimed_at),
                     last_line: job
-                        .map(|job| self.last_line(&job.attempt_id))
+                        .map(|job| self.last_line(&job.log_name()))
                         .transpose()?
                         .flatten(),
                     cost: self.db.cost_of_card(card.id)?,

@@ -100,7 +100,7 @@ impl ReadTx<'_> {
         let agents = self.agents()?;
         let mut lacks = Vec::new();
         for node in &flow.nodes {
-            if self.means_for(node)?.is_ok() {
+            if self.resolve_node(node)?.is_ok() {
                 continue;
             }
             let lack = match &node.llm {

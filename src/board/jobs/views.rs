@@ -14,14 +14,16 @@ use crate::model::runner::Runner;
 use crate::model::runner::state::RunnerState;
 
 impl ReadTx<'_> {
-    /// Queued and claimed jobs, in the order of claiming.
+    /// The runs' queued and claimed jobs, in the order of claiming.
     pub fn queue(&self) -> Result<Vec<JobView>> {
-        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);
-        snapshot.jobs.iter().map(|live| self.job_view(live, &snapshot, &runners)).collect()
+        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let runners = self.all_runners()?;
+        self.job_views(snapshot.jobs.iter(), &snapshot, &runners)
     }
 
     pub fn runners(&self) -> Result<Vec<RunnerView>> {
-        let (snapshot, runners) = (self.snapshot(Reach::CardsThatCanStart)?, self.all_runners()?);
+        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let runners = self.all_runners()?;
         let harnesses = self.harnesses_in_use()?;
         let view = |runner: &Runner| {
             let problems = explain::runner_problems(runner, &harnesses, &snapshot.allowance);
@@ -47,9 +49,7 @@ impl ReadTx<'_> {
                 short_of: snapshot.allowance.shortage(runner),
                 sandbox: runner.sandbox.clone(),
                 reach: runner.sandbox.as_ref().map(SandboxState::describe),
-                jobs: held()
-                    .map(|live| self.job_view(live, &snapshot, &runners))
-                    .collect::<Result<_>>()?,
+                jobs: self.job_views(held(), &snapshot, &runners)?,
             })
         };
         runners.iter().map(view).collect()
@@ -74,26 +74,45 @@ impl ReadTx<'_> {
     fn trees_being_released(&self, runner: &Runner) -> Result<Vec<String>> {
         let mut refs = Vec::new();
         for tree in &runner.held {
-            if self.find_card(&tree.card_ref)?.is_some_and(|card| card.wants_its_tree_released) {
+            let card = self.find_card(&tree.card_ref)?;
+            if card.is_some_and(|card| card.workspace.wants_its_tree_released) {
                 refs.push(tree.card_ref.clone());
             }
         }
         Ok(refs)
     }
 
-    fn job_view(&self, live: &LiveJob, snapshot: &Snapshot, runners: &[Runner]) -> Result<JobView> {
-        let (job, attempt) = (&live.job, self.db.attempt(live.job.attempt_id)?);
-        let is_queued = job.state == JobState::Queued;
-        Ok(JobView {
-            card_ref: self.ref_of(job.card_id),
-            run_id: job.run_id,
-            node: attempt.node_key,
-            state: job.state,
-            isolation: job.isolation,
-            harness: live.harness.clone(),
-            runner: attempt.runner.filter(|_| !is_queued),
-            since: job.claimed_at.filter(|_| !is_queued).unwrap_or(attempt.queued_at),
-            waits_for: is_queued.then(|| explain::queued_job(live, snapshot, runners).verdict),
-        })
+    /// Those of the jobs that belong to runs, as the API shows them.
+    fn job_views<'a>(
+        &self,
+        jobs: impl Iterator<Item = &'a LiveJob>,
+        snapshot: &Snapshot,
+        runners: &[Runner],
+    ) -> Result<Vec<JobView>> {
+        let mut views = Vec::new();
+        for live in jobs {
+            let job = &live.job;
+            let Some(work) = job.node() else { continue };
+            let attempt = self.db.attempt(work.attempt_id)?;
+            let mut view = JobView {
+                card_ref: self.ref_of(job.card_id),
+                run_id: work.run_id,
+                node: attempt.node_key,
+                state: job.state,
+                isolation: work.isolation,
+                harness: live.harness.clone(),
+                runner: None,
+                since: attempt.queued_at,
+                waits_for: None,
+            };
+            if job.state == JobState::Queued {
+                view.waits_for = Some(explain::queued_job(live, snapshot, runners).verdict);
+            } else {
+                view.runner = attempt.runner;
+                view.since = job.claimed_at.unwrap_or(attempt.queued_at);
+            }
+            views.push(view);
+        }
+        Ok(views)
     }
 }

@@ -1,5 +1,4 @@
-//! What a person does about a run that has stopped or must stop: cancel, retry or advance it, or
-//! release its worktree.
+//! What a person does about a run that has stopped or must stop: cancel, retry or advance it.
 
 use super::RunDriver;
 use super::steps::Session;
@@ -12,9 +11,8 @@ use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::{CardRef, RunId};
 use crate::model::refusal::Code;
 use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
-use crate::model::runner::Runner;
-use crate::model::runner::state::TreeRelease;
 use crate::model::text;
+use crate::model::workspace::WorkspaceUse;
 
 impl ReadTx<'_> {
     /// The ref of the card whose latest run this is. An older run can no longer be acted on.
@@ -89,19 +87,18 @@ impl ReadTx<'_> {
             );
             return refuse(Code::NoFlow, message);
         };
-        let may_move =
-            self.is_portable(card)? && !(head.pinned && run.status != RunStatus::Cancelled);
-        if let Some(holder) =
-            card.runner_id.filter(|_| head.isolation == Isolation::Exclusive && !may_move)
+        let wanted_for = match run.status {
+            RunStatus::Cancelled => WorkspaceUse::NewRun,
+            _ => WorkspaceUse::Run { is_pinned: head.pinned },
+        };
+        if head.isolation == Isolation::Exclusive
+            && let Some(holder) = self.absent_runner_needed_by(card.workspace.id, wanted_for)?
         {
-            let holder = self.db.runner(holder)?;
-            if !holder.is_connected(&self.board.settings, self.now) {
-                let runner = holder.name;
-                let message = format!(
-                    "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
-                );
-                return refuse(Code::RunnerUnavailable, message);
-            }
+            let runner = holder.name;
+            let message = format!(
+                "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
+            );
+            return refuse(Code::RunnerUnavailable, message);
         }
         if self.columns.after(card.stage_id).is_none() {
             let message = format!(
@@ -218,39 +215,6 @@ impl WriteTx<'_> {
             }
         }
         Ok(revived(driver.run))
-    }
-
-    /// Has the runner remove a waiting card's worktree. The run stays, and gets a new tree later.
-    pub fn release_worktree(&self, card_ref: &str) -> Result<TreeRelease> {
-        let mut card = self.card(card_ref)?;
-        if self.db.leased_jobs()?.iter().any(|job| job.card_id == card.id) {
-            let name = self.ref_of(card.id);
-            return refuse(
-                Code::InUse,
-                format!(
-                    "A job is at work in the tree of {name}. Wait, or run `relay cancel {name}`."
-                ),
-            );
-        }
-        let Some(runner) = self.runner_with_the_tree_of(&card)? else {
-            return Ok(TreeRelease { runner: None, connected: false });
-        };
-        card.wants_its_tree_released = true;
-        self.db.save_card(&card)?;
-        let connected = runner.is_connected(&self.board.settings, self.now);
-        let release = TreeRelease { runner: Some(runner.name), connected };
-        self.record(card.id, EntryType::Edited, release.describe())?;
-        Ok(release)
-    }
-
-    /// The runner that says it has the card's tree. One that has just taken it has not said so yet.
-    fn runner_with_the_tree_of(&self, card: &Card) -> Result<Option<Runner>> {
-        let name = self.ref_of(card.id);
-        let runners = self.all_runners()?;
-        let has_it =
-            |runner: &&Runner| runner.held.iter().any(|tree| tree.card_ref == name.as_str());
-        let had_it_last = |runner: &&Runner| Some(runner.id) == card.runner_id;
-        Ok(runners.iter().find(has_it).or(runners.iter().find(had_it_last)).cloned())
     }
 
     /// Retries each run that failed or stopped on trouble. Questions, spent budgets and cancelled runs are left.

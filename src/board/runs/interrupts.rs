@@ -20,7 +20,8 @@ impl RunDriver<'_> {
             if matches!(self.tx.caller, Caller::Job { id, .. } if *id != job.id) {
                 continue;
             }
-            let attempt = self.tx.db.attempt(job.attempt_id)?;
+            let Some(work) = job.node() else { continue };
+            let attempt = self.tx.db.attempt(work.attempt_id)?;
             self.tx.db.save_attempt(&Attempt { question: Some(QuestionState::Open), ..attempt })?;
             if job.state == JobState::Queued {
                 self.tx.revoke_job(job)?;
@@ -50,9 +51,10 @@ impl RunDriver<'_> {
     pub fn steer(&mut self) -> Result<Vec<String>> {
         let mut restarted = Vec::new();
         for job in self.tx.db.live_jobs_in(self.run.id)? {
-            let attempt = self.tx.db.attempt(job.attempt_id)?;
+            let Some(work) = job.node() else { continue };
+            let attempt = self.tx.db.attempt(work.attempt_id)?;
             // One that has asked is stopped too, as it may have gone on working.
-            if job.state == JobState::Claimed && job.node_type == NodeType::Agent {
+            if job.state == JobState::Claimed && work.node_type == NodeType::Agent {
                 let outcome = attempt.question.map_or(Outcome::Steered, |_| Outcome::NeedsInput);
                 restarted.push(attempt.node_key.clone());
                 self.tx.revoke_job(job)?;

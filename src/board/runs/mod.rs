@@ -13,10 +13,11 @@ use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan_tasks;
 use crate::model::api::requests::TaskDraft;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
-use crate::model::card::{BranchOrigin, Card, OwnerKind, Status};
+use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::FanOutBranchId;
 use crate::model::input::limits;
+use crate::model::run::job::Job;
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::text;
 
@@ -48,12 +49,6 @@ impl<'a> RunDriver<'a> {
         at: Option<&str>,
     ) -> Result<Option<Run>> {
         let flow = tx.db.shared_flow_version(&head.key, head.version)?;
-        if card.landed_sha.take().is_some() {
-            tx.db.mark_reopened(card.id)?;
-            (card.branch, card.branch_origin) = (None, BranchOrigin::Proposed);
-            (card.git_sha, card.approved_sha, card.runner_id) = (None, None, None);
-            (card.reviewed_sha, card.remote_sha, card.pr_url) = (None, None, None);
-        }
         card.active_owner = Some(OwnerKind::Ai);
         card.is_over_budget = false;
         tx.place(card, head.stage_id, Status::Working)?;
@@ -68,8 +63,11 @@ impl<'a> RunDriver<'a> {
             return Ok(None);
         }
 
+        if card.workspace.has_landed() {
+            tx.start_another_workspace(card)?;
+        }
         let first = at.unwrap_or(flow.first_node()).to_owned();
-        let run = tx.db.insert_run(card.id, head, &first, tx.now)?;
+        let run = tx.db.insert_run(&card.workspace, head, &first, tx.now)?;
         let mut driver = RunDriver { tx, card, run, flow };
         driver.take_tasks_from_the_plan()?;
         let stage = &tx.columns.get(head.stage_id).name;
@@ -158,6 +156,14 @@ impl<'a> RunDriver<'a> {
         self.tx.set_status(self.card, Status::Working)
     }
 
+    /// Goes on if it was parked because its runner had gone.
+    pub fn stop_waiting_for_a_runner(&mut self) -> Result<()> {
+        if self.run.parked_reason == Some(ParkedReason::RunnerGone) {
+            self.unpark()?;
+        }
+        Ok(())
+    }
+
     /// The only writer of a run's status.
     fn change_status(&mut self, status: RunStatus, reason: Option<ParkedReason>) -> Result<()> {
         assert!(
@@ -189,7 +195,7 @@ impl<'a> RunDriver<'a> {
 
     fn has_a_live_job(&self, branch: Option<FanOutBranchId>) -> Result<bool> {
         let jobs = self.tx.db.live_jobs_in(self.run.id)?;
-        Ok(jobs.iter().any(|job| job.fan_out_branch_id == branch))
+        Ok(jobs.iter().filter_map(Job::node).any(|work| work.fan_out_branch_id == branch))
     }
 
     pub fn note(&self, kind: EntryType, text: impl Into<String>) -> Result<()> {

@@ -6,9 +6,9 @@ use crate::engine::route::{self, Situation, Step};
 use crate::engine::signature;
 use crate::model::card::timeline::EntryType;
 use crate::model::flow::{self, Edge, Guard, NodeType};
-use crate::model::ids::{AttemptId, FanOutBranchId, JobId, TaskId, random_hex};
+use crate::model::ids::{AttemptId, FanOutBranchId, TaskId};
 use crate::model::input::limits;
-use crate::model::run::job::{Job, JobState};
+use crate::model::run::job::{Job, NodeWork, Work};
 use crate::model::run::spend::Spend;
 use crate::model::run::{
     Attempt, AttemptText, FanOutBranchState, Outcome, ParkedReason, QuestionState,
@@ -70,7 +70,7 @@ impl RunDriver<'_> {
             outcome: None,
             signature: None,
             edge: None,
-            start_sha: self.card.git_sha.clone(),
+            start_sha: self.card.workspace.head_sha.clone(),
             git_sha: None,
             no_changes: false,
             session_id: None,
@@ -160,7 +160,7 @@ impl RunDriver<'_> {
         let detail = detail.filter(|detail| !detail.is_empty());
         self.finish(&mut attempt, outcome, detail)?;
         if attempt.runner.is_some() {
-            self.tx.db.tally(&attempt)?;
+            self.tx.db.add_to_totals(&attempt)?;
         }
         if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
             return self.again(&attempt, Session::Resumed, None);
@@ -313,25 +313,15 @@ impl RunDriver<'_> {
     }
 
     fn queue(&self, attempt: &Attempt, not_before: Option<Time>) -> Result<()> {
-        Ok(self.tx.db.insert_job(&Job {
-            id: JobId(random_hex(12)),
+        let work = NodeWork {
             attempt_id: attempt.id,
             run_id: self.run.id,
             fan_out_branch_id: attempt.fan_out_branch_id,
-            card_id: self.card.id,
-            state: JobState::Queued,
             isolation: self.run.isolation,
             node_type: attempt.node_type,
             llm: self.flow.node(&attempt.node_key).and_then(|node| node.llm.clone()),
-            not_before,
-            runner_id: None,
-            claims: 0,
-            outages: 0,
-            claim_seq: None,
-            claimed_at: None,
-            lease_hash: None,
-            lease_until: None,
-            token_hash: None,
-        })?)
+        };
+        let job = Job { not_before, ..Job::queued(&self.card.workspace, Work::Node(work)) };
+        Ok(self.tx.db.insert_job(&job)?)
     }
 }

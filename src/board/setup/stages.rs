@@ -71,7 +71,8 @@ impl WriteTx<'_> {
                 [self.db.cards_in(stage.id, false)?, self.db.cards_in(stage.id, true)?].concat()
             {
                 // Work that never landed is open again if this change is taken back.
-                card.is_finished |= self.columns.is_finished(stage.id) && card.landed_sha.is_some();
+                card.is_finished |=
+                    self.columns.is_finished(stage.id) && card.workspace.has_landed();
                 let status = card.status;
                 self.set_status(&mut card, status)?;
             }

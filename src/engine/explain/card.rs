@@ -50,7 +50,7 @@ pub struct Case<'a> {
 
 pub fn explain(case: &Case) -> Diagnosis {
     let mut diagnosis = case.waiting_on_people().unwrap_or_else(|| {
-        let mut jobs = case.snapshot.jobs.iter().filter(|live| live.job.card_id == case.card.id);
+        let mut jobs = case.snapshot.node_jobs().filter(|live| live.job.card_id == case.card.id);
         let claimed = jobs.clone().find(|live| live.job.state == JobState::Claimed);
         match claimed.or_else(|| jobs.next()) {
             Some(live) => case.running(live),
@@ -94,8 +94,8 @@ impl Case<'_> {
             }
             _ if !self.open_alarms.is_empty() => self.alarm(),
             Status::Ready if card.stage_id == self.snapshot.columns.last().id => {
-                let has_unlanded_work = card.git_sha.is_some() && card.landed_sha.is_none();
-                let detail = match &card.branch {
+                let has_unlanded_work = card.workspace.unlanded_commit().is_some();
+                let detail = match &card.workspace.branch {
                     Some(branch) if has_unlanded_work => {
                         format!(
                             "It is done, but Relay has landed nothing from its branch {branch}."
@@ -155,7 +155,7 @@ impl Case<'_> {
                 "relay reject {name} \"Only the diff is missing. Finish with --no-changes.\""
             ));
         }
-        let (look, seen) = match (&self.card.git_sha, &self.fingerprint) {
+        let (look, seen) = match (&self.card.workspace.head_sha, &self.fingerprint) {
             (Some(commit), _) => ("diff", format!(" --sha {}", commit.short())),
             (None, Some(fingerprint)) => ("card", format!(" --fingerprint {fingerprint}")),
             (None, None) => ("card", String::new()),
@@ -261,7 +261,7 @@ impl Case<'_> {
     fn left_by_a_change_of_stages(&self) -> Option<Diagnosis> {
         let card = self.card;
         let work_stage = self.snapshot.columns.work_stage_for(card.stage_id)?;
-        let has_ended = card.is_finished || card.landed_sha.is_some();
+        let has_ended = card.is_finished || card.workspace.has_landed();
         if !has_ended || card.next_work_stage_id == Some(work_stage.id) {
             return None;
         }

@@ -33,8 +33,9 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         Some(obstacles) => obstacles.into_iter().max().or(admit::wait(queued, allowance)),
     };
     let harness = queued.harness.as_deref().unwrap_or_default();
-    let awaits_a_slot =
-        || no_slot(Verdict::JobAwaitingSlot, queued.job.isolation, queued.pinned_to, runners);
+    let awaits_a_slot = || {
+        no_slot(Verdict::JobAwaitingSlot, queued.job.work.isolation(), queued.pinned_to, runners)
+    };
     match obstacle {
         Some(Obstacle::Alarm) => says(Verdict::BlockedOnInput, "Its card has an alarm."),
         Some(Obstacle::Held(hold)) => held(hold, allowance),
@@ -62,7 +63,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         }
         Some(Obstacle::HarnessMissing) => {
             let detail = match runners.iter().find(|runner| Some(runner.id) == queued.pinned_to) {
-                Some(Runner { name, .. }) if !queued.is_portable => {
+                Some(Runner { name, .. }) if !queued.can_move() => {
                     format!("It cannot leave {name}, which does not have {harness}.")
                 }
                 _ => format!("No runner that can take it has {harness}."),
@@ -87,6 +88,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
         None
         | Some(
             Obstacle::HeldByAnother(_)
+            | Obstacle::OtherBase
             | Obstacle::Outdated
             | Obstacle::SandboxBroken
             | Obstacle::CommandsCannotRun

@@ -11,13 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::ids::{
-    AttachmentId, AttemptId, BranchName, CardId, CommitId, RunnerId, StageId, TaskId,
-    UncheckedCommitId,
-};
+use crate::model::ids::{AttachmentId, AttemptId, CardId, StageId, TaskId};
 
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
+use crate::model::workspace::{Workspace, WorkspaceLocation};
 
 /// The short fields, which scheduling and the board's page need.
 #[derive(Clone, Debug)]
@@ -36,20 +34,9 @@ pub struct Card {
     /// The stage that was to work on it next, when it entered its own. No other stage's flow takes
     /// a card that has landed or is finished.
     pub next_work_stage_id: Option<StageId>,
-    pub branch: Option<BranchName>,
-    pub branch_origin: BranchOrigin,
-    pub git_sha: Option<CommitId>,
-    pub approved_sha: Option<CommitId>,
-    /// Its commit when a person last approved or rejected it.
-    pub reviewed_sha: Option<CommitId>,
-    /// The remote's copy of its branch, as last pushed or taken in.
-    pub remote_sha: Option<CommitId>,
-    pub wants_its_tree_released: bool,
-    pub landed_sha: Option<CommitId>,
-    pub pr_url: Option<String>,
+    /// Its current workspace. A card that is read for a job has that job's instead.
+    pub workspace: Workspace,
     pub rejection: Option<Rejection>,
-    /// The runner whose clone holds the card's branch.
-    pub runner_id: Option<RunnerId>,
     /// Its title and description came from outside the team.
     pub is_untrusted: bool,
     /// Its budget counts the attempts after this one.
@@ -76,16 +63,6 @@ vocabulary! {
 
 vocabulary! {
     OwnerKind { Ai = "ai", Human = "human" }
-}
-
-vocabulary! {
-    BranchOrigin {
-        /// Not made yet. If the name is taken, the card gets it with a suffix.
-        Proposed = "proposed",
-        /// A person chose it, so it is adopted if it exists, and outlives the landing.
-        Named = "named",
-        Created = "created",
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -117,23 +94,6 @@ pub struct Attachment {
     pub mockup: bool,
 }
 
-/// A commit of a card's, kept so that the board can show it and other clones can have it.
-#[derive(Clone, Debug)]
-pub struct Checkpoint {
-    pub card_id: CardId,
-    pub git_sha: CommitId,
-    pub base_sha: UncheckedCommitId,
-    pub change_blob: String,
-    pub bundle_blob: Option<String>,
-    pub patch_blobs: Vec<String>,
-    /// The reviewed commit that it adds nothing to, as after a clean rebase.
-    pub same_change_as: Option<CommitId>,
-    /// Another runner could go on from it.
-    pub is_portable: bool,
-    pub paths: Vec<String>,
-    pub created_at: Time,
-}
-
 impl Status {
     pub fn needs_you(self) -> bool {
         matches!(self, Self::NeedsInput | Self::InReview | Self::Failed)
@@ -148,8 +108,7 @@ pub struct Candidate {
     pub is_owned_by_a_person: bool,
     pub is_blocked: bool,
     pub has_an_alarm: bool,
-    pub is_portable: bool,
-    pub runner_id: Option<RunnerId>,
+    pub location: WorkspaceLocation,
 }
 
 impl Card {

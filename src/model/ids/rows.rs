@@ -25,12 +25,14 @@ row_ids!(
     AttemptId,
     KeyId,
     PartId,
+    RepoId,
     RunId,
     RunnerId,
     StageId,
     TaskId,
     TextVersionId,
-    UserId
+    UserId,
+    WorkspaceId
 );
 
 /// Random, so that an id from a restored or different board never names a job on this one.

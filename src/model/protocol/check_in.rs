@@ -74,6 +74,9 @@ pub struct RunnerInfo {
     /// The branch that it lands on, which no card may take as its own.
     #[serde(default)]
     pub base: Option<String>,
+    /// Its base is whichever branch the remote calls its default.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_the_default_branch: bool,
     /// Its base is a local branch, so no other clone can share in the work.
     #[serde(default)]
     pub has_no_remote: bool,

@@ -1,56 +1,182 @@
-//! Jobs, which carry attempts to runners.
+//! Jobs, which carry work of every kind to runners.
 
+use std::time::Duration;
+
+use crate::model::board::settings::Settings;
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::{AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId};
+use crate::model::ids::{
+    AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId, WorkspaceId, random_hex,
+};
+use crate::model::protocol::JobKind;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
+use crate::model::workspace::{Workspace, WorkspaceLocation, WorkspaceUse};
 
-/// An attempt on its way to a runner, or in one's hands.
+/// A piece of work on its way to a runner, or in one's hands, with its latest lease.
 #[derive(Clone, Debug)]
 pub struct Job {
     pub id: JobId,
-    pub attempt_id: AttemptId,
-    pub run_id: RunId,
-    pub fan_out_branch_id: Option<FanOutBranchId>,
     pub card_id: CardId,
+    pub workspace_id: WorkspaceId,
+    pub work: Work,
     pub state: JobState,
-    pub isolation: Isolation,
-    pub node_type: NodeType,
-    pub llm: Option<String>,
+    /// No runner may claim it before this.
     pub not_before: Option<Time>,
-    /// Who has it, or had it last.
-    pub runner_id: Option<RunnerId>,
-    /// Since it last gave any result.
+    /// It is given up if no runner has claimed it by then.
+    pub claim_by: Option<Time>,
+    /// How often it has been claimed since it last gave any result.
     pub claims: u32,
     /// How many times in a row it has found its remote out of reach.
     pub outages: u32,
+    /// Who has it, or had it last.
+    pub runner_id: Option<RunnerId>,
     pub claim_seq: Option<i64>,
     pub claimed_at: Option<Time>,
-    /// Outlives the lease, so that a late result counts until the job is given out again.
+    /// It outlives the lease, so that a late result counts until the job is given out again.
     pub lease_hash: Option<String>,
-    /// Set for as long as the job's processes may be alive, also after it is revoked.
+    /// It is set for as long as the job's processes may be alive, also after it is revoked.
     pub lease_until: Option<Time>,
+    /// The hash of the key that the job's processes are given.
     pub token_hash: Option<String>,
+}
+
+vocabulary! {
+    /// Where a job stands. One that is queued or claimed is called live.
+    JobState { Queued = "queued", Claimed = "claimed", Done = "done", Revoked = "revoked" }
+}
+
+/// What a job is to do. Whatever differs between the kinds is a `match` on this.
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// An attempt at a node of a run.
+    Node(NodeWork),
+    /// The talk turn that has the job's id.
+    Talk,
+}
+
+/// The attempt that a job carries, with what each claim must know of its node.
+#[derive(Clone, Debug)]
+pub struct NodeWork {
+    pub attempt_id: AttemptId,
+    pub run_id: RunId,
+    pub fan_out_branch_id: Option<FanOutBranchId>,
+    pub isolation: Isolation,
+    pub node_type: NodeType,
+    /// The agent that the node names, if it does.
+    pub llm: Option<String>,
 }
 
 /// A queued or claimed job, with what decides who may take it.
 #[derive(Clone, Debug)]
 pub struct LiveJob {
     pub job: Job,
-    /// The runner that had the card last.
-    pub holder: Option<RunnerId>,
-    /// Another runner could go on from the card's checkpoint.
-    pub is_portable: bool,
+    pub location: WorkspaceLocation,
+    pub run_is_pinned: bool,
     pub has_lost_its_runner: bool,
     /// The only runner that may take it now, if there is just one.
     pub pinned_to: Option<RunnerId>,
-    /// A revoked job of the same card may still have processes.
+    /// A revoked job of the same card and kind may still have processes.
     pub behind_a_stopping_job: bool,
     /// Its card has an alarm that no person has acknowledged.
     pub has_an_alarm: bool,
+    /// The key of the harness that its agent runs on.
     pub harness: Option<String>,
 }
 
-vocabulary! {
-    JobState { Queued = "queued", Claimed = "claimed", Done = "done", Revoked = "revoked" }
+impl Job {
+    /// A new job, which any runner may claim at once.
+    pub fn queued(workspace: &Workspace, work: Work) -> Job {
+        let random = random_hex(12);
+        // A log is named by this id, or by an attempt's number. The prefix keeps the two apart.
+        let id = match work {
+            Work::Node(_) => random,
+            Work::Talk => format!("{}-{random}", work.kind()),
+        };
+        Job {
+            id: JobId(id),
+            card_id: workspace.card_id,
+            workspace_id: workspace.id,
+            work,
+            state: JobState::Queued,
+            not_before: None,
+            claim_by: None,
+            claims: 0,
+            outages: 0,
+            runner_id: None,
+            claim_seq: None,
+            claimed_at: None,
+            lease_hash: None,
+            lease_until: None,
+            token_hash: None,
+        }
+    }
+
+    /// The name of its log's file, without the extension.
+    pub fn log_name(&self) -> String {
+        match &self.work {
+            Work::Node(node) => node.attempt_id.to_string(),
+            Work::Talk => self.id.to_string(),
+        }
+    }
+
+    /// The class of slot that it fills, if any, with its card.
+    pub fn slot(&self) -> Option<(Isolation, CardId)> {
+        match &self.work {
+            Work::Node(node) => Some((node.isolation, self.card_id)),
+            Work::Talk => None,
+        }
+    }
+
+    /// The attempt that it carries, if it is a job of a run.
+    pub fn node(&self) -> Option<&NodeWork> {
+        match &self.work {
+            Work::Node(node) => Some(node),
+            Work::Talk => None,
+        }
+    }
+}
+
+impl Work {
+    pub fn kind(&self) -> JobKind {
+        match self {
+            Work::Node(_) => JobKind::Node,
+            Work::Talk => JobKind::Talk,
+        }
+    }
+
+    /// Whether it runs in its card's own tree, or in the one that cards share.
+    pub fn isolation(&self) -> Isolation {
+        match self {
+            Work::Node(node) => node.isolation,
+            Work::Talk => Isolation::Exclusive,
+        }
+    }
+
+    /// How long its lease lasts without a heartbeat.
+    pub fn lease_length(&self, settings: &Settings) -> Duration {
+        match self {
+            Work::Node(node) => settings.lease(node.isolation),
+            // It writes nothing, so the shorter lease is safe.
+            Work::Talk => settings.lease(Isolation::SharedClean),
+        }
+    }
+
+    /// Its place in the queue. Lower ranks are handed out first.
+    pub fn rank(&self) -> u8 {
+        match self {
+            // A person is waiting for it.
+            Work::Talk => 0,
+            Work::Node(_) => 1,
+        }
+    }
+}
+
+impl LiveJob {
+    /// Whether a runner other than its workspace's holder could do it.
+    pub fn can_move(&self) -> bool {
+        self.location.can_move(match self.job.work {
+            Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
+            Work::Talk => WorkspaceUse::Talk,
+        })
+    }
 }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::{AttemptId, CardId, CommitId, FanOutBranchId, RunId, TaskId};
+use crate::model::ids::{AttemptId, CardId, CommitId, FanOutBranchId, RunId, TaskId, WorkspaceId};
 use crate::model::run::spend::Spend;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
@@ -19,6 +19,8 @@ use crate::model::vocabulary::vocabulary;
 pub struct Run {
     pub id: RunId,
     pub card_id: CardId,
+    #[serde(skip)]
+    pub workspace_id: WorkspaceId,
     pub flow_key: String,
     pub flow_version: u32,
     pub isolation: Isolation,
@@ -113,6 +115,19 @@ pub struct Attempt {
     pub queued_at: Time,
     pub started_at: Option<Time>,
     pub finished_at: Option<Time>,
+}
+
+impl Attempt {
+    pub fn has_spent(&self) -> bool {
+        self.cost.is_some() || self.tokens.is_some()
+    }
+
+    /// Adds to what it used under its earlier leases.
+    pub fn add_spend(&mut self, spend: Spend) {
+        let sum = Spend { cost: self.cost, tokens: self.tokens } + spend;
+        self.cost = sum.cost;
+        self.tokens = sum.tokens;
+    }
 }
 
 /// The long texts of an attempt, kept apart so that reading a run's history stays cheap.

@@ -54,7 +54,7 @@ pub struct Spent {
 }
 
 /// All the attempts that one harness has ended in one way.
-pub struct Tally {
+pub struct AttemptTotal {
     pub harness: String,
     pub outcome: Outcome,
     pub attempts: u32,

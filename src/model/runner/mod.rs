@@ -23,6 +23,8 @@ pub struct Runner {
     pub name: String,
     pub host: Option<String>,
     pub base: Option<String>,
+    /// Its base is whichever branch the remote calls its default.
+    pub follows_the_default_branch: bool,
     pub version: u32,
     pub interval_s: u32,
     pub capacity: Capacity,

@@ -81,6 +81,7 @@ fn wire(
         host: Some(host()),
         interval: Some(config.heartbeat_interval.get()),
         base: Some(base.branch.to_string()),
+        follows_the_default_branch: base.followed_remote(repo)?.is_some(),
         has_no_remote: base.remote.is_none(),
     };
     let base_trial = Arc::default();

@@ -11,8 +11,8 @@ use crate::model::api::queries::WaitQuery;
 use crate::model::board::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
-    Acknowledged, Assignment, BoardCommands, CheckIn, HeartbeatReply, JobKind, LEASE_HEADER,
-    LogBatch, StoredBundle, StoredPatch,
+    Acknowledged, Assignment, BoardCommands, CheckIn, HeartbeatReply, LEASE_HEADER, StoredBundle,
+    StoredPatch,
 };
 use crate::server::call::Call;
 use crate::server::first_release;
@@ -23,8 +23,7 @@ const WAIT_MAX_S: u64 = 25;
 
 pub fn add_to(routes: &mut Routes) {
     add_runners(routes);
-    add_node_jobs(routes);
-    add_talk_turns(routes);
+    add_calls_about_a_job(routes);
 }
 
 fn add_runners(routes: &mut Routes) {
@@ -55,20 +54,28 @@ fn add_runners(routes: &mut Routes) {
     });
 }
 
-fn add_node_jobs(routes: &mut Routes) {
-    routes.add(endpoints::REPORT_JOB, |call, job, _, report| {
-        call.board.write(call.caller, move |tx| tx.report(&job, report))
-    });
-    routes.add(endpoints::NOTE_JOB_SPEND, |call, job, _, notice| {
-        call.board.write(call.caller, move |tx| tx.note_spend(&job, notice))?;
-        Ok(acknowledged())
-    });
+/// The calls about one job. The protocol gives talk turns paths of their own.
+fn add_calls_about_a_job(routes: &mut Routes) {
+    for endpoint in [endpoints::REPORT_JOB, endpoints::REPORT_TURN] {
+        routes.add(endpoint, |call, job, _, report| {
+            call.board.write(call.caller, move |tx| tx.report(&job, report))
+        });
+    }
+    for endpoint in [endpoints::NOTE_JOB_SPEND, endpoints::NOTE_TURN_SPEND] {
+        routes.add(endpoint, |call, job, _, notice| {
+            call.board.write(call.caller, move |tx| tx.note_spend(&job, notice))?;
+            Ok(acknowledged())
+        });
+    }
+    for endpoint in [endpoints::APPEND_JOB_LOG, endpoints::APPEND_TURN_LOG] {
+        routes.add(endpoint, |call, job, _, batch| {
+            let size = call.board.append_log(call.caller, &job, &batch)?;
+            Ok(Acknowledged { size: Some(size), ..acknowledged() })
+        });
+    }
     routes.add(endpoints::START_BRANCH, |call, job, _, start| {
         call.board.write(call.caller, move |tx| tx.start_branch(&job, start))?;
         Ok(acknowledged())
-    });
-    routes.add(endpoints::APPEND_JOB_LOG, |call, job, _, batch| {
-        append_log(call, JobKind::Node, &job, &batch)
     });
     routes.add(endpoints::UPLOAD_BUNDLE, |call, job, _, _| {
         Ok(StoredBundle { bundle: store_the_body(call, &job)? })
@@ -79,19 +86,6 @@ fn add_node_jobs(routes: &mut Routes) {
     routes.add(endpoints::UPLOAD_CHECKPOINT, |call, job, _, upload| {
         call.board.store_checkpoint(call.caller, job, upload)?;
         Ok(acknowledged())
-    });
-}
-
-fn add_talk_turns(routes: &mut Routes) {
-    routes.add(endpoints::APPEND_TURN_LOG, |call, turn, _, batch| {
-        append_log(call, JobKind::Talk, &turn, &batch)
-    });
-    routes.add(endpoints::NOTE_TURN_SPEND, |call, turn, _, notice| {
-        call.board.write(call.caller, move |tx| tx.note_a_turns_spend(&turn, notice))?;
-        Ok(acknowledged())
-    });
-    routes.add(endpoints::REPORT_TURN, |call, turn, _, report| {
-        call.board.write(call.caller, move |tx| tx.report_turn(&turn, report))
     });
 }
 
@@ -130,11 +124,6 @@ fn heartbeat(
         return call.read(|tx| tx.heartbeat_reply(&check_in)).map(NowOrLater::Now);
     }
     Ok(NowOrLater::wait(wait, RunnerHasNews(check_in)))
-}
-
-fn append_log(call: &Call, kind: JobKind, job: &JobId, batch: &LogBatch) -> Result<Acknowledged> {
-    let size = call.board.append_log(call.caller, kind, job, batch)?;
-    Ok(Acknowledged { size: Some(size), ..acknowledged() })
 }
 
 /// Stores the request's body as a file of the job's, and gives its name.

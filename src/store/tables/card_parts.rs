@@ -17,7 +17,7 @@ impl ReadDb<'_> {
         self.all(sql!(tasks / of_card), [card])
     }
 
-    /// Without their bodies.
+    /// A card's tasks, without their bodies.
     pub fn task_summaries(self, card: CardId) -> Result<Vec<Task>> {
         self.all(sql!(tasks / summaries), [card])
     }
@@ -26,7 +26,7 @@ impl ReadDb<'_> {
         self.optional(sql!(tasks / get), (card, id))
     }
 
-    /// How many are done, and how many there are.
+    /// How many of a card's tasks are done, and how many there are.
     pub fn task_progress(self, card: CardId) -> Result<(u32, u32)> {
         self.one(sql!(tasks / progress), [card])
     }
@@ -84,7 +84,7 @@ impl WriteDb<'_> {
         self.execute(sql!(timeline / deliver_steers), (card, to))
     }
 
-    /// Returns the card that had it.
+    /// Deletes an attachment, and returns the card that had it.
     pub fn delete_attachment(self, id: AttachmentId) -> Result<CardId> {
         self.value(sql!(attachments / delete), [id])
     }

@@ -1,7 +1,7 @@
 //! Cards, their order, search, owners and blockers.
 
 use crate::model::card::{Candidate, Card, CardText, Status};
-use crate::model::ids::{BranchName, CardId, StageId, UserId};
+use crate::model::ids::{CardId, RepoId, StageId, UserId};
 use crate::model::time::Time;
 use crate::store::columns::Json;
 use crate::store::db::sql;
@@ -9,22 +9,13 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb, search};
 
 record!(Card {
-    id, title, tag, stage_id, position, status, status_since, active_owner, archived, branch,
-    is_finished, next_work_stage_id,
-    branch_origin, git_sha, approved_sha, reviewed_sha, remote_sha,
-    wants_its_tree_released, landed_sha, pr_url, runner_id, is_untrusted, budget_since, is_over_budget, created_at;
-    json: rejection
+    id, title, tag, stage_id, position, status, status_since, active_owner, archived, is_finished,
+    next_work_stage_id, is_untrusted, budget_since, is_over_budget, created_at;
+    json: rejection;
+    nested: workspace
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
-record!(Candidate {
-    id,
-    stage_id,
-    is_owned_by_a_person,
-    is_blocked,
-    has_an_alarm,
-    is_portable,
-    runner_id
-});
+record!(Candidate { id, stage_id, is_owned_by_a_person, is_blocked, has_an_alarm; nested: location });
 
 impl ReadDb<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {
@@ -43,7 +34,7 @@ impl ReadDb<'_> {
         self.all(sql!(cards / in_stage), (stage, archived))
     }
 
-    /// From the bottom up, which is newest first.
+    /// A stage's cards from the bottom up, which is newest first.
     pub fn lowest_cards_in(self, stage: StageId, limit: u32) -> Result<Vec<Card>> {
         self.all(sql!(cards / lowest_in_stage), (stage, limit))
     }
@@ -68,17 +59,14 @@ impl ReadDb<'_> {
         self.all(sql!(cards / search), (before, archived, leave_out, limit, search::query(words)))
     }
 
-    /// Longest wait first. Not for `ready`, which every finished card has.
+    /// The cards that have a status other than `ready`, which every finished card has.
     pub fn ids_with_status(self, status: Status) -> Result<Vec<CardId>> {
         self.values(sql!(cards / ids_with_status), [status])
     }
 
+    /// The same cards in full, longest wait first.
     pub fn cards_with_status(self, status: Status) -> Result<Vec<Card>> {
         self.all(sql!(cards / with_status), [status])
-    }
-
-    pub fn other_card_on_branch(self, branch: &BranchName, card: CardId) -> Result<Option<CardId>> {
-        self.optional_value(sql!(cards / on_branch), (branch, card))
     }
 
     pub fn bottom_position(self, stage: StageId) -> Result<i64> {
@@ -114,15 +102,20 @@ impl ReadDb<'_> {
 }
 
 impl WriteDb<'_> {
-    pub fn insert_card(self, title: &str, stage: StageId, now: Time) -> Result<Card> {
-        self.one(sql!(cards / insert), (title, stage, self.bottom_position(stage)?, now))
+    /// Makes a card at the bottom of a stage, with an empty workspace.
+    pub fn insert_card(self, title: &str, stage: StageId, repo: RepoId, now: Time) -> Result<Card> {
+        self.execute(sql!(cards / insert), (title, stage, self.bottom_position(stage)?, now))?;
+        let id = CardId(self.inserted_id());
+        self.start_workspace(id, repo)?;
+        self.card(id)
     }
 
+    /// Saves all but its workspace.
     pub fn save_card(self, card: &Card) -> Result<()> {
         self.save(sql!(cards / save), card)
     }
 
-    /// Indexes the saved title and tag for search along with it.
+    /// Saves a card's long texts, and indexes them for search with its saved title and tag.
     pub fn save_card_text(self, id: CardId, text: &CardText) -> Result<()> {
         let CardText { description, spec, acceptance_criteria, plan, ai_result } = text;
         let values = (id, description, spec, acceptance_criteria, plan, Json(ai_result));
@@ -143,13 +136,17 @@ impl WriteDb<'_> {
 
     pub fn replace_owners(self, card: CardId, users: &[UserId]) -> Result<()> {
         self.execute(sql!(cards / clear_owners), [card])?;
-        users.iter().try_for_each(|user| self.execute(sql!(cards / add_owner), (card, user)))
+        for user in users {
+            self.execute(sql!(cards / add_owner), (card, user))?;
+        }
+        Ok(())
     }
 
     pub fn replace_blockers(self, card: CardId, blockers: &[CardId]) -> Result<()> {
         self.execute(sql!(cards / clear_blockers), [card])?;
-        blockers
-            .iter()
-            .try_for_each(|blocker| self.execute(sql!(cards / add_blocker), (card, blocker)))
+        for blocker in blockers {
+            self.execute(sql!(cards / add_blocker), (card, blocker))?;
+        }
+        Ok(())
     }
 }

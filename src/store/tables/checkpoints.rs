@@ -2,15 +2,19 @@
 
 use std::collections::HashSet;
 
-use crate::model::card::Checkpoint;
 use crate::model::ids::{CardId, CommitId, StageId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
+use crate::model::workspace::Checkpoint;
+use crate::store::columns::Json;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Checkpoint { card_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at; json: paths, patch_blobs });
+record!(Checkpoint {
+    workspace_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at;
+    json: paths, patch_blobs
+});
 record!(BaseCheck { base_sha, passed, is_known_to_this_card });
 
 impl ReadDb<'_> {
@@ -32,20 +36,19 @@ impl ReadDb<'_> {
         self.value(sql!(checkpoints / has_patch), (card, name))
     }
 
-    /// The current one of each card that is neither finished nor archived.
-    pub fn open_checkpoints(self, last_stage: StageId) -> Result<Vec<Checkpoint>> {
-        self.all(sql!(checkpoints / of_open_cards), [last_stage])
+    /// The paths that each card changes, unless it is landed, finished or archived.
+    pub fn paths_of_open_cards(self, last_stage: StageId) -> Result<Vec<(CardId, Vec<String>)>> {
+        let rows = self.all(sql!(checkpoints / paths_of_open_cards), [last_stage])?;
+        Ok(rows.into_iter().map(|(card, Json(paths))| (card, paths)).collect())
     }
 
+    /// The names of the blobs that a checkpoint or an attachment refers to.
     pub fn blobs_in_use(self) -> Result<HashSet<String>> {
-        Ok(self
-            .all(sql!(checkpoints / blobs_in_use), [])?
-            .into_iter()
-            .map(|(name,)| name)
-            .collect())
+        let names = self.values(sql!(checkpoints / blobs_in_use), [])?;
+        Ok(names.into_iter().collect())
     }
 
-    /// The latest, newest first.
+    /// The latest results of a command on the base, newest first.
     pub fn base_checks(self, command: &str, card: CardId) -> Result<Vec<BaseCheck>> {
         self.all(sql!(checkpoints / base_checks), (command, card))
     }

@@ -1,54 +1,15 @@
-//! Jobs, and the runners that take them.
+//! Jobs of every kind.
 
 use std::time::Duration;
 
-use crate::model::ids::{AttemptId, CardId, CommitId, JobId, RunId, RunnerId};
-use crate::model::run::job::{Job, LiveJob};
-use crate::model::runner::Runner;
+use crate::model::ids::{AttemptId, CommitId, JobId, RunId, RunnerId};
+use crate::model::protocol::JobKind;
+use crate::model::run::job::{Job, LiveJob, NodeWork, Work};
 use crate::model::time::Time;
+use crate::model::workspace::{Workspace, WorkspaceLocation};
 use crate::store::db::sql;
-use crate::store::rows::{Fields, FromRow, record};
+use crate::store::rows::{Fields, FromRow, Parameters, Record};
 use crate::store::{ReadDb, Result, WriteDb};
-
-record!(Job {
-    id,
-    attempt_id = "execution_id",
-    run_id,
-    fan_out_branch_id = "branch_id",
-    card_id,
-    state,
-    isolation,
-    node_type,
-    llm,
-    not_before,
-    runner_id,
-    claims,
-    outages,
-    claim_seq,
-    claimed_at,
-    lease_hash,
-    lease_until,
-    token_hash
-});
-record!(Runner {
-    id, identity, name, host, base, version, interval_s, capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
-    json: capacity, harnesses, capabilities, held, idle_trees, base_trial, free, sandbox
-});
-
-impl FromRow for LiveJob {
-    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
-        Ok(LiveJob {
-            job: Job::from_row(row)?,
-            holder: row.get("holder")?,
-            is_portable: row.get("is_portable")?,
-            has_lost_its_runner: row.get("has_lost_its_runner")?,
-            pinned_to: None,
-            behind_a_stopping_job: row.get("behind_a_stopping_job")?,
-            has_an_alarm: row.get("has_an_alarm")?,
-            harness: None,
-        })
-    }
-}
 
 impl ReadDb<'_> {
     pub fn job(self, id: &JobId) -> Result<Option<Job>> {
@@ -56,7 +17,7 @@ impl ReadDb<'_> {
     }
 
     pub fn job_of(self, attempt: AttemptId) -> Result<Job> {
-        self.one(sql!(jobs / of_execution), [attempt])
+        self.one(sql!(jobs / of_attempt), [attempt])
     }
 
     pub fn job_with_token(self, hash: &str) -> Result<Option<Job>> {
@@ -67,17 +28,16 @@ impl ReadDb<'_> {
         self.all(sql!(jobs / live_in_run), [run])
     }
 
-    /// In the order of claiming. Their pins and harnesses are left for the board to work out.
+    /// The queued and claimed jobs. Their pins and harnesses are left for the board to work out.
     pub fn live_jobs(self) -> Result<Vec<LiveJob>> {
         self.all(sql!(jobs / live), [])
     }
 
-    /// A job or a talk turn.
-    pub fn has_queued_work(self) -> Result<bool> {
-        self.value(sql!(jobs / has_queued_work), [])
+    pub fn has_a_queued_job(self) -> Result<bool> {
+        self.value(sql!(jobs / is_any_queued), [])
     }
 
-    /// Those whose processes may be alive: claimed, or revoked and not yet known to have stopped.
+    /// The jobs whose processes may be alive: claimed, or revoked and not known to have stopped.
     pub fn leased_jobs(self) -> Result<Vec<Job>> {
         self.all(sql!(jobs / leased), [])
     }
@@ -86,37 +46,20 @@ impl ReadDb<'_> {
         self.all(sql!(jobs / leased_to), [runner])
     }
 
-    /// When the next lease ends, a delayed job or a trigger falls due, or a run has waited `patience` for its runner.
-    pub fn next_deadline(self, patience: Duration) -> Result<Option<Time>> {
-        self.value(sql!(jobs / next_deadline), [patience.as_millis() as i64])
+    /// When the reaper next has work: a job's or a trigger's time comes, or a run has waited for its
+    /// runner for as long as it may.
+    pub fn next_deadline(self, wait_for_a_runner: Duration) -> Result<Option<Time>> {
+        self.value(sql!(jobs / next_deadline), [wait_for_a_runner.as_millis() as i64])
     }
 
+    /// Who last claimed a node in the workspace's tree, and the commit that it reported, if it did.
+    /// `by` narrows that to one runner.
     pub fn last_claim(
         self,
-        card: CardId,
+        workspace: &Workspace,
         by: Option<RunnerId>,
     ) -> Result<Option<(RunnerId, Option<CommitId>)>> {
-        self.optional(sql!(jobs / last_in_the_cards_tree), (card, by))
-    }
-
-    pub fn runners(self) -> Result<Vec<Runner>> {
-        self.all(sql!(runners / all), [])
-    }
-
-    pub fn runner(self, id: RunnerId) -> Result<Runner> {
-        self.one(sql!(runners / get), [id])
-    }
-
-    pub fn runner_with_identity(self, identity: &str) -> Result<Option<Runner>> {
-        self.optional(sql!(runners / with_identity), [identity])
-    }
-
-    pub fn runner_and_claim_seq(self, identity: &str) -> Result<Option<(RunnerId, Option<i64>)>> {
-        self.optional(sql!(runners / id_and_claim_seq), [identity])
-    }
-
-    pub fn namesakes(self, name: &str, identity: &str) -> Result<Vec<Runner>> {
-        self.all(sql!(runners / namesakes), [name, identity])
+        self.optional(sql!(jobs / last_in_the_tree), (workspace.card_id, workspace.id, by))
     }
 }
 
@@ -125,20 +68,97 @@ impl WriteDb<'_> {
         self.save(sql!(jobs / insert), job)
     }
 
+    /// Saves its state and its lease. Its work never changes.
     pub fn save_job(self, job: &Job) -> Result<()> {
         self.save(sql!(jobs / save), job)
     }
+}
 
-    pub fn note_a_first_claim(self, runner: RunnerId, now: Time) -> Result<()> {
-        self.execute(sql!(runners / note_a_first_claim), (runner, now))
+impl FromRow for Job {
+    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+        Ok(Job {
+            id: row.get("id")?,
+            card_id: row.get("card_id")?,
+            workspace_id: row.get("workspace_id")?,
+            work: Work::from_row(row)?,
+            state: row.get("state")?,
+            not_before: row.get("not_before")?,
+            claim_by: row.get("claim_by")?,
+            claims: row.get("claims")?,
+            outages: row.get("outages")?,
+            runner_id: row.get("runner_id")?,
+            claim_seq: row.get("claim_seq")?,
+            claimed_at: row.get("claimed_at")?,
+            lease_hash: row.get("lease_hash")?,
+            lease_until: row.get("lease_until")?,
+            token_hash: row.get("token_hash")?,
+        })
     }
+}
 
-    pub fn insert_runner(self, runner: &Runner) -> Result<RunnerId> {
-        self.save(sql!(runners / insert), runner)?;
-        Ok(RunnerId(self.inserted_id()))
+impl FromRow for Work {
+    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+        // Every row must be asked for the same fields, whatever its kind.
+        let kind = row.get("kind")?;
+        let attempt_id = row.get("attempt_id");
+        let run_id = row.get("run_id");
+        let fan_out_branch_id = row.get("fan_out_branch_id");
+        let isolation = row.get("isolation");
+        let node_type = row.get("node_type");
+        let llm = row.get("llm");
+        Ok(match kind {
+            JobKind::Node => Work::Node(NodeWork {
+                attempt_id: attempt_id?,
+                run_id: run_id?,
+                fan_out_branch_id: fan_out_branch_id?,
+                isolation: isolation?,
+                node_type: node_type?,
+                llm: llm?,
+            }),
+            JobKind::Talk => Work::Talk,
+        })
     }
+}
 
-    pub fn save_runner(self, runner: &Runner) -> Result<()> {
-        self.save(sql!(runners / save), runner)
+impl FromRow for LiveJob {
+    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+        Ok(LiveJob {
+            job: Job::from_row(row)?,
+            location: WorkspaceLocation::from_row(row)?,
+            run_is_pinned: row.get("run_is_pinned")?,
+            has_lost_its_runner: row.get("has_lost_its_runner")?,
+            pinned_to: None,
+            behind_a_stopping_job: row.get("behind_a_stopping_job")?,
+            has_an_alarm: row.get("has_an_alarm")?,
+            harness: None,
+        })
+    }
+}
+
+impl Record for Job {
+    fn bind(&self, parameters: &mut Parameters) -> rusqlite::Result<()> {
+        parameters.offer(":id", &self.id)?;
+        parameters.offer(":kind", self.work.kind())?;
+        parameters.offer(":card_id", self.card_id)?;
+        parameters.offer(":workspace_id", self.workspace_id)?;
+        parameters.offer(":state", self.state)?;
+        parameters.offer(":not_before", self.not_before)?;
+        parameters.offer(":claim_by", self.claim_by)?;
+        parameters.offer(":claims", self.claims)?;
+        parameters.offer(":outages", self.outages)?;
+        parameters.offer(":runner_id", self.runner_id)?;
+        parameters.offer(":claim_seq", self.claim_seq)?;
+        parameters.offer(":claimed_at", self.claimed_at)?;
+        parameters.offer(":lease_hash", &self.lease_hash)?;
+        parameters.offer(":lease_until", self.lease_until)?;
+        parameters.offer(":token_hash", &self.token_hash)?;
+
+        let node = self.node();
+        parameters.offer(":attempt_id", node.map(|node| node.attempt_id))?;
+        parameters.offer(":run_id", node.map(|node| node.run_id))?;
+        parameters.offer(":fan_out_branch_id", node.and_then(|node| node.fan_out_branch_id))?;
+        parameters.offer(":isolation", node.map(|node| node.isolation))?;
+        parameters.offer(":node_type", node.map(|node| node.node_type))?;
+        parameters.offer(":llm", node.and_then(|node| node.llm.as_ref()))
     }
 }

@@ -87,12 +87,12 @@ impl WriteDb<'_> {
         self.execute(sql!(keys / insert_session), (hash, proof_hash, key, expires_at))
     }
 
-    /// Also clears away those that have expired.
+    /// Deletes a session, and any that have expired.
     pub fn delete_session(self, hash: &str, now: Time) -> Result<()> {
         self.execute(sql!(keys / delete_session), (hash, now))
     }
 
-    /// Also clears away those that have expired.
+    /// Deletes a link, and any that have expired.
     pub fn delete_link(self, hash: &str, now: Time) -> Result<()> {
         self.execute(sql!(keys / delete_link), (hash, now))
     }

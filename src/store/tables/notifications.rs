@@ -34,7 +34,7 @@ impl ReadDb<'_> {
         self.optional(sql!(notifications / first_in_line), [channel])
     }
 
-    /// Oldest first, without tests.
+    /// A channel's messages that have not arrived, oldest first, without tests.
     pub fn undelivered(self, channel: &str) -> Result<Vec<Notification>> {
         self.all(sql!(notifications / undelivered), [channel])
     }

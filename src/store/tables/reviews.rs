@@ -1,7 +1,7 @@
 //! Who has reviewed which commit, and the comments that they have not sent yet.
 
 use crate::model::card::review::DraftComment;
-use crate::model::ids::{CardId, CommitId, UserId};
+use crate::model::ids::{CardId, CommitId, UserId, WorkspaceId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
@@ -9,14 +9,13 @@ use crate::store::{ReadDb, Result, WriteDb};
 record!(DraftComment { git_sha, base_sha, path, side, line, body });
 
 impl WriteDb<'_> {
-    pub fn add_review(self, card: CardId, user: UserId, git_sha: &CommitId) -> Result<()> {
-        self.execute(sql!(reviews / add), (card, user, git_sha))
-    }
-
-    /// Sets a landed card's reviews and runs apart from the work that now begins.
-    pub fn mark_reopened(self, card: CardId) -> Result<()> {
-        self.execute(sql!(reviews / forget), [card])?;
-        self.execute(sql!(reviews / mark_reopened), [card])
+    pub fn add_review(
+        self,
+        workspace: WorkspaceId,
+        user: UserId,
+        git_sha: &CommitId,
+    ) -> Result<()> {
+        self.execute(sql!(reviews / add), (workspace, user, git_sha))
     }
 
     /// Saves a draft, in place of any on the same line.
@@ -50,13 +49,13 @@ impl WriteDb<'_> {
 
 impl ReadDb<'_> {
     /// The commit that this person last approved or rejected.
-    pub fn last_review_by(self, card: CardId, user: UserId) -> Result<Option<CommitId>> {
-        self.optional_value(sql!(reviews / last_by), (card, user))
+    pub fn last_review_by(self, workspace: WorkspaceId, user: UserId) -> Result<Option<CommitId>> {
+        self.optional_value(sql!(reviews / last_by), (workspace, user))
     }
 
     /// The commits that people have reviewed, with those that matter most first.
-    pub fn reviewed_commits(self, card: CardId, limit: u32) -> Result<Vec<CommitId>> {
-        self.values(sql!(reviews / commits), (card, limit))
+    pub fn reviewed_commits(self, workspace: WorkspaceId, limit: u32) -> Result<Vec<CommitId>> {
+        self.values(sql!(reviews / commits), (workspace, limit))
     }
 
     pub fn draft_comments(self, card: CardId, user: UserId) -> Result<Vec<DraftComment>> {

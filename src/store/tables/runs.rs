@@ -6,6 +6,7 @@ use crate::model::ids::{AttemptId, CardId, FanOutBranchId, RunId, TaskId};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Attempt, AttemptText, FanOutBranch, Run};
 use crate::model::time::Time;
+use crate::model::workspace::Workspace;
 use crate::store::db::sql;
 use crate::store::rows::{Fields, FromRow, record};
 use crate::store::{ReadDb, Result, WriteDb};
@@ -13,6 +14,7 @@ use crate::store::{ReadDb, Result, WriteDb};
 record!(Run {
     id,
     card_id,
+    workspace_id,
     flow_key,
     flow_version,
     isolation,
@@ -31,9 +33,9 @@ record!(Run {
     finished_at
 });
 record!(Attempt {
-    id, run_id, fan_out_branch_id = "branch_id", node_key, node_type, visit, number = "attempt", task_id, question, outcome,
-    signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner, agent, harness, check_exit, artifact,
-    queued_at, started_at, finished_at;
+    id, run_id, fan_out_branch_id, node_key, node_type, visit, number, task_id, question, outcome,
+    signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner,
+    agent, harness, check_exit, artifact, queued_at, started_at, finished_at;
     json: session_spend
 });
 record!(AttemptText { findings, prior_detail, detail });
@@ -42,7 +44,7 @@ record!(FanOutBranch { id, run_id, opened_by, head, state, outcome, detail });
 impl FromRow for PastAttempt {
     fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
         Ok(PastAttempt {
-            fan_out_branch_id: row.get("branch_id")?,
+            fan_out_branch_id: row.get("fan_out_branch_id")?,
             node_key: row.get("node_key")?,
             node_type: row.get("node_type")?,
             visit: row.get("visit")?,
@@ -67,23 +69,23 @@ impl ReadDb<'_> {
         self.one(sql!(runs / get), [id])
     }
 
-    /// Newest first.
+    /// A card's runs, newest first.
     pub fn runs(self, card: CardId) -> Result<Vec<Run>> {
         self.all(sql!(runs / of_card), [card])
     }
 
-    /// Oldest first. Those that had not finished by `start`.
+    /// A flow's runs that had not finished by `start`, oldest first.
     pub fn runs_of_flow(self, key: &str, start: Time) -> Result<Vec<Run>> {
         self.all(sql!(runs / of_flow_since), (key, start))
     }
 
-    /// Whether an earlier run had already taken the card through this flow, with no landing since.
+    /// Whether an earlier run in the same workspace had already been through this flow.
     pub fn is_a_redo(self, run: &Run) -> Result<bool> {
-        self.value(sql!(runs / is_a_redo), (run.card_id, &run.flow_key, run.id, run.started_at))
+        self.value(sql!(runs / is_a_redo), (run.card_id, run.workspace_id, &run.flow_key, run.id))
     }
 
     pub fn past_attempts(self, run: RunId) -> Result<Vec<PastAttempt>> {
-        self.all(sql!(executions / past), [run])
+        self.all(sql!(attempts / past), [run])
     }
 
     pub fn cost_of_card(self, card: CardId) -> Result<Option<f64>> {
@@ -107,51 +109,68 @@ impl ReadDb<'_> {
     }
 
     pub fn fan_out_branches(self, opened_by: AttemptId) -> Result<Vec<FanOutBranch>> {
-        self.all(sql!(runs / region), [opened_by])
+        self.all(sql!(runs / fan_out_branches), [opened_by])
     }
 
     pub fn fan_out_branch(self, id: FanOutBranchId) -> Result<FanOutBranch> {
-        self.one(sql!(runs / branch), [id])
+        self.one(sql!(runs / fan_out_branch), [id])
     }
 
     pub fn find_attempt(self, id: AttemptId) -> Result<Option<Attempt>> {
-        self.optional(sql!(executions / get), [id])
+        self.optional(sql!(attempts / get), [id])
     }
 
     pub fn visits(self, run: RunId, node_key: &str) -> Result<u32> {
-        self.value(sql!(executions / visits), (run, node_key))
+        self.value(sql!(attempts / visits), (run, node_key))
     }
 
     pub fn attempt(self, id: AttemptId) -> Result<Attempt> {
-        self.one(sql!(executions / get), [id])
+        self.one(sql!(attempts / get), [id])
     }
 
-    /// Oldest first.
+    /// A run's attempts, oldest first.
     pub fn attempts(self, run: RunId) -> Result<Vec<Attempt>> {
-        self.all(sql!(executions / of_run), [run])
+        self.all(sql!(attempts / of_run), [run])
     }
 
     pub fn attempt_text(self, id: AttemptId) -> Result<AttemptText> {
-        self.one(sql!(executions / text), [id])
+        self.one(sql!(attempts / text), [id])
     }
 
-    /// Whether this node has moved the card's branch for this task, in any run.
-    pub fn has_committed(self, card: CardId, node_key: &str, task: Option<TaskId>) -> Result<bool> {
-        self.value(sql!(executions / has_committed), (card, node_key, task))
+    /// Whether this node has moved the workspace's branch for this task, in any run.
+    pub fn has_committed(
+        self,
+        workspace: &Workspace,
+        node_key: &str,
+        task: Option<TaskId>,
+    ) -> Result<bool> {
+        self.value(
+            sql!(attempts / has_committed),
+            (workspace.card_id, workspace.id, node_key, task),
+        )
     }
 }
 
 impl WriteDb<'_> {
     pub fn insert_run(
         self,
-        card: CardId,
+        workspace: &Workspace,
         flow: &FlowHead,
         first_node: &str,
         now: Time,
     ) -> Result<Run> {
         self.one(
             sql!(runs / insert),
-            (card, &flow.key, flow.version, flow.isolation, flow.pinned, first_node, now),
+            (
+                workspace.card_id,
+                workspace.id,
+                &flow.key,
+                flow.version,
+                flow.isolation,
+                flow.pinned,
+                first_node,
+                now,
+            ),
         )
     }
 
@@ -159,35 +178,35 @@ impl WriteDb<'_> {
         self.save(sql!(runs / save), run)
     }
 
-    /// Unlike [`Self::save_run`], this rewrites no index.
+    /// Saves only where a run stands. Unlike [`Self::save_run`], this rewrites no index.
     pub fn save_current_node(self, run: &Run) -> Result<()> {
         self.execute(sql!(runs / save_node), (run.id, &run.current_node))
     }
 
     pub fn insert_fan_out_branch(self, fan_out: &Attempt, head: &str) -> Result<()> {
-        self.execute(sql!(runs / insert_branch), (fan_out.run_id, fan_out.id, head))
+        self.execute(sql!(runs / insert_fan_out_branch), (fan_out.run_id, fan_out.id, head))
     }
 
     pub fn save_fan_out_branch(self, branch: &FanOutBranch) -> Result<()> {
-        self.save(sql!(runs / save_branch), branch)
+        self.save(sql!(runs / save_fan_out_branch), branch)
     }
 
     pub fn insert_attempt(self, attempt: &Attempt) -> Result<AttemptId> {
-        self.save(sql!(executions / insert), attempt)?;
+        self.save(sql!(attempts / insert), attempt)?;
         Ok(AttemptId(self.inserted_id()))
     }
 
     pub fn save_attempt(self, attempt: &Attempt) -> Result<()> {
-        self.save(sql!(executions / save), attempt)
+        self.save(sql!(attempts / save), attempt)
     }
 
     pub fn save_edge(self, attempt: &Attempt) -> Result<()> {
-        self.execute(sql!(executions / save_edge), (attempt.id, &attempt.edge))
+        self.execute(sql!(attempts / save_edge), (attempt.id, &attempt.edge))
     }
 
     pub fn save_attempt_text(self, id: AttemptId, text: &AttemptText) -> Result<()> {
         self.execute(
-            sql!(executions / save_text),
+            sql!(attempts / save_text),
             (id, &text.findings, &text.prior_detail, &text.detail),
         )
     }

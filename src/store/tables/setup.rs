@@ -1,9 +1,10 @@
 //! What an admin sets up: the board, its stages, flows, harnesses and agents.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::model::api::views::FlowVersion;
 use crate::model::board::settings::BoardInfo;
@@ -46,26 +47,32 @@ impl ReadDb<'_> {
         Ok(found.map(|(name, cards)| (name, cards as usize)))
     }
 
-    /// Every transaction begins with these, and they seldom change.
+    /// The board and its stages. Each thread keeps a copy, since every transaction begins with them.
     pub fn board_and_columns(self) -> Result<(BoardInfo, Columns)> {
         thread_local!(static LAST: RefCell<Option<(i64, BoardInfo, Columns)>> = RefCell::default());
         let stamp = self.optional_value(sql!(board / stamp), [])?.ok_or(Error::NoBoard)?;
         LAST.with_borrow_mut(|last| {
-            let (_, board, columns) = match last {
-                Some(known) if known.0 == stamp => known,
-                _ => last.insert((stamp, self.one(sql!(board / get), [])?, self.columns()?)),
-            };
-            Ok((board.clone(), columns.clone()))
+            if let Some((known_stamp, board, columns)) = last
+                && *known_stamp == stamp
+            {
+                return Ok((board.clone(), columns.clone()));
+            }
+            let board: BoardInfo = self.one(sql!(board / get), [])?;
+            let columns = self.columns()?;
+            *last = Some((stamp, board.clone(), columns.clone()));
+            Ok((board, columns))
         })
     }
 
-    pub fn fact<T: DeserializeOwned + Default + 'static>(self, name: &str) -> Result<T> {
-        Ok(self
-            .optional_value(sql!(board / fact), [name])?
-            .map_or_else(T::default, |Json(value)| value))
+    /// A small value that the daemon remembers by name, or the default if there is none.
+    pub fn named_value<T: DeserializeOwned + Default + 'static>(self, name: &str) -> Result<T> {
+        match self.optional_value(sql!(board / named_value), [name])? {
+            Some(Json(value)) => Ok(value),
+            None => Ok(T::default()),
+        }
     }
 
-    /// The first few faults, or just `ok`. It reads every page.
+    /// Checks every page, and returns the first few faults or just `ok`.
     pub fn integrity(self) -> Result<Vec<String>> {
         self.values(sql!(board / integrity), [])
     }
@@ -106,7 +113,7 @@ impl ReadDb<'_> {
         })
     }
 
-    /// Newest first.
+    /// A flow's versions, newest first.
     pub fn flow_versions(self, key: &str) -> Result<Vec<FlowVersion>> {
         self.all(sql!(flows / versions), [key])
     }
@@ -126,8 +133,8 @@ impl WriteDb<'_> {
         self.save(sql!(board / save), board)
     }
 
-    pub fn save_fact(self, name: &str, value: impl Serialize) -> Result<()> {
-        self.execute(sql!(board / save_fact), (name, Json(value)))
+    pub fn save_named_value(self, name: &str, value: impl Serialize) -> Result<()> {
+        self.execute(sql!(board / save_named_value), (name, Json(value)))
     }
 
     pub fn remember_created(self, idempotency_key: &str, id: i64) -> Result<()> {

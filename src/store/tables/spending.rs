@@ -3,17 +3,17 @@
 use crate::model::card::Card;
 use crate::model::ids::AttemptId;
 use crate::model::run::Attempt;
-use crate::model::run::spend::{Spent, Tally};
+use crate::model::run::spend::{AttemptTotal, Spent};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Spent { cost, tokens, attempts, unpriced });
-record!(Tally { harness, outcome, attempts, cost, tokens });
+record!(AttemptTotal { harness, outcome, attempts, cost, tokens });
 
 impl ReadDb<'_> {
-    /// Talk counts too.
+    /// What attempts and talk turns have used since a time.
     pub fn spent_since(self, start: Time) -> Result<Spent> {
         self.one(sql!(spending / since), [start])
     }
@@ -22,7 +22,7 @@ impl ReadDb<'_> {
         self.one(sql!(spending / on_card), (card.id, card.budget_since))
     }
 
-    /// Only those of flows with an agent.
+    /// How many runs of flows with an agent have begun since a time.
     pub fn runs_since(self, start: Time) -> Result<u32> {
         self.value(sql!(spending / runs_since), [start])
     }
@@ -31,18 +31,19 @@ impl ReadDb<'_> {
         self.value(sql!(spending / latest_attempt), [])
     }
 
-    pub fn tallies(self) -> Result<Vec<Tally>> {
-        self.all(sql!(spending / tallies), [])
+    pub fn attempt_totals(self) -> Result<Vec<AttemptTotal>> {
+        self.all(sql!(spending / attempt_totals), [])
     }
 }
 
 impl WriteDb<'_> {
-    /// Adds the cost and tokens of an attempt that has been tallied without them.
-    pub fn tally_more(self, finished: &Attempt) -> Result<()> {
-        self.save(sql!(spending / tally_more), finished)
+    /// Adds the cost and tokens of an attempt that was counted without them.
+    pub fn add_late_spend(self, finished: &Attempt) -> Result<()> {
+        self.save(sql!(spending / add_late_spend), finished)
     }
 
-    pub fn tally(self, finished: &Attempt) -> Result<()> {
-        self.save(sql!(spending / tally), finished)
+    /// Counts an attempt that has ended.
+    pub fn add_to_totals(self, finished: &Attempt) -> Result<()> {
+        self.save(sql!(spending / add_to_totals), finished)
     }
 }

@@ -41,7 +41,8 @@ impl WriteDb<'_> {
     pub fn open_map_position(self, next: Option<MapPlace>) -> Result<i64> {
         match next {
             Some(next) => {
-                self.execute(sql!(story_map / make_room), [next.position]).map(|()| next.position)
+                self.execute(sql!(story_map / make_room), [next.position])?;
+                Ok(next.position)
             }
             None => self.value(sql!(story_map / bottom), []),
         }

@@ -7,41 +7,50 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(TalkTurn {
-    id, card_id, status, author, prompt, reply, harness, session_id, cost, tokens, runner_id,
-    claim_seq, claimed_at, lease_hash, lease_until, token_hash, created_at;
+    job_id, card_id, author, prompt, ending, reply, harness, session_id, cost, tokens, created_at,
+    started_at;
     json: session_spend
 });
 
 impl ReadDb<'_> {
-    pub fn turn(self, id: &JobId) -> Result<Option<TalkTurn>> {
-        self.optional(sql!(talk_turns / get), [id])
+    pub fn find_turn(self, job: &JobId) -> Result<Option<TalkTurn>> {
+        self.optional(sql!(talk_turns / get), [job])
     }
 
-    /// Oldest first.
+    pub fn turn(self, job: &JobId) -> Result<TalkTurn> {
+        self.one(sql!(talk_turns / get), [job])
+    }
+
+    /// A card's turns, oldest first.
     pub fn turns(self, card: CardId) -> Result<Vec<TalkTurn>> {
         self.all(sql!(talk_turns / of_card), [card])
     }
 
-    pub fn live_turns(self) -> Result<Vec<TalkTurn>> {
-        self.all(sql!(talk_turns / live), [])
+    pub fn has_an_open_turn(self, card: CardId) -> Result<bool> {
+        self.value(sql!(talk_turns / is_open_on_card), [card])
     }
 
-    /// Those that went to this runner with this claim or a later one.
-    pub fn stopped_turns(
+    /// The runner that last claimed one of a card's turns.
+    pub fn last_talk_runner(self, card: CardId) -> Result<Option<RunnerId>> {
+        self.optional_value(sql!(talk_turns / last_runner), [card])
+    }
+
+    /// The card's latest turn whose session this runner and harness could resume.
+    pub fn last_turn_with_a_session(
         self,
-        runner: Option<RunnerId>,
-        claim_seq: Option<i64>,
-    ) -> Result<Vec<JobId>> {
-        Ok(self
-            .all(sql!(talk_turns / stopped), (runner, claim_seq))?
-            .into_iter()
-            .map(|(id,)| id)
-            .collect())
+        card: CardId,
+        runner: RunnerId,
+        harness: &str,
+    ) -> Result<Option<TalkTurn>> {
+        self.optional(sql!(talk_turns / last_with_a_session), (card, runner, harness))
     }
 }
 
 impl WriteDb<'_> {
-    /// A new turn is stored only with what a person gave it.
+    pub fn insert_turn(self, turn: &TalkTurn) -> Result<()> {
+        self.save(sql!(talk_turns / insert), turn)
+    }
+
     pub fn save_turn(self, turn: &TalkTurn) -> Result<()> {
         self.save(sql!(talk_turns / save), turn)
     }

@@ -73,20 +73,23 @@ def copy_the_first_cards_past(database: sqlite3.Connection, cards: int) -> None:
     attempts_before = f"(card.id - 1) * {len(NODES)}"
     database.execute("DELETE FROM timeline WHERE card_id > 1")
     copy("timeline", id="NULL", card_id="card.id")
-    copy("runs", id="card.id", card_id="card.id")
-    copy("executions", id=f"model.id + {attempts_before}", run_id="card.id")
+    copy("runs", id="card.id", card_id="card.id", workspace_id="card.workspace_id")
+    copy("attempts", id=f"model.id + {attempts_before}", run_id="card.id")
     copy(
         "jobs",
-        execution_id=f"model.execution_id + {attempts_before}",
+        number="NULL",
+        attempt_id=f"model.attempt_id + {attempts_before}",
         id="lower(hex(randomblob(16)))",
         run_id="card.id",
         card_id="card.id",
+        workspace_id="card.workspace_id",
     )
     database.execute(
         f"UPDATE cards AS card SET created_at = created_at - {age}, "
         f"status_since = status_since - {age} WHERE id > 1"
     )
     database.execute(
-        "UPDATE tallies SET attempts = attempts * :n, cost = cost * :n, tokens = tokens * :n",
+        "UPDATE attempt_totals "
+        "SET attempts = attempts * :n, cost = cost * :n, tokens = tokens * :n",
         {"n": cards},
     )

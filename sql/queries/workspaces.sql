@@ -1,0 +1,22 @@
+-- name: get
+SELECT id AS workspace_id, * FROM workspaces WHERE id = ?1;
+
+-- name: insert
+INSERT INTO workspaces (card_id, repo_id) VALUES (?1, ?2);
+
+-- name: save
+UPDATE workspaces
+SET base = :base, branch = :branch, branch_origin = :branch_origin, start_sha = :start_sha,
+    head_sha = :head_sha, approved_sha = :approved_sha, reviewed_sha = :reviewed_sha,
+    remote_sha = :remote_sha, landed_sha = :landed_sha, pr_url = :pr_url, runner_id = :runner_id,
+    wants_its_tree_released = :wants_its_tree_released
+WHERE id = :workspace_id;
+
+-- name: location
+SELECT * FROM workspace_locations WHERE located_id = ?1;
+
+-- name: other_card_on_branch
+SELECT card_id FROM workspaces WHERE branch = ?1 AND landed_sha IS NULL AND repo_id = ?2 AND id != ?3;
+
+-- name: unlanded_on_runner
+SELECT id AS workspace_id, * FROM workspaces WHERE runner_id = ?1 AND landed_sha IS NULL;

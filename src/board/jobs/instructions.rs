@@ -1,0 +1,68 @@
+//! What a claimed job is told, apart from its lease.
+
+use itertools::Itertools;
+
+use crate::board::{ReadTx, Result};
+use crate::engine::guidance;
+use crate::model::card::{Attachment, Card, Task};
+use crate::model::ids::{BranchName, CommitId};
+use crate::model::protocol::{AssignedWork, Vars};
+use crate::model::time::Time;
+
+/// The part of an assignment that each kind of job makes in its own way.
+pub(super) struct JobInstructions {
+    pub work: AssignedWork,
+    pub run: String,
+    pub vars: Vars,
+    pub git_sha: Option<CommitId>,
+    pub timeout_s: f64,
+    pub log_offset: u64,
+}
+
+impl ReadTx<'_> {
+    /// The card's side of placeholders and prompts. What people said from `since` on is guidance.
+    pub(super) fn card_vars(&self, card: &Card, since: Time) -> Result<Vars> {
+        let card_ref = self.ref_of(card.id);
+        let text = self.db.card_text(card.id)?;
+        let notes = guidance::notes(&self.db.timeline(card.id)?, since);
+        let branch = match &card.workspace.branch {
+            Some(branch) => branch.clone(),
+            None => BranchName::default_for(&card_ref, &card.title),
+        };
+        Ok(Vars {
+            card_ref,
+            branch,
+            title: card.title.clone(),
+            description: text.description,
+            spec: text.spec,
+            acceptance_criteria: text.acceptance_criteria,
+            plan: text.plan,
+            tasks: list(&self.db.task_summaries(card.id)?, task_line),
+            attachments: list(&self.db.attachments(card.id)?, attachment_line),
+            discussion: notes.discussion,
+            guidance: notes.guidance,
+            untrusted: card.is_untrusted,
+            conversation: None,
+            task: None,
+            task_id: None,
+            task_body: None,
+            findings: None,
+            prior_detail: None,
+        })
+    }
+}
+
+/// A line for each item, or `None` if there are no items.
+fn list<T>(items: &[T], line: fn(&T) -> String) -> Option<String> {
+    if items.is_empty() { None } else { Some(items.iter().map(line).join("\n")) }
+}
+
+fn task_line(task: &Task) -> String {
+    let mark = if task.done { "x" } else { " " };
+    format!("- [{mark}] {} (task {})", task.title, task.id)
+}
+
+fn attachment_line(file: &Attachment) -> String {
+    let note = if file.mockup { ", a mock-up" } else { "" };
+    format!("- {} (attachment {}{note})", file.filename, file.id)
+}

@@ -1,0 +1,107 @@
+//! The runners and the live jobs, with the runner and the harness that each job needs.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use crate::board::tx::RunnerCache;
+use crate::board::{ReadTx, Result};
+use crate::engine::admit;
+use crate::model::flow::{Isolation, NodeType};
+use crate::model::run::job::{JobState, LiveJob, Work};
+use crate::model::runner::Runner;
+
+impl ReadTx<'_> {
+    pub(in crate::board) fn all_runners(&self) -> Result<Rc<[Runner]>> {
+        self.cached(|cache| &cache.runners, || Ok(self.db.runners()?))
+    }
+
+    pub(in crate::board) fn connected_runners(&self) -> Result<Rc<[Runner]>> {
+        let is_connected = |runner: &&Runner| runner.is_connected(&self.board.settings, self.now);
+        let read = || Ok(self.all_runners()?.iter().filter(is_connected).cloned().collect());
+        self.cached(|cache| &cache.connected, read)
+    }
+
+    /// The queued and claimed jobs, in the order of claiming.
+    pub(in crate::board) fn live_jobs(&self) -> Result<Rc<[LiveJob]>> {
+        let read = || {
+            let mut jobs = self.db.live_jobs()?;
+            jobs.sort_by_key(|live| live.job.work.rank());
+            self.choose_harnesses(&mut jobs)?;
+            self.pin_to_runners(&mut jobs)?;
+            Ok(jobs)
+        };
+        self.cached(|cache| &cache.jobs, read)
+    }
+
+    /// Reads a list once for each look at the board, and each time in a transaction that writes.
+    fn cached<T>(
+        &self,
+        cell_in: fn(&RunnerCache) -> &OnceCell<Rc<[T]>>,
+        read: impl FnOnce() -> Result<Vec<T>>,
+    ) -> Result<Rc<[T]>> {
+        let Some(cache) = &self.runner_cache else { return Ok(read()?.into()) };
+        let cell = cell_in(cache);
+        if let Some(items) = cell.get() {
+            return Ok(Rc::clone(items));
+        }
+        let items = read()?;
+        Ok(Rc::clone(cell.get_or_init(|| items.into())))
+    }
+
+    fn choose_harnesses(&self, jobs: &mut [LiveJob]) -> Result<()> {
+        let mut agents = Vec::new();
+        for live in jobs {
+            let named_agent = match &live.job.work {
+                Work::Node(work) if work.node_type == NodeType::Agent => work.llm.as_deref(),
+                Work::Node(_) => continue,
+                Work::Talk => None,
+            };
+            if agents.is_empty() {
+                agents = self.agents()?;
+            }
+            // A job whose agent the board lacks is ended with that reason when it is claimed.
+            if let Ok(agent) = self.choose_agent(&agents, named_agent) {
+                live.harness = Some(agent.harness.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn pin_to_runners(&self, jobs: &mut [LiveJob]) -> Result<()> {
+        let is_in_its_own_tree = |live: &LiveJob| live.job.work.isolation() == Isolation::Exclusive;
+        if !jobs.iter().any(is_in_its_own_tree) {
+            return Ok(());
+        }
+        let connected = self.connected_runners()?;
+        let at_work: HashSet<_> = jobs
+            .iter()
+            .filter(|live| live.job.state == JobState::Claimed && live.job.node().is_some())
+            .map(|live| live.job.workspace_id)
+            .collect();
+        let has_a_choice =
+            connected.len() > 1 && jobs.iter().any(|live| live.job.state == JobState::Queued);
+        let allowance = if has_a_choice { Some(self.allowance()?) } else { None };
+
+        for live in jobs.iter_mut().filter(|live| is_in_its_own_tree(live)) {
+            live.pinned_to = match live.job.work {
+                Work::Node(_) => {
+                    let may_move = live.can_move() && !at_work.contains(&live.job.workspace_id);
+                    let needs_another = allowance.as_ref().is_some_and(|allowance| {
+                        admit::needs_another_runner(live, &connected, allowance)
+                    });
+                    let should_move = live.has_lost_its_runner || needs_another;
+                    admit::pin(&live.location, may_move, should_move, &connected)
+                }
+                Work::Talk => {
+                    // With no tree to go to, it goes to where the last turn's session is.
+                    if live.location.holder.is_none() {
+                        live.location.holder = self.db.last_talk_runner(live.job.card_id)?;
+                    }
+                    admit::pin(&live.location, live.can_move(), false, &connected)
+                }
+            };
+        }
+        Ok(())
+    }
+}

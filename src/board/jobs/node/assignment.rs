@@ -1,0 +1,160 @@
+//! Gathers all that a runner needs to know for an attempt at a node.
+
+use crate::board::jobs::instructions::JobInstructions;
+use crate::board::runs::RunDriver;
+use crate::board::{ReadTx, Result};
+use crate::model::card::Card;
+use crate::model::flow::{Isolation, Node, NodeType};
+use crate::model::harness::Harness;
+use crate::model::protocol::{AgentSettings, AssignedWork, Commits, NodeAssignment, Vars};
+use crate::model::run::job::NodeWork;
+use crate::model::run::{Attempt, Run};
+use crate::model::runner::Runner;
+use crate::model::workspace::BranchOrigin;
+
+/// A node's command, agent and check, with the board's settings filled in.
+///
+/// Those are read at the claim, so that a person can mend them while the job waits.
+#[derive(Default)]
+pub(in crate::board) struct ResolvedNode {
+    run: String,
+    pub agent: Option<String>,
+    pub harness: Option<Harness>,
+    model: Option<String>,
+    check: Option<Vec<String>>,
+}
+
+impl ReadTx<'_> {
+    /// Fills in a node. The inner error says what the board lacks for that, and how to supply it.
+    pub(in crate::board) fn resolve_node(
+        &self,
+        node: &Node,
+    ) -> Result<std::result::Result<ResolvedNode, String>> {
+        let verify_command = &self.board.settings.verify_command;
+        if node.needs_the_verify_command() && verify_command.is_none() {
+            let lack = "The board has no test command. Set one with \
+                        `relay settings verify_command \"COMMAND\"`.";
+            return Ok(Err(lack.to_owned()));
+        }
+        let run = node.run.clone().or_else(|| verify_command.clone()).unwrap_or_default();
+        if node.kind != NodeType::Agent {
+            return Ok(Ok(ResolvedNode { run, ..ResolvedNode::default() }));
+        }
+        let agents = self.agents()?;
+        let agent = match self.choose_agent(&agents, node.llm.as_deref()) {
+            Ok(agent) => agent,
+            Err(lack) => return Ok(Err(lack)),
+        };
+        let check = match verify_command {
+            Some(line) if node.is_checked_by_the_verify_command() => {
+                Some(vec!["/bin/sh".to_owned(), "-c".to_owned(), line.clone()])
+            }
+            _ => node.success_check.clone(),
+        };
+        Ok(Ok(ResolvedNode {
+            run,
+            agent: Some(agent.name.clone()),
+            harness: self.harnesses()?.into_iter().find(|harness| harness.key == agent.harness),
+            model: node.model.clone().or_else(|| agent.model.clone()),
+            check,
+        }))
+    }
+
+    /// What a runner is told of an attempt. It is read before the claim is recorded, since some of
+    /// it is about the claims that came before.
+    pub(super) fn instructions_for(
+        &self,
+        work: &NodeWork,
+        attempt: &Attempt,
+        node: &Node,
+        resolved: ResolvedNode,
+        driver: &RunDriver,
+        runner: &Runner,
+    ) -> Result<JobInstructions> {
+        let card = &*driver.card;
+        let run = &driver.run;
+        let settings = &self.board.settings;
+        let success_check = match resolved.check {
+            Some(argv) => Some(self.success_check(argv, node, run, attempt)?),
+            None => None,
+        };
+        let base_checks = if node.runs_the_verify_command() {
+            Some(self.db.base_checks(&settings.test_commands(), card.id)?)
+        } else {
+            None
+        };
+        let assigned = NodeAssignment {
+            run_id: run.id,
+            node_id: node.key.clone(),
+            node_type: node.kind,
+            isolation: work.isolation,
+            in_fan_out: attempt.fan_out_branch_id.is_some(),
+            agent: AgentSettings {
+                harness: resolved.harness,
+                model: resolved.model,
+                effort: node.effort.clone(),
+                subagent: node.agent.clone(),
+                resume_session: attempt.session_id.clone(),
+                session_spend: attempt.session_spend,
+            },
+            branch_is_new: card.workspace.branch_origin == BranchOrigin::Proposed,
+            commits: self.commits(card, runner, work.isolation)?,
+            setup_command: settings.setup_command.clone(),
+            may_say_not_yet: node.may_say_not_yet(),
+            base_checks,
+            success_check,
+        };
+        let was_claimed_before = attempt.started_at.is_some();
+        Ok(JobInstructions {
+            work: AssignedWork::Node(Box::new(assigned)),
+            run: resolved.run,
+            vars: self.attempt_vars(card, run, attempt)?,
+            git_sha: card.workspace.head_sha.clone(),
+            timeout_s: node.timeout().as_secs_f64(),
+            log_offset: if was_claimed_before { self.files.log_size(&attempt.id)? } else { 0 },
+        })
+    }
+
+    fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<Commits> {
+        let workspace = &card.workspace;
+        let blockers = self.db.blockers(card.id)?;
+        let mut commits = Commits {
+            approved_sha: workspace.approved_sha.clone(),
+            reviewed_sha: workspace.reviewed_sha.clone(),
+            earlier_reviews: self.earlier_reviews(workspace)?,
+            lacks_checkpoint: self.lacks_its_diff(card)?,
+            remote_sha: workspace.remote_sha.clone(),
+            blockers: blockers.into_iter().filter_map(|other| other.workspace.landed_sha).collect(),
+            ..Commits::default()
+        };
+        if isolation == Isolation::Exclusive {
+            if let Some((_, reported)) = self.db.last_claim(workspace, Some(runner.id))? {
+                commits.was_interrupted_here = reported.is_none();
+                commits.last_reported_here = reported;
+            }
+            if let Some((last_runner, _)) = self.db.last_claim(workspace, None)? {
+                commits.has_been_elsewhere = last_runner != runner.id;
+            }
+        }
+        Ok(commits)
+    }
+
+    fn attempt_vars(&self, card: &Card, run: &Run, attempt: &Attempt) -> Result<Vars> {
+        let guidance_since = match &card.rejection {
+            Some(rejection) => rejection.rejected_at.min(run.started_at),
+            None => run.started_at,
+        };
+        let mut vars = self.card_vars(card, guidance_since)?;
+        let text = self.db.attempt_text(attempt.id)?;
+        vars.findings = text.findings;
+        vars.prior_detail = text.prior_detail;
+        if let Some(id) = attempt.task_id {
+            vars.task_id = Some(id.to_string());
+            if let Some(task) = self.db.task(card.id, id)? {
+                vars.task = Some(task.title);
+                vars.task_body = task.body;
+            }
+        }
+        Ok(vars)
+    }
+}

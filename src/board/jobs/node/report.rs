@@ -1,0 +1,261 @@
+//! A runner reports how an attempt ended. The first report counts, and a repeat changes nothing.
+
+use crate::board::error::refuse;
+use crate::board::runs::RunDriver;
+use crate::board::{Result, WriteTx};
+use crate::engine::guards::{self, Evidence};
+use crate::engine::route;
+use crate::model::card::Card;
+use crate::model::card::timeline::{Author, EntryType};
+use crate::model::flow::{CardField, Isolation, Node, NodeType};
+use crate::model::protocol::{Report, ReportReply};
+use crate::model::refusal::Code;
+use crate::model::run::job::{Job, JobState, NodeWork};
+use crate::model::run::spend::Spend;
+use crate::model::run::{Attempt, Outcome, QuestionState};
+use crate::model::text;
+use crate::model::time::{Time, Wait};
+use crate::model::webhooks::notification::Event;
+
+const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
+
+/// What the board does with an attempt that has been reported.
+enum ReportEffect {
+    End {
+        outcome: Outcome,
+        detail: Option<String>,
+    },
+    /// The same attempt waits in the queue, so that days of waiting add nothing to the history.
+    TryAgain {
+        due: Time,
+        outages: u32,
+        detail: Option<String>,
+    },
+}
+
+impl WriteTx<'_> {
+    pub(in crate::board::jobs) fn report_an_attempt(
+        &self,
+        job: &Job,
+        work: &NodeWork,
+        report: Report,
+    ) -> Result<ReportReply> {
+        let is_waiting_to_try_again = job.state == JobState::Queued && job.claims == 0;
+        let card = if job.state == JobState::Done || is_waiting_to_try_again {
+            self.db.card(job.card_id)?
+        } else {
+            let mut card = self.card_in_workspace(job.card_id, job.workspace_id)?;
+            self.accept(job, work, &mut card, report)?;
+            card
+        };
+        let has_its_own_tree = work.isolation == Isolation::Exclusive;
+        Ok(ReportReply {
+            status: "ok".to_owned(),
+            run_state: Some(self.db.run(work.run_id)?.status),
+            outcome: self.db.attempt(work.attempt_id)?.outcome,
+            release: if has_its_own_tree { self.release_of(&card)? } else { None },
+        })
+    }
+
+    fn accept(&self, job: &Job, work: &NodeWork, card: &mut Card, report: Report) -> Result<()> {
+        let reported = reported_outcome(&report)?;
+        let mut driver = RunDriver::of(self, card, self.db.run(work.run_id)?)?;
+        driver.stop_waiting_for_a_runner()?;
+        let mut attempt = self.db.attempt(work.attempt_id)?;
+        copy_results(&mut attempt, &report, reported);
+        if work.isolation == Isolation::Exclusive {
+            self.take_commits(driver.card, work, &report)?;
+        }
+        if let Some(check) = &report.base_check {
+            self.db.add_base_check(&self.board.settings.test_commands(), job.card_id, check)?;
+        }
+
+        let node = driver.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");
+        let detail = report.detail;
+        let effect = match reported {
+            _ if attempt.question.is_some() => {
+                ReportEffect::End { outcome: Outcome::NeedsInput, detail: None }
+            }
+            Outcome::Blocked if report.outage => self.after_an_outage(job, &mut attempt, detail)?,
+            Outcome::Blocked if report.not_yet => self.after_a_not_yet(node, &attempt, detail),
+            Outcome::NeedsInput => {
+                attempt.question = Some(QuestionState::Open);
+                let question =
+                    detail.clone().unwrap_or_else(|| format!("{} needs a person.", node.key));
+                self.record_as(Author::agent(), job.card_id, EntryType::Question, question)?;
+                ReportEffect::End { outcome: reported, detail }
+            }
+            Outcome::Succeeded
+                if !report.skipped_the_agent
+                    && let Some(objection) = self.objection(driver.card, node, &attempt)? =>
+            {
+                ReportEffect::End { outcome: Outcome::Failed, detail: Some(objection) }
+            }
+            _ => ReportEffect::End { outcome: reported, detail },
+        };
+        match effect {
+            ReportEffect::End { outcome, detail } => {
+                self.end_the_lease(job, JobState::Done)?;
+                self.add_to_the_timeline(job, node, &attempt, outcome, detail.as_deref())?;
+                driver.settle(attempt, outcome, detail)
+            }
+            ReportEffect::TryAgain { due, outages, detail } => {
+                let mut text = self.db.attempt_text(attempt.id)?;
+                text.detail = detail;
+                self.db.save_attempt_text(attempt.id, &text)?;
+                self.db.save_attempt(&attempt)?;
+                let job = Job { claims: 0, outages, not_before: Some(due), ..job.clone() };
+                self.end_the_lease(&job, JobState::Queued)
+            }
+        }
+    }
+
+    fn after_an_outage(
+        &self,
+        job: &Job,
+        attempt: &mut Attempt,
+        detail: Option<String>,
+    ) -> Result<ReportEffect> {
+        let detail = detail.unwrap_or_else(|| "The remote is out of reach.".to_owned());
+        let wait_max = Wait(route::OUTAGE_WAIT_MAX);
+        let jitter_seed = attempt.id.0.cast_unsigned();
+        let Some(wait) = route::wait_after_an_outage(job.outages, jitter_seed) else {
+            let detail = format!("It has waited for about {wait_max}. {detail}");
+            return Ok(ReportEffect::End { outcome: Outcome::Blocked, detail: Some(detail) });
+        };
+        let due = self.now + wait;
+        // An attempt has room for one bill, so one that has paid an agent must end.
+        if attempt.has_spent() {
+            attempt.resume_at = Some(due);
+            return Ok(ReportEffect::End { outcome: Outcome::Blocked, detail: Some(detail) });
+        }
+        if job.outages == 0 {
+            let news = format!(
+                "{} waits, and tries again by itself for {wait_max}. {}",
+                attempt.node_key,
+                text::head(&detail, TIMELINE_NOTE_BYTES)
+            );
+            self.record_as(Author::relay(), job.card_id, EntryType::RunWaiting, news)?;
+        }
+        Ok(ReportEffect::TryAgain { due, outages: job.outages + 1, detail: Some(detail) })
+    }
+
+    fn after_a_not_yet(
+        &self,
+        node: &Node,
+        attempt: &Attempt,
+        detail: Option<String>,
+    ) -> ReportEffect {
+        let began = attempt.started_at.unwrap_or(self.now);
+        if let Some(due) = route::next_try(node, began, self.now) {
+            return ReportEffect::TryAgain { due, outages: 0, detail };
+        }
+        let detail = format!(
+            "It still said \"not yet\" when its time was up.\n\n{}",
+            detail.unwrap_or_default()
+        );
+        ReportEffect::End { outcome: Outcome::Failed, detail: Some(detail) }
+    }
+
+    /// Records an agent's summary of its success, or the receipt of a checked attempt's failure.
+    fn add_to_the_timeline(
+        &self,
+        job: &Job,
+        node: &Node,
+        attempt: &Attempt,
+        outcome: Outcome,
+        detail: Option<&str>,
+    ) -> Result<()> {
+        if node.kind == NodeType::Agent
+            && outcome == Outcome::Succeeded
+            && let Some(summary) = detail
+        {
+            let summary = text::head(summary.trim(), TIMELINE_NOTE_BYTES);
+            let entry = format!("{}: {summary}", node.key);
+            self.record_as(Author::agent(), job.card_id, EntryType::NodeFinished, entry)?;
+        }
+        if outcome == Outcome::Failed && node.success_check.is_some() {
+            self.leave_a_receipt(job.card_id, attempt, detail.unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    /// Makes the reported commits the workspace's. Only a shell node can have pushed or landed.
+    fn take_commits(&self, card: &mut Card, work: &NodeWork, report: &Report) -> Result<()> {
+        let may_have_pushed = work.node_type == NodeType::Shell;
+        if report.git_sha.is_some() {
+            card.workspace.head_sha.clone_from(&report.git_sha);
+        }
+        if may_have_pushed && report.remote_sha.is_some() {
+            card.workspace.remote_sha.clone_from(&report.remote_sha);
+        }
+        if may_have_pushed && let Some(landed) = &report.landed_sha {
+            let news = format!("Landed as {}.", landed.short());
+            self.record_as(Author::relay(), card.id, EntryType::Landed, &news)?;
+            self.announce(Event::Landed, card, &news)?;
+            card.workspace.landed_sha = Some(landed.clone());
+        }
+        Ok(self.db.save_workspace(&card.workspace)?)
+    }
+
+    /// Why a reported success was not earned, if it was not.
+    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<String>> {
+        let mut blank_fields = Vec::new();
+        for &field in &node.writes {
+            if self.is_blank(card, field)? {
+                blank_fields.push(field);
+            }
+        }
+        let committed_before = attempt.no_changes
+            && self.db.has_committed(&card.workspace, &node.key, attempt.task_id)?;
+        let evidence = Evidence { attempt, committed_before, blank_fields: &blank_fields };
+        Ok(guards::objection(node, &evidence))
+    }
+
+    fn is_blank(&self, card: &Card, field: CardField) -> Result<bool> {
+        let text = self.db.card_text(card.id)?;
+        Ok(match field {
+            CardField::Description => text.description.is_none(),
+            CardField::Spec => text.spec.is_none(),
+            CardField::AcceptanceCriteria => text.acceptance_criteria.is_none(),
+            CardField::Plan => text.plan.is_none(),
+            CardField::AiResult => text.ai_result.is_none(),
+            CardField::Branch => card.workspace.branch.is_none(),
+            CardField::PrUrl => card.workspace.pr_url.is_none(),
+            CardField::Tasks => self.db.task_progress(card.id)?.1 == 0,
+            CardField::Mockups => !self.db.attachments(card.id)?.iter().any(|file| file.mockup),
+        })
+    }
+}
+
+/// The outcome in a report, if it is one that a runner may give.
+fn reported_outcome(report: &Report) -> Result<Outcome> {
+    match report.outcome.parse() {
+        Ok(Outcome::Lost | Outcome::Steered) | Err(_) => {
+            let message = format!(
+                "{:?} is not an outcome. Use succeeded, failed, partial, needs_input or blocked.",
+                report.outcome
+            );
+            refuse(Code::UnknownOutcome, message)
+        }
+        Ok(outcome) => Ok(outcome),
+    }
+}
+
+/// Copies to an attempt all that its report says, apart from the outcome and the detail.
+fn copy_results(attempt: &mut Attempt, report: &Report, reported: Outcome) {
+    attempt.git_sha.clone_from(&report.git_sha);
+    if report.session_id.is_some() {
+        attempt.session_id.clone_from(&report.session_id);
+    }
+    attempt.no_changes = report.no_changes.unwrap_or(false);
+    attempt.resume_at = if reported == Outcome::Blocked { report.resume_at() } else { None };
+    attempt.add_spend(Spend::checked(report.cost, report.tokens));
+    attempt.session_spend = report.session_spend;
+    attempt.check_exit = report.check_exit;
+    attempt.artifact = report.artifact.clone().filter(|link| text::is_a_link(link));
+    if report.skipped_the_agent {
+        attempt.agent = None;
+        attempt.harness = None;
+    }
+}

@@ -1,0 +1,26 @@
+//! A runner reports how a job ended, or what a stopped one had used. A repeat changes nothing.
+
+use crate::board::{Result, WriteTx};
+use crate::model::ids::JobId;
+use crate::model::protocol::{Report, ReportReply, SpendNotice};
+use crate::model::run::job::Work;
+
+impl WriteTx<'_> {
+    /// Records a job's result, unless it already has one.
+    pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
+        let job = self.job_that_counts(id, &report.lease_token)?;
+        match &job.work {
+            Work::Node(work) => self.report_an_attempt(&job, work, report),
+            Work::Talk => self.report_a_turn(&job, report),
+        }
+    }
+
+    /// Counts what an agent had used when it was stopped, although its work does not count.
+    pub fn note_spend(&self, id: &JobId, notice: SpendNotice) -> Result<()> {
+        let job = self.job_under_lease(id, &notice.lease_token)?;
+        match &job.work {
+            Work::Node(work) => self.note_an_attempts_spend(&job, work, notice),
+            Work::Talk => self.note_a_turns_spend(&job, notice),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What a job sends besides its result: its branch, its log, its checkpoint, and news of salvage.
+
+use crate::board::cards::Diffs;
+use crate::board::error::refuse;
+use crate::board::{Board, Result, WriteTx};
+use crate::model::board::access::Caller;
+use crate::model::card::timeline::{Author, EntryType};
+use crate::model::ids::JobId;
+use crate::model::input::limits;
+use crate::model::protocol::{BranchStart, ChangedFile, CheckpointUpload, LogBatch, SalvageNotice};
+use crate::model::refusal::{Code, Refusal};
+use crate::model::run::job::{Job, NodeWork, Work};
+use crate::model::text;
+use crate::model::workspace::{BranchOrigin, Checkpoint};
+
+impl Board {
+    /// Adds to a job's log, and returns the log's size.
+    ///
+    /// It touches only a file, so that a noisy job cannot delay a write. A revoked job may still
+    /// send its last lines.
+    pub fn append_log(&self, caller: &Caller, id: &JobId, batch: &LogBatch) -> Result<u64> {
+        let log = self.read(caller, |tx| tx.job_under_lease(id, &batch.lease_token))?.log_name();
+        let size = self.files().log_size(&log)?;
+        if batch.offset > size {
+            let message = format!("The log has {size} bytes. Send from that offset.");
+            return refuse(Code::Invalid, message);
+        }
+        let end = batch.offset + batch.text.len() as u64;
+        if end > limits::LOG_BYTES as u64 {
+            let limit_mib = limits::LOG_BYTES / limits::MIB;
+            return refuse(Code::TooLarge, format!("The limit for one log is {limit_mib} MiB."));
+        }
+        if end > size {
+            self.files().write_log(&log, batch.offset, &batch.text)?;
+        }
+        Ok(end.max(size))
+    }
+
+    /// Stores a checkpoint. Its commit becomes the workspace's only with a result that names it.
+    pub fn store_checkpoint(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        mut upload: CheckpointUpload,
+    ) -> Result<()> {
+        let job = self.read(caller, |tx| tx.job_that_counts(&id, &upload.lease_token))?;
+        work_that_commits(&job)?;
+        let patch_blobs: Vec<_> =
+            upload.changes_mut().filter_map(|change| change.patch.clone()).collect();
+        for name in upload.bundle.iter().chain(&patch_blobs) {
+            if !text::is_a_digest(name) || self.files().blob_size(name)?.is_none() {
+                let message = "The board has no such bundle or patch. Send it first.";
+                return refuse(Code::Invalid, message);
+            }
+        }
+        let same_change_as = match &upload.since_review {
+            Some(newer) if newer.files.is_empty() => newer.base_sha.checked(),
+            _ => None,
+        };
+        let diffs = Diffs {
+            whole: upload.change,
+            since_review: upload.since_review,
+            since_earlier_reviews: upload.since_earlier_reviews,
+        };
+        let checkpoint = Checkpoint {
+            workspace_id: job.workspace_id,
+            git_sha: diffs.whole.git_sha.clone(),
+            base_sha: diffs.whole.base_sha.clone(),
+            paths: diffs.whole.files.iter().flat_map(ChangedFile::paths).cloned().collect(),
+            patch_blobs,
+            same_change_as,
+            is_portable: upload.is_portable,
+            bundle_blob: upload.bundle,
+            change_blob: self.files().put_json(&diffs)?,
+            created_at: self.now(),
+        };
+        // They may be large, and the write may have to wait.
+        drop(diffs);
+        self.write(caller, move |tx| {
+            tx.job_that_counts(&id, &upload.lease_token)?;
+            Ok(tx.db.save_checkpoint(&checkpoint)?)
+        })
+    }
+
+    /// Stores a bundle or a patch, and returns the name for the checkpoint to give.
+    pub fn store_file(
+        &self,
+        caller: &Caller,
+        id: &JobId,
+        lease_token: &str,
+        file: impl std::io::Read,
+    ) -> Result<String> {
+        let job = self.read(caller, |tx| tx.job_that_counts(id, lease_token))?;
+        work_that_commits(&job)?;
+        Ok(self.files().put_blob(file)?)
+    }
+}
+
+impl WriteTx<'_> {
+    /// Records where a workspace's branch is, before a node runs on it.
+    pub fn start_branch(&self, id: &JobId, start: BranchStart) -> Result<()> {
+        let job = self.job_that_counts(id, &start.lease_token)?;
+        let mut attempt = self.db.attempt(work_that_commits(&job)?.attempt_id)?;
+        start.branch.check_for_a_card().map_err(Refusal::from)?;
+        let mut workspace = self.db.workspace(job.workspace_id)?;
+        if workspace.branch_origin == BranchOrigin::Proposed {
+            workspace.branch = Some(start.branch);
+            workspace.branch_origin = BranchOrigin::Created;
+        }
+        if workspace.start_sha.is_none() {
+            workspace.start_sha = Some(start.git_sha.clone());
+        }
+        if start.remote_sha.is_some() {
+            workspace.remote_sha = start.remote_sha;
+        }
+        if start.took_in_commits {
+            let mut news = format!(
+                "Took in commits that were added to its branch, up to {}.",
+                start.git_sha.short()
+            );
+            if workspace.approved_sha.take().is_some() {
+                news += " They void the approval.";
+            }
+            self.record_as(Author::relay(), job.card_id, EntryType::TookIn, news)?;
+        }
+        // Commits that were taken in are not this visit's work.
+        if start.took_in_commits || attempt.start_sha.is_none() {
+            attempt.start_sha = Some(start.git_sha);
+        }
+        self.db.save_workspace(&workspace)?;
+        Ok(self.db.save_attempt(&attempt)?)
+    }
+
+    pub fn note_salvage(&self, notice: SalvageNotice) -> Result<()> {
+        let card = self.card(&notice.card_ref)?;
+        let news = format!("On {}: {}", notice.runner.name, notice.text);
+        let news = limits::required_text("notice", news)?;
+        self.record_as(Author::relay(), card.id, EntryType::Salvaged, news)?;
+        Ok(())
+    }
+}
+
+/// The job's work, if it is of a kind that may move a branch.
+fn work_that_commits(job: &Job) -> Result<&NodeWork> {
+    match &job.work {
+        Work::Node(work) => Ok(work),
+        Work::Talk => refuse(Code::Invalid, "A talk turn has no branch and makes no commits."),
+    }
+}

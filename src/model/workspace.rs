@@ -1,0 +1,127 @@
+//! Repositories, and a card's work in one.
+
+use crate::model::ids::{
+    BranchName, CardId, CommitId, RepoId, RunnerId, UncheckedCommitId, WorkspaceId,
+};
+use crate::model::time::Time;
+use crate::model::vocabulary::vocabulary;
+
+/// A repository that the board holds work for.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub id: RepoId,
+    /// The branch that work usually lands on. It is `None` until a runner has named one.
+    pub base: Option<String>,
+}
+
+/// A card's work in a repository, from its first commit to its landing.
+///
+/// A card that is worked on again after it has landed gets another.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub id: WorkspaceId,
+    pub card_id: CardId,
+    pub repo_id: RepoId,
+    /// The branch that it starts from and lands on. It is fixed when its first job is claimed.
+    pub base: Option<String>,
+    pub branch: Option<BranchName>,
+    pub branch_origin: BranchOrigin,
+    /// The commit that its branch was at before any node had run.
+    pub start_sha: Option<CommitId>,
+    /// The commit of the latest result that the board accepted.
+    pub head_sha: Option<CommitId>,
+    pub approved_sha: Option<CommitId>,
+    /// Its head when a person last approved or rejected it.
+    pub reviewed_sha: Option<CommitId>,
+    /// The remote's copy of its branch, as last pushed or taken in.
+    pub remote_sha: Option<CommitId>,
+    pub landed_sha: Option<CommitId>,
+    pub pr_url: Option<String>,
+    /// The runner whose clone holds its branch and its tree.
+    pub runner_id: Option<RunnerId>,
+    /// A person has asked that runner to remove the tree.
+    pub wants_its_tree_released: bool,
+}
+
+impl Workspace {
+    pub fn has_landed(&self) -> bool {
+        self.landed_sha.is_some()
+    }
+
+    /// The commit that it has yet to land, if it has one.
+    pub fn unlanded_commit(&self) -> Option<&CommitId> {
+        if self.has_landed() { None } else { self.head_sha.as_ref() }
+    }
+}
+
+vocabulary! {
+    /// Where a branch's name came from.
+    BranchOrigin {
+        /// The branch is not made yet. If the name is taken, the card gets it with a suffix.
+        Proposed = "proposed",
+        /// A person chose it, so it is adopted if it exists, and outlives the landing.
+        Named = "named",
+        /// A runner made the branch.
+        Created = "created",
+    }
+}
+
+/// Where a workspace and its commits are, which decides the runners that can work in it.
+#[derive(Clone, Debug)]
+pub struct WorkspaceLocation {
+    /// The runner that had it last.
+    pub holder: Option<RunnerId>,
+    pub base: Option<String>,
+    pub has_landed: bool,
+    /// It has no commits, or the board has a checkpoint from which any clone can get them.
+    pub commits_are_portable: bool,
+}
+
+/// What a workspace is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WorkspaceUse {
+    /// A run that has not begun. After a landing, that gets another workspace.
+    NewRun,
+    /// A run that has begun, in a flow that may be `pinned`.
+    Run {
+        is_pinned: bool,
+    },
+    Talk,
+}
+
+impl WorkspaceLocation {
+    /// Whether a runner other than its holder could go on with it.
+    pub fn can_move(&self, wanted_for: WorkspaceUse) -> bool {
+        match wanted_for {
+            WorkspaceUse::Run { is_pinned } => self.commits_are_portable && !is_pinned,
+            WorkspaceUse::NewRun | WorkspaceUse::Talk => {
+                self.commits_are_portable || self.has_landed
+            }
+        }
+    }
+
+    /// Whether a runner with this base would land it on another branch than its own base.
+    pub fn conflicts_with_base(&self, runners_base: Option<&str>) -> bool {
+        match (self.base.as_deref(), runners_base) {
+            (Some(own), Some(runners)) => own != runners && !self.has_landed,
+            _ => false,
+        }
+    }
+}
+
+/// A commit of a workspace, kept so that the board can show it and other clones can have it.
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    pub workspace_id: WorkspaceId,
+    pub git_sha: CommitId,
+    pub base_sha: UncheckedCommitId,
+    pub change_blob: String,
+    pub bundle_blob: Option<String>,
+    pub patch_blobs: Vec<String>,
+    /// The reviewed commit that it adds nothing to, as after a clean rebase.
+    pub same_change_as: Option<CommitId>,
+    /// Another runner could go on from it.
+    pub is_portable: bool,
+    pub paths: Vec<String>,
+    pub created_at: Time,
+}

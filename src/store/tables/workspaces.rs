@@ -1,0 +1,65 @@
+//! Repositories and workspaces.
+
+use crate::model::ids::{BranchName, CardId, RepoId, RunnerId, WorkspaceId};
+use crate::model::workspace::{Repository, Workspace, WorkspaceLocation};
+use crate::store::db::sql;
+use crate::store::rows::record;
+use crate::store::{ReadDb, Result, WriteDb};
+
+record!(Repository { id, base });
+record!(Workspace {
+    id = "workspace_id", card_id, repo_id, base, branch, branch_origin, start_sha, head_sha,
+    approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+});
+record!(WorkspaceLocation { holder, base, has_landed, commits_are_portable });
+
+impl ReadDb<'_> {
+    pub fn repo(self, id: RepoId) -> Result<Repository> {
+        self.one(sql!(repos / get), [id])
+    }
+
+    /// The repository that the board was made with.
+    pub fn first_repo(self) -> Result<Repository> {
+        self.one(sql!(repos / first), [])
+    }
+
+    pub fn workspace(self, id: WorkspaceId) -> Result<Workspace> {
+        self.one(sql!(workspaces / get), [id])
+    }
+
+    pub fn workspace_location(self, id: WorkspaceId) -> Result<WorkspaceLocation> {
+        self.one(sql!(workspaces / location), [id])
+    }
+
+    pub fn unlanded_workspaces_on(self, runner: RunnerId) -> Result<Vec<Workspace>> {
+        self.all(sql!(workspaces / unlanded_on_runner), [runner])
+    }
+
+    /// The card of any other workspace in the same repository that has yet to land this branch.
+    pub fn other_card_on_branch(
+        self,
+        branch: &BranchName,
+        workspace: &Workspace,
+    ) -> Result<Option<CardId>> {
+        let values = (branch, workspace.repo_id, workspace.id);
+        self.optional_value(sql!(workspaces / other_card_on_branch), values)
+    }
+}
+
+impl WriteDb<'_> {
+    pub fn save_repo(self, repo: &Repository) -> Result<()> {
+        self.save(sql!(repos / save), repo)
+    }
+
+    /// Makes an empty workspace, which becomes the card's current one.
+    pub fn start_workspace(self, card: CardId, repo: RepoId) -> Result<WorkspaceId> {
+        self.execute(sql!(workspaces / insert), (card, repo))?;
+        let id = WorkspaceId(self.inserted_id());
+        self.execute(sql!(cards / set_workspace), (card, id))?;
+        Ok(id)
+    }
+
+    pub fn save_workspace(self, workspace: &Workspace) -> Result<()> {
+        self.save(sql!(workspaces / save), workspace)
+    }
+}
