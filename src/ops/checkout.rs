@@ -37,7 +37,8 @@ fn switch_to_the_branch(repo: &Repo, branch: &BranchName, commit: &CommitId) -> 
     let target = match repo.tip(branch)? {
         Some(tip) if repo.is_ancestor(commit, &tip)? => tip,
         Some(tip) if !repo.is_ancestor(&tip, commit)? => bail!(
-            "Your branch {branch} and the card have gone different ways. Leave out --branch, or rename yours."
+            "Your branch {branch} and the card have gone different ways. Leave out --branch, or \
+             rename yours."
         ),
         _ => commit.to_owned(),
     };
@@ -48,7 +49,9 @@ fn switch_to_the_branch(repo: &Repo, branch: &BranchName, commit: &CommitId) -> 
 /// Waits a moment if another worktree has the branch. A card enters review just before its tree goes.
 fn wait_until_free(repo: &Repo, branch: &BranchName) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(3);
-    while let Some(place) = repo.checkout_of(branch)?.filter(|place| *place != repo.root) {
+    while let Some(place) = repo.checkout_of(branch)?
+        && place != repo.root
+    {
         ensure!(
             Instant::now() < deadline,
             "{branch} is checked out in {}. Work there, or leave out --branch.",

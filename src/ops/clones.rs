@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::up_flags::UpFlags;
+use super::up_options::SavedUpOptions;
 use crate::client::home;
 use crate::model::ids::CommitId;
 use crate::model::text;
@@ -19,7 +19,7 @@ const FILE: &str = "clone.json";
 
 /// A clone, as its runner last saw it.
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct CloneRecord {
     repo: Repo,
     remote_url: Option<String>,
     base_commit: Option<CommitId>,
@@ -37,14 +37,14 @@ pub fn open(folder: &Path) -> Result<Setup> {
         );
     }
     let setup = Setup::read(repo)?.lock()?;
-    let record = serde_json::to_vec(&Record::of(&setup)?)?;
+    let record = serde_json::to_vec(&CloneRecord::of(&setup)?)?;
     home::write_private(&setup.folder.join(FILE), &record)?;
     Ok(setup)
 }
 
 /// A sentence for each board with cards that `relay up` has made in another clone of this repository.
 pub fn other_boards(setup: &Setup) -> Result<Vec<String>> {
-    let own = Record::of(setup)?;
+    let own = CloneRecord::of(setup)?;
     let mut sentences = Vec::new();
     for entry in setup.folder.parent().unwrap_or(&setup.folder).read_dir()? {
         let folder = entry?.path();
@@ -63,7 +63,7 @@ pub fn other_boards(setup: &Setup) -> Result<Vec<String>> {
 /// The clone that this one was copied from, if that is still where it was.
 fn original_of(repo: &Repo) -> Result<Option<Repo>> {
     let Some(folder) = Setup::existing_folder(repo)? else { return Ok(None) };
-    let Some(Record { repo: last_seen, .. }) = home::read_json(&folder.join(FILE))? else {
+    let Some(CloneRecord { repo: last_seen, .. }) = home::read_json(&folder.join(FILE))? else {
         return Ok(None);
     };
     let is_a_copy = last_seen.existing_id() == repo.existing_id()
@@ -71,22 +71,24 @@ fn original_of(repo: &Repo) -> Result<Option<Repo>> {
     Ok(is_a_copy.then_some(last_seen))
 }
 
-/// A link or a mount can give one folder two paths.
+/// Whether two paths lead to one folder, as they can through a link or a mount.
 fn is_the_same_folder(one: &Path, other: &Path) -> Result<bool> {
-    let identity = |path: &Path| path.metadata().map(|about| (about.dev(), about.ino()));
+    let identity = |path: &Path| path.metadata().map(|metadata| (metadata.dev(), metadata.ino()));
     Ok(identity(one)? == identity(other)?)
 }
 
+/// Says where another clone's board is, if that is of the same repository and has cards.
+///
 /// `folder` is the other clone's folder of state, which is named after its id.
-fn describe_board(own: &Record, folder: &Path) -> Result<Option<String>> {
+fn describe_board(own: &CloneRecord, folder: &Path) -> Result<Option<String>> {
     let clone_id = folder.file_name().unwrap_or_default().to_string_lossy();
-    let record: Option<Record> = home::read_json(&folder.join(FILE))?;
+    let record: Option<CloneRecord> = home::read_json(&folder.join(FILE))?;
     if let Some(record) = &record
         && !own.is_of_the_same_repository(record)?
     {
         return Ok(None);
     }
-    let data = UpFlags::read(folder)?.data_folder(&clone_id)?;
+    let data = SavedUpOptions::read(folder)?.data_folder(&clone_id)?;
     let Some((name, cards)) = Store::name_and_cards(&data)? else { return Ok(None) };
     // Earlier versions kept no record, and named a board after its clone's folder.
     if cards == 0 || (record.is_none() && name != own.repo.name()) {
@@ -95,35 +97,37 @@ fn describe_board(own: &Record, folder: &Path) -> Result<Option<String>> {
     let cards = text::count(cards, "card");
     let data = data.to_string_lossy();
     let command = format!("relay up --data {}", shlex::try_quote(&data)?);
-    Ok(Some(match record {
-        Some(Record { repo, .. }) if repo.existing_id().as_deref() == Some(&clone_id) => format!(
-            "The clone at {} has a board with {cards}. Run `relay up` there, or to use that board \
-             here, stop Relay in both and run `{command}`.",
-            repo.root.display()
-        ),
-        Some(Record { repo, .. }) => format!(
-            "The clone that was at {} left a board with {cards}. To use it here, stop Relay and run \
-             `{command}`.",
-            repo.root.display()
-        ),
-        None => format!(
-            "Another clone named {name} has a board with {cards}. To use it here, stop Relay and run \
-             `{command}`."
-        ),
-    }))
+    let how_to_use_it = format!("To use it here, stop Relay and run `{command}`.");
+    let Some(CloneRecord { repo, .. }) = record else {
+        return Ok(Some(format!(
+            "Another clone named {name} has a board with {cards}. {how_to_use_it}"
+        )));
+    };
+    let root = repo.root.display();
+    let is_still_there = repo.existing_id().as_deref() == Some(&clone_id);
+    let sentences = if is_still_there {
+        format!(
+            "The clone at {root} has a board with {cards}. Run `relay up` there, or to use that \
+             board here, stop Relay in both and run `{command}`."
+        )
+    } else {
+        format!("The clone that was at {root} left a board with {cards}. {how_to_use_it}")
+    };
+    Ok(Some(sentences))
 }
 
-impl Record {
-    fn of(Setup { repo, base, .. }: &Setup) -> Result<Record> {
-        let url = base.remote.as_ref().map(|remote| repo.remote_url(remote)).transpose()?;
-        Ok(Record {
-            repo: repo.clone(),
-            remote_url: url.as_deref().map(without_credentials),
-            base_commit: repo.commit_of(&base.full_ref())?,
-        })
+impl CloneRecord {
+    fn of(setup: &Setup) -> Result<CloneRecord> {
+        let Setup { repo, base, .. } = setup;
+        let remote_url = match &base.remote {
+            Some(remote) => Some(without_credentials(&repo.remote_url(remote)?)),
+            None => None,
+        };
+        let base_commit = repo.commit_of(&base.full_ref())?;
+        Ok(CloneRecord { repo: repo.clone(), remote_url, base_commit })
     }
 
-    fn is_of_the_same_repository(&self, other: &Record) -> Result<bool> {
+    fn is_of_the_same_repository(&self, other: &CloneRecord) -> Result<bool> {
         if self.remote_url.is_some() && self.remote_url == other.remote_url {
             return Ok(true);
         }

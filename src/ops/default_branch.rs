@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 
-use super::on_interrupt;
-use crate::repo::RemoteOutage;
+use super::process::{on_interrupt, start_again, tell_the_runner};
+use crate::repo::{BaseBranch, RemoteOutage, Repo};
 use crate::runner::{CONFIG_PATH, Event, Setup};
 
-const BEATS_BETWEEN_LOOKS: u32 = 4;
+const HEARTBEATS_BETWEEN_CHECKS: u32 = 4;
 
-/// Asks the remote, and takes up its answer. One that is out of reach leaves the base as it was.
+/// Makes the remote's default branch the base, if that has changed. A remote that is out of reach
+/// leaves the base as it was.
 pub fn follow(setup: &mut Setup) -> Result<()> {
     let old = &setup.base;
     let successor = match old.successor(&setup.repo) {
@@ -38,45 +39,51 @@ pub fn follow(setup: &mut Setup) -> Result<()> {
     Ok(())
 }
 
-/// Looks for a change while a runner works. Every part of a runner holds its base, so the runner is
-/// drained and the process starts again.
+/// Looks for a change of the remote's default branch while a runner works.
+///
+/// Every part of a runner holds its base, so the runner is drained and the process starts again.
 #[derive(Clone, Default)]
-pub struct Watch {
+pub struct DefaultBranchWatch {
     has_changed: Arc<AtomicBool>,
     was_interrupted: Arc<AtomicBool>,
 }
 
-impl Watch {
-    pub fn start(setup: &Setup, events: Sender<Event>) -> Result<Watch> {
-        let watch = Watch::default();
+impl DefaultBranchWatch {
+    pub fn start(setup: &Setup, events: Sender<Event>) -> Result<DefaultBranchWatch> {
+        let watch = DefaultBranchWatch::default();
         let was_interrupted = Arc::clone(&watch.was_interrupted);
         on_interrupt(move || was_interrupted.store(true, Ordering::SeqCst))?;
 
         let has_changed = Arc::clone(&watch.has_changed);
         let repo = setup.repo.clone();
         let base = setup.base.clone();
-        let beat = Duration::from_secs(setup.config.heartbeat_interval.get().into());
+        let heartbeat = Duration::from_secs(setup.config.heartbeat_interval.get().into());
         std::thread::spawn(move || {
-            let new = loop {
-                std::thread::sleep(beat * BEATS_BETWEEN_LOOKS);
-                match base.successor(&repo) {
-                    Ok(Some(new)) => break new,
-                    Ok(None) => {}
-                    Err(error) => log::debug!("Could not ask for the default branch: {error:#}"),
-                }
-            };
+            let new = wait_for_a_successor(&base, &repo, heartbeat * HEARTBEATS_BETWEEN_CHECKS);
             log::info!("Relay starts again on {new}, once the steps that are running have ended.");
             has_changed.store(true, Ordering::SeqCst);
-            events.send(Event::Drain).ok();
+            tell_the_runner(&events, Event::Drain);
         });
         Ok(watch)
     }
 
-    /// For when the runner has stopped. If the watch stopped it, this returns only with an error.
+    /// Starts the process again if this watch is what stopped the runner. It then returns only with an
+    /// error.
     pub fn start_again_if_it_changed(&self) -> Result<()> {
         if !self.has_changed.load(Ordering::SeqCst) || self.was_interrupted.load(Ordering::SeqCst) {
             return Ok(());
         }
-        Err(super::start_again(&mut Command::new(std::env::current_exe()?)))
+        Err(start_again(&mut Command::new(std::env::current_exe()?)))
+    }
+}
+
+fn wait_for_a_successor(base: &BaseBranch, repo: &Repo, interval: Duration) -> BaseBranch {
+    loop {
+        std::thread::sleep(interval);
+        match base.successor(repo) {
+            Ok(Some(successor)) => return successor,
+            Ok(None) => {}
+            Err(error) => log::debug!("Could not ask for the default branch: {error:#}"),
+        }
     }
 }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::station::Station;
-use super::{login, on_interrupt, say};
+use super::local_board::LocalBoard;
+use super::login;
+use super::process::{forward_interrupts, say, tell_the_runner};
 use crate::client::Client;
 use crate::client::logins::{self, Login};
 use crate::model::api::endpoints;
@@ -21,11 +22,13 @@ use crate::model::board::story_map::{PartEdit, PartKind, Placing};
 use crate::model::board::template::Template;
 use crate::model::card::Status;
 use crate::model::card::timeline::EntryType;
-use crate::model::ids::PartId;
+use crate::model::ids::{CardRef, PartId};
 use crate::model::input::document;
 use crate::model::text;
 use crate::repo::Repo;
+use crate::runner::commands::Executor;
 use crate::runner::publisher::landing;
+use crate::runner::sandbox::find_program;
 use crate::runner::{self, Event, Setup};
 
 macro_rules! project {
@@ -51,7 +54,7 @@ const MORE_CARDS: [(&str, &str, &str); 7] = [
     ("Count words in a file", "Hyphenated words count once.", "Backlog"),
     ("Read from standard input", "Each function should work in a pipe too.", "Backlog"),
 ];
-/// Each step's activity, and its cards in the first release and in the second.
+/// The story map. Each step has its activity, its name, and the numbers of its cards in each release.
 const STORY: [(&str, &str, [&[u32]; 2]); 4] = [
     ("Shape text", "Clean it up", [&[1], &[5]]),
     ("Shape text", "Address people", [&[2], &[]]),
@@ -60,96 +63,132 @@ const STORY: [(&str, &str, [&[u32]; 2]); 4] = [
 ];
 const TIME_MAX: Duration = Duration::from_secs(120);
 
-pub fn demo(listen: &str, drive_and_exit: bool) -> Result<()> {
+/// Runs the demo until Ctrl-C, or with `exits_by_itself`, until its first cards have landed.
+pub fn demo(listen: &str, exits_by_itself: bool) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("relay-demo-").tempdir()?;
-    let repo = sample_repository(&folder.path().join("textkit"))?;
-    let mut setup = Setup::read_in(repo.clone(), folder.path().join("home"))?.lock()?;
-    setup.config.cache_dir = Some(folder.path().join("cache"));
-    let template = template(&folder.path().join("stand-in.sh"))?;
-    let mut station =
-        Station::open(setup, &folder.path().join("board"), listen, Some(template), |_, _| Ok(()))?;
-    let mut executor = station.setup.executor(&station.setup.folder)?;
-    if !executor.sandbox.is_on() {
-        // The stand-in is Relay's own script, so it is safe to run with no sandbox.
-        log::info!("This system has no sandbox for Relay, so the demo runs without one.");
-        station.setup.config.confine = false;
-        executor = station.setup.executor(&station.setup.folder)?;
-    }
-    let key = station.key_for(&NewKey { name: "You".to_owned(), role: Role::Admin }, None)?;
-    let client = Client::new(station.address.clone(), key.clone());
+    let (local, executor) = open_the_board(folder.path(), listen)?;
+    let key = local.key_for(&NewKey { name: "You".to_owned(), role: Role::Admin }, None)?;
+    let client = Client::new(local.address.clone(), key.clone());
 
-    say(format!(
-        "Relay's demo is up at {}, on a sample repository in {}",
-        station.address,
-        repo.root.display()
-    ));
-    say(
-        "The agent is a scripted stand-in, not a model. The board, worktrees, tests and commits are real.\n",
-    );
+    let root = local.setup.repo.root.display();
+    say(format!("Relay's demo is up at {}, on a sample repository in {root}", local.address));
+    say("The agent is a scripted stand-in, not a model. The board, worktrees, tests and commits \
+         are real.\n");
     let mut cards = Vec::new();
     for (title, description) in CARDS {
         let card_ref = write_card(&client, title, description, "Next up")?;
         say(format!("  {card_ref}  {title}"));
         cards.push(card_ref);
     }
-    let events = runner::events();
-    if drive_and_exit {
+    if exits_by_itself {
         say("");
-        let (finished, (verdict, driven)) = (events.0.clone(), crossbeam_channel::bounded(1));
-        std::thread::spawn(move || {
-            verdict.send(cards.iter().try_for_each(|card| drive(&client, card))).ok();
-            finished.send(Event::Drain)
-        });
-        station.run(executor, events)?;
-        driven.try_recv().context("The demo was stopped before its cards landed")??;
-        return show_what_landed(&repo);
+        return run_until_landed(&local, executor, client, cards);
     }
-
-    for (index, (title, description, stage)) in MORE_CARDS.into_iter().enumerate() {
-        let card_ref = write_card(&client, title, description, stage)?;
-        if index < 2 {
-            let client = client.clone();
-            std::thread::spawn(move || drive(&client, &card_ref));
-        }
-    }
-    map_the_cards(&client)?;
-    // A second interrupt for each, since nothing here is worth waiting for.
-    let interrupts = events.0.clone();
-    on_interrupt(move || drop(interrupts.send(Event::Interrupt)))?;
-    let link = login::browser_link(&client, None)?;
-    say(format!("\nYou are the reviewer. This link opens the board, once:\n  {link}"));
-    login::open_in_a_browser(&link);
-    let own_path = std::env::current_exe()?;
-    let is_on_the_path =
-        runner::sandbox::find_program("relay").and_then(|path| path.canonicalize().ok()).as_ref()
-            == Some(&own_path);
-    let alias = if is_on_the_path {
-        String::new()
-    } else {
-        format!("  alias relay='{}'\n", own_path.display())
-    };
-    say(format!("\nOr, in another terminal:\n{alias}  cd {}\n  relay board", repo.root.display()));
-    say("\nCtrl-C ends the demo and deletes it. `relay demo --exit` plays your part too.\n");
-    logins::store(Login {
-        url: station.address.clone(),
-        key: key.clone(),
-        allow_http: true,
-        clone_id: Some(repo.id()?),
-    })?;
-    station.announce_the_inbox();
-    let ended = station.run(executor, events);
-    logins::forget(&key).and(ended)
+    fill_the_board(&client)?;
+    run_for_a_person(&local, executor, &client, key)
 }
 
-/// Returns its ref.
-fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> Result<String> {
+fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, Executor)> {
+    let repo = sample_repository(&folder.join("textkit"))?;
+    let mut setup = Setup::read_in(repo, folder.join("home"))?.lock()?;
+    setup.config.cache_dir = Some(folder.join("cache"));
+    let template = template(&folder.join("stand-in.sh"))?;
+    let mut local =
+        LocalBoard::open(setup, &folder.join("board"), listen, Some(template), |_, _| Ok(()))?;
+    let mut executor = local.setup.executor(&local.setup.folder)?;
+    if !executor.sandbox.is_on() {
+        // The stand-in is Relay's own script, so it is safe to run with no sandbox.
+        log::info!("This system has no sandbox for Relay, so the demo runs without one.");
+        local.setup.config.confine = false;
+        executor = local.setup.executor(&local.setup.folder)?;
+    }
+    Ok((local, executor))
+}
+
+fn run_until_landed(
+    local: &LocalBoard,
+    executor: Executor,
+    client: Client,
+    cards: Vec<CardRef>,
+) -> Result<()> {
+    let events = runner::events();
+    let sender = events.0.clone();
+    let (result_sender, result) = crossbeam_channel::bounded(1);
+    std::thread::spawn(move || {
+        let played = cards.iter().try_for_each(|card| play_the_person(&client, card));
+        if result_sender.send(played).is_ok() {
+            tell_the_runner(&sender, Event::Drain);
+        }
+    });
+    local.run(executor, events)?;
+    result.try_recv().context("The demo was stopped before its cards landed")??;
+    show_what_landed(&local.setup.repo)
+}
+
+/// Adds the cards and the story map that a person gets to look at.
+fn fill_the_board(client: &Client) -> Result<()> {
+    for (index, (title, description, stage)) in MORE_CARDS.into_iter().enumerate() {
+        let card_ref = write_card(client, title, description, stage)?;
+        if index < 2 {
+            let client = client.clone();
+            std::thread::spawn(move || {
+                if let Err(error) = play_the_person(&client, &card_ref) {
+                    log::debug!("{card_ref} is left to the person. {error:#}");
+                }
+            });
+        }
+    }
+    map_the_cards(client)
+}
+
+fn run_for_a_person(
+    local: &LocalBoard,
+    executor: Executor,
+    client: &Client,
+    key: String,
+) -> Result<()> {
+    let repo = &local.setup.repo;
+    let events = runner::events();
+    // The runner hears of each interrupt twice, and so stops at once. Nothing here is worth waiting for.
+    forward_interrupts(&events.0)?;
+    let link = login::browser_link(client, None)?;
+    say(format!("\nYou are the reviewer. This link opens the board, once:\n  {link}"));
+    login::open_in_a_browser(&link);
+    say("\nOr, in another terminal:");
+    let own_path = std::env::current_exe()?;
+    if !is_relay_on_the_path(&own_path) {
+        say(format!("  alias relay='{}'", own_path.display()));
+    }
+    say(format!("  cd {}\n  relay board", repo.root.display()));
+    say("\nCtrl-C ends the demo and deletes it. `relay demo --exit` plays your part too.\n");
+
+    let clone_id = Some(repo.id()?);
+    logins::store(Login {
+        url: local.address.clone(),
+        key: key.clone(),
+        allow_http: true,
+        clone_id,
+    })?;
+    local.announce_the_inbox();
+    let ended = local.run(executor, events);
+    logins::forget(&key)?;
+    ended
+}
+
+/// Whether typing `relay` starts this binary.
+fn is_relay_on_the_path(own_path: &Path) -> bool {
+    let Some(found) = find_program("relay") else { return false };
+    found.canonicalize().is_ok_and(|found| found == own_path)
+}
+
+fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> Result<CardRef> {
     let new = NewCard {
         title: title.to_owned(),
         description: Some(description.to_owned()),
         stage: Some(StageName::Name(stage.to_owned())),
         ..NewCard::default()
     };
-    Ok(client.call(endpoints::CREATE_CARD.body(&new))?.summary.card_ref.to_string())
+    Ok(client.call(endpoints::CREATE_CARD.body(&new))?.summary.card_ref)
 }
 
 fn map_the_cards(client: &Client) -> Result<()> {
@@ -176,13 +215,13 @@ fn map_the_cards(client: &Client) -> Result<()> {
 }
 
 /// Plays the person: answers, rejects the first attempt at a card that asked, and approves.
-fn drive(client: &Client, name: &str) -> Result<()> {
+fn play_the_person(client: &Client, name: &CardRef) -> Result<()> {
     let began = Instant::now();
     while began.elapsed() < TIME_MAX {
         let wait = WaitQuery { seconds: Some(5) };
         let card = client.call(endpoints::GET_CARD.at(name).query(&wait))?;
         let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
-        let (request, deed) = match card.summary.status {
+        let (request, action) = match card.summary.status {
             _ if card.summary.done => return Ok(()),
             Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
                 let answer = Answer { answer: "friend".to_owned(), question_id: card.question_id };
@@ -199,14 +238,12 @@ fn drive(client: &Client, name: &str) -> Result<()> {
                 (endpoints::APPROVE_CARD.at(name).body(&approval), "approve it")
             }
             Status::NeedsInput | Status::Failed => {
-                bail!(
-                    "{name} did not land: {}",
-                    card.timeline.last().map_or("", |entry| entry.text())
-                )
+                let last_entry = card.timeline.last().map_or("", |entry| entry.text());
+                bail!("{name} did not land: {last_entry}")
             }
             Status::Ready | Status::Queued | Status::Working => continue,
         };
-        log::info!("{name} needs you, and you {deed}");
+        log::info!("{name} needs you, and you {action}");
         client.send(request)?;
     }
     bail!("{name} did not land within {} s.", TIME_MAX.as_secs())
@@ -238,14 +275,13 @@ fn sample_repository(root: &Path) -> Result<Repo> {
     Repo::create(root, &settings, "Start textkit")
 }
 
+/// Writes the stand-in's script to this path, and returns a template that has it as its agent.
 fn template(stand_in: &Path) -> Result<Template> {
     std::fs::write(stand_in, STAND_IN)?;
     let command = format!("sh {}", shlex::try_quote(&stand_in.to_string_lossy())?);
     let mut template = builtin::template(builtin::DEFAULT_TEMPLATE).context("it is built in")?;
-    template.harnesses.push(
-        document::from_value(json!({"key": "stand-in", "command": command}))
-            .map_err(anyhow::Error::msg)?,
-    );
+    let harness = json!({"key": "stand-in", "command": command});
+    template.harnesses.push(document::from_value(harness).map_err(anyhow::Error::msg)?);
     // Room for a card in each state at once.
     if let Some(code) = template.stages.iter_mut().find(|stage| stage.wip_limit.is_some()) {
         code.wip_limit = NonZeroU32::new(6);

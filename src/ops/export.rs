@@ -8,56 +8,68 @@ use serde_json::json;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::queries::{BoardQuery, CardQuery};
-use crate::model::api::views::{BoardView, CardSummary, CardView};
+use crate::model::api::views::{BoardView, CardSummary, CardView, Dependency, EntryView};
 use crate::model::board::stage::Stage;
-use crate::model::card::Attachment;
 use crate::model::card::text_version::TextVersion;
-use crate::model::ids::{BranchName, CommitId};
+use crate::model::card::{Attachment, Task};
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::text;
 
-/// Returns how many cards it wrote.
+/// Writes the whole board into an empty or new folder. Returns how many cards it wrote.
 pub fn export(client: &Client, folder: &Path) -> Result<usize> {
+    let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
     ensure!(
-        folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()),
+        is_empty || !folder.exists(),
         "{} is not an empty folder. Name a new one.",
         folder.display()
     );
-    let write = |name: &str, bytes: &[u8]| {
-        let path = folder.join(name);
-        std::fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| std::fs::write(&path, bytes))
-            .with_context(|| format!("Could not write {}", path.display()))
-    };
     let BoardView { board, stages, mut cards, .. } =
         client.call(endpoints::GET_BOARD.query(&BoardQuery { include_done: true }))?;
     cards.extend(archived(client)?);
     let whole = json!({
-        "board": board, "stages": stages, "cards": cards,
+        "board": board,
+        "stages": stages,
+        "cards": cards,
         "template": client.send(endpoints::EXPORT_TEMPLATE)?,
         "story_map": client.send(endpoints::GET_STORY_MAP)?,
     });
-    write("board.json", format!("{whole:#}\n").as_bytes())?;
-    write("README.md", index(&board.name, &stages, &cards).as_bytes())?;
-    for CardSummary { card_ref, .. } in &cards {
-        let card = client.send(endpoints::GET_CARD.at(card_ref))?;
-        let view = card.read()?;
-        let mut card = card.into_json();
-        card["runs"] = client.send(endpoints::LIST_RUNS.at(card_ref))?.into_json();
-        card["talk"] = client.send(endpoints::LIST_TURNS.at(card_ref))?.into_json();
-        let history = client.send(endpoints::LIST_TEXT_VERSIONS.at(card_ref))?;
-        card["history"] = history.json().clone();
-        write(&format!("cards/{card_ref}.json"), format!("{card:#}\n").as_bytes())?;
-        write(&format!("cards/{card_ref}.md"), page(&view, &history.read()?).as_bytes())?;
-        for file in &view.attachments {
-            match client.download(endpoints::GET_ATTACHMENT.at(&file.id)) {
-                Err(gone) if gone.is(Code::NotFound) => log::warn!("{card_ref}: {gone}"),
-                bytes => write(&path_of(file), &bytes?)?,
-            }
-        }
+    write(folder, "board.json", format!("{whole:#}\n"))?;
+    write(folder, "README.md", index(&board.name, &stages, &cards))?;
+    for card in &cards {
+        export_a_card(client, &card.card_ref, folder)?;
     }
     Ok(cards.len())
+}
+
+fn export_a_card(client: &Client, card_ref: &CardRef, folder: &Path) -> Result<()> {
+    let card = client.send(endpoints::GET_CARD.at(card_ref))?;
+    let history = client.send(endpoints::LIST_TEXT_VERSIONS.at(card_ref))?;
+    let view = card.read()?;
+    write(folder, &format!("cards/{card_ref}.md"), page(&view, &history.read()?))?;
+
+    let mut json = card.into_json();
+    json["runs"] = client.send(endpoints::LIST_RUNS.at(card_ref))?.into_json();
+    json["talk"] = client.send(endpoints::LIST_TURNS.at(card_ref))?.into_json();
+    json["history"] = history.into_json();
+    write(folder, &format!("cards/{card_ref}.json"), format!("{json:#}\n"))?;
+
+    for attachment in &view.attachments {
+        match client.download(endpoints::GET_ATTACHMENT.at(&attachment.id)) {
+            Ok(bytes) => write(folder, &path_of(attachment), bytes)?,
+            Err(error) if error.is(Code::NotFound) => log::warn!("{card_ref}: {error}"),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+fn write(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+    let path = folder.join(name);
+    let context = || format!("Could not write {}", path.display());
+    std::fs::create_dir_all(path.parent().unwrap_or(folder)).with_context(context)?;
+    std::fs::write(&path, content).with_context(context)
 }
 
 fn archived(client: &Client) -> Result<Vec<CardSummary>> {
@@ -77,93 +89,108 @@ fn archived(client: &Client) -> Result<Vec<CardSummary>> {
     }
 }
 
+/// The page that links to every card, stage by stage.
 fn index(name: &str, stages: &[Stage], cards: &[CardSummary]) -> String {
-    let section = |heading: &str, holds: &dyn Fn(&CardSummary) -> bool| {
-        let lines: String = cards
-            .iter()
-            .filter(|card| holds(card))
-            .map(|card| format!("- [{0}](cards/{0}.md) {1}\n", card.card_ref, plain(&card.title)))
-            .collect();
-        if lines.is_empty() { lines } else { format!("\n## {}\n\n{lines}", plain(heading)) }
-    };
-    let columns: String = stages
-        .iter()
-        .map(|stage| section(&stage.name, &|card| card.stage_id == stage.id && !card.archived))
-        .collect();
-    format!("# {}\n{columns}{}", plain(name), section("Archived", &|card| card.archived))
+    let link =
+        |card: &CardSummary| format!("[{0}](cards/{0}.md) {1}", card.card_ref, escape(&card.title));
+    let mut page = format!("# {}\n", escape(name));
+    for stage in stages {
+        let in_it = cards.iter().filter(|card| card.stage_id == stage.id && !card.archived);
+        page += &list_section(&escape(&stage.name), in_it.map(link));
+    }
+    page + &list_section("Archived", cards.iter().filter(|card| card.archived).map(link))
 }
 
-fn page(
-    CardView { summary, text, sub_tasks, depends_on, attachments, timeline, .. }: &CardView,
-    history: &[TextVersion],
-) -> String {
-    let branch = summary.branch.as_ref().map(BranchName::to_string);
-    let landed_sha = summary.landed_sha.as_ref().map(CommitId::to_string);
-    let indented = |text: &str| text.trim().replace('\n', "\n  ");
-    let facts = [
-        ("Stage", Some(&summary.stage)),
-        ("Tag", summary.tag.as_ref()),
-        ("Branch", branch.as_ref()),
-        ("Landed as", landed_sha.as_ref()),
-        ("PR", summary.pr_url.as_ref()),
-    ];
-    let facts: String = facts
-        .into_iter()
-        .filter_map(|(name, value)| Some(format!("- {name}: {}\n", plain(value?))))
-        .collect();
-    let tasks = bullets(sub_tasks, |task| {
-        let body = task.body.as_ref().map(|body| format!("\n\n  {}", indented(body)));
-        let mark = if task.done { "x" } else { " " };
-        format!("[{mark}] {}{}", plain(&task.title), body.unwrap_or_default())
-    });
-    let blockers = bullets(depends_on, |other| {
-        format!("[{0}]({0}.md) {1}", other.card_ref, plain(&other.title))
-    });
-    let files =
-        bullets(attachments, |file| format!("[{}](../{})", plain(&file.filename), path_of(file)));
-    let entries = bullets(timeline, |entry| {
-        format!("{}, {}: {}", entry.inserted_at, plain(&entry.author.name), indented(entry.text()))
-    });
-    let earlier = bullets(history, |version| {
-        let label = version.field.label();
-        let name = plain(&version.replaced_by.name);
-        let text = indented(&version.text);
-        format!("The {label}, until {name} replaced it at {}:\n\n  {text}", version.replaced_at)
-    });
-    let sections = [
-        ("Description", text.description.clone()),
-        ("Spec", text.spec.clone()),
-        ("Acceptance criteria", text.acceptance_criteria.clone()),
-        ("Plan", text.plan.clone()),
-        ("Tasks", tasks),
-        ("Waits for", blockers),
-        ("Attachments", files),
-        ("Timeline", entries),
-        ("Earlier versions", earlier),
-    ];
-    let sections: String = sections
-        .into_iter()
-        .filter_map(|(heading, body)| Some(format!("\n## {heading}\n\n{}\n", body?.trim_end())))
-        .collect();
-    format!("# {}: {}\n\n{facts}{sections}", summary.card_ref, plain(&summary.title))
+/// One card's page.
+fn page(card: &CardView, history: &[TextVersion]) -> String {
+    let summary = &card.summary;
+    let mut page = format!("# {}: {}\n\n", summary.card_ref, escape(&summary.title));
+    for (name, value) in [
+        ("Stage", Some(summary.stage.as_str())),
+        ("Tag", summary.tag.as_deref()),
+        ("Branch", summary.branch.as_ref().map(BranchName::as_str)),
+        ("Landed as", summary.landed_sha.as_ref().map(CommitId::as_str)),
+        ("PR", summary.pr_url.as_deref()),
+    ] {
+        if let Some(value) = value {
+            page += &format!("- {name}: {}\n", escape(value));
+        }
+    }
+    for (heading, body) in [
+        ("Description", &card.text.description),
+        ("Spec", &card.text.spec),
+        ("Acceptance criteria", &card.text.acceptance_criteria),
+        ("Plan", &card.text.plan),
+    ] {
+        if let Some(body) = body {
+            page += &section(heading, body);
+        }
+    }
+    page += &list_section("Tasks", card.sub_tasks.iter().map(task_item));
+    page += &list_section("Waits for", card.depends_on.iter().map(blocker_item));
+    page += &list_section("Attachments", card.attachments.iter().map(attachment_item));
+    page += &list_section("Timeline", card.timeline.iter().map(timeline_item));
+    page += &list_section("Earlier versions", history.iter().map(version_item));
+    page
 }
 
-fn bullets<T>(items: &[T], line: impl Fn(&T) -> String) -> Option<String> {
-    (!items.is_empty()).then(|| items.iter().map(|item| format!("- {}\n", line(item))).collect())
+fn task_item(task: &Task) -> String {
+    let tick = if task.done { "x" } else { " " };
+    let mut item = format!("[{tick}] {}", escape(&task.title));
+    if let Some(body) = &task.body {
+        item += &format!("\n\n  {}", indented(body));
+    }
+    item
 }
 
-fn path_of(file: &Attachment) -> String {
-    let name: String = file
-        .filename
-        .chars()
-        .map(|c| if c.is_alphanumeric() || c == '.' { c } else { '-' })
-        .collect();
-    format!("attachments/{}-{}", file.id, text::tail(&name, 200))
+fn blocker_item(blocker: &Dependency) -> String {
+    format!("[{0}]({0}.md) {1}", blocker.card_ref, escape(&blocker.title))
 }
 
-/// For text that was never Markdown.
-fn plain(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| "\\`*_[]<>&".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
+fn attachment_item(attachment: &Attachment) -> String {
+    format!("[{}](../{})", escape(&attachment.filename), path_of(attachment))
+}
+
+fn timeline_item(entry: &EntryView) -> String {
+    format!("{}, {}: {}", entry.inserted_at, escape(&entry.author.name), indented(entry.text()))
+}
+
+fn version_item(version: &TextVersion) -> String {
+    let label = version.field.label();
+    let name = escape(&version.replaced_by.name);
+    let text = indented(&version.text);
+    format!("The {label}, until {name} replaced it at {}:\n\n  {text}", version.replaced_at)
+}
+
+/// A section that is a list. With no items, there is no section.
+fn list_section(heading: &str, items: impl Iterator<Item = String>) -> String {
+    let list: String = items.map(|item| format!("- {item}\n")).collect();
+    if list.is_empty() { list } else { section(heading, &list) }
+}
+
+fn section(heading: &str, body: &str) -> String {
+    format!("\n## {heading}\n\n{}\n", body.trim_end())
+}
+
+/// Text of several lines, as it goes in a list's item.
+fn indented(text: &str) -> String {
+    text.trim().replace('\n', "\n  ")
+}
+
+/// Where an attachment goes in the export.
+fn path_of(attachment: &Attachment) -> String {
+    let name = attachment.filename.replace(|c: char| !c.is_alphanumeric() && c != '.', "-");
+    format!("attachments/{}-{}", attachment.id, text::tail(&name, 200))
+}
+
+/// Keeps text that was never Markdown from being read as that.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if "\\`*_[]<>&".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
 }

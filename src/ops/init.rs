@@ -21,31 +21,44 @@ use crate::runner::{CONFIG_PATH, Config};
 const HOOK: &str = ".relay/prepare-worktree.sh";
 const POINTER_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 
-/// Where another agent CLI looks. What is given is kept in `runner.json`.
+/// Where an agent CLI other than the usual ones looks for guidance. What is given is kept in
+/// `runner.json`.
 #[derive(Default)]
-pub struct Layout {
+pub struct GuidanceLocations {
     pub skill_dir: Option<String>,
     pub pointer_file: Option<String>,
 }
 
+/// A change to one of Relay's files in a checkout.
 #[derive(Serialize, Deserialize)]
 pub struct FileChange {
     pub path: String,
-    /// `create`, `update` or `remove`.
-    pub action: String,
+    pub action: FileAction,
+    /// Empty for a file that is removed.
     #[serde(skip)]
-    content: Option<Vec<u8>>,
+    content: Vec<u8>,
 }
 
-pub struct Plan<'a> {
+/// What is done to a file.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAction {
+    Create,
+    Update,
+    Remove,
+}
+
+/// The changes that would bring Relay's files in a checkout up to date.
+pub struct FilePlan<'a> {
     checkout: &'a Path,
     pub changes: Vec<FileChange>,
 }
 
-/// Checks the repository, and tells the board so if this machine is signed in to one.
+/// Checks the repository and writes Relay's files. If this machine is signed in to a board, it
+/// tells that one so.
 pub fn init(
     repo: &Repo,
-    layout: &Layout,
+    locations: &GuidanceLocations,
     dry_run: bool,
     client: Option<Client>,
 ) -> Result<Vec<FileChange>> {
@@ -55,15 +68,18 @@ pub fn init(
         "This repository is bare, and has no place for files. Run this in a clone."
     );
     let base = Config::read(&repo.root)?.base(repo)?;
-    let plan = Plan::of(&repo.root, layout, true)?;
+    let plan = FilePlan::of(&repo.root, locations, true)?;
     if !dry_run {
         plan.apply()?;
         let report = StepReport {
             status: StepStatus::Done,
             evidence: Some(format!("{} lands on {base}", repo.name())),
         };
-        if let Some(client) = client {
-            client.send(endpoints::REPORT_SETUP_STEP.at(&StepId::Repository).body(&report)).ok();
+        let request = endpoints::REPORT_SETUP_STEP.at(&StepId::Repository).body(&report);
+        if let Some(client) = client
+            && let Err(error) = client.send(request)
+        {
+            log::debug!("The board's checklist was not told. {error}");
         }
     }
     Ok(plan.changes)
@@ -71,157 +87,198 @@ pub fn init(
 
 /// Whether `relay init` has been run here.
 pub fn has_relays_files(checkout: &Path) -> bool {
-    std::fs::read(checkout.join(OWNED[0].0)).is_ok_and(|bytes| is_relays(&bytes))
+    let (first_file, _) = OWNED[0];
+    std::fs::read(checkout.join(first_file)).is_ok_and(|bytes| is_relays(&bytes))
 }
 
-impl<'a> Plan<'a> {
-    /// The starters are the team's own from then on, so an update leaves out one that was removed.
-    pub fn of(checkout: &'a Path, layout: &Layout, with_starters: bool) -> Result<Plan<'a>> {
-        let (config, mut plan) = (Config::read(checkout)?, Plan { checkout, changes: Vec::new() });
-        let old_dir = config.skill_dir.as_deref().unwrap_or(SKILL_DIR).trim_end_matches('/');
-        let skill_dir = layout.skill_dir.as_deref().unwrap_or(old_dir).trim_end_matches('/');
-        let usual = POINTER_FILES
-            .into_iter()
-            .find(|name| checkout.join(name).exists())
-            .unwrap_or(POINTER_FILES[0]);
-        let pointer_file =
-            layout.pointer_file.as_deref().or(config.pointer_file.as_deref()).unwrap_or(usual);
-        for path in [old_dir, skill_dir, pointer_file] {
+impl<'a> FilePlan<'a> {
+    /// Works out the changes, and makes none.
+    ///
+    /// The starters are the team's own once they are written, so an update leaves out one that was removed.
+    pub fn of(
+        checkout: &'a Path,
+        locations: &GuidanceLocations,
+        with_starters: bool,
+    ) -> Result<FilePlan<'a>> {
+        let config = Config::read(checkout)?;
+        let old_skill_dir = config.skill_dir.as_deref().unwrap_or(SKILL_DIR).trim_end_matches('/');
+        let skill_dir =
+            locations.skill_dir.as_deref().unwrap_or(old_skill_dir).trim_end_matches('/');
+        let named_pointer_file =
+            locations.pointer_file.as_deref().or(config.pointer_file.as_deref());
+        let pointer_file = named_pointer_file.unwrap_or_else(|| usual_pointer_file(checkout));
+        for path in [old_skill_dir, skill_dir, pointer_file] {
             ensure!(
                 Config::is_inside_the_checkout(path),
                 "{path:?} is not a place in the checkout. Give a path from its top."
             );
         }
+
+        let mut plan = FilePlan { checkout, changes: Vec::new() };
         for (path, text) in OWNED {
-            let [old, new] = [old_dir, skill_dir].map(|folder| path.replacen(SKILL_DIR, folder, 1));
-            plan.own(&new, text)?;
-            let is_the_same_file =
-                checkout.join(&old).canonicalize().ok() == checkout.join(&new).canonicalize().ok();
-            if !is_the_same_file && plan.read(&old)?.is_some_and(|bytes| is_relays(&bytes)) {
-                plan.changes.push(FileChange {
-                    path: old,
-                    action: "remove".to_owned(),
-                    content: None,
-                });
-            }
+            let new_path = path.replacen(SKILL_DIR, skill_dir, 1);
+            plan.keep_current(&new_path, text)?;
+            plan.remove_the_old_copy(path.replacen(SKILL_DIR, old_skill_dir, 1), &new_path)?;
         }
-        plan.configure(layout, with_starters)?;
+        plan.configure(locations, with_starters)?;
         if with_starters && config.worktrees.prepare.is_none() && plan.read(HOOK)?.is_none() {
             plan.write(HOOK, STARTER_HOOK.into());
         }
-        if with_starters || layout.pointer_file.is_some() {
-            plan.point(pointer_file)?;
+        if with_starters || locations.pointer_file.is_some() {
+            plan.add_the_pointer(pointer_file)?;
         }
         Ok(plan)
     }
 
     pub fn apply(&self) -> Result<()> {
-        for FileChange { path: name, content, .. } in &self.changes {
-            let path = self.checkout.join(name);
-            let folder = path.parent().unwrap_or(self.checkout);
-            let done = match content {
-                Some(content) => {
-                    std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, content))
-                }
-                None => std::fs::remove_file(&path).map(|()| drop(std::fs::remove_dir(folder))),
-            };
-            done.with_context(|| format!("Could not change {name}"))?;
-            if name == HOOK {
-                std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755))?;
+        for change in &self.changes {
+            change
+                .apply_in(self.checkout)
+                .with_context(|| format!("Could not change {}", change.path))?;
+        }
+        Ok(())
+    }
+
+    /// Writes one of Relay's own files, unless it has this text already.
+    fn keep_current(&mut self, path: &str, text: &str) -> Result<()> {
+        if let Some(found) = self.read(path)? {
+            ensure!(
+                is_relays(&found),
+                "{path} is not Relay's, and Relay would overwrite it. Rename it, and run this again."
+            );
+            if document::decode_text(&found).is_ok_and(|found| found == text) {
+                return Ok(());
             }
         }
+        self.write(path, text.into());
         Ok(())
     }
 
-    fn own(&mut self, path: &str, text: &str) -> Result<()> {
-        let found = self.read(path)?;
-        ensure!(
-            found.as_deref().is_none_or(is_relays),
-            "{path} is not Relay's, and Relay would overwrite it. Rename it, and run this again."
-        );
-        if found.is_none_or(|bytes| document::decode_text(&bytes).ok().as_deref() != Some(text)) {
-            self.write(path, text.into());
+    /// Removes one of Relay's own files that has moved. A link may make the two paths one file.
+    fn remove_the_old_copy(&mut self, old_path: String, new_path: &str) -> Result<()> {
+        let existing_file = |path: &str| self.checkout.join(path).canonicalize().ok();
+        if existing_file(&old_path) == existing_file(new_path) {
+            return Ok(());
+        }
+        if self.read(&old_path)?.is_some_and(|bytes| is_relays(&bytes)) {
+            self.changes.push(FileChange {
+                path: old_path,
+                action: FileAction::Remove,
+                content: Vec::new(),
+            });
         }
         Ok(())
     }
 
-    /// Changes just those keys, and keeps the file's comments.
-    fn configure(&mut self, layout: &Layout, with_starters: bool) -> Result<()> {
+    /// Puts the locations in `runner.json`. It changes just those keys, and keeps the file's comments.
+    fn configure(&mut self, locations: &GuidanceLocations, with_starters: bool) -> Result<()> {
         let found = self.read(CONFIG_PATH)?;
-        let keys: Vec<_> =
-            [("skill_dir", &layout.skill_dir), ("pointer_file", &layout.pointer_file)]
-                .into_iter()
-                .filter_map(|(key, value)| Some((key, value.as_deref()?)))
-                .collect();
-        let before = found
-            .as_deref()
-            .map_or(Ok(STARTER_CONFIG.to_owned()), document::decode_text)
-            .map_err(anyhow::Error::msg)?;
+        let before = match &found {
+            Some(bytes) => document::decode_text(bytes).map_err(anyhow::Error::msg)?,
+            None => STARTER_CONFIG.to_owned(),
+        };
         let root = CstRootNode::parse(&before, &Default::default())?;
-        for &(key, value) in &keys {
+        for (key, value) in
+            [("skill_dir", &locations.skill_dir), ("pointer_file", &locations.pointer_file)]
+        {
+            let Some(value) = value.as_deref() else { continue };
             let object = root.object_value_or_set();
-            match object.get(key) {
-                Some(property) => property.set_value(value.into()),
-                None => drop(object.append(key, value.into())),
+            if let Some(property) = object.get(key) {
+                property.set_value(value.into());
+            } else {
+                object.append(key, value.into());
             }
         }
-        if root.to_string() != before || (found.is_none() && with_starters) {
-            self.write(CONFIG_PATH, root.to_string().into());
+        let after = root.to_string();
+        if after != before || (found.is_none() && with_starters) {
+            self.write(CONFIG_PATH, after.into());
         }
         Ok(())
     }
 
-    /// The line takes the file's own line ends, and nothing that is there is touched.
-    fn point(&mut self, path: &str) -> Result<()> {
+    /// Adds the line that points agents to Relay's guidance. It takes the file's own line ends, and
+    /// nothing that is there is touched.
+    fn add_the_pointer(&mut self, path: &str) -> Result<()> {
         let mut bytes = self.read(path)?.unwrap_or_default();
         ensure!(
             !bytes.contains(&0),
             "{path} is not UTF-8 text. Save it as that, and run this again."
         );
-        let text = String::from_utf8_lossy(&bytes).into_owned();
-        if !text.contains("relay.md") {
-            let gap = if text.is_empty() {
-                ""
-            } else if text.ends_with('\n') {
-                "\n"
-            } else {
-                "\n\n"
-            };
-            bytes.extend(
-                format!("{gap}{POINTER}\n")
-                    .replace('\n', if text.contains("\r\n") { "\r\n" } else { "\n" })
-                    .bytes(),
-            );
-            self.write(path, bytes);
+        let text = String::from_utf8_lossy(&bytes);
+        if text.contains("relay.md") {
+            return Ok(());
         }
+        let gap = match text.chars().last() {
+            None => "",
+            Some('\n') => "\n",
+            Some(_) => "\n\n",
+        };
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let addition = format!("{gap}{POINTER}\n").replace('\n', line_end);
+        bytes.extend(addition.bytes());
+        self.write(path, bytes);
         Ok(())
     }
 
     fn write(&mut self, path: &str, content: Vec<u8>) {
-        let action = if self.checkout.join(path).exists() { "update" } else { "create" };
-        self.changes.push(FileChange {
-            path: path.to_owned(),
-            action: action.to_owned(),
-            content: Some(content),
-        });
+        let exists = self.checkout.join(path).exists();
+        let action = if exists { FileAction::Update } else { FileAction::Create };
+        self.changes.push(FileChange { path: path.to_owned(), action, content });
     }
 
     fn read(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let path = self.checkout.join(name);
         // A link that came with the repository could lead a write to any file of the person's.
-        let nearest = path
-            .ancestors()
-            .find(|place| place.symlink_metadata().is_ok())
-            .and_then(|place| place.canonicalize().ok());
+        let nearest = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
+        let is_inside =
+            |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(self.checkout));
         ensure!(
-            nearest.is_some_and(|place| place.starts_with(self.checkout)),
-            "{name} is behind a link that leads out of the checkout. Remove the link, or choose another place."
+            nearest.is_some_and(is_inside),
+            "{name} is behind a link that leads out of the checkout. Remove the link, or choose \
+         another place."
         );
         match std::fs::read(path) {
+            Ok(bytes) => Ok(Some(bytes)),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).with_context(|| format!("Could not read {name}")),
+            Err(error) => Err(error).with_context(|| format!("Could not read {name}")),
         }
     }
+}
+
+impl FileAction {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            FileAction::Create => "create",
+            FileAction::Update => "update",
+            FileAction::Remove => "remove",
+        }
+    }
+}
+
+impl FileChange {
+    fn apply_in(&self, checkout: &Path) -> std::io::Result<()> {
+        let path = checkout.join(&self.path);
+        let folder = path.parent().unwrap_or(checkout);
+        if self.action == FileAction::Remove {
+            std::fs::remove_file(&path)?;
+            if let Err(error) = std::fs::remove_dir(folder) {
+                log::debug!("{} stays: {error}", folder.display());
+            }
+            return Ok(());
+        }
+        std::fs::create_dir_all(folder)?;
+        std::fs::write(&path, &self.content)?;
+        if self.path == HOOK {
+            std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755))?;
+        }
+        Ok(())
+    }
+}
+
+/// The first of the usual files of guidance that the checkout has, or else the first of all.
+fn usual_pointer_file(checkout: &Path) -> &'static str {
+    let existing = POINTER_FILES.into_iter().find(|name| checkout.join(name).exists());
+    existing.unwrap_or(POINTER_FILES[0])
 }
 
 fn is_relays(bytes: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! `relay login`: checks a key or redeems a link, and stores the key.
 
-use std::io::{BufRead, IsTerminal};
+use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -12,23 +12,25 @@ use crate::model::api::endpoints;
 use crate::model::api::requests::SignIn;
 use crate::model::api::views::Identity;
 
+/// Signs this machine in, by a link to join or by a board's address and a key. The key `-`, or none,
+/// is read from standard input.
 pub fn login(url: &str, key: Option<String>, allow_http: bool) -> Result<Identity> {
-    let (url, token) =
-        url.split_once("/join/").map_or((url, None), |(url, token)| (url, Some(token)));
+    let (url, token) = match url.split_once("/join/") {
+        Some((url, token)) => (url, Some(token)),
+        None => (url, None),
+    };
     let url = Address::parse(url)?;
     url.check_exposure(allow_http)?;
     let key = match (token, key) {
-        (Some(token), _) => {
-            let request = SignIn { token: token.trim().to_owned() };
-            Client::new(url.clone(), String::new()).call(endpoints::SIGN_IN.body(&request))?.key
-        }
+        (Some(token), _) => redeem(&url, token)?,
         (None, Some(key)) if key != "-" => key,
         (None, _) => read_key()?,
     };
     let key = key.trim().to_owned();
     ensure!(
         !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_graphic()),
-        "That is not a key. An admin makes one with `relay key create NAME`; give it here on standard input."
+        "That is not a key. An admin makes one with `relay key create NAME`; give it here on \
+         standard input."
     );
     let identity = Client::new(url.clone(), key.clone()).call(endpoints::GET_IDENTITY)?;
     logins::store(Login { allow_http: url.is_exposed(), url, key, clone_id: None })?;
@@ -45,22 +47,38 @@ pub fn browser_link(client: &Client, card_ref: Option<&str>) -> Result<String> {
     Ok(client.call(endpoints::CREATE_OWN_LINK)?.link + &query)
 }
 
-/// Only for a person at a terminal. The link is printed too, for a machine with no browser.
+/// Opens a link, if a person is at the terminal. The caller prints it too, for a machine with no
+/// browser.
 pub fn open_in_a_browser(link: &str) {
-    if std::io::stdout().is_terminal() {
-        open::that_detached(link).ok();
+    if std::io::stdout().is_terminal()
+        && let Err(error) = open::that_detached(link)
+    {
+        log::debug!("No browser could be opened: {error}");
     }
 }
 
+/// Trades a link's token for a key.
+fn redeem(url: &Address, token: &str) -> Result<String> {
+    let request = SignIn { token: token.trim().to_owned() };
+    let client = Client::new(url.clone(), String::new());
+    Ok(client.call(endpoints::SIGN_IN.body(&request))?.key)
+}
+
+/// Reads a line of standard input. A terminal does not show it.
 fn read_key() -> Result<String> {
-    let (input, mut key) = (std::io::stdin(), String::new());
-    let terminal = input.is_terminal().then(|| tcgetattr(&input)).transpose()?;
-    if let Some(mut silent) = terminal.clone() {
-        silent.local_modes = (silent.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
-        tcsetattr(&input, OptionalActions::Now, &silent)?;
-        eprint!("Paste your key (it is not shown): ");
+    let input = std::io::stdin();
+    let mut key = String::new();
+    if !input.is_terminal() {
+        input.read_line(&mut key)?;
+        return Ok(key);
     }
-    let read = input.lock().read_line(&mut key);
-    terminal.map(|modes| tcsetattr(&input, OptionalActions::Now, &modes)).transpose()?;
-    Ok(read.map(|_| key)?)
+    let usual = tcgetattr(&input)?;
+    let mut silent = usual.clone();
+    silent.local_modes = (silent.local_modes - LocalModes::ECHO) | LocalModes::ECHONL;
+    tcsetattr(&input, OptionalActions::Now, &silent)?;
+    eprint!("Paste your key (it is not shown): ");
+    let read = input.read_line(&mut key);
+    tcsetattr(&input, OptionalActions::Now, &usual)?;
+    read?;
+    Ok(key)
 }

@@ -5,10 +5,11 @@ use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
-use crossbeam_channel::{bounded, select};
+use anyhow::{Context, Result, bail};
+use crossbeam_channel::{select, unbounded};
 
-use super::{on_interrupt, say, templates};
+use super::process::{on_interrupt, say};
+use super::templates;
 use crate::board::{self, Board, WriteTx};
 use crate::client::address::Address;
 use crate::client::home;
@@ -22,7 +23,8 @@ use crate::store::Store;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:7878";
 
-pub struct Options {
+/// The flags of `relay serve`.
+pub struct ServeOptions {
     pub data: Option<PathBuf>,
     pub listen: String,
     pub public_url: Option<String>,
@@ -30,43 +32,63 @@ pub struct Options {
     pub admin_key: Option<String>,
 }
 
-pub fn serve(options: Options) -> Result<()> {
+/// Serves a board until Ctrl-C.
+pub fn serve(options: ServeOptions) -> Result<()> {
     let template = options.template.as_deref().map(templates::template).transpose()?;
     let public_url = options.public_url.as_deref().map(Address::parse).transpose()?;
-    let data = options.data.map_or_else(|| home::data().map(|home| home.join("board")), Ok)?;
+    let data = match options.data {
+        Some(data) => data,
+        None => home::data()?.join("board"),
+    };
     let board = open(&data)?;
     let listener = listen(&options.listen)?;
     let address = public_url.unwrap_or(Address::of_listener(listener.local_addr()?));
 
-    let name = template
-        .as_ref()
-        .and_then(|template| template.name.clone())
-        .unwrap_or_else(|| "Relay".to_owned());
-    let link = make_or_reopen(&board, name, template, move |tx, _| {
-        let admin = NewKey { name: "admin".to_owned(), role: Role::Admin };
-        match options.admin_key.filter(|key| !key.is_empty()) {
-            _ if !tx.keys()?.is_empty() => Ok(None),
-            Some(key) => tx.adopt_key(&admin, key).map(|_| None),
-            None => tx.mint_link(&admin).map(Some),
+    let name = template.as_ref().and_then(|template| template.name.clone());
+    let name = name.unwrap_or_else(|| "Relay".to_owned());
+    let admin_key = options.admin_key;
+    let link =
+        make_or_reopen(&board, name, template, move |tx, _| admit_the_first_admin(tx, admin_key))?;
+
+    let (interrupt, interrupted) = unbounded();
+    on_interrupt(move || {
+        if interrupt.send(()).is_err() {
+            log::debug!("The server is already stopping.");
         }
     })?;
-
-    let (interrupt, interrupted) = bounded(1);
-    on_interrupt(move || interrupt.try_send(()).unwrap_or_default())?;
     let server = Server::start(board, listener, address.to_string())?;
     say(format!("Relay is serving {address} from {}", data.display()));
     if let Some(token) = link {
-        say(format!(
-            "Its first admin opens this link, or gives it to `relay login`. It works once, for a day:\n  {address}/join/{token}"
-        ));
+        say(
+            "Its first admin opens this link, or gives it to `relay login`. It works once, for a day:",
+        );
+        say(format!("  {address}/join/{token}"));
     }
     select! {
         recv(interrupted) -> _ => Ok(()),
-        recv(server.failure) -> failure => Err(failure?).context("The server cannot go on. Start it again"),
+        recv(server.failure) -> failure => {
+            Err(failure?).context("The server cannot go on. Start it again")
+        }
     }
 }
 
-/// Whoever can read the data directory can have a key, so that nobody is locked out for good.
+/// Gives a board with no key its admin. Returns the token of a link to join by, unless `key` is given.
+fn admit_the_first_admin(tx: &mut WriteTx, key: Option<String>) -> board::Result<Option<String>> {
+    if !tx.keys()?.is_empty() {
+        return Ok(None);
+    }
+    let admin = NewKey { name: "admin".to_owned(), role: Role::Admin };
+    match key {
+        Some(key) if !key.is_empty() => {
+            tx.adopt_key(&admin, key)?;
+            Ok(None)
+        }
+        _ => Ok(Some(tx.mint_link(&admin)?)),
+    }
+}
+
+/// Mints a key without the daemon. Whoever can read the data directory can have one, so that nobody
+/// is locked out for good.
 pub fn mint_key_in(data: &Path, request: NewKey) -> Result<MintedKey> {
     let store = Store::open_beside_the_daemon(data)
         .with_context(|| format!("Could not open {}", data.display()))?;
@@ -81,16 +103,25 @@ pub(super) fn open(data: &Path) -> Result<Arc<Board>> {
 }
 
 pub(super) fn listen(address: &str) -> Result<TcpListener> {
-    TcpListener::bind(address).map_err(|error| match error.kind() {
-        ErrorKind::AddrInUse => {
+    match TcpListener::bind(address) {
+        Ok(listener) => Ok(listener),
+        Err(error) if error.kind() == ErrorKind::AddrInUse => {
             let (host, port) = address.rsplit_once(':').unwrap_or_default();
-            let next = port.parse::<u16>().map_or(0, |port| port.wrapping_add(1));
-            anyhow!("{address} is already in use. Stop the program that has it, or pass --listen {host}:{next}.")
+            let next_port = port.parse::<u16>()?.wrapping_add(1);
+            bail!(
+                "{address} is already in use. Stop the program that has it, or pass --listen \
+                 {host}:{next_port}."
+            )
         }
-        _ => anyhow!("Relay cannot listen on {address:?}: {error}. Pass --listen HOST:PORT, such as {DEFAULT_LISTEN}."),
-    })
+        Err(error) => bail!(
+            "Relay cannot listen on {address:?}: {error}. Pass --listen HOST:PORT, such as \
+             {DEFAULT_LISTEN}."
+        ),
+    }
 }
 
+/// Makes the board if there is none, and runs `then` in the same transaction.
+///
 /// `then` is told whether the board is new. If it refuses, a new board is not made at all.
 pub(super) fn make_or_reopen<T: Send + 'static>(
     board: &Board,

@@ -5,19 +5,22 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::{clones, default_branch, on_interrupt, say, start_again, warnings};
+use super::process::{forward_interrupts, say, start_again};
+use super::{clones, default_branch, warnings};
 use crate::client::Client;
-use crate::model::protocol::SandboxStatus;
-use crate::runner::{self, Ended, Event};
+use crate::model::protocol::{SandboxState, SandboxStatus};
+use crate::runner::{self, Ended, Setup};
 
-pub struct Options {
+/// The flags of `relay start`.
+pub struct StartOptions {
     pub name: Option<String>,
     pub once: bool,
     pub dry_run: bool,
     pub interval: Option<NonZeroU32>,
 }
 
-pub fn start(client: Client, options: Options) -> Result<()> {
+/// Runs a runner until it is stopped.
+pub fn start(client: Client, options: StartOptions) -> Result<()> {
     let mut setup = clones::open(&std::env::current_dir()?)?;
     default_branch::follow(&mut setup)?;
     setup.config.name = options.name.or(setup.config.name);
@@ -26,20 +29,7 @@ pub fn start(client: Client, options: Options) -> Result<()> {
     let sandbox = executor.sandbox.state();
     let asking_the_remote = warnings::warn_of_trouble(&setup, sandbox)?;
     if options.dry_run {
-        let capacity = setup.config.capacity();
-        say(format!(
-            "{} would offer {} exclusive and {} shared slots to {}, from the base {}.",
-            setup.runner_name(),
-            capacity.exclusive,
-            capacity.shared_clean,
-            client.address(),
-            setup.base
-        ));
-        say(sandbox.describe());
-        let harnesses = client.harnesses()?.harnesses;
-        for agent in runner::check_sign_ins(&setup.repo, &setup.config, &harnesses)?.describe() {
-            say(format!("Agent CLI: {agent}."));
-        }
+        say_what_it_would_offer(&setup, sandbox, &client)?;
         asking_the_remote.join().expect("it does not panic");
         return Ok(());
     }
@@ -47,8 +37,8 @@ pub fn start(client: Client, options: Options) -> Result<()> {
         log::info!("{}", sandbox.describe());
     }
     let events = runner::events();
-    let sender = events.0.clone();
-    on_interrupt(move || drop(sender.send(Event::Interrupt)))?;
+    let (sender, _) = &events;
+    forward_interrupts(sender)?;
     let is_for_one_job = options.once;
     let options = runner::Options {
         once: options.once,
@@ -56,10 +46,28 @@ pub fn start(client: Client, options: Options) -> Result<()> {
         has_named_its_agents: false,
         tries_the_base: false,
     };
-    let watch = default_branch::Watch::start(&setup, events.0.clone())?;
+    let watch = default_branch::DefaultBranchWatch::start(&setup, sender.clone())?;
     match runner::run(&setup, executor, client, options, events)? {
         Ended::Stopped if is_for_one_job => Ok(()),
         Ended::Stopped => watch.start_again_if_it_changed(),
         Ended::Updated(binary) => Err(start_again(&mut Command::new(binary))),
     }
+}
+
+fn say_what_it_would_offer(setup: &Setup, sandbox: &SandboxState, client: &Client) -> Result<()> {
+    let capacity = setup.config.capacity();
+    say(format!(
+        "{} would offer {} exclusive and {} shared slots to {}, from the base {}.",
+        setup.runner_name(),
+        capacity.exclusive,
+        capacity.shared_clean,
+        client.address(),
+        setup.base
+    ));
+    say(sandbox.describe());
+    let harnesses = client.harnesses()?.harnesses;
+    for agent in runner::check_sign_ins(&setup.repo, &setup.config, &harnesses)?.describe() {
+        say(format!("Agent CLI: {agent}."));
+    }
+    Ok(())
 }

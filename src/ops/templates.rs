@@ -10,7 +10,7 @@ use crate::model::board::template::Template;
 use crate::model::flow::Flow;
 use crate::model::input::document;
 
-/// A built-in template's name, or a file.
+/// Reads a template, given a built-in one's name or a file's path.
 pub fn template(name: &str) -> Result<Template> {
     if let Some(template) = builtin::template(name) {
         return Ok(template);
@@ -25,11 +25,12 @@ pub fn template(name: &str) -> Result<Template> {
     Template::read(&json_file(name)?).map_err(|problems| anyhow!("The template {name} {problems}"))
 }
 
+/// Reads and checks the flow in a file.
 pub fn flow(path: &str) -> Result<Flow> {
     Flow::read(&json_file(path)?).map_err(|problems| anyhow!("The flow in {path} {problems}"))
 }
 
-/// `-` is standard input.
+/// Reads a JSON file, which may have comments. The path `-` is standard input.
 pub fn json_file(path: &str) -> Result<Value> {
     let bytes = std::fs::read(if path == "-" { "/dev/stdin" } else { path })
         .with_context(|| format!("Could not read {path}"))?;

@@ -24,7 +24,8 @@ pub fn warn_of_trouble(setup: &Setup, sandbox: &SandboxState) -> Result<JoinHand
     }
     if repo.commit_of(&base.full_ref())?.is_none() {
         log::warn!(
-            "This clone has never seen {base}, the base. Fetch it, or mend \"base\" in .relay/runner.json."
+            "This clone has never seen {base}, the base. Fetch it, or mend \"base\" in \
+             .relay/runner.json."
         );
     }
     let unpushed = base.unpushed(repo)?;
@@ -36,23 +37,26 @@ pub fn warn_of_trouble(setup: &Setup, sandbox: &SandboxState) -> Result<JoinHand
         );
     }
     let publisher = Publisher::new(repo.clone(), base.clone());
-    Ok(std::thread::spawn(move || match open_remote(&publisher) {
+    Ok(std::thread::spawn(move || warn_of_an_open_remote(&publisher)))
+}
+
+fn warn_of_an_open_remote(publisher: &Publisher) {
+    match open_remote(publisher) {
         Ok(Some(check)) => log::warn!("{} {}", check.detail, check.fix.unwrap_or_default()),
         Ok(None) => {}
         // The first card's fetch says what is wrong with a remote, and `relay doctor` does too.
         Err(error) => log::debug!("Could not try a push with no credential: {error:#}"),
-    }))
+    }
 }
 
 /// The warning for a remote that takes a push with no credential, since agents have the network.
 pub fn open_remote(publisher: &Publisher) -> Result<Option<Check>> {
     let Publisher { repo, base, .. } = publisher;
-    let Some((remote, name)) = publisher.remote().zip(base.remote.as_ref()) else {
-        return Ok(None);
-    };
+    let Some(remote) = publisher.remote() else { return Ok(None) };
     if !remote.takes_a_push_from_anyone(&base.commit(repo)?)? {
         return Ok(None);
     }
+    let name = remote.name();
     Ok(Some(Check::warn(
         "push",
         format!(

@@ -1,6 +1,7 @@
 //! Tells whether one commit is another, amended or rebased.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::Repo;
 use crate::model::ids::CommitId;
@@ -15,13 +16,13 @@ pub(super) struct Authorship {
 }
 
 impl Authorship {
-    /// Of the commits that lead to `tip` and to none of `without`, oldest first, less merges.
-    pub fn of(repo: &Repo, tip: &CommitId, without: &[&str]) -> Result<Vec<Authorship>> {
+    /// Lists the commits that lead to `tip` and to none of the revisions in `without`, oldest first.
+    /// It leaves out merges.
+    pub fn list(repo: &Repo, tip: &CommitId, without: &[&str]) -> Result<Vec<Authorship>> {
         let format = "--format=%H%x00%ae%x00%at%x00%ct%x00%s";
-        let listing = repo.log(
-            &[&["--reverse", "--no-merges", format, tip.as_str(), "--not"], without].concat(),
-        )?;
-        Ok(listing.lines().filter_map(Authorship::read).collect())
+        let mut options = vec!["--reverse", "--no-merges", format, tip.as_str(), "--not"];
+        options.extend(without);
+        repo.git().log(&options)?.lines().map(Authorship::parse).collect()
     }
 
     /// Whether this commit is a later form of the other. Agents commit as the person does, so a new
@@ -33,14 +34,12 @@ impl Authorship {
             && (self.committed_at != self.written_at || self.subject == other.subject)
     }
 
-    fn read(line: &str) -> Option<Authorship> {
-        let mut fields = line.split('\0').map(str::to_owned);
-        Some(Authorship {
-            commit: fields.next()?.parse().ok()?,
-            author: fields.next()?,
-            written_at: fields.next()?,
-            committed_at: fields.next()?,
-            subject: fields.next()?,
-        })
+    fn parse(line: &str) -> Result<Authorship> {
+        let (commit, author, written_at, committed_at, subject) = line
+            .splitn(5, '\0')
+            .map(str::to_owned)
+            .collect_tuple()
+            .context("git listed a commit that cannot be read")?;
+        Ok(Authorship { commit: commit.parse()?, author, written_at, committed_at, subject })
     }
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{DirectLauncher, Remote, RemoteOutage, Repo, brief};
+use super::remote::default_branch_in;
+use super::{DirectLauncher, Remote, RemoteOutage, Repo, WorkingTree, quick_command};
 use crate::model::ids::{BranchName, CommitId};
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
-/// A branch of a remote, or a local one.
+/// The branch that cards start from and land on: a branch of a remote, or a local one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BaseBranch {
     pub remote: Option<String>,
@@ -34,9 +35,9 @@ impl BaseBranch {
         {
             return Ok(BaseBranch { remote: Some(name.clone()), branch, is_detected: true });
         }
-        let current = repo.git().ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
-        let current_if_usual = current.as_deref().filter(|name| USUAL_TRUNKS.contains(name));
-        for branch in current_if_usual.into_iter().chain(USUAL_TRUNKS).chain(current.as_deref()) {
+        let current =
+            repo.git().optional_output(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
+        for branch in likely_trunks(current.as_deref()) {
             let base =
                 BaseBranch { remote: remote.cloned(), branch: branch.parse()?, is_detected: true };
             if repo.commit_of(&base.full_ref())?.is_some() {
@@ -76,7 +77,7 @@ impl BaseBranch {
     }
 
     /// The remote whose default branch this base follows, if it follows one.
-    pub fn followed_remote(&self, repo: &Repo) -> Result<Option<&String>> {
+    pub fn followed_remote(&self, repo: &Repo) -> Result<Option<&str>> {
         match &self.remote {
             Some(remote) if self.is_detected && !is_a_checkout(&repo.remote_url(remote)?) => {
                 Ok(Some(remote))
@@ -89,19 +90,17 @@ impl BaseBranch {
     /// A remote that does not answer at once names none.
     pub fn successor(&self, repo: &Repo) -> Result<Option<BaseBranch>> {
         let Some(remote) = self.followed_remote(repo)? else { return Ok(None) };
-        let question = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
-        let answer = match brief::run(&mut DirectLauncher::command(question)) {
+        let list = repo.git().invocation(&["ls-remote", "--symref", "--", remote, "HEAD"]);
+        let listing = match quick_command::run(&mut DirectLauncher::command(list)) {
+            Ok((_, listing)) => listing,
             Err(error) if error.kind() == ErrorKind::TimedOut => {
                 return Err(RemoteOutage::new(remote, "it did not answer").into());
             }
-            ran => ran?.1,
+            Err(error) => return Err(error.into()),
         };
-        let mut lines = answer.lines();
-        let named =
-            lines.find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
-        match named {
-            Some(branch) if branch != self.branch.as_str() => {
-                Ok(Some(BaseBranch { branch: branch.parse()?, ..self.clone() }))
+        match default_branch_in(&listing)? {
+            Some(branch) if branch != self.branch => {
+                Ok(Some(BaseBranch { branch, ..self.clone() }))
             }
             _ => Ok(None),
         }
@@ -115,9 +114,10 @@ impl BaseBranch {
             .fetch(&self.branch)?
             .with_context(|| format!("{remote} has no branch {}", self.branch))?;
         let head = format!("refs/remotes/{remote}/HEAD");
-        repo.git().run(&["symbolic-ref", &head, &self.full_ref()]).map(drop)
+        repo.git().run(&["symbolic-ref", &head, &self.full_ref()])
     }
 
+    /// The clone's ref for it, such as `refs/remotes/origin/main`.
     pub fn full_ref(&self) -> String {
         match &self.remote {
             Some(remote) => format!("refs/remotes/{remote}/{}", self.branch),
@@ -133,7 +133,7 @@ impl BaseBranch {
 
     /// The same remote's copy of another branch.
     pub fn sibling(&self, branch: &BranchName) -> BaseBranch {
-        BaseBranch { remote: self.remote.clone(), branch: branch.to_owned(), is_detected: false }
+        BaseBranch { remote: self.remote.clone(), branch: branch.clone(), is_detected: false }
     }
 
     /// How many commits the local trunk has that the remote's lacks. Cards will not see them.
@@ -145,10 +145,29 @@ impl BaseBranch {
     }
 }
 
+impl WorkingTree {
+    /// Where HEAD leaves the base.
+    pub fn fork_point(&self, base: &BaseBranch) -> Result<CommitId> {
+        let fork = self.git.optional_commit(&["merge-base", "HEAD", &base.full_ref()])?;
+        fork.context("The card's branch shares no history with the base.")
+    }
+}
+
 /// Whether a remote is someone's working folder, whose HEAD is only the branch that they are on.
 fn is_a_checkout(url: &str) -> bool {
     let path = Path::new(url.trim_start_matches("file://"));
     path.is_absolute() && (path.ends_with(".git") || path.join(".git").exists())
+}
+
+/// The names to try, the likeliest first. `current` is the branch that is checked out.
+fn likely_trunks(current: Option<&str>) -> Vec<&str> {
+    let mut names = USUAL_TRUNKS.to_vec();
+    match current {
+        Some(current) if USUAL_TRUNKS.contains(&current) => names.insert(0, current),
+        Some(current) => names.push(current),
+        None => {}
+    }
+    names
 }
 
 impl fmt::Display for BaseBranch {

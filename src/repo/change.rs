@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Repo, git};
 use crate::model::ids::CommitId;
@@ -29,22 +29,24 @@ const DIFF: [&str; 9] = [
 ];
 
 /// What a commit is compared with: a commit or a tree, or one path in it.
-struct Older<'a> {
+struct DiffStart<'a> {
     revision: &'a str,
     pathspec: Option<String>,
 }
 
 impl Repo {
-    /// All that `commit` changes after `fork`. If the diff is not the exact patch, it leaves that
-    /// at `patch`, unless it is too large.
+    /// Describes all that `commit` changes after `fork`.
+    ///
+    /// If the diff is not the exact patch, it leaves that at `patch`, unless it is too large.
     pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<Change> {
-        let older = Older { revision: fork.as_str(), pathspec: None };
-        let files = self.changed_files(&older, commit)?;
-        self.describe(fork, &[older], commit, files, patch)
+        let start = DiffStart { revision: fork.as_str(), pathspec: None };
+        let files = self.changed_files(&start, commit)?;
+        self.describe(fork, &[start], commit, files, patch)
     }
 
-    /// As [`Repo::change`], for what `commit` adds to the reviewed one, had that been on the same
-    /// base. Where the two conflict, it shows how the conflict was resolved.
+    /// Describes what `commit` adds to the reviewed one, had that been on the same base.
+    ///
+    /// Where the two conflict, it shows how the conflict was resolved. `patch` is as for [`Repo::change`].
     pub fn change_since(
         &self,
         reviewed: &CommitId,
@@ -52,52 +54,38 @@ impl Repo {
         commit: &CommitId,
         patch: &Path,
     ) -> Result<Change> {
-        let merge = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            fork.as_str(),
-            reviewed.as_str(),
-        ];
-        let mut output = Vec::new();
-        // It prints a tree whether or not they conflict, and nothing if it fails.
-        let exit = self.git().stream(&merge, None, &mut output)?;
-        let output = String::from_utf8_lossy(&output);
-        let mut fields = git::fields(&output);
-        let merged =
-            fields.next().with_context(|| format!("git could not merge them: {}", exit.errors))?;
-        let mut parts = vec![Older { revision: merged, pathspec: None }];
-        let mut files = self.changed_files(&parts[0], commit)?;
+        let merge = self.git().merge_tree(fork, reviewed)?;
+        let merged = DiffStart { revision: &merge.tree, pathspec: None };
+        let mut files = self.changed_files(&merged, commit)?;
+        let mut starts = vec![merged];
         // A conflict that leaves no markers, over a deletion or a binary file, shows against the
         // side that lost.
-        for path in fields {
+        for path in &merge.conflicts {
             for side in [reviewed, fork] {
-                if files.iter().flat_map(ChangedFile::paths).all(|changed| changed != path) {
-                    let lost = Older {
-                        revision: side.as_str(),
-                        pathspec: Some(format!(":(literal){path}")),
-                    };
-                    files.extend(self.changed_files(&lost, commit)?);
-                    parts.push(lost);
+                let is_shown = files.iter().flat_map(ChangedFile::paths).any(|shown| shown == path);
+                if is_shown {
+                    break;
                 }
+                let pathspec = Some(format!(":(literal){path}"));
+                let losing_side = DiffStart { revision: side.as_str(), pathspec };
+                files.extend(self.changed_files(&losing_side, commit)?);
+                starts.push(losing_side);
             }
         }
-        self.describe(reviewed, &parts, commit, files, patch)
+        self.describe(reviewed, &starts, commit, files, patch)
     }
 
     fn describe(
         &self,
         base: &CommitId,
-        parts: &[Older],
+        starts: &[DiffStart],
         commit: &CommitId,
         files: Vec<ChangedFile>,
         patch: &Path,
     ) -> Result<Change> {
         let write = |options: &[&str], file: &mut File| -> Result<()> {
-            for older in parts {
-                self.git().pipe(&older.arguments(options, commit), None, file)?;
+            for start in starts {
+                self.git().pipe(&start.arguments(options, commit), None, file)?;
             }
             Ok(())
         };
@@ -122,24 +110,33 @@ impl Repo {
         Ok(change)
     }
 
-    fn changed_files(&self, older: &Older, commit: &CommitId) -> Result<Vec<ChangedFile>> {
-        let counts = self.git().run(&older.arguments(&["--numstat", "-z"], commit))?;
+    fn changed_files(&self, start: &DiffStart, commit: &CommitId) -> Result<Vec<ChangedFile>> {
+        let counts = self.git().output(&start.arguments(&["--numstat", "-z"], commit))?;
         let mut fields = git::fields(&counts);
-        Ok(std::iter::from_fn(|| changed_file(&mut fields)).collect())
+        let mut files = Vec::new();
+        while let Some(file) = next_changed_file(&mut fields) {
+            files.push(file);
+        }
+        Ok(files)
     }
 }
 
-impl Older<'_> {
+impl DiffStart<'_> {
+    /// The arguments of the `git diff-tree` from here to `commit`.
     fn arguments<'a>(&'a self, options: &[&'a str], commit: &'a CommitId) -> Vec<&'a str> {
-        let mut arguments = [&DIFF[..], options, &[self.revision, commit.as_str(), "--"]].concat();
-        arguments.extend(self.pathspec.as_deref());
+        let mut arguments = DIFF.to_vec();
+        arguments.extend(options);
+        arguments.extend([self.revision, commit.as_str(), "--"]);
+        if let Some(pathspec) = &self.pathspec {
+            arguments.push(pathspec);
+        }
         arguments
     }
 }
 
 /// Reads one file from `--numstat -z`. A binary file has a dash for each count. A renamed one has
 /// no path beside them, and its two paths in the next fields.
-fn changed_file<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<ChangedFile> {
+fn next_changed_file<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<ChangedFile> {
     let mut parts = fields.next()?.splitn(3, '\t');
     let additions = parts.next()?.parse().ok();
     let deletions = parts.next()?.parse().ok();
@@ -211,7 +208,7 @@ mod tests {
         let middling = "diff --git a/b b/b\n+0123456789\n\n";
         let small = "diff --git a/c b/c\n+1\r\n";
         let all = [large, middling, small].concat();
-        let patch = git::file_with(all.as_bytes()).unwrap().unwrap();
+        let patch = git::input_file(all.as_bytes()).unwrap().unwrap();
         let fit = |bytes: usize| files_that_fit(&patch, bytes as u64).unwrap();
         assert_eq!(fit(all.len()), (all.clone(), false));
         assert_eq!(fit(all.len() - 1), ([middling, small].concat(), true));

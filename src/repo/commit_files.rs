@@ -8,27 +8,32 @@ use anyhow::{Context, Result};
 use super::{Git, Repo, git};
 use crate::model::ids::CommitId;
 
+const EXECUTABLE_MODE: &str = "100755";
+const LINK_MODE: &str = "120000";
+
 /// The files that a tree would have at a commit.
 pub struct CommitFiles {
     git: Git,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, TreeEntry>,
 }
 
-struct Entry {
+/// One file of a commit: git's mode for it, and the id of its content.
+struct TreeEntry {
     mode: String,
     object: String,
 }
 
 impl Repo {
-    /// In a sparse clone, this leaves out what the checkout leaves out.
+    /// Lists a commit's files. In a sparse clone, it leaves out what the checkout leaves out.
     pub fn files_of(&self, commit: &CommitId) -> Result<CommitFiles> {
-        let listing = self.git().run(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
+        let listing =
+            self.git().output(&["ls-tree", "-r", "-z", "--full-tree", commit.as_str()])?;
         let mut entries = BTreeMap::new();
         for line in git::fields(&listing) {
-            if let Some((about, path)) = line.split_once('\t')
-                && let Some((mode, object)) = about.split_once(" blob ")
+            if let Some((description, path)) = line.split_once('\t')
+                && let Some((mode, object)) = description.split_once(" blob ")
             {
-                let entry = Entry { mode: mode.to_owned(), object: object.to_owned() };
+                let entry = TreeEntry { mode: mode.to_owned(), object: object.to_owned() };
                 entries.insert(path.to_owned(), entry);
             }
         }
@@ -51,14 +56,14 @@ impl CommitFiles {
     }
 
     pub fn is_executable(&self, path: &str) -> bool {
-        self.entries.get(path).is_some_and(|entry| entry.mode == "100755")
+        self.entries.get(path).is_some_and(|entry| entry.mode == EXECUTABLE_MODE)
     }
 
     /// Reads a file. It follows one link, if that leads to a file beside or below it.
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
         let entry = self.entries.get(path).with_context(|| format!("There is no {path}"))?;
         let bytes = self.content(entry)?;
-        if entry.mode != "120000" {
+        if entry.mode != LINK_MODE {
             return Ok(bytes);
         }
         let target = String::from_utf8_lossy(&bytes);
@@ -69,7 +74,7 @@ impl CommitFiles {
         }
     }
 
-    fn content(&self, entry: &Entry) -> Result<Vec<u8>> {
-        self.git.bytes(&["cat-file", "blob", &entry.object], &[])
+    fn content(&self, entry: &TreeEntry) -> Result<Vec<u8>> {
+        self.git.output_bytes(&["cat-file", "blob", &entry.object], &[])
     }
 }

@@ -1,35 +1,34 @@
 //! The clone's settings, and what kind of clone it is.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use parking_lot::Mutex;
 
+use super::clone::SettingsCache;
+use super::files::read_if_there;
 use super::{Repo, git};
 use crate::model::ids::CommitId;
 
 /// One of git's settings. Its section and its key are in lower case.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Setting {
+pub(super) struct ConfigEntry {
     pub name: String,
     pub value: String,
 }
 
-impl Setting {
-    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Setting {
-        Setting { name: name.into(), value: value.into() }
+impl ConfigEntry {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> ConfigEntry {
+        ConfigEntry { name: name.into(), value: value.into() }
     }
 
     /// Reads what `git config --list -z` printed.
-    pub fn list(output: &str) -> Vec<Setting> {
-        let read = |entry: &str| {
-            let (name, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting::new(name, value)
-        };
-        git::fields(output).map(read).collect()
+    pub fn list(output: &str) -> Vec<ConfigEntry> {
+        let mut entries = Vec::new();
+        for field in git::fields(output) {
+            let (name, value) = field.split_once('\n').unwrap_or((field, "true"));
+            entries.push(ConfigEntry::new(name, value));
+        }
+        entries
     }
 
     /// Its section, its subsection if it has one, and its key.
@@ -42,56 +41,84 @@ impl Setting {
     }
 }
 
+/// The value of a setting, as its last entry gives it.
+pub(super) fn last_value<'a>(settings: &'a [ConfigEntry], name: &str) -> Option<&'a str> {
+    settings.iter().rfind(|setting| setting.name == name).map(|setting| setting.value.as_str())
+}
+
 /// The text of a configuration file with these settings.
-pub(super) fn file_of(settings: &[Setting]) -> String {
+pub(super) fn config_file_text(settings: &[ConfigEntry]) -> String {
     let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     let mut text = String::new();
     for setting in settings {
         let (section, subsection, key) = setting.parts();
-        let subsection = subsection.map(|name| format!(" \"{}\"", escape(name)));
-        let subsection = subsection.unwrap_or_default();
-        let value = escape(&setting.value);
-        writeln!(text, "[{section}{subsection}]\n\t{key} = \"{value}\"").expect("it is a string");
+        let heading = match subsection {
+            Some(subsection) => format!("[{section} \"{}\"]", escape(subsection)),
+            None => format!("[{section}]"),
+        };
+        text += &format!("{heading}\n\t{key} = \"{}\"\n", escape(&setting.value));
     }
     text
 }
 
-/// git's answer to each command that reads its settings.
-pub(super) type Answers = Arc<Mutex<BTreeMap<Vec<String>, Option<String>>>>;
+/// A way in which a clone differs from a plain one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CloneKind {
+    Bare,
+    Shallow,
+    Partial,
+    Sparse,
+    Submodules,
+    Lfs,
+}
+
+impl CloneKind {
+    /// Words that follow "The clone is".
+    pub fn label(self) -> &'static str {
+        match self {
+            CloneKind::Bare => "bare",
+            CloneKind::Shallow => "shallow",
+            CloneKind::Partial => "partial",
+            CloneKind::Sparse => "sparse",
+            CloneKind::Submodules => "with submodules",
+            CloneKind::Lfs => "with LFS",
+        }
+    }
+}
 
 impl Repo {
     /// The same clone, for work so short that each of its settings need be read only once.
     pub fn remembering_settings(&self) -> Repo {
-        Repo { answers: Some(Answers::default()), ..self.clone() }
+        Repo { settings_cache: Some(SettingsCache::default()), ..self.clone() }
     }
 
     /// Runs a command that only reads settings. Its exit code 1 means that there is none.
-    pub(super) fn ask_about_settings(&self, arguments: &[&str]) -> Result<Option<String>> {
+    pub(super) fn query_settings(&self, arguments: &[&str]) -> Result<Option<String>> {
         // Otherwise the setting that turns hooks off would be among them.
-        let ask = || self.git().with_hooks().ask(arguments);
-        let Some(answers) = &self.answers else { return ask() };
-        let question: Vec<_> = arguments.iter().map(ToString::to_string).collect();
-        if let Some(answer) = answers.lock().get(&question) {
-            return Ok(answer.clone());
+        let query = || self.git().with_hooks().optional_output(arguments);
+        let Some(cache) = &self.settings_cache else { return query() };
+        let key: Vec<_> = arguments.iter().map(ToString::to_string).collect();
+        if let Some(output) = cache.lock().get(&key) {
+            return Ok(output.clone());
         }
-        let answer = ask()?;
-        answers.lock().insert(question, answer.clone());
-        Ok(answer)
+        let output = query()?;
+        cache.lock().insert(key, output.clone());
+        Ok(output)
     }
 
     /// Every setting that git has in the checkout. A later one outranks an earlier one.
-    pub(super) fn settings(&self) -> Result<Vec<Setting>> {
-        let listing = self.ask_about_settings(&["config", "--list", "-z"])?;
-        Ok(Setting::list(&listing.unwrap_or_default()))
+    pub(super) fn settings(&self) -> Result<Vec<ConfigEntry>> {
+        let listing = self.query_settings(&["config", "--list", "-z"])?;
+        Ok(ConfigEntry::list(&listing.unwrap_or_default()))
     }
 
     /// The value of a setting, whose section and key may be in any case.
     pub fn setting(&self, name: &str) -> Result<Option<String>> {
-        let wanted = Setting::new(name, "");
+        let wanted = ConfigEntry::new(name, "");
         let (section, subsection, key) = wanted.parts();
         let section = section.to_lowercase();
         let key = key.to_lowercase();
-        let is_wanted = |setting: &Setting| setting.parts() == (&section, subsection, &key);
+        let is_wanted = |setting: &ConfigEntry| setting.parts() == (&section, subsection, &key);
         Ok(self.settings()?.into_iter().rfind(is_wanted).map(|setting| setting.value))
     }
 
@@ -101,7 +128,7 @@ impl Repo {
 
     pub fn has_an_identity(&self) -> Result<bool> {
         for name in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
-            if self.git().attempt(&["var", name])?.is_err() {
+            if self.git().try_output(&["var", name])?.is_err() {
                 return Ok(false);
             }
         }
@@ -133,7 +160,7 @@ impl Repo {
         if !path.exists() || !self.is_set("core.sparseCheckout")? {
             return Ok(None);
         }
-        super::read_if_there(&path)
+        read_if_there(&path)
     }
 
     /// Whether a commit keeps files in Git LFS.
@@ -142,12 +169,13 @@ impl Repo {
         let files = ":(glob)**/.gitattributes";
         Ok(self
             .git()
-            .ask(&["grep", "--quiet", "-E", rule, commit.as_str(), "--", files])?
+            .optional_output(&["grep", "--quiet", "-E", rule, commit.as_str(), "--", files])?
             .is_some())
     }
 
     pub fn has_the_lfs_filter(&self) -> Result<bool> {
-        Ok(self.setting("filter.lfs.process")?.or(self.setting("filter.lfs.smudge")?).is_some())
+        Ok(self.setting("filter.lfs.process")?.is_some()
+            || self.setting("filter.lfs.smudge")?.is_some())
     }
 
     pub fn has_lfs_files(&self) -> Result<bool> {
@@ -165,21 +193,21 @@ impl Repo {
         Ok(git2::Repository::open(&self.root)?.path().to_owned())
     }
 
-    /// What sets it apart from a plain clone, in words.
-    pub fn kinds(&self) -> Result<Vec<&'static str>> {
+    /// What sets it apart from a plain clone.
+    pub fn kinds(&self) -> Result<Vec<CloneKind>> {
         let uses_lfs = match self.commit_of("HEAD")? {
             Some(head) => self.uses_lfs(&head)?,
             None => false,
         };
-        let kinds = [
-            ("bare", self.is_bare()),
-            ("shallow", self.is_shallow()),
-            ("partial", self.is_partial()?),
-            ("sparse", self.sparse_patterns()?.is_some()),
-            ("with submodules", self.root.join(".gitmodules").exists()),
-            ("with LFS", uses_lfs),
+        let all = [
+            (CloneKind::Bare, self.is_bare()),
+            (CloneKind::Shallow, self.is_shallow()),
+            (CloneKind::Partial, self.is_partial()?),
+            (CloneKind::Sparse, self.sparse_patterns()?.is_some()),
+            (CloneKind::Submodules, self.root.join(".gitmodules").exists()),
+            (CloneKind::Lfs, uses_lfs),
         ];
-        Ok(kinds.into_iter().filter(|(_, is_so)| *is_so).map(|(kind, _)| kind).collect())
+        Ok(all.into_iter().filter(|(_, has_it)| *has_it).map(|(each, _)| each).collect())
     }
 
     fn is_set(&self, name: &str) -> Result<bool> {
@@ -196,12 +224,12 @@ mod tests {
     #[test]
     fn git_reads_back_what_is_written() {
         let settings = [
-            Setting::new("user.name", " A \"B\" \\ # C\nD "),
-            Setting::new("url.https://a.example/\"b\".git.insteadof", ""),
+            ConfigEntry::new("user.name", " A \"B\" \\ # C\nD "),
+            ConfigEntry::new("url.https://a.example/\"b\".git.insteadof", ""),
         ];
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, file_of(&settings)).unwrap();
+        std::fs::write(&file, config_file_text(&settings)).unwrap();
         let list = ["config", "--list", "-z", "--file", file.path().to_str().unwrap()];
-        assert_eq!(Setting::list(&git::Git::at("/".as_ref()).run(&list).unwrap()), settings);
+        assert_eq!(ConfigEntry::list(&git::Git::at("/".as_ref()).output(&list).unwrap()), settings);
     }
 }

@@ -8,16 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use backon::{BlockingRetryable, ExponentialBuilder};
 
 use super::launcher::{CommandExit, DirectLauncher, Invocation, Launcher};
 use crate::model::ids::CommitId;
 use crate::model::input::limits::MIB;
 
 /// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
-const SIGNS_OF_A_RACE: [&str; 4] =
+const SIGNS_OF_A_LOCK: [&str; 4] =
     [".lock': File exists", "cannot lock ref", "bad object worktrees/", "/commondir"];
-const TRIES_ON_A_LOCK: u32 = 8;
+const RETRIES_ON_A_LOCK: usize = 7;
 const FIRST_PAUSE: Duration = Duration::from_millis(40);
 const OUTPUT_BYTES_MAX: usize = 512 * MIB;
 
@@ -45,19 +46,25 @@ pub struct Git {
 }
 
 /// The error for a git command that ran and failed, as against one that could not be run.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub struct GitFailure {
     verb: String,
-    pub(super) code: i32,
+    code: i32,
     /// git's own words.
     pub(super) message: String,
+    /// Another git was in its way.
+    met_a_lock: bool,
+}
+
+/// What `git merge-tree` made of two commits.
+pub(super) struct MergedTree {
+    /// The id of the merged files, with markers where they conflict.
+    pub tree: String,
+    pub is_clean: bool,
+    pub conflicts: Vec<String>,
 }
 
 impl Git {
-    /// These would point git at some other repository than the one that it is run in.
-    pub const REDIRECTING_VARIABLES: [&str; 5] =
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
-
     /// Nobody is there to answer, so anything that would ask must fail instead.
     pub const NO_PROMPTS: [(&str, &str); 4] = [
         ("GIT_TERMINAL_PROMPT", "0"),
@@ -110,47 +117,81 @@ impl Git {
         git
     }
 
-    /// Returns what git printed, less the last newline.
-    pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
+    /// Runs a command for its effect.
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<()> {
         self.run_with_input(arguments, &[])
     }
 
-    pub(super) fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
-        let output = self.bytes(arguments, input)?;
+    pub(super) fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<()> {
+        self.output_bytes(arguments, input)?;
+        Ok(())
+    }
+
+    /// Returns what git printed, less the last newline.
+    pub(super) fn output(&self, arguments: &[&str]) -> Result<String> {
+        self.output_with_input(arguments, &[])
+    }
+
+    pub(super) fn output_with_input(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
+        let output = self.output_bytes(arguments, input)?;
         let text = String::from_utf8_lossy(&output);
         Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
     }
 
+    /// Runs a command that may fail, for a caller that has another way to go on.
+    pub(super) fn try_output(&self, arguments: &[&str]) -> Result<Result<String, GitFailure>> {
+        match self.output(arguments) {
+            Ok(output) => Ok(Ok(output)),
+            Err(error) => Ok(Err(error.downcast()?)),
+        }
+    }
+
+    /// Runs a command whose exit code 1 means "no" or "there is none".
+    pub(super) fn optional_output(&self, arguments: &[&str]) -> Result<Option<String>> {
+        match self.try_output(arguments)? {
+            Ok(output) => Ok(Some(output)),
+            Err(failure) if failure.code == 1 => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
     /// Runs a command that prints a commit's id, or exits with 1 if there is none.
-    pub(super) fn ask_for_a_commit(&self, arguments: &[&str]) -> Result<Option<CommitId>> {
-        Ok(self.ask(arguments)?.map(CommitId::try_from).transpose()?)
+    pub(super) fn optional_commit(&self, arguments: &[&str]) -> Result<Option<CommitId>> {
+        let Some(output) = self.optional_output(arguments)? else { return Ok(None) };
+        Ok(Some(output.parse()?))
     }
 
     /// Runs a command that prints a commit's id on each line.
     pub(super) fn list_commits(&self, arguments: &[&str]) -> Result<Vec<CommitId>> {
-        self.run(arguments)?.lines().map(|line| Ok(line.parse()?)).collect()
+        self.output(arguments)?.lines().map(|line| Ok(line.parse()?)).collect()
     }
 
-    /// Runs a command whose exit code 1 means "no" or "there is none".
-    pub(super) fn ask(&self, arguments: &[&str]) -> Result<Option<String>> {
-        match self.run(arguments) {
-            Ok(output) => Ok(Some(output)),
-            Err(error) if failure(&error).is_some_and(|failure| failure.code == 1) => Ok(None),
-            Err(error) => Err(error),
-        }
+    /// Runs `git log` in a form that the person's settings do not change.
+    pub(super) fn log(&self, options: &[&str]) -> Result<String> {
+        let mut log = vec!["log", "--no-show-signature", "--encoding=UTF-8"];
+        log.extend(options);
+        log.push("--");
+        self.output(&log)
     }
 
-    /// Runs a command that may fail, for a caller that has another way to go on.
-    pub(super) fn attempt(&self, arguments: &[&str]) -> Result<Result<String, GitFailure>> {
-        match self.run(arguments) {
-            Ok(output) => Ok(Ok(output)),
-            Err(error) => error.downcast().map(Err),
-        }
+    /// Merges two commits, and changes no file or ref.
+    pub(super) fn merge_tree(&self, one: &CommitId, other: &CommitId) -> Result<MergedTree> {
+        let mut merge = vec!["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
+        merge.extend([one.as_str(), other.as_str()]);
+        let mut output = Vec::new();
+        let exit = self.stream(&merge, None, &mut output)?;
+        let output = String::from_utf8_lossy(&output);
+        let mut fields = fields(&output).map(str::to_owned);
+        // It exits with 1 for a conflict and for some failures, but only after a failure is there no tree.
+        let (0 | 1, Some(tree)) = (exit.code, fields.next()) else {
+            bail!("git could not merge the card with the base: {}", exit.errors.trim());
+        };
+        Ok(MergedTree { tree, is_clean: exit.code == 0, conflicts: fields.collect() })
     }
 
     /// Returns what git printed, as it is. It tries again while another git is in the way.
-    pub(super) fn bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        retry_on_a_lock(arguments, |output| self.stream(arguments, file_with(input)?, output))
+    pub(super) fn output_bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        retry_on_a_lock(arguments, |output| self.stream(arguments, input_file(input)?, output))
     }
 
     /// Runs a command whose input or output may be too large for memory.
@@ -177,6 +218,7 @@ impl Git {
         self.launcher.run(Invocation { input, ..self.invocation(arguments) }, output)
     }
 
+    /// The command line and variables for git with these arguments.
     pub(super) fn invocation(&self, arguments: &[&str]) -> Invocation {
         let mut settings = SETTINGS.to_vec();
         settings.extend(self.settings.iter().map(String::as_str));
@@ -203,35 +245,34 @@ impl GitFailure {
             verb: arguments[0].to_owned(),
             code: exit.code,
             message: message.trim().to_owned(),
+            met_a_lock: SIGNS_OF_A_LOCK.iter().any(|sign| exit.errors.contains(sign)),
         }
     }
 }
 
 impl fmt::Display for GitFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.message.trim().is_empty() {
+        if self.message.is_empty() {
             return write!(f, "`git {}` failed, and gave no reason.", self.verb);
         }
         write!(f, "`git {}` failed: {}", self.verb, self.message)
     }
 }
 
-impl std::error::Error for GitFailure {}
-
 /// A writer that keeps only the start of what it is given.
-pub(super) struct Bounded {
-    pub bytes: Vec<u8>,
-    pub is_cut: bool,
+pub(super) struct BoundedBuffer {
+    bytes: Vec<u8>,
+    is_cut: bool,
     bytes_max: usize,
 }
 
-impl Bounded {
-    pub fn new(bytes_max: usize) -> Bounded {
-        Bounded { bytes: Vec::new(), is_cut: false, bytes_max }
+impl BoundedBuffer {
+    fn new(bytes_max: usize) -> BoundedBuffer {
+        BoundedBuffer { bytes: Vec::new(), is_cut: false, bytes_max }
     }
 }
 
-impl Write for Bounded {
+impl Write for BoundedBuffer {
     fn write(&mut self, piece: &[u8]) -> std::io::Result<usize> {
         let room = self.bytes_max - self.bytes.len();
         self.is_cut |= piece.len() > room;
@@ -247,23 +288,25 @@ impl Write for Bounded {
 /// Runs a command again while another git is in its way, and returns what it printed.
 pub(super) fn retry_on_a_lock(
     arguments: &[&str],
-    run: impl Fn(&mut Bounded) -> Result<CommandExit>,
+    run: impl Fn(&mut BoundedBuffer) -> Result<CommandExit>,
 ) -> Result<Vec<u8>> {
-    let mut tries = 0;
-    loop {
-        let mut output = Bounded::new(OUTPUT_BYTES_MAX);
+    let run_once = || {
+        let mut output = BoundedBuffer::new(OUTPUT_BYTES_MAX);
         let exit = run(&mut output)?;
         ensure!(!output.is_cut, "`git {}` printed more than Relay can take.", arguments[0]);
-        if exit.code == 0 {
-            return Ok(output.bytes);
+        if exit.code != 0 {
+            bail!(GitFailure::new(arguments, exit, &output.bytes));
         }
-        tries += 1;
-        let met_a_lock = SIGNS_OF_A_RACE.iter().any(|sign| exit.errors.contains(sign));
-        if !met_a_lock || tries == TRIES_ON_A_LOCK {
-            return Err(GitFailure::new(arguments, exit, &output.bytes).into());
-        }
-        std::thread::sleep(FIRST_PAUSE * 2u32.pow(tries - 1));
-    }
+        Ok(output.bytes)
+    };
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(FIRST_PAUSE)
+        .with_max_times(RETRIES_ON_A_LOCK)
+        .with_jitter();
+    let met_a_lock = |error: &anyhow::Error| {
+        error.downcast_ref::<GitFailure>().is_some_and(|failure| failure.met_a_lock)
+    };
+    run_once.retry(backoff).when(met_a_lock).call()
 }
 
 /// The fields of output that was asked for with `-z`.
@@ -280,8 +323,8 @@ pub(super) fn lines(output: &str) -> Vec<String> {
     output.lines().map(str::to_owned).collect()
 }
 
-/// Input for a command, if there is any.
-pub(super) fn file_with(bytes: &[u8]) -> Result<Option<File>> {
+/// A temporary file with the input for a command, if there is any.
+pub(super) fn input_file(bytes: &[u8]) -> Result<Option<File>> {
     if bytes.is_empty() {
         return Ok(None);
     }
@@ -289,8 +332,4 @@ pub(super) fn file_with(bytes: &[u8]) -> Result<Option<File>> {
     file.write_all(bytes)?;
     file.rewind()?;
     Ok(Some(file))
-}
-
-fn failure(error: &anyhow::Error) -> Option<&GitFailure> {
-    error.downcast_ref()
 }

@@ -25,6 +25,7 @@ pub struct ReflogEntry {
 }
 
 impl WorkingTree {
+    /// The commit that HEAD is at.
     pub fn head(&self) -> Result<CommitId> {
         self.head_if_born()?.context("The tree is on a branch with no commit.")
     }
@@ -45,22 +46,29 @@ impl WorkingTree {
     pub fn branch(&self) -> Result<Option<BranchName>> {
         let line = match self.head_file()? {
             Some(line) => line,
-            None => self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.unwrap_or_default(),
+            None => {
+                self.git.optional_output(&["symbolic-ref", "--quiet", "HEAD"])?.unwrap_or_default()
+            }
         };
         Ok(branch_named_by(&line))
     }
 
+    /// The commit of a branch in the tree's repository, if there is such a branch.
     pub fn tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
         let reference = branch.full_ref();
-        match self.read_git_file(reference.as_ref(), REF_BYTES_MAX)?.map(CommitId::try_from) {
-            Some(Ok(commit)) => Ok(Some(commit)),
-            _ if self.surely_lacks(&reference)? => Ok(None),
-            _ => self.commit_of(&reference),
+        if let Some(line) = self.read_git_file(reference.as_ref(), REF_BYTES_MAX)?
+            && let Ok(commit) = line.parse()
+        {
+            return Ok(Some(commit));
         }
+        if self.is_known_to_lack(&reference)? {
+            return Ok(None);
+        }
+        self.commit_of(&reference)
     }
 
-    /// Whether git's files show at a glance that there is no such ref.
-    pub(super) fn surely_lacks(&self, reference: &str) -> Result<bool> {
+    /// Whether git's files alone show that there is no such ref.
+    pub(super) fn is_known_to_lack(&self, reference: &str) -> Result<bool> {
         let folder = JobFolder::open(&self.common_dir)?;
         if folder.metadata(reference)?.is_some() || folder.metadata("reftable")?.is_some() {
             return Ok(false);
@@ -70,37 +78,43 @@ impl WorkingTree {
     }
 
     /// Each commit that HEAD has been moved to, oldest first.
-    pub fn moves(&self) -> Result<Vec<ReflogEntry>> {
-        let mut moves = Vec::new();
+    pub fn reflog(&self) -> Result<Vec<ReflogEntry>> {
         if self.head_file()?.is_some() {
-            let log = self.read_git_file(&self.git_dir.join("logs/HEAD"), LIST_BYTES_MAX)?;
-            for line in log.unwrap_or_default().lines() {
-                let (ids, reason) = line.split_once('\t').unwrap_or((line, ""));
-                moves.extend(
-                    ids.split(' ').nth(1).and_then(|commit| ReflogEntry::new(commit, reason)),
-                );
-            }
-        } else if self.head_if_born()?.is_some() {
-            let log =
-                ["log", "--no-show-signature", "--walk-reflogs", "--format=%H %gs", "HEAD", "--"];
-            for line in self.git.run(&log)?.lines().rev() {
-                moves.extend(
-                    line.split_once(' ')
-                        .and_then(|(commit, reason)| ReflogEntry::new(commit, reason)),
-                );
+            self.reflog_from_its_file()
+        } else {
+            self.reflog_from_git()
+        }
+    }
+
+    fn reflog_from_its_file(&self) -> Result<Vec<ReflogEntry>> {
+        let log = self.read_git_file(&self.git_dir.join("logs/HEAD"), LIST_BYTES_MAX)?;
+        let mut entries = Vec::new();
+        for line in log.unwrap_or_default().lines() {
+            let (fields, reason) = line.split_once('\t').unwrap_or((line, ""));
+            // The first field is the commit that HEAD was at before.
+            if let Some(commit) = fields.split(' ').nth(1) {
+                entries.extend(ReflogEntry::new(commit, reason));
             }
         }
+        Ok(entries)
+    }
 
-        Ok(moves)
+    fn reflog_from_git(&self) -> Result<Vec<ReflogEntry>> {
+        if self.head_if_born()?.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut entries = Vec::new();
+        for line in self.git.log(&["--walk-reflogs", "--format=%H %gs", "HEAD"])?.lines().rev() {
+            if let Some((commit, reason)) = line.split_once(' ') {
+                entries.extend(ReflogEntry::new(commit, reason));
+            }
+        }
+        Ok(entries)
     }
 
     fn commit_of(&self, revision: &str) -> Result<Option<CommitId>> {
-        self.git.ask_for_a_commit(&[
-            "rev-parse",
-            "--quiet",
-            "--verify",
-            &format!("{revision}^{{commit}}"),
-        ])
+        let commit = format!("{revision}^{{commit}}");
+        self.git.optional_commit(&["rev-parse", "--quiet", "--verify", &commit])
     }
 
     /// The line in the `HEAD` file, if that is where HEAD is kept.
@@ -111,11 +125,11 @@ impl WorkingTree {
 
     fn read_git_file(&self, name: &Path, bytes_max: usize) -> Result<Option<String>> {
         let folder = JobFolder::open(&self.common_dir)?;
-        if !folder.metadata(name)?.is_some_and(|about| about.is_file()) {
+        if !folder.is_a_file(name)? {
             return Ok(None);
         }
-        let bytes = folder.read(name, bytes_max)?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned()))
+        let Some(bytes) = folder.read(name, bytes_max)? else { return Ok(None) };
+        Ok(Some(String::from_utf8_lossy(bytes.trim_ascii_end()).into_owned()))
     }
 }
 
@@ -125,7 +139,7 @@ fn branch_named_by(line: &str) -> Option<BranchName> {
 }
 
 impl ReflogEntry {
-    /// There is none for an id of zeros, which git writes where there was no commit.
+    /// Makes an entry, unless the id is no commit's. git writes zeros where there was none.
     fn new(commit: &str, reason: &str) -> Option<ReflogEntry> {
         if commit.bytes().all(|digit| digit == b'0') {
             return None;
@@ -164,11 +178,8 @@ mod tests {
             ("reset: moving to origin/main", false),
             ("", false),
         ] {
-            assert_eq!(
-                ReflogEntry::new(&"1".repeat(40), reason).unwrap().made_the_commit(),
-                expected,
-                "{reason}"
-            );
+            let entry = ReflogEntry::new(&"1".repeat(40), reason).unwrap();
+            assert_eq!(entry.made_the_commit(), expected, "{reason}");
         }
     }
 }

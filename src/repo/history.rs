@@ -40,7 +40,7 @@ impl Repo {
                 known.push(commit.clone());
             }
         }
-        let others = self.git().run_with_input(&["rev-list", "--stdin"], input.as_bytes())?;
+        let others = self.git().output_with_input(&["rev-list", "--stdin"], input.as_bytes())?;
         known.retain(|commit| !others.contains(commit.as_str()));
         Ok(known)
     }
@@ -50,7 +50,7 @@ impl Repo {
         if self.is_ancestor(one, other)? {
             return self.commit_of(one.as_str());
         }
-        self.git().ask_for_a_commit(&["merge-base", one.as_str(), other.as_str()])
+        self.git().optional_commit(&["merge-base", one.as_str(), other.as_str()])
     }
 
     /// Where a card's commit leaves the base.
@@ -58,8 +58,11 @@ impl Repo {
         self.merge_base(base, commit)?.context("The card's branch shares no history with the base.")
     }
 
+    /// The id of a commit's files, which git calls its tree.
     pub fn tree_of(&self, commit: &CommitId) -> Result<String> {
-        Ok(self.open()?.revparse_single(commit.as_str())?.peel_to_commit()?.tree_id().to_string())
+        let repository = self.open()?;
+        let commit = repository.revparse_single(commit.as_str())?.peel_to_commit()?;
+        Ok(commit.tree_id().to_string())
     }
 
     /// The id of what a commit has at a path, if it has anything there.
@@ -76,15 +79,8 @@ impl Repo {
     /// The commit that a ref was once at, and that `commit` is built on, if the ref has since been
     /// forced away from it. The ref's reflog must remember it.
     pub fn dropped_fork(&self, reference: &str, commit: &CommitId) -> Result<Option<CommitId>> {
-        let Some(fork) = self.git().ask_for_a_commit(&[
-            "merge-base",
-            "--fork-point",
-            reference,
-            commit.as_str(),
-        ])?
-        else {
-            return Ok(None);
-        };
+        let find = ["merge-base", "--fork-point", reference, commit.as_str()];
+        let Some(fork) = self.git().optional_commit(&find)? else { return Ok(None) };
         match self.commit_of(reference)? {
             Some(tip) if self.is_ancestor(&fork, &tip)? => Ok(None),
             _ => Ok(Some(fork)),
@@ -93,13 +89,14 @@ impl Repo {
 
     /// How many commits `newer` has that `older` lacks.
     pub fn count_between(&self, older: &CommitId, newer: &CommitId) -> Result<usize> {
-        Ok(self.git().run(&["rev-list", "--count", &format!("{older}..{newer}"), "--"])?.parse()?)
+        let range = format!("{older}..{newer}");
+        Ok(self.git().output(&["rev-list", "--count", &range, "--"])?.parse()?)
     }
 
     /// The messages of the commits after `older`, oldest first, as a list in Markdown.
     pub fn messages_between(&self, older: &CommitId, newer: &CommitId) -> Result<String> {
         let range = format!("{older}..{newer}");
-        self.log(&["--reverse", "--no-merges", "--format=* %B", &range])
+        self.git().log(&["--reverse", "--no-merges", "--format=* %B", &range])
     }
 
     /// The subject of the oldest commit after `older`.
@@ -109,7 +106,7 @@ impl Repo {
         newer: &CommitId,
     ) -> Result<Option<String>> {
         let range = format!("{older}..{newer}");
-        let subjects = self.log(&["--reverse", "--no-merges", "--format=%s", &range])?;
+        let subjects = self.git().log(&["--reverse", "--no-merges", "--format=%s", &range])?;
         Ok(subjects.lines().next().map(str::to_owned))
     }
 
@@ -119,8 +116,8 @@ impl Repo {
         older: &CommitId,
         newer: &CommitId,
     ) -> Result<BTreeSet<String>> {
-        let own = self.git().run(&["var", "GIT_AUTHOR_IDENT"])?;
-        let authors = self.log(&["--format=%an <%ae>", &format!("{older}..{newer}")])?;
+        let own = self.git().output(&["var", "GIT_AUTHOR_IDENT"])?;
+        let authors = self.git().log(&["--format=%an <%ae>", &format!("{older}..{newer}")])?;
         Ok(authors.lines().filter(|author| !own.starts_with(author)).map(str::to_owned).collect())
     }
 
@@ -134,19 +131,23 @@ impl Repo {
     ) -> Result<Option<CommitId>> {
         let format = format!("--format=%H%x09%(trailers:key={key},valueonly,separator=%x09)");
         let grep = format!("--grep={value}");
-        let log = self.log(&["--fixed-strings", &grep, &format, &format!("{older}..{newer}")])?;
-        let found = log.lines().find(|line| line.split('\t').any(|field| field == value));
-        Ok(found.and_then(|line| line.split('\t').next()).map(str::parse).transpose()?)
+        let range = format!("{older}..{newer}");
+        for line in self.git().log(&["--fixed-strings", &grep, &format, &range])?.lines() {
+            if let Some((commit, values)) = line.split_once('\t')
+                && values.split('\t').any(|found| found == value)
+            {
+                return Ok(Some(commit.parse()?));
+            }
+        }
+        Ok(None)
     }
 
     /// The short id and subject of each commit on a branch that has this trailer.
     pub fn summaries_with_trailer(&self, branch: &BranchName, key: &str) -> Result<Vec<String>> {
-        Ok(git::lines(&self.log(&[
-            "--basic-regexp",
-            &format!("--grep=^{key}: "),
-            "--format=%h %s",
-            &branch.full_ref(),
-        ])?))
+        let grep = format!("--grep=^{key}: ");
+        let log =
+            self.git().log(&["--basic-regexp", &grep, "--format=%h %s", &branch.full_ref()])?;
+        Ok(git::lines(&log))
     }
 
     /// Whether these commits change an LFS file or a submodule, of which git holds only a pointer.
@@ -155,11 +156,6 @@ impl Repo {
         let range = format!("{older}..{newer}");
         let options =
             ["--no-textconv", "--ignore-submodules=none", "--format=%H", "-1", pointer, &range];
-        Ok(!self.log(&options)?.is_empty())
-    }
-
-    pub(super) fn log(&self, options: &[&str]) -> Result<String> {
-        self.git()
-            .run(&[&["log", "--no-show-signature", "--encoding=UTF-8"], options, &["--"]].concat())
+        Ok(!self.git().log(&options)?.is_empty())
     }
 }

@@ -21,10 +21,10 @@ pub struct JobFolder {
 impl JobFolder {
     /// Opens the folder, which is made if it is missing. No job may be able to write its parent.
     pub fn open(path: &Path) -> Result<JobFolder> {
-        let authority = cap_std::ambient_authority();
-        let dir = std::fs::create_dir_all(path)
-            .and_then(|()| Dir::open_ambient_dir(path, authority))
-            .with_context(|| format!("Could not open {}", path.display()))?;
+        let context = || format!("Could not open {}", path.display());
+        std::fs::create_dir_all(path).with_context(context)?;
+        let dir =
+            Dir::open_ambient_dir(path, cap_std::ambient_authority()).with_context(context)?;
         Ok(JobFolder { dir, path: path.to_owned() })
     }
 
@@ -35,8 +35,8 @@ impl JobFolder {
     /// Opens a plain file to read it. Anything else under that name is an error.
     pub fn open_file(&self, name: impl AsRef<Path>) -> Result<Option<File>> {
         let path = self.path.join(&name);
-        let Some(about) = self.metadata(name.as_ref())? else { return Ok(None) };
-        ensure!(about.is_file(), "{} is not a plain file", path.display());
+        let Some(metadata) = self.metadata(name.as_ref())? else { return Ok(None) };
+        ensure!(metadata.is_file(), "{} is not a plain file", path.display());
         let mut options = OpenOptions::new();
         options.read(true).custom_flags(libc::O_NONBLOCK);
         let file = self
@@ -88,7 +88,7 @@ impl JobFolder {
         let mut folder = PathBuf::new();
         for part in name.as_ref().components() {
             folder.push(part);
-            if self.metadata(&folder)?.is_some_and(|about| about.is_dir()) {
+            if self.is_a_folder(&folder)? {
                 continue;
             }
             self.remove(&folder)?;
@@ -104,7 +104,7 @@ impl JobFolder {
         let name = name.as_ref();
         let removed = match self.metadata(name)? {
             None => Ok(()),
-            Some(about) if about.is_dir() => self.dir.remove_dir_all(name),
+            Some(metadata) if metadata.is_dir() => self.dir.remove_dir_all(name),
             Some(_) => self.dir.remove_file(name),
         };
         removed.with_context(|| format!("Could not remove {}", self.path.join(name).display()))
@@ -112,7 +112,7 @@ impl JobFolder {
 
     /// Moves whatever has that name out of the folder, to a path on the same file system.
     pub fn move_out(&self, name: impl AsRef<Path>, to: &Path) -> Result<()> {
-        let (folder, to_name) = parent_of(to)?;
+        let (folder, to_name) = open_parent(to)?;
         self.dir
             .rename(&name, &folder.dir, to_name)
             .with_context(|| format!("Could not move {}", self.path.join(name).display()))
@@ -120,7 +120,7 @@ impl JobFolder {
 
     /// Moves something from the same file system in place of whatever has that name.
     pub fn move_in(&self, name: impl AsRef<Path>, from: &Path) -> Result<()> {
-        let (folder, from_name) = parent_of(from)?;
+        let (folder, from_name) = open_parent(from)?;
         self.remove(&name)?;
         folder
             .dir
@@ -146,7 +146,7 @@ impl JobFolder {
     pub fn entries(&self, name: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         let name = name.as_ref();
         let folder = Path::new(".").join(name);
-        if !self.metadata(&folder)?.is_some_and(|about| about.is_dir()) {
+        if !self.is_a_folder(&folder)? {
             return Ok(Vec::new());
         }
         let mut paths = Vec::new();
@@ -159,35 +159,48 @@ impl JobFolder {
     /// What has that name, itself and not what it links to.
     pub fn metadata(&self, name: impl AsRef<Path>) -> Result<Option<cap_std::fs::Metadata>> {
         match self.dir.symlink_metadata(&name) {
-            Ok(about) => Ok(Some(about)),
-            Err(error) if is_out_of_reach(&error) => Ok(None),
+            Ok(metadata) => Ok(Some(metadata)),
+            Err(error) if is_missing(&error) => Ok(None),
             Err(error) => Err(error)
                 .with_context(|| format!("Could not look at {}", self.path.join(name).display())),
         }
     }
 
+    /// Whether the name is a plain file's, and not a link to one.
+    pub fn is_a_file(&self, name: impl AsRef<Path>) -> Result<bool> {
+        Ok(self.metadata(name)?.is_some_and(|metadata| metadata.is_file()))
+    }
+
+    /// Whether the name is a folder's, and not a link to one.
+    pub fn is_a_folder(&self, name: impl AsRef<Path>) -> Result<bool> {
+        Ok(self.metadata(name)?.is_some_and(|metadata| metadata.is_dir()))
+    }
+
+    /// Has `create` make something under a free name, and then moves that in place of `name`.
     fn replace(&self, name: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
         if let Some(parent) = name.parent() {
             self.create_folder(parent)?;
         }
-        if self.metadata(name)?.is_some_and(|about| about.is_dir()) {
+        if self.is_a_folder(name)? {
             self.remove(name)?;
         }
         let draft = name.with_file_name(format!(".relay-{}", random_hex(4)));
-        create(&draft)
-            .and_then(|()| self.dir.rename(&draft, &self.dir, name))
-            .with_context(|| format!("Could not write {}", self.path.join(name).display()))
+        let context = || format!("Could not write {}", self.path.join(name).display());
+        create(&draft).with_context(context)?;
+        self.dir.rename(&draft, &self.dir, name).with_context(context)
     }
 }
 
-fn parent_of(path: &Path) -> Result<(JobFolder, &std::ffi::OsStr)> {
-    let (parent, name) = path.parent().zip(path.file_name()).context("a path is in a folder")?;
+/// Opens the folder that a path is in, and returns it with the last part of the path.
+pub(super) fn open_parent(path: &Path) -> Result<(JobFolder, &std::ffi::OsStr)> {
+    let parent = path.parent().context("a path is in a folder")?;
+    let name = path.file_name().context("a path has a name")?;
     Ok((JobFolder::open(parent)?, name))
 }
 
 /// Whether the folder has nothing under a name. That is also so if a link on the way leads out of
 /// it, for which `cap_std` makes an error of its own.
-fn is_out_of_reach(error: &io::Error) -> bool {
+fn is_missing(error: &io::Error) -> bool {
     let leads_out = error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none();
     leads_out || matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

@@ -2,15 +2,12 @@
 //!
 //! git exits with the same code for both, so this goes by the words of git, curl, ssh and git-lfs.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
+use super::url::without_credentials;
 use crate::model::text;
 
-const WORDS_BYTES_MAX: usize = 500;
-/// What an [`RemoteOutage`] says, by which one is known again in a hook's output.
-const OUT_OF_REACH: &str = " is out of reach: ";
+const CAUSE_BYTES_MAX: usize = 500;
 
 /// These outrank the signs of an outage, since a server often hangs up after it has refused.
 const SIGNS_OF_A_REFUSAL: [&str; 14] = [
@@ -70,50 +67,41 @@ const SIGNS_OF_AN_OUTAGE: [&str; 34] = [
 const NO_REASON_GIVEN: &str = "fatal: could not read from remote repository";
 
 /// The error for a remote that could not be reached, and has refused nothing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{remote} is out of reach: {cause}")]
 pub struct RemoteOutage {
     pub remote: String,
     /// What git said of it.
-    pub words: String,
+    pub cause: String,
 }
 
 impl RemoteOutage {
-    pub(super) fn new(remote: &str, words: &str) -> RemoteOutage {
-        let words = text::one_line(text::head(words, WORDS_BYTES_MAX));
-        RemoteOutage { remote: super::without_credentials(remote), words }
+    pub(super) fn new(remote: &str, cause: &str) -> RemoteOutage {
+        let cause = text::one_line(text::head(cause, CAUSE_BYTES_MAX));
+        RemoteOutage { remote: without_credentials(remote), cause }
     }
 
     /// The outage that a failed transfer's message shows, if it shows one.
     pub(super) fn shown_by(remote: &str, message: &str) -> Option<RemoteOutage> {
-        let has = |line: &str, signs: &[&str]| {
-            let line = line.to_lowercase();
-            signs.iter().any(|sign| line.contains(sign))
-        };
-        if has(message, &SIGNS_OF_A_REFUSAL) {
+        if has_any(message, &SIGNS_OF_A_REFUSAL) {
             return None;
         }
-        let first = message.lines().next()?;
-        let cause = message.lines().find(|line| has(line, &SIGNS_OF_AN_OUTAGE));
-        let cause = cause.or(has(first, &[NO_REASON_GIVEN]).then_some(first))?;
+        let first_line = message.lines().next()?;
+        let cause = match message.lines().find(|line| has_any(line, &SIGNS_OF_AN_OUTAGE)) {
+            Some(line) => line,
+            None if has_any(first_line, &[NO_REASON_GIVEN]) => first_line,
+            None => return None,
+        };
         // For git://, the reason is on the line after.
         let reason = message.lines().find(|line| line.contains("errno=")).unwrap_or(cause);
         Some(RemoteOutage::new(remote, reason.trim_start_matches("fatal: ")))
     }
-
-    /// The outage that Relay's own `pre-push` hook met as it uploaded LFS files, if it met one.
-    pub(super) fn met_by_a_hook(remote: &str, message: &str) -> Option<RemoteOutage> {
-        let (_, words) = message.split_once(&format!("{remote}{OUT_OF_REACH}"))?;
-        Some(RemoteOutage::new(remote, words.lines().next()?))
-    }
 }
 
-impl fmt::Display for RemoteOutage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{OUT_OF_REACH}{}", self.remote, self.words)
-    }
+fn has_any(text: &str, signs: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    signs.iter().any(|sign| text.contains(sign))
 }
-
-impl std::error::Error for RemoteOutage {}
 
 #[cfg(test)]
 mod tests {
@@ -124,8 +112,8 @@ mod tests {
 
     #[test]
     fn only_trouble_that_can_pass_is_an_outage() {
-        let https = |words| format!("fatal: unable to access 'https://host/a.git/': {words}");
-        let ssh = |words| format!("{words}\n{NO_READ}");
+        let https = |cause| format!("fatal: unable to access 'https://host/a.git/': {cause}");
+        let ssh = |cause| format!("{cause}\n{NO_READ}");
         let outages = [
             https("Could not resolve host: host"),
             https("Failed to connect to host port 443 after 3 ms: Couldn't connect to server"),

@@ -4,9 +4,9 @@
 //! but it replays one commit at a time and leaves out merges. So it may conflict where the merge
 //! does not, or end with other files.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::{GitFailure, WorkingTree, git};
+use super::{GitFailure, WorkingTree};
 use crate::model::ids::{BranchName, CommitId};
 
 /// The person's own way of rebasing does not apply here.
@@ -18,7 +18,6 @@ const REBASE: [&str; 6] = [
     "--no-autosquash",
     "--no-fork-point",
 ];
-const SETTINGS: [&str; 2] = ["rerere.enabled=false", "rebase.rebaseMerges=false"];
 
 /// How a rebase went. One that stops has been undone.
 pub enum RebaseOutcome {
@@ -41,7 +40,7 @@ impl WorkingTree {
         self.rebase_from(branch, None, onto)
     }
 
-    /// The same. With `start`, that commit and those before it are left behind.
+    /// Rebases the branch that it is on. With `start`, that commit and those before it are left behind.
     pub fn rebase_from(
         &self,
         branch: &BranchName,
@@ -50,25 +49,32 @@ impl WorkingTree {
     ) -> Result<RebaseOutcome> {
         let head = self.head()?;
         let merge = self.merge(onto, start, &head)?;
-        let replayed = self.replay_onto(branch, start, onto)?;
-        let files = match (merge, replayed) {
-            (_, Err(failure)) if failure.message.contains("pre-rebase hook") => {
-                return Ok(RebaseOutcome::Failed(failure));
-            }
-            (MergeOutcome::Conflicts(_), Ok(())) => return Ok(RebaseOutcome::Done),
-            (MergeOutcome::Conflicts(files), Err(_)) => return Ok(RebaseOutcome::Conflicts(files)),
-            (MergeOutcome::Clean(files), Ok(())) if self.files_at_head()? == files => {
-                return Ok(RebaseOutcome::Done);
-            }
-            (MergeOutcome::Clean(files), _) => files,
+        let failure = self.run_git_rebase(branch, start, onto)?;
+        let has_finished = failure.is_none();
+        if let Some(failure) = failure
+            && failure.message.contains("pre-rebase hook")
+        {
+            return Ok(RebaseOutcome::Failed(failure));
+        }
+        let merged_files = match merge {
+            MergeOutcome::Clean(files) => files,
+            MergeOutcome::Conflicts(_) if has_finished => return Ok(RebaseOutcome::Done),
+            MergeOutcome::Conflicts(paths) => return Ok(RebaseOutcome::Conflicts(paths)),
         };
+        if has_finished && self.files_at_head()? == merged_files {
+            return Ok(RebaseOutcome::Done);
+        }
         let commit = match start {
             // A merge would bring back the commits that are to be left behind.
-            Some(start) => self.commit_tree(&files, &[onto], &self.messages(start, &head)?)?,
-            // The base comes first, as it would if the branch were merged into it.
-            None => {
-                self.commit_tree(&files, &[onto, &head], &format!("Merge branch '{branch}'"))?
+            Some(start) => {
+                self.commit_tree(&merged_files, &[onto], &self.messages(start, &head)?)?
             }
+            // The base comes first, as it would if the branch were merged into it.
+            None => self.commit_tree(
+                &merged_files,
+                &[onto, &head],
+                &format!("Merge branch '{branch}'"),
+            )?,
         };
         self.check_out(Some(branch), &commit)?;
         Ok(RebaseOutcome::Done)
@@ -87,60 +93,51 @@ impl WorkingTree {
             Some(start) => &self.commit_tree(&format!("{base}^{{tree}}"), &[start], "The base")?,
             None => base,
         };
-        let merge = [
-            "merge-tree",
-            "--write-tree",
-            "--name-only",
-            "--no-messages",
-            "-z",
-            base.as_str(),
-            commit.as_str(),
-        ];
-        let mut output = Vec::new();
-        let exit = self.git.stream(&merge, None, &mut output)?;
-        let output = String::from_utf8_lossy(&output);
-        let mut fields = git::fields(&output).map(str::to_owned);
-        match (exit.code, fields.next()) {
-            (0, Some(files)) => Ok(MergeOutcome::Clean(files)),
-            (1, Some(_)) => Ok(MergeOutcome::Conflicts(fields.collect())),
-            _ => bail!("git could not merge the card with the base: {}", exit.errors.trim()),
+        let merged = self.git.merge_tree(base, commit)?;
+        if merged.is_clean {
+            Ok(MergeOutcome::Clean(merged.tree))
+        } else {
+            Ok(MergeOutcome::Conflicts(merged.conflicts))
         }
     }
 
+    /// Undoes any rebase that is under way, and goes back to the branch.
     pub fn abandon_a_rebase(&self, branch: &BranchName) -> Result<()> {
         // git cannot abort one that was stopped before it had written down where it began.
-        if self.is_rebasing()? && self.git.attempt(&["rebase", "--abort"])?.is_err() {
+        if self.is_rebasing()? && self.git.try_output(&["rebase", "--abort"])?.is_err() {
             self.git.run(&["rebase", "--quit"])?;
             self.force_onto(branch)?;
         }
         Ok(())
     }
 
-    /// Runs git's own rebase, and undoes it if it stops.
-    fn replay_onto(
+    /// Runs git's own rebase. If that stops, this undoes it and returns why it stopped.
+    fn run_git_rebase(
         &self,
         branch: &BranchName,
         start: Option<&CommitId>,
         onto: &CommitId,
-    ) -> Result<Result<(), GitFailure>> {
-        let git =
-            SETTINGS.iter().fold(self.git.with_hooks(), |git, setting| git.with_setting(*setting));
-        let rebase =
-            [&REBASE[..], &["--onto", onto.as_str(), start.unwrap_or(onto).as_str()]].concat();
+    ) -> Result<Option<GitFailure>> {
+        let git = self
+            .git
+            .with_hooks()
+            .with_setting("rerere.enabled=false")
+            .with_setting("rebase.rebaseMerges=false");
+        let mut rebase = REBASE.to_vec();
+        rebase.extend(["--onto", onto.as_str(), start.unwrap_or(onto).as_str()]);
         let unedited = self.status()?.unedited;
-        let replayed = self.overlooking(&unedited, || git.attempt(&rebase))?;
+        let rebased = self.while_assuming_unchanged(&unedited, || git.try_output(&rebase))?;
         self.abandon_a_rebase(branch)?;
-        Ok(replayed.map(drop))
+        Ok(rebased.err())
     }
 
     fn files_at_head(&self) -> Result<String> {
-        self.git.run(&["rev-parse", "HEAD^{tree}"])
+        self.git.output(&["rev-parse", "HEAD^{tree}"])
     }
 
     /// The messages of the commits after `start`, oldest first.
     fn messages(&self, start: &CommitId, head: &CommitId) -> Result<String> {
-        let log = ["log", "--no-show-signature", "--encoding=UTF-8", "--reverse", "--no-merges"];
-        self.git.run(&[&log[..], &["--format=%B", &format!("{start}..{head}"), "--"]].concat())
+        self.git.log(&["--reverse", "--no-merges", "--format=%B", &format!("{start}..{head}")])
     }
 
     fn commit_tree(&self, files: &str, parents: &[&CommitId], message: &str) -> Result<CommitId> {
@@ -149,6 +146,6 @@ impl WorkingTree {
             arguments.extend(["-p", parent.as_str()]);
         }
         let message = format!("{}\n", message.trim());
-        Ok(self.git.writing_utf8().run_with_input(&arguments, message.as_bytes())?.parse()?)
+        Ok(self.git.writing_utf8().output_with_input(&arguments, message.as_bytes())?.parse()?)
     }
 }

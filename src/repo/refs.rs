@@ -11,13 +11,15 @@ use crate::model::ids::{BranchName, CommitId};
 impl Repo {
     /// The commit that a ref or an id stands for, if this clone has it.
     pub fn commit_of(&self, revision: &str) -> Result<Option<CommitId>> {
-        Ok(commit_id(&self.open()?, revision)?.map(|id| id.to_string().parse()).transpose()?)
+        let Some(id) = commit_id(&self.open()?, revision)? else { return Ok(None) };
+        Ok(Some(id.to_string().parse()?))
     }
 
     pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.commit_of(commit.as_str())?.is_some())
     }
 
+    /// The commit of a local branch, if there is such a branch.
     pub fn tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
         self.commit_of(&branch.full_ref())
     }
@@ -37,10 +39,8 @@ impl Repo {
         for reference in self.open()?.references_glob(&format!("{folder}/*"))? {
             let reference = reference?;
             if let Some(id) = reference.target() {
-                refs.insert(
-                    String::from_utf8_lossy(reference.name_bytes()).into_owned(),
-                    id.to_string(),
-                );
+                let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
+                refs.insert(name, id.to_string());
             }
         }
         Ok(refs)
@@ -48,14 +48,12 @@ impl Repo {
 
     /// Whether any ref leads to a commit.
     pub fn is_held_by_a_ref(&self, commit: &CommitId) -> Result<bool> {
-        Ok(!self
-            .git()
-            .run(&["for-each-ref", "--count=1", "--contains", commit.as_str()])?
-            .is_empty())
+        let list = ["for-each-ref", "--count=1", "--contains", commit.as_str()];
+        Ok(!self.git().output(&list)?.is_empty())
     }
 
     pub fn set_ref(&self, reference: &str, commit: &CommitId) -> Result<()> {
-        self.git().run(&["update-ref", reference, commit.as_str()]).map(drop)
+        self.git().run(&["update-ref", reference, commit.as_str()])
     }
 
     /// Moves a branch, but only from the commit that it is expected at. `None` makes a new one.
@@ -69,15 +67,15 @@ impl Repo {
         let from = from.map_or("", CommitId::as_str);
         let update =
             ["update-ref", "--create-reflog", "-m", "relay", &reference, to.as_str(), from];
-        self.git().run(&update).map(drop)
+        self.git().run(&update)
     }
 
     pub fn delete_ref(&self, reference: &str) -> Result<()> {
-        self.git().run(&["update-ref", "-d", reference]).map(drop)
+        self.git().run(&["update-ref", "-d", reference])
     }
 
     pub fn delete_branch(&self, branch: &BranchName) -> Result<()> {
-        self.git().run(&["branch", "--quiet", "-D", "--", branch.as_str()]).map(drop)
+        self.git().run(&["branch", "--quiet", "-D", "--", branch.as_str()])
     }
 }
 

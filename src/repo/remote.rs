@@ -5,9 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
+use super::config::ConfigEntry;
 use super::launcher::{DirectLauncher, Launcher};
-use super::{Git, GitFailure, RemoteOutage, Repo, WorkingTree, brief, git};
+use super::url::without_credentials;
+use super::{
+    Git, GitFailure, RemoteOutage, Repo, TransferWatchdog, WorkingTree, git, quick_command,
+};
 use crate::model::ids::{BranchName, CommitId};
 
 /// A person waits for this answer before the board is up.
@@ -33,7 +38,7 @@ pub struct Remote {
 
 impl Repo {
     pub fn remotes(&self) -> Result<Vec<String>> {
-        Ok(git::lines(&self.git().run(&["remote"])?))
+        Ok(git::lines(&self.git().output(&["remote"])?))
     }
 
     /// Every address in the clone's settings, any of which may hold a credential.
@@ -56,20 +61,23 @@ impl Repo {
     }
 
     fn url_as_written(&self, remote: &str) -> Result<String> {
-        Ok(self.ask_about_settings(&["remote", "get-url", "--", remote])?.unwrap_or_default())
+        Ok(self.query_settings(&["remote", "get-url", "--", remote])?.unwrap_or_default())
     }
 
     /// The setting that lets git find a remote with a relative path from a worktree too.
-    pub(super) fn relative_url_rule(&self, remote: &str) -> Result<Option<(String, String)>> {
+    pub(super) fn relative_url_rule(&self, remote: &str) -> Result<Option<ConfigEntry>> {
         let url = self.url_as_written(remote)?;
-        Ok(self.folder_named_by(&url).map(|folder| (format!("url.{folder}.insteadOf"), url)))
+        let Some(folder) = self.folder_named_by(&url) else { return Ok(None) };
+        Ok(Some(ConfigEntry::new(format!("url.{folder}.insteadOf"), url)))
     }
 
+    /// The folder that an address names, if it is a relative path to one that exists.
     fn folder_named_by(&self, url: &str) -> Option<String> {
         if url.starts_with('/') || url.contains(':') {
             return None;
         }
-        Some(self.root.join(url).canonicalize().ok()?.to_string_lossy().into_owned())
+        let folder = self.root.join(url).canonicalize().ok()?;
+        Some(folder.to_string_lossy().into_owned())
     }
 }
 
@@ -78,11 +86,16 @@ impl Remote {
         Remote { repo: repo.clone(), name: name.to_owned(), git: repo.git().through(launcher) }
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Brings the clone's copy of a branch up to date. `None` means that the remote has no such branch.
     pub fn fetch(&self, branch: &BranchName) -> Result<Option<CommitId>> {
         let copy = format!("refs/remotes/{}/{branch}", self.name);
         let refspec = format!("+refs/heads/{branch}:{copy}");
-        let fetch = [&FETCH[..], &["--refmap=", "--", &self.name, &refspec]].concat();
+        let mut fetch = FETCH.to_vec();
+        fetch.extend(["--refmap=", "--", &self.name, &refspec]);
         let is_missing =
             |failure: &GitFailure| failure.message.contains("couldn't find remote ref");
         match self.transfer(&self.git, &fetch, &[]) {
@@ -94,7 +107,8 @@ impl Remote {
 
     /// The commit of each branch that matches one of these patterns, by the branch's name.
     pub fn branches(&self, patterns: &[&str]) -> Result<BTreeMap<BranchName, CommitId>> {
-        let list = [&["ls-remote", "--heads", "--", &self.name], patterns].concat();
+        let mut list = vec!["ls-remote", "--heads", "--", &self.name];
+        list.extend(patterns);
         let listing = self.transfer(&self.git, &list, &[])?;
         let mut branches = BTreeMap::new();
         for line in listing.lines() {
@@ -110,30 +124,22 @@ impl Remote {
     /// The branch that it calls its default. One that is empty or out of reach names none.
     pub(super) fn default_branch(&self) -> Result<Option<BranchName>> {
         let prefix = format!("refs/remotes/{}/", self.name);
-        if let Some(known) = self.git.ask(&["symbolic-ref", "--quiet", &format!("{prefix}HEAD")])? {
-            return Ok(known.strip_prefix(&prefix).map(str::parse).transpose()?);
+        let head = format!("{prefix}HEAD");
+        if let Some(known) = self.git.optional_output(&["symbolic-ref", "--quiet", &head])? {
+            let Some(branch) = known.strip_prefix(&prefix) else { return Ok(None) };
+            return Ok(Some(branch.parse()?));
         }
         let list = ["ls-remote", "--symref", "--", &self.name, "HEAD"];
-        let listing = match self.git.transfer(&self.name, SILENCE_AT_THE_START_MAX, &list, &[]) {
-            Err(error) if error.is::<RemoteOutage>() || error.is::<GitFailure>() => {
-                return Ok(None);
-            }
-            listing => listing?,
-        };
-        let named = listing.strip_prefix("ref: refs/heads/").and_then(|rest| rest.split_once('\t'));
-        Ok(named.map(|(branch, _)| branch.parse()).transpose()?)
+        match self.git.transfer(&self.name, SILENCE_AT_THE_START_MAX, &list, &[]) {
+            Ok(listing) => default_branch_in(&listing),
+            Err(error) if error.is::<RemoteOutage>() || error.is::<GitFailure>() => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fetches the files of a commit that a partial clone has so far done without.
     pub fn fetch_missing_files(&self, commit: &CommitId) -> Result<()> {
-        let git = self.repo.git();
-        let filter = match self.repo.sparse_patterns()? {
-            Some(patterns) => {
-                let id = git.run_with_input(&["hash-object", "-w", "--stdin"], &patterns)?;
-                format!("--filter=sparse:oid={id}")
-            }
-            None => "--no-filter".to_owned(),
-        };
+        let filter = self.sparse_filter()?;
         let list = [
             "rev-list",
             "--objects",
@@ -143,33 +149,49 @@ impl Remote {
             commit.as_str(),
             "--",
         ];
-        let fetch = [&FETCH[..], &["--filter=blob:none", "--stdin", "--", &self.name]].concat();
+        let mut fetch = FETCH.to_vec();
+        fetch.extend(["--filter=blob:none", "--stdin", "--", &self.name]);
+        let git = self.git.with_setting("fetch.negotiationAlgorithm=noop");
         // A clone that lacks folders too learns of their files only once it has them.
         let mut asked_for = String::new();
         loop {
-            let objects = git.run(&list)?;
-            let missing: Vec<_> =
-                objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
-            let missing = missing.join("\n");
+            let objects = self.repo.git().output(&list)?;
+            let missing = objects.lines().filter_map(|line| line.strip_prefix('?')).join("\n");
             if missing.is_empty() {
                 return Ok(());
             }
             if missing == asked_for {
                 bail!("{} does not send the files of {commit} that this clone lacks.", self.name);
             }
-            let git = self.git.with_setting("fetch.negotiationAlgorithm=noop");
             self.transfer(&git, &fetch, missing.as_bytes())?;
             asked_for = missing;
         }
     }
 
+    /// The option that has `git rev-list` leave out the files that a sparse checkout does.
+    fn sparse_filter(&self) -> Result<String> {
+        let Some(patterns) = self.repo.sparse_patterns()? else {
+            return Ok("--no-filter".to_owned());
+        };
+        let id = self.repo.git().output_with_input(&["hash-object", "-w", "--stdin"], &patterns)?;
+        Ok(format!("--filter=sparse:oid={id}"))
+    }
+
     pub fn fetch_lfs_files(&self, commit: &CommitId) -> Result<()> {
-        self.transfer(&self.git, &["lfs", "fetch", &self.name, commit.as_str()], &[]).map(drop)
+        self.transfer(&self.git, &["lfs", "fetch", &self.name, commit.as_str()], &[])?;
+        Ok(())
     }
 
     /// Uploads the LFS files of a push, which is given as git describes it to a `pre-push` hook.
     pub fn push_lfs_files(&self, url: &str, updates: &[u8]) -> Result<()> {
-        self.transfer(&self.git, &["lfs", "pre-push", &self.name, url], updates).map(drop)
+        let Err(error) = self.transfer(&self.git, &["lfs", "pre-push", &self.name, url], updates)
+        else {
+            return Ok(());
+        };
+        if let Some(outage) = error.downcast_ref() {
+            TransferWatchdog::report_from_a_hook(outage)?;
+        }
+        Err(error)
     }
 
     /// Pushes a commit as a fast-forward. It is done from a tree, where the hooks expect to be run.
@@ -185,24 +207,23 @@ impl Remote {
         branch: &BranchName,
         expected: Option<&CommitId>,
     ) -> Result<()> {
-        let lease = format!(
-            "--force-with-lease=refs/heads/{branch}:{}",
-            expected.map_or("", CommitId::as_str)
-        );
+        let expected = expected.map_or("", CommitId::as_str);
+        let lease = format!("--force-with-lease=refs/heads/{branch}:{expected}");
         self.push_with(from, &[&lease], commit, branch)
     }
 
     /// Checks that a branch can be fetched with no prompt, without changing the clone.
     pub fn try_to_fetch(&self, branch: &BranchName) -> Result<()> {
         let reference = branch.full_ref();
-        let listing =
-            self.git.invocation(&["ls-remote", "--exit-code", "--", &self.name, &reference]);
-        let (status, said) = brief::run(&mut DirectLauncher::command(listing))?;
-        match (status.success(), said.is_empty()) {
-            (true, _) => Ok(()),
-            (false, true) => bail!("{} has no branch {branch}", self.name),
-            (false, false) => bail!(said),
+        let list = self.git.invocation(&["ls-remote", "--exit-code", "--", &self.name, &reference]);
+        let (status, message) = quick_command::run(&mut DirectLauncher::command(list))?;
+        if status.success() {
+            return Ok(());
         }
+        if message.is_empty() {
+            bail!("{} has no branch {branch}", self.name);
+        }
+        bail!(message)
     }
 
     /// Whether it would take a push from someone with no credential. Nothing is pushed. A folder or
@@ -226,7 +247,7 @@ impl Remote {
         let push = git
             .with_variable("GIT_OBJECT_DIRECTORY", self.repo.common_dir.join("objects"))
             .invocation(&["push", "--dry-run", "--", &url, &refspec]);
-        let (status, _) = brief::run(&mut DirectLauncher::command(push))?;
+        let (status, _) = quick_command::run(&mut DirectLauncher::command(push))?;
         Ok(status.success())
     }
 
@@ -238,15 +259,18 @@ impl Remote {
         branch: &BranchName,
     ) -> Result<()> {
         // A mirror's remote would take no push of a single branch.
-        let mut git =
-            from.git.with_hooks().with_setting(format!("remote.{}.mirror=false", self.name));
-        if let Some((name, value)) = self.repo.relative_url_rule(&self.name)? {
-            git = git.with_setting(format!("{name}={value}"));
+        let not_as_a_mirror = format!("remote.{}.mirror=false", self.name);
+        let mut git = from.git.with_hooks().with_setting(not_as_a_mirror);
+        if let Some(rule) = self.repo.relative_url_rule(&self.name)? {
+            git = git.with_setting(format!("{}={}", rule.name, rule.value));
         }
-        let push = ["push", "--quiet", "--progress", "--no-follow-tags", "--recurse-submodules=no"];
         let refspec = format!("{commit}:refs/heads/{branch}");
-        let push = [&push[..], options, &["--", &self.name, &refspec]].concat();
-        self.transfer(&git, &push, &[]).map(drop)
+        let mut push =
+            vec!["push", "--quiet", "--progress", "--no-follow-tags", "--recurse-submodules=no"];
+        push.extend(options);
+        push.extend(["--", &self.name, &refspec]);
+        self.transfer(&git, &push, &[])?;
+        Ok(())
     }
 
     fn transfer(&self, git: &Git, arguments: &[&str], input: &[u8]) -> Result<String> {
@@ -254,30 +278,14 @@ impl Remote {
     }
 }
 
-/// An address less its user and password. An SSH address keeps its user, which is no secret.
-pub fn without_credentials(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.split('/').next().unwrap_or_default();
-    match authority.rfind('@') {
-        Some(at) if scheme != "ssh" || authority[..at].contains(':') => {
-            format!("{scheme}://{}", &rest[at + 1..])
-        }
-        _ => url.to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn an_address_loses_its_credentials_and_nothing_else() {
-        for (url, expected) in [
-            ("https://token@host/a@b.git", "https://host/a@b.git"),
-            ("http://user:p@ss@host:80/a", "http://host:80/a"),
-            ("ssh://git@host/a", "ssh://git@host/a"),
-            ("git@host:a", "git@host:a"),
-            ("/srv/a@b", "/srv/a@b"),
-        ] {
-            assert_eq!(super::without_credentials(url), expected);
+/// The branch that `git ls-remote --symref` gave for HEAD, if it gave one.
+pub(super) fn default_branch_in(listing: &str) -> Result<Option<BranchName>> {
+    for line in listing.lines() {
+        if let Some(rest) = line.strip_prefix("ref: refs/heads/")
+            && let Some(branch) = rest.strip_suffix("\tHEAD")
+        {
+            return Ok(Some(branch.parse()?));
         }
     }
+    Ok(None)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::launcher::{DirectLauncher, Launcher};
-use super::{Git, Repo, brief};
+use super::{Git, Repo, git, quick_command};
 use crate::model::ids::CommitId;
 
 const FORMAT: &str = "--format=%H%x01%T%x01%P%x01%an%x01%ae%x01%ad%x01%cn%x01%ce%x01%cd%x01%B";
@@ -19,7 +19,11 @@ const IDENTITY: [&str; 6] = [
     "GIT_COMMITTER_DATE",
 ];
 
-struct Commit<'a> {
+/// How many of [`IDENTITY`] are the author's.
+const AUTHOR_FIELDS: usize = 3;
+
+/// A commit, as `git log` prints it with [`FORMAT`].
+struct ListedCommit<'a> {
     id: &'a str,
     tree: &'a str,
     parents: Vec<&'a str>,
@@ -29,9 +33,10 @@ struct Commit<'a> {
 }
 
 impl Repo {
-    /// Passes the message of each commit that leads to `tip`, and to none of `without`, through
-    /// `edit`, and signs it if the person signs. Returns the new tip, which is the old one if no
-    /// commit needed either.
+    /// Edits commits' messages, and signs the commits if the person signs. Returns the new tip, which is
+    /// the old one if no commit needed either.
+    ///
+    /// The commits are those that lead to `tip`, and to none of `without`.
     pub fn edit_and_sign(
         &self,
         tip: &CommitId,
@@ -42,17 +47,18 @@ impl Repo {
         let mut options =
             vec!["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip.as_str(), "--not"];
         options.extend(without.iter().map(|commit| commit.as_str()));
-        let listing = self.log(&options)?;
+        let listing = self.git().log(&options)?;
         let signs = !listing.is_empty() && self.signs_commits()?;
         let git = self.git().through(launcher).writing_utf8();
         let mut new_ids = BTreeMap::new();
-        for entry in super::git::fields(&listing) {
-            let commit = Commit::read(entry).context("git listed a commit that cannot be read")?;
+        for entry in git::fields(&listing) {
+            let commit =
+                ListedCommit::parse(entry).context("git listed a commit that cannot be read")?;
             let message = edit(commit.message);
             let has_a_new_parent = commit.parents.iter().any(|id| new_ids.contains_key(id));
             let needs_a_signature = signs && !self.is_signed(commit.id)?;
             if has_a_new_parent || needs_a_signature || message != commit.message {
-                let new_id = commit.make_again(&git, &new_ids, &message, signs)?;
+                let new_id = commit.recreate(&git, &new_ids, &message, signs)?;
                 new_ids.insert(commit.id, new_id);
             }
         }
@@ -62,36 +68,31 @@ impl Repo {
         }
     }
 
-    /// Says whether commits are signed here. The trial commit goes to a folder of its own.
+    /// Signs a trial commit, if commits are signed here, and says whether they are. The clone is not changed.
     pub fn try_to_sign(&self) -> Result<bool> {
         if !self.signs_commits()? {
             return Ok(false);
         }
         let objects = tempfile::tempdir()?;
-        let empty_tree = self.git().run(&["hash-object", "-t", "tree", "--stdin"])?;
-        let trial = self.git().with_variable("GIT_OBJECT_DIRECTORY", objects.path()).invocation(&[
-            "commit-tree",
-            "-S",
-            "-m",
-            "A trial",
-            &empty_tree,
-        ]);
-        let (status, said) = brief::run(&mut DirectLauncher::command(trial))?;
-        ensure!(status.success(), "{said}");
+        let empty_tree = self.git().output(&["hash-object", "-t", "tree", "--stdin"])?;
+        let git = self.git().with_variable("GIT_OBJECT_DIRECTORY", objects.path());
+        let trial = git.invocation(&["commit-tree", "-S", "-m", "A trial", &empty_tree]);
+        let (status, message) = quick_command::run(&mut DirectLauncher::command(trial))?;
+        ensure!(status.success(), "{message}");
         Ok(true)
     }
 
     fn is_signed(&self, commit: &str) -> Result<bool> {
-        let raw = self.git().run(&["cat-file", "commit", commit])?;
+        let raw = self.git().output(&["cat-file", "commit", commit])?;
         let mut headers = raw.lines().take_while(|line| !line.is_empty());
         Ok(headers.any(|header| header.starts_with("gpgsig")))
     }
 }
 
-impl<'a> Commit<'a> {
-    fn read(entry: &'a str) -> Option<Commit<'a>> {
+impl<'a> ListedCommit<'a> {
+    fn parse(entry: &'a str) -> Option<ListedCommit<'a>> {
         let mut fields = entry.splitn(IDENTITY.len() + 4, '\x01');
-        Some(Commit {
+        Some(ListedCommit {
             id: fields.next()?,
             tree: fields.next()?,
             parents: fields.next()?.split_whitespace().collect(),
@@ -100,7 +101,7 @@ impl<'a> Commit<'a> {
         })
     }
 
-    fn make_again(
+    fn recreate(
         &self,
         git: &Git,
         new_ids: &BTreeMap<&str, String>,
@@ -109,15 +110,19 @@ impl<'a> Commit<'a> {
     ) -> Result<String> {
         let mut git = git.clone();
         // A forge checks a signature against the committer, so that must be the person.
-        let kept = if signs { 3 } else { IDENTITY.len() };
+        let kept = if signs { AUTHOR_FIELDS } else { IDENTITY.len() };
         for (name, value) in IDENTITY.iter().zip(&self.identity).take(kept) {
             git = git.with_variable(name, value);
         }
         let mut arguments = vec!["commit-tree", if signs { "-S" } else { "--no-gpg-sign" }];
         for parent in &self.parents {
-            arguments.extend(["-p", new_ids.get(parent).map_or(*parent, String::as_str)]);
+            let parent = match new_ids.get(parent) {
+                Some(new_id) => new_id,
+                None => *parent,
+            };
+            arguments.extend(["-p", parent]);
         }
         arguments.push(self.tree);
-        git.run_with_input(&arguments, message.as_bytes())
+        git.output_with_input(&arguments, message.as_bytes())
     }
 }

@@ -42,8 +42,8 @@ impl WorkingTree {
         self.refuse_work_in_nested_repositories()?;
         // A file's line ends are no reason not to keep it.
         let git = self.git.with_setting("core.safecrlf=false");
-        self.overlooking(&status.unedited, || git.run(&["add", "--all", "--sparse"]))?;
-        let staged = git.run(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])?;
+        self.while_assuming_unchanged(&status.unedited, || git.run(&["add", "--all", "--sparse"]))?;
+        let staged = git.output(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"])?;
         let commit = self.commit_what_is_staged(&format!("Loose files of {owner}"))?;
         import(&commit)?;
         let bytes = self.size_of(git::fields(&staged))?;
@@ -55,7 +55,7 @@ impl WorkingTree {
 
     /// The large files that are neither tracked nor ignored.
     pub fn large_untracked_files(&self) -> Result<Vec<String>> {
-        let untracked = self.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let untracked = self.git.output(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let mut large = Vec::new();
         for path in git::fields(&untracked) {
             if self.size_of([path])? >= LARGE_BYTES {
@@ -82,7 +82,7 @@ impl WorkingTree {
 
     /// The repositories in the tree that are neither tracked nor ignored. Each ends in `/`.
     pub(super) fn untracked_repositories(&self) -> Result<Vec<String>> {
-        let untracked = self.git.run(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let untracked = self.git.output(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         Ok(git::fields(&untracked).filter(|path| path.ends_with('/')).map(str::to_owned).collect())
     }
 
@@ -100,7 +100,8 @@ impl WorkingTree {
         }
         let each = ["submodule", "foreach", "--quiet", "--recursive", NAME_IT_IF_IT_MAY_HAVE_WORK];
         let mut with_work = Vec::new();
-        for (kind, path) in self.git.run(&each)?.lines().filter_map(|line| line.split_once(' ')) {
+        for line in self.git.output(&each)?.lines() {
+            let Some((kind, path)) = line.split_once(' ') else { continue };
             if kind == "commits" || self.submodule(Path::new(path)).has_changes()? {
                 with_work.push(path.to_owned());
             }
@@ -112,23 +113,24 @@ impl WorkingTree {
         let files = self.files()?;
         let mut bytes = 0;
         for path in paths {
-            bytes += files.metadata(path)?.map_or(0, |about| about.len());
+            if let Some(metadata) = files.metadata(path)? {
+                bytes += metadata.len();
+            }
         }
         Ok(bytes)
     }
 
     fn commit_what_is_staged(&self, message: &str) -> Result<CommitId> {
-        let tree = self.git.run(&["write-tree"])?;
-        let commit = self
-            .git
-            .with_setting("user.name=Relay")
-            .with_setting("user.email=relay@localhost")
-            .run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &tree])?;
-        Ok(commit.parse()?)
+        let tree = self.git.output(&["write-tree"])?;
+        let git =
+            self.git.with_setting("user.name=Relay").with_setting("user.email=relay@localhost");
+        let commit = ["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", message, &tree];
+        Ok(git.output(&commit)?.parse()?)
     }
 }
 
 impl Repo {
+    /// Keeps a commit under a new ref. `owner` is a card's ref, or the name of a tree that no card has.
     pub fn keep_commit(&self, owner: &str, commit: &CommitId) -> Result<Salvage> {
         let moment = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
         let reference = format!("{FOLDER}/{owner}/{moment}-{}", commit.short());
@@ -141,37 +143,47 @@ impl Repo {
         if self.is_held_by_a_ref(commit)? {
             return Ok(None);
         }
-        self.keep_commit(owner, commit).map(Some)
+        Ok(Some(self.keep_commit(owner, commit)?))
     }
 
-    /// Keeps those of `visited` that no ref leads to. It returns only what is news: an amend, a
-    /// rebase or a squash leaves commits behind too, but their work goes on in `head`.
+    /// Keeps those of `visited` that no ref leads to.
+    ///
+    /// It returns only those that a person should hear of. An amend, a rebase or a squash leaves
+    /// commits behind too, but their work goes on in `head`.
     pub fn salvage_dropped_commits(
         &self,
         owner: &str,
         visited: &[CommitId],
         head: &CommitId,
     ) -> Result<Vec<Salvage>> {
-        if visited.is_empty() {
-            return Ok(Vec::new());
-        }
-        let git = self.git();
-        let mut dropped: Vec<_> = visited.iter().map(CommitId::as_str).collect();
-        let list = [&["rev-list", "--ignore-missing"], &dropped[..], &["--not", "--all", "--"]];
-        let unreachable = git.run(&list.concat())?;
-        dropped.retain(|commit| unreachable.contains(commit));
-        if dropped.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut news = Vec::new();
-        for tip in &git.list_commits(&[&["merge-base", "--independent"], &dropped[..]].concat())? {
-            let is_news = !self.goes_on_in(tip, head)?;
-            let salvage = self.keep_commit(owner, tip)?;
-            if is_news {
-                news.push(salvage);
+        let mut lost_work = Vec::new();
+        for tip in self.unreachable_tips_among(visited)? {
+            let survives = self.work_survives_in(&tip, head)?;
+            let salvage = self.keep_commit(owner, &tip)?;
+            if !survives {
+                lost_work.push(salvage);
             }
         }
-        Ok(news)
+        Ok(lost_work)
+    }
+
+    /// Those of the commits that no ref leads to, and that no other of them holds.
+    fn unreachable_tips_among(&self, commits: &[CommitId]) -> Result<Vec<CommitId>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut ids: Vec<_> = commits.iter().map(CommitId::as_str).collect();
+        let mut list = vec!["rev-list", "--ignore-missing"];
+        list.extend(&ids);
+        list.extend(["--not", "--all", "--"]);
+        let unreachable = self.git().output(&list)?;
+        ids.retain(|id| unreachable.contains(id));
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut list_tips = vec!["merge-base", "--independent"];
+        list_tips.extend(ids);
+        self.git().list_commits(&list_tips)
     }
 
     /// The refs that keep work of this card.
@@ -180,9 +192,9 @@ impl Repo {
     }
 
     /// Whether `head` has the work of dropped commits: a later form of each, or the same files.
-    fn goes_on_in(&self, dropped: &CommitId, head: &CommitId) -> Result<bool> {
-        let old = Authorship::of(self, dropped, &["--all"])?;
-        let new = Authorship::of(self, head, &[dropped.as_str()])?;
+    fn work_survives_in(&self, dropped: &CommitId, head: &CommitId) -> Result<bool> {
+        let old = Authorship::list(self, dropped, &["--all"])?;
+        let new = Authorship::list(self, head, &[dropped.as_str()])?;
         let is_rewritten =
             |old: &Authorship| new.iter().any(|new| new.rewrites(old) || old.rewrites(new));
         Ok(old.iter().all(is_rewritten) || self.tree_of(dropped)? == self.tree_of(head)?)
@@ -190,7 +202,7 @@ impl Repo {
 }
 
 impl Salvage {
-    /// Whether it takes much room, or would have. That is news even where a gate left the files.
+    /// Whether it takes much room. A person hears of that even where a gate left the files.
     pub fn is_large(&self) -> bool {
         self.bytes >= LARGE_BYTES
     }

@@ -42,9 +42,9 @@ impl Repo {
                 break;
             }
         }
-        let only_ours = Authorship::of(self, ours, &[theirs.as_str(), base.as_str()])?;
+        let only_ours = Authorship::list(self, ours, &[theirs.as_str(), base.as_str()])?;
         let only_theirs =
-            Authorship::of(self, theirs, &[ours.as_str(), start.as_str(), base.as_str()])?;
+            Authorship::list(self, theirs, &[ours.as_str(), start.as_str(), base.as_str()])?;
         let is_rewritten = |our: &Authorship| only_theirs.iter().any(|their| their.rewrites(our));
         if only_ours.iter().all(is_rewritten) {
             return Ok(TakeInPlan::Theirs);
@@ -64,12 +64,13 @@ impl WorkingTree {
     pub fn replay(&self, commits: &[CommitId]) -> Result<Vec<String>> {
         let mut pick = vec!["cherry-pick", "--keep-redundant-commits"];
         pick.extend(commits.iter().map(CommitId::as_str));
-        let Err(failure) = self.git.attempt(&pick)? else { return Ok(Vec::new()) };
+        let Err(failure) = self.git.try_output(&pick)? else { return Ok(Vec::new()) };
         let conflicts = self.conflicts()?;
         let aborted = self.git.run(&["cherry-pick", "--abort"]);
         if conflicts.is_empty() {
             return Err(failure.into());
         }
-        aborted.map(|_| conflicts)
+        aborted?;
+        Ok(conflicts)
     }
 }

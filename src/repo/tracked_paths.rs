@@ -6,11 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::Repo;
 use crate::model::ids::CommitId;
 
 const SUBMODULE_MODE: &str = "160000";
+const FOLDER_MODE: &str = "040000";
 const LINK_MODE: &str = "120000";
 
 /// The paths that a commit tracks.
@@ -62,7 +64,7 @@ impl Repo {
     pub fn tracked_paths(&self, commit: &CommitId) -> Result<TrackedPaths> {
         let listing = self
             .git()
-            .bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit.as_str()], &[])?;
+            .output_bytes(&["ls-tree", "-r", "-t", "-z", "--full-tree", commit.as_str()], &[])?;
         let mut list = TrackedPaths::default();
         list.folders.insert(PathBuf::new());
         for entry in listing.split(|byte| *byte == 0) {
@@ -70,7 +72,7 @@ impl Repo {
             let path = path_of(&entry[tab + 1..]);
             if entry.starts_with(SUBMODULE_MODE.as_bytes()) {
                 list.submodules.insert(path);
-            } else if entry.starts_with(b"04") {
+            } else if entry.starts_with(FOLDER_MODE.as_bytes()) {
                 list.folders.insert(path);
             } else {
                 list.files.insert(path);
@@ -91,18 +93,20 @@ impl Repo {
         if !self.has_commit(older)? {
             return Ok(None);
         }
-        let diff = ["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
-        let listing =
-            self.git().bytes(&[&diff[..], &[older.as_str(), newer.as_str()]].concat(), &[])?;
-        let mut fields = listing.split(|byte| *byte == 0);
+        let mut diff =
+            vec!["diff-tree", "-r", "-t", "-z", "--no-renames", "--ignore-submodules=none"];
+        diff.extend([older.as_str(), newer.as_str()]);
+        let listing = self.git().output_bytes(&diff, &[])?;
+        let fields = listing.split(|byte| *byte == 0);
         let mut changes = Vec::new();
-        while let Some((about, path)) = fields.next().zip(fields.next()) {
-            let about = String::from_utf8_lossy(about);
-            let mut modes = about.trim_start_matches(':').split(' ').take(2);
+        for (metadata, path) in fields.tuples() {
+            let metadata = String::from_utf8_lossy(metadata);
+            let description = metadata.trim_start_matches(':');
+            let mut modes = description.split(' ').take(2);
             changes.push(ChangedPath {
                 path: path_of(path),
-                is_a_folder: about.starts_with(":04"),
-                is_added_or_removed: !about.ends_with('M'),
+                is_a_folder: description.starts_with(FOLDER_MODE),
+                is_added_or_removed: !description.ends_with('M'),
                 points_elsewhere: modes.any(|mode| mode == SUBMODULE_MODE || mode == LINK_MODE),
             });
         }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::git::{self, Git};
-use super::launcher::{CommandExit, Invocation};
+use super::launcher::CommandExit;
 use super::{RemoteOutage, Repo, TransferWatchdog};
 use crate::model::time::Wait;
 
@@ -38,25 +39,19 @@ impl Git {
     ) -> Result<String> {
         let output = git::retry_on_a_lock(arguments, |output| {
             let watchdog = TransferWatchdog::start(silence_max)?;
-            let mut invocation =
-                Invocation { input: git::file_with(input)?, ..self.invocation(arguments) };
+            let mut invocation = self.invocation(arguments);
+            invocation.input = git::input_file(input)?;
             invocation.variables.extend(watchdog.variables());
-            let Some(exit) = self.launcher.run_watched(invocation, &watchdog, output)? else {
+            let Some(mut exit) = self.launcher.run_watched(invocation, &watchdog, output)? else {
                 bail!(RemoteOutage::new(
                     remote,
                     &format!("it was silent for {}", Wait(silence_max))
                 ));
             };
-            let errors = without_progress(&exit.errors);
-            let outage = match exit.code {
-                0 => None,
-                // A hook may print anything, such as a test's "connection refused".
-                _ if watchdog.saw_a_hook_fail() => RemoteOutage::met_by_a_hook(remote, &errors),
-                _ => RemoteOutage::shown_by(remote, &errors),
-            };
-            match outage {
+            exit.errors = without_progress(&exit.errors);
+            match outage_behind(&exit, remote, &watchdog)? {
                 Some(outage) => Err(outage.into()),
-                None => Ok(CommandExit { errors, ..exit }),
+                None => Ok(exit),
             }
         })?;
         Ok(String::from_utf8_lossy(&output).into_owned())
@@ -65,11 +60,27 @@ impl Git {
 
 /// What git said, less its progress meters.
 fn without_progress(errors: &str) -> String {
-    let is_progress = |line: &&str| {
-        let line = line.trim_start_matches("remote: ").trim_end();
-        let meters = [" objects: ", "Resolving deltas: ", "Delta compression ", " (delta "];
-        meters.iter().any(|meter| line.contains(meter)) && !line.contains("error")
-    };
-    let lines = errors.split(['\r', '\n']).filter(|line| !line.is_empty() && !is_progress(line));
-    lines.collect::<Vec<_>>().join("\n")
+    errors.split(['\r', '\n']).filter(|line| !line.is_empty() && !is_progress(line)).join("\n")
+}
+
+fn is_progress(line: &str) -> bool {
+    let line = line.trim_start_matches("remote: ").trim_end();
+    let meters = [" objects: ", "Resolving deltas: ", "Delta compression ", " (delta "];
+    meters.iter().any(|meter| line.contains(meter)) && !line.contains("error")
+}
+
+/// The outage that made a command fail, if one did.
+fn outage_behind(
+    exit: &CommandExit,
+    remote: &str,
+    watchdog: &TransferWatchdog,
+) -> Result<Option<RemoteOutage>> {
+    if exit.code == 0 {
+        return Ok(None);
+    }
+    // A hook may print anything, such as a test's "connection refused".
+    if watchdog.saw_a_hook_fail() {
+        return watchdog.outage_met_by_a_hook();
+    }
+    Ok(RemoteOutage::shown_by(remote, &exit.errors))
 }

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use git2::Repository;
+use itertools::Itertools;
 
 use super::git::{self, Git};
-use super::{BaseBranch, JobFolder, Repo};
+use super::{JobFolder, Repo};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits::MIB;
 
@@ -27,8 +28,8 @@ pub struct WorkingTree {
 }
 
 impl WorkingTree {
-    /// The tree as a shell node finds it. It fails for a folder that has lost its `.git`, where git
-    /// would walk up to another repository.
+    /// Opens the tree as a shell node finds it. It fails for a folder that has lost its `.git`, where
+    /// git would walk up to another repository.
     pub fn open(path: &Path) -> Result<WorkingTree> {
         let repository = Repository::open(path)
             .with_context(|| format!("{} is no longer a worktree", path.display()))?;
@@ -54,27 +55,20 @@ impl WorkingTree {
         JobFolder::open(&self.path)
     }
 
+    /// Whether `newer` holds `older`.
     pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> Result<bool> {
-        Ok(self
-            .git
-            .ask(&["merge-base", "--is-ancestor", older.as_str(), newer.as_str()])?
-            .is_some())
-    }
-
-    /// Where HEAD leaves the base.
-    pub fn fork_point(&self, base: &BaseBranch) -> Result<CommitId> {
-        let fork = self.git.ask_for_a_commit(&["merge-base", "HEAD", &base.full_ref()])?;
-        fork.context("The card's branch shares no history with the base.")
+        let check = ["merge-base", "--is-ancestor", older.as_str(), newer.as_str()];
+        Ok(self.git.optional_output(&check)?.is_some())
     }
 
     /// Puts HEAD at a commit, on no branch. The files stay as they are.
     pub fn detach_at(&self, commit: &CommitId) -> Result<()> {
-        self.git.run(&["update-ref", "--no-deref", "HEAD", commit.as_str()]).map(drop)
+        self.git.run(&["update-ref", "--no-deref", "HEAD", commit.as_str()])
     }
 
     /// Puts HEAD on a branch. The files stay as they are.
     pub(super) fn attach_to(&self, branch: &BranchName) -> Result<()> {
-        self.git.run(&["symbolic-ref", "HEAD", &branch.full_ref()]).map(drop)
+        self.git.run(&["symbolic-ref", "HEAD", &branch.full_ref()])
     }
 
     pub fn is_rebasing(&self) -> Result<bool> {
@@ -87,7 +81,7 @@ impl WorkingTree {
         Ok(false)
     }
 
-    /// Changed and untracked paths that are not ignored. An untracked folder ends in `/`.
+    /// The loose files: changed and untracked paths that are not ignored. An untracked folder ends in `/`.
     pub fn loose(&self) -> Result<Vec<String>> {
         self.without_caches(&self.status()?.changed)
     }
@@ -95,7 +89,8 @@ impl WorkingTree {
     /// Leaves caches out of a list of changed paths, and has git ignore them from now on.
     pub(super) fn without_caches(&self, changed: &[PathBuf]) -> Result<Vec<String>> {
         let mut loose = Vec::new();
-        for path in changed.iter().map(|path| path.to_string_lossy().into_owned()) {
+        for path in changed {
+            let path = path.to_string_lossy().into_owned();
             if path.ends_with('/') && self.is_a_cache(path.as_ref())? {
                 self.add_ignore_rules(&path, "*")?;
             } else {
@@ -111,20 +106,26 @@ impl WorkingTree {
             return self.add_ignore_rules(folder, "*");
         }
         let pathspec = format!(":(literal){folder}");
-        let listing =
-            self.git.run(&["ls-files", "-z", "--others", "--exclude-standard", "--", &pathspec])?;
+        let listing = self.git.output(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--",
+            &pathspec,
+        ])?;
         let files = git::fields(&listing).filter_map(|path| path.strip_prefix(folder));
-        let rules: Vec<_> = files.chain([".gitignore"]).map(ignore_rule_for).collect();
-        self.add_ignore_rules(folder, &rules.join("\n"))
+        let rules = files.chain([".gitignore"]).map(ignore_rule_for).join("\n");
+        self.add_ignore_rules(folder, &rules)
     }
 
     pub fn ignores(&self, path: &str) -> Result<bool> {
-        Ok(self.git.ask(&["check-ignore", "--quiet", "--", path])?.is_some())
+        Ok(self.git.optional_output(&["check-ignore", "--quiet", "--", path])?.is_some())
     }
 
     pub fn restore_if_tracked(&self, path: &str) -> Result<()> {
         let path = format!(":(literal){path}");
-        if !self.git.run(&["ls-files", "--", &path])?.is_empty() {
+        if !self.git.output(&["ls-files", "--", &path])?.is_empty() {
             self.git.run(&["restore", "--source=HEAD", "--staged", "--worktree", "--", &path])?;
         }
         Ok(())
@@ -132,12 +133,7 @@ impl WorkingTree {
 
     /// Moves a clean tree to `commit`: on `branch`, which is set to it, or else detached.
     pub fn check_out(&self, branch: Option<&BranchName>, commit: &CommitId) -> Result<()> {
-        let target = match branch {
-            Some(branch) => vec!["--no-track", "-B", branch.as_str(), commit.as_str(), "--"],
-            None => vec!["--detach", commit.as_str(), "--"],
-        };
-        let checkout = ["checkout", "--quiet", "--no-recurse-submodules"];
-        let Err(failure) = self.git.attempt(&[&checkout[..], &target].concat())? else {
+        let Err(failure) = self.git.try_output(&checkout_arguments(&[], branch, commit))? else {
             return Ok(());
         };
         // git protects a file that it calls modified, though nobody has edited it.
@@ -145,28 +141,37 @@ impl WorkingTree {
         if status.unedited.is_empty() || !status.changed.is_empty() {
             return Err(failure.into());
         }
-        self.git.run(&[&checkout[..], &["--force"], &target].concat()).map(drop)
+        self.force_check_out(branch, commit)
+    }
+
+    /// Moves the tree to `commit` in the same way, and drops any change to a tracked file.
+    pub(super) fn force_check_out(
+        &self,
+        branch: Option<&BranchName>,
+        commit: &CommitId,
+    ) -> Result<()> {
+        self.git.run(&checkout_arguments(&["--force"], branch, commit))
     }
 
     /// Goes back to a branch, and drops any change to a tracked file.
     pub fn force_onto(&self, branch: &BranchName) -> Result<()> {
         let checkout =
             ["checkout", "--quiet", "--no-recurse-submodules", "--force", branch.as_str(), "--"];
-        self.git.run(&checkout).map(drop)
+        self.git.run(&checkout)
     }
 
     /// Commits HEAD's files again as one commit on top of `parent`, with the repository's hooks.
     pub fn squash_onto(&self, parent: &CommitId, message: &str) -> Result<()> {
         self.git.run(&["reset", "--quiet", "--soft", parent.as_str()])?;
         let commit = ["commit", "--quiet", "--cleanup=whitespace", "--message", message];
-        self.git.with_hooks().writing_utf8().run(&commit).map(drop)
+        self.git.with_hooks().writing_utf8().run(&commit)
     }
 
     /// Adds a trailer to the last commit, with the repository's hooks.
     pub fn add_trailer(&self, trailer: &str) -> Result<()> {
-        let amend = ["commit", "--quiet", "--amend", "--allow-empty", "--no-edit"];
-        let message = ["--cleanup=whitespace", "--trailer", trailer];
-        self.git.with_hooks().run(&[&amend[..], &message].concat()).map(drop)
+        let mut amend = vec!["commit", "--quiet", "--amend", "--allow-empty", "--no-edit"];
+        amend.extend(["--cleanup=whitespace", "--trailer", trailer]);
+        self.git.with_hooks().run(&amend)
     }
 
     pub fn update_submodules(&self) -> Result<()> {
@@ -188,7 +193,7 @@ impl WorkingTree {
             "--recursive",
             "git ls-files --others --modified --directory",
         ];
-        Ok(!self.git.run(&each)?.is_empty())
+        Ok(!self.git.output(&each)?.is_empty())
     }
 
     pub(super) fn has_submodules(&self) -> Result<bool> {
@@ -196,7 +201,7 @@ impl WorkingTree {
     }
 
     pub(super) fn conflicts(&self) -> Result<Vec<String>> {
-        let listing = self.git.run(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
+        let listing = self.git.output(&["diff", "--name-only", "-z", "--diff-filter=U"])?;
         Ok(git::fields(&listing).map(str::to_owned).collect())
     }
 
@@ -210,7 +215,7 @@ impl WorkingTree {
         let files = self.files()?;
         let name = Path::new(folder).join(".gitignore");
         let mut text = Vec::new();
-        if files.metadata(&name)?.is_some_and(|about| about.is_file()) {
+        if files.is_a_file(&name)? {
             text = files.read(&name, IGNORE_FILE_BYTES_MAX)?.unwrap_or_default();
         }
         text.extend(format!("\n{rules}\n").bytes());
@@ -229,4 +234,19 @@ pub(super) fn ignore_rule_for(path: &str) -> String {
         }
     }
     rule
+}
+
+fn checkout_arguments<'a>(
+    options: &[&'a str],
+    branch: Option<&'a BranchName>,
+    commit: &'a CommitId,
+) -> Vec<&'a str> {
+    let mut arguments = vec!["checkout", "--quiet", "--no-recurse-submodules"];
+    arguments.extend(options);
+    match branch {
+        Some(branch) => arguments.extend(["--no-track", "-B", branch.as_str()]),
+        None => arguments.push("--detach"),
+    }
+    arguments.extend([commit.as_str(), "--"]);
+    arguments
 }

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::worktrees::remove_folder;
+use super::files::remove_folder;
 use super::{JobFolder, TrackedPaths};
 
 /// The build caches that notice a changed or a deleted source, each as a file that marks the tool's
@@ -22,22 +22,24 @@ use super::{JobFolder, TrackedPaths};
 const BUILD_CACHES: [(&str, &[&str]); 6] = [
     (".rustc_info.json", &[".rustc_info.json", "CACHEDIR.TAG"]),
     (".cargo-lock", &[".cargo-lock", ".fingerprint", "build", "deps", "incremental"]),
-    ("build.gradle", GRADLES),
-    ("build.gradle.kts", GRADLES),
-    ("settings.gradle", GRADLES),
-    ("settings.gradle.kts", GRADLES),
+    ("build.gradle", GRADLE_CACHES),
+    ("build.gradle.kts", GRADLE_CACHES),
+    ("settings.gradle", GRADLE_CACHES),
+    ("settings.gradle.kts", GRADLE_CACHES),
 ];
-const GRADLES: &[&str] = &[".gradle", "build/classes", "build/kotlin", "build/tmp"];
+const GRADLE_CACHES: &[&str] = &[".gradle", "build/classes", "build/kotlin", "build/tmp"];
 const CARGO_HASH_CHARS: usize = 16;
 const OWNER_MAY_EDIT: u32 = 0o600;
 const OWNER_MAY_DO_ALL: u32 = 0o700;
 
-/// What was in a tree at one time, besides its commit's files and its build caches: for the hash of
-/// each path, a hash of what would show a change to it.
+/// A record of a tree's untracked files at one time, less its build caches.
+///
+/// For the hash of each path, it has a hash of what would show a change to it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct UntrackedSnapshot(HashMap<u64, u64>);
 
-/// A tree, with the files of the commit that it is at or is about to be at.
+/// The files in a tree that its commit does not have. That is the commit which the tree is at, or is
+/// about to be at.
 pub struct UntrackedFiles<'a> {
     pub tree: &'a Path,
     pub tracked: &'a TrackedPaths,
@@ -46,12 +48,12 @@ pub struct UntrackedFiles<'a> {
 impl UntrackedFiles<'_> {
     pub fn snapshot(&self) -> Result<UntrackedSnapshot> {
         let mut snapshot = UntrackedSnapshot::default();
-        self.visit_all(&mut |path, about| {
+        self.walk(&mut |path, metadata| {
             // Python judges these by their source's size and second, which two commits may share.
             let is_of_tracked_sources = path.ends_with("__pycache__")
                 && path.parent().is_some_and(|folder| self.tracked.has_folder(folder));
             if !is_of_tracked_sources {
-                snapshot.0.insert(hash(path), stamp(about));
+                snapshot.0.insert(hash(path), change_stamp(metadata));
             }
             Ok(!is_of_tracked_sources)
         })?;
@@ -71,7 +73,8 @@ impl UntrackedFiles<'_> {
 
     /// Deletes all but the build caches.
     pub fn clean_all(&self) -> Result<()> {
-        self.clean(&UntrackedSnapshot::default()).map(drop)
+        self.clean(&UntrackedSnapshot::default())?;
+        Ok(())
     }
 
     /// The files that `snapshot` does not have, less what `skips` names and all below that.
@@ -81,11 +84,11 @@ impl UntrackedFiles<'_> {
         skips: impl Fn(&Path) -> bool,
     ) -> Result<Vec<PathBuf>> {
         let mut files = Vec::new();
-        self.visit_all(&mut |path, about| {
+        self.walk(&mut |path, metadata| {
             if skips(path) {
                 return Ok(false);
             }
-            if about.is_file() && !snapshot.0.contains_key(&hash(path)) {
+            if metadata.is_file() && !snapshot.0.contains_key(&hash(path)) {
                 files.push(path.to_owned());
             }
             Ok(true)
@@ -97,13 +100,13 @@ impl UntrackedFiles<'_> {
     /// Replaces each file that has another name too with a copy. Package managers link files from
     /// their caches, and an edit in the tree would then change the cache.
     pub fn break_hard_links(&self) -> Result<()> {
-        self.visit_all(&mut |path, about| {
-            if about.is_file() && about.nlink() > 1 {
+        self.walk(&mut |path, metadata| {
+            if metadata.is_file() && metadata.nlink() > 1 {
                 let file = self.tree.join(path);
                 let folder = file.parent().context("a file is in a folder")?;
                 let copy = tempfile::NamedTempFile::new_in(folder)?;
                 std::fs::copy(&file, copy.path())?;
-                copy.as_file().set_modified(about.modified()?)?;
+                copy.as_file().set_modified(metadata.modified()?)?;
                 copy.persist(&file)?;
             }
             Ok(true)
@@ -113,10 +116,10 @@ impl UntrackedFiles<'_> {
     fn clean(&self, snapshot: &UntrackedSnapshot) -> Result<bool> {
         let mut unchanged = 0;
         let mut other_folders = Vec::new();
-        self.visit_all(&mut |path, about| {
-            if snapshot.0.get(&hash(path)) == Some(&stamp(about)) {
+        self.walk(&mut |path, metadata| {
+            if snapshot.0.get(&hash(path)) == Some(&change_stamp(metadata)) {
                 unchanged += 1;
-            } else if about.is_dir() {
+            } else if metadata.is_dir() {
                 other_folders.push(self.tree.join(path));
             } else {
                 std::fs::remove_file(self.tree.join(path))?;
@@ -135,8 +138,9 @@ impl UntrackedFiles<'_> {
     /// Deletes the tracked files that a job has made read-only, since git would leave them so.
     fn remove_locked_files(&self) -> Result<()> {
         let tree = JobFolder::open(self.tree)?;
-        let is_locked =
-            |about: Metadata| about.is_file() && about.mode() & OWNER_MAY_EDIT != OWNER_MAY_EDIT;
+        let is_locked = |metadata: Metadata| {
+            metadata.is_file() && metadata.mode() & OWNER_MAY_EDIT != OWNER_MAY_EDIT
+        };
         for file in self.tracked.files() {
             if self.tree.join(file).symlink_metadata().is_ok_and(is_locked) {
                 tree.remove(file)?;
@@ -146,32 +150,33 @@ impl UntrackedFiles<'_> {
     }
 
     fn remove_a_submodule(&self, path: &Path) -> Result<()> {
-        let mut place = self.tree.to_owned();
+        let mut full_path = self.tree.to_owned();
         for part in path {
-            place.push(part);
-            if !place.symlink_metadata().is_ok_and(|about| about.is_dir()) {
+            full_path.push(part);
+            if !full_path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
                 return Ok(());
             }
         }
-        remove_folder(&place)
+        remove_folder(&full_path)
     }
 
-    /// Calls `visit` for each thing that is neither tracked nor a build cache. It says whether to
+    /// Calls `on_entry` for each thing that is neither tracked nor a build cache. It says whether to
     /// look inside a folder.
-    fn visit_all(&self, visit: &mut dyn FnMut(&Path, &Metadata) -> Result<bool>) -> Result<()> {
+    fn walk(&self, on_entry: &mut dyn FnMut(&Path, &Metadata) -> Result<bool>) -> Result<()> {
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
-            let place = self.tree.join(&folder);
-            let failure = || format!("Could not look through {}", place.display());
-            let entries = entries_of(&place).with_context(failure)?;
-            for (name, about) in entries {
+            let full_path = self.tree.join(&folder);
+            let context = || format!("Could not look through {}", full_path.display());
+            let entries = entries_of(&full_path).with_context(context)?;
+            for (name, metadata) in entries {
                 let path = folder.join(name);
-                if self.is_left_alone(&path, &about) {
+                if self.is_left_alone(&path, &metadata) {
                     continue;
                 }
-                let is_tracked = about.is_dir() && self.tracked.has_folder(&path);
-                let looks_inside = is_tracked || visit(&path, &about).with_context(failure)?;
-                if about.is_dir() && looks_inside {
+                let is_tracked = metadata.is_dir() && self.tracked.has_folder(&path);
+                let looks_inside =
+                    is_tracked || on_entry(&path, &metadata).with_context(context)?;
+                if metadata.is_dir() && looks_inside {
                     folders.push(path);
                 }
             }
@@ -179,34 +184,40 @@ impl UntrackedFiles<'_> {
         Ok(())
     }
 
-    fn is_left_alone(&self, path: &Path, about: &Metadata) -> bool {
+    fn is_left_alone(&self, path: &Path, metadata: &Metadata) -> bool {
         if path == Path::new(".git") {
             return true;
         }
-        if about.is_dir() && self.tracked.has_submodule(path) {
+        if metadata.is_dir() && self.tracked.has_submodule(path) {
             return true;
         }
-        if !about.is_dir() && self.tracked.has_file(path) {
+        if !metadata.is_dir() && self.tracked.has_file(path) {
             return true;
         }
-        !about.is_symlink() && !self.tracked.has_folder(path) && self.is_a_build_cache(path)
+        !metadata.is_symlink() && !self.tracked.has_folder(path) && self.is_a_build_cache(path)
     }
 
     fn is_a_build_cache(&self, path: &Path) -> bool {
-        let is_beside = |marker: &str, kept: &str| {
-            path.ends_with(kept)
-                && path
-                    .ancestors()
-                    .nth(Path::new(kept).components().count())
-                    .is_some_and(|folder| self.tree.join(folder).join(marker).exists())
-        };
+        for (marker, caches) in BUILD_CACHES {
+            if caches.iter().any(|cache| self.is_beside_its_marker(path, cache, marker)) {
+                return true;
+            }
+        }
         self.is_a_compiled_example(path)
-            || BUILD_CACHES
-                .iter()
-                .any(|(marker, kept)| kept.iter().any(|kept| is_beside(marker, kept)))
     }
 
-    /// Cargo keeps each example under a name with a hash, and links the plain name to that.
+    /// Whether `path` is `cache`, in a folder that has the file `marker`.
+    fn is_beside_its_marker(&self, path: &Path, cache: &str, marker: &str) -> bool {
+        if !path.ends_with(cache) {
+            return false;
+        }
+        let depth = Path::new(cache).components().count();
+        let Some(folder) = path.ancestors().nth(depth) else { return false };
+        self.tree.join(folder).join(marker).exists()
+    }
+
+    /// Whether a file is an example that Cargo has built. Cargo keeps each under a name with a hash, and
+    /// links the plain name to that.
     fn is_a_compiled_example(&self, path: &Path) -> bool {
         let Some(folder) = path.parent().filter(|folder| folder.ends_with("examples")) else {
             return false;
@@ -216,15 +227,6 @@ impl UntrackedFiles<'_> {
             name.rsplit_once('-').is_some_and(|(_, hash)| hash.len() == CARGO_HASH_CHARS);
         has_a_hash && self.tree.join(folder).with_file_name(".cargo-lock").exists()
     }
-}
-
-/// The size of all that is in a folder.
-pub fn bytes_in(folder: &Path) -> Result<u64> {
-    let mut bytes = 0;
-    for (name, about) in entries_of(folder)? {
-        bytes += if about.is_dir() { bytes_in(&folder.join(name))? } else { about.len() };
-    }
-    Ok(bytes)
 }
 
 /// Lists a folder, which is first made writable. Go and others leave theirs read-only.
@@ -241,14 +243,17 @@ fn entries_of(folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
     Ok(entries)
 }
 
-/// No program can set a file's change time. But it also moves when another tree links the file.
-fn stamp(about: &Metadata) -> u64 {
-    if about.is_dir() {
+/// A hash that changes when a file does.
+///
+/// No program can set a file's change time. But that also moves when another tree links the file.
+fn change_stamp(metadata: &Metadata) -> u64 {
+    if metadata.is_dir() {
         return 0;
     }
-    let modified = (about.mtime(), about.mtime_nsec());
-    let changed = if about.nlink() == 1 { (about.ctime(), about.ctime_nsec()) } else { modified };
-    hash((about.ino(), about.mode(), about.len(), changed))
+    let modified = (metadata.mtime(), metadata.mtime_nsec());
+    let changed =
+        if metadata.nlink() == 1 { (metadata.ctime(), metadata.ctime_nsec()) } else { modified };
+    hash((metadata.ino(), metadata.mode(), metadata.len(), changed))
 }
 
 fn hash(value: impl Hash) -> u64 {

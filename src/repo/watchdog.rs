@@ -14,10 +14,16 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use tempfile::TempDir;
 
+use super::RemoteOutage;
+use super::files::read_if_there;
+
 const TRAFFIC: &str = "traffic";
 const EVENTS: &str = "events";
+const OUTAGE: &str = "outage.json";
+/// Names the file in which Relay's own hook tells the command that started it of an outage.
+const OUTAGE_VARIABLE: &str = "RELAY_TRANSFER_OUTAGE";
 
-/// The watch on one git command that talks to a remote.
+/// Watches one git command that talks to a remote, for signs that it has stalled.
 pub struct TransferWatchdog {
     folder: TempDir,
     traffic: File,
@@ -27,7 +33,7 @@ pub struct TransferWatchdog {
 
 /// What has become of the hooks that the command started.
 #[derive(Default)]
-struct Hooks {
+struct HookStates {
     /// Each by its git's session, and its number there.
     running: BTreeSet<(String, u32)>,
     one_has_failed: bool,
@@ -58,13 +64,14 @@ impl TransferWatchdog {
         })
     }
 
-    /// The variables that have git and git-lfs show their progress to this watch.
-    pub(super) fn variables(&self) -> [(OsString, OsString); 4] {
+    /// The variables that have git and git-lfs show their progress to this watchdog.
+    pub(super) fn variables(&self) -> [(OsString, OsString); 5] {
         let files = [
             ("GIT_TRACE_PACKET", TRAFFIC),
             ("GIT_TRACE_PACKFILE", TRAFFIC),
             ("GIT_LFS_PROGRESS", TRAFFIC),
             ("GIT_TRACE2_EVENT", EVENTS),
+            (OUTAGE_VARIABLE, OUTAGE),
         ];
         files.map(|(name, file)| (name.into(), self.folder.path().join(file).into()))
     }
@@ -77,7 +84,7 @@ impl TransferWatchdog {
     /// Whether the command should be stopped. A launcher asks a few times a second.
     pub fn has_stalled(&self) -> bool {
         // git appends, so the file can be emptied, and never holds more than a moment's traffic.
-        if self.traffic.metadata().is_ok_and(|about| about.len() > 0) {
+        if self.traffic.metadata().is_ok_and(|metadata| metadata.len() > 0) {
             self.note_progress();
             if let Err(error) = self.traffic.set_len(0) {
                 log::warn!("Could not empty the trace of a transfer: {error}");
@@ -98,10 +105,30 @@ impl TransferWatchdog {
         self.hooks().one_has_failed
     }
 
-    fn hooks(&self) -> Hooks {
-        // There is no such file until git has started.
-        let events = std::fs::read(self.folder.path().join(EVENTS)).unwrap_or_default();
-        let mut hooks = Hooks::default();
+    /// The outage that Relay's own `pre-push` hook met as it uploaded LFS files, if it met one.
+    pub(super) fn outage_met_by_a_hook(&self) -> Result<Option<RemoteOutage>> {
+        let Some(json) = read_if_there(&self.folder.path().join(OUTAGE))? else { return Ok(None) };
+        Ok(Some(serde_json::from_slice(&json)?))
+    }
+
+    /// In a hook, tells the watchdog of the command that started it of an outage.
+    pub(super) fn report_from_a_hook(outage: &RemoteOutage) -> Result<()> {
+        if let Some(path) = std::env::var_os(OUTAGE_VARIABLE) {
+            std::fs::write(path, serde_json::to_vec(outage)?)?;
+        }
+        Ok(())
+    }
+
+    fn hooks(&self) -> HookStates {
+        let events = match read_if_there(&self.folder.path().join(EVENTS)) {
+            // There is no such file until git has started.
+            Ok(events) => events.unwrap_or_default(),
+            Err(error) => {
+                log::warn!("A hook's silence will count as the remote's. {error:#}");
+                Vec::new()
+            }
+        };
+        let mut hooks = HookStates::default();
         for line in String::from_utf8_lossy(&events).lines() {
             let Ok(event) = serde_json::from_str::<ChildEvent>(line) else { continue };
             let child = (event.sid, event.child_id);

@@ -1,8 +1,10 @@
 //! A tree's own git folder, in every kind of repository.
 
-use crate::support::sandbox::Sandbox;
+use std::net::TcpListener;
+
+use crate::support::sandbox::{Sandbox, loopback};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, wait_until};
+use crate::support::{assert_has, eventually, wait_until};
 
 const CHANGE: &str = "echo two >> shared.txt; finish";
 
@@ -111,6 +113,23 @@ fn lfs_files_are_fetched_and_uploaded_from_outside() {
         team.sh("git clone -q file://$SANDBOX/remote.git ../again; cat ../again/new.bin"),
         "fresh"
     );
+}
+
+#[test]
+fn a_card_waits_for_an_lfs_server_that_is_out_of_reach() {
+    let team = team_with(WITH_LFS, "true");
+    let closed = TcpListener::bind(loopback()).unwrap().local_addr().unwrap();
+    team.sh(&format!("git config --global lfs.pushurl http://{closed}/lfs"));
+    team.sh("git config --global lfs.transfer.maxretries 1");
+    let _runner = team.runner_in("clone");
+    let card = team.card("Add", "echo fresh > new.bin; finish");
+    team.rests(&card, "Code:Review in_review");
+    team.ok(&["approve", &card]);
+    let why = eventually("the card waits", || {
+        let why = team.json(&["why", &card]);
+        (why["verdict"] == "waiting_to_retry").then_some(why)
+    });
+    assert_has(why["detail"].as_str().unwrap(), "origin is out of reach");
 }
 
 #[test]

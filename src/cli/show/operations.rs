@@ -5,7 +5,7 @@ use super::style::{BAD, GOOD, QUIET, STRONG, WAITING, paint};
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
 use crate::model::board::health::{Check, Grade};
 use crate::ops::init::FileChange;
-use crate::ops::update::Updated;
+use crate::ops::update::UpdateReport;
 
 pub fn checks(checks: Vec<Check>) -> String {
     table(checks.into_iter().map(check_row))
@@ -38,7 +38,7 @@ pub fn initialised(changes: &[FileChange], dry_run: bool) -> String {
     files(changes) + ending
 }
 
-pub fn updated(updated: &Updated, only_checks: bool) -> String {
+pub fn updated(updated: &UpdateReport, only_checks: bool) -> String {
     let ending = if updated.files.is_empty() {
         ""
     } else if only_checks {
@@ -84,7 +84,8 @@ fn step_row(step: &SetupStep) -> [String; 3] {
 }
 
 fn files(changes: &[FileChange]) -> String {
-    let line =
-        |change: &FileChange| format!("  {}  {}\n", paint(QUIET, &change.action), change.path);
+    let line = |change: &FileChange| {
+        format!("  {}  {}\n", paint(QUIET, change.action.as_str()), change.path)
+    };
     changes.iter().map(line).collect()
 }

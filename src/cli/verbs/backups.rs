@@ -27,8 +27,8 @@ pub struct BackupArgs {
 impl BackupArgs {
     pub fn run(self, output: &Output) -> Result<()> {
         let archive = match &self.data {
-            Some(data) => backup::of_directory(data, &self.file)?,
-            None => backup::through(&connect()?, &self.file)?,
+            Some(data) => backup::from_a_directory(data, &self.file)?,
+            None => backup::from_the_daemon(&connect()?, &self.file)?,
         };
         output.show_value(&archive, |archive| {
             let size = text::size(archive.bytes);

@@ -11,7 +11,7 @@ use crate::cli::connection::connect;
 use crate::cli::input::{TextArgument, read_optional};
 use crate::cli::output::Output;
 use crate::model::run::Outcome;
-use crate::ops::land::{self, Answer};
+use crate::ops::land::{self, ShipResult};
 use crate::ops::pull_request;
 use crate::runner::job::outcome::{NOT_YET, NodeResult};
 
@@ -78,7 +78,7 @@ pub struct LandArgs {
 impl LandArgs {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         let LandArgs { rebase, keep_commits, unreviewed } = self;
-        let options = land::Options { rebase_only: rebase, keep_commits, unreviewed };
+        let options = land::LandOptions { rebase_only: rebase, keep_commits, unreviewed };
         print_result(output, land::land(connect, options)?)
     }
 }
@@ -108,13 +108,13 @@ impl PullRequestVerb {
 }
 
 /// Prints how a step of shipping went, and picks its exit code.
-fn print_result(output: &Output, answer: Answer) -> Result<ExitCode> {
+fn print_result(output: &Output, answer: ShipResult) -> Result<ExitCode> {
     match answer {
-        Answer::NotYet(detail) => {
+        ShipResult::NotYet(detail) => {
             output.say(json!({"detail": detail}), &detail)?;
             Ok(NOT_YET.into())
         }
-        Answer::Final(result) => {
+        ShipResult::Final(result) => {
             let detail = result.detail.clone().unwrap_or_default();
             if matches!(result.outcome, Outcome::Failed | Outcome::Blocked) {
                 bail!(detail);

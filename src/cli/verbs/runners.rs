@@ -34,7 +34,7 @@ pub struct StartArgs {
 impl StartArgs {
     pub fn run(self) -> Result<()> {
         let StartArgs { name, once, dry_run, interval } = self;
-        start::start(connect()?, start::Options { name, once, dry_run, interval })
+        start::start(connect()?, start::StartOptions { name, once, dry_run, interval })
     }
 }
 

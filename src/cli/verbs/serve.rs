@@ -12,7 +12,7 @@ use crate::ops::{demo, serve, up};
 #[command(after_help = "Example: relay up --verify \"make test\" --copy .env")]
 pub struct UpArgs {
     #[command(flatten)]
-    options: up::Options,
+    options: up::UpOptions,
 }
 
 impl UpArgs {
@@ -62,6 +62,6 @@ impl ServeArgs {
     pub fn run(self) -> Result<()> {
         let ServeArgs { data, listen, public_url, template } = self;
         let admin_key = std::env::var("RELAY_ADMIN_KEY").ok();
-        serve::serve(serve::Options { data, listen, public_url, template, admin_key })
+        serve::serve(serve::ServeOptions { data, listen, public_url, template, admin_key })
     }
 }

@@ -15,8 +15,9 @@ use crate::model::api::views::Version;
 use crate::model::board::checklist::{StepId, StepReport, StepStatus};
 use crate::model::board::health::Grade;
 use crate::model::text;
-use crate::ops::init::{self, Layout};
-use crate::ops::{doctor, mcp, update};
+use crate::ops::init::{self, GuidanceLocations};
+use crate::ops::update::{self, BinaryStatus};
+use crate::ops::{doctor, mcp};
 
 /// The flags that say where Relay's files go in a repository.
 #[derive(Args)]
@@ -29,9 +30,9 @@ struct LayoutOptions {
     pointer_file: Option<String>,
 }
 
-impl From<LayoutOptions> for Layout {
-    fn from(LayoutOptions { skill_dir, pointer_file }: LayoutOptions) -> Layout {
-        Layout { skill_dir, pointer_file }
+impl From<LayoutOptions> for GuidanceLocations {
+    fn from(LayoutOptions { skill_dir, pointer_file }: LayoutOptions) -> GuidanceLocations {
+        GuidanceLocations { skill_dir, pointer_file }
     }
 }
 
@@ -91,8 +92,8 @@ impl UpdateArgs {
         let repo = this_repository().ok();
         let updated = update::update(connect(), repo.as_ref(), &self.layout.into(), self.check)?;
         output.show_value(&updated, |updated| show::operations::updated(&updated, self.check))?;
-        let is_current =
-            updated.files.is_empty() && ["current", "unknown"].contains(&updated.binary.as_str());
+        let is_current = updated.files.is_empty()
+            && matches!(updated.binary, BinaryStatus::Current | BinaryStatus::Unknown);
         Ok(if self.check && !is_current { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

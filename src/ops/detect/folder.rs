@@ -2,23 +2,26 @@
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::repo::CommitFiles;
 
+/// One folder of a commit's files.
 #[derive(Clone)]
-pub struct Folder<'a> {
+pub struct CommitFolder<'a> {
     files: &'a CommitFiles,
     /// Empty for the top. Any other ends in a slash.
     prefix: String,
 }
 
-impl<'a> Folder<'a> {
-    pub fn top(files: &'a CommitFiles) -> Folder<'a> {
-        Folder { files, prefix: String::new() }
+impl<'a> CommitFolder<'a> {
+    pub fn top(files: &'a CommitFiles) -> CommitFolder<'a> {
+        CommitFolder { files, prefix: String::new() }
     }
 
-    pub fn child(&self, path: &str) -> Folder<'a> {
-        Folder { files: self.files, prefix: format!("{}{path}/", self.prefix) }
+    /// The folder at a path from this one.
+    pub fn child(&self, path: &str) -> CommitFolder<'a> {
+        CommitFolder { files: self.files, prefix: format!("{}{path}/", self.prefix) }
     }
 
     /// Its path from the top, which for the top is empty.
@@ -38,7 +41,7 @@ impl<'a> Folder<'a> {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.files.has(&self.full(name))
+        self.files.has(&self.path_of(name))
     }
 
     pub fn has_folder(&self, name: &str) -> bool {
@@ -47,7 +50,7 @@ impl<'a> Folder<'a> {
 
     /// The command that runs a script in this folder.
     pub fn script(&self, name: &str) -> String {
-        if self.files.is_executable(&self.full(name)) {
+        if self.files.is_executable(&self.path_of(name)) {
             format!("./{name}")
         } else {
             format!("sh {name}")
@@ -59,8 +62,9 @@ impl<'a> Folder<'a> {
         if !self.has(name) {
             return Ok(String::new());
         }
-        let bytes = self.files.read(&self.full(name)).with_context(|| self.unreadable(name))?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+        let bytes = self.files.read(&self.path_of(name)).with_context(|| self.unreadable(name))?;
+        let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(text.replace("\r\n", "\n"))
     }
 
     pub fn json(&self, name: &str) -> Result<Value> {
@@ -79,21 +83,24 @@ impl<'a> Folder<'a> {
 
     /// The strings of a list at the top of a YAML file.
     pub fn yaml_list(&self, name: &str, key: &str) -> Result<Vec<String>> {
-        let documents = yaml_rust2::YamlLoader::load_from_str(&self.text(name)?)
-            .with_context(|| self.unreadable(name))?;
-        let items = documents.first().and_then(|document| document[key].as_vec());
-        Ok(items.into_iter().flatten().filter_map(|item| Some(item.as_str()?.to_owned())).collect())
+        let documents =
+            YamlLoader::load_from_str(&self.text(name)?).with_context(|| self.unreadable(name))?;
+        let Some(items) = documents.first().and_then(|document| document[key].as_vec()) else {
+            return Ok(Vec::new());
+        };
+        Ok(items.iter().filter_map(Yaml::as_str).map(str::to_owned).collect())
     }
 
     /// Whether a rule in this folder's `.gitignore`, or the top's, ignores a path from here.
     pub fn ignores(&self, path: &str) -> Result<bool> {
-        let own = self.text(".gitignore")?;
-        let tops = Folder::top(self.files).text(".gitignore")?;
-        let own = own.lines().map(|rule| rule.trim_start_matches('/'));
-        Ok(own.chain(tops.lines()).any(|rule| {
-            let rule = rule.trim_end().trim_start_matches("**/").trim_end_matches('/');
-            matches(rule, path)
-        }))
+        let own_file = self.text(".gitignore")?;
+        let top_file = CommitFolder::top(self.files).text(".gitignore")?;
+        let own_rules = own_file.lines().map(|rule| rule.trim_start_matches('/'));
+        let ignores_it = |rule: &str| {
+            let pattern = rule.trim_end().trim_start_matches("**/").trim_end_matches('/');
+            matches(pattern, path)
+        };
+        Ok(own_rules.chain(top_file.lines()).any(ignores_it))
     }
 
     /// The command that has a folder ignore all that is in it, unless the project ignores it.
@@ -104,19 +111,19 @@ impl<'a> Folder<'a> {
         Ok(Some(format!("echo '*' > {folder}/.gitignore")))
     }
 
-    fn full(&self, name: &str) -> String {
+    fn path_of(&self, name: &str) -> String {
         format!("{}{name}", self.prefix)
     }
 
     fn unreadable(&self, name: &str) -> String {
-        format!("{} cannot be read", self.full(name))
+        format!("{} cannot be read", self.path_of(name))
     }
 }
 
 /// The strings of a list in a manifest.
 pub fn strings(list: &Value) -> Vec<String> {
-    let items = list.as_array().into_iter().flatten();
-    items.filter_map(|item| Some(item.as_str()?.to_owned())).collect()
+    let Some(items) = list.as_array() else { return Vec::new() };
+    items.iter().filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 /// Whether a workspace's patterns take in a folder. One that begins with `!` leaves folders out.
@@ -137,6 +144,12 @@ pub fn is_within(path: &str, folder: &str) -> bool {
 
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The folder that a path is in, unless that is the top.
+pub fn parent_of(path: &str) -> Option<&str> {
+    let (parent, _) = path.rsplit_once('/')?;
+    Some(parent)
 }
 
 fn matches(pattern: &str, path: &str) -> bool {

@@ -1,32 +1,44 @@
 //! Go, which needs no set-up.
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::Part;
-use super::folder::{Folder, is_within};
+use super::commands::ProjectCommands;
+use super::folder::{CommitFolder, is_within};
 use super::shell::quote;
 
-pub fn detect(folder: &Folder) -> Result<Part> {
-    if !folder.has("go.work") {
-        let has = |ending: &str| folder.files().any(|path| path.ends_with(ending));
-        // A module that only pins tools has no package, and `go test` fails on that.
-        let is_worth_a_run = has("_test.go") || (folder.path().is_empty() && has(".go"));
-        let verify = is_worth_a_run.then(|| "go test ./...".to_owned());
-        return Ok(Part { verify, ..Part::default() });
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
+    if folder.has("go.work") { workspace(folder) } else { Ok(module(folder)) }
+}
+
+fn module(folder: &CommitFolder) -> ProjectCommands {
+    let has = |ending: &str| folder.files().any(|path| path.ends_with(ending));
+    let mut project = ProjectCommands::default();
+    // A module that only pins tools has no package, and `go test` fails on that.
+    if has("_test.go") || (folder.path().is_empty() && has(".go")) {
+        project.verify = Some("go test ./...".to_owned());
     }
-    // `./...` does not reach into other modules, so each is named.
+    project
+}
+
+fn workspace(folder: &CommitFolder) -> Result<ProjectCommands> {
     let members = used_modules(&folder.text("go.work")?);
-    let pattern = |module: &String| match module.as_str() {
-        "." => "./...".to_owned(),
-        _ => quote(&format!("./{module}/...")),
-    };
-    let patterns: Vec<_> = members.iter().map(pattern).collect();
+    let mut verify = None;
+    if !members.is_empty() {
+        // `./...` does not reach into other modules, so each is named.
+        let patterns = members.iter().map(|module| packages_of(module)).join(" ");
+        verify = Some(format!("go test {patterns}"));
+    }
     // Go refuses to work in a module that the workspace around it does not use.
     let mut excluded: Vec<_> =
         folder.folders_with("go.mod").into_iter().map(str::to_owned).collect();
     excluded.retain(|module| !members.contains(module));
-    let verify = (!patterns.is_empty()).then(|| format!("go test {}", patterns.join(" ")));
-    Ok(Part { verify, members, excluded, ..Part::default() })
+    Ok(ProjectCommands { verify, members, excluded, ..ProjectCommands::default() })
+}
+
+/// The pattern for all packages of a module.
+fn packages_of(module: &str) -> String {
+    if module == "." { "./...".to_owned() } else { quote(&format!("./{module}/...")) }
 }
 
 /// The folders that the `use` directives of a `go.work` name, if they are in the repository.

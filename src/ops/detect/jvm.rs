@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Part;
-use super::folder::{Folder, file_name, is_within};
+use super::commands::ProjectCommands;
+use super::folder::{CommitFolder, file_name, is_within, parent_of};
 
 const GRADLE_FILES: [&str; 4] =
     ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
@@ -12,12 +12,12 @@ pub fn is_manifest(name: &str) -> bool {
     name == "pom.xml" || GRADLE_FILES.contains(&name)
 }
 
-pub fn detect(folder: &Folder) -> Result<Part> {
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     let has_tests =
         folder.files().any(|path| path.contains("src/") && path.to_lowercase().contains("test/"));
     if !has_tests && !folder.path().is_empty() {
         // Libraries in other languages keep such a file only to be packaged for Java or Android.
-        return Ok(Part::default());
+        return Ok(ProjectCommands::default());
     }
     let has_gradle = GRADLE_FILES.iter().any(|name| folder.has(name));
     if has_gradle && (folder.has("gradlew") || !folder.has("pom.xml")) {
@@ -27,7 +27,7 @@ pub fn detect(folder: &Folder) -> Result<Part> {
     }
 }
 
-fn gradle(folder: &Folder) -> Result<Part> {
+fn gradle(folder: &CommitFolder) -> Result<ProjectCommands> {
     let program =
         if folder.has("gradlew") { folder.script("gradlew") } else { "gradle".to_owned() };
     // Kotlin Multiplatform has a task for each target, and none called `test`.
@@ -36,23 +36,27 @@ fn gradle(folder: &Folder) -> Result<Part> {
     let other_builds = folder.folders_with("gradlew");
     let mut members = projects_below(folder);
     members.retain(|path| !other_builds.iter().any(|build| is_within(path, build)));
-    Ok(Part { verify: Some(format!("{program} {task}")), members, ..Part::default() })
+    Ok(ProjectCommands {
+        verify: Some(format!("{program} {task}")),
+        members,
+        ..ProjectCommands::default()
+    })
 }
 
-fn maven(folder: &Folder) -> Result<Part> {
+fn maven(folder: &CommitFolder) -> Result<ProjectCommands> {
     let program = if folder.has("mvnw") { folder.script("mvnw") } else { "mvn".to_owned() };
-    let mut part = Part::default();
+    let mut project = ProjectCommands::default();
     let mut phase = "test";
     if folder.text("pom.xml")?.contains("<module>") {
         // A module may need another's jar, which `test` does not make.
         phase = "package";
-        part.members = projects_below(folder);
+        project.members = projects_below(folder);
     }
-    part.verify = Some(format!("{program} --batch-mode {phase}"));
-    Ok(part)
+    project.verify = Some(format!("{program} --batch-mode {phase}"));
+    Ok(project)
 }
 
-fn projects_below(folder: &Folder) -> Vec<String> {
+fn projects_below(folder: &CommitFolder) -> Vec<String> {
     let manifests = folder.files().filter(|path| is_manifest(file_name(path)));
-    manifests.filter_map(|path| Some(path.rsplit_once('/')?.0.to_owned())).collect()
+    manifests.filter_map(parent_of).map(str::to_owned).collect()
 }

@@ -2,22 +2,22 @@
 
 use anyhow::Result;
 
-use super::Part;
-use super::folder::Folder;
+use super::commands::ProjectCommands;
+use super::folder::CommitFolder;
 
 /// Mix keeps Hex and Rebar in the home folder, and a job's home starts without them.
 const SETUP: &str =
     "mix local.hex --force --if-missing && mix local.rebar --force --if-missing && mix deps.get";
 
-pub fn detect(folder: &Folder) -> Result<Part> {
-    let mut part = Part {
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
+    let mut project = ProjectCommands {
         setup: Some(SETUP.to_owned()),
         verify: Some("mix test".to_owned()),
-        ..Part::default()
+        ..ProjectCommands::default()
     };
     let is_an_umbrella = folder.text("mix.exs")?.contains("apps_path:");
     if is_an_umbrella {
-        part.members = folder.folders_with("mix.exs").into_iter().map(str::to_owned).collect();
+        project.members = folder.folders_with("mix.exs").into_iter().map(str::to_owned).collect();
     }
-    Ok(part)
+    Ok(project)
 }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use regex::Regex;
 
-use super::folder::{Folder, file_name};
-use super::{Part, is_of_the_product, shell};
+use super::commands::ProjectCommands;
+use super::folder::{CommitFolder, file_name};
+use super::names::is_of_the_product;
+use super::shell;
 
 /// In the order in which each program looks for them.
 const RULE_FILES: [(&str, &str); 6] = [
@@ -16,21 +18,28 @@ const RULE_FILES: [(&str, &str); 6] = [
     (".justfile", "just"),
 ];
 
+/// Matches such as `option(FOO_TESTS "Build the tests" OFF)`, and captures the option's name.
+const TEST_OPTION_THAT_IS_OFF: &str = concat!(
+    r"(?im)^\s*option\s*\(\s*((?:\w+_)?(?:TESTS?|TESTING))",
+    r#"\s+"[^"]*"\s*(?:OFF|NO|FALSE)?\s*\)"#,
+);
+
 /// Whether a file is C or C++ of the product's own.
 pub fn is_source(path: &str) -> bool {
     [".c", ".cc", ".cpp", ".cxx"].iter().any(|ending| path.ends_with(ending))
         && is_of_the_product(path)
 }
 
-pub fn detect(folder: &Folder) -> Result<Part> {
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     let by_a_rule = test_rule(folder)?;
     let wraps_cmake = by_a_rule.is_some() && folder.text("Makefile")?.contains("ctest");
     // CMake comes first, since it keeps what it builds in one folder.
     let by_cmake = if wraps_cmake { None } else { cmake(folder)? };
-    Ok(Part { verify: by_cmake.or(by_a_rule), ..Part::default() })
+    Ok(ProjectCommands { verify: by_cmake.or(by_a_rule), ..ProjectCommands::default() })
 }
 
-fn test_rule(folder: &Folder) -> Result<Option<String>> {
+/// The command that runs a Makefile's or a justfile's rule for the tests, if there is one.
+fn test_rule(folder: &CommitFolder) -> Result<Option<String>> {
     for (file, program) in RULE_FILES {
         let rules = folder.text(file)?;
         for target in ["test", "tests", "check"] {
@@ -42,6 +51,7 @@ fn test_rule(folder: &Folder) -> Result<Option<String>> {
     Ok(None)
 }
 
+/// Whether a line of `program`'s file begins the rule for a target.
 fn defines(line: &str, target: &str, program: &str) -> bool {
     let Some((before, after)) = line.split_once(':') else { return false };
     if line.starts_with([' ', '\t', '#']) || after.trim_start_matches(':').starts_with('=') {
@@ -56,13 +66,12 @@ fn defines(line: &str, target: &str, program: &str) -> bool {
     }
 }
 
-fn cmake(folder: &Folder) -> Result<Option<String>> {
+fn cmake(folder: &CommitFolder) -> Result<Option<String>> {
     let top = folder.text("CMakeLists.txt")?;
     if top.is_empty() || !has_ctest(folder)? {
         return Ok(None);
     }
-    let switch = r"(?im)^\s*option\s*\(\s*((?:\w+_)?(?:TESTS?|TESTING))\s+\x22[^\x22]*\x22\s*(?:OFF|NO|FALSE)?\s*\)";
-    let switches = Regex::new(switch).expect("it is valid");
+    let switches = Regex::new(TEST_OPTION_THAT_IS_OFF).expect("it is valid");
     let mut options = String::new();
     for found in switches.captures_iter(&top) {
         if is_the_switch_for_tests(&found[1]) {
@@ -88,7 +97,7 @@ fn is_the_switch_for_tests(name: &str) -> bool {
     }
 }
 
-fn has_ctest(folder: &Folder) -> Result<bool> {
+fn has_ctest(folder: &CommitFolder) -> Result<bool> {
     let is_a_script = |path: &&str| file_name(path) == "CMakeLists.txt" || path.ends_with(".cmake");
     for path in folder.files().filter(is_a_script).filter(|path| path.matches('/').count() < 2) {
         let script = folder.text(path)?.to_ascii_lowercase().replace(' ', "");

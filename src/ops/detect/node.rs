@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::folder::{Folder, file_name, is_member, strings};
-use super::{Part, is_of_the_product, is_one_of, shell};
+use super::commands::ProjectCommands;
+use super::folder::{CommitFolder, file_name, is_member, strings};
+use super::names::{is_of_the_product, is_one_of};
+use super::shell;
 
 /// The scripts that may run the tests, the likeliest first.
 const TEST_SCRIPTS: [&str; 4] = ["test", "test:ci", "test:run", "test:unit"];
@@ -21,25 +23,26 @@ const LOCK_FILES: [(&str, &str); 6] = [
     ("npm-shrinkwrap.json", "npm"),
 ];
 
+/// The program that installs a Node project and runs its scripts.
 #[derive(Clone, Copy, PartialEq)]
-enum Manager {
+enum PackageManager {
     Npm,
     Pnpm,
-    Yarn1,
+    YarnClassic,
     /// Yarn 2 and later.
-    Berry,
+    YarnBerry,
     Bun,
 }
 
 /// A package of a workspace.
-struct Member<'a> {
+struct WorkspaceMember<'a> {
     path: &'a str,
     manifest: Value,
 }
 
-pub fn detect(folder: &Folder) -> Result<Part> {
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     let manifest = folder.json("package.json")?;
-    let manager = Manager::of(folder, &manifest)?;
+    let manager = PackageManager::of(folder, &manifest)?;
     let members = members(folder, &manifest, manager)?;
     let mut tests = Vec::new();
     let mut script_text = String::new();
@@ -51,21 +54,22 @@ pub fn detect(folder: &Folder) -> Result<Part> {
         tests.extend(test_the_members(manager, &members));
     }
     let is_a_test = |path: &str| path.contains(".test.") || path.contains(".spec.");
-    if tests.is_empty() && manager == Manager::Bun && folder.files().any(is_a_test) {
+    if tests.is_empty() && manager == PackageManager::Bun && folder.files().any(is_a_test) {
         tests.push("bun test".to_owned());
     }
-    Ok(Part {
+    let has_a_build = manifest["scripts"].get("build").is_some();
+    Ok(ProjectCommands {
         setup: Some(manager.install(folder).to_owned()),
         verify: shell::all_of(tests),
-        build: manifest["scripts"].get("build").map(|_| manager.run("build")),
+        build: has_a_build.then(|| manager.run("build")),
         members: members.iter().map(|member| member.path.to_owned()).collect(),
         excluded: Vec::new(),
     })
 }
 
-impl Manager {
-    /// What the manifest declares decides, and then the lock file.
-    fn of(folder: &Folder, manifest: &Value) -> Result<Manager> {
+impl PackageManager {
+    /// Finds the manager. What the manifest declares decides, and then the lock file.
+    fn of(folder: &CommitFolder, manifest: &Value) -> Result<PackageManager> {
         let declared = manifest["packageManager"].as_str().unwrap_or_default();
         let (name, version) = declared.split_once('@').unwrap_or((declared, ""));
         let engine = &manifest["devEngines"]["packageManager"];
@@ -75,17 +79,17 @@ impl Manager {
         let by_files = LOCK_FILES.into_iter().chain(settings).filter(|(file, _)| folder.has(file));
         for name in [name, engine].into_iter().chain(by_files.map(|(_, name)| name)) {
             match name {
-                "npm" => return Ok(Manager::Npm),
-                "pnpm" => return Ok(Manager::Pnpm),
-                "bun" => return Ok(Manager::Bun),
-                "yarn" => return Manager::yarn(folder, version),
+                "npm" => return Ok(PackageManager::Npm),
+                "pnpm" => return Ok(PackageManager::Pnpm),
+                "bun" => return Ok(PackageManager::Bun),
+                "yarn" => return PackageManager::yarn(folder, version),
                 _ => {}
             }
         }
-        Ok(Manager::Npm)
+        Ok(PackageManager::Npm)
     }
 
-    fn yarn(folder: &Folder, version: &str) -> Result<Manager> {
+    fn yarn(folder: &CommitFolder, version: &str) -> Result<PackageManager> {
         let is_berry = if !version.is_empty() {
             !version.starts_with("1.")
         } else if folder.has("yarn.lock") {
@@ -93,41 +97,41 @@ impl Manager {
         } else {
             folder.has(".yarnrc.yml")
         };
-        Ok(if is_berry { Manager::Berry } else { Manager::Yarn1 })
+        Ok(if is_berry { PackageManager::YarnBerry } else { PackageManager::YarnClassic })
     }
 
     fn program(self) -> &'static str {
         match self {
-            Manager::Npm => "npm",
-            Manager::Pnpm => "pnpm",
-            Manager::Yarn1 | Manager::Berry => "yarn",
-            Manager::Bun => "bun",
+            PackageManager::Npm => "npm",
+            PackageManager::Pnpm => "pnpm",
+            PackageManager::YarnClassic | PackageManager::YarnBerry => "yarn",
+            PackageManager::Bun => "bun",
         }
     }
 
-    /// Installs exactly what the lock file says, or where there is none, writes none. Bun, and npm
-    /// without a lock file, would keep a package that is no longer asked for.
-    fn install(self, folder: &Folder) -> &'static str {
+    /// The command that installs exactly what the lock file says, or where there is none, writes none.
+    /// Bun, and npm without a lock file, would keep a package that is no longer asked for.
+    fn install(self, folder: &CommitFolder) -> &'static str {
         let is_locked =
             LOCK_FILES.iter().any(|(file, name)| *name == self.program() && folder.has(file));
         match (self, is_locked) {
-            (Manager::Npm, true) => "npm ci",
-            (Manager::Npm, false) => "rm -rf node_modules && npm install --no-package-lock",
-            (Manager::Pnpm, true) => "pnpm install --frozen-lockfile",
-            (Manager::Pnpm, false) => "pnpm install --no-lockfile",
-            (Manager::Yarn1, true) => "yarn install --frozen-lockfile",
-            (Manager::Yarn1, false) => "yarn install --no-lockfile",
-            (Manager::Berry, true) => "yarn install --immutable",
+            (PackageManager::Npm, true) => "npm ci",
+            (PackageManager::Npm, false) => "rm -rf node_modules && npm install --no-package-lock",
+            (PackageManager::Pnpm, true) => "pnpm install --frozen-lockfile",
+            (PackageManager::Pnpm, false) => "pnpm install --no-lockfile",
+            (PackageManager::YarnClassic, true) => "yarn install --frozen-lockfile",
+            (PackageManager::YarnClassic, false) => "yarn install --no-lockfile",
+            (PackageManager::YarnBerry, true) => "yarn install --immutable",
             // It cannot run a script without a lock file.
-            (Manager::Berry, false) => "yarn install --no-immutable",
-            (Manager::Bun, true) => "rm -rf node_modules && bun install --frozen-lockfile",
-            (Manager::Bun, false) => "rm -rf node_modules && bun install --no-save",
+            (PackageManager::YarnBerry, false) => "yarn install --no-immutable",
+            (PackageManager::Bun, true) => "rm -rf node_modules && bun install --frozen-lockfile",
+            (PackageManager::Bun, false) => "rm -rf node_modules && bun install --no-save",
         }
     }
 
     fn run(self, script: &str) -> String {
         // `bun test` is Bun's own runner, whatever the script says.
-        if script == "test" && self != Manager::Bun {
+        if script == "test" && self != PackageManager::Bun {
             format!("{} test", self.program())
         } else {
             format!("{} run {script}", self.program())
@@ -138,17 +142,22 @@ impl Manager {
     /// and in some fails on a member that has none.
     fn test_each_member(self) -> Option<&'static str> {
         match self {
-            Manager::Npm => Some("npm test --workspaces --if-present"),
-            Manager::Pnpm => Some("pnpm --recursive test"),
-            Manager::Bun => Some("bun run --filter '*' test"),
-            Manager::Yarn1 | Manager::Berry => None,
+            PackageManager::Npm => Some("npm test --workspaces --if-present"),
+            PackageManager::Pnpm => Some("pnpm --recursive test"),
+            PackageManager::Bun => Some("bun run --filter '*' test"),
+            PackageManager::YarnClassic | PackageManager::YarnBerry => None,
         }
     }
 }
 
-fn members<'a>(folder: &Folder<'a>, manifest: &Value, manager: Manager) -> Result<Vec<Member<'a>>> {
+/// The packages of the workspace that a manifest declares.
+fn members<'a>(
+    folder: &CommitFolder<'a>,
+    manifest: &Value,
+    manager: PackageManager,
+) -> Result<Vec<WorkspaceMember<'a>>> {
     let workspaces = &manifest["workspaces"];
-    let patterns = if manager == Manager::Pnpm {
+    let patterns = if manager == PackageManager::Pnpm {
         folder.yaml_list("pnpm-workspace.yaml", "packages")?
     } else {
         strings(workspaces.get("packages").unwrap_or(workspaces))
@@ -156,7 +165,8 @@ fn members<'a>(folder: &Folder<'a>, manifest: &Value, manager: Manager) -> Resul
     let mut members = Vec::new();
     for path in folder.folders_with("package.json") {
         if is_member(&patterns, path) && !path.contains("node_modules") {
-            members.push(Member { path, manifest: folder.child(path).json("package.json")? });
+            members
+                .push(WorkspaceMember { path, manifest: folder.child(path).json("package.json")? });
         }
     }
     Ok(members)
@@ -165,29 +175,33 @@ fn members<'a>(folder: &Folder<'a>, manifest: &Value, manager: Manager) -> Resul
 /// The script that runs a package's tests, and if there is a choice, one that ends by itself.
 fn test_script(manifest: &Value) -> Option<&'static str> {
     let text = |name: &str| manifest["scripts"][name].as_str().unwrap_or_default().trim();
-    // `npm init` writes a script that only complains.
+    // `npm init` writes a script that only fails.
     let is_a_test =
         |name: &&str| !text(name).is_empty() && !text(name).contains("no test specified");
     let watches = |name: &&str| {
         let has_the_flag = |word| is_one_of(word, "--watch --watchAll watch");
         text(name).split_whitespace().any(has_the_flag)
     };
-    TEST_SCRIPTS.into_iter().filter(is_a_test).min_by_key(watches)
+    let scripts: Vec<_> = TEST_SCRIPTS.into_iter().filter(is_a_test).collect();
+    let that_ends = scripts.iter().find(|name| !watches(name));
+    that_ends.or(scripts.first()).copied()
 }
 
 /// A script's text, followed by that of each script that it names.
 fn with_the_scripts_it_runs(manifest: &Value, name: &str) -> String {
     let script = manifest["scripts"][name].as_str().unwrap_or_default();
-    let named = shell::words(script).filter_map(|word| manifest["scripts"][word].as_str());
-    std::iter::once(script).chain(named).collect::<Vec<_>>().join("\n")
+    let mut texts = vec![script];
+    texts.extend(shell::words(script).filter_map(|word| manifest["scripts"][word].as_str()));
+    texts.join("\n")
 }
 
 /// Whether the root's test script runs the tests of all members, or names each that has any.
-fn reaches_every_member(script: &str, members: &[Member]) -> bool {
+fn reaches_every_member(script: &str, members: &[WorkspaceMember]) -> bool {
     let words: Vec<_> = shell::words(script).map(|word| word.trim_start_matches("./")).collect();
-    let is_named = |member: &Member| {
+    let patterns: Vec<_> = words.iter().map(ToString::to_string).collect();
+    let is_named = |member: &WorkspaceMember| {
         let name = member.manifest["name"].as_str().unwrap_or(file_name(member.path));
-        let patterns: Vec<_> = words.iter().map(|word| (*word).to_owned()).collect();
+
         is_member(&patterns, name) || is_member(&patterns, member.path)
     };
     let mut tested = members.iter().filter(|member| has_tests_of_the_product(member));
@@ -197,14 +211,16 @@ fn reaches_every_member(script: &str, members: &[Member]) -> bool {
     (is_for_each && !picks_members) || tested.all(is_named)
 }
 
-fn has_tests_of_the_product(member: &Member) -> bool {
+fn has_tests_of_the_product(member: &WorkspaceMember) -> bool {
     test_script(&member.manifest).is_some() && is_of_the_product(member.path)
 }
 
-/// One command for all of them covers members that are added later, so it is used where it runs
-/// the same scripts as naming each would.
-fn test_the_members(manager: Manager, members: &[Member]) -> Vec<String> {
-    let is_plain = |member: &Member| {
+/// The commands that test a workspace's members.
+///
+/// One command for all of them covers members that are added later, so it is used where it runs the
+/// same scripts as naming each would.
+fn test_the_members(manager: PackageManager, members: &[WorkspaceMember]) -> Vec<String> {
+    let is_plain = |member: &WorkspaceMember| {
         if has_tests_of_the_product(member) {
             test_script(&member.manifest) == Some("test")
         } else {
@@ -216,9 +232,13 @@ fn test_the_members(manager: Manager, members: &[Member]) -> Vec<String> {
     {
         return vec![command.to_owned()];
     }
-    let tested = members.iter().filter(|member| has_tests_of_the_product(member));
-    let command = |member: &Member| {
-        Some(shell::in_folder(member.path, &manager.run(test_script(&member.manifest)?)))
-    };
-    tested.filter_map(command).collect()
+    let mut commands = Vec::new();
+    for member in members {
+        if is_of_the_product(member.path)
+            && let Some(script) = test_script(&member.manifest)
+        {
+            commands.push(shell::in_folder(member.path, &manager.run(script)));
+        }
+    }
+    commands
 }

@@ -10,11 +10,15 @@ use crate::model::runner::build_tools;
 pub fn missing(commands: &[&str], is_installed: impl Fn(&str) -> bool) -> Vec<String> {
     let steps = commands.iter().flat_map(|line| line.split(['&', '|', ';', '(', '\n']));
     let programs: BTreeSet<_> = steps.filter_map(program_of).collect();
-    let advice = |name: &str| {
-        let fix = build_tools::how_to_install(name)?;
-        Some(format!("Set-up or the tests need {name}, which is not on PATH. {fix}."))
-    };
-    programs.into_iter().filter(|name| !is_installed(name)).filter_map(advice).collect()
+    let mut advice = Vec::new();
+    for name in programs {
+        if !is_installed(name)
+            && let Some(fix) = build_tools::how_to_install(name)
+        {
+            advice.push(format!("Set-up or the tests need {name}, which is not on PATH. {fix}."));
+        }
+    }
+    advice
 }
 
 /// The program that a simple command runs, past any `env` and its variables.

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::folder::Folder;
-use super::{Part, shell};
+use super::commands::ProjectCommands;
+use super::folder::CommitFolder;
+use super::shell;
 
-pub fn detect(folder: &Folder) -> Result<Part> {
+pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     let mut steps = Vec::new();
     if !folder.has(".bundle/config") {
         // The system's gems cannot be written from the sandbox.
@@ -22,10 +23,10 @@ pub fn detect(folder: &Folder) -> Result<Part> {
         steps.push("bundle install".to_owned());
     }
     let verify = test_command(folder).map(str::to_owned);
-    Ok(Part { setup: shell::all_of(steps), verify, ..Part::default() })
+    Ok(ProjectCommands { setup: shell::all_of(steps), verify, ..ProjectCommands::default() })
 }
 
-fn test_command(folder: &Folder) -> Option<&'static str> {
+fn test_command(folder: &CommitFolder) -> Option<&'static str> {
     let has_specs = folder.child("spec").files().any(|path| path.ends_with("_spec.rb"));
     let has_tests = folder.child("test").files().any(|path| path.ends_with(".rb"));
     if has_specs {

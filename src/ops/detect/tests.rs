@@ -1,6 +1,6 @@
 //! Each case is a repository's files, and the commands that are guessed for it.
 
-use super::{Guess, guess, programs};
+use super::{DetectedCommands, guess, programs};
 use crate::repo::Repo;
 
 type Files<'a> = &'a [(&'a str, &'a str)];
@@ -15,7 +15,7 @@ const PYTEST: &str = ". .venv/bin/activate && python -m pytest";
 const VENV: &str = "python3 -m venv --clear .venv";
 const PIP: &str = ".venv/bin/python -m pip install --quiet";
 
-fn guess_for(files: Files, given: Option<&str>) -> Guess {
+fn guess_for(files: Files, given: Option<&str>) -> DetectedCommands {
     let root = tempfile::tempdir().unwrap();
     for (name, text) in files {
         let path = root.path().join(name);

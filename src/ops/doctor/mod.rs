@@ -1,5 +1,6 @@
 //! `relay doctor`. It changes nothing, and goes on past a check that fails.
 
+mod failure;
 mod machine;
 mod sandbox;
 
@@ -9,61 +10,78 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use self::failure::failure;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::queries::DoctorQuery;
-use crate::model::api::views::{Identity, Version};
+use crate::model::api::views::Version;
 use crate::model::board::health::Check;
 use crate::model::text;
 use crate::model::time::{Time, span};
-use crate::ops::audit;
+use crate::ops::ci_files;
 use crate::repo::Repo;
 
 const CLOCKS_APART_MAX: Duration = Duration::from_secs(30);
 
+/// Makes every check: of the board, and of the clone around the current folder if there is one.
 pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
-    let (mut checks, repo) = (Vec::new(), Repo::discover(".".as_ref()));
-    let client = reach_the_board(client, &mut checks);
+    let mut checks = Vec::new();
+    let repo = Repo::discover(".".as_ref());
+    let client = match reach_the_board(client, &mut checks) {
+        Ok(client) => client,
+        Err(error) => {
+            checks.push(failure("board", &error));
+            None
+        }
+    };
     if let Some(client) = &client {
         match client.call(endpoints::GET_HEALTH.query(&DoctorQuery { deep: is_deep })) {
             Ok(health) => {
                 checks.extend(health.checks);
-                checks.extend(repo.as_ref().ok().map(|repo| against_ci(health.gates, &repo.root)));
+                if let Ok(repo) = &repo {
+                    checks.push(against_ci(health.gates, &repo.root));
+                }
             }
             Err(error) => {
-                checks.push(Check::fail("health", error.to_string(), "Look at the daemon's log."))
+                checks.push(Check::fail("health", error.to_string(), "Look at the daemon's log."));
             }
         }
     }
     match repo {
         Ok(repo) => checks.extend(machine::examine(&repo, client.as_ref())),
         Err(error) if Path::new(".git").exists() => checks.push(failure("repository", &error)),
+        // Outside a clone there is only the board to check.
         Err(_) => {}
     }
     checks
 }
 
-/// Gives the client back if the board takes its key.
-fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Option<Client> {
-    let client = client.inspect_err(|error| checks.push(failure("board", error))).ok()?;
-    let board: Version = client
-        .call(endpoints::GET_VERSION)
-        .map_err(|error| checks.push(failure("board", &error.into())))
-        .ok()?;
+/// Checks the connection to the board. Gives the client back if it has a person's or a runner's key.
+fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Result<Option<Client>> {
+    let client = client?;
+    let version = client.call(endpoints::GET_VERSION)?;
     checks.push(Check::ok("board", format!("{} answers.", client.address())));
-    let me = client.call(endpoints::GET_IDENTITY).map_err(anyhow::Error::from);
-    checks.push(match &me {
-        Ok(Identity { name, role: Some(role), .. }) => {
-            Check::ok("key", format!("Signed in as {name} ({role})."))
-        }
-        Ok(_) => {
-            Check::ok("key", "This is a job's token, which is not shown the board's own checks.")
-        }
-        Err(error) => failure("key", error),
-    });
-    checks.push(compare_versions(&board, &Version::of_this_build()));
-    checks.extend(compare_clocks(&client));
-    me.is_ok_and(|me| me.role.is_some()).then_some(client)
+    let mut has_a_key = false;
+    let key = match client.call(endpoints::GET_IDENTITY) {
+        Ok(me) => match me.role {
+            Some(role) => {
+                has_a_key = true;
+                Check::ok("key", format!("Signed in as {} ({role}).", me.name))
+            }
+            None => Check::ok(
+                "key",
+                "This is a job's token, which is not shown the board's own checks.",
+            ),
+        },
+        Err(error) => failure("key", &error.into()),
+    };
+    checks.push(key);
+    checks.push(compare_versions(&version, &Version::of_this_build()));
+    match compare_clocks(&client) {
+        Ok(check) => checks.push(check),
+        Err(error) => log::debug!("The board did not give its time. {error:#}"),
+    }
+    Ok(has_a_key.then_some(client))
 }
 
 fn compare_versions(board: &Version, own: &Version) -> Check {
@@ -79,40 +97,29 @@ fn compare_versions(board: &Version, own: &Version) -> Check {
     }
 }
 
-fn compare_clocks(client: &Client) -> Option<Check> {
-    let (sent, board, received) = (
-        Time::from(jiff::Timestamp::now()),
-        client.call(endpoints::GET_TIME).ok()?,
-        Time::from(jiff::Timestamp::now()),
-    );
-    let apart = board.since(received).max(sent.since(board));
-    Some(match apart > CLOCKS_APART_MAX {
-        true => Check::warn(
-            "clocks",
-            format!(
-                "The board's clock and this one are {} apart, which shifts usage limits and ages.",
-                span(apart)
-            ),
-            "Turn on time sync on both, as with `timedatectl set-ntp true`.",
-        ),
-        false => Check::ok("clocks", "The board's clock agrees with this one."),
-    })
-}
-
-fn against_ci(gates: BTreeMap<String, String>, checkout: &Path) -> Check {
-    match gates.into_iter().find_map(|(flow, lines)| audit::against_ci(&flow, lines, checkout)) {
-        None => Check::ok("ci", "CI has no check that the gates lack."),
-        Some(finding) => Check::warn(
-            "ci",
-            format!("No gate of the flow {} runs {}", finding.flow_key, finding.evidence),
-            finding.fix,
-        ),
+fn compare_clocks(client: &Client) -> Result<Check> {
+    let sent_at = Time::from(jiff::Timestamp::now());
+    let boards_time = client.call(endpoints::GET_TIME)?;
+    let received_at = Time::from(jiff::Timestamp::now());
+    let apart = boards_time.since(received_at).max(sent_at.since(boards_time));
+    if apart <= CLOCKS_APART_MAX {
+        return Ok(Check::ok("clocks", "The board's clock agrees with this one."));
     }
+    let detail = format!(
+        "The board's clock and this one are {} apart, which shifts usage limits and ages.",
+        span(apart)
+    );
+    let fix = "Turn on time sync on both, as with `timedatectl set-ntp true`.";
+    Ok(Check::warn("clocks", detail, fix))
 }
 
-/// Relay's errors name the cause, and then the next step.
-fn failure(check: &str, error: &anyhow::Error) -> Check {
-    let said = text::one_line(&format!("{error:#}"));
-    let (cause, fix) = said.rsplit_once(". ").unwrap_or((&said, "Mend that, and run this again."));
-    Check::fail(check, format!("{}.", cause.trim_end_matches('.')), fix)
+/// Compares CI with the gates. `gates` has each flow's shell lines, by its key.
+fn against_ci(gates: BTreeMap<String, String>, checkout: &Path) -> Check {
+    for (flow, lines) in gates {
+        if let Some(finding) = ci_files::against_ci(&flow, lines, checkout) {
+            let detail = format!("No gate of the flow {flow} runs {}", finding.evidence);
+            return Check::warn("ci", detail, finding.fix);
+        }
+    }
+    Check::ok("ci", "CI has no check that the gates lack.")
 }

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::failure;
+use super::failure::failure;
 use crate::model::board::health::Check;
 use crate::model::protocol::{SandboxState, SandboxStatus};
-use crate::ops::up_flags::UpFlags;
+use crate::ops::up_options::SavedUpOptions;
 use crate::ops::warnings;
 use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
@@ -16,20 +16,22 @@ use crate::runner::{self, CONFIG_PATH, Config, Setup};
 pub fn examine(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
     let mut config = config.clone();
     if let Some(folder) = Setup::existing_folder(repo)? {
-        UpFlags::read(&folder)?.apply_to(&mut config);
+        SavedUpOptions::read(&folder)?.apply_to(&mut config);
     }
     let sandbox = runner::try_the_sandbox(repo, &config)?;
     let state = sandbox.state();
-    let mut checks = vec![match state.status {
+    let confinement = match state.status {
         SandboxStatus::Broken => Check::fail("confinement", state.describe(), SandboxState::REMEDY),
         SandboxStatus::On | SandboxStatus::Off => Check::ok("confinement", state.describe()),
-    }];
+    };
+    let mut checks = vec![confinement];
     for socket in sandbox.allowed_sockets() {
-        checks.push(Check::warn(
-            "socket",
-            format!("Through {}, agents can {}.", socket.display(), what_a_socket_gives(&socket)),
-            format!("If they can do without, take it out of {CONFIG_PATH}, or run `relay up --allow \"\"`."),
-        ));
+        let detail =
+            format!("Through {}, agents can {}.", socket.display(), what_a_socket_gives(&socket));
+        let fix = format!(
+            "If they can do without, take it out of {CONFIG_PATH}, or run `relay up --allow \"\"`."
+        );
+        checks.push(Check::warn("socket", detail, fix));
     }
     Ok(checks)
 }

@@ -2,52 +2,67 @@
 
 use serde::Deserialize;
 
-use super::{Reading, filled};
+use super::parsed::{ParsedCards, non_blank};
 use crate::model::api::requests::ImportedCard;
 use crate::model::input::document;
 use crate::model::text::{self, one_line};
 
 pub const COMMAND: &str = "gh issue list --json title,body,labels,url";
 
+/// One issue, as `gh` prints it.
 #[derive(Deserialize)]
-struct Issue {
+struct GitHubIssue {
     title: String,
     body: Option<String>,
-    labels: Option<Vec<Label>>,
+    labels: Option<Vec<IssueLabel>>,
     url: Option<String>,
     number: Option<u64>,
     state: Option<String>,
 }
 
+/// One of an issue's labels.
 #[derive(Deserialize)]
-struct Label {
+struct IssueLabel {
     name: String,
 }
 
-pub fn read(text: &str) -> Result<Reading, String> {
-    let issues: Vec<Issue> = document::from_value(document::parse_json(text.as_bytes())?)
+pub fn read(text: &str) -> Result<ParsedCards, String> {
+    let json = document::parse_json(text.as_bytes())?;
+    let issues: Vec<GitHubIssue> = document::from_value(json)
         .map_err(|reason| format!("{reason}. Make it with `{COMMAND}`"))?;
-    let (closed, open): (Vec<_>, Vec<_>) = issues.into_iter().partition(|issue| {
-        issue.state.as_ref().is_some_and(|state| state.eq_ignore_ascii_case("closed"))
-    });
-    let left_out = (!closed.is_empty())
-        .then(|| format!("Left out {}.", text::count(closed.len(), "closed issue")));
-    Ok(Reading {
-        cards: open.into_iter().map(card).collect(),
-        left_out: left_out.into_iter().collect(),
-    })
+    let mut parsed = ParsedCards::default();
+    let mut closed = 0;
+    for issue in issues {
+        if issue.state.as_ref().is_some_and(|state| state.eq_ignore_ascii_case("closed")) {
+            closed += 1;
+        } else {
+            parsed.cards.push(card(issue));
+        }
+    }
+    if closed > 0 {
+        parsed.left_out.push(format!("Left out {}.", text::count(closed, "closed issue")));
+    }
+    Ok(parsed)
 }
 
-fn card(Issue { title, body, labels, url, number, .. }: Issue) -> ImportedCard {
-    let title = one_line(&title);
-    let body = body.unwrap_or_default().replace("\r\n", "\n");
-    let origin = url.as_ref().map(|url| format!("From {url}")).unwrap_or_default();
-    ImportedCard {
-        description: filled(&format!("{}\n\n{origin}", body.trim())),
-        tag: labels.into_iter().flatten().next().and_then(|label| filled(&label.name)),
+fn card(issue: GitHubIssue) -> ImportedCard {
+    let title = one_line(&issue.title);
+    let body = issue.body.unwrap_or_default().replace("\r\n", "\n");
+    let mut description = body.trim().to_owned();
+    if let Some(url) = &issue.url {
+        description += &format!("\n\nFrom {url}");
+    }
+    let labels = issue.labels.unwrap_or_default();
+    let source = match issue.url {
+        Some(url) => url,
         // A number alone could be any repository's.
-        source: Some(url.unwrap_or_else(|| format!("{} {title}", number.unwrap_or_default()))),
+        None => format!("{} {title}", issue.number.unwrap_or_default()),
+    };
+    ImportedCard {
         title,
+        description: non_blank(&description),
+        tag: labels.first().and_then(|label| non_blank(&label.name)),
+        source: Some(source),
         ..ImportedCard::default()
     }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::{Reading, filled};
+use super::parsed::{ParsedCards, non_blank};
 use crate::model::api::requests::ImportedCard;
 use crate::model::text::{self, one_line};
 
@@ -15,54 +15,71 @@ pub const NO_LIST: &str = "it has no list. Begin each card's line with \"- \"";
 static PASTED_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^([ \t]*)(?:[•◦▪–][\s&&[^\n]]+|[-*+]\x{a0})").expect("a valid pattern")
 });
+/// The start of a list's item. It captures what is in its tick box, if it has one.
 static MARKER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*(?:[-*+]|\d+[.)])\s*(?:\[([ xX])\]\s)?").expect("a valid pattern")
 });
 
-pub fn read(text: &str) -> Option<Reading> {
+/// Reads the cards, if the text has a list.
+pub fn read(text: &str) -> Option<ParsedCards> {
     let text = dedent(&PASTED_MARKER.replace_all(text, "$1- "));
-    let (mut depth, mut items) = (0, Vec::new());
-    for (event, range) in
-        Parser::new_ext(&text, pulldown_cmark::Options::ENABLE_YAML_STYLE_METADATA_BLOCKS)
-            .into_offset_iter()
-    {
-        match event {
-            Event::Start(Tag::Item) if depth == 1 => items.push(&text[range]),
-            Event::Start(Tag::List(_)) => depth += 1,
-            Event::Start(Tag::BlockQuote(_)) => depth += 2,
-            Event::End(TagEnd::List(_)) => depth -= 1,
-            Event::End(TagEnd::BlockQuote(_)) => depth -= 2,
-            _ => {}
-        }
+    let items = top_level_items(&text);
+    if items.is_empty() {
+        return None;
     }
-    let (mut reading, mut ticked) = (Reading::default(), 0);
-    for item in &items {
+    let mut parsed = ParsedCards::default();
+    let mut ticked = 0;
+    for item in items {
         let marker = MARKER.captures(item)?;
         let rest = &item[marker[0].len()..];
         let (title, description) = rest.split_once('\n').unwrap_or((rest, ""));
         if marker.get(1).is_some_and(|tick| tick.as_str() != " ") {
             ticked += 1;
         } else if !title.trim().is_empty() {
-            reading.cards.push(ImportedCard {
+            parsed.cards.push(ImportedCard {
                 title: one_line(title),
-                description: filled(&dedent(description)),
+                description: non_blank(&dedent(description)),
                 ..ImportedCard::default()
             });
         }
     }
-    reading.left_out.extend((ticked > 0).then(|| {
-        format!("Left out {}, with all that is under them.", text::count(ticked, "ticked item"))
-    }));
-    (!items.is_empty()).then_some(reading)
+    if ticked > 0 {
+        let ticked = text::count(ticked, "ticked item");
+        parsed.left_out.push(format!("Left out {ticked}, with all that is under them."));
+    }
+    Some(parsed)
 }
 
+/// The source of each item that is in no other item, and in no quotation.
+fn top_level_items(text: &str) -> Vec<&str> {
+    let mut items = Vec::new();
+    let mut open_lists = 0;
+    let mut open_quotes = 0;
+    let parser = Parser::new_ext(text, Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
+    for (event, range) in parser.into_offset_iter() {
+        match event {
+            Event::Start(Tag::Item) if open_lists == 1 && open_quotes == 0 => {
+                items.push(&text[range])
+            }
+            Event::Start(Tag::List(_)) => open_lists += 1,
+            Event::End(TagEnd::List(_)) => open_lists -= 1,
+            Event::Start(Tag::BlockQuote(_)) => open_quotes += 1,
+            Event::End(TagEnd::BlockQuote(_)) => open_quotes -= 1,
+            _ => {}
+        }
+    }
+    items
+}
+
+/// Removes the indent that all lines share.
 fn dedent(text: &str) -> String {
-    let indents = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| line.len() - line.trim_start_matches([' ', '\t']).len());
-    let indent = indents.min().unwrap_or(0);
-    text.lines()
-        .map(|line| format!("{}\n", line.get(indent..).unwrap_or_default().trim_end()))
-        .collect()
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let lines_with_text = text.lines().filter(|line| !line.trim().is_empty());
+    let indent = lines_with_text.map(indent_of).min().unwrap_or(0);
+    let mut dedented = String::new();
+    for line in text.lines() {
+        dedented += line.get(indent..).unwrap_or_default().trim_end();
+        dedented.push('\n');
+    }
+    dedented
 }

@@ -1,8 +1,10 @@
 //! A spreadsheet's CSV. The header is the row that names the most columns, under any separator.
 
+use std::cmp::Reverse;
+
 use csv::StringRecord;
 
-use super::{Reading, filled};
+use super::parsed::{ParsedCards, non_blank};
 use crate::model::api::requests::ImportedCard;
 use crate::model::text::one_line;
 
@@ -20,24 +22,28 @@ const NAMES: [&[&str]; 5] = [
     &["stage", "column"],
 ];
 
-struct Table {
+/// The index of the column for each of [`NAMES`], if there is one.
+type Columns = [Option<usize>; NAMES.len()];
+
+/// A file's rows, as one separator splits them.
+struct CsvTable {
     header: StringRecord,
-    columns: [Option<usize>; NAMES.len()],
+    columns: Columns,
     rows: Vec<StringRecord>,
     ends_inside_quotes: bool,
 }
 
-/// `None` if there is no header.
-pub fn read(text: &str) -> Option<Result<Reading, String>> {
-    let tables = SEPARATORS.into_iter().filter_map(|separator| Table::find(text, separator));
-    let best = tables.rev().max_by_key(|table| {
-        (table.columns.iter().flatten().count(), table.overlong_row().is_none(), table.header.len())
-    })?;
-    Some(best.cards())
+/// Reads the cards, if the text has a header.
+pub fn read(text: &str) -> Result<Option<ParsedCards>, String> {
+    let tables = SEPARATORS.into_iter().filter_map(|separator| CsvTable::find(text, separator));
+    // Of several that are as good, this takes the one with the first separator.
+    let Some(best) = tables.min_by_key(|table| Reverse(table.fit())) else { return Ok(None) };
+    best.check()?;
+    Ok(Some(best.cards()))
 }
 
-impl Table {
-    fn find(text: &str, separator: u8) -> Option<Table> {
+impl CsvTable {
+    fn find(text: &str, separator: u8) -> Option<CsvTable> {
         // The reader takes the end of the file for a closing quote. One more row shows when it has.
         let text = format!("{text}\n{LAST_ROW}\n");
         let mut reader = csv::ReaderBuilder::new()
@@ -46,77 +52,105 @@ impl Table {
             .flexible(true)
             .trim(csv::Trim::All)
             .from_reader(text.as_bytes());
+        // Text in memory, with rows of any length, gives the reader nothing to fail on.
         let mut rows: Vec<_> = reader.records().flatten().collect();
         let ends_inside_quotes = rows.pop_if(|row| row.iter().eq([LAST_ROW])).is_none();
-        let headers = rows
-            .iter()
-            .take(ROWS_BEFORE_THE_HEADER_MAX)
-            .map(columns_of)
-            .enumerate()
-            .filter(|(_, columns)| columns[0].is_some());
-        let (index, columns) =
-            headers.rev().max_by_key(|(_, columns)| columns.iter().flatten().count())?;
-        let header = rows.drain(..=index).next_back()?;
+        let (index, columns) = find_the_header(&rows)?;
+        let header = rows[index].clone();
+        rows.drain(..=index);
         // A fence is left over from copying the table out of a chat.
-        rows.retain(|row| {
-            row.iter().any(|cell| !cell.is_empty() && cell != "```") && !row.iter().eq(&header)
-        });
-        Some(Table { header, columns, rows, ends_inside_quotes })
+        let has_text =
+            |row: &StringRecord| row.iter().any(|cell| !cell.is_empty() && cell != "```");
+        rows.retain(|row| has_text(row) && !row.iter().eq(&header));
+        Some(CsvTable { header, columns, rows, ends_inside_quotes })
+    }
+
+    /// How well the separator fits the file. More is better.
+    fn fit(&self) -> (usize, bool, usize) {
+        (count_found(&self.columns), self.overlong_row().is_none(), self.header.len())
     }
 
     fn overlong_row(&self) -> Option<&StringRecord> {
         self.rows.iter().find(|row| row.iter().skip(self.header.len()).any(|cell| !cell.is_empty()))
     }
 
-    fn cards(&self) -> Result<Reading, String> {
-        let line = |row: &StringRecord| row.position().map_or(0, csv::Position::line);
-        if let Some(row) = self.rows.last().filter(|_| self.ends_inside_quotes) {
-            return Err(format!("a quote on line {} is never closed", line(row)));
+    /// Refuses a table whose cells cannot be told apart.
+    fn check(&self) -> Result<(), String> {
+        if self.ends_inside_quotes
+            && let Some(row) = self.rows.last()
+        {
+            return Err(format!("a quote on line {} is never closed", line_of(row)));
         }
         if let Some(row) = self.overlong_row() {
             return Err(format!(
-                "line {} has more cells than the header. Put quotes round text that holds the separator",
-                line(row)
+                "line {} has more cells than the header. Put quotes round text that holds the \
+             separator",
+                line_of(row)
             ));
         }
-        let mut reading = Reading::default();
+        Ok(())
+    }
+
+    fn cards(&self) -> ParsedCards {
+        let mut parsed = ParsedCards::default();
         for row in &self.rows {
-            let [title, description, acceptance_criteria, tag, stage] =
-                self.columns.map(|column| filled(row.get(column?)?));
-            match title {
-                Some(title) => reading.cards.push(ImportedCard {
-                    title: one_line(&title),
-                    description,
-                    acceptance_criteria,
-                    tag,
-                    stage,
-                    source: None,
-                }),
-                None => reading
+            let cell = |column: Option<usize>| non_blank(row.get(column?)?);
+            let [title, description, acceptance_criteria, tag, stage] = self.columns.map(cell);
+            let Some(title) = title else {
+                parsed
                     .left_out
-                    .push(format!("Left out line {}, which has no title.", line(row))),
+                    .push(format!("Left out line {}, which has no title.", line_of(row)));
+                continue;
+            };
+            let title = one_line(&title);
+            parsed.cards.push(ImportedCard {
+                title,
+                description,
+                acceptance_criteria,
+                tag,
+                stage,
+                source: None,
+            });
+        }
+        let unread = self.unread_columns();
+        if !unread.is_empty() {
+            parsed.left_out.push(format!("Left out these columns: {}.", unread.join(", ")));
+        }
+        parsed
+    }
+
+    fn unread_columns(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for (index, name) in self.header.iter().enumerate() {
+            if !name.is_empty() && !self.columns.contains(&Some(index)) {
+                names.push(name);
             }
         }
-        let unread: Vec<_> = self
-            .header
-            .iter()
-            .enumerate()
-            .filter(|(index, name)| !name.is_empty() && !self.columns.contains(&Some(*index)))
-            .map(|(_, name)| name)
-            .collect();
-        reading.left_out.extend(
-            (!unread.is_empty()).then(|| format!("Left out these columns: {}.", unread.join(", "))),
-        );
-        Ok(reading)
+        names
     }
 }
 
-fn columns_of(row: &StringRecord) -> [Option<usize>; NAMES.len()] {
-    let cells: Vec<_> = row
-        .iter()
-        .map(|cell| {
-            one_line(&cell.to_lowercase().replace(['_', '-', ':', '*', '"', '\u{feff}'], " "))
-        })
-        .collect();
-    NAMES.map(|names| names.iter().find_map(|name| cells.iter().position(|cell| cell == name)))
+/// The first of the rows that name a title and the most other columns, with its index.
+fn find_the_header(rows: &[StringRecord]) -> Option<(usize, Columns)> {
+    let candidates = rows.iter().take(ROWS_BEFORE_THE_HEADER_MAX).map(columns_of).enumerate();
+    let with_a_title = candidates.filter(|(_, [title, ..])| title.is_some());
+    with_a_title.min_by_key(|(_, columns)| Reverse(count_found(columns)))
+}
+
+/// The columns that a row would name, if it were the header.
+fn columns_of(row: &StringRecord) -> Columns {
+    let plain = |cell: &str| {
+        one_line(&cell.to_lowercase().replace(['_', '-', ':', '*', '"', '\u{feff}'], " "))
+    };
+    let cells: Vec<_> = row.iter().map(plain).collect();
+    let column_named = |name: &&str| cells.iter().position(|cell| cell == name);
+    NAMES.map(|names| names.iter().find_map(column_named))
+}
+
+fn count_found(columns: &Columns) -> usize {
+    columns.iter().flatten().count()
+}
+
+fn line_of(row: &StringRecord) -> u64 {
+    row.position().map_or(0, csv::Position::line)
 }

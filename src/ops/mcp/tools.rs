@@ -13,7 +13,7 @@ use crate::model::api::queries::CardQuery;
 const SEARCH: &str = "search";
 
 /// A card verb that an agent can call.
-pub struct Tool {
+pub struct McpTool {
     pub name: &'static str,
     /// A request to its endpoint, with nothing filled in.
     request: Request,
@@ -37,7 +37,7 @@ const WORDS: AddressArgument = AddressArgument {
     description: "Each must begin a word of the card's.",
 };
 
-pub fn all() -> Vec<Tool> {
+pub fn all() -> Vec<McpTool> {
     vec![
         tool("board", endpoints::GET_BOARD, "The stages, and every card that is not done."),
         tool("inbox", endpoints::GET_INBOX, "The cards that need a person, and why."),
@@ -106,11 +106,11 @@ fn tool<P, Q, B, R>(
     name: &'static str,
     endpoint: Endpoint<P, Q, B, R>,
     description: &'static str,
-) -> Tool {
-    Tool { name, request: endpoint.into_request(), description }
+) -> McpTool {
+    McpTool { name, request: endpoint.into_request(), description }
 }
 
-impl Tool {
+impl McpTool {
     pub fn describe(&self) -> Value {
         json!({
             "name": self.name,

@@ -3,7 +3,8 @@
 use std::io::{Seek, Write};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -13,9 +14,23 @@ use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 use crate::model::text::segment;
 
 const GH_NEEDS_A_SIGN_IN: i32 = 4;
+/// What `gh` says of trouble that passes.
+const SIGNS_OF_AN_OUTAGE: [&str; 10] = [
+    "HTTP 5",
+    "HTTP 429",
+    "rate limit",
+    "error connecting",
+    "dial tcp",
+    "timeout",
+    "EOF",
+    "connection reset",
+    "broken pipe",
+    "closed network connection",
+];
 /// On a public repository anyone may review, and their words would go to an agent.
-const TRUSTED: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
+const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
+/// A pull request, as GitHub describes it.
 #[derive(Deserialize)]
 pub struct PullRequest {
     number: u64,
@@ -24,38 +39,42 @@ pub struct PullRequest {
     merged_at: Option<String>,
     #[serde(default, deserialize_with = "lenient::commit_id")]
     merge_commit_sha: Option<CommitId>,
-    pub head: Head,
+    pub head: PullRequestHead,
 }
 
+/// The commit that a pull request's branch is at.
 #[derive(Deserialize)]
-pub struct Head {
+pub struct PullRequestHead {
     pub sha: CommitId,
 }
 
+/// One person's review of a pull request.
 #[derive(Deserialize)]
-struct Review {
+struct PullRequestReview {
     id: u64,
-    user: Option<User>,
+    user: Option<GitHubUser>,
     state: String,
     body: String,
     commit_id: Option<UncheckedCommitId>,
     author_association: String,
 }
 
+/// An account on GitHub.
 #[derive(Deserialize, PartialEq)]
-struct User {
+struct GitHubUser {
     login: String,
 }
 
-/// GitHub is out of reach or busy, which time will mend.
-#[derive(Debug)]
-pub struct Outage(String);
+/// The error for a GitHub that is out of reach or busy, which time will mend.
+#[derive(Debug, thiserror::Error)]
+#[error("GitHub does not answer: {0}")]
+pub struct GitHubOutage(String);
 
 impl PullRequest {
     /// The newest one from this branch, in any state.
     pub fn of(branch: &BranchName) -> Result<Option<PullRequest>> {
-        let newest_first =
-            list(&format!("pulls?state=all&head={{owner}}:{}", segment(branch.as_str())), "")?;
+        let path = format!("pulls?state=all&head={{owner}}:{}", segment(branch.as_str()));
+        let newest_first = list(&path, "")?;
         Ok(newest_first.into_iter().next())
     }
 
@@ -66,127 +85,130 @@ impl PullRequest {
         body: &str,
     ) -> Result<PullRequest> {
         let request = json!({"head": branch, "base": base, "title": title, "body": body});
-        Ok(serde_json::from_slice(&api("pulls", &["--input", "-"], &request.to_string())?)?)
+        let reply = api("pulls", &["--input", "-"], &request.to_string())?;
+        Ok(serde_json::from_slice(&reply)?)
     }
 
-    /// An open one has a `merge_commit_sha` too, from a trial merge.
+    /// The commit that it was merged as, if it was.
     pub fn merged_as(&self) -> Option<&CommitId> {
-        self.merged_at.as_ref().and(self.merge_commit_sha.as_ref())
+        // An open one has a `merge_commit_sha` too, from a trial merge.
+        if self.merged_at.is_some() { self.merge_commit_sha.as_ref() } else { None }
     }
 
     pub fn is_open(&self) -> bool {
         self.state == "open"
     }
 
+    /// Describes each check of its commit that has failed.
     pub fn failed_checks(&self) -> Result<Vec<String>> {
-        let path = format!("commits/{}", self.head.sha);
-        let runs: Vec<Value> = list(&format!("{path}/check-runs"), "/check_runs")?;
-        let statuses: Vec<Value> = list(&format!("{path}/status"), "/statuses")?;
-        let runs = runs.iter().filter_map(|run| {
-            failure(run, "conclusion", ["/name", "/output/title", "/output/summary", "/html_url"])
-        });
-        let statuses = statuses.iter().filter_map(|status| {
-            failure(status, "state", ["/context", "/state", "/description", "/target_url"])
-        });
-        Ok(runs.chain(statuses).collect())
+        let commit = &self.head.sha;
+        let mut failures = Vec::new();
+        for run in list::<Value>(&format!("commits/{commit}/check-runs"), "/check_runs")? {
+            if is_a_failure(&run["conclusion"]) {
+                let parts = ["/name", "/output/title", "/output/summary", "/html_url"];
+                failures.push(describe_failure(&run, parts));
+            }
+        }
+        for status in list::<Value>(&format!("commits/{commit}/status"), "/statuses")? {
+            if is_a_failure(&status["state"]) {
+                let parts = ["/context", "/state", "/description", "/target_url"];
+                failures.push(describe_failure(&status, parts));
+            }
+        }
+        Ok(failures)
     }
 
-    /// Each reviewer's last verdict counts, if it is about the commit that is there now.
+    /// Describes each request for changes. Only a reviewer's last decision counts, and only if it is
+    /// about the commit that is there now.
     pub fn requested_changes(&self) -> Result<Vec<String>> {
-        let path = format!("pulls/{}/reviews", self.number);
-        let mut reviews: Vec<Review> = list(&path, "")?;
-        reviews.retain(|review| {
-            TRUSTED.contains(&&*review.author_association)
-                && !["COMMENTED", "PENDING"].contains(&&*review.state)
+        let mut decisions: Vec<PullRequestReview> =
+            list(&format!("pulls/{}/reviews", self.number), "")?;
+        decisions.retain(|review| {
+            TRUSTED_ASSOCIATIONS.contains(&review.author_association.as_str())
+                && !matches!(review.state.as_str(), "COMMENTED" | "PENDING")
         });
-        let stands = |review: &&Review| {
-            let is_the_last = reviews
-                .iter()
-                .rfind(|other| other.user == review.user)
-                .is_some_and(|last| last.id == review.id);
-            is_the_last
-                && review.state == "CHANGES_REQUESTED"
-                && review.commit_id.as_ref().is_some_and(|commit| *commit == self.head.sha)
-        };
-        let describe = |review: &Review| {
-            let name = review.user.as_ref().map_or("A reviewer", |user| &user.login);
-            let mut text = format!("{name} asks for changes: {}", review.body);
-            for comment in list::<Value>(&format!("{path}/{}/comments", review.id), "")? {
-                let line = comment["line"]
-                    .as_u64()
-                    .or(comment["original_line"].as_u64())
-                    .map(|line| format!(":{line}"));
-                let [file, body] =
-                    ["path", "body"].map(|name| comment[name].as_str().unwrap_or_default());
-                text += &format!("\n- {file}{}: {body}", line.unwrap_or_default());
+        let mut requests = Vec::new();
+        for (index, review) in decisions.iter().enumerate() {
+            let is_superseded =
+                decisions[index + 1..].iter().any(|later| later.user == review.user);
+            let is_of_this_commit =
+                review.commit_id.as_ref().is_some_and(|commit| *commit == self.head.sha);
+            if review.state == "CHANGES_REQUESTED" && is_of_this_commit && !is_superseded {
+                requests.push(self.describe_request(review)?);
             }
-            Ok(text)
+        }
+        Ok(requests)
+    }
+
+    fn describe_request(&self, review: &PullRequestReview) -> Result<String> {
+        let name = match &review.user {
+            Some(user) => &user.login,
+            None => "A reviewer",
         };
-        reviews.iter().filter(stands).map(describe).collect()
+        let mut text = format!("{name} asks for changes: {}", review.body);
+        let path = format!("pulls/{}/reviews/{}/comments", self.number, review.id);
+        for comment in list::<Value>(&path, "")? {
+            let mut place = comment["path"].as_str().unwrap_or_default().to_owned();
+            if let Some(line) = comment["line"].as_u64().or(comment["original_line"].as_u64()) {
+                place += &format!(":{line}");
+            }
+            text += &format!("\n- {place}: {}", comment["body"].as_str().unwrap_or_default());
+        }
+        Ok(text)
     }
 }
 
-/// If the check's field `verdict` says that it failed, the text at the JSON pointers `parts`.
-fn failure(check: &Value, verdict: &str, parts: [&str; 4]) -> Option<String> {
-    let has_failed = matches!(check[verdict].as_str(), Some("failure" | "error" | "timed_out"));
-    let lines: Vec<_> = parts.iter().filter_map(|part| check.pointer(part)?.as_str()).collect();
-    has_failed.then(|| format!("This check failed: {}", lines.join("\n")))
+/// The text of a check that has failed, from the fields at these JSON pointers.
+fn describe_failure(check: &Value, parts: [&str; 4]) -> String {
+    let lines = parts.iter().filter_map(|part| check.pointer(part)?.as_str()).join("\n");
+    format!("This check failed: {lines}")
+}
+
+fn is_a_failure(result: &Value) -> bool {
+    matches!(result.as_str(), Some("failure" | "error" | "timed_out"))
 }
 
 /// The items of every page, which lie at the JSON pointer `items`.
 fn list<T: DeserializeOwned>(path: &str, items: &str) -> Result<Vec<T>> {
-    let (pages, mut all) = (api(path, &["--paginate"], "")?, Vec::new());
+    let pages = api(path, &["--paginate"], "")?;
+    let mut all = Vec::new();
     for page in serde_json::Deserializer::from_slice(&pages).into_iter::<Value>() {
-        let page = page?.pointer_mut(items).map(Value::take).unwrap_or_default();
+        let page = page?;
+        let list = page.pointer(items).unwrap_or(&Value::Null);
         all.extend(
-            serde_json::from_value::<Vec<T>>(page)
+            Vec::<T>::deserialize(list)
                 .context("GitHub's answer was not the list that was asked for")?,
         );
     }
     Ok(all)
 }
 
+/// Calls the API at a path below the repository's, and returns the reply.
 fn api(path: &str, options: &[&str], body: &str) -> Result<Vec<u8>> {
     let mut input = tempfile::tempfile()?;
     input.write_all(body.as_bytes())?;
     input.rewind()?;
-    let mut gh = Command::new("gh");
-    gh.args(["api", &format!("repos/{{owner}}/{{repo}}/{path}")]).args(options).stdin(input);
-    let output = gh
+    let output = Command::new("gh")
+        .args(["api", &format!("repos/{{owner}}/{{repo}}/{path}")])
+        .args(options)
+        .stdin(input)
         .env_remove("GH_FORCE_TTY")
         .env_remove("CLICOLOR_FORCE")
         .output()
         .context("Could not run `gh`. Install it on this runner, and run `gh auth login`")?;
-    let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
-    let will_pass = [
-        "HTTP 5",
-        "HTTP 429",
-        "rate limit",
-        "error connecting",
-        "dial tcp",
-        "timeout",
-        "EOF",
-        "connection reset",
-        "broken pipe",
-        "closed network connection",
-    ];
-    match output.status.code() {
-        Some(0) => Ok(output.stdout),
-        Some(GH_NEEDS_A_SIGN_IN) => {
-            Err(anyhow!("`gh` is not signed in on this runner. Run `gh auth login` there."))
-        }
-        _ if will_pass.iter().any(|sign| said.contains(sign)) => Err(Outage(said).into()),
-        _ => Err(anyhow!(
-            "GitHub refused. Check `gh auth status` and `gh repo view` on this runner. It said: {said} {}",
-            String::from_utf8_lossy(&output.stdout)
-        )),
+    if output.status.success() {
+        return Ok(output.stdout);
     }
-}
-
-impl std::fmt::Display for Outage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "GitHub does not answer: {}", self.0)
+    if output.status.code() == Some(GH_NEEDS_A_SIGN_IN) {
+        bail!("`gh` is not signed in on this runner. Run `gh auth login` there.");
     }
+    let message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+    if SIGNS_OF_AN_OUTAGE.iter().any(|sign| message.contains(sign)) {
+        bail!(GitHubOutage(message));
+    }
+    bail!(
+        "GitHub refused. Check `gh auth status` and `gh repo view` on this runner. It said: \
+         {message} {}",
+        String::from_utf8_lossy(&output.stdout)
+    )
 }
-
-impl std::error::Error for Outage {}

@@ -4,8 +4,8 @@ mod github;
 
 use anyhow::{Context, Result, bail};
 
-use self::github::{Outage, PullRequest};
-use super::land::{Answer, ShipNode};
+use self::github::{GitHubOutage, PullRequest};
+use super::ship_node::{ShipNode, ShipResult};
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::requests::CardPatch;
@@ -20,96 +20,97 @@ const TITLE_CHARS: usize = 256;
 const BODY_BYTES: usize = 60_000;
 
 /// Pushes the card's branch, and opens a pull request unless it has one.
-pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<Answer> {
-    patiently(connect, |node| {
-        let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
-        if let Some(pull) = &existing {
-            refuse_if_closed(pull)?;
-        }
-        let card = &node.card.summary;
-        let pushed = node.with_approval(false, |landing, tested| {
-            landing.push_for_review(tested, card.remote_sha.as_ref())
-        })?;
-        if pushed.remote_sha.is_none() {
-            return Ok(Answer::Final(pushed));
-        }
-        let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
-        let body =
-            text::head(node.card.text.description.as_deref().unwrap_or_default(), BODY_BYTES);
-        let is_a_second = existing.is_none() && card.pr_url.is_some();
-        let pull = existing.map_or_else(
-            || PullRequest::open(&node.branch, &node.publisher.base.branch, &title, body),
-            Ok,
-        )?;
-        if card.pr_url.is_none() {
-            let pr_url = Some(Some(pull.html_url.clone()));
-            let patch = CardPatch { pr_url, ..CardPatch::default() };
-            node.client.send(endpoints::EDIT_CARD.at(&card.card_ref).body(&patch))?;
-        } else if is_a_second {
-            // A job may not replace the card's link.
-            let body = format!(
-                "The first pull request was merged without these changes. They are in {}",
-                pull.html_url
-            );
-            node.comment(&body)?;
-        }
-        Ok(Answer::Final(NodeResult {
-            detail: Some(format!("Pushed to {}", pull.html_url)),
-            ..pushed
-        }))
-    })
+pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<ShipResult> {
+    run_in_a_ship_node(connect, |node| Ok(ShipResult::Final(push_and_open(node)?)))
 }
 
 /// Looks at the pull request once.
-pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<Answer> {
-    patiently(connect, |node| look(node, max_rounds))
+pub fn watch(connect: impl FnOnce() -> Result<Client>, max_rounds: usize) -> Result<ShipResult> {
+    run_in_a_ship_node(connect, |node| check_on(node, max_rounds))
 }
 
-fn patiently(
+/// Runs an action, and has the node run again later if GitHub is out of reach.
+fn run_in_a_ship_node(
     connect: impl FnOnce() -> Result<Client>,
-    action: impl FnOnce(&ShipNode) -> Result<Answer>,
-) -> Result<Answer> {
-    ShipNode::act("pull-request", connect, |node| match action(node) {
-        Err(error) if error.is::<Outage>() => Ok(Answer::NotYet(error.to_string())),
-        answer => answer,
+    action: impl FnOnce(&ShipNode) -> Result<ShipResult>,
+) -> Result<ShipResult> {
+    ShipNode::run("pull-request", connect, |node| match action(node) {
+        Err(error) if error.is::<GitHubOutage>() => Ok(ShipResult::NotYet(error.to_string())),
+        result => result,
     })
 }
 
-fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
+fn push_and_open(node: &ShipNode) -> Result<NodeResult> {
+    let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
+    if let Some(pull) = &existing {
+        refuse_if_closed(pull)?;
+    }
     let card = &node.card.summary;
-    let Publisher { repo, base, .. } = &node.publisher;
-    let head = node.tree.head()?;
-    if card.remote_sha.is_none()
-        && repo.tree_of(&repo.fork_point(&base.commit(repo)?, &head)?)? == repo.tree_of(&head)?
-    {
-        return Ok(Answer::Final(NodeResult::new(
+    let pushed = node.with_approval(false, |landing, tested| {
+        landing.push_for_review(tested, card.remote_sha.as_ref())
+    })?;
+    if pushed.remote_sha.is_none() {
+        return Ok(pushed);
+    }
+    let is_new = existing.is_none();
+    let url = match existing {
+        Some(pull) => pull.html_url,
+        None => open_a_pull_request(node)?.html_url,
+    };
+    if card.pr_url.is_none() {
+        let patch = CardPatch { pr_url: Some(Some(url.clone())), ..CardPatch::default() };
+        node.client.send(endpoints::EDIT_CARD.at(&card.card_ref).body(&patch))?;
+    } else if is_new {
+        // A job may not replace the card's link.
+        node.comment(&format!(
+            "The first pull request was merged without these changes. They are in {url}"
+        ))?;
+    }
+    Ok(NodeResult { detail: Some(format!("Pushed to {url}")), ..pushed })
+}
+
+fn open_a_pull_request(node: &ShipNode) -> Result<PullRequest> {
+    let card = &node.card.summary;
+    let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
+    let description = node.card.text.description.as_deref().unwrap_or_default();
+    let body = text::head(description, BODY_BYTES);
+    PullRequest::open(&node.branch, &node.publisher.base.branch, &title, body)
+}
+
+/// Finds out whether the pull request has been merged, or needs more work.
+fn check_on(node: &ShipNode, max_rounds: usize) -> Result<ShipResult> {
+    let card = &node.card.summary;
+    let ended = |outcome, detail: String| Ok(ShipResult::Final(NodeResult::new(outcome, detail)));
+    if card.remote_sha.is_none() && changes_nothing(node)? {
+        return ended(
             Outcome::Succeeded,
-            format!("The card changes nothing on {base}."),
-        )));
+            format!("The card changes nothing on {}.", node.publisher.base),
+        );
     }
     let pull = PullRequest::of(&node.branch)?
         .context("The card's branch has no pull request. Retry at the node that opens one.")?;
     let url = &pull.html_url;
     if let Some(commit) = pull.merged_as() {
         let merged = NodeResult::new(Outcome::Succeeded, format!("{url} was merged."));
-        return Ok(Answer::Final(NodeResult { landed_sha: Some(commit.to_owned()), ..merged }));
+        return Ok(ShipResult::Final(NodeResult { landed_sha: Some(commit.clone()), ..merged }));
     }
     refuse_if_closed(&pull)?;
     if card.approved_sha.is_none() {
         let detail = format!(
-            "Someone added commits to {url}. They need no change for this: they only have to go through review."
+            "Someone added commits to {url}. They need no change for this: they only have to go \
+             through review."
         );
-        return Ok(Answer::Final(NodeResult::new(Outcome::Failed, detail)));
+        return ended(Outcome::Failed, detail);
     }
+
+    let mut findings = Vec::new();
     // For a moment after a push, GitHub still shows the commit before it, with its red checks.
-    let is_current = card.remote_sha.as_ref() == Some(&pull.head.sha);
-    let findings = if is_current {
-        [pull.failed_checks()?, pull.requested_changes()?].concat()
-    } else {
-        Vec::new()
-    };
+    if card.remote_sha.as_ref() == Some(&pull.head.sha) {
+        findings.extend(pull.failed_checks()?);
+        findings.extend(pull.requested_changes()?);
+    }
     if findings.is_empty() {
-        return Ok(Answer::NotYet(format!("Waiting for {url} to be merged.")));
+        return Ok(ShipResult::NotYet(format!("Waiting for {url} to be merged.")));
     }
     let findings = findings.join("\n\n");
     if rounds_so_far(node) >= max_rounds {
@@ -118,25 +119,34 @@ fn look(node: &ShipNode, max_rounds: usize) -> Result<Answer> {
             text::count(max_rounds, "time")
         );
     }
-    Ok(Answer::Final(NodeResult::new(
-        Outcome::Failed,
-        format!("{url} needs more work.\n\n{findings}"),
-    )))
+    ended(Outcome::Failed, format!("{url} needs more work.\n\n{findings}"))
+}
+
+fn changes_nothing(node: &ShipNode) -> Result<bool> {
+    let Publisher { repo, base, .. } = &node.publisher;
+    let head = node.tree.head()?;
+    let fork = repo.fork_point(&base.commit(repo)?, &head)?;
+    Ok(repo.tree_of(&fork)? == repo.tree_of(&head)?)
 }
 
 /// How many runs this node has sent back since it last stopped for a person.
 fn rounds_so_far(node: &ShipNode) -> usize {
-    let own = node.runs[0].attempts.last().map(|attempt| &attempt.node_key);
+    let Some(this_attempt) = node.runs[0].attempts.last() else { return 0 };
     let ended_as = |run: &RunView, outcome| {
-        run.attempts
-            .iter()
-            .any(|attempt| Some(&attempt.node_key) == own && attempt.outcome == Some(outcome))
+        let mut at_this_node =
+            run.attempts.iter().filter(|attempt| attempt.node_key == this_attempt.node_key);
+        at_this_node.any(|attempt| attempt.outcome == Some(outcome))
     };
-    let recent = node
-        .runs
-        .iter()
-        .take_while(|run| !ended_as(run, Outcome::Blocked) && !ended_as(run, Outcome::Succeeded));
-    recent.skip(1).filter(|run| ended_as(run, Outcome::Failed)).count()
+    let mut rounds = 0;
+    for (index, run) in node.runs.iter().enumerate() {
+        if ended_as(run, Outcome::Blocked) || ended_as(run, Outcome::Succeeded) {
+            break;
+        }
+        if index > 0 && ended_as(run, Outcome::Failed) {
+            rounds += 1;
+        }
+    }
+    rounds
 }
 
 fn refuse_if_closed(pull: &PullRequest) -> Result<()> {

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::sync::{Position, index_digest};
-use super::{JobTree, PRIVATE_GIT_DIR};
+use super::JobTree;
+use super::layout::PRIVATE_GIT_DIR;
+use super::record::{GitFolderState, index_digest};
 use crate::model::input::limits::MIB;
 use crate::repo::launcher::Invocation;
 use crate::repo::{JobFolder, git, without_credentials};
@@ -67,7 +68,7 @@ impl JobTree {
             let mut outside = layout.outside();
             outside.git = outside.git.with_variable("GIT_INDEX_FILE", &index);
             let branch = record.branch.as_ref();
-            let before = Position::of(&outside, branch, None)?;
+            let before = GitFolderState::of(&outside, branch, None)?;
             self.copy_to_the_private_folder(&before, branch, &index, record.private.as_ref())?;
 
             // `GIT_DIR` is not enough, since tools such as lint-staged unset it.
@@ -92,15 +93,18 @@ impl JobTree {
     pub(super) fn hook_names(&self) -> Result<Vec<String>> {
         let script = format!(
             r#"{FIND_HOOK}
-            for name; do if find_hook "$name"; then echo "$name"; fi; done"#
+            for name; do
+                if find_hook "$name"; then echo "$name"; fi
+            done"#
         );
         let mut output = Vec::new();
-        let exit = self.sandbox.run(self.script(&script, &HOOKS), &mut output)?;
+        let exit = self.sandbox.run(self.hook_script(&script, &HOOKS), &mut output)?;
         ensure!(exit.code == 0, "Could not look for git's hooks: {}", exit.errors.trim());
         let found = git::lines(&String::from_utf8_lossy(&output));
         Ok(found.into_iter().filter(|name| HOOKS.contains(&name.as_str())).collect())
     }
 
+    /// Runs a hook. One that takes a message gets a copy that it can reach, which is then copied back.
     fn run_with_its_message(
         &self,
         call: &HookCall,
@@ -108,9 +112,10 @@ impl JobTree {
     ) -> Result<i32> {
         let mut arguments: Vec<_> =
             call.arguments.iter().map(|word| without_credentials(word)).collect();
-        let message =
-            call.arguments.first().filter(|_| MESSAGE_HOOKS.contains(&call.name.as_str()));
-        let Some(message) = message else { return self.run_inside(call, &arguments, output) };
+        let message = match call.arguments.first() {
+            Some(file) if MESSAGE_HOOKS.contains(&call.name.as_str()) => file,
+            _ => return self.run_inside(call, &arguments, output),
+        };
 
         let private = JobFolder::open(&self.layout.git_common_dir())?;
         let copy = Path::new(PRIVATE_GIT_DIR).join("COMMIT_EDITMSG");
@@ -137,21 +142,20 @@ impl JobTree {
         );
         let mut words = vec![call.name.as_str()];
         words.extend(arguments.iter().map(String::as_str));
-        let input = git::file_with(&call.input)?;
-        let exit =
-            self.sandbox.run(Invocation { input, ..self.script(&script, &words) }, output)?;
+        let mut invocation = self.hook_script(&script, &words);
+        invocation.input = git::input_file(&call.input)?;
+        let exit = self.sandbox.run(invocation, output)?;
         output.write_all(exit.errors.as_bytes())?;
         Ok(exit.code)
     }
 
-    fn script(&self, script: &str, arguments: &[&str]) -> Invocation {
+    /// The command that runs a script which begins with [`FIND_HOOK`].
+    fn hook_script(&self, script: &str, arguments: &[&str]) -> Invocation {
         let layout = &self.layout;
-        let mut argv: Vec<OsString> = vec!["/bin/sh".into(), "-c".into(), script.into()];
-        argv.push("sh".into());
-        argv.push(layout.local_settings_file().into());
-        argv.push(layout.persons_hooks().into());
-        argv.extend(arguments.iter().map(OsString::from));
-        let variables = vec![("GIT_DIR".into(), layout.git_dir().into())];
-        Invocation { argv, directory: layout.tree.clone(), variables, input: None }
+        let mut all = vec![layout.local_settings_file().into(), layout.persons_hooks().into()];
+        all.extend(arguments.iter().map(OsString::from));
+        let mut invocation = self.shell_script(script, all);
+        invocation.variables.push(("GIT_DIR".into(), layout.git_dir().into()));
+        invocation
     }
 }

@@ -6,11 +6,14 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{JobTree, PRIVATE_GIT_DIR, PRIVATE_NAME, Record, TreeLayout};
+use super::layout::{PRIVATE_GIT_DIR, PRIVATE_NAME};
+use super::record::GitFoldersRecord;
+use super::{JobTree, TreeLayout};
 use crate::model::ids::{BranchName, CommitId, random_hex};
 use crate::model::text;
-use crate::repo::config::{self, Setting};
-use crate::repo::worktrees::{self, remove_folder, replace_file};
+use crate::repo::config::{self, ConfigEntry};
+use crate::repo::files::{remove_folder, replace_file};
+use crate::repo::worktrees;
 use crate::repo::{BaseBranch, Git, JobFolder, read_if_there};
 
 /// The program that git in a tree starts for every push. It must say that Relay does the pushing.
@@ -21,7 +24,7 @@ impl JobTree {
     pub fn update_the_base(&self, base: &BaseBranch) -> Result<()> {
         let commit = self.layout.pin(base)?;
         let mut updates = String::new();
-        for name in names_of(base, self.inside.branch()?.as_ref()) {
+        for name in base_refs(base, self.inside.branch()?.as_ref()) {
             updates += &format!("update {name} {commit}\n");
         }
         let update = ["update-ref", "--no-deref", "--stdin"];
@@ -29,9 +32,10 @@ impl JobTree {
         self.layout.name_the_default_branch(base)
     }
 
+    /// Brings the private repository up to date with the clone, or makes it if it is missing or damaged.
     pub(super) fn prepare_the_private_folder(
         &self,
-        record: &mut Record,
+        record: &mut GitFoldersRecord,
         base: &BaseBranch,
     ) -> Result<()> {
         let layout = &self.layout;
@@ -40,18 +44,16 @@ impl JobTree {
         if layout.git_common_dir().exists() {
             layout.lend_files(&settings)?;
             self.remove_stale_locks()?;
-            let Err(error) = self.update_the_base_if_needed(record, base) else {
-                return self.lend_tags(record);
-            };
-            if self.inside.git.attempt(&["rev-parse", "--git-dir"])?.is_ok() {
-                return Err(error);
+            match self.update_the_base_if_needed(record, base) {
+                Ok(()) => return self.lend_tags(record),
+                Err(error) if self.git_can_open_the_private_folder()? => return Err(error),
+                Err(error) => layout.set_the_damaged_folder_aside(&error)?,
             }
-            // The tree's files are still there, and count as loose ones.
-            log::warn!("{}: its git folder is damaged, and is made again. {error:#}", layout.key);
-            let damaged = layout.private.join(format!("damaged-{}", random_hex(4)));
-            std::fs::rename(layout.git_common_dir(), damaged)?;
         }
-        *record = Record { submodules: record.submodules.clone(), ..Record::default() };
+        *record = GitFoldersRecord {
+            submodules: record.submodules.clone(),
+            ..GitFoldersRecord::default()
+        };
         layout.save(record)?;
         let tags = layout.repo.refs_under("refs/tags")?;
         layout.make_the_private_repository(base, &tags)?;
@@ -61,9 +63,17 @@ impl JobTree {
         self.remove_stale_locks()
     }
 
-    /// Updating the base also shows whether git can still use the repository. Neither is needed if
-    /// the last job left in good order, and none of the files that matter has changed since.
-    fn update_the_base_if_needed(&self, record: &mut Record, base: &BaseBranch) -> Result<()> {
+    fn git_can_open_the_private_folder(&self) -> Result<bool> {
+        Ok(self.inside.git.try_output(&["rev-parse", "--git-dir"])?.is_ok())
+    }
+
+    /// Updates the base, which also shows whether git can still use the repository. Neither is needed
+    /// if the last job left in good order, and none of the files that matter has changed since.
+    fn update_the_base_if_needed(
+        &self,
+        record: &mut GitFoldersRecord,
+        base: &BaseBranch,
+    ) -> Result<()> {
         if record.is_entered || record.usable_with != Some(self.layout.digest_of_key_files(base)?) {
             self.update_the_base(base)?;
             record.usable_with = Some(self.layout.digest_of_key_files(base)?);
@@ -71,19 +81,28 @@ impl JobTree {
         Ok(())
     }
 
-    fn lend_tags(&self, record: &mut Record) -> Result<()> {
+    /// Gives the private repository the clone's tags, as far as they have changed since the last time.
+    fn lend_tags(&self, record: &mut GitFoldersRecord) -> Result<()> {
         let tags = self.layout.repo.refs_under("refs/tags")?;
-        // The deletions are a step of their own, since a tag may have become a folder of tags.
-        let gone = record.tags.keys().filter(|name| !tags.contains_key(*name));
-        let deletions: String = gone.map(|name| format!("delete {name}\n")).collect();
+        let mut deletions = String::new();
+        for name in record.tags.keys() {
+            if !tags.contains_key(name) {
+                deletions += &format!("delete {name}\n");
+            }
+        }
         let mut updates = String::new();
-        for (name, id) in tags.iter().filter(|(name, id)| record.tags.get(*name) != Some(id)) {
-            updates += &format!("update {name} {id}\n");
+        for (name, id) in &tags {
+            if record.tags.get(name) != Some(id) {
+                updates += &format!("update {name} {id}\n");
+            }
         }
         // All of these can be lent again, and a repository may have thousands of tags.
         let git = self.inside.git.with_setting("core.fsync=none");
-        for commands in [deletions, updates].iter().filter(|commands| !commands.is_empty()) {
-            git.run_with_input(&["update-ref", "--no-deref", "--stdin"], commands.as_bytes())?;
+        // The deletions are a step of their own, since a tag may have become a folder of tags.
+        for commands in [deletions, updates] {
+            if !commands.is_empty() {
+                git.run_with_input(&["update-ref", "--no-deref", "--stdin"], commands.as_bytes())?;
+            }
         }
         record.tags = tags;
         Ok(())
@@ -101,6 +120,13 @@ impl TreeLayout {
         Ok(commit)
     }
 
+    /// Moves the private repository out of the way. The tree's files stay, and count as loose ones.
+    fn set_the_damaged_folder_aside(&self, error: &anyhow::Error) -> Result<()> {
+        log::warn!("{}: its git folder is damaged, and is made again. {error:#}", self.key);
+        let damaged = self.private.join(format!("damaged-{}", random_hex(4)));
+        Ok(std::fs::rename(self.git_common_dir(), damaged)?)
+    }
+
     fn name_the_default_branch(&self, base: &BaseBranch) -> Result<()> {
         let Some(remote) = &base.remote else { return Ok(()) };
         let target = format!("ref: {}\n", base.full_ref());
@@ -112,23 +138,24 @@ impl TreeLayout {
     /// which git refuses that repository.
     fn digest_of_key_files(&self, base: &BaseBranch) -> Result<String> {
         let private = JobFolder::open(&self.git_common_dir())?;
-        let mut names = names_of(base, None);
+        let mut names = base_refs(base, None);
         names.extend(["config", "packed-refs", "HEAD"].map(str::to_owned));
         names.extend(["config.worktree", "HEAD"].map(|name| format!("{PRIVATE_GIT_DIR}/{name}")));
         let mut all = base.commit(&self.repo)?.to_string();
         for name in names {
             all += &name;
-            if private.metadata(&name)?.is_some_and(|about| about.is_file())
+            if private.is_a_file(&name)?
                 && let Some(file) = private.open_file(&name)?
             {
-                all += &text::digest_of(file)?.0;
+                let (digest, _) = text::digest_of(file)?;
+                all += &digest;
             }
         }
         Ok(text::digest(all))
     }
 
-    /// Builds it under another name, so that it is either whole or missing. No job has touched it
-    /// yet, so git may run on it outside the sandbox.
+    /// Makes the private repository under another name first, so that it is either whole or missing.
+    /// No job has touched it yet, so git may run on it outside the sandbox.
     fn make_the_private_repository(
         &self,
         base: &BaseBranch,
@@ -144,20 +171,20 @@ impl TreeLayout {
         git.run(&["init", "--quiet", "--bare", "--template=", "--initial-branch=relay", &format])?;
         worktrees::add(&draft, PRIVATE_NAME, &self.tree, &self.scratch())?;
         let mut settings = std::fs::read(draft.join("config"))?;
-        settings.extend(
-            config::file_of(&[
-                Setting::new("core.logallrefupdates", "true"),
-                Setting::new("include.path", self.local_settings_file().to_string_lossy()),
-            ])
-            .bytes(),
-        );
+        let added = [
+            ConfigEntry::new("core.logallrefupdates", "true"),
+            ConfigEntry::new("include.path", self.local_settings_file().to_string_lossy()),
+        ];
+        settings.extend(config::config_file_text(&added).bytes());
         replace_file(&draft.join("config"), &settings)?;
         std::fs::create_dir(draft.join("hooks"))?;
 
         // git would write a file for each tag, and a repository may have thousands.
         let mut refs = tags.clone();
         let commit = self.pin(base)?;
-        refs.extend(names_of(base, None).into_iter().map(|name| (name, commit.to_string())));
+        for name in base_refs(base, None) {
+            refs.insert(name, commit.to_string());
+        }
         let lines: String = refs.iter().map(|(name, id)| format!("{id} {name}\n")).collect();
         replace_file(&draft.join("packed-refs"), lines.as_bytes())?;
         Ok(std::fs::rename(draft, self.git_common_dir())?)
@@ -165,7 +192,7 @@ impl TreeLayout {
 
     /// Writes the files that tie the private repository to the tree and the clone, which a job may
     /// have changed, and copies those of the clone's that it needs.
-    fn lend_files(&self, settings: &[Setting]) -> Result<()> {
+    fn lend_files(&self, settings: &[ConfigEntry]) -> Result<()> {
         let repo = &self.repo;
         let private = JobFolder::open(&self.git_common_dir())?;
         let git_dir = Path::new(PRIVATE_GIT_DIR);
@@ -196,7 +223,7 @@ impl TreeLayout {
 }
 
 /// The refs that hold the base in a tree which is on this branch.
-fn names_of(base: &BaseBranch, branch: Option<&BranchName>) -> Vec<String> {
+fn base_refs(base: &BaseBranch, branch: Option<&BranchName>) -> Vec<String> {
     let mut names = vec![base.full_ref()];
     // Scripts and agents also know the base by its local name, as in `git diff main`.
     if base.remote.is_some() && branch != Some(&base.branch) {

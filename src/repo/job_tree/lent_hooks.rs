@@ -12,26 +12,28 @@ use super::TreeLayout;
 use crate::repo::JobFolder;
 
 /// The files of a folder of hooks, by their paths in it.
-type Files = BTreeMap<PathBuf, File>;
+type HookFiles = BTreeMap<PathBuf, HookFile>;
 
-struct File {
+/// A hook, or a file that lies beside the hooks.
+struct HookFile {
     content: Vec<u8>,
     is_executable: bool,
 }
 
 impl TreeLayout {
-    /// The copy that no job can write.
+    /// The copy of the person's hooks that no job can write.
     pub(super) fn persons_hooks(&self) -> PathBuf {
         self.settings().join("hooks")
     }
 
-    /// `source` is the person's folder of hooks, unless that is a part of the tree.
+    /// Brings both copies up to date. `source` is the person's folder of hooks, unless that is a part
+    /// of the tree.
     pub(super) fn lend_hooks(&self, private: &JobFolder, source: Option<&Path>) -> Result<()> {
-        let mut hooks = Files::new();
+        let mut hooks = HookFiles::new();
         if let Some(source) = source {
             read_into(&mut hooks, source, "".as_ref())?;
         }
-        let mut earlier = Files::new();
+        let mut earlier = HookFiles::new();
         read_into(&mut earlier, &self.persons_hooks(), "".as_ref())?;
 
         let settings = JobFolder::open(&self.settings())?;
@@ -40,7 +42,7 @@ impl TreeLayout {
             settings.remove(Path::new("hooks").join(name))?;
         }
         for (name, hook) in hooks {
-            let hook = File { content: self.for_this_tree(hook.content), ..hook };
+            let hook = HookFile { content: self.for_this_tree(hook.content), ..hook };
             let path = Path::new("hooks").join(&name);
             hook.put_in(private, &path)?;
             hook.put_in(&settings, &path)?;
@@ -65,13 +67,13 @@ impl TreeLayout {
     }
 }
 
-impl File {
+impl HookFile {
     /// Writes it under this name, unless the folder has it there already.
     fn put_in(&self, folder: &JobFolder, name: &Path) -> Result<()> {
         let mode = if self.is_executable { 0o700 } else { 0o600 };
-        if let Some(about) = folder.metadata(name)?
-            && about.is_file()
-            && about.mode() & 0o777 == mode
+        if let Some(metadata) = folder.metadata(name)?
+            && metadata.is_file()
+            && metadata.mode() & 0o777 == mode
             && folder.read(name, self.content.len() + 1)?.as_ref() == Some(&self.content)
         {
             return Ok(());
@@ -80,7 +82,8 @@ impl File {
     }
 }
 
-fn read_into(files: &mut Files, source: &Path, name: &Path) -> Result<()> {
+/// Adds the files at or below `source`, less hidden ones and samples, under the path `name`.
+fn read_into(files: &mut HookFiles, source: &Path, name: &Path) -> Result<()> {
     if source.is_dir() {
         for entry in source.read_dir()? {
             let entry = entry?;
@@ -90,7 +93,7 @@ fn read_into(files: &mut Files, source: &Path, name: &Path) -> Result<()> {
         }
     } else if source.is_file() && source.extension().is_none_or(|extension| extension != "sample") {
         let is_executable = source.metadata()?.permissions().mode() & 0o111 != 0;
-        files.insert(name.to_owned(), File { content: std::fs::read(source)?, is_executable });
+        files.insert(name.to_owned(), HookFile { content: std::fs::read(source)?, is_executable });
     }
     Ok(())
 }
@@ -103,19 +106,19 @@ mod tests {
     fn a_hook_is_written_again_only_if_it_differs() {
         let top = tempfile::tempdir().unwrap();
         let folder = JobFolder::open(top.path()).unwrap();
-        let hook = File { content: b"exit 1".to_vec(), is_executable: true };
+        let hook = HookFile { content: b"exit 1".to_vec(), is_executable: true };
         let name = Path::new("pre-commit");
-        let about = || folder.metadata(name).unwrap().unwrap();
+        let metadata = || folder.metadata(name).unwrap().unwrap();
         hook.put_in(&folder, name).unwrap();
-        let first = about().ino();
+        let first = metadata().ino();
         hook.put_in(&folder, name).unwrap();
-        assert_eq!(about().ino(), first);
+        assert_eq!(metadata().ino(), first);
 
         for (content, mode) in [("exit 0", 0o700), ("exit 1 & true", 0o700), ("exit 1", 0o600)] {
             folder.write_from(name, content.as_bytes(), mode).unwrap();
             hook.put_in(&folder, name).unwrap();
             assert_eq!(folder.read(name, 100).unwrap().unwrap(), hook.content);
-            assert_eq!(about().mode() & 0o777, 0o700);
+            assert_eq!(metadata().mode() & 0o777, 0o700);
         }
     }
 }

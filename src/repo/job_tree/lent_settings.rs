@@ -3,11 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::TreeLayout;
-use crate::repo::config::{self, Setting};
-use crate::repo::{BaseBranch, JobFolder, Submodule, read_if_there, without_credentials};
+use crate::repo::config::{self, ConfigEntry, last_value};
+use crate::repo::job_folder::open_parent;
+use crate::repo::{BaseBranch, Submodule, read_if_there, without_credentials};
 
 /// The settings that are lent to every repository that a job makes or fills, such as a submodule.
 const GLOBAL_SETTINGS: [&str; 9] = [
@@ -56,18 +57,22 @@ impl TreeLayout {
         self.settings().join("local")
     }
 
+    /// Writes the files of settings that the tree's git reads, from the person's own `settings`.
     pub(super) fn write_settings(
         &self,
-        settings: &[Setting],
+        settings: &[ConfigEntry],
         base: &BaseBranch,
         submodules: &[Submodule],
     ) -> Result<()> {
         let mut common = starting_with(settings, &GLOBAL_SETTINGS);
-        common.extend(FIXED_SETTINGS.map(|(name, value)| Setting::new(name, value)));
+        common.extend(FIXED_SETTINGS.map(|(name, value)| ConfigEntry::new(name, value)));
 
         let mut global = common.clone();
-        global.extend(submodules.iter().flat_map(leading_to_the_mirror));
-        write_if_changed(&self.global_settings_file(), config::file_of(&global).as_bytes())?;
+        global.extend(submodules.iter().flat_map(mirror_settings));
+        write_if_changed(
+            &self.global_settings_file(),
+            config::config_file_text(&global).as_bytes(),
+        )?;
 
         let mut local = common;
         local.extend(starting_with(settings, &LOCAL_SETTINGS));
@@ -79,21 +84,24 @@ impl TreeLayout {
         if let Some(folder) = last_value(settings, "core.hookspath")
             && is_in_the_tree(folder)
         {
-            local.push(Setting::new("core.hookspath", folder));
+            local.push(ConfigEntry::new("core.hookspath", folder));
         }
         self.write_ignore_rules(settings)?;
-        local.push(Setting::new("core.excludesfile", self.ignore_rules_file().to_string_lossy()));
+        local.push(ConfigEntry::new(
+            "core.excludesfile",
+            self.ignore_rules_file().to_string_lossy(),
+        ));
         let attributes = self.copy_attributes(settings)?;
-        local.push(Setting::new("core.attributesfile", attributes.to_string_lossy()));
-        write_if_changed(&self.local_settings_file(), config::file_of(&local).as_bytes())
+        local.push(ConfigEntry::new("core.attributesfile", attributes.to_string_lossy()));
+        write_if_changed(&self.local_settings_file(), config::config_file_text(&local).as_bytes())
     }
 
     pub(super) fn ignore_rules_file(&self) -> PathBuf {
         self.settings().join("ignore")
     }
 
-    /// Gathers in that file the person's rules, the clone's, and the tree's own.
-    pub(super) fn write_ignore_rules(&self, settings: &[Setting]) -> Result<()> {
+    /// Gathers the person's ignore rules, the clone's and the tree's own in one file.
+    pub(super) fn write_ignore_rules(&self, settings: &[ConfigEntry]) -> Result<()> {
         let persons = self.repo.root.join(persons_file(settings, "core.excludesfile", "ignore"));
         let rules = [
             read_if_there(&persons)?.unwrap_or_default(),
@@ -104,7 +112,7 @@ impl TreeLayout {
     }
 
     /// The folder of the person's hooks, unless those are files of the repository.
-    pub(super) fn persons_hooks_folder(&self, settings: &[Setting]) -> Option<PathBuf> {
+    pub(super) fn persons_hooks_folder(&self, settings: &[ConfigEntry]) -> Option<PathBuf> {
         match last_value(settings, "core.hookspath") {
             Some(folder) if is_in_the_tree(folder) => None,
             Some(folder) => Some(self.repo.root.join(expand_home(folder))),
@@ -113,13 +121,17 @@ impl TreeLayout {
     }
 
     /// The settings that name the base's remote, and refuse any push.
-    fn remote_settings(&self, settings: &[Setting], base: &BaseBranch) -> Result<Vec<Setting>> {
-        let mut lent = vec![Setting::new("url.relay::.pushinsteadof", "")];
+    fn remote_settings(
+        &self,
+        settings: &[ConfigEntry],
+        base: &BaseBranch,
+    ) -> Result<Vec<ConfigEntry>> {
+        let mut lent = vec![ConfigEntry::new("url.relay::.pushinsteadof", "")];
         let Some(remote) = &base.remote else { return Ok(lent) };
         let url = without_credentials(&self.repo.remote_url(remote)?);
         let refspec = format!("+refs/heads/*:refs/remotes/{remote}/*");
-        lent.push(Setting::new(format!("remote.{remote}.url"), url));
-        lent.push(Setting::new(format!("remote.{remote}.fetch"), refspec));
+        lent.push(ConfigEntry::new(format!("remote.{remote}.url"), url));
+        lent.push(ConfigEntry::new(format!("remote.{remote}.fetch"), refspec));
         let promisor = format!("remote.{remote}.promisor");
         let filter = format!("remote.{remote}.partial");
         lent.extend(starting_with(settings, &[&promisor, &filter]));
@@ -127,7 +139,7 @@ impl TreeLayout {
     }
 
     /// Copies the person's own attributes to where jobs can read them, and returns that place.
-    fn copy_attributes(&self, settings: &[Setting]) -> Result<PathBuf> {
+    fn copy_attributes(&self, settings: &[ConfigEntry]) -> Result<PathBuf> {
         let persons =
             self.repo.root.join(persons_file(settings, "core.attributesfile", "attributes"));
         let copy = self.settings().join("attributes");
@@ -136,27 +148,24 @@ impl TreeLayout {
     }
 }
 
-fn starting_with(settings: &[Setting], prefixes: &[&str]) -> Vec<Setting> {
-    let matches = |setting: &&Setting| prefixes.iter().any(|start| setting.name.starts_with(start));
+fn starting_with(settings: &[ConfigEntry], prefixes: &[&str]) -> Vec<ConfigEntry> {
+    let matches =
+        |setting: &&ConfigEntry| prefixes.iter().any(|start| setting.name.starts_with(start));
     settings.iter().filter(matches).cloned().collect()
 }
 
 /// The settings that have git fetch a submodule from the runner's copy.
-fn leading_to_the_mirror(submodule: &Submodule) -> Vec<Setting> {
+fn mirror_settings(submodule: &Submodule) -> Vec<ConfigEntry> {
     let mirror = submodule.mirror.to_string_lossy();
     let mut settings = vec![
-        Setting::new(format!("url.{mirror}.insteadof"), &submodule.url),
-        Setting::new("protocol.file.allow", "always"),
+        ConfigEntry::new(format!("url.{mirror}.insteadof"), &submodule.url),
+        ConfigEntry::new("protocol.file.allow", "always"),
     ];
     // git looks for a folder before it applies that rule.
     if submodule.url.starts_with('/') {
-        settings.push(Setting::new(format!("submodule.{}.url", submodule.name), mirror));
+        settings.push(ConfigEntry::new(format!("submodule.{}.url", submodule.name), mirror));
     }
     settings
-}
-
-fn last_value<'a>(settings: &'a [Setting], name: &str) -> Option<&'a str> {
-    settings.iter().rfind(|setting| setting.name == name).map(|setting| setting.value.as_str())
 }
 
 fn is_in_the_tree(path: &str) -> bool {
@@ -164,12 +173,15 @@ fn is_in_the_tree(path: &str) -> bool {
 }
 
 /// The file that a setting names, or git's default for it.
-fn persons_file(settings: &[Setting], name: &str, default: &str) -> PathBuf {
+fn persons_file(settings: &[ConfigEntry], name: &str, default: &str) -> PathBuf {
     if let Some(path) = last_value(settings, name) {
         return expand_home(path);
     }
-    let config_home = std::env::var_os("XDG_CONFIG_HOME").filter(|path| !path.is_empty());
-    config_home.map_or_else(|| expand_home("~/.config"), PathBuf::from).join("git").join(default)
+    let config_home = match std::env::var_os("XDG_CONFIG_HOME") {
+        Some(path) if !path.is_empty() => PathBuf::from(path),
+        _ => expand_home("~/.config"),
+    };
+    config_home.join("git").join(default)
 }
 
 fn expand_home(path: &str) -> PathBuf {
@@ -184,6 +196,6 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
         return Ok(());
     }
     // No sync is needed, since these are compared each time that the tree is entered.
-    let (folder, name) = path.parent().zip(path.file_name()).context("a file is in a folder")?;
-    JobFolder::open(folder)?.write(name, bytes)
+    let (folder, name) = open_parent(path)?;
+    folder.write(name, bytes)
 }

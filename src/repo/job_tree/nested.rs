@@ -4,35 +4,27 @@
 //! written. So their git folders are set aside while a shell node runs. A submodule that the base
 //! names gets a fresh one for that time.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 
-use super::{Record, TreeLayout};
+use super::TreeLayout;
+use super::record::{GitFoldersRecord, NestedRepository};
 use crate::model::ids::CommitId;
 use crate::model::text;
-use crate::repo::worktrees::remove_folder;
-use crate::repo::{Git, JobFolder, Submodule, WorkingTree};
-
-/// A repository whose git folder has been set aside.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Nested {
-    /// From the top of the tree.
-    path: PathBuf,
-    /// The commit at which it was given a fresh git folder, if it was.
-    replaced_at: Option<CommitId>,
-    /// Its own git folder holds work that is nowhere else.
-    has_work: bool,
-}
+use crate::repo::files::remove_folder;
+use crate::repo::{Git, JobFolder, Submodule, WorkingTree, git};
 
 impl TreeLayout {
     /// Sets aside the git folder of each repository that `parent` would look into. Calling it again
     /// undoes whatever a hook has since done to them.
     pub(super) fn set_nested_repositories_aside(
         &self,
-        record: &mut Record,
+        record: &mut GitFoldersRecord,
         parent: &WorkingTree,
         with_work: &[String],
     ) -> Result<()> {
@@ -56,7 +48,8 @@ impl TreeLayout {
             let has_work = with_work.iter().any(|other| path == Path::new(other));
             let index = self.set_aside(record, &path, has_work)?;
             let known = record.submodules.iter().find(|submodule| submodule.path == path);
-            if let Some(submodule) = known.filter(|_| !record.nested[index].has_work)
+            if let Some(submodule) = known
+                && !record.nested[index].has_work
                 && self.replace_git_folder(submodule, &commit)?
             {
                 record.nested[index].replaced_at = Some(commit);
@@ -67,52 +60,55 @@ impl TreeLayout {
         Ok(())
     }
 
-    pub(super) fn put_nested_repositories_back(&self, record: &mut Record) -> Result<()> {
+    /// Gives each repository its own git folder again, once the shell node has ended.
+    pub(super) fn put_nested_repositories_back(&self, record: &mut GitFoldersRecord) -> Result<()> {
         let files = JobFolder::open(&self.tree)?;
         while let Some(nested) = record.nested.last() {
-            let own = self.place_aside(&nested.path);
-            let git_folder = nested.path.join(".git");
-            let head = files.read(git_folder.join("HEAD"), 100).unwrap_or_default();
-            // A shell node has moved the submodule, so only its fresh git folder fits its files.
-            let has_moved = match (&nested.replaced_at, head) {
-                (Some(commit), Some(head)) => head.trim_ascii() != commit.as_str().as_bytes(),
-                _ => false,
-            };
-            let has_a_folder = files.metadata(&nested.path)?.is_some_and(|about| about.is_dir());
-            if own.symlink_metadata().is_ok() && has_a_folder && !has_moved {
-                files.move_in(git_folder, &own)?;
+            let own_folder = self.set_aside_path(&nested.path);
+            let is_set_aside = own_folder.symlink_metadata().is_ok();
+            // If a shell node has moved the submodule, only its fresh git folder fits its files.
+            if is_set_aside && files.is_a_folder(&nested.path)? && !has_moved(nested, &files) {
+                files.move_in(nested.path.join(".git"), &own_folder)?;
             }
             record.nested.pop();
         }
-        self.move_submodules_out_of_the_clone(&self.registered().join("modules"))?;
-        remove_folder(&self.registered().join("modules"))
+        let modules = self.registered().join("modules");
+        self.move_submodules_out_of_the_clone(&modules)?;
+        remove_folder(&modules)
     }
 
-    /// Returns its place in the record.
-    fn set_aside(&self, record: &mut Record, path: &Path, has_work: bool) -> Result<usize> {
+    /// Moves one repository's git folder out of the tree. Returns its index in the record.
+    fn set_aside(
+        &self,
+        record: &mut GitFoldersRecord,
+        path: &Path,
+        has_work: bool,
+    ) -> Result<usize> {
         let files = JobFolder::open(&self.tree)?;
         if let Some(index) = record.nested.iter().position(|nested| nested.path == path) {
             files.remove(path.join(".git"))?;
             return Ok(index);
         }
-        record.nested.push(Nested { path: path.to_owned(), replaced_at: None, has_work });
+        record.nested.push(NestedRepository { path: path.to_owned(), replaced_at: None, has_work });
         self.save(record)?;
-        let aside = self.place_aside(path);
+        let aside = self.set_aside_path(path);
         JobFolder::open(&self.private)?.remove(aside.strip_prefix(&self.private)?)?;
         files.move_out(path.join(".git"), &aside)?;
         Ok(record.nested.len() - 1)
     }
 
-    /// Says whether it could, which it cannot for a commit that the submodule's remote lacks.
+    /// Gives a submodule a fresh git folder at `commit`. Says whether it could, which it cannot for a
+    /// commit that the submodule's remote lacks.
     fn replace_git_folder(&self, submodule: &Submodule, commit: &CommitId) -> Result<bool> {
         let scratch = self.scratch();
         remove_folder(&scratch)?;
         let mirror = submodule.mirror.to_string_lossy();
-        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"];
-        Git::at(&self.private)
-            .run(&[&clone[..], &[&mirror, &scratch.to_string_lossy()]].concat())?;
+        let target = scratch.to_string_lossy();
+        let mut clone = vec!["clone", "--quiet", "--shared", "--no-checkout", "--template="];
+        clone.extend(["--", &mirror, &target]);
+        Git::at(&self.private).run(&clone)?;
         let git = Git::at(&scratch);
-        if git.attempt(&["update-ref", "--no-deref", "HEAD", commit.as_str()])?.is_err() {
+        if git.try_output(&["update-ref", "--no-deref", "HEAD", commit.as_str()])?.is_err() {
             return Ok(false);
         }
         git.run(&["read-tree", "HEAD"])?;
@@ -137,7 +133,8 @@ impl TreeLayout {
         self.move_submodules_out_of_the_clone(&folder.join("modules"))?;
         let git = Git::at(&self.private);
         let settings = folder.join("config").to_string_lossy().into_owned();
-        let Some(place) = git.ask(&["config", "--file", &settings, "core.worktree"])? else {
+        let Some(place) = git.optional_output(&["config", "--file", &settings, "core.worktree"])?
+        else {
             return Ok(());
         };
         let Ok(place) = folder.join(place).canonicalize() else { return Ok(()) };
@@ -153,25 +150,38 @@ impl TreeLayout {
         remove_folder(folder)
     }
 
-    fn place_aside(&self, path: &Path) -> PathBuf {
+    fn set_aside_path(&self, path: &Path) -> PathBuf {
         let name: PathBuf = path.components().collect();
         self.private.join("nested").join(text::digest(name.as_os_str().as_encoded_bytes()))
     }
 }
 
+/// Whether a submodule that was given a fresh git folder is now at another commit.
+fn has_moved(nested: &NestedRepository, files: &JobFolder) -> bool {
+    const HEAD_BYTES_MAX: usize = 100;
+    let Some(commit) = &nested.replaced_at else { return false };
+    match files.read(nested.path.join(".git/HEAD"), HEAD_BYTES_MAX) {
+        Ok(Some(head)) => head.trim_ascii() != commit.as_str().as_bytes(),
+        Ok(None) => false,
+        Err(error) => {
+            log::debug!("A submodule gets its own git folder back. {error:#}");
+            false
+        }
+    }
+}
+
 /// Each submodule that is staged in a tree, as its commit and its path.
 fn submodule_commits(tree: &WorkingTree) -> Result<Vec<(CommitId, PathBuf)>> {
-    use std::os::unix::ffi::OsStrExt;
-
-    let listing = tree.git.bytes(&["ls-files", "-z", "--stage"], &[])?;
+    let listing = tree.git.output_bytes(&["ls-files", "-z", "--stage"], &[])?;
     let mut submodules = Vec::new();
-    for entry in listing.split(|byte| *byte == 0).filter_map(|entry| entry.strip_prefix(b"160000 "))
-    {
-        let mut parts = entry.splitn(2, |byte| *byte == b'\t');
-        let about = String::from_utf8_lossy(parts.next().unwrap_or_default());
-        let commit = about.split(' ').next().unwrap_or_default().parse()?;
-        let path = std::ffi::OsStr::from_bytes(parts.next().unwrap_or_default());
-        submodules.push((commit, path.into()));
+    for entry in git::byte_fields(&listing) {
+        let Some(entry) = entry.strip_prefix(b"160000 ") else { continue };
+        let (commit, _stage, path) = entry
+            .splitn(3, |byte| matches!(byte, b' ' | b'\t'))
+            .collect_tuple()
+            .context("git listed a submodule that cannot be read")?;
+        let commit = String::from_utf8_lossy(commit).parse()?;
+        submodules.push((commit, OsStr::from_bytes(path).into()));
     }
     Ok(submodules)
 }

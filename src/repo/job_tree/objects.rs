@@ -1,7 +1,7 @@
 //! Takes objects from a tree's private repository into the clone. They come as one pack, which the
 //! clone's git checks, so nothing else in that repository is read outside the sandbox.
 
-use std::fmt;
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
@@ -16,78 +16,96 @@ use crate::repo::{GitFailure, JobFolder, git};
 const OBJECTS_IN_A_KEPT_PACK_MIN: u32 = 100;
 
 /// The error for objects that git's checks refuse, such as a tree with a `.git` folder in it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "git's checks refuse a commit in the card's tree, so it cannot be taken. Mend or drop that \
+     commit. git said: {}",
+    .0.message
+)]
 pub struct RefusedObjects(GitFailure);
 
 impl JobTree {
     /// Gives the clone these commits or trees with all that they need, and no ref.
     pub(super) fn import(&self, ids: &[&str]) -> Result<()> {
-        let repo = &self.layout.repo;
-        let mut wanted = String::new();
+        let mut missing = Vec::new();
         for id in ids {
+            // A tree's id has the same form as a commit's.
             ensure!(
                 id.parse::<CommitId>().is_ok(),
                 "git in the tree gave {id:?} as an object's id."
             );
-            if repo.open()?.revparse_single(id).is_err() {
-                wanted += &format!("{id}\n");
+            if !self.the_clone_has(id)? {
+                missing.push(*id);
             }
         }
-        if wanted.is_empty() {
+        if missing.is_empty() {
             return Ok(());
         }
         // The LFS files come first, so that the clone never has a pointer without its file.
         self.import_lfs_files()?;
-        for pinned in repo.refs_under(&self.layout.pins())?.values() {
-            wanted += &format!("^{pinned}\n");
+        self.unpack_in_the_clone(self.pack(&missing)?)?;
+        for id in missing {
+            ensure!(self.the_clone_has(id)?, "The tree did not give the object {id}.");
+        }
+        Ok(())
+    }
+
+    fn the_clone_has(&self, id: &str) -> Result<bool> {
+        Ok(self.layout.repo.open()?.revparse_single(id).is_ok())
+    }
+
+    /// Has git in the sandbox pack these objects with all that they need, less what the base has.
+    fn pack(&self, ids: &[&str]) -> Result<File> {
+        let mut revisions = String::new();
+        for id in ids {
+            revisions += &format!("{id}\n");
+        }
+        for pinned in self.layout.repo.refs_under(&self.layout.pins())?.values() {
+            revisions += &format!("^{pinned}\n");
         }
         let mut pack = tempfile::tempfile_in(&self.layout.private)?;
         let write =
             ["pack-objects", "--quiet", "--revs", "--local", "--missing=allow-any", "--stdout"];
-        let inside = self.inside.git.with_variable("GIT_NO_REPLACE_OBJECTS", "1");
-        inside.pipe(&write, git::file_with(wanted.as_bytes())?, &mut pack)?;
+        let git = self.inside.git.with_variable("GIT_NO_REPLACE_OBJECTS", "1");
+        git.pipe(&write, git::input_file(revisions.as_bytes())?, &mut pack)?;
+        Ok(pack)
+    }
 
-        let mut header = [0; 12];
-        pack.rewind()?;
-        pack.read_exact(&mut header)?;
-        pack.rewind()?;
-        let count = u32::from_be_bytes(header[8..].try_into()?);
-        let read: &[&str] = match count {
-            ..OBJECTS_IN_A_KEPT_PACK_MIN => &["unpack-objects", "-q", "--strict"],
-            _ => &["index-pack", "--strict", "--stdin"],
+    /// Has the clone's git check a pack, and take its objects.
+    fn unpack_in_the_clone(&self, mut pack: File) -> Result<()> {
+        let read = if object_count(&mut pack)? < OBJECTS_IN_A_KEPT_PACK_MIN {
+            ["unpack-objects", "-q", "--strict"]
+        } else {
+            ["index-pack", "--strict", "--stdin"]
         };
-        if let Err(error) = repo.git().pipe(read, Some(pack), &mut std::io::sink()) {
-            let failure: GitFailure = error.downcast()?;
-            let is_refused = ["fsck error", "Error in object"]
-                .iter()
-                .any(|words| failure.message.contains(words));
-            return Err(if is_refused { RefusedObjects(failure).into() } else { failure.into() });
+        let Err(error) = self.layout.repo.git().pipe(&read, Some(pack), &mut std::io::sink())
+        else {
+            return Ok(());
+        };
+        let failure: GitFailure = error.downcast()?;
+        if failure.message.contains("fsck error") || failure.message.contains("Error in object") {
+            return Err(RefusedObjects(failure).into());
         }
-        for id in ids {
-            ensure!(
-                repo.open()?.revparse_single(id).is_ok(),
-                "The tree did not give the object {id}."
-            );
-        }
-        Ok(())
+        Err(failure.into())
     }
 
     /// Imports those of these commits that git's checks accept, and returns them.
     pub(super) fn import_what_git_accepts(&self, commits: &[&CommitId]) -> Result<Vec<CommitId>> {
         let ids: Vec<_> = commits.iter().map(|commit| commit.as_str()).collect();
-        match self.import(&ids) {
-            Ok(()) => Ok(commits.iter().copied().cloned().collect()),
-            Err(error) if !error.is::<RefusedObjects>() => Err(error),
-            Err(refusal) if commits.len() == 1 => {
-                log::warn!("{}: {} is not kept. {refusal}", self.layout.key, commits[0]);
-                Ok(Vec::new())
-            }
-            Err(_) => {
-                let (first, second) = commits.split_at(commits.len() / 2);
-                Ok([self.import_what_git_accepts(first)?, self.import_what_git_accepts(second)?]
-                    .concat())
-            }
+        let Err(error) = self.import(&ids) else {
+            return Ok(commits.iter().map(|&commit| commit.clone()).collect());
+        };
+        if !error.is::<RefusedObjects>() {
+            return Err(error);
         }
+        if let [commit] = commits {
+            log::warn!("{}: {commit} is not kept. {error}", self.layout.key);
+            return Ok(Vec::new());
+        }
+        let (first_half, second_half) = commits.split_at(commits.len() / 2);
+        let mut accepted = self.import_what_git_accepts(first_half)?;
+        accepted.extend(self.import_what_git_accepts(second_half)?);
+        Ok(accepted)
     }
 
     /// Copies the LFS files that the clone lacks. Each is named by its digest, which is checked.
@@ -132,15 +150,12 @@ fn copy_lfs_file(private: &JobFolder, path: &Path, folder: &Path, digest: &str) 
     Ok(())
 }
 
-impl fmt::Display for RefusedObjects {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "git's checks refuse a commit in the card's tree, so it cannot be taken. Mend or drop that \
-             commit. git said: {}",
-            self.0.message
-        )
-    }
+/// Reads how many objects a pack has, and leaves the file at its start.
+fn object_count(pack: &mut File) -> Result<u32> {
+    // A signature, a version and the count, of four bytes each.
+    let mut header = [0; 12];
+    pack.rewind()?;
+    pack.read_exact(&mut header)?;
+    pack.rewind()?;
+    Ok(u32::from_be_bytes(header[8..].try_into()?))
 }
-
-impl std::error::Error for RefusedObjects {}

@@ -9,11 +9,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{JobTree, PRIVATE_GIT_DIR, TreeLayout};
+use super::layout::PRIVATE_GIT_DIR;
+use super::{JobTree, TreeLayout};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::input::limits::MIB;
+use crate::repo::files::replace_file;
 use crate::repo::tree::ignore_rule_for;
-use crate::repo::worktrees::replace_file;
 use crate::repo::{JobFolder, read_if_there};
 
 const SETTINGS_FILE_BYTES_MAX: u64 = MIB as u64;
@@ -22,6 +23,7 @@ const SETTINGS_FILE_BYTES_MAX: u64 = MIB as u64;
 #[derive(Default, Serialize, Deserialize)]
 pub struct GitSettings(BTreeMap<String, SettingsFile>);
 
+/// A hook or the `config` file, with its permissions.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct SettingsFile {
     text: String,
@@ -76,12 +78,7 @@ impl JobTree {
         if saved_index.exists() {
             copy_with_its_time(saved_index, &index)?;
         }
-        let target = match branch {
-            Some(branch) => vec!["--no-track", "-B", branch.as_str(), commit.as_str(), "--"],
-            None => vec!["--detach", commit.as_str(), "--"],
-        };
-        let checkout = ["checkout", "--quiet", "--force", "--no-recurse-submodules"];
-        self.inside.git.run(&[&checkout[..], &target].concat())?;
+        self.inside.force_check_out(branch, commit)?;
         copy_with_its_time(&index, saved_index)?;
         self.inside.update_submodules()
     }
@@ -107,12 +104,15 @@ impl JobTree {
         Ok(done)
     }
 
+    /// Reads the private repository's settings and hooks.
     pub fn git_settings(&self) -> Result<GitSettings> {
         let private = JobFolder::open(&self.layout.git_common_dir())?;
         let mut settings = GitSettings::default();
-        for name in private.entries("hooks")?.into_iter().chain(["config".into()]) {
-            let Some(about) = private.metadata(&name)? else { continue };
-            if !about.is_file() || about.len() > SETTINGS_FILE_BYTES_MAX {
+        let mut names = private.entries("hooks")?;
+        names.push("config".into());
+        for name in names {
+            let Some(metadata) = private.metadata(&name)? else { continue };
+            if !metadata.is_file() || metadata.len() > SETTINGS_FILE_BYTES_MAX {
                 continue;
             }
             let Some(file) = private.open_file(&name)? else { continue };
@@ -136,7 +136,7 @@ impl JobTree {
     }
 }
 
-/// git trusts an index only for files that are older than the index itself.
+/// Copies an index with its time. git trusts an index only for files that are older than it is.
 fn copy_with_its_time(from: &Path, to: &Path) -> Result<()> {
     let folder = to.parent().context("a file is in a folder")?;
     std::fs::create_dir_all(folder)?;

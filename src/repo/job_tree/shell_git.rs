@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{JobTree, PRIVATE_GIT_DIR};
+use super::JobTree;
+use super::layout::PRIVATE_GIT_DIR;
 use crate::model::ids::CommitId;
 use crate::repo::BaseBranch;
-use crate::repo::config::{self, Setting};
+use crate::repo::config::{self, ConfigEntry};
 
 /// What git puts into the command of a filter or a merge driver.
 const PLACEHOLDERS: [&str; 9] = ["%f", "%O", "%A", "%B", "%L", "%P", "%S", "%X", "%Y"];
@@ -33,51 +34,65 @@ impl JobTree {
         folder: &Path,
         sandbox: &SandboxCommands,
     ) -> Result<Vec<(String, String)>> {
-        let repo = &self.layout.repo;
         let hooks = folder.join("hooks");
-        std::fs::create_dir_all(&hooks)?;
-        let base_commit = base.commit(repo)?;
-        let mut names = self.hook_names()?;
-        // Its LFS files are uploaded from this hook, also where a card is the first to use LFS.
-        if repo.has_the_lfs_filter()? {
-            names.push("pre-push".to_owned());
-        }
-        for name in names {
-            let script = format!("#!/bin/sh\nexec {} {name} \"$@\"\n", sandbox.hook);
-            std::fs::write(hooks.join(&name), script)?;
-            std::fs::set_permissions(hooks.join(&name), PermissionsExt::from_mode(0o700))?;
-        }
-
-        let mut settings = vec![
-            Setting::new("core.hookspath", hooks.to_string_lossy()),
-            Setting::new("core.fsmonitor", "false"),
-            Setting::new("core.excludesfile", self.layout.ignore_rules_file().to_string_lossy()),
-            // The card's `.gitmodules` may name any address.
-            Setting::new("submodule.recurse", "false"),
-            Setting::new("fetch.recursesubmodules", "false"),
-        ];
-        for setting in repo.settings()? {
-            settings.extend(for_a_shell(setting, sandbox.command)?);
-        }
-        if let Some(remote) = &base.remote
-            && let Some((name, value)) = repo.relative_url_rule(remote)?
-        {
-            settings.push(Setting::new(name, value));
-        }
-        if self.has_its_own_lfs_address(&base_commit)? {
-            settings.push(Setting::new("filter.lfs.process", "git-lfs filter-process --skip"));
-            settings.push(Setting::new("filter.lfs.smudge", "git-lfs smudge --skip -- %f"));
-        }
+        self.write_forwarding_hooks(&hooks, sandbox)?;
+        let settings = self.settings_for_a_shell(base, &hooks, sandbox)?;
         let file = folder.join("gitconfig");
-        std::fs::write(&file, config::file_of(&settings))?;
+        std::fs::write(&file, config::config_file_text(&settings))?;
+
         // The node's other repositories keep their own settings. While a hook runs, the tree names
-        // its private folder, which a git that the node starts meanwhile would find.
+        // its private folder, which any other git of the node's would then find.
         let registered = format!("worktrees/{}", self.layout.name);
         let private = format!("{}/git/{PRIVATE_GIT_DIR}", self.layout.key);
         let include = |git_dir: String| {
             (format!("includeIf.gitdir:**/{git_dir}.path"), file.to_string_lossy().into_owned())
         };
         Ok(vec![include(registered), include(private)])
+    }
+
+    /// Writes a script for each of the tree's hooks, which runs that hook in the sandbox.
+    fn write_forwarding_hooks(&self, folder: &Path, sandbox: &SandboxCommands) -> Result<()> {
+        std::fs::create_dir_all(folder)?;
+        let mut names = self.hook_names()?;
+        // Its LFS files are uploaded from this hook, also where a card is the first to use LFS.
+        if self.layout.repo.has_the_lfs_filter()? {
+            names.push("pre-push".to_owned());
+        }
+        for name in names {
+            let path = folder.join(&name);
+            std::fs::write(&path, format!("#!/bin/sh\nexec {} {name} \"$@\"\n", sandbox.hook))?;
+            std::fs::set_permissions(&path, PermissionsExt::from_mode(0o700))?;
+        }
+        Ok(())
+    }
+
+    fn settings_for_a_shell(
+        &self,
+        base: &BaseBranch,
+        hooks: &Path,
+        sandbox: &SandboxCommands,
+    ) -> Result<Vec<ConfigEntry>> {
+        let repo = &self.layout.repo;
+        let ignore_rules = self.layout.ignore_rules_file();
+        let mut settings = vec![
+            ConfigEntry::new("core.hookspath", hooks.to_string_lossy()),
+            ConfigEntry::new("core.fsmonitor", "false"),
+            ConfigEntry::new("core.excludesfile", ignore_rules.to_string_lossy()),
+            // The card's `.gitmodules` may name any address.
+            ConfigEntry::new("submodule.recurse", "false"),
+            ConfigEntry::new("fetch.recursesubmodules", "false"),
+        ];
+        for setting in repo.settings()? {
+            settings.extend(replacement_for(setting, sandbox.command)?);
+        }
+        if let Some(remote) = &base.remote {
+            settings.extend(repo.relative_url_rule(remote)?);
+        }
+        if self.has_its_own_lfs_address(&base.commit(repo)?)? {
+            settings.push(ConfigEntry::new("filter.lfs.process", "git-lfs filter-process --skip"));
+            settings.push(ConfigEntry::new("filter.lfs.smudge", "git-lfs smudge --skip -- %f"));
+        }
+        Ok(settings)
     }
 
     /// Leaves the tree for shell nodes. It must just have been exported.
@@ -95,20 +110,20 @@ impl JobTree {
     /// Whether the tree's `.lfsconfig`, which can name a server, is not the base's.
     fn has_its_own_lfs_address(&self, base_commit: &CommitId) -> Result<bool> {
         let files = self.inside.files()?;
-        let Some(about) = files.metadata(".lfsconfig")? else { return Ok(false) };
-        let repo = &self.layout.repo;
-        let Some(id) = repo.object_at(base_commit, ".lfsconfig")?.filter(|_| about.is_file())
-        else {
+        let Some(metadata) = files.metadata(".lfsconfig")? else { return Ok(false) };
+        if !metadata.is_file() {
             return Ok(true);
-        };
-        let on_the_base = repo.git().bytes(&["cat-file", "blob", &id], &[])?;
+        }
+        let repo = &self.layout.repo;
+        let Some(id) = repo.object_at(base_commit, ".lfsconfig")? else { return Ok(true) };
+        let on_the_base = repo.git().output_bytes(&["cat-file", "blob", &id], &[])?;
         Ok(files.read(".lfsconfig", on_the_base.len() + 1)? != Some(on_the_base))
     }
 }
 
 /// What takes the place of one of the person's settings, if it needs a change. Its command could
 /// be, or could load, a file of the tree's.
-fn for_a_shell(setting: Setting, sandbox: &str) -> Result<Option<Setting>> {
+fn replacement_for(setting: ConfigEntry, sandbox: &str) -> Result<Option<ConfigEntry>> {
     let value = match setting.parts() {
         _ if setting.value.is_empty() => return Ok(None),
         ("filter" | "diff", Some(name), _) if is_a_program_of_its_own(name) => return Ok(None),
@@ -127,26 +142,28 @@ fn for_a_shell(setting: Setting, sandbox: &str) -> Result<Option<Setting>> {
         ("core", None, "sparsecheckout" | "sparsecheckoutcone") => setting.value.clone(),
         _ => return Ok(None),
     };
-    Ok(Some(Setting { value, ..setting }))
+    Ok(Some(ConfigEntry { value, ..setting }))
 }
 
 fn is_a_program_of_its_own(driver: &str) -> bool {
-    FILTERS_THAT_RUN_OUTSIDE.iter().any(|name| driver == *name || driver.starts_with("git-crypt-"))
+    FILTERS_THAT_RUN_OUTSIDE.contains(&driver) || driver.starts_with("git-crypt-")
 }
 
 /// Wraps a command so that the values which git puts in stay arguments, and never become code.
 fn in_the_sandbox(command: &str, sandbox: &str) -> Result<String> {
     let mut script = command.to_owned();
     let mut arguments = Vec::new();
-    for placeholder in PLACEHOLDERS.into_iter().filter(|placeholder| command.contains(placeholder))
-    {
+    for placeholder in PLACEHOLDERS {
+        if !command.contains(placeholder) {
+            continue;
+        }
         arguments.push(placeholder);
         let parameter = format!("\"${}\"", arguments.len());
-        for written in
-            [format!("'{placeholder}'"), format!("\"{placeholder}\""), placeholder.into()]
-        {
-            script = script.replace(&written, &parameter);
-        }
+        script = script
+            .replace(&format!("'{placeholder}'"), &parameter)
+            .replace(&format!("\"{placeholder}\""), &parameter)
+            .replace(placeholder, &parameter);
     }
-    Ok(format!("{sandbox} /bin/sh -c {} sh {}", shlex::try_quote(&script)?, arguments.join(" ")))
+    let script = shlex::try_quote(&script)?;
+    Ok(format!("{sandbox} /bin/sh -c {script} sh {}", arguments.join(" ")))
 }

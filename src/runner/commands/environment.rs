@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::repo::job_tree::PUSH_HELPER;
-use crate::repo::{Git, JobFolder};
+use crate::repo::{Git, JobFolder, REDIRECTING_VARIABLES};
 use crate::runner::sandbox::Variables;
 use crate::runner::secrets::looks_secret;
 
@@ -65,7 +65,7 @@ impl BaseEnvironment {
         std::fs::set_permissions(bin.join(PUSH_HELPER), PermissionsExt::from_mode(0o755))?;
 
         let mut runner: Variables = std::env::vars_os().collect();
-        for name in RELAYS_OWN.into_iter().chain(Git::REDIRECTING_VARIABLES) {
+        for name in RELAYS_OWN.into_iter().chain(REDIRECTING_VARIABLES) {
             runner.remove(&OsString::from(name));
         }
         let mut outside = runner.clone();

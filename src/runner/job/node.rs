@@ -100,7 +100,7 @@ fn take_out_the_work(attempt: &mut RunningAttempt, start: Option<&HeadPosition>)
         attempt.clear_away_a_commands_files()?;
     }
     if attempt.has_a_branch() && node.node_type != NodeType::Shell {
-        let moves = attempt.tree.tree.inside.moves()?;
+        let moves = attempt.tree.tree.inside.reflog()?;
         attempt.trees().own_commits.add(&attempt.job().card_ref, &moves)?;
     }
     attempt.tree.finish(attempt.context)

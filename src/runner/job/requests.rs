@@ -108,7 +108,7 @@ impl RequestHandler<'_> {
     fn masked_failure(&self, error: anyhow::Error) -> RequestFailure {
         match error.downcast::<RemoteOutage>() {
             Ok(outage) => RequestFailure::Outage(RemoteOutage {
-                words: self.masker.mask(&outage.words),
+                cause: self.masker.mask(&outage.cause),
                 ..outage
             }),
             Err(error) => RequestFailure::Other(self.masker.mask(&format!("{error:#}"))),

@@ -14,7 +14,7 @@ use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::runner::scaffold;
 use crate::model::text;
-use crate::repo::brief;
+use crate::repo::quick_command;
 
 const FAILURES_MAX: u32 = 3;
 const WHILE_THE_FILE_IS_BUSY: ConstantBuilder =
@@ -111,7 +111,7 @@ pub fn fetch(client: &Client, sha256: &str, target: &Path) -> Result<StagedBinar
 
 /// Runs a binary with `--version`, and returns what it prints.
 fn see_it_start(binary: &Path) -> Result<String> {
-    let run = || brief::run(Command::new(binary).arg("--version"));
+    let run = || quick_command::run(Command::new(binary).arg("--version"));
     // A child that another thread had just forked still has it open for writing.
     let is_busy = |error: &std::io::Error| error.kind() == ErrorKind::ExecutableFileBusy;
     let (status, printed) = match run.retry(WHILE_THE_FILE_IS_BUSY).when(is_busy).call() {

@@ -112,8 +112,8 @@ impl<'a> TreeInUse<'a> {
 
     fn moves(&self) -> Result<Vec<ReflogEntry>> {
         match self.side {
-            SandboxSide::Inside => self.tree.inside.moves(),
-            SandboxSide::Outside => self.tree.layout.outside().moves(),
+            SandboxSide::Inside => self.tree.inside.reflog(),
+            SandboxSide::Outside => self.tree.layout.outside().reflog(),
         }
     }
 

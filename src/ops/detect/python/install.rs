@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 
-use super::Project;
-use super::needs::Needs;
+use super::dependencies::TestDependencies;
+use super::project::PythonProject;
 use crate::ops::detect::folder::strings;
 use crate::ops::detect::shell::quote;
 
@@ -14,7 +15,8 @@ const PIP_INSTALL: &str = ".venv/bin/python -m pip install --quiet";
 const POETRY: &str = "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry";
 const PDM: &str = "PDM_IGNORE_ACTIVE_VENV=true PDM_VENV_WITH_PIP=true pdm";
 
-pub struct Install {
+/// The commands that install a Python project.
+pub struct InstallPlan {
     pub steps: Vec<String>,
     /// Compiles the project's extension modules again, since a card may have changed their sources.
     pub rebuild: Option<String>,
@@ -22,16 +24,15 @@ pub struct Install {
     pub has_dependencies: bool,
 }
 
-pub fn plan(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
+/// Chooses the tool that the project uses, and works out its commands.
+pub fn plan(project: &PythonProject, members: &[(&str, PythonProject)]) -> Result<InstallPlan> {
     let folder = &project.folder;
     let is_poetrys =
         project.tool("poetry").is_object() && project.manifest.get("project").is_none();
+    let has_poetrys_groups = project.tool("poetry").get("group").is_some();
     if folder.has("uv.lock") || !members.is_empty() {
         uv(project, members)
-    } else if folder.has("poetry.lock")
-        || is_poetrys
-        || project.tool("poetry").get("group").is_some()
-    {
+    } else if folder.has("poetry.lock") || is_poetrys || has_poetrys_groups {
         poetry(project)
     } else if folder.has("pdm.lock") {
         pdm(project)
@@ -40,18 +41,18 @@ pub fn plan(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
     }
 }
 
-fn uv(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
-    let mut needs = Needs::declared(project)?;
+fn uv(project: &PythonProject, members: &[(&str, PythonProject)]) -> Result<InstallPlan> {
+    let mut dependencies = TestDependencies::declared(project)?;
     for (_, member) in members {
-        let more = Needs::declared(member)?;
-        needs.extras.extend(more.extras);
-        needs.groups.extend(more.groups);
+        let more = TestDependencies::declared(member)?;
+        dependencies.extras.extend(more.extras);
+        dependencies.groups.extend(more.groups);
     }
     let defaults = &project.tool("uv")["default-groups"];
     if defaults.is_null() {
-        needs.groups.remove("dev");
+        dependencies.groups.remove("dev");
     }
-    needs.groups.retain(|group| !strings(defaults).contains(group));
+    dependencies.groups.retain(|group| !strings(defaults).contains(group));
 
     let mut sync = "uv sync".to_owned();
     if project.folder.has("uv.lock") {
@@ -60,8 +61,8 @@ fn uv(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
     if !members.is_empty() {
         sync += " --all-packages";
     }
-    sync += &options("--extra", &needs.extras);
-    sync += &options("--group", &needs.groups);
+    sync += &options("--extra", &dependencies.extras);
+    sync += &options("--group", &dependencies.groups);
     let mut rebuild = None;
     if let Some(name) = project.manifest["project"]["name"].as_str()
         && is_compiled(project)?
@@ -72,10 +73,10 @@ fn uv(project: &Project, members: &[(&str, Project)]) -> Result<Install> {
     if !locks_pytest(project, "uv.lock")? {
         steps.push("uv pip install --quiet --python .venv pytest".to_owned());
     }
-    Ok(Install { steps, rebuild, has_dependencies: true })
+    Ok(InstallPlan { steps, rebuild, has_dependencies: true })
 }
 
-fn poetry(project: &Project) -> Result<Install> {
+fn poetry(project: &PythonProject) -> Result<InstallPlan> {
     // Its versions share no way of removing what is no longer asked for.
     let mut steps = vec!["rm -rf .venv".to_owned()];
     if !project.folder.has("poetry.lock") {
@@ -86,54 +87,54 @@ fn poetry(project: &Project) -> Result<Install> {
     let is_optional = |name: &&str| project.tool("poetry")["group"][*name]["optional"] == true;
     let groups = ["test", "tests", "testing", "dev"].into_iter().filter(is_optional);
     let groups = options("--with", &groups.map(str::to_owned).collect());
-    let extras = options("--extras", &Needs::declared(project)?.extras);
+    let extras = options("--extras", &TestDependencies::declared(project)?.extras);
     // Poetry 2 fails on an application that has no package of its name.
     let root = if has_code_of_its_name(project) { "" } else { " --no-root" };
     steps.push(format!("{POETRY} install{root}{groups}{extras}"));
     if !locks_pytest(project, "poetry.lock")? {
         steps.push(format!("{PIP_INSTALL} pytest"));
     }
-    Ok(Install { steps, rebuild: pip_rebuild(project)?, has_dependencies: true })
+    Ok(InstallPlan { steps, rebuild: pip_rebuild(project)?, has_dependencies: true })
 }
 
-fn pdm(project: &Project) -> Result<Install> {
+fn pdm(project: &PythonProject) -> Result<InstallPlan> {
     // It installs every development group, and refuses an extra that was not locked.
     let locked = strings(&project.folder.toml("pdm.lock")?["metadata"]["groups"]);
-    let mut extras = Needs::declared(project)?.extras;
+    let mut extras = TestDependencies::declared(project)?.extras;
     extras.retain(|extra| locked.contains(extra));
     let mut steps = vec![format!("{PDM} sync --clean{}", options("--group", &extras))];
     if !locks_pytest(project, "pdm.lock")? {
         steps.push(format!("{PIP_INSTALL} pytest"));
     }
-    Ok(Install { steps, rebuild: pip_rebuild(project)?, has_dependencies: true })
+    Ok(InstallPlan { steps, rebuild: pip_rebuild(project)?, has_dependencies: true })
 }
 
-fn pip(project: &Project) -> Result<Install> {
-    let mut needs = Needs::all(project)?;
+fn pip(project: &PythonProject) -> Result<InstallPlan> {
+    let mut dependencies = TestDependencies::all(project)?;
     let is_a_package = is_a_package(project)?;
     let is_an_application = !is_a_package && project.manifest.get("project").is_some();
-    let has_dependencies = is_a_package || is_an_application || !needs.is_empty();
+    let has_dependencies = is_a_package || is_an_application || !dependencies.is_empty();
 
     // pip never removes what is no longer asked for, so it starts from nothing.
     let mut steps = vec!["python3 -m venv --clear .venv".to_owned()];
     steps.extend(project.folder.keep_out_of_git(".venv")?);
-    if is_an_application || !needs.groups.is_empty() {
+    if is_an_application || !dependencies.groups.is_empty() {
         // The pip that comes with Python may know neither `--only-deps` nor `--group`.
         steps.push(format!("{PIP_INSTALL} --upgrade pip"));
     }
     let mut has_hashes = false;
-    for list in &needs.lists {
+    for list in &dependencies.lists {
         has_hashes |= project.folder.text(list)?.contains("--hash");
     }
     if has_hashes {
         // With one hash, pip wants one for everything in the same command.
-        for list in std::mem::take(&mut needs.lists) {
+        for list in std::mem::take(&mut dependencies.lists) {
             steps.push(format!("{PIP_INSTALL} -r {}", quote(&list)));
         }
     }
     let mut itself = ".".to_owned();
-    if !needs.extras.is_empty() {
-        itself = quote(&format!(".[{}]", Vec::from_iter(needs.extras).join(",")));
+    if !dependencies.extras.is_empty() {
+        itself = quote(&format!(".[{}]", dependencies.extras.iter().join(",")));
     }
     let mut install = PIP_INSTALL.to_owned();
     if is_a_package {
@@ -141,20 +142,20 @@ fn pip(project: &Project) -> Result<Install> {
     } else if is_an_application {
         steps.push(format!("{PIP_INSTALL} --only-deps {itself}"));
     }
-    install += &options("-r", &needs.lists);
-    install += &options("--group", &needs.groups);
-    needs.packages.insert("pytest".to_owned());
-    for package in &needs.packages {
+    install += &options("-r", &dependencies.lists);
+    install += &options("--group", &dependencies.groups);
+    dependencies.packages.insert("pytest".to_owned());
+    for package in &dependencies.packages {
         install += &format!(" {}", quote(package));
     }
     steps.push(install);
-    Ok(Install { steps, rebuild: pip_rebuild(project)?, has_dependencies })
+    Ok(InstallPlan { steps, rebuild: pip_rebuild(project)?, has_dependencies })
 }
 
 /// Whether it can be built and installed. A `pyproject.toml` may hold only settings for tools, or
 /// only the dependencies of an application.
-fn is_a_package(project: &Project) -> Result<bool> {
-    let Project { folder, manifest } = project;
+fn is_a_package(project: &PythonProject) -> Result<bool> {
+    let PythonProject { folder, manifest } = project;
     if project.tool("uv")["package"] == false || project.tool("pdm")["distribution"] == false {
         return Ok(false);
     }
@@ -170,7 +171,7 @@ fn is_a_package(project: &Project) -> Result<bool> {
 }
 
 /// Whether Poetry would find something to install as the project itself.
-fn has_code_of_its_name(project: &Project) -> bool {
+fn has_code_of_its_name(project: &PythonProject) -> bool {
     let poetry = project.tool("poetry");
     let name = project.manifest["project"]["name"].as_str().or(poetry["name"].as_str());
     let module = name.unwrap_or_default().to_lowercase().replace(['-', '.'], "_");
@@ -180,7 +181,7 @@ fn has_code_of_its_name(project: &Project) -> bool {
     poetry.get("packages").is_some() || [format!("src/{module}"), module].iter().any(is_there)
 }
 
-fn is_compiled(project: &Project) -> Result<bool> {
+fn is_compiled(project: &PythonProject) -> Result<bool> {
     let backend = project.manifest["build-system"]["build-backend"].as_str().unwrap_or_default();
     Ok(backend.contains("maturin")
         || backend.contains("scikit_build")
@@ -188,11 +189,11 @@ fn is_compiled(project: &Project) -> Result<bool> {
         || project.folder.text("setup.py")?.contains("ext_modules"))
 }
 
-fn pip_rebuild(project: &Project) -> Result<Option<String>> {
+fn pip_rebuild(project: &PythonProject) -> Result<Option<String>> {
     Ok(is_compiled(project)?.then(|| format!("{PIP_INSTALL} --no-deps -e .")))
 }
 
-fn locks_pytest(project: &Project, lock_file: &str) -> Result<bool> {
+fn locks_pytest(project: &PythonProject, lock_file: &str) -> Result<bool> {
     Ok(project.folder.text(lock_file)?.contains("\nname = \"pytest\"\n"))
 }
 

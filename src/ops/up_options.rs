@@ -1,5 +1,4 @@
-//! The flags of `relay up` that concern this machine. They are remembered for later starts, and
-//! `relay doctor` and `relay sandbox` go by them too.
+//! The flags of `relay up`, and those of them that are remembered for later starts.
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
@@ -7,25 +6,61 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::up::Options;
 use crate::client::home;
 use crate::runner::Config;
 use crate::runner::sandbox::Allow;
 
 const FILE: &str = "up.json";
 
+/// The flags of `relay up`.
+#[derive(clap::Args)]
+pub struct UpOptions {
+    /// The repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: PathBuf,
+    /// For a new board: a built-in template's name, or a file
+    #[arg(long, value_name = "T")]
+    pub template: Option<String>,
+    /// The command that runs the project's tests, if not the one detected
+    #[arg(long, value_name = "CMD")]
+    pub verify: Option<String>,
+    /// The command that makes a new worktree ready; "" for none
+    #[arg(long, value_name = "CMD")]
+    pub setup: Option<String>,
+    /// An ignored file to copy into each new worktree; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub copy: Vec<String>,
+    /// A path that agents and tests may write, or a socket that they may use; "" forgets them all
+    #[arg(long, value_name = "PATH")]
+    pub allow: Vec<String>,
+    /// A path that agents and tests may read; "" forgets them all
+    #[arg(long, value_name = "PATH")]
+    pub allow_read: Vec<String>,
+    /// Run with no sandbox, for this start only
+    #[arg(long)]
+    pub unconfined: bool,
+    /// The address to listen on [default: the last one, or 127.0.0.1:7878]
+    #[arg(long, value_name = "ADDR", env = "RELAY_LISTEN")]
+    pub listen: Option<String>,
+    /// Where the board is kept [default: under your data directory]
+    #[arg(long, value_name = "DIR")]
+    pub data: Option<PathBuf>,
+}
+
+/// The flags of `relay up` that concern this machine, as they are remembered for one clone.
+/// `relay doctor` and `relay sandbox` go by them too.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct UpFlags {
+pub struct SavedUpOptions {
     copy: Vec<String>,
     pub listen: Option<String>,
     pub data: Option<PathBuf>,
     allow: Allow,
 }
 
-impl UpFlags {
+impl SavedUpOptions {
     /// Reads those of the clone whose folder of state this is.
-    pub fn read(folder: &Path) -> Result<UpFlags> {
+    pub fn read(folder: &Path) -> Result<SavedUpOptions> {
         Ok(home::read_json(&folder.join(FILE))?.unwrap_or_default())
     }
 
@@ -34,11 +69,13 @@ impl UpFlags {
     }
 
     /// Takes up the flags of this start. Paths to allow add to the earlier ones, and `""` clears those.
-    pub fn update(&mut self, options: &Options) -> Result<()> {
+    pub fn update(&mut self, options: &UpOptions) -> Result<()> {
         if !options.copy.is_empty() {
             self.copy = options.copy.iter().filter(|path| !path.is_empty()).cloned().collect();
         }
-        self.copy.iter().try_for_each(|path| Config::check_copy(path))?;
+        for path in &self.copy {
+            Config::check_copy(path)?;
+        }
         if let Some(data) = &options.data {
             self.data = Some(std::path::absolute(data)?);
         }
@@ -50,7 +87,7 @@ impl UpFlags {
             if path.is_empty() {
                 write.clear();
                 sockets.clear();
-            } else if Path::new(path).metadata().is_ok_and(|about| about.file_type().is_socket()) {
+            } else if is_a_socket(path) {
                 add(sockets, path)?;
             } else {
                 add(write, path)?;
@@ -98,4 +135,8 @@ fn add(paths: &mut Vec<String>, path: &str) -> Result<()> {
         paths.push(path);
     }
     Ok(())
+}
+
+fn is_a_socket(path: &str) -> bool {
+    Path::new(path).metadata().is_ok_and(|metadata| metadata.file_type().is_socket())
 }

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const TIME_MAX: Duration = Duration::from_secs(15);
-const POLL: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 const OUTPUT_BYTES_MAX: u64 = 4096;
 
-/// Returns the start of what it printed too.
+/// Runs a command for a few seconds at most. Returns how it ended, and the start of what it printed.
 pub fn run(command: &mut Command) -> io::Result<(ExitStatus, String)> {
     let mut output = tempfile::tempfile()?;
     let mut child = command
@@ -24,12 +24,15 @@ pub fn run(command: &mut Command) -> io::Result<(ExitStatus, String)> {
     while began.elapsed() < TIME_MAX {
         if let Some(status) = child.try_wait()? {
             let mut bytes = Vec::new();
-            output.rewind().and_then(|()| output.take(OUTPUT_BYTES_MAX).read_to_end(&mut bytes))?;
+            output.rewind()?;
+            output.take(OUTPUT_BYTES_MAX).read_to_end(&mut bytes)?;
             return Ok((status, String::from_utf8_lossy(&bytes).trim().to_owned()));
         }
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
-    kill_process_group(Pid::from_child(&child), Signal::KILL).ok();
+    if let Err(error) = kill_process_group(Pid::from_child(&child), Signal::KILL) {
+        log::debug!("A command that gave no answer could not be stopped: {error}");
+    }
     child.wait()?;
     Err(io::Error::new(
         io::ErrorKind::TimedOut,

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::Project;
-use crate::ops::detect::folder::{Folder, strings};
+use super::project::PythonProject;
+use crate::ops::detect::folder::{CommitFolder, strings};
 
 const FOR_TESTS: [&str; 3] = ["test", "tests", "testing"];
 /// These often hold linters and documentation tools too, so they are the second choice.
 const FOR_DEVELOPMENT: [&str; 4] = ["dev", "develop", "development", "local"];
 const FOR_RUNNING: [&str; 4] = ["", "base", "common", "main"];
 
+/// What must be installed, besides a Python project itself, for its tests to run.
 #[derive(Default)]
-pub struct Needs {
+pub struct TestDependencies {
     pub extras: BTreeSet<String>,
     /// Dependency groups.
     pub groups: BTreeSet<String>,
@@ -23,26 +24,26 @@ pub struct Needs {
     pub packages: BTreeSet<String>,
 }
 
-impl Needs {
-    /// For a tool with a lock file, which can install only extras and groups.
-    pub fn declared(project: &Project) -> Result<Needs> {
-        let mut needs = Needs::named(project, &FOR_TESTS)?;
-        if needs.extras.is_empty() && needs.groups.is_empty() {
-            needs = Needs::named(project, &FOR_DEVELOPMENT)?;
+impl TestDependencies {
+    /// The extras and groups alone, for a tool with a lock file, which can install only those.
+    pub fn declared(project: &PythonProject) -> Result<TestDependencies> {
+        let mut dependencies = TestDependencies::named(project, &FOR_TESTS)?;
+        if dependencies.extras.is_empty() && dependencies.groups.is_empty() {
+            dependencies = TestDependencies::named(project, &FOR_DEVELOPMENT)?;
         }
-        Ok(needs)
+        Ok(dependencies)
     }
 
-    /// For pip, which can install anything.
-    pub fn all(project: &Project) -> Result<Needs> {
-        let mut needs = Needs::named(project, &FOR_TESTS)?;
-        needs.add_from_tox(project)?;
-        needs.add_from_hatch(project)?;
-        if needs.is_empty() {
-            needs = Needs::named(project, &FOR_DEVELOPMENT)?;
+    /// Those of every kind, for pip, which can install anything.
+    pub fn all(project: &PythonProject) -> Result<TestDependencies> {
+        let mut dependencies = TestDependencies::named(project, &FOR_TESTS)?;
+        dependencies.add_from_tox(project)?;
+        dependencies.add_from_hatch(project)?;
+        if dependencies.is_empty() {
+            dependencies = TestDependencies::named(project, &FOR_DEVELOPMENT)?;
         }
-        needs.lists.extend(lists_named(&project.folder, &FOR_RUNNING));
-        Ok(needs)
+        dependencies.lists.extend(lists_named(&project.folder, &FOR_RUNNING));
+        Ok(dependencies)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,53 +51,38 @@ impl Needs {
     }
 
     /// The extras, groups and lists that have one of these names.
-    fn named(project: &Project, names: &[&str]) -> Result<Needs> {
-        let mut needs = Needs { lists: lists_named(&project.folder, names), ..Needs::default() };
+    fn named(project: &PythonProject, names: &[&str]) -> Result<TestDependencies> {
+        let mut dependencies = TestDependencies {
+            lists: lists_named(&project.folder, names),
+            ..TestDependencies::default()
+        };
         for name in names {
             if has_extra(project, name)? {
-                needs.extras.insert((*name).to_owned());
+                dependencies.extras.insert((*name).to_owned());
             }
             if project.manifest["dependency-groups"].get(name).is_some() {
-                needs.groups.insert((*name).to_owned());
+                dependencies.groups.insert((*name).to_owned());
             }
         }
-        Ok(needs)
+        Ok(dependencies)
     }
 
-    fn add_from_tox(&mut self, project: &Project) -> Result<()> {
-        let own_file = project.folder.toml("tox.toml")?;
-        let tox = project.tool("tox");
-        let mut ini = project.folder.text("tox.ini")?;
-        ini += tox["legacy_tox_ini"].as_str().unwrap_or_default();
-        let setting = |key: &str| {
-            let mut values = ini_lines(&ini, "testenv", key);
-            values.extend(strings(&tox["env_run_base"][key]));
-            values.extend(strings(&own_file["env_run_base"][key]));
-            // The rest hold for some of tox's environments only, or use its own variables.
-            values.retain(|value| !value.contains(": "));
-            values.iter_mut().for_each(|value| *value = value.replace("{toxinidir}/", ""));
-            values.retain(|value| !value.contains('{'));
-            values
-        };
-        let names = |key: &str| -> Vec<String> {
-            setting(key)
-                .iter()
-                .flat_map(|line| line.split(','))
-                .map(|name| name.trim().to_owned())
-                .collect()
-        };
-        self.extras.extend(names("extras"));
-        self.groups.extend(names("dependency_groups"));
-        for dependency in setting("deps") {
-            match dependency.strip_prefix("-r").map(str::trim) {
-                Some(list) if project.folder.has(list) => drop(self.lists.insert(list.to_owned())),
-                _ => self.add_package(dependency),
+    fn add_from_tox(&mut self, project: &PythonProject) -> Result<()> {
+        self.extras.extend(tox_names(project, "extras")?);
+        self.groups.extend(tox_names(project, "dependency_groups")?);
+        for dependency in tox_setting(project, "deps")? {
+            if let Some(list) = dependency.strip_prefix("-r").map(str::trim)
+                && project.folder.has(list)
+            {
+                self.lists.insert(list.to_owned());
+            } else {
+                self.add_package(dependency);
             }
         }
         Ok(())
     }
 
-    fn add_from_hatch(&mut self, project: &Project) -> Result<()> {
+    fn add_from_hatch(&mut self, project: &PythonProject) -> Result<()> {
         let own_file = project.folder.toml("hatch.toml")?;
         for environments in [&own_file["envs"], &project.tool("hatch")["envs"]] {
             let names = ["hatch-test", "test", "tests", "default"];
@@ -106,9 +92,9 @@ impl Needs {
             self.extras.extend(strings(&environment["features"]));
             self.groups.extend(strings(&environment["dependency-groups"]));
             for key in ["dependencies", "extra-dependencies"] {
-                strings(&environment[key])
-                    .into_iter()
-                    .for_each(|package| self.add_package(package));
+                for package in strings(&environment[key]) {
+                    self.add_package(package);
+                }
             }
         }
         Ok(())
@@ -122,12 +108,41 @@ impl Needs {
     }
 }
 
+/// The values of one of tox's settings that hold for all of its environments.
+fn tox_setting(project: &PythonProject, key: &str) -> Result<Vec<String>> {
+    let own_file = project.folder.toml("tox.toml")?;
+    let tox = project.tool("tox");
+    let mut ini = project.folder.text("tox.ini")?;
+    ini += tox["legacy_tox_ini"].as_str().unwrap_or_default();
+
+    let mut written = ini_lines(&ini, "testenv", key);
+    written.extend(strings(&tox["env_run_base"][key]));
+    written.extend(strings(&own_file["env_run_base"][key]));
+    let mut values = Vec::new();
+    for value in written {
+        let value = value.replace("{toxinidir}/", "");
+        let is_for_some_environments = value.contains(": ");
+        let has_a_variable = value.contains('{');
+        if !is_for_some_environments && !has_a_variable {
+            values.push(value);
+        }
+    }
+    Ok(values)
+}
+
+/// The same for a setting that may have several names on a line.
+fn tox_names(project: &PythonProject, key: &str) -> Result<Vec<String>> {
+    let lines = tox_setting(project, key)?;
+    let names = lines.iter().flat_map(|line| line.split(','));
+    Ok(names.map(|name| name.trim().to_owned()).collect())
+}
+
 /// The files of requirements in a folder and the usual folders below it.
-pub fn requirement_lists<'a>(folder: &Folder<'a>) -> impl Iterator<Item = &'a str> {
+pub fn requirement_lists<'a>(folder: &CommitFolder<'a>) -> impl Iterator<Item = &'a str> {
     folder.files().filter(|path| purpose_of(path).is_some())
 }
 
-fn lists_named(folder: &Folder, names: &[&str]) -> BTreeSet<String> {
+fn lists_named(folder: &CommitFolder, names: &[&str]) -> BTreeSet<String> {
     let is_named = |path: &&str| purpose_of(path).is_some_and(|purpose| names.contains(&purpose));
     folder.files().filter(is_named).map(str::to_owned).collect()
 }
@@ -139,7 +154,7 @@ fn purpose_of(path: &str) -> Option<&str> {
     Some(purpose.trim_matches(['-', '_', '.', '/']))
 }
 
-fn has_extra(project: &Project, name: &str) -> Result<bool> {
+fn has_extra(project: &PythonProject, name: &str) -> Result<bool> {
     let is_in = |table: &Value| table.get(name).is_some();
     if is_in(&project.manifest["project"]["optional-dependencies"])
         || is_in(&project.tool("setuptools")["dynamic"]["optional-dependencies"])
