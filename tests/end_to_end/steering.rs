@@ -50,6 +50,27 @@ fn a_steer_stops_an_agent_that_has_asked_and_works_on_and_says_if_no_agent_got_i
 }
 
 #[test]
+fn a_stopped_jobs_log_says_what_stopped_it() {
+    let team = with_sessions(AGENT, json!({}));
+    let _runner = team.runner();
+    for (verb, arguments, cause) in [
+        ("steer", &["Turn left"][..], "it was steered"),
+        ("cancel", &[], "its run was cancelled"),
+        ("take", &[], "a person took its card over"),
+    ] {
+        let script = format!("if told 'Turn left'; then finish; else hold {verb}; fi");
+        let card = team.card("Stop", &script);
+        team.wait_for_file(&format!("shared/{verb}.reached"));
+        team.ok(&[&[verb, &card], arguments].concat());
+        let log = crate::support::eventually("the log says that the job was stopped", || {
+            let log = team.ok(&["logs", &card]);
+            log.contains("[Stopped: ").then_some(log)
+        });
+        assert_has(&log, &format!("[Stopped: {cause}.]"));
+    }
+}
+
+#[test]
 fn talk_sees_the_work_in_hand_keeps_its_session_and_can_only_read() {
     let team = with_sessions(AGENT, json!({}));
     let _runner = team.runner();

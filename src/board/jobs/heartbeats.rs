@@ -3,8 +3,11 @@
 use super::check_in::CheckInKind;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::ids::JobId;
-use crate::model::protocol::{CheckIn, HeartbeatReply, RUNNER_VERSION};
+use crate::model::protocol::{
+    CheckIn, HeartbeatReply, Interruption, InterruptionCause, RUNNER_VERSION,
+};
 use crate::model::run::job::{Job, JobState, Work};
+use crate::model::run::{Outcome, ParkedReason, RunStatus};
 use crate::model::text;
 
 impl WriteTx<'_> {
@@ -41,8 +44,16 @@ impl ReadTx<'_> {
     pub fn heartbeat_reply(&self, request: &CheckIn) -> Result<HeartbeatReply> {
         let runner = self.known_runner(&request.runner)?;
         let runner = runner.as_ref();
+        let revoked = self.jobs_to_stop(request)?;
+        let mut interruptions = Vec::new();
+        for id in &revoked {
+            if let Some(cause) = self.interruption_of(id)? {
+                interruptions.push(Interruption { job: id.clone(), cause });
+            }
+        }
         Ok(HeartbeatReply {
-            revoked: self.jobs_to_stop(request)?,
+            revoked,
+            interruptions,
             release_held: self.trees_to_release(runner.map(|known| known.id), &request.held)?,
             log_retention_days: self.board.settings.log_retention_days,
             min_free_disk_mb: self.board.settings.min_free_disk_mb,
@@ -78,6 +89,26 @@ impl ReadTx<'_> {
         stop.sort();
         stop.dedup();
         Ok(stop)
+    }
+
+    /// What a person did to have a job revoked, if its attempt or its run still shows that.
+    fn interruption_of(&self, id: &JobId) -> Result<Option<InterruptionCause>> {
+        let Some(job) = self.db.job(id)? else { return Ok(None) };
+        if job.state != JobState::Revoked {
+            return Ok(None);
+        }
+        let Some(work) = job.node() else { return Ok(None) };
+        // Steering ends an attempt as `steered`, or as `needs_input` if it had asked.
+        let outcome = self.db.attempt(work.attempt_id)?.outcome;
+        if matches!(outcome, Some(Outcome::Steered | Outcome::NeedsInput)) {
+            return Ok(Some(InterruptionCause::Steered));
+        }
+        let run = self.db.run(work.run_id)?;
+        Ok(match (run.status, run.parked_reason) {
+            (RunStatus::Cancelled, _) => Some(InterruptionCause::Cancelled),
+            (_, Some(ParkedReason::Claimed)) => Some(InterruptionCause::TakenOver),
+            _ => None,
+        })
     }
 }
 

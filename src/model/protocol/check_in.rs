@@ -264,6 +264,9 @@ impl HarnessState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HeartbeatReply {
     pub revoked: Vec<JobId>,
+    /// Why, for those of them that a person has stopped.
+    #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+    pub interruptions: Vec<Interruption>,
     #[serde(deserialize_with = "lenient::list")]
     pub release_held: Vec<Release>,
     pub runner_outdated: bool,
@@ -276,6 +279,18 @@ pub struct HeartbeatReply {
     pub claim_seq: Option<i64>,
     #[serde(default)]
     pub min_free_disk_mb: u32,
+}
+
+/// A job that has been revoked by something that a person did.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Interruption {
+    pub job: JobId,
+    pub cause: InterruptionCause,
+}
+
+vocabulary! {
+    /// What a person did that stopped a job.
+    InterruptionCause { Steered = "steered", Cancelled = "cancelled", TakenOver = "taken_over" }
 }
 
 /// A card whose worktree is no longer needed, and how its last run ended.

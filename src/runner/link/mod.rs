@@ -24,8 +24,8 @@ use crate::runner::supervisor::{Control, Stop, uptime};
 
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
-    AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, RunnerInfo,
-    SalvageNotice, slots_used,
+    AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, InterruptionCause,
+    RunnerInfo, SalvageNotice, slots_used,
 };
 
 /// Gives the part of a heartbeat that describes the machine: its CLIs, trees, sandbox and room.
@@ -165,7 +165,7 @@ impl Link {
             // The claim that was listed is the one that is meant, if the job has since come again.
             let job = listed.get(id).cloned().or_else(|| self.jobs.lock().held.get(id).cloned());
             if let Some(job) = job {
-                job.control.stop(Stop::Revoked);
+                job.control.stop(stop_reason(&reply, id));
             }
         }
         Ok(reply)
@@ -295,5 +295,17 @@ impl HeldJob {
 
     pub fn set_session_id(&self, id: Option<String>) {
         *self.session_id.lock() = id;
+    }
+}
+
+/// Why the board has revoked a job, as far as its reply says.
+fn stop_reason(reply: &HeartbeatReply, job: &JobId) -> Stop {
+    let Some(interruption) = reply.interruptions.iter().find(|other| other.job == *job) else {
+        return Stop::Revoked;
+    };
+    match interruption.cause {
+        InterruptionCause::Steered => Stop::Steered,
+        InterruptionCause::Cancelled => Stop::Cancelled,
+        InterruptionCause::TakenOver => Stop::TakenOver,
     }
 }

@@ -32,7 +32,14 @@ struct LeaseState {
 /// Why work was stopped with no result to report.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub enum Stop {
-    #[error("it was steered, cancelled or taken over")]
+    #[error("it was steered")]
+    Steered,
+    #[error("its run was cancelled")]
+    Cancelled,
+    #[error("a person took its card over")]
+    TakenOver,
+    /// The board wants it stopped, and gives no cause.
+    #[error("the board called it off")]
     Revoked,
     #[error("its lease ended before it could be renewed")]
     LeaseEnded,
