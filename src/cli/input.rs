@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::model::api::description::path::{CardName, StandsFor};
 use crate::model::input::{document, limits};
 use crate::runner::Masker;
-use crate::runner::job::requests::{self, Request};
+use crate::runner::job::requests::{self, JobRequest};
 
 /// A card as a person names it on the command line.
 #[derive(Args)]
@@ -101,7 +101,7 @@ fn read_text(name: &str, source: &mut dyn Read) -> Result<String> {
 fn mask_secrets(text: &str) -> String {
     // The job's own variables may hold secrets that the runner never saw.
     let text = Masker::new(&[] as &[&str]).mask(text);
-    match requests::ask_the_runner(&Request::Mask(text.clone())) {
+    match requests::ask_the_runner(&JobRequest::Mask(text.clone())) {
         Ok(masked) => masked.unwrap_or(text),
         Err(error) => {
             log::warn!("{error:#}. Only the secrets that this job knows of are masked.");

@@ -9,7 +9,7 @@ use crate::model::api::endpoints;
 use crate::model::api::views::CheckpointView;
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::Repo;
-use crate::runner::Config;
+use crate::runner::RunnerConfig;
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
 
@@ -18,7 +18,7 @@ pub fn checkout(client: &Client, card_ref: &str, on_its_branch: bool) -> Result<
     let repo = Repo::discover(&std::env::current_dir()?)?;
     let view = client.call(endpoints::GET_CHECKPOINT.at(card_ref))?;
     let commit = &view.git_sha;
-    let base = Config::read(&repo.root)?.base(&repo)?;
+    let base = RunnerConfig::read(&repo.root)?.base(&repo)?;
     obtain_commit(client, &Publisher::new(repo.clone(), base), card_ref, commit)
         .context("Could not get the card's commits")?;
     ensure!(

@@ -12,7 +12,7 @@ use crate::client::home;
 use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::{Repo, without_credentials};
-use crate::runner::Setup;
+use crate::runner::RunnerSetup;
 use crate::store::Store;
 
 const FILE: &str = "clone.json";
@@ -26,7 +26,7 @@ struct CloneRecord {
 }
 
 /// Reads the settings of the clone around a folder, and takes the right to be its runner.
-pub fn open(folder: &Path) -> Result<Setup> {
+pub fn open(folder: &Path) -> Result<RunnerSetup> {
     let repo = Repo::discover(folder)?;
     if let Some(original) = original_of(&repo)? {
         repo.forget_id()?;
@@ -36,14 +36,14 @@ pub fn open(folder: &Path) -> Result<Setup> {
             original.root.display()
         );
     }
-    let setup = Setup::read(repo)?.lock()?;
+    let setup = RunnerSetup::read(repo)?.lock()?;
     let record = serde_json::to_vec(&CloneRecord::of(&setup)?)?;
     home::write_private(&setup.folder.join(FILE), &record)?;
     Ok(setup)
 }
 
 /// A sentence for each board with cards that `relay up` has made in another clone of this repository.
-pub fn other_boards(setup: &Setup) -> Result<Vec<String>> {
+pub fn other_boards(setup: &RunnerSetup) -> Result<Vec<String>> {
     let own = CloneRecord::of(setup)?;
     let mut sentences = Vec::new();
     for entry in setup.folder.parent().unwrap_or(&setup.folder).read_dir()? {
@@ -62,7 +62,7 @@ pub fn other_boards(setup: &Setup) -> Result<Vec<String>> {
 
 /// The clone that this one was copied from, if that is still where it was.
 fn original_of(repo: &Repo) -> Result<Option<Repo>> {
-    let Some(folder) = Setup::existing_folder(repo)? else { return Ok(None) };
+    let Some(folder) = RunnerSetup::existing_folder(repo)? else { return Ok(None) };
     let Some(CloneRecord { repo: last_seen, .. }) = home::read_json(&folder.join(FILE))? else {
         return Ok(None);
     };
@@ -117,8 +117,8 @@ fn describe_board(own: &CloneRecord, folder: &Path) -> Result<Option<String>> {
 }
 
 impl CloneRecord {
-    fn of(setup: &Setup) -> Result<CloneRecord> {
-        let Setup { repo, base, .. } = setup;
+    fn of(setup: &RunnerSetup) -> Result<CloneRecord> {
+        let RunnerSetup { repo, base, .. } = setup;
         let remote_url = match &base.remote {
             Some(remote) => Some(without_credentials(&repo.remote_url(remote)?)),
             None => None,

@@ -10,13 +10,13 @@ use crossbeam_channel::Sender;
 
 use super::process::{on_interrupt, start_again, tell_the_runner};
 use crate::repo::{BaseBranch, RemoteOutage, Repo};
-use crate::runner::{CONFIG_PATH, Event, Setup};
+use crate::runner::{CONFIG_PATH, RunnerEvent, RunnerSetup};
 
 const HEARTBEATS_BETWEEN_CHECKS: u32 = 4;
 
 /// Makes the remote's default branch the base, if that has changed. A remote that is out of reach
 /// leaves the base as it was.
-pub fn follow(setup: &mut Setup) -> Result<()> {
+pub fn follow(setup: &mut RunnerSetup) -> Result<()> {
     let old = &setup.base;
     let successor = match old.successor(&setup.repo) {
         Err(error) if error.is::<RemoteOutage>() => {
@@ -49,7 +49,7 @@ pub struct DefaultBranchWatch {
 }
 
 impl DefaultBranchWatch {
-    pub fn start(setup: &Setup, events: Sender<Event>) -> Result<DefaultBranchWatch> {
+    pub fn start(setup: &RunnerSetup, events: Sender<RunnerEvent>) -> Result<DefaultBranchWatch> {
         let watch = DefaultBranchWatch::default();
         let was_interrupted = Arc::clone(&watch.was_interrupted);
         on_interrupt(move || was_interrupted.store(true, Ordering::SeqCst))?;
@@ -62,7 +62,7 @@ impl DefaultBranchWatch {
             let new = wait_for_a_successor(&base, &repo, heartbeat * HEARTBEATS_BETWEEN_CHECKS);
             log::info!("Relay starts again on {new}, once the steps that are running have ended.");
             has_changed.store(true, Ordering::SeqCst);
-            tell_the_runner(&events, Event::Drain);
+            tell_the_runner(&events, RunnerEvent::Drain);
         });
         Ok(watch)
     }

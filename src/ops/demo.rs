@@ -26,10 +26,10 @@ use crate::model::ids::{CardRef, PartId};
 use crate::model::input::document;
 use crate::model::text;
 use crate::repo::Repo;
-use crate::runner::commands::Executor;
+use crate::runner::commands::CommandExecutor;
 use crate::runner::publisher::landing;
 use crate::runner::sandbox::find_program;
-use crate::runner::{self, Event, Setup};
+use crate::runner::{self, RunnerEvent, RunnerSetup};
 
 macro_rules! project {
     ($($name:literal),+) => {
@@ -88,9 +88,9 @@ pub fn demo(listen: &str, exits_by_itself: bool) -> Result<()> {
     run_for_a_person(&local, executor, &client, key)
 }
 
-fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, Executor)> {
+fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, CommandExecutor)> {
     let repo = sample_repository(&folder.join("textkit"))?;
-    let mut setup = Setup::read_in(repo, folder.join("home"))?.lock()?;
+    let mut setup = RunnerSetup::read_in(repo, folder.join("home"))?.lock()?;
     setup.config.cache_dir = Some(folder.join("cache"));
     let template = template(&folder.join("stand-in.sh"))?;
     let mut local =
@@ -107,7 +107,7 @@ fn open_the_board(folder: &Path, listen: &str) -> Result<(LocalBoard, Executor)>
 
 fn run_until_landed(
     local: &LocalBoard,
-    executor: Executor,
+    executor: CommandExecutor,
     client: Client,
     cards: Vec<CardRef>,
 ) -> Result<()> {
@@ -117,7 +117,7 @@ fn run_until_landed(
     std::thread::spawn(move || {
         let played = cards.iter().try_for_each(|card| play_the_person(&client, card));
         if result_sender.send(played).is_ok() {
-            tell_the_runner(&sender, Event::Drain);
+            tell_the_runner(&sender, RunnerEvent::Drain);
         }
     });
     local.run(executor, events)?;
@@ -143,7 +143,7 @@ fn fill_the_board(client: &Client) -> Result<()> {
 
 fn run_for_a_person(
     local: &LocalBoard,
-    executor: Executor,
+    executor: CommandExecutor,
     client: &Client,
     key: String,
 ) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::model::runner::scaffold::{
     MARK, OWNED, POINTER, SKILL_DIR, STARTER_CONFIG, STARTER_HOOK,
 };
 use crate::repo::Repo;
-use crate::runner::{CONFIG_PATH, Config};
+use crate::runner::{CONFIG_PATH, RunnerConfig};
 
 const HOOK: &str = ".relay/prepare-worktree.sh";
 const POINTER_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
@@ -67,7 +67,7 @@ pub fn init(
         !repo.is_bare(),
         "This repository is bare, and has no place for files. Run this in a clone."
     );
-    let base = Config::read(&repo.root)?.base(repo)?;
+    let base = RunnerConfig::read(&repo.root)?.base(repo)?;
     let plan = FilePlan::of(&repo.root, locations, true)?;
     if !dry_run {
         plan.apply()?;
@@ -100,7 +100,7 @@ impl<'a> FilePlan<'a> {
         locations: &GuidanceLocations,
         with_starters: bool,
     ) -> Result<FilePlan<'a>> {
-        let config = Config::read(checkout)?;
+        let config = RunnerConfig::read(checkout)?;
         let old_skill_dir = config.skill_dir.as_deref().unwrap_or(SKILL_DIR).trim_end_matches('/');
         let skill_dir =
             locations.skill_dir.as_deref().unwrap_or(old_skill_dir).trim_end_matches('/');
@@ -109,7 +109,7 @@ impl<'a> FilePlan<'a> {
         let pointer_file = named_pointer_file.unwrap_or_else(|| usual_pointer_file(checkout));
         for path in [old_skill_dir, skill_dir, pointer_file] {
             ensure!(
-                Config::is_inside_the_checkout(path),
+                RunnerConfig::is_inside_the_checkout(path),
                 "{path:?} is not a place in the checkout. Give a path from its top."
             );
         }

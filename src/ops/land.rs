@@ -12,7 +12,7 @@ use crate::model::run::Outcome;
 use crate::model::time::span;
 use crate::repo::{BaseBranch, RemoteOutage, Repo};
 use crate::runner::job::outcome::NodeResult;
-use crate::runner::job::requests::{self, Request};
+use crate::runner::job::requests::{self, JobRequest};
 use crate::runner::publisher::Publisher;
 
 const FETCH_WAIT_MAX: Duration = Duration::from_secs(60);
@@ -73,7 +73,7 @@ pub fn git_fetch() -> Result<String> {
 
 /// Fetches the base once, and returns its name. In a job, the runner does the fetching.
 fn fetch_the_base() -> Result<String> {
-    if requests::ask_the_runner(&Request::FetchTheBase)?.is_some() {
+    if requests::ask_the_runner(&JobRequest::FetchTheBase)?.is_some() {
         return variable("RELAY_BASE");
     }
     let repo = Repo::discover(&std::env::current_dir()?)?;

@@ -18,13 +18,13 @@ use crate::model::board::access::{Caller, Role};
 use crate::model::board::template::Template;
 use crate::model::ids::CardId;
 use crate::model::time::Time;
-use crate::runner::commands::Executor;
-use crate::runner::{self, Event, Setup};
+use crate::runner::commands::CommandExecutor;
+use crate::runner::{self, RunnerEvent, RunnerSetup};
 use crate::server::Server;
 
 /// A board that is being served, and the clone whose runner is about to work for it.
 pub(super) struct LocalBoard {
-    pub setup: Setup,
+    pub setup: RunnerSetup,
     pub board: Arc<Board>,
     pub address: Address,
     server: Server,
@@ -33,7 +33,7 @@ pub(super) struct LocalBoard {
 impl LocalBoard {
     /// Opens or makes the board in `data`, and serves it. `then` is as for [`serve::make_or_reopen`].
     pub fn open(
-        mut setup: Setup,
+        mut setup: RunnerSetup,
         data: &Path,
         listen: &str,
         template: Option<Template>,
@@ -67,17 +67,21 @@ impl LocalBoard {
     }
 
     /// Runs the runner until it has drained. It reaches the board over HTTP like any other.
-    pub fn run(&self, executor: Executor, events: (Sender<Event>, Receiver<Event>)) -> Result<()> {
+    pub fn run(
+        &self,
+        executor: CommandExecutor,
+        events: (Sender<RunnerEvent>, Receiver<RunnerEvent>),
+    ) -> Result<()> {
         let client = Client::new(self.address.clone(), self.runner_key()?);
 
         let (sender, _) = &events;
         forward_interrupts(sender)?;
         self.stop_the_runner_if_the_server_fails(sender.clone());
 
-        let options = runner::Options {
+        let options = runner::RunnerOptions {
             has_named_its_agents: true,
             tries_the_base: true,
-            ..runner::Options::default()
+            ..runner::RunnerOptions::default()
         };
         runner::run(&self.setup, executor, client, options, events)?;
         Ok(())
@@ -109,13 +113,13 @@ impl LocalBoard {
         Ok(key)
     }
 
-    fn stop_the_runner_if_the_server_fails(&self, events: Sender<Event>) {
+    fn stop_the_runner_if_the_server_fails(&self, events: Sender<RunnerEvent>) {
         let failure = self.server.failure.clone();
         std::thread::spawn(move || {
             if let Ok(error) = failure.recv() {
                 tell_the_runner(
                     &events,
-                    Event::Fatal(anyhow!("The server cannot go on: {error}.")),
+                    RunnerEvent::Fatal(anyhow!("The server cannot go on: {error}.")),
                 );
             }
         });

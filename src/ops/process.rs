@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::model::text;
-use crate::runner::Event;
+use crate::runner::RunnerEvent;
 
 /// Prints a line for the person at the terminal. A daemon goes on when nobody is reading.
 pub fn say(words: impl Display) {
@@ -32,16 +32,16 @@ pub fn on_interrupt(on_signal: impl Fn() + Send + 'static) -> std::io::Result<()
 }
 
 /// Tells the runner of an event, unless it has already stopped.
-pub fn tell_the_runner(events: &Sender<Event>, event: Event) {
+pub fn tell_the_runner(events: &Sender<RunnerEvent>, event: RunnerEvent) {
     if events.send(event).is_err() {
         log::debug!("The runner has already stopped.");
     }
 }
 
 /// Passes each Ctrl-C or SIGTERM on to the runner.
-pub fn forward_interrupts(events: &Sender<Event>) -> std::io::Result<()> {
+pub fn forward_interrupts(events: &Sender<RunnerEvent>) -> std::io::Result<()> {
     let events = events.clone();
-    on_interrupt(move || tell_the_runner(&events, Event::Interrupt))
+    on_interrupt(move || tell_the_runner(&events, RunnerEvent::Interrupt))
 }
 
 /// Becomes this program, with the same arguments. It returns only if that could not be done.

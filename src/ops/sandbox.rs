@@ -19,9 +19,9 @@ use crate::repo::Repo;
 use crate::runner::link::{JobLog, obtain_commit};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Home;
-use crate::runner::supervisor::{Control, Ending, Stop};
-use crate::runner::trees::{SetUpRequest, Subject, Tools, Trees};
-use crate::runner::{CONFIG_PATH, Masker, Setup};
+use crate::runner::supervisor::{CommandEnding, LeaseControl, StopReason};
+use crate::runner::trees::{CommitToJudge, SetUpRequest, TreeTools, Trees};
+use crate::runner::{CONFIG_PATH, Masker, RunnerSetup};
 
 /// The exit code of a command that Ctrl-C has stopped.
 const INTERRUPTED: u8 = 130;
@@ -54,13 +54,14 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
     }
 
     let commands = executor.commands(stop_on_interrupt()?)?;
-    let tools = Tools { commands: &commands, publisher: &publisher.through(commands.outside()) };
+    let tools =
+        TreeTools { commands: &commands, publisher: &publisher.through(commands.outside()) };
     let trees =
         Trees::open(&setup.repo, &setup.config, &setup.trees_parent(), &name, state.path())?;
     let ending = target.run_in_new_tree(argv, &trees, tools, &state.path().join("log"));
     std::fs::remove_dir_all(&trees.folder)?;
 
-    if executor.sandbox.is_on() && matches!(ending, Ok(Ending::Exited(code)) if code != 0) {
+    if executor.sandbox.is_on() && matches!(ending, Ok(CommandEnding::Exited(code)) if code != 0) {
         log::info!(
             "It failed. If the sandbox refused it a path or a socket, add that with `relay up \
              --allow PATH` or `--allow-read PATH`, or to \"allow\" in {CONFIG_PATH}."
@@ -70,8 +71,8 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
 }
 
 /// What this checkout's runner would start with, given the options that `relay up` has saved.
-fn runner_setup() -> Result<Setup> {
-    let mut setup = Setup::read(Repo::discover(".".as_ref())?)?;
+fn runner_setup() -> Result<RunnerSetup> {
+    let mut setup = RunnerSetup::read(Repo::discover(".".as_ref())?)?;
     let options = SavedUpOptions::read(&setup.folder)?;
     options.apply_to(&mut setup.config);
     if let Some(data) = options.data {
@@ -81,18 +82,20 @@ fn runner_setup() -> Result<Setup> {
 }
 
 /// A control that has no deadline, and that Ctrl-C stops.
-fn stop_on_interrupt() -> Result<Arc<Control>> {
-    let control = Arc::new(Control::lasting(Duration::MAX));
+fn stop_on_interrupt() -> Result<Arc<LeaseControl>> {
+    let control = Arc::new(LeaseControl::lasting(Duration::MAX));
     let interrupted = Arc::clone(&control);
-    on_interrupt(move || interrupted.stop(Stop::Shutdown))?;
+    on_interrupt(move || interrupted.stop(StopReason::Shutdown))?;
     Ok(control)
 }
 
-fn exit_code(ending: Result<Ending>) -> Result<u8> {
+fn exit_code(ending: Result<CommandEnding>) -> Result<u8> {
     match ending {
-        Ok(Ending::Exited(code)) => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
-        Ok(Ending::TimedOut | Ending::FellSilent) => bail!("The command ran out of time."),
-        Err(error) if error.downcast_ref() == Some(&Stop::Shutdown) => Ok(INTERRUPTED),
+        Ok(CommandEnding::Exited(code)) => Ok(u8::try_from(code).unwrap_or(u8::MAX)),
+        Ok(CommandEnding::TimedOut | CommandEnding::FellSilent) => {
+            bail!("The command ran out of time.")
+        }
+        Err(error) if error.downcast_ref() == Some(&StopReason::Shutdown) => Ok(INTERRUPTED),
         Err(error) => Err(error),
     }
 }
@@ -131,12 +134,12 @@ impl SandboxTarget {
         &self,
         argv: Vec<OsString>,
         trees: &Trees,
-        tools: Tools,
+        tools: TreeTools,
         log_file: &Path,
-    ) -> Result<Ending> {
+    ) -> Result<CommandEnding> {
         let mut job_log = JobLog::in_file(log_file, Masker::default())?;
         let branch = self.branch.as_ref();
-        let subject = Subject { card_ref: &self.card_ref, branch, commit: &self.commit };
+        let subject = CommitToJudge { card_ref: &self.card_ref, branch, commit: &self.commit };
         let made = trees.make_a_cold_tree(subject, tools, &mut job_log)?;
         let layout = &made.tree.layout;
         let branch = branch.map_or("", BranchName::as_str);

@@ -18,7 +18,7 @@ use crate::repo::{BaseBranch, WorkingTree};
 use crate::runner::job::outcome::NodeResult;
 use crate::runner::job::shell_git;
 use crate::runner::publisher::Publisher;
-use crate::runner::publisher::landing::{Finding, Landing, Tested};
+use crate::runner::publisher::landing::{Landing, LandingResult, LastGate};
 
 const NOT_APPROVED: &str = "Nobody has approved a commit with all that this card holds: it skipped \
     review, or commits were added since. It needs no change for this, so finish with --no-changes.";
@@ -79,7 +79,7 @@ impl ShipNode {
     pub fn with_approval(
         &self,
         unreviewed: bool,
-        step: impl FnOnce(&Landing, &Tested) -> Result<Finding>,
+        step: impl FnOnce(&Landing, &LastGate) -> Result<LandingResult>,
     ) -> Result<NodeResult> {
         let card = &self.card.summary;
         let approved = if unreviewed { Some(self.tree.head()?) } else { card.approved_sha.clone() };
@@ -133,19 +133,19 @@ impl ShipNode {
     }
 
     /// What the run's last gate said.
-    fn tested(&self) -> Tested {
+    fn tested(&self) -> LastGate {
         let attempts = &self.runs[0].attempts;
         let Some(gate) = attempts.iter().rfind(|attempt| attempt.node_type == NodeType::Gate)
         else {
-            return Tested::NoGate;
+            return LastGate::NoGate;
         };
         match (gate.outcome, &gate.git_sha) {
-            (Some(Outcome::Succeeded), Some(commit)) => Tested::Passed(commit.clone()),
-            _ => Tested::Failed,
+            (Some(Outcome::Succeeded), Some(commit)) => LastGate::Passed(commit.clone()),
+            _ => LastGate::Failed,
         }
     }
 
-    fn result_of(&self, finding: Finding) -> NodeResult {
+    fn result_of(&self, finding: LandingResult) -> NodeResult {
         let base = &self.publisher.base;
         let branch = &self.branch;
         let succeeded = |detail: String| NodeResult::new(Outcome::Succeeded, detail);
@@ -155,16 +155,18 @@ impl ShipNode {
             NodeResult { landed_sha: Some(commit), ..succeeded(detail) }
         };
         match finding {
-            Finding::AlreadyLanded(commit) => landed(commit, "It is already on"),
-            Finding::Landed(commit) => landed(commit, "Landed on"),
-            Finding::NothingToLand => succeeded(format!("The card changes nothing on {base}.")),
-            Finding::Rebased => succeeded(format!("The branch is on top of {base}.")),
-            Finding::Pushed(commit) => {
+            LandingResult::AlreadyLanded(commit) => landed(commit, "It is already on"),
+            LandingResult::Landed(commit) => landed(commit, "Landed on"),
+            LandingResult::NothingToLand => {
+                succeeded(format!("The card changes nothing on {base}."))
+            }
+            LandingResult::Rebased => succeeded(format!("The branch is on top of {base}.")),
+            LandingResult::Pushed(commit) => {
                 NodeResult { remote_sha: Some(commit), ..succeeded(format!("Pushed {branch}.")) }
             }
-            Finding::BaseMoved => partial(format!("{base} has moved since the rebase.")),
-            Finding::BranchMoved => partial(format!("Someone has pushed to {branch}.")),
-            Finding::Unfit(reason) => NodeResult::new(Outcome::Failed, reason),
+            LandingResult::BaseMoved => partial(format!("{base} has moved since the rebase.")),
+            LandingResult::BranchMoved => partial(format!("Someone has pushed to {branch}.")),
+            LandingResult::Unfit(reason) => NodeResult::new(Outcome::Failed, reason),
         }
     }
 }

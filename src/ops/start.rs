@@ -9,7 +9,7 @@ use super::process::{forward_interrupts, say, start_again};
 use super::{clones, default_branch, warnings};
 use crate::client::Client;
 use crate::model::protocol::{SandboxState, SandboxStatus};
-use crate::runner::{self, Ended, Setup};
+use crate::runner::{self, RunnerExit, RunnerSetup};
 
 /// The flags of `relay start`.
 pub struct StartOptions {
@@ -40,7 +40,7 @@ pub fn start(client: Client, options: StartOptions) -> Result<()> {
     let (sender, _) = &events;
     forward_interrupts(sender)?;
     let is_for_one_job = options.once;
-    let options = runner::Options {
+    let options = runner::RunnerOptions {
         once: options.once,
         may_update: !options.once,
         has_named_its_agents: false,
@@ -48,13 +48,17 @@ pub fn start(client: Client, options: StartOptions) -> Result<()> {
     };
     let watch = default_branch::DefaultBranchWatch::start(&setup, sender.clone())?;
     match runner::run(&setup, executor, client, options, events)? {
-        Ended::Stopped if is_for_one_job => Ok(()),
-        Ended::Stopped => watch.start_again_if_it_changed(),
-        Ended::Updated(binary) => Err(start_again(&mut Command::new(binary))),
+        RunnerExit::Stopped if is_for_one_job => Ok(()),
+        RunnerExit::Stopped => watch.start_again_if_it_changed(),
+        RunnerExit::Updated(binary) => Err(start_again(&mut Command::new(binary))),
     }
 }
 
-fn say_what_it_would_offer(setup: &Setup, sandbox: &SandboxState, client: &Client) -> Result<()> {
+fn say_what_it_would_offer(
+    setup: &RunnerSetup,
+    sandbox: &SandboxState,
+    client: &Client,
+) -> Result<()> {
     let capacity = setup.config.capacity();
     say(format!(
         "{} would offer {} exclusive and {} shared slots to {}, from the base {}.",

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::client::home;
-use crate::runner::Config;
-use crate::runner::sandbox::Allow;
+use crate::runner::RunnerConfig;
+use crate::runner::sandbox::AllowConfig;
 
 const FILE: &str = "up.json";
 
@@ -55,7 +55,7 @@ pub struct SavedUpOptions {
     copy: Vec<String>,
     pub listen: Option<String>,
     pub data: Option<PathBuf>,
-    allow: Allow,
+    allow: AllowConfig,
 }
 
 impl SavedUpOptions {
@@ -74,7 +74,7 @@ impl SavedUpOptions {
             self.copy = options.copy.iter().filter(|path| !path.is_empty()).cloned().collect();
         }
         for path in &self.copy {
-            Config::check_copy(path)?;
+            RunnerConfig::check_copy(path)?;
         }
         if let Some(data) = &options.data {
             self.data = Some(std::path::absolute(data)?);
@@ -82,7 +82,7 @@ impl SavedUpOptions {
         if options.listen.is_some() {
             self.listen = options.listen.clone();
         }
-        let Allow { read, write, sockets } = &mut self.allow;
+        let AllowConfig { read, write, sockets } = &mut self.allow;
         for path in &options.allow {
             if path.is_empty() {
                 write.clear();
@@ -112,7 +112,7 @@ impl SavedUpOptions {
     }
 
     /// Adds them to the settings of `runner.json`.
-    pub fn apply_to(&self, config: &mut Config) {
+    pub fn apply_to(&self, config: &mut RunnerConfig) {
         config.copy.extend_from_slice(&self.copy);
         config.allow.read.extend_from_slice(&self.allow.read);
         config.allow.write.extend_from_slice(&self.allow.write);

@@ -10,7 +10,7 @@ use super::init::{self, FileChange, FilePlan, GuidanceLocations};
 use super::process::start_again;
 use crate::client::Client;
 use crate::repo::Repo;
-use crate::runner::update::{self, Standing};
+use crate::runner::update::{self, UpdateStatus};
 
 /// Tells the new binary that it is new.
 const JUST_UPDATED: &str = "RELAY_JUST_UPDATED";
@@ -74,16 +74,16 @@ pub fn update(
 /// Compares the binary with the board's. If it replaces it, the new one takes over this process.
 fn update_the_binary(client: &Client, only_checks: bool) -> Result<(BinaryStatus, String)> {
     let path = std::env::current_exe()?;
-    Ok(match update::standing(client, File::open(&path)?, &path)? {
-        Standing::Current => (BinaryStatus::Current, "The binary is the board's.".to_owned()),
-        Standing::LeftAlone(reason) => {
+    Ok(match update::update_status(client, File::open(&path)?, &path)? {
+        UpdateStatus::Current => (BinaryStatus::Current, "The binary is the board's.".to_owned()),
+        UpdateStatus::LeftAlone(reason) => {
             (BinaryStatus::LeftAlone, format!("The binary is not the board's. {reason}"))
         }
-        Standing::Behind(_) if only_checks => (
+        UpdateStatus::Behind(_) if only_checks => (
             BinaryStatus::Behind,
             "The binary is not the board's. `relay update` replaces it.".to_owned(),
         ),
-        Standing::Behind(sha256) => {
+        UpdateStatus::Behind(sha256) => {
             let installed =
                 update::fetch(client, &sha256, &path).context("The old binary stays")?.install()?;
             return Err(start_again(Command::new(installed).env(JUST_UPDATED, "1")));

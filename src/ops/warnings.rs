@@ -7,12 +7,12 @@ use anyhow::Result;
 use crate::model::board::health::Check;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::model::text;
-use crate::runner::Setup;
+use crate::runner::RunnerSetup;
 use crate::runner::publisher::Publisher;
 
 /// Logs each warning. The remote may be slow to answer, so it is asked on the thread that is returned.
-pub fn warn_of_trouble(setup: &Setup, sandbox: &SandboxState) -> Result<JoinHandle<()>> {
-    let Setup { repo, base, .. } = setup;
+pub fn warn_of_trouble(setup: &RunnerSetup, sandbox: &SandboxState) -> Result<JoinHandle<()>> {
+    let RunnerSetup { repo, base, .. } = setup;
     if sandbox.status == SandboxStatus::Broken {
         log::warn!("{} {}", sandbox.describe(), SandboxState::REMEDY);
     }

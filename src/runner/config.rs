@@ -12,14 +12,14 @@ use crate::client::home;
 use crate::model::input::document;
 use crate::model::protocol::Capacity;
 use crate::repo::{BaseBranch, Repo};
-use crate::runner::sandbox::{Allow, find_program};
+use crate::runner::sandbox::{AllowConfig, find_program};
 
 pub const PATH: &str = ".relay/runner.json";
 
 /// The settings of a clone's runner.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Config {
+pub struct RunnerConfig {
     pub name: Option<String>,
     /// Names the default `cache_dir`.
     namespace: Option<String>,
@@ -40,7 +40,7 @@ pub struct Config {
     /// Whether the sandbox is on.
     pub confine: bool,
     /// What commands in the sandbox may reach besides the defaults.
-    pub allow: Allow,
+    pub allow: AllowConfig,
     wrap: Option<WrapCommand>,
     pub auto_update: bool,
     /// Seconds between looks at the board's binary.
@@ -74,9 +74,9 @@ struct CapacityConfig {
     exclusive: Option<u32>,
 }
 
-impl Default for Config {
+impl Default for RunnerConfig {
     fn default() -> Self {
-        Config {
+        RunnerConfig {
             name: None,
             capacity: CapacityConfig::default(),
             base: None,
@@ -91,7 +91,7 @@ impl Default for Config {
             cache_dir: None,
             worktrees: HookPaths::default(),
             confine: true,
-            allow: Allow::default(),
+            allow: AllowConfig::default(),
             wrap: None,
             auto_update: true,
             auto_update_min_interval: const { NonZeroU32::new(300).unwrap() },
@@ -101,18 +101,19 @@ impl Default for Config {
     }
 }
 
-impl Config {
-    pub fn read(checkout: &Path) -> Result<Config> {
+impl RunnerConfig {
+    pub fn read(checkout: &Path) -> Result<RunnerConfig> {
         let bytes = match std::fs::read(checkout.join(PATH)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Config::default()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(RunnerConfig::default()),
             read => read.with_context(|| format!("Could not read {PATH}"))?,
         };
-        let parsed = document::parse_json(&bytes).and_then(|value| Config::from_value(&value));
+        let parsed =
+            document::parse_json(&bytes).and_then(|value| RunnerConfig::from_value(&value));
         let config = parsed.map_err(|reason| {
             anyhow!("{PATH} cannot be read: {reason}. Correct it, and try again.")
         })?;
         for path in &config.copy {
-            Config::check_copy(path)?;
+            RunnerConfig::check_copy(path)?;
         }
         if let Some(program) = config.wrap()?.first() {
             find_program(program).with_context(|| {
@@ -122,14 +123,14 @@ impl Config {
         Ok(config)
     }
 
-    fn from_value(value: &Value) -> Result<Config, String> {
+    fn from_value(value: &Value) -> Result<RunnerConfig, String> {
         // serde would take a list for the object's fields in their order.
         if value["allow"].is_array() {
             return Err(
                 r#"allow must look like {"read": ["PATH"], "write": [], "sockets": []}"#.into()
             );
         }
-        let config: Option<Config> = document::from_value(value)?;
+        let config: Option<RunnerConfig> = document::from_value(value)?;
         Ok(config.unwrap_or_default())
     }
 
@@ -180,7 +181,7 @@ impl Config {
 
     pub fn check_copy(path: &str) -> Result<()> {
         ensure!(
-            Config::is_inside_the_checkout(path),
+            RunnerConfig::is_inside_the_checkout(path),
             "{path:?} cannot be copied into worktrees. Give a path from the top of the checkout, \
              such as .env."
         );

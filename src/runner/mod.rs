@@ -19,8 +19,10 @@ pub mod supervisor;
 pub mod trees;
 
 pub use self::commands::canaries;
-pub use self::config::{Config, PATH as CONFIG_PATH};
+pub use self::config::{PATH as CONFIG_PATH, RunnerConfig};
 pub use self::link::update;
-pub use self::loops::{Ended, Event, Options, events};
+pub use self::loops::{RunnerEvent, RunnerExit, RunnerOptions, events};
 pub use self::secrets::Masker;
-pub use self::startup::{Setup, Survey, check_sign_ins, run, survey, try_the_sandbox};
+pub use self::startup::{
+    LeftOnDisk, RunnerSetup, check_sign_ins, left_on_disk, run, try_the_sandbox,
+};

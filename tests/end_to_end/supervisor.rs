@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use relay::runner::Masker;
 use relay::runner::supervisor::{
-    Control, Ending, Launch, Listener, Output, Stop, Stream, Supervisor,
+    CommandEnding, LaunchSpec, LeaseControl, OutputKind, OutputListener, OutputOptions, StopReason,
+    Supervisor,
 };
 
 use crate::support::sandbox::{RELAY, Sandbox};
@@ -18,12 +19,12 @@ const LONG: Duration = Duration::from_secs(600);
 /// A listener that keeps all the output that it is given.
 #[derive(Default)]
 struct Recorder {
-    pieces: Vec<(Stream, String)>,
+    pieces: Vec<(OutputKind, String)>,
     silence_max: Option<Duration>,
 }
 
-impl Listener for Recorder {
-    fn on_output(&mut self, stream: Stream, text: &str) {
+impl OutputListener for Recorder {
+    fn on_output(&mut self, stream: OutputKind, text: &str) {
         self.pieces.push((stream, text.to_owned()));
     }
 
@@ -36,8 +37,8 @@ fn supervisor(sandbox: &Sandbox) -> Supervisor {
     Supervisor::new(RELAY.into(), &sandbox.path("")).unwrap()
 }
 
-fn shell(sandbox: &Sandbox, script: &str) -> Launch {
-    Launch {
+fn shell(sandbox: &Sandbox, script: &str) -> LaunchSpec {
+    LaunchSpec {
         argv: vec!["sh".into(), "-c".into(), script.into()],
         variables: sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
         directory: sandbox.path(""),
@@ -47,12 +48,12 @@ fn shell(sandbox: &Sandbox, script: &str) -> Launch {
     }
 }
 
-fn listen(sandbox: &Sandbox, launch: Launch, recorder: &mut Recorder) -> Ending {
-    let output = Output { reads_events: true, masker: Masker::new(&["a-known-secret"]) };
-    supervisor(sandbox).run(launch, &Control::lasting(LONG), output, recorder).unwrap()
+fn listen(sandbox: &Sandbox, launch: LaunchSpec, recorder: &mut Recorder) -> CommandEnding {
+    let output = OutputOptions { reads_events: true, masker: Masker::new(&["a-known-secret"]) };
+    supervisor(sandbox).run(launch, &LeaseControl::lasting(LONG), output, recorder).unwrap()
 }
 
-fn why_it_stopped(sandbox: &Sandbox, script: &str, control: &Control) -> Stop {
+fn why_it_stopped(sandbox: &Sandbox, script: &str, control: &LeaseControl) -> StopReason {
     let ended = supervisor(sandbox).capture(shell(sandbox, script), control, &mut Vec::new());
     ended.unwrap_err().downcast().unwrap()
 }
@@ -70,8 +71,8 @@ fn bytes_pass_through_as_they_are() {
     launch.input = Some(std::fs::File::open(sandbox.write("input", &input)).unwrap());
     launch.variables.insert("ODD".into(), OsString::from_vec(vec![254]));
     let mut output = Vec::new();
-    let ended = supervisor(&sandbox).capture(launch, &Control::lasting(LONG), &mut output);
-    assert_eq!(ended.unwrap(), (Ending::Exited(3), "trouble\n".to_owned()));
+    let ended = supervisor(&sandbox).capture(launch, &LeaseControl::lasting(LONG), &mut output);
+    assert_eq!(ended.unwrap(), (CommandEnding::Exited(3), "trouble\n".to_owned()));
     assert!(output == [input, vec![254]].concat());
 }
 
@@ -80,11 +81,11 @@ fn events_come_a_line_at_a_time_and_one_that_is_too_long_is_left_out() {
     let sandbox = Sandbox::new();
     let mut recorder = Recorder::default();
     let script = "echo one; head -c 9000000 /dev/zero; echo; printf last";
-    assert_eq!(listen(&sandbox, shell(&sandbox, script), &mut recorder), Ending::Exited(0));
+    assert_eq!(listen(&sandbox, shell(&sandbox, script), &mut recorder), CommandEnding::Exited(0));
     let expected = [
-        (Stream::Event, "one\n"),
-        (Stream::Text, "[A line of 9000001 bytes is left out here.]\n"),
-        (Stream::Event, "last"),
+        (OutputKind::Event, "one\n"),
+        (OutputKind::Text, "[A line of 9000001 bytes is left out here.]\n"),
+        (OutputKind::Event, "last"),
     ];
     assert_eq!(recorder.pieces, expected.map(|(stream, text)| (stream, text.to_owned())));
 }
@@ -93,26 +94,32 @@ fn events_come_a_line_at_a_time_and_one_that_is_too_long_is_left_out() {
 fn a_command_is_stopped_at_the_nearest_of_its_limits() {
     let sandbox = Sandbox::new();
     let short = Duration::from_millis(50);
-    let launch = Launch { time_limit: short, ..shell(&sandbox, "sleep 600") };
-    assert_eq!(listen(&sandbox, launch, &mut Recorder::default()), Ending::TimedOut);
+    let launch = LaunchSpec { time_limit: short, ..shell(&sandbox, "sleep 600") };
+    assert_eq!(listen(&sandbox, launch, &mut Recorder::default()), CommandEnding::TimedOut);
 
     let mut impatient = Recorder { silence_max: Some(short), ..Recorder::default() };
-    assert_eq!(listen(&sandbox, shell(&sandbox, "sleep 600"), &mut impatient), Ending::FellSilent);
+    assert_eq!(
+        listen(&sandbox, shell(&sandbox, "sleep 600"), &mut impatient),
+        CommandEnding::FellSilent
+    );
 
-    assert_eq!(why_it_stopped(&sandbox, "sleep 600", &Control::lasting(short)), Stop::LeaseEnded);
+    assert_eq!(
+        why_it_stopped(&sandbox, "sleep 600", &LeaseControl::lasting(short)),
+        StopReason::LeaseEnded
+    );
 }
 
 #[test]
 fn one_control_stops_several_commands() {
     let sandbox = Sandbox::new();
-    let control = Control::lasting(LONG);
+    let control = LeaseControl::lasting(LONG);
     std::thread::scope(|scope| {
         let commands = ["touch a; sleep 600", "touch b; sleep 600"]
             .map(|script| scope.spawn(|| why_it_stopped(&sandbox, script, &control)));
         sandbox.wait_for_file("a");
         sandbox.wait_for_file("b");
-        control.stop(Stop::Revoked);
-        assert_eq!(commands.map(|command| command.join().unwrap()), [Stop::Revoked; 2]);
+        control.stop(StopReason::Revoked);
+        assert_eq!(commands.map(|command| command.join().unwrap()), [StopReason::Revoked; 2]);
     });
 }
 
@@ -123,7 +130,10 @@ fn what_outlives_its_supervisor_is_stopped_by_the_next_runner_and_by_no_other() 
         env -i $SANDBOX/bin/setsid $SANDBOX/bin/sleep 600 &
         echo $! > left
         kill -KILL $PPID";
-    assert_eq!(why_it_stopped(&sandbox, script, &Control::lasting(LONG)), Stop::SupervisorDied);
+    assert_eq!(
+        why_it_stopped(&sandbox, script, &LeaseControl::lasting(LONG)),
+        StopReason::SupervisorDied
+    );
     let left = sandbox.read("left");
 
     supervisor(&Sandbox::new()).stop_leftovers().unwrap();

@@ -15,11 +15,11 @@ use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::text;
 use crate::ops::init::{self, FilePlan, GuidanceLocations};
 use crate::repo::{BaseBranch, CloneKind, Repo, bytes_in, quick_command};
-use crate::runner::harnesses::{SignIn, missing_sign_in};
+use crate::runner::harnesses::{SignInStatus, missing_sign_in};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::find_program;
-use crate::runner::trees::Hooks;
-use crate::runner::{CONFIG_PATH, Config, Survey, check_sign_ins, survey};
+use crate::runner::trees::TreeHooks;
+use crate::runner::{CONFIG_PATH, LeftOnDisk, RunnerConfig, check_sign_ins, left_on_disk};
 
 /// Makes every check. With a `client`, it looks for the CLIs of that board's harnesses.
 pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
@@ -27,7 +27,7 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
         Ok(version) => vec![Check::ok("git", version)],
         Err(error) => return vec![failure("git", &error)],
     };
-    let config = Config::read(&repo.root);
+    let config = RunnerConfig::read(&repo.root);
     let is_readable = config.is_ok();
     let config = match config {
         Ok(config) => {
@@ -36,7 +36,7 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
         }
         Err(error) => {
             checks.push(failure("config", &error));
-            Config::default()
+            RunnerConfig::default()
         }
     };
     checks.extend(or_one_failure("repository", base_and_remote(repo, &config)));
@@ -56,7 +56,7 @@ fn or_one_failure(name: &str, checks: Result<Vec<Check>>) -> Vec<Check> {
     checks.unwrap_or_else(|error| vec![failure(name, &error)])
 }
 
-fn base_and_remote(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
+fn base_and_remote(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
     repo.check_usable()?;
     let base = config.base(repo)?;
     let mut checks = vec![or_failure("repository", repository(repo, &base))];
@@ -133,14 +133,14 @@ fn signing(repo: &Repo) -> Check {
     }
 }
 
-fn hooks(repo: &Repo, config: &Config) -> Result<Check> {
-    let hooks = Hooks::of(config, &repo.root);
+fn hooks(repo: &Repo, config: &RunnerConfig) -> Result<Check> {
+    let hooks = TreeHooks::of(config, &repo.root);
     let found = [hooks.prepare()?, hooks.cleanup()?].iter().flatten().count();
     Ok(Check::ok("hooks", format!("{} for worktrees, ready to run.", text::count(found, "hook"))))
 }
 
 /// Checks each agent CLI that is installed. These only warn, since this machine need not run agents.
-fn agent_clis(repo: &Repo, config: &Config, client: Option<&Client>) -> Result<Vec<Check>> {
+fn agent_clis(repo: &Repo, config: &RunnerConfig, client: Option<&Client>) -> Result<Vec<Check>> {
     let harnesses = harnesses_of(client);
     let inventory = check_sign_ins(repo, config, &harnesses)?;
     let mut checks = Vec::new();
@@ -165,13 +165,18 @@ fn harnesses_of(client: Option<&Client>) -> Vec<Harness> {
     builtin::harnesses().to_vec()
 }
 
-fn agent_cli(harness: &Harness, sign_in: &SignIn, description: &str, config: &Config) -> Check {
+fn agent_cli(
+    harness: &Harness,
+    sign_in: &SignInStatus,
+    description: &str,
+    config: &RunnerConfig,
+) -> Check {
     let name = format!("cli:{}", harness.key);
     let version = version_of(harness);
     let detail = format!("{description} ({version}).");
     let how_to_sign_in = harness.sign_in.as_deref().unwrap_or("Sign it in.");
     match sign_in {
-        SignIn::SignedOut => {
+        SignInStatus::SignedOut => {
             let mut detail = format!("{} is not signed in ({version}).", harness.key);
             if config.confine
                 && let Some(note) = missing_sign_in(harness)
@@ -180,14 +185,14 @@ fn agent_cli(harness: &Harness, sign_in: &SignIn, description: &str, config: &Co
             }
             Check::warn(&name, detail, how_to_sign_in)
         }
-        SignIn::NotFound { account: Some(account) } => {
+        SignInStatus::NotFound { account: Some(account) } => {
             let fix = format!(
                 "Set the credentials for {account} where the runner starts, or sign in again."
             );
             Check::warn(&name, detail, fix)
         }
-        SignIn::NotFound { account: None } => Check::warn(&name, detail, how_to_sign_in),
-        SignIn::Unknown | SignIn::SignedIn { .. } => Check::ok(&name, detail),
+        SignInStatus::NotFound { account: None } => Check::warn(&name, detail, how_to_sign_in),
+        SignInStatus::Unknown | SignInStatus::SignedIn { .. } => Check::ok(&name, detail),
     }
 }
 
@@ -212,13 +217,13 @@ fn files(repo: &Repo) -> Result<Check> {
     Ok(Check::warn("files", format!("Out of date: {paths}."), "relay update"))
 }
 
-fn what_runners_left(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
-    let survey = survey(repo, config)?;
-    Ok(vec![or_failure("worktrees", worktrees(&survey)), results(&survey)])
+fn what_runners_left(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
+    let left_on_disk = left_on_disk(repo, config)?;
+    Ok(vec![or_failure("worktrees", worktrees(&left_on_disk)), results(&left_on_disk)])
 }
 
-fn worktrees(survey: &Survey) -> Result<Check> {
-    let Survey { trees, leftovers, .. } = survey;
+fn worktrees(left_on_disk: &LeftOnDisk) -> Result<Check> {
+    let LeftOnDisk { trees, leftovers, .. } = left_on_disk;
     let detail = format!("{} in {}.", size_of_all(trees)?, text::count(trees.len(), "worktree"));
     if leftovers.is_empty() {
         return Ok(Check::ok("worktrees", detail));
@@ -242,8 +247,8 @@ fn size_of_all(paths: &[PathBuf]) -> Result<String> {
     Ok(text::size(bytes))
 }
 
-fn results(survey: &Survey) -> Check {
-    let detail = match survey.undelivered_results {
+fn results(left_on_disk: &LeftOnDisk) -> Check {
+    let detail = match left_on_disk.undelivered_results {
         0 => return Check::ok("results", "The board has every result from here."),
         1 => "1 result has not reached the board yet.".to_owned(),
         count => format!("{count} results have not reached the board yet."),

@@ -10,12 +10,12 @@ use crate::ops::warnings;
 use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::what_a_socket_gives;
-use crate::runner::{self, CONFIG_PATH, Config, Setup};
+use crate::runner::{self, CONFIG_PATH, RunnerConfig, RunnerSetup};
 
 /// Tries the sandbox, and says what each socket that is allowed gives away.
-pub fn examine(repo: &Repo, config: &Config) -> Result<Vec<Check>> {
+pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
     let mut config = config.clone();
-    if let Some(folder) = Setup::existing_folder(repo)? {
+    if let Some(folder) = RunnerSetup::existing_folder(repo)? {
         SavedUpOptions::read(&folder)?.apply_to(&mut config);
     }
     let sandbox = runner::try_the_sandbox(repo, &config)?;

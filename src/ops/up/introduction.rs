@@ -9,7 +9,7 @@ use crate::model::text;
 use crate::ops::detect::DetectedCommands;
 use crate::ops::local_board::LocalBoard;
 use crate::ops::process::say;
-use crate::runner::{Setup, check_sign_ins};
+use crate::runner::{RunnerSetup, check_sign_ins};
 
 const NO_SETUP: &str = "none; pass --setup COMMAND if a fresh clone needs one";
 
@@ -19,7 +19,7 @@ pub fn say_what_was_found(
     sandbox: &SandboxState,
     detected: &DetectedCommands,
 ) -> Result<()> {
-    let Setup { repo, base, config, .. } = &local.setup;
+    let RunnerSetup { repo, base, config, .. } = &local.setup;
     let settings = local.board.read(&Caller::Relay, |tx| Ok(tx.info().settings.clone()))?;
     let harnesses = local.board.read(&Caller::Relay, |tx| tx.harnesses())?;
     let landing = match &base.remote {
@@ -55,8 +55,8 @@ pub fn say_what_to_do_next(local: &LocalBoard, name: &str, link: &str) -> Result
     Ok(())
 }
 
-fn say_which_ignored_files_are_copied(setup: &Setup) -> Result<()> {
-    let Setup { repo, config, .. } = setup;
+fn say_which_ignored_files_are_copied(setup: &RunnerSetup) -> Result<()> {
+    let RunnerSetup { repo, config, .. } = setup;
     if !config.copy.is_empty() {
         let describe = |path: &String| {
             if repo.root.join(path).exists() {

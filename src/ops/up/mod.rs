@@ -20,7 +20,7 @@ use crate::ops::up_options::SavedUpOptions;
 pub use crate::ops::up_options::UpOptions;
 use crate::ops::{clones, default_branch, login, serve, templates, warnings};
 use crate::repo::Repo;
-use crate::runner::{self, Setup};
+use crate::runner::{self, RunnerSetup};
 
 /// Starts the board and its runner, tells the person what it found, and runs until Ctrl-C.
 pub fn up(options: UpOptions) -> Result<()> {
@@ -82,7 +82,7 @@ fn say_if_below_the_top(folder: &Path, repo: &Repo) -> Result<()> {
 
 /// Guesses the commands from the base, which is what cards start from. The checkout may be on
 /// another branch, or have files that are ignored.
-fn detect_the_commands(setup: &Setup, given: Option<&str>) -> Result<DetectedCommands> {
+fn detect_the_commands(setup: &RunnerSetup, given: Option<&str>) -> Result<DetectedCommands> {
     let mut detected = DetectedCommands::default();
     // The manifest may be in a commit that is still to be pushed, of which the person is warned.
     for revision in [setup.base.full_ref().as_str(), "HEAD"] {

@@ -12,7 +12,7 @@ use rustix::process::{getppid, test_kill_process};
 use serde::{Deserialize, Serialize};
 
 use crate::runner::sandbox::{KernelFeatures, Sandbox, SandboxConfig, Variables, backend};
-use crate::runner::supervisor::{Control, Ending, Launch, Supervisor};
+use crate::runner::supervisor::{CommandEnding, LaunchSpec, LeaseControl, Supervisor};
 
 /// The first argument of the probe's process.
 pub const VERB: &str = "probe-sandbox";
@@ -87,7 +87,7 @@ fn try_out(
 
     let mut failure = anyhow::anyhow!("nothing was tried");
     for features in TRIALS {
-        let launch = Launch {
+        let launch = LaunchSpec {
             argv: vec![executable.into(), VERB.into(), std::process::id().to_string().into()],
             variables: Variables::new(),
             directory: folder.path().to_owned(),
@@ -110,11 +110,11 @@ fn listen_in(folder: &Path) -> std::io::Result<UnixListener> {
     UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))
 }
 
-fn run_probe(launch: Launch, supervisor: &Supervisor) -> Result<Vec<Canary>> {
+fn run_probe(launch: LaunchSpec, supervisor: &Supervisor) -> Result<Vec<Canary>> {
     let mut printed = Vec::new();
-    let control = Control::lasting(TIME_LIMIT * 2);
+    let control = LeaseControl::lasting(TIME_LIMIT * 2);
     let (ending, errors) = supervisor.capture(launch, &control, &mut printed)?;
-    ensure!(ending == Ending::Exited(0), "the probe ended as {ending:?}: {}", errors.trim());
+    ensure!(ending == CommandEnding::Exited(0), "the probe ended as {ending:?}: {}", errors.trim());
     serde_json::from_slice(&printed).context("the probe's report cannot be read")
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::runner::sandbox::{ExtraAccess, JobSandbox, Policy, Variables};
-use crate::runner::supervisor::{Launch, Supervisor};
+use crate::runner::supervisor::{LaunchSpec, Supervisor};
 
 /// How a command is put in the sandbox. Another process of the same job may be given a copy.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,10 +26,15 @@ impl Confinement {
     }
 
     /// Describes a command that is to run inside.
-    pub fn launch(&self, argv: Vec<OsString>, directory: &Path, time_limit: Duration) -> Launch {
+    pub fn launch(
+        &self,
+        argv: Vec<OsString>,
+        directory: &Path,
+        time_limit: Duration,
+    ) -> LaunchSpec {
         let mut variables = self.job_sandbox.variables.clone();
         variables.insert("PWD".into(), directory.into());
-        Launch {
+        LaunchSpec {
             argv,
             variables,
             directory: directory.to_owned(),

@@ -17,14 +17,14 @@ use crate::model::input::limits::KIB;
 use crate::repo::job_tree::TreeLayout;
 use crate::repo::{Launcher, remove_folder};
 use crate::runner::sandbox::{ExtraAccess, Home, JobSandbox, Sandbox};
-use crate::runner::supervisor::{Control, Ending, Launch, Supervisor};
+use crate::runner::supervisor::{CommandEnding, LaunchSpec, LeaseControl, Supervisor};
 
 /// The time limit of work that belongs to no job, which may run git many times.
 const TIME_MAX_WITHOUT_A_JOB: Duration = Duration::from_secs(24 * 60 * 60);
 const OUTPUT_KEPT_BYTES: usize = 256 * KIB;
 
 /// All that starting a command needs, whichever job it is for.
-pub struct Executor {
+pub struct CommandExecutor {
     pub supervisor: Supervisor,
     pub sandbox: Sandbox,
     pub environment: BaseEnvironment,
@@ -37,8 +37,8 @@ pub struct Executor {
 /// Starts the commands of one job, or of one piece of maintenance. They share a lease and a
 /// temporary folder.
 pub struct JobCommands<'a> {
-    pub executor: &'a Executor,
-    pub control: Arc<Control>,
+    pub executor: &'a CommandExecutor,
+    pub control: Arc<LeaseControl>,
     temporary: TempDir,
     agents: OnceLock<JobSandbox>,
     verdicts: OnceLock<JobSandbox>,
@@ -46,14 +46,14 @@ pub struct JobCommands<'a> {
 
 /// How a short command ended, with the end of what it printed.
 pub struct CapturedOutput {
-    pub ending: Ending,
+    pub ending: CommandEnding,
     pub output: String,
     pub errors: String,
 }
 
-impl Executor {
+impl CommandExecutor {
     /// Commands that run under this lease.
-    pub fn commands(&self, control: Arc<Control>) -> Result<JobCommands<'_>> {
+    pub fn commands(&self, control: Arc<LeaseControl>) -> Result<JobCommands<'_>> {
         Ok(JobCommands {
             executor: self,
             control,
@@ -70,7 +70,7 @@ impl Executor {
         layout: &TreeLayout,
         argv: Vec<OsString>,
         limit: Duration,
-    ) -> Launch {
+    ) -> LaunchSpec {
         let variables = &confinement.job_sandbox.variables;
         let value = |name: &str| {
             let path = match name {
@@ -94,7 +94,7 @@ impl Executor {
 
     /// Commands for work that belongs to no job, and so has no lease to keep.
     pub fn commands_without_a_job(&self) -> Result<JobCommands<'_>> {
-        self.commands(Arc::new(Control::lasting(TIME_MAX_WITHOUT_A_JOB)))
+        self.commands(Arc::new(LeaseControl::lasting(TIME_MAX_WITHOUT_A_JOB)))
     }
 }
 
@@ -120,7 +120,7 @@ impl JobCommands<'_> {
 
     /// Puts a command in the sandbox with one of the two homes, and this much access besides.
     pub fn confine(&self, home: Home, mut access: ExtraAccess) -> Result<Confinement> {
-        let Executor { supervisor, sandbox, environment, .. } = self.executor;
+        let CommandExecutor { supervisor, sandbox, environment, .. } = self.executor;
         let cell = match home {
             Home::Agents => &self.agents,
             Home::Verdicts => &self.verdicts,
@@ -139,12 +139,12 @@ impl JobCommands<'_> {
 
     /// Runs git's commands outside the sandbox, with the person's credentials.
     pub fn outside(&self) -> Arc<dyn Launcher> {
-        let Executor { supervisor, environment, .. } = self.executor;
+        let CommandExecutor { supervisor, environment, .. } = self.executor;
         SupervisedLauncher::outside(supervisor, &environment.runner, &self.control)
     }
 
     /// Runs a short command, whose output goes to no log.
-    pub fn capture(&self, launch: Launch) -> Result<CapturedOutput> {
+    pub fn capture(&self, launch: LaunchSpec) -> Result<CapturedOutput> {
         let mut tail = TailWriter::default();
         let (ending, errors) =
             self.executor.supervisor.capture(launch, &self.control, &mut tail)?;

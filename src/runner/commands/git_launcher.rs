@@ -14,7 +14,9 @@ use crate::model::time::Wait;
 use crate::repo::{CommandExit, Invocation, Launcher, TransferWatchdog};
 use crate::runner::sandbox::{ExtraAccess, Policy, Variables};
 use crate::runner::secrets::Masker;
-use crate::runner::supervisor::{Control, Ending, Launch, Listener, Output, Stream, Supervisor};
+use crate::runner::supervisor::{
+    CommandEnding, LaunchSpec, LeaseControl, OutputKind, OutputListener, OutputOptions, Supervisor,
+};
 
 /// The time limit of one git command. A first fetch or checkout of a large repository is slow.
 const GIT_TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
@@ -23,7 +25,7 @@ const OUTPUT_KEPT_BYTES: usize = 256 * KIB;
 /// Runs git's commands under a supervisor.
 pub struct SupervisedLauncher {
     supervisor: Supervisor,
-    control: Arc<Control>,
+    control: Arc<LeaseControl>,
     variables: Variables,
     /// With none, they run outside.
     confinement: Option<Confinement>,
@@ -42,7 +44,7 @@ impl SupervisedLauncher {
     pub fn outside(
         supervisor: &Supervisor,
         variables: &Variables,
-        control: &Arc<Control>,
+        control: &Arc<LeaseControl>,
     ) -> Arc<dyn Launcher> {
         Arc::new(SupervisedLauncher {
             supervisor: supervisor.clone(),
@@ -54,7 +56,7 @@ impl SupervisedLauncher {
     }
 
     /// Makes a launcher whose commands run inside the sandbox.
-    pub fn inside(confinement: &Confinement, control: &Arc<Control>) -> Arc<dyn Launcher> {
+    pub fn inside(confinement: &Confinement, control: &Arc<LeaseControl>) -> Arc<dyn Launcher> {
         Arc::new(SupervisedLauncher {
             supervisor: confinement.supervisor.clone(),
             control: Arc::clone(control),
@@ -81,7 +83,7 @@ impl SupervisedLauncher {
         policy
     }
 
-    fn launch(&self, invocation: Invocation) -> Result<Launch> {
+    fn launch(&self, invocation: Invocation) -> Result<LaunchSpec> {
         let mut variables = self.variables.clone();
         variables.extend(invocation.variables);
         // A job's own PATH has folders that jobs can write.
@@ -89,7 +91,7 @@ impl SupervisedLauncher {
         argv[0] = which::which(&argv[0])
             .context("Could not run `git`. Install it, or put it on PATH")?
             .into();
-        Ok(Launch {
+        Ok(LaunchSpec {
             argv,
             variables,
             directory: invocation.directory,
@@ -114,10 +116,10 @@ impl Launcher for SupervisedLauncher {
         output: &mut (dyn Write + Send),
     ) -> Result<Option<CommandExit>> {
         let launch = self.launch(invocation)?;
-        let two_streams = Output { reads_events: true, masker: Masker::new(&[] as &[&str]) };
+        let two_streams = OutputOptions { reads_events: true, masker: Masker::new(&[] as &[&str]) };
         let mut watched = TransferOutput { watchdog, output: String::new(), errors: String::new() };
         let ending = self.supervisor.run(launch, &self.control, two_streams, &mut watched)?;
-        if ending == Ending::FellSilent {
+        if ending == CommandEnding::FellSilent {
             return Ok(None);
         }
         output.write_all(watched.output.as_bytes())?;
@@ -129,8 +131,8 @@ impl Launcher for SupervisedLauncher {
     }
 }
 
-fn exit_of(ending: Ending, errors: String) -> Result<CommandExit> {
-    let Ending::Exited(code) = ending else {
+fn exit_of(ending: CommandEnding, errors: String) -> Result<CommandExit> {
+    let CommandEnding::Exited(code) = ending else {
         bail!("git was stopped after {}. {}", Wait(GIT_TIME_MAX), text::tail(&errors, KIB).trim());
     };
     Ok(CommandExit { code, errors })
@@ -143,12 +145,12 @@ struct TransferOutput<'a> {
     errors: String,
 }
 
-impl Listener for TransferOutput<'_> {
-    fn on_output(&mut self, stream: Stream, text: &str) {
+impl OutputListener for TransferOutput<'_> {
+    fn on_output(&mut self, stream: OutputKind, text: &str) {
         self.watchdog.note_progress();
         match stream {
-            Stream::Event => self.output += text,
-            Stream::Text => {
+            OutputKind::Event => self.output += text,
+            OutputKind::Text => {
                 self.errors += text;
                 self.errors = text::tail(&self.errors, OUTPUT_KEPT_BYTES).to_owned();
             }

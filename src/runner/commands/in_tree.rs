@@ -16,7 +16,9 @@ use crate::model::time::Wait;
 use crate::repo::job_tree::TreeLayout;
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::{ExtraAccess, Home, Variables};
-use crate::runner::supervisor::{Ending, Launch, Listener, Output, Stream};
+use crate::runner::supervisor::{
+    CommandEnding, LaunchSpec, OutputKind, OutputListener, OutputOptions,
+};
 
 const OUTPUT_IN_A_DETAIL_BYTES: usize = 16 * KIB;
 
@@ -50,7 +52,7 @@ pub struct PythonFolders {
 
 /// How a command went.
 pub struct CommandResult {
-    pub ending: Ending,
+    pub ending: CommandEnding,
     /// The end of what it printed.
     pub output: String,
     /// What to allow, if it failed for want of something that the sandbox refuses.
@@ -123,9 +125,9 @@ impl TreeCommands<'_> {
     }
 
     /// Runs a command as it is described, with its output in the log.
-    pub fn run(&self, launch: Launch, log: &mut JobLog) -> Result<CommandResult> {
+    pub fn run(&self, launch: LaunchSpec, log: &mut JobLog) -> Result<CommandResult> {
         let time_limit = launch.time_limit;
-        let output = Output { reads_events: false, masker: log.masker.clone() };
+        let output = OutputOptions { reads_events: false, masker: log.masker.clone() };
         let mut logged = LoggingListener { log, end: String::new(), busy_port: None };
         let supervisor = &self.commands.executor.supervisor;
         let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
@@ -143,14 +145,14 @@ impl TreeCommands<'_> {
 
 impl CommandResult {
     pub fn succeeded(&self) -> bool {
-        self.ending == Ending::Exited(0)
+        self.ending == CommandEnding::Exited(0)
     }
 
     /// How it ended, such as `exited with code 1`.
     pub fn describe_end(&self) -> String {
         match self.ending {
-            Ending::Exited(code) => format!("exited with code {code}"),
-            Ending::TimedOut | Ending::FellSilent => {
+            CommandEnding::Exited(code) => format!("exited with code {code}"),
+            CommandEnding::TimedOut | CommandEnding::FellSilent => {
                 format!("was stopped at its time limit of {}", Wait(self.time_limit))
             }
         }
@@ -186,8 +188,8 @@ struct LoggingListener<'a> {
     busy_port: Option<String>,
 }
 
-impl Listener for LoggingListener<'_> {
-    fn on_output(&mut self, _: Stream, output: &str) {
+impl OutputListener for LoggingListener<'_> {
+    fn on_output(&mut self, _: OutputKind, output: &str) {
         let written = self.log.write(output);
         if self.busy_port.is_none() && BUSY_PORT.is_match(&written) {
             self.busy_port =

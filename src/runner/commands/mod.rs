@@ -12,6 +12,6 @@ mod in_tree;
 
 pub use self::confinement::Confinement;
 pub use self::environment::{BaseEnvironment, variables};
-pub use self::executor::{CapturedOutput, Executor, JobCommands};
+pub use self::executor::{CapturedOutput, CommandExecutor, JobCommands};
 pub use self::git_launcher::SupervisedLauncher;
 pub use self::in_tree::{CommandResult, PythonFolders, TreeCommands};

@@ -12,16 +12,16 @@ use super::home::{CliAccess, CliHomes};
 use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::Harness;
 use crate::model::time::Wait;
-use crate::runner::commands::{Confinement, Executor};
+use crate::runner::commands::{CommandExecutor, Confinement};
 use crate::runner::sandbox::{ExtraAccess, Home, find_program};
-use crate::runner::supervisor::Ending;
+use crate::runner::supervisor::CommandEnding;
 
 const CHECK_TIME_MAX: Duration = Duration::from_secs(15);
 
 /// One harness's CLI, as this runner starts it.
 pub struct AgentCli<'a> {
     pub harness: &'a Harness,
-    pub executor: &'a Executor,
+    pub executor: &'a CommandExecutor,
     pub(super) homes: &'a CliHomes,
 }
 
@@ -64,9 +64,9 @@ impl AgentCli<'_> {
         let launch = confinement.launch(argv, "/".as_ref(), CHECK_TIME_MAX);
         let captured = commands.capture(launch)?;
         match captured.ending {
-            Ending::Exited(0) => Ok(Some(captured.output + &captured.errors)),
-            Ending::Exited(_) => Ok(None),
-            Ending::TimedOut | Ending::FellSilent => {
+            CommandEnding::Exited(0) => Ok(Some(captured.output + &captured.errors)),
+            CommandEnding::Exited(_) => Ok(None),
+            CommandEnding::TimedOut | CommandEnding::FellSilent => {
                 bail!("it gave no answer in {}", Wait(CHECK_TIME_MAX))
             }
         }

@@ -29,7 +29,7 @@ pub use self::capabilities::has_subagent;
 pub use self::cli::{AgentCli, allow_program, could_not_start};
 pub use self::home::CliAccess;
 use self::home::CliHomes;
-pub use self::inventory::{Inventory, SignIn, is_installed};
+pub use self::inventory::{CliInventory, SignInStatus, is_installed};
 pub use self::meter::SpendMeter;
 use self::person::PersonEnvironment;
 pub use self::prompt::{node_prompt, talk_prompt};
@@ -38,7 +38,7 @@ use crate::model::harness::Harness;
 use crate::model::harness::usage::{Usage, UsageSource};
 use crate::model::protocol::{Capabilities, HarnessList, HarnessState};
 use crate::model::time::Time;
-use crate::runner::commands::Executor;
+use crate::runner::commands::CommandExecutor;
 
 /// The board's harnesses, as they stand on this machine.
 pub struct Harnesses {
@@ -50,7 +50,7 @@ pub struct Harnesses {
 #[derive(Default)]
 struct KnownClis {
     digest: String,
-    inventory: Inventory,
+    inventory: CliInventory,
     /// By the harness's key.
     usage: BTreeMap<String, Usage>,
 }
@@ -64,7 +64,7 @@ impl Harnesses {
     }
 
     /// Takes up the board's list, and checks each CLI's sign-in.
-    pub fn refresh(&self, list: HarnessList, executor: &Executor) {
+    pub fn refresh(&self, list: HarnessList, executor: &CommandExecutor) {
         let inventory = self.check_sign_ins(&list.harnesses, executor);
         let mut state = self.state.lock();
         state.digest = list.digest;
@@ -72,19 +72,23 @@ impl Harnesses {
     }
 
     /// Checks again each CLI that had no sign-in. Says whether any state has changed.
-    pub fn look_for_new_sign_ins(&self, executor: &Executor) -> bool {
+    pub fn look_for_new_sign_ins(&self, executor: &CommandExecutor) -> bool {
         let waiting = self.state.lock().inventory.awaiting_a_sign_in();
         let checked = self.check_sign_ins(&waiting, executor);
         self.state.lock().inventory.update(checked)
     }
 
     /// Checks the sign-in of each of these harnesses' CLIs, and records nothing.
-    pub fn check_sign_ins(&self, harnesses: &[Harness], executor: &Executor) -> Inventory {
-        Inventory::check(harnesses, &self.homes, executor)
+    pub fn check_sign_ins(
+        &self,
+        harnesses: &[Harness],
+        executor: &CommandExecutor,
+    ) -> CliInventory {
+        CliInventory::check(harnesses, &self.homes, executor)
     }
 
     /// A harness's CLI, as this executor starts it.
-    pub fn cli<'a>(&'a self, harness: &'a Harness, executor: &'a Executor) -> AgentCli<'a> {
+    pub fn cli<'a>(&'a self, harness: &'a Harness, executor: &'a CommandExecutor) -> AgentCli<'a> {
         AgentCli { harness, executor, homes: &self.homes }
     }
 

@@ -23,7 +23,7 @@ use crate::model::time::{Wait, span};
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::supervisor::Ending;
+use crate::runner::supervisor::CommandEnding;
 
 const NOTE_BYTES: usize = limits::SUMMARY_BYTES / 2;
 /// The fields of the attempt file that an agent must not take instructions from.
@@ -77,9 +77,9 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
 
     let CheckResult { passed, how, output, refusal } = judge(attempt, check)?;
     let agent = match ending {
-        Ending::Exited(code) => format!("exited with code {code}"),
-        Ending::TimedOut => "was stopped at its time limit".to_owned(),
-        Ending::FellSilent => "fell silent and was stopped".to_owned(),
+        CommandEnding::Exited(code) => format!("exited with code {code}"),
+        CommandEnding::TimedOut => "was stopped at its time limit".to_owned(),
+        CommandEnding::FellSilent => "fell silent and was stopped".to_owned(),
     };
     let mut summary = format!(
         "Attempt {} of {}: the agent {agent} after {took}, and the check {how}.",
@@ -254,7 +254,7 @@ fn run_until_it_decides(
     loop {
         let ran = run(log)?;
         attempt.report.check_exit = ran.ending.exit_code();
-        let says_not_yet = ran.ending == Ending::Exited(NOT_YET.into());
+        let says_not_yet = ran.ending == CommandEnding::Exited(NOT_YET.into());
         if says_not_yet && began.elapsed() < limit {
             log.line(format!(
                 "[The check says \"not yet\", and has for {}.]",

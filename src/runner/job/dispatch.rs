@@ -16,7 +16,7 @@ use crate::model::protocol::{AssignedWork, NodeAssignment, Report};
 use crate::model::run::Outcome;
 use crate::runner::link::{HeldJob, JobLog, JobResult};
 use crate::runner::secrets;
-use crate::runner::trees::{JobContext, Tools};
+use crate::runner::trees::{JobContext, TreeTools};
 
 /// Runs a job, and fills in what is known of its result besides the verdict.
 pub fn run(
@@ -37,7 +37,7 @@ pub fn run(
     }
     let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
     log.masker = secrets::masker_for_clone(&publisher.repo, &parts.config.copy, &tokens)?;
-    let tools = Tools { commands: &commands, publisher: &publisher };
+    let tools = TreeTools { commands: &commands, publisher: &publisher };
     let context = JobContext { job: held, link: &parts.link, log, tools };
     match &job.work {
         AssignedWork::Node(node) => run_a_node(parts, node, context, bundle, finished),

@@ -15,15 +15,15 @@ use crate::runner::commands::TreeCommands;
 use crate::runner::commands::variables;
 use crate::runner::commands::{Confinement, JobCommands};
 use crate::runner::sandbox::{Home, Variables};
-use crate::runner::supervisor::Launch;
-use crate::runner::trees::Tools;
+use crate::runner::supervisor::LaunchSpec;
+use crate::runner::trees::TreeTools;
 
 /// Makes the commands of one job, each with the job's tree, files and variables.
 pub struct JobLauncher<'a> {
     pub parts: &'a RunnerParts,
     pub job: &'a Assignment,
     pub commands: &'a JobCommands<'a>,
-    tools: Tools<'a>,
+    tools: TreeTools<'a>,
     pub layout: TreeLayout,
     pub branch: BranchName,
     pub files: NodeFiles,
@@ -33,7 +33,7 @@ impl<'a> JobLauncher<'a> {
     pub fn new(
         parts: &'a RunnerParts,
         job: &'a Assignment,
-        tools: Tools<'a>,
+        tools: TreeTools<'a>,
         layout: TreeLayout,
         branch: BranchName,
     ) -> Result<JobLauncher<'a>> {
@@ -89,12 +89,12 @@ impl<'a> JobLauncher<'a> {
         confinement: &Confinement,
         argv: Vec<OsString>,
         limit: Duration,
-    ) -> Launch {
+    ) -> LaunchSpec {
         self.parts.executor.wrapped(confinement, &self.layout, argv, limit)
     }
 
     /// A command outside the sandbox, with the runner's secrets.
-    pub fn launch_outside(&self, argv: Vec<OsString>, time_limit: Duration) -> Launch {
+    pub fn launch_outside(&self, argv: Vec<OsString>, time_limit: Duration) -> LaunchSpec {
         let executor = &self.parts.executor;
         let mut all = executor.environment.outside.clone();
         all.extend(self.commands_in(&self.layout).variables);
@@ -104,7 +104,7 @@ impl<'a> JobLauncher<'a> {
             (requests::VARIABLE, self.commands.temporary_folder().join(requests::SOCKET).into()),
         ]));
         let directory = self.layout.tree.clone();
-        Launch { argv, variables: all, directory, input: None, policy: None, time_limit }
+        LaunchSpec { argv, variables: all, directory, input: None, policy: None, time_limit }
     }
 
     /// The value of a `{placeholder}` in a prompt or a shell line.

@@ -8,7 +8,7 @@ use super::{agent, checked, set_up, shell_node, verify};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::runner::sandbox::Home;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 use crate::runner::trees::HeadPosition;
 
 /// Makes the tree ready, runs the node, and takes its work out of the tree.
@@ -26,7 +26,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
         None => run_by_type(attempt),
     };
     // A job that was stopped can run no git. After any other error, its work is still taken out.
-    if verdict.as_ref().is_err_and(|error| error.is::<Stop>()) {
+    if verdict.as_ref().is_err_and(|error| error.is::<StopReason>()) {
         return verdict;
     }
     take_out_the_work(attempt, start.as_ref())?;
@@ -141,7 +141,7 @@ fn check_own_commits(attempt: &mut RunningAttempt) -> Result<()> {
     let own_commits = &attempt.trees().own_commits;
     let publisher = attempt.context.tools.publisher;
     match own_commits.check(&attempt.job().card_ref, publisher, attempt.context.link) {
-        Err(error) if error.is::<Stop>() => return Err(error),
+        Err(error) if error.is::<StopReason>() => return Err(error),
         Err(error) => attempt.context.log.line(format!("[Could not look at the base. {error:#}]")),
         Ok(()) => {}
     }

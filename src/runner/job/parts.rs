@@ -10,19 +10,19 @@ use parking_lot::Mutex;
 use super::verify;
 use crate::model::ids::{CardRef, RunId};
 use crate::model::protocol::BaseTrial;
-use crate::runner::commands::Executor;
-use crate::runner::config::Config;
+use crate::runner::commands::CommandExecutor;
+use crate::runner::config::RunnerConfig;
 use crate::runner::harnesses::Harnesses;
 use crate::runner::link::{Link, Outbox};
 use crate::runner::publisher::{Publisher, RemoteListing};
-use crate::runner::trees::{Tools, Trees};
+use crate::runner::trees::{TreeTools, Trees};
 
 /// The runner's parts, as a job uses them.
 pub struct RunnerParts {
-    pub config: Config,
+    pub config: RunnerConfig,
     pub link: Link,
     pub outbox: Outbox,
-    pub executor: Executor,
+    pub executor: CommandExecutor,
     pub trees: Arc<Trees>,
     pub harnesses: Arc<Harnesses>,
     pub publisher: Publisher,
@@ -42,9 +42,9 @@ pub struct RunnerParts {
 
 impl RunnerParts {
     /// Does work on trees that belongs to no job, and so has no lease to keep.
-    pub fn without_a_job<T>(&self, work: impl FnOnce(Tools) -> Result<T>) -> Result<T> {
+    pub fn without_a_job<T>(&self, work: impl FnOnce(TreeTools) -> Result<T>) -> Result<T> {
         let commands = self.executor.commands_without_a_job()?;
         let publisher = self.publisher.through(commands.outside());
-        work(Tools { commands: &commands, publisher: &publisher })
+        work(TreeTools { commands: &commands, publisher: &publisher })
     }
 }

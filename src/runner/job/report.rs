@@ -14,7 +14,7 @@ use crate::model::run::Outcome;
 use crate::model::text;
 use crate::repo::job_tree::RefusedObjects;
 use crate::runner::link::{HeldJob, JobLog, JobResult};
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 
 /// The limit on a verdict's detail. JSON may spend six bytes on one, and the whole report must fit
 /// in a request.
@@ -27,12 +27,12 @@ pub fn run_to_the_end(
     held: &HeldJob,
     log: &mut JobLog,
     bundle: &Path,
-) -> Result<JobResult, Stop> {
+) -> Result<JobResult, StopReason> {
     let mut finished = JobResult { report: Report::default(), checkpoint: None };
     let verdict = match dispatch::run(parts, held, log, bundle, &mut finished) {
         Ok(verdict) => verdict,
         Err(error) => {
-            if let Some(stop) = error.downcast_ref::<Stop>() {
+            if let Some(stop) = error.downcast_ref::<StopReason>() {
                 spend::report_for_a_stopped_job(&parts.link.client, held, finished.report);
                 return Err(*stop);
             }

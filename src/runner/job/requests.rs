@@ -24,7 +24,7 @@ const SILENCE_MAX: Duration = Duration::from_secs(10);
 
 /// Something that a job asks of its runner.
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum JobRequest {
     FetchTheBase,
     Mask(String),
 }
@@ -43,7 +43,7 @@ pub struct RequestHandler<'a> {
 }
 
 /// Asks this job's runner. It gives `None` outside a job, and under a runner that has no such socket.
-pub fn ask_the_runner(request: &Request) -> Result<Option<String>> {
+pub fn ask_the_runner(request: &JobRequest) -> Result<Option<String>> {
     let Some(path) = std::env::var_os(VARIABLE) else { return Ok(None) };
     let mut stream = UnixStream::connect(path).context("Could not reach the job's runner")?;
     stream.write_all(&serde_json::to_vec(request)?)?;
@@ -96,8 +96,8 @@ impl RequestHandler<'_> {
         let mut request = Vec::new();
         (&stream).take(REQUEST_BYTES_MAX as u64).read_to_end(&mut request)?;
         let reply: Result<String, RequestFailure> = match serde_json::from_slice(&request)? {
-            Request::Mask(text) => Ok(self.masker.mask(&text)),
-            Request::FetchTheBase => match (self.fetch_the_base)() {
+            JobRequest::Mask(text) => Ok(self.masker.mask(&text)),
+            JobRequest::FetchTheBase => match (self.fetch_the_base)() {
                 Ok(()) => Ok(String::new()),
                 Err(error) => Err(self.masked_failure(error)),
             },

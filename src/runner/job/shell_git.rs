@@ -22,7 +22,7 @@ use crate::repo::job_tree::{HookCall, JobTree, SandboxCommands, TreeLayout};
 use crate::runner::commands::{Confinement, SupervisedLauncher};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::{Home, Variables};
-use crate::runner::supervisor::{Control, Ending};
+use crate::runner::supervisor::{CommandEnding, LeaseControl};
 
 /// The first argument of the process that git starts.
 pub const VERB: &str = "in-sandbox";
@@ -93,7 +93,7 @@ pub fn run_in_the_sandbox(mut arguments: impl Iterator<Item = OsString>) -> Resu
     let file = PathBuf::from(arguments.next().unwrap_or_default());
     let setup: InSandboxSetup = home::read_json(&file)?.context("The shell node has ended.")?;
     // The node's own supervisor stops this process, and all that it has started.
-    let control = Arc::new(Control::lasting(Duration::MAX));
+    let control = Arc::new(LeaseControl::lasting(Duration::MAX));
     let code = match arguments.next().unwrap_or_default().to_str() {
         Some("hook") => run_a_hook(setup, &control, arguments)?,
         Some("command") => run_a_filter(setup, &control, arguments.collect())?,
@@ -104,7 +104,7 @@ pub fn run_in_the_sandbox(mut arguments: impl Iterator<Item = OsString>) -> Resu
 
 fn run_a_hook(
     setup: InSandboxSetup,
-    control: &Arc<Control>,
+    control: &Arc<LeaseControl>,
     words: impl Iterator<Item = OsString>,
 ) -> Result<i32> {
     let mut words = words.map(|word| word.to_string_lossy().into_owned());
@@ -132,7 +132,7 @@ fn run_a_hook(
 }
 
 /// Runs a filter or a merge driver. It may write only the files that git gives it to merge.
-fn run_a_filter(setup: InSandboxSetup, control: &Control, argv: Vec<OsString>) -> Result<i32> {
+fn run_a_filter(setup: InSandboxSetup, control: &LeaseControl, argv: Vec<OsString>) -> Result<i32> {
     let InSandboxSetup { layout, mut confinement, .. } = setup;
     let access = &mut confinement.access;
     access.read.append(&mut access.write);
@@ -147,8 +147,8 @@ fn run_a_filter(setup: InSandboxSetup, control: &Control, argv: Vec<OsString>) -
     launch.variables.insert("GIT_DIR".into(), layout.git_dir().into());
     launch.input = Some(File::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     match confinement.supervisor.run_attached(launch, control)? {
-        Ending::Exited(code) => Ok(code),
-        Ending::TimedOut | Ending::FellSilent => bail!("The filter ran out of time."),
+        CommandEnding::Exited(code) => Ok(code),
+        CommandEnding::TimedOut | CommandEnding::FellSilent => bail!("The filter ran out of time."),
     }
 }
 

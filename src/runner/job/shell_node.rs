@@ -15,7 +15,7 @@ use crate::model::run::Outcome;
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::supervisor::Ending;
+use crate::runner::supervisor::CommandEnding;
 
 /// Runs the node in its own tree, and reaches its verdict.
 pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
@@ -59,7 +59,7 @@ pub fn verdict_on(attempt: &mut RunningAttempt, ran: &CommandResult) -> NodeResu
         return NodeResult::succeeded();
     }
     let account = ran.describe_failure(&job.run);
-    if attempt.node.may_say_not_yet && ran.ending == Ending::Exited(NOT_YET.into()) {
+    if attempt.node.may_say_not_yet && ran.ending == CommandEnding::Exited(NOT_YET.into()) {
         attempt.report.not_yet = true;
         return NodeResult::new(Outcome::Blocked, ran.output.lines().last().unwrap_or(&account));
     }

@@ -8,7 +8,7 @@ use crate::model::ids::JobId;
 use crate::model::protocol::Release;
 use crate::runner::link::{DeliveryResult, HeldJob, JobLog, PendingReport};
 use crate::runner::secrets::Masker;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 
 /// Runs a job and reports it. Says whether it is settled, and so will not be offered again.
 pub fn work(parts: &RunnerParts, held: &HeldJob) -> Result<bool> {
@@ -43,7 +43,7 @@ pub fn work(parts: &RunnerParts, held: &HeldJob) -> Result<bool> {
             let card_ref = job.card_ref.clone();
             let pending = PendingReport { lease, card_ref, label, log: upload, finished };
             pending.save()?;
-            deliver(parts, pending, || held.control.stop_was_asked() == Some(Stop::Shutdown))
+            deliver(parts, pending, || held.control.stop_was_asked() == Some(StopReason::Shutdown))
         }
         Err(stop) => {
             log::info!("{label}: stopped, because {stop}");

@@ -20,7 +20,7 @@ pub use self::checkpoints::{make_checkpoint, obtain_commit};
 pub use self::job_log::{JobLog, LogUpload};
 pub use self::outbox::{DeliveryResult, JobResult, Outbox, PendingReport};
 use crate::client::{self, Client, Lease};
-use crate::runner::supervisor::{Control, Stop, uptime};
+use crate::runner::supervisor::{LeaseControl, StopReason, uptime};
 
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
@@ -53,7 +53,7 @@ struct HeldJobs {
 /// A job that this runner has claimed and not yet given up.
 pub struct HeldJob {
     pub assignment: Assignment,
-    pub control: Arc<Control>,
+    pub control: Arc<LeaseControl>,
     session_id: Mutex<Option<String>>,
 }
 
@@ -106,7 +106,7 @@ impl Link {
         if jobs.is_draining || request.claim_seq != Some(jobs.claim_seq) {
             return Ok(ClaimResult::Nothing);
         }
-        let control = Control::new(Duration::from_secs(assignment.lease_ttl_s), sent_at);
+        let control = LeaseControl::new(Duration::from_secs(assignment.lease_ttl_s), sent_at);
         let job = Arc::new(HeldJob {
             assignment,
             control: Arc::new(control),
@@ -218,7 +218,7 @@ impl Link {
     /// Repeats a call for as long as the board is down, or until the job is stopped.
     pub fn until_answered<T>(
         &self,
-        control: &Control,
+        control: &LeaseControl,
         mut call: impl FnMut() -> Result<T>,
     ) -> Result<T> {
         let call_unless_stopped = || {
@@ -299,13 +299,13 @@ impl HeldJob {
 }
 
 /// Why the board has revoked a job, as far as its reply says.
-fn stop_reason(reply: &HeartbeatReply, job: &JobId) -> Stop {
+fn stop_reason(reply: &HeartbeatReply, job: &JobId) -> StopReason {
     let Some(interruption) = reply.interruptions.iter().find(|other| other.job == *job) else {
-        return Stop::Revoked;
+        return StopReason::Revoked;
     };
     match interruption.cause {
-        InterruptionCause::Steered => Stop::Steered,
-        InterruptionCause::Cancelled => Stop::Cancelled,
-        InterruptionCause::TakenOver => Stop::TakenOver,
+        InterruptionCause::Steered => StopReason::Steered,
+        InterruptionCause::Cancelled => StopReason::Cancelled,
+        InterruptionCause::TakenOver => StopReason::TakenOver,
     }
 }

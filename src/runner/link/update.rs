@@ -21,7 +21,7 @@ const WHILE_THE_FILE_IS_BUSY: ConstantBuilder =
     ConstantBuilder::new().with_delay(Duration::from_millis(15)).with_max_times(50).with_jitter();
 
 /// Whether a binary is the board's, and if not, whether Relay may replace it.
-pub enum Standing {
+pub enum UpdateStatus {
     Current,
     /// The board's has this hash.
     Behind(String),
@@ -46,15 +46,19 @@ pub struct Updater {
 }
 
 /// Compares the binary at `path`, whose content is `running`, with the board's.
-pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Result<Standing> {
+pub fn update_status(
+    client: &Client,
+    running: impl std::io::Read,
+    path: &Path,
+) -> Result<UpdateStatus> {
     let manifest = client.call(endpoints::GET_MANIFEST)?;
     let Some(wanted) = manifest.binary() else {
-        return Ok(Standing::LeftAlone(
+        return Ok(UpdateStatus::LeftAlone(
             "The board cannot hand out its binary. Install its version by hand.".to_owned(),
         ));
     };
     if text::digest_of(running)?.0 == wanted.sha256 {
-        return Ok(Standing::Current);
+        return Ok(UpdateStatus::Current);
     }
     let build =
         || client.call(endpoints::GET_VERSION).map(|board| scaffold::build_command(&board.sha));
@@ -72,9 +76,9 @@ pub fn standing(client: &Client, running: impl std::io::Read, path: &Path) -> Re
     } else if belongs_to_cargo(path) {
         format!("{place} belongs to cargo. Run `{}`.", build()?)
     } else {
-        return Ok(Standing::Behind(wanted.sha256.clone()));
+        return Ok(UpdateStatus::Behind(wanted.sha256.clone()));
     };
-    Ok(Standing::LeftAlone(reason))
+    Ok(UpdateStatus::LeftAlone(reason))
 }
 
 /// Whether a binary is in a folder that `cargo install` or `cargo build` keeps.
@@ -161,14 +165,14 @@ impl Updater {
 
     fn try_to_look(&mut self, client: &Client) -> Result<Option<StagedBinary>> {
         self.running.rewind()?;
-        match standing(client, &self.running, &self.path) {
-            Ok(Standing::Current) => Ok(None),
-            Ok(Standing::Behind(sha256)) => {
+        match update_status(client, &self.running, &self.path) {
+            Ok(UpdateStatus::Current) => Ok(None),
+            Ok(UpdateStatus::Behind(sha256)) => {
                 let staged = fetch(client, &sha256, &self.path)?;
                 self.is_done = true;
                 Ok(Some(staged))
             }
-            Ok(Standing::LeftAlone(reason)) => {
+            Ok(UpdateStatus::LeftAlone(reason)) => {
                 log::info!("This is not the board's binary. {reason}");
                 self.is_done = true;
                 Ok(None)

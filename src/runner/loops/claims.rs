@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::{Result, anyhow};
 
 use super::outages::until_answered;
-use super::runner::{Event, Runner};
+use super::runner::{Runner, RunnerEvent};
 use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
 use crate::model::refusal::Code;
 use crate::runner::job;
@@ -58,7 +58,9 @@ fn work(runner: &Runner, held: &HeldJob) {
         Ok(is_settled) => is_settled,
         // Going on would only claim the same job, and meet the same fault, for ever.
         Err(fault) => {
-            runner.notify(Event::Fatal(fault.context(format!("{} could not go on", held.label()))));
+            runner.notify(RunnerEvent::Fatal(
+                fault.context(format!("{} could not go on", held.label())),
+            ));
             false
         }
     };
@@ -67,5 +69,5 @@ fn work(runner: &Runner, held: &HeldJob) {
         // The claim that is waiting lists this job, and so would never be offered it again.
         link.withdraw_the_claim();
     }
-    runner.notify(Event::JobEnded);
+    runner.notify(RunnerEvent::JobEnded);
 }

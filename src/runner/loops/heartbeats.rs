@@ -8,7 +8,7 @@ use backon::BlockingRetryable;
 
 use super::maintenance;
 use super::outages::update_if_unreadable;
-use super::runner::{Event, Runner};
+use super::runner::{Runner, RunnerEvent};
 use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
 use crate::client;
 use crate::model::protocol::HeartbeatReply;
@@ -25,7 +25,7 @@ pub(super) fn keep_beating(runner: &Arc<Runner>) {
     loop {
         let reply = match beat_until_answered(runner) {
             Ok(reply) => reply,
-            Err(error) => return runner.notify(Event::Fatal(error.into())),
+            Err(error) => return runner.notify(RunnerEvent::Fatal(error.into())),
         };
         if !reply.revoked.is_empty() || runner.parts.harnesses.digest() != reply.harnesses_digest {
             thread::sleep(PAUSE_WHILE_ACTING_ON_A_REPLY);

@@ -10,7 +10,7 @@ use super::runner::Runner;
 use super::schedule::Schedule;
 use crate::model::protocol::HeartbeatReply;
 use crate::runner::job::{self, RunnerParts};
-use crate::runner::trees::Tools;
+use crate::runner::trees::TreeTools;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// How many heartbeats pass between looks at the base for cards' own commits.
@@ -62,7 +62,7 @@ fn do_maintenance(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedu
 fn maintain_trees(parts: &RunnerParts, reply: &HeartbeatReply) -> Result<()> {
     if parts.trees.has_a_judging_tree_out() {
         let commands = parts.executor.commands_without_a_job()?;
-        let tools = Tools { commands: &commands, publisher: &parts.publisher };
+        let tools = TreeTools { commands: &commands, publisher: &parts.publisher };
         parts.trees.take_back_judging_trees(tools);
     }
     if parts.trees.prune_and_measure_idle_trees(reply.min_free_disk_mb)? {

@@ -14,9 +14,9 @@ use std::thread;
 
 use anyhow::Result;
 
-pub use self::main_thread::{Ended, handle_events};
+pub use self::main_thread::{RunnerExit, handle_events};
 use self::outages::until_answered;
-pub use self::runner::{Event, Options, Runner, events};
+pub use self::runner::{Runner, RunnerEvent, RunnerOptions, events};
 use crate::model::protocol::SandboxStatus;
 use crate::runner::job::{self, RunnerParts};
 
@@ -24,8 +24,8 @@ use crate::runner::job::{self, RunnerParts};
 pub fn start(runner: &Arc<Runner>) {
     let runner = Arc::clone(runner);
     thread::spawn(move || match run(&runner) {
-        Ok(()) => runner.notify(Event::Drain),
-        Err(error) => runner.notify(Event::Fatal(error)),
+        Ok(()) => runner.notify(RunnerEvent::Drain),
+        Err(error) => runner.notify(RunnerEvent::Fatal(error)),
     });
 }
 

@@ -9,7 +9,7 @@ use crate::runner::link::update::{StagedBinary, Updater};
 
 /// How a runner is run.
 #[derive(Clone, Copy, Default)]
-pub struct Options {
+pub struct RunnerOptions {
     /// It ends after one claim.
     pub once: bool,
     /// It is a process of its own that goes on running, so it can start again as a new binary.
@@ -21,7 +21,7 @@ pub struct Options {
 }
 
 /// Something that the runner's main thread acts on.
-pub enum Event {
+pub enum RunnerEvent {
     /// The first drains the runner, and the second stops its jobs.
     Interrupt,
     /// The runner cannot go on.
@@ -37,14 +37,14 @@ pub enum Event {
 /// A runner at work, as each of its threads has it.
 pub struct Runner {
     pub parts: RunnerParts,
-    pub options: Options,
-    pub events: Sender<Event>,
+    pub options: RunnerOptions,
+    pub events: Sender<RunnerEvent>,
     /// `None` when it keeps the binary that it has.
     pub updater: Option<Mutex<Updater>>,
 }
 
 /// Makes the channel to a runner's main thread.
-pub fn events() -> (Sender<Event>, Receiver<Event>) {
+pub fn events() -> (Sender<RunnerEvent>, Receiver<RunnerEvent>) {
     unbounded()
 }
 
@@ -63,12 +63,12 @@ impl Runner {
         if let Some(updater) = &self.updater
             && let Some(staged) = updater.lock().look(&self.parts.link.client)
         {
-            self.notify(Event::Update(staged));
+            self.notify(RunnerEvent::Update(staged));
         }
     }
 
     /// Tells the main thread. Once that has ended, so does the process.
-    pub fn notify(&self, event: Event) {
+    pub fn notify(&self, event: RunnerEvent) {
         if self.events.send(event).is_err() {
             log::debug!("The runner had already stopped.");
         }

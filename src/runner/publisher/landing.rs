@@ -27,7 +27,7 @@ pub struct Landing<'a> {
 
 /// What a step of landing found. An error is trouble that neither the card nor its agent can mend.
 #[derive(Debug)]
-pub enum Finding {
+pub enum LandingResult {
     Landed(CommitId),
     AlreadyLanded(CommitId),
     NothingToLand,
@@ -41,7 +41,7 @@ pub enum Finding {
 }
 
 /// What the run's last gate said, if it has one.
-pub enum Tested {
+pub enum LastGate {
     NoGate,
     Passed(CommitId),
     Failed,
@@ -49,17 +49,17 @@ pub enum Tested {
 
 impl Landing<'_> {
     /// Puts the card's branch on top of the base.
-    pub fn rebase(&self, announce: impl FnOnce(Salvage) -> Result<()>) -> Result<Finding> {
+    pub fn rebase(&self, announce: impl FnOnce(Salvage) -> Result<()>) -> Result<LandingResult> {
         let repo = &self.publisher.repo;
         let base_commit = self.publisher.fetch_base()?;
         if let Some(commit) = self.earlier_landing(&base_commit)? {
-            return Ok(Finding::AlreadyLanded(commit));
+            return Ok(LandingResult::AlreadyLanded(commit));
         }
         self.tree.abandon_a_rebase(self.branch)?;
         let head = self.tree.head()?;
         let dropped = self.dropped_start(&head, &base_commit)?;
         if dropped.is_none() && repo.is_ancestor(&base_commit, &head)? {
-            return Ok(Finding::Rebased);
+            return Ok(LandingResult::Rebased);
         }
         // git would fetch these as it went, where no silence is noticed and no outage waited out.
         self.publisher.fetch_files(&base_commit)?;
@@ -70,11 +70,11 @@ impl Landing<'_> {
             announce(salvage)?;
         }
         let files = match self.tree.rebase_from(self.branch, dropped.as_ref(), &base_commit)? {
-            RebaseOutcome::Done => return Ok(Finding::Rebased),
+            RebaseOutcome::Done => return Ok(LandingResult::Rebased),
             RebaseOutcome::Failed(failure) => return Err(failure.into()),
             RebaseOutcome::Conflicts(files) => files.join(", "),
         };
-        Ok(Finding::Unfit(self.explain_conflict(&files, dropped.as_ref())))
+        Ok(LandingResult::Unfit(self.explain_conflict(&files, dropped.as_ref())))
     }
 
     /// Tells the card's agent how to resolve a conflict in these files.
@@ -96,24 +96,24 @@ impl Landing<'_> {
     }
 
     /// Makes the commit to land, and advances the base to it.
-    pub fn land(&self, tested: &Tested, keep_commits: bool) -> Result<Finding> {
+    pub fn land(&self, tested: &LastGate, keep_commits: bool) -> Result<LandingResult> {
         let repo = &self.publisher.repo;
         let base = self.publisher.fetch_base()?;
         let head = self.tree.head()?;
         if let Some(commit) = self.earlier_landing(&base)? {
-            return Ok(Finding::AlreadyLanded(commit));
+            return Ok(LandingResult::AlreadyLanded(commit));
         }
         if self.dropped_start(&head, &base)?.is_some() {
-            return Ok(Finding::BaseMoved);
+            return Ok(LandingResult::BaseMoved);
         }
         if let Some(reason) = self.unfitness(&head, &base, tested)? {
-            return Ok(Finding::Unfit(reason));
+            return Ok(LandingResult::Unfit(reason));
         }
         if !repo.is_ancestor(&base, &head)? {
-            return Ok(Finding::BaseMoved);
+            return Ok(LandingResult::BaseMoved);
         }
         if repo.tree_of(&head)? == repo.tree_of(&base)? {
-            return Ok(Finding::NothingToLand);
+            return Ok(LandingResult::NothingToLand);
         }
         self.tree.detach_at(&head)?;
         let published =
@@ -124,7 +124,11 @@ impl Landing<'_> {
 
     /// Puts the approved and tested commits on the card's branch on the remote, over nothing but
     /// what Relay has taken in.
-    pub fn push_for_review(&self, tested: &Tested, taken_in: Option<&CommitId>) -> Result<Finding> {
+    pub fn push_for_review(
+        &self,
+        tested: &LastGate,
+        taken_in: Option<&CommitId>,
+    ) -> Result<LandingResult> {
         let Publisher { repo, base, .. } = self.publisher;
         let remote = self
             .publisher
@@ -133,26 +137,26 @@ impl Landing<'_> {
         let base_commit = self.publisher.fetch_base()?;
         let head = self.tree.head()?;
         if self.dropped_start(&head, &base_commit)?.is_some() {
-            return Ok(Finding::BaseMoved);
+            return Ok(LandingResult::BaseMoved);
         }
         if let Some(reason) = self.unfitness(&head, &base_commit, tested)? {
-            return Ok(Finding::Unfit(reason));
+            return Ok(LandingResult::Unfit(reason));
         }
         if repo.tree_of(&head)? == repo.tree_of(&base_commit)? {
-            return Ok(Finding::NothingToLand);
+            return Ok(LandingResult::NothingToLand);
         }
         let theirs = self.publisher.fetch_branch(self.branch)?;
         if let Some(theirs) = theirs.as_ref()
             && Some(theirs) != taken_in
             && !repo.is_ancestor(theirs, &head)?
         {
-            return Ok(Finding::BranchMoved);
+            return Ok(LandingResult::BranchMoved);
         }
         remote.push_over(self.tree, &head, self.branch, theirs.as_ref()).with_context(|| {
             let remote = base.remote.as_deref().unwrap_or_default();
             format!("{remote} did not take the push to {}. The approval stands", self.branch)
         })?;
-        Ok(Finding::Pushed(head))
+        Ok(LandingResult::Pushed(head))
     }
 
     /// The commit on the base as which this approval has landed already, if it has.
@@ -189,7 +193,7 @@ impl Landing<'_> {
         &self,
         head: &CommitId,
         base: &CommitId,
-        tested: &Tested,
+        tested: &LastGate,
     ) -> Result<Option<String>> {
         let repo = &self.publisher.repo;
         let files = repo.tree_of(head)?;
@@ -206,15 +210,15 @@ impl Landing<'_> {
             return Ok(Some(format!("The tree has files that are not committed: {loose}.")));
         }
         let reason = match tested {
-            Tested::NoGate => return Ok(None),
-            Tested::Failed => "The last gate of this run did not pass.",
+            LastGate::NoGate => return Ok(None),
+            LastGate::Failed => "The last gate of this run did not pass.",
             // Signing gives the same files another commit.
-            Tested::Passed(commit)
+            LastGate::Passed(commit)
                 if repo.has_commit(commit)? && repo.tree_of(commit)? == files =>
             {
                 return Ok(None);
             }
-            Tested::Passed(_) => "The branch has moved since the tests passed.",
+            LastGate::Passed(_) => "The branch has moved since the tests passed.",
         };
         Ok(Some(reason.to_owned()))
     }
@@ -280,9 +284,9 @@ impl Landing<'_> {
     }
 
     /// Advances the base to a commit, and finds out what happened if that was refused.
-    fn publish(&self, commit: CommitId, old_base: &CommitId) -> Result<Finding> {
+    fn publish(&self, commit: CommitId, old_base: &CommitId) -> Result<LandingResult> {
         let Err(refusal) = self.advance_base(&commit, old_base) else {
-            return Ok(Finding::Landed(commit));
+            return Ok(LandingResult::Landed(commit));
         };
         // A push can succeed and still report an error. After an outage, the next try finds that out.
         if refusal.is::<RemoteOutage>() {
@@ -290,9 +294,9 @@ impl Landing<'_> {
         }
         let Ok(base) = self.publisher.fetch_base() else { return Err(refusal) };
         if self.publisher.repo.is_ancestor(&commit, &base)? {
-            Ok(Finding::Landed(commit))
+            Ok(LandingResult::Landed(commit))
         } else if base != *old_base {
-            Ok(Finding::BaseMoved)
+            Ok(LandingResult::BaseMoved)
         } else {
             Err(refusal)
         }

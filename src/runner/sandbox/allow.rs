@@ -14,13 +14,13 @@ use super::paths::{is_within, leads_through, resolve};
 /// that holds Relay's own files is allowed child by child, so nothing new can be made at its top.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Allow {
+pub struct AllowConfig {
     pub read: Vec<String>,
     pub write: Vec<String>,
     pub sockets: Vec<String>,
 }
 
-/// The paths of an [`Allow`], as they were found when the runner started.
+/// The paths of an [`AllowConfig`], as they were found when the runner started.
 #[derive(Default)]
 pub(super) struct AllowedPaths {
     pub read: Vec<AllowedPath>,
@@ -28,14 +28,14 @@ pub(super) struct AllowedPaths {
     pub sockets: Vec<AllowedPath>,
 }
 
-/// One path of an [`Allow`].
+/// One path of an [`AllowConfig`].
 pub(super) struct AllowedPath {
     /// As it was written, with its variables filled in.
     pub given: PathBuf,
     pub canonical: PathBuf,
 }
 
-impl Allow {
+impl AllowConfig {
     /// Finds the paths. One that cannot be allowed is left out, with a warning.
     pub(super) fn resolve(&self, layout: &SandboxLayout) -> AllowedPaths {
         let mut allowed = AllowedPaths {

@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use tempfile::TempDir;
 
-pub use self::allow::Allow;
+pub use self::allow::AllowConfig;
 use self::allow::AllowedPaths;
 pub use self::backend::opened_during;
 pub use self::home::Home;
@@ -65,7 +65,7 @@ pub struct Sandbox {
 /// What a sandbox is made from.
 pub struct SandboxConfig {
     pub confine: bool,
-    pub allow: Allow,
+    pub allow: AllowConfig,
     /// The variables whose URLs keep their credentials.
     pub pass_env: Vec<String>,
     pub folders: SandboxFolders,

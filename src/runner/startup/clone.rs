@@ -9,17 +9,17 @@ use crate::client::home;
 use crate::model::harness::Harness;
 use crate::model::text;
 use crate::repo::{BaseBranch, Repo};
-use crate::runner::commands::{BaseEnvironment, Executor, canaries};
-use crate::runner::config::{self, Config};
-use crate::runner::harnesses::{Harnesses, Inventory};
+use crate::runner::commands::{BaseEnvironment, CommandExecutor, canaries};
+use crate::runner::config::{self, RunnerConfig};
+use crate::runner::harnesses::{CliInventory, Harnesses};
 use crate::runner::sandbox::{Home, Sandbox, SandboxConfig, SandboxFolders};
 use crate::runner::supervisor::Supervisor;
 
 /// A clone, its settings, and where its runner keeps things.
-pub struct Setup {
+pub struct RunnerSetup {
     pub repo: Repo,
     pub base: BaseBranch,
-    pub config: Config,
+    pub config: RunnerConfig,
     /// The clone's own folder of state.
     pub folder: PathBuf,
     /// Holds that folder, the homes and, unless the settings say otherwise, the trees.
@@ -30,22 +30,22 @@ pub struct Setup {
     lock: Option<File>,
 }
 
-impl Setup {
+impl RunnerSetup {
     /// Reads the clone's settings, with the usual folders.
-    pub fn read(repo: Repo) -> Result<Setup> {
-        let mut setup = Setup::read_in(repo, home::data()?)?;
+    pub fn read(repo: Repo) -> Result<RunnerSetup> {
+        let mut setup = RunnerSetup::read_in(repo, home::data()?)?;
         setup.hide(home::config()?);
         Ok(setup)
     }
 
     /// Reads the clone's settings, with Relay's data in another folder.
-    pub fn read_in(repo: Repo, data_home: PathBuf) -> Result<Setup> {
+    pub fn read_in(repo: Repo, data_home: PathBuf) -> Result<RunnerSetup> {
         repo.check_usable()?;
-        let config = Config::read(&repo.root)?;
+        let config = RunnerConfig::read(&repo.root)?;
         let base = config.base(&repo)?;
         let folder = folder_of(&data_home, &repo.id()?);
         home::create_private_folder(&folder)?;
-        Ok(Setup { repo, base, config, folder, data_home, hidden: Vec::new(), lock: None })
+        Ok(RunnerSetup { repo, base, config, folder, data_home, hidden: Vec::new(), lock: None })
     }
 
     /// The folder of state of a clone that has had a runner.
@@ -55,7 +55,7 @@ impl Setup {
     }
 
     /// Takes the sole right to be this clone's runner.
-    pub fn lock(mut self) -> Result<Setup> {
+    pub fn lock(mut self) -> Result<RunnerSetup> {
         let lock = File::create(self.folder.join("runner.lock"))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
@@ -88,7 +88,7 @@ impl Setup {
     ///
     /// It first stops whatever was started from the same `state`. So only the runner itself may pass
     /// the clone's own folder.
-    pub fn executor(&self, state: &Path) -> Result<Executor> {
+    pub fn executor(&self, state: &Path) -> Result<CommandExecutor> {
         let supervisor = Supervisor::new(std::env::current_exe()?, state)?;
         // This cannot wait for the board, which may be giving their jobs to another runner.
         supervisor.stop_leftovers()?;
@@ -102,13 +102,17 @@ impl Setup {
 }
 
 /// Tries the sandbox that a runner with these settings would have, and leaves nothing behind.
-pub fn try_the_sandbox(repo: &Repo, config: &Config) -> Result<Sandbox> {
+pub fn try_the_sandbox(repo: &Repo, config: &RunnerConfig) -> Result<Sandbox> {
     let scratch = tempfile::tempdir()?;
     Ok(trial_executor(repo, config, scratch.path())?.sandbox)
 }
 
 /// Checks the CLIs' sign-ins as a runner with these settings would, and leaves nothing behind.
-pub fn check_sign_ins(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Result<Inventory> {
+pub fn check_sign_ins(
+    repo: &Repo,
+    config: &RunnerConfig,
+    harnesses: &[Harness],
+) -> Result<CliInventory> {
     let scratch = tempfile::tempdir()?;
     let executor = trial_executor(repo, config, scratch.path())?;
     let on_this_machine = Harnesses::new(repo.root.clone(), scratch.path().join("clis"));
@@ -116,7 +120,7 @@ pub fn check_sign_ins(repo: &Repo, config: &Config, harnesses: &[Harness]) -> Re
 }
 
 /// Makes the executor that a runner with these settings would have, with all its files in `scratch`.
-fn trial_executor(repo: &Repo, config: &Config, scratch: &Path) -> Result<Executor> {
+fn trial_executor(repo: &Repo, config: &RunnerConfig, scratch: &Path) -> Result<CommandExecutor> {
     let supervisor = Supervisor::new(std::env::current_exe()?, scratch)?;
     let hidden = vec![home::config()?, home::data()?];
     make_executor(repo, config, hidden, scratch.join("homes"), scratch, supervisor)
@@ -124,12 +128,12 @@ fn trial_executor(repo: &Repo, config: &Config, scratch: &Path) -> Result<Execut
 
 fn make_executor(
     repo: &Repo,
-    config: &Config,
+    config: &RunnerConfig,
     mut hidden: Vec<PathBuf>,
     homes: PathBuf,
     state: &Path,
     supervisor: Supervisor,
-) -> Result<Executor> {
+) -> Result<CommandExecutor> {
     let executable = supervisor.executable().to_owned();
     hidden.push(repo.common_dir.clone());
     let folders = SandboxFolders {
@@ -142,11 +146,11 @@ fn make_executor(
     let sandbox = open_sandbox(config, folders, state, &supervisor)?;
     let bin = state.join("bin");
     let environment = BaseEnvironment::new(&repo.root, &bin, &executable, &config.pass_env)?;
-    Ok(Executor { supervisor, sandbox, environment, executable, wrap: config.wrap()? })
+    Ok(CommandExecutor { supervisor, sandbox, environment, executable, wrap: config.wrap()? })
 }
 
 fn open_sandbox(
-    config: &Config,
+    config: &RunnerConfig,
     folders: SandboxFolders,
     state: &Path,
     supervisor: &Supervisor,

@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::clone::folder_of;
 use crate::client::home;
 use crate::repo::Repo;
-use crate::runner::config::Config;
+use crate::runner::config::RunnerConfig;
 use crate::runner::link::Outbox;
 use crate::runner::trees::Trees;
 
 /// The trees and results that a clone's runners have on disk.
 #[derive(Default)]
-pub struct Survey {
+pub struct LeftOnDisk {
     pub trees: Vec<PathBuf>,
     /// Folders beside the trees, of which no runner has a record.
     pub leftovers: Vec<PathBuf>,
@@ -21,8 +21,8 @@ pub struct Survey {
 }
 
 /// Lists them, and changes nothing.
-pub fn survey(repo: &Repo, config: &Config) -> Result<Survey> {
-    let mut found = Survey::default();
+pub fn left_on_disk(repo: &Repo, config: &RunnerConfig) -> Result<LeftOnDisk> {
+    let mut found = LeftOnDisk::default();
     let data_home = home::data()?;
     let Some(clone_id) = repo.existing_id() else { return Ok(found) };
     let trees_parent = config.trees_parent(repo, &data_home);

@@ -5,6 +5,6 @@ mod clone;
 mod left_on_disk;
 mod run;
 
-pub use self::clone::{Setup, check_sign_ins, try_the_sandbox};
-pub use self::left_on_disk::{Survey, survey};
+pub use self::clone::{RunnerSetup, check_sign_ins, try_the_sandbox};
+pub use self::left_on_disk::{LeftOnDisk, left_on_disk};
 pub use self::run::run;

@@ -7,7 +7,7 @@ use backon::BackoffBuilder;
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 
-use super::clone::{Setup, host};
+use super::clone::{RunnerSetup, host};
 use crate::client::{Client, home};
 use crate::model::api::endpoints;
 use crate::model::api::views::Identity;
@@ -15,25 +15,25 @@ use crate::model::protocol::{
     BaseTrial, CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
 };
 use crate::model::text;
-use crate::runner::commands::Executor;
+use crate::runner::commands::CommandExecutor;
 use crate::runner::harnesses::Harnesses;
 use crate::runner::job::RunnerParts;
 use crate::runner::link::update::Updater;
 use crate::runner::link::{DescribeMachine, Link, Outbox, backoff};
-use crate::runner::loops::{self, Ended, Event, Options, Runner};
+use crate::runner::loops::{self, Runner, RunnerEvent, RunnerExit, RunnerOptions};
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::system;
 use crate::runner::trees::Trees;
 
 /// Runs a runner until it has been drained or stopped.
 pub fn run(
-    setup: &Setup,
-    executor: Executor,
+    setup: &RunnerSetup,
+    executor: CommandExecutor,
     client: Client,
-    options: Options,
-    (events, inbox): (Sender<Event>, Receiver<Event>),
-) -> Result<Ended> {
-    let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(Ended::Stopped) };
+    options: RunnerOptions,
+    (events, inbox): (Sender<RunnerEvent>, Receiver<RunnerEvent>),
+) -> Result<RunnerExit> {
+    let Some(identity) = reach_the_board(&client, &inbox)? else { return Ok(RunnerExit::Stopped) };
     let parts = wire(setup, executor, client, &identity)?;
     let mut updater = None;
     if options.may_update && setup.config.auto_update {
@@ -59,12 +59,12 @@ pub fn run(
 
 /// Makes the parts, for one clone and one board.
 fn wire(
-    setup: &Setup,
-    executor: Executor,
+    setup: &RunnerSetup,
+    executor: CommandExecutor,
     client: Client,
     identity: &Identity,
 ) -> Result<RunnerParts> {
-    let Setup { repo, base, config, .. } = setup;
+    let RunnerSetup { repo, base, config, .. } = setup;
     let clone_id = repo.id()?;
     let clone_and_board = text::digest(format!("{clone_id} {}", text::digest(&identity.board.id)));
     let clone_and_board = text::short_sha(&clone_and_board);
@@ -130,7 +130,7 @@ fn describe(
 }
 
 /// Asks the board who it is until it answers. There is no answer if the runner is interrupted first.
-fn reach_the_board(client: &Client, inbox: &Receiver<Event>) -> Result<Option<Identity>> {
+fn reach_the_board(client: &Client, inbox: &Receiver<RunnerEvent>) -> Result<Option<Identity>> {
     let mut has_warned = false;
     for pause in backoff::WHILE_THE_BOARD_IS_DOWN.build() {
         match client.call(endpoints::GET_IDENTITY) {

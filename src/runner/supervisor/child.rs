@@ -102,11 +102,11 @@ fn start(request: &SupervisorRequest, input: Option<OwnedFd>) -> Result<Child> {
 }
 
 /// The result of a thread that reports events. It fails only once the supervisor is ending.
-type Reported = Result<(), crossbeam_channel::SendError<SupervisorEvent>>;
+type SendResult = Result<(), crossbeam_channel::SendError<SupervisorEvent>>;
 
 fn in_background(
     sender: &Sender<SupervisorEvent>,
-    report: impl FnOnce(&Sender<SupervisorEvent>) -> Reported + Send + 'static,
+    report: impl FnOnce(&Sender<SupervisorEvent>) -> SendResult + Send + 'static,
 ) {
     let sender = sender.clone();
     std::thread::spawn(move || report(&sender));
@@ -115,21 +115,21 @@ fn in_background(
 fn forward_deadlines(
     mut from_runner: BufReader<UnixStream>,
     events: &Sender<SupervisorEvent>,
-) -> Reported {
+) -> SendResult {
     while let Some(deadline) = messages::receive_deadline(&mut from_runner) {
         events.send(SupervisorEvent::Deadline(deadline))?;
     }
     events.send(SupervisorEvent::Stop)
 }
 
-fn forward_signal(mut signals: Signals, events: &Sender<SupervisorEvent>) -> Reported {
+fn forward_signal(mut signals: Signals, events: &Sender<SupervisorEvent>) -> SendResult {
     for _ in signals.forever() {
         events.send(SupervisorEvent::Stop)?;
     }
     Ok(())
 }
 
-fn reap(command: Pid, events: &Sender<SupervisorEvent>) -> Reported {
+fn reap(command: Pid, events: &Sender<SupervisorEvent>) -> SendResult {
     while let Ok(Some((pid, status))) = retry_on_intr(|| wait(WaitOptions::empty())) {
         if pid == command {
             let code = match (status.exit_status(), status.terminating_signal()) {

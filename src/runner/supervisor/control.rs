@@ -15,7 +15,7 @@ use super::system::uptime;
 pub const LOOK_FOR_A_STOP_EVERY: Duration = Duration::from_millis(50);
 
 /// A lease, and a way to stop every command that runs under it.
-pub struct Control {
+pub struct LeaseControl {
     lease: Duration,
     state: Mutex<LeaseState>,
 }
@@ -25,13 +25,13 @@ pub struct Control {
 struct LeaseState {
     /// When stopping must begin if the commands are to be gone by the end of the lease.
     deadline: Duration,
-    stop: Option<Stop>,
+    stop: Option<StopReason>,
     supervisors: Vec<Arc<UnixStream>>,
 }
 
 /// Why work was stopped with no result to report.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Stop {
+pub enum StopReason {
     #[error("it was steered")]
     Steered,
     #[error("its run was cancelled")]
@@ -49,17 +49,17 @@ pub enum Stop {
     SupervisorDied,
 }
 
-impl Control {
+impl LeaseControl {
     /// Starts a lease that was asked for at `sent_at`, by [`uptime`].
-    pub fn new(lease: Duration, sent_at: Duration) -> Control {
-        let control = Control { lease, state: Mutex::default() };
+    pub fn new(lease: Duration, sent_at: Duration) -> LeaseControl {
+        let control = LeaseControl { lease, state: Mutex::default() };
         control.renew(sent_at);
         control
     }
 
     /// Starts a lease now, for a command that belongs to no job.
-    pub fn lasting(lease: Duration) -> Control {
-        Control::new(lease, uptime())
+    pub fn lasting(lease: Duration) -> LeaseControl {
+        LeaseControl::new(lease, uptime())
     }
 
     /// Extends the lease from when the request was sent, as the board's count cannot begin earlier.
@@ -72,24 +72,24 @@ impl Control {
     }
 
     /// Stops every command, now and later. The first reason is the one that is kept.
-    pub fn stop(&self, reason: Stop) {
+    pub fn stop(&self, reason: StopReason) {
         let mut state = self.state.lock();
         state.stop.get_or_insert(reason);
         state.tell_supervisors();
     }
 
     /// Fails if the work has been stopped, or its lease has ended.
-    pub fn check(&self) -> Result<(), Stop> {
+    pub fn check(&self) -> Result<(), StopReason> {
         let state = self.state.lock();
         match state.stop {
             Some(stop) => Err(stop),
-            None if uptime() >= state.deadline => Err(Stop::LeaseEnded),
+            None if uptime() >= state.deadline => Err(StopReason::LeaseEnded),
             None => Ok(()),
         }
     }
 
     /// Waits, and fails as soon as the work is stopped.
-    pub fn sleep(&self, length: Duration) -> Result<(), Stop> {
+    pub fn sleep(&self, length: Duration) -> Result<(), StopReason> {
         let end = uptime() + length;
         while uptime() < end {
             self.check()?;
@@ -98,8 +98,8 @@ impl Control {
         Ok(())
     }
 
-    /// The reason given to [`Control::stop`], if it has been called.
-    pub fn stop_was_asked(&self) -> Option<Stop> {
+    /// The reason given to [`LeaseControl::stop`], if it has been called.
+    pub fn stop_was_asked(&self) -> Option<StopReason> {
         self.state.lock().stop
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::runner::sandbox::{Policy, Variables};
 
 /// A command, and all that it starts with.
-pub struct Launch {
+pub struct LaunchSpec {
     pub argv: Vec<OsString>,
     pub variables: Variables,
     pub directory: PathBuf,
@@ -21,7 +21,7 @@ pub struct Launch {
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
+pub enum CommandEnding {
     /// Its exit code, or 128 and the number of the signal that killed it.
     Exited(i32),
     /// It was stopped at its time limit.
@@ -30,12 +30,12 @@ pub enum Ending {
     FellSilent,
 }
 
-impl Ending {
+impl CommandEnding {
     /// Its exit code, unless it was stopped.
     pub fn exit_code(self) -> Option<i32> {
         match self {
-            Ending::Exited(code) => Some(code),
-            Ending::TimedOut | Ending::FellSilent => None,
+            CommandEnding::Exited(code) => Some(code),
+            CommandEnding::TimedOut | CommandEnding::FellSilent => None,
         }
     }
 }

@@ -23,12 +23,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::child::supervise;
-pub use self::control::{Control, LOOK_FOR_A_STOP_EVERY, Stop};
-pub use self::launch::{Ending, Launch};
+pub use self::control::{LOOK_FOR_A_STOP_EVERY, LeaseControl, StopReason};
+pub use self::launch::{CommandEnding, LaunchSpec};
 use self::messages::SupervisorRequest;
 pub use self::messages::VERB;
 use self::output::{CapturingSink, LineSink, NoPipes, Pipe};
-pub use self::output::{Listener, Output, Stream};
+pub use self::output::{OutputKind, OutputListener, OutputOptions};
 use self::running::SupervisorProcess;
 pub use self::system::uptime;
 const JOBS_LOCK: &str = "jobs.lock";
@@ -89,14 +89,14 @@ impl Supervisor {
     /// Runs a command, and passes on its output a line at a time.
     ///
     /// When this returns, nothing that the command started is alive. If `control` stopped it, the
-    /// error is a [`Stop`]. The same holds for the other ways to run one.
+    /// error is a [`StopReason`]. The same holds for the other ways to run one.
     pub fn run(
         &self,
-        launch: Launch,
-        control: &Control,
-        output: Output,
-        listener: &mut impl Listener,
-    ) -> Result<Ending> {
+        launch: LaunchSpec,
+        control: &LeaseControl,
+        output: OutputOptions,
+        listener: &mut impl OutputListener,
+    ) -> Result<CommandEnding> {
         let (errors, errors_writer) = std::io::pipe()?;
         let mut pipes = vec![(Pipe::Errors, errors)];
         let output_writer = if output.reads_events {
@@ -113,10 +113,10 @@ impl Supervisor {
     /// Runs a command, and copies its standard output as it is. Returns the end of its errors.
     pub fn capture(
         &self,
-        launch: Launch,
-        control: &Control,
+        launch: LaunchSpec,
+        control: &LeaseControl,
         stdout: &mut (dyn Write + Send),
-    ) -> Result<(Ending, String)> {
+    ) -> Result<(CommandEnding, String)> {
         let (output, output_writer) = std::io::pipe()?;
         let (errors, errors_writer) = std::io::pipe()?;
         let mut captured = CapturingSink::new(stdout);
@@ -127,15 +127,19 @@ impl Supervisor {
     }
 
     /// Runs a command that writes to this process's own standard output and errors.
-    pub fn run_attached(&self, launch: Launch, control: &Control) -> Result<Ending> {
+    pub fn run_attached(
+        &self,
+        launch: LaunchSpec,
+        control: &LeaseControl,
+    ) -> Result<CommandEnding> {
         let running = self.start(launch, control, Stdio::inherit(), Stdio::inherit())?;
         running.finish(Vec::new(), &mut NoPipes)
     }
 
     fn start<'a>(
         &self,
-        launch: Launch,
-        control: &'a Control,
+        launch: LaunchSpec,
+        control: &'a LeaseControl,
         stdout: Stdio,
         stderr: Stdio,
     ) -> Result<SupervisorProcess<'a>> {

@@ -13,7 +13,7 @@ const EVENT_BYTES_MAX: usize = 8 * MIB;
 const ERRORS_KEPT_BYTES: usize = 64 * KIB;
 
 /// How a command's output is to be read.
-pub struct Output {
+pub struct OutputOptions {
     /// Its standard output is one event a line, and is kept apart from its errors.
     pub reads_events: bool,
     /// Masks a line that is too long to pass on whole. The listener masks all else.
@@ -21,8 +21,8 @@ pub struct Output {
 }
 
 /// Takes a command's output as it comes.
-pub trait Listener {
-    fn on_output(&mut self, stream: Stream, text: &str);
+pub trait OutputListener {
+    fn on_output(&mut self, stream: OutputKind, text: &str);
 
     /// How long the command may print nothing from now on.
     fn silence_max(&self) -> Option<Duration> {
@@ -32,7 +32,7 @@ pub trait Listener {
 
 /// The kind of a piece of output.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Stream {
+pub enum OutputKind {
     /// One line of a CLI's standard output.
     Event,
     Text,
@@ -104,7 +104,7 @@ pub struct LineSink<'a, L> {
     event_bytes: usize,
 }
 
-impl<'a, L: Listener> LineSink<'a, L> {
+impl<'a, L: OutputListener> LineSink<'a, L> {
     pub fn new(masker: Masker, listener: &'a mut L) -> Self {
         LineSink {
             listener,
@@ -133,7 +133,7 @@ impl<'a, L: Listener> LineSink<'a, L> {
             None => 0,
         };
         if end > 0 {
-            self.listener.on_output(Stream::Text, text.drain(..end).as_str());
+            self.listener.on_output(OutputKind::Text, text.drain(..end).as_str());
         }
         end > 0
     }
@@ -162,14 +162,14 @@ impl<'a, L: Listener> LineSink<'a, L> {
         let bytes = std::mem::take(&mut self.event_bytes);
         if bytes > EVENT_BYTES_MAX {
             let note = format!("[A line of {bytes} bytes is left out here.]\n");
-            self.listener.on_output(Stream::Text, &note);
+            self.listener.on_output(OutputKind::Text, &note);
         } else {
-            self.listener.on_output(Stream::Event, &String::from_utf8_lossy(&event));
+            self.listener.on_output(OutputKind::Event, &String::from_utf8_lossy(&event));
         }
     }
 }
 
-impl<L: Listener> PipeSink for LineSink<'_, L> {
+impl<L: OutputListener> PipeSink for LineSink<'_, L> {
     fn take(&mut self, pipe: Pipe, bytes: &[u8]) -> io::Result<bool> {
         Ok(match pipe {
             Pipe::Output => self.take_events(bytes),

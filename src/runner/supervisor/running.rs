@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal};
 
 use super::messages::{self, SupervisorReply, SupervisorRequest};
 use super::output::{Pipe, PipeSink, READ_BYTES};
-use super::{Control, Ending, Stop, orphans, processes};
+use super::{CommandEnding, LeaseControl, StopReason, orphans, processes};
 
 /// How long output may go on after the supervisor has ended, if a process has escaped it.
 const WAIT_FOR_LATE_OUTPUT: Duration = Duration::from_secs(1);
@@ -31,11 +31,11 @@ const COULD_NOT_READ: &str = "Could not take a command's output";
 pub struct SupervisorProcess<'a> {
     process: Child,
     socket: Arc<UnixStream>,
-    control: &'a Control,
+    control: &'a LeaseControl,
     program: OsString,
     time_limit: Duration,
     /// The limit that the command was stopped for.
-    limit_reached: Option<Ending>,
+    limit_reached: Option<CommandEnding>,
 }
 
 /// The pipes of a command that are still open.
@@ -51,7 +51,7 @@ impl<'a> SupervisorProcess<'a> {
         request: &SupervisorRequest,
         input: Option<File>,
         time_limit: Duration,
-        control: &'a Control,
+        control: &'a LeaseControl,
     ) -> Result<SupervisorProcess<'a>> {
         control.check()?;
         let program = request.argv.first().context("The command is empty.")?.clone();
@@ -76,7 +76,7 @@ impl<'a> SupervisorProcess<'a> {
         mut self,
         open: Vec<(Pipe, PipeReader)>,
         sink: &mut dyn PipeSink,
-    ) -> Result<Ending> {
+    ) -> Result<CommandEnding> {
         let mut pipes = OpenPipes { open, buffer: vec![0; READ_BYTES] };
         let watched = self.watch(&mut pipes, sink);
         self.control.remove_supervisor(&self.socket);
@@ -94,16 +94,16 @@ impl<'a> SupervisorProcess<'a> {
         pipes.drain(sink).context(COULD_NOT_READ)?;
 
         match outcome {
-            Some(SupervisorReply::Exited(code)) => Ok(Ending::Exited(code)),
+            Some(SupervisorReply::Exited(code)) => Ok(CommandEnding::Exited(code)),
             Some(SupervisorReply::CouldNotStart(reason)) => {
                 bail!("Could not start {:?}: {reason}.", self.program)
             }
-            Some(SupervisorReply::LeaseEnded) => Err(Stop::LeaseEnded.into()),
+            Some(SupervisorReply::LeaseEnded) => Err(StopReason::LeaseEnded.into()),
             Some(SupervisorReply::Stopped) => {
                 self.control.check()?;
-                self.limit_reached.ok_or_else(|| Stop::Shutdown.into())
+                self.limit_reached.ok_or_else(|| StopReason::Shutdown.into())
             }
-            None => Err(Stop::SupervisorDied.into()),
+            None => Err(StopReason::SupervisorDied.into()),
         }
     }
 
@@ -142,15 +142,15 @@ impl<'a> SupervisorProcess<'a> {
         began: Instant,
         last_output: Instant,
         silence_max: Option<Duration>,
-    ) -> (Duration, Ending) {
+    ) -> (Duration, CommandEnding) {
         let time_left = self.time_limit.saturating_sub(began.elapsed());
         if let Some(silence_max) = silence_max {
             let silence_left = silence_max.saturating_sub(last_output.elapsed());
             if silence_left < time_left {
-                return (silence_left, Ending::FellSilent);
+                return (silence_left, CommandEnding::FellSilent);
             }
         }
-        (time_left, Ending::TimedOut)
+        (time_left, CommandEnding::TimedOut)
     }
 
     fn ask_to_stop(&self) {

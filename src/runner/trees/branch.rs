@@ -10,7 +10,7 @@ use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::repo::{RemoteOutage, Salvage};
 use crate::runner::link::obtain_commit;
 use crate::runner::publisher::Publisher;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 
 /// Chooses the card's branch, and tells the board of a new one. Returns it with the commit that it
 /// is at, or is to be made at.
@@ -112,7 +112,9 @@ pub fn obtain_commits(context: &JobContext) -> Result<()> {
     let reviewed = node.commits.reviewed_sha.iter().chain(&node.commits.earlier_reviews);
     for commit in node.commits.approved_sha.iter().chain(reviewed) {
         match obtain(commit) {
-            Err(error) if error.is::<Stop>() || error.is::<RemoteOutage>() => return Err(error),
+            Err(error) if error.is::<StopReason>() || error.is::<RemoteOutage>() => {
+                return Err(error);
+            }
             Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),
             Ok(()) => {}
         }

@@ -9,7 +9,7 @@ use crate::model::protocol::{Assignment, BranchStart, Commits, NodeAssignment};
 use crate::repo::job_tree::JobTree;
 use crate::repo::{RebaseOutcome, Repo, TakeInPlan};
 use crate::runner::publisher::Publisher;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 
 /// Brings a card's branch up to date before a node runs.
 ///
@@ -134,7 +134,7 @@ impl<'job> BranchCatchUp<'_, 'job> {
         let theirs = match self.publisher().fetch_branch(self.branch) {
             Ok(Some(theirs)) if Some(&theirs) != known => theirs,
             Ok(_) => return Ok(None),
-            Err(error) if error.is::<Stop>() => return Err(error),
+            Err(error) if error.is::<StopReason>() => return Err(error),
             // A remote that is out of reach is no reason to stop, since a push looks again.
             Err(error) => {
                 self.context

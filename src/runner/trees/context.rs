@@ -7,7 +7,7 @@ use crate::runner::publisher::Publisher;
 
 /// The commands and the publisher with which a tree is worked on. Both run under the same lease.
 #[derive(Clone, Copy)]
-pub struct Tools<'a> {
+pub struct TreeTools<'a> {
     pub commands: &'a JobCommands<'a>,
     pub publisher: &'a Publisher,
 }
@@ -17,7 +17,7 @@ pub struct JobContext<'a> {
     pub job: &'a HeldJob,
     pub link: &'a Link,
     pub log: &'a mut JobLog,
-    pub tools: Tools<'a>,
+    pub tools: TreeTools<'a>,
 }
 
 impl JobContext<'_> {

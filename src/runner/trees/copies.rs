@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::{Tools, Trees, python};
+use super::{TreeTools, Trees, python};
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
@@ -13,7 +13,7 @@ impl Trees {
     pub(super) fn copy_files_into(
         &self,
         tree: &JobTree,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<()> {
         for name in &self.copy {
@@ -39,7 +39,7 @@ impl Trees {
         Ok(text::digest(description))
     }
 
-    fn copy_in(&self, tree_name: &str, name: &str, tools: Tools) -> Result<()> {
+    fn copy_in(&self, tree_name: &str, name: &str, tools: TreeTools) -> Result<()> {
         let source = self.repo.root.join(name).canonicalize()?;
         let tree = self.job_tree(tree_name, tools, std::slice::from_ref(&source))?;
         let slash = if source.is_dir() { "/" } else { "" };

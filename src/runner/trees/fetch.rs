@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Tools, Trees};
+use super::{TreeTools, Trees};
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::JobFolder;
 use crate::repo::job_tree::JobTree;
@@ -10,7 +10,7 @@ use crate::runner::sandbox::Home;
 
 impl Trees {
     /// Fetches the base again, for a job that asks from inside the sandbox.
-    pub fn fetch_the_base_for(&self, tree: &JobTree, tools: Tools) -> Result<()> {
+    pub fn fetch_the_base_for(&self, tree: &JobTree, tools: TreeTools) -> Result<()> {
         tools.publisher.take_the_listing();
         let commit = tools.publisher.fetch_base()?;
         tools.publisher.fetch_files(&commit)?;
@@ -28,9 +28,9 @@ impl Trees {
         &self,
         tree: &JobTree,
         wanted: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
     ) -> Result<()> {
-        let Tools { commands, publisher } = tools;
+        let TreeTools { commands, publisher } = tools;
         let layout = &tree.layout;
         let base = publisher.base.commit(&self.repo)?;
         let record = self.registry.record(&layout.key).unwrap_or_default();
@@ -56,7 +56,7 @@ impl Trees {
         tree: &JobTree,
         branch: Option<&BranchName>,
         commit: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
     ) -> Result<()> {
         self.fetch_files_for(tree, commit, tools)?;
         tree.check_out(branch, commit)
@@ -67,7 +67,7 @@ impl Trees {
         &self,
         tree: &JobTree,
         commit: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
     ) -> Result<()> {
         let record = self.registry.record(&tree.layout.key).unwrap_or_default();
         if record.fetched_for.as_ref() != Some(commit) {

@@ -4,13 +4,13 @@
 use anyhow::Result;
 
 use super::metadata::{InstalledFiles, LastCheckout};
-use super::{Tools, Trees, cargo, python};
+use super::{TreeTools, Trees, cargo, python};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
 use crate::repo::{ChangedPath, TrackedPaths, UntrackedFiles, remove_folder};
 use crate::runner::link::JobLog;
-use crate::runner::supervisor::Stop;
+use crate::runner::supervisor::StopReason;
 
 impl Trees {
     /// Makes a tree's git folders, and puts it at `commit`: on `branch`, or else detached. Whatever
@@ -20,7 +20,7 @@ impl Trees {
         tree: &JobTree,
         branch: Option<&BranchName>,
         commit: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<()> {
         let name = &tree.layout.key;
@@ -32,7 +32,7 @@ impl Trees {
         self.make_git_folders(tree, branch, commit, tools)?;
         let tracked = self.repo.tracked_paths(commit)?;
         let installed = match self.replace_files(tree, branch, commit, &tracked) {
-            Err(error) if was_used && !error.is::<Stop>() => {
+            Err(error) if was_used && !error.is::<StopReason>() => {
                 log.line(format!("[The tree could not be reused, and is made again. {error:#}]"));
                 self.delete_files(name)?;
                 self.make_git_folders(tree, branch, commit, tools)?;
@@ -58,7 +58,7 @@ impl Trees {
         &self,
         tree: &JobTree,
         tracked: &TrackedPaths,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<()> {
         let layout = &tree.layout;
@@ -87,7 +87,7 @@ impl Trees {
         tree: &JobTree,
         branch: Option<&BranchName>,
         commit: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
     ) -> Result<()> {
         tree.layout.create()?;
         self.open_inside(tree, commit, tools)?;

@@ -4,21 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::runner::config::Config;
+use crate::runner::config::RunnerConfig;
 
 const ARGUMENTS: &str =
     r#""$RELAY_WORKTREE" "$RELAY_REF" "$RELAY_BRANCH" "$RELAY_BASE" "$RELAY_CACHE_DIR""#;
 
 /// The prepare and cleanup hooks. They come from the person's checkout, never from a card's branch.
-pub struct Hooks {
+pub struct TreeHooks {
     checkout: PathBuf,
     prepare: Option<PathBuf>,
     cleanup: Option<PathBuf>,
 }
 
-impl Hooks {
-    pub fn of(config: &Config, checkout: &Path) -> Hooks {
-        Hooks {
+impl TreeHooks {
+    pub fn of(config: &RunnerConfig, checkout: &Path) -> TreeHooks {
+        TreeHooks {
             checkout: checkout.to_owned(),
             prepare: config.worktrees.prepare.clone(),
             cleanup: config.worktrees.cleanup.clone(),

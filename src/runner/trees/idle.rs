@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::registry::{TreePool, TreeRecord};
-use super::{SetUpFailure, SetUpRequest, Tools, Trees};
+use super::{SetUpFailure, SetUpRequest, TreeTools, Trees};
 use crate::model::ids::CommitId;
 use crate::model::protocol::IdleTree;
 use crate::repo::bytes_in;
@@ -30,7 +30,7 @@ impl Trees {
         &self,
         commit: &CommitId,
         setup_command: Option<&str>,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<()> {
         let has_one =
@@ -53,7 +53,7 @@ impl Trees {
         tree: &JobTree,
         commit: &CommitId,
         command: Option<&str>,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<Option<SetUpFailure>> {
         self.fill(tree, None, commit, tools, log)?;

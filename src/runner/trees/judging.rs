@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::registry::{COLD, TreeLock, TreePool};
-use super::{Tools, Trees};
+use super::{TreeTools, Trees};
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
@@ -14,13 +14,13 @@ pub struct JudgingTree<'a> {
     branch: Option<BranchName>,
     commit: CommitId,
     trees: &'a Trees,
-    tools: Tools<'a>,
+    tools: TreeTools<'a>,
     _lock: TreeLock<'a>,
 }
 
 /// A commit to judge, and whose it is.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct CommitToJudge<'a> {
     /// The ref of the card, or an empty one for the base.
     pub card_ref: &'a str,
     /// The name that the commit is given in the tree.
@@ -32,8 +32,8 @@ impl Trees {
     /// Takes a tree that has what set-up installed and the build caches of earlier runs.
     pub fn take_a_judging_tree<'a>(
         &'a self,
-        subject: Subject,
-        tools: Tools<'a>,
+        subject: CommitToJudge,
+        tools: TreeTools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
         let lock = self.registry.take(TreePool::Judging, subject.card_ref, None, &self.folder)?;
@@ -43,8 +43,8 @@ impl Trees {
     /// Makes a tree that has nothing of earlier runs, and is deleted afterwards.
     pub fn make_a_cold_tree<'a>(
         &'a self,
-        subject: Subject,
-        tools: Tools<'a>,
+        subject: CommitToJudge,
+        tools: TreeTools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
         let lock = self.registry.lock(COLD);
@@ -66,8 +66,8 @@ impl Trees {
     fn fill_for_judging<'a>(
         &'a self,
         lock: TreeLock<'a>,
-        subject: Subject,
-        tools: Tools<'a>,
+        subject: CommitToJudge,
+        tools: TreeTools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
         let tree = self.job_tree(&lock.key, tools, &[])?;

@@ -40,11 +40,11 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
 use self::card_notes::CardNotesStore;
-pub use self::context::{JobContext, Tools};
-pub use self::hooks::Hooks;
+pub use self::context::{JobContext, TreeTools};
+pub use self::hooks::TreeHooks;
 pub use self::in_use::{HeadPosition, TreeInUse};
 use self::inputs::SetUpInputs;
-pub use self::judging::{JudgingTree, Subject};
+pub use self::judging::{CommitToJudge, JudgingTree};
 use self::large_outputs::LargeOutputs;
 use self::metadata::TreeMetadata;
 use self::own_commits::OwnCommits;
@@ -58,7 +58,7 @@ use crate::model::protocol::HeldTree;
 use crate::repo::Repo;
 use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::runner::commands::{PythonFolders, SupervisedLauncher, TreeCommands, variables};
-use crate::runner::config::Config;
+use crate::runner::config::RunnerConfig;
 use crate::runner::sandbox::{ExtraAccess, Home};
 
 /// The ports that trees are given. They are below the range that Linux hands out to outgoing
@@ -70,7 +70,7 @@ const PORTS_PER_SLOT: u32 = 10;
 /// All the trees that a runner has for one clone and one board.
 pub struct Trees {
     pub folder: PathBuf,
-    pub hooks: Hooks,
+    pub hooks: TreeHooks,
     pub own_commits: OwnCommits,
     pub expiring_salvage: ExpiringSalvage,
     pub notes: CardNotesStore,
@@ -105,7 +105,7 @@ impl Trees {
     /// `parent` holds a folder of trees for each clone and board. `state` is the runner's own.
     pub fn open(
         repo: &Repo,
-        config: &Config,
+        config: &RunnerConfig,
         parent: &Path,
         clone_and_board: &str,
         state: &Path,
@@ -119,7 +119,7 @@ impl Trees {
         );
         Ok(Trees {
             folder,
-            hooks: Hooks::of(config, &repo.root),
+            hooks: TreeHooks::of(config, &repo.root),
             own_commits: OwnCommits::in_folder(state),
             expiring_salvage: ExpiringSalvage::in_folder(state),
             notes: CardNotesStore::in_folder(state),
@@ -166,7 +166,7 @@ impl Trees {
         layout: &TreeLayout,
         card_ref: &str,
         branch: &str,
-        tools: Tools<'a>,
+        tools: TreeTools<'a>,
     ) -> TreeCommands<'a> {
         let (slot, port) = self.slot_and_port(&layout.key);
         let variables = variables([
@@ -230,7 +230,7 @@ impl Trees {
 
     /// A tree whose git runs in the sandbox. In a work tree, that git obeys settings which an agent
     /// may have written, so it never gets the verdicts' home.
-    fn job_tree(&self, name: &str, tools: Tools, also_read: &[PathBuf]) -> Result<JobTree> {
+    fn job_tree(&self, name: &str, tools: TreeTools, also_read: &[PathBuf]) -> Result<JobTree> {
         let commands = tools.commands;
         let mut layout = self.layout(name);
         layout.repo = tools.publisher.repo.clone();

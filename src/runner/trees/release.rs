@@ -5,7 +5,7 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::registry::TreePool;
-use super::{Tools, Trees};
+use super::{TreeTools, Trees};
 use crate::model::ids::JobId;
 use crate::model::protocol::Release;
 use crate::model::run::RunStatus;
@@ -14,7 +14,13 @@ use crate::runner::link::Link;
 impl Trees {
     /// Gives up a tree that the board no longer needs. `reporter` is the job whose result ended the
     /// run, which the runner still holds.
-    pub fn release(&self, release: &Release, reporter: Option<&JobId>, link: &Link, tools: Tools) {
+    pub fn release(
+        &self,
+        release: &Release,
+        reporter: Option<&JobId>,
+        link: &Link,
+        tools: TreeTools,
+    ) {
         let card_ref = release.card_ref.as_str();
         self.with_an_idle_tree(card_ref, reporter, link, |name| {
             if release.status == RunStatus::Failed {
@@ -30,7 +36,7 @@ impl Trees {
     }
 
     /// Takes back the judging trees of cards that no longer have a work tree.
-    pub fn take_back_judging_trees(&self, tools: Tools) {
+    pub fn take_back_judging_trees(&self, tools: TreeTools) {
         for name in self.registry.records().keys() {
             if !self.is_for_judging(name) {
                 continue;
@@ -100,7 +106,7 @@ impl Trees {
         self.registry.update(name, |record| record.retained_at = record.retained_at.or(Some(now)))
     }
 
-    fn take_back(&self, name: &str, link: &Link, tools: Tools) -> Result<()> {
+    fn take_back(&self, name: &str, link: &Link, tools: TreeTools) -> Result<()> {
         let layout = self.layout(name);
         if layout.tree.exists()
             && self.registry.record(name).is_some_and(|record| record.is_complete)
@@ -114,7 +120,7 @@ impl Trees {
         self.give_back(name)
     }
 
-    fn save_the_work(&self, name: &str, link: &Link, tools: Tools) -> Result<()> {
+    fn save_the_work(&self, name: &str, link: &Link, tools: TreeTools) -> Result<()> {
         let tree = self.job_tree(name, tools, &[])?;
         let card_ref = &tree.layout.owner;
         self.open_inside(&tree, &tools.publisher.base.commit(&self.repo)?, tools)?;

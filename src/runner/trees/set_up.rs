@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::install::InstallRecord;
-use super::{Tools, Trees};
+use super::{TreeTools, Trees};
 use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::repo::job_tree::JobTree;
@@ -41,7 +41,7 @@ impl Trees {
     pub fn set_up(
         &self,
         mut set_up: SetUpRequest,
-        tools: Tools,
+        tools: TreeTools,
         log: &mut JobLog,
     ) -> Result<Option<SetUpFailure>> {
         let tree = set_up.tree;
@@ -106,7 +106,7 @@ impl Trees {
     }
 
     /// A digest of all that shapes a tree besides its commit.
-    pub fn digest_of_set_up(&self, command: Option<&str>, tools: Tools) -> Result<String> {
+    pub fn digest_of_set_up(&self, command: Option<&str>, tools: TreeTools) -> Result<String> {
         let line = self.hooks.setup_line(command)?.unwrap_or_default();
         let recipe = self.recipe(&line, Home::Verdicts, tools)?;
         Ok(text::digest(recipe + &self.digest_of_copies()?))
@@ -114,7 +114,7 @@ impl Trees {
 
     /// A digest of the line, the hook and the home. A home that a person has deleted is made again
     /// without what set-up had put there, so that changes it too.
-    fn recipe(&self, line: &str, home: Home, tools: Tools) -> Result<String> {
+    fn recipe(&self, line: &str, home: Home, tools: TreeTools) -> Result<String> {
         let hook = match self.hooks.prepare()? {
             Some(path) => std::fs::read(path)?,
             None => Vec::new(),

@@ -12,7 +12,7 @@ use crate::runner::job::RunnerParts;
 use crate::runner::job::node_files::{self, NodeFiles};
 use crate::runner::job::outcome::ASKED_FILE;
 use crate::runner::link::{HeldJob, JobLog};
-use crate::runner::supervisor::{Listener, Stream};
+use crate::runner::supervisor::{OutputKind, OutputListener};
 
 /// How long an agent may go on once it has handed over, unless its harness says otherwise.
 const FINISH_WITHIN_S: u32 = 60;
@@ -43,11 +43,11 @@ impl AgentListener<'_> {
     }
 }
 
-impl Listener for AgentListener<'_> {
-    fn on_output(&mut self, stream: Stream, output: &str) {
+impl OutputListener for AgentListener<'_> {
+    fn on_output(&mut self, stream: OutputKind, output: &str) {
         let event = match stream {
-            Stream::Event => serde_json::from_str::<Value>(output).ok(),
-            Stream::Text => None,
+            OutputKind::Event => serde_json::from_str::<Value>(output).ok(),
+            OutputKind::Text => None,
         };
         if let Some(event) = &event {
             self.parts.harnesses.observe_usage(self.harness, UsageSource::Output, event);

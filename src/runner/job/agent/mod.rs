@@ -29,7 +29,7 @@ use crate::runner::harnesses::{
     self, CliAccess, SpendMeter, Transcript, allow_program, could_not_start, has_subagent,
 };
 use crate::runner::sandbox::{Home, is_a_relative_path};
-use crate::runner::supervisor::{Ending, Output};
+use crate::runner::supervisor::{CommandEnding, OutputOptions};
 use crate::runner::trees::JobContext;
 
 /// One job's use of a CLI.
@@ -40,7 +40,7 @@ struct AgentRun<'a> {
 }
 
 /// Runs an agent node. Returns its verdict, and how the CLI ended.
-pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, Ending)> {
+pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> {
     let RunningAttempt { launcher, context, report, tree, .. } = attempt;
     let tree = &tree.tree;
     let job = launcher.job;
@@ -95,7 +95,7 @@ pub fn talk(
     drop(home);
     agent.settle_usage(&transcript);
     let has_replied =
-        ending == Ending::Exited(0) || (transcript.has_begun && transcript.has_finished);
+        ending == CommandEnding::Exited(0) || (transcript.has_begun && transcript.has_finished);
     if has_replied && transcript.refusal.is_none() {
         return Ok(NodeResult::new(Outcome::Succeeded, transcript.last_message.trim()));
     }
@@ -122,7 +122,7 @@ impl<'a> AgentRun<'a> {
         Ok((AgentRun { launcher, harness, confinement }, home))
     }
 
-    fn ended<'b>(&'b self, ending: Ending, transcript: &'b Transcript) -> EndedAgent<'b> {
+    fn ended<'b>(&'b self, ending: CommandEnding, transcript: &'b Transcript) -> EndedAgent<'b> {
         let AgentRun { launcher, harness, confinement } = self;
         EndedAgent { launcher, harness, confinement, ending, transcript }
     }
@@ -135,7 +135,7 @@ impl<'a> AgentRun<'a> {
         prompt: &str,
         context: &mut JobContext,
         report: &mut Report,
-    ) -> Result<(Ending, Transcript)> {
+    ) -> Result<(CommandEnding, Transcript)> {
         let files = &self.launcher.files;
         files.remove(node_files::OUTCOME)?;
         files.remove(ASKED_FILE)?;
@@ -144,7 +144,7 @@ impl<'a> AgentRun<'a> {
         {
             let (ending, transcript) =
                 self.start(command, prompt, Some(session), context, report)?;
-            let was_not_found = matches!(ending, Ending::Exited(1..))
+            let was_not_found = matches!(ending, CommandEnding::Exited(1..))
                 && !transcript.has_begun
                 && transcript.refusal.is_none();
             if !was_not_found || files.metadata(node_files::OUTCOME)?.is_some() {
@@ -163,7 +163,7 @@ impl<'a> AgentRun<'a> {
         session: Option<&str>,
         context: &mut JobContext,
         report: &mut Report,
-    ) -> Result<(Ending, Transcript)> {
+    ) -> Result<(CommandEnding, Transcript)> {
         let AgentRun { launcher, harness, .. } = self;
         let job = launcher.job;
         let mut confinement = self.confinement.clone();
@@ -179,8 +179,10 @@ impl<'a> AgentRun<'a> {
         context.job.set_session_id(session.map(str::to_owned));
 
         let mut transcript = Transcript::default();
-        let output =
-            Output { reads_events: harness.prints_events(), masker: context.log.masker.clone() };
+        let output = OutputOptions {
+            reads_events: harness.prints_events(),
+            masker: context.log.masker.clone(),
+        };
         let parts = launcher.parts;
         let mut listener = AgentListener {
             parts,
@@ -193,7 +195,7 @@ impl<'a> AgentRun<'a> {
         };
         let ending =
             parts.executor.supervisor.run(launch, &context.job.control, output, &mut listener);
-        if listener.is_overdue() && matches!(ending, Ok(Ending::FellSilent)) {
+        if listener.is_overdue() && matches!(ending, Ok(CommandEnding::FellSilent)) {
             context.log.line("[The agent went on after its outcome or question, and was stopped.]");
         }
 

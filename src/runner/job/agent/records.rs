@@ -9,7 +9,9 @@ use crate::model::harness::{Harness, SessionRecords};
 use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{SpendMeter, Transcript};
 use crate::runner::secrets::Masker;
-use crate::runner::supervisor::{Control, Ending, Listener, Output, Stream};
+use crate::runner::supervisor::{
+    CommandEnding, LeaseControl, OutputKind, OutputListener, OutputOptions,
+};
 
 const TIME_MAX: Duration = Duration::from_secs(20);
 
@@ -40,17 +42,17 @@ pub fn read(
     let argv = ["/bin/sh", "-c", &rules.command, "sh", session].map(Into::into).to_vec();
     let launch = confinement.launch(argv, "/".as_ref(), TIME_MAX);
     // The job's own lease may be over.
-    let control = Control::lasting(TIME_MAX * 2);
-    let output = Output { reads_events: true, masker: Masker::default() };
+    let control = LeaseControl::lasting(TIME_MAX * 2);
+    let output = OutputOptions { reads_events: true, masker: Masker::default() };
     let mut reader = RecordsListener { rules, meter: SpendMeter::default() };
     let ending = confinement.supervisor.run(launch, &control, output, &mut reader)?;
-    ensure!(matches!(ending, Ending::Exited(_)), "its command took too long");
+    ensure!(matches!(ending, CommandEnding::Exited(_)), "its command took too long");
     Ok(reader.meter)
 }
 
-impl Listener for RecordsListener<'_> {
-    fn on_output(&mut self, stream: Stream, output: &str) {
-        if stream == Stream::Text {
+impl OutputListener for RecordsListener<'_> {
+    fn on_output(&mut self, stream: OutputKind, output: &str) {
+        if stream == OutputKind::Text {
             log::debug!("While a session's records were read: {}", output.trim_end());
         } else if let Ok(event) = serde_json::from_str(output) {
             self.meter.read(self.rules.cost.as_ref(), self.rules.tokens.as_ref(), &event);

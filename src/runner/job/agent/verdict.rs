@@ -12,14 +12,14 @@ use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{LAST_MESSAGE_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
 use crate::runner::job::launcher::JobLauncher;
 use crate::runner::job::outcome::NodeResult;
-use crate::runner::supervisor::Ending;
+use crate::runner::supervisor::CommandEnding;
 
 /// A run of an agent CLI that has ended.
 pub struct EndedAgent<'a> {
     pub launcher: &'a JobLauncher<'a>,
     pub harness: &'a Harness,
     pub confinement: &'a Confinement,
-    pub ending: Ending,
+    pub ending: CommandEnding,
     pub transcript: &'a Transcript,
 }
 
@@ -36,11 +36,11 @@ impl EndedAgent<'_> {
             return Some(format!("{} It said: {message}", self.advice_on(*refusal)));
         }
         let key = &self.harness.key;
-        let has_ended_well = self.harness.stream.is_none() && ending == Ending::Exited(0);
+        let has_ended_well = self.harness.stream.is_none() && ending == CommandEnding::Exited(0);
         if transcript.has_begun || has_ended_well {
             return None;
         }
-        if ending == Ending::FellSilent && self.harness.stream.is_some() {
+        if ending == CommandEnding::FellSilent && self.harness.stream.is_some() {
             return Some(format!(
                 "{key} never got an answer from its model. Check its network, and whether it is at a \
                  usage limit."
@@ -56,19 +56,19 @@ impl EndedAgent<'_> {
         let EndedAgent { ending, transcript, .. } = *self;
         let job = self.launcher.job;
         let mut detail = match ending {
-            Ending::Exited(code) if job.kind() == JobKind::Talk => {
+            CommandEnding::Exited(code) if job.kind() == JobKind::Talk => {
                 format!("The agent exited with code {code}.")
             }
-            Ending::Exited(code) => {
+            CommandEnding::Exited(code) => {
                 format!("The agent exited with code {code} without running `relay outcome`.")
             }
-            Ending::FellSilent if transcript.has_finished => {
+            CommandEnding::FellSilent if transcript.has_finished => {
                 "The agent finished without running `relay outcome`.".to_owned()
             }
-            Ending::FellSilent => {
+            CommandEnding::FellSilent => {
                 format!("The agent said nothing for {}, and was stopped.", Wait(SILENCE_MAX))
             }
-            Ending::TimedOut => format!(
+            CommandEnding::TimedOut => format!(
                 "The agent was stopped at its time limit of {}.",
                 Wait(Duration::from_secs_f64(job.timeout_s))
             ),

@@ -7,8 +7,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::ids::CommitId;
 use crate::model::protocol::BoardCommands;
-use crate::runner::supervisor::{Control, LOOK_FOR_A_STOP_EVERY};
-use crate::runner::trees::{Tools, Trees};
+use crate::runner::supervisor::{LOOK_FOR_A_STOP_EVERY, LeaseControl};
+use crate::runner::trees::{TreeTools, Trees};
 
 /// What this runner has found when it ran the tests on the base.
 ///
@@ -27,7 +27,7 @@ impl BaseResults {
         trees: &Trees,
         commands: &BoardCommands,
         commit: &CommitId,
-        tools: Tools,
+        tools: TreeTools,
     ) -> Result<String> {
         let set_up = trees.digest_of_set_up(commands.setup_command.as_deref(), tools)?;
         Ok(format!("{commit} {set_up} {}", commands.verify_command.as_deref().unwrap_or_default()))
@@ -38,7 +38,7 @@ impl BaseResults {
     }
 
     /// Waits until no other job is testing the base. None can until the result is dropped.
-    pub fn begin_testing(&self, control: &Control) -> Result<MutexGuard<'_, ()>> {
+    pub fn begin_testing(&self, control: &LeaseControl) -> Result<MutexGuard<'_, ()>> {
         loop {
             control.check()?;
             if let Some(lock) = self.testing.try_lock_for(LOOK_FOR_A_STOP_EVERY) {

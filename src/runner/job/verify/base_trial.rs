@@ -19,7 +19,7 @@ use crate::runner::job::{RunnerParts, script};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
 use crate::runner::secrets;
-use crate::runner::trees::{JudgingTree, SetUpFailure, Subject, Tools};
+use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
 const TIME_MAX: Duration = Duration::from_secs(2 * 60 * 60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(15);
@@ -39,10 +39,10 @@ pub struct TrialResult {
 }
 
 /// A trial of the base that is under way.
-struct Trial<'a> {
+struct RunningBaseTrial<'a> {
     parts: &'a RunnerParts,
     input: &'a TrialInput,
-    tools: Tools<'a>,
+    tools: TreeTools<'a>,
     log: JobLog,
     log_file: &'a Path,
 }
@@ -59,7 +59,7 @@ impl TrialInput {
 /// Runs the commands. Says what it is doing every so often, if it is to `show_progress`.
 pub fn run(parts: &RunnerParts, input: &TrialInput, show_progress: bool) -> Result<TrialResult> {
     with_tools(parts, "base.log", |tools, log, log_file| {
-        let mut trial = Trial { parts, input, tools, log, log_file };
+        let mut trial = RunningBaseTrial { parts, input, tools, log, log_file };
         if show_progress { showing_progress(log_file, || trial.run()) } else { trial.run() }
     })
 }
@@ -76,7 +76,7 @@ pub fn warm_a_work_tree(parts: &RunnerParts, input: &TrialInput) -> Result<()> {
 fn with_tools<T>(
     parts: &RunnerParts,
     log_name: &str,
-    work: impl FnOnce(Tools, JobLog, &Path) -> Result<T>,
+    work: impl FnOnce(TreeTools, JobLog, &Path) -> Result<T>,
 ) -> Result<T> {
     parts.without_a_job(|tools| {
         let tokens = [parts.link.client.key()];
@@ -96,11 +96,11 @@ fn showing_progress<T>(log_file: &Path, work: impl FnOnce() -> T) -> T {
     repeat::repeat_during(PROGRESS_EVERY, show, work)
 }
 
-impl<'a> Trial<'a> {
+impl<'a> RunningBaseTrial<'a> {
     fn run(&mut self) -> Result<TrialResult> {
-        let Trial { parts, input, tools, .. } = *self;
+        let RunningBaseTrial { parts, input, tools, .. } = *self;
         let began = Instant::now();
-        let subject = Subject { card_ref: "", branch: None, commit: &input.commit };
+        let subject = CommitToJudge { card_ref: "", branch: None, commit: &input.commit };
         let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
         let mut result = self.run_in(warm, false, began)?;
         if result.trial.status == TrialStatus::Red {
@@ -125,7 +125,7 @@ impl<'a> Trial<'a> {
         is_alone: bool,
         began: Instant,
     ) -> Result<TrialResult> {
-        let Trial { parts, input, tools, .. } = *self;
+        let RunningBaseTrial { parts, input, tools, .. } = *self;
         let commands = parts.trees.commands_in(&tree.tree.layout, "", "", tools);
         let setup_command = input.commands.setup_command.as_deref();
         let tree =

@@ -10,7 +10,7 @@ use crate::model::text;
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::launcher::JobLauncher;
 use crate::runner::link::JobLog;
-use crate::runner::trees::{JudgingTree, SetUpFailure, Subject, Tools};
+use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
 const IGNORED_FILES_NAMED_MAX: usize = 20;
 
@@ -22,7 +22,8 @@ pub fn prepare<'job>(
     let commit = attempt.tree.tree.inside.head()?;
     let launcher = attempt.launcher;
     let branch = attempt.branch();
-    let subject = Subject { card_ref: launcher.job.card_ref.as_str(), branch, commit: &commit };
+    let subject =
+        CommitToJudge { card_ref: launcher.job.card_ref.as_str(), branch, commit: &commit };
     let tools = attempt.context.tools;
     let tree = launcher.parts.trees.take_a_judging_tree(subject, tools, attempt.context.log)?;
     set_up(launcher, attempt.node, tree, tools, attempt.context.log)
@@ -33,7 +34,7 @@ pub(super) fn set_up<'a>(
     launcher: &JobLauncher<'a>,
     node: &'a NodeAssignment,
     tree: JudgingTree<'a>,
-    tools: Tools<'a>,
+    tools: TreeTools<'a>,
     log: &mut JobLog,
 ) -> Result<Result<TestTree<'a>, SetUpFailure>> {
     let commands = launcher.commands_in(&tree.tree.layout);

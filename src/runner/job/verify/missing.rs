@@ -8,7 +8,7 @@ use regex::Regex;
 use super::port_conflicts::met_a_busy_port;
 use crate::model::runner::build_tools;
 use crate::runner::commands::CommandResult;
-use crate::runner::supervisor::Ending;
+use crate::runner::supervisor::CommandEnding;
 
 /// A shell's code for a command that it cannot find.
 const NOT_FOUND: i32 = 127;
@@ -56,7 +56,7 @@ pub fn missing_requirement(ran: &CommandResult) -> Option<MissingRequirement> {
             program: None,
         });
     }
-    let Ending::Exited(code @ 1..) = ran.ending else { return None };
+    let CommandEnding::Exited(code @ 1..) = ran.ending else { return None };
     let program = named_in(&ran.output, code)?;
     Some(MissingRequirement {
         cause: format!("{program} is missing"),

@@ -19,7 +19,7 @@ use crate::runner::commands::CommandResult;
 use crate::runner::job::RunnerParts;
 use crate::runner::job::outcome::NOT_YET;
 use crate::runner::link::JobLog;
-use crate::runner::supervisor::{Control, Ending};
+use crate::runner::supervisor::{CommandEnding, LeaseControl};
 use crate::runner::trees::PORTS;
 
 static PORT: LazyLock<Regex> =
@@ -37,7 +37,7 @@ const WAIT_FOR_AN_AGENT: Duration = Duration::from_secs(10 * 60);
 /// Runs the tests in one tree, and repeats them if another program may have got in their way.
 pub struct TestRunner<'a> {
     pub parts: &'a RunnerParts,
-    pub control: &'a Control,
+    pub control: &'a LeaseControl,
     /// The job that it is for, if any.
     pub job: Option<&'a JobId>,
     /// The tree that it is in.
@@ -149,7 +149,6 @@ fn is_held(port: u16) -> bool {
 }
 
 fn is_a_plain_failure(ran: &CommandResult) -> bool {
-    let has_failed =
-        matches!(ran.ending, Ending::Exited(code) if code != 0 && code != i32::from(NOT_YET));
+    let has_failed = matches!(ran.ending, CommandEnding::Exited(code) if code != 0 && code != i32::from(NOT_YET));
     has_failed && ran.refusal.is_none()
 }

@@ -10,7 +10,7 @@ use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::job::{RunnerParts, requests};
 use crate::runner::link::JobLog;
 use crate::runner::sandbox::Home;
-use crate::runner::trees::{JudgingTree, SetUpFailure, SetUpRequest, Tools};
+use crate::runner::trees::{JudgingTree, SetUpFailure, SetUpRequest, TreeTools};
 
 /// Runs the tests once, with these commands of a judging tree.
 pub type RunTests<'a> = &'a dyn Fn(&TreeCommands, &mut JobLog) -> Result<CommandResult>;
@@ -21,7 +21,7 @@ pub struct TestTree<'a> {
     parts: &'a RunnerParts,
     tree: JudgingTree<'a>,
     setup_command: Option<&'a str>,
-    tools: Tools<'a>,
+    tools: TreeTools<'a>,
     /// The tests have run in it since it was filled.
     is_used: Cell<bool>,
 }
@@ -33,7 +33,7 @@ impl<'a> TestTree<'a> {
         tree: JudgingTree<'a>,
         commands: TreeCommands<'a>,
         setup_command: Option<&'a str>,
-        tools: Tools<'a>,
+        tools: TreeTools<'a>,
         log: &mut JobLog,
     ) -> Result<Result<TestTree<'a>, SetUpFailure>> {
         let commands = commands.with_ci_set();

@@ -12,8 +12,8 @@ use crate::model::run::Outcome;
 
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::outcome::NodeResult;
-use crate::runner::supervisor::Stop;
-use crate::runner::trees::Subject;
+use crate::runner::supervisor::StopReason;
+use crate::runner::trees::CommitToJudge;
 
 /// What went wrong on the card's commit.
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +93,7 @@ pub fn blame_if_red(
         Ok(BaseFinding::MissingRequirement(_) | BaseFinding::SetUpFailed(_)) => {
             attempt.context.log.line("[The base could not be tested.]");
         }
-        Err(stop) if stop.is::<Stop>() => return Err(stop),
+        Err(stop) if stop.is::<StopReason>() => return Err(stop),
         Err(error) => {
             attempt.context.log.line(format!("[The base could not be tested: {error:#}]"));
         }
@@ -155,7 +155,7 @@ fn run_on(
     let launcher = attempt.launcher;
     let tools = attempt.context.tools;
     let log = &mut *attempt.context.log;
-    let subject = Subject {
+    let subject = CommitToJudge {
         card_ref: launcher.job.card_ref.as_str(),
         branch: Some(&launcher.branch),
         commit,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 
-use crate::runner::supervisor::{Control, LOOK_FOR_A_STOP_EVERY};
+use crate::runner::supervisor::{LOOK_FOR_A_STOP_EVERY, LeaseControl};
 
 /// The runs of the test command on this runner.
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub struct TestRun<'a> {
 
 impl TestRuns {
     /// Waits until a run may begin.
-    pub fn begin(&self, is_alone: bool, control: &Control) -> Result<TestRun<'_>> {
+    pub fn begin(&self, is_alone: bool, control: &LeaseControl) -> Result<TestRun<'_>> {
         let mut state = self.state.lock();
         let is_alone = is_alone || state.need_a_fixed_port;
         state.wanting_to_be_alone += usize::from(is_alone);
