@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use itertools::Itertools;
+use relay::model::board::setting::Setting;
 use relay::model::board::template::Template;
 use relay::model::flow::Flow;
 use relay::model::harness::Harness;
@@ -47,6 +49,21 @@ fn the_command_reference_matches_the_help() {
     check("docs/commands.md", page);
 }
 
+#[test]
+fn the_table_of_what_settings_take_matches_their_types() {
+    const HEAD: &str = "| Takes | Settings |\n|---|---|\n";
+    let (before, rest) = include_str!("../docs/board.md").split_once(HEAD).unwrap();
+    let (_, after) = rest.split_once("\n## ").unwrap();
+    let mut page = format!("{before}{HEAD}");
+    for takes in Setting::ALL.iter().map(|setting| setting.value_type().describe()).unique() {
+        let settings =
+            Setting::ALL.iter().filter(|setting| setting.value_type().describe() == takes);
+        let names = settings.map(|setting| format!("`{setting}`")).join(", ");
+        writeln!(page, "| {takes} | {names} |").unwrap();
+    }
+    check("docs/board.md", format!("{page}\n## {after}"));
+}
+
 /// An argument as the reference shows it, such as ` [--stage STAGE]`.
 fn usage(argument: &clap::Arg) -> String {
     let mut words = Vec::new();
@@ -84,6 +101,8 @@ fn the_manual_names_every_word_of_the_sets_that_users_meet() {
         run::Outcome::WORDS,
         run::RunStatus::WORDS,
         run::ParkedReason::WORDS,
+        run::failure::FailureCode::WORDS,
+        Setting::WORDS,
         notification::Event::WORDS,
         audit::AuditCheck::WORDS,
     ];

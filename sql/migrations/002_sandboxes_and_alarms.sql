@@ -427,3 +427,53 @@ SELECT id AS located_id, runner_id AS holder, base, landed_sha IS NOT NULL AS ha
            WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable
        ) AS commits_are_portable
 FROM workspaces;
+
+-- What the release kept only inside its sentences is now data. Its texts are read here, once.
+
+-- A failure's code stood in brackets at the end of its detail.
+ALTER TABLE runs ADD COLUMN failure_code TEXT;
+ALTER TABLE attempts ADD COLUMN failure_code TEXT;
+UPDATE runs SET failure_code = (
+    SELECT value FROM json_each('["circuit_breaker", "no_route_for_outcome", "loop_budget_exhausted",
+        "visit_cap_exceeded", "no_reject_target", "send_back_limit", "runner_gone"]')
+    WHERE failure_detail GLOB '* (' || value || ')'
+)
+WHERE failure_detail IS NOT NULL;
+UPDATE attempts SET failure_code = code.value
+FROM json_each('["no_commits", "no_changes_unproven", "missing_writes"]') AS code
+WHERE outcome = 'failed' AND detail GLOB 'The node * (' || code.value || ')';
+
+-- A program's output came after one of two headings, and a list of questions began with "1. ".
+ALTER TABLE attempts ADD COLUMN prose_bytes INTEGER;
+ALTER TABLE timeline ADD COLUMN prose_bytes INTEGER;
+CREATE TEMP TABLE headings AS
+SELECT CAST(char(10, 10) || column1 || char(10) AS BLOB) AS heading
+FROM (VALUES ('Its last words:'), ('The check''s output ends:'));
+UPDATE attempts SET prose_bytes = (
+    SELECT min(instr(CAST(detail AS BLOB), heading) - 1 + length(heading))
+    FROM headings WHERE instr(CAST(detail AS BLOB), heading)
+)
+WHERE node_type = 'agent';
+UPDATE timeline SET prose_bytes = (
+    SELECT min(instr(CAST(text AS BLOB), heading) - 1 + length(heading))
+    FROM headings WHERE instr(CAST(text AS BLOB), heading)
+)
+WHERE kind = 'node_finished';
+DROP TABLE headings;
+UPDATE timeline SET prose_bytes = max(0, instr(
+    CAST(char(10, 10) || text AS BLOB),
+    CAST(char(10, 10) || '1. ' || trim(questions ->> '$[0].prompt', char(9, 10, 13, 32)) AS BLOB)
+) - 1)
+WHERE questions IS NOT NULL;
+
+-- Three messages ended with a command. The card's diagnosis now gives that, while it is needed.
+UPDATE timeline SET text = 'Took the card.'
+WHERE kind = 'owners_changed' AND text GLOB 'Took the card. `relay own *';
+CREATE TEMP TABLE commands AS
+SELECT ' Set one with `relay settings verify_command "COMMAND"`.' AS test_command,
+       ' `relay agent set NAME --harness KEY` adds one.' AS agent;
+UPDATE timeline SET text = replace(replace(text, test_command, ''), agent, '')
+FROM commands WHERE kind = 'run_parked';
+UPDATE attempts SET detail = replace(replace(detail, test_command, ''), agent, '')
+FROM commands WHERE detail GLOB 'The board has no *';
+DROP TABLE commands;

@@ -4,7 +4,8 @@ SELECT * FROM attempts WHERE id = ?1;
 -- name: of_run
 SELECT id, run_id, fan_out_branch_id, node_key, node_type, visit, number, task_id, question, outcome,
        signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, session_spend,
-       resume_at, runner, agent, harness, check_exit, artifact, queued_at, started_at, finished_at
+       resume_at, runner, agent, harness, check_exit, artifact, queued_at, started_at, finished_at,
+       failure_code, prose_bytes
 FROM attempts WHERE run_id = ?1 ORDER BY id;
 
 -- name: visits
@@ -28,7 +29,8 @@ SET question = :question, outcome = :outcome, signature = :signature, edge = :ed
     start_sha = :start_sha, git_sha = :git_sha, no_changes = :no_changes, session_id = :session_id,
     cost = :cost, tokens = :tokens, session_spend = :session_spend, resume_at = :resume_at,
     runner = :runner, started_at = :started_at, finished_at = :finished_at,
-    agent = :agent, harness = :harness, check_exit = :check_exit, artifact = :artifact
+    agent = :agent, harness = :harness, check_exit = :check_exit, artifact = :artifact,
+    failure_code = :failure_code, prose_bytes = :prose_bytes
 WHERE id = :id;
 
 -- name: save_edge

@@ -25,7 +25,7 @@ SET flow_key = :flow_key, flow_version = :flow_version, isolation = :isolation, 
     parked_reason = :parked_reason, current_node = :current_node, retries = :retries,
     finished_at = :finished_at, failure_detail = :failure_detail, pinned = :pinned,
     runner_gone_at = :runner_gone_at, tasks_from_plan = :tasks_from_plan, sent_back = :sent_back,
-    cancelled_by = :cancelled_by, cancel_reason = :cancel_reason
+    cancelled_by = :cancelled_by, cancel_reason = :cancel_reason, failure_code = :failure_code
 WHERE id = :id;
 
 -- name: save_node

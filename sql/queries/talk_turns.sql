@@ -4,8 +4,8 @@ SELECT * FROM talk_turns WHERE job_id = ?1;
 -- name: of_card
 SELECT * FROM talk_turns WHERE card_id = ?1 ORDER BY rowid;
 
--- name: is_open_on_card
-SELECT EXISTS (SELECT 1 FROM talk_turns WHERE card_id = ?1 AND ending IS NULL);
+-- name: open_on_card
+SELECT job_id FROM talk_turns WHERE card_id = ?1 AND ending IS NULL;
 
 -- name: last_runner
 SELECT runner_id FROM talk_turns CROSS JOIN jobs ON jobs.id = job_id

@@ -27,14 +27,14 @@ impl ReadTx<'_> {
             today: allowance.today,
             runs_today: allowance.runs_today,
             day_ends_at: day.end,
-            hold: allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance)),
+            hold: allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance).into()),
             unpriced_agents: unpriced.map(|agent| agent.name).collect(),
         })
     }
 
     pub fn hours_hold(&self) -> Result<Option<Diagnosis>> {
         let allowance = self.allowance()?;
-        Ok(allowance.on_a_job(false).map(|hold| explain::held(hold, &allowance)))
+        Ok(allowance.on_a_job(false).map(|hold| explain::held(hold, &allowance).into()))
     }
 
     /// Each claim needs this, so it sums only what has a limit.

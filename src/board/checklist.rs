@@ -1,18 +1,20 @@
 //! The set-up checklist. It is worked out from the board each time, so it cannot be out of date.
 
 use std::collections::HashMap;
+use std::slice;
 
-use super::error::refuse;
-use super::{ReadTx, Result, WriteTx};
+use super::error::{Result, refuse};
+use super::tx::{ReadTx, WriteTx};
 use crate::engine::admit::{self, Obstacle};
-use crate::model::board::access::Role;
+use crate::model::board::access::{Key, Role};
 use crate::model::board::checklist::{
     Checklist, Machine, SetupStep, StepId, StepReport, StepStatus,
 };
+use crate::model::board::setting::Setting;
 use crate::model::flow::Node;
 use crate::model::input::limits;
-use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Message, Remedy};
 use crate::model::runner::Runner;
 
 const REPORTS: &str = "setup_reports";
@@ -21,172 +23,151 @@ type Reports = HashMap<StepId, StepReport>;
 
 impl ReadTx<'_> {
     pub fn checklist(&self, public_url: &str) -> Result<Checklist> {
-        let (runners, reports): (_, Reports) = (self.all_runners()?, self.db.named_value(REPORTS)?);
-        let keys: Vec<_> =
-            self.db.keys()?.into_iter().filter(|key| key.revoked_at.is_none()).collect();
-        let has_gates = self
-            .flows()?
-            .iter()
-            .any(|view| view.flow.nodes.iter().any(Node::needs_the_verify_command));
-        let test_command = self
-            .board
-            .settings
-            .verify_command
-            .clone()
-            .or((!has_gates).then(|| "No flow needs one.".to_owned()));
-        let mut steps = vec![
-            step(
-                StepId::SignedIn,
-                "A person is signed in",
-                keys.iter().find(|key| key.user_id.is_some()).map(|key| key.name.clone()),
-                "relay login LINK",
-            ),
-            step(
-                StepId::Repository,
-                "A repository is checked",
-                runners.iter().find_map(|runner| {
-                    Some(format!("{} lands on {}", runner.name, runner.base.as_ref()?))
-                }),
-                "relay init",
-            ),
-            step(
-                StepId::TestCommand,
-                "The test command is set",
-                test_command,
-                "relay settings verify_command \"COMMAND\"",
-            ),
-        ];
-        for step in &mut steps {
-            // A report cannot stand in for a command that is not there.
-            let counts = |report: &&StepReport| {
-                step.id != StepId::TestCommand
-                    || !step.is_open()
-                    || report.status != StepStatus::Done
-            };
-            if let Some(StepReport { status, evidence }) = reports.get(&step.id).filter(counts) {
-                (step.status, step.evidence) = (*status, evidence.clone().or(step.evidence.take()));
+        let runners = self.all_runners()?;
+        let mut keys = self.db.keys()?;
+        keys.retain(|key| key.revoked_at.is_none());
+
+        let mut steps = self.board_steps(&keys, &runners)?;
+        steps.extend(self.machine_steps(&runners, "relay start")?);
+
+        let join = format!("curl -fsSL {public_url}/install | sh");
+        let mut machines = Vec::new();
+        for runner in runners.iter() {
+            let steps = self.machine_steps(slice::from_ref(runner), &join)?;
+            machines.push(Machine { name: runner.name.clone(), steps });
+        }
+        for key in keys.iter().filter(|key| key.role == Role::Runner) {
+            if runners.iter().all(|runner| runner.key_id != Some(key.id)) {
+                let steps = self.machine_steps(&[], &join)?;
+                machines.push(Machine { name: key.name.clone(), steps });
             }
         }
-        steps.extend(self.runner_steps(&runners, "relay start")?);
-        let join = format!("curl -fsSL {public_url}/install | sh");
-        let machine = |name: &String, runner: &[Runner]| {
-            Ok(Machine {
-                name: name.clone(),
-                steps: finished(self.runner_steps(runner, &join)?.into()),
-            })
-        };
-        let unused = keys.iter().filter(|key| {
-            key.role == Role::Runner && runners.iter().all(|runner| runner.key_id != Some(key.id))
-        });
-        let machines = runners
-            .chunks(1)
-            .map(|runner| machine(&runner[0].name, runner))
-            .chain(unused.map(|key| machine(&key.name, &[])));
-        Ok(Checklist {
-            board: self.board.name.clone(),
-            steps: finished(steps),
-            machines: machines.collect::<Result<_>>()?,
-        })
+        Ok(Checklist { board: self.board.name.clone(), steps, machines })
     }
 
-    /// Each is done if it is so for any of these runners.
-    fn runner_steps(&self, runners: &[Runner], start: &str) -> Result<[SetupStep; 3]> {
-        let (agents, harnesses) = (self.agents()?, self.harnesses()?);
-        let key = &self.choose_agent(&agents, None).unwrap_or(&agents[0]).harness;
-        let harness = harnesses.iter().find(|harness| harness.key == *key);
-        let has_no_check = harness
-            .is_some_and(|harness| harness.sign_in.is_some() && harness.signed_in_check.is_none());
-        let obstacles = || {
-            runners.iter().map(|runner| (runner, admit::harness_obstacle(key, runner, self.now)))
-        };
-        let ready = obstacles().find(|(runner, obstacle)| {
-            runner.harnesses.is_some()
-                && !matches!(obstacle, Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
-        });
-        let is_installed = obstacles().any(|(_, obstacle)| obstacle == Some(Obstacle::SignedOut));
-        let remedy = harness.and_then(|harness| {
-            if is_installed { harness.sign_in.as_deref() } else { harness.install.as_deref() }
-        });
-        let source = self
-            .stages()
+    /// The steps that a board takes once, with what people have reported of them.
+    fn board_steps(&self, keys: &[Key], runners: &[Runner]) -> Result<Vec<SetupStep>> {
+        let person = keys.iter().find(|key| key.user_id.is_some()).map(|key| key.name.clone());
+        let base = runners
             .iter()
-            .take_while(|stage| !stage.ai_enabled)
-            .last()
-            .unwrap_or(self.columns.first());
-        let claimed = runners.iter().find_map(|runner| {
-            Some(format!("{} took a job on {}", runner.name, runner.first_claim_at?))
-        });
-        Ok([
+            .find_map(|runner| Some(format!("{} lands on {}", runner.name, runner.base.as_ref()?)));
+        let mut test_command = self.board.settings.verify_command.clone();
+        let flows = self.flows()?;
+        let mut nodes = flows.iter().flat_map(|view| &view.flow.nodes);
+        if test_command.is_none() && !nodes.any(Node::needs_the_verify_command) {
+            test_command = Some("No flow needs one.".to_owned());
+        }
+
+        let mut reports: Reports = self.db.named_value(REPORTS)?;
+        // A report cannot stand in for a command that is not there.
+        if test_command.is_none() {
+            reports.retain(|id, report| {
+                *id != StepId::TestCommand || report.status != StepStatus::Done
+            });
+        }
+        let findings = [
+            (StepId::SignedIn, person, in_a_terminal("relay login LINK")),
+            (StepId::Repository, base, in_a_terminal("relay init")),
+            (StepId::TestCommand, test_command, Remedy::ChangeSetting(Setting::VerifyCommand)),
+        ];
+        let mut steps = Vec::new();
+        for (id, evidence, remedy) in findings {
+            steps.push(match reports.remove(&id) {
+                Some(report) => {
+                    SetupStep::new(id, report.status, report.evidence.or(evidence), remedy)
+                }
+                None => done_if_shown(id, evidence, remedy),
+            });
+        }
+        Ok(steps)
+    }
+
+    /// The steps that each machine takes. Each is done if it is so for any of these runners.
+    fn machine_steps(&self, runners: &[Runner], start: &str) -> Result<Vec<SetupStep>> {
+        Ok(vec![
             self.runner_step(runners, start),
-            step(
-                StepId::Agent,
-                "An agent is signed in",
-                ready.map(|(runner, _)| {
-                    format!(
-                        "{key} on {}{}",
-                        runner.name,
-                        if has_no_check { ", as far as can be told" } else { "" }
-                    )
-                }),
-                remedy.unwrap_or("relay doctor"),
-            ),
-            step(
-                StepId::FirstCard,
-                "A first card is claimed",
-                claimed,
-                &format!("relay create \"What you want done\" --stage {:?}", source.name),
-            ),
+            self.agent_step(runners)?,
+            self.first_card_step(runners),
         ])
     }
 
     /// The step that a runner has called in. It fails if each connected one has a broken sandbox.
     fn runner_step(&self, runners: &[Runner], start: &str) -> SetupStep {
-        const TITLE: &str = "A runner has called in";
         let is_connected = |runner: &&Runner| runner.is_connected(&self.board.settings, self.now);
         let connected: Vec<_> = runners.iter().filter(is_connected).collect();
         if connected.iter().all(|runner| runner.has_a_broken_sandbox())
             && let Some(problem) = connected.first().and_then(|runner| runner.sandbox_problem())
         {
-            let evidence = format!("{problem} {}", SandboxState::REMEDY);
-            let step = step(StepId::Runner, TITLE, Some(evidence), "relay doctor");
-            return SetupStep { status: StepStatus::Failed, ..step };
+            let evidence = Message::from(problem).with(Remedy::RunUnconfined).to_string();
+            let remedy = in_a_terminal("relay doctor");
+            return SetupStep::new(StepId::Runner, StepStatus::Failed, Some(evidence), remedy);
         }
-        step(StepId::Runner, TITLE, runners.first().map(|runner| runner.name.clone()), start)
+        let name = runners.first().map(|runner| runner.name.clone());
+        done_if_shown(StepId::Runner, name, in_a_terminal(start))
+    }
+
+    /// The step that the default agent's CLI is installed and signed in.
+    fn agent_step(&self, runners: &[Runner]) -> Result<SetupStep> {
+        let agents = self.agents()?;
+        let key = &self.choose_agent(&agents, None).unwrap_or(&agents[0]).harness;
+        let harness = self.harnesses()?.into_iter().find(|harness| harness.key == *key);
+        let harness = harness.as_ref();
+        let has_no_check = harness
+            .is_some_and(|harness| harness.sign_in.is_some() && harness.signed_in_check.is_none());
+        let doubt = if has_no_check { ", as far as can be told" } else { "" };
+
+        let mut evidence = None;
+        let mut command = harness.and_then(|harness| harness.install.as_deref());
+        for runner in runners.iter().filter(|runner| runner.harnesses.is_some()) {
+            match admit::harness_obstacle(key, runner, self.now) {
+                Some(Obstacle::HarnessMissing) => {}
+                Some(Obstacle::SignedOut) => {
+                    command = harness.and_then(|harness| harness.sign_in.as_deref());
+                }
+                _ => {
+                    evidence = Some(format!("{key} on {}{doubt}", runner.name));
+                    break;
+                }
+            }
+        }
+        Ok(done_if_shown(StepId::Agent, evidence, in_a_terminal(command.unwrap_or("relay doctor"))))
+    }
+
+    fn first_card_step(&self, runners: &[Runner]) -> SetupStep {
+        let claim = runners.iter().find_map(|runner| {
+            Some(format!("{} took a job on {}", runner.name, runner.first_claim_at?))
+        });
+        let before_any_flow = self.stages().iter().take_while(|stage| !stage.ai_enabled);
+        let stage = before_any_flow.last().unwrap_or(self.columns.first()).name.clone();
+        done_if_shown(StepId::FirstCard, claim, Remedy::CreateCard { stage })
     }
 }
 
 impl WriteTx<'_> {
-    pub fn report_a_step(&self, id: StepId, report: StepReport) -> Result<()> {
+    /// Records what someone in the repository has found. `waiting` takes an earlier report back.
+    pub fn report_a_step(&self, id: StepId, mut report: StepReport) -> Result<()> {
         if !matches!(id, StepId::Repository | StepId::TestCommand) {
-            return refuse(
-                Code::Invalid,
-                format!(
-                    "The step {id} ticks itself. Only repository and test_command take a report."
-                ),
+            let message = format!(
+                "The step {id} ticks itself. Only repository and test_command take a report."
             );
+            return refuse(Code::Invalid, message);
         }
-        let (mut reports, evidence): (Reports, _) = (
-            self.db.named_value(REPORTS)?,
-            report
-                .evidence
-                .as_ref()
-                .map(|evidence| limits::line("evidence", evidence, limits::TITLE_CHARS))
-                .transpose()?,
-        );
-        reports.insert(id, StepReport { evidence, ..report });
+        if let Some(evidence) = &report.evidence {
+            report.evidence = Some(limits::line("evidence", evidence, limits::TITLE_CHARS)?);
+        }
+        let mut reports: Reports = self.db.named_value(REPORTS)?;
+        reports.insert(id, report);
         reports.retain(|_, report| report.status != StepStatus::Waiting);
         Ok(self.db.save_named_value(REPORTS, reports)?)
     }
 }
 
-fn step(id: StepId, title: &str, evidence: Option<String>, command: &str) -> SetupStep {
+/// A step that is done if there is evidence for it, and otherwise waits.
+fn done_if_shown(id: StepId, evidence: Option<String>, remedy: Remedy) -> SetupStep {
     let status = if evidence.is_some() { StepStatus::Done } else { StepStatus::Waiting };
-    SetupStep { id, title: title.to_owned(), status, evidence, command: Some(command.to_owned()) }
+    SetupStep::new(id, status, evidence, remedy)
 }
 
-fn finished(steps: Vec<SetupStep>) -> Vec<SetupStep> {
-    steps
-        .into_iter()
-        .map(|step| SetupStep { command: step.command.clone().filter(|_| step.is_open()), ..step })
-        .collect()
+fn in_a_terminal(command: &str) -> Remedy {
+    Remedy::RunInATerminal { command: command.to_owned() }
 }

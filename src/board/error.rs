@@ -1,16 +1,18 @@
 //! An event either is refused, which is the caller's to mend, or meets a fault in storage.
 
-use std::fmt;
-
 use crate::model::refusal::{Code, Refusal};
+use crate::model::remedy::{Message, Remedy};
 use crate::store;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug)]
+/// Why an event or a query of the board did not succeed.
+#[derive(Debug, thiserror::Error)]
 pub enum Error {
-    Refused(Refusal),
-    Store(store::Error),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Store(#[from] store::Error),
 }
 
 impl Error {
@@ -27,29 +29,11 @@ impl Error {
     }
 }
 
-pub(super) fn refuse<T>(code: Code, message: impl Into<String>) -> Result<T> {
+pub(super) fn refuse<T>(code: Code, message: impl Into<Message>) -> Result<T> {
     Err(code.because(message).into())
 }
 
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        Error::Refused(refusal)
-    }
+/// Refuses, and says what would help. A command for that belongs in the remedy, never in `cause`.
+pub(super) fn refuse_with<T>(code: Code, cause: impl Into<Message>, remedy: Remedy) -> Result<T> {
+    Err(code.because(cause).with(remedy).into())
 }
-
-impl From<store::Error> for Error {
-    fn from(fault: store::Error) -> Self {
-        Error::Store(fault)
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Error::Refused(refusal) => refusal.fmt(f),
-            Error::Store(fault) => fault.fmt(f),
-        }
-    }
-}
-
-impl std::error::Error for Error {}

@@ -8,10 +8,12 @@ use crate::engine::explain;
 use crate::model::api::views::{FlowView, WaitingCard};
 use crate::model::board::access::Caller;
 use crate::model::board::health::{Check, Health};
+use crate::model::board::setting::Setting;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Node;
 use crate::model::input::limits;
 use crate::model::protocol::{BaseTrial, SandboxState};
+use crate::model::remedy::{Message, Remedy};
 use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::{Time, span};
@@ -79,7 +81,7 @@ impl ReadTx<'_> {
 
     fn check_admission(&self) -> Result<Check> {
         let allowance = self.allowance()?;
-        Ok(match allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance)) {
+        Ok(match allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance).into()) {
             None => Check::ok("admission", "The board is not paused, and is within its budgets."),
             Some(Diagnosis { verdict: Verdict::OutsideHours, detail, .. }) => {
                 Check::ok("admission", detail)
@@ -135,7 +137,7 @@ impl ReadTx<'_> {
             (None, Some(FlowView { flow, .. })) => Check::warn(
                 "gates",
                 format!("The flow {} runs the board's test command, and none is set.", flow.key),
-                "relay settings verify_command \"COMMAND\"",
+                Message::from(Remedy::ChangeSetting(Setting::VerifyCommand)),
             ),
             _ => Check::ok("gates", "Every gate has a command."),
         }
@@ -166,7 +168,7 @@ impl ReadTx<'_> {
             true => Check::warn(
                 "agents",
                 "No runner is connected.",
-                "Run `relay start` in a clone of the repository.",
+                Message::from(Remedy::StartRunner { runner: None }),
             ),
             false => Check::ok("agents", "Each flow has a runner with all that it names."),
         })

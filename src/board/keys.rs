@@ -1,6 +1,6 @@
 //! Keys and job tokens: minting, checking and revoking them.
 
-use super::error::refuse;
+use super::error::{refuse, refuse_with};
 use super::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewKey;
 use crate::model::api::views::{Identity, MintedKey};
@@ -9,6 +9,7 @@ use crate::model::card::timeline::{Author, AuthorType};
 use crate::model::ids::{KeyId, random_hex};
 use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::run::job::{JobState, Work};
 use crate::model::text;
 
@@ -95,14 +96,18 @@ impl WriteTx<'_> {
 
     /// A person's unused links end too, since one would give them a new key.
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
-        let missing =
-            || Code::NotFound.because(format!("There is no key {id}. See `relay key list`."));
+        let missing = || {
+            Code::NotFound
+                .because(format!("There is no key {id}."))
+                .with(Remedy::See(Listing::Keys))
+        };
         self.known_keys.doubt(id);
         let revoked = self.db.revoke_key(id, self.now)?.ok_or_else(missing)?;
         if !self.db.keys()?.iter().any(|key| key.role == Role::Admin && key.revoked_at.is_none()) {
-            return refuse(
+            return refuse_with(
                 Code::InUse,
-                "That is the last admin key. Make another first: `relay key create NAME --role admin`.",
+                "That is the last admin key. Make another first.",
+                Remedy::CreateAdminKey,
             );
         }
         if revoked.user_id.is_some() {

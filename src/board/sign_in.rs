@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::error::refuse;
+use super::error::{refuse, refuse_with};
 use super::keys::new_secret;
 use super::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewKey;
@@ -11,6 +11,7 @@ use crate::model::board::access::{Caller, Grant, Key, Role, UnusedLink};
 use crate::model::board::stage::same_name;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::text;
 
 const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -34,9 +35,10 @@ impl WriteTx<'_> {
     /// Returns the token of a link that gives one key, once.
     pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
         if *role == Role::Runner {
-            return refuse(
+            return refuse_with(
                 Code::Invalid,
-                "A person is an admin or a member. For a runner, use `relay key create`.",
+                "A person is an admin or a member. A runner gets a key instead.",
+                Remedy::CreateRunnerKey,
             );
         }
         self.store_link(&Grant {
@@ -98,9 +100,10 @@ impl WriteTx<'_> {
             .map(|key| self.revoke_key(key.id))
             .collect::<Result<_>>()?;
         if links.is_empty() && revoked.is_empty() {
-            return refuse(
+            return refuse_with(
                 Code::NotFound,
-                format!("Nobody called {name:?} has a key or a link. See `relay user list`."),
+                format!("Nobody called {name:?} has a key or a link."),
+                Remedy::See(Listing::Users),
             );
         }
         Ok(revoked)
@@ -109,10 +112,9 @@ impl WriteTx<'_> {
     pub fn revoke_link(&self, id: &str) -> Result<UnusedLink> {
         let Some(link) = self.unused_links()?.into_iter().find(|link| link.id == id) else {
             let message = format!(
-                "There is no unused link {id:?}. If it has been used, revoke the key that it gave. \
-                 See `relay user links` and `relay key list`."
+                "There is no unused link {id:?}. If it has been used, revoke the key that it gave."
             );
-            return refuse(Code::NotFound, message);
+            return refuse_with(Code::NotFound, message, Remedy::See(Listing::UnusedLinks));
         };
         self.db.revoke_link(&link)?;
         Ok(link)

@@ -1,15 +1,16 @@
 //! Talk, from the person's side: asking a card's agent, stopping it, and reading its replies.
 
-use super::error::refuse;
+use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::{admit, explain};
 use crate::model::api::views::TalkTurnView;
+use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::talk::TalkTurn;
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::JobId;
 use crate::model::input::limits;
-use crate::model::protocol::SandboxState;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Message, Remedy};
 use crate::model::run::job::{Job, Work};
 
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
@@ -19,17 +20,14 @@ impl WriteTx<'_> {
     pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TalkTurnView> {
         let card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
-        if self.db.has_an_open_turn(card.id)? {
-            let message = format!(
-                "The agent on {name} has yet to reply. Wait, or run `relay talk {name} --stop`."
-            );
-            return refuse(Code::TurnActive, message);
+        if let Some(turn) = self.db.open_turn(card.id)? {
+            let cause = format!("The agent on {name} has yet to reply.");
+            return refuse_with(Code::TurnActive, cause, Remedy::StopTalking { card: name, turn });
         }
         let allowance = self.allowance()?;
         if let Some(hold) = allowance.on_spending() {
-            let detail = explain::held(hold, &allowance).detail;
-            let message = format!("{detail} Raise it with `relay settings`, or ask tomorrow.");
-            return refuse(Code::RunnerUnavailable, message);
+            let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();
+            return refuse(Code::RunnerUnavailable, fix.unwrap_or_default().after(detail));
         }
         let (_, harness) = self.agent_for_talk()?;
 
@@ -67,25 +65,27 @@ impl WriteTx<'_> {
         let allowance = self.allowance()?;
         let has_a_runner =
             connected.iter().any(|runner| admit::mismatch(queued, runner, &allowance).is_none());
-        if has_a_runner && !self.board.paused {
+        if has_a_runner && self.board.paused {
+            return refuse_with(
+                Code::RunnerUnavailable,
+                "The board is paused.",
+                Remedy::ResumeBoard,
+            );
+        }
+        if has_a_runner {
             return Ok(());
         }
         for runner in connected.iter() {
-            if !has_a_runner
-                && queued.pinned_to.is_none_or(|pin| pin == runner.id)
+            if queued.pinned_to.is_none_or(|pin| pin == runner.id)
                 && let Some(problem) = runner.sandbox_problem()
             {
-                let message = format!("{problem} {}", SandboxState::REMEDY);
-                return refuse(Code::RunnerUnavailable, message);
+                return refuse_with(Code::RunnerUnavailable, problem, Remedy::RunUnconfined);
             }
         }
-        let message = format!(
-            "No runner can run {} for {} now. Start one with `relay start`. `relay runners` shows \
-             one that is silent, signed out or at a limit, and `relay resume` ends a pause.",
-            harness.key,
-            self.ref_of(job.card_id)
-        );
-        refuse(Code::RunnerUnavailable, message)
+        let name = self.ref_of(job.card_id);
+        let cause = Message::from(format!("No runner can run {} for {name} now.", harness.key));
+        let advice = cause.with(Remedy::StartRunner { runner: None });
+        refuse_with(Code::RunnerUnavailable, advice, Remedy::See(Listing::Runners))
     }
 }
 

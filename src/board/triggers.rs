@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::error::refuse;
+use super::error::{refuse, refuse_with};
 use super::keys::new_secret;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewCard;
@@ -13,6 +13,7 @@ use crate::model::card::timeline::Author;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::text::{self, one_line};
 use crate::model::time;
 use crate::model::webhooks::signing;
@@ -45,9 +46,10 @@ impl ReadTx<'_> {
             .into_iter()
             .find(|trigger| trigger.name == name && trigger.rule.cron.is_none())
         {
-            None => refuse(
+            None => refuse_with(
                 Code::NotFound,
-                format!("There is no webhook {name:?}. See `relay trigger list`."),
+                format!("There is no webhook {name:?}."),
+                Remedy::See(Listing::Triggers),
             ),
             Some(trigger) if signing::verify(&trigger.secret, body, signature) => Ok(()),
             Some(_) => refuse(

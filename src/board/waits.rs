@@ -2,13 +2,14 @@
 
 use super::scheduler::Reach;
 use super::{Error, ReadTx, Result};
-use crate::engine::explain::{self, Case};
+use crate::engine::explain::{self, CardFacts, Stop};
 use crate::engine::plan::{self, Ruling, Snapshot};
 use crate::model::api::views::WaitingCard;
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::card::timeline::EntryType;
+use crate::model::card::timeline::{self, Entry, EntryType};
 use crate::model::card::{Card, Status};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::Code;
+use crate::model::remedy::ReviewOf;
 use crate::model::run::Run;
 use crate::model::run::job::JobState;
 
@@ -48,10 +49,9 @@ impl ReadTx<'_> {
         });
         decisions.dedup_by_key(|decision| decision.line);
         let queued = snapshot.node_jobs().filter(|live| live.job.state == JobState::Queued);
-        for id in queued
-            .map(|live| live.job.card_id)
-            .chain(decisions.iter().map(|decision| decision.card_id))
-        {
+        let with_a_job = queued.map(|live| live.job.card_id);
+        let first_in_line = decisions.iter().map(|decision| decision.card_id);
+        for id in with_a_job.chain(first_in_line) {
             let card = self.db.card(id)?;
             let why = self.explain(&card, &snapshot)?;
             if why.verdict.is_a_stoppage() {
@@ -62,72 +62,82 @@ impl ReadTx<'_> {
     }
 
     pub(super) fn explain(&self, card: &Card, snapshot: &Snapshot) -> Result<Diagnosis> {
-        let (latest_run, card_ref) = (self.db.latest_run(card.id)?, self.ref_of(card.id));
-        let (flows, runners) = (self.db.flows()?, self.all_runners()?);
-        let mut case = Case {
+        let latest_run = self.db.latest_run(card.id)?;
+        Ok(explain::explain(&CardFacts {
             card,
-            card_ref: &card_ref,
+            card_ref: self.ref_of(card.id),
             owners: self.db.owners(card.id)?.into_iter().map(|(_, name)| name).collect(),
-            reason_for_waiting: self.reason_for_waiting(latest_run.as_ref())?,
-            latest_run,
             open_alarms: self.open_alarms(card.id)?,
-            last_words: Vec::new(),
-            lacks_tasks: false,
-            retry_refusal: None,
-            awaits_an_answer: false,
-            question_id: self.open_question(card)?,
-            fingerprint: None,
-            lacks_its_diff: false,
             open_blockers: self.open_blockers(card)?,
+            latest_detail: self.latest_detail(latest_run.as_ref())?,
+            stop: self.stop(card, latest_run.as_ref())?,
+            under_review: self.under_review(card)?,
+            latest_run,
             snapshot,
-            flows: &flows,
-            runners: &runners,
-        };
-        // The board's page explains every card, so the costlier facts are read only where they count.
-        if matches!(card.status, Status::NeedsInput | Status::Failed) {
-            let run = case.latest_run.as_ref();
-            case.last_words = self.last_words(card)?;
-            case.retry_refusal = self.retry_refusal(card, run)?;
-            case.awaits_an_answer = run.map_or(Ok(false), |run| self.has_an_open_question(run))?;
-            if let Some(head) = self.flow_in(card.stage_id)? {
-                let flow = self.db.shared_flow_version(&head.key, head.version)?;
-                case.lacks_tasks = self.lacks_tasks(card, &flow)?;
-            }
-        }
-        if card.status == Status::InReview {
-            case.lacks_its_diff = self.lacks_its_diff(card)?;
-            if card.workspace.head_sha.is_none() {
-                case.fingerprint = Some(self.fingerprint(card)?);
-            }
-        }
-        Ok(explain::explain(&case))
+            flows: &self.db.flows()?,
+            runners: &self.all_runners()?,
+        }))
     }
 
-    fn last_words(&self, card: &Card) -> Result<Vec<String>> {
-        use EntryType::{
-            Answer, Moved, Question, RunCancelled, RunFailed, RunParked, RunResumed, RunStarted,
+    /// The board's page explains every card, so these facts are read only for one that has stopped.
+    fn stop(&self, card: &Card, run: Option<&Run>) -> Result<Stop> {
+        let mut stop = Stop::default();
+        match card.status {
+            Status::NeedsInput => {
+                for entry in timeline::unanswered(&self.db.timeline(card.id)?) {
+                    stop.last_words.push(entry.text.clone());
+                    stop.question = Some(entry.id);
+                }
+            }
+            Status::Failed => stop.last_words = self.how_it_failed(card)?,
+            Status::Ready | Status::Queued | Status::Working | Status::InReview => return Ok(stop),
+        }
+        if let Some(head) = self.flow_in(card.stage_id)? {
+            let flow = self.db.shared_flow_version(&head.key, head.version)?;
+            stop.lacks_tasks = self.lacks_tasks(card, &flow)?;
+            if let Some(node) = run.and_then(|run| flow.node(&run.current_node))
+                && let Err(lack) = self.resolve_node(node)?
+            {
+                stop.missing_set_up = lack.remedies().to_vec();
+            }
+        }
+        let Some(run) = run else {
+            stop.retry_refusal = Some(Code::NotFound.because("It has never run."));
+            return Ok(stop);
         };
+        stop.awaits_an_answer = self.has_an_open_question(run)?;
+        stop.latest_attempt = self.latest_attempt_of(run)?;
+        stop.retry_refusal = match self.check_retry(card, run, None) {
+            Ok(_) => None,
+            Err(Error::Refused(refusal)) => Some(refusal),
+            Err(fault) => return Err(fault),
+        };
+        Ok(stop)
+    }
+
+    /// The entries on a failure or a cancellation since the card last moved or went on.
+    fn how_it_failed(&self, card: &Card) -> Result<Vec<String>> {
+        use EntryType::{Answer, Moved, RunCancelled, RunFailed, RunResumed, RunStarted};
         let timeline = self.db.timeline(card.id)?;
-        let since_it_last_moved =
-            timeline.rsplit(|entry| matches!(entry.kind, Answer | Moved | RunStarted | RunResumed));
-        let words = since_it_last_moved.take(1).flatten().filter(|entry| match card.status {
-            Status::NeedsInput => matches!(entry.kind, Question | RunParked),
-            _ => matches!(entry.kind, RunFailed | RunCancelled),
-        });
-        Ok(words.map(|entry| entry.text.clone()).collect())
+        let went_on =
+            |entry: &Entry| matches!(entry.kind, Answer | Moved | RunStarted | RunResumed);
+        let since = timeline.rsplit(went_on).next().unwrap_or_default();
+        let endings = since.iter().filter(|entry| matches!(entry.kind, RunFailed | RunCancelled));
+        Ok(endings.map(|entry| entry.text.clone()).collect())
     }
 
-    fn retry_refusal(&self, card: &Card, run: Option<&Run>) -> Result<Option<Refusal>> {
-        match run.map(|run| self.check_retry(card, run, None)) {
-            None => Ok(Some(Code::NotFound.because("It has never run."))),
-            Some(Ok(_)) => Ok(None),
-            Some(Err(Error::Refused(refusal))) => Ok(Some(refusal)),
-            Some(Err(fault)) => Err(fault),
+    fn under_review(&self, card: &Card) -> Result<Option<ReviewOf>> {
+        if card.status != Status::InReview || self.lacks_its_diff(card)? {
+            return Ok(None);
         }
+        Ok(Some(match &card.workspace.head_sha {
+            Some(commit) => ReviewOf::Commit(commit.clone()),
+            None => ReviewOf::Text { fingerprint: self.fingerprint(card)? },
+        }))
     }
 
     /// What the attempt that waits has said, or else the one before it.
-    fn reason_for_waiting(&self, run: Option<&Run>) -> Result<Option<String>> {
+    fn latest_detail(&self, run: Option<&Run>) -> Result<Option<String>> {
         let Some(run) = run.filter(|run| run.status.is_active()) else { return Ok(None) };
         for attempt in self.db.attempts(run.id)?.iter().rev().take(2) {
             if let Some(detail) = self.db.attempt_text(attempt.id)?.detail {
@@ -138,13 +148,13 @@ impl ReadTx<'_> {
     }
 
     fn open_blockers(&self, card: &Card) -> Result<Vec<String>> {
-        let blockers = self.db.blockers(card.id)?.into_iter();
-        let open = blockers.filter(|blocker| !self.is_finished(blocker));
-        Ok(open
-            .map(|blocker| {
-                self.ref_of(blocker.id).to_string()
-                    + if blocker.archived { " (archived)" } else { "" }
-            })
-            .collect())
+        let mut names = Vec::new();
+        for blocker in self.db.blockers(card.id)? {
+            if !self.is_finished(&blocker) {
+                let note = if blocker.archived { " (archived)" } else { "" };
+                names.push(format!("{}{note}", self.ref_of(blocker.id)));
+            }
+        }
+        Ok(names)
     }
 }

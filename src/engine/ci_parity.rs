@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
+use crate::model::board::setting::Setting;
 use crate::model::flow::audit::{AuditCheck, Finding, Severity};
+use crate::model::remedy::{Message, Remedy};
 use crate::model::text::{self, one_line};
 
 /// A command with one of these among its words checks something.
@@ -38,7 +40,7 @@ const LAUNCHERS: [&str; 17] = [
     "bundle", "python", "python3", "then", "do",
 ];
 /// These do what their first word says, and other programs do one thing.
-const TOOLBOXES: [&str; 13] = [
+const PROGRAMS_WITH_VERBS: [&str; 13] = [
     "cargo", "go", "npm", "pnpm", "yarn", "bun", "make", "just", "mix", "mvn", "gradlew", "dotnet",
     "ruff",
 ];
@@ -49,32 +51,40 @@ pub struct CiStep {
     pub script: String,
 }
 
-/// `gates` is all that the flow's gates run, the scripts that they call included.
+/// The finding, if CI runs a check that none of a flow's gates does.
+///
+/// `gates` is all that the gates run, the scripts that they call included.
 pub fn finding(flow_key: &str, gates: &str, ci: &[CiStep]) -> Option<Finding> {
-    let mut covered: HashSet<_> = commands(gates)
-        .flat_map(|(_, name)| [name.split(' ').next().unwrap_or_default().to_owned(), name])
-        .collect();
-    let checks = ci
-        .iter()
-        .flat_map(|step| commands(&step.script).map(|(line, name)| (&step.file, line, name)));
-    let is_a_check = |name: &str| {
-        name != "test"
-            && name.split(|c: char| !c.is_alphanumeric()).any(|word| CHECKS.contains(&word))
-    };
-    let missing: Vec<_> = checks
-        .filter(|(.., name)| is_a_check(name) && covered.insert(name.clone()))
-        .map(|(file, line, _)| format!("`{line}` in {file}"))
-        .collect();
-    (!missing.is_empty()).then(|| Finding {
+    let mut covered = HashSet::new();
+    for command in commands(gates) {
+        covered.insert(command.program().to_owned());
+        covered.insert(command.name);
+    }
+    let mut missing = Vec::new();
+    for step in ci {
+        for command in commands(&step.script) {
+            if command.is_a_check() && covered.insert(command.name) {
+                missing.push(format!("`{}` in {}", command.line, step.file));
+            }
+        }
+    }
+    if missing.is_empty() {
+        return None;
+    }
+    let fix = Message::from("Give them a gate of their own, or add them to the test command.");
+    Some(Finding {
         severity: Severity::Warning,
         check: AuditCheck::CiParity,
         flow_key: flow_key.to_owned(),
         node_key: None,
         run_id: None,
         card_ref: None,
-        summary: format!("CI runs {} that no gate of this flow does, so a card can pass here and break the build.", text::count(missing.len(), "check")),
+        summary: format!(
+            "CI runs {} that no gate of this flow does, so a card can pass here and break the build.",
+            text::count(missing.len(), "check")
+        ),
         evidence: missing.join(", ") + ".",
-        fix: "Add them to the test command with `relay settings verify_command \"A && B\"`, or to a gate of their own.".to_owned(),
+        fix: fix.with(Remedy::ChangeSetting(Setting::VerifyCommand)),
     })
 }
 
@@ -85,24 +95,47 @@ pub fn tool_in(action: &str) -> Option<String> {
     CHECKS.contains(&name.rsplit('-').next()?).then(|| name.to_owned())
 }
 
-/// Each simple command, and its name without paths, launchers and flags, such as `npm lint`.
-fn commands(script: &str) -> impl Iterator<Item = (String, String)> {
-    let lines: Vec<_> =
-        script.replace("\\\n", " ").split(['\n', ';', '&', '|']).map(one_line).collect();
-    lines.into_iter().filter(|line| !line.starts_with('#')).filter_map(|line| {
-        let words = line
-            .trim_start_matches('@')
-            .split(' ')
-            .filter(|word| !word.starts_with(['-', '+']) && !word.contains('='));
-        let mut words =
-            words.filter(|word| !LAUNCHERS.contains(&word.rsplit('/').next().unwrap_or(word)));
+/// One simple command of a script.
+struct ShellCommand {
+    line: String,
+    /// The line without paths, launchers and flags, such as `npm lint`.
+    name: String,
+}
+
+impl ShellCommand {
+    fn parse(line: String) -> Option<ShellCommand> {
+        let is_an_option = |word: &str| word.starts_with(['-', '+']) || word.contains('=');
+        let is_a_launcher = |word: &str| LAUNCHERS.contains(&file_name(word));
+        let words = line.trim_start_matches('@').split(' ');
+        let mut words = words.filter(|word| !is_an_option(word) && !is_a_launcher(word));
         let path = words.next()?.trim_start_matches("./");
-        let program = if path.contains("bin/") { path.rsplit('/').next()? } else { path };
-        let name = match words.next().filter(|_| TOOLBOXES.contains(&program)) {
+        let program = if path.contains("bin/") { file_name(path) } else { path };
+        let verb = if PROGRAMS_WITH_VERBS.contains(&program) { words.next() } else { None };
+        let name = match verb {
             Some("nextest") => format!("{program} test"),
             Some(verb) => format!("{program} {verb}"),
             None => program.to_owned(),
         };
-        Some((line, name))
-    })
+        Some(ShellCommand { line, name })
+    }
+
+    fn program(&self) -> &str {
+        self.name.split(' ').next().unwrap_or_default()
+    }
+
+    fn is_a_check(&self) -> bool {
+        let mut words = self.name.split(|c: char| !c.is_alphanumeric());
+        // On its own, `test` is the shell's.
+        self.name != "test" && words.any(|word| CHECKS.contains(&word))
+    }
+}
+
+fn commands(script: &str) -> Vec<ShellCommand> {
+    let script = script.replace("\\\n", " ");
+    let lines = script.split(['\n', ';', '&', '|']).map(one_line);
+    lines.filter(|line| !line.starts_with('#')).filter_map(ShellCommand::parse).collect()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -2,8 +2,10 @@
 
 use crate::model::flow::{CardField, Node};
 use crate::model::run::Attempt;
+use crate::model::run::failure::Failure;
 
-pub struct Evidence<'a> {
+/// An attempt that says it succeeded, and what the card shows of that.
+pub struct ReportedSuccess<'a> {
     pub attempt: &'a Attempt,
     /// An earlier visit to this node, for the same task, made a commit that the card still has.
     pub committed_before: bool,
@@ -12,27 +14,20 @@ pub struct Evidence<'a> {
 }
 
 /// Why the success does not count, if it does not.
-pub fn objection(node: &Node, evidence: &Evidence) -> Option<String> {
-    let Evidence { attempt, committed_before, blank_fields } = evidence;
-    let key = &node.key;
-    let moved = attempt.git_sha.is_some() && attempt.git_sha != attempt.start_sha;
-    if node.expects_commits && !moved && !attempt.no_changes {
-        return Some(format!(
-            "The node {key} reported success but committed nothing. Commit the work, or if an \
-             earlier visit already did, declare success with --no-changes. (no_commits)"
-        ));
+pub fn objection(node: &Node, success: &ReportedSuccess) -> Option<Failure> {
+    let ReportedSuccess { attempt, committed_before, blank_fields } = success;
+    let has_committed = attempt.git_sha.is_some() && attempt.git_sha != attempt.start_sha;
+    if node.expects_commits && !has_committed {
+        if !attempt.no_changes {
+            return Some(Failure::NoCommits { node: node.key.clone() });
+        }
+        if !committed_before {
+            return Some(Failure::NoChangesUnproven { node: node.key.clone() });
+        }
     }
-    if node.expects_commits && !moved && !committed_before {
-        return Some(format!(
-            "The node {key} reported that its work was already committed, but it has never made \
-             a commit for this. (no_changes_unproven)"
-        ));
+    if !blank_fields.is_empty() {
+        let fields = blank_fields.to_vec();
+        return Some(Failure::MissingWrites { node: node.key.clone(), fields });
     }
-    let blank: Vec<_> = blank_fields.iter().map(|field| field.as_str()).collect();
-    (!blank.is_empty()).then(|| {
-        format!(
-            "The node {key} reported success but left this empty on the card: {}. (missing_writes)",
-            blank.join(", ")
-        )
-    })
+    None
 }

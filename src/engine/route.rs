@@ -1,13 +1,13 @@
 //! Decides a run's next step. Every budget is counted from history, never kept as a counter.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
+use itertools::Itertools;
 
 use crate::model::flow::{Edge, EdgeOutcome, Flow, Guard, Node};
+use crate::model::run::failure::Failure;
 use crate::model::run::{Attempt, Outcome};
-use crate::model::text;
 use crate::model::time::Time;
 
 const SAME_FAILURES_MAX: u32 = 3;
@@ -20,6 +20,7 @@ pub const OUTAGE_WAIT_MAX: Duration = Duration::from_secs(30 * 60);
 /// Jitter makes each wait up to twice as long.
 const OUTAGE_BACKOFF_MAX: Duration = Duration::from_secs(30);
 
+/// A run at the moment when one of its attempts has ended.
 pub struct Situation<'a> {
     pub flow: &'a Flow,
     /// The run's attempts, oldest first, `latest` among them.
@@ -32,42 +33,47 @@ pub struct Situation<'a> {
     pub now: Time,
 }
 
+/// What a run does after an attempt.
 #[derive(Debug, PartialEq)]
 pub enum Step<'a> {
+    /// It waits for a person.
     Park,
+    /// It makes another attempt in the same visit.
     Again {
         not_before: Option<Time>,
     },
-    /// `ends_task`: the task in hand is finished, and is to be checked off.
+    /// It takes an edge. With `ends_task`, the task in hand is finished and is checked off.
     Follow {
         edge: &'a Edge,
         ends_task: bool,
     },
-    Fail(String),
+    Fail(Failure),
 }
 
+/// Chooses the step that follows the run's latest attempt.
 pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
-    let latest = situation.latest;
-    let on = match latest.outcome.expect("only a finished attempt is routed") {
-        Outcome::NeedsInput => return Step::Park,
-        Outcome::Blocked => return situation.wait_or_park(),
-        Outcome::Steered => return Step::Again { not_before: None },
-        Outcome::Lost => return situation.replace_or_park(),
-        Outcome::Succeeded => EdgeOutcome::Succeeded,
-        Outcome::Partial => EdgeOutcome::Partial,
-        Outcome::Failed => EdgeOutcome::Failed,
-    };
-    if on == EdgeOutcome::Failed
-        && let Some(step) = situation.trip_the_breaker().or_else(|| situation.retry())
-    {
-        return step;
+    match situation.latest.outcome.expect("only a finished attempt is routed") {
+        Outcome::NeedsInput => Step::Park,
+        Outcome::Blocked => situation.wait_or_park(),
+        Outcome::Steered => Step::Again { not_before: None },
+        Outcome::Lost => situation.replace_or_park(),
+        Outcome::Succeeded => situation.follow(EdgeOutcome::Succeeded),
+        Outcome::Partial => situation.follow(EdgeOutcome::Partial),
+        Outcome::Failed => {
+            if let Some(failure) = situation.repeated_failure() {
+                return Step::Fail(failure);
+            }
+            situation.retry().unwrap_or_else(|| situation.follow(EdgeOutcome::Failed))
+        }
     }
-    situation.follow(on)
 }
 
 /// When to try a node again that has said "not yet", or `None` if it has said so for too long.
 pub fn next_try(node: &Node, first_try: Time, now: Time) -> Option<Time> {
-    (now.since(first_try) < node.check_timeout()).then(|| now + node.check_interval())
+    if now.since(first_try) >= node.check_timeout() {
+        return None;
+    }
+    Some(now + node.check_interval())
 }
 
 /// How long to wait after a remote was out of reach, or `None` if it is time to ask a person.
@@ -85,7 +91,9 @@ pub fn wait_after_an_outage(earlier_outages: u32, seed: u64) -> Option<Duration>
 
 impl<'a> Situation<'a> {
     fn wait_or_park(&self) -> Step<'a> {
-        let waits = self.streak(|e| e.outcome == Some(Outcome::Blocked) && e.resume_at.is_some());
+        let waits = self.count_in_a_row(|attempt| {
+            attempt.outcome == Some(Outcome::Blocked) && attempt.resume_at.is_some()
+        });
         // The remainder starts the count again after a person has resumed a parked run.
         match waits % (WAITS_IN_A_ROW_MAX + 1) {
             0 => Step::Park,
@@ -94,107 +102,123 @@ impl<'a> Situation<'a> {
     }
 
     fn replace_or_park(&self) -> Step<'a> {
-        match self.streak(|e| e.outcome == Some(Outcome::Lost)) % LOSSES_IN_A_ROW_MAX {
+        let losses = self.count_in_a_row(|attempt| attempt.outcome == Some(Outcome::Lost));
+        match losses % LOSSES_IN_A_ROW_MAX {
             0 => Step::Park,
             _ => Step::Again { not_before: None },
         }
     }
 
-    fn trip_the_breaker(&self) -> Option<Step<'a>> {
-        let Attempt { signature, fan_out_branch_id, node_key, .. } = self.latest;
-        let same = self.history.iter().filter(|e| {
-            e.outcome == Some(Outcome::Failed)
-                && e.signature == *signature
-                && (fan_out_branch_id.is_none() || e.fan_out_branch_id == *fan_out_branch_id)
-        });
-        let times = same.count() as u32;
-        (times >= SAME_FAILURES_MAX + self.retries).then(|| {
-            Step::Fail(format!(
-                "The same failure has now happened {times} times, last in `{node_key}`, so trying \
-                 again is unlikely to help. (circuit_breaker)"
-            ))
-        })
+    /// The circuit breaker: the run fails once too many of its failures have said the same.
+    fn repeated_failure(&self) -> Option<Failure> {
+        let Attempt { signature, fan_out_branch_id: branch, node_key, .. } = self.latest;
+        let is_the_same = |attempt: &&Attempt| {
+            attempt.outcome == Some(Outcome::Failed)
+                && attempt.signature == *signature
+                && (branch.is_none() || attempt.fan_out_branch_id == *branch)
+        };
+        let times = self.history.iter().filter(is_the_same).count() as u32;
+        if times < SAME_FAILURES_MAX + self.retries {
+            return None;
+        }
+        Some(Failure::SameFailureAgain { node: node_key.clone(), times })
     }
 
+    /// Another attempt after a failure, if the visit has one left.
     fn retry(&self) -> Option<Step<'a>> {
-        let node = self.node().filter(|node| !node.kind.is_control())?;
+        let node = self.node()?;
         let failures = self.failures_in_this_visit();
-        (failures <= node.max_retries.saturating_add(self.retries)).then(|| {
-            let doubled = |first: Duration| first.saturating_mul(2u32.saturating_pow(failures - 1));
-            let wait = node.backoff().map(|first| doubled(first).min(BACKOFF_MAX));
-            Step::Again { not_before: wait.map(|wait| self.now + wait) }
-        })
+        if node.kind.is_control() || failures > node.max_retries.saturating_add(self.retries) {
+            return None;
+        }
+        let Some(first_wait) = node.backoff() else {
+            return Some(Step::Again { not_before: None });
+        };
+        let wait = first_wait.saturating_mul(2u32.saturating_pow(failures - 1)).min(BACKOFF_MAX);
+        Some(Step::Again { not_before: Some(self.now + wait) })
     }
 
     fn failures_in_this_visit(&self) -> u32 {
-        let of_this_visit = self.at(&self.latest.node_key).filter(|e| e.visit == self.latest.visit);
-        of_this_visit.filter(|e| e.outcome == Some(Outcome::Failed)).count() as u32
+        self.attempts_at(&self.latest.node_key)
+            .filter(|attempt| attempt.visit == self.latest.visit)
+            .filter(|attempt| attempt.outcome == Some(Outcome::Failed))
+            .count() as u32
     }
 
-    fn follow(&self, on: EdgeOutcome) -> Step<'a> {
-        let key = &self.latest.node_key;
-        let Some(edge) = self.edge(on).or_else(|| self.edge(EdgeOutcome::Failed)) else {
-            if on == EdgeOutcome::Failed
-                && self.node().is_some_and(|node| node.success_check.is_some())
-            {
-                return Step::Fail(format!(
-                    "This card is a dead letter: `{key}` has not passed its check in {}, and has none left. (no_route_for_outcome)",
-                    text::count(self.failures_in_this_visit() as usize, "attempt")
-                ));
-            }
-            return Step::Fail(format!(
-                "The node `{key}` ended as {on}, and the flow has no edge for that. \
-                 (no_route_for_outcome)"
-            ));
+    fn follow(&self, outcome: EdgeOutcome) -> Step<'a> {
+        let Some(edge) = self.edge(outcome).or_else(|| self.edge(EdgeOutcome::Failed)) else {
+            return Step::Fail(self.missing_edge(outcome));
         };
+        if let Some(failure) = self.cap_reached_on(edge) {
+            return Step::Fail(failure);
+        }
+        let mut alternatives = self.flow.edges_from(&edge.from).filter(|other| other.on == edge.on);
+        Step::Follow { edge, ends_task: alternatives.any(|other| other.when.is_some()) }
+    }
+
+    fn missing_edge(&self, outcome: EdgeOutcome) -> Failure {
+        let node = self.latest.node_key.clone();
+        let is_checked = self.node().is_some_and(|node| node.success_check.is_some());
+        if outcome == EdgeOutcome::Failed && is_checked {
+            return Failure::CheckNeverPassed { node, attempts: self.failures_in_this_visit() };
+        }
+        Failure::NoEdge { node, outcome }
+    }
+
+    /// The failure, if the edge has been taken too often or its node visited too often.
+    fn cap_reached_on(&self, edge: &'a Edge) -> Option<Failure> {
         let label = Some(edge.label());
-        let taken = self.at(key).filter(|e| e.edge == label).count();
-        if edge.max_loops.is_some_and(|max| taken as u32 >= max.saturating_add(self.retries)) {
-            return Step::Fail(format!(
-                "The node `{key}` has already led to `{}` {}, which is all that the flow allows. \
-                 (loop_budget_exhausted)",
-                edge.to,
-                text::count(taken, "time")
-            ));
+        let times = self.attempts_at(&edge.from).filter(|attempt| attempt.edge == label).count();
+        let times = times as u32;
+        if edge.max_loops.is_some_and(|max| times >= max.saturating_add(self.retries)) {
+            return Some(Failure::EdgeUsedUp {
+                from: edge.from.clone(),
+                to: edge.to.clone(),
+                times,
+            });
         }
         // A guarded edge starts on another task or leaves the loop, where the count is a new one.
-        let visits = self.at(&edge.to).map(|e| e.visit).collect::<BTreeSet<_>>().len() as u32;
         let changes_task = edge.when.is_some() && self.latest.task_id.is_some();
+        let visits =
+            self.attempts_at(&edge.to).map(|attempt| attempt.visit).unique().count() as u32;
         if !changes_task && visits >= VISITS_MAX + self.retries {
-            return Step::Fail(format!(
-                "The run has visited `{}` {visits} times without getting past it. \
-                 (visit_cap_exceeded)",
-                edge.to
-            ));
+            return Some(Failure::TooManyVisits { node: edge.to.clone(), visits });
         }
-        let mut siblings = self.flow.edges_from(key).filter(|other| other.on == edge.on);
-        Step::Follow { edge, ends_task: siblings.any(|other| other.when.is_some()) }
+        None
     }
 
-    fn edge(&self, on: EdgeOutcome) -> Option<&'a Edge> {
-        let holds = if self.tasks_remain { Guard::Remaining } else { Guard::Exhausted };
-        let with = |when: Option<Guard>| {
+    /// The edge for an outcome. One whose guard holds comes before one with no guard.
+    fn edge(&self, outcome: EdgeOutcome) -> Option<&'a Edge> {
+        let guard_that_holds = if self.tasks_remain { Guard::Remaining } else { Guard::Exhausted };
+        let edge_with = |guard: Option<Guard>| {
             let mut edges = self.flow.edges_from(&self.latest.node_key);
-            edges.find(|edge| edge.on == Some(on) && edge.when == when)
+            edges.find(|edge| edge.on == Some(outcome) && edge.when == guard)
         };
-        with(Some(holds)).or_else(|| with(None))
+        edge_with(Some(guard_that_holds)).or_else(|| edge_with(None))
     }
 
     fn node(&self) -> Option<&'a Node> {
         self.flow.node(&self.latest.node_key)
     }
 
-    /// The attempts of a node that count against the same budgets as the latest one.
-    fn at(&self, key: &'a str) -> impl Iterator<Item = &'a Attempt> {
-        let scope = (self.latest.fan_out_branch_id, self.latest.task_id);
-        self.history
-            .iter()
-            .filter(move |e| e.node_key == key && (e.fan_out_branch_id, e.task_id) == scope)
+    /// The attempts at a node that count against the same budgets as the latest one.
+    fn attempts_at(&self, key: &'a str) -> impl Iterator<Item = &'a Attempt> {
+        let latest = self.latest;
+        self.history.iter().filter(move |attempt| {
+            attempt.node_key == key
+                && attempt.fan_out_branch_id == latest.fan_out_branch_id
+                && attempt.task_id == latest.task_id
+        })
     }
 
-    fn streak(&self, counts: impl Fn(&Attempt) -> bool) -> usize {
-        let strand =
-            self.history.iter().filter(|e| e.fan_out_branch_id == self.latest.fan_out_branch_id);
-        strand.filter(|e| e.outcome.is_some()).rev().take_while(|e| counts(e)).count()
+    /// How many of the newest finished attempts on the latest one's branch pass the test.
+    fn count_in_a_row(&self, test: impl Fn(&Attempt) -> bool) -> usize {
+        self.history
+            .iter()
+            .filter(|attempt| attempt.fan_out_branch_id == self.latest.fan_out_branch_id)
+            .filter(|attempt| attempt.outcome.is_some())
+            .rev()
+            .take_while(|attempt| test(attempt))
+            .count()
     }
 }

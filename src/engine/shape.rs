@@ -3,28 +3,36 @@
 use crate::model::board::stage::Columns;
 use crate::model::card::diagnosis::ShapeProblem;
 use crate::model::ids::StageId;
+use crate::model::remedy::Remedy;
 
+/// Says how the columns keep a flow in this stage from working, if they do.
+///
 /// A flow needs a queue or done column before its stage, and any column after it.
 pub fn problem(columns: &Columns, stage_id: StageId) -> Option<ShapeProblem> {
     let name = &columns.get(stage_id).name;
-    let add_a_queue = format!("relay stage add \"Before {name}\" --type queue --before {name:?}");
-    let (what, why, fix) = match (columns.before(stage_id), columns.after(stage_id)) {
-        (None, _) => (
-            format!("{name} is the first column."),
-            "A flow pulls its cards from the column before its own.",
-            add_a_queue,
-        ),
-        (Some(before), _) if !before.kind.can_be_pulled_from() => (
-            format!("The column before {name} is {}, a {} stage.", before.name, before.kind),
-            "A flow pulls only from a queue or done column, where no one is at work on a card.",
-            add_a_queue,
-        ),
-        (_, None) => (
-            format!("{name} is the last column."),
-            "A flow puts finished cards in the column after its own.",
-            format!("relay stage add \"After {name}\" --type done --after {name:?}"),
-        ),
-        _ => return None,
+    let Some(before) = columns.before(stage_id) else {
+        return Some(ShapeProblem {
+            what: format!("{name} is the first column.").into(),
+            why: "A flow pulls its cards from the column before its own.".into(),
+            fix: Remedy::AddQueueBefore { stage: name.clone() }.into(),
+        });
     };
-    Some(ShapeProblem { what, why: why.to_owned(), fix })
+    if !before.kind.can_be_pulled_from() {
+        let what = format!("The column before {name} is {}, a {} stage.", before.name, before.kind);
+        return Some(ShapeProblem {
+            what: what.into(),
+            why:
+                "A flow pulls only from a queue or done column, where no one is at work on a card."
+                    .into(),
+            fix: Remedy::AddQueueBefore { stage: name.clone() }.into(),
+        });
+    }
+    if columns.after(stage_id).is_none() {
+        return Some(ShapeProblem {
+            what: format!("{name} is the last column.").into(),
+            why: "A flow puts finished cards in the column after its own.".into(),
+            fix: Remedy::AddDoneAfter { stage: name.clone() }.into(),
+        });
+    }
+    None
 }

@@ -9,6 +9,7 @@ pub mod ids;
 pub mod input;
 pub mod protocol;
 pub mod refusal;
+pub mod remedy;
 pub mod run;
 pub mod runner;
 pub mod text;

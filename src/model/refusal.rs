@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::ids::InvalidId;
+use crate::model::remedy::{Message, Remedy};
 use crate::model::vocabulary::vocabulary;
 
 /// The header by which a request asks to hear of a change's consequences first, or agrees to them.
@@ -11,17 +13,20 @@ pub const CONFIRM_HEADER: &str = "Relay-Confirm";
 /// The header by which a request that is sent again is carried out only once.
 pub const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
 
-/// The message names the cause and then the next step.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+/// The answer to a request that was not carried out. Its message names the cause, and then the
+/// next step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{message}")]
 pub struct Refusal {
     pub code: Code,
-    pub message: String,
+    pub message: Message,
     /// With `unconfirmed`: what to send in `Relay-Confirm` to agree to the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmation: Option<String>,
 }
 
 vocabulary! {
+    /// The kind of a refusal, for programs to act on.
     Code {
         BadRequest = "bad_request",
         Unauthorized = "unauthorized",
@@ -35,6 +40,7 @@ vocabulary! {
         Unconfirmed = "unconfirmed",
         StaleReview = "stale_review",
         StaleQuestion = "stale_question",
+        StaleRetry = "stale_retry",
         TurnActive = "turn_active",
         StaleVersion = "stale_version",
         RunnerOutdated = "runner_outdated",
@@ -74,7 +80,7 @@ vocabulary! {
 }
 
 impl Code {
-    pub fn because(self, message: impl Into<String>) -> Refusal {
+    pub fn because(self, message: impl Into<Message>) -> Refusal {
         Refusal { code: self, message: message.into(), confirmation: None }
     }
 
@@ -92,6 +98,7 @@ impl Code {
             | Self::Unconfirmed
             | Self::StaleReview
             | Self::StaleQuestion
+            | Self::StaleRetry
             | Self::StaleVersion
             | Self::TurnActive
             | Self::RunnerOutdated
@@ -107,10 +114,15 @@ impl Code {
     }
 }
 
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
+impl Refusal {
+    /// Adds what the caller can do about it.
+    pub fn with(self, remedy: Remedy) -> Refusal {
+        Refusal { message: self.message.with(remedy), ..self }
     }
 }
 
-impl std::error::Error for Refusal {}
+impl From<InvalidId> for Refusal {
+    fn from(error: InvalidId) -> Refusal {
+        Code::Invalid.because(format!("{error}."))
+    }
+}

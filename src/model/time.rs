@@ -74,6 +74,19 @@ impl fmt::Display for Time {
     }
 }
 
+/// An instant that is shown as the clocks of one time zone show it.
+#[derive(Clone, Debug)]
+pub struct LocalTime {
+    pub time: Time,
+    pub zone: TimeZone,
+}
+
+impl fmt::Display for LocalTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.time.describe(&self.zone))
+    }
+}
+
 /// A length of time written as people do: `30s`, `5m`, `1h 30m`, or `none` for no end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

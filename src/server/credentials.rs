@@ -10,6 +10,9 @@ use crate::model::board::access::Caller;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
+/// The header that only the board's own pages send.
+pub const PROOF_HEADER: &str = "Relay-Proof";
+
 const COOKIE_PREFIX: &str = "relay_session_";
 
 /// What a request's headers say of who sent it.
@@ -29,7 +32,7 @@ impl Credentials {
             .map(|cookie| cookie.value().to_owned())
             .collect();
         let proof =
-            if only_reads(method) { None } else { Some(header("Relay-Proof").unwrap_or_default()) };
+            if only_reads(method) { None } else { Some(header(PROOF_HEADER).unwrap_or_default()) };
         Credentials { authorization: header("Authorization"), sessions, proof }
     }
 

@@ -10,6 +10,7 @@ use tiny_http::{Header, Method, Request, ResponseBox};
 use crate::model::input::limits::{KIB, MIB};
 use crate::model::refusal::{Code, Refusal};
 use crate::store::Files;
+use crate::web::pages::remedy::advice;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; \
@@ -56,6 +57,13 @@ impl Response {
 
     pub fn no_content() -> Response {
         Response { head: tiny_http::Response::empty(204), body: ResponseBody::Bytes(Vec::new()) }
+    }
+
+    /// A refusal that also has its message as `html`, with the remedies drawn as buttons.
+    pub fn refusal_with_buttons(refusal: &Refusal) -> Response {
+        let mut body = serde_json::json!(ErrorBody { error: refusal });
+        body["error"]["html"] = advice(&refusal.message).into_string().into();
+        Response::json(&body).status(refusal.code.http_status())
     }
 
     pub fn refusal(refusal: &Refusal) -> Response {

@@ -122,6 +122,10 @@ fn query_pairs(target: &str) -> Vec<(String, String)> {
 
 fn refuse(request: &Request, refusal: &Refusal) -> Response {
     if PATHS_FOR_PROGRAMS.iter().any(|path| request.url().starts_with(path)) {
+        let is_from_a_page = header(request, credentials::PROOF_HEADER).is_some();
+        if is_from_a_page && !refusal.message.remedies().is_empty() {
+            return Response::refusal_with_buttons(refusal);
+        }
         return Response::refusal(refusal);
     }
     Response::page(pages::join::refusal(refusal)).status(refusal.code.http_status())

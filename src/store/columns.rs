@@ -17,6 +17,7 @@ use crate::model::card::{OwnerKind, Status};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
 use crate::model::protocol::JobKind;
+use crate::model::run::failure::FailureCode;
 use crate::model::run::job::JobState;
 use crate::model::run::{FanOutBranchState, Outcome, ParkedReason, QuestionState, RunStatus};
 use crate::model::time::Time;
@@ -84,7 +85,7 @@ as_checked_text! { BranchName, CardRef, CommitId }
 as_word! {
     BranchOrigin, Category, ChannelKind, Delivery, EntryType, Event, FanOutBranchState, Isolation,
     JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, PartKind, QuestionState, Role,
-    RunStatus, Side, StageType, Status, TalkTurnEnding, TextField
+    RunStatus, Side, StageType, Status, TalkTurnEnding, TextField, FailureCode
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

@@ -9,7 +9,7 @@ use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{AuthorType, EntryType};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
-use crate::model::run::output::split_after_its_heading;
+use crate::model::run::output::split_prose;
 
 /// Output in a box that opens at its end, which is where a command says why it failed.
 pub fn printed(text: &str) -> Markup {
@@ -24,7 +24,7 @@ pub fn of_entry(entry: &EntryView) -> Markup {
         {
             message_and_output(entry.text())
         }
-        EntryType::NodeFinished => prose_and_output(entry.text()),
+        EntryType::NodeFinished => prose_and_output(entry.split_prose()),
         _ => markdown(entry.text()),
     }
 }
@@ -34,7 +34,7 @@ pub fn of_attempt(attempt: &AttemptView) -> Markup {
     let Some(detail) = &attempt.detail else { return html! {} };
     let is_blocked = attempt.outcome == Some(Outcome::Blocked);
     if attempt.node_type == NodeType::Agent && !is_blocked {
-        prose_and_output(detail)
+        prose_and_output(split_prose(detail, attempt.prose_bytes))
     } else {
         message_and_output(detail)
     }
@@ -60,8 +60,7 @@ fn message_and_output(text: &str) -> Markup {
 }
 
 /// An agent's Markdown, and then any output that Relay has put after it.
-fn prose_and_output(text: &str) -> Markup {
-    let (prose, output) = split_after_its_heading(text);
+fn prose_and_output((prose, output): (&str, &str)) -> Markup {
     html! {
         (markdown(prose))
         @if !output.is_empty() { (printed(output)) }

@@ -3,6 +3,7 @@
 mod circles;
 mod endpoints;
 mod layers;
+mod wording;
 
 use std::path::{Path, PathBuf};
 

@@ -5,6 +5,7 @@ mod disk;
 mod doctor;
 mod formats;
 mod joining;
+mod stored_sentences;
 mod updates;
 mod upgraded_boards;
 

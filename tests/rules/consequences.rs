@@ -67,7 +67,7 @@ fn check(world: &World, change: &'static str, expected: &[&str]) {
         Ok(()) => assert_eq!(expected, [""; 0], "{change} was made at once"),
         Err(error) => {
             let refusal = error.into_refusal();
-            assert_eq!(refusal.message.lines().collect::<Vec<_>>(), expected, "{change}");
+            assert_eq!(refusal.to_string().lines().collect::<Vec<_>>(), expected, "{change}");
             assert_eq!(refusal.code, Code::Unconfirmed);
             assert_eq!(state(), before, "{change} was not undone");
         }
@@ -211,7 +211,7 @@ fn a_confirmation_holds_only_for_the_consequences_that_were_shown() {
     world.as_person(|tx| tx.create_card(dependant, None)).unwrap();
 
     let second = refusal_of(first.confirmation);
-    assert!(second.message.contains("RLY-2, RLY-3 will no longer wait"), "{}", second.message);
+    assert!(second.to_string().contains("RLY-2, RLY-3 will no longer wait"), "{}", second.message);
     send(&world, MOVE, second.confirmation).unwrap();
     assert!(world.read(|tx| tx.card_view("1")).summary.done);
 }
@@ -222,7 +222,7 @@ fn a_caller_that_always_asks_is_refused_first_even_with_no_consequences() {
     let world = busy_board();
     let refusal = send(&world, REMOVAL, Some("always".to_owned())).unwrap_err().into_refusal();
     assert_eq!(refusal.code, Code::Unconfirmed);
-    assert_eq!(refusal.message.as_str(), "");
+    assert_eq!(refusal.to_string(), "");
     send(&world, REMOVAL, refusal.confirmation).unwrap();
     assert_eq!(send(&world, REMOVAL, None).unwrap_err().into_refusal().code, Code::NotFound);
 }

@@ -50,7 +50,7 @@ fn card(world: &World) -> Value {
 }
 
 fn fix(world: &World) -> String {
-    world.read(|tx| tx.diagnose("1")).fix.unwrap()
+    world.read(|tx| tx.diagnose("1")).fix.unwrap().to_string()
 }
 
 fn code<T>(result: Result<T>) -> Option<Code> {

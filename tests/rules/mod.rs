@@ -17,13 +17,16 @@ mod metrics;
 mod notifications;
 mod pages;
 mod passing_trouble;
+mod reasons;
 mod recovery;
+mod remedies;
 mod repeats;
 mod routing;
 mod sandboxes;
 mod scheduling;
 mod script;
 mod search;
+mod settings;
 mod triggers;
 mod validation;
 

@@ -18,15 +18,15 @@ fn run_page(world: &World, run: i64) -> String {
     world.read(|tx| pages::run::page(tx, "1", Some(RunId(run))))
 }
 
-/// Claims the next job, and reports it with a detail that may have several lines.
+/// Claims the next job, and reports it with a detail in which a `#` begins the output.
 fn report(world: &World, outcome: &'static str, detail: &'static str) {
     let runner = json!({"name": "b", "version": relay::model::protocol::RUNNER_VERSION});
     let check_in = request(json!({"runner": runner, "capacity": {"exclusive": 1}}));
     world
         .as_runner(move |tx| {
             let job = tx.claim(&check_in)?.unwrap();
-            let report =
-                json!({"lease_token": job.lease_token, "outcome": outcome, "detail": detail});
+            let prose_bytes = detail.find('#');
+let report = json!({"lease_token": job.lease_token, "outcome": outcome, "detail": detail, "prose_bytes": prose_bytes});
             tx.report(&job.id, request(report))
         })
         .unwrap();
@@ -121,7 +121,7 @@ fn a_run_says_that_it_sent_the_card_back_or_who_cancelled_it() {
     assert_has(&cancelled, "implement, attempt 2 cancelled a 5s");
     assert_has(&board_page(&world), "RLY-1 Cancelled A card Tester cancelled the run");
 
-    world.as_person(|tx| tx.retry("1", None)).unwrap();
+    world.as_person(|tx| tx.retry("1", &request(json!({})))).unwrap();
     assert_null(&json!(world.read(|tx| tx.card_view("1"))), "cancelled_by");
 }
 

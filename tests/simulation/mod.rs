@@ -6,6 +6,7 @@
 mod boards;
 mod checks;
 mod people;
+mod remedies;
 mod runners;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

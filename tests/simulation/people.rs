@@ -7,8 +7,9 @@ use relay::model::flow::Flow;
 use serde_json::{Value, json};
 
 use super::runners::expect_no_fault;
-use super::{Simulation, boards};
+use super::{Simulation, boards, remedies};
 use crate::support::world::request;
+use relay::model::api::requests::Retry;
 
 const CARDS_MAX: usize = 6;
 
@@ -45,9 +46,11 @@ impl Simulation {
             }
             19 | 20 => self.on(&card, "cancel", move |tx, card| {
                 tx.cancel(card, None)?;
-                if coin { tx.retry(card, None).map(drop) } else { Ok(()) }
+                if coin { tx.retry(card, &Retry::default()).map(drop) } else { Ok(()) }
             }),
-            21 => self.on(&card, "retry at", move |tx, card| tx.retry(card, Some(&node))),
+            21 => self.on(&card, "retry at", move |tx, card| {
+                tx.retry(card, &request(json!({"at": node})))
+            }),
             22 => self.on(&card, "advance", |tx, card| tx.advance(card)),
             23 => {
                 self.on(&card, "reject", |tx, card| tx.reject(card, request(json!({"note": "No"}))))
@@ -113,36 +116,13 @@ impl Simulation {
         diagnoses.iter().any(|diagnosis| diagnosis.verdict != Verdict::Done)
     }
 
-    /// Types the card's `fix`. Says whether the board took it.
+    /// Takes the first of the card's remedies. Says whether the board took it.
     fn help(&mut self, card: &str) -> bool {
         let diagnosis = self.world.read(|tx| tx.diagnose(card));
-        let (fix, card) = (diagnosis.fix.unwrap_or_default(), card.to_owned());
-        self.trace(|| format!("a person helps card {card}: {fix}"));
+        let Some(remedy) = diagnosis.remedies().first().cloned() else { return true };
+        self.trace(|| format!("a person helps card {card}: {remedy:?}"));
         self.checker.note_a_persons_turn();
-        let helped = self.world.as_person(move |tx| {
-            let patch = |patch: Value| tx.edit_card(&card, request(patch)).map(drop);
-            let words = shlex::split(&fix).unwrap_or_default();
-            match words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
-                _ if fix.contains("relay tasks add") => {
-                    patch(json!({"sub_tasks": [{"title": "A task"}]}))
-                }
-                _ if fix.contains("--at NODE") => tx.retry(&card, Some("n0")).map(drop),
-                ["relay", "answer", ..] => {
-                    tx.answer(&card, request(json!({"answer": "Yes"}))).map(drop)
-                }
-                ["relay", "retry", ..] => tx.retry(&card, None).map(drop),
-                ["relay", "diff" | "card", ..] => tx.approve(&card, &Default::default()).map(drop),
-                ["relay", "own", _] => patch(json!({"owners": ["agent"]})),
-                ["relay", "status", _, status] => patch(json!({"status": status})),
-                ["relay", "move", _, stage] => {
-                    tx.move_card(&card, &request(json!({"stage": stage}))).map(drop)
-                }
-                ["relay", "restore", _] => tx.restore(&card).map(drop),
-                ["relay", "resume"] => tx.set_paused(false).map(drop),
-                [.., "relay", "depends", _, "--clear"] => patch(json!({"depends_on": []})),
-                _ => Ok(()),
-            }
-        });
+        let helped = self.world.as_person(move |tx| remedies::carry_out(tx, remedy));
         expect_no_fault(helped).is_some()
     }
 

@@ -166,3 +166,16 @@ fn split_off(text: &str, mark: char) -> (&str, Option<&str>) {
         None => (text, None),
     }
 }
+
+/// The names of an enum's variants, read from its source, so that a test can show it has met all.
+pub fn variants_of(name: &str, source: &str) -> std::collections::BTreeSet<String> {
+    let (_, from_its_start) = source.split_once(&format!("pub enum {name} {{")).unwrap();
+    let (body, _) = from_its_start.split_once("\n}").unwrap();
+    let variant = regex::Regex::new(r"(?m)^    ([A-Z]\w*)").unwrap();
+    variant.captures_iter(body).map(|found| found[1].to_owned()).collect()
+}
+
+/// The name of the variant that a value is.
+pub fn variant_of(value: &impl std::fmt::Debug) -> String {
+    format!("{value:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
+}

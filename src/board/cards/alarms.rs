@@ -3,18 +3,19 @@
 //! An alarm changes neither the card's status nor its run, so it works the same in every stage.
 //! While one is open the card is in the inbox, and none of its runs or jobs starts.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::Acknowledge;
 use crate::model::api::views::CardView;
 
-use crate::model::card::alarm::{self, Alarm};
+use crate::model::card::alarm::Alarm;
 use crate::model::card::timeline::{Author, EntryType};
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::protocol::AlarmNotice;
 use crate::model::refusal::Code;
 
+use crate::model::remedy::{Listing, Message, Remedy};
 use crate::model::webhooks::notification::Event;
 
 impl WriteTx<'_> {
@@ -34,10 +35,12 @@ impl WriteTx<'_> {
         self.db.insert_alarm(card.id, &alarm)?;
 
         let found = alarm.describe();
-        let remedy = alarm::remedy(&[alarm], &self.ref_of(card.id));
-        let entry = format!("{found}\nThe runner {runner} found it. {remedy}");
+        let alarms = vec![alarm];
+        let entry =
+            format!("{found}\nThe runner {runner} found it. {}", Alarm::how_to_undo(&alarms));
         self.record_as(Author::relay(), card.id, EntryType::Alarm, entry)?;
-        self.announce(Event::NeedsInput, &card, &format!("{found} {remedy}"))
+        let remedy = Remedy::Acknowledge { card: self.ref_of(card.id), alarms };
+        self.announce(Event::NeedsInput, &card, &Message::from(found).with(remedy).to_string())
     }
 
     /// Closes a card's open alarms, so that its work goes on.
@@ -46,8 +49,8 @@ impl WriteTx<'_> {
         let open = self.open_alarms(card.id)?;
         let name = self.ref_of(card.id);
         let Some(newest) = open.last() else {
-            let message = format!("{name} has no alarm to acknowledge. See `relay why {name}`.");
-            return refuse(Code::Invalid, message);
+            let message = format!("{name} has no alarm to acknowledge.");
+            return refuse_with(Code::Invalid, message, Remedy::See(Listing::WhyItWaits(name)));
         };
         if request.git_sha.as_ref().is_some_and(|seen| seen != newest.git_sha.as_str()) {
             let message = format!("{name} has a newer alarm, so look again. {}", newest.describe());

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewAttachment;
 use crate::model::card::Attachment;
@@ -10,6 +10,7 @@ use crate::model::card::timeline::EntryType;
 use crate::model::ids::AttachmentId;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::Remedy;
 use crate::store::FinishedBlob;
 
 impl WriteTx<'_> {
@@ -64,19 +65,15 @@ impl ReadTx<'_> {
         let attachment = self.attachment(id)?;
         // A restored database may list an attachment that was removed after the copy was made.
         let Some(file) = self.files.find_blob(&attachment.sha256)? else {
-            let message = format!(
-                "The board no longer has the file {}. `relay detach {id}` takes it off its card.",
-                attachment.filename
-            );
-            return refuse(Code::NotFound, message);
+            let message = format!("The board no longer has the file {}.", attachment.filename);
+            return refuse_with(Code::NotFound, message, Remedy::Detach { attachment: id });
         };
         Ok((attachment, file))
     }
 
     fn attachment(&self, id: AttachmentId) -> Result<Attachment> {
         let missing = || {
-            Code::NotFound
-                .because(format!("There is no attachment {id}. `relay card REF` lists them."))
+            Code::NotFound.because(format!("There is no attachment {id}. Each card lists its own."))
         };
         Ok(self.db.attachment(id)?.ok_or_else(missing)?)
     }

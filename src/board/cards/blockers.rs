@@ -1,10 +1,11 @@
 //! The cards that must be done before a card is pulled.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{Result, WriteTx};
 use crate::engine::dependencies;
 use crate::model::card::Card;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 
 impl WriteTx<'_> {
     /// Says whether anything changed.
@@ -17,9 +18,8 @@ impl WriteTx<'_> {
             }
         }
         if !unknown.is_empty() {
-            let message =
-                format!("No card has the ref {}. See `relay board`.", unknown.join(" or "));
-            return refuse(Code::UnknownRefs, message);
+            let message = format!("No card has the ref {}.", unknown.join(" or "));
+            return refuse_with(Code::UnknownRefs, message, Remedy::See(Listing::Board));
         }
         blockers.sort();
         blockers.dedup();

@@ -6,9 +6,8 @@ use std::fs::File;
 use serde::{Deserialize, Serialize};
 
 use super::review::is_short_for;
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result};
-use crate::model::api::lenient;
 use crate::model::api::views::{CheckpointView, DiffView, Overlap};
 use crate::model::card::Card;
 use crate::model::ids::{CardId, CommitId};
@@ -16,6 +15,8 @@ use crate::model::protocol::Change;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::workspace::Checkpoint;
 
+use crate::model::api::lenient;
+use crate::model::remedy::{Listing, Remedy};
 use crate::store;
 
 /// A checkpoint's diffs, as they are kept in its blob.
@@ -127,8 +128,9 @@ impl ReadTx<'_> {
         let commit = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
         code.because(format!(
             "The board has no diff of {name}'s commit {commit}, so it cannot be shown or approved. \
-             A runner sends it after the card's next step. See `relay why {name}`."
+             A runner sends it after the card's next step."
         ))
+        .with(Remedy::See(Listing::WhyItWaits(name)))
     }
 
     /// Of the card's own commit, unless another is named.
@@ -197,9 +199,10 @@ impl ReadTx<'_> {
                     "The board no longer keeps the commits of {name}. See `git show {landed}`."
                 ),
             ),
-            (None, None) => refuse(
+            (None, None) => refuse_with(
                 Code::NotFound,
-                format!("{name} has no commits yet. See `relay card {name}`."),
+                format!("{name} has no commits yet."),
+                Remedy::See(Listing::Card(name)),
             ),
         }
     }

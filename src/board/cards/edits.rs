@@ -1,6 +1,6 @@
 //! Creating a card, editing its fields, and commenting on it.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::{CardPatch, Edit, NewCard};
 use crate::model::api::views::{CardView, EntryView};
@@ -10,6 +10,7 @@ use crate::model::card::{Card, Status};
 use crate::model::ids::{BranchName, CardId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
+use crate::model::remedy::Remedy;
 use crate::model::workspace::BranchOrigin;
 
 impl WriteTx<'_> {
@@ -158,11 +159,16 @@ impl WriteTx<'_> {
         if card.workspace.branch == branch {
             return Ok(false);
         }
-        if card.workspace.branch.is_some() && self.db.active_run(card.id)?.is_some() {
+        if card.workspace.branch.is_some()
+            && let Some(run) = self.db.active_run(card.id)?
+        {
             let name = self.ref_of(card.id);
-            let message =
-                format!("{name} has a run on its branch. Run `relay cancel {name}` first.");
-            return refuse(Code::Conflict, message);
+            let cause = format!("{name} has a run on its branch, which must be cancelled first.");
+            return refuse_with(
+                Code::Conflict,
+                cause,
+                Remedy::CancelRun { card: name, run: run.id },
+            );
         }
         if let Some(name) = &branch {
             name.check_for_a_card().map_err(Refusal::from)?;
@@ -192,12 +198,15 @@ impl WriteTx<'_> {
     }
 
     fn change_status(&self, card: &mut Card, status: Status) -> Result<()> {
-        if self.db.active_run(card.id)?.is_some() {
+        if let Some(run) = self.db.active_run(card.id)? {
             let name = self.ref_of(card.id);
-            let message = format!(
-                "{name} has an active run, which sets its status. Run `relay cancel {name}` first."
+            let cause =
+                format!("{name} has an active run, which sets its status until it is cancelled.");
+            return refuse_with(
+                Code::WouldStrandRun,
+                cause,
+                Remedy::CancelRun { card: name, run: run.id },
             );
-            return refuse(Code::WouldStrandRun, message);
         }
         self.set_status(card, status)?;
         self.record(card.id, EntryType::Edited, format!("Set the status to {}.", card.status))?;

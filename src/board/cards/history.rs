@@ -8,6 +8,7 @@ use crate::model::card::text_version::{FieldText, TextField, TextVersion, TextVe
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::{CardId, TextVersionId};
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 
 /// A title is one line, so the first of these ends it.
 const BETWEEN_TITLE_AND_BODY: &str = "\n\n";
@@ -27,7 +28,8 @@ impl ReadTx<'_> {
         let name = self.ref_of(card.id);
         let missing = || {
             Code::NotFound
-                .because(format!("{name} has no earlier text {id}. See `relay history {name}`."))
+                .because(format!("{name} has no earlier text {id}."))
+                .with(Remedy::See(Listing::History(name)))
         };
         Ok(self.db.text_version(card.id, id)?.ok_or_else(missing)?)
     }

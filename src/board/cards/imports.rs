@@ -65,12 +65,11 @@ impl WriteTx<'_> {
             ..NewCard::default()
         };
         let card = self.insert_card(new, self.author()).map_err(|error| match error {
-            Error::Refused(Refusal { code, message, .. }) => code
-                .because(format!(
-                    "Nothing was imported, because of {:?}. {message}",
-                    text::first_line(&title, 60)
-                ))
-                .into(),
+            Error::Refused(Refusal { code, message, .. }) => {
+                let title = text::first_line(&title, 60);
+                code.because(message.after(format!("Nothing was imported, because of {title:?}.")))
+                    .into()
+            }
             fault => fault,
         })?;
         self.db.remember_created(&key, card.id.0)?;

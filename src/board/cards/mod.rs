@@ -24,23 +24,23 @@ pub(super) use self::changes::Diffs;
 pub use self::changes::Since;
 pub use self::search::SearchResults;
 pub use self::tiles::{CardTile, DONE_SHOWN};
-use super::error::refuse;
+use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result, WriteTx};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::{Author, Entry, EntryType};
 use crate::model::card::{Card, Status};
 use crate::model::ids::{CardId, CardRef, EntryId, StageId};
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 
 impl ReadTx<'_> {
     pub(super) fn card(&self, card_ref: &str) -> Result<Card> {
         match self.find_card(card_ref)? {
             Some(card) => Ok(card),
-            None => refuse(
+            None => refuse_with(
                 Code::NotFound,
-                format!(
-                    "There is no card {card_ref:?}. See `relay board`, or `relay search WORDS`."
-                ),
+                format!("There is no card {card_ref:?}."),
+                Remedy::See(Listing::Search),
             ),
         }
     }
@@ -66,9 +66,10 @@ impl ReadTx<'_> {
         let card = self.card_to_change(card_ref)?;
         if card.archived {
             let name = self.ref_of(card.id);
-            return refuse(
+            return refuse_with(
                 Code::Invalid,
-                format!("{name} is archived. Run `relay restore {name}`."),
+                format!("{name} is archived."),
+                Remedy::Restore { card: name },
             );
         }
         Ok(card)

@@ -1,6 +1,6 @@
 //! A person moves, archives or restores a card.
 
-use crate::board::error::refuse;
+use crate::board::error::refuse_with;
 use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::Move;
@@ -9,6 +9,7 @@ use crate::model::board::stage::Stage;
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::refusal::Code;
+use crate::model::remedy::Remedy;
 
 impl WriteTx<'_> {
     pub fn move_card(&self, card_ref: &str, request: &Move) -> Result<CardView> {
@@ -18,13 +19,12 @@ impl WriteTx<'_> {
             if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
                 if to.id != self.columns.last().id {
                     let name = self.ref_of(run.card.id);
-                    return refuse(
-                        Code::WouldStrandRun,
-                        format!(
-                            "{name} has an active run in {}. Run `relay cancel {name}`, then move it.",
-                            from.name
-                        ),
+                    let cause = format!(
+                        "{name} has an active run in {}. Cancel that, and then move it.",
+                        from.name
                     );
+                    let remedy = Remedy::CancelRun { card: name, run: run.run.id };
+                    return refuse_with(Code::WouldStrandRun, cause, remedy);
                 }
                 run.cancel(Some("the card was moved to the last stage"))?;
             }
@@ -76,11 +76,7 @@ impl WriteTx<'_> {
             self.caller.user_id().filter(|_| stage.kind.is_worked() && card.active_owner.is_none());
         if let Some(user) = taker {
             self.write_owners(card, Some(OwnerKind::Human), &[user])?;
-            let text = format!(
-                "Took the card. `relay own {}` hands it to the agent.",
-                self.ref_of(card.id)
-            );
-            self.record(card.id, EntryType::OwnersChanged, text)?;
+            self.record(card.id, EntryType::OwnersChanged, "Took the card.")?;
         }
         let status = match card.status {
             _ if stage.ai_enabled && card.active_owner == Some(OwnerKind::Ai) => Status::Ready,

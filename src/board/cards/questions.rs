@@ -1,15 +1,16 @@
 //! Asking a person, their answer, and their steering of an agent at work.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::{Answer, Ask};
 use crate::model::api::views::{CardView, Steered};
-use crate::model::card::timeline::{Entry, EntryType, Question};
-use crate::model::card::{Card, Status};
-use crate::model::ids::EntryId;
+use crate::model::card::Status;
+use crate::model::card::timeline::{self, Entry, EntryType, Question};
+use crate::model::ids::{CardId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 
 impl WriteTx<'_> {
     pub fn ask(&self, card_ref: &str, ask: Ask) -> Result<CardView> {
@@ -18,21 +19,25 @@ impl WriteTx<'_> {
         if !stage.kind.is_worked() {
             let message = format!(
                 "A card can wait for an answer only in a work or planning stage, and this one is \
-                 in {}. Use `relay comment` instead.",
+                 in {}. Leave a comment instead.",
                 stage.name
             );
-            return refuse(Code::Invalid, message);
+            return refuse_with(
+                Code::Invalid,
+                message,
+                Remedy::Comment { card: self.ref_of(card.id) },
+            );
         }
         let questions = ask.questions.filter(|questions| !questions.is_empty());
         if questions.iter().flatten().any(|question| question.prompt.trim().is_empty()) {
             return refuse(Code::Invalid, "One of the questions has no prompt. Give it one.");
         }
-        let parts = ask.question.into_iter().chain(questions.as_deref().map(Question::written_out));
-        let text = limits::required_text("question", parts.collect::<Vec<_>>().join("\n\n"))?;
-        self.db.insert_entry(
-            card.id,
-            &Entry { questions, ..Entry::new(EntryType::Question, self.author(), text, self.now) },
-        )?;
+        let list = questions.as_deref().map(Question::written_out);
+        let parts: Vec<_> = ask.question.into_iter().chain(list.clone()).collect();
+        let text = limits::required_text("question", parts.join("\n\n"))?;
+        let prose_bytes = list.map(|list| (text.len() - list.len()) as u32);
+        let entry = Entry::new(EntryType::Question, self.author(), text, self.now);
+        self.db.insert_entry(card.id, &Entry { questions, prose_bytes, ..entry })?;
 
         if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.wait_for_an_answer()?;
@@ -46,17 +51,19 @@ impl WriteTx<'_> {
         let mut card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
         if card.status != Status::NeedsInput {
-            let message = format!(
-                "{name} is not waiting for an answer. Use `relay comment {name} TEXT` instead."
-            );
-            return refuse(Code::NoQuestion, message);
+            let message = format!("{name} is not waiting for an answer. Leave a comment instead.");
+            return refuse_with(Code::NoQuestion, message, Remedy::Comment { card: name });
         }
-        if question_id.is_some() && question_id != self.open_question(&card)? {
+        if question_id.is_some() && question_id != self.open_question(card.id)? {
             let message = format!(
                 "{name} now asks something else, so this answer was not recorded. Read the new \
-                 question, on its page or with `relay why {name}`."
+                 question."
             );
-            return refuse(Code::StaleQuestion, message);
+            return refuse_with(
+                Code::StaleQuestion,
+                message,
+                Remedy::See(Listing::WhyItWaits(name)),
+            );
         }
         self.record(card.id, EntryType::Answer, limits::required_text("answer", answer)?)?;
         if card.is_owned_by_a_person() {
@@ -81,10 +88,7 @@ impl WriteTx<'_> {
 
 impl ReadTx<'_> {
     /// The timeline's entry for what an answer would now be to.
-    pub(in crate::board) fn open_question(&self, card: &Card) -> Result<Option<EntryId>> {
-        if card.status != Status::NeedsInput {
-            return Ok(None);
-        }
-        Ok(self.db.open_question(card.id)?)
+    pub(in crate::board) fn open_question(&self, card: CardId) -> Result<Option<EntryId>> {
+        Ok(timeline::unanswered(&self.db.timeline(card)?).last().map(|entry| entry.id))
     }
 }

@@ -1,6 +1,6 @@
 //! A person approves or rejects, and a rejected card goes back.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::{Approve, Reject};
 use crate::model::api::views::CardView;
@@ -11,6 +11,7 @@ use crate::model::card::{Card, Rejection, Status};
 use crate::model::ids::{CardId, CommitId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::run::output::fenced;
 use crate::model::text;
 use crate::model::workspace::Workspace;
@@ -49,10 +50,8 @@ impl WriteTx<'_> {
         }
         if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
-            let message = format!(
-                "A rejection needs a note that says what to change: `relay reject {name} \"NOTE\"`."
-            );
-            return refuse(Code::MissingNote, message);
+            let cause = "A rejection needs a note that says what to change.";
+            return refuse_with(Code::MissingNote, cause, Remedy::RejectWithANote { card: name });
         }
         let target = match &request.to {
             Some(name) => Some(self.columns.find(name)?),
@@ -62,10 +61,7 @@ impl WriteTx<'_> {
         let Some(target) =
             target.filter(|to| to.position < here.position && to.kind != StageType::Review)
         else {
-            return refuse(
-                Code::Invalid,
-                "A rejected card must go to an earlier stage. Name one with --to.",
-            );
+            return refuse(Code::Invalid, "A rejected card must go to an earlier stage. Name one.");
         };
         let note = limits::required_text("note", paragraphs.join("\n\n"))?;
         self.note_a_review(&mut card)?;
@@ -131,18 +127,16 @@ impl WriteTx<'_> {
             && !current.is_some_and(|current| is_short_for(seen, current.as_str()))
         {
             let message = format!(
-                "{} is not the commit that {name} now has. Look again, on its review page or with `relay diff {name}`.",
+                "{} is not the commit that {name} now has. Look again.",
                 text::short_sha(seen)
             );
-            return refuse(Code::StaleReview, message);
+            return refuse_with(Code::StaleReview, message, Remedy::See(Listing::Diff(name)));
         }
         if let Some(seen) = fingerprint
             && seen != self.fingerprint(card)?
         {
-            let message = format!(
-                "{name} has changed since you read it. Look again, on its review page or with `relay card {name}`."
-            );
-            return refuse(Code::StaleReview, message);
+            let message = format!("{name} has changed since you read it. Look again.");
+            return refuse_with(Code::StaleReview, message, Remedy::See(Listing::Card(name)));
         }
         Ok(())
     }
@@ -170,11 +164,8 @@ impl WriteTx<'_> {
         let card = self.card_on_the_board(card_ref)?;
         let (name, stage) = (self.ref_of(card.id), self.columns.get(card.stage_id));
         if stage.kind != StageType::Review {
-            let message = format!(
-                "{name} is in {}, which is not a review stage. See `relay why {name}`.",
-                stage.name
-            );
-            return refuse(Code::NotGated, message);
+            let message = format!("{name} is in {}, which is not a review stage.", stage.name);
+            return refuse_with(Code::NotGated, message, Remedy::See(Listing::WhyItWaits(name)));
         }
         Ok(card)
     }

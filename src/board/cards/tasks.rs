@@ -7,6 +7,7 @@ use crate::model::card::{Card, Task};
 use crate::model::ids::TaskId;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 
 impl ReadTx<'_> {
     pub fn tasks(&self, card_ref: &str) -> Result<Vec<Task>> {
@@ -21,7 +22,8 @@ impl ReadTx<'_> {
         let name = self.ref_of(card.id);
         let missing = || {
             Code::NotFound
-                .because(format!("{name} has no task {id}. See `relay tasks list {name}`."))
+                .because(format!("{name} has no task {id}."))
+                .with(Remedy::See(Listing::Tasks(name)))
         };
         Ok(self.db.task(card.id, id)?.ok_or_else(missing)?)
     }

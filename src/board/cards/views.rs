@@ -5,7 +5,7 @@ use crate::model::api::views::{
     BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner, SteerReceipt,
     TaskProgress,
 };
-use crate::model::card::timeline::{Author, AuthorType, Entry};
+use crate::model::card::timeline::{self, Author, AuthorType, Entry};
 use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::run::Run;
 use crate::model::run::job::JobState;
@@ -52,11 +52,17 @@ impl ReadTx<'_> {
             satisfied: self.is_finished(blocker),
         };
         let attachments = self.db.attachments(card.id)?;
+        let timeline = self.db.timeline(card.id)?;
+        let mut unanswered = Vec::new();
+        if card.status == Status::NeedsInput {
+            unanswered.extend(timeline::unanswered(&timeline).map(|entry| entry.id));
+        }
         let mut view = CardView {
             summary: self.summary(card)?,
             fingerprint: String::new(),
             has_a_diff: self.has_a_diff(card.id, card.workspace.head_sha.as_ref())?,
-            question_id: self.open_question(card)?,
+            question_id: unanswered.last().copied(),
+            unanswered,
             text: self.db.card_text(card.id)?,
             sub_tasks: self.db.tasks(card.id)?,
             depends_on: self
@@ -75,9 +81,7 @@ impl ReadTx<'_> {
             attachments,
             overlaps: self.overlaps(card)?,
             alarms: self.db.alarms(card.id)?,
-            timeline: self
-                .db
-                .timeline(card.id)?
+            timeline: timeline
                 .into_iter()
                 .map(|entry| self.entry_view(entry))
                 .collect::<Result<_>>()?,

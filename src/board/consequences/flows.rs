@@ -1,11 +1,16 @@
 //! The consequences of a change for flows and triggers: which stop, and which go another way.
 
+use itertools::Itertools;
+
 use crate::board::{ReadTx, Result};
-use crate::engine::allowance::Allowance;
+use crate::engine::allowance::{Allowance, Hold};
 use crate::engine::{explain, shape};
+use crate::model::api::views::RunnerReadiness;
 use crate::model::board::stage::{Columns, Stage};
+use crate::model::card::diagnosis::{Diagnosis, ShapeProblem};
 use crate::model::flow::{Flow, FlowHead, SEND_BACK};
 use crate::model::ids::StageId;
+use crate::model::remedy::Message;
 use crate::model::text;
 
 /// What the flows and triggers can do, at one instant.
@@ -19,15 +24,57 @@ pub struct FlowOutlook {
 struct FlowState {
     head: FlowHead,
     sends_cards_back: bool,
-    /// What its nodes name and the board does not have, in sentences.
-    lacks: Vec<String>,
-    /// What else keeps it from starting a run, in sentences.
-    holds: Vec<String>,
+    /// All that keeps it from starting a run.
+    blocks: Vec<FlowBlock>,
+}
+
+/// Something that keeps a flow from starting a run.
+#[derive(PartialEq)]
+enum FlowBlock {
+    LacksAgent(String),
+    LacksTestCommand,
+    Disabled,
+    Paused(ShapeProblem),
+    Held {
+        hold: Hold,
+        detail: Message,
+    },
+    /// None of the connected runners can run it, and this is what each lacks.
+    NoRunner(Vec<RunnerReadiness>),
 }
 
 impl FlowState {
     fn can_run(&self) -> bool {
-        self.lacks.is_empty() && self.holds.is_empty()
+        self.blocks.is_empty()
+    }
+}
+
+impl FlowBlock {
+    /// Whether its nodes name something that the board does not have.
+    fn is_a_lack(&self) -> bool {
+        matches!(self, Self::LacksAgent(_) | Self::LacksTestCommand)
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Self::LacksAgent(name) => format!("It needs the agent {name}."),
+            Self::LacksTestCommand => "It needs a test command.".to_owned(),
+            Self::Disabled => "It will be disabled.".to_owned(),
+            Self::Paused(problem) => format!("{} {}", problem.what, problem.why),
+            Self::Held { detail, .. } => detail.to_string(),
+            Self::NoRunner(runners) => runners
+                .iter()
+                .map(|one| format!("The runner {} lacks {}.", one.runner, one.lacks.join(", ")))
+                .join(" "),
+        }
+    }
+
+    /// Whether it is the same cause as another, whatever the figures are.
+    fn is_the_same_as(&self, other: &FlowBlock) -> bool {
+        match (self, other) {
+            (Self::Held { hold, .. }, Self::Held { hold: other, .. }) => hold == other,
+            _ => self == other,
+        }
     }
 }
 
@@ -53,13 +100,14 @@ impl ReadTx<'_> {
         let mut flows = Vec::new();
         for head in self.db.flows()? {
             let flow = self.db.shared_flow_version(&head.key, head.version)?;
-            let lacks = self.lacks_of(&flow)?;
-            let mut holds = self.holds_on(&head)?;
-            if lacks.is_empty() {
-                holds.extend(self.lack_of_a_runner(&head)?);
+            let mut blocks = self.lacks_of(&flow)?;
+            let lacks_nothing = blocks.is_empty();
+            blocks.extend(self.holds_on(&head)?);
+            if lacks_nothing {
+                blocks.extend(self.lack_of_a_runner(&head)?);
             }
             let sends_cards_back = flow.edges.iter().any(|edge| edge.to == SEND_BACK);
-            flows.push(FlowState { head, sends_cards_back, lacks, holds });
+            flows.push(FlowState { head, sends_cards_back, blocks });
         }
         let first = self.columns.first().id;
         let triggers = self.db.triggers()?.into_iter();
@@ -96,7 +144,7 @@ impl ReadTx<'_> {
         Ok(consequences)
     }
 
-    fn lacks_of(&self, flow: &Flow) -> Result<Vec<String>> {
+    fn lacks_of(&self, flow: &Flow) -> Result<Vec<FlowBlock>> {
         let agents = self.agents()?;
         let mut lacks = Vec::new();
         for node in &flow.nodes {
@@ -105,9 +153,9 @@ impl ReadTx<'_> {
             }
             let lack = match &node.llm {
                 Some(name) if self.choose_agent(&agents, Some(name)).is_err() => {
-                    format!("It needs the agent {name}.")
+                    FlowBlock::LacksAgent(name.clone())
                 }
-                _ => "It needs a test command.".to_owned(),
+                _ => FlowBlock::LacksTestCommand,
             };
             if !lacks.contains(&lack) {
                 lacks.push(lack);
@@ -116,27 +164,28 @@ impl ReadTx<'_> {
         Ok(lacks)
     }
 
-    fn holds_on(&self, head: &FlowHead) -> Result<Vec<String>> {
+    fn holds_on(&self, head: &FlowHead) -> Result<Vec<FlowBlock>> {
         let mut holds = Vec::new();
         if !head.enabled {
-            holds.push("It will be disabled.".to_owned());
+            holds.push(FlowBlock::Disabled);
         }
         if let Some(problem) = shape::problem(&self.columns, head.stage_id) {
-            holds.push(format!("{} {}", problem.what, problem.why));
+            holds.push(FlowBlock::Paused(problem));
         }
         // A pause would hide what will hold the flow once the board is resumed.
         let allowance = Allowance { is_paused: false, quiet_until: None, ..self.allowance()? };
         if let Some(hold) = allowance.on_a_run(head.uses_agents, 0) {
-            holds.push(explain::held(hold, &allowance).detail);
+            let detail = Diagnosis::from(explain::held(hold, &allowance)).detail;
+            holds.push(FlowBlock::Held { hold, detail });
         }
         Ok(holds)
     }
 
     /// Why none of the connected runners can run a flow, if there are some and none can.
-    fn lack_of_a_runner(&self, head: &FlowHead) -> Result<Option<String>> {
+    fn lack_of_a_runner(&self, head: &FlowHead) -> Result<Option<FlowBlock>> {
         let allowance = self.allowance()?;
         let runners = self.connected_runners()?;
-        let mut reasons = Vec::new();
+        let mut unready = Vec::new();
         for (runner, mut readiness) in runners.iter().zip(self.preflight(&head.key)?) {
             if allowance.shortage(runner).is_some() {
                 readiness
@@ -146,13 +195,9 @@ impl ReadTx<'_> {
             if readiness.lacks.is_empty() {
                 return Ok(None);
             }
-            reasons.push(format!(
-                "The runner {} lacks {}.",
-                runner.name,
-                readiness.lacks.join(", ")
-            ));
+            unready.push(readiness);
         }
-        Ok((!reasons.is_empty()).then(|| reasons.join(" ")))
+        Ok(if unready.is_empty() { None } else { Some(FlowBlock::NoRunner(unready)) })
     }
 
     /// Tells of a flow that will pull from another column.
@@ -188,10 +233,10 @@ impl ReadTx<'_> {
 }
 
 /// What stops a flow now, and did not before. Enabling a flow stops nothing.
-fn new_reasons<'a>(old: &FlowState, new: &'a FlowState) -> Vec<&'a str> {
-    let lacks = new.lacks.iter().filter(|lack| !old.lacks.contains(lack));
-    let holds = new.holds.iter().filter(|hold| old.head.enabled && !old.holds.contains(hold));
-    lacks.chain(holds).map(String::as_str).collect()
+fn new_reasons(old: &FlowState, new: &FlowState) -> Vec<String> {
+    let is_new = |block: &&FlowBlock| !old.blocks.iter().any(|known| known.is_the_same_as(block));
+    let counts = |block: &&FlowBlock| block.is_a_lack() || old.head.enabled;
+    new.blocks.iter().filter(is_new).filter(counts).map(FlowBlock::describe).collect()
 }
 
 /// Tells of a flow that can no longer put its cards where it did.

@@ -6,6 +6,7 @@ use super::leases::JobLoss;
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::run::Run;
+use crate::model::run::failure::Failure;
 use crate::model::run::job::{Job, JobState};
 use crate::model::time::Time;
 use crate::model::workspace::WorkspaceUse;
@@ -59,12 +60,9 @@ impl WriteTx<'_> {
         let Some(holder) = self.absent_runner_needed_by(run.workspace_id, wanted_for)? else {
             return Ok(self.db.save_run(&Run { runner_gone_at: Some(self.now), ..run })?);
         };
-        let name = holder.name;
-        let waited = WAIT_FOR_A_RUNNER.as_secs() / 60;
-        let reason = format!(
-            "Only {name} can go on with this run, and it has been gone for {waited} minutes. (runner_gone)"
-        );
+        let minutes = WAIT_FOR_A_RUNNER.as_secs() / 60;
+        let failure = Failure::RunnerGone { runner: holder.name, minutes };
         let mut card = self.card_in_workspace(run.card_id, run.workspace_id)?;
-        RunDriver::of(self, &mut card, run)?.fail(&reason, None)
+        RunDriver::of(self, &mut card, run)?.fail(&failure, None)
     }
 }

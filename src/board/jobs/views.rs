@@ -106,7 +106,7 @@ impl ReadTx<'_> {
                 waits_for: None,
             };
             if job.state == JobState::Queued {
-                view.waits_for = Some(explain::queued_job(live, snapshot, runners).verdict);
+                view.waits_for = Some(explain::queued_job(live, snapshot, runners).verdict());
             } else {
                 view.runner = attempt.runner;
                 view.since = job.claimed_at.unwrap_or(attempt.queued_at);

@@ -2,14 +2,17 @@
 
 use super::RunDriver;
 use super::steps::Session;
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{Error, ReadTx, Result, WriteTx};
+use crate::model::api::requests::Retry;
 use crate::model::api::views::{Cancelled, Restarted, ResumedRun};
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::flow::{Flow, FlowHead, Isolation};
+use crate::model::ids::AttemptId;
 use crate::model::ids::{CardRef, RunId};
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::text;
 use crate::model::workspace::WorkspaceUse;
@@ -18,13 +21,17 @@ impl ReadTx<'_> {
     /// The ref of the card whose latest run this is. An older run can no longer be acted on.
     pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<CardRef> {
         let Some(run) = self.db.find_run(id)? else {
-            return refuse(Code::NotFound, format!("There is no run {id}. See `relay runs REF`."));
+            return refuse(
+                Code::NotFound,
+                format!("There is no run {id}. Each card lists its own."),
+            );
         };
         let name = self.ref_of(run.card_id);
         if self.db.latest_run(run.card_id)?.is_some_and(|latest| latest.id != id) {
-            return refuse(
+            return refuse_with(
                 if_superseded,
-                format!("{name} has had a newer run since {id}. See `relay runs {name}`."),
+                format!("{name} has had a newer run since {id}."),
+                Remedy::See(Listing::Runs(name)),
             );
         }
         Ok(name)
@@ -39,14 +46,13 @@ impl ReadTx<'_> {
     ) -> Result<(FlowHead, Flow)> {
         let name = self.ref_of(card.id);
         if self.has_an_open_question(run)? {
-            let message =
-                format!("{name} has asked a question. Run `relay answer {name} \"TEXT\"`.");
-            return refuse(Code::AwaitingAnswer, message);
+            let cause = format!("{name} has asked a question, which needs an answer.");
+            let remedy = Remedy::Answer { question: self.open_question(card.id)?, card: name };
+            return refuse_with(Code::AwaitingAnswer, cause, remedy);
         }
         if !has_stalled(run) && run.status != RunStatus::Cancelled {
-            let message =
-                format!("The run on {name} is {}, not failed. See `relay why {name}`.", run.status);
-            return refuse(Code::NotFailed, message);
+            let message = format!("The run on {name} is {}, not failed.", run.status);
+            return refuse_with(Code::NotFailed, message, Remedy::See(Listing::WhyItWaits(name)));
         }
         let (head, flow) = self.flow_to_go_on_with(card, run)?;
         let keys = || flow.nodes.iter().map(|node| node.key.as_str());
@@ -64,28 +70,38 @@ impl ReadTx<'_> {
             && flow.node(&run.current_node).is_none()
             && self.unjoined_region(run)?.is_none()
         {
-            let (node, keys) = (&run.current_node, keys().collect::<Vec<_>>().join(", "));
-            let message = format!(
-                "The flow no longer has the node {node}. Run `relay retry {name} --at NODE`, with one of: {keys}."
-            );
-            return refuse(Code::UnknownNode, message);
+            let cause = format!("The flow no longer has the node {}.", run.current_node);
+            return refuse_with(Code::UnknownNode, cause, self.retry_at_a_node(run, &flow)?);
         }
         Ok((head, flow))
+    }
+
+    pub(in crate::board) fn latest_attempt_of(&self, run: &Run) -> Result<Option<AttemptId>> {
+        Ok(self.db.attempts(run.id)?.last().map(|attempt| attempt.id))
+    }
+
+    fn retry_at_a_node(&self, run: &Run, flow: &Flow) -> Result<Remedy> {
+        Ok(Remedy::RetryAtANode {
+            card: self.ref_of(run.card_id),
+            attempt: self.latest_attempt_of(run)?,
+            nodes: flow.nodes.iter().map(|node| node.key.clone()).collect(),
+        })
     }
 
     fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
         let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
         if card.is_owned_by_a_person() {
-            return refuse(
+            return refuse_with(
                 Code::Invalid,
-                format!("{name} belongs to a person. Run `relay own {name}` first."),
+                format!("{name} belongs to a person, and must be handed back first."),
+                Remedy::HandToTheAgent { card: name },
             );
         }
         let Some(head) = self.flow_in(card.stage_id)? else {
             let message = format!(
-                "No enabled flow works in {stage}, where {name} is. Move it, or see `relay flow`."
+                "No enabled flow works in {stage}, where {name} is. Move it, or give the stage one."
             );
-            return refuse(Code::NoFlow, message);
+            return refuse_with(Code::NoFlow, message, Remedy::See(Listing::Flows));
         };
         let wanted_for = match run.status {
             RunStatus::Cancelled => WorkspaceUse::NewRun,
@@ -95,24 +111,22 @@ impl ReadTx<'_> {
             && let Some(holder) = self.absent_runner_needed_by(card.workspace.id, wanted_for)?
         {
             let runner = holder.name;
-            let message = format!(
-                "The branch of {name} is on {runner}, which is not connected. Run `relay start` there."
-            );
-            return refuse(Code::RunnerUnavailable, message);
+            let message = format!("The branch of {name} is on {runner}, which is not connected.");
+            let remedy = Remedy::StartRunner { runner: Some(runner) };
+            return refuse_with(Code::RunnerUnavailable, message, remedy);
         }
         if self.columns.after(card.stage_id).is_none() {
-            let message = format!(
-                "No column follows {stage}, so {name} could not leave it. See `relay flow {}`.",
-                head.key
+            let message = format!("No column follows {stage}, so {name} could not leave it.");
+            return refuse_with(
+                Code::NoFlow,
+                message,
+                Remedy::AddDoneAfter { stage: stage.clone() },
             );
-            return refuse(Code::NoFlow, message);
         }
         let flow = self.db.flow_version(&head.key, head.version)?;
         if self.lacks_tasks(card, &flow)? {
-            let message = format!(
-                "The flow works task by task, and {name} has none. Run `relay tasks add {name} --task TITLE BODY`."
-            );
-            return refuse(Code::Invalid, message);
+            let message = format!("The flow works task by task, and {name} has none.");
+            return refuse_with(Code::Invalid, message, Remedy::AddTasks { card: name });
         }
         Ok((head, flow))
     }
@@ -123,9 +137,10 @@ impl WriteTx<'_> {
         let mut card = self.card_to_change(card_ref)?;
         let name = self.ref_of(card.id);
         let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? else {
-            return refuse(
+            return refuse_with(
                 Code::NoActiveRun,
-                format!("{name} has no active run. See `relay why {name}`."),
+                format!("{name} has no active run."),
+                Remedy::See(Listing::WhyItWaits(name)),
             );
         };
         let Run { id: run_id, status: previous_status, current_node: node, .. } =
@@ -139,8 +154,15 @@ impl WriteTx<'_> {
         Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
     }
 
-    pub fn retry(&self, card_ref: &str, at: Option<&str>) -> Result<ResumedRun> {
+    pub fn retry(&self, card_ref: &str, request: &Retry) -> Result<ResumedRun> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
+        if request.attempt_id.is_some() && request.attempt_id != self.latest_attempt_of(&run)? {
+            let name = self.ref_of(card.id);
+            let cause =
+                format!("{name} has been tried again since you looked, so this did nothing.");
+            return refuse_with(Code::StaleRetry, cause, Remedy::See(Listing::Runs(name)));
+        }
+        let at = request.at.as_deref();
         let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
         self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
@@ -176,18 +198,20 @@ impl WriteTx<'_> {
             return refuse(Code::NotAdvanceable, message);
         }
         let (head, flow) = self.flow_to_go_on_with(&card, &run)?;
-        let instead = format!("Use `relay retry {name} --at NODE`.");
+        let instead = self.retry_at_a_node(&run, &flow)?;
         let Some(loop_head) = flow.foreach_head() else {
-            return refuse(
+            return refuse_with(
                 Code::NoForeach,
-                format!("The flow {} does not loop over tasks. {instead}", head.key),
+                format!("The flow {} does not loop over tasks.", head.key),
+                instead,
             );
         };
         let last = self.db.attempts(run.id)?.pop();
         let Some((task, last)) = last.and_then(|last| Some((last.task_id?, last))) else {
-            return refuse(
+            return refuse_with(
                 Code::NotBound,
-                format!("The run on {name} is not at a task. {instead}"),
+                format!("The run on {name} is not at a task."),
+                instead,
             );
         };
         let mut driver = RunDriver::of(self, &mut card, run)?;
@@ -208,10 +232,8 @@ impl WriteTx<'_> {
                 driver.follow(edge, &from, None, None)?;
             }
             (None, None) => {
-                let message = format!(
-                    "That was the last task, and the flow has no foreach_exhausted edge. {instead}"
-                );
-                return refuse(Code::NoExhaustedEdge, message);
+                let cause = "That was the last task, and the flow has no foreach_exhausted edge.";
+                return refuse_with(Code::NoExhaustedEdge, cause, instead);
             }
         }
         Ok(revived(driver.run))
@@ -225,7 +247,7 @@ impl WriteTx<'_> {
             let Some(run) = self.db.latest_run(card.id)? else { continue };
             if has_stalled(&run) && !card.is_over_budget && !self.has_an_open_question(&run)? {
                 // A retry writes nothing until it has passed every check.
-                match self.retry(self.ref_of(card.id).as_str(), None) {
+                match self.retry(self.ref_of(card.id).as_str(), &Retry::default()) {
                     Ok(_) => tally.restarted += 1,
                     Err(Error::Refused(_)) => tally.refused += 1,
                     Err(fault) => return Err(fault),
@@ -240,9 +262,11 @@ impl WriteTx<'_> {
         let name = self.ref_of(card.id);
         match self.db.latest_run(card.id)? {
             Some(run) => Ok((card, run)),
-            None => {
-                refuse(Code::NotFound, format!("{name} has never run. See `relay why {name}`."))
-            }
+            None => refuse_with(
+                Code::NotFound,
+                format!("{name} has never run."),
+                Remedy::See(Listing::WhyItWaits(name)),
+            ),
         }
     }
 }

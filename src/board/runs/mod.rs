@@ -17,6 +17,7 @@ use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::FanOutBranchId;
 use crate::model::input::limits;
+use crate::model::run::failure::Failure;
 use crate::model::run::job::Job;
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::text;
@@ -103,9 +104,7 @@ impl<'a> RunDriver<'a> {
 
     fn send_back(&mut self, node_key: &str, detail: Option<&str>) -> Result<()> {
         let Some(target) = self.tx.columns.reject_target(self.card.stage_id) else {
-            let reason = "The flow sends the card back, but its stage has no reject_to and no work \
-                          stage comes before it. (no_reject_target)";
-            return self.fail(reason, detail);
+            return self.fail(&Failure::NowhereToSendBack, detail);
         };
         // Each lap is a new run, which none of the engine's budgets would ever see.
         let timeline = self.tx.db.timeline(self.card.id)?;
@@ -114,10 +113,8 @@ impl<'a> RunDriver<'a> {
         if unattended.filter(|entry| entry.kind == EntryType::ChangesRequested).count()
             >= SEND_BACKS_UNATTENDED_MAX
         {
-            let reason = format!(
-                "The card has been sent back {SEND_BACKS_UNATTENDED_MAX} times with no person seeing it. (send_back_limit)"
-            );
-            return self.fail(&reason, detail);
+            return self
+                .fail(&Failure::SentBackTooOften { times: SEND_BACKS_UNATTENDED_MAX }, detail);
         }
         self.run.sent_back = true;
         self.close(RunStatus::Done)?;
@@ -126,12 +123,14 @@ impl<'a> RunDriver<'a> {
         self.tx.send_back(self.card, target, Author::relay(), note)
     }
 
-    pub fn fail(&mut self, reason: &str, last_detail: Option<&str>) -> Result<()> {
-        self.run.failure_detail = Some(reason.to_owned());
+    pub fn fail(&mut self, failure: &Failure, last_detail: Option<&str>) -> Result<()> {
+        let reason = failure.describe();
+        self.run.failure_code = Some(failure.code());
+        self.run.failure_detail = Some(reason.clone());
         self.close(RunStatus::Failed)?;
         self.note(
             EntryType::RunFailed,
-            paragraphs([Some(reason), last_detail]).unwrap_or_default(),
+            paragraphs([Some(&reason), last_detail]).unwrap_or_default(),
         )?;
         self.tx.set_status(self.card, Status::Failed)
     }
@@ -150,6 +149,7 @@ impl<'a> RunDriver<'a> {
     }
 
     pub fn unpark(&mut self) -> Result<()> {
+        self.run.failure_code = None;
         self.run.failure_detail = None;
         self.change_status(RunStatus::Running, None)?;
         self.card.active_owner = Some(OwnerKind::Ai);

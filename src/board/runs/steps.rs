@@ -69,6 +69,8 @@ impl RunDriver<'_> {
             question: None,
             outcome: None,
             signature: None,
+            failure_code: None,
+            prose_bytes: None,
             edge: None,
             start_sha: self.card.workspace.head_sha.clone(),
             git_sha: None,
@@ -185,12 +187,13 @@ impl RunDriver<'_> {
                 };
                 self.again(&attempt, session, not_before)
             }
-            Step::Fail(reason) => match attempt.fan_out_branch_id {
+            Step::Fail(failure) => match attempt.fan_out_branch_id {
                 Some(branch) => {
+                    let reason = failure.describe();
                     self.note(EntryType::NodeFinished, format!("A branch failed. {reason}"))?;
                     self.end_branch(branch, Outcome::Failed, paragraphs([detail, Some(&reason)]))
                 }
-                None => self.fail(&reason, detail),
+                None => self.fail(&failure, detail),
             },
             Step::Follow { edge, ends_task } => {
                 if let Some(task) = attempt.task_id.filter(|_| ends_task) {

@@ -1,12 +1,13 @@
 //! A card's runs and logs, as the API shows them.
 
-use crate::board::error::refuse;
+use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{AttemptView, LogPage, RunView};
 use crate::model::flow::Flow;
 use crate::model::ids::AttemptId;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
+use crate::model::remedy::{Listing, Remedy};
 use crate::model::run::{Attempt, Run};
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
@@ -51,9 +52,10 @@ impl ReadTx<'_> {
             Some(attempt) if self.db.run(attempt.run_id)?.card_id == card.id => {
                 self.page(&attempt, offset, limit)
             }
-            _ => refuse(
+            _ => refuse_with(
                 Code::NotFound,
-                format!("{card_ref} has no attempt {id}. See `relay runs {card_ref}`."),
+                format!("{card_ref} has no attempt {id}."),
+                Remedy::See(Listing::Runs(self.ref_of(card.id))),
             ),
         }
     }
@@ -93,6 +95,8 @@ impl ReadTx<'_> {
             attempt: attempt.number,
             outcome: attempt.outcome,
             detail: self.db.attempt_text(attempt.id)?.detail,
+            prose_bytes: attempt.prose_bytes,
+            failure_code: attempt.failure_code,
             git_sha: attempt.git_sha,
             session_id: attempt.session_id,
             no_changes: attempt.no_changes,

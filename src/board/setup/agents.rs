@@ -1,14 +1,16 @@
 //! The board's agents and harnesses: its own, laid over the built-in ones.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::board::builtin;
+use crate::model::board::setting::Setting;
 use crate::model::board::stage::same_name;
 use crate::model::flow;
 use crate::model::harness::{Agent, Harness};
 use crate::model::input::limits;
 use crate::model::protocol::{HarnessList, HarnessState};
 use crate::model::refusal::Code;
+use crate::model::remedy::{Message, Remedy};
 use crate::model::text;
 
 impl ReadTx<'_> {
@@ -34,13 +36,13 @@ impl ReadTx<'_> {
         &self,
         agents: &'a [Agent],
         llm: Option<&str>,
-    ) -> std::result::Result<&'a Agent, String> {
+    ) -> std::result::Result<&'a Agent, Message> {
         let Some(name) = llm.or(self.board.settings.default_agent.as_deref()) else {
             return Ok(&agents[0]);
         };
         agents.iter().find(|agent| same_name(&agent.name, name)).ok_or_else(|| {
             let hint = text::suggest(name, agents.iter().map(|agent| agent.name.as_str()));
-            format!("The board has no agent {name:?}. {hint} `relay agent set NAME --harness KEY` adds one.")
+            Message::from(format!("The board has no agent {name:?}. {hint}")).with(Remedy::AddAgent)
         })
     }
 }
@@ -108,10 +110,9 @@ impl WriteTx<'_> {
         };
         self.db.delete_agent(&agent.name)?;
         if self.choose_agent(&self.agents()?, None).is_err() {
-            let message = format!(
-                "{name} is the default agent. First run `relay settings default_agent NAME`."
-            );
-            return refuse(Code::InUse, message);
+            let cause =
+                format!("{name} is the default agent, so another must take its place first.");
+            return refuse_with(Code::InUse, cause, Remedy::ChangeSetting(Setting::DefaultAgent));
         }
         Ok(())
     }

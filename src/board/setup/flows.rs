@@ -1,6 +1,6 @@
 //! Reading and pushing flows. Each changed push is a new version, and old versions stay.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
@@ -9,6 +9,7 @@ use crate::model::board::stage::{Stage, StageName};
 use crate::model::flow::{Flow, FlowHead, NodeType, Trigger};
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
+use crate::model::remedy::Remedy;
 use crate::model::runner::Runner;
 use crate::model::text;
 
@@ -133,11 +134,14 @@ impl WriteTx<'_> {
             flow.version.take().zip(current).filter(|(sent, head)| *sent != head.version)
         {
             let message = format!(
-                "The document is version {sent} of {key}, which is now at {}. Fetch it again with \
-                 `relay flow {key} --json`, or remove \"version\" to overwrite it.",
+                "The document is version {sent} of {key}, which is now at {}.",
                 current.version
             );
-            return refuse(Code::StaleVersion, message);
+            return refuse_with(
+                Code::StaleVersion,
+                message,
+                Remedy::FetchFlowAgain { flow: key.to_owned() },
+            );
         }
         let enabled = flow.enabled.take().or(current.map(|head| head.enabled)).unwrap_or(true);
         flow.trigger.stage = stage.name.clone();
@@ -175,11 +179,10 @@ fn check_stage(Stage { id, name, kind, .. }: &Stage, key: &str, heads: &[FlowHea
         );
     }
     match heads.iter().find(|head| head.stage_id == *id && head.key != key) {
-        Some(FlowHead { key: other, .. }) => refuse(
+        Some(FlowHead { key: other, .. }) => refuse_with(
             Code::StageOccupied,
-            format!(
-                "{name} already has the flow {other}. Push to that key, or run `relay flow {other} --delete`."
-            ),
+            format!("{name} already has the flow {other}. Push to that key, or remove that flow."),
+            Remedy::RemoveFlow { flow: other.clone() },
         ),
         None => Ok(()),
     }

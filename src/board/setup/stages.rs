@@ -1,11 +1,12 @@
 //! Adding, editing, ordering and removing stages. A sub-lane always follows its parent.
 
-use crate::board::error::refuse;
+use crate::board::error::{refuse, refuse_with};
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::{NewStage, StagePatch};
 use crate::model::board::stage::{self, Stage, StageName, StageType, Sublane};
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
+use crate::model::remedy::Remedy;
 
 impl WriteTx<'_> {
     pub fn add_stage(&mut self, new: NewStage) -> Result<Stage> {
@@ -196,22 +197,18 @@ impl WriteTx<'_> {
         let Stage { id, name, .. } = stage;
         if let Some(flow) = self.db.flows()?.iter().find(|flow| flow.stage_id == *id) {
             let key = &flow.key;
-            return refuse(
-                Code::InUse,
-                format!("The flow {key} works in {name}. Run `relay flow {key} --delete` first."),
-            );
+            let cause = format!("The flow {key} works in {name}, and must be removed first.");
+            return refuse_with(Code::InUse, cause, Remedy::RemoveFlow { flow: key.clone() });
         }
         self.check_no_run_is_in(stage)
     }
 
     fn check_no_run_is_in(&self, Stage { id, name, .. }: &Stage) -> Result<()> {
         for card in self.db.cards_in(*id, false)? {
-            if self.db.active_run(card.id)?.is_some() {
+            if let Some(run) = self.db.active_run(card.id)? {
                 let card = self.ref_of(card.id);
-                return refuse(
-                    Code::InUse,
-                    format!("{card} has a run in {name}. Wait, or run `relay cancel {card}`."),
-                );
+                let cause = format!("{card} has a run in {name}. Wait for it, or cancel it.");
+                return refuse_with(Code::InUse, cause, Remedy::CancelRun { card, run: run.id });
             }
         }
         Ok(())

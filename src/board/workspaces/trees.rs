@@ -1,12 +1,13 @@
 //! When a runner is to give up a workspace's tree.
 
-use crate::board::error::refuse;
+use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::card::Card;
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::RunnerId;
 use crate::model::protocol::{HeldTree, Release};
 use crate::model::refusal::Code;
+use crate::model::remedy::Remedy;
 use crate::model::run::RunStatus;
 use crate::model::runner::Runner;
 use crate::model::runner::state::TreeRelease;
@@ -76,12 +77,16 @@ impl WriteTx<'_> {
     pub fn release_worktree(&self, card_ref: &str) -> Result<TreeRelease> {
         let mut card = self.card(card_ref)?;
         let leased = self.db.leased_jobs()?;
-        if leased.iter().any(|job| job.card_id == card.id && job.node().is_some()) {
+        let mut of_this_card = leased.iter().filter(|job| job.card_id == card.id);
+        if let Some(work) = of_this_card.find_map(|job| job.node()) {
             let name = self.ref_of(card.id);
-            let message = format!(
-                "A job is at work in the tree of {name}. Wait, or run `relay cancel {name}`."
+            let cause =
+                format!("A job is at work in the tree of {name}. Wait for it, or cancel it.");
+            return refuse_with(
+                Code::InUse,
+                cause,
+                Remedy::CancelRun { card: name, run: work.run_id },
             );
-            return refuse(Code::InUse, message);
         }
         let Some(runner) = self.runner_with_the_tree_of(&card)? else {
             return Ok(TreeRelease { runner: None, connected: false });

@@ -3,7 +3,7 @@
 use super::layout::{indent, local, or_if_empty, table, table_lines};
 use super::style::{BAD, QUIET, STRONG, next_step, paint};
 use crate::model::api::views::{FlowVersion, FlowView, RunnerReadiness};
-use crate::model::flow::{Edge, Node, START};
+use crate::model::flow::{Edge, Node};
 use crate::model::text;
 
 pub fn flows(flows: &[FlowView]) -> String {
@@ -15,7 +15,12 @@ pub fn flow(view: &FlowView) -> String {
     let flow = &view.flow;
     let mut page = table([flow_row(view)]) + "\n";
     if let Some(problem) = &view.problem {
-        page += &format!("\n{} {}\n{}\n", problem.what, problem.why, next_step(&problem.fix));
+        page += &format!(
+            "\n{} {}\n{}\n",
+            problem.what,
+            problem.why,
+            next_step(&problem.fix.to_string())
+        );
     }
     page += &format!("\n{START} → {}\n", flow.first_node());
     let headings = table_lines(flow.nodes.iter().map(node_row));

@@ -78,7 +78,7 @@ fn step_row(step: &SetupStep) -> [String; 3] {
         notes.push(paint(QUIET, evidence));
     }
     if let Some(command) = &step.command {
-        notes.push(command.clone());
+        notes.push(command.to_string());
     }
     [checkbox, step.title.clone(), notes.join("  ")]
 }

@@ -20,9 +20,9 @@ pub fn queue(jobs: Vec<JobView>) -> String {
 fn runner(runner: &RunnerView) -> String {
     let mut lines = Vec::new();
     for problem in &runner.problems {
-        lines.push(sentence(&problem.detail));
+        lines.push(sentence(&problem.detail.to_string()));
         if let Some(fix) = &problem.fix {
-            lines.push(next_step(&sentence(fix)));
+            lines.push(next_step(&sentence(&fix.to_string())));
         }
     }
     lines.push(format!("Slots in use: {}", runner.slots_in_use()));

@@ -38,7 +38,7 @@ pub struct RetryArgs {
 
 impl RetryArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let retry = Retry { at: self.at };
+        let retry = Retry { at: self.at, attempt_id: None };
         board.show(endpoints::RETRY_CARD.at(&self.card).body(&retry), describe_resumed)
     }
 }

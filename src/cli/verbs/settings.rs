@@ -8,6 +8,7 @@ use crate::cli::connection::Connection;
 use crate::cli::show;
 use crate::client::Received;
 use crate::model::api::endpoints;
+use crate::model::board::setting::{Setting, SettingType};
 use crate::model::board::settings::Settings;
 use crate::model::text;
 
@@ -45,27 +46,27 @@ fn show_one(board: &Connection, name: &str) -> Result<()> {
 
 /// Changes a setting, or with a name such as `harness_caps.codex`, one entry of it.
 fn change(board: &Connection, name: &str, typed: String) -> Result<()> {
-    // A command such as `true` is still a command.
-    let is_text = name.ends_with("_command") || name.ends_with("_agent");
-    let value = match serde_json::from_str(typed.trim_start_matches('$')) {
-        Ok(value) if !is_text => value,
-        _ => Value::from(typed),
+    let (name, entry) = match name.split_once('.') {
+        Some((name, entry)) => (name, Some(entry)),
+        None => (name, None),
     };
-    let (name, value) = match name.split_once('.') {
-        Some((name, entry)) => (name, json!({entry: value})),
-        None => (name, value),
+    let setting = Setting::named(name).map_err(anyhow::Error::msg)?;
+    let value = setting.value_type().parse(&typed);
+    let value = match entry {
+        Some(entry) => json!({entry: value}),
+        None => value,
     };
     let changes = Map::from_iter([(name.to_owned(), value)]);
     let all = by_name(board.send(endpoints::CHANGE_SETTINGS.body(&changes))?);
-    board.output.show(all, |all| describe_change(board, name, all.get(name)))
+    board.output.show(all, |all| describe_change(board, setting, all.get(name)))
 }
 
-fn describe_change(board: &Connection, name: &str, value: Option<&Value>) -> String {
+fn describe_change(board: &Connection, setting: Setting, value: Option<&Value>) -> String {
     let Some(value) = value.filter(|value| !value.is_null()) else {
-        return format!("{name} is no longer set.");
+        return format!("{setting} is no longer set.");
     };
-    let mut sentence = format!("{name} is now {}.", show::layout::json_value(value));
-    if name.ends_with("_usd")
+    let mut sentence = format!("{setting} is now {}.", show::layout::json_value(value));
+    if setting.value_type() == SettingType::DollarLimit
         && let Some(budget) = board.try_to_get(endpoints::GET_BUDGET)
         && let Some(note) = budget.blind_spot()
     {

@@ -1,27 +1,15 @@
-//! Puts the scheduler's and the claim's own decisions into words. It decides nothing itself.
+//! Says why a card waits, from the scheduler's and the claim's own decisions. It decides nothing.
+//!
+//! To add a reason, add a variant to [`Reason`], follow the compiler to the `match`es in
+//! `reason.rs` and `wording.rs`, and return it from `card.rs` or `jobs.rs`.
 
 mod card;
-mod machines;
+mod jobs;
+mod reason;
 mod runner;
+mod wording;
 
-use serde_json::{Value, json};
-
-pub use self::card::{Case, explain};
-pub use self::machines::{held, queued_job};
+pub use self::card::{CardFacts, Stop, explain};
+pub use self::jobs::{held, queued_job};
+pub use self::reason::{Reason, RunnerFault, RunnerTie};
 pub use self::runner::runner_problems;
-use crate::model::card::diagnosis::{Diagnosis, Verdict};
-
-fn says(verdict: Verdict, detail: impl Into<String>) -> Diagnosis {
-    Diagnosis { verdict, detail: detail.into(), evidence: json!({}), fix: None }
-}
-
-impl Diagnosis {
-    fn fix(self, fix: impl Into<String>) -> Self {
-        Diagnosis { fix: Some(fix.into()), ..self }
-    }
-
-    fn with(mut self, name: &str, fact: Value) -> Self {
-        self.evidence[name] = fact;
-        self
-    }
-}

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use super::reason::fix_for_a_failed_trial;
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::allowance::Allowance;
-use crate::model::protocol::{Capacity, SandboxState, TrialStatus};
+use crate::model::board::setting::Setting;
+use crate::model::protocol::{Capacity, TrialStatus};
+use crate::model::remedy::{Message, Remedy};
 use crate::model::runner::Runner;
 use crate::model::runner::state::{RunnerProblem, RunnerState};
 
@@ -20,7 +23,7 @@ pub fn runner_problems(
         problems.push(problem(
             RunnerState::Outdated,
             "It gets no work until it has this board's version of Relay.",
-            "Run `relay update` there, and then `relay start`.",
+            Remedy::UpdateRunner,
         ));
     }
     // The rest of what it last reported may no longer hold.
@@ -28,25 +31,28 @@ pub fn runner_problems(
         problems.push(absence(runner));
         return problems;
     }
-    if let Some(sandbox) = runner.sandbox.as_ref().filter(|_| runner.has_a_broken_sandbox()) {
+    if runner.has_a_broken_sandbox()
+        && let Some(sandbox) = &runner.sandbox
+    {
         problems.push(problem(
             RunnerState::SandboxBroken,
             sandbox.describe(),
-            SandboxState::REMEDY,
+            Remedy::RunUnconfined,
         ));
     }
     if let Some(trial) = runner.failed_trial() {
-        problems.push(RunnerProblem {
-            state: RunnerState::CannotRunTheTests,
-            detail: format!("No job starts. {}", trial.detail),
-            fix: trial.fix.clone(),
-        });
+        let detail = format!("No job starts. {}", trial.detail);
+        problems.push(problem(
+            RunnerState::CannotRunTheTests,
+            detail,
+            fix_for_a_failed_trial(trial),
+        ));
     }
     if let Some(shortage) = allowance.shortage(runner) {
         problems.push(problem(
             RunnerState::Short,
             format!("No job starts. It is short of {shortage}."),
-            "Free some there. Work goes on by itself then.",
+            Remedy::FreeDiskOrMemory,
         ));
     }
     // A runner with one of those problems may offer no slot because of it.
@@ -58,12 +64,13 @@ pub fn runner_problems(
         ));
     }
     problems.extend(agent_problems(runner, harnesses, allowance));
-    if let Some(trial) = runner.base_trial.as_ref().filter(|trial| trial.status == TrialStatus::Red)
+    if let Some(trial) = &runner.base_trial
+        && trial.status == TrialStatus::Red
     {
         problems.push(RunnerProblem {
             state: RunnerState::BaseIsRed,
-            detail: trial.detail.clone(),
-            fix: trial.fix.clone(),
+            detail: trial.detail.clone().into(),
+            fix: trial.fix.clone().map(Message::from),
         });
     }
     problems
@@ -74,7 +81,7 @@ fn absence(runner: &Runner) -> RunnerProblem {
         problem(
             RunnerState::Stopped,
             "It was stopped.",
-            "Run `relay start` there to bring it back.",
+            Remedy::StartRunner { runner: Some(runner.name.clone()) },
         )
     } else {
         problem(
@@ -101,7 +108,8 @@ fn agent_problems(
             Some(Obstacle::HarnessMissing) => problem(
                 lack,
                 format!("The flows use {key}, which is not installed there."),
-                "Install it, or choose another agent: `relay agent list`.",
+                Message::from("Install it, or choose another agent.")
+                    .with(Remedy::ChangeSetting(Setting::DefaultAgent)),
             ),
             Some(Obstacle::SignedOut) => problem(
                 lack,
@@ -111,7 +119,9 @@ fn agent_problems(
             Some(Obstacle::RateLimited(until)) => problem(
                 RunnerState::AtAUsageLimit,
                 format!("{key} is at its usage limit."),
-                format!("It goes on by itself by {}.", allowance.settings.local(until)),
+                Remedy::WaitForTheUsageLimit {
+                    resets_at: allowance.settings.local(until).to_string(),
+                },
             ),
             _ => continue,
         });
@@ -120,6 +130,10 @@ fn agent_problems(
     problems
 }
 
-fn problem(state: RunnerState, detail: impl Into<String>, fix: impl Into<String>) -> RunnerProblem {
+fn problem(
+    state: RunnerState,
+    detail: impl Into<Message>,
+    fix: impl Into<Message>,
+) -> RunnerProblem {
     RunnerProblem { state, detail: detail.into(), fix: Some(fix.into()) }
 }

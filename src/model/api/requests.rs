@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::model::board::access::Role;
 use crate::model::board::stage::{Category, StageName, StageType, Sublane};
 use crate::model::card::timeline::Question;
-use crate::model::ids::{EntryId, TaskId};
+use crate::model::ids::{AttemptId, EntryId, TaskId};
 
 macro_rules! requests {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
@@ -155,7 +155,13 @@ requests! {
     }
 
     #[derive(Default)]
-    pub struct Retry { pub at: Option<String> }
+    pub struct Retry {
+        /// The node to go on from. The default is where the run stopped.
+        pub at: Option<String>,
+        /// The card's latest attempt as it was read. The retry is refused if there is a later one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub attempt_id: Option<AttemptId>,
+    }
 
     #[derive(Default)]
     pub struct Cancel { pub reason: Option<String> }

@@ -21,7 +21,9 @@ use crate::model::ids::{
 use crate::model::protocol::{
     BaseTrial, Capacity, Change, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
 };
+use crate::model::run::failure::FailureCode;
 use crate::model::run::job::JobState;
+use crate::model::run::output;
 use crate::model::run::spend::Spent;
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::runner::state::{RunnerProblem, RunnerState};
@@ -108,6 +110,9 @@ views! {
         pub has_a_diff: bool,
         /// The timeline's entry for what the card last asked, while it waits for an answer.
         pub question_id: Option<EntryId>,
+        /// The entries for all that it has put to people and is waiting on. That one is the last.
+        #[serde(default)]
+        pub unanswered: Vec<EntryId>,
         pub sub_tasks: Vec<Task>,
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
@@ -158,6 +163,7 @@ views! {
     }
 
     /// What one connected runner lacks for a flow.
+    #[derive(PartialEq)]
     pub struct RunnerReadiness { pub runner: String, pub lacks: Vec<String> }
 
     pub struct Dependency {
@@ -174,6 +180,9 @@ views! {
         #[serde(rename = "type")]
         pub kind: EntryType,
         pub author: Author,
+        /// How much of its text is prose, if a program's output or its questions follow that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub prose_bytes: Option<u32>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub questions: Option<Vec<Question>>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -196,6 +205,11 @@ views! {
         pub attempt: u32,
         pub outcome: Option<Outcome>,
         pub detail: Option<String>,
+        /// How much of the detail is prose, if a program's output follows that.
+        pub prose_bytes: Option<u32>,
+        /// Why the board did not count the success that it reported.
+        #[serde(default, deserialize_with = "lenient::optional")]
+        pub failure_code: Option<FailureCode>,
         pub git_sha: Option<CommitId>,
         pub session_id: Option<String>,
         pub no_changes: bool,
@@ -452,16 +466,22 @@ impl EntryView {
             &self.content;
         text
     }
+
+    /// Its prose, and the output or the list of questions that follows that.
+    pub fn split_prose(&self) -> (&str, &str) {
+        output::split_prose(self.text(), self.prose_bytes)
+    }
 }
 
 impl From<Entry> for EntryView {
-    fn from(Entry { id, kind, author, text, questions, inserted_at, .. }: Entry) -> Self {
+    fn from(entry: Entry) -> Self {
+        let Entry { id, kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
         let content = if kind.is_comment() {
             EntryContent::Comment { body: text }
         } else {
             EntryContent::Activity { text }
         };
-        EntryView { id, content, kind, author, questions, receipt: None, inserted_at }
+        EntryView { id, content, kind, author, prose_bytes, questions, receipt: None, inserted_at }
     }
 }
 

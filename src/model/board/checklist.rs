@@ -1,5 +1,6 @@
 //! The set-up checklist.
 
+use crate::model::remedy::{Message, Remedy};
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
@@ -37,7 +38,7 @@ views! {
         pub status: StepStatus,
         pub evidence: Option<String>,
         /// What to type, while it is open.
-        pub command: Option<String>,
+        pub command: Option<Message>,
     }
 
     /// What only someone in the repository can see. `waiting` takes an earlier report back.
@@ -48,7 +49,30 @@ views! {
     }
 }
 
+impl StepId {
+    fn title(self) -> &'static str {
+        match self {
+            Self::SignedIn => "A person is signed in",
+            Self::Repository => "A repository is checked",
+            Self::TestCommand => "The test command is set",
+            Self::Runner => "A runner has called in",
+            Self::Agent => "An agent is signed in",
+            Self::FirstCard => "A first card is claimed",
+        }
+    }
+}
+
 impl SetupStep {
+    /// The step keeps its remedy only while it is open.
+    pub fn new(id: StepId, status: StepStatus, evidence: Option<String>, remedy: Remedy) -> Self {
+        let mut step =
+            SetupStep { id, title: id.title().to_owned(), status, evidence, command: None };
+        if step.is_open() {
+            step.command = Some(remedy.into());
+        }
+        step
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.status, StepStatus::Waiting | StepStatus::Failed)
     }

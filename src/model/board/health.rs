@@ -1,6 +1,7 @@
 //! The lines of `relay doctor`.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
@@ -26,15 +27,15 @@ views! {
 }
 
 impl Check {
-    pub fn ok(check: &str, detail: impl Into<String>) -> Check {
-        Check { check: check.to_owned(), status: Grade::Ok, detail: detail.into(), fix: None }
+    pub fn ok(check: &str, detail: impl Display) -> Check {
+        Check { check: check.to_owned(), status: Grade::Ok, detail: detail.to_string(), fix: None }
     }
 
-    pub fn warn(check: &str, detail: impl Into<String>, fix: impl Into<String>) -> Check {
-        Check { status: Grade::Warn, fix: Some(fix.into()), ..Check::ok(check, detail) }
+    pub fn warn(check: &str, detail: impl Display, fix: impl Display) -> Check {
+        Check { status: Grade::Warn, fix: Some(fix.to_string()), ..Check::ok(check, detail) }
     }
 
-    pub fn fail(check: &str, detail: impl Into<String>, fix: impl Into<String>) -> Check {
+    pub fn fail(check: &str, detail: impl Display, fix: impl Display) -> Check {
         Check { status: Grade::Fail, ..Check::warn(check, detail, fix) }
     }
 }

@@ -7,15 +7,13 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::model::board::hours::Hours;
+use crate::model::board::setting::{NO_LIMIT, Setting, SettingType};
 use crate::model::flow::Isolation;
 use crate::model::input::document;
-use crate::model::text;
-use crate::model::time::{self, Time};
-
-const NO_LIMIT: &str = "none";
+use crate::model::time::{self, LocalTime, Time};
 
 #[derive(Clone, Debug)]
 pub struct BoardInfo {
@@ -102,62 +100,37 @@ impl Settings {
         commands.map(String::as_str).collect::<Vec<_>>().join("\n")
     }
 
+    pub fn value(&self, setting: Setting) -> Value {
+        json!(self)[setting.as_str()].take()
+    }
+
+    /// These settings with some changed, or the reason that a change is not valid.
+    ///
     /// A null or blank value puts a setting back to its default, and "none" lifts a limit.
-    /// `harness_caps` changes only for the keys that it names.
     pub fn with(&self, changes: &Map<String, Value>) -> Result<Settings, String> {
-        let (mut merged, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
-        for (name, value) in changes {
-            let Some(default) = defaults.get(name) else {
-                let names = defaults.as_object().into_iter().flat_map(Map::keys);
-                let hint = text::suggest(name, names.map(String::as_str));
-                return Err(format!("There is no setting named {name:?}. {hint}"));
-            };
-            let is_blank = value.is_null() || value.as_str().is_some_and(|v| v.trim().is_empty());
-            match (value, &mut merged[name]) {
-                (_, setting) if is_blank => *setting = default.clone(),
-                (_, setting) if value == NO_LIMIT && name.starts_with("min_") => {
-                    *setting = 0.into()
-                }
-                (_, setting) if value == NO_LIMIT && !name.ends_with("_command") => {
-                    *setting = Value::Null
-                }
-                (Value::Object(changed), Value::Object(entries)) => {
-                    entries.extend(changed.clone());
-                    entries
-                        .retain(|_, entry| !entry.is_null() && *entry != NO_LIMIT && *entry != "");
-                }
-                (_, setting) => *setting = value.clone(),
-            }
+        let mut values = json!(self);
+        for (name, given) in changes {
+            let setting = Setting::named(name)?;
+            values[name] = changed_value(setting, &values[name], given);
+            check_minimum(setting, &values[name])?;
         }
-        let settings: Settings = document::from_value(&merged).map_err(|reason| reason + ".")?;
-        if [settings.lease_shared_s, settings.lease_exclusive_s, settings.stale_after_s]
-            .contains(&0)
-        {
-            return Err("A setting in seconds must be at least 1.".to_owned());
-        }
-        let tokens = [settings.daily_budget_tokens, settings.card_budget_tokens]
-            .map(|tokens| tokens.map(|tokens| tokens as f64));
-        if [settings.daily_budget_usd, settings.card_budget_usd]
-            .iter()
-            .chain(&tokens)
-            .flatten()
-            .any(|budget| *budget < 0.0)
-        {
-            return Err(format!("A budget cannot be below 0. For no limit, give {NO_LIMIT:?}."));
-        }
-        time::zone(&settings.time_zone).map(|_| settings)
+        let settings: Settings = document::from_value(&values).map_err(|reason| reason + ".")?;
+        time::zone(&settings.time_zone)?;
+        Ok(settings)
     }
 
     /// Those that are not at their defaults, in the form that [`Self::with`] takes.
     pub fn changes(&self) -> Map<String, Value> {
-        let (all, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
-        let changed =
-            all.as_object().into_iter().flatten().filter(|(name, value)| defaults[name] != **value);
-        changed
-            .map(|(name, value)| {
-                (name.clone(), if value.is_null() { NO_LIMIT.into() } else { value.clone() })
-            })
-            .collect()
+        let defaults = Settings::default();
+        let mut changes = Map::new();
+        for &setting in Setting::ALL {
+            let value = self.value(setting);
+            if value != defaults.value(setting) {
+                let value = if value.is_null() { NO_LIMIT.into() } else { value };
+                changes.insert(setting.to_string(), value);
+            }
+        }
+        changes
     }
 
     pub fn zone(&self) -> jiff::tz::TimeZone {
@@ -174,8 +147,8 @@ impl Settings {
     }
 
     /// As the team's own clocks show it.
-    pub fn local(&self, time: Time) -> String {
-        time.describe(&self.zone())
+    pub fn local(&self, time: Time) -> LocalTime {
+        LocalTime { time, zone: self.zone() }
     }
 
     pub fn retention(&self) -> Duration {
@@ -194,4 +167,41 @@ impl Settings {
     pub fn longest_hold(&self) -> Duration {
         Duration::from_secs(u64::from(self.lease_shared_s.min(self.lease_exclusive_s))) / 6
     }
+}
+
+/// What a setting becomes when it is given a value.
+fn changed_value(setting: Setting, current: &Value, given: &Value) -> Value {
+    if is_blank(given) {
+        return Settings::default().value(setting);
+    }
+    let value_type = setting.value_type();
+    if given == NO_LIMIT
+        && let Some(lifted) = value_type.value_of_none()
+    {
+        return lifted;
+    }
+    // Only the harnesses that are named change.
+    if value_type == SettingType::LimitPerHarness
+        && let (Value::Object(current), Value::Object(given)) = (current, given)
+    {
+        let mut limits = current.clone();
+        limits.extend(given.clone());
+        limits.retain(|_, limit| !is_blank(limit) && *limit != NO_LIMIT);
+        return limits.into();
+    }
+    given.clone()
+}
+
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+fn check_minimum(setting: Setting, value: &Value) -> Result<(), String> {
+    let value_type = setting.value_type();
+    if let Some(minimum) = value_type.minimum()
+        && value.as_f64().is_some_and(|number| number < minimum.into())
+    {
+        return Err(format!("{setting} cannot be {value}. It takes {}.", value_type.describe()));
+    }
+    Ok(())
 }

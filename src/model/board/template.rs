@@ -202,7 +202,7 @@ impl StageSpec {
             reject_to: fields.optional("reject_to"),
         };
         if let Some(Err(refusal)) = name.as_deref().map(stage::checked_name) {
-            fields.problem("name", refusal.message);
+            fields.problem("name", refusal.to_string());
         }
         if !stage.sublanes.is_empty() && !stage.kind.is_worked() {
             fields.problem("sublanes", "Only a work or planning stage has sub-lanes. Remove them.");

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::ids::{CardRef, CommitId};
+use crate::model::ids::CommitId;
 
 /// One of a card's own commits that is on the base, although Relay did not land it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Alarm {
     pub git_sha: CommitId,
     /// The branch that the commit was found on.
@@ -24,15 +24,15 @@ impl Alarm {
             self.base
         )
     }
-}
 
-/// Says what a person should do about a card's open alarms.
-pub fn remedy(alarms: &[Alarm], card_ref: &CardRef) -> String {
-    let commits: Vec<_> = alarms.iter().map(|alarm| alarm.git_sha.short()).collect();
-    let base = alarms.first().map_or("the base", |alarm| &alarm.base);
-    format!(
-        "If the change is unwanted, undo it on {base} with `git revert {}`. Protect that branch \
-         from direct pushes. Then run `relay acknowledge {card_ref}`, and the card goes on.",
-        commits.join(" ")
-    )
+    /// Says what to do about the commits of a card's open alarms.
+    pub fn how_to_undo(alarms: &[Alarm]) -> String {
+        let commits: Vec<_> = alarms.iter().map(|alarm| alarm.git_sha.short()).collect();
+        let base = alarms.first().map_or("the base", |alarm| &alarm.base);
+        format!(
+            "If the change is unwanted, undo it on {base} with `git revert {}`. Protect that \
+             branch from direct pushes.",
+            commits.join(" ")
+        )
+    }
 }

@@ -13,6 +13,8 @@ pub struct Entry {
     pub kind: EntryType,
     pub author: Author,
     pub text: String,
+    /// How much of the text is prose, if a program's output or the list of questions follows that.
+    pub prose_bytes: Option<u32>,
     pub questions: Option<Vec<Question>>,
     /// For a steer: the attempt that was first given it.
     pub delivered_to: Option<AttemptId>,
@@ -56,11 +58,22 @@ impl Entry {
             kind,
             author,
             text,
+            prose_bytes: None,
             questions: None,
             delivered_to: None,
             inserted_at,
         }
     }
+}
+
+/// The questions and troubles that a card has put to people since it was last answered, started
+/// or resumed. An answer goes to the last of them.
+pub fn unanswered(timeline: &[Entry]) -> impl Iterator<Item = &Entry> {
+    let went_on = |entry: &Entry| {
+        matches!(entry.kind, EntryType::Answer | EntryType::RunStarted | EntryType::RunResumed)
+    };
+    let since = timeline.rsplit(went_on).next().unwrap_or_default();
+    since.iter().filter(|entry| matches!(entry.kind, EntryType::Question | EntryType::RunParked))
 }
 
 impl EntryType {

@@ -2,6 +2,7 @@
 
 use crate::model::flow::metrics::Period;
 use crate::model::ids::{CardRef, RunId};
+use crate::model::remedy::Message;
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
@@ -25,7 +26,7 @@ views! {
         pub card_ref: Option<CardRef>,
         pub summary: String,
         pub evidence: String,
-        pub fix: String,
+        pub fix: Message,
     }
 }
 

@@ -1,7 +1,6 @@
 //! What the ids that are text have in common. Each is made by its parser, and is a plain string in
 //! JSON and SQL.
 
-use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 
 const TEXT_SHOWN_BYTES: usize = 256;
@@ -17,12 +16,6 @@ pub struct InvalidId {
 impl InvalidId {
     pub(super) fn new(given: &str, problem: &'static str) -> InvalidId {
         InvalidId { given: text::head(given, TEXT_SHOWN_BYTES).to_owned(), problem }
-    }
-}
-
-impl From<InvalidId> for Refusal {
-    fn from(error: InvalidId) -> Refusal {
-        Code::Invalid.because(format!("{error}."))
     }
 }
 

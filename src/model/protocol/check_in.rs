@@ -11,6 +11,7 @@ use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::Usage;
 use crate::model::ids::{BranchName, CardRef, CommitId, JobId};
+use crate::model::remedy::Remedy;
 use crate::model::run::RunStatus;
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
@@ -135,8 +136,7 @@ impl SandboxState {
     }
 
     /// How to go on when it is broken.
-    pub const REMEDY: &str = "To go on with no sandbox, use `relay up --unconfined`, or set \
-        \"confine\": false in .relay/runner.json.";
+    pub const REMEDY: &str = Remedy::HOW_TO_RUN_UNCONFINED;
 }
 
 /// What a runner's machine has free. `None` is for what it cannot tell.

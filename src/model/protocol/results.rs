@@ -18,6 +18,8 @@ pub struct Report {
     #[serde(alias = "status")]
     pub outcome: String,
     pub detail: Option<String>,
+    /// How much of the detail is prose, if a program's output follows that.
+    pub prose_bytes: Option<u32>,
     #[serde(deserialize_with = "lenient::commit_id")]
     pub git_sha: Option<CommitId>,
     pub session_id: Option<String>,
@@ -47,6 +49,13 @@ pub struct Report {
 }
 
 impl Report {
+    /// `prose_bytes` for the detail as it is stored, which is without white space at its start.
+    pub fn prose_bytes_once_trimmed(&self) -> Option<u32> {
+        let detail = self.detail.as_ref()?;
+        let trimmed_bytes = detail.len() - detail.trim_start().len();
+        Some(self.prose_bytes?.saturating_sub(trimmed_bytes as u32))
+    }
+
     /// A time that cannot be read is dropped, since refusing it would lose the whole result.
     pub fn resume_at(&self) -> Option<Time> {
         let given = self.resume_at.as_ref()?;

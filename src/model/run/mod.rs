@@ -1,5 +1,6 @@
 //! Runs, their attempts, and the branches of their fan-outs.
 
+pub mod failure;
 pub mod job;
 pub mod label;
 pub mod output;
@@ -8,8 +9,10 @@ pub mod spend;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::api::lenient;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{AttemptId, CardId, CommitId, FanOutBranchId, RunId, TaskId, WorkspaceId};
+use crate::model::run::failure::FailureCode;
 use crate::model::run::spend::Spend;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
@@ -28,6 +31,8 @@ pub struct Run {
     pub parked_reason: Option<ParkedReason>,
     pub current_node: String,
     pub failure_detail: Option<String>,
+    #[serde(default, deserialize_with = "lenient::optional")]
+    pub failure_code: Option<FailureCode>,
     pub pinned: bool,
     /// Set while it is parked as `runner_gone`.
     pub runner_gone_at: Option<Time>,
@@ -94,6 +99,10 @@ pub struct Attempt {
     /// `None` while it is under way, and for good if it was revoked.
     pub outcome: Option<Outcome>,
     pub signature: Option<String>,
+    /// Why the board did not count the success that it reported.
+    pub failure_code: Option<FailureCode>,
+    /// How much of its detail is prose, if a program's output follows that.
+    pub prose_bytes: Option<u32>,
     /// The label of the edge that the run took from here.
     pub edge: Option<String>,
     /// The card's commit when the visit began.

@@ -1,6 +1,7 @@
 //! Whether a runner can work, and what keeps it from working. Pages and the command line share it.
 
 use crate::model::api::views::RunnerView;
+use crate::model::remedy::Message;
 use crate::model::run::label::{Label, Tone};
 use crate::model::time::{Time, span};
 use crate::model::view_structs::views;
@@ -32,8 +33,8 @@ views! {
     /// Something that keeps a runner from some or all of its work.
     pub struct RunnerProblem {
         pub state: RunnerState,
-        pub detail: String,
-        pub fix: Option<String>,
+        pub detail: Message,
+        pub fix: Option<Message>,
     }
 
     /// Who has been asked to give up a card's worktree.

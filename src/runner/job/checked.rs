@@ -17,7 +17,7 @@ use crate::model::flow::NodeType;
 use crate::model::input::limits;
 use crate::model::protocol::{SuccessCheck, Vars};
 use crate::model::run::Outcome;
-use crate::model::run::output::CHECK_OUTPUT_HEADING;
+
 use crate::model::text;
 use crate::model::time::{Wait, span};
 use crate::runner::commands::{CommandResult, TreeCommands};
@@ -88,16 +88,18 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
     if !note.is_empty() {
         summary += &format!("\n\nThe agent's note:\n{}", text::head(&note, NOTE_BYTES));
     }
+    let mut end_of_output = None;
     if !output.is_empty() {
-        summary += CHECK_OUTPUT_HEADING;
-        summary += text::tail(&output, limits::SUMMARY_BYTES.saturating_sub(summary.len()));
+        summary += "\n\nThe check's output ends:\n";
+        let room = limits::SUMMARY_BYTES.saturating_sub(summary.len());
+        end_of_output = Some(text::tail(&output, room).to_owned());
     }
     let verdict = if passed {
         NodeResult::new(Outcome::Succeeded, summary)
     } else {
         shell_node::failure(launcher, refusal.as_deref(), summary)
     };
-    Ok(NodeResult { no_changes: own.no_changes, ..verdict })
+    Ok(NodeResult { no_changes: own.no_changes, output: end_of_output, ..verdict })
 }
 
 /// Runs the check first. Returns a verdict if that passes or is blocked, so that no agent is needed.

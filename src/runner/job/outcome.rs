@@ -36,6 +36,9 @@ pub struct NodeResult {
     pub outcome: Outcome,
     #[serde(default)]
     pub detail: Option<String>,
+    /// What a program printed, which follows the detail and is never read as Markdown.
+    #[serde(skip)]
+    pub output: Option<String>,
     #[serde(default)]
     pub no_changes: bool,
     #[serde(default, deserialize_with = "lenient::commit_id")]
@@ -52,6 +55,7 @@ impl NodeResult {
         NodeResult {
             outcome,
             detail: Some(detail.into()),
+            output: None,
             no_changes: false,
             landed_sha: None,
             remote_sha: None,
@@ -77,7 +81,8 @@ impl NodeResult {
     /// Adds a paragraph to the detail, if there is one to add.
     pub fn with_a_note(mut self, note: Option<String>) -> NodeResult {
         if let Some(note) = note {
-            self.detail = Some(format!("{}\n\n{note}", self.detail.unwrap_or_default()));
+            let end = self.output.as_mut().unwrap_or(self.detail.get_or_insert_default());
+            *end += &format!("\n\n{note}");
         }
         self
     }

@@ -41,11 +41,17 @@ pub fn run_to_the_end(
             verdict
         }
     };
-    let detail = verdict.detail.map(|detail| log.masker.mask(&detail));
+    let mut detail = verdict.detail.map(|detail| log.masker.mask(&detail));
+    let mut prose_bytes = None;
+    if let (Some(detail), Some(output)) = (&mut detail, &verdict.output) {
+        prose_bytes = Some(detail.len() as u32);
+        *detail += &log.masker.mask(output);
+    }
     finished.report = Report {
         lease_token: held.assignment.lease_token.clone(),
         outcome: verdict.outcome.to_string(),
         detail: detail.map(|detail| text::head(&detail, DETAIL_BYTES).to_owned()),
+        prose_bytes,
         no_changes: Some(verdict.no_changes),
         landed_sha: verdict.landed_sha,
         remote_sha: verdict.remote_sha,

@@ -175,5 +175,10 @@ fn without_a_checkpoint(report: &Report, reason: &str) -> Report {
          {reason} Then retry. The step itself succeeded, and its commits are kept.\n\n{}",
         report.detail.as_deref().unwrap_or_default()
     );
-    Report { outcome: Outcome::Blocked.to_string(), detail: Some(detail), ..report.clone() }
+    Report {
+        outcome: Outcome::Blocked.to_string(),
+        detail: Some(detail),
+        prose_bytes: None,
+        ..report.clone()
+    }
 }

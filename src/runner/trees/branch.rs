@@ -25,7 +25,7 @@ pub fn choose(
     let wanted = &job.vars.branch;
     ensure!(
         *wanted != publisher.base.branch,
-        "{wanted} is the base branch. Name another with `relay branch {} NAME`.",
+        "{wanted} is the base branch. Give {} another branch.",
         job.card_ref
     );
     let current = layout.branch()?;

@@ -212,7 +212,7 @@ impl SetUpFailure {
         let usual = if self.is_a_hook {
             "Mend it in the runner's checkout, or the board's setup_command if it runs that."
         } else {
-            "Mend it, or change it with `relay settings setup_command \"COMMAND\"`."
+            "Mend it, or change the setting `setup_command`."
         };
         self.ran.refusal.as_deref().unwrap_or(usual)
     }

@@ -49,7 +49,7 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
         call.write(move |tx| tx.cancel(&card, cancel.reason.as_deref()))
     });
     routes.add(endpoints::RETRY_CARD, |call, card, _, retry| {
-        call.write(move |tx| tx.retry(&card, retry.at.as_deref()))
+        call.write(move |tx| tx.retry(&card, &retry))
     });
     routes.add(endpoints::ADVANCE_CARD, |call, card, _, _| call.write(move |tx| tx.advance(&card)));
     routes.add(endpoints::CANCEL_RUN, |call, run, _, cancel| {
@@ -61,7 +61,7 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
     routes.add(endpoints::RETRY_RUN, |call, run, _, retry| {
         call.write(move |tx| {
             let card = tx.card_of_run(run, Code::ActiveRunExists)?;
-            tx.retry(card.as_str(), retry.at.as_deref())
+            tx.retry(card.as_str(), &retry)
         })
     });
     routes.add(endpoints::ADVANCE_RUN, |call, run, _, _| {

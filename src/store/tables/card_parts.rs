@@ -9,7 +9,7 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Task { id, title, body, done, position });
-record!(Entry { id, kind, text, delivered_to, inserted_at; json: author, questions });
+record!(Entry { id, kind, text, prose_bytes, delivered_to, inserted_at; json: author, questions });
 record!(Attachment { id, filename, content_type, size, sha256, mockup });
 
 impl ReadDb<'_> {
@@ -29,11 +29,6 @@ impl ReadDb<'_> {
     /// How many of a card's tasks are done, and how many there are.
     pub fn task_progress(self, card: CardId) -> Result<(u32, u32)> {
         self.one(sql!(tasks / progress), [card])
-    }
-
-    /// The entry for what the card last put to people, if nothing has closed that since.
-    pub fn open_question(self, card: CardId) -> Result<Option<EntryId>> {
-        self.optional_value(sql!(timeline / open_question), [card])
     }
 
     pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
@@ -74,8 +69,8 @@ impl WriteDb<'_> {
     }
 
     pub fn insert_entry(self, card: CardId, entry: &Entry) -> Result<EntryId> {
-        let Entry { kind, author, text, questions, inserted_at, .. } = entry;
-        let values = (card, kind, Json(author), text, Json(questions), inserted_at);
+        let Entry { kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
+        let values = (card, kind, Json(author), text, prose_bytes, Json(questions), inserted_at);
         self.execute(sql!(timeline / insert), values)?;
         Ok(EntryId(self.inserted_id()))
     }

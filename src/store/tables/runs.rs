@@ -22,6 +22,7 @@ record!(Run {
     parked_reason,
     current_node,
     failure_detail,
+    failure_code,
     pinned,
     runner_gone_at,
     retries,
@@ -35,7 +36,8 @@ record!(Run {
 record!(Attempt {
     id, run_id, fan_out_branch_id, node_key, node_type, visit, number, task_id, question, outcome,
     signature, edge, start_sha, git_sha, no_changes, session_id, cost, tokens, resume_at, runner,
-    agent, harness, check_exit, artifact, queued_at, started_at, finished_at;
+    agent, harness, check_exit, artifact, queued_at, started_at, finished_at, failure_code,
+    prose_bytes;
     json: session_spend
 });
 record!(AttemptText { findings, prior_detail, detail });

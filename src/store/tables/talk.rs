@@ -26,8 +26,9 @@ impl ReadDb<'_> {
         self.all(sql!(talk_turns / of_card), [card])
     }
 
-    pub fn has_an_open_turn(self, card: CardId) -> Result<bool> {
-        self.value(sql!(talk_turns / is_open_on_card), [card])
+    /// The job of the card's turn that has not ended, if it has one.
+    pub fn open_turn(self, card: CardId) -> Result<Option<JobId>> {
+        self.optional_value(sql!(talk_turns / open_on_card), [card])
     }
 
     /// The runner that last claimed one of a card's turns.

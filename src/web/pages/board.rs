@@ -8,9 +8,8 @@ use crate::model::card::Status;
 use crate::model::card::diagnosis::Verdict;
 use crate::model::text;
 use crate::web::frame::frame;
-use crate::web::parts::{
-    action, age, card_url, cut_short, empty, hand_to_the_agent, sentence, turn,
-};
+use crate::web::pages::remedy::{advice, remedies};
+use crate::web::parts::{action, age, card_url, cut_short, empty, hand_to_the_agent, turn};
 
 pub fn page(tx: &ReadTx) -> Result<String> {
     let cards = tx.tiles()?;
@@ -22,12 +21,16 @@ pub fn page(tx: &ReadTx) -> Result<String> {
         @if tx.info().paused {
             .banner.wait { p { strong { "The board is paused." } " Jobs under way finish, and nothing starts." } (action("POST /api/board/resume", "Resume")) }
         } @else if let Some(stopped) = stoppage {
-            .banner.bad { p {
-                strong { "Work has stopped. " } a href=(card_url(&stopped.card.card_ref, "")) { (stopped.card.card_ref) }
-                ": " (sentence(&stopped.why.detail)) " " (sentence(&stopped.why.fix.unwrap_or_default()))
+            .banner.bad { .stack {
+                p {
+                    strong { "Work has stopped. " }
+                    a href=(card_url(&stopped.card.card_ref, "")) { (stopped.card.card_ref) }
+                    ": " (stopped.why.detail)
+                }
+                @if let Some(fix) = &stopped.why.fix { (advice(fix)) }
             } }
         } @else if let Some(hold) = tx.hours_hold()? {
-            .banner.wait { p { (sentence(&hold.detail)) " " a href="/settings#budgets" { "Change the hours" } } }
+            .banner.wait { .stack { p { (hold.detail) } (remedies(hold.remedies())) } }
         }
         @if cards.is_empty() {
             (empty("No cards yet", html! { "Press " kbd { "c" } " to write one." @if let Some(source) = source { " Agents take cards from " (source.name) "." }
@@ -95,7 +98,7 @@ fn card_tile(
                     }
                 }
                 @if let Some(line) = last_line { code.last-line { (line) } }
-                @if let Some(why) = why { span.why { (sentence(&why.detail)) } }
+                @if let Some(why) = why { span.why { (why.detail) } }
             }
             @if why.as_ref().is_some_and(|why| why.verdict == Verdict::OwnedByHuman) { (hand_to_the_agent(&card.card_ref)) }
         }

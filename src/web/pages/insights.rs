@@ -210,7 +210,7 @@ fn findings(Audit { runs, findings, flow_key, .. }: &Audit) -> Markup {
                                 a href={ (card_url(card, "/run")) "?run=" (run) } { "See the run" }
                             }
                         }
-                        p.quiet { (sentence(&finding.evidence)) " " (sentence(&finding.fix)) }
+                        p.quiet { (sentence(&finding.evidence)) " " (finding.fix) }
                     }
                 }
                 @if findings.len() > FINDINGS_SHOWN {

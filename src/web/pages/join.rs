@@ -4,6 +4,7 @@ use maud::html;
 
 use crate::model::refusal::{Code, Refusal};
 use crate::web::frame::notice;
+use crate::web::pages::remedy::advice;
 
 /// Showing this does not use the link up, so a chat's link preview cannot either.
 pub fn page(board: &str, person: &str, token: &str, address: &str) -> String {
@@ -26,7 +27,7 @@ pub fn refusal(refusal: &Refusal) -> String {
     if refusal.code != Code::Unauthorized {
         return notice(
             "That did not work",
-            html! { p { (refusal.message) } a.button href="/" { "Back to the board" } },
+            html! { (advice(&refusal.message)) a.button href="/" { "Back to the board" } },
         );
     }
     let content = html! {

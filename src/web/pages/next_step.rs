@@ -3,27 +3,31 @@
 use maud::{Markup, html};
 use serde_json::json;
 
+use super::remedy::{advice, answers, remedies};
 use crate::model::api::views::{CardView, EntryView};
-use crate::model::card::Status;
-use crate::model::card::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::timeline::{EntryType, Question};
-use crate::model::ids::{CommitId, EntryId};
-
+use crate::model::ids::CommitId;
+use crate::model::remedy::Remedy;
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
-use crate::web::parts::{card_url, hand_to_the_agent, post, sentence};
+use crate::web::parts::{card_url, post};
 
+/// The reason and its remedies. A review and a question get forms of their own.
 pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
-    let summary = &card.summary;
-    let asked = open_questions(&card.timeline);
-    match summary.status {
-        _ if summary.has_an_alarm && !summary.archived => alarm(card, why),
-        Status::NeedsInput if !asked.is_empty() => questions(card, &asked),
-        Status::InReview => review(card, why),
+    let asked = open_questions(card);
+    match why.remedies() {
+        [Remedy::Review { .. }] => review(card),
+        [first @ .., Remedy::Answer { .. } | Remedy::RetryOrAdvise { .. }] if !asked.is_empty() => {
+            html! { (remedies(first)) (answer_form(card, &asked)) }
+        }
+        all @ [Remedy::Acknowledge { .. }] => {
+            html! { p.banner.bad { (why.detail) } (remedies(all)) }
+        }
         _ => html! {
-            p { (sentence(&why.detail)) }
-            @if let Some(output) = last_output(why) { (printed(output)) }
-            (remedy(card, why))
+            p { (why.detail) }
+            @if let Some(output) = why.outputs().last() { (printed(output)) }
+            @if let Some(fix) = &why.fix { (advice(fix)) }
         },
     }
 }
@@ -36,73 +40,20 @@ pub fn decides_on(git_sha: Option<&CommitId>, fingerprint: &str) -> Markup {
     }
 }
 
-/// The entries that have asked something since the card was last answered, started or resumed.
-fn open_questions(timeline: &[EntryView]) -> Vec<&EntryView> {
-    let last_move = timeline.iter().rposition(|entry| {
-        matches!(entry.kind, EntryType::Answer | EntryType::RunStarted | EntryType::RunResumed)
-    });
-    let since = &timeline[last_move.unwrap_or(0)..];
-    since.iter().filter(|entry| entry.kind == EntryType::Question).collect()
-}
-
-fn questions_in(entry: &EntryView) -> Vec<Question> {
-    entry.questions.clone().unwrap_or_else(|| {
-        vec![Question { prompt: entry.text().to_owned(), options: Vec::new(), allow_text: true }]
-    })
-}
-
-/// What an entry says besides its list of questions, such as a warning.
-fn remark_in(entry: &EntryView) -> Option<&str> {
-    let list = Question::written_out(entry.questions.as_ref()?);
-    let remark = entry.text().strip_suffix(&list).unwrap_or(entry.text()).trim();
-    (!remark.is_empty()).then_some(remark)
-}
-
-/// What an answer from this page is to. No entry has the default id, so that answers nothing later.
-fn question_id(card: &CardView) -> EntryId {
-    card.question_id.unwrap_or_default()
-}
-
-fn answers_the_question(card: &CardView) -> Markup {
-    html! { input type="hidden" name="question_id" data-as="json" value=(question_id(card)); }
-}
-
-/// All but the first line of the run's last words.
-fn last_output(why: &Diagnosis) -> Option<&str> {
-    let words = why.evidence["last_words"].as_array()?.last()?.as_str()?;
-    words.split_once('\n').map(|(_, rest)| rest.trim())
-}
-
-fn alarm(card: &CardView, why: &Diagnosis) -> Markup {
-    html! {
-        p.banner.bad { (why.detail) }
-        @if let Some(fix) = &why.fix { p { (sentence(fix)) } }
-        form data-api=(post(&card.summary.card_ref, "acknowledge")) {
-            @if let Some(newest) = card.alarms.last() { input type="hidden" name="git_sha" value=(newest.git_sha); }
-            button.primary { "Acknowledge" }
-        }
-    }
-}
-
 /// `scripts/approvals.js` swaps Approve for the notice, if the card changes while the page is open.
-fn review(card: &CardView, why: &Diagnosis) -> Markup {
-    let summary = &card.summary;
-    let name = &summary.card_ref;
-    let commit = summary.git_sha.as_ref();
-    if card.lacks_its_diff() {
-        return html! {
-            .row { p { (why.detail) } a.button.end href=(card_url(name, "/review")) { "Open Review" } }
-        };
-    }
+fn review(card: &CardView) -> Markup {
+    let name = &card.summary.card_ref;
+    let commit = card.summary.git_sha.as_ref();
+    let link_label = if commit.is_some() { "Review the change" } else { "Read it" };
     html! {
         .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
             p {
-                "It waits for a review, in " (summary.stage)
+                "It waits for a review, in " (card.summary.stage)
                 @if let Some(commit) = commit { ", at " code { (commit.short()) } }
                 ". "
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
-            a.button.end href=(card_url(name, "/review")) { @if commit.is_some() { "Review the change" } @else { "Read it" } }
+            a.button.end href=(card_url(name, "/review")) { (link_label) }
             form data-api=(post(name, "approve")) {
                 (decides_on(commit, &card.fingerprint))
                 button.primary { "Approve" }
@@ -111,55 +62,61 @@ fn review(card: &CardView, why: &Diagnosis) -> Markup {
     }
 }
 
-/// The diagnosis's fix: as a button where there is one for it, and otherwise in words.
-fn remedy(card: &CardView, why: &Diagnosis) -> Markup {
+fn open_questions(card: &CardView) -> Vec<&EntryView> {
+    let open = card.timeline.iter().filter(|entry| card.unanswered.contains(&entry.id));
+    open.filter(|entry| entry.kind == EntryType::Question).collect()
+}
+
+/// Shows one question at a time, with `scripts/card.js`. They go back as one answer.
+fn answer_form(card: &CardView, entries: &[&EntryView]) -> Markup {
     let name = &card.summary.card_ref;
-    // A refusal may name the command too, as in "Run `relay retry RLY-1 --at NODE`".
-    let may_retry = why.fix.as_ref().is_some_and(|fix| fix.starts_with("relay retry"));
+    let id = format!("answer-{name}-{}", card.question_id.unwrap_or_default());
+    let questions: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
     html! {
-        @if may_retry {
-            .row {
-                form data-api=(post(name, "retry")) { button.primary { "Retry" } }
-                @if why.verdict == Verdict::BlockedOnInput {
-                    form.row.grow id={ "advice-" (name) "-" (question_id(card)) } data-api=(post(name, "answer")) {
-                        (answers_the_question(card))
-                        input.grow name="answer" required placeholder="Or give advice" aria-label="Advice";
-                        button { "Retry with advice" }
-                    }
-                }
+        form.stack id=(id) data-api=(post(name, "answer")) data-stepper data-keep {
+            input type="hidden" name="answer";
+            (answers(card.question_id))
+            @for entry in entries { (remark_in(entry)) }
+            @for (index, question) in questions.iter().enumerate() {
+                (question_step(question, index, questions.len()))
             }
-        } @else if let Some(stage) = why.evidence["next_stage"].as_str() {
-            form data-api=(post(name, "move")) { input type="hidden" name="stage" value=(stage); button.primary { "Move to " (stage) } }
-        } @else if why.verdict == Verdict::OwnedByHuman {
-            (hand_to_the_agent(name))
-        } @else if let Some(fix) = &why.fix {
-            p.quiet { "Next: " (sentence(fix)) }
         }
     }
 }
 
-/// One at a time, in `scripts/card.js`. They go back as one answer.
-fn questions(card: &CardView, entries: &[&EntryView]) -> Markup {
-    let name = &card.summary.card_ref;
-    let asked: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
+fn questions_in(entry: &EntryView) -> Vec<Question> {
+    match &entry.questions {
+        Some(questions) => questions.clone(),
+        None => {
+            let prompt = entry.text().to_owned();
+            vec![Question { prompt, options: Vec::new(), allow_text: true }]
+        }
+    }
+}
+
+/// What an entry says before its list of questions, such as a warning.
+fn remark_in(entry: &EntryView) -> Markup {
+    let (remark, _) = entry.split_prose();
+    html! { @if entry.questions.is_some() && !remark.trim().is_empty() { (markdown(remark.trim())) } }
+}
+
+fn question_step(question: &Question, index: usize, total: usize) -> Markup {
+    let number = index + 1;
     html! {
-        form.stack id={ "answer-" (name) "-" (question_id(card)) } data-api=(post(name, "answer")) data-stepper data-keep {
-            input type="hidden" name="answer";
-            (answers_the_question(card))
-            @for remark in entries.iter().filter_map(|entry| remark_in(entry)) { (markdown(remark)) }
-            @for (index, question) in asked.iter().enumerate() {
-                fieldset.stack hidden[index > 0] data-prompt=(question.prompt) {
-                    legend.quiet { @if asked.len() > 1 { "Question " (index + 1) " of " (asked.len()) } @else { "The agent asks" } }
-                    (markdown(&question.prompt))
-                    @for option in &question.options {
-                        label.choice { input type="radio" name={ "_" (index) } value=(option); (option) }
-                    }
-                    @if question.allow_text || question.options.is_empty() { textarea rows="2" aria-label="Your answer" placeholder="Your answer" {} }
-                    .row {
-                        @if index > 0 { button type="button" data-step-back { "Back" } }
-                        button.primary { @if index + 1 < asked.len() { "Next" } @else { "Answer" } }
-                    }
-                }
+        fieldset.stack hidden[index > 0] data-prompt=(question.prompt) {
+            legend.quiet {
+                @if total > 1 { "Question " (number) " of " (total) } @else { "The agent asks" }
+            }
+            (markdown(&question.prompt))
+            @for option in &question.options {
+                label.choice { input type="radio" name={ "_" (index) } value=(option); (option) }
+            }
+            @if question.allow_text || question.options.is_empty() {
+                textarea rows="2" aria-label="Your answer" placeholder="Your answer" {}
+            }
+            .row {
+                @if index > 0 { button type="button" data-step-back { "Back" } }
+                button.primary { @if number < total { "Next" } @else { "Answer" } }
             }
         }
     }

@@ -4,10 +4,12 @@ use maud::{Markup, html};
 
 use super::graph;
 use super::next_step::next_step;
+use super::remedy::retries_after;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{AttemptView, CardView, RunView};
 use crate::model::card::diagnosis::Verdict;
 use crate::model::flow::NodeType;
+use crate::model::ids::AttemptId;
 use crate::model::ids::RunId;
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text::{self, segment};
@@ -28,6 +30,7 @@ pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String
             @if let Some(view @ RunView { run, attempts }) = shown {
                 @let is_the_latest = run.id == runs[0].run.id;
                 @let has_stopped = is_the_latest && matches!(run.status, RunStatus::Failed | RunStatus::Parked);
+                @let retry_after = if has_stopped { attempts.last().map(|last| last.id) } else { None };
                 @let is_cancelled = is_the_latest && summary.cancelled_by.is_some();
                 .stack.roomy {
                     @if has_stopped || is_cancelled || (run.status.is_active() && why.verdict != Verdict::RunActive) {
@@ -60,7 +63,7 @@ pub fn page(tx: &ReadTx, card_ref: &str, wanted: Option<RunId>) -> Result<String
                         (graph::of_run(&tx.flow_of(run)?, view))
                         .panel.list id={ "run-" (run.id) } {
                             @for (index, one) in attempts.iter().enumerate() {
-                                (attempt(tx, &card, run, one, index + 1 == attempts.len(), has_stopped))
+                                (attempt(tx, &card, run, one, index + 1 == attempts.len(), retry_after))
                             }
                         }
                     }
@@ -79,7 +82,7 @@ fn attempt(
     run: &Run,
     attempt: &AttemptView,
     is_last: bool,
-    may_retry: bool,
+    retry_after: Option<AttemptId>,
 ) -> Markup {
     let is_running = attempt.started_at.is_some() && attempt.finished_at.is_none();
     let card_ref = &card.summary.card_ref;
@@ -108,8 +111,8 @@ fn attempt(
                 @if let Some(link) = &attempt.artifact { p { "Artifact: " a href=(link) rel="noreferrer" { (link) } } }
                 .log id={ "log-" (attempt.id) } tabindex="0" role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } data-keep
                     data-log={ "/api/cards/" (card_ref) "/logs?execution=" (attempt.id) } {}
-                @if may_retry {
-                    form data-api=(post(card_ref, "retry")) { input type="hidden" name="at" value=(attempt.node_key); button { "Retry from here" } }
+                @if retry_after.is_some() {
+                    form data-api=(post(card_ref, "retry")) { (retries_after(retry_after)) input type="hidden" name="at" value=(attempt.node_key); button { "Retry from here" } }
                 }
             }
         }

@@ -9,6 +9,7 @@ use crate::model::runner::state::RunnerProblem;
 use crate::model::text::segment;
 use crate::model::time::span;
 use crate::web::frame::frame;
+use crate::web::pages::remedy::advice;
 use crate::web::parts::{action, age, card_url, empty, pill, post, sentence, tone_class};
 
 pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
@@ -71,8 +72,8 @@ fn problem(RunnerProblem { state, detail, fix }: &RunnerProblem) -> Markup {
     html! {
         .banner.(tone_class(state.label().tone)) {
             .stack {
-                p { (sentence(detail)) }
-                @if let Some(fix) = fix { p { (sentence(fix)) } }
+                p { (detail) }
+                @if let Some(fix) = fix { (advice(fix)) }
             }
         }
     }

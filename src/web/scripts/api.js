@@ -11,10 +11,12 @@ export function proofHeader() {
 }
 
 export class Refusal extends Error {
-  /** @param {{code: string, message: string}} error */
-  constructor({ code, message }) {
+  /** @param {{code: string, message: string, html?: string}} error */
+  constructor({ code, message, html }) {
     super(message);
     this.code = code;
+    /** The message as the board drew it, with buttons in place of commands. */
+    this.html = html;
   }
 }
 
@@ -68,10 +70,15 @@ export async function call(request, body, { key, question, confirmation = questi
  */
 export function complain(problem, place) {
   clearComplaints();
-  const note = make('p', 'complaint', problem instanceof Error ? problem.message : String(problem));
+  const note = make('div', 'complaint', problem instanceof Error ? problem.message : String(problem));
+  const html = problem instanceof Refusal ? problem.html : undefined;
+  if (html) note.replaceChildren(...new DOMParser().parseFromString(html, 'text/html').body.childNodes);
   note.setAttribute('role', 'alert');
   note.dataset.own = '';
-  (place?.isConnected ? place : document.body).append(note);
+  // The note may have forms of its own, and a form inside another is never sent.
+  const form = html && place?.isConnected ? place.closest('form') : null;
+  if (form) form.after(note);
+  else (place?.isConnected ? place : document.body).append(note);
 }
 
 /**

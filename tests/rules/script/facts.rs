@@ -79,6 +79,7 @@ impl Script {
             "run" if field(run(), "parked_reason").is_null() => text(run(), "status"),
             "run" => format!("{} {}", text(run(), "status"), text(run(), "parked_reason")),
             "failure" => text(run(), "failure_detail"),
+            "failure_code" => text(run(), "failure_code"),
             "version" => text(run(), "flow_version"),
             "details" => each(field(run(), "node_executions"), "detail"),
             "jobs" => {

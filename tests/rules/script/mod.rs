@@ -187,7 +187,7 @@ impl Script {
                 let rejection = loose_json(&given.unwrap_or("{note: 'Not yet'}".into()));
                 person!(|tx| tx.reject(&card, request(rejection)))
             }
-            "retry" => person!(|tx| tx.retry(&card, given.as_deref())),
+            "retry" => person!(|tx| tx.retry(&card, &request(json!({"at": given})))),
             "acknowledge" => person!(|tx| tx.acknowledge(&card, &Default::default())),
             "talk" => person!(|tx| tx.talk(&card, text)),
             "cancel" => person!(|tx| tx.cancel(&card, given.as_deref())),

@@ -3,10 +3,12 @@
 use crate::board::jobs::instructions::JobInstructions;
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result};
+use crate::model::board::setting::Setting;
 use crate::model::card::Card;
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
 use crate::model::protocol::{AgentSettings, AssignedWork, Commits, NodeAssignment, Vars};
+use crate::model::remedy::{Message, Remedy};
 use crate::model::run::job::NodeWork;
 use crate::model::run::{Attempt, Run};
 use crate::model::runner::Runner;
@@ -29,12 +31,11 @@ impl ReadTx<'_> {
     pub(in crate::board) fn resolve_node(
         &self,
         node: &Node,
-    ) -> Result<std::result::Result<ResolvedNode, String>> {
+    ) -> Result<std::result::Result<ResolvedNode, Message>> {
         let verify_command = &self.board.settings.verify_command;
         if node.needs_the_verify_command() && verify_command.is_none() {
-            let lack = "The board has no test command. Set one with \
-                        `relay settings verify_command \"COMMAND\"`.";
-            return Ok(Err(lack.to_owned()));
+            let lack = Message::from("The board has no test command.");
+            return Ok(Err(lack.with(Remedy::ChangeSetting(Setting::VerifyCommand))));
         }
         let run = node.run.clone().or_else(|| verify_command.clone()).unwrap_or_default();
         if node.kind != NodeType::Agent {

@@ -3,13 +3,14 @@
 use crate::board::error::refuse;
 use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
-use crate::engine::guards::{self, Evidence};
+use crate::engine::guards::{self, ReportedSuccess};
 use crate::engine::route;
 use crate::model::card::Card;
-use crate::model::card::timeline::{Author, EntryType};
+use crate::model::card::timeline::{Author, Entry, EntryType};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
 use crate::model::protocol::{Report, ReportReply};
 use crate::model::refusal::Code;
+use crate::model::run::failure::Failure;
 use crate::model::run::job::{Job, JobState, NodeWork};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Attempt, Outcome, QuestionState};
@@ -89,7 +90,9 @@ impl WriteTx<'_> {
                 if !report.skipped_the_agent
                     && let Some(objection) = self.objection(driver.card, node, &attempt)? =>
             {
-                ReportEffect::End { outcome: Outcome::Failed, detail: Some(objection) }
+                attempt.failure_code = Some(objection.code());
+                attempt.prose_bytes = None;
+                ReportEffect::End { outcome: Outcome::Failed, detail: Some(objection.describe()) }
             }
             _ => ReportEffect::End { outcome: reported, detail },
         };
@@ -170,9 +173,12 @@ impl WriteTx<'_> {
             && outcome == Outcome::Succeeded
             && let Some(summary) = detail
         {
-            let summary = text::head(summary.trim(), TIMELINE_NOTE_BYTES);
-            let entry = format!("{}: {summary}", node.key);
-            self.record_as(Author::agent(), job.card_id, EntryType::NodeFinished, entry)?;
+            let prefix = format!("{}: ", node.key);
+            let prose_bytes =
+                attempt.prose_bytes.map(|bytes| bytes.saturating_add(prefix.len() as u32));
+            let text = prefix + text::head(summary.trim(), TIMELINE_NOTE_BYTES);
+            let entry = Entry::new(EntryType::NodeFinished, Author::agent(), text, self.now);
+            self.db.insert_entry(job.card_id, &Entry { prose_bytes, ..entry })?;
         }
         if outcome == Outcome::Failed && node.success_check.is_some() {
             self.leave_a_receipt(job.card_id, attempt, detail.unwrap_or_default())?;
@@ -199,7 +205,7 @@ impl WriteTx<'_> {
     }
 
     /// Why a reported success was not earned, if it was not.
-    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<String>> {
+    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<Failure>> {
         let mut blank_fields = Vec::new();
         for &field in &node.writes {
             if self.is_blank(card, field)? {
@@ -208,8 +214,8 @@ impl WriteTx<'_> {
         }
         let committed_before = attempt.no_changes
             && self.db.has_committed(&card.workspace, &node.key, attempt.task_id)?;
-        let evidence = Evidence { attempt, committed_before, blank_fields: &blank_fields };
-        Ok(guards::objection(node, &evidence))
+        let success = ReportedSuccess { attempt, committed_before, blank_fields: &blank_fields };
+        Ok(guards::objection(node, &success))
     }
 
     fn is_blank(&self, card: &Card, field: CardField) -> Result<bool> {
@@ -253,6 +259,7 @@ fn copy_results(attempt: &mut Attempt, report: &Report, reported: Outcome) {
     attempt.add_spend(Spend::checked(report.cost, report.tokens));
     attempt.session_spend = report.session_spend;
     attempt.check_exit = report.check_exit;
+    attempt.prose_bytes = report.prose_bytes_once_trimmed();
     attempt.artifact = report.artifact.clone().filter(|link| text::is_a_link(link));
     if report.skipped_the_agent {
         attempt.agent = None;

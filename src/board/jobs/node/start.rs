@@ -86,7 +86,8 @@ impl WriteTx<'_> {
         {
             return Ok(Err(reached));
         }
-        self.resolve_node(node)
+        // The card's diagnosis gives the remedy, for as long as it is needed.
+        Ok(self.resolve_node(node)?.map_err(|lack| lack.without_remedies().to_string()))
     }
 
     /// Gives an attempt the session that it is to resume. No session leaves its machine.

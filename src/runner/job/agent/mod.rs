@@ -108,7 +108,7 @@ impl<'a> AgentRun<'a> {
     fn new(launcher: &'a JobLauncher<'a>) -> Result<(AgentRun<'a>, Option<CliAccess>)> {
         let harness = launcher.job.agent().harness.as_ref();
         let mut harness =
-            harness.context("This job came with no harness. Check `relay agent list`.")?.upgraded();
+            harness.context("This job came with no harness. Check the board's agents.")?.upgraded();
         let sandbox = &launcher.parts.executor.sandbox;
         if sandbox.is_on() {
             harness = harness.inside_the_sandbox().map_err(|reason| anyhow!(reason))?;

@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::JobKind;
 use crate::model::run::Outcome;
-use crate::model::run::output::LAST_WORDS_HEADING;
 use crate::model::text;
 use crate::model::time::Wait;
 use crate::runner::commands::Confinement;
@@ -77,10 +76,14 @@ impl EndedAgent<'_> {
             detail += &format!(" It left work that is not committed: {}.", text::some_of(loose));
         }
         let last_message = text::tail(transcript.last_message.trim(), LAST_MESSAGE_BYTES);
-        if !last_message.is_empty() {
-            detail += &format!("{LAST_WORDS_HEADING}{last_message}");
+        if last_message.is_empty() {
+            return NodeResult::new(Outcome::Failed, detail);
         }
-        NodeResult::new(Outcome::Failed, detail)
+        detail += "\n\nIts last words:\n";
+        NodeResult {
+            output: Some(last_message.to_owned()),
+            ..NodeResult::new(Outcome::Failed, detail)
+        }
     }
 
     fn advice_on(&self, refusal: ServiceRefusal) -> String {

@@ -152,7 +152,7 @@ impl<'a> RunningBaseTrial<'a> {
             return Ok(TrialResult::new(TrialStatus::Green, detail, None));
         }
         let fix = "Mend them, on the base or with a card. Any other card is stopped once for this, \
-                   and `relay retry` then has its agent mend them.";
+                   and a retry then has its agent mend them.";
         let detail = self.describe("The tests fail", &ran);
         Ok(TrialResult::new(TrialStatus::Red, detail, Some(fix.to_owned())))
     }

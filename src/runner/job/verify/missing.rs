@@ -78,8 +78,8 @@ pub fn refuse_a_doubtful_pass(ran: &CommandResult) -> Result<()> {
 }
 
 fn fix_for(program: &str) -> String {
-    let set_up = "`relay settings setup_command \"COMMAND\"`";
-    let verify = "`relay settings verify_command \"COMMAND\"`";
+    let set_up = "the setting `setup_command`";
+    let verify = "the setting `verify_command`";
     if let Ok(path) = which::which(program) {
         return format!(
             "Jobs do not use {}, since the checkout's programs and an active virtual environment \
@@ -92,7 +92,7 @@ fn fix_for(program: &str) -> String {
         Some(step) => format!("{step}."),
         None => format!(
             "Install {program} on the runner's PATH. If it is one of the project's own packages, have \
-             set-up install it: {set_up}. If the tests are run in another way, say how: {verify}."
+             set-up install it, with {set_up}. If the tests are run in another way, say how in {verify}."
         ),
     }
 }

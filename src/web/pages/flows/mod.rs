@@ -14,6 +14,7 @@ use crate::model::board::stage::Stage;
 use crate::model::flow::Flow;
 use crate::model::text::{self, segment};
 use crate::web::frame::frame;
+use crate::web::pages::remedy::advice;
 
 pub fn list(tx: &ReadTx) -> Result<String> {
     let flows = tx.flows()?;
@@ -88,7 +89,7 @@ fn readiness(
     Ok(html! {
         section #readiness.panel.row aria-label="Readiness" {
             .stack.grow {
-                @if let Some(problem) = problem { p { (problem.what) " " (problem.why) " " code { (problem.fix) } } }
+                @if let Some(problem) = problem { p { (problem.what) " " (problem.why) } (advice(&problem.fix)) }
                 @if runners.is_empty() { p { "No runner is connected, so nothing can run it yet." } }
                 @for runner in &runners {
                     p.trouble[!runner.lacks.is_empty()] {

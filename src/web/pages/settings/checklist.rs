@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
+use crate::web::pages::remedy::remedies;
 use crate::web::parts::sentence;
 
 pub fn section(Checklist { steps, machines, .. }: &Checklist) -> Markup {
@@ -31,7 +32,7 @@ fn list(steps: &[SetupStep]) -> Markup {
                     span.pill.good[step.status == StepStatus::Done].bad[step.status == StepStatus::Failed] { (step.status) }
                     span { (step.title) }
                     @if let Some(evidence) = &step.evidence { span.quiet.end { (sentence(evidence)) } }
-                    @if let Some(command) = &step.command { code.end { (command) } }
+                    @if let Some(command) = &step.command { .end { (remedies(command.remedies())) } }
                 }
             }
         }

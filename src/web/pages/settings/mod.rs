@@ -2,14 +2,17 @@
 
 mod budgets;
 mod checklist;
+mod field;
 mod in_and_out;
 mod people;
 mod stages;
 
 use maud::{Markup, html};
 
+use self::field::fields;
 use crate::board::{ReadTx, Result};
 use crate::model::board::access::Role;
+use crate::model::board::setting::Setting;
 use crate::model::text::segment;
 use crate::web::frame::frame;
 use crate::web::parts::action;
@@ -57,24 +60,13 @@ pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
 }
 
 fn commands(tx: &ReadTx) -> Result<Markup> {
-    let settings = &tx.info().settings;
     Ok(html! {
         section.stack {
             h2 { "Work" }
             form #work .panel.stack data-api="PATCH /api/settings" {
-                label { "Test command" input name="verify_command" data-as="optional" value=[&settings.verify_command]; }
-                label { "Set-up command, which makes a worktree ready" input name="setup_command" data-as="optional" value=[&settings.setup_command]; }
-                .row {
-                    label.grow {
-                        "Default agent"
-                        select name="default_agent" data-as="optional" {
-                            option value="" { "The first that a runner has" }
-                            @for agent in tx.agents()? { option selected[settings.default_agent.as_ref() == Some(&agent.name)] { (agent.name) } }
-                        }
-                    }
-                    label { "Days to keep logs" input type="number" name="log_retention_days" min="1" value=(settings.log_retention_days); }
-                    button.bottom { "Save" }
-                }
+                (fields(tx, &[Setting::VerifyCommand, Setting::SetupCommand])?)
+                .fields { (fields(tx, &[Setting::DefaultAgent, Setting::LogRetention])?) }
+                .row { button { "Save" } }
             }
         }
     })

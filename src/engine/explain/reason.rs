@@ -1,0 +1,350 @@
+//! Each reason that a card can have for being where it is, with its verdict and its remedies.
+
+use std::time::Duration;
+
+use crate::model::board::setting::Setting;
+use crate::model::card::Status;
+use crate::model::card::alarm::Alarm;
+use crate::model::card::diagnosis::{ShapeProblem, Verdict};
+use crate::model::flow::Isolation;
+use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
+use crate::model::protocol::BaseTrial;
+use crate::model::remedy::{Listing, Message, Remedy, ReviewOf};
+use crate::model::run::spend::Spent;
+use crate::model::time::{LocalTime, Time, span};
+
+/// Why a card is where it is.
+///
+/// `last_words` are the questions and troubles that it has put to people since it last went on.
+#[derive(Clone, Debug)]
+pub enum Reason {
+    // It is finished.
+    Archived {
+        card: CardRef,
+    },
+    Done,
+    DoneWithoutLanding {
+        branch: BranchName,
+    },
+    DoneBeforeTheStagesChanged,
+
+    // It waits for a person.
+    Alarm {
+        card: CardRef,
+        alarms: Vec<Alarm>,
+    },
+    InReview {
+        card: CardRef,
+        subject: ReviewOf,
+    },
+    InReviewWithoutItsDiff {
+        card: CardRef,
+    },
+    Question {
+        card: CardRef,
+        last_words: Vec<String>,
+        question: Option<EntryId>,
+        lacks_tasks: bool,
+    },
+    /// Its run is parked on trouble that a person must mend.
+    Trouble {
+        card: CardRef,
+        last_words: Vec<String>,
+        question: Option<EntryId>,
+        attempt: Option<AttemptId>,
+        may_retry: bool,
+        /// What the board lacks for the node, such as a test command.
+        first: Vec<Remedy>,
+    },
+    CardBudgetSpent {
+        card: CardRef,
+        last_words: Vec<String>,
+        attempt: Option<AttemptId>,
+    },
+    RunFailed {
+        last_words: Vec<String>,
+        next: Message,
+    },
+    RunCancelled {
+        ending: String,
+        last_words: Vec<String>,
+        next: Message,
+    },
+    OwnedByPeople {
+        card: CardRef,
+        owners: Vec<String>,
+    },
+
+    // No flow would take it.
+    NoFlow {
+        card: CardRef,
+        stage: String,
+        next_stage: String,
+    },
+    FlowDisabled {
+        flow: String,
+    },
+    StatusSetByHand {
+        card: CardRef,
+        status: Status,
+    },
+    LeftByAChangeOfStages {
+        card: CardRef,
+    },
+
+    // It stands in line for a flow.
+    AboutToStart {
+        flow: String,
+    },
+    FlowPaused {
+        flow: String,
+        problem: ShapeProblem,
+    },
+    Blocked {
+        card: CardRef,
+        blockers: Vec<String>,
+    },
+    WipFull {
+        stage: String,
+        limit: u32,
+        cards: u32,
+    },
+
+    // The board holds all such work back.
+    BoardPaused,
+    BoardRestored {
+        resumes_at: Time,
+        remaining: Duration,
+    },
+    OutsideHours {
+        opens_at: LocalTime,
+    },
+    /// `used` says how much, and `limit` is the setting's value.
+    DailyLimitReached {
+        setting: Setting,
+        used: String,
+        limit: String,
+        today: Spent,
+        resets_at: LocalTime,
+    },
+
+    // It has a job.
+    Running {
+        node: String,
+        runner: String,
+        lease_until: Option<Time>,
+    },
+    RunnerSilent {
+        node: String,
+        runner: String,
+        lease_until: Option<Time>,
+        since: LocalTime,
+    },
+    JobAboutToStart,
+    /// The queue's view of a job whose card has an alarm.
+    JobBehindAnAlarm,
+    /// `because` is what its last attempt said.
+    NotDue {
+        due: Time,
+        remaining: Duration,
+        because: Option<String>,
+    },
+    EarlierJobStopping,
+
+    // The runners cannot take it.
+    HarnessAtItsCap {
+        harness: String,
+        cap: u32,
+    },
+    /// `tied_to` is the runner that the card cannot leave.
+    HarnessMissing {
+        harness: String,
+        tied_to: Option<String>,
+    },
+    HarnessSignedOut {
+        harness: String,
+    },
+    HarnessAtItsUsageLimit {
+        harness: String,
+        resets_at: LocalTime,
+    },
+    NoFreeSlot {
+        isolation: Isolation,
+        tie: Option<RunnerTie>,
+        has_a_job: bool,
+    },
+    /// `lost_in_mid_job`: its run is parked, since the runner that had its job went away.
+    NoRunner {
+        fault: RunnerFault,
+        lost_in_mid_job: bool,
+    },
+    /// `disconnected` names the runner, if the last one to be seen has stopped for it.
+    RunnerOutdated {
+        disconnected: Option<String>,
+    },
+}
+
+/// Why only one runner can take a card.
+#[derive(Clone, Debug)]
+pub struct RunnerTie {
+    pub runner: String,
+    /// If not, it is because the runner has the card's tree.
+    pub has_no_remote: bool,
+}
+
+/// Why no runner can take a card, even with every slot free.
+#[derive(Clone, Debug)]
+pub enum RunnerFault {
+    NoneConnected,
+    /// The runner that has the card's branch is not connected.
+    Away {
+        runner: String,
+        has_left: bool,
+        since: LocalTime,
+    },
+    SandboxBroken {
+        runner: String,
+        problem: String,
+    },
+    CannotRunTheTests {
+        runner: String,
+        trial: BaseTrial,
+    },
+    Short {
+        runner: String,
+        shortage: String,
+    },
+}
+
+impl Reason {
+    /// The documented word for it. Several reasons may share one.
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Archived { .. } => Verdict::Archived,
+            Self::Done | Self::DoneWithoutLanding { .. } | Self::DoneBeforeTheStagesChanged => {
+                Verdict::Done
+            }
+            Self::Alarm { .. }
+            | Self::JobBehindAnAlarm
+            | Self::Question { .. }
+            | Self::Trouble { .. } => Verdict::BlockedOnInput,
+            Self::InReview { .. } | Self::InReviewWithoutItsDiff { .. } => Verdict::AwaitingReview,
+            Self::CardBudgetSpent { .. } | Self::DailyLimitReached { .. } => Verdict::OverBudget,
+            Self::RunFailed { .. } | Self::RunCancelled { .. } => Verdict::RunFailed,
+            Self::OwnedByPeople { .. } => Verdict::OwnedByHuman,
+            Self::NoFlow { .. } | Self::FlowDisabled { .. } => Verdict::NoEnabledFlow,
+            Self::StatusSetByHand { .. } | Self::LeftByAChangeOfStages { .. } => {
+                Verdict::NotEligible
+            }
+            Self::AboutToStart { .. } => Verdict::Dispatchable,
+            Self::FlowPaused { .. } => Verdict::FlowPaused,
+            Self::Blocked { .. } => Verdict::BlockedByDependencies,
+            Self::WipFull { .. } => Verdict::WipFull,
+            Self::BoardPaused | Self::BoardRestored { .. } => Verdict::BoardPaused,
+            Self::OutsideHours { .. } => Verdict::OutsideHours,
+            Self::Running { .. } | Self::RunnerSilent { .. } | Self::JobAboutToStart => {
+                Verdict::RunActive
+            }
+            Self::NotDue { .. } => Verdict::WaitingToRetry,
+            Self::EarlierJobStopping
+            | Self::HarnessAtItsCap { .. }
+            | Self::NoFreeSlot { has_a_job: true, .. } => Verdict::JobAwaitingSlot,
+            Self::NoFreeSlot { has_a_job: false, .. } => Verdict::AwaitingCapacity,
+            Self::HarnessMissing { .. } | Self::HarnessSignedOut { .. } => Verdict::HarnessMissing,
+            Self::HarnessAtItsUsageLimit { .. } => Verdict::RunnerRateLimited,
+            Self::NoRunner { lost_in_mid_job: true, .. } => Verdict::ResumeRefused,
+            Self::NoRunner { lost_in_mid_job: false, .. } => Verdict::NoRunner,
+            Self::RunnerOutdated { .. } => Verdict::RunnerOutdated,
+        }
+    }
+
+    /// What would move the card, unless it is moving or finished.
+    pub fn fix(&self) -> Option<Message> {
+        let remedy = match self.clone() {
+            Self::Done
+            | Self::DoneWithoutLanding { .. }
+            | Self::DoneBeforeTheStagesChanged
+            | Self::AboutToStart { .. }
+            | Self::Running { .. }
+            | Self::JobAboutToStart
+            | Self::JobBehindAnAlarm => return None,
+
+            Self::Archived { card } => Remedy::Restore { card },
+            Self::Alarm { card, alarms } => Remedy::Acknowledge { card, alarms },
+            Self::InReview { card, subject } => Remedy::Review { card, subject },
+            Self::InReviewWithoutItsDiff { card } => Remedy::RejectForTheDiff { card },
+            Self::Question { card, question, lacks_tasks: true, .. } => {
+                let add_tasks = Message::from(Remedy::AddTasks { card: card.clone() });
+                return Some(add_tasks.with(Remedy::Answer { card, question }));
+            }
+            Self::Question { card, question, .. } => Remedy::Answer { card, question },
+            Self::Trouble { card, question, attempt, may_retry, first, .. } => {
+                let last = if may_retry {
+                    Remedy::RetryOrAdvise { card, attempt, question }
+                } else {
+                    Remedy::Answer { card, question }
+                };
+                return Some(first.into_iter().fold(Message::default(), Message::with).with(last));
+            }
+            Self::CardBudgetSpent { card, attempt, .. } => Remedy::Retry { card, attempt },
+            Self::RunFailed { next, .. } | Self::RunCancelled { next, .. } => return Some(next),
+            Self::OwnedByPeople { card, .. } => Remedy::HandToTheAgent { card },
+
+            Self::NoFlow { card, next_stage, .. } => Remedy::MoveTo { card, stage: next_stage },
+            Self::FlowDisabled { flow } => Remedy::EnableFlow { flow },
+            Self::StatusSetByHand { card, .. } => Remedy::MarkReady { card },
+            Self::LeftByAChangeOfStages { card } => Remedy::MoveToAnotherStage { card },
+
+            Self::FlowPaused { problem, .. } => return Some(problem.fix),
+            Self::Blocked { card, .. } => Remedy::ClearBlockers { card },
+            Self::WipFull { stage, limit, .. } => {
+                Remedy::RaiseWipLimit { stage, to: limit.saturating_add(1) }
+            }
+
+            Self::BoardPaused => Remedy::ResumeBoard,
+            Self::BoardRestored { remaining, .. } => {
+                Remedy::WaitAfterARestore { remaining: span(remaining) }
+            }
+            Self::OutsideHours { .. } => Remedy::LiftOperatingHours,
+            Self::DailyLimitReached { setting, resets_at, .. } => {
+                Remedy::RaiseDailyLimit { setting, resets_at: resets_at.to_string() }
+            }
+
+            Self::RunnerSilent { .. } => Remedy::CheckSilentRunner,
+            Self::NotDue { .. } => Remedy::WaitUntilDue,
+            Self::EarlierJobStopping => Remedy::WaitForTheJobToStop,
+
+            Self::HarnessAtItsCap { harness, cap } => {
+                Remedy::RaiseHarnessCap { harness, to: cap.saturating_add(1) }
+            }
+            Self::HarnessMissing { .. } => Remedy::InstallAgentCli,
+            Self::HarnessSignedOut { .. } => Remedy::SignAgentCliIn,
+            Self::HarnessAtItsUsageLimit { resets_at, .. } => {
+                Remedy::WaitForTheUsageLimit { resets_at: resets_at.to_string() }
+            }
+            Self::NoFreeSlot { tie, .. } => {
+                Remedy::RaiseCapacity { runner: tie.map(|tie| tie.runner) }
+            }
+            Self::NoRunner { fault, .. } => return Some(fault.fix()),
+            Self::RunnerOutdated { .. } => Remedy::UpdateRunner,
+        };
+        Some(remedy.into())
+    }
+}
+
+impl RunnerFault {
+    fn fix(self) -> Message {
+        match self {
+            Self::NoneConnected => Remedy::StartRunner { runner: None }.into(),
+            Self::Away { runner, .. } => Remedy::StartRunner { runner: Some(runner) }.into(),
+            Self::SandboxBroken { .. } => Remedy::RunUnconfined.into(),
+            Self::CannotRunTheTests { trial, .. } => fix_for_a_failed_trial(&trial),
+            Self::Short { .. } => Remedy::FreeDiskOrMemory.into(),
+        }
+    }
+}
+
+/// The runner's own advice, and the way to the commands that it could not run.
+pub(super) fn fix_for_a_failed_trial(trial: &BaseTrial) -> Message {
+    Message::from(trial.fix.clone().unwrap_or_default()).with(Remedy::See(Listing::Settings))
+}

@@ -1,0 +1,183 @@
+//! Each thing that a person can be advised to do.
+
+use crate::model::board::setting::Setting;
+use crate::model::card::alarm::Alarm;
+use crate::model::ids::{AttachmentId, AttemptId, CardRef, CommitId, EntryId, JobId, RunId};
+
+/// A next step for a person, with all that is needed to take it.
+///
+/// An `attempt` is the card's latest, and a `question` its open one. A page sends them back, so
+/// that its button cannot act on anything that came later.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    // On a card.
+    Restore {
+        card: CardRef,
+    },
+    Acknowledge {
+        card: CardRef,
+        alarms: Vec<Alarm>,
+    },
+    Review {
+        card: CardRef,
+        subject: ReviewOf,
+    },
+    RejectWithANote {
+        card: CardRef,
+    },
+    RejectForTheDiff {
+        card: CardRef,
+    },
+    Answer {
+        card: CardRef,
+        question: Option<EntryId>,
+    },
+    Comment {
+        card: CardRef,
+    },
+    AddTasks {
+        card: CardRef,
+    },
+    Retry {
+        card: CardRef,
+        attempt: Option<AttemptId>,
+    },
+    RetryOrAdvise {
+        card: CardRef,
+        attempt: Option<AttemptId>,
+        question: Option<EntryId>,
+    },
+    RetryAtANode {
+        card: CardRef,
+        attempt: Option<AttemptId>,
+        nodes: Vec<String>,
+    },
+    CancelRun {
+        card: CardRef,
+        run: RunId,
+    },
+    StopTalking {
+        card: CardRef,
+        turn: JobId,
+    },
+    HandToTheAgent {
+        card: CardRef,
+    },
+    MarkReady {
+        card: CardRef,
+    },
+    MoveTo {
+        card: CardRef,
+        stage: String,
+    },
+    MoveToAnotherStage {
+        card: CardRef,
+    },
+    ClearBlockers {
+        card: CardRef,
+    },
+    Detach {
+        attachment: AttachmentId,
+    },
+
+    // On the board.
+    CreateCard {
+        stage: String,
+    },
+    ResumeBoard,
+    ChangeSetting(Setting),
+    /// `resets_at` is in the board's time zone, as are the other times here.
+    RaiseDailyLimit {
+        setting: Setting,
+        resets_at: String,
+    },
+    LiftOperatingHours,
+    RaiseHarnessCap {
+        harness: String,
+        to: u32,
+    },
+    RaiseWipLimit {
+        stage: String,
+        to: u32,
+    },
+    AddQueueBefore {
+        stage: String,
+    },
+    AddDoneAfter {
+        stage: String,
+    },
+    EnableFlow {
+        flow: String,
+    },
+    RemoveFlow {
+        flow: String,
+    },
+    FetchFlowAgain {
+        flow: String,
+    },
+    AddAgent,
+    CreateAdminKey,
+    CreateRunnerKey,
+    See(Listing),
+
+    // On a runner's machine, where no page reaches.
+    /// With no name, any runner will do.
+    StartRunner {
+        runner: Option<String>,
+    },
+    UpdateRunner,
+    RunUnconfined,
+    InstallAgentCli,
+    SignAgentCliIn,
+    RaiseCapacity {
+        runner: Option<String>,
+    },
+    FreeDiskOrMemory,
+    CheckSilentRunner,
+    /// A line to type as it is, such as a harness's own for signing in.
+    RunInATerminal {
+        command: String,
+    },
+
+    // Nothing but patience.
+    WaitUntilDue,
+    WaitForTheJobToStop,
+    WaitForTheUsageLimit {
+        resets_at: String,
+    },
+    WaitAfterARestore {
+        remaining: String,
+    },
+}
+
+/// What a review names, so that it cannot decide on anything later.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ReviewOf {
+    Commit(CommitId),
+    /// A card with no commit, by the fingerprint of its text.
+    Text {
+        fingerprint: String,
+    },
+}
+
+/// Something to look at, which both a command and a page show.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Listing {
+    Board,
+    Search,
+    Card(CardRef),
+    WhyItWaits(CardRef),
+    Diff(CardRef),
+    Runs(CardRef),
+    Logs(CardRef),
+    History(CardRef),
+    Tasks(CardRef),
+    Flows,
+    Flow(String),
+    Runners,
+    Settings,
+    Triggers,
+    Users,
+    Keys,
+    UnusedLinks,
+}

@@ -1,0 +1,262 @@
+//! Draws each remedy as a button or a link. Only what needs a terminal is shown as a command.
+
+use maud::{Markup, Render, html};
+use serde_json::{Value, json};
+
+use crate::model::board::setting::{Setting, SettingType};
+use crate::model::card::alarm::Alarm;
+use crate::model::ids::{AttemptId, CardRef, EntryId};
+use crate::model::remedy::{Listing, Message, Remedy};
+use crate::model::text::segment;
+use crate::web::parts::{card_url, post, sentence};
+
+/// In a page a message is only its words, so its remedies can never show as commands.
+impl Render for Message {
+    fn render(&self) -> Markup {
+        html! { @if let Some(words) = self.words() { (sentence(&words.to_string())) } }
+    }
+}
+
+/// A message, with its remedies under it.
+pub fn advice(message: &Message) -> Markup {
+    html! {
+        @if message.words().is_some() { p { (message) } }
+        (remedies(message.remedies()))
+    }
+}
+
+/// The buttons, links and advice for some remedies, in one row.
+pub fn remedies(remedies: &[Remedy]) -> Markup {
+    html! {
+        @if !remedies.is_empty() {
+            .row.remedies { @for remedy in remedies { (draw(remedy)) } }
+        }
+    }
+}
+
+/// The field by which a retry names the attempt that its page showed.
+pub fn retries_after(attempt: Option<AttemptId>) -> Markup {
+    html! {
+        @if let Some(id) = attempt { input type="hidden" name="attempt_id" data-as="json" value=(id); }
+    }
+}
+
+/// The field by which an answer names its question.
+///
+/// No entry has the default id, so a form for no question cannot answer a later one.
+pub fn answers(question: Option<EntryId>) -> Markup {
+    html! { input type="hidden" name="question_id" data-as="json" value=(question.unwrap_or_default()); }
+}
+
+fn draw(remedy: &Remedy) -> Markup {
+    match remedy {
+        Remedy::Restore { card } => button("Restore", &post(card, "restore"), json!({})),
+        Remedy::Acknowledge { card, alarms } => acknowledge(card, alarms),
+        Remedy::Review { card, .. } => link("Open Review", &card_url(card, "/review")),
+        // Its note goes in the form that has just been refused.
+        Remedy::RejectWithANote { .. } => html! {},
+        Remedy::RejectForTheDiff { card } => {
+            let note = json!({"note": Remedy::NOTE_FOR_A_MISSING_DIFF});
+            button("Send it back", &post(card, "reject"), note)
+        }
+        Remedy::Answer { card, question } => answer(card, *question, "Your answer", "Answer"),
+        Remedy::Comment { card } => link("Write a comment", &card_url(card, "#timeline")),
+        Remedy::AddTasks { card } => link("Add tasks", &card_url(card, "#tasks")),
+        Remedy::Retry { card, attempt } => retry(card, *attempt),
+        Remedy::RetryOrAdvise { card, attempt, question } => html! {
+            (retry(card, *attempt))
+            (answer(card, *question, "Or give advice", "Retry with advice"))
+        },
+        Remedy::RetryAtANode { card, attempt, nodes } => retry_at_a_node(card, *attempt, nodes),
+        Remedy::CancelRun { run, .. } => html! {
+            form data-api={ "POST /api/runs/" (run) "/cancel" } data-confirm="Cancel this run? Its commits stay." {
+                button { "Cancel the run" }
+            }
+        },
+        Remedy::StopTalking { turn, .. } => button(
+            "Stop the agent's reply",
+            &format!("POST /api/talk/turns/{turn}/stop"),
+            json!({}),
+        ),
+        Remedy::HandToTheAgent { card } => {
+            edit_card("Hand to the agent", card, json!({"owners": ["agent"]}))
+        }
+        Remedy::MarkReady { card } => edit_card("Mark as ready", card, json!({"status": "ready"})),
+        Remedy::MoveTo { card, stage } => {
+            button(&format!("Move to {stage}"), &post(card, "move"), json!({"stage": stage}))
+        }
+        Remedy::MoveToAnotherStage { .. } => {
+            hint("To have it worked on again, move it to another stage.")
+        }
+        Remedy::ClearBlockers { card } => html! {
+            (hint("Finish those, or drop them."))
+            (edit_card("Clear its blockers", card, json!({"depends_on": []})))
+        },
+        Remedy::Detach { attachment } => {
+            let request = format!("DELETE /api/attachments/{attachment}");
+            button("Take it off its card", &request, json!({}))
+        }
+
+        Remedy::CreateCard { stage } => html! {
+            (hint(&format!("Put it in {stage}.")))
+            button type="button" data-opens="capture" { "Write a card" }
+        },
+        Remedy::ResumeBoard => button("Resume", "POST /api/board/resume", json!({})),
+        Remedy::ChangeSetting(setting) => change_setting(*setting),
+        Remedy::RaiseDailyLimit { resets_at, .. } => html! {
+            (hint(&format!("It goes on by itself at {resets_at}.")))
+            (link("Raise the budget", "/settings#budgets"))
+        },
+        Remedy::LiftOperatingHours => html! {
+            (hint("It goes on by itself then."))
+            (link("Change the hours", "/settings#budgets"))
+        },
+        Remedy::RaiseHarnessCap { harness, to } => {
+            let caps = json!({"harness_caps": {harness: to}});
+            html! {
+                (hint("Wait for one to end, or allow more."))
+                (button(&format!("Raise the cap to {to}"), "PATCH /api/settings", caps))
+            }
+        }
+        Remedy::RaiseWipLimit { stage, to } => {
+            let request = format!("PATCH /api/stages/{}", segment(stage));
+            html! {
+                (hint("Move a card on, or allow more."))
+                (button(&format!("Raise the limit to {to}"), &request, json!({"wip_limit": to})))
+            }
+        }
+        Remedy::AddQueueBefore { stage } => {
+            let new = json!({"name": Remedy::name_before(stage), "type": "queue", "before": stage});
+            button(&format!("Add a queue before {stage}"), "POST /api/stages", new)
+        }
+        Remedy::AddDoneAfter { stage } => {
+            let new = json!({"name": Remedy::name_after(stage), "type": "done", "after": stage});
+            button(&format!("Add a done column after {stage}"), "POST /api/stages", new)
+        }
+        Remedy::EnableFlow { flow } => link("Open the flow to enable it", &flow_url(flow)),
+        Remedy::RemoveFlow { flow } => html! {
+            form data-api={ "DELETE /api" (flow_url(flow)) } data-question={ "Remove the flow " (flow) "?" } {
+                button { "Remove the flow " (flow) }
+            }
+        },
+        Remedy::FetchFlowAgain { flow } => link("Open the current version", &flow_url(flow)),
+        Remedy::AddAgent => link("Add the agent", "/settings#agents"),
+        Remedy::CreateAdminKey | Remedy::CreateRunnerKey => link("Make a key", "/settings#people"),
+        Remedy::See(listing) => link_to(listing),
+
+        Remedy::InstallAgentCli => html! {
+            (link("See how to install it", "/runners"))
+            (link("Choose another agent", "/settings#work"))
+        },
+        Remedy::SignAgentCliIn => link("See how to sign it in", "/runners"),
+        Remedy::RunInATerminal { command } => html! { code.command { (command) } },
+        Remedy::StartRunner { .. }
+        | Remedy::UpdateRunner
+        | Remedy::RunUnconfined
+        | Remedy::RaiseCapacity { .. }
+        | Remedy::FreeDiskOrMemory
+        | Remedy::CheckSilentRunner
+        | Remedy::WaitUntilDue
+        | Remedy::WaitForTheJobToStop
+        | Remedy::WaitForTheUsageLimit { .. }
+        | Remedy::WaitAfterARestore { .. } => hint(&Message::from(remedy.clone()).to_string()),
+    }
+}
+
+fn link_to(listing: &Listing) -> Markup {
+    match listing {
+        Listing::Board => link("Open the board", "/"),
+        Listing::Search => link("Search the cards", "/search"),
+        Listing::Card(card) | Listing::WhyItWaits(card) => {
+            link(&format!("Open {card}"), &card_url(card, ""))
+        }
+        Listing::Diff(card) => link("See the change", &card_url(card, "/review")),
+        Listing::Runs(card) => link("See the runs", &card_url(card, "/run")),
+        Listing::Logs(card) => link("See the logs", &card_url(card, "/run")),
+        Listing::History(card) => link("See the timeline", &card_url(card, "#timeline")),
+        Listing::Tasks(card) => link("See the tasks", &card_url(card, "#tasks")),
+        Listing::Flows => link("See the flows", "/flows"),
+        Listing::Flow(key) => link("See the flow", &flow_url(key)),
+        Listing::Runners => link("See the runners", "/runners"),
+        Listing::Settings => link("Open Settings", "/settings#work"),
+        Listing::Triggers => link("See the triggers", "/settings#triggers"),
+        Listing::Users => link("See the people", "/settings#people"),
+        Listing::Keys => link("See the keys", "/settings#people"),
+        Listing::UnusedLinks => link("See the links", "/settings#people"),
+    }
+}
+
+fn change_setting(setting: Setting) -> Markup {
+    let section = match setting.value_type() {
+        SettingType::ShellLine
+        | SettingType::AgentName
+        | SettingType::Seconds
+        | SettingType::Days => "work",
+        SettingType::DollarLimit
+        | SettingType::CountLimit
+        | SettingType::Hours
+        | SettingType::TimeZone
+        | SettingType::LimitPerHarness
+        | SettingType::MinimumMegabytes => "budgets",
+    };
+    link(&format!("Set the {}", setting.label().to_lowercase()), &format!("/settings#{section}"))
+}
+
+fn acknowledge(card: &CardRef, alarms: &[Alarm]) -> Markup {
+    let newest = alarms.last().map(|alarm| &alarm.git_sha);
+    html! {
+        (hint(&Alarm::how_to_undo(alarms)))
+        (button("Acknowledge", &post(card, "acknowledge"), json!({"git_sha": newest})))
+    }
+}
+
+fn retry(card: &CardRef, attempt: Option<AttemptId>) -> Markup {
+    button("Retry", &post(card, "retry"), json!({"attempt_id": attempt}))
+}
+
+fn retry_at_a_node(card: &CardRef, attempt: Option<AttemptId>, nodes: &[String]) -> Markup {
+    html! {
+        form.row data-api=(post(card, "retry")) {
+            (retries_after(attempt))
+            select name="at" aria-label="Node" { @for node in nodes { option { (node) } } }
+            button.primary { "Retry from there" }
+        }
+    }
+}
+
+fn answer(card: &CardRef, question: Option<EntryId>, prompt: &str, label: &str) -> Markup {
+    let id = format!("advice-{card}-{}", question.unwrap_or_default());
+    html! {
+        form.row.grow id=(id) data-api=(post(card, "answer")) {
+            (answers(question))
+            input.grow name="answer" required placeholder=(prompt) aria-label="Advice";
+            button { (label) }
+        }
+    }
+}
+
+fn edit_card(label: &str, card: &CardRef, patch: Value) -> Markup {
+    button(label, &format!("PATCH /api/cards/{card}"), patch)
+}
+
+/// A button that makes one request, with this body.
+fn button(label: &str, request: &str, body: Value) -> Markup {
+    html! {
+        form data-api=(request) {
+            input type="hidden" data-as="body" value=(body.to_string());
+            button.primary { (label) }
+        }
+    }
+}
+
+fn link(label: &str, url: &str) -> Markup {
+    html! { a.button href=(url) { (label) } }
+}
+
+fn hint(words: &str) -> Markup {
+    html! { p.hint { (sentence(words)) } }
+}
+
+fn flow_url(key: &str) -> String {
+    format!("/flows/{}", segment(key))
+}

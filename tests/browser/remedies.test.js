@@ -1,0 +1,52 @@
+// A card that waits, and a request that is refused, each have a button for the next step.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { Team, eventually, launch } from './support.js';
+
+const browser = await launch();
+after(() => browser.close());
+
+/** Presses a button, on a page that names no command. */
+async function press(page, name) {
+  const button = page.getByRole('button', { name, exact: true }).first();
+  await button.waitFor();
+  assert.doesNotMatch(await page.locator('main').innerText(), /relay (?!start|init)[a-z]/);
+  await button.click();
+}
+
+test('blockers, a paused flow, a run and a flow in the way each give way to a button', async (t) => {
+  const team = await Team.start(t);
+  const card = () => team.api('GET /api/cards/2');
+  await team.api('POST /api/cards', { title: 'First' });
+  const description = 'relay outcome failed --detail "No database"';
+  await team.api('POST /api/cards', { title: 'Second', description, stage: 'Next up', depends_on: ['1'] });
+  const page = await team.signIn(browser);
+
+  await team.api('POST /api/stages', { name: 'Design', type: 'work', before: 'Code' });
+  await team.api('POST /api/cards/2/move', { stage: 'Design' });
+  await team.api('PATCH /api/cards/2', { owners: [], status: 'ready' });
+  await page.goto(`${team.url}/flows/code`);
+  await press(page, 'Add a queue before Code');
+
+  await page.goto(`${team.url}/cards/2`);
+  await press(page, 'Move to Before Code');
+  await press(page, 'Clear its blockers');
+  await eventually('the card stops', async () => (await card()).status === 'needs_input');
+
+  await page.goto(`${team.url}/inbox`);
+  await press(page, 'Retry');
+  await eventually('it has been retried and has stopped again', async () => {
+    const [run] = await team.api('GET /api/cards/2/runs');
+    return run.retries === 1 && run.status !== 'running';
+  });
+
+  await page.goto(`${team.url}/settings`);
+  const stage = page.getByRole('form', { name: 'Code', exact: true });
+  await stage.getByRole('button', { name: 'Remove' }).click();
+  await press(page, 'Remove the flow code');
+  await eventually('the flow is gone', async () => (await team.api('GET /api/flows')).length === 1);
+  await stage.getByRole('button', { name: 'Remove' }).click();
+  await press(page, 'Cancel the run');
+  await eventually('the run is cancelled', async () => (await card()).cancelled_by);
+});

@@ -1,0 +1,50 @@
+//! Does what a remedy says, as a person would. `rules::remedies` holds its command and its button.
+
+use relay::board::{Result, WriteTx};
+use relay::model::ids::CardRef;
+use relay::model::remedy::{Remedy, ReviewOf};
+use serde_json::{Value, json};
+
+use crate::support::world::request;
+
+/// Takes a remedy that moves a card on. For any other, such as waiting, it does nothing.
+pub fn carry_out(tx: &mut WriteTx, remedy: Remedy) -> Result<()> {
+    match remedy {
+        Remedy::AddTasks { card } => edit(tx, &card, json!({"sub_tasks": [{"title": "A task"}]}))?,
+        Remedy::HandToTheAgent { card } => edit(tx, &card, json!({"owners": ["agent"]}))?,
+        Remedy::MarkReady { card } => edit(tx, &card, json!({"status": "ready"}))?,
+        Remedy::ClearBlockers { card } => edit(tx, &card, json!({"depends_on": []}))?,
+        Remedy::Answer { card, question } => {
+            tx.answer(card.as_str(), request(json!({"answer": "Yes", "question_id": question})))?;
+        }
+        Remedy::Retry { card, attempt } | Remedy::RetryOrAdvise { card, attempt, .. } => {
+            tx.retry(card.as_str(), &request(json!({"attempt_id": attempt})))?;
+        }
+        Remedy::RetryAtANode { card, attempt, nodes } => {
+            tx.retry(card.as_str(), &request(json!({"attempt_id": attempt, "at": nodes[0]})))?;
+        }
+        Remedy::Review { card, subject } => {
+            let seen = match subject {
+                ReviewOf::Commit(commit) => json!({"git_sha": commit}),
+                ReviewOf::Text { fingerprint } => json!({"fingerprint": fingerprint}),
+            };
+            tx.approve(card.as_str(), &request(seen))?;
+        }
+        Remedy::MoveTo { card, stage } => {
+            tx.move_card(card.as_str(), &request(json!({"stage": stage})))?;
+        }
+        Remedy::Restore { card } => {
+            tx.restore(card.as_str())?;
+        }
+        Remedy::ResumeBoard => {
+            tx.set_paused(false)?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn edit(tx: &WriteTx, card: &CardRef, patch: Value) -> Result<()> {
+    tx.edit_card(card.as_str(), request(patch))?;
+    Ok(())
+}
