@@ -30,17 +30,17 @@ impl Board {
     }
 
     pub fn keep_a_daily_copy(&self) -> Result<()> {
-        Ok(self.store.keep_a_daily_copy(
-            &jiff::Timestamp::from(self.now()).strftime("%Y-%m-%d").to_string(),
-        )?)
+        let day = jiff::Timestamp::from(self.now()).strftime("%Y-%m-%d").to_string();
+        Ok(self.store.keep_a_daily_copy(&day)?)
     }
 
-    /// Returns the keys that are valid on the restored board.
+    /// Makes a paused board from a backup, and returns the keys that are valid on it.
     pub fn restore(backup: &Path, directory: &Path) -> Result<Vec<Key>> {
         Store::restore(backup, directory, |store| {
             Board::new(store).write(&Caller::Relay, |tx| {
                 tx.void_every_lease()?;
-                (tx.board.paused, tx.board.quiet_until) = (true, Some(NOT_YET_STARTED));
+                tx.board.paused = true;
+                tx.board.quiet_until = Some(NOT_YET_STARTED);
                 tx.db.save_board(&tx.board)?;
                 Ok(tx.keys()?.into_iter().filter(|key| key.revoked_at.is_none()).collect())
             })
@@ -53,7 +53,8 @@ impl WriteTx<'_> {
         Ok(self.db.save_named_value(LAST_BACKUP, self.now)?)
     }
 
-    /// Says whether this is the first start after a restore.
+    /// On the first start after a restore, begins the wait for earlier leases to end. Says whether
+    /// this is that start.
     pub fn begin_the_wait_after_a_restore(&mut self) -> Result<bool> {
         let is_the_first = self.board.quiet_until == Some(NOT_YET_STARTED);
         if is_the_first {

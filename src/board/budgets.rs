@@ -9,6 +9,7 @@ use crate::model::card::diagnosis::Diagnosis;
 use crate::model::run::spend::Spent;
 
 impl ReadTx<'_> {
+    /// Today's use of the budgets, and what that holds back.
     pub fn budget(&self) -> Result<BudgetView> {
         let day = self.board.settings.day(self.now);
         let allowance = Allowance {
@@ -32,21 +33,26 @@ impl ReadTx<'_> {
         })
     }
 
+    /// Why no job of any kind starts now, if the board itself is why.
     pub fn hours_hold(&self) -> Result<Option<Diagnosis>> {
         let allowance = self.allowance()?;
         Ok(allowance.on_a_job(false).map(|hold| explain::held(hold, &allowance).into()))
     }
 
-    /// Each claim needs this, so it sums only what has a limit.
+    /// What the board allows now. Each claim needs this, so it sums only what has a limit.
     pub(super) fn allowance(&self) -> Result<Allowance> {
         let settings = self.board.settings.clone();
-        let (has_a_budget, start) =
-            (settings.daily_budget_usd.is_some() || settings.daily_budget_tokens.is_some(), || {
-                settings.day(self.now).start
-            });
+        let mut today = Spent::default();
+        if settings.daily_budget_usd.is_some() || settings.daily_budget_tokens.is_some() {
+            today = self.db.spent_since(settings.day(self.now).start)?;
+        }
+        let mut runs_today = 0;
+        if settings.daily_run_limit.is_some() {
+            runs_today = self.db.runs_since(settings.day(self.now).start)?;
+        }
         Ok(Allowance {
-            today: if has_a_budget { self.db.spent_since(start())? } else { Spent::default() },
-            runs_today: settings.daily_run_limit.map_or(Ok(0), |_| self.db.runs_since(start()))?,
+            today,
+            runs_today,
             is_paused: self.board.paused,
             quiet_until: self.board.quiet_until,
             now: self.now,
@@ -68,7 +74,8 @@ impl WriteTx<'_> {
 
     /// A person who has been told, and lets the card go on, gives it a whole budget again.
     pub(super) fn renew_a_spent_budget(&self, card: &mut Card) -> Result<()> {
-        if std::mem::take(&mut card.is_over_budget) {
+        if card.is_over_budget {
+            card.is_over_budget = false;
             card.budget_since = self.db.latest_attempt()?;
             self.db.save_card(card)?;
         }

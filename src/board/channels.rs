@@ -22,10 +22,8 @@ impl ReadTx<'_> {
         Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
     }
 
-    fn channel_view(
-        &self,
-        Channel { name, kind, url, events, .. }: Channel,
-    ) -> Result<ChannelView> {
+    fn channel_view(&self, channel: Channel) -> Result<ChannelView> {
+        let Channel { name, kind, url, events, .. } = channel;
         let undelivered = self.db.undelivered(&name)?;
         let count =
             |state| undelivered.iter().filter(|message| message.state == state).count() as u32;
@@ -49,7 +47,8 @@ impl WriteTx<'_> {
         NewChannel { kind, url, secret, events }: NewChannel,
     ) -> Result<ChannelView> {
         limits::key("a channel", &name)?;
-        let (url, secret) = (url.trim().to_owned(), secret.filter(|secret| !secret.is_empty()));
+        let url = url.trim().to_owned();
+        let secret = secret.filter(|secret| !secret.is_empty());
         if !text::is_a_link(&url) || !url.is_ascii() || host_of(&url).is_empty() {
             return refuse(
                 Code::Invalid,
@@ -66,9 +65,14 @@ impl WriteTx<'_> {
             self.db.channels()?.into_iter().find(|old| {
                 old.name == name && old.kind == kind && host_of(&old.url) == host_of(&url)
             });
-        let kept = secret.or(old.and_then(|old| old.secret));
-        let made = (kept.is_none() && kind == ChannelKind::Webhook).then(|| new_secret("hook"));
-        let channel = Channel { name, kind, url, secret: kept.or(made.clone()), events };
+        let mut secret = secret.or(old.and_then(|old| old.secret));
+        // Only a secret that is made here is shown in the reply.
+        let mut made = None;
+        if secret.is_none() && kind == ChannelKind::Webhook {
+            secret = Some(new_secret("hook"));
+            made = secret.clone();
+        }
+        let channel = Channel { name, kind, url, secret, events };
         self.db.save_channel(&channel)?;
         self.try_again_now(&channel.name)?;
         Ok(ChannelView { secret: made, ..self.channel_view(channel)? })

@@ -31,7 +31,9 @@ impl Board {
             let flows: Vec<_> =
                 tx.flows()?.into_iter().filter(|view| view.flow.enabled == Some(true)).collect();
             let mut checks = vec![tx.check_the_backup()?];
-            checks.extend(is_deep.then(|| tx.check_integrity()));
+            if is_deep {
+                checks.push(tx.check_integrity());
+            }
             checks.extend(check_the_disk(disk));
             checks.extend([
                 tx.check_admission()?,
@@ -51,19 +53,16 @@ impl Board {
 
 impl ReadTx<'_> {
     fn check_the_backup(&self) -> Result<Check> {
-        let age =
-            self.db.named_value::<Option<Time>>(LAST_BACKUP)?.map(|last| self.now.since(last));
-        let detail = age.map_or("The board has never been backed up.".to_owned(), |age| {
-            format!("The last backup was {} ago.", span(age))
-        });
-        Ok(match age {
-            Some(age) if age <= BACKUP_AGE_MAX => Check::ok("backup", detail),
-            _ => Check::warn(
-                "backup",
-                detail,
-                "Run `relay backup relay-backup.tar`, and keep that on another machine.",
-            ),
-        })
+        let advice = "Run `relay backup relay-backup.tar`, and keep that on another machine.";
+        let Some(last) = self.db.named_value::<Option<Time>>(LAST_BACKUP)? else {
+            return Ok(Check::warn("backup", "The board has never been backed up.", advice));
+        };
+        let age = self.now.since(last);
+        let detail = format!("The last backup was {} ago.", span(age));
+        if age > BACKUP_AGE_MAX {
+            return Ok(Check::warn("backup", detail, advice));
+        }
+        Ok(Check::ok("backup", detail))
     }
 
     fn check_integrity(&self) -> Check {
@@ -74,7 +73,8 @@ impl ReadTx<'_> {
             lines => Check::fail(
                 "integrity",
                 format!("The database is damaged: {}", text::one_line(&lines.join(" "))),
-                "Stop the daemon, and run `relay restore-backup FILE --data NEW` with a backup, or a daily copy from the data directory's backups folder.",
+                "Stop the daemon, and run `relay restore-backup FILE --data NEW` with a backup, \
+                 or a daily copy from the data directory's backups folder.",
             ),
         }
     }
@@ -92,7 +92,8 @@ impl ReadTx<'_> {
         })
     }
 
-    /// Neither this nor a runner's lack fails, since a monitor that restarted the daemon for it would mend nothing.
+    /// Warns of a card that nothing will move. It never fails, since a monitor that restarted the
+    /// daemon for it would mend nothing.
     fn check_for_a_stoppage(&self) -> Result<Check> {
         Ok(match self.stoppage()? {
             None => Check::ok("work", "No card is held up by the runners or the board's set-up."),
@@ -124,7 +125,8 @@ impl ReadTx<'_> {
                 "notifications",
                 format!("{name} has {trouble}"),
                 format!(
-                    "Mend the receiver, or give its URL again with `relay notify set`. Then run `relay notify test {name}`."
+                    "Mend the receiver, or give its URL again with `relay notify set`. Then \
+                     run `relay notify test {name}`."
                 ),
             ),
         })
@@ -146,10 +148,8 @@ impl ReadTx<'_> {
     fn check_agents(&self, flows: &[FlowView]) -> Result<Check> {
         for FlowView { flow, .. } in flows {
             let runners = self.preflight(&flow.key)?;
-            if let Some(nearest) = runners
-                .iter()
-                .min_by_key(|runner| runner.lacks.len())
-                .filter(|runner| !runner.lacks.is_empty())
+            if let Some(nearest) = runners.iter().min_by_key(|runner| runner.lacks.len())
+                && !nearest.lacks.is_empty()
             {
                 let detail = format!(
                     "No runner can run the flow {}: {} lacks {}.",
@@ -164,18 +164,15 @@ impl ReadTx<'_> {
                 ));
             }
         }
-        Ok(match self.connected_runners()?.is_empty() {
-            true => Check::warn(
-                "agents",
-                "No runner is connected.",
-                Message::from(Remedy::StartRunner { runner: None }),
-            ),
-            false => Check::ok("agents", "Each flow has a runner with all that it names."),
-        })
+        if self.connected_runners()?.is_empty() {
+            let fix = Message::from(Remedy::StartRunner { runner: None });
+            return Ok(Check::warn("agents", "No runner is connected.", fix));
+        }
+        Ok(Check::ok("agents", "Each flow has a runner with all that it names."))
     }
 }
 
-/// This never fails, since restarting the daemon would mend nothing.
+/// What a runner found on the base. It never fails, since restarting the daemon would mend nothing.
 fn check_the_base(runner: &Runner) -> Option<Check> {
     let BaseTrial { detail, fix, .. } = runner.base_trial.clone()?;
     Some(match fix {
@@ -185,11 +182,10 @@ fn check_the_base(runner: &Runner) -> Option<Check> {
 }
 
 fn check_the_disk(DiskUse { free_bytes, wal_bytes }: DiskUse) -> [Check; 2] {
-    let (wal, free) = (
-        format!("The write-ahead log has {}.", text::size(wal_bytes)),
-        format!("The board's disk has {} free.", text::size(free_bytes)),
-    );
-    let make_room = "Free some space there, or keep logs for less long with `relay settings log_retention_days 7`.";
+    let wal = format!("The write-ahead log has {}.", text::size(wal_bytes));
+    let free = format!("The board's disk has {} free.", text::size(free_bytes));
+    let make_room = "Free some space there, or keep logs for less long with \
+                     `relay settings log_retention_days 7`.";
     [
         match wal_bytes {
             ..=WAL_BYTES_MAX => Check::ok("wal", wal),

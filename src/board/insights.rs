@@ -10,7 +10,8 @@ use crate::model::flow::metrics::{Metrics, MetricsQuery, Period, RunHistory};
 use crate::model::run::Run;
 use crate::model::time::Time;
 
-struct Past {
+/// The runs of a flow that a query asks for, and the versions that they ran.
+struct FlowHistory {
     query: MetricsQuery,
     start: Time,
     history: Vec<RunHistory>,
@@ -19,21 +20,25 @@ struct Past {
 
 impl ReadTx<'_> {
     pub fn metrics(&self, key: &str, query: &MetricsQuery) -> Result<Metrics> {
-        Ok(self.past(key, query)?.measure())
+        Ok(self.flow_history(key, query)?.measure())
     }
 
     pub fn audit(&self, key: &str, window: Period) -> Result<Audit> {
-        Ok(self
-            .audit_of(key, &self.past(key, &MetricsQuery { window, ..MetricsQuery::default() })?))
+        let query = MetricsQuery { window, ..MetricsQuery::default() };
+        Ok(self.audit_of(key, &self.flow_history(key, &query)?))
     }
 
-    /// Both, from one reading of the history.
+    /// A flow's metrics and its audit, from one reading of its history.
     pub fn insights(&self, key: &str, query: &MetricsQuery) -> Result<(Metrics, Audit)> {
-        let past = self.past(key, query)?;
+        let past = self.flow_history(key, query)?;
         Ok((past.measure(), self.audit_of(key, &past)))
     }
 
-    fn audit_of(&self, key: &str, Past { query, history, versions, .. }: &Past) -> Audit {
+    fn audit_of(
+        &self,
+        key: &str,
+        FlowHistory { query, history, versions, .. }: &FlowHistory,
+    ) -> Audit {
         Audit {
             flow_key: key.to_owned(),
             window: query.window,
@@ -42,10 +47,13 @@ impl ReadTx<'_> {
         }
     }
 
-    fn past(&self, key: &str, query: &MetricsQuery) -> Result<Past> {
-        let (head, card) =
-            (self.flow_head(key)?, query.card.as_deref().map(|card| self.card(card)).transpose()?);
-        query.version.map(|version| self.flow_at(key, version)).transpose()?;
+    fn flow_history(&self, key: &str, query: &MetricsQuery) -> Result<FlowHistory> {
+        let head = self.flow_head(key)?;
+        let card = query.card.as_deref().map(|card| self.card(card)).transpose()?;
+        if let Some(version) = query.version {
+            // This refuses a version that the flow does not have.
+            self.flow_at(key, version)?;
+        }
         let window = if card.is_some() { Period::All } else { query.window };
         let start = window.start(self.now);
         let runs = match &card {
@@ -56,17 +64,15 @@ impl ReadTx<'_> {
         };
         let numbers: BTreeSet<_> =
             runs.iter().map(|run| run.flow_version).chain([head.version]).collect();
-        Ok(Past {
-            query: MetricsQuery {
-                window,
-                card: card.map(|card| self.ref_of(card.id).to_string()),
-                version: query.version,
-            },
+        let mut versions = BTreeMap::new();
+        for version in numbers {
+            versions.insert(version, self.db.flow_version(key, version)?);
+        }
+        let card = card.map(|card| self.ref_of(card.id).to_string());
+        Ok(FlowHistory {
+            query: MetricsQuery { window, card, version: query.version },
             start,
-            versions: numbers
-                .into_iter()
-                .map(|version| Ok((version, self.db.flow_version(key, version)?)))
-                .collect::<Result<_>>()?,
+            versions,
             history: runs.into_iter().map(|run| self.history_of(run)).collect::<Result<_>>()?,
         })
     }
@@ -77,7 +83,7 @@ impl ReadTx<'_> {
     }
 }
 
-impl Past {
+impl FlowHistory {
     fn measure(&self) -> Metrics {
         metrics::measure(&self.query, &self.history, &self.versions, self.start)
     }

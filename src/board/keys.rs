@@ -15,12 +15,13 @@ use crate::model::text;
 
 const KEY_CHARS_MIN: usize = 16;
 
-/// The prefix lets secret scanners, and Relay's own masking, recognise one.
+/// A new random secret. Its prefix lets secret scanners, and Relay's own masking, recognise it.
 pub(super) fn new_secret(kind: &str) -> String {
     format!("rly_{kind}_{}", random_hex(24))
 }
 
 impl Board {
+    /// Finds whose key or job token a secret is.
     pub fn authenticate(&self, secret: &str) -> Result<Caller> {
         let hash = text::digest(secret);
         if let Some(key) = self.known_keys.get(&hash) {
@@ -43,6 +44,7 @@ impl Board {
 }
 
 impl ReadTx<'_> {
+    /// Refuses a caller whose key or job token has ended since it was checked.
     pub fn check_credential(&self, caller: &Caller) -> Result<()> {
         let is_valid = match caller {
             Caller::Relay | Caller::Anonymous => true,
@@ -55,9 +57,12 @@ impl ReadTx<'_> {
     }
 
     pub fn identity(&self) -> Identity {
-        let role = if let Caller::Key(key) = self.caller { Some(key.role) } else { None };
-        let (name, user_id) = (self.author().name, self.caller.user_id());
-        Identity { name, role, user_id, board: self.board_name() }
+        Identity {
+            name: self.author().name,
+            role: self.caller.role(),
+            user_id: self.caller.user_id(),
+            board: self.board_name(),
+        }
     }
 
     pub fn keys(&self) -> Result<Vec<Key>> {
@@ -89,19 +94,22 @@ impl WriteTx<'_> {
             return refuse(Code::Invalid, rule + " Make one with `openssl rand -hex 24`.");
         }
         let name = limits::line("key's name", name, limits::NAME_CHARS)?;
-        let user = (*role != Role::Runner).then(|| self.db.ensure_user(&name)).transpose()?;
+        let user = match role {
+            Role::Runner => None,
+            Role::Admin | Role::Member => Some(self.db.ensure_user(&name)?),
+        };
         let record = self.db.insert_key(&name, *role, user, &text::digest(&secret), self.now)?;
         Ok(MintedKey { record, key: secret })
     }
 
-    /// A person's unused links end too, since one would give them a new key.
+    /// Revokes a key. A person's unused links end too, since one would give them a new key.
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
         let missing = || {
             Code::NotFound
                 .because(format!("There is no key {id}."))
                 .with(Remedy::See(Listing::Keys))
         };
-        self.known_keys.doubt(id);
+        self.known_keys.bypass(id);
         let revoked = self.db.revoke_key(id, self.now)?.ok_or_else(missing)?;
         if !self.db.keys()?.iter().any(|key| key.role == Role::Admin && key.revoked_at.is_none()) {
             return refuse_with(

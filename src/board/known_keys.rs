@@ -7,19 +7,21 @@ use parking_lot::Mutex;
 use crate::model::board::access::Key;
 use crate::model::ids::KeyId;
 
+/// A cache of valid keys, by the hashes of their secrets.
 #[derive(Default)]
-pub(super) struct KnownKeys(Mutex<Known>);
+pub(super) struct KnownKeys(Mutex<Entries>);
 
+/// The cached keys, and those for which the cache must not be used.
 #[derive(Default)]
-struct Known {
+struct Entries {
     by_hash: HashMap<String, Key>,
-    doubted: BTreeSet<KeyId>,
+    bypassed: BTreeSet<KeyId>,
 }
 
 impl KnownKeys {
     pub fn get(&self, hash: &str) -> Option<Key> {
         let known = self.0.lock();
-        known.by_hash.get(hash).filter(|key| !known.doubted.contains(&key.id)).cloned()
+        known.by_hash.get(hash).filter(|key| !known.bypassed.contains(&key.id)).cloned()
     }
 
     pub fn remember(&self, hash: String, key: Key) {
@@ -28,7 +30,7 @@ impl KnownKeys {
 
     /// From now on only the database speaks for this key. That is right whether or not its
     /// revocation is then committed, and whatever a reader of an older snapshot remembers.
-    pub fn doubt(&self, id: KeyId) {
-        self.0.lock().doubted.insert(id);
+    pub fn bypass(&self, id: KeyId) {
+        self.0.lock().bypassed.insert(id);
     }
 }

@@ -52,8 +52,10 @@ use crate::store::{Files, Store};
 
 pub use crate::store::Revision;
 
+/// Gives the time. Tests put a virtual one in its place.
 pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 
+/// The board: its store and its clock, and the way to a transaction on them.
 pub struct Board {
     store: Store,
     clock: Clock,
@@ -69,12 +71,14 @@ impl Board {
         Board { store, clock, known_keys: Arc::default() }
     }
 
+    /// Runs a query on one snapshot of the board.
     pub fn read<T>(&self, caller: &Caller, query: impl FnOnce(&ReadTx) -> Result<T>) -> Result<T> {
         self.store.read(|db| {
             query(&ReadTx::begin(db, self.files(), &self.known_keys, caller, self.now())?)
         })
     }
 
+    /// Carries out an event in one transaction, and returns once that is on disk.
     pub fn write<T: Send + 'static>(
         &self,
         caller: &Caller,
@@ -89,12 +93,13 @@ impl Board {
             // A key or token may have died while this waited its turn.
             tx.check_credential(&caller)?;
             let result = event(&mut tx)?;
-            tx.announce_the_news()?;
+            tx.announce_changed_cards()?;
             Ok(result)
         })
     }
 
-    /// A dry run is the real change, undone, so it cannot differ from it.
+    /// Carries out an event, or in a dry run, only says what it would do. A dry run is the real
+    /// change, undone, so it cannot differ from it.
     fn write_or_rehearse<T: Send + 'static>(
         &self,
         caller: &Caller,
@@ -106,7 +111,8 @@ impl Board {
         }
         let (report, reported) = crossbeam_channel::bounded(1);
         let undone = self.write(caller, move |tx| {
-            report.send(event(tx)?).ok();
+            // The receiver outlives this write, and has room for the one result.
+            report.send(event(tx)?).expect("the result is awaited");
             refuse(Code::Conflict, "This was a dry run.")
         });
         reported.try_recv().or(undone)

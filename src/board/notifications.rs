@@ -26,6 +26,7 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 const TITLE_CHARS: usize = 120;
 const DETAIL_CHARS: usize = 600;
 
+/// Whether work stands still, and whether the channels have been told.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 enum Stoppage {
     #[default]
@@ -35,30 +36,32 @@ enum Stoppage {
 }
 
 impl Board {
-    /// Work stops by silence as well as by events, so this is asked as time passes.
+    /// Tells the channels once work has stood still for a while. Work stops by silence as well as
+    /// by events, so this is asked as time passes.
     pub fn watch_for_a_stoppage(&self) -> Result<()> {
-        if self.read(&Caller::Relay, |tx| {
-            Ok(!tx.db.channels()?.is_empty()
-                && tx.stoppage_now()?.0 != tx.db.named_value(STOPPAGE)?)
-        })? {
-            self.write(&Caller::Relay, |tx| {
-                let (stoppage, news) = tx.stoppage_now()?;
-                if let Some(WaitingCard { card, why }) = news {
-                    tx.announce(
-                        Event::Stopped,
-                        &tx.db.card(card.id)?,
-                        &format!("{} {}", why.detail, why.fix.unwrap_or_default()),
-                    )?;
-                }
-                Ok(tx.db.save_named_value(STOPPAGE, stoppage)?)
-            })?;
+        let has_changed = self.read(&Caller::Relay, |tx| {
+            if tx.db.channels()?.is_empty() {
+                return Ok(false);
+            }
+            let (stoppage, _) = tx.stoppage_now()?;
+            Ok(stoppage != tx.db.named_value(STOPPAGE)?)
+        })?;
+        if !has_changed {
+            return Ok(());
         }
-        Ok(())
+        self.write(&Caller::Relay, |tx| {
+            let (stoppage, to_announce) = tx.stoppage_now()?;
+            if let Some(WaitingCard { card, why }) = to_announce {
+                let detail = format!("{} {}", why.detail, why.fix.unwrap_or_default());
+                tx.announce(Event::Stopped, &tx.db.card(card.id)?, &detail)?;
+            }
+            Ok(tx.db.save_named_value(STOPPAGE, stoppage)?)
+        })
     }
 }
 
 impl WriteTx<'_> {
-    /// Returns the message's id.
+    /// Queues a test message, and returns its id.
     pub fn send_a_test(&self, name: &str) -> Result<String> {
         self.queue_for(
             &self.channel(name)?,
@@ -68,13 +71,14 @@ impl WriteTx<'_> {
         )
     }
 
-    pub fn note_a_try(&self, id: &str, setback: Option<DeliveryFailure>) -> Result<()> {
+    /// Records how a try at delivering a message went, and when the next is due.
+    pub fn note_a_try(&self, id: &str, failure: Option<DeliveryFailure>) -> Result<()> {
         let Some(message) = self.db.notification(id)? else { return Ok(()) };
         let is_hopeless =
             message.event == Event::Test || self.now.since(message.created_at) > GIVE_UP_AFTER;
-        let (state, wait) = match &setback {
+        let (state, wait) = match &failure {
             None => (Delivery::Delivered, Duration::ZERO),
-            Some(setback) if setback.is_final || is_hopeless => (Delivery::GivenUp, Duration::ZERO),
+            Some(failure) if failure.is_final || is_hopeless => (Delivery::GivenUp, Duration::ZERO),
             Some(DeliveryFailure { retry_after, .. }) => {
                 let doubled =
                     FIRST_WAIT.saturating_mul(2u32.saturating_pow(message.tries)).min(WAIT_MAX);
@@ -85,19 +89,19 @@ impl WriteTx<'_> {
             state,
             tries: message.tries + 1,
             next_at: self.now + wait,
-            error: setback.map(|setback| setback.reason),
+            error: failure.map(|failure| failure.reason),
             ..message
         };
         self.db.save_notification(&message)?;
         if state == Delivery::Delivered { self.try_again_now(&message.channel) } else { Ok(()) }
     }
 
-    pub(super) fn announce_the_news(&self) -> Result<()> {
-        let news = self.changed_cards.take();
-        if news.is_empty() || self.db.channels()?.is_empty() {
+    pub(super) fn announce_changed_cards(&self) -> Result<()> {
+        let changed = self.changed_cards.take();
+        if changed.is_empty() || self.db.channels()?.is_empty() {
             return Ok(());
         }
-        for id in news {
+        for id in changed {
             let card = self.db.card(id)?;
             let event = match card.status {
                 _ if card.archived => continue,
@@ -107,27 +111,26 @@ impl WriteTx<'_> {
                 Status::Ready | Status::Queued | Status::Working => continue,
             };
             let why = self.explain(&card, &self.snapshot(Reach::CardsThatCanStart)?)?;
-            self.announce(event, &card, &format!("{} {}", why.detail, self.last_account(&card)?))?;
+            self.announce(event, &card, &format!("{} {}", why.detail, self.last_summary(&card)?))?;
         }
         Ok(())
     }
 
     pub(super) fn announce(&self, event: Event, card: &Card, detail: &str) -> Result<()> {
-        let mut listening = self
-            .db
-            .channels()?
-            .into_iter()
-            .filter(|channel| channel.events.is_empty() || channel.events.contains(&event));
-        listening
-            .try_for_each(|channel| self.queue_for(&channel, event, Some(card), detail).map(drop))
+        for channel in self.db.channels()? {
+            if channel.events.is_empty() || channel.events.contains(&event) {
+                self.queue_for(&channel, event, Some(card), detail)?;
+            }
+        }
+        Ok(())
     }
 
     /// On one line: what the card's last agent said of its work, or how its last failure ended.
-    fn last_account(&self, card: &Card) -> Result<String> {
+    fn last_summary(&self, card: &Card) -> Result<String> {
         let timeline = self.db.timeline(card.id)?;
         let mut of_this_run =
             timeline.iter().rev().take_while(|entry| entry.kind != EntryType::RunStarted);
-        let account = match card.status {
+        let summary = match card.status {
             Status::InReview => of_this_run
                 .find(|entry| entry.kind == EntryType::NodeFinished)
                 .map(|entry| text::head(&entry.text, DETAIL_CHARS)),
@@ -138,14 +141,14 @@ impl WriteTx<'_> {
             }
             _ => None,
         };
-        Ok(text::one_line(account.unwrap_or_default()))
+        Ok(text::one_line(summary.unwrap_or_default()))
     }
 
     pub(super) fn try_again_now(&self, channel: &str) -> Result<()> {
-        let first = self.db.first_in_line(channel)?;
-        Ok(first.map_or(Ok(()), |first| {
-            self.db.save_notification(&Notification { next_at: self.now, ..first })
-        })?)
+        if let Some(first) = self.db.first_in_line(channel)? {
+            self.db.save_notification(&Notification { next_at: self.now, ..first })?;
+        }
+        Ok(())
     }
 
     fn queue_for(
@@ -155,15 +158,13 @@ impl WriteTx<'_> {
         card: Option<&Card>,
         detail: &str,
     ) -> Result<String> {
+        let title = card.map_or(&self.board.name, |card| &card.title);
         let message = Notification {
             id: random_hex(16),
             channel: channel.name.clone(),
             event,
             card_ref: card.map(|card| self.ref_of(card.id)),
-            title: text::printable(&text::first_line(
-                card.map_or(&self.board.name, |card| &card.title),
-                TITLE_CHARS,
-            )),
+            title: text::printable(&text::first_line(title, TITLE_CHARS)),
             detail: text::printable(&text::first_line(detail, DETAIL_CHARS)),
             created_at: self.now,
             state: Delivery::Waiting,
@@ -184,24 +185,27 @@ impl ReadTx<'_> {
             .ok_or_else(|| Code::NotFound.because("The channel has been removed."))?)
     }
 
-    /// Each channel gets its messages in order, so only the first that waits is of interest.
+    /// The first message that waits on each channel, since a channel gets its messages in order.
     pub fn next_messages(&self) -> Result<Vec<(Channel, Notification)>> {
         let mut next = Vec::new();
         for channel in self.db.channels()? {
-            next.extend(self.db.first_in_line(&channel.name)?.map(|message| (channel, message)));
+            if let Some(message) = self.db.first_in_line(&channel.name)? {
+                next.push((channel, message));
+            }
         }
         Ok(next)
     }
 
-    /// A stoppage is news once, when it has lasted longer than a runner takes to restart.
+    /// The state of any stoppage, and its card if it is now to be announced. That happens once,
+    /// when it has lasted longer than a runner takes to restart.
     fn stoppage_now(&self) -> Result<(Stoppage, Option<WaitingCard>)> {
         let patience = Duration::from_secs(self.board.settings.stale_after_s.into());
         Ok(match (self.db.named_value(STOPPAGE)?, self.stoppage()?) {
             (_, None) => (Stoppage::None, None),
             (Stoppage::None, _) => (Stoppage::Since(self.now), None),
             (Stoppage::Since(start), _) if start > self.now => (Stoppage::Since(self.now), None),
-            (Stoppage::Since(start), news) if self.now.since(start) >= patience => {
-                (Stoppage::Announced, news)
+            (Stoppage::Since(start), card) if self.now.since(start) >= patience => {
+                (Stoppage::Announced, card)
             }
             (known, _) => (known, None),
         })

@@ -18,15 +18,19 @@ const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(90 * 24 * 60 * 60);
 
 impl Board {
-    /// With a proof, it must be that session's own.
+    /// Finds whose browser sent these cookies. With a proof, it must be that session's own.
     pub fn authenticate_browser(&self, sessions: &[String], proof: Option<&str>) -> Result<Caller> {
+        let proof = proof.map(text::digest);
         self.store.read(|db| {
             for session in sessions {
-                if let Some(key) = db.key_of_session(&text::digest(session), proof.map(text::digest).as_deref(), self.now())? {
+                let hash = text::digest(session);
+                if let Some(key) = db.key_of_session(&hash, proof.as_deref(), self.now())? {
                     return Ok(Caller::Key(key));
                 }
             }
-            refuse(Code::Unauthorized, "This browser is no longer signed in. Run `relay open`, or ask an admin for a link.")
+            let message = "This browser is no longer signed in. Run `relay open`, or ask an admin \
+                           for a link.";
+            refuse(Code::Unauthorized, message)
         })
     }
 }
@@ -56,6 +60,7 @@ impl WriteTx<'_> {
         self.store_link(&Grant { name: name.clone(), role: *role, key_id: Some(*id) })
     }
 
+    /// Uses a link up, for a new key.
     pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
         match self.use_up(token)? {
             Grant { name, role, key_id: None } => self.mint_key(&NewKey { name, role }),
@@ -63,15 +68,17 @@ impl WriteTx<'_> {
         }
     }
 
-    /// Returns the cookie's value too.
+    /// Signs a browser in with a link, and returns its cookie's value and the reply.
     pub fn open_session(&self, token: &str) -> Result<(String, Session)> {
         let (key_id, key) = match self.use_up(token)? {
             Grant { key_id: Some(id), .. } => (id, None),
-            Grant { name, role, .. } => self
-                .mint_key(&NewKey { name, role })
-                .map(|minted| (minted.record.id, Some(minted.key)))?,
+            Grant { name, role, .. } => {
+                let minted = self.mint_key(&NewKey { name, role })?;
+                (minted.record.id, Some(minted.key))
+            }
         };
-        let (session, proof) = (new_secret("session"), new_secret("proof"));
+        let session = new_secret("session");
+        let proof = new_secret("proof");
         self.db.insert_session(
             &text::digest(&session),
             &text::digest(&proof),
@@ -82,9 +89,10 @@ impl WriteTx<'_> {
     }
 
     pub fn close_sessions(&self, sessions: &[String]) -> Result<()> {
-        Ok(sessions
-            .iter()
-            .try_for_each(|session| self.db.delete_session(&text::digest(session), self.now))?)
+        for session in sessions {
+            self.db.delete_session(&text::digest(session), self.now)?;
+        }
+        Ok(())
     }
 
     /// Revokes a person's keys and links. The timeline keeps their name.
@@ -93,12 +101,10 @@ impl WriteTx<'_> {
             key.user_id.is_some() && key.revoked_at.is_none() && same_name(&key.name, name)
         };
         let links = self.revoke_links_of(name)?;
-        let revoked: Vec<_> = self
-            .keys()?
-            .into_iter()
-            .filter(is_theirs)
-            .map(|key| self.revoke_key(key.id))
-            .collect::<Result<_>>()?;
+        let mut revoked = Vec::new();
+        for key in self.keys()?.into_iter().filter(is_theirs) {
+            revoked.push(self.revoke_key(key.id)?);
+        }
         if links.is_empty() && revoked.is_empty() {
             return refuse_with(
                 Code::NotFound,
@@ -144,6 +150,7 @@ impl WriteTx<'_> {
 }
 
 impl ReadTx<'_> {
+    /// What a link would give, if it is still valid.
     pub fn link(&self, token: &str) -> Result<Grant> {
         let used = || {
             Code::Unauthorized.because(

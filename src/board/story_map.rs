@@ -15,10 +15,13 @@ use crate::model::input::limits;
 use crate::model::refusal::Code;
 
 const VIEW: &str = "story_map_view";
+/// A position after all others.
+const LAST: u32 = u32::MAX;
 
 impl ReadTx<'_> {
     pub fn story_map(&self) -> Result<StoryMap> {
-        let (places, mut cards) = (self.db.map_places()?, Vec::new());
+        let places = self.db.map_places()?;
+        let mut cards = Vec::new();
         for place in &places {
             let card = self.db.card(place.card_id)?;
             if !card.archived {
@@ -30,16 +33,11 @@ impl ReadTx<'_> {
             }
         }
         let mapped: HashSet<_> = places.iter().map(|place| place.card_id).collect();
-        let unmapped = self
-            .board_view(false)?
-            .cards
-            .into_iter()
-            .filter(|summary| !mapped.contains(&summary.id));
-        cards.extend(unmapped.map(|summary| MappedCard {
-            summary,
-            step_id: None,
-            release_id: None,
-        }));
+        for summary in self.board_view(false)?.cards {
+            if !mapped.contains(&summary.id) {
+                cards.push(MappedCard { summary, step_id: None, release_id: None });
+            }
+        }
         Ok(StoryMap {
             activities: self.map_parts(PartKind::Activity)?,
             steps: self.map_parts(PartKind::Step)?,
@@ -84,10 +82,8 @@ impl WriteTx<'_> {
             activity_id: self.activity_for(kind, edit.activity_id)?,
             position: 0,
         };
-        self.arrange_map(
-            Part { id: self.db.insert_part(&part)?, ..part },
-            edit.position.unwrap_or(u32::MAX),
-        )
+        let id = self.db.insert_part(&part)?;
+        self.arrange_map(Part { id, ..part }, edit.position.unwrap_or(LAST))
     }
 
     pub fn edit_map_part(&self, kind: PartKind, id: PartId, edit: PartEdit) -> Result<Part> {
@@ -95,13 +91,11 @@ impl WriteTx<'_> {
         let name =
             limits::line("name", edit.name.as_ref().unwrap_or(&old.name), limits::NAME_CHARS)?;
         let activity_id = self.activity_for(kind, edit.activity_id.or(old.activity_id))?;
-        let position = edit.position.unwrap_or(if activity_id == old.activity_id {
-            old.position
-        } else {
-            u32::MAX
-        });
+        let usual_position = if activity_id == old.activity_id { old.position } else { LAST };
+        let position = edit.position.unwrap_or(usual_position);
         let part = self.arrange_map(Part { name, activity_id, ..old.clone() }, position)?;
-        self.renumber(self.siblings(&old)?).map(|()| part)
+        self.renumber(self.siblings(&old)?)?;
+        Ok(part)
     }
 
     pub fn remove_map_part(&self, kind: PartKind, id: PartId) -> Result<()> {
@@ -110,10 +104,10 @@ impl WriteTx<'_> {
         self.renumber(self.siblings(&part)?)?;
         let mut view: MapView = self.db.named_value(VIEW)?;
         view.collapsed.retain(|activity| *activity != id);
-        Ok(self.db.save_named_value(
-            VIEW,
-            MapView { focus: view.focus.filter(|activity| *activity != id), ..view },
-        )?)
+        if view.focus == Some(id) {
+            view.focus = None;
+        }
+        Ok(self.db.save_named_value(VIEW, view)?)
     }
 
     pub fn map_card(
@@ -122,37 +116,37 @@ impl WriteTx<'_> {
         Placing { step_id, release_id, before }: Placing,
     ) -> Result<MappedCard> {
         let card_id = self.card_on_the_board(card_ref)?.id;
-        release_id.map(|id| self.map_part(PartKind::Release, id)).transpose()?;
-        match step_id.map(|id| self.map_part(PartKind::Step, id)).transpose()? {
-            None if release_id.is_some() => {
+        if let Some(id) = release_id {
+            self.map_part(PartKind::Release, id)?;
+        }
+        let Some(step_id) = step_id else {
+            if release_id.is_some() {
                 return refuse(Code::Invalid, "A card in a release needs a step too. Choose one.");
             }
-            None => self.db.delete_map_place(card_id)?,
-            Some(step) => {
-                let position = self.db.open_map_position(
-                    before.map(|next| self.db.map_place(next)).transpose()?.flatten(),
-                )?;
-                self.db.save_map_place(&MapPlace {
-                    card_id,
-                    step_id: step.id,
-                    release_id,
-                    position,
-                })?;
-            }
-        }
+            self.db.delete_map_place(card_id)?;
+            return self.mapped_card(card_ref);
+        };
+        self.map_part(PartKind::Step, step_id)?;
+        let next = match before {
+            Some(card) => self.db.map_place(card)?,
+            None => None,
+        };
+        let position = self.db.open_map_position(next)?;
+        self.db.save_map_place(&MapPlace { card_id, step_id, release_id, position })?;
         self.mapped_card(card_ref)
     }
 
     /// Changes the keys that are given, all or none.
     pub fn change_map_view(&self, changes: Map<String, Value>) -> Result<MapView> {
         let mut merged = json!(self.db.named_value::<MapView>(VIEW)?);
-        changes.into_iter().for_each(|(key, value)| merged[key] = value);
+        for (key, value) in changes {
+            merged[key] = value;
+        }
         let view: MapView =
             document::from_value(&merged).map_err(|reason| Code::Invalid.because(reason + "."))?;
-        view.collapsed
-            .iter()
-            .chain(&view.focus)
-            .try_for_each(|id| self.map_part(PartKind::Activity, *id).map(drop))?;
+        for activity in view.collapsed.iter().chain(&view.focus) {
+            self.map_part(PartKind::Activity, *activity)?;
+        }
         let is_an_owner = |owner: &&String| {
             ["agent", "none"].contains(&owner.as_str())
                 || owner.strip_prefix("user:").is_some_and(|id| id.parse::<u32>().is_ok())
@@ -167,6 +161,7 @@ impl WriteTx<'_> {
         Ok(view)
     }
 
+    /// Finds a heading, and refuses an id that the map does not have.
     fn map_part(&self, kind: PartKind, id: PartId) -> Result<Part> {
         let missing = || {
             Code::NotFound.because(format!(
@@ -183,11 +178,13 @@ impl WriteTx<'_> {
                 "A step needs an activity_id, and nothing else takes one.",
             );
         }
-        activity
-            .map(|id| self.map_part(PartKind::Activity, id).map(|activity| activity.id))
-            .transpose()
+        if let Some(id) = activity {
+            self.map_part(PartKind::Activity, id)?;
+        }
+        Ok(activity)
     }
 
+    /// The headings of the same kind under the same activity.
     fn siblings(&self, part: &Part) -> Result<Vec<Part>> {
         Ok(self
             .map_parts(part.kind)?
@@ -196,6 +193,7 @@ impl WriteTx<'_> {
             .collect())
     }
 
+    /// Saves a heading at a position among its siblings.
     fn arrange_map(&self, part: Part, position: u32) -> Result<Part> {
         let mut order = self.siblings(&part)?;
         order.retain(|other| other.id != part.id);
@@ -207,12 +205,14 @@ impl WriteTx<'_> {
         }
         let position = position.min(order.len() as u32);
         order.insert(position as usize, part.clone());
-        self.renumber(order).map(|()| Part { position, ..part })
+        self.renumber(order)?;
+        Ok(Part { position, ..part })
     }
 
     fn renumber(&self, parts: Vec<Part>) -> Result<()> {
-        Ok((0..)
-            .zip(parts)
-            .try_for_each(|(position, part)| self.db.save_part(&Part { position, ..part }))?)
+        for (position, part) in (0..).zip(parts) {
+            self.db.save_part(&Part { position, ..part })?;
+        }
+        Ok(())
     }
 }

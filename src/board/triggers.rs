@@ -15,7 +15,7 @@ use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::remedy::{Listing, Remedy};
 use crate::model::text::{self, one_line};
-use crate::model::time;
+use crate::model::time::{self, Time};
 use crate::model::webhooks::signing;
 use crate::model::webhooks::trigger::{
     self, NewTrigger, Rule, Trigger, TriggerFiring, TriggerFiringResult, TriggerView,
@@ -38,28 +38,22 @@ impl ReadTx<'_> {
             .collect())
     }
 
-    /// Says no more of the board's triggers than a stranger may know.
+    /// Refuses a delivery that is not signed with the webhook's secret. Says no more of the board's
+    /// triggers than a stranger may know.
     pub fn check_signature(&self, name: &str, body: &[u8], signature: &str) -> Result<()> {
-        match self
-            .db
-            .triggers()?
-            .into_iter()
-            .find(|trigger| trigger.name == name && trigger.rule.cron.is_none())
-        {
-            None => refuse_with(
-                Code::NotFound,
-                format!("There is no webhook {name:?}."),
-                Remedy::See(Listing::Triggers),
-            ),
-            Some(trigger) if signing::verify(&trigger.secret, body, signature) => Ok(()),
-            Some(_) => refuse(
-                Code::Unauthorized,
-                format!(
-                    "{} is missing or wrong. Give the sender this trigger's secret.",
-                    signing::HEADER
-                ),
-            ),
+        let is_the_webhook =
+            |trigger: &Trigger| trigger.name == name && trigger.rule.cron.is_none();
+        let Some(trigger) = self.db.triggers()?.into_iter().find(is_the_webhook) else {
+            let cause = format!("There is no webhook {name:?}.");
+            return refuse_with(Code::NotFound, cause, Remedy::See(Listing::Triggers));
+        };
+        if !signing::verify(&trigger.secret, body, signature) {
+            let header = signing::HEADER;
+            let message =
+                format!("{header} is missing or wrong. Give the sender this trigger's secret.");
+            return refuse(Code::Unauthorized, message);
         }
+        Ok(())
     }
 
     fn trigger(&self, name: &str) -> Result<Trigger> {
@@ -100,7 +94,9 @@ impl WriteTx<'_> {
         let base = self.db.first_repo()?.base;
         let invalid = |reason: String| Code::Invalid.because(reason);
         let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
-        rule.tag.as_ref().map(|tag| limits::line("tag", tag, limits::NAME_CHARS)).transpose()?;
+        if let Some(tag) = &rule.tag {
+            limits::line("tag", tag, limits::NAME_CHARS)?;
+        }
         let old = self.db.triggers()?.into_iter().find(|trigger| trigger.name == name);
         // A schedule's secret has never been shown to anyone.
         let kept = new
@@ -133,24 +129,26 @@ impl WriteTx<'_> {
         Delivered { id, event, body }: Delivered,
     ) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
-        if trigger.rule.event.is_some() && trigger.rule.event != event
-            || event.as_deref() == Some("ping")
-            || !passes(&trigger, &body)
-        {
+        let is_another_event = trigger.rule.event.is_some() && trigger.rule.event != event;
+        let is_a_ping = event.as_deref() == Some("ping");
+        if is_another_event || is_a_ping || !passes(&trigger, &body) {
             return self.note_firing(trigger, TriggerFiringResult::Filtered, None);
         }
         let key = id.map(|id| text::digest(format!("hook\n{name}\n{id}")));
-        if let Some(card) =
-            key.as_ref().map(|key| self.db.created_under(key)).transpose()?.flatten()
+        if let Some(key) = &key
+            && let Some(card) = self.db.created_under(key)?
         {
             return self.note_firing(trigger, TriggerFiringResult::Redelivered, Some(CardId(card)));
         }
         let (result, card) = self.fire(&trigger, &body)?;
-        key.map(|key| self.db.remember_created(&key, card.0)).transpose()?;
+        if let Some(key) = &key {
+            self.db.remember_created(key, card.0)?;
+        }
         self.note_firing(trigger, result, Some(card))
     }
 
-    /// A body must pass the condition. With none, the card says only that it was fired.
+    /// Fires a trigger at a person's word. A body must pass the condition. With none, the card says
+    /// only that it was fired.
     pub fn fire_by_hand(&self, name: &str, body: Value) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
         if body != json!({}) && !passes(&trigger, &body) {
@@ -168,16 +166,14 @@ impl WriteTx<'_> {
         self.note_firing(trigger, result, Some(card))
     }
 
-    /// Once each, however many times it has missed.
+    /// Fires each schedule that is due, once, however many times it has missed.
     pub(super) fn fire_schedules(&self) -> Result<()> {
-        for trigger in self
-            .db
-            .triggers()?
-            .into_iter()
-            .filter(|trigger| trigger.next_at.is_some_and(|due| due <= self.now))
-        {
+        for trigger in self.db.triggers()? {
+            if trigger.next_at.is_none_or(|due| due > self.now) {
+                continue;
+            }
             let (result, card) = self.fire(&trigger, &Value::Null)?;
-            let next_at = trigger.rule.next_after(self.now, &self.board.settings).ok().flatten();
+            let next_at = self.next_firing(&trigger);
             self.note_firing(Trigger { next_at, ..trigger }, result, Some(card))?;
         }
         Ok(())
@@ -185,12 +181,21 @@ impl WriteTx<'_> {
 
     pub(super) fn move_schedules_to_the_boards_zone(&self) -> Result<()> {
         for trigger in self.db.triggers()? {
-            let next_at = trigger.rule.next_after(self.now, &self.board.settings).ok().flatten();
+            let next_at = self.next_firing(&trigger);
             self.db.save_trigger(&Trigger { next_at, ..trigger })?;
         }
         Ok(())
     }
 
+    /// When a schedule next fires. One that never will again is left without a time.
+    fn next_firing(&self, trigger: &Trigger) -> Option<Time> {
+        trigger.rule.next_after(self.now, &self.board.settings).unwrap_or_else(|reason| {
+            log::warn!("The trigger {} will not fire again: {reason}", trigger.name);
+            None
+        })
+    }
+
+    /// Makes the trigger's card, unless one with the same subject is still open.
     fn fire(
         &self,
         Trigger { name, rule, stage_id, .. }: &Trigger,
@@ -207,17 +212,16 @@ impl WriteTx<'_> {
             trigger::fill(template, if is_a_schedule { &today } else { body }).unwrap_or_default()
         };
         let title = one_line(&fill(&rule.title));
-        let subject = text::digest(
-            rule.subject
-                .as_deref()
-                .map(fill)
-                .or((!is_a_schedule).then(|| title.clone()))
-                .unwrap_or_default(),
-        );
-        if let Some(open) = self
-            .db
-            .triggered_card(name, &subject)?
-            .filter(|card| !card.archived && !self.is_finished(card) && !self.is_done(card))
+        let subject = match &rule.subject {
+            Some(template) => fill(template),
+            None if is_a_schedule => String::new(),
+            None => title.clone(),
+        };
+        let subject = text::digest(subject);
+        if let Some(open) = self.db.triggered_card(name, &subject)?
+            && !open.archived
+            && !self.is_finished(&open)
+            && !self.is_done(&open)
         {
             return Ok((TriggerFiringResult::StillOpen, open.id));
         }
@@ -256,6 +260,7 @@ impl WriteTx<'_> {
     }
 }
 
+/// Whether a delivery's body meets the trigger's condition.
 fn passes(trigger: &Trigger, body: &Value) -> bool {
     trigger.rule.when.as_ref().is_none_or(|when| when.holds(body))
 }

@@ -8,6 +8,7 @@ use crate::model::run::spend::{AttemptTotal, Spent};
 
 const LOST_LEASES: &str = "lost_leases";
 
+/// The board's figures that `/metrics` gives.
 pub struct Vitals {
     pub queued: usize,
     pub claimed: usize,

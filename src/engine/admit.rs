@@ -9,7 +9,8 @@ use crate::model::runner::Runner;
 use crate::model::time::Time;
 use crate::model::workspace::WorkspaceLocation;
 
-/// From the one that concerns every runner to the one that is nearest to letting the job go.
+/// What keeps a runner from taking a job. They are in order, from the one that concerns every
+/// runner to the one that is nearest to letting the job go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Obstacle {
     Alarm,
@@ -122,6 +123,7 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obst
     }
 }
 
+/// What keeps a runner from starting an agent on this harness.
 pub fn harness_obstacle(key: &str, runner: &Runner, now: Time) -> Option<Obstacle> {
     match runner.harnesses.as_ref()?.iter().find(|state| state.installed_key() == Some(key)) {
         None => Some(Obstacle::HarnessMissing),
@@ -130,6 +132,7 @@ pub fn harness_obstacle(key: &str, runner: &Runner, now: Time) -> Option<Obstacl
     }
 }
 
+/// What keeps this runner from taking a queued job now, if anything does.
 pub fn obstacle(
     queued: &LiveJob,
     live: &[LiveJob],
@@ -149,10 +152,12 @@ pub fn obstacle(
         .or_else(no_slot)
 }
 
+/// The jobs that a runner has.
 pub fn claimed_by(live: &[LiveJob], runner: RunnerId) -> impl Iterator<Item = &LiveJob> {
     live.iter().filter(move |l| l.job.state == JobState::Claimed && l.job.runner_id == Some(runner))
 }
 
+/// The slots that these jobs fill.
 pub fn slots_of<'a>(jobs: impl IntoIterator<Item = &'a LiveJob>) -> Capacity {
     slots_used(jobs.into_iter().filter_map(|live| live.job.slot()))
 }

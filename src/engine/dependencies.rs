@@ -10,13 +10,13 @@ pub fn cycle(card: CardId, pairs: &[(CardId, CardId)]) -> Option<Vec<CardId>> {
     for (blocked, blocker) in pairs {
         blockers.entry(*blocked).or_default().push(*blocker);
     }
-    let (mut reached_from, mut pending) = (HashMap::new(), VecDeque::from([card]));
+    let mut reached_from = HashMap::new();
+    let mut pending = VecDeque::from([card]);
     while let Some(current) = pending.pop_front() {
         for blocker in blockers.remove(&current).unwrap_or_default() {
             if blocker == card {
-                let back = std::iter::successors(Some(current), |at| reached_from.get(at).copied());
-                let mut path: Vec<_> = std::iter::once(card).chain(back).collect();
-                path.reverse();
+                let mut path = path_to(current, &reached_from);
+                path.push(card);
                 return Some(path);
             }
             reached_from.entry(blocker).or_insert(current);
@@ -24,4 +24,16 @@ pub fn cycle(card: CardId, pairs: &[(CardId, CardId)]) -> Option<Vec<CardId>> {
         }
     }
     None
+}
+
+/// The cards from the start of the search to `last`.
+fn path_to(last: CardId, reached_from: &HashMap<CardId, CardId>) -> Vec<CardId> {
+    let mut path = vec![last];
+    let mut current = last;
+    while let Some(&previous) = reached_from.get(&current) {
+        path.push(previous);
+        current = previous;
+    }
+    path.reverse();
+    path
 }

@@ -7,36 +7,53 @@ use crate::model::time::Time;
 /// Earlier talk is background, so only its end is worth a prompt's space.
 const DISCUSSION_BYTES: usize = 32 * 1024;
 
+/// What people have said on a card, written out for an agent.
 pub struct Notes {
-    /// What people said before `since`.
+    /// What they said before the run.
     pub discussion: Option<String>,
-    /// What they have said from then on, which the agent must follow.
+    /// What they have said since, which the agent must follow.
     pub guidance: Option<String>,
 }
 
+/// Divides what people have said at `since`.
 pub fn notes(timeline: &[Entry], since: Time) -> Notes {
-    let (mut earlier, mut current, mut question) = (Vec::new(), Vec::new(), None);
+    let mut earlier = Vec::new();
+    let mut current = Vec::new();
+    let mut open_question = None;
     for entry in timeline {
-        let (tag, quoted) = match entry.kind {
+        let note = match entry.kind {
             EntryType::Question => {
-                question = Some(entry.text.as_str());
+                open_question = Some(entry.text.as_str());
                 continue;
             }
-            EntryType::Answer => (" · ANSWER", question.take()),
-            EntryType::ChangesRequested => (" · CHANGES REQUESTED", None),
-            EntryType::Steer => (" · STEER", None),
-            EntryType::Comment if entry.author.kind == AuthorType::User => ("", None),
+            EntryType::Answer => write_out(entry, " · ANSWER", open_question.take()),
+            EntryType::ChangesRequested => write_out(entry, " · CHANGES REQUESTED", None),
+            EntryType::Steer => write_out(entry, " · STEER", None),
+            EntryType::Comment if entry.author.kind == AuthorType::User => {
+                write_out(entry, "", None)
+            }
             _ => continue,
         };
-        let quote: String =
-            quoted.unwrap_or_default().lines().map(|l| format!("> {l}\n")).collect();
-        let note =
-            format!("{} · {}{tag}\n{quote}{}", entry.author.name, entry.inserted_at, entry.text);
-        if entry.inserted_at < since { &mut earlier } else { &mut current }.push(note);
+        if entry.inserted_at < since {
+            earlier.push(note);
+        } else {
+            current.push(note);
+        }
     }
-    let joined = |notes: Vec<String>| (!notes.is_empty()).then(|| notes.join("\n\n"));
     Notes {
-        discussion: joined(earlier).map(|all| text::tail(&all, DISCUSSION_BYTES).to_owned()),
-        guidance: joined(current),
+        discussion: paragraphs(&earlier).map(|all| text::tail(&all, DISCUSSION_BYTES).to_owned()),
+        guidance: paragraphs(&current),
     }
+}
+
+fn write_out(entry: &Entry, tag: &str, question: Option<&str>) -> String {
+    let mut note = format!("{} · {}{tag}\n", entry.author.name, entry.inserted_at);
+    for line in question.unwrap_or_default().lines() {
+        note += &format!("> {line}\n");
+    }
+    note + &entry.text
+}
+
+fn paragraphs(notes: &[String]) -> Option<String> {
+    if notes.is_empty() { None } else { Some(notes.join("\n\n")) }
 }

@@ -15,3 +15,4 @@ pub mod plan_tasks;
 pub mod route;
 pub mod shape;
 pub mod signature;
+pub mod template_changes;

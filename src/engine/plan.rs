@@ -15,6 +15,7 @@ use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
 use crate::model::workspace::WorkspaceUse;
 
+/// All that the scheduler decides from, at one instant.
 pub struct Snapshot {
     pub columns: Columns,
     pub allowance: Allowance,
@@ -32,7 +33,8 @@ impl Snapshot {
         self.jobs.iter().filter(|live| live.job.node().is_some())
     }
 
-    /// Where two flows both list the card, that of the one in its own stage.
+    /// The decision on one card. Where two flows both list it, that of the one in its own stage
+    /// counts.
     pub fn decision_on(&self, card: CardId) -> Option<Decision> {
         let by_card =
             || plan(self).into_iter().map(|decision| (decision.card_id, decision)).collect();
@@ -49,6 +51,7 @@ pub struct Line {
     pub candidates: Vec<Candidate>,
 }
 
+/// What the scheduler has decided about one card.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
     pub card_id: CardId,
@@ -59,6 +62,7 @@ pub struct Decision {
     pub ruling: Ruling,
 }
 
+/// Whether a card starts a run now, or why not.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ruling {
     Start,
@@ -71,21 +75,24 @@ pub enum Ruling {
     NoSlot,
 }
 
-/// Flows nearer to Done draw first, so that started work is finished before more is begun.
+/// Decides on each card in each line. Flows nearer to Done draw first, so that started work is
+/// finished before more is begun.
 pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
     let mut lines: Vec<_> = snapshot.lines.iter().enumerate().collect();
     lines.sort_by_key(|(_, line)| {
         std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position)
     });
     let mut slots = FreeSlots::after_live_jobs(snapshot);
-    let (mut decisions, mut starting) = (Vec::new(), 0);
+    let mut decisions = Vec::new();
+    let mut starting = 0;
     for (line, Line { flow, occupancy, candidates }) in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
-        let (mut occupancy, mut hold) =
-            (*occupancy, snapshot.allowance.on_a_run(flow.uses_agents, starting));
+        let mut occupancy = *occupancy;
+        let mut hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
         for card in candidates {
-            let (is_a_pull, pin) = (card.stage_id != stage.id, pin(card, flow, &snapshot.runners));
+            let is_a_pull = card.stage_id != stage.id;
+            let pin = pin(card, flow, &snapshot.runners);
             let ruling = if card.is_owned_by_a_person {
                 Ruling::OwnedByAPerson
             } else if card.has_an_alarm {
@@ -126,10 +133,19 @@ fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<Runner
     admit::pin(&location, location.can_move(WorkspaceUse::NewRun), false, connected)
 }
 
-struct FreeSlots(Vec<(RunnerId, Isolation, u32)>);
+/// How many slots of each kind each runner has left to give.
+struct FreeSlots(Vec<RunnerSlots>);
+
+/// The free slots of one kind on one runner.
+struct RunnerSlots {
+    runner: RunnerId,
+    class: Isolation,
+    free: u32,
+}
 
 impl FreeSlots {
-    /// Runs under way come before new ones, but one that cannot go on now holds no slot.
+    /// The slots that are left once the jobs of runs under way have theirs. Runs under way come
+    /// before new ones, but one that cannot go on now holds no slot.
     fn after_live_jobs(Snapshot { runners, jobs, allowance, .. }: &Snapshot) -> Self {
         let wants_a_slot = |live: &&LiveJob| {
             live.job.state == JobState::Queued
@@ -146,20 +162,17 @@ impl FreeSlots {
             }
         }
         let mut used_by = |runner| admit::slots_of(committed.remove(&runner).unwrap_or_default());
-        for runner in runners
-            .iter()
-            .filter(|runner| !runner.is_outdated() && !runner.has_a_broken_sandbox())
-            .filter(|runner| {
-                runner.failed_trial().is_none() && allowance.shortage(runner).is_none()
-            })
-        {
+        let takes_jobs = |runner: &&Runner| {
+            !runner.is_outdated()
+                && !runner.has_a_broken_sandbox()
+                && runner.failed_trial().is_none()
+                && allowance.shortage(runner).is_none()
+        };
+        for runner in runners.iter().filter(takes_jobs) {
             let used = used_by(Some(runner.id));
             for &class in Isolation::ALL {
-                slots.0.push((
-                    runner.id,
-                    class,
-                    runner.capacity.of(class).saturating_sub(used.of(class)),
-                ));
+                let free = runner.capacity.of(class).saturating_sub(used.of(class));
+                slots.0.push(RunnerSlots { runner: runner.id, class, free });
             }
         }
         let promised = used_by(None);
@@ -171,10 +184,13 @@ impl FreeSlots {
         slots
     }
 
+    /// Takes a slot from the runner that has the most, and says whether there was one.
     fn take(&mut self, class: Isolation, pin: Option<RunnerId>) -> bool {
-        let fitting = self.0.iter_mut().filter(|(runner, of, free)| {
-            *of == class && *free > 0 && pin.is_none_or(|pin| pin == *runner)
+        let fitting = self.0.iter_mut().filter(|slots| {
+            slots.class == class && slots.free > 0 && pin.is_none_or(|pin| pin == slots.runner)
         });
-        fitting.max_by_key(|(_, _, free)| *free).map(|(_, _, free)| *free -= 1).is_some()
+        let Some(most) = fitting.max_by_key(|slots| slots.free) else { return false };
+        most.free -= 1;
+        true
     }
 }

@@ -13,31 +13,45 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 /// task, or at a heading of the same or a higher level.
 pub fn tasks(plan: &str) -> Vec<(String, String)> {
     let mut tasks: Vec<(String, String)> = Vec::new();
-    let (mut open_level, mut fence) = (None, None::<&str>);
+    // The level of the heading of the task whose body is being read.
+    let mut task_level = None;
+    let mut open_fence = None;
     for line in plan.lines() {
-        let text = line.trim();
-        let marks = |mark: char| &text[..text.len() - text.trim_start_matches(mark).len()];
-        match fence {
-            Some(opening) if text.starts_with(opening) => fence = None,
-            Some(_) => {}
-            None => {
-                fence = ['`', '~'].map(marks).into_iter().find(|marks| marks.len() >= 3);
-                if let Some(heading) = HEADING.captures(line) {
-                    open_level = Some(heading[1].len());
-                    tasks.push((heading[2].trim().to_owned(), String::new()));
-                    continue;
-                }
-                let level = marks('#').len();
-                if level > 0 && line.starts_with('#') && text[level..].starts_with(' ') {
-                    open_level = open_level.filter(|open| level > *open);
-                }
+        if let Some(fence) = open_fence {
+            if line.trim().starts_with(fence) {
+                open_fence = None;
             }
+        } else if let Some(heading) = HEADING.captures(line) {
+            task_level = Some(heading[1].len());
+            tasks.push((heading[2].trim().to_owned(), String::new()));
+            continue;
+        } else if let Some(level) = heading_level(line) {
+            task_level = task_level.filter(|task_level| level > *task_level);
+        } else {
+            open_fence = fence_opened_by(line);
         }
-        if let (Some(_), Some((_, body))) = (open_level, tasks.last_mut()) {
+        if task_level.is_some()
+            && let Some((_, body)) = tasks.last_mut()
+        {
             body.extend([line, "\n"]);
         }
     }
     tasks.into_iter().map(|(title, body)| (title, body.trim().to_owned())).collect()
+}
+
+fn heading_level(line: &str) -> Option<usize> {
+    let marks = leading(line, '#').len();
+    (marks > 0 && line.trim_end()[marks..].starts_with(' ')).then_some(marks)
+}
+
+fn fence_opened_by(line: &str) -> Option<&str> {
+    let line = line.trim();
+    [leading(line, '`'), leading(line, '~')].into_iter().find(|marks| marks.len() >= 3)
+}
+
+/// The run of one character that a text begins with.
+fn leading(text: &str, mark: char) -> &str {
+    &text[..text.len() - text.trim_start_matches(mark).len()]
 }
 
 #[cfg(test)]

@@ -17,7 +17,8 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// The whole detail counts: two failures often share their first screen and differ at the end.
+/// A digest of a failure's detail, without its times and colours. The whole detail counts: two
+/// failures often share their first screen and differ at the end.
 pub fn of(detail: &str) -> String {
     text::digest(NOISE.replace_all(detail.trim(), "").as_bytes())
 }

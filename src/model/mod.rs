@@ -3,6 +3,7 @@
 pub mod api;
 pub mod board;
 pub mod card;
+mod embedded;
 pub mod flow;
 pub mod harness;
 pub mod ids;

@@ -24,14 +24,17 @@ pub fn printable_name(name: &str) -> String {
     printable(&name.replace('\n', "\u{240a}").replace('\t', "\u{2409}"))
 }
 
+/// The start of a text, cut between characters.
 pub fn head(text: &str, bytes_max: usize) -> &str {
     &text[..text.floor_char_boundary(bytes_max)]
 }
 
+/// The end of a text, cut between characters.
 pub fn tail(text: &str, bytes_max: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes_max))..]
 }
 
+/// A text with each run of white space as one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
@@ -51,7 +54,7 @@ pub fn segment(text: &str) -> String {
     utf8_percent_encode(text, KEPT).to_string()
 }
 
-/// Safe to put in an `href`.
+/// Whether a text is a web address that is safe to put in an `href`.
 pub fn is_a_link(text: &str) -> bool {
     (text.starts_with("https://") || text.starts_with("http://"))
         && text.len() <= 2048
@@ -66,9 +69,10 @@ pub fn is_loopback(host: &str) -> bool {
             .is_ok_and(|ip| ip.is_loopback())
 }
 
-/// In cents, unless that would show a cost as nothing.
+/// A cost to the cent, or finer where that would show it as nothing.
 pub fn dollars(cost: f64) -> String {
-    format!("${cost:.*}", if 0.0 < cost && cost < 0.01 { 4 } else { 2 })
+    let decimals = if 0.0 < cost && cost < 0.01 { 4 } else { 2 };
+    format!("${cost:.decimals$}")
 }
 
 /// Whether this could have come from [`digest`].
@@ -80,7 +84,7 @@ pub fn short_sha(sha: &str) -> &str {
     head(sha, 8)
 }
 
-/// `1 card`, `2 cards`.
+/// A number with its noun: `1 card`, `2 cards`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -122,17 +126,21 @@ pub fn suggest<'a>(name: &str, choices: impl IntoIterator<Item = &'a str>) -> St
     }
 }
 
+/// A number of bytes in MB or GB.
 pub fn size(bytes: u64) -> String {
-    match bytes as f64 / 1e6 {
-        megabytes if megabytes < 1000.0 => format!("{megabytes:.1} MB"),
-        megabytes => format!("{:.1} GB", megabytes / 1000.0),
+    let megabytes = bytes as f64 / 1e6;
+    if megabytes < 1000.0 {
+        format!("{megabytes:.1} MB")
+    } else {
+        format!("{:.1} GB", megabytes / 1000.0)
     }
 }
 
 /// As [`digest`], of all that can be read, and how much that was.
 pub fn digest_of(source: impl io::Read) -> io::Result<(String, u64)> {
-    let (mut source, mut hash, mut bytes) =
-        (io::BufReader::with_capacity(64 * 1024, source), Sha256::new(), 0);
+    let mut source = io::BufReader::with_capacity(64 * 1024, source);
+    let mut hash = Sha256::new();
+    let mut bytes = 0;
     while let chunk @ [_, ..] = source.fill_buf()? {
         let length = chunk.len();
         hash.update(chunk);

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub struct Time(pub i64);
 
 impl Time {
-    /// Zero when `earlier` is in fact later.
+    /// How long after `earlier` this is, or zero if it is before.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
     }
@@ -119,6 +119,7 @@ impl fmt::Display for Wait {
     }
 }
 
+/// Finds a time zone by its name.
 pub fn zone(name: &str) -> Result<TimeZone, String> {
     TimeZone::get(name).map_err(|_| {
         format!("{name:?} is not a time zone. Give a name such as Europe/Berlin or UTC.")

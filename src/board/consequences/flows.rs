@@ -21,6 +21,7 @@ pub struct FlowOutlook {
     triggers: Vec<(String, StageId)>,
 }
 
+/// One flow, and whether it can run.
 struct FlowState {
     head: FlowHead,
     sends_cards_back: bool,
@@ -215,7 +216,7 @@ impl ReadTx<'_> {
         }
         let waiting = self.db.candidates(source.id, stage)?.len();
         let was_paused = shape::problem(columns_before, old.head.stage_id).is_some();
-        let old_source = old_source.filter(|_| !was_paused);
+        let old_source = if was_paused { None } else { old_source };
         if old_source.is_none() && waiting == 0 {
             return Ok(None);
         }

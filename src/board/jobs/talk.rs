@@ -24,7 +24,7 @@ impl WriteTx<'_> {
         // The settings may have changed since it was asked.
         let (agent, harness) = match self.agent_for_talk() {
             Err(Error::Refused(refusal)) => {
-                self.fail_turn(job, refusal.message)?;
+                self.fail_turn(job, refusal.message.without_remedies().to_string())?;
                 return Ok(None);
             }
             found => found?,

@@ -5,7 +5,6 @@ use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::board::builtin;
 use crate::model::board::setting::Setting;
 use crate::model::board::stage::same_name;
-use crate::model::flow;
 use crate::model::harness::{Agent, Harness};
 use crate::model::input::limits;
 use crate::model::protocol::{HarnessList, HarnessState};
@@ -14,24 +13,26 @@ use crate::model::remedy::{Message, Remedy};
 use crate::model::text;
 
 impl ReadTx<'_> {
-    /// The board's own come first.
+    /// Every harness, with the board's own first.
     pub fn harnesses(&self) -> Result<Vec<Harness>> {
-        Ok(over(self.db.own_harnesses()?, builtin::harnesses(), |harness| &harness.key))
+        Ok(with_built_in(self.db.own_harnesses()?, builtin::harnesses(), |harness| &harness.key))
     }
 
     pub fn agents(&self) -> Result<Vec<Agent>> {
-        Ok(over(self.db.own_agents()?, builtin::agents(), |agent| &agent.name))
+        Ok(with_built_in(self.db.own_agents()?, builtin::agents(), |agent| &agent.name))
     }
 
     pub fn harness_list(&self) -> Result<HarnessList> {
         Ok(HarnessList { harnesses: self.harnesses()?, digest: self.harnesses_digest() })
     }
 
-    /// The build is part of it, since the built-in harnesses are part of the build.
+    /// A text that changes whenever a harness does. The build is part of it, since the built-in
+    /// harnesses are part of the build.
     pub fn harnesses_digest(&self) -> String {
         format!("{}-{}", env!("RELAY_BUILD_SECONDS"), self.board.harness_revision)
     }
 
+    /// The agent that a node names, or else the default one.
     pub(in crate::board) fn choose_agent<'a>(
         &self,
         agents: &'a [Agent],
@@ -49,7 +50,7 @@ impl ReadTx<'_> {
 
 impl WriteTx<'_> {
     pub fn put_harness(&mut self, harness: Harness) -> Result<Harness> {
-        if !flow::is_a_key(&harness.key) {
+        if !limits::is_a_key(&harness.key) {
             return refuse(
                 Code::Invalid,
                 "A harness's key is letters, digits, `_` and `-`. Rename it.",
@@ -75,7 +76,8 @@ impl WriteTx<'_> {
         Ok(agent)
     }
 
-    /// Removing one that replaced a built-in harness brings that back.
+    /// Removes one of the board's own harnesses. Removing one that replaced a built-in harness
+    /// brings that back.
     pub fn remove_harness(&mut self, key: &str) -> Result<()> {
         if !self.db.own_harnesses()?.iter().any(|harness| harness.key == key) {
             return refuse(
@@ -86,17 +88,14 @@ impl WriteTx<'_> {
         self.db.delete_harness(key)?;
         self.note_a_change_of_harnesses()?;
         let harnesses = self.harnesses()?;
-        match self
-            .agents()?
-            .iter()
-            .find(|agent| harnesses.iter().all(|harness| harness.key != agent.harness))
-        {
-            Some(Agent { name, .. }) => refuse(
-                Code::InUse,
-                format!("The agent {name} uses {key}. Remove or change it first."),
-            ),
-            None => Ok(()),
+        for agent in self.agents()? {
+            if harnesses.iter().all(|harness| harness.key != agent.harness) {
+                let message =
+                    format!("The agent {} uses {key}. Remove or change it first.", agent.name);
+                return refuse(Code::InUse, message);
+            }
         }
+        Ok(())
     }
 
     pub fn remove_agent(&self, name: &str) -> Result<()> {
@@ -150,7 +149,12 @@ impl WriteTx<'_> {
     }
 }
 
-fn over<T: Clone>(mut own: Vec<T>, built_in: &[T], name: impl Fn(&T) -> &String) -> Vec<T> {
+/// The board's own items, and then each built-in one that none of them replaces.
+fn with_built_in<T: Clone>(
+    mut own: Vec<T>,
+    built_in: &[T],
+    name: impl Fn(&T) -> &String,
+) -> Vec<T> {
     for item in built_in {
         if !own.iter().any(|other| same_name(name(other), name(item))) {
             own.push(item.clone());

@@ -1,12 +1,15 @@
 //! Reading and pushing flows. Each changed push is a new version, and old versions stay.
 
+use std::collections::BTreeSet;
+
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
 use crate::model::api::views::{FlowVersion, FlowView, NeighbourStages, RunnerReadiness};
 use crate::model::board::stage::{Stage, StageName};
-use crate::model::flow::{Flow, FlowHead, NodeType, Trigger};
+use crate::model::flow::{Flow, FlowHead, Node, NodeType, Trigger};
+use crate::model::harness::Agent;
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
 use crate::model::remedy::Remedy;
@@ -22,12 +25,13 @@ impl ReadTx<'_> {
         self.flow_view(&self.flow_head(key)?)
     }
 
-    /// Newest first.
+    /// A flow's versions, newest first.
     pub fn flow_versions(&self, key: &str) -> Result<Vec<FlowVersion>> {
         Ok(self.db.flow_versions(&self.flow_head(key)?.key)?)
     }
 
-    /// In the stage that the flow has now, so that pushing it is a way back.
+    /// One version of a flow. It is in the stage that the flow has now, so that pushing it is a way
+    /// back.
     pub fn flow_at(&self, key: &str, version: u32) -> Result<Flow> {
         let head = self.flow_head(key)?;
         if !(1..=head.version).contains(&version) {
@@ -41,44 +45,37 @@ impl ReadTx<'_> {
 
     /// What each connected runner lacks of the CLIs, sub-agents and skills that the flow names.
     pub fn preflight(&self, key: &str) -> Result<Vec<RunnerReadiness>> {
-        let (flow, agents) = (self.document(&self.flow_head(key)?)?, self.agents()?);
-        let of_runner = |runner: Runner| {
-            let mut lacks = std::collections::BTreeSet::new();
+        let flow = self.document(&self.flow_head(key)?)?;
+        let agents = self.agents()?;
+        let mut readiness = Vec::new();
+        for runner in self.connected_runners()?.iter() {
+            let mut lacks = BTreeSet::new();
             if runner.has_a_broken_sandbox() {
                 lacks.insert("a sandbox that works".to_owned());
             }
             for node in flow.nodes.iter().filter(|node| node.kind == NodeType::Agent) {
-                match self.choose_agent(&agents, node.llm.as_deref()).map(|agent| &agent.harness) {
-                    Ok(key) => {
-                        lacks.extend(match admit::harness_obstacle(key, &runner, self.now) {
-                            Some(Obstacle::HarnessMissing) => Some(format!("the CLI {key}")),
-                            Some(Obstacle::SignedOut) => Some(format!("a sign-in for {key}")),
-                            _ => None,
-                        })
-                    }
-                    Err(_) => lacks.extend(
-                        node.llm
-                            .as_ref()
-                            .map(|name| format!("the agent {name}, which the board does not have")),
-                    ),
-                }
-                if let Some(has) = &runner.capabilities {
-                    lacks.extend(
-                        node.agent
-                            .as_ref()
-                            .filter(|name| !has.has_agent(name))
-                            .map(|name| format!("the sub-agent {name}")),
-                    );
-                    lacks.extend(
-                        node.skill()
-                            .filter(|name| !has.skills.contains(*name))
-                            .map(|name| format!("the skill /{name}")),
-                    );
-                }
+                lacks.extend(self.missing_cli(node, runner, &agents));
+                lacks.extend(missing_capabilities(node, runner));
             }
-            RunnerReadiness { runner: runner.name, lacks: lacks.into_iter().collect() }
+            let lacks = lacks.into_iter().collect();
+            readiness.push(RunnerReadiness { runner: runner.name.clone(), lacks });
+        }
+        Ok(readiness)
+    }
+
+    /// What keeps a runner from starting the node's agent, in words that follow "lacks".
+    fn missing_cli(&self, node: &Node, runner: &Runner, agents: &[Agent]) -> Option<String> {
+        let Ok(Agent { harness, .. }) = self.choose_agent(agents, node.llm.as_deref()) else {
+            return Some(format!(
+                "the agent {}, which the board does not have",
+                node.llm.as_ref()?
+            ));
         };
-        Ok(self.connected_runners()?.iter().cloned().map(of_runner).collect())
+        match admit::harness_obstacle(harness, runner, self.now)? {
+            Obstacle::HarnessMissing => Some(format!("the CLI {harness}")),
+            Obstacle::SignedOut => Some(format!("a sign-in for {harness}")),
+            _ => None,
+        }
     }
 
     /// The enabled flow that works in this stage.
@@ -117,7 +114,7 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    /// Also says whether the flow is new.
+    /// Saves a flow, as a new version if it has changed. Also says whether the flow is new.
     pub fn push_flow(&mut self, key: &str, mut flow: Flow) -> Result<(FlowView, bool)> {
         if flow.key != key {
             let message = format!(
@@ -130,8 +127,9 @@ impl WriteTx<'_> {
         let heads = self.db.flows()?;
         check_stage(stage, key, &heads)?;
         let current = heads.iter().find(|head| head.key == key);
-        if let Some((sent, current)) =
-            flow.version.take().zip(current).filter(|(sent, head)| *sent != head.version)
+        if let Some(sent) = flow.version.take()
+            && let Some(current) = current
+            && sent != current.version
         {
             let message = format!(
                 "The document is version {sent} of {key}, which is now at {}.",
@@ -163,7 +161,7 @@ impl WriteTx<'_> {
         Ok((self.flow_view(&head)?, current.is_none()))
     }
 
-    /// Runs under way finish on the version that they have.
+    /// Removes a flow. Runs under way finish on the version that they have.
     pub fn remove_flow(&mut self, key: &str) -> Result<()> {
         self.db.delete_flow(&self.flow_head(key)?.key)?;
         self.columns = self.db.columns()?;
@@ -171,6 +169,7 @@ impl WriteTx<'_> {
     }
 }
 
+/// Refuses a stage that cannot have this flow.
 fn check_stage(Stage { id, name, kind, .. }: &Stage, key: &str, heads: &[FlowHead]) -> Result<()> {
     if !kind.is_worked() {
         return refuse(
@@ -186,4 +185,21 @@ fn check_stage(Stage { id, name, kind, .. }: &Stage, key: &str, heads: &[FlowHea
         ),
         None => Ok(()),
     }
+}
+
+/// The sub-agent and the skill that a node names, if a runner says that it does not have them.
+fn missing_capabilities(node: &Node, runner: &Runner) -> Vec<String> {
+    let mut missing = Vec::new();
+    let Some(capabilities) = &runner.capabilities else { return missing };
+    if let Some(name) = &node.agent
+        && !capabilities.has_agent(name)
+    {
+        missing.push(format!("the sub-agent {name}"));
+    }
+    if let Some(name) = node.skill()
+        && !capabilities.skills.contains(name)
+    {
+        missing.push(format!("the skill /{name}"));
+    }
+    missing
 }

@@ -25,26 +25,24 @@ impl WriteTx<'_> {
         }
         let harnesses = self.harnesses()?;
         let keys = harnesses.iter().map(|harness| harness.key.as_str());
-        let mut capped = settings
-            .harness_caps
-            .keys()
-            .filter(|key| !self.board.settings.harness_caps.contains_key(*key));
-        if let Some(unknown) = capped.find(|capped| !keys.clone().any(|key| key == *capped)) {
-            return refuse(
-                Code::Invalid,
-                format!("There is no harness {unknown:?}. {}", text::suggest(unknown, keys)),
-            );
+        for capped in settings.harness_caps.keys() {
+            let is_new = !self.board.settings.harness_caps.contains_key(capped);
+            if is_new && !keys.clone().any(|key| key == capped) {
+                let hint = text::suggest(capped, keys);
+                return refuse(Code::Invalid, format!("There is no harness {capped:?}. {hint}"));
+            }
         }
-        if std::mem::replace(&mut self.board.settings, settings.clone()).time_zone
-            != settings.time_zone
-        {
+        let has_another_zone = settings.time_zone != self.board.settings.time_zone;
+        self.board.settings = settings.clone();
+        if has_another_zone {
             self.move_schedules_to_the_boards_zone()?;
         }
         self.db.save_board(&self.board)?;
         Ok(settings)
     }
 
-    /// A paused board starts no run and hands out no job. Jobs under way finish.
+    /// Pauses or resumes the board. A paused board starts no run and hands out no job. Jobs under
+    /// way finish.
     pub fn set_paused(&mut self, paused: bool) -> Result<BoardName> {
         self.board.paused = paused;
         self.db.save_board(&self.board)?;

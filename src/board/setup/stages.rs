@@ -16,12 +16,11 @@ impl WriteTx<'_> {
             before = self.main_stages().next_back().map(|last| StageName::Id(last.id));
         }
         let id = self.append_stage(self.free_name(&name, None)?, kind, None)?;
-        let (wip_limit, sublanes, reject_to) = (Some(wip_limit), Some(sublanes), Some(reject_to));
         let rest = StagePatch {
             category,
-            wip_limit,
-            sublanes,
-            reject_to,
+            wip_limit: Some(wip_limit),
+            sublanes: Some(sublanes),
+            reject_to: Some(reject_to),
             before,
             after,
             ..Default::default()
@@ -47,13 +46,19 @@ impl WriteTx<'_> {
             if !kind.is_worked() {
                 self.check_no_flow_works_in(&stage)?;
             }
-            (stage.kind, stage.category) = (kind, kind.category());
+            stage.kind = kind;
+            stage.category = kind.category();
         }
-        stage.category = patch.category.unwrap_or(stage.category);
-        stage.wip_limit = patch.wip_limit.map_or(stage.wip_limit, |limit| limit.map(u32::from));
-        if let Some(target) = &patch.reject_to {
-            stage.reject_to_id =
-                target.as_ref().map(|name| self.columns.find(name).map(|s| s.id)).transpose()?;
+        if let Some(category) = patch.category {
+            stage.category = category;
+        }
+        if let Some(limit) = patch.wip_limit {
+            stage.wip_limit = limit.map(u32::from);
+        }
+        match &patch.reject_to {
+            Some(Some(target)) => stage.reject_to_id = Some(self.columns.find(target)?.id),
+            Some(None) => stage.reject_to_id = None,
+            None => {}
         }
         self.db.save_stage(&stage)?;
         self.set_sublanes(&stage, patch.sublanes)?;
@@ -68,27 +73,34 @@ impl WriteTx<'_> {
             );
         }
         if new_kind.is_some() {
-            for mut card in
-                [self.db.cards_in(stage.id, false)?, self.db.cards_in(stage.id, true)?].concat()
-            {
-                // Work that never landed is open again if this change is taken back.
-                card.is_finished |=
-                    self.columns.is_finished(stage.id) && card.workspace.has_landed();
-                let status = card.status;
-                self.set_status(&mut card, status)?;
-            }
+            self.fit_cards_to_the_type_of(&stage)?;
         }
         Ok(self.columns.get(stage.id).clone())
     }
 
+    /// Gives each card in a stage, archived or not, a status that its new type allows.
+    fn fit_cards_to_the_type_of(&self, stage: &Stage) -> Result<()> {
+        let mut cards = self.db.cards_in(stage.id, false)?;
+        cards.extend(self.db.cards_in(stage.id, true)?);
+        for mut card in cards {
+            // Work that never landed is open again if this change is taken back.
+            card.is_finished |= self.columns.is_finished(stage.id) && card.workspace.has_landed();
+            let status = card.status;
+            self.set_status(&mut card, status)?;
+        }
+        Ok(())
+    }
+
     pub fn remove_stage(&mut self, which: &StageName) -> Result<()> {
         let stage = self.columns.find(which)?;
-        let doomed: Vec<_> = self.columns.with_sublanes(stage.id).collect();
-        if doomed.len() == self.stages().len() {
+        let with_its_lanes: Vec<_> = self.columns.with_sublanes(stage.id).collect();
+        if with_its_lanes.len() == self.stages().len() {
             return refuse(Code::InUse, "A board needs a stage. Add another first.");
         }
         self.check_no_flow_works_in(stage)?;
-        doomed.into_iter().rev().try_for_each(|lane| self.delete_empty_stage(lane))?;
+        for lane in with_its_lanes.into_iter().rev() {
+            self.delete_empty_stage(lane)?;
+        }
         self.columns = self.db.columns()?;
         self.arrange(self.columns.first().id, None, None)
     }
@@ -114,14 +126,21 @@ impl WriteTx<'_> {
         Ok(id)
     }
 
-    /// `None` keeps the sub-lanes that it has. They take their name and category from it.
+    /// Gives a stage these sub-lanes. `None` keeps the sub-lanes that it has. They take their name
+    /// and category from it.
     fn set_sublanes(&mut self, parent: &Stage, wanted: Option<Vec<Sublane>>) -> Result<()> {
         for &lane in Sublane::ALL {
             let is_this_lane =
                 |stage: &&Stage| stage.parent_id == Some(parent.id) && stage.kind == lane.kind();
             let existing = self.stages().iter().find(is_this_lane).cloned();
-            if !wanted.as_ref().map_or(existing.is_some(), |wanted| wanted.contains(&lane)) {
-                existing.iter().try_for_each(|stage| self.delete_empty_stage(stage))?;
+            let is_wanted = match &wanted {
+                Some(wanted) => wanted.contains(&lane),
+                None => existing.is_some(),
+            };
+            if !is_wanted {
+                if let Some(stage) = &existing {
+                    self.delete_empty_stage(stage)?;
+                }
                 continue;
             }
             if !parent.kind.is_worked() {
@@ -153,7 +172,7 @@ impl WriteTx<'_> {
         before: Option<&StageName>,
         after: Option<&StageName>,
     ) -> Result<()> {
-        let mut order: Vec<_> = self.main_stages().map(|s| s.id).collect();
+        let mut order: Vec<_> = self.main_stages().map(|stage| stage.id).collect();
         if before.is_some() && after.is_some() {
             return refuse(Code::Invalid, "Give either before or after, not both.");
         }
@@ -176,12 +195,15 @@ impl WriteTx<'_> {
         }
         self.columns = self.db.columns()?;
         // A run that finished in the last column would leave its card there, to be run again.
-        self.stages()
-            .last()
-            .filter(|last| last.kind.is_worked())
-            .map_or(Ok(()), |last| self.check_no_run_is_in(last))
+        if let Some(last) = self.stages().last()
+            && last.kind.is_worked()
+        {
+            self.check_no_run_is_in(last)?;
+        }
+        Ok(())
     }
 
+    /// A name as it is stored, unless a stage other than `owner` has it.
     fn free_name(&self, name: &str, owner: Option<StageId>) -> Result<String> {
         let name = stage::checked_name(name)?;
         match self.columns.named(&name) {

@@ -1,12 +1,13 @@
 //! Making a board from a template, applying one to a live board, and writing the board out as one.
 
-use crate::board::known_keys::KnownKeys;
 use std::num::NonZeroU32;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::board::consequences::check_confirmation;
+use crate::board::known_keys::KnownKeys;
 use crate::board::{Board, ReadTx, Result, WriteTx};
+use crate::engine::template_changes;
 use crate::model::api::requests::{NewStage, StagePatch};
 use crate::model::api::views::TemplateChanges;
 use crate::model::board::access::Caller;
@@ -23,23 +24,24 @@ impl Board {
         self.store.read(|db| Ok(db.board()?.is_some()))
     }
 
-    /// `then` runs in the same transaction, so that a board is never left half made.
+    /// Makes the board from a template. `then` runs in the same transaction, so that a board is
+    /// never left half made.
     pub fn create<T: Send + 'static>(
         &self,
         name: String,
         template: Template,
         then: impl FnOnce(&mut WriteTx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (files, now) = (self.files().clone(), self.now());
+        let files = self.files().clone();
+        let now = self.now();
         self.store.write(move |db| {
             let key = template.key.clone().unwrap_or_else(|| DEFAULT_KEY.to_owned());
-            let (id, templates, settings) = (random_hex(8), Vec::new(), Settings::default());
             db.save_board(&BoardInfo {
-                id,
+                id: random_hex(8),
                 name,
                 key,
-                templates,
-                settings,
+                templates: Vec::new(),
+                settings: Settings::default(),
                 paused: false,
                 quiet_until: None,
                 harness_revision: 0,
@@ -104,7 +106,8 @@ impl ReadTx<'_> {
 impl WriteTx<'_> {
     /// Adds and replaces, but removes no stage and moves no card. Returns what it changed.
     fn apply_template(&mut self, template: Template) -> Result<Vec<String>> {
-        let (before, fingerprint) = (self.export_template()?, template.fingerprint());
+        let before = self.export_template()?;
+        let fingerprint = template.fingerprint();
         if !self.board.templates.contains(&fingerprint) {
             self.board.templates.push(fingerprint);
         }
@@ -126,12 +129,11 @@ impl WriteTx<'_> {
             }
         }
         for flow in template.flows {
-            self.push_flow(
-                &flow.key.clone(),
-                Flow { version: None, enabled: flow.enabled.or(Some(true)), ..flow },
-            )?;
+            let key = flow.key.clone();
+            let enabled = flow.enabled.unwrap_or(true);
+            self.push_flow(&key, Flow { version: None, enabled: Some(enabled), ..flow })?;
         }
-        Ok(differences(&json!(before), &json!(self.export_template()?)))
+        Ok(template_changes::between(&json!(before), &json!(self.export_template()?)))
     }
 
     fn apply_stages(&mut self, specs: &[StageSpec]) -> Result<()> {
@@ -139,15 +141,14 @@ impl WriteTx<'_> {
         for (index, StageSpec { name, kind, .. }) in specs.iter().enumerate() {
             if self.columns.named(name).is_none() {
                 let after = specs[..index].last().map(|previous| named(&previous.name));
-                let first = self.stages().first().filter(|_| after.is_none());
-                let before = first.map(|first| StageName::Id(first.id));
-                let (name, kind, sublanes) = (name.clone(), *kind, Vec::new());
+                let first = self.stages().first().map(|first| StageName::Id(first.id));
+                let before = if after.is_none() { first } else { None };
                 self.add_stage(NewStage {
-                    name,
-                    kind,
+                    name: name.clone(),
+                    kind: *kind,
                     category: None,
                     wip_limit: None,
-                    sublanes,
+                    sublanes: Vec::new(),
                     reject_to: None,
                     before,
                     after,
@@ -168,54 +169,4 @@ impl WriteTx<'_> {
         }
         Ok(())
     }
-}
-
-/// One line for each part that was added, changed or removed between two exports.
-fn differences(before: &Value, after: &Value) -> Vec<String> {
-    let mut lines = Vec::new();
-    let parts = [
-        ("stages", "stage", "name"),
-        ("flows", "flow", "key"),
-        ("harnesses", "harness", "key"),
-        ("agents", "agent", "name"),
-    ];
-    for (list, noun, id) in parts {
-        let [old, new] =
-            [before, after].map(|template| template[list].as_array().cloned().unwrap_or_default());
-        let name = |item: &Value| item[id].as_str().unwrap_or_default().to_owned();
-        for item in &new {
-            match old.iter().find(|other| other[id] == item[id]) {
-                None => lines.push(format!("add the {noun} {}", name(item))),
-                Some(other) if other != item => {
-                    let change = |key: &String| match (&other[key], &item[key]) {
-                        (Value::Array(_) | Value::Object(_), _)
-                        | (_, Value::Array(_) | Value::Object(_)) => key.clone(),
-                        (old, new) => format!("{key} from {old} to {new}"),
-                    };
-                    let changes: Vec<_> = changed_keys(other, item).iter().map(change).collect();
-                    lines.push(format!(
-                        "change the {noun} {} ({})",
-                        name(item),
-                        changes.join(", ")
-                    ));
-                }
-                Some(_) => {}
-            }
-        }
-        let gone = old.iter().filter(|item| new.iter().all(|other| other[id] != item[id]));
-        lines.extend(gone.map(|item| format!("remove the {noun} {}", name(item))));
-    }
-    let settings = changed_keys(&before["settings"], &after["settings"]);
-    lines.extend(settings.into_iter().map(|name| match &after["settings"][&name] {
-        Value::Null => format!("set {name} to its default"),
-        value => format!("set {name} to {value}"),
-    }));
-    lines
-}
-
-fn changed_keys(old: &Value, new: &Value) -> Vec<String> {
-    let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys());
-    let changed: std::collections::BTreeSet<_> =
-        keys.filter(|key| old[key] != new[key]).cloned().collect();
-    changed.into_iter().collect()
 }

@@ -3,7 +3,7 @@
 use super::layout::{indent, local, or_if_empty, table, table_lines};
 use super::style::{BAD, QUIET, STRONG, next_step, paint};
 use crate::model::api::views::{FlowVersion, FlowView, RunnerReadiness};
-use crate::model::flow::{Edge, Node};
+use crate::model::flow::{Edge, Node, START};
 use crate::model::text;
 
 pub fn flows(flows: &[FlowView]) -> String {

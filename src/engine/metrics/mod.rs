@@ -13,6 +13,8 @@ use crate::model::flow::{Flow, NodeRole};
 use crate::model::run::{Outcome, Run};
 use crate::model::time::Time;
 
+/// Sums the runs that began from `start` on.
+///
 /// `versions` has the current one, which is the last, and each that a run is on.
 pub fn measure(
     query: &MetricsQuery,
@@ -26,92 +28,111 @@ pub fn measure(
         .flat_map(|run| spans::of(run, &versions[&run.run.flow_version]))
         .filter(|span| span.started_at >= start)
         .collect();
-    let all_runs: Vec<_> =
-        history.iter().map(|history| &history.run).filter(|run| run.started_at >= start).collect();
-    let of_version = |version: Option<u32>| {
-        let is_wanted = |own: u32| version.is_none_or(|version| version == own);
-        let runs: Vec<_> =
-            all_runs.iter().copied().filter(|run| is_wanted(run.flow_version)).collect();
-        let spans: Vec<_> = all_spans.iter().filter(|span| is_wanted(span.version)).collect();
-        (runs, spans)
+    let all_runs = history.iter().map(|history| &history.run);
+    let all = Sample {
+        runs: all_runs.filter(|run| run.started_at >= start).collect(),
+        spans: all_spans.iter().collect(),
     };
-    let sums = Sums { has_percentiles: query.card.is_none() };
-    let (runs, spans) = of_version(query.version);
+    let statistics = Statistics { has_percentiles: query.card.is_none() };
 
-    let nodes = sums.nodes(&spans, current);
-    let by_agent = group(&spans, |span| {
-        Some((span.attempt.node_key.as_str(), span.attempt.agent.as_deref()?))
-    });
-    let mut agents: Vec<_> = by_agent
-        .into_iter()
-        .map(|((key, agent), own)| AgentMetrics {
-            agent: agent.to_owned(),
-            node_key: key.to_owned(),
-            figures: sums.figures(&own, None),
-        })
-        .collect();
-    agents.sort_by_key(|one| nodes.iter().position(|node| node.node_key == one.node_key));
-    let role = |&role: &NodeRole| {
-        let time = |is_rework| {
-            total(
-                spans
-                    .iter()
-                    .filter(|span| span.role == role && span.is_rework == is_rework)
-                    .map(|span| span.seconds),
-            )
-        };
-        RoleMetrics { role, work_total: time(false), rework_total: time(true) }
+    let mut by_version = Vec::new();
+    for &version in versions.keys() {
+        let sample = all.of_version(version);
+        if !sample.runs.is_empty() {
+            let summary = statistics.summary(&sample);
+            let nodes = statistics.nodes(&sample.spans, current);
+            by_version.push(VersionMetrics { version, summary, nodes });
+        }
+    }
+
+    let wanted = match query.version {
+        Some(version) => all.of_version(version),
+        None => all,
     };
-    let version = |&version: &u32| {
-        let (runs, spans) = of_version(Some(version));
-        (!runs.is_empty()).then(|| VersionMetrics {
-            version,
-            summary: sums.summary(&runs, &spans),
-            nodes: sums.nodes(&spans, current),
-        })
-    };
+    let nodes = statistics.nodes(&wanted.spans, current);
     Metrics {
         flow_key: current.key.clone(),
         scope: if query.card.is_some() { Scope::Card } else { Scope::Flow },
         card: query.card.clone(),
         window: query.window,
         version: query.version,
-        summary: sums.summary(&runs, &spans),
-        roles: NodeRole::ALL.iter().map(role).collect(),
-        versions: versions.keys().filter_map(version).collect(),
+        summary: statistics.summary(&wanted),
+        roles: NodeRole::ALL.iter().map(|role| time_in_role(*role, &wanted.spans)).collect(),
+        versions: by_version,
+        agents: statistics.agents(&wanted.spans, &nodes),
         nodes,
-        agents,
     }
 }
 
-struct Sums {
+/// The runs and attempts that some figures are about.
+struct Sample<'a> {
+    runs: Vec<&'a Run>,
+    spans: Vec<&'a Span<'a>>,
+}
+
+impl<'a> Sample<'a> {
+    fn of_version(&self, version: u32) -> Sample<'a> {
+        Sample {
+            runs: self.runs.iter().copied().filter(|run| run.flow_version == version).collect(),
+            spans: self.spans.iter().copied().filter(|span| span.version == version).collect(),
+        }
+    }
+}
+
+fn time_in_role(role: NodeRole, spans: &[&Span]) -> RoleMetrics {
+    let seconds = |is_rework: bool| {
+        let own = spans.iter().filter(|span| span.role == role && span.is_rework == is_rework);
+        total(own.map(|span| span.seconds))
+    };
+    RoleMetrics { role, work_total: seconds(false), rework_total: seconds(true) }
+}
+
+/// Works the figures out from spans.
+struct Statistics {
     /// Over one card, they would be noise.
     has_percentiles: bool,
 }
 
-impl Sums {
-    /// In the order that they have in `flow`, and then those that it no longer has.
+impl Statistics {
+    /// The figures of each node, in the flow's order. Those that it no longer has come last.
     fn nodes(&self, spans: &[&Span], flow: &Flow) -> Vec<NodeMetrics> {
-        let mut by_node: Vec<_> =
-            group(spans, |span| Some(span.attempt.node_key.as_str())).into_iter().collect();
-        by_node.sort_by_cached_key(|(key, _)| {
-            flow.nodes.iter().position(|node| node.key == *key).unwrap_or(usize::MAX)
-        });
         let rewinds = group(spans, |span| span.rewound_by);
-        let node = |(key, own): (&str, Vec<&Span>)| {
+        let mut nodes = Vec::new();
+        for (key, own) in group(spans, |span| Some(span.attempt.node_key.as_str())) {
             let role = own.last().map_or(NodeRole::Do, |span| span.role);
-            let rewind =
-                (role == NodeRole::Fix).then(|| rewinds.get(key).map_or(&[][..], Vec::as_slice));
-            NodeMetrics { node_key: key.to_owned(), role, figures: self.figures(&own, rewind) }
-        };
-        by_node.into_iter().map(node).collect()
+            let rewound = rewinds.get(key).map(Vec::as_slice).unwrap_or_default();
+            let rewind = if role == NodeRole::Fix { Some(rewound) } else { None };
+            let figures = self.figures(&own, rewind);
+            nodes.push(NodeMetrics { node_key: key.to_owned(), role, figures });
+        }
+        nodes.sort_by_cached_key(|metrics| {
+            flow.nodes.iter().position(|node| node.key == metrics.node_key).unwrap_or(usize::MAX)
+        });
+        nodes
     }
 
-    fn summary(&self, runs: &[&Run], spans: &[&Span]) -> Summary {
+    /// The figures of each agent at each node, in the order of `nodes`.
+    fn agents(&self, spans: &[&Span], nodes: &[NodeMetrics]) -> Vec<AgentMetrics> {
+        let by_node_and_agent = group(spans, |span| {
+            Some((span.attempt.node_key.as_str(), span.attempt.agent.as_deref()?))
+        });
+        let mut agents = Vec::new();
+        for ((node_key, agent), own) in by_node_and_agent {
+            agents.push(AgentMetrics {
+                agent: agent.to_owned(),
+                node_key: node_key.to_owned(),
+                figures: self.figures(&own, None),
+            });
+        }
+        agents.sort_by_key(|agent| nodes.iter().position(|node| node.node_key == agent.node_key));
+        agents
+    }
+
+    fn summary(&self, Sample { runs, spans }: &Sample) -> Summary {
         let length = |run: &&Run| Some(run.finished_at?.since(run.started_at).as_secs_f64());
         let completed: Vec<_> =
             runs.iter().filter(|run| run.is_completed()).filter_map(length).collect();
-        let figures = Sums { has_percentiles: false }.figures(spans, None);
+        let figures = Statistics { has_percentiles: false }.figures(spans, None);
         Summary {
             total_runs: runs.len() as u32,
             completed: completed.len() as u32,
@@ -180,22 +201,25 @@ impl Sums {
         }
     }
 
-    /// A percentile lies on the line between the two nearest values.
+    /// Sums some values up. A percentile lies on the line between the two nearest of them.
     fn spread(&self, mut values: Vec<f64>) -> Spread {
-        let (count, total) = (values.len() as u32, total(values.iter().copied()));
+        let count = values.len() as u32;
+        let total = total(values.iter().copied());
         if !self.has_percentiles || values.is_empty() {
             return Spread { p50: None, p95: None, total, count };
         }
         values.sort_unstable_by(f64::total_cmp);
         let at = |share: f64| {
             let rank = share * (values.len() - 1) as f64;
-            let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
+            let below = values[rank.floor() as usize];
+            let above = values[rank.ceil() as usize];
             Some(rounded(below + (above - below) * rank.fract()))
         };
         Spread { p50: at(0.5), p95: at(0.95), total, count }
     }
 }
 
+/// The median, 95th percentile, sum and number of some values.
 struct Spread {
     p50: Option<f64>,
     p95: Option<f64>,
@@ -203,13 +227,16 @@ struct Spread {
     count: u32,
 }
 
+/// Sorts spans by a key, and leaves out those that have none.
 fn group<'a, 'b, Key: Ord>(
     spans: &[&'a Span<'b>],
     key: impl Fn(&'a Span<'b>) -> Option<Key>,
 ) -> BTreeMap<Key, Vec<&'a Span<'b>>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for (key, span) in spans.iter().filter_map(|span| Some((key(span)?, *span))) {
-        groups.entry(key).or_default().push(span);
+    for &span in spans {
+        if let Some(key) = key(span) {
+            groups.entry(key).or_default().push(span);
+        }
     }
     groups
 }

@@ -8,6 +8,7 @@ use crate::model::ids::FanOutBranchId;
 use crate::model::run::Outcome;
 use crate::model::time::Time;
 
+/// The time that one attempt took, and what kind of time it was.
 pub struct Span<'a> {
     pub attempt: &'a PastAttempt,
     pub version: u32,
@@ -20,10 +21,11 @@ pub struct Span<'a> {
     pub is_rework: bool,
     /// The fix node that this rework followed from.
     pub rewound_by: Option<&'a str>,
-    /// Since the attempt before it. A run's first has none.
+    /// A run's first attempt has none.
     pub gap: Option<Gap>,
 }
 
+/// The time between an attempt and the one before it.
 #[derive(Clone, Copy)]
 pub struct Gap {
     pub seconds: f64,
@@ -31,64 +33,87 @@ pub struct Gap {
     pub was_held: bool,
 }
 
-/// One node's work on one task.
-struct Binding {
+/// What one node has done on one task so far.
+struct NodeVisits {
     first_visit: u32,
     latest_visit: u32,
     has_failed: bool,
 }
 
+/// When the last attempt on a branch ended, and whether the run has been held since.
+#[derive(Clone, Copy)]
+struct LastEnd {
+    at: Time,
+    is_held: bool,
+}
+
+/// The last end on each branch of a fan-out, and under `None` on the run's main path.
+type LastEnds = HashMap<Option<FanOutBranchId>, LastEnd>;
+
+/// A span for each of a run's attempts that began and ended on a runner.
 pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
-    let RunHistory { run, attempts, is_a_redo } = history;
-    let (mut spans, mut bindings, mut open_fix) = (Vec::new(), HashMap::new(), None);
-    let mut strands: HashMap<Option<FanOutBranchId>, (Time, bool)> = HashMap::new();
-    for attempt in attempts {
+    let mut spans = Vec::new();
+    let mut visits_by_node = HashMap::new();
+    let mut last_ends = LastEnds::new();
+    let mut open_fix = None;
+    for attempt in &history.attempts {
         let Some(finished_at) = attempt.finished_at else { continue };
-        // What the engine queues by itself is queued as the last attempt ends. Any later, a person did it.
-        let own = strands
-            .get(&attempt.fan_out_branch_id)
-            .map(|&(end, held)| (end, held || attempt.queued_at > end));
-        let before = own.or(strands.get(&None).map(|&(end, _)| (end, false)));
-        let holds = matches!(attempt.outcome, Some(Outcome::NeedsInput | Outcome::Blocked));
+        let previous = end_before(attempt, &last_ends);
+        let holds_the_run = matches!(attempt.outcome, Some(Outcome::NeedsInput | Outcome::Blocked));
         let Some(started_at) = attempt.started_at else {
-            strands.extend(
-                before.map(|(end, held)| (attempt.fan_out_branch_id, (end, held || holds))),
-            );
+            if let Some(mut end) = previous {
+                end.is_held |= holds_the_run;
+                last_ends.insert(attempt.fan_out_branch_id, end);
+            }
             continue;
         };
-        strands.insert(attempt.fan_out_branch_id, (finished_at, holds));
+        last_ends
+            .insert(attempt.fan_out_branch_id, LastEnd { at: finished_at, is_held: holds_the_run });
         if attempt.node_type.is_control() {
             continue;
         }
+
         let role = flow.node(&attempt.node_key).map_or(NodeRole::Do, |node| flow.role_of(node));
-        let binding = bindings.entry((&attempt.node_key, attempt.task_id)).or_insert(Binding {
-            first_visit: attempt.visit,
-            latest_visit: 0,
-            has_failed: false,
-        });
-        let opens_a_visit =
-            std::mem::replace(&mut binding.latest_visit, attempt.visit) != attempt.visit;
-        let is_a_return = attempt.visit != binding.first_visit;
-        let is_rework = role == NodeRole::Fix || is_a_return || binding.has_failed;
-        binding.has_failed |= attempt.outcome == Some(Outcome::Failed);
-        if role == NodeRole::Fix || !is_rework {
-            open_fix = is_rework.then_some(attempt.node_key.as_str());
+        let unvisited =
+            NodeVisits { first_visit: attempt.visit, latest_visit: 0, has_failed: false };
+        let visits =
+            visits_by_node.entry((&attempt.node_key, attempt.task_id)).or_insert(unvisited);
+        let opens_a_visit = visits.latest_visit != attempt.visit;
+        let is_a_return = visits.first_visit != attempt.visit;
+        let is_rework = role == NodeRole::Fix || is_a_return || visits.has_failed;
+        visits.latest_visit = attempt.visit;
+        visits.has_failed |= attempt.outcome == Some(Outcome::Failed);
+        if role == NodeRole::Fix {
+            open_fix = Some(attempt.node_key.as_str());
+        } else if !is_rework {
+            open_fix = None;
         }
+
         spans.push(Span {
             attempt,
-            version: run.flow_version,
+            version: history.run.flow_version,
             role,
             started_at,
             seconds: finished_at.since(started_at).as_secs_f64(),
             opens_a_visit,
             is_a_lap: opens_a_visit && is_a_return,
-            is_rework: is_rework || *is_a_redo,
-            rewound_by: open_fix.filter(|_| role != NodeRole::Fix),
-            gap: before.map(|(end, was_held)| Gap {
-                seconds: started_at.since(end).as_secs_f64(),
-                was_held,
+            is_rework: is_rework || history.is_a_redo,
+            rewound_by: if role == NodeRole::Fix { None } else { open_fix },
+            gap: previous.map(|end| Gap {
+                seconds: started_at.since(end.at).as_secs_f64(),
+                was_held: end.is_held,
             }),
         });
     }
     spans
+}
+
+/// The end of the attempt before this one: on its own branch, or else on the main path.
+fn end_before(attempt: &PastAttempt, last_ends: &LastEnds) -> Option<LastEnd> {
+    if let Some(end) = last_ends.get(&attempt.fan_out_branch_id) {
+        // The engine queues an attempt as the last one ends. Any later, a person did it.
+        return Some(LastEnd { at: end.at, is_held: end.is_held || attempt.queued_at > end.at });
+    }
+    let end = last_ends.get(&None)?;
+    Some(LastEnd { at: end.at, is_held: false })
 }

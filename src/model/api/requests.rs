@@ -20,7 +20,8 @@ macro_rules! requests {
     )+};
 }
 
-/// `None` leaves a field as it is, and `Some(None)` clears it.
+/// A change to a field that can be empty. `None` leaves a field as it is, and `Some(None)` clears
+/// it.
 pub type Edit<T> = Option<Option<T>>;
 
 fn edit<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Edit<T>, D::Error> {
@@ -28,6 +29,7 @@ fn edit<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Edit
 }
 
 requests! {
+    /// A card to create.
     #[derive(Default)]
     pub struct NewCard {
         pub title: String,
@@ -42,6 +44,7 @@ requests! {
         pub depends_on: Option<Vec<String>>,
     }
 
+    /// Changes to a card. A field that is left out stays as it is.
     #[derive(Default)]
     pub struct CardPatch {
         pub title: Option<String>,
@@ -71,7 +74,7 @@ requests! {
         pub expect: std::collections::BTreeMap<String, String>,
     }
 
-    /// In a list that replaces a card's tasks, `id` keeps an existing one.
+    /// A task to add or keep. In a list that replaces a card's tasks, `id` keeps an existing one.
     #[derive(Default)]
     pub struct TaskDraft {
         pub id: Option<TaskId>,
@@ -82,22 +85,27 @@ requests! {
         pub position: Option<u32>,
     }
 
+    /// Tasks to add to a card.
     pub struct NewTasks { pub tasks: Vec<TaskDraft> }
 
+    /// Changes to a task's title or body.
     pub struct TaskPatch {
         pub title: Option<String>,
         #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub body: Edit<String>,
     }
 
+    /// Whether a task is done.
     pub struct TaskCheck { pub done: bool }
 
-    /// `position` counts from 0 at the top of the stage. The default is the bottom. The last stage
-    /// keeps its cards in order of arrival.
+    /// Where to put a card. `position` counts from 0 at the top of the stage. The default is the
+    /// bottom. The last stage keeps its cards in order of arrival.
     pub struct Move { pub stage: StageName, pub position: Option<u32> }
 
+    /// A comment or a steer.
     pub struct NewComment { pub body: String }
 
+    /// A file to attach to a card.
     pub struct NewAttachment {
         pub filename: String,
         pub content_type: Option<String>,
@@ -106,16 +114,20 @@ requests! {
         pub mockup: bool,
     }
 
+    /// What an agent asks a person: a question in words, a list of them, or both.
     pub struct Ask { pub question: Option<String>, pub questions: Option<Vec<Question>> }
 
+    /// A message to a card's agent.
     pub struct Talk { pub prompt: String }
 
+    /// A person's answer to what a card asks.
     pub struct Answer {
         pub answer: String,
         /// The card's `question_id` as it was read. The answer is refused if that has changed.
         pub question_id: Option<EntryId>,
     }
 
+    /// An approval, with what it was of.
     #[derive(Default)]
     pub struct Approve {
         /// The commit that was read. The approval is refused if the card has another.
@@ -124,12 +136,14 @@ requests! {
         pub fingerprint: Option<String>,
     }
 
+    /// A person's word that they have seen a card's alarms.
     #[derive(Default)]
     pub struct Acknowledge {
         /// The commit of the newest alarm that was read. It is refused if there is a newer one.
         pub git_sha: Option<String>,
     }
 
+    /// A request for changes, with what it was of.
     #[derive(Default)]
     pub struct Reject {
         pub note: Option<String>,
@@ -142,6 +156,7 @@ requests! {
         pub fingerprint: Option<String>,
     }
 
+    /// A comment on one line of a diff, which goes with a rejection.
     #[derive(Default)]
     pub struct LineComment {
         pub path: String,
@@ -154,6 +169,7 @@ requests! {
         pub base_sha: Option<String>,
     }
 
+    /// A request to go on with a run that has stopped.
     #[derive(Default)]
     pub struct Retry {
         /// The node to go on from. The default is where the run stopped.
@@ -163,10 +179,11 @@ requests! {
         pub attempt_id: Option<AttemptId>,
     }
 
+    /// A request to stop a run.
     #[derive(Default)]
     pub struct Cancel { pub reason: Option<String> }
 
-    /// With neither `before` nor `after`, it goes just before the last stage.
+    /// A stage to add. With neither `before` nor `after`, it goes just before the last stage.
     pub struct NewStage {
         pub name: String,
         #[serde(rename = "type")]
@@ -180,6 +197,7 @@ requests! {
         pub after: Option<StageName>,
     }
 
+    /// Changes to a stage. A field that is left out stays as it is.
     #[derive(Default)]
     pub struct StagePatch {
         pub name: Option<String>,
@@ -195,10 +213,12 @@ requests! {
         pub after: Option<StageName>,
     }
 
+    /// Cards to create, unless they were imported before.
     pub struct Import {
         pub cards: Vec<ImportedCard>,
     }
 
+    /// One card of an import.
     #[derive(Default, PartialEq)]
     pub struct ImportedCard {
         pub title: String,
@@ -210,7 +230,9 @@ requests! {
         pub source: Option<String>,
     }
 
+    /// A key or a sign-in link to make.
     pub struct NewKey { pub name: String, pub role: Role }
 
+    /// The token of a sign-in link.
     pub struct SignIn { pub token: String }
 }

@@ -13,6 +13,7 @@ vocabulary! {
     Role { Admin = "admin", Member = "member", Runner = "runner" }
 }
 
+/// An API key, without its secret.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Key {
     pub id: KeyId,
@@ -41,6 +42,7 @@ pub struct UnusedLink {
     pub expires_at: Time,
 }
 
+/// Whoever makes a request or causes an event.
 #[derive(Clone, Debug)]
 pub enum Caller {
     /// The daemon itself: its scheduler, reaper and set-up.
@@ -60,6 +62,13 @@ impl Caller {
     pub fn user_id(&self) -> Option<UserId> {
         match self {
             Caller::Key(key) => key.user_id,
+            _ => None,
+        }
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        match self {
+            Caller::Key(key) => Some(key.role),
             _ => None,
         }
     }
@@ -85,8 +94,9 @@ pub enum Access {
 }
 
 impl Access {
+    /// Refuses a caller who may not use the route.
     pub fn check(self, caller: &Caller) -> Result<(), Refusal> {
-        let role = if let Caller::Key(key) = caller { Some(key.role) } else { None };
+        let role = caller.role();
         let is_a_person = matches!(role, Some(Role::Admin | Role::Member));
         let is_allowed = match self {
             Self::Public => true,
@@ -97,8 +107,10 @@ impl Access {
             Self::Runner => matches!(role, Some(Role::Admin | Role::Runner)),
             Self::Admin => role == Some(Role::Admin),
         };
+        if is_allowed {
+            return Ok(());
+        }
         let next = match role {
-            _ if is_allowed => return Ok(()),
             Some(role) => format!("this key's role is {role}. Ask an admin, or for another key."),
             None if !caller.is_job() => "a talk turn only reads.".to_owned(),
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
@@ -106,6 +118,7 @@ impl Access {
         Err(Code::Forbidden.because(format!("Only {} may do that, and {next}", self.who())))
     }
 
+    /// Those who may use the route, in words.
     pub fn who(self) -> &'static str {
         match self {
             Self::Public => "anyone",

@@ -5,6 +5,7 @@ use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// Which step of the set-up checklist this is.
     StepId {
         SignedIn = "signed_in",
         Repository = "repository",
@@ -16,10 +17,12 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// How far a step of the checklist is.
     StepStatus { Waiting = "waiting", Done = "done", Failed = "failed", Skipped = "skipped" }
 }
 
 views! {
+    /// What is done, and what is left, before a board can work.
     pub struct Checklist {
         pub board: String,
         pub steps: Vec<SetupStep>,
@@ -27,11 +30,13 @@ views! {
         pub machines: Vec<Machine>,
     }
 
+    /// The checklist's steps for one runner's machine.
     pub struct Machine {
         pub name: String,
         pub steps: Vec<SetupStep>,
     }
 
+    /// One step of the checklist.
     pub struct SetupStep {
         pub id: StepId,
         pub title: String,
@@ -41,7 +46,8 @@ views! {
         pub command: Option<Message>,
     }
 
-    /// What only someone in the repository can see. `waiting` takes an earlier report back.
+    /// A report on a step of the checklist. What only someone in the repository can see. `waiting`
+    /// takes an earlier report back.
     #[serde(deny_unknown_fields)]
     pub struct StepReport {
         pub status: StepStatus,

@@ -7,10 +7,12 @@ use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// How one check of `relay doctor` came out.
     Grade { Ok = "ok", Warn = "warn", Fail = "fail" }
 }
 
 views! {
+    /// One line of `relay doctor`: what was checked, what was found, and the next step.
     pub struct Check {
         pub check: String,
         pub status: Grade,

@@ -12,6 +12,7 @@ const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const MINUTES_IN_A_DAY: i64 = 24 * 60;
 
+/// The times of the week at which the board starts work.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Hours {
@@ -19,7 +20,8 @@ pub struct Hours {
     shifts: Vec<Shift>,
 }
 
-/// In minutes on the wall clock from the start of its day. A night shift ends on the next.
+/// One stretch of open hours, in minutes on the wall clock from the start of its day. A night shift
+/// ends on the next.
 #[derive(Clone, Debug, PartialEq)]
 struct Shift {
     weekday: usize,
@@ -33,19 +35,22 @@ impl Hours {
         let instant = |day: Date, minutes: i64| {
             zone.to_timestamp(day.at(0, 0, 0, 0) + minutes.minutes()).ok().map(Time::from)
         };
+        let yesterday = now.in_zone(zone).date() - 1.day();
+        let mut starts = Vec::new();
         // Two weeks, since the change to summer time can swallow a shift.
-        let days = (now.in_zone(zone).date() - 1.day()).series(1.day()).take(16);
-        let spans = days.flat_map(|day| {
-            let shifts = self.shifts.iter().filter(move |shift| {
-                shift.weekday == day.weekday().to_monday_zero_offset() as usize
-            });
-            shifts.filter_map(move |shift| instant(day, shift.start).zip(instant(day, shift.end)))
-        });
-        spans
-            .filter(|(start, end)| *end > now && start < end)
-            .map(|(start, _)| start)
-            .min()
-            .filter(|start| *start > now)
+        for day in yesterday.series(1.day()).take(16) {
+            let weekday = day.weekday().to_monday_zero_offset() as usize;
+            for shift in self.shifts.iter().filter(|shift| shift.weekday == weekday) {
+                if let Some(start) = instant(day, shift.start)
+                    && let Some(end) = instant(day, shift.end)
+                    && start < end
+                    && now < end
+                {
+                    starts.push(start);
+                }
+            }
+        }
+        starts.into_iter().min().filter(|start| *start > now)
     }
 }
 
@@ -53,7 +58,10 @@ impl TryFrom<String> for Hours {
     type Error = String;
 
     fn try_from(source: String) -> Result<Self, String> {
-        let shifts = parse(&source.to_lowercase()).ok_or_else(|| format!("{source:?} cannot be read as hours. Write them like \"Mon-Fri 09:00-18:00, Sat 22:00-06:00\""))?;
+        let Some(shifts) = parse(&source.to_lowercase()) else {
+            let example = "Mon-Fri 09:00-18:00, Sat 22:00-06:00";
+            return Err(format!("{source:?} cannot be read as hours. Write them like {example:?}"));
+        };
         Ok(Hours { source, shifts })
     }
 }
@@ -67,17 +75,24 @@ impl From<Hours> for String {
 /// Days, then the times that hold on them. Times with no days before them hold on every day.
 fn parse(source: &str) -> Option<Vec<Shift>> {
     let source = source.split(['-', '–']).map(str::trim).collect::<Vec<_>>().join("-");
-    let (mut shifts, mut days, mut awaits_times) = (Vec::new(), (0..7).collect::<Vec<_>>(), false);
+    let mut shifts = Vec::new();
+    let mut days: Vec<usize> = (0..7).collect();
+    let mut awaits_times = false;
     for word in source.split([',', ';', ' ']).filter(|word| !word.is_empty()) {
         let (from, to) = word.split_once('-').unwrap_or((word, word));
         if let Some((first, last)) = day(from).zip(day(to)) {
-            if !std::mem::replace(&mut awaits_times, true) {
+            if !awaits_times {
                 days.clear();
             }
+            awaits_times = true;
             days.extend((first..=first + (last + 7 - first) % 7).map(|day| day % 7));
             continue;
         }
-        let (start, end) = minutes(from).zip(minutes(to)).filter(|(start, end)| start != end)?;
+        let start = minutes(from)?;
+        let end = minutes(to)?;
+        if start == end {
+            return None;
+        }
         let end = if end < start { end + MINUTES_IN_A_DAY } else { end };
         shifts.extend(days.iter().map(|&weekday| Shift { weekday, start, end }));
         awaits_times = false;
@@ -91,9 +106,10 @@ fn day(word: &str) -> Option<usize> {
 
 fn minutes(word: &str) -> Option<i64> {
     let (hour, minute) = word.split_once(':')?;
-    let (hour, minute) =
-        (i64::from(hour.parse::<u8>().ok()?), i64::from(minute.parse::<u8>().ok()?));
-    Some(hour * 60 + minute).filter(|minutes| minute < 60 && *minutes <= MINUTES_IN_A_DAY)
+    let hour: u8 = hour.parse().ok()?;
+    let minute: u8 = minute.parse().ok()?;
+    let minutes = i64::from(hour) * 60 + i64::from(minute);
+    (minute < 60 && minutes <= MINUTES_IN_A_DAY).then_some(minutes)
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use crate::model::flow::Isolation;
 use crate::model::input::document;
 use crate::model::time::{self, LocalTime, Time};
 
+/// The board's own record: its names, its settings, and whether it is paused.
 #[derive(Clone, Debug)]
 pub struct BoardInfo {
     pub id: String,
@@ -30,6 +31,7 @@ pub struct BoardInfo {
     pub harness_revision: u32,
 }
 
+/// The value of each of the board's settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -155,6 +157,7 @@ impl Settings {
         Duration::from_secs(u64::from(self.log_retention_days) * 24 * 60 * 60)
     }
 
+    /// How long a job outlives its last heartbeat.
     pub fn lease(&self, isolation: Isolation) -> Duration {
         Duration::from_secs(u64::from(match isolation {
             Isolation::SharedClean => self.lease_shared_s,
@@ -162,8 +165,9 @@ impl Settings {
         }))
     }
 
-    /// A runner counts its lease from when it sent a request, and can learn of the first renewal
-    /// three holds later. A sixth of the shortest lease leaves half of it in hand.
+    /// How long the board may keep a runner's request waiting. A runner counts its lease from when
+    /// it sent a request, and can learn of the first renewal three holds later. A sixth of the
+    /// shortest lease leaves half of it in hand.
     pub fn longest_hold(&self) -> Duration {
         Duration::from_secs(u64::from(self.lease_shared_s.min(self.lease_exclusive_s))) / 6
     }

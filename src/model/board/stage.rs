@@ -10,6 +10,7 @@ use crate::model::refusal::{Code, Refusal};
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
 
+/// A column of the board, or a sub-lane of one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stage {
     pub id: StageId,
@@ -26,12 +27,14 @@ pub struct Stage {
 }
 
 vocabulary! {
+    /// What happens to the cards in a stage.
     StageType {
         Queue = "queue", Planning = "planning", Work = "work", Review = "review", Done = "done",
     }
 }
 
 vocabulary! {
+    /// How far along the cards in a stage count as being.
     Category {
         Unstarted = "unstarted", Planning = "planning", InProgress = "in_progress",
         Complete = "complete",
@@ -39,6 +42,7 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// A lane under a work or planning stage, for cards that have been through its flow.
     Sublane { Review = "review", Done = "done" }
 }
 
@@ -51,7 +55,8 @@ impl StageType {
         matches!(self, Self::Queue | Self::Done)
     }
 
-    /// The first is the one that a card takes on entry, when its own is not among them.
+    /// The statuses that a card may have here. It takes the first on entry, if its own is not among
+    /// them.
     pub fn statuses(self) -> &'static [Status] {
         match self {
             Self::Queue | Self::Done => &[Status::Ready, Status::Queued],
@@ -96,6 +101,7 @@ pub enum StageName {
     Name(String),
 }
 
+/// A stage's name as it is stored, or the refusal of it.
 pub fn checked_name(name: &str) -> Result<String, Refusal> {
     if name.contains(':') {
         let message = "A colon in a stage's name marks a sub-lane. Remove it, or use sublanes.";
@@ -104,6 +110,7 @@ pub fn checked_name(name: &str) -> Result<String, Refusal> {
     limits::line("stage's name", name, limits::NAME_CHARS)
 }
 
+/// Whether two names differ only in case and white space.
 pub fn same_name(one: &str, other: &str) -> bool {
     one.to_lowercase().split_whitespace().eq(other.to_lowercase().split_whitespace())
 }
@@ -180,8 +187,10 @@ impl Columns {
     /// Where a card goes when it is rejected or sent back from here.
     pub fn reject_target(&self, id: StageId) -> Option<&Stage> {
         let stage = self.get(id);
-        let earlier = || self.0[..self.index(id)].iter().rfind(|stage| stage.kind.is_worked());
-        stage.parent_id.or(stage.reject_to_id).map(|id| self.get(id)).or_else(earlier)
+        if let Some(target) = stage.parent_id.or(stage.reject_to_id) {
+            return Some(self.get(target));
+        }
+        self.0[..self.index(id)].iter().rfind(|earlier| earlier.kind.is_worked())
     }
 
     fn index(&self, id: StageId) -> usize {

@@ -10,15 +10,17 @@ use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// Which kind of heading of the story map this is.
     PartKind { Activity = "activities", Step = "steps", Release = "releases" }
 }
 
 vocabulary! {
+    /// How much of each card the story map shows.
     #[derive(Default)]
     Zoom { Map = "map", #[default] Compact = "compact", Full = "full" }
 }
 
-/// The whole team shares these.
+/// How the story map is zoomed, filtered and folded. The whole team shares it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MapView {
@@ -36,6 +38,7 @@ pub struct MapView {
     pub hide_complete: bool,
 }
 
+/// A new heading of the story map, or changes to one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PartEdit {
@@ -46,7 +49,8 @@ pub struct PartEdit {
     pub position: Option<u32>,
 }
 
-/// With no step, a card is in the tray. With no release, it is in the last row.
+/// Where to put a card on the story map. With no step, a card is in the tray. With no release, it
+/// is in the last row.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Placing {
@@ -57,6 +61,7 @@ pub struct Placing {
 }
 
 views! {
+    /// The story map, with its cards.
     pub struct StoryMap {
         pub activities: Vec<Part>,
         pub steps: Vec<Part>,
@@ -66,6 +71,7 @@ views! {
         pub view: MapView,
     }
 
+    /// A heading of the story map: an activity, a step or a release.
     pub struct Part {
         pub id: PartId,
         pub kind: PartKind,
@@ -74,6 +80,7 @@ views! {
         pub position: u32,
     }
 
+    /// A card, with its place on the story map.
     pub struct MappedCard {
         #[serde(flatten)]
         pub summary: CardSummary,
@@ -82,6 +89,7 @@ views! {
     }
 }
 
+/// A card's place on the story map, as it is stored.
 #[derive(Clone, Copy)]
 pub struct MapPlace {
     pub card_id: CardId,
@@ -107,14 +115,23 @@ impl Default for MapView {
 
 impl MapView {
     pub fn shows(&self, card: &CardSummary) -> bool {
-        let owners = card
-            .owners
-            .iter()
-            .map(|owner| owner.id.map_or("agent".to_owned(), |id| format!("user:{id}")));
-        let mut owners = owners.chain(card.owners.is_empty().then(|| "none".to_owned()));
-        !(self.hide_complete && card.done)
-            && (!self.needs_input_filter || card.status == Status::NeedsInput)
-            && (self.owner_filter.is_empty()
-                || owners.any(|owner| self.owner_filter.contains(&owner)))
+        if self.hide_complete && card.done {
+            return false;
+        }
+        if self.needs_input_filter && card.status != Status::NeedsInput {
+            return false;
+        }
+        self.owner_filter.is_empty() || self.shows_an_owner_of(card)
+    }
+
+    fn shows_an_owner_of(&self, card: &CardSummary) -> bool {
+        let is_chosen = |word: &str| self.owner_filter.iter().any(|chosen| chosen == word);
+        if card.owners.is_empty() {
+            return is_chosen("none");
+        }
+        card.owners.iter().any(|owner| match owner.id {
+            Some(id) => is_chosen(&format!("user:{id}")),
+            None => is_chosen("agent"),
+        })
     }
 }

@@ -6,15 +6,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::model::board::builtin;
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::{self, Category, StageType, Sublane, same_name};
-use crate::model::flow::{self, Flow};
+use crate::model::embedded;
+use crate::model::flow::Flow;
+use crate::model::harness::builtin;
 use crate::model::harness::{Agent, Harness};
-use crate::model::input::document;
-use crate::model::input::document::{Fields, Problems};
+use crate::model::input::document::{self, Fields, Problems};
+use crate::model::input::limits;
 use crate::model::text;
 
+/// A document with all that a board is made from: stages, flows, agents and settings.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Template {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,6 +41,7 @@ fn flows_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
     schemars::json_schema!({"type": "array", "items": {"anyOf": [flow, {"type": "string"}]}})
 }
 
+/// A stage as a template gives it.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct StageSpec {
@@ -67,11 +70,12 @@ impl Template {
         if stages.as_ref().is_some_and(Vec::is_empty) {
             fields.problem("stages", "A board needs at least one stage. Add one.");
         }
-        let [agents, harnesses, flows]: [Vec<Value>; 3] =
-            ["agents", "harnesses", "flows"].map(|key| fields.optional(key).unwrap_or_default());
+        let agents: Vec<Value> = fields.optional("agents").unwrap_or_default();
+        let harnesses: Vec<Value> = fields.optional("harnesses").unwrap_or_default();
+        let flows: Vec<Value> = fields.optional("flows").unwrap_or_default();
         fields.finish();
 
-        let read_flow = |flow: &Value| Flow::read(&builtin::with_shared_flow(flow)?);
+        let read_flow = |flow: &Value| Flow::read(&embedded::with_shared_flow(flow)?);
         let template = Template {
             name,
             key,
@@ -90,29 +94,22 @@ impl Template {
         if problems.0.is_empty() {
             template.check_stages(&mut problems);
             template.check_flows(&mut problems);
-            template.check_agents_and_settings(&mut problems);
+            template.check_board_key(&mut problems);
+            template.check_harnesses(&mut problems);
+            template.check_settings(&mut problems);
         }
         problems.or_ok(template)
-    }
-
-    /// The same for two documents that mean the same. A built-in template keeps its fingerprint
-    /// when a later release improves it.
-    pub fn fingerprint(&self) -> String {
-        let built_in =
-            builtin::template_names().find(|name| builtin::template(name).as_ref() == Some(self));
-        built_in.map_or_else(|| text::digest(serde_json::json!(self).to_string()), str::to_owned)
     }
 
     fn worked_stage_problem(&self, name: &str) -> Option<String> {
         let worked = self.stages.iter().filter(|stage| stage.kind.is_worked());
         let names = worked.map(|stage| stage.name.as_str());
         let is_known = names.clone().any(|known| same_name(known, name));
-        (!is_known).then(|| {
-            format!(
-                "There is no work or planning stage named {name:?}. {}",
-                text::suggest(name, names)
-            )
-        })
+        if is_known {
+            return None;
+        }
+        let hint = text::suggest(name, names);
+        Some(format!("There is no work or planning stage named {name:?}. {hint}"))
     }
 
     fn check_stages(&self, problems: &mut Problems) {
@@ -135,7 +132,8 @@ impl Template {
 
     fn check_flows(&self, problems: &mut Problems) {
         for (index, flow) in self.flows.iter().enumerate() {
-            let (stage, earlier) = (&flow.trigger.stage, &self.flows[..index]);
+            let stage = &flow.trigger.stage;
+            let earlier = &self.flows[..index];
             if let Some(message) = self.worked_stage_problem(stage) {
                 problems.add(format!("flows[{index}].trigger"), message);
             }
@@ -151,17 +149,20 @@ impl Template {
         }
     }
 
-    fn check_agents_and_settings(&self, problems: &mut Problems) {
-        let is_a_board_key = |key: &String| {
-            key.len() <= 10
-                && key.starts_with(|c: char| c.is_ascii_alphabetic())
-                && key.chars().all(|c| c.is_ascii_alphanumeric())
-        };
-        if !self.key.iter().all(is_a_board_key) {
+    fn check_board_key(&self, problems: &mut Problems) {
+        let Some(key) = &self.key else { return };
+        let is_valid = key.len() <= 10
+            && key.starts_with(|c: char| c.is_ascii_alphabetic())
+            && key.chars().all(|c| c.is_ascii_alphanumeric());
+        if !is_valid {
             problems.add("key", "Use a letter and up to nine more letters or digits, such as RLY.");
         }
+    }
+
+    /// Checks the harnesses' keys, and that each agent names one.
+    fn check_harnesses(&self, problems: &mut Problems) {
         for (index, harness) in self.harnesses.iter().enumerate() {
-            if !flow::is_a_key(&harness.key) {
+            if !limits::is_a_key(&harness.key) {
                 problems
                     .add(format!("harnesses[{index}].key"), "Use letters, digits, `_` and `-`.");
             }
@@ -174,6 +175,9 @@ impl Template {
                 problems.add(format!("agents[{index}].harness"), message);
             }
         }
+    }
+
+    fn check_settings(&self, problems: &mut Problems) {
         let agents = self.agents.iter().chain(builtin::agents()).map(|agent| agent.name.as_str());
         match Settings::default().with(&self.settings).map(|settings| settings.default_agent) {
             Ok(Some(name)) if !agents.clone().any(|known| same_name(known, &name)) => {
@@ -216,14 +220,19 @@ fn read_plain<T: serde::de::DeserializeOwned>(value: &Value) -> Result<T, Proble
     document::from_value(value).map_err(|reason| Problems::one(reason + "."))
 }
 
+/// Reads each item of a list, and notes the problems of those that cannot be read.
 fn read_each<T>(
     place: &str,
     values: &[Value],
     read: impl Fn(&Value) -> Result<T, Problems>,
     problems: &mut Problems,
 ) -> Vec<T> {
-    let read_one = |(index, value)| {
-        read(value).map_err(|nested| problems.include(&format!("{place}[{index}]"), nested)).ok()
-    };
-    values.iter().enumerate().filter_map(read_one).collect()
+    let mut parts = Vec::new();
+    for (index, value) in values.iter().enumerate() {
+        match read(value) {
+            Ok(part) => parts.push(part),
+            Err(nested) => problems.include(&format!("{place}[{index}]"), nested),
+        }
+    }
+    parts
 }

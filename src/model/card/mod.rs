@@ -45,6 +45,7 @@ pub struct Card {
     pub created_at: Time,
 }
 
+/// A card's long texts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CardText {
     pub description: Option<String>,
@@ -55,6 +56,7 @@ pub struct CardText {
 }
 
 vocabulary! {
+    /// Where a card stands within its stage.
     Status {
         Ready = "ready", Queued = "queued", Working = "working", NeedsInput = "needs_input",
         InReview = "in_review", Failed = "failed",
@@ -62,9 +64,11 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// Whether a card is the agent's or people's.
     OwnerKind { Ai = "ai", Human = "human" }
 }
 
+/// Why a card was last sent back, and by whom.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rejection {
     pub note: String,
@@ -74,6 +78,7 @@ pub struct Rejection {
     pub rejected_at: Time,
 }
 
+/// One step of the work on a card.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     pub id: TaskId,
@@ -84,6 +89,7 @@ pub struct Task {
     pub position: u32,
 }
 
+/// A file on a card.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attachment {
     pub id: AttachmentId,

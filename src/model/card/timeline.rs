@@ -7,6 +7,7 @@ use crate::model::ids::{AttemptId, EntryId};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
+/// One thing that was said or done on a card.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub id: EntryId,
@@ -22,6 +23,7 @@ pub struct Entry {
 }
 
 vocabulary! {
+    /// What kind of thing an entry of the timeline records.
     EntryType {
         Comment = "comment",
         Question = "question",
@@ -85,6 +87,7 @@ impl EntryType {
     }
 }
 
+/// Who wrote an entry of the timeline.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Author {
     #[serde(rename = "type")]
@@ -93,6 +96,7 @@ pub struct Author {
 }
 
 vocabulary! {
+    /// Whether an author is a person, an agent or Relay itself.
     AuthorType { User = "user", Agent = "agent", Relay = "relay" }
 }
 
@@ -106,6 +110,7 @@ impl Author {
     }
 }
 
+/// One question from an agent, with the options that it offers.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
@@ -119,12 +124,14 @@ pub struct Question {
 impl Question {
     /// The questions as a numbered list, which ends the text of the entry that asks them.
     pub fn written_out(questions: &[Question]) -> String {
-        let numbered = (1..).zip(questions).map(|(number, question): (u32, _)| {
-            let options: String =
-                question.options.iter().map(|option| format!("\n   - {option}")).collect();
-            format!("{number}. {}{options}", question.prompt.trim())
-        });
-        numbered.collect::<Vec<_>>().join("\n")
+        let mut lines = Vec::new();
+        for (index, question) in questions.iter().enumerate() {
+            lines.push(format!("{}. {}", index + 1, question.prompt.trim()));
+            for option in &question.options {
+                lines.push(format!("   - {option}"));
+            }
+        }
+        lines.join("\n")
     }
 }
 

@@ -7,6 +7,7 @@ use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 views! {
+    /// What an audit of one flow found.
     pub struct Audit {
         pub flow_key: String,
         pub window: Period,
@@ -16,6 +17,7 @@ views! {
         pub findings: Vec<Finding>,
     }
 
+    /// One thing that an audit found wrong, with its evidence and a fix.
     pub struct Finding {
         pub severity: Severity,
         pub check: AuditCheck,
@@ -31,10 +33,12 @@ views! {
 }
 
 vocabulary! {
+    /// How serious a finding is.
     Severity { Error = "error", Warning = "warning" }
 }
 
 vocabulary! {
+    /// Which check of the audit made a finding.
     AuditCheck {
         FindingsDropped = "findings_dropped",
         VerdictFlipped = "verdict_flipped",

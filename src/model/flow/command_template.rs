@@ -7,6 +7,7 @@ use crate::model::text;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// A placeholder that a harness's command may have.
     Slot {
         Prompt = "prompt", Model = "model", Effort = "effort", Subagent = "subagent",
         Session = "session", Worktree = "worktree", Ref = "ref", GitDir = "git_dir",
@@ -24,6 +25,7 @@ pub struct CommandTemplate {
     groups: Vec<Group>,
 }
 
+/// One word of a command, or the words between a pair of brackets.
 #[derive(Clone, Debug, PartialEq)]
 struct Group {
     optional: bool,
@@ -53,18 +55,21 @@ impl CommandTemplate {
         self.source.contains(&format!("{{{slot}}}"))
     }
 
+    /// The arguments, with each placeholder filled.
     pub fn expand(&self, value: impl Fn(Slot) -> Option<String>) -> Result<Vec<String>, String> {
         let mut argv = Vec::new();
         for group in &self.groups {
-            let mut empty = None;
+            let mut first_empty = None;
             let mut lookup = |name: &str| {
                 let slot = name.parse().ok()?;
                 let filled = value(slot).filter(|text| !text.is_empty());
-                empty = empty.or(filled.is_none().then_some(slot));
+                if filled.is_none() {
+                    first_empty.get_or_insert(slot);
+                }
                 filled
             };
             let words: Vec<_> = group.words.iter().map(|word| fill(word, &mut lookup)).collect();
-            match empty {
+            match first_empty {
                 None => argv.extend(words),
                 Some(_) if group.optional => {}
                 Some(slot) => {
@@ -84,29 +89,37 @@ impl TryFrom<String> for CommandTemplate {
 
     fn try_from(source: String) -> Result<Self, String> {
         let words = shlex::split(&source).ok_or("the command has a quote that is never closed")?;
-        let (mut groups, mut open) = (Vec::<Group>::new(), false);
+        let mut groups: Vec<Group> = Vec::new();
+        let mut is_in_brackets = false;
         for word in words {
             check_slots(&word)?;
             let mut word = word.as_str();
-            if !open {
+            if !is_in_brackets {
                 // A bracket in a quoted argument, such as a shell's `[ -f x ]`, is just text.
-                open = word.starts_with('[') && !word.contains([' ', '"']);
-                word = if open { &word[1..] } else { word };
-                groups.push(Group { optional: open, words: Vec::new() });
+                if !word.contains([' ', '"'])
+                    && let Some(inside) = word.strip_prefix('[')
+                {
+                    word = inside;
+                    is_in_brackets = true;
+                }
+                groups.push(Group { optional: is_in_brackets, words: Vec::new() });
             }
-            if let (true, Some(closed)) = (open, word.strip_suffix(']')) {
-                (word, open) = (closed, false);
+            if is_in_brackets && let Some(inside) = word.strip_suffix(']') {
+                word = inside;
+                is_in_brackets = false;
             }
             let group = groups.last_mut().expect("a group was just begun");
             if !(group.optional && word.is_empty()) {
                 group.words.push(word.to_owned());
             }
         }
-        match groups.first() {
-            _ if open => Err("the command has a [ that is never closed".to_owned()),
-            Some(first) if !first.optional => Ok(CommandTemplate { source, groups }),
-            _ => Err("the command must begin with a program".to_owned()),
+        if is_in_brackets {
+            return Err("the command has a [ that is never closed".to_owned());
         }
+        if groups.first().is_none_or(|first| first.optional) {
+            return Err("the command must begin with a program".to_owned());
+        }
+        Ok(CommandTemplate { source, groups })
     }
 }
 
@@ -125,7 +138,10 @@ fn check_slots(word: &str) -> Result<(), String> {
         }
         None
     });
-    unknown.map_or(Ok(()), Err)
+    match unknown {
+        Some(problem) => Err(problem),
+        None => Ok(()),
+    }
 }
 
 /// The `name` of a `{name}` at the start of `text`.
@@ -137,16 +153,21 @@ pub fn placeholder_at(text: &str) -> Option<&str> {
 
 /// Replaces each `{name}` that `value` knows, in one pass. `${name}` is left for a shell.
 pub fn fill(template: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
-    let (mut filled, mut rest) = (String::new(), template);
+    let mut filled = String::new();
+    let mut rest = template;
     while let Some(start) = rest.find('{') {
-        let (before, brace) = rest.split_at(start);
-        let name = placeholder_at(brace).filter(|_| !before.ends_with('$'));
-        let (text, length) = match name.and_then(|name| Some((value(name)?, name.len() + 2))) {
-            Some(replacement) => replacement,
-            None => ("{".to_owned(), 1),
-        };
-        filled.extend([before, &text]);
-        rest = &brace[length..];
+        let (before, from_the_brace) = rest.split_at(start);
+        filled += before;
+        if !before.ends_with('$')
+            && let Some(name) = placeholder_at(from_the_brace)
+            && let Some(replacement) = value(name)
+        {
+            filled += &replacement;
+            rest = &from_the_brace[name.len() + "{}".len()..];
+        } else {
+            filled.push('{');
+            rest = &from_the_brace[1..];
+        }
     }
     filled + rest
 }

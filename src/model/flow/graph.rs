@@ -18,20 +18,27 @@ impl Flow {
         &self.edges_from(START).next().expect("a valid flow has a start edge").to
     }
 
+    /// A node's own role, or else the one that its place in the flow suggests.
     pub fn role_of(&self, node: &Node) -> NodeRole {
+        if let Some(role) = node.role {
+            return role;
+        }
         let mut inbound = self.edges.iter().filter(|edge| edge.to == node.key);
-        node.role.unwrap_or_else(|| match node.kind {
-            _ if inbound.all(|edge| edge.on == Some(EdgeOutcome::Failed)) => NodeRole::Fix,
-            NodeType::Gate => NodeRole::Check,
-            _ => NodeRole::Do,
-        })
+        if inbound.all(|edge| edge.on == Some(EdgeOutcome::Failed)) {
+            NodeRole::Fix
+        } else if node.kind == NodeType::Gate {
+            NodeRole::Check
+        } else {
+            NodeRole::Do
+        }
     }
 
     /// All the commands that it runs, or `None` if it checks nothing, as when it writes a spec.
     pub fn gate_lines(&self, settings: &Settings) -> Option<String> {
-        self.nodes
-            .iter()
-            .find(|node| node.kind == NodeType::Gate || node.success_check.is_some())?;
+        let checks = |node: &Node| node.kind == NodeType::Gate || node.success_check.is_some();
+        if !self.nodes.iter().any(checks) {
+            return None;
+        }
         let line = |node: &Node| match node.kind {
             _ if node.needs_the_verify_command() => settings.verify_command.clone(),
             NodeType::Agent => node.success_check.as_ref().map(|argv| argv.join(" ")),
@@ -44,6 +51,7 @@ impl Flow {
         self.nodes.iter().any(|node| node.kind == NodeType::Agent)
     }
 
+    /// The node at which the loop over tasks begins, if the flow has one.
     pub fn foreach_head(&self) -> Option<&Node> {
         self.nodes.iter().find(|node| node.foreach.is_some())
     }
@@ -75,12 +83,14 @@ impl Flow {
         self.reach(from, |key| !self.node(key).as_ref().is_some_and(is_fan_in))
     }
 
+    /// `from` and every key that it leads to, going past only those for which `goes_on` holds.
     pub(super) fn reach<'a>(
         &'a self,
         from: &'a str,
         goes_on: impl Fn(&str) -> bool,
     ) -> BTreeSet<&'a str> {
-        let (mut seen, mut pending) = (BTreeSet::new(), vec![from]);
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![from];
         while let Some(key) = pending.pop() {
             if seen.insert(key) && goes_on(key) {
                 pending.extend(self.edges_from(key).map(|edge| edge.to.as_str()));

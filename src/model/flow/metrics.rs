@@ -13,14 +13,17 @@ use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// How far back the figures go.
     #[derive(Default)]
     Period { Week = "7d", #[default] Month = "30d", All = "all" }
 }
 
 vocabulary! {
+    /// Whether the figures are about a whole flow or one card.
     Scope { Flow = "flow", Card = "card" }
 }
 
+/// Which runs to measure.
 #[derive(Clone, Debug, Default)]
 pub struct MetricsQuery {
     pub window: Period,
@@ -55,6 +58,7 @@ pub struct PastAttempt {
 }
 
 views! {
+    /// How a flow has performed, in all and by node, role, version and agent.
     pub struct Metrics {
         pub flow_key: String,
         pub scope: Scope,
@@ -68,6 +72,7 @@ views! {
         pub agents: Vec<AgentMetrics>,
     }
 
+    /// The figures of some runs as a whole.
     pub struct Summary {
         pub total_runs: u32,
         pub completed: u32,
@@ -82,6 +87,7 @@ views! {
         pub rework_total: f64,
     }
 
+    /// The figures of one node.
     pub struct NodeMetrics {
         pub node_key: String,
         pub role: NodeRole,
@@ -89,12 +95,14 @@ views! {
         pub figures: Figures,
     }
 
+    /// The time spent in the nodes of one role.
     pub struct RoleMetrics {
         pub role: NodeRole,
         pub work_total: f64,
         pub rework_total: f64,
     }
 
+    /// The figures of one version of a flow.
     pub struct VersionMetrics {
         pub version: u32,
         #[serde(flatten)]
@@ -102,6 +110,7 @@ views! {
         pub nodes: Vec<NodeMetrics>,
     }
 
+    /// The figures of one agent at one node.
     pub struct AgentMetrics {
         pub agent: String,
         pub node_key: String,
@@ -109,6 +118,7 @@ views! {
         pub figures: Figures,
     }
 
+    /// Counts, times and costs of some attempts.
     pub struct Figures {
         /// Attempts that began and have ended.
         pub runs: u32,
@@ -184,12 +194,9 @@ pub const SUMMARY: [Column<Summary>; 7] = [
     ("Rework", |all| percent(Some(100.0 * all.rework_total / (all.work_total + all.rework_total)))),
     ("Spend", |all| cost(all.total_spend, all.cost_unknown)),
     ("Spend a run", |all| {
-        cost(
-            all.total_spend
-                .filter(|_| all.total_runs > 0)
-                .map(|spend| spend / f64::from(all.total_runs)),
-            all.cost_unknown,
-        )
+        let runs = f64::from(all.total_runs);
+        let each = if runs > 0.0 { all.total_spend.map(|spend| spend / runs) } else { None };
+        cost(each, all.cost_unknown)
     }),
 ];
 
@@ -213,9 +220,10 @@ const NOTHING: &str = "–";
 pub const SECONDS_SHOWN_MIN: f64 = 0.05;
 
 pub fn seconds(length: Option<f64>) -> String {
-    length
-        .filter(|length| *length >= SECONDS_SHOWN_MIN)
-        .map_or(NOTHING.to_owned(), |length| span(Duration::from_secs_f64(length)))
+    match length {
+        Some(length) if length >= SECONDS_SHOWN_MIN => span(Duration::from_secs_f64(length)),
+        _ => NOTHING.to_owned(),
+    }
 }
 
 pub fn cost(known: Option<f64>, unknown: u32) -> String {
@@ -228,7 +236,8 @@ pub fn cost(known: Option<f64>, unknown: u32) -> String {
 }
 
 fn percent(share: Option<f64>) -> String {
-    share
-        .filter(|share| share.is_finite())
-        .map_or(NOTHING.to_owned(), |share| format!("{share:.0}%"))
+    match share {
+        Some(share) if share.is_finite() => format!("{share:.0}%"),
+        _ => NOTHING.to_owned(),
+    }
 }

@@ -8,16 +8,16 @@ mod read;
 mod schema;
 mod validate;
 
-use crate::model::ids::StageId;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::validate::is_a_key;
 use super::time::Wait;
 use super::vocabulary::vocabulary;
+use crate::model::ids::StageId;
+use crate::model::input::limits::is_a_key;
 
 pub const START: &str = "start";
 pub const DONE: &str = "done";
@@ -33,7 +33,8 @@ const VERIFY_COMMAND: &str = "@verify_command";
 
 /// A flow, in the canonical form that it is stored in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(deny_unknown_fields, transform = schema::allow_null, extend("patternProperties" = {r"^(\$schema|derived|problem)$": {}}))]
+#[schemars(deny_unknown_fields, transform = schema::allow_null)]
+#[schemars(extend("patternProperties" = {r"^(\$schema|derived|problem)$": {}}))]
 pub struct Flow {
     pub key: String,
     /// When given, a push is refused unless this is still the current version.
@@ -64,12 +65,14 @@ pub struct FlowHead {
     pub uses_agents: bool,
 }
 
+/// The part of a flow's document that says where it takes its cards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
     /// The stage that the flow works in.
     pub stage: String,
 }
 
+/// One step of a flow: an agent, a shell line, a gate, or an end of a fan-out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields, transform = schema::allow_null)]
 pub struct Node {
@@ -133,6 +136,7 @@ pub struct Node {
     pub max_parallel: Option<NonZeroU32>,
 }
 
+/// Where a run goes from a node, on one outcome.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields, transform = schema::allow_null)]
 pub struct Edge {
@@ -149,17 +153,20 @@ pub struct Edge {
 }
 
 vocabulary! {
+    /// Whether a flow works in the card's own tree, or in a shared one on the base.
     #[derive(Default)]
     Isolation { #[default] Exclusive = "exclusive", SharedClean = "shared_clean" }
 }
 
 vocabulary! {
+    /// What a node runs.
     NodeType {
         Agent = "agent", Shell = "shell", Gate = "gate", FanOut = "fan_out", FanIn = "fan_in",
     }
 }
 
 vocabulary! {
+    /// The outcome on which an edge is taken.
     EdgeOutcome {
         Succeeded = "succeeded",
         Failed = "failed",
@@ -170,19 +177,23 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// A condition on an edge in a loop: whether tasks remain.
     Guard { Remaining = "foreach_remaining", Exhausted = "foreach_exhausted" }
 }
 
 vocabulary! {
+    /// What a flow can loop over.
     #[schemars(transform = schema::also("card.sub_tasks"))]
     Collection { #[serde(alias = "card.sub_tasks")] Tasks = "card.tasks" }
 }
 
 vocabulary! {
+    /// What a node's time counts as in Insights.
     NodeRole { Do = "do", Check = "check", Fix = "fix" }
 }
 
 vocabulary! {
+    /// A part of a card that a node reads or writes.
     #[schemars(transform = schema::also("sub_tasks"))]
     CardField {
         Description = "description",
@@ -213,9 +224,11 @@ impl Node {
 
     /// The wait before its first retry.
     pub fn backoff(&self) -> Option<Duration> {
-        self.retry_backoff
-            .map(|wait| wait.0)
-            .or(self.success_check.as_ref().map(|_| CHECKED_BACKOFF))
+        match self.retry_backoff {
+            Some(wait) => Some(wait.0),
+            None if self.success_check.is_some() => Some(CHECKED_BACKOFF),
+            None => None,
+        }
     }
 
     pub fn check_interval(&self) -> Duration {
@@ -243,12 +256,10 @@ impl Node {
 
     /// The skill or slash command that its prompt begins with.
     pub fn skill(&self) -> Option<&str> {
-        let word = self
-            .run
-            .as_deref()
-            .filter(|_| self.kind == NodeType::Agent)?
-            .split_whitespace()
-            .next()?;
+        if self.kind != NodeType::Agent {
+            return None;
+        }
+        let word = self.run.as_deref()?.split_whitespace().next()?;
         word.strip_prefix('/').filter(|name| is_a_key(name))
     }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Edge, Flow, Node, NodeType, Trigger, validate};
-use crate::model::board::builtin;
+use crate::model::embedded;
 use crate::model::input::document::{Fields, Problems};
 use crate::model::input::limits;
 
@@ -80,7 +80,7 @@ fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
     let node = Node {
         key,
         kind,
-        run: text("run").map(|run| builtin::prompts(&run).unwrap_or_else(|| canonical(run))),
+        run: text("run").map(|run| embedded::prompts(&run).unwrap_or_else(|| canonical(run))),
         llm: text("llm"),
         model: text("model"),
         effort: text("effort"),

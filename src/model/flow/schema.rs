@@ -3,11 +3,14 @@
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 
+/// Lets each optional property be null.
 pub fn allow_null(schema: &mut Schema) {
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
-    let properties =
-        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-    for (_, property) in properties.filter(|(name, _)| !required.contains(&json!(name))) {
+    let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
+    for (name, property) in properties {
+        if required.contains(&json!(name)) {
+            continue;
+        }
         if let Some(kind) = property["type"].as_str() {
             property["type"] = json!([kind, "null"]);
         } else if let Some(reference) =
@@ -18,16 +21,16 @@ pub fn allow_null(schema: &mut Schema) {
     }
 }
 
+/// Adds another spelling to the words of an enum.
 pub fn also(word: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| {
-        schema
-            .get_mut("enum")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .for_each(|words| words.push(json!(word)))
+        if let Some(Value::Array(words)) = schema.get_mut("enum") {
+            words.push(json!(word));
+        }
     }
 }
 
+/// The schema of a flow's trigger, with the older names of its fields.
 pub fn trigger(_: &mut SchemaGenerator) -> Schema {
     let name = json!({"type": ["string", "null"]});
     json_schema!({

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::{DONE, Edge, EdgeOutcome, Flow, Isolation, NEEDS_INPUT, Node, NodeType};
 use super::{RESERVED_KEYS, SEND_BACK, START};
 use crate::model::input::document::Problems;
-use crate::model::input::limits;
+use crate::model::input::limits::{self, is_a_key};
 use crate::model::text;
 
 const HINTS_UP_TO_NODES: usize = 50;
@@ -20,36 +20,34 @@ pub struct Flawed {
     pub edges: Vec<bool>,
 }
 
+/// Adds each rule that the flow breaks to the problems.
 pub fn check(flow: &Flow, flawed: &Flawed, problems: &mut Problems) {
     if !is_a_key(&flow.key) {
         problems.add("key", key_rule(&flow.key));
     }
     for (index, node) in flow.nodes.iter().enumerate() {
-        let of_its_settings = (!flawed.nodes[index]).then(|| node_problems(flow, index, node));
-        for message in key_problems(flow, index, &node.key)
-            .into_iter()
-            .chain(of_its_settings.into_iter().flatten())
-        {
+        let mut messages = key_problems(flow, index, &node.key);
+        if !flawed.nodes[index] {
+            messages.extend(node_problems(flow, index, node));
+        }
+        for message in messages {
             problems.add(format!("nodes[{index}]"), message);
         }
     }
     for (index, edge) in flow.edges.iter().enumerate() {
-        let ends = [
-            dangling(flow, &edge.from, &[START]),
-            dangling(flow, &edge.to, &[DONE, NEEDS_INPUT, SEND_BACK]),
-        ];
-        let of_its_settings = (!flawed.edges[index]).then(|| edge_problems(flow, index, edge));
-        for message in ends.into_iter().flatten().chain(of_its_settings.into_iter().flatten()) {
+        let mut messages = Vec::new();
+        messages.extend(dangling(flow, &edge.from, &[START]));
+        messages.extend(dangling(flow, &edge.to, &[DONE, NEEDS_INPUT, SEND_BACK]));
+        if !flawed.edges[index] {
+            messages.extend(edge_problems(flow, index, edge));
+        }
+        for message in messages {
             problems.add(format!("edges[{index}]"), message);
         }
     }
     check_paths(flow, problems);
-    check_regions(flow, problems);
-}
-
-pub fn is_a_key(key: &str) -> bool {
-    let is_plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
-    (1..=limits::NAME_CHARS).contains(&key.len()) && key.chars().all(is_plain)
+    let regions = check_fan_outs(flow, problems);
+    check_borders(flow, &regions, problems);
 }
 
 fn key_rule(key: &str) -> String {
@@ -77,22 +75,25 @@ fn key_problems(flow: &Flow, index: usize, key: &String) -> Vec<String> {
     ])
 }
 
+/// The problem, if an edge names neither a node nor one of these ends.
 fn dangling(flow: &Flow, key: &str, ends: &[&'static str]) -> Option<String> {
     let keys = flow.nodes.iter().map(|node| node.key.as_str()).chain(ends.iter().copied());
-    let is_known = keys.clone().any(|known| known == key);
+    if keys.clone().any(|known| known == key) {
+        return None;
+    }
     // Each hint compares with every key, and each edge may need one.
-    let hint = || {
-        if flow.nodes.len() <= HINTS_UP_TO_NODES {
-            text::suggest(key, keys)
-        } else {
-            "Check its spelling.".to_owned()
-        }
+    let hint = if flow.nodes.len() <= HINTS_UP_TO_NODES {
+        text::suggest(key, keys)
+    } else {
+        "Check its spelling.".to_owned()
     };
-    (!is_known).then(|| format!("There is no node {key:?}. {}", hint()))
+    Some(format!("There is no node {key:?}. {hint}"))
 }
 
 fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
-    let (key, kind, earlier) = (&node.key, node.kind, &flow.nodes[..index]);
+    let key = &node.key;
+    let kind = node.kind;
+    let earlier = &flow.nodes[..index];
     let minutes = node.timeout_minutes.as_ref().and_then(|minutes| minutes.as_f64());
     let names_an_agent =
         [&node.llm, &node.model, &node.effort, &node.agent].iter().any(|name| name.is_some());
@@ -158,7 +159,8 @@ fn node_problems(flow: &Flow, index: usize, node: &Node) -> Vec<String> {
 }
 
 fn edge_problems(flow: &Flow, index: usize, edge: &Edge) -> Vec<String> {
-    let (from, to) = (edge.from.as_str(), edge.to.as_str());
+    let from = edge.from.as_str();
+    let to = edge.to.as_str();
     let fans_out = flow.node(from).is_some_and(|node| node.kind == NodeType::FanOut);
     let always_taken = from == START || fans_out;
     let twin = flow.edges[..index].iter().position(|other| {
@@ -218,10 +220,13 @@ fn check_paths(flow: &Flow, problems: &mut Problems) {
     }
 }
 
-/// Each branch of a fan-out keeps to its own nodes, and all end at one `fan_in`.
-fn check_regions(flow: &Flow, problems: &mut Problems) {
+/// For each node inside a fan-out, its `fan_in` included, the key of the `fan_out`.
+type Regions<'a> = HashMap<&'a str, &'a str>;
+
+/// Checks that each branch of a fan-out keeps to its own nodes, and that all end at one `fan_in`.
+fn check_fan_outs<'a>(flow: &'a Flow, problems: &mut Problems) -> Regions<'a> {
     let kind_of = |key: &str| flow.node(key).map(|node| node.kind);
-    let mut region_of: HashMap<&str, &str> = HashMap::new();
+    let mut region_of = Regions::new();
     for (index, fan_out) in flow.nodes.iter().enumerate() {
         if fan_out.kind != NodeType::FanOut {
             continue;
@@ -238,7 +243,9 @@ fn check_regions(flow: &Flow, problems: &mut Problems) {
                     Some(NodeType::FanIn) if key == head => {
                         report(format!("The branch to {key:?} is empty. Remove that edge."));
                     }
-                    Some(NodeType::FanIn) => drop(fan_ins.insert(key)),
+                    Some(NodeType::FanIn) => {
+                        fan_ins.insert(key);
+                    }
                     Some(NodeType::FanOut) => report(format!(
                         "The branch {head:?} leads to the fan_out {key:?}, and fan-outs do not \
                          nest. Put a fan_in first."
@@ -262,9 +269,17 @@ fn check_regions(flow: &Flow, problems: &mut Problems) {
             }
         }
     }
+    region_of
+}
+
+/// Checks that no edge or loop crosses into a fan-out.
+fn check_borders(flow: &Flow, region_of: &Regions, problems: &mut Problems) {
+    let kind_of = |key: &str| flow.node(key).map(|node| node.kind);
     for (index, edge) in flow.edges.iter().enumerate() {
-        let (from, to) = (edge.from.as_str(), edge.to.as_str());
-        let in_a_branch = region_of.get(from).filter(|_| kind_of(from) != Some(NodeType::FanIn));
+        let from = edge.from.as_str();
+        let to = edge.to.as_str();
+        let leaves_a_fan_in = kind_of(from) == Some(NodeType::FanIn);
+        let in_a_branch = if leaves_a_fan_in { None } else { region_of.get(from) };
         let comes_from = in_a_branch.copied().unwrap_or(from);
         let message = match region_of.get(to) {
             Some(fan_out) if *fan_out != comes_from => {
@@ -291,6 +306,7 @@ fn check_regions(flow: &Flow, problems: &mut Problems) {
     }
 }
 
+/// The messages of the rules that are broken, given each as `(is_broken, message)`.
 fn broken<const N: usize>(rules: [(bool, String); N]) -> Vec<String> {
     rules.into_iter().filter_map(|(is_broken, message)| is_broken.then_some(message)).collect()
 }

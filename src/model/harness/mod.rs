@@ -1,6 +1,7 @@
 //! A harness describes an agent CLI as data: how to start it and how to read what it prints.
 
 pub mod account;
+pub(super) mod builtin;
 pub mod sandbox;
 mod upgrade;
 pub mod usage;
@@ -8,7 +9,6 @@ pub mod usage;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::board::builtin;
 use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::account::Account;
 use crate::model::harness::sandbox::HarnessSandbox;
@@ -16,6 +16,7 @@ use crate::model::harness::usage::{UsageRule, UsageSource};
 use crate::model::input::json_path::{Condition, JsonPath};
 use crate::model::vocabulary::vocabulary;
 
+/// An agent CLI, described as data: how to start it, and how to read what it prints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Harness {
@@ -75,39 +76,6 @@ pub struct Harness {
 }
 
 impl Harness {
-    /// The harness as it runs inside Relay's sandbox, with its flags changed for that.
-    pub fn inside_the_sandbox(&self) -> Result<Harness, String> {
-        let Some(sandbox) = self.sandbox_needs() else { return Ok(self.clone()) };
-        let change = |command: &CommandTemplate| {
-            let mut source = String::from(command.clone());
-            for flag in &sandbox.flags {
-                source = flag.apply(&source);
-            }
-            CommandTemplate::try_from(source).map_err(|reason| {
-                format!("With the sandbox flags of the harness {}, {reason}.", self.key)
-            })
-        };
-        Ok(Harness {
-            command: change(&self.command)?,
-            resume_command: self.resume_command.as_ref().map(change).transpose()?,
-            talk_command: self.talk_command.as_ref().map(change).transpose()?,
-            // With no flags left to change, a second call changes nothing.
-            sandbox: Some(HarnessSandbox { flags: Vec::new(), ..sandbox.clone() }),
-            ..self.clone()
-        })
-    }
-
-    /// Its own `sandbox`, or else that of the built-in harness for the same program.
-    pub fn sandbox_needs(&self) -> Option<&HarnessSandbox> {
-        if self.sandbox.is_some() {
-            return self.sandbox.as_ref();
-        }
-        let name = self.command.cli_name();
-        let built_in =
-            builtin::harnesses().iter().find(|other| other.command.cli_name() == name)?;
-        built_in.sandbox.as_ref()
-    }
-
     /// The commands that start the CLI for a job.
     pub fn commands(&self) -> impl Iterator<Item = &CommandTemplate> {
         [&self.command].into_iter().chain(&self.resume_command).chain(&self.talk_command)
@@ -161,6 +129,7 @@ pub struct StreamRules {
     pub background_events: Vec<Condition>,
 }
 
+/// Where an event holds what the agent says.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TextRule {
@@ -171,6 +140,7 @@ pub struct TextRule {
     pub in_pieces: bool,
 }
 
+/// Where an event holds the agent's tool calls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ToolRule {
@@ -201,6 +171,7 @@ pub struct ResultRule {
     pub exit_code: Option<JsonPath>,
 }
 
+/// Which events are errors, and what each means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ErrorRule {
@@ -216,6 +187,7 @@ pub struct ErrorRule {
     pub retry_after: Option<JsonPath>,
 }
 
+/// Where events hold a cost or a number of tokens.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AmountRule {

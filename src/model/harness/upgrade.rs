@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::model::board::builtin;
 use crate::model::harness::Harness;
+use crate::model::harness::builtin;
 
 /// The fields that describe the CLI itself, and that have changed since that release.
 const UPGRADED: [&str; 7] = [

@@ -8,6 +8,7 @@ use crate::model::input::json_path::{Condition, JsonPath};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
+/// How to read how much of its plan a CLI has used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct UsageRule {
@@ -32,6 +33,7 @@ pub struct UsageRule {
     pub pause_now: Option<PauseRule>,
 }
 
+/// Where an event holds the use of one window, such as five hours or a week.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WindowRule {
@@ -42,6 +44,7 @@ pub struct WindowRule {
     pub pause_at: f64,
 }
 
+/// Which event says that a limit has been reached, and when it resets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PauseRule {
@@ -50,15 +53,18 @@ pub struct PauseRule {
 }
 
 vocabulary! {
+    /// Where readings of usage come from.
     UsageSource { Output = "output", Command = "command", None = "none" }
 }
 
 vocabulary! {
+    /// The unit in which a CLI gives its usage.
     #[derive(Default)]
     UsedUnit { #[default] Percent = "percent", Fraction = "fraction" }
 }
 
 vocabulary! {
+    /// The form in which a CLI gives the time of a reset.
     #[derive(Default)]
     ResetsUnit { #[default] EpochSeconds = "epoch_s", EpochMillis = "epoch_ms", Rfc3339 = "rfc3339" }
 }
@@ -71,6 +77,7 @@ pub struct Usage {
     pub refused_until: Option<Time>,
 }
 
+/// How much of one window of a CLI's plan is used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub label: String,
@@ -80,6 +87,7 @@ pub struct Window {
 }
 
 impl Usage {
+    /// When the CLI may be used again, if it is at a limit now.
     pub fn paused_until(&self, now: Time) -> Option<Time> {
         let full = self.windows.iter().filter(|window| window.used_pct >= window.pause_at);
         full.map(|window| window.resets_at)
@@ -88,8 +96,9 @@ impl Usage {
             .filter(|reset| *reset > now)
     }
 
+    /// Takes in the readings that an event holds.
     pub fn observe(&mut self, rule: &UsageRule, event: &Value) {
-        if !rule.when.as_ref().is_none_or(|when| when.holds(event)) {
+        if rule.when.as_ref().is_some_and(|when| !when.holds(event)) {
             return;
         }
         let reset = |path: &JsonPath| match (rule.resets_unit, *path.find(event).first()?) {
@@ -112,7 +121,7 @@ impl Usage {
         }
         if let Some(pause) = &rule.pause_now {
             self.refused_until =
-                pause.when.holds(event).then(|| reset(&pause.resets_path)).flatten();
+                if pause.when.holds(event) { reset(&pause.resets_path) } else { None };
         }
     }
 }

@@ -22,8 +22,12 @@ pub fn parse_json(bytes: &[u8]) -> Result<Value, String> {
     let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
     let value: Value =
         jsonc_parser::parse_to_serde_value(&decode_text(bytes)?, &options).map_err(|error| {
-            let (line, column) = (error.line_display(), error.column_display());
-            format!("line {line}, column {column}: {}", error.kind())
+            format!(
+                "line {}, column {}: {}",
+                error.line_display(),
+                error.column_display(),
+                error.kind()
+            )
         })?;
     check_depth(&value)?;
     Ok(value)
@@ -78,6 +82,7 @@ pub fn from_value<'a, T: DeserializeOwned>(
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Problems(pub Vec<Problem>);
 
+/// One thing that is wrong with a document, and where.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     /// A path such as `nodes[2].type`; empty for the document as a whole.
@@ -147,8 +152,13 @@ impl<'a> Fields<'a> {
     /// A key that is left out or null gives `None`, and so does one with a problem.
     pub fn optional<T: DeserializeOwned>(&mut self, key: &'static str) -> Option<T> {
         self.known.push(key);
-        let parsed = from_value(self.given(key)?);
-        parsed.map_err(|reason| self.problem(key, format!("{reason}."))).ok()
+        match from_value(self.given(key)?) {
+            Ok(value) => Some(value),
+            Err(reason) => {
+                self.problem(key, format!("{reason}."));
+                None
+            }
+        }
     }
 
     pub fn required<T: DeserializeOwned>(&mut self, key: &'static str) -> Option<T> {
@@ -168,7 +178,8 @@ impl<'a> Fields<'a> {
 
     /// Reports each key that was never asked for.
     pub fn finish(mut self) {
-        for key in self.object.into_iter().flat_map(Map::keys) {
+        let Some(object) = self.object else { return };
+        for key in object.keys() {
             if !self.known.contains(&key.as_str()) {
                 let hint = text::suggest(key, self.known.iter().copied());
                 self.problem(key, format!("Unknown key. {hint}"));

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// A path into a JSON value, such as `.a.b[0]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct JsonPath {
@@ -15,6 +16,7 @@ pub struct JsonPath {
     steps: Vec<Step>,
 }
 
+/// One step of a path: a field, an element, or all of them.
 #[derive(Clone, Debug, PartialEq)]
 enum Step {
     Key(String),
@@ -69,10 +71,16 @@ impl From<JsonPath> for String {
 
 fn parse_steps(source: &str) -> Option<Vec<Step>> {
     let mut steps = Vec::new();
-    for part in source.strip_prefix('.')?.split('.').filter(|_| source != ".") {
+    if source == "." {
+        return Some(steps);
+    }
+    for part in source.strip_prefix('.')?.split('.') {
         let (key, mut brackets) = part.split_at(part.find('[').unwrap_or(part.len()));
         let is_a_word = key.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-');
-        (is_a_word && !key.is_empty()).then(|| steps.push(Step::Key(key.to_owned())))?;
+        if key.is_empty() || !is_a_word {
+            return None;
+        }
+        steps.push(Step::Key(key.to_owned()));
         while !brackets.is_empty() {
             let (index, rest) = brackets.strip_prefix('[')?.split_once(']')?;
             steps.push(if index.is_empty() {
@@ -86,6 +94,7 @@ fn parse_steps(source: &str) -> Option<Vec<Step>> {
     Some(steps)
 }
 
+/// A test of a JSON value, such as `.type == "result" and .error != null`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Condition {
@@ -93,6 +102,7 @@ pub struct Condition {
     comparisons: Vec<Comparison>,
 }
 
+/// One `==` or `!=` of a condition.
 #[derive(Clone, Debug, PartialEq)]
 struct Comparison {
     path: JsonPath,
@@ -101,11 +111,13 @@ struct Comparison {
 }
 
 impl Condition {
-    /// A missing value counts as null, and a path with `[]` equals any one of its elements.
+    /// Whether the event passes. A missing value counts as null, and a path with `[]` equals any
+    /// one of its elements.
     pub fn holds(&self, event: &Value) -> bool {
         self.comparisons.iter().all(|Comparison { path, equal, value }| {
             let found = path.find(event);
-            *equal == if value.is_null() { found.is_empty() } else { found.contains(&value) }
+            let is_equal = if value.is_null() { found.is_empty() } else { found.contains(&value) };
+            is_equal == *equal
         })
     }
 }

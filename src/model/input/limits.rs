@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::model::flow::is_a_key;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::text::one_line;
 
@@ -82,7 +81,13 @@ pub fn required_text(what: &str, value: String) -> Result<String, Refusal> {
         .ok_or_else(|| Code::Invalid.because(format!("The {what} is empty. Give it some text.")))
 }
 
-/// For a name that stands in a URL.
+/// Whether a name can be the key of a flow, a node or a harness, which stands in a URL.
+pub fn is_a_key(name: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    (1..=NAME_CHARS).contains(&name.len()) && name.chars().all(is_plain)
+}
+
+/// Refuses a name that cannot be a key.
 pub fn key(what: &str, name: &str) -> Result<(), Refusal> {
     if is_a_key(name) {
         return Ok(());
@@ -110,12 +115,20 @@ pub fn json(body: &[u8]) -> Result<(), Refusal> {
 
 /// As [`json`], for a body that may have another number of values.
 pub fn json_of_at_most(values_max: usize, body: &[u8]) -> Result<(), Refusal> {
-    let (mut depth, mut values, mut is_in_a_string, mut bytes) = (0_usize, 0, false, body.iter());
+    let mut depth: usize = 0;
+    let mut values = 0;
+    let mut is_in_a_string = false;
+    let mut bytes = body.iter();
     while let Some(byte) = bytes.next() {
         match (byte, is_in_a_string) {
             (b'"', _) => is_in_a_string = !is_in_a_string,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{', false) => (depth, values) = (depth + 1, values + 1),
+            (b'\\', true) => {
+                bytes.next();
+            }
+            (b'[' | b'{', false) => {
+                depth += 1;
+                values += 1;
+            }
             (b']' | b'}', false) => depth = depth.saturating_sub(1),
             (b',', false) => values += 1,
             _ => {}

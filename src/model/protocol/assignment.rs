@@ -178,6 +178,7 @@ pub struct SuccessCheck {
     pub prior_attempts: Vec<PriorAttempt>,
 }
 
+/// An earlier attempt at a checked node, as the next one is told of it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PriorAttempt {
     pub number: u32,
@@ -213,6 +214,7 @@ pub struct Commits {
     pub has_been_elsewhere: bool,
 }
 
+/// Whether the test command passed at one commit of the base.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BaseCheck {
     pub base_sha: CommitId,

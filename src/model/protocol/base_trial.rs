@@ -24,6 +24,7 @@ pub struct BaseTrial {
 }
 
 vocabulary! {
+    /// How a trial of the base came out.
     TrialStatus {
         Running = "running",
         Green = "green",

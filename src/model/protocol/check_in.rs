@@ -54,12 +54,14 @@ pub struct CheckIn {
 }
 
 impl CheckIn {
-    /// Given the highest number that its runner has sent.
+    /// Whether a later claim has taken its place, given the highest number that its runner has
+    /// sent.
     pub fn is_replaced_by(&self, latest_seq: Option<i64>) -> bool {
         self.claim_seq.is_some() && self.claim_seq < latest_seq
     }
 }
 
+/// Who a runner is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct RunnerInfo {
     pub name: String,
@@ -99,6 +101,7 @@ pub struct SandboxState {
 }
 
 vocabulary! {
+    /// Whether a runner's sandbox is in use.
     SandboxStatus {
         On = "on",
         /// Its owner has turned it off.
@@ -162,6 +165,7 @@ impl Capabilities {
     }
 }
 
+/// A number of slots for each kind of isolation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Capacity {
@@ -187,16 +191,20 @@ impl Capacity {
 
 /// The slots that jobs fill, given each one's card. A card's exclusive jobs share its worktree.
 pub fn slots_used<Card: Ord>(jobs: impl IntoIterator<Item = (Isolation, Card)>) -> Capacity {
-    let (mut shared_clean, mut cards) = (0, BTreeSet::new());
+    let mut shared_clean = 0;
+    let mut cards = BTreeSet::new();
     for (isolation, card) in jobs {
         match isolation {
             Isolation::SharedClean => shared_clean += 1,
-            Isolation::Exclusive => drop(cards.insert(card)),
+            Isolation::Exclusive => {
+                cards.insert(card);
+            }
         }
     }
     Capacity { shared_clean, exclusive: cards.len() as u32 }
 }
 
+/// A card's worktree that a runner has.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HeldTree {
     #[serde(rename = "ref")]
@@ -219,11 +227,14 @@ pub struct IdleTree {
 impl IdleTree {
     /// Such as `idle, 12 MB`.
     pub fn describe(&self) -> String {
-        self.bytes.map_or("idle".to_owned(), |bytes| format!("idle, {}", text::size(bytes)))
+        match self.bytes {
+            Some(bytes) => format!("idle, {}", text::size(bytes)),
+            None => "idle".to_owned(),
+        }
     }
 }
 
-/// A bare key stands for a harness that is installed.
+/// What a runner has found of one agent CLI. A bare key stands for a harness that is installed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum HarnessState {
@@ -261,6 +272,7 @@ impl HarnessState {
     }
 }
 
+/// What the board tells a runner in answer to a heartbeat.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct HeartbeatReply {
     pub revoked: Vec<JobId>,
@@ -304,6 +316,7 @@ pub struct Release {
     pub git_sha: Option<CommitId>,
 }
 
+/// The board's harnesses, with a digest that changes when they do.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct HarnessList {
     #[serde(deserialize_with = "lenient::list")]

@@ -11,6 +11,7 @@ use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, RunStatus};
 use crate::model::time::Time;
 
+/// A runner's report of how a job ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Report {
@@ -56,15 +57,15 @@ impl Report {
         Some(self.prose_bytes?.saturating_sub(trimmed_bytes as u32))
     }
 
-    /// A time that cannot be read is dropped, since refusing it would lose the whole result.
+    /// When a blocked job may be tried again. A time that cannot be read is dropped, since refusing
+    /// it would lose the whole result.
     pub fn resume_at(&self) -> Option<Time> {
         let given = self.resume_at.as_ref()?;
-        let from_epoch_seconds = || jiff::Timestamp::from_second(given.as_i64()?).ok();
-        given
-            .as_str()
-            .and_then(|text| text.parse().ok())
-            .or_else(from_epoch_seconds)
-            .map(Time::from)
+        let timestamp = match given.as_str() {
+            Some(text) => text.parse().ok()?,
+            None => jiff::Timestamp::from_second(given.as_i64()?).ok()?,
+        };
+        Some(Time::from(timestamp))
     }
 }
 
@@ -79,6 +80,7 @@ pub struct SpendNotice {
     pub session_spend: Spend,
 }
 
+/// What the board made of a report.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReportReply {
     pub status: String,
@@ -91,7 +93,8 @@ pub struct ReportReply {
     pub release: Option<Release>,
 }
 
-/// Sent before a node runs, when the card's branch is new or people have added to it.
+/// Where a card's branch stands before a node runs. It is sent when the branch is new, or people
+/// have added to it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BranchStart {
     pub lease_token: String,
@@ -103,7 +106,7 @@ pub struct BranchStart {
     pub remote_sha: Option<CommitId>,
 }
 
-/// A batch is numbered by its offset in the log, which makes it safe to send twice.
+/// A piece of a job's log. It is numbered by its offset, which makes it safe to send twice.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LogBatch {
     pub lease_token: String,
@@ -111,6 +114,7 @@ pub struct LogBatch {
     pub text: String,
 }
 
+/// A card's commit with its diffs, as a runner sends it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct CheckpointUpload {
     pub lease_token: String,
@@ -213,6 +217,7 @@ pub struct AlarmNotice {
     pub base: String,
 }
 
+/// The reply to something that a runner only tells the board.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Acknowledged {
     pub status: String,

@@ -1,6 +1,5 @@
 //! The words and colour for the state of a run or an attempt. Pages and the command line share them.
 
-use crate::model::api::views::AttemptView;
 use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
 
 /// A state in a word or a few.
@@ -64,20 +63,5 @@ impl Outcome {
             Outcome::Partial | Outcome::Steered => Tone::Plain,
         };
         Label::new(tone, self.as_str().replace('_', " "))
-    }
-}
-
-impl AttemptView {
-    pub fn label(&self, run: &Run) -> Label {
-        if let Some(outcome) = self.outcome {
-            return outcome.label();
-        }
-        let ended_with_the_run = self.finished_at == run.finished_at;
-        match (self.started_at, self.finished_at) {
-            (None, None) => Label::new(Tone::Plain, "queued"),
-            (Some(_), None) => Label::new(Tone::Live, "running"),
-            _ if ended_with_the_run && run.status == RunStatus::Cancelled => run.label(),
-            _ => Label::new(Tone::Plain, "stopped"),
-        }
     }
 }

@@ -3,12 +3,14 @@
 pub mod failure;
 pub mod job;
 pub mod label;
+mod outcome;
 pub mod output;
 pub mod spend;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::outcome::Outcome;
 use crate::model::api::lenient;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{AttemptId, CardId, CommitId, FanOutBranchId, RunId, TaskId, WorkspaceId};
@@ -51,6 +53,7 @@ pub struct Run {
 }
 
 vocabulary! {
+    /// Whether a run is under way, waiting or over.
     RunStatus {
         Running = "running", Parked = "parked", Done = "done", Failed = "failed",
         Cancelled = "cancelled",
@@ -58,6 +61,7 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// What a parked run waits for.
     ParkedReason { NeedsInput = "needs_input", Claimed = "claimed", RunnerGone = "runner_gone" }
 }
 
@@ -148,21 +152,7 @@ pub struct AttemptText {
 }
 
 vocabulary! {
-    Outcome {
-        Succeeded = "succeeded",
-        Failed = "failed",
-        Partial = "partial",
-        NeedsInput = "needs_input",
-        /// Trouble that is no fault of the work kept the node from a verdict that counts.
-        Blocked = "blocked",
-        /// Its runner went away and another took the job. Only the board records this.
-        Lost = "lost",
-        /// A person stopped it to give it a note. Only the board records this.
-        Steered = "steered",
-    }
-}
-
-vocabulary! {
+    /// Whether the question that an attempt asked has been answered.
     QuestionState { Open = "open", Answered = "answered" }
 }
 
@@ -180,5 +170,6 @@ pub struct FanOutBranch {
 }
 
 vocabulary! {
+    /// How far one branch of a fan-out is.
     FanOutBranchState { Queued = "queued", Running = "running", Parked = "parked", Ended = "ended" }
 }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::run::Outcome;
 
-/// Each figure is `None` when the CLI does not report it, which is not the same as zero.
+/// What an agent used in one attempt or session. Each figure is `None` when the CLI does not report
+/// it, which is not the same as zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     /// In US dollars.
@@ -27,18 +28,19 @@ impl std::ops::Add for Spend {
     type Output = Spend;
 
     fn add(self, other: Spend) -> Spend {
-        Spend {
-            cost: self
-                .cost
-                .into_iter()
-                .chain(other.cost)
-                .reduce(|one, two| to_a_nanodollar(one + two)),
-            tokens: self.tokens.into_iter().chain(other.tokens).reduce(i64::saturating_add),
-        }
+        let cost = match (self.cost, other.cost) {
+            (Some(one), Some(two)) => Some(to_a_nanodollar(one + two)),
+            (one, two) => one.or(two),
+        };
+        let tokens = match (self.tokens, other.tokens) {
+            (Some(one), Some(two)) => Some(one.saturating_add(two)),
+            (one, two) => one.or(two),
+        };
+        Spend { cost, tokens }
     }
 }
 
-/// Sums of prices are seldom exact in binary.
+/// Rounds a cost, since sums of prices are seldom exact in binary.
 pub fn to_a_nanodollar(cost: f64) -> f64 {
     (cost * 1e9).round() / 1e9
 }

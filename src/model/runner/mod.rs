@@ -15,6 +15,7 @@ use crate::model::protocol::{
 use crate::model::text;
 use crate::model::time::Time;
 
+/// A machine that takes jobs, as it last described itself.
 #[derive(Clone, Debug)]
 pub struct Runner {
     pub id: RunnerId,

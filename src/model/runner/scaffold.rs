@@ -32,6 +32,7 @@ pub const POINTER: &str =
     "This repository's work goes through a Relay board. Read relay.md before you touch a card.";
 
 views! {
+    /// The list of files that a board gives to machines and repositories.
     pub struct Manifest {
         /// Changes whenever an item does.
         pub version: String,
@@ -40,6 +41,7 @@ views! {
         pub items: Vec<ManifestItem>,
     }
 
+    /// One file of the manifest.
     pub struct ManifestItem {
         pub path: String,
         pub sha256: String,

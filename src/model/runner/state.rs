@@ -1,13 +1,12 @@
 //! Whether a runner can work, and what keeps it from working. Pages and the command line share it.
 
-use crate::model::api::views::RunnerView;
 use crate::model::remedy::Message;
 use crate::model::run::label::{Label, Tone};
-use crate::model::time::{Time, span};
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
+    /// Whether a runner can work, or the chief reason that it cannot.
     RunnerState {
         /// Nothing that it has reported keeps it from working.
         Connected = "connected",
@@ -62,37 +61,6 @@ impl RunnerState {
             Self::BaseIsRed => (Tone::Waiting, "the base is red"),
         };
         Label::new(tone, words)
-    }
-}
-
-impl RunnerView {
-    pub fn label(&self, now: Time) -> Label {
-        let mut label = self.state.label();
-        if !self.connected {
-            label.words += &format!(", last seen {} ago", span(now.since(self.last_seen_at)));
-        }
-        label
-    }
-
-    /// Such as `1 of 2 exclusive, 0 of 3 shared`.
-    pub fn slots_in_use(&self) -> String {
-        let RunnerView { used, capacity, .. } = self;
-        format!(
-            "{} of {} exclusive, {} of {} shared",
-            used.exclusive, capacity.exclusive, used.shared_clean, capacity.shared_clean
-        )
-    }
-
-    /// What is to become of a card's worktree, if a person has asked for its release.
-    pub fn release_of(&self, card_ref: &str) -> Option<&'static str> {
-        if !self.releasing.iter().any(|asked| asked == card_ref) {
-            return None;
-        }
-        Some(if self.connected {
-            "being released"
-        } else {
-            "to be released when the runner is back"
-        })
     }
 }
 

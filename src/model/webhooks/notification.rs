@@ -9,6 +9,7 @@ use crate::model::ids::CardRef;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
+/// A channel to add or replace.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewChannel {
@@ -21,6 +22,7 @@ pub struct NewChannel {
     pub events: Vec<Event>,
 }
 
+/// A place that notifications go to.
 #[derive(Clone, Debug)]
 pub struct Channel {
     pub name: String,
@@ -30,6 +32,7 @@ pub struct Channel {
     pub events: Vec<Event>,
 }
 
+/// A channel without its secrets, and what it has not delivered.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ChannelView {
     pub name: String,
@@ -45,10 +48,12 @@ pub struct ChannelView {
 }
 
 vocabulary! {
+    /// Which service a channel posts to.
     ChannelKind { Webhook = "webhook", Slack = "slack", Discord = "discord", Ntfy = "ntfy" }
 }
 
 vocabulary! {
+    /// What a notification is about.
     Event {
         NeedsInput = "needs_input",
         InReview = "in_review",
@@ -60,6 +65,7 @@ vocabulary! {
 }
 
 vocabulary! {
+    /// Whether a notification has reached its channel.
     Delivery { Waiting = "waiting", Delivered = "delivered", GivenUp = "given_up" }
 }
 
@@ -108,7 +114,8 @@ impl ChannelView {
 
 impl Notification {
     pub fn headline(&self) -> String {
-        let (card, title) = (self.card_ref.as_ref().map_or("", CardRef::as_str), &self.title);
+        let card = self.card_ref.as_ref().map(ToString::to_string).unwrap_or_default();
+        let title = &self.title;
         match self.event {
             Event::NeedsInput => format!("{card} needs input: {title}"),
             Event::InReview => format!("{card} is ready for review: {title}"),

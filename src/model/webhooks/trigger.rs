@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::board::builtin;
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::StageName;
+use crate::model::embedded;
 use crate::model::ids::{CardRef, StageId};
 use crate::model::input::document;
 use crate::model::input::json_path::{Condition, JsonPath};
@@ -16,7 +16,7 @@ use crate::model::text;
 use crate::model::time::{self, Time};
 use crate::model::vocabulary::vocabulary;
 
-/// What an admin asks for. A preset fills in whatever is left out.
+/// A trigger to add or replace. A preset fills in whatever is left out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewTrigger {
@@ -42,6 +42,7 @@ pub struct NewTrigger {
     pub secret: Option<String>,
 }
 
+/// A webhook or a schedule that makes cards.
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: String,
@@ -53,7 +54,8 @@ pub struct Trigger {
     pub last_firing: Option<TriggerFiring>,
 }
 
-/// `title`, `description` and `subject` may hold paths into the body, such as `{.issue.title}`.
+/// When a trigger fires, and what its cards say. `title`, `description` and `subject` may hold
+/// paths into the body, such as `{.issue.title}`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     pub cron: Option<String>,
@@ -67,6 +69,7 @@ pub struct Rule {
     pub tag: Option<String>,
 }
 
+/// A trigger as the API shows it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerView {
     pub name: String,
@@ -81,6 +84,7 @@ pub struct TriggerView {
     pub last_firing: Option<TriggerFiring>,
 }
 
+/// What came of one time that a trigger fired.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerFiring {
     pub result: TriggerFiringResult,
@@ -90,6 +94,7 @@ pub struct TriggerFiring {
 }
 
 vocabulary! {
+    /// Whether a firing made a card, or why not.
     TriggerFiringResult {
         Created = "created",
         Filtered = "filtered",
@@ -116,16 +121,14 @@ impl TriggerFiring {
 
 impl NewTrigger {
     pub fn presets() -> impl Iterator<Item = &'static str> {
-        builtin::TRIGGERS.iter().map(|(name, _)| *name)
+        embedded::TRIGGERS.iter().map(|(name, _)| *name)
     }
 
     pub fn rule(&self, base_branch: &str) -> Result<Rule, String> {
-        let preset = self
-            .preset
-            .as_deref()
-            .map(|name| self.expand(name, base_branch))
-            .transpose()?
-            .unwrap_or_default();
+        let preset = match &self.preset {
+            Some(name) => self.expand(name, base_branch)?,
+            None => NewTrigger::default(),
+        };
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
         let rule = Rule {
             cron: given(&self.cron),
@@ -140,7 +143,9 @@ impl NewTrigger {
             tag: given(&self.tag).or(preset.tag),
         };
         if rule.cron.is_some() && (rule.event.is_some() || rule.when.is_some()) {
-            return Err("A schedule has no deliveries to filter. Remove the cron line, or the preset, event and condition.".to_owned());
+            return Err("A schedule has no deliveries to filter. Remove the cron line, or the \
+                        preset, event and condition."
+                .to_owned());
         }
         for (option, value, preset) in
             [("label", &self.label, "github-issue"), ("branch", &self.branch, "github-workflow")]
@@ -151,24 +156,20 @@ impl NewTrigger {
                 ));
             }
         }
-        [&rule.title]
-            .into_iter()
-            .chain(&rule.description)
-            .chain(&rule.subject)
-            .try_for_each(|text| fill(text, &Value::Null).map(drop))?;
+        for template in [&rule.title].into_iter().chain(&rule.description).chain(&rule.subject) {
+            fill(template, &Value::Null)?;
+        }
         Ok(rule)
     }
 
     fn expand(&self, name: &str, base_branch: &str) -> Result<NewTrigger, String> {
-        let found = builtin::TRIGGERS.iter().find(|(known, _)| *known == name);
+        let found = embedded::TRIGGERS.iter().find(|(known, _)| *known == name);
         let (_, source) = found.ok_or_else(|| {
             format!("There is no preset {name:?}. {}", text::suggest(name, Self::presets()))
         })?;
         let mut preset = document::parse_json(source.as_bytes())?;
-        let (label, branch) = (
-            json!(self.label.as_deref().unwrap_or("relay")),
-            json!(self.branch.as_deref().unwrap_or(base_branch)),
-        );
+        let label = json!(self.label.as_deref().unwrap_or("relay"));
+        let branch = json!(self.branch.as_deref().unwrap_or(base_branch));
         preset["when"] = preset["when"]
             .as_str()
             .unwrap_or_default()
@@ -180,7 +181,7 @@ impl NewTrigger {
 }
 
 impl Rule {
-    /// `None` for a webhook.
+    /// When a schedule next fires. It is `None` for a webhook.
     pub fn next_after(&self, now: Time, settings: &Settings) -> Result<Option<Time>, String> {
         let zone = time::zone(self.time_zone.as_ref().unwrap_or(&settings.time_zone))?;
         let Some(line) = &self.cron else { return Ok(None) };
@@ -189,8 +190,9 @@ impl Rule {
         let example = "Write it like \"0 3 * * 1-5\".";
         let cron =
             cron.map_err(|error| format!("{line:?} is not a schedule ({error}). {example}"))?;
+        let whole_second = Time(now.0 - now.0 % 1000).in_zone(&zone);
         let next = cron
-            .find_next_occurrence(&Time(now.0 - now.0 % 1000).in_zone(&zone), false)
+            .find_next_occurrence(&whole_second, false)
             .map_err(|_| format!("{line:?} is not a schedule that will ever fire. {example}"))?;
         Ok(Some(next.timestamp().into()))
     }
@@ -198,7 +200,8 @@ impl Rule {
 
 /// Replaces each `{.path}` by what the body has there, in one pass, until the text is full.
 pub fn fill(template: &str, body: &Value) -> Result<String, String> {
-    let (mut filled, mut rest) = (String::new(), template);
+    let mut filled = String::new();
+    let mut rest = template;
     while let Some(start) = rest.find("{.") {
         let (path, after) = rest[start + 1..]
             .split_once('}')

@@ -1,0 +1,240 @@
+//! A card, its timeline and its change.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::card::alarm::Alarm;
+use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::review::Subject;
+use crate::model::card::talk::TalkTurnStatus;
+use crate::model::card::timeline::{Author, AuthorType, Entry, EntryType, Question};
+use crate::model::card::{Attachment, CardText, OwnerKind, Rejection, Status, Task};
+use crate::model::ids::{
+    BranchName, CardId, CardRef, CommitId, EntryId, JobId, StageId, UncheckedCommitId, UserId,
+};
+use crate::model::protocol::Change;
+use crate::model::run::output;
+use crate::model::time::Time;
+use crate::model::view_structs::views;
+
+views! {
+    /// A card as a list shows it.
+    pub struct CardSummary {
+        pub id: CardId,
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub title: String,
+        pub tag: Option<String>,
+        pub status: Status,
+        pub status_since: Time,
+        pub stage_id: StageId,
+        pub stage: String,
+        pub done: bool,
+        pub archived: bool,
+        pub needs_you: bool,
+        /// It has an alarm that no person has acknowledged.
+        #[serde(default)]
+        pub has_an_alarm: bool,
+        pub branch: Option<BranchName>,
+        pub git_sha: Option<CommitId>,
+        pub approved_sha: Option<CommitId>,
+        pub reviewed_sha: Option<CommitId>,
+        pub remote_sha: Option<CommitId>,
+        pub landed_sha: Option<CommitId>,
+        pub pr_url: Option<String>,
+        pub owners: Vec<Owner>,
+        pub active_owner: Option<OwnerKind>,
+        pub rejection: Option<Rejection>,
+        pub sub_task_progress: TaskProgress,
+        /// Where its active run stands.
+        pub current_node: Option<String>,
+        /// The runner that has its job has stopped calling in.
+        pub gone_quiet: bool,
+        /// Who cancelled its run, if that is why its status is `failed`.
+        pub cancelled_by: Option<String>,
+    }
+
+    /// The agent, or one of the people, that a card belongs to.
+    pub struct Owner {
+        #[serde(rename = "type")]
+        pub kind: AuthorType,
+        pub name: String,
+        pub id: Option<UserId>,
+    }
+
+    /// A stored file that no card has yet.
+    pub struct Upload { pub sha256: String }
+
+    /// How many of a card's tasks are done.
+    pub struct TaskProgress { pub done: u32, pub total: u32 }
+
+    /// A card with its text, tasks, files and timeline.
+    pub struct CardView {
+        #[serde(flatten)]
+        pub summary: CardSummary,
+        #[serde(flatten)]
+        pub text: CardText,
+        /// It changes whenever the card's commit or text does. A review can name it.
+        #[serde(default)]
+        pub fingerprint: String,
+        /// The board has the diff of the card's commit.
+        #[serde(default)]
+        pub has_a_diff: bool,
+        /// The timeline's entry for what the card last asked, while it waits for an answer.
+        pub question_id: Option<EntryId>,
+        /// The entries for all that it has put to people and is waiting on. That one is the last.
+        #[serde(default)]
+        pub unanswered: Vec<EntryId>,
+        pub sub_tasks: Vec<Task>,
+        pub depends_on: Vec<Dependency>,
+        pub blocks: Vec<Dependency>,
+        pub overlaps: Vec<Overlap>,
+        #[serde(default)]
+        pub alarms: Vec<Alarm>,
+        pub attachments: Vec<Attachment>,
+        pub mockups: Vec<Attachment>,
+        pub timeline: Vec<EntryView>,
+    }
+
+    /// Another open card that changes some of the same files.
+    pub struct Overlap {
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub paths: Vec<String>,
+    }
+
+    /// What a card changes, and the other cards that change the same files.
+    pub struct DiffView {
+        #[serde(flatten)]
+        pub change: Change,
+        pub overlaps: Vec<Overlap>,
+    }
+
+    /// A card's commit, and whether another clone can get it from the board.
+    pub struct CheckpointView {
+        pub git_sha: CommitId,
+        pub base_sha: UncheckedCommitId,
+        pub branch: Option<BranchName>,
+        pub has_bundle: bool,
+    }
+
+    /// Which attempt was given a steer, and what it said when it ended.
+    pub struct SteerReceipt { pub node: String, pub session_kept: bool, pub reply: Option<String> }
+
+    /// The reply to a steer. `restarted` names the agent nodes that were stopped to be given the
+    /// note.
+    pub struct Steered { pub comment: EntryView, pub restarted: Vec<String> }
+
+    /// A message to a card's agent, and its reply.
+    pub struct TalkTurnView {
+        pub id: JobId,
+        pub status: TalkTurnStatus,
+        pub author: String,
+        pub prompt: String,
+        pub reply: Option<String>,
+        pub transcript: String,
+        pub cost: Option<f64>,
+        pub tokens: Option<i64>,
+        pub created_at: Time,
+    }
+
+    /// Another card that this one waits for, or that waits for it.
+    pub struct Dependency {
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub title: String,
+        pub satisfied: bool,
+    }
+
+    /// One entry of a card's timeline.
+    pub struct EntryView {
+        pub id: EntryId,
+        #[serde(flatten)]
+        pub content: EntryContent,
+        #[serde(rename = "type")]
+        pub kind: EntryType,
+        pub author: Author,
+        /// How much of its text is prose, if a program's output or its questions follow that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub prose_bytes: Option<u32>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub questions: Option<Vec<Question>>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub receipt: Option<SteerReceipt>,
+        pub inserted_at: Time,
+    }
+
+    /// A card, and why it waits.
+    pub struct WaitingCard {
+        #[serde(flatten)]
+        pub card: CardSummary,
+        pub why: Diagnosis,
+    }
+
+    /// What became of one card of an import. `ref` is `None` in a dry run, for a card that would be
+    /// new.
+    pub struct Imported {
+        pub title: String,
+        #[serde(rename = "ref")]
+        pub card_ref: Option<CardRef>,
+        pub is_new: bool,
+    }
+}
+
+/// The text of an entry, under the name that its kind has in the API.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum EntryContent {
+    Comment { body: String },
+    Activity { text: String },
+}
+
+impl CardSummary {
+    /// Nothing more will happen to it unless a person acts.
+    pub fn is_at_rest(&self) -> bool {
+        self.done || self.needs_you || self.archived
+    }
+}
+
+impl CardView {
+    /// What a review of the card would now decide on.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            git_sha: self.summary.git_sha.as_ref(),
+            has_a_diff: self.has_a_diff,
+            title: &self.summary.title,
+            text: &self.text,
+            tasks: &self.sub_tasks,
+        }
+    }
+
+    /// Whether it has a commit to land that the board cannot show.
+    pub fn lacks_its_diff(&self) -> bool {
+        self.summary.git_sha.is_some() && self.summary.landed_sha.is_none() && !self.has_a_diff
+    }
+}
+
+impl EntryView {
+    pub fn text(&self) -> &str {
+        let (EntryContent::Comment { body: text } | EntryContent::Activity { text }) =
+            &self.content;
+        text
+    }
+
+    /// Its prose, and the output or the list of questions that follows that.
+    pub fn split_prose(&self) -> (&str, &str) {
+        output::split_prose(self.text(), self.prose_bytes)
+    }
+}
+
+impl From<Entry> for EntryView {
+    fn from(entry: Entry) -> Self {
+        let Entry { id, kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
+        let content = if kind.is_comment() {
+            EntryContent::Comment { body: text }
+        } else {
+            EntryContent::Activity { text }
+        };
+        EntryView { id, content, kind, author, prose_bytes, questions, receipt: None, inserted_at }
+    }
+}

@@ -1,0 +1,15 @@
+//! What the API answers with, and the command line reads back.
+
+mod access;
+mod board;
+mod cards;
+mod flows;
+mod runners;
+mod runs;
+
+pub use self::access::*;
+pub use self::board::*;
+pub use self::cards::*;
+pub use self::flows::*;
+pub use self::runners::*;
+pub use self::runs::*;

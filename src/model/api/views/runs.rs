@@ -1,0 +1,108 @@
+//! Runs, their attempts and their logs.
+
+use crate::model::api::lenient;
+use crate::model::flow::NodeType;
+use crate::model::ids::{AttemptId, CardRef, CommitId, RunId, TaskId};
+use crate::model::run::failure::FailureCode;
+use crate::model::run::label::{Label, Tone};
+use crate::model::run::{Outcome, Run, RunStatus};
+use crate::model::time::Time;
+use crate::model::view_structs::views;
+
+views! {
+    /// A run with its attempts.
+    pub struct RunView {
+        #[serde(flatten)]
+        pub run: Run,
+        #[serde(rename = "node_executions")]
+        pub attempts: Vec<AttemptView>,
+    }
+
+    /// One attempt at a node, with its detail.
+    pub struct AttemptView {
+        pub id: AttemptId,
+        pub node_key: String,
+        pub node_type: NodeType,
+        pub visit: u32,
+        pub attempt: u32,
+        pub outcome: Option<Outcome>,
+        pub detail: Option<String>,
+        /// How much of the detail is prose, if a program's output follows that.
+        pub prose_bytes: Option<u32>,
+        /// Why the board did not count the success that it reported.
+        #[serde(default, deserialize_with = "lenient::optional")]
+        pub failure_code: Option<FailureCode>,
+        pub git_sha: Option<CommitId>,
+        pub session_id: Option<String>,
+        pub no_changes: bool,
+        pub cost: Option<f64>,
+        pub tokens: Option<i64>,
+        pub sub_task_id: Option<TaskId>,
+        pub runner: Option<String>,
+        pub started_at: Option<Time>,
+        pub finished_at: Option<Time>,
+        pub agent: Option<String>,
+        pub check_exit: Option<i32>,
+        pub artifact: Option<String>,
+        /// It has put a question to a person.
+        pub asked: bool,
+    }
+
+    /// A stretch of one attempt's output.
+    pub struct LogPage {
+        #[serde(rename = "execution_id")]
+        pub attempt_id: AttemptId,
+        pub node_key: String,
+        pub offset: u64,
+        pub next_offset: u64,
+        pub size: u64,
+        pub text: String,
+    }
+
+    /// The reply to cancelling a run.
+    pub struct Cancelled {
+        pub status: String,
+        pub run_id: RunId,
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub previous_status: RunStatus,
+        pub node: String,
+    }
+
+    /// The reply to retrying or advancing a run.
+    pub struct ResumedRun { pub status: String, pub run_id: RunId, pub node: String, pub retries: u32 }
+
+    /// How many stalled runs were retried, and how many could not be.
+    pub struct Restarted { pub status: String, pub restarted: usize, pub refused: usize }
+}
+
+impl AttemptView {
+    pub fn name(&self) -> String {
+        let mut name = self.node_key.clone();
+        if let Some(task) = self.sub_task_id {
+            name += &format!(", task {task}");
+        }
+        if self.visit > 1 {
+            name += &format!(", visit {}", self.visit);
+        }
+        if self.attempt > 1 {
+            name += &format!(", attempt {}", self.attempt);
+        }
+        name
+    }
+}
+
+impl AttemptView {
+    pub fn label(&self, run: &Run) -> Label {
+        if let Some(outcome) = self.outcome {
+            return outcome.label();
+        }
+        let ended_with_the_run = self.finished_at == run.finished_at;
+        match (self.started_at, self.finished_at) {
+            (None, None) => Label::new(Tone::Plain, "queued"),
+            (Some(_), None) => Label::new(Tone::Live, "running"),
+            _ if ended_with_the_run && run.status == RunStatus::Cancelled => run.label(),
+            _ => Label::new(Tone::Plain, "stopped"),
+        }
+    }
+}
