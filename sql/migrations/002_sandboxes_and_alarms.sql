@@ -470,10 +470,10 @@ WHERE questions IS NOT NULL;
 UPDATE timeline SET text = 'Took the card.'
 WHERE kind = 'owners_changed' AND text GLOB 'Took the card. `relay own *';
 CREATE TEMP TABLE commands AS
-SELECT ' Set one with `relay settings verify_command "COMMAND"`.' AS test_command,
-       ' `relay agent set NAME --harness KEY` adds one.' AS agent;
-UPDATE timeline SET text = replace(replace(text, test_command, ''), agent, '')
+SELECT ' Set one with `relay settings verify_command "COMMAND"`.' AS sets_a_test_command,
+       ' `relay agent set NAME --harness KEY` adds one.' AS adds_an_agent;
+UPDATE timeline SET text = replace(replace(text, sets_a_test_command, ''), adds_an_agent, '')
 FROM commands WHERE kind = 'run_parked';
-UPDATE attempts SET detail = replace(replace(detail, test_command, ''), agent, '')
+UPDATE attempts SET detail = replace(replace(detail, sets_a_test_command, ''), adds_an_agent, '')
 FROM commands WHERE detail GLOB 'The board has no *';
 DROP TABLE commands;
