@@ -231,11 +231,11 @@ fn button_of(remedy: &Remedy) -> Option<(String, String, Value)> {
 
 /// Takes the remedy on a board that needs it, which is paused so that nothing else moves the card.
 fn check(case: &Case, take: impl FnOnce(&ServedBoard)) {
-let world = script::run(&super::one_flow(), &format!("{}\n pause", case.script));
-let board = ServedBoard::serve(world);
-let (path, pointer) = case.place.split_once('#').unwrap();
-let look = || {
-let reply = board.api.call("GET", &format!("/api{path}"), &Value::Null);
+    let world = script::run(&super::one_flow(), &format!("{}\n pause", case.script));
+    let board = ServedBoard::serve(world);
+    let (path, pointer) = case.place.split_once('#').unwrap();
+    let look = || {
+        let reply = board.api.call("GET", &format!("/api{path}"), &Value::Null);
         reply.body.pointer(pointer).cloned()
     };
     assert_ne!(look().as_ref(), Some(&case.expected), "before {:?}", case.remedy);
