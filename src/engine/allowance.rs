@@ -80,7 +80,7 @@ impl Allowance {
             if let Some(free) = free
                 && free < least.into()
             {
-                return Some(format!("{resource}: {free} MB are free, and {setting} is {least}"));
+                return Some(format!("{resource}: {free} MB is free, and {setting} is {least}"));
             }
         }
         None

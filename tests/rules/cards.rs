@@ -75,7 +75,7 @@ board_cases! {
     whoever_moves_an_unowned_card_into_work_takes_it_and_no_flow_touches_it(simple()) "
         runner 1
         new Backlog => active_owner=none
-        move Code => active_owner=human; runs=0; why=owned_by_human; timeline~relay own RLY-1
+        move Code => active_owner=human; runs=0; why=owned_by_human; timeline~Took the card; fix=relay own RLY-1
         move Next up => runs=0; why=owned_by_human
         move Code
         own => run=running; owners~agent"

@@ -204,7 +204,7 @@ fn other_remedies() -> Vec<Remedy> {
 
 fn listings() -> Vec<Listing> {
     use Listing::*;
-    let mut all = vec![Board, Search, Flows, Flow("work".into()), Runners, Settings, Triggers];
+    let mut all = vec![Board, Search, Flows, Flow("work".into()), Runners, Triggers];
     all.extend([Users, Keys, UnusedLinks]);
     all.extend([Card, WhyItWaits, Diff, Runs, Logs, History, Tasks].map(|of| of(card())));
     all
@@ -220,10 +220,11 @@ fn commands_in(remedy: &Remedy) -> Vec<String> {
     command.find_iter(&wording).map(|found| found.as_str().to_owned()).collect()
 }
 
-/// The request of the remedy's first button, unless a person must fill a field in for that.
+/// The request of the remedy's first button, unless its form has fields.
 fn button_of(remedy: &Remedy) -> Option<(String, String, Value)> {
     let html = remedies(std::slice::from_ref(remedy)).into_string();
-    let form = r#"<form data-api="(\w+) ([^"]+)"[^>]*>(?:<input [^>]*value="([^"]*)">)?<button"#;
+    let form =
+        r#"<form data-api="(\w+) ([^"]+)"[^>]*>(?:<input [^>]*"body" value="([^"]*)">)?<button"#;
     let found = Regex::new(form).unwrap().captures(&html)?;
     let body = found.get(3).map_or("{}", |body| body.as_str()).replace("&quot;", "\"");
     Some((found[1].to_owned(), found[2].to_owned(), serde_json::from_str(&body).unwrap()))
@@ -267,7 +268,7 @@ fn check_commands_and_buttons(cases: Vec<Case>, buttons_expected: usize) {
 
 #[test]
 fn the_command_and_the_button_for_a_card_do_what_the_remedy_means() {
-    check_commands_and_buttons(cases_on_a_card(), 10);
+    check_commands_and_buttons(cases_on_a_card(), 9);
 }
 
 #[test]

@@ -161,7 +161,7 @@ cases! {
         "a: {type: 'gate', run: ''}",
         ONE.1,
     )) "
-        claim => claimed=none; history=a blocked; because~relay settings verify_command
+        claim => claimed=none; history=a blocked; because~no test command; fix~relay settings verify_command
         settings {verify_command: 'make test'}
         retry
         claim => run_text=make test"

@@ -9,7 +9,7 @@ use crate::model::card::diagnosis::{ShapeProblem, Verdict};
 use crate::model::flow::Isolation;
 use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
 use crate::model::protocol::BaseTrial;
-use crate::model::remedy::{Listing, Message, Remedy, ReviewOf};
+use crate::model::remedy::{Message, Remedy, ReviewOf};
 use crate::model::run::spend::Spent;
 use crate::model::time::{LocalTime, Time, span};
 
@@ -338,13 +338,8 @@ impl RunnerFault {
             Self::NoneConnected => Remedy::StartRunner { runner: None }.into(),
             Self::Away { runner, .. } => Remedy::StartRunner { runner: Some(runner) }.into(),
             Self::SandboxBroken { .. } => Remedy::RunUnconfined.into(),
-            Self::CannotRunTheTests { trial, .. } => fix_for_a_failed_trial(&trial),
+            Self::CannotRunTheTests { trial, .. } => trial.fix.unwrap_or_default().into(),
             Self::Short { .. } => Remedy::FreeDiskOrMemory.into(),
         }
     }
-}
-
-/// The runner's own advice, and the way to the commands that it could not run.
-pub(super) fn fix_for_a_failed_trial(trial: &BaseTrial) -> Message {
-    Message::from(trial.fix.clone().unwrap_or_default()).with(Remedy::See(Listing::Settings))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::reason::fix_for_a_failed_trial;
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::allowance::Allowance;
 use crate::model::board::setting::Setting;
@@ -41,12 +40,11 @@ pub fn runner_problems(
         ));
     }
     if let Some(trial) = runner.failed_trial() {
-        let detail = format!("No job starts. {}", trial.detail);
-        problems.push(problem(
-            RunnerState::CannotRunTheTests,
-            detail,
-            fix_for_a_failed_trial(trial),
-        ));
+        problems.push(RunnerProblem {
+            state: RunnerState::CannotRunTheTests,
+            detail: format!("No job starts. {}", trial.detail).into(),
+            fix: trial.fix.clone().map(Message::from),
+        });
     }
     if let Some(shortage) = allowance.shortage(runner) {
         problems.push(problem(

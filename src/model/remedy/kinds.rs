@@ -175,7 +175,6 @@ pub enum Listing {
     Flows,
     Flow(String),
     Runners,
-    Settings,
     Triggers,
     Users,
     Keys,

@@ -217,7 +217,7 @@ fn command_that_shows(listing: &Listing) -> String {
         Listing::Flows => "relay flow".into(),
         Listing::Flow(key) => format!("relay flow {key}"),
         Listing::Runners => "relay runners".into(),
-        Listing::Settings => "relay settings".into(),
+
         Listing::Triggers => "relay trigger list".into(),
         Listing::Users => "relay user list".into(),
         Listing::Keys => "relay key list".into(),

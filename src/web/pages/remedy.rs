@@ -178,7 +178,7 @@ fn link_to(listing: &Listing) -> Markup {
         Listing::Flows => link("See the flows", "/flows"),
         Listing::Flow(key) => link("See the flow", &flow_url(key)),
         Listing::Runners => link("See the runners", "/runners"),
-        Listing::Settings => link("Open Settings", "/settings#work"),
+
         Listing::Triggers => link("See the triggers", "/settings#triggers"),
         Listing::Users => link("See the people", "/settings#people"),
         Listing::Keys => link("See the keys", "/settings#people"),
@@ -203,10 +203,12 @@ fn change_setting(setting: Setting) -> Markup {
 }
 
 fn acknowledge(card: &CardRef, alarms: &[Alarm]) -> Markup {
-    let newest = alarms.last().map(|alarm| &alarm.git_sha);
     html! {
         (hint(&Alarm::how_to_undo(alarms)))
-        (button("Acknowledge", &post(card, "acknowledge"), json!({"git_sha": newest})))
+        form data-api=(post(card, "acknowledge")) {
+            @if let Some(newest) = alarms.last() { input type="hidden" name="git_sha" value=(newest.git_sha); }
+            button.primary { "Acknowledge" }
+        }
     }
 }
 
