@@ -6,6 +6,7 @@ mod doctor;
 mod formats;
 mod joining;
 mod stored_sentences;
+mod migration;
 mod updates;
 mod upgraded_boards;
 

@@ -29,6 +29,7 @@ mod search;
 mod settings;
 mod triggers;
 mod validation;
+mod workspaces;
 
 /// Each case starts with the runner `a` connected and card 1 pulled into the flow.
 macro_rules! cases {

@@ -1,57 +1,15 @@
-//! What must hold after every step. It reads the database itself, and trusts none of the board's code.
+//! Checks the board after every step. It reads the database itself, and trusts none of its code.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use relay::model::ids::JobId;
-use relay::model::protocol::Assignment;
+use relay::model::protocol::{AssignedWork, Assignment};
 use relay::model::run::Outcome;
-use rusqlite::Connection;
+use rusqlite::{Connection, Row};
 
+use super::coverage::{CASES_IN_THE_DATABASE, Case};
+use super::promises::PROMISES;
 use crate::support::world::World;
-
-/// Each query finds the rows that break a promise.
-const PROMISES: [(&str, &str); 7] = [
-    (
-        "a card has one active run",
-        "SELECT card_id FROM runs WHERE status IN ('running', 'parked') GROUP BY card_id HAVING count(*) > 1",
-    ),
-    (
-        "a status is valid for its stage",
-        "SELECT cards.id FROM cards JOIN stages ON stages.id = stage_id WHERE NOT CASE
-             WHEN kind IN ('queue', 'done') THEN status IN ('ready', 'queued')
-             WHEN kind = 'review' THEN status = 'in_review'
-             ELSE status IN ('working', 'ready', 'needs_input', 'failed') END",
-    ),
-    (
-        "a card shows the state of its active run",
-        "SELECT card_id FROM runs JOIN cards ON cards.id = card_id WHERE finished_at IS NULL AND (archived OR NOT CASE parked_reason
-             WHEN 'needs_input' THEN cards.status = 'needs_input' AND active_owner = 'ai'
-             WHEN 'claimed' THEN active_owner = 'human'
-             ELSE cards.status = 'working' AND active_owner IS NOT 'human' END)",
-    ),
-    (
-        "a running run has a job",
-        "SELECT card_id FROM runs WHERE (status = 'running' OR parked_reason = 'runner_gone')
-         AND NOT EXISTS (SELECT 1 FROM jobs WHERE run_id = runs.id AND state IN ('queued', 'claimed'))",
-    ),
-    (
-        "a run that has ended or been taken over has none",
-        "SELECT jobs.card_id FROM jobs JOIN runs ON runs.id = run_id
-         WHERE state IN ('queued', 'claimed') AND (finished_at IS NOT NULL OR parked_reason = 'claimed')",
-    ),
-    (
-        "a fan-out keeps to max_parallel",
-        "SELECT card_id FROM fan_out_branches JOIN runs ON runs.id = fan_out_branches.run_id JOIN attempts ON attempts.id = opened_by
-         JOIN flow_versions ON flow_versions.key = flow_key AND version = flow_version, json_each(document, '$.nodes') AS node
-         WHERE state IN ('running', 'parked') AND node.value ->> 'key' = node_key
-         GROUP BY opened_by HAVING count(*) > node.value ->> 'max_parallel'",
-    ),
-    (
-        "an attempt is open just as long as its job",
-        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id
-         WHERE (state IN ('queued', 'claimed')) != (finished_at IS NULL)",
-    ),
-];
 
 /// Each card, its stage's position, and whether that stage is over its WIP limit.
 const PLACES: &str = "
@@ -60,21 +18,37 @@ const PLACES: &str = "
         WHERE NOT other.archived AND stages.id IN (lane.id, lane.parent_id)), 0)
     FROM cards JOIN stages ON stages.id = stage_id ORDER BY cards.id";
 
+/// Each workspace's runner and base, and whether another clone could get its commits.
+const WORKSPACES: &str = "
+    SELECT runner_id, base, head_sha IS NULL OR EXISTS (
+        SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha AND is_portable)
+    FROM workspaces ORDER BY id";
+
+const ENDED_TURNS: &str = "SELECT job_id, ending, reply FROM talk_turns WHERE ending IS NOT NULL";
+
+/// Checks the promises, and remembers what those about change need of the step before.
 pub struct Checker {
     database: Connection,
     stage_positions: Vec<i64>,
+    workspaces: Vec<(Option<i64>, Option<String>, bool)>,
+    turn_endings: HashMap<String, (String, Option<String>)>,
     a_person_has_acted: bool,
     accepted: HashMap<JobId, (String, Option<Outcome>)>,
+    reached: BTreeSet<Case>,
 }
 
 impl Checker {
     pub fn new(world: &World) -> Checker {
         let database = Connection::open(world.folder.path().join("relay.db")).unwrap();
+        database.set_prepared_statement_cache_capacity(2 * PROMISES.len());
         Checker {
             database,
             stage_positions: Vec::new(),
+            workspaces: Vec::new(),
+            turn_endings: HashMap::new(),
             a_person_has_acted: false,
             accepted: HashMap::new(),
+            reached: BTreeSet::new(),
         }
     }
 
@@ -82,58 +56,118 @@ impl Checker {
         self.stage_positions.len()
     }
 
-    /// A person may move a card past a WIP limit.
+    /// Excuses the next step from WIP limits, since a person may move a card past one.
     pub fn note_a_persons_turn(&mut self) {
         self.a_person_has_acted = true;
     }
 
-    pub fn note_accepted(&mut self, job: JobId, lease_token: &str, outcome: Option<Outcome>) {
-        let first = self.accepted.entry(job).or_insert((lease_token.to_owned(), outcome));
-        assert_eq!(*first, (lease_token.to_owned(), outcome), "two results counted for one job");
+    /// Checks a result that the board took against any earlier one. Says whether it is a repeat.
+    pub fn note_accepted(
+        &mut self,
+        job: JobId,
+        lease_token: &str,
+        outcome: Option<Outcome>,
+    ) -> bool {
+        let result = (lease_token.to_owned(), outcome);
+        let Some(first) = self.accepted.insert(job, result.clone()) else { return false };
+        assert_eq!(first, result, "two results counted for one job");
+        true
+    }
+
+    pub fn note(&mut self, case: Case) {
+        self.reached.insert(case);
+    }
+
+    pub fn cases_reached(mut self) -> BTreeSet<Case> {
+        for (case, query) in CASES_IN_THE_DATABASE {
+            if self.has_a_row(query) {
+                self.note(*case);
+            }
+        }
+        self.reached
     }
 
     pub fn has_work_for_runners(&self) -> bool {
-        self.first("SELECT card_id FROM jobs, board WHERE state = 'claimed' OR (state = 'queued' AND NOT paused)").is_some()
+        self.has_a_row(
+            "SELECT 1 FROM jobs, board
+             WHERE state = 'claimed' OR (state = 'queued' AND (NOT paused OR kind = 'talk'))",
+        )
     }
 
     pub fn check(&mut self, processes: &[&Assignment]) {
         for (promise, query) in PROMISES {
-            assert_eq!(self.first(query), None, "this card breaks the promise that {promise}");
+            let cards: Vec<(i64,)> = self.rows(query);
+            assert!(cards.is_empty(), "the cards {cards:?} break the promise that {promise}");
         }
+        self.check_processes(processes);
+        self.check_wip_limits();
+        self.check_moves_between_runners();
+        for (job, ending, reply) in self.rows(ENDED_TURNS) {
+            let now = (ending, reply);
+            let first = self.turn_endings.entry(job).or_insert_with(|| now.clone());
+            assert_eq!(*first, now, "a talk turn has ended twice");
+        }
+    }
+
+    /// A card runs one node at a time, or several of one fan-out, and beside them one talk turn.
+    fn check_processes(&mut self, processes: &[&Assignment]) {
         for (index, one) in processes.iter().enumerate() {
             for other in processes[..index].iter().filter(|other| other.card_ref == one.card_ref) {
-                let (Some(node), Some(sibling)) = (one.node(), other.node()) else { continue };
-                let are_siblings = node.run_id == sibling.run_id
-                    && node.in_fan_out
-                    && sibling.in_fan_out
-                    && node.node_id != sibling.node_id;
-                assert!(
-                    are_siblings,
-                    "{} runs {} and {} at once",
-                    one.card_ref, node.node_id, sibling.node_id
-                );
+                let may_overlap = match (&one.work, &other.work) {
+                    (AssignedWork::Node(one), AssignedWork::Node(other)) => {
+                        one.run_id == other.run_id
+                            && one.in_fan_out
+                            && other.in_fan_out
+                            && one.node_id != other.node_id
+                    }
+                    (AssignedWork::Talk(_), AssignedWork::Talk(_)) => false,
+                    _ => {
+                        self.note(Case::TurnBesideANode);
+                        true
+                    }
+                };
+                let card = &one.card_ref;
+                assert!(may_overlap, "{card} runs {} and {} at once", one.name(), other.name());
             }
         }
-        let mut places = self.database.prepare_cached(PLACES).unwrap();
-        let places: Vec<(i64, i64, bool)> =
-            places.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
-        for ((card, position, is_over_the_limit), before) in
-            places.iter().zip(&self.stage_positions)
-        {
+    }
+
+    fn check_wip_limits(&mut self) {
+        let places: Vec<(i64, i64, bool)> = self.rows(PLACES);
+        for (place, before) in places.iter().zip(&self.stage_positions) {
+            let (card, position, is_over_the_limit) = place;
             let was_pulled = !self.a_person_has_acted && position > before;
             assert!(!(was_pulled && *is_over_the_limit), "pulling card {card} broke a WIP limit");
         }
-        self.stage_positions = places.iter().map(|place| place.1).collect();
+        self.stage_positions = places.iter().map(|(_, position, _)| *position).collect();
         self.a_person_has_acted = false;
     }
 
-    fn first(&self, query: &str) -> Option<i64> {
-        self.database
-            .prepare_cached(query)
-            .unwrap()
-            .query_map([], |row| row.get(0))
-            .unwrap()
-            .next()
-            .map(Result::unwrap)
+    fn check_moves_between_runners(&mut self) {
+        let now = self.rows(WORKSPACES);
+        let before = std::mem::replace(&mut self.workspaces, now.clone());
+        for ((runner, base, _), (old_runner, old_base, was_portable)) in now.iter().zip(before) {
+            if old_runner.is_some() && *runner != old_runner {
+                assert!(was_portable, "a workspace has left the only runner with its commits");
+                self.note(Case::WorkspaceMoved);
+            }
+            if old_base.is_some() && *base != old_base {
+                assert!(old_base.as_deref() != Some("release"), "a named base has changed");
+                self.note(Case::BaseChanged);
+            }
+        }
+    }
+
+    fn has_a_row(&self, query: &str) -> bool {
+        self.database.prepare_cached(query).unwrap().exists([]).unwrap()
+    }
+
+    fn rows<T>(&self, query: &str) -> Vec<T>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
+        let mut statement = self.database.prepare_cached(query).unwrap();
+        let rows = statement.query_map([], |row| T::try_from(row)).unwrap();
+        rows.map(Result::unwrap).collect()
     }
 }

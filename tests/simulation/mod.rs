@@ -5,19 +5,25 @@
 
 mod boards;
 mod checks;
+mod coverage;
+mod network;
 mod people;
 mod remedies;
+mod promises;
 mod runners;
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
 use relay::model::board::access::Caller;
+use relay::model::protocol::JobKind;
 
 use self::checks::Checker;
-use self::runners::Fleet;
+use self::coverage::Case;
+use self::runners::{Message, SimulatedRunner};
 use crate::support::world::World;
 
 const SEEDS: u64 = 300;
@@ -25,84 +31,144 @@ const STEPS_WITH_FAULTS: u32 = 400;
 const ROUNDS_TO_SETTLE_MAX: u32 = 3000;
 const ROUNDS_OF_HELP_MAX: u32 = 200;
 
+/// One seed's board, runners and network.
 struct Simulation {
     world: World,
     rng: Rng,
-    fleet: Fleet,
+    runners: Vec<SimulatedRunner>,
+    /// The messages that have yet to be delivered, each with its runner's index.
+    messages: Vec<(usize, Message)>,
+    /// What the remote calls its default branch.
+    default_branch: String,
+    has_faults: bool,
     checker: Checker,
     steps: u64,
     is_traced: bool,
+}
+
+/// What the seeds have done so far.
+#[derive(Default)]
+struct Totals {
+    seeds: u64,
+    steps: u64,
+    seeds_by_case: BTreeMap<Case, u64>,
+    has_failed: bool,
 }
 
 #[test]
 fn the_board_keeps_its_promises_through_every_fault() {
     let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     if let Some(seed) = number("RELAY_SIMULATION_SEED") {
-        return println!("{} steps", simulate(seed, true));
+        return println!("{} steps", simulate(seed, true).steps);
     }
-    let (wanted, next_seed, steps) =
-        (number("RELAY_SIMULATION_STEPS").unwrap_or(0), AtomicU64::new(0), AtomicU64::new(0));
-    let has_failed = std::sync::atomic::AtomicBool::new(false);
-    let work = || {
-        while !has_failed.load(Ordering::Relaxed)
-            && (next_seed.load(Ordering::Relaxed) < SEEDS || steps.load(Ordering::Relaxed) < wanted)
-        {
-            let seed = next_seed.fetch_add(1, Ordering::Relaxed);
-            let taken = catch_unwind(AssertUnwindSafe(|| simulate(seed, false))).unwrap_or_else(|failure| {
-                has_failed.store(true, Ordering::Relaxed);
-                eprintln!("Seed {seed} failed. To replay it: RELAY_SIMULATION_SEED={seed} scripts/test simulation");
-                resume_unwind(failure)
-            });
-            steps.fetch_add(taken, Ordering::Relaxed);
-        }
-    };
+    let steps_wanted = number("RELAY_SIMULATION_STEPS").unwrap_or(0);
+    let totals = Mutex::default();
     std::thread::scope(|scope| {
-        scope.spawn(work);
-        work();
+        scope.spawn(|| simulate_seeds(&totals, steps_wanted));
+        simulate_seeds(&totals, steps_wanted);
     });
-    println!("{} steps over {} seeds", steps.into_inner(), next_seed.into_inner());
+    let Totals { seeds, steps, seeds_by_case, .. } = totals.into_inner().unwrap();
+    println!("{steps} steps over {seeds} seeds. Seeds that reached each case: {seeds_by_case:#?}");
+    for case in Case::ALL {
+        assert!(seeds_by_case.contains_key(&case), "no seed reached {case:?}");
+    }
 }
 
-fn simulate(seed: u64, is_traced: bool) -> u64 {
-    let mut rng = Rng::with_seed(seed);
-    let template = boards::random_template(&mut rng);
-    let world = World::new(&template);
-    let (fleet, checker) = (Fleet::new(&mut rng), Checker::new(&world));
-    let mut simulation = Simulation { world, rng, fleet, checker, steps: 0, is_traced };
-    simulation.trace(|| template.to_string());
+/// Takes the next seed until there have been enough, or one has failed.
+fn simulate_seeds(totals: &Mutex<Totals>, steps_wanted: u64) {
+    loop {
+        let seed = {
+            let mut totals = totals.lock().unwrap();
+            if totals.has_failed || (totals.seeds >= SEEDS && totals.steps >= steps_wanted) {
+                return;
+            }
+            totals.seeds += 1;
+            totals.seeds - 1
+        };
+        let simulation = match catch_unwind(AssertUnwindSafe(|| simulate(seed, false))) {
+            Ok(simulation) => simulation,
+            Err(failure) => {
+                totals.lock().unwrap().has_failed = true;
+                eprintln!("To replay this: RELAY_SIMULATION_SEED={seed} scripts/test simulation");
+                resume_unwind(failure)
+            }
+        };
+        let mut totals = totals.lock().unwrap();
+        totals.steps += simulation.steps;
+        for case in simulation.checker.cases_reached() {
+            *totals.seeds_by_case.entry(case).or_default() += 1;
+        }
+    }
+}
 
-    (0..STEPS_WITH_FAULTS).for_each(|_| simulation.step_with_faults());
-    simulation.fleet.end_the_faults();
+fn simulate(seed: u64, is_traced: bool) -> Simulation {
+    let mut simulation = Simulation::new(seed, is_traced);
+    for _ in 0..STEPS_WITH_FAULTS {
+        simulation.step_with_faults();
+    }
+    simulation.end_the_faults();
     // Each card must now be done or name what it waits for, and doing as it says must finish it.
     for _ in 0..ROUNDS_OF_HELP_MAX {
         simulation.settle();
         if !simulation.help_every_card() {
-            return simulation.steps;
+            return simulation;
         }
     }
     panic!("people did as each card asked, and still some are not done");
 }
 
 impl Simulation {
+    fn new(seed: u64, is_traced: bool) -> Simulation {
+        let mut rng = Rng::with_seed(seed);
+        let template = boards::random_template(&mut rng);
+        let world = World::new(&template);
+        let default_branch = "main".to_owned();
+        let mut runners = Vec::new();
+        for number in 0..rng.usize(2..=3) {
+            let named_base = (rng.u8(0..6) == 0).then_some("release");
+            runners.push(SimulatedRunner::new(number, named_base, &default_branch));
+        }
+        let simulation = Simulation {
+            checker: Checker::new(&world),
+            world,
+            rng,
+            runners,
+            messages: Vec::new(),
+            default_branch,
+            has_faults: true,
+            steps: 0,
+            is_traced,
+        };
+        simulation.trace(|| template.to_string());
+        simulation
+    }
+
     fn step_with_faults(&mut self) {
         match self.rng.u32(0..100) {
             0..11 => self.a_person_acts(),
             11..17 => self.time_passes(),
             17..24 => self.daemon_ticks(),
-            24 if self.rng.bool() => {
-                self.trace(|| "the daemon restarts".to_owned());
-                self.world.pass(Duration::from_secs(self.rng.u64(0..120)));
-                self.world.restart();
-                self.fleet.drop_waiting_claims();
+            24 if self.rng.bool() => self.daemon_restarts(),
+            25 if self.rng.u8(0..4) == 0 => {
+                self.default_branch = format!("main-{}", self.steps);
+                self.trace(|| format!("the default branch is now {}", self.default_branch));
             }
+            26..29 => self.a_person_talks(),
             _ => self.a_runner_or_the_network_acts(),
         }
         self.check();
     }
 
+    fn end_the_faults(&mut self) {
+        self.has_faults = false;
+        for runner in self.runners.iter_mut().filter(|runner| runner.is_down) {
+            runner.start_again(&self.default_branch);
+        }
+    }
+
     fn time_passes(&mut self) {
-        let seconds =
-            if self.rng.u8(0..12) == 0 { self.rng.u64(20..200) } else { self.rng.u64(0..5) };
+        let is_long = self.rng.u8(0..12) == 0;
+        let seconds = if is_long { self.rng.u64(20..200) } else { self.rng.u64(0..5) };
         self.trace(|| format!("{seconds} s pass"));
         self.world.pass(Duration::from_secs(seconds));
     }
@@ -112,6 +178,19 @@ impl Simulation {
         self.world.board().write(&Caller::Relay, |tx| tx.reap()).unwrap();
         self.check();
         self.world.board().write(&Caller::Relay, |tx| tx.schedule()).unwrap();
+    }
+
+    fn daemon_restarts(&mut self) {
+        self.trace(|| "the daemon restarts".to_owned());
+        let mut processes = self.runners.iter().flat_map(SimulatedRunner::processes);
+        if processes.any(|job| job.kind() == JobKind::Talk) {
+            self.checker.note(Case::DaemonRestartedInATurn);
+        }
+        self.world.pass(Duration::from_secs(self.rng.u64(0..120)));
+        self.world.restart();
+        let was_waiting =
+            |message: &Message| matches!(message, Message::Claim { has_arrived: true, .. });
+        self.messages.retain(|(_, message)| !was_waiting(message));
     }
 
     /// Runs without faults until nothing is left to do without a person.
@@ -125,16 +204,18 @@ impl Simulation {
             }
             self.world.pass(Duration::from_secs(if was_busy { 1 } else { 15 }));
         }
-        panic!(
-            "work is left that no runner gets: {:#}",
-            self.world.read(|tx| Ok(serde_json::json!(tx.queue()?)))
-        );
+        let queue = self.world.read(|tx| tx.queue());
+        panic!("work is left that no runner gets: {queue:#?}");
     }
 
     fn check(&mut self) {
         self.steps += 1;
-        self.fleet.end_processes_past_their_lease(self.world.board().now());
-        self.checker.check(&self.fleet.processes());
+        let now = self.world.board().now();
+        for runner in &mut self.runners {
+            runner.end_processes_past_their_lease(now);
+        }
+        let processes: Vec<_> = self.runners.iter().flat_map(SimulatedRunner::processes).collect();
+        self.checker.check(&processes);
     }
 
     fn trace(&self, what: impl FnOnce() -> String) {

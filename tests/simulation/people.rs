@@ -3,13 +3,13 @@
 use relay::board::{Result, WriteTx};
 use relay::model::board::stage::StageName;
 use relay::model::card::diagnosis::Verdict;
+use relay::model::api::requests::Retry;
 use relay::model::flow::Flow;
 use serde_json::{Value, json};
 
-use super::runners::expect_no_fault;
 use super::{Simulation, boards, remedies};
+use super::network::expect_no_fault;
 use crate::support::world::request;
-use relay::model::api::requests::Retry;
 
 const CARDS_MAX: usize = 6;
 
@@ -76,6 +76,21 @@ impl Simulation {
                 self.act("push a flow", move |tx| tx.push_flow("Work-0", flow));
             }
         }
+    }
+
+    /// Asks a card's agent something, or stops its latest turn, which may have ended.
+    pub(super) fn a_person_talks(&mut self) {
+        let card = self.rng.usize(1..=self.checker.cards().max(1)).to_string();
+        if self.rng.u8(0..3) > 0 {
+            let prompt = format!("Message {}", self.steps);
+            return self.on(&card, "talk", move |tx, card| tx.talk(card, prompt));
+        }
+        self.on(&card, "stop talking", |tx, card| {
+            if let Some(turn) = tx.turns(card)?.last() {
+                tx.stop_turn(&turn.id)?;
+            }
+            Ok(())
+        });
     }
 
     /// Says whether any card was not yet done.

@@ -1,325 +1,175 @@
-//! Runners that keep to the protocol, on a network that loses, delays and repeats their messages.
+//! Runners that keep to the protocol, and the messages between them and the board.
 
 use std::time::Duration;
 
-use fastrand::Rng;
-use relay::board::Error;
-use relay::model::ids::{CommitId, JobId};
+use relay::model::ids::JobId;
 use relay::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, Report, slots_used};
 use relay::model::time::Time;
 use serde_json::json;
 
-use super::Simulation;
 use crate::support::world::request;
 
 const SLOTS: u32 = 2;
 
-pub struct Fleet {
-    runners: Vec<Runner>,
-    /// On the wire, or for a claim, waiting at the board.
-    messages: Vec<(usize, Message)>,
-    has_faults: bool,
-}
-
-#[derive(Default)]
-struct Runner {
-    is_down: bool,
+/// A runner's own state, apart from what the board knows of it.
+pub struct SimulatedRunner {
+    number: usize,
+    base: String,
+    follows_the_default_branch: bool,
+    pub is_down: bool,
     claim_seq: i64,
-    awaits_a_claim: bool,
-    jobs: Vec<Held>,
+    pub awaits_a_claim: bool,
+    pub jobs: Vec<HeldJob>,
 }
 
-struct Held {
-    job: Assignment,
+/// A job that a runner has.
+pub struct HeldJob {
+    pub job: Assignment,
     deadline: Time,
-    is_revoked: bool,
-    /// Once its processes have ended. This survives a restart.
-    result: Option<Report>,
+    pub is_revoked: bool,
+    /// Its result, once its processes have ended. This survives a restart.
+    pub result: Option<Report>,
 }
 
+/// A request or a reply on the wire.
 #[derive(Clone)]
-enum Message {
-    Claim { request: CheckIn, sent_at: Time, has_arrived: bool },
-    Granted { job: Option<Box<Assignment>>, claim_seq: i64, sent_at: Time },
-    Heartbeat { request: CheckIn, sent_at: Time },
-    Renewed { request: CheckIn, revoked: Vec<JobId>, sent_at: Time },
-    Result(JobId, Report),
-    Acknowledged { lease_token: String },
+pub enum Message {
+    /// One that `has_arrived` is waiting at the board.
+    Claim {
+        request: CheckIn,
+        sent_at: Time,
+        has_arrived: bool,
+    },
+    ClaimReply {
+        job: Option<Box<Assignment>>,
+        claim_seq: i64,
+        sent_at: Time,
+    },
+    Heartbeat {
+        request: CheckIn,
+        sent_at: Time,
+    },
+    HeartbeatReply {
+        request: CheckIn,
+        revoked: Vec<JobId>,
+        sent_at: Time,
+    },
+    Result {
+        job: Box<Assignment>,
+        report: Report,
+    },
+    ResultReply {
+        lease_token: String,
+    },
 }
 
-impl Fleet {
-    pub fn new(rng: &mut Rng) -> Fleet {
-        Fleet {
-            runners: (0..rng.usize(2..=3)).map(|_| Runner::default()).collect(),
-            messages: Vec::new(),
-            has_faults: true,
+impl SimulatedRunner {
+    /// With no named base, it follows the remote's default branch.
+    pub fn new(number: usize, named_base: Option<&str>, default_branch: &str) -> SimulatedRunner {
+        SimulatedRunner {
+            number,
+            base: named_base.unwrap_or(default_branch).to_owned(),
+            follows_the_default_branch: named_base.is_none(),
+            is_down: false,
+            claim_seq: 0,
+            awaits_a_claim: false,
+            jobs: Vec::new(),
         }
     }
 
-    pub fn end_the_faults(&mut self) {
-        self.has_faults = false;
-        self.runners.iter_mut().for_each(|runner| runner.is_down = false);
+    /// Its processes end with it, and its saved results stay.
+    pub fn die(&mut self) {
+        self.is_down = true;
+        self.awaits_a_claim = false;
+        self.claim_seq += 1;
+        self.jobs.retain(|held| held.result.is_some());
     }
 
-    pub fn drop_waiting_claims(&mut self) {
-        self.messages
-            .retain(|(_, message)| !matches!(message, Message::Claim { has_arrived: true, .. }));
+    pub fn start_again(&mut self, default_branch: &str) {
+        self.is_down = false;
+        if self.follows_the_default_branch {
+            self.base = default_branch.to_owned();
+        }
     }
 
-    /// What each job's supervisor does, whatever state its runner is in.
+    /// The jobs that are running.
+    pub fn processes(&self) -> impl Iterator<Item = &Assignment> {
+        self.jobs.iter().filter(|held| held.result.is_none()).map(|held| &held.job)
+    }
+
+    /// Does what each job's supervisor does, whatever state its runner is in.
     pub fn end_processes_past_their_lease(&mut self, now: Time) {
-        for runner in &mut self.runners {
-            runner.jobs.retain(|held| held.result.is_some() || now < held.deadline);
-        }
+        self.jobs.retain(|held| held.result.is_some() || now < held.deadline);
     }
 
-    pub fn processes(&self) -> Vec<&Assignment> {
-        self.runners
-            .iter()
-            .flat_map(|runner| &runner.jobs)
-            .filter(|held| held.result.is_none())
-            .map(|held| &held.job)
-            .collect()
-    }
-}
-
-impl Simulation {
-    pub(super) fn a_runner_or_the_network_acts(&mut self) {
-        let (index, in_flight) =
-            (self.rng.usize(0..self.fleet.runners.len()), self.fleet.messages.len());
-        if in_flight > 0 && self.rng.u8(0..10) < 6 {
-            // Mostly the newest, so that work gets done while a few messages grow very old.
-            let which =
-                if self.rng.u8(0..3) > 0 { in_flight - 1 } else { self.rng.usize(0..in_flight) };
-            let (runner, message) = self.fleet.messages.remove(which);
-            match self.rng.u8(0..25) {
-                0 => return,
-                1 => self.fleet.messages.insert(0, (runner, message.clone())),
-                2 => return self.fleet.messages.insert(0, (runner, message)),
-                _ => {}
-            }
-            return self.deliver(runner, message);
-        }
-        let runner = &mut self.fleet.runners[index];
-        match self.rng.u8(0..100) {
-            roll if runner.is_down => runner.is_down = roll > 25,
-            0 | 1 => {
-                (runner.is_down, runner.awaits_a_claim) = (true, false);
-                runner.jobs.retain(|held| held.result.is_some());
-                runner.claim_seq += 1;
-                self.trace(|| format!("runner {index} dies"));
-            }
-            2..20 => self.send_a_heartbeat(index),
-            roll if roll < 30 || runner.jobs.is_empty() || !runner.awaits_a_claim => {
-                self.send_a_claim(index)
-            }
-            _ => {
-                let job = self.rng.usize(0..runner.jobs.len());
-                self.work_on(index, job);
-            }
-        }
+    pub fn heartbeat(&self, now: Time) -> Message {
+        Message::Heartbeat { request: self.check_in(Capacity::from_fn(|_| SLOTS)), sent_at: now }
     }
 
-    /// Says whether any of them had a job.
-    pub(super) fn every_runner_takes_a_turn(&mut self) -> bool {
-        let mut was_busy = false;
-        for index in 0..self.fleet.runners.len() {
-            self.send_a_heartbeat(index);
-            self.send_a_claim(index);
-            self.deliver_everything();
-            for job in (0..self.fleet.runners[index].jobs.len()).rev() {
-                was_busy = true;
-                self.work_on(index, job);
-            }
-            self.deliver_everything();
-        }
-        was_busy
+    /// Makes a claim, and gives up on any that is still unanswered.
+    pub fn claim(&mut self, now: Time) -> Message {
+        self.claim_seq += 1;
+        self.awaits_a_claim = true;
+        let used = slots_used(self.jobs.iter().filter_map(|held| held.job.slot()));
+        let free = Capacity::from_fn(|class| SLOTS.saturating_sub(used.of(class)));
+        Message::Claim { request: self.check_in(free), sent_at: now, has_arrived: false }
     }
 
-    fn deliver_everything(&mut self) {
-        while !self.fleet.messages.is_empty() {
-            let (runner, message) = self.fleet.messages.remove(0);
-            self.deliver(runner, message);
-            self.check();
-        }
-    }
-
-    fn check_in(&self, index: usize, capacity: Capacity) -> CheckIn {
-        let Runner { jobs, claim_seq, .. } = &self.fleet.runners[index];
-        CheckIn {
-            runner: request(
-                json!({"name": format!("runner-{index}"), "id": index.to_string(), "version": RUNNER_VERSION}),
-            ),
-            capacity,
-            running: Some(jobs.iter().map(|held| held.job.id.clone()).collect()),
-            claim_seq: Some(*claim_seq),
-            leases: jobs
-                .iter()
-                .map(|held| (held.job.id.clone(), held.job.lease_token.clone()))
-                .collect(),
-            ..CheckIn::default()
-        }
-    }
-
-    fn send_a_heartbeat(&mut self, index: usize) {
-        let (request, sent_at) =
-            (self.check_in(index, Capacity::from_fn(|_| SLOTS)), self.world.board().now());
-        self.fleet.messages.push((index, Message::Heartbeat { request, sent_at }));
-    }
-
-    /// Gives up on any claim that is still unanswered.
-    fn send_a_claim(&mut self, index: usize) {
-        let runner = &mut self.fleet.runners[index];
-        (runner.claim_seq, runner.awaits_a_claim) = (runner.claim_seq + 1, true);
-        let used = slots_used(runner.jobs.iter().filter_map(|held| held.job.slot()));
-        let request =
-            self.check_in(index, Capacity::from_fn(|class| SLOTS.saturating_sub(used.of(class))));
-        self.fleet.messages.push((
-            index,
-            Message::Claim { request, sent_at: self.world.board().now(), has_arrived: false },
-        ));
-    }
-
-    fn work_on(&mut self, index: usize, position: usize) {
-        let held = &self.fleet.runners[index].jobs[position];
-        let (job, roll) =
-            (held.job.clone(), if self.fleet.has_faults { self.rng.u8(0..20) } else { 19 });
-        if held.is_revoked && held.result.is_none() {
-            self.fleet.runners[index].jobs.remove(position);
-            return;
-        }
-        if held.result.is_none() && roll == 0 {
-            self.trace(|| format!("{} {} asks", job.card_ref, job.name()));
-            let ask = |agent| {
-                self.world.board().write(&agent, move |tx| {
-                    tx.ask(job.card_ref.as_str(), request(json!({"question": "Well?"})))
-                })
-            };
-            return expect_no_fault(self.world.board().authenticate(&job.job_token).and_then(ask))
-                .map_or((), drop);
-        }
-        let outcome = match roll {
-            1..5 => "failed",
-            5 => "partial",
-            6 | 7 => "blocked",
-            8 => "needs_input",
-            _ => "succeeded",
-        };
-        let fresh = request(json!({
-            "lease_token": job.lease_token, "outcome": outcome, "detail": format!("Reason {}", self.rng.u8(0..3)),
-            "git_sha": if roll == 9 { job.git_sha.as_ref().map(ToString::to_string) } else { Some(format!("{:040x}", self.rng.u64(..))) },
-            "resume_at": (roll == 6).then(|| self.world.board().now() + Duration::from_secs(40)),
-        }));
-        let report = self.fleet.runners[index].jobs[position].result.get_or_insert(fresh).clone();
-        self.fleet.messages.push((index, Message::Result(job.id, report)));
-    }
-
-    fn deliver(&mut self, index: usize, message: Message) {
-        let reply = match message {
-            Message::Claim { request, sent_at, has_arrived } => {
-                let (sent, claim_seq) = (request.clone(), request.claim_seq.unwrap());
-                let job = self
-                    .world
-                    .as_runner(
-                        move |tx| if has_arrived { tx.claim_again(&sent) } else { tx.claim(&sent) },
-                    )
-                    .unwrap();
-                self.trace(|| {
-                    format!(
-                        "runner {index}'s claim {claim_seq} gets {:?}",
-                        job.as_ref().map(|job| (&job.card_ref, job.name()))
-                    )
-                });
-                if job.is_none() && self.fleet.has_faults && self.rng.bool() {
-                    return self.fleet.messages.insert(
-                        0,
-                        (index, Message::Claim { request, sent_at, has_arrived: true }),
-                    );
-                }
-                Message::Granted { job: job.map(Box::new), claim_seq, sent_at }
-            }
-            Message::Heartbeat { request, sent_at } => {
-                let sent = request.clone();
-                let revoked = self
-                    .world
-                    .as_runner(move |tx| tx.heartbeat(&sent).and_then(|()| tx.jobs_to_stop(&sent)))
-                    .unwrap();
-                self.trace(|| {
-                    format!(
-                        "runner {index}'s heartbeat at claim {:?} lists {}, stops {}",
-                        request.claim_seq,
-                        request.leases.len(),
-                        revoked.len()
-                    )
-                });
-                Message::Renewed { request, revoked, sent_at }
-            }
-            Message::Result(id, report) => {
-                let (job, lease_token, outcome) =
-                    (id.clone(), report.lease_token.clone(), report.outcome.clone());
-                expect_no_fault(self.world.send_a_checkpoint(
-                    &id,
-                    &lease_token,
-                    report.git_sha.as_ref().map(CommitId::as_str),
-                ));
-                let reply =
-                    expect_no_fault(self.world.as_runner(move |tx| tx.report(&job, report)));
-                self.trace(|| format!("runner {index} reports {outcome}: {reply:?}"));
-                if let Some(reply) = reply {
-                    self.checker.note_accepted(id, &lease_token, reply.outcome);
-                }
-                Message::Acknowledged { lease_token }
-            }
-            reply => return self.fleet.runners[index].hear(reply),
-        };
-        self.fleet.messages.push((index, reply));
-    }
-}
-
-impl Runner {
-    fn hear(&mut self, reply: Message) {
-        let lease_end =
-            |job: &Assignment, sent_at: Time| sent_at + Duration::from_secs(job.lease_ttl_s);
+    pub fn receive(&mut self, reply: Message) {
         match reply {
             _ if self.is_down => {}
-            Message::Granted { job, claim_seq, sent_at }
+            Message::ClaimReply { job, claim_seq, sent_at }
                 if self.awaits_a_claim && claim_seq == self.claim_seq =>
             {
                 self.awaits_a_claim = false;
-                self.jobs.extend(job.map(|job| Held {
-                    deadline: lease_end(&job, sent_at),
-                    job: *job,
-                    is_revoked: false,
-                    result: None,
-                }));
+                if let Some(job) = job {
+                    let deadline = lease_end(&job, sent_at);
+                    self.jobs.push(HeldJob {
+                        job: *job,
+                        deadline,
+                        is_revoked: false,
+                        result: None,
+                    });
+                }
             }
-            Message::Renewed { request, revoked, sent_at } => {
+            Message::HeartbeatReply { request, revoked, sent_at } => {
                 for held in &mut self.jobs {
-                    let listed = request
-                        .leases
-                        .get(&held.job.id)
-                        .map(|token| *token == held.job.lease_token);
-                    match (listed, revoked.contains(&held.job.id)) {
-                        (Some(true) | None, true) => held.is_revoked = true,
-                        (Some(true), false) => {
-                            held.deadline = held.deadline.max(lease_end(&held.job, sent_at))
-                        }
-                        _ => {}
+                    let listed_token = request.leases.get(&held.job.id);
+                    if listed_token.is_some_and(|token| *token != held.job.lease_token) {
+                        // The reply is about an earlier claim of the same job.
+                    } else if revoked.contains(&held.job.id) {
+                        held.is_revoked = true;
+                    } else if listed_token.is_some() {
+                        held.deadline = held.deadline.max(lease_end(&held.job, sent_at));
                     }
                 }
             }
-            Message::Acknowledged { lease_token } => {
-                self.jobs.retain(|held| held.job.lease_token != lease_token)
+            Message::ResultReply { lease_token } => {
+                self.jobs.retain(|held| held.job.lease_token != lease_token);
             }
             _ => {}
         }
     }
+
+    fn check_in(&self, capacity: Capacity) -> CheckIn {
+        let jobs = || self.jobs.iter().map(|held| &held.job);
+        CheckIn {
+            runner: request(json!({
+                "name": format!("runner-{}", self.number),
+                "id": self.number.to_string(),
+                "version": RUNNER_VERSION,
+                "base": self.base,
+                "follows_the_default_branch": self.follows_the_default_branch,
+            })),
+            capacity,
+            running: Some(jobs().map(|job| job.id.clone()).collect()),
+            claim_seq: Some(self.claim_seq),
+            leases: jobs().map(|job| (job.id.clone(), job.lease_token.clone())).collect(),
+            ..CheckIn::default()
+        }
+    }
 }
 
-/// A refusal is one of the board's right answers. A fault in storage, or a panic, never is.
-pub fn expect_no_fault<T>(result: Result<T, Error>) -> Option<T> {
-    match result {
-        Err(Error::Store(fault)) => panic!("{fault}"),
-        result => result.ok(),
-    }
+fn lease_end(job: &Assignment, sent_at: Time) -> Time {
+    sent_at + Duration::from_secs(job.lease_ttl_s)
 }

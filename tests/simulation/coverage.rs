@@ -1,0 +1,67 @@
+//! The cases that the seeds must reach between them, or the checks would hold of nothing.
+
+/// Something that happens in a simulation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Case {
+    TurnAnswered,
+    TurnStoppedInTheQueue,
+    TurnStoppedAtWork,
+    TurnLost,
+    TurnNeverClaimed,
+    TurnResultRepeated,
+    TurnResultRefused,
+    RunnerDiedInATurn,
+    DaemonRestartedInATurn,
+    TurnBesideANode,
+    CardReopened,
+    WorkspaceMoved,
+    BaseChanged,
+    WorkspacesOnTwoBases,
+}
+
+impl Case {
+    pub const ALL: [Case; 14] = [
+        Case::TurnAnswered,
+        Case::TurnStoppedInTheQueue,
+        Case::TurnStoppedAtWork,
+        Case::TurnLost,
+        Case::TurnNeverClaimed,
+        Case::TurnResultRepeated,
+        Case::TurnResultRefused,
+        Case::RunnerDiedInATurn,
+        Case::DaemonRestartedInATurn,
+        Case::TurnBesideANode,
+        Case::CardReopened,
+        Case::WorkspaceMoved,
+        Case::BaseChanged,
+        Case::WorkspacesOnTwoBases,
+    ];
+}
+
+/// The cases that leave a trace, each with a query that finds it. Others are noted as they happen.
+pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
+    (Case::TurnAnswered, "SELECT 1 FROM talk_turns WHERE ending = 'done'"),
+    (
+        Case::TurnStoppedInTheQueue,
+        "SELECT 1 FROM talk_turns WHERE ending = 'stopped' AND started_at IS NULL",
+    ),
+    (
+        Case::TurnStoppedAtWork,
+        "SELECT 1 FROM talk_turns WHERE ending = 'stopped' AND started_at IS NOT NULL",
+    ),
+    (
+        Case::TurnLost,
+        "SELECT 1 FROM talk_turns JOIN jobs ON id = job_id
+         WHERE ending = 'failed' AND state = 'revoked' AND claims = 1",
+    ),
+    (
+        Case::TurnNeverClaimed,
+        "SELECT 1 FROM talk_turns WHERE ending = 'failed' AND started_at IS NULL",
+    ),
+    (Case::CardReopened, "SELECT 1 FROM workspaces GROUP BY card_id HAVING count(*) > 1"),
+    (
+        Case::WorkspacesOnTwoBases,
+        "SELECT 1 FROM workspaces WHERE base = 'release' AND EXISTS (
+        SELECT 1 FROM workspaces WHERE base != 'release')",
+    ),
+];

@@ -1,0 +1,93 @@
+//! What must hold of the database after every step. Each query finds the cards that break it.
+
+pub const PROMISES: &[(&str, &str)] = &[
+    // Cards and runs.
+    (
+        "a card has one active run",
+        "SELECT card_id FROM runs WHERE status IN ('running', 'parked')
+         GROUP BY card_id HAVING count(*) > 1",
+    ),
+    (
+        "a status is valid for its stage",
+        "SELECT cards.id FROM cards JOIN stages ON stages.id = stage_id WHERE NOT CASE
+             WHEN kind IN ('queue', 'done') THEN status IN ('ready', 'queued')
+             WHEN kind = 'review' THEN status = 'in_review'
+             ELSE status IN ('working', 'ready', 'needs_input', 'failed') END",
+    ),
+    (
+        "a card shows the state of its active run",
+        "SELECT card_id FROM runs JOIN cards ON cards.id = card_id
+         WHERE finished_at IS NULL AND (archived OR NOT CASE parked_reason
+             WHEN 'needs_input' THEN cards.status = 'needs_input' AND active_owner = 'ai'
+             WHEN 'claimed' THEN active_owner = 'human'
+             ELSE cards.status = 'working' AND active_owner IS NOT 'human' END)",
+    ),
+    (
+        "a running run has a job",
+        "SELECT card_id FROM runs WHERE (status = 'running' OR parked_reason = 'runner_gone')
+         AND NOT EXISTS (SELECT 1 FROM jobs WHERE run_id = runs.id AND state IN ('queued', 'claimed'))",
+    ),
+    (
+        "a run that has ended or been taken over has no job",
+        "SELECT jobs.card_id FROM jobs JOIN runs ON runs.id = run_id
+         WHERE state IN ('queued', 'claimed') AND (finished_at IS NOT NULL OR parked_reason = 'claimed')",
+    ),
+    (
+        "a fan-out keeps to max_parallel",
+        "SELECT card_id FROM fan_out_branches AS branch
+         JOIN runs ON runs.id = branch.run_id
+         JOIN attempts ON attempts.id = opened_by
+         JOIN flow_versions ON flow_versions.key = flow_key AND version = flow_version,
+         json_each(document, '$.nodes') AS node
+         WHERE state IN ('running', 'parked') AND node.value ->> 'key' = node_key
+         GROUP BY opened_by HAVING count(*) > node.value ->> 'max_parallel'",
+    ),
+    (
+        "an attempt is open just as long as its job",
+        "SELECT card_id FROM jobs JOIN attempts ON attempts.id = attempt_id
+         WHERE (state IN ('queued', 'claimed')) != (finished_at IS NULL)",
+    ),
+    // Talk turns.
+    (
+        "a talk turn is open just as long as its job, and has a deadline until then",
+        "SELECT jobs.card_id FROM jobs LEFT JOIN talk_turns ON job_id = id
+         WHERE kind = 'talk' AND (
+             job_id IS NULL
+             OR (state IN ('queued', 'claimed')) != (ending IS NULL)
+             OR (ending IS NULL AND coalesce(claim_by, lease_until) IS NULL))",
+    ),
+    (
+        "a talk turn is given out once at most, and any reply is to its own message",
+        "SELECT jobs.card_id FROM talk_turns JOIN jobs ON id = job_id
+         WHERE claims > 1 OR (ending = 'done' AND reply IS NOT 'Re: ' || prompt)",
+    ),
+    // Workspaces.
+    (
+        "a card's workspace is its newest, and each earlier one has landed",
+        "SELECT cards.id FROM cards JOIN workspaces ON card_id = cards.id
+         WHERE workspace_id IS NULL OR workspaces.id > workspace_id
+            OR (workspaces.id < workspace_id AND landed_sha IS NULL)",
+    ),
+    (
+        "a live job of a run is in the run's workspace, which is the card's",
+        "SELECT cards.id FROM jobs JOIN runs ON runs.id = run_id JOIN cards ON cards.id = runs.card_id
+         WHERE state IN ('queued', 'claimed')
+           AND (jobs.workspace_id != runs.workspace_id OR runs.workspace_id != cards.workspace_id)",
+    ),
+    (
+        "only a workspace's own runner works in its tree",
+        "SELECT jobs.card_id FROM jobs JOIN workspaces ON workspaces.id = workspace_id
+         WHERE state IN ('queued', 'claimed') AND state = 'claimed' AND isolation = 'exclusive'
+           AND jobs.runner_id IS NOT workspaces.runner_id",
+    ),
+    (
+        "a workspace's runner lands on the workspace's base",
+        "SELECT card_id FROM workspaces JOIN runners ON runners.id = runner_id
+         WHERE landed_sha IS NULL AND workspaces.base IS NOT runners.base",
+    ),
+    (
+        "a workspace's head was sent by one of its own jobs",
+        "SELECT card_id FROM workspaces WHERE head_sha IS NOT NULL AND NOT EXISTS (
+             SELECT 1 FROM checkpoints WHERE workspace_id = id AND git_sha = head_sha)",
+    ),
+];
