@@ -5,8 +5,8 @@ mod disk;
 mod doctor;
 mod formats;
 mod joining;
-mod stored_sentences;
 mod migration;
+mod stored_sentences;
 mod updates;
 mod upgraded_boards;
 

@@ -72,7 +72,7 @@ fn a_card_moves_only_to_a_runner_with_its_base() {
     assert!(claim(&world, on_a_release).is_none());
     let why = world.read(|tx| tx.diagnose("1"));
     assert_eq!(why.verdict, Verdict::NoRunner);
-    assert!(why.detail.starts_with("Its branch is on a,"), "{}", why.detail);
+    assert!(why.detail.to_string().starts_with("Its branch is on a,"), "{}", why.detail);
 
     // With a runner to go to, it is no longer tied to its own. That must not open it to any.
     let on_main = ("c", "main", false);

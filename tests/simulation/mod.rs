@@ -8,8 +8,8 @@ mod checks;
 mod coverage;
 mod network;
 mod people;
-mod remedies;
 mod promises;
+mod remedies;
 mod runners;
 
 use std::collections::BTreeMap;

@@ -1,14 +1,14 @@
 //! People: first doing anything at all, and later just what `why` tells them to.
 
 use relay::board::{Result, WriteTx};
+use relay::model::api::requests::Retry;
 use relay::model::board::stage::StageName;
 use relay::model::card::diagnosis::Verdict;
-use relay::model::api::requests::Retry;
 use relay::model::flow::Flow;
 use serde_json::{Value, json};
 
-use super::{Simulation, boards, remedies};
 use super::network::expect_no_fault;
+use super::{Simulation, boards, remedies};
 use crate::support::world::request;
 
 const CARDS_MAX: usize = 6;
