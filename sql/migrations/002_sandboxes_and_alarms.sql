@@ -20,6 +20,7 @@ ALTER TABLE runners ADD COLUMN sandbox TEXT;
 ALTER TABLE runners ADD COLUMN base_trial TEXT;
 ALTER TABLE runners ADD COLUMN idle_trees TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runners ADD COLUMN follows_the_default_branch INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runners ADD COLUMN is_removed INTEGER NOT NULL DEFAULT 0;
 
 -- Repositories and workspaces.
 

@@ -1,5 +1,5 @@
 -- name: all
-SELECT * FROM runners ORDER BY name, id;
+SELECT * FROM runners WHERE NOT is_removed ORDER BY name, id;
 
 -- name: get
 SELECT * FROM runners WHERE id = ?1;
@@ -22,8 +22,9 @@ VALUES (:identity, :name, :host, :base, :version, :interval_s, :capacity, :capac
         :has_left, :sandbox, :idle_trees, :base_trial, :follows_the_default_branch);
 
 -- name: save
+-- A runner that was removed is back once it has called in.
 UPDATE runners
-SET name = :name, host = :host, base = :base, version = :version, interval_s = :interval_s,
+SET is_removed = 0, name = :name, host = :host, base = :base, version = :version, interval_s = :interval_s,
     capacity = :capacity, capacity_is_stated = :capacity_is_stated, harnesses = :harnesses,
     has_no_remote = :has_no_remote, capabilities = :capabilities, held = :held, free = :free, key_id = :key_id,
     claim_seq = :claim_seq, last_seen_at = :last_seen_at, has_left = :has_left, sandbox = :sandbox,
@@ -33,3 +34,6 @@ WHERE id = :id;
 
 -- name: note_a_first_claim
 UPDATE runners SET first_claim_at = ?2 WHERE id = ?1;
+
+-- name: mark_removed
+UPDATE runners SET is_removed = 1 WHERE id = ?1;

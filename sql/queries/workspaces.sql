@@ -20,3 +20,12 @@ SELECT card_id FROM workspaces WHERE branch = ?1 AND landed_sha IS NULL AND repo
 
 -- name: unlanded_on_runner
 SELECT id AS workspace_id, * FROM workspaces WHERE runner_id = ?1 AND landed_sha IS NULL;
+
+-- name: with_commits_only_on_a_runner
+-- Cards' current workspaces, whose commits the board has no copy of.
+SELECT workspaces.id AS workspace_id, workspaces.*
+FROM workspaces INDEXED BY unlanded_workspaces_by_runner
+CROSS JOIN workspace_locations ON located_id = workspaces.id
+CROSS JOIN cards ON cards.id = card_id AND cards.workspace_id = workspaces.id
+WHERE runner_id IS NOT NULL AND landed_sha IS NULL AND NOT commits_are_portable
+ORDER BY card_id;

@@ -41,41 +41,42 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    pub fn put_channel(
-        &self,
-        name: String,
-        NewChannel { kind, url, secret, events }: NewChannel,
-    ) -> Result<ChannelView> {
+    /// Adds or replaces a channel. It keeps its URL and its secret unless they are given.
+    pub fn put_channel(&self, name: String, new: NewChannel) -> Result<ChannelView> {
+        let NewChannel { kind, url, secret, events } = new;
         limits::key("a channel", &name)?;
-        let url = url.trim().to_owned();
-        let secret = secret.filter(|secret| !secret.is_empty());
+        let old = self.db.channels()?.into_iter().find(|old| old.name == name);
+        let url = match (url, &old) {
+            (Some(url), _) => url.trim().to_owned(),
+            (None, Some(old)) => old.url.clone(),
+            (None, None) => return refuse(Code::Invalid, "A new channel needs a URL. Give one."),
+        };
         if !text::is_a_link(&url) || !url.is_ascii() || host_of(&url).is_empty() {
-            return refuse(
-                Code::Invalid,
-                "That is not a URL. Give the whole of it, from https:// on.",
-            );
+            let message = "That is not a URL. Give the whole of it, from https:// on.";
+            return refuse(Code::Invalid, message);
         }
+        let mut secret = secret.filter(|secret| !secret.is_empty());
         if secret.is_some() && matches!(kind, ChannelKind::Slack | ChannelKind::Discord) {
-            return refuse(
-                Code::Invalid,
-                format!("A {kind} channel's URL is its secret. Leave the secret out."),
-            );
+            let message = format!("A {kind} channel's URL is its secret. Leave the secret out.");
+            return refuse(Code::Invalid, message);
         }
-        let old =
-            self.db.channels()?.into_iter().find(|old| {
-                old.name == name && old.kind == kind && host_of(&old.url) == host_of(&url)
-            });
-        let mut secret = secret.or(old.and_then(|old| old.secret));
-        // Only a secret that is made here is shown in the reply.
-        let mut made = None;
+        // The old secret is never sent to another host, or in another way.
+        if let Some(old) = old
+            && secret.is_none()
+            && old.kind == kind
+            && host_of(&old.url) == host_of(&url)
+        {
+            secret = old.secret;
+        }
+        let mut made_secret = None;
         if secret.is_none() && kind == ChannelKind::Webhook {
-            secret = Some(new_secret("hook"));
-            made = secret.clone();
+            made_secret = Some(new_secret("hook"));
+            secret = made_secret.clone();
         }
         let channel = Channel { name, kind, url, secret, events };
         self.db.save_channel(&channel)?;
         self.try_again_now(&channel.name)?;
-        Ok(ChannelView { secret: made, ..self.channel_view(channel)? })
+        Ok(ChannelView { secret: made_secret, ..self.channel_view(channel)? })
     }
 
     pub fn remove_channel(&self, name: &str) -> Result<()> {

@@ -1,9 +1,10 @@
 //! Talk, from the person's side: asking a card's agent, stopping it, and reading its replies.
 
 use super::error::{refuse, refuse_with};
-use super::{ReadTx, Result, WriteTx};
+use super::{Error, ReadTx, Result, WriteTx};
 use crate::engine::{admit, explain};
 use crate::model::api::views::TalkTurnView;
+use crate::model::card::Card;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::talk::TalkTurn;
 use crate::model::harness::{Agent, Harness};
@@ -19,22 +20,10 @@ impl WriteTx<'_> {
     /// Queues a message for a card's agent.
     pub fn talk(&self, card_ref: &str, prompt: String) -> Result<TalkTurnView> {
         let card = self.card_on_the_board(card_ref)?;
-        let name = self.ref_of(card.id);
-        if let Some(turn) = self.db.open_turn(card.id)? {
-            let cause = format!("The agent on {name} has yet to reply.");
-            return refuse_with(Code::TurnActive, cause, Remedy::StopTalking { card: name, turn });
-        }
-        let allowance = self.allowance()?;
-        if let Some(hold) = allowance.on_spending() {
-            let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();
-            return refuse(Code::RunnerUnavailable, fix.unwrap_or_default().after(detail));
-        }
-        let (_, harness) = self.agent_for_talk()?;
-
+        self.refuse_if_it_cannot_talk(&card)?;
         let mut job = Job::queued(&card.workspace, Work::Talk);
         job.claim_by = Some(self.now + job.work.lease_length(&self.board.settings));
         self.db.insert_job(&job)?;
-        self.refuse_if_no_runner_would_take(&job, &harness)?;
         let turn = TalkTurn {
             job_id: job.id,
             card_id: card.id,
@@ -56,11 +45,47 @@ impl WriteTx<'_> {
         }
         self.turn(id)
     }
+}
 
-    /// Asks of a job that has just been queued what a claim would ask. A refusal undoes the job.
-    fn refuse_if_no_runner_would_take(&self, job: &Job, harness: &Harness) -> Result<()> {
-        let jobs = self.live_jobs()?;
-        let queued = jobs.iter().find(|live| live.job.id == job.id).expect("it was just queued");
+impl ReadTx<'_> {
+    /// A card's turns, oldest first.
+    pub fn turns(&self, card_ref: &str) -> Result<Vec<TalkTurnView>> {
+        let turns = self.db.turns(self.card(card_ref)?.id)?;
+        turns.into_iter().map(|turn| self.turn_view(turn)).collect()
+    }
+
+    pub fn turn(&self, id: &JobId) -> Result<TalkTurnView> {
+        self.turn_view(self.find_turn(id)?)
+    }
+
+    /// Whether a message for the card's agent would be taken now.
+    pub fn can_talk(&self, card_ref: &str) -> Result<bool> {
+        let card = self.card_on_the_board(card_ref);
+        match card.and_then(|card| self.refuse_if_it_cannot_talk(&card)) {
+            Ok(()) => Ok(true),
+            Err(Error::Refused(_)) => Ok(false),
+            Err(fault) => Err(fault),
+        }
+    }
+
+    fn refuse_if_it_cannot_talk(&self, card: &Card) -> Result<()> {
+        let name = self.ref_of(card.id);
+        if let Some(turn) = self.db.open_turn(card.id)? {
+            let cause = format!("The agent on {name} has yet to reply.");
+            return refuse_with(Code::TurnActive, cause, Remedy::StopTalking { card: name, turn });
+        }
+        let allowance = self.allowance()?;
+        if let Some(hold) = allowance.on_spending() {
+            let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();
+            return refuse(Code::RunnerUnavailable, fix.unwrap_or_default().after(detail));
+        }
+        let (_, harness) = self.agent_for_talk()?;
+        self.refuse_if_no_runner_would_take(card, &harness)
+    }
+
+    /// Asks of a talk turn what a claim would ask.
+    fn refuse_if_no_runner_would_take(&self, card: &Card, harness: &Harness) -> Result<()> {
+        let queued = &self.prospective_talk_job(&card.workspace)?;
         let connected = self.connected_runners()?;
         let allowance = self.allowance()?;
         let has_a_runner =
@@ -82,22 +107,10 @@ impl WriteTx<'_> {
                 return refuse_with(Code::RunnerUnavailable, problem, Remedy::RunUnconfined);
             }
         }
-        let name = self.ref_of(job.card_id);
+        let name = self.ref_of(card.id);
         let cause = Message::from(format!("No runner can run {} for {name} now.", harness.key));
         let advice = cause.with(Remedy::StartRunner { runner: None });
         refuse_with(Code::RunnerUnavailable, advice, Remedy::See(Listing::Runners))
-    }
-}
-
-impl ReadTx<'_> {
-    /// A card's turns, oldest first.
-    pub fn turns(&self, card_ref: &str) -> Result<Vec<TalkTurnView>> {
-        let turns = self.db.turns(self.card(card_ref)?.id)?;
-        turns.into_iter().map(|turn| self.turn_view(turn)).collect()
-    }
-
-    pub fn turn(&self, id: &JobId) -> Result<TalkTurnView> {
-        self.turn_view(self.find_turn(id)?)
     }
 
     /// The board's default agent and its harness, if that can hold a conversation.

@@ -97,6 +97,14 @@ pub fn cut_short(shown: usize, total: Option<usize>, noun: &str) -> String {
     }
 }
 
+/// Words as they are listed in a sentence, such as `title, spec and plan`.
+pub fn list(words: &[&str]) -> String {
+    match words {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => words.concat(),
+    }
+}
+
 /// The first few names, and how many more there are.
 pub fn some_of(names: &[String]) -> String {
     const SHOWN: usize = 10;

@@ -2,6 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
+use super::components::{nav_link, options};
 use crate::board::{ReadTx, Result};
 
 const SECTIONS: [(&str, &str); 7] = [
@@ -13,7 +14,7 @@ const SECTIONS: [(&str, &str); 7] = [
     ("Runners", "/runners"),
     ("Settings", "/settings"),
 ];
-const KEYS: [(&str, &str); 7] = [
+const SHORTCUTS: [(&str, &str); 7] = [
     ("c", "Write a card"),
     ("/", "Search"),
     ("?", "Show these keys"),
@@ -23,7 +24,9 @@ const KEYS: [(&str, &str); 7] = [
     ("Esc", "Close"),
 ];
 
-/// `title` marks its section in the bar, if it begins with the name of one.
+/// A whole page for a person who is signed in.
+///
+/// A title such as `Flows` or `Flows: code` marks that section in the bar.
 pub fn frame(tx: &ReadTx, title: &str, content: Markup) -> Result<String> {
     frame_with_a_search(tx, title, "", content)
 }
@@ -35,59 +38,110 @@ pub fn frame_with_a_search(
     words: &str,
     content: Markup,
 ) -> Result<String> {
-    let (waiting, board) = (tx.count_waiting()?, tx.info());
-    let count = if waiting > 0 { format!("({waiting}) ") } else { String::new() };
+    let board = tx.info();
+    let waiting = tx.count_waiting()?;
+    let section = title.split(':').next().unwrap_or(title);
     let body = html! {
         a.skip href="#main" { "Skip to the page" }
+        (bar(&board.name, section, waiting, words))
+        (connection_banners())
+        main #main data-live data-board=(board.id) data-person=[tx.identity().user_id] { (content) }
+        (new_card_dialog(tx))
+        (shortcuts_dialog())
+    };
+    let mut full_title = format!("{title} · {}", board.name);
+    if waiting > 0 {
+        full_title = format!("({waiting}) {full_title}");
+    }
+    Ok(document(&full_title, body))
+}
+
+/// A whole page with one message, for someone who may not be signed in.
+pub fn notice(title: &str, content: Markup) -> String {
+    let body = html! {
+        main.notice.stack {
+            img src="/assets/icon.svg" alt="" width="36" height="36";
+            h1 { (title) }
+            (content)
+        }
+    };
+    document(&format!("{title} · Relay"), body)
+}
+
+fn bar(board_name: &str, current_section: &str, waiting: usize, words: &str) -> Markup {
+    html! {
         header.bar {
-            a.brand href="/" { img src="/assets/icon.svg" alt="" width="20" height="20"; span { (board.name) } }
+            a.brand href="/" {
+                img src="/assets/icon.svg" alt="" width="20" height="20";
+                span { (board_name) }
+            }
             nav aria-label="Sections" {
-                @for (name, path) in SECTIONS {
-                    a href=(path) aria-current=[(title.split(':').next() == Some(name)).then_some("page")] {
+                @for (name, url) in SECTIONS {
+                    @let label = html! {
                         (name)
                         @if name == "Inbox" && waiting > 0 { " " span.count { (waiting) } }
-                    }
+                    };
+                    (nav_link(url, name == current_section, label))
                 }
             }
-            form role="search" action="/search" { input #search type="search" name="q" value=(words) placeholder="Search" aria-label="Search cards"; }
+            form role="search" action="/search" {
+                input #search type="search" name="q" value=(words)
+                    placeholder="Search" aria-label="Search cards";
+            }
             button.primary type="button" data-opens="capture" { "New card" }
         }
-        p #offline .banner.bad role="status" data-keep hidden { "The board does not answer. This page will catch up when it does." }
-        p #gone .banner.bad role="status" data-keep hidden { "What this page shows has been removed." }
-        p #signed-out .banner.bad role="status" data-keep hidden {
-            "This browser is no longer signed in. What you typed is still here. To send it, sign in again in another tab."
+    }
+}
+
+/// The banners that `scripts/live.js` shows when it cannot bring the page up to date.
+fn connection_banners() -> Markup {
+    html! {
+        p #offline .banner.bad role="status" data-keep hidden {
+            "The board does not answer. This page will catch up when it does."
         }
-        main #main data-live data-board=(board.id) data-person=[tx.identity().user_id] { (content) }
+        p #gone .banner.bad role="status" data-keep hidden {
+            "What this page shows has been removed."
+        }
+        p #signed-out .banner.bad role="status" data-keep hidden {
+            "This browser is no longer signed in. What you typed is still here. "
+            "To send it, sign in again in another tab."
+        }
+    }
+}
+
+fn new_card_dialog(tx: &ReadTx) -> Markup {
+    let stages = tx.main_stages().map(|stage| &stage.name);
+    html! {
         dialog #capture aria-labelledby="capture-title" {
-            form #new-card .stack data-api="POST /api/cards" {
+            form #new-card .stack data-api="POST /api/cards" data-says="Created the card." {
                 h2 #capture-title { "New card" }
                 input name="title" required placeholder="What needs doing?" aria-label="Title";
-                textarea name="description" rows="5" placeholder="Anything the agent should know, in Markdown" aria-label="Description" {}
-                input name="depends_on" data-as="list" placeholder="Refs of cards that must be done first" aria-label="Blockers";
+                textarea name="description" rows="5" aria-label="Description"
+                    placeholder="Anything the agent should know, in Markdown" {}
+                input name="depends_on" data-as="list" aria-label="Blockers"
+                    placeholder="Refs of cards that must be done first";
                 .row {
-                    select name="stage" aria-label="Stage" {
-                        @for stage in tx.main_stages() { option { (stage.name) } }
-                    }
+                    select name="stage" aria-label="Stage" { (options(stages, None)) }
                     button.end type="button" data-closes { "Cancel" }
                     button.primary { "Create" }
                 }
             }
         }
+    }
+}
+
+fn shortcuts_dialog() -> Markup {
+    html! {
         dialog #keys aria-labelledby="keys-title" {
             .stack {
                 h2 #keys-title { "Keys" }
-                dl.facts { @for (key, deed) in KEYS { dt { kbd { (key) } } dd { (deed) } } }
+                dl.facts {
+                    @for (key, effect) in SHORTCUTS { dt { kbd { (key) } } dd { (effect) } }
+                }
                 .row { button.end type="button" data-closes { "Close" } }
             }
         }
-    };
-    Ok(document(&format!("{count}{title} · {}", board.name), body))
-}
-
-/// For someone who may not be signed in.
-pub fn notice(title: &str, content: Markup) -> String {
-    let body = html! { main.notice.stack { img src="/assets/icon.svg" alt="" width="36" height="36"; h1 { (title) } (content) } };
-    document(&format!("{title} · Relay"), body)
+    }
 }
 
 fn document(title: &str, body: Markup) -> String {
@@ -102,7 +156,11 @@ fn document(title: &str, body: Markup) -> String {
                 link rel="stylesheet" href="/assets/relay.css";
                 script type="module" blocking="render" src="/assets/app.js" {}
             }
-            body { (body) }
+            body {
+                (body)
+                // `scripts/messages.js` confirms here that a form was sent.
+                #confirmation role="status" data-keep {}
+            }
         }
     };
     page.into_string()

@@ -8,39 +8,67 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 /// What is deeper shows as plain text, since the sanitiser's work grows with the square of the depth.
 const DEPTH_MAX: usize = 32;
 
+/// Renders Markdown as HTML that is safe to put in a page.
 pub fn markdown(text: &str) -> Markup {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut images_shown = Vec::new();
     let mut depth = 0;
-    let is_shallow = |event: &Event| {
-        let (opens, closes) = (matches!(event, Event::Start(_)), matches!(event, Event::End(_)));
-        depth = depth + usize::from(opens) - usize::from(closes);
-        !(opens || closes) || depth + usize::from(closes) <= DEPTH_MAX
-    };
-    let parsed = Parser::new_ext(text, options).into_offset_iter();
-    let parsed = parsed.map(|(event, range)| keep_names_whole(event, text, range));
-    let events = parsed.filter(is_shallow).map(|event| match event {
-        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
-        Event::SoftBreak => Event::HardBreak,
-        Event::TaskListMarker(is_done) => Event::Text(if is_done { "☑ " } else { "☐ " }.into()),
-        Event::Start(Tag::Image { link_type, dest_url, title, id }) => {
-            let is_an_attachment = dest_url
-                .strip_prefix("/api/attachments/")
-                .is_some_and(|id| id.parse::<u64>().is_ok());
-            images_shown.push(is_an_attachment);
-            Event::Start(if is_an_attachment {
-                Tag::Image { link_type, dest_url, title, id }
-            } else {
-                Tag::Link { link_type, dest_url, title, id }
-            })
-        }
-        Event::End(TagEnd::Image) if images_shown.pop() == Some(false) => Event::End(TagEnd::Link),
-        other => other,
-    });
+    let mut open_images = Vec::new();
+    let events = Parser::new_ext(text, options)
+        .into_offset_iter()
+        .map(|(event, range)| keep_names_whole(event, text, range))
+        .filter(|event| is_shallow(event, &mut depth))
+        .map(|event| link_remote_images(event, &mut open_images))
+        .map(as_plain_text);
     let mut unsafe_html = String::new();
     pulldown_cmark::html::push_html(&mut unsafe_html, events);
     html! { .prose { (PreEscaped(ammonia::clean(&unsafe_html))) } }
+}
+
+/// Whether an event is text, or a tag that is not too deep. `depth` counts the tags that are open.
+fn is_shallow(event: &Event, depth: &mut usize) -> bool {
+    match event {
+        Event::Start(_) => {
+            *depth += 1;
+            *depth <= DEPTH_MAX
+        }
+        Event::End(_) => {
+            *depth -= 1;
+            *depth < DEPTH_MAX
+        }
+        _ => true,
+    }
+}
+
+/// Turns each image that is not an attachment into a link.
+///
+/// `open_images` has the tag that will close each image that has begun.
+fn link_remote_images<'a>(event: Event<'a>, open_images: &mut Vec<TagEnd>) -> Event<'a> {
+    match event {
+        Event::Start(Tag::Image { link_type, dest_url, title, id }) => {
+            let attachment_id = dest_url.strip_prefix("/api/attachments/");
+            let tag = if attachment_id.is_some_and(|id| id.parse::<u64>().is_ok()) {
+                Tag::Image { link_type, dest_url, title, id }
+            } else {
+                Tag::Link { link_type, dest_url, title, id }
+            };
+            open_images.push(tag.to_end());
+            Event::Start(tag)
+        }
+        Event::End(TagEnd::Image) => Event::End(open_images.pop().unwrap_or(TagEnd::Image)),
+        other => other,
+    }
+}
+
+/// Shows HTML, line breaks and tick boxes as they were typed.
+fn as_plain_text(event: Event) -> Event {
+    match event {
+        Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
+        Event::SoftBreak => Event::HardBreak,
+        Event::TaskListMarker(true) => Event::Text("☑ ".into()),
+        Event::TaskListMarker(false) => Event::Text("☐ ".into()),
+        other => other,
+    }
 }
 
 /// Puts back the marks of an emphasis that is really part of a name or a path, such as `__init__` or

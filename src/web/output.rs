@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
+use super::components::sentence;
 use super::markdown::markdown;
-use super::parts::sentence;
 use crate::model::api::views::{AttemptView, EntryView, TalkTurnView};
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{AuthorType, EntryType};
@@ -13,7 +13,17 @@ use crate::model::run::output::split_prose;
 
 /// Output in a box that opens at its end, which is where a command says why it failed.
 pub fn printed(text: &str) -> Markup {
-    html! { pre.output.from-its-end tabindex="0" { span { (text.trim_start_matches('\n').trim_end()) } } }
+    let text = text.trim_start_matches('\n').trim_end();
+    html! { pre.output.from-its-end tabindex="0" { span { (text) } } }
+}
+
+/// Output that is folded away until it is asked for. Blank output gives nothing.
+pub fn folded(text: &str) -> Markup {
+    html! {
+        @if !text.trim().is_empty() {
+            details { summary.quiet { "More" } (printed(text)) }
+        }
+    }
 }
 
 /// The text of a comment, or of a node's summary.
@@ -49,8 +59,8 @@ pub fn of_turn(turn: &TalkTurnView) -> Markup {
 /// A line from Relay, and then what a program printed.
 fn message_and_output(text: &str) -> Markup {
     let (message, output) = text.split_once('\n').unwrap_or((text, ""));
-    // A command that goes on past the first line.
-    if message.matches('`').count() % 2 == 1 {
+    let has_a_command_of_several_lines = message.matches('`').count() % 2 == 1;
+    if has_a_command_of_several_lines {
         return printed(text);
     }
     html! {

@@ -133,6 +133,7 @@ const WHO_MAY: &str = "
     ma    POST   /api/board/pause
     ma    POST   /api/board/resume
     ma    GET    /api/runners
+    a     DELETE /api/runners/{name}
     ma    GET    /api/queue
     ma    GET    /api/flows
     ma    GET    /api/flows/{key}

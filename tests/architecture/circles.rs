@@ -43,7 +43,7 @@ fn no_scripts_import_each_other_in_a_circle() {
         let name = path.file_name().unwrap().to_str().unwrap().to_owned();
         imports.insert(name, import.captures_iter(&code).map(|found| found[1].into()).collect());
     }
-    assert!(imports["stale.js"].contains("api.js"), "imports are no longer recognised");
+    assert!(imports["stale.js"].contains("fields.js"), "imports are no longer recognised");
     assert_no_circles(&imports);
 }
 

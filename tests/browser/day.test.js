@@ -2,57 +2,88 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { messageBox } from './actions.js';
 import { Team, eventually, launch } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
 
-const AGENT = `if told 'a.txt:2'; then echo added > b.txt; finish 'Added b.'
-elif told 'Turn left'; then printf 'one\\ntwo\\n' > a.txt; finish 'Turned left.'
-elif told ANSWER; then touch half.txt; while :; do echo "Still going"; sleep 0.2; done
-else relay needs-input $RELAY_REF --questions '[{"prompt": "Which colour?", "options": ["Red", "Blue"]}, {"prompt": "Why?", "allow_text": true}]'; fi`;
+const AGENT = `if told 'a.txt:2'; then
+  echo added > b.txt
+  finish 'Added b.'
+elif told 'Turn left'; then
+  printf 'one\\ntwo\\n' > a.txt
+  finish 'Turned left.'
+elif told ANSWER; then
+  touch half.txt
+  while :; do echo "Still going"; sleep 0.2; done
+else
+  relay needs-input $RELAY_REF --questions '[
+    {"prompt": "Which colour?", "options": ["Red", "Blue"]},
+    {"prompt": "Why?", "allow_text": true}
+  ]'
+fi`;
+
+const FAILS_UNTIL_MENDED = `[ -e $SHARED/mended ] && sleep 600
+echo BUG >> bug.txt
+finish`;
 
 const mouse = (page) => ({
   press: (target) => target.click(),
   type: (target, text) => target.fill(text),
   capture: () => page.getByRole('button', { name: 'New card' }).click(),
-  moveOn: (face) => face.dragTo(page.getByRole('region', { name: 'Next up' })),
+  moveOn: (tile) => tile.dragTo(page.getByRole('region', { name: 'Next up' })),
   commentOnLine2: () => page.getByRole('button', { name: 'Comment on new line 2' }).click(),
 });
 
 function keyboard(page) {
   async function reach(target) {
     await target.waitFor();
-    await eventually(`Tab reaches ${target}`, async () => (await target.evaluate((element) => element === document.activeElement)) || page.keyboard.press('Tab'));
+    await eventually(`Tab reaches ${target}`, async () => {
+      const hasTheFocus = await target.evaluate((element) => element === document.activeElement);
+      if (!hasTheFocus) await page.keyboard.press('Tab');
+      return hasTheFocus;
+    });
   }
   const keys = async (target, ...names) => {
     await reach(target);
     for (const name of names) await page.keyboard.press(name);
   };
   return {
-    press: async (target) => keys(target, (await target.getAttribute('type')) === 'radio' ? 'Space' : 'Enter'),
-    type: (target, text) => keys(target, 'Control+a').then(() => page.keyboard.insertText(text)),
+    async press(target) {
+      const isARadio = (await target.getAttribute('type')) === 'radio';
+      await keys(target, isARadio ? 'Space' : 'Enter');
+    },
+    async type(target, text) {
+      await keys(target, 'Control+a');
+      await page.keyboard.insertText(text);
+    },
     capture: () => page.keyboard.press('c'),
-    moveOn: (face) => keys(face, 'Shift+ArrowRight'),
-    commentOnLine2: () => keys(page.getByRole('button', { name: 'Comment on new line 1' }), 'ArrowDown', 'Enter'),
+    moveOn: (tile) => keys(tile, 'Shift+ArrowRight'),
+    commentOnLine2: () =>
+      keys(page.getByRole('button', { name: 'Comment on new line 1' }), 'ArrowDown', 'Enter'),
   };
 }
 
-for (const hands of [mouse, keyboard]) {
-  test(`a day with the ${hands.name}`, async (t) => {
+for (const device of [mouse, keyboard]) {
+  test(`a day with the ${device.name}`, async (t) => {
     const team = await Team.start(t);
-    const link = team.relay('user', 'add', 'Lead', '--role', 'admin', '--field', 'link');
+    const link = team.invite('Lead', 'admin');
     assert.equal((await fetch(link)).status, 200, 'a preview does not use the link up');
     const page = await team.signIn(browser, link);
-    const { press, type, capture, moveOn, commentOnLine2 } = hands(page);
-    const button = (name, within = page) => press(within.getByRole('button', { name, exact: true }));
+    const { press, type, capture, moveOn, commentOnLine2 } = device(page);
+    const button = (name, within = page) =>
+      press(within.getByRole('button', { name, exact: true }));
     const see = (text) => page.getByText(text).first().waitFor();
     const go = async (name) => {
       const arrived = page.waitForEvent('load');
       await press(page.getByRole('link', { name }).first());
       await arrived;
     };
-    assert.match(await page.locator('#joined pre').innerText(), /^relay login http\S+ --key rly_key_/);
+    assert.match(
+      await page.locator('#joined pre').innerText(),
+      /^relay login http\S+ --key rly_key_/,
+    );
     assert.equal((await fetch(link)).status, 401);
     await go('Open the board');
 
@@ -61,7 +92,7 @@ for (const hands of [mouse, keyboard]) {
     await type(page.getByLabel('Title'), 'Paint it');
     await type(page.getByLabel('Description'), AGENT);
     await button('Create');
-    await moveOn(page.locator('.face'));
+    await moveOn(page.locator('.tile'));
     await eventually('the title counts it', async () => (await page.title()).startsWith('(1) '));
 
     await go(/^Inbox/);
@@ -71,9 +102,12 @@ for (const hands of [mouse, keyboard]) {
     await button('Answer');
     await see('Nothing needs you');
     await go(/^Board/);
-    await page.locator('.face', { hasText: 'Still going' }).waitFor();
+    await page.locator('.tile', { hasText: 'Still going' }).waitFor();
     await go(/Paint it/);
-    assert.match(await page.locator('.timeline').innerText(), /Which colour\?\nRed\s+Why\?\nIt is warm/);
+    assert.match(
+      await page.locator('.timeline').innerText(),
+      /Which colour\?\nRed\s+Why\?\nIt is warm/,
+    );
     await go(/^Run$/);
     await page.locator('.node.live', { hasText: 'implement' }).waitFor();
     const log = page.locator('.attempt[data-running] .log', { hasText: 'Still going' });
@@ -81,10 +115,10 @@ for (const hands of [mouse, keyboard]) {
     await eventually('the log grows', async () => (await log.innerText()).length > seen);
 
     await go(/^Card$/);
-    await type(page.getByLabel('Ask the agent'), 'What now?');
-    await button('Ask');
+    await type(messageBox(page), 'What now?');
+    await button('Ask the agent');
     await see('I am working on half.txt');
-    await type(page.getByLabel('Comment'), 'Turn left');
+    await type(messageBox(page), 'Turn left');
     await button('Steer now');
     await see('It said: Turned left.');
 
@@ -97,9 +131,12 @@ for (const hands of [mouse, keyboard]) {
     assert.deepEqual(await page.locator('.file summary code').allInnerTexts(), ['b.txt']);
     await button('Approve');
     await page.locator('.card-head .pill', { hasText: 'Done' }).waitFor();
-    assert.equal(team.sh('git log -1 --format=%s; cat a.txt b.txt'), 'RLY-1 Paint it\none\ntwo\nadded');
+    assert.equal(
+      team.sh('git log -1 --format=%s; cat a.txt b.txt'),
+      'RLY-1 Paint it\none\ntwo\nadded',
+    );
 
-    team.relay('create', 'Break it', '--stage', 'Next up', '--description', '[ -e $SHARED/mended ] && sleep 600; echo BUG >> bug.txt; finish');
+    team.createWork('Break it', FAILS_UNTIL_MENDED);
     await page.goto(`${team.url}/cards/2/run`);
     await page.locator('#next', { hasText: 'bug.txt:BUG' }).waitFor();
     await go(/^Runners/);
@@ -115,7 +152,7 @@ for (const hands of [mouse, keyboard]) {
     await see('Hand back');
     assert.equal(team.relay('card', '2', '--field', 'owners.0.name'), 'Lead');
 
-    const other = await team.signIn(browser, team.relay('user', 'add', 'Other', '--field', 'link'));
+    const other = await team.signIn(browser, team.invite('Other'));
     await other.goto(team.url);
     await go(/^Settings/);
     const stage = page.getByRole('form', { name: 'Code', exact: true });

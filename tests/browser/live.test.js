@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { messageBox, pastePicture } from './actions.js';
 import { Team, eventually, launch } from './support.js';
 
 const browser = await launch();
@@ -10,24 +11,30 @@ after(() => browser.close());
 test('a change reaches ten tabs, disturbs no typing or drag, and outlasts a restart', async (t) => {
   const team = await Team.start(t, { runner: false });
   team.relay('create', 'First');
-  const [typing, tabs] = [await team.signIn(browser), []];
+  const typing = await team.signIn(browser);
+  const tabs = [];
   for (let count = 0; count < 9; count++) {
     tabs.push(await typing.context().newPage());
     await tabs[count].goto(team.url);
   }
   const [dragging, ...watching] = tabs;
-  for (const tab of tabs) await tab.evaluate(() => (window.wasNeverReloaded = true));
-  const allShow = (pages, text) => Promise.all(pages.map((tab) => tab.getByText(text).first().waitFor()));
+  for (const tab of tabs) {
+    await tab.evaluate(() => {
+      window.wasNeverReloaded = true;
+    });
+  }
+  const allShow = (pages, text) =>
+    Promise.all(pages.map((tab) => tab.getByText(text).first().waitFor()));
   await typing.goto(`${team.url}/cards/1`);
-  await typing.getByLabel('Comment').pressSequentially('Half a tho');
-  await dragging.locator('.face').hover();
+  await messageBox(typing).pressSequentially('Half a tho');
+  await dragging.locator('.tile').hover();
   await dragging.mouse.down();
   await dragging.getByRole('region', { name: 'Next up' }).hover();
 
   await team.api('PATCH /api/cards/1', { title: 'Renamed' });
   await allShow([typing, ...watching], 'Renamed');
   await typing.keyboard.type('ught');
-  assert.equal(await typing.getByLabel('Comment').inputValue(), 'Half a thought');
+  assert.equal(await messageBox(typing).inputValue(), 'Half a thought');
   await dragging.getByRole('region', { name: 'Next up' }).hover({ position: { x: 50, y: 50 } });
   await dragging.mouse.up();
   await dragging.locator('[data-stage="Next up"]', { hasText: 'Renamed' }).waitFor();
@@ -37,8 +44,11 @@ test('a change reaches ten tabs, disturbs no typing or drag, and outlasts a rest
   await team.serve(new URL(team.url).host);
   await team.api('PATCH /api/cards/1', { title: 'Back again' });
   await allShow([typing, ...tabs], 'Back again');
-  assert.equal(await typing.getByLabel('Comment').inputValue(), 'Half a thought');
-  for (const tab of tabs) assert.ok(await tab.evaluate(() => window.wasNeverReloaded && document.getElementById('offline').hidden));
+  assert.equal(await messageBox(typing).inputValue(), 'Half a thought');
+  for (const tab of tabs) {
+    await tab.locator('#offline').waitFor({ state: 'hidden' });
+    assert.equal(await tab.evaluate(() => window.wasNeverReloaded), true);
+  }
 });
 
 test('two people who edit one field are told, and neither text is lost', async (t) => {
@@ -62,7 +72,7 @@ test('two people who edit one field are told, and neither text is lost', async (
 
 test('Approve stays tied to the commit that is shown', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Count', '--stage', 'Next up', '--description', 'echo line >> a.txt; finish');
+  team.createWork('Count', 'echo line >> a.txt; finish');
   const page = await team.signIn(browser);
   await page.getByText('To review').click();
   await page.getByRole('button', { name: 'Comment on new line 1' }).click();
@@ -73,53 +83,68 @@ test('Approve stays tied to the commit that is shown', async (t) => {
   team.relay('reject', '1', 'One more');
   await page.getByText('The card has a newer commit').waitFor();
   await page.getByRole('button', { name: 'Approve' }).click();
-  await page.getByRole('alert').waitFor();
-  assert.deepEqual([await page.locator('.line').count(), team.relay('card', '1', '--field', 'approved_sha')], [1, '']);
+  await page.getByRole('alert').getByText('is not the commit').waitFor();
+  assert.equal(await page.locator('.line').count(), 1);
+  assert.equal(team.relay('card', '1', '--field', 'approved_sha'), '');
   await page.getByRole('link', { name: 'Show what is new' }).click();
   assert.equal(await page.getByLabel(/^a\.txt:1, in /).inputValue(), 'A draft');
 });
 
 test('tasks, blockers, files and pasted images are edited in place', async (t) => {
   const team = await Team.start(t, { runner: false });
-  ['One', 'Two'].forEach((title) => team.relay('create', title));
+  for (const title of ['One', 'Two']) team.relay('create', title);
   const page = await team.signIn(browser, team.relay('open', '1', '--field', 'link'));
+  await page.getByText('Add a task').click();
   await page.getByLabel('New task').fill('Sand it');
   await page.keyboard.press('Enter');
   await page.getByRole('checkbox', { name: 'Sand it' }).check();
   await page.getByText('Edit title, tag and blockers').click();
   await page.getByLabel('Waits for').fill('RLY-2');
   await page.keyboard.press('Enter');
-  await page.getByLabel('Attach files').setInputFiles({ name: 'big.bin', mimeType: 'application/octet-stream', buffer: Buffer.alloc(5_000_000) });
-  await page.getByLabel('Comment').evaluate(async (box, bytes) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.items.add(new File([new Uint8Array(bytes)], 'shot.png', { type: 'image/png' }));
-    box.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
-  }, [...(await page.locator('.brand').screenshot())]);
-  await eventually('the image is in the text', async () => (await page.getByLabel('Comment').inputValue()).includes('/api/attachments/'));
-  await page.getByLabel('Comment').press('Control+Enter');
-  await eventually('the image shows', () => page.locator('.timeline img').evaluate((image) => image.naturalWidth));
+  await page.getByLabel('Attach files').setInputFiles({
+    name: 'big.bin',
+    mimeType: 'application/octet-stream',
+    buffer: Buffer.alloc(5_000_000),
+  });
+  await pastePicture(messageBox(page), await page.locator('.brand').screenshot());
+  await eventually('the image is in the text', async () =>
+    (await messageBox(page).inputValue()).includes('/api/attachments/'),
+  );
+  await messageBox(page).press('Control+Enter');
+  await eventually('the image shows', () =>
+    page.locator('.timeline img').evaluate((image) => image.naturalWidth),
+  );
   await page.getByRole('link', { name: 'big.bin' }).waitFor();
-  const card = await team.api('GET /api/cards/1');
-  assert.deepEqual([card.sub_task_progress, card.depends_on[0].ref], [{ done: 1, total: 1 }, 'RLY-2']);
+  const card = await eventually('the tick and the blocker are saved', async () => {
+    const card = await team.api('GET /api/cards/1');
+    return card.sub_task_progress.done > 0 && card.depends_on.length > 0 && card;
+  });
+  assert.deepEqual(card.sub_task_progress, { done: 1, total: 1 });
+  assert.equal(card.depends_on[0].ref, 'RLY-2');
 });
 
 test('a long log opens at its end, and reaches back without a gap', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Noisy', '--stage', 'Next up', '--description', 'seq -f "é%g" 100000; relay needs-input 1 Well?');
+  team.createWork('Noisy', 'seq -f "é%g" 100000; relay needs-input 1 Well?');
   const page = await team.signIn(browser);
   await page.getByText('Needs input').waitFor();
   await page.goto(`${team.url}/cards/1/run`);
   await page.locator('.log', { hasText: 'é100000' }).waitFor();
   await page.getByRole('button', { name: 'Show earlier output' }).click();
-  await page.locator('.stretch').nth(1).waitFor();
-  const numbers = (await page.locator('.stretch').allTextContents()).join('').match(/^é\d+$/gm).map((line) => Number(line.slice(1)));
+  await page.locator('.log-page').nth(1).waitFor();
+  const output = (await page.locator('.log-page').allTextContents()).join('');
+  const numbers = output.match(/^é\d+$/gm).map((line) => Number(line.slice(1)));
   assert.ok(numbers.length > 10_000 && numbers.length < 50_000);
   assert.equal(numbers[0] + numbers.length - 1, 100_000);
 });
 
-test('an answer to a question that has closed is kept, and cannot go to the next one', async (t) => {
+test('an answer to a question that has closed is kept, and goes to no other', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Ask', '--stage', 'Next up', '--description', 'if told ANSWER; then relay needs-input 1 Second?; else relay needs-input 1 First?; fi');
+  team.createWork(
+    'Ask',
+    `if told ANSWER; then relay needs-input 1 Second?
+    else relay needs-input 1 First?; fi`,
+  );
   const page = await team.signIn(browser, team.relay('open', '1', '--field', 'link'));
   await page.getByRole('textbox', { name: 'Your answer' }).fill('To the first');
   team.relay('answer', '1', 'Sooner');
@@ -127,10 +152,10 @@ test('an answer to a question that has closed is kept, and cannot go to the next
   assert.equal(await page.getByRole('textbox', { name: 'Your answer' }).inputValue(), '');
   assert.equal(await page.locator('[data-own] pre').innerText(), 'To the first');
 
-  await page.getByLabel('Comment').fill('A draft');
+  await messageBox(page).fill('A draft');
   await page.goto(team.url);
   await page.goto(`${team.url}/cards/1`);
-  assert.equal(await page.getByLabel('Comment').inputValue(), 'A draft');
+  assert.equal(await messageBox(page).inputValue(), 'A draft');
 });
 
 test('Settings never undoes what another admin has done', async (t) => {
@@ -154,5 +179,8 @@ test('Settings never undoes what another admin has done', async (t) => {
   await page.locator('#harness-own').waitFor();
   await page.getByLabel('Stage to move').selectOption('Next up');
   await page.getByRole('button', { name: 'Move', exact: true }).click();
-  await eventually('the stage has moved', async () => (await team.api('GET /api/stages'))[0].name === 'Next up');
+  await eventually(
+    'the stage has moved',
+    async () => (await team.api('GET /api/stages'))[0].name === 'Next up',
+  );
 });

@@ -1,11 +1,12 @@
 // One person's link to the board, which a test can cut.
 
 import { once } from 'node:events';
-import { createServer, request as forward } from 'node:http';
+import { request as forward } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { serveHttp } from './support.js';
 
 export class Network {
-  /** 'up', 'down', or 'one-way', in which writes arrive and their replies do not. Pages load in each. */
+  /** 'up', 'down', or 'one-way', which loses the replies to writes. Pages load in each. */
   state = 'up';
   /** Uploads wait for this. */
   uploadsMayPass = Promise.resolve();
@@ -15,11 +16,11 @@ export class Network {
   /** Signs a person in through a network of their own. */
   static async signIn(t, team, browser, link = team.relay('open', '--field', 'link')) {
     const network = new Network();
-    const server = createServer((request, response) => network.pass(team.url, request, response).catch(() => response.destroy()));
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    t.after(() => server.close().closeAllConnections());
-    const url = `http://127.0.0.1:${server.address().port}`;
-    return { network, url, page: await team.signIn(browser, link.replace(team.url, url)) };
+    const url = await serveHttp(t, (request, response) => {
+      network.pass(team.url, request, response).catch(() => response.destroy());
+    });
+    const page = await team.signIn(browser, link.replace(team.url, url));
+    return { network, url, page };
   }
 
   async pass(board, request, response) {
@@ -28,7 +29,8 @@ export class Network {
     const body = await buffer(request);
     if (method === 'POST' && /attachments|uploads/.test(url)) await this.uploadsMayPass;
     if (this.state === 'down' && !loadsAPage) return response.destroy();
-    const [reply] = await once(forward(board + url, { method, headers }).end(body), 'response');
+    const forwarded = forward(board + url, { method, headers }).end(body);
+    const [reply] = await once(forwarded, 'response');
     const content = await buffer(reply);
     const isAWrite = method !== 'GET' && url.startsWith('/api/');
     if (isAWrite && reply.statusCode < 300) this.onWritten(method, body);

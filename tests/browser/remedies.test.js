@@ -15,12 +15,17 @@ async function press(page, name) {
   await button.click();
 }
 
-test('blockers, a paused flow, a run and a flow in the way each give way to a button', async (t) => {
+test('blockers, a paused flow, a run and a flow in the way each have a button', async (t) => {
   const team = await Team.start(t);
   const card = () => team.api('GET /api/cards/2');
   await team.api('POST /api/cards', { title: 'First' });
-  const description = 'relay outcome failed --detail "No database"';
-  await team.api('POST /api/cards', { title: 'Second', description, stage: 'Next up', depends_on: ['1'] });
+  const description = '$(command -v relay) outcome failed --detail "No database"';
+  await team.api('POST /api/cards', {
+    title: 'Second',
+    description,
+    stage: 'Next up',
+    depends_on: ['1'],
+  });
   const page = await team.signIn(browser);
 
   await team.api('POST /api/stages', { name: 'Design', type: 'work', before: 'Code' });

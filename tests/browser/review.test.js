@@ -2,22 +2,39 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { button, followLink } from './actions.js';
 import { Team, eventually, launch } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
 
-const ONE_MORE_FILE = 'for name in a b c d; do [ -e $name ] || break; done; echo $name > $name; finish';
+const ONE_MORE_FILE = `for name in a b c d; do [ -e $name ] || break; done
+echo $name > $name
+finish`;
+
+const REWORDS_WHEN_TOLD = `echo a > a
+if told Reword; then
+  git commit -q --amend -m Other
+  relay outcome succeeded
+else
+  finish
+fi`;
+
+const REWRITES_WHEN_TOLD = `if told Again; then
+  printf 'new\\n' > a.txt
+else
+  printf 'first\\ntwo\\n' > a.txt
+fi
+finish`;
 
 const atRest = (team, card) => team.api(`GET /api/cards/${card}?wait=60`);
 const untilTold = (team) => `until [ -e ${team.env.SHARED}/go ]; do sleep 0.05; done`;
-const button = (page, name) => page.getByRole('button', { name, exact: true });
 const filesOn = (page) => page.locator('.file summary code').allInnerTexts();
 
-async function follow(page, name) {
-  const arrived = page.waitForEvent('load');
-  await page.getByRole('link', { name }).click();
-  await arrived;
+/** Leaves comments on RLY-1 in the browser, as the first release did. */
+function storeOldComments(page, comments) {
+  const store = (text) => localStorage.setItem('relay-review RLY-1', text);
+  return page.evaluate(store, JSON.stringify(comments));
 }
 
 async function openTab(team, page, path) {
@@ -28,14 +45,17 @@ async function openTab(team, page, path) {
 
 /** The page goes on showing what it has, as if it had missed its refreshes. */
 function freeze(page) {
-  return page.route((url) => !url.pathname.startsWith('/api/'), (route) => route.abort());
+  return page.route(
+    (url) => !url.pathname.startsWith('/api/'),
+    (route) => route.abort(),
+  );
 }
 
 test('a review is of the commit that was shown, and what is new starts there', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Rounds', '--stage', 'Next up', '--description', ONE_MORE_FILE);
+  team.createWork('Rounds', ONE_MORE_FILE);
   await atRest(team, 1);
-  const page = await team.signIn(browser, team.relay('user', 'add', 'Ann', '--field', 'link'));
+  const page = await team.signIn(browser, team.invite('Ann'));
   await page.goto(`${team.url}/cards/1/review`);
   const left = await openTab(team, page, '/cards/1/review');
   const inbox = await openTab(team, page, '/inbox');
@@ -52,12 +72,12 @@ test('a review is of the commit that was shown, and what is new starts there', a
 
   team.relay('reject', '1', 'More');
   await atRest(team, 1);
-  await follow(page, 'Show what is new');
+  await followLink(page, 'Show what is new');
   assert.deepEqual(await filesOn(page), ['b', 'c']);
   assert.deepEqual(await page.locator('#other-files li').allInnerTexts(), ['a']);
   assert.equal(await page.getByLabel('What should change').inputValue(), 'Too late');
 
-  // The base moves, so Ship rebases. Its tests wait, so that the page is seen meanwhile.
+  // The base moves, so Ship rebases. Its tests wait, so that the page is seen before it lands.
   team.sh('touch theirs; git add theirs; git commit -qm Theirs');
   team.relay('settings', 'verify_command', untilTold(team));
   await button(page, 'Approve').click();
@@ -74,7 +94,7 @@ test('a review is of the commit that was shown, and what is new starts there', a
 
 test('a commit with nothing new in it is still no newer after Ship has rebased it', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Reworded', '--stage', 'Next up', '--description', 'echo a > a; if told Reword; then git commit -q --amend -m Other; relay outcome succeeded; else finish; fi');
+  team.createWork('Reworded', REWORDS_WHEN_TOLD);
   await atRest(team, 1);
   team.relay('reject', '1', 'Reword it');
   await atRest(team, 1);
@@ -91,7 +111,8 @@ test('a commit with nothing new in it is still no newer after Ship has rebased i
 
 test('an edit of your own leaves you Approve, unless someone else has made one too', async (t) => {
   const team = await Team.start(t, { runner: false });
-  for (const title of ['Alone', 'Together']) await team.api('POST /api/cards', { title, stage: 'Code:Review' });
+  for (const title of ['Alone', 'Together'])
+    await team.api('POST /api/cards', { title, stage: 'Code:Review' });
   const page = await team.signIn(browser);
   const describe = async (text) => {
     await page.getByLabel('Add description').click();
@@ -108,6 +129,7 @@ test('an edit of your own leaves you Approve, unless someone else has made one t
 
   await page.goto(`${team.url}/cards/1`);
   await describe('Mine');
+  await page.getByText('Add a task').click();
   await page.getByLabel('New task').fill('One more');
   await page.keyboard.press('Enter');
   await page.getByRole('checkbox', { name: 'One more' }).waitFor();
@@ -130,13 +152,16 @@ test('a spec and a question are decided on as they were shown', async (t) => {
     await button(tab, 'Approve').click();
     await tab.getByRole('alert').getByText('has changed since you read it').waitFor();
   }
-  await follow(review, 'Show it as it is now');
+  await followLink(review, 'Show it as it is now');
   assert.match(await review.locator('#diff').innerText(), /Drop the data/);
   await button(review, 'Approve').click();
   await review.locator('.card-head', { hasText: 'Code:Done' }).waitFor();
 
   team.relay('create', 'Ask', '--stage', 'Code');
-  const ask = (prompt) => team.relay('needs-input', '2', 'This cannot be undone.', '--questions', JSON.stringify([{ prompt, options: ['Yes', 'No'] }]));
+  const ask = (prompt) => {
+    const questions = JSON.stringify([{ prompt, options: ['Yes', 'No'] }]);
+    team.relay('needs-input', '2', 'This cannot be undone.', '--questions', questions);
+  };
   ask('Keep the backups?');
   const missed = await openTab(team, page, '/inbox');
   await missed.getByText('This cannot be undone.').waitFor();
@@ -152,7 +177,7 @@ test('a spec and a question are decided on as they were shown', async (t) => {
 test('comments stay with their person, card, commit and side', async (t) => {
   const team = await Team.start(t);
   team.sh('printf "one\\ntwo\\n" > a.txt; git add -A; git commit -qm Lines');
-  team.relay('create', 'Edit', '--description', 'if told Again; then printf "new\\n" > a.txt; else printf "first\\ntwo\\n" > a.txt; fi; finish');
+  team.relay('create', 'Edit', '--description', REWRITES_WHEN_TOLD);
   team.relay('create', 'Other', '--description', 'echo other > a.txt; finish');
   const page = await team.signIn(browser);
   await page.goto(`${team.url}/cards/1/review`);
@@ -168,9 +193,8 @@ test('comments stay with their person, card, commit and side', async (t) => {
   await page.reload();
   assert.equal(await under('first').inputValue(), 'Early');
 
-  // The first release kept comments only in the browser.
   const commit = team.relay('card', '1', '--field', 'git_sha');
-  await page.evaluate((draft) => localStorage.setItem('relay-review RLY-1', JSON.stringify([draft])), { commit, path: 'a.txt', side: 'new', line: 2, body: 'Old' });
+  await storeOldComments(page, [{ commit, path: 'a.txt', side: 'new', line: 2, body: 'Old' }]);
   await page.reload();
   assert.equal(await under('two').inputValue(), 'Old');
   await under('two').fill('');
@@ -178,31 +202,39 @@ test('comments stay with their person, card, commit and side', async (t) => {
   await other.getByLabel('What should change').fill('Only this');
   await button(other, 'Request changes').click();
   await other.locator('#verdict').waitFor({ state: 'detached' });
-  assert.equal((await team.api('GET /api/cards/2')).timeline.find(({ type }) => type === 'changes_requested').body, 'Only this');
+  const { timeline } = await team.api('GET /api/cards/2');
+  assert.equal(timeline.find(({ type }) => type === 'changes_requested').body, 'Only this');
 
   await atRest(team, 1);
   team.relay('reject', '1', 'Again');
   await atRest(team, 1);
-  await follow(page, 'Show what is new');
+  await followLink(page, 'Show what is new');
   await page.context().setOffline(true);
   await comment('old line 1', 'Why remove first?');
   await page.getByLabel('What should change').focus();
   await page.context().setOffline(false);
-  await follow(page, 'Whole change');
+  await followLink(page, 'Whole change');
   assert.equal(await page.getByLabel(/a removed line/).inputValue(), 'Why remove first?');
   assert.equal(await under('one').count(), 0);
 
-  await eventually('the board has both', async () => (await team.api('GET /api/cards/1/draft-comments')).length === 2);
+  await eventually(
+    'the board has both',
+    async () => (await team.api('GET /api/cards/1/draft-comments')).length === 2,
+  );
   const elsewhere = await team.signIn(browser);
   await elsewhere.goto(`${team.url}/cards/1/review?since_review=1`);
-  assert.equal(await elsewhere.locator('.line.del + .line-comment').inputValue(), 'Why remove first?');
+  assert.equal(
+    await elsewhere.locator('.line.del + .line-comment').inputValue(),
+    'Why remove first?',
+  );
 
   team.relay('pause');
   await comment('new line 1', 'Last');
   await button(page, 'Request changes').click();
   await elsewhere.locator('.line-comment').first().waitFor({ state: 'detached' });
   const { rejection } = await team.api('GET /api/cards/1');
-  assert.deepEqual(rejection.note.replace(/\b[0-9a-f]{8}\b/g, 'SHA').split('\n\n').sort(), [
+  const note = rejection.note.replace(/\b[0-9a-f]{8}\b/g, 'SHA');
+  assert.deepEqual(note.split('\n\n').sort(), [
     'a.txt:1 (before the change, in SHA): Why remove first?',
     'a.txt:1 (in the earlier commit SHA): Early',
     'a.txt:1: Last',
@@ -214,27 +246,50 @@ test('a comment that the board refuses hides no other', async (t) => {
   const team = await Team.start(t, { runner: false });
   await team.api('POST /api/cards', { title: 'Comments', stage: 'Code:Review' });
   const place = { path: 'a.txt', side: 'new', line: 1 };
-  await team.api('PUT /api/cards/1/draft-comments', { ...place, git_sha: 'a'.repeat(40), body: 'Saved' });
+  await team.api('PUT /api/cards/1/draft-comments', {
+    ...place,
+    git_sha: 'a'.repeat(40),
+    body: 'Saved',
+  });
   const page = await team.signIn(browser);
-  const unsaved = [{ ...place, commit: 'no commit', body: 'Refused' }, { ...place, commit: 'b'.repeat(40), body: 'Later' }];
-  await page.evaluate((drafts) => localStorage.setItem('relay-review RLY-1', JSON.stringify(drafts)), unsaved);
+  const unsaved = [
+    { ...place, commit: 'no commit', body: 'Refused' },
+    { ...place, commit: 'b'.repeat(40), body: 'Later' },
+  ];
+  await storeOldComments(page, unsaved);
   await page.goto(`${team.url}/cards/1/review`);
   await page.getByRole('alert').getByText('must be full commit ids').waitFor();
-  const shown = await page.locator('.line-comment').evaluateAll((boxes) => boxes.map((box) => box.value));
+  const shown = await page
+    .locator('.line-comment')
+    .evaluateAll((boxes) => boxes.map((box) => box.value));
   assert.deepEqual(shown.sort(), ['Later', 'Refused', 'Saved']);
-  assert.deepEqual((await team.api('GET /api/cards/1/draft-comments')).map(({ body }) => body), ['Saved', 'Later']);
+  const saved = await team.api('GET /api/cards/1/draft-comments');
+  assert.deepEqual(
+    saved.map(({ body }) => body),
+    ['Saved', 'Later'],
+  );
 });
 
 test('a huge file hides no other, and a change that cannot be shown has no Approve', async (t) => {
   const team = await Team.start(t);
-  team.relay('create', 'Lock', '--stage', 'Next up', '--description', "seq -f '%070.0f' 90000 > a.lock; seq 3000 > long; echo last > z; finish");
+  team.createWork(
+    'Lock',
+    `seq -f '%070.0f' 90000 > a.lock
+    seq 3000 > long
+    echo last > z
+    finish`,
+  );
   await atRest(team, 1);
   const page = await team.signIn(browser);
   await page.goto(`${team.url}/cards/1/review`);
   assert.deepEqual(await filesOn(page), ['a.lock', 'long', 'z']);
-  assert.match(await page.locator('.file summary').first().innerText(), /too large to show\s+\+90000/);
+  assert.match(
+    await page.locator('.file summary').first().innerText(),
+    /too large to show\s+\+90000/,
+  );
   assert.deepEqual(await page.locator('.file[open] summary code').allInnerTexts(), ['z']);
-  const patch = await page.request.get(team.url + (await page.getByRole('link', { name: 'Download the whole patch' }).getAttribute('href')));
+  const link = page.getByRole('link', { name: 'Download the whole patch' });
+  const patch = await page.request.get(team.url + (await link.getAttribute('href')));
   assert.match(await patch.text(), /\+0+90000\n/);
 
   team.sh('rm ../data/blobs/*');

@@ -1,45 +1,98 @@
 // Text stays text, only the board's own pages can write, and everyone can use them.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { after, test } from 'node:test';
-import { DEMO_PAGES, Team, eventually, launch } from './support.js';
+import { DEMO_PAGES, Team, eventually, launch, serveHttp } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
 
 const MARKUP = '<img src=x id=injected onerror=alert(1)>';
 
-async function serve(t, answer) {
-  const server = createServer(answer).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  t.after(() => server.close().closeAllConnections());
-  return server;
+/** Makes an authority, and a certificate for the host that it has signed. */
+function makeCertificates(team, host) {
+  team.sh(`
+    cd ..
+    request() { openssl req -x509 -newkey rsa:2048 -nodes "$@" 2> /dev/null; }
+    request -subj /CN=authority -keyout ca-key.pem -out ca.pem
+    request -subj /CN=relay.test -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca-key.pem \\
+      -addext subjectAltName=IP:${host} -addext basicConstraints=CA:FALSE`);
+}
+
+function nginxConfig(outside, inside) {
+  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'];
+  return `
+    daemon off;
+    master_process off;
+    pid nginx.pid;
+    error_log stderr notice;
+    events {}
+    http {
+      access_log off;
+      ${folders.map((name) => `${name}_temp_path ${name};`).join(' ')}
+      server {
+        listen ${outside} ssl;
+        ssl_certificate cert.pem;
+        ssl_certificate_key key.pem;
+        location /hook { return 204; }
+        location / { proxy_pass http://${inside}; }
+      }
+    }`;
 }
 
 test('markup stays text in every field, log, file name, diff and attachment', async (t) => {
   const team = await Team.start(t);
-  const page = await team.signIn(browser, team.relay('user', 'add', MARKUP, '--role', 'admin', '--field', 'link'));
-  page.on('request', (request) => assert.equal(new URL(request.url()).origin, team.url));
-  const text = `${MARKUP}</textarea><script>alert(1)</script>\n\n[link](javascript:alert(1)) ![remote](http://127.0.0.1:9/x.png)`;
+  const page = await team.signIn(browser, team.invite(MARKUP, 'admin'));
+  const origins = new Set();
+  page.on('request', (request) => origins.add(new URL(request.url()).origin));
+  const text = [
+    `${MARKUP}</textarea><script>alert(1)</script>`,
+    '[link](javascript:alert(1)) ![remote](http://127.0.0.1:9/x.png)',
+  ].join('\n\n');
   const description = `echo '${MARKUP}' | tee '${MARKUP}.js'; finish '${MARKUP}'`;
-  await team.api('POST /api/cards', { title: MARKUP, tag: '<b id=injected>', stage: 'Next up', description, spec: text, plan: text, acceptance_criteria: text });
+  await team.api('POST /api/cards', {
+    title: MARKUP,
+    tag: '<b id=injected>',
+    stage: 'Next up',
+    description,
+    spec: text,
+    plan: text,
+    acceptance_criteria: text,
+  });
   await team.api('POST /api/cards/1/comments', { body: text });
   await team.api('POST /api/cards/1/tasks', { tasks: [{ title: MARKUP, body: text }] });
   await team.api('POST /api/stages', { name: '<b id=injected>', type: 'queue', before: 'Backlog' });
   const svg = '<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>';
-  await team.api('POST /api/cards/1/attachments', { filename: `${MARKUP}.svg`, data_base64: btoa(svg) });
+  await team.api('POST /api/cards/1/attachments', {
+    filename: `${MARKUP}.svg`,
+    data_base64: btoa(svg),
+  });
   await team.api('GET /api/cards/1?wait=60');
 
-  for (const path of ['/', '/inbox', '/cards/1', '/cards/1/run#attempt-1', '/cards/1/review', '/settings', `/search?q=${MARKUP}`, `/cards/${MARKUP}`]) {
+  await team.api('PUT /api/triggers/marked', { title: MARKUP, description: text });
+  const paths = [
+    '/',
+    '/inbox',
+    '/cards/1',
+    '/cards/1/run#attempt-1',
+    '/cards/1/review',
+    '/settings',
+    `/search?q=${MARKUP}`,
+    `/cards/${MARKUP}`,
+  ];
+  const injected = page.locator('#injected, body script, [href^="javascript"], img[src^="http"]');
+  for (const path of paths) {
     await page.goto(team.url + path);
     await page.locator(path.includes('run') ? '#log-1' : 'main', { hasText: MARKUP }).waitFor();
-    assert.equal(await page.locator('#injected, body script, [href^="javascript"], img[src^="http"]').count(), 0, path);
+    assert.equal(await injected.count(), 0, path);
   }
+  assert.deepEqual([...origins], [team.url]);
   await page.goto(`${team.url}/cards/1`);
-  const [download] = await Promise.all([page.waitForEvent('download'), page.locator('#attachments a').click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.locator('#attachments a').click(),
+  ]);
   assert.equal(readFileSync(await download.path(), 'utf8'), svg);
 });
 
@@ -47,17 +100,25 @@ test('a page on another port cannot write, even with the cookie that it is sent'
   const team = await Team.start(t, { runner: false });
   const page = await team.signIn(browser);
   const [{ httpOnly, sameSite }] = await page.context().cookies();
-  assert.deepEqual([httpOnly, sameSite], [true, 'Lax']);
+  assert.equal(httpOnly, true);
+  assert.equal(sameSite, 'Lax');
   let cookie;
-  const devServer = await serve(t, (request, response) => {
-    cookie = request.headers.cookie;
+  const devServer = await serveHttp(t, (request, response) => {
+    cookie ??= request.headers.cookie;
     response.setHeader('Set-Cookie', 'other=é').end();
   });
-  await page.goto(`http://127.0.0.1:${devServer.address().port}`);
+  await page.goto(devServer);
+  const reading = await fetch(`${team.url}/settings`, { headers: { cookie } });
+  assert.equal(reading.status, 200, 'the cookie that it was sent is a real one');
   const create = { method: 'POST', body: '{"title": "Forged"}' };
-  await page.evaluate(([url, create]) => fetch(url, { ...create, mode: 'no-cors', credentials: 'include' }), [`${team.url}/api/cards`, create]);
-  const status = async (headers) => (await fetch(`${team.url}/api/cards`, { ...create, headers })).status;
-  assert.deepEqual([await status({ cookie, origin: team.url }), await status({ cookie, origin: 'http://127.0.0.1:1' })], [401, 403]);
+  await page.evaluate(
+    ([url, create]) => fetch(url, { ...create, mode: 'no-cors', credentials: 'include' }),
+    [`${team.url}/api/cards`, create],
+  );
+  const status = async (headers) =>
+    (await fetch(`${team.url}/api/cards`, { ...create, headers })).status;
+  assert.equal(await status({ cookie, origin: team.url }), 401);
+  assert.equal(await status({ cookie, origin: devServer }), 403);
   assert.deepEqual(await team.api('GET /api/cards'), []);
 
   await page.goto(`${team.url}/settings`);
@@ -67,8 +128,10 @@ test('a page on another port cannot write, even with the cookie that it is sent'
 
 test('removing a person ends their browser, their links and their keys', async (t) => {
   const team = await Team.start(t, { runner: false });
-  const invite = () => team.relay('user', 'add', 'Member', '--field', 'link');
-  const [page, unused] = [await team.signIn(browser, invite()), invite()];
+  const page = await team.signIn(browser, team.invite('Member'));
+  const unused = team.invite('Member');
+  assert.equal((await fetch(unused)).status, 200);
+  assert.match(team.relay('user', 'list'), /Member/);
   await page.goto(`${team.url}/settings`);
   await page.getByText('Only an admin can change these').waitFor();
   team.relay('user', 'remove', 'member');
@@ -80,24 +143,26 @@ test('removing a person ends their browser, their links and their keys', async (
 test('it works behind nginx with TLS', async (t) => {
   // An address of its own, so that nothing else takes the ports before they are used.
   const host = `127.251.${(process.pid >> 8) & 255}.${1 + (process.pid % 250)}`;
-  const [outside, inside] = [`${host}:28443`, `${host}:28080`];
-  const team = await Team.start(t, { runner: false, listen: inside, flags: ['--public-url', `https://${outside}`] });
-  const request = 'openssl req -x509 -newkey rsa:2048 -nodes 2> /dev/null';
-  team.sh(`cd ..; ${request} -subj /CN=authority -keyout ca-key.pem -out ca.pem
-    ${request} -subj /CN=relay.test -CA ca.pem -CAkey ca-key.pem -addext subjectAltName=IP:${host} -addext basicConstraints=CA:FALSE -keyout key.pem -out cert.pem`);
-  const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`).join(' ');
-  const config = `daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
-    http { access_log off; ${folders} server { listen ${outside} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem;
-    location /hook { return 204; } location / { proxy_pass http://${inside}; } } }`;
+  const outside = `${host}:28443`;
+  const inside = `${host}:28080`;
+  const team = await Team.start(t, {
+    runner: false,
+    listen: inside,
+    flags: ['--public-url', `https://${outside}`],
+  });
+  makeCertificates(team, host);
+  const config = team.write('nginx.conf', nginxConfig(outside, inside));
   team.env.PATH += ':/usr/sbin';
-  team.spawn('nginx', ['-p', team.folder, '-e', 'stderr', '-c', team.write('nginx.conf', config)]);
+  team.spawn('nginx', ['-p', team.folder, '-e', 'stderr', '-c', config]);
   await eventually('nginx listens', () => team.sh('ls ..').includes('nginx.pid'));
 
   const page = await team.signIn(browser);
-  assert.deepEqual([page.url(), (await page.context().cookies())[0].secure], [`https://${outside}/`, true]);
+  const [cookie] = await page.context().cookies();
+  assert.equal(page.url(), `https://${outside}/`);
+  assert.equal(cookie.secure, true);
   await page.keyboard.press('c');
   await page.keyboard.type('Through the proxy\n');
-  await page.locator('.face').waitFor();
+  await page.locator('.tile').waitFor();
   team.env.RELAY_URL = `https://${outside}`;
   assert.throws(() => team.relay('board'), /is not trusted.*SSL_CERT_FILE/);
   team.env.SSL_CERT_FILE = `${team.folder}/ca.pem`;
@@ -106,26 +171,32 @@ test('it works behind nginx with TLS', async (t) => {
 
   team.relay('notify', 'set', 'own', 'webhook', `https://${outside}/hook`);
   assert.throws(() => team.relay('notify', 'test', 'own'), /certificate/);
-  team.daemon.kill();
-  await once(team.daemon, 'exit');
+  await team.kill(team.daemon, 'SIGTERM');
   await team.serve(inside, ['--public-url', `https://${outside}`]);
-  team.relay('notify', 'test', 'own');
+  assert.match(team.relay('notify', 'test', 'own'), /took the test/);
 });
 
 test('axe finds nothing serious on any page, and none overflows a phone', async (t) => {
   const team = await Team.demo(t);
   const page = await team.signIn(browser, team.link);
   const axe = readFileSync(new URL(import.meta.resolve('axe-core/axe.min.js')), 'utf8');
-  for (const path of [...Object.values(DEMO_PAGES), '/cards/7/run', '/cards/7/review', '/join/used', '/?capture']) {
+  const others = ['/cards/7', '/cards/7/run', '/cards/7/review', '/join/used', '/?capture'];
+  const looks = [
+    { colorScheme: 'light', width: 1440 },
+    { colorScheme: 'dark', width: 390 },
+  ];
+  for (const path of [...Object.values(DEMO_PAGES), ...others]) {
     await page.goto(team.url + path);
     if (path.endsWith('capture')) await page.keyboard.press('c');
     await page.evaluate(axe);
-    for (const [colorScheme, width] of [['light', 1440], ['dark', 390]]) {
+    for (const { colorScheme, width } of looks) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 900 });
-      const { violations } = await page.evaluate(() => window.axe.run());
+      const { violations, passes } = await page.evaluate(() => window.axe.run());
+      assert.ok(passes.length > 0, 'axe has checked something');
       const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
-      assert.deepEqual(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)), [], `${path}, ${colorScheme}`);
+      const faults = serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+      assert.deepEqual(faults, [], `${path}, ${colorScheme}`);
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
     }
   }

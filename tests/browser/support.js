@@ -3,14 +3,15 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as pause } from 'node:timers/promises';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { chromium } from 'playwright-core';
 
 const ROOT = join(import.meta.dirname, '../..');
 const RELAY = process.env.RELAY ?? join(ROOT, 'target/debug/relay');
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 const KEY = 'admin-key-for-the-tests';
 
 // Runs the card's description as a shell script, as the agent of the Rust tests does.
@@ -21,22 +22,43 @@ told() { case $prompt in *Guidance*"$1"*) true;; *) false;; esac; }
 finish() { git add -A && git commit -qm Work && relay outcome succeeded --detail "$1"; }
 eval "$(relay card "$RELAY_REF" --field description)"`;
 
+/** Waits until `look` finds something, and returns that. */
 export async function eventually(what, look) {
-  for (const began = Date.now(); Date.now() - began < PATIENCE_MS; await pause(25)) {
+  const deadline = Date.now() + TIMEOUT_MS;
+  while (Date.now() < deadline) {
     const found = await look();
     if (found) return found;
+    await sleep(25);
   }
   throw new Error(`never saw that ${what}`);
 }
 
 export function launch() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
-  return chromium.launch({ executablePath, args: ['--no-sandbox', '--disable-gpu', '--disable-quic', '--ignore-certificate-errors'] });
+  const onThePath = () => execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' });
+  const executablePath = process.env.CHROMIUM ?? onThePath().trim();
+  return chromium.launch({
+    executablePath,
+    args: ['--no-sandbox', '--disable-gpu', '--disable-quic', '--ignore-certificate-errors'],
+  });
 }
 
+/** Serves HTTP on loopback until the test ends, and returns the address. */
+export async function serveHttp(t, respond) {
+  const server = createServer(respond).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.after(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** A board with its repository, its processes and the browsers that are signed in to it. */
 export class Team {
   folder = mkdtempSync(join(tmpdir(), 'relay-browser-'));
-  env = { PATH: process.env.PATH, HOME: this.folder, SHARED: join(this.folder, 'shared'), GIT_CONFIG_NOSYSTEM: '1' };
+  env = {
+    PATH: process.env.PATH,
+    HOME: this.folder,
+    SHARED: join(this.folder, 'shared'),
+    GIT_CONFIG_NOSYSTEM: '1',
+  };
   processes = [];
   contexts = [];
   problems = [];
@@ -47,17 +69,26 @@ export class Team {
     mkdirSync(join(team.folder, 'repo'));
     mkdirSync(team.env.SHARED);
     team.write('.gitconfig', '[user]\nname = Tester\nemail = tester@example.com\n');
-    team.write('repo/.relay/runner.json', JSON.stringify({ heartbeat_interval: 1, allow: { write: ['$SHARED'] } }));
-    team.sh("git init -qb main; echo '! grep -r --include=*.txt BUG .' > test.sh; git add -A; git commit -qm First");
+    team.write(
+      'repo/.relay/runner.json',
+      JSON.stringify({ heartbeat_interval: 1, allow: { write: ['$SHARED'] } }),
+    );
+    team.sh(`
+      git init -qb main
+      echo '! grep -r --include=*.txt BUG .' > test.sh
+      git add -A
+      git commit -qm First`);
     const template = JSON.parse(readFileSync(join(ROOT, 'flows/templates/simple.json')));
     const command = `sh ${team.write('shared/agent.sh', AGENT)}`;
     template.harnesses = [{ key: 'script', command, resume_command: command }];
     template.agents = [{ name: 'Script', harness: 'script' }];
     template.settings = { verify_command: 'sh test.sh', default_agent: 'Script' };
-    Object.assign(team.env, { RELAY_ADMIN_KEY: KEY, RELAY_TEMPLATE: team.write('template.json', JSON.stringify(template)) });
+    team.env.RELAY_ADMIN_KEY = KEY;
+    team.env.RELAY_TEMPLATE = team.write('template.json', JSON.stringify(template));
     await team.serve(listen, flags);
-    Object.assign(team.env, { RELAY_URL: team.url, RELAY_API_KEY: KEY });
-    if (runner) team.spawn(RELAY, ['start']);
+    team.env.RELAY_URL = team.url;
+    team.env.RELAY_API_KEY = KEY;
+    if (runner) team.startRunner();
     return team;
   }
 
@@ -68,7 +99,9 @@ export class Team {
     mkdirSync(join(team.folder, 'repo'));
     team.env.TMPDIR = team.folder;
     const demo = team.spawn(RELAY, ['demo']);
-    await eventually('the demo has three cards that need a person', () => ['RLY-1', 'RLY-2', 'RLY-5'].every((card) => demo.output.includes(`${card} needs you`)));
+    await eventually('the demo has three cards that need a person', () =>
+      ['RLY-1', 'RLY-2', 'RLY-5'].every((card) => demo.output.includes(`${card} needs you`)),
+    );
     await eventually('two cards have landed', () => demo.output.split('landed on').length > 2);
     team.link = demo.output.match(/http:\S+\/join\/\S+/)[0];
     team.url = new URL(team.link).origin;
@@ -78,18 +111,31 @@ export class Team {
   async serve(listen, flags = []) {
     this.daemon = this.spawn(RELAY, ['serve', '--data', '../data', '--listen', listen, ...flags]);
     await eventually('the daemon listens', () => this.daemon.output.includes('\n'));
-    this.url ??= listen.endsWith(':0') ? this.daemon.output.match(/http:[^\s,]+/)[0] : `http://${listen}`;
+    this.url ??= listen.endsWith(':0')
+      ? this.daemon.output.match(/http:[^\s,]+/)[0]
+      : `http://${listen}`;
   }
 
+  startRunner(...flags) {
+    return this.spawn(RELAY, ['start', ...flags]);
+  }
+
+  /** Starts a process, and gathers what it prints in its `output`. */
   spawn(program, args) {
-    const child = Object.assign(spawn(program, args, { cwd: join(this.folder, 'repo'), env: this.env }), { output: '' });
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (child.output += text));
+    const child = spawn(program, args, { cwd: join(this.folder, 'repo'), env: this.env });
+    child.output = '';
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (text) => {
+        child.output += text;
+      });
+    }
     this.processes.push(child);
     return child;
   }
 
   async kill(child, signal = 'SIGKILL') {
-    if (child.exitCode === null && child.signalCode === null && child.kill(signal)) await once(child, 'exit');
+    const isRunning = child.exitCode === null && child.signalCode === null;
+    if (isRunning && child.kill(signal)) await once(child, 'exit');
   }
 
   write(name, text) {
@@ -100,29 +146,57 @@ export class Team {
   }
 
   sh(script) {
-    return execFileSync('sh', ['-ec', script], { cwd: join(this.folder, 'repo'), env: this.env, encoding: 'utf8' }).trim();
+    return execFileSync('sh', ['-ec', script], {
+      cwd: join(this.folder, 'repo'),
+      env: this.env,
+      encoding: 'utf8',
+    }).trim();
   }
 
   relay(...args) {
-    return execFileSync(RELAY, args, { cwd: join(this.folder, 'repo'), env: this.env, encoding: 'utf8' }).trim();
+    return execFileSync(RELAY, args, {
+      cwd: join(this.folder, 'repo'),
+      env: this.env,
+      encoding: 'utf8',
+    }).trim();
+  }
+
+  /** Makes a link that signs a person in. */
+  invite(name, role = 'member') {
+    return this.relay('user', 'add', name, '--role', role, '--field', 'link');
+  }
+
+  /** Makes a card for the agent, which runs `script` at each of its steps. */
+  createWork(title, script) {
+    this.relay('create', title, '--stage', 'Next up', '--description', script);
   }
 
   async api(request, body) {
     const [method, path] = request.split(' ');
-    const response = await fetch(this.url + path, { method, headers: { Authorization: `Bearer ${KEY}` }, body: JSON.stringify(body) });
+    const response = await fetch(this.url + path, {
+      method,
+      headers: { Authorization: `Bearer ${KEY}` },
+      body: JSON.stringify(body),
+    });
     const reply = await response.json();
     if (reply.error) throw new Error(reply.error.message);
     return reply.data ?? reply;
   }
 
-  /** A browser of its own for one person. Script errors and breaches of the page's policy are kept. */
+  /** Opens a browser for one person. A script error or a breach of policy fails the test. */
   async signIn(browser, link = this.relay('open', '--field', 'link')) {
     const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
     this.contexts.push(context);
-    context.setDefaultTimeout(PATIENCE_MS);
+    context.setDefaultTimeout(TIMEOUT_MS);
     context.on('weberror', (error) => this.problems.push(error.error().message));
-    context.on('console', (message) => message.text().includes('Content Security Policy') && this.problems.push(message.text()));
-    context.on('dialog', (dialog) => (dialog.type() === 'confirm' ? dialog.accept() : this.problems.push('a script ran')));
+    context.on('console', (message) => {
+      if (message.text().includes('Content Security Policy')) this.problems.push(message.text());
+    });
+    context.on('dialog', (dialog) => {
+      if (dialog.type() !== 'confirm')
+        this.problems.push(`a page opened a dialog: ${dialog.type()}`);
+      return dialog.accept();
+    });
     const page = await context.newPage();
     await page.goto(link);
     await page.getByRole('button', { name: 'Sign in' }).press('Enter');
@@ -158,6 +232,10 @@ export const DEMO_PAGES = {
 
 /** Each built-in flow and one of 25 nodes, by name, made to fit the stage Code. */
 export function everyFlow() {
-  const files = [...readdirSync(join(ROOT, 'flows/flows')).map((name) => `flows/flows/${name}`), 'fixtures/large-flow.json'];
-  return files.map((file) => [file.match(/([^/]+)\.json/)[1], { ...JSON.parse(readFileSync(join(ROOT, file))), key: 'code', trigger: { stage: 'Code' } }]);
+  const builtIn = readdirSync(join(ROOT, 'flows/flows')).map((name) => `flows/flows/${name}`);
+  return [...builtIn, 'fixtures/large-flow.json'].map((file) => {
+    const original = JSON.parse(readFileSync(join(ROOT, file)));
+    const flow = { ...original, key: 'code', trigger: { stage: 'Code' } };
+    return { name: basename(file, '.json'), flow };
+  });
 }

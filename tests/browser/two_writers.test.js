@@ -18,17 +18,23 @@ let draws = 0;
 let words = 0;
 
 function pick(choices) {
-  return choices[createHash('sha256').update(`${SEED} ${draws++}`).digest().readUInt32BE() % choices.length];
+  draws += 1;
+  const hash = createHash('sha256')
+    .update(`${SEED} ${draws - 1}`)
+    .digest();
+  return choices[hash.readUInt32BE() % choices.length];
 }
 
 function newWord() {
-  return `w${++words}x`;
+  words += 1;
+  return `w${words}x`;
 }
 
 function wordsIn(text) {
   return text.match(/w\d+x/g) ?? [];
 }
 
+/** One person, with the actions that they can take on the card's page. */
 class Writer {
   /** The words that have been in one of this person's boxes. */
   seen = new Set();
@@ -45,12 +51,21 @@ class Writer {
 
   async read(field) {
     const shown = wordsIn(await this.box(field).inputValue());
-    shown.forEach((word) => this.seen.add(word));
+    for (const word of shown) this.seen.add(word);
     return shown;
   }
 
+  /** Unfolds a box and says whether it was folded, in one step that no update can come between. */
+  unfold(field) {
+    return this.box(field).evaluate((box) => {
+      const folded = box.closest('details:not([open])');
+      folded?.querySelector('summary').click();
+      return folded !== null;
+    });
+  }
+
   async type(field) {
-    if (!(await this.box(field).isVisible())) await this.page.locator(`#${field} summary`).press('Enter');
+    await this.unfold(field);
     const word = newWord();
     await this.box(field).press('Control+End');
     await this.page.keyboard.insertText(` ${word}`);
@@ -73,12 +88,16 @@ class Writer {
   }
 
   async save(field) {
-    if (!(await this.box(field).isVisible())) await this.type(field);
-    await this.page.evaluate(() => document.querySelector('.complaint')?.remove());
+    if (await this.unfold(field)) await this.type(field);
+    // Each save ends in one of these, so those of the last one must go first.
+    const endings = this.page.locator('.alert, #confirmation p');
+    await endings.evaluateAll((elements) => elements.forEach((element) => element.remove()));
     await this.box(field).press('Control+Enter');
-    const isOver = ([box, isAComment]) => document.querySelector('.complaint') || (isAComment ? box.value === '' : !box.closest('details').open);
-    await this.page.waitForFunction(isOver, [await this.box(field).elementHandle(), field === 'comment']);
-    if (await this.box(field).isVisible()) await this.read(field);
+    await endings.waitFor();
+    const inView = await this.box(field).evaluate((box) =>
+      box.checkVisibility() ? box.value : '',
+    );
+    for (const word of wordsIn(inView)) this.seen.add(word);
   }
 
   async comment() {
@@ -100,7 +119,23 @@ class Writer {
   }
 }
 
-const DEEDS = ['type', 'type', 'undo', 'undo', 'save', 'save', 'save', 'rewrite', 'rewrite', 'comment', 'reload', 'leaveAndGoBack', 'changeNetwork', 'changeNetwork'];
+/** Those that are listed more often are picked more often. */
+const ACTIONS = [
+  'type',
+  'type',
+  'undo',
+  'undo',
+  'save',
+  'save',
+  'save',
+  'rewrite',
+  'rewrite',
+  'comment',
+  'reload',
+  'leaveAndGoBack',
+  'changeNetwork',
+  'changeNetwork',
+];
 
 test('whatever two people do, each saved text is on the card or in its history', async (t) => {
   const team = await Team.start(t, { runner: false });
@@ -108,10 +143,12 @@ test('whatever two people do, each saved text is on the card or in its history',
   const saves = [];
   const writers = [];
   for (const name of ['Ann', 'Ben']) {
-    const writer = new Writer(name, await Network.signIn(t, team, browser, team.relay('user', 'add', name, '--field', 'link')));
+    const writer = new Writer(name, await Network.signIn(t, team, browser, team.invite(name)));
     writer.network.onWritten = (method, body) => {
       const patch = method === 'PATCH' ? JSON.parse(body) : {};
-      for (const field of FIELDS.filter((field) => field in patch)) saves.push({ writer, field, text: patch[field] });
+      for (const field of FIELDS) {
+        if (field in patch) saves.push({ writer, field, text: patch[field] });
+      }
     };
     await writer.page.goto(`${writer.url}/cards/RLY-1`);
     writers.push(writer);
@@ -121,12 +158,16 @@ test('whatever two people do, each saved text is on the card or in its history',
     const card = await team.api('GET /api/cards/1');
     const history = await team.api('GET /api/cards/1/history');
     for (const { field, text } of saves.filter(({ text }) => text.trim())) {
-      const isKept = card[field] === text || history.some((version) => version.field === field && version.text === text);
+      const isKept =
+        card[field] === text ||
+        history.some((version) => version.field === field && version.text === text);
       assert.ok(isKept, `the saved ${field} “${text}” is neither on the card nor in its history`);
     }
     for (const save of newSaves) {
-      const replaced = saves.slice(0, saves.indexOf(save)).findLast(({ field }) => field === save.field)?.text ?? '';
-      assert.deepEqual(wordsIn(replaced).filter((word) => !save.writer.seen.has(word)), [], `${save.writer.name} replaced words unseen`);
+      const earlier = saves.slice(0, saves.indexOf(save));
+      const replaced = earlier.findLast(({ field }) => field === save.field)?.text ?? '';
+      const unseen = wordsIn(replaced).filter((word) => !save.writer.seen.has(word));
+      assert.deepEqual(unseen, [], `${save.writer.name} replaced words unseen`);
     }
     const comments = card.timeline.flatMap(({ body }) => wordsIn(body ?? ''));
     assert.deepEqual(comments, [...new Set(comments)], 'a comment was made twice');
@@ -134,7 +175,8 @@ test('whatever two people do, each saved text is on the card or in its history',
     for (const [field, typed] of Object.entries(writer.typed)) {
       const unsent = typed.filter((word) => !sent.includes(word));
       const shown = unsent.length > 0 ? await writer.read(field) : [];
-      assert.deepEqual(unsent.filter((word) => !shown.includes(word)), [], `${writer.name} lost words from the ${field}`);
+      const lost = unsent.filter((word) => !shown.includes(word));
+      assert.deepEqual(lost, [], `${writer.name} lost words from the ${field}`);
     }
     return history;
   }
@@ -144,16 +186,19 @@ test('whatever two people do, each saved text is on the card or in its history',
   try {
     for (let step = 0; step < STEPS; step++) {
       const writer = pick(writers);
-      const deed = pick(DEEDS);
+      const action = pick(ACTIONS);
       const field = pick([FIELDS[0], ...FIELDS]);
       const savedBefore = saves.length;
-      log.push(`${writer.name}, network ${writer.network.state}: ${deed} ${field}`);
-      await writer[deed](field);
+      log.push(`${writer.name}, network ${writer.network.state}: ${action} ${field}`);
+      await writer[action](field);
       history = await check(writer, saves.slice(savedBefore));
     }
     assert.ok(history.length > 0, 'no text was replaced, so this showed nothing: take more steps');
   } catch (cause) {
-    throw new Error(`RELAY_BROWSER_SEED=${SEED} failed at step ${log.length}: ${cause.message}\n${log.slice(-15).join('\n')}`, { cause });
+    const failure = `RELAY_BROWSER_SEED=${SEED} failed at step ${log.length}: ${cause.message}`;
+    throw new Error([failure, ...log.slice(-15)].join('\n'), { cause });
   }
-  t.diagnostic(`seed ${SEED}: ${STEPS} steps, ${saves.length} saves, ${history.length} earlier texts`);
+  t.diagnostic(
+    `seed ${SEED}: ${STEPS} steps, ${saves.length} saves, ${history.length} earlier texts`,
+  );
 });

@@ -2,32 +2,32 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { messageBox, pastePicture } from './actions.js';
 import { Network } from './network.js';
 import { Team, eventually, launch } from './support.js';
 
 const browser = await launch();
 after(() => browser.close());
 
-function pasteAPicture(box) {
-  return box.evaluate((element) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.items.add(new File(['pixels'], 'shot.png', { type: 'image/png' }));
-    element.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true }));
-  });
-}
-
 // The cases share a board and a page, to be quick. A dialog that warns of unsaved text fails them.
 test('nothing that is written in a page is lost', async (t) => {
   const team = await Team.start(t, { runner: false });
-  const { page, network, url } = await Network.signIn(t, team, browser, team.relay('user', 'add', 'Ann', '--role', 'admin', '--field', 'link'));
+  const { page, network, url } = await Network.signIn(
+    t,
+    team,
+    browser,
+    team.invite('Ann', 'admin'),
+  );
   const see = (text) => page.getByText(text).first().waitFor();
   const press = (name) => page.getByRole('button', { name, exact: true }).click();
-  const shows = (field, text) => eventually(`a field shows “${text}”`, async () => (await field.inputValue()) === text);
+  const shows = (field, text) =>
+    eventually(`a field shows “${text}”`, async () => (await field.inputValue()) === text);
   const card = (number) => team.api(`GET /api/cards/${number}`);
-  const comment = page.getByLabel('Comment');
-  for (const title of ['One', 'Two']) await team.api('POST /api/cards', { title, description: 'Old' });
+  const comment = messageBox(page);
+  for (const title of ['One', 'Two'])
+    await team.api('POST /api/cards', { title, description: 'Old' });
 
-  await t.test('a save after an undo is held back, and the timeline leads back to each text', async () => {
+  await t.test('a save after an undo is held back, and each text is kept', async () => {
     await page.goto(`${url}/cards/1`);
     const box = page.locator('#edit-description textarea');
     await page.getByLabel('Edit description').click();
@@ -46,10 +46,14 @@ test('nothing that is written in a page is lost', async (t) => {
     await page.locator('#since .line.del', { hasText: 'A paragraph' }).waitFor();
     await press('Go back to this');
     await page.locator('#description .prose', { hasText: 'A paragraph' }).waitFor();
-    assert.deepEqual((await team.api('GET /api/cards/1/history')).map(({ text }) => text), ['Mine', 'A paragraph', 'Old']);
+    const history = await team.api('GET /api/cards/1/history');
+    assert.deepEqual(
+      history.map(({ text }) => text),
+      ['Mine', 'A paragraph', 'Old'],
+    );
   });
 
-  await t.test('a form goes on updating after the board has reworded what it saved', async () => {
+  await t.test('a form goes on updating after the board rewords its text', async () => {
     await page.getByText('Edit title, tag and blockers').click();
     await page.getByLabel('Waits for').fill('2');
     await page.keyboard.press('Enter');
@@ -73,54 +77,74 @@ test('nothing that is written in a page is lost', async (t) => {
 
   await t.test('a draft of an answer returns only to its own question', async () => {
     const answer = page.getByRole('textbox', { name: 'Your answer' });
-    const ask = (number) => team.api(`POST /api/cards/${number}/needs-input`, { questions: [{ prompt: 'Go on?', options: ['Yes', 'No'] }] });
-    for (const number of [1, 2]) await team.api(`POST /api/cards/${number}/move`, { stage: 'Code' }).then(() => ask(number));
+    const ask = (number) =>
+      team.api(`POST /api/cards/${number}/needs-input`, {
+        questions: [{ prompt: 'Go on?', options: ['Yes', 'No'] }],
+      });
+    for (const number of [1, 2]) {
+      await team.api(`POST /api/cards/${number}/move`, { stage: 'Code' });
+      await ask(number);
+    }
     await page.goto(`${url}/cards/1`);
     await page.getByLabel('Yes').check();
     await answer.fill('Half an ans');
     await comment.fill('For the first card');
     await page.goto(`${url}/cards/2`);
-    assert.deepEqual([await answer.inputValue(), await comment.inputValue()], ['', '']);
+    assert.equal(await answer.inputValue(), '');
+    assert.equal(await comment.inputValue(), '');
     await page.goBack();
-    assert.deepEqual([await answer.inputValue(), await page.getByLabel('Yes').isChecked()], ['Half an ans', true]);
+    assert.equal(await answer.inputValue(), 'Half an ans');
+    assert.equal(await page.getByLabel('Yes').isChecked(), true);
 
     await page.goto('about:blank');
     await team.api('POST /api/cards/1/answer', { answer: 'Sooner' });
     await ask(1);
     await page.goBack();
-    assert.deepEqual([await answer.inputValue(), await page.getByLabel('Yes').isChecked()], ['', false]);
+    assert.equal(await answer.inputValue(), '');
+    assert.equal(await page.getByLabel('Yes').isChecked(), false);
     assert.deepEqual(await page.locator('.unsent pre').allInnerTexts(), ['Yes', 'Half an ans']);
     await press('Dismiss');
   });
 
   await t.test('a text waits for its picture, and stays if that fails', async () => {
-    let letPass;
-    for (const state of ['down', 'up']) {
-      network.uploadsMayPass = new Promise((resolve) => (letPass = resolve));
-      await pasteAPicture(comment);
+    async function sendDuringAnUpload(stateAfterwards) {
+      let letPass;
+      network.uploadsMayPass = new Promise((resolve) => {
+        letPass = resolve;
+      });
+      await pastePicture(comment);
       await comment.press('Control+Enter');
       await see('when the upload has finished');
-      network.state = state;
+      network.state = stateAfterwards;
       letPass();
-      if (state === 'up') break;
-      await see('The file was not attached');
-      assert.equal(await comment.inputValue(), 'For the first card');
     }
+
+    await sendDuringAnUpload('down');
+    await see('The file was not attached');
+    assert.equal(await comment.inputValue(), 'For the first card');
+    await sendDuringAnUpload('up');
     await shows(comment, '');
     const comments = (await card(1)).timeline.filter(({ type }) => type === 'comment');
-    assert.deepEqual(comments.map(({ body }) => body), ['For the first card![Image](/api/attachments/1)\n']);
+    assert.deepEqual(
+      comments.map(({ body }) => body),
+      ['For the first card![Image](/api/attachments/1)\n'],
+    );
   });
 
-  await t.test('a new card outlasts a closed tab, and is made once with its picture and blockers', async () => {
+  await t.test('a new card outlasts a closed tab, and is made once and whole', async () => {
     const other = await page.context().newPage();
     await other.goto(url);
     await other.keyboard.press('c');
     await other.getByLabel('Title').fill('Three');
     await other.getByLabel('Blockers').fill('1, 2');
-    await pasteAPicture(other.getByLabel('Description'));
-    await eventually('it is uploaded', async () => (await other.getByLabel('Description').inputValue()).includes('upload:'));
+    await pastePicture(other.getByLabel('Description'));
+    await eventually('it is uploaded', async () =>
+      (await other.getByLabel('Description').inputValue()).includes('upload:'),
+    );
     await other.close({ runBeforeUnload: true });
-    await eventually('the draft is left', () => page.evaluate(() => Object.keys(localStorage).some((key) => key.includes('new-card'))));
+    await eventually('the draft is left', () =>
+      page.evaluate(() => Object.keys(localStorage).some((key) => key.includes('new-card'))),
+    );
 
     await page.goto(url);
     await page.keyboard.press('c');
@@ -133,12 +157,15 @@ test('nothing that is written in a page is lost', async (t) => {
     await press('Create');
     await see('was not done twice');
     const { title, description, depends_on } = await card(3);
-    assert.deepEqual([title, description, depends_on.length], ['Three', '![Image](/api/attachments/2)\n', 2]);
+    assert.equal(title, 'Three');
+    assert.equal(description, '![Image](/api/attachments/2)\n');
+    assert.equal(depends_on.length, 2);
     assert.equal((await team.api('GET /api/cards')).length, 3);
   });
 
-  await t.test('a text that changed after a lost reply is not dropped, and a failed tick is taken back', async () => {
+  await t.test('a lost reply drops no text, and a failed tick is taken back', async () => {
     await page.goto(`${url}/cards/3`);
+    await page.getByText('Add a task').click();
     const task = page.getByLabel('New task');
     network.state = 'one-way';
     await task.fill('Sand');
@@ -148,7 +175,8 @@ test('nothing that is written in a page is lost', async (t) => {
     await task.fill('Sand it');
     await task.press('Enter');
     await see('An earlier try did arrive');
-    assert.deepEqual([await task.inputValue(), (await card(3)).sub_tasks.length], ['Sand it', 1]);
+    assert.equal(await task.inputValue(), 'Sand it');
+    assert.equal((await card(3)).sub_tasks.length, 1);
 
     const tick = page.getByRole('checkbox', { name: 'Sand' });
     await tick.waitFor();
@@ -161,7 +189,7 @@ test('nothing that is written in a page is lost', async (t) => {
     await eventually('it is ticked', async () => (await card(3)).sub_tasks[0].done);
   });
 
-  await t.test('a prompt comes back with Back, and is saved unless someone else has saved', async () => {
+  await t.test('a prompt comes back with Back, and replaces no newer version', async () => {
     const flow = () => team.api('GET /api/flows/code');
     const leaveWith = async (prompt) => {
       await page.locator('#node-0 summary').click();
@@ -189,7 +217,8 @@ test('nothing that is written in a page is lost', async (t) => {
     await page.getByRole('link', { name: 'Version 2' }).click();
     await press('Go back to this');
     await see('Going back would change nothing');
-    assert.deepEqual([(await flow()).version, (await flow()).trigger.stage], [4, 'Code']);
+    assert.equal((await flow()).version, 4);
+    assert.equal((await flow()).trigger.stage, 'Code');
     await team.api('DELETE /api/stages/Polish');
     await page.getByRole('link', { name: 'Version 3' }).click();
     await see('Its stage, Polish, is gone');

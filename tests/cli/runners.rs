@@ -44,6 +44,22 @@ fn runners_in_each_state() {
 }
 
 #[test]
+fn removing_a_runner() {
+    let board = ServedBoard::simple();
+    let mut runner = board.runner("laptop");
+    board.add_card("Add a greeting", "Next up");
+    let commit = "a1".repeat(20);
+    runner.claim("implement").finish(30, &format!("{{outcome: 'succeeded', git_sha: '{commit}'}}"));
+    let mut terminal = board.terminal();
+    terminal.run("relay runners rm laptop");
+    runner.says("{leaving: true}");
+    terminal.run("# The runner has stopped.\nrelay runners rm laptop\nrelay runners rm laptop");
+    runner.says("{leaving: false}");
+    terminal.run("# It has called in again.\nrelay runners --field 0.state");
+    assert_transcript!(terminal);
+}
+
+#[test]
 fn releasing_a_worktree() {
     let board = ServedBoard::simple();
     let held = "{held: [{ref: 'RLY-1', state: 'retained', path: '/trees/work-1'}]}";

@@ -20,6 +20,7 @@ mod passing_trouble;
 mod reasons;
 mod recovery;
 mod remedies;
+mod removed_runners;
 mod repeats;
 mod routing;
 mod sandboxes;

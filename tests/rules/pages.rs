@@ -68,9 +68,9 @@ fn long_lists_of_findings_versions_and_unmapped_cards_say_how_long_they_are() {
         .unwrap();
 
     let insights = world.read(|tx| pages::insights::page(tx, None, &MetricsQuery::default()));
-    assert_has(&words_of(&insights), "Showing 20 of 31 findings.");
+    assert_has(&words_of(&insights), "11 more findings");
     let editor = world.read(|tx| pages::flows::page(tx, "work", None, None));
-    assert_has(&words_of(&editor), "Showing 30 of 32 versions.");
+    assert_has(&words_of(&editor), "2 more versions Version 2");
     assert_has(&words_of(&world.read(pages::story_map::page)), "Showing 200 of 201 cards.");
     let audit = ServedBoard::serve(world).sandbox.ok(&["audit", "work", "--window", "all"]);
     assert_has(&audit, "Showing 30 of 31 findings.");

@@ -81,7 +81,7 @@ pub fn command_in<'a>(message: &'a str, beginning: &str) -> &'a str {
 pub fn verbs() -> Vec<(String, clap::Command)> {
     let mut verbs = Vec::new();
     for verb in relay::cli::command().get_subcommands().filter(|verb| !verb.is_hide_set()) {
-        if !verb.has_subcommands() {
+        if !verb.is_subcommand_required_set() {
             verbs.push((verb.get_name().to_owned(), verb.clone()));
         }
         for inner in verb.get_subcommands() {

@@ -11,6 +11,7 @@ use crate::model::ids::{BranchName, CardId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::{Code, Refusal};
 use crate::model::remedy::Remedy;
+use crate::model::text;
 use crate::model::workspace::BranchOrigin;
 
 impl WriteTx<'_> {
@@ -34,7 +35,7 @@ impl WriteTx<'_> {
         self.unless_stale(card.id, &expected, || {
             self.change_text(card.id, || {
                 let edited = self.apply(&mut card, patch)?;
-                Ok((!edited.is_empty()).then(|| format!("Changed the {}.", edited.join(", "))))
+                Ok((!edited.is_empty()).then(|| format!("Changed the {}.", text::list(&edited))))
             })
         })?;
         if let Some(owners) = owners {
@@ -70,7 +71,12 @@ impl WriteTx<'_> {
         }
         let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
         let mut card = self.db.insert_card(&title, stage.id, self.db.first_repo()?.id, self.now)?;
-        self.record_as(by, card.id, EntryType::Created, format!("Created in {}.", stage.name))?;
+        self.record_as(
+            by,
+            card.id,
+            EntryType::Created,
+            format!("Created the card in {}.", stage.name),
+        )?;
         let fields = CardPatch {
             title: Some(title),
             description: Some(new.description),

@@ -31,7 +31,7 @@ impl WriteTx<'_> {
             self.record(
                 card.id,
                 EntryType::Moved,
-                format!("Moved from {} to {}.", from.name, to.name),
+                format!("Moved the card from {} to {}.", from.name, to.name),
             )?;
             self.arrive_by_hand(&mut card, to)?;
         }
@@ -50,7 +50,7 @@ impl WriteTx<'_> {
         }
         if !std::mem::replace(&mut card.archived, true) {
             self.db.save_card(&card)?;
-            self.record(card.id, EntryType::Archived, "Archived.")?;
+            self.record(card.id, EntryType::Archived, "Archived the card.")?;
         }
         self.view(&card)
     }
@@ -65,7 +65,7 @@ impl WriteTx<'_> {
                 && matches!(card.status, Status::Working | Status::NeedsInput);
             let status = if was_in_a_run { Status::Failed } else { card.status };
             self.set_status(&mut card, status)?;
-            self.record(card.id, EntryType::Restored, "Restored.")?;
+            self.record(card.id, EntryType::Restored, "Restored the card.")?;
         }
         self.view(&card)
     }

@@ -29,13 +29,12 @@ impl WriteTx<'_> {
         card.workspace.approved_sha = card.workspace.head_sha.clone();
         self.db.save_workspace(&card.workspace)?;
         card.rejection = None;
-        let current = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
+        let approved = card.workspace.head_sha.as_ref().map_or("the text", CommitId::short);
         let next = self.columns.after(card.stage_id).unwrap_or(self.columns.last());
-        let approved = format!("Approved {current}");
         self.record(
             card.id,
             EntryType::Approved,
-            format!("{}. Moved to {}.", approved.trim(), next.name),
+            format!("Approved {approved}, and moved the card to {}.", next.name),
         )?;
         self.pass_on(&mut card, next)?;
         self.view(&card)
@@ -84,7 +83,7 @@ impl WriteTx<'_> {
             by.clone(),
             card.id,
             EntryType::Moved,
-            format!("Sent back from {from} to {}.", to.name),
+            format!("Sent the card back from {from} to {}.", to.name),
         )?;
         if self.loops_over_tasks(to)? && self.db.task_progress(card.id)?.1 > 0 {
             // A task's body is Markdown, and a flow's note is what one of its nodes printed.

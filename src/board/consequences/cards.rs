@@ -1,14 +1,18 @@
-//! The consequences of a change for cards: runs that end, and cards that count as done too soon.
+//! The consequences of a change for cards: runs that end, commits that are lost, and cards that
+//! count as done too soon.
 
 use crate::board::{ReadTx, Result};
 use crate::model::ids::{CardId, StageId};
 use crate::model::text;
+use crate::model::workspace::Workspace;
 
 /// The work that is under way or waited for, at one instant.
 pub struct CardOutlook {
     running: Vec<CardId>,
     /// Each `(blocker, dependant)` pair whose blocker has not landed, in the order of the blockers.
     waits: Vec<(CardId, CardId)>,
+    /// The workspaces whose commits only their runner has.
+    at_risk: Vec<Workspace>,
     last_stage: StageId,
 }
 
@@ -17,6 +21,7 @@ impl ReadTx<'_> {
         Ok(CardOutlook {
             running: self.db.cards_with_an_active_run()?,
             waits: self.db.unlanded_blockers()?,
+            at_risk: self.db.workspaces_with_commits_only_on_a_runner()?,
             last_stage: self.columns.last().id,
         })
     }
@@ -27,6 +32,9 @@ impl ReadTx<'_> {
             if self.db.active_run(card)?.is_none() {
                 consequences.push(format!("The run of {} will be cancelled.", self.ref_of(card)));
             }
+        }
+        for workspace in &before.at_risk {
+            consequences.extend(self.lost_commits(workspace)?);
         }
         for waits in before.waits.chunk_by(|one, other| one.0 == other.0) {
             let blocker = self.db.card(waits[0].0)?;
@@ -42,6 +50,25 @@ impl ReadTx<'_> {
         }
         consequences.extend(self.done_by_a_new_last_stage(before)?);
         Ok(consequences)
+    }
+
+    /// Tells of a card that has left a workspace whose commits only one runner has.
+    fn lost_commits(&self, workspace: &Workspace) -> Result<Option<String>> {
+        let card = self.db.card(workspace.card_id)?;
+        let Some(runner) = workspace.runner_id else { return Ok(None) };
+        if card.workspace.id == workspace.id {
+            return Ok(None);
+        }
+        let mut news = format!(
+            "{} will lose its commits, since only {} has them.",
+            self.ref_of(card.id),
+            self.db.runner(runner)?.name
+        );
+        if !card.archived && !self.is_finished(&card) {
+            let stage = &self.columns.get(card.stage_id).name;
+            news += &format!(" It will go back to {stage}, to start again.");
+        }
+        Ok(Some(news))
     }
 
     fn done_by_a_new_last_stage(&self, before: &CardOutlook) -> Result<Option<String>> {

@@ -8,8 +8,10 @@ use crate::board::tx::RunnerCache;
 use crate::board::{ReadTx, Result};
 use crate::engine::admit;
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::run::job::{JobState, LiveJob, Work};
+use crate::model::ids::CardId;
+use crate::model::run::job::{Job, JobState, LiveJob, Work};
 use crate::model::runner::Runner;
+use crate::model::workspace::Workspace;
 
 impl ReadTx<'_> {
     pub(in crate::board) fn all_runners(&self) -> Result<Rc<[Runner]>> {
@@ -32,6 +34,34 @@ impl ReadTx<'_> {
             Ok(jobs)
         };
         self.cached(|cache| &cache.jobs, read)
+    }
+
+    /// Whether an agent is running a step of a card now, so that a steer would stop it.
+    pub fn has_an_agent_at_work(&self, card: CardId) -> Result<bool> {
+        let Some(run) = self.db.active_run(card)? else { return Ok(false) };
+        let is_an_agent_at_work = |job: &Job| {
+            job.state == JobState::Claimed
+                && job.node().is_some_and(|work| work.node_type == NodeType::Agent)
+        };
+        Ok(self.db.live_jobs_in(run.id)?.iter().any(is_an_agent_at_work))
+    }
+
+    /// A talk turn's job as a claim would see it, if one were queued in this workspace now.
+    pub(in crate::board) fn prospective_talk_job(&self, workspace: &Workspace) -> Result<LiveJob> {
+        let mut jobs = [LiveJob {
+            job: Job::queued(workspace, Work::Talk),
+            location: self.db.workspace_location(workspace.id)?,
+            run_is_pinned: false,
+            has_lost_its_runner: false,
+            pinned_to: None,
+            behind_a_stopping_job: false,
+            has_an_alarm: false,
+            harness: None,
+        }];
+        self.choose_harnesses(&mut jobs)?;
+        self.pin_to_runners(&mut jobs)?;
+        let [job] = jobs;
+        Ok(job)
     }
 
     /// Reads a list once for each look at the board, and each time in a transaction that writes.

@@ -1,13 +1,12 @@
 //! The runners and the queue, as the API shows them.
 
-use std::collections::BTreeSet;
-
 use crate::board::scheduler::Reach;
 use crate::board::{ReadTx, Result};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
 use crate::model::api::views::{JobView, RunnerView};
 use crate::model::flow::NodeType;
+use crate::model::harness::Harness;
 use crate::model::protocol::SandboxState;
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
@@ -55,20 +54,22 @@ impl ReadTx<'_> {
         runners.iter().map(view).collect()
     }
 
-    /// The keys of the harnesses that the enabled flows' agents run on.
-    fn harnesses_in_use(&self) -> Result<BTreeSet<String>> {
+    /// The harnesses that the enabled flows' agents run on.
+    fn harnesses_in_use(&self) -> Result<Vec<Harness>> {
         let agents = self.agents()?;
-        let mut keys = BTreeSet::new();
+        let mut keys = Vec::new();
         for head in self.db.flows()?.iter().filter(|head| head.enabled) {
             let flow = self.db.shared_flow_version(&head.key, head.version)?;
             for node in flow.nodes.iter().filter(|node| node.kind == NodeType::Agent) {
                 // An agent that the board lacks is the flow's problem, and no runner's.
                 if let Ok(agent) = self.choose_agent(&agents, node.llm.as_deref()) {
-                    keys.insert(agent.harness.clone());
+                    keys.push(&agent.harness);
                 }
             }
         }
-        Ok(keys)
+        let mut harnesses = self.harnesses()?;
+        harnesses.retain(|harness| keys.contains(&&harness.key));
+        Ok(harnesses)
     }
 
     fn trees_being_released(&self, runner: &Runner) -> Result<Vec<String>> {

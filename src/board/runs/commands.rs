@@ -165,7 +165,7 @@ impl WriteTx<'_> {
         let at = request.at.as_deref();
         let (head, flow) = self.check_retry(&card, &run, at)?;
         let place = at.map(|key| format!(" at {key}")).unwrap_or_default();
-        self.record(card.id, EntryType::RunResumed, format!("Retried{place}."))?;
+        self.record(card.id, EntryType::RunResumed, format!("Retried the run{place}."))?;
         self.renew_a_spent_budget(&mut card)?;
         if run.status == RunStatus::Cancelled {
             return Ok(revived(

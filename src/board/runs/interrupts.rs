@@ -71,7 +71,7 @@ impl RunDriver<'_> {
 
     /// The session is a fresh one, since the person may have changed anything.
     pub fn hand_back(&mut self) -> Result<()> {
-        self.note(EntryType::RunResumed, format!("Resumed at {}.", self.run.current_node))?;
+        self.note(EntryType::RunResumed, format!("Resumed the run at {}.", self.run.current_node))?;
         self.resume(Session::Fresh)
     }
 

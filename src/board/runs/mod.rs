@@ -97,7 +97,10 @@ impl<'a> RunDriver<'a> {
         let next = self.tx.columns.after(self.card.stage_id).unwrap_or(self.tx.columns.last());
         self.note(
             EntryType::Moved,
-            format!("Finished the flow {}. Moved to {}.", self.run.flow_key, next.name),
+            format!(
+                "Finished the flow {}, and moved the card to {}.",
+                self.run.flow_key, next.name
+            ),
         )?;
         self.tx.pass_on(self.card, next)
     }

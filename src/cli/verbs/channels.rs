@@ -48,8 +48,12 @@ impl NotifyVerb {
         match self {
             Self::List => board.show(endpoints::LIST_CHANNELS, show::webhooks::channels),
             Self::Set { name, kind, url, secret, events } => {
-                let new =
-                    NewChannel { kind, url: url.read()?, secret: read_secret(&secret)?, events };
+                let new = NewChannel {
+                    kind,
+                    url: Some(url.read()?),
+                    secret: read_secret(&secret)?,
+                    events,
+                };
                 board.show(
                     endpoints::PUT_CHANNEL.at(&name).body(&new),
                     show::webhooks::saved_channel,

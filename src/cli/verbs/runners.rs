@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, Subcommand};
 
 use crate::cli::connection::{Connection, connect};
 use crate::cli::input::CardArgument;
@@ -57,14 +57,33 @@ impl SandboxArgs {
     }
 }
 
-/// List the runners and what they are doing
+/// List the runners and what they are doing, or remove one that is gone
 #[derive(Args)]
 #[command(after_help = "Example: relay runners")]
-pub struct RunnersArgs;
+pub struct RunnersArgs {
+    #[command(subcommand)]
+    verb: Option<RunnersVerb>,
+}
+
+/// What `relay runners` can do besides listing them.
+#[derive(Subcommand)]
+enum RunnersVerb {
+    /// Remove one that has stopped or gone silent, and free the cards that wait for it
+    Rm {
+        /// The runner
+        name: String,
+    },
+}
 
 impl RunnersArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        board.show(endpoints::LIST_RUNNERS, show::runners::runners)
+        match self.verb {
+            None => board.show(endpoints::LIST_RUNNERS, show::runners::runners),
+            Some(RunnersVerb::Rm { name }) => {
+                let sentence = format!("Removed the runner {name}.");
+                board.say(endpoints::REMOVE_RUNNER.at(&name), &sentence)
+            }
+        }
     }
 }
 

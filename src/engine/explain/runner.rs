@@ -1,10 +1,8 @@
 //! What keeps one runner from working, whatever is in the queue.
 
-use std::collections::BTreeSet;
-
 use crate::engine::admit::{self, Obstacle};
 use crate::engine::allowance::Allowance;
-use crate::model::board::setting::Setting;
+use crate::model::harness::Harness;
 use crate::model::protocol::{Capacity, TrialStatus};
 use crate::model::remedy::{Message, Remedy};
 use crate::model::runner::Runner;
@@ -13,7 +11,7 @@ use crate::model::runner::state::{RunnerProblem, RunnerState};
 /// A runner's problems, the most serious first. `harnesses` are those that the enabled flows use.
 pub fn runner_problems(
     runner: &Runner,
-    harnesses: &BTreeSet<String>,
+    harnesses: &[Harness],
     allowance: &Allowance,
 ) -> Vec<RunnerProblem> {
     let is_connected = runner.is_connected(&allowance.settings, allowance.now);
@@ -92,27 +90,33 @@ fn absence(runner: &Runner) -> RunnerProblem {
 
 fn agent_problems(
     runner: &Runner,
-    harnesses: &BTreeSet<String>,
+    harnesses: &[Harness],
     allowance: &Allowance,
 ) -> Vec<RunnerProblem> {
     let obstacle_to = |key: &str| admit::harness_obstacle(key, runner, allowance.now);
-    let lacks_all = harnesses.iter().all(|key| {
-        matches!(obstacle_to(key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
+    let lacks_all = harnesses.iter().all(|harness| {
+        matches!(obstacle_to(&harness.key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
     });
     let lack = if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli };
     let mut problems = Vec::new();
-    for key in harnesses {
+    for harness in harnesses {
+        let key = &harness.key;
         problems.push(match obstacle_to(key) {
             Some(Obstacle::HarnessMissing) => problem(
                 lack,
                 format!("The flows use {key}, which is not installed there."),
-                Message::from("Install it, or choose another agent.")
-                    .with(Remedy::ChangeSetting(Setting::DefaultAgent)),
+                with_a_command(
+                    "Install it there, or give the flows another agent.",
+                    &harness.install,
+                ),
             ),
             Some(Obstacle::SignedOut) => problem(
                 lack,
                 format!("The flows use {key}, which is signed out there."),
-                "Sign it in. That is noticed within a minute.",
+                with_a_command(
+                    "Sign it in there. That is noticed within a minute.",
+                    &harness.sign_in,
+                ),
             ),
             Some(Obstacle::RateLimited(until)) => problem(
                 RunnerState::AtAUsageLimit,
@@ -126,6 +130,15 @@ fn agent_problems(
     }
     problems.sort_by_key(|problem| problem.state == RunnerState::AtAUsageLimit);
     problems
+}
+
+/// Some advice, and the command that carries it out, if the harness names one.
+fn with_a_command(advice: &str, command: &Option<String>) -> Message {
+    let message = Message::from(advice);
+    match command {
+        Some(command) => message.with(Remedy::RunInATerminal { command: command.clone() }),
+        None => message,
+    }
 }
 
 fn problem(

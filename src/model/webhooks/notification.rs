@@ -14,7 +14,8 @@ use crate::model::vocabulary::vocabulary;
 #[serde(deny_unknown_fields)]
 pub struct NewChannel {
     pub kind: ChannelKind,
-    pub url: String,
+    /// The default is the one that it has. A new channel needs one.
+    pub url: Option<String>,
     /// What a webhook is signed with, or ntfy's access token. A webhook's default is a new one.
     pub secret: Option<String>,
     /// The default is all of them.

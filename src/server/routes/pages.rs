@@ -81,7 +81,7 @@ fn add_flow_pages(routes: &mut Routes) {
     });
 }
 
-impl Parameter for pages::review::Shown {
+impl Parameter for pages::review::ShownVersion {
     const JSON_TYPE: &str = "string";
 
     fn read(text: &str) -> std::result::Result<Self, String> {

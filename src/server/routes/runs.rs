@@ -19,6 +19,9 @@ fn add_watching(routes: &mut Routes) {
     routes.add(endpoints::GET_DIAGNOSIS, |call, card, _, _| call.read(|tx| tx.diagnose(&card)));
     routes.add(endpoints::GET_LOGS, |call, card, query, _| call.read(|tx| logs(tx, &card, query)));
     routes.add(endpoints::LIST_RUNNERS, |call, _, _, _| call.read(|tx| tx.runners()));
+    routes.add(endpoints::REMOVE_RUNNER, |call, name, _, _| {
+        call.write(move |tx| tx.remove_runner(&name))
+    });
     routes.add(endpoints::GET_QUEUE, |call, _, _, _| call.read(|tx| tx.queue()));
 }
 

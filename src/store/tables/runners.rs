@@ -40,6 +40,10 @@ impl WriteDb<'_> {
         self.execute(sql!(runners / note_a_first_claim), (runner, now))
     }
 
+    pub fn mark_runner_removed(self, runner: RunnerId) -> Result<()> {
+        self.execute(sql!(runners / mark_removed), [runner])
+    }
+
     pub fn insert_runner(self, runner: &Runner) -> Result<RunnerId> {
         self.save(sql!(runners / insert), runner)?;
         Ok(RunnerId(self.inserted_id()))

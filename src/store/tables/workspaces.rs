@@ -35,6 +35,10 @@ impl ReadDb<'_> {
         self.all(sql!(workspaces / unlanded_on_runner), [runner])
     }
 
+    pub fn workspaces_with_commits_only_on_a_runner(self) -> Result<Vec<Workspace>> {
+        self.all(sql!(workspaces / with_commits_only_on_a_runner), [])
+    }
+
     /// The card of any other workspace in the same repository that has yet to land this branch.
     pub fn other_card_on_branch(
         self,

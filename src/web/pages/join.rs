@@ -2,11 +2,14 @@
 
 use maud::html;
 
+use super::remedy::advice;
 use crate::model::refusal::{Code, Refusal};
+use crate::web::components::copyable;
 use crate::web::frame::notice;
-use crate::web::pages::remedy::advice;
 
-/// Showing this does not use the link up, so a chat's link preview cannot either.
+/// The page that a sign-in link opens.
+///
+/// Showing it does not use the link up, so a chat's link preview cannot either.
 pub fn page(board: &str, person: &str, token: &str, address: &str) -> String {
     let content = html! {
         form #join .stack data-api="POST /api/sessions" {
@@ -15,24 +18,32 @@ pub fn page(board: &str, person: &str, token: &str, address: &str) -> String {
             button.primary autofocus { "Sign in" }
         }
         #joined .stack hidden {
-            p { "This browser is signed in. To use the command line too, run this on your machine. It is shown only now." }
-            pre.output tabindex="0" { "relay login " (address) " --key " span #key {} }
+            p {
+                "This browser is signed in. To use the command line too, run this on your machine. "
+                "It is shown only now."
+            }
+            (copyable(html! { "relay login " (address) " --key " span #key {} }))
             a.button.primary href="/" { "Open the board" }
         }
     };
     notice(&format!("Join {board}"), content)
 }
 
+/// The page that stands in for one which was refused.
 pub fn refusal(refusal: &Refusal) -> String {
-    if refusal.code != Code::Unauthorized {
-        return notice(
-            "That did not work",
-            html! { (advice(&refusal.message)) a.button href="/" { "Back to the board" } },
-        );
+    if refusal.code == Code::Unauthorized {
+        let content = html! {
+            p { "This browser is not signed in, or its link has been used or has expired." }
+            p {
+                "Ask an admin for a link, which they make in Settings. "
+                "If your command line is signed in, " code { "relay open" } " does that for you."
+            }
+        };
+        return notice("Sign in with a link", content);
     }
     let content = html! {
-        p { "This browser is not signed in, or its link has been used or has expired." }
-        p { "If your command line is signed in, run " code { "relay open" } ". Otherwise ask an admin for a link, from " code { "relay user add NAME" } "." }
+        (advice(&refusal.message))
+        a.button href="/" { "Back to the board" }
     };
-    notice("Sign in with a link", content)
+    notice("That did not work", content)
 }

@@ -2,7 +2,6 @@
 
 pub mod board;
 pub mod card;
-mod diff;
 pub mod flows;
 mod graph;
 pub mod inbox;
@@ -16,7 +15,5 @@ pub mod runners;
 pub mod search;
 pub mod settings;
 pub mod story_map;
-mod syntax;
 mod text_diff;
 pub mod text_version;
-mod timeline;

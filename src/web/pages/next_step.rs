@@ -9,9 +9,9 @@ use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::timeline::{EntryType, Question};
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
+use crate::web::components::{card_url, post};
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
-use crate::web::parts::{card_url, post};
 
 /// The reason and its remedies. A review and a question get forms of their own.
 pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
@@ -67,7 +67,7 @@ fn open_questions(card: &CardView) -> Vec<&EntryView> {
     open.filter(|entry| entry.kind == EntryType::Question).collect()
 }
 
-/// Shows one question at a time, with `scripts/card.js`. They go back as one answer.
+/// Shows one question at a time, with `scripts/questions.js`. They go back as one answer.
 fn answer_form(card: &CardView, entries: &[&EntryView]) -> Markup {
     let name = &card.summary.card_ref;
     let id = format!("answer-{name}-{}", card.question_id.unwrap_or_default());

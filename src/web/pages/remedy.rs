@@ -8,7 +8,7 @@ use crate::model::card::alarm::Alarm;
 use crate::model::ids::{AttemptId, CardRef, EntryId};
 use crate::model::remedy::{Listing, Message, Remedy};
 use crate::model::text::segment;
-use crate::web::parts::{card_url, post, sentence};
+use crate::web::components::{card_url, copyable, flow_url, post, sentence};
 
 /// In a page a message is only its words, so its remedies can never show as commands.
 impl Render for Message {
@@ -60,8 +60,8 @@ fn draw(remedy: &Remedy) -> Markup {
             button("Send it back", &post(card, "reject"), note)
         }
         Remedy::Answer { card, question } => answer(card, *question, "Your answer", "Answer"),
-        Remedy::Comment { card } => link("Write a comment", &card_url(card, "#timeline")),
-        Remedy::AddTasks { card } => link("Add tasks", &card_url(card, "#tasks")),
+        Remedy::Comment { card } => link("Write a comment", &card_url(card, "#comment")),
+        Remedy::AddTasks { card } => link("Add tasks", &card_url(card, "#add-task")),
         Remedy::Retry { card, attempt } => retry(card, *attempt),
         Remedy::RetryOrAdvise { card, attempt, question } => html! {
             (retry(card, *attempt))
@@ -149,7 +149,7 @@ fn draw(remedy: &Remedy) -> Markup {
             (link("Choose another agent", "/settings#work"))
         },
         Remedy::SignAgentCliIn => link("See how to sign it in", "/runners"),
-        Remedy::RunInATerminal { command } => html! { code.command { (command) } },
+        Remedy::RunInATerminal { command } => copyable(command),
         Remedy::StartRunner { .. }
         | Remedy::UpdateRunner
         | Remedy::RunUnconfined
@@ -257,8 +257,4 @@ fn link(label: &str, url: &str) -> Markup {
 
 fn hint(words: &str) -> Markup {
     html! { p.hint { (sentence(words)) } }
-}
-
-fn flow_url(key: &str) -> String {
-    format!("/flows/{}", segment(key))
 }

@@ -1,40 +1,40 @@
-//! The machines, and the jobs that wait for them.
+//! The runners, and the jobs that wait for them.
 
 use maud::{Markup, html};
 
+use super::remedy::advice;
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::RunnerView;
-use crate::model::protocol::{HarnessState, SandboxState, SandboxStatus};
+use crate::model::api::views::{JobView, RunnerView};
+use crate::model::harness::usage::Window;
+use crate::model::protocol::{HarnessState, HeldTree, SandboxState, SandboxStatus};
 use crate::model::runner::state::RunnerProblem;
 use crate::model::text::segment;
-use crate::model::time::span;
+use crate::model::time::{Time, span};
+use crate::web::components::{
+    action_that_says, age, card_url, empty, in_words, is_an_admin, pill, post, sentence, tone_class,
+};
 use crate::web::frame::frame;
-use crate::web::pages::remedy::advice;
-use crate::web::parts::{action, age, card_url, empty, pill, post, sentence, tone_class};
 
+/// `address` is the one at which runners reach the board.
 pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
-    let (runners, queue) = (tx.runners()?, tx.queue()?);
+    let runners = tx.runners()?;
+    let queue = tx.queue()?;
     let content = html! {
         .page.stack.roomy {
             h1 { "Runners" }
             @if runners.is_empty() {
-                (empty("No runner has called in", html! { "In a clone of the repository, run " code { "relay login " (address) } " and then " code { "relay start" } "." }))
+                (empty("No runner has called in", html! {
+                    "In a clone of the repository, run " code { "relay login " (address) }
+                    " and then " code { "relay start" } "."
+                }))
             }
-            .tiles { @for runner in &runners { (machine(tx, runner)) } }
+            .panel-grid { @for runner in &runners { (runner_panel(tx, runner)) } }
             section.stack {
                 h2 { "Queue" }
-                @if queue.is_empty() { p.quiet { "No job is queued or running." } } @else {
-                    ol.panel.list {
-                        @for job in &queue {
-                            li.row {
-                                a href=(card_url(&job.card_ref, "/run")) { (job.card_ref) }
-                                span.grow { (job.node) }
-                                @if let Some(runner) = &job.runner { span.pill.live { (runner) } }
-                                @else { span.pill { (job.waits_for.map_or("queued".to_owned(), |verdict| verdict.as_str().replace('_', " "))) } }
-                                span.quiet { (age(tx, job.since)) }
-                            }
-                        }
-                    }
+                @if queue.is_empty() {
+                    p.quiet { "No job is queued or running." }
+                } @else {
+                    ol.panel.list { @for job in &queue { (job_row(tx, job)) } }
                 }
             }
         }
@@ -42,38 +42,68 @@ pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
     frame(tx, "Runners", content)
 }
 
-fn machine(tx: &ReadTx, runner: &RunnerView) -> Markup {
+fn job_row(tx: &ReadTx, job: &JobView) -> Markup {
+    html! {
+        li.row {
+            a href=(card_url(&job.card_ref, "/run")) { (job.card_ref) }
+            span.grow { (job.node) }
+            @if let Some(runner) = &job.runner {
+                span.pill.live { (runner) }
+            } @else if let Some(verdict) = job.waits_for {
+                span.pill { (in_words(verdict)) }
+            } @else {
+                span.pill { "queued" }
+            }
+            span.quiet { (age(tx, job.since)) }
+        }
+    }
+}
+
+fn runner_panel(tx: &ReadTx, runner: &RunnerView) -> Markup {
     let has_no_cli = runner.harnesses.iter().all(|state| state.installed_key().is_none());
     html! {
-        article.panel.stack {
+        article.panel.stack aria-label=(runner.name) {
             .row {
                 h2.grow { (runner.name) }
                 (pill(&runner.label(tx.now())))
+                @if !runner.connected && is_an_admin(tx) { (remove_button(&runner.name)) }
             }
-            @for one in &runner.problems { (problem(one)) }
+            @for problem in &runner.problems { (problem_banner(problem)) }
             (sandbox(runner.sandbox.as_ref()))
             dl.facts {
-                dt { "Slots" } dd { (runner.slots_in_use()) }
+                dt { "Slots" }
+                dd { (runner.slots_in_use()) }
                 dt { "Agent CLIs" }
                 dd {
                     @if has_no_cli { "None" }
-                    @for state in &runner.harnesses { (harness(tx, state)) }
+                    @for state in &runner.harnesses { (agent_cli(state, tx.now())) }
                 }
-                @if let Some(trial) = runner.base_trial.as_ref().filter(|trial| !trial.is_a_problem()) {
-                    dt { "Base" } dd { (sentence(&trial.detail)) }
+                // A trial that went wrong is among the problems.
+                @if let Some(trial) = &runner.base_trial {
+                    @if !trial.is_a_problem() { dt { "Base" } dd { (sentence(&trial.detail)) } }
                 }
-                dt { "Worktrees" } dd { (worktrees(runner)) }
+                dt { "Worktrees" }
+                dd { (worktrees(runner)) }
             }
         }
     }
 }
 
-fn problem(RunnerProblem { state, detail, fix }: &RunnerProblem) -> Markup {
+fn remove_button(name: &str) -> Markup {
     html! {
-        .banner.(tone_class(state.label().tone)) {
-            .stack {
-                p { (detail) }
-                @if let Some(fix) = fix { (advice(fix)) }
+        form data-api={ "DELETE /api/runners/" (segment(name)) }
+            data-question={ "Remove the runner " (name) "? It is listed again if it calls in." } {
+            button.plain { "Remove" }
+        }
+    }
+}
+
+fn problem_banner(problem: &RunnerProblem) -> Markup {
+    html! {
+        .banner.(tone_class(problem.state.label().tone)) {
+            .stack.grow {
+                p { (problem.detail) }
+                @if let Some(fix) = &problem.fix { (advice(fix)) }
             }
         }
     }
@@ -82,21 +112,30 @@ fn problem(RunnerProblem { state, detail, fix }: &RunnerProblem) -> Markup {
 fn worktrees(runner: &RunnerView) -> Markup {
     html! {
         @if runner.held.is_empty() && runner.idle_trees.is_empty() { "None" }
-        @for tree in &runner.held {
-            .row {
-                a href=(card_url(&tree.card_ref, "")) title=[&tree.path] { (tree.card_ref) }
-                @if let Some(release) = runner.release_of(&tree.card_ref) {
-                    span.quiet.grow.wraps { (release) }
-                } @else {
-                    span.quiet.grow { (tree.state) }
-                    @if tree.state != "running" { (action(&post(&segment(&tree.card_ref), "release-worktree"), "Release")) }
-                }
-            }
-        }
+        @for tree in &runner.held { (held_tree(runner, tree)) }
         @for tree in &runner.idle_trees {
             .row {
-                span title=(tree.path) { (tree.path.rsplit('/').next().unwrap_or_default()) }
+                span title=(tree.path) { (tree.path.rsplit('/').next().unwrap_or(&tree.path)) }
                 span.quiet.grow { (tree.describe()) }
+            }
+        }
+    }
+}
+
+fn held_tree(runner: &RunnerView, tree: &HeldTree) -> Markup {
+    // The runner names the card, so this may be any text.
+    let card_ref = segment(&tree.card_ref);
+    html! {
+        .row {
+            a href=(card_url(&card_ref, "")) title=[&tree.path] { (tree.card_ref) }
+            @if let Some(release) = runner.release_of(&tree.card_ref) {
+                span.quiet.grow.wraps { (release) }
+            } @else {
+                span.quiet.grow { (tree.state) }
+                @if tree.state != "running" {
+                    @let request = post(&card_ref, "release-worktree");
+                    (action_that_says(&request, "Release", "Asked the runner to release it."))
+                }
             }
         }
     }
@@ -107,27 +146,42 @@ fn sandbox(state: Option<&SandboxState>) -> Markup {
     let Some(state) = state else {
         return html! { p.quiet { "It has not said what its agents can reach." } };
     };
-    let words = sentence(&state.describe());
+    let reach = sentence(&state.describe());
     match state.status {
-        SandboxStatus::On => html! { p.quiet { "The sandbox is on. " (words) } },
-        SandboxStatus::Off => html! { p.banner.wait { span { (words) } } },
+        SandboxStatus::On => html! { p.quiet { "The sandbox is on. " (reach) } },
+        SandboxStatus::Off => html! { p.banner.wait { span { (reach) } } },
         SandboxStatus::Broken => html! {},
     }
 }
 
-fn harness(tx: &ReadTx, state: &HarnessState) -> Markup {
-    let now = tx.now();
+/// An agent CLI with its usage, if it is installed.
+fn agent_cli(state: &HarnessState, now: Time) -> Markup {
+    let Some(key) = state.installed_key() else { return html! {} };
+    let paused_until = state.usage().and_then(|usage| usage.paused_until(now));
     html! {
-        @if let Some(key) = state.installed_key() {
-            .row {
-                (key)
-                @if state.is_signed_out() { span.pill.bad { "Signed out" } }
-                @if let Some(reset) = state.usage().and_then(|usage| usage.paused_until(now)) { span.pill.wait { "Paused for " (span(reset.since(now))) } }
+        .row {
+            (key)
+            @if state.is_signed_out() { span.pill.bad { "Signed out" } }
+            @if let Some(reset) = paused_until {
+                span.pill.wait { "Paused for " (span(reset.since(now))) }
             }
-            @for window in state.usage().iter().flat_map(|usage| &usage.windows).filter(|window| window.resets_at > now) {
-                label.row.quiet { meter max="100" high=(window.pause_at) value=(window.used_pct) {} (window.used_pct.round()) "% of " (window.label) }
-                p.quiet { "Pauses at " (window.pause_at) "%, resets in " (span(window.resets_at.since(now))) }
+        }
+        @if let Some(usage) = state.usage() {
+            @for window in &usage.windows {
+                @if window.resets_at > now { (usage_window(window, now)) }
             }
+        }
+    }
+}
+
+fn usage_window(window: &Window, now: Time) -> Markup {
+    html! {
+        label.row.quiet {
+            meter max="100" high=(window.pause_at) value=(window.used_pct) {}
+            (window.used_pct.round()) "% of " (window.label)
+        }
+        p.quiet {
+            "Pauses at " (window.pause_at) "%, resets in " (span(window.resets_at.since(now)))
         }
     }
 }

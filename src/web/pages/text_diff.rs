@@ -9,6 +9,7 @@ use similar::{ChangeTag, TextDiff};
 const COMPARING_TIME: Duration = Duration::from_millis(200);
 const LINES_OF_CONTEXT: usize = 2;
 
+/// Draws the changed lines, with a few around each.
 pub fn text_diff(old: &str, new: &str) -> Markup {
     let old: Vec<_> = old.lines().collect();
     let new: Vec<_> = new.lines().collect();
@@ -18,9 +19,9 @@ pub fn text_diff(old: &str, new: &str) -> Markup {
             @for (index, group) in diff.grouped_ops(LINES_OF_CONTEXT).iter().enumerate() {
                 @if index > 0 { .hunk { "…" } }
                 @for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
-                    .line.add[change.tag() == ChangeTag::Insert].del[change.tag() == ChangeTag::Delete] {
-                        code { (change.value()) }
-                    }
+                    @let is_added = change.tag() == ChangeTag::Insert;
+                    @let is_removed = change.tag() == ChangeTag::Delete;
+                    .line.add[is_added].del[is_removed] { code { (change.value()) } }
                 }
             }
         }

@@ -2,43 +2,49 @@
 
 import './approvals.js';
 import './board.js';
-import './card.js';
+import './copy.js';
 import './drafts.js';
-import './flow.js';
+import './flow-editor.js';
 import './forms.js';
 import './live.js';
 import './log.js';
-import './map.js';
+import './questions.js';
 import './review.js';
+import './story-map.js';
 import './uploads.js';
-import { clearComplaints, closest, on } from './api.js';
+import { closestToTarget, find, on } from './dom.js';
+import { clearAlerts } from './messages.js';
 
-/** @param {string | undefined} id */
-function open(id) {
-  const dialog = document.getElementById(id ?? '');
+/** @type {Record<string, () => void>} */
+const SHORTCUTS = {
+  c: () => openDialog('capture'),
+  '?': () => openDialog('keys'),
+  '/': () => find('#search')?.focus(),
+};
+
+/** @param {string} id */
+function openDialog(id) {
+  const dialog = document.getElementById(id);
   if (dialog instanceof HTMLDialogElement) dialog.showModal();
 }
 
-/** @type {Record<string, () => void>} */
-const KEYS = {
-  c: () => open('capture'),
-  '?': () => open('keys'),
-  '/': () => document.getElementById('search')?.focus(),
-};
-
 document.addEventListener('keydown', (event) => {
-  const isModified = event.ctrlKey || event.metaKey || event.altKey;
-  if (event.key === 'Enter' && isModified) {
-    closest(event, 'form')?.querySelector('textarea')?.form?.requestSubmit();
-  } else if (!isModified && !closest(event, 'input, textarea, select, dialog') && Object.hasOwn(KEYS, event.key)) {
+  if (event.ctrlKey || event.metaKey || event.altKey) {
+    const form = closestToTarget(event, 'form:has(textarea)');
+    if (event.key === 'Enter' && form instanceof HTMLFormElement) form.requestSubmit();
+    return;
+  }
+  const isTyping = closestToTarget(event, 'input, textarea, select, dialog') !== null;
+  if (!isTyping && Object.hasOwn(SHORTCUTS, event.key)) {
     event.preventDefault();
-    KEYS[event.key]();
+    SHORTCUTS[event.key]();
   }
 });
 
-on('click', '[data-opens]', (button) => open(button.dataset.opens));
+on('click', '[data-opens]', (button) => openDialog(button.dataset.opens ?? ''));
+
 on('click', '[data-closes]', (button) => {
-  clearComplaints();
+  clearAlerts();
   button.closest('dialog')?.close();
   button.closest('details')?.removeAttribute('open');
 });

@@ -4,9 +4,15 @@
 import { NoReply, call } from './api.js';
 
 /**
- * @typedef {{git_sha: string, base_sha: string | null, path: string, side: string, line: number}} Place
- * @typedef {Place & {body: string}} Draft
+ * A line of a diff.
+ * @typedef {object} Place
+ * @property {string} git_sha
+ * @property {string | null} base_sha For a line on the old side.
+ * @property {string} path
+ * @property {string} side
+ * @property {number} line
  */
+/** @typedef {Place & {body: string}} Draft */
 
 /** @param {Place} place */
 export function keyOf({ git_sha, base_sha, path, side, line }) {
@@ -19,7 +25,10 @@ export function keyOf({ git_sha, base_sha, path, side, line }) {
  * @param {Draft[]} others
  */
 function without(drafts, others) {
-  return drafts.filter((draft) => !others.some((other) => keyOf(other) === keyOf(draft) && other.body === draft.body));
+  /** @param {Draft} draft */
+  const isAmongTheOthers = (draft) =>
+    others.some((other) => keyOf(other) === keyOf(draft) && other.body === draft.body);
+  return drafts.filter((draft) => !isAmongTheOthers(draft));
 }
 
 export class DraftComments {
@@ -37,12 +46,14 @@ export class DraftComments {
   constructor(card, owner) {
     this.#path = `/api/cards/${card}/draft-comments`;
     this.#storageKey = `relay-unsaved-comments ${owner} ${card}`;
-    this.#takeOver(`relay-review ${card}`);
+    this.#importOldComments(`relay-review ${card}`);
   }
 
   /** The drafts as this person last left them. */
   list() {
-    const byPlace = new Map([...this.#saved, ...this.#unsaved()].map((draft) => [keyOf(draft), draft]));
+    /** @type {Map<string, Draft>} */
+    const byPlace = new Map();
+    for (const draft of [...this.#saved, ...this.#unsaved()]) byPlace.set(keyOf(draft), draft);
     return [...byPlace.values()].filter((draft) => draft.body.trim());
   }
 
@@ -52,13 +63,16 @@ export class DraftComments {
     this.#store([...others, draft]);
   }
 
-  /** @param {Draft[]} sent Drafts that went with a rejection, which has removed them from the board. */
+  /**
+   * Forgets the drafts that went with a rejection, which has removed them from the board.
+   * @param {Draft[]} sent
+   */
   forget(sent) {
     this.#saved = without(this.#saved, sent);
     this.#store(without(this.#unsaved(), sent));
   }
 
-  /** Sends the edits to the board, and reads what it has. Calls take turns, so none undoes a later one. */
+  /** Sends the edits, and reads what the board has. Calls take turns, so none undoes another. */
   sync() {
     const exchange = () => this.#exchange();
     this.#lastSync = this.#lastSync.then(exchange, exchange);
@@ -98,8 +112,9 @@ export class DraftComments {
    * Takes in the comments that Relay 0.1 kept only in the browser.
    * @param {string} oldKey
    */
-  #takeOver(oldKey) {
-    for (const { commit, path, side, line, body } of JSON.parse(localStorage.getItem(oldKey) ?? '[]')) {
+  #importOldComments(oldKey) {
+    const comments = JSON.parse(localStorage.getItem(oldKey) ?? '[]');
+    for (const { commit, path, side, line, body } of comments) {
       if (commit) this.edit({ git_sha: commit, base_sha: null, path, side, line, body });
     }
     localStorage.removeItem(oldKey);

@@ -5,8 +5,19 @@
 // While its page is open it is the tab's own, in `sessionStorage`. When the page is left it moves
 // to `localStorage`, from where the next tab to show that form takes it.
 
-import { all, complain, make, on } from './api.js';
-import { FORMS, editOf, editableFields, followTheBoard, hasTyping, isChanged, resume } from './fields.js';
+import { createElement, findAll, on } from './dom.js';
+import {
+  FORMS,
+  applyEdit,
+  editOf,
+  editableFields,
+  hasTyping,
+  isChanged,
+  isSecret,
+  isTickable,
+  showSavedValues,
+} from './fields.js';
+import { showProblem } from './messages.js';
 
 /**
  * A request that has had no reply.
@@ -25,20 +36,29 @@ const PREFIX = `relay-draft ${board} ${person} `;
 const SET_ASIDE = ' set aside';
 const SIGN_OUT = 'form[data-api="DELETE /api/sessions"]';
 
-/** @type {WeakMap<HTMLFormElement, string>} */
-const keys = new WeakMap();
+/**
+ * The key that each form had at the last update.
+ * @type {WeakMap<HTMLFormElement, string>}
+ */
+const knownKeys = new WeakMap();
 /** @type {WeakMap<HTMLFormElement, Unanswered | undefined>} */
 const unansweredRequests = new WeakMap();
 /** @type {WeakSet<HTMLFormElement>} */
 const beingSent = new WeakSet();
-/** Forms whose draft the browser had no room for. @type {Set<HTMLFormElement>} */
+/**
+ * Forms whose draft the browser had no room for.
+ * @type {Set<HTMLFormElement>}
+ */
 const notKept = new Set();
-/** The notes that show drafts whose form has gone, by key. @type {Map<string, HTMLElement>} */
+/**
+ * The notes that show drafts whose form has gone, by key.
+ * @type {Map<string, HTMLElement>}
+ */
 const notes = new Map();
 
 /** @param {ParentNode} [root] */
 function formsIn(root) {
-  return /** @type {HTMLFormElement[]} */ (all(FORMS, root));
+  return /** @type {HTMLFormElement[]} */ (findAll(FORMS, root));
 }
 
 /** @param {HTMLFormElement} form */
@@ -51,7 +71,9 @@ function keyOf(form) {
  * @param {number} index
  */
 function nameOf(field, index) {
-  return field.type === 'radio' ? `${field.name} ${field.value}` : field.name || field.id || `#${index}`;
+  // Radio buttons share a name, and so do the boxes of a list.
+  if (isTickable(field)) return `${field.name} ${field.value}`;
+  return field.name || field.id || `#${index}`;
 }
 
 /**
@@ -59,8 +81,18 @@ function nameOf(field, index) {
  * @returns {Draft}
  */
 function draftOf(form) {
-  const edits = editableFields(form).flatMap((field, index) => (isChanged(field) ? [[nameOf(field, index), editOf(field)]] : []));
-  return { page: location.pathname, edits: Object.fromEntries(edits), unanswered: unansweredRequests.get(form) };
+  /** @type {Draft['edits']} */
+  const edits = {};
+  for (const [index, field] of editableFields(form).entries()) {
+    const edit = editOf(field);
+    if (edit && isChanged(field) && !isSecret(field)) edits[nameOf(field, index)] = edit;
+  }
+  return { page: location.pathname, edits, unanswered: unansweredRequests.get(form) };
+}
+
+/** @param {HTMLFormElement} form */
+function hasADraft(form) {
+  return hasTyping(form) && Object.keys(draftOf(form).edits).length > 0;
 }
 
 /**
@@ -68,13 +100,19 @@ function draftOf(form) {
  * @param {HTMLFormElement} form
  */
 export function saveDraft(form) {
-  const wasKept = !notKept.delete(form);
-  if (!hasTyping(form)) return sessionStorage.removeItem(keyOf(form));
+  const hasBeenWarned = notKept.has(form);
+  notKept.delete(form);
+  if (!hasADraft(form)) {
+    sessionStorage.removeItem(keyOf(form));
+    return;
+  }
   try {
     sessionStorage.setItem(keyOf(form), JSON.stringify(draftOf(form)));
   } catch {
     notKept.add(form);
-    if (wasKept) complain('This browser has no room to keep this text. Send it before you leave the page.', form);
+    const warning =
+      'This browser has no room to keep this text. Send it before you leave the page.';
+    if (!hasBeenWarned) showProblem(warning, form);
   }
 }
 
@@ -100,8 +138,12 @@ export function setUnanswered(form, request) {
 export async function whileSending(form, send) {
   if (beingSent.has(form)) return false;
   beingSent.add(form);
-  await send().finally(() => beingSent.delete(form));
-  if (!form.isConnected && hasTyping(form)) showUnsent(keyOf(form), draftOf(form));
+  try {
+    await send();
+  } finally {
+    beingSent.delete(form);
+  }
+  if (!form.isConnected && hasADraft(form)) showUnsent(keyOf(form), draftOf(form));
   return true;
 }
 
@@ -110,9 +152,9 @@ export async function whileSending(form, send) {
  * @param {string} key
  * @returns {Draft | null}
  */
-function take(key) {
+function takeDraft(key) {
   const left = localStorage.getItem(key);
-  if (left && !sessionStorage.getItem(key)) move(key, localStorage, sessionStorage);
+  if (left && !sessionStorage.getItem(key)) moveDraft(key, localStorage, sessionStorage);
   return JSON.parse(sessionStorage.getItem(key) ?? left ?? 'null');
 }
 
@@ -122,7 +164,7 @@ function take(key) {
  * @param {Storage} to
  * @param {string} [newKey]
  */
-function move(key, from, to, newKey = key) {
+function moveDraft(key, from, to, newKey = key) {
   try {
     to.setItem(newKey, from.getItem(key) ?? '');
     from.removeItem(key);
@@ -138,30 +180,38 @@ function keysIn(storage) {
 
 /** The person's drafts that this tab has, or that no tab has. */
 function storedDrafts() {
-  return [localStorage, sessionStorage].flatMap((storage) =>
-    keysIn(storage).map((key) => ({ storage, key, page: JSON.parse(storage.getItem(key) ?? '{}').page })),
-  );
+  const drafts = [];
+  for (const storage of [localStorage, sessionStorage]) {
+    for (const key of keysIn(storage)) {
+      const { page } = JSON.parse(storage.getItem(key) ?? '{}');
+      drafts.push({ storage, key, page });
+    }
+  }
+  return drafts;
 }
 
 /**
- * Leaves one of this tab's drafts for the next. What another tab has left for that form is kept too.
+ * Leaves one of this tab's drafts for the next tab. What another has left for that form is kept.
  * @param {string} key
  */
-function leave(key) {
-  const isTaken = () => ![null, sessionStorage.getItem(key)].includes(localStorage.getItem(key));
-  if (isTaken()) move(key, localStorage, localStorage, `${key} ${Date.now()}${SET_ASIDE}`);
-  if (!isTaken()) move(key, sessionStorage, localStorage);
+function handOverDraft(key) {
+  const isTaken = () => {
+    const left = localStorage.getItem(key);
+    return left !== null && left !== sessionStorage.getItem(key);
+  };
+  if (isTaken()) moveDraft(key, localStorage, localStorage, `${key} ${Date.now()}${SET_ASIDE}`);
+  if (!isTaken()) moveDraft(key, sessionStorage, localStorage);
 }
 
 /** @param {HTMLFormElement} form */
-function restore(form) {
-  const draft = take(keyOf(form));
+function restoreDraft(form) {
+  const draft = takeDraft(keyOf(form));
   if (!draft) return;
   unansweredRequests.set(form, draft.unanswered);
-  editableFields(form).forEach((field, index) => {
+  for (const [index, field] of editableFields(form).entries()) {
     const edit = draft.edits[nameOf(field, index)];
-    if (edit) resume(field, edit);
-  });
+    if (edit) applyEdit(field, edit);
+  }
   if (hasTyping(form)) form.closest('details')?.setAttribute('open', '');
   removeNote(keyOf(form));
 }
@@ -174,7 +224,8 @@ function removeNote(key) {
 
 /** @param {HTMLElement} note */
 function putAtTheTop(note) {
-  all('#main > .page, #main').at(-1)?.prepend(note);
+  const top = document.querySelector('#main > .page') ?? document.querySelector('#main');
+  top?.prepend(note);
 }
 
 /**
@@ -195,10 +246,10 @@ function whyUnsent(key, draft) {
  * @param {Element} [place] The note goes before this, or else at the top of the page.
  */
 function showUnsent(key, draft, place) {
-  const texts = Object.values(draft.edits).map(({ text }) => make('pre', 'output', text));
-  const dismiss = make('button', 'end', 'Dismiss');
-  const note = make('div', 'panel attention stack unsent');
-  note.append(make('p', '', whyUnsent(key, draft)), ...texts, dismiss);
+  const texts = Object.values(draft.edits).map(({ text }) => createElement('pre', 'output', text));
+  const dismiss = createElement('button', 'end', 'Dismiss');
+  const note = createElement('div', 'panel attention stack unsent');
+  note.append(createElement('p', '', whyUnsent(key, draft)), ...texts, dismiss);
   note.dataset.own = '';
   dismiss.onclick = () => {
     sessionStorage.removeItem(key);
@@ -213,24 +264,27 @@ function showUnsent(key, draft, place) {
 /** Gives each new form its draft, and brings the others and their drafts up to date. */
 function updateForms() {
   for (const form of formsIn()) {
-    const before = keys.get(form);
-    keys.set(form, keyOf(form));
+    const before = knownKeys.get(form);
+    knownKeys.set(form, keyOf(form));
     if (before !== keyOf(form)) {
       // An edit goes with its form when someone renames what it edits.
       if (before && hasTyping(form)) sessionStorage.removeItem(before);
-      else restore(form);
+      else restoreDraft(form);
     }
-    followTheBoard(form);
+    showSavedValues(form);
     saveDraft(form);
   }
   // A note goes when the part of the page that it stood in does.
-  [...notes.values()].filter((note) => !note.isConnected).forEach(putAtTheTop);
+  for (const note of notes.values()) {
+    if (!note.isConnected) putAtTheTop(note);
+  }
 }
 
 function showDraftsWithNoForm() {
   const shown = new Set(formsIn().map(keyOf));
   for (const { key, page } of storedDrafts()) {
-    const draft = page === location.pathname && !shown.has(key) ? take(key) : null;
+    if (page !== location.pathname || shown.has(key)) continue;
+    const draft = takeDraft(key);
     if (draft) showUnsent(key, draft);
   }
 }
@@ -240,9 +294,12 @@ function deleteDraftsIfAgreed(signingOut) {
   const drafts = storedDrafts();
   if (drafts.length === 0) return;
   const pages = [...new Set(drafts.map(({ page }) => page))].join(', ');
-  if (!confirm(`You have text that is not sent, on ${pages}. Sign out, and delete it?`)) return signingOut.preventDefault();
-  formsIn().forEach((form) => form.reset());
-  drafts.forEach(({ storage, key }) => storage.removeItem(key));
+  if (!confirm(`You have text that is not sent, on ${pages}. Sign out, and delete it?`)) {
+    signingOut.preventDefault();
+    return;
+  }
+  for (const form of formsIn()) form.reset();
+  for (const { storage, key } of drafts) storage.removeItem(key);
 }
 
 on('input', FORMS, (element) => {
@@ -258,15 +315,23 @@ on('submit', SIGN_OUT, (_, event) => deleteDraftsIfAgreed(event));
 document.addEventListener('removing', (event) => {
   const element = /** @type {Element} */ (event.target);
   const forms = element instanceof HTMLFormElement ? [element] : formsIn(element);
-  for (const form of forms.filter((form) => hasTyping(form) && !beingSent.has(form))) showUnsent(keyOf(form), draftOf(form), element);
+  for (const form of forms) {
+    if (hasADraft(form) && !beingSent.has(form)) showUnsent(keyOf(form), draftOf(form), element);
+  }
 });
 
-window.addEventListener('beforeunload', (event) => notKept.size > 0 && event.preventDefault());
+window.addEventListener('beforeunload', (event) => {
+  if (notKept.size > 0) event.preventDefault();
+});
 
-window.addEventListener('pagehide', () => keysIn(sessionStorage).forEach(leave));
+window.addEventListener('pagehide', () => {
+  for (const key of keysIn(sessionStorage)) handOverDraft(key);
+});
 
 // A page that the browser kept whole has given its drafts away, and they may have been sent since.
-window.addEventListener('pageshow', (event) => event.persisted && location.reload());
+window.addEventListener('pageshow', (event) => {
+  if (event.persisted) location.reload();
+});
 
 updateForms();
 showDraftsWithNoForm();

@@ -1,34 +1,72 @@
-// Drags cards between lanes, on the board and on the story map.
+// Moves cards between lanes, on the board and on the story map: by dragging, or with the keys.
 
-import { all, call, clearComplaints, complain, on } from './api.js';
-import { hold, refresh } from './live.js';
+import { call } from './api.js';
+import { find, findAll, on } from './dom.js';
+import { pauseUpdates, refresh, resumeUpdates } from './live.js';
+import { clearAlerts, showProblem } from './messages.js';
+
+/** @typedef {{across: number, down: number, movesTheCard: boolean}} ArrowPress */
+
+/** @type {Record<string, {across: number, down: number}>} */
+const DIRECTIONS = {
+  ArrowLeft: { across: -1, down: 0 },
+  ArrowRight: { across: 1, down: 0 },
+  ArrowUp: { across: 0, down: -1 },
+  ArrowDown: { across: 0, down: 1 },
+};
+const DROP_CLASSES = ['drop-before', 'drop-in', 'drop-anywhere'];
 
 /** @type {HTMLElement | null} */
 let dragged = null;
 
 /**
- * @param {HTMLElement} face
+ * @param {HTMLElement} tile
  * @param {HTMLElement} lane
  * @param {number} position Among the lane's other cards.
  */
-export async function move(face, lane, position) {
-  const body = lane.dataset.verb === 'map' ? placing(face, lane, position) : { stage: lane.dataset.stage, position };
-  await call(`POST /api/cards/${face.dataset.ref}/${lane.dataset.verb}`, body).then(clearComplaints, complain);
+export async function moveCard(tile, lane, position) {
+  const { ref } = tile.dataset;
+  const { verb, stage } = lane.dataset;
+  const body = verb === 'map' ? placeOnTheMap(tile, lane, position) : { stage, position };
+  try {
+    await call(`POST /api/cards/${ref}/${verb}`, body);
+    clearAlerts();
+  } catch (problem) {
+    showProblem(problem);
+  }
   await refresh();
-  all(`.face[data-ref="${face.dataset.ref}"]`)[0]?.focus();
+  find(`.tile[data-ref="${ref}"]`)?.focus();
 }
 
 /**
- * The map may be filtered, so a place is named by its neighbour. A card keeps its step if the lane has several.
- * @param {HTMLElement} face
+ * Handles the arrow keys on each tile that matches. With Shift, they move its card.
+ * @param {string} selector
+ * @param {(tile: HTMLElement, press: ArrowPress) => void} handle
+ */
+export function onArrowKey(selector, handle) {
+  on('keydown', selector, (tile, event) => {
+    const isModified = event.altKey || event.metaKey || event.ctrlKey;
+    if (isModified || !Object.hasOwn(DIRECTIONS, event.key)) return;
+    event.preventDefault();
+    handle(tile, { ...DIRECTIONS[event.key], movesTheCard: event.shiftKey });
+  });
+}
+
+/**
+ * The request's body for a move on the story map.
+ * @param {HTMLElement} tile
  * @param {HTMLElement} lane
  * @param {number} position
  */
-function placing(face, lane, position) {
-  const next = all('.face', lane).filter((other) => other !== face)[position];
-  const step = Number(face.dataset.step);
-  const kept = JSON.parse(lane.dataset.steps ?? '[]').includes(step) ? { step_id: step } : {};
-  return { ...JSON.parse(lane.dataset.target ?? '{}'), ...kept, before: next && Number(next.dataset.id) };
+function placeOnTheMap(tile, lane, position) {
+  const place = JSON.parse(lane.dataset.target ?? '{}');
+  // A card keeps its step if the lane has several.
+  const step = Number(tile.dataset.step);
+  if (JSON.parse(lane.dataset.steps ?? '[]').includes(step)) place.step_id = step;
+  // The map may be filtered, so a position is named by its neighbour.
+  const next = findAll('.tile', lane).filter((other) => other !== tile)[position];
+  if (next) place.before = Number(next.dataset.id);
+  return place;
 }
 
 /**
@@ -36,60 +74,53 @@ function placing(face, lane, position) {
  * @param {HTMLElement} column
  * @param {number} y
  */
-function target(column, y) {
-  const lanes = all('.lane', column);
-  const lane = lanes.findLast((lane) => (lane.previousElementSibling ?? lane).getBoundingClientRect().top <= y) ?? lanes[0];
-  const others = all('.face', lane).filter((face) => face !== dragged);
-  const next = others.find((face) => {
-    const { top, height } = face.getBoundingClientRect();
+function dropTarget(column, y) {
+  const lanes = findAll('.lane', column);
+  const passed = lanes.filter((lane) => {
+    const heading = lane.previousElementSibling ?? lane;
+    return heading.getBoundingClientRect().top <= y;
+  });
+  const lane = passed.at(-1) ?? lanes[0];
+  const others = findAll('.tile', lane).filter((tile) => tile !== dragged);
+  const next = others.find((tile) => {
+    const { top, height } = tile.getBoundingClientRect();
     return y < top + height / 2;
   });
   return { lane, next, position: next ? others.indexOf(next) : others.length };
 }
 
-function clearMarks() {
-  for (const marked of all('.drop-before, .drop-in, .drop-anywhere')) marked.classList.remove('drop-before', 'drop-in', 'drop-anywhere');
+function clearDropHighlight() {
+  for (const name of DROP_CLASSES) find(`.${name}`)?.classList.remove(name);
 }
 
-on('dragstart', '.face', (face) => {
-  dragged = face;
-  hold(true);
+on('dragstart', '.tile', (tile) => {
+  dragged = tile;
+  pauseUpdates();
 });
 
 on('dragover', '[data-drop]', (column, event) => {
   if (!dragged) return;
   event.preventDefault();
-  clearMarks();
-  const { lane, next } = target(column, event.clientY);
-  if ('inOrderOfArrival' in lane.dataset) lane.classList.add('drop-anywhere');
-  else if (next) next.classList.add('drop-before');
-  else lane.classList.add('drop-in');
+  clearDropHighlight();
+  const { lane, next } = dropTarget(column, event.clientY);
+  if ('inOrderOfArrival' in lane.dataset) {
+    lane.classList.add('drop-anywhere');
+  } else if (next) {
+    next.classList.add('drop-before');
+  } else {
+    lane.classList.add('drop-in');
+  }
 });
 
 on('drop', '[data-drop]', (column, event) => {
   if (!dragged) return;
   event.preventDefault();
-  const { lane, position } = target(column, event.clientY);
-  move(dragged, lane, position);
+  const { lane, position } = dropTarget(column, event.clientY);
+  moveCard(dragged, lane, position);
 });
 
-on('dragend', '.face', () => {
+on('dragend', '.tile', () => {
   dragged = null;
-  clearMarks();
-  hold(false);
+  clearDropHighlight();
+  resumeUpdates();
 });
-
-/** @type {Record<string, [number, number]>} */
-const STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-
-/**
- * @param {string} faces
- * @param {(face: HTMLElement, across: number, down: number, isAMove: boolean) => unknown} act
- */
-export function onArrow(faces, act) {
-  on('keydown', faces, (face, event) => {
-    if (!Object.hasOwn(STEPS, event.key) || event.altKey || event.metaKey || event.ctrlKey) return;
-    event.preventDefault();
-    act(face, ...STEPS[event.key], event.shiftKey);
-  });
-}

@@ -3,7 +3,7 @@
 // A field's default is what the board holds, and follows each update of the page. Its base is what
 // the board held when the person first touched it.
 
-import { all, on } from './api.js';
+import { findAll, on } from './dom.js';
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
 /**
@@ -23,7 +23,7 @@ const edits = new WeakMap();
 
 /** @param {Element} root */
 export function editableFields(root) {
-  return /** @type {Field[]} */ (all(`:is(${FORMS}) ${FIELDS}`, root));
+  return /** @type {Field[]} */ (findAll(`:is(${FORMS}) ${FIELDS}`, root));
 }
 
 /**
@@ -38,8 +38,16 @@ export function editsInPlace(form) {
  * @param {Field} field
  * @returns {field is HTMLInputElement & {type: 'checkbox' | 'radio'}}
  */
-function isTickable(field) {
+export function isTickable(field) {
   return field.type === 'checkbox' || field.type === 'radio';
+}
+
+/**
+ * Says whether a field takes a secret, which no draft may keep.
+ * @param {Field} field
+ */
+export function isSecret(field) {
+  return 'secret' in field.dataset;
 }
 
 /** @param {Field} field */
@@ -72,7 +80,7 @@ export function savedTextOf(field) {
  * @param {Field} field
  * @param {string} text
  */
-function show(field, text) {
+function display(field, text) {
   if (textOf(field) === text) return;
   if (isTickable(field)) field.checked = text !== '';
   else field.value = text;
@@ -101,7 +109,9 @@ export function isChanged(field) {
  */
 export function isStale(field) {
   const edit = editOf(field);
-  return edit !== undefined && ![edit.base, edit.text, edit.unanswered].includes(savedTextOf(field));
+  if (!edit) return false;
+  const known = [edit.base, edit.text, edit.unanswered];
+  return !known.includes(savedTextOf(field));
 }
 
 /**
@@ -109,7 +119,8 @@ export function isStale(field) {
  * @param {Element} root
  */
 export function hasTyping(root) {
-  return editableFields(root).some((field) => isChanged(field) && (isText(field) || field.type === 'radio'));
+  const changed = editableFields(root).filter(isChanged);
+  return changed.some((field) => isText(field) || field.type === 'radio');
 }
 
 /**
@@ -118,7 +129,7 @@ export function hasTyping(root) {
  * @param {string} text
  */
 export function setText(field, text) {
-  show(field, text);
+  display(field, text);
   field.dispatchEvent(new Event('input', { bubbles: true }));
 }
 
@@ -127,10 +138,10 @@ export function setText(field, text) {
  * @param {Field} field
  * @param {Edit} edit
  */
-export function resume(field, edit) {
+export function applyEdit(field, edit) {
   edits.set(field, edit);
-  show(field, edit.text);
-  settle(field, edit);
+  display(field, edit.text);
+  advanceBase(field, edit);
 }
 
 /**
@@ -139,7 +150,7 @@ export function resume(field, edit) {
  */
 export function revert(field) {
   edits.delete(field);
-  show(field, savedTextOf(field));
+  display(field, savedTextOf(field));
 }
 
 /**
@@ -158,11 +169,24 @@ export function markUnanswered(field, text) {
  */
 export function markSaved(field, text) {
   const now = textOf(field);
-  if (field instanceof HTMLSelectElement) [...field.options].forEach((option) => (option.defaultSelected = option.value === text));
-  else if (isTickable(field)) field.defaultChecked = text !== '';
-  else field.defaultValue = text;
+  // The board never shows a secret again, so its field goes back to being empty.
+  if (!isSecret(field)) setSavedText(field, text);
   if (now === text) revert(field);
-  else resume(field, { text: now, base: text });
+  else applyEdit(field, { text: now, base: savedTextOf(field) });
+}
+
+/**
+ * @param {Field} field
+ * @param {string} text
+ */
+function setSavedText(field, text) {
+  if (field instanceof HTMLSelectElement) {
+    for (const option of field.options) option.defaultSelected = option.value === text;
+  } else if (isTickable(field)) {
+    field.defaultChecked = text !== '';
+  } else {
+    field.defaultValue = text;
+  }
 }
 
 /**
@@ -170,7 +194,7 @@ export function markSaved(field, text) {
  * @param {Field} field
  * @param {Edit} edit
  */
-function settle(field, edit) {
+function advanceBase(field, edit) {
   const saved = savedTextOf(field);
   if (saved === edit.text || saved === edit.unanswered) edit.base = saved;
 }
@@ -179,12 +203,14 @@ function settle(field, edit) {
  * Has each field show what the board holds, unless the person is at work on it.
  * @param {HTMLFormElement} form
  */
-export function followTheBoard(form) {
-  const isInUse = form.contains(document.activeElement) || form.closest('details.editor[open]') !== null;
+export function showSavedValues(form) {
+  const isInAnOpenEditor = form.closest('details.editor[open]') !== null;
+  const isInUse = isInAnOpenEditor || form.contains(document.activeElement);
   for (const field of editableFields(form)) {
     const edit = editOf(field);
-    if (edit) resume(field, edit);
-    if (!isChanged(field) && !(isInUse && edit && isText(field))) revert(field);
+    if (edit) applyEdit(field, edit);
+    const isBeingEdited = isInUse && edit !== undefined && isText(field);
+    if (!isChanged(field) && !isBeingEdited) revert(field);
   }
 }
 
@@ -194,7 +220,7 @@ export function followTheBoard(form) {
  * @param {Document} page
  */
 export function turnOffFormRestoring(page) {
-  all(FORMS, page).forEach((form) => form.setAttribute('autocomplete', 'off'));
+  for (const form of findAll(FORMS, page)) form.setAttribute('autocomplete', 'off');
 }
 
 on('input', `:is(${FORMS}) ${FIELDS}`, (element) => {

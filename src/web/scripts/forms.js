@@ -1,139 +1,136 @@
-// Sends a form with `data-api="METHOD /path"` as JSON. A field's name is its path in the body, and
-// its `data-as` says how to read it. A name that begins with `_` stays out, and can fill the path.
+// Sends each form that has `data-api="METHOD /path"`, and says how that went.
 //
-// `data-confirm` is a question to ask before sending. On a route that tells of consequences, use
-// `data-question` instead, which is asked together with them.
+// The path may have the name of a field in braces. These attributes say more, and a button's own
+// go over those of its form:
+//
+//   data-confirm     a question to ask before sending
+//   data-question    the same for a route that tells of consequences, and asked together with them
+//   data-says        the confirmation, in place of Saved, Added, Removed or Done
+//   data-reveals     the key of a secret in the reply, which is shown in the form's section
+//   data-then-opens  a page to go to afterwards
+//   data-text-name   the name that the form's text has in this request
+//   data-adds        marks a PUT that must not replace what has that name already
+//   data-sends-on-change  for a form with no button
 
-import { NoReply, PROOF, Refusal, all, clearComplaints, complain, on, tell } from './api.js';
+import { NoReply, PROOF_KEY, isRefusal } from './api.js';
+import { find, findAll, get, on } from './dom.js';
 import { saveDraft, whileSending } from './drafts.js';
-import { editableFields, editsInPlace, isChanged, isText, markSaved, markUnanswered, revert, setText, textOf } from './fields.js';
+import {
+  editableFields,
+  editsInPlace,
+  isChanged,
+  isText,
+  markSaved,
+  markUnanswered,
+  revert,
+  setText,
+  textOf,
+} from './fields.js';
+import { bodyOf, controlsOf } from './form-body.js';
 import { refresh } from './live.js';
+import {
+  clearAlerts,
+  clearConfirmation,
+  openWithConfirmation,
+  showConfirmation,
+  showNotice,
+  showProblem,
+} from './messages.js';
 import { sendOnce } from './repeats.js';
 import { holdBackIfStale } from './stale.js';
 
-/** @typedef {import('./fields.js').Field} Field */
-
-/** @param {HTMLFormElement} form */
-function fieldsOf(form) {
-  return /** @type {HTMLInputElement[]} */ ([...form.elements]);
-}
-
-/**
- * A field's path in the body. A menu's option may have its own, in `data-name`.
- * @param {HTMLInputElement} field
- */
-function pathOf(field) {
-  const option = field instanceof HTMLSelectElement ? field.selectedOptions[0] : undefined;
-  return (option?.dataset.name ?? field.name).split('.');
-}
-
-/** @param {HTMLInputElement} field */
-function valueOf(field) {
-  const { type, value, dataset } = field;
-  if (type === 'checkbox') return field.checked;
-  if (type === 'number') return value === '' ? (dataset.blank ?? null) : Number(value);
-  if (dataset.as === 'optional') return value || null;
-  if (dataset.as === 'list') return value.split(/[\s,]+/).filter(Boolean);
-  return dataset.as === 'json' ? JSON.parse(value) : value;
-}
-
-/**
- * Says whether the field only shows what the board has. A hidden field, or a menu with no saved
- * choice, is instead a part of the request.
- * @param {HTMLInputElement} field
- */
-function isAsSaved(field) {
-  if (field.type === 'hidden' || isChanged(field)) return false;
-  return !(field instanceof HTMLSelectElement) || [...field.options].some((option) => option.defaultSelected);
-}
+/** @typedef {Map<import('./fields.js').Field, string>} SentTexts What each field held. */
 
 /**
  * @param {HTMLFormElement} form
- * @param {boolean} onlyChanges So that a save does not undo what others have done to other fields.
- */
-function bodyOf(form, onlyChanges) {
-  /** @type {any} */
-  const body = {};
-  for (const field of fieldsOf(form)) {
-    if (field.dataset.as === 'body') return field.value;
-    if (!field.name || field.name.startsWith('_') || (onlyChanges && isAsSaved(field))) continue;
-    const steps = pathOf(field);
-    const parent = steps.slice(0, -1).reduce((value, step, index) => (value[step] ??= steps[index + 1] === '0' ? [] : {}), body);
-    parent[steps[steps.length - 1]] = valueOf(field);
-  }
-  return body;
-}
-
-/** @param {{key: string | null, proof: string}} session */
-function enter({ key, proof }) {
-  localStorage.setItem(PROOF, proof);
-  const next = new URL(new URLSearchParams(location.search).get('next') ?? '/', location.origin);
-  if (!key) return location.replace(next.origin === location.origin ? next : '/');
-  document.getElementById('key')?.append(key);
-  document.getElementById('join')?.remove();
-  document.getElementById('joined')?.removeAttribute('hidden');
-  /** @type {HTMLElement | null} */ (document.querySelector('#joined a'))?.focus();
-}
-
-/**
- * @param {HTMLFormElement} form
- * @param {Map<Field, string>} sent
- */
-function clearAllButNewTyping(form, sent) {
-  const now = new Map(editableFields(form).filter(isText).map((field) => [field, field.value]));
-  form.reset();
-  editableFields(form).forEach(revert);
-  for (const [field, text] of now) {
-    const before = sent.get(field) ?? '';
-    const since = text.startsWith(before) ? text.slice(before.length) : text;
-    if (since) setText(field, since);
-  }
-}
-
-/**
- * @param {HTMLFormElement} form
- * @param {string} api The request, which may have the name of a field in braces.
- */
-function requestOf(form, api) {
-  const name = fieldsOf(form).find((field) => api.includes(`{${field.name}}`))?.value.trim() ?? '';
-  const isTaken = (/** @type {HTMLElement} */ row) => row.ariaLabel?.toLowerCase() === name.toLowerCase();
-  if ('adds' in form.dataset && all('form', form.closest('section') ?? form).some(isTaken)) throw new Error(`There is already a ${name}. Edit that one.`);
-  return api.replace(/\{\w+\}/, encodeURIComponent(name));
-}
-
-/**
- * @param {HTMLFormElement} form
- * @param {HTMLElement | null} button Its options go over those of the form.
+ * @param {HTMLElement | null} button
  */
 async function send(form, button) {
   const isAnEdit = editsInPlace(form) && !button?.dataset.api;
   if (isAnEdit && (await holdBackIfStale(form))) return;
-  const { api = '', confirm: warning, question, reveals, says, thenOpens } = { ...form.dataset, ...button?.dataset };
-  if (warning && !confirm(warning)) return;
+  const options = { ...form.dataset, ...button?.dataset };
+  if (options.confirm && !confirm(options.confirm)) return;
+
+  /** @type {SentTexts} */
   const sent = new Map(editableFields(form).map((field) => [field, textOf(field)]));
-  if (isAnEdit) sent.forEach((text, field) => markUnanswered(field, text));
+  if (isAnEdit) {
+    for (const [field, text] of sent) markUnanswered(field, text);
+  }
   saveDraft(form);
-  const body = bodyOf(form, api.startsWith('PATCH'));
-  const { data, wasRepeated } = await sendOnce(form, requestOf(form, api), body, { isSafeToRepeat: isAnEdit, question });
-  clearComplaints();
-  if (form.id === 'join') return enter(data);
-  if (isAnEdit) sent.forEach((text, field) => markSaved(field, text));
-  else clearAllButNewTyping(form, sent);
+  const request = requestOf(form, options.api ?? '');
+  const onlyChanges = request.startsWith('PATCH ');
+  const body = bodyOf(form, { onlyChanges, textName: options.textName });
+  const sending = { isSafeToRepeat: isAnEdit, question: options.question };
+  const { data, wasRepeated } = await sendOnce(form, request, body, sending);
+
+  clearAlerts();
+  if (form.id === 'join') {
+    finishSigningIn(data);
+    return;
+  }
+  if (isAnEdit) {
+    for (const [field, text] of sent) markSaved(field, text);
+  } else {
+    clearAllButNewTyping(form, sent);
+  }
   saveDraft(form);
   form.dispatchEvent(new Event('sent', { bubbles: true }));
-  if (!editableFields(form).some(isChanged)) close(form);
-  if (reveals && data?.[reveals]) reveal(form, data[reveals]);
-  if (wasRepeated) {
-    const secret = reveals ? ` If it had a ${reveals}, that was in the lost reply: remove it, and make another.` : '';
-    tell(`That had arrived the first time, and was not done twice.${secret}`);
-  } else if (says) {
-    tell(says, form);
+  if (!editableFields(form).some(isChanged)) closeEditor(form);
+  if (options.reveals && data?.[options.reveals]) revealSecret(form, data[options.reveals]);
+  reportSuccess(options, wasRepeated);
+}
+
+/**
+ * The request, with any field that its path names filled in.
+ * @param {HTMLFormElement} form
+ * @param {string} api
+ */
+function requestOf(form, api) {
+  const field = controlsOf(form).find((field) => api.includes(`{${field.name}}`));
+  if (!field) return api;
+  const name = field.value.trim();
+  if ('adds' in form.dataset) {
+    const others = findAll('form', form.closest('section') ?? form);
+    const isTaken = others.some((other) => other.ariaLabel?.toLowerCase() === name.toLowerCase());
+    if (isTaken) throw new Error(`There is already a ${name}. Edit that one.`);
   }
-  if (thenOpens) location.assign(thenOpens);
+  return api.replace(`{${field.name}}`, encodeURIComponent(name));
+}
+
+/** @param {{key: string | null, proof: string}} session */
+function finishSigningIn({ key, proof }) {
+  localStorage.setItem(PROOF_KEY, proof);
+  if (key) {
+    get('#key').append(key);
+    get('#join').remove();
+    get('#joined').hidden = false;
+    get('#joined a').focus();
+    return;
+  }
+  const wanted = new URLSearchParams(location.search).get('next') ?? '/';
+  const next = new URL(wanted, location.origin);
+  location.replace(next.origin === location.origin ? next : '/');
+}
+
+/**
+ * Empties a form that was sent, but for what was typed while it was on its way.
+ * @param {HTMLFormElement} form
+ * @param {SentTexts} sent
+ */
+function clearAllButNewTyping(form, sent) {
+  const textFields = editableFields(form).filter(isText);
+  const current = new Map(textFields.map((field) => [field, field.value]));
+  form.reset();
+  for (const field of editableFields(form)) revert(field);
+  for (const [field, text] of current) {
+    const sentText = sent.get(field) ?? '';
+    const typedSince = text.startsWith(sentText) ? text.slice(sentText.length) : text;
+    if (typedSince) setText(field, typedSince);
+  }
 }
 
 /** @param {HTMLFormElement} form */
-function close(form) {
+function closeEditor(form) {
   form.closest('dialog')?.close();
   const editor = form.closest('details.editor');
   editor?.removeAttribute('open');
@@ -144,36 +141,83 @@ function close(form) {
  * @param {HTMLFormElement} form
  * @param {string} secret
  */
-function reveal(form, secret) {
-  const place = form.closest('section')?.querySelector('.revealed');
-  place?.querySelector('pre')?.replaceChildren(secret);
-  place?.removeAttribute('hidden');
+function revealSecret(form, secret) {
+  const place = get('.revealed', form.closest('section') ?? document);
+  get('pre', place).textContent = secret;
+  place.hidden = false;
+  place.scrollIntoView({ block: 'nearest' });
+}
+
+/**
+ * @param {DOMStringMap} options
+ * @param {boolean} wasRepeated
+ */
+function reportSuccess(options, wasRepeated) {
+  const confirmation = options.says ?? defaultConfirmation(options);
+  if (options.thenOpens) {
+    openWithConfirmation(options.thenOpens, confirmation);
+  } else if (wasRepeated) {
+    let notice = 'That had arrived the first time, and was not done twice.';
+    if (options.reveals) {
+      notice += ` If it had a ${options.reveals}, that was in the lost reply:`;
+      notice += ' remove it, and make another.';
+    }
+    showNotice(notice);
+  } else {
+    showConfirmation(confirmation);
+  }
+}
+
+/** @param {DOMStringMap} options */
+function defaultConfirmation({ api = '', adds }) {
+  const [method] = api.split(' ');
+  if (method === 'DELETE') return 'Removed.';
+  if (adds !== undefined) return 'Added.';
+  return method === 'POST' ? 'Done.' : 'Saved.';
 }
 
 /**
  * @param {HTMLFormElement} form
  * @param {unknown} problem
  */
-async function showFailure(form, problem) {
+async function reportFailure(form, problem) {
   if ('sendsOnChange' in form.dataset) {
     // It has no button to press again, so it must not go on showing what was not saved.
-    editableFields(form).forEach(revert);
-    return complain(problem instanceof NoReply ? 'The board does not answer. Try that again when it does.' : problem, form);
+    for (const field of editableFields(form)) revert(field);
+    const advice = 'The board does not answer. Try that again when it does.';
+    showProblem(problem instanceof NoReply ? advice : problem, form);
+    return;
   }
-  const isAConflict = editsInPlace(form) && problem instanceof Refusal && problem.code === 'conflict';
-  const isExplained = isAConflict && (await holdBackIfStale(form).catch(() => false));
-  if (!isExplained) complain(problem, form);
+  if (editsInPlace(form) && isRefusal(problem, 'conflict')) {
+    // If the page cannot be fetched to show both texts, the board's own words will do.
+    const showsBothTexts = await holdBackIfStale(form).catch(() => false);
+    if (showsBothTexts) return;
+  }
+  showProblem(problem, form);
 }
 
 document.addEventListener('submit', async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (!form.dataset.api || event.defaultPrevented) return;
   event.preventDefault();
-  const wasTried = await whileSending(form, () => send(form, event.submitter).catch((problem) => showFailure(form, problem)));
+  const wasTried = await whileSending(form, async () => {
+    clearConfirmation();
+    try {
+      await send(form, event.submitter);
+    } catch (problem) {
+      await reportFailure(form, problem);
+    }
+  });
   if (!wasTried) return;
-  if ('sendsOnChange' in form.dataset && editableFields(form).some(isChanged)) form.requestSubmit();
-  if (document.querySelector('[data-live]')) refresh();
+  const hasChangedSince = editableFields(form).some(isChanged);
+  if ('sendsOnChange' in form.dataset && hasChangedSince) form.requestSubmit();
+  if (find('[data-live]')) refresh();
 });
 
-on('change', 'form[data-sends-on-change]', (form) => /** @type {HTMLFormElement} */ (form).requestSubmit());
-on('toggle', 'details.editor[open]', (editor) => editor.querySelector('textarea')?.focus());
+on('change', 'form[data-sends-on-change]', (form) => {
+  /** @type {HTMLFormElement} */ (form).requestSubmit();
+});
+
+on('toggle', 'details:is(.editor, .adder)[open]', (details) => {
+  find('textarea, input:not([type=hidden])', details)?.focus();
+});

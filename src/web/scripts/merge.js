@@ -4,7 +4,8 @@
 import { editsInPlace, hasTyping } from './fields.js';
 
 /**
- * A field and its label are known by the field's name, so that typing never moves to another field.
+ * What pairs a node with its counterpart. A field and its label are known by the field's name, so
+ * that typing never moves to another field.
  * @param {Node} node
  */
 function keyOf(node) {
@@ -14,14 +15,17 @@ function keyOf(node) {
 }
 
 /**
- * A form that sends something new goes on naming what it named when the typing began.
+ * Says whether an element must stay as it is. A form that sends something new goes on naming what
+ * it named when the typing began.
  * @param {Element} element
  */
 function isFrozen(element) {
-  return element.hasAttribute('data-keep') || (element instanceof HTMLFormElement && !editsInPlace(element) && hasTyping(element));
+  if (element.hasAttribute('data-keep')) return true;
+  return element instanceof HTMLFormElement && !editsInPlace(element) && hasTyping(element);
 }
 
 /**
+ * Makes `old` like `fresh`, from which it takes the nodes that it lacks.
  * @param {Element} old
  * @param {Element} fresh
  */
@@ -42,13 +46,11 @@ export function merge(old, fresh) {
  * @param {Element} fresh
  */
 function mergeChildren(old, fresh) {
-  const children = [...old.childNodes].filter((node) => !(node instanceof Element && node.hasAttribute('data-own')));
-  /** @type {Map<string, ChildNode[]>} */
-  const unmatched = new Map();
-  for (const node of children) {
-    if (!unmatched.get(keyOf(node))?.push(node)) unmatched.set(keyOf(node), [node]);
+  const unmatched = childrenByKey(old);
+  const pairs = [];
+  for (const node of fresh.childNodes) {
+    pairs.push({ node, match: unmatched.get(keyOf(node))?.shift() });
   }
-  const pairs = [...fresh.childNodes].map((node) => ({ node, match: unmatched.get(keyOf(node))?.shift() }));
   for (const node of [...unmatched.values()].flat()) {
     if (node instanceof Element) node.dispatchEvent(new Event('removing', { bubbles: true }));
     node.remove();
@@ -56,15 +58,53 @@ function mergeChildren(old, fresh) {
   /** @type {ChildNode | null} */
   let previous = null;
   for (const { node, match } of pairs) {
-    const placed = match ?? node;
-    const isInOrder = match && (!previous || previous.compareDocumentPosition(match) & Node.DOCUMENT_POSITION_FOLLOWING);
-    if (!isInOrder) {
-      const focused = document.activeElement;
-      old.insertBefore(placed, previous ? previous.nextSibling : old.firstChild);
-      if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+    const isInOrder = match !== undefined && comesAfter(match, previous);
+    if (!isInOrder) insertAfter(old, previous, match ?? node);
+    if (match instanceof Element && node instanceof Element) {
+      merge(match, node);
+    } else if (match && match.nodeValue !== node.nodeValue) {
+      match.nodeValue = node.nodeValue;
     }
-    if (match instanceof Element && node instanceof Element) merge(match, node);
-    else if (match && match.nodeValue !== node.nodeValue) match.nodeValue = node.nodeValue;
-    previous = placed;
+    previous = match ?? node;
+  }
+}
+
+/**
+ * The children that the board drew, in their order, under their keys.
+ * @param {Element} parent
+ */
+function childrenByKey(parent) {
+  /** @type {Map<string, ChildNode[]>} */
+  const byKey = new Map();
+  for (const node of parent.childNodes) {
+    if (node instanceof Element && node.hasAttribute('data-own')) continue;
+    const key = keyOf(node);
+    const nodes = byKey.get(key) ?? [];
+    nodes.push(node);
+    byKey.set(key, nodes);
+  }
+  return byKey;
+}
+
+/**
+ * @param {Node} node
+ * @param {Node | null} previous Null stands for the start.
+ */
+function comesAfter(node, previous) {
+  if (!previous) return true;
+  return (previous.compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING) !== 0;
+}
+
+/**
+ * Puts a node in its place, and gives back the focus if moving it took that away.
+ * @param {Element} parent
+ * @param {Node | null} previous Null stands for the start.
+ * @param {Node} node
+ */
+function insertAfter(parent, previous, node) {
+  const focused = document.activeElement;
+  parent.insertBefore(node, previous ? previous.nextSibling : parent.firstChild);
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    focused.focus({ preventScroll: true });
   }
 }

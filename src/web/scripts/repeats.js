@@ -1,6 +1,6 @@
 // Sends a form so that it counts once, even if it is sent again after its reply was lost.
 
-import { NoReply, Refusal, call } from './api.js';
+import { NoReply, call, isRefusal } from './api.js';
 import { setUnanswered, unansweredRequestOf } from './drafts.js';
 
 function newKey() {
@@ -13,12 +13,16 @@ function newKey() {
  * @param {string} request
  * @param {unknown} body
  * @param {object} [options]
- * @param {boolean} [options.isSafeToRepeat] As an edit is, once it has been checked against what the board holds.
+ * @param {boolean} [options.isSafeToRepeat] As an edit is, once it has been checked against what
+ *   the board holds.
  * @param {string} [options.question] As `call` takes it.
  * @returns {Promise<{data?: any, wasRepeated: boolean}>} A repeat has no data.
  */
 export async function sendOnce(form, request, body, { isSafeToRepeat, question } = {}) {
-  if (isSafeToRepeat) return { data: await call(request, body, { key: newKey(), question }), wasRepeated: false };
+  if (isSafeToRepeat) {
+    const data = await call(request, body, { key: newKey(), question });
+    return { data, wasRepeated: false };
+  }
   const earlier = unansweredRequestOf(form);
   const content = JSON.stringify([request, body]);
   const isUnchanged = !earlier || earlier.content === content;
@@ -31,10 +35,13 @@ export async function sendOnce(form, request, body, { isSafeToRepeat, question }
     return { data, wasRepeated: false };
   } catch (problem) {
     if (problem instanceof NoReply) throw problem;
-    const wasRepeated = problem instanceof Refusal && problem.code === 'already_done';
+    const wasRepeated = isRefusal(problem, 'already_done');
     setUnanswered(form, wasRepeated ? undefined : earlier);
     if (!wasRepeated) throw problem;
     if (isUnchanged) return { wasRepeated };
-    throw new Error('An earlier try did arrive, but you have changed the text since. Send it again only if you want this one too.', { cause: problem });
+    const message =
+      'An earlier try did arrive, but you have changed the text since. ' +
+      'Send it again only if you want this one too.';
+    throw new Error(message, { cause: problem });
   }
 }

@@ -1,7 +1,9 @@
 // Comments on the lines of a diff, and sending them with a rejection.
 
-import { Refusal, all, complain, make, on } from './api.js';
+import { NoReply } from './api.js';
+import { createElement, find, findAll, get, on, sleep } from './dom.js';
 import { DraftComments, keyOf } from './draft-comments.js';
+import { showProblem } from './messages.js';
 
 /** @typedef {import('./draft-comments.js').Place} Place */
 
@@ -9,22 +11,28 @@ const PAUSE_IN_TYPING_MS = 500;
 
 // The diff may come later than the page, so nothing of it is read ahead of time.
 function shownCommits() {
-  return { commit: document.getElementById('diff')?.dataset.commit, base: document.getElementById('files')?.dataset.base };
+  return { commit: find('#diff')?.dataset.commit, base: find('#files')?.dataset.base };
 }
 
-function note() {
-  return /** @type {HTMLTextAreaElement | null} */ (document.querySelector('#reject textarea'));
+/** The box for the note that goes with a rejection, while the card is in review. */
+function noteBox() {
+  return /** @type {HTMLTextAreaElement | null} */ (find('#reject textarea'));
 }
 
 /**
- * @param {HTMLElement} number
+ * @param {HTMLElement} lineNumber
  * @returns {Place}
  */
-function placeOf(number) {
+function placeOf(lineNumber) {
   const { commit = '', base = '' } = shownCommits();
-  const { side = '', line } = number.dataset;
-  const path = number.closest('details')?.dataset.path ?? '';
-  return { git_sha: commit, base_sha: side === 'old' ? base : null, path, side, line: Number(line) };
+  const { side = '', line } = lineNumber.dataset;
+  return {
+    git_sha: commit,
+    base_sha: side === 'old' ? base : null,
+    path: lineNumber.closest('details')?.dataset.path ?? '',
+    side,
+    line: Number(line),
+  };
 }
 
 /**
@@ -34,137 +42,188 @@ function placeOf(number) {
 function rowOf({ git_sha, base_sha, path, side, line }) {
   const { commit, base } = shownCommits();
   if (git_sha !== commit || (side === 'old' && base_sha !== base)) return null;
-  return document.querySelector(`.file[data-path="${CSS.escape(path)}"] [data-side="${side}"][data-line="${line}"]`)?.parentElement;
+  const file = `.file[data-path="${CSS.escape(path)}"]`;
+  return find(`${file} [data-side="${side}"][data-line="${line}"]`)?.parentElement;
 }
 
 /** @param {Place} place */
 function describe({ git_sha, base_sha, path, side, line }) {
   if (side === 'new') return `${path}:${line}, in ${git_sha.slice(0, 8)}`;
-  return `${path}:${line}, a removed line${base_sha ? ` of ${base_sha.slice(0, 8)}` : ''}`;
+  if (!base_sha) return `${path}:${line}, a removed line`;
+  return `${path}:${line}, a removed line of ${base_sha.slice(0, 8)}`;
 }
 
-/** @param {HTMLElement} others The section for comments that are on no line of this diff. */
-function start(others) {
-  const drafts = new DraftComments(others.dataset.ref ?? '', others.dataset.owner ?? '');
+/** The boxes in which a person writes their draft comments, kept in step with the drafts. */
+class CommentBoxes {
   /** @type {Map<string, HTMLTextAreaElement>} */
-  const boxes = new Map();
-  let timer = 0;
-  let hasItsComments = false;
+  #boxes = new Map();
+  #syncTimer = 0;
+  #drafts;
+  #otherComments;
 
-  /** @param {Place} place */
-  function boxFor(place) {
+  /**
+   * @param {DraftComments} drafts
+   * @param {HTMLElement} otherComments The section for comments that are on no line of this diff.
+   */
+  constructor(drafts, otherComments) {
+    this.#drafts = drafts;
+    this.#otherComments = otherComments;
+  }
+
+  /**
+   * The box for a place, which is made if there is none, or if its line has come into view.
+   * @param {Place} place
+   */
+  boxFor(place) {
     const row = rowOf(place);
-    const existing = boxes.get(keyOf(place));
-    if (existing && !(row && others.contains(existing))) return existing;
-    removeBox(keyOf(place));
-    const box = make('textarea', 'line-comment');
-    box.oninput = () => {
-      drafts.edit({ ...place, body: box.value });
-      clearTimeout(timer);
-      timer = window.setTimeout(sync, PAUSE_IN_TYPING_MS);
-    };
-    box.onblur = sync;
-    boxes.set(keyOf(place), box);
+    const existing = this.#boxes.get(keyOf(place));
+    const belongsUnderItsRow = row && existing && this.#otherComments.contains(existing);
+    if (existing && !belongsUnderItsRow) return existing;
+    this.#removeBox(keyOf(place));
+    const box = this.#createBox(place);
     if (row) {
-      box.placeholder = box.ariaLabel = `Your comment on line ${place.line}`;
+      box.placeholder = `Your comment on line ${place.line}`;
+      box.ariaLabel = box.placeholder;
       row.after(box);
       row.closest('details')?.setAttribute('open', '');
     } else {
-      const label = make('label', '', describe(place));
+      const label = createElement('label', '', describe(place));
       label.append(box);
-      others.append(label);
+      this.#otherComments.append(label);
     }
     return box;
   }
 
-  /** @param {string} key */
-  function removeBox(key) {
-    const box = boxes.get(key);
-    (box?.closest('label') ?? box)?.remove();
-    boxes.delete(key);
-  }
-
-  function draw() {
-    const written = new Map(drafts.list().map((draft) => [keyOf(draft), draft]));
-    for (const [key, box] of boxes) {
+  /** Gives each draft a box, and removes the other boxes. */
+  draw() {
+    const written = new Map(this.#drafts.list().map((draft) => [keyOf(draft), draft]));
+    for (const [key, box] of this.#boxes) {
       const isBeingBegun = box === document.activeElement && !box.value.trim();
-      if (!written.has(key) && !isBeingBegun) removeBox(key);
+      if (!written.has(key) && !isBeingBegun) this.#removeBox(key);
     }
     for (const draft of written.values()) {
-      const box = boxFor(draft);
+      const box = this.boxFor(draft);
       if (box.value !== draft.body) box.value = draft.body;
     }
-    others.hidden = !others.querySelector('label');
+    this.#otherComments.hidden = !find('label', this.#otherComments);
   }
 
-  async function sync() {
-    clearTimeout(timer);
+  /** Saves the drafts on the board, and shows what it has. */
+  async sync() {
+    clearTimeout(this.#syncTimer);
     try {
-      await drafts.sync();
+      await this.#drafts.sync();
     } catch (problem) {
       // The page already says when the board is away, and the next refresh tries again.
-      if (!(problem instanceof Refusal && problem.code === 'unreachable')) complain(problem);
+      if (!(problem instanceof NoReply)) showProblem(problem);
     }
-    draw();
+    this.draw();
   }
 
-  // Tab stops once in each file, and the arrows go from line to line.
-  function takeInTheDiff() {
-    const files = document.querySelector('#files:not([data-has-tab-stops])');
-    if (files) {
-      for (const file of all('.file', files)) file.querySelector('.line button')?.removeAttribute('tabindex');
-      files.setAttribute('data-has-tab-stops', '');
-    }
-    sync();
+  /** @param {Place} place */
+  #createBox(place) {
+    const box = createElement('textarea', 'line-comment');
+    box.oninput = () => {
+      this.#drafts.edit({ ...place, body: box.value });
+      clearTimeout(this.#syncTimer);
+      this.#syncTimer = window.setTimeout(() => this.sync(), PAUSE_IN_TYPING_MS);
+    };
+    box.onblur = () => this.sync();
+    this.#boxes.set(keyOf(place), box);
+    return box;
   }
 
-  on('keydown', '.line button', (number, event) => {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    const numbers = all('.file[open] .line button');
-    numbers[numbers.indexOf(number) + step]?.focus();
-  });
+  /** @param {string} key */
+  #removeBox(key) {
+    const box = this.#boxes.get(key);
+    const outermost = box?.closest('label') ?? box;
+    outermost?.remove();
+    this.#boxes.delete(key);
+  }
+}
 
-  on('click', '.line button', (number) => boxFor(placeOf(number)).focus());
+/** Has Tab stop once in each file. The arrows go from line to line. */
+function addTabStops() {
+  const files = find('#files:not([data-has-tab-stops])');
+  if (!files) return;
+  for (const file of findAll('.file', files)) {
+    find('.line button', file)?.removeAttribute('tabindex');
+  }
+  files.setAttribute('data-has-tab-stops', '');
+}
 
-  // The drafts are saved first, since a save that came after the rejection would bring one back.
+/**
+ * @param {DraftComments} drafts
+ * @param {CommentBoxes} boxes
+ */
+function sendCommentsWithARejection(drafts, boxes) {
+  let hasItsComments = false;
   on('submit', '#reject', async (element, event) => {
     if (hasItsComments) return;
     event.preventDefault();
-    await sync();
+    // The drafts are saved first, since a save that came after the rejection would bring one back.
+    await boxes.sync();
     // A form ignores a submit that is asked for while its event is still under way.
-    await new Promise((resolve) => setTimeout(resolve));
+    await sleep(0);
     const form = /** @type {HTMLFormElement} */ (element);
     const comments = drafts.list();
-    all('[name=comments]', form)[0].setAttribute('value', JSON.stringify(comments));
-    note()?.toggleAttribute('required', comments.length === 0);
+    get('[name=comments]', form).setAttribute('value', JSON.stringify(comments));
+    noteBox()?.toggleAttribute('required', comments.length === 0);
     form.addEventListener('sent', () => drafts.forget(comments), { once: true });
     hasItsComments = true;
     form.requestSubmit();
     hasItsComments = false;
-    note()?.removeAttribute('required');
+    noteBox()?.removeAttribute('required');
   });
-
-  on('submit', '#approve', (form, event) => {
-    const written = drafts.list();
-    if (written.length === 0 && !note()?.value) return;
-    if (!confirm('Approve, and drop what you have written?')) return event.preventDefault();
-    form.addEventListener('sent', () => drop(written), { once: true });
-  });
-
-  /** @param {Place[]} places */
-  function drop(places) {
-    for (const place of places) drafts.edit({ ...place, body: '' });
-    note()?.form?.reset();
-    note()?.dispatchEvent(new Event('input'));
-    sync();
-  }
-
-  document.addEventListener('merged', takeInTheDiff);
-  draw();
-  takeInTheDiff();
 }
 
-const others = document.getElementById('other-comments');
-if (others) start(others);
+/**
+ * @param {DraftComments} drafts
+ * @param {CommentBoxes} boxes
+ */
+function dropCommentsWithAnApproval(drafts, boxes) {
+  on('submit', '#approve', (form, event) => {
+    const written = drafts.list();
+    if (written.length === 0 && !noteBox()?.value) return;
+    if (!confirm('Approve, and drop what you have written?')) {
+      event.preventDefault();
+      return;
+    }
+    const dropThem = () => {
+      for (const draft of written) drafts.edit({ ...draft, body: '' });
+      noteBox()?.form?.reset();
+      noteBox()?.dispatchEvent(new Event('input'));
+      boxes.sync();
+    };
+    form.addEventListener('sent', dropThem, { once: true });
+  });
+}
+
+/** @param {HTMLElement} otherComments */
+function startReviewing(otherComments) {
+  const { ref = '', owner = '' } = otherComments.dataset;
+  const drafts = new DraftComments(ref, owner);
+  const boxes = new CommentBoxes(drafts, otherComments);
+  sendCommentsWithARejection(drafts, boxes);
+  dropCommentsWithAnApproval(drafts, boxes);
+  on('click', '.line button', (lineNumber) => boxes.boxFor(placeOf(lineNumber)).focus());
+
+  const update = () => {
+    addTabStops();
+    boxes.sync();
+  };
+  document.addEventListener('merged', update);
+  boxes.draw();
+  update();
+}
+
+on('keydown', '.line button', (lineNumber, event) => {
+  const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const lineNumbers = findAll('.file[open] .line button');
+  lineNumbers[lineNumbers.indexOf(lineNumber) + step]?.focus();
+});
+
+const otherComments = find('#other-comments');
+if (otherComments) startReviewing(otherComments);

@@ -1,10 +1,18 @@
-// Holds back a save that would replace what someone else has saved meanwhile.
+// Holds back a save that would replace what someone else has saved in the meantime.
 
-import { complain } from './api.js';
 import { saveDraft } from './drafts.js';
-import { editOf, editableFields, followTheBoard, isStale, resume, savedTextOf, textOf } from './fields.js';
+import {
+  applyEdit,
+  editOf,
+  editableFields,
+  isStale,
+  savedTextOf,
+  showSavedValues,
+  textOf,
+} from './fields.js';
 import { fetchPage } from './live.js';
 import { merge } from './merge.js';
+import { showProblem } from './messages.js';
 
 /**
  * Brings a form up to date, and says whether someone else has saved a field that this person is
@@ -13,14 +21,15 @@ import { merge } from './merge.js';
  */
 export async function holdBackIfStale(form) {
   if (!form.id || !editableFields(form).some(editOf)) return false;
-  const latest = (await fetchPage()).getElementById(form.id);
+  const page = await fetchPage();
+  const latest = page.getElementById(form.id);
   if (!latest) throw new Error('Someone has removed what you were editing.');
   merge(form, latest);
-  followTheBoard(form);
+  showSavedValues(form);
   const advice = editableFields(form).filter(isStale).map(showBothTexts);
   if (advice.length === 0) return false;
   saveDraft(form);
-  complain(`Someone else changed this while you were editing. ${advice.join(' ')}`, form);
+  showProblem(`Someone else changed this while you were editing. ${advice.join(' ')}`, form);
   return true;
 }
 
@@ -32,10 +41,11 @@ function showBothTexts(field) {
   const theirs = savedTextOf(field);
   const mine = textOf(field);
   if (field instanceof HTMLTextAreaElement && theirs) {
-    resume(field, { text: mine ? `${theirs}\n\n---\n\n${mine}` : theirs, base: theirs });
+    applyEdit(field, { text: mine ? `${theirs}\n\n---\n\n${mine}` : theirs, base: theirs });
     return 'Their text now stands before yours: combine the two, and save.';
   }
-  resume(field, { text: mine, base: theirs });
+  applyEdit(field, { text: mine, base: theirs });
   const label = field.ariaLabel ?? field.labels?.[0]?.firstChild?.textContent;
-  return `${label}: It is now ${theirs ? `“${theirs}”` : 'empty'}. Save again to replace that.`;
+  const now = theirs ? `“${theirs}”` : 'empty';
+  return `${label}: It is now ${now}. Save again to replace that.`;
 }

@@ -1,13 +1,21 @@
 // Attaches chosen and pasted files, and has a text wait for them before it is sent.
 
-import { call, clearComplaints, complain, on, tell } from './api.js';
+import { call } from './api.js';
+import { on } from './dom.js';
 import { setText } from './fields.js';
+import { clearAlerts, messageOf, showConfirmation, showNotice, showProblem } from './messages.js';
 
-/** Each says whether it succeeded. @type {Set<Promise<boolean>>} */
+/**
+ * The uploads that have not ended. Each says whether it succeeded.
+ * @type {Set<Promise<boolean>>}
+ */
 const underWay = new Set();
-/** @type {WeakSet<HTMLFormElement>} */
+/**
+ * The forms that will be sent when those have ended.
+ * @type {WeakSet<HTMLFormElement>}
+ */
 const waiting = new WeakSet();
-let pastes = 0;
+let pasteCount = 0;
 
 /**
  * @param {Promise<unknown>} upload
@@ -17,7 +25,7 @@ function track(upload, place) {
   const outcome = upload.then(
     () => true,
     (problem) => {
-      complain(`The file was not attached. ${problem.message}`, place ?? undefined);
+      showProblem(`The file was not attached. ${messageOf(problem)}`, place);
       return false;
     },
   );
@@ -26,15 +34,28 @@ function track(upload, place) {
 }
 
 /**
- * @param {string | undefined} card
  * @param {File} file
+ * @returns {Promise<string>}
  */
-async function attach(card, file) {
-  const url = await new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
+function readAsBase64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split(',')[1] ?? '');
+    reader.onerror = () => reject(reader.error);
     reader.readAsDataURL(file);
   });
-  return call(`POST /api/cards/${card}/attachments`, { filename: file.name, data_base64: url.split(',')[1] ?? '' });
+}
+
+/**
+ * @param {string | undefined} card
+ * @param {File} file
+ * @returns {Promise<{id: number}>}
+ */
+async function attach(card, file) {
+  const body = { filename: file.name, data_base64: await readAsBase64(file) };
+  const attachment = await call(`POST /api/cards/${card}/attachments`, body);
+  showConfirmation(`Attached ${file.name}.`);
+  return attachment;
 }
 
 /**
@@ -42,8 +63,11 @@ async function attach(card, file) {
  * @param {File} image
  * @returns {Promise<string>} The address that shows it in the card's text.
  */
-async function store(card, image) {
-  if (card) return `/api/attachments/${(await attach(card, image)).id}`;
+async function uploadImage(card, image) {
+  if (card) {
+    const { id } = await attach(card, image);
+    return `/api/attachments/${id}`;
+  }
   const { sha256 } = await call('POST /api/uploads', image);
   const extension = image.type.match(/^image\/([a-z0-9]{1,10})/)?.[1] ?? 'png';
   return `upload:${sha256}.${extension}`;
@@ -67,12 +91,14 @@ function replaceIn(box, part, replacement) {
  * @param {File} image
  */
 async function paste(box, image) {
-  const placeholder = `![Uploading image ${++pastes}…]()\n`;
+  pasteCount += 1;
+  const placeholder = `![Uploading image ${pasteCount}…]()\n`;
   box.setRangeText(placeholder, box.selectionStart, box.selectionEnd, 'end');
   setText(box, box.value);
   let link = '';
   try {
-    link = `![Image](${await store(box.form?.dataset.api?.split('/')[3], image)})\n`;
+    const card = box.form?.dataset.api?.match(/\/api\/cards\/([^/]+)/)?.[1];
+    link = `![Image](${await uploadImage(card, image)})\n`;
   } finally {
     replaceIn(box, placeholder, link);
   }
@@ -86,9 +112,10 @@ on('change', '[data-attaches-to]', (element) => {
 
 on('paste', 'form[data-api*=" /api/cards"] textarea', (element, event) => {
   const box = /** @type {HTMLTextAreaElement} */ (element);
-  for (const image of [...(event.clipboardData?.files ?? [])].filter((file) => file.type.startsWith('image/'))) {
+  for (const file of event.clipboardData?.files ?? []) {
+    if (!file.type.startsWith('image/')) continue;
     event.preventDefault();
-    track(paste(box, image), box.form);
+    track(paste(box, file), box.form);
   }
 });
 
@@ -100,14 +127,21 @@ async function waitForUploads(event) {
   event.stopPropagation();
   if (waiting.has(form)) return;
   waiting.add(form);
-  tell('This will be sent when the upload has finished.', form);
+  showNotice('This will be sent when the upload has finished.', form);
   const outcomes = await Promise.all(underWay);
   waiting.delete(form);
   if (outcomes.includes(false)) return;
-  clearComplaints();
+  clearAlerts();
+  // The button that was pressed may have gone, and the form's default would do something else.
+  if (event.submitter?.isConnected === false) {
+    showProblem('The card has moved on, so this was not sent.', form);
+    return;
+  }
   form.requestSubmit(event.submitter);
 }
 
 // On the window, so that no other listener reads the form before its text is whole.
 window.addEventListener('submit', waitForUploads, true);
-window.addEventListener('beforeunload', (event) => underWay.size > 0 && event.preventDefault());
+window.addEventListener('beforeunload', (event) => {
+  if (underWay.size > 0) event.preventDefault();
+});

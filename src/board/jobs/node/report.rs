@@ -197,7 +197,8 @@ impl WriteTx<'_> {
         }
         if may_have_pushed && let Some(landed) = &report.landed_sha {
             let news = format!("Landed as {}.", landed.short());
-            self.record_as(Author::relay(), card.id, EntryType::Landed, &news)?;
+            let entry = format!("Landed the card as {}.", landed.short());
+            self.record_as(Author::relay(), card.id, EntryType::Landed, entry)?;
             self.announce(Event::Landed, card, &news)?;
             card.workspace.landed_sha = Some(landed.clone());
         }

@@ -11,7 +11,7 @@ use crate::model::api::views::{
     BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, ResumedRun,
     RunView, RunnerView,
 };
-use crate::model::board::access::Access::{Contribute, Member, Read};
+use crate::model::board::access::Access::{Admin, Contribute, Member, Read};
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::ids::RunId;
 use crate::model::runner::state::TreeRelease;
@@ -69,6 +69,9 @@ pub const RESUME_BOARD: Endpoint<NoPath, NoQuery, NoBody, Data<BoardName>> =
 
 pub const LIST_RUNNERS: Endpoint<NoPath, NoQuery, NoBody, Data<Vec<RunnerView>>> =
     Endpoint::get("/api/runners", Member, "List the runners");
+
+pub const REMOVE_RUNNER: Endpoint<String, NoQuery, NoBody, Data<()>> =
+    Endpoint::delete("/api/runners/{name}", Admin, "Remove a runner that is gone").asking_first();
 
 pub const GET_QUEUE: Endpoint<NoPath, NoQuery, NoBody, Data<Vec<JobView>>> =
     Endpoint::get("/api/queue", Member, "The jobs, in the order of claiming");

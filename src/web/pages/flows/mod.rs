@@ -1,156 +1,191 @@
 //! The flows, and one flow with its editor, its readiness and its versions.
 
 mod editor;
+mod save_button;
 mod versions;
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
 pub use self::editor::preview;
-use crate::board::{ReadTx, Result};
-use crate::model::api::views::FlowView;
-use crate::model::board::access::Role;
+use self::save_button::save_button;
+use super::remedy::advice;
+use crate::board::{Error, ReadTx, Result};
+use crate::model::api::views::{FlowView, RunnerReadiness};
 use crate::model::board::stage::Stage;
 use crate::model::flow::Flow;
 use crate::model::text::{self, segment};
+use crate::web::components::{flow_url, is_an_admin};
 use crate::web::frame::frame;
-use crate::web::pages::remedy::advice;
 
+const NEW_KEY_CHARS: usize = 20;
+
+/// The page that lists each stage that can have a flow.
 pub fn list(tx: &ReadTx) -> Result<String> {
     let flows = tx.flows()?;
-    let flow_in = |stage: &Stage| flows.iter().find(|view| view.flow.trigger.stage == stage.name);
     let content = html! {
         .page.narrow.stack {
             h1 { "Flows" }
             p.quiet { "A flow takes each card in its stage through agent, shell and gate steps." }
             .panel.list {
                 @for stage in tx.main_stages().filter(|stage| stage.kind.is_worked()) {
-                    .row {
-                        @if let Some(view) = flow_in(stage) {
-                            a href=(url(&view.flow.key)) { strong { (view.flow.key) } }
-                            span.grow.quiet { (route(view)) }
-                            span.quiet { (text::count(view.flow.nodes.len(), "node")) ", version " (view.flow.version.unwrap_or_default()) }
-                            (state(view))
-                        } @else {
-                            span.grow { (stage.name) " has no flow." }
-                            a.button href={ (url(&free_key(stage, &flows))) "?stage=" (segment(&stage.name)) } { "Write one" }
-                        }
-                    }
+                    (stage_row(stage, &flows))
                 }
-                p.quiet { "Each work or planning stage can have one. " a href="/settings#stages" { "Add a stage" } }
+                p.quiet {
+                    "Each work or planning stage can have one. "
+                    a href="/settings#stages" { "Add a stage" }
+                }
             }
         }
     };
     frame(tx, "Flows", content)
 }
 
-/// With a stage, a flow that does not exist yet can be written.
+/// The page of one flow. With a stage, a flow that does not exist yet can be written.
+///
+/// `compared` is the version whose change is shown.
 pub fn page(
     tx: &ReadTx,
     key: &str,
     stage: Option<String>,
     compared: Option<u32>,
 ) -> Result<String> {
-    let (view, draft) = match (tx.flow(key), stage) {
-        (Err(_), Some(stage)) => (None, starter(key, &stage)),
-        (view, _) => {
-            let view = view?;
-            (Some(view.clone()), json!(Flow { version: None, enabled: None, ..view.flow }))
-        }
+    let body = match (tx.flow(key), stage) {
+        (Ok(view), _) => saved_flow(tx, &view, compared)?,
+        (Err(Error::Refused(_)), Some(stage)) => html! {
+            .row { h1 { (key) } }
+            (editor::editor(tx, key, &first_draft(key, &stage), 0)?)
+        },
+        (Err(error), _) => return Err(error),
     };
-    let is_an_admin = tx.identity().role == Some(Role::Admin);
-    let version = view.as_ref().and_then(|view| view.flow.version).unwrap_or(0);
-    let content = html! {
-        .page.stack.roomy {
-            .row {
-                h1 { (key) }
-                @if let Some(view) = &view {
-                    (state(view))
-                    span.quiet.grow { (route(view)) }
-                    a href={ "/insights?flow=" (segment(key)) } { "Insights" }
-                }
-            }
-            @if let Some(view) = &view { (readiness(tx, view, is_an_admin)?) }
-            (editor::editor(tx, key, &draft, version, is_an_admin)?)
-            @if view.is_some() { (versions::section(tx, key, compared, is_an_admin)?) }
-        }
-    };
-    frame(tx, &format!("Flows: {key}"), content)
+    frame(tx, &format!("Flows: {key}"), html! { .page.stack.roomy { (body) } })
 }
 
-fn readiness(
-    tx: &ReadTx,
-    FlowView { flow, problem, .. }: &FlowView,
-    is_an_admin: bool,
-) -> Result<Markup> {
-    let (runners, is_enabled) = (tx.preflight(&flow.key)?, flow.enabled == Some(true));
-    let doubt = (!is_enabled && runners.iter().all(|runner| !runner.lacks.is_empty()))
-        .then_some("No connected runner can run this flow yet. Enable it anyway?");
+fn stage_row(stage: &Stage, flows: &[FlowView]) -> Markup {
+    let Some(view) = flows.iter().find(|view| view.flow.trigger.stage == stage.name) else {
+        let url = format!("{}?stage={}", flow_url(&unused_key(stage, flows)), segment(&stage.name));
+        return html! {
+            .row {
+                span.grow { (stage.name) " has no flow." }
+                a.button href=(url) { "Write one" }
+            }
+        };
+    };
+    let flow = &view.flow;
+    html! {
+        .row {
+            a href=(flow_url(&flow.key)) { strong { (flow.key) } }
+            span.grow.quiet { (path_of_a_card(view)) }
+            span.quiet {
+                (text::count(flow.nodes.len(), "node")) ", version " (flow.version.unwrap_or_default())
+            }
+            (state_pill(view))
+        }
+    }
+}
+
+fn saved_flow(tx: &ReadTx, view: &FlowView, compared: Option<u32>) -> Result<Markup> {
+    let key = &view.flow.key;
+    let draft = json!(Flow { version: None, enabled: None, ..view.flow.clone() });
     Ok(html! {
-        section #readiness.panel.row aria-label="Readiness" {
+        .row {
+            h1 { (key) }
+            (state_pill(view))
+            span.quiet.grow { (path_of_a_card(view)) }
+            a href={ "/insights?flow=" (segment(key)) } { "Insights" }
+        }
+        (readiness(tx, view)?)
+        (editor::editor(tx, key, &draft, view.flow.version.unwrap_or_default())?)
+        (versions::section(tx, key, compared)?)
+    })
+}
+
+/// Whether the flow can run, and the buttons that enable, disable and remove it.
+fn readiness(tx: &ReadTx, FlowView { flow, problem, .. }: &FlowView) -> Result<Markup> {
+    let runners = tx.preflight(&flow.key)?;
+    Ok(html! {
+        section #readiness .panel.row aria-label="Readiness" {
             .stack.grow {
-                @if let Some(problem) = problem { p { (problem.what) " " (problem.why) } (advice(&problem.fix)) }
+                @if let Some(problem) = problem {
+                    p { (problem.what) " " (problem.why) }
+                    (advice(&problem.fix))
+                }
                 @if runners.is_empty() { p { "No runner is connected, so nothing can run it yet." } }
-                @for runner in &runners {
-                    p.trouble[!runner.lacks.is_empty()] {
-                        (runner.runner)
-                        @if runner.lacks.is_empty() { " is ready to run it." }
-                        @else { " lacks " (runner.lacks.join(", ")) "." }
+                @for RunnerReadiness { runner, lacks } in &runners {
+                    @if lacks.is_empty() {
+                        p { (runner) " is ready to run it." }
+                    } @else {
+                        p.error-text { (runner) " lacks " (lacks.join(", ")) "." }
                     }
                 }
             }
-            @if is_an_admin { (push(&Flow { enabled: Some(!is_enabled), ..flow.clone() }, if is_enabled { "Disable" } else { "Enable" }, doubt)) }
+            @if is_an_admin(tx) {
+                (enable_button(flow, &runners))
+                (remove_button(&flow.key))
+            }
         }
     })
 }
 
-/// A button that pushes this document, unless the flow has changed since the page was drawn.
-fn push(flow: &Flow, label: &str, question: Option<&str>) -> Markup {
+fn enable_button(flow: &Flow, runners: &[RunnerReadiness]) -> Markup {
+    if flow.enabled == Some(true) {
+        return save_button(&Flow { enabled: Some(false), ..flow.clone() }, "Disable", None);
+    }
+    let question = if runners.iter().any(|runner| runner.lacks.is_empty()) {
+        None
+    } else {
+        Some("No connected runner can run this flow yet. Enable it anyway?")
+    };
+    save_button(&Flow { enabled: Some(true), ..flow.clone() }, "Enable", question)
+}
+
+fn remove_button(key: &str) -> Markup {
     html! {
-        form data-api={ "PUT /api" (url(&flow.key)) } data-question=[question] {
-            input type="hidden" data-as="body" value=(json!(flow).to_string());
-            button { (label) }
+        form #remove-flow data-api={ "DELETE /api" (flow_url(key)) }
+            data-question={ "Remove the flow " (key) "? Runs under way finish." }
+            data-then-opens="/flows" data-says={ "Removed the flow " (key) "." } {
+            button.plain { "Remove flow" }
         }
     }
 }
 
-fn state(view: &FlowView) -> Markup {
+fn state_pill(view: &FlowView) -> Markup {
     html! {
-        @if view.flow.enabled == Some(false) { span.pill { "Disabled" } }
-        @else if view.problem.is_some() { span.pill.bad { "Paused" } }
+        @if view.flow.enabled == Some(false) {
+            span.pill { "Disabled" }
+        } @else if view.problem.is_some() {
+            span.pill.bad { "Paused" }
+        }
     }
 }
 
-fn route(FlowView { flow, derived, .. }: &FlowView) -> String {
-    derived
-        .pulls_from
-        .iter()
-        .chain([&flow.trigger.stage])
-        .chain(&derived.lands_on)
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(" → ")
+/// Such as `Next up → Code → Code:Review`.
+fn path_of_a_card(FlowView { flow, derived, .. }: &FlowView) -> String {
+    let stages =
+        [derived.pulls_from.as_ref(), Some(&flow.trigger.stage), derived.lands_on.as_ref()];
+    stages.into_iter().flatten().join(" → ")
 }
 
-fn url(key: &str) -> String {
-    format!("/flows/{}", segment(key))
+/// A key for a new flow, made from its stage's name.
+fn unused_key(stage: &Stage, flows: &[FlowView]) -> String {
+    let name = stage.name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-");
+    let key: String = name.chars().take(NEW_KEY_CHARS).collect();
+    let is_taken = flows.iter().any(|view| view.flow.key == key);
+    if is_taken { format!("{key}-{}", stage.id) } else { key }
 }
 
-fn free_key(stage: &Stage, flows: &[FlowView]) -> String {
-    let key: String = stage
-        .name
-        .to_lowercase()
-        .chars()
-        .map(|c| if c.is_alphanumeric() { c } else { '-' })
-        .take(20)
-        .collect();
-    if flows.iter().any(|view| view.flow.key == key) { format!("{key}-{}", stage.id) } else { key }
-}
-
-fn starter(key: &str, stage: &str) -> Value {
+fn first_draft(key: &str, stage: &str) -> Value {
     json!({
-        "key": key, "isolation": "exclusive", "trigger": {"stage": stage},
-        "nodes": [{"key": "work", "type": "agent", "run": "Do what card {ref} asks, and commit it."}],
-        "edges": [{"from": "start", "to": "work"}, {"from": "work", "on": "succeeded", "to": "done"}],
+        "key": key,
+        "isolation": "exclusive",
+        "trigger": {"stage": stage},
+        "nodes": [
+            {"key": "work", "type": "agent", "run": "Do what card {ref} asks, and commit it."},
+        ],
+        "edges": [
+            {"from": "start", "to": "work"},
+            {"from": "work", "on": "succeeded", "to": "done"},
+        ],
     })
 }

@@ -1,45 +1,58 @@
 //! A flow's versions, what one of them changed, and the way back to it.
 
 use maud::{Markup, html};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::push;
+use super::save_button::save_button;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::FlowVersion;
-use crate::model::flow::Flow;
+use crate::model::flow::{Edge, Flow, Node};
 use crate::model::text;
+use crate::web::components::{age, folded_after, is_an_admin};
 use crate::web::pages::text_diff::text_diff;
-use crate::web::parts::{age, cut_short};
 
-const VERSIONS_SHOWN: u32 = 30;
+const VERSIONS_UNFOLDED: usize = 30;
 
-/// It shows the latest version's change, unless another is named.
-pub fn section(tx: &ReadTx, key: &str, shown: Option<u32>, is_an_admin: bool) -> Result<Markup> {
+/// The list of versions. It shows the latest one's change, unless another is named.
+pub fn section(tx: &ReadTx, key: &str, compared: Option<u32>) -> Result<Markup> {
     let versions = tx.flow_versions(key)?;
-    let (latest, shown) = (versions[0].version, shown.unwrap_or(versions[0].version));
-    let listed =
-        versions.iter().filter(|one| one.version + VERSIONS_SHOWN > latest || one.version == shown);
-    let count = listed.clone().count();
+    let latest = &versions[0];
+    let compared = compared.unwrap_or(latest.version);
+    let mut rows = Vec::new();
+    for version in &versions {
+        rows.push(row(tx, key, version, latest.version, version.version == compared)?);
+    }
     Ok(html! {
-        section #versions.stack data-latest=(latest) data-author=(versions[0].author) {
+        section #versions .stack data-latest=(latest.version) data-author=(latest.author) {
             h2 { "Versions" }
-            .panel.list {
-                @for FlowVersion { version, author, created_at } in listed {
-                    .stack id={ "version-" (version) } {
-                        .row {
-                            a href={ "?version=" (version) "#version-" (version) } { "Version " (version) }
-                            span.quiet.grow { (author) ", " (age(tx, *created_at)) " ago" }
-                            @if *version == latest { span.pill { "Current" } }
-                            @else if is_an_admin && *version == shown { (way_back(tx, key, shown, latest)?) }
-                        }
-                        @if *version == shown && shown > 1 {
-                            (text_diff(&outline(&tx.flow_as_saved(key, shown - 1)?), &outline(&tx.flow_as_saved(key, shown)?)))
-                        }
-                    }
+            .panel.list { (folded_after(VERSIONS_UNFOLDED, "version", &rows)) }
+        }
+    })
+}
+
+fn row(
+    tx: &ReadTx,
+    key: &str,
+    saved: &FlowVersion,
+    latest: u32,
+    is_compared: bool,
+) -> Result<Markup> {
+    let version = saved.version;
+    Ok(html! {
+        .stack id={ "version-" (version) } {
+            .row {
+                a href={ "?version=" (version) "#version-" (version) } { "Version " (version) }
+                span.quiet.grow { (saved.author) ", " (age(tx, saved.created_at)) " ago" }
+                @if version == latest {
+                    span.pill { "Current" }
+                } @else if is_compared && is_an_admin(tx) {
+                    (way_back(tx, key, version, latest)?)
                 }
             }
-            @if count < versions.len() {
-                (cut_short(count, Some(versions.len()), "version", html! { code { "relay flow " (key) " --history" } " lists them all." }))
+            @if is_compared && version > 1 {
+                @let before = outline(&tx.flow_as_saved(key, version - 1)?);
+                @let after = outline(&tx.flow_as_saved(key, version)?);
+                (text_diff(&before, &after))
             }
         }
     })
@@ -57,40 +70,54 @@ fn way_back(tx: &ReadTx, key: &str, version: u32, latest: u32) -> Result<Markup>
     }
     Ok(html! {
         @if saved_stage != stage {
-            span.quiet { "Its stage, " (saved_stage) ", is gone or has another use, so it stays in " (stage) "." }
+            span.quiet {
+                "Its stage, " (saved_stage) ", is gone or has another use, so it stays in " (stage) "."
+            }
         }
         @if earlier == current {
             span.quiet { "Going back would change nothing." }
         } @else {
-            (push(&Flow { version: Some(latest), ..earlier }, "Go back to this", Some(&question)))
+            @let flow = Flow { version: Some(latest), ..earlier };
+            (save_button(&flow, "Go back to this", Some(&question)))
         }
     })
 }
 
-/// One fact to a line, each naming its node, so that a changed line can be read by itself.
+/// A flow with one fact to a line, each naming its node, so that a changed line reads by itself.
 fn outline(flow: &Flow) -> String {
     let mut lines = vec![
         format!("stage: {}", flow.trigger.stage),
         format!("isolation: {}", flow.isolation),
         format!("pinned: {}", flow.pinned),
     ];
-    for node in &flow.nodes {
-        for (name, value) in
-            json!(node).as_object().into_iter().flatten().filter(|(name, _)| *name != "key")
-        {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            lines.extend(
-                text.lines()
-                    .filter(|line| !line.trim().is_empty())
-                    .map(|line| format!("{} {name}: {line}", node.key)),
-            );
+    lines.extend(flow.nodes.iter().flat_map(node_lines));
+    lines.extend(flow.edges.iter().map(edge_line));
+    lines.join("\n")
+}
+
+fn node_lines(node: &Node) -> Vec<String> {
+    let Value::Object(fields) = json!(node) else { return Vec::new() };
+    let mut lines = Vec::new();
+    for (name, value) in fields {
+        if name == "key" {
+            continue;
+        }
+        let text = match value {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            lines.push(format!("{} {name}: {line}", node.key));
         }
     }
-    for edge in &flow.edges {
-        let case = format!("{} {}", edge.from, edge.label());
-        let limit =
-            edge.max_loops.map(|max| format!(", at most {}", text::count(max as usize, "time")));
-        lines.push(format!("{} → {}{}", case.trim_end(), edge.to, limit.unwrap_or_default()));
+    lines
+}
+
+fn edge_line(edge: &Edge) -> String {
+    let case = format!("{} {}", edge.from, edge.label());
+    let mut line = format!("{} → {}", case.trim_end(), edge.to);
+    if let Some(max) = edge.max_loops {
+        line += &format!(", at most {}", text::count(max as usize, "time"));
     }
-    lines.join("\n")
+    line
 }

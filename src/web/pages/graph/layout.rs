@@ -1,217 +1,180 @@
-//! Turns cells into boxes and edges into lines. An edge's label is a row inside the box that it
-//! leaves, and lines keep to the gutters between boxes, so no label is ever covered.
+//! Turns cells into boxes and edges into lines, in pixels. An edge's label is a row inside the box
+//! that it leaves, and lines keep to the gutters between boxes, so no label is ever covered.
 
-use std::ops::RangeInclusive;
-
-use super::grid::{Cell, Grid, leads_on};
+use super::grid::{NodeGrid, is_on_the_main_path};
+use super::routing::{EdgeRouting, Gutter, LineShape, RoutedEdge};
 use crate::model::flow::{Edge, Flow};
 
 pub const BOX_WIDTH: usize = 208;
+/// The height of the part of a box that names its node.
 pub const HEAD_HEIGHT: usize = 44;
-pub const LABEL_HEIGHT: usize = 17;
-const GUTTER: usize = 26;
-const TRACK: usize = 9;
+const LABEL_HEIGHT: usize = 17;
+const SPACE_BELOW_LABELS: usize = 5;
+const GUTTER_WIDTH: usize = 26;
+const TRACK_WIDTH: usize = 9;
 const MARGIN: usize = 12;
+/// How far below the middle of a box's head a line leaves, and how far above it one arrives.
+const SIDE_OFFSET: usize = 6;
+/// How far a line to the left lies below the one to the right, between two boxes.
+const RETURN_OFFSET: usize = 3;
+/// How far from the middle of a box's top a line arrives, if it has come around.
+const TOP_OFFSET: usize = 48;
 
-pub struct Layout<'a> {
+/// Where each box and line of a flow's graph goes.
+pub struct GraphLayout<'a> {
     pub width: usize,
     pub height: usize,
     pub boxes: Vec<NodeBox<'a>>,
-    /// Each with its SVG path.
+    /// Each edge that is drawn, with its SVG path.
     pub lines: Vec<(&'a Edge, String)>,
 }
 
+/// The rectangle that stands for a node.
 pub struct NodeBox<'a> {
     pub key: &'a str,
     pub x: usize,
     pub y: usize,
     pub height: usize,
+    /// The edges that have a label in it.
     pub labels: Vec<&'a Edge>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    /// From the bottom of one box to the top of another, along a track above that.
-    Down { track: usize },
-    /// To the box beside it.
-    Across,
-    /// Out at the side and along a gutter. If that does not pass the target, then over its top.
-    Round { gutter: usize, track: usize, over: Option<usize> },
+/// Where each column and row begins. The last number of each is where the picture ends.
+struct GridOffsets {
+    column_xs: Vec<usize>,
+    row_ys: Vec<usize>,
 }
 
-/// The lines in one gutter. Those to the same place share a track, and others never overlap.
-#[derive(Clone, Default)]
-struct Tracks<'a>(Vec<Vec<(&'a str, RangeInclusive<usize>)>>);
+pub fn lay_out(flow: &Flow) -> GraphLayout<'_> {
+    let grid = NodeGrid::of(flow);
+    let routing = EdgeRouting::of(flow, &grid);
 
-impl<'a> Tracks<'a> {
-    fn take(&mut self, owner: &'a str, one: usize, other: usize) -> usize {
-        let stretch = one.min(other)..=one.max(other);
-        let is_apart = |(user, used): &(&str, RangeInclusive<usize>)| {
-            *user == owner || used.end() < stretch.start() || stretch.end() < used.start()
-        };
-        let track =
-            self.0.iter().position(|track| track.iter().all(is_apart)).unwrap_or(self.0.len());
-        self.0.resize(self.0.len().max(track + 1), Vec::new());
-        self.0[track].push((owner, stretch));
-        track
-    }
-
-    fn breadth(&self) -> usize {
-        GUTTER + TRACK * self.0.len()
-    }
-}
-
-pub fn lay_out(flow: &Flow) -> Layout<'_> {
-    let grid = Grid::of(flow);
-    let (mut uprights, mut levels) =
-        (vec![Tracks::default(); grid.columns() + 1], vec![Tracks::default(); grid.rows() + 1]);
-    let mut edges: Vec<_> = flow
-        .edges
-        .iter()
-        .filter_map(|edge| Some((edge, grid.cell(&edge.from)?, grid.cell(&edge.to)?)))
-        .collect();
-    // Where success goes too, the label says all that a second line would.
-    edges.retain(|(edge, ..)| {
-        leads_on(edge)
-            || !flow.edges_from(&edge.from).any(|other| leads_on(other) && other.to == edge.to)
-    });
-    // Short ones first, so that they lie nearest to the boxes and long ones pass outside them.
-    edges.sort_by_key(|(_, from, to)| from.row.abs_diff(to.row));
-    let ways: Vec<_> = edges
-        .iter()
-        .map(|&(edge, from, to)| choose_a_way(&grid, edge, from, to, &mut uprights, &mut levels))
-        .collect();
-
-    let speaks_for_itself = |edge: &Edge| {
-        let way = edges
-            .iter()
-            .position(|(other, ..)| std::ptr::eq(*other, edge))
-            .map(|index| ways[index]);
-        leads_on(edge)
-            && edge.when.is_none()
-            && edge.max_loops.is_none()
-            && matches!(way, Some(Way::Down { .. } | Way::Across))
-    };
-    let labels: Vec<Vec<_>> = grid
-        .cells
-        .iter()
-        .map(|(key, _)| flow.edges_from(key).filter(|edge| !speaks_for_itself(edge)).collect())
-        .collect();
-    let mut heights = vec![HEAD_HEIGHT; grid.rows()];
-    for ((_, cell), labels) in
-        grid.cells.iter().zip(&labels).filter(|(_, labels)| !labels.is_empty())
-    {
-        heights[cell.row] = heights[cell.row].max(HEAD_HEIGHT + LABEL_HEIGHT * labels.len() + 5);
-    }
-    let (xs, ys) = (starts(&uprights, &vec![BOX_WIDTH; grid.columns()]), starts(&levels, &heights));
-    let boxes: Vec<_> = grid
-        .cells
-        .iter()
-        .zip(labels)
-        .map(|(&(key, cell), labels)| NodeBox {
-            key,
-            x: xs[cell.column],
-            y: ys[cell.row],
-            height: heights[cell.row],
-            labels,
-        })
-        .collect();
-
-    let level = |row: usize, track: usize| ys[row] - GUTTER / 2 - TRACK / 2 - TRACK * track;
-    let upright = |gutter: usize, track: usize| match gutter {
-        0 => xs[0] - GUTTER / 2 - TRACK / 2 - TRACK * track,
-        _ => xs[gutter - 1] + BOX_WIDTH + GUTTER / 2 + TRACK / 2 + TRACK * track,
-    };
-    let line = |(&(edge, _, to_cell), way): (&(&Edge, Cell, Cell), &Way)| {
-        let [from, to] = [&edge.from, &edge.to]
-            .map(|key| boxes.iter().find(|found| found.key == key).expect("it has a cell"));
-        let label = from.labels.iter().position(|other| std::ptr::eq(*other, edge));
-        let exit_y = from.y
-            + label.map_or(HEAD_HEIGHT / 2 + 6, |index| {
-                HEAD_HEIGHT + LABEL_HEIGHT * index + LABEL_HEIGHT / 2
-            });
-        let side =
-            |of: &NodeBox, towards: usize| if towards > of.x { of.x + BOX_WIDTH } else { of.x };
-        let centre = |of: &NodeBox| of.x + BOX_WIDTH / 2;
-        match *way {
-            Way::Down { track } => format!(
-                "M{} {}V{}H{}V{}",
-                centre(from),
-                from.y + from.height,
-                level(to_cell.row, track),
-                centre(to),
-                to.y
-            ),
-            Way::Across => format!(
-                "M{} {}H{}",
-                side(from, to.x),
-                exit_y + if to.x < from.x { 3 } else { 0 },
-                side(to, from.x)
-            ),
-            Way::Round { gutter, track, over } => {
-                let x = upright(gutter, track);
-                let end = match over {
-                    None => format!("V{}H{}", to.y + HEAD_HEIGHT / 2 - 6, side(to, x)),
-                    Some(track) => format!(
-                        "V{}H{}V{}",
-                        level(to_cell.row, track),
-                        if x > to.x { centre(to) + 48 } else { centre(to) - 48 },
-                        to.y
-                    ),
-                };
-                format!("M{} {exit_y}H{x}{end}", side(from, x))
-            }
+    let mut labels_by_node = Vec::new();
+    let mut row_heights = vec![HEAD_HEIGHT; grid.rows()];
+    for (key, cell) in &grid.cells {
+        let labels: Vec<_> =
+            flow.edges_from(key).filter(|edge| needs_a_label(edge, &routing)).collect();
+        if !labels.is_empty() {
+            let height = HEAD_HEIGHT + LABEL_HEIGHT * labels.len() + SPACE_BELOW_LABELS;
+            row_heights[cell.row] = row_heights[cell.row].max(height);
         }
+        labels_by_node.push(labels);
+    }
+    let offsets = GridOffsets {
+        column_xs: offsets(&routing.vertical_gutters, &vec![BOX_WIDTH; grid.columns()]),
+        row_ys: offsets(&routing.horizontal_gutters, &row_heights),
     };
-    let lines = edges.iter().zip(&ways).map(|(edge, way)| (edge.0, line((edge, way)))).collect();
-    Layout { width: xs[grid.columns()], height: ys[grid.rows()], boxes, lines }
+
+    let mut boxes = Vec::new();
+    for (&(key, cell), labels) in grid.cells.iter().zip(labels_by_node) {
+        let x = offsets.column_xs[cell.column];
+        let y = offsets.row_ys[cell.row];
+        boxes.push(NodeBox { key, x, y, height: row_heights[cell.row], labels });
+    }
+    let mut lines = Vec::new();
+    for routed in &routing.edges {
+        lines.push((routed.edge, svg_path(routed, &boxes, &offsets)));
+    }
+    let width = offsets.column_xs[grid.columns()];
+    let height = offsets.row_ys[grid.rows()];
+    GraphLayout { width, height, boxes, lines }
 }
 
-fn choose_a_way<'a>(
-    grid: &Grid,
-    edge: &'a Edge,
-    from: Cell,
-    to: Cell,
-    uprights: &mut [Tracks<'a>],
-    levels: &mut [Tracks<'a>],
-) -> Way {
-    if leads_on(edge) && grid.is_clear_below(from, to.row) {
-        let owner = if edge.on.is_none() { &edge.from } else { &edge.to };
-        return Way::Down {
-            track: if from.column == to.column {
-                0
-            } else {
-                levels[to.row].take(owner, from.column, to.column)
-            },
-        };
-    }
-    if from.row == to.row && from.column.abs_diff(to.column) == 1 {
-        return Way::Across;
-    }
-    let leaves_to_the_left =
-        to.column < from.column || (to.column == from.column && from.column == 0);
-    let gutter = if leaves_to_the_left { from.column } else { from.column + 1 };
-    let passes_the_target = gutter == to.column || gutter == to.column + 1;
-    let over = (!passes_the_target).then(|| levels[to.row].take(&edge.to, from.column, to.column));
-    Way::Round {
-        gutter,
-        track: uprights[gutter].take(
-            &edge.to,
-            from.row,
-            to.row.saturating_sub(over.map_or(0, |_| 1)),
-        ),
-        over,
-    }
+/// Whether an edge says more than "on success, go straight on".
+fn needs_a_label(edge: &Edge, routing: &EdgeRouting) -> bool {
+    let is_plain = is_on_the_main_path(edge) && edge.when.is_none() && edge.max_loops.is_none();
+    !is_plain || !routing.is_direct(edge)
 }
 
 /// Where each row or column begins, and then where the picture ends.
-fn starts(gutters: &[Tracks], sizes: &[usize]) -> Vec<usize> {
+fn offsets(gutters: &[Gutter], sizes: &[usize]) -> Vec<usize> {
+    let mut starts = Vec::new();
     let mut end = 0;
-    let start = |(index, gutter): (usize, &Tracks)| {
-        let is_a_bare_edge = gutter.0.is_empty() && (index == 0 || index == sizes.len());
-        let start = end + if is_a_bare_edge { MARGIN } else { gutter.breadth() };
-        end = start + sizes.get(index).unwrap_or(&0);
-        start
+    for (index, gutter) in gutters.iter().enumerate() {
+        let is_outermost = index == 0 || index == sizes.len();
+        let space = if is_outermost && gutter.track_count() == 0 {
+            MARGIN
+        } else {
+            GUTTER_WIDTH + TRACK_WIDTH * gutter.track_count()
+        };
+        starts.push(end + space);
+        end += space + sizes.get(index).unwrap_or(&0);
+    }
+    starts
+}
+
+fn svg_path(routed: &RoutedEdge, boxes: &[NodeBox], offsets: &GridOffsets) -> String {
+    let box_of = |key: &str| {
+        boxes.iter().find(|node| node.key == key).expect("both ends of a routed edge have a cell")
     };
-    gutters.iter().enumerate().map(start).collect()
+    let from = box_of(&routed.edge.from);
+    let to = box_of(&routed.edge.to);
+    let exit_y = from.exit_y(routed.edge);
+    match routed.shape {
+        LineShape::Down { track } => {
+            let bottom = from.y + from.height;
+            let track_y = offsets.track_y(routed.target_row, track);
+            format!("M{} {bottom}V{track_y}H{}V{}", from.centre_x(), to.centre_x(), to.y)
+        }
+        LineShape::Across => {
+            let y = if to.x < from.x { exit_y + RETURN_OFFSET } else { exit_y };
+            format!("M{} {y}H{}", from.side_towards(to.x), to.side_towards(from.x))
+        }
+        LineShape::Around { gutter, track, track_above } => {
+            let x = offsets.track_x(gutter, track);
+            let start = format!("M{} {exit_y}H{x}", from.side_towards(x));
+            let Some(track_above) = track_above else {
+                let entry_y = to.y + HEAD_HEIGHT / 2 - SIDE_OFFSET;
+                return format!("{start}V{entry_y}H{}", to.side_towards(x));
+            };
+            let track_y = offsets.track_y(routed.target_row, track_above);
+            let entry_x =
+                if x > to.x { to.centre_x() + TOP_OFFSET } else { to.centre_x() - TOP_OFFSET };
+            format!("{start}V{track_y}H{entry_x}V{}", to.y)
+        }
+    }
+}
+
+impl NodeBox<'_> {
+    pub fn centre_x(&self) -> usize {
+        self.x + BOX_WIDTH / 2
+    }
+
+    /// The middle of one of its labels.
+    pub fn label_y(&self, index: usize) -> usize {
+        self.y + HEAD_HEIGHT + LABEL_HEIGHT * index + LABEL_HEIGHT / 2
+    }
+
+    /// Its left or its right side, whichever faces `x`.
+    fn side_towards(&self, x: usize) -> usize {
+        if x > self.x { self.x + BOX_WIDTH } else { self.x }
+    }
+
+    /// Where an edge's line leaves at the side: at its label, if it has one.
+    fn exit_y(&self, edge: &Edge) -> usize {
+        match self.labels.iter().position(|labelled| std::ptr::eq(*labelled, edge)) {
+            Some(index) => self.label_y(index),
+            None => self.y + HEAD_HEIGHT / 2 + SIDE_OFFSET,
+        }
+    }
+}
+
+impl GridOffsets {
+    /// Where a track runs in the gutter above a row.
+    fn track_y(&self, row: usize, track: usize) -> usize {
+        self.row_ys[row] - distance_from_the_boxes(track)
+    }
+
+    /// Where a track runs in a vertical gutter.
+    fn track_x(&self, gutter: usize, track: usize) -> usize {
+        if gutter == 0 {
+            self.column_xs[0] - distance_from_the_boxes(track)
+        } else {
+            self.column_xs[gutter - 1] + BOX_WIDTH + distance_from_the_boxes(track)
+        }
+    }
+}
+
+fn distance_from_the_boxes(track: usize) -> usize {
+    GUTTER_WIDTH / 2 + TRACK_WIDTH / 2 + TRACK_WIDTH * track
 }

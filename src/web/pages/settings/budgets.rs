@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::field::fields;
+use super::setting_fields::fields;
 use crate::board::{ReadTx, Result};
 use crate::model::board::setting::Setting;
 
@@ -19,13 +19,18 @@ const RUNNER_LIMITS: &[Setting] =
     &[Setting::HarnessCaps, Setting::MinFreeDisk, Setting::MinFreeMemory];
 
 pub fn section(tx: &ReadTx) -> Result<Markup> {
-    let (settings, budget) = (&tx.info().settings, tx.budget()?);
+    let budget = tx.budget()?;
     Ok(html! {
         section #budgets.stack {
             h2 { "Budgets and hours" }
             @if let Some(hold) = &budget.hold { p.banner.wait { (hold.detail) } }
             form #limits.panel.stack data-api="PATCH /api/settings" {
-                dl.facts { @for (name, amount) in budget.lines(settings) { dt { (name) " today" } dd { (amount) } } }
+                dl.facts {
+                    @for (name, amount) in budget.lines(&tx.info().settings) {
+                        dt { (name) " today" }
+                        dd { (amount) }
+                    }
+                }
                 .fields { (fields(tx, BUDGETS)?) }
                 @if let Some(sentence) = budget.blind_spot() { p.quiet { (sentence) } }
                 .fields { (fields(tx, HOURS)?) }

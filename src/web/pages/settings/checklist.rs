@@ -3,38 +3,46 @@
 use maud::{Markup, html};
 
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
+use crate::web::components::sentence;
 use crate::web::pages::remedy::remedies;
-use crate::web::parts::sentence;
 
 pub fn section(Checklist { steps, machines, .. }: &Checklist) -> Markup {
-    let open = steps.iter().filter(|step| step.is_open()).count();
-    // The first machine's steps are the board's own.
-    let joining: Vec<_> = machines
-        .iter()
-        .filter(|machine| open == 0 && machine.steps.iter().any(SetupStep::is_open))
-        .collect();
+    let done = steps.iter().filter(|step| !step.is_open()).count();
+    let is_finished = done == steps.len();
+    // Until the board's own steps are done, they say all that the first machine's would.
+    let mut joining = Vec::new();
+    if is_finished {
+        joining.extend(machines.iter().filter(|one| one.steps.iter().any(SetupStep::is_open)));
+    }
     html! {
-        details #set-up open[open > 0 || !joining.is_empty()] {
-            summary { strong { "Set-up" } " " span.quiet { (steps.len() - open) " of " (steps.len()) " done" } }
+        details #set-up open[!is_finished || !joining.is_empty()] {
+            summary {
+                strong { "Set-up" } " " span.quiet { (done) " of " (steps.len()) " done" }
+            }
             .stack {
-                (list(steps))
-                @for machine in joining { h2 { "Joining: " (machine.name) } (list(&machine.steps)) }
+                (step_list(steps))
+                @for machine in joining {
+                    h2 { "Joining: " (machine.name) }
+                    (step_list(&machine.steps))
+                }
             }
         }
     }
 }
 
-fn list(steps: &[SetupStep]) -> Markup {
+fn step_list(steps: &[SetupStep]) -> Markup {
+    html! { ol.panel.list { @for step in steps { (step_row(step)) } } }
+}
+
+fn step_row(step: &SetupStep) -> Markup {
+    let is_done = step.status == StepStatus::Done;
+    let has_failed = step.status == StepStatus::Failed;
     html! {
-        ol.panel.list {
-            @for step in steps {
-                li.row {
-                    span.pill.good[step.status == StepStatus::Done].bad[step.status == StepStatus::Failed] { (step.status) }
-                    span { (step.title) }
-                    @if let Some(evidence) = &step.evidence { span.quiet.end { (sentence(evidence)) } }
-                    @if let Some(command) = &step.command { .end { (remedies(command.remedies())) } }
-                }
-            }
+        li.row {
+            span.pill.good[is_done].bad[has_failed] { (step.status) }
+            span { (step.title) }
+            @if let Some(evidence) = &step.evidence { span.quiet.end { (sentence(evidence)) } }
+            @if let Some(command) = &step.command { .end { (remedies(command.remedies())) } }
         }
     }
 }

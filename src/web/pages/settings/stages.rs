@@ -1,11 +1,15 @@
 //! The board's columns.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::fields::remove_button;
 use crate::board::ReadTx;
 use crate::model::board::stage::{Stage, StageType};
 use crate::model::text::segment;
+use crate::web::components::options;
 
+/// Each choice of sub-lanes: their types, and its label.
 const SUBLANES: [(&str, &str); 4] =
     [("", "None"), ("review", "Review"), ("done", "Done"), ("review done", "Review, Done")];
 const HEADINGS: [&str; 5] = ["Name", "Type", "Sub-lanes", "WIP limit", "Sends back to"];
@@ -18,24 +22,85 @@ pub fn section(tx: &ReadTx) -> Markup {
             .panel.list {
                 .stage-row.quiet aria-hidden="true" { @for heading in HEADINGS { span { (heading) } } }
                 @for stage in tx.main_stages() { (row(tx, stage)) }
-                form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
-                    select.grow name="_stage" aria-label="Stage to move" { @for stage in tx.main_stages() { option { (stage.name) } } }
-                    select name="before" aria-label="Its new place" {
-                        @for stage in tx.main_stages() { (place_before(stage)) }
-                        (place_at_the_end(tx))
-                    }
-                    button { "Move" }
-                }
-                form #add-stage .row data-api="POST /api/stages" {
-                    input.grow name="name" required placeholder="New stage" aria-label="New stage";
-                    select name="type" aria-label="Type" { @for kind in StageType::WORDS { option { (kind) } } }
-                    select name="before" aria-label="Place" {
-                        @for stage in tx.main_stages().rev() { (place_before(stage)) }
-                        (place_at_the_end(tx))
-                    }
-                    button { "Add" }
-                }
+                (move_form(tx))
+                (add_form(tx))
             }
+        }
+    }
+}
+
+fn row(tx: &ReadTx, stage: &Stage) -> Markup {
+    let path = format!("/api/stages/{}", segment(&stage.name));
+    html! {
+        form.stage-row id={ "stage-" (stage.id) } aria-label=(stage.name)
+            data-api={ "PATCH " (path) } {
+            input name="name" required value=(stage.name) aria-label="Name";
+            (type_menu(Some(stage.kind)))
+            (sublanes_menu(tx, stage))
+            input type="number" name="wip_limit" min="1" value=[stage.wip_limit]
+                placeholder="No limit" aria-label="WIP limit";
+            (send_back_menu(tx, stage))
+            button { "Save" }
+            (remove_button(&path, &format!("the stage {}", stage.name)))
+        }
+    }
+}
+
+fn type_menu(saved: Option<StageType>) -> Markup {
+    let saved = saved.map(StageType::as_str);
+    html! { select name="type" aria-label="Type" { (options(StageType::WORDS, saved)) } }
+}
+
+fn sublanes_menu(tx: &ReadTx, stage: &Stage) -> Markup {
+    let lanes = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id));
+    let saved = lanes.map(|lane| lane.kind).join(" ");
+    html! {
+        select name="sublanes" data-as="list" aria-label="Sub-lanes" {
+            @for (value, label) in SUBLANES {
+                option value=(value) selected[saved == value] { (label) }
+            }
+        }
+    }
+}
+
+fn send_back_menu(tx: &ReadTx, stage: &Stage) -> Markup {
+    let can_take_a_card_back =
+        |other: &&Stage| other.position < stage.position && other.kind != StageType::Review;
+    html! {
+        select name="reject_to" data-as="optional" aria-label="Sends back to" {
+            option value="" selected[stage.reject_to_id.is_none()] { "Default" }
+            @for other in tx.stages().iter().filter(can_take_a_card_back) {
+                option selected[stage.reject_to_id == Some(other.id)] { (other.name) }
+            }
+        }
+    }
+}
+
+fn move_form(tx: &ReadTx) -> Markup {
+    let names = tx.main_stages().map(|stage| &stage.name);
+    html! {
+        form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
+            select.grow name="_stage" aria-label="Stage to move" { (options(names, None)) }
+            select name="before" aria-label="Its new place" {
+                @for stage in tx.main_stages() { (place_before(stage)) }
+                (place_at_the_end(tx))
+            }
+            button { "Move" }
+        }
+    }
+}
+
+fn add_form(tx: &ReadTx) -> Markup {
+    html! {
+        form #add-stage .row data-api="POST /api/stages" data-says="Added." {
+            input.grow name="name" required placeholder="New stage" aria-label="New stage";
+            (type_menu(None))
+            select name="before" aria-label="Place" {
+                // A new stage most often goes just before the last, so that comes first.
+                @for stage in tx.main_stages().rev() { (place_before(stage)) }
+                (place_at_the_end(tx))
+            }
+            button { "Add" }
         }
     }
 }
@@ -48,32 +113,6 @@ fn place_at_the_end(tx: &ReadTx) -> Markup {
     html! {
         @if let Some(last) = tx.main_stages().next_back() {
             option data-name="after" value=(last.name) { "at the end" }
-        }
-    }
-}
-
-fn row(tx: &ReadTx, stage: &Stage) -> Markup {
-    let path = format!("/api/stages/{}", segment(&stage.name));
-    let lanes = tx.stages().iter().filter(|lane| lane.parent_id == Some(stage.id));
-    let lanes = lanes.map(|lane| lane.kind.as_str()).collect::<Vec<_>>().join(" ");
-    let earlier = tx
-        .stages()
-        .iter()
-        .filter(|other| other.position < stage.position && other.kind != StageType::Review);
-    html! {
-        form.stage-row id={ "stage-" (stage.id) } data-api={ "PATCH " (path) } aria-label=(stage.name) {
-            input name="name" required value=(stage.name) aria-label="Name";
-            select name="type" aria-label="Type" { @for kind in StageType::ALL { option selected[*kind == stage.kind] { (kind) } } }
-            select name="sublanes" data-as="list" aria-label="Sub-lanes" {
-                @for (value, label) in SUBLANES { option value=(value) selected[lanes == value] { (label) } }
-            }
-            input type="number" name="wip_limit" min="1" value=[stage.wip_limit] placeholder="No limit" aria-label="WIP limit";
-            select name="reject_to" data-as="optional" aria-label="Sends back to" {
-                option value="" selected[stage.reject_to_id.is_none()] { "Default" }
-                @for other in earlier { option selected[stage.reject_to_id == Some(other.id)] { (other.name) } }
-            }
-            button { "Save" }
-            button.plain data-api={ "DELETE " (path) } data-question={ "Remove the stage " (stage.name) "?" } { "Remove" }
         }
     }
 }

@@ -1,0 +1,91 @@
+//! A card's owner, branch, commits and blockers, and the forms for its title, tag and blockers.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::sections::unless_changed;
+use crate::model::api::views::{CardView, Dependency};
+use crate::model::ids::CardRef;
+use crate::web::components::{card_url, owner_names, patch};
+
+pub fn section(card: &CardView) -> Markup {
+    let summary = &card.summary;
+    let tag = summary.tag.as_deref().unwrap_or_default();
+    html! {
+        section #facts .stack {
+            h2 { "Details" }
+            (facts(card))
+            details #edit-details {
+                summary.quiet { "Edit title, tag and blockers" }
+                .stack {
+                    (line_form(&summary.card_ref, "title", "Title", &summary.title))
+                    (line_form(&summary.card_ref, "tag", "Tag", tag))
+                    (blockers_form(card))
+                }
+            }
+        }
+    }
+}
+
+fn facts(card: &CardView) -> Markup {
+    let summary = &card.summary;
+    let commits = [("Approved", &summary.approved_sha), ("Landed", &summary.landed_sha)];
+    html! {
+        dl.facts {
+            dt { "Owner" }
+            dd { @if summary.owners.is_empty() { "Nobody" } @else { (owner_names(summary)) } }
+            @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
+            @if let Some(branch) = &summary.branch { dt { "Branch" } dd { code { (branch) } } }
+            @for (label, commit) in commits {
+                @if let Some(commit) = commit { dt { (label) } dd { code { (commit.short()) } } }
+            }
+            @if let Some(url) = &summary.pr_url {
+                dt { "PR" }
+                dd { a href=(url) rel="noreferrer" { (url) } }
+            }
+            (linked_cards("Waits for", &card.depends_on))
+            (linked_cards("Blocks", &card.blocks))
+        }
+    }
+}
+
+fn linked_cards(label: &str, cards: &[Dependency]) -> Markup {
+    if cards.is_empty() {
+        return html! {};
+    }
+    html! {
+        dt { (label) }
+        dd {
+            @for card in cards {
+                div {
+                    a href=(card_url(&card.card_ref, "")) { (card.card_ref) } " " (card.title)
+                    @if card.satisfied { " (done)" }
+                }
+            }
+        }
+    }
+}
+
+fn line_form(card_ref: &CardRef, name: &str, label: &str, value: &str) -> Markup {
+    html! {
+        form.row id={ "edit-" (name) } data-api=(patch(card_ref)) data-edits=(name) {
+            (unless_changed(name, value))
+            label.grow { (label) input name=(name) value=(value); }
+            button.bottom { "Save" }
+        }
+    }
+}
+
+fn blockers_form(card: &CardView) -> Markup {
+    let blockers = card.depends_on.iter().map(|blocker| &blocker.card_ref).join(" ");
+    html! {
+        form #edit-blockers .row data-api=(patch(&card.summary.card_ref)) {
+            label.grow {
+                "Waits for"
+                input name="depends_on" data-as="list" value=(blockers)
+                    placeholder="Refs, with spaces between";
+            }
+            button.bottom { "Save" }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! One card: what it needs and what can be done with it, then its text and its timeline.
+//!
+//! That is the order on a phone. A wide window has the actions and the details at the side.
+
+mod details;
+mod message_box;
+mod sections;
+mod timeline;
+
+use maud::{Markup, html};
+
+use super::next_step::next_step;
+use crate::board::{ReadTx, Result};
+use crate::model::api::views::CardSummary;
+use crate::model::card::OwnerKind;
+use crate::web::components::{action_that_says, card_head, options, post, set_owner};
+use crate::web::frame::frame;
+
+pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
+    let card = tx.card_view(card_ref)?;
+    let summary = &card.summary;
+    let next_step = next_step(&card, &tx.diagnose(card_ref)?);
+    let content = html! {
+        .page {
+            (card_head(summary, "Card"))
+            @if summary.needs_you {
+                section #next .panel.attention.stack aria-label="What it needs" { (next_step) }
+            }
+            #card-layout {
+                section #actions .stack.roomy aria-label="Actions" {
+                    @if !summary.needs_you { #why .stack { h2 { "Now" } (next_step) } }
+                    (actions(tx, summary))
+                }
+                #card-body .stack.roomy {
+                    (sections::all(&card))
+                    section #timeline .stack {
+                        h2 { "Timeline" }
+                        (timeline::entries(tx, &card)?)
+                        (message_box::message_box(tx, summary)?)
+                    }
+                }
+                aside #card-details .stack.roomy aria-label="About this card" {
+                    (details::section(&card))
+                    (super::story_map::place_form(tx, card_ref)?)
+                }
+            }
+        }
+    };
+    frame(tx, &format!("{} {}", summary.card_ref, summary.title), content)
+}
+
+/// Moving the card, taking it over and archiving it.
+fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
+    let card_ref = &card.card_ref;
+    let stages = tx.stages().iter().map(|stage| &stage.name);
+    html! {
+        #card-actions .stack {
+            form #move .row data-api=(post(card_ref, "move")) data-says="Moved the card." {
+                select.grow name="stage" aria-label="Move to" { (options(stages, Some(&card.stage))) }
+                button { "Move" }
+            }
+            .row {
+                @if card.active_owner == Some(OwnerKind::Human) {
+                    (set_owner(card_ref, "agent", "Hand back", "The agent has the card."))
+                } @else if let Some(me) = tx.identity().user_id {
+                    (set_owner(card_ref, &format!("user:{me}"), "Take over", "The card is yours."))
+                }
+                @if card.archived {
+                    (action_that_says(&post(card_ref, "restore"), "Restore", "Restored."))
+                } @else {
+                    (action_that_says(&post(card_ref, "archive"), "Archive", "Archived."))
+                }
+            }
+        }
+    }
+}

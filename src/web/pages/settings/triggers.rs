@@ -1,0 +1,129 @@
+//! Triggers: the webhooks and schedules that make cards.
+
+use maud::{Markup, html};
+
+use super::fields::{folded_form, optional_text, replacement_secret, revealed_secret};
+use crate::board::{ReadTx, Result};
+use crate::model::text::segment;
+use crate::model::time::span;
+use crate::model::webhooks::trigger::{NewTrigger, TriggerView};
+use crate::web::components::{action_that_says, age, options};
+
+const TITLE_EXAMPLE: &str = "{.alert.name} is firing";
+const SCHEDULE_EXAMPLE: &str = "0 3 * * 1-5";
+const CONDITION_EXAMPLE: &str = r#".status == "failed""#;
+
+pub fn section(tx: &ReadTx, public_url: &str) -> Result<Markup> {
+    Ok(html! {
+        section #triggers .stack {
+            h2 { "Triggers" }
+            .panel.list {
+                @for trigger in tx.triggers(public_url)? { (row(tx, &trigger)) }
+                details #new-trigger {
+                    summary { "Add a webhook or a schedule" }
+                    (add_form(tx))
+                }
+            }
+            (revealed_secret())
+        }
+    })
+}
+
+fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
+    let name = &trigger.name;
+    let path = format!("/api/triggers/{}", segment(name));
+    let url_or_schedule = trigger.url.as_ref().or(trigger.rule.cron.as_ref());
+    html! {
+        .stack id={ "trigger-" (name) } {
+            .row {
+                strong { (name) }
+                @if let Some(source) = url_or_schedule { code.grow { (source) } }
+                (action_that_says(&format!("POST {path}/fire"), "Fire now", "Fired."))
+                form data-api={ "DELETE " (path) } data-confirm={ "Remove the trigger " (name) "?" } {
+                    button.plain { "Remove" }
+                }
+            }
+            p.quiet {
+                "Its cards go to " (trigger.stage) ". "
+                @if let Some(next) = trigger.next_at {
+                    "Next: " (tx.info().settings.local(next)) ", in " (span(next.since(tx.now()))) ". "
+                }
+                @if let Some(firing) = &trigger.last_firing {
+                    (age(tx, firing.at)) " ago: " (firing.sentence())
+                }
+            }
+            (folded_form(tx, name, edit_form(tx, trigger, &path)))
+        }
+    }
+}
+
+/// A form with all of a trigger, since a save replaces all of it but the secret.
+fn edit_form(tx: &ReadTx, trigger: &TriggerView, path: &str) -> Markup {
+    let rule = &trigger.rule;
+    let condition = rule.when.clone().map(String::from);
+    let stages = tx.stages().iter().map(|stage| &stage.name);
+    html! {
+        form.stack id={ "edit-trigger-" (trigger.name) } aria-label=(trigger.name)
+            data-api={ "PUT " (path) } data-reveals="secret" {
+            @if rule.cron.is_some() {
+                .fields {
+                    label { "Schedule" input name="cron" required value=[&rule.cron]; }
+                    (optional_text("Its time zone", "time_zone", rule.time_zone.as_deref(), "The board's"))
+                }
+            } @else {
+                (optional_text("Condition", "when", condition.as_deref(), "Every delivery"))
+                .fields {
+                    (optional_text("GitHub event", "event", rule.event.as_deref(), "Any"))
+                    (replacement_secret("Secret", "secret"))
+                }
+            }
+            label { "Title" input name="title" required value=(rule.title); }
+            (description(rule.description.as_deref()))
+            .fields {
+                label {
+                    "Its cards go to"
+                    select name="stage" { (options(stages, Some(&trigger.stage))) }
+                }
+                (optional_text("Tag", "tag", rule.tag.as_deref(), "None"))
+                @let subject_default = if rule.cron.is_some() { "The trigger" } else { "The title" };
+                (optional_text("One open card for each", "subject", rule.subject.as_deref(), subject_default))
+            }
+            .row { button { "Save" } }
+        }
+    }
+}
+
+fn add_form(tx: &ReadTx) -> Markup {
+    let stages = tx.main_stages().map(|stage| &stage.name);
+    html! {
+        form #add-trigger .stack data-api="PUT /api/triggers/{_name}" data-adds data-reveals="secret" {
+            .fields {
+                label { "Name" input name="_name" required; }
+                label {
+                    "Preset"
+                    select name="preset" data-as="optional" {
+                        option value="" { "None" }
+                        (options(NewTrigger::presets(), None))
+                    }
+                }
+                label { "Its cards go to" select name="stage" { (options(stages, None)) } }
+                (optional_text("Title", "title", None, TITLE_EXAMPLE))
+                (optional_text("Schedule, if not a webhook", "cron", None, SCHEDULE_EXAMPLE))
+                (optional_text("Condition", "when", None, CONDITION_EXAMPLE))
+                (optional_text("Label, for github-issue", "label", None, "relay"))
+                (optional_text("Branch, for github-workflow", "branch", None, "The base branch"))
+            }
+            (description(None))
+            .row { button { "Add" } }
+        }
+    }
+}
+
+fn description(text: Option<&str>) -> Markup {
+    html! {
+        label {
+            "Description"
+            textarea name="description" data-as="optional" rows="3" { "\n" (text.unwrap_or_default()) }
+        }
+    }
+}

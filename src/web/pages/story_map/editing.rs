@@ -1,0 +1,111 @@
+//! The forms that change the story map's activities, steps and releases, and a card's place on it.
+
+use maud::{Markup, html};
+
+use crate::board::{ReadTx, Result};
+use crate::model::board::story_map::{Part, PartKind, StoryMap};
+use crate::model::ids::PartId;
+use crate::web::components::post;
+
+pub fn parts_editor(map: &StoryMap) -> Markup {
+    html! {
+        details #map-parts open[map.steps.is_empty()] {
+            summary { "Edit activities, steps and releases" }
+            .panel-grid {
+                .panel.list {
+                    @for activity in &map.activities { (activity_with_steps(activity, &map.steps)) }
+                    (add_form(PartKind::Activity, "New activity", None))
+                }
+                .panel.list {
+                    @for release in &map.releases { (part_row(release)) }
+                    (add_form(PartKind::Release, "New release", None))
+                }
+            }
+        }
+    }
+}
+
+/// The form on a card's own page, which is the way to map it on a phone.
+pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
+    let steps = tx.map_parts(PartKind::Step)?;
+    if steps.is_empty() {
+        return Ok(html! {});
+    }
+    let card = tx.mapped_card(card_ref)?;
+    Ok(html! {
+        form #map-place .stack data-api=(post(&card.summary.card_ref, "map")) data-says="Saved." {
+            h2 { "Story map" }
+            .row {
+                select.grow name="step_id" data-as="json" aria-label="Step" {
+                    option value="null" { "Not mapped" }
+                    @for activity in tx.map_parts(PartKind::Activity)? {
+                        optgroup label=(activity.name) {
+                            @for step in steps_of(&activity, &steps) { (option(step, card.step_id)) }
+                        }
+                    }
+                }
+                select.grow name="release_id" data-as="json" aria-label="Release" {
+                    option value="null" { "No release" }
+                    @for release in tx.map_parts(PartKind::Release)? {
+                        (option(&release, card.release_id))
+                    }
+                }
+                button { "Place" }
+            }
+        }
+    })
+}
+
+pub fn steps_of<'a>(activity: &Part, steps: &'a [Part]) -> Vec<&'a Part> {
+    steps.iter().filter(|step| step.activity_id == Some(activity.id)).collect()
+}
+
+fn option(part: &Part, chosen: Option<PartId>) -> Markup {
+    html! { option value=(part.id) selected[chosen == Some(part.id)] { (part.name) } }
+}
+
+fn activity_with_steps(activity: &Part, steps: &[Part]) -> Markup {
+    let label = format!("New step of {}", activity.name);
+    html! {
+        .stack {
+            (part_row(activity))
+            .stack.indented {
+                @for step in steps_of(activity, steps) { (part_row(step)) }
+                (add_form(PartKind::Step, &label, Some(activity.id)))
+            }
+        }
+    }
+}
+
+fn part_row(Part { id, kind, name, position, .. }: &Part) -> Markup {
+    let path = format!("/api/story-map/{kind}/{id}");
+    let is_the_first = *position == 0;
+    html! {
+        .row id={ "part-" (id) } {
+            form.row.grow id={ "name-" (id) } data-api={ "PATCH " (path) } aria-label=(name) {
+                input.grow name="name" required value=(name) aria-label="Name";
+                button { "Save" }
+            }
+            form data-api={ "PATCH " (path) } {
+                input type="hidden" name="position" data-as="json" value=(position.saturating_sub(1));
+                button.plain disabled[is_the_first] aria-label={ "Move " (name) " earlier" } { "Earlier" }
+            }
+            form data-api={ "DELETE " (path) } data-confirm="Remove this from the map? Its cards stay." {
+                button.plain aria-label={ "Remove " (name) } { "Remove" }
+            }
+        }
+    }
+}
+
+fn add_form(kind: PartKind, label: &str, activity: Option<PartId>) -> Markup {
+    html! {
+        form.row id={ "add-" (kind) "-" (activity.unwrap_or_default()) }
+            data-api={ "POST /api/story-map/" (kind) } data-says="Added." {
+            @if let Some(id) = activity {
+                input type="hidden" name="activity_id" data-as="json" value=(id);
+            }
+            input.grow name="name" required placeholder=(label) aria-label=(label) autocomplete="off";
+            button { "Add" }
+        }
+    }
+}
