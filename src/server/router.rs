@@ -73,11 +73,9 @@ impl Routes {
         endpoint: Endpoint<P, Q, B, R>,
         handler: Handler<P, Q, B, R::Returned>,
     ) -> &mut Route {
-        let read_body: fn(&Call) -> Result<B::Received> = B::read;
-        let respond: fn(R::Returned) -> Response = R::respond;
         let handler = Box::new(move |call: &Call| {
-            let reply = handler(call, call.path()?, call.query()?, read_body(call)?)?;
-            Ok(NowOrLater::Now(respond(reply)))
+            let reply = handler(call, call.path()?, call.query()?, B::read(call)?)?;
+            Ok(NowOrLater::Now(R::respond(reply)))
         });
         self.add_endpoint(endpoint.into_request().endpoint, handler)
     }
@@ -88,11 +86,9 @@ impl Routes {
         endpoint: Endpoint<P, Q, B, R>,
         handler: Handler<P, Q, B, NowOrLater<R::Returned>>,
     ) -> &mut Route {
-        let read_body: fn(&Call) -> Result<B::Received> = B::read;
-        let respond: fn(R::Returned) -> Response = R::respond;
         let handler = Box::new(move |call: &Call| {
-            let reply = handler(call, call.path()?, call.query()?, read_body(call)?)?;
-            Ok(reply.respond_with(respond))
+            let reply = handler(call, call.path()?, call.query()?, B::read(call)?)?;
+            Ok(reply.respond_with(R::respond))
         });
         self.add_endpoint(endpoint.into_request().endpoint, handler)
     }

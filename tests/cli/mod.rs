@@ -11,6 +11,7 @@ mod first_steps;
 mod flows;
 mod hand_over;
 mod import;
+mod other_versions;
 mod runners;
 mod set_up;
 mod sign_in;
