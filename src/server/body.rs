@@ -78,7 +78,7 @@ impl ReadBody for LargeJson<NewAttachment> {
     }
 }
 
-/// A long list of files has more values than other bodies may, so it is read straight into its type.
+/// A long list of files has more values than other bodies may, so it goes straight into its type.
 impl ReadBody for LargeJson<CheckpointUpload> {
     type Received = CheckpointUpload;
 

@@ -80,7 +80,7 @@ impl WaitingRequests {
         }
     }
 
-    /// Passes each request on to `due` once its condition is met, its time is up or its client gone.
+    /// Passes each request on to `due` once it is ready, its time is up or its client has gone.
     fn watch(
         &self,
         board: &Board,
@@ -95,7 +95,7 @@ impl WaitingRequests {
                 Some(deadline) => at(deadline),
                 None => never(),
             };
-            // Without a commit, only newcomers can have become ready: each may have just missed one.
+            // Without a commit, only newcomers can be ready: each may have just missed one.
             let mut already_seen = all.len();
             select! {
                 recv(if all.is_empty() { &no_commits } else { commits }) -> _ => already_seen = 0,

@@ -57,7 +57,8 @@ impl RestoreBackupArgs {
             format!(
                 "Restored. These keys are valid, even any that was revoked after the backup:\n\
                  {keys}\
-                 Stop the old daemon, and run `relay serve --data {data}`. The board starts paused.\n\
+                 Stop the old daemon, and run `relay serve --data {data}`. The board starts \
+                 paused.\n\
                  After `relay resume` it still hands out nothing until one lease period from its \
                  start."
             )

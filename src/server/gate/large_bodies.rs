@@ -50,7 +50,7 @@ impl LargeBodies {
     }
 
     /// Has a large upload wait until no other is with a worker, and likewise a request for a diff.
-    /// However many arrive at once, they so take the memory of one, and leave the other workers free.
+    /// However many arrive at once, they take the memory of one and leave other workers free.
     pub fn lock_if_large(&self, route: &Route, body_bytes: usize) -> Option<MutexGuard<'_, ()>> {
         if route.reads_a_diff {
             return Some(self.diff_lock.lock());
