@@ -7,6 +7,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::board::ReadTx;
+use crate::model::api::endpoints;
 use crate::model::api::views::CardSummary;
 use crate::model::board::access::Role;
 use crate::model::card::{OwnerKind, Status};
@@ -22,16 +23,6 @@ pub fn card_url(card_ref: &impl Display, tab: &str) -> String {
 
 pub fn flow_url(key: &str) -> String {
     format!("/flows/{}", text::segment(key))
-}
-
-/// The request that does something to a card, for a form's `data-api`.
-pub fn post(card_ref: &impl Display, verb: &str) -> String {
-    format!("POST /api/cards/{card_ref}/{verb}")
-}
-
-/// The request that edits a card, for a form's `data-api`.
-pub fn patch(card_ref: &CardRef) -> String {
-    format!("PATCH /api/cards/{card_ref}")
 }
 
 /// Whether the person who sees the page is an admin.
@@ -112,19 +103,19 @@ pub fn tone_class(tone: Tone) -> &'static str {
 }
 
 /// A button that makes one request with no body.
-pub fn action(request: &str, label: &str) -> Markup {
+pub fn action(request: impl Display, label: &str) -> Markup {
     html! { form data-api=(request) { button { (label) } } }
 }
 
 /// A button that makes one request with no body, and then confirms that in these words.
-pub fn action_that_says(request: &str, label: &str, confirmation: &str) -> Markup {
+pub fn action_that_says(request: impl Display, label: &str, confirmation: &str) -> Markup {
     html! { form data-api=(request) data-says=(confirmation) { button { (label) } } }
 }
 
 /// A button that gives a card to `agent`, or to a person such as `user:3`.
 pub fn set_owner(card_ref: &CardRef, owner: &str, label: &str, confirmation: &str) -> Markup {
     html! {
-        form data-api=(patch(card_ref)) data-says=(confirmation) {
+        form data-api=(endpoints::EDIT_CARD.at(card_ref)) data-says=(confirmation) {
             input type="hidden" name="owners.0" value=(owner);
             button { (label) }
         }

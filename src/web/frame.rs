@@ -4,6 +4,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use super::components::{nav_link, options};
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 
 const SECTIONS: [(&str, &str); 7] = [
     ("Board", "/"),
@@ -113,7 +114,7 @@ fn new_card_dialog(tx: &ReadTx) -> Markup {
     let stages = tx.main_stages().map(|stage| &stage.name);
     html! {
         dialog #capture aria-labelledby="capture-title" {
-            form #new-card .stack data-api="POST /api/cards" data-says="Created the card." {
+            form #new-card .stack data-api=(endpoints::CREATE_CARD) data-says="Created the card." {
                 h2 #capture-title { "New card" }
                 input name="title" required placeholder="What needs doing?" aria-label="Title";
                 textarea name="description" rows="5" aria-label="Description"

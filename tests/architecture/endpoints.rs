@@ -36,3 +36,12 @@ fn each_route_of_the_api_is_described() {
         assert!(described.contains(&endpoint), "{endpoint:?} is not in src/model/api/endpoints");
     }
 }
+
+#[test]
+fn no_form_spells_its_request_out() {
+    let spelled_out = Regex::new(r#""(POST|PUT|PATCH|DELETE) "#).unwrap();
+    assert!(spelled_out.is_match(r#"form data-api="POST /api/cards" {}"#));
+    for (path, code) in files(&folder("src/web"), "rs") {
+        assert!(!spelled_out.is_match(&code), "{path:?} should name an endpoint instead");
+    }
+}

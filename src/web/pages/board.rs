@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::remedy::{advice, remedies};
 use crate::board::{CardTile, DONE_SHOWN, ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::board::stage::Stage;
 use crate::model::card::Status;
 use crate::model::card::diagnosis::Verdict;
@@ -34,7 +35,7 @@ fn why_nothing_starts(tx: &ReadTx) -> Result<Markup> {
         return Ok(html! {
             .banner.wait {
                 p { strong { "The board is paused." } " Jobs under way finish, and nothing starts." }
-                (action_that_says("POST /api/board/resume", "Resume", "Resumed."))
+                (action_that_says(endpoints::RESUME_BOARD, "Resume", "Resumed."))
             }
         });
     }

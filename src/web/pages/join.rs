@@ -3,6 +3,7 @@
 use maud::html;
 
 use super::remedy::advice;
+use crate::model::api::endpoints;
 use crate::model::refusal::{Code, Refusal};
 use crate::web::components::copyable;
 use crate::web::frame::notice;
@@ -12,7 +13,7 @@ use crate::web::frame::notice;
 /// Showing it does not use the link up, so a chat's link preview cannot either.
 pub fn page(board: &str, person: &str, token: &str, address: &str) -> String {
     let content = html! {
-        form #join .stack data-api="POST /api/sessions" {
+        form #join .stack data-api=(endpoints::OPEN_SESSION) {
             p { "This link signs " strong { (person) } " in, once." }
             input type="hidden" name="token" value=(token);
             button.primary autofocus { "Sign in" }

@@ -4,12 +4,13 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::remedy::{advice, answers, remedies};
+use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::timeline::{EntryType, Question};
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
-use crate::web::components::{card_url, post};
+use crate::web::components::card_url;
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
 
@@ -54,7 +55,7 @@ fn review(card: &CardView) -> Markup {
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
             a.button.end href=(card_url(name, "/review")) { (link_label) }
-            form data-api=(post(name, "approve")) {
+            form data-api=(endpoints::APPROVE_CARD.at(name)) {
                 (decides_on(commit, &card.fingerprint))
                 button.primary { "Approve" }
             }
@@ -73,7 +74,7 @@ fn answer_form(card: &CardView, entries: &[&EntryView]) -> Markup {
     let id = format!("answer-{name}-{}", card.question_id.unwrap_or_default());
     let questions: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
     html! {
-        form.stack id=(id) data-api=(post(name, "answer")) data-stepper data-keep {
+        form.stack id=(id) data-api=(endpoints::ANSWER_CARD.at(name)) data-stepper data-keep {
             input type="hidden" name="answer";
             (answers(card.question_id))
             @for entry in entries { (remark_in(entry)) }

@@ -1,14 +1,16 @@
 //! Draws each remedy as a button or a link. Only what needs a terminal is shown as a command.
 
+use std::fmt::Display;
+
 use maud::{Markup, Render, html};
 use serde_json::{Value, json};
 
+use crate::model::api::endpoints;
 use crate::model::board::setting::{Setting, SettingType};
 use crate::model::card::alarm::Alarm;
 use crate::model::ids::{AttemptId, CardRef, EntryId};
 use crate::model::remedy::{Listing, Message, Remedy};
-use crate::model::text::segment;
-use crate::web::components::{card_url, copyable, flow_url, post, sentence};
+use crate::web::components::{card_url, copyable, flow_url, sentence};
 
 /// In a page a message is only its words, so its remedies can never show as commands.
 impl Render for Message {
@@ -50,14 +52,14 @@ pub fn answers(question: Option<EntryId>) -> Markup {
 
 fn draw(remedy: &Remedy) -> Markup {
     match remedy {
-        Remedy::Restore { card } => button("Restore", &post(card, "restore"), json!({})),
+        Remedy::Restore { card } => button("Restore", endpoints::RESTORE_CARD.at(card), json!({})),
         Remedy::Acknowledge { card, alarms } => acknowledge(card, alarms),
         Remedy::Review { card, .. } => link("Open Review", &card_url(card, "/review")),
         // Its note goes in the form that has just been refused.
         Remedy::RejectWithANote { .. } => html! {},
         Remedy::RejectForTheDiff { card } => {
             let note = json!({"note": Remedy::NOTE_FOR_A_MISSING_DIFF});
-            button("Send it back", &post(card, "reject"), note)
+            button("Send it back", endpoints::REJECT_CARD.at(card), note)
         }
         Remedy::Answer { card, question } => answer(card, *question, "Your answer", "Answer"),
         Remedy::Comment { card } => link("Write a comment", &card_url(card, "#comment")),
@@ -69,22 +71,23 @@ fn draw(remedy: &Remedy) -> Markup {
         },
         Remedy::RetryAtANode { card, attempt, nodes } => retry_at_a_node(card, *attempt, nodes),
         Remedy::CancelRun { run, .. } => html! {
-            form data-api={ "POST /api/runs/" (run) "/cancel" } data-confirm="Cancel this run? Its commits stay." {
+            form data-api=(endpoints::CANCEL_RUN.at(run))
+                data-confirm="Cancel this run? Its commits stay." {
                 button { "Cancel the run" }
             }
         },
-        Remedy::StopTalking { turn, .. } => button(
-            "Stop the agent's reply",
-            &format!("POST /api/talk/turns/{turn}/stop"),
-            json!({}),
-        ),
+        Remedy::StopTalking { turn, .. } => {
+            button("Stop the agent's reply", endpoints::STOP_TURN.at(turn), json!({}))
+        }
         Remedy::HandToTheAgent { card } => {
             edit_card("Hand to the agent", card, json!({"owners": ["agent"]}))
         }
         Remedy::MarkReady { card } => edit_card("Mark as ready", card, json!({"status": "ready"})),
-        Remedy::MoveTo { card, stage } => {
-            button(&format!("Move to {stage}"), &post(card, "move"), json!({"stage": stage}))
-        }
+        Remedy::MoveTo { card, stage } => button(
+            &format!("Move to {stage}"),
+            endpoints::MOVE_CARD.at(card),
+            json!({"stage": stage}),
+        ),
         Remedy::MoveToAnotherStage { .. } => {
             hint("To have it worked on again, move it to another stage.")
         }
@@ -93,15 +96,15 @@ fn draw(remedy: &Remedy) -> Markup {
             (edit_card("Clear its blockers", card, json!({"depends_on": []})))
         },
         Remedy::Detach { attachment } => {
-            let request = format!("DELETE /api/attachments/{attachment}");
-            button("Take it off its card", &request, json!({}))
+            let request = endpoints::REMOVE_ATTACHMENT.at(attachment);
+            button("Take it off its card", request, json!({}))
         }
 
         Remedy::CreateCard { stage } => html! {
             (hint(&format!("Put it in {stage}.")))
             button type="button" data-opens="capture" { "Write a card" }
         },
-        Remedy::ResumeBoard => button("Resume", "POST /api/board/resume", json!({})),
+        Remedy::ResumeBoard => button("Resume", endpoints::RESUME_BOARD, json!({})),
         Remedy::ChangeSetting(setting) => change_setting(*setting),
         Remedy::RaiseDailyLimit { resets_at, .. } => html! {
             (hint(&format!("It goes on by itself at {resets_at}.")))
@@ -115,27 +118,28 @@ fn draw(remedy: &Remedy) -> Markup {
             let caps = json!({"harness_caps": {harness: to}});
             html! {
                 (hint("Wait for one to end, or allow more."))
-                (button(&format!("Raise the cap to {to}"), "PATCH /api/settings", caps))
+                (button(&format!("Raise the cap to {to}"), endpoints::CHANGE_SETTINGS, caps))
             }
         }
         Remedy::RaiseWipLimit { stage, to } => {
-            let request = format!("PATCH /api/stages/{}", segment(stage));
+            let request = endpoints::EDIT_STAGE.at(stage);
             html! {
                 (hint("Move a card on, or allow more."))
-                (button(&format!("Raise the limit to {to}"), &request, json!({"wip_limit": to})))
+                (button(&format!("Raise the limit to {to}"), request, json!({"wip_limit": to})))
             }
         }
         Remedy::AddQueueBefore { stage } => {
             let new = json!({"name": Remedy::name_before(stage), "type": "queue", "before": stage});
-            button(&format!("Add a queue before {stage}"), "POST /api/stages", new)
+            button(&format!("Add a queue before {stage}"), endpoints::ADD_STAGE, new)
         }
         Remedy::AddDoneAfter { stage } => {
             let new = json!({"name": Remedy::name_after(stage), "type": "done", "after": stage});
-            button(&format!("Add a done column after {stage}"), "POST /api/stages", new)
+            button(&format!("Add a done column after {stage}"), endpoints::ADD_STAGE, new)
         }
         Remedy::EnableFlow { flow } => link("Open the flow to enable it", &flow_url(flow)),
         Remedy::RemoveFlow { flow } => html! {
-            form data-api={ "DELETE /api" (flow_url(flow)) } data-question={ "Remove the flow " (flow) "?" } {
+            form data-api=(endpoints::REMOVE_FLOW.at(flow))
+                data-question={ "Remove the flow " (flow) "?" } {
                 button { "Remove the flow " (flow) }
             }
         },
@@ -205,20 +209,22 @@ fn change_setting(setting: Setting) -> Markup {
 fn acknowledge(card: &CardRef, alarms: &[Alarm]) -> Markup {
     html! {
         (hint(&Alarm::how_to_undo(alarms)))
-        form data-api=(post(card, "acknowledge")) {
-            @if let Some(newest) = alarms.last() { input type="hidden" name="git_sha" value=(newest.git_sha); }
+        form data-api=(endpoints::ACKNOWLEDGE_ALARMS.at(card)) {
+            @if let Some(newest) = alarms.last() {
+                input type="hidden" name="git_sha" value=(newest.git_sha);
+            }
             button.primary { "Acknowledge" }
         }
     }
 }
 
 fn retry(card: &CardRef, attempt: Option<AttemptId>) -> Markup {
-    button("Retry", &post(card, "retry"), json!({"attempt_id": attempt}))
+    button("Retry", endpoints::RETRY_CARD.at(card), json!({"attempt_id": attempt}))
 }
 
 fn retry_at_a_node(card: &CardRef, attempt: Option<AttemptId>, nodes: &[String]) -> Markup {
     html! {
-        form.row data-api=(post(card, "retry")) {
+        form.row data-api=(endpoints::RETRY_CARD.at(card)) {
             (retries_after(attempt))
             select name="at" aria-label="Node" { @for node in nodes { option { (node) } } }
             button.primary { "Retry from there" }
@@ -229,7 +235,7 @@ fn retry_at_a_node(card: &CardRef, attempt: Option<AttemptId>, nodes: &[String])
 fn answer(card: &CardRef, question: Option<EntryId>, prompt: &str, label: &str) -> Markup {
     let id = format!("advice-{card}-{}", question.unwrap_or_default());
     html! {
-        form.row.grow id=(id) data-api=(post(card, "answer")) {
+        form.row.grow id=(id) data-api=(endpoints::ANSWER_CARD.at(card)) {
             (answers(question))
             input.grow name="answer" required placeholder=(prompt) aria-label="Advice";
             button { (label) }
@@ -238,11 +244,11 @@ fn answer(card: &CardRef, question: Option<EntryId>, prompt: &str, label: &str) 
 }
 
 fn edit_card(label: &str, card: &CardRef, patch: Value) -> Markup {
-    button(label, &format!("PATCH /api/cards/{card}"), patch)
+    button(label, endpoints::EDIT_CARD.at(card), patch)
 }
 
 /// A button that makes one request, with this body.
-fn button(label: &str, request: &str, body: Value) -> Markup {
+fn button(label: &str, request: impl Display, body: Value) -> Markup {
     html! {
         form data-api=(request) {
             input type="hidden" data-as="body" value=(body.to_string());

@@ -6,6 +6,8 @@ use super::graph;
 use super::next_step::next_step;
 use super::remedy::retries_after;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
+use crate::model::api::queries::LogQuery;
 use crate::model::api::views::{AttemptView, CardView, RunView};
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::NodeType;
@@ -13,7 +15,7 @@ use crate::model::ids::RunId;
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text::{self, segment};
 use crate::model::time::span;
-use crate::web::components::{action, age, card_head, card_url, nav_link, pill, post, sentence};
+use crate::web::components::{action, age, card_head, card_url, nav_link, pill, sentence};
 use crate::web::frame::frame;
 use crate::web::output;
 
@@ -103,10 +105,11 @@ impl ShownRun<'_> {
                 }
                 a.quiet href=(insights) { "Time and cost" }
                 @if self.has_stopped() && is_at_a_task {
-                    (action(&post(card_ref, "advance"), "Skip to the next task"))
+                    (action(endpoints::ADVANCE_CARD.at(card_ref), "Skip to the next task"))
                 }
                 @if run.status.is_active() {
-                    form data-api=(post(card_ref, "cancel")) data-says="Cancelled the run."
+                    form data-api=(endpoints::CANCEL_CARD.at(card_ref))
+                        data-says="Cancelled the run."
                         data-confirm="Cancel this run? Its commits stay." {
                         button { "Cancel run" }
                     }
@@ -122,7 +125,8 @@ impl ShownRun<'_> {
         let is_the_last = self.attempts.last().is_some_and(|last| last.id == attempt.id);
         // Its task is named beside it, in full.
         let name = AttemptView { sub_task_id: None, ..attempt.clone() }.name();
-        let log = format!("/api/cards/{card_ref}/logs?execution={}", attempt.id);
+        let query = LogQuery { attempt: Some(attempt.id), ..LogQuery::default() };
+        let log = endpoints::GET_LOGS.at(card_ref).query(&query).url();
         html! {
             details.attempt id={ "attempt-" (attempt.id) } open[is_the_last || is_running]
                 data-running[is_running] data-unfinished[is_unfinished] {
@@ -140,7 +144,7 @@ impl ShownRun<'_> {
                     .log id={ "log-" (attempt.id) } data-log=(log) data-keep tabindex="0"
                         role="log" aria-live="off" aria-label={ "Log of " (attempt.name()) } {}
                     @if self.has_stopped() {
-                        form data-api=(post(card_ref, "retry")) {
+                        form data-api=(endpoints::RETRY_CARD.at(card_ref)) {
                             (retries_after(self.attempts.last().map(|last| last.id)))
                             input type="hidden" name="at" value=(attempt.node_key);
                             button { "Retry from here" }

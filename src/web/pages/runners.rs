@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::remedy::advice;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::api::views::{JobView, RunnerView};
 use crate::model::harness::usage::Window;
 use crate::model::protocol::{HarnessState, HeldTree, SandboxState, SandboxStatus};
@@ -11,7 +12,7 @@ use crate::model::runner::state::RunnerProblem;
 use crate::model::text::segment;
 use crate::model::time::{Time, span};
 use crate::web::components::{
-    action_that_says, age, card_url, empty, in_words, is_an_admin, pill, post, sentence, tone_class,
+    action_that_says, age, card_url, empty, in_words, is_an_admin, pill, sentence, tone_class,
 };
 use crate::web::frame::frame;
 
@@ -91,7 +92,7 @@ fn runner_panel(tx: &ReadTx, runner: &RunnerView) -> Markup {
 
 fn remove_button(name: &str) -> Markup {
     html! {
-        form data-api={ "DELETE /api/runners/" (segment(name)) }
+        form data-api=(endpoints::REMOVE_RUNNER.at(name))
             data-question={ "Remove the runner " (name) "? It is listed again if it calls in." } {
             button.plain { "Remove" }
         }
@@ -133,8 +134,8 @@ fn held_tree(runner: &RunnerView, tree: &HeldTree) -> Markup {
             } @else {
                 span.quiet.grow { (tree.state) }
                 @if tree.state != "running" {
-                    @let request = post(&card_ref, "release-worktree");
-                    (action_that_says(&request, "Release", "Asked the runner to release it."))
+                    @let request = endpoints::RELEASE_WORKTREE.at(&tree.card_ref);
+                    (action_that_says(request, "Release", "Asked the runner to release it."))
                 }
             }
         }

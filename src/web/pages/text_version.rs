@@ -4,8 +4,9 @@ use maud::html;
 
 use super::text_diff::text_diff;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::ids::TextVersionId;
-use crate::web::components::{age, card_head, card_url, post};
+use crate::web::components::{age, card_head, card_url};
 use crate::web::frame::frame;
 
 pub fn page(tx: &ReadTx, card_ref: &str, id: TextVersionId) -> Result<String> {
@@ -14,7 +15,7 @@ pub fn page(tx: &ReadTx, card_ref: &str, id: TextVersionId) -> Result<String> {
     let current = tx.current_text(card.id, &version)?.unwrap_or_default();
     let label = version.field.label();
     let card_page = card_url(&card.card_ref, "");
-    let restore = post(&card.card_ref, &format!("history/{id}/restore"));
+    let restore = endpoints::RESTORE_TEXT_VERSION.at(&card.card_ref).at(&id);
     let content = html! {
         .page {
             (card_head(&card, ""))

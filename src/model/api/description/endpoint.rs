@@ -1,5 +1,6 @@
 //! The type that ties an endpoint's address to what it takes and gives.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use serde_json::Value;
@@ -99,6 +100,15 @@ impl<P, Q, B, R> Endpoint<P, Q, B, R> {
         Endpoint { request: self.request, types: PhantomData }
     }
 
+    /// Leaves the path's next parameter for a page's script to fill in from a field of a form.
+    pub fn at_form_field(mut self, name: &str) -> Endpoint<P::Rest, Q, B, R>
+    where
+        P: PathWithValues,
+    {
+        self.request.push_placeholder(name);
+        Endpoint { request: self.request, types: PhantomData }
+    }
+
     pub fn query(mut self, query: &Q) -> Endpoint<P, NoQuery, B, R>
     where
         Q: Query,
@@ -127,6 +137,20 @@ impl<P, Q, B, R> Endpoint<P, Q, B, R> {
 
     pub fn into_request(self) -> Request {
         self.request
+    }
+}
+
+impl<Q, B, R> Endpoint<NoPath, Q, B, R> {
+    /// Its path and query, for a link.
+    pub fn url(&self) -> String {
+        self.request.target()
+    }
+}
+
+/// Its method, path and query, as a form's `data-api` has them: `POST /api/cards/RLY-1/move`.
+impl<Q, B, R> fmt::Display for Endpoint<NoPath, Q, B, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.request.endpoint.method, self.url())
     }
 }
 

@@ -55,6 +55,10 @@ impl Request {
         self.path_values.push(text::segment(value));
     }
 
+    pub(super) fn push_placeholder(&mut self, name: &str) {
+        self.path_values.push(format!("{{{name}}}"));
+    }
+
     pub(super) fn set_query(&mut self, values: Vec<Option<String>>) {
         for (field, value) in self.endpoint.query.iter().zip(values) {
             let Some(value) = value else { continue };

@@ -4,9 +4,10 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::sections::unless_changed;
+use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, Dependency};
 use crate::model::ids::CardRef;
-use crate::web::components::{card_url, owner_names, patch};
+use crate::web::components::{card_url, owner_names};
 
 pub fn section(card: &CardView) -> Markup {
     let summary = &card.summary;
@@ -68,7 +69,8 @@ fn linked_cards(label: &str, cards: &[Dependency]) -> Markup {
 
 fn line_form(card_ref: &CardRef, name: &str, label: &str, value: &str) -> Markup {
     html! {
-        form.row id={ "edit-" (name) } data-api=(patch(card_ref)) data-edits=(name) {
+        form.row id={ "edit-" (name) } data-api=(endpoints::EDIT_CARD.at(card_ref))
+            data-edits=(name) {
             (unless_changed(name, value))
             label.grow { (label) input name=(name) value=(value); }
             button.bottom { "Save" }
@@ -79,7 +81,7 @@ fn line_form(card_ref: &CardRef, name: &str, label: &str, value: &str) -> Markup
 fn blockers_form(card: &CardView) -> Markup {
     let blockers = card.depends_on.iter().map(|blocker| &blocker.card_ref).join(" ");
     html! {
-        form #edit-blockers .row data-api=(patch(&card.summary.card_ref)) {
+        form #edit-blockers .row data-api=(endpoints::EDIT_CARD.at(&card.summary.card_ref)) {
             label.grow {
                 "Waits for"
                 input name="depends_on" data-as="list" value=(blockers)

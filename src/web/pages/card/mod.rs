@@ -11,9 +11,10 @@ use maud::{Markup, html};
 
 use super::next_step::next_step;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::api::views::CardSummary;
 use crate::model::card::OwnerKind;
-use crate::web::components::{action_that_says, card_head, options, post, set_owner};
+use crate::web::components::{action_that_says, card_head, options, set_owner};
 use crate::web::frame::frame;
 
 pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
@@ -55,7 +56,8 @@ fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
     let stages = tx.stages().iter().map(|stage| &stage.name);
     html! {
         #card-actions .stack {
-            form #move .row data-api=(post(card_ref, "move")) data-says="Moved the card." {
+            form #move .row data-api=(endpoints::MOVE_CARD.at(card_ref))
+                data-says="Moved the card." {
                 select.grow name="stage" aria-label="Move to" { (options(stages, Some(&card.stage))) }
                 button { "Move" }
             }
@@ -66,9 +68,9 @@ fn actions(tx: &ReadTx, card: &CardSummary) -> Markup {
                     (set_owner(card_ref, &format!("user:{me}"), "Take over", "The card is yours."))
                 }
                 @if card.archived {
-                    (action_that_says(&post(card_ref, "restore"), "Restore", "Restored."))
+                    (action_that_says(endpoints::RESTORE_CARD.at(card_ref), "Restore", "Restored."))
                 } @else {
-                    (action_that_says(&post(card_ref, "archive"), "Archive", "Archived."))
+                    (action_that_says(endpoints::ARCHIVE_CARD.at(card_ref), "Archive", "Archived."))
                 }
             }
         }

@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 
+use crate::model::api::endpoints;
 use crate::model::api::views::CardView;
 use crate::model::card::{Attachment, Task};
 use crate::model::ids::CardRef;
 use crate::model::text;
-use crate::web::components::{patch, post};
 use crate::web::markdown::markdown;
 
 /// One part of a card, drawn.
@@ -53,7 +53,8 @@ fn text_section(card_ref: &CardRef, name: &str, heading: &str, value: &Option<St
             h2 { (heading) }
             details.editor {
                 summary aria-label=(label) { @if is_empty { (label) } @else { (verb) } }
-                form.stack id={ "edit-" (name) } data-api=(patch(card_ref)) data-edits=(name) {
+                form.stack id={ "edit-" (name) } data-api=(endpoints::EDIT_CARD.at(card_ref))
+                    data-edits=(name) {
                     (unless_changed(name, value))
                     // A browser drops a first line break, which must not be the text's own.
                     textarea name=(name) rows="8" aria-label=(heading) { "\n" (value) }
@@ -77,7 +78,7 @@ fn tasks(card_ref: &CardRef, tasks: &[Task]) -> Section {
             @for task in tasks { (task_row(card_ref, task)) }
             details.adder {
                 summary { "Add a task" }
-                form #add-task .row data-api=(post(card_ref, "tasks"))
+                form #add-task .row data-api=(endpoints::ADD_TASKS.at(card_ref))
                     data-edits="tasks" data-says="Added." {
                     input.grow name="tasks.0.title" required autocomplete="off"
                         placeholder="Its title" aria-label="New task";
@@ -90,8 +91,8 @@ fn tasks(card_ref: &CardRef, tasks: &[Task]) -> Section {
 }
 
 fn task_row(card_ref: &CardRef, task: &Task) -> Markup {
-    let tick = format!("PATCH /api/cards/{card_ref}/sub-tasks/{}", task.id);
-    let remove = format!("DELETE /api/cards/{card_ref}/tasks/{}", task.id);
+    let tick = endpoints::CHECK_TASK.at(card_ref).at(&task.id);
+    let remove = endpoints::REMOVE_TASK.at(card_ref).at(&task.id);
     html! {
         div id={ "task-" (task.id) } {
             .row {
@@ -125,10 +126,11 @@ fn attachments(card_ref: &CardRef, files: &[Attachment]) -> Section {
 }
 
 fn attachment_row(file: &Attachment) -> Markup {
-    let url = format!("/api/attachments/{}", file.id);
+    let url = endpoints::GET_ATTACHMENT.at(&file.id).url();
+    let remove = endpoints::REMOVE_ATTACHMENT.at(&file.id);
     let question = format!("Remove {}? Its file is deleted for good.", file.filename);
     html! {
-        form.row id={ "attachment-" (file.id) } data-api={ "DELETE " (url) } data-confirm=(question) {
+        form.row id={ "attachment-" (file.id) } data-api=(remove) data-confirm=(question) {
             a.grow href=(url) {
                 @if file.content_type.starts_with("image/") {
                     img.thumbnail src=(url) alt="" loading="lazy";

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, EntryView, TalkTurnView};
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::text_version::TextVersionSummary;
@@ -140,7 +141,7 @@ fn replaced_texts(
 }
 
 fn talk_turn(tx: &ReadTx, turn: &TalkTurnView) -> Markup {
-    let stop = format!("POST /api/talk/turns/{}/stop", turn.id);
+    let stop = endpoints::STOP_TURN.at(&turn.id);
     html! {
         li.panel.list id=(turn.id) {
             .stack {
@@ -150,7 +151,7 @@ fn talk_turn(tx: &ReadTx, turn: &TalkTurnView) -> Markup {
             @if turn.status.is_live() {
                 .row data-running {
                     span.pill.live { "The agent is reading" }
-                    (action_that_says(&stop, "Stop", "Stopped."))
+                    (action_that_says(stop, "Stop", "Stopped."))
                 }
             } @else {
                 .stack {

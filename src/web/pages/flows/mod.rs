@@ -12,6 +12,7 @@ pub use self::editor::preview;
 use self::save_button::save_button;
 use super::remedy::advice;
 use crate::board::{Error, ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::api::views::{FlowView, RunnerReadiness};
 use crate::model::board::stage::Stage;
 use crate::model::flow::Flow;
@@ -142,7 +143,7 @@ fn enable_button(flow: &Flow, runners: &[RunnerReadiness]) -> Markup {
 
 fn remove_button(key: &str) -> Markup {
     html! {
-        form #remove-flow data-api={ "DELETE /api" (flow_url(key)) }
+        form #remove-flow data-api=(endpoints::REMOVE_FLOW.at(key))
             data-question={ "Remove the flow " (key) "? Runs under way finish." }
             data-then-opens="/flows" data-says={ "Removed the flow " (key) "." } {
             button.plain { "Remove flow" }

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::syntax::Highlighter;
 use super::unified_diff::{DiffLine, FileDiff, files_of};
+use crate::model::api::endpoints;
 use crate::model::card::review::Side;
 use crate::model::ids::CardRef;
 use crate::model::protocol::{Change, ChangedFile};
@@ -74,7 +75,7 @@ fn too_large_banner(card_ref: &CardRef, change: &Change, files: &[FileDiff]) -> 
                 "The change is too large to show whole. "
                 "This page lacks the lines of " (text::some_of(&paths)) ". "
                 @if let Some(name) = &change.patch {
-                    a href={ "/api/cards/" (card_ref) "/patches/" (name) } {
+                    a href=(endpoints::GET_PATCH.at(card_ref).at(name).url()) {
                         "Download the whole patch"
                     }
                 } @else {

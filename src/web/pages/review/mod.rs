@@ -11,13 +11,14 @@ pub use self::shown_version::ShownVersion;
 use self::shown_version::outdated_notice;
 use super::next_step::{decides_on, next_step};
 use crate::board::{ReadTx, Result, Since};
+use crate::model::api::endpoints;
 use crate::model::api::views::{AttemptView, CardView, RunView};
 use crate::model::card::Status;
 use crate::model::flow::NodeType;
 use crate::model::ids::{CardRef, CommitId};
 use crate::model::protocol::Change;
 use crate::model::text;
-use crate::web::components::{card_head, card_url, empty, nav_link, pill, post};
+use crate::web::components::{card_head, card_url, empty, nav_link, pill};
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::output;
@@ -214,13 +215,15 @@ fn decision(card: &CardView, shown: &ShownVersion, is_outdated: bool) -> Markup 
     };
     html! {
         section #verdict .panel.stack aria-label="Your verdict" {
-            form #reject .stack data-api=(post(card_ref, "reject")) data-says="Sent the card back." {
+            form #reject .stack data-api=(endpoints::REJECT_CARD.at(card_ref))
+                data-says="Sent the card back." {
                 textarea name="note" rows="3" aria-label="What should change" placeholder=(hint) {}
                 input type="hidden" name="comments" data-as="json" value="[]";
                 (version_fields)
             }
             @if can_approve {
-                form #approve data-api=(post(card_ref, "approve")) data-says="Approved." {
+                form #approve data-api=(endpoints::APPROVE_CARD.at(card_ref))
+                    data-says="Approved." {
                     (version_fields)
                 }
             }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::setting_fields::fields;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::board::setting::Setting;
 
 const BUDGETS: &[Setting] = &[
@@ -24,7 +25,7 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
         section #budgets.stack {
             h2 { "Budgets and hours" }
             @if let Some(hold) = &budget.hold { p.banner.wait { (hold.detail) } }
-            form #limits.panel.stack data-api="PATCH /api/settings" {
+            form #limits.panel.stack data-api=(endpoints::CHANGE_SETTINGS) {
                 dl.facts {
                     @for (name, amount) in budget.lines(&tx.info().settings) {
                         dt { (name) " today" }

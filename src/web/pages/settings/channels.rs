@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::fields::{folded_form, new_name, replacement_secret, revealed_secret};
 use crate::board::{ReadTx, Result};
-use crate::model::text::segment;
+use crate::model::api::endpoints;
 use crate::model::webhooks::notification::{ChannelKind, ChannelView, Event};
 use crate::web::components::{action_that_says, options};
 
@@ -17,7 +17,7 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
             }
             .panel.list {
                 @for channel in tx.channels()? { (row(tx, &channel)) }
-                form #add-channel .row data-api="PUT /api/channels/{_name}"
+                form #add-channel .row data-api=(endpoints::PUT_CHANNEL.at_form_field("_name"))
                     data-adds data-reveals="secret" {
                     (new_name("New channel"))
                     select name="kind" aria-label="Kind" { (options(ChannelKind::WORDS, None)) }
@@ -33,25 +33,26 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
 
 fn row(tx: &ReadTx, channel: &ChannelView) -> Markup {
     let name = &channel.name;
-    let path = format!("/api/channels/{}", segment(name));
+    let test = endpoints::TEST_CHANNEL.at(name);
+    let remove = endpoints::REMOVE_CHANNEL.at(name);
     html! {
         .stack id={ "channel-" (name) } {
             .row {
                 strong { (name) }
                 span.pill { (channel.kind) }
                 span.grow.quiet { (channel.host) ", " (channel.subjects()) }
-                (action_that_says(&format!("POST {path}/test"), "Send a test", "The test arrived."))
-                form data-api={ "DELETE " (path) } data-confirm={ "Remove the channel " (name) "?" } {
+                (action_that_says(test, "Send a test", "The test arrived."))
+                form data-api=(remove) data-confirm={ "Remove the channel " (name) "?" } {
                     button.plain { "Remove" }
                 }
             }
             @if let Some(trouble) = channel.trouble() { p.error-text { (trouble) } }
-            (folded_form(tx, name, edit_form(channel, &path)))
+            (folded_form(tx, name, edit_form(channel)))
         }
     }
 }
 
-fn edit_form(channel: &ChannelView, path: &str) -> Markup {
+fn edit_form(channel: &ChannelView) -> Markup {
     let secret_label = match channel.kind {
         ChannelKind::Webhook => Some("Signing secret"),
         ChannelKind::Ntfy => Some("Access token"),
@@ -59,7 +60,7 @@ fn edit_form(channel: &ChannelView, path: &str) -> Markup {
     };
     html! {
         form.stack id={ "edit-channel-" (channel.name) } aria-label=(channel.name)
-            data-api={ "PUT " (path) } data-reveals="secret" {
+            data-api=(endpoints::PUT_CHANNEL.at(&channel.name)) data-reveals="secret" {
             .fields {
                 label {
                     "Kind"

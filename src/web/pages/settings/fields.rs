@@ -1,5 +1,7 @@
 //! Fields and buttons that several sections of Settings have.
 
+use std::fmt::Display;
+
 use maud::{Markup, html};
 
 use crate::board::ReadTx;
@@ -31,9 +33,9 @@ pub fn new_name(label: &str) -> Markup {
 /// A form's second button, which removes what the form edits. `what` is such as `the stage Code`.
 ///
 /// The route must tell of consequences, since those are asked about together with this.
-pub fn remove_button(path: &str, what: &str) -> Markup {
+pub fn remove_button(request: impl Display, what: &str) -> Markup {
     html! {
-        button.plain data-api={ "DELETE " (path) } data-question={ "Remove " (what) "?" } { "Remove" }
+        button.plain data-api=(request) data-question={ "Remove " (what) "?" } { "Remove" }
     }
 }
 

@@ -14,6 +14,7 @@ mod work;
 use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::web::components::{action_that_says, is_an_admin};
 use crate::web::frame::frame;
 
@@ -59,11 +60,11 @@ fn heading(tx: &ReadTx) -> Markup {
             h1.grow { "Settings" }
             span.quiet { "Signed in as " (tx.identity().name) }
             @if tx.info().paused {
-                (action_that_says("POST /api/board/resume", "Resume the board", "Resumed."))
+                (action_that_says(endpoints::RESUME_BOARD, "Resume the board", "Resumed."))
             } @else {
-                (action_that_says("POST /api/board/pause", "Pause the board", "Paused."))
+                (action_that_says(endpoints::PAUSE_BOARD, "Pause the board", "Paused."))
             }
-            (action_that_says("DELETE /api/sessions", "Sign out", "Signed out."))
+            (action_that_says(endpoints::CLOSE_SESSION, "Sign out", "Signed out."))
         }
     }
 }

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::fields::revealed_secret;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::board::access::{Key, Role, UnusedLink};
 use crate::model::board::stage::same_name;
 use crate::model::text::segment;
@@ -49,7 +50,7 @@ fn person(tx: &ReadTx, name: &str, keys: &[Key], links: &[UnusedLink]) -> Markup
     let their_links = links.iter().filter(|link| same_name(&link.name, name));
     html! {
         div id={ "person-" (segment(name)) } {
-            form.row aria-label=(name) data-api={ "DELETE /api/users/" (segment(name)) }
+            form.row aria-label=(name) data-api=(endpoints::REMOVE_USER.at(name))
                 data-confirm=(question) data-says="Revoked." {
                 strong.grow { (name) }
                 button.plain { "Revoke all" }
@@ -70,7 +71,7 @@ fn key_row(tx: &ReadTx, key: &Key, label: &str) -> Markup {
     };
     html! {
         form.row id={ "key-" (key.id) } aria-label={ "Key " (key.id) " of " (key.name) }
-            data-api={ "DELETE /api/keys/" (key.id) }
+            data-api=(endpoints::REVOKE_KEY.at(&key.id))
             data-confirm={ "Revoke this key? " (effect) } data-says="Revoked." {
             span.grow { (label) " " span.quiet { (age(tx, key.created_at)) " old" } }
             span.pill { (key.role) }
@@ -83,7 +84,7 @@ fn link_row(tx: &ReadTx, link: &UnusedLink) -> Markup {
     let expiry = tx.info().settings.local(link.expires_at);
     html! {
         form.row id={ "link-" (link.id) } aria-label={ "Link for " (link.name) }
-            data-api={ "DELETE /api/links/" (link.id) }
+            data-api=(endpoints::REVOKE_LINK.at(&link.id))
             data-confirm="Revoke this link?" data-says="Revoked." {
             span.grow { "Unused link " span.quiet { "until " (expiry) } }
             span.pill { (link.role) }
@@ -94,7 +95,8 @@ fn link_row(tx: &ReadTx, link: &UnusedLink) -> Markup {
 
 fn invite_form() -> Markup {
     html! {
-        form #invite .row data-api="POST /api/users" data-reveals="link" data-says="Made a link." {
+        form #invite .row data-api=(endpoints::ADD_USER) data-reveals="link"
+            data-says="Made a link." {
             input.grow name="name" required placeholder="A person's name" aria-label="A person's name";
             select name="role" aria-label="Role" { (options(["member", "admin"], None)) }
             button { "Make a link" }
@@ -104,7 +106,8 @@ fn invite_form() -> Markup {
 
 fn runner_key_form() -> Markup {
     html! {
-        form #add-runner .row data-api="POST /api/keys" data-reveals="key" data-says="Made a key." {
+        form #add-runner .row data-api=(endpoints::CREATE_KEY) data-reveals="key"
+            data-says="Made a key." {
             input.grow name="name" required placeholder="A runner's name" aria-label="A runner's name";
             input type="hidden" name="role" value="runner";
             button { "Make a key" }

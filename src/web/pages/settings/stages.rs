@@ -5,8 +5,8 @@ use maud::{Markup, html};
 
 use super::fields::remove_button;
 use crate::board::ReadTx;
+use crate::model::api::endpoints;
 use crate::model::board::stage::{Stage, StageType};
-use crate::model::text::segment;
 use crate::web::components::options;
 
 /// Each choice of sub-lanes: their types, and its label.
@@ -30,10 +30,11 @@ pub fn section(tx: &ReadTx) -> Markup {
 }
 
 fn row(tx: &ReadTx, stage: &Stage) -> Markup {
-    let path = format!("/api/stages/{}", segment(&stage.name));
+    let save = endpoints::EDIT_STAGE.at(&stage.name);
+    let remove = endpoints::REMOVE_STAGE.at(&stage.name);
     html! {
         form.stage-row id={ "stage-" (stage.id) } aria-label=(stage.name)
-            data-api={ "PATCH " (path) } {
+            data-api=(save) {
             input name="name" required value=(stage.name) aria-label="Name";
             (type_menu(Some(stage.kind)))
             (sublanes_menu(tx, stage))
@@ -41,7 +42,7 @@ fn row(tx: &ReadTx, stage: &Stage) -> Markup {
                 placeholder="No limit" aria-label="WIP limit";
             (send_back_menu(tx, stage))
             button { "Save" }
-            (remove_button(&path, &format!("the stage {}", stage.name)))
+            (remove_button(remove, &format!("the stage {}", stage.name)))
         }
     }
 }
@@ -79,7 +80,7 @@ fn send_back_menu(tx: &ReadTx, stage: &Stage) -> Markup {
 fn move_form(tx: &ReadTx) -> Markup {
     let names = tx.main_stages().map(|stage| &stage.name);
     html! {
-        form #move-stage .row data-api="PATCH /api/stages/{_stage}" {
+        form #move-stage .row data-api=(endpoints::EDIT_STAGE.at_form_field("_stage")) {
             select.grow name="_stage" aria-label="Stage to move" { (options(names, None)) }
             select name="before" aria-label="Its new place" {
                 @for stage in tx.main_stages() { (place_before(stage)) }
@@ -92,7 +93,7 @@ fn move_form(tx: &ReadTx) -> Markup {
 
 fn add_form(tx: &ReadTx) -> Markup {
     html! {
-        form #add-stage .row data-api="POST /api/stages" data-says="Added." {
+        form #add-stage .row data-api=(endpoints::ADD_STAGE) data-says="Added." {
             input.grow name="name" required placeholder="New stage" aria-label="New stage";
             (type_menu(None))
             select name="before" aria-label="Place" {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::fields::{folded_form, optional_text, replacement_secret, revealed_secret};
 use crate::board::{ReadTx, Result};
-use crate::model::text::segment;
+use crate::model::api::endpoints;
 use crate::model::time::span;
 use crate::model::webhooks::trigger::{NewTrigger, TriggerView};
 use crate::web::components::{action_that_says, age, options};
@@ -31,15 +31,16 @@ pub fn section(tx: &ReadTx, public_url: &str) -> Result<Markup> {
 
 fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
     let name = &trigger.name;
-    let path = format!("/api/triggers/{}", segment(name));
+    let fire = endpoints::FIRE_TRIGGER.at(name);
+    let remove = endpoints::REMOVE_TRIGGER.at(name);
     let url_or_schedule = trigger.url.as_ref().or(trigger.rule.cron.as_ref());
     html! {
         .stack id={ "trigger-" (name) } {
             .row {
                 strong { (name) }
                 @if let Some(source) = url_or_schedule { code.grow { (source) } }
-                (action_that_says(&format!("POST {path}/fire"), "Fire now", "Fired."))
-                form data-api={ "DELETE " (path) } data-confirm={ "Remove the trigger " (name) "?" } {
+                (action_that_says(fire, "Fire now", "Fired."))
+                form data-api=(remove) data-confirm={ "Remove the trigger " (name) "?" } {
                     button.plain { "Remove" }
                 }
             }
@@ -52,19 +53,19 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
                     (age(tx, firing.at)) " ago: " (firing.sentence())
                 }
             }
-            (folded_form(tx, name, edit_form(tx, trigger, &path)))
+            (folded_form(tx, name, edit_form(tx, trigger)))
         }
     }
 }
 
 /// A form with all of a trigger, since a save replaces all of it but the secret.
-fn edit_form(tx: &ReadTx, trigger: &TriggerView, path: &str) -> Markup {
+fn edit_form(tx: &ReadTx, trigger: &TriggerView) -> Markup {
     let rule = &trigger.rule;
     let condition = rule.when.clone().map(String::from);
     let stages = tx.stages().iter().map(|stage| &stage.name);
     html! {
         form.stack id={ "edit-trigger-" (trigger.name) } aria-label=(trigger.name)
-            data-api={ "PUT " (path) } data-reveals="secret" {
+            data-api=(endpoints::PUT_TRIGGER.at(&trigger.name)) data-reveals="secret" {
             @if rule.cron.is_some() {
                 .fields {
                     label { "Schedule" input name="cron" required value=[&rule.cron]; }
@@ -96,7 +97,8 @@ fn edit_form(tx: &ReadTx, trigger: &TriggerView, path: &str) -> Markup {
 fn add_form(tx: &ReadTx) -> Markup {
     let stages = tx.main_stages().map(|stage| &stage.name);
     html! {
-        form #add-trigger .stack data-api="PUT /api/triggers/{_name}" data-adds data-reveals="secret" {
+        form #add-trigger .stack data-api=(endpoints::PUT_TRIGGER.at_form_field("_name")) data-adds
+            data-reveals="secret" {
             .fields {
                 label { "Name" input name="_name" required; }
                 label {

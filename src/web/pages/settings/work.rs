@@ -4,13 +4,14 @@ use maud::{Markup, html};
 
 use super::setting_fields::fields;
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::board::setting::Setting;
 
 pub fn section(tx: &ReadTx) -> Result<Markup> {
     Ok(html! {
         section #work .stack {
             h2 { "Work" }
-            form #commands .panel.stack data-api="PATCH /api/settings" {
+            form #commands .panel.stack data-api=(endpoints::CHANGE_SETTINGS) {
                 (fields(tx, &[Setting::VerifyCommand, Setting::SetupCommand])?)
                 .fields { (fields(tx, &[Setting::DefaultAgent, Setting::LogRetention])?) }
                 .row { button { "Save" } }

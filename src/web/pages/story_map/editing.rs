@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
+use crate::model::api::endpoints;
 use crate::model::board::story_map::{Part, PartKind, StoryMap};
 use crate::model::ids::PartId;
-use crate::web::components::post;
 
 pub fn parts_editor(map: &StoryMap) -> Markup {
     html! {
@@ -33,7 +33,8 @@ pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
     }
     let card = tx.mapped_card(card_ref)?;
     Ok(html! {
-        form #map-place .stack data-api=(post(&card.summary.card_ref, "map")) data-says="Saved." {
+        form #map-place .stack data-api=(endpoints::MAP_CARD.at(&card.summary.card_ref))
+            data-says="Saved." {
             h2 { "Story map" }
             .row {
                 select.grow name="step_id" data-as="json" aria-label="Step" {
@@ -78,19 +79,20 @@ fn activity_with_steps(activity: &Part, steps: &[Part]) -> Markup {
 }
 
 fn part_row(Part { id, kind, name, position, .. }: &Part) -> Markup {
-    let path = format!("/api/story-map/{kind}/{id}");
+    let edit = endpoints::EDIT_MAP_PART.at(kind).at(id);
+    let remove = endpoints::REMOVE_MAP_PART.at(kind).at(id);
     let is_the_first = *position == 0;
     html! {
         .row id={ "part-" (id) } {
-            form.row.grow id={ "name-" (id) } data-api={ "PATCH " (path) } aria-label=(name) {
+            form.row.grow id={ "name-" (id) } data-api=(edit) aria-label=(name) {
                 input.grow name="name" required value=(name) aria-label="Name";
                 button { "Save" }
             }
-            form data-api={ "PATCH " (path) } {
+            form data-api=(edit) {
                 input type="hidden" name="position" data-as="json" value=(position.saturating_sub(1));
                 button.plain disabled[is_the_first] aria-label={ "Move " (name) " earlier" } { "Earlier" }
             }
-            form data-api={ "DELETE " (path) } data-confirm="Remove this from the map? Its cards stay." {
+            form data-api=(remove) data-confirm="Remove this from the map? Its cards stay." {
                 button.plain aria-label={ "Remove " (name) } { "Remove" }
             }
         }
@@ -100,7 +102,7 @@ fn part_row(Part { id, kind, name, position, .. }: &Part) -> Markup {
 fn add_form(kind: PartKind, label: &str, activity: Option<PartId>) -> Markup {
     html! {
         form.row id={ "add-" (kind) "-" (activity.unwrap_or_default()) }
-            data-api={ "POST /api/story-map/" (kind) } data-says="Added." {
+            data-api=(endpoints::ADD_MAP_PART.at(&kind)) data-says="Added." {
             @if let Some(id) = activity {
                 input type="hidden" name="activity_id" data-as="json" value=(id);
             }

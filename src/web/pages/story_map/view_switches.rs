@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 use serde_json::{Value, json};
 
+use crate::model::api::endpoints;
 use crate::model::board::story_map::{MapView, Part, StoryMap, Zoom};
 
 /// The row of switches above the map.
@@ -69,7 +70,7 @@ fn toggle(label: &str, key: &str, is_on: bool) -> Markup {
 /// A button that shows whether it is on, and sends `change` when it is pressed.
 fn switch(label: &str, is_on: bool, change: Value) -> Markup {
     html! {
-        form data-api="PATCH /api/story-map/view" data-says="Saved for the whole team." {
+        form data-api=(endpoints::CHANGE_MAP_VIEW) data-says="Saved for the whole team." {
             input type="hidden" data-as="body" value=(change.to_string());
             button.switch aria-pressed=(is_on) { (label) }
         }
