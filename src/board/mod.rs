@@ -38,7 +38,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-pub use self::cards::{CardTile, DONE_SHOWN, SearchResults, Since};
+pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, SearchResults};
 use self::error::refuse;
 pub use self::error::{Error, Result};
 use self::known_keys::KnownKeys;

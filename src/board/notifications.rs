@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::scheduler::Reach;
+use super::scheduler::SnapshotScope;
 use super::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::views::WaitingCard;
 use crate::model::board::access::Caller;
@@ -110,7 +110,7 @@ impl WriteTx<'_> {
                 Status::Failed => Event::Failed,
                 Status::Ready | Status::Queued | Status::Working => continue,
             };
-            let why = self.explain(&card, &self.snapshot(Reach::CardsThatCanStart)?)?;
+            let why = self.explain(&card, &self.snapshot(SnapshotScope::CardsThatCanStart)?)?;
             self.announce(event, &card, &format!("{} {}", why.detail, self.last_summary(&card)?))?;
         }
         Ok(())

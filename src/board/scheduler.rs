@@ -1,27 +1,37 @@
 //! Gathers what the scheduler needs to know, and carries out its plan.
 
+use std::collections::BTreeSet;
+
 use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan::{self, Line, Ruling, Snapshot};
 use crate::model::card::Status;
 use crate::model::flow::FlowHead;
+use crate::model::ids::CardId;
 
 /// Whether a snapshot takes in the cards behind a full stage, none of which can start.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum SnapshotScope {
     CardsThatCanStart,
     EveryCardInLine,
 }
 
 impl WriteTx<'_> {
-    /// One pass. Returns how many cards it started on.
+    /// Makes one pass of the scheduler. Returns how many cards it started on.
     pub fn schedule(&self) -> Result<usize> {
-        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let decisions = plan::plan(&snapshot);
         let ruled = |ruling| decisions.iter().filter(move |decision| decision.ruling == ruling);
+        self.mark_as_queued(ruled(Ruling::NoSlot).map(|decision| decision.card_id).collect())?;
+        for decision in ruled(Ruling::Start) {
+            let flow = &snapshot.lines[decision.line].flow;
+            RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
+        }
+        Ok(ruled(Ruling::Start).count())
+    }
 
-        let mut without_a_slot: std::collections::BTreeSet<_> =
-            ruled(Ruling::NoSlot).map(|decision| decision.card_id).collect();
+    /// Gives the status `queued` to the cards that lack only a slot, and takes it from all others.
+    fn mark_as_queued(&self, mut without_a_slot: BTreeSet<CardId>) -> Result<()> {
         for id in self.db.ids_with_status(Status::Queued)? {
             if !without_a_slot.remove(&id) {
                 self.set_status(&mut self.db.card(id)?, Status::Ready)?;
@@ -33,28 +43,24 @@ impl WriteTx<'_> {
                 self.set_status(&mut card, Status::Queued)?;
             }
         }
-        for decision in ruled(Ruling::Start) {
-            let flow = &snapshot.lines[decision.line].flow;
-            RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
-        }
-        Ok(ruled(Ruling::Start).count())
+        Ok(())
     }
 }
 
 impl ReadTx<'_> {
-    pub(super) fn snapshot(&self, reach: Reach) -> Result<Snapshot> {
+    pub(super) fn snapshot(&self, scope: SnapshotScope) -> Result<Snapshot> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
         Ok(Snapshot {
             columns: self.columns.clone(),
             allowance: self.allowance()?,
-            lines: enabled.map(|flow| self.line(flow, reach)).collect::<Result<_>>()?,
+            lines: enabled.map(|flow| self.line(flow, scope)).collect::<Result<_>>()?,
             runners: self.connected_runners()?,
             jobs: self.live_jobs()?,
             decisions: Default::default(),
         })
     }
 
-    fn line(&self, flow: FlowHead, reach: Reach) -> Result<Line> {
+    fn line(&self, flow: FlowHead, scope: SnapshotScope) -> Result<Line> {
         let stage = self.columns.get(flow.stage_id);
         let mut occupancy = 0;
         if stage.wip_limit.is_some() {
@@ -65,7 +71,7 @@ impl ReadTx<'_> {
         let mut candidates = self.db.candidates(stage.id, stage.id)?;
         let has_room = stage.wip_limit.is_none_or(|limit| occupancy < limit);
         if let Some(before) = self.columns.before(stage.id)
-            && (has_room || reach == Reach::EveryCardInLine)
+            && (has_room || scope == SnapshotScope::EveryCardInLine)
         {
             candidates.extend(self.db.candidates(before.id, stage.id)?);
         }

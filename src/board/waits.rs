@@ -1,6 +1,6 @@
 //! Why cards wait. It gathers the facts, and the scheduler's own reasoning gives the answer.
 
-use super::scheduler::Reach;
+use super::scheduler::SnapshotScope;
 use super::{Error, ReadTx, Result};
 use crate::engine::explain::{self, CardFacts, Stop};
 use crate::engine::plan::{self, Ruling, Snapshot};
@@ -15,12 +15,12 @@ use crate::model::run::job::JobState;
 
 impl ReadTx<'_> {
     pub fn diagnose(&self, card_ref: &str) -> Result<Diagnosis> {
-        self.explain(&self.card(card_ref)?, &self.snapshot(Reach::EveryCardInLine)?)
+        self.explain(&self.card(card_ref)?, &self.snapshot(SnapshotScope::EveryCardInLine)?)
     }
 
     /// What needs a person, longest wait first.
     pub fn inbox(&self) -> Result<Vec<WaitingCard>> {
-        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let mut cards = self.cards_waiting_only_for_an_alarm()?;
         for status in Status::ALL.iter().filter(|status| status.needs_you()) {
             cards.extend(self.db.cards_with_status(*status)?);
@@ -42,7 +42,7 @@ impl ReadTx<'_> {
     /// A card that is held up by the runners or the board's set-up, if any is. It does not count as
     /// needing a person, but nothing will move it until one acts.
     pub fn stoppage(&self) -> Result<Option<WaitingCard>> {
-        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let mut decisions = plan::plan(&snapshot);
         decisions.retain(|decision| {
             matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused | Ruling::Held(_))

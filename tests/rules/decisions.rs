@@ -1,6 +1,6 @@
 //! A decision names what it was made on, and is refused if that has changed.
 
-use relay::board::{Result, Since, WriteTx};
+use relay::board::{DiffStart, Result, WriteTx};
 use relay::model::api::requests::NewKey;
 use relay::model::board::access::{Caller, Role};
 use relay::model::card::review::DraftComment;
@@ -104,7 +104,7 @@ fn a_review_of_a_plan_shows_its_tasks_and_is_refused_once_they_or_the_title_chan
         change();
         assert_eq!(approve(&world, json!({"fingerprint": seen})), Some(Code::StaleReview));
     }
-    let page = world.read(|tx| pages::review::page(tx, "1", &Since::Base, None));
+    let page = world.read(|tx| pages::review::page(tx, "1", &DiffStart::Base, None));
     assert_has(&words_of(&page), "Tasks 1. Drop the table With no backup");
     assert_eq!(approve(&world, json!({"fingerprint": card(&world)["fingerprint"]})), None);
 }

@@ -12,21 +12,28 @@ pub fn random_template(rng: &mut Rng) -> Value {
     ];
     let mut flows = Vec::new();
     for number in 0..rng.usize(1..=3) {
-        let (name, sublanes) = (
-            format!("Work {number}"),
-            if rng.bool() { json!(["review", "done"]) } else { json!(["done"]) },
+        let name = format!("Work {number}");
+        let sublanes = if rng.bool() { json!(["review", "done"]) } else { json!(["done"]) };
+        let wip_limit = rng.bool().then(|| rng.u32(1..4));
+        stages.push(
+            json!({"name": name, "type": "work", "sublanes": sublanes, "wip_limit": wip_limit}),
         );
-        stages.push(json!({"name": name, "type": "work", "sublanes": sublanes, "wip_limit": rng.bool().then(|| rng.u32(1..4))}));
         flows.push(random_flow(rng, &name));
     }
     stages.push(json!({"name": "Done", "type": "done"}));
-    let settings = json!({"lease_shared_s": 60, "lease_exclusive_s": 120, "stale_after_s": 30, "verify_command": "true", "card_attempt_limit": rng.u32(4..40)});
+    let settings = json!({
+        "lease_shared_s": 60,
+        "lease_exclusive_s": 120,
+        "stale_after_s": 30,
+        "verify_command": "true",
+        "card_attempt_limit": rng.u32(4..40),
+    });
     json!({"stages": stages, "flows": flows, "settings": settings})
 }
 
 pub fn random_flow(rng: &mut Rng, stage: &str) -> Value {
     let is_exclusive = rng.u8(0..3) > 0;
-    let mut graph = Graph { rng, is_exclusive, nodes: Vec::new(), edges: Vec::new() };
+    let mut graph = FlowBuilder { rng, is_exclusive, nodes: Vec::new(), edges: Vec::new() };
     let parts: Vec<_> = (0..graph.rng.usize(1..=3)).map(|_| graph.part()).collect();
     let looped = (graph.rng.u8(0..3) == 0).then(|| {
         let first = graph.rng.usize(0..parts.len());
@@ -43,7 +50,7 @@ pub fn random_flow(rng: &mut Rng, stage: &str) -> Value {
             None => graph.edges.push(format!("{exit}.succeeded>{next}")),
         }
         let earlier = &parts[graph.rng.usize(0..=index)].0;
-        graph.add_setbacks(exit, &["needs_input", "send_back", earlier, next]);
+        graph.add_failure_edges(exit, &["needs_input", "send_back", earlier, next]);
     }
     let mut document = flow(&graph.nodes.join(", "), &graph.edges.join(" "));
     if let Some((first, _)) = looped {
@@ -57,32 +64,31 @@ pub fn random_flow(rng: &mut Rng, stage: &str) -> Value {
     document
 }
 
-struct Graph<'a> {
+/// A flow's nodes and edges as they are being made, in the short form that `flow` reads.
+struct FlowBuilder<'a> {
     rng: &'a mut Rng,
     is_exclusive: bool,
     nodes: Vec<String>,
     edges: Vec<String>,
 }
 
-impl Graph<'_> {
-    /// A node or a whole fan-out. Returns its first and last keys.
+impl FlowBuilder<'_> {
+    /// Adds a node or a whole fan-out. Returns its first and last keys.
     fn part(&mut self) -> (String, String) {
         if self.rng.u8(0..3) > 0 {
             let key = self.step();
             return (key.clone(), key);
         }
         let limit = self.rng.bool().then(|| self.rng.u32(1..3));
-        let (out, join) = (
-            self.node(json!({"type": "fan_out", "max_parallel": limit})),
-            self.node(json!({"type": "fan_in"})),
-        );
+        let out = self.node(json!({"type": "fan_out", "max_parallel": limit}));
+        let join = self.node(json!({"type": "fan_in"}));
         for _ in 0..self.rng.usize(1..=3) {
             let branch: Vec<_> = (0..self.rng.usize(1..=2)).map(|_| self.step()).collect();
             self.edges.push(format!("{out}>{}", branch[0]));
             for (index, key) in branch.iter().enumerate() {
                 self.edges
                     .push(format!("{key}.succeeded>{}", branch.get(index + 1).unwrap_or(&join)));
-                self.add_setbacks(key, &["needs_input", &join, &branch[0]]);
+                self.add_failure_edges(key, &["needs_input", &join, &branch[0]]);
             }
         }
         (out, join)
@@ -106,7 +112,7 @@ impl Graph<'_> {
         key
     }
 
-    fn add_setbacks(&mut self, from: &str, targets: &[&str]) {
+    fn add_failure_edges(&mut self, from: &str, targets: &[&str]) {
         for on in ["failed", "partial"] {
             if self.rng.bool() {
                 let limit = if self.rng.bool() {

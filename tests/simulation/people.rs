@@ -27,12 +27,14 @@ impl Simulation {
                 tx.add_tasks(card.summary.card_ref.as_str(), request(json!(tasks)))
             });
         }
-        let (card, other) =
-            (self.rng.usize(1..=cards).to_string(), self.rng.usize(1..=cards).to_string());
-        let (node, coin, roll) =
-            (format!("n{}", self.rng.u8(0..4)), self.rng.bool(), self.rng.u8(0..32));
-        match roll {
-            0..12 => drop(self.help(&card)),
+        let card = self.rng.usize(1..=cards).to_string();
+        let other = self.rng.usize(1..=cards).to_string();
+        let node = format!("n{}", self.rng.u8(0..4));
+        let coin = self.rng.bool();
+        match self.rng.u8(0..32) {
+            0..12 => {
+                self.help(&card);
+            }
             12 => self.on(&card, "move", move |tx, card| {
                 tx.move_card(card, &request(json!({"stage": stage, "position": 0})))
             }),
@@ -46,7 +48,10 @@ impl Simulation {
             }
             19 | 20 => self.on(&card, "cancel", move |tx, card| {
                 tx.cancel(card, None)?;
-                if coin { tx.retry(card, &Retry::default()).map(drop) } else { Ok(()) }
+                if coin {
+                    tx.retry(card, &Retry::default())?;
+                }
+                Ok(())
             }),
             21 => self.on(&card, "retry at", move |tx, card| {
                 tx.retry(card, &request(json!({"at": node})))
@@ -93,7 +98,7 @@ impl Simulation {
         });
     }
 
-    /// Says whether any card was not yet done.
+    /// Takes each card's remedy, and says whether any card was not yet done.
     pub(super) fn help_every_card(&mut self) -> bool {
         let cards: Vec<_> = (1..=self.checker.cards()).map(|card| card.to_string()).collect();
         let diagnoses: Vec<_> =

@@ -7,7 +7,7 @@ use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewAttachment;
 use crate::model::card::Attachment;
 use crate::model::card::timeline::EntryType;
-use crate::model::ids::AttachmentId;
+use crate::model::ids::{AttachmentId, CardId};
 use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::remedy::Remedy;
@@ -30,20 +30,27 @@ impl WriteTx<'_> {
             Some(Ok(content_type)) => content_type,
             Some(Err(_)) => return refuse(Code::Invalid, "content_type must look like image/png."),
         };
-        limits::attachment(&filename, content.size)?;
-        self.record(card, EntryType::Attached, format!("Attached {filename}."))?;
-        let attachment = Attachment {
-            id: AttachmentId::default(),
-            filename,
-            content_type: content_type.essence_str().to_owned(),
-            size: content.size as i64,
-            sha256: content.name.clone(),
-            mockup: new.mockup,
-        };
-        let attachment = self.db.insert_attachment(card, &attachment)?;
+        let attachment = self.list_on_a_card(
+            card,
+            Attachment {
+                id: AttachmentId::default(),
+                filename,
+                content_type: content_type.essence_str().to_owned(),
+                size: content.size as i64,
+                sha256: content.name.clone(),
+                mockup: new.mockup,
+            },
+        )?;
         // Inside the transaction, so that removing an equal file cannot come between the two.
         self.files.keep_blob(content)?;
         Ok(attachment)
+    }
+
+    /// Adds an attachment to a card and its timeline, and returns it with its id.
+    pub(super) fn list_on_a_card(&self, card: CardId, file: Attachment) -> Result<Attachment> {
+        limits::attachment(&file.filename, file.size as u64)?;
+        self.record(card, EntryType::Attached, format!("Attached {}.", file.filename))?;
+        Ok(self.db.insert_attachment(card, &file)?)
     }
 
     /// Removes an attachment, and its file unless another has the same bytes.

@@ -8,9 +8,10 @@ use crate::model::refusal::Code;
 use crate::model::remedy::{Listing, Remedy};
 
 impl WriteTx<'_> {
-    /// Says whether anything changed.
+    /// Replaces a card's blockers, and says whether that changed anything.
     pub(super) fn change_blockers(&self, card: &Card, refs: &[String]) -> Result<bool> {
-        let (mut blockers, mut unknown) = (Vec::new(), Vec::new());
+        let mut blockers = Vec::new();
+        let mut unknown = Vec::new();
         for card_ref in refs {
             match self.find_card(card_ref)? {
                 Some(blocker) => blockers.push(blocker.id),

@@ -9,7 +9,7 @@ use super::review::is_short_for;
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{CheckpointView, DiffView, Overlap};
-use crate::model::card::Card;
+use crate::model::card::{Card, review};
 use crate::model::ids::{CardId, CommitId};
 use crate::model::protocol::Change;
 use crate::model::refusal::{Code, Refusal};
@@ -21,7 +21,7 @@ use crate::store;
 
 /// A checkpoint's diffs, as they are kept in its blob.
 #[derive(Serialize, Deserialize)]
-pub struct Diffs {
+pub struct CheckpointDiffs {
     pub whole: Change,
     #[serde(default, deserialize_with = "lenient::if_readable")]
     pub since_review: Option<Change>,
@@ -31,7 +31,7 @@ pub struct Diffs {
 
 /// Where a diff is to begin.
 #[derive(Clone, PartialEq)]
-pub enum Since {
+pub enum DiffStart {
     /// Where the card leaves the base.
     Base,
     /// The commit that the caller last reviewed.
@@ -39,7 +39,7 @@ pub enum Since {
     Commit(String),
 }
 
-impl Diffs {
+impl CheckpointDiffs {
     /// What is new since a commit, if the runner has measured that.
     fn since(&self, commit: &str) -> Option<Change> {
         let git_sha = &self.whole.git_sha;
@@ -53,22 +53,26 @@ impl Diffs {
 
 impl ReadTx<'_> {
     /// What a card changes. With nothing to measure from, that is the whole change.
-    pub fn diff(&self, card_ref: &str, since: &Since) -> Result<DiffView> {
+    pub fn diff(&self, card_ref: &str, since: &DiffStart) -> Result<DiffView> {
         let (whole, newer) = self.whole_and_new(card_ref, since)?;
         let overlaps = self.overlaps(&self.card(card_ref)?)?;
         Ok(DiffView { change: newer.unwrap_or(whole), overlaps })
     }
 
     /// A card's whole change, and the part that is new, if there is a commit to measure that from.
-    pub fn whole_and_new(&self, card_ref: &str, since: &Since) -> Result<(Change, Option<Change>)> {
+    pub fn whole_and_new(
+        &self,
+        card_ref: &str,
+        since: &DiffStart,
+    ) -> Result<(Change, Option<Change>)> {
         let card = self.card(card_ref)?;
         let file = self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?;
-        let diffs: Diffs =
+        let diffs: CheckpointDiffs =
             serde_json::from_reader(std::io::BufReader::new(file)).map_err(store::Error::from)?;
         let start = match since {
-            Since::Base => None,
-            Since::LastReview => self.last_reviewed(card.id)?.as_ref().map(CommitId::to_string),
-            Since::Commit(commit) => Some(commit.clone()),
+            DiffStart::Base => None,
+            DiffStart::LastReview => self.last_reviewed(card.id)?.as_ref().map(CommitId::to_string),
+            DiffStart::Commit(commit) => Some(commit.clone()),
         };
         let newer = start.and_then(|commit| diffs.since(&commit));
         Ok((diffs.whole, newer))
@@ -113,13 +117,15 @@ impl ReadTx<'_> {
     /// Whether the board can show what this commit changes.
     pub fn has_a_diff(&self, card: CardId, git_sha: Option<&CommitId>) -> Result<bool> {
         let Some(commit) = git_sha else { return Ok(false) };
-        Ok(self.db.change_blob(card, commit)?.is_some_and(|name| self.files.blob(&name).is_ok()))
+        let Some(name) = self.db.change_blob(card, commit)? else { return Ok(false) };
+        Ok(self.files.blob_size(&name)?.is_some())
     }
 
     /// Whether the card has a commit to land that the board cannot show.
     pub(in crate::board) fn lacks_its_diff(&self, card: &Card) -> Result<bool> {
-        let to_land = card.workspace.unlanded_commit();
-        Ok(to_land.is_some() && !self.has_a_diff(card.id, to_land)?)
+        let head = card.workspace.head_sha.as_ref();
+        let has_a_diff = self.has_a_diff(card.id, head)?;
+        Ok(review::lacks_its_diff(head, card.workspace.has_landed(), has_a_diff))
     }
 
     /// The refusal to show or approve such a card.
@@ -133,7 +139,7 @@ impl ReadTx<'_> {
         .with(Remedy::See(Listing::WhyItWaits(name)))
     }
 
-    /// Of the card's own commit, unless another is named.
+    /// The checkpoint of the card's own commit, unless another is named.
     pub fn checkpoint(&self, card_ref: &str, git_sha: Option<&str>) -> Result<CheckpointView> {
         let card = self.card(card_ref)?;
         let Checkpoint { git_sha, base_sha, bundle_blob, .. } =
@@ -148,13 +154,14 @@ impl ReadTx<'_> {
 
     pub fn open_bundle(&self, card_ref: &str, git_sha: Option<&str>) -> Result<File> {
         let blob = self.checkpoint_of(&self.card(card_ref)?, git_sha)?.bundle_blob;
-        match blob.and_then(|blob| self.files.blob(&blob).ok()) {
-            Some(file) => Ok(file),
-            None => refuse(
-                Code::NotFound,
-                "The board does not have those commits. They are only in the clone of the runner that made them.",
-            ),
+        if let Some(name) = blob
+            && let Some(file) = self.files.find_blob(&name)?
+        {
+            return Ok(file);
         }
+        let message = "The board does not have those commits. They are only in the clone of the \
+                       runner that made them.";
+        refuse(Code::NotFound, message)
     }
 
     /// The other open cards that change some of the same files.
@@ -181,6 +188,7 @@ impl ReadTx<'_> {
     fn checkpoint_of(&self, card: &Card, git_sha: Option<&str>) -> Result<Checkpoint> {
         let name = self.ref_of(card.id);
         let commit = match git_sha {
+            // Text that is no commit's id names no checkpoint.
             Some(given) => given.parse().ok(),
             None => card.workspace.head_sha.clone(),
         };

@@ -41,7 +41,9 @@ impl WriteTx<'_> {
         if let Some(owners) = owners {
             self.change_owners(&mut card, &owners)?;
         }
-        if let Some(status) = status.filter(|status| *status != card.status) {
+        if let Some(status) = status
+            && status != card.status
+        {
             self.change_status(&mut card, status)?;
         }
         self.view(&card)
@@ -94,7 +96,8 @@ impl WriteTx<'_> {
         Ok(card)
     }
 
-    /// An agent may note work for people to weigh, but may not set other agents to work.
+    /// Refuses a job's new card where a flow would take it. An agent may note work for people to
+    /// weigh, but may not set other agents to work.
     fn check_a_jobs_new_card(&self, stage: &Stage) -> Result<()> {
         if stage.id != self.columns.first().id || self.columns.has_a_flow_on_the_first() {
             return refuse(
@@ -106,11 +109,15 @@ impl WriteTx<'_> {
         Ok(())
     }
 
-    /// Returns the names of the fields that changed.
+    /// Saves the edits in a patch, and returns the names of the fields that changed.
     fn apply(&self, card: &mut Card, patch: CardPatch) -> Result<Vec<&'static str>> {
         let mut text = self.db.card_text(card.id)?;
         let mut edited = Vec::new();
-        let mut note = |name, has_changed: bool| edited.extend(has_changed.then_some(name));
+        let mut note = |name, has_changed: bool| {
+            if has_changed {
+                edited.push(name);
+            }
+        };
 
         if let Some(title) = &patch.title {
             let title = limits::line("title", title, limits::TITLE_CHARS)?;
@@ -177,21 +184,7 @@ impl WriteTx<'_> {
             );
         }
         if let Some(name) = &branch {
-            name.check_for_a_card().map_err(Refusal::from)?;
-            let bases: Vec<_> =
-                self.all_runners()?.iter().filter_map(|runner| runner.base.clone()).collect();
-            if bases.iter().any(|base| base == name.as_str())
-                || (bases.is_empty() && matches!(name.as_str(), "main" | "master"))
-            {
-                let message =
-                    format!("{name} is the base branch, which work lands on. Choose another name.");
-                return refuse(Code::Invalid, message);
-            }
-            if let Some(other) = self.db.other_card_on_branch(name, &card.workspace)? {
-                let message =
-                    format!("{name} is the branch of {}. Choose another name.", self.ref_of(other));
-                return refuse(Code::Invalid, message);
-            }
+            self.check_a_new_branch(card, name)?;
         }
         let is_named = branch.is_some() && !self.caller.is_job();
         card.workspace.branch_origin =
@@ -201,6 +194,28 @@ impl WriteTx<'_> {
         card.workspace.remote_sha = None;
         self.db.save_workspace(&card.workspace)?;
         Ok(true)
+    }
+
+    /// Refuses a name that is a base, or another card's branch.
+    fn check_a_new_branch(&self, card: &Card, name: &BranchName) -> Result<()> {
+        name.check_for_a_card().map_err(Refusal::from)?;
+        let mut bases = Vec::from_iter(card.workspace.base.clone());
+        bases.extend(self.db.repo(card.workspace.repo_id)?.base);
+        bases.extend(self.all_runners()?.iter().filter_map(|runner| runner.base.clone()));
+        if bases.is_empty() {
+            bases = vec!["main".to_owned(), "master".to_owned()];
+        }
+        if bases.iter().any(|base| base == name.as_str()) {
+            let message =
+                format!("{name} is the base branch, which work lands on. Choose another name.");
+            return refuse(Code::Invalid, message);
+        }
+        if let Some(other) = self.db.other_card_on_branch(name, &card.workspace)? {
+            let message =
+                format!("{name} is the branch of {}. Choose another name.", self.ref_of(other));
+            return refuse(Code::Invalid, message);
+        }
+        Ok(())
     }
 
     fn change_status(&self, card: &mut Card, status: Status) -> Result<()> {
@@ -246,12 +261,16 @@ fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
     }
 }
 
+/// Checks an edit to a field of one line. Blank text clears the field.
 fn line_edit(name: &str, edit: Edit<String>, chars_max: usize) -> Result<Edit<String>> {
     let Some(value) = edit else { return Ok(None) };
-    let line = limits::text(name, value)?.map(|text| limits::line(name, &text, chars_max));
-    Ok(Some(line.transpose()?))
+    match limits::text(name, value)? {
+        Some(text) => Ok(Some(Some(limits::line(name, &text, chars_max)?))),
+        None => Ok(Some(None)),
+    }
 }
 
+/// Sets a field, and says whether that changed it.
 fn replace<T: PartialEq>(field: &mut T, value: T) -> bool {
     std::mem::replace(field, value) != *field
 }

@@ -1,5 +1,7 @@
 //! Adds many cards at once, each only the first time that it is seen.
 
+use itertools::Itertools;
+
 use crate::board::error::refuse;
 use crate::board::{Board, Error, Result, WriteTx};
 use crate::model::api::requests::{ImportedCard, NewCard};
@@ -31,10 +33,11 @@ impl Board {
         let mut imported = self.write_or_rehearse(caller, dry_run, |tx| {
             cards.into_iter().map(|card| tx.import(card)).collect::<Result<Vec<_>>>()
         })?;
-        imported
-            .iter_mut()
-            .filter(|card| dry_run && card.is_new)
-            .for_each(|card| card.card_ref = None);
+        for card in &mut imported {
+            if dry_run && card.is_new {
+                card.card_ref = None;
+            }
+        }
         Ok(imported)
     }
 }
@@ -44,15 +47,12 @@ impl WriteTx<'_> {
         &self,
         ImportedCard { title, description, acceptance_criteria, tag, stage, source }: ImportedCard,
     ) -> Result<Imported> {
-        let words = || {
-            [&title]
-                .into_iter()
-                .chain(&description)
-                .flat_map(|text| text.split_whitespace())
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let key = text::digest(format!("import\n{}", source.clone().unwrap_or_else(words)));
+        // A card is known again by its source, or else by its words.
+        let identity = source.clone().unwrap_or_else(|| {
+            let description = description.as_deref().unwrap_or_default();
+            title.split_whitespace().chain(description.split_whitespace()).join(" ")
+        });
+        let key = text::digest(format!("import\n{identity}"));
         if let Some(id) = self.db.created_under(&key)? {
             return Ok(Imported { title, card_ref: Some(self.ref_of(CardId(id))), is_new: false });
         }

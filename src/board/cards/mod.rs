@@ -20,8 +20,8 @@ mod tiles;
 mod uploads;
 mod views;
 
-pub(super) use self::changes::Diffs;
-pub use self::changes::Since;
+pub(super) use self::changes::CheckpointDiffs;
+pub use self::changes::DiffStart;
 pub use self::search::SearchResults;
 pub use self::tiles::{CardTile, DONE_SHOWN};
 use super::error::{refuse, refuse_with};
@@ -50,7 +50,7 @@ impl ReadTx<'_> {
         Ok(self.db.find_card(id)?)
     }
 
-    /// A job may change only its own card.
+    /// A card that the caller may change. A job may change only its own.
     pub(super) fn card_to_change(&self, card_ref: &str) -> Result<Card> {
         let card = self.card(card_ref)?;
         match self.caller {
@@ -62,6 +62,7 @@ impl ReadTx<'_> {
         }
     }
 
+    /// A card that the caller may change, and that is not archived.
     pub(super) fn card_on_the_board(&self, card_ref: &str) -> Result<Card> {
         let card = self.card_to_change(card_ref)?;
         if card.archived {
@@ -86,14 +87,16 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    /// The only writer of a card's status. One that the stage does not allow becomes its default.
+    /// Sets a card's status, as nothing else does, and saves the card. A status that
+    /// the stage does not allow becomes its default.
     pub(super) fn set_status(&self, card: &mut Card, wanted: Status) -> Result<()> {
         let allowed = self.columns.get(card.stage_id).kind.statuses();
         let may_rest = card.is_finished || card.stage_id == self.columns.last().id;
         let is_done = wanted == Status::Ready && may_rest;
         let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
         if status != card.status {
-            (card.status, card.status_since) = (status, self.now);
+            card.status = status;
+            card.status_since = self.now;
             self.changed_cards.borrow_mut().insert(card.id);
         }
         Ok(self.db.save_card(card)?)
@@ -103,7 +106,8 @@ impl WriteTx<'_> {
     pub(super) fn place(&self, card: &mut Card, stage: StageId, status: Status) -> Result<()> {
         if card.stage_id != stage {
             card.position = self.db.bottom_position(stage)?;
-            (card.stage_id, card.status_since) = (stage, self.now);
+            card.stage_id = stage;
+            card.status_since = self.now;
         }
         let is_done = status == Status::Ready && stage == self.columns.last().id;
         card.is_finished = is_done || self.columns.is_finished(stage);

@@ -14,7 +14,8 @@ use crate::model::remedy::Remedy;
 impl WriteTx<'_> {
     pub fn move_card(&self, card_ref: &str, request: &Move) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
-        let (from, to) = (self.columns.get(card.stage_id), self.columns.find(&request.stage)?);
+        let from = self.columns.get(card.stage_id);
+        let to = self.columns.find(&request.stage)?;
         if from.id != to.id {
             if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
                 if to.id != self.columns.last().id {
@@ -36,7 +37,9 @@ impl WriteTx<'_> {
             self.arrive_by_hand(&mut card, to)?;
         }
         // The last stage stays in order of arrival, since the board shows only its latest cards.
-        if let Some(index) = request.position.filter(|_| to.id != self.columns.last().id) {
+        if let Some(index) = request.position
+            && to.id != self.columns.last().id
+        {
             card.position = self.db.open_position(to.id, card.id, index)?;
             self.db.save_card(&card)?;
         }
@@ -48,7 +51,8 @@ impl WriteTx<'_> {
         if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.cancel(Some("the card was archived"))?;
         }
-        if !std::mem::replace(&mut card.archived, true) {
+        if !card.archived {
+            card.archived = true;
             self.db.save_card(&card)?;
             self.record(card.id, EntryType::Archived, "Archived the card.")?;
         }
@@ -57,7 +61,8 @@ impl WriteTx<'_> {
 
     pub fn restore(&self, card_ref: &str) -> Result<CardView> {
         let mut card = self.card(card_ref)?;
-        if std::mem::replace(&mut card.archived, false) {
+        if card.archived {
+            card.archived = false;
             card.position = self.db.bottom_position(card.stage_id)?;
             // Its run was cancelled. Showing that asks a person before any more is spent on it.
             let was_in_a_run = card.active_owner == Some(OwnerKind::Ai)
@@ -70,11 +75,13 @@ impl WriteTx<'_> {
         self.view(&card)
     }
 
-    /// Whoever puts an unowned card where work is done has picked that work up.
+    /// Puts a card in a stage that someone chose. Whoever puts an unowned card where work is done
+    /// has picked that work up.
     pub(super) fn arrive_by_hand(&self, card: &mut Card, stage: &Stage) -> Result<()> {
-        let taker =
-            self.caller.user_id().filter(|_| stage.kind.is_worked() && card.active_owner.is_none());
-        if let Some(user) = taker {
+        if let Some(user) = self.caller.user_id()
+            && stage.kind.is_worked()
+            && card.active_owner.is_none()
+        {
             self.write_owners(card, Some(OwnerKind::Human), &[user])?;
             self.record(card.id, EntryType::OwnersChanged, "Took the card.")?;
         }

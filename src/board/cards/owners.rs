@@ -8,33 +8,29 @@ use crate::model::card::{Card, OwnerKind, Status};
 use crate::model::ids::UserId;
 use crate::model::refusal::Code;
 
+/// Stands for the agent in a list of owners.
+const AGENT: &str = "agent";
+
 impl WriteTx<'_> {
     pub(super) fn change_owners(&self, card: &mut Card, owners: &[String]) -> Result<()> {
-        let (mut users, mut names) = (Vec::new(), Vec::new());
-        for owner in owners.iter().filter(|owner| *owner != "agent") {
-            let id = owner.strip_prefix("user:").and_then(|id| id.parse().ok()).map(UserId);
-            let Some((id, Some(name))) = id.zip(id.map(|id| self.db.user_name(id)).transpose()?)
-            else {
-                let message = format!(
-                    "{owner:?} is no owner. Use \"agent\", or \"user:ID\" with a person's id."
-                );
-                return refuse(Code::Invalid, message);
-            };
+        let mut users = Vec::new();
+        let mut names = Vec::new();
+        for owner in owners.iter().filter(|owner| *owner != AGENT) {
+            let (id, name) = self.user_named_by(owner)?;
             users.push(id);
             names.push(name);
         }
-        let (holder, text) = match (owners.len() > users.len(), users.is_empty()) {
-            (true, false) => {
-                return refuse(
-                    Code::Invalid,
-                    "A card is the agent's or people's, never both. Choose one.",
-                );
-            }
-            (true, true) => (Some(OwnerKind::Ai), "Handed the card to the agent.".to_owned()),
-            (false, false) => {
-                (Some(OwnerKind::Human), format!("Gave the card to {}.", names.join(" and ")))
-            }
-            (false, true) => (None, "Released the card.".to_owned()),
+        let has_the_agent = owners.iter().any(|owner| owner == AGENT);
+        if has_the_agent && !users.is_empty() {
+            let message = "A card is the agent's or people's, never both. Choose one.";
+            return refuse(Code::Invalid, message);
+        }
+        let (holder, text) = if has_the_agent {
+            (Some(OwnerKind::Ai), "Handed the card to the agent.".to_owned())
+        } else if users.is_empty() {
+            (None, "Released the card.".to_owned())
+        } else {
+            (Some(OwnerKind::Human), format!("Gave the card to {}.", names.join(" and ")))
         };
         let was_a_persons = card.is_owned_by_a_person();
         self.write_owners(card, holder, &users)?;
@@ -54,6 +50,19 @@ impl WriteTx<'_> {
                 _ => Ok(()),
             },
         }
+    }
+
+    /// The id and the name of the person that an owner such as `user:3` stands for.
+    fn user_named_by(&self, owner: &str) -> Result<(UserId, String)> {
+        if let Some(digits) = owner.strip_prefix("user:")
+            && let Ok(id) = digits.parse().map(UserId)
+            && let Some(name) = self.db.user_name(id)?
+        {
+            return Ok((id, name));
+        }
+        let message =
+            format!("{owner:?} is no owner. Use \"agent\", or \"user:ID\" with a person's id.");
+        refuse(Code::Invalid, message)
     }
 
     pub(in crate::board) fn write_owners(

@@ -76,13 +76,15 @@ impl WriteTx<'_> {
         self.view(&card)
     }
 
-    /// The note is saved whatever else happens. With no agent at work, it waits for the next one.
+    /// Gives a note to the agents at work on a card. With none at work, it waits for the next one.
     pub fn steer(&self, card_ref: &str, body: String) -> Result<Steered> {
         let mut card = self.card_on_the_board(card_ref)?;
         let id = self.record(card.id, EntryType::Steer, limits::required_text("note", body)?)?;
-        let restarted =
-            RunDriver::of_active_run(self, &mut card)?.map(|mut run| run.steer()).transpose()?;
-        Ok(Steered { comment: self.db.entry(id)?.into(), restarted: restarted.unwrap_or_default() })
+        let restarted = match RunDriver::of_active_run(self, &mut card)? {
+            Some(mut run) => run.steer()?,
+            None => Vec::new(),
+        };
+        Ok(Steered { comment: self.db.entry(id)?.into(), restarted })
     }
 }
 

@@ -69,7 +69,7 @@ impl WriteTx<'_> {
         self.view(&card)
     }
 
-    /// The card's next run continues on its branch, with the note as guidance.
+    /// Moves a card back. Its next run continues on its branch, with the note as guidance.
     pub(in crate::board) fn send_back(
         &self,
         card: &mut Card,
@@ -102,7 +102,7 @@ impl WriteTx<'_> {
         self.place(card, to.id, Status::Ready)
     }
 
-    /// Finished with one column, the card waits in the next: for review, or to be taken up.
+    /// Moves a card on to the next column, where it waits for review, or to be taken up.
     pub(in crate::board) fn pass_on(&self, card: &mut Card, next: &Stage) -> Result<()> {
         let is_reviewed_there = next.kind == StageType::Review && next.id != card.stage_id;
         self.place(card, next.id, if is_reviewed_there { Status::InReview } else { Status::Ready })
@@ -161,7 +161,8 @@ impl WriteTx<'_> {
         // The routes already keep others out. This promise is worth holding twice.
         self.reviewer()?;
         let card = self.card_on_the_board(card_ref)?;
-        let (name, stage) = (self.ref_of(card.id), self.columns.get(card.stage_id));
+        let name = self.ref_of(card.id);
+        let stage = self.columns.get(card.stage_id);
         if stage.kind != StageType::Review {
             let message = format!("{name} is in {}, which is not a review stage.", stage.name);
             return refuse_with(Code::NotGated, message, Remedy::See(Listing::WhyItWaits(name)));

@@ -26,10 +26,14 @@ impl ReadTx<'_> {
     /// card on the page before.
     pub fn search(&self, words: &str, after: Option<&str>) -> Result<SearchResults> {
         const PAGE: usize = limits::CARDS_PER_PAGE_UNASKED;
+        let archived = match after {
+            Some(last) => self.card(last)?.archived,
+            None => false,
+        };
         let query = CardQuery {
             words: Some(words.to_owned()),
             after: after.map(str::to_owned),
-            archived: after.map_or(Ok(false), |last| self.card(last).map(|card| card.archived))?,
+            archived,
             include_done: true,
             limit: None,
         };
@@ -54,17 +58,21 @@ impl ReadTx<'_> {
     }
 
     fn named_by(&self, query: &CardQuery) -> Result<Option<Card>> {
-        words_of(query).map_or(Ok(None), |words| self.find_card(words))
+        let Some(words) = words_of(query) else { return Ok(None) };
+        self.find_card(words)
     }
 
     /// At least `count` of the cards that match, if there are as many, without the named one.
     fn matching(&self, query: &CardQuery, count: usize) -> Result<Vec<Card>> {
         let named = self.named_by(query)?.map(|card| card.id);
-        let before = query.after.as_deref().map(|card_ref| self.card(card_ref)).transpose()?;
+        let before = match &query.after {
+            Some(card_ref) => Some(self.card(card_ref)?.id),
+            None => None,
+        };
         let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
         let mut cards = self.db.card_page(
             words_of(query),
-            before.map(|card| card.id),
+            before,
             query.archived,
             leave_out,
             count as u32 + 1,

@@ -115,6 +115,7 @@ impl WriteTx<'_> {
     }
 }
 
+/// A task's title and body, once they are known to be within the limits.
 fn checked(title: &str, body: Option<String>) -> Result<(String, Option<String>)> {
     Ok((
         limits::line("task's title", title, limits::TITLE_CHARS)?,

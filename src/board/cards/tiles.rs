@@ -1,7 +1,8 @@
 //! What the board's page shows of each card, beyond its summary.
 
-use crate::board::scheduler::Reach;
+use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
+use crate::engine::plan::Snapshot;
 use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
@@ -12,6 +13,7 @@ use crate::model::time::Time;
 /// How many of the last stage's cards the board's page shows.
 pub const DONE_SHOWN: usize = 20;
 const LAST_LINE_BYTES: usize = 1024;
+const LAST_LINE_CHARS: usize = 200;
 
 /// A card as the board's page shows it.
 pub struct CardTile {
@@ -23,8 +25,10 @@ pub struct CardTile {
 }
 
 impl ReadTx<'_> {
+    /// The cards that the board's page shows, in the order of their stages.
     pub fn tiles(&self) -> Result<Vec<CardTile>> {
-        let (snapshot, mut tiles) = (self.snapshot(Reach::EveryCardInLine)?, Vec::new());
+        let snapshot = self.snapshot(SnapshotScope::EveryCardInLine)?;
+        let mut tiles = Vec::new();
         for stage in self.stages() {
             let is_the_last = stage.id == self.columns.last().id;
             let cards = if is_the_last {
@@ -36,26 +40,32 @@ impl ReadTx<'_> {
             let is_a_resting_place = is_the_last
                 || (stage.id == self.columns.first().id && !self.columns.has_a_flow_on_the_first());
             for card in &cards {
-                let job = snapshot
-                    .node_jobs()
-                    .map(|live| &live.job)
-                    .find(|job| job.card_id == card.id && job.state == JobState::Claimed);
-                let why = (!is_a_resting_place && job.is_none())
-                    .then(|| self.explain(card, &snapshot))
-                    .transpose()?;
-                tiles.push(CardTile {
-                    summary: self.summary(card)?,
-                    why: why.filter(|why| self.is_news(card, why)),
-                    running_since: job.and_then(|job| job.claimed_at),
-                    last_line: job
-                        .map(|job| self.last_line(&job.log_name()))
-                        .transpose()?
-                        .flatten(),
-                    cost: self.db.cost_of_card(card.id)?,
-                });
+                tiles.push(self.tile(card, &snapshot, is_a_resting_place)?);
             }
         }
         Ok(tiles)
+    }
+
+    fn tile(&self, card: &Card, snapshot: &Snapshot, is_at_rest: bool) -> Result<CardTile> {
+        let mut tile = CardTile {
+            summary: self.summary(card)?,
+            why: None,
+            running_since: None,
+            last_line: None,
+            cost: self.db.cost_of_card(card.id)?,
+        };
+        let mut jobs = snapshot.node_jobs().map(|live| &live.job);
+        let at_work = jobs.find(|job| job.card_id == card.id && job.state == JobState::Claimed);
+        if let Some(job) = at_work {
+            tile.running_since = job.claimed_at;
+            tile.last_line = self.last_line(&job.log_name())?;
+        } else if !is_at_rest {
+            let why = self.explain(card, snapshot)?;
+            if self.is_news(card, &why) {
+                tile.why = Some(why);
+            }
+        }
+        Ok(tile)
     }
 
     /// Whether the last stage has more cards than [`Self::glances`] gives.
@@ -72,7 +82,7 @@ impl ReadTx<'_> {
         Ok(count)
     }
 
-    /// The card's place or its status says the others already.
+    /// Whether a diagnosis says more than the card's place and status do.
     fn is_news(&self, card: &Card, why: &Diagnosis) -> bool {
         match why.verdict {
             Verdict::Done | Verdict::AwaitingReview | Verdict::RunActive => false,
@@ -84,9 +94,8 @@ impl ReadTx<'_> {
     fn last_line(&self, log: &impl std::fmt::Display) -> Result<Option<String>> {
         let start = self.files.log_size(log)?.saturating_sub(LAST_LINE_BYTES as u64);
         let end = self.files.read_log(log, start, LAST_LINE_BYTES)?;
-        Ok(String::from_utf8_lossy(&end)
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .map(|line| text::first_line(line, 200)))
+        let end = String::from_utf8_lossy(&end);
+        let line = end.lines().rfind(|line| !line.trim().is_empty());
+        Ok(line.map(|line| text::first_line(line, LAST_LINE_CHARS)))
     }
 }

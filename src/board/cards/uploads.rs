@@ -11,9 +11,9 @@ use regex::Regex;
 use crate::board::{Board, Result, WriteTx};
 use crate::model::api::views::Upload;
 use crate::model::card::Attachment;
-use crate::model::card::timeline::EntryType;
+
 use crate::model::ids::{AttachmentId, CardId};
-use crate::model::input::limits;
+
 use crate::model::refusal::Code;
 
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
@@ -57,8 +57,7 @@ impl WriteTx<'_> {
             ))
         };
         let size = self.files.blob_size(sha256)?.ok_or_else(gone)?;
-        limits::attachment(&filename, size)?;
-        self.record(card, EntryType::Attached, format!("Attached {filename}."))?;
+
         let attachment = Attachment {
             id: AttachmentId::default(),
             content_type: mime_guess::from_path(&filename).first_or_octet_stream().to_string(),
@@ -67,6 +66,6 @@ impl WriteTx<'_> {
             sha256: sha256.to_owned(),
             mockup: false,
         };
-        Ok(self.db.insert_attachment(card, &attachment)?.id)
+        Ok(self.list_on_a_card(card, attachment)?.id)
     }
 }

@@ -7,15 +7,16 @@ use crate::model::api::views::{
 };
 use crate::model::card::timeline::{self, Author, AuthorType, Entry};
 use crate::model::card::{Card, OwnerKind, Status};
-use crate::model::run::Run;
 use crate::model::run::job::JobState;
+use crate::model::run::{Attempt, Run};
 
 impl ReadTx<'_> {
     pub fn board_view(&self, include_done: bool) -> Result<BoardView> {
         let mut cards = Vec::new();
-        for stage in
-            self.stages().iter().filter(|stage| include_done || stage.id != self.columns.last().id)
-        {
+        for stage in self.stages() {
+            if !include_done && stage.id == self.columns.last().id {
+                continue;
+            }
             for card in self.db.cards_in(stage.id, false)? {
                 cards.push(self.summary(&card)?);
             }
@@ -51,6 +52,8 @@ impl ReadTx<'_> {
             title: other.title.clone(),
             satisfied: self.is_finished(blocker),
         };
+        let blockers = self.db.blockers(card.id)?;
+        let blocked = self.db.blocked_by(card.id)?;
         let attachments = self.db.attachments(card.id)?;
         let timeline = self.db.timeline(card.id)?;
         let mut unanswered = Vec::new();
@@ -65,18 +68,8 @@ impl ReadTx<'_> {
             unanswered,
             text: self.db.card_text(card.id)?,
             sub_tasks: self.db.tasks(card.id)?,
-            depends_on: self
-                .db
-                .blockers(card.id)?
-                .iter()
-                .map(|blocker| link(blocker, blocker))
-                .collect(),
-            blocks: self
-                .db
-                .blocked_by(card.id)?
-                .iter()
-                .map(|blocked| link(blocked, card))
-                .collect(),
+            depends_on: blockers.iter().map(|blocker| link(blocker, blocker)).collect(),
+            blocks: blocked.iter().map(|blocked| link(blocked, card)).collect(),
             mockups: attachments.iter().filter(|attachment| attachment.mockup).cloned().collect(),
             attachments,
             overlaps: self.overlaps(card)?,
@@ -132,7 +125,10 @@ impl ReadTx<'_> {
             active_owner,
             rejection: card.rejection.clone(),
             sub_task_progress: TaskProgress { done, total },
-            gone_quiet: run.as_ref().map_or(Ok(false), |run| self.has_gone_quiet(run))?,
+            gone_quiet: match &run {
+                Some(run) => self.has_gone_quiet(run)?,
+                None => false,
+            },
             current_node: run.map(|run| run.current_node),
             cancelled_by: self.cancelled_by(card)?,
         })
@@ -145,23 +141,29 @@ impl ReadTx<'_> {
         Ok(self.db.latest_run(card.id)?.and_then(|run| run.cancelled_by))
     }
 
+    /// Whether the runner that has a run's job has stopped calling in.
     fn has_gone_quiet(&self, run: &Run) -> Result<bool> {
-        let jobs = self.db.live_jobs_in(run.id)?;
-        let holder =
-            jobs.iter().find_map(|job| job.runner_id.filter(|_| job.state == JobState::Claimed));
-        let holder = holder.map(|id| self.db.runner(id)).transpose()?;
-        Ok(run.runner_gone_at.is_some()
-            || holder.is_some_and(|runner| !runner.is_connected(&self.board.settings, self.now)))
+        if run.runner_gone_at.is_some() {
+            return Ok(true);
+        }
+        for job in self.db.live_jobs_in(run.id)? {
+            if job.state == JobState::Claimed
+                && let Some(holder) = job.runner_id
+            {
+                return Ok(!self.db.runner(holder)?.is_connected(&self.board.settings, self.now));
+            }
+        }
+        Ok(false)
     }
 
     fn entry_view(&self, entry: Entry) -> Result<EntryView> {
         let Some(id) = entry.delivered_to else { return Ok(entry.into()) };
         let attempt = self.db.attempt(id)?;
-        let earlier =
-            self.db.attempts(attempt.run_id)?.into_iter().filter(|earlier| earlier.id < id);
+        let history = self.db.attempts(attempt.run_id)?;
+        let had_the_session =
+            |earlier: &Attempt| earlier.id < id && earlier.session_id == attempt.session_id;
         let receipt = SteerReceipt {
-            session_kept: attempt.session_id.is_some()
-                && earlier.into_iter().any(|earlier| earlier.session_id == attempt.session_id),
+            session_kept: attempt.session_id.is_some() && history.iter().any(had_the_session),
             node: attempt.node_key,
             reply: self.db.attempt_text(id)?.detail,
         };

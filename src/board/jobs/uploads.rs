@@ -1,6 +1,6 @@
 //! What a job sends besides its result: its branch, its log, its checkpoint, and news of salvage.
 
-use crate::board::cards::Diffs;
+use crate::board::cards::CheckpointDiffs;
 use crate::board::error::refuse;
 use crate::board::{Board, Result, WriteTx};
 use crate::model::board::access::Caller;
@@ -57,7 +57,7 @@ impl Board {
             Some(newer) if newer.files.is_empty() => newer.base_sha.checked(),
             _ => None,
         };
-        let diffs = Diffs {
+        let diffs = CheckpointDiffs {
             whole: upload.change,
             since_review: upload.since_review,
             since_earlier_reviews: upload.since_earlier_reviews,

@@ -1,6 +1,6 @@
 //! The runners and the queue, as the API shows them.
 
-use crate::board::scheduler::Reach;
+use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
 use crate::engine::plan::Snapshot;
 use crate::engine::{admit, explain};
@@ -15,13 +15,13 @@ use crate::model::runner::state::RunnerState;
 impl ReadTx<'_> {
     /// The runs' queued and claimed jobs, in the order of claiming.
     pub fn queue(&self) -> Result<Vec<JobView>> {
-        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let runners = self.all_runners()?;
         self.job_views(snapshot.jobs.iter(), &snapshot, &runners)
     }
 
     pub fn runners(&self) -> Result<Vec<RunnerView>> {
-        let snapshot = self.snapshot(Reach::CardsThatCanStart)?;
+        let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let runners = self.all_runners()?;
         let harnesses = self.harnesses_in_use()?;
         let view = |runner: &Runner| {

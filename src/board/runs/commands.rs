@@ -1,7 +1,7 @@
 //! What a person does about a run that has stopped or must stop: cancel, retry or advance it.
 
 use super::RunDriver;
-use super::steps::Session;
+use super::steps::SessionChoice;
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{Error, ReadTx, Result, WriteTx};
 use crate::model::api::requests::Retry;
@@ -9,8 +9,7 @@ use crate::model::api::views::{Cancelled, Restarted, ResumedRun};
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::flow::{Flow, FlowHead, Isolation};
-use crate::model::ids::AttemptId;
-use crate::model::ids::{CardRef, RunId};
+use crate::model::ids::{AttemptId, CardRef, RunId};
 use crate::model::refusal::Code;
 use crate::model::remedy::{Listing, Remedy};
 use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
@@ -37,7 +36,8 @@ impl ReadTx<'_> {
         Ok(name)
     }
 
-    /// Every refusal of a retry, so that `why` can ask before it suggests one.
+    /// Refuses a retry that cannot be made, or gives the flow that it would go on with. It changes
+    /// nothing, so `why` can ask before it suggests one.
     pub(in crate::board) fn check_retry(
         &self,
         card: &Card,
@@ -55,9 +55,11 @@ impl ReadTx<'_> {
             return refuse_with(Code::NotFailed, message, Remedy::See(Listing::WhyItWaits(name)));
         }
         let (head, flow) = self.flow_to_go_on_with(card, run)?;
-        let keys = || flow.nodes.iter().map(|node| node.key.as_str());
-        if let Some(key) = at.filter(|key| flow.node(key).is_none()) {
-            let hint = text::suggest(key, keys());
+
+        if let Some(key) = at
+            && flow.node(key).is_none()
+        {
+            let hint = text::suggest(key, flow.nodes.iter().map(|node| node.key.as_str()));
             return refuse(
                 Code::UnknownNode,
                 format!("The flow {} has no node {key:?}. {hint}", head.key),
@@ -68,7 +70,7 @@ impl ReadTx<'_> {
             at.is_none() && run.status != RunStatus::Cancelled && run.flow_key == head.key;
         if goes_on_in_place
             && flow.node(&run.current_node).is_none()
-            && self.unjoined_region(run)?.is_none()
+            && self.unjoined_fan_out(run)?.is_none()
         {
             let cause = format!("The flow no longer has the node {}.", run.current_node);
             return refuse_with(Code::UnknownNode, cause, self.retry_at_a_node(run, &flow)?);
@@ -89,7 +91,8 @@ impl ReadTx<'_> {
     }
 
     fn flow_to_go_on_with(&self, card: &Card, run: &Run) -> Result<(FlowHead, Flow)> {
-        let (name, stage) = (self.ref_of(card.id), &self.columns.get(card.stage_id).name);
+        let name = self.ref_of(card.id);
+        let stage = &self.columns.get(card.stage_id).name;
         if card.is_owned_by_a_person() {
             return refuse_with(
                 Code::Invalid,
@@ -168,22 +171,27 @@ impl WriteTx<'_> {
         self.record(card.id, EntryType::RunResumed, format!("Retried the run{place}."))?;
         self.renew_a_spent_budget(&mut card)?;
         if run.status == RunStatus::Cancelled {
-            return Ok(revived(
-                RunDriver::start(self, &mut card, &head, at)?.expect("it has tasks"),
-            ));
+            let run = RunDriver::start(self, &mut card, &head, at)?;
+            return Ok(resumed(run.expect("a retry is refused for a card that lacks tasks")));
         }
-        let at = at.or((head.key != run.flow_key).then(|| flow.first_node()));
+        let at = match at {
+            None if head.key != run.flow_key => Some(flow.first_node()),
+            at => at,
+        };
         let mut driver = RunDriver::of(self, &mut card, run)?;
         driver.run.retries += 1;
         if at.is_some() {
-            driver.abandon_strands()?;
+            driver.abandon_work_in_hand()?;
         }
         driver.move_to_version(&head)?;
         match at {
-            Some(key) => driver.reopen().and_then(|()| driver.enter_afresh(key))?,
-            None => driver.resume(Session::Fresh)?,
+            Some(key) => {
+                driver.clear_what_stopped_it()?;
+                driver.enter_afresh(key)?;
+            }
+            None => driver.resume(SessionChoice::Fresh)?,
         }
-        Ok(revived(driver.run))
+        Ok(resumed(driver.run))
     }
 
     /// Counts the task in hand as done, and goes on to the next.
@@ -207,7 +215,7 @@ impl WriteTx<'_> {
             );
         };
         let last = self.db.attempts(run.id)?.pop();
-        let Some((task, last)) = last.and_then(|last| Some((last.task_id?, last))) else {
+        let Some(last @ Attempt { task_id: Some(task), .. }) = last else {
             return refuse_with(
                 Code::NotBound,
                 format!("The run on {name} is not at a task."),
@@ -215,10 +223,10 @@ impl WriteTx<'_> {
             );
         };
         let mut driver = RunDriver::of(self, &mut card, run)?;
-        driver.abandon_strands()?;
+        driver.abandon_work_in_hand()?;
         driver.move_to_version(&head)?;
         driver.check_off(task)?;
-        driver.reopen()?;
+        driver.clear_what_stopped_it()?;
         self.record(
             driver.card.id,
             EntryType::RunResumed,
@@ -236,25 +244,26 @@ impl WriteTx<'_> {
                 return refuse_with(Code::NoExhaustedEdge, cause, instead);
             }
         }
-        Ok(revived(driver.run))
+        Ok(resumed(driver.run))
     }
 
-    /// Retries each run that failed or stopped on trouble. Questions, spent budgets and cancelled runs are left.
+    /// Retries each run that failed or stopped on trouble. It leaves questions, spent budgets and
+    /// cancelled runs.
     pub fn restart_stalled(&self) -> Result<Restarted> {
-        let mut tally = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
+        let mut counts = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
         let failed = self.db.cards_with_status(Status::Failed)?;
         for card in failed.into_iter().chain(self.db.cards_with_status(Status::NeedsInput)?) {
             let Some(run) = self.db.latest_run(card.id)? else { continue };
             if has_stalled(&run) && !card.is_over_budget && !self.has_an_open_question(&run)? {
                 // A retry writes nothing until it has passed every check.
                 match self.retry(self.ref_of(card.id).as_str(), &Retry::default()) {
-                    Ok(_) => tally.restarted += 1,
-                    Err(Error::Refused(_)) => tally.refused += 1,
+                    Ok(_) => counts.restarted += 1,
+                    Err(Error::Refused(_)) => counts.refused += 1,
                     Err(fault) => return Err(fault),
                 }
             }
         }
-        Ok(tally)
+        Ok(counts)
     }
 
     fn card_with_a_run(&self, card_ref: &str) -> Result<(Card, Run)> {
@@ -272,17 +281,18 @@ impl WriteTx<'_> {
 }
 
 impl RunDriver<'_> {
-    fn abandon_strands(&self) -> Result<()> {
+    fn abandon_work_in_hand(&self) -> Result<()> {
         self.revoke_jobs()?;
         self.end_open_branches()
     }
 }
 
+/// Whether a run has failed, or waits for a person.
 fn has_stalled(run: &Run) -> bool {
     run.status == RunStatus::Failed || run.parked_reason == Some(ParkedReason::NeedsInput)
 }
 
-fn revived(run: Run) -> ResumedRun {
+fn resumed(run: Run) -> ResumedRun {
     ResumedRun {
         status: "ok".to_owned(),
         run_id: run.id,

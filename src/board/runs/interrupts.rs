@@ -1,11 +1,12 @@
 //! A run stops for a person and goes on again: questions, answers, steering, take-over and hand-back.
 
 use super::RunDriver;
-use super::steps::Session;
+use super::steps::SessionChoice;
 use crate::board::{ReadTx, Result};
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::EntryType;
 use crate::model::flow::{FlowHead, NodeType};
+use crate::model::ids::FanOutBranchId;
 use crate::model::run::job::JobState;
 use crate::model::run::{Attempt, FanOutBranchState, Outcome, ParkedReason, QuestionState, Run};
 
@@ -43,7 +44,7 @@ impl RunDriver<'_> {
                 self.move_to_version(head)?;
             }
         }
-        self.resume(Session::Resumed)
+        self.resume(SessionChoice::Resumed)
     }
 
     /// Stops each agent that is at work, to go on in its session with the new guidance. One that
@@ -55,7 +56,8 @@ impl RunDriver<'_> {
             let attempt = self.tx.db.attempt(work.attempt_id)?;
             // One that has asked is stopped too, as it may have gone on working.
             if job.state == JobState::Claimed && work.node_type == NodeType::Agent {
-                let outcome = attempt.question.map_or(Outcome::Steered, |_| Outcome::NeedsInput);
+                let outcome =
+                    if attempt.question.is_some() { Outcome::NeedsInput } else { Outcome::Steered };
                 restarted.push(attempt.node_key.clone());
                 self.tx.revoke_job(job)?;
                 self.settle(attempt, outcome, None)?;
@@ -69,40 +71,45 @@ impl RunDriver<'_> {
         self.park(ParkedReason::Claimed)
     }
 
-    /// The session is a fresh one, since the person may have changed anything.
+    /// Goes on after a take-over. The session is a fresh one,
+    /// since the person may have changed anything.
     pub fn hand_back(&mut self) -> Result<()> {
         self.note(EntryType::RunResumed, format!("Resumed the run at {}.", self.run.current_node))?;
-        self.resume(Session::Fresh)
+        self.resume(SessionChoice::Fresh)
     }
 
-    /// Gives another attempt to each strand that has no job.
-    pub(super) fn resume(&mut self, session: Session) -> Result<()> {
-        self.reopen()?;
+    /// Gives another attempt to the run, or to each open branch of its fan-out, unless it has a job.
+    pub(super) fn resume(&mut self, session: SessionChoice) -> Result<()> {
+        self.clear_what_stopped_it()?;
         let history = self.tx.db.attempts(self.run.id)?;
-        let region = self.tx.unjoined_region(&self.run)?;
-        let strands = match &region {
-            None => vec![None],
-            Some(region) => {
-                let open = region.branches.iter().filter(|b| {
-                    matches!(b.state, FanOutBranchState::Running | FanOutBranchState::Parked)
-                });
-                open.map(|branch| Some(branch.id)).collect()
-            }
+        let Some(open) = self.tx.unjoined_fan_out(&self.run)? else {
+            return self.try_again_if_idle(None, &history, session);
         };
-        for strand in strands {
-            if let Some(branch) = strand {
-                self.set_branch_state(branch, FanOutBranchState::Running)?;
-            }
-            if let Some(last) = history.iter().rfind(|attempt| attempt.fan_out_branch_id == strand)
-                && !self.has_a_live_job(strand)?
-            {
-                self.again(last, session, None)?;
+        for branch in open.branches {
+            if matches!(branch.state, FanOutBranchState::Running | FanOutBranchState::Parked) {
+                self.set_branch_state(branch.id, FanOutBranchState::Running)?;
+                self.try_again_if_idle(Some(branch.id), &history, session)?;
             }
         }
-        if region.is_some() { self.fill_region() } else { Ok(()) }
+        self.advance_fan_out()
     }
 
-    pub(super) fn reopen(&mut self) -> Result<()> {
+    fn try_again_if_idle(
+        &mut self,
+        branch: Option<FanOutBranchId>,
+        history: &[Attempt],
+        session: SessionChoice,
+    ) -> Result<()> {
+        if let Some(last) = history.iter().rfind(|attempt| attempt.fan_out_branch_id == branch)
+            && !self.has_a_live_job(branch)?
+        {
+            self.try_again(last, session, None)?;
+        }
+        Ok(())
+    }
+
+    /// Renews a spent budget, counts open questions as answered, and sets the run running.
+    pub(super) fn clear_what_stopped_it(&mut self) -> Result<()> {
         self.tx.renew_a_spent_budget(self.card)?;
         for attempt in self.tx.db.attempts(self.run.id)? {
             if attempt.question == Some(QuestionState::Open) {
@@ -115,12 +122,15 @@ impl RunDriver<'_> {
         self.unpark()
     }
 
-    /// Not in the middle of a fan-out, whose branches belong to the graph that opened them.
+    /// Moves the run to a flow's current version, unless it is in a fan-out, whose branches belong
+    /// to the graph that opened them.
     pub(super) fn move_to_version(&mut self, head: &FlowHead) -> Result<()> {
-        if self.tx.unjoined_region(&self.run)?.is_none() {
+        if self.tx.unjoined_fan_out(&self.run)?.is_none() {
             self.flow = self.tx.db.shared_flow_version(&head.key, head.version)?;
-            (self.run.flow_key, self.run.flow_version) = (head.key.clone(), head.version);
-            (self.run.isolation, self.run.pinned) = (head.isolation, head.pinned);
+            self.run.flow_key.clone_from(&head.key);
+            self.run.flow_version = head.version;
+            self.run.isolation = head.isolation;
+            self.run.pinned = head.pinned;
             self.take_tasks_from_the_plan()?;
         }
         Ok(())
@@ -128,13 +138,12 @@ impl RunDriver<'_> {
 }
 
 impl ReadTx<'_> {
-    /// Tells a run that asked something from one that stopped on trouble.
+    /// Whether a run is parked because it asked something, and not because of trouble.
     pub(in crate::board) fn has_an_open_question(&self, run: &Run) -> Result<bool> {
-        Ok(run.parked_reason == Some(ParkedReason::NeedsInput)
-            && self
-                .db
-                .attempts(run.id)?
-                .iter()
-                .any(|attempt| attempt.question == Some(QuestionState::Open)))
+        if run.parked_reason != Some(ParkedReason::NeedsInput) {
+            return Ok(false);
+        }
+        let attempts = self.db.attempts(run.id)?;
+        Ok(attempts.iter().any(|attempt| attempt.question == Some(QuestionState::Open)))
     }
 }

@@ -39,10 +39,12 @@ impl<'a> RunDriver<'a> {
     }
 
     pub fn of_active_run(tx: &'a WriteTx<'a>, card: &'a mut Card) -> Result<Option<Self>> {
-        tx.db.active_run(card.id)?.map(|run| RunDriver::of(tx, card, run)).transpose()
+        let Some(run) = tx.db.active_run(card.id)? else { return Ok(None) };
+        Ok(Some(RunDriver::of(tx, card, run)?))
     }
 
-    /// Brings the card into the flow's stage. No run starts if it has no tasks for the flow's loop.
+    /// Brings the card into the flow's stage, and starts a run there unless the card has no tasks
+    /// for the flow's loop. A card that has landed gets another workspace.
     pub fn start(
         tx: &'a WriteTx<'a>,
         card: &'a mut Card,
@@ -77,18 +79,21 @@ impl<'a> RunDriver<'a> {
         Ok(Some(driver.run))
     }
 
-    /// Leaves the card's status to the caller, who may be moving or archiving it.
+    /// Cancels the run. It leaves the card's status to the caller, who may be moving or archiving it.
     pub fn cancel(&mut self, reason: Option<&str>) -> Result<()> {
         const REASON_CHARS: usize = 200;
-        let reason =
-            reason.map(|reason| text::first_line(reason, REASON_CHARS)).filter(|r| !r.is_empty());
+        let reason = reason
+            .map(|reason| text::first_line(reason, REASON_CHARS))
+            .filter(|line| !line.is_empty());
         self.run.cancelled_by = Some(self.tx.author().name);
         self.run.cancel_reason = reason.clone();
         self.close(RunStatus::Cancelled)?;
-        let text = reason.map_or("Cancelled the run.".to_owned(), |reason| {
-            format!("Cancelled the run: {reason}")
-        });
-        self.tx.record(self.card.id, EntryType::RunCancelled, text).map(drop)
+        let text = match reason {
+            Some(reason) => format!("Cancelled the run: {reason}"),
+            None => "Cancelled the run.".to_owned(),
+        };
+        self.tx.record(self.card.id, EntryType::RunCancelled, text)?;
+        Ok(())
     }
 
     fn complete(&mut self) -> Result<()> {
@@ -113,16 +118,18 @@ impl<'a> RunDriver<'a> {
         let timeline = self.tx.db.timeline(self.card.id)?;
         let unattended =
             timeline.iter().rev().take_while(|entry| entry.author.kind != AuthorType::User);
-        if unattended.filter(|entry| entry.kind == EntryType::ChangesRequested).count()
-            >= SEND_BACKS_UNATTENDED_MAX
-        {
+        let send_backs =
+            unattended.filter(|entry| entry.kind == EntryType::ChangesRequested).count();
+        if send_backs >= SEND_BACKS_UNATTENDED_MAX {
             return self
                 .fail(&Failure::SentBackTooOften { times: SEND_BACKS_UNATTENDED_MAX }, detail);
         }
         self.run.sent_back = true;
         self.close(RunStatus::Done)?;
-        let note = detail
-            .map_or_else(|| format!("The node {node_key} sent the card back."), str::to_owned);
+        let note = match detail {
+            Some(detail) => detail.to_owned(),
+            None => format!("The node {node_key} sent the card back."),
+        };
         self.tx.send_back(self.card, target, Author::relay(), note)
     }
 
@@ -174,7 +181,8 @@ impl<'a> RunDriver<'a> {
             "a {} run cannot become {status}",
             self.run.status
         );
-        (self.run.status, self.run.parked_reason) = (status, reason);
+        self.run.status = status;
+        self.run.parked_reason = reason;
         self.run.runner_gone_at = (reason == Some(ParkedReason::RunnerGone)).then_some(self.tx.now);
         self.run.finished_at = (!status.is_active()).then_some(self.tx.now);
         Ok(self.tx.db.save_run(&self.run)?)
@@ -201,8 +209,10 @@ impl<'a> RunDriver<'a> {
         Ok(jobs.iter().filter_map(Job::node).any(|work| work.fan_out_branch_id == branch))
     }
 
+    /// Adds to the card's timeline in Relay's name.
     pub fn note(&self, kind: EntryType, text: impl Into<String>) -> Result<()> {
-        self.tx.record_as(Author::relay(), self.card.id, kind, text).map(drop)
+        self.tx.record_as(Author::relay(), self.card.id, kind, text)?;
+        Ok(())
     }
 }
 
@@ -220,13 +230,12 @@ impl ReadTx<'_> {
             body: Some(body),
             ..TaskDraft::default()
         };
-        Ok(plan_tasks::tasks(&self.db.card_text(card.id)?.plan.unwrap_or_default())
-            .into_iter()
-            .map(draft)
-            .collect())
+        let plan = self.db.card_text(card.id)?.plan.unwrap_or_default();
+        Ok(plan_tasks::tasks(&plan).into_iter().map(draft).collect())
     }
 }
 
+/// Joins the parts that are there, with a blank line between each two.
 fn paragraphs<const N: usize>(parts: [Option<&str>; N]) -> Option<String> {
     let joined = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
     (!joined.is_empty()).then_some(joined)

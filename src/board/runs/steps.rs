@@ -16,17 +16,18 @@ use crate::model::run::{
 use crate::model::text;
 use crate::model::time::Time;
 
-/// How a run comes to a node, and what it brings along.
+/// What a run brings to a node that it enters.
 #[derive(Default)]
-pub(super) struct Arrival {
+pub(super) struct NodeInput {
     pub branch: Option<FanOutBranchId>,
     pub task: Option<TaskId>,
     pub findings: Option<String>,
     pub prior_detail: Option<String>,
 }
 
+/// Whether an agent's next attempt goes on in the session of its last.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Session {
+pub(super) enum SessionChoice {
     Resumed,
     Fresh,
 }
@@ -37,30 +38,32 @@ impl RunDriver<'_> {
         let key = self.flow.fan_out_around(key).map_or(key, |fan_out| &fan_out.key).to_owned();
         let history = self.tx.db.attempts(self.run.id)?;
         let last = history.iter().rfind(|attempt| attempt.fan_out_branch_id.is_none());
-        let is_checked = self.flow.node(&key).is_some_and(|node| node.success_check.is_some());
-        let heard = last.filter(|last| !(is_checked && last.node_key == key));
-        let detail =
-            heard.map(|last| self.tx.db.attempt_text(last.id)).transpose()?.and_then(|t| t.detail);
-        let failed = last.is_some_and(|last| last.outcome == Some(Outcome::Failed));
-        let in_hand = last.and_then(|last| last.task_id);
-        let task =
-            if self.flow.is_in_the_loop(&key) { self.task_or_the_next(in_hand)? } else { None };
-        let findings = detail.clone().filter(|_| failed);
-        self.enter(&key, Arrival { branch: None, task, findings, prior_detail: detail })
+        let mut input = NodeInput::default();
+        if let Some(last) = last {
+            // A checked node hears of its own earlier attempts only as data, in its attempt file.
+            let is_checked = self.flow.node(&key).is_some_and(|node| node.success_check.is_some());
+            if !(is_checked && last.node_key == key) {
+                input.prior_detail = self.tx.db.attempt_text(last.id)?.detail;
+            }
+            if last.outcome == Some(Outcome::Failed) {
+                input.findings.clone_from(&input.prior_detail);
+            }
+        }
+        if self.flow.is_in_the_loop(&key) {
+            input.task = self.task_or_the_next(last.and_then(|last| last.task_id))?;
+        }
+        self.enter(&key, input)
     }
 
     /// Begins a new visit.
-    pub(super) fn enter(&mut self, key: &str, arrival: Arrival) -> Result<()> {
+    pub(super) fn enter(&mut self, key: &str, input: NodeInput) -> Result<()> {
         let node = self.flow.node(key).expect("a valid flow's edges lead to its nodes");
-        let task_id = if node.foreach.is_some() {
-            self.task_or_the_next(arrival.task)?
-        } else {
-            arrival.task
-        };
+        let task_id =
+            if node.foreach.is_some() { self.task_or_the_next(input.task)? } else { input.task };
         let mut attempt = Attempt {
             id: AttemptId::default(),
             run_id: self.run.id,
-            fan_out_branch_id: arrival.branch,
+            fan_out_branch_id: input.branch,
             node_key: key.to_owned(),
             node_type: node.kind,
             visit: self.tx.db.visits(self.run.id, key)? + 1,
@@ -89,24 +92,24 @@ impl RunDriver<'_> {
             started_at: None,
             finished_at: None,
         };
-        let Arrival { findings, prior_detail, branch, .. } = arrival;
+        let NodeInput { findings, prior_detail, branch, .. } = input;
         self.insert(&mut attempt, &AttemptText { findings, prior_detail, detail: None })?;
         if branch.is_none() {
             self.run.current_node = key.to_owned();
             self.tx.db.save_current_node(&self.run)?;
         }
         match attempt.node_type {
-            NodeType::FanOut => self.open_region(attempt),
-            NodeType::FanIn => self.join_region(attempt),
+            NodeType::FanOut => self.open_fan_out(attempt),
+            NodeType::FanIn => self.join_fan_out(attempt),
             NodeType::Agent | NodeType::Shell | NodeType::Gate => self.queue(&attempt, None),
         }
     }
 
-    /// Another attempt in the same visit.
-    pub(super) fn again(
+    /// Queues another attempt in the same visit.
+    pub(super) fn try_again(
         &mut self,
         last: &Attempt,
-        session: Session,
+        session: SessionChoice,
         not_before: Option<Time>,
     ) -> Result<()> {
         let node = self
@@ -120,19 +123,19 @@ impl RunDriver<'_> {
         }
         let mut text = self.tx.db.attempt_text(last.id)?;
         // A checked node hears of earlier attempts only as data, in its attempt file.
-        if let Some(failure) = text
-            .detail
-            .take()
-            .filter(|_| last.outcome == Some(Outcome::Failed) && node.success_check.is_none())
+        if let Some(failure) = text.detail.take()
+            && last.outcome == Some(Outcome::Failed)
+            && node.success_check.is_none()
         {
             let history = self.tx.db.attempts(self.run.id)?;
-            let first =
-                history.iter().find(|e| e.node_key == last.node_key && e.visit == last.visit);
+            let first = history
+                .iter()
+                .find(|other| other.node_key == last.node_key && other.visit == last.visit);
             let origin = self.tx.db.attempt_text(first.unwrap_or(last).id)?.findings;
             let failure = format!("The last attempt at this step failed:\n{failure}");
             text.findings = paragraphs([origin.as_deref(), Some(&failure)]);
         }
-        let is_resumed = session == Session::Resumed;
+        let is_resumed = session == SessionChoice::Resumed;
         let mut next = Attempt {
             node_type: node.kind,
             task_id: if node.foreach.is_some() {
@@ -141,7 +144,7 @@ impl RunDriver<'_> {
                 last.task_id
             },
             number: last.number + 1,
-            session_id: last.session_id.clone().filter(|_| is_resumed),
+            session_id: if is_resumed { last.session_id.clone() } else { None },
             session_spend: if is_resumed { last.session_spend } else { Spend::default() },
             no_changes: false,
             queued_at: self.tx.now,
@@ -165,9 +168,10 @@ impl RunDriver<'_> {
             self.tx.db.add_to_totals(&attempt)?;
         }
         if outcome == Outcome::NeedsInput && attempt.question == Some(QuestionState::Answered) {
-            return self.again(&attempt, Session::Resumed, None);
+            return self.try_again(&attempt, SessionChoice::Resumed, None);
         }
-        let (flow, history) = (self.flow.clone(), self.tx.db.attempts(self.run.id)?);
+        let flow = self.flow.clone();
+        let history = self.tx.db.attempts(self.run.id)?;
         let next_task = self.next_task(attempt.task_id)?;
         let step = route::decide(&Situation {
             flow: &flow,
@@ -178,14 +182,14 @@ impl RunDriver<'_> {
             now: self.tx.now,
         });
         match step {
-            Step::Park => self.hold(&attempt, detail),
+            Step::Park => self.wait_for_a_person(&attempt, detail),
             Step::Again { not_before } => {
                 let session = if matches!(outcome, Outcome::Blocked | Outcome::Steered) {
-                    Session::Resumed
+                    SessionChoice::Resumed
                 } else {
-                    Session::Fresh
+                    SessionChoice::Fresh
                 };
-                self.again(&attempt, session, not_before)
+                self.try_again(&attempt, session, not_before)
             }
             Step::Fail(failure) => match attempt.fan_out_branch_id {
                 Some(branch) => {
@@ -196,7 +200,7 @@ impl RunDriver<'_> {
                 None => self.fail(&failure, detail),
             },
             Step::Follow { edge, ends_task } => {
-                if let Some(task) = attempt.task_id.filter(|_| ends_task) {
+                if ends_task && let Some(task) = attempt.task_id {
                     self.check_off(task)?;
                 }
                 let attempt = Attempt { edge: Some(edge.label()), ..attempt.clone() };
@@ -206,6 +210,7 @@ impl RunDriver<'_> {
         }
     }
 
+    /// Takes an edge from an attempt that has ended.
     pub(super) fn follow(
         &mut self,
         edge: &Edge,
@@ -217,7 +222,7 @@ impl RunDriver<'_> {
         let joins = self.flow.node(&edge.to).is_some_and(|node| node.kind == NodeType::FanIn);
         match (edge.to.as_str(), from.fan_out_branch_id) {
             (flow::DONE, _) => self.complete(),
-            (flow::NEEDS_INPUT, _) => self.hold(from, detail),
+            (flow::NEEDS_INPUT, _) => self.wait_for_a_person(from, detail),
             (flow::SEND_BACK, _) => self.send_back(&from.node_key, detail),
             (_, Some(branch)) if joins => {
                 self.end_branch(branch, outcome, detail.map(str::to_owned))
@@ -230,19 +235,22 @@ impl RunDriver<'_> {
                     None => from.task_id,
                 };
                 let prior_detail = detail.map(str::to_owned);
-                let findings = prior_detail.clone().filter(|_| outcome != Outcome::Succeeded);
-                self.enter(next, Arrival { branch, task, findings, prior_detail })
+                let findings =
+                    if outcome == Outcome::Succeeded { None } else { prior_detail.clone() };
+                self.enter(next, NodeInput { branch, task, findings, prior_detail })
             }
         }
     }
 
+    /// Saves an attempt's outcome and detail.
     pub(super) fn finish(
         &self,
         attempt: &mut Attempt,
         outcome: Outcome,
         detail: Option<&str>,
     ) -> Result<()> {
-        (attempt.outcome, attempt.finished_at) = (Some(outcome), Some(self.tx.now));
+        attempt.outcome = Some(outcome);
+        attempt.finished_at = Some(self.tx.now);
         // Failures that say nothing are the same only if they are the same node's.
         attempt.signature = (outcome == Outcome::Failed)
             .then(|| signature::of(detail.unwrap_or(&attempt.node_key)));
@@ -257,8 +265,8 @@ impl RunDriver<'_> {
         Ok(())
     }
 
-    /// Stops this strand until a person acts. Other branches of a fan-out go on.
-    fn hold(&mut self, attempt: &Attempt, detail: Option<&str>) -> Result<()> {
+    /// Parks the run until a person acts. In a fan-out, the other branches go on.
+    fn wait_for_a_person(&mut self, attempt: &Attempt, detail: Option<&str>) -> Result<()> {
         if let Some(branch) = attempt.fan_out_branch_id {
             self.set_branch_state(branch, FanOutBranchState::Parked)?;
         }
@@ -293,10 +301,12 @@ impl RunDriver<'_> {
 
     /// The task in hand, unless there is none or it has been removed.
     fn task_or_the_next(&self, in_hand: Option<TaskId>) -> Result<Option<TaskId>> {
-        match in_hand.map(|id| self.tx.db.task(self.card.id, id)).transpose()?.flatten() {
-            Some(task) => Ok(Some(task.id)),
-            None => self.next_task(None),
+        if let Some(id) = in_hand
+            && self.tx.db.task(self.card.id, id)?.is_some()
+        {
+            return Ok(Some(id));
         }
+        self.next_task(None)
     }
 
     pub(super) fn check_off(&self, id: TaskId) -> Result<()> {

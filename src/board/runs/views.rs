@@ -22,7 +22,7 @@ impl ReadTx<'_> {
         self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
     }
 
-    /// The version that the run began with.
+    /// The version of the flow that a run is on.
     pub fn flow_of(&self, run: &Run) -> Result<Flow> {
         Ok(self.db.flow_version(&run.flow_key, run.flow_version)?)
     }
@@ -31,11 +31,8 @@ impl ReadTx<'_> {
     pub fn log_tails(&self, card_ref: &str) -> Result<Vec<LogPage>> {
         let Some(run) = self.db.latest_run(self.card(card_ref)?.id)? else { return Ok(Vec::new()) };
         let tail = |attempt: &Attempt| {
-            self.page(
-                attempt,
-                self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES),
-                usize::MAX,
-            )
+            let start = self.files.log_size(&attempt.id)?.saturating_sub(LOG_TAIL_BYTES);
+            self.page(attempt, start, usize::MAX)
         };
         self.db.attempts(run.id)?.iter().map(tail).collect()
     }
@@ -63,26 +60,26 @@ impl ReadTx<'_> {
     fn page(&self, attempt: &Attempt, offset: u64, limit: usize) -> Result<LogPage> {
         let size = self.files.log_size(&attempt.id)?;
         let offset = offset.min(size);
-        let bytes = self.files.read_log(
-            &attempt.id,
-            offset,
-            limits::LOG_PAGE_BYTES.min(limit).min((size - offset) as usize),
-        )?;
+        let length = limit.min(limits::LOG_PAGE_BYTES).min((size - offset) as usize);
+        let bytes = self.files.read_log(&attempt.id, offset, length)?;
         // A page that begins or ends inside a character leaves that character to its neighbour.
-        let start = bytes
-            .utf8_chunks()
-            .take_while(|c| c.valid().is_empty())
-            .map(|c| c.invalid().len())
-            .sum::<usize>();
-        let text = bytes[start..].utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
-        let (offset, node_key) = (offset + start as u64, attempt.node_key.clone());
+        let mut skipped = 0;
+        let mut text = "";
+        for chunk in bytes.utf8_chunks() {
+            text = chunk.valid();
+            if !text.is_empty() {
+                break;
+            }
+            skipped += chunk.invalid().len();
+        }
+        let offset = offset + skipped as u64;
         Ok(LogPage {
             attempt_id: attempt.id,
-            node_key,
+            node_key: attempt.node_key.clone(),
             offset,
             next_offset: offset + text.len() as u64,
             size,
-            text,
+            text: text.to_owned(),
         })
     }
 

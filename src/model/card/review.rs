@@ -47,6 +47,11 @@ impl Subject<'_> {
     }
 }
 
+/// Whether a card has a commit to land that the board cannot show, and so nobody may approve.
+pub fn lacks_its_diff(head: Option<&CommitId>, has_landed: bool, has_a_diff: bool) -> bool {
+    head.is_some() && !has_landed && !has_a_diff
+}
+
 fn short_digest(value: Value) -> String {
     text::head(&text::digest(value.to_string()), FINGERPRINT_CHARS).to_owned()
 }

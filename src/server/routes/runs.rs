@@ -1,6 +1,6 @@
 //! Watching runs, and stopping or reviving them.
 
-use crate::board::{ReadTx, Result, Since};
+use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::queries::{DiffQuery, LogQuery};
 use crate::model::api::views::LogPage;
@@ -79,11 +79,11 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
 }
 
 /// Says where a query asks a diff to begin.
-pub fn diff_start(query: DiffQuery) -> Since {
+pub fn diff_start(query: DiffQuery) -> DiffStart {
     match query.since {
-        Some(commit) => Since::Commit(commit),
-        None if query.since_review => Since::LastReview,
-        None => Since::Base,
+        Some(commit) => DiffStart::Commit(commit),
+        None if query.since_review => DiffStart::LastReview,
+        None => DiffStart::Base,
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::review;
 use crate::model::card::review::Subject;
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, Entry, EntryType, Question};
@@ -210,7 +211,8 @@ impl CardView {
 
     /// Whether it has a commit to land that the board cannot show.
     pub fn lacks_its_diff(&self) -> bool {
-        self.summary.git_sha.is_some() && self.summary.landed_sha.is_none() && !self.has_a_diff
+        let CardSummary { git_sha, landed_sha, .. } = &self.summary;
+        review::lacks_its_diff(git_sha.as_ref(), landed_sha.is_some(), self.has_a_diff)
     }
 }
 

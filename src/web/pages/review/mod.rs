@@ -10,7 +10,7 @@ use maud::{Markup, html};
 pub use self::shown_version::ShownVersion;
 use self::shown_version::outdated_notice;
 use super::next_step::{decides_on, next_step};
-use crate::board::{ReadTx, Result, Since};
+use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::{AttemptView, CardView, RunView};
 use crate::model::card::Status;
@@ -27,7 +27,7 @@ use crate::web::output;
 pub fn page(
     tx: &ReadTx,
     card_ref: &str,
-    since: &Since,
+    since: &DiffStart,
     already_shown: Option<ShownVersion>,
 ) -> Result<String> {
     let card = tx.card_view(card_ref)?;
@@ -104,7 +104,7 @@ fn side_panel(tx: &ReadTx, card: &CardView, shown: Option<&ShownVersion>) -> Res
 }
 
 /// What is under review: the card's change, or its text and tasks if it has no commit.
-fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
+fn subject(tx: &ReadTx, card: &CardView, since: &DiffStart) -> Result<Markup> {
     let card_ref = &card.summary.card_ref;
     let Some(commit) = &card.summary.git_sha else {
         return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) (tasks(card)) } });
@@ -123,7 +123,7 @@ fn subject(tx: &ReadTx, card: &CardView, since: &Since) -> Result<Markup> {
             (diff::files(card_ref, newer))
             (diff::other_files(&whole, newer))
         } @else {
-            @if *since != Since::Base {
+            @if *since != DiffStart::Base {
                 p.banner {
                     "The board has no diff from what you last saw, so this is the whole change."
                 }
