@@ -1,7 +1,7 @@
 //! What has been spent, in the day and on a card, against the board's settings.
 
 use super::{ReadTx, Result, WriteTx};
-use crate::engine::allowance::{self, Allowance};
+use crate::engine::allowance::{self, BoardLimits};
 use crate::engine::explain;
 use crate::model::api::views::BudgetView;
 use crate::model::card::Card;
@@ -12,7 +12,7 @@ impl ReadTx<'_> {
     /// Today's use of the budgets, and what that holds back.
     pub fn budget(&self) -> Result<BudgetView> {
         let day = self.board.settings.day(self.now);
-        let allowance = Allowance {
+        let allowance = BoardLimits {
             is_paused: false,
             today: self.db.spent_since(day.start)?,
             runs_today: self.db.runs_since(day.start)?,
@@ -40,7 +40,7 @@ impl ReadTx<'_> {
     }
 
     /// What the board allows now. Each claim needs this, so it sums only what has a limit.
-    pub(super) fn allowance(&self) -> Result<Allowance> {
+    pub(super) fn allowance(&self) -> Result<BoardLimits> {
         let settings = self.board.settings.clone();
         let mut today = Spent::default();
         if settings.daily_budget_usd.is_some() || settings.daily_budget_tokens.is_some() {
@@ -50,7 +50,7 @@ impl ReadTx<'_> {
         if settings.daily_run_limit.is_some() {
             runs_today = self.db.runs_since(settings.day(self.now).start)?;
         }
-        Ok(Allowance {
+        Ok(BoardLimits {
             today,
             runs_today,
             is_paused: self.board.paused,

@@ -7,7 +7,7 @@ use crate::model::input::limits;
 use crate::model::refusal::Code;
 use crate::model::text;
 use crate::model::webhooks::notification::{
-    Channel, ChannelKind, ChannelView, Delivery, NewChannel,
+    Channel, ChannelKind, ChannelView, DeliveryState, NewChannel,
 };
 
 impl ReadTx<'_> {
@@ -30,8 +30,8 @@ impl ReadTx<'_> {
         Ok(ChannelView {
             host: host_of(&url).to_owned(),
             secret: None,
-            waiting: count(Delivery::Waiting),
-            given_up: count(Delivery::GivenUp),
+            waiting: count(DeliveryState::Waiting),
+            given_up: count(DeliveryState::GivenUp),
             last_error: undelivered.iter().rev().find_map(|message| message.error.clone()),
             name,
             kind,

@@ -8,7 +8,7 @@ use super::tx::{ReadTx, WriteTx};
 use crate::engine::admit::{self, Obstacle};
 use crate::model::board::access::{Key, Role};
 use crate::model::board::checklist::{
-    Checklist, Machine, SetupStep, StepId, StepReport, StepStatus,
+    Checklist, MachineSetup, SetupStep, StepId, StepReport, StepStatus,
 };
 use crate::model::board::setting::Setting;
 use crate::model::flow::Node;
@@ -34,12 +34,12 @@ impl ReadTx<'_> {
         let mut machines = Vec::new();
         for runner in runners.iter() {
             let steps = self.machine_steps(slice::from_ref(runner), &join)?;
-            machines.push(Machine { name: runner.name.clone(), steps });
+            machines.push(MachineSetup { name: runner.name.clone(), steps });
         }
         for key in keys.iter().filter(|key| key.role == Role::Runner) {
             if runners.iter().all(|runner| runner.key_id != Some(key.id)) {
                 let steps = self.machine_steps(&[], &join)?;
-                machines.push(Machine { name: key.name.clone(), steps });
+                machines.push(MachineSetup { name: key.name.clone(), steps });
             }
         }
         Ok(Checklist { board: self.board.name.clone(), steps, machines })

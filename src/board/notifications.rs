@@ -16,7 +16,7 @@ use crate::model::refusal::Code;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::webhooks::notification::{
-    Channel, Delivery, DeliveryFailure, Event, Notification,
+    Channel, DeliveryFailure, DeliveryState, Event, Notification,
 };
 
 const STOPPAGE: &str = "stoppage";
@@ -77,12 +77,17 @@ impl WriteTx<'_> {
         let is_hopeless =
             message.event == Event::Test || self.now.since(message.created_at) > GIVE_UP_AFTER;
         let (state, wait) = match &failure {
-            None => (Delivery::Delivered, Duration::ZERO),
-            Some(failure) if failure.is_final || is_hopeless => (Delivery::GivenUp, Duration::ZERO),
+            None => (DeliveryState::Delivered, Duration::ZERO),
+            Some(failure) if failure.is_final || is_hopeless => {
+                (DeliveryState::GivenUp, Duration::ZERO)
+            }
             Some(DeliveryFailure { retry_after, .. }) => {
                 let doubled =
                     FIRST_WAIT.saturating_mul(2u32.saturating_pow(message.tries)).min(WAIT_MAX);
-                (Delivery::Waiting, doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)))
+                (
+                    DeliveryState::Waiting,
+                    doubled.max(retry_after.unwrap_or_default().min(GIVE_UP_AFTER)),
+                )
             }
         };
         let message = Notification {
@@ -93,7 +98,11 @@ impl WriteTx<'_> {
             ..message
         };
         self.db.save_notification(&message)?;
-        if state == Delivery::Delivered { self.try_again_now(&message.channel) } else { Ok(()) }
+        if state == DeliveryState::Delivered {
+            self.try_again_now(&message.channel)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn announce_changed_cards(&self) -> Result<()> {
@@ -167,7 +176,7 @@ impl WriteTx<'_> {
             title: text::printable(&text::first_line(title, TITLE_CHARS)),
             detail: text::printable(&text::first_line(detail, DETAIL_CHARS)),
             created_at: self.now,
-            state: Delivery::Waiting,
+            state: DeliveryState::Waiting,
             tries: 0,
             next_at: self.now,
             error: None,

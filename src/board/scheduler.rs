@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
-use crate::engine::plan::{self, Line, Ruling, Snapshot};
+use crate::engine::plan::{self, BoardSnapshot, FlowQueue, StartDecision};
 use crate::model::card::Status;
 use crate::model::flow::FlowHead;
 use crate::model::ids::CardId;
@@ -22,12 +22,14 @@ impl WriteTx<'_> {
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let decisions = plan::plan(&snapshot);
         let ruled = |ruling| decisions.iter().filter(move |decision| decision.ruling == ruling);
-        self.mark_as_queued(ruled(Ruling::NoSlot).map(|decision| decision.card_id).collect())?;
-        for decision in ruled(Ruling::Start) {
+        self.mark_as_queued(
+            ruled(StartDecision::NoSlot).map(|decision| decision.card_id).collect(),
+        )?;
+        for decision in ruled(StartDecision::Start) {
             let flow = &snapshot.lines[decision.line].flow;
             RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
         }
-        Ok(ruled(Ruling::Start).count())
+        Ok(ruled(StartDecision::Start).count())
     }
 
     /// Gives the status `queued` to the cards that lack only a slot, and takes it from all others.
@@ -48,9 +50,9 @@ impl WriteTx<'_> {
 }
 
 impl ReadTx<'_> {
-    pub(super) fn snapshot(&self, scope: SnapshotScope) -> Result<Snapshot> {
+    pub(super) fn snapshot(&self, scope: SnapshotScope) -> Result<BoardSnapshot> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
-        Ok(Snapshot {
+        Ok(BoardSnapshot {
             columns: self.columns.clone(),
             allowance: self.allowance()?,
             lines: enabled.map(|flow| self.line(flow, scope)).collect::<Result<_>>()?,
@@ -60,7 +62,7 @@ impl ReadTx<'_> {
         })
     }
 
-    fn line(&self, flow: FlowHead, scope: SnapshotScope) -> Result<Line> {
+    fn line(&self, flow: FlowHead, scope: SnapshotScope) -> Result<FlowQueue> {
         let stage = self.columns.get(flow.stage_id);
         let mut occupancy = 0;
         if stage.wip_limit.is_some() {
@@ -75,6 +77,6 @@ impl ReadTx<'_> {
         {
             candidates.extend(self.db.candidates(before.id, stage.id)?);
         }
-        Ok(Line { flow, occupancy, candidates })
+        Ok(FlowQueue { flow, occupancy, candidates })
     }
 }

@@ -6,8 +6,8 @@ use super::error::{refuse, refuse_with};
 use super::keys::new_secret;
 use super::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewKey;
-use crate::model::api::views::{MintedKey, Session};
-use crate::model::board::access::{Caller, Grant, Key, Role, UnusedLink};
+use crate::model::api::views::{BrowserSession, MintedKey};
+use crate::model::board::access::{Caller, Key, LinkGrant, Role, UnusedLink};
 use crate::model::board::stage::same_name;
 use crate::model::input::limits;
 use crate::model::refusal::Code;
@@ -45,7 +45,7 @@ impl WriteTx<'_> {
                 Remedy::CreateRunnerKey,
             );
         }
-        self.store_link(&Grant {
+        self.store_link(&LinkGrant {
             name: limits::line("name", name, limits::NAME_CHARS)?,
             role: *role,
             key_id: None,
@@ -57,22 +57,22 @@ impl WriteTx<'_> {
         let Caller::Key(Key { id, name, role, .. }) = self.caller else {
             return refuse(Code::Forbidden, "Only a person can sign in.");
         };
-        self.store_link(&Grant { name: name.clone(), role: *role, key_id: Some(*id) })
+        self.store_link(&LinkGrant { name: name.clone(), role: *role, key_id: Some(*id) })
     }
 
     /// Uses a link up, for a new key.
     pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
         match self.use_up(token)? {
-            Grant { name, role, key_id: None } => self.mint_key(&NewKey { name, role }),
+            LinkGrant { name, role, key_id: None } => self.mint_key(&NewKey { name, role }),
             _ => refuse(Code::Invalid, "That link signs in a browser only. Open it in one."),
         }
     }
 
     /// Signs a browser in with a link, and returns its cookie's value and the reply.
-    pub fn open_session(&self, token: &str) -> Result<(String, Session)> {
+    pub fn open_session(&self, token: &str) -> Result<(String, BrowserSession)> {
         let (key_id, key) = match self.use_up(token)? {
-            Grant { key_id: Some(id), .. } => (id, None),
-            Grant { name, role, .. } => {
+            LinkGrant { key_id: Some(id), .. } => (id, None),
+            LinkGrant { name, role, .. } => {
                 let minted = self.mint_key(&NewKey { name, role })?;
                 (minted.record.id, Some(minted.key))
             }
@@ -85,7 +85,7 @@ impl WriteTx<'_> {
             key_id,
             self.now + SESSION_LIFETIME,
         )?;
-        Ok((session, Session { key, proof }))
+        Ok((session, BrowserSession { key, proof }))
     }
 
     pub fn close_sessions(&self, sessions: &[String]) -> Result<()> {
@@ -136,13 +136,13 @@ impl WriteTx<'_> {
         Ok(links)
     }
 
-    fn store_link(&self, grant: &Grant) -> Result<String> {
+    fn store_link(&self, grant: &LinkGrant) -> Result<String> {
         let token = new_secret("link");
         self.db.insert_link(&text::digest(&token), grant, self.now + LINK_LIFETIME)?;
         Ok(token)
     }
 
-    fn use_up(&self, token: &str) -> Result<Grant> {
+    fn use_up(&self, token: &str) -> Result<LinkGrant> {
         let grant = self.link(token)?;
         self.db.delete_link(&text::digest(token), self.now)?;
         Ok(grant)
@@ -151,7 +151,7 @@ impl WriteTx<'_> {
 
 impl ReadTx<'_> {
     /// What a link would give, if it is still valid.
-    pub fn link(&self, token: &str) -> Result<Grant> {
+    pub fn link(&self, token: &str) -> Result<LinkGrant> {
         let used = || {
             Code::Unauthorized.because(
                 "This sign-in link has been used or has expired. Ask an admin for another.",

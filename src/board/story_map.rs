@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::error::refuse;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::board::story_map::{
-    MapPlace, MapView, MappedCard, Part, PartEdit, PartKind, Placing, StoryMap,
+    MapMove, MapPart, MapPartEdit, MapPartKind, MapPlace, MapView, MappedCard, StoryMap,
 };
 use crate::model::ids::PartId;
 use crate::model::input::document;
@@ -39,15 +39,15 @@ impl ReadTx<'_> {
             }
         }
         Ok(StoryMap {
-            activities: self.map_parts(PartKind::Activity)?,
-            steps: self.map_parts(PartKind::Step)?,
-            releases: self.map_parts(PartKind::Release)?,
+            activities: self.map_parts(MapPartKind::Activity)?,
+            steps: self.map_parts(MapPartKind::Step)?,
+            releases: self.map_parts(MapPartKind::Release)?,
             cards,
             view: self.db.named_value(VIEW)?,
         })
     }
 
-    pub fn map_parts(&self, kind: PartKind) -> Result<Vec<Part>> {
+    pub fn map_parts(&self, kind: MapPartKind) -> Result<Vec<MapPart>> {
         Ok(self.db.map_parts()?.into_iter().filter(|part| part.kind == kind).collect())
     }
 
@@ -63,7 +63,7 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    pub fn add_map_part(&self, kind: PartKind, edit: PartEdit) -> Result<Part> {
+    pub fn add_map_part(&self, kind: MapPartKind, edit: MapPartEdit) -> Result<MapPart> {
         if self.db.map_parts()?.len() >= limits::MAP_PARTS {
             return refuse(
                 Code::TooLarge,
@@ -75,7 +75,7 @@ impl WriteTx<'_> {
         }
         let name =
             limits::line("name", edit.name.as_deref().unwrap_or_default(), limits::NAME_CHARS)?;
-        let part = Part {
+        let part = MapPart {
             id: PartId::default(),
             kind,
             name,
@@ -83,22 +83,27 @@ impl WriteTx<'_> {
             position: 0,
         };
         let id = self.db.insert_part(&part)?;
-        self.arrange_map(Part { id, ..part }, edit.position.unwrap_or(LAST))
+        self.arrange_map(MapPart { id, ..part }, edit.position.unwrap_or(LAST))
     }
 
-    pub fn edit_map_part(&self, kind: PartKind, id: PartId, edit: PartEdit) -> Result<Part> {
+    pub fn edit_map_part(
+        &self,
+        kind: MapPartKind,
+        id: PartId,
+        edit: MapPartEdit,
+    ) -> Result<MapPart> {
         let old = self.map_part(kind, id)?;
         let name =
             limits::line("name", edit.name.as_ref().unwrap_or(&old.name), limits::NAME_CHARS)?;
         let activity_id = self.activity_for(kind, edit.activity_id.or(old.activity_id))?;
         let usual_position = if activity_id == old.activity_id { old.position } else { LAST };
         let position = edit.position.unwrap_or(usual_position);
-        let part = self.arrange_map(Part { name, activity_id, ..old.clone() }, position)?;
+        let part = self.arrange_map(MapPart { name, activity_id, ..old.clone() }, position)?;
         self.renumber(self.siblings(&old)?)?;
         Ok(part)
     }
 
-    pub fn remove_map_part(&self, kind: PartKind, id: PartId) -> Result<()> {
+    pub fn remove_map_part(&self, kind: MapPartKind, id: PartId) -> Result<()> {
         let part = self.map_part(kind, id)?;
         self.db.delete_part(id)?;
         self.renumber(self.siblings(&part)?)?;
@@ -113,11 +118,11 @@ impl WriteTx<'_> {
     pub fn map_card(
         &self,
         card_ref: &str,
-        Placing { step_id, release_id, before }: Placing,
+        MapMove { step_id, release_id, before }: MapMove,
     ) -> Result<MappedCard> {
         let card_id = self.card_on_the_board(card_ref)?.id;
         if let Some(id) = release_id {
-            self.map_part(PartKind::Release, id)?;
+            self.map_part(MapPartKind::Release, id)?;
         }
         let Some(step_id) = step_id else {
             if release_id.is_some() {
@@ -126,7 +131,7 @@ impl WriteTx<'_> {
             self.db.delete_map_place(card_id)?;
             return self.mapped_card(card_ref);
         };
-        self.map_part(PartKind::Step, step_id)?;
+        self.map_part(MapPartKind::Step, step_id)?;
         let next = match before {
             Some(card) => self.db.map_place(card)?,
             None => None,
@@ -145,7 +150,7 @@ impl WriteTx<'_> {
         let view: MapView =
             document::from_value(&merged).map_err(|reason| Code::Invalid.because(reason + "."))?;
         for activity in view.collapsed.iter().chain(&view.focus) {
-            self.map_part(PartKind::Activity, *activity)?;
+            self.map_part(MapPartKind::Activity, *activity)?;
         }
         let is_an_owner = |owner: &&String| {
             ["agent", "none"].contains(&owner.as_str())
@@ -162,7 +167,7 @@ impl WriteTx<'_> {
     }
 
     /// Finds a heading, and refuses an id that the map does not have.
-    fn map_part(&self, kind: PartKind, id: PartId) -> Result<Part> {
+    fn map_part(&self, kind: MapPartKind, id: PartId) -> Result<MapPart> {
         let missing = || {
             Code::NotFound.because(format!(
                 "The story map's {kind} have no number {id}. It may just have been removed."
@@ -171,21 +176,21 @@ impl WriteTx<'_> {
         Ok(self.map_parts(kind)?.into_iter().find(|part| part.id == id).ok_or_else(missing)?)
     }
 
-    fn activity_for(&self, kind: PartKind, activity: Option<PartId>) -> Result<Option<PartId>> {
-        if (kind == PartKind::Step) != activity.is_some() {
+    fn activity_for(&self, kind: MapPartKind, activity: Option<PartId>) -> Result<Option<PartId>> {
+        if (kind == MapPartKind::Step) != activity.is_some() {
             return refuse(
                 Code::Invalid,
                 "A step needs an activity_id, and nothing else takes one.",
             );
         }
         if let Some(id) = activity {
-            self.map_part(PartKind::Activity, id)?;
+            self.map_part(MapPartKind::Activity, id)?;
         }
         Ok(activity)
     }
 
     /// The headings of the same kind under the same activity.
-    fn siblings(&self, part: &Part) -> Result<Vec<Part>> {
+    fn siblings(&self, part: &MapPart) -> Result<Vec<MapPart>> {
         Ok(self
             .map_parts(part.kind)?
             .into_iter()
@@ -194,7 +199,7 @@ impl WriteTx<'_> {
     }
 
     /// Saves a heading at a position among its siblings.
-    fn arrange_map(&self, part: Part, position: u32) -> Result<Part> {
+    fn arrange_map(&self, part: MapPart, position: u32) -> Result<MapPart> {
         let mut order = self.siblings(&part)?;
         order.retain(|other| other.id != part.id);
         if order.iter().any(|other| other.name.to_lowercase() == part.name.to_lowercase()) {
@@ -206,12 +211,12 @@ impl WriteTx<'_> {
         let position = position.min(order.len() as u32);
         order.insert(position as usize, part.clone());
         self.renumber(order)?;
-        Ok(Part { position, ..part })
+        Ok(MapPart { position, ..part })
     }
 
-    fn renumber(&self, parts: Vec<Part>) -> Result<()> {
+    fn renumber(&self, parts: Vec<MapPart>) -> Result<()> {
         for (position, part) in (0..).zip(parts) {
-            self.db.save_part(&Part { position, ..part })?;
+            self.db.save_part(&MapPart { position, ..part })?;
         }
         Ok(())
     }

@@ -18,11 +18,11 @@ use crate::model::text::{self, one_line};
 use crate::model::time::{self, Time};
 use crate::model::webhooks::signing;
 use crate::model::webhooks::trigger::{
-    self, NewTrigger, Rule, Trigger, TriggerFiring, TriggerFiringResult, TriggerView,
+    self, NewTrigger, Trigger, TriggerFiring, TriggerFiringResult, TriggerRule, TriggerView,
 };
 
 /// A request to a webhook, whose signature has been checked.
-pub struct Delivered {
+pub struct WebhookDelivery {
     pub id: Option<String>,
     pub event: Option<String>,
     pub body: Value,
@@ -126,7 +126,7 @@ impl WriteTx<'_> {
     pub fn take_delivery(
         &self,
         name: &str,
-        Delivered { id, event, body }: Delivered,
+        WebhookDelivery { id, event, body }: WebhookDelivery,
     ) -> Result<TriggerFiring> {
         let trigger = self.trigger(name)?;
         let is_another_event = trigger.rule.event.is_some() && trigger.rule.event != event;
@@ -156,7 +156,7 @@ impl WriteTx<'_> {
         }
         let mut fired = trigger.clone();
         if body == json!({}) && fired.rule.cron.is_none() {
-            let Rule { title, description, .. } = &mut fired.rule;
+            let TriggerRule { title, description, .. } = &mut fired.rule;
             description.take_if(|description| description.contains("{."));
             if title.contains("{.") {
                 *title = format!("{name}, fired by hand");

@@ -9,7 +9,7 @@ use crate::model::run::spend::{AttemptTotal, Spent};
 const LOST_LEASES: &str = "lost_leases";
 
 /// The board's figures that `/metrics` gives.
-pub struct Vitals {
+pub struct BoardMetrics {
     pub queued: usize,
     pub claimed: usize,
     /// Of the jobs that are due.
@@ -24,7 +24,7 @@ pub struct Vitals {
 }
 
 impl ReadTx<'_> {
-    pub fn vitals(&self) -> Result<Vitals> {
+    pub fn vitals(&self) -> Result<BoardMetrics> {
         let mut queued = 0;
         let mut claimed = 0;
         let mut longest_wait = Duration::ZERO;
@@ -40,7 +40,7 @@ impl ReadTx<'_> {
                 longest_wait = longest_wait.max(wait);
             }
         }
-        Ok(Vitals {
+        Ok(BoardMetrics {
             queued,
             claimed,
             longest_wait,

@@ -2,8 +2,8 @@
 
 use super::scheduler::SnapshotScope;
 use super::{Error, ReadTx, Result};
-use crate::engine::explain::{self, CardFacts, Stop};
-use crate::engine::plan::{self, Ruling, Snapshot};
+use crate::engine::explain::{self, CardFacts, StoppedCardFacts};
+use crate::engine::plan::{self, BoardSnapshot, StartDecision};
 use crate::model::api::views::WaitingCard;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::timeline::{self, Entry, EntryType};
@@ -45,7 +45,10 @@ impl ReadTx<'_> {
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let mut decisions = plan::plan(&snapshot);
         decisions.retain(|decision| {
-            matches!(decision.ruling, Ruling::NoSlot | Ruling::FlowPaused | Ruling::Held(_))
+            matches!(
+                decision.ruling,
+                StartDecision::NoSlot | StartDecision::FlowPaused | StartDecision::Held(_)
+            )
         });
         decisions.dedup_by_key(|decision| decision.line);
         let queued = snapshot.node_jobs().filter(|live| live.job.state == JobState::Queued);
@@ -61,7 +64,7 @@ impl ReadTx<'_> {
         Ok(None)
     }
 
-    pub(super) fn explain(&self, card: &Card, snapshot: &Snapshot) -> Result<Diagnosis> {
+    pub(super) fn explain(&self, card: &Card, snapshot: &BoardSnapshot) -> Result<Diagnosis> {
         let latest_run = self.db.latest_run(card.id)?;
         Ok(explain::explain(&CardFacts {
             card,
@@ -80,8 +83,8 @@ impl ReadTx<'_> {
     }
 
     /// The board's page explains every card, so these facts are read only for one that has stopped.
-    fn stop(&self, card: &Card, run: Option<&Run>) -> Result<Stop> {
-        let mut stop = Stop::default();
+    fn stop(&self, card: &Card, run: Option<&Run>) -> Result<StoppedCardFacts> {
+        let mut stop = StoppedCardFacts::default();
         match card.status {
             Status::NeedsInput => {
                 for entry in timeline::unanswered(&self.db.timeline(card.id)?) {

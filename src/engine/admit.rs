@@ -1,6 +1,6 @@
 //! Decides whether a runner may take a job. A refusal here spends no attempt.
 
-use super::allowance::{Allowance, Hold};
+use super::allowance::{BoardLimits, Hold};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
 use crate::model::protocol::{Capacity, slots_used};
@@ -32,7 +32,7 @@ pub enum Obstacle {
 }
 
 /// What keeps a queued job from every runner alike.
-pub fn wait(queued: &LiveJob, allowance: &Allowance) -> Option<Obstacle> {
+pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<Obstacle> {
     let held = match &queued.job.work {
         Work::Node(_) if queued.has_an_alarm => Some(Obstacle::Alarm),
         Work::Node(node) => {
@@ -46,7 +46,7 @@ pub fn wait(queued: &LiveJob, allowance: &Allowance) -> Option<Obstacle> {
 }
 
 /// Only jobs that fill a slot count against a harness's cap.
-fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &Allowance) -> Option<Obstacle> {
+fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &BoardLimits) -> Option<Obstacle> {
     queued.job.slot()?;
     let cap = allowance.settings.harness_caps.get(queued.harness.as_ref()?)?.get();
     let at_work = live
@@ -84,7 +84,11 @@ pub fn pin(
 
 /// Whether a job should leave the runner that has its card's tree, because that one cannot run it
 /// and another can. A usage limit ends by itself, and is not worth losing the agent's session for.
-pub fn needs_another_runner(queued: &LiveJob, connected: &[Runner], allowance: &Allowance) -> bool {
+pub fn needs_another_runner(
+    queued: &LiveJob,
+    connected: &[Runner],
+    allowance: &BoardLimits,
+) -> bool {
     let can_run_it = |runner: &Runner| {
         matches!(lack(queued, runner, allowance), None | Some(Obstacle::RateLimited(_)))
     };
@@ -94,7 +98,7 @@ pub fn needs_another_runner(queued: &LiveJob, connected: &[Runner], allowance: &
 }
 
 /// What keeps a queued job from this runner, however many slots it has free.
-pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
+pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Obstacle> {
     match queued.pinned_to {
         Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
         _ => lack(queued, runner, allowance),
@@ -102,7 +106,7 @@ pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Opt
 }
 
 /// What the runner itself lacks for a job.
-fn lack(queued: &LiveJob, runner: &Runner, allowance: &Allowance) -> Option<Obstacle> {
+fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Obstacle> {
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
         Work::Node(_) => true,
@@ -138,7 +142,7 @@ pub fn obstacle(
     live: &[LiveJob],
     runner: &Runner,
     free: Capacity,
-    allowance: &Allowance,
+    allowance: &BoardLimits,
 ) -> Option<Obstacle> {
     let no_slot = || {
         let (class, card) = queued.job.slot()?;

@@ -8,7 +8,7 @@ use crate::model::text;
 use crate::model::time::Time;
 
 /// The board's settings, and how much of its budgets is used.
-pub struct Allowance {
+pub struct BoardLimits {
     pub settings: Settings,
     pub is_paused: bool,
     /// After a restore, nothing starts until then.
@@ -29,7 +29,7 @@ pub enum Hold {
     Runs,
 }
 
-impl Allowance {
+impl BoardLimits {
     /// What holds a job back. Budgets hold only agents, so that approved work still lands.
     pub fn on_a_job(&self, starts_an_agent: bool) -> Option<Hold> {
         if self.is_paused {

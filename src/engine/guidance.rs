@@ -8,7 +8,7 @@ use crate::model::time::Time;
 const DISCUSSION_BYTES: usize = 32 * 1024;
 
 /// What people have said on a card, written out for an agent.
-pub struct Notes {
+pub struct PeoplesComments {
     /// What they said before the run.
     pub discussion: Option<String>,
     /// What they have said since, which the agent must follow.
@@ -16,7 +16,7 @@ pub struct Notes {
 }
 
 /// Divides what people have said at `since`.
-pub fn notes(timeline: &[Entry], since: Time) -> Notes {
+pub fn notes(timeline: &[Entry], since: Time) -> PeoplesComments {
     let mut earlier = Vec::new();
     let mut current = Vec::new();
     let mut open_question = None;
@@ -40,7 +40,7 @@ pub fn notes(timeline: &[Entry], since: Time) -> Notes {
             current.push(note);
         }
     }
-    Notes {
+    PeoplesComments {
         discussion: paragraphs(&earlier).map(|all| text::tail(&all, DISCUSSION_BYTES).to_owned()),
         guidance: paragraphs(&current),
     }

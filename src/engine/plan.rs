@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::admit::{self, Obstacle};
-use super::allowance::{Allowance, Hold};
+use super::allowance::{BoardLimits, Hold};
 use super::shape;
 use crate::model::board::stage::Columns;
 use crate::model::card::Candidate;
@@ -16,10 +16,10 @@ use crate::model::runner::Runner;
 use crate::model::workspace::WorkspaceUse;
 
 /// All that the scheduler decides from, at one instant.
-pub struct Snapshot {
+pub struct BoardSnapshot {
     pub columns: Columns,
-    pub allowance: Allowance,
-    pub lines: Vec<Line>,
+    pub allowance: BoardLimits,
+    pub lines: Vec<FlowQueue>,
     /// Only those that are connected.
     pub runners: Rc<[Runner]>,
     pub jobs: Rc<[LiveJob]>,
@@ -27,7 +27,7 @@ pub struct Snapshot {
     pub decisions: OnceCell<BTreeMap<CardId, Decision>>,
 }
 
-impl Snapshot {
+impl BoardSnapshot {
     /// The live jobs that belong to runs.
     pub fn node_jobs(&self) -> impl Iterator<Item = &LiveJob> + Clone {
         self.jobs.iter().filter(|live| live.job.node().is_some())
@@ -43,7 +43,7 @@ impl Snapshot {
 }
 
 /// An enabled flow and the cards that stand in line for it.
-pub struct Line {
+pub struct FlowQueue {
     pub flow: FlowHead,
     /// Cards in its stage and that stage's sub-lanes.
     pub occupancy: u32,
@@ -59,12 +59,12 @@ pub struct Decision {
     pub line: usize,
     /// The only runner that may take the card, if there is just one.
     pub pin: Option<RunnerId>,
-    pub ruling: Ruling,
+    pub ruling: StartDecision,
 }
 
 /// Whether a card starts a run now, or why not.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ruling {
+pub enum StartDecision {
     Start,
     OwnedByAPerson,
     Alarm,
@@ -77,7 +77,7 @@ pub enum Ruling {
 
 /// Decides on each card in each line. Flows nearer to Done draw first, so that started work is
 /// finished before more is begun.
-pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
+pub fn plan(snapshot: &BoardSnapshot) -> Vec<Decision> {
     let mut lines: Vec<_> = snapshot.lines.iter().enumerate().collect();
     lines.sort_by_key(|(_, line)| {
         std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position)
@@ -85,7 +85,7 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
     let mut slots = FreeSlots::after_live_jobs(snapshot);
     let mut decisions = Vec::new();
     let mut starting = 0;
-    for (line, Line { flow, occupancy, candidates }) in lines {
+    for (line, FlowQueue { flow, occupancy, candidates }) in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
         let mut occupancy = *occupancy;
@@ -94,23 +94,23 @@ pub fn plan(snapshot: &Snapshot) -> Vec<Decision> {
             let is_a_pull = card.stage_id != stage.id;
             let pin = pin(card, flow, &snapshot.runners);
             let ruling = if card.is_owned_by_a_person {
-                Ruling::OwnedByAPerson
+                StartDecision::OwnedByAPerson
             } else if card.has_an_alarm {
-                Ruling::Alarm
+                StartDecision::Alarm
             } else if is_paused {
-                Ruling::FlowPaused
+                StartDecision::FlowPaused
             } else if is_a_pull && card.is_blocked {
-                Ruling::Blocked
+                StartDecision::Blocked
             } else if let Some(hold) = hold {
-                Ruling::Held(hold)
+                StartDecision::Held(hold)
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
-                Ruling::WipFull
+                StartDecision::WipFull
             } else if slots.take(flow.isolation, pin) {
-                Ruling::Start
+                StartDecision::Start
             } else {
-                Ruling::NoSlot
+                StartDecision::NoSlot
             };
-            if ruling == Ruling::Start {
+            if ruling == StartDecision::Start {
                 occupancy += u32::from(is_a_pull);
                 starting += u32::from(flow.uses_agents);
                 hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
@@ -146,7 +146,7 @@ struct RunnerSlots {
 impl FreeSlots {
     /// The slots that are left once the jobs of runs under way have theirs. Runs under way come
     /// before new ones, but one that cannot go on now holds no slot.
-    fn after_live_jobs(Snapshot { runners, jobs, allowance, .. }: &Snapshot) -> Self {
+    fn after_live_jobs(BoardSnapshot { runners, jobs, allowance, .. }: &BoardSnapshot) -> Self {
         let wants_a_slot = |live: &&LiveJob| {
             live.job.state == JobState::Queued
                 && matches!(admit::wait(live, allowance), None | Some(Obstacle::EarlierJobStopping))

@@ -21,7 +21,7 @@ pub const OUTAGE_WAIT_MAX: Duration = Duration::from_secs(30 * 60);
 const OUTAGE_BACKOFF_MAX: Duration = Duration::from_secs(30);
 
 /// A run at the moment when one of its attempts has ended.
-pub struct Situation<'a> {
+pub struct RunPosition<'a> {
     pub flow: &'a Flow,
     /// The run's attempts, oldest first, `latest` among them.
     pub history: &'a [Attempt],
@@ -35,7 +35,7 @@ pub struct Situation<'a> {
 
 /// What a run does after an attempt.
 #[derive(Debug, PartialEq)]
-pub enum Step<'a> {
+pub enum NextStep<'a> {
     /// It waits for a person.
     Park,
     /// It makes another attempt in the same visit.
@@ -51,17 +51,17 @@ pub enum Step<'a> {
 }
 
 /// Chooses the step that follows the run's latest attempt.
-pub fn decide<'a>(situation: &Situation<'a>) -> Step<'a> {
+pub fn decide<'a>(situation: &RunPosition<'a>) -> NextStep<'a> {
     match situation.latest.outcome.expect("only a finished attempt is routed") {
-        Outcome::NeedsInput => Step::Park,
+        Outcome::NeedsInput => NextStep::Park,
         Outcome::Blocked => situation.wait_or_park(),
-        Outcome::Steered => Step::Again { not_before: None },
+        Outcome::Steered => NextStep::Again { not_before: None },
         Outcome::Lost => situation.replace_or_park(),
         Outcome::Succeeded => situation.follow(EdgeOutcome::Succeeded),
         Outcome::Partial => situation.follow(EdgeOutcome::Partial),
         Outcome::Failed => {
             if let Some(failure) = situation.repeated_failure() {
-                return Step::Fail(failure);
+                return NextStep::Fail(failure);
             }
             situation.retry().unwrap_or_else(|| situation.follow(EdgeOutcome::Failed))
         }
@@ -89,23 +89,23 @@ pub fn wait_after_an_outage(earlier_outages: u32, seed: u64) -> Option<Duration>
         .nth(earlier_outages as usize)
 }
 
-impl<'a> Situation<'a> {
-    fn wait_or_park(&self) -> Step<'a> {
+impl<'a> RunPosition<'a> {
+    fn wait_or_park(&self) -> NextStep<'a> {
         let waits = self.count_in_a_row(|attempt| {
             attempt.outcome == Some(Outcome::Blocked) && attempt.resume_at.is_some()
         });
         // The remainder starts the count again after a person has resumed a parked run.
         match waits % (WAITS_IN_A_ROW_MAX + 1) {
-            0 => Step::Park,
-            _ => Step::Again { not_before: self.latest.resume_at },
+            0 => NextStep::Park,
+            _ => NextStep::Again { not_before: self.latest.resume_at },
         }
     }
 
-    fn replace_or_park(&self) -> Step<'a> {
+    fn replace_or_park(&self) -> NextStep<'a> {
         let losses = self.count_in_a_row(|attempt| attempt.outcome == Some(Outcome::Lost));
         match losses % LOSSES_IN_A_ROW_MAX {
-            0 => Step::Park,
-            _ => Step::Again { not_before: None },
+            0 => NextStep::Park,
+            _ => NextStep::Again { not_before: None },
         }
     }
 
@@ -125,17 +125,17 @@ impl<'a> Situation<'a> {
     }
 
     /// Another attempt after a failure, if the visit has one left.
-    fn retry(&self) -> Option<Step<'a>> {
+    fn retry(&self) -> Option<NextStep<'a>> {
         let node = self.node()?;
         let failures = self.failures_in_this_visit();
         if node.kind.is_control() || failures > node.max_retries.saturating_add(self.retries) {
             return None;
         }
         let Some(first_wait) = node.backoff() else {
-            return Some(Step::Again { not_before: None });
+            return Some(NextStep::Again { not_before: None });
         };
         let wait = first_wait.saturating_mul(2u32.saturating_pow(failures - 1)).min(BACKOFF_MAX);
-        Some(Step::Again { not_before: Some(self.now + wait) })
+        Some(NextStep::Again { not_before: Some(self.now + wait) })
     }
 
     fn failures_in_this_visit(&self) -> u32 {
@@ -145,15 +145,15 @@ impl<'a> Situation<'a> {
             .count() as u32
     }
 
-    fn follow(&self, outcome: EdgeOutcome) -> Step<'a> {
+    fn follow(&self, outcome: EdgeOutcome) -> NextStep<'a> {
         let Some(edge) = self.edge(outcome).or_else(|| self.edge(EdgeOutcome::Failed)) else {
-            return Step::Fail(self.missing_edge(outcome));
+            return NextStep::Fail(self.missing_edge(outcome));
         };
         if let Some(failure) = self.cap_reached_on(edge) {
-            return Step::Fail(failure);
+            return NextStep::Fail(failure);
         }
         let mut alternatives = self.flow.edges_from(&edge.from).filter(|other| other.on == edge.on);
-        Step::Follow { edge, ends_task: alternatives.any(|other| other.when.is_some()) }
+        NextStep::Follow { edge, ends_task: alternatives.any(|other| other.when.is_some()) }
     }
 
     fn missing_edge(&self, outcome: EdgeOutcome) -> Failure {

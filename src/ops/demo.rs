@@ -18,7 +18,7 @@ use crate::model::api::requests::{Answer, Approve, NewCard, NewKey, Reject};
 use crate::model::board::access::Role;
 use crate::model::board::builtin;
 use crate::model::board::stage::StageName;
-use crate::model::board::story_map::{PartEdit, PartKind, Placing};
+use crate::model::board::story_map::{MapMove, MapPartEdit, MapPartKind};
 use crate::model::board::template::Template;
 use crate::model::card::Status;
 use crate::model::card::timeline::EntryType;
@@ -192,19 +192,21 @@ fn write_card(client: &Client, title: &str, description: &str, stage: &str) -> R
 }
 
 fn map_the_cards(client: &Client) -> Result<()> {
-    let add = |kind: PartKind, name: &str, activity_id| -> Result<PartId> {
-        let part = PartEdit { name: Some(name.to_owned()), activity_id, position: None };
+    let add = |kind: MapPartKind, name: &str, activity_id| -> Result<PartId> {
+        let part = MapPartEdit { name: Some(name.to_owned()), activity_id, position: None };
         Ok(client.call(endpoints::ADD_MAP_PART.at(&kind).body(&part))?.id)
     };
-    let releases =
-        [add(PartKind::Release, "First release", None)?, add(PartKind::Release, "Later", None)?];
+    let releases = [
+        add(MapPartKind::Release, "First release", None)?,
+        add(MapPartKind::Release, "Later", None)?,
+    ];
     for steps in STORY.chunk_by(|one, next| one.0 == next.0) {
-        let activity = add(PartKind::Activity, steps[0].0, None)?;
+        let activity = add(MapPartKind::Activity, steps[0].0, None)?;
         for (_, name, rows) in steps {
-            let step = add(PartKind::Step, name, Some(activity))?;
+            let step = add(MapPartKind::Step, name, Some(activity))?;
             for (cards, release) in rows.iter().zip(releases) {
                 let place =
-                    Placing { step_id: Some(step), release_id: Some(release), before: None };
+                    MapMove { step_id: Some(step), release_id: Some(release), before: None };
                 for card in *cards {
                     client.send(endpoints::MAP_CARD.at(&card.to_string()).body(&place))?;
                 }

@@ -7,7 +7,7 @@ use prometheus::{
     Result, TextEncoder,
 };
 
-use crate::board::Vitals;
+use crate::board::BoardMetrics;
 
 const BUCKETS_S: [f64; 9] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10.0];
 
@@ -26,7 +26,7 @@ pub fn time_request(method: &str, route_path: &str) -> HistogramTimer {
 }
 
 /// Gives all the figures in Prometheus's text format.
-pub fn as_text(vitals: &Vitals) -> Result<String> {
+pub fn as_text(vitals: &BoardMetrics) -> Result<String> {
     let registry = Registry::new();
     registry.register(Box::new(LATENCY.clone()))?;
     register_gauges(&registry, vitals)?;
@@ -34,7 +34,7 @@ pub fn as_text(vitals: &Vitals) -> Result<String> {
     TextEncoder::new().encode_to_string(&registry.gather())
 }
 
-fn register_gauges(registry: &Registry, vitals: &Vitals) -> Result<()> {
+fn register_gauges(registry: &Registry, vitals: &BoardMetrics) -> Result<()> {
     let gauge = |name: &str, help: &str, value: f64| {
         let gauge = Gauge::new(name, help)?;
         gauge.set(value);
@@ -62,7 +62,7 @@ fn register_gauges(registry: &Registry, vitals: &Vitals) -> Result<()> {
     gauge("relay_database_size_bytes", "Size of the database.", vitals.database_bytes as f64)
 }
 
-fn register_counters(registry: &Registry, vitals: &Vitals) -> Result<()> {
+fn register_counters(registry: &Registry, vitals: &BoardMetrics) -> Result<()> {
     let lost_leases =
         Counter::new("relay_leases_lost_total", "Leases that ended with their job unfinished.")?;
     lost_leases.inc_by(vitals.lost_leases as f64);

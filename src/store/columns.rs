@@ -1,8 +1,8 @@
 //! How the model's values are written in SQLite columns.
 
-use crate::model::board::story_map::PartKind;
+use crate::model::board::story_map::MapPartKind;
 
-use crate::model::webhooks::notification::{ChannelKind, Delivery, Event};
+use crate::model::webhooks::notification::{ChannelKind, DeliveryState, Event};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -83,8 +83,8 @@ as_inner_value! {
 as_checked_text! { BranchName, CardRef, CommitId }
 
 as_word! {
-    BranchOrigin, Category, ChannelKind, Delivery, EntryType, Event, FanOutBranchState, Isolation,
-    JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, PartKind, QuestionState, Role,
+    BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, Event, FanOutBranchState, Isolation,
+    JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, MapPartKind, QuestionState, Role,
     RunStatus, Side, StageType, Status, TalkTurnEnding, TextField, FailureCode
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::board::error::refuse;
 use crate::board::{Board, Error, Result, WriteTx};
 use crate::model::api::requests::{ImportedCard, NewCard};
-use crate::model::api::views::Imported;
+use crate::model::api::views::ImportResult;
 use crate::model::board::access::Caller;
 use crate::model::board::stage::StageName;
 use crate::model::card::Card;
@@ -20,7 +20,7 @@ impl Board {
         caller: &Caller,
         cards: Vec<ImportedCard>,
         dry_run: bool,
-    ) -> Result<Vec<Imported>> {
+    ) -> Result<Vec<ImportResult>> {
         if cards.len() > limits::IMPORTED_CARDS {
             return refuse(
                 Code::TooLarge,
@@ -46,7 +46,7 @@ impl WriteTx<'_> {
     fn import(
         &self,
         ImportedCard { title, description, acceptance_criteria, tag, stage, source }: ImportedCard,
-    ) -> Result<Imported> {
+    ) -> Result<ImportResult> {
         // A card is known again by its source, or else by its words.
         let identity = source.clone().unwrap_or_else(|| {
             let description = description.as_deref().unwrap_or_default();
@@ -54,7 +54,11 @@ impl WriteTx<'_> {
         });
         let key = text::digest(format!("import\n{identity}"));
         if let Some(id) = self.db.created_under(&key)? {
-            return Ok(Imported { title, card_ref: Some(self.ref_of(CardId(id))), is_new: false });
+            return Ok(ImportResult {
+                title,
+                card_ref: Some(self.ref_of(CardId(id))),
+                is_new: false,
+            });
         }
         let new = NewCard {
             title: title.clone(),
@@ -74,6 +78,6 @@ impl WriteTx<'_> {
         })?;
         self.db.remember_created(&key, card.id.0)?;
         self.db.save_card(&Card { is_untrusted: source.is_some(), ..card.clone() })?;
-        Ok(Imported { title: card.title, card_ref: Some(self.ref_of(card.id)), is_new: true })
+        Ok(ImportResult { title: card.title, card_ref: Some(self.ref_of(card.id)), is_new: true })
     }
 }

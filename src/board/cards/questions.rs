@@ -4,7 +4,7 @@ use crate::board::error::{refuse, refuse_with};
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::{Answer, Ask};
-use crate::model::api::views::{CardView, Steered};
+use crate::model::api::views::{CardView, SteerReply};
 use crate::model::card::Status;
 use crate::model::card::timeline::{self, Entry, EntryType, Question};
 use crate::model::ids::{CardId, EntryId};
@@ -77,14 +77,14 @@ impl WriteTx<'_> {
     }
 
     /// Gives a note to the agents at work on a card. With none at work, it waits for the next one.
-    pub fn steer(&self, card_ref: &str, body: String) -> Result<Steered> {
+    pub fn steer(&self, card_ref: &str, body: String) -> Result<SteerReply> {
         let mut card = self.card_on_the_board(card_ref)?;
         let id = self.record(card.id, EntryType::Steer, limits::required_text("note", body)?)?;
         let restarted = match RunDriver::of_active_run(self, &mut card)? {
             Some(mut run) => run.steer()?,
             None => Vec::new(),
         };
-        Ok(Steered { comment: self.db.entry(id)?.into(), restarted })
+        Ok(SteerReply { comment: self.db.entry(id)?.into(), restarted })
     }
 }
 

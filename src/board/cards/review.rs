@@ -5,7 +5,7 @@ use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::{Approve, Reject};
 use crate::model::api::views::CardView;
 use crate::model::board::stage::{Stage, StageType};
-use crate::model::card::review::Subject;
+use crate::model::card::review::ReviewSubject;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
 use crate::model::card::{Card, Rejection, Status};
 use crate::model::ids::{CardId, CommitId};
@@ -175,7 +175,7 @@ impl ReadTx<'_> {
     /// The fingerprint of a card, for a caller that does not need its whole view.
     pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
         let git_sha = card.workspace.head_sha.as_ref();
-        let subject = Subject {
+        let subject = ReviewSubject {
             git_sha,
             has_a_diff: self.has_a_diff(card.id, git_sha)?,
             title: &card.title,

@@ -2,7 +2,7 @@
 
 use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
-use crate::engine::plan::Snapshot;
+use crate::engine::plan::BoardSnapshot;
 use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, Status};
@@ -46,7 +46,7 @@ impl ReadTx<'_> {
         Ok(tiles)
     }
 
-    fn tile(&self, card: &Card, snapshot: &Snapshot, is_at_rest: bool) -> Result<CardTile> {
+    fn tile(&self, card: &Card, snapshot: &BoardSnapshot, is_at_rest: bool) -> Result<CardTile> {
         let mut tile = CardTile {
             summary: self.summary(card)?,
             why: None,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::board::{ReadTx, Result};
-use crate::engine::allowance::{Allowance, Hold};
+use crate::engine::allowance::{BoardLimits, Hold};
 use crate::engine::{explain, shape};
 use crate::model::api::views::RunnerReadiness;
 use crate::model::board::stage::{Columns, Stage};
@@ -174,7 +174,7 @@ impl ReadTx<'_> {
             holds.push(FlowBlock::Paused(problem));
         }
         // A pause would hide what will hold the flow once the board is resumed.
-        let allowance = Allowance { is_paused: false, quiet_until: None, ..self.allowance()? };
+        let allowance = BoardLimits { is_paused: false, quiet_until: None, ..self.allowance()? };
         if let Some(hold) = allowance.on_a_run(head.uses_agents, 0) {
             let detail = Diagnosis::from(explain::held(hold, &allowance)).detail;
             holds.push(FlowBlock::Held { hold, detail });

@@ -2,7 +2,7 @@
 
 use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
-use crate::engine::plan::Snapshot;
+use crate::engine::plan::BoardSnapshot;
 use crate::engine::{admit, explain};
 use crate::model::api::views::{JobView, RunnerView};
 use crate::model::flow::NodeType;
@@ -87,7 +87,7 @@ impl ReadTx<'_> {
     fn job_views<'a>(
         &self,
         jobs: impl Iterator<Item = &'a LiveJob>,
-        snapshot: &Snapshot,
+        snapshot: &BoardSnapshot,
         runners: &[Runner],
     ) -> Result<Vec<JobView>> {
         let mut views = Vec::new();

@@ -5,7 +5,7 @@ use super::steps::SessionChoice;
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{Error, ReadTx, Result, WriteTx};
 use crate::model::api::requests::Retry;
-use crate::model::api::views::{Cancelled, Restarted, ResumedRun};
+use crate::model::api::views::{CancelledRun, RestartedRuns, ResumedRun};
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, Status};
 use crate::model::flow::{Flow, FlowHead, Isolation};
@@ -136,7 +136,7 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<Cancelled> {
+    pub fn cancel(&self, card_ref: &str, reason: Option<&str>) -> Result<CancelledRun> {
         let mut card = self.card_to_change(card_ref)?;
         let name = self.ref_of(card.id);
         let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? else {
@@ -154,7 +154,7 @@ impl WriteTx<'_> {
             // The person who cancelled it knows.
             self.changed_cards.borrow_mut().remove(&card.id);
         }
-        Ok(Cancelled { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
+        Ok(CancelledRun { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
     }
 
     pub fn retry(&self, card_ref: &str, request: &Retry) -> Result<ResumedRun> {
@@ -249,8 +249,8 @@ impl WriteTx<'_> {
 
     /// Retries each run that failed or stopped on trouble. It leaves questions, spent budgets and
     /// cancelled runs.
-    pub fn restart_stalled(&self) -> Result<Restarted> {
-        let mut counts = Restarted { status: "ok".to_owned(), restarted: 0, refused: 0 };
+    pub fn restart_stalled(&self) -> Result<RestartedRuns> {
+        let mut counts = RestartedRuns { status: "ok".to_owned(), restarted: 0, refused: 0 };
         let failed = self.db.cards_with_status(Status::Failed)?;
         for card in failed.into_iter().chain(self.db.cards_with_status(Status::NeedsInput)?) {
             let Some(run) = self.db.latest_run(card.id)? else { continue };

@@ -2,7 +2,7 @@
 
 use super::{RunDriver, paragraphs};
 use crate::board::Result;
-use crate::engine::route::{self, Situation, Step};
+use crate::engine::route::{self, NextStep, RunPosition};
 use crate::engine::signature;
 use crate::model::card::timeline::EntryType;
 use crate::model::flow::{self, Edge, Guard, NodeType};
@@ -173,7 +173,7 @@ impl RunDriver<'_> {
         let flow = self.flow.clone();
         let history = self.tx.db.attempts(self.run.id)?;
         let next_task = self.next_task(attempt.task_id)?;
-        let step = route::decide(&Situation {
+        let step = route::decide(&RunPosition {
             flow: &flow,
             history: &history,
             latest: &attempt,
@@ -182,8 +182,8 @@ impl RunDriver<'_> {
             now: self.tx.now,
         });
         match step {
-            Step::Park => self.wait_for_a_person(&attempt, detail),
-            Step::Again { not_before } => {
+            NextStep::Park => self.wait_for_a_person(&attempt, detail),
+            NextStep::Again { not_before } => {
                 let session = if matches!(outcome, Outcome::Blocked | Outcome::Steered) {
                     SessionChoice::Resumed
                 } else {
@@ -191,7 +191,7 @@ impl RunDriver<'_> {
                 };
                 self.try_again(&attempt, session, not_before)
             }
-            Step::Fail(failure) => match attempt.fan_out_branch_id {
+            NextStep::Fail(failure) => match attempt.fan_out_branch_id {
                 Some(branch) => {
                     let reason = failure.describe();
                     self.note(EntryType::NodeFinished, format!("A branch failed. {reason}"))?;
@@ -199,7 +199,7 @@ impl RunDriver<'_> {
                 }
                 None => self.fail(&failure, detail),
             },
-            Step::Follow { edge, ends_task } => {
+            NextStep::Follow { edge, ends_task } => {
                 if ends_task && let Some(task) = attempt.task_id {
                     self.check_off(task)?;
                 }

@@ -8,7 +8,7 @@ use crate::engine::admit::{self, Obstacle};
 use crate::engine::shape;
 use crate::model::api::views::{FlowVersion, FlowView, NeighbourStages, RunnerReadiness};
 use crate::model::board::stage::{Stage, StageName};
-use crate::model::flow::{Flow, FlowHead, Node, NodeType, Trigger};
+use crate::model::flow::{Flow, FlowHead, FlowTrigger, Node, NodeType};
 use crate::model::harness::Agent;
 use crate::model::ids::StageId;
 use crate::model::refusal::Code;
@@ -92,7 +92,7 @@ impl ReadTx<'_> {
 
     /// The current version, with its stage under the name that it has now.
     fn document(&self, head: &FlowHead) -> Result<Flow> {
-        let trigger = Trigger { stage: self.columns.get(head.stage_id).name.clone() };
+        let trigger = FlowTrigger { stage: self.columns.get(head.stage_id).name.clone() };
         Ok(Flow { trigger, ..self.db.flow_version(&head.key, head.version)? })
     }
 

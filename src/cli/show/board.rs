@@ -7,7 +7,7 @@ use super::layout::{age, indent, or_if_empty, table, table_lines, terminal_width
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::why::why;
 use crate::model::api::requests::ImportedCard;
-use crate::model::api::views::{BoardView, CardSummary, Imported, WaitingCard};
+use crate::model::api::views::{BoardView, CardSummary, ImportResult, WaitingCard};
 use crate::model::board::stage::Stage;
 use crate::model::text;
 
@@ -86,7 +86,7 @@ pub fn stoppage(WaitingCard { card, why: diagnosis }: &WaitingCard) -> String {
 /// Shows the cards that an import read, each beside what became of it.
 pub fn imported(
     cards: &[ImportedCard],
-    results: &[Imported],
+    results: &[ImportResult],
     left_out: &[String],
     dry_run: bool,
 ) -> String {
@@ -99,7 +99,7 @@ pub fn imported(
     lines.join("\n")
 }
 
-fn import_row(card: &ImportedCard, result: &Imported) -> [String; 3] {
+fn import_row(card: &ImportedCard, result: &ImportResult) -> [String; 3] {
     let card_ref = match &result.card_ref {
         Some(card_ref) => card_ref.to_string(),
         None => "new".to_owned(),

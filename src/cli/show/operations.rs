@@ -3,7 +3,7 @@
 use super::layout::{indent, table};
 use super::style::{BAD, GOOD, QUIET, STRONG, WAITING, paint};
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
-use crate::model::board::health::{Check, Grade};
+use crate::model::board::health::{Check, CheckStatus};
 use crate::ops::init::FileChange;
 use crate::ops::update::UpdateReport;
 
@@ -51,9 +51,9 @@ pub fn updated(updated: &UpdateReport, only_checks: bool) -> String {
 
 fn check_row(Check { check, status, mut detail, fix }: Check) -> [String; 3] {
     let style = match status {
-        Grade::Ok => GOOD,
-        Grade::Warn => WAITING,
-        Grade::Fail => BAD,
+        CheckStatus::Ok => GOOD,
+        CheckStatus::Warn => WAITING,
+        CheckStatus::Fail => BAD,
     };
     if let Some(fix) = fix {
         detail += &format!(" {} {fix}", paint(STRONG, "Fix:"));

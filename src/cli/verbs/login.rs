@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::cli::connection::Connection;
 use crate::cli::output::Output;
-use crate::model::api::views::Link;
+use crate::model::api::views::SignInLink;
 use crate::ops::login;
 
 /// Store a key for a board
@@ -48,6 +48,6 @@ impl OpenArgs {
             login::open_in_a_browser(&link);
         }
         let sentence = format!("This link works once:\n  {link}");
-        board.output.say(Link { link }, &sentence)
+        board.output.say(SignInLink { link }, &sentence)
     }
 }

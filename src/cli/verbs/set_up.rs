@@ -13,7 +13,7 @@ use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::views::Version;
 use crate::model::board::checklist::{StepId, StepReport, StepStatus};
-use crate::model::board::health::Grade;
+use crate::model::board::health::CheckStatus;
 use crate::model::text;
 use crate::ops::init::{self, GuidanceLocations};
 use crate::ops::update::{self, BinaryStatus};
@@ -70,7 +70,7 @@ impl DoctorArgs {
     pub fn run(self, output: &Output) -> Result<ExitCode> {
         let checks = doctor::examine(connect(), self.deep);
         output.show_value(&checks, show::operations::checks)?;
-        let has_a_failure = checks.iter().any(|check| check.status == Grade::Fail);
+        let has_a_failure = checks.iter().any(|check| check.status == CheckStatus::Fail);
         Ok(if has_a_failure { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

@@ -10,7 +10,7 @@ use crate::cli::input::{CardArgument, TextArgument};
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::requests::{NewComment, Talk};
-use crate::model::api::views::Steered;
+use crate::model::api::views::SteerReply;
 use crate::model::card::talk::TalkTurnStatus;
 
 const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(200);
@@ -33,7 +33,7 @@ impl SteerArgs {
     }
 }
 
-fn describe_steer(Steered { restarted, .. }: Steered) -> String {
+fn describe_steer(SteerReply { restarted, .. }: SteerReply) -> String {
     if restarted.is_empty() {
         return "Saved, but no agent is at work on the card. The note goes to the next one, if one \
                 runs: to be sure of that, reject the card at its review, or answer its question."

@@ -7,7 +7,7 @@ use crate::cli::connection::Connection;
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::requests::NewKey;
-use crate::model::api::views::Link;
+use crate::model::api::views::SignInLink;
 use crate::model::board::access::Role;
 
 /// Add, list or remove people
@@ -41,10 +41,12 @@ pub enum UserVerb {
 impl UserVerb {
     pub fn run(self, board: &Connection) -> Result<()> {
         match self {
-            Self::Add { name, role } => board
-                .show(endpoints::ADD_USER.body(&NewKey { name, role }), |Link { link }| {
+            Self::Add { name, role } => board.show(
+                endpoints::ADD_USER.body(&NewKey { name, role }),
+                |SignInLink { link }| {
                     format!("Send them this link. It works once, for a day:\n  {link}")
-                }),
+                },
+            ),
             Self::List => {
                 let mut keys = board.client.call(endpoints::LIST_KEYS)?;
                 keys.retain(|key| key.user_id.is_some() && key.revoked_at.is_none());

@@ -2,7 +2,7 @@
 
 use super::jobs::{held, no_runner, queued_job, runner_tie};
 use super::reason::Reason;
-use crate::engine::plan::{Decision, Ruling, Snapshot};
+use crate::engine::plan::{BoardSnapshot, Decision, StartDecision};
 use crate::engine::shape;
 use crate::model::board::stage::Stage;
 use crate::model::card::alarm::Alarm;
@@ -28,10 +28,10 @@ pub struct CardFacts<'a> {
     /// What its last attempt said, which may be why the next is delayed.
     pub latest_detail: Option<String>,
     /// Left empty unless its status is `needs_input` or `failed`.
-    pub stop: Stop,
+    pub stop: StoppedCardFacts,
     /// What a review of it would name. It is `None` unless the card is in review and can be shown.
     pub under_review: Option<ReviewOf>,
-    pub snapshot: &'a Snapshot,
+    pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
     /// Disconnected ones too.
@@ -40,7 +40,7 @@ pub struct CardFacts<'a> {
 
 /// The facts about a card that has stopped for a person.
 #[derive(Default)]
-pub struct Stop {
+pub struct StoppedCardFacts {
     /// Each question and trouble that it has put to people since it last went on.
     pub last_words: Vec<String>,
     /// The timeline's entry for what an answer would be to.
@@ -212,24 +212,24 @@ impl CardFacts<'_> {
         let flow = line.flow.key.clone();
         let stage = self.snapshot.columns.get(line.flow.stage_id);
         match decision.ruling {
-            Ruling::Start => Reason::AboutToStart { flow },
-            Ruling::OwnedByAPerson => self.owned(),
-            Ruling::Alarm => self.alarm(),
-            Ruling::Held(hold) => held(hold, &self.snapshot.allowance),
-            Ruling::FlowPaused => {
+            StartDecision::Start => Reason::AboutToStart { flow },
+            StartDecision::OwnedByAPerson => self.owned(),
+            StartDecision::Alarm => self.alarm(),
+            StartDecision::Held(hold) => held(hold, &self.snapshot.allowance),
+            StartDecision::FlowPaused => {
                 let problem = shape::problem(&self.snapshot.columns, stage.id);
                 Reason::FlowPaused { flow, problem: problem.expect("the plan found it paused") }
             }
-            Ruling::Blocked => Reason::Blocked {
+            StartDecision::Blocked => Reason::Blocked {
                 card: self.card_ref.clone(),
                 blockers: self.open_blockers.clone(),
             },
-            Ruling::WipFull => Reason::WipFull {
+            StartDecision::WipFull => Reason::WipFull {
                 stage: stage.name.clone(),
                 limit: stage.wip_limit.unwrap_or_default(),
                 cards: line.occupancy,
             },
-            Ruling::NoSlot => match no_runner(decision.pin, self.snapshot, self.runners) {
+            StartDecision::NoSlot => match no_runner(decision.pin, self.snapshot, self.runners) {
                 Some(reason) => reason,
                 None => Reason::NoFreeSlot {
                     isolation: line.flow.isolation,

@@ -2,8 +2,8 @@
 
 use super::reason::{Reason, RunnerFault, RunnerTie};
 use crate::engine::admit::{self, Obstacle};
-use crate::engine::allowance::{Allowance, Hold};
-use crate::engine::plan::Snapshot;
+use crate::engine::allowance::{BoardLimits, Hold};
+use crate::engine::plan::BoardSnapshot;
 use crate::model::board::setting::Setting;
 use crate::model::ids::RunnerId;
 use crate::model::protocol::Capacity;
@@ -12,8 +12,8 @@ use crate::model::runner::Runner;
 use crate::model::text;
 
 /// What keeps a queued job from the runner that is nearest to taking it.
-pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner]) -> Reason {
-    let Snapshot { jobs, runners, allowance, .. } = snapshot;
+pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Runner]) -> Reason {
+    let BoardSnapshot { jobs, runners, allowance, .. } = snapshot;
     let mut obstacles = Vec::new();
     for runner in runners.iter() {
         let used = admit::slots_of(admit::claimed_by(jobs, runner.id));
@@ -63,8 +63,8 @@ pub fn queued_job(queued: &LiveJob, snapshot: &Snapshot, all_runners: &[Runner])
 }
 
 /// The reason for work that the board's pause, hours or budgets hold back.
-pub fn held(hold: Hold, allowance: &Allowance) -> Reason {
-    let Allowance { settings, today, runs_today, now, .. } = allowance;
+pub fn held(hold: Hold, allowance: &BoardLimits) -> Reason {
+    let BoardLimits { settings, today, runs_today, now, .. } = allowance;
     let limit_reached = |setting: Setting, used: String| Reason::DailyLimitReached {
         setting,
         used,
@@ -96,7 +96,7 @@ pub fn held(hold: Hold, allowance: &Allowance) -> Reason {
 /// Why no runner could take the work even with every slot free, if that is so.
 pub(super) fn no_runner(
     pin: Option<RunnerId>,
-    snapshot: &Snapshot,
+    snapshot: &BoardSnapshot,
     all_runners: &[Runner],
 ) -> Option<Reason> {
     // A runner that is draining is connected, with no slots.
@@ -132,7 +132,7 @@ pub(super) fn runner_tie(pin: Option<RunnerId>, connected: &[Runner]) -> Option<
 }
 
 /// Why none of these connected runners takes any job, if that is so.
-fn none_is_fit(connected: &[&Runner], allowance: &Allowance) -> Option<Reason> {
+fn none_is_fit(connected: &[&Runner], allowance: &BoardLimits) -> Option<Reason> {
     let mut faults = Vec::new();
     for runner in connected.iter().filter(|runner| !runner.is_outdated()) {
         faults.push(fault_of(runner, allowance)?);
@@ -143,7 +143,7 @@ fn none_is_fit(connected: &[&Runner], allowance: &Allowance) -> Option<Reason> {
     })
 }
 
-fn fault_of(connected: &Runner, allowance: &Allowance) -> Option<RunnerFault> {
+fn fault_of(connected: &Runner, allowance: &BoardLimits) -> Option<RunnerFault> {
     let runner = connected.name.clone();
     if let Some(problem) = connected.sandbox_problem() {
         return Some(RunnerFault::SandboxBroken { runner, problem });

@@ -1,7 +1,7 @@
 //! What keeps one runner from working, whatever is in the queue.
 
 use crate::engine::admit::{self, Obstacle};
-use crate::engine::allowance::Allowance;
+use crate::engine::allowance::BoardLimits;
 use crate::model::harness::Harness;
 use crate::model::protocol::{Capacity, TrialStatus};
 use crate::model::remedy::{Message, Remedy};
@@ -12,7 +12,7 @@ use crate::model::runner::state::{RunnerProblem, RunnerState};
 pub fn runner_problems(
     runner: &Runner,
     harnesses: &[Harness],
-    allowance: &Allowance,
+    allowance: &BoardLimits,
 ) -> Vec<RunnerProblem> {
     let is_connected = runner.is_connected(&allowance.settings, allowance.now);
     let mut problems = Vec::new();
@@ -91,7 +91,7 @@ fn absence(runner: &Runner) -> RunnerProblem {
 fn agent_problems(
     runner: &Runner,
     harnesses: &[Harness],
-    allowance: &Allowance,
+    allowance: &BoardLimits,
 ) -> Vec<RunnerProblem> {
     let obstacle_to = |key: &str| admit::harness_obstacle(key, runner, allowance.now);
     let lacks_all = harnesses.iter().all(|harness| {

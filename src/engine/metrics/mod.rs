@@ -4,10 +4,10 @@ mod spans;
 
 use std::collections::BTreeMap;
 
-use self::spans::Span;
+use self::spans::AttemptSpan;
 use crate::model::flow::metrics::{
-    AgentMetrics, Figures, Metrics, MetricsQuery, NodeMetrics, RoleMetrics, RunHistory, Scope,
-    Summary, VersionMetrics,
+    AgentMetrics, AttemptFigures, Metrics, MetricsQuery, MetricsScope, NodeMetrics, RoleMetrics,
+    RunHistory, RunTotals, VersionMetrics,
 };
 use crate::model::flow::{Flow, NodeRole};
 use crate::model::run::{Outcome, Run};
@@ -52,7 +52,7 @@ pub fn measure(
     let nodes = statistics.nodes(&wanted.spans, current);
     Metrics {
         flow_key: current.key.clone(),
-        scope: if query.card.is_some() { Scope::Card } else { Scope::Flow },
+        scope: if query.card.is_some() { MetricsScope::Card } else { MetricsScope::Flow },
         card: query.card.clone(),
         window: query.window,
         version: query.version,
@@ -67,7 +67,7 @@ pub fn measure(
 /// The runs and attempts that some figures are about.
 struct Sample<'a> {
     runs: Vec<&'a Run>,
-    spans: Vec<&'a Span<'a>>,
+    spans: Vec<&'a AttemptSpan<'a>>,
 }
 
 impl<'a> Sample<'a> {
@@ -79,7 +79,7 @@ impl<'a> Sample<'a> {
     }
 }
 
-fn time_in_role(role: NodeRole, spans: &[&Span]) -> RoleMetrics {
+fn time_in_role(role: NodeRole, spans: &[&AttemptSpan]) -> RoleMetrics {
     let seconds = |is_rework: bool| {
         let own = spans.iter().filter(|span| span.role == role && span.is_rework == is_rework);
         total(own.map(|span| span.seconds))
@@ -95,7 +95,7 @@ struct Statistics {
 
 impl Statistics {
     /// The figures of each node, in the flow's order. Those that it no longer has come last.
-    fn nodes(&self, spans: &[&Span], flow: &Flow) -> Vec<NodeMetrics> {
+    fn nodes(&self, spans: &[&AttemptSpan], flow: &Flow) -> Vec<NodeMetrics> {
         let rewinds = group(spans, |span| span.rewound_by);
         let mut nodes = Vec::new();
         for (key, own) in group(spans, |span| Some(span.attempt.node_key.as_str())) {
@@ -112,7 +112,7 @@ impl Statistics {
     }
 
     /// The figures of each agent at each node, in the order of `nodes`.
-    fn agents(&self, spans: &[&Span], nodes: &[NodeMetrics]) -> Vec<AgentMetrics> {
+    fn agents(&self, spans: &[&AttemptSpan], nodes: &[NodeMetrics]) -> Vec<AgentMetrics> {
         let by_node_and_agent = group(spans, |span| {
             Some((span.attempt.node_key.as_str(), span.attempt.agent.as_deref()?))
         });
@@ -128,12 +128,12 @@ impl Statistics {
         agents
     }
 
-    fn summary(&self, Sample { runs, spans }: &Sample) -> Summary {
+    fn summary(&self, Sample { runs, spans }: &Sample) -> RunTotals {
         let length = |run: &&Run| Some(run.finished_at?.since(run.started_at).as_secs_f64());
         let completed: Vec<_> =
             runs.iter().filter(|run| run.is_completed()).filter_map(length).collect();
         let figures = Statistics { has_percentiles: false }.figures(spans, None);
-        Summary {
+        RunTotals {
             total_runs: runs.len() as u32,
             completed: completed.len() as u32,
             completed_pct: (!runs.is_empty())
@@ -148,12 +148,13 @@ impl Statistics {
         }
     }
 
-    fn figures(&self, spans: &[&Span], rewind: Option<&[&Span]>) -> Figures {
-        let spread = |of: fn(&Span) -> Option<f64>| {
+    fn figures(&self, spans: &[&AttemptSpan], rewind: Option<&[&AttemptSpan]>) -> AttemptFigures {
+        let spread = |of: fn(&AttemptSpan) -> Option<f64>| {
             self.spread(spans.iter().filter_map(|span| of(span)).collect())
         };
-        let count =
-            |holds: fn(&Span) -> bool| spans.iter().filter(|span| holds(span)).count() as u32;
+        let count = |holds: fn(&AttemptSpan) -> bool| {
+            spans.iter().filter(|span| holds(span)).count() as u32
+        };
         let duration = spread(|span| Some(span.seconds));
         let cost = spread(|span| span.attempt.spend.cost);
         let wait = spread(|span| span.gap.filter(|gap| !gap.was_held).map(|gap| gap.seconds));
@@ -163,7 +164,7 @@ impl Statistics {
         let visits = count(|span| span.opens_a_visit);
         let verdicts =
             group(spans, |span| Some(span.attempt.outcome.map_or("revoked", Outcome::as_str)));
-        Figures {
+        AttemptFigures {
             runs: duration.count,
             attempts_mean: (visits > 0).then(|| f64::from(duration.count) / f64::from(visits)),
             verdict_split: verdicts
@@ -229,9 +230,9 @@ struct Spread {
 
 /// Sorts spans by a key, and leaves out those that have none.
 fn group<'a, 'b, Key: Ord>(
-    spans: &[&'a Span<'b>],
-    key: impl Fn(&'a Span<'b>) -> Option<Key>,
-) -> BTreeMap<Key, Vec<&'a Span<'b>>> {
+    spans: &[&'a AttemptSpan<'b>],
+    key: impl Fn(&'a AttemptSpan<'b>) -> Option<Key>,
+) -> BTreeMap<Key, Vec<&'a AttemptSpan<'b>>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for &span in spans {
         if let Some(key) = key(span) {

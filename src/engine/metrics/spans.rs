@@ -9,7 +9,7 @@ use crate::model::run::Outcome;
 use crate::model::time::Time;
 
 /// The time that one attempt took, and what kind of time it was.
-pub struct Span<'a> {
+pub struct AttemptSpan<'a> {
     pub attempt: &'a PastAttempt,
     pub version: u32,
     pub role: NodeRole,
@@ -51,7 +51,7 @@ struct LastEnd {
 type LastEnds = HashMap<Option<FanOutBranchId>, LastEnd>;
 
 /// A span for each of a run's attempts that began and ended on a runner.
-pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
+pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<AttemptSpan<'a>> {
     let mut spans = Vec::new();
     let mut visits_by_node = HashMap::new();
     let mut last_ends = LastEnds::new();
@@ -89,7 +89,7 @@ pub fn of<'a>(history: &'a RunHistory, flow: &Flow) -> Vec<Span<'a>> {
             open_fix = None;
         }
 
-        spans.push(Span {
+        spans.push(AttemptSpan {
             attempt,
             version: history.run.flow_version,
             role,

@@ -25,7 +25,7 @@ pub struct Key {
 }
 
 /// What a sign-in link gives: a new key, or with `key_id`, only a browser's session on that key.
-pub struct Grant {
+pub struct LinkGrant {
     pub name: String,
     pub role: Role,
     pub key_id: Option<KeyId>,

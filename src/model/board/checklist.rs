@@ -27,11 +27,11 @@ views! {
         pub board: String,
         pub steps: Vec<SetupStep>,
         /// Each runner, and each runner's key that none has used yet.
-        pub machines: Vec<Machine>,
+        pub machines: Vec<MachineSetup>,
     }
 
     /// The checklist's steps for one runner's machine.
-    pub struct Machine {
+    pub struct MachineSetup {
         pub name: String,
         pub steps: Vec<SetupStep>,
     }

@@ -8,14 +8,14 @@ use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
     /// How one check of `relay doctor` came out.
-    Grade { Ok = "ok", Warn = "warn", Fail = "fail" }
+    CheckStatus { Ok = "ok", Warn = "warn", Fail = "fail" }
 }
 
 views! {
     /// One line of `relay doctor`: what was checked, what was found, and the next step.
     pub struct Check {
         pub check: String,
-        pub status: Grade,
+        pub status: CheckStatus,
         pub detail: String,
         pub fix: Option<String>,
     }
@@ -30,14 +30,19 @@ views! {
 
 impl Check {
     pub fn ok(check: &str, detail: impl Display) -> Check {
-        Check { check: check.to_owned(), status: Grade::Ok, detail: detail.to_string(), fix: None }
+        Check {
+            check: check.to_owned(),
+            status: CheckStatus::Ok,
+            detail: detail.to_string(),
+            fix: None,
+        }
     }
 
     pub fn warn(check: &str, detail: impl Display, fix: impl Display) -> Check {
-        Check { status: Grade::Warn, fix: Some(fix.to_string()), ..Check::ok(check, detail) }
+        Check { status: CheckStatus::Warn, fix: Some(fix.to_string()), ..Check::ok(check, detail) }
     }
 
     pub fn fail(check: &str, detail: impl Display, fix: impl Display) -> Check {
-        Check { status: Grade::Fail, ..Check::warn(check, detail, fix) }
+        Check { status: CheckStatus::Fail, ..Check::warn(check, detail, fix) }
     }
 }

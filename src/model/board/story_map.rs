@@ -11,7 +11,7 @@ use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
     /// Which kind of heading of the story map this is.
-    PartKind { Activity = "activities", Step = "steps", Release = "releases" }
+    MapPartKind { Activity = "activities", Step = "steps", Release = "releases" }
 }
 
 vocabulary! {
@@ -41,7 +41,7 @@ pub struct MapView {
 /// A new heading of the story map, or changes to one.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PartEdit {
+pub struct MapPartEdit {
     pub name: Option<String>,
     /// For a step.
     pub activity_id: Option<PartId>,
@@ -53,7 +53,7 @@ pub struct PartEdit {
 /// is in the last row.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Placing {
+pub struct MapMove {
     pub step_id: Option<PartId>,
     pub release_id: Option<PartId>,
     /// The card that it goes above. The default is the bottom.
@@ -63,18 +63,18 @@ pub struct Placing {
 views! {
     /// The story map, with its cards.
     pub struct StoryMap {
-        pub activities: Vec<Part>,
-        pub steps: Vec<Part>,
-        pub releases: Vec<Part>,
+        pub activities: Vec<MapPart>,
+        pub steps: Vec<MapPart>,
+        pub releases: Vec<MapPart>,
         /// In order, whatever the view hides. Of the cards that are done, only those that are mapped.
         pub cards: Vec<MappedCard>,
         pub view: MapView,
     }
 
     /// A heading of the story map: an activity, a step or a release.
-    pub struct Part {
+    pub struct MapPart {
         pub id: PartId,
-        pub kind: PartKind,
+        pub kind: MapPartKind,
         pub name: String,
         pub activity_id: Option<PartId>,
         pub position: u32,

@@ -15,7 +15,7 @@ use crate::model::vocabulary::vocabulary;
 const FINGERPRINT_CHARS: usize = 12;
 
 /// All that a reviewer decides on.
-pub struct Subject<'a> {
+pub struct ReviewSubject<'a> {
     pub git_sha: Option<&'a CommitId>,
     pub has_a_diff: bool,
     pub title: &'a str,
@@ -23,7 +23,7 @@ pub struct Subject<'a> {
     pub tasks: &'a [Task],
 }
 
-impl Subject<'_> {
+impl ReviewSubject<'_> {
     /// A short name for the subject, which changes whenever any part of it does.
     pub fn fingerprint(&self) -> String {
         short_digest(json!(self.parts()))

@@ -8,16 +8,16 @@ use crate::model::vocabulary::vocabulary;
 
 vocabulary! {
     /// A placeholder that a harness's command may have.
-    Slot {
+    Placeholder {
         Prompt = "prompt", Model = "model", Effort = "effort", Subagent = "subagent",
         Session = "session", Worktree = "worktree", Ref = "ref", GitDir = "git_dir",
         GitCommonDir = "git_common_dir",
     }
 }
 
-/// A command line with `{slots}`, where `[--flag {slot}]` is left out if its slot is empty.
+/// A command line with `{placeholders}`, where `[--flag {placeholder}]` is left out if its placeholder is empty.
 ///
-/// It is split into words before any slot is filled, so a value is never parsed.
+/// It is split into words before any placeholder is filled, so a value is never parsed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct CommandTemplate {
@@ -46,25 +46,28 @@ impl CommandTemplate {
         names.find(|name| *name != "env").unwrap_or_default()
     }
 
-    /// Its words, with their slots unfilled.
+    /// Its words, with their placeholders unfilled.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.groups.iter().flat_map(|group| &group.words).map(String::as_str)
     }
 
-    pub fn uses(&self, slot: Slot) -> bool {
-        self.source.contains(&format!("{{{slot}}}"))
+    pub fn uses(&self, placeholder: Placeholder) -> bool {
+        self.source.contains(&format!("{{{placeholder}}}"))
     }
 
     /// The arguments, with each placeholder filled.
-    pub fn expand(&self, value: impl Fn(Slot) -> Option<String>) -> Result<Vec<String>, String> {
+    pub fn expand(
+        &self,
+        value: impl Fn(Placeholder) -> Option<String>,
+    ) -> Result<Vec<String>, String> {
         let mut argv = Vec::new();
         for group in &self.groups {
             let mut first_empty = None;
             let mut lookup = |name: &str| {
-                let slot = name.parse().ok()?;
-                let filled = value(slot).filter(|text| !text.is_empty());
+                let placeholder = name.parse().ok()?;
+                let filled = value(placeholder).filter(|text| !text.is_empty());
                 if filled.is_none() {
-                    first_empty.get_or_insert(slot);
+                    first_empty.get_or_insert(placeholder);
                 }
                 filled
             };
@@ -72,9 +75,9 @@ impl CommandTemplate {
             match first_empty {
                 None => argv.extend(words),
                 Some(_) if group.optional => {}
-                Some(slot) => {
+                Some(placeholder) => {
                     return Err(format!(
-                        "The harness's command needs {{{slot}}}, and this node has none. \
+                        "The harness's command needs {{{placeholder}}}, and this node has none. \
                          Set it, or put that part of the command in [brackets]."
                     ));
                 }
@@ -92,7 +95,7 @@ impl TryFrom<String> for CommandTemplate {
         let mut groups: Vec<Group> = Vec::new();
         let mut is_in_brackets = false;
         for word in words {
-            check_slots(&word)?;
+            check_placeholders(&word)?;
             let mut word = word.as_str();
             if !is_in_brackets {
                 // A bracket in a quoted argument, such as a shell's `[ -f x ]`, is just text.
@@ -129,11 +132,11 @@ impl From<CommandTemplate> for String {
     }
 }
 
-fn check_slots(word: &str) -> Result<(), String> {
+fn check_placeholders(word: &str) -> Result<(), String> {
     let mut unknown = None;
     fill(word, |name| {
-        if name.parse::<Slot>().is_err() {
-            let hint = text::suggest(name, Slot::WORDS.iter().copied());
+        if name.parse::<Placeholder>().is_err() {
+            let hint = text::suggest(name, Placeholder::WORDS.iter().copied());
             unknown = Some(format!("{{{name}}} is not a placeholder ({hint})"));
         }
         None
@@ -177,9 +180,9 @@ mod tests {
     use super::*;
 
     fn expand(source: &str) -> Result<Vec<String>, String> {
-        CommandTemplate::try_from(source.to_owned())?.expand(|slot| match slot {
-            Slot::Prompt => Some("say 'hi' to {model}".to_owned()),
-            Slot::Model => Some("big".to_owned()),
+        CommandTemplate::try_from(source.to_owned())?.expand(|placeholder| match placeholder {
+            Placeholder::Prompt => Some("say 'hi' to {model}".to_owned()),
+            Placeholder::Model => Some("big".to_owned()),
             _ => None,
         })
     }

@@ -20,7 +20,7 @@ vocabulary! {
 
 vocabulary! {
     /// Whether the figures are about a whole flow or one card.
-    Scope { Flow = "flow", Card = "card" }
+    MetricsScope { Flow = "flow", Card = "card" }
 }
 
 /// Which runs to measure.
@@ -61,11 +61,11 @@ views! {
     /// How a flow has performed, in all and by node, role, version and agent.
     pub struct Metrics {
         pub flow_key: String,
-        pub scope: Scope,
+        pub scope: MetricsScope,
         pub card: Option<String>,
         pub window: Period,
         pub version: Option<u32>,
-        pub summary: Summary,
+        pub summary: RunTotals,
         pub nodes: Vec<NodeMetrics>,
         pub roles: Vec<RoleMetrics>,
         pub versions: Vec<VersionMetrics>,
@@ -73,7 +73,7 @@ views! {
     }
 
     /// The figures of some runs as a whole.
-    pub struct Summary {
+    pub struct RunTotals {
         pub total_runs: u32,
         pub completed: u32,
         pub completed_pct: Option<f64>,
@@ -92,7 +92,7 @@ views! {
         pub node_key: String,
         pub role: NodeRole,
         #[serde(flatten)]
-        pub figures: Figures,
+        pub figures: AttemptFigures,
     }
 
     /// The time spent in the nodes of one role.
@@ -106,7 +106,7 @@ views! {
     pub struct VersionMetrics {
         pub version: u32,
         #[serde(flatten)]
-        pub summary: Summary,
+        pub summary: RunTotals,
         pub nodes: Vec<NodeMetrics>,
     }
 
@@ -115,11 +115,11 @@ views! {
         pub agent: String,
         pub node_key: String,
         #[serde(flatten)]
-        pub figures: Figures,
+        pub figures: AttemptFigures,
     }
 
     /// Counts, times and costs of some attempts.
-    pub struct Figures {
+    pub struct AttemptFigures {
         /// Attempts that began and have ended.
         pub runs: u32,
         /// For each visit.
@@ -154,7 +154,7 @@ views! {
 
 impl Metrics {
     /// Each node's versions, next to each other.
-    pub fn nodes_by_version(&self) -> impl Iterator<Item = (String, &Figures)> {
+    pub fn nodes_by_version(&self) -> impl Iterator<Item = (String, &AttemptFigures)> {
         self.nodes.iter().flat_map(|node| {
             self.versions.iter().filter_map(|one| {
                 let own = one.nodes.iter().find(|own| own.node_key == node.node_key)?;
@@ -186,7 +186,7 @@ impl Period {
 /// A heading, and how to write what stands under it. The page and the terminal share these.
 pub type Column<T> = (&'static str, fn(&T) -> String);
 
-pub const SUMMARY: [Column<Summary>; 7] = [
+pub const SUMMARY: [Column<RunTotals>; 7] = [
     ("Runs", |all| all.total_runs.to_string()),
     ("Completed", |all| percent(all.completed_pct)),
     ("Median run", |all| seconds(all.median_end_to_end)),
@@ -200,7 +200,7 @@ pub const SUMMARY: [Column<Summary>; 7] = [
     }),
 ];
 
-pub const FIGURES: [Column<Figures>; 10] = [
+pub const FIGURES: [Column<AttemptFigures>; 10] = [
     ("Attempts", |node| node.runs.to_string()),
     ("Failed", |node| node.verdict_split.get(Outcome::Failed.as_str()).unwrap_or(&0).to_string()),
     ("Loops", |node| node.loop_laps.to_string()),

@@ -48,7 +48,7 @@ pub struct Flow {
     #[serde(default, skip_serializing_if = "is_default")]
     pub pinned: bool,
     #[schemars(schema_with = "schema::trigger")]
-    pub trigger: Trigger,
+    pub trigger: FlowTrigger,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
 }
@@ -67,7 +67,7 @@ pub struct FlowHead {
 
 /// The part of a flow's document that says where it takes its cards.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trigger {
+pub struct FlowTrigger {
     /// The stage that the flow works in.
     pub stage: String,
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Edge, Flow, Node, NodeType, Trigger, validate};
+use super::{Edge, Flow, FlowTrigger, Node, NodeType, validate};
 use crate::model::embedded;
 use crate::model::input::document::{Fields, Problems};
 use crate::model::input::limits;
@@ -24,7 +24,7 @@ impl Flow {
             enabled: fields.optional("enabled"),
             isolation: fields.optional("isolation").unwrap_or_default(),
             pinned: fields.optional("pinned").unwrap_or_default(),
-            trigger: Trigger::default(),
+            trigger: FlowTrigger::default(),
             nodes: Vec::new(),
             edges: Vec::new(),
         };
@@ -42,7 +42,7 @@ impl Flow {
             problems.add("nodes", message + " Split the flow over several stages.");
             return (flow, problems);
         }
-        let mut flawed = validate::Flawed::default();
+        let mut flawed = validate::UnreadableParts::default();
         for (index, node) in nodes.iter().enumerate() {
             let before = problems.0.len();
             flow.nodes.push(read_node(node, &format!("nodes[{index}]"), &mut problems));
@@ -58,7 +58,7 @@ impl Flow {
     }
 }
 
-fn read_trigger(value: &Value, problems: &mut Problems) -> Trigger {
+fn read_trigger(value: &Value, problems: &mut Problems) -> FlowTrigger {
     let mut fields = Fields::of(value, "trigger", problems);
     // The columns on either side follow from the board's order, whatever the document says.
     fields.ignore(&["pulls_from", "lands_on"]);
@@ -67,7 +67,7 @@ fn read_trigger(value: &Value, problems: &mut Problems) -> Trigger {
         None => fields.required("stage"),
     };
     fields.finish();
-    Trigger { stage: stage.unwrap_or_default() }
+    FlowTrigger { stage: stage.unwrap_or_default() }
 }
 
 fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {

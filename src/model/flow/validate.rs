@@ -15,13 +15,13 @@ const MINUTES_IN_A_YEAR: f64 = 525_600.0;
 /// Which nodes and edges could not be read whole. Checking their stand-in values would only
 /// report the same mistake again in other words.
 #[derive(Default)]
-pub struct Flawed {
+pub struct UnreadableParts {
     pub nodes: Vec<bool>,
     pub edges: Vec<bool>,
 }
 
 /// Adds each rule that the flow breaks to the problems.
-pub fn check(flow: &Flow, flawed: &Flawed, problems: &mut Problems) {
+pub fn check(flow: &Flow, flawed: &UnreadableParts, problems: &mut Problems) {
     if !is_a_key(&flow.key) {
         problems.add("key", key_rule(&flow.key));
     }

@@ -69,7 +69,7 @@ pub struct Harness {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finish_within_s: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub finds: Option<Finds>,
+    pub finds: Option<SkillFolders>,
     /// What the CLI needs inside Relay's sandbox. A built-in CLI's is the default for that program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<HarnessSandbox>,
@@ -92,7 +92,7 @@ impl Harness {
 /// Where the CLI looks for sub-agents and skills: folders of the repository, or under `~`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Finds {
+pub struct SkillFolders {
     pub agents: Vec<String>,
     pub skills: Vec<String>,
     pub built_in_agents: Vec<String>,

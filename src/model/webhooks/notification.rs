@@ -67,7 +67,7 @@ vocabulary! {
 
 vocabulary! {
     /// Whether a notification has reached its channel.
-    Delivery { Waiting = "waiting", Delivered = "delivered", GivenUp = "given_up" }
+    DeliveryState { Waiting = "waiting", Delivered = "delivered", GivenUp = "given_up" }
 }
 
 /// One message on its way to one channel.
@@ -82,7 +82,7 @@ pub struct Notification {
     pub title: String,
     pub detail: String,
     pub created_at: Time,
-    pub state: Delivery,
+    pub state: DeliveryState,
     pub tries: u32,
     pub next_at: Time,
     pub error: Option<String>,

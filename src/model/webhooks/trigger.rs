@@ -46,7 +46,7 @@ pub struct NewTrigger {
 #[derive(Clone, Debug)]
 pub struct Trigger {
     pub name: String,
-    pub rule: Rule,
+    pub rule: TriggerRule,
     /// `None` is the first stage.
     pub stage_id: Option<StageId>,
     pub secret: String,
@@ -57,7 +57,7 @@ pub struct Trigger {
 /// When a trigger fires, and what its cards say. `title`, `description` and `subject` may hold
 /// paths into the body, such as `{.issue.title}`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Rule {
+pub struct TriggerRule {
     pub cron: Option<String>,
     /// The default is the board's.
     pub time_zone: Option<String>,
@@ -74,7 +74,7 @@ pub struct Rule {
 pub struct TriggerView {
     pub name: String,
     #[serde(flatten)]
-    pub rule: Rule,
+    pub rule: TriggerRule,
     pub stage: String,
     /// Where a webhook takes deliveries.
     pub url: Option<String>,
@@ -124,13 +124,13 @@ impl NewTrigger {
         embedded::TRIGGERS.iter().map(|(name, _)| *name)
     }
 
-    pub fn rule(&self, base_branch: &str) -> Result<Rule, String> {
+    pub fn rule(&self, base_branch: &str) -> Result<TriggerRule, String> {
         let preset = match &self.preset {
             Some(name) => self.expand(name, base_branch)?,
             None => NewTrigger::default(),
         };
         let given = |text: &Option<String>| text.clone().filter(|text| !text.trim().is_empty());
-        let rule = Rule {
+        let rule = TriggerRule {
             cron: given(&self.cron),
             time_zone: given(&self.time_zone),
             event: given(&self.event).or(preset.event),
@@ -180,7 +180,7 @@ impl NewTrigger {
     }
 }
 
-impl Rule {
+impl TriggerRule {
     /// When a schedule next fires. It is `None` for a webhook.
     pub fn next_after(&self, now: Time, settings: &Settings) -> Result<Option<Time>, String> {
         let zone = time::zone(self.time_zone.as_ref().unwrap_or(&settings.time_zone))?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::harness::Finds;
+use crate::model::harness::SkillFolders;
 use crate::model::input::limits::KIB;
 use crate::model::protocol::Capabilities;
 use crate::repo::JobFolder;
@@ -16,7 +16,10 @@ const FRONT_MATTER_BYTES_MAX: usize = 16 * KIB;
 const DEFINITIONS_MAX: usize = 10_000;
 
 /// What the CLIs find in the person's checkout and home folder.
-pub fn find<'a>(rules: impl IntoIterator<Item = &'a Finds>, checkout: &Path) -> Capabilities {
+pub fn find<'a>(
+    rules: impl IntoIterator<Item = &'a SkillFolders>,
+    checkout: &Path,
+) -> Capabilities {
     let mut found = Capabilities::default();
     for finds in rules {
         found.agents.extend(finds.built_in_agents.iter().cloned());
@@ -31,7 +34,7 @@ pub fn find<'a>(rules: impl IntoIterator<Item = &'a Finds>, checkout: &Path) -> 
 }
 
 /// Whether a CLI that works in this tree would find the sub-agent.
-pub fn has_subagent(finds: &Finds, tree: &JobFolder, name: &str) -> Result<bool> {
+pub fn has_subagent(finds: &SkillFolders, tree: &JobFolder, name: &str) -> Result<bool> {
     let mut found = Capabilities::default();
     found.agents.extend(finds.built_in_agents.iter().cloned());
     for folder in &finds.agents {
@@ -143,7 +146,7 @@ mod tests {
         assert!(made.unwrap().success());
 
         let agents = ["agents", "linked", "out", "absent"].map(str::to_owned).into();
-        let finds = Finds { agents, ..Finds::default() };
+        let finds = SkillFolders { agents, ..SkillFolders::default() };
         for name in ["review", "critic", "helper", "plugin:any"] {
             assert!(has_subagent(&finds, &tree, name).unwrap(), "{name}");
         }

@@ -2,7 +2,7 @@
 
 use crate::board::Result;
 use crate::model::api::endpoints;
-use crate::model::api::views::{Link, Session};
+use crate::model::api::views::{BrowserSession, SignInLink};
 use crate::server::call::Call;
 use crate::server::credentials::session_cookie;
 use crate::server::router::Routes;
@@ -36,7 +36,7 @@ pub fn add_to(routes: &mut Routes) {
     routes.add(endpoints::REVOKE_KEY, |call, id, _, _| call.write(move |tx| tx.revoke_key(id)));
 }
 
-fn open_session(call: &Call, token: String) -> Result<Session> {
+fn open_session(call: &Call, token: String) -> Result<BrowserSession> {
     check_token(call, &token)?;
     let (cookie, session) = call.write(move |tx| tx.open_session(&token))?;
     call.add_response_header("Set-Cookie", session_cookie(&cookie, call.public_url));
@@ -49,6 +49,6 @@ fn check_token(call: &Call, token: &str) -> Result<()> {
     Ok(())
 }
 
-fn sign_in_link(call: &Call, token: &str) -> Link {
-    Link { link: format!("{}/join/{token}", call.public_url) }
+fn sign_in_link(call: &Call, token: &str) -> SignInLink {
+    SignInLink { link: format!("{}/join/{token}", call.public_url) }
 }

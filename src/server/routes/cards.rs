@@ -5,7 +5,7 @@ use std::task::Poll;
 use crate::board::{Board, ReadTx, Result, Revision};
 use crate::model::api::endpoints;
 use crate::model::api::queries::WaitQuery;
-use crate::model::api::views::{CardView, Changed};
+use crate::model::api::views::{BoardRevision, CardView};
 use crate::model::board::access::Caller;
 use crate::server::long_poll::{NowOrLater, WaitCondition};
 use crate::server::respond::TypedFile;
@@ -131,14 +131,14 @@ struct BoardChanges {
 }
 
 impl WaitCondition for BoardChanges {
-    type Reply = Changed;
+    type Reply = BoardRevision;
 
     fn is_met(&self, _: &ReadTx) -> Result<bool> {
         Ok(self.revision.get() != self.after)
     }
 
-    fn reply(&self, _: &Board, _: &Caller, _: bool) -> Result<Poll<Changed>> {
-        Ok(Poll::Ready(Changed { revision: self.revision.get() }))
+    fn reply(&self, _: &Board, _: &Caller, _: bool) -> Result<Poll<BoardRevision>> {
+        Ok(Poll::Ready(BoardRevision { revision: self.revision.get() }))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::board::{Board, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::board::access::Caller;
 use crate::model::refusal::Code;
-use crate::model::webhooks::notification::{Delivery, Notification};
+use crate::model::webhooks::notification::{DeliveryState, Notification};
 use crate::server::long_poll::{NowOrLater, WaitCondition};
 use crate::server::router::Routes;
 
@@ -37,12 +37,12 @@ impl WaitCondition for NotificationIsTried {
     type Reply = Notification;
 
     fn is_met(&self, tx: &ReadTx) -> Result<bool> {
-        Ok(tx.notification(&self.id)?.state != Delivery::Waiting)
+        Ok(tx.notification(&self.id)?.state != DeliveryState::Waiting)
     }
 
     fn reply(&self, board: &Board, caller: &Caller, _: bool) -> Result<Poll<Notification>> {
         let notification = board.read(caller, |tx| tx.notification(&self.id))?;
-        if notification.state == Delivery::Delivered {
+        if notification.state == DeliveryState::Delivered {
             return Ok(Poll::Ready(notification));
         }
         let reason = notification.error.as_deref().unwrap_or("It has not answered.");

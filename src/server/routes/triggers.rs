@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::board::{Delivered, Result};
+use crate::board::{Result, WebhookDelivery};
 use crate::model::api::endpoints;
 use crate::model::refusal::IDEMPOTENCY_HEADER;
 use crate::model::webhooks::signing;
@@ -32,7 +32,7 @@ pub fn add_to(routes: &mut Routes) {
 fn deliver(call: &Call, trigger: String, bytes: &[u8]) -> Result<TriggerFiring> {
     let signature = call.header(signing::HEADER).unwrap_or_default();
     call.read(|tx| tx.check_signature(&trigger, bytes, &signature))?;
-    let delivered = Delivered {
+    let delivered = WebhookDelivery {
         id: call.header("X-GitHub-Delivery").or(call.header(IDEMPOTENCY_HEADER)),
         event: call.header("X-GitHub-Event"),
         body: parse_payload(bytes)?,

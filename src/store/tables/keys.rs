@@ -1,13 +1,13 @@
 //! Keys, the people they belong to, and sign-in links. Secrets are only ever seen as hashes.
 
-use crate::model::board::access::{Grant, Key, Role, UnusedLink};
+use crate::model::board::access::{Key, LinkGrant, Role, UnusedLink};
 use crate::model::ids::{KeyId, UserId};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Grant { name, role, key_id });
+record!(LinkGrant { name, role, key_id });
 record!(UnusedLink { id, name, role, key_id, expires_at });
 record!(Key { id, name, role, user_id, created_at, revoked_at });
 
@@ -28,7 +28,7 @@ impl ReadDb<'_> {
         self.optional_value(sql!(keys / user_name), [id])
     }
 
-    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<Grant>> {
+    pub fn valid_link(self, hash: &str, now: Time) -> Result<Option<LinkGrant>> {
         self.optional(sql!(keys / link), (hash, now))
     }
 
@@ -66,7 +66,7 @@ impl WriteDb<'_> {
         self.value(sql!(keys / ensure_user), [name])
     }
 
-    pub fn insert_link(self, hash: &str, grant: &Grant, expires_at: Time) -> Result<()> {
+    pub fn insert_link(self, hash: &str, grant: &LinkGrant, expires_at: Time) -> Result<()> {
         self.execute(
             sql!(keys / insert_link),
             (hash, &grant.name, grant.role, grant.key_id, expires_at),

@@ -1,16 +1,16 @@
 //! The story map's parts, and where cards lie on it. One order runs through all of its cells.
 
-use crate::model::board::story_map::{MapPlace, Part};
+use crate::model::board::story_map::{MapPart, MapPlace};
 use crate::model::ids::{CardId, PartId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Part { id, kind, name, activity_id, position });
+record!(MapPart { id, kind, name, activity_id, position });
 record!(MapPlace { card_id, step_id, release_id, position });
 
 impl ReadDb<'_> {
-    pub fn map_parts(self) -> Result<Vec<Part>> {
+    pub fn map_parts(self) -> Result<Vec<MapPart>> {
         self.all(sql!(story_map / parts), [])
     }
 
@@ -24,12 +24,12 @@ impl ReadDb<'_> {
 }
 
 impl WriteDb<'_> {
-    pub fn insert_part(self, part: &Part) -> Result<PartId> {
+    pub fn insert_part(self, part: &MapPart) -> Result<PartId> {
         self.save(sql!(story_map / insert_part), part)?;
         Ok(PartId(self.inserted_id()))
     }
 
-    pub fn save_part(self, part: &Part) -> Result<()> {
+    pub fn save_part(self, part: &MapPart) -> Result<()> {
         self.save(sql!(story_map / save_part), part)
     }
 

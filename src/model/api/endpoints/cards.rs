@@ -11,7 +11,8 @@ use crate::model::api::requests::{
     Reject,
 };
 use crate::model::api::views::{
-    BoardView, CardSummary, CardView, Changed, EntryView, Imported, Steered, Upload, WaitingCard,
+    BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, SteerReply, Upload,
+    WaitingCard,
 };
 use crate::model::board::access::Access::{Contribute, Member, Read};
 use crate::model::card::Attachment;
@@ -23,7 +24,7 @@ use crate::model::input::limits;
 pub const GET_BOARD: Endpoint<NoPath, BoardQuery, NoBody, Bare<BoardView>> =
     Endpoint::get("/api/board", Read, "The stages and their cards");
 
-pub const WAIT_FOR_A_CHANGE: Endpoint<NoPath, ChangesQuery, NoBody, Data<Changed>> =
+pub const WAIT_FOR_A_CHANGE: Endpoint<NoPath, ChangesQuery, NoBody, Data<BoardRevision>> =
     Endpoint::get("/api/changes", Read, "Wait for the board to change");
 
 pub const GET_INBOX: Endpoint<NoPath, NoQuery, NoBody, Data<Vec<WaitingCard>>> =
@@ -45,7 +46,7 @@ pub const UPLOAD_PICTURE: Endpoint<NoPath, NoQuery, FileBytes, Created<Upload>> 
 )
 .taking_up_to(limits::ATTACHMENT_BYTES);
 
-pub const IMPORT_CARDS: Endpoint<NoPath, DryRunQuery, Json<Import>, Data<Vec<Imported>>> =
+pub const IMPORT_CARDS: Endpoint<NoPath, DryRunQuery, Json<Import>, Data<Vec<ImportResult>>> =
     Endpoint::post("/api/import", Member, "Create many cards, each once")
         .taking_up_to(limits::UPLOAD_BODY_BYTES);
 
@@ -78,7 +79,7 @@ pub const ASK_A_PERSON: Endpoint<CardName, NoQuery, Json<Ask>, Data<CardView>> =
 pub const ANSWER_CARD: Endpoint<CardName, NoQuery, Json<Answer>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/answer", Member, "Answer");
 
-pub const STEER_CARD: Endpoint<CardName, NoQuery, Json<NewComment>, Data<Steered>> =
+pub const STEER_CARD: Endpoint<CardName, NoQuery, Json<NewComment>, Data<SteerReply>> =
     Endpoint::post("/api/cards/{ref}/steer", Member, "Stop the agent, and give it a note");
 
 pub const MOVE_CARD: Endpoint<CardName, NoQuery, Json<Move>, Data<CardView>> =

@@ -8,7 +8,7 @@ use crate::model::api::description::reply::{BinaryFile, Data};
 use crate::model::api::queries::{CommitQuery, DiffQuery, LogQuery};
 use crate::model::api::requests::{Cancel, Retry};
 use crate::model::api::views::{
-    BoardName, Cancelled, CheckpointView, DiffView, JobView, LogPage, Restarted, ResumedRun,
+    BoardName, CancelledRun, CheckpointView, DiffView, JobView, LogPage, RestartedRuns, ResumedRun,
     RunView, RunnerView,
 };
 use crate::model::board::access::Access::{Admin, Contribute, Member, Read};
@@ -40,7 +40,7 @@ pub const RELEASE_WORKTREE: Endpoint<CardName, NoQuery, NoBody, Data<TreeRelease
 pub const GET_LOGS: Endpoint<CardName, LogQuery, NoBody, Data<Vec<LogPage>>> =
     Endpoint::get("/api/cards/{ref}/logs", Read, "The end of each log, or a page of one");
 
-pub const CANCEL_CARD: Endpoint<CardName, NoQuery, Json<Cancel>, Data<Cancelled>> =
+pub const CANCEL_CARD: Endpoint<CardName, NoQuery, Json<Cancel>, Data<CancelledRun>> =
     Endpoint::post("/api/cards/{ref}/cancel", Contribute, "Cancel a card's run");
 
 pub const RETRY_CARD: Endpoint<CardName, NoQuery, Json<Retry>, Data<ResumedRun>> =
@@ -49,7 +49,7 @@ pub const RETRY_CARD: Endpoint<CardName, NoQuery, Json<Retry>, Data<ResumedRun>>
 pub const ADVANCE_CARD: Endpoint<CardName, NoQuery, NoBody, Data<ResumedRun>> =
     Endpoint::post("/api/cards/{ref}/advance", Member, "Go on to the next task");
 
-pub const CANCEL_RUN: Endpoint<RunId, NoQuery, Json<Cancel>, Data<Cancelled>> =
+pub const CANCEL_RUN: Endpoint<RunId, NoQuery, Json<Cancel>, Data<CancelledRun>> =
     Endpoint::post("/api/runs/{id}/cancel", Contribute, "Cancel a run");
 
 pub const RETRY_RUN: Endpoint<RunId, NoQuery, Json<Retry>, Data<ResumedRun>> =
@@ -58,7 +58,7 @@ pub const RETRY_RUN: Endpoint<RunId, NoQuery, Json<Retry>, Data<ResumedRun>> =
 pub const ADVANCE_RUN: Endpoint<RunId, NoQuery, NoBody, Data<ResumedRun>> =
     Endpoint::post("/api/runs/{id}/advance", Member, "Take a run on to its next task");
 
-pub const RESTART_STALLED: Endpoint<NoPath, NoQuery, NoBody, Data<Restarted>> =
+pub const RESTART_STALLED: Endpoint<NoPath, NoQuery, NoBody, Data<RestartedRuns>> =
     Endpoint::post("/api/board/restart-stalled", Member, "Retry every stalled run");
 
 pub const PAUSE_BOARD: Endpoint<NoPath, NoQuery, NoBody, Data<BoardName>> =

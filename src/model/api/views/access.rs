@@ -15,10 +15,10 @@ views! {
     }
 
     /// A one-time link for signing in.
-    pub struct Link { pub link: String }
+    pub struct SignInLink { pub link: String }
 
     /// A browser's new sign-in. `key` is there if the link gave one.
-    pub struct Session { pub key: Option<String>, pub proof: String }
+    pub struct BrowserSession { pub key: Option<String>, pub proof: String }
 
     /// Who the caller is, and which board answers. `role` is `None` for a job token.
     pub struct Identity {

@@ -42,7 +42,7 @@ views! {
     }
 
     /// A number that changes whenever the board does.
-    pub struct Changed {
+    pub struct BoardRevision {
         pub revision: u64,
     }
 

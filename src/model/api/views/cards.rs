@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review;
-use crate::model::card::review::Subject;
+use crate::model::card::review::ReviewSubject;
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, Entry, EntryType, Question};
 use crate::model::card::{Attachment, CardText, OwnerKind, Rejection, Status, Task};
@@ -124,7 +124,7 @@ views! {
 
     /// The reply to a steer. `restarted` names the agent nodes that were stopped to be given the
     /// note.
-    pub struct Steered { pub comment: EntryView, pub restarted: Vec<String> }
+    pub struct SteerReply { pub comment: EntryView, pub restarted: Vec<String> }
 
     /// A message to a card's agent, and its reply.
     pub struct TalkTurnView {
@@ -174,7 +174,7 @@ views! {
 
     /// What became of one card of an import. `ref` is `None` in a dry run, for a card that would be
     /// new.
-    pub struct Imported {
+    pub struct ImportResult {
         pub title: String,
         #[serde(rename = "ref")]
         pub card_ref: Option<CardRef>,
@@ -199,8 +199,8 @@ impl CardSummary {
 
 impl CardView {
     /// What a review of the card would now decide on.
-    pub fn subject(&self) -> Subject<'_> {
-        Subject {
+    pub fn subject(&self) -> ReviewSubject<'_> {
+        ReviewSubject {
             git_sha: self.summary.git_sha.as_ref(),
             has_a_diff: self.has_a_diff,
             title: &self.summary.title,

@@ -60,7 +60,7 @@ views! {
     }
 
     /// The reply to cancelling a run.
-    pub struct Cancelled {
+    pub struct CancelledRun {
         pub status: String,
         pub run_id: RunId,
         #[serde(rename = "ref")]
@@ -73,7 +73,7 @@ views! {
     pub struct ResumedRun { pub status: String, pub run_id: RunId, pub node: String, pub retries: u32 }
 
     /// How many stalled runs were retried, and how many could not be.
-    pub struct Restarted { pub status: String, pub restarted: usize, pub refused: usize }
+    pub struct RestartedRuns { pub status: String, pub restarted: usize, pub refused: usize }
 }
 
 impl AttemptView {

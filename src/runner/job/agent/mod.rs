@@ -18,7 +18,7 @@ use super::launcher::JobLauncher;
 use super::outcome::{ASKED_FILE, NodeResult};
 use super::{node_files, poll_usage};
 use crate::model::flow::NodeType;
-use crate::model::flow::command_template::{CommandTemplate, Slot};
+use crate::model::flow::command_template::{CommandTemplate, Placeholder};
 use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::Report;
 use crate::model::run::Outcome;
@@ -171,7 +171,7 @@ impl<'a> AgentRun<'a> {
         let mut launch =
             launcher.launch(&confinement, argv, Duration::from_secs_f64(job.timeout_s));
         launcher.files.write(node_files::PROMPT, prompt)?;
-        if !command.uses(Slot::Prompt) {
+        if !command.uses(Placeholder::Prompt) {
             launch.input = launcher.files.open_file(node_files::PROMPT)?;
         }
         let action = if session.is_some() { "resumes its session" } else { "starts" };
@@ -245,15 +245,15 @@ impl<'a> AgentRun<'a> {
         let JobLauncher { job, layout, .. } = self.launcher;
         let text = |path: &Path| Some(path.to_string_lossy().into_owned());
         let words = command.expand(|slot| match slot {
-            Slot::Prompt => Some(prompt.replace('\0', "")),
-            Slot::Model => job.agent().model.clone(),
-            Slot::Effort => job.agent().effort.clone(),
-            Slot::Subagent => job.agent().subagent.clone(),
-            Slot::Session => session.map(str::to_owned),
-            Slot::Ref => Some(job.card_ref.to_string()),
-            Slot::Worktree => text(&layout.tree),
-            Slot::GitDir => text(&layout.git_dir()),
-            Slot::GitCommonDir => text(&layout.git_common_dir()),
+            Placeholder::Prompt => Some(prompt.replace('\0', "")),
+            Placeholder::Model => job.agent().model.clone(),
+            Placeholder::Effort => job.agent().effort.clone(),
+            Placeholder::Subagent => job.agent().subagent.clone(),
+            Placeholder::Session => session.map(str::to_owned),
+            Placeholder::Ref => Some(job.card_ref.to_string()),
+            Placeholder::Worktree => text(&layout.tree),
+            Placeholder::GitDir => text(&layout.git_dir()),
+            Placeholder::GitCommonDir => text(&layout.git_common_dir()),
         });
         let mut argv: Vec<OsString> =
             words.map_err(|reason| anyhow!(reason))?.into_iter().map(Into::into).collect();

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{CardSummary, CardView};
 use crate::model::card::Status;
-use crate::model::card::review::Subject;
+use crate::model::card::review::ReviewSubject;
 use crate::model::ids::CommitId;
 use crate::web::components::card_url;
 
@@ -95,7 +95,7 @@ fn has_changed_but_for_its_commit(
     }
     let git_sha = shown.git_sha.as_ref();
     let has_a_diff = tx.has_a_diff(card.summary.id, git_sha)?;
-    let at_the_shown_commit = Subject { git_sha, has_a_diff, ..card.subject() };
+    let at_the_shown_commit = ReviewSubject { git_sha, has_a_diff, ..card.subject() };
     Ok(shown.fingerprint != at_the_shown_commit.fingerprint())
 }
 

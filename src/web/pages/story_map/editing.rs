@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
-use crate::model::board::story_map::{Part, PartKind, StoryMap};
+use crate::model::board::story_map::{MapPart, MapPartKind, StoryMap};
 use crate::model::ids::PartId;
 
 pub fn parts_editor(map: &StoryMap) -> Markup {
@@ -14,11 +14,11 @@ pub fn parts_editor(map: &StoryMap) -> Markup {
             .panel-grid {
                 .panel.list {
                     @for activity in &map.activities { (activity_with_steps(activity, &map.steps)) }
-                    (add_form(PartKind::Activity, "New activity", None))
+                    (add_form(MapPartKind::Activity, "New activity", None))
                 }
                 .panel.list {
                     @for release in &map.releases { (part_row(release)) }
-                    (add_form(PartKind::Release, "New release", None))
+                    (add_form(MapPartKind::Release, "New release", None))
                 }
             }
         }
@@ -27,7 +27,7 @@ pub fn parts_editor(map: &StoryMap) -> Markup {
 
 /// The form on a card's own page, which is the way to map it on a phone.
 pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
-    let steps = tx.map_parts(PartKind::Step)?;
+    let steps = tx.map_parts(MapPartKind::Step)?;
     if steps.is_empty() {
         return Ok(html! {});
     }
@@ -39,7 +39,7 @@ pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
             .row {
                 select.grow name="step_id" data-as="json" aria-label="Step" {
                     option value="null" { "Not mapped" }
-                    @for activity in tx.map_parts(PartKind::Activity)? {
+                    @for activity in tx.map_parts(MapPartKind::Activity)? {
                         optgroup label=(activity.name) {
                             @for step in steps_of(&activity, &steps) { (option(step, card.step_id)) }
                         }
@@ -47,7 +47,7 @@ pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
                 }
                 select.grow name="release_id" data-as="json" aria-label="Release" {
                     option value="null" { "No release" }
-                    @for release in tx.map_parts(PartKind::Release)? {
+                    @for release in tx.map_parts(MapPartKind::Release)? {
                         (option(&release, card.release_id))
                     }
                 }
@@ -57,28 +57,28 @@ pub fn place_form(tx: &ReadTx, card_ref: &str) -> Result<Markup> {
     })
 }
 
-pub fn steps_of<'a>(activity: &Part, steps: &'a [Part]) -> Vec<&'a Part> {
+pub fn steps_of<'a>(activity: &MapPart, steps: &'a [MapPart]) -> Vec<&'a MapPart> {
     steps.iter().filter(|step| step.activity_id == Some(activity.id)).collect()
 }
 
-fn option(part: &Part, chosen: Option<PartId>) -> Markup {
+fn option(part: &MapPart, chosen: Option<PartId>) -> Markup {
     html! { option value=(part.id) selected[chosen == Some(part.id)] { (part.name) } }
 }
 
-fn activity_with_steps(activity: &Part, steps: &[Part]) -> Markup {
+fn activity_with_steps(activity: &MapPart, steps: &[MapPart]) -> Markup {
     let label = format!("New step of {}", activity.name);
     html! {
         .stack {
             (part_row(activity))
             .stack.indented {
                 @for step in steps_of(activity, steps) { (part_row(step)) }
-                (add_form(PartKind::Step, &label, Some(activity.id)))
+                (add_form(MapPartKind::Step, &label, Some(activity.id)))
             }
         }
     }
 }
 
-fn part_row(Part { id, kind, name, position, .. }: &Part) -> Markup {
+fn part_row(MapPart { id, kind, name, position, .. }: &MapPart) -> Markup {
     let edit = endpoints::EDIT_MAP_PART.at(kind).at(id);
     let remove = endpoints::REMOVE_MAP_PART.at(kind).at(id);
     let is_the_first = *position == 0;
@@ -99,7 +99,7 @@ fn part_row(Part { id, kind, name, position, .. }: &Part) -> Markup {
     }
 }
 
-fn add_form(kind: PartKind, label: &str, activity: Option<PartId>) -> Markup {
+fn add_form(kind: MapPartKind, label: &str, activity: Option<PartId>) -> Markup {
     html! {
         form.row id={ "add-" (kind) "-" (activity.unwrap_or_default()) }
             data-api=(endpoints::ADD_MAP_PART.at(&kind)) data-says="Added." {

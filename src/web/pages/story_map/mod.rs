@@ -9,7 +9,7 @@ use serde_json::json;
 pub use self::editing::place_form;
 use self::editing::steps_of;
 use crate::board::{ReadTx, Result};
-use crate::model::board::story_map::{MappedCard, Part, StoryMap, Zoom};
+use crate::model::board::story_map::{MapPart, MappedCard, StoryMap, Zoom};
 use crate::model::ids::PartId;
 use crate::model::text;
 use crate::web::components::{card_url, cut_short, empty, status_pill, tag_and_tasks};
@@ -99,7 +99,7 @@ fn table(map: &StoryMap, cards: &[&MappedCard]) -> Markup {
     }
 }
 
-fn columns_of<'a>(map: &'a StoryMap, activity: &Part) -> Vec<MapColumn<'a>> {
+fn columns_of<'a>(map: &'a StoryMap, activity: &MapPart) -> Vec<MapColumn<'a>> {
     let steps = steps_of(activity, &map.steps);
     let is_folded = map.view.collapsed.contains(&activity.id);
     if is_folded || map.view.hide_tasks || steps.is_empty() {
@@ -107,7 +107,8 @@ fn columns_of<'a>(map: &'a StoryMap, activity: &Part) -> Vec<MapColumn<'a>> {
         let steps = steps.iter().map(|step| step.id).collect();
         return vec![MapColumn { name, steps, is_folded }];
     }
-    let column = |step: &'a Part| MapColumn { name: &step.name, steps: vec![step.id], is_folded };
+    let column =
+        |step: &'a MapPart| MapColumn { name: &step.name, steps: vec![step.id], is_folded };
     steps.into_iter().map(column).collect()
 }
 

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde_json::{Value, json};
 
 use crate::model::api::endpoints;
-use crate::model::board::story_map::{MapView, Part, StoryMap, Zoom};
+use crate::model::board::story_map::{MapPart, MapView, StoryMap, Zoom};
 
 /// The row of switches above the map.
 pub fn toolbar(map: &StoryMap) -> Markup {
@@ -32,7 +32,7 @@ pub fn toolbar(map: &StoryMap) -> Markup {
 }
 
 /// An activity's name, with the switches that focus on it and fold it.
-pub fn activity_heading(activity: &Part, view: &MapView) -> Markup {
+pub fn activity_heading(activity: &MapPart, view: &MapView) -> Markup {
     let is_the_focus = view.focus == Some(activity.id);
     let next_focus = if is_the_focus { None } else { Some(activity.id) };
     let is_folded = view.collapsed.contains(&activity.id);
