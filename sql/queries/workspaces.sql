@@ -21,6 +21,16 @@ SELECT card_id FROM workspaces WHERE branch = ?1 AND landed_sha IS NULL AND repo
 -- name: unlanded_on_runner
 SELECT id AS workspace_id, * FROM workspaces WHERE runner_id = ?1 AND landed_sha IS NULL;
 
+-- name: unlanded_without_a_runner
+SELECT id AS workspace_id, * FROM workspaces INDEXED BY unlanded_workspaces_by_branch
+WHERE branch IS NOT NULL AND landed_sha IS NULL AND runner_id IS NULL AND base = ?1;
+
+-- name: landed_with_an_active_run_on_runner
+SELECT workspaces.id AS workspace_id, workspaces.*
+FROM runs INDEXED BY one_active_run_on_a_card
+CROSS JOIN workspaces ON workspaces.id = runs.workspace_id
+WHERE runs.finished_at IS NULL AND workspaces.runner_id = ?1 AND landed_sha IS NOT NULL;
+
 -- name: with_commits_only_on_a_runner
 -- Cards' current workspaces, whose commits the board has no copy of.
 SELECT workspaces.id AS workspace_id, workspaces.*

@@ -31,7 +31,9 @@ impl WriteTx<'_> {
         }
         for runner in gone {
             self.refuse_while_it_may_be_working(runner)?;
-            for workspace in self.db.unlanded_workspaces_on(runner.id)? {
+            let mut workspaces = self.db.unlanded_workspaces_on(runner.id)?;
+            workspaces.extend(self.db.landed_workspaces_still_running_on(runner.id)?);
+            for workspace in workspaces {
                 self.take_from_a_removed_runner(workspace, runner)?;
             }
             self.db.mark_runner_removed(runner.id)?;
@@ -59,6 +61,11 @@ impl WriteTx<'_> {
         let mut card = self.card_in_workspace(workspace.card_id, workspace.id)?;
         card.workspace.runner_id = None;
         card.workspace.wants_its_tree_released = false;
+        if card.workspace.head_sha.is_none() {
+            // Nothing was built on that runner's base, so the next runner's will do.
+            card.workspace.base = None;
+            card.workspace.start_sha = None;
+        }
         self.db.save_workspace(&card.workspace)?;
         if !is_current {
             return Ok(());
@@ -69,7 +76,7 @@ impl WriteTx<'_> {
             driver.cancel(Some(&format!("the runner {} was removed", runner.name)))?;
             self.set_status(&mut card, Status::Failed)?;
         }
-        if !location.commits_are_portable {
+        if !location.commits_are_portable && !location.has_landed {
             self.start_again_without_its_commits(&mut card, runner)?;
         }
         Ok(())
@@ -82,8 +89,12 @@ impl WriteTx<'_> {
         if let Some(branch) = &card.workspace.branch {
             entry += &format!(" on `{branch}`");
         }
+        let pr_url = card.workspace.pr_url.clone();
         self.start_another_workspace(card)?;
-        if !card.archived && !self.is_finished(card) {
+        if card.archived || self.is_finished(card) {
+            card.workspace.pr_url = pr_url;
+            self.db.save_workspace(&card.workspace)?;
+        } else {
             let first = self.columns.first();
             entry += &format!(", and moved the card to {}", first.name);
             self.place(card, first.id, Status::Ready)?;

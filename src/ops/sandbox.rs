@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::os::fd::AsFd;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +20,7 @@ use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::Home;
 use crate::runner::supervisor::{CommandEnding, LeaseControl, StopReason};
 use crate::runner::trees::{CommitToJudge, SetUpRequest, TreeTools, Trees};
-use crate::runner::{CONFIG_PATH, Masker, RunnerSetup};
+use crate::runner::{CONFIG_PATH, RunnerSetup};
 
 /// The exit code of a command that Ctrl-C has stopped.
 const INTERRUPTED: u8 = 130;
@@ -58,7 +57,7 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
         TreeTools { commands: &commands, publisher: &publisher.through(commands.outside()) };
     let trees =
         Trees::open(&setup.repo, &setup.config, &setup.trees_parent(), &name, state.path())?;
-    let ending = target.run_in_new_tree(argv, &trees, tools, &state.path().join("log"));
+    let ending = target.run_in_new_tree(argv, &trees, tools);
     std::fs::remove_dir_all(&trees.folder)?;
 
     if executor.sandbox.is_on() && matches!(ending, Ok(CommandEnding::Exited(code)) if code != 0) {
@@ -135,9 +134,9 @@ impl SandboxTarget {
         argv: Vec<OsString>,
         trees: &Trees,
         tools: TreeTools,
-        log_file: &Path,
     ) -> Result<CommandEnding> {
-        let mut job_log = JobLog::in_file(log_file, Masker::default())?;
+        // Standard output is left to the command itself.
+        let mut job_log = JobLog::on_standard_error()?;
         let branch = self.branch.as_ref();
         let subject = CommitToJudge { card_ref: &self.card_ref, branch, commit: &self.commit };
         let made = trees.make_a_cold_tree(subject, tools, &mut job_log)?;
@@ -156,9 +155,6 @@ impl SandboxTarget {
             is_unused: true,
         };
         let failure = trees.set_up(request, tools, &mut job_log)?;
-        job_log.close();
-        // Standard output is left to the command itself.
-        std::io::copy(&mut File::open(log_file)?, &mut std::io::stderr())?;
         if failure.is_some() {
             log::warn!("Set-up failed, which would block a card. The command runs all the same.");
         }

@@ -105,6 +105,7 @@ fn reasons_of_the_board_and_runners() -> Vec<Reason> {
         Reason::NoRunner { fault: RunnerFault::NoneConnected, lost_in_mid_job: true },
     ];
     for fault in [
+        RunnerFault::NoneOnItsBase { base: name() },
         RunnerFault::Away { runner: name(), has_left: true, since: time() },
         RunnerFault::SandboxBroken { runner: name(), problem: name() },
         RunnerFault::CannotRunTheTests { runner: name(), trial },

@@ -107,6 +107,27 @@ fn a_card_on_a_named_base_does_not_follow_the_default_branch() {
 }
 
 #[test]
+fn a_card_whose_runner_was_removed_keeps_its_base_and_says_so() {
+    let world = board_with_work_begun_by(("a", "release", false));
+    let_every_runner_fall_silent(&world);
+    world.as_person(|tx| tx.remove_runner("a")).unwrap();
+    assert!(claim(&world, ("b", "main", false)).is_none());
+    let why = world.read(|tx| tx.diagnose("1"));
+    assert_eq!(why.verdict, Verdict::NoRunner);
+    let expected = "Its base is release, and each connected runner has another.";
+    assert_eq!(why.detail.to_string(), expected);
+    assert_eq!(claim(&world, ("c", "release", false)).unwrap().name(), "b");
+}
+
+#[test]
+fn a_card_whose_runner_was_removed_follows_a_rename_of_the_default_branch() {
+    let world = board_with_work_begun_by(("a", "master", true));
+    let_every_runner_fall_silent(&world);
+    world.as_person(|tx| tx.remove_runner("a")).unwrap();
+    assert_eq!(claim(&world, ("b", "main", true)).unwrap().name(), "b");
+}
+
+#[test]
 fn a_runner_that_has_yet_to_hear_of_a_rename_does_not_undo_it() {
     let world = board_with_work_begun_by(("a", "master", true));
     for runner in [("b", "master", true), ("a", "main", true), ("b", "master", true)] {

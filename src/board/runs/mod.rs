@@ -55,6 +55,9 @@ impl<'a> RunDriver<'a> {
         card.active_owner = Some(OwnerKind::Ai);
         card.is_over_budget = false;
         tx.place(card, head.stage_id, Status::Working)?;
+        if card.workspace.has_landed() {
+            tx.start_another_workspace(card)?;
+        }
         if tx.lacks_tasks(card, &flow)? {
             let question = format!(
                 "This stage works task by task. Give the card 1 to {} tasks, and then answer.\n\
@@ -66,9 +69,6 @@ impl<'a> RunDriver<'a> {
             return Ok(None);
         }
 
-        if card.workspace.has_landed() {
-            tx.start_another_workspace(card)?;
-        }
         let first = at.unwrap_or(flow.first_node()).to_owned();
         let run = tx.db.insert_run(&card.workspace, head, &first, tx.now)?;
         let mut driver = RunDriver { tx, card, run, flow };

@@ -2,11 +2,12 @@
 //!
 //! A workspace's base is fixed when work begins, and a runner with another base gets none of its
 //! jobs. It changes in two cases only: its own runner comes back with another base, or its runner is
-//! away while the remote's default branch, which that runner followed, becomes another.
+//! away or removed while the remote's default branch, which it was on, becomes another.
 
 use crate::board::{Result, WriteTx};
 use crate::model::card::timeline::{Author, EntryType};
 use crate::model::runner::Runner;
+use crate::model::workspace::Workspace;
 
 impl WriteTx<'_> {
     /// Acts on the base that a runner has named. `before` is how the board knew it until now.
@@ -28,6 +29,14 @@ impl WriteTx<'_> {
         }
 
         let mut repo = self.db.first_repo()?;
+        if runner.follows_the_default_branch
+            && let Some(old) = &repo.base
+            && old != base
+        {
+            for workspace in self.db.unlanded_workspaces_without_a_runner(old)? {
+                self.change_the_base_of(workspace, base)?;
+            }
+        }
         let had_the_repos_base = before.is_some_and(|before| before.base == repo.base);
         if repo.base.is_none() || had_the_repos_base || runner.follows_the_default_branch {
             repo.base = Some(base.clone());
@@ -53,18 +62,21 @@ impl WriteTx<'_> {
 
     /// Gives a new base to the workspaces that a runner holds for its old one.
     fn change_the_base_on(&self, holder: &Runner, base: &str) -> Result<()> {
-        for mut workspace in self.db.unlanded_workspaces_on(holder.id)? {
-            if holder.base.is_some() && workspace.base != holder.base {
-                continue;
+        for workspace in self.db.unlanded_workspaces_on(holder.id)? {
+            if holder.base.is_none() || workspace.base == holder.base {
+                self.change_the_base_of(workspace, base)?;
             }
-            if let Some(old) = workspace.base.replace(base.to_owned())
-                && old != base
-            {
-                let news = format!("Its base is now {base}, in place of {old}.");
-                self.record_as(Author::relay(), workspace.card_id, EntryType::Edited, news)?;
-            }
-            self.db.save_workspace(&workspace)?;
         }
         Ok(())
+    }
+
+    fn change_the_base_of(&self, mut workspace: Workspace, base: &str) -> Result<()> {
+        if let Some(old) = workspace.base.replace(base.to_owned())
+            && old != base
+        {
+            let news = format!("Its base is now {base}, in place of {old}.");
+            self.record_as(Author::relay(), workspace.card_id, EntryType::Edited, news)?;
+        }
+        Ok(self.db.save_workspace(&workspace)?)
     }
 }

@@ -46,10 +46,13 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
             Reason::HarnessAtItsUsageLimit { harness, resets_at: allowance.settings.local(until) }
         }
         Some(Obstacle::NoSlot) => Reason::NoFreeSlot { isolation, tie, has_a_job: true },
+        Some(Obstacle::OtherBase) => {
+            let base = queued.location.base.clone().unwrap_or_default();
+            Reason::NoRunner { fault: RunnerFault::NoneOnItsBase { base }, lost_in_mid_job: false }
+        }
         None
         | Some(
             Obstacle::HeldByAnother(_)
-            | Obstacle::OtherBase
             | Obstacle::Outdated
             | Obstacle::SandboxBroken
             | Obstacle::CommandsCannotRun

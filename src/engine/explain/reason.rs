@@ -196,6 +196,10 @@ pub struct RunnerTie {
 #[derive(Clone, Debug)]
 pub enum RunnerFault {
     NoneConnected,
+    /// Each connected runner lands on another branch than the card's base.
+    NoneOnItsBase {
+        base: String,
+    },
     /// The runner that has the card's branch is not connected.
     Away {
         runner: String,
@@ -336,6 +340,10 @@ impl RunnerFault {
     fn fix(self) -> Message {
         match self {
             Self::NoneConnected => Remedy::StartRunner { runner: None }.into(),
+            Self::NoneOnItsBase { base } => {
+                format!("Start a runner that has {base:?} as \"base\" in its .relay/runner.json.")
+                    .into()
+            }
             Self::Away { runner, .. } => Remedy::StartRunner { runner: Some(runner) }.into(),
             Self::SandboxBroken { .. } => Remedy::RunUnconfined.into(),
             Self::CannotRunTheTests { trial, .. } => trial.fix.unwrap_or_default().into(),

@@ -199,6 +199,9 @@ impl RunnerFault {
     fn describe(&self) -> String {
         match self {
             Self::NoneConnected => "No runner is connected.".into(),
+            Self::NoneOnItsBase { base } => {
+                format!("Its base is {base}, and each connected runner has another.")
+            }
             Self::Away { runner, has_left, since } => {
                 let state = if *has_left { "stopped" } else { "silent" };
                 format!("Its branch is on {runner}, {state} since {since}.")
@@ -213,7 +216,7 @@ impl RunnerFault {
 
     fn into_runner(self) -> Option<String> {
         match self {
-            Self::NoneConnected => None,
+            Self::NoneConnected | Self::NoneOnItsBase { .. } => None,
             Self::Away { runner, .. }
             | Self::SandboxBroken { runner, .. }
             | Self::CannotRunTheTests { runner, .. }

@@ -45,6 +45,15 @@ vocabulary! {
     JobKind { Node = "node", Talk = "talk" }
 }
 
+impl JobKind {
+    pub fn may_write_its_tree(self) -> bool {
+        match self {
+            JobKind::Node => true,
+            JobKind::Talk => false,
+        }
+    }
+}
+
 /// What a runner needs for an attempt at a node, beyond what every job has.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NodeAssignment {

@@ -48,7 +48,7 @@ impl<'a> JobLauncher<'a> {
         let mut commands =
             trees.commands_in(layout, job.card_ref.as_str(), self.branch.as_str(), self.tools);
         let access = &mut commands.access;
-        if job.kind() == JobKind::Talk {
+        if !job.kind().may_write_its_tree() {
             access.read.append(&mut access.write);
         }
         access.read.push(self.layout.node_files().join(job.card_ref.as_str()));

@@ -3,6 +3,7 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -45,19 +46,22 @@ impl JobLog {
     pub fn create(upload: &LogUpload, masker: Masker) -> Result<JobLog> {
         let room = (limits::LOG_BYTES - END_KEPT_BYTES - MARKER_ROOM_BYTES)
             .saturating_sub(upload.offset as usize);
-        Ok(JobLog {
-            file: File::create(&upload.path)?,
-            masker,
-            room,
-            end: String::new(),
-            bytes_cut: 0,
-            has_warned: false,
-        })
+        Ok(JobLog::new(File::create(&upload.path)?, masker, room))
     }
 
     /// A log that belongs to no job, and stays on this machine.
     pub fn in_file(path: &Path, masker: Masker) -> Result<JobLog> {
         JobLog::create(&LogUpload { path: path.to_owned(), offset: 0, sent: 0 }, masker)
+    }
+
+    /// A log that a person watches as it is written.
+    pub fn on_standard_error() -> Result<JobLog> {
+        let standard_error = std::io::stderr().as_fd().try_clone_to_owned()?;
+        Ok(JobLog::new(standard_error.into(), Masker::default(), usize::MAX))
+    }
+
+    fn new(file: File, masker: Masker, room: usize) -> JobLog {
+        JobLog { file, masker, room, end: String::new(), bytes_cut: 0, has_warned: false }
     }
 
     /// Adds output, and returns it as it was written: plain and masked.

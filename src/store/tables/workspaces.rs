@@ -35,6 +35,16 @@ impl ReadDb<'_> {
         self.all(sql!(workspaces / unlanded_on_runner), [runner])
     }
 
+    /// The workspaces on this base whose runner has been removed.
+    pub fn unlanded_workspaces_without_a_runner(self, base: &str) -> Result<Vec<Workspace>> {
+        self.all(sql!(workspaces / unlanded_without_a_runner), [base])
+    }
+
+    /// A runner's workspaces whose flows have nodes left after the landing.
+    pub fn landed_workspaces_still_running_on(self, runner: RunnerId) -> Result<Vec<Workspace>> {
+        self.all(sql!(workspaces / landed_with_an_active_run_on_runner), [runner])
+    }
+
     pub fn workspaces_with_commits_only_on_a_runner(self) -> Result<Vec<Workspace>> {
         self.all(sql!(workspaces / with_commits_only_on_a_runner), [])
     }
