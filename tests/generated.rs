@@ -95,7 +95,7 @@ fn the_manual_names_every_word_of_the_sets_that_users_meet() {
         pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
     let sets = [
         diagnosis::Verdict::WORDS,
-        card::Status::WORDS,
+        card::CardStatus::WORDS,
         stage::StageType::WORDS,
         flow::NodeType::WORDS,
         run::Outcome::WORDS,
@@ -103,7 +103,7 @@ fn the_manual_names_every_word_of_the_sets_that_users_meet() {
         run::ParkedReason::WORDS,
         run::failure::FailureCode::WORDS,
         Setting::WORDS,
-        notification::Event::WORDS,
+        notification::NotificationEvent::WORDS,
         audit::AuditCheck::WORDS,
     ];
     let missing: Vec<_> =

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use super::{Board, ReadTx, Result, WriteTx};
-use crate::model::api::views::{BackupLabel, Version};
+use crate::model::api::views::{BackupLabel, BuildInfo};
 use crate::model::board::access::{Caller, Key};
 use crate::model::flow::Isolation;
 use crate::model::time::Time;
@@ -22,7 +22,7 @@ impl Board {
     ) -> Result<impl FnOnce(&mut dyn Write) -> Result<()> + Send + use<>> {
         let label = BackupLabel {
             board: self.read(&Caller::Relay, |tx| Ok(tx.board.name.clone()))?,
-            version: Version::of_this_build().version,
+            version: BuildInfo::of_this_build().version,
             taken_at: self.now(),
         };
         let snapshot = self.store.snapshot(scratch)?;

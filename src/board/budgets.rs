@@ -6,7 +6,7 @@ use crate::engine::explain;
 use crate::model::api::views::BudgetView;
 use crate::model::card::Card;
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::run::spend::Spent;
+use crate::model::run::spend::SpendTotal;
 
 impl ReadTx<'_> {
     /// Today's use of the budgets, and what that holds back.
@@ -42,7 +42,7 @@ impl ReadTx<'_> {
     /// What the board allows now. Each claim needs this, so it sums only what has a limit.
     pub(super) fn allowance(&self) -> Result<BoardLimits> {
         let settings = self.board.settings.clone();
-        let mut today = Spent::default();
+        let mut today = SpendTotal::default();
         if settings.daily_budget_usd.is_some() || settings.daily_budget_tokens.is_some() {
             today = self.db.spent_since(settings.day(self.now).start)?;
         }

@@ -4,7 +4,7 @@ use super::error::refuse;
 use super::keys::new_secret;
 use super::{ReadTx, Result, WriteTx};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::model::webhooks::notification::{
     Channel, ChannelKind, ChannelView, DeliveryState, NewChannel,
@@ -18,7 +18,8 @@ impl ReadTx<'_> {
     pub(super) fn channel(&self, name: &str) -> Result<Channel> {
         let channels = self.db.channels()?;
         let hint = text::suggest(name, channels.iter().map(|channel| channel.name.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no channel {name:?}. {hint}"));
+        let missing =
+            || RefusalCode::NotFound.because(format!("There is no channel {name:?}. {hint}"));
         Ok(channels.into_iter().find(|channel| channel.name == name).ok_or_else(missing)?)
     }
 
@@ -49,16 +50,18 @@ impl WriteTx<'_> {
         let url = match (url, &old) {
             (Some(url), _) => url.trim().to_owned(),
             (None, Some(old)) => old.url.clone(),
-            (None, None) => return refuse(Code::Invalid, "A new channel needs a URL. Give one."),
+            (None, None) => {
+                return refuse(RefusalCode::Invalid, "A new channel needs a URL. Give one.");
+            }
         };
         if !text::is_a_link(&url) || !url.is_ascii() || host_of(&url).is_empty() {
             let message = "That is not a URL. Give the whole of it, from https:// on.";
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         let mut secret = secret.filter(|secret| !secret.is_empty());
         if secret.is_some() && matches!(kind, ChannelKind::Slack | ChannelKind::Discord) {
             let message = format!("A {kind} channel's URL is its secret. Leave the secret out.");
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         // The old secret is never sent to another host, or in another way.
         if let Some(old) = old

@@ -5,7 +5,7 @@ use std::slice;
 
 use super::error::{Result, refuse};
 use super::tx::{ReadTx, WriteTx};
-use crate::engine::admit::{self, Obstacle};
+use crate::engine::admit::{self, ClaimObstacle};
 use crate::model::board::access::{Key, Role};
 use crate::model::board::checklist::{
     Checklist, MachineSetup, SetupStep, StepId, StepReport, StepStatus,
@@ -13,7 +13,7 @@ use crate::model::board::checklist::{
 use crate::model::board::setting::Setting;
 use crate::model::flow::Node;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Message, Remedy};
 use crate::model::runner::Runner;
 
@@ -120,8 +120,8 @@ impl ReadTx<'_> {
         let mut command = harness.and_then(|harness| harness.install.as_deref());
         for runner in runners.iter().filter(|runner| runner.harnesses.is_some()) {
             match admit::harness_obstacle(key, runner, self.now) {
-                Some(Obstacle::HarnessMissing) => {}
-                Some(Obstacle::SignedOut) => {
+                Some(ClaimObstacle::HarnessMissing) => {}
+                Some(ClaimObstacle::SignedOut) => {
                     command = harness.and_then(|harness| harness.sign_in.as_deref());
                 }
                 _ => {
@@ -150,7 +150,7 @@ impl WriteTx<'_> {
             let message = format!(
                 "The step {id} ticks itself. Only repository and test_command take a report."
             );
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         if let Some(evidence) = &report.evidence {
             report.evidence = Some(limits::line("evidence", evidence, limits::TITLE_CHARS)?);

@@ -1,6 +1,6 @@
 //! An event either is refused, which is the caller's to mend, or meets a fault in storage.
 
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::remedy::{Message, Remedy};
 use crate::store;
 
@@ -20,20 +20,26 @@ impl Error {
     pub fn into_refusal(self) -> Refusal {
         match self {
             Error::Refused(refusal) => refusal,
-            Error::Store(full @ store::Error::DiskFull) => Code::DiskFull.because(full.to_string()),
+            Error::Store(full @ store::Error::DiskFull) => {
+                RefusalCode::DiskFull.because(full.to_string())
+            }
             Error::Store(fault) => {
                 log::error!("a request failed: {fault}");
-                Code::Internal.because("The board could not do that. Its log has the cause.")
+                RefusalCode::Internal.because("The board could not do that. Its log has the cause.")
             }
         }
     }
 }
 
-pub(super) fn refuse<T>(code: Code, message: impl Into<Message>) -> Result<T> {
+pub(super) fn refuse<T>(code: RefusalCode, message: impl Into<Message>) -> Result<T> {
     Err(code.because(message).into())
 }
 
 /// Refuses, and says what would help. A command for that belongs in the remedy, never in `cause`.
-pub(super) fn refuse_with<T>(code: Code, cause: impl Into<Message>, remedy: Remedy) -> Result<T> {
+pub(super) fn refuse_with<T>(
+    code: RefusalCode,
+    cause: impl Into<Message>,
+    remedy: Remedy,
+) -> Result<T> {
     Err(code.because(cause).with(remedy).into())
 }

@@ -7,7 +7,7 @@ use super::{Board, ReadTx, Result};
 use crate::engine::explain;
 use crate::model::api::views::{FlowView, WaitingCard};
 use crate::model::board::access::Caller;
-use crate::model::board::health::{Check, Health};
+use crate::model::board::health::{Health, HealthCheck};
 use crate::model::board::setting::Setting;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::flow::Node;
@@ -52,25 +52,25 @@ impl Board {
 }
 
 impl ReadTx<'_> {
-    fn check_the_backup(&self) -> Result<Check> {
+    fn check_the_backup(&self) -> Result<HealthCheck> {
         let advice = "Run `relay backup relay-backup.tar`, and keep that on another machine.";
         let Some(last) = self.db.named_value::<Option<Time>>(LAST_BACKUP)? else {
-            return Ok(Check::warn("backup", "The board has never been backed up.", advice));
+            return Ok(HealthCheck::warn("backup", "The board has never been backed up.", advice));
         };
         let age = self.now.since(last);
         let detail = format!("The last backup was {} ago.", span(age));
         if age > BACKUP_AGE_MAX {
-            return Ok(Check::warn("backup", detail, advice));
+            return Ok(HealthCheck::warn("backup", detail, advice));
         }
-        Ok(Check::ok("backup", detail))
+        Ok(HealthCheck::ok("backup", detail))
     }
 
-    fn check_integrity(&self) -> Check {
+    fn check_integrity(&self) -> HealthCheck {
         match self.db.integrity().unwrap_or_else(|fault| vec![fault.to_string()]) {
             lines if lines == ["ok"] => {
-                Check::ok("integrity", "Every page of the database is sound.")
+                HealthCheck::ok("integrity", "Every page of the database is sound.")
             }
-            lines => Check::fail(
+            lines => HealthCheck::fail(
                 "integrity",
                 format!("The database is damaged: {}", text::one_line(&lines.join(" "))),
                 "Stop the daemon, and run `relay restore-backup FILE --data NEW` with a backup, \
@@ -79,25 +79,29 @@ impl ReadTx<'_> {
         }
     }
 
-    fn check_admission(&self) -> Result<Check> {
+    fn check_admission(&self) -> Result<HealthCheck> {
         let allowance = self.allowance()?;
         Ok(match allowance.on_a_run(true, 0).map(|hold| explain::held(hold, &allowance).into()) {
-            None => Check::ok("admission", "The board is not paused, and is within its budgets."),
+            None => {
+                HealthCheck::ok("admission", "The board is not paused, and is within its budgets.")
+            }
             Some(Diagnosis { verdict: Verdict::OutsideHours, detail, .. }) => {
-                Check::ok("admission", detail)
+                HealthCheck::ok("admission", detail)
             }
             Some(Diagnosis { detail, fix, .. }) => {
-                Check::warn("admission", detail, fix.unwrap_or_default())
+                HealthCheck::warn("admission", detail, fix.unwrap_or_default())
             }
         })
     }
 
     /// Warns of a card that nothing will move. It never fails, since a monitor that restarted the
     /// daemon for it would mend nothing.
-    fn check_for_a_stoppage(&self) -> Result<Check> {
+    fn check_for_a_stoppage(&self) -> Result<HealthCheck> {
         Ok(match self.stoppage()? {
-            None => Check::ok("work", "No card is held up by the runners or the board's set-up."),
-            Some(WaitingCard { card, why }) => Check::warn(
+            None => {
+                HealthCheck::ok("work", "No card is held up by the runners or the board's set-up.")
+            }
+            Some(WaitingCard { card, why }) => HealthCheck::warn(
                 "work",
                 format!("Work has stopped at {}. {}", card.card_ref, why.detail),
                 why.fix.unwrap_or_default(),
@@ -105,23 +109,23 @@ impl ReadTx<'_> {
         })
     }
 
-    fn check_runners(&self) -> Result<Check> {
+    fn check_runners(&self) -> Result<HealthCheck> {
         let runners = self.connected_runners()?;
         let problems: Vec<_> = runners.iter().filter_map(Runner::sandbox_problem).collect();
         if problems.is_empty() {
-            return Ok(Check::ok("runners", "No connected runner reports a broken sandbox."));
+            return Ok(HealthCheck::ok("runners", "No connected runner reports a broken sandbox."));
         }
-        Ok(Check::warn("runners", problems.join(" "), SandboxState::REMEDY))
+        Ok(HealthCheck::warn("runners", problems.join(" "), SandboxState::REMEDY))
     }
 
-    fn check_notifications(&self) -> Result<Check> {
+    fn check_notifications(&self) -> Result<HealthCheck> {
         let channels = self.channels()?;
         Ok(match channels.iter().find_map(|channel| Some((&channel.name, channel.trouble()?))) {
-            None => Check::ok(
+            None => HealthCheck::ok(
                 "notifications",
                 format!("Nothing is undelivered, on {}.", text::count(channels.len(), "channel")),
             ),
-            Some((name, trouble)) => Check::warn(
+            Some((name, trouble)) => HealthCheck::warn(
                 "notifications",
                 format!("{name} has {trouble}"),
                 format!(
@@ -132,20 +136,20 @@ impl ReadTx<'_> {
         })
     }
 
-    fn check_gates(&self, flows: &[FlowView]) -> Check {
+    fn check_gates(&self, flows: &[FlowView]) -> HealthCheck {
         let needy =
             flows.iter().find(|view| view.flow.nodes.iter().any(Node::needs_the_verify_command));
         match (&self.board.settings.verify_command, needy) {
-            (None, Some(FlowView { flow, .. })) => Check::warn(
+            (None, Some(FlowView { flow, .. })) => HealthCheck::warn(
                 "gates",
                 format!("The flow {} runs the board's test command, and none is set.", flow.key),
                 Message::from(Remedy::ChangeSetting(Setting::VerifyCommand)),
             ),
-            _ => Check::ok("gates", "Every gate has a command."),
+            _ => HealthCheck::ok("gates", "Every gate has a command."),
         }
     }
 
-    fn check_agents(&self, flows: &[FlowView]) -> Result<Check> {
+    fn check_agents(&self, flows: &[FlowView]) -> Result<HealthCheck> {
         for FlowView { flow, .. } in flows {
             let runners = self.preflight(&flow.key)?;
             if let Some(nearest) = runners.iter().min_by_key(|runner| runner.lacks.len())
@@ -157,7 +161,7 @@ impl ReadTx<'_> {
                     nearest.runner,
                     nearest.lacks.join(", ")
                 );
-                return Ok(Check::warn(
+                return Ok(HealthCheck::warn(
                     "agents",
                     detail,
                     "Supply that on a runner, or name another with `relay agent set` or in the flow.",
@@ -166,50 +170,50 @@ impl ReadTx<'_> {
         }
         if self.connected_runners()?.is_empty() {
             let fix = Message::from(Remedy::StartRunner { runner: None });
-            return Ok(Check::warn("agents", "No runner is connected.", fix));
+            return Ok(HealthCheck::warn("agents", "No runner is connected.", fix));
         }
-        Ok(Check::ok("agents", "Each flow has a runner with all that it names."))
+        Ok(HealthCheck::ok("agents", "Each flow has a runner with all that it names."))
     }
 }
 
 /// What a runner found on the base. It never fails, since restarting the daemon would mend nothing.
-fn check_the_base(runner: &Runner) -> Option<Check> {
+fn check_the_base(runner: &Runner) -> Option<HealthCheck> {
     let BaseTrial { detail, fix, .. } = runner.base_trial.clone()?;
     Some(match fix {
-        Some(fix) => Check::warn("base", detail, fix),
-        None => Check::ok("base", detail),
+        Some(fix) => HealthCheck::warn("base", detail, fix),
+        None => HealthCheck::ok("base", detail),
     })
 }
 
-fn check_the_disk(DiskUse { free_bytes, wal_bytes }: DiskUse) -> [Check; 2] {
+fn check_the_disk(DiskUse { free_bytes, wal_bytes }: DiskUse) -> [HealthCheck; 2] {
     let wal = format!("The write-ahead log has {}.", text::size(wal_bytes));
     let free = format!("The board's disk has {} free.", text::size(free_bytes));
     let make_room = "Free some space there, or keep logs for less long with \
                      `relay settings log_retention_days 7`.";
     [
         match wal_bytes {
-            ..=WAL_BYTES_MAX => Check::ok("wal", wal),
-            _ => Check::warn(
+            ..=WAL_BYTES_MAX => HealthCheck::ok("wal", wal),
+            _ => HealthCheck::warn(
                 "wal",
                 wal,
                 "Close any other program that has relay.db open. The log shrinks at the next change.",
             ),
         },
         match free_bytes {
-            ..FREE_BYTES_TO_FAIL => Check::fail("disk", free, make_room),
-            FREE_BYTES_TO_FAIL..FREE_BYTES_TO_WARN => Check::warn("disk", free, make_room),
-            _ => Check::ok("disk", free),
+            ..FREE_BYTES_TO_FAIL => HealthCheck::fail("disk", free, make_room),
+            FREE_BYTES_TO_FAIL..FREE_BYTES_TO_WARN => HealthCheck::warn("disk", free, make_room),
+            _ => HealthCheck::ok("disk", free),
         },
     ]
 }
 
-fn check_shapes(flows: &[FlowView]) -> Check {
+fn check_shapes(flows: &[FlowView]) -> HealthCheck {
     match flows.iter().find_map(|view| Some((&view.flow.key, view.problem.as_ref()?))) {
-        None => Check::ok(
+        None => HealthCheck::ok(
             "flows",
             format!("{} enabled, and none paused.", text::count(flows.len(), "flow")),
         ),
-        Some((key, problem)) => Check::fail(
+        Some((key, problem)) => HealthCheck::fail(
             "flows",
             format!("The flow {key} is paused. {}", problem.what),
             &problem.fix,

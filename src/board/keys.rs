@@ -8,8 +8,8 @@ use crate::model::board::access::{Caller, Key, Role};
 use crate::model::card::timeline::{Author, AuthorType};
 use crate::model::ids::{KeyId, random_hex};
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::{Refusal, RefusalCode};
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::job::{JobState, Work};
 use crate::model::text;
 
@@ -91,7 +91,7 @@ impl WriteTx<'_> {
         if secret.len() < KEY_CHARS_MIN || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
             let rule =
                 format!("A key needs at least {KEY_CHARS_MIN} ASCII characters and no spaces.");
-            return refuse(Code::Invalid, rule + " Make one with `openssl rand -hex 24`.");
+            return refuse(RefusalCode::Invalid, rule + " Make one with `openssl rand -hex 24`.");
         }
         let name = limits::line("key's name", name, limits::NAME_CHARS)?;
         let user = match role {
@@ -105,15 +105,15 @@ impl WriteTx<'_> {
     /// Revokes a key. A person's unused links end too, since one would give them a new key.
     pub fn revoke_key(&self, id: KeyId) -> Result<Key> {
         let missing = || {
-            Code::NotFound
+            RefusalCode::NotFound
                 .because(format!("There is no key {id}."))
-                .with(Remedy::See(Listing::Keys))
+                .with(Remedy::See(ShowTarget::Keys))
         };
         self.known_keys.bypass(id);
         let revoked = self.db.revoke_key(id, self.now)?.ok_or_else(missing)?;
         if !self.db.keys()?.iter().any(|key| key.role == Role::Admin && key.revoked_at.is_none()) {
             return refuse_with(
-                Code::InUse,
+                RefusalCode::InUse,
                 "That is the last admin key. Make another first.",
                 Remedy::CreateAdminKey,
             );
@@ -126,7 +126,7 @@ impl WriteTx<'_> {
 }
 
 fn unknown_credential() -> Refusal {
-    Code::Unauthorized.because(
+    RefusalCode::Unauthorized.because(
         "This board does not know that key: it is mistyped, revoked or another board's, or its \
          job has ended. Sign in again with `relay login URL`.",
     )

@@ -47,9 +47,9 @@ pub use self::triggers::WebhookDelivery;
 pub use self::tx::{ReadTx, WriteTx};
 pub use self::vitals::BoardMetrics;
 use crate::model::board::access::Caller;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::time::Time;
-use crate::store::{Files, Store};
+use crate::store::{FileStore, Store};
 
 pub use crate::store::Revision;
 
@@ -114,7 +114,7 @@ impl Board {
         let undone = self.write(caller, move |tx| {
             // The receiver outlives this write, and has room for the one result.
             report.send(event(tx)?).expect("the result is awaited");
-            refuse(Code::Conflict, "This was a dry run.")
+            refuse(RefusalCode::Conflict, "This was a dry run.")
         });
         reported.try_recv().or(undone)
     }
@@ -127,7 +127,7 @@ impl Board {
         self.store.revision()
     }
 
-    pub fn files(&self) -> &Files {
+    pub fn files(&self) -> &FileStore {
         &self.store.files
     }
 

@@ -10,13 +10,13 @@ use super::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::views::WaitingCard;
 use crate::model::board::access::Caller;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, Status};
+use crate::model::card::{Card, CardStatus};
 use crate::model::ids::random_hex;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::webhooks::notification::{
-    Channel, DeliveryFailure, DeliveryState, Event, Notification,
+    Channel, DeliveryFailure, DeliveryState, Notification, NotificationEvent,
 };
 
 const STOPPAGE: &str = "stoppage";
@@ -53,7 +53,7 @@ impl Board {
             let (stoppage, to_announce) = tx.stoppage_now()?;
             if let Some(WaitingCard { card, why }) = to_announce {
                 let detail = format!("{} {}", why.detail, why.fix.unwrap_or_default());
-                tx.announce(Event::Stopped, &tx.db.card(card.id)?, &detail)?;
+                tx.announce(NotificationEvent::Stopped, &tx.db.card(card.id)?, &detail)?;
             }
             Ok(tx.db.save_named_value(STOPPAGE, stoppage)?)
         })
@@ -65,7 +65,7 @@ impl WriteTx<'_> {
     pub fn send_a_test(&self, name: &str) -> Result<String> {
         self.queue_for(
             &self.channel(name)?,
-            Event::Test,
+            NotificationEvent::Test,
             None,
             "Notifications from this board reach you here.",
         )
@@ -74,8 +74,8 @@ impl WriteTx<'_> {
     /// Records how a try at delivering a message went, and when the next is due.
     pub fn note_a_try(&self, id: &str, failure: Option<DeliveryFailure>) -> Result<()> {
         let Some(message) = self.db.notification(id)? else { return Ok(()) };
-        let is_hopeless =
-            message.event == Event::Test || self.now.since(message.created_at) > GIVE_UP_AFTER;
+        let is_hopeless = message.event == NotificationEvent::Test
+            || self.now.since(message.created_at) > GIVE_UP_AFTER;
         let (state, wait) = match &failure {
             None => (DeliveryState::Delivered, Duration::ZERO),
             Some(failure) if failure.is_final || is_hopeless => {
@@ -114,10 +114,10 @@ impl WriteTx<'_> {
             let card = self.db.card(id)?;
             let event = match card.status {
                 _ if card.archived => continue,
-                Status::NeedsInput => Event::NeedsInput,
-                Status::InReview => Event::InReview,
-                Status::Failed => Event::Failed,
-                Status::Ready | Status::Queued | Status::Working => continue,
+                CardStatus::NeedsInput => NotificationEvent::NeedsInput,
+                CardStatus::InReview => NotificationEvent::InReview,
+                CardStatus::Failed => NotificationEvent::Failed,
+                CardStatus::Ready | CardStatus::Queued | CardStatus::Working => continue,
             };
             let why = self.explain(&card, &self.snapshot(SnapshotScope::CardsThatCanStart)?)?;
             self.announce(event, &card, &format!("{} {}", why.detail, self.last_summary(&card)?))?;
@@ -125,7 +125,12 @@ impl WriteTx<'_> {
         Ok(())
     }
 
-    pub(super) fn announce(&self, event: Event, card: &Card, detail: &str) -> Result<()> {
+    pub(super) fn announce(
+        &self,
+        event: NotificationEvent,
+        card: &Card,
+        detail: &str,
+    ) -> Result<()> {
         for channel in self.db.channels()? {
             if channel.events.is_empty() || channel.events.contains(&event) {
                 self.queue_for(&channel, event, Some(card), detail)?;
@@ -140,10 +145,10 @@ impl WriteTx<'_> {
         let mut of_this_run =
             timeline.iter().rev().take_while(|entry| entry.kind != EntryType::RunStarted);
         let summary = match card.status {
-            Status::InReview => of_this_run
+            CardStatus::InReview => of_this_run
                 .find(|entry| entry.kind == EntryType::NodeFinished)
                 .map(|entry| text::head(&entry.text, DETAIL_CHARS)),
-            Status::Failed => {
+            CardStatus::Failed => {
                 of_this_run.find(|entry| entry.kind == EntryType::RunFailed).and_then(|entry| {
                     Some(text::tail(entry.text.split_once('\n')?.1, DETAIL_CHARS / 2))
                 })
@@ -163,7 +168,7 @@ impl WriteTx<'_> {
     fn queue_for(
         &self,
         channel: &Channel,
-        event: Event,
+        event: NotificationEvent,
         card: Option<&Card>,
         detail: &str,
     ) -> Result<String> {
@@ -191,7 +196,7 @@ impl ReadTx<'_> {
         Ok(self
             .db
             .notification(id)?
-            .ok_or_else(|| Code::NotFound.because("The channel has been removed."))?)
+            .ok_or_else(|| RefusalCode::NotFound.because("The channel has been removed."))?)
     }
 
     /// The first message that waits on each channel, since a channel gets its messages in order.

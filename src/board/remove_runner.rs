@@ -4,9 +4,9 @@ use super::error::{refuse, refuse_with};
 use super::runs::RunDriver;
 use super::{Result, WriteTx};
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, Status};
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::card::{Card, CardStatus};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::job::JobState;
 use crate::model::runner::Runner;
 use crate::model::workspace::{Workspace, WorkspaceUse};
@@ -23,11 +23,11 @@ impl WriteTx<'_> {
             .partition(|runner| runner.is_connected(&self.board.settings, self.now));
         if gone.is_empty() && connected.is_empty() {
             let cause = format!("There is no runner {name:?}.");
-            return refuse_with(Code::NotFound, cause, Remedy::See(Listing::Runners));
+            return refuse_with(RefusalCode::NotFound, cause, Remedy::See(ShowTarget::Runners));
         }
         if gone.is_empty() {
             let message = format!("The runner {name} is connected. Stop it, and then remove it.");
-            return refuse(Code::Conflict, message);
+            return refuse(RefusalCode::Conflict, message);
         }
         for runner in gone {
             self.refuse_while_it_may_be_working(runner)?;
@@ -52,7 +52,7 @@ impl WriteTx<'_> {
             runner.name,
             self.ref_of(job.card_id)
         );
-        refuse(Code::Conflict, message)
+        refuse(RefusalCode::Conflict, message)
     }
 
     fn take_from_a_removed_runner(&self, workspace: Workspace, runner: &Runner) -> Result<()> {
@@ -74,7 +74,7 @@ impl WriteTx<'_> {
             && !location.can_move(WorkspaceUse::Run { is_pinned: driver.run.pinned })
         {
             driver.cancel(Some(&format!("the runner {} was removed", runner.name)))?;
-            self.set_status(&mut card, Status::Failed)?;
+            self.set_status(&mut card, CardStatus::Failed)?;
         }
         if !location.commits_are_portable && !location.has_landed {
             self.start_again_without_its_commits(&mut card, runner)?;
@@ -97,7 +97,7 @@ impl WriteTx<'_> {
         } else {
             let first = self.columns.first();
             entry += &format!(", and moved the card to {}", first.name);
-            self.place(card, first.id, Status::Ready)?;
+            self.place(card, first.id, CardStatus::Ready)?;
         }
         self.record(card.id, EntryType::Moved, entry + ".")?;
         Ok(())

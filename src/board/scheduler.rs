@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan::{self, BoardSnapshot, FlowQueue, StartDecision};
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::flow::FlowHead;
 use crate::model::ids::CardId;
 
@@ -34,15 +34,15 @@ impl WriteTx<'_> {
 
     /// Gives the status `queued` to the cards that lack only a slot, and takes it from all others.
     fn mark_as_queued(&self, mut without_a_slot: BTreeSet<CardId>) -> Result<()> {
-        for id in self.db.ids_with_status(Status::Queued)? {
+        for id in self.db.ids_with_status(CardStatus::Queued)? {
             if !without_a_slot.remove(&id) {
-                self.set_status(&mut self.db.card(id)?, Status::Ready)?;
+                self.set_status(&mut self.db.card(id)?, CardStatus::Ready)?;
             }
         }
         for id in without_a_slot {
             let mut card = self.db.card(id)?;
             if self.columns.get(card.stage_id).kind.can_be_pulled_from() {
-                self.set_status(&mut card, Status::Queued)?;
+                self.set_status(&mut card, CardStatus::Queued)?;
             }
         }
         Ok(())

@@ -10,8 +10,8 @@ use crate::model::api::views::{BrowserSession, MintedKey};
 use crate::model::board::access::{Caller, Key, LinkGrant, Role, UnusedLink};
 use crate::model::board::stage::same_name;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::text;
 
 const LINK_LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
@@ -30,7 +30,7 @@ impl Board {
             }
             let message = "This browser is no longer signed in. Run `relay open`, or ask an admin \
                            for a link.";
-            refuse(Code::Unauthorized, message)
+            refuse(RefusalCode::Unauthorized, message)
         })
     }
 }
@@ -40,7 +40,7 @@ impl WriteTx<'_> {
     pub fn mint_link(&self, NewKey { name, role }: &NewKey) -> Result<String> {
         if *role == Role::Runner {
             return refuse_with(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 "A person is an admin or a member. A runner gets a key instead.",
                 Remedy::CreateRunnerKey,
             );
@@ -55,7 +55,7 @@ impl WriteTx<'_> {
     /// A link that signs a browser in on the caller's own key, and gives no key.
     pub fn mint_own_link(&self) -> Result<String> {
         let Caller::Key(Key { id, name, role, .. }) = self.caller else {
-            return refuse(Code::Forbidden, "Only a person can sign in.");
+            return refuse(RefusalCode::Forbidden, "Only a person can sign in.");
         };
         self.store_link(&LinkGrant { name: name.clone(), role: *role, key_id: Some(*id) })
     }
@@ -64,7 +64,7 @@ impl WriteTx<'_> {
     pub fn redeem_link(&self, token: &str) -> Result<MintedKey> {
         match self.use_up(token)? {
             LinkGrant { name, role, key_id: None } => self.mint_key(&NewKey { name, role }),
-            _ => refuse(Code::Invalid, "That link signs in a browser only. Open it in one."),
+            _ => refuse(RefusalCode::Invalid, "That link signs in a browser only. Open it in one."),
         }
     }
 
@@ -107,9 +107,9 @@ impl WriteTx<'_> {
         }
         if links.is_empty() && revoked.is_empty() {
             return refuse_with(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("Nobody called {name:?} has a key or a link."),
-                Remedy::See(Listing::Users),
+                Remedy::See(ShowTarget::Users),
             );
         }
         Ok(revoked)
@@ -120,7 +120,11 @@ impl WriteTx<'_> {
             let message = format!(
                 "There is no unused link {id:?}. If it has been used, revoke the key that it gave."
             );
-            return refuse_with(Code::NotFound, message, Remedy::See(Listing::UnusedLinks));
+            return refuse_with(
+                RefusalCode::NotFound,
+                message,
+                Remedy::See(ShowTarget::UnusedLinks),
+            );
         };
         self.db.revoke_link(&link)?;
         Ok(link)
@@ -153,7 +157,7 @@ impl ReadTx<'_> {
     /// What a link would give, if it is still valid.
     pub fn link(&self, token: &str) -> Result<LinkGrant> {
         let used = || {
-            Code::Unauthorized.because(
+            RefusalCode::Unauthorized.because(
                 "This sign-in link has been used or has expired. Ask an admin for another.",
             )
         };

@@ -12,7 +12,7 @@ use crate::model::board::story_map::{
 use crate::model::ids::PartId;
 use crate::model::input::document;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 const VIEW: &str = "story_map_view";
 /// A position after all others.
@@ -66,7 +66,7 @@ impl WriteTx<'_> {
     pub fn add_map_part(&self, kind: MapPartKind, edit: MapPartEdit) -> Result<MapPart> {
         if self.db.map_parts()?.len() >= limits::MAP_PARTS {
             return refuse(
-                Code::TooLarge,
+                RefusalCode::TooLarge,
                 format!(
                     "The limit is {} activities, steps and releases. Remove some.",
                     limits::MAP_PARTS
@@ -126,7 +126,10 @@ impl WriteTx<'_> {
         }
         let Some(step_id) = step_id else {
             if release_id.is_some() {
-                return refuse(Code::Invalid, "A card in a release needs a step too. Choose one.");
+                return refuse(
+                    RefusalCode::Invalid,
+                    "A card in a release needs a step too. Choose one.",
+                );
             }
             self.db.delete_map_place(card_id)?;
             return self.mapped_card(card_ref);
@@ -147,8 +150,8 @@ impl WriteTx<'_> {
         for (key, value) in changes {
             merged[key] = value;
         }
-        let view: MapView =
-            document::from_value(&merged).map_err(|reason| Code::Invalid.because(reason + "."))?;
+        let view: MapView = document::from_value(&merged)
+            .map_err(|reason| RefusalCode::Invalid.because(reason + "."))?;
         for activity in view.collapsed.iter().chain(&view.focus) {
             self.map_part(MapPartKind::Activity, *activity)?;
         }
@@ -158,7 +161,7 @@ impl WriteTx<'_> {
         };
         if let Some(unknown) = view.owner_filter.iter().find(|owner| !is_an_owner(owner)) {
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("{unknown:?} is no owner. Use agent, none or user:ID."),
             );
         }
@@ -169,7 +172,7 @@ impl WriteTx<'_> {
     /// Finds a heading, and refuses an id that the map does not have.
     fn map_part(&self, kind: MapPartKind, id: PartId) -> Result<MapPart> {
         let missing = || {
-            Code::NotFound.because(format!(
+            RefusalCode::NotFound.because(format!(
                 "The story map's {kind} have no number {id}. It may just have been removed."
             ))
         };
@@ -179,7 +182,7 @@ impl WriteTx<'_> {
     fn activity_for(&self, kind: MapPartKind, activity: Option<PartId>) -> Result<Option<PartId>> {
         if (kind == MapPartKind::Step) != activity.is_some() {
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 "A step needs an activity_id, and nothing else takes one.",
             );
         }
@@ -204,7 +207,7 @@ impl WriteTx<'_> {
         order.retain(|other| other.id != part.id);
         if order.iter().any(|other| other.name.to_lowercase() == part.name.to_lowercase()) {
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("There is already one called {:?} there. Give it another name.", part.name),
             );
         }

@@ -10,8 +10,8 @@ use crate::model::card::talk::TalkTurn;
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::JobId;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Message, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Message, Remedy, ShowTarget};
 use crate::model::run::job::{Job, Work};
 
 const TRANSCRIPT_BYTES: usize = limits::LOG_PAGE_BYTES;
@@ -72,12 +72,16 @@ impl ReadTx<'_> {
         let name = self.ref_of(card.id);
         if let Some(turn) = self.db.open_turn(card.id)? {
             let cause = format!("The agent on {name} has yet to reply.");
-            return refuse_with(Code::TurnActive, cause, Remedy::StopTalking { card: name, turn });
+            return refuse_with(
+                RefusalCode::TurnActive,
+                cause,
+                Remedy::StopTalking { card: name, turn },
+            );
         }
         let allowance = self.allowance()?;
         if let Some(hold) = allowance.on_spending() {
             let Diagnosis { detail, fix, .. } = explain::held(hold, &allowance).into();
-            return refuse(Code::RunnerUnavailable, fix.unwrap_or_default().after(detail));
+            return refuse(RefusalCode::RunnerUnavailable, fix.unwrap_or_default().after(detail));
         }
         let (_, harness) = self.agent_for_talk()?;
         self.refuse_if_no_runner_would_take(card, &harness)
@@ -92,7 +96,7 @@ impl ReadTx<'_> {
             connected.iter().any(|runner| admit::mismatch(queued, runner, &allowance).is_none());
         if has_a_runner && self.board.paused {
             return refuse_with(
-                Code::RunnerUnavailable,
+                RefusalCode::RunnerUnavailable,
                 "The board is paused.",
                 Remedy::ResumeBoard,
             );
@@ -104,20 +108,21 @@ impl ReadTx<'_> {
             if queued.pinned_to.is_none_or(|pin| pin == runner.id)
                 && let Some(problem) = runner.sandbox_problem()
             {
-                return refuse_with(Code::RunnerUnavailable, problem, Remedy::RunUnconfined);
+                return refuse_with(RefusalCode::RunnerUnavailable, problem, Remedy::RunUnconfined);
             }
         }
         let name = self.ref_of(card.id);
         let cause = Message::from(format!("No runner can run {} for {name} now.", harness.key));
         let advice = cause.with(Remedy::StartRunner { runner: None });
-        refuse_with(Code::RunnerUnavailable, advice, Remedy::See(Listing::Runners))
+        refuse_with(RefusalCode::RunnerUnavailable, advice, Remedy::See(ShowTarget::Runners))
     }
 
     /// The board's default agent and its harness, if that can hold a conversation.
     pub(super) fn agent_for_talk(&self) -> Result<(Agent, Harness)> {
         let agents = self.agents()?;
-        let agent =
-            self.choose_agent(&agents, None).map_err(|unknown| Code::Invalid.because(unknown))?;
+        let agent = self
+            .choose_agent(&agents, None)
+            .map_err(|unknown| RefusalCode::Invalid.because(unknown))?;
         let harness = self.harnesses()?.into_iter().find(|harness| harness.key == agent.harness);
         let harness = harness.expect("an agent's harness cannot be removed");
         if harness.resume_command.is_none() && harness.talk_command.is_none() {
@@ -125,7 +130,7 @@ impl ReadTx<'_> {
                 "Talk needs an agent that can resume, and {} cannot. Choose another default_agent.",
                 agent.name
             );
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         Ok((agent.clone(), harness))
     }
@@ -133,7 +138,7 @@ impl ReadTx<'_> {
     fn find_turn(&self, id: &JobId) -> Result<TalkTurn> {
         match self.db.find_turn(id)? {
             Some(turn) => Ok(turn),
-            None => refuse(Code::NotFound, format!("There is no talk turn {id}.")),
+            None => refuse(RefusalCode::NotFound, format!("There is no talk turn {id}.")),
         }
     }
 

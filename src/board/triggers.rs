@@ -8,12 +8,12 @@ use super::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::NewCard;
 use crate::model::board::access::Caller;
 use crate::model::board::stage::StageName;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::timeline::Author;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::text::{self, one_line};
 use crate::model::time::{self, Time};
 use crate::model::webhooks::signing;
@@ -45,13 +45,13 @@ impl ReadTx<'_> {
             |trigger: &Trigger| trigger.name == name && trigger.rule.cron.is_none();
         let Some(trigger) = self.db.triggers()?.into_iter().find(is_the_webhook) else {
             let cause = format!("There is no webhook {name:?}.");
-            return refuse_with(Code::NotFound, cause, Remedy::See(Listing::Triggers));
+            return refuse_with(RefusalCode::NotFound, cause, Remedy::See(ShowTarget::Triggers));
         };
         if !signing::verify(&trigger.secret, body, signature) {
             let header = signing::HEADER;
             let message =
                 format!("{header} is missing or wrong. Give the sender this trigger's secret.");
-            return refuse(Code::Unauthorized, message);
+            return refuse(RefusalCode::Unauthorized, message);
         }
         Ok(())
     }
@@ -59,7 +59,8 @@ impl ReadTx<'_> {
     fn trigger(&self, name: &str) -> Result<Trigger> {
         let triggers = self.db.triggers()?;
         let hint = text::suggest(name, triggers.iter().map(|trigger| trigger.name.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no trigger {name:?}. {hint}"));
+        let missing =
+            || RefusalCode::NotFound.because(format!("There is no trigger {name:?}. {hint}"));
         Ok(triggers.into_iter().find(|trigger| trigger.name == name).ok_or_else(missing)?)
     }
 
@@ -92,7 +93,7 @@ impl WriteTx<'_> {
     ) -> Result<TriggerView> {
         limits::key("a trigger", &name)?;
         let base = self.db.first_repo()?.base;
-        let invalid = |reason: String| Code::Invalid.because(reason);
+        let invalid = |reason: String| RefusalCode::Invalid.because(reason);
         let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
         if let Some(tag) = &rule.tag {
             limits::line("tag", tag, limits::NAME_CHARS)?;
@@ -242,7 +243,7 @@ impl WriteTx<'_> {
         let by = Author { name: format!("Trigger {name}"), ..Author::relay() };
         let mut card = self.on_behalf_of(&Caller::Relay).insert_card(new, by)?;
         card.is_untrusted = !is_a_schedule;
-        self.set_status(&mut card, Status::Ready)?;
+        self.set_status(&mut card, CardStatus::Ready)?;
         self.db.save_triggered_card(name, &subject, card.id)?;
         Ok((TriggerFiringResult::Created, card.id))
     }

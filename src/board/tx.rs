@@ -9,22 +9,22 @@ use super::error::Result;
 use super::known_keys::KnownKeys;
 use crate::model::board::access::Caller;
 use crate::model::board::settings::BoardInfo;
-use crate::model::board::stage::{Columns, Stage};
+use crate::model::board::stage::{BoardStages, Stage};
 use crate::model::ids::CardId;
 use crate::model::run::job::LiveJob;
 use crate::model::runner::Runner;
 use crate::model::time::Time;
-use crate::store::{Files, ReadDb, WriteDb};
+use crate::store::{FileStore, ReadDb, WriteDb};
 
 /// One look at the board, on behalf of one caller, at one instant. It has no method that writes.
 pub struct ReadTx<'a> {
     pub(super) db: ReadDb<'a>,
-    pub(super) files: &'a Files,
+    pub(super) files: &'a FileStore,
     pub(super) known_keys: &'a KnownKeys,
     pub(super) caller: &'a Caller,
     pub(super) now: Time,
     pub(super) board: BoardInfo,
-    pub(super) columns: Columns,
+    pub(super) columns: BoardStages,
     /// Absent inside a [`WriteTx`], where runners and jobs may change between two reads.
     pub(super) runner_cache: Option<Rc<RunnerCache>>,
 }
@@ -48,7 +48,7 @@ pub(super) struct RunnerCache {
 impl<'a> ReadTx<'a> {
     pub(super) fn begin(
         db: ReadDb<'a>,
-        files: &'a Files,
+        files: &'a FileStore,
         known_keys: &'a KnownKeys,
         caller: &'a Caller,
         now: Time,
@@ -90,7 +90,7 @@ impl<'a> ReadTx<'a> {
 impl<'a> WriteTx<'a> {
     pub(super) fn begin(
         db: WriteDb<'a>,
-        files: &'a Files,
+        files: &'a FileStore,
         known_keys: &'a KnownKeys,
         caller: &'a Caller,
         now: Time,

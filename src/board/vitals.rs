@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{ReadTx, Result, WriteTx};
 use crate::model::run::job::JobState;
-use crate::model::run::spend::{AttemptTotal, Spent};
+use crate::model::run::spend::{AttemptTotal, SpendTotal};
 
 const LOST_LEASES: &str = "lost_leases";
 
@@ -18,7 +18,7 @@ pub struct BoardMetrics {
     pub needs_you: usize,
     pub attempt_totals: Vec<AttemptTotal>,
     pub lost_leases: u64,
-    pub today: Spent,
+    pub today: SpendTotal,
     pub undelivered: u32,
     pub database_bytes: i64,
 }

@@ -6,10 +6,10 @@ use crate::engine::explain::{self, CardFacts, StoppedCardFacts};
 use crate::engine::plan::{self, BoardSnapshot, StartDecision};
 use crate::model::api::views::WaitingCard;
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::card::timeline::{self, Entry, EntryType};
-use crate::model::card::{Card, Status};
-use crate::model::refusal::Code;
-use crate::model::remedy::ReviewOf;
+use crate::model::card::timeline::{self, EntryType, TimelineEntry};
+use crate::model::card::{Card, CardStatus};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::ReviewTarget;
 use crate::model::run::Run;
 use crate::model::run::job::JobState;
 
@@ -22,7 +22,7 @@ impl ReadTx<'_> {
     pub fn inbox(&self) -> Result<Vec<WaitingCard>> {
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let mut cards = self.cards_waiting_only_for_an_alarm()?;
-        for status in Status::ALL.iter().filter(|status| status.needs_you()) {
+        for status in CardStatus::ALL.iter().filter(|status| status.needs_you()) {
             cards.extend(self.db.cards_with_status(*status)?);
         }
         cards.sort_by_key(|card| (card.status_since, card.id));
@@ -86,14 +86,16 @@ impl ReadTx<'_> {
     fn stop(&self, card: &Card, run: Option<&Run>) -> Result<StoppedCardFacts> {
         let mut stop = StoppedCardFacts::default();
         match card.status {
-            Status::NeedsInput => {
+            CardStatus::NeedsInput => {
                 for entry in timeline::unanswered(&self.db.timeline(card.id)?) {
                     stop.last_words.push(entry.text.clone());
                     stop.question = Some(entry.id);
                 }
             }
-            Status::Failed => stop.last_words = self.how_it_failed(card)?,
-            Status::Ready | Status::Queued | Status::Working | Status::InReview => return Ok(stop),
+            CardStatus::Failed => stop.last_words = self.how_it_failed(card)?,
+            CardStatus::Ready | CardStatus::Queued | CardStatus::Working | CardStatus::InReview => {
+                return Ok(stop);
+            }
         }
         if let Some(head) = self.flow_in(card.stage_id)? {
             let flow = self.db.shared_flow_version(&head.key, head.version)?;
@@ -105,7 +107,7 @@ impl ReadTx<'_> {
             }
         }
         let Some(run) = run else {
-            stop.retry_refusal = Some(Code::NotFound.because("It has never run."));
+            stop.retry_refusal = Some(RefusalCode::NotFound.because("It has never run."));
             return Ok(stop);
         };
         stop.awaits_an_answer = self.has_an_open_question(run)?;
@@ -123,19 +125,19 @@ impl ReadTx<'_> {
         use EntryType::{Answer, Moved, RunCancelled, RunFailed, RunResumed, RunStarted};
         let timeline = self.db.timeline(card.id)?;
         let went_on =
-            |entry: &Entry| matches!(entry.kind, Answer | Moved | RunStarted | RunResumed);
+            |entry: &TimelineEntry| matches!(entry.kind, Answer | Moved | RunStarted | RunResumed);
         let since = timeline.rsplit(went_on).next().unwrap_or_default();
         let endings = since.iter().filter(|entry| matches!(entry.kind, RunFailed | RunCancelled));
         Ok(endings.map(|entry| entry.text.clone()).collect())
     }
 
-    fn under_review(&self, card: &Card) -> Result<Option<ReviewOf>> {
-        if card.status != Status::InReview || self.lacks_its_diff(card)? {
+    fn under_review(&self, card: &Card) -> Result<Option<ReviewTarget>> {
+        if card.status != CardStatus::InReview || self.lacks_its_diff(card)? {
             return Ok(None);
         }
         Ok(Some(match &card.workspace.head_sha {
-            Some(commit) => ReviewOf::Commit(commit.clone()),
-            None => ReviewOf::Text { fingerprint: self.fingerprint(card)? },
+            Some(commit) => ReviewTarget::Commit(commit.clone()),
+            None => ReviewTarget::Text { fingerprint: self.fingerprint(card)? },
         }))
     }
 

@@ -7,7 +7,7 @@ use super::confirm;
 use super::output::{Output, for_a_terminal};
 use crate::client::logins::{self, WorkingDirectory};
 use crate::client::{Client, Received};
-use crate::model::api::description::FilledIn;
+use crate::model::api::description::PreparedEndpoint;
 use crate::model::api::description::reply::JsonReply;
 use crate::repo::Repo;
 
@@ -23,21 +23,28 @@ impl<'a> Connection<'a> {
     }
 
     /// Sends a request, and first tells of any other work that it would stop or release.
-    pub fn send<Q, R: JsonReply>(&self, endpoint: FilledIn<Q, R>) -> Result<Received<R::Value>> {
+    pub fn send<Q, R: JsonReply>(
+        &self,
+        endpoint: PreparedEndpoint<Q, R>,
+    ) -> Result<Received<R::Value>> {
         confirm::send(&self.client, self.output, &endpoint.into_request()).map(Received::new)
     }
 
     /// Sends a request, and prints its reply. `render` lays that out for a person.
     pub fn show<Q, R: JsonReply<Value: DeserializeOwned>>(
         &self,
-        endpoint: FilledIn<Q, R>,
+        endpoint: PreparedEndpoint<Q, R>,
         render: impl FnOnce(R::Value) -> String,
     ) -> Result<()> {
         self.output.show(self.send(endpoint)?, render)
     }
 
     /// Sends a request, and prints its reply. A person gets the sentence instead.
-    pub fn say<Q, R: JsonReply>(&self, endpoint: FilledIn<Q, R>, sentence: &str) -> Result<()> {
+    pub fn say<Q, R: JsonReply>(
+        &self,
+        endpoint: PreparedEndpoint<Q, R>,
+        sentence: &str,
+    ) -> Result<()> {
         self.output.say(self.send(endpoint)?, sentence)
     }
 
@@ -45,7 +52,7 @@ impl<'a> Connection<'a> {
     /// without it. Its text is safe to put on a terminal.
     pub fn try_to_get<Q, R: JsonReply<Value: DeserializeOwned>>(
         &self,
-        endpoint: FilledIn<Q, R>,
+        endpoint: PreparedEndpoint<Q, R>,
     ) -> Option<R::Value> {
         match self.send(endpoint).and_then(for_a_terminal) {
             Ok(value) => Some(value),

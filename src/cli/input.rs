@@ -10,7 +10,7 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::Value;
 
-use crate::model::api::description::path::{CardName, StandsFor};
+use crate::model::api::description::path::{CardName, PathArgument};
 use crate::model::input::{document, limits};
 use crate::runner::Masker;
 use crate::runner::job::requests::{self, JobRequest};
@@ -33,7 +33,7 @@ impl fmt::Display for CardArgument {
     }
 }
 
-impl StandsFor<CardName> for CardArgument {}
+impl PathArgument<CardName> for CardArgument {}
 
 impl From<String> for TextArgument {
     fn from(argument: String) -> Self {

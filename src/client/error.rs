@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 
 use serde::Deserialize;
 
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -13,7 +13,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     /// The board refused it. `code` is `None` when it is not one that this version knows.
     #[error("{message}")]
-    Refused { status: u16, code: Option<Code>, message: String },
+    Refused { status: u16, code: Option<RefusalCode>, message: String },
     /// The change was not made, because of consequences that the caller has not agreed to.
     #[error("{consequences}")]
     Unconfirmed { consequences: String, confirmation: String },
@@ -50,7 +50,7 @@ impl Error {
         match error.confirmation {
             Some(confirmation) => Error::Unconfirmed { consequences: error.message, confirmation },
             None => {
-                let code = Code::deserialize(error.code).ok();
+                let code = RefusalCode::deserialize(error.code).ok();
                 Error::Refused { status, code, message: error.message }
             }
         }
@@ -66,7 +66,7 @@ impl Error {
     }
 
     /// Whether it is a refusal with this code.
-    pub fn is(&self, wanted: Code) -> bool {
+    pub fn is(&self, wanted: RefusalCode) -> bool {
         matches!(self, Error::Refused { code, .. } if *code == Some(wanted))
     }
 
@@ -79,7 +79,7 @@ impl Error {
             Error::Unreachable { cause, .. } => {
                 matches!(cause, ureq::Error::ConnectionFailed | ureq::Error::HostNotFound)
             }
-            Error::Refused { .. } => self.is(Code::DiskFull),
+            Error::Refused { .. } => self.is(RefusalCode::DiskFull),
             Error::Unconfirmed { .. } | Error::NotABoard { .. } | Error::NotSaved(_) => false,
         }
     }

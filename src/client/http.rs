@@ -16,7 +16,7 @@ use super::received::Received;
 use crate::model::api::description::body::FileBytes;
 use crate::model::api::description::path::NoPath;
 use crate::model::api::description::reply::{BytesReply, JsonReply};
-use crate::model::api::description::{Content, Endpoint, FilledIn, Request};
+use crate::model::api::description::{ContentFormat, Endpoint, PreparedEndpoint, Request};
 use crate::model::ids;
 use crate::model::protocol::LEASE_HEADER;
 use crate::model::refusal::{CONFIRM_HEADER, IDEMPOTENCY_HEADER};
@@ -73,7 +73,7 @@ impl Client {
     }
 
     /// Sends a request, and reads its reply.
-    pub fn call<Q, R>(&self, endpoint: FilledIn<Q, R>) -> Result<R::Value>
+    pub fn call<Q, R>(&self, endpoint: PreparedEndpoint<Q, R>) -> Result<R::Value>
     where
         R: JsonReply<Value: DeserializeOwned>,
     {
@@ -82,7 +82,10 @@ impl Client {
 
     /// Sends a request, and keeps its reply unread. This is for a reply that is to be passed on
     /// whole, or that is not needed.
-    pub fn send<Q, R: JsonReply>(&self, endpoint: FilledIn<Q, R>) -> Result<Received<R::Value>> {
+    pub fn send<Q, R: JsonReply>(
+        &self,
+        endpoint: PreparedEndpoint<Q, R>,
+    ) -> Result<Received<R::Value>> {
         self.send_request(&endpoint.into_request(), None).map(Received::new)
     }
 
@@ -91,7 +94,7 @@ impl Client {
         Ok(self.send_patiently(request, confirmation)?.json)
     }
 
-    pub fn download<Q, R: BytesReply>(&self, endpoint: FilledIn<Q, R>) -> Result<Vec<u8>> {
+    pub fn download<Q, R: BytesReply>(&self, endpoint: PreparedEndpoint<Q, R>) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.download_into(endpoint, &mut bytes)?;
         Ok(bytes)
@@ -99,7 +102,7 @@ impl Client {
 
     pub fn download_into<Q, R: BytesReply>(
         &self,
-        endpoint: FilledIn<Q, R>,
+        endpoint: PreparedEndpoint<Q, R>,
         file: &mut dyn Write,
     ) -> Result<()> {
         self.exchange(self.head(&endpoint.into_request()), (), None, file)?;
@@ -110,7 +113,7 @@ impl Client {
     pub(super) fn call_within<Q, R>(
         &self,
         time_limit: Duration,
-        endpoint: FilledIn<Q, R>,
+        endpoint: PreparedEndpoint<Q, R>,
     ) -> Result<R::Value>
     where
         R: JsonReply<Value: DeserializeOwned>,
@@ -230,7 +233,7 @@ impl Client {
         }
         let mut json: Value =
             serde_json::from_slice(reply).map_err(|error| self.unreadable(status, &error))?;
-        if matches!(request.endpoint.reply, Content::Data(_))
+        if matches!(request.endpoint.reply, ContentFormat::Data(_))
             && let Some(data) = json.get_mut("data")
         {
             json = data.take();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::model::api::views::{CardSummary, CardView, DiffView};
 use crate::model::card::Attachment;
-use crate::model::protocol::Change;
+use crate::model::protocol::CommitDiff;
 
 /// A reply's data as the board sent it, which its endpoint describes as a `T`.
 ///
@@ -60,7 +60,7 @@ impl Received<CardSummary> {
 
 impl Received<DiffView> {
     /// The same data, of which only the change's fields are to be read.
-    pub fn change(self) -> Received<Change> {
+    pub fn change(self) -> Received<CommitDiff> {
         Received::new(self.json)
     }
 }

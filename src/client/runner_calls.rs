@@ -11,7 +11,7 @@ use crate::model::api::queries::WaitQuery;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, LogBatch, Report, ReportReply, SalvageNotice, SpendNotice,
+    JobKind, JobReport, LogBatch, ReportReply, SalvageNotice, SpendNotice,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -40,7 +40,7 @@ impl Client {
         self.call(endpoints::LIST_HARNESSES)
     }
 
-    pub fn report(&self, lease: &Lease, report: &Report) -> Result<ReportReply> {
+    pub fn report(&self, lease: &Lease, report: &JobReport) -> Result<ReportReply> {
         let endpoint = match lease.kind {
             JobKind::Node => endpoints::REPORT_JOB,
             JobKind::Talk => endpoints::REPORT_TURN,

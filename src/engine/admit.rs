@@ -1,6 +1,6 @@
 //! Decides whether a runner may take a job. A refusal here spends no attempt.
 
-use super::allowance::{BoardLimits, Hold};
+use super::allowance::{BoardHold, BoardLimits};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
 use crate::model::protocol::{Capacity, slots_used};
@@ -12,9 +12,9 @@ use crate::model::workspace::WorkspaceLocation;
 /// What keeps a runner from taking a job. They are in order, from the one that concerns every
 /// runner to the one that is nearest to letting the job go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Obstacle {
+pub enum ClaimObstacle {
     Alarm,
-    Held(Hold),
+    Held(BoardHold),
     NotDue(Time),
     EarlierJobStopping,
     HeldByAnother(RunnerId),
@@ -32,28 +32,29 @@ pub enum Obstacle {
 }
 
 /// What keeps a queued job from every runner alike.
-pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<Obstacle> {
+pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> {
     let held = match &queued.job.work {
-        Work::Node(_) if queued.has_an_alarm => Some(Obstacle::Alarm),
+        Work::Node(_) if queued.has_an_alarm => Some(ClaimObstacle::Alarm),
         Work::Node(node) => {
-            allowance.on_a_job(node.node_type == NodeType::Agent).map(Obstacle::Held)
+            allowance.on_a_job(node.node_type == NodeType::Agent).map(ClaimObstacle::Held)
         }
         // The day's budget was checked when it was asked.
         Work::Talk => None,
     };
-    let not_due = queued.job.not_before.filter(|due| *due > allowance.now).map(Obstacle::NotDue);
-    held.or(not_due).or(queued.behind_a_stopping_job.then_some(Obstacle::EarlierJobStopping))
+    let not_due =
+        queued.job.not_before.filter(|due| *due > allowance.now).map(ClaimObstacle::NotDue);
+    held.or(not_due).or(queued.behind_a_stopping_job.then_some(ClaimObstacle::EarlierJobStopping))
 }
 
 /// Only jobs that fill a slot count against a harness's cap.
-fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &BoardLimits) -> Option<Obstacle> {
+fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &BoardLimits) -> Option<ClaimObstacle> {
     queued.job.slot()?;
     let cap = allowance.settings.harness_caps.get(queued.harness.as_ref()?)?.get();
     let at_work = live
         .iter()
         .filter(|other| other.job.state == JobState::Claimed && other.job.slot().is_some())
         .filter(|other| other.harness == queued.harness);
-    (at_work.count() >= cap as usize).then_some(Obstacle::AtItsCap(cap))
+    (at_work.count() >= cap as usize).then_some(ClaimObstacle::AtItsCap(cap))
 }
 
 /// The only runner that may work in a workspace's tree now, if there is just one.
@@ -90,7 +91,7 @@ pub fn needs_another_runner(
     allowance: &BoardLimits,
 ) -> bool {
     let can_run_it = |runner: &Runner| {
-        matches!(lack(queued, runner, allowance), None | Some(Obstacle::RateLimited(_)))
+        matches!(lack(queued, runner, allowance), None | Some(ClaimObstacle::RateLimited(_)))
     };
     let holder = connected.iter().find(|runner| Some(runner.id) == queued.location.holder);
     holder.is_some_and(|holder| !can_run_it(holder))
@@ -98,41 +99,45 @@ pub fn needs_another_runner(
 }
 
 /// What keeps a queued job from this runner, however many slots it has free.
-pub fn mismatch(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Obstacle> {
+pub fn mismatch(
+    queued: &LiveJob,
+    runner: &Runner,
+    allowance: &BoardLimits,
+) -> Option<ClaimObstacle> {
     match queued.pinned_to {
-        Some(holder) if holder != runner.id => Some(Obstacle::HeldByAnother(holder)),
+        Some(holder) if holder != runner.id => Some(ClaimObstacle::HeldByAnother(holder)),
         _ => lack(queued, runner, allowance),
     }
 }
 
 /// What the runner itself lacks for a job.
-fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Obstacle> {
+fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<ClaimObstacle> {
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
         Work::Node(_) => true,
         Work::Talk => false,
     };
     if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {
-        Some(Obstacle::OtherBase)
+        Some(ClaimObstacle::OtherBase)
     } else if runner.is_outdated() {
-        Some(Obstacle::Outdated)
+        Some(ClaimObstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
-        Some(Obstacle::SandboxBroken)
+        Some(ClaimObstacle::SandboxBroken)
     } else if builds_the_project && runner.failed_trial().is_some() {
-        Some(Obstacle::CommandsCannotRun)
+        Some(ClaimObstacle::CommandsCannotRun)
     } else if builds_the_project && allowance.shortage(runner).is_some() {
-        Some(Obstacle::Short(runner.id))
+        Some(ClaimObstacle::Short(runner.id))
     } else {
         harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
     }
 }
 
 /// What keeps a runner from starting an agent on this harness.
-pub fn harness_obstacle(key: &str, runner: &Runner, now: Time) -> Option<Obstacle> {
+pub fn harness_obstacle(key: &str, runner: &Runner, now: Time) -> Option<ClaimObstacle> {
     match runner.harnesses.as_ref()?.iter().find(|state| state.installed_key() == Some(key)) {
-        None => Some(Obstacle::HarnessMissing),
-        Some(state) if state.is_signed_out() => Some(Obstacle::SignedOut),
-        Some(state) => state.usage()?.paused_until(now).map(Obstacle::RateLimited),
+        None => Some(ClaimObstacle::HarnessMissing),
+        Some(state) if state.is_signed_out() => Some(ClaimObstacle::SignedOut),
+        Some(state) => state.usage()?.paused_until(now).map(ClaimObstacle::RateLimited),
     }
 }
 
@@ -143,12 +148,12 @@ pub fn obstacle(
     runner: &Runner,
     free: Capacity,
     allowance: &BoardLimits,
-) -> Option<Obstacle> {
+) -> Option<ClaimObstacle> {
     let no_slot = || {
         let (class, card) = queued.job.slot()?;
         let shares_a_tree = class == Isolation::Exclusive
             && claimed_by(live, runner.id).any(|other| other.job.slot() == Some((class, card)));
-        (free.of(class) == 0 && !shares_a_tree).then_some(Obstacle::NoSlot)
+        (free.of(class) == 0 && !shares_a_tree).then_some(ClaimObstacle::NoSlot)
     };
     wait(queued, allowance)
         .or_else(|| mismatch(queued, runner, allowance))

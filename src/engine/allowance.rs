@@ -2,7 +2,7 @@
 
 use crate::model::board::setting::Setting;
 use crate::model::board::settings::Settings;
-use crate::model::run::spend::{Spent, to_a_nanodollar};
+use crate::model::run::spend::{SpendTotal, to_a_nanodollar};
 use crate::model::runner::Runner;
 use crate::model::text;
 use crate::model::time::Time;
@@ -13,14 +13,14 @@ pub struct BoardLimits {
     pub is_paused: bool,
     /// After a restore, nothing starts until then.
     pub quiet_until: Option<Time>,
-    pub today: Spent,
+    pub today: SpendTotal,
     pub runs_today: u32,
     pub now: Time,
 }
 
 /// What the board holds work back for, whichever runner would take it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Hold {
+pub enum BoardHold {
     Paused,
     RestoredUntil(Time),
     ClosedUntil(Time),
@@ -31,38 +31,38 @@ pub enum Hold {
 
 impl BoardLimits {
     /// What holds a job back. Budgets hold only agents, so that approved work still lands.
-    pub fn on_a_job(&self, starts_an_agent: bool) -> Option<Hold> {
+    pub fn on_a_job(&self, starts_an_agent: bool) -> Option<BoardHold> {
         if self.is_paused {
-            return Some(Hold::Paused);
+            return Some(BoardHold::Paused);
         }
         if let Some(until) = self.quiet_until
             && until > self.now
         {
-            return Some(Hold::RestoredUntil(until));
+            return Some(BoardHold::RestoredUntil(until));
         }
         if let Some(hours) = &self.settings.operating_hours
             && let Some(opens) = hours.closed_until(self.now, &self.settings.zone())
         {
-            return Some(Hold::ClosedUntil(opens));
+            return Some(BoardHold::ClosedUntil(opens));
         }
         if starts_an_agent { self.on_spending() } else { None }
     }
 
     /// What holds a new run back. `starting` counts the runs with agents that start before it.
-    pub fn on_a_run(&self, uses_agents: bool, starting: u32) -> Option<Hold> {
+    pub fn on_a_run(&self, uses_agents: bool, starting: u32) -> Option<BoardHold> {
         if let Some(hold) = self.on_a_job(uses_agents) {
             return Some(hold);
         }
         let is_one_too_many = reaches(self.runs_today + starting, self.settings.daily_run_limit);
-        (uses_agents && is_one_too_many).then_some(Hold::Runs)
+        (uses_agents && is_one_too_many).then_some(BoardHold::Runs)
     }
 
     /// Which of the day's budgets is used up, if one is.
-    pub fn on_spending(&self) -> Option<Hold> {
+    pub fn on_spending(&self) -> Option<BoardHold> {
         if reaches(to_a_nanodollar(self.today.cost), self.settings.daily_budget_usd) {
-            return Some(Hold::Dollars);
+            return Some(BoardHold::Dollars);
         }
-        reaches(self.today.tokens, self.settings.daily_budget_tokens).then_some(Hold::Tokens)
+        reaches(self.today.tokens, self.settings.daily_budget_tokens).then_some(BoardHold::Tokens)
     }
 
     /// What the runner has too little of, in words.
@@ -88,7 +88,7 @@ impl BoardLimits {
 }
 
 /// Which of its own limits a card has reached, in words.
-pub fn card_limit_reached(spent: &Spent, settings: &Settings) -> Option<String> {
+pub fn card_limit_reached(spent: &SpendTotal, settings: &Settings) -> Option<String> {
     let say = |used: String, setting: Setting| {
         format!(
             "The card has used {used}, which is all that {setting} allows. A retry gives it as \

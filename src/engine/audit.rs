@@ -8,7 +8,7 @@ use crate::model::flow::audit::{AuditCheck, Finding, Severity};
 use crate::model::flow::metrics::{PastAttempt, RunHistory};
 use crate::model::flow::{self, EdgeOutcome, Flow, NodeRole, NodeType};
 use crate::model::ids::{CardId, CardRef};
-use crate::model::remedy::{Listing, Message, Remedy};
+use crate::model::remedy::{Message, Remedy, ShowTarget};
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::text;
 
@@ -83,7 +83,7 @@ impl AuditedRun<'_> {
         let fix = Message::from(
             "Lead its `failed` edge back round to it, and check whether the findings still hold.",
         );
-        let fix = fix.with(Remedy::See(Listing::Runs(self.card.clone())));
+        let fix = fix.with(Remedy::See(ShowTarget::Runs(self.card.clone())));
         let finding = self.warning(AuditCheck::FindingsDropped, failure, summary, evidence, fix);
         Some(Finding { severity: Severity::Error, ..finding })
     }
@@ -137,7 +137,7 @@ impl AuditedRun<'_> {
             let fix = Message::from(
                 "Look at the end of each log, and at whether its runner sleeps or runs out of memory.",
             );
-            let fix = fix.with(Remedy::See(Listing::Logs(self.card.clone())));
+            let fix = fix.with(Remedy::See(ShowTarget::Logs(self.card.clone())));
             let check = AuditCheck::OutcomelessAttempts;
             findings.push(self.warning(check, attempts[0], summary, evidence, fix));
         }

@@ -2,7 +2,7 @@
 
 use crate::model::flow::{CardField, Node};
 use crate::model::run::Attempt;
-use crate::model::run::failure::Failure;
+use crate::model::run::failure::RunFailure;
 
 /// An attempt that says it succeeded, and what the card shows of that.
 pub struct ReportedSuccess<'a> {
@@ -14,20 +14,20 @@ pub struct ReportedSuccess<'a> {
 }
 
 /// Why the success does not count, if it does not.
-pub fn objection(node: &Node, success: &ReportedSuccess) -> Option<Failure> {
+pub fn objection(node: &Node, success: &ReportedSuccess) -> Option<RunFailure> {
     let ReportedSuccess { attempt, committed_before, blank_fields } = success;
     let has_committed = attempt.git_sha.is_some() && attempt.git_sha != attempt.start_sha;
     if node.expects_commits && !has_committed {
         if !attempt.no_changes {
-            return Some(Failure::NoCommits { node: node.key.clone() });
+            return Some(RunFailure::NoCommits { node: node.key.clone() });
         }
         if !committed_before {
-            return Some(Failure::NoChangesUnproven { node: node.key.clone() });
+            return Some(RunFailure::NoChangesUnproven { node: node.key.clone() });
         }
     }
     if !blank_fields.is_empty() {
         let fields = blank_fields.to_vec();
-        return Some(Failure::MissingWrites { node: node.key.clone(), fields });
+        return Some(RunFailure::MissingWrites { node: node.key.clone(), fields });
     }
     None
 }

@@ -1,6 +1,6 @@
 //! Chooses which of a card's comments an agent is given, and writes them out.
 
-use crate::model::card::timeline::{AuthorType, Entry, EntryType};
+use crate::model::card::timeline::{AuthorType, EntryType, TimelineEntry};
 use crate::model::text;
 use crate::model::time::Time;
 
@@ -16,7 +16,7 @@ pub struct PeoplesComments {
 }
 
 /// Divides what people have said at `since`.
-pub fn notes(timeline: &[Entry], since: Time) -> PeoplesComments {
+pub fn notes(timeline: &[TimelineEntry], since: Time) -> PeoplesComments {
     let mut earlier = Vec::new();
     let mut current = Vec::new();
     let mut open_question = None;
@@ -46,7 +46,7 @@ pub fn notes(timeline: &[Entry], since: Time) -> PeoplesComments {
     }
 }
 
-fn write_out(entry: &Entry, tag: &str, question: Option<&str>) -> String {
+fn write_out(entry: &TimelineEntry, tag: &str, question: Option<&str>) -> String {
     let mut note = format!("{} · {}{tag}\n", entry.author.name, entry.inserted_at);
     for line in question.unwrap_or_default().lines() {
         note += &format!("> {line}\n");

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::admit::{self, Obstacle};
-use super::allowance::{BoardLimits, Hold};
+use super::admit::{self, ClaimObstacle};
+use super::allowance::{BoardHold, BoardLimits};
 use super::shape;
-use crate::model::board::stage::Columns;
-use crate::model::card::Candidate;
+use crate::model::board::stage::BoardStages;
+use crate::model::card::RunCandidate;
 use crate::model::flow::{FlowHead, Isolation};
 use crate::model::ids::{CardId, RunnerId};
 use crate::model::run::job::{JobState, LiveJob};
@@ -17,14 +17,14 @@ use crate::model::workspace::WorkspaceUse;
 
 /// All that the scheduler decides from, at one instant.
 pub struct BoardSnapshot {
-    pub columns: Columns,
+    pub columns: BoardStages,
     pub allowance: BoardLimits,
     pub lines: Vec<FlowQueue>,
     /// Only those that are connected.
     pub runners: Rc<[Runner]>,
     pub jobs: Rc<[LiveJob]>,
     /// Filled by [`Self::decision_on`], so that explaining every card takes one plan.
-    pub decisions: OnceCell<BTreeMap<CardId, Decision>>,
+    pub decisions: OnceCell<BTreeMap<CardId, CardDecision>>,
 }
 
 impl BoardSnapshot {
@@ -35,7 +35,7 @@ impl BoardSnapshot {
 
     /// The decision on one card. Where two flows both list it, that of the one in its own stage
     /// counts.
-    pub fn decision_on(&self, card: CardId) -> Option<Decision> {
+    pub fn decision_on(&self, card: CardId) -> Option<CardDecision> {
         let by_card =
             || plan(self).into_iter().map(|decision| (decision.card_id, decision)).collect();
         self.decisions.get_or_init(by_card).get(&card).copied()
@@ -48,12 +48,12 @@ pub struct FlowQueue {
     /// Cards in its stage and that stage's sub-lanes.
     pub occupancy: u32,
     /// Those already in its stage, then those in the column before, each in column order.
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<RunCandidate>,
 }
 
 /// What the scheduler has decided about one card.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Decision {
+pub struct CardDecision {
     pub card_id: CardId,
     /// An index into the snapshot's lines.
     pub line: usize,
@@ -70,14 +70,14 @@ pub enum StartDecision {
     Alarm,
     FlowPaused,
     Blocked,
-    Held(Hold),
+    Held(BoardHold),
     WipFull,
     NoSlot,
 }
 
 /// Decides on each card in each line. Flows nearer to Done draw first, so that started work is
 /// finished before more is begun.
-pub fn plan(snapshot: &BoardSnapshot) -> Vec<Decision> {
+pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
     let mut lines: Vec<_> = snapshot.lines.iter().enumerate().collect();
     lines.sort_by_key(|(_, line)| {
         std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position)
@@ -115,13 +115,13 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<Decision> {
                 starting += u32::from(flow.uses_agents);
                 hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
             }
-            decisions.push(Decision { card_id: card.id, line, pin, ruling });
+            decisions.push(CardDecision { card_id: card.id, line, pin, ruling });
         }
     }
     decisions
 }
 
-fn pin(card: &Candidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
+fn pin(card: &RunCandidate, flow: &FlowHead, connected: &[Runner]) -> Option<RunnerId> {
     if flow.isolation != Isolation::Exclusive {
         return None;
     }
@@ -149,7 +149,10 @@ impl FreeSlots {
     fn after_live_jobs(BoardSnapshot { runners, jobs, allowance, .. }: &BoardSnapshot) -> Self {
         let wants_a_slot = |live: &&LiveJob| {
             live.job.state == JobState::Queued
-                && matches!(admit::wait(live, allowance), None | Some(Obstacle::EarlierJobStopping))
+                && matches!(
+                    admit::wait(live, allowance),
+                    None | Some(ClaimObstacle::EarlierJobStopping)
+                )
                 && runners.iter().any(|runner| admit::mismatch(live, runner, allowance).is_none())
         };
         let mut slots = FreeSlots(Vec::new());

@@ -6,7 +6,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use itertools::Itertools;
 
 use crate::model::flow::{Edge, EdgeOutcome, Flow, Guard, Node};
-use crate::model::run::failure::Failure;
+use crate::model::run::failure::RunFailure;
 use crate::model::run::{Attempt, Outcome};
 use crate::model::time::Time;
 
@@ -47,7 +47,7 @@ pub enum NextStep<'a> {
         edge: &'a Edge,
         ends_task: bool,
     },
-    Fail(Failure),
+    Fail(RunFailure),
 }
 
 /// Chooses the step that follows the run's latest attempt.
@@ -110,7 +110,7 @@ impl<'a> RunPosition<'a> {
     }
 
     /// The circuit breaker: the run fails once too many of its failures have said the same.
-    fn repeated_failure(&self) -> Option<Failure> {
+    fn repeated_failure(&self) -> Option<RunFailure> {
         let Attempt { signature, fan_out_branch_id: branch, node_key, .. } = self.latest;
         let is_the_same = |attempt: &&Attempt| {
             attempt.outcome == Some(Outcome::Failed)
@@ -121,7 +121,7 @@ impl<'a> RunPosition<'a> {
         if times < SAME_FAILURES_MAX + self.retries {
             return None;
         }
-        Some(Failure::SameFailureAgain { node: node_key.clone(), times })
+        Some(RunFailure::SameFailureAgain { node: node_key.clone(), times })
     }
 
     /// Another attempt after a failure, if the visit has one left.
@@ -156,22 +156,22 @@ impl<'a> RunPosition<'a> {
         NextStep::Follow { edge, ends_task: alternatives.any(|other| other.when.is_some()) }
     }
 
-    fn missing_edge(&self, outcome: EdgeOutcome) -> Failure {
+    fn missing_edge(&self, outcome: EdgeOutcome) -> RunFailure {
         let node = self.latest.node_key.clone();
         let is_checked = self.node().is_some_and(|node| node.success_check.is_some());
         if outcome == EdgeOutcome::Failed && is_checked {
-            return Failure::CheckNeverPassed { node, attempts: self.failures_in_this_visit() };
+            return RunFailure::CheckNeverPassed { node, attempts: self.failures_in_this_visit() };
         }
-        Failure::NoEdge { node, outcome }
+        RunFailure::NoEdge { node, outcome }
     }
 
     /// The failure, if the edge has been taken too often or its node visited too often.
-    fn cap_reached_on(&self, edge: &'a Edge) -> Option<Failure> {
+    fn cap_reached_on(&self, edge: &'a Edge) -> Option<RunFailure> {
         let label = Some(edge.label());
         let times = self.attempts_at(&edge.from).filter(|attempt| attempt.edge == label).count();
         let times = times as u32;
         if edge.max_loops.is_some_and(|max| times >= max.saturating_add(self.retries)) {
-            return Some(Failure::EdgeUsedUp {
+            return Some(RunFailure::EdgeUsedUp {
                 from: edge.from.clone(),
                 to: edge.to.clone(),
                 times,
@@ -182,7 +182,7 @@ impl<'a> RunPosition<'a> {
         let visits =
             self.attempts_at(&edge.to).map(|attempt| attempt.visit).unique().count() as u32;
         if !changes_task && visits >= VISITS_MAX + self.retries {
-            return Some(Failure::TooManyVisits { node: edge.to.clone(), visits });
+            return Some(RunFailure::TooManyVisits { node: edge.to.clone(), visits });
         }
         None
     }

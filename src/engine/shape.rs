@@ -1,6 +1,6 @@
 //! The one rule that a board's columns must keep for a flow to pull and land.
 
-use crate::model::board::stage::Columns;
+use crate::model::board::stage::BoardStages;
 use crate::model::card::diagnosis::ShapeProblem;
 use crate::model::ids::StageId;
 use crate::model::remedy::Remedy;
@@ -8,7 +8,7 @@ use crate::model::remedy::Remedy;
 /// Says how the columns keep a flow in this stage from working, if they do.
 ///
 /// A flow needs a queue or done column before its stage, and any column after it.
-pub fn problem(columns: &Columns, stage_id: StageId) -> Option<ShapeProblem> {
+pub fn problem(columns: &BoardStages, stage_id: StageId) -> Option<ShapeProblem> {
     let name = &columns.get(stage_id).name;
     let Some(before) = columns.before(stage_id) else {
         return Some(ShapeProblem {

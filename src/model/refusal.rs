@@ -18,7 +18,7 @@ pub const IDEMPOTENCY_HEADER: &str = "Idempotency-Key";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    pub code: Code,
+    pub code: RefusalCode,
     pub message: Message,
     /// With `unconfirmed`: what to send in `Relay-Confirm` to agree to the message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct Refusal {
 
 vocabulary! {
     /// The kind of a refusal, for programs to act on.
-    Code {
+    RefusalCode {
         BadRequest = "bad_request",
         Unauthorized = "unauthorized",
         Forbidden = "forbidden",
@@ -79,7 +79,7 @@ vocabulary! {
     }
 }
 
-impl Code {
+impl RefusalCode {
     pub fn because(self, message: impl Into<Message>) -> Refusal {
         Refusal { code: self, message: message.into(), confirmation: None }
     }
@@ -123,6 +123,6 @@ impl Refusal {
 
 impl From<InvalidId> for Refusal {
     fn from(error: InvalidId) -> Refusal {
-        Code::Invalid.because(format!("{error}."))
+        RefusalCode::Invalid.because(format!("{error}."))
     }
 }

@@ -90,27 +90,29 @@ impl fmt::Display for LocalTime {
 /// A length of time written as people do: `30s`, `5m`, `1h 30m`, or `none` for no end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct Wait(pub Duration);
+pub struct HumanDuration(pub Duration);
 
-impl TryFrom<String> for Wait {
+impl TryFrom<String> for HumanDuration {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
         if text == "none" {
-            return Ok(Wait(Duration::MAX));
+            return Ok(HumanDuration(Duration::MAX));
         }
         let parsed = text.parse::<SignedDuration>().ok().and_then(|wait| wait.try_into().ok());
-        parsed.map(Wait).ok_or_else(|| format!("{text:?} is not a wait such as \"30s\" or \"5m\""))
+        parsed
+            .map(HumanDuration)
+            .ok_or_else(|| format!("{text:?} is not a wait such as \"30s\" or \"5m\""))
     }
 }
 
-impl From<Wait> for String {
-    fn from(wait: Wait) -> Self {
+impl From<HumanDuration> for String {
+    fn from(wait: HumanDuration) -> Self {
         wait.to_string()
     }
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for HumanDuration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match SignedDuration::try_from(self.0) {
             Ok(length) => write!(f, "{length:#}"),

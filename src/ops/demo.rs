@@ -14,13 +14,13 @@ use crate::client::Client;
 use crate::client::logins::{self, Login};
 use crate::model::api::endpoints;
 use crate::model::api::queries::WaitQuery;
-use crate::model::api::requests::{Answer, Approve, NewCard, NewKey, Reject};
+use crate::model::api::requests::{AnswerRequest, ApproveRequest, NewCard, NewKey, RejectRequest};
 use crate::model::board::access::Role;
 use crate::model::board::builtin;
 use crate::model::board::stage::StageName;
 use crate::model::board::story_map::{MapMove, MapPartEdit, MapPartKind};
 use crate::model::board::template::Template;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::{CardRef, PartId};
 use crate::model::input::document;
@@ -225,25 +225,26 @@ fn play_the_person(client: &Client, name: &CardRef) -> Result<()> {
         let has = |kind| card.timeline.iter().any(|entry| entry.kind == kind);
         let (request, action) = match card.summary.status {
             _ if card.summary.done => return Ok(()),
-            Status::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
-                let answer = Answer { answer: "friend".to_owned(), question_id: card.question_id };
+            CardStatus::NeedsInput if has(EntryType::Question) && !has(EntryType::Answer) => {
+                let answer =
+                    AnswerRequest { answer: "friend".to_owned(), question_id: card.question_id };
                 (endpoints::ANSWER_CARD.at(name).body(&answer), "answer its question")
             }
-            Status::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => {
+            CardStatus::InReview if has(EntryType::Answer) && !has(EntryType::ChangesRequested) => {
                 let note = Some("Keep a note of why we chose that word.".to_owned());
-                let rejection = Reject { note, ..Reject::default() };
+                let rejection = RejectRequest { note, ..RejectRequest::default() };
                 (endpoints::REJECT_CARD.at(name).body(&rejection), "reject it with a note")
             }
-            Status::InReview => {
+            CardStatus::InReview => {
                 let git_sha = card.summary.git_sha.map(|commit| commit.to_string());
-                let approval = Approve { git_sha, fingerprint: None };
+                let approval = ApproveRequest { git_sha, fingerprint: None };
                 (endpoints::APPROVE_CARD.at(name).body(&approval), "approve it")
             }
-            Status::NeedsInput | Status::Failed => {
+            CardStatus::NeedsInput | CardStatus::Failed => {
                 let last_entry = card.timeline.last().map_or("", |entry| entry.text());
                 bail!("{name} did not land: {last_entry}")
             }
-            Status::Ready | Status::Queued | Status::Working => continue,
+            CardStatus::Ready | CardStatus::Queued | CardStatus::Working => continue,
         };
         log::info!("{name} needs you, and you {action}");
         client.send(request)?;

@@ -14,7 +14,7 @@ use crate::model::card::text_version::TextVersion;
 use crate::model::card::{Attachment, Task};
 use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 
 /// Writes the whole board into an empty or new folder. Returns how many cards it wrote.
@@ -58,7 +58,7 @@ fn export_a_card(client: &Client, card_ref: &CardRef, folder: &Path) -> Result<(
     for attachment in &view.attachments {
         match client.download(endpoints::GET_ATTACHMENT.at(&attachment.id)) {
             Ok(bytes) => write(folder, &path_of(attachment), bytes)?,
-            Err(error) if error.is(Code::NotFound) => log::warn!("{card_ref}: {error}"),
+            Err(error) if error.is(RefusalCode::NotFound) => log::warn!("{card_ref}: {error}"),
             Err(error) => return Err(error.into()),
         }
     }

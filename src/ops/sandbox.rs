@@ -17,7 +17,7 @@ use crate::model::protocol::SandboxStatus;
 use crate::repo::Repo;
 use crate::runner::link::{JobLog, obtain_commit};
 use crate::runner::publisher::Publisher;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::supervisor::{CommandEnding, LeaseControl, StopReason};
 use crate::runner::trees::{CommitToJudge, SetUpRequest, TreeTools, Trees};
 use crate::runner::{CONFIG_PATH, RunnerSetup};
@@ -151,7 +151,7 @@ impl SandboxTarget {
             tree: &made.tree,
             commands: commands.clone(),
             command: self.setup_command.as_deref(),
-            home: Home::Verdicts,
+            home: HomeKind::Judging,
             is_unused: true,
         };
         let failure = trees.set_up(request, tools, &mut job_log)?;
@@ -160,7 +160,7 @@ impl SandboxTarget {
         }
 
         let executor = tools.commands.executor;
-        let confinement = commands.confine(Home::Verdicts)?;
+        let confinement = commands.confine(HomeKind::Judging)?;
         let mut launch = executor.wrapped(&confinement, layout, argv, Duration::MAX);
         launch.input = Some(File::from(std::io::stdin().as_fd().try_clone_to_owned()?));
         executor.supervisor.run_attached(launch, &tools.commands.control)

@@ -12,7 +12,7 @@ use crate::model::api::requests::NewComment;
 use crate::model::api::views::{CardView, RunView};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::run::Outcome;
 use crate::repo::{BaseBranch, WorkingTree};
 use crate::runner::job::outcome::NodeResult;
@@ -127,7 +127,7 @@ impl ShipNode {
         let request = endpoints::GET_CHECKPOINT.at(&self.card.summary.card_ref).query(&query);
         match self.client.call(request) {
             Ok(checkpoint) => Ok(checkpoint.base_sha.checked()),
-            Err(error) if error.is(Code::NotFound) => Ok(None),
+            Err(error) if error.is(RefusalCode::NotFound) => Ok(None),
             Err(error) => Err(error.into()),
         }
     }

@@ -4,7 +4,7 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
-use crate::model::board::health::Check;
+use crate::model::board::health::HealthCheck;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::model::text;
 use crate::runner::RunnerSetup;
@@ -50,14 +50,14 @@ fn warn_of_an_open_remote(publisher: &Publisher) {
 }
 
 /// The warning for a remote that takes a push with no credential, since agents have the network.
-pub fn open_remote(publisher: &Publisher) -> Result<Option<Check>> {
+pub fn open_remote(publisher: &Publisher) -> Result<Option<HealthCheck>> {
     let Publisher { repo, base, .. } = publisher;
     let Some(remote) = publisher.remote() else { return Ok(None) };
     if !remote.takes_a_push_from_anyone(&base.commit(repo)?)? {
         return Ok(None);
     }
     let name = remote.name();
-    Ok(Some(Check::warn(
+    Ok(Some(HealthCheck::warn(
         "push",
         format!(
             "{name} takes a push with no credential, so an agent could push to {}.",

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::{Repo, git};
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
-use crate::model::protocol::{Change, ChangedFile};
+use crate::model::protocol::{ChangedFile, CommitDiff};
 
 const FILE_HEADER: &[u8] = b"diff --git ";
 
@@ -38,7 +38,7 @@ impl Repo {
     /// Describes all that `commit` changes after `fork`.
     ///
     /// If the diff is not the exact patch, it leaves that at `patch`, unless it is too large.
-    pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<Change> {
+    pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<CommitDiff> {
         let start = DiffStart { revision: fork.as_str(), pathspec: None };
         let files = self.changed_files(&start, commit)?;
         self.describe(fork, &[start], commit, files, patch)
@@ -53,7 +53,7 @@ impl Repo {
         fork: &CommitId,
         commit: &CommitId,
         patch: &Path,
-    ) -> Result<Change> {
+    ) -> Result<CommitDiff> {
         let merge = self.git().merge_tree(fork, reviewed)?;
         let merged = DiffStart { revision: &merge.tree, pathspec: None };
         let mut files = self.changed_files(&merged, commit)?;
@@ -82,7 +82,7 @@ impl Repo {
         commit: &CommitId,
         files: Vec<ChangedFile>,
         patch: &Path,
-    ) -> Result<Change> {
+    ) -> Result<CommitDiff> {
         let write = |options: &[&str], file: &mut File| -> Result<()> {
             for start in starts {
                 self.git().pipe(&start.arguments(options, commit), None, file)?;
@@ -92,7 +92,7 @@ impl Repo {
         let mut text = tempfile::tempfile_in(&self.common_dir)?;
         write(&["--patch"], &mut text)?;
         let (diff, truncated) = files_that_fit(&text, limits::DIFF_BYTES as u64)?;
-        let change = Change {
+        let change = CommitDiff {
             git_sha: commit.to_owned(),
             base_sha: base.clone().into(),
             files,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::git::{self, Git};
 use super::launcher::CommandExit;
 use super::{RemoteOutage, Repo, TransferWatchdog};
-use crate::model::time::Wait;
+use crate::model::time::HumanDuration;
 
 const SILENCE_SETTING: &str = "relay.remoteTimeout";
 const SILENCE_MAX: Duration = Duration::from_secs(60);
@@ -45,7 +45,7 @@ impl Git {
             let Some(mut exit) = self.launcher.run_watched(invocation, &watchdog, output)? else {
                 bail!(RemoteOutage::new(
                     remote,
-                    &format!("it was silent for {}", Wait(silence_max))
+                    &format!("it was silent for {}", HumanDuration(silence_max))
                 ));
             };
             exit.errors = without_progress(&exit.errors);

@@ -12,14 +12,14 @@ use super::json;
 use crate::board::{Error, Result};
 use crate::model::api::requests::NewAttachment;
 use crate::model::input::limits::{self, KIB, MIB};
-use crate::model::refusal::Code;
-use crate::store::{self, Files, FinishedBlob};
+use crate::model::refusal::RefusalCode;
+use crate::store::{self, FileStore, FinishedBlob};
 
 const DATA_KEY: &[u8] = b"\"data_base64\"";
 const READ_BYTES: usize = 64 * KIB;
 
 /// Reads the body. Returns the request, and apart from it the bytes that its data stands for.
-pub fn read(body: impl Read, files: &Files) -> Result<(NewAttachment, FinishedBlob)> {
+pub fn read(body: impl Read, files: &FileStore) -> Result<(NewAttachment, FinishedBlob)> {
     let mut body = BufReader::with_capacity(READ_BYTES, body);
     let mut rest = Vec::new();
     let mut content = None;
@@ -47,7 +47,7 @@ fn copy_up_to_a_quote(body: &mut impl BufRead, json: &mut Vec<u8>) -> Result<boo
     if json.len() > limits::JSON_BODY_BYTES {
         let limit = limits::JSON_BODY_BYTES / MIB;
         let message = format!("The limit for this body, apart from data_base64, is {limit} MiB.");
-        return Err(Code::TooLarge.because(message).into());
+        return Err(RefusalCode::TooLarge.because(message).into());
     }
     Ok(copied > 0 && json.ends_with(b"\""))
 }
@@ -67,16 +67,16 @@ fn ends_in_an_escaped_quote(json: &[u8]) -> bool {
     backslashes.count() % 2 == 1
 }
 
-fn decode(base64: impl Read, files: &Files) -> Result<FinishedBlob> {
+fn decode(base64: impl Read, files: &FileStore) -> Result<FinishedBlob> {
     let mut draft = files.draft_blob()?;
     let describe = |error: io::Error| -> Error {
         match error.kind() {
-            ErrorKind::InvalidData => {
-                Code::Invalid.because("data_base64 is not base64. Encode the file's bytes.").into()
-            }
-            ErrorKind::UnexpectedEof => {
-                Code::BadRequest.because("The body is not JSON: it ends inside data_base64.").into()
-            }
+            ErrorKind::InvalidData => RefusalCode::Invalid
+                .because("data_base64 is not base64. Encode the file's bytes.")
+                .into(),
+            ErrorKind::UnexpectedEof => RefusalCode::BadRequest
+                .because("The body is not JSON: it ends inside data_base64.")
+                .into(),
             _ => store::Error::from(error).into(),
         }
     };
@@ -142,7 +142,7 @@ mod tests {
     use crate::store::Store;
 
     /// The file's name and content, or the code of the refusal.
-    fn outcome(files: &Files, body: &str) -> String {
+    fn outcome(files: &FileStore, body: &str) -> String {
         match read(body.as_bytes(), files) {
             Ok((new, content)) => {
                 let file = files.blob(&files.keep_blob(content).unwrap()).unwrap();

@@ -16,7 +16,7 @@ use crate::model::flow::Flow;
 use crate::model::harness::{Agent, Harness};
 use crate::model::input::{document, limits};
 use crate::model::protocol::CheckpointUpload;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::store::FinishedBlob;
 
 /// A kind of body that the server can read.
@@ -86,7 +86,7 @@ impl ReadBody for LargeJson<CheckpointUpload> {
         let bytes = call.body_bytes()?;
         limits::json_of_at_most(limits::CHECKPOINT_VALUES, &bytes)?;
         let upload = serde_json::from_slice(&bytes).map_err(|error| {
-            let code = if error.is_data() { Code::Invalid } else { Code::BadRequest };
+            let code = if error.is_data() { RefusalCode::Invalid } else { RefusalCode::BadRequest };
             code.because(format!("The checkpoint cannot be read: {error}."))
         })?;
         Ok(upload)
@@ -127,7 +127,7 @@ impl ReadBody for Document<Harness> {
 
 fn parse_document(call: &Call) -> Result<Value> {
     let document = document::parse_json(&call.body_bytes()?).map_err(|reason| {
-        Code::InvalidDocument.because(format!("The document cannot be read: {reason}."))
+        RefusalCode::InvalidDocument.because(format!("The document cannot be read: {reason}."))
     })?;
     Ok(document)
 }
@@ -141,12 +141,13 @@ fn document_named_by_the_path(call: &Call, field: &str) -> Result<Value> {
         if *given != name {
             let message =
                 format!("The document's {field} is {given}, not {name:?}. Make the two agree.");
-            return Err(Code::KeyMismatch.because(message).into());
+            return Err(RefusalCode::KeyMismatch.because(message).into());
         }
     }
     Ok(document)
 }
 
 fn convert_document<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    Ok(document::from_value(value).map_err(|reason| Code::InvalidDocument.because(reason + "."))?)
+    Ok(document::from_value(value)
+        .map_err(|reason| RefusalCode::InvalidDocument.because(reason + "."))?)
 }

@@ -6,11 +6,11 @@ use std::io::Read;
 use tiny_http::Request;
 
 use crate::board::{Board, ReadTx, Result, WriteTx};
-use crate::model::api::description::Description;
+use crate::model::api::description::EndpointDescription;
 use crate::model::api::description::path::{Parameter, Path};
 use crate::model::api::description::query::{Query, QueryValue};
 use crate::model::board::access::Caller;
-use crate::model::refusal::{Code, IDEMPOTENCY_HEADER};
+use crate::model::refusal::{IDEMPOTENCY_HEADER, RefusalCode};
 
 /// A request whose caller may use its route, with the board that it is for.
 pub struct Call<'a> {
@@ -18,7 +18,7 @@ pub struct Call<'a> {
     pub caller: &'a Caller,
     pub public_url: &'a str,
     /// Every endpoint that this server has.
-    pub endpoints: &'a [Description],
+    pub endpoints: &'a [EndpointDescription],
     /// The browser's cookies, if it is one.
     pub sessions: Vec<String>,
     /// What `Relay-Confirm` says, on a route that asks first.
@@ -59,7 +59,7 @@ impl Call<'_> {
         let length = self.request.borrow().body_length().unwrap_or_default();
         let mut bytes = Vec::with_capacity(length);
         self.read_body(|body| body.read_to_end(&mut bytes)).map_err(|error| {
-            Code::BadRequest.because(format!("The body could not be read: {error}."))
+            RefusalCode::BadRequest.because(format!("The body could not be read: {error}."))
         })?;
         Ok(bytes)
     }
@@ -130,7 +130,7 @@ impl IdempotentRequest {
     fn refuse_a_repeat(&self, tx: &WriteTx) -> Result<()> {
         if self.note(tx)? {
             let message = "A request with this Idempotency-Key has been carried out already.";
-            return Err(Code::AlreadyDone.because(message).into());
+            return Err(RefusalCode::AlreadyDone.because(message).into());
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use cookie::{Cookie, SameSite};
 
 use crate::board::{Board, Result, SESSION_LIFETIME};
 use crate::model::board::access::Caller;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 
 /// The header that only the board's own pages send.
@@ -45,7 +45,7 @@ impl Credentials {
         }
         let message =
             "This needs a key. Send `Authorization: Bearer KEY`, or run `relay login URL`.";
-        Err(Code::Unauthorized.because(message).into())
+        Err(RefusalCode::Unauthorized.because(message).into())
     }
 
     fn bearer_secret(&self) -> Option<&str> {
@@ -65,7 +65,7 @@ pub fn check_origin(
     if only_reads(method) || origin == public_url || host == header("Host").as_deref() {
         return Ok(());
     }
-    Err(Code::Forbidden.because(format!(
+    Err(RefusalCode::Forbidden.because(format!(
         "A page at {origin} may not change this board. If that is its address, start it with \
          --public-url."
     )))

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use crate::model::api::description::{Content, Description};
+use crate::model::api::description::{ContentFormat, EndpointDescription};
 use crate::model::board::access::Access;
 use crate::model::refusal::{CONFIRM_HEADER, Refusal};
 
@@ -12,7 +12,7 @@ const CONFIRM_MEANING: &str = "With `ask`, a change that would stop or release o
     refused as `unconfirmed`, and with `always` any change is. Send that error's `confirmation` to \
     go ahead.";
 
-pub fn document(endpoints: &[Description], public_url: &str) -> Value {
+pub fn document(endpoints: &[EndpointDescription], public_url: &str) -> Value {
     let mut settings = SchemaSettings::draft2020_12();
     settings.definitions_path = "/components/schemas".into();
     let mut schemas = settings.into_generator();
@@ -40,7 +40,7 @@ pub fn document(endpoints: &[Description], public_url: &str) -> Value {
     })
 }
 
-fn operation(endpoint: &Description, schemas: &mut SchemaGenerator) -> Value {
+fn operation(endpoint: &EndpointDescription, schemas: &mut SchemaGenerator) -> Value {
     let error = json!({"$ref": "#/components/responses/Error"});
     let mut operation = json!({
         "operationId": operation_id(endpoint),
@@ -65,7 +65,7 @@ fn operation(endpoint: &Description, schemas: &mut SchemaGenerator) -> Value {
 }
 
 /// Makes a name such as `post_cards_ref_move`.
-fn operation_id(endpoint: &Description) -> String {
+fn operation_id(endpoint: &EndpointDescription) -> String {
     let mut id = endpoint.method.to_lowercase();
     for word in endpoint.path.split(|c: char| !c.is_alphanumeric()) {
         if !word.is_empty() && word != "api" {
@@ -75,7 +75,7 @@ fn operation_id(endpoint: &Description) -> String {
     id
 }
 
-fn parameters(endpoint: &Description) -> Vec<Value> {
+fn parameters(endpoint: &EndpointDescription) -> Vec<Value> {
     let mut parameters = Vec::new();
     for name in endpoint.path_parameters() {
         parameters.push(json!({
@@ -104,11 +104,11 @@ fn parameters(endpoint: &Description) -> Vec<Value> {
     parameters
 }
 
-fn content(content: Content, schemas: &mut SchemaGenerator) -> Value {
+fn content(content: ContentFormat, schemas: &mut SchemaGenerator) -> Value {
     match content {
-        Content::Data(schema) => json_with_one_member("data", schema(schemas)),
-        Content::Json(schema) => json!({"application/json": {"schema": schema(schemas)}}),
-        Content::Bytes(media_type) => json!({media_type: {}}),
+        ContentFormat::Data(schema) => json_with_one_member("data", schema(schemas)),
+        ContentFormat::Json(schema) => json!({"application/json": {"schema": schema(schemas)}}),
+        ContentFormat::Bytes(media_type) => json!({media_type: {}}),
     }
 }
 

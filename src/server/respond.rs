@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::response::{Response, ResponseBody};
 use crate::model::api::description::reply::{
-    AnyFile, Bare, BareOrNothing, BinaryFile, Created, CreatedOrChanged, Data, PrometheusText,
+    AnyFile, BareJson, BareOrNothing, BinaryFile, Created, CreatedOrChanged, Data, PrometheusText,
     Reply, TarArchive,
 };
 
@@ -74,7 +74,7 @@ impl<T: Serialize + JsonSchema + 'static> Respond for CreatedOrChanged<T> {
     }
 }
 
-impl<T: Serialize + JsonSchema + 'static> Respond for Bare<T> {
+impl<T: Serialize + JsonSchema + 'static> Respond for BareJson<T> {
     type Returned = T;
 
     fn respond(value: T) -> Response {

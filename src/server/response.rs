@@ -8,8 +8,8 @@ use serde::Serialize;
 use tiny_http::{Header, Method, Request, ResponseBox};
 
 use crate::model::input::limits::{KIB, MIB};
-use crate::model::refusal::{Code, Refusal};
-use crate::store::Files;
+use crate::model::refusal::{Refusal, RefusalCode};
+use crate::store::FileStore;
 use crate::web::pages::remedy::advice;
 
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -69,7 +69,7 @@ impl Response {
     pub fn refusal(refusal: &Refusal) -> Response {
         let response =
             Response::json(&ErrorBody { error: refusal }).status(refusal.code.http_status());
-        if refusal.code == Code::Unauthorized {
+        if refusal.code == RefusalCode::Unauthorized {
             response.header("WWW-Authenticate", "Bearer")
         } else {
             response
@@ -99,7 +99,7 @@ impl Response {
     }
 
     /// Sends it in answer to a request. A client that has gone needs nothing more.
-    pub fn send(self, request: Request, files: &Files) {
+    pub fn send(self, request: Request, files: &FileStore) {
         let Response { head, body } =
             self.header("X-Content-Type-Options", "nosniff").header("Cache-Control", "no-store");
         let (reader, length) = body.into_reader(files);
@@ -123,7 +123,7 @@ impl ResponseBody {
     }
 
     /// Gives a reader and its length. A large body waits on disk, or in memory if the disk is full.
-    fn into_reader(self, files: &Files) -> (Box<dyn Read + Send>, Option<usize>) {
+    fn into_reader(self, files: &FileStore) -> (Box<dyn Read + Send>, Option<usize>) {
         let bytes = match self {
             ResponseBody::Stream { reader, length } => return (reader, length),
             ResponseBody::Bytes(bytes) => bytes,
@@ -140,7 +140,7 @@ impl ResponseBody {
 }
 
 /// Writes a file that has no name, so that nothing is left of it once it is closed.
-fn write_to_disk(bytes: &[u8], files: &Files) -> io::Result<File> {
+fn write_to_disk(bytes: &[u8], files: &FileStore) -> io::Result<File> {
     let mut file = tempfile::tempfile_in(files.scratch())?;
     file.write_all(bytes)?;
     file.rewind()?;

@@ -13,10 +13,10 @@ use super::response::Response;
 use crate::board::Result;
 use crate::model::api::description::path::Path;
 use crate::model::api::description::query::Query;
-use crate::model::api::description::{Description, Endpoint};
+use crate::model::api::description::{Endpoint, EndpointDescription};
 use crate::model::board::access::Access;
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 
 /// A handler as it is written: it takes an endpoint's path, query and body.
 type Handler<P, Q, B, T> = fn(&Call, P, Q, <B as ReadBody>::Received) -> Result<T>;
@@ -41,14 +41,14 @@ pub struct Route {
 #[derive(Default)]
 pub struct Routes {
     routes: Vec<Route>,
-    endpoints: Vec<Description>,
+    endpoints: Vec<EndpointDescription>,
 }
 
 /// All the routes, indexed by their paths.
 pub struct Router {
     pub routes: Vec<Route>,
     /// The descriptions of those routes that are part of the API.
-    pub endpoints: Vec<Description>,
+    pub endpoints: Vec<EndpointDescription>,
     /// For each path, the positions of its routes.
     by_path: matchit::Router<Vec<usize>>,
 }
@@ -123,7 +123,7 @@ impl Routes {
         })
     }
 
-    fn add_endpoint(&mut self, endpoint: Description, handler: BoxedHandler) -> &mut Route {
+    fn add_endpoint(&mut self, endpoint: EndpointDescription, handler: BoxedHandler) -> &mut Route {
         self.endpoints.push(endpoint);
         self.routes.push_mut(Route {
             method: endpoint.method,
@@ -154,13 +154,13 @@ impl Router {
     pub fn find(&self, method: &str, target: &str) -> std::result::Result<RouteMatch<'_>, Refusal> {
         let path = target.split('?').next().unwrap_or_default();
         let Ok(found) = self.by_path.at(path) else {
-            return Err(Code::NotFound.because(format!("There is nothing at {path}.")));
+            return Err(RefusalCode::NotFound.because(format!("There is nothing at {path}.")));
         };
         let method = if method == "HEAD" { "GET" } else { method };
         let candidates = found.value.iter().map(|position| &self.routes[*position]);
         let Some(route) = candidates.clone().find(|route| route.method == method) else {
             let methods = candidates.map(|route| route.method).join(" or ");
-            return Err(Code::MethodNotAllowed.because(format!("{path} takes {methods}.")));
+            return Err(RefusalCode::MethodNotAllowed.because(format!("{path} takes {methods}.")));
         };
         let path_values = found
             .params

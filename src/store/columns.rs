@@ -2,7 +2,7 @@
 
 use crate::model::board::story_map::MapPartKind;
 
-use crate::model::webhooks::notification::{ChannelKind, DeliveryState, Event};
+use crate::model::webhooks::notification::{ChannelKind, DeliveryState, NotificationEvent};
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, Null, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,7 +13,7 @@ use crate::model::card::review::Side;
 use crate::model::card::talk::TalkTurnEnding;
 use crate::model::card::text_version::TextField;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{OwnerKind, Status};
+use crate::model::card::{CardStatus, OwnerKind};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
 use crate::model::protocol::JobKind;
@@ -83,15 +83,15 @@ as_inner_value! {
 as_checked_text! { BranchName, CardRef, CommitId }
 
 as_word! {
-    BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, Event, FanOutBranchState, Isolation,
+    BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, NotificationEvent, FanOutBranchState, Isolation,
     JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, MapPartKind, QuestionState, Role,
-    RunStatus, Side, StageType, Status, TalkTurnEnding, TextField, FailureCode
+    RunStatus, Side, StageType, CardStatus, TalkTurnEnding, TextField, FailureCode
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.
-pub struct Json<T>(pub T);
+pub struct JsonColumn<T>(pub T);
 
-impl<T: Serialize> ToSql for Json<T> {
+impl<T: Serialize> ToSql for JsonColumn<T> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         match serde_json::to_string(&self.0) {
             Ok(text) if text == "null" => Ok(Null.into()),
@@ -101,9 +101,11 @@ impl<T: Serialize> ToSql for Json<T> {
     }
 }
 
-impl<T: DeserializeOwned> FromSql for Json<T> {
+impl<T: DeserializeOwned> FromSql for JsonColumn<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         let text = value.as_str_or_null()?.unwrap_or("null");
-        serde_json::from_str(text).map(Json).map_err(|error| FromSqlError::Other(error.into()))
+        serde_json::from_str(text)
+            .map(JsonColumn)
+            .map_err(|error| FromSqlError::Other(error.into()))
     }
 }

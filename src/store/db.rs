@@ -6,7 +6,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params};
 
 use super::Result;
-use super::rows::{self, FromRow, Record};
+use super::rows::{self, FromRow, ToParameters};
 
 /// A transaction's queries that only read. Its public methods, one for each, are in `tables/`.
 #[derive(Clone, Copy)]
@@ -37,7 +37,7 @@ impl<'a> WriteDb<'a> {
     }
 
     /// Fills each `:name` in the statement from the record's field of that name.
-    pub(super) fn save(self, sql: &'static str, record: &impl Record) -> Result<()> {
+    pub(super) fn save(self, sql: &'static str, record: &impl ToParameters) -> Result<()> {
         let mut statement = self.connection.prepare_cached(sql)?;
         rows::bind(sql, &mut statement, record)?;
         statement.raw_execute()?;

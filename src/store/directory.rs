@@ -12,7 +12,9 @@ use rusqlite::{Connection, OpenFlags};
 use super::file_names::{BACKUPS, DAEMON_LOCK, DATABASE, WAL};
 use super::wal::{self, WalTrimmer};
 use super::writer::Writer;
-use super::{DiskUse, Error, Files, ReadDb, Result, Revision, WriteDb, disk, migrations, search};
+use super::{
+    DiskUse, Error, FileStore, ReadDb, Result, Revision, WriteDb, disk, migrations, search,
+};
 
 const READERS: u32 = 8;
 const CACHED_STATEMENTS: usize = 256;
@@ -21,7 +23,7 @@ const CACHED_STATEMENTS: usize = 256;
 pub struct Store {
     writer: Writer,
     readers: r2d2::Pool<SqliteConnectionManager>,
-    pub files: Files,
+    pub files: FileStore,
     pub(super) directory: PathBuf,
     _daemon_lock: Option<DaemonLock>,
 }
@@ -130,7 +132,7 @@ impl Store {
         Ok(Store {
             readers: pool.idle_timeout(None).max_lifetime(None).build(manager)?,
             writer: Writer::start(connection, WalTrimmer::new(directory.join(WAL))),
-            files: Files::open(directory)?,
+            files: FileStore::open(directory)?,
             directory: directory.to_owned(),
             _daemon_lock: daemon_lock,
         })

@@ -21,7 +21,7 @@ const WRITE_BYTES: usize = 64 * KIB;
 
 /// The folders of blobs and logs in a data directory.
 #[derive(Clone)]
-pub struct Files {
+pub struct FileStore {
     blobs: PathBuf,
     logs: PathBuf,
     scratch: PathBuf,
@@ -41,8 +41,8 @@ pub struct FinishedBlob {
     pub size: u64,
 }
 
-impl Files {
-    pub(super) fn open(directory: &Path) -> Result<Files> {
+impl FileStore {
+    pub(super) fn open(directory: &Path) -> Result<FileStore> {
         let blobs = directory.join(BLOBS);
         let logs = directory.join(LOGS);
         let scratch = directory.join(SCRATCH);
@@ -50,7 +50,7 @@ impl Files {
             fs::create_dir_all(folder)?;
         }
         File::open(directory)?.sync_all()?;
-        Ok(Files { blobs, logs, scratch })
+        Ok(FileStore { blobs, logs, scratch })
     }
 
     /// The folder for temporary files that may be too large for memory.

@@ -22,5 +22,5 @@ pub use self::db::{ReadDb, WriteDb};
 pub use self::directory::Store;
 pub use self::disk::DiskUse;
 pub use self::error::{Error, Result};
-pub use self::files::{Files, FinishedBlob};
+pub use self::files::{FileStore, FinishedBlob};
 pub use self::writer::Revision;

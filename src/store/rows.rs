@@ -9,7 +9,7 @@ use rusqlite::{Result, Row, Statement};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::columns::Json;
+use super::columns::JsonColumn;
 
 /// A statement's text, by its address, and the type that it is used with.
 type StatementKey = (*const u8, TypeId);
@@ -23,22 +23,22 @@ thread_local! {
 
 /// A value that is read from a row. It must ask for the same fields in the same order from every row.
 pub trait FromRow: Sized + 'static {
-    fn from_row(fields: &mut Fields) -> Result<Self>;
+    fn from_row(fields: &mut RowFields) -> Result<Self>;
 }
 
 /// A value that fills a statement. It must offer the same fields in the same order every time.
-pub trait Record: 'static {
+pub trait ToParameters: 'static {
     fn bind(&self, parameters: &mut Parameters) -> Result<()>;
 }
 
 /// The columns of one row, by name.
-pub struct Fields<'a> {
+pub struct RowFields<'a> {
     row: &'a Row<'a>,
     columns: &'a mut Vec<usize>,
     asked: usize,
 }
 
-impl Fields<'_> {
+impl RowFields<'_> {
     pub fn get<T: FromSql>(&mut self, name: &str) -> Result<T> {
         if self.asked == self.columns.len() {
             self.columns.push(self.row.as_ref().column_index(name)?);
@@ -48,7 +48,7 @@ impl Fields<'_> {
     }
 
     pub fn get_json<T: DeserializeOwned>(&mut self, name: &str) -> Result<T> {
-        let Json(value) = self.get(name)?;
+        let JsonColumn(value) = self.get(name)?;
         Ok(value)
     }
 }
@@ -57,19 +57,19 @@ pub fn reader<T: FromRow>(sql: &'static str) -> impl Fn(&Row) -> Result<T> {
     move |row| {
         COLUMNS.with_borrow_mut(|known| {
             let columns = known.entry((sql.as_ptr(), TypeId::of::<T>())).or_default();
-            T::from_row(&mut Fields { row, columns, asked: 0 })
+            T::from_row(&mut RowFields { row, columns, asked: 0 })
         })
     }
 }
 
 impl<A: FromSql + 'static> FromRow for (A,) {
-    fn from_row(fields: &mut Fields) -> Result<Self> {
+    fn from_row(fields: &mut RowFields) -> Result<Self> {
         fields.row.try_into()
     }
 }
 
 impl<A: FromSql + 'static, B: FromSql + 'static> FromRow for (A, B) {
-    fn from_row(fields: &mut Fields) -> Result<Self> {
+    fn from_row(fields: &mut RowFields) -> Result<Self> {
         fields.row.try_into()
     }
 }
@@ -95,11 +95,15 @@ impl Parameters<'_, '_> {
     }
 
     pub fn offer_json(&mut self, name: &str, value: impl Serialize) -> Result<()> {
-        self.offer(name, Json(value))
+        self.offer(name, JsonColumn(value))
     }
 }
 
-pub fn bind<T: Record>(sql: &'static str, statement: &mut Statement, record: &T) -> Result<()> {
+pub fn bind<T: ToParameters>(
+    sql: &'static str,
+    statement: &mut Statement,
+    record: &T,
+) -> Result<()> {
     PARAMETERS.with_borrow_mut(|known| {
         let indexes = known.entry((sql.as_ptr(), TypeId::of::<T>())).or_default();
         record.bind(&mut Parameters { statement, indexes, offered: 0 })
@@ -118,7 +122,7 @@ macro_rules! record {
             use $crate::store::rows;
 
             impl rows::FromRow for $name {
-                fn from_row(fields: &mut rows::Fields) -> rusqlite::Result<Self> {
+                fn from_row(fields: &mut rows::RowFields) -> rusqlite::Result<Self> {
                     Ok($name {
                         $($plain: fields.get(rows::column_name!($plain $($column)?))?,)+
                         $($($json: fields.get_json(stringify!($json))?,)+)?
@@ -127,7 +131,7 @@ macro_rules! record {
                 }
             }
 
-            impl rows::Record for $name {
+            impl rows::ToParameters for $name {
                 fn bind(&self, parameters: &mut rows::Parameters) -> rusqlite::Result<()> {
                     $(parameters.offer(concat!(":", rows::column_name!($plain $($column)?)), &self.$plain)?;)+
                     $($(parameters.offer_json(concat!(":", stringify!($json)), &self.$json)?;)+)?

@@ -10,9 +10,9 @@ use crate::board::ReadTx;
 use crate::model::api::endpoints;
 use crate::model::api::views::CardSummary;
 use crate::model::board::access::Role;
-use crate::model::card::{OwnerKind, Status};
+use crate::model::card::{CardStatus, OwnerKind};
 use crate::model::ids::CardRef;
-use crate::model::run::label::{Label, Tone};
+use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::text;
 use crate::model::time::{Time, span};
 
@@ -54,22 +54,24 @@ pub fn in_words(word: impl Display) -> String {
 /// A pill that says whose turn a card is. A card that is only ready has none.
 pub fn status_pill(card: &CardSummary) -> Markup {
     let label = match card.status {
-        _ if card.archived => Label::new(Tone::Plain, "Archived"),
-        _ if card.has_an_alarm => Label::new(Tone::Bad, "Alarm"),
-        _ if card.done => Label::new(Tone::Plain, "Done"),
-        Status::NeedsInput => Label::new(Tone::Waiting, "Needs input"),
-        Status::InReview => Label::new(Tone::Waiting, "To review"),
-        Status::Failed if card.cancelled_by.is_some() => Label::new(Tone::Waiting, "Cancelled"),
-        Status::Failed => Label::new(Tone::Bad, "Failed"),
+        _ if card.archived => StatusLabel::new(Tone::Plain, "Archived"),
+        _ if card.has_an_alarm => StatusLabel::new(Tone::Bad, "Alarm"),
+        _ if card.done => StatusLabel::new(Tone::Plain, "Done"),
+        CardStatus::NeedsInput => StatusLabel::new(Tone::Waiting, "Needs input"),
+        CardStatus::InReview => StatusLabel::new(Tone::Waiting, "To review"),
+        CardStatus::Failed if card.cancelled_by.is_some() => {
+            StatusLabel::new(Tone::Waiting, "Cancelled")
+        }
+        CardStatus::Failed => StatusLabel::new(Tone::Bad, "Failed"),
         _ if card.active_owner == Some(OwnerKind::Human) => {
-            Label::new(Tone::Plain, owner_names(card))
+            StatusLabel::new(Tone::Plain, owner_names(card))
         }
-        Status::Working if card.gone_quiet => Label::new(Tone::Waiting, "Gone quiet"),
-        Status::Working => {
-            Label::new(Tone::Live, card.current_node.as_deref().unwrap_or("Working"))
+        CardStatus::Working if card.gone_quiet => StatusLabel::new(Tone::Waiting, "Gone quiet"),
+        CardStatus::Working => {
+            StatusLabel::new(Tone::Live, card.current_node.as_deref().unwrap_or("Working"))
         }
-        Status::Queued => Label::new(Tone::Plain, "Queued"),
-        Status::Ready => return html! {},
+        CardStatus::Queued => StatusLabel::new(Tone::Plain, "Queued"),
+        CardStatus::Ready => return html! {},
     };
     pill(&label)
 }
@@ -87,7 +89,7 @@ pub fn tag_and_tasks(card: &CardSummary) -> Markup {
     }
 }
 
-pub fn pill(label: &Label) -> Markup {
+pub fn pill(label: &StatusLabel) -> Markup {
     html! { span.pill.(tone_class(label.tone)) { (label.words) } }
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::support::assert_has;
-use crate::support::sandbox::{RELAY, Ran};
+use crate::support::sandbox::{CommandOutput, RELAY};
 use crate::support::team::{ADMIN_KEY, Team};
 use crate::support::web::Receiver;
 
@@ -33,7 +33,8 @@ fn a_board_with_some_history() -> Team {
 fn promtool_accepts_the_metrics() {
     let team = a_board_with_some_history();
     let metrics = team.api().get("/metrics").as_str().unwrap().to_owned();
-    Ran::of(judge(&team, "promtool", &["check", "metrics"]), &metrics).succeeded("promtool");
+    CommandOutput::of(judge(&team, "promtool", &["check", "metrics"]), &metrics)
+        .succeeded("promtool");
     for line in [
         "relay_attempts_total{harness=\"script\",outcome=\"succeeded\"} 2\n",
         "relay_cards_needing_a_person 2\n",
@@ -51,8 +52,11 @@ fn promtool_accepts_the_metrics() {
 #[test]
 fn the_mcp_sdks_client_lists_and_calls_the_tools() {
     let team = a_board_with_some_history();
-    Ran::of(judge(&team, "python", &[&format!("{ROOT}/tests/judges/mcp_client.py"), RELAY]), "")
-        .succeeded("the client");
+    CommandOutput::of(
+        judge(&team, "python", &[&format!("{ROOT}/tests/judges/mcp_client.py"), RELAY]),
+        "",
+    )
+    .succeeded("the client");
     assert_eq!(team.json(&["card", "4"])["timeline"][0]["author"]["name"], "admin");
 }
 
@@ -85,6 +89,6 @@ fn the_openapi_document_has_every_route_and_schemathesis_finds_no_fault() {
     run.args(["--seed", "1", "--suppress-health-check", "all", "--no-shrink"]);
     run.env("SCHEMATHESIS_HOOKS", format!("{ROOT}/tests/judges/api_hooks.py"))
         .env("RECEIVER_URL", &receiver.url);
-    Ran::of(run, "").succeeded("schemathesis");
+    CommandOutput::of(run, "").succeeded("schemathesis");
     team.api().get("/api/me");
 }

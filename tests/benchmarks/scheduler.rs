@@ -9,7 +9,7 @@ use relay::board::{Board, Result, WriteTx};
 use relay::model::api::requests::NewCard;
 use relay::model::board::access::Caller;
 use relay::model::board::template::Template;
-use relay::model::protocol::{CheckIn, RUNNER_VERSION, Report};
+use relay::model::protocol::{CheckIn, JobReport, RUNNER_VERSION};
 use relay::store::Store;
 use serde_json::json;
 
@@ -69,10 +69,10 @@ fn board_with(finished: usize) -> (Board, tempfile::TempDir) {
 fn finish_a_card(tx: &mut WriteTx) -> Result<()> {
     create(tx)?;
     let job = tx.claim(&one_slot())?.unwrap();
-    let report = Report {
+    let report = JobReport {
         lease_token: job.lease_token,
         outcome: "succeeded".to_owned(),
-        ..Report::default()
+        ..JobReport::default()
     };
     tx.report(&job.id, report)?;
     Ok(())

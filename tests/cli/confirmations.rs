@@ -3,15 +3,15 @@
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::sandbox::{RELAY, Ran};
+use crate::support::sandbox::{CommandOutput, RELAY};
 use crate::support::team::Team;
 
 const SHIP_STOPS: &str = "The flow ship will stop. Ship is the last column.";
 
 /// Runs the command at a terminal, where the person types `answer`.
-fn at_a_terminal(team: &Team, arguments: &str, answer: &str) -> Ran {
+fn at_a_terminal(team: &Team, arguments: &str, answer: &str) -> CommandOutput {
     let line = format!("'{RELAY}' {arguments}");
-    Ran::of(team.command("script", &["-qec", &line, "/dev/null"]), answer)
+    CommandOutput::of(team.command("script", &["-qec", &line, "/dev/null"]), answer)
 }
 
 #[test]

@@ -2,13 +2,13 @@
 
 use std::net::TcpListener;
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::terminal::{Terminal, assert_transcript};
 
 #[test]
 fn the_first_relay_up() {
-    let sandbox = Sandbox::empty_in(&std::env::temp_dir());
+    let sandbox = TestSandbox::empty_in(&std::env::temp_dir());
     let mut terminal = Terminal::new(&sandbox);
     terminal.set("RELAY_LISTEN", "127.0.0.1:0");
     terminal.run(
@@ -30,7 +30,7 @@ fn the_first_relay_up() {
 
 #[test]
 fn the_first_relay_serve() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.write("repo/broken.json", "{\n  \"stages\": [\n    {\"name\" \"A\"}]}");
     sandbox
         .write("repo/typo.json", r#"{"stages": [{"name": "A", "type": "work", "wip_limt": 2}]}"#);
@@ -60,7 +60,7 @@ fn a_port_in_use_is_named_with_the_next_one() {
         "error: {address} is already in use. \
          Stop the program that has it, or pass --listen 127.0.0.1:{next}."
     );
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     for verb in ["up", "serve"] {
         assert_eq!(sandbox.fails(&[verb, "--listen", &address.to_string()]), expected);
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::flow;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::served_board::ServedBoard;
 use crate::support::team::{Team, built_in};
 use crate::support::terminal::assert_transcript;
@@ -87,7 +87,7 @@ fn an_exported_template_makes_the_same_board() {
     let exported = team.json(&["template", "export"]);
     assert_eq!(exported["settings"]["card_budget_usd"], "none");
     assert_eq!(exported["settings"]["harness_caps"], json!({"codex": 2}));
-    let copy = Team::serve(Sandbox::new(), exported.clone());
+    let copy = Team::serve(TestSandbox::new(), exported.clone());
     assert_eq!(copy.json(&["template", "export"]), exported);
     assert_eq!(
         team.ok(&["template", "apply", &team.write("same.json", exported.to_string())]),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::web::Receiver;
 
@@ -12,8 +12,8 @@ fn a_card() -> Value {
     Team::simple().json(&["create", "A card"])
 }
 
-fn signed_in_to(board: &Receiver) -> Sandbox {
-    let mut sandbox = Sandbox::new();
+fn signed_in_to(board: &Receiver) -> TestSandbox {
+    let mut sandbox = TestSandbox::new();
     sandbox.set("RELAY_URL", &board.url);
     sandbox.set("RELAY_API_KEY", "a-key");
     sandbox

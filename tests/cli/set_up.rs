@@ -1,13 +1,13 @@
 //! The help, and the verbs that fit Relay into a repository, a machine or another tool.
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::served_board::ServedBoard;
 use crate::support::team::Team;
 use crate::support::terminal::{Terminal, assert_transcript};
 
 #[test]
 fn help_and_mistakes_in_usage() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut terminal = Terminal::new(&sandbox);
     terminal.run(
         r#"

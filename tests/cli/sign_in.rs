@@ -6,13 +6,13 @@ use serde_json::Value;
 
 use crate::support::assert_has;
 use crate::support::http::Api;
-use crate::support::sandbox::{Sandbox, loopback};
+use crate::support::sandbox::{TestSandbox, loopback};
 use crate::support::team::{ADMIN_KEY, Team};
 use crate::support::terminal::{Terminal, assert_transcript};
 
 #[test]
 fn signing_in_with_a_link() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut daemon = sandbox.spawn(&["serve", "--listen", &loopback()]);
     let link = daemon.wait_for("/join/").split_whitespace().last().unwrap().to_owned();
     // Looking at a link, as a chat's preview does, must not use it up.
@@ -43,7 +43,7 @@ fn signing_in_with_a_link() {
 fn a_stored_key_goes_only_to_its_own_board_and_never_into_a_job() {
     let team = Team::simple();
     let other = Team::simple();
-    let person = Sandbox::new();
+    let person = TestSandbox::new();
     let mut terminal = Terminal::new(&person);
     terminal.set("BOARD", &team.url);
     terminal.set("OTHER_BOARD", &other.url);

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::support::sandbox::{RELAY, Ran};
+use crate::support::sandbox::{CommandOutput, RELAY};
 use crate::support::team::Team;
 use crate::support::{assert_has, assert_null};
 
@@ -39,7 +39,11 @@ fn long_text_reads_the_same_however_it_was_saved() {
         assert_eq!(team.json(&["spec", "1", &file])["spec"], "Café\ntwo\n");
     }
     assert_eq!(
-        Ran::of(team.command(RELAY, &["spec", "1", "-", "--field", "spec"]), "From a pipe").stdout,
+        CommandOutput::of(
+            team.command(RELAY, &["spec", "1", "-", "--field", "spec"]),
+            "From a pipe"
+        )
+        .stdout,
         "From a pipe\n"
     );
 }

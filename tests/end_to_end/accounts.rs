@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::real_agents::{Studio, install};
+use super::real_agents::{RealCliBoard, install};
 use crate::support::assert_has;
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 
-fn subscribe(sandbox: &Sandbox) {
+fn subscribe(sandbox: &TestSandbox) {
     let account = json!({
         "accessToken": "the-subscription", "refreshToken": "unused", "expiresAt": 4102444800000_i64,
         "scopes": ["user:inference"], "subscriptionType": "max",
@@ -16,9 +16,9 @@ fn subscribe(sandbox: &Sandbox) {
 
 /// Runs a card. Checks what `relay up` has said, and what the model's service was shown.
 #[track_caller]
-fn check(cli: &str, prepare: impl FnOnce(&mut Sandbox), billing: &str, credential: &str) {
+fn check(cli: &str, prepare: impl FnOnce(&mut TestSandbox), billing: &str, credential: &str) {
     let rules = json!([{"match": "", "shell": ["relay needs-input RLY-1 Well?"]}]);
-    let studio = Studio::prepared(cli, rules, prepare);
+    let studio = RealCliBoard::prepared(cli, rules, prepare);
     let card = studio.sandbox.card("Anything", "");
     studio.sandbox.rests(&card, "Code needs_input");
     assert_has(&studio.up.output(), billing);
@@ -31,7 +31,7 @@ fn check(cli: &str, prepare: impl FnOnce(&mut Sandbox), billing: &str, credentia
 fn a_subscription_is_used_before_a_key_in_the_shell_unless_pass_env_names_that() {
     let billing = "billing a subscription, and not ANTHROPIC_API_KEY";
     check("claude", |sandbox| subscribe(sandbox), billing, "Bearer the-subscription");
-    let pass_the_key = |sandbox: &mut Sandbox| {
+    let pass_the_key = |sandbox: &mut TestSandbox| {
         subscribe(sandbox);
         sandbox.write("repo/.relay/runner.json", r#"{"pass_env": ["ANTHROPIC_API_KEY"]}"#);
     };
@@ -40,7 +40,7 @@ fn a_subscription_is_used_before_a_key_in_the_shell_unless_pass_env_names_that()
 
 #[test]
 fn a_providers_own_variables_reach_its_jobs() {
-    let use_foundry = |sandbox: &mut Sandbox| {
+    let use_foundry = |sandbox: &mut TestSandbox| {
         let address = sandbox.env.remove("ANTHROPIC_BASE_URL").unwrap();
         sandbox.env.remove("ANTHROPIC_API_KEY");
         sandbox.set("CLAUDE_CODE_USE_FOUNDRY", "1");
@@ -48,7 +48,7 @@ fn a_providers_own_variables_reach_its_jobs() {
         sandbox.set("ANTHROPIC_FOUNDRY_API_KEY", "foundry-key");
     };
     check("claude", use_foundry, "billing Microsoft Foundry", "foundry-key");
-    let name_a_key = |sandbox: &mut Sandbox| {
+    let name_a_key = |sandbox: &mut TestSandbox| {
         sandbox.env.remove("OPENAI_API_KEY");
         sandbox.set("OUR_KEY", "our-key");
         sandbox.sh("sed -i s/OPENAI_API_KEY/OUR_KEY/ ~/.codex/config.toml");
@@ -58,7 +58,7 @@ fn a_providers_own_variables_reach_its_jobs() {
 
 #[test]
 fn a_card_goes_to_the_only_cli_that_is_set_up() {
-    let install_the_others = |sandbox: &mut Sandbox| {
+    let install_the_others = |sandbox: &mut TestSandbox| {
         for program in ["claude", "codex", "gemini"] {
             install(sandbox, program);
         }
@@ -69,12 +69,12 @@ fn a_card_goes_to_the_only_cli_that_is_set_up() {
 
 #[test]
 fn doctor_checks_a_sign_in_as_a_job_would_find_it() {
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     install(&sandbox, "codex");
     sandbox.add_tool("unshare");
     sandbox.set("OPENAI_API_KEY", "of-some-project");
     // With no network, and so no board.
-    let doctor = |sandbox: &Sandbox| sandbox.sh(&format!("! unshare -Ucn '{RELAY}' doctor"));
+    let doctor = |sandbox: &TestSandbox| sandbox.sh(&format!("! unshare -Ucn '{RELAY}' doctor"));
     assert_has(&doctor(&sandbox), "codex is not signed in");
 
     // This stand-in is signed in by a variable that jobs do not get.

@@ -1,6 +1,6 @@
 //! A card's own commit turns up on the base, and Relay did not land it.
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, simple_landing_with};
 use crate::support::{assert_has, wait_until};
 
@@ -43,7 +43,7 @@ fn a_commit_that_gets_there_while_the_card_is_in_review_is_found_too() {
 #[test]
 fn a_rebase_on_a_newer_base_and_a_landing_with_kept_commits_raise_none() {
     let template = simple_landing_with("relay land --keep-commits");
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     let _runner = team.runner();
     let script = "touch a.txt; git add -A; git commit -qm One; hold first
         relay git-fetch && git rebase -q origin/main && cp theirs.txt b.txt && finish";

@@ -1,12 +1,12 @@
 //! `relay up` runs set-up and the tests on the base before an agent is paid.
 
 use super::up::up;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::{assert_has, wait_until};
 
 #[test]
 fn a_green_base_warms_the_first_cards_trees() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut up = up(&sandbox, &["--setup", "basename $PWD >> $SHARED/set-ups"]);
     up.wait_for("The tests pass on main at");
     wait_until("both trees are idle", || {
@@ -21,7 +21,7 @@ fn a_green_base_warms_the_first_cards_trees() {
 
 #[test]
 fn a_missing_program_or_a_refused_path_holds_cards_until_it_is_mended() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let secret = sandbox.write("home/data/fixture", "data");
     let mut up = up(&sandbox, &["--verify", &format!("cat {secret}")]);
     up.wait_for("--allow-read");
@@ -43,7 +43,7 @@ fn a_missing_program_or_a_refused_path_holds_cards_until_it_is_mended() {
 
 #[test]
 fn a_large_file_that_the_tests_write_never_reaches_the_clone() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh("echo 'head -c 11000000 /dev/zero > dump.bin' > test.sh; git commit -qam Dump");
     let mut up = up(&sandbox, &[]);
     up.wait_for("The tests pass on main at");
@@ -56,7 +56,7 @@ fn a_large_file_that_the_tests_write_never_reaches_the_clone() {
 
 #[test]
 fn a_base_that_was_red_for_want_of_set_up_is_not_blamed_once_that_is_mended() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut up = up(&sandbox, &["--verify", "test -e modules/a && sh test.sh"]);
     up.wait_for("The tests fail on main at");
     sandbox.rests(&sandbox.card("Stopped", "touch a.txt; finish"), "Code needs_input");
@@ -68,7 +68,7 @@ fn a_base_that_was_red_for_want_of_set_up_is_not_blamed_once_that_is_mended() {
 
 #[test]
 fn a_red_base_is_announced_and_a_card_can_mend_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh("echo BUG > shared.txt; git commit -qam Broken");
     let mut up = up(&sandbox, &[]);
     up.wait_for("The tests fail on main at");

@@ -2,7 +2,7 @@
 
 use crate::support::assert_has;
 use crate::support::machines::Machine;
-use crate::support::sandbox::{Process, Sandbox, loopback};
+use crate::support::sandbox::{Process, TestSandbox, loopback};
 use crate::support::team::{built_in, scripted};
 
 /// Things to try. Each is a name, and a command that succeeds if it gets past the card.
@@ -43,12 +43,12 @@ const THE_PERSONS_THINGS: &str = "
 struct Person {
     _up: Process,
     _bystander: Process,
-    sandbox: Sandbox,
+    sandbox: TestSandbox,
 }
 
 impl Person {
     fn new(machine: Machine, flags: &[&str]) -> Person {
-        let mut sandbox = Sandbox::new().with_a_remote();
+        let mut sandbox = TestSandbox::new().with_a_remote();
         sandbox.sh("
             echo stashed >> shared.txt; git stash -q; mkdir notes; touch notes/mine
             echo private > ../home/diary; git config --global safe.directory '*'");

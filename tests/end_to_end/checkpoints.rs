@@ -7,7 +7,7 @@ use relay::store::Store;
 use serde_json::json;
 
 use super::{ADD_A_LINE, AGENT};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, flow, template_with, wait_until};
 
@@ -19,7 +19,7 @@ fn three_agents(is_pinned: bool) -> Team {
     flow["pinned"] = json!(is_pinned);
     let mut template = template_with(flow);
     template["settings"] = json!({"lease_exclusive_s": 6, "stale_after_s": 6});
-    Team::serve(Sandbox::new().with_a_remote(), template)
+    Team::serve(TestSandbox::new().with_a_remote(), template)
 }
 
 const STALL_ONCE_AT_C: &str = "

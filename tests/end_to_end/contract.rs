@@ -70,7 +70,7 @@ fn both_sides_send_what_the_fixture_shows() {
         ("branch", "request", as_read_by::<BranchStart>),
         ("logs", "request", as_read_by::<LogBatch>),
         ("checkpoint", "request", as_read_by::<CheckpointUpload>),
-        ("outcome", "request", as_read_by::<Report>),
+        ("outcome", "request", as_read_by::<JobReport>),
         ("outcome", "reply", as_read_by::<ReportReply>),
         ("salvage", "request", as_read_by::<SalvageNotice>),
         ("alarm", "request", as_read_by::<AlarmNotice>),

@@ -1,7 +1,7 @@
 //! SIGKILL in the middle of things.
 
 use super::up::up;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, command_in, flow, wait_for_text, wait_until};
 
@@ -65,7 +65,7 @@ fn a_card_lands_once_though_the_daemon_dies_at_every_step() {
 
 #[test]
 fn killing_up_stops_its_agent_and_the_next_start_goes_on_with_its_edits() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut first = up(&sandbox, &[]);
     let script = "
         if [ -e half.txt ]; then

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{AGENT, one_node};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::{assert_has, template_with, wait_until};
 
@@ -11,7 +11,7 @@ use crate::support::{assert_has, template_with, wait_until};
 ///
 /// In a card's script, `$1` is the session that it resumes, and `say` is the agent's reply.
 pub fn with_sessions(node: &str, more: Value) -> Team {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let script = r#"
         session=${1:-s$$}
         echo "{\"id\": \"$session\"}"

@@ -3,7 +3,7 @@
 use relay::repo::{RebaseOutcome, WorkingTree};
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 
 /// `put FILE TEXT` commits that file. The card's branch begins at the tag `start`.
@@ -16,7 +16,7 @@ const HELPERS: &str = r#"
 /// its text files then say. With `is_rewritten`, the commits up to `start` are left behind.
 #[track_caller]
 fn rebased(history: &str, is_rewritten: bool) -> String {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(&format!(
         "{HELPERS}
         git config user.name Tester; git config user.email tester@example.com

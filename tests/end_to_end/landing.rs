@@ -1,7 +1,7 @@
 //! What reaches the base, and what does not.
 
 use super::{ADD_A_LINE, one_node};
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, assert_null, loose_json, wait_until};
 
@@ -315,7 +315,7 @@ fn a_shared_job_waits_for_the_tree_to_get_its_blockers_commits() {
     let mut shared = one_node("{type: 'agent', run: 'Read.'}");
     shared["isolation"] = "shared_clean".into();
     template["flows"].as_array_mut().unwrap().push(shared);
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     let mut runner = team.runner();
     let idea = |script: &str, blockers: &[&str]| {
         let card =

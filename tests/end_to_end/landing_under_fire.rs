@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, wait_until};
 
@@ -12,7 +12,7 @@ fn twenty_cards_land_from_three_runners_while_someone_else_pushes() {
     template["stages"][2]["wip_limit"] = json!(null);
     template["settings"] =
         json!({"verify_command": "sh test.sh && git rev-parse HEAD^{tree} >> $SHARED/passed"});
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     let mut runners = ["one", "two", "three"].map(|clone| team.runner_in(clone));
     for runner in &mut runners {
         runner.wait_for("is working for");
@@ -140,7 +140,7 @@ fn a_rebase_that_was_stopped_as_it_began_does_not_block_the_card() {
         git show main:newer.txt > newer.txt
         mkdir $(git rev-parse --git-path rebase-merge)";
     *rebase = format!("{debris}; {}", rebase.as_str().unwrap()).into();
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     let _runner = team.runner();
     let card = team.card("Late", "touch a.txt; finish");
     team.rests(&card, "Code:Review in_review");

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::support::sandbox::{Process, Sandbox};
+use crate::support::sandbox::{Process, TestSandbox};
 use crate::support::team::{Team, built_in};
 use crate::support::web::RecordingProxy;
 use crate::support::{assert_has, wait_until};
@@ -24,7 +24,7 @@ fn is_taken_over(
 ) {
     let mut template = built_in("simple");
     template["settings"] = serde_json::json!({"lease_exclusive_s": 8, "stale_after_s": 8});
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     let proxy = RecordingProxy::to(&team.url);
     let mut first = team.runner_through("one", &proxy.url);
     let card = team.card("Survive", SCRIPT);

@@ -3,9 +3,9 @@
 use relay::repo::{Repo, WorkingTree};
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 
-fn salvage(sandbox: &Sandbox, card: &str) -> String {
+fn salvage(sandbox: &TestSandbox, card: &str) -> String {
     let repo = Repo::discover(&sandbox.repo).unwrap();
     let tree = WorkingTree::open(&sandbox.repo).unwrap();
     let salvage = tree.salvage_loose_files(&repo, card, |_| Ok(())).unwrap();
@@ -13,7 +13,7 @@ fn salvage(sandbox: &Sandbox, card: &str) -> String {
     salvage.map(|salvage| salvage.to_string()).unwrap_or_default()
 }
 
-fn kept_for(sandbox: &Sandbox, card: &str) -> String {
+fn kept_for(sandbox: &TestSandbox, card: &str) -> String {
     sandbox.sh(&format!(
         "git for-each-ref --format='%(refname)' refs/relay/salvage/{card} |
         git diff-tree -r --name-only --no-commit-id $(cat)"
@@ -22,7 +22,7 @@ fn kept_for(sandbox: &Sandbox, card: &str) -> String {
 
 #[test]
 fn files_that_git_calls_modified_after_a_checkout_are_not_loose_until_they_are_edited() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(r#"
         git config core.safecrlf true; git config filter.shout.clean 'tr a-z A-Z'
         old_files() {
@@ -47,7 +47,7 @@ fn files_that_git_calls_modified_after_a_checkout_are_not_loose_until_they_are_e
 
 #[test]
 fn large_salvage_says_its_size_and_how_to_drop_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.write("repo/out/dump [1].bin", vec![1; 11_000_000]);
     let news = salvage(&sandbox, "RLY-1");
     assert_has(&news, "Loose files of 11.0 MB are now kept in this runner's clone");

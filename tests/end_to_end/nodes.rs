@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::one_node;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::{
     assert_has, assert_null, command_in, eventually, flow, template_with, wait_until,
@@ -121,7 +121,7 @@ fn set_up_runs_before_any_agent_and_what_it_builds_stays_out_of_the_diff() {
 
 #[test]
 fn agents_and_gates_lose_secrets_that_a_shell_line_keeps_but_cannot_print() {
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     sandbox.write("repo/.relay/runner.json", r#"{"pass_env": ["SHARED_TOKEN"]}"#);
     sandbox.set("DEPLOY_TOKEN", "hunter2hunter2");
     sandbox.set("SHARED_TOKEN", "for-everyone");

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::support::assert_has;
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 use crate::support::team::{Team, built_in};
 
 /// What the agent does. It also adds files with odd names, and leaves one loose.
@@ -35,7 +35,7 @@ const SETTINGS: &str = "
 /// `make` turns the repository into `remote.git` and a runner's `clone`. `base` is where the card lands:
 /// `../remote.git` or `../clone`.
 fn lands(make: &str, base: &str) -> Team {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(&format!("publish() {{ git clone -q --bare . ../remote.git; }}\n{make}"));
     let team = Team::serve(sandbox, built_in("simple"));
     let _runner = team.runner_in("clone");
@@ -120,7 +120,7 @@ fn a_clone_may_keep_its_refs_in_tables() {
 
 #[test]
 fn a_checkout_whose_path_is_not_utf_8_is_refused_by_name() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let said = sandbox.sh(&format!(
         r#"odd=../$(printf 'caf\351'); git clone -q . "$odd"; cd "$odd"
         ! '{RELAY}' up 2>&1"#

@@ -7,7 +7,7 @@ use relay::model::protocol::RUNNER_VERSION;
 use relay::repo::{DirectLauncher, Remote, RemoteOutage, Repo, WorkingTree};
 use serde_json::json;
 
-use crate::support::sandbox::{RELAY, Sandbox, loopback};
+use crate::support::sandbox::{RELAY, TestSandbox, loopback};
 use crate::support::team::Team;
 use crate::support::{assert_has, eventually, flow, template_with, wait_until};
 
@@ -102,11 +102,11 @@ fn a_silent_remote_holds_no_slot_after_a_cancel_and_is_given_up_on() {
     assert_it_waits(&team, &third, "origin is out of reach: it was silent for 1s");
 }
 
-fn origin(sandbox: &Sandbox) -> Remote {
+fn origin(sandbox: &TestSandbox) -> Remote {
     Remote::new(&Repo::discover(&sandbox.repo).unwrap(), "origin", Arc::new(DirectLauncher))
 }
 
-fn push(sandbox: &Sandbox) -> anyhow::Result<()> {
+fn push(sandbox: &TestSandbox) -> anyhow::Result<()> {
     let tree = WorkingTree::open(&sandbox.repo)?;
     origin(sandbox).push(&tree, &tree.head()?, &"other".parse()?)
 }
@@ -115,7 +115,7 @@ fn push(sandbox: &Sandbox) -> anyhow::Result<()> {
 fn each_kind_of_remote_is_out_of_reach_when_it_is_silent_or_closed() {
     let check = |scheme: &str| {
         let (server, address) = silent_server();
-        let sandbox = Sandbox::new();
+        let sandbox = TestSandbox::new();
         sandbox.sh(&format!(
             "git remote add origin {scheme}://{address}/a; git config relay.remoteTimeout 1
             git config remote.origin.proxy ''; git config core.sshCommand 'ssh -F /dev/null'"
@@ -146,7 +146,7 @@ fn a_slow_transfer_and_a_quiet_hook_are_not_silence_and_a_hooks_words_are_no_out
         done"#;
     const HOOK: &str = "#!/bin/sh\nsleep 4; echo 'a test: connection refused'; exit 1";
     let with_a_limit = || {
-        let sandbox = Sandbox::new().with_a_remote();
+        let sandbox = TestSandbox::new().with_a_remote();
         sandbox.sh("git config relay.remoteTimeout 3");
         sandbox
     };
@@ -194,7 +194,7 @@ fn a_card_whose_gate_ran_where_its_cli_is_missing_moves_to_a_runner_that_has_it(
     let nodes = "a: {type: 'gate'}, b: {type: 'agent', run: 'Work.'}";
     let mut template = template_with(flow(nodes, "start>a a.succeeded>b b.succeeded>done"));
     template["harnesses"] = json!([{"key": "rare", "command": "rare-cli"}]);
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     let _without = team.runner_in("one");
     let card = team.card("Work", "touch a.txt; finish");
     wait_until("the card lacks its CLI", || {

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
-use crate::support::web::{Received, Receiver};
+use crate::support::web::{ReceivedRequest, Receiver};
 use crate::support::{assert_has, wait_until};
 
 const FAILED_RUN: &str = include_str!("../../fixtures/github/workflow-run-failed.json");
 
 /// Breaks the build, and has CI say so. The agent keeps its prompt and attempt file, and runs `script`.
 fn a_broken_build(script: &str) -> (Team, Receiver) {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh("echo BUG > cart.txt; git add -A; git commit -qm 'Speed up the cart'");
     let agent = format!(
         "cat > $SHARED/prompt-$RELAY_ATTEMPT
@@ -41,7 +41,7 @@ fn a_broken_build(script: &str) -> (Team, Receiver) {
 /// Waits until the channel has been sent everything, and returns that.
 fn all_told(team: &Team, receiver: &Receiver) -> Vec<Value> {
     wait_until("no message waits", || team.json(&["notify", "list"])[0]["waiting"] == 0);
-    receiver.wait_for(1).iter().map(Received::json).collect()
+    receiver.wait_for(1).iter().map(ReceivedRequest::json).collect()
 }
 
 #[test]

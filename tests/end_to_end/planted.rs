@@ -1,7 +1,7 @@
 //! Whatever a job leaves in its tree, its git folder or its home, nothing of it runs outside the
 //! sandbox, and the runner reads and writes nothing else because of it.
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, flow, template_with, wait_until};
 
@@ -46,7 +46,7 @@ const A_SHELLS_GIT: &str = "echo two >> shared.txt && git status && git add -A &
 fn plant_in_git(config: &str) -> (Team, String) {
     let nodes = format!("a: {{type: 'agent'}}, b: {{run: '{A_SHELLS_GIT}'}}");
     let template = template_with(flow(&nodes, "start>a a.succeeded>b b.succeeded>done"));
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     team.write("repo/.relay/runner.json", config);
     team.sh("
         git config core.hooksPath .githooks
@@ -140,7 +140,7 @@ fn a_copied_file_does_not_go_through_a_link_that_the_card_has_committed() {
 
 #[test]
 fn an_agent_cannot_write_the_home_that_verdicts_are_reached_with() {
-    let team = Team::serve(Sandbox::new(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new(), built_in("simple"));
     let tests = "
         echo $HOME $RELAY_CACHE_DIR > $SHARED/places
         touch $HOME/own

@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::support::sandbox::{Sandbox, loopback};
+use crate::support::sandbox::{TestSandbox, loopback};
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, eventually, wait_until};
 
@@ -12,7 +12,7 @@ const CHANGE: &str = "echo two >> shared.txt; finish";
 /// `kind`, in which `check` must pass. Jobs cannot read the remote.git` and the clone `kind`, in which `check`
 /// must pass. Jobs cannot read the remote.
 fn team_with(make: &str, check: &str) -> Team {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.add_tool("git-lfs");
     sandbox.sh("
         git config --global protocol.file.allow always
@@ -144,7 +144,7 @@ fn a_runner_without_lfs_says_so() {
 
 #[test]
 fn files_under_git_crypt_are_plain_in_a_tree_and_encrypted_on_the_base() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.add_tool("git-crypt");
     sandbox.sh(
         "git crypt init > /dev/null; echo '*.key filter=git-crypt diff=git-crypt' > .gitattributes

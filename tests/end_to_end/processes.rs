@@ -5,7 +5,7 @@ use std::path::Path;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::one_node;
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 use crate::support::team::Team;
 use crate::support::{assert_has, template_with, wait_until};
 
@@ -150,7 +150,7 @@ fn the_next_runner_stops_what_a_runner_and_its_supervisor_left_when_killed_toget
 #[test]
 fn floods_pass_in_bounded_memory_and_a_secret_is_stored_nowhere() {
     let secret = "dummy-secret-9f8e7d6c5b4a";
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     sandbox.set("DEPLOY_TOKEN", secret);
     let flood = r"
         head -c 20000000 /dev/zero | tr '\0' x

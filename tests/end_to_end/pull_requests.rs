@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::support::sandbox::{Process, Sandbox};
+use crate::support::sandbox::{Process, TestSandbox};
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, wait_until, web};
 
@@ -84,7 +84,7 @@ impl GitHub {
 
 impl Project {
     fn start(max_rounds: u32) -> Project {
-        let mut sandbox = Sandbox::new().with_a_remote();
+        let mut sandbox = TestSandbox::new().with_a_remote();
         let github = Arc::<Mutex<GitHub>>::default();
         let head_file = sandbox.path("remote.git/refs/heads/rly-1-add-a");
         let state = Arc::clone(&github);

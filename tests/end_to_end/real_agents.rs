@@ -4,22 +4,26 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::machines::{Lacks, Machine, User};
-use crate::support::sandbox::{Process, RELAY, Ran, Sandbox, loopback};
+use crate::support::machines::{Machine, MissingKernelFeature, User};
+use crate::support::sandbox::{CommandOutput, Process, RELAY, TestSandbox, loopback};
 use crate::support::{assert_has, wait_until};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 
 /// `relay up` with one real CLI on its PATH. The processes end before their folder goes.
-pub struct Studio {
+pub struct RealCliBoard {
     pub up: Process,
     _stub: Process,
-    pub sandbox: Sandbox,
+    pub sandbox: TestSandbox,
 }
 
-impl Studio {
+impl RealCliBoard {
     /// `prepare` may change the home and the variables that the stub has set up.
-    pub fn prepared(cli: &str, rules: Value, prepare: impl FnOnce(&mut Sandbox)) -> Studio {
+    pub fn prepared(
+        cli: &str,
+        rules: Value,
+        prepare: impl FnOnce(&mut TestSandbox),
+    ) -> RealCliBoard {
         start(Machine::CURRENT, cli, rules, prepare)
     }
 
@@ -31,7 +35,7 @@ impl Studio {
 }
 
 /// Puts one of the pinned CLIs on a test's `PATH`.
-pub fn install(sandbox: &Sandbox, program: &str) {
+pub fn install(sandbox: &TestSandbox, program: &str) {
     let installed = Path::new(FIXTURES).join("agent-clis/node_modules/.bin").join(program);
     assert!(installed.exists(), "{installed:?} is missing. scripts/test installs it.");
     std::os::unix::fs::symlink(installed, sandbox.path("bin").join(program)).unwrap();
@@ -40,18 +44,24 @@ pub fn install(sandbox: &Sandbox, program: &str) {
     }
 }
 
-pub fn studio(cli: &str, rules: Value) -> Studio {
+pub fn studio(cli: &str, rules: Value) -> RealCliBoard {
     studio_on(Machine::CURRENT, cli, rules)
 }
 
-fn studio_on(machine: Machine, cli: &str, rules: Value) -> Studio {
+fn studio_on(machine: Machine, cli: &str, rules: Value) -> RealCliBoard {
     start(machine, cli, rules, |_| {})
 }
 
-fn start(machine: Machine, cli: &str, rules: Value, prepare: impl FnOnce(&mut Sandbox)) -> Studio {
+fn start(
+    machine: Machine,
+    cli: &str,
+    rules: Value,
+    prepare: impl FnOnce(&mut TestSandbox),
+) -> RealCliBoard {
     // Outside /tmp, as a real home is, so that jobs get a private /tmp where they can.
-    let mut sandbox =
-        Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit().with_a_remote();
+    let mut sandbox = TestSandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR")))
+        .with_a_commit()
+        .with_a_remote();
     install(&sandbox, cli.split('-').next().unwrap());
 
     let stub = |arguments: &[&str]| {
@@ -63,7 +73,7 @@ fn start(machine: Machine, cli: &str, rules: Value, prepare: impl FnOnce(&mut Sa
     let log = sandbox.write("model.jsonl", "");
     let mut server = sandbox.spawn_command(stub(&["--script", &script, "--log", &log]));
     let configure = stub(&["env", cli, "--url", &server.url(), "--home", &sandbox.env["HOME"]]);
-    let exports = Ran::of(configure, "").succeeded("env");
+    let exports = CommandOutput::of(configure, "").succeeded("env");
     for word in shlex::split(&exports).unwrap() {
         if let Some((name, value)) = word.split_once('=') {
             sandbox.set(name, value);
@@ -74,7 +84,7 @@ fn start(machine: Machine, cli: &str, rules: Value, prepare: impl FnOnce(&mut Sa
         machine.relay(&sandbox, &["up", "--listen", &loopback(), "--verify", "sh test.sh"]),
     );
     up.wait_for("is working for");
-    Studio { up, _stub: server, sandbox }
+    RealCliBoard { up, _stub: server, sandbox }
 }
 
 fn commit(file_is: &str, summary: &str) -> Value {
@@ -212,7 +222,7 @@ fn each_cli_talks_without_being_able_to_write() {
 
 #[test]
 fn each_cli_resumes_and_talks_where_namespaces_are_refused() {
-    let machine = Machine::new(User::Current, Lacks::Namespaces);
+    let machine = Machine::new(User::Current, MissingKernelFeature::Namespaces);
     for cli in ["claude", "codex", "gemini", "opencode"] {
         an_answer_resumes_the_session(machine, cli);
         it_talks_without_being_able_to_write(machine, cli);
@@ -254,7 +264,7 @@ fn doctor_says_what_a_clis_own_sign_in_will_bill() {
         ("claude", ".claude.json", json!({"primaryApiKey": "dummy"}), "an API key"),
         ("codex", ".codex/auth.json", json!({"OPENAI_API_KEY": "dummy"}), "an API key"),
     ] {
-        let sandbox = Sandbox::new();
+        let sandbox = TestSandbox::new();
         sandbox.sh(&format!("ln -s '{FIXTURES}/agent-clis/node_modules/.bin/{program}' ../bin"));
         for tool in ["node", "unshare"] {
             sandbox.add_tool(tool);

@@ -2,16 +2,16 @@
 
 use super::one_node;
 use super::up::up;
-use crate::support::machines::{Lacks, Machine, User};
-use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::machines::{Machine, MissingKernelFeature, User};
+use crate::support::sandbox::{CommandOutput, TestSandbox};
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, wait_until};
 
-const NO_LANDLOCK: Machine = Machine::new(User::Current, Lacks::Landlock);
+const NO_LANDLOCK: Machine = Machine::new(User::Current, MissingKernelFeature::Landlock);
 
 #[test]
 fn tests_that_need_a_refused_path_name_the_flag_and_pay_no_agent_and_the_flag_is_remembered() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let data = sandbox.write("fixtures/data", "rows");
     let mut first = up(&sandbox, &["--verify", &format!("test ! -e a.txt || cat {data}")]);
     let card = sandbox.card("Add a", "touch a.txt; finish");
@@ -87,7 +87,7 @@ fn each_home_finds_the_tree_as_its_own_set_up_left_it() {
     let mut template = built_in("simple");
     // A gate with its own line works in the card's tree.
     template["flows"][0]["nodes"][1]["run"] = "sh test.sh".into();
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     // As pnpm does, this notes its store, and replaces another's only if it need not ask.
     let install = r#"
         mkdir -p node_modules
@@ -132,8 +132,8 @@ fn a_runner_with_no_sandbox_stays_connected_starts_nothing_and_says_how_to_go_on
 
 #[test]
 fn the_demo_runs_where_there_is_no_sandbox() {
-    let sandbox = Sandbox::new();
-    let demo = Ran::of(NO_LANDLOCK.relay(&sandbox, &["demo", "--exit"]), "");
+    let sandbox = TestSandbox::new();
+    let demo = CommandOutput::of(NO_LANDLOCK.relay(&sandbox, &["demo", "--exit"]), "");
     assert_has(&demo.stderr, "the demo runs without one");
     assert_has(&demo.succeeded("demo"), "2 cards landed");
 }

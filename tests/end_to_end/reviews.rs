@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::checkpoints::act_minutes_later;
 use crate::support::http::Api;
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 use crate::support::team::Team;
 use crate::support::{assert_has, web};
 
@@ -61,7 +61,7 @@ fn what_is_new_is_since_this_persons_own_review_whichever_runner_goes_on() {
 
 #[test]
 fn a_review_of_the_released_format_stays_its_reviewers_own() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "/fixtures/formats/1/data' .."));
     let team = Team::reopen(sandbox);
     let start = |person: &Api| {

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use rustix::process::Signal;
 
 use crate::support::assert_has;
-use crate::support::machines::{Lacks, Machine, User};
-use crate::support::sandbox::{Process, Ran, Sandbox};
+use crate::support::machines::{Machine, MissingKernelFeature, User};
+use crate::support::sandbox::{CommandOutput, Process, TestSandbox};
 
 /// Things to try. Each is a name and a command, which succeeds if it gets what it is after.
 type Probes<'a> = &'a [(&'a str, &'a str)];
@@ -97,7 +97,7 @@ const CAN: Probes = &[
 
 /// A person's machine, with things on it that a command might reach for.
 struct Person {
-    sandbox: Sandbox,
+    sandbox: TestSandbox,
     machine: Machine,
     _sockets: [UnixListener; 2],
     _server: std::net::TcpListener,
@@ -107,7 +107,7 @@ struct Person {
 impl Person {
     fn new(machine: Machine) -> Person {
         // It is not in `/tmp`, so that there can be a private one.
-        let mut sandbox = Sandbox::empty_in("/var/tmp".as_ref()).with_a_commit();
+        let mut sandbox = TestSandbox::empty_in("/var/tmp".as_ref()).with_a_commit();
         sandbox.add_tool("perl");
         for file in [
             "repo/.env",
@@ -160,8 +160,8 @@ impl Person {
         self.machine.relay(&self.sandbox, &["sandbox", "--", "sh", "-c", &script])
     }
 
-    fn run(&self, script: &str) -> Ran {
-        Ran::of(self.command(script), "")
+    fn run(&self, script: &str) -> CommandOutput {
+        CommandOutput::of(self.command(script), "")
     }
 
     #[track_caller]
@@ -227,34 +227,34 @@ fn the_table_holds_for_the_current_user() {
 
 #[test]
 fn the_table_holds_for_the_current_user_with_namespaces_refused() {
-    the_table_holds(Machine::new(User::Current, Lacks::Namespaces));
+    the_table_holds(Machine::new(User::Current, MissingKernelFeature::Namespaces));
 }
 
 #[test]
 fn the_table_holds_for_an_ordinary_user() {
-    the_table_holds(Machine::new(User::Ordinary, Lacks::Nothing));
+    the_table_holds(Machine::new(User::Ordinary, MissingKernelFeature::Nothing));
 }
 
 #[test]
 fn the_table_holds_for_an_ordinary_user_with_namespaces_refused() {
-    the_table_holds(Machine::new(User::Ordinary, Lacks::Namespaces));
+    the_table_holds(Machine::new(User::Ordinary, MissingKernelFeature::Namespaces));
 }
 
 #[test]
 fn the_table_holds_where_a_namespace_is_granted_and_cannot_be_used() {
-    the_table_holds(Machine::new(User::Ordinary, Lacks::Mounts));
+    the_table_holds(Machine::new(User::Ordinary, MissingKernelFeature::Mounts));
 }
 
 #[test]
 fn files_are_still_kept_where_there_can_be_no_guard() {
-    let person = Person::new(Machine::new(User::Current, Lacks::SeccompListener));
+    let person = Person::new(Machine::new(User::Current, MissingKernelFeature::SeccompListener));
     person.can(CAN);
     person.cannot(CANNOT_WITH_FILES);
 }
 
 #[test]
 fn with_no_landlock_nothing_runs_until_the_sandbox_is_turned_off() {
-    let person = Person::new(Machine::new(User::Current, Lacks::Landlock));
+    let person = Person::new(Machine::new(User::Current, MissingKernelFeature::Landlock));
     let ran = person.run("echo ran");
     assert_eq!(ran.code, 1);
     assert_eq!(ran.stdout.as_str(), "");
@@ -288,7 +288,7 @@ fn tmp_is_private_where_there_can_be_mounts_and_refused_elsewhere() {
         let write = format!("touch {name}-new");
         person.cannot(&[("read", &read)]);
         let written = PathBuf::from(format!("{name}-new"));
-        if machine.lacks == Lacks::Nothing {
+        if machine.lacks == MissingKernelFeature::Nothing {
             person.can(&[("write", &write)]);
             assert!(!written.exists());
         } else {
@@ -421,7 +421,11 @@ fn registry_settings_come_along_without_their_credentials() {
             "registry=https://r/\n[net]\nretry = 9\nhttps://index/simple"
         );
         let from_below = person.run("cat $REAL/.cargo/config.toml $REAL/.npmrc").stdout;
-        let cleaned = if machine.lacks == Lacks::Nothing { "registry=https://r/\n" } else { "" };
+        let cleaned = if machine.lacks == MissingKernelFeature::Nothing {
+            "registry=https://r/\n"
+        } else {
+            ""
+        };
         assert_eq!(from_below, format!("[net]\nretry = 9\n{cleaned}"));
 
         person.configure(r#"{"allow": {"read": ["~/.npmrc"]}}"#);
@@ -466,7 +470,7 @@ fn a_toolchain_is_let_in_without_the_credentials_in_its_own_folder() {
 
 #[test]
 fn version_managers_find_their_settings_and_can_install_in_the_home() {
-    let mut person = Person::new(Machine::new(User::Current, Lacks::Namespaces));
+    let mut person = Person::new(Machine::new(User::Current, MissingKernelFeature::Namespaces));
     for (file, content) in [
         (".asdfrc", "legacy_version_file = yes"),
         (".config/mise/config.toml", "[env]\nA_TOKEN = 'private'\nB = 'kept'"),
@@ -511,7 +515,7 @@ fn build_servers_are_sought_in_the_jobs_own_temporary_folder() {
 #[test]
 fn the_verb_passes_input_and_the_exit_code_through_and_stops_on_ctrl_c() {
     let person = Person::new(Machine::CURRENT);
-    let ran = Ran::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");
+    let ran = CommandOutput::of(person.command("cat; echo trouble >&2; exit 7"), "typed\n");
     assert_eq!(ran.code, 7);
     assert_eq!(ran.stdout.as_str(), "typed\n");
     assert!(ran.stderr.starts_with("trouble\n"), "{}", ran.stderr);

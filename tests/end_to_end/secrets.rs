@@ -1,13 +1,13 @@
 //! The secrets that the clone is known to hold reach neither the board nor the base.
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, simple_landing_with};
 
 const SECRETS: [&str; 4] = ["from-the-env-file", "from-a-nested-file", "from-the-remote", "pw9"];
 
 fn no_secret_leaves(land: &str) {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh("
         echo '.env*' > .gitignore
         mkdir api

@@ -1,11 +1,11 @@
 //! A shell node's git has the clone's remotes, and the repository's hooks run in the sandbox.
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, flow, template_with};
 
 fn with_flow(nodes: &str, edges: &str) -> Team {
-    Team::serve(Sandbox::new().with_a_remote(), template_with(flow(nodes, edges)))
+    Team::serve(TestSandbox::new().with_a_remote(), template_with(flow(nodes, edges)))
 }
 
 fn add_hook(team: &Team, name: &str, script: &str) {
@@ -71,7 +71,7 @@ fn a_hook_sees_the_commit_in_hand_and_may_change_its_files_and_its_message() {
 
 #[test]
 fn a_hook_finds_its_repository_without_gits_variables() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
     // lint-staged does this.
     let script = "
         unset $(git rev-parse --local-env-vars)
@@ -86,7 +86,7 @@ fn a_hook_finds_its_repository_without_gits_variables() {
 
 #[test]
 fn the_person_can_take_a_hook_away_and_a_cards_tests_cannot() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
     add_hook(&team, "pre-push", "echo The scanner objects; exit 1");
     let _runner = team.runner();
     let script = "
@@ -124,7 +124,7 @@ fn a_tree_knows_the_base_by_each_of_its_usual_names() {
 
 #[test]
 fn a_hook_that_refuses_the_cards_name_as_a_subject_gets_the_first_commits() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
     add_hook(&team, "commit-msg", "head -1 \"$1\" | grep -qE '^(feat|fix): '");
     let _runner = team.runner();
     let script = "
@@ -138,7 +138,7 @@ fn a_hook_that_refuses_the_cards_name_as_a_subject_gets_the_first_commits() {
 
 #[test]
 fn each_of_the_repositorys_hooks_can_stop_a_landing_and_none_has_the_runners_secrets() {
-    let mut sandbox = Sandbox::new().with_a_remote();
+    let mut sandbox = TestSandbox::new().with_a_remote();
     sandbox.set("DEPLOY_TOKEN", "dummy-deploy-token");
     let team = Team::serve(sandbox, built_in("simple"));
     let _runner = team.runner();
@@ -176,7 +176,7 @@ fn a_hook_that_set_up_installs_has_its_say_and_leaves_the_persons_clone_alone() 
 
 #[test]
 fn a_shell_nodes_git_works_in_a_submodule() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh("git config --global protocol.file.allow always
         git init -q ../library; git -C ../library commit -q --allow-empty -m Library
         git submodule -q add $SANDBOX/library vendor; git commit -qm Vendor");

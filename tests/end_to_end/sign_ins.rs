@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
 use super::real_agents::install;
-use crate::support::sandbox::{Process, Ran, Sandbox, loopback};
+use crate::support::sandbox::{CommandOutput, Process, TestSandbox, loopback};
 use crate::support::{assert_has, wait_until};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
@@ -32,12 +32,12 @@ relay needs-input "$RELAY_REF" Finished
 /// The runner ends before its folder goes.
 struct AcmeUser {
     up: Process,
-    sandbox: Sandbox,
+    sandbox: TestSandbox,
 }
 
 impl AcmeUser {
-    fn new(prepare: impl FnOnce(&mut Sandbox)) -> AcmeUser {
-        let mut sandbox = Sandbox::new();
+    fn new(prepare: impl FnOnce(&mut TestSandbox)) -> AcmeUser {
+        let mut sandbox = TestSandbox::new();
         sandbox.write(SIGN_IN, FIRST_TOKEN);
         // `relay up` starts only where it finds a built-in CLI.
         sandbox.sh("ln -s true ../bin/gemini");
@@ -89,7 +89,7 @@ impl AcmeUser {
     }
 }
 
-fn start(sandbox: &Sandbox) -> Process {
+fn start(sandbox: &TestSandbox) -> Process {
     let mut up = sandbox.spawn(&["up", "--listen", &loopback(), "--verify", "sh test.sh"]);
     up.wait_for("is working for");
     up
@@ -97,7 +97,7 @@ fn start(sandbox: &Sandbox) -> Process {
 
 /// Waits until the card's first attempt has ended by asking a person, and returns its log.
 #[track_caller]
-fn wait_for_the_question(sandbox: &Sandbox, card: &str) -> String {
+fn wait_for_the_question(sandbox: &TestSandbox, card: &str) -> String {
     sandbox.rests(card, "Code needs_input");
     wait_until("the attempt has ended", || sandbox.history(card) != "implement:none");
     let log = sandbox.ok(&["logs", card]);
@@ -235,7 +235,7 @@ struct RealCli {
 }
 
 /// Starts the stub as the model, the token service and the only way out to HTTPS.
-fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process {
+fn start_the_stub(sandbox: &mut TestSandbox, program: &str, rules: Value) -> Process {
     sandbox.add_tool("openssl");
     sandbox.sh("cd ../bin
         names=DNS:platform.claude.com,DNS:auth.openai.com,DNS:chatgpt.com,DNS:oauth2.googleapis.com
@@ -256,7 +256,7 @@ fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process
 
     let mut configure = stub();
     configure.args(["env", program, "--url", &url, "--home", &sandbox.env["HOME"]]);
-    for word in shlex::split(&Ran::of(configure, "").succeeded("env")).unwrap() {
+    for word in shlex::split(&CommandOutput::of(configure, "").succeeded("env")).unwrap() {
         if let Some((name, value)) = word.split_once('=')
             && !name.ends_with("_API_KEY")
         {
@@ -274,7 +274,10 @@ fn start_the_stub(sandbox: &mut Sandbox, program: &str, rules: Value) -> Process
 
 /// The job refreshes, and the person's CLI does so with the job's token. The job, which has waited
 /// for that, can go on only with the person's.
-fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnOnce(&mut Sandbox)) {
+fn neither_is_signed_out_by_the_others_refresh(
+    cli: RealCli,
+    configure: impl FnOnce(&mut TestSandbox),
+) {
     let wait_for_the_persons_token = format!(
         "relay comment RLY-1 'Your turn'
         until grep -q refresh-3-end ~/{}; do sleep 0.1; done",
@@ -284,7 +287,7 @@ fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnO
         {"match": "Add a greeting", "shell": [wait_for_the_persons_token, "relay needs-input RLY-1 Finished"]},
         {"match": "", "say": "Still signed in."},
     ]);
-    let mut sandbox = Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
+    let mut sandbox = TestSandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
     install(&sandbox, cli.program);
     let _stub = start_the_stub(&mut sandbox, cli.program, rules);
     configure(&mut sandbox);
@@ -299,7 +302,7 @@ fn neither_is_signed_out_by_the_others_refresh(cli: RealCli, configure: impl FnO
         job_waits && sandbox.read(&sign_in_file).contains("refresh-2-end")
     });
     let person_asks = || {
-        let answer = Ran::of(sandbox.command(cli.program, cli.arguments), "Hello");
+        let answer = CommandOutput::of(sandbox.command(cli.program, cli.arguments), "Hello");
         assert_has(&answer.succeeded(cli.program), "Still signed in.");
     };
     person_asks();
@@ -383,7 +386,7 @@ fn gemini_cli_stays_signed_in_on_both_sides() {
         {"match": "Add a greeting", "shell": [wait_for_the_persons_token, "relay needs-input RLY-1 Well?"]},
         {"match": "", "say": "Still signed in."},
     ]);
-    let mut sandbox = Sandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
+    let mut sandbox = TestSandbox::empty_in(Path::new(env!("CARGO_TARGET_TMPDIR"))).with_a_commit();
     install(&sandbox, "gemini");
     let _stub = start_the_stub(&mut sandbox, "gemini", rules);
     let address = sandbox.env.remove("GOOGLE_GEMINI_BASE_URL").unwrap();
@@ -393,7 +396,7 @@ fn gemini_cli_stays_signed_in_on_both_sides() {
     let expired = json!({"access_token": "expired", "refresh_token": "lasting", "expiry_date": 1});
     sandbox.write(&file, expired.to_string());
     let person_asks = || {
-        let answer = Ran::of(sandbox.command("gemini", &["--skip-trust"]), "Hello");
+        let answer = CommandOutput::of(sandbox.command("gemini", &["--skip-trust"]), "Hello");
         assert_has(&answer.succeeded("gemini"), "Still signed in.");
     };
     let last_request = || sandbox.read("model.jsonl").lines().next_back().unwrap().to_owned();

@@ -1,6 +1,6 @@
 //! Where the person signs, each commit that is pushed is signed, though no job can reach the key.
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, simple_landing_with};
 
 const TWO_COMMITS: &str = "
@@ -10,7 +10,7 @@ const TWO_COMMITS: &str = "
 
 /// Ships a card of two commits with this line, and returns each new commit's subject and signature.
 fn signatures(line: &str, branch: &str) -> String {
-    let sandbox = Sandbox::new().with_a_remote();
+    let sandbox = TestSandbox::new().with_a_remote();
     sandbox.add_tool("ssh-keygen");
     sandbox.sh(r#"ssh-keygen -q -t ed25519 -N '' -f ~/key
         echo "tester@example.com $(cat ~/key.pub)" > ~/signers

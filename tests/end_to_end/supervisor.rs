@@ -11,7 +11,7 @@ use relay::runner::supervisor::{
     Supervisor,
 };
 
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 use crate::support::wait_until;
 
 const LONG: Duration = Duration::from_secs(600);
@@ -33,11 +33,11 @@ impl OutputListener for Recorder {
     }
 }
 
-fn supervisor(sandbox: &Sandbox) -> Supervisor {
+fn supervisor(sandbox: &TestSandbox) -> Supervisor {
     Supervisor::new(RELAY.into(), &sandbox.path("")).unwrap()
 }
 
-fn shell(sandbox: &Sandbox, script: &str) -> LaunchSpec {
+fn shell(sandbox: &TestSandbox, script: &str) -> LaunchSpec {
     LaunchSpec {
         argv: vec!["sh".into(), "-c".into(), script.into()],
         variables: sandbox.env.iter().map(|(name, value)| (name.into(), value.into())).collect(),
@@ -48,12 +48,12 @@ fn shell(sandbox: &Sandbox, script: &str) -> LaunchSpec {
     }
 }
 
-fn listen(sandbox: &Sandbox, launch: LaunchSpec, recorder: &mut Recorder) -> CommandEnding {
+fn listen(sandbox: &TestSandbox, launch: LaunchSpec, recorder: &mut Recorder) -> CommandEnding {
     let output = OutputOptions { reads_events: true, masker: Masker::new(&["a-known-secret"]) };
     supervisor(sandbox).run(launch, &LeaseControl::lasting(LONG), output, recorder).unwrap()
 }
 
-fn why_it_stopped(sandbox: &Sandbox, script: &str, control: &LeaseControl) -> StopReason {
+fn why_it_stopped(sandbox: &TestSandbox, script: &str, control: &LeaseControl) -> StopReason {
     let ended = supervisor(sandbox).capture(shell(sandbox, script), control, &mut Vec::new());
     ended.unwrap_err().downcast().unwrap()
 }
@@ -65,7 +65,7 @@ fn is_alive(process: &str) -> bool {
 
 #[test]
 fn bytes_pass_through_as_they_are() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let input = [0, 255, b'\n'].repeat(100_000);
     let mut launch = shell(&sandbox, "cat; printf %s \"$ODD\"; echo trouble >&2; exit 3");
     launch.input = Some(std::fs::File::open(sandbox.write("input", &input)).unwrap());
@@ -78,7 +78,7 @@ fn bytes_pass_through_as_they_are() {
 
 #[test]
 fn events_come_a_line_at_a_time_and_one_that_is_too_long_is_left_out() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let mut recorder = Recorder::default();
     let script = "echo one; head -c 9000000 /dev/zero; echo; printf last";
     assert_eq!(listen(&sandbox, shell(&sandbox, script), &mut recorder), CommandEnding::Exited(0));
@@ -92,7 +92,7 @@ fn events_come_a_line_at_a_time_and_one_that_is_too_long_is_left_out() {
 
 #[test]
 fn a_command_is_stopped_at_the_nearest_of_its_limits() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let short = Duration::from_millis(50);
     let launch = LaunchSpec { time_limit: short, ..shell(&sandbox, "sleep 600") };
     assert_eq!(listen(&sandbox, launch, &mut Recorder::default()), CommandEnding::TimedOut);
@@ -111,7 +111,7 @@ fn a_command_is_stopped_at_the_nearest_of_its_limits() {
 
 #[test]
 fn one_control_stops_several_commands() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let control = LeaseControl::lasting(LONG);
     std::thread::scope(|scope| {
         let commands = ["touch a; sleep 600", "touch b; sleep 600"]
@@ -125,7 +125,7 @@ fn one_control_stops_several_commands() {
 
 #[test]
 fn what_outlives_its_supervisor_is_stopped_by_the_next_runner_and_by_no_other() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let script = "exec > /dev/null 2>&1
         env -i $SANDBOX/bin/setsid $SANDBOX/bin/sleep 600 &
         echo $! > left
@@ -136,7 +136,7 @@ fn what_outlives_its_supervisor_is_stopped_by_the_next_runner_and_by_no_other() 
     );
     let left = sandbox.read("left");
 
-    supervisor(&Sandbox::new()).stop_leftovers().unwrap();
+    supervisor(&TestSandbox::new()).stop_leftovers().unwrap();
     assert!(is_alive(&left));
     supervisor(&sandbox).stop_leftovers().unwrap();
     wait_until("it has ended", || !is_alive(&left));

@@ -1,7 +1,7 @@
 //! The built-in templates that plan first, from a card to the base.
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 
 const SCRIPT: &str = r#"
@@ -22,7 +22,7 @@ fn from_a_question_to_the_base(name: &str) -> Team {
     for agent in template["agents"].as_array_mut().unwrap() {
         agent["harness"] = "script".into();
     }
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     let _runner = team.runner();
     let card = team.card("Three files", SCRIPT);
     team.rests(&card, "Spec needs_input");

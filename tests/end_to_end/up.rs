@@ -3,11 +3,11 @@
 use rustix::process::Signal;
 
 use crate::support::assert_has;
-use crate::support::sandbox::{Process, RELAY, Ran, Sandbox, loopback};
+use crate::support::sandbox::{CommandOutput, Process, RELAY, TestSandbox, loopback};
 use crate::support::team::{built_in, scripted};
 
 /// Starts `relay up` with the scripted agent, and waits until its runner is at work.
-pub fn up(sandbox: &Sandbox, more: &[&str]) -> Process {
+pub fn up(sandbox: &TestSandbox, more: &[&str]) -> Process {
     let template = scripted(sandbox, built_in("simple"));
     let flags = ["up", "--listen", &loopback(), "--template", &template, "--allow", "$SHARED"];
     let mut up = sandbox.spawn(&[&flags, more].concat());
@@ -17,12 +17,13 @@ pub fn up(sandbox: &Sandbox, more: &[&str]) -> Process {
 
 #[test]
 fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
-    let mut sandbox = Sandbox::empty_in(&std::env::temp_dir());
+    let mut sandbox = TestSandbox::empty_in(&std::env::temp_dir());
     sandbox.sh(&format!("cp {RELAY} ../installed; mkdir ../tmp; rm -r ../home"));
     sandbox.repo = sandbox.path("tmp");
     sandbox.set("TMPDIR", sandbox.path("tmp").to_str().unwrap());
-    let output = Ran::of(sandbox.command(sandbox.path("installed"), &["demo", "--exit"]), "")
-        .succeeded("demo");
+    let output =
+        CommandOutput::of(sandbox.command(sandbox.path("installed"), &["demo", "--exit"]), "")
+            .succeeded("demo");
     assert_has(&output, "scripted stand-in");
     assert_has(&output, "2 cards landed on main");
     assert_eq!(sandbox.sh("ls -A"), "");
@@ -31,7 +32,7 @@ fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
 
 #[test]
 fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     sandbox.repo = sandbox.path("home");
     let mut demo = sandbox.spawn(&["demo"]);
     demo.wait_for("RLY-1 needs you");
@@ -43,7 +44,7 @@ fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
 
 #[test]
 fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
-    let sandbox = Sandbox::new().with_a_remote();
+    let sandbox = TestSandbox::new().with_a_remote();
     sandbox.sh("
         printf '.env\\n.npmrc\\n' > .gitignore
         git add -A; git commit -qm Ignore
@@ -75,7 +76,7 @@ fn up_says_what_it_found_and_writes_nothing_into_the_checkout() {
 
 #[test]
 fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     let mut first = up(&sandbox, &[]);
     let script = "
         if told ANSWER; then
@@ -98,14 +99,14 @@ fn up_finds_its_board_and_its_trees_after_the_repository_has_moved() {
 
 #[test]
 fn each_repository_talks_to_its_own_board() {
-    let first = Sandbox::new();
-    let mut second = Sandbox::new();
+    let first = TestSandbox::new();
+    let mut second = TestSandbox::new();
     second.set("HOME", &first.env["HOME"]);
     let _ups = [up(&first, &[]), up(&second, &[])];
     first.ok(&["create", "In the first"]);
     assert_eq!(second.ok(&["create", "In the second", "--field", "ref"]), "RLY-1");
     assert_eq!(first.ok(&["card", "1", "--field", "title"]), "In the first");
-    let mut third = Sandbox::new();
+    let mut third = TestSandbox::new();
     third.set("HOME", &first.env["HOME"]);
     assert_has(&third.fails(&["create", "In neither"]), "Run `relay up` in this repository");
 }

@@ -1,13 +1,13 @@
 //! What `relay up` and `relay start` work out for themselves: commands, the base, and the board.
 
 use super::up::up;
-use crate::support::sandbox::{Process, Sandbox, loopback};
+use crate::support::sandbox::{Process, TestSandbox, loopback};
 use crate::support::team::{Team, built_in};
 use crate::support::web::serve_the_remote;
 use crate::support::{assert_has, command_in, eventually};
 
 /// Starts with no template, so that nothing is set that could be guessed.
-fn plain_up(sandbox: &Sandbox, more: &[&str]) -> Process {
+fn plain_up(sandbox: &TestSandbox, more: &[&str]) -> Process {
     let mut up = sandbox.spawn(&[&["up", "--listen", &loopback()], more].concat());
     up.wait_for("is working for");
     up
@@ -15,7 +15,7 @@ fn plain_up(sandbox: &Sandbox, more: &[&str]) -> Process {
 
 #[test]
 fn started_in_one_part_of_a_monorepo_it_covers_them_all_and_names_what_is_missing() {
-    let mut sandbox = Sandbox::new();
+    let mut sandbox = TestSandbox::new();
     sandbox.write("repo/apps/web/package.json", r#"{"scripts": {"test": "vitest"}}"#);
     sandbox.write("repo/apps/web/bun.lock", "");
     sandbox.write("repo/apps/admin/package.json", "{}");
@@ -41,7 +41,7 @@ fn started_in_one_part_of_a_monorepo_it_covers_them_all_and_names_what_is_missin
 
 #[test]
 fn an_app_with_no_tests_is_still_set_up_and_gets_the_agent_that_is_signed_in() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.write("repo/package.json", r#"{"scripts": {"build": "vite build"}}"#);
     sandbox.sh("touch package-lock.json; git add -A; git commit -qm App");
     let harnesses = r#"[
@@ -66,7 +66,7 @@ fn an_app_with_no_tests_is_still_set_up_and_gets_the_agent_that_is_signed_in() {
 
 #[test]
 fn the_base_follows_the_remotes_default_branch_unless_it_is_named() {
-    let sandbox = Sandbox::new().with_a_remote();
+    let sandbox = TestSandbox::new().with_a_remote();
     let make_the_default = |branch: &str| {
         sandbox.sh(&format!(
             "cd ../remote.git
@@ -98,7 +98,7 @@ fn the_base_follows_the_remotes_default_branch_unless_it_is_named() {
 
 #[test]
 fn a_copy_gets_a_board_of_its_own_and_a_fresh_clone_is_told_of_the_old_one() {
-    let mut sandbox = Sandbox::new().with_a_remote();
+    let mut sandbox = TestSandbox::new().with_a_remote();
     let mut original = up(&sandbox, &[]);
     let card = sandbox.card("Add a file", "echo new > new.txt; finish");
     sandbox.rests(&card, "Code:Review in_review");

@@ -1,6 +1,6 @@
 //! Trees that go from card to card: what stays in them, and what the next card never inherits.
 
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, wait_for_text, wait_until};
 
@@ -248,7 +248,7 @@ fn what_set_up_makes_is_never_the_cards_and_its_git_hooks_reach_each_card() {
 
 #[test]
 fn idle_trees_show_their_size_are_bounded_and_go_when_the_disk_is_low() {
-    let team = Team::serve(Sandbox::new(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new(), built_in("simple"));
     team.write("repo/.relay/runner.json", r#"{"heartbeat_interval": 1, "max_idle_trees": 1}"#);
     let _runner = team.runner();
     let script = "touch $SHARED/$RELAY_REF; hold both; touch a.txt; finish";

@@ -1,7 +1,7 @@
 //! Trees in every kind of repository, and what becomes of the work in them.
 
 use super::{AGENT, one_node};
-use crate::support::sandbox::{Process, Sandbox};
+use crate::support::sandbox::{Process, TestSandbox};
 use crate::support::team::{Team, built_in};
 use crate::support::{assert_has, command_in, wait_for_text, wait_until};
 
@@ -154,7 +154,7 @@ fn a_tree_whose_work_cannot_be_saved_stays() {
 fn eight_cards_start_at_once_and_none_meets_a_lock() {
     let mut template = built_in("simple");
     template["stages"][2]["wip_limit"] = 8.into();
-    let team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let team = Team::serve(TestSandbox::new().with_a_remote(), template);
     team.write("repo/.relay/runner.json", r#"{"capacity": {"exclusive": 8}}"#);
     let script = "
         echo $RELAY_SLOT $RELAY_PORT >> $SHARED/slots

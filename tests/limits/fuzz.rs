@@ -15,7 +15,7 @@ use relay::model::input::json_path::{Condition, JsonPath};
 use relay::runner::job::script;
 use serde_json::{Value, json};
 
-use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::sandbox::{CommandOutput, TestSandbox};
 use crate::support::team::{ADMIN_KEY, Team};
 use crate::support::{flow, template_with};
 
@@ -166,9 +166,9 @@ fn random_shell_line(random: &mut Rng, depth: u32) -> String {
 #[test]
 fn no_shell_line_makes_a_placeholder_run() {
     const HOSTILE: &str = "VALUE$(:>ran)`:>ran`;:>ran;';:>ran;'\";:>ran;\"\nE\n:>ran\n.";
-    let sandbox = Sandbox::new();
-    let shell = |script: &str| Ran::of(sandbox.command("/bin/sh", &["-c", script]), "");
-    let is_clean = |ran: &Ran| ran.code == 0 && ran.stderr.is_empty();
+    let sandbox = TestSandbox::new();
+    let shell = |script: &str| CommandOutput::of(sandbox.command("/bin/sh", &["-c", script]), "");
+    let is_clean = |ran: &CommandOutput| ran.code == 0 && ran.stderr.is_empty();
     let mark = sandbox.path("repo/ran");
 
     // The control: a value that is only pasted in does run.
@@ -310,7 +310,7 @@ fn a_runner_and_its_board_outlive_any_stream() {
     let events: Vec<Value> =
         recorded.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     for harness in builtin::harnesses() {
-        let sandbox = Sandbox::new();
+        let sandbox = TestSandbox::new();
         let mut stream = Vec::new();
         for mut random in cases(1000) {
             let mut event = random.choice(&events).unwrap().clone();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::{Team, built_in};
 use crate::support::world::World;
 use crate::support::{assert_has, wait_until};
@@ -14,7 +14,7 @@ use crate::support::{assert_has, wait_until};
 fn a_backup_taken_under_load_restores_whole_and_no_job_runs_twice() {
     let mut template = built_in("simple");
     template["settings"] = json!({"lease_shared_s": 8, "lease_exclusive_s": 8});
-    let mut team = Team::serve(Sandbox::new().with_a_remote(), template);
+    let mut team = Team::serve(TestSandbox::new().with_a_remote(), template);
     team.add_tool("flock");
     let _first = team.runner_in("first");
     let reviewed = team.card("Reviewed", "echo Said in the log; echo new > b.txt; finish");
@@ -101,7 +101,7 @@ fn seven_daily_copies_are_kept_and_each_can_be_restored() {
         world.board().keep_a_daily_copy().unwrap();
         world.pass(Duration::from_secs(12 * 60 * 60));
     }
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     let folder = world.folder.path().join("backups");
     let days: Vec<_> = (18..25).map(|day| format!("daily-2027-01-{day}.db")).collect();
     assert_eq!(sandbox.sh(&format!("ls {}", folder.display())), days.join("\n"));

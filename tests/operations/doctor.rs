@@ -5,17 +5,17 @@ use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
 
-use crate::support::machines::{Lacks, Machine, User};
-use crate::support::sandbox::{RELAY, Ran, Sandbox};
+use crate::support::machines::{Machine, MissingKernelFeature, User};
+use crate::support::sandbox::{CommandOutput, RELAY, TestSandbox};
 use crate::support::team::{ADMIN_KEY, Team, built_in};
 use crate::support::web::{Receiver, rewriting_proxy, serve_the_remote};
 use crate::support::{assert_has, flow, template_with, wait_until};
 
-impl Sandbox {
+impl TestSandbox {
     /// Runs `relay doctor`, and returns its line for one check.
     fn doctor_line(&self, check: &str) -> Value {
         self.install_relay();
-        let doctor = Ran::of(self.command("relay", &["doctor", "--deep", "--json"]), "");
+        let doctor = CommandOutput::of(self.command("relay", &["doctor", "--deep", "--json"]), "");
         let lines: Vec<Value> = serde_json::from_str(&doctor.stdout).expect(&doctor.stderr);
         let has_a_failure = lines.iter().any(|line| line["status"] == "fail");
         assert_eq!(doctor.code, i32::from(has_a_failure));
@@ -60,7 +60,7 @@ fn it_changes_nothing_and_outside_a_repository_checks_only_the_board() {
     assert_eq!(everything(), before);
     let mut elsewhere = team.command(RELAY, &["doctor"]);
     elsewhere.current_dir(team.path("home"));
-    let said = Ran::of(elsewhere, "").succeeded("doctor");
+    let said = CommandOutput::of(elsewhere, "").succeeded("doctor");
     assert!(said.contains("versions"), "{said}");
     assert!(!said.contains("identity"), "{said}");
 }
@@ -189,7 +189,7 @@ fn a_sub_agent_that_no_runner_has() {
         template_with(flow("a: {type: 'agent', agent: 'critic'}", "start>a a.succeeded>done"));
     template["harnesses"] =
         json!([{"key": "own", "command": "true", "finds": {"agents": [".claude/agents"]}}]);
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     team.write("repo/.relay/runner.json", r#"{"heartbeat_interval": 1}"#);
     let _runner = team.runner();
     wait_until("it is noted", || {
@@ -244,9 +244,9 @@ fn the_config_its_hooks_and_relays_files() {
 fn a_sandbox_that_does_not_work() {
     let team = Team::simple();
     team.wait_until_doctor_passes("confinement");
-    let without_landlock = Machine::new(User::Current, Lacks::Landlock);
+    let without_landlock = Machine::new(User::Current, MissingKernelFeature::Landlock);
     let line = || {
-        let ran = Ran::of(without_landlock.relay(&team, &["doctor", "--json"]), "");
+        let ran = CommandOutput::of(without_landlock.relay(&team, &["doctor", "--json"]), "");
         let lines: Vec<Value> = serde_json::from_str(&ran.stdout).expect(&ran.stderr);
         lines.into_iter().find(|line| line["check"] == "confinement").unwrap()
     };
@@ -267,7 +267,7 @@ fn a_socket_that_is_allowed() {
 
 #[test]
 fn a_remote_that_takes_a_push_from_anyone() {
-    let team = Team::serve(Sandbox::new().with_a_remote(), built_in("simple"));
+    let team = Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"));
     serve_the_remote(&team);
     team.wait_until_doctor_passes("fetch");
     assert!(!team.ok(&["doctor"]).contains("no credential"));
@@ -289,7 +289,7 @@ fn an_agent_cli_that_is_missing_or_signed_out() {
         "signed_in_check": "own-cli status",
         "sign_in": "own-cli login",
     }]);
-    let team = Team::serve(Sandbox::new(), template);
+    let team = Team::serve(TestSandbox::new(), template);
     assert_has(&team.doctor_says("cli", "warn", "No agent CLI"), "npm install");
     let cli = "#!/bin/sh
         case $1 in

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 
 const OF_THE_BOARD: &str = "/board?include_done=1 /cards?archived=1 /template /story-map \
@@ -135,7 +135,7 @@ fn every_stored_format_opens_and_reads_back_whole() {
     let fresh = Team::simple();
     let current = schema(&fresh.path("data/relay.db"));
     for format in 1..=current.0 {
-        let sandbox = Sandbox::new();
+        let sandbox = TestSandbox::new();
         sandbox
             .sh(&format!("cp -r '{FORMATS}/{format}/data' '{FORMATS}/{format}/answers.json' .."));
         let team = Team::reopen(sandbox);

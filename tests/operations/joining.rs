@@ -1,7 +1,7 @@
 //! The install script, `relay init` and the checklist.
 
 use crate::support::assert_has;
-use crate::support::sandbox::{Ran, Sandbox};
+use crate::support::sandbox::{CommandOutput, TestSandbox};
 use crate::support::team::Team;
 
 #[test]
@@ -13,7 +13,7 @@ fn the_install_script_brings_the_boards_own_binary_and_nothing_else() {
     let script = team.sh("curl -fsS -H 'Host: elsewhere.example' $RELAY_URL/install");
     assert!(script.contains(&team.url), "{script}");
     assert!(!script.contains("elsewhere"), "{script}");
-    let run = |script: &str| Ran::of(team.command("/bin/sh", &[]), script);
+    let run = |script: &str| CommandOutput::of(team.command("/bin/sh", &[]), script);
 
     assert_has(&run(&script.replace("sha256=", "sha256=0")).stderr, "SHA-256 differs");
     assert_has(&run(&script.replace("$(uname -s", "$(echo Darwin")).stderr, "cargo install");
@@ -25,7 +25,7 @@ fn the_install_script_brings_the_boards_own_binary_and_nothing_else() {
 
 #[test]
 fn init_writes_its_files_commits_nothing_and_then_changes_nothing() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.write("repo/AGENTS.md", "\u{feff}# Ours\r\nNo newline");
     let status = || sandbox.sh("git status --porcelain -uall | sed 's/...//'");
     sandbox.ok(&["init", "--dry-run"]);
@@ -50,7 +50,7 @@ fn init_writes_its_files_commits_nothing_and_then_changes_nothing() {
 
 #[test]
 fn update_moves_the_skills_and_keeps_the_teams_own_lines() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.write("repo/.relay/runner.json", "{\n  // Ours\n  \"name\": \"box\",\n}");
     sandbox.ok(&["init"]);
     sandbox.ok(&["update", "--skill-dir", ".agents/skills", "--pointer-file", "GEMINI.md"]);
@@ -67,7 +67,7 @@ fn init_writes_nothing_if_it_would_overwrite_a_file_or_leave_the_checkout() {
     for (trap, reason) in
         [("echo ours > relay.md", "not Relay's"), ("ln -s $HOME .claude", "out of the checkout")]
     {
-        let sandbox = Sandbox::new();
+        let sandbox = TestSandbox::new();
         sandbox.sh(trap);
         assert_has(&sandbox.fails(&["init"]), reason);
         assert!(!sandbox.path("repo/.relay").exists());

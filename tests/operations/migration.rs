@@ -8,7 +8,7 @@ use rusqlite::types::Value as SqlValue;
 use serde_json::{Value, json};
 
 use crate::support::http::Api;
-use crate::support::sandbox::{Sandbox, loopback};
+use crate::support::sandbox::{TestSandbox, loopback};
 use crate::support::team::Team;
 use crate::support::{assert_has, wait_until};
 
@@ -29,8 +29,8 @@ const REMOVE_THE_TRAP: &str = "
     ALTER TABLE real_texts RENAME TO card_texts;";
 
 /// Has the stored data directory, and a fresh clone of the stored remote.
-fn busy_board() -> Sandbox {
-    let sandbox = Sandbox::new();
+fn busy_board() -> TestSandbox {
+    let sandbox = TestSandbox::new();
     sandbox.sh(&format!(
         "cp -r '{FIXTURE}/data' ..
         git clone --quiet --bare '{FIXTURE}/remote.bundle' ../remote.git

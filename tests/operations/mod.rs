@@ -12,14 +12,14 @@ mod upgraded_boards;
 
 use std::path::PathBuf;
 
-use relay::model::api::views::Version;
+use relay::model::api::views::BuildInfo;
 
-use crate::support::sandbox::{RELAY, Sandbox};
+use crate::support::sandbox::{RELAY, TestSandbox};
 
-impl Sandbox {
+impl TestSandbox {
     /// This binary as if built from another commit, installed as `bin/relay`.
     fn another_build(&self) -> PathBuf {
-        let sha = Version::of_this_build().sha;
+        let sha = BuildInfo::of_this_build().sha;
         self.sh(&format!(
             "LC_ALL=C sed 's/{sha}/x{}/g' '{RELAY}' > ../bin/relay; chmod +x ../bin/relay",
             &sha[1..]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 
 const RELEASED_DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/formats/1/data");
@@ -30,7 +30,7 @@ fn prose(view: &Value, field: &str) -> String {
 
 #[test]
 fn codes_output_and_commands_are_taken_out_of_stored_sentences() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(&format!("cp -r '{RELEASED_DATA}' .."));
     let database = rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap();
     database.execute_batch(SENTENCES).unwrap();

@@ -3,7 +3,7 @@
 use relay::model::text;
 use serde_json::Value;
 
-use crate::support::sandbox::{Process, Ran};
+use crate::support::sandbox::{CommandOutput, Process};
 use crate::support::team::Team;
 use crate::support::web::rewriting_proxy;
 use crate::support::{assert_has, wait_until};
@@ -80,7 +80,7 @@ fn a_bad_download_leaves_the_old_binary_working() {
 fn a_binary_that_cargo_owns_is_left_alone_with_the_command_to_use() {
     let team = Team::simple();
     team.another_build();
-    let check = Ran::of(team.command("relay", &["update", "--check"]), "");
+    let check = CommandOutput::of(team.command("relay", &["update", "--check"]), "");
     assert_eq!(check.code, 1);
     assert_has(&check.stdout, "`relay update` replaces it");
     team.write(".crates.toml", "[v1]\n\"relay 0.1.0 (path+file:///src)\" = [\"relay\"]\n");

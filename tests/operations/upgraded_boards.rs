@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::assert_has;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 
 /// The stored board has no run that sent its card back, so one is made to look as if it had.
@@ -14,7 +14,7 @@ const SEND_BACK: &str = r#"
 
 #[test]
 fn its_cards_are_indexed_again_and_its_runs_say_how_they_ended() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "/fixtures/formats/1/data' .."));
     let database = rusqlite::Connection::open(sandbox.path("data/relay.db")).unwrap();
     assert_eq!(database.execute(SEND_BACK, []).unwrap(), 1);

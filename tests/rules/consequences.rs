@@ -3,7 +3,7 @@
 use relay::board::{Result, WriteTx};
 use relay::model::board::stage::StageName;
 use relay::model::flow::Flow;
-use relay::model::refusal::Code;
+use relay::model::refusal::RefusalCode;
 use serde_json::json;
 
 use super::script::{self, simple};
@@ -68,7 +68,7 @@ fn check(world: &World, change: &'static str, expected: &[&str]) {
         Err(error) => {
             let refusal = error.into_refusal();
             assert_eq!(refusal.to_string().lines().collect::<Vec<_>>(), expected, "{change}");
-            assert_eq!(refusal.code, Code::Unconfirmed);
+            assert_eq!(refusal.code, RefusalCode::Unconfirmed);
             assert_eq!(state(), before, "{change} was not undone");
         }
     }
@@ -221,8 +221,8 @@ fn a_caller_that_always_asks_is_refused_first_even_with_no_consequences() {
     const REMOVAL: &str = "remove-agent Spare";
     let world = busy_board();
     let refusal = send(&world, REMOVAL, Some("always".to_owned())).unwrap_err().into_refusal();
-    assert_eq!(refusal.code, Code::Unconfirmed);
+    assert_eq!(refusal.code, RefusalCode::Unconfirmed);
     assert_eq!(refusal.to_string(), "");
     send(&world, REMOVAL, refusal.confirmation).unwrap();
-    assert_eq!(send(&world, REMOVAL, None).unwrap_err().into_refusal().code, Code::NotFound);
+    assert_eq!(send(&world, REMOVAL, None).unwrap_err().into_refusal().code, RefusalCode::NotFound);
 }

@@ -4,7 +4,7 @@ use relay::board::{DiffStart, Result, WriteTx};
 use relay::model::api::requests::NewKey;
 use relay::model::board::access::{Caller, Role};
 use relay::model::card::review::DraftComment;
-use relay::model::refusal::Code;
+use relay::model::refusal::RefusalCode;
 use relay::web::pages;
 use serde_json::{Value, json};
 
@@ -53,19 +53,19 @@ fn fix(world: &World) -> String {
     world.read(|tx| tx.diagnose("1")).fix.unwrap().to_string()
 }
 
-fn code<T>(result: Result<T>) -> Option<Code> {
+fn code<T>(result: Result<T>) -> Option<RefusalCode> {
     result.err().map(|error| error.into_refusal().code)
 }
 
-fn approve(world: &World, body: Value) -> Option<Code> {
+fn approve(world: &World, body: Value) -> Option<RefusalCode> {
     code(world.as_person(|tx| tx.approve("1", &request(body))))
 }
 
-fn reject(world: &World, body: Value) -> Option<Code> {
+fn reject(world: &World, body: Value) -> Option<RefusalCode> {
     code(world.as_person(|tx| tx.reject("1", request(body))))
 }
 
-fn answer(world: &World, question_id: &Value) -> Option<Code> {
+fn answer(world: &World, question_id: &Value) -> Option<RefusalCode> {
     let body = json!({"answer": "Yes", "question_id": question_id});
     code(world.as_person(|tx| tx.answer("1", request(body))))
 }
@@ -81,10 +81,10 @@ fn a_review_of_a_spec_is_refused_once_the_spec_has_changed() {
     assert_eq!(card(&world)["fingerprint"], first);
 
     world.as_person(|tx| tx.edit_card("1", request(json!({"spec": "Drop the data"})))).unwrap();
-    assert_eq!(approve(&world, json!({"fingerprint": first})), Some(Code::StaleReview));
+    assert_eq!(approve(&world, json!({"fingerprint": first})), Some(RefusalCode::StaleReview));
     assert_eq!(
         reject(&world, json!({"note": "No", "fingerprint": first})),
-        Some(Code::StaleReview)
+        Some(RefusalCode::StaleReview)
     );
     assert_eq!(approve(&world, json!({"fingerprint": card(&world)["fingerprint"]})), None);
 }
@@ -102,7 +102,7 @@ fn a_review_of_a_plan_shows_its_tasks_and_is_refused_once_they_or_the_title_chan
     for change in [&add_a_task as &dyn Fn(), &retitle] {
         let seen = card(&world)["fingerprint"].clone();
         change();
-        assert_eq!(approve(&world, json!({"fingerprint": seen})), Some(Code::StaleReview));
+        assert_eq!(approve(&world, json!({"fingerprint": seen})), Some(RefusalCode::StaleReview));
     }
     let page = world.read(|tx| pages::review::page(tx, "1", &DiffStart::Base, None));
     assert_has(&words_of(&page), "Tasks 1. Drop the table With no backup");
@@ -113,7 +113,7 @@ fn a_review_of_a_plan_shows_its_tasks_and_is_refused_once_they_or_the_title_chan
 fn too_little_of_the_right_commit_is_not_called_another_commit() {
     let world = run(&simple(), TO_REVIEW);
     let commit = card(&world)["git_sha"].as_str().unwrap().to_owned();
-    assert_eq!(approve(&world, json!({"git_sha": commit[..6]})), Some(Code::Invalid));
+    assert_eq!(approve(&world, json!({"git_sha": commit[..6]})), Some(RefusalCode::Invalid));
     assert_eq!(approve(&world, json!({"git_sha": commit[..7]})), None);
 }
 
@@ -121,10 +121,13 @@ fn too_little_of_the_right_commit_is_not_called_another_commit() {
 fn a_review_of_a_card_with_no_commit_is_refused_once_it_has_one() {
     let without_a_commit = card(&run(&simple(), "new"))["fingerprint"].clone();
     let world = run(&simple(), TO_REVIEW);
-    assert_eq!(approve(&world, json!({"fingerprint": without_a_commit})), Some(Code::StaleReview));
+    assert_eq!(
+        approve(&world, json!({"fingerprint": without_a_commit})),
+        Some(RefusalCode::StaleReview)
+    );
     assert_eq!(
         reject(&world, json!({"note": "No", "git_sha": "1111111"})),
-        Some(Code::StaleReview)
+        Some(RefusalCode::StaleReview)
     );
     assert_null(&card(&world), "reviewed_sha");
     assert_eq!(reject(&world, json!({"note": "No", "git_sha": card(&world)["git_sha"]})), None);
@@ -142,10 +145,10 @@ fn an_answer_goes_only_to_the_question_that_it_names() {
         assert_null(&card(&world), "question_id");
 
         ask().unwrap();
-        assert_eq!(answer(&world, &first), Some(Code::StaleQuestion));
+        assert_eq!(answer(&world, &first), Some(RefusalCode::StaleQuestion));
         let second = card(&world)["question_id"].clone();
         ask().unwrap();
-        assert_eq!(answer(&world, &second), Some(Code::StaleQuestion));
+        assert_eq!(answer(&world, &second), Some(RefusalCode::StaleQuestion));
         assert_eq!(answer(&world, &Value::Null), None);
     }
 }
@@ -187,7 +190,7 @@ fn drafts_are_one_persons_on_one_card_and_go_only_when_they_are_sent() {
     assert_eq!(drafts(&world.person, "1"), json!([sent[0], sent[1], sent[2], kept]));
     assert_eq!([drafts(&other, "1"), drafts(&world.person, "2")], [json!([]), json!([])]);
 
-    assert_eq!(reject(&world, json!({"comments": []})), Some(Code::MissingNote));
+    assert_eq!(reject(&world, json!({"comments": []})), Some(RefusalCode::MissingNote));
     assert_eq!(reject(&world, json!({"comments": sent})), None);
     assert_eq!(
         card(&world)["rejection"]["note"],

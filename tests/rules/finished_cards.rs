@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{ONE, board_cases, one_flow};
 use crate::support::flow;
-use crate::support::sandbox::Sandbox;
+use crate::support::sandbox::TestSandbox;
 use crate::support::team::Team;
 use crate::support::world::request;
 
@@ -98,7 +98,7 @@ board_cases! {
 
 #[test]
 fn a_card_that_landed_in_the_first_release_is_finished_too() {
-    let sandbox = Sandbox::new();
+    let sandbox = TestSandbox::new();
     sandbox.sh(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "/fixtures/formats/1/data' .."));
     let team = Team::reopen(sandbox);
     team.ok(&["depends", "5", "1"]);

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use fastrand::Rng;
 use relay::model::ids::{BranchName, CardId, CardRef, CommitId};
-use relay::model::protocol::{BranchStart, Report};
+use relay::model::protocol::{BranchStart, JobReport};
 use serde_json::json;
 
 const SEED: u64 = 17;
@@ -92,7 +92,7 @@ fn a_commit_id_is_whole_and_is_a_plain_string_in_json() {
 #[test]
 fn a_bad_commit_id_does_not_lose_a_runners_result() {
     let read = |id: &str| {
-        let report: Report = serde_json::from_value(json!({
+        let report: JobReport = serde_json::from_value(json!({
             "git_sha": id, "landed_sha": id, "remote_sha": id,
             "base_check": {"base_sha": id, "passed": true},
         }))

@@ -7,13 +7,13 @@ use regex::Regex;
 use relay::engine::explain::{Reason, RunnerFault, RunnerTie};
 use relay::model::board::setting::Setting;
 use relay::model::board::settings::Settings;
-use relay::model::card::Status;
+use relay::model::card::CardStatus;
 use relay::model::card::alarm::Alarm;
 use relay::model::card::diagnosis::{Diagnosis, ShapeProblem, Verdict};
 use relay::model::flow::Isolation;
 use relay::model::ids::{AttemptId, CardRef, CommitId};
 use relay::model::protocol::{BaseTrial, TrialStatus};
-use relay::model::remedy::{Message, Remedy, ReviewOf};
+use relay::model::remedy::{Message, Remedy, ReviewTarget};
 use relay::model::time::Time;
 use relay::web::pages::{self, next_step::next_step};
 
@@ -47,7 +47,7 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::DoneWithoutLanding { branch: "a".parse().unwrap() },
         Reason::DoneBeforeTheStagesChanged,
         Reason::Alarm { card: card(), alarms: vec![alarm] },
-        Reason::InReview { card: card(), subject: ReviewOf::Commit(commit) },
+        Reason::InReview { card: card(), subject: ReviewTarget::Commit(commit) },
         Reason::InReviewWithoutItsDiff { card: card() },
         Reason::Question { card: card(), last_words: vec![], question: None, lacks_tasks: true },
         Reason::Trouble {
@@ -64,7 +64,7 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::OwnedByPeople { card: card(), owners: vec![name()] },
         Reason::NoFlow { card: card(), stage: name(), next_stage: name() },
         Reason::FlowDisabled { flow: name() },
-        Reason::StatusSetByHand { card: card(), status: Status::Working },
+        Reason::StatusSetByHand { card: card(), status: CardStatus::Working },
         Reason::LeftByAChangeOfStages { card: card() },
         Reason::AboutToStart { flow: name() },
         Reason::FlowPaused { flow: name(), problem },

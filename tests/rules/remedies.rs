@@ -6,8 +6,8 @@ use regex::Regex;
 use relay::model::board::setting::Setting;
 use relay::model::card::alarm::Alarm;
 use relay::model::ids::{AttachmentId, AttemptId, CardRef, JobId, RunId};
-use relay::model::refusal::Code;
-use relay::model::remedy::{Listing, Message, Remedy, ReviewOf};
+use relay::model::refusal::RefusalCode;
+use relay::model::remedy::{Message, Remedy, ReviewTarget, ShowTarget};
 use relay::web::pages::remedy::remedies;
 use serde_json::{Value, json};
 
@@ -60,7 +60,7 @@ fn cases_on_a_card() -> Vec<Case> {
     let in_review = "new Backlog\n move Work:Review";
     let fingerprint =
         script::run(&super::one_flow(), in_review).read(|tx| tx.card_view("1")).fingerprint;
-    let subject = ReviewOf::Text { fingerprint };
+    let subject = ReviewTarget::Text { fingerprint };
     vec![
         case(
             Remedy::Restore { card: card() },
@@ -185,7 +185,7 @@ fn other_remedies() -> Vec<Remedy> {
         Remedy::FetchFlowAgain { flow: "work".into() },
         Remedy::CreateAdminKey,
         Remedy::CreateRunnerKey,
-        Remedy::See(Listing::Board),
+        Remedy::See(ShowTarget::Board),
         Remedy::StartRunner { runner: None },
         Remedy::UpdateRunner,
         Remedy::RunUnconfined,
@@ -202,8 +202,8 @@ fn other_remedies() -> Vec<Remedy> {
     ]
 }
 
-fn listings() -> Vec<Listing> {
-    use Listing::*;
+fn listings() -> Vec<ShowTarget> {
+    use ShowTarget::*;
     let mut all = vec![Board, Search, Flows, Flow("work".into()), Runners, Triggers];
     all.extend([Users, Keys, UnusedLinks]);
     all.extend([Card, WhyItWaits, Diff, Runs, Logs, History, Tasks].map(|of| of(card())));
@@ -303,7 +303,7 @@ fn a_retry_from_a_page_that_showed_an_earlier_attempt_is_refused() {
     let retry = |attempt: i64| {
         world.as_person(move |tx| tx.retry("1", &request(json!({"attempt_id": attempt}))))
     };
-    assert_eq!(retry(1).unwrap_err().into_refusal().code, Code::StaleRetry);
+    assert_eq!(retry(1).unwrap_err().into_refusal().code, RefusalCode::StaleRetry);
     let offered = world.read(|tx| tx.diagnose("1"));
     assert_eq!(offered.remedies(), [Remedy::Retry { card: card(), attempt: Some(AttemptId(2)) }]);
     assert_eq!(retry(2).unwrap().retries, 2);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use relay::board::Error;
 use relay::model::flow::{Isolation, NodeType};
-use relay::model::protocol::{AssignedWork, Assignment, CheckIn, JobKind, Report};
+use relay::model::protocol::{AssignedWork, Assignment, CheckIn, JobKind, JobReport};
 use serde_json::json;
 
 use super::Simulation;
@@ -114,7 +114,7 @@ impl Simulation {
     }
 
     /// How a job ends. Once the faults have stopped, each succeeds.
-    fn result_of(&mut self, job: &Assignment) -> Report {
+    fn result_of(&mut self, job: &Assignment) -> JobReport {
         let roll = if self.has_faults { self.rng.u8(1..20) } else { 19 };
         let node = match &job.work {
             AssignedWork::Node(node) => node,
@@ -188,7 +188,7 @@ impl Simulation {
         job
     }
 
-    fn report(&mut self, index: usize, job: &Assignment, report: Report) {
+    fn report(&mut self, index: usize, job: &Assignment, report: JobReport) {
         if job.node().is_some_and(|node| node.isolation == Isolation::Exclusive) {
             self.send_the_branch(job, &report);
         }
@@ -210,7 +210,7 @@ impl Simulation {
     }
 
     /// Names a job's branch if that is new, and sends the checkpoint of its commit.
-    fn send_the_branch(&self, job: &Assignment, report: &Report) {
+    fn send_the_branch(&self, job: &Assignment, report: &JobReport) {
         if job.git_sha.is_none() {
             let id = job.id.clone();
             let start = request(json!({

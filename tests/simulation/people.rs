@@ -1,7 +1,7 @@
 //! People: first doing anything at all, and later just what `why` tells them to.
 
 use relay::board::{Result, WriteTx};
-use relay::model::api::requests::Retry;
+use relay::model::api::requests::RetryRequest;
 use relay::model::board::stage::StageName;
 use relay::model::card::diagnosis::Verdict;
 use relay::model::flow::Flow;
@@ -43,13 +43,13 @@ impl Simulation {
             16 => self.patch(&card, json!({"depends_on": [other]})),
             17 => self.patch(&card, json!({"sub_tasks": [{"title": "Another", "done": coin}]})),
             18 => {
-                let status = self.rng.choice(relay::model::card::Status::WORDS);
+                let status = self.rng.choice(relay::model::card::CardStatus::WORDS);
                 self.patch(&card, json!({"status": status}))
             }
             19 | 20 => self.on(&card, "cancel", move |tx, card| {
                 tx.cancel(card, None)?;
                 if coin {
-                    tx.retry(card, &Retry::default())?;
+                    tx.retry(card, &RetryRequest::default())?;
                 }
                 Ok(())
             }),

@@ -2,7 +2,7 @@
 
 use relay::board::{Result, WriteTx};
 use relay::model::ids::CardRef;
-use relay::model::remedy::{Remedy, ReviewOf};
+use relay::model::remedy::{Remedy, ReviewTarget};
 use serde_json::{Value, json};
 
 use crate::support::world::request;
@@ -25,8 +25,8 @@ pub fn carry_out(tx: &mut WriteTx, remedy: Remedy) -> Result<()> {
         }
         Remedy::Review { card, subject } => {
             let seen = match subject {
-                ReviewOf::Commit(commit) => json!({"git_sha": commit}),
-                ReviewOf::Text { fingerprint } => json!({"fingerprint": fingerprint}),
+                ReviewTarget::Commit(commit) => json!({"git_sha": commit}),
+                ReviewTarget::Text { fingerprint } => json!({"fingerprint": fingerprint}),
             };
             tx.approve(card.as_str(), &request(seen))?;
         }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use relay::model::ids::JobId;
-use relay::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, Report, slots_used};
+use relay::model::protocol::{
+    Assignment, Capacity, CheckIn, JobReport, RUNNER_VERSION, slots_used,
+};
 use relay::model::time::Time;
 use serde_json::json;
 
@@ -28,7 +30,7 @@ pub struct HeldJob {
     deadline: Time,
     pub is_revoked: bool,
     /// Its result, once its processes have ended. This survives a restart.
-    pub result: Option<Report>,
+    pub result: Option<JobReport>,
 }
 
 /// A request or a reply on the wire.
@@ -56,7 +58,7 @@ pub enum Message {
     },
     Result {
         job: Box<Assignment>,
-        report: Report,
+        report: JobReport,
     },
     ResultReply {
         lease_token: String,

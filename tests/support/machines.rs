@@ -9,7 +9,7 @@ use std::process::Command;
 
 use libc::{c_long, seccomp_data, sock_filter, sock_fprog};
 
-use super::sandbox::{RELAY, Sandbox};
+use super::sandbox::{RELAY, TestSandbox};
 
 const NOBODY: u32 = 65534;
 
@@ -17,7 +17,7 @@ const NOBODY: u32 = 65534;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Machine {
     pub user: User,
-    pub lacks: Lacks,
+    pub lacks: MissingKernelFeature,
 }
 
 /// Who runs Relay.
@@ -31,7 +31,7 @@ pub enum User {
 
 /// What the kernel does not offer, which a seccomp filter brings about.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lacks {
+pub enum MissingKernelFeature {
     Nothing,
     /// As in most containers.
     Namespaces,
@@ -43,22 +43,22 @@ pub enum Lacks {
 }
 
 impl Machine {
-    pub const CURRENT: Machine = Machine::new(User::Current, Lacks::Nothing);
+    pub const CURRENT: Machine = Machine::new(User::Current, MissingKernelFeature::Nothing);
 
     /// Each user, with namespaces allowed and refused.
     pub const USUAL: [Machine; 4] = [
         Machine::CURRENT,
-        Machine::new(User::Current, Lacks::Namespaces),
-        Machine::new(User::Ordinary, Lacks::Nothing),
-        Machine::new(User::Ordinary, Lacks::Namespaces),
+        Machine::new(User::Current, MissingKernelFeature::Namespaces),
+        Machine::new(User::Ordinary, MissingKernelFeature::Nothing),
+        Machine::new(User::Ordinary, MissingKernelFeature::Namespaces),
     ];
 
-    pub const fn new(user: User, lacks: Lacks) -> Machine {
+    pub const fn new(user: User, lacks: MissingKernelFeature) -> Machine {
         Machine { user, lacks }
     }
 
     /// The built binary as this machine would run it. The test's files are first given to its user.
-    pub fn relay(self, sandbox: &Sandbox, arguments: &[&str]) -> Command {
+    pub fn relay(self, sandbox: &TestSandbox, arguments: &[&str]) -> Command {
         let mut command = sandbox.command(self.binary(sandbox), arguments);
         self.hand_over(sandbox);
         self.apply(&mut command);
@@ -66,7 +66,7 @@ impl Machine {
     }
 
     /// Gives all the test's files to this machine's user.
-    pub fn hand_over(self, sandbox: &Sandbox) {
+    pub fn hand_over(self, sandbox: &TestSandbox) {
         if self.changes_user() {
             give_to_nobody(&sandbox.path(""));
         }
@@ -77,7 +77,7 @@ impl Machine {
         if self.changes_user() {
             command.uid(NOBODY).gid(NOBODY);
         }
-        if self.lacks != Lacks::Nothing {
+        if self.lacks != MissingKernelFeature::Nothing {
             let mut filter = self.lacks.filter();
             // SAFETY: it makes two system calls, and allocates nothing.
             unsafe { command.pre_exec(move || install(&mut filter)) };
@@ -89,7 +89,7 @@ impl Machine {
     }
 
     /// The built binary, or a copy if it lies where `nobody` cannot go.
-    fn binary(self, sandbox: &Sandbox) -> PathBuf {
+    fn binary(self, sandbox: &TestSandbox) -> PathBuf {
         let is_open = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o001 != 0;
         if !self.changes_user() || Path::new(RELAY).ancestors().all(is_open) {
             return RELAY.into();
@@ -101,23 +101,27 @@ impl Machine {
     }
 }
 
-impl Lacks {
+impl MissingKernelFeature {
     fn filter(self) -> Vec<sock_filter> {
         const ANY: Option<(usize, u32)> = None;
         let namespaces = Some((0, (libc::CLONE_NEWUSER | libc::CLONE_NEWNS) as u32));
         let listener = Some((1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as u32));
         let mut filter = match self {
-            Lacks::Nothing => Vec::new(),
-            Lacks::Namespaces => [
+            MissingKernelFeature::Nothing => Vec::new(),
+            MissingKernelFeature::Namespaces => [
                 refuse(libc::SYS_unshare, namespaces, libc::EPERM),
                 refuse(libc::SYS_clone, namespaces, libc::EPERM),
                 // Its flags are out of a filter's sight, so container engines refuse it whole.
                 refuse(libc::SYS_clone3, ANY, libc::ENOSYS),
             ]
             .concat(),
-            Lacks::Mounts => refuse(libc::SYS_mount, ANY, libc::EACCES),
-            Lacks::SeccompListener => refuse(libc::SYS_seccomp, listener, libc::EBUSY),
-            Lacks::Landlock => refuse(libc::SYS_landlock_create_ruleset, ANY, libc::ENOSYS),
+            MissingKernelFeature::Mounts => refuse(libc::SYS_mount, ANY, libc::EACCES),
+            MissingKernelFeature::SeccompListener => {
+                refuse(libc::SYS_seccomp, listener, libc::EBUSY)
+            }
+            MissingKernelFeature::Landlock => {
+                refuse(libc::SYS_landlock_create_ruleset, ANY, libc::ENOSYS)
+            }
         };
         filter.push(instruction(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0));
         filter

@@ -22,7 +22,7 @@ const TOOLS: &str = "git sh cat cp ls rm mv mkdir touch grep sed tr head tail sl
 ///
 /// The folder is `$SANDBOX`. It holds `home`, `repo`, `bin`, which is the `PATH`, and `shared`, in which
 /// a test and its jobs leave files for each other as `$SHARED`.
-pub struct Sandbox {
+pub struct TestSandbox {
     folder: TempDir,
     /// Where commands run.
     pub repo: PathBuf,
@@ -30,7 +30,7 @@ pub struct Sandbox {
 }
 
 /// The exit code and the output of a command that has ended.
-pub struct Ran {
+pub struct CommandOutput {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -42,18 +42,18 @@ pub struct Process {
     output: PathBuf,
 }
 
-impl Sandbox {
+impl TestSandbox {
     /// Makes one whose repository has a commit.
-    pub fn new() -> Sandbox {
-        Sandbox::empty_in(&std::env::temp_dir()).with_a_commit()
+    pub fn new() -> TestSandbox {
+        TestSandbox::empty_in(&std::env::temp_dir()).with_a_commit()
     }
 
     /// Makes one in a given folder, with a repository that has no commit.
-    pub fn empty_in(parent: &Path) -> Sandbox {
+    pub fn empty_in(parent: &Path) -> TestSandbox {
         let folder = tempfile::Builder::new().prefix("relay-test-").tempdir_in(parent).unwrap();
         let top = folder.path().to_str().unwrap().to_owned();
         let repo = folder.path().join("repo");
-        let mut sandbox = Sandbox { folder, repo, env: BTreeMap::new() };
+        let mut sandbox = TestSandbox { folder, repo, env: BTreeMap::new() };
         for name in ["home", "repo", "bin", "shared"] {
             std::fs::create_dir(sandbox.path(name)).unwrap();
         }
@@ -72,7 +72,7 @@ impl Sandbox {
     }
 
     /// Commits `shared.txt`, and a `test.sh` that passes unless a `.txt` file says BUG.
-    pub fn with_a_commit(self) -> Sandbox {
+    pub fn with_a_commit(self) -> TestSandbox {
         self.write("repo/test.sh", "! grep -r --include=*.txt BUG .\n");
         self.write("repo/shared.txt", "one\n");
         self.sh("git add -A; git commit -qm First");
@@ -80,7 +80,7 @@ impl Sandbox {
     }
 
     /// Adds `remote.git` as the repository's `origin`.
-    pub fn with_a_remote(self) -> Sandbox {
+    pub fn with_a_remote(self) -> TestSandbox {
         self.sh("
             git clone --quiet --bare . ../remote.git
             git remote add origin ../remote.git
@@ -174,12 +174,12 @@ impl Sandbox {
     /// Runs a shell script that must succeed, and returns its output.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        Ran::of(self.command("/bin/sh", &["-ec", script]), "").succeeded(script)
+        CommandOutput::of(self.command("/bin/sh", &["-ec", script]), "").succeeded(script)
     }
 
     /// Runs `relay`, however it ends.
-    pub fn relay(&self, arguments: &[&str]) -> Ran {
-        Ran::of(self.command(RELAY, arguments), "")
+    pub fn relay(&self, arguments: &[&str]) -> CommandOutput {
+        CommandOutput::of(self.command(RELAY, arguments), "")
     }
 
     /// Runs `relay`, which must succeed, and returns its output.
@@ -221,9 +221,9 @@ impl Sandbox {
     }
 }
 
-impl Ran {
+impl CommandOutput {
     /// Runs a command to its end, with this on its standard input.
-    pub fn of(mut command: Command, input: &str) -> Ran {
+    pub fn of(mut command: Command, input: &str) -> CommandOutput {
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -233,7 +233,7 @@ impl Ran {
         // A command need not read its input.
         child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
         let output = child.wait_with_output().unwrap();
-        Ran {
+        CommandOutput {
             code: output.status.code().unwrap_or(-1),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
             stderr: String::from_utf8_lossy(&output.stderr).into_owned(),

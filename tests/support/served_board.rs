@@ -12,7 +12,7 @@ use relay::server::Server;
 use serde_json::{Value, json};
 
 use super::http::Api;
-use super::sandbox::{Sandbox, loopback};
+use super::sandbox::{TestSandbox, loopback};
 use super::team::{ADMIN_KEY, built_in};
 use super::terminal::Terminal;
 use super::world::World;
@@ -23,7 +23,7 @@ const PUBLIC_URL: &str = "https://relay.example.com";
 
 /// A board on a virtual clock, and a repository in which commands reach it as the admin Tester.
 pub struct ServedBoard {
-    pub sandbox: Sandbox,
+    pub sandbox: TestSandbox,
     pub api: Api,
     pub world: World,
     _server: Server,
@@ -59,7 +59,7 @@ impl ServedBoard {
         let board = Arc::clone(world.board());
         let server = Server::start_without_timers(board, listener, PUBLIC_URL.to_owned()).unwrap();
 
-        let mut sandbox = Sandbox::new();
+        let mut sandbox = TestSandbox::new();
         sandbox.set("RELAY_URL", &url);
         sandbox.set("RELAY_API_KEY", ADMIN_KEY);
         let api = Api { url, key: Some(ADMIN_KEY.to_owned()) };

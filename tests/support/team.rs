@@ -5,7 +5,7 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::http::Api;
-use super::sandbox::{Process, RELAY, Sandbox, loopback};
+use super::sandbox::{Process, RELAY, TestSandbox, loopback};
 
 use super::{template_with, wait_until};
 
@@ -44,7 +44,7 @@ eval "$(relay card "$RELAY_REF" --field description)"
 pub struct Team {
     pub daemon: Process,
     pub url: String,
-    pub sandbox: Sandbox,
+    pub sandbox: TestSandbox,
 }
 
 /// A built-in template, as JSON that a test may change.
@@ -62,7 +62,7 @@ pub fn simple_landing_with(line: &str) -> Value {
 }
 
 /// Writes a template to a file, with the scripted agent and a test command, and returns its path.
-pub fn scripted(sandbox: &Sandbox, mut template: Value) -> String {
+pub fn scripted(sandbox: &TestSandbox, mut template: Value) -> String {
     let command = format!("sh {}", sandbox.write("shared/agent.sh", AGENT));
     if template["harnesses"].as_array().is_none_or(Vec::is_empty) {
         template["harnesses"] = json!([{"key": "script", "command": command}]);
@@ -75,32 +75,32 @@ pub fn scripted(sandbox: &Sandbox, mut template: Value) -> String {
 
 impl Team {
     pub fn simple() -> Team {
-        Team::serve(Sandbox::new(), built_in("simple"))
+        Team::serve(TestSandbox::new(), built_in("simple"))
     }
 
     pub fn simple_with_a_remote() -> Team {
-        Team::serve(Sandbox::new().with_a_remote(), built_in("simple"))
+        Team::serve(TestSandbox::new().with_a_remote(), built_in("simple"))
     }
 
     pub fn with_flow(flow: Value) -> Team {
-        Team::serve(Sandbox::new(), template_with(flow))
+        Team::serve(TestSandbox::new(), template_with(flow))
     }
 
     /// Starts a daemon on a new board, which has the scripted agent.
-    pub fn serve(mut sandbox: Sandbox, template: Value) -> Team {
+    pub fn serve(mut sandbox: TestSandbox, template: Value) -> Team {
         sandbox.set("RELAY_ADMIN_KEY", ADMIN_KEY);
         let template = scripted(&sandbox, template);
         Team::start(sandbox, &["--template", &template])
     }
 
     /// Starts a daemon on the board that is already in the folder `data`.
-    pub fn reopen(sandbox: Sandbox) -> Team {
+    pub fn reopen(sandbox: TestSandbox) -> Team {
         Team::start(sandbox, &[])
     }
 
     /// Starts a daemon whose data is on a file system of that size, which only the daemon sees.
     pub fn on_a_disk_of(size: &str) -> Team {
-        let mut sandbox = Sandbox::new();
+        let mut sandbox = TestSandbox::new();
         for tool in ["unshare", "nsenter", "mount"] {
             sandbox.add_tool(tool);
         }
@@ -117,13 +117,13 @@ impl Team {
         Team::signed_in_to(sandbox, daemon)
     }
 
-    fn start(sandbox: Sandbox, flags: &[&str]) -> Team {
+    fn start(sandbox: TestSandbox, flags: &[&str]) -> Team {
         let daemon = sandbox
             .spawn(&[&["serve", "--data", "../data", "--listen", &loopback()], flags].concat());
         Team::signed_in_to(sandbox, daemon)
     }
 
-    fn signed_in_to(mut sandbox: Sandbox, mut daemon: Process) -> Team {
+    fn signed_in_to(mut sandbox: TestSandbox, mut daemon: Process) -> Team {
         let url = daemon.url();
         sandbox.set("RELAY_URL", &url);
         sandbox.set("RELAY_API_KEY", ADMIN_KEY);
@@ -184,14 +184,14 @@ impl Team {
 }
 
 impl Deref for Team {
-    type Target = Sandbox;
+    type Target = TestSandbox;
 
-    fn deref(&self) -> &Sandbox {
+    fn deref(&self) -> &TestSandbox {
         &self.sandbox
     }
 }
 
-impl Sandbox {
+impl TestSandbox {
     /// Puts a card in Next up whose description is what the scripted agent does.
     #[track_caller]
     pub fn card(&self, title: &str, script: &str) -> String {

@@ -11,9 +11,9 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use relay::board::Board;
-use relay::model::api::views::Version;
+use relay::model::api::views::BuildInfo;
 
-use super::sandbox::{Ran, Sandbox};
+use super::sandbox::{CommandOutput, TestSandbox};
 use super::world::reap_and_schedule;
 
 /// A length of time, as Relay words it.
@@ -39,7 +39,7 @@ macro_rules! assert_transcript {
 pub(crate) use assert_transcript;
 
 impl Terminal {
-    pub fn new(sandbox: &Sandbox) -> Terminal {
+    pub fn new(sandbox: &TestSandbox) -> Terminal {
         sandbox.install_relay();
         let mut settings = insta::Settings::new();
         settings.set_prepend_module_to_snapshot(false);
@@ -110,7 +110,7 @@ impl Terminal {
     }
 
     fn run_command(&mut self, command: &str) {
-        let ran = Ran::of(self.shell(command), "");
+        let ran = CommandOutput::of(self.shell(command), "");
         self.transcript += &format!("$ {command}\n");
         self.record("", &ran.stdout);
         self.record("[stderr] ", &ran.stderr);
@@ -140,13 +140,13 @@ impl Terminal {
         shell
     }
 
-    fn hide_what_differs_from_run_to_run(&mut self, sandbox: &Sandbox) {
+    fn hide_what_differs_from_run_to_run(&mut self, sandbox: &TestSandbox) {
         let folder = sandbox.path("").canonicalize().unwrap();
         self.replace(&regex::escape(folder.to_str().unwrap()), "[folder]");
         self.replace(r"\b127\.\d+\.\d+\.\d+:[1-9]\d{4}\b", "[address]");
         self.replace(r"\b(rly_[a-z]+_)[0-9a-f]{48}\b", "$1[secret]");
         self.replace(r"(?m)^(\[stderr\]) \d\d:\d\d:\d\d ", "$1 [time] ");
-        let version = regex::escape(&Version::of_this_build().version);
+        let version = regex::escape(&BuildInfo::of_this_build().version);
         self.replace(&format!(r"\b{version} \(\w+\)"), "[version] ([commit])");
         self.replace(&format!(r"\bversion {version}\b"), "version [version]");
 

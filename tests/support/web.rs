@@ -12,15 +12,15 @@ use serde_json::Value;
 use tiny_http::{Header, Request, Response, Server};
 
 use super::http::agent;
-use super::sandbox::{Sandbox, loopback};
+use super::sandbox::{TestSandbox, loopback};
 use super::wait_until;
 
 /// A reply's status and body.
-type Answer = (u16, Vec<u8>);
+type StatusAndBody = (u16, Vec<u8>);
 
 /// Starts a server, and returns its URL. A request for which `answer` gives `None` is left hanging.
 pub fn serve(
-    answer: impl Fn(&Request, Vec<u8>) -> Option<Answer> + Send + Sync + 'static,
+    answer: impl Fn(&Request, Vec<u8>) -> Option<StatusAndBody> + Send + Sync + 'static,
 ) -> String {
     let server = Server::http(loopback()).unwrap();
     let url = format!("http://{}", server.server_addr());
@@ -34,7 +34,7 @@ pub fn serve(
     url
 }
 
-fn respond(mut request: Request, answer: &impl Fn(&Request, Vec<u8>) -> Option<Answer>) {
+fn respond(mut request: Request, answer: &impl Fn(&Request, Vec<u8>) -> Option<StatusAndBody>) {
     let mut body = Vec::new();
     if request.as_reader().read_to_end(&mut body).is_err() {
         return;
@@ -66,7 +66,7 @@ pub fn rewriting_proxy(
 }
 
 /// Sends a request on to the daemon. Gives `None` if that does not answer.
-pub fn forward(daemon: &str, request: &Request, body: &[u8]) -> Option<Answer> {
+pub fn forward(daemon: &str, request: &Request, body: &[u8]) -> Option<StatusAndBody> {
     let mut onward = ureq::http::Request::builder()
         .method(request.method().as_str())
         .uri(format!("{daemon}{}", request.url()));
@@ -79,7 +79,7 @@ pub fn forward(daemon: &str, request: &Request, body: &[u8]) -> Option<Answer> {
 }
 
 /// Serves `remote.git` by git's own protocol, which asks for no credential, as the remote `origin`.
-pub fn serve_the_remote(sandbox: &Sandbox) {
+pub fn serve_the_remote(sandbox: &TestSandbox) {
     let listener = TcpListener::bind(loopback()).unwrap();
     let address = listener.local_addr().unwrap();
     sandbox.sh(&format!("git remote set-url origin git://{address}$SANDBOX/remote.git"));
@@ -97,12 +97,12 @@ pub fn serve_the_remote(sandbox: &Sandbox) {
 /// The far end of a notification channel, which keeps what it is sent.
 pub struct Receiver {
     pub url: String,
-    received: Arc<Mutex<Vec<Received>>>,
+    received: Arc<Mutex<Vec<ReceivedRequest>>>,
 }
 
 /// One request that a [`Receiver`] was sent.
 #[derive(Clone)]
-pub struct Received {
+pub struct ReceivedRequest {
     /// Its path and query.
     pub target: String,
     /// By their names in lower case.
@@ -129,7 +129,7 @@ impl Receiver {
         std::thread::spawn(move || {
             let mut replies = replies.into_iter();
             for mut request in server.incoming_requests() {
-                let message = Received::read(&mut request);
+                let message = ReceivedRequest::read(&mut request);
                 received.lock().unwrap().push(message);
                 let reply = replies.next().unwrap_or_else(|| parse_reply("200"));
                 // The test may have killed the daemon.
@@ -141,7 +141,7 @@ impl Receiver {
 
     /// Waits until this many requests have come, and returns all that have.
     #[track_caller]
-    pub fn wait_for(&self, count: usize) -> Vec<Received> {
+    pub fn wait_for(&self, count: usize) -> Vec<ReceivedRequest> {
         let received = || self.received.lock().unwrap().clone();
         wait_until(&format!("{count} messages have come"), || received().len() >= count);
         received()
@@ -160,14 +160,14 @@ fn parse_reply(reply: &str) -> Response<std::io::Cursor<Vec<u8>>> {
     response
 }
 
-impl Received {
-    fn read(request: &mut Request) -> Received {
+impl ReceivedRequest {
+    fn read(request: &mut Request) -> ReceivedRequest {
         let mut headers = BTreeMap::new();
         for header in request.headers() {
             headers.insert(header.field.to_string().to_lowercase(), header.value.to_string());
         }
         let body = std::io::read_to_string(request.as_reader()).unwrap();
-        Received { target: request.url().to_owned(), headers, body, at: Instant::now() }
+        ReceivedRequest { target: request.url().to_owned(), headers, body, at: Instant::now() }
     }
 
     pub fn json(&self) -> Value {

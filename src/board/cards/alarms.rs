@@ -5,7 +5,7 @@
 
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::api::requests::Acknowledge;
+use crate::model::api::requests::AcknowledgeRequest;
 use crate::model::api::views::CardView;
 
 use crate::model::card::alarm::Alarm;
@@ -13,10 +13,10 @@ use crate::model::card::timeline::{Author, EntryType};
 use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::protocol::AlarmNotice;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
-use crate::model::remedy::{Listing, Message, Remedy};
-use crate::model::webhooks::notification::Event;
+use crate::model::remedy::{Message, Remedy, ShowTarget};
+use crate::model::webhooks::notification::NotificationEvent;
 
 impl WriteTx<'_> {
     /// Records and announces an alarm, unless it is a repeat or the card has landed.
@@ -40,21 +40,29 @@ impl WriteTx<'_> {
             format!("{found}\nThe runner {runner} found it. {}", Alarm::how_to_undo(&alarms));
         self.record_as(Author::relay(), card.id, EntryType::Alarm, entry)?;
         let remedy = Remedy::Acknowledge { card: self.ref_of(card.id), alarms };
-        self.announce(Event::NeedsInput, &card, &Message::from(found).with(remedy).to_string())
+        self.announce(
+            NotificationEvent::NeedsInput,
+            &card,
+            &Message::from(found).with(remedy).to_string(),
+        )
     }
 
     /// Closes a card's open alarms, so that its work goes on.
-    pub fn acknowledge(&self, card_ref: &str, request: &Acknowledge) -> Result<CardView> {
+    pub fn acknowledge(&self, card_ref: &str, request: &AcknowledgeRequest) -> Result<CardView> {
         let card = self.card(card_ref)?;
         let open = self.open_alarms(card.id)?;
         let name = self.ref_of(card.id);
         let Some(newest) = open.last() else {
             let message = format!("{name} has no alarm to acknowledge.");
-            return refuse_with(Code::Invalid, message, Remedy::See(Listing::WhyItWaits(name)));
+            return refuse_with(
+                RefusalCode::Invalid,
+                message,
+                Remedy::See(ShowTarget::WhyItWaits(name)),
+            );
         };
         if request.git_sha.as_ref().is_some_and(|seen| seen != newest.git_sha.as_str()) {
             let message = format!("{name} has a newer alarm, so look again. {}", newest.describe());
-            return refuse(Code::StaleReview, message);
+            return refuse(RefusalCode::StaleReview, message);
         }
         self.db.acknowledge_alarms(card.id)?;
         let commits: Vec<_> = open.iter().map(|alarm| alarm.git_sha.short()).collect();

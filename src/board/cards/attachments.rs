@@ -9,7 +9,7 @@ use crate::model::card::Attachment;
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::{AttachmentId, CardId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 use crate::store::FinishedBlob;
 
@@ -28,7 +28,9 @@ impl WriteTx<'_> {
         let content_type = match new.content_type.as_deref().map(str::parse::<mime_guess::Mime>) {
             None => mime_guess::from_path(&filename).first_or_octet_stream(),
             Some(Ok(content_type)) => content_type,
-            Some(Err(_)) => return refuse(Code::Invalid, "content_type must look like image/png."),
+            Some(Err(_)) => {
+                return refuse(RefusalCode::Invalid, "content_type must look like image/png.");
+            }
         };
         let attachment = self.list_on_a_card(
             card,
@@ -73,14 +75,15 @@ impl ReadTx<'_> {
         // A restored database may list an attachment that was removed after the copy was made.
         let Some(file) = self.files.find_blob(&attachment.sha256)? else {
             let message = format!("The board no longer has the file {}.", attachment.filename);
-            return refuse_with(Code::NotFound, message, Remedy::Detach { attachment: id });
+            return refuse_with(RefusalCode::NotFound, message, Remedy::Detach { attachment: id });
         };
         Ok((attachment, file))
     }
 
     fn attachment(&self, id: AttachmentId) -> Result<Attachment> {
         let missing = || {
-            Code::NotFound.because(format!("There is no attachment {id}. Each card lists its own."))
+            RefusalCode::NotFound
+                .because(format!("There is no attachment {id}. Each card lists its own."))
         };
         Ok(self.db.attachment(id)?.ok_or_else(missing)?)
     }

@@ -4,8 +4,8 @@ use crate::board::error::{refuse, refuse_with};
 use crate::board::{Result, WriteTx};
 use crate::engine::dependencies;
 use crate::model::card::Card;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 
 impl WriteTx<'_> {
     /// Replaces a card's blockers, and says whether that changed anything.
@@ -20,7 +20,7 @@ impl WriteTx<'_> {
         }
         if !unknown.is_empty() {
             let message = format!("No card has the ref {}.", unknown.join(" or "));
-            return refuse_with(Code::UnknownRefs, message, Remedy::See(Listing::Board));
+            return refuse_with(RefusalCode::UnknownRefs, message, Remedy::See(ShowTarget::Board));
         }
         blockers.sort();
         blockers.dedup();
@@ -32,7 +32,7 @@ impl WriteTx<'_> {
                 "These cards would wait for one another: {}. Remove one of those links first.",
                 path.join(" → ")
             );
-            return refuse(Code::DependencyCycle, message);
+            return refuse(RefusalCode::DependencyCycle, message);
         }
         Ok(before != blockers)
     }

@@ -8,25 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::review::is_short_for;
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::{CheckpointView, DiffView, Overlap};
+use crate::model::api::views::{CheckpointView, DiffView, OverlappingCard};
 use crate::model::card::{Card, review};
 use crate::model::ids::{CardId, CommitId};
-use crate::model::protocol::Change;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::protocol::CommitDiff;
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::workspace::Checkpoint;
 
 use crate::model::api::lenient;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::store;
 
 /// A checkpoint's diffs, as they are kept in its blob.
 #[derive(Serialize, Deserialize)]
 pub struct CheckpointDiffs {
-    pub whole: Change,
+    pub whole: CommitDiff,
     #[serde(default, deserialize_with = "lenient::if_readable")]
-    pub since_review: Option<Change>,
+    pub since_review: Option<CommitDiff>,
     #[serde(default)]
-    pub since_earlier_reviews: Vec<Change>,
+    pub since_earlier_reviews: Vec<CommitDiff>,
 }
 
 /// Where a diff is to begin.
@@ -41,10 +41,10 @@ pub enum DiffStart {
 
 impl CheckpointDiffs {
     /// What is new since a commit, if the runner has measured that.
-    fn since(&self, commit: &str) -> Option<Change> {
+    fn since(&self, commit: &str) -> Option<CommitDiff> {
         let git_sha = &self.whole.git_sha;
         if is_short_for(commit, git_sha.as_str()) {
-            return Some(Change::empty(git_sha));
+            return Some(CommitDiff::empty(git_sha));
         }
         let mut measured = self.since_review.iter().chain(&self.since_earlier_reviews);
         measured.find(|change| is_short_for(commit, change.base_sha.as_str())).cloned()
@@ -64,7 +64,7 @@ impl ReadTx<'_> {
         &self,
         card_ref: &str,
         since: &DiffStart,
-    ) -> Result<(Change, Option<Change>)> {
+    ) -> Result<(CommitDiff, Option<CommitDiff>)> {
         let card = self.card(card_ref)?;
         let file = self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?;
         let diffs: CheckpointDiffs =
@@ -109,7 +109,7 @@ impl ReadTx<'_> {
             let card_ref = self.ref_of(card.id);
             let message =
                 format!("{card_ref} has no such patch. Its diff names the one that it has.");
-            return refuse(Code::NotFound, message);
+            return refuse(RefusalCode::NotFound, message);
         }
         Ok(self.files.blob(name)?)
     }
@@ -129,14 +129,14 @@ impl ReadTx<'_> {
     }
 
     /// The refusal to show or approve such a card.
-    pub(super) fn no_diff(&self, code: Code, card: &Card) -> Refusal {
+    pub(super) fn no_diff(&self, code: RefusalCode, card: &Card) -> Refusal {
         let name = self.ref_of(card.id);
         let commit = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
         code.because(format!(
             "The board has no diff of {name}'s commit {commit}, so it cannot be shown or approved. \
              A runner sends it after the card's next step."
         ))
-        .with(Remedy::See(Listing::WhyItWaits(name)))
+        .with(Remedy::See(ShowTarget::WhyItWaits(name)))
     }
 
     /// The checkpoint of the card's own commit, unless another is named.
@@ -161,11 +161,11 @@ impl ReadTx<'_> {
         }
         let message = "The board does not have those commits. They are only in the clone of the \
                        runner that made them.";
-        refuse(Code::NotFound, message)
+        refuse(RefusalCode::NotFound, message)
     }
 
     /// The other open cards that change some of the same files.
-    pub(super) fn overlaps(&self, card: &Card) -> Result<Vec<Overlap>> {
+    pub(super) fn overlaps(&self, card: &Card) -> Result<Vec<OverlappingCard>> {
         if card.workspace.unlanded_commit().is_none() {
             return Ok(Vec::new());
         }
@@ -179,7 +179,7 @@ impl ReadTx<'_> {
         for (id, mut paths) in others {
             paths.retain(|path| own.contains(path));
             if !paths.is_empty() {
-                overlaps.push(Overlap { card_ref: self.ref_of(id), paths });
+                overlaps.push(OverlappingCard { card_ref: self.ref_of(id), paths });
             }
         }
         Ok(overlaps)
@@ -199,18 +199,18 @@ impl ReadTx<'_> {
         match (checkpoint, &card.workspace.landed_sha) {
             (Some(checkpoint), _) => Ok(checkpoint),
             (None, None) if git_sha.is_none() && card.workspace.head_sha.is_some() => {
-                Err(self.no_diff(Code::NotFound, card).into())
+                Err(self.no_diff(RefusalCode::NotFound, card).into())
             }
             (None, Some(landed)) => refuse(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!(
                     "The board no longer keeps the commits of {name}. See `git show {landed}`."
                 ),
             ),
             (None, None) => refuse_with(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("{name} has no commits yet."),
-                Remedy::See(Listing::Card(name)),
+                Remedy::See(ShowTarget::Card(name)),
             ),
         }
     }

@@ -7,7 +7,7 @@ use crate::model::api::requests::LineComment;
 use crate::model::card::review::{DraftComment, Side};
 use crate::model::ids::{CardId, UserId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 impl ReadTx<'_> {
     /// The caller's own drafts on a card.
@@ -19,7 +19,7 @@ impl ReadTx<'_> {
     pub fn reviewer(&self) -> Result<UserId> {
         match self.caller.user_id() {
             Some(user) => Ok(user),
-            None => refuse(Code::Forbidden, "Only a person can review a card."),
+            None => refuse(RefusalCode::Forbidden, "Only a person can review a card."),
         }
     }
 }
@@ -32,7 +32,7 @@ impl WriteTx<'_> {
 
         if draft.path.is_empty() || draft.path.len() > limits::PATH_BYTES {
             let message = format!("The path must have 1 to {} bytes.", limits::PATH_BYTES);
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         // A new line has the same number wherever its diff begins.
         if draft.side == Side::New {
@@ -47,7 +47,7 @@ impl WriteTx<'_> {
                 "The limit is {} unsent comments on a card. Send those that you have first.",
                 limits::DRAFT_COMMENTS
             );
-            return refuse(Code::TooLarge, message);
+            return refuse(RefusalCode::TooLarge, message);
         }
         Ok(())
     }

@@ -6,10 +6,10 @@ use crate::model::api::requests::{CardPatch, Edit, NewCard};
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::{Author, EntryType};
-use crate::model::card::{Card, Status};
+use crate::model::card::{Card, CardStatus};
 use crate::model::ids::{BranchName, CardId, EntryId};
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::remedy::Remedy;
 use crate::model::text;
 use crate::model::workspace::BranchOrigin;
@@ -101,7 +101,7 @@ impl WriteTx<'_> {
     fn check_a_jobs_new_card(&self, stage: &Stage) -> Result<()> {
         if stage.id != self.columns.first().id || self.columns.has_a_flow_on_the_first() {
             return refuse(
-                Code::Forbidden,
+                RefusalCode::Forbidden,
                 "A job may create a card only in the first stage, and only if no flow pulls from \
                  it. Put the idea in a comment instead.",
             );
@@ -143,7 +143,7 @@ impl WriteTx<'_> {
         if let Some(url) = line_edit("PR link", patch.pr_url, limits::TITLE_CHARS)? {
             if url.as_ref().is_some_and(|url| !crate::model::text::is_a_link(url)) {
                 return refuse(
-                    Code::Invalid,
+                    RefusalCode::Invalid,
                     "A PR link must begin with https:// or http://, and have no spaces.",
                 );
             }
@@ -178,7 +178,7 @@ impl WriteTx<'_> {
             let name = self.ref_of(card.id);
             let cause = format!("{name} has a run on its branch, which must be cancelled first.");
             return refuse_with(
-                Code::Conflict,
+                RefusalCode::Conflict,
                 cause,
                 Remedy::CancelRun { card: name, run: run.id },
             );
@@ -208,23 +208,23 @@ impl WriteTx<'_> {
         if bases.iter().any(|base| base == name.as_str()) {
             let message =
                 format!("{name} is the base branch, which work lands on. Choose another name.");
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         if let Some(other) = self.db.other_card_on_branch(name, &card.workspace)? {
             let message =
                 format!("{name} is the branch of {}. Choose another name.", self.ref_of(other));
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         Ok(())
     }
 
-    fn change_status(&self, card: &mut Card, status: Status) -> Result<()> {
+    fn change_status(&self, card: &mut Card, status: CardStatus) -> Result<()> {
         if let Some(run) = self.db.active_run(card.id)? {
             let name = self.ref_of(card.id);
             let cause =
                 format!("{name} has an active run, which sets its status until it is cancelled.");
             return refuse_with(
-                Code::WouldStrandRun,
+                RefusalCode::WouldStrandRun,
                 cause,
                 Remedy::CancelRun { card: name, run: run.id },
             );
@@ -254,7 +254,7 @@ fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
     ];
     match forbidden.into_iter().find(|(is_asked, _)| *is_asked) {
         Some((_, what)) => refuse(
-            Code::Forbidden,
+            RefusalCode::Forbidden,
             format!("A job cannot change {what}. Ask a person with `relay needs-input`."),
         ),
         None => Ok(()),

@@ -7,8 +7,8 @@ use crate::model::card::Task;
 use crate::model::card::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::{CardId, TextVersionId};
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 
 /// A title is one line, so the first of these ends it.
 const BETWEEN_TITLE_AND_BODY: &str = "\n\n";
@@ -27,9 +27,9 @@ impl ReadTx<'_> {
         let card = self.card(card_ref)?;
         let name = self.ref_of(card.id);
         let missing = || {
-            Code::NotFound
+            RefusalCode::NotFound
                 .because(format!("{name} has no earlier text {id}."))
-                .with(Remedy::See(Listing::History(name)))
+                .with(Remedy::See(ShowTarget::History(name)))
         };
         Ok(self.db.text_version(card.id, id)?.ok_or_else(missing)?)
     }

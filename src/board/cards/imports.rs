@@ -11,7 +11,7 @@ use crate::model::board::stage::StageName;
 use crate::model::card::Card;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 
 impl Board {
@@ -23,7 +23,7 @@ impl Board {
     ) -> Result<Vec<ImportResult>> {
         if cards.len() > limits::IMPORTED_CARDS {
             return refuse(
-                Code::TooLarge,
+                RefusalCode::TooLarge,
                 format!(
                     "The limit is {} cards in an import. Split the file.",
                     limits::IMPORTED_CARDS

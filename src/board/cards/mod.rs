@@ -27,20 +27,20 @@ pub use self::tiles::{CardTile, DONE_SHOWN};
 use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result, WriteTx};
 use crate::model::board::access::Caller;
-use crate::model::card::timeline::{Author, Entry, EntryType};
-use crate::model::card::{Card, Status};
+use crate::model::card::timeline::{Author, EntryType, TimelineEntry};
+use crate::model::card::{Card, CardStatus};
 use crate::model::ids::{CardId, CardRef, EntryId, StageId};
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 
 impl ReadTx<'_> {
     pub(super) fn card(&self, card_ref: &str) -> Result<Card> {
         match self.find_card(card_ref)? {
             Some(card) => Ok(card),
             None => refuse_with(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("There is no card {card_ref:?}."),
-                Remedy::See(Listing::Search),
+                Remedy::See(ShowTarget::Search),
             ),
         }
     }
@@ -55,7 +55,7 @@ impl ReadTx<'_> {
         let card = self.card(card_ref)?;
         match self.caller {
             Caller::Job { card_id, .. } if *card_id != card.id => refuse(
-                Code::Forbidden,
+                RefusalCode::Forbidden,
                 format!("This job may change only its own card, {}.", self.ref_of(*card_id)),
             ),
             _ => Ok(card),
@@ -68,7 +68,7 @@ impl ReadTx<'_> {
         if card.archived {
             let name = self.ref_of(card.id);
             return refuse_with(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("{name} is archived."),
                 Remedy::Restore { card: name },
             );
@@ -89,10 +89,10 @@ impl ReadTx<'_> {
 impl WriteTx<'_> {
     /// Sets a card's status, as nothing else does, and saves the card. A status that
     /// the stage does not allow becomes its default.
-    pub(super) fn set_status(&self, card: &mut Card, wanted: Status) -> Result<()> {
+    pub(super) fn set_status(&self, card: &mut Card, wanted: CardStatus) -> Result<()> {
         let allowed = self.columns.get(card.stage_id).kind.statuses();
         let may_rest = card.is_finished || card.stage_id == self.columns.last().id;
-        let is_done = wanted == Status::Ready && may_rest;
+        let is_done = wanted == CardStatus::Ready && may_rest;
         let status = if is_done || allowed.contains(&wanted) { wanted } else { allowed[0] };
         if status != card.status {
             card.status = status;
@@ -103,13 +103,13 @@ impl WriteTx<'_> {
     }
 
     /// Puts a card at the bottom of a stage.
-    pub(super) fn place(&self, card: &mut Card, stage: StageId, status: Status) -> Result<()> {
+    pub(super) fn place(&self, card: &mut Card, stage: StageId, status: CardStatus) -> Result<()> {
         if card.stage_id != stage {
             card.position = self.db.bottom_position(stage)?;
             card.stage_id = stage;
             card.status_since = self.now;
         }
-        let is_done = status == Status::Ready && stage == self.columns.last().id;
+        let is_done = status == CardStatus::Ready && stage == self.columns.last().id;
         card.is_finished = is_done || self.columns.is_finished(stage);
         card.next_work_stage_id = match self.columns.work_stage_for(stage) {
             Some(next) if !is_done => Some(next.id),
@@ -135,6 +135,6 @@ impl WriteTx<'_> {
         kind: EntryType,
         text: impl Into<String>,
     ) -> Result<EntryId> {
-        Ok(self.db.insert_entry(card, &Entry::new(kind, author, text.into(), self.now))?)
+        Ok(self.db.insert_entry(card, &TimelineEntry::new(kind, author, text.into(), self.now))?)
     }
 }

@@ -3,16 +3,16 @@
 use crate::board::error::refuse_with;
 use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
-use crate::model::api::requests::Move;
+use crate::model::api::requests::MoveRequest;
 use crate::model::api::views::CardView;
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, OwnerKind, Status};
-use crate::model::refusal::Code;
+use crate::model::card::{Card, CardStatus, OwnerKind};
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 
 impl WriteTx<'_> {
-    pub fn move_card(&self, card_ref: &str, request: &Move) -> Result<CardView> {
+    pub fn move_card(&self, card_ref: &str, request: &MoveRequest) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
         let from = self.columns.get(card.stage_id);
         let to = self.columns.find(&request.stage)?;
@@ -25,7 +25,7 @@ impl WriteTx<'_> {
                         from.name
                     );
                     let remedy = Remedy::CancelRun { card: name, run: run.run.id };
-                    return refuse_with(Code::WouldStrandRun, cause, remedy);
+                    return refuse_with(RefusalCode::WouldStrandRun, cause, remedy);
                 }
                 run.cancel(Some("the card was moved to the last stage"))?;
             }
@@ -67,8 +67,8 @@ impl WriteTx<'_> {
             // Its run was cancelled. Showing that asks a person before any more is spent on it.
             let was_in_a_run = card.active_owner == Some(OwnerKind::Ai)
                 && self.columns.get(card.stage_id).ai_enabled
-                && matches!(card.status, Status::Working | Status::NeedsInput);
-            let status = if was_in_a_run { Status::Failed } else { card.status };
+                && matches!(card.status, CardStatus::Working | CardStatus::NeedsInput);
+            let status = if was_in_a_run { CardStatus::Failed } else { card.status };
             self.set_status(&mut card, status)?;
             self.record(card.id, EntryType::Restored, "Restored the card.")?;
         }
@@ -86,8 +86,8 @@ impl WriteTx<'_> {
             self.record(card.id, EntryType::OwnersChanged, "Took the card.")?;
         }
         let status = match card.status {
-            _ if stage.ai_enabled && card.active_owner == Some(OwnerKind::Ai) => Status::Ready,
-            Status::Queued if stage.kind.can_be_pulled_from() => Status::Ready,
+            _ if stage.ai_enabled && card.active_owner == Some(OwnerKind::Ai) => CardStatus::Ready,
+            CardStatus::Queued if stage.kind.can_be_pulled_from() => CardStatus::Ready,
             carried if stage.kind.statuses().contains(&carried) => carried,
             _ => stage.kind.statuses()[0],
         };

@@ -4,9 +4,9 @@ use crate::board::error::refuse;
 use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, OwnerKind, Status};
+use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::ids::UserId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 /// Stands for the agent in a list of owners.
 const AGENT: &str = "agent";
@@ -23,7 +23,7 @@ impl WriteTx<'_> {
         let has_the_agent = owners.iter().any(|owner| owner == AGENT);
         if has_the_agent && !users.is_empty() {
             let message = "A card is the agent's or people's, never both. Choose one.";
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         let (holder, text) = if has_the_agent {
             (Some(OwnerKind::Ai), "Handed the card to the agent.".to_owned())
@@ -42,10 +42,10 @@ impl WriteTx<'_> {
             Some(mut run) if was_a_persons && !is_owned_by_a_person => run.hand_back(),
             Some(_) => Ok(()),
             None => match card.status {
-                Status::Working
+                CardStatus::Working
                     if !is_owned_by_a_person && self.columns.get(card.stage_id).ai_enabled =>
                 {
-                    self.set_status(card, Status::Ready)
+                    self.set_status(card, CardStatus::Ready)
                 }
                 _ => Ok(()),
             },
@@ -62,7 +62,7 @@ impl WriteTx<'_> {
         }
         let message =
             format!("{owner:?} is no owner. Use \"agent\", or \"user:ID\" with a person's id.");
-        refuse(Code::Invalid, message)
+        refuse(RefusalCode::Invalid, message)
     }
 
     pub(in crate::board) fn write_owners(

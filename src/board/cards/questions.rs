@@ -3,17 +3,17 @@
 use crate::board::error::{refuse, refuse_with};
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::api::requests::{Answer, Ask};
+use crate::model::api::requests::{AnswerRequest, AskRequest};
 use crate::model::api::views::{CardView, SteerReply};
-use crate::model::card::Status;
-use crate::model::card::timeline::{self, Entry, EntryType, Question};
+use crate::model::card::CardStatus;
+use crate::model::card::timeline::{self, EntryType, Question, TimelineEntry};
 use crate::model::ids::{CardId, EntryId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 
 impl WriteTx<'_> {
-    pub fn ask(&self, card_ref: &str, ask: Ask) -> Result<CardView> {
+    pub fn ask(&self, card_ref: &str, ask: AskRequest) -> Result<CardView> {
         let mut card = self.card_on_the_board(card_ref)?;
         let stage = self.columns.get(card.stage_id);
         if !stage.kind.is_worked() {
@@ -23,36 +23,39 @@ impl WriteTx<'_> {
                 stage.name
             );
             return refuse_with(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 message,
                 Remedy::Comment { card: self.ref_of(card.id) },
             );
         }
         let questions = ask.questions.filter(|questions| !questions.is_empty());
         if questions.iter().flatten().any(|question| question.prompt.trim().is_empty()) {
-            return refuse(Code::Invalid, "One of the questions has no prompt. Give it one.");
+            return refuse(
+                RefusalCode::Invalid,
+                "One of the questions has no prompt. Give it one.",
+            );
         }
         let list = questions.as_deref().map(Question::written_out);
         let parts: Vec<_> = ask.question.into_iter().chain(list.clone()).collect();
         let text = limits::required_text("question", parts.join("\n\n"))?;
         let prose_bytes = list.map(|list| (text.len() - list.len()) as u32);
-        let entry = Entry::new(EntryType::Question, self.author(), text, self.now);
-        self.db.insert_entry(card.id, &Entry { questions, prose_bytes, ..entry })?;
+        let entry = TimelineEntry::new(EntryType::Question, self.author(), text, self.now);
+        self.db.insert_entry(card.id, &TimelineEntry { questions, prose_bytes, ..entry })?;
 
         if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.wait_for_an_answer()?;
         }
-        self.set_status(&mut card, Status::NeedsInput)?;
+        self.set_status(&mut card, CardStatus::NeedsInput)?;
         self.view(&card)
     }
 
-    pub fn answer(&self, card_ref: &str, request: Answer) -> Result<CardView> {
-        let Answer { answer, question_id } = request;
+    pub fn answer(&self, card_ref: &str, request: AnswerRequest) -> Result<CardView> {
+        let AnswerRequest { answer, question_id } = request;
         let mut card = self.card_on_the_board(card_ref)?;
         let name = self.ref_of(card.id);
-        if card.status != Status::NeedsInput {
+        if card.status != CardStatus::NeedsInput {
             let message = format!("{name} is not waiting for an answer. Leave a comment instead.");
-            return refuse_with(Code::NoQuestion, message, Remedy::Comment { card: name });
+            return refuse_with(RefusalCode::NoQuestion, message, Remedy::Comment { card: name });
         }
         if question_id.is_some() && question_id != self.open_question(card.id)? {
             let message = format!(
@@ -60,18 +63,18 @@ impl WriteTx<'_> {
                  question."
             );
             return refuse_with(
-                Code::StaleQuestion,
+                RefusalCode::StaleQuestion,
                 message,
-                Remedy::See(Listing::WhyItWaits(name)),
+                Remedy::See(ShowTarget::WhyItWaits(name)),
             );
         }
         self.record(card.id, EntryType::Answer, limits::required_text("answer", answer)?)?;
         if card.is_owned_by_a_person() {
-            self.set_status(&mut card, Status::Working)?;
+            self.set_status(&mut card, CardStatus::Working)?;
         } else if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
             run.resume_with_an_answer()?;
         } else {
-            self.set_status(&mut card, Status::Ready)?;
+            self.set_status(&mut card, CardStatus::Ready)?;
         }
         self.view(&card)
     }

@@ -2,16 +2,16 @@
 
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::model::api::requests::{Approve, Reject};
+use crate::model::api::requests::{ApproveRequest, RejectRequest};
 use crate::model::api::views::CardView;
 use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::review::ReviewSubject;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
-use crate::model::card::{Card, Rejection, Status};
+use crate::model::card::{Card, CardStatus, Rejection};
 use crate::model::ids::{CardId, CommitId};
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::output::fenced;
 use crate::model::text;
 use crate::model::workspace::Workspace;
@@ -19,11 +19,11 @@ use crate::model::workspace::Workspace;
 const SHA_PREFIX_CHARS_MIN: usize = 7;
 
 impl WriteTx<'_> {
-    pub fn approve(&self, card_ref: &str, request: &Approve) -> Result<CardView> {
+    pub fn approve(&self, card_ref: &str, request: &ApproveRequest) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
         if self.lacks_its_diff(&card)? {
-            return Err(self.no_diff(Code::NoDiff, &card).into());
+            return Err(self.no_diff(RefusalCode::NoDiff, &card).into());
         }
         self.note_a_review(&mut card)?;
         card.workspace.approved_sha = card.workspace.head_sha.clone();
@@ -40,7 +40,7 @@ impl WriteTx<'_> {
         self.view(&card)
     }
 
-    pub fn reject(&self, card_ref: &str, request: Reject) -> Result<CardView> {
+    pub fn reject(&self, card_ref: &str, request: RejectRequest) -> Result<CardView> {
         let mut card = self.card_in_review(card_ref)?;
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
         let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
@@ -50,7 +50,11 @@ impl WriteTx<'_> {
         if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
             let cause = "A rejection needs a note that says what to change.";
-            return refuse_with(Code::MissingNote, cause, Remedy::RejectWithANote { card: name });
+            return refuse_with(
+                RefusalCode::MissingNote,
+                cause,
+                Remedy::RejectWithANote { card: name },
+            );
         }
         let target = match &request.to {
             Some(name) => Some(self.columns.find(name)?),
@@ -60,7 +64,10 @@ impl WriteTx<'_> {
         let Some(target) =
             target.filter(|to| to.position < here.position && to.kind != StageType::Review)
         else {
-            return refuse(Code::Invalid, "A rejected card must go to an earlier stage. Name one.");
+            return refuse(
+                RefusalCode::Invalid,
+                "A rejected card must go to an earlier stage. Name one.",
+            );
         };
         let note = limits::required_text("note", paragraphs.join("\n\n"))?;
         self.note_a_review(&mut card)?;
@@ -99,13 +106,17 @@ impl WriteTx<'_> {
             rejected_by: by.name,
             rejected_at: self.now,
         });
-        self.place(card, to.id, Status::Ready)
+        self.place(card, to.id, CardStatus::Ready)
     }
 
     /// Moves a card on to the next column, where it waits for review, or to be taken up.
     pub(in crate::board) fn pass_on(&self, card: &mut Card, next: &Stage) -> Result<()> {
         let is_reviewed_there = next.kind == StageType::Review && next.id != card.stage_id;
-        self.place(card, next.id, if is_reviewed_there { Status::InReview } else { Status::Ready })
+        self.place(
+            card,
+            next.id,
+            if is_reviewed_there { CardStatus::InReview } else { CardStatus::Ready },
+        )
     }
 
     /// Refuses a decision that was made on another commit or text than the card now has.
@@ -120,7 +131,7 @@ impl WriteTx<'_> {
         if git_sha.is_some_and(|seen| seen.len() < SHA_PREFIX_CHARS_MIN) {
             let message =
                 format!("Give at least {SHA_PREFIX_CHARS_MIN} characters of the commit's id.");
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         if let Some(seen) = git_sha
             && !current.is_some_and(|current| is_short_for(seen, current.as_str()))
@@ -129,13 +140,21 @@ impl WriteTx<'_> {
                 "{} is not the commit that {name} now has. Look again.",
                 text::short_sha(seen)
             );
-            return refuse_with(Code::StaleReview, message, Remedy::See(Listing::Diff(name)));
+            return refuse_with(
+                RefusalCode::StaleReview,
+                message,
+                Remedy::See(ShowTarget::Diff(name)),
+            );
         }
         if let Some(seen) = fingerprint
             && seen != self.fingerprint(card)?
         {
             let message = format!("{name} has changed since you read it. Look again.");
-            return refuse_with(Code::StaleReview, message, Remedy::See(Listing::Card(name)));
+            return refuse_with(
+                RefusalCode::StaleReview,
+                message,
+                Remedy::See(ShowTarget::Card(name)),
+            );
         }
         Ok(())
     }
@@ -165,7 +184,11 @@ impl WriteTx<'_> {
         let stage = self.columns.get(card.stage_id);
         if stage.kind != StageType::Review {
             let message = format!("{name} is in {}, which is not a review stage.", stage.name);
-            return refuse_with(Code::NotGated, message, Remedy::See(Listing::WhyItWaits(name)));
+            return refuse_with(
+                RefusalCode::NotGated,
+                message,
+                Remedy::See(ShowTarget::WhyItWaits(name)),
+            );
         }
         Ok(card)
     }

@@ -8,7 +8,7 @@ use crate::model::board::access::Caller;
 use crate::model::card::text_version::{FieldText, TextField};
 use crate::model::card::timeline::AuthorType;
 use crate::model::ids::CardId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 
 impl ReadTx<'_> {
@@ -47,7 +47,7 @@ impl ReadTx<'_> {
                     old.field,
                     digest_of(old),
                 );
-                return refuse(Code::Conflict, message);
+                return refuse(RefusalCode::Conflict, message);
             }
         }
         Ok(())
@@ -68,14 +68,14 @@ fn check_digest(texts: &[FieldText], name: &str, digest: &str) -> Result<()> {
     let Some(now) = texts.iter().find(|now| now.task_id.is_none() && now.field.as_str() == name)
     else {
         return refuse(
-            Code::Invalid,
+            RefusalCode::Invalid,
             format!("expect takes text fields, and {name:?} is not one."),
         );
     };
     if digest_of(now) != digest {
         let label = now.field.label();
         let message = format!("Someone else has changed the {label}. Read it again first.");
-        return refuse(Code::Conflict, message);
+        return refuse(RefusalCode::Conflict, message);
     }
     Ok(())
 }

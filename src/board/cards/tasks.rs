@@ -6,8 +6,8 @@ use crate::model::api::requests::{TaskDraft, TaskPatch};
 use crate::model::card::{Card, Task};
 use crate::model::ids::TaskId;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 
 impl ReadTx<'_> {
     pub fn tasks(&self, card_ref: &str) -> Result<Vec<Task>> {
@@ -21,9 +21,9 @@ impl ReadTx<'_> {
     fn task_of(&self, card: &Card, id: TaskId) -> Result<Task> {
         let name = self.ref_of(card.id);
         let missing = || {
-            Code::NotFound
+            RefusalCode::NotFound
                 .because(format!("{name} has no task {id}."))
-                .with(Remedy::See(Listing::Tasks(name)))
+                .with(Remedy::See(ShowTarget::Tasks(name)))
         };
         Ok(self.db.task(card.id, id)?.ok_or_else(missing)?)
     }
@@ -91,7 +91,7 @@ impl WriteTx<'_> {
                 1 => {}
                 _ => {
                     return refuse(
-                        Code::Invalid,
+                        RefusalCode::Invalid,
                         format!("Task {} is listed twice. Remove one.", task.id),
                     );
                 }
@@ -126,7 +126,7 @@ fn checked(title: &str, body: Option<String>) -> Result<(String, Option<String>)
 fn check_count(tasks: usize) -> Result<()> {
     if tasks > limits::TASKS {
         return refuse(
-            Code::TooLarge,
+            RefusalCode::TooLarge,
             format!("The limit is {} tasks on a card. Split the card.", limits::TASKS),
         );
     }

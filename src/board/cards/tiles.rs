@@ -5,7 +5,7 @@ use crate::board::{ReadTx, Result};
 use crate::engine::plan::BoardSnapshot;
 use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
-use crate::model::card::{Card, Status};
+use crate::model::card::{Card, CardStatus};
 use crate::model::run::job::JobState;
 use crate::model::text;
 use crate::model::time::Time;
@@ -76,7 +76,7 @@ impl ReadTx<'_> {
 
     pub fn count_waiting(&self) -> Result<usize> {
         let mut count = self.cards_waiting_only_for_an_alarm()?.len();
-        for status in Status::ALL.iter().filter(|status| status.needs_you()) {
+        for status in CardStatus::ALL.iter().filter(|status| status.needs_you()) {
             count += self.db.ids_with_status(*status)?.len();
         }
         Ok(count)

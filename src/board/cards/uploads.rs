@@ -9,12 +9,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::board::{Board, Result, WriteTx};
-use crate::model::api::views::Upload;
+use crate::model::api::views::UploadedFile;
 use crate::model::card::Attachment;
 
 use crate::model::ids::{AttachmentId, CardId};
 
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\]\(upload:([0-9a-f]{64})\.([0-9a-z]{1,10})\)").expect("the pattern is valid")
@@ -22,8 +22,8 @@ static LINK: LazyLock<Regex> = LazyLock::new(|| {
 
 impl Board {
     /// Stores a file that no card has yet. It is removed after a day unless one is made with it.
-    pub fn upload(&self, bytes: impl Read) -> Result<Upload> {
-        Ok(Upload { sha256: self.files().put_blob(bytes)? })
+    pub fn upload(&self, bytes: impl Read) -> Result<UploadedFile> {
+        Ok(UploadedFile { sha256: self.files().put_blob(bytes)? })
     }
 }
 
@@ -51,7 +51,7 @@ impl WriteTx<'_> {
 
     fn attach_upload(&self, card: CardId, sha256: &str, filename: String) -> Result<AttachmentId> {
         let gone = || {
-            Code::Invalid.because(format!(
+            RefusalCode::Invalid.because(format!(
                 "The picture upload:{sha256} is not on the board, which keeps one for a day. \
                  Remove its link from the description, and paste it again."
             ))

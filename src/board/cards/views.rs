@@ -5,8 +5,8 @@ use crate::model::api::views::{
     BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner, SteerReceipt,
     TaskProgress,
 };
-use crate::model::card::timeline::{self, Author, AuthorType, Entry};
-use crate::model::card::{Card, OwnerKind, Status};
+use crate::model::card::timeline::{self, Author, AuthorType, TimelineEntry};
+use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::run::job::JobState;
 use crate::model::run::{Attempt, Run};
 
@@ -57,7 +57,7 @@ impl ReadTx<'_> {
         let attachments = self.db.attachments(card.id)?;
         let timeline = self.db.timeline(card.id)?;
         let mut unanswered = Vec::new();
-        if card.status == Status::NeedsInput {
+        if card.status == CardStatus::NeedsInput {
             unanswered.extend(timeline::unanswered(&timeline).map(|entry| entry.id));
         }
         let mut view = CardView {
@@ -135,7 +135,7 @@ impl ReadTx<'_> {
     }
 
     fn cancelled_by(&self, card: &Card) -> Result<Option<String>> {
-        if card.status != Status::Failed {
+        if card.status != CardStatus::Failed {
             return Ok(None);
         }
         Ok(self.db.latest_run(card.id)?.and_then(|run| run.cancelled_by))
@@ -156,7 +156,7 @@ impl ReadTx<'_> {
         Ok(false)
     }
 
-    fn entry_view(&self, entry: Entry) -> Result<EntryView> {
+    fn entry_view(&self, entry: TimelineEntry) -> Result<EntryView> {
         let Some(id) = entry.delivered_to else { return Ok(entry.into()) };
         let attempt = self.db.attempt(id)?;
         let history = self.db.attempts(attempt.run_id)?;
@@ -171,6 +171,6 @@ impl ReadTx<'_> {
     }
 
     pub(in crate::board) fn is_done(&self, card: &Card) -> bool {
-        card.status == Status::Ready && card.stage_id == self.columns.last().id
+        card.status == CardStatus::Ready && card.stage_id == self.columns.last().id
     }
 }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::board::{ReadTx, Result};
-use crate::engine::allowance::{BoardLimits, Hold};
+use crate::engine::allowance::{BoardHold, BoardLimits};
 use crate::engine::{explain, shape};
 use crate::model::api::views::RunnerReadiness;
-use crate::model::board::stage::{Columns, Stage};
+use crate::model::board::stage::{BoardStages, Stage};
 use crate::model::card::diagnosis::{Diagnosis, ShapeProblem};
 use crate::model::flow::{Flow, FlowHead, SEND_BACK};
 use crate::model::ids::StageId;
@@ -15,7 +15,7 @@ use crate::model::text;
 
 /// What the flows and triggers can do, at one instant.
 pub struct FlowOutlook {
-    columns: Columns,
+    columns: BoardStages,
     flows: Vec<FlowState>,
     /// Each trigger's name, and the stage that its cards go to.
     triggers: Vec<(String, StageId)>,
@@ -37,7 +37,7 @@ enum FlowBlock {
     Disabled,
     Paused(ShapeProblem),
     Held {
-        hold: Hold,
+        hold: BoardHold,
         detail: Message,
     },
     /// None of the connected runners can run it, and this is what each lacks.
@@ -204,7 +204,7 @@ impl ReadTx<'_> {
     /// Tells of a flow that will pull from another column.
     fn new_source(
         &self,
-        columns_before: &Columns,
+        columns_before: &BoardStages,
         old: &FlowState,
         new: &FlowState,
     ) -> Result<Option<String>> {

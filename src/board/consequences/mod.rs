@@ -8,7 +8,7 @@ mod cards;
 mod flows;
 
 use super::{Result, WriteTx};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 
 /// The confirmation that asks to be refused even if the change has no consequences.
@@ -52,5 +52,5 @@ pub(super) fn check_confirmation(given: Option<&str>, consequences: &[String]) -
     if has_nothing_to_ask || given.is_none_or(|given| given == needed) {
         return Ok(());
     }
-    Err(Refusal { confirmation: Some(needed), ..Code::Unconfirmed.because(message) }.into())
+    Err(Refusal { confirmation: Some(needed), ..RefusalCode::Unconfirmed.because(message) }.into())
 }

@@ -9,7 +9,7 @@ use crate::model::board::access::Caller;
 use crate::model::ids::RunnerId;
 use crate::model::input::limits;
 use crate::model::protocol::{Capacity, CheckIn, RunnerInfo, slots_used};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::run::job::{Job, JobState};
 use crate::model::runner::Runner;
 use crate::model::text;
@@ -145,7 +145,7 @@ impl WriteTx<'_> {
                 "Another runner called {} is connected. Start this one with --name.",
                 runner.name
             );
-            return refuse(Code::RunnerNameTaken, message);
+            return refuse(RefusalCode::RunnerNameTaken, message);
         }
         let Some(known) = known else { return Ok(()) };
         let is_on_another_host =
@@ -158,7 +158,7 @@ impl WriteTx<'_> {
                  it. Give each runner a `git clone` of its own. If {name} has just been killed, \
                  wait a minute."
             );
-            return refuse(Code::RunnerNameTaken, message);
+            return refuse(RefusalCode::RunnerNameTaken, message);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::board::keys::new_secret;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::engine::admit;
 use crate::model::protocol::{Assignment, Capacity, CheckIn, RUNNER_VERSION, slots_used};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::run::job::{Job, JobState, Work};
 use crate::model::runner::Runner;
 use crate::model::text;
@@ -99,7 +99,7 @@ impl ReadTx<'_> {
         if request.runner.version.unwrap_or(0) < RUNNER_VERSION {
             let message = "This runner is too old for this board. Unless it updates itself now, \
                            run `relay update`, and start the runner again.";
-            return refuse(Code::RunnerOutdated, message);
+            return refuse(RefusalCode::RunnerOutdated, message);
         }
         Ok(())
     }

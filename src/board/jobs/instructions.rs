@@ -6,14 +6,14 @@ use crate::board::{ReadTx, Result};
 use crate::engine::guidance;
 use crate::model::card::{Attachment, Card, Task};
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{AssignedWork, Vars};
+use crate::model::protocol::{AssignedWork, CardVariables};
 use crate::model::time::Time;
 
 /// The part of an assignment that each kind of job makes in its own way.
 pub(super) struct JobInstructions {
     pub work: AssignedWork,
     pub run: String,
-    pub vars: Vars,
+    pub vars: CardVariables,
     pub git_sha: Option<CommitId>,
     pub timeout_s: f64,
     pub log_offset: u64,
@@ -21,7 +21,7 @@ pub(super) struct JobInstructions {
 
 impl ReadTx<'_> {
     /// The card's side of placeholders and prompts. What people said from `since` on is guidance.
-    pub(super) fn card_vars(&self, card: &Card, since: Time) -> Result<Vars> {
+    pub(super) fn card_vars(&self, card: &Card, since: Time) -> Result<CardVariables> {
         let card_ref = self.ref_of(card.id);
         let text = self.db.card_text(card.id)?;
         let notes = guidance::notes(&self.db.timeline(card.id)?, since);
@@ -29,7 +29,7 @@ impl ReadTx<'_> {
             Some(branch) => branch.clone(),
             None => BranchName::default_for(&card_ref, &card.title),
         };
-        Ok(Vars {
+        Ok(CardVariables {
             card_ref,
             branch,
             title: card.title.clone(),

@@ -4,7 +4,7 @@ use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::card::talk::TalkTurnEnding;
 use crate::model::ids::JobId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::run::Run;
 use crate::model::run::job::{Job, JobState, Work};
 use crate::model::text;
@@ -22,11 +22,11 @@ impl ReadTx<'_> {
     /// The job, if this is the token from its latest claim.
     pub(super) fn job_under_lease(&self, id: &JobId, lease_token: &str) -> Result<Job> {
         let Some(job) = self.db.job(id)? else {
-            return refuse(Code::NotFound, format!("There is no job {id}."));
+            return refuse(RefusalCode::NotFound, format!("There is no job {id}."));
         };
         if job.lease_hash != Some(text::digest(lease_token)) {
             let message = "That is not the job's lease token. It may have been given out again.";
-            return refuse(Code::Conflict, message);
+            return refuse(RefusalCode::Conflict, message);
         }
         Ok(job)
     }
@@ -35,7 +35,10 @@ impl ReadTx<'_> {
     pub(super) fn job_that_counts(&self, id: &JobId, lease_token: &str) -> Result<Job> {
         let job = self.job_under_lease(id, lease_token)?;
         if job.state == JobState::Revoked {
-            return refuse(Code::Conflict, "The job was revoked, so its work does not count.");
+            return refuse(
+                RefusalCode::Conflict,
+                "The job was revoked, so its work does not count.",
+            );
         }
         Ok(job)
     }

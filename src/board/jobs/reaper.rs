@@ -6,7 +6,7 @@ use super::leases::JobLoss;
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::run::Run;
-use crate::model::run::failure::Failure;
+use crate::model::run::failure::RunFailure;
 use crate::model::run::job::{Job, JobState};
 use crate::model::time::Time;
 use crate::model::workspace::WorkspaceUse;
@@ -61,7 +61,7 @@ impl WriteTx<'_> {
             return Ok(self.db.save_run(&Run { runner_gone_at: Some(self.now), ..run })?);
         };
         let minutes = WAIT_FOR_A_RUNNER.as_secs() / 60;
-        let failure = Failure::RunnerGone { runner: holder.name, minutes };
+        let failure = RunFailure::RunnerGone { runner: holder.name, minutes };
         let mut card = self.card_in_workspace(run.card_id, run.workspace_id)?;
         RunDriver::of(self, &mut card, run)?.fail(&failure, None)
     }

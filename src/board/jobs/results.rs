@@ -2,12 +2,12 @@
 
 use crate::board::{Result, WriteTx};
 use crate::model::ids::JobId;
-use crate::model::protocol::{Report, ReportReply, SpendNotice};
+use crate::model::protocol::{JobReport, ReportReply, SpendNotice};
 use crate::model::run::job::Work;
 
 impl WriteTx<'_> {
     /// Records a job's result, unless it already has one.
-    pub fn report(&self, id: &JobId, report: Report) -> Result<ReportReply> {
+    pub fn report(&self, id: &JobId, report: JobReport) -> Result<ReportReply> {
         let job = self.job_that_counts(id, &report.lease_token)?;
         match &job.work {
             Work::Node(work) => self.report_an_attempt(&job, work, report),

@@ -8,8 +8,8 @@ use crate::board::{Error, Result, WriteTx};
 use crate::model::card::talk::TalkTurnEnding;
 use crate::model::ids::CardId;
 use crate::model::input::limits;
-use crate::model::protocol::{AgentSettings, AssignedWork, Report, ReportReply, SpendNotice};
-use crate::model::refusal::Code;
+use crate::model::protocol::{AgentSettings, AssignedWork, JobReport, ReportReply, SpendNotice};
+use crate::model::refusal::RefusalCode;
 use crate::model::run::job::{Job, JobState};
 use crate::model::run::spend::Spend;
 use crate::model::runner::Runner;
@@ -56,14 +56,14 @@ impl WriteTx<'_> {
         }))
     }
 
-    pub(super) fn report_a_turn(&self, job: &Job, report: Report) -> Result<ReportReply> {
+    pub(super) fn report_a_turn(&self, job: &Job, report: JobReport) -> Result<ReportReply> {
         let ending = match report.outcome.as_str() {
             "succeeded" | "done" => TalkTurnEnding::Done,
             "stopped" => TalkTurnEnding::Stopped,
             "failed" | "blocked" => TalkTurnEnding::Failed,
             other => {
                 let message = format!("{other:?} cannot end a turn. Use done, stopped or failed.");
-                return refuse(Code::UnknownOutcome, message);
+                return refuse(RefusalCode::UnknownOutcome, message);
             }
         };
         if job.state != JobState::Done {

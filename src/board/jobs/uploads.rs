@@ -8,7 +8,7 @@ use crate::model::card::timeline::{Author, EntryType};
 use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::protocol::{BranchStart, ChangedFile, CheckpointUpload, LogBatch, SalvageNotice};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::run::job::{Job, NodeWork, Work};
 use crate::model::text;
 use crate::model::workspace::{BranchOrigin, Checkpoint};
@@ -23,12 +23,15 @@ impl Board {
         let size = self.files().log_size(&log)?;
         if batch.offset > size {
             let message = format!("The log has {size} bytes. Send from that offset.");
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         let end = batch.offset + batch.text.len() as u64;
         if end > limits::LOG_BYTES as u64 {
             let limit_mib = limits::LOG_BYTES / limits::MIB;
-            return refuse(Code::TooLarge, format!("The limit for one log is {limit_mib} MiB."));
+            return refuse(
+                RefusalCode::TooLarge,
+                format!("The limit for one log is {limit_mib} MiB."),
+            );
         }
         if end > size {
             self.files().write_log(&log, batch.offset, &batch.text)?;
@@ -50,7 +53,7 @@ impl Board {
         for name in upload.bundle.iter().chain(&patch_blobs) {
             if !text::is_a_digest(name) || self.files().blob_size(name)?.is_none() {
                 let message = "The board has no such bundle or patch. Send it first.";
-                return refuse(Code::Invalid, message);
+                return refuse(RefusalCode::Invalid, message);
             }
         }
         let same_change_as = match &upload.since_review {
@@ -144,6 +147,8 @@ impl WriteTx<'_> {
 fn work_that_commits(job: &Job) -> Result<&NodeWork> {
     match &job.work {
         Work::Node(work) => Ok(work),
-        Work::Talk => refuse(Code::Invalid, "A talk turn has no branch and makes no commits."),
+        Work::Talk => {
+            refuse(RefusalCode::Invalid, "A talk turn has no branch and makes no commits.")
+        }
     }
 }

@@ -4,24 +4,24 @@ use super::RunDriver;
 use super::steps::SessionChoice;
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{Error, ReadTx, Result, WriteTx};
-use crate::model::api::requests::Retry;
+use crate::model::api::requests::RetryRequest;
 use crate::model::api::views::{CancelledRun, RestartedRuns, ResumedRun};
 use crate::model::card::timeline::EntryType;
-use crate::model::card::{Card, Status};
+use crate::model::card::{Card, CardStatus};
 use crate::model::flow::{Flow, FlowHead, Isolation};
 use crate::model::ids::{AttemptId, CardRef, RunId};
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::{Attempt, Outcome, ParkedReason, Run, RunStatus};
 use crate::model::text;
 use crate::model::workspace::WorkspaceUse;
 
 impl ReadTx<'_> {
     /// The ref of the card whose latest run this is. An older run can no longer be acted on.
-    pub fn card_of_run(&self, id: RunId, if_superseded: Code) -> Result<CardRef> {
+    pub fn card_of_run(&self, id: RunId, if_superseded: RefusalCode) -> Result<CardRef> {
         let Some(run) = self.db.find_run(id)? else {
             return refuse(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("There is no run {id}. Each card lists its own."),
             );
         };
@@ -30,7 +30,7 @@ impl ReadTx<'_> {
             return refuse_with(
                 if_superseded,
                 format!("{name} has had a newer run since {id}."),
-                Remedy::See(Listing::Runs(name)),
+                Remedy::See(ShowTarget::Runs(name)),
             );
         }
         Ok(name)
@@ -48,11 +48,15 @@ impl ReadTx<'_> {
         if self.has_an_open_question(run)? {
             let cause = format!("{name} has asked a question, which needs an answer.");
             let remedy = Remedy::Answer { question: self.open_question(card.id)?, card: name };
-            return refuse_with(Code::AwaitingAnswer, cause, remedy);
+            return refuse_with(RefusalCode::AwaitingAnswer, cause, remedy);
         }
         if !has_stalled(run) && run.status != RunStatus::Cancelled {
             let message = format!("The run on {name} is {}, not failed.", run.status);
-            return refuse_with(Code::NotFailed, message, Remedy::See(Listing::WhyItWaits(name)));
+            return refuse_with(
+                RefusalCode::NotFailed,
+                message,
+                Remedy::See(ShowTarget::WhyItWaits(name)),
+            );
         }
         let (head, flow) = self.flow_to_go_on_with(card, run)?;
 
@@ -61,7 +65,7 @@ impl ReadTx<'_> {
         {
             let hint = text::suggest(key, flow.nodes.iter().map(|node| node.key.as_str()));
             return refuse(
-                Code::UnknownNode,
+                RefusalCode::UnknownNode,
                 format!("The flow {} has no node {key:?}. {hint}", head.key),
             );
         }
@@ -73,7 +77,7 @@ impl ReadTx<'_> {
             && self.unjoined_fan_out(run)?.is_none()
         {
             let cause = format!("The flow no longer has the node {}.", run.current_node);
-            return refuse_with(Code::UnknownNode, cause, self.retry_at_a_node(run, &flow)?);
+            return refuse_with(RefusalCode::UnknownNode, cause, self.retry_at_a_node(run, &flow)?);
         }
         Ok((head, flow))
     }
@@ -95,7 +99,7 @@ impl ReadTx<'_> {
         let stage = &self.columns.get(card.stage_id).name;
         if card.is_owned_by_a_person() {
             return refuse_with(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("{name} belongs to a person, and must be handed back first."),
                 Remedy::HandToTheAgent { card: name },
             );
@@ -104,7 +108,7 @@ impl ReadTx<'_> {
             let message = format!(
                 "No enabled flow works in {stage}, where {name} is. Move it, or give the stage one."
             );
-            return refuse_with(Code::NoFlow, message, Remedy::See(Listing::Flows));
+            return refuse_with(RefusalCode::NoFlow, message, Remedy::See(ShowTarget::Flows));
         };
         let wanted_for = match run.status {
             RunStatus::Cancelled => WorkspaceUse::NewRun,
@@ -116,12 +120,12 @@ impl ReadTx<'_> {
             let runner = holder.name;
             let message = format!("The branch of {name} is on {runner}, which is not connected.");
             let remedy = Remedy::StartRunner { runner: Some(runner) };
-            return refuse_with(Code::RunnerUnavailable, message, remedy);
+            return refuse_with(RefusalCode::RunnerUnavailable, message, remedy);
         }
         if self.columns.after(card.stage_id).is_none() {
             let message = format!("No column follows {stage}, so {name} could not leave it.");
             return refuse_with(
-                Code::NoFlow,
+                RefusalCode::NoFlow,
                 message,
                 Remedy::AddDoneAfter { stage: stage.clone() },
             );
@@ -129,7 +133,7 @@ impl ReadTx<'_> {
         let flow = self.db.flow_version(&head.key, head.version)?;
         if self.lacks_tasks(card, &flow)? {
             let message = format!("The flow works task by task, and {name} has none.");
-            return refuse_with(Code::Invalid, message, Remedy::AddTasks { card: name });
+            return refuse_with(RefusalCode::Invalid, message, Remedy::AddTasks { card: name });
         }
         Ok((head, flow))
     }
@@ -141,15 +145,15 @@ impl WriteTx<'_> {
         let name = self.ref_of(card.id);
         let Some(mut driver) = RunDriver::of_active_run(self, &mut card)? else {
             return refuse_with(
-                Code::NoActiveRun,
+                RefusalCode::NoActiveRun,
                 format!("{name} has no active run."),
-                Remedy::See(Listing::WhyItWaits(name)),
+                Remedy::See(ShowTarget::WhyItWaits(name)),
             );
         };
         let Run { id: run_id, status: previous_status, current_node: node, .. } =
             driver.run.clone();
         driver.cancel(reason)?;
-        self.set_status(&mut card, Status::Failed)?;
+        self.set_status(&mut card, CardStatus::Failed)?;
         if !self.caller.is_job() {
             // The person who cancelled it knows.
             self.changed_cards.borrow_mut().remove(&card.id);
@@ -157,13 +161,17 @@ impl WriteTx<'_> {
         Ok(CancelledRun { status: "ok".to_owned(), run_id, card_ref: name, previous_status, node })
     }
 
-    pub fn retry(&self, card_ref: &str, request: &Retry) -> Result<ResumedRun> {
+    pub fn retry(&self, card_ref: &str, request: &RetryRequest) -> Result<ResumedRun> {
         let (mut card, run) = self.card_with_a_run(card_ref)?;
         if request.attempt_id.is_some() && request.attempt_id != self.latest_attempt_of(&run)? {
             let name = self.ref_of(card.id);
             let cause =
                 format!("{name} has been tried again since you looked, so this did nothing.");
-            return refuse_with(Code::StaleRetry, cause, Remedy::See(Listing::Runs(name)));
+            return refuse_with(
+                RefusalCode::StaleRetry,
+                cause,
+                Remedy::See(ShowTarget::Runs(name)),
+            );
         }
         let at = request.at.as_deref();
         let (head, flow) = self.check_retry(&card, &run, at)?;
@@ -203,13 +211,13 @@ impl WriteTx<'_> {
                 "The run on {name} is {}. Only one that has failed, or is parked on trouble, can be advanced.",
                 run.status
             );
-            return refuse(Code::NotAdvanceable, message);
+            return refuse(RefusalCode::NotAdvanceable, message);
         }
         let (head, flow) = self.flow_to_go_on_with(&card, &run)?;
         let instead = self.retry_at_a_node(&run, &flow)?;
         let Some(loop_head) = flow.foreach_head() else {
             return refuse_with(
-                Code::NoForeach,
+                RefusalCode::NoForeach,
                 format!("The flow {} does not loop over tasks.", head.key),
                 instead,
             );
@@ -217,7 +225,7 @@ impl WriteTx<'_> {
         let last = self.db.attempts(run.id)?.pop();
         let Some(last @ Attempt { task_id: Some(task), .. }) = last else {
             return refuse_with(
-                Code::NotBound,
+                RefusalCode::NotBound,
                 format!("The run on {name} is not at a task."),
                 instead,
             );
@@ -241,7 +249,7 @@ impl WriteTx<'_> {
             }
             (None, None) => {
                 let cause = "That was the last task, and the flow has no foreach_exhausted edge.";
-                return refuse_with(Code::NoExhaustedEdge, cause, instead);
+                return refuse_with(RefusalCode::NoExhaustedEdge, cause, instead);
             }
         }
         Ok(resumed(driver.run))
@@ -251,12 +259,12 @@ impl WriteTx<'_> {
     /// cancelled runs.
     pub fn restart_stalled(&self) -> Result<RestartedRuns> {
         let mut counts = RestartedRuns { status: "ok".to_owned(), restarted: 0, refused: 0 };
-        let failed = self.db.cards_with_status(Status::Failed)?;
-        for card in failed.into_iter().chain(self.db.cards_with_status(Status::NeedsInput)?) {
+        let failed = self.db.cards_with_status(CardStatus::Failed)?;
+        for card in failed.into_iter().chain(self.db.cards_with_status(CardStatus::NeedsInput)?) {
             let Some(run) = self.db.latest_run(card.id)? else { continue };
             if has_stalled(&run) && !card.is_over_budget && !self.has_an_open_question(&run)? {
                 // A retry writes nothing until it has passed every check.
-                match self.retry(self.ref_of(card.id).as_str(), &Retry::default()) {
+                match self.retry(self.ref_of(card.id).as_str(), &RetryRequest::default()) {
                     Ok(_) => counts.restarted += 1,
                     Err(Error::Refused(_)) => counts.refused += 1,
                     Err(fault) => return Err(fault),
@@ -272,9 +280,9 @@ impl WriteTx<'_> {
         match self.db.latest_run(card.id)? {
             Some(run) => Ok((card, run)),
             None => refuse_with(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("{name} has never run."),
-                Remedy::See(Listing::WhyItWaits(name)),
+                Remedy::See(ShowTarget::WhyItWaits(name)),
             ),
         }
     }

@@ -13,11 +13,11 @@ use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan_tasks;
 use crate::model::api::requests::TaskDraft;
 use crate::model::card::timeline::{Author, AuthorType, EntryType};
-use crate::model::card::{Card, OwnerKind, Status};
+use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::FanOutBranchId;
 use crate::model::input::limits;
-use crate::model::run::failure::Failure;
+use crate::model::run::failure::RunFailure;
 use crate::model::run::job::Job;
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::text;
@@ -54,7 +54,7 @@ impl<'a> RunDriver<'a> {
         let flow = tx.db.shared_flow_version(&head.key, head.version)?;
         card.active_owner = Some(OwnerKind::Ai);
         card.is_over_budget = false;
-        tx.place(card, head.stage_id, Status::Working)?;
+        tx.place(card, head.stage_id, CardStatus::Working)?;
         if card.workspace.has_landed() {
             tx.start_another_workspace(card)?;
         }
@@ -65,7 +65,7 @@ impl<'a> RunDriver<'a> {
                 limits::TASKS
             );
             tx.record_as(Author::relay(), card.id, EntryType::Question, question)?;
-            tx.set_status(card, Status::NeedsInput)?;
+            tx.set_status(card, CardStatus::NeedsInput)?;
             return Ok(None);
         }
 
@@ -112,7 +112,7 @@ impl<'a> RunDriver<'a> {
 
     fn send_back(&mut self, node_key: &str, detail: Option<&str>) -> Result<()> {
         let Some(target) = self.tx.columns.reject_target(self.card.stage_id) else {
-            return self.fail(&Failure::NowhereToSendBack, detail);
+            return self.fail(&RunFailure::NowhereToSendBack, detail);
         };
         // Each lap is a new run, which none of the engine's budgets would ever see.
         let timeline = self.tx.db.timeline(self.card.id)?;
@@ -122,7 +122,7 @@ impl<'a> RunDriver<'a> {
             unattended.filter(|entry| entry.kind == EntryType::ChangesRequested).count();
         if send_backs >= SEND_BACKS_UNATTENDED_MAX {
             return self
-                .fail(&Failure::SentBackTooOften { times: SEND_BACKS_UNATTENDED_MAX }, detail);
+                .fail(&RunFailure::SentBackTooOften { times: SEND_BACKS_UNATTENDED_MAX }, detail);
         }
         self.run.sent_back = true;
         self.close(RunStatus::Done)?;
@@ -133,7 +133,7 @@ impl<'a> RunDriver<'a> {
         self.tx.send_back(self.card, target, Author::relay(), note)
     }
 
-    pub fn fail(&mut self, failure: &Failure, last_detail: Option<&str>) -> Result<()> {
+    pub fn fail(&mut self, failure: &RunFailure, last_detail: Option<&str>) -> Result<()> {
         let reason = failure.describe();
         self.run.failure_code = Some(failure.code());
         self.run.failure_detail = Some(reason.clone());
@@ -142,7 +142,7 @@ impl<'a> RunDriver<'a> {
             EntryType::RunFailed,
             paragraphs([Some(&reason), last_detail]).unwrap_or_default(),
         )?;
-        self.tx.set_status(self.card, Status::Failed)
+        self.tx.set_status(self.card, CardStatus::Failed)
     }
 
     fn close(&mut self, status: RunStatus) -> Result<()> {
@@ -153,8 +153,11 @@ impl<'a> RunDriver<'a> {
 
     pub fn park(&mut self, reason: ParkedReason) -> Result<()> {
         self.change_status(RunStatus::Parked, Some(reason))?;
-        let status =
-            if reason == ParkedReason::NeedsInput { Status::NeedsInput } else { Status::Working };
+        let status = if reason == ParkedReason::NeedsInput {
+            CardStatus::NeedsInput
+        } else {
+            CardStatus::Working
+        };
         self.tx.set_status(self.card, status)
     }
 
@@ -163,7 +166,7 @@ impl<'a> RunDriver<'a> {
         self.run.failure_detail = None;
         self.change_status(RunStatus::Running, None)?;
         self.card.active_owner = Some(OwnerKind::Ai);
-        self.tx.set_status(self.card, Status::Working)
+        self.tx.set_status(self.card, CardStatus::Working)
     }
 
     /// Goes on if it was parked because its runner had gone.

@@ -6,8 +6,8 @@ use crate::model::api::views::{AttemptView, LogPage, RunView};
 use crate::model::flow::Flow;
 use crate::model::ids::AttemptId;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
-use crate::model::remedy::{Listing, Remedy};
+use crate::model::refusal::RefusalCode;
+use crate::model::remedy::{Remedy, ShowTarget};
 use crate::model::run::{Attempt, Run};
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
@@ -50,9 +50,9 @@ impl ReadTx<'_> {
                 self.page(&attempt, offset, limit)
             }
             _ => refuse_with(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("{card_ref} has no attempt {id}."),
-                Remedy::See(Listing::Runs(self.ref_of(card.id))),
+                Remedy::See(ShowTarget::Runs(self.ref_of(card.id))),
             ),
         }
     }

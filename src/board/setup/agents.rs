@@ -8,7 +8,7 @@ use crate::model::board::stage::same_name;
 use crate::model::harness::{Agent, Harness};
 use crate::model::input::limits;
 use crate::model::protocol::{HarnessList, HarnessState};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Message, Remedy};
 use crate::model::text;
 
@@ -52,7 +52,7 @@ impl WriteTx<'_> {
     pub fn put_harness(&mut self, harness: Harness) -> Result<Harness> {
         if !limits::is_a_key(&harness.key) {
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 "A harness's key is letters, digits, `_` and `-`. Rename it.",
             );
         }
@@ -68,7 +68,7 @@ impl WriteTx<'_> {
         if !keys.clone().any(|key| key == agent.harness) {
             let hint = text::suggest(&agent.harness, keys);
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("There is no harness {:?}. {hint}", agent.harness),
             );
         }
@@ -81,7 +81,7 @@ impl WriteTx<'_> {
     pub fn remove_harness(&mut self, key: &str) -> Result<()> {
         if !self.db.own_harnesses()?.iter().any(|harness| harness.key == key) {
             return refuse(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("The board has no harness {key:?} of its own. Built-in ones stay."),
             );
         }
@@ -92,7 +92,7 @@ impl WriteTx<'_> {
             if harnesses.iter().all(|harness| harness.key != agent.harness) {
                 let message =
                     format!("The agent {} uses {key}. Remove or change it first.", agent.name);
-                return refuse(Code::InUse, message);
+                return refuse(RefusalCode::InUse, message);
             }
         }
         Ok(())
@@ -103,7 +103,7 @@ impl WriteTx<'_> {
             self.db.own_agents()?.into_iter().find(|agent| same_name(&agent.name, name))
         else {
             return refuse(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("The board has no agent {name:?} of its own. Built-in ones stay."),
             );
         };
@@ -111,7 +111,11 @@ impl WriteTx<'_> {
         if self.choose_agent(&self.agents()?, None).is_err() {
             let cause =
                 format!("{name} is the default agent, so another must take its place first.");
-            return refuse_with(Code::InUse, cause, Remedy::ChangeSetting(Setting::DefaultAgent));
+            return refuse_with(
+                RefusalCode::InUse,
+                cause,
+                Remedy::ChangeSetting(Setting::DefaultAgent),
+            );
         }
         Ok(())
     }

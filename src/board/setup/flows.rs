@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use crate::board::error::{refuse, refuse_with};
 use crate::board::{ReadTx, Result, WriteTx};
-use crate::engine::admit::{self, Obstacle};
+use crate::engine::admit::{self, ClaimObstacle};
 use crate::engine::shape;
 use crate::model::api::views::{FlowVersion, FlowView, NeighbourStages, RunnerReadiness};
 use crate::model::board::stage::{Stage, StageName};
 use crate::model::flow::{Flow, FlowHead, FlowTrigger, Node, NodeType};
 use crate::model::harness::Agent;
 use crate::model::ids::StageId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 use crate::model::runner::Runner;
 use crate::model::text;
@@ -36,7 +36,7 @@ impl ReadTx<'_> {
         let head = self.flow_head(key)?;
         if !(1..=head.version).contains(&version) {
             return refuse(
-                Code::NotFound,
+                RefusalCode::NotFound,
                 format!("The flow {key} has versions 1 to {}.", head.version),
             );
         }
@@ -72,8 +72,8 @@ impl ReadTx<'_> {
             ));
         };
         match admit::harness_obstacle(harness, runner, self.now)? {
-            Obstacle::HarnessMissing => Some(format!("the CLI {harness}")),
-            Obstacle::SignedOut => Some(format!("a sign-in for {harness}")),
+            ClaimObstacle::HarnessMissing => Some(format!("the CLI {harness}")),
+            ClaimObstacle::SignedOut => Some(format!("a sign-in for {harness}")),
             _ => None,
         }
     }
@@ -86,7 +86,7 @@ impl ReadTx<'_> {
     pub(in crate::board) fn flow_head(&self, key: &str) -> Result<FlowHead> {
         let heads = self.db.flows()?;
         let hint = text::suggest(key, heads.iter().map(|head| head.key.as_str()));
-        let missing = || Code::NotFound.because(format!("There is no flow {key:?}. {hint}"));
+        let missing = || RefusalCode::NotFound.because(format!("There is no flow {key:?}. {hint}"));
         Ok(heads.into_iter().find(|head| head.key == key).ok_or_else(missing)?)
     }
 
@@ -121,7 +121,7 @@ impl WriteTx<'_> {
                 "The document is the flow {:?}, not {key:?}. Make the two agree.",
                 flow.key
             );
-            return refuse(Code::KeyMismatch, message);
+            return refuse(RefusalCode::KeyMismatch, message);
         }
         let stage = self.columns.find(&StageName::Name(flow.trigger.stage.clone()))?;
         let heads = self.db.flows()?;
@@ -136,7 +136,7 @@ impl WriteTx<'_> {
                 current.version
             );
             return refuse_with(
-                Code::StaleVersion,
+                RefusalCode::StaleVersion,
                 message,
                 Remedy::FetchFlowAgain { flow: key.to_owned() },
             );
@@ -173,13 +173,13 @@ impl WriteTx<'_> {
 fn check_stage(Stage { id, name, kind, .. }: &Stage, key: &str, heads: &[FlowHead]) -> Result<()> {
     if !kind.is_worked() {
         return refuse(
-            Code::Invalid,
+            RefusalCode::Invalid,
             format!("{name} is a {kind} stage. Put the flow in a work or planning stage."),
         );
     }
     match heads.iter().find(|head| head.stage_id == *id && head.key != key) {
         Some(FlowHead { key: other, .. }) => refuse_with(
-            Code::StageOccupied,
+            RefusalCode::StageOccupied,
             format!("{name} already has the flow {other}. Push to that key, or remove that flow."),
             Remedy::RemoveFlow { flow: other.clone() },
         ),

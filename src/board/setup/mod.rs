@@ -11,17 +11,20 @@ use super::error::refuse;
 use super::{Result, WriteTx};
 use crate::model::api::views::BoardName;
 use crate::model::board::settings::Settings;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::text;
 
 impl WriteTx<'_> {
     pub fn change_settings(&mut self, changes: &Map<String, Value>) -> Result<Settings> {
-        let settings =
-            self.board.settings.with(changes).map_err(|reason| Code::Invalid.because(reason))?;
+        let settings = self
+            .board
+            .settings
+            .with(changes)
+            .map_err(|reason| RefusalCode::Invalid.because(reason))?;
         if let Some(name) = &settings.default_agent
             && let Err(unknown) = self.choose_agent(&self.agents()?, Some(name))
         {
-            return refuse(Code::Invalid, unknown);
+            return refuse(RefusalCode::Invalid, unknown);
         }
         let harnesses = self.harnesses()?;
         let keys = harnesses.iter().map(|harness| harness.key.as_str());
@@ -29,7 +32,10 @@ impl WriteTx<'_> {
             let is_new = !self.board.settings.harness_caps.contains_key(capped);
             if is_new && !keys.clone().any(|key| key == capped) {
                 let hint = text::suggest(capped, keys);
-                return refuse(Code::Invalid, format!("There is no harness {capped:?}. {hint}"));
+                return refuse(
+                    RefusalCode::Invalid,
+                    format!("There is no harness {capped:?}. {hint}"),
+                );
             }
         }
         let has_another_zone = settings.time_zone != self.board.settings.time_zone;

@@ -5,7 +5,7 @@ use crate::board::{Result, WriteTx};
 use crate::model::api::requests::{NewStage, StagePatch};
 use crate::model::board::stage::{self, Stage, StageName, StageType, Sublane};
 use crate::model::ids::StageId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 
 impl WriteTx<'_> {
@@ -36,7 +36,7 @@ impl WriteTx<'_> {
                 stage.name,
                 self.columns.get(parent).name
             );
-            return refuse(Code::Invalid, message);
+            return refuse(RefusalCode::Invalid, message);
         }
         if let Some(name) = &patch.name {
             stage.name = self.free_name(name, Some(stage.id))?;
@@ -68,7 +68,7 @@ impl WriteTx<'_> {
             && stage.reject_to_id.is_some_and(|target| position(target) >= position(stage.id))
         {
             return refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("{} can reject only to an earlier stage. Name one.", stage.name),
             );
         }
@@ -95,7 +95,7 @@ impl WriteTx<'_> {
         let stage = self.columns.find(which)?;
         let with_its_lanes: Vec<_> = self.columns.with_sublanes(stage.id).collect();
         if with_its_lanes.len() == self.stages().len() {
-            return refuse(Code::InUse, "A board needs a stage. Add another first.");
+            return refuse(RefusalCode::InUse, "A board needs a stage. Add another first.");
         }
         self.check_no_flow_works_in(stage)?;
         for lane in with_its_lanes.into_iter().rev() {
@@ -148,7 +148,7 @@ impl WriteTx<'_> {
                     "Only a work or planning stage has sub-lanes. Remove those of {}.",
                     parent.name
                 );
-                return refuse(Code::Invalid, message);
+                return refuse(RefusalCode::Invalid, message);
             }
             let name = lane.name_under(&parent.name);
             let id = match existing {
@@ -174,7 +174,7 @@ impl WriteTx<'_> {
     ) -> Result<()> {
         let mut order: Vec<_> = self.main_stages().map(|stage| stage.id).collect();
         if before.is_some() && after.is_some() {
-            return refuse(Code::Invalid, "Give either before or after, not both.");
+            return refuse(RefusalCode::Invalid, "Give either before or after, not both.");
         }
         if let Some(neighbour) = before.or(after) {
             let neighbour = self.columns.find(neighbour)?;
@@ -208,7 +208,7 @@ impl WriteTx<'_> {
         let name = stage::checked_name(name)?;
         match self.columns.named(&name) {
             Some(other) if Some(other.id) != owner => refuse(
-                Code::Invalid,
+                RefusalCode::Invalid,
                 format!("There is already a stage named {}. Choose another name.", other.name),
             ),
             _ => Ok(name),
@@ -220,7 +220,11 @@ impl WriteTx<'_> {
         if let Some(flow) = self.db.flows()?.iter().find(|flow| flow.stage_id == *id) {
             let key = &flow.key;
             let cause = format!("The flow {key} works in {name}, and must be removed first.");
-            return refuse_with(Code::InUse, cause, Remedy::RemoveFlow { flow: key.clone() });
+            return refuse_with(
+                RefusalCode::InUse,
+                cause,
+                Remedy::RemoveFlow { flow: key.clone() },
+            );
         }
         self.check_no_run_is_in(stage)
     }
@@ -230,7 +234,11 @@ impl WriteTx<'_> {
             if let Some(run) = self.db.active_run(card.id)? {
                 let card = self.ref_of(card.id);
                 let cause = format!("{card} has a run in {name}. Wait for it, or cancel it.");
-                return refuse_with(Code::InUse, cause, Remedy::CancelRun { card, run: run.id });
+                return refuse_with(
+                    RefusalCode::InUse,
+                    cause,
+                    Remedy::CancelRun { card, run: run.id },
+                );
             }
         }
         Ok(())
@@ -242,7 +250,7 @@ impl WriteTx<'_> {
         {
             if let Some(card) = self.db.cards_in(*id, archived)?.first() {
                 return refuse(
-                    Code::InUse,
+                    RefusalCode::InUse,
                     format!("{name} holds {}. {advice}", self.ref_of(card.id)),
                 );
             }

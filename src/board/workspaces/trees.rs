@@ -5,8 +5,8 @@ use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::card::Card;
 use crate::model::card::timeline::EntryType;
 use crate::model::ids::RunnerId;
-use crate::model::protocol::{HeldTree, Release};
-use crate::model::refusal::Code;
+use crate::model::protocol::{HeldTree, TreeToRelease};
+use crate::model::refusal::RefusalCode;
 use crate::model::remedy::Remedy;
 use crate::model::run::RunStatus;
 use crate::model::runner::Runner;
@@ -18,7 +18,7 @@ const RETAINED: &str = "retained";
 
 impl ReadTx<'_> {
     /// What tells a runner to give up a card's tree, unless the card has an active run.
-    pub(in crate::board) fn release_of(&self, card: &Card) -> Result<Option<Release>> {
+    pub(in crate::board) fn release_of(&self, card: &Card) -> Result<Option<TreeToRelease>> {
         let status = match self.db.latest_run(card.id)? {
             Some(run) if run.status.is_active() => return Ok(None),
             Some(run) => run.status,
@@ -28,7 +28,7 @@ impl ReadTx<'_> {
         let branch_can_go = status == RunStatus::Done
             && workspace.has_landed()
             && workspace.branch_origin == BranchOrigin::Created;
-        Ok(Some(Release {
+        Ok(Some(TreeToRelease {
             card_ref: self.ref_of(card.id),
             status,
             git_sha: workspace.head_sha.clone(),
@@ -41,12 +41,12 @@ impl ReadTx<'_> {
         &self,
         runner: Option<RunnerId>,
         held: &[HeldTree],
-    ) -> Result<Vec<Release>> {
+    ) -> Result<Vec<TreeToRelease>> {
         let mut releases = Vec::new();
         for tree in held {
             let Some(card) = self.find_card(&tree.card_ref)? else { continue };
             if card.workspace.wants_its_tree_released || card.workspace.runner_id != runner {
-                releases.push(Release {
+                releases.push(TreeToRelease {
                     card_ref: self.ref_of(card.id),
                     status: RunStatus::Cancelled,
                     landed_branch: None,
@@ -83,7 +83,7 @@ impl WriteTx<'_> {
             let cause =
                 format!("A job is at work in the tree of {name}. Wait for it, or cancel it.");
             return refuse_with(
-                Code::InUse,
+                RefusalCode::InUse,
                 cause,
                 Remedy::CancelRun { card: name, run: work.run_id },
             );

@@ -6,10 +6,10 @@ use super::layout::{indent, local, or_if_empty, table};
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::timeline::timeline;
 use super::why::why;
-use crate::model::api::views::{CardSummary, CardView, Dependency, Overlap};
+use crate::model::api::views::{CardSummary, CardView, Dependency, OverlappingCard};
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::text_version::TextVersion;
-use crate::model::card::{Attachment, OwnerKind, Status, Task};
+use crate::model::card::{Attachment, CardStatus, OwnerKind, Task};
 use crate::model::text;
 
 const PREVIEW_CHARS: usize = 50;
@@ -42,7 +42,7 @@ pub fn state(card: &CardSummary) -> String {
     parts.join(" · ")
 }
 
-pub fn overlap(other: &Overlap) -> String {
+pub fn overlap(other: &OverlappingCard) -> String {
     format!("{} also changes {}.", other.card_ref, text::some_of(&other.paths))
 }
 
@@ -181,18 +181,18 @@ fn status(card: &CardSummary) -> Option<String> {
     let words = match card.status {
         _ if card.archived => "archived".to_owned(),
         _ if card.done => "done".to_owned(),
-        Status::Ready => return None,
-        Status::Queued => "queued".to_owned(),
+        CardStatus::Ready => return None,
+        CardStatus::Queued => "queued".to_owned(),
         // A run that a person has taken over still has its node, but nothing is at work there.
-        Status::Working if card.active_owner == Some(OwnerKind::Human) => "working".to_owned(),
-        Status::Working if card.gone_quiet => paint(WAITING, "gone quiet"),
-        Status::Working => match &card.current_node {
+        CardStatus::Working if card.active_owner == Some(OwnerKind::Human) => "working".to_owned(),
+        CardStatus::Working if card.gone_quiet => paint(WAITING, "gone quiet"),
+        CardStatus::Working => match &card.current_node {
             Some(node) => format!("working: {node}"),
             None => "working".to_owned(),
         },
-        Status::NeedsInput => paint(WAITING, "needs input"),
-        Status::InReview => paint(WAITING, "in review"),
-        Status::Failed => match &card.cancelled_by {
+        CardStatus::NeedsInput => paint(WAITING, "needs input"),
+        CardStatus::InReview => paint(WAITING, "in review"),
+        CardStatus::Failed => match &card.cancelled_by {
             Some(name) => paint(WAITING, format!("cancelled by {name}")),
             None => paint(BAD, "failed"),
         },

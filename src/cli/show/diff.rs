@@ -2,13 +2,13 @@
 
 use super::layout::table;
 use super::style::{BAD, GOOD, HUNK_HEADER, STRONG, WAITING, paint};
-use crate::model::protocol::{Change, ChangedFile};
+use crate::model::protocol::{ChangedFile, CommitDiff};
 use crate::model::text;
 
 const TRUNCATED: &str = "The largest files are left out here. --stat names every file, and a pipe \
     gets the whole patch.";
 
-pub fn diff(change: Change) -> String {
+pub fn diff(change: CommitDiff) -> String {
     let mut page = String::new();
     let mut is_in_a_hunk = false;
     for line in change.diff.lines() {
@@ -33,7 +33,7 @@ pub fn diff(change: Change) -> String {
 }
 
 /// Lists the files, with the lines added to and deleted from each.
-pub fn summary(change: Change) -> String {
+pub fn summary(change: CommitDiff) -> String {
     table(change.files.iter().map(file_row))
 }
 

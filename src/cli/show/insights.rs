@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::layout::table;
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use crate::model::flow::audit::{Audit, Finding, Severity};
-use crate::model::flow::metrics::{Column, FIGURES, Metrics, SECONDS_SHOWN_MIN, SUMMARY, seconds};
+use crate::model::flow::metrics::{
+    FIGURES, Metrics, MetricsColumn, SECONDS_SHOWN_MIN, SUMMARY, seconds,
+};
 use crate::model::text;
 
 const FINDINGS_SHOWN: usize = 30;
@@ -76,7 +78,7 @@ fn metrics_heading(metrics: &Metrics) -> String {
 /// Makes a table with a row of figures for each name. `kind` heads the column of names.
 fn figures<'a, T: 'a>(
     kind: &str,
-    columns: &[Column<T>],
+    columns: &[MetricsColumn<T>],
     named_figures: impl IntoIterator<Item = (String, &'a T)>,
 ) -> String {
     let mut headings = vec![paint(QUIET, kind)];

@@ -3,11 +3,11 @@
 use super::layout::{indent, table};
 use super::style::{BAD, GOOD, QUIET, STRONG, WAITING, paint};
 use crate::model::board::checklist::{Checklist, SetupStep, StepStatus};
-use crate::model::board::health::{Check, CheckStatus};
+use crate::model::board::health::{CheckStatus, HealthCheck};
 use crate::ops::init::FileChange;
 use crate::ops::update::UpdateReport;
 
-pub fn checks(checks: Vec<Check>) -> String {
+pub fn checks(checks: Vec<HealthCheck>) -> String {
     table(checks.into_iter().map(check_row))
 }
 
@@ -49,7 +49,7 @@ pub fn updated(updated: &UpdateReport, only_checks: bool) -> String {
     format!("{}\n{}{ending}", updated.detail, files(&updated.files))
 }
 
-fn check_row(Check { check, status, mut detail, fix }: Check) -> [String; 3] {
+fn check_row(HealthCheck { check, status, mut detail, fix }: HealthCheck) -> [String; 3] {
     let style = match status {
         CheckStatus::Ok => GOOD,
         CheckStatus::Warn => WAITING,

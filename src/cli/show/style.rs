@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::model::run::label::{Label, Tone};
+use crate::model::run::label::{StatusLabel, Tone};
 
 pub const STRONG: Style = Style::new().bold();
 pub const QUIET: Style = Style::new().dimmed();
@@ -17,7 +17,7 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-pub fn label(Label { tone, words }: Label) -> String {
+pub fn label(StatusLabel { tone, words }: StatusLabel) -> String {
     let style = match tone {
         Tone::Plain | Tone::Live => Style::new(),
         Tone::Good => GOOD,

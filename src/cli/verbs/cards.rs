@@ -9,10 +9,10 @@ use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::api::requests::{CardPatch, Move, NewCard, NewComment};
+use crate::model::api::requests::{CardPatch, MoveRequest, NewCard, NewComment};
 use crate::model::api::views::CardView;
 use crate::model::board::stage::StageName;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 
 /// Show a card
 #[derive(Args)]
@@ -134,7 +134,8 @@ pub struct MoveArgs {
 
 impl MoveArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let destination = Move { stage: StageName::Name(self.stage), position: self.position };
+        let destination =
+            MoveRequest { stage: StageName::Name(self.stage), position: self.position };
         let card = board.send(endpoints::MOVE_CARD.at(&self.card).body(&destination))?;
         report_stage(board, card, "Moved")
     }
@@ -147,7 +148,7 @@ pub struct StatusArgs {
     #[command(flatten)]
     card: CardArgument,
     /// One that the stage does not allow becomes the stage's default
-    status: Status,
+    status: CardStatus,
 }
 
 impl StatusArgs {

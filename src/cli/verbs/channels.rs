@@ -7,7 +7,7 @@ use crate::cli::connection::Connection;
 use crate::cli::input::{TextArgument, read_secret};
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::webhooks::notification::{ChannelKind, Event, NewChannel};
+use crate::model::webhooks::notification::{ChannelKind, NewChannel, NotificationEvent};
 
 /// List, set, test or remove the channels that are told when a card needs a person
 #[derive(Subcommand)]
@@ -29,7 +29,7 @@ pub enum NotifyVerb {
         secret: Option<TextArgument>,
         /// Some of needs_input, in_review, failed, landed and stopped [default: all]
         #[arg(long, value_delimiter = ',', num_args = 1..)]
-        events: Vec<Event>,
+        events: Vec<NotificationEvent>,
     },
     /// Send a test, and say whether it arrived
     Test {

@@ -11,7 +11,7 @@ use crate::cli::{output, show};
 use crate::model::api::endpoints;
 use crate::model::api::queries::DiffQuery;
 use crate::model::api::views::DiffView;
-use crate::model::protocol::Change;
+use crate::model::protocol::CommitDiff;
 
 /// Show what a card's branch changes
 #[derive(Args)]
@@ -75,7 +75,7 @@ impl DiffArgs {
         }
     }
 
-    fn write_the_patch(&self, board: &Connection, change: &Change) -> Result<()> {
+    fn write_the_patch(&self, board: &Connection, change: &CommitDiff) -> Result<()> {
         if let Some(name) = &change.patch {
             let patch = board.client.download(endpoints::GET_PATCH.at(&self.card).at(name))?;
             return output::write_exactly(&patch);

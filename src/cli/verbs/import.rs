@@ -7,7 +7,7 @@ use crate::cli::connection::Connection;
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::queries::DryRunQuery;
-use crate::model::api::requests::Import;
+use crate::model::api::requests::ImportRequest;
 use crate::model::text;
 use crate::ops::import;
 
@@ -37,7 +37,7 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let file = import::read(&self.file, &self.encoding)?;
-        let mut request = Import { cards: file.cards };
+        let mut request = ImportRequest { cards: file.cards };
         for card in &mut request.cards {
             if card.stage.is_none() {
                 card.stage = self.stage.clone();

@@ -8,7 +8,7 @@ use super::why::report_stage;
 use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::model::api::endpoints;
-use crate::model::api::requests::{Answer, Ask};
+use crate::model::api::requests::{AnswerRequest, AskRequest};
 use crate::model::ids::EntryId;
 use crate::runner::job::outcome;
 
@@ -35,7 +35,7 @@ impl NeedsInputArgs {
             Some(questions) => {
                 endpoint.unchecked_body(&json!({"question": question, "questions": questions}))
             }
-            None => endpoint.body(&Ask { question, questions: None }),
+            None => endpoint.body(&AskRequest { question, questions: None }),
         };
         let card = board.send(request)?.summary();
         outcome::note_a_question(card.card_ref());
@@ -61,7 +61,8 @@ pub struct AnswerArgs {
 
 impl AnswerArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let answer = Answer { answer: self.text.read()?, question_id: self.question.map(EntryId) };
+        let answer =
+            AnswerRequest { answer: self.text.read()?, question_id: self.question.map(EntryId) };
         let card = board.send(endpoints::ANSWER_CARD.at(&self.card).body(&answer))?;
         report_stage(board, card, "Answered")
     }

@@ -7,7 +7,7 @@ use super::why::report_stage;
 use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::model::api::endpoints;
-use crate::model::api::requests::{Acknowledge, Approve, LineComment, Reject};
+use crate::model::api::requests::{AcknowledgeRequest, ApproveRequest, LineComment, RejectRequest};
 use crate::model::board::stage::StageName;
 use crate::ops::checkout::checkout;
 
@@ -35,7 +35,7 @@ pub struct ApproveArgs {
 impl ApproveArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let approval =
-            Approve { git_sha: self.reviewed.sha, fingerprint: self.reviewed.fingerprint };
+            ApproveRequest { git_sha: self.reviewed.sha, fingerprint: self.reviewed.fingerprint };
         let card = board.send(endpoints::APPROVE_CARD.at(&self.card).body(&approval))?;
         report_stage(board, card, "Approved")
     }
@@ -63,7 +63,7 @@ pub struct RejectArgs {
 
 impl RejectArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let rejection = Reject {
+        let rejection = RejectRequest {
             note: read_optional(&self.note)?,
             to: self.to.map(StageName::Name),
             comments: self.comments,
@@ -125,7 +125,7 @@ pub struct AcknowledgeArgs {
 
 impl AcknowledgeArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let all_alarms = Acknowledge::default();
+        let all_alarms = AcknowledgeRequest::default();
         let card = board.send(endpoints::ACKNOWLEDGE_ALARMS.at(&self.card).body(&all_alarms))?;
         report_stage(board, card, "Acknowledged the alarm on")
     }

@@ -7,7 +7,7 @@ use crate::cli::connection::Connection;
 use crate::cli::input::CardArgument;
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::api::requests::{Cancel, Retry};
+use crate::model::api::requests::{CancelRequest, RetryRequest};
 use crate::model::api::views::ResumedRun;
 use crate::model::text;
 
@@ -38,7 +38,7 @@ pub struct RetryArgs {
 
 impl RetryArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let retry = Retry { at: self.at, attempt_id: None };
+        let retry = RetryRequest { at: self.at, attempt_id: None };
         board.show(endpoints::RETRY_CARD.at(&self.card).body(&retry), describe_resumed)
     }
 }
@@ -56,7 +56,7 @@ pub struct CancelArgs {
 
 impl CancelArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let cancel = Cancel { reason: self.reason };
+        let cancel = CancelRequest { reason: self.reason };
         board.show(endpoints::CANCEL_CARD.at(&self.card).body(&cancel), |run| {
             let card = run.card_ref;
             let node = run.node;

@@ -11,7 +11,7 @@ use crate::cli::connection::{Connection, connect, this_repository};
 use crate::cli::output::Output;
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::api::views::Version;
+use crate::model::api::views::BuildInfo;
 use crate::model::board::checklist::{StepId, StepReport, StepStatus};
 use crate::model::board::health::CheckStatus;
 use crate::model::text;
@@ -107,16 +107,17 @@ pub struct VersionArgs;
 #[derive(Serialize)]
 struct Versions {
     #[serde(flatten)]
-    own: Version,
+    own: BuildInfo,
     /// `None` if no board answers.
-    board: Option<Version>,
+    board: Option<BuildInfo>,
 }
 
 impl VersionArgs {
     pub fn run(self, output: &Output) -> Result<()> {
-        let describe =
-            |version: &Version| format!("{} ({})", version.version, text::short_sha(&version.sha));
-        let own = Version::of_this_build();
+        let describe = |version: &BuildInfo| {
+            format!("{} ({})", version.version, text::short_sha(&version.sha))
+        };
+        let own = BuildInfo::of_this_build();
         let board = match Connection::open(output) {
             Ok(connection) => connection.try_to_get(endpoints::GET_VERSION),
             Err(_) => None,

@@ -9,7 +9,7 @@ use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument};
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::api::requests::{NewComment, Talk};
+use crate::model::api::requests::{NewComment, TalkRequest};
 use crate::model::api::views::SteerReply;
 use crate::model::card::talk::TalkTurnStatus;
 
@@ -68,7 +68,8 @@ impl TalkArgs {
 
     /// Starts a turn, and waits for its reply.
     fn ask(&self, board: &Connection, prompt: String) -> Result<()> {
-        let mut data = board.send(endpoints::START_TURN.at(&self.card).body(&Talk { prompt }))?;
+        let mut data =
+            board.send(endpoints::START_TURN.at(&self.card).body(&TalkRequest { prompt }))?;
         let mut turn = data.read()?;
         while turn.status.is_live() {
             std::thread::sleep(PAUSE_BETWEEN_LOOKS);

@@ -2,16 +2,16 @@
 
 use super::jobs::{held, no_runner, queued_job, runner_tie};
 use super::reason::Reason;
-use crate::engine::plan::{BoardSnapshot, Decision, StartDecision};
+use crate::engine::plan::{BoardSnapshot, CardDecision, StartDecision};
 use crate::engine::shape;
 use crate::model::board::stage::Stage;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, LatestRun};
-use crate::model::card::{Card, Status};
+use crate::model::card::{Card, CardStatus};
 use crate::model::flow::FlowHead;
 use crate::model::ids::{AttemptId, CardRef, EntryId};
-use crate::model::refusal::{Code, Refusal};
-use crate::model::remedy::{Message, Remedy, ReviewOf};
+use crate::model::refusal::{Refusal, RefusalCode};
+use crate::model::remedy::{Message, Remedy, ReviewTarget};
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
@@ -30,7 +30,7 @@ pub struct CardFacts<'a> {
     /// Left empty unless its status is `needs_input` or `failed`.
     pub stop: StoppedCardFacts,
     /// What a review of it would name. It is `None` unless the card is in review and can be shown.
-    pub under_review: Option<ReviewOf>,
+    pub under_review: Option<ReviewTarget>,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
@@ -97,12 +97,12 @@ impl CardFacts<'_> {
         }
         let is_in_the_last_stage = card.stage_id == self.snapshot.columns.last().id;
         match card.status {
-            Status::Ready if is_in_the_last_stage => Some(self.done()),
-            Status::InReview => Some(self.in_review()),
-            Status::NeedsInput => Some(self.needs_input()),
+            CardStatus::Ready if is_in_the_last_stage => Some(self.done()),
+            CardStatus::InReview => Some(self.in_review()),
+            CardStatus::NeedsInput => Some(self.needs_input()),
             _ if card.is_owned_by_a_person() => Some(self.owned()),
-            Status::Failed => Some(self.failed()),
-            Status::Ready | Status::Queued | Status::Working => None,
+            CardStatus::Failed => Some(self.failed()),
+            CardStatus::Ready | CardStatus::Queued | CardStatus::Working => None,
         }
     }
 
@@ -155,7 +155,7 @@ impl CardFacts<'_> {
         let next: Message = match &self.stop.retry_refusal {
             None => Remedy::Retry { card, attempt: self.stop.latest_attempt }.into(),
             // It has no run that failed, so its status was set by hand.
-            Some(Refusal { code: Code::NotFailed | Code::NotFound, .. }) => {
+            Some(Refusal { code: RefusalCode::NotFailed | RefusalCode::NotFound, .. }) => {
                 Remedy::MarkReady { card }.into()
             }
             Some(refusal) => refusal.message.clone(),
@@ -207,7 +207,7 @@ impl CardFacts<'_> {
         Reason::RunnerSilent { node, runner, lease_until, since }
     }
 
-    fn in_line(&self, decision: Decision) -> Reason {
+    fn in_line(&self, decision: CardDecision) -> Reason {
         let line = &self.snapshot.lines[decision.line];
         let flow = line.flow.key.clone();
         let stage = self.snapshot.columns.get(line.flow.stage_id);

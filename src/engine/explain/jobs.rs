@@ -1,8 +1,8 @@
 //! Finds why work that could start has not: the board's holds, and what its runners lack.
 
 use super::reason::{Reason, RunnerFault, RunnerTie};
-use crate::engine::admit::{self, Obstacle};
-use crate::engine::allowance::{BoardLimits, Hold};
+use crate::engine::admit::{self, ClaimObstacle};
+use crate::engine::allowance::{BoardHold, BoardLimits};
 use crate::engine::plan::BoardSnapshot;
 use crate::model::board::setting::Setting;
 use crate::model::ids::RunnerId;
@@ -30,33 +30,33 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
     let tie = runner_tie(queued.pinned_to, runners);
     let isolation = queued.job.work.isolation();
     match smallest {
-        Some(Obstacle::Alarm) => Reason::JobBehindAnAlarm,
-        Some(Obstacle::Held(hold)) => held(hold, allowance),
-        Some(Obstacle::NotDue(due)) => {
+        Some(ClaimObstacle::Alarm) => Reason::JobBehindAnAlarm,
+        Some(ClaimObstacle::Held(hold)) => held(hold, allowance),
+        Some(ClaimObstacle::NotDue(due)) => {
             Reason::NotDue { due, remaining: due.since(allowance.now), because: None }
         }
-        Some(Obstacle::EarlierJobStopping) => Reason::EarlierJobStopping,
-        Some(Obstacle::AtItsCap(cap)) => Reason::HarnessAtItsCap { harness, cap },
-        Some(Obstacle::HarnessMissing) => {
+        Some(ClaimObstacle::EarlierJobStopping) => Reason::EarlierJobStopping,
+        Some(ClaimObstacle::AtItsCap(cap)) => Reason::HarnessAtItsCap { harness, cap },
+        Some(ClaimObstacle::HarnessMissing) => {
             let tied_to = if queued.can_move() { None } else { tie.map(|tie| tie.runner) };
             Reason::HarnessMissing { harness, tied_to }
         }
-        Some(Obstacle::SignedOut) => Reason::HarnessSignedOut { harness },
-        Some(Obstacle::RateLimited(until)) => {
+        Some(ClaimObstacle::SignedOut) => Reason::HarnessSignedOut { harness },
+        Some(ClaimObstacle::RateLimited(until)) => {
             Reason::HarnessAtItsUsageLimit { harness, resets_at: allowance.settings.local(until) }
         }
-        Some(Obstacle::NoSlot) => Reason::NoFreeSlot { isolation, tie, has_a_job: true },
-        Some(Obstacle::OtherBase) => {
+        Some(ClaimObstacle::NoSlot) => Reason::NoFreeSlot { isolation, tie, has_a_job: true },
+        Some(ClaimObstacle::OtherBase) => {
             let base = queued.location.base.clone().unwrap_or_default();
             Reason::NoRunner { fault: RunnerFault::NoneOnItsBase { base }, lost_in_mid_job: false }
         }
         None
         | Some(
-            Obstacle::HeldByAnother(_)
-            | Obstacle::Outdated
-            | Obstacle::SandboxBroken
-            | Obstacle::CommandsCannotRun
-            | Obstacle::Short(_),
+            ClaimObstacle::HeldByAnother(_)
+            | ClaimObstacle::Outdated
+            | ClaimObstacle::SandboxBroken
+            | ClaimObstacle::CommandsCannotRun
+            | ClaimObstacle::Short(_),
         ) => no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or(Reason::NoFreeSlot {
             isolation,
             tie,
@@ -66,7 +66,7 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
 }
 
 /// The reason for work that the board's pause, hours or budgets hold back.
-pub fn held(hold: Hold, allowance: &BoardLimits) -> Reason {
+pub fn held(hold: BoardHold, allowance: &BoardLimits) -> Reason {
     let BoardLimits { settings, today, runs_today, now, .. } = allowance;
     let limit_reached = |setting: Setting, used: String| Reason::DailyLimitReached {
         setting,
@@ -76,20 +76,20 @@ pub fn held(hold: Hold, allowance: &BoardLimits) -> Reason {
         resets_at: settings.local(settings.day(*now).end),
     };
     match hold {
-        Hold::Paused => Reason::BoardPaused,
-        Hold::RestoredUntil(until) => {
+        BoardHold::Paused => Reason::BoardPaused,
+        BoardHold::RestoredUntil(until) => {
             Reason::BoardRestored { resumes_at: until, remaining: until.since(*now) }
         }
-        Hold::ClosedUntil(opens) => Reason::OutsideHours { opens_at: settings.local(opens) },
-        Hold::Dollars => {
+        BoardHold::ClosedUntil(opens) => Reason::OutsideHours { opens_at: settings.local(opens) },
+        BoardHold::Dollars => {
             let used = format!("Agents have cost {}", text::dollars(today.cost));
             limit_reached(Setting::DailyBudgetUsd, used)
         }
-        Hold::Tokens => {
+        BoardHold::Tokens => {
             let used = format!("Agents have used {} tokens", today.tokens);
             limit_reached(Setting::DailyBudgetTokens, used)
         }
-        Hold::Runs => {
+        BoardHold::Runs => {
             let used = format!("Agents have begun {}", text::count(*runs_today as usize, "run"));
             limit_reached(Setting::DailyRunLimit, used)
         }

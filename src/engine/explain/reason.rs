@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use crate::model::board::setting::Setting;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{ShapeProblem, Verdict};
 use crate::model::flow::Isolation;
 use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
 use crate::model::protocol::BaseTrial;
-use crate::model::remedy::{Message, Remedy, ReviewOf};
-use crate::model::run::spend::Spent;
+use crate::model::remedy::{Message, Remedy, ReviewTarget};
+use crate::model::run::spend::SpendTotal;
 use crate::model::time::{LocalTime, Time, span};
 
 /// Why a card is where it is.
@@ -35,7 +35,7 @@ pub enum Reason {
     },
     InReview {
         card: CardRef,
-        subject: ReviewOf,
+        subject: ReviewTarget,
     },
     InReviewWithoutItsDiff {
         card: CardRef,
@@ -86,7 +86,7 @@ pub enum Reason {
     },
     StatusSetByHand {
         card: CardRef,
-        status: Status,
+        status: CardStatus,
     },
     LeftByAChangeOfStages {
         card: CardRef,
@@ -124,7 +124,7 @@ pub enum Reason {
         setting: Setting,
         used: String,
         limit: String,
-        today: Spent,
+        today: SpendTotal,
         resets_at: LocalTime,
     },
 

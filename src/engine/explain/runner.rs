@@ -1,6 +1,6 @@
 //! What keeps one runner from working, whatever is in the queue.
 
-use crate::engine::admit::{self, Obstacle};
+use crate::engine::admit::{self, ClaimObstacle};
 use crate::engine::allowance::BoardLimits;
 use crate::model::harness::Harness;
 use crate::model::protocol::{Capacity, TrialStatus};
@@ -95,14 +95,17 @@ fn agent_problems(
 ) -> Vec<RunnerProblem> {
     let obstacle_to = |key: &str| admit::harness_obstacle(key, runner, allowance.now);
     let lacks_all = harnesses.iter().all(|harness| {
-        matches!(obstacle_to(&harness.key), Some(Obstacle::HarnessMissing | Obstacle::SignedOut))
+        matches!(
+            obstacle_to(&harness.key),
+            Some(ClaimObstacle::HarnessMissing | ClaimObstacle::SignedOut)
+        )
     });
     let lack = if lacks_all { RunnerState::NoAgentCli } else { RunnerState::LacksAnAgentCli };
     let mut problems = Vec::new();
     for harness in harnesses {
         let key = &harness.key;
         problems.push(match obstacle_to(key) {
-            Some(Obstacle::HarnessMissing) => problem(
+            Some(ClaimObstacle::HarnessMissing) => problem(
                 lack,
                 format!("The flows use {key}, which is not installed there."),
                 with_a_command(
@@ -110,7 +113,7 @@ fn agent_problems(
                     &harness.install,
                 ),
             ),
-            Some(Obstacle::SignedOut) => problem(
+            Some(ClaimObstacle::SignedOut) => problem(
                 lack,
                 format!("The flows use {key}, which is signed out there."),
                 with_a_command(
@@ -118,7 +121,7 @@ fn agent_problems(
                     &harness.sign_in,
                 ),
             ),
-            Some(Obstacle::RateLimited(until)) => problem(
+            Some(ClaimObstacle::RateLimited(until)) => problem(
                 RunnerState::AtAUsageLimit,
                 format!("{key} is at its usage limit."),
                 Remedy::WaitForTheUsageLimit {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::api::description::query::{Pairs, Query, QueryField, QueryValue, queries};
+use crate::model::api::description::query::{Query, QueryField, QueryPairs, QueryValue, queries};
 use crate::model::flow::metrics::{MetricsQuery, Period};
 use crate::model::ids::AttemptId;
 use crate::model::refusal::Refusal;

@@ -65,7 +65,7 @@ requests! {
         /// Any JSON.
         #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
         pub ai_result: Edit<Value>,
-        pub status: Option<crate::model::card::Status>,
+        pub status: Option<crate::model::card::CardStatus>,
         pub owners: Option<Vec<String>>,
         pub depends_on: Option<Vec<String>>,
         pub sub_tasks: Option<Vec<TaskDraft>>,
@@ -100,7 +100,7 @@ requests! {
 
     /// Where to put a card. `position` counts from 0 at the top of the stage. The default is the
     /// bottom. The last stage keeps its cards in order of arrival.
-    pub struct Move { pub stage: StageName, pub position: Option<u32> }
+    pub struct MoveRequest { pub stage: StageName, pub position: Option<u32> }
 
     /// A comment or a steer.
     pub struct NewComment { pub body: String }
@@ -115,13 +115,13 @@ requests! {
     }
 
     /// What an agent asks a person: a question in words, a list of them, or both.
-    pub struct Ask { pub question: Option<String>, pub questions: Option<Vec<Question>> }
+    pub struct AskRequest { pub question: Option<String>, pub questions: Option<Vec<Question>> }
 
     /// A message to a card's agent.
-    pub struct Talk { pub prompt: String }
+    pub struct TalkRequest { pub prompt: String }
 
     /// A person's answer to what a card asks.
-    pub struct Answer {
+    pub struct AnswerRequest {
         pub answer: String,
         /// The card's `question_id` as it was read. The answer is refused if that has changed.
         pub question_id: Option<EntryId>,
@@ -129,7 +129,7 @@ requests! {
 
     /// An approval, with what it was of.
     #[derive(Default)]
-    pub struct Approve {
+    pub struct ApproveRequest {
         /// The commit that was read. The approval is refused if the card has another.
         pub git_sha: Option<String>,
         /// The card's `fingerprint` as it was read. The approval is refused if that has changed.
@@ -138,14 +138,14 @@ requests! {
 
     /// A person's word that they have seen a card's alarms.
     #[derive(Default)]
-    pub struct Acknowledge {
+    pub struct AcknowledgeRequest {
         /// The commit of the newest alarm that was read. It is refused if there is a newer one.
         pub git_sha: Option<String>,
     }
 
     /// A request for changes, with what it was of.
     #[derive(Default)]
-    pub struct Reject {
+    pub struct RejectRequest {
         pub note: Option<String>,
         pub to: Option<StageName>,
         #[serde(default)]
@@ -171,7 +171,7 @@ requests! {
 
     /// A request to go on with a run that has stopped.
     #[derive(Default)]
-    pub struct Retry {
+    pub struct RetryRequest {
         /// The node to go on from. The default is where the run stopped.
         pub at: Option<String>,
         /// The card's latest attempt as it was read. The retry is refused if there is a later one.
@@ -181,7 +181,7 @@ requests! {
 
     /// A request to stop a run.
     #[derive(Default)]
-    pub struct Cancel { pub reason: Option<String> }
+    pub struct CancelRequest { pub reason: Option<String> }
 
     /// A stage to add. With neither `before` nor `after`, it goes just before the last stage.
     pub struct NewStage {
@@ -214,7 +214,7 @@ requests! {
     }
 
     /// Cards to create, unless they were imported before.
-    pub struct Import {
+    pub struct ImportRequest {
         pub cards: Vec<ImportedCard>,
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::ids::{CardId, JobId, KeyId, UserId};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
 
@@ -115,7 +115,7 @@ impl Access {
             None if !caller.is_job() => "a talk turn only reads.".to_owned(),
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
         };
-        Err(Code::Forbidden.because(format!("Only {} may do that, and {next}", self.who())))
+        Err(RefusalCode::Forbidden.because(format!("Only {} may do that, and {next}", self.who())))
     }
 
     /// Those who may use the route, in words.

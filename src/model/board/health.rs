@@ -13,7 +13,7 @@ vocabulary! {
 
 views! {
     /// One line of `relay doctor`: what was checked, what was found, and the next step.
-    pub struct Check {
+    pub struct HealthCheck {
         pub check: String,
         pub status: CheckStatus,
         pub detail: String,
@@ -22,15 +22,15 @@ views! {
 
     /// What the board can tell of itself.
     pub struct Health {
-        pub checks: Vec<Check>,
+        pub checks: Vec<HealthCheck>,
         /// For each flow that checks anything, the commands that it runs, to be held against CI.
         pub gates: BTreeMap<String, String>,
     }
 }
 
-impl Check {
-    pub fn ok(check: &str, detail: impl Display) -> Check {
-        Check {
+impl HealthCheck {
+    pub fn ok(check: &str, detail: impl Display) -> HealthCheck {
+        HealthCheck {
             check: check.to_owned(),
             status: CheckStatus::Ok,
             detail: detail.to_string(),
@@ -38,11 +38,15 @@ impl Check {
         }
     }
 
-    pub fn warn(check: &str, detail: impl Display, fix: impl Display) -> Check {
-        Check { status: CheckStatus::Warn, fix: Some(fix.to_string()), ..Check::ok(check, detail) }
+    pub fn warn(check: &str, detail: impl Display, fix: impl Display) -> HealthCheck {
+        HealthCheck {
+            status: CheckStatus::Warn,
+            fix: Some(fix.to_string()),
+            ..HealthCheck::ok(check, detail)
+        }
     }
 
-    pub fn fail(check: &str, detail: impl Display, fix: impl Display) -> Check {
-        Check { status: CheckStatus::Fail, ..Check::warn(check, detail, fix) }
+    pub fn fail(check: &str, detail: impl Display, fix: impl Display) -> HealthCheck {
+        HealthCheck { status: CheckStatus::Fail, ..HealthCheck::warn(check, detail, fix) }
     }
 }

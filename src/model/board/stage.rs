@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::ids::StageId;
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
 
@@ -57,13 +57,16 @@ impl StageType {
 
     /// The statuses that a card may have here. It takes the first on entry, if its own is not among
     /// them.
-    pub fn statuses(self) -> &'static [Status] {
+    pub fn statuses(self) -> &'static [CardStatus] {
         match self {
-            Self::Queue | Self::Done => &[Status::Ready, Status::Queued],
-            Self::Planning | Self::Work => {
-                &[Status::Working, Status::Ready, Status::NeedsInput, Status::Failed]
-            }
-            Self::Review => &[Status::InReview],
+            Self::Queue | Self::Done => &[CardStatus::Ready, CardStatus::Queued],
+            Self::Planning | Self::Work => &[
+                CardStatus::Working,
+                CardStatus::Ready,
+                CardStatus::NeedsInput,
+                CardStatus::Failed,
+            ],
+            Self::Review => &[CardStatus::InReview],
         }
     }
 
@@ -105,7 +108,7 @@ pub enum StageName {
 pub fn checked_name(name: &str) -> Result<String, Refusal> {
     if name.contains(':') {
         let message = "A colon in a stage's name marks a sub-lane. Remove it, or use sublanes.";
-        return Err(Code::Invalid.because(message));
+        return Err(RefusalCode::Invalid.because(message));
     }
     limits::line("stage's name", name, limits::NAME_CHARS)
 }
@@ -117,9 +120,9 @@ pub fn same_name(one: &str, other: &str) -> bool {
 
 /// Every stage of a board, sub-lanes included, from left to right. Never empty.
 #[derive(Clone, Debug)]
-pub struct Columns(pub Vec<Stage>);
+pub struct BoardStages(pub Vec<Stage>);
 
-impl Columns {
+impl BoardStages {
     pub fn first(&self) -> &Stage {
         &self.0[0]
     }
@@ -162,7 +165,8 @@ impl Columns {
         };
         found.ok_or_else(|| {
             let hint = text::suggest(&name, self.0.iter().map(|stage| stage.name.as_str()));
-            Code::UnknownStages.because(format!("This board has no stage named {name:?}. {hint}"))
+            RefusalCode::UnknownStages
+                .because(format!("This board has no stage named {name:?}. {hint}"))
         })
     }
 

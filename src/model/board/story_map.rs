@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::api::views::CardSummary;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::ids::{CardId, PartId};
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
@@ -118,7 +118,7 @@ impl MapView {
         if self.hide_complete && card.done {
             return false;
         }
-        if self.needs_input_filter && card.status != Status::NeedsInput {
+        if self.needs_input_filter && card.status != CardStatus::NeedsInput {
             return false;
         }
         self.owner_filter.is_empty() || self.shows_an_owner_of(card)

@@ -12,7 +12,7 @@ use crate::model::embedded;
 use crate::model::flow::Flow;
 use crate::model::harness::builtin;
 use crate::model::harness::{Agent, Harness};
-use crate::model::input::document::{self, Fields, Problems};
+use crate::model::input::document::{self, ObjectReader, Problems};
 use crate::model::input::limits;
 use crate::model::text;
 
@@ -61,7 +61,7 @@ pub struct StageSpec {
 impl Template {
     pub fn read(document: &Value) -> Result<Template, Problems> {
         let mut problems = Problems::default();
-        let mut fields = Fields::of(document, "", &mut problems);
+        let mut fields = ObjectReader::of(document, "", &mut problems);
         fields.ignore(&["$schema", "slug", "tagline", "blurb", "warning", "description"]);
         let name = fields.optional("name");
         let key = fields.optional::<String>("key").map(|key| key.to_ascii_uppercase());
@@ -194,7 +194,7 @@ impl Template {
 impl StageSpec {
     fn read(value: &Value) -> Result<StageSpec, Problems> {
         let mut problems = Problems::default();
-        let mut fields = Fields::of(value, "", &mut problems);
+        let mut fields = ObjectReader::of(value, "", &mut problems);
         fields.ignore(&["description"]);
         let name: Option<String> = fields.required("name");
         let stage = StageSpec {

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::alarm::Alarm;
 use crate::model::flow::Isolation;
 use crate::model::ids::RunId;
 use crate::model::remedy::{Message, Remedy};
-use crate::model::run::spend::Spent;
+use crate::model::run::spend::SpendTotal;
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::time::Time;
 use crate::model::view_structs::views;
@@ -30,7 +30,7 @@ views! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub stage: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub status: Option<Status>,
+        pub status: Option<CardStatus>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub connected_runners: Option<Vec<String>>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ views! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub wip: Option<WipUse>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        pub today: Option<Spent>,
+        pub today: Option<SpendTotal>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub resumes_at: Option<Time>,
         #[serde(skip_serializing_if = "Option::is_none")]

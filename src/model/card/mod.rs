@@ -25,7 +25,7 @@ pub struct Card {
     pub tag: Option<String>,
     pub stage_id: StageId,
     pub position: i64,
-    pub status: Status,
+    pub status: CardStatus,
     pub status_since: Time,
     pub active_owner: Option<OwnerKind>,
     pub archived: bool,
@@ -57,7 +57,7 @@ pub struct CardText {
 
 vocabulary! {
     /// Where a card stands within its stage.
-    Status {
+    CardStatus {
         Ready = "ready", Queued = "queued", Working = "working", NeedsInput = "needs_input",
         InReview = "in_review", Failed = "failed",
     }
@@ -100,7 +100,7 @@ pub struct Attachment {
     pub mockup: bool,
 }
 
-impl Status {
+impl CardStatus {
     pub fn needs_you(self) -> bool {
         matches!(self, Self::NeedsInput | Self::InReview | Self::Failed)
     }
@@ -108,7 +108,7 @@ impl Status {
 
 /// A `ready` or `queued` card without an active run, in or just before a flow's stage.
 #[derive(Clone, Debug)]
-pub struct Candidate {
+pub struct RunCandidate {
     pub id: CardId,
     pub stage_id: StageId,
     pub is_owned_by_a_person: bool,

@@ -9,7 +9,7 @@ use crate::model::vocabulary::vocabulary;
 
 /// One thing that was said or done on a card.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct TimelineEntry {
     pub id: EntryId,
     pub kind: EntryType,
     pub author: Author,
@@ -53,9 +53,9 @@ vocabulary! {
     }
 }
 
-impl Entry {
-    pub fn new(kind: EntryType, author: Author, text: String, inserted_at: Time) -> Entry {
-        Entry {
+impl TimelineEntry {
+    pub fn new(kind: EntryType, author: Author, text: String, inserted_at: Time) -> TimelineEntry {
+        TimelineEntry {
             id: EntryId::default(),
             kind,
             author,
@@ -70,8 +70,8 @@ impl Entry {
 
 /// The questions and troubles that a card has put to people since it was last answered, started
 /// or resumed. An answer goes to the last of them.
-pub fn unanswered(timeline: &[Entry]) -> impl Iterator<Item = &Entry> {
-    let went_on = |entry: &Entry| {
+pub fn unanswered(timeline: &[TimelineEntry]) -> impl Iterator<Item = &TimelineEntry> {
+    let went_on = |entry: &TimelineEntry| {
         matches!(entry.kind, EntryType::Answer | EntryType::RunStarted | EntryType::RunResumed)
     };
     let since = timeline.rsplit(went_on).next().unwrap_or_default();

@@ -184,9 +184,9 @@ impl Period {
 }
 
 /// A heading, and how to write what stands under it. The page and the terminal share these.
-pub type Column<T> = (&'static str, fn(&T) -> String);
+pub type MetricsColumn<T> = (&'static str, fn(&T) -> String);
 
-pub const SUMMARY: [Column<RunTotals>; 7] = [
+pub const SUMMARY: [MetricsColumn<RunTotals>; 7] = [
     ("Runs", |all| all.total_runs.to_string()),
     ("Completed", |all| percent(all.completed_pct)),
     ("Median run", |all| seconds(all.median_end_to_end)),
@@ -200,7 +200,7 @@ pub const SUMMARY: [Column<RunTotals>; 7] = [
     }),
 ];
 
-pub const FIGURES: [Column<AttemptFigures>; 10] = [
+pub const FIGURES: [MetricsColumn<AttemptFigures>; 10] = [
     ("Attempts", |node| node.runs.to_string()),
     ("Failed", |node| node.verdict_split.get(Outcome::Failed.as_str()).unwrap_or(&0).to_string()),
     ("Loops", |node| node.loop_laps.to_string()),

@@ -14,7 +14,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::time::Wait;
+use super::time::HumanDuration;
 use super::vocabulary::vocabulary;
 use crate::model::ids::StageId;
 use crate::model::input::limits::is_a_key;
@@ -98,7 +98,7 @@ pub struct Node {
     /// The wait before the first retry, such as `30s`. It doubles, up to 15 minutes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
-    pub retry_backoff: Option<Wait>,
+    pub retry_backoff: Option<HumanDuration>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub timeout_minutes: Option<serde_json::Number>,
@@ -112,11 +112,11 @@ pub struct Node {
     /// After exit 75, which means "not yet": the wait before the next try (`30s`).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
-    pub success_check_interval: Option<Wait>,
+    pub success_check_interval: Option<HumanDuration>,
     /// How long it may go on saying so (`10m`), or `none`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
-    pub success_check_timeout: Option<Wait>,
+    pub success_check_timeout: Option<HumanDuration>,
     /// Makes this node the head of a loop over the card's tasks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foreach: Option<Collection>,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Edge, Flow, FlowTrigger, Node, NodeType, validate};
 use crate::model::embedded;
-use crate::model::input::document::{Fields, Problems};
+use crate::model::input::document::{ObjectReader, Problems};
 use crate::model::input::limits;
 
 impl Flow {
@@ -16,7 +16,7 @@ impl Flow {
     /// As much of it as could be read, which is fit to be drawn but not to be run.
     pub fn draft(document: &Value) -> (Flow, Problems) {
         let mut problems = Problems::default();
-        let mut fields = Fields::of(document, "", &mut problems);
+        let mut fields = ObjectReader::of(document, "", &mut problems);
         fields.ignore(&["$schema", "derived", "problem"]);
         let mut flow = Flow {
             key: fields.required("key").unwrap_or_else(|| "flow".to_owned()),
@@ -59,7 +59,7 @@ impl Flow {
 }
 
 fn read_trigger(value: &Value, problems: &mut Problems) -> FlowTrigger {
-    let mut fields = Fields::of(value, "trigger", problems);
+    let mut fields = ObjectReader::of(value, "trigger", problems);
     // The columns on either side follow from the board's order, whatever the document says.
     fields.ignore(&["pulls_from", "lands_on"]);
     let stage = match fields.optional("works_in") {
@@ -71,7 +71,7 @@ fn read_trigger(value: &Value, problems: &mut Problems) -> FlowTrigger {
 }
 
 fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
-    let mut fields = Fields::of(value, place, problems);
+    let mut fields = ObjectReader::of(value, place, problems);
     let key = fields.required("key").unwrap_or_default();
     let kind = fields.required("type").unwrap_or(NodeType::Gate);
     let mut text = |key| fields.optional::<String>(key).filter(|text| !text.trim().is_empty());
@@ -104,7 +104,7 @@ fn read_node(value: &Value, place: &str, problems: &mut Problems) -> Node {
 }
 
 fn read_edge(value: &Value, place: &str, problems: &mut Problems) -> Edge {
-    let mut fields = Fields::of(value, place, problems);
+    let mut fields = ObjectReader::of(value, place, problems);
     let edge = Edge {
         from: fields.required("from").unwrap_or_default(),
         on: fields.optional("on"),

@@ -73,13 +73,13 @@ vocabulary! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
-    pub windows: Vec<Window>,
+    pub windows: Vec<UsageWindow>,
     pub refused_until: Option<Time>,
 }
 
 /// How much of one window of a CLI's plan is used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Window {
+pub struct UsageWindow {
     pub label: String,
     pub used_pct: f64,
     pub pause_at: f64,
@@ -111,7 +111,7 @@ impl Usage {
             let used = used_path.find(event).first().and_then(|used| used.as_f64());
             if let Some((used, resets_at)) = used.zip(reset(resets_path)) {
                 self.windows.retain(|window| window.label != *label);
-                self.windows.push(Window {
+                self.windows.push(UsageWindow {
                     label: label.clone(),
                     used_pct: used * scale,
                     pause_at: *pause_at,

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::model::input::limits;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 
 /// Decodes UTF-8, or UTF-16 with a byte-order mark, and makes line ends `\n`.
@@ -129,24 +129,29 @@ impl fmt::Display for Problems {
 
 impl From<Problems> for Refusal {
     fn from(problems: Problems) -> Self {
-        Code::InvalidDocument.because(format!("The document {problems}"))
+        RefusalCode::InvalidDocument.because(format!("The document {problems}"))
     }
 }
 
 /// One JSON object, read key by key so that a bad value does not hide the next.
-pub struct Fields<'a> {
+pub struct ObjectReader<'a> {
     object: Option<&'a Map<String, Value>>,
     place: String,
     known: Vec<&'static str>,
     problems: &'a mut Problems,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> ObjectReader<'a> {
     pub fn of(value: &'a Value, place: &str, problems: &'a mut Problems) -> Self {
         if !value.is_object() {
             problems.add(place, "This must be an object: { … }.");
         }
-        Fields { object: value.as_object(), place: place.to_owned(), known: Vec::new(), problems }
+        ObjectReader {
+            object: value.as_object(),
+            place: place.to_owned(),
+            known: Vec::new(),
+            problems,
+        }
     }
 
     /// A key that is left out or null gives `None`, and so does one with a problem.

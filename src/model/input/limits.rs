@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text::one_line;
 
 pub const KIB: usize = 1024;
@@ -55,12 +55,14 @@ pub const SUMMARY_BYTES: usize = 2 * KIB;
 pub fn line(what: &str, text: &str, chars_max: usize) -> Result<String, Refusal> {
     let line = one_line(text);
     if line.is_empty() {
-        return Err(Code::Invalid.because(format!("The {what} is empty. Give it a few words.")));
+        return Err(
+            RefusalCode::Invalid.because(format!("The {what} is empty. Give it a few words."))
+        );
     }
     if line.chars().count() > chars_max {
         let message =
             format!("The {what} is over the limit of {chars_max} characters. Shorten it.");
-        return Err(Code::TooLarge.because(message));
+        return Err(RefusalCode::TooLarge.because(message));
     }
     Ok(line)
 }
@@ -68,7 +70,7 @@ pub fn line(what: &str, text: &str, chars_max: usize) -> Result<String, Refusal>
 /// Passes a long text on unchanged, or as `None` when it is blank.
 pub fn text(what: &str, text: Option<String>) -> Result<Option<String>, Refusal> {
     match text {
-        Some(text) if text.len() > TEXT_BYTES => Err(Code::TooLarge.because(format!(
+        Some(text) if text.len() > TEXT_BYTES => Err(RefusalCode::TooLarge.because(format!(
             "The {what} is over the limit of {} MiB. Shorten it, or attach it as a file.",
             TEXT_BYTES / MIB
         ))),
@@ -77,8 +79,9 @@ pub fn text(what: &str, text: Option<String>) -> Result<Option<String>, Refusal>
 }
 
 pub fn required_text(what: &str, value: String) -> Result<String, Refusal> {
-    text(what, Some(value))?
-        .ok_or_else(|| Code::Invalid.because(format!("The {what} is empty. Give it some text.")))
+    text(what, Some(value))?.ok_or_else(|| {
+        RefusalCode::Invalid.because(format!("The {what} is empty. Give it some text."))
+    })
 }
 
 /// Whether a name can be the key of a flow, a node or a harness, which stands in a URL.
@@ -92,7 +95,7 @@ pub fn key(what: &str, name: &str) -> Result<(), Refusal> {
     if is_a_key(name) {
         return Ok(());
     }
-    Err(Code::Invalid.because(format!(
+    Err(RefusalCode::Invalid.because(format!(
         "{name:?} cannot name {what}. Use up to {NAME_CHARS} letters, digits, `_` and `-`."
     )))
 }
@@ -103,7 +106,7 @@ pub fn attachment(filename: &str, bytes: u64) -> Result<(), Refusal> {
         let message = format!(
             "{filename} is over the limit of {limit} MiB. Attach a smaller file, or a link."
         );
-        return Err(Code::TooLarge.because(message));
+        return Err(RefusalCode::TooLarge.because(message));
     }
     Ok(())
 }
@@ -134,13 +137,13 @@ pub fn json_of_at_most(values_max: usize, body: &[u8]) -> Result<(), Refusal> {
             _ => {}
         }
         if depth > JSON_DEPTH {
-            return Err(Code::TooLarge.because(format!(
+            return Err(RefusalCode::TooLarge.because(format!(
                 "The body nests deeper than the limit of {JSON_DEPTH}. Flatten it."
             )));
         }
     }
     if values > values_max {
-        return Err(Code::TooLarge.because(format!(
+        return Err(RefusalCode::TooLarge.because(format!(
             "The body has more than the limit of {values_max} values. Send it in parts."
         )));
     }

@@ -21,7 +21,7 @@ pub struct Assignment {
     pub work: AssignedWork,
     /// The prompt, shell line or message.
     pub run: String,
-    pub vars: Vars,
+    pub vars: CardVariables,
     pub git_sha: Option<CommitId>,
     pub timeout_s: f64,
     /// Where this claim's output goes in the job's log.
@@ -67,7 +67,7 @@ pub struct NodeAssignment {
     pub agent: AgentSettings,
     /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
     pub branch_is_new: bool,
-    pub commits: Commits,
+    pub commits: KnownCommits,
     pub setup_command: Option<String>,
     /// Exit 75 is to be reported as `not_yet`.
     pub may_say_not_yet: bool,
@@ -148,7 +148,7 @@ fn serialize_a_talk_turn<S: Serializer>(
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
-    struct Version1<'a> {
+    struct AgentSettingsV1<'a> {
         #[serde(flatten)]
         agent: &'a AgentSettings,
         #[serde(flatten)]
@@ -162,13 +162,13 @@ fn serialize_a_talk_turn<S: Serializer>(
         "isolation": Isolation::Exclusive,
         "in_fan_out": false,
         "branch_is_new": false,
-        "commits": Commits::default(),
+        "commits": KnownCommits::default(),
         "setup_command": null,
         "may_say_not_yet": false,
         "base_checks": null,
         "success_check": null,
     });
-    Version1 { agent, node_fields }.serialize(serializer)
+    AgentSettingsV1 { agent, node_fields }.serialize(serializer)
 }
 
 /// The command that judges an agent's attempt, and what the attempt may know of earlier ones.
@@ -202,7 +202,7 @@ pub struct PriorAttempt {
 
 /// What a runner must know to put the card's branch right, besides the card's own commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Commits {
+pub struct KnownCommits {
     pub approved_sha: Option<CommitId>,
     pub reviewed_sha: Option<CommitId>,
     /// Other commits that people have reviewed, and may want to see the change since.
@@ -234,7 +234,7 @@ pub struct BaseCheck {
 
 /// The card's side of placeholders and prompts.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Vars {
+pub struct CardVariables {
     #[serde(rename = "ref")]
     pub card_ref: CardRef,
     pub branch: BranchName,

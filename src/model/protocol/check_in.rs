@@ -280,7 +280,7 @@ pub struct HeartbeatReply {
     #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
     pub interruptions: Vec<Interruption>,
     #[serde(deserialize_with = "lenient::list")]
-    pub release_held: Vec<Release>,
+    pub release_held: Vec<TreeToRelease>,
     pub runner_outdated: bool,
     pub required_version: u32,
     pub latest_runner_version: u32,
@@ -307,7 +307,7 @@ vocabulary! {
 
 /// A card whose worktree is no longer needed, and how its last run ended.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Release {
+pub struct TreeToRelease {
     #[serde(rename = "ref")]
     pub card_ref: CardRef,
     pub status: RunStatus,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::check_in::RunnerInfo;
-use super::{BaseCheck, Release};
+use super::{BaseCheck, TreeToRelease};
 use crate::model::api::lenient;
 use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 use crate::model::run::spend::Spend;
@@ -14,7 +14,7 @@ use crate::model::time::Time;
 /// A runner's report of how a job ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Report {
+pub struct JobReport {
     pub lease_token: String,
     #[serde(alias = "status")]
     pub outcome: String,
@@ -49,7 +49,7 @@ pub struct Report {
     pub artifact: Option<String>,
 }
 
-impl Report {
+impl JobReport {
     /// `prose_bytes` for the detail as it is stored, which is without white space at its start.
     pub fn prose_bytes_once_trimmed(&self) -> Option<u32> {
         let detail = self.detail.as_ref()?;
@@ -69,7 +69,7 @@ impl Report {
     }
 }
 
-/// What an agent used in a job that was stopped. The fields are those of a [`Report`].
+/// What an agent used in a job that was stopped. The fields are those of a [`JobReport`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SpendNotice {
@@ -90,7 +90,7 @@ pub struct ReportReply {
     #[serde(default, deserialize_with = "lenient::optional")]
     pub outcome: Option<Outcome>,
     #[serde(default, deserialize_with = "lenient::optional")]
-    pub release: Option<Release>,
+    pub release: Option<TreeToRelease>,
 }
 
 /// Where a card's branch stands before a node runs. It is sent when the branch is new, or people
@@ -119,13 +119,13 @@ pub struct LogBatch {
 pub struct CheckpointUpload {
     pub lease_token: String,
     #[serde(flatten)]
-    pub change: Change,
+    pub change: CommitDiff,
     /// The same from `reviewed_sha` on, leaving out what came from the base.
     #[serde(default)]
-    pub since_review: Option<Change>,
+    pub since_review: Option<CommitDiff>,
     /// The same from each of `earlier_reviews`.
     #[serde(default)]
-    pub since_earlier_reviews: Vec<Change>,
+    pub since_earlier_reviews: Vec<CommitDiff>,
     /// The name that the board gave the bundle, which is sent first.
     #[serde(default)]
     pub bundle: Option<String>,
@@ -136,7 +136,7 @@ pub struct CheckpointUpload {
 
 impl CheckpointUpload {
     /// The whole change, and then the change since each review.
-    pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut Change> {
+    pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut CommitDiff> {
         let since_reviews = self.since_review.iter_mut().chain(&mut self.since_earlier_reviews);
         std::iter::once(&mut self.change).chain(since_reviews)
     }
@@ -144,7 +144,7 @@ impl CheckpointUpload {
 
 /// What a card's commit changes, measured from `base_sha`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
+pub struct CommitDiff {
     pub git_sha: CommitId,
     pub base_sha: UncheckedCommitId,
     pub files: Vec<ChangedFile>,
@@ -156,10 +156,10 @@ pub struct Change {
     pub patch: Option<String>,
 }
 
-impl Change {
+impl CommitDiff {
     /// The change from a commit to itself.
-    pub fn empty(commit: &CommitId) -> Change {
-        Change {
+    pub fn empty(commit: &CommitId) -> CommitDiff {
+        CommitDiff {
             git_sha: commit.clone(),
             base_sha: commit.clone().into(),
             files: Vec::new(),
@@ -219,7 +219,7 @@ pub struct AlarmNotice {
 
 /// The reply to something that a runner only tells the board.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Acknowledged {
+pub struct NoticeReply {
     pub status: String,
     /// For a batch of a log: how much of it the board now has.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -20,7 +20,7 @@ pub enum Remedy {
     },
     Review {
         card: CardRef,
-        subject: ReviewOf,
+        subject: ReviewTarget,
     },
     RejectWithANote {
         card: CardRef,
@@ -118,7 +118,7 @@ pub enum Remedy {
     AddAgent,
     CreateAdminKey,
     CreateRunnerKey,
-    See(Listing),
+    See(ShowTarget),
 
     // On a runner's machine, where no page reaches.
     /// With no name, any runner will do.
@@ -152,7 +152,7 @@ pub enum Remedy {
 
 /// What a review names, so that it cannot decide on anything later.
 #[derive(Clone, Debug, PartialEq)]
-pub enum ReviewOf {
+pub enum ReviewTarget {
     Commit(CommitId),
     /// A card with no commit, by the fingerprint of its text.
     Text {
@@ -162,7 +162,7 @@ pub enum ReviewOf {
 
 /// Something to look at, which both a command and a page show.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Listing {
+pub enum ShowTarget {
     Board,
     Search,
     Card(CardRef),

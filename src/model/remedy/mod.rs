@@ -7,5 +7,5 @@ mod kinds;
 mod message;
 mod wording;
 
-pub use self::kinds::{Listing, Remedy, ReviewOf};
+pub use self::kinds::{Remedy, ReviewTarget, ShowTarget};
 pub use self::message::Message;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::kinds::{Listing, Remedy, ReviewOf};
+use super::kinds::{Remedy, ReviewTarget, ShowTarget};
 use crate::model::card::alarm::Alarm;
 use crate::model::ids::{CardRef, EntryId};
 
@@ -181,14 +181,14 @@ impl Remedy {
     }
 }
 
-fn review(card: &CardRef, subject: &ReviewOf) -> String {
+fn review(card: &CardRef, subject: &ReviewTarget) -> String {
     let verb_that_shows = match subject {
-        ReviewOf::Commit(_) => "diff",
-        ReviewOf::Text { .. } => "card",
+        ReviewTarget::Commit(_) => "diff",
+        ReviewTarget::Text { .. } => "card",
     };
     let flag = match subject {
-        ReviewOf::Commit(commit) => format!("--sha {}", commit.short()),
-        ReviewOf::Text { fingerprint } => format!("--fingerprint {fingerprint}"),
+        ReviewTarget::Commit(commit) => format!("--sha {}", commit.short()),
+        ReviewTarget::Text { fingerprint } => format!("--fingerprint {fingerprint}"),
     };
     format!(
         "relay {verb_that_shows} {card}, then relay approve {card} {flag} or relay reject {card} \
@@ -203,25 +203,25 @@ fn answer(card: &CardRef, question: Option<EntryId>) -> String {
     }
 }
 
-fn command_that_shows(listing: &Listing) -> String {
+fn command_that_shows(listing: &ShowTarget) -> String {
     match listing {
-        Listing::Board => "relay board".into(),
-        Listing::Search => "relay search WORDS".into(),
-        Listing::Card(card) => format!("relay card {card}"),
-        Listing::WhyItWaits(card) => format!("relay why {card}"),
-        Listing::Diff(card) => format!("relay diff {card}"),
-        Listing::Runs(card) => format!("relay runs {card}"),
-        Listing::Logs(card) => format!("relay logs {card} --all"),
-        Listing::History(card) => format!("relay history {card}"),
-        Listing::Tasks(card) => format!("relay tasks list {card}"),
-        Listing::Flows => "relay flow".into(),
-        Listing::Flow(key) => format!("relay flow {key}"),
-        Listing::Runners => "relay runners".into(),
+        ShowTarget::Board => "relay board".into(),
+        ShowTarget::Search => "relay search WORDS".into(),
+        ShowTarget::Card(card) => format!("relay card {card}"),
+        ShowTarget::WhyItWaits(card) => format!("relay why {card}"),
+        ShowTarget::Diff(card) => format!("relay diff {card}"),
+        ShowTarget::Runs(card) => format!("relay runs {card}"),
+        ShowTarget::Logs(card) => format!("relay logs {card} --all"),
+        ShowTarget::History(card) => format!("relay history {card}"),
+        ShowTarget::Tasks(card) => format!("relay tasks list {card}"),
+        ShowTarget::Flows => "relay flow".into(),
+        ShowTarget::Flow(key) => format!("relay flow {key}"),
+        ShowTarget::Runners => "relay runners".into(),
 
-        Listing::Triggers => "relay trigger list".into(),
-        Listing::Users => "relay user list".into(),
-        Listing::Keys => "relay key list".into(),
-        Listing::UnusedLinks => "relay user links".into(),
+        ShowTarget::Triggers => "relay trigger list".into(),
+        ShowTarget::Users => "relay user list".into(),
+        ShowTarget::Keys => "relay key list".into(),
+        ShowTarget::UnusedLinks => "relay user links".into(),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::model::vocabulary::vocabulary;
 
 /// Why the board failed a run, or would not count an attempt's success.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure {
+pub enum RunFailure {
     NoCommits { node: String },
     NoChangesUnproven { node: String },
     MissingWrites { node: String, fields: Vec<CardField> },
@@ -23,7 +23,7 @@ pub enum Failure {
 }
 
 vocabulary! {
-    /// The kind of a [`Failure`], as the API gives it.
+    /// The kind of a [`RunFailure`], as the API gives it.
     FailureCode {
         NoCommits = "no_commits",
         NoChangesUnproven = "no_changes_unproven",
@@ -38,7 +38,7 @@ vocabulary! {
     }
 }
 
-impl Failure {
+impl RunFailure {
     pub fn code(&self) -> FailureCode {
         match self {
             Self::NoCommits { .. } => FailureCode::NoCommits,

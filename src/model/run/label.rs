@@ -4,7 +4,7 @@ use crate::model::run::{Outcome, ParkedReason, Run, RunStatus};
 
 /// A state in a word or a few.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Label {
+pub struct StatusLabel {
     pub tone: Tone,
     pub words: String,
 }
@@ -19,25 +19,29 @@ pub enum Tone {
     Bad,
 }
 
-impl Label {
-    pub fn new(tone: Tone, words: impl Into<String>) -> Label {
-        Label { tone, words: words.into() }
+impl StatusLabel {
+    pub fn new(tone: Tone, words: impl Into<String>) -> StatusLabel {
+        StatusLabel { tone, words: words.into() }
     }
 }
 
 impl Run {
-    pub fn label(&self) -> Label {
+    pub fn label(&self) -> StatusLabel {
         match self.status {
-            RunStatus::Running => Label::new(Tone::Live, "running"),
+            RunStatus::Running => StatusLabel::new(Tone::Live, "running"),
             RunStatus::Parked => match self.parked_reason {
-                Some(ParkedReason::Claimed) => Label::new(Tone::Plain, "taken over"),
-                Some(ParkedReason::RunnerGone) => Label::new(Tone::Waiting, "lost its runner"),
-                Some(ParkedReason::NeedsInput) | None => Label::new(Tone::Waiting, "needs input"),
+                Some(ParkedReason::Claimed) => StatusLabel::new(Tone::Plain, "taken over"),
+                Some(ParkedReason::RunnerGone) => {
+                    StatusLabel::new(Tone::Waiting, "lost its runner")
+                }
+                Some(ParkedReason::NeedsInput) | None => {
+                    StatusLabel::new(Tone::Waiting, "needs input")
+                }
             },
-            RunStatus::Done if self.sent_back => Label::new(Tone::Waiting, "sent back"),
-            RunStatus::Done => Label::new(Tone::Good, "done"),
-            RunStatus::Failed => Label::new(Tone::Bad, "failed"),
-            RunStatus::Cancelled => Label::new(Tone::Plain, "cancelled"),
+            RunStatus::Done if self.sent_back => StatusLabel::new(Tone::Waiting, "sent back"),
+            RunStatus::Done => StatusLabel::new(Tone::Good, "done"),
+            RunStatus::Failed => StatusLabel::new(Tone::Bad, "failed"),
+            RunStatus::Cancelled => StatusLabel::new(Tone::Plain, "cancelled"),
         }
     }
 
@@ -55,13 +59,13 @@ impl Run {
 }
 
 impl Outcome {
-    pub fn label(self) -> Label {
+    pub fn label(self) -> StatusLabel {
         let tone = match self {
             Outcome::Succeeded => Tone::Good,
             Outcome::Failed => Tone::Bad,
             Outcome::NeedsInput | Outcome::Blocked | Outcome::Lost => Tone::Waiting,
             Outcome::Partial | Outcome::Steered => Tone::Plain,
         };
-        Label::new(tone, self.as_str().replace('_', " "))
+        StatusLabel::new(tone, self.as_str().replace('_', " "))
     }
 }

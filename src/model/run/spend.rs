@@ -47,7 +47,7 @@ pub fn to_a_nanodollar(cost: f64) -> f64 {
 
 /// What agents have used, in a day or on a card.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Spent {
+pub struct SpendTotal {
     pub cost: f64,
     pub tokens: i64,
     pub attempts: u32,

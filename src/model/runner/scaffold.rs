@@ -1,6 +1,6 @@
 //! What a machine and a repository are given: the binary, and the files in `scaffold/`.
 
-use crate::model::api::views::Version;
+use crate::model::api::views::BuildInfo;
 use crate::model::ids::CommitId;
 use crate::model::text;
 use crate::model::view_structs::views;
@@ -74,7 +74,7 @@ pub fn build_command(sha: &str) -> String {
 }
 
 pub fn install_script(public_url: &str, binary: &ManifestItem) -> String {
-    let build = build_command(&Version::of_this_build().sha);
+    let build = build_command(&BuildInfo::of_this_build().sha);
     let values =
         [("board", public_url), ("target", TARGET), ("sha256", &binary.sha256), ("build", &build)];
     let values = values

@@ -1,7 +1,7 @@
 //! Whether a runner can work, and what keeps it from working. Pages and the command line share it.
 
 use crate::model::remedy::Message;
-use crate::model::run::label::{Label, Tone};
+use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::view_structs::views;
 use crate::model::vocabulary::vocabulary;
 
@@ -45,7 +45,7 @@ views! {
 }
 
 impl RunnerState {
-    pub fn label(self) -> Label {
+    pub fn label(self) -> StatusLabel {
         let (tone, words) = match self {
             Self::Connected => (Tone::Good, "connected"),
             Self::Stopped => (Tone::Plain, "stopped"),
@@ -60,7 +60,7 @@ impl RunnerState {
             Self::AtAUsageLimit => (Tone::Waiting, "at a usage limit"),
             Self::BaseIsRed => (Tone::Waiting, "the base is red"),
         };
-        Label::new(tone, words)
+        StatusLabel::new(tone, words)
     }
 }
 

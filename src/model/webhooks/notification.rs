@@ -20,7 +20,7 @@ pub struct NewChannel {
     pub secret: Option<String>,
     /// The default is all of them.
     #[serde(default)]
-    pub events: Vec<Event>,
+    pub events: Vec<NotificationEvent>,
 }
 
 /// A place that notifications go to.
@@ -30,7 +30,7 @@ pub struct Channel {
     pub kind: ChannelKind,
     pub url: String,
     pub secret: Option<String>,
-    pub events: Vec<Event>,
+    pub events: Vec<NotificationEvent>,
 }
 
 /// A channel without its secrets, and what it has not delivered.
@@ -40,7 +40,7 @@ pub struct ChannelView {
     pub kind: ChannelKind,
     /// The rest of such a URL is its password.
     pub host: String,
-    pub events: Vec<Event>,
+    pub events: Vec<NotificationEvent>,
     /// Only in the reply that makes it.
     pub secret: Option<String>,
     pub waiting: u32,
@@ -55,7 +55,7 @@ vocabulary! {
 
 vocabulary! {
     /// What a notification is about.
-    Event {
+    NotificationEvent {
         NeedsInput = "needs_input",
         InReview = "in_review",
         Failed = "failed",
@@ -76,7 +76,7 @@ pub struct Notification {
     /// The same in each try, so that a receiver can tell a repeat.
     pub id: String,
     pub channel: String,
-    pub event: Event,
+    pub event: NotificationEvent,
     #[serde(rename = "ref")]
     pub card_ref: Option<CardRef>,
     pub title: String,
@@ -118,12 +118,12 @@ impl Notification {
         let card = self.card_ref.as_ref().map(ToString::to_string).unwrap_or_default();
         let title = &self.title;
         match self.event {
-            Event::NeedsInput => format!("{card} needs input: {title}"),
-            Event::InReview => format!("{card} is ready for review: {title}"),
-            Event::Failed => format!("{card} failed: {title}"),
-            Event::Landed => format!("{card} landed: {title}"),
-            Event::Stopped => format!("Work has stopped at {card}: {title}"),
-            Event::Test => format!("A test from {title}"),
+            NotificationEvent::NeedsInput => format!("{card} needs input: {title}"),
+            NotificationEvent::InReview => format!("{card} is ready for review: {title}"),
+            NotificationEvent::Failed => format!("{card} failed: {title}"),
+            NotificationEvent::Landed => format!("{card} landed: {title}"),
+            NotificationEvent::Stopped => format!("Work has stopped at {card}: {title}"),
+            NotificationEvent::Test => format!("A test from {title}"),
         }
     }
 }

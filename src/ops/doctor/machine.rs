@@ -10,7 +10,7 @@ use super::failure::{failure, or_failure};
 use super::sandbox;
 use crate::client::Client;
 use crate::model::board::builtin;
-use crate::model::board::health::Check;
+use crate::model::board::health::HealthCheck;
 use crate::model::harness::{Harness, how_to_install_one};
 use crate::model::text;
 use crate::ops::init::{self, FilePlan, GuidanceLocations};
@@ -22,16 +22,17 @@ use crate::runner::trees::TreeHooks;
 use crate::runner::{CONFIG_PATH, LeftOnDisk, RunnerConfig, check_sign_ins, left_on_disk};
 
 /// Makes every check. With a `client`, it looks for the CLIs of that board's harnesses.
-pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
+pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<HealthCheck> {
     let mut checks = match repo.git_version() {
-        Ok(version) => vec![Check::ok("git", version)],
+        Ok(version) => vec![HealthCheck::ok("git", version)],
         Err(error) => return vec![failure("git", &error)],
     };
     let config = RunnerConfig::read(&repo.root);
     let is_readable = config.is_ok();
     let config = match config {
         Ok(config) => {
-            checks.push(Check::ok("config", format!("{CONFIG_PATH} is valid, or not there.")));
+            checks
+                .push(HealthCheck::ok("config", format!("{CONFIG_PATH} is valid, or not there.")));
             config
         }
         Err(error) => {
@@ -52,11 +53,11 @@ pub fn examine(repo: &Repo, client: Option<&Client>) -> Vec<Check> {
     checks
 }
 
-fn or_one_failure(name: &str, checks: Result<Vec<Check>>) -> Vec<Check> {
+fn or_one_failure(name: &str, checks: Result<Vec<HealthCheck>>) -> Vec<HealthCheck> {
     checks.unwrap_or_else(|error| vec![failure(name, &error)])
 }
 
-fn base_and_remote(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
+fn base_and_remote(repo: &Repo, config: &RunnerConfig) -> Result<Vec<HealthCheck>> {
     repo.check_usable()?;
     let base = config.base(repo)?;
     let mut checks = vec![or_failure("repository", repository(repo, &base))];
@@ -70,7 +71,7 @@ fn base_and_remote(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn repository(repo: &Repo, base: &BaseBranch) -> Result<Check> {
+fn repository(repo: &Repo, base: &BaseBranch) -> Result<HealthCheck> {
     let kinds = repo.kinds()?;
     let words = if kinds.is_empty() {
         "plain".to_owned()
@@ -80,7 +81,7 @@ fn repository(repo: &Repo, base: &BaseBranch) -> Result<Check> {
     let detail = format!("The clone is {words}, and cards start from {base}.");
     if kinds.contains(&CloneKind::Lfs) && find_program("git-lfs").is_none() {
         let fix = "Install git-lfs, and run `git lfs install`.";
-        return Ok(Check::fail("repository", detail + " git-lfs is not installed.", fix));
+        return Ok(HealthCheck::fail("repository", detail + " git-lfs is not installed.", fix));
     }
     let unpushed = base.unpushed(repo)?;
     if let Some(remote) = &base.remote
@@ -89,43 +90,43 @@ fn repository(repo: &Repo, base: &BaseBranch) -> Result<Check> {
         let branch = &base.branch;
         let commits = text::count(unpushed, "commit");
         let detail = format!("{detail} Your {branch} is {commits} ahead of that.");
-        return Ok(Check::warn("repository", detail, format!("git push {remote} {branch}")));
+        return Ok(HealthCheck::warn("repository", detail, format!("git push {remote} {branch}")));
     }
-    Ok(Check::ok("repository", detail))
+    Ok(HealthCheck::ok("repository", detail))
 }
 
-fn fetching(publisher: &Publisher) -> Check {
+fn fetching(publisher: &Publisher) -> HealthCheck {
     let Some(remote) = publisher.remote() else {
-        return Check::ok("fetch", "There is no remote, so work lands locally.");
+        return HealthCheck::ok("fetch", "There is no remote, so work lands locally.");
     };
     let name = remote.name();
     let Err(error) = remote.try_to_fetch(&publisher.base.branch) else {
-        return Check::ok("fetch", format!("{name} answers without a prompt."));
+        return HealthCheck::ok("fetch", format!("{name} answers without a prompt."));
     };
     let cause = text::first_line(&error.to_string(), 200);
     let fix = format!(
         "Check `git remote get-url {name}`, and put your key in an SSH agent or a credential \
          helper."
     );
-    Check::fail("fetch", format!("{name} cannot be reached: {cause}"), fix)
+    HealthCheck::fail("fetch", format!("{name} cannot be reached: {cause}"), fix)
 }
 
-fn identity(repo: &Repo) -> Result<Check> {
+fn identity(repo: &Repo) -> Result<HealthCheck> {
     if repo.has_an_identity()? {
-        return Ok(Check::ok("identity", "git has a name and an email for commits."));
+        return Ok(HealthCheck::ok("identity", "git has a name and an email for commits."));
     }
-    Ok(Check::fail(
+    Ok(HealthCheck::fail(
         "identity",
         "git has no name or email here, so commits will fail.",
         "git config --global user.name NAME && git config --global user.email EMAIL",
     ))
 }
 
-fn signing(repo: &Repo) -> Check {
+fn signing(repo: &Repo) -> HealthCheck {
     match repo.try_to_sign() {
-        Ok(true) => Check::ok("signing", "Commits are signed without a prompt."),
-        Ok(false) => Check::ok("signing", "Commits are not signed."),
-        Err(error) => Check::fail(
+        Ok(true) => HealthCheck::ok("signing", "Commits are signed without a prompt."),
+        Ok(false) => HealthCheck::ok("signing", "Commits are not signed."),
+        Err(error) => HealthCheck::fail(
             "signing",
             format!("A commit cannot be signed: {}", text::first_line(&error.to_string(), 200)),
             "Unlock the key in its agent, or for this clone: `git config commit.gpgSign false`",
@@ -133,14 +134,21 @@ fn signing(repo: &Repo) -> Check {
     }
 }
 
-fn hooks(repo: &Repo, config: &RunnerConfig) -> Result<Check> {
+fn hooks(repo: &Repo, config: &RunnerConfig) -> Result<HealthCheck> {
     let hooks = TreeHooks::of(config, &repo.root);
     let found = [hooks.prepare()?, hooks.cleanup()?].iter().flatten().count();
-    Ok(Check::ok("hooks", format!("{} for worktrees, ready to run.", text::count(found, "hook"))))
+    Ok(HealthCheck::ok(
+        "hooks",
+        format!("{} for worktrees, ready to run.", text::count(found, "hook")),
+    ))
 }
 
 /// Checks each agent CLI that is installed. These only warn, since this machine need not run agents.
-fn agent_clis(repo: &Repo, config: &RunnerConfig, client: Option<&Client>) -> Result<Vec<Check>> {
+fn agent_clis(
+    repo: &Repo,
+    config: &RunnerConfig,
+    client: Option<&Client>,
+) -> Result<Vec<HealthCheck>> {
     let harnesses = harnesses_of(client);
     let inventory = check_sign_ins(repo, config, &harnesses)?;
     let mut checks = Vec::new();
@@ -149,7 +157,7 @@ fn agent_clis(repo: &Repo, config: &RunnerConfig, client: Option<&Client>) -> Re
     }
     if checks.is_empty() {
         let detail = "No agent CLI is on PATH, so a runner here could run no agent.";
-        checks.push(Check::warn("cli", detail, how_to_install_one(&harnesses)));
+        checks.push(HealthCheck::warn("cli", detail, how_to_install_one(&harnesses)));
     }
     Ok(checks)
 }
@@ -170,7 +178,7 @@ fn agent_cli(
     sign_in: &SignInStatus,
     description: &str,
     config: &RunnerConfig,
-) -> Check {
+) -> HealthCheck {
     let name = format!("cli:{}", harness.key);
     let version = version_of(harness);
     let detail = format!("{description} ({version}).");
@@ -183,16 +191,18 @@ fn agent_cli(
             {
                 detail += &format!(" {note}");
             }
-            Check::warn(&name, detail, how_to_sign_in)
+            HealthCheck::warn(&name, detail, how_to_sign_in)
         }
         SignInStatus::NotFound { account: Some(account) } => {
             let fix = format!(
                 "Set the credentials for {account} where the runner starts, or sign in again."
             );
-            Check::warn(&name, detail, fix)
+            HealthCheck::warn(&name, detail, fix)
         }
-        SignInStatus::NotFound { account: None } => Check::warn(&name, detail, how_to_sign_in),
-        SignInStatus::Unknown | SignInStatus::SignedIn { .. } => Check::ok(&name, detail),
+        SignInStatus::NotFound { account: None } => {
+            HealthCheck::warn(&name, detail, how_to_sign_in)
+        }
+        SignInStatus::Unknown | SignInStatus::SignedIn { .. } => HealthCheck::ok(&name, detail),
     }
 }
 
@@ -204,35 +214,35 @@ fn version_of(harness: &Harness) -> String {
     }
 }
 
-fn files(repo: &Repo) -> Result<Check> {
+fn files(repo: &Repo) -> Result<HealthCheck> {
     if !init::has_relays_files(&repo.root) {
         let detail = "Relay has no files here. `relay init` adds guidance for agents.";
-        return Ok(Check::ok("files", detail));
+        return Ok(HealthCheck::ok("files", detail));
     }
     let changes = FilePlan::of(&repo.root, &GuidanceLocations::default(), false)?.changes;
     if changes.is_empty() {
-        return Ok(Check::ok("files", "Relay's own files are current."));
+        return Ok(HealthCheck::ok("files", "Relay's own files are current."));
     }
     let paths = changes.iter().map(|change| &change.path).join(", ");
-    Ok(Check::warn("files", format!("Out of date: {paths}."), "relay update"))
+    Ok(HealthCheck::warn("files", format!("Out of date: {paths}."), "relay update"))
 }
 
-fn what_runners_left(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
+fn what_runners_left(repo: &Repo, config: &RunnerConfig) -> Result<Vec<HealthCheck>> {
     let left_on_disk = left_on_disk(repo, config)?;
     Ok(vec![or_failure("worktrees", worktrees(&left_on_disk)), results(&left_on_disk)])
 }
 
-fn worktrees(left_on_disk: &LeftOnDisk) -> Result<Check> {
+fn worktrees(left_on_disk: &LeftOnDisk) -> Result<HealthCheck> {
     let LeftOnDisk { trees, leftovers, .. } = left_on_disk;
     let detail = format!("{} in {}.", size_of_all(trees)?, text::count(trees.len(), "worktree"));
     if leftovers.is_empty() {
-        return Ok(Check::ok("worktrees", detail));
+        return Ok(HealthCheck::ok("worktrees", detail));
     }
     let size = size_of_all(leftovers)?;
     let folders = text::count(leftovers.len(), "folder");
     // A name that is not UTF-8 cannot be printed as it is.
     let paths = shlex::try_join(leftovers.iter().filter_map(|path| path.to_str()))?;
-    Ok(Check::warn(
+    Ok(HealthCheck::warn(
         "worktrees",
         format!("{detail} {size} is in {folders} that no runner knows of."),
         format!("Take out anything that you want, and run `rm -rf {paths} && git worktree prune`"),
@@ -247,11 +257,11 @@ fn size_of_all(paths: &[PathBuf]) -> Result<String> {
     Ok(text::size(bytes))
 }
 
-fn results(left_on_disk: &LeftOnDisk) -> Check {
+fn results(left_on_disk: &LeftOnDisk) -> HealthCheck {
     let detail = match left_on_disk.undelivered_results {
-        0 => return Check::ok("results", "The board has every result from here."),
+        0 => return HealthCheck::ok("results", "The board has every result from here."),
         1 => "1 result has not reached the board yet.".to_owned(),
         count => format!("{count} results have not reached the board yet."),
     };
-    Check::warn("results", detail, "Run `relay start`, which sends them first.")
+    HealthCheck::warn("results", detail, "Run `relay start`, which sends them first.")
 }

@@ -14,8 +14,8 @@ use self::failure::failure;
 use crate::client::Client;
 use crate::model::api::endpoints;
 use crate::model::api::queries::DoctorQuery;
-use crate::model::api::views::Version;
-use crate::model::board::health::Check;
+use crate::model::api::views::BuildInfo;
+use crate::model::board::health::HealthCheck;
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::ops::ci_files;
@@ -24,7 +24,7 @@ use crate::repo::Repo;
 const CLOCKS_APART_MAX: Duration = Duration::from_secs(30);
 
 /// Makes every check: of the board, and of the clone around the current folder if there is one.
-pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
+pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<HealthCheck> {
     let mut checks = Vec::new();
     let repo = Repo::discover(".".as_ref());
     let client = match reach_the_board(client, &mut checks) {
@@ -43,7 +43,11 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
                 }
             }
             Err(error) => {
-                checks.push(Check::fail("health", error.to_string(), "Look at the daemon's log."));
+                checks.push(HealthCheck::fail(
+                    "health",
+                    error.to_string(),
+                    "Look at the daemon's log.",
+                ));
             }
         }
     }
@@ -57,18 +61,21 @@ pub fn examine(client: Result<Client>, is_deep: bool) -> Vec<Check> {
 }
 
 /// Checks the connection to the board. Gives the client back if it has a person's or a runner's key.
-fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Result<Option<Client>> {
+fn reach_the_board(
+    client: Result<Client>,
+    checks: &mut Vec<HealthCheck>,
+) -> Result<Option<Client>> {
     let client = client?;
     let version = client.call(endpoints::GET_VERSION)?;
-    checks.push(Check::ok("board", format!("{} answers.", client.address())));
+    checks.push(HealthCheck::ok("board", format!("{} answers.", client.address())));
     let mut has_a_key = false;
     let key = match client.call(endpoints::GET_IDENTITY) {
         Ok(me) => match me.role {
             Some(role) => {
                 has_a_key = true;
-                Check::ok("key", format!("Signed in as {} ({role}).", me.name))
+                HealthCheck::ok("key", format!("Signed in as {} ({role}).", me.name))
             }
-            None => Check::ok(
+            None => HealthCheck::ok(
                 "key",
                 "This is a job's token, which is not shown the board's own checks.",
             ),
@@ -76,7 +83,7 @@ fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Result<Op
         Err(error) => failure("key", &error.into()),
     };
     checks.push(key);
-    checks.push(compare_versions(&version, &Version::of_this_build()));
+    checks.push(compare_versions(&version, &BuildInfo::of_this_build()));
     match compare_clocks(&client) {
         Ok(check) => checks.push(check),
         Err(error) => log::debug!("The board did not give its time. {error:#}"),
@@ -84,42 +91,42 @@ fn reach_the_board(client: Result<Client>, checks: &mut Vec<Check>) -> Result<Op
     Ok(has_a_key.then_some(client))
 }
 
-fn compare_versions(board: &Version, own: &Version) -> Check {
+fn compare_versions(board: &BuildInfo, own: &BuildInfo) -> HealthCheck {
     let name =
-        |version: &Version| format!("{} ({})", version.version, text::short_sha(&version.sha));
+        |version: &BuildInfo| format!("{} ({})", version.version, text::short_sha(&version.sha));
     let detail = format!("The board is {}, and this is {}.", name(board), name(own));
     if board.runner_version > own.runner_version {
-        Check::fail("versions", detail + " A runner here would get no work.", "relay update")
+        HealthCheck::fail("versions", detail + " A runner here would get no work.", "relay update")
     } else if name(board) != name(own) {
-        Check::warn("versions", detail, "relay update")
+        HealthCheck::warn("versions", detail, "relay update")
     } else {
-        Check::ok("versions", format!("Both are {}.", name(own)))
+        HealthCheck::ok("versions", format!("Both are {}.", name(own)))
     }
 }
 
-fn compare_clocks(client: &Client) -> Result<Check> {
+fn compare_clocks(client: &Client) -> Result<HealthCheck> {
     let sent_at = Time::from(jiff::Timestamp::now());
     let boards_time = client.call(endpoints::GET_TIME)?;
     let received_at = Time::from(jiff::Timestamp::now());
     let apart = boards_time.since(received_at).max(sent_at.since(boards_time));
     if apart <= CLOCKS_APART_MAX {
-        return Ok(Check::ok("clocks", "The board's clock agrees with this one."));
+        return Ok(HealthCheck::ok("clocks", "The board's clock agrees with this one."));
     }
     let detail = format!(
         "The board's clock and this one are {} apart, which shifts usage limits and ages.",
         span(apart)
     );
     let fix = "Turn on time sync on both, as with `timedatectl set-ntp true`.";
-    Ok(Check::warn("clocks", detail, fix))
+    Ok(HealthCheck::warn("clocks", detail, fix))
 }
 
 /// Compares CI with the gates. `gates` has each flow's shell lines, by its key.
-fn against_ci(gates: BTreeMap<String, String>, checkout: &Path) -> Check {
+fn against_ci(gates: BTreeMap<String, String>, checkout: &Path) -> HealthCheck {
     for (flow, lines) in gates {
         if let Some(finding) = ci_files::against_ci(&flow, lines, checkout) {
             let detail = format!("No gate of the flow {flow} runs {}", finding.evidence);
-            return Check::warn("ci", detail, finding.fix);
+            return HealthCheck::warn("ci", detail, finding.fix);
         }
     }
-    Check::ok("ci", "CI has no check that the gates lack.")
+    HealthCheck::ok("ci", "CI has no check that the gates lack.")
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::failure::failure;
-use crate::model::board::health::Check;
+use crate::model::board::health::HealthCheck;
 use crate::model::protocol::{SandboxState, SandboxStatus};
 use crate::ops::up_options::SavedUpOptions;
 use crate::ops::warnings;
@@ -13,7 +13,7 @@ use crate::runner::sandbox::what_a_socket_gives;
 use crate::runner::{self, CONFIG_PATH, RunnerConfig, RunnerSetup};
 
 /// Tries the sandbox, and says what each socket that is allowed gives away.
-pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
+pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<HealthCheck>> {
     let mut config = config.clone();
     if let Some(folder) = RunnerSetup::existing_folder(repo)? {
         SavedUpOptions::read(&folder)?.apply_to(&mut config);
@@ -21,8 +21,10 @@ pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
     let sandbox = runner::try_the_sandbox(repo, &config)?;
     let state = sandbox.state();
     let confinement = match state.status {
-        SandboxStatus::Broken => Check::fail("confinement", state.describe(), SandboxState::REMEDY),
-        SandboxStatus::On | SandboxStatus::Off => Check::ok("confinement", state.describe()),
+        SandboxStatus::Broken => {
+            HealthCheck::fail("confinement", state.describe(), SandboxState::REMEDY)
+        }
+        SandboxStatus::On | SandboxStatus::Off => HealthCheck::ok("confinement", state.describe()),
     };
     let mut checks = vec![confinement];
     for socket in sandbox.allowed_sockets() {
@@ -31,12 +33,12 @@ pub fn examine(repo: &Repo, config: &RunnerConfig) -> Result<Vec<Check>> {
         let fix = format!(
             "If they can do without, take it out of {CONFIG_PATH}, or run `relay up --allow \"\"`."
         );
-        checks.push(Check::warn("socket", detail, fix));
+        checks.push(HealthCheck::warn("socket", detail, fix));
     }
     Ok(checks)
 }
 
 /// Warns of a remote that takes a push with no credential.
-pub fn open_remote(publisher: &Publisher) -> Option<Check> {
+pub fn open_remote(publisher: &Publisher) -> Option<HealthCheck> {
     warnings::open_remote(publisher).unwrap_or_else(|error| Some(failure("push", &error)))
 }

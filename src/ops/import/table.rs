@@ -23,12 +23,12 @@ const NAMES: [&[&str]; 5] = [
 ];
 
 /// The index of the column for each of [`NAMES`], if there is one.
-type Columns = [Option<usize>; NAMES.len()];
+type ColumnIndexes = [Option<usize>; NAMES.len()];
 
 /// A file's rows, as one separator splits them.
 struct CsvTable {
     header: StringRecord,
-    columns: Columns,
+    columns: ColumnIndexes,
     rows: Vec<StringRecord>,
     ends_inside_quotes: bool,
 }
@@ -131,14 +131,14 @@ impl CsvTable {
 }
 
 /// The first of the rows that name a title and the most other columns, with its index.
-fn find_the_header(rows: &[StringRecord]) -> Option<(usize, Columns)> {
+fn find_the_header(rows: &[StringRecord]) -> Option<(usize, ColumnIndexes)> {
     let candidates = rows.iter().take(ROWS_BEFORE_THE_HEADER_MAX).map(columns_of).enumerate();
     let with_a_title = candidates.filter(|(_, [title, ..])| title.is_some());
     with_a_title.min_by_key(|(_, columns)| Reverse(count_found(columns)))
 }
 
 /// The columns that a row would name, if it were the header.
-fn columns_of(row: &StringRecord) -> Columns {
+fn columns_of(row: &StringRecord) -> ColumnIndexes {
     let plain = |cell: &str| {
         one_line(&cell.to_lowercase().replace(['_', '-', ':', '*', '"', '\u{feff}'], " "))
     };
@@ -147,7 +147,7 @@ fn columns_of(row: &StringRecord) -> Columns {
     NAMES.map(|names| names.iter().find_map(column_named))
 }
 
-fn count_found(columns: &Columns) -> usize {
+fn count_found(columns: &ColumnIndexes) -> usize {
     columns.iter().flatten().count()
 }
 

@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::client::Client;
-use crate::model::api::description::{Content, Endpoint, Request};
+use crate::model::api::description::{ContentFormat, Endpoint, Request};
 use crate::model::api::endpoints;
 use crate::model::api::queries::CardQuery;
 
@@ -159,7 +159,9 @@ impl McpTool {
 
     /// Gives the schema of its endpoint's body, with no references in it, or null if it takes none.
     fn body_schema(&self) -> Value {
-        let Some(Content::Json(schema)) = self.request.endpoint.body else { return Value::Null };
+        let Some(ContentFormat::Json(schema)) = self.request.endpoint.body else {
+            return Value::Null;
+        };
         let mut settings = SchemaSettings::draft2020_12();
         settings.inline_subschemas = true;
         schema(&mut settings.into_generator()).to_value()

@@ -10,7 +10,7 @@ use crate::model::board::access::Caller;
 use crate::model::board::stage::same_name;
 use crate::model::flow::{Node, NodeType};
 use crate::model::harness::{Agent, how_to_install_one};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::ops::clones;
 use crate::ops::detect::{self, DetectedCommands};
 use crate::ops::local_board::LocalBoard;
@@ -55,7 +55,7 @@ pub fn check_that_a_card_could_finish(
     if problems.is_empty() {
         return Ok(());
     }
-    Err(Code::Invalid.because(problems.join("\n")).into())
+    Err(RefusalCode::Invalid.because(problems.join("\n")).into())
 }
 
 /// Warns of each agent in use whose CLI is not installed, or needs a folder that it is not allowed.

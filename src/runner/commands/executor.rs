@@ -16,7 +16,7 @@ use crate::model::flow::command_template::fill;
 use crate::model::input::limits::KIB;
 use crate::repo::job_tree::TreeLayout;
 use crate::repo::{Launcher, remove_folder};
-use crate::runner::sandbox::{ExtraAccess, Home, JobSandbox, Sandbox};
+use crate::runner::sandbox::{ExtraAccess, HomeKind, JobSandbox, Sandbox};
 use crate::runner::supervisor::{CommandEnding, LaunchSpec, LeaseControl, Supervisor};
 
 /// The time limit of work that belongs to no job, which may run git many times.
@@ -119,11 +119,11 @@ impl JobCommands<'_> {
     }
 
     /// Puts a command in the sandbox with one of the two homes, and this much access besides.
-    pub fn confine(&self, home: Home, mut access: ExtraAccess) -> Result<Confinement> {
+    pub fn confine(&self, home: HomeKind, mut access: ExtraAccess) -> Result<Confinement> {
         let CommandExecutor { supervisor, sandbox, environment, .. } = self.executor;
         let cell = match home {
-            Home::Agents => &self.agents,
-            Home::Verdicts => &self.verdicts,
+            HomeKind::Agents => &self.agents,
+            HomeKind::Judging => &self.verdicts,
         };
         let job_sandbox = match cell.get() {
             Some(job_sandbox) => job_sandbox,

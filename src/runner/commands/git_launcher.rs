@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::confinement::Confinement;
 use crate::model::input::limits::KIB;
 use crate::model::text;
-use crate::model::time::Wait;
+use crate::model::time::HumanDuration;
 use crate::repo::{CommandExit, Invocation, Launcher, TransferWatchdog};
 use crate::runner::sandbox::{ExtraAccess, Policy, Variables};
 use crate::runner::secrets::Masker;
@@ -133,7 +133,11 @@ impl Launcher for SupervisedLauncher {
 
 fn exit_of(ending: CommandEnding, errors: String) -> Result<CommandExit> {
     let CommandEnding::Exited(code) = ending else {
-        bail!("git was stopped after {}. {}", Wait(GIT_TIME_MAX), text::tail(&errors, KIB).trim());
+        bail!(
+            "git was stopped after {}. {}",
+            HumanDuration(GIT_TIME_MAX),
+            text::tail(&errors, KIB).trim()
+        );
     };
     Ok(CommandExit { code, errors })
 }

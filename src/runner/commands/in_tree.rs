@@ -12,10 +12,10 @@ use super::confinement::Confinement;
 use super::executor::JobCommands;
 use crate::model::input::limits::KIB;
 use crate::model::text;
-use crate::model::time::Wait;
+use crate::model::time::HumanDuration;
 use crate::repo::job_tree::TreeLayout;
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::{ExtraAccess, Home, Variables};
+use crate::runner::sandbox::{ExtraAccess, HomeKind, Variables};
 use crate::runner::supervisor::{
     CommandEnding, LaunchSpec, OutputKind, OutputListener, OutputOptions,
 };
@@ -72,7 +72,7 @@ impl TreeCommands<'_> {
     }
 
     /// Puts a command in the sandbox.
-    pub fn confine(&self, home: Home) -> Result<Confinement> {
+    pub fn confine(&self, home: HomeKind) -> Result<Confinement> {
         let confinement = self.commands.confine(home, self.access.clone())?;
         let mut variables = self.variables.clone();
         let inherited = &confinement.job_sandbox.variables;
@@ -95,7 +95,7 @@ impl TreeCommands<'_> {
     /// Runs a command inside the sandbox, with the runner's `wrap` in front of it.
     pub fn run_inside(
         &self,
-        home: Home,
+        home: HomeKind,
         argv: Vec<OsString>,
         limit: Duration,
         log: &mut JobLog,
@@ -112,7 +112,7 @@ impl TreeCommands<'_> {
     /// Runs a shell line inside the sandbox, and says so in the log.
     pub fn run_line(
         &self,
-        home: Home,
+        home: HomeKind,
         line: &str,
         limit: Duration,
         log: &mut JobLog,
@@ -153,7 +153,7 @@ impl CommandResult {
         match self.ending {
             CommandEnding::Exited(code) => format!("exited with code {code}"),
             CommandEnding::TimedOut | CommandEnding::FellSilent => {
-                format!("was stopped at its time limit of {}", Wait(self.time_limit))
+                format!("was stopped at its time limit of {}", HumanDuration(self.time_limit))
             }
         }
     }

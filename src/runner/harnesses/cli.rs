@@ -11,9 +11,9 @@ use super::credentials::CliCredentials;
 use super::home::{CliAccess, CliHomes};
 use crate::model::flow::command_template::CommandTemplate;
 use crate::model::harness::Harness;
-use crate::model::time::Wait;
+use crate::model::time::HumanDuration;
 use crate::runner::commands::{CommandExecutor, Confinement};
-use crate::runner::sandbox::{ExtraAccess, Home, find_program};
+use crate::runner::sandbox::{ExtraAccess, HomeKind, find_program};
 use crate::runner::supervisor::CommandEnding;
 
 const CHECK_TIME_MAX: Duration = Duration::from_secs(15);
@@ -56,7 +56,7 @@ impl AgentCli<'_> {
         credentials: &CliCredentials,
     ) -> Result<Option<String>> {
         let commands = self.executor.commands_without_a_job()?;
-        let mut confinement = commands.confine(Home::Agents, ExtraAccess::default())?;
+        let mut confinement = commands.confine(HomeKind::Agents, ExtraAccess::default())?;
         let _home = self.confine_with(credentials, &mut confinement)?;
         let words = check.expand(|_| None).map_err(|reason| anyhow!(reason))?;
         let mut argv: Vec<OsString> = words.into_iter().map(Into::into).collect();
@@ -67,7 +67,7 @@ impl AgentCli<'_> {
             CommandEnding::Exited(0) => Ok(Some(captured.output + &captured.errors)),
             CommandEnding::Exited(_) => Ok(None),
             CommandEnding::TimedOut | CommandEnding::FellSilent => {
-                bail!("it gave no answer in {}", Wait(CHECK_TIME_MAX))
+                bail!("it gave no answer in {}", HumanDuration(CHECK_TIME_MAX))
             }
         }
     }
@@ -108,7 +108,7 @@ impl AgentCli<'_> {
         if !executor.sandbox.is_on() {
             return Ok(None);
         }
-        let home = homes.prepare(harness, credentials, &executor.sandbox.home(Home::Agents))?;
+        let home = homes.prepare(harness, credentials, &executor.sandbox.home(HomeKind::Agents))?;
         variables.extend(home.variables.iter().cloned());
         confinement.access.read.extend(home.read.iter().cloned());
         confinement.access.write.extend(home.write.iter().cloned());

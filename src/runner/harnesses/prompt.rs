@@ -2,7 +2,7 @@
 //! Only the node's text has placeholders. What people and agents wrote is passed on as it is.
 
 use crate::model::flow::command_template::fill;
-use crate::model::protocol::{Assignment, Vars};
+use crate::model::protocol::{Assignment, CardVariables};
 
 const FINDINGS: &str = "The work has come back to this step, and these findings are why. Deal with \
     every one: mend it, or say why it is wrong. Account for each in your summary. If none of them \
@@ -52,7 +52,7 @@ const TALK: &str = "A person on the team is asking you about this card, and your
     on the card or to steer it.";
 
 /// The prompt for one turn of talk. A new session is told what was said before.
-pub fn talk_prompt(message: &str, vars: &Vars, is_resumed: bool) -> String {
+pub fn talk_prompt(message: &str, vars: &CardVariables, is_resumed: bool) -> String {
     let mut prompt = card(TALK, vars);
     if !is_resumed {
         prompt += &section("# The conversation so far", "", vars.conversation.as_deref());
@@ -87,7 +87,7 @@ pub fn node_prompt(job: &Assignment, placeholder: impl Fn(&str) -> Option<String
 }
 
 /// The opening words, and then the card.
-fn card(opening: &str, vars: &Vars) -> String {
+fn card(opening: &str, vars: &CardVariables) -> String {
     let mut text = format!("{}\n\n# Card {}", opening.trim(), vars.card_ref);
     if vars.untrusted {
         let description = vars.description.as_deref().unwrap_or_default();

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::launcher::JobLauncher;
 use crate::model::flow::Isolation;
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{Assignment, CheckpointUpload, NodeAssignment, Report};
+use crate::model::protocol::{Assignment, CheckpointUpload, JobReport, NodeAssignment};
 use crate::repo::Salvage;
 use crate::runner::link::make_checkpoint;
 use crate::runner::trees::{JobContext, TreeInUse, Trees};
@@ -19,7 +19,7 @@ pub struct RunningAttempt<'a, 'job> {
     pub tree: &'a mut TreeInUse<'job>,
     pub context: &'a mut JobContext<'job>,
     /// What is known of the result besides its verdict, such as the session and its cost.
-    pub report: &'a mut Report,
+    pub report: &'a mut JobReport,
     /// It ran nothing, and so can have pushed nothing.
     pub has_reused_a_pass: bool,
 }

@@ -15,14 +15,14 @@ use super::{agent, requests, set_up, shell_node, verify};
 use crate::model::api::endpoints;
 use crate::model::flow::NodeType;
 use crate::model::input::limits;
-use crate::model::protocol::{SuccessCheck, Vars};
+use crate::model::protocol::{CardVariables, SuccessCheck};
 use crate::model::run::Outcome;
 
 use crate::model::text;
-use crate::model::time::{Wait, span};
+use crate::model::time::{HumanDuration, span};
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::supervisor::CommandEnding;
 
 const NOTE_BYTES: usize = limits::SUMMARY_BYTES / 2;
@@ -55,10 +55,10 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
         && job.vars.findings.is_none();
     if check.before
         && is_unprompted
-        && let Some(verdict) = check_before_the_agent(attempt, check)?
+        && let Some(node_result) = check_before_the_agent(attempt, check)?
     {
         attempt.report.skipped_the_agent = true;
-        return Ok(verdict);
+        return Ok(node_result);
     }
     attempt.report.check_exit = None;
     let began = Instant::now();
@@ -94,12 +94,12 @@ pub fn run(attempt: &mut RunningAttempt, check: &SuccessCheck) -> Result<NodeRes
         let room = limits::SUMMARY_BYTES.saturating_sub(summary.len());
         end_of_output = Some(text::tail(&output, room).to_owned());
     }
-    let verdict = if passed {
+    let node_result = if passed {
         NodeResult::new(Outcome::Succeeded, summary)
     } else {
         shell_node::failure(launcher, refusal.as_deref(), summary)
     };
-    Ok(NodeResult { no_changes: own.no_changes, output: end_of_output, ..verdict })
+    Ok(NodeResult { no_changes: own.no_changes, output: end_of_output, ..node_result })
 }
 
 /// Runs the check first. Returns a verdict if that passes or is blocked, so that no agent is needed.
@@ -113,15 +113,15 @@ fn check_before_the_agent(
                       was mended.";
         return Ok(Some(NodeResult::new(Outcome::Succeeded, detail)));
     }
-    let verdict = shell_node::failure(attempt.launcher, refusal.as_deref(), output);
-    Ok(if verdict.outcome == Outcome::Blocked { Some(verdict) } else { None })
+    let node_result = shell_node::failure(attempt.launcher, refusal.as_deref(), output);
+    Ok(if node_result.outcome == Outcome::Blocked { Some(node_result) } else { None })
 }
 
 /// Writes `$RELAY_ATTEMPT_FILE`. A new session also starts without the last one's notes.
 fn write_the_attempt_file(attempt: &RunningAttempt, check: &SuccessCheck) -> Result<()> {
     let job = attempt.job();
     let files = &attempt.launcher.files;
-    let Vars { card_ref, title, description, .. } = &job.vars;
+    let CardVariables { card_ref, title, description, .. } = &job.vars;
     let file = json!({
         "card": {"ref": card_ref, "title": title, "description": description},
         "attempt": check.attempt,
@@ -147,7 +147,7 @@ fn read_the_note(files: &NodeFiles) -> String {
         return note;
     }
     NodeResult::declared(files, NodeType::Agent)
-        .and_then(|verdict| verdict.detail)
+        .and_then(|node_result| node_result.detail)
         .unwrap_or_default()
 }
 
@@ -193,8 +193,8 @@ fn judge_in_a_judging_tree(
     let tree = match verify::prepare(attempt)? {
         Ok(tree) => tree,
         Err(failure) => {
-            let verdict = set_up::verdict_on(attempt, &failure)?;
-            return Ok(CheckResult::could_not_run(verdict));
+            let node_result = set_up::result_of(attempt, &failure)?;
+            return Ok(CheckResult::could_not_run(node_result));
         }
     };
     let launcher = attempt.launcher;
@@ -218,7 +218,7 @@ fn judge_in_its_own_tree(
     check: &SuccessCheck,
 ) -> Result<CheckResult> {
     if attempt.has_the_tree_to_itself()
-        && let Some(failure) = set_up::prepare(attempt, Home::Verdicts)?
+        && let Some(failure) = set_up::prepare(attempt, HomeKind::Judging)?
     {
         return Ok(CheckResult::could_not_run(failure));
     }
@@ -240,7 +240,7 @@ fn run_once(
     argv.extend(check.argv.iter().map(Into::into));
     log.line(format!("$ {}", check.argv.join(" ")));
     let limit = Duration::from_secs_f64(check.timeout_s.max(1.0));
-    commands.run_inside(Home::Verdicts, argv, limit, log)
+    commands.run_inside(HomeKind::Judging, argv, limit, log)
 }
 
 /// Repeats the check for as long as it says "not yet", up to its time limit.
@@ -268,7 +268,7 @@ fn run_until_it_decides(
             continue;
         }
         let how = if says_not_yet {
-            format!("still said \"not yet\" after {}", Wait(limit))
+            format!("still said \"not yet\" after {}", HumanDuration(limit))
         } else {
             ran.describe_end()
         };

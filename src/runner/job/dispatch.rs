@@ -12,7 +12,7 @@ use super::parts::RunnerParts;
 use super::requests::RequestHandler;
 use super::{agent, node};
 use crate::model::flow::Isolation;
-use crate::model::protocol::{AssignedWork, NodeAssignment, Report};
+use crate::model::protocol::{AssignedWork, JobReport, NodeAssignment};
 use crate::model::run::Outcome;
 use crate::runner::link::{HeldJob, JobLog, JobResult};
 use crate::runner::secrets;
@@ -48,7 +48,7 @@ pub fn run(
 fn run_a_talk_turn(
     parts: &RunnerParts,
     mut context: JobContext,
-    report: &mut Report,
+    report: &mut JobReport,
 ) -> Result<NodeResult> {
     let JobContext { job: held, tools, .. } = context;
     let job = &held.assignment;
@@ -62,9 +62,9 @@ fn run_a_talk_turn(
     };
     let requests = RequestHandler { masker: &masker, fetch_the_base: &fetch_the_base };
     let folder = tools.commands.temporary_folder();
-    let verdict = requests.during(folder, || agent::talk(&launcher, &mut context, report));
+    let node_result = requests.during(folder, || agent::talk(&launcher, &mut context, report));
     launcher.note_a_session(held.session_id())?;
-    verdict
+    node_result
 }
 
 fn run_a_node<'job>(
@@ -91,18 +91,19 @@ fn run_a_node<'job>(
         report: &mut finished.report,
         has_reused_a_pass: false,
     };
-    let verdict = requests.during(tools.commands.temporary_folder(), || node::run(&mut attempt));
+    let node_result =
+        requests.during(tools.commands.temporary_folder(), || node::run(&mut attempt));
     launcher.note_a_session(held.session_id())?;
-    let verdict = verdict?;
+    let node_result = node_result?;
     finished.checkpoint = attempt.checkpoint(bundle)?;
 
     // After any other outcome a person may act, and the next node must see what they have pushed.
-    if verdict.outcome == Outcome::Succeeded {
+    if node_result.outcome == Outcome::Succeeded {
         let mut listings = parts.listings.lock();
         listings.retain(|_, listing| listing.is_fresh());
         if let Some(listing) = tools.publisher.take_the_listing() {
             listings.insert(node.run_id, listing);
         }
     }
-    Ok(verdict)
+    Ok(node_result)
 }

@@ -14,7 +14,7 @@ use crate::repo::job_tree::TreeLayout;
 use crate::runner::commands::TreeCommands;
 use crate::runner::commands::variables;
 use crate::runner::commands::{Confinement, JobCommands};
-use crate::runner::sandbox::{Home, Variables};
+use crate::runner::sandbox::{HomeKind, Variables};
 use crate::runner::supervisor::LaunchSpec;
 use crate::runner::trees::TreeTools;
 
@@ -62,7 +62,7 @@ impl<'a> JobLauncher<'a> {
     }
 
     /// Puts one of the node's commands in the sandbox, in its own tree.
-    pub fn confine(&self, home: Home) -> Result<Confinement> {
+    pub fn confine(&self, home: HomeKind) -> Result<Confinement> {
         self.commands_in(&self.layout).confine(home)
     }
 
@@ -100,7 +100,7 @@ impl<'a> JobLauncher<'a> {
         all.extend(self.commands_in(&self.layout).variables);
         all.extend(variables([
             ("PWD", self.layout.tree.clone().into()),
-            ("RELAY_CACHE_DIR", executor.sandbox.cache(Home::Verdicts).into()),
+            ("RELAY_CACHE_DIR", executor.sandbox.cache(HomeKind::Judging).into()),
             (requests::VARIABLE, self.commands.temporary_folder().join(requests::SOCKET).into()),
         ]));
         let directory = self.layout.tree.clone();

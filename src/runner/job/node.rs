@@ -7,7 +7,7 @@ use super::outcome::NodeResult;
 use super::{agent, checked, set_up, shell_node, verify};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::supervisor::StopReason;
 use crate::runner::trees::HeadPosition;
 
@@ -21,24 +21,24 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
         start = Some(attempt.tree.head_position()?);
     }
 
-    let verdict = match set_up_failure {
+    let node_result = match set_up_failure {
         Some(failure) => Ok(failure),
         None => run_by_type(attempt),
     };
     // A job that was stopped can run no git. After any other error, its work is still taken out.
-    if verdict.as_ref().is_err_and(|error| error.is::<StopReason>()) {
-        return verdict;
+    if node_result.as_ref().is_err_and(|error| error.is::<StopReason>()) {
+        return node_result;
     }
     take_out_the_work(attempt, start.as_ref())?;
 
-    let mut verdict = verdict?;
-    if verdict.outcome == Outcome::Failed {
-        verdict = verdict.with_a_note(note_on_loose_files);
+    let mut node_result = node_result?;
+    if node_result.outcome == Outcome::Failed {
+        node_result = node_result.with_a_note(note_on_loose_files);
     }
     if attempt.has_a_branch() && !attempt.has_reused_a_pass {
-        look_for_escaped_commits(attempt, &verdict)?;
+        look_for_escaped_commits(attempt, &node_result)?;
     }
-    Ok(verdict)
+    Ok(node_result)
 }
 
 /// Leaves a gate only what is committed. Returns a note for its verdict if there was more.
@@ -60,9 +60,9 @@ fn prepare_the_tree(attempt: &mut RunningAttempt) -> Result<Option<NodeResult>> 
         return Ok(None);
     }
     let home = match node.node_type {
-        NodeType::Agent => Home::Agents,
+        NodeType::Agent => HomeKind::Agents,
         NodeType::Shell => attempt.trees().home_of(&attempt.launcher.layout.key),
-        _ => Home::Verdicts,
+        _ => HomeKind::Judging,
     };
     let failure = set_up::prepare(attempt, home)?;
     if node.node_type == NodeType::Shell && attempt.has_a_branch() {
@@ -76,8 +76,8 @@ fn run_by_type(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     match (node.node_type, &node.success_check) {
         (NodeType::Agent, Some(check)) => checked::run(attempt, check),
         (NodeType::Agent, None) => {
-            let (verdict, _) = agent::run(attempt)?;
-            Ok(verdict)
+            let (node_result, _) = agent::run(attempt)?;
+            Ok(node_result)
         }
         _ if node.runs_the_verify_command() => verify::gate(attempt),
         _ => shell_node::run(attempt),
@@ -127,8 +127,8 @@ fn prepare_to_publish(attempt: &mut RunningAttempt) -> Result<()> {
 }
 
 /// Raises the alarm if one of the card's commits is on the base, unless this node has published it.
-fn look_for_escaped_commits(attempt: &mut RunningAttempt, verdict: &NodeResult) -> Result<()> {
-    let has_published = verdict.landed_sha.is_some() || verdict.remote_sha.is_some();
+fn look_for_escaped_commits(attempt: &mut RunningAttempt, node_result: &NodeResult) -> Result<()> {
+    let has_published = node_result.landed_sha.is_some() || node_result.remote_sha.is_some();
     if attempt.node.node_type == NodeType::Shell && has_published {
         return attempt.trees().own_commits.publish_all(&attempt.job().card_ref);
     }

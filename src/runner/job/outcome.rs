@@ -111,9 +111,11 @@ impl NodeResult {
             Err(error) => Err(format!("{error:#}")),
         };
         let problem = match parsed {
-            Ok(verdict) => match verdict.outcome {
-                Outcome::Succeeded | Outcome::Failed | Outcome::Partial => return Some(verdict),
-                Outcome::Blocked if by == NodeType::Shell => return Some(verdict),
+            Ok(node_result) => match node_result.outcome {
+                Outcome::Succeeded | Outcome::Failed | Outcome::Partial => {
+                    return Some(node_result);
+                }
+                Outcome::Blocked if by == NodeType::Shell => return Some(node_result),
                 other => format!("a node cannot declare {other}"),
             },
             Err(reason) => reason,

@@ -13,14 +13,14 @@ use crate::model::protocol::BaseTrial;
 use crate::runner::commands::CommandExecutor;
 use crate::runner::config::RunnerConfig;
 use crate::runner::harnesses::Harnesses;
-use crate::runner::link::{Link, Outbox};
+use crate::runner::link::{BoardLink, Outbox};
 use crate::runner::publisher::{Publisher, RemoteListing};
 use crate::runner::trees::{TreeTools, Trees};
 
 /// The runner's parts, as a job uses them.
 pub struct RunnerParts {
     pub config: RunnerConfig,
-    pub link: Link,
+    pub link: BoardLink,
     pub outbox: Outbox,
     pub executor: CommandExecutor,
     pub trees: Arc<Trees>,

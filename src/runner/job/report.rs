@@ -9,7 +9,7 @@ use super::parts::RunnerParts;
 use super::{dispatch, spend};
 use crate::model::flow::NodeType;
 use crate::model::input::limits;
-use crate::model::protocol::Report;
+use crate::model::protocol::JobReport;
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::repo::job_tree::RefusedObjects;
@@ -28,34 +28,34 @@ pub fn run_to_the_end(
     log: &mut JobLog,
     bundle: &Path,
 ) -> Result<JobResult, StopReason> {
-    let mut finished = JobResult { report: Report::default(), checkpoint: None };
-    let verdict = match dispatch::run(parts, held, log, bundle, &mut finished) {
-        Ok(verdict) => verdict,
+    let mut finished = JobResult { report: JobReport::default(), checkpoint: None };
+    let node_result = match dispatch::run(parts, held, log, bundle, &mut finished) {
+        Ok(node_result) => node_result,
         Err(error) => {
             if let Some(stop) = error.downcast_ref::<StopReason>() {
                 spend::report_for_a_stopped_job(&parts.link.client, held, finished.report);
                 return Err(*stop);
             }
-            let verdict = verdict_on_an_error(&error, held);
-            log.line(verdict.detail.as_deref().unwrap_or_default());
-            verdict
+            let node_result = result_of_an_error(&error, held);
+            log.line(node_result.detail.as_deref().unwrap_or_default());
+            node_result
         }
     };
-    let mut detail = verdict.detail.map(|detail| log.masker.mask(&detail));
+    let mut detail = node_result.detail.map(|detail| log.masker.mask(&detail));
     let mut prose_bytes = None;
-    if let (Some(detail), Some(output)) = (&mut detail, &verdict.output) {
+    if let (Some(detail), Some(output)) = (&mut detail, &node_result.output) {
         prose_bytes = Some(detail.len() as u32);
         *detail += &log.masker.mask(output);
     }
-    finished.report = Report {
+    finished.report = JobReport {
         lease_token: held.assignment.lease_token.clone(),
-        outcome: verdict.outcome.to_string(),
+        outcome: node_result.outcome.to_string(),
         detail: detail.map(|detail| text::head(&detail, DETAIL_BYTES).to_owned()),
         prose_bytes,
-        no_changes: Some(verdict.no_changes),
-        landed_sha: verdict.landed_sha,
-        remote_sha: verdict.remote_sha,
-        outage: verdict.outage,
+        no_changes: Some(node_result.no_changes),
+        landed_sha: node_result.landed_sha,
+        remote_sha: node_result.remote_sha,
+        outage: node_result.outage,
         session_id: held.session_id(),
         ..finished.report
     };
@@ -63,10 +63,10 @@ pub fn run_to_the_end(
 }
 
 /// An error blocks the card, unless git has refused an agent's commits, which that agent can mend.
-fn verdict_on_an_error(error: &anyhow::Error, held: &HeldJob) -> NodeResult {
-    let mut verdict = NodeResult::blocked_by(error);
+fn result_of_an_error(error: &anyhow::Error, held: &HeldJob) -> NodeResult {
+    let mut node_result = NodeResult::blocked_by(error);
     if error.is::<RefusedObjects>() && held.assignment.is_a_node_of_type(NodeType::Agent) {
-        verdict.outcome = Outcome::Failed;
+        node_result.outcome = Outcome::Failed;
     }
-    verdict
+    node_result
 }

@@ -6,12 +6,12 @@ use super::attempt::RunningAttempt;
 use super::outcome::NodeResult;
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::trees::{SetUpFailure, SetUpRequest};
 
 /// Runs set-up if the tree is not ready for this home. If it fails, that is an error, which blocks
 /// the card. But where the card's own changes broke it, the failure is returned as a verdict.
-pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeResult>> {
+pub fn prepare(attempt: &mut RunningAttempt, home: HomeKind) -> Result<Option<NodeResult>> {
     let tree = &attempt.tree.tree;
     if tree.inside.is_rebasing()? {
         return Ok(None);
@@ -27,16 +27,16 @@ pub fn prepare(attempt: &mut RunningAttempt, home: Home) -> Result<Option<NodeRe
     let Some(failure) = trees.set_up(set_up, attempt.context.tools, attempt.context.log)? else {
         return Ok(None);
     };
-    let verdict = verdict_on(attempt, &failure)?;
-    if home == Home::Agents {
+    let node_result = result_of(attempt, &failure)?;
+    if home == HomeKind::Agents {
         // An agent is here to mend that.
         return Ok(None);
     }
-    Ok(Some(verdict))
+    Ok(Some(node_result))
 }
 
 /// The verdict on a failed set-up, or an error if the card is not to blame.
-pub fn verdict_on(attempt: &RunningAttempt, failure: &SetUpFailure) -> Result<NodeResult> {
+pub fn result_of(attempt: &RunningAttempt, failure: &SetUpFailure) -> Result<NodeResult> {
     if attempt.node.node_type == NodeType::Shell || !may_be_the_cards_fault(attempt, failure)? {
         bail!(failure.explain());
     }

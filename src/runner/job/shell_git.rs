@@ -21,7 +21,7 @@ use crate::repo::BaseBranch;
 use crate::repo::job_tree::{HookCall, JobTree, SandboxCommands, TreeLayout};
 use crate::runner::commands::{Confinement, SupervisedLauncher};
 use crate::runner::publisher::Publisher;
-use crate::runner::sandbox::{Home, Variables};
+use crate::runner::sandbox::{HomeKind, Variables};
 use crate::runner::supervisor::{CommandEnding, LeaseControl};
 
 /// The first argument of the process that git starts.
@@ -57,7 +57,7 @@ impl ShellGit {
             layout: launcher.layout.clone(),
             base: parts.publisher.base.clone(),
             // A hook is whatever the card has made of it, so it does not get the verdicts' home.
-            confinement: launcher.confine(Home::Agents)?,
+            confinement: launcher.confine(HomeKind::Agents)?,
         };
         let file = folder.path().join("orders.json");
         std::fs::write(&file, serde_json::to_vec(&setup)?)?;

@@ -14,7 +14,7 @@ use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::supervisor::CommandEnding;
 
 /// Runs the node in its own tree, and reaches its verdict.
@@ -33,7 +33,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     } else {
         run_a_gate(launcher, &commands.with_ci_set(), log)?
     };
-    Ok(verdict_on(attempt, &ran))
+    Ok(result_of(attempt, &ran))
 }
 
 /// Runs a gate's line inside the sandbox, in the tree that `commands` are for.
@@ -43,13 +43,13 @@ pub fn run_a_gate(
     log: &mut JobLog,
 ) -> Result<CommandResult> {
     let argv = write_the_script(launcher, log)?;
-    let ran = commands.run_inside(Home::Verdicts, argv, time_limit(launcher), log)?;
+    let ran = commands.run_inside(HomeKind::Judging, argv, time_limit(launcher), log)?;
     ran.log_a_failure(log);
     Ok(ran)
 }
 
 /// The node's verdict, once its line has run.
-pub fn verdict_on(attempt: &mut RunningAttempt, ran: &CommandResult) -> NodeResult {
+pub fn result_of(attempt: &mut RunningAttempt, ran: &CommandResult) -> NodeResult {
     let job = attempt.job();
     let launcher = attempt.launcher;
     if let Some(declared) = NodeResult::declared(&launcher.files, attempt.node.node_type) {

@@ -1,16 +1,16 @@
 //! Tells the board what an agent used in a job that has no result to say so.
 
 use crate::client::{Client, Lease};
-use crate::model::protocol::{Report, SpendNotice};
+use crate::model::protocol::{JobReport, SpendNotice};
 use crate::runner::link::HeldJob;
 
 /// Sends the spend of a job that was stopped.
-pub fn report_for_a_stopped_job(client: &Client, held: &HeldJob, report: Report) {
-    send(client, &held.lease(), &Report { session_id: held.session_id(), ..report });
+pub fn report_for_a_stopped_job(client: &Client, held: &HeldJob, report: JobReport) {
+    send(client, &held.lease(), &JobReport { session_id: held.session_id(), ..report });
 }
 
 /// Sends the spend in a report, if it has any. It tries once, as the runner may be stopping.
-pub fn send(client: &Client, lease: &Lease, report: &Report) {
+pub fn send(client: &Client, lease: &Lease, report: &JobReport) {
     if report.cost.is_none() && report.tokens.is_none() {
         return;
     }

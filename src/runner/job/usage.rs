@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::RunnerParts;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::UsageSource;
-use crate::runner::sandbox::{ExtraAccess, Home};
+use crate::runner::sandbox::{ExtraAccess, HomeKind};
 
 const TIME_MAX: Duration = Duration::from_secs(20);
 
@@ -23,7 +23,7 @@ fn try_to_poll(parts: &RunnerParts, harness: &Harness) -> Result<()> {
         return Ok(());
     };
     let commands = parts.executor.commands_without_a_job()?;
-    let mut confinement = commands.confine(Home::Agents, ExtraAccess::default())?;
+    let mut confinement = commands.confine(HomeKind::Agents, ExtraAccess::default())?;
     let _home = parts.harnesses.cli(harness, &parts.executor).confine(&mut confinement)?;
     let argv = vec!["/bin/sh".into(), "-c".into(), line.into()];
     let launch = confinement.launch(argv, "/".as_ref(), TIME_MAX);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::parts::RunnerParts;
 use super::{report, spend};
 use crate::model::ids::JobId;
-use crate::model::protocol::Release;
+use crate::model::protocol::TreeToRelease;
 use crate::runner::link::{DeliveryResult, HeldJob, JobLog, PendingReport};
 use crate::runner::secrets::Masker;
 use crate::runner::supervisor::StopReason;
@@ -63,7 +63,7 @@ pub fn deliver_saved_results(parts: &RunnerParts) -> Result<()> {
 }
 
 /// Gives up a tree that the board no longer needs. `reporter` is the job whose result ended its run.
-pub fn release_tree(parts: &RunnerParts, release: &Release, reporter: Option<&JobId>) {
+pub fn release_tree(parts: &RunnerParts, release: &TreeToRelease, reporter: Option<&JobId>) {
     let released = parts.without_a_job(|tools| {
         parts.trees.release(release, reporter, &parts.link, tools);
         Ok(())

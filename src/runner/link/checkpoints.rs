@@ -9,7 +9,7 @@ use crate::model::api::endpoints;
 use crate::model::api::queries::CommitQuery;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
-use crate::model::protocol::{Assignment, Change, CheckpointUpload, NodeAssignment};
+use crate::model::protocol::{Assignment, CheckpointUpload, CommitDiff, NodeAssignment};
 use crate::runner::publisher::Publisher;
 
 /// Makes the checkpoint for all that `tip` changes after `fork`.
@@ -34,7 +34,7 @@ pub fn make_checkpoint(
     if is_too_large {
         std::fs::remove_file(bundle)?;
     }
-    let since = |reviewed: &CommitId| -> Option<Change> {
+    let since = |reviewed: &CommitId| -> Option<CommitDiff> {
         let patch = patch_path(bundle, Some(reviewed.as_str()));
         match repo.change_since(reviewed, fork, tip, &patch) {
             Ok(change) => Some(change),

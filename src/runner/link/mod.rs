@@ -32,7 +32,7 @@ use crate::model::protocol::{
 pub type DescribeMachine = Box<dyn Fn() -> CheckIn + Send + Sync>;
 
 /// A runner's connection to its board, with the jobs that it holds there.
-pub struct Link {
+pub struct BoardLink {
     pub client: Client,
     pub info: RunnerInfo,
     capacity: Capacity,
@@ -65,13 +65,13 @@ pub enum ClaimResult {
     Draining,
 }
 
-impl Link {
+impl BoardLink {
     pub fn new(
         client: Client,
         info: RunnerInfo,
         capacity: Capacity,
         describe: DescribeMachine,
-    ) -> Link {
+    ) -> BoardLink {
         let jobs = HeldJobs {
             held: BTreeMap::new(),
             // Counting from the time of day keeps the numbers rising from one start to the next,
@@ -80,7 +80,7 @@ impl Link {
             is_draining: false,
             is_leaving: false,
         };
-        Link { client, info, capacity, describe, jobs: Mutex::new(jobs) }
+        BoardLink { client, info, capacity, describe, jobs: Mutex::new(jobs) }
     }
 
     /// Asks for a job, and waits up to this long for one.

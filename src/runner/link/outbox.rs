@@ -12,8 +12,8 @@ use super::job_log::{LogUpload, remove};
 use super::uploads::{ResultUploader, patch_paths};
 use crate::client::{self, Client, Lease, home};
 use crate::model::ids::{CardRef, JobId};
-use crate::model::protocol::{CheckpointUpload, Report, ReportReply};
-use crate::model::refusal::Code;
+use crate::model::protocol::{CheckpointUpload, JobReport, ReportReply};
+use crate::model::refusal::RefusalCode;
 use crate::model::run::Outcome;
 use crate::model::text;
 
@@ -25,7 +25,7 @@ pub struct Outbox {
 /// A job's result.
 #[derive(Serialize, Deserialize)]
 pub struct JobResult {
-    pub report: Report,
+    pub report: JobReport,
     pub checkpoint: Option<CheckpointUpload>,
 }
 
@@ -113,7 +113,7 @@ impl PendingReport {
         is_stopping: impl Fn() -> bool,
     ) -> Result<DeliveryResult> {
         let is_an_outage =
-            |error: &client::Error| error.is_transient() && !error.is(Code::Unauthorized);
+            |error: &client::Error| error.is_transient() && !error.is(RefusalCode::Unauthorized);
         let send = || self.send(client);
         let sent = send
             .retry(backoff::WHILE_A_LEASE_RUNS)
@@ -121,7 +121,7 @@ impl PendingReport {
             .call();
         let delivery = match sent {
             Ok(reply) => DeliveryResult::Taken(reply),
-            Err(error) if error.is(Code::Unauthorized) => return Err(error.into()),
+            Err(error) if error.is(RefusalCode::Unauthorized) => return Err(error.into()),
             Err(error) if error.is_transient() => return Ok(DeliveryResult::Postponed),
             Err(error) => DeliveryResult::Refused(error),
         };
@@ -165,7 +165,7 @@ impl PendingReport {
 
 /// The report for a commit that the board cannot show. A success becomes `blocked`, since it would
 /// lead to a review of nothing. One that has pushed stands.
-fn without_a_checkpoint(report: &Report, reason: &str) -> Report {
+fn without_a_checkpoint(report: &JobReport, reason: &str) -> JobReport {
     let has_pushed = report.landed_sha.is_some() || report.remote_sha.is_some();
     if has_pushed || report.outcome != Outcome::Succeeded.as_str() {
         return report.clone();
@@ -175,7 +175,7 @@ fn without_a_checkpoint(report: &Report, reason: &str) -> Report {
          {reason} Then retry. The step itself succeeded, and its commits are kept.\n\n{}",
         report.detail.as_deref().unwrap_or_default()
     );
-    Report {
+    JobReport {
         outcome: Outcome::Blocked.to_string(),
         detail: Some(detail),
         prose_bytes: None,

@@ -7,14 +7,14 @@ use std::thread;
 use anyhow::{Result, anyhow};
 
 use super::outages::until_answered;
-use super::runner::{Runner, RunnerEvent};
+use super::runner::{ActiveRunner, RunnerEvent};
 use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::runner::job;
 use crate::runner::link::{ClaimResult, HeldJob};
 
 /// Claims one job after another. Returns when the runner is to take no more.
-pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
+pub(super) fn keep_claiming(runner: &Arc<ActiveRunner>) -> Result<()> {
     let parts = &runner.parts;
     let mut schedule = Schedule::default();
     loop {
@@ -36,7 +36,7 @@ pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
                     }
                 }
             }
-            Err(error) if error.is(Code::RunnerOutdated) => {
+            Err(error) if error.is(RefusalCode::RunnerOutdated) => {
                 log::error!("{error}");
                 runner.look_for_an_update();
                 return Ok(());
@@ -50,7 +50,7 @@ pub(super) fn keep_claiming(runner: &Arc<Runner>) -> Result<()> {
 }
 
 /// Runs a job on this thread, and then gives it up.
-fn work(runner: &Runner, held: &HeldJob) {
+fn work(runner: &ActiveRunner, held: &HeldJob) {
     let link = &runner.parts.link;
     let worked = catch_unwind(AssertUnwindSafe(|| job::work(&runner.parts, held)));
     let worked = worked.unwrap_or_else(|_panic| Err(anyhow!("the runner has a bug")));

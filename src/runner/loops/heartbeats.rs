@@ -8,7 +8,7 @@ use backon::BlockingRetryable;
 
 use super::maintenance;
 use super::outages::update_if_unreadable;
-use super::runner::{Runner, RunnerEvent};
+use super::runner::{ActiveRunner, RunnerEvent};
 use super::schedule::{REPEAT_A_MESSAGE_AFTER, Schedule};
 use crate::client;
 use crate::model::protocol::HeartbeatReply;
@@ -20,7 +20,7 @@ use crate::runner::link::backoff;
 const PAUSE_WHILE_ACTING_ON_A_REPLY: Duration = Duration::from_millis(200);
 
 /// Sends heartbeats until the board refuses one for good.
-pub(super) fn keep_beating(runner: &Arc<Runner>) {
+pub(super) fn keep_beating(runner: &Arc<ActiveRunner>) {
     let maintenance = maintenance::start(runner);
     loop {
         let reply = match beat_until_answered(runner) {
@@ -37,7 +37,7 @@ pub(super) fn keep_beating(runner: &Arc<Runner>) {
 }
 
 /// Repeats a heartbeat for as long as the board is down, and logs the start and end of that.
-fn beat_until_answered(runner: &Runner) -> client::Result<HeartbeatReply> {
+fn beat_until_answered(runner: &ActiveRunner) -> client::Result<HeartbeatReply> {
     let parts = &runner.parts;
     let mut outage_began = None;
     let mut schedule = Schedule::default();

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use crossbeam_channel::Receiver;
 
-use super::runner::{Runner, RunnerEvent};
-use crate::runner::link::Link;
+use super::runner::{ActiveRunner, RunnerEvent};
+use crate::runner::link::BoardLink;
 use crate::runner::supervisor::StopReason;
 
 const WAIT_FOR_STOPPED_JOBS: Duration = Duration::from_secs(10);
@@ -21,7 +21,7 @@ pub enum RunnerExit {
 }
 
 /// Acts on events until the runner has drained, and then stops or hands over to a new binary.
-pub fn handle_events(runner: &Runner, inbox: &Receiver<RunnerEvent>) -> Result<RunnerExit> {
+pub fn handle_events(runner: &ActiveRunner, inbox: &Receiver<RunnerEvent>) -> Result<RunnerExit> {
     let link = &runner.parts.link;
     let mut was_interrupted = false;
     let mut new_binary = None;
@@ -66,7 +66,7 @@ pub fn handle_events(runner: &Runner, inbox: &Receiver<RunnerEvent>) -> Result<R
 }
 
 /// Stops every job, and waits a while for them to end.
-fn stop_all_jobs(link: &Link, inbox: &Receiver<RunnerEvent>) {
+fn stop_all_jobs(link: &BoardLink, inbox: &Receiver<RunnerEvent>) {
     for job in link.held_jobs() {
         job.control.stop(StopReason::Shutdown);
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use crossbeam_channel::Sender;
 
-use super::runner::Runner;
+use super::runner::ActiveRunner;
 use super::schedule::Schedule;
 use crate::model::protocol::HeartbeatReply;
 use crate::runner::job::{self, RunnerParts};
@@ -17,7 +17,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 const BEATS_BETWEEN_LOOKS_AT_THE_BASE: u32 = 8;
 
 /// Starts the thread. It takes a reply only while it is idle, since the next one says the same.
-pub(super) fn start(runner: &Arc<Runner>) -> Sender<HeartbeatReply> {
+pub(super) fn start(runner: &Arc<ActiveRunner>) -> Sender<HeartbeatReply> {
     let runner = Arc::clone(runner);
     let (sender, replies) = crossbeam_channel::bounded(0);
     std::thread::spawn(move || {
@@ -29,7 +29,7 @@ pub(super) fn start(runner: &Arc<Runner>) -> Sender<HeartbeatReply> {
     sender
 }
 
-fn do_maintenance(runner: &Runner, reply: &HeartbeatReply, schedule: &mut Schedule) {
+fn do_maintenance(runner: &ActiveRunner, reply: &HeartbeatReply, schedule: &mut Schedule) {
     let parts = &runner.parts;
     for release in &reply.release_held {
         job::release_tree(parts, release, None);

@@ -16,12 +16,12 @@ use anyhow::Result;
 
 pub use self::main_thread::{RunnerExit, handle_events};
 use self::outages::until_answered;
-pub use self::runner::{Runner, RunnerEvent, RunnerOptions, events};
+pub use self::runner::{ActiveRunner, RunnerEvent, RunnerOptions, events};
 use crate::model::protocol::SandboxStatus;
 use crate::runner::job::{self, RunnerParts};
 
 /// Starts the threads, once whatever an earlier runner left has been dealt with.
-pub fn start(runner: &Arc<Runner>) {
+pub fn start(runner: &Arc<ActiveRunner>) {
     let runner = Arc::clone(runner);
     thread::spawn(move || match run(&runner) {
         Ok(()) => runner.notify(RunnerEvent::Drain),
@@ -29,7 +29,7 @@ pub fn start(runner: &Arc<Runner>) {
     });
 }
 
-fn run(runner: &Arc<Runner>) -> Result<()> {
+fn run(runner: &Arc<ActiveRunner>) -> Result<()> {
     let parts = &runner.parts;
     recover(parts)?;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use backon::BlockingRetryable;
 
-use super::runner::Runner;
+use super::runner::ActiveRunner;
 use super::schedule::Schedule;
 use crate::client;
 use crate::runner::link::backoff;
@@ -13,7 +13,7 @@ const LOOK_FOR_AN_UPDATE_AFTER: Duration = Duration::from_secs(30);
 
 /// Repeats a call for as long as the board is down.
 pub fn until_answered<T>(
-    runner: &Runner,
+    runner: &ActiveRunner,
     call: impl FnMut() -> client::Result<T>,
 ) -> client::Result<T> {
     let mut schedule = Schedule::default();
@@ -24,7 +24,7 @@ pub fn until_answered<T>(
 }
 
 /// Looks for a new binary after a reply that this one cannot read, which may be a newer board's.
-pub fn update_if_unreadable(runner: &Runner, error: &client::Error, schedule: &mut Schedule) {
+pub fn update_if_unreadable(runner: &ActiveRunner, error: &client::Error, schedule: &mut Schedule) {
     if matches!(error, client::Error::NotABoard { status: 200, .. })
         && schedule.is_due("unreadable", LOOK_FOR_AN_UPDATE_AFTER)
     {

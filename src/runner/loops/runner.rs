@@ -35,7 +35,7 @@ pub enum RunnerEvent {
 }
 
 /// A runner at work, as each of its threads has it.
-pub struct Runner {
+pub struct ActiveRunner {
     pub parts: RunnerParts,
     pub options: RunnerOptions,
     pub events: Sender<RunnerEvent>,
@@ -48,7 +48,7 @@ pub fn events() -> (Sender<RunnerEvent>, Receiver<RunnerEvent>) {
     unbounded()
 }
 
-impl Runner {
+impl ActiveRunner {
     /// Names the jobs that it holds, if there are any.
     pub fn jobs_at_work(&self) -> Option<String> {
         let jobs = self.parts.link.held_jobs();

@@ -4,20 +4,21 @@ use serde::{Deserialize, Serialize};
 
 /// Which of a repository's two homes a command runs with.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, Serialize, Deserialize)]
-pub enum Home {
+pub enum HomeKind {
     /// For agents and their trees.
     Agents,
     /// For commands whose result decides something. No agent can write it.
-    Verdicts,
+    #[serde(rename = "Verdicts")]
+    Judging,
 }
 
-impl Home {
-    pub const ALL: [Home; 2] = [Home::Agents, Home::Verdicts];
+impl HomeKind {
+    pub const ALL: [HomeKind; 2] = [HomeKind::Agents, HomeKind::Judging];
 
     pub(super) fn folder_name(self) -> &'static str {
         match self {
-            Home::Agents => "agents",
-            Home::Verdicts => "verdicts",
+            HomeKind::Agents => "agents",
+            HomeKind::Judging => "verdicts",
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::home::Home;
+use super::home::HomeKind;
 use super::home_files::HomeFiles;
 use super::layout::SandboxLayout;
 use super::paths::{existing, leads_through, outermost, resolve, without};
@@ -43,7 +43,7 @@ impl JobSandbox {
     /// Fills a home, and works out the variables and the policy of commands that run with it.
     pub(super) fn new(
         rules: &SandboxRules,
-        home: Home,
+        home: HomeKind,
         temporary: &Path,
         mut variables: Variables,
     ) -> Result<JobSandbox> {
@@ -128,11 +128,11 @@ fn fill_home(
 }
 
 /// Lets a policy write a home and its cache.
-fn allow_home(policy: &mut Policy, layout: &SandboxLayout, home: Home) {
+fn allow_home(policy: &mut Policy, layout: &SandboxLayout, home: HomeKind) {
     policy.write.extend([layout.home(home), layout.cache(home)]);
-    if home == Home::Agents {
+    if home == HomeKind::Agents {
         // What set-up installed in a tree, such as a `.venv`, may link into these.
-        policy.read.extend([layout.home(Home::Verdicts), layout.cache(Home::Verdicts)]);
+        policy.read.extend([layout.home(HomeKind::Judging), layout.cache(HomeKind::Judging)]);
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::home::Home;
+use super::home::HomeKind;
 use super::paths::{is_within, resolve, without};
 use super::{Variables, system_paths, variables};
 use crate::client::home::create_private_folder;
@@ -83,7 +83,7 @@ impl SandboxLayout {
             private: system_paths::secrets(),
         };
         layout.hidden.push(layout.homes.clone());
-        layout.hidden.extend(Home::ALL.map(|home| layout.cache.join(home.folder_name())));
+        layout.hidden.extend(HomeKind::ALL.map(|home| layout.cache.join(home.folder_name())));
         layout.hidden.extend(system_paths::relays_own());
 
         let variables = std::env::vars_os().collect();
@@ -100,11 +100,11 @@ impl SandboxLayout {
         Ok(layout)
     }
 
-    pub fn home(&self, home: Home) -> PathBuf {
+    pub fn home(&self, home: HomeKind) -> PathBuf {
         self.homes.join(home.folder_name())
     }
 
-    pub fn cache(&self, home: Home) -> PathBuf {
+    pub fn cache(&self, home: HomeKind) -> PathBuf {
         self.cache.join(home.folder_name())
     }
 

@@ -35,7 +35,7 @@ use tempfile::TempDir;
 pub use self::allow::AllowConfig;
 use self::allow::AllowedPaths;
 pub use self::backend::opened_during;
-pub use self::home::Home;
+pub use self::home::HomeKind;
 pub use self::job_sandbox::JobSandbox;
 pub use self::layout::SandboxFolders;
 use self::layout::SandboxLayout;
@@ -139,14 +139,14 @@ impl Sandbox {
     }
 
     /// The folder that is `$HOME` inside.
-    pub fn home(&self, home: Home) -> PathBuf {
+    pub fn home(&self, home: HomeKind) -> PathBuf {
         self.rules.layout.home(home)
     }
 
     /// An id of a home and its cache, which changes if either is deleted and made again.
     ///
     /// It makes them if they are missing, so that the id is the same after their first use.
-    pub fn id_of(&self, home: Home) -> Result<String> {
+    pub fn id_of(&self, home: HomeKind) -> Result<String> {
         if self.is_on() {
             create_private_folder(&self.home(home))?;
         }
@@ -162,7 +162,7 @@ impl Sandbox {
     }
 
     /// The folder that is `$RELAY_CACHE_DIR`.
-    pub fn cache(&self, home: Home) -> PathBuf {
+    pub fn cache(&self, home: HomeKind) -> PathBuf {
         self.rules.layout.cache(home)
     }
 
@@ -179,7 +179,7 @@ impl Sandbox {
     /// Fills a home, and works out what commands that run with it may reach.
     pub fn for_job(
         &self,
-        home: Home,
+        home: HomeKind,
         temporary: &Path,
         variables: Variables,
     ) -> Result<JobSandbox> {
@@ -194,7 +194,7 @@ impl Sandbox {
     }
 
     /// Makes a home's cache. Only the commands that use it need it, so a failure stops nothing.
-    pub(super) fn make_the_cache(&self, home: Home) {
+    pub(super) fn make_the_cache(&self, home: HomeKind) {
         if let Err(error) = create_private_folder(&self.cache(home)) {
             log::warn!("{error:#}.");
         }

@@ -12,7 +12,7 @@ use crate::repo::{BaseBranch, Repo};
 use crate::runner::commands::{BaseEnvironment, CommandExecutor, canaries};
 use crate::runner::config::{self, RunnerConfig};
 use crate::runner::harnesses::{CliInventory, Harnesses};
-use crate::runner::sandbox::{Home, Sandbox, SandboxConfig, SandboxFolders};
+use crate::runner::sandbox::{HomeKind, Sandbox, SandboxConfig, SandboxFolders};
 use crate::runner::supervisor::Supervisor;
 
 /// A clone, its settings, and where its runner keeps things.
@@ -96,7 +96,7 @@ impl RunnerSetup {
         hidden.extend([self.data_home.clone(), self.trees_parent()]);
         let homes = self.data_home.join("homes").join(self.repo.id()?);
         let executor = make_executor(&self.repo, &self.config, hidden, homes, state, supervisor)?;
-        executor.sandbox.make_the_cache(Home::Verdicts);
+        executor.sandbox.make_the_cache(HomeKind::Judging);
         Ok(executor)
     }
 }

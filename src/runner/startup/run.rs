@@ -19,8 +19,8 @@ use crate::runner::commands::CommandExecutor;
 use crate::runner::harnesses::Harnesses;
 use crate::runner::job::RunnerParts;
 use crate::runner::link::update::Updater;
-use crate::runner::link::{DescribeMachine, Link, Outbox, backoff};
-use crate::runner::loops::{self, Runner, RunnerEvent, RunnerExit, RunnerOptions};
+use crate::runner::link::{BoardLink, DescribeMachine, Outbox, backoff};
+use crate::runner::loops::{self, ActiveRunner, RunnerEvent, RunnerExit, RunnerOptions};
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::system;
 use crate::runner::trees::Trees;
@@ -52,7 +52,7 @@ pub fn run(
         env!("CARGO_PKG_VERSION")
     );
     parts.executor.supervisor.adopt_orphans()?;
-    let runner = Arc::new(Runner { parts, options, events, updater });
+    let runner = Arc::new(ActiveRunner { parts, options, events, updater });
     loops::start(&runner);
     loops::handle_events(&runner, &inbox)
 }
@@ -90,7 +90,7 @@ fn wire(
         describe(Arc::clone(&trees), Arc::clone(&harnesses), sandbox, Arc::clone(&base_trial));
     Ok(RunnerParts {
         config: config.clone(),
-        link: Link::new(client, info, config.capacity(), describe),
+        link: BoardLink::new(client, info, config.capacity(), describe),
         outbox: Outbox::in_folder(&state),
         executor,
         trees,

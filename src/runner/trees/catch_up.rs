@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow, ensure};
 use super::branch_action::{self, BranchAction, BranchFacts, TipRelation};
 use super::{JobContext, Trees, branch};
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{Assignment, BranchStart, Commits, NodeAssignment};
+use crate::model::protocol::{Assignment, BranchStart, KnownCommits, NodeAssignment};
 use crate::repo::job_tree::JobTree;
 use crate::repo::{RebaseOutcome, Repo, TakeInPlan};
 use crate::runner::publisher::Publisher;
@@ -151,7 +151,8 @@ impl<'job> BranchCatchUp<'_, 'job> {
         if drops_commits || !repo.is_ancestor(&theirs, &ours)? {
             self.publisher().fetch_base()?;
             self.set_loose_files_aside()?;
-            let Commits { remote_sha, approved_sha, reviewed_sha, .. } = self.node.commits.clone();
+            let KnownCommits { remote_sha, approved_sha, reviewed_sha, .. } =
+                self.node.commits.clone();
             let mut past = Vec::from_iter(remote_sha);
             past.extend(repo.past_tips_of(self.branch)?);
             past.extend(approved_sha);

@@ -2,7 +2,7 @@
 
 use crate::repo::Salvage;
 use crate::runner::commands::JobCommands;
-use crate::runner::link::{HeldJob, JobLog, Link};
+use crate::runner::link::{BoardLink, HeldJob, JobLog};
 use crate::runner::publisher::Publisher;
 
 /// The commands and the publisher with which a tree is worked on. Both run under the same lease.
@@ -15,7 +15,7 @@ pub struct TreeTools<'a> {
 /// A job, with its log, its link to the board, and the tools for its tree.
 pub struct JobContext<'a> {
     pub job: &'a HeldJob,
-    pub link: &'a Link,
+    pub link: &'a BoardLink,
     pub log: &'a mut JobLog,
     pub tools: TreeTools<'a>,
 }

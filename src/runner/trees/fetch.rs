@@ -6,7 +6,7 @@ use super::{TreeTools, Trees};
 use crate::model::ids::{BranchName, CommitId};
 use crate::repo::JobFolder;
 use crate::repo::job_tree::JobTree;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 
 impl Trees {
     /// Fetches the base again, for a job that asks from inside the sandbox.
@@ -43,7 +43,7 @@ impl Trees {
         let sandbox = &commands.executor.sandbox;
         if sandbox.is_on() {
             let settings = std::fs::read(layout.global_settings_file())?;
-            for home in Home::ALL {
+            for home in HomeKind::ALL {
                 JobFolder::open(&sandbox.home(home))?.write(".gitconfig", &settings)?;
             }
         }

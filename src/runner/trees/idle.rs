@@ -9,7 +9,7 @@ use crate::model::protocol::IdleTree;
 use crate::repo::bytes_in;
 use crate::repo::job_tree::JobTree;
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::supervisor::system;
 
 /// How much more free disk than the board asks for is kept, by deleting idle trees.
@@ -58,7 +58,8 @@ impl Trees {
     ) -> Result<Option<SetUpFailure>> {
         self.fill(tree, None, commit, tools, log)?;
         let commands = self.commands_in(&tree.layout, "", "", tools);
-        let request = SetUpRequest { tree, commands, command, home: Home::Agents, is_unused: true };
+        let request =
+            SetUpRequest { tree, commands, command, home: HomeKind::Agents, is_unused: true };
         let failure = self.set_up(request, tools, log);
         self.run_the_cleanup_hook(&tree.layout, tools);
         failure

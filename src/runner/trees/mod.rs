@@ -59,7 +59,7 @@ use crate::repo::Repo;
 use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::runner::commands::{PythonFolders, SupervisedLauncher, TreeCommands, variables};
 use crate::runner::config::RunnerConfig;
-use crate::runner::sandbox::{ExtraAccess, Home};
+use crate::runner::sandbox::{ExtraAccess, HomeKind};
 
 /// The ports that trees are given. They are below the range that Linux hands out to outgoing
 /// connections.
@@ -246,8 +246,8 @@ impl Trees {
         name == COLD || pool == Some(TreePool::Judging)
     }
 
-    fn usual_home_of(&self, name: &str) -> Home {
-        if self.is_for_judging(name) { Home::Verdicts } else { Home::Agents }
+    fn usual_home_of(&self, name: &str) -> HomeKind {
+        if self.is_for_judging(name) { HomeKind::Judging } else { HomeKind::Agents }
     }
 
     /// The folder of the copies of submodules.

@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::client::home;
 use crate::model::api::endpoints;
 use crate::model::ids::{CardRef, CommitId};
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::repo::ReflogEntry;
-use crate::runner::link::Link;
+use crate::runner::link::BoardLink;
 use crate::runner::publisher::Publisher;
 
 /// A stored list of the commits that were made in the sandbox, for each card that has not landed.
@@ -54,7 +54,7 @@ impl OwnCommits {
 
     /// Fetches the base, and raises the alarm if it has one of the card's commits. Those that a shell
     /// node has just put there raise none.
-    pub fn check(&self, card_ref: &CardRef, publisher: &Publisher, link: &Link) -> Result<()> {
+    pub fn check(&self, card_ref: &CardRef, publisher: &Publisher, link: &BoardLink) -> Result<()> {
         let commits = self.of(card_ref)?;
         if commits.watched.is_empty() {
             return self.edit(card_ref, |commits| commits.is_publishing = false);
@@ -82,7 +82,7 @@ impl OwnCommits {
     }
 
     /// Does the same for the cards that no job is at work on, and forgets those that have ended.
-    pub fn check_idle_cards(&self, publisher: &Publisher, link: &Link) -> Result<()> {
+    pub fn check_idle_cards(&self, publisher: &Publisher, link: &BoardLink) -> Result<()> {
         let all = self.read(&self.file.lock())?;
         let mut base = None;
         for (card_ref, commits) in all {
@@ -90,7 +90,7 @@ impl OwnCommits {
                 continue;
             }
             let card = match link.client.call(endpoints::GET_CARD.at(&card_ref)) {
-                Err(error) if error.is(Code::NotFound) => None,
+                Err(error) if error.is(RefusalCode::NotFound) => None,
                 card => Some(card?.summary),
             };
             // With a pull request, another runner may have published them.

@@ -7,18 +7,18 @@ use itertools::Itertools;
 use super::registry::TreePool;
 use super::{TreeTools, Trees};
 use crate::model::ids::JobId;
-use crate::model::protocol::Release;
+use crate::model::protocol::TreeToRelease;
 use crate::model::run::RunStatus;
-use crate::runner::link::Link;
+use crate::runner::link::BoardLink;
 
 impl Trees {
     /// Gives up a tree that the board no longer needs. `reporter` is the job whose result ended the
     /// run, which the runner still holds.
     pub fn release(
         &self,
-        release: &Release,
+        release: &TreeToRelease,
         reporter: Option<&JobId>,
-        link: &Link,
+        link: &BoardLink,
         tools: TreeTools,
     ) {
         let card_ref = release.card_ref.as_str();
@@ -62,7 +62,7 @@ impl Trees {
     }
 
     /// Deletes the branch and the records of a card that has landed, and has its salvage expire.
-    fn forget_if_landed(&self, release: &Release) -> Result<()> {
+    fn forget_if_landed(&self, release: &TreeToRelease) -> Result<()> {
         let Some(branch) = &release.landed_branch else { return Ok(()) };
         let card_ref = release.card_ref.as_str();
         // The branch stays if someone has added to it since, or has it checked out.
@@ -81,7 +81,7 @@ impl Trees {
         &self,
         card_ref: &str,
         reporter: Option<&JobId>,
-        link: &Link,
+        link: &BoardLink,
         action: impl FnOnce(&str) -> Result<()>,
     ) {
         let _lock = self.registry.lock(card_ref);
@@ -106,7 +106,7 @@ impl Trees {
         self.registry.update(name, |record| record.retained_at = record.retained_at.or(Some(now)))
     }
 
-    fn take_back(&self, name: &str, link: &Link, tools: TreeTools) -> Result<()> {
+    fn take_back(&self, name: &str, link: &BoardLink, tools: TreeTools) -> Result<()> {
         let layout = self.layout(name);
         if layout.tree.exists()
             && self.registry.record(name).is_some_and(|record| record.is_complete)
@@ -120,7 +120,7 @@ impl Trees {
         self.give_back(name)
     }
 
-    fn save_the_work(&self, name: &str, link: &Link, tools: TreeTools) -> Result<()> {
+    fn save_the_work(&self, name: &str, link: &BoardLink, tools: TreeTools) -> Result<()> {
         let tree = self.job_tree(name, tools, &[])?;
         let card_ref = &tree.layout.owner;
         self.open_inside(&tree, &tools.publisher.base.commit(&self.repo)?, tools)?;

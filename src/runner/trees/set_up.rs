@@ -12,7 +12,7 @@ use crate::repo::job_tree::JobTree;
 use crate::repo::{TrackedPaths, UntrackedFiles};
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 
 const TIME_MAX: Duration = Duration::from_secs(60 * 60);
 /// How long an install is reused. Registries and toolchains change too, and no commit shows that.
@@ -24,7 +24,7 @@ pub struct SetUpRequest<'a> {
     pub commands: TreeCommands<'a>,
     /// The board's `setup_command`.
     pub command: Option<&'a str>,
-    pub home: Home,
+    pub home: HomeKind,
     /// No job has used the tree since it was filled, so nothing in it can be lost.
     pub is_unused: bool,
 }
@@ -92,10 +92,10 @@ impl Trees {
     }
 
     /// The home with which a tree was last set up.
-    pub fn home_of(&self, name: &str) -> Home {
+    pub fn home_of(&self, name: &str) -> HomeKind {
         match self.registry.record(name).and_then(|record| record.install) {
             Some(install) => install.home,
-            None => Home::Agents,
+            None => HomeKind::Agents,
         }
     }
 
@@ -108,13 +108,13 @@ impl Trees {
     /// A digest of all that shapes a tree besides its commit.
     pub fn digest_of_set_up(&self, command: Option<&str>, tools: TreeTools) -> Result<String> {
         let line = self.hooks.setup_line(command)?.unwrap_or_default();
-        let recipe = self.recipe(&line, Home::Verdicts, tools)?;
+        let recipe = self.recipe(&line, HomeKind::Judging, tools)?;
         Ok(text::digest(recipe + &self.digest_of_copies()?))
     }
 
     /// A digest of the line, the hook and the home. A home that a person has deleted is made again
     /// without what set-up had put there, so that changes it too.
-    fn recipe(&self, line: &str, home: Home, tools: TreeTools) -> Result<String> {
+    fn recipe(&self, line: &str, home: HomeKind, tools: TreeTools) -> Result<String> {
         let hook = match self.hooks.prepare()? {
             Some(path) => std::fs::read(path)?,
             None => Vec::new(),
@@ -175,7 +175,7 @@ impl Trees {
         installed.unignored.extend(hide_what_was_made(tree, tracked, &loose_before)?);
         self.large_outputs.ignore_in(layout, &installed.unignored)?;
         let untracked = UntrackedFiles { tree: &layout.tree, tracked };
-        if home == Home::Verdicts {
+        if home == HomeKind::Judging {
             untracked.break_hard_links()?;
         }
 

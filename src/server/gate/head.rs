@@ -4,7 +4,7 @@ use itertools::Itertools;
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
 use crate::model::input::limits::{self, KIB, MIB};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::server::credentials::Credentials;
 use crate::server::router::Route;
 use crate::server::routes::ROUTER;
@@ -49,7 +49,7 @@ impl RequestHead {
         };
         if body_bytes > limit {
             let message = format!("The limit for this request's body is {} MiB.", limit / MIB);
-            return Err(Code::TooLarge.because(message));
+            return Err(RefusalCode::TooLarge.because(message));
         }
 
         let mut rewritten = format!("{method} {target} HTTP/1.1\r\n");
@@ -82,27 +82,29 @@ fn parse_within_the_limits<'a>(
         Ok(httparse::Status::Complete(bytes)) => Ok(Some(bytes)),
         Ok(httparse::Status::Partial) if input.len() < limits::REQUEST_HEAD_BYTES => Ok(None),
         Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
-            Err(Code::HeadTooLarge.because(format!(
+            Err(RefusalCode::HeadTooLarge.because(format!(
                 "The limit for a request's head is {} KiB, in {} headers.",
                 limits::REQUEST_HEAD_BYTES / KIB,
                 limits::REQUEST_HEADERS
             )))
         }
-        Err(error) => Err(Code::BadRequest.because(format!("This is not HTTP/1.1: {error}."))),
+        Err(error) => {
+            Err(RefusalCode::BadRequest.because(format!("This is not HTTP/1.1: {error}.")))
+        }
     }
 }
 
 fn body_length(headers: &[httparse::Header]) -> Result<usize, Refusal> {
     if values(headers, "Transfer-Encoding").next().is_some() {
         let message = "Send the body with a Content-Length, not in chunks.";
-        return Err(Code::LengthRequired.because(message));
+        return Err(RefusalCode::LengthRequired.because(message));
     }
     let is_a_number = |text: &str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_digit());
     match values(headers, "Content-Length").at_most_one() {
         Ok(None) => Ok(0),
         // A number too large to be read is over any limit.
         Ok(Some(length)) if is_a_number(&length) => Ok(length.parse().unwrap_or(usize::MAX)),
-        _ => Err(Code::BadRequest.because("Send one Content-Length, as a number.")),
+        _ => Err(RefusalCode::BadRequest.because("Send one Content-Length, as a number.")),
     }
 }
 

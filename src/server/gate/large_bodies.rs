@@ -8,7 +8,7 @@ use super::head::RequestHead;
 use crate::board::Board;
 use crate::model::board::access::Access;
 use crate::model::input::limits::{self, KIB, MIB};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::server::router::Route;
 
 /// A body up to this size is held in memory, and a larger one in a file with no name.
@@ -68,7 +68,7 @@ impl LargeBodies {
         let reservation = KeylessReservation { bodies: self, bytes };
         if taken + bytes > limits::KEYLESS_BODIES_BYTES {
             let limit = limits::KEYLESS_BODIES_BYTES / MIB;
-            return Err(Code::Unavailable.because(format!(
+            return Err(RefusalCode::Unavailable.because(format!(
                 "The board is at its limit of {limit} MiB for large requests without a key. Try \
                  again shortly."
             )));

@@ -28,7 +28,7 @@ use super::memory;
 use super::waiting::WaitingRequests;
 use crate::board::Board;
 use crate::model::input::limits;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 
 const PAUSE_AFTER_ACCEPT_ERROR: Duration = Duration::from_millis(50);
 
@@ -83,7 +83,7 @@ impl Gate {
         let client = Arc::new(client);
         let Some(slot) = self.connections.admit(&client) else {
             let message = "The board is at its limit of connections. Try again shortly.";
-            return reply::write_refusal(&client, &Code::Unavailable.because(message));
+            return reply::write_refusal(&client, &RefusalCode::Unavailable.because(message));
         };
         let gate = Arc::clone(self);
         std::thread::Builder::new().stack_size(connections::STACK_BYTES).spawn(move || {

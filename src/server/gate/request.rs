@@ -10,7 +10,7 @@ use super::head::RequestHead;
 use super::large_bodies::{self, KeylessReservation, LargeBodies};
 use crate::board::Board;
 use crate::model::input::limits::{self, KIB};
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 
 /// Reads the requests that come on one connection.
 pub struct RequestReader<'a> {
@@ -123,10 +123,14 @@ impl WholeRequest<'_> {
 
 fn too_slow() -> Refusal {
     let limit = limits::REQUEST_TIME.as_secs();
-    Code::RequestTimeout.because(format!("The limit for sending a request is {limit} s."))
+    RefusalCode::RequestTimeout.because(format!("The limit for sending a request is {limit} s."))
 }
 
 fn cannot_hold(error: io::Error) -> Refusal {
-    let code = if error.kind() == ErrorKind::StorageFull { Code::DiskFull } else { Code::Internal };
+    let code = if error.kind() == ErrorKind::StorageFull {
+        RefusalCode::DiskFull
+    } else {
+        RefusalCode::Internal
+    };
     code.because(format!("The board could not hold the request: {error}."))
 }

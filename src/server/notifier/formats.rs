@@ -5,7 +5,7 @@ use ureq::http::{self, request::Builder};
 
 use crate::model::refusal::IDEMPOTENCY_HEADER;
 use crate::model::text;
-use crate::model::webhooks::notification::{Channel, ChannelKind, Event, Notification};
+use crate::model::webhooks::notification::{Channel, ChannelKind, Notification, NotificationEvent};
 use crate::model::webhooks::signing;
 
 /// Discord's limit is 2,000 characters, and ntfy's 4,096 bytes. Slack advises 4,000 characters.
@@ -79,7 +79,7 @@ fn discord(channel: &Channel, message: &Notification, link: &str) -> Request {
 
 fn ntfy(channel: &Channel, message: &Notification, link: &str) -> Request {
     let priority = match message.event {
-        Event::Landed | Event::Test => "low",
+        NotificationEvent::Landed | NotificationEvent::Test => "low",
         _ => "default",
     };
     let query = form_urlencoded::Serializer::new(String::new())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::board::{Board, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::board::access::Caller;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::model::webhooks::notification::{DeliveryState, Notification};
 use crate::server::long_poll::{NowOrLater, WaitCondition};
 use crate::server::router::Routes;
@@ -48,6 +48,6 @@ impl WaitCondition for NotificationIsTried {
         let reason = notification.error.as_deref().unwrap_or("It has not answered.");
         let message =
             format!("The test did not arrive. {reason} Check the channel's URL and secret.");
-        Err(Code::NotDelivered.because(message).into())
+        Err(RefusalCode::NotDelivered.because(message).into())
     }
 }

@@ -11,7 +11,7 @@ use crate::model::api::queries::WaitQuery;
 use crate::model::board::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
-    Acknowledged, Assignment, BoardCommands, CheckIn, HeartbeatReply, LEASE_HEADER, StoredBundle,
+    Assignment, BoardCommands, CheckIn, HeartbeatReply, LEASE_HEADER, NoticeReply, StoredBundle,
     StoredPatch,
 };
 use crate::server::call::Call;
@@ -70,7 +70,7 @@ fn add_calls_about_a_job(routes: &mut Routes) {
     for endpoint in [endpoints::APPEND_JOB_LOG, endpoints::APPEND_TURN_LOG] {
         routes.add(endpoint, |call, job, _, batch| {
             let size = call.board.append_log(call.caller, &job, &batch)?;
-            Ok(Acknowledged { size: Some(size), ..acknowledged() })
+            Ok(NoticeReply { size: Some(size), ..acknowledged() })
         });
     }
     routes.add(endpoints::START_BRANCH, |call, job, _, start| {
@@ -132,8 +132,8 @@ fn store_the_body(call: &Call, job: &JobId) -> Result<String> {
     call.read_body(|body| call.board.store_file(call.caller, job, &lease_token, body))
 }
 
-fn acknowledged() -> Acknowledged {
-    Acknowledged { status: "ok".to_owned(), size: None }
+fn acknowledged() -> NoticeReply {
+    NoticeReply { status: "ok".to_owned(), size: None }
 }
 
 /// The condition that there is a job for a claim, or that its runner has withdrawn the claim.

@@ -4,9 +4,9 @@ use std::io::{self, PipeReader};
 
 use crate::board::{Board, Result};
 use crate::model::api::endpoints;
-use crate::model::api::views::Version;
+use crate::model::api::views::BuildInfo;
 use crate::model::board::access::Access;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::runner::scaffold::{self, Manifest, ManifestItem};
 use crate::server::respond::TypedFile;
 use crate::server::response::{Response, ResponseBody};
@@ -43,8 +43,8 @@ fn add_installing(routes: &mut Routes) {
 }
 
 fn add_watching(routes: &mut Routes) {
-    routes.add(endpoints::GET_VERSION, |_, _, _, _| Ok(Version::of_this_build()));
-    routes.add(endpoints::CHECK_LIVENESS, |_, _, _, _| Ok(Version::of_this_build()));
+    routes.add(endpoints::GET_VERSION, |_, _, _, _| Ok(BuildInfo::of_this_build()));
+    routes.add(endpoints::CHECK_LIVENESS, |_, _, _, _| Ok(BuildInfo::of_this_build()));
     routes.add(endpoints::GET_TIME, |call, _, _, _| Ok(call.board.now()));
     routes
         .add(endpoints::GET_HEALTH, |call, _, query, _| call.board.health(call.caller, query.deep));
@@ -60,7 +60,7 @@ fn add_watching(routes: &mut Routes) {
 fn own_binary() -> std::result::Result<&'static ManifestItem, Refusal> {
     let message =
         "This board cannot read its own binary. Install Relay from a package, or with cargo.";
-    binary::manifest_item().ok_or_else(|| Code::NotFound.because(message))
+    binary::manifest_item().ok_or_else(|| RefusalCode::NotFound.because(message))
 }
 
 fn scaffold_file(path: &str) -> Result<TypedFile> {
@@ -82,7 +82,7 @@ fn scaffold_file(path: &str) -> Result<TypedFile> {
         });
     }
     let message = format!("There is no {path:?}. GET /api/scaffold lists what there is.");
-    Err(Code::NotFound.because(message).into())
+    Err(RefusalCode::NotFound.because(message).into())
 }
 
 /// Starts a thread that writes a backup's archive as fast as it is read.

@@ -6,7 +6,7 @@ use crate::model::api::description::path::Parameter;
 use crate::model::api::queries::RunsQuery;
 use crate::model::board::access::Access;
 use crate::model::ids::TextVersionId;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::server::call::Call;
 use crate::server::page_cache::PageCache;
 use crate::server::response::Response;
@@ -101,7 +101,7 @@ fn join(call: &Call) -> Result<Response> {
 fn asset(call: &Call) -> Result<Response> {
     let name: String = call.path()?;
     let Some(text) = web::asset(&name) else {
-        return Err(Code::NotFound.because(format!("There is no {name}.")).into());
+        return Err(RefusalCode::NotFound.because(format!("There is no {name}.")).into());
     };
     let media_type = mime_guess::from_path(&name).first_or_text_plain();
     Ok(Response::text(media_type.as_ref(), text))

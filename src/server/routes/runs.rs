@@ -4,7 +4,7 @@ use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::queries::{DiffQuery, LogQuery};
 use crate::model::api::views::LogPage;
-use crate::model::refusal::Code;
+use crate::model::refusal::RefusalCode;
 use crate::server::respond::NamedFile;
 use crate::server::router::Routes;
 
@@ -57,19 +57,19 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
     routes.add(endpoints::ADVANCE_CARD, |call, card, _, _| call.write(move |tx| tx.advance(&card)));
     routes.add(endpoints::CANCEL_RUN, |call, run, _, cancel| {
         call.write(move |tx| {
-            let card = tx.card_of_run(run, Code::NoActiveRun)?;
+            let card = tx.card_of_run(run, RefusalCode::NoActiveRun)?;
             tx.cancel(card.as_str(), cancel.reason.as_deref())
         })
     });
     routes.add(endpoints::RETRY_RUN, |call, run, _, retry| {
         call.write(move |tx| {
-            let card = tx.card_of_run(run, Code::ActiveRunExists)?;
+            let card = tx.card_of_run(run, RefusalCode::ActiveRunExists)?;
             tx.retry(card.as_str(), &retry)
         })
     });
     routes.add(endpoints::ADVANCE_RUN, |call, run, _, _| {
         call.write(move |tx| {
-            let card = tx.card_of_run(run, Code::ActiveRunExists)?;
+            let card = tx.card_of_run(run, RefusalCode::ActiveRunExists)?;
             tx.advance(card.as_str())
         })
     });

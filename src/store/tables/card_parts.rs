@@ -1,15 +1,15 @@
 //! What a card holds: tasks, timeline and attachments.
 
-use crate::model::card::timeline::Entry;
+use crate::model::card::timeline::TimelineEntry;
 use crate::model::card::{Attachment, Task};
 use crate::model::ids::{AttachmentId, AttemptId, CardId, EntryId, TaskId};
-use crate::store::columns::Json;
+use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Task { id, title, body, done, position });
-record!(Entry { id, kind, text, prose_bytes, delivered_to, inserted_at; json: author, questions });
+record!(TimelineEntry { id, kind, text, prose_bytes, delivered_to, inserted_at; json: author, questions });
 record!(Attachment { id, filename, content_type, size, sha256, mockup });
 
 impl ReadDb<'_> {
@@ -31,11 +31,11 @@ impl ReadDb<'_> {
         self.one(sql!(tasks / progress), [card])
     }
 
-    pub fn timeline(self, card: CardId) -> Result<Vec<Entry>> {
+    pub fn timeline(self, card: CardId) -> Result<Vec<TimelineEntry>> {
         self.all(sql!(timeline / of_card), [card])
     }
 
-    pub fn entry(self, id: EntryId) -> Result<Entry> {
+    pub fn entry(self, id: EntryId) -> Result<TimelineEntry> {
         self.one(sql!(timeline / get), [id])
     }
 
@@ -68,9 +68,10 @@ impl WriteDb<'_> {
         self.execute(sql!(tasks / close_gap), (card, task.position))
     }
 
-    pub fn insert_entry(self, card: CardId, entry: &Entry) -> Result<EntryId> {
-        let Entry { kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
-        let values = (card, kind, Json(author), text, prose_bytes, Json(questions), inserted_at);
+    pub fn insert_entry(self, card: CardId, entry: &TimelineEntry) -> Result<EntryId> {
+        let TimelineEntry { kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
+        let values =
+            (card, kind, JsonColumn(author), text, prose_bytes, JsonColumn(questions), inserted_at);
         self.execute(sql!(timeline / insert), values)?;
         Ok(EntryId(self.inserted_id()))
     }

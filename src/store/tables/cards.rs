@@ -1,9 +1,9 @@
 //! Cards, their order, search, owners and blockers.
 
-use crate::model::card::{Candidate, Card, CardText, Status};
+use crate::model::card::{Card, CardStatus, CardText, RunCandidate};
 use crate::model::ids::{CardId, RepoId, StageId, UserId};
 use crate::model::time::Time;
-use crate::store::columns::Json;
+use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb, search};
@@ -15,7 +15,7 @@ record!(Card {
     nested: workspace
 });
 record!(CardText { description, spec, acceptance_criteria, plan; json: ai_result });
-record!(Candidate { id, stage_id, is_owned_by_a_person, is_blocked, has_an_alarm; nested: location });
+record!(RunCandidate { id, stage_id, is_owned_by_a_person, is_blocked, has_an_alarm; nested: location });
 
 impl ReadDb<'_> {
     pub fn find_card(self, id: CardId) -> Result<Option<Card>> {
@@ -60,12 +60,12 @@ impl ReadDb<'_> {
     }
 
     /// The cards that have a status other than `ready`, which every finished card has.
-    pub fn ids_with_status(self, status: Status) -> Result<Vec<CardId>> {
+    pub fn ids_with_status(self, status: CardStatus) -> Result<Vec<CardId>> {
         self.values(sql!(cards / ids_with_status), [status])
     }
 
     /// The same cards in full, longest wait first.
-    pub fn cards_with_status(self, status: Status) -> Result<Vec<Card>> {
+    pub fn cards_with_status(self, status: CardStatus) -> Result<Vec<Card>> {
         self.all(sql!(cards / with_status), [status])
     }
 
@@ -74,7 +74,7 @@ impl ReadDb<'_> {
     }
 
     /// The cards in `stage` that the flow in `work_stage` may take.
-    pub fn candidates(self, stage: StageId, work_stage: StageId) -> Result<Vec<Candidate>> {
+    pub fn candidates(self, stage: StageId, work_stage: StageId) -> Result<Vec<RunCandidate>> {
         self.all(sql!(cards / candidates), [stage, work_stage])
     }
 
@@ -118,7 +118,7 @@ impl WriteDb<'_> {
     /// Saves a card's long texts, and indexes them for search with its saved title and tag.
     pub fn save_card_text(self, id: CardId, text: &CardText) -> Result<()> {
         let CardText { description, spec, acceptance_criteria, plan, ai_result } = text;
-        let values = (id, description, spec, acceptance_criteria, plan, Json(ai_result));
+        let values = (id, description, spec, acceptance_criteria, plan, JsonColumn(ai_result));
         self.execute(sql!(cards / save_text), values)?;
         self.execute(sql!(cards / index_words), [id])
     }

@@ -6,7 +6,7 @@ use crate::model::ids::{CardId, CommitId, StageId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
 use crate::model::workspace::Checkpoint;
-use crate::store::columns::Json;
+use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
@@ -39,7 +39,7 @@ impl ReadDb<'_> {
     /// The paths that each card changes, unless it is landed, finished or archived.
     pub fn paths_of_open_cards(self, last_stage: StageId) -> Result<Vec<(CardId, Vec<String>)>> {
         let rows = self.all(sql!(checkpoints / paths_of_open_cards), [last_stage])?;
-        Ok(rows.into_iter().map(|(card, Json(paths))| (card, paths)).collect())
+        Ok(rows.into_iter().map(|(card, JsonColumn(paths))| (card, paths)).collect())
     }
 
     /// The names of the blobs that a checkpoint or an attachment refers to.

@@ -8,7 +8,7 @@ use crate::model::run::job::{Job, LiveJob, NodeWork, Work};
 use crate::model::time::Time;
 use crate::model::workspace::{Workspace, WorkspaceLocation};
 use crate::store::db::sql;
-use crate::store::rows::{Fields, FromRow, Parameters, Record};
+use crate::store::rows::{FromRow, Parameters, RowFields, ToParameters};
 use crate::store::{ReadDb, Result, WriteDb};
 
 impl ReadDb<'_> {
@@ -75,7 +75,7 @@ impl WriteDb<'_> {
 }
 
 impl FromRow for Job {
-    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+    fn from_row(row: &mut RowFields) -> rusqlite::Result<Self> {
         Ok(Job {
             id: row.get("id")?,
             card_id: row.get("card_id")?,
@@ -97,7 +97,7 @@ impl FromRow for Job {
 }
 
 impl FromRow for Work {
-    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+    fn from_row(row: &mut RowFields) -> rusqlite::Result<Self> {
         // Every row must be asked for the same fields, whatever its kind.
         let kind = row.get("kind")?;
         let attempt_id = row.get("attempt_id");
@@ -121,7 +121,7 @@ impl FromRow for Work {
 }
 
 impl FromRow for LiveJob {
-    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+    fn from_row(row: &mut RowFields) -> rusqlite::Result<Self> {
         Ok(LiveJob {
             job: Job::from_row(row)?,
             location: WorkspaceLocation::from_row(row)?,
@@ -135,7 +135,7 @@ impl FromRow for LiveJob {
     }
 }
 
-impl Record for Job {
+impl ToParameters for Job {
     fn bind(&self, parameters: &mut Parameters) -> rusqlite::Result<()> {
         parameters.offer(":id", &self.id)?;
         parameters.offer(":kind", self.work.kind())?;

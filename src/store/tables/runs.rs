@@ -8,7 +8,7 @@ use crate::model::run::{Attempt, AttemptText, FanOutBranch, Run};
 use crate::model::time::Time;
 use crate::model::workspace::Workspace;
 use crate::store::db::sql;
-use crate::store::rows::{Fields, FromRow, record};
+use crate::store::rows::{FromRow, RowFields, record};
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Run {
@@ -44,7 +44,7 @@ record!(AttemptText { findings, prior_detail, detail });
 record!(FanOutBranch { id, run_id, opened_by, head, state, outcome, detail });
 
 impl FromRow for PastAttempt {
-    fn from_row(row: &mut Fields) -> rusqlite::Result<Self> {
+    fn from_row(row: &mut RowFields) -> rusqlite::Result<Self> {
         Ok(PastAttempt {
             fan_out_branch_id: row.get("fan_out_branch_id")?,
             node_key: row.get("node_key")?,

@@ -8,12 +8,12 @@ use serde::de::DeserializeOwned;
 
 use crate::model::api::views::FlowVersion;
 use crate::model::board::settings::BoardInfo;
-use crate::model::board::stage::{Columns, Stage};
+use crate::model::board::stage::{BoardStages, Stage};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::harness::{Agent, Harness};
 use crate::model::ids::StageId;
 use crate::model::time::Time;
-use crate::store::columns::Json;
+use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{Error, ReadDb, Result, WriteDb};
@@ -48,8 +48,8 @@ impl ReadDb<'_> {
     }
 
     /// The board and its stages. Each thread keeps a copy, since every transaction begins with them.
-    pub fn board_and_columns(self) -> Result<(BoardInfo, Columns)> {
-        thread_local!(static LAST: RefCell<Option<(i64, BoardInfo, Columns)>> = RefCell::default());
+    pub fn board_and_columns(self) -> Result<(BoardInfo, BoardStages)> {
+        thread_local!(static LAST: RefCell<Option<(i64, BoardInfo, BoardStages)>> = RefCell::default());
         let stamp = self.optional_value(sql!(board / stamp), [])?.ok_or(Error::NoBoard)?;
         LAST.with_borrow_mut(|last| {
             if let Some((known_stamp, board, columns)) = last
@@ -67,7 +67,7 @@ impl ReadDb<'_> {
     /// A small value that the daemon remembers by name, or the default if there is none.
     pub fn named_value<T: DeserializeOwned + Default + 'static>(self, name: &str) -> Result<T> {
         match self.optional_value(sql!(board / named_value), [name])? {
-            Some(Json(value)) => Ok(value),
+            Some(JsonColumn(value)) => Ok(value),
             None => Ok(T::default()),
         }
     }
@@ -85,8 +85,8 @@ impl ReadDb<'_> {
         self.optional_value(sql!(board / created_under), [idempotency_key])
     }
 
-    pub fn columns(self) -> Result<Columns> {
-        self.all(sql!(stages / all), []).map(Columns)
+    pub fn columns(self) -> Result<BoardStages> {
+        self.all(sql!(stages / all), []).map(BoardStages)
     }
 
     pub fn flows(self) -> Result<Vec<FlowHead>> {
@@ -94,7 +94,7 @@ impl ReadDb<'_> {
     }
 
     pub fn flow_version(self, key: &str, version: u32) -> Result<Flow> {
-        self.value(sql!(flows / document), (key, version)).map(|Json(flow)| flow)
+        self.value(sql!(flows / document), (key, version)).map(|JsonColumn(flow)| flow)
     }
 
     /// As [`Self::flow_version`], but parsed once for all the steps that runs take through it.
@@ -119,8 +119,8 @@ impl ReadDb<'_> {
     }
 
     pub fn own_harnesses(self) -> Result<Vec<Harness>> {
-        let rows: Vec<(Json<Harness>,)> = self.all(sql!(agents / harnesses), [])?;
-        Ok(rows.into_iter().map(|(Json(harness),)| harness).collect())
+        let rows: Vec<(JsonColumn<Harness>,)> = self.all(sql!(agents / harnesses), [])?;
+        Ok(rows.into_iter().map(|(JsonColumn(harness),)| harness).collect())
     }
 
     pub fn own_agents(self) -> Result<Vec<Agent>> {
@@ -134,7 +134,7 @@ impl WriteDb<'_> {
     }
 
     pub fn save_named_value(self, name: &str, value: impl Serialize) -> Result<()> {
-        self.execute(sql!(board / save_named_value), (name, Json(value)))
+        self.execute(sql!(board / save_named_value), (name, JsonColumn(value)))
     }
 
     pub fn remember_created(self, idempotency_key: &str, id: i64) -> Result<()> {
@@ -179,11 +179,11 @@ impl WriteDb<'_> {
     }
 
     pub fn add_flow_version(self, flow: &Flow, author: &str, now: Time) -> Result<u32> {
-        self.value(sql!(flows / add_version), (&flow.key, Json(flow), author, now))
+        self.value(sql!(flows / add_version), (&flow.key, JsonColumn(flow), author, now))
     }
 
     pub fn save_harness(self, harness: &Harness) -> Result<()> {
-        self.execute(sql!(agents / save_harness), (&harness.key, Json(harness)))
+        self.execute(sql!(agents / save_harness), (&harness.key, JsonColumn(harness)))
     }
 
     pub fn save_agent(self, agent: &Agent) -> Result<()> {

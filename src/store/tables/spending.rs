@@ -3,22 +3,22 @@
 use crate::model::card::Card;
 use crate::model::ids::AttemptId;
 use crate::model::run::Attempt;
-use crate::model::run::spend::{AttemptTotal, Spent};
+use crate::model::run::spend::{AttemptTotal, SpendTotal};
 use crate::model::time::Time;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Spent { cost, tokens, attempts, unpriced });
+record!(SpendTotal { cost, tokens, attempts, unpriced });
 record!(AttemptTotal { harness, outcome, attempts, cost, tokens });
 
 impl ReadDb<'_> {
     /// What attempts and talk turns have used since a time.
-    pub fn spent_since(self, start: Time) -> Result<Spent> {
+    pub fn spent_since(self, start: Time) -> Result<SpendTotal> {
         self.one(sql!(spending / since), [start])
     }
 
-    pub fn spent_on(self, card: &Card) -> Result<Spent> {
+    pub fn spent_on(self, card: &Card) -> Result<SpendTotal> {
         self.one(sql!(spending / on_card), (card.id, card.budget_since))
     }
 

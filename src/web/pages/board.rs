@@ -6,7 +6,7 @@ use super::remedy::{advice, remedies};
 use crate::board::{CardTile, DONE_SHOWN, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::board::stage::Stage;
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::diagnosis::Verdict;
 use crate::model::text;
 use crate::web::components::{
@@ -113,7 +113,7 @@ fn is_the_last(tx: &ReadTx, lane: &Stage) -> bool {
 
 fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
     let card = &tile.summary;
-    let tab = if card.status == Status::InReview { "/review" } else { "" };
+    let tab = if card.status == CardStatus::InReview { "/review" } else { "" };
     let has_facts = card.tag.is_some() || card.sub_task_progress.total > 0 || tile.cost.is_some();
     let waits_to_be_handed_on =
         tile.why.as_ref().is_some_and(|why| why.verdict == Verdict::OwnedByHuman);

@@ -4,7 +4,7 @@ use maud::html;
 
 use super::remedy::advice;
 use crate::model::api::endpoints;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 use crate::web::components::copyable;
 use crate::web::frame::notice;
 
@@ -32,7 +32,7 @@ pub fn page(board: &str, person: &str, token: &str, address: &str) -> String {
 
 /// The page that stands in for one which was refused.
 pub fn refusal(refusal: &Refusal) -> String {
-    if refusal.code == Code::Unauthorized {
+    if refusal.code == RefusalCode::Unauthorized {
         let content = html! {
             p { "This browser is not signed in, or its link has been used or has expired." }
             p {

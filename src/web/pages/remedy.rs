@@ -9,7 +9,7 @@ use crate::model::api::endpoints;
 use crate::model::board::setting::{Setting, SettingType};
 use crate::model::card::alarm::Alarm;
 use crate::model::ids::{AttemptId, CardRef, EntryId};
-use crate::model::remedy::{Listing, Message, Remedy};
+use crate::model::remedy::{Message, Remedy, ShowTarget};
 use crate::web::components::{card_url, copyable, flow_url, sentence};
 
 /// In a page a message is only its words, so its remedies can never show as commands.
@@ -167,26 +167,26 @@ fn draw(remedy: &Remedy) -> Markup {
     }
 }
 
-fn link_to(listing: &Listing) -> Markup {
+fn link_to(listing: &ShowTarget) -> Markup {
     match listing {
-        Listing::Board => link("Open the board", "/"),
-        Listing::Search => link("Search the cards", "/search"),
-        Listing::Card(card) | Listing::WhyItWaits(card) => {
+        ShowTarget::Board => link("Open the board", "/"),
+        ShowTarget::Search => link("Search the cards", "/search"),
+        ShowTarget::Card(card) | ShowTarget::WhyItWaits(card) => {
             link(&format!("Open {card}"), &card_url(card, ""))
         }
-        Listing::Diff(card) => link("See the change", &card_url(card, "/review")),
-        Listing::Runs(card) => link("See the runs", &card_url(card, "/run")),
-        Listing::Logs(card) => link("See the logs", &card_url(card, "/run")),
-        Listing::History(card) => link("See the timeline", &card_url(card, "#timeline")),
-        Listing::Tasks(card) => link("See the tasks", &card_url(card, "#tasks")),
-        Listing::Flows => link("See the flows", "/flows"),
-        Listing::Flow(key) => link("See the flow", &flow_url(key)),
-        Listing::Runners => link("See the runners", "/runners"),
+        ShowTarget::Diff(card) => link("See the change", &card_url(card, "/review")),
+        ShowTarget::Runs(card) => link("See the runs", &card_url(card, "/run")),
+        ShowTarget::Logs(card) => link("See the logs", &card_url(card, "/run")),
+        ShowTarget::History(card) => link("See the timeline", &card_url(card, "#timeline")),
+        ShowTarget::Tasks(card) => link("See the tasks", &card_url(card, "#tasks")),
+        ShowTarget::Flows => link("See the flows", "/flows"),
+        ShowTarget::Flow(key) => link("See the flow", &flow_url(key)),
+        ShowTarget::Runners => link("See the runners", "/runners"),
 
-        Listing::Triggers => link("See the triggers", "/settings#triggers"),
-        Listing::Users => link("See the people", "/settings#people"),
-        Listing::Keys => link("See the keys", "/settings#people"),
-        Listing::UnusedLinks => link("See the links", "/settings#people"),
+        ShowTarget::Triggers => link("See the triggers", "/settings#triggers"),
+        ShowTarget::Users => link("See the people", "/settings#people"),
+        ShowTarget::Keys => link("See the keys", "/settings#people"),
+        ShowTarget::UnusedLinks => link("See the links", "/settings#people"),
     }
 }
 

@@ -6,7 +6,7 @@ use super::remedy::advice;
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::{JobView, RunnerView};
-use crate::model::harness::usage::Window;
+use crate::model::harness::usage::UsageWindow;
 use crate::model::protocol::{HarnessState, HeldTree, SandboxState, SandboxStatus};
 use crate::model::runner::state::RunnerProblem;
 use crate::model::text::segment;
@@ -175,7 +175,7 @@ fn agent_cli(state: &HarnessState, now: Time) -> Markup {
     }
 }
 
-fn usage_window(window: &Window, now: Time) -> Markup {
+fn usage_window(window: &UsageWindow, now: Time) -> Markup {
     html! {
         label.row.quiet {
             meter max="100" high=(window.pause_at) value=(window.used_pct) {}

@@ -22,7 +22,7 @@ use relay::model::board::template::Template;
 use relay::model::flow::Flow;
 use relay::model::ids::TaskId;
 use relay::model::protocol::{Assignment, CheckIn, RUNNER_VERSION};
-use relay::model::time::Wait;
+use relay::model::time::HumanDuration;
 use serde_json::{Value, json};
 
 use crate::support::world::{World, request};
@@ -237,15 +237,17 @@ impl Script {
                 Ok(())
             }
             "set-back" => {
-                world.set_the_clock_back(Wait::try_from(text).unwrap().0);
+                world.set_the_clock_back(HumanDuration::try_from(text).unwrap().0);
                 Ok(())
             }
             "set-back-while-down" => {
-                world.set_the_clock_back(Wait::try_from(text).unwrap().0);
+                world.set_the_clock_back(HumanDuration::try_from(text).unwrap().0);
                 self.world.restart();
                 Ok(())
             }
-            "wait" | "downtime" => self.pass(Wait::try_from(text).unwrap().0, verb == "wait"),
+            "wait" | "downtime" => {
+                self.pass(HumanDuration::try_from(text).unwrap().0, verb == "wait")
+            }
             _ => self.act_as_a_runner(verb, rest),
         }
     }

@@ -7,7 +7,9 @@ use crate::model::board::setting::Setting;
 use crate::model::card::Card;
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
-use crate::model::protocol::{AgentSettings, AssignedWork, Commits, NodeAssignment, Vars};
+use crate::model::protocol::{
+    AgentSettings, AssignedWork, CardVariables, KnownCommits, NodeAssignment,
+};
 use crate::model::remedy::{Message, Remedy};
 use crate::model::run::job::NodeWork;
 use crate::model::run::{Attempt, Run};
@@ -116,17 +118,17 @@ impl ReadTx<'_> {
         })
     }
 
-    fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<Commits> {
+    fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<KnownCommits> {
         let workspace = &card.workspace;
         let blockers = self.db.blockers(card.id)?;
-        let mut commits = Commits {
+        let mut commits = KnownCommits {
             approved_sha: workspace.approved_sha.clone(),
             reviewed_sha: workspace.reviewed_sha.clone(),
             earlier_reviews: self.earlier_reviews(workspace)?,
             lacks_checkpoint: self.lacks_its_diff(card)?,
             remote_sha: workspace.remote_sha.clone(),
             blockers: blockers.into_iter().filter_map(|other| other.workspace.landed_sha).collect(),
-            ..Commits::default()
+            ..KnownCommits::default()
         };
         if isolation == Isolation::Exclusive {
             if let Some((_, reported)) = self.db.last_claim(workspace, Some(runner.id))? {
@@ -140,7 +142,7 @@ impl ReadTx<'_> {
         Ok(commits)
     }
 
-    fn attempt_vars(&self, card: &Card, run: &Run, attempt: &Attempt) -> Result<Vars> {
+    fn attempt_vars(&self, card: &Card, run: &Run, attempt: &Attempt) -> Result<CardVariables> {
         let guidance_since = match &card.rejection {
             Some(rejection) => rejection.rejected_at.min(run.started_at),
             None => run.started_at,

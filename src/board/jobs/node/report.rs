@@ -6,17 +6,17 @@ use crate::board::{Result, WriteTx};
 use crate::engine::guards::{self, ReportedSuccess};
 use crate::engine::route;
 use crate::model::card::Card;
-use crate::model::card::timeline::{Author, Entry, EntryType};
+use crate::model::card::timeline::{Author, EntryType, TimelineEntry};
 use crate::model::flow::{CardField, Isolation, Node, NodeType};
-use crate::model::protocol::{Report, ReportReply};
-use crate::model::refusal::Code;
-use crate::model::run::failure::Failure;
+use crate::model::protocol::{JobReport, ReportReply};
+use crate::model::refusal::RefusalCode;
+use crate::model::run::failure::RunFailure;
 use crate::model::run::job::{Job, JobState, NodeWork};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Attempt, Outcome, QuestionState};
 use crate::model::text;
-use crate::model::time::{Time, Wait};
-use crate::model::webhooks::notification::Event;
+use crate::model::time::{HumanDuration, Time};
+use crate::model::webhooks::notification::NotificationEvent;
 
 const TIMELINE_NOTE_BYTES: usize = 16 * 1024;
 
@@ -39,7 +39,7 @@ impl WriteTx<'_> {
         &self,
         job: &Job,
         work: &NodeWork,
-        report: Report,
+        report: JobReport,
     ) -> Result<ReportReply> {
         let is_waiting_to_try_again = job.state == JobState::Queued && job.claims == 0;
         let card = if job.state == JobState::Done || is_waiting_to_try_again {
@@ -58,7 +58,7 @@ impl WriteTx<'_> {
         })
     }
 
-    fn accept(&self, job: &Job, work: &NodeWork, card: &mut Card, report: Report) -> Result<()> {
+    fn accept(&self, job: &Job, work: &NodeWork, card: &mut Card, report: JobReport) -> Result<()> {
         let reported = reported_outcome(&report)?;
         let mut driver = RunDriver::of(self, card, self.db.run(work.run_id)?)?;
         driver.stop_waiting_for_a_runner()?;
@@ -120,7 +120,7 @@ impl WriteTx<'_> {
         detail: Option<String>,
     ) -> Result<ReportEffect> {
         let detail = detail.unwrap_or_else(|| "The remote is out of reach.".to_owned());
-        let wait_max = Wait(route::OUTAGE_WAIT_MAX);
+        let wait_max = HumanDuration(route::OUTAGE_WAIT_MAX);
         let jitter_seed = attempt.id.0.cast_unsigned();
         let Some(wait) = route::wait_after_an_outage(job.outages, jitter_seed) else {
             let detail = format!("It has waited for about {wait_max}. {detail}");
@@ -177,8 +177,9 @@ impl WriteTx<'_> {
             let prose_bytes =
                 attempt.prose_bytes.map(|bytes| bytes.saturating_add(prefix.len() as u32));
             let text = prefix + text::head(summary.trim(), TIMELINE_NOTE_BYTES);
-            let entry = Entry::new(EntryType::NodeFinished, Author::agent(), text, self.now);
-            self.db.insert_entry(job.card_id, &Entry { prose_bytes, ..entry })?;
+            let entry =
+                TimelineEntry::new(EntryType::NodeFinished, Author::agent(), text, self.now);
+            self.db.insert_entry(job.card_id, &TimelineEntry { prose_bytes, ..entry })?;
         }
         if outcome == Outcome::Failed && node.success_check.is_some() {
             self.leave_a_receipt(job.card_id, attempt, detail.unwrap_or_default())?;
@@ -187,7 +188,7 @@ impl WriteTx<'_> {
     }
 
     /// Makes the reported commits the workspace's. Only a shell node can have pushed or landed.
-    fn take_commits(&self, card: &mut Card, work: &NodeWork, report: &Report) -> Result<()> {
+    fn take_commits(&self, card: &mut Card, work: &NodeWork, report: &JobReport) -> Result<()> {
         let may_have_pushed = work.node_type == NodeType::Shell;
         if report.git_sha.is_some() {
             card.workspace.head_sha.clone_from(&report.git_sha);
@@ -199,14 +200,14 @@ impl WriteTx<'_> {
             let news = format!("Landed as {}.", landed.short());
             let entry = format!("Landed the card as {}.", landed.short());
             self.record_as(Author::relay(), card.id, EntryType::Landed, entry)?;
-            self.announce(Event::Landed, card, &news)?;
+            self.announce(NotificationEvent::Landed, card, &news)?;
             card.workspace.landed_sha = Some(landed.clone());
         }
         Ok(self.db.save_workspace(&card.workspace)?)
     }
 
     /// Why a reported success was not earned, if it was not.
-    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<Failure>> {
+    fn objection(&self, card: &Card, node: &Node, attempt: &Attempt) -> Result<Option<RunFailure>> {
         let mut blank_fields = Vec::new();
         for &field in &node.writes {
             if self.is_blank(card, field)? {
@@ -236,21 +237,21 @@ impl WriteTx<'_> {
 }
 
 /// The outcome in a report, if it is one that a runner may give.
-fn reported_outcome(report: &Report) -> Result<Outcome> {
+fn reported_outcome(report: &JobReport) -> Result<Outcome> {
     match report.outcome.parse() {
         Ok(Outcome::Lost | Outcome::Steered) | Err(_) => {
             let message = format!(
                 "{:?} is not an outcome. Use succeeded, failed, partial, needs_input or blocked.",
                 report.outcome
             );
-            refuse(Code::UnknownOutcome, message)
+            refuse(RefusalCode::UnknownOutcome, message)
         }
         Ok(outcome) => Ok(outcome),
     }
 }
 
 /// Copies to an attempt all that its report says, apart from the outcome and the detail.
-fn copy_results(attempt: &mut Attempt, report: &Report, reported: Outcome) {
+fn copy_results(attempt: &mut Attempt, report: &JobReport, reported: Outcome) {
     attempt.git_sha.clone_from(&report.git_sha);
     if report.session_id.is_some() {
         attempt.session_id.clone_from(&report.session_id);

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::content::Content;
+use super::content::ContentFormat;
 
 /// A kind of request body.
 pub trait Body {
-    const CONTENT: Option<Content>;
+    const CONTENT: Option<ContentFormat>;
 }
 
 /// A kind of body that a client sends as JSON.
@@ -40,31 +40,31 @@ pub struct SignedJson;
 pub struct FileBytes;
 
 impl Body for NoBody {
-    const CONTENT: Option<Content> = None;
+    const CONTENT: Option<ContentFormat> = None;
 }
 
 impl<T: JsonSchema> Body for Json<T> {
-    const CONTENT: Option<Content> = Some(Content::json::<T>());
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::json::<T>());
 }
 
 impl<T: JsonSchema> Body for Document<T> {
-    const CONTENT: Option<Content> = Some(Content::json::<T>());
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::json::<T>());
 }
 
 impl<T: JsonSchema> Body for LargeJson<T> {
-    const CONTENT: Option<Content> = Some(Content::json::<T>());
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::json::<T>());
 }
 
 impl<T: JsonSchema> Body for ChangesTo<T> {
-    const CONTENT: Option<Content> = Some(Content::json::<T>());
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::json::<T>());
 }
 
 impl Body for SignedJson {
-    const CONTENT: Option<Content> = Some(Content::json::<Value>());
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::json::<Value>());
 }
 
 impl Body for FileBytes {
-    const CONTENT: Option<Content> = Some(Content::Bytes("application/octet-stream"));
+    const CONTENT: Option<ContentFormat> = Some(ContentFormat::Bytes("application/octet-stream"));
 }
 
 impl<T: JsonSchema + Serialize> JsonBody for Json<T> {

@@ -6,7 +6,7 @@ type SchemaOf = fn(&mut SchemaGenerator) -> Schema;
 
 /// The format of a body or a reply.
 #[derive(Clone, Copy)]
-pub enum Content {
+pub enum ContentFormat {
     /// JSON of this schema.
     Json(SchemaOf),
     /// `{"data": …}` around JSON of this schema.
@@ -15,12 +15,12 @@ pub enum Content {
     Bytes(&'static str),
 }
 
-impl Content {
-    pub(super) const fn json<T: JsonSchema>() -> Content {
-        Content::Json(SchemaGenerator::subschema_for::<T>)
+impl ContentFormat {
+    pub(super) const fn json<T: JsonSchema>() -> ContentFormat {
+        ContentFormat::Json(SchemaGenerator::subschema_for::<T>)
     }
 
-    pub(super) const fn data<T: JsonSchema>() -> Content {
-        Content::Data(SchemaGenerator::subschema_for::<T>)
+    pub(super) const fn data<T: JsonSchema>() -> ContentFormat {
+        ContentFormat::Data(SchemaGenerator::subschema_for::<T>)
     }
 }

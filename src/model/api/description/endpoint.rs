@@ -6,10 +6,10 @@ use std::marker::PhantomData;
 use serde_json::Value;
 
 use super::body::{Body, JsonBody, NoBody};
-use super::path::{NoPath, Path, PathWithValues, StandsFor};
+use super::path::{NoPath, Path, PathArgument, PathWithValues};
 use super::query::{NoQuery, Query};
 use super::reply::Reply;
-use super::request::{Description, Request};
+use super::request::{EndpointDescription, Request};
 use crate::model::board::access::Access;
 use crate::model::input::limits;
 
@@ -24,7 +24,7 @@ pub struct Endpoint<P, Q, B, R> {
 }
 
 /// An endpoint that has been given its path's values and its body.
-pub type FilledIn<Q, R> = Endpoint<NoPath, Q, NoBody, R>;
+pub type PreparedEndpoint<Q, R> = Endpoint<NoPath, Q, NoBody, R>;
 
 impl<P: Path, Q: Query, B: Body, R: Reply> Endpoint<P, Q, B, R> {
     pub const fn get(path: &'static str, access: Access, summary: &'static str) -> Self {
@@ -72,7 +72,7 @@ impl<P: Path, Q: Query, B: Body, R: Reply> Endpoint<P, Q, B, R> {
         summary: &'static str,
     ) -> Self {
         assert!(count_parameters(path) == P::COUNT, "the path and its type disagree");
-        let description = Description {
+        let description = EndpointDescription {
             method,
             path,
             access,
@@ -94,7 +94,7 @@ impl<P, Q, B, R> Endpoint<P, Q, B, R> {
     pub fn at<V>(mut self, value: &V) -> Endpoint<P::Rest, Q, B, R>
     where
         P: PathWithValues,
-        V: StandsFor<P::First> + ?Sized,
+        V: PathArgument<P::First> + ?Sized,
     {
         self.request.push_path_value(&value.to_string());
         Endpoint { request: self.request, types: PhantomData }

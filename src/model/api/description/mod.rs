@@ -8,6 +8,6 @@ pub mod query;
 pub mod reply;
 mod request;
 
-pub use self::content::Content;
-pub use self::endpoint::{Endpoint, FilledIn};
-pub use self::request::{Description, Request};
+pub use self::content::ContentFormat;
+pub use self::endpoint::{Endpoint, PreparedEndpoint};
+pub use self::request::{EndpointDescription, Request};

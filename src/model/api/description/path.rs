@@ -8,7 +8,7 @@ use crate::model::flow::metrics::Period;
 use crate::model::ids::{
     AttachmentId, AttemptId, CardRef, JobId, KeyId, PartId, RunId, TaskId, TextVersionId,
 };
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 
 /// A value that can stand in a path or a query.
 pub trait Parameter: Display + Sized {
@@ -34,11 +34,11 @@ pub trait PathWithValues {
 }
 
 /// A value that a client may give for a parameter of the type `T`.
-pub trait StandsFor<T>: Display {}
+pub trait PathArgument<T>: Display {}
 
-impl<T: Parameter> StandsFor<T> for T {}
-impl StandsFor<String> for str {}
-impl StandsFor<CardName> for CardRef {}
+impl<T: Parameter> PathArgument<T> for T {}
+impl PathArgument<String> for str {}
+impl PathArgument<CardName> for CardRef {}
 
 /// A card as a person or a program names it: `RLY-12`, `rly12` or `12`. Only the board can read it.
 pub type CardName = String;
@@ -58,7 +58,7 @@ impl<T: Parameter> Path for T {
     const COUNT: usize = 1;
 
     fn read(values: &[String]) -> Result<Self, Refusal> {
-        T::read(&values[0]).map_err(|reason| Code::NotFound.because(reason + "."))
+        T::read(&values[0]).map_err(|reason| RefusalCode::NotFound.because(reason + "."))
     }
 }
 

@@ -1,17 +1,17 @@
 //! How a query is declared, read and written. The queries themselves are in `api::queries`.
 
 use super::path::Parameter;
-use crate::model::refusal::{Code, Refusal};
+use crate::model::refusal::{Refusal, RefusalCode};
 
 /// The decoded names and values of a query.
-pub type Pairs = [(String, String)];
+pub type QueryPairs = [(String, String)];
 
 /// The parameters that an endpoint takes after its `?`. Each may be left out.
 pub trait Query: Sized {
     const FIELDS: &[QueryField];
 
     /// Reads the parameters that it knows, and ignores any other.
-    fn read(pairs: &Pairs) -> Result<Self, Refusal>;
+    fn read(pairs: &QueryPairs) -> Result<Self, Refusal>;
 
     /// Gives each parameter's value, in the order of `FIELDS`.
     fn values(&self) -> Vec<Option<String>>;
@@ -28,7 +28,7 @@ pub struct QueryField {
 pub trait QueryValue: Sized {
     const JSON_TYPE: &str;
 
-    fn read(name: &str, pairs: &Pairs) -> Result<Self, Refusal>;
+    fn read(name: &str, pairs: &QueryPairs) -> Result<Self, Refusal>;
 
     /// Gives its text, unless it is to be left out.
     fn text(&self) -> Option<String>;
@@ -40,7 +40,7 @@ pub struct NoQuery;
 impl Query for NoQuery {
     const FIELDS: &[QueryField] = &[];
 
-    fn read(_: &Pairs) -> Result<Self, Refusal> {
+    fn read(_: &QueryPairs) -> Result<Self, Refusal> {
         Ok(NoQuery)
     }
 
@@ -52,7 +52,7 @@ impl Query for NoQuery {
 impl QueryValue for bool {
     const JSON_TYPE: &str = "boolean";
 
-    fn read(name: &str, pairs: &Pairs) -> Result<bool, Refusal> {
+    fn read(name: &str, pairs: &QueryPairs) -> Result<bool, Refusal> {
         Ok(!matches!(find(name, pairs), None | Some("0" | "false")))
     }
 
@@ -64,11 +64,13 @@ impl QueryValue for bool {
 impl<T: Parameter> QueryValue for Option<T> {
     const JSON_TYPE: &str = T::JSON_TYPE;
 
-    fn read(name: &str, pairs: &Pairs) -> Result<Option<T>, Refusal> {
+    fn read(name: &str, pairs: &QueryPairs) -> Result<Option<T>, Refusal> {
         let Some(text) = find(name, pairs) else { return Ok(None) };
         match T::read(text) {
             Ok(value) => Ok(Some(value)),
-            Err(reason) => Err(Code::Invalid.because(format!("?{name} cannot be read: {reason}."))),
+            Err(reason) => {
+                Err(RefusalCode::Invalid.because(format!("?{name} cannot be read: {reason}.")))
+            }
         }
     }
 
@@ -77,7 +79,7 @@ impl<T: Parameter> QueryValue for Option<T> {
     }
 }
 
-fn find<'a>(name: &str, pairs: &'a Pairs) -> Option<&'a str> {
+fn find<'a>(name: &str, pairs: &'a QueryPairs) -> Option<&'a str> {
     let (_, value) = pairs.iter().find(|(key, _)| key == name)?;
     Some(value)
 }
@@ -104,7 +106,7 @@ macro_rules! queries {
                 meaning: $meaning.trim_ascii(),
             }),+];
 
-            fn read(pairs: &Pairs) -> Result<Self, Refusal> {
+            fn read(pairs: &QueryPairs) -> Result<Self, Refusal> {
                 Ok($query { $($field: QueryValue::read($name, pairs)?),+ })
             }
 

@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 
 use schemars::JsonSchema;
 
-use super::content::Content;
+use super::content::ContentFormat;
 
 /// A kind of reply to a request that succeeds.
 pub trait Reply {
     const STATUSES: &[u16] = &[200];
-    const CONTENT: Content;
+    const CONTENT: ContentFormat;
 }
 
 /// A kind of reply that a client reads as JSON.
@@ -30,7 +30,7 @@ pub struct Created<T>(PhantomData<T>);
 pub struct CreatedOrChanged<T>(PhantomData<T>);
 
 /// A `T` with no envelope.
-pub struct Bare<T>(PhantomData<T>);
+pub struct BareJson<T>(PhantomData<T>);
 
 /// A `T` with no envelope, or the status 204 if there is none.
 pub struct BareOrNothing<T>(PhantomData<T>);
@@ -48,30 +48,30 @@ pub struct TarArchive;
 pub struct PrometheusText;
 
 impl<T: JsonSchema> Reply for Data<T> {
-    const CONTENT: Content = Content::data::<T>();
+    const CONTENT: ContentFormat = ContentFormat::data::<T>();
 }
 
 impl<T: JsonSchema> Reply for Created<T> {
     const STATUSES: &[u16] = &[201];
-    const CONTENT: Content = Content::data::<T>();
+    const CONTENT: ContentFormat = ContentFormat::data::<T>();
 }
 
 impl<T: JsonSchema> Reply for CreatedOrChanged<T> {
     const STATUSES: &[u16] = &[200, 201];
-    const CONTENT: Content = Content::data::<T>();
+    const CONTENT: ContentFormat = ContentFormat::data::<T>();
 }
 
-impl<T: JsonSchema> Reply for Bare<T> {
-    const CONTENT: Content = Content::json::<T>();
+impl<T: JsonSchema> Reply for BareJson<T> {
+    const CONTENT: ContentFormat = ContentFormat::json::<T>();
 }
 
 impl<T: JsonSchema> Reply for BareOrNothing<T> {
     const STATUSES: &[u16] = &[200, 204];
-    const CONTENT: Content = Content::json::<T>();
+    const CONTENT: ContentFormat = ContentFormat::json::<T>();
 }
 
 impl Reply for AnyFile {
-    const CONTENT: Content = Content::Bytes("*/*");
+    const CONTENT: ContentFormat = ContentFormat::Bytes("*/*");
 }
 
 impl BinaryFile {
@@ -79,7 +79,7 @@ impl BinaryFile {
 }
 
 impl Reply for BinaryFile {
-    const CONTENT: Content = Content::Bytes(Self::MEDIA_TYPE);
+    const CONTENT: ContentFormat = ContentFormat::Bytes(Self::MEDIA_TYPE);
 }
 
 impl TarArchive {
@@ -87,7 +87,7 @@ impl TarArchive {
 }
 
 impl Reply for TarArchive {
-    const CONTENT: Content = Content::Bytes(Self::MEDIA_TYPE);
+    const CONTENT: ContentFormat = ContentFormat::Bytes(Self::MEDIA_TYPE);
 }
 
 impl PrometheusText {
@@ -95,7 +95,7 @@ impl PrometheusText {
 }
 
 impl Reply for PrometheusText {
-    const CONTENT: Content = Content::Bytes(Self::MEDIA_TYPE);
+    const CONTENT: ContentFormat = ContentFormat::Bytes(Self::MEDIA_TYPE);
 }
 
 impl<T: JsonSchema> JsonReply for Data<T> {
@@ -110,7 +110,7 @@ impl<T: JsonSchema> JsonReply for CreatedOrChanged<T> {
     type Value = T;
 }
 
-impl<T: JsonSchema> JsonReply for Bare<T> {
+impl<T: JsonSchema> JsonReply for BareJson<T> {
     type Value = T;
 }
 

@@ -2,25 +2,25 @@
 
 use serde::Serialize;
 
-use super::content::Content;
+use super::content::ContentFormat;
 use super::query::QueryField;
 use crate::model::board::access::Access;
 use crate::model::text;
 
 /// All that is known of an endpoint.
 #[derive(Clone, Copy)]
-pub struct Description {
+pub struct EndpointDescription {
     pub method: &'static str,
     /// Such as `/api/cards/{ref}/move`.
     pub path: &'static str,
     pub access: Access,
     pub summary: &'static str,
     pub query: &'static [QueryField],
-    pub body: Option<Content>,
+    pub body: Option<ContentFormat>,
     pub body_bytes_max: usize,
     /// The statuses of a success.
     pub statuses: &'static [u16],
-    pub reply: Content,
+    pub reply: ContentFormat,
     /// It heeds `Relay-Confirm`.
     pub asks_first: bool,
     /// A repeat under the same `Idempotency-Key` gets what was made the first time.
@@ -30,7 +30,7 @@ pub struct Description {
 /// A request to an endpoint. Every value in an address of the API is encoded here.
 #[derive(Clone)]
 pub struct Request {
-    pub endpoint: Description,
+    pub endpoint: EndpointDescription,
     /// Encoded, in the order of the path's parameters.
     path_values: Vec<String>,
     /// Encoded, with its `?` unless it is empty.
@@ -38,7 +38,7 @@ pub struct Request {
     pub body: Vec<u8>,
 }
 
-impl Description {
+impl EndpointDescription {
     /// The names of the parameters in its path, in order.
     pub fn path_parameters(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.path.split('/').filter_map(parameter_name)
@@ -46,7 +46,7 @@ impl Description {
 }
 
 impl Request {
-    pub(super) const fn to(endpoint: Description) -> Request {
+    pub(super) const fn to(endpoint: EndpointDescription) -> Request {
         Request { endpoint, path_values: Vec::new(), query: String::new(), body: Vec::new() }
     }
 

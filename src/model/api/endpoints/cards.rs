@@ -4,15 +4,15 @@ use crate::model::api::description::Endpoint;
 use crate::model::api::description::body::{FileBytes, Json, LargeJson, NoBody};
 use crate::model::api::description::path::{CardName, NoPath};
 use crate::model::api::description::query::NoQuery;
-use crate::model::api::description::reply::{AnyFile, Bare, Created, Data};
+use crate::model::api::description::reply::{AnyFile, BareJson, Created, Data};
 use crate::model::api::queries::{BoardQuery, CardQuery, ChangesQuery, DryRunQuery, WaitQuery};
 use crate::model::api::requests::{
-    Acknowledge, Answer, Approve, Ask, CardPatch, Import, Move, NewAttachment, NewCard, NewComment,
-    Reject,
+    AcknowledgeRequest, AnswerRequest, ApproveRequest, AskRequest, CardPatch, ImportRequest,
+    MoveRequest, NewAttachment, NewCard, NewComment, RejectRequest,
 };
 use crate::model::api::views::{
-    BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, SteerReply, Upload,
-    WaitingCard,
+    BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, SteerReply,
+    UploadedFile, WaitingCard,
 };
 use crate::model::board::access::Access::{Contribute, Member, Read};
 use crate::model::card::Attachment;
@@ -21,7 +21,7 @@ use crate::model::card::text_version::TextVersion;
 use crate::model::ids::{AttachmentId, TextVersionId};
 use crate::model::input::limits;
 
-pub const GET_BOARD: Endpoint<NoPath, BoardQuery, NoBody, Bare<BoardView>> =
+pub const GET_BOARD: Endpoint<NoPath, BoardQuery, NoBody, BareJson<BoardView>> =
     Endpoint::get("/api/board", Read, "The stages and their cards");
 
 pub const WAIT_FOR_A_CHANGE: Endpoint<NoPath, ChangesQuery, NoBody, Data<BoardRevision>> =
@@ -39,16 +39,21 @@ pub const LIST_CARDS: Endpoint<NoPath, CardQuery, NoBody, Data<Vec<CardSummary>>
 pub const CREATE_CARD: Endpoint<NoPath, NoQuery, Json<NewCard>, Created<CardView>> =
     Endpoint::post("/api/cards", Contribute, "Create a card").replaying_repeats();
 
-pub const UPLOAD_PICTURE: Endpoint<NoPath, NoQuery, FileBytes, Created<Upload>> = Endpoint::post(
-    "/api/uploads",
-    Member,
-    "Store a picture, sent as its bytes, for a card that is about to be created",
-)
-.taking_up_to(limits::ATTACHMENT_BYTES);
+pub const UPLOAD_PICTURE: Endpoint<NoPath, NoQuery, FileBytes, Created<UploadedFile>> =
+    Endpoint::post(
+        "/api/uploads",
+        Member,
+        "Store a picture, sent as its bytes, for a card that is about to be created",
+    )
+    .taking_up_to(limits::ATTACHMENT_BYTES);
 
-pub const IMPORT_CARDS: Endpoint<NoPath, DryRunQuery, Json<Import>, Data<Vec<ImportResult>>> =
-    Endpoint::post("/api/import", Member, "Create many cards, each once")
-        .taking_up_to(limits::UPLOAD_BODY_BYTES);
+pub const IMPORT_CARDS: Endpoint<
+    NoPath,
+    DryRunQuery,
+    Json<ImportRequest>,
+    Data<Vec<ImportResult>>,
+> = Endpoint::post("/api/import", Member, "Create many cards, each once")
+    .taking_up_to(limits::UPLOAD_BODY_BYTES);
 
 pub const GET_CARD: Endpoint<CardName, WaitQuery, NoBody, Data<CardView>> =
     Endpoint::get("/api/cards/{ref}", Read, "One card");
@@ -73,25 +78,29 @@ pub const GET_ATTACHMENT: Endpoint<AttachmentId, NoQuery, NoBody, AnyFile> =
 pub const REMOVE_ATTACHMENT: Endpoint<AttachmentId, NoQuery, NoBody, Data<Attachment>> =
     Endpoint::delete("/api/attachments/{id}", Member, "Remove an attachment, and delete its file");
 
-pub const ASK_A_PERSON: Endpoint<CardName, NoQuery, Json<Ask>, Data<CardView>> =
+pub const ASK_A_PERSON: Endpoint<CardName, NoQuery, Json<AskRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/needs-input", Contribute, "Ask a person");
 
-pub const ANSWER_CARD: Endpoint<CardName, NoQuery, Json<Answer>, Data<CardView>> =
+pub const ANSWER_CARD: Endpoint<CardName, NoQuery, Json<AnswerRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/answer", Member, "Answer");
 
 pub const STEER_CARD: Endpoint<CardName, NoQuery, Json<NewComment>, Data<SteerReply>> =
     Endpoint::post("/api/cards/{ref}/steer", Member, "Stop the agent, and give it a note");
 
-pub const MOVE_CARD: Endpoint<CardName, NoQuery, Json<Move>, Data<CardView>> =
+pub const MOVE_CARD: Endpoint<CardName, NoQuery, Json<MoveRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/move", Member, "Move a card").asking_first();
 
-pub const APPROVE_CARD: Endpoint<CardName, NoQuery, Json<Approve>, Data<CardView>> =
+pub const APPROVE_CARD: Endpoint<CardName, NoQuery, Json<ApproveRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/approve", Member, "Approve");
 
-pub const ACKNOWLEDGE_ALARMS: Endpoint<CardName, NoQuery, Json<Acknowledge>, Data<CardView>> =
-    Endpoint::post("/api/cards/{ref}/acknowledge", Member, "Acknowledge a card's alarms");
+pub const ACKNOWLEDGE_ALARMS: Endpoint<
+    CardName,
+    NoQuery,
+    Json<AcknowledgeRequest>,
+    Data<CardView>,
+> = Endpoint::post("/api/cards/{ref}/acknowledge", Member, "Acknowledge a card's alarms");
 
-pub const REJECT_CARD: Endpoint<CardName, NoQuery, Json<Reject>, Data<CardView>> =
+pub const REJECT_CARD: Endpoint<CardName, NoQuery, Json<RejectRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/reject", Member, "Reject");
 
 pub const LIST_DRAFT_COMMENTS: Endpoint<CardName, NoQuery, NoBody, Data<Vec<DraftComment>>> =

@@ -6,9 +6,9 @@ use crate::model::api::description::Endpoint;
 use crate::model::api::description::body::{Json, NoBody};
 use crate::model::api::description::path::NoPath;
 use crate::model::api::description::query::NoQuery;
-use crate::model::api::description::reply::{AnyFile, Bare, Data, PrometheusText, TarArchive};
+use crate::model::api::description::reply::{AnyFile, BareJson, Data, PrometheusText, TarArchive};
 use crate::model::api::queries::DoctorQuery;
-use crate::model::api::views::Version;
+use crate::model::api::views::BuildInfo;
 use crate::model::board::access::Access;
 use crate::model::board::access::Access::{Admin, Public, Read};
 use crate::model::board::checklist::{Checklist, StepId, StepReport};
@@ -16,19 +16,19 @@ use crate::model::board::health::Health;
 use crate::model::runner::scaffold::Manifest;
 use crate::model::time::Time;
 
-pub const GET_VERSION: Endpoint<NoPath, NoQuery, NoBody, Bare<Version>> =
+pub const GET_VERSION: Endpoint<NoPath, NoQuery, NoBody, BareJson<BuildInfo>> =
     Endpoint::get("/api/version", Public, "The board's version");
 
-pub const CHECK_LIVENESS: Endpoint<NoPath, NoQuery, NoBody, Bare<Version>> =
+pub const CHECK_LIVENESS: Endpoint<NoPath, NoQuery, NoBody, BareJson<BuildInfo>> =
     Endpoint::get("/healthz", Public, "Whether the board is up");
 
 pub const GET_PROMETHEUS_METRICS: Endpoint<NoPath, NoQuery, NoBody, PrometheusText> =
     Endpoint::get("/metrics", Read, "Figures for Prometheus");
 
-pub const GET_OPENAPI: Endpoint<NoPath, NoQuery, NoBody, Bare<Value>> =
+pub const GET_OPENAPI: Endpoint<NoPath, NoQuery, NoBody, BareJson<Value>> =
     Endpoint::get("/api/openapi.json", Public, "This document");
 
-pub const GET_MANIFEST: Endpoint<NoPath, NoQuery, NoBody, Bare<Manifest>> = Endpoint::get(
+pub const GET_MANIFEST: Endpoint<NoPath, NoQuery, NoBody, BareJson<Manifest>> = Endpoint::get(
     "/api/scaffold",
     Public,
     "The binary and the files that Relay owns, with their hashes",

@@ -6,7 +6,7 @@ use crate::model::api::description::path::{CardName, NoPath};
 use crate::model::api::description::query::NoQuery;
 use crate::model::api::description::reply::{BinaryFile, Data};
 use crate::model::api::queries::{CommitQuery, DiffQuery, LogQuery};
-use crate::model::api::requests::{Cancel, Retry};
+use crate::model::api::requests::{CancelRequest, RetryRequest};
 use crate::model::api::views::{
     BoardName, CancelledRun, CheckpointView, DiffView, JobView, LogPage, RestartedRuns, ResumedRun,
     RunView, RunnerView,
@@ -40,19 +40,19 @@ pub const RELEASE_WORKTREE: Endpoint<CardName, NoQuery, NoBody, Data<TreeRelease
 pub const GET_LOGS: Endpoint<CardName, LogQuery, NoBody, Data<Vec<LogPage>>> =
     Endpoint::get("/api/cards/{ref}/logs", Read, "The end of each log, or a page of one");
 
-pub const CANCEL_CARD: Endpoint<CardName, NoQuery, Json<Cancel>, Data<CancelledRun>> =
+pub const CANCEL_CARD: Endpoint<CardName, NoQuery, Json<CancelRequest>, Data<CancelledRun>> =
     Endpoint::post("/api/cards/{ref}/cancel", Contribute, "Cancel a card's run");
 
-pub const RETRY_CARD: Endpoint<CardName, NoQuery, Json<Retry>, Data<ResumedRun>> =
+pub const RETRY_CARD: Endpoint<CardName, NoQuery, Json<RetryRequest>, Data<ResumedRun>> =
     Endpoint::post("/api/cards/{ref}/retry", Member, "Retry a card's run");
 
 pub const ADVANCE_CARD: Endpoint<CardName, NoQuery, NoBody, Data<ResumedRun>> =
     Endpoint::post("/api/cards/{ref}/advance", Member, "Go on to the next task");
 
-pub const CANCEL_RUN: Endpoint<RunId, NoQuery, Json<Cancel>, Data<CancelledRun>> =
+pub const CANCEL_RUN: Endpoint<RunId, NoQuery, Json<CancelRequest>, Data<CancelledRun>> =
     Endpoint::post("/api/runs/{id}/cancel", Contribute, "Cancel a run");
 
-pub const RETRY_RUN: Endpoint<RunId, NoQuery, Json<Retry>, Data<ResumedRun>> =
+pub const RETRY_RUN: Endpoint<RunId, NoQuery, Json<RetryRequest>, Data<ResumedRun>> =
     Endpoint::post("/api/runs/{id}/retry", Member, "Retry a run");
 
 pub const ADVANCE_RUN: Endpoint<RunId, NoQuery, NoBody, Data<ResumedRun>> =

@@ -4,14 +4,14 @@ use super::cards::CardSummary;
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::Stage;
 use crate::model::card::diagnosis::Diagnosis;
-use crate::model::run::spend::Spent;
+use crate::model::run::spend::SpendTotal;
 use crate::model::text;
 use crate::model::time::Time;
 use crate::model::view_structs::views;
 
 views! {
     /// Which build of Relay this is.
-    pub struct Version {
+    pub struct BuildInfo {
         pub version: String,
         pub sha: String,
         pub built_at: Time,
@@ -32,7 +32,7 @@ views! {
 
     /// The day so far, and what it holds back.
     pub struct BudgetView {
-        pub today: Spent,
+        pub today: SpendTotal,
         pub runs_today: u32,
         pub day_ends_at: Time,
         /// Why no agent starts now, if the budgets or the hours are why.
@@ -85,9 +85,9 @@ impl BudgetView {
     }
 }
 
-impl Version {
+impl BuildInfo {
     pub fn of_this_build() -> Self {
-        Version {
+        BuildInfo {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             sha: env!("RELAY_BUILD_SHA").to_owned(),
             built_at: Time(env!("RELAY_BUILD_SECONDS").parse::<i64>().unwrap_or_default() * 1000),

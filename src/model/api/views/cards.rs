@@ -8,12 +8,12 @@ use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review;
 use crate::model::card::review::ReviewSubject;
 use crate::model::card::talk::TalkTurnStatus;
-use crate::model::card::timeline::{Author, AuthorType, Entry, EntryType, Question};
-use crate::model::card::{Attachment, CardText, OwnerKind, Rejection, Status, Task};
+use crate::model::card::timeline::{Author, AuthorType, EntryType, Question, TimelineEntry};
+use crate::model::card::{Attachment, CardStatus, CardText, OwnerKind, Rejection, Task};
 use crate::model::ids::{
     BranchName, CardId, CardRef, CommitId, EntryId, JobId, StageId, UncheckedCommitId, UserId,
 };
-use crate::model::protocol::Change;
+use crate::model::protocol::CommitDiff;
 use crate::model::run::output;
 use crate::model::time::Time;
 use crate::model::view_structs::views;
@@ -26,7 +26,7 @@ views! {
         pub card_ref: CardRef,
         pub title: String,
         pub tag: Option<String>,
-        pub status: Status,
+        pub status: CardStatus,
         pub status_since: Time,
         pub stage_id: StageId,
         pub stage: String,
@@ -64,7 +64,7 @@ views! {
     }
 
     /// A stored file that no card has yet.
-    pub struct Upload { pub sha256: String }
+    pub struct UploadedFile { pub sha256: String }
 
     /// How many of a card's tasks are done.
     pub struct TaskProgress { pub done: u32, pub total: u32 }
@@ -89,7 +89,7 @@ views! {
         pub sub_tasks: Vec<Task>,
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
-        pub overlaps: Vec<Overlap>,
+        pub overlaps: Vec<OverlappingCard>,
         #[serde(default)]
         pub alarms: Vec<Alarm>,
         pub attachments: Vec<Attachment>,
@@ -98,7 +98,7 @@ views! {
     }
 
     /// Another open card that changes some of the same files.
-    pub struct Overlap {
+    pub struct OverlappingCard {
         #[serde(rename = "ref")]
         pub card_ref: CardRef,
         pub paths: Vec<String>,
@@ -107,8 +107,8 @@ views! {
     /// What a card changes, and the other cards that change the same files.
     pub struct DiffView {
         #[serde(flatten)]
-        pub change: Change,
-        pub overlaps: Vec<Overlap>,
+        pub change: CommitDiff,
+        pub overlaps: Vec<OverlappingCard>,
     }
 
     /// A card's commit, and whether another clone can get it from the board.
@@ -229,9 +229,10 @@ impl EntryView {
     }
 }
 
-impl From<Entry> for EntryView {
-    fn from(entry: Entry) -> Self {
-        let Entry { id, kind, author, text, prose_bytes, questions, inserted_at, .. } = entry;
+impl From<TimelineEntry> for EntryView {
+    fn from(entry: TimelineEntry) -> Self {
+        let TimelineEntry { id, kind, author, text, prose_bytes, questions, inserted_at, .. } =
+            entry;
         let content = if kind.is_comment() {
             EntryContent::Comment { body: text }
         } else {

@@ -7,7 +7,7 @@ use crate::model::protocol::{
     BaseTrial, Capacity, HarnessState, HeldTree, IdleTree, Resources, SandboxState,
 };
 use crate::model::run::job::JobState;
-use crate::model::run::label::Label;
+use crate::model::run::label::StatusLabel;
 use crate::model::runner::state::{RunnerProblem, RunnerState};
 use crate::model::time::Time;
 use crate::model::time::span;
@@ -68,7 +68,7 @@ views! {
 }
 
 impl RunnerView {
-    pub fn label(&self, now: Time) -> Label {
+    pub fn label(&self, now: Time) -> StatusLabel {
         let mut label = self.state.label();
         if !self.connected {
             label.words += &format!(", last seen {} ago", span(now.since(self.last_seen_at)));

@@ -4,7 +4,7 @@ use crate::model::api::lenient;
 use crate::model::flow::NodeType;
 use crate::model::ids::{AttemptId, CardRef, CommitId, RunId, TaskId};
 use crate::model::run::failure::FailureCode;
-use crate::model::run::label::{Label, Tone};
+use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::run::{Outcome, Run, RunStatus};
 use crate::model::time::Time;
 use crate::model::view_structs::views;
@@ -93,16 +93,16 @@ impl AttemptView {
 }
 
 impl AttemptView {
-    pub fn label(&self, run: &Run) -> Label {
+    pub fn label(&self, run: &Run) -> StatusLabel {
         if let Some(outcome) = self.outcome {
             return outcome.label();
         }
         let ended_with_the_run = self.finished_at == run.finished_at;
         match (self.started_at, self.finished_at) {
-            (None, None) => Label::new(Tone::Plain, "queued"),
-            (Some(_), None) => Label::new(Tone::Live, "running"),
+            (None, None) => StatusLabel::new(Tone::Plain, "queued"),
+            (Some(_), None) => StatusLabel::new(Tone::Live, "running"),
             _ if ended_with_the_run && run.status == RunStatus::Cancelled => run.label(),
-            _ => Label::new(Tone::Plain, "stopped"),
+            _ => StatusLabel::new(Tone::Plain, "stopped"),
         }
     }
 }

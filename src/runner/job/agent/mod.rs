@@ -1,8 +1,8 @@
 //! Runs an agent node or a talk turn through whatever CLI its harness describes.
 
+mod ended_agent;
 mod listener;
 mod records;
-mod verdict;
 
 use std::cell::OnceCell;
 use std::ffi::OsString;
@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
+use self::ended_agent::EndedAgent;
 use self::listener::AgentListener;
-use self::verdict::EndedAgent;
 use super::attempt::RunningAttempt;
 use super::launcher::JobLauncher;
 use super::outcome::{ASKED_FILE, NodeResult};
@@ -20,7 +20,7 @@ use super::{node_files, poll_usage};
 use crate::model::flow::NodeType;
 use crate::model::flow::command_template::{CommandTemplate, Placeholder};
 use crate::model::harness::{Harness, ServiceRefusal};
-use crate::model::protocol::Report;
+use crate::model::protocol::JobReport;
 use crate::model::run::Outcome;
 use crate::model::run::spend::Spend;
 use crate::model::time::Time;
@@ -28,7 +28,7 @@ use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{
     self, CliAccess, SpendMeter, Transcript, allow_program, could_not_start, has_subagent,
 };
-use crate::runner::sandbox::{Home, is_a_relative_path};
+use crate::runner::sandbox::{HomeKind, is_a_relative_path};
 use crate::runner::supervisor::{CommandEnding, OutputOptions};
 use crate::runner::trees::JobContext;
 
@@ -64,25 +64,25 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<(NodeResult, CommandEnding)> 
         agent.begin_or_resume(&harness.command, resume, &prompt, context, report)?;
     drop(home);
     let paused_until = agent.settle_usage(&transcript);
-    if let Some(verdict) = NodeResult::declared(&launcher.files, NodeType::Agent) {
-        return Ok((verdict, ending));
+    if let Some(node_result) = NodeResult::declared(&launcher.files, NodeType::Agent) {
+        return Ok((node_result, ending));
     }
     if matches!(transcript.refusal, Some((ServiceRefusal::Usage, _))) {
         report.resume_at = paused_until.map(|reset| serde_json::json!(reset));
     }
     let ended = agent.ended(ending, &transcript);
-    let verdict = match ended.blocked() {
-        Some(verdict) => verdict,
+    let node_result = match ended.blocked() {
+        Some(node_result) => node_result,
         None => ended.failure(&tree.inside.loose()?),
     };
-    Ok((verdict, ending))
+    Ok((node_result, ending))
 }
 
 /// Runs a talk turn. The verdict's detail is the agent's reply.
 pub fn talk(
     launcher: &JobLauncher,
     context: &mut JobContext,
-    report: &mut Report,
+    report: &mut JobReport,
 ) -> Result<NodeResult> {
     let (agent, home) = AgentRun::new(launcher)?;
     let harness = &agent.harness;
@@ -116,7 +116,7 @@ impl<'a> AgentRun<'a> {
                 bail!(advice);
             }
         }
-        let mut confinement = launcher.confine(Home::Agents)?;
+        let mut confinement = launcher.confine(HomeKind::Agents)?;
         let cli = launcher.parts.harnesses.cli(&harness, &launcher.parts.executor);
         let home = cli.confine(&mut confinement)?;
         Ok((AgentRun { launcher, harness, confinement }, home))
@@ -134,7 +134,7 @@ impl<'a> AgentRun<'a> {
         resume: Option<&CommandTemplate>,
         prompt: &str,
         context: &mut JobContext,
-        report: &mut Report,
+        report: &mut JobReport,
     ) -> Result<(CommandEnding, Transcript)> {
         let files = &self.launcher.files;
         files.remove(node_files::OUTCOME)?;
@@ -162,7 +162,7 @@ impl<'a> AgentRun<'a> {
         prompt: &str,
         session: Option<&str>,
         context: &mut JobContext,
-        report: &mut Report,
+        report: &mut JobReport,
     ) -> Result<(CommandEnding, Transcript)> {
         let AgentRun { launcher, harness, .. } = self;
         let job = launcher.job;
@@ -217,7 +217,7 @@ impl<'a> AgentRun<'a> {
         confinement: &Confinement,
         resumed: Option<&str>,
         context: &mut JobContext,
-        report: &mut Report,
+        report: &mut JobReport,
     ) {
         let records =
             records::read(&self.harness, transcript, confinement).unwrap_or_else(|error| {

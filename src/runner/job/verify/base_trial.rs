@@ -17,7 +17,7 @@ use crate::model::time::span;
 use crate::runner::commands::CommandResult;
 use crate::runner::job::{RunnerParts, script};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::secrets;
 use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
@@ -140,7 +140,7 @@ impl<'a> RunningBaseTrial<'a> {
         };
         let script = self_contained(line, parts);
         let ran = tree.run(None, is_alone, &mut self.log, &|commands, log| {
-            commands.run_line(Home::Verdicts, &script, TIME_MAX, log)
+            commands.run_line(HomeKind::Judging, &script, TIME_MAX, log)
         })?;
         if let Some(result) = self.missing_requirement("The tests", &ran) {
             return Ok(result);

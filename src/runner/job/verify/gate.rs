@@ -35,21 +35,21 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let launcher = attempt.launcher;
     let run_tests =
         |commands: &TreeCommands, log: &mut JobLog| shell_node::run_a_gate(launcher, commands, log);
-    let (mut verdict, failure) = judge(attempt, &run_tests)?;
-    if verdict.outcome == Outcome::Failed {
-        verdict = match red_base::blame_if_red(attempt, verdict, failure, &run_tests)? {
-            Some(verdict) => verdict,
+    let (mut node_result, failure) = judge(attempt, &run_tests)?;
+    if node_result.outcome == Outcome::Failed {
+        node_result = match red_base::blame_if_red(attempt, node_result, failure, &run_tests)? {
+            Some(node_result) => node_result,
             None => {
                 attempt.context.log.line(TREE_AT_FAULT);
-                let (verdict, _) = judge(attempt, &run_tests)?;
-                verdict
+                let (node_result, _) = judge(attempt, &run_tests)?;
+                node_result
             }
         };
     }
-    if verdict.outcome == Outcome::Succeeded {
+    if node_result.outcome == Outcome::Succeeded {
         notes.edit(job.card_ref.as_str(), |notes| notes.pass = Some(conditions))?;
     }
-    Ok(verdict)
+    Ok(node_result)
 }
 
 /// Returns the verdict on the card's commit, and what kind of failure that is if it is one.
@@ -63,23 +63,23 @@ fn judge(
             bail!(failure.explain())
         }
         Err(failure) => {
-            let verdict = NodeResult::new(Outcome::Failed, failure.blame_the_card());
-            return Ok((verdict, CardFailureKind::SetUp));
+            let node_result = NodeResult::new(Outcome::Failed, failure.blame_the_card());
+            return Ok((node_result, CardFailureKind::SetUp));
         }
     };
     let ran = tree.run(Some(&attempt.job().id), false, attempt.context.log, run_tests)?;
     refuse_a_doubtful_pass(&ran)?;
     let note = for_attempt::note_on_ignored_files(attempt, &tree, &ran.output)?;
-    let mut verdict = shell_node::verdict_on(attempt, &ran);
-    if verdict.outcome == Outcome::Failed {
-        verdict = verdict.with_a_note(note);
+    let mut node_result = shell_node::result_of(attempt, &ran);
+    if node_result.outcome == Outcome::Failed {
+        node_result = node_result.with_a_note(note);
     }
     let failure = if missing_requirement(&ran).is_some() {
         CardFailureKind::MissingRequirement
     } else {
         CardFailureKind::Tests
     };
-    Ok((verdict, failure))
+    Ok((node_result, failure))
 }
 
 /// A digest of all that a pass depends on.

@@ -9,7 +9,7 @@ use crate::model::ids::JobId;
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::job::{RunnerParts, requests};
 use crate::runner::link::JobLog;
-use crate::runner::sandbox::Home;
+use crate::runner::sandbox::HomeKind;
 use crate::runner::trees::{JudgingTree, SetUpFailure, SetUpRequest, TreeTools};
 
 /// Runs the tests once, with these commands of a judging tree.
@@ -83,7 +83,7 @@ impl<'a> TestTree<'a> {
             tree: &self.tree.tree,
             commands: self.commands.clone(),
             command: self.setup_command,
-            home: Home::Verdicts,
+            home: HomeKind::Judging,
             is_unused: true,
         };
         self.parts.trees.set_up(set_up, self.tools, log)

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::model::flow::metrics::{self, Column};
+use crate::model::flow::metrics::{self, MetricsColumn};
 
 /// One bar of a chart, in two parts.
 pub struct Bar {
@@ -61,7 +61,7 @@ pub fn chart(heading: &str, legend: Option<[&str; 2]>, bars: &[Bar]) -> Markup {
 pub fn table<'a, T: 'a>(
     id: &str,
     kind: &str,
-    columns: &[Column<T>],
+    columns: &[MetricsColumn<T>],
     rows: impl Iterator<Item = (impl maud::Render, &'a T)>,
 ) -> Markup {
     let label = format!("Figures by {}", kind.to_lowercase());

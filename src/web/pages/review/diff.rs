@@ -9,7 +9,7 @@ use super::unified_diff::{DiffLine, FileDiff, files_of};
 use crate::model::api::endpoints;
 use crate::model::card::review::Side;
 use crate::model::ids::CardRef;
-use crate::model::protocol::{Change, ChangedFile};
+use crate::model::protocol::{ChangedFile, CommitDiff};
 use crate::model::text;
 
 /// A block of this many lines is not laid out until it is scrolled to.
@@ -22,7 +22,7 @@ const OPEN_LINES_MAX: usize = 2000;
 const OPEN_FILES_MAX: usize = 300;
 
 /// Draws every file of a change, whether or not the diff has its lines.
-pub fn files(card_ref: &CardRef, change: &Change) -> Markup {
+pub fn files(card_ref: &CardRef, change: &CommitDiff) -> Markup {
     let files = files_of(change);
     let added = files.iter().map(|file| u64::from(file.added)).sum();
     let removed = files.iter().map(|file| u64::from(file.removed)).sum();
@@ -48,7 +48,7 @@ pub fn files(card_ref: &CardRef, change: &Change) -> Markup {
 }
 
 /// Names the files of the whole change in which nothing is new.
-pub fn other_files(whole: &Change, newer: &Change) -> Markup {
+pub fn other_files(whole: &CommitDiff, newer: &CommitDiff) -> Markup {
     let new: HashSet<_> = newer.files.iter().flat_map(ChangedFile::paths).collect();
     let others: Vec<_> = whole.files.iter().filter(|file| !new.contains(&file.path)).collect();
     html! {
@@ -63,7 +63,7 @@ pub fn other_files(whole: &Change, newer: &Change) -> Markup {
     }
 }
 
-fn too_large_banner(card_ref: &CardRef, change: &Change, files: &[FileDiff]) -> Markup {
+fn too_large_banner(card_ref: &CardRef, change: &CommitDiff, files: &[FileDiff]) -> Markup {
     let too_large = files.iter().filter(|file| file.is_too_large);
     let paths: Vec<_> = too_large.map(|file| file.path.clone()).collect();
     if paths.is_empty() {
@@ -133,8 +133,10 @@ mod tests {
     #[test]
     fn no_character_can_reorder_or_hide_a_line_or_a_name() {
         let diff = "diff --git \"a/x\\ny\" \"b/x\\ny\"\n@@ -0,0 +1 @@\n+a\u{202e}b\rc\td\r\n";
-        let change =
-            Change { diff: diff.to_owned(), ..Change::empty(&"1".repeat(40).parse().unwrap()) };
+        let change = CommitDiff {
+            diff: diff.to_owned(),
+            ..CommitDiff::empty(&"1".repeat(40).parse().unwrap())
+        };
         let page = files(&"RLY-1".parse().unwrap(), &change).into_string();
         assert!(page.contains(">x\u{240a}y</code>"), "{page}");
         assert!(page.contains(">a\u{fffd}b\u{240d}c\td</code>"), "{page}");

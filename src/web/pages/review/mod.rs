@@ -13,10 +13,10 @@ use super::next_step::{decides_on, next_step};
 use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::{AttemptView, CardView, RunView};
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::flow::NodeType;
 use crate::model::ids::{CardRef, CommitId};
-use crate::model::protocol::Change;
+use crate::model::protocol::CommitDiff;
 use crate::model::text;
 use crate::web::components::{card_head, card_url, empty, nav_link, pill};
 use crate::web::frame::frame;
@@ -79,7 +79,7 @@ fn warnings(card: &CardView) -> Markup {
 
 fn side_panel(tx: &ReadTx, card: &CardView, shown: Option<&ShownVersion>) -> Result<Markup> {
     let card_ref = &card.summary.card_ref;
-    let is_in_review = card.summary.status == Status::InReview;
+    let is_in_review = card.summary.status == CardStatus::InReview;
     let outdated = match shown {
         Some(shown) => outdated_notice(tx, card, shown)?,
         None => None,
@@ -149,7 +149,7 @@ fn why_there_is_no_diff(card: &CardView, commit: &CommitId) -> Markup {
 /// The choice between the whole change and a part of it. `newer` is the part that is shown.
 fn range_links(
     card_ref: &CardRef,
-    newer: Option<&Change>,
+    newer: Option<&CommitDiff>,
     last_reviewed: Option<&CommitId>,
 ) -> Markup {
     if newer.is_none() && last_reviewed.is_none() {

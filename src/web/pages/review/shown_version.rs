@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{CardSummary, CardView};
-use crate::model::card::Status;
+use crate::model::card::CardStatus;
 use crate::model::card::review::ReviewSubject;
 use crate::model::ids::CommitId;
 use crate::web::components::card_url;
@@ -24,7 +24,7 @@ pub struct ShownVersion {
 impl ShownVersion {
     /// What a fresh page shows of a card, unless there is nothing to review yet.
     pub(super) fn of(card: &CardView) -> Option<ShownVersion> {
-        if card.summary.git_sha.is_none() && card.summary.status != Status::InReview {
+        if card.summary.git_sha.is_none() && card.summary.status != CardStatus::InReview {
             return None;
         }
         Some(ShownVersion {
@@ -105,7 +105,7 @@ fn has_a_newer_commit(tx: &ReadTx, summary: &CardSummary, shown: &CommitId) -> R
     if current == shown {
         return Ok(false);
     }
-    if summary.status == Status::InReview {
+    if summary.status == CardStatus::InReview {
         return Ok(true);
     }
     let latest = match (&summary.landed_sha, &summary.approved_sha) {

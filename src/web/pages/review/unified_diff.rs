@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::protocol::{Change, ChangedFile};
+use crate::model::protocol::{ChangedFile, CommitDiff};
 
 /// What a change does to one file.
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct LineNumbers {
 }
 
 /// Every file of a change, whether or not its diff has the file's lines.
-pub fn files_of(change: &Change) -> Vec<FileDiff<'_>> {
+pub fn files_of(change: &CommitDiff) -> Vec<FileDiff<'_>> {
     let mut files = parse(&change.diff);
     if change.truncated {
         add_what_was_cut(&mut files, &change.files);
@@ -219,11 +219,11 @@ rename to newer
         let list =
             [("bell\x07\x1b", 1, 0), ("lock", 900, 0), ("new", 5, 0), ("old", 0, 5), ("z", 2, 1)];
         let files = list.map(listed).to_vec();
-        let change = Change {
+        let change = CommitDiff {
             files,
             truncated: true,
             diff: diff.to_owned(),
-            ..Change::empty(&"1".repeat(40).parse().unwrap())
+            ..CommitDiff::empty(&"1".repeat(40).parse().unwrap())
         };
         let files = files_of(&change);
         let drawn: Vec<_> =

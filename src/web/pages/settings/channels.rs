@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::fields::{folded_form, new_name, replacement_secret, revealed_secret};
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
-use crate::model::webhooks::notification::{ChannelKind, ChannelView, Event};
+use crate::model::webhooks::notification::{ChannelKind, ChannelView, NotificationEvent};
 use crate::web::components::{action_that_says, options};
 
 pub fn section(tx: &ReadTx) -> Result<Markup> {
@@ -74,22 +74,22 @@ fn edit_form(channel: &ChannelView) -> Markup {
             }
             fieldset {
                 legend.quiet { "Tell it only when (with no tick, it is told everything)" }
-                .row.tick-boxes { @for &event in Event::ALL { (event_box(channel, event)) } }
+                .row.tick-boxes { @for &event in NotificationEvent::ALL { (event_box(channel, event)) } }
             }
             .row { button { "Save" } }
         }
     }
 }
 
-fn event_box(channel: &ChannelView, event: Event) -> Markup {
+fn event_box(channel: &ChannelView, event: NotificationEvent) -> Markup {
     let label = match event {
-        Event::NeedsInput => "A card needs input",
-        Event::InReview => "A card is in review",
-        Event::Failed => "A card fails",
-        Event::Landed => "A card lands",
-        Event::Stopped => "Work has stopped",
+        NotificationEvent::NeedsInput => "A card needs input",
+        NotificationEvent::InReview => "A card is in review",
+        NotificationEvent::Failed => "A card fails",
+        NotificationEvent::Landed => "A card lands",
+        NotificationEvent::Stopped => "Work has stopped",
         // A test is sent whatever the channel has chosen.
-        Event::Test => return html! {},
+        NotificationEvent::Test => return html! {},
     };
     html! {
         label.choice {

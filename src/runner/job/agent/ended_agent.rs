@@ -6,7 +6,7 @@ use crate::model::harness::{Harness, ServiceRefusal};
 use crate::model::protocol::JobKind;
 use crate::model::run::Outcome;
 use crate::model::text;
-use crate::model::time::Wait;
+use crate::model::time::HumanDuration;
 use crate::runner::commands::Confinement;
 use crate::runner::harnesses::{LAST_MESSAGE_BYTES, SILENCE_MAX, Transcript, missing_sign_in};
 use crate::runner::job::launcher::JobLauncher;
@@ -65,11 +65,14 @@ impl EndedAgent<'_> {
                 "The agent finished without running `relay outcome`.".to_owned()
             }
             CommandEnding::FellSilent => {
-                format!("The agent said nothing for {}, and was stopped.", Wait(SILENCE_MAX))
+                format!(
+                    "The agent said nothing for {}, and was stopped.",
+                    HumanDuration(SILENCE_MAX)
+                )
             }
             CommandEnding::TimedOut => format!(
                 "The agent was stopped at its time limit of {}.",
-                Wait(Duration::from_secs_f64(job.timeout_s))
+                HumanDuration(Duration::from_secs_f64(job.timeout_s))
             ),
         };
         if !loose.is_empty() {
