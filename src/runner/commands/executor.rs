@@ -41,7 +41,7 @@ pub struct JobCommands<'a> {
     pub control: Arc<LeaseControl>,
     temporary: TempDir,
     agents: OnceLock<JobSandbox>,
-    verdicts: OnceLock<JobSandbox>,
+    judging: OnceLock<JobSandbox>,
 }
 
 /// How a short command ended, with the end of what it printed.
@@ -59,7 +59,7 @@ impl CommandExecutor {
             control,
             temporary: self.sandbox.temporary_folder()?,
             agents: OnceLock::new(),
-            verdicts: OnceLock::new(),
+            judging: OnceLock::new(),
         })
     }
 
@@ -123,7 +123,7 @@ impl JobCommands<'_> {
         let CommandExecutor { supervisor, sandbox, environment, .. } = self.executor;
         let cell = match home {
             HomeKind::Agents => &self.agents,
-            HomeKind::Judging => &self.verdicts,
+            HomeKind::Judging => &self.judging,
         };
         let job_sandbox = match cell.get() {
             Some(job_sandbox) => job_sandbox,
