@@ -22,8 +22,11 @@ SELECT card_id FROM workspaces WHERE branch = ?1 AND landed_sha IS NULL AND repo
 SELECT id AS workspace_id, * FROM workspaces WHERE runner_id = ?1 AND landed_sha IS NULL;
 
 -- name: unlanded_without_a_runner
-SELECT id AS workspace_id, * FROM workspaces INDEXED BY unlanded_workspaces_by_branch
-WHERE branch IS NOT NULL AND landed_sha IS NULL AND runner_id IS NULL AND base = ?1;
+SELECT workspaces.id AS workspace_id, workspaces.*
+FROM stages
+CROSS JOIN cards ON cards.stage_id = stages.id AND archived = 0
+CROSS JOIN workspaces ON workspaces.id = cards.workspace_id
+WHERE landed_sha IS NULL AND runner_id IS NULL AND base = ?1;
 
 -- name: landed_with_an_active_run_on_runner
 SELECT workspaces.id AS workspace_id, workspaces.*

@@ -180,7 +180,7 @@ fn flows_gates_and_ci() {
         "on: push\njobs:\n  ci:\n    steps:\n      - run: cargo clippy\n",
     );
     let fix = team.doctor_says("ci", "warn", "`cargo clippy`");
-    team.follow_the_fix("ci", &fix.replace("A && B", "sh test.sh && cargo clippy"));
+    team.follow_the_fix("ci", &fix.replace("COMMAND", "sh test.sh && cargo clippy"));
 }
 
 #[test]

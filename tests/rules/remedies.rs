@@ -283,7 +283,7 @@ fn every_command_of_every_remedy_parses() {
     assert_eq!(all.iter().map(variant_of).collect::<BTreeSet<_>>(), variants_of("Remedy", KINDS));
     assert_eq!(
         listings().iter().map(variant_of).collect::<BTreeSet<_>>(),
-        variants_of("Listing", KINDS)
+        variants_of("ShowTarget", KINDS)
     );
     all.extend(listings().into_iter().map(Remedy::See));
 
