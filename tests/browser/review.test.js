@@ -258,7 +258,7 @@ test('a comment that the board refuses hides no other', async (t) => {
   ];
   await storeOldComments(page, unsaved);
   await page.goto(`${team.url}/cards/1/review`);
-  await page.getByRole('alert').getByText('must be full commit ids').waitFor();
+  await page.getByRole('alert').getByText('is not a full commit id').waitFor();
   const shown = await page
     .locator('.line-comment')
     .evaluateAll((boxes) => boxes.map((box) => box.value));

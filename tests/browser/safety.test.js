@@ -173,7 +173,7 @@ test('it works behind nginx with TLS', async (t) => {
   assert.throws(() => team.relay('notify', 'test', 'own'), /certificate/);
   await team.kill(team.daemon, 'SIGTERM');
   await team.serve(inside, ['--public-url', `https://${outside}`]);
-  assert.match(team.relay('notify', 'test', 'own'), /took the test/);
+  assert.match(team.relay('notify', 'test', 'own'), /The test arrived/);
 });
 
 test('axe finds nothing serious on any page, and none overflows a phone', async (t) => {

@@ -70,7 +70,7 @@ test('a removal asks once, with all that it changes', async (t) => {
   await page.getByText('Nothing was changed.').waitFor();
   assert.equal(person.asked.at(-1), 'Remove the agent Spare?');
   await remove('Script');
-  await page.getByText('Script is the default agent.').waitFor();
+  await page.getByText('Script is the default agent,').waitFor();
   assert.equal(person.asked.length, 1, 'a removal that is refused asks nothing');
 
   person.agrees = true;
