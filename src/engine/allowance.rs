@@ -91,7 +91,7 @@ impl BoardLimits {
 pub fn card_limit_reached(spent: &SpendTotal, settings: &Settings) -> Option<String> {
     let say = |used: String, setting: Setting| {
         format!(
-            "The card has used {used}, which is all that {setting} allows. A retry gives it as \
+            "The card has used {used}, and so has reached its {setting}. A retry gives it as \
              much again."
         )
     };

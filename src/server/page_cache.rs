@@ -1,7 +1,9 @@
-//! A page that is the same for everyone, drawn once for all the tabs that one change wakes.
+//! A page's content that is the same for everyone, drawn once for all the tabs that one change wakes.
+//! The frame around it names the person who asks, and so is never kept here.
 
 use std::time::{Duration, Instant};
 
+use maud::Markup;
 use parking_lot::Mutex;
 
 use crate::board::{Result, Revision};
@@ -14,7 +16,7 @@ pub struct PageCache(Mutex<Option<CachedPage>>);
 
 /// A page, and the revision and the time at which its drawing began.
 struct CachedPage {
-    html: String,
+    html: Markup,
     revision: u64,
     drawn_at: Instant,
 }
@@ -28,8 +30,8 @@ impl PageCache {
     pub fn get(
         &self,
         revision: &Revision,
-        draw: impl FnOnce() -> Result<String>,
-    ) -> Result<String> {
+        draw: impl FnOnce() -> Result<Markup>,
+    ) -> Result<Markup> {
         let wanted = revision.get();
         let asked_at = Instant::now();
         let mut cached = self.0.lock();

@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::components::{nav_link, options};
+use super::components::{is_an_admin, nav_link, options};
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 
@@ -46,7 +46,8 @@ pub fn frame_with_a_search(
         a.skip href="#main" { "Skip to the page" }
         (bar(&board.name, section, waiting, words))
         (connection_banners())
-        main #main data-live data-board=(board.id) data-person=[tx.identity().user_id] { (content) }
+        main #main data-live data-board=(board.id) data-person=[tx.identity().user_id]
+            data-admin[is_an_admin(tx)] { (content) }
         (new_card_dialog(tx))
         (shortcuts_dialog())
     };

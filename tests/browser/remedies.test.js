@@ -31,6 +31,10 @@ test('blockers, a paused flow, a run and a flow in the way each have a button', 
   await team.api('POST /api/stages', { name: 'Design', type: 'work', before: 'Code' });
   await team.api('POST /api/cards/2/move', { stage: 'Design' });
   await team.api('PATCH /api/cards/2', { owners: [], status: 'ready' });
+  const member = await team.signIn(browser, team.invite('Grace'));
+  await member.goto(`${team.url}/flows/code`);
+  await member.getByText('An admin can change that.').waitFor();
+  assert.equal(await member.getByRole('button', { name: 'Add a queue before Code' }).count(), 0);
   await page.goto(`${team.url}/flows/code`);
   await press(page, 'Add a queue before Code');
 
@@ -40,6 +44,9 @@ test('blockers, a paused flow, a run and a flow in the way each have a button', 
   await eventually('the card stops', async () => (await card()).status === 'needs_input');
 
   await page.goto(`${team.url}/inbox`);
+  await page.getByLabel('Advice').fill('Start it');
+  await page.getByRole('button', { name: 'Retry', exact: true }).waitFor({ state: 'hidden' });
+  await page.getByLabel('Advice').clear();
   await press(page, 'Retry');
   await eventually('it has been retried and has stopped again', async () => {
     const [run] = await team.api('GET /api/cards/2/runs');
@@ -54,4 +61,15 @@ test('blockers, a paused flow, a run and a flow in the way each have a button', 
   await stage.getByRole('button', { name: 'Remove' }).click();
   await press(page, 'Cancel the run');
   await eventually('the run is cancelled', async () => (await card()).cancelled_by);
+});
+
+test('two people who ask for the board at once each get their own page', async (t) => {
+  const team = await Team.start(t, { runner: false });
+  const pages = [await team.signIn(browser), await team.signIn(browser, team.invite('Grace'))];
+  const personOn = async (page) => {
+    const response = await page.request.get(team.url);
+    return (await response.text()).match(/data-person="(\d+)"/)[1];
+  };
+  const [first, second] = await Promise.all(pages.map(personOn));
+  assert.notEqual(first, second);
 });

@@ -26,5 +26,5 @@ pub use self::layout::TreeLayout;
 pub use self::lending::PUSH_HELPER;
 pub use self::objects::RefusedObjects;
 pub use self::reuse::GitSettings;
-pub use self::shell_git::SandboxCommands;
+pub use self::shell_git::SandboxShellPrefixes;
 pub use self::tree::JobTree;

@@ -18,7 +18,7 @@ const PLACEHOLDERS: [&str; 9] = ["%f", "%O", "%A", "%B", "%L", "%P", "%S", "%X",
 const FILTERS_THAT_RUN_OUTSIDE: [&str; 2] = ["lfs", "git-crypt"];
 
 /// How a shell node's git hands a command to the sandbox.
-pub struct SandboxCommands<'a> {
+pub struct SandboxShellPrefixes<'a> {
     /// A shell line to which a hook's name and arguments are added.
     pub hook: &'a str,
     /// A shell line to which any other command's words are added.
@@ -32,7 +32,7 @@ impl JobTree {
         &self,
         base: &BaseBranch,
         folder: &Path,
-        sandbox: &SandboxCommands,
+        sandbox: &SandboxShellPrefixes,
     ) -> Result<Vec<(String, String)>> {
         let hooks = folder.join("hooks");
         self.write_forwarding_hooks(&hooks, sandbox)?;
@@ -51,7 +51,7 @@ impl JobTree {
     }
 
     /// Writes a script for each of the tree's hooks, which runs that hook in the sandbox.
-    fn write_forwarding_hooks(&self, folder: &Path, sandbox: &SandboxCommands) -> Result<()> {
+    fn write_forwarding_hooks(&self, folder: &Path, sandbox: &SandboxShellPrefixes) -> Result<()> {
         std::fs::create_dir_all(folder)?;
         let mut names = self.hook_names()?;
         // Its LFS files are uploaded from this hook, also where a card is the first to use LFS.
@@ -70,7 +70,7 @@ impl JobTree {
         &self,
         base: &BaseBranch,
         hooks: &Path,
-        sandbox: &SandboxCommands,
+        sandbox: &SandboxShellPrefixes,
     ) -> Result<Vec<ConfigEntry>> {
         let repo = &self.layout.repo;
         let ignore_rules = self.layout.ignore_rules_file();

@@ -18,7 +18,7 @@ use crate::client::home;
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::repo::BaseBranch;
-use crate::repo::job_tree::{HookCall, JobTree, SandboxCommands, TreeLayout};
+use crate::repo::job_tree::{HookCall, JobTree, SandboxShellPrefixes, TreeLayout};
 use crate::runner::commands::{Confinement, SupervisedLauncher};
 use crate::runner::publisher::Publisher;
 use crate::runner::sandbox::{HomeKind, Variables};
@@ -66,7 +66,7 @@ impl ShellGit {
             VERB,
             &file.to_string_lossy(),
         ])?;
-        let commands = SandboxCommands {
+        let commands = SandboxShellPrefixes {
             hook: &format!("{start} hook"),
             command: &format!("{start} command"),
         };

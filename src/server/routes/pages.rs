@@ -24,7 +24,8 @@ pub fn add_to(routes: &mut Routes) {
 fn add_board_pages(routes: &mut Routes) {
     routes.add_page("/", |call| {
         static CACHE: PageCache = PageCache::new();
-        CACHE.get(&call.board.revision(), || call.read(pages::board::page))
+        let content = CACHE.get(&call.board.revision(), || call.read(pages::board::content))?;
+        call.read(|tx| pages::board::page_around(tx, content))
     });
     routes.add_page("/inbox", |call| call.read(pages::inbox::page));
     routes.add_page("/search", |call| {

@@ -16,17 +16,26 @@ use crate::web::components::{
 use crate::web::frame::frame;
 
 pub fn page(tx: &ReadTx) -> Result<String> {
+    page_around(tx, content(tx)?)
+}
+
+/// Puts the frame of the person who asks around the board's [`content`].
+pub fn page_around(tx: &ReadTx, content: Markup) -> Result<String> {
+    frame(tx, "Board", content)
+}
+
+/// The part of the page that is the same for everyone.
+pub fn content(tx: &ReadTx) -> Result<Markup> {
     let tiles = tx.tiles()?;
     let has_more_done_cards = tx.has_more_done_cards()?;
-    let content = html! {
+    Ok(html! {
         h1.visually-hidden { "Board" }
         (why_nothing_starts(tx)?)
         @if tiles.is_empty() { (no_cards_yet(tx)) }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
             @for stage in tx.main_stages() { (column(tx, stage, &tiles, has_more_done_cards)) }
         }
-    };
-    frame(tx, "Board", content)
+    })
 }
 
 /// The banner for a board that is paused, has stopped, or is outside its hours.

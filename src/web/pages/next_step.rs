@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 use serde_json::json;
 
-use super::remedy::{advice, answers, remedies};
+use super::remedy::{advice, answers, go_on_with_tasks, remedies};
 use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, EntryView};
-use crate::model::card::diagnosis::Diagnosis;
-use crate::model::card::timeline::{EntryType, Question};
+use crate::model::card::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::timeline::{AuthorType, EntryType, Question};
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
 use crate::web::components::card_url;
@@ -19,6 +19,20 @@ pub fn next_step(card: &CardView, why: &Diagnosis) -> Markup {
     let asked = open_questions(card);
     match why.remedies() {
         [Remedy::Review { .. }] => review(card),
+        [Remedy::AddTasks { .. }, Remedy::Answer { card: name, question }] => html! {
+            p { "This stage works task by task, so the card needs tasks before it can go on." }
+            .row {
+                a.button href=(card_url(name, "#add-task")) { "Add tasks" }
+                @if has_tasks(card) { (go_on_with_tasks(name, *question)) }
+            }
+        },
+        all @ [Remedy::Retry { .. }] if why.verdict == Verdict::OverBudget => html! {
+            p { (why.detail) }
+            .row.remedies {
+                (remedies(all))
+                .for-admins { a.button href="/settings#budgets" { "Raise the budget" } }
+            }
+        },
         [first @ .., Remedy::Answer { .. } | Remedy::RetryOrAdvise { .. }] if !asked.is_empty() => {
             html! { (remedies(first)) (answer_form(card, &asked)) }
         }
@@ -63,6 +77,11 @@ fn review(card: &CardView) -> Markup {
     }
 }
 
+/// Whether a card has tasks, or a plan that they may be taken from.
+fn has_tasks(card: &CardView) -> bool {
+    !card.sub_tasks.is_empty() || card.text.plan.is_some()
+}
+
 fn open_questions(card: &CardView) -> Vec<&EntryView> {
     let open = card.timeline.iter().filter(|entry| card.unanswered.contains(&entry.id));
     open.filter(|entry| entry.kind == EntryType::Question).collect()
@@ -73,13 +92,15 @@ fn answer_form(card: &CardView, entries: &[&EntryView]) -> Markup {
     let name = &card.summary.card_ref;
     let id = format!("answer-{name}-{}", card.question_id.unwrap_or_default());
     let questions: Vec<_> = entries.iter().flat_map(|entry| questions_in(entry)).collect();
+    let is_from_relay = entries.iter().all(|entry| entry.author.kind == AuthorType::Relay);
+    let heading = if is_from_relay { "Relay asks" } else { "The agent asks" };
     html! {
         form.stack id=(id) data-api=(endpoints::ANSWER_CARD.at(name)) data-stepper data-keep {
             input type="hidden" name="answer";
             (answers(card.question_id))
             @for entry in entries { (remark_in(entry)) }
             @for (index, question) in questions.iter().enumerate() {
-                (question_step(question, index, questions.len()))
+                (question_step(question, index, questions.len(), heading))
             }
         }
     }
@@ -101,12 +122,12 @@ fn remark_in(entry: &EntryView) -> Markup {
     html! { @if entry.questions.is_some() && !remark.trim().is_empty() { (markdown(remark.trim())) } }
 }
 
-fn question_step(question: &Question, index: usize, total: usize) -> Markup {
+fn question_step(question: &Question, index: usize, total: usize, heading: &str) -> Markup {
     let number = index + 1;
     html! {
         fieldset.stack hidden[index > 0] data-prompt=(question.prompt) {
             legend.quiet {
-                @if total > 1 { "Question " (number) " of " (total) } @else { "The agent asks" }
+                @if total > 1 { "Question " (number) " of " (total) } @else { (heading) }
             }
             (markdown(&question.prompt))
             @for option in &question.options {

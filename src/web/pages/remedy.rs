@@ -31,9 +31,40 @@ pub fn advice(message: &Message) -> Markup {
 pub fn remedies(remedies: &[Remedy]) -> Markup {
     html! {
         @if !remedies.is_empty() {
-            .row.remedies { @for remedy in remedies { (draw(remedy)) } }
+            .row.remedies {
+                @for remedy in remedies {
+                    @if needs_an_admin(remedy) {
+                        .for-admins { (draw(remedy)) }
+                    } @else {
+                        (draw(remedy))
+                    }
+                }
+                @if remedies.iter().any(needs_an_admin) {
+                    p.hint.for-members { "An admin can change that." }
+                }
+            }
         }
     }
+}
+
+/// Whether only an admin can press a remedy's button. The styles hide it from others, since the
+/// same markup may go to several people.
+fn needs_an_admin(remedy: &Remedy) -> bool {
+    matches!(
+        remedy,
+        Remedy::ChangeSetting(_)
+            | Remedy::RaiseDailyLimit { .. }
+            | Remedy::LiftOperatingHours
+            | Remedy::RaiseHarnessCap { .. }
+            | Remedy::RaiseWipLimit { .. }
+            | Remedy::AddQueueBefore { .. }
+            | Remedy::AddDoneAfter { .. }
+            | Remedy::EnableFlow { .. }
+            | Remedy::RemoveFlow { .. }
+            | Remedy::AddAgent
+            | Remedy::CreateAdminKey
+            | Remedy::CreateRunnerKey
+    )
 }
 
 /// The field by which a retry names the attempt that its page showed.
@@ -66,7 +97,7 @@ fn draw(remedy: &Remedy) -> Markup {
         Remedy::AddTasks { card } => link("Add tasks", &card_url(card, "#add-task")),
         Remedy::Retry { card, attempt } => retry(card, *attempt),
         Remedy::RetryOrAdvise { card, attempt, question } => html! {
-            (retry(card, *attempt))
+            .without-advice { (retry(card, *attempt)) }
             (answer(card, *question, "Or give advice", "Retry with advice"))
         },
         Remedy::RetryAtANode { card, attempt, nodes } => retry_at_a_node(card, *attempt, nodes),
@@ -243,6 +274,12 @@ fn answer(card: &CardRef, question: Option<EntryId>, prompt: &str, label: &str) 
     }
 }
 
+/// The button that starts a card which was stopped for want of tasks, and has some now.
+pub fn go_on_with_tasks(card: &CardRef, question: Option<EntryId>) -> Markup {
+    let answer = json!({"answer": "It has tasks now.", "question_id": question});
+    button("Go on", endpoints::ANSWER_CARD.at(card), answer)
+}
+
 fn edit_card(label: &str, card: &CardRef, patch: Value) -> Markup {
     button(label, endpoints::EDIT_CARD.at(card), patch)
 }
@@ -250,7 +287,7 @@ fn edit_card(label: &str, card: &CardRef, patch: Value) -> Markup {
 /// A button that makes one request, with this body.
 fn button(label: &str, request: impl Display, body: Value) -> Markup {
     html! {
-        form data-api=(request) {
+        form data-api=(request) data-says={ (label) ": done." } {
             input type="hidden" data-as="body" value=(body.to_string());
             button.primary { (label) }
         }

@@ -36,15 +36,24 @@ fn row(tx: &ReadTx, stage: &Stage) -> Markup {
         form.stage-row id={ "stage-" (stage.id) } aria-label=(stage.name)
             data-api=(save) {
             input name="name" required value=(stage.name) aria-label="Name";
+            (narrow_heading("Type"))
             (type_menu(Some(stage.kind)))
+            (narrow_heading("Sub-lanes"))
             (sublanes_menu(tx, stage))
+            (narrow_heading("WIP limit"))
             input type="number" name="wip_limit" min="1" value=[stage.wip_limit]
                 placeholder="No limit" aria-label="WIP limit";
+            (narrow_heading("Sends back to"))
             (send_back_menu(tx, stage))
             button { "Save" }
             (remove_button(remove, &format!("the stage {}", stage.name)))
         }
     }
+}
+
+/// A field's heading, for a screen that is too narrow for the row of headings.
+fn narrow_heading(heading: &str) -> Markup {
+    html! { span.narrow-heading.quiet aria-hidden="true" { (heading) } }
 }
 
 fn type_menu(saved: Option<StageType>) -> Markup {
