@@ -127,6 +127,17 @@ cases! {
         answer
         a succeeded => history=a failed, a blocked, a succeeded"
 
+    a_spent_budget_offers_no_retry_that_would_be_refused((
+        "a: {type: 'agent', max_retries: 1}",
+        "start>a a.succeeded>done",
+    )) "
+        settings {card_attempt_limit: 1}
+        a failed
+        claim => why=over_budget; fix~relay retry
+        disable work => why=over_budget; fix~relay answer
+        answer
+        a succeeded => history=a failed, a blocked, a succeeded"
+
     a_harness_keeps_to_its_cap_across_runners(AGENTS) "
         settings {harness_caps: {'claude-code': 1}}
         @b runner 2

@@ -141,10 +141,10 @@ impl CardFacts<'_> {
             let lacks_tasks = self.stop.lacks_tasks && !is_parked;
             return Reason::Question { card, last_words, question, lacks_tasks };
         }
-        if self.card.is_over_budget {
-            return Reason::CardBudgetSpent { card, last_words, attempt };
-        }
         let may_retry = self.stop.retry_refusal.is_none();
+        if self.card.is_over_budget {
+            return Reason::CardBudgetSpent { card, last_words, question, attempt, may_retry };
+        }
         let first = self.stop.missing_set_up.clone();
         Reason::Trouble { card, last_words, question, attempt, may_retry, first }
     }

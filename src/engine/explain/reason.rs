@@ -59,7 +59,9 @@ pub enum Reason {
     CardBudgetSpent {
         card: CardRef,
         last_words: Vec<String>,
+        question: Option<EntryId>,
         attempt: Option<AttemptId>,
+        may_retry: bool,
     },
     RunFailed {
         last_words: Vec<String>,
@@ -290,7 +292,10 @@ impl Reason {
                 };
                 return Some(first.into_iter().fold(Message::default(), Message::with).with(last));
             }
-            Self::CardBudgetSpent { card, attempt, .. } => Remedy::Retry { card, attempt },
+            Self::CardBudgetSpent { card, attempt, may_retry: true, .. } => {
+                Remedy::Retry { card, attempt }
+            }
+            Self::CardBudgetSpent { card, question, .. } => Remedy::Answer { card, question },
             Self::RunFailed { next, .. } | Self::RunCancelled { next, .. } => return Some(next),
             Self::OwnedByPeople { card, .. } => Remedy::HandToTheAgent { card },
 
