@@ -19,6 +19,7 @@ ALTER TABLE runners ADD COLUMN sandbox TEXT;
 -- JSON. It is null for a runner that does not try the board's commands on the base.
 ALTER TABLE runners ADD COLUMN base_trial TEXT;
 ALTER TABLE runners ADD COLUMN idle_trees TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runners ADD COLUMN job_kinds TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runners ADD COLUMN follows_the_default_branch INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runners ADD COLUMN is_removed INTEGER NOT NULL DEFAULT 0;
 

@@ -16,10 +16,10 @@ SELECT * FROM runners WHERE name = ?1 AND identity != ?2;
 -- name: insert
 INSERT INTO runners (identity, name, host, base, version, interval_s, capacity, capacity_is_stated,
                      has_no_remote, harnesses, capabilities, held, free, key_id, claim_seq, last_seen_at,
-                     has_left, sandbox, idle_trees, base_trial, follows_the_default_branch)
+                     has_left, sandbox, idle_trees, base_trial, follows_the_default_branch, job_kinds)
 VALUES (:identity, :name, :host, :base, :version, :interval_s, :capacity, :capacity_is_stated,
         :has_no_remote, :harnesses, :capabilities, :held, :free, :key_id, :claim_seq, :last_seen_at,
-        :has_left, :sandbox, :idle_trees, :base_trial, :follows_the_default_branch);
+        :has_left, :sandbox, :idle_trees, :base_trial, :follows_the_default_branch, :job_kinds);
 
 -- name: save
 -- A runner that was removed is back once it has called in.
@@ -28,7 +28,7 @@ SET is_removed = 0, name = :name, host = :host, base = :base, version = :version
     capacity = :capacity, capacity_is_stated = :capacity_is_stated, harnesses = :harnesses,
     has_no_remote = :has_no_remote, capabilities = :capabilities, held = :held, free = :free, key_id = :key_id,
     claim_seq = :claim_seq, last_seen_at = :last_seen_at, has_left = :has_left, sandbox = :sandbox,
-    idle_trees = :idle_trees, base_trial = :base_trial,
+    idle_trees = :idle_trees, base_trial = :base_trial, job_kinds = :job_kinds,
     follows_the_default_branch = :follows_the_default_branch
 WHERE id = :id;
 

@@ -119,7 +119,7 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
     };
     if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {
         Some(ClaimObstacle::OtherBase)
-    } else if runner.is_outdated() {
+    } else if runner.is_outdated() || !runner.can_do(queued.job.work.kind()) {
         Some(ClaimObstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
         Some(ClaimObstacle::SandboxBroken)

@@ -3,7 +3,9 @@
 pub mod api;
 pub mod board;
 pub mod card;
+pub mod diff;
 mod embedded;
+pub mod evidence;
 pub mod flow;
 pub mod harness;
 pub mod ids;

@@ -99,6 +99,7 @@ impl Repo {
             truncated,
             diff,
             patch: None,
+            commits: Vec::new(),
         };
         if !change.diff_is_exact() {
             let mut exact = File::create(patch)?;
@@ -146,7 +147,13 @@ fn next_changed_file<'a>(fields: &mut impl Iterator<Item = &'a str>) -> Option<C
         old_path = Some(fields.next()?.to_owned());
         path = fields.next()?;
     }
-    Some(ChangedFile { path: path.to_owned(), old_path, additions, deletions })
+    Some(ChangedFile {
+        path: path.to_owned(),
+        old_path,
+        additions,
+        deletions,
+        ..ChangedFile::default()
+    })
 }
 
 /// The text of a patch, less as many of its largest files as it must lose to fit. Also says

@@ -118,6 +118,7 @@ impl WriteTx<'_> {
             base: info.base.clone(),
             follows_the_default_branch: info.follows_the_default_branch,
             has_no_remote: info.has_no_remote,
+            job_kinds: info.job_kinds.clone(),
             version: info.version.unwrap_or(0),
             interval_s: info.interval.unwrap_or(0),
             capacity: request.capacity,

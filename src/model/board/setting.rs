@@ -16,6 +16,9 @@ vocabulary! {
     Setting {
         VerifyCommand = "verify_command",
         SetupCommand = "setup_command",
+        PreviewCommand = "preview_command",
+        Evidence = "evidence",
+        TestPaths = "test_paths",
         DefaultAgent = "default_agent",
         LeaseShared = "lease_shared_s",
         LeaseExclusive = "lease_exclusive_s",
@@ -35,10 +38,17 @@ vocabulary! {
     }
 }
 
+vocabulary! {
+    /// The value of a setting that turns something on or off.
+    Switch { On = "on", Off = "off" }
+}
+
 /// What kind of value a setting takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingType {
     ShellLine,
+    Switch,
+    PathPatterns,
     AgentName,
     Seconds,
     Days,
@@ -62,7 +72,11 @@ impl Setting {
 
     pub fn value_type(self) -> SettingType {
         match self {
-            Self::VerifyCommand | Self::SetupCommand => SettingType::ShellLine,
+            Self::VerifyCommand | Self::SetupCommand | Self::PreviewCommand => {
+                SettingType::ShellLine
+            }
+            Self::Evidence => SettingType::Switch,
+            Self::TestPaths => SettingType::PathPatterns,
             Self::DefaultAgent => SettingType::AgentName,
             Self::LeaseShared | Self::LeaseExclusive | Self::StaleAfter => SettingType::Seconds,
             Self::LogRetention => SettingType::Days,
@@ -83,6 +97,9 @@ impl Setting {
         match self {
             Self::VerifyCommand => "Test command",
             Self::SetupCommand => "Set-up command, which makes a worktree ready",
+            Self::PreviewCommand => "Preview command, which serves the app on $PORT",
+            Self::Evidence => "Experiments for evidence",
+            Self::TestPaths => "Paths that are tests, or with ! are not",
             Self::DefaultAgent => "Default agent",
             Self::LeaseShared => "Seconds that a shared job outlives its last heartbeat",
             Self::LeaseExclusive => "Seconds that an exclusive job outlives its last heartbeat",
@@ -108,7 +125,12 @@ impl SettingType {
     /// board refuses with its reason.
     pub fn parse(self, typed: &str) -> Value {
         let json = match self {
-            Self::ShellLine | Self::AgentName | Self::Hours | Self::TimeZone => {
+            Self::ShellLine
+            | Self::Switch
+            | Self::PathPatterns
+            | Self::AgentName
+            | Self::Hours
+            | Self::TimeZone => {
                 return typed.into();
             }
             Self::DollarLimit => typed.trim_start_matches('$'),
@@ -124,12 +146,14 @@ impl SettingType {
     /// What the word [`NO_LIMIT`] stands for, unless it is a value like any other.
     pub fn value_of_none(self) -> Option<Value> {
         match self {
-            Self::AgentName | Self::DollarLimit | Self::CountLimit | Self::Hours => {
-                Some(Value::Null)
-            }
+            Self::PathPatterns
+            | Self::AgentName
+            | Self::DollarLimit
+            | Self::CountLimit
+            | Self::Hours => Some(Value::Null),
             Self::LimitPerHarness => Some(Value::Object(Default::default())),
             Self::MinimumMegabytes => Some(0.into()),
-            Self::ShellLine | Self::Seconds | Self::Days | Self::TimeZone => None,
+            Self::ShellLine | Self::Switch | Self::Seconds | Self::Days | Self::TimeZone => None,
         }
     }
 
@@ -138,7 +162,12 @@ impl SettingType {
         match self {
             Self::Seconds | Self::LimitPerHarness => Some(1),
             Self::Days | Self::DollarLimit | Self::CountLimit | Self::MinimumMegabytes => Some(0),
-            Self::ShellLine | Self::AgentName | Self::Hours | Self::TimeZone => None,
+            Self::ShellLine
+            | Self::Switch
+            | Self::PathPatterns
+            | Self::AgentName
+            | Self::Hours
+            | Self::TimeZone => None,
         }
     }
 
@@ -146,6 +175,8 @@ impl SettingType {
     pub fn describe(self) -> &'static str {
         match self {
             Self::ShellLine => "a shell line",
+            Self::Switch => "`on` or `off`",
+            Self::PathPatterns => "patterns of paths, or `none`",
             Self::AgentName => "an agent's name",
             Self::Seconds => "seconds, from 1",
             Self::Days => "days, from 0",
@@ -162,6 +193,8 @@ impl SettingType {
     pub fn placeholder(self) -> &'static str {
         match self {
             Self::ShellLine => "\"COMMAND\"",
+            Self::Switch => "on",
+            Self::PathPatterns => "\"PATTERNS\"",
             Self::AgentName | Self::TimeZone => "NAME",
             Self::Hours => "\"HOURS\"",
             Self::Seconds

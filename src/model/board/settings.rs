@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::model::board::hours::Hours;
-use crate::model::board::setting::{NO_LIMIT, Setting, SettingType};
+use crate::model::board::setting::{NO_LIMIT, Setting, SettingType, Switch};
 use crate::model::flow::Isolation;
 use crate::model::input::document;
 use crate::model::time::{self, LocalTime, Time};
@@ -39,6 +39,12 @@ pub struct Settings {
     pub verify_command: Option<String>,
     /// What makes a new worktree ready, such as `npm ci`.
     pub setup_command: Option<String>,
+    /// What serves the app on `$PORT`, such as `npm run dev`.
+    pub preview_command: Option<String>,
+    /// Whether runners run the experiments of a card's evidence.
+    pub evidence: Switch,
+    /// Patterns of paths that count as tests, or with `!` in front do not.
+    pub test_paths: Option<String>,
     /// The agent for nodes that name none.
     pub default_agent: Option<String>,
     pub lease_shared_s: u32,
@@ -75,6 +81,9 @@ impl Default for Settings {
         Settings {
             verify_command: None,
             setup_command: None,
+            preview_command: None,
+            evidence: Switch::On,
+            test_paths: None,
             default_agent: None,
             lease_shared_s: 180,
             lease_exclusive_s: 600,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::BaseTrial;
+use super::{BaseTrial, JobKind};
 use crate::model::api::lenient;
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
@@ -83,6 +83,9 @@ pub struct RunnerInfo {
     /// Its base is a local branch, so no other clone can share in the work.
     #[serde(default)]
     pub has_no_remote: bool,
+    /// The kinds of job that it can do, besides nodes and talk turns.
+    #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+    pub job_kinds: Vec<JobKind>,
 }
 
 /// What a runner found when it tried its own sandbox.

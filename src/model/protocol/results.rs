@@ -154,6 +154,17 @@ pub struct CommitDiff {
     /// The name of the whole patch, byte for byte, where `diff` is not that.
     #[serde(default)]
     pub patch: Option<String>,
+    /// The commits that make the change, oldest first. Of very many, these are the newest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<CommitSummary>,
+}
+
+/// One commit of a change.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CommitSummary {
+    pub git_sha: CommitId,
+    pub author: String,
+    pub message: String,
 }
 
 impl CommitDiff {
@@ -166,6 +177,7 @@ impl CommitDiff {
             truncated: false,
             diff: String::new(),
             patch: None,
+            commits: Vec::new(),
         }
     }
 
@@ -178,7 +190,7 @@ impl CommitDiff {
 }
 
 /// One file of a change. The counts are `None` for a binary file.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,
     /// The path that it had before it was renamed.
@@ -186,6 +198,12 @@ pub struct ChangedFile {
     pub old_path: Option<String>,
     pub additions: Option<u32>,
     pub deletions: Option<u32>,
+    /// Its size before the change, if it was there and the runner says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_bytes: Option<u64>,
+    /// Its size after the change, likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
 }
 
 impl ChangedFile {

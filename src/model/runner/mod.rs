@@ -9,8 +9,8 @@ use std::time::Duration;
 use crate::model::board::settings::Settings;
 use crate::model::ids::{KeyId, RunnerId};
 use crate::model::protocol::{
-    BaseTrial, Capabilities, Capacity, HarnessState, HeldTree, IdleTree, RUNNER_VERSION, Resources,
-    SandboxState, SandboxStatus, TrialStatus,
+    BaseTrial, Capabilities, Capacity, HarnessState, HeldTree, IdleTree, JobKind, RUNNER_VERSION,
+    Resources, SandboxState, SandboxStatus, TrialStatus,
 };
 use crate::model::text;
 use crate::model::time::Time;
@@ -43,6 +43,8 @@ pub struct Runner {
     pub key_id: Option<KeyId>,
     pub first_claim_at: Option<Time>,
     pub has_no_remote: bool,
+    /// The kinds of job that it can do, besides nodes and talk turns.
+    pub job_kinds: Vec<JobKind>,
     pub claim_seq: Option<i64>,
     pub last_seen_at: Time,
     /// It said so as it stopped, and has not called since.
@@ -53,6 +55,10 @@ impl Runner {
     pub fn is_connected(&self, settings: &Settings, now: Time) -> bool {
         let patience_s = settings.stale_after_s.max(self.interval_s.saturating_mul(2));
         !self.has_left && now.since(self.last_seen_at) <= Duration::from_secs(patience_s.into())
+    }
+
+    pub fn can_do(&self, kind: JobKind) -> bool {
+        matches!(kind, JobKind::Node | JobKind::Talk) || self.job_kinds.contains(&kind)
     }
 
     pub fn is_outdated(&self) -> bool {

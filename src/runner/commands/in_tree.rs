@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::confinement::Confinement;
 use super::executor::JobCommands;
+use crate::model::evidence::test_output::{TestOutputReader, TestReport};
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::model::time::HumanDuration;
@@ -61,6 +62,8 @@ pub struct CommandResult {
     pub busy_port: Option<String>,
     /// Another job was seen to hold a port that this command is known to need.
     pub has_lost_a_port: bool,
+    /// What its output says of the tests that it ran, if it ran any.
+    pub tests: TestReport,
     time_limit: Duration,
 }
 
@@ -128,7 +131,8 @@ impl TreeCommands<'_> {
     pub fn run(&self, launch: LaunchSpec, log: &mut JobLog) -> Result<CommandResult> {
         let time_limit = launch.time_limit;
         let output = OutputOptions { reads_events: false, masker: log.masker.clone() };
-        let mut logged = LoggingListener { log, end: String::new(), busy_port: None };
+        let tests = TestOutputReader::default();
+        let mut logged = LoggingListener { log, end: String::new(), busy_port: None, tests };
         let supervisor = &self.commands.executor.supervisor;
         let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
         let output = text::tail(&logged.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
@@ -138,6 +142,7 @@ impl TreeCommands<'_> {
             refusal: None,
             busy_port: logged.busy_port,
             has_lost_a_port: false,
+            tests: logged.tests.finish(),
             time_limit,
         })
     }
@@ -186,6 +191,7 @@ struct LoggingListener<'a> {
     log: &'a mut JobLog,
     end: String,
     busy_port: Option<String>,
+    tests: TestOutputReader,
 }
 
 impl OutputListener for LoggingListener<'_> {
@@ -195,6 +201,7 @@ impl OutputListener for LoggingListener<'_> {
             self.busy_port =
                 written.lines().find(|line| BUSY_PORT.is_match(line)).map(str::to_owned);
         }
+        self.tests.read(&written);
         self.end += &written;
         if self.end.len() > 2 * OUTPUT_IN_A_DETAIL_BYTES {
             self.end = text::tail(&self.end, OUTPUT_IN_A_DETAIL_BYTES).to_owned();

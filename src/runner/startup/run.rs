@@ -12,7 +12,7 @@ use crate::client::{Client, home};
 use crate::model::api::endpoints;
 use crate::model::api::views::Identity;
 use crate::model::protocol::{
-    BaseTrial, CheckIn, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
+    BaseTrial, CheckIn, JobKind, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
 };
 use crate::model::text;
 use crate::runner::commands::CommandExecutor;
@@ -83,6 +83,7 @@ fn wire(
         base: Some(base.branch.to_string()),
         follows_the_default_branch: base.followed_remote(repo)?.is_some(),
         has_no_remote: base.remote.is_none(),
+        job_kinds: JobKind::ALL.to_vec(),
     };
     let base_trial = Arc::default();
     let sandbox = executor.sandbox.state().clone();

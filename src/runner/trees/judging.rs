@@ -36,7 +36,18 @@ impl Trees {
         tools: TreeTools<'a>,
         log: &mut JobLog,
     ) -> Result<JudgingTree<'a>> {
-        let lock = self.registry.take(TreePool::Judging, subject.card_ref, None, &self.folder)?;
+        self.take_a_tree_of(TreePool::Judging, subject, tools, log)
+    }
+
+    /// Takes a tree that is kept as judging trees are, but in a pool for another purpose.
+    pub fn take_a_tree_of<'a>(
+        &'a self,
+        pool: TreePool,
+        subject: CommitToJudge,
+        tools: TreeTools<'a>,
+        log: &mut JobLog,
+    ) -> Result<JudgingTree<'a>> {
+        let lock = self.registry.take(pool, subject.card_ref, None, &self.folder)?;
         self.fill_for_judging(lock, subject, tools, log)
     }
 

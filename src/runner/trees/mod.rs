@@ -48,8 +48,8 @@ pub use self::judging::{CommitToJudge, JudgingTree};
 use self::large_outputs::LargeOutputs;
 use self::metadata::TreeMetadata;
 use self::own_commits::OwnCommits;
-pub use self::registry::SandboxSide;
-use self::registry::{COLD, TreePool, TreeRegistry};
+use self::registry::{COLD, TreeRegistry};
+pub use self::registry::{SandboxSide, TreePool};
 use self::salvage::ExpiringSalvage;
 pub use self::set_up::{SetUpFailure, SetUpRequest};
 use crate::client::home;
@@ -145,8 +145,8 @@ impl Trees {
     pub fn held(&self) -> Vec<HeldTree> {
         let mut held = Vec::new();
         for (name, record) in self.registry.records() {
-            let Some(card_ref) = record.card else { continue };
-            if card_ref.is_empty() || name == COLD || record.pool == Some(TreePool::Judging) {
+            let Some(card_ref) = record.card.clone() else { continue };
+            if card_ref.is_empty() || name == COLD || record.only_runs_commits() {
                 continue;
             }
             let state = match record.retained_at {
@@ -242,8 +242,7 @@ impl Trees {
     }
 
     fn is_for_judging(&self, name: &str) -> bool {
-        let pool = self.registry.record(name).and_then(|record| record.pool);
-        name == COLD || pool == Some(TreePool::Judging)
+        name == COLD || self.registry.record(name).is_some_and(|record| record.only_runs_commits())
     }
 
     fn usual_home_of(&self, name: &str) -> HomeKind {

@@ -65,6 +65,10 @@ pub enum TreePool {
     Work,
     /// For the board's test command. No agent ever writes one.
     Judging,
+    /// For the experiments of a card's evidence.
+    Experiment,
+    /// For the app that a reviewer tries.
+    Preview,
 }
 
 /// Which side of the sandbox a node runs on. A tree serves one side at a time.
@@ -91,6 +95,11 @@ impl TreeRecord {
     pub fn is_idle(&self) -> bool {
         self.pool.is_some() && self.card.is_none()
     }
+
+    /// Whether it is of a pool whose trees only run a commit, and never hold a card's work.
+    pub fn only_runs_commits(&self) -> bool {
+        self.pool.is_some_and(|pool| pool != TreePool::Work)
+    }
 }
 
 impl TreePool {
@@ -99,6 +108,8 @@ impl TreePool {
         match self {
             TreePool::Work => "work",
             TreePool::Judging => "judging",
+            TreePool::Experiment => "experiment",
+            TreePool::Preview => "preview",
         }
     }
 }
@@ -147,7 +158,7 @@ impl TreeRegistry {
     pub fn work_tree_of(&self, card_ref: &str) -> Option<String> {
         let state = self.state.lock();
         let (name, _) = state.records.iter().find(|(_, record)| {
-            record.card.as_deref() == Some(card_ref) && record.pool != Some(TreePool::Judging)
+            record.card.as_deref() == Some(card_ref) && !record.only_runs_commits()
         })?;
         Some(name.clone())
     }

@@ -4,7 +4,6 @@
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::registry::TreePool;
 use super::{TreeTools, Trees};
 use crate::model::ids::JobId;
 use crate::model::protocol::TreeToRelease;
@@ -58,7 +57,7 @@ impl Trees {
     /// Whether [`Trees::take_back_judging_trees`] may have work to do.
     pub fn has_a_judging_tree_out(&self) -> bool {
         let records = self.registry.records();
-        records.values().any(|record| record.pool == Some(TreePool::Judging) && !record.is_idle())
+        records.values().any(|record| record.only_runs_commits() && !record.is_idle())
     }
 
     /// Deletes the branch and the records of a card that has landed, and has its salvage expire.

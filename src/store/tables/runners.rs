@@ -10,7 +10,7 @@ use crate::store::{ReadDb, Result, WriteDb};
 record!(Runner {
     id, identity, name, host, base, follows_the_default_branch, version, interval_s,
     capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
-    json: capacity, harnesses, capabilities, held, idle_trees, base_trial, free, sandbox
+    json: capacity, harnesses, capabilities, held, idle_trees, base_trial, free, sandbox, job_kinds
 });
 
 impl ReadDb<'_> {

@@ -224,6 +224,8 @@ fn link_to(listing: &ShowTarget) -> Markup {
 fn change_setting(setting: Setting) -> Markup {
     let section = match setting.value_type() {
         SettingType::ShellLine
+        | SettingType::Switch
+        | SettingType::PathPatterns
         | SettingType::AgentName
         | SettingType::Seconds
         | SettingType::Days => "work",

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 
 use super::syntax::Highlighter;
-use super::unified_diff::{DiffLine, FileDiff, files_of};
 use crate::model::api::endpoints;
 use crate::model::card::review::Side;
+use crate::model::diff::{DiffLine, FileDiff, files_of};
 use crate::model::ids::CardRef;
 use crate::model::protocol::{ChangedFile, CommitDiff};
 use crate::model::text;

@@ -3,7 +3,6 @@
 mod diff;
 mod shown_version;
 mod syntax;
-mod unified_diff;
 
 use maud::{Markup, html};
 

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use crate::board::{ReadTx, Result};
-use crate::model::board::setting::{NO_LIMIT, Setting, SettingType};
+use crate::model::board::setting::{NO_LIMIT, Setting, SettingType, Switch};
 
 /// The labelled fields for these settings, with the board's values in them.
 pub fn fields(tx: &ReadTx, settings: &[Setting]) -> Result<Markup> {
@@ -16,6 +16,8 @@ fn field(tx: &ReadTx, setting: Setting) -> Result<Markup> {
     let value_type = setting.value_type();
     let control = match value_type {
         SettingType::ShellLine | SettingType::TimeZone => text_box(setting, &value, None),
+        SettingType::Switch => switch_menu(setting, &value),
+        SettingType::PathPatterns => text_box(setting, &value, Some("checks/** !src/testing/**")),
         SettingType::Hours => text_box(setting, &value, Some("Always, or Mon-Fri 09:00-18:00")),
         SettingType::AgentName => agent_menu(tx, setting, &value)?,
         SettingType::DollarLimit | SettingType::CountLimit => {
@@ -61,4 +63,12 @@ fn agent_menu(tx: &ReadTx, setting: Setting, chosen: &Value) -> Result<Markup> {
             @for agent in tx.agents()? { option selected[*chosen == agent.name] { (agent.name) } }
         }
     })
+}
+
+fn switch_menu(setting: Setting, chosen: &Value) -> Markup {
+    html! {
+        select name=(setting) {
+            @for word in Switch::WORDS { option selected[chosen == word] { (word) } }
+        }
+    }
 }

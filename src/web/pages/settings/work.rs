@@ -13,6 +13,8 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
             h2 { "Work" }
             form #commands .panel.stack data-api=(endpoints::CHANGE_SETTINGS) {
                 (fields(tx, &[Setting::VerifyCommand, Setting::SetupCommand])?)
+                (fields(tx, &[Setting::PreviewCommand])?)
+                .fields { (fields(tx, &[Setting::Evidence, Setting::TestPaths])?) }
                 .fields { (fields(tx, &[Setting::DefaultAgent, Setting::LogRetention])?) }
                 .row { button { "Save" } }
             }

@@ -9,6 +9,8 @@ use crate::model::protocol::{ChangedFile, CommitDiff};
 pub struct FileDiff<'a> {
     pub path: String,
     pub old_path: Option<String>,
+    pub status: FileStatus,
+    pub is_binary: bool,
     /// Such as `binary` or `new file`.
     pub notes: Vec<&'a str>,
     pub lines: Vec<DiffLine<'a>>,
@@ -16,6 +18,16 @@ pub struct FileDiff<'a> {
     pub removed: u32,
     /// The diff lacks some or all of its lines.
     pub is_too_large: bool,
+}
+
+/// Whether a file was there before a change, and is there after it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileStatus {
+    Added,
+    Deleted,
+    /// It is on both sides, perhaps under another name.
+    #[default]
+    Modified,
 }
 
 /// One line of a diff, with its number on each side that has it. A hunk's heading has neither.
@@ -106,8 +118,14 @@ impl<'a> FileDiff<'a> {
         } else if let Some(path) = text.strip_prefix("rename from ") {
             self.old_path = Some(path_in(path, ""));
         } else if text.starts_with("Binary ") {
+            self.is_binary = true;
             self.notes.push("binary");
         } else if text.starts_with("new ") || text.starts_with("deleted ") {
+            if text.starts_with("new file ") {
+                self.status = FileStatus::Added;
+            } else if text.starts_with("deleted file ") {
+                self.status = FileStatus::Deleted;
+            }
             self.notes.push(text.trim_end_matches(" mode 100644"));
         }
     }
@@ -212,9 +230,9 @@ rename to newer
                     diff --git a/lock b/lock\n@@ -0,0 +1,900 @@\n+first\n";
         let listed = |(path, additions, deletions): (&str, u32, u32)| ChangedFile {
             path: path.to_owned(),
-            old_path: None,
             additions: Some(additions),
             deletions: Some(deletions),
+            ..ChangedFile::default()
         };
         let list =
             [("bell\x07\x1b", 1, 0), ("lock", 900, 0), ("new", 5, 0), ("old", 0, 5), ("z", 2, 1)];

@@ -1,0 +1,1 @@
+//! Evidence in words, as the pages, the command line and notifications all give it.
