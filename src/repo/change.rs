@@ -2,11 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::iter::Peekable;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::Result;
+use git2::{ErrorCode, Odb, Oid};
+use itertools::Itertools;
 
 use super::{Repo, git};
 use crate::model::ids::CommitId;
@@ -14,6 +17,8 @@ use crate::model::input::limits;
 use crate::model::protocol::{ChangedFile, CommitDiff};
 
 const FILE_HEADER: &[u8] = b"diff --git ";
+const ABSENT_MODE: &str = "000000";
+const SUBMODULE_MODE: &str = "160000";
 
 /// Whatever a person has configured for their own diffs, a review shows the plain text.
 const DIFF: [&str; 9] = [
@@ -41,7 +46,8 @@ impl Repo {
     pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<CommitDiff> {
         let start = DiffStart { revision: fork.as_str(), pathspec: None };
         let files = self.changed_files(&start, commit)?;
-        self.describe(fork, &[start], commit, files, patch)
+        let change = self.describe(fork, &[start], commit, files, patch)?;
+        Ok(CommitDiff { commits: self.summaries_after(&[fork], commit)?, ..change })
     }
 
     /// Describes what `commit` adds to the reviewed one, had that been on the same base.
@@ -72,7 +78,8 @@ impl Repo {
                 starts.push(losing_side);
             }
         }
-        self.describe(reviewed, &starts, commit, files, patch)
+        let change = self.describe(reviewed, &starts, commit, files, patch)?;
+        Ok(CommitDiff { commits: self.summaries_after(&[fork, reviewed], commit)?, ..change })
     }
 
     fn describe(
@@ -112,13 +119,49 @@ impl Repo {
     }
 
     fn changed_files(&self, start: &DiffStart, commit: &CommitId) -> Result<Vec<ChangedFile>> {
-        let counts = self.git().output(&start.arguments(&["--numstat", "-z"], commit))?;
-        let mut fields = git::fields(&counts);
+        let listing = self.git().output(&start.arguments(&["--raw", "--numstat", "-z"], commit))?;
+        let mut fields = git::fields(&listing).peekable();
+        // All of `--raw` comes first, and has the files in the same order.
+        let mut entries = Vec::new();
+        while let Some(entry) = next_raw_entry(&mut fields) {
+            entries.push(entry);
+        }
+        let repository = self.open()?;
+        let objects = repository.odb()?;
         let mut files = Vec::new();
-        while let Some(file) = next_changed_file(&mut fields) {
+        for entry in entries {
+            let Some(mut file) = next_changed_file(&mut fields) else { break };
+            file.old_bytes = entry.old.size(&objects)?;
+            file.bytes = entry.new.size(&objects)?;
             files.push(file);
         }
         Ok(files)
+    }
+}
+
+/// One file as `--raw` lists it.
+struct RawEntry<'a> {
+    old: RawSide<'a>,
+    new: RawSide<'a>,
+}
+
+/// Git's mode for a file on one side of a change, and the id of its content.
+struct RawSide<'a> {
+    mode: &'a str,
+    object: &'a str,
+}
+
+impl RawSide<'_> {
+    /// The file's size, unless it is absent, a submodule, or left out of a partial clone.
+    fn size(&self, objects: &Odb) -> Result<Option<u64>> {
+        if self.mode == ABSENT_MODE || self.mode == SUBMODULE_MODE {
+            return Ok(None);
+        }
+        match objects.read_header(self.object.parse::<Oid>()?) {
+            Ok((size, _)) => Ok(Some(size as u64)),
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
     }
 }
 
@@ -133,6 +176,22 @@ impl DiffStart<'_> {
         }
         arguments
     }
+}
+
+/// Reads one file from `--raw -z`: its modes, ids and status in one field, and then its paths.
+fn next_raw_entry<'a>(
+    fields: &mut Peekable<impl Iterator<Item = &'a str>>,
+) -> Option<RawEntry<'a>> {
+    let entry = fields.next_if(|field| field.starts_with(':'))?;
+    let (old_mode, mode, old_object, object, status) = entry[1..].split(' ').collect_tuple()?;
+    fields.next()?;
+    if status.starts_with('R') {
+        fields.next()?;
+    }
+    Some(RawEntry {
+        old: RawSide { mode: old_mode, object: old_object },
+        new: RawSide { mode, object },
+    })
 }
 
 /// Reads one file from `--numstat -z`. A binary file has a dash for each count. A renamed one has

@@ -3,10 +3,14 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use encoding_rs::{Encoding, UTF_8};
 
 use super::refs::commit_id;
 use super::{Repo, git};
 use crate::model::ids::{BranchName, CommitId};
+use crate::model::input::limits;
+use crate::model::protocol::CommitSummary;
+use crate::model::text;
 
 impl Repo {
     /// Whether `newer` holds `older`. A commit that this clone lacks holds none, and is held by none.
@@ -99,6 +103,28 @@ impl Repo {
         self.git().log(&["--reverse", "--no-merges", "--format=* %B", &range])
     }
 
+    /// The commits of `newer` that none of `older` holds, oldest first. Of very many, these are the
+    /// newest.
+    pub(super) fn summaries_after(
+        &self,
+        older: &[&CommitId],
+        newer: &CommitId,
+    ) -> Result<Vec<CommitSummary>> {
+        let repository = self.open()?;
+        let mut walk = repository.revwalk()?;
+        walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
+        walk.push(newer.as_str().parse()?)?;
+        for commit in older {
+            walk.hide(commit.as_str().parse()?)?;
+        }
+        let mut summaries = Vec::new();
+        for id in walk.take(limits::COMMITS_LISTED) {
+            summaries.push(summary_of(&repository.find_commit(id?)?)?);
+        }
+        summaries.reverse();
+        Ok(summaries)
+    }
+
     /// The subject of the oldest commit after `older`.
     pub fn first_subject_between(
         &self,
@@ -158,4 +184,17 @@ impl Repo {
             ["--no-textconv", "--ignore-submodules=none", "--format=%H", "-1", pointer, &range];
         Ok(!self.git().log(&options)?.is_empty())
     }
+}
+
+fn summary_of(commit: &git2::Commit) -> Result<CommitSummary> {
+    let label = commit.header_field_bytes("encoding").ok();
+    let encoding = label.and_then(|label| Encoding::for_label(&label)).unwrap_or(UTF_8);
+    let author = commit.author();
+    let (author, _) = encoding.decode_without_bom_handling(author.name_bytes());
+    let (message, _) = encoding.decode_without_bom_handling(commit.message_bytes());
+    Ok(CommitSummary {
+        git_sha: commit.id().to_string().parse()?,
+        author: text::head(&author, limits::NAME_CHARS).to_owned(),
+        message: text::head(message.trim_end(), limits::COMMIT_MESSAGE_BYTES).to_owned(),
+    })
 }

@@ -32,8 +32,11 @@ pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
 pub const DIFF_BYTES: usize = 5 * MIB;
 /// For a bundle, and for a patch.
 pub const BUNDLE_BYTES: usize = 256 * MIB;
-/// A changed file takes four or five.
+/// A changed file takes four to seven.
 pub const CHECKPOINT_VALUES: usize = 1_000_000;
+/// How many commits a diff lists, and how much of each one's message.
+pub const COMMITS_LISTED: usize = 200;
+pub const COMMIT_MESSAGE_BYTES: usize = 8 * KIB;
 /// How many of a card's reviewed commits each checkpoint is measured from.
 pub const REVIEWS_COMPARED: u32 = 8;
 /// For one person on one card.
