@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::Result;
-use git2::{ErrorCode, Odb, Oid};
+use git2::{ErrorCode, Odb};
 use itertools::Itertools;
 
 use super::{Repo, git};
@@ -157,7 +157,7 @@ impl RawSide<'_> {
         if self.mode == ABSENT_MODE || self.mode == SUBMODULE_MODE {
             return Ok(None);
         }
-        match objects.read_header(self.object.parse::<Oid>()?) {
+        match objects.read_header(git::object_id(self.object)?) {
             Ok((size, _)) => Ok(Some(size as u64)),
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
             Err(error) => Err(error.into()),

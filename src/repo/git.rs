@@ -319,6 +319,11 @@ pub(super) fn byte_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|field| !field.is_empty())
 }
 
+/// Reads an object's full id for git2, whose own parser takes every id for SHA-1.
+pub(super) fn object_id(digits: &str) -> Result<git2::Oid> {
+    Ok(git2::Oid::from_bytes(&hex::decode(digits)?)?)
+}
+
 pub(super) fn lines(output: &str) -> Vec<String> {
     output.lines().map(str::to_owned).collect()
 }

@@ -113,9 +113,9 @@ impl Repo {
         let repository = self.open()?;
         let mut walk = repository.revwalk()?;
         walk.set_sorting(git2::Sort::TOPOLOGICAL)?;
-        walk.push(newer.as_str().parse()?)?;
+        walk.push(git::object_id(newer.as_str())?)?;
         for commit in older {
-            walk.hide(commit.as_str().parse()?)?;
+            walk.hide(git::object_id(commit.as_str())?)?;
         }
         let mut summaries = Vec::new();
         for id in walk.take(limits::COMMITS_LISTED) {
