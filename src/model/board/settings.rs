@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::model::board::hours::Hours;
 use crate::model::board::setting::{NO_LIMIT, Setting, SettingType, Switch};
+use crate::model::evidence::test_paths::TestPaths;
 use crate::model::flow::Isolation;
 use crate::model::input::document;
 use crate::model::time::{self, LocalTime, Time};
@@ -127,6 +128,7 @@ impl Settings {
         }
         let settings: Settings = document::from_value(&values).map_err(|reason| reason + ".")?;
         time::zone(&settings.time_zone)?;
+        TestPaths::parse(settings.test_paths.as_deref().unwrap_or_default())?;
         Ok(settings)
     }
 

@@ -2,8 +2,11 @@
 
 mod flag;
 pub mod flags;
+mod pattern;
 pub mod project_files;
+mod test_command;
 pub mod test_output;
+pub mod test_paths;
 mod wording;
 
 use schemars::JsonSchema;
