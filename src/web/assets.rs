@@ -33,6 +33,7 @@ const SCRIPTS: &[(&str, &str)] = named_scripts!(
     "board.js",
     "changes.js",
     "copy.js",
+    "diff-view.js",
     "dom.js",
     "draft-comments.js",
     "drafts.js",

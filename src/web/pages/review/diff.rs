@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 
 use super::syntax::Highlighter;
+use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::card::review::Side;
 use crate::model::diff::{DiffLine, FileDiff, files_of};
+use crate::model::evidence::Flag;
 use crate::model::ids::CardRef;
 use crate::model::protocol::{ChangedFile, CommitDiff};
 use crate::model::text;
@@ -22,7 +24,16 @@ const OPEN_LINES_MAX: usize = 2000;
 const OPEN_FILES_MAX: usize = 300;
 
 /// Draws every file of a change, whether or not the diff has its lines.
-pub fn files(card_ref: &CardRef, change: &CommitDiff) -> Markup {
+pub fn files(
+    _tx: &ReadTx,
+    card_ref: &CardRef,
+    change: &CommitDiff,
+    _flags: &[Flag],
+) -> Result<Markup> {
+    Ok(all_files(card_ref, change))
+}
+
+fn all_files(card_ref: &CardRef, change: &CommitDiff) -> Markup {
     let files = files_of(change);
     let added = files.iter().map(|file| u64::from(file.added)).sum();
     let removed = files.iter().map(|file| u64::from(file.removed)).sum();
@@ -103,6 +114,8 @@ fn one_file(file: &FileDiff, is_open: bool) -> Markup {
                 @if file.is_too_large { span.pill.wait { "too large to show" } }
                 (line_counts(file.added.into(), file.removed.into()))
             }
+            button type="button" data-comment-on-file { "Comment" }
+            .file-comments {}
             @for block in file.lines.chunks(LINES_IN_A_BLOCK) {
                 .lines { @for line in block { (one_line(line, &highlighter)) } }
             }
@@ -137,7 +150,7 @@ mod tests {
             diff: diff.to_owned(),
             ..CommitDiff::empty(&"1".repeat(40).parse().unwrap())
         };
-        let page = files(&"RLY-1".parse().unwrap(), &change).into_string();
+        let page = all_files(&"RLY-1".parse().unwrap(), &change).into_string();
         assert!(page.contains(">x\u{240a}y</code>"), "{page}");
         assert!(page.contains(">a\u{fffd}b\u{240d}c\td</code>"), "{page}");
     }

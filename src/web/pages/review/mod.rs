@@ -119,7 +119,7 @@ fn subject(tx: &ReadTx, card: &CardView, since: &DiffStart) -> Result<Markup> {
             span.quiet { "at " code { (commit.short()) } }
         }
         @if let Some(newer) = &newer {
-            (diff::files(card_ref, newer))
+            (diff::files(tx, card_ref, newer, &[])?)
             (diff::other_files(&whole, newer))
         } @else {
             @if *since != DiffStart::Base {
@@ -127,7 +127,7 @@ fn subject(tx: &ReadTx, card: &CardView, since: &DiffStart) -> Result<Markup> {
                     "The board has no diff from what you last saw, so this is the whole change."
                 }
             }
-            (diff::files(card_ref, &whole))
+            (diff::files(tx, card_ref, &whole, &[])?)
         }
     })
 }
