@@ -1,4 +1,4 @@
-//! Go, which needs no set-up.
+//! Go, which needs no set-up. Its tests run with `-v`, without which they cannot be counted.
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -16,7 +16,7 @@ fn module(folder: &CommitFolder) -> ProjectCommands {
     let mut project = ProjectCommands::default();
     // A module that only pins tools has no package, and `go test` fails on that.
     if has("_test.go") || (folder.path().is_empty() && has(".go")) {
-        project.verify = Some("go test ./...".to_owned());
+        project.verify = Some("go test -v ./...".to_owned());
     }
     project
 }
@@ -27,7 +27,7 @@ fn workspace(folder: &CommitFolder) -> Result<ProjectCommands> {
     if !members.is_empty() {
         // `./...` does not reach into other modules, so each is named.
         let patterns = members.iter().map(|module| packages_of(module)).join(" ");
-        verify = Some(format!("go test {patterns}"));
+        verify = Some(format!("go test -v {patterns}"));
     }
     // Go refuses to work in a module that the workspace around it does not use.
     let mut excluded: Vec<_> =

@@ -58,10 +58,10 @@ fn a_cargo_workspace_is_tested_whole() {
 #[test]
 fn every_go_module_is_tested() {
     let modules = [("go.mod", ""), ("api/go.mod", ""), ("api/a_test.go", ""), ("tools/go.mod", "")];
-    check(&modules, "", "go test ./... && (cd api && go test ./...)");
+    check(&modules, "", "go test -v ./... && (cd api && go test -v ./...)");
     let work =
         ("go.work", "go 1.22\r\nuse .\r\nuse (\r\n\t./api // The server\r\n\t../beside\r\n)\r\n");
-    let gaps = check(&[&modules[..], &[work]].concat(), "", "go test ./... ./api/...");
+    let gaps = check(&[&modules[..], &[work]].concat(), "", "go test -v ./... ./api/...");
     assert_eq!(gaps, ["The projects in tools are left out."]);
 }
 
@@ -168,7 +168,7 @@ fn a_monorepo_gets_commands_for_all_its_parts_and_names_the_rest() {
         ("tests/sample/package.json", TESTED),
     ];
     let web = "(cd 'apps/my $web' && rm -rf node_modules && bun install --frozen-lockfile)";
-    let verify = "(cd server && go test ./...) && (cd 'apps/my $web' && bun run test)";
+    let verify = "(cd server && go test -v ./...) && (cd 'apps/my $web' && bun run test)";
     assert_eq!(
         check(&files, web, verify),
         [

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::confinement::Confinement;
 use super::executor::JobCommands;
-use crate::model::evidence::test_output::{TestOutputReader, TestReport};
+use crate::model::evidence::test_output::{GoLogFilter, TestOutputReader, TestReport};
 use crate::model::input::limits::KIB;
 use crate::model::text;
 use crate::model::time::HumanDuration;
@@ -131,10 +131,16 @@ impl TreeCommands<'_> {
     pub fn run(&self, launch: LaunchSpec, log: &mut JobLog) -> Result<CommandResult> {
         let time_limit = launch.time_limit;
         let output = OutputOptions { reads_events: false, masker: log.masker.clone() };
-        let tests = TestOutputReader::default();
-        let mut logged = LoggingListener { log, end: String::new(), busy_port: None, tests };
+        let mut logged = LoggingListener {
+            log,
+            end: String::new(),
+            busy_port: None,
+            tests: TestOutputReader::default(),
+            go_log: GoLogFilter::default(),
+        };
         let supervisor = &self.commands.executor.supervisor;
         let ending = supervisor.run(launch, &self.commands.control, output, &mut logged)?;
+        logged.end += &logged.go_log.finish();
         let output = text::tail(&logged.end, OUTPUT_IN_A_DETAIL_BYTES).trim_end().to_owned();
         Ok(CommandResult {
             ending,
@@ -192,6 +198,7 @@ struct LoggingListener<'a> {
     end: String,
     busy_port: Option<String>,
     tests: TestOutputReader,
+    go_log: GoLogFilter,
 }
 
 impl OutputListener for LoggingListener<'_> {
@@ -202,7 +209,7 @@ impl OutputListener for LoggingListener<'_> {
                 written.lines().find(|line| BUSY_PORT.is_match(line)).map(str::to_owned);
         }
         self.tests.read(&written);
-        self.end += &written;
+        self.end += &self.go_log.filter(&written);
         if self.end.len() > 2 * OUTPUT_IN_A_DETAIL_BYTES {
             self.end = text::tail(&self.end, OUTPUT_IN_A_DETAIL_BYTES).to_owned();
         }
