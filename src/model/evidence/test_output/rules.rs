@@ -23,6 +23,7 @@ pub struct Rules {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Runner {
+    #[cfg_attr(not(test), expect(dead_code))]
     pub name: String,
     /// Any run that is printed within one of its own is a test's output, and does not count.
     #[serde(default)]
