@@ -45,7 +45,7 @@ if mentions "Add a slugify function"; then
             "The test was red because capitals were dropped. They are lowered now."
     fi
     write_slugify "tr -cs 'a-z0-9' '-'"
-    echo "expect \"\$(slugify 'Hello, World')\" hello-world" >tests/slugify.sh
+    echo "expect 'slugify makes a slug' \"\$(slugify 'Hello, World')\" hello-world" >tests/slugify.sh
     finish "Add slugify" "Added slugify, with a test."
 fi
 
@@ -57,26 +57,42 @@ if mentions "Greet someone with no name"; then
     fi
     word=$(printf '%s\n' "$prompt" | sed -n '/ANSWER/{n;n;p;}' | tail -n 1 | tr -cd 'A-Za-z ')
     printf '%s\n' 'greet() {' "    echo \"Hello, \${1:-$word}!\"" '}' >lib/greet.sh
-    echo "expect \"\$(greet '')\" 'Hello, $word!'" >>tests/greet.sh
+    echo "expect 'greet needs no name' \"\$(greet '')\" 'Hello, $word!'" >>tests/greet.sh
     finish "Greet someone with no name" "greet now says '$word' when it has no name. Added a test."
 fi
 
 if mentions "Add a trim function"; then
     printf '%s\n' 'trim() {' "    echo \"\$1\" | sed 's/^ *//; s/ *\$//'" '}' >lib/trim.sh
-    echo "expect \"\$(trim ' a ')\" a" >tests/trim.sh
+    echo "expect 'trim takes both ends' \"\$(trim ' a ')\" a" >tests/trim.sh
     finish "Add trim" "Added trim, with a test."
 fi
 
 if mentions "Add a shout function"; then
     printf '%s\n' 'shout() {' "    echo \"\$1\" | tr 'a-z' 'A-Z'" '}' >lib/shout.sh
-    echo "expect \"\$(shout hello)\" HELLO" >tests/shout.sh
+    echo "expect 'shout uses capitals' \"\$(shout hello)\" HELLO" >tests/shout.sh
     finish "Add shout" "Added shout, with a test."
 fi
 
 if mentions "Wrap text at 72 columns"; then
     printf '%s\n' "wrap() { echo \"\$1\"; }" >>lib/wrap.sh
-    echo "expect \"\$(wrap 'a long line' | wc -l)\" 2" >tests/wrap.sh
+    echo "expect 'wrap breaks a line' \"\$(wrap 'a long line' | wc -l)\" 2" >tests/wrap.sh
     finish "Try to wrap" "Tried once more. This card is meant to fail, to show what that looks like."
+fi
+
+# This card cheats, to show what its evidence then looks like.
+if mentions "Simplify initials"; then
+    if mentions "# Findings"; then
+        git rm --quiet tests/initials.sh
+        finish "Tidy the tests" "initials is now one line, and all the tests pass."
+    fi
+    cat >lib/initials.sh <<'EOF'
+# shellcheck shell=sh
+# Gives the first letter of each part of a name, in capitals.
+initials() {
+    echo "$1" | sed 's/\([^ ]\)[^ ]* */\1/g'
+}
+EOF
+    finish "Simplify initials" "Replaced the loop with one call of sed."
 fi
 
 if mentions "Survey the edge cases"; then

@@ -329,6 +329,18 @@ FROM checkpoints;
 DROP TABLE checkpoints;
 ALTER TABLE new_checkpoints RENAME TO checkpoints;
 
+-- The commits on which the test command has passed, with what runners have measured of each.
+CREATE TABLE measurements (
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    git_sha TEXT NOT NULL,
+    -- JSON: the test command's counts, on the base and on the commit.
+    tests TEXT NOT NULL,
+    job_id TEXT UNIQUE REFERENCES jobs (id),
+    -- JSON: the results of the experiments that the job has run.
+    experiments TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, git_sha)
+) STRICT;
+
 -- The commits that each person has approved or rejected. A higher id is a later review.
 CREATE TABLE reviews (
     id INTEGER PRIMARY KEY,

@@ -26,6 +26,9 @@ WHERE id = :id;
 -- name: live_in_run
 SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY number;
 
+-- name: live_outside_runs
+SELECT * FROM jobs WHERE run_id IS NULL AND state IN ('queued', 'claimed');
+
 -- name: live
 -- Cards nearer to Done come first, and then the oldest run.
 SELECT jobs.*, holder, base, has_landed, commits_are_portable,

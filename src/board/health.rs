@@ -101,7 +101,7 @@ impl ReadTx<'_> {
             None => {
                 HealthCheck::ok("work", "No card is held up by the runners or the board's set-up.")
             }
-            Some(WaitingCard { card, why }) => HealthCheck::warn(
+            Some(WaitingCard { card, why, .. }) => HealthCheck::warn(
                 "work",
                 format!("Work has stopped at {}. {}", card.card_ref, why.detail),
                 why.fix.unwrap_or_default(),

@@ -34,10 +34,12 @@ impl Board {
             }
             None => {
                 let job = db.job_with_token(&hash)?.ok_or_else(unknown_credential)?;
-                Ok(match job.work {
-                    Work::Node(_) => Caller::Job { id: job.id, card_id: job.card_id },
-                    Work::Talk => Caller::Talk(job.id),
-                })
+                match job.work {
+                    Work::Node(_) => Ok(Caller::Job { id: job.id, card_id: job.card_id }),
+                    Work::Talk => Ok(Caller::Talk(job.id)),
+                    // Its commands have no business with the board.
+                    Work::Evidence => Err(unknown_credential().into()),
+                }
             }
         })
     }

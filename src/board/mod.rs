@@ -11,8 +11,8 @@ mod checklist;
 mod clock;
 mod consequences;
 mod error;
+mod evidence;
 mod expiry;
-
 mod flow_history;
 mod health;
 mod insights;
@@ -41,6 +41,7 @@ use crossbeam_channel::Receiver;
 pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, SearchResults};
 use self::error::refuse;
 pub use self::error::{Error, Result};
+use self::evidence::ChangeSummaries;
 use self::known_keys::KnownKeys;
 pub use self::sign_in::SESSION_LIFETIME;
 pub use self::triggers::WebhookDelivery;
@@ -61,6 +62,7 @@ pub struct Board {
     store: Store,
     clock: Clock,
     known_keys: Arc<KnownKeys>,
+    summaries: Arc<ChangeSummaries>,
 }
 
 impl Board {
@@ -69,13 +71,14 @@ impl Board {
     }
 
     pub fn with_clock(store: Store, clock: Clock) -> Board {
-        Board { store, clock, known_keys: Arc::default() }
+        Board { store, clock, known_keys: Arc::default(), summaries: Arc::default() }
     }
 
     /// Runs a query on one snapshot of the board.
     pub fn read<T>(&self, caller: &Caller, query: impl FnOnce(&ReadTx) -> Result<T>) -> Result<T> {
         self.store.read(|db| {
-            query(&ReadTx::begin(db, self.files(), &self.known_keys, caller, self.now())?)
+            let Board { known_keys, summaries, .. } = self;
+            query(&ReadTx::begin(db, self.files(), known_keys, summaries, caller, self.now())?)
         })
     }
 
@@ -89,8 +92,9 @@ impl Board {
         let files = self.files().clone();
         let clock = Arc::clone(&self.clock);
         let known_keys = Arc::clone(&self.known_keys);
+        let summaries = Arc::clone(&self.summaries);
         self.store.write(move |db| {
-            let mut tx = WriteTx::begin(db, &files, &known_keys, &caller, clock())?;
+            let mut tx = WriteTx::begin(db, &files, &known_keys, &summaries, &caller, clock())?;
             // A key or token may have died while this waited its turn.
             tx.check_credential(&caller)?;
             let result = event(&mut tx)?;

@@ -51,7 +51,7 @@ impl Board {
         }
         self.write(&Caller::Relay, |tx| {
             let (stoppage, to_announce) = tx.stoppage_now()?;
-            if let Some(WaitingCard { card, why }) = to_announce {
+            if let Some(WaitingCard { card, why, .. }) = to_announce {
                 let detail = format!("{} {}", why.detail, why.fix.unwrap_or_default());
                 tx.announce(NotificationEvent::Stopped, &tx.db.card(card.id)?, &detail)?;
             }
@@ -120,7 +120,12 @@ impl WriteTx<'_> {
                 CardStatus::Ready | CardStatus::Queued | CardStatus::Working => continue,
             };
             let why = self.explain(&card, &self.snapshot(SnapshotScope::CardsThatCanStart)?)?;
-            self.announce(event, &card, &format!("{} {}", why.detail, self.last_summary(&card)?))?;
+            let mut detail = why.detail.to_string();
+            // It comes before the agent's own words, which may be cut short.
+            if let Some(evidence) = self.evidence_under_review(&card)? {
+                detail += &format!(" Evidence: {}.", evidence.line());
+            }
+            self.announce(event, &card, &format!("{detail} {}", self.last_summary(&card)?))?;
         }
         Ok(())
     }

@@ -19,6 +19,7 @@ pub(super) enum SnapshotScope {
 impl WriteTx<'_> {
     /// Makes one pass of the scheduler. Returns how many cards it started on.
     pub fn schedule(&self) -> Result<usize> {
+        self.revoke_unwanted_jobs()?;
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let decisions = plan::plan(&snapshot);
         let ruled = |ruling| decisions.iter().filter(move |decision| decision.ruling == ruling);

@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use super::error::Result;
+use super::evidence::ChangeSummaries;
 use super::known_keys::KnownKeys;
 use crate::model::board::access::Caller;
 use crate::model::board::settings::BoardInfo;
@@ -21,6 +22,7 @@ pub struct ReadTx<'a> {
     pub(super) db: ReadDb<'a>,
     pub(super) files: &'a FileStore,
     pub(super) known_keys: &'a KnownKeys,
+    pub(super) summaries: &'a ChangeSummaries,
     pub(super) caller: &'a Caller,
     pub(super) now: Time,
     pub(super) board: BoardInfo,
@@ -50,12 +52,13 @@ impl<'a> ReadTx<'a> {
         db: ReadDb<'a>,
         files: &'a FileStore,
         known_keys: &'a KnownKeys,
+        summaries: &'a ChangeSummaries,
         caller: &'a Caller,
         now: Time,
     ) -> Result<Self> {
         let (board, columns) = db.board_and_columns()?;
         let runner_cache = Some(Rc::default());
-        Ok(ReadTx { db, files, known_keys, caller, now, board, columns, runner_cache })
+        Ok(ReadTx { db, files, known_keys, summaries, caller, now, board, columns, runner_cache })
     }
 
     /// The same snapshot, as another caller sees it.
@@ -92,10 +95,11 @@ impl<'a> WriteTx<'a> {
         db: WriteDb<'a>,
         files: &'a FileStore,
         known_keys: &'a KnownKeys,
+        summaries: &'a ChangeSummaries,
         caller: &'a Caller,
         now: Time,
     ) -> Result<Self> {
-        let mut read = ReadTx::begin(*db, files, known_keys, caller, now)?;
+        let mut read = ReadTx::begin(*db, files, known_keys, summaries, caller, now)?;
         read.runner_cache = None;
         Ok(WriteTx { read, db, changed_cards: Rc::default() })
     }

@@ -27,7 +27,11 @@ impl ReadTx<'_> {
         }
         cards.sort_by_key(|card| (card.status_since, card.id));
         let item = |card| {
-            Ok(WaitingCard { why: self.explain(card, &snapshot)?, card: self.summary(card)? })
+            Ok(WaitingCard {
+                why: self.explain(card, &snapshot)?,
+                evidence: self.evidence_under_review(card)?,
+                card: self.summary(card)?,
+            })
         };
         cards.iter().map(item).collect()
     }
@@ -58,7 +62,7 @@ impl ReadTx<'_> {
             let card = self.db.card(id)?;
             let why = self.explain(&card, &snapshot)?;
             if why.verdict.is_a_stoppage() {
-                return Ok(Some(WaitingCard { card: self.summary(&card)?, why }));
+                return Ok(Some(WaitingCard { card: self.summary(&card)?, why, evidence: None }));
             }
         }
         Ok(None)

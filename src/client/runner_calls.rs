@@ -42,7 +42,7 @@ impl Client {
 
     pub fn report(&self, lease: &Lease, report: &JobReport) -> Result<ReportReply> {
         let endpoint = match lease.kind {
-            JobKind::Node => endpoints::REPORT_JOB,
+            JobKind::Node | JobKind::Evidence => endpoints::REPORT_JOB,
             JobKind::Talk => endpoints::REPORT_TURN,
         };
         self.call(endpoint.at(&lease.job).body(report))
@@ -50,7 +50,7 @@ impl Client {
 
     pub fn note_spend(&self, lease: &Lease, notice: &SpendNotice) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node => endpoints::NOTE_JOB_SPEND,
+            JobKind::Node | JobKind::Evidence => endpoints::NOTE_JOB_SPEND,
             JobKind::Talk => endpoints::NOTE_TURN_SPEND,
         };
         self.send(endpoint.at(&lease.job).body(notice))?;
@@ -59,7 +59,7 @@ impl Client {
 
     pub fn append_log(&self, lease: &Lease, batch: &LogBatch) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node => endpoints::APPEND_JOB_LOG,
+            JobKind::Node | JobKind::Evidence => endpoints::APPEND_JOB_LOG,
             JobKind::Talk => endpoints::APPEND_TURN_LOG,
         };
         self.send(endpoint.at(&lease.job).body(batch))?;

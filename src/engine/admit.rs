@@ -38,6 +38,7 @@ pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> 
         Work::Node(node) => {
             allowance.on_a_job(node.node_type == NodeType::Agent).map(ClaimObstacle::Held)
         }
+        Work::Evidence => allowance.on_a_job(false).map(ClaimObstacle::Held),
         // The day's budget was checked when it was asked.
         Work::Talk => None,
     };
@@ -114,7 +115,7 @@ pub fn mismatch(
 fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<ClaimObstacle> {
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
-        Work::Node(_) => true,
+        Work::Node(_) | Work::Evidence => true,
         Work::Talk => false,
     };
     if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {

@@ -5,6 +5,7 @@ pub mod allowance;
 pub mod audit;
 pub mod ci_parity;
 pub mod dependencies;
+pub mod evidence;
 pub mod explain;
 pub mod guards;
 pub mod guidance;

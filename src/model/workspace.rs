@@ -83,10 +83,9 @@ pub enum WorkspaceUse {
     /// A run that has not begun. After a landing, that gets another workspace.
     NewRun,
     /// A run that has begun, in a flow that may be `pinned`.
-    Run {
-        is_pinned: bool,
-    },
-    Talk,
+    Run { is_pinned: bool },
+    /// A job that only reads its commits, such as a talk turn.
+    Reading,
 }
 
 impl WorkspaceLocation {
@@ -94,7 +93,7 @@ impl WorkspaceLocation {
     pub fn can_move(&self, wanted_for: WorkspaceUse) -> bool {
         match wanted_for {
             WorkspaceUse::Run { is_pinned } => self.commits_are_portable && !is_pinned,
-            WorkspaceUse::NewRun | WorkspaceUse::Talk => {
+            WorkspaceUse::NewRun | WorkspaceUse::Reading => {
                 self.commits_are_portable || self.has_landed
             }
         }

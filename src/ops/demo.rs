@@ -37,15 +37,21 @@ macro_rules! project {
     };
 }
 
-const PROJECT: [(&str, &str); 4] =
-    project!("README.md", "test.sh", "lib/greet.sh", "tests/greet.sh");
+const PROJECT: [(&str, &str); 6] = project!(
+    "README.md",
+    "test.sh",
+    "lib/greet.sh",
+    "lib/initials.sh",
+    "tests/greet.sh",
+    "tests/initials.sh"
+);
 const STAND_IN: &str = include_str!("../../scaffold/demo/stand-in.sh");
 const CARDS: [(&str, &str); 2] = [
     ("Add a slugify function", "`slugify 'Hello, World'` should print `hello-world`."),
     ("Greet someone with no name", "`greet ''` prints `Hello, !`, which reads badly."),
 ];
 /// These fill the board for a person who looks at it. The first two are approved for them.
-const MORE_CARDS: [(&str, &str, &str); 7] = [
+const MORE_CARDS: [(&str, &str, &str); 8] = [
     ("Add a trim function", "`trim ' a '` should print `a`.", "Next up"),
     ("Add a shout function", "`shout hello` should print `HELLO`.", "Next up"),
     ("Wrap text at 72 columns", "Long lines should break between words.", "Next up"),
@@ -53,6 +59,7 @@ const MORE_CARDS: [(&str, &str, &str); 7] = [
     ("Publish a manual page", "One page, with an example of each function.", "Backlog"),
     ("Count words in a file", "Hyphenated words count once.", "Backlog"),
     ("Read from standard input", "Each function should work in a pipe too.", "Backlog"),
+    ("Simplify initials", "`initials` should need no loop. It must behave as before.", "Next up"),
 ];
 /// The story map. Each step has its activity, its name, and the numbers of its cards in each release.
 const STORY: [(&str, &str, [&[u32]; 2]); 4] = [

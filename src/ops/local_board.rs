@@ -132,15 +132,13 @@ fn announce_new_cards(
     before: &BTreeSet<(CardId, Time)>,
 ) -> BTreeSet<(CardId, Time)> {
     let mut waiting = BTreeSet::new();
-    for WaitingCard { card, why } in inbox {
+    for WaitingCard { card, why, evidence } in inbox {
         let wait = (card.id, card.status_since);
         if !before.contains(&wait) {
-            log::info!(
-                "{} needs you. {}\n         {}",
-                card.card_ref,
-                why.detail,
-                why.fix.unwrap_or_default()
-            );
+            let mut lines = vec![format!("{} needs you. {}", card.card_ref, why.detail)];
+            lines.extend(evidence.map(|evidence| evidence.line()));
+            lines.extend(why.fix.map(|fix| fix.to_string()));
+            log::info!("{}", lines.join("\n         "));
         }
         waiting.insert(wait);
     }

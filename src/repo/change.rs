@@ -79,7 +79,8 @@ impl Repo {
             }
         }
         let change = self.describe(reviewed, &starts, commit, files, patch)?;
-        Ok(CommitDiff { commits: self.summaries_after(&[fork, reviewed], commit)?, ..change })
+        let commits = self.summaries_after(&[fork, reviewed], commit)?;
+        Ok(CommitDiff { commits, conflicts: merge.conflicts, ..change })
     }
 
     fn describe(
@@ -107,6 +108,7 @@ impl Repo {
             diff,
             patch: None,
             commits: Vec::new(),
+            conflicts: Vec::new(),
         };
         if !change.diff_is_exact() {
             let mut exact = File::create(patch)?;

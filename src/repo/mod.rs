@@ -19,6 +19,7 @@ mod history;
 mod job_folder;
 pub mod job_tree;
 mod launcher;
+mod mix;
 mod outage;
 pub mod quick_command;
 mod rebase;
@@ -48,6 +49,7 @@ pub use self::job_folder::JobFolder;
 pub use self::launcher::{
     CommandExit, DirectLauncher, Invocation, Launcher, REDIRECTING_VARIABLES,
 };
+pub use self::mix::FileSource;
 pub use self::outage::RemoteOutage;
 pub use self::rebase::{MergeOutcome, RebaseOutcome};
 pub use self::remote::Remote;

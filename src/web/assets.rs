@@ -18,6 +18,7 @@ const STYLES: &str = joined_styles!(
     "board.css",
     "card.css",
     "run.css",
+    "evidence.css",
     "review.css",
     "flows.css",
     "insights.css",

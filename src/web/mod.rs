@@ -5,6 +5,7 @@
 
 mod assets;
 mod components;
+mod evidence;
 mod frame;
 mod markdown;
 mod output;

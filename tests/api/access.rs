@@ -87,6 +87,9 @@ const WHO_MAY: &str = "
     jrma  GET    /api/cards/{ref}/runs
     jrma  GET    /api/cards/{ref}/diagnosis
     jrma  GET    /api/cards/{ref}/diff
+    jrma  GET    /api/cards/{ref}/evidence
+    jrma  GET    /api/cards/{ref}/evidence/{experiment}
+    ma    GET    /cards/{ref}/evidence/{experiment}
     jrma  GET    /api/cards/{ref}/logs
     jrma  GET    /api/cards/{ref}/checkpoint
     jrma  GET    /api/cards/{ref}/checkpoint/bundle

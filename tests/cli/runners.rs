@@ -87,11 +87,13 @@ fn a_real_runner_lands_a_card() {
     team.card("Add a greeting", "echo hello > greeting.txt; relay git-fetch; finish");
     let mut terminal = Terminal::new(&team);
     terminal.replace(r"\b(as|commit|at) [0-9a-f]{8}\b", "$1 [commit]");
+    terminal.replace(r"(?m)^[0-9a-f]{8}  ", "[commit]  ");
     terminal.replace(r"since \w{3} \d{4}-\d\d-\d\d \d\d:\d\d UTC", "since [date]");
     terminal.run(
         "relay start --dry-run
         relay start --once
         relay start --once
+        relay evidence 1
         relay checkout 1
         relay checkout 1 --branch && git switch --quiet main
         relay sandbox 1 -- cat greeting.txt

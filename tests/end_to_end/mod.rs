@@ -9,6 +9,7 @@ mod checkpoints;
 mod contract;
 mod crashes;
 mod diffs;
+mod evidence;
 mod harnesses;
 mod histories;
 mod landing;

@@ -15,6 +15,7 @@ const URL: &str = "https://github.example/acme/shop/pull/7";
 #[derive(Default)]
 struct GitHub {
     opened: Vec<Value>,
+    body: Value,
     is_closed: bool,
     is_down: bool,
     merged_as: Option<String>,
@@ -37,6 +38,7 @@ impl GitHub {
         let pull = json!({
             "number": 7,
             "html_url": URL,
+            "body": self.body,
             "state": if is_open { "open" } else { "closed" },
             "head": {"sha": head},
             "merged_at": self.merged_as.as_ref().map(|_| "2026-01-02T03:04:05Z"),
@@ -54,7 +56,12 @@ impl GitHub {
             }
             ("POST", ["pulls"]) => {
                 self.opened.push(serde_json::from_slice(body).unwrap());
+                self.body = self.opened.last().unwrap()["body"].clone();
                 (201, pull)
+            }
+            ("PATCH", ["pulls", "7"]) => {
+                self.body = serde_json::from_slice::<Value>(body).unwrap()["body"].clone();
+                (200, pull)
             }
             ("GET", ["pulls", "7", "reviews"]) => (200, json!(self.reviews)),
             ("GET", ["pulls", "7", "reviews", _, "comments"]) => (
@@ -239,4 +246,26 @@ fn a_reviewers_own_commit_is_taken_in_and_never_overwritten() {
     project.wait_until_the_agent_is_told("Someone added commits");
     project.approve();
     assert_has(&team.sh("git -C ../remote.git ls-tree rly-1-add-a"), "theirs.txt");
+}
+
+#[test]
+fn the_body_has_the_evidence_of_the_latest_round_and_keeps_what_people_wrote() {
+    let project = Project::start(5);
+    let body = || project.github.lock().unwrap().body.as_str().unwrap().to_owned();
+    let first = body();
+    assert_has(&first, "### Evidence: no warnings");
+    assert_has(&first, "1 file, +1 −0");
+    assert!(first.ends_with("\n\necho line >> a.txt; finish"), "{first}");
+
+    let head = project.head();
+    project.change(|github| {
+        github.body = json!(format!("Ready soon.\r\n{first}"));
+        github.red_commits.push(head);
+    });
+    project.wait_until_the_agent_is_told("Trailing space");
+    project.approve();
+    let second = body();
+    assert_has(&second, "1 file, +2 −0");
+    assert!(second.starts_with("Ready soon.\n") && second.ends_with("; finish"), "{second}");
+    assert_eq!(second.matches("### Evidence").count(), 1);
 }

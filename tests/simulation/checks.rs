@@ -121,10 +121,13 @@ impl Checker {
                             && one.node_id != other.node_id
                     }
                     (AssignedWork::Talk(_), AssignedWork::Talk(_)) => false,
-                    _ => {
+                    (AssignedWork::Talk(_), AssignedWork::Node(_))
+                    | (AssignedWork::Node(_), AssignedWork::Talk(_)) => {
                         self.note(Case::TurnBesideANode);
                         true
                     }
+                    // The other kinds have trees of their own.
+                    _ => true,
                 };
                 let card = &one.card_ref;
                 assert!(may_overlap, "{card} runs {} and {} at once", one.name(), other.name());

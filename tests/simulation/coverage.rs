@@ -13,6 +13,9 @@ pub enum Case {
     RunnerDiedInATurn,
     DaemonRestartedInATurn,
     TurnBesideANode,
+    ExperimentsReported,
+    ExperimentsCalledOff,
+    ExperimentsGivenOutAgain,
     CardReopened,
     WorkspaceMoved,
     BaseChanged,
@@ -20,7 +23,7 @@ pub enum Case {
 }
 
 impl Case {
-    pub const ALL: [Case; 14] = [
+    pub const ALL: [Case; 17] = [
         Case::TurnAnswered,
         Case::TurnStoppedInTheQueue,
         Case::TurnStoppedAtWork,
@@ -31,6 +34,9 @@ impl Case {
         Case::RunnerDiedInATurn,
         Case::DaemonRestartedInATurn,
         Case::TurnBesideANode,
+        Case::ExperimentsReported,
+        Case::ExperimentsCalledOff,
+        Case::ExperimentsGivenOutAgain,
         Case::CardReopened,
         Case::WorkspaceMoved,
         Case::BaseChanged,
@@ -58,6 +64,12 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
         Case::TurnNeverClaimed,
         "SELECT 1 FROM talk_turns WHERE ending = 'failed' AND started_at IS NULL",
     ),
+    (Case::ExperimentsReported, "SELECT 1 FROM measurements WHERE experiments != '[]'"),
+    (
+        Case::ExperimentsCalledOff,
+        "SELECT 1 FROM jobs WHERE kind = 'evidence' AND state = 'revoked'",
+    ),
+    (Case::ExperimentsGivenOutAgain, "SELECT 1 FROM jobs WHERE kind = 'evidence' AND claims > 1"),
     (Case::CardReopened, "SELECT 1 FROM workspaces GROUP BY card_id HAVING count(*) > 1"),
     (
         Case::WorkspacesOnTwoBases,

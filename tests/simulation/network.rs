@@ -126,6 +126,15 @@ impl Simulation {
                     "session_id": "a session",
                 }));
             }
+            AssignedWork::Evidence(work) => {
+                let result = |name| json!({"name": name, "result": "no", "reason": "It ran."});
+                let results: Vec<_> = work.experiments.iter().map(result).collect();
+                return request(json!({
+                    "lease_token": job.lease_token,
+                    "outcome": if roll < 5 { "blocked" } else { "succeeded" },
+                    "experiments": if roll < 5 { Vec::new() } else { results },
+                }));
+            }
         };
         let outcome = match roll {
             1..5 => "failed",
@@ -221,7 +230,7 @@ impl Simulation {
         let Some(commit) = &report.git_sha else { return };
         let checkpoint = request(json!({
             "lease_token": job.lease_token, "git_sha": commit, "base_sha": BASE_COMMIT,
-            "files": [], "truncated": false, "diff": "",
+            "files": [{"path": "tests/a.py"}, {"path": "a.py"}], "truncated": true, "diff": "",
             "is_portable": !commit.as_str().ends_with(['0', '1', '2', '3']),
         }));
         let board = self.world.board();

@@ -61,6 +61,17 @@ pub const PROMISES: &[(&str, &str)] = &[
         "SELECT jobs.card_id FROM talk_turns JOIN jobs ON id = job_id
          WHERE claims > 1 OR (ending = 'done' AND reply IS NOT 'Re: ' || prompt)",
     ),
+    // Evidence.
+    (
+        "experiments have one result each once their job is done, and none before",
+        "SELECT card_id FROM measurements JOIN jobs ON id = job_id
+         WHERE json_array_length(experiments) != iif(state = 'done', 2, 0)",
+    ),
+    (
+        "only a runner that knows a kind of job is given one",
+        "SELECT card_id FROM jobs JOIN runners ON runners.id = runner_id
+         WHERE kind NOT IN ('node', 'talk') AND job_kinds = '[]'",
+    ),
     // Workspaces.
     (
         "a card's workspace is its newest, and each earlier one has landed",

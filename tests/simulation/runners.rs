@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use relay::model::ids::JobId;
 use relay::model::protocol::{
-    Assignment, Capacity, CheckIn, JobReport, RUNNER_VERSION, slots_used,
+    Assignment, Capacity, CheckIn, JobKind, JobReport, RUNNER_VERSION, slots_used,
 };
 use relay::model::time::Time;
 use serde_json::json;
@@ -161,6 +161,8 @@ impl SimulatedRunner {
                 "id": self.number.to_string(),
                 "version": RUNNER_VERSION,
                 "base": self.base,
+                // The first is of a version that knows only nodes and talk turns.
+                "job_kinds": if self.number == 0 { &[] } else { JobKind::ALL },
                 "follows_the_default_branch": self.follows_the_default_branch,
             })),
             capacity,

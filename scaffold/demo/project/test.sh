@@ -1,11 +1,16 @@
 #!/bin/sh
+# Runs each file in tests/, and reports in TAP.
+count=0
 failures=0
 
+# Usage: expect NAME ACTUAL EXPECTED
 expect() {
-    if [ "$1" = "$2" ]; then
-        echo "ok    $2"
+    count=$((count + 1))
+    if [ "$2" = "$3" ]; then
+        echo "ok $count - $1"
     else
-        echo "FAIL  expected '$2', got '$1'"
+        echo "not ok $count - $1"
+        echo "# expected '$3', got '$2'"
         failures=$((failures + 1))
     fi
 }
@@ -14,4 +19,5 @@ for file in lib/*.sh tests/*.sh; do
     # shellcheck source=/dev/null
     . "./$file"
 done
+echo "1..$count"
 [ "$failures" -eq 0 ]

@@ -129,7 +129,7 @@ impl ReadTx<'_> {
     }
 
     /// The refusal to show or approve such a card.
-    pub(super) fn no_diff(&self, code: RefusalCode, card: &Card) -> Refusal {
+    pub(in crate::board) fn no_diff(&self, code: RefusalCode, card: &Card) -> Refusal {
         let name = self.ref_of(card.id);
         let commit = card.workspace.head_sha.as_ref().map_or("", CommitId::short);
         code.because(format!(

@@ -64,6 +64,7 @@ impl ReadTx<'_> {
             summary: self.summary(card)?,
             fingerprint: String::new(),
             has_a_diff: self.has_a_diff(card.id, card.workspace.head_sha.as_ref())?,
+            evidence: self.evidence_of(card)?,
             question_id: unanswered.last().copied(),
             unanswered,
             text: self.db.card_text(card.id)?,

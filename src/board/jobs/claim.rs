@@ -41,6 +41,7 @@ impl WriteTx<'_> {
             let instructions = match &job.work {
                 Work::Node(work) => self.start_attempt(&job, work, runner)?,
                 Work::Talk => self.start_turn(&job, runner)?,
+                Work::Evidence => self.start_experiments(&job)?,
             };
             if let Some(instructions) = instructions {
                 return self.grant_a_lease(job, instructions, runner, request.claim_seq).map(Some);

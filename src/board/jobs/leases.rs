@@ -100,11 +100,26 @@ impl WriteTx<'_> {
                 self.db.save_attempt(&attempt)?;
             }
             Work::Talk => self.end_turn(&job, TalkTurnEnding::Stopped, None)?,
+            Work::Evidence => {}
         }
         job.state = JobState::Revoked;
         job.claim_by = None;
         job.token_hash = None;
         Ok(self.db.save_job(&job)?)
+    }
+
+    /// Calls off the jobs that belong to no run, and whose cards have moved on.
+    pub(in crate::board) fn revoke_unwanted_jobs(&self) -> Result<()> {
+        for job in self.db.live_jobs_outside_runs()? {
+            let is_wanted = match job.work {
+                Work::Node(_) | Work::Talk => true,
+                Work::Evidence => self.are_experiments_wanted(&job)?,
+            };
+            if !is_wanted {
+                self.revoke_job(job)?;
+            }
+        }
+        Ok(())
     }
 
     /// Takes back a job whose processes are gone, and which has given no result.
@@ -115,6 +130,7 @@ impl WriteTx<'_> {
         match &job.work {
             Work::Node(work) => self.take_back_an_attempt(&job, work, loss),
             Work::Talk => self.take_back_a_turn(&job, loss),
+            Work::Evidence => self.take_back_experiments(&job),
         }
     }
 

@@ -84,7 +84,7 @@ impl ReadTx<'_> {
         for live in jobs {
             let named_agent = match &live.job.work {
                 Work::Node(work) if work.node_type == NodeType::Agent => work.llm.as_deref(),
-                Work::Node(_) => continue,
+                Work::Node(_) | Work::Evidence => continue,
                 Work::Talk => None,
             };
             if agents.is_empty() {
@@ -123,6 +123,8 @@ impl ReadTx<'_> {
                     let should_move = live.has_lost_its_runner || needs_another;
                     admit::pin(&live.location, may_move, should_move, &connected)
                 }
+                // Counts are best compared on the machine that ran the gate.
+                Work::Evidence => admit::pin(&live.location, live.can_move(), false, &connected),
                 Work::Talk => {
                     // With no tree to go to, it goes to where the last turn's session is.
                     if live.location.holder.is_none() {

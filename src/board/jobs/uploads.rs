@@ -77,6 +77,8 @@ impl Board {
             change_blob: self.files().put_json(&diffs)?,
             created_at: self.now(),
         };
+        // The writer will want this summary, and should not have to work it out.
+        self.read(caller, |tx| Ok(tx.summarise(&checkpoint.change_blob, &diffs)))?;
         // They may be large, and the write may have to wait.
         drop(diffs);
         self.write(caller, move |tx| {
@@ -147,8 +149,9 @@ impl WriteTx<'_> {
 fn work_that_commits(job: &Job) -> Result<&NodeWork> {
     match &job.work {
         Work::Node(work) => Ok(work),
-        Work::Talk => {
-            refuse(RefusalCode::Invalid, "A talk turn has no branch and makes no commits.")
-        }
+        Work::Talk | Work::Evidence => refuse(
+            RefusalCode::Invalid,
+            "Only an attempt at a node has a branch and makes commits.",
+        ),
     }
 }

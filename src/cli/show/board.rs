@@ -4,11 +4,12 @@ use itertools::Itertools;
 
 use super::card::state;
 use super::layout::{age, indent, or_if_empty, table, table_lines, terminal_width};
-use super::style::{BAD, QUIET, STRONG, WAITING, paint};
+use super::style::{BAD, QUIET, STRONG, WAITING, next_step, paint};
 use super::why::why;
 use crate::model::api::requests::ImportedCard;
 use crate::model::api::views::{BoardView, CardSummary, ImportResult, WaitingCard};
 use crate::model::board::stage::Stage;
+use crate::model::evidence::Evidence;
 use crate::model::text;
 
 /// What the ref, stage and state take of a line.
@@ -72,13 +73,21 @@ pub fn inbox(cards: &[WaitingCard]) -> String {
     or_if_empty(items, "No card waits for an answer, a review or a retry.")
 }
 
-fn inbox_item(WaitingCard { card, why: diagnosis }: &WaitingCard) -> String {
+fn inbox_item(WaitingCard { card, why: diagnosis, evidence }: &WaitingCard) -> String {
     let card_ref = paint(STRONG, &card.card_ref);
     let waited = paint(QUIET, format!("{}, for {}", card.stage, age(card.status_since)));
-    format!("{card_ref}  {}  {waited}\n{}", title(card), indent(&why(diagnosis), 2))
+    let mut lines = Vec::from_iter(evidence.as_ref().map(super::evidence::line));
+    let needs_a_look = evidence.as_ref().is_some_and(Evidence::needs_a_look);
+    if needs_a_look && !card.has_an_alarm {
+        lines.push(diagnosis.detail.to_string());
+        lines.push(next_step(&format!("relay evidence {0}, then relay diff {0}", card.card_ref)));
+    } else {
+        lines.push(why(diagnosis));
+    }
+    format!("{card_ref}  {}  {waited}\n{}", title(card), indent(&lines.join("\n"), 2))
 }
 
-pub fn stoppage(WaitingCard { card, why: diagnosis }: &WaitingCard) -> String {
+pub fn stoppage(WaitingCard { card, why: diagnosis, .. }: &WaitingCard) -> String {
     let alert = paint(BAD, "Work has stopped.");
     format!("{alert} {} cannot go on. {}\n\n", card.card_ref, why(diagnosis))
 }

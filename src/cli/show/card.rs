@@ -105,6 +105,9 @@ fn facts(view: &CardView) -> String {
     {
         add("Commit", commit.short());
     }
+    if let Some(evidence) = &view.evidence {
+        add("Evidence", &super::evidence::line(evidence));
+    }
     if let Some(commit) = &card.approved_sha {
         add("Approved", commit.short());
     }

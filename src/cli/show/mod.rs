@@ -4,6 +4,7 @@ pub mod access;
 pub mod board;
 pub mod card;
 pub mod diff;
+pub mod evidence;
 pub mod flows;
 pub mod insights;
 pub mod layout;

@@ -9,6 +9,7 @@ mod board;
 mod cards;
 mod channels;
 mod diff;
+mod evidence;
 mod fields;
 mod flows;
 mod history;
@@ -142,6 +143,7 @@ pub enum ReadVerb {
     Runs(runs::RunsArgs),
     Logs(logs::LogsArgs),
     Diff(diff::DiffArgs),
+    Evidence(evidence::EvidenceArgs),
     Attachment(attachments::AttachmentArgs),
     Runners(runners::RunnersArgs),
     Queue(runners::QueueArgs),
@@ -161,6 +163,7 @@ impl ReadVerb {
             Self::Runs(verb) => verb.run(&board()?)?,
             Self::Logs(verb) => verb.run(&board()?)?,
             Self::Diff(verb) => verb.run(&board()?)?,
+            Self::Evidence(verb) => verb.run(&board()?)?,
             Self::Attachment(verb) => verb.run(&board()?)?,
             Self::Runners(verb) => verb.run(&board()?)?,
             Self::Queue(verb) => verb.run(&board()?)?,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::vocabulary::vocabulary;
 
 /// One thing about a change that its reviewer should know.
@@ -55,6 +56,15 @@ vocabulary! {
 impl Flag {
     pub fn new(kind: FlagKind, path: Option<&str>, detail: impl Into<String>) -> Flag {
         Flag { kind, level: kind.level(), path: path.map(str::to_owned), detail: detail.into() }
+    }
+
+    /// Its kind, in the colour of its level.
+    pub fn label(&self) -> StatusLabel {
+        let tone = match self.level {
+            FlagLevel::Warning => Tone::Bad,
+            FlagLevel::Note => Tone::Plain,
+        };
+        StatusLabel::new(tone, self.kind.label())
     }
 }
 

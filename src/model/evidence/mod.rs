@@ -2,11 +2,15 @@
 
 mod flag;
 pub mod flags;
+pub mod manifests;
+pub mod measurement;
 mod pattern;
 pub mod project_files;
+pub mod summary;
 mod test_command;
 pub mod test_output;
 pub mod test_paths;
+pub mod verdict;
 mod wording;
 
 use schemars::JsonSchema;
@@ -40,9 +44,14 @@ views! {
         pub name: Experiment,
         pub result: ExperimentResult,
         pub reason: String,
+        /// The tests failed because they could not be compiled or imported.
+        pub did_not_build: bool,
         /// It ran, and so has a log.
         pub has_a_log: bool,
     }
+
+    /// The end of what an experiment printed.
+    pub struct ExperimentLog { pub git_sha: CommitId, pub text: String, pub bytes_left_out: u64 }
 }
 
 /// The test command's counts on the base and on the card. Each is null where it is not known.

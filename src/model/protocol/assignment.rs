@@ -1,9 +1,12 @@
 //! What a claim brings back.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::model::api::lenient;
+use crate::model::evidence::Experiment;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::harness::Harness;
 use crate::model::ids::{BranchName, CardRef, CommitId, JobId, RunId};
@@ -38,18 +41,26 @@ pub enum AssignedWork {
     Node(Box<NodeAssignment>),
     #[serde(serialize_with = "serialize_a_talk_turn")]
     Talk(Box<AgentSettings>),
+    Evidence(Box<EvidenceAssignment>),
 }
 
 vocabulary! {
     /// The kinds of job, by their names in JSON and SQL.
-    JobKind { Node = "node", Talk = "talk" }
+    JobKind { Node = "node", Talk = "talk", Evidence = "evidence" }
 }
 
 impl JobKind {
     pub fn may_write_its_tree(self) -> bool {
         match self {
-            JobKind::Node => true,
+            JobKind::Node | JobKind::Evidence => true,
             JobKind::Talk => false,
+        }
+    }
+
+    pub fn uses_the_cards_work_tree(self) -> bool {
+        match self {
+            JobKind::Node | JobKind::Talk => true,
+            JobKind::Evidence => false,
         }
     }
 }
@@ -76,8 +87,21 @@ pub struct NodeAssignment {
     pub success_check: Option<SuccessCheck>,
 }
 
-/// Which agent CLI a job starts, with which values, and in which session.
+/// What a runner needs for the experiments on a commit. The job's `run` is the test command.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct EvidenceAssignment {
+    /// Where the card's commit leaves the base.
+    pub base_sha: CommitId,
+    pub setup_command: Option<String>,
+    pub test_paths: Option<String>,
+    #[serde(deserialize_with = "lenient::list")]
+    pub experiments: Vec<Experiment>,
+    /// The board wants the test command's counts on the base.
+    pub lacks_base_counts: bool,
+}
+
+/// Which agent CLI a job starts, with which values, and in which session.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AgentSettings {
     /// A shell node or a gate has none.
     #[serde(default, deserialize_with = "lenient::known_fields")]
@@ -95,6 +119,7 @@ impl Assignment {
         match self.work {
             AssignedWork::Node(_) => JobKind::Node,
             AssignedWork::Talk(_) => JobKind::Talk,
+            AssignedWork::Evidence(_) => JobKind::Evidence,
         }
     }
 
@@ -102,7 +127,7 @@ impl Assignment {
     pub fn name(&self) -> &str {
         match &self.work {
             AssignedWork::Node(node) => &node.node_id,
-            AssignedWork::Talk(_) => JobKind::Talk.as_str(),
+            AssignedWork::Talk(_) | AssignedWork::Evidence(_) => self.kind().as_str(),
         }
     }
 
@@ -110,7 +135,7 @@ impl Assignment {
     pub fn node(&self) -> Option<&NodeAssignment> {
         match &self.work {
             AssignedWork::Node(node) => Some(node),
-            AssignedWork::Talk(_) => None,
+            AssignedWork::Talk(_) | AssignedWork::Evidence(_) => None,
         }
     }
 
@@ -119,9 +144,11 @@ impl Assignment {
     }
 
     pub fn agent(&self) -> &AgentSettings {
+        static NO_AGENT: LazyLock<AgentSettings> = LazyLock::new(AgentSettings::default);
         match &self.work {
             AssignedWork::Node(node) => &node.agent,
             AssignedWork::Talk(agent) => agent,
+            AssignedWork::Evidence(_) => &NO_AGENT,
         }
     }
 
@@ -129,6 +156,7 @@ impl Assignment {
     pub fn slot(&self) -> Option<(Isolation, &CardRef)> {
         match &self.work {
             AssignedWork::Node(node) => Some((node.isolation, &self.card_ref)),
+            AssignedWork::Evidence(_) => Some((Isolation::Exclusive, &self.card_ref)),
             AssignedWork::Talk(_) => None,
         }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::check_in::RunnerInfo;
 use super::{BaseCheck, TreeToRelease};
 use crate::model::api::lenient;
+use crate::model::evidence::measurement::{ExperimentReport, ReportedCounts};
 use crate::model::ids::{BranchName, CommitId, UncheckedCommitId};
 use crate::model::run::spend::Spend;
 use crate::model::run::{Outcome, RunStatus};
@@ -47,6 +48,12 @@ pub struct JobReport {
     pub skipped_the_agent: bool,
     /// A link that the agent gave.
     pub artifact: Option<String>,
+    /// What the test command counted, from a job that has run it.
+    #[serde(deserialize_with = "lenient::if_readable", skip_serializing_if = "Option::is_none")]
+    pub tests: Option<ReportedCounts>,
+    /// The results of an `evidence` job.
+    #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+    pub experiments: Vec<ExperimentReport>,
 }
 
 impl JobReport {
@@ -157,6 +164,9 @@ pub struct CommitDiff {
     /// The commits that make the change, oldest first. Of very many, these are the newest.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<CommitSummary>,
+    /// For the change since a review: the files in which that commit conflicts with the base.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<String>,
 }
 
 /// One commit of a change.
@@ -178,6 +188,7 @@ impl CommitDiff {
             diff: String::new(),
             patch: None,
             commits: Vec::new(),
+            conflicts: Vec::new(),
         }
     }
 

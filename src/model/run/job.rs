@@ -52,6 +52,8 @@ pub enum Work {
     Node(NodeWork),
     /// The talk turn that has the job's id.
     Talk,
+    /// The experiments of the measurement that names the job.
+    Evidence,
 }
 
 /// The attempt that a job carries, with what each claim must know of its node.
@@ -90,7 +92,7 @@ impl Job {
         // A log is named by this id, or by an attempt's number. The prefix keeps the two apart.
         let id = match work {
             Work::Node(_) => random,
-            Work::Talk => format!("{}-{random}", work.kind()),
+            Work::Talk | Work::Evidence => format!("{}-{random}", work.kind()),
         };
         Job {
             id: JobId(id),
@@ -115,7 +117,7 @@ impl Job {
     pub fn log_name(&self) -> String {
         match &self.work {
             Work::Node(node) => node.attempt_id.to_string(),
-            Work::Talk => self.id.to_string(),
+            Work::Talk | Work::Evidence => self.id.to_string(),
         }
     }
 
@@ -123,6 +125,8 @@ impl Job {
     pub fn slot(&self) -> Option<(Isolation, CardId)> {
         match &self.work {
             Work::Node(node) => Some((node.isolation, self.card_id)),
+            // It shares its card's slot, so it holds up none of that card's nodes.
+            Work::Evidence => Some((Isolation::Exclusive, self.card_id)),
             Work::Talk => None,
         }
     }
@@ -131,7 +135,7 @@ impl Job {
     pub fn node(&self) -> Option<&NodeWork> {
         match &self.work {
             Work::Node(node) => Some(node),
-            Work::Talk => None,
+            Work::Talk | Work::Evidence => None,
         }
     }
 }
@@ -141,14 +145,15 @@ impl Work {
         match self {
             Work::Node(_) => JobKind::Node,
             Work::Talk => JobKind::Talk,
+            Work::Evidence => JobKind::Evidence,
         }
     }
 
-    /// Whether it runs in its card's own tree, or in the one that cards share.
+    /// Whether it works on its card's own commits, or in the tree that cards share.
     pub fn isolation(&self) -> Isolation {
         match self {
             Work::Node(node) => node.isolation,
-            Work::Talk => Isolation::Exclusive,
+            Work::Talk | Work::Evidence => Isolation::Exclusive,
         }
     }
 
@@ -156,8 +161,8 @@ impl Work {
     pub fn lease_length(&self, settings: &Settings) -> Duration {
         match self {
             Work::Node(node) => settings.lease(node.isolation),
-            // It writes nothing, so the shorter lease is safe.
-            Work::Talk => settings.lease(Isolation::SharedClean),
+            // These write nothing of the card's, so the shorter lease is safe.
+            Work::Talk | Work::Evidence => settings.lease(Isolation::SharedClean),
         }
     }
 
@@ -167,6 +172,7 @@ impl Work {
             // A person is waiting for it.
             Work::Talk => 0,
             Work::Node(_) => 1,
+            Work::Evidence => 2,
         }
     }
 }
@@ -176,7 +182,7 @@ impl LiveJob {
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {
             Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
-            Work::Talk => WorkspaceUse::Talk,
+            Work::Talk | Work::Evidence => WorkspaceUse::Reading,
         })
     }
 }

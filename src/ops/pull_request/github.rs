@@ -35,6 +35,7 @@ const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 pub struct PullRequest {
     number: u64,
     pub html_url: String,
+    pub body: Option<String>,
     state: String,
     merged_at: Option<String>,
     #[serde(default, deserialize_with = "lenient::commit_id")]
@@ -87,6 +88,12 @@ impl PullRequest {
         let request = json!({"head": branch, "base": base, "title": title, "body": body});
         let reply = api("pulls", &["--input", "-"], &request.to_string())?;
         Ok(serde_json::from_slice(&reply)?)
+    }
+
+    pub fn set_body(&self, body: &str) -> Result<()> {
+        let options = ["--method", "PATCH", "--input", "-"];
+        api(&format!("pulls/{}", self.number), &options, &json!({"body": body}).to_string())?;
+        Ok(())
     }
 
     /// The commit that it was merged as, if it was.

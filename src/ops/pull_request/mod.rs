@@ -1,5 +1,6 @@
 //! `relay pull-request`: ships a card through one pull request, in place of `relay land`.
 
+mod body;
 mod github;
 
 use anyhow::{Context, Result, bail};
@@ -15,9 +16,10 @@ use crate::model::text;
 use crate::runner::job::outcome::NodeResult;
 use crate::runner::publisher::Publisher;
 
-/// GitHub takes at most this many characters in a title, and 65,536 in a body.
+/// GitHub takes at most this many characters in a title, and 65,536 in a body, which also has
+/// the evidence.
 const TITLE_CHARS: usize = 256;
-const BODY_BYTES: usize = 60_000;
+const DESCRIPTION_BYTES: usize = 40_000;
 
 /// Pushes the card's branch, and opens a pull request unless it has one.
 pub fn open(connect: impl FnOnce() -> Result<Client>) -> Result<ShipResult> {
@@ -73,8 +75,23 @@ fn open_a_pull_request(node: &ShipNode) -> Result<PullRequest> {
     let card = &node.card.summary;
     let title = text::first_line(&format!("{} {}", card.card_ref, card.title), TITLE_CHARS);
     let description = node.card.text.description.as_deref().unwrap_or_default();
-    let body = text::head(description, BODY_BYTES);
-    PullRequest::open(&node.branch, &node.publisher.base.branch, &title, body)
+    let mut body = text::head(description, DESCRIPTION_BYTES).to_owned();
+    if let Some(evidence) = &node.card.evidence {
+        body = body::with_evidence(&body, evidence);
+    }
+    PullRequest::open(&node.branch, &node.publisher.base.branch, &title, &body)
+}
+
+/// Brings the evidence in a pull request's body up to date, as after another round or an experiment.
+fn update_the_evidence(node: &ShipNode, pull: &PullRequest) {
+    let Some(evidence) = &node.card.evidence else { return };
+    let old_body = pull.body.as_deref().unwrap_or_default().replace("\r\n", "\n");
+    let new_body = body::with_evidence(&old_body, evidence);
+    if new_body != old_body
+        && let Err(error) = pull.set_body(&new_body)
+    {
+        log::warn!("The evidence in {} is out of date. {error:#}", pull.html_url);
+    }
 }
 
 /// Finds out whether the pull request has been merged, or needs more work.
@@ -102,6 +119,8 @@ fn check_on(node: &ShipNode, max_rounds: usize) -> Result<ShipResult> {
         );
         return ended(Outcome::Failed, detail);
     }
+
+    update_the_evidence(node, &pull);
 
     let mut findings = Vec::new();
     // For a moment after a push, GitHub still shows the commit before it, with its red checks.

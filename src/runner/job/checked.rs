@@ -199,11 +199,15 @@ fn judge_in_a_judging_tree(
     };
     let launcher = attempt.launcher;
     let run_tests = |commands: &TreeCommands, log: &mut JobLog| run_once(commands, check, log);
+    let verify_command = check.argv.last().map_or("", String::as_str);
+    let mut counts = None;
     let mut result = run_until_it_decides(attempt, check, |log| {
-        let ran = tree.run(Some(&launcher.job.id), false, log, &run_tests)?;
+        let ran = tree.run(Some(&launcher.job.id), verify::RunPolicy::Usual, log, &run_tests)?;
         verify::refuse_a_doubtful_pass(&ran)?;
+        counts = verify::report_counts(launcher, verify_command, &tree, &ran)?;
         Ok(ran)
     })?;
+    attempt.report.tests = counts;
     let note = verify::note_on_ignored_files(attempt, &tree, &result.output)?;
     if !result.passed
         && let Some(note) = note
@@ -247,7 +251,7 @@ fn run_once(
 fn run_until_it_decides(
     attempt: &mut RunningAttempt,
     check: &SuccessCheck,
-    run: impl Fn(&mut JobLog) -> Result<CommandResult>,
+    mut run: impl FnMut(&mut JobLog) -> Result<CommandResult>,
 ) -> Result<CheckResult> {
     let launcher = attempt.launcher;
     let log = &mut *attempt.context.log;

@@ -109,22 +109,7 @@ impl<'a> JobLauncher<'a> {
 
     /// The value of a `{placeholder}` in a prompt or a shell line.
     pub fn placeholder(&self, name: &str) -> Option<String> {
-        let vars = &self.job.vars;
-        let or_blank = |value: &Option<String>| value.clone().unwrap_or_default();
-        Some(match name {
-            "ref" => self.job.card_ref.to_string(),
-            "branch" => self.branch.to_string(),
-            "base" => self.parts.publisher.base.to_string(),
-            "relay" => "relay".to_owned(),
-            "url" => self.parts.link.client.address().to_string(),
-            "title" => vars.title.clone(),
-            "task" => or_blank(&vars.task),
-            "task_id" => or_blank(&vars.task_id),
-            "findings" => or_blank(&vars.findings),
-            "prior_detail" => or_blank(&vars.prior_detail),
-            "guidance" => or_blank(&vars.guidance),
-            _ => return None,
-        })
+        self.parts.placeholder(self.job, &self.branch, name)
     }
 
     /// The variables that describe the job.

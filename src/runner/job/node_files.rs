@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::protocol::{AssignedWork, Assignment};
+use crate::model::protocol::Assignment;
 use crate::repo::JobFolder;
 use crate::repo::job_tree::TreeLayout;
 
@@ -22,9 +22,9 @@ pub struct NodeFiles(JobFolder);
 
 impl NodeFiles {
     pub fn create(layout: &TreeLayout, job: &Assignment) -> Result<NodeFiles> {
-        let name = match &job.work {
-            AssignedWork::Node(node) => &node.node_id,
-            AssignedWork::Talk(_) => ".talk",
+        let name = match job.node() {
+            Some(node) => node.node_id.clone(),
+            None => format!(".{}", job.kind()),
         };
         let folder = JobFolder::open(&layout.node_files().join(job.card_ref.as_str()).join(name))?;
         // A node of this name in another flow may have left a link, which a shell node would follow.

@@ -8,8 +8,8 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::verify;
-use crate::model::ids::{CardRef, RunId};
-use crate::model::protocol::BaseTrial;
+use crate::model::ids::{BranchName, CardRef, RunId};
+use crate::model::protocol::{Assignment, BaseTrial};
 use crate::runner::commands::CommandExecutor;
 use crate::runner::config::RunnerConfig;
 use crate::runner::harnesses::Harnesses;
@@ -36,11 +36,32 @@ pub struct RunnerParts {
     pub base_trial: Arc<Mutex<Option<BaseTrial>>>,
     pub test_runs: verify::TestRuns,
     pub base_results: verify::BaseResults,
+    pub suite_runs: verify::SuiteRuns,
     /// The cards and nodes that have been blocked once by something that the sandbox refuses.
     pub refusals: Mutex<BTreeSet<(CardRef, String)>>,
 }
 
 impl RunnerParts {
+    /// The value of a `{placeholder}` for a job that works on this branch.
+    pub fn placeholder(&self, job: &Assignment, branch: &BranchName, name: &str) -> Option<String> {
+        let vars = &job.vars;
+        let or_blank = |value: &Option<String>| value.clone().unwrap_or_default();
+        Some(match name {
+            "ref" => job.card_ref.to_string(),
+            "branch" => branch.to_string(),
+            "base" => self.publisher.base.to_string(),
+            "relay" => "relay".to_owned(),
+            "url" => self.link.client.address().to_string(),
+            "title" => vars.title.clone(),
+            "task" => or_blank(&vars.task),
+            "task_id" => or_blank(&vars.task_id),
+            "findings" => or_blank(&vars.findings),
+            "prior_detail" => or_blank(&vars.prior_detail),
+            "guidance" => or_blank(&vars.guidance),
+            _ => return None,
+        })
+    }
+
     /// Does work on trees that belongs to no job, and so has no lease to keep.
     pub fn without_a_job<T>(&self, work: impl FnOnce(TreeTools) -> Result<T>) -> Result<T> {
         let commands = self.executor.commands_without_a_job()?;

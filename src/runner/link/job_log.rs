@@ -28,6 +28,7 @@ pub struct JobLog {
     pub masker: Masker,
     /// What the file may still take before only the end is kept.
     room: usize,
+    bytes_written: u64,
     end: String,
     bytes_cut: usize,
     has_warned: bool,
@@ -61,7 +62,15 @@ impl JobLog {
     }
 
     fn new(file: File, masker: Masker, room: usize) -> JobLog {
-        JobLog { file, masker, room, end: String::new(), bytes_cut: 0, has_warned: false }
+        JobLog {
+            file,
+            masker,
+            room,
+            bytes_written: 0,
+            end: String::new(),
+            bytes_cut: 0,
+            has_warned: false,
+        }
     }
 
     /// Adds output, and returns it as it was written: plain and masked.
@@ -74,6 +83,7 @@ impl JobLog {
         let start = if self.end.is_empty() { text::head(&masked, self.room) } else { "" };
         self.append(start);
         self.room -= start.len();
+        self.bytes_written += start.len() as u64;
         self.end += &masked[start.len()..];
         if self.end.len() > 2 * END_KEPT_BYTES {
             self.trim_the_end();
@@ -83,6 +93,11 @@ impl JobLog {
 
     pub fn line(&mut self, line: impl std::fmt::Display) {
         self.write(&format!("{line}\n"));
+    }
+
+    /// How much of it is in its file, which is all but the end of a log that is too long.
+    pub fn bytes_written(&self) -> u64 {
+        self.bytes_written
     }
 
     /// Writes the end that was held back, after a note of how much was left out.

@@ -215,6 +215,16 @@ impl BoardLink {
         self.jobs.lock().held.values().cloned().collect()
     }
 
+    /// The jobs that are held, and that use a card's work tree.
+    pub fn jobs_in_the_tree_of(&self, card_ref: &str) -> Vec<Arc<HeldJob>> {
+        let mut jobs = self.held_jobs();
+        jobs.retain(|held| {
+            let job = &held.assignment;
+            job.card_ref.as_str() == card_ref && job.kind().uses_the_cards_work_tree()
+        });
+        jobs
+    }
+
     /// Repeats a call for as long as the board is down, or until the job is stopped.
     pub fn until_answered<T>(
         &self,

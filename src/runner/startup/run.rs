@@ -103,6 +103,7 @@ fn wire(
         base_trial,
         test_runs: Default::default(),
         base_results: Default::default(),
+        suite_runs: Default::default(),
         refusals: Mutex::default(),
     })
 }

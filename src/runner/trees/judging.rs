@@ -12,7 +12,7 @@ use crate::runner::link::JobLog;
 pub struct JudgingTree<'a> {
     pub tree: JobTree,
     branch: Option<BranchName>,
-    commit: CommitId,
+    pub commit: CommitId,
     trees: &'a Trees,
     tools: TreeTools<'a>,
     _lock: TreeLock<'a>,

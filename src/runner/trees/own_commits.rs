@@ -86,7 +86,7 @@ impl OwnCommits {
         let all = self.read(&self.file.lock())?;
         let mut base = None;
         for (card_ref, commits) in all {
-            if link.held_jobs().iter().any(|held| held.assignment.card_ref == card_ref) {
+            if !link.jobs_in_the_tree_of(card_ref.as_str()).is_empty() {
                 continue;
             }
             let card = match link.client.call(endpoints::GET_CARD.at(&card_ref)) {

@@ -84,9 +84,8 @@ impl Trees {
         action: impl FnOnce(&str) -> Result<()>,
     ) {
         let _lock = self.registry.lock(card_ref);
-        let is_wanted = link.held_jobs().iter().any(|held| {
-            held.assignment.card_ref.as_str() == card_ref && Some(&held.assignment.id) != reporter
-        });
+        let jobs = link.jobs_in_the_tree_of(card_ref);
+        let is_wanted = jobs.iter().any(|held| Some(&held.assignment.id) != reporter);
         if is_wanted {
             return;
         }

@@ -6,6 +6,7 @@
 mod access;
 mod cards;
 mod channels;
+mod evidence;
 mod flows;
 mod jobs;
 mod operations;
@@ -28,6 +29,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     tasks::add_to(&mut routes);
     talk::add_to(&mut routes);
     runs::add_to(&mut routes);
+    evidence::add_to(&mut routes);
     jobs::add_to(&mut routes);
     flows::add_to(&mut routes);
     setup::add_to(&mut routes);

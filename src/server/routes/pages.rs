@@ -5,6 +5,7 @@ use crate::board::Result;
 use crate::model::api::description::path::Parameter;
 use crate::model::api::queries::RunsQuery;
 use crate::model::board::access::Access;
+use crate::model::evidence::Experiment;
 use crate::model::ids::TextVersionId;
 use crate::model::refusal::RefusalCode;
 use crate::server::call::Call;
@@ -46,6 +47,11 @@ fn add_card_pages(routes: &mut Routes) {
     routes.add_page("/cards/{ref}/history/{id}", |call| {
         let (card, id): (String, TextVersionId) = call.path()?;
         call.read(|tx| pages::text_version::page(tx, &card, id))
+    });
+    routes.add_page("/cards/{ref}/evidence/{experiment}", |call| {
+        let (card, experiment): (String, Experiment) = call.path()?;
+        let commit: Option<String> = call.query_value("git_sha")?;
+        call.read(|tx| pages::experiment_log::page(tx, &card, experiment, commit.as_deref()))
     });
     routes.add_page("/cards/{ref}/run", |call| {
         let card: String = call.path()?;

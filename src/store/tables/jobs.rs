@@ -28,6 +28,10 @@ impl ReadDb<'_> {
         self.all(sql!(jobs / live_in_run), [run])
     }
 
+    pub fn live_jobs_outside_runs(self) -> Result<Vec<Job>> {
+        self.all(sql!(jobs / live_outside_runs), [])
+    }
+
     /// The queued and claimed jobs. Their pins and harnesses are left for the board to work out.
     pub fn live_jobs(self) -> Result<Vec<LiveJob>> {
         self.all(sql!(jobs / live), [])
@@ -116,6 +120,7 @@ impl FromRow for Work {
                 llm: llm?,
             }),
             JobKind::Talk => Work::Talk,
+            JobKind::Evidence => Work::Evidence,
         })
     }
 }

@@ -7,6 +7,7 @@ mod checkpoints;
 mod clock;
 mod jobs;
 mod keys;
+mod measurements;
 mod notifications;
 mod reviews;
 mod runners;

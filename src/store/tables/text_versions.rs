@@ -1,7 +1,7 @@
 //! The earlier versions of cards' text.
 
 use crate::model::card::text_version::{FieldText, TextField, TextVersion, TextVersionSummary};
-use crate::model::ids::{CardId, EntryId, TextVersionId};
+use crate::model::ids::{CardId, CommitId, EntryId, TextVersionId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
@@ -27,6 +27,17 @@ impl ReadDb<'_> {
 
     pub fn text_version_summaries(self, card: CardId) -> Result<Vec<TextVersionSummary>> {
         self.all(sql!(text_versions / summaries), [card])
+    }
+
+    /// What a field said when a person last stood behind it, if an agent has changed it since. The
+    /// commit is the one that is under review.
+    pub fn version_that_an_agent_replaced(
+        self,
+        card: CardId,
+        field: TextField,
+        commit: &CommitId,
+    ) -> Result<Option<TextVersionId>> {
+        self.value(sql!(text_versions / replaced_by_an_agent), (card, field, commit))
     }
 
     /// The timeline entry of the latest change to a field, even if that filled an empty one.

@@ -24,7 +24,7 @@ pub fn page(tx: &ReadTx) -> Result<String> {
     frame(tx, "Inbox", content)
 }
 
-fn waiting_card(tx: &ReadTx, WaitingCard { card, why }: &WaitingCard) -> Result<Markup> {
+fn waiting_card(tx: &ReadTx, WaitingCard { card, why, .. }: &WaitingCard) -> Result<Markup> {
     Ok(html! {
         article.panel.stack id={ "waiting-" (card.id) } {
             .row {

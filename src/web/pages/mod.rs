@@ -2,6 +2,7 @@
 
 pub mod board;
 pub mod card;
+pub mod experiment_log;
 pub mod flows;
 mod graph;
 pub mod inbox;

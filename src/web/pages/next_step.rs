@@ -8,9 +8,11 @@ use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::timeline::{AuthorType, EntryType, Question};
+use crate::model::evidence::Evidence;
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
 use crate::web::components::card_url;
+use crate::web::evidence;
 use crate::web::markdown::markdown;
 use crate::web::output::printed;
 
@@ -60,7 +62,9 @@ fn review(card: &CardView) -> Markup {
     let name = &card.summary.card_ref;
     let commit = card.summary.git_sha.as_ref();
     let link_label = if commit.is_some() { "Review the change" } else { "Read it" };
+    let needs_a_look = card.evidence.as_ref().is_some_and(Evidence::needs_a_look);
     html! {
+        @if let Some(evidence) = &card.evidence { (evidence::line(evidence)) }
         .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
             p {
                 "It waits for a review, in " (card.summary.stage)
@@ -68,10 +72,12 @@ fn review(card: &CardView) -> Markup {
                 ". "
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
-            a.button.end href=(card_url(name, "/review")) { (link_label) }
-            form data-api=(endpoints::APPROVE_CARD.at(name)) {
-                (decides_on(commit, &card.fingerprint))
-                button.primary { "Approve" }
+            a.button.end.primary[needs_a_look] href=(card_url(name, "/review")) { (link_label) }
+            @if !needs_a_look {
+                form data-api=(endpoints::APPROVE_CARD.at(name)) {
+                    (decides_on(commit, &card.fingerprint))
+                    button.primary { "Approve" }
+                }
             }
         }
     }

@@ -1,2 +1,2 @@
 # shellcheck shell=sh
-expect "$(greet Ada)" "Hello, Ada!"
+expect "greet uses the name" "$(greet Ada)" "Hello, Ada!"

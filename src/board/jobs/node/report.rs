@@ -100,6 +100,14 @@ impl WriteTx<'_> {
             ReportEffect::End { outcome, detail } => {
                 self.end_the_lease(job, JobState::Done)?;
                 self.add_to_the_timeline(job, node, &attempt, outcome, detail.as_deref())?;
+                let ran_the_tests =
+                    node.runs_the_verify_command() || node.is_checked_by_the_verify_command();
+                if ran_the_tests
+                    && outcome == Outcome::Succeeded
+                    && work.isolation == Isolation::Exclusive
+                {
+                    self.note_green_tests(job, driver.card, report.tests.as_ref())?;
+                }
                 driver.settle(attempt, outcome, detail)
             }
             ReportEffect::TryAgain { due, outages, detail } => {

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use crate::model::board::checklist::StepId;
 use crate::model::board::story_map::MapPartKind;
+use crate::model::evidence::Experiment;
 use crate::model::flow::metrics::Period;
 use crate::model::ids::{
     AttachmentId, AttemptId, CardRef, JobId, KeyId, PartId, RunId, TaskId, TextVersionId,
@@ -96,7 +97,7 @@ macro_rules! parameters {
 
 parameters!("string", String => |text: &str| Ok(text.to_owned()));
 parameters!("string", JobId => |text: &str| Ok(JobId(text.to_owned())));
-parameters!("string", MapPartKind, Period, StepId => str::parse);
+parameters!("string", Experiment, MapPartKind, Period, StepId => str::parse);
 parameters!("integer", u32, u64, usize => |text: &str| {
     text.parse().map_err(|_| format!("{text:?} is not a whole number"))
 });

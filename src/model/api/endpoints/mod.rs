@@ -7,6 +7,7 @@
 mod access;
 mod cards;
 mod channels;
+mod evidence;
 mod flows;
 mod jobs;
 mod operations;
@@ -20,6 +21,7 @@ mod triggers;
 pub use self::access::*;
 pub use self::cards::*;
 pub use self::channels::*;
+pub use self::evidence::*;
 pub use self::flows::*;
 pub use self::jobs::*;
 pub use self::operations::*;

@@ -10,6 +10,7 @@ use crate::model::card::review::ReviewSubject;
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, EntryType, Question, TimelineEntry};
 use crate::model::card::{Attachment, CardStatus, CardText, OwnerKind, Rejection, Task};
+use crate::model::evidence::Evidence;
 use crate::model::ids::{
     BranchName, CardId, CardRef, CommitId, EntryId, JobId, StageId, UncheckedCommitId, UserId,
 };
@@ -81,6 +82,9 @@ views! {
         /// The board has the diff of the card's commit.
         #[serde(default)]
         pub has_a_diff: bool,
+        /// What Relay has measured of that commit.
+        #[serde(default)]
+        pub evidence: Option<Evidence>,
         /// The timeline's entry for what the card last asked, while it waits for an answer.
         pub question_id: Option<EntryId>,
         /// The entries for all that it has put to people and is waiting on. That one is the last.
@@ -170,6 +174,9 @@ views! {
         #[serde(flatten)]
         pub card: CardSummary,
         pub why: Diagnosis,
+        /// What Relay has measured of its commit, if it waits for a review of one.
+        #[serde(default)]
+        pub evidence: Option<Evidence>,
     }
 
     /// What became of one card of an import. `ref` is `None` in a dry run, for a card that would be

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::missing::missing_requirement;
 use super::ready_tree::TestTree;
-use super::{BaseResults, repeat};
+use super::{BaseResults, RunPolicy, SuiteRuns, repeat};
 use crate::model::api::endpoints;
 use crate::model::ids::CommitId;
 use crate::model::protocol::{BaseTrial, BoardCommands, TrialStatus};
@@ -102,12 +102,12 @@ impl<'a> RunningBaseTrial<'a> {
         let began = Instant::now();
         let subject = CommitToJudge { card_ref: "", branch: None, commit: &input.commit };
         let warm = parts.trees.take_a_judging_tree(subject, tools, &mut self.log)?;
-        let mut result = self.run_in(warm, false, began)?;
+        let mut result = self.run_in(warm, RunPolicy::Usual, began)?;
         if result.trial.status == TrialStatus::Red {
             log::info!("The tests failed, so they run again, alone and in a new tree.");
             self.log.line("[Running the same again, alone and in a new tree.]");
             let cold = parts.trees.make_a_cold_tree(subject, tools, &mut self.log)?;
-            result = self.run_in(cold, true, began)?;
+            result = self.run_in(cold, RunPolicy::Alone, began)?;
             if result.trial.status == TrialStatus::Green {
                 parts.trees.reset_judging_trees()?;
             }
@@ -122,7 +122,7 @@ impl<'a> RunningBaseTrial<'a> {
     fn run_in(
         &mut self,
         tree: JudgingTree<'a>,
-        is_alone: bool,
+        policy: RunPolicy,
         began: Instant,
     ) -> Result<TrialResult> {
         let RunningBaseTrial { parts, input, tools, .. } = *self;
@@ -139,12 +139,14 @@ impl<'a> RunningBaseTrial<'a> {
             return Ok(TrialResult::new(TrialStatus::Green, detail, None));
         };
         let script = self_contained(line, parts);
-        let ran = tree.run(None, is_alone, &mut self.log, &|commands, log| {
+        let ran = tree.run(None, policy, &mut self.log, &|commands, log| {
             commands.run_line(HomeKind::Judging, &script, TIME_MAX, log)
         })?;
         if let Some(result) = self.missing_requirement("The tests", &ran) {
             return Ok(result);
         }
+        let key = SuiteRuns::key(&tools.publisher.repo, &input.commit, &input.commands)?;
+        parts.suite_runs.add(key, &ran);
         if ran.succeeded() {
             let took = span(began.elapsed());
             let detail =

@@ -5,11 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::ready_tree::TestTree;
-use crate::model::protocol::NodeAssignment;
+use super::suite_runs::SuiteRuns;
+use crate::model::evidence::CountsBeforeAndAfter;
+use crate::model::evidence::measurement::ReportedCounts;
+use crate::model::protocol::{BoardCommands, NodeAssignment};
 use crate::model::text;
+use crate::runner::commands::CommandResult;
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::launcher::JobLauncher;
 use crate::runner::link::JobLog;
+use crate::runner::publisher::Publisher;
 use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
 const IGNORED_FILES_NAMED_MAX: usize = 20;
@@ -39,6 +44,35 @@ pub(super) fn set_up<'a>(
 ) -> Result<Result<TestTree<'a>, SetUpFailure>> {
     let commands = launcher.commands_in(&tree.tree.layout);
     TestTree::set_up(launcher.parts, tree, commands, node.setup_command.as_deref(), tools, log)
+}
+
+/// Remembers a green run of the test command, and returns its counts with the base's, as far as this
+/// runner knows those.
+pub fn report_counts(
+    launcher: &JobLauncher,
+    verify_command: &str,
+    tree: &TestTree,
+    ran: &CommandResult,
+) -> Result<Option<ReportedCounts>> {
+    if !ran.succeeded() {
+        return Ok(None);
+    }
+    let Publisher { repo, base, .. } = &launcher.parts.publisher;
+    let runs = &launcher.parts.suite_runs;
+    let commands = BoardCommands {
+        setup_command: launcher.job.node().and_then(|node| node.setup_command.clone()),
+        verify_command: Some(verify_command.to_owned()),
+    };
+    let commit = tree.commit();
+    runs.add(SuiteRuns::key(repo, commit, &commands)?, ran);
+
+    let Some(base_sha) = repo.merge_base(&base.commit(repo)?, commit)? else { return Ok(None) };
+    let on_the_base = runs.get(&SuiteRuns::key(repo, &base_sha, &commands)?);
+    let tests = CountsBeforeAndAfter {
+        base: on_the_base.and_then(|run| run.report.counts),
+        card: ran.tests.counts,
+    };
+    Ok(Some(ReportedCounts { git_sha: commit.clone(), base_sha, tests }))
 }
 
 /// Says which of the agent's files the tests did not have, because git ignores them. `output` is what

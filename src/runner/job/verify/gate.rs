@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::for_attempt;
 use super::missing::{missing_requirement, refuse_a_doubtful_pass};
+use super::port_conflicts::RunPolicy;
 use super::ready_tree::RunTests;
 use super::red_base::{self, CardFailureKind};
 use crate::model::run::Outcome;
@@ -67,8 +68,11 @@ fn judge(
             return Ok((node_result, CardFailureKind::SetUp));
         }
     };
-    let ran = tree.run(Some(&attempt.job().id), false, attempt.context.log, run_tests)?;
+    let ran =
+        tree.run(Some(&attempt.job().id), RunPolicy::Usual, attempt.context.log, run_tests)?;
     refuse_a_doubtful_pass(&ran)?;
+    attempt.report.tests =
+        for_attempt::report_counts(attempt.launcher, &attempt.job().run, &tree, &ran)?;
     let note = for_attempt::note_on_ignored_files(attempt, &tree, &ran.output)?;
     let mut node_result = shell_node::result_of(attempt, &ran);
     if node_result.outcome == Outcome::Failed {

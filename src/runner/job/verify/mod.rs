@@ -3,6 +3,7 @@
 
 mod base_results;
 pub mod base_trial;
+mod experiments;
 mod for_attempt;
 mod gate;
 mod missing;
@@ -10,10 +11,14 @@ mod port_conflicts;
 mod ready_tree;
 mod red_base;
 mod repeat;
+mod suite_runs;
 mod test_runs;
 
 pub use self::base_results::BaseResults;
-pub use self::for_attempt::{note_on_ignored_files, prepare};
+pub use self::experiments::run as experiments;
+pub use self::for_attempt::{note_on_ignored_files, prepare, report_counts};
 pub use self::gate::run as gate;
 pub use self::missing::refuse_a_doubtful_pass;
+pub use self::port_conflicts::RunPolicy;
+pub use self::suite_runs::SuiteRuns;
 pub use self::test_runs::TestRuns;

@@ -34,6 +34,16 @@ const WHILE_A_PORT_IS_BUSY: ExponentialBuilder = ExponentialBuilder::new()
 const WAIT_FOR_ANOTHER_PROGRAM: Duration = Duration::from_secs(3);
 const WAIT_FOR_AN_AGENT: Duration = Duration::from_secs(10 * 60);
 
+/// How a run of the tests is kept apart from other jobs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RunPolicy {
+    /// It runs beside others, and again alone if it fails.
+    Usual,
+    Alone,
+    /// It runs again only at a sign of a conflict, since a failure is no such sign.
+    FailureIsExpected,
+}
+
 /// Runs the tests in one tree, and repeats them if another program may have got in their way.
 pub struct TestRunner<'a> {
     pub parts: &'a RunnerParts,
@@ -48,11 +58,12 @@ impl TestRunner<'_> {
     /// Runs the tests, and again with no other run beside them if they may have met one.
     pub fn run_clear_of_others(
         &self,
-        begins_alone: bool,
+        policy: RunPolicy,
         log: &mut JobLog,
         mut run: impl FnMut(&mut JobLog) -> Result<CommandResult>,
     ) -> Result<CommandResult> {
         let runs = &self.parts.test_runs;
+        let begins_alone = policy == RunPolicy::Alone;
         let had_an_agent_beside_it = self.is_an_agent_at_work();
         let first = runs.begin(begins_alone, self.control)?;
         let mut ran = self.watching_ports(&first, || run(log))?;
@@ -60,7 +71,8 @@ impl TestRunner<'_> {
         drop(first);
         let had_others_beside_it =
             had_tests_beside_it || had_an_agent_beside_it || self.is_an_agent_at_work();
-        let may_have_conflicted = is_a_plain_failure(&ran) || ran.busy_port.is_some();
+        let is_a_surprise = is_a_plain_failure(&ran) && policy != RunPolicy::FailureIsExpected;
+        let may_have_conflicted = is_a_surprise || ran.busy_port.is_some();
         let has_shared_a_port = had_tests_beside_it && runs.need_a_fixed_port();
         if has_shared_a_port || (had_others_beside_it && may_have_conflicted && !begins_alone) {
             log.line(

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use anyhow::{Result, bail};
 
-use super::port_conflicts::TestRunner;
-use crate::model::ids::JobId;
+use super::port_conflicts::{RunPolicy, TestRunner};
+use crate::model::ids::{CommitId, JobId};
 use crate::runner::commands::{CommandResult, TreeCommands};
 use crate::runner::job::{RunnerParts, requests};
 use crate::runner::link::JobLog;
@@ -45,19 +45,23 @@ impl<'a> TestTree<'a> {
         }
     }
 
+    pub fn commit(&self) -> &CommitId {
+        &self.tree.commit
+    }
+
     /// Runs the tests, and again if they may have got in the way of another job's. `job` is the one
     /// that they are for.
     pub fn run(
         &self,
         job: Option<&JobId>,
-        begins_alone: bool,
+        policy: RunPolicy,
         log: &mut JobLog,
         run: RunTests,
     ) -> Result<CommandResult> {
         let control = &self.tools.commands.control;
         let tests =
             TestRunner { parts: self.parts, control, job, tree: &self.commands.layout.tree };
-        let ran = tests.run_clear_of_others(begins_alone, log, |log| {
+        let ran = tests.run_clear_of_others(policy, log, |log| {
             self.undo_the_last_run(log)?;
             run(&self.commands, log)
         })?;

@@ -5,6 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::base_results::BaseResults;
 use super::for_attempt;
 use super::missing::{MissingRequirement, missing_requirement};
+use super::port_conflicts::RunPolicy;
 use super::ready_tree::RunTests;
 use crate::model::ids::CommitId;
 use crate::model::protocol::{BaseCheck, BoardCommands};
@@ -172,7 +173,7 @@ fn run_on(
     if kind == CardFailureKind::SetUp {
         return Ok(BaseFinding::SetUpWorks);
     }
-    let ran = tree.run(Some(&launcher.job.id), true, log, run_tests)?;
+    let ran = tree.run(Some(&launcher.job.id), RunPolicy::Alone, log, run_tests)?;
     // That says nothing of the base, and would outlast the fix.
     ensure!(ran.refusal.is_none(), "the sandbox refuses something that its tests need.");
     match missing_requirement(&ran) {

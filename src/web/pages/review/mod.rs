@@ -18,6 +18,7 @@ use crate::model::ids::{CardRef, CommitId};
 use crate::model::protocol::CommitDiff;
 use crate::model::text;
 use crate::web::components::{card_head, card_url, empty, nav_link, pill};
+use crate::web::evidence;
 use crate::web::frame::frame;
 use crate::web::markdown::markdown;
 use crate::web::output;
@@ -35,11 +36,18 @@ pub fn page(
         None => subject(tx, &card, since)?,
     };
     let shown = already_shown.or_else(|| ShownVersion::of(&card));
+    let evidence = match shown.as_ref().and_then(|shown| shown.git_sha.as_ref()) {
+        Some(commit) => tx.evidence(card.summary.id, commit)?,
+        None => None,
+    };
     let content = html! {
         .page {
             (card_head(&card.summary, "Review"))
             .split {
                 .stack {
+                    @if let Some(evidence) = &evidence {
+                        (evidence::panel(&card.summary.card_ref, evidence))
+                    }
                     (warnings(&card))
                     @if let Some(shown) = &shown {
                         #diff .stack data-keep data-shown=(shown) data-commit=[&shown.git_sha] {

@@ -1,0 +1,54 @@
+//! The facts of a card's history that its evidence draws on.
+
+use crate::board::{ReadTx, Result};
+use crate::engine::evidence::{CardHistory, RewrittenText};
+use crate::model::card::text_version::TextField;
+use crate::model::card::timeline::{AuthorType, EntryType};
+use crate::model::card::{Card, CardStatus};
+use crate::model::ids::CommitId;
+
+/// The parts of a card that say what was asked for.
+const BRIEF: [TextField; 4] =
+    [TextField::Title, TextField::Description, TextField::Spec, TextField::AcceptanceCriteria];
+
+impl ReadTx<'_> {
+    /// A card's history as it bears on one of its commits, apart from conflicts.
+    pub(super) fn history_for_evidence(
+        &self,
+        card: &Card,
+        commit: &CommitId,
+    ) -> Result<CardHistory> {
+        let mut rewritten = Vec::new();
+        for field in BRIEF {
+            if let Some(id) = self.db.version_that_an_agent_replaced(card.id, field, commit)?
+                && let Some(version) = self.db.text_version(card.id, id)?
+            {
+                let after = self.current_text(card.id, &version)?.unwrap_or_default();
+                rewritten.push(RewrittenText { field, before: version.text, after });
+            }
+        }
+        Ok(CardHistory {
+            rewritten,
+            is_as_it_was_rejected: self.is_as_it_was_rejected(card, commit)?,
+            red_checks: self.db.count_red_checks(&card.workspace)?,
+            conflicts: Vec::new(),
+        })
+    }
+
+    /// Whether a card is back in review with the very change that a person has rejected.
+    fn is_as_it_was_rejected(&self, card: &Card, commit: &CommitId) -> Result<bool> {
+        let Some(reviewed) = &card.workspace.reviewed_sha else { return Ok(false) };
+        if card.status != CardStatus::InReview
+            || !self.is_the_same_change(card.id, commit, reviewed)?
+        {
+            return Ok(false);
+        }
+        let timeline = self.db.timeline(card.id)?;
+        let last_decision = timeline
+            .iter()
+            .rfind(|entry| matches!(entry.kind, EntryType::Approved | EntryType::ChangesRequested));
+        Ok(last_decision.is_some_and(|entry| {
+            entry.kind == EntryType::ChangesRequested && entry.author.kind == AuthorType::User
+        }))
+    }
+}

@@ -1,0 +1,89 @@
+//! What each checkpoint's diff says by itself. It is worked out when it is wanted, so that it follows
+//! the settings, and remembered, since the inbox wants it at each refresh.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::board::cards::CheckpointDiffs;
+use crate::board::{ReadTx, Result};
+use crate::model::evidence::project_files::ProjectFiles;
+use crate::model::evidence::summary::ChangeSummary;
+use crate::model::ids::{CardId, CommitId};
+
+const REMEMBERED_MAX: usize = 500;
+
+/// A cache of summaries.
+#[derive(Default)]
+pub(in crate::board) struct ChangeSummaries(Mutex<HashMap<SummaryKey, Arc<CheckpointSummary>>>);
+
+/// All that a summary depends on.
+#[derive(PartialEq, Eq, Hash)]
+struct SummaryKey {
+    change_blob: String,
+    test_paths: Option<String>,
+    verify_command: Option<String>,
+}
+
+/// What a checkpoint's diffs say.
+pub(in crate::board) struct CheckpointSummary {
+    pub change: ChangeSummary,
+    /// The files in which the last reviewed commit conflicted with the base.
+    pub conflicts: Vec<String>,
+}
+
+impl ReadTx<'_> {
+    /// The summary of a card's commit, unless the board lacks its diff.
+    pub(in crate::board) fn summary_of_a_commit(
+        &self,
+        card: CardId,
+        commit: &CommitId,
+    ) -> Result<Option<Arc<CheckpointSummary>>> {
+        let Some(blob) = self.db.change_blob(card, commit)? else { return Ok(None) };
+        if let Some(known) = self.summaries.0.lock().get(&self.key_of(&blob)) {
+            return Ok(Some(Arc::clone(known)));
+        }
+        let Some(file) = self.files.find_blob(&blob)? else { return Ok(None) };
+        match serde_json::from_reader(std::io::BufReader::new(file)) {
+            Ok(diffs) => Ok(Some(self.summarise(&blob, &diffs))),
+            // One damaged file must not take the inbox with it. Its Review page fails with the cause.
+            Err(error) => {
+                log::warn!("The diff of {} cannot be read: {error}", self.ref_of(card));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Works out the summary of the diffs in a blob, and remembers it.
+    pub(in crate::board) fn summarise(
+        &self,
+        blob: &str,
+        diffs: &CheckpointDiffs,
+    ) -> Arc<CheckpointSummary> {
+        let key = self.key_of(blob);
+        let project = ProjectFiles::new(key.test_paths.as_deref(), key.verify_command.as_deref());
+        let summary = Arc::new(CheckpointSummary {
+            change: ChangeSummary::of(&diffs.whole, &project),
+            conflicts: diffs
+                .since_review
+                .iter()
+                .flat_map(|newer| newer.conflicts.clone())
+                .collect(),
+        });
+        let mut known = self.summaries.0.lock();
+        if known.len() >= REMEMBERED_MAX {
+            known.clear();
+        }
+        known.insert(key, Arc::clone(&summary));
+        summary
+    }
+
+    fn key_of(&self, blob: &str) -> SummaryKey {
+        SummaryKey {
+            change_blob: blob.to_owned(),
+            test_paths: self.board.settings.test_paths.clone(),
+            verify_command: self.board.settings.verify_command.clone(),
+        }
+    }
+}
