@@ -359,7 +359,7 @@ JOIN users ON users.name = (
     ORDER BY timeline.id DESC LIMIT 1
 );
 
--- Comments on lines that their writers have not sent yet.
+-- Comments that their writers have not sent yet. One with no line is on the whole file.
 CREATE TABLE draft_comments (
     card_id INTEGER NOT NULL REFERENCES cards,
     user_id INTEGER NOT NULL REFERENCES users,
@@ -367,11 +367,26 @@ CREATE TABLE draft_comments (
     base_sha TEXT,
     path TEXT NOT NULL,
     side TEXT NOT NULL CHECK (side IN ('old', 'new')),
-    line INTEGER NOT NULL,
+    line INTEGER,
     body TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX one_draft_on_a_line
-    ON draft_comments (card_id, user_id, git_sha, coalesce(base_sha, ''), path, side, line);
+    ON draft_comments (card_id, user_id, git_sha, coalesce(base_sha, ''), path, side, coalesce(line, -1));
+
+-- Comments that went with a request for changes, and the agent's replies.
+CREATE TABLE review_comments (
+    id INTEGER PRIMARY KEY,
+    card_id INTEGER NOT NULL REFERENCES cards,
+    entry_id INTEGER NOT NULL REFERENCES timeline,
+    path TEXT NOT NULL,
+    side TEXT NOT NULL CHECK (side IN ('old', 'new')),
+    line INTEGER,
+    place TEXT NOT NULL,
+    quote TEXT,
+    body TEXT NOT NULL,
+    reply TEXT
+) STRICT;
+CREATE INDEX review_comments_by_card ON review_comments (card_id);
 
 -- A card's own commits that were found on the base, and that Relay did not land.
 CREATE TABLE alarms (

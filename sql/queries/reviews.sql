@@ -21,4 +21,20 @@ VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8);
 
 -- name: remove_draft
 DELETE FROM draft_comments
-WHERE card_id = ?1 AND user_id = ?2 AND git_sha = ?3 AND base_sha IS ?4 AND path = ?5 AND side = ?6 AND line = ?7;
+WHERE card_id = ?1 AND user_id = ?2 AND git_sha = ?3 AND base_sha IS ?4 AND path = ?5 AND side = ?6 AND line IS ?7;
+
+-- name: comments
+SELECT * FROM review_comments WHERE card_id = ?1 ORDER BY id;
+
+-- name: comment
+SELECT * FROM review_comments WHERE id = ?1;
+
+-- name: card_of_comment
+SELECT card_id FROM review_comments WHERE id = ?1;
+
+-- name: insert_comment
+INSERT INTO review_comments (card_id, entry_id, path, side, line, place, quote, body)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8);
+
+-- name: save_reply
+UPDATE review_comments SET reply = ?2 WHERE id = ?1;

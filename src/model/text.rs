@@ -48,6 +48,15 @@ pub fn first_line(text: &str, chars_max: usize) -> String {
     }
 }
 
+/// A sentence with its first letter in lower case, to follow its subject.
+pub fn uncapitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    match chars.next() {
+        Some(first) => format!("{}{}", first.to_lowercase(), chars.as_str()),
+        None => String::new(),
+    }
+}
+
 /// Makes a person's text one segment of a path, or one value in a query.
 pub fn segment(text: &str) -> String {
     const KEPT: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');

@@ -96,6 +96,7 @@ const WHO_MAY: &str = "
     jrma  GET    /api/cards/{ref}/patches/{name}
     ma    GET    /api/cards/{ref}/draft-comments
     ma    PUT    /api/cards/{ref}/draft-comments
+    j     PUT    /api/review-comments/{id}/reply
     ra    POST   /api/node-jobs/{id}/patch
     ma    POST   /api/cards/{ref}/steer
     ma    POST   /api/cards/{ref}/release-worktree

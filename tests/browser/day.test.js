@@ -127,10 +127,12 @@ for (const device of [mouse, keyboard]) {
     await page.keyboard.insertText('Add b too');
     await type(page.getByLabel('What should change'), 'Nearly');
     await button('Request changes');
-    await go('Show what is new');
+    await page.waitForURL('**/inbox');
+    await go('Review the change');
     assert.deepEqual(await page.locator('.file summary code').allInnerTexts(), ['b.txt']);
     await button('Approve');
-    await page.locator('.card-head .pill', { hasText: 'Done' }).waitFor();
+    await page.waitForURL('**/inbox');
+    await team.api('GET /api/cards/1?wait=60');
     assert.equal(
       team.sh('git log -1 --format=%s; cat a.txt b.txt'),
       'RLY-1 Paint it\none\ntwo\nadded',

@@ -78,7 +78,7 @@ test('Approve stays tied to the commit that is shown', async (t) => {
   await page.getByRole('button', { name: 'Comment on new line 1' }).click();
   await page.keyboard.type('A draft');
   await page.reload();
-  assert.equal(await page.locator('.line-comment').inputValue(), 'A draft');
+  assert.equal(await page.locator('.comment textarea').inputValue(), 'A draft');
 
   team.relay('reject', '1', 'One more');
   await page.getByText('The card has a newer commit').waitFor();

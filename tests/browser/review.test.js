@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { button, followLink } from './actions.js';
+import { button, followLink, seeConfirmation } from './actions.js';
 import { Team, eventually, launch } from './support.js';
 
 const browser = await launch();
@@ -43,6 +43,14 @@ async function openTab(team, page, path) {
   return tab;
 }
 
+/** Approves RLY-1. The tab that does so moves on, and this one stays with the card. */
+async function approveInAnotherTab(team, page) {
+  const tab = await openTab(team, page, '/cards/1/review');
+  await button(tab, 'Approve').click();
+  await tab.waitForURL('**/inbox');
+  await tab.close();
+}
+
 /** The page goes on showing what it has, as if it had missed its refreshes. */
 function freeze(page) {
   return page.route(
@@ -80,7 +88,7 @@ test('a review is of the commit that was shown, and what is new starts there', a
   // The base moves, so Ship rebases. Its tests wait, so that the page is seen before it lands.
   team.sh('touch theirs; git add theirs; git commit -qm Theirs');
   team.relay('settings', 'verify_command', untilTold(team));
-  await button(page, 'Approve').click();
+  await approveInAnotherTab(team, page);
   await page.locator('.card-head .pill', { hasText: 'tests' }).waitFor();
   const shipping = await team.api('GET /api/cards/1');
   assert.notEqual(shipping.git_sha, shipping.approved_sha);
@@ -102,7 +110,7 @@ test('a commit with nothing new in it is still no newer after Ship has rebased i
   await page.goto(`${team.url}/cards/1/review`);
   team.sh('touch theirs; git add theirs; git commit -qm Theirs');
   team.relay('settings', 'verify_command', untilTold(team));
-  await button(page, 'Approve').click();
+  await approveInAnotherTab(team, page);
   await page.locator('.card-head .pill', { hasText: 'tests' }).waitFor();
   assert.equal(await page.locator('#outdated').count(), 0);
   team.write('shared/go', '');
@@ -155,7 +163,8 @@ test('a spec and a question are decided on as they were shown', async (t) => {
   await followLink(review, 'Show it as it is now');
   assert.match(await review.locator('#diff').innerText(), /Drop the data/);
   await button(review, 'Approve').click();
-  await review.locator('.card-head', { hasText: 'Code:Done' }).waitFor();
+  await seeConfirmation(review, 'Approved RLY-1');
+  assert.equal(team.relay('card', '1', '--field', 'stage'), 'Code:Done');
 
   team.relay('create', 'Ask', '--stage', 'Code');
   const ask = (prompt) => {
@@ -187,7 +196,7 @@ test('comments stay with their person, card, commit and side', async (t) => {
     await button(page, `Comment on ${line}`).click();
     await page.keyboard.insertText(text);
   };
-  const under = (text) => page.locator(`.line:has(code:text-is("${text}")) + .line-comment`);
+  const under = (text) => page.locator(`.line:has(code:text-is("${text}")) + .comment textarea`);
 
   await comment('new line 1', 'Early');
   await page.reload();
@@ -201,7 +210,7 @@ test('comments stay with their person, card, commit and side', async (t) => {
 
   await other.getByLabel('What should change').fill('Only this');
   await button(other, 'Request changes').click();
-  await other.locator('#verdict').waitFor({ state: 'detached' });
+  await seeConfirmation(other, 'Requested changes to RLY-2');
   const { timeline } = await team.api('GET /api/cards/2');
   assert.equal(timeline.find(({ type }) => type === 'changes_requested').body, 'Only this');
 
@@ -224,14 +233,14 @@ test('comments stay with their person, card, commit and side', async (t) => {
   const elsewhere = await team.signIn(browser);
   await elsewhere.goto(`${team.url}/cards/1/review?since_review=1`);
   assert.equal(
-    await elsewhere.locator('.line.del + .line-comment').inputValue(),
+    await elsewhere.locator('.line.del + .comment textarea').inputValue(),
     'Why remove first?',
   );
 
   team.relay('pause');
   await comment('new line 1', 'Last');
   await button(page, 'Request changes').click();
-  await elsewhere.locator('.line-comment').first().waitFor({ state: 'detached' });
+  await elsewhere.locator('.comment textarea').first().waitFor({ state: 'detached' });
   const { rejection } = await team.api('GET /api/cards/1');
   const note = rejection.note.replace(/\b[0-9a-f]{8}\b/g, 'SHA');
   assert.deepEqual(note.split('\n\n').sort(), [
@@ -260,7 +269,7 @@ test('a comment that the board refuses hides no other', async (t) => {
   await page.goto(`${team.url}/cards/1/review`);
   await page.getByRole('alert').getByText('is not a full commit id').waitFor();
   const shown = await page
-    .locator('.line-comment')
+    .locator('.comment textarea')
     .evaluateAll((boxes) => boxes.map((box) => box.value));
   assert.deepEqual(shown.sort(), ['Later', 'Refused', 'Saved']);
   const saved = await team.api('GET /api/cards/1/draft-comments');

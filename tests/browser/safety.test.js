@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
+import { assertAccessible } from './accessibility.js';
 import { DEMO_PAGES, Team, eventually, launch, serveHttp } from './support.js';
 
 const browser = await launch();
@@ -179,25 +180,10 @@ test('it works behind nginx with TLS', async (t) => {
 test('axe finds nothing serious on any page, and none overflows a phone', async (t) => {
   const team = await Team.demo(t);
   const page = await team.signIn(browser, team.link);
-  const axe = readFileSync(new URL(import.meta.resolve('axe-core/axe.min.js')), 'utf8');
   const others = ['/cards/7', '/cards/7/run', '/cards/7/review', '/join/used', '/?capture'];
-  const looks = [
-    { colorScheme: 'light', width: 1440 },
-    { colorScheme: 'dark', width: 390 },
-  ];
   for (const path of [...Object.values(DEMO_PAGES), ...others]) {
     await page.goto(team.url + path);
     if (path.endsWith('capture')) await page.keyboard.press('c');
-    await page.evaluate(axe);
-    for (const { colorScheme, width } of looks) {
-      await page.emulateMedia({ colorScheme });
-      await page.setViewportSize({ width, height: 900 });
-      const { violations, passes } = await page.evaluate(() => window.axe.run());
-      assert.ok(passes.length > 0, 'axe has checked something');
-      const serious = violations.filter(({ impact }) => ['serious', 'critical'].includes(impact));
-      const faults = serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
-      assert.deepEqual(faults, [], `${path}, ${colorScheme}`);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width, path);
-    }
+    await assertAccessible(page);
   }
 });

@@ -48,10 +48,21 @@ fn a_card_from_next_up_to_done() {
         relay diff 1 --stat
         relay diff 1
         relay reject 1
-        relay reject 1 "Say it louder." --comment "greeting.txt:1:In capitals"
+        relay reject 1 "Say it louder." --comment "greeting.txt:1:In capitals" --comment "greeting.txt::Why a file?"
+        relay reply 1 "Done."
         "#,
     );
-    runner.write_and_test("c3", "greeting.txt");
+    let mut job = runner.claim("implement");
+    terminal.set("JOB_TOKEN", job.token());
+    terminal.run(
+        r#"
+        RELAY_API_KEY=$JOB_TOKEN relay reply 9 "Done."
+        RELAY_API_KEY=$JOB_TOKEN relay reply 1 "It is HELLO now."
+        "#,
+    );
+    job.commit("c3", "greeting.txt");
+    job.finish(60, "{outcome: 'succeeded', detail: 'It is louder.'}");
+    runner.claim("tests").finish(11, "{outcome: 'succeeded'}");
     terminal.run(
         "# The agent has made another commit.
         relay approve 1 --sha b2b2b2b2

@@ -57,7 +57,8 @@ fn an_agent_is_told_the_card_and_why_its_last_try_failed() {
         "# Card RLY-1: Add {ref}",
         "It has {branch} in it",
         "Said before it began",
-        "CHANGES REQUESTED\nNot {title} enough\n\na.txt:1: Why: empty?",
+        "CHANGES REQUESTED\nNot {title} enough\n\nComment 1 on a.txt:1: Why: empty?",
+        "relay reply ID",
         "relay needs-input RLY-1",
     ] {
         assert_has(&team.read("shared/prompts/RLY-1-implement"), words);

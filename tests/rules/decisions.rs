@@ -3,7 +3,7 @@
 use relay::board::{DiffStart, Result, WriteTx};
 use relay::model::api::requests::NewKey;
 use relay::model::board::access::{Caller, Role};
-use relay::model::card::review::DraftComment;
+use relay::model::card::review_comment::DraftComment;
 use relay::model::refusal::RefusalCode;
 use relay::web::pages;
 use serde_json::{Value, json};
@@ -104,7 +104,7 @@ fn a_review_of_a_plan_shows_its_tasks_and_is_refused_once_they_or_the_title_chan
         change();
         assert_eq!(approve(&world, json!({"fingerprint": seen})), Some(RefusalCode::StaleReview));
     }
-    let page = world.read(|tx| pages::review::page(tx, "1", &DiffStart::Base, None));
+    let page = world.read(|tx| pages::review::page(tx, "1", Some(&DiffStart::Base), None));
     assert_has(&words_of(&page), "Tasks 1. Drop the table With no backup");
     assert_eq!(approve(&world, json!({"fingerprint": card(&world)["fingerprint"]})), None);
 }

@@ -22,6 +22,7 @@ mod recovery;
 mod remedies;
 mod removed_runners;
 mod repeats;
+mod review_comments;
 mod routing;
 mod sandboxes;
 mod scheduling;

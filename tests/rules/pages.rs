@@ -157,7 +157,7 @@ fn what_a_program_printed_is_never_read_as_markdown() {
     assert_eq!(shown_as_output(&run_page(&world, 1)), 2);
     assert_has(&run_page(&world, 1), "It is <strong>done</strong>.");
     let review =
-        world.read(|tx| pages::review::page(tx, "1", &relay::board::DiffStart::Base, None));
+        world.read(|tx| pages::review::page(tx, "1", Some(&relay::board::DiffStart::Base), None));
     assert_eq!(shown_as_output(&review), 1);
 
     world.as_person(|tx| tx.approve("1", &request(json!({})))).unwrap();

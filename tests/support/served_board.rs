@@ -38,7 +38,7 @@ pub struct StandInRunner<'a> {
 /// A job that a stand-in runner has claimed.
 pub struct ClaimedJob<'a> {
     runner: &'a StandInRunner<'a>,
-    assignment: Value,
+    pub assignment: Value,
 }
 
 impl ServedBoard {

@@ -1,10 +1,10 @@
-//! Comments on lines that a person has written and not yet sent. Nobody else sees them.
+//! Comments on a diff that a person has written and not yet sent. Nobody else sees them.
 
 use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::api::requests::LineComment;
-
-use crate::model::card::review::{DraftComment, Side};
+use crate::model::card::review::Side;
+use crate::model::card::review_comment::DraftComment;
 use crate::model::ids::{CardId, UserId};
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
@@ -25,7 +25,7 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    /// Saves a draft in place of any on the same line. One with a blank body removes that.
+    /// Saves a draft in place of any on the same line or file. One with a blank body removes that.
     pub fn save_draft_comment(&self, card_ref: &str, mut draft: DraftComment) -> Result<()> {
         let card = self.card(card_ref)?;
         let user = self.reviewer()?;
@@ -33,6 +33,9 @@ impl WriteTx<'_> {
         if draft.path.is_empty() || draft.path.len() > limits::PATH_BYTES {
             let message = format!("The path must have 1 to {} bytes.", limits::PATH_BYTES);
             return refuse(RefusalCode::Invalid, message);
+        }
+        if draft.line.is_none() {
+            draft.side = Side::New;
         }
         // A new line has the same number wherever its diff begins.
         if draft.side == Side::New {

@@ -13,6 +13,7 @@ mod moves;
 mod owners;
 mod questions;
 mod review;
+mod review_comments;
 mod search;
 mod stale_edits;
 mod tasks;

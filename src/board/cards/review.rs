@@ -6,9 +6,9 @@ use crate::model::api::requests::{ApproveRequest, RejectRequest};
 use crate::model::api::views::CardView;
 use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::review::ReviewSubject;
-use crate::model::card::timeline::{Author, AuthorType, EntryType};
+use crate::model::card::timeline::{AuthorType, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus, Rejection};
-use crate::model::ids::{CardId, CommitId};
+use crate::model::ids::{CardId, CardRef, CommitId, EntryId};
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
@@ -44,8 +44,12 @@ impl WriteTx<'_> {
         let mut card = self.card_in_review(card_ref)?;
         self.refuse_if_changed(&card, request.git_sha.as_deref(), request.fingerprint.as_deref())?;
         let mut paragraphs = Vec::from_iter(limits::text("note", request.note)?);
-        for comment in request.comments.iter().filter(|comment| !comment.body.trim().is_empty()) {
-            paragraphs.push(comment.written_out(card.workspace.head_sha.as_ref()));
+        let note_bytes = paragraphs.first().map_or(0, String::len);
+        let mut comments = request.comments;
+        comments.retain(|comment| !comment.body.trim().is_empty());
+        for comment in &comments {
+            let place = comment.place(card.workspace.head_sha.as_ref());
+            paragraphs.push(format!("{place}: {}", comment.body));
         }
         if paragraphs.is_empty() {
             let name = self.ref_of(card.id);
@@ -71,21 +75,28 @@ impl WriteTx<'_> {
         };
         let note = limits::required_text("note", paragraphs.join("\n\n"))?;
         self.note_a_review(&mut card)?;
-        self.remove_sent_drafts(card.id, &request.comments)?;
-        self.send_back(&mut card, target, self.author(), note)?;
+        self.remove_sent_drafts(card.id, &comments)?;
+        let mut entry =
+            TimelineEntry::new(EntryType::ChangesRequested, self.author(), note, self.now);
+        if !comments.is_empty() {
+            entry.prose_bytes = Some(note_bytes as u32);
+        }
+        let entry_id = self.send_back(&mut card, target, entry)?;
+        self.add_review_comments(&card, entry_id, &comments)?;
         self.view(&card)
     }
 
-    /// Moves a card back. Its next run continues on its branch, with the note as guidance.
+    /// Moves a card back, and adds the request for changes to its timeline. Its next run continues
+    /// on its branch, with that request as guidance.
     pub(in crate::board) fn send_back(
         &self,
         card: &mut Card,
         to: &Stage,
-        by: Author,
-        note: String,
-    ) -> Result<()> {
+        request: TimelineEntry,
+    ) -> Result<EntryId> {
         let from = &self.columns.get(card.stage_id).name;
-        self.record_as(by.clone(), card.id, EntryType::ChangesRequested, &note)?;
+        let entry_id = self.db.insert_entry(card.id, &request)?;
+        let TimelineEntry { author: by, text: note, .. } = request;
         self.record_as(
             by.clone(),
             card.id,
@@ -106,7 +117,8 @@ impl WriteTx<'_> {
             rejected_by: by.name,
             rejected_at: self.now,
         });
-        self.place(card, to.id, CardStatus::Ready)
+        self.place(card, to.id, CardStatus::Ready)?;
+        Ok(entry_id)
     }
 
     /// Moves a card on to the next column, where it waits for review, or to be taken up.
@@ -216,6 +228,17 @@ impl ReadTx<'_> {
             Some(user) => Ok(self.db.last_review_by(workspace.id, user)?),
             None => Ok(workspace.reviewed_sha),
         }
+    }
+
+    /// The cards that wait for a review, longest wait first.
+    pub fn review_queue(&self) -> Result<Vec<CardRef>> {
+        let cards = self.db.cards_with_status(CardStatus::InReview)?;
+        Ok(cards.iter().map(|card| self.ref_of(card.id)).collect())
+    }
+
+    /// The branch that a card lands on, once a runner has begun its work.
+    pub fn base_of(&self, card: CardId) -> Result<Option<String>> {
+        Ok(self.db.card(card)?.workspace.base)
     }
 
     /// The reviewed commits, besides the last, that a runner is to measure the card's change from.

@@ -79,6 +79,7 @@ impl ReadTx<'_> {
                 .into_iter()
                 .map(|entry| self.entry_view(entry))
                 .collect::<Result<_>>()?,
+            review_comments: self.db.review_comments(card.id)?,
         };
         view.fingerprint = view.subject().fingerprint();
         Ok(view)

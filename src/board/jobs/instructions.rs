@@ -24,7 +24,8 @@ impl ReadTx<'_> {
     pub(super) fn card_vars(&self, card: &Card, since: Time) -> Result<CardVariables> {
         let card_ref = self.ref_of(card.id);
         let text = self.db.card_text(card.id)?;
-        let notes = guidance::notes(&self.db.timeline(card.id)?, since);
+        let comments = self.db.review_comments(card.id)?;
+        let notes = guidance::notes(&self.db.timeline(card.id)?, &comments, since);
         let branch = match &card.workspace.branch {
             Some(branch) => branch.clone(),
             None => BranchName::default_for(&card_ref, &card.title),

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan_tasks;
 use crate::model::api::requests::TaskDraft;
-use crate::model::card::timeline::{Author, AuthorType, EntryType};
+use crate::model::card::timeline::{Author, AuthorType, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::flow::{Flow, FlowHead};
 use crate::model::ids::FanOutBranchId;
@@ -130,7 +130,10 @@ impl<'a> RunDriver<'a> {
             Some(detail) => detail.to_owned(),
             None => format!("The node {node_key} sent the card back."),
         };
-        self.tx.send_back(self.card, target, Author::relay(), note)
+        let request =
+            TimelineEntry::new(EntryType::ChangesRequested, Author::relay(), note, self.tx.now);
+        self.tx.send_back(self.card, target, request)?;
+        Ok(())
     }
 
     pub fn fail(&mut self, failure: &RunFailure, last_detail: Option<&str>) -> Result<()> {

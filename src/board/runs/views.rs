@@ -3,12 +3,12 @@
 use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::{AttemptView, LogPage, RunView};
-use crate::model::flow::Flow;
-use crate::model::ids::AttemptId;
+use crate::model::flow::{Flow, NodeType};
+use crate::model::ids::{AttemptId, CardId};
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
-use crate::model::run::{Attempt, Run};
+use crate::model::run::{Attempt, Outcome, Run};
 
 const LOG_TAIL_BYTES: u64 = 16 * limits::KIB as u64;
 
@@ -20,6 +20,31 @@ impl ReadTx<'_> {
             Ok(RunView { attempts: attempts.collect::<Result<_>>()?, run })
         };
         self.db.runs(self.card(card_ref)?.id)?.into_iter().map(view).collect()
+    }
+
+    /// The agents' attempts that made the card's change, oldest first. Their details are the
+    /// summary of the whole card.
+    pub fn attempts_behind_the_change(&self, card: CardId) -> Result<Vec<AttemptView>> {
+        let workspace = self.db.card(card)?.workspace;
+        let mut attempts = Vec::new();
+        for run in self.db.runs(card)?.iter().rev() {
+            if run.workspace_id == workspace.id {
+                attempts.extend(self.db.attempts(run.id)?);
+            }
+        }
+        attempts.retain(|attempt| {
+            attempt.node_type == NodeType::Agent && attempt.outcome == Some(Outcome::Succeeded)
+        });
+        let last = attempts.last().cloned();
+        attempts.retain(|attempt| {
+            let has_committed = attempt.git_sha.is_some() && attempt.git_sha != attempt.start_sha;
+            has_committed || attempt.no_changes
+        });
+        // The work on a card with no commit, such as a spec, is its last agent's.
+        if attempts.is_empty() {
+            attempts.extend(last);
+        }
+        attempts.into_iter().map(|attempt| self.attempt_view(attempt)).collect()
     }
 
     /// The version of the flow that a run is on.

@@ -8,6 +8,7 @@ use super::timeline::timeline;
 use super::why::why;
 use crate::model::api::views::{CardSummary, CardView, Dependency, OverlappingCard};
 use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::review_comment::ReviewComment;
 use crate::model::card::text_version::TextVersion;
 use crate::model::card::{Attachment, CardStatus, OwnerKind, Task};
 use crate::model::text;
@@ -175,8 +176,20 @@ fn sections(view: &CardView) -> String {
     if let Some(result) = &view.text.ai_result {
         add("Result", &format!("{result:#}"));
     }
+    if !view.review_comments.is_empty() {
+        add("Review comments", &view.review_comments.iter().map(review_comment).join(""));
+    }
     add("Timeline", &timeline(&view.timeline));
     page
+}
+
+fn review_comment(comment: &ReviewComment) -> String {
+    let reply = match &comment.reply {
+        Some(reply) => format!("Agent: {reply}"),
+        None => paint(QUIET, "No reply."),
+    };
+    let ReviewComment { id, place, body, .. } = comment;
+    format!("{id}  {place}\n{}{}", indent(body, 4), indent(&reply, 4))
 }
 
 /// Words a card's status. One that is only ready has none.

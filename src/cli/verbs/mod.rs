@@ -277,6 +277,7 @@ impl RecoverVerb {
 #[derive(Subcommand)]
 pub enum NodeVerb {
     Outcome(node::OutcomeArgs),
+    Reply(review::ReplyArgs),
     GitFetch(node::GitFetchArgs),
     Land(node::LandArgs),
     #[command(subcommand)]
@@ -287,6 +288,7 @@ impl NodeVerb {
     fn run(self, output: &Output) -> Result<ExitCode> {
         match self {
             Self::Outcome(verb) => verb.run(output)?,
+            Self::Reply(verb) => verb.run(&Connection::open(output)?)?,
             Self::GitFetch(verb) => verb.run(output)?,
             Self::Land(verb) => return verb.run(output),
             Self::PullRequest(verb) => return verb.run(output),

@@ -1,4 +1,4 @@
-//! Judging a card's work: `relay approve`, `reject`, `checkout` and `acknowledge`.
+//! Judging a card's work: `relay approve`, `reject`, `reply`, `checkout` and `acknowledge`.
 
 use anyhow::Result;
 use clap::Args;
@@ -7,8 +7,11 @@ use super::why::report_stage;
 use crate::cli::connection::Connection;
 use crate::cli::input::{CardArgument, TextArgument, read_optional};
 use crate::model::api::endpoints;
-use crate::model::api::requests::{AcknowledgeRequest, ApproveRequest, LineComment, RejectRequest};
+use crate::model::api::requests::{
+    AcknowledgeRequest, ApproveRequest, LineComment, NewComment, RejectRequest,
+};
 use crate::model::board::stage::StageName;
+use crate::model::ids::ReviewCommentId;
 use crate::ops::checkout::checkout;
 
 /// The version of a card that a review was of.
@@ -54,7 +57,7 @@ pub struct RejectArgs {
     /// The stage to send it to, if not the usual one
     #[arg(long, value_name = "STAGE")]
     to: Option<String>,
-    /// A comment on one line of the diff; may be repeated
+    /// A comment on a line of the diff, or as PATH::TEXT on a file; may be repeated
     #[arg(long = "comment", value_name = "PATH:LINE:TEXT", value_parser = parse_line_comment)]
     comments: Vec<LineComment>,
     #[command(flatten)]
@@ -79,12 +82,32 @@ fn parse_line_comment(argument: &str) -> Result<LineComment, &'static str> {
     let usage = "write it as PATH:LINE:TEXT";
     let (path, rest) = argument.split_once(':').ok_or(usage)?;
     let (line, body) = rest.split_once(':').ok_or(usage)?;
+    let line = if line.is_empty() { None } else { Some(line.parse().map_err(|_| usage)?) };
     Ok(LineComment {
         path: path.to_owned(),
-        line: line.parse().map_err(|_| usage)?,
+        line,
         body: body.trim().to_owned(),
         ..LineComment::default()
     })
+}
+
+/// Answer a reviewer's comment on this node's card
+#[derive(Args)]
+#[command(after_help = "Example: relay reply 7 \"An empty list now gives 0, with a test\"")]
+pub struct ReplyArgs {
+    /// The comment's id, as the guidance gives it
+    id: i64,
+    /// What you changed, or why you left it
+    #[arg(allow_hyphen_values = true)]
+    text: TextArgument,
+}
+
+impl ReplyArgs {
+    pub fn run(self, board: &Connection) -> Result<()> {
+        let reply = NewComment { body: self.text.read()? };
+        let request = endpoints::REPLY_TO_A_COMMENT.at(&ReviewCommentId(self.id)).body(&reply);
+        board.show(request, |comment| format!("Replied to the comment on {}.", comment.place))
+    }
 }
 
 /// Check out a card's commit in this clone, from whichever machine made it

@@ -156,11 +156,12 @@ requests! {
         pub fingerprint: Option<String>,
     }
 
-    /// A comment on one line of a diff, which goes with a rejection.
+    /// A comment on a line or a file of a diff, which goes with a rejection.
     #[derive(Default)]
     pub struct LineComment {
         pub path: String,
-        pub line: u32,
+        /// Without it, the comment is on the whole file.
+        pub line: Option<u32>,
         pub side: Option<String>,
         pub body: String,
         /// The commit that it was written on, if that may not be the card's own.

@@ -88,6 +88,8 @@ pub enum Access {
     Key,
     /// People, and job tokens within the limits of their own card.
     Contribute,
+    /// Only job tokens, within the limits of their own card.
+    Job,
     Member,
     Runner,
     Admin,
@@ -103,6 +105,7 @@ impl Access {
             Self::Read => !matches!(caller, Caller::Anonymous),
             Self::Key => role.is_some(),
             Self::Contribute => is_a_person || caller.is_job(),
+            Self::Job => caller.is_job(),
             Self::Member => is_a_person,
             Self::Runner => matches!(role, Some(Role::Admin | Role::Runner)),
             Self::Admin => role == Some(Role::Admin),
@@ -111,6 +114,9 @@ impl Access {
             return Ok(());
         }
         let next = match role {
+            Some(_) if self == Self::Job => {
+                "this is not a job's token. Write a comment.".to_owned()
+            }
             Some(role) => format!("this key's role is {role}. Ask an admin, or for another key."),
             None if !caller.is_job() => "a talk turn only reads.".to_owned(),
             None => "this is a job's token. Ask a person with `relay needs-input`.".to_owned(),
@@ -125,6 +131,7 @@ impl Access {
             Self::Read => "those with a key",
             Self::Key => "a person or a runner",
             Self::Contribute => "a person or the card's own job",
+            Self::Job => "the card's own job",
             Self::Member => "a person",
             Self::Runner => "a runner or an admin",
             Self::Admin => "an admin",

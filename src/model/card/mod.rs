@@ -3,6 +3,7 @@
 pub mod alarm;
 pub mod diagnosis;
 pub mod review;
+pub mod review_comment;
 pub mod talk;
 pub mod text_version;
 pub mod timeline;

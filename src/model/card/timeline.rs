@@ -14,7 +14,8 @@ pub struct TimelineEntry {
     pub kind: EntryType,
     pub author: Author,
     pub text: String,
-    /// How much of the text is prose, if a program's output or the list of questions follows that.
+    /// How much of the text is prose, if a program's output, the list of questions or the comments
+    /// on a diff follow that.
     pub prose_bytes: Option<u32>,
     pub questions: Option<Vec<Question>>,
     /// For a steer: the attempt that was first given it.
@@ -84,6 +85,11 @@ impl EntryType {
             self,
             Self::Comment | Self::Question | Self::Answer | Self::ChangesRequested | Self::Steer
         )
+    }
+
+    /// Whether an entry of this kind by this author is a person's approval or rejection.
+    pub fn is_a_review(self, author: &Author) -> bool {
+        matches!(self, Self::Approved | Self::ChangesRequested) && author.kind == AuthorType::User
     }
 }
 

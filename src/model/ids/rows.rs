@@ -26,6 +26,7 @@ row_ids!(
     KeyId,
     PartId,
     RepoId,
+    ReviewCommentId,
     RunId,
     RunnerId,
     StageId,

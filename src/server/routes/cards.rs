@@ -110,6 +110,9 @@ fn add_hand_overs(routes: &mut Routes) {
     routes.add(endpoints::SAVE_DRAFT_COMMENT, |call, card, _, draft| {
         call.write(move |tx| tx.save_draft_comment(&card, draft))
     });
+    routes.add(endpoints::REPLY_TO_A_COMMENT, |call, id, _, reply| {
+        call.write(move |tx| tx.reply(id, reply.body))
+    });
 }
 
 fn add_text_versions(routes: &mut Routes) {

@@ -1,7 +1,7 @@
 //! What a browser asks for: pages and their assets.
 
 use super::runs::diff_start;
-use crate::board::Result;
+use crate::board::{DiffStart, Result};
 use crate::model::api::description::path::Parameter;
 use crate::model::api::queries::RunsQuery;
 use crate::model::board::access::Access;
@@ -61,9 +61,9 @@ fn add_card_pages(routes: &mut Routes) {
     routes
         .add_page("/cards/{ref}/review", |call| {
             let card: String = call.path()?;
-            let since = diff_start(call.query()?);
+            let since = requested_start(call)?;
             let shown = call.query_value("shown")?;
-            call.read(|tx| pages::review::page(tx, &card, &since, shown))
+            call.read(|tx| pages::review::page(tx, &card, since.as_ref(), shown))
         })
         .reading_a_diff();
 }
@@ -94,6 +94,16 @@ impl Parameter for pages::review::ShownVersion {
     fn read(text: &str) -> std::result::Result<Self, String> {
         text.parse().map_err(String::from)
     }
+}
+
+/// Where Review's address says that the diff is to begin, if it says.
+fn requested_start(call: &Call) -> Result<Option<DiffStart>> {
+    let names_a_start =
+        |(name, _): &(String, String)| matches!(name.as_str(), "whole" | "since" | "since_review");
+    if !call.query_pairs.iter().any(names_a_start) {
+        return Ok(None);
+    }
+    Ok(Some(diff_start(call.query()?)))
 }
 
 fn join(call: &Call) -> Result<Response> {

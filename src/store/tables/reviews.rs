@@ -1,12 +1,13 @@
-//! Who has reviewed which commit, and the comments that they have not sent yet.
+//! Who has reviewed which commit, and their comments, both drafts and sent ones.
 
-use crate::model::card::review::DraftComment;
-use crate::model::ids::{CardId, CommitId, UserId, WorkspaceId};
+use crate::model::card::review_comment::{DraftComment, ReviewComment};
+use crate::model::ids::{CardId, CommitId, ReviewCommentId, UserId, WorkspaceId};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(DraftComment { git_sha, base_sha, path, side, line, body });
+record!(ReviewComment { id, entry_id, path, side, line, place, quote, body, reply });
 
 impl WriteDb<'_> {
     pub fn add_review(
@@ -16,6 +17,18 @@ impl WriteDb<'_> {
         git_sha: &CommitId,
     ) -> Result<()> {
         self.execute(sql!(reviews / add), (workspace, user, git_sha))
+    }
+
+    pub fn insert_review_comment(self, card: CardId, comment: &ReviewComment) -> Result<()> {
+        let ReviewComment { entry_id, path, side, line, place, quote, body, .. } = comment;
+        self.execute(
+            sql!(reviews / insert_comment),
+            (card, entry_id, path, side, line, place, quote, body),
+        )
+    }
+
+    pub fn save_reply(self, id: ReviewCommentId, reply: &str) -> Result<()> {
+        self.execute(sql!(reviews / save_reply), (id, reply))
     }
 
     /// Saves a draft, in place of any on the same line.
@@ -56,6 +69,18 @@ impl ReadDb<'_> {
     /// The commits that people have reviewed, with those that matter most first.
     pub fn reviewed_commits(self, workspace: WorkspaceId, limit: u32) -> Result<Vec<CommitId>> {
         self.values(sql!(reviews / commits), (workspace, limit))
+    }
+
+    pub fn review_comments(self, card: CardId) -> Result<Vec<ReviewComment>> {
+        self.all(sql!(reviews / comments), [card])
+    }
+
+    pub fn review_comment(self, id: ReviewCommentId) -> Result<ReviewComment> {
+        self.one(sql!(reviews / comment), [id])
+    }
+
+    pub fn card_of_review_comment(self, id: ReviewCommentId) -> Result<Option<CardId>> {
+        self.optional_value(sql!(reviews / card_of_comment), [id])
     }
 
     pub fn draft_comments(self, card: CardId, user: UserId) -> Result<Vec<DraftComment>> {

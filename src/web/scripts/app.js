@@ -35,7 +35,8 @@ document.addEventListener('keydown', (event) => {
     return;
   }
   const isTyping = closestToTarget(event, 'input, textarea, select, dialog') !== null;
-  if (!isTyping && Object.hasOwn(SHORTCUTS, event.key)) {
+  // A page may have a use of its own for a key.
+  if (!isTyping && !event.defaultPrevented && Object.hasOwn(SHORTCUTS, event.key)) {
     event.preventDefault();
     SHORTCUTS[event.key]();
   }

@@ -4,13 +4,13 @@
 import { NoReply, call } from './api.js';
 
 /**
- * A line of a diff.
+ * A line or a file of a diff.
  * @typedef {object} Place
  * @property {string} git_sha
  * @property {string | null} base_sha For a line on the old side.
  * @property {string} path
  * @property {string} side
- * @property {number} line
+ * @property {number | null} line Null for the whole file.
  */
 /** @typedef {Place & {body: string}} Draft */
 

@@ -14,11 +14,11 @@ use crate::model::api::views::{
     BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, SteerReply,
     UploadedFile, WaitingCard,
 };
-use crate::model::board::access::Access::{Contribute, Member, Read};
+use crate::model::board::access::Access::{Contribute, Job, Member, Read};
 use crate::model::card::Attachment;
-use crate::model::card::review::DraftComment;
+use crate::model::card::review_comment::{DraftComment, ReviewComment};
 use crate::model::card::text_version::TextVersion;
-use crate::model::ids::{AttachmentId, TextVersionId};
+use crate::model::ids::{AttachmentId, ReviewCommentId, TextVersionId};
 use crate::model::input::limits;
 
 pub const GET_BOARD: Endpoint<NoPath, BoardQuery, NoBody, BareJson<BoardView>> =
@@ -104,14 +104,21 @@ pub const REJECT_CARD: Endpoint<CardName, NoQuery, Json<RejectRequest>, Data<Car
     Endpoint::post("/api/cards/{ref}/reject", Member, "Reject");
 
 pub const LIST_DRAFT_COMMENTS: Endpoint<CardName, NoQuery, NoBody, Data<Vec<DraftComment>>> =
-    Endpoint::get("/api/cards/{ref}/draft-comments", Member, "Your unsent comments on lines");
+    Endpoint::get("/api/cards/{ref}/draft-comments", Member, "Your unsent comments on a diff");
 
 pub const SAVE_DRAFT_COMMENT: Endpoint<CardName, NoQuery, Json<DraftComment>, Data<()>> =
     Endpoint::put(
         "/api/cards/{ref}/draft-comments",
         Member,
-        "Save an unsent comment on a line, or with a blank body remove it",
+        "Save an unsent comment on a line or a file, or with a blank body remove it",
     );
+
+pub const REPLY_TO_A_COMMENT: Endpoint<
+    ReviewCommentId,
+    NoQuery,
+    Json<NewComment>,
+    Data<ReviewComment>,
+> = Endpoint::put("/api/review-comments/{id}/reply", Job, "Answer a reviewer's comment");
 
 pub const ARCHIVE_CARD: Endpoint<CardName, NoQuery, NoBody, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/archive", Member, "Archive").asking_first();

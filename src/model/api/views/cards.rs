@@ -7,6 +7,7 @@ use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review;
 use crate::model::card::review::ReviewSubject;
+use crate::model::card::review_comment::ReviewComment;
 use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::timeline::{Author, AuthorType, EntryType, Question, TimelineEntry};
 use crate::model::card::{Attachment, CardStatus, CardText, OwnerKind, Rejection, Task};
@@ -99,6 +100,9 @@ views! {
         pub attachments: Vec<Attachment>,
         pub mockups: Vec<Attachment>,
         pub timeline: Vec<EntryView>,
+        /// The comments that went with requests for changes, oldest first, with the agent's replies.
+        #[serde(default)]
+        pub review_comments: Vec<ReviewComment>,
     }
 
     /// Another open card that changes some of the same files.
@@ -159,7 +163,8 @@ views! {
         #[serde(rename = "type")]
         pub kind: EntryType,
         pub author: Author,
-        /// How much of its text is prose, if a program's output or its questions follow that.
+        /// How much of its text is prose, if a program's output, its questions or its comments on
+        /// a diff follow that.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub prose_bytes: Option<u32>,
         #[serde(default, skip_serializing_if = "Option::is_none")]

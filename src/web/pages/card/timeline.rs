@@ -10,6 +10,7 @@ use crate::model::card::talk::TalkTurnStatus;
 use crate::model::card::text_version::TextVersionSummary;
 use crate::model::card::timeline::{AuthorType, EntryType};
 use crate::model::ids::CardRef;
+use crate::model::text;
 use crate::model::time::Time;
 use crate::web::components::{action_that_says, age, card_url, sentence};
 use crate::web::output;
@@ -88,7 +89,9 @@ fn one_entry(tx: &ReadTx, entry: &EntryView) -> Markup {
                 }
             };
         }
-        Wording::Action => html! { strong { (author) } " " (sentence(&uncapitalised(first_line))) },
+        Wording::Action => {
+            html! { strong { (author) } " " (sentence(&text::uncapitalised(first_line))) }
+        }
         Wording::Statement => sentence(first_line),
     };
     html! {
@@ -164,13 +167,5 @@ fn talk_turn(tx: &ReadTx, turn: &TalkTurnView) -> Markup {
                 }
             }
         }
-    }
-}
-
-fn uncapitalised(text: &str) -> String {
-    let mut chars = text.chars();
-    match chars.next() {
-        Some(first) => format!("{}{}", first.to_lowercase(), chars.as_str()),
-        None => String::new(),
     }
 }

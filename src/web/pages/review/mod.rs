@@ -1,47 +1,55 @@
-//! A card's change, beside what was asked for and what the checks said.
+//! A card's change, below what was measured and asked for, and beside the decision on it.
 
+mod brief;
+mod decision;
 mod diff;
+mod keys;
+mod rounds;
 mod shown_version;
+mod steps;
 mod syntax;
 
 use maud::{Markup, html};
 
 pub use self::shown_version::ShownVersion;
 use self::shown_version::outdated_notice;
-use super::next_step::{decides_on, next_step};
+use super::next_step::next_step;
 use crate::board::{DiffStart, ReadTx, Result};
-use crate::model::api::endpoints;
-use crate::model::api::views::{AttemptView, CardView, RunView};
+use crate::model::api::views::CardView;
 use crate::model::card::CardStatus;
-use crate::model::flow::NodeType;
+use crate::model::evidence::{Evidence, Flag};
 use crate::model::ids::{CardRef, CommitId};
 use crate::model::protocol::CommitDiff;
 use crate::model::text;
-use crate::web::components::{card_head, card_url, empty, nav_link, pill};
+use crate::web::components::{card_head, card_url, empty, nav_link};
 use crate::web::evidence;
 use crate::web::frame::frame;
-use crate::web::markdown::markdown;
-use crate::web::output;
 
 /// Draws the page. With `already_shown`, it leaves out the parts that the browser keeps.
+///
+/// Without `since`, a card that is back in review opens on what is new to this person.
 pub fn page(
     tx: &ReadTx,
     card_ref: &str,
-    since: &DiffStart,
+    since: Option<&DiffStart>,
     already_shown: Option<ShownVersion>,
 ) -> Result<String> {
     let card = tx.card_view(card_ref)?;
-    let subject = match already_shown {
-        Some(_) => html! {},
-        None => subject(tx, &card, since)?,
-    };
+    let is_a_refresh = already_shown.is_some();
     let shown = already_shown.or_else(|| ShownVersion::of(&card));
-    let evidence = match shown.as_ref().and_then(|shown| shown.git_sha.as_ref()) {
+    let shown_commit = shown.as_ref().and_then(|shown| shown.git_sha.as_ref());
+    let evidence = match shown_commit {
         Some(commit) => tx.evidence(card.summary.id, commit)?,
         None => None,
     };
+    let flags = evidence.as_ref().map_or(&[][..], |evidence| &evidence.flags);
+    let subject = if is_a_refresh {
+        html! {}
+    } else {
+        subject(tx, &card, since, flags)?
+    };
     let content = html! {
-        .page {
+        #review .page {
             (card_head(&card.summary, "Review"))
             .split {
                 .stack {
@@ -50,6 +58,8 @@ pub fn page(
                     }
                     (warnings(&card))
                     @if let Some(shown) = &shown {
+                        (brief::brief(tx, &card, shown_commit.is_some())?)
+                        (rounds::rounds(tx, &card))
                         #diff .stack data-keep data-shown=(shown) data-commit=[&shown.git_sha] {
                             (subject)
                         }
@@ -59,8 +69,9 @@ pub fn page(
                         }))
                     }
                 }
-                (side_panel(tx, &card, shown.as_ref())?)
+                (side_panel(tx, &card, shown.as_ref(), evidence.as_ref())?)
             }
+            (keys::dialog())
         }
     };
     frame(tx, &format!("{} review", card.summary.card_ref), content)
@@ -84,16 +95,20 @@ fn warnings(card: &CardView) -> Markup {
     }
 }
 
-fn side_panel(tx: &ReadTx, card: &CardView, shown: Option<&ShownVersion>) -> Result<Markup> {
+fn side_panel(
+    tx: &ReadTx,
+    card: &CardView,
+    shown: Option<&ShownVersion>,
+    evidence: Option<&Evidence>,
+) -> Result<Markup> {
     let card_ref = &card.summary.card_ref;
     let is_in_review = card.summary.status == CardStatus::InReview;
     let outdated = match shown {
         Some(shown) => outdated_notice(tx, card, shown)?,
         None => None,
     };
-    let shows_a_diff = shown.is_some_and(|shown| shown.git_sha.is_some());
     Ok(html! {
-        aside.stack.roomy.sticky aria-label="The review" {
+        aside.stack.sticky aria-label="The review" {
             @if let Some(notice) = &outdated { (notice) }
             @if !is_in_review || card.summary.has_an_alarm {
                 section #state .panel.stack aria-label="Where it stands" {
@@ -101,41 +116,56 @@ fn side_panel(tx: &ReadTx, card: &CardView, shown: Option<&ShownVersion>) -> Res
                 }
             }
             @if let Some(shown) = shown {
-                @if is_in_review { (decision(card, shown, outdated.is_some())) }
+                @if is_in_review {
+                    (decision::decision(card, shown, evidence, outdated.is_some()))
+                }
             }
+            (decision::queue(tx, card)?)
             (other_comments(tx, card_ref)?)
-            @if let Some(run) = tx.runs(card_ref.as_str())?.first() { (checks(card_ref, run)) }
-            @if shows_a_diff { #asked .stack.roomy data-keep { (what_was_asked(card)) } }
+            (steps::steps(tx, card)?)
         }
     })
 }
 
 /// What is under review: the card's change, or its text and tasks if it has no commit.
-fn subject(tx: &ReadTx, card: &CardView, since: &DiffStart) -> Result<Markup> {
+fn subject(
+    tx: &ReadTx,
+    card: &CardView,
+    since: Option<&DiffStart>,
+    flags: &[Flag],
+) -> Result<Markup> {
     let card_ref = &card.summary.card_ref;
     let Some(commit) = &card.summary.git_sha else {
-        return Ok(html! { .panel.stack.roomy { (what_was_asked(card)) (tasks(card)) } });
+        return Ok(brief::whole_text(card));
     };
     if !card.has_a_diff {
         return Ok(why_there_is_no_diff(card, commit));
     }
-    let (whole, newer) = tx.whole_and_new(card_ref.as_str(), since)?;
     let last_reviewed = tx.last_reviewed(card.summary.id)?;
+    let is_back = card.summary.status == CardStatus::InReview && last_reviewed.is_some();
+    let default_start = if is_back { DiffStart::LastReview } else { DiffStart::Base };
+    let start = since.unwrap_or(&default_start);
+    let (whole, mut newer) = tx.whole_and_new(card_ref.as_str(), start)?;
+    // An empty diff is shown only to someone who has asked for it.
+    let has_nothing_new =
+        newer.take_if(|newer| since.is_none() && newer.files.is_empty()).is_some();
     Ok(html! {
         .row {
             (range_links(card_ref, newer.as_ref(), last_reviewed.as_ref()))
             span.quiet { "at " code { (commit.short()) } }
         }
         @if let Some(newer) = &newer {
-            (diff::files(tx, card_ref, newer, &[])?)
+            (diff::files(tx, card_ref, newer, flags)?)
             (diff::other_files(&whole, newer))
         } @else {
-            @if *since != DiffStart::Base {
+            @if has_nothing_new {
+                p.banner { "Nothing is new since your last review, so this is the whole change." }
+            } @else if *start != DiffStart::Base {
                 p.banner {
                     "The board has no diff from what you last saw, so this is the whole change."
                 }
             }
-            (diff::files(tx, card_ref, &whole, &[])?)
+            (diff::files(tx, card_ref, &whole, flags)?)
         }
     })
 }
@@ -166,8 +196,8 @@ fn range_links(
     let start = newer.map(|newer| newer.base_sha.as_str());
     let is_since_the_review = start == last_reviewed.map(CommitId::as_str);
     html! {
-        nav.segments aria-label="What to show" {
-            (nav_link(&page, start.is_none(), "Whole change"))
+        nav #range .segments aria-label="What to show" {
+            (nav_link(&format!("{page}?whole=1"), start.is_none(), "Whole change"))
             @if last_reviewed.is_some() {
                 @let url = format!("{page}?since_review=1");
                 (nav_link(&url, is_since_the_review, "Since your last review"))
@@ -182,104 +212,13 @@ fn range_links(
     }
 }
 
-fn what_was_asked(CardView { text, .. }: &CardView) -> Markup {
-    let fields = [
-        ("Acceptance criteria", &text.acceptance_criteria),
-        ("Spec", &text.spec),
-        ("Description", &text.description),
-        ("Plan", &text.plan),
-    ];
-    html! {
-        @for (heading, body) in fields {
-            @if let Some(body) = body { section.stack { h2 { (heading) } (markdown(body)) } }
-        }
-    }
-}
-
-fn tasks(card: &CardView) -> Markup {
-    html! {
-        @if !card.sub_tasks.is_empty() {
-            section.stack {
-                h2 { "Tasks" }
-                @for (index, task) in card.sub_tasks.iter().enumerate() {
-                    p { strong { (index + 1) ". " (task.title) } }
-                    @if let Some(body) = &task.body { (markdown(body)) }
-                }
-            }
-        }
-    }
-}
-
-/// Approve and Request changes, for the version that is shown.
-fn decision(card: &CardView, shown: &ShownVersion, is_outdated: bool) -> Markup {
-    let card_ref = &card.summary.card_ref;
-    let version_fields = decides_on(shown.git_sha.as_ref(), &shown.fingerprint);
-    let can_approve = !card.lacks_its_diff();
-    let hint = if card.has_a_diff {
-        "What should change? Press a line's number to comment on it."
-    } else {
-        "What should change?"
-    };
-    html! {
-        section #verdict .panel.stack aria-label="Your verdict" {
-            form #reject .stack data-api=(endpoints::REJECT_CARD.at(card_ref))
-                data-says="Sent the card back." {
-                textarea name="note" rows="3" aria-label="What should change" placeholder=(hint) {}
-                input type="hidden" name="comments" data-as="json" value="[]";
-                (version_fields)
-            }
-            @if can_approve {
-                form #approve data-api=(endpoints::APPROVE_CARD.at(card_ref))
-                    data-says="Approved." {
-                    (version_fields)
-                }
-            }
-            .row {
-                button form="reject" { "Request changes" }
-                @if can_approve { button.end.primary[!is_outdated] form="approve" { "Approve" } }
-            }
-        }
-    }
-}
-
-/// The place where `scripts/review.js` puts this person's drafts that are on no line of the diff.
+/// The place where `scripts/comment-boxes.js` puts the drafts whose line is not on the page.
 fn other_comments(tx: &ReadTx, card_ref: &CardRef) -> Result<Markup> {
     let owner = format!("{} {}", tx.info().id, tx.reviewer()?);
     Ok(html! {
         section #other-comments .stack data-keep data-ref=(card_ref) data-owner=(owner) hidden {
             h2 { "Your other comments" }
-            p.quiet {
-                "You wrote them on another diff of this card. They go with Request changes too."
-            }
+            p.quiet { "Their lines are not on this page." }
         }
     })
-}
-
-/// The last attempt at each node that a runner has run.
-fn checks(card_ref: &CardRef, RunView { attempts, .. }: &RunView) -> Markup {
-    html! {
-        @if !attempts.is_empty() {
-            section #checks .stack {
-                h2 { "Checks" }
-                @for (index, attempt) in attempts.iter().enumerate() {
-                    @let later = &attempts[index + 1..];
-                    @let is_the_last = later.iter().all(|other| other.node_key != attempt.node_key);
-                    @if is_the_last && attempt.runner.is_some() { (check(card_ref, attempt)) }
-                }
-            }
-        }
-    }
-}
-
-fn check(card_ref: &CardRef, attempt: &AttemptView) -> Markup {
-    let url = card_url(card_ref, &format!("/run#attempt-{}", attempt.id));
-    html! {
-        .row {
-            a.grow href=(url) { (attempt.node_key) }
-            @if let Some(outcome) = attempt.outcome { (pill(&outcome.label())) }
-        }
-        @if attempt.node_type == NodeType::Agent && attempt.detail.is_some() {
-            .quiet.stack { (output::of_attempt(attempt)) }
-        }
-    }
 }
