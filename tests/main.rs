@@ -4,6 +4,7 @@ mod api;
 mod architecture;
 mod cli;
 mod end_to_end;
+mod flags;
 mod generated;
 mod limits;
 mod operations;

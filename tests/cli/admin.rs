@@ -147,6 +147,7 @@ fn settings_and_the_budget() {
         relay settings lease_shared_s soon
         relay settings default_agent Nobody
         relay settings time_zone Mars/Olympus
+        relay settings test_paths "checks/ *.{js,ts}"
         relay settings daily_budget_usd -- -1
         relay settings verify_command ""
         "#,

@@ -9,6 +9,7 @@ use super::test_paths::TestPaths;
 /// The rules that give each of a project's files its role.
 pub struct ProjectFiles {
     test_paths: TestPaths,
+    test_command: String,
     named_by_the_test_command: HashSet<String>,
 }
 
@@ -121,9 +122,9 @@ impl ProjectFiles {
     pub fn new(test_paths: Option<&str>, verify_command: Option<&str>) -> ProjectFiles {
         // `Settings::with` has refused a `test_paths` that is not valid.
         let test_paths = TestPaths::parse(test_paths.unwrap_or_default()).unwrap_or_default();
-        let named_by_the_test_command =
-            test_command::files_named_by(verify_command.unwrap_or_default());
-        ProjectFiles { test_paths, named_by_the_test_command }
+        let test_command = verify_command.unwrap_or_default().to_owned();
+        let named_by_the_test_command = test_command::files_named_by(&test_command);
+        ProjectFiles { test_paths, test_command, named_by_the_test_command }
     }
 
     pub fn role_of(&self, path: &str) -> FileRole {
@@ -146,6 +147,11 @@ impl ProjectFiles {
     /// Whether the test command runs this file, or names it as its settings.
     pub fn is_named_by_the_test_command(&self, path: &str) -> bool {
         self.named_by_the_test_command.contains(path)
+    }
+
+    /// Whether the test command has this word, as `make all` has the name of a task.
+    pub fn test_command_has(&self, word: &str) -> bool {
+        self.test_command.split([' ', '\n', ';', '&', '|', '(', ')']).any(|one| one == word)
     }
 
     /// The role of a file that is a test, or says how the tests run.
