@@ -102,7 +102,9 @@ impl LineComment {
             lines[..=index].iter().rev().take_while(|line| line.old.or(line.new).is_some());
         let mut quoted: Vec<_> = upwards.take(1 + QUOTED_LINES_ABOVE).collect();
         quoted.reverse();
-        Some(quoted.into_iter().map(quoted_line).join("\n"))
+        let is_blank_above =
+            |line: &&DiffLine| line.text.trim().is_empty() && number_of(line) != Some(number);
+        Some(quoted.into_iter().skip_while(is_blank_above).map(quoted_line).join("\n"))
     }
 }
 

@@ -10,6 +10,7 @@ import { openWithConfirmation } from './messages.js';
 const HAS_DECIDED_KEY = 'relay-has-decided';
 /** For this long that page cannot approve, since a press may have been meant for the last card. */
 const SETTLING_MS = 1000;
+const DECISION_BUTTONS = '#verdict button[form]';
 
 /** The box for the note that goes with a rejection, while the card is in review. */
 export function noteBox() {
@@ -106,16 +107,17 @@ function holdBackApproveOnArrival() {
   }, SETTLING_MS);
 }
 
-// Neither a key that is held down nor the second half of a double click is a decision.
-on('keydown', 'button[form=approve]', (_, event) => {
+// Neither a key that is held down nor the second half of a double click is a decision. Nor is a key
+// that reaches the dialog's button in the moment after the dialog has closed.
+on('keydown', DECISION_BUTTONS, (_, event) => {
   if (event.repeat && event.key !== 'Tab') event.preventDefault();
 });
-on('click', 'button[form=approve]', (_, event) => {
-  if (event.detail > 1) event.preventDefault();
+on('click', DECISION_BUTTONS, (button, event) => {
+  if (event.detail > 1 || button.closest('dialog:not([open])')) event.preventDefault();
 });
 
 // Someone who types on after `a` was writing to a box that did not have the focus.
-on('keydown', '#confirm-approval', (dialog, event) => {
+on('keydown', '#confirm-approval[open]', (dialog, event) => {
   if (event.key.length > 1 || event.repeat) return;
   event.preventDefault();
   get('[data-closes]', dialog).focus();

@@ -3,6 +3,9 @@
 import { askToApprove, noteBox } from './decision.js';
 import { closestToTarget, find, findAll, get, on } from './dom.js';
 
+// The focus stays in a dialog for a moment after that has closed.
+const TAKES_ITS_OWN_KEYS = 'input:not([type=checkbox]), textarea, select, dialog[open]';
+
 /** Comments on the line that has the focus, or else on the file that is being read. */
 function comment() {
   const focused = document.activeElement;
@@ -30,8 +33,7 @@ const SHORTCUTS = {
 export function listenForKeys() {
   on('keydown', 'body', (_, event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const isTyping = closestToTarget(event, 'input:not([type=checkbox]), textarea, select, dialog');
-    if (isTyping || !Object.hasOwn(SHORTCUTS, event.key)) return;
+    if (closestToTarget(event, TAKES_ITS_OWN_KEYS) || !Object.hasOwn(SHORTCUTS, event.key)) return;
     event.preventDefault();
     if (!event.repeat) SHORTCUTS[event.key]();
   });

@@ -51,13 +51,18 @@ pub fn decision(
                 @if can_approve { button.end.primary[is_routine] form="approve" { "Approve" } }
             }
             p #draft-count .quiet data-keep hidden {}
-            @if can_approve { (approval_dialog(card, shown, evidence)) }
+            @if can_approve { (approval_dialog(card, shown, evidence, is_routine)) }
         }
     }
 }
 
 /// What the key `a` opens, so that no single key approves.
-fn approval_dialog(card: &CardView, shown: &ShownVersion, evidence: Option<&Evidence>) -> Markup {
+fn approval_dialog(
+    card: &CardView,
+    shown: &ShownVersion,
+    evidence: Option<&Evidence>,
+    is_routine: bool,
+) -> Markup {
     html! {
         dialog #confirm-approval aria-labelledby="confirm-approval-title" {
             .stack {
@@ -71,7 +76,7 @@ fn approval_dialog(card: &CardView, shown: &ShownVersion, evidence: Option<&Evid
                 .row {
                     span.quiet { kbd { "Enter" } " approves, and " kbd { "Esc" } " cancels." }
                     button.end type="button" data-closes { "Cancel" }
-                    button.primary form="approve" autofocus { "Approve" }
+                    button.primary[is_routine] form="approve" autofocus { "Approve" }
                 }
             }
         }

@@ -15,15 +15,17 @@ pub use self::shown_version::ShownVersion;
 use self::shown_version::outdated_notice;
 use super::next_step::next_step;
 use crate::board::{DiffStart, ReadTx, Result};
-use crate::model::api::views::CardView;
+use crate::model::api::views::{CardView, OverlappingCard};
 use crate::model::card::CardStatus;
 use crate::model::evidence::{Evidence, Flag};
 use crate::model::ids::{CardRef, CommitId};
 use crate::model::protocol::CommitDiff;
 use crate::model::text;
-use crate::web::components::{card_head, card_url, empty, nav_link};
+use crate::web::components::{card_head, card_url, empty, folded_after, nav_link};
 use crate::web::evidence;
 use crate::web::frame::frame;
+
+const OVERLAPS_SHOWN: usize = 3;
 
 /// Draws the page. With `already_shown`, it leaves out the parts that the browser keeps.
 ///
@@ -56,7 +58,7 @@ pub fn page(
                     @if let Some(evidence) = &evidence {
                         (evidence::panel(&card.summary.card_ref, evidence))
                     }
-                    (warnings(&card))
+                    (acknowledged_alarms(&card))
                     @if let Some(shown) = &shown {
                         (brief::brief(tx, &card, shown_commit.is_some())?)
                         (rounds::rounds(tx, &card))
@@ -77,19 +79,30 @@ pub fn page(
     frame(tx, &format!("{} review", card.summary.card_ref), content)
 }
 
-/// Alarms that were acknowledged, and cards that change the same files.
-fn warnings(card: &CardView) -> Markup {
+/// The side panel has the open ones.
+fn acknowledged_alarms(card: &CardView) -> Markup {
     html! {
-        // The side panel has the open alarms.
         @for alarm in card.alarms.iter().filter(|alarm| alarm.is_acknowledged) {
             p.banner.wait { (alarm.describe()) }
         }
-        @for other in &card.overlaps {
-            p.banner.wait {
-                span {
-                    a href=(card_url(&other.card_ref, "/review")) { (other.card_ref) }
-                    " also changes " (text::some_of(&other.paths)) "."
-                }
+    }
+}
+
+/// The other open cards that change some of the same files, and so may conflict with this one.
+fn overlaps(card: &CardView) -> Markup {
+    let row = |other: &OverlappingCard| {
+        html! {
+            p {
+                a href=(card_url(&other.card_ref, "/review")) { (other.card_ref) }
+                " also changes " (text::some_of(&other.paths)) "."
+            }
+        }
+    };
+    let rows: Vec<_> = card.overlaps.iter().map(row).collect();
+    html! {
+        @if !rows.is_empty() {
+            section #overlaps .panel.attention.stack aria-label="Cards in the same files" {
+                (folded_after(OVERLAPS_SHOWN, "card", &rows))
             }
         }
     }
@@ -122,6 +135,7 @@ fn side_panel(
             }
             (decision::queue(tx, card)?)
             (other_comments(tx, card_ref)?)
+            (overlaps(card))
             (steps::steps(tx, card)?)
         }
     })

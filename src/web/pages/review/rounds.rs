@@ -92,7 +92,7 @@ fn event(tx: &ReadTx, card: &CardView, entry: &EntryView) -> Markup {
         },
         EntryType::ChangesRequested => html! {
             (byline(html! { strong { (author) } " requested changes" }))
-            (note_and_comments(card, entry))
+            (note_and_comments(card, entry, author))
         },
         EntryType::Approved => byline(html! { strong { (author) } " approved it" }),
         EntryType::TookIn => byline(sentence(entry.text())),
@@ -110,13 +110,13 @@ fn how_it_moved(card: &CardView, request: &EntryView) -> String {
     }
 }
 
-fn note_and_comments(card: &CardView, request: &EntryView) -> Markup {
+fn note_and_comments(card: &CardView, request: &EntryView, author: &str) -> Markup {
     let (note, _) = request.split_prose();
     let comments = card.review_comments.iter().filter(|comment| comment.entry_id == request.id);
     let may_yet_reply = card.summary.rejection.is_some();
     html! {
         @if !note.is_empty() { (shortened(note, markdown(note))) }
-        @for comment in comments { (comment_and_reply(comment, &request.author.name, may_yet_reply)) }
+        @for comment in comments { (comment_and_reply(comment, author, may_yet_reply)) }
     }
 }
 
