@@ -99,10 +99,15 @@ export class Team {
     mkdirSync(join(team.folder, 'repo'));
     team.env.TMPDIR = team.folder;
     const demo = team.spawn(RELAY, ['demo']);
-    await eventually('the demo has three cards that need a person', () =>
-      ['RLY-1', 'RLY-2', 'RLY-5'].every((card) => demo.output.includes(`${card} needs you`)),
+    await eventually('the demo has four cards that need a person', () =>
+      ['RLY-1', 'RLY-2', 'RLY-5', 'RLY-10'].every((card) =>
+        demo.output.includes(`${card} needs you`),
+      ),
     );
     await eventually('two cards have landed', () => demo.output.split('landed on').length > 2);
+    for (const card of ['RLY-1', 'RLY-10']) {
+      await eventually(`${card} is measured`, () => demo.output.includes(`${card} evidence: succ`));
+    }
     team.link = demo.output.match(/http:\S+\/join\/\S+/)[0];
     team.url = new URL(team.link).origin;
     return team;
@@ -220,7 +225,9 @@ export const DEMO_PAGES = {
   card: '/cards/RLY-2',
   run: '/cards/RLY-5/run',
   running: '/cards/RLY-6/run',
-  review: '/cards/RLY-1/review',
+  review: '/cards/RLY-10/review',
+  sound: '/cards/RLY-1/review',
+  experiment: '/cards/RLY-10/evidence/old_tests_pass',
   runners: '/runners',
   settings: '/settings',
   search: '/search?q=function',
