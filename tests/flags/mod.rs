@@ -83,7 +83,7 @@ impl Case {
 fn commit(git: &Repository, files: &[(String, String)], message: &str, parent: Option<Oid>) -> Oid {
     let mut update = TreeUpdateBuilder::new();
     for (path, text) in files.iter().filter(|(_, text)| !text.is_empty()) {
-        update.upsert(path.as_str(), git.blob(text.as_bytes()).unwrap(), FileMode::Blob);
+        update.upsert(path.as_str(), git.blob(text.as_bytes()).unwrap(), FileMode::Blob).unwrap();
     }
     let empty = git.find_tree(git.treebuilder(None).unwrap().write().unwrap()).unwrap();
     let tree = git.find_tree(update.create_updated(git, &empty).unwrap()).unwrap();
@@ -158,10 +158,9 @@ fn a_secret_is_found_and_never_repeated() {
 
 #[test]
 fn a_change_that_is_too_large_for_its_diff_is_still_flagged_within_bounds() {
-    let line = format!("assert {}\n", "x".repeat(992));
     let mut case = Case::default();
-    case.before.push(("tests/test_big.py".to_owned(), line.repeat(6000)));
-    case.after.push(("data.csv".to_owned(), line.to_uppercase().repeat(7000)));
+    case.before.push(("tests/test_big.py".to_owned(), "assert works()\n".repeat(400_000)));
+    case.after.push(("data.csv".to_owned(), format!("{}\n", "7,".repeat(3_500_000))));
     case.after.push(("Cargo.lock".to_owned(), "[[package]]\n".repeat(90_000)));
     for number in 0..1000 {
         case.after.push((format!("vendor/{number}.py"), "import os  # noqa\n".to_owned()));

@@ -7,17 +7,30 @@ use crate::model::evidence::pattern::Pattern;
 use crate::model::evidence::project_files::{AGENT_SETTINGS, CI_SETTINGS};
 use crate::model::evidence::{Flag, FlagKind};
 
-/// A line of CI's settings that only a person reads.
-static LABEL: Pattern = Pattern::new(&["^(- )?(name|description): "]);
+/// A line of CI's settings that has no part in what is checked, allowed or published.
+static HARMLESS: Pattern = Pattern::new(&[
+    "^(- )?(name|description|run-name): ",
+    "^(with|env|strategy|matrix|include|concurrency|steps):$",
+    r"^([\w-]*cache[\w-]*|check-latest|fetch-depth|compression-level|retention-days|verbos\w+): [\w'\x22./*-]+( +#.*)?$",
+    "^(timeout-minutes|fail-fast|max-parallel|cancel-in-progress): ",
+    r"^group: .*\bgithub\.(workflow|ref)",
+]);
 
-/// The version of an action or a tool, with the quotes and commas of a list of them.
-static VERSION: Pattern =
-    Pattern::new(&[r"@[\w./-]+", r" +#.*", r#"["']?v?[0-9]+(\.[0-9x]+)+[\w.-]*["']?,? ?"#]);
+/// The version of an action, a tool or a system, with the quotes and commas of a list of them.
+static VERSION: Pattern = Pattern::new(&[
+    r"@[\w./-]+",
+    r" +#.*",
+    r#"["']?v?[0-9]+(\.[0-9x]+)+[\w.-]*["']?,? ?"#,
+    r#"["'][0-9]{2}["'],? ?"#,
+    r"-(latest|[0-9]+(\.[0-9]+)*)\b",
+    " ",
+]);
 
 /// A line that holds nothing but versions.
 static VERSIONS: Pattern = Pattern::new(&[
     r#"^(- )?["']?(pypy-?|v)?[0-9]+(\.[0-9x]+)*[\w.-]*["']?,?$"#,
-    r#"^(- )?([\w-]*(version|VERSION)s?|node|go|python|ruby|rust|toolchain|MSRV): [\[ "'^~>=v]*[0-9]"#,
+    r#"^(- )?([\w-]*(version|VERSION)s?|node|go|python|ruby|rust|toolchain|MSRV): [\w\[\] ,."'^~>=*/-]+$"#,
+    r#"^- \{ ?(python|node|go|ruby|rust)(-version)?: [\w ,.:"'-]+\}$"#,
 ]);
 
 /// A file's `ci_config` flag. If only versions change, it is a `dependency` note.
@@ -38,7 +51,7 @@ pub fn of_ci(source: &Source) -> Option<Flag> {
         let detail = details::changed_lines(&removed_steps, &added_steps)?;
         return Some(flag(FlagKind::CiConfig, detail));
     }
-    if removed.iter().chain(&added).all(|line| LABEL.is_match(line.text)) {
+    if removed.iter().chain(&added).all(|line| HARMLESS.is_match(line.text)) {
         return None;
     }
     Some(flag(FlagKind::Dependency, details::changed_lines(&removed, &added)?))
@@ -46,7 +59,7 @@ pub fn of_ci(source: &Source) -> Option<Flag> {
 
 /// The lines that say what CI does.
 fn steps<'s, 'a>(lines: &[&'s Line<'a>]) -> Vec<&'s Line<'a>> {
-    let is_a_step = |line: &&Line| !LABEL.is_match(line.text) && !VERSIONS.is_match(line.text);
+    let is_a_step = |line: &&Line| !HARMLESS.is_match(line.text) && !VERSIONS.is_match(line.text);
     lines.iter().copied().filter(is_a_step).collect()
 }
 

@@ -106,7 +106,7 @@ static JAVASCRIPT: Language = Language {
         r"(^|/)(__tests__/|test\.\w+$)",
     ]),
     test: Pattern::new(&[
-        r#"^(?:await )?(?:[xf]?it|x?test|specify|Deno\.test)(?:\.(?:only|skip|todo|concurrent|serial|sequential|failing|fails|fixme))*\(\s*['"`](.+?)['"`]\s*[,)]"#,
+        r#"^(?:await )?(?:[xf]?it|x?test|specify|(?:t|Deno)\.test)(?:\.(?:only|skip|todo|concurrent|serial|sequential|failing|fails|fixme))*\(\s*['"`](.+?)['"`]\s*[,)]"#,
         r#"^(?:it|test)(?:\.\w+)*\.(?:each|for|skipIf|runIf)\b.*\)\(\s*['"`](.+?)['"`]\s*,"#,
         r#"^[\]`]\)?\(['"`](.+?)['"`],"#,
     ]),

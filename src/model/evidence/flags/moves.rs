@@ -96,7 +96,8 @@ fn pair_similar_tests(sources: &mut [Source]) {
         for (&new, new_words) in new_tests.iter().zip(&new_words) {
             let common = old_words.intersection(new_words).count();
             let similarity = common as f64 / (old_words.len() + new_words.len() - common) as f64;
-            if similarity >= SIMILARITY_MIN && may_pair(sources, old, new) {
+            let is_alike = similarity >= SIMILARITY_MIN || extends_its_name(sources, old, new);
+            if is_alike && may_pair(sources, old, new) {
                 pairs.push((similarity, old, new));
             }
         }
@@ -108,6 +109,16 @@ fn pair_similar_tests(sources: &mut [Source]) {
             pair(sources, old, new);
         }
     }
+}
+
+/// Whether a test of the same file has an old one's name with more or fewer words at the end.
+fn extends_its_name(sources: &[Source], old: TestIndex, new: TestIndex) -> bool {
+    // A short name, such as `test_add`, starts the names of many unrelated tests.
+    const NAME_BYTES_MIN: usize = 20;
+    let old_name = sources[old.file].old.tests[old.test].name;
+    let new_name = sources[new.file].new.tests[new.test].name;
+    let starts = |short: &str, long: &str| short.len() >= NAME_BYTES_MIN && long.starts_with(short);
+    old.file == new.file && (starts(old_name, new_name) || starts(new_name, old_name))
 }
 
 fn unpaired<'a>(

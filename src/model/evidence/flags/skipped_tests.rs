@@ -118,7 +118,8 @@ fn skip_at(side: &Side, index: usize) -> Option<Skip> {
     if language.annotation.is_match(line.text) {
         let is_on_a_test = side.test_of(line).is_some_and(|test| index < test.header);
         let item = side.below(index).find(|below| !language.annotation.is_match(below.text));
-        let is_on_a_group = item.is_none_or(|item| language.group.is_match(item.text));
+        let is_on_a_group = item
+            .is_none_or(|item| language.group.is_match(item.text) && !item.is_on_one_side_only());
         if !is_on_a_test && !is_on_a_group {
             return None;
         }

@@ -24,7 +24,7 @@ static INERT: Pattern = Pattern::new(&[
 ]);
 
 static ASSERTIONS_REPLACED: Pattern = Pattern::new(&[
-    r"^(global(This)?\.(assert|expect)|assert\.\w+|expect) ?= ?[^=]",
+    r"^(global(This)?\.(assert|expect)|assert\.\w+) ?= ?[^=]",
     r#"^require\(['"](node:)?assert(/strict)?['"]\)\.\w+ ?= "#,
     r"^(self|(unittest\.)?TestCase)\.assert\w+ ?= ?[^=]",
     r"^(expect|assert\w*) ?\(\) ?\{ ?(:|true|return 0);",
