@@ -10,6 +10,7 @@ pub mod flow;
 pub mod harness;
 pub mod ids;
 pub mod input;
+pub mod preview;
 pub mod protocol;
 pub mod refusal;
 pub mod remedy;

@@ -16,6 +16,7 @@ pub mod land;
 mod local_board;
 pub mod login;
 pub mod mcp;
+pub mod preview;
 mod process;
 pub mod pull_request;
 pub mod sandbox;

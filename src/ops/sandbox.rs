@@ -70,7 +70,7 @@ pub fn run(client: Result<Client>, card: Option<&str>, argv: Vec<OsString>) -> R
 }
 
 /// What this checkout's runner would start with, given the options that `relay up` has saved.
-fn runner_setup() -> Result<RunnerSetup> {
+pub(super) fn runner_setup() -> Result<RunnerSetup> {
     let mut setup = RunnerSetup::read(Repo::discover(".".as_ref())?)?;
     let options = SavedUpOptions::read(&setup.folder)?;
     options.apply_to(&mut setup.config);
@@ -81,7 +81,7 @@ fn runner_setup() -> Result<RunnerSetup> {
 }
 
 /// A control that has no deadline, and that Ctrl-C stops.
-fn stop_on_interrupt() -> Result<Arc<LeaseControl>> {
+pub(super) fn stop_on_interrupt() -> Result<Arc<LeaseControl>> {
     let control = Arc::new(LeaseControl::lasting(Duration::MAX));
     let interrupted = Arc::clone(&control);
     on_interrupt(move || interrupted.stop(StopReason::Shutdown))?;

@@ -27,6 +27,9 @@ pub struct UpOptions {
     /// The command that makes a new worktree ready; "" for none
     #[arg(long, value_name = "CMD")]
     pub setup: Option<String>,
+    /// The command that serves the app on $PORT, if not the one detected; "" for none
+    #[arg(long, value_name = "CMD")]
+    pub preview: Option<String>,
     /// An ignored file to copy into each new worktree; may be repeated
     #[arg(long, value_name = "PATH")]
     pub copy: Vec<String>,
@@ -48,7 +51,7 @@ pub struct UpOptions {
 }
 
 /// The flags of `relay up` that concern this machine, as they are remembered for one clone.
-/// `relay doctor` and `relay sandbox` go by them too.
+/// `relay doctor`, `relay sandbox` and `relay preview` go by them too.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SavedUpOptions {
@@ -56,6 +59,8 @@ pub struct SavedUpOptions {
     pub listen: Option<String>,
     pub data: Option<PathBuf>,
     allow: AllowConfig,
+    /// `--preview ""` was given, so no preview command is to be guessed.
+    pub wants_no_preview: bool,
 }
 
 impl SavedUpOptions {
@@ -78,6 +83,9 @@ impl SavedUpOptions {
         }
         if let Some(data) = &options.data {
             self.data = Some(std::path::absolute(data)?);
+        }
+        if let Some(command) = &options.preview {
+            self.wants_no_preview = command.trim().is_empty();
         }
         if options.listen.is_some() {
             self.listen = options.listen.clone();

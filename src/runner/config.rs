@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::client::home;
 use crate::model::input::document;
+use crate::model::preview;
 use crate::model::protocol::Capacity;
 use crate::repo::{BaseBranch, Repo};
 use crate::runner::sandbox::{AllowConfig, find_program};
@@ -42,6 +43,8 @@ pub struct RunnerConfig {
     /// What commands in the sandbox may reach besides the defaults.
     pub allow: AllowConfig,
     wrap: Option<WrapCommand>,
+    /// The host name in the links to its previews. Without one, they are served only on loopback.
+    pub preview_host: Option<String>,
     pub auto_update: bool,
     /// Seconds between looks at the board's binary.
     pub auto_update_min_interval: NonZeroU32,
@@ -93,6 +96,7 @@ impl Default for RunnerConfig {
             confine: true,
             allow: AllowConfig::default(),
             wrap: None,
+            preview_host: None,
             auto_update: true,
             auto_update_min_interval: const { NonZeroU32::new(300).unwrap() },
             skill_dir: None,
@@ -131,7 +135,11 @@ impl RunnerConfig {
             );
         }
         let config: Option<RunnerConfig> = document::from_value(value)?;
-        Ok(config.unwrap_or_default())
+        let config = config.unwrap_or_default();
+        if let Some(host) = &config.preview_host {
+            preview::check_host(host)?;
+        }
+        Ok(config)
     }
 
     pub fn base(&self, repo: &Repo) -> Result<BaseBranch> {

@@ -6,14 +6,12 @@
 use cookie::{Cookie, SameSite};
 
 use crate::board::{Board, Result, SESSION_LIFETIME};
-use crate::model::board::access::Caller;
+use crate::model::board::access::{Caller, SESSION_COOKIE_PREFIX};
 use crate::model::refusal::{Refusal, RefusalCode};
 use crate::model::text;
 
 /// The header that only the board's own pages send.
 pub const PROOF_HEADER: &str = "Relay-Proof";
-
-const COOKIE_PREFIX: &str = "relay_session_";
 
 /// What a request's headers say of who sent it.
 pub struct Credentials {
@@ -28,7 +26,7 @@ impl Credentials {
     pub fn read(method: &str, header: impl Fn(&'static str) -> Option<String>) -> Credentials {
         let sessions = Cookie::split_parse(header("Cookie").unwrap_or_default())
             .flatten()
-            .filter(|cookie| cookie.name().starts_with(COOKIE_PREFIX))
+            .filter(|cookie| cookie.name().starts_with(SESSION_COOKIE_PREFIX))
             .map(|cookie| cookie.value().to_owned())
             .collect();
         let proof =
@@ -73,7 +71,7 @@ pub fn check_origin(
 
 /// Makes the value of the `Set-Cookie` header that signs a browser in.
 pub fn session_cookie(session: &str, public_url: &str) -> String {
-    let name = format!("{COOKIE_PREFIX}{}", &text::digest(public_url)[..8]);
+    let name = format!("{SESSION_COOKIE_PREFIX}{}", &text::digest(public_url)[..8]);
     let lifetime = cookie::time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64);
     Cookie::build((name, session))
         .path("/")

@@ -22,6 +22,7 @@ mod outages;
 mod overnight;
 mod persons_commits;
 mod planted;
+mod previews;
 mod private_git;
 mod processes;
 mod pull_requests;

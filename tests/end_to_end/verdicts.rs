@@ -7,7 +7,7 @@ use crate::support::team::Team;
 use crate::support::{assert_has, wait_until};
 
 /// Python's own program, and not a version manager's script.
-fn python() -> String {
+pub fn python() -> String {
     let ask = ["-c", "import sys; print(sys.executable, end='')"];
     String::from_utf8(Command::new("python3").args(ask).output().unwrap().stdout).unwrap()
 }

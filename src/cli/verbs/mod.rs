@@ -21,6 +21,7 @@ mod logs;
 mod manual;
 mod node;
 mod owners;
+mod preview;
 mod questions;
 mod review;
 mod runners;
@@ -224,6 +225,7 @@ pub enum HandOverVerb {
     Steer(talk::SteerArgs),
     Talk(talk::TalkArgs),
     Checkout(review::CheckoutArgs),
+    Preview(preview::PreviewArgs),
 }
 
 impl HandOverVerb {
@@ -241,6 +243,7 @@ impl HandOverVerb {
             Self::Steer(verb) => verb.run(board),
             Self::Talk(verb) => verb.run(board),
             Self::Checkout(verb) => verb.run(board),
+            Self::Preview(verb) => verb.run(board),
         }
     }
 }

@@ -138,3 +138,6 @@ impl Access {
         }
     }
 }
+
+/// How the name of a browser's session cookie begins. Eight hex digits follow, for the board.
+pub const SESSION_COOKIE_PREFIX: &str = "relay_session_";

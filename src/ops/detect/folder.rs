@@ -24,6 +24,16 @@ impl<'a> CommitFolder<'a> {
         CommitFolder { files: self.files, prefix: format!("{}{path}/", self.prefix) }
     }
 
+    /// The folder that this one is in. The top has none.
+    pub fn parent(&self) -> Option<CommitFolder<'a>> {
+        let top = CommitFolder::top(self.files);
+        match parent_of(self.path()) {
+            Some(path) => Some(top.child(path)),
+            None if self.prefix.is_empty() => None,
+            None => Some(top),
+        }
+    }
+
     /// Its path from the top, which for the top is empty.
     pub fn path(&self) -> &str {
         self.prefix.trim_end_matches('/')

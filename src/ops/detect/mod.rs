@@ -1,4 +1,4 @@
-//! Works out how a project is set up and tested, from the files of a commit. It runs nothing.
+//! Works out how a project is set up, tested and previewed, from the files of a commit. It runs nothing.
 //!
 //! A repository is made of projects, each in one folder and of one build system. The commands
 //! cover them all. Every set-up can be run again over what an earlier run installed.
@@ -12,6 +12,7 @@ mod mix;
 mod names;
 mod native;
 mod node;
+mod preview;
 pub mod programs;
 mod python;
 mod ruby;
@@ -43,11 +44,12 @@ const BUILD_SYSTEMS: [BuildSystem; 7] = [
     BuildSystem { is_manifest: jvm::is_manifest, detect: jvm::detect },
 ];
 
-/// The set-up and test commands that were guessed for a whole repository.
+/// The commands that were guessed for a whole repository.
 #[derive(Clone, Debug, Default)]
 pub struct DetectedCommands {
     pub verify: Option<String>,
     pub setup: Option<String>,
+    pub preview: Option<String>,
     /// A command that builds it, to suggest where it has no tests.
     pub build: Option<String>,
     /// What the test command does not cover, each as a sentence.
@@ -100,6 +102,18 @@ pub fn guess(files: &CommitFiles, given: Option<&str>) -> DetectedCommands {
         verify: survey.command(|_, project| project.verify.as_ref()),
         setup: survey.command(|folder, project| {
             if needs_its_setup(folder, project) { project.setup.as_ref() } else { None }
+        }),
+        preview: preview::detect(&top, DEPTH_MAX).and_then(|app| {
+            // Set-up leaves out a project that has no tests, so the preview installs its own.
+            let install = survey.command(|folder, project| {
+                let is_left_out = !needs_its_setup(folder, project);
+                if is_left_out && is_within(&app.folder, folder) {
+                    project.setup.as_ref()
+                } else {
+                    None
+                }
+            });
+            shell::all_of(install.into_iter().chain([shell::in_folder(&app.folder, &app.command)]))
         }),
         build: survey.command(|_, project| project.build.as_ref()),
         gaps: survey.gaps(),

@@ -25,7 +25,7 @@ const LOCK_FILES: [(&str, &str); 6] = [
 
 /// The program that installs a Node project and runs its scripts.
 #[derive(Clone, Copy, PartialEq)]
-enum PackageManager {
+pub enum PackageManager {
     Npm,
     Pnpm,
     YarnClassic,
@@ -89,6 +89,21 @@ impl PackageManager {
         Ok(PackageManager::Npm)
     }
 
+    /// Finds the manager of a package, which for a workspace's member is the workspace's.
+    pub fn in_or_above(folder: &CommitFolder) -> Result<PackageManager> {
+        let mut nearest = Some(folder.clone());
+        while let Some(folder) = nearest {
+            if folder.has("package.json") {
+                let manager = PackageManager::of(&folder, &folder.json("package.json")?)?;
+                if manager != PackageManager::Npm || folder.has("package-lock.json") {
+                    return Ok(manager);
+                }
+            }
+            nearest = folder.parent();
+        }
+        Ok(PackageManager::Npm)
+    }
+
     fn yarn(folder: &CommitFolder, version: &str) -> Result<PackageManager> {
         let is_berry = if !version.is_empty() {
             !version.starts_with("1.")
@@ -129,12 +144,28 @@ impl PackageManager {
         }
     }
 
-    fn run(self, script: &str) -> String {
+    pub fn run(self, script: &str) -> String {
         // `bun test` is Bun's own runner, whatever the script says.
         if script == "test" && self != PackageManager::Bun {
             format!("{} test", self.program())
         } else {
             format!("{} run {script}", self.program())
+        }
+    }
+
+    /// The command that runs a script with more arguments. Only npm needs `--`, and pnpm would
+    /// pass that on.
+    pub fn run_with(self, script: &str, arguments: &str) -> String {
+        let separator = if self == PackageManager::Npm { " --" } else { "" };
+        format!("{}{separator} {arguments}", self.run(script))
+    }
+
+    /// The command that runs a line which starts with one of the installed programs.
+    pub fn execute(self, line: &str) -> String {
+        match self {
+            PackageManager::Npm => format!("npm exec --no -- {line}"),
+            PackageManager::Pnpm => format!("pnpm exec {line}"),
+            _ => format!("{} run {line}", self.program()),
         }
     }
 

@@ -346,3 +346,53 @@ fn a_missing_program_is_named_with_its_fix() {
         ]
     );
 }
+
+#[test]
+fn the_usual_dev_servers_are_made_to_use_the_port() {
+    let check = |files: Files, expected: &str| {
+        assert_eq!(guess_for(files, None).preview.unwrap_or_default(), expected, "{files:?}");
+    };
+    let scripts = |scripts: &str| format!(r#"{{"scripts": {{{scripts}}}}}"#);
+    for (script, lock_file, expected) in [
+        (r#""dev": "vite""#, "package-lock.json", r#"npm run dev -- --port "$PORT" --strictPort"#),
+        (r#""dev": "tsc && A=1 next dev""#, "pnpm-lock.yaml", r#"pnpm run dev --port "$PORT""#),
+        (r#""dev": "nuxt dev -p 3000""#, "yarn.lock", r#"yarn run nuxt dev --port "$PORT""#),
+        (r#""start": "ng serve""#, "bun.lock", r#"bun run start --port "$PORT""#),
+        (r#""start": "react-scripts start""#, "yarn.lock", "yarn run start"),
+        (r#""dev": "vite build --watch", "start": "next start""#, "yarn.lock", ""),
+    ] {
+        check(&[("package.json", &scripts(script)), (lock_file, "")], expected);
+    }
+
+    let astro = scripts(r#""dev": "astro dev""#);
+    let workspace = [
+        ("package.json", TESTED),
+        ("pnpm-workspace.yaml", "packages: ['apps/*']"),
+        ("apps/web/package.json", &astro),
+    ];
+    check(&workspace, r#"(cd apps/web && pnpm run dev --port "$PORT")"#);
+    let untested =
+        [("Cargo.toml", "[package]"), ("ui/package.json", &astro), ("ui/package-lock.json", "")];
+    check(&untested, r#"(cd ui && npm ci) && (cd ui && npm run dev -- --port "$PORT")"#);
+    check(&[("go.mod", ""), ("examples/package.json", &astro)], "");
+
+    let in_venv = |line: &str| format!(". .venv/bin/activate && {line}");
+    let manage = ("manage.py", "import django");
+    let serve = r#"python manage.py runserver --noreload "$PORT""#;
+    let migrate = format!("python manage.py migrate --noinput && {serve}");
+    check(&[manage, ("shop/settings.py", "'django.db.backends.sqlite3'")], &in_venv(&migrate));
+    check(&[manage, ("shop/settings.py", "env('DATABASE_URL', 'sqlite3')")], &in_venv(serve));
+    let needs = ("requirements.txt", "");
+    let flask = ("shop/__init__.py", "def create_app():\n    app = Flask(__name__)");
+    check(&[needs, flask], &in_venv(r#"FLASK_APP=shop/__init__.py flask run --port "$PORT""#));
+    let fastapi = ("src/shop/main.py", "api = FastAPI()");
+    check(&[needs, fastapi], &in_venv(r#"uvicorn shop.main:api --app-dir src --port "$PORT""#));
+    check(&[needs, ("tests/app.py", "app = Flask(__name__)")], "");
+
+    let rails = [("bin/rails", ""), ("config.ru", ""), ("package.json", &astro)];
+    check(&rails, r#"bundle exec rails server --port "$PORT""#);
+    check(&[("mix.exs", ""), ("config/dev.exs", "ShopWeb.Endpoint")], "mix phx.server");
+    check(&[("hugo.toml", "")], r#"hugo server --port "$PORT""#);
+    let mkdocs = r#"pip install --quiet mkdocs && mkdocs serve --dev-addr "127.0.0.1:$PORT""#;
+    check(&[("mkdocs.yml", "")], &format!("python3 -m venv .venv && {}", in_venv(mkdocs)));
+}

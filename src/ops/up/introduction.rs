@@ -36,6 +36,9 @@ pub fn say_what_was_found(
         }
     }
     say(format!("  Set-up   {}", settings.setup_command.as_deref().unwrap_or(NO_SETUP)));
+    if let Some(command) = &settings.preview_command {
+        say(format!("  Preview  {command}"));
+    }
     for agent in check_sign_ins(repo, config, &harnesses)?.describe() {
         say(format!("  Agent    {agent}"));
     }

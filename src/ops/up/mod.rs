@@ -37,7 +37,10 @@ pub fn up(options: UpOptions) -> Result<()> {
 
     let data = saved.data_folder(&setup.repo.id()?)?;
     let listen = saved.listen.as_deref().unwrap_or(serve::DEFAULT_LISTEN);
-    let detected = detect_the_commands(&setup, options.verify.as_deref())?;
+    let mut detected = detect_the_commands(&setup, options.verify.as_deref())?;
+    if saved.wants_no_preview {
+        detected.preview = None;
+    }
     let local = LocalBoard::open(setup, &data, listen, template, {
         let detected = detected.clone();
         move |tx, is_new| {
@@ -89,7 +92,7 @@ fn detect_the_commands(setup: &RunnerSetup, given: Option<&str>) -> Result<Detec
         if let Some(commit) = setup.repo.commit_of(revision)? {
             detected = detect::guess(&setup.repo.files_of(&commit)?, given);
         }
-        if detected.verify.is_some() || detected.setup.is_some() {
+        if detected.verify.is_some() || detected.setup.is_some() || detected.preview.is_some() {
             break;
         }
     }
@@ -110,9 +113,11 @@ fn set_the_commands(
     if setup.is_none() && is_new {
         setup = detected.setup.clone();
     }
+    let preview = options.preview.or(current.preview_command).or(detected.preview.clone());
     let mut changes = Map::new();
     changes.insert("verify_command".to_owned(), Value::from(verify));
     changes.insert("setup_command".to_owned(), Value::from(setup));
+    changes.insert("preview_command".to_owned(), Value::from(preview));
     tx.change_settings(&changes)?;
     Ok(())
 }

@@ -13,6 +13,7 @@ mod node;
 mod node_files;
 pub mod outcome;
 mod parts;
+pub mod preview;
 mod report;
 pub mod requests;
 pub mod script;

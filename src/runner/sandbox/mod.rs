@@ -5,6 +5,7 @@
 
 mod allow;
 mod credentials;
+mod forwarder;
 mod home;
 mod home_files;
 mod job_sandbox;
@@ -35,6 +36,7 @@ use tempfile::TempDir;
 pub use self::allow::AllowConfig;
 use self::allow::AllowedPaths;
 pub use self::backend::opened_during;
+pub use self::forwarder::{Forwarder, LOOPBACK};
 pub use self::home::HomeKind;
 pub use self::job_sandbox::JobSandbox;
 pub use self::layout::SandboxFolders;
@@ -43,7 +45,7 @@ use self::layout::SandboxLayout;
 pub(super) use self::linux as backend;
 pub(super) use self::paths::outermost;
 use self::policy::Mount;
-pub use self::policy::{ExtraAccess, Policy};
+pub use self::policy::{ExtraAccess, Policy, Serving};
 pub use self::programs::{find_program, is_a_relative_path};
 pub(super) use self::rules::KernelFeatures;
 use self::rules::SandboxRules;

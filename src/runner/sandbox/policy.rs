@@ -1,5 +1,6 @@
 //! What one command may reach, as plain data. A back end enforces it.
 
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,16 @@ pub struct Policy {
     pub(super) mounts: Vec<Mount>,
     /// Whether its supervisor checks the calls that the kernel's own rules leave open.
     pub(super) has_guard: bool,
+    /// Set for a command that people's browsers visit. It may listen only behind a `Forwarder`.
+    pub(super) serving: Option<Serving>,
+}
+
+/// Where browsers reach a command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Serving {
+    pub port: u16,
+    /// This machine's addresses at which it is served, besides loopback.
+    pub public_addresses: Vec<IpAddr>,
 }
 
 /// A file or folder that is shown in place of another.
@@ -47,6 +58,11 @@ pub struct ExtraAccess {
 }
 
 impl Policy {
+    /// Makes it the policy of a command that people's browsers visit.
+    pub fn serve(&mut self, serving: Serving) {
+        self.serving = Some(serving);
+    }
+
     /// Whether the command may change what it sees at this canonical path.
     pub fn may_write(&self, path: &Path) -> bool {
         is_within(&self.behind_mounts(path), &self.write)

@@ -43,7 +43,7 @@ impl SandboxRules {
         list.retain(|folder| !self.layout.checkout.starts_with(folder));
 
         let has_guard = self.features.has_guard;
-        Policy { read, write, sockets, list, mounts: Vec::new(), has_guard }
+        Policy { read, write, sockets, list, mounts: Vec::new(), has_guard, serving: None }
     }
 
     /// These tools and what the programs on `PATH` need, less what is private in them.

@@ -246,7 +246,21 @@ impl Trees {
     }
 
     fn usual_home_of(&self, name: &str) -> HomeKind {
-        if self.is_for_judging(name) { HomeKind::Judging } else { HomeKind::Agents }
+        let is_for_a_verdict = self.is_for_judging(name) && !self.is_for_previews(name);
+        if is_for_a_verdict { HomeKind::Judging } else { HomeKind::Agents }
+    }
+
+    fn is_for_previews(&self, name: &str) -> bool {
+        self.registry.record(name).is_some_and(|record| record.pool == Some(TreePool::Preview))
+    }
+
+    /// The card whose preview runs in this folder, or in one above it.
+    pub fn card_previewed_in(&self, folder: &Path) -> Option<String> {
+        let name = folder.strip_prefix(&self.folder).ok()?.iter().next()?.to_str()?;
+        if !self.is_for_previews(name) {
+            return None;
+        }
+        self.registry.record(name)?.card
     }
 
     /// The folder of the copies of submodules.

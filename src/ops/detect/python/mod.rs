@@ -15,7 +15,7 @@ use super::folder::CommitFolder;
 use super::shell;
 
 /// Activating it also puts the project's own programs on `PATH`, for tests that run them.
-const ACTIVATE: &str = ". .venv/bin/activate";
+pub const ACTIVATE: &str = ". .venv/bin/activate";
 
 pub fn detect(folder: &CommitFolder) -> Result<ProjectCommands> {
     let project = PythonProject::read(folder)?;

@@ -1,15 +1,19 @@
 //! Looks into a thread that waits for the guard: at its memory, its descriptors and its paths.
 //!
-//! Each function returns `None` for what cannot be inspected or does not exist.
+//! Each function returns `None`, or an error, for what cannot be inspected or does not exist.
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use procfs::process::Process;
 use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::calls::FileArgument;
 
@@ -38,6 +42,28 @@ impl CallingThread {
         let count = unstored.read_at(&mut bytes, self.arguments[position]).ok()?;
         bytes.truncate(count);
         Some(bytes)
+    }
+
+    /// Reads the IPv4 or IPv6 socket address that an argument points to.
+    pub fn internet_address(&self, position: usize) -> Option<SocketAddr> {
+        let bytes = self.bytes(position, size_of::<libc::sockaddr_in6>())?;
+        let (family, rest) = bytes.split_first_chunk()?;
+        let (port, rest) = rest.split_first_chunk()?;
+        let ip = match i32::from(u16::from_ne_bytes(*family)) {
+            libc::AF_INET => IpAddr::from(*rest.first_chunk::<4>()?),
+            // Four bytes of flow information come before the address.
+            libc::AF_INET6 => IpAddr::from(*rest.get(4..)?.first_chunk::<16>()?),
+            _ => return None,
+        };
+        Some(SocketAddr::new(ip, u16::from_be_bytes(*port)))
+    }
+
+    /// Gives the guard its own descriptor for the file or socket that an argument names.
+    pub fn copy_descriptor(&self, position: usize) -> io::Result<OwnedFd> {
+        let status = Process::new(self.thread.cast_signed()).and_then(|thread| thread.status());
+        let process = Pid::from_raw(status.map_err(io::Error::other)?.tgid);
+        let process = pidfd_open(process.ok_or(io::ErrorKind::NotFound)?, PidfdFlags::empty())?;
+        Ok(pidfd_getfd(process, self.int(position), PidfdGetfdFlags::empty())?)
     }
 
     /// The canonical path of the file that the call is about.

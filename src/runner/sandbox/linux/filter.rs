@@ -25,9 +25,14 @@ const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
     None
 };
 
+/// The bit that marks a call of x32, which shares its architecture's number with x86-64.
+const X32_CALL: u32 = 0x4000_0000;
+
 /// Filters this thread and all that it starts. Returns the descriptor that the guard reads.
-pub fn install() -> io::Result<OwnedFd> {
-    let mut instructions = program(ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?);
+///
+/// For a command that `is_serving` browsers, the guard also answers `bind` and `listen`.
+pub fn install(is_serving: bool) -> io::Result<OwnedFd> {
+    let mut instructions = program(ARCHITECTURE.ok_or(io::ErrorKind::Unsupported)?, is_serving);
     let program = sock_fprog { len: instructions.len() as u16, filter: instructions.as_mut_ptr() };
     // With the second flag, a signal does not interrupt a call that the guard has begun to check.
     let flags =
@@ -42,14 +47,24 @@ pub fn install() -> io::Result<OwnedFd> {
     Ok(unsafe { OwnedFd::from_raw_fd(descriptor as i32) })
 }
 
-fn program(architecture: u32) -> Vec<sock_filter> {
-    // A program of another architecture has other numbers. Only Landlock holds it.
+fn program(architecture: u32, is_serving: bool) -> Vec<sock_filter> {
+    let missing = SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
+    // A program of another architecture has other numbers. Only Landlock holds it, which would not
+    // keep it from listening.
+    let for_another_architecture = if is_serving { missing } else { SECCOMP_RET_ALLOW };
     let mut program = vec![
         load(offset_of!(seccomp_data, arch)),
         jump(BPF_JEQ, architecture, 1, 0),
-        answer(SECCOMP_RET_ALLOW),
+        answer(for_another_architecture),
         load(offset_of!(seccomp_data, nr)),
+        jump(BPF_JSET, X32_CALL, 0, 1),
+        answer(for_another_architecture),
     ];
+    if is_serving {
+        for number in [libc::SYS_bind, libc::SYS_listen] {
+            program.extend(if_call(number, vec![answer(SECCOMP_RET_USER_NOTIF)]));
+        }
+    }
     for (number, call) in calls::all() {
         let body = match call {
             GuardedCall::AskToWrite { mode, .. } => {
@@ -60,7 +75,6 @@ fn program(architecture: u32) -> Vec<sock_filter> {
         program.extend(if_call(number, body));
     }
     // Its requests would go past the guard. Programs do without it when it seems to be missing.
-    let missing = SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
     program.extend(if_call(libc::SYS_io_uring_setup, vec![answer(missing)]));
     // This request types into a terminal.
     let refused = SECCOMP_RET_ERRNO | libc::EPERM as u32;

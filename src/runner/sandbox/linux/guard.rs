@@ -15,6 +15,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use super::caller::CallingThread;
 use super::calls::{self, GuardedCall};
+use super::listeners::Listeners;
 use crate::runner::sandbox::Policy;
 use crate::runner::sandbox::system_paths::is_a_device;
 
@@ -31,13 +32,19 @@ enum GuardDecision {
 }
 
 /// Answers calls until no process is left to make one.
-pub fn serve(notifications: &OwnedFd, policy: &Policy) {
+pub fn serve(notifications: &OwnedFd, policy: &Policy, mut listeners: Option<Listeners>) {
     ask_for_direct_wake_ups(notifications);
     while let Some(request) = receive(notifications) {
         let caller = CallingThread::new(request.pid, request.data.args);
-        let decision = match calls::by_number(request.data.nr.into()) {
-            Some(call) => answer(call, &caller, policy),
-            None => GuardDecision::Continue,
+        let number = request.data.nr.into();
+        let done = listeners.as_mut().and_then(|listeners| listeners.answer(number, &caller));
+        let decision = match (done, calls::by_number(number)) {
+            (Some(Ok(())), _) => GuardDecision::Done,
+            (Some(Err(error)), _) => {
+                GuardDecision::Refuse(error.raw_os_error().unwrap_or(libc::EACCES))
+            }
+            (None, Some(call)) => answer(call, &caller, policy),
+            (None, None) => GuardDecision::Continue,
         };
         let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error: 0, flags: 0 };
         match decision {

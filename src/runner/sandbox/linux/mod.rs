@@ -4,6 +4,7 @@ mod caller;
 mod calls;
 mod filter;
 mod guard;
+mod listeners;
 mod namespace;
 mod opens;
 mod rules;
@@ -11,13 +12,14 @@ mod rules;
 use std::os::fd::OwnedFd;
 use std::process::{Child, Command};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use landlock::RulesetCreated;
 use rustix::process::{DumpableBehavior, geteuid, set_dumpable_behavior};
 use rustix::thread::{
     CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs,
 };
 
+use self::listeners::Listeners;
 pub use self::opens::opened_during;
 pub use self::rules::{check, kernel_refuses_signals, kernel_refuses_sockets};
 use super::Policy;
@@ -37,16 +39,29 @@ pub fn spawn(command: Command, policy: &Policy) -> Result<Child> {
     if !policy.mounts.is_empty() {
         namespace::enter(&policy.mounts)?;
     }
+    let mut listeners = None;
+    if let Some(serving) = &policy.serving {
+        ensure!(
+            policy.has_guard,
+            "a preview needs a seccomp listener, to keep the board's cookie from it, and this \
+             system refuses one"
+        );
+        listeners = Some(Listeners::new(serving)?);
+        // A listener is known by its process's folder, and this one listens for the command.
+        if let Some(folder) = command.get_current_dir() {
+            std::env::set_current_dir(folder)?;
+        }
+    }
     // Only now, as the files that set a namespace up belong to root once this is done.
     set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
     close_inherited_files_on_exec();
 
-    let has_guard = policy.has_guard;
-    let thread = std::thread::spawn(move || restrict_and_spawn(command, ruleset, has_guard));
+    let threads_policy = policy.clone();
+    let thread = std::thread::spawn(move || restrict_and_spawn(command, ruleset, &threads_policy));
     let (child, notifications) = thread.join().map_err(|_| anyhow!("the sandbox panicked"))??;
     if let Some(notifications) = notifications {
         let policy = policy.clone();
-        std::thread::spawn(move || guard::serve(&notifications, &policy));
+        std::thread::spawn(move || guard::serve(&notifications, &policy, listeners));
     }
     Ok(child)
 }
@@ -54,14 +69,15 @@ pub fn spawn(command: Command, policy: &Policy) -> Result<Child> {
 fn restrict_and_spawn(
     mut command: Command,
     ruleset: RulesetCreated,
-    has_guard: bool,
+    policy: &Policy,
 ) -> Result<(Child, Option<OwnedFd>)> {
     // This also keeps root from getting its capabilities back when it runs a program.
     set_no_new_privs(true)?;
     drop_capabilities().context("could not drop capabilities")?;
     rules::enforce(ruleset)?;
-    let notifications = if has_guard {
-        Some(filter::install().context("the kernel refuses a seccomp listener")?)
+    let notifications = if policy.has_guard {
+        let is_serving = policy.serving.is_some();
+        Some(filter::install(is_serving).context("the kernel refuses a seccomp listener")?)
     } else {
         None
     };

@@ -1,0 +1,184 @@
+//! Runs a card's app in a tree of its own, for a runner's job or for `relay preview`.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+
+use super::address::{ReservedPorts, public_addresses};
+use super::startup::{Startup, StartupState};
+use crate::model::time::HumanDuration;
+use crate::runner::commands::{TreeCommands, variables};
+use crate::runner::link::JobLog;
+use crate::runner::sandbox::{Forwarder, HomeKind, LOOPBACK, Serving, Variables};
+use crate::runner::supervisor::{CommandEnding, OutputOptions};
+use crate::runner::trees::{CommitToJudge, SetUpRequest, TreePool, TreeTools, Trees};
+
+/// A preview is the card's own code, so it must not write the verdicts' home.
+const HOME: HomeKind = HomeKind::Agents;
+const HOW_TO_CHANGE_IT: &str = "Mend the app, or change the setting `preview_command`.";
+
+/// A commit's app, and how it is to be run.
+pub struct PreviewApp<'a> {
+    pub subject: CommitToJudge<'a>,
+    pub setup_command: Option<&'a str>,
+    pub command: &'a str,
+    /// The host at which it is served, besides loopback.
+    pub host: Option<&'a str>,
+    /// How long it may print nothing before its port has answered.
+    pub silence_max: Duration,
+    pub time_limit: Duration,
+}
+
+impl PreviewApp<'_> {
+    /// Sets a tree up, starts the app, and calls `on_answer` with its port once that answers.
+    ///
+    /// It succeeds at the time limit. If it is stopped before that, the error is a `StopReason`.
+    pub fn serve(
+        &self,
+        trees: &Trees,
+        tools: TreeTools,
+        log: &mut JobLog,
+        on_answer: impl FnOnce(u16) -> Result<()> + Send,
+    ) -> Result<()> {
+        let ports = ReservedPorts::find()?;
+        let mut serving = Serving { port: ports.first, public_addresses: Vec::new() };
+        if let Some(host) = self.host {
+            serving.public_addresses = public_addresses(host, serving.port)?;
+        }
+        let taken = trees.take_a_tree_of(TreePool::Preview, self.subject, tools, log)?;
+        let branch = self.subject.branch.map_or("", |branch| branch.as_str());
+        let mut commands = trees
+            .commands_in(&taken.tree.layout, self.subject.card_ref, branch, tools)
+            .with_ci_set();
+        commands.variables.extend(self.variables(serving.port));
+
+        let request = SetUpRequest {
+            tree: &taken.tree,
+            commands: commands.clone(),
+            command: self.setup_command,
+            home: HOME,
+            is_unused: true,
+        };
+        if let Some(failure) = trees.set_up(request, tools, log)? {
+            bail!("Set-up {}. {}", failure.ran.describe_end(), failure.advice());
+        }
+        self.run(&commands, &serving, log, on_answer)
+    }
+
+    fn variables(&self, port: u16) -> Variables {
+        let mut all = variables([
+            ("PORT", port.to_string().into()),
+            ("RELAY_PORT", port.to_string().into()),
+            ("BROWSER", "none".into()),
+            // Python would hold its output back from the log.
+            ("PYTHONUNBUFFERED", "1".into()),
+        ]);
+        if let Some(host) = self.host {
+            // Dev servers refuse a host name that they have not been told of.
+            all.extend(variables([
+                ("RELAY_PREVIEW_HOST", host.into()),
+                ("__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS", host.into()),
+                ("RAILS_DEVELOPMENT_HOSTS", host.into()),
+            ]));
+        }
+        all
+    }
+
+    fn run(
+        &self,
+        commands: &TreeCommands,
+        serving: &Serving,
+        log: &mut JobLog,
+        on_answer: impl FnOnce(u16) -> Result<()> + Send,
+    ) -> Result<()> {
+        let executor = commands.commands.executor;
+        let tree = &commands.layout.tree;
+        let confinement = commands.confine(HOME)?;
+        let argv = vec!["/bin/sh".into(), "-c".into(), self.command.into()];
+        let mut launch = executor.wrapped(&confinement, &commands.layout, argv, self.time_limit);
+        // Many watchers stop at the end of their input.
+        let (input, _kept_open) = std::io::pipe()?;
+        launch.input = Some(File::from(OwnedFd::from(input)));
+        let is_confined = launch.policy.is_some();
+        match &mut launch.policy {
+            Some(policy) => policy.serve(serving.clone()),
+            None => log.line("[The sandbox is off, so this app could get the board's cookie.]"),
+        }
+        log.line(format!("$ {}", self.command));
+
+        let mut forwarders = Vec::new();
+        let on_answer = |port| {
+            if !is_confined {
+                forwarders = forward_to_loopback(&serving.public_addresses, port)?;
+            }
+            on_answer(port)
+        };
+        let own_ports = || ports_in(tree, executor.supervisor.listening_ports());
+        let startup = Startup::new(serving.port, self.silence_max);
+        let options = OutputOptions { reads_events: false, masker: log.masker.clone() };
+        let mut listener = startup.listener(log);
+        let control = &commands.commands.control;
+        let ending = startup.watch_during(own_ports, on_answer, || {
+            executor.supervisor.run(launch, control, options, &mut listener)
+        })?;
+        let refusal = confinement.explain(tree, &listener.end_of_the_output());
+        self.explain_the_end(ending, startup.finish(), serving.port, refusal)
+    }
+
+    /// Turns any end but the time limit into an error, which says what to do about it.
+    fn explain_the_end(
+        &self,
+        ending: CommandEnding,
+        state: StartupState,
+        port: u16,
+        refusal: Option<String>,
+    ) -> Result<()> {
+        let advice = refusal.as_deref().unwrap_or(HOW_TO_CHANGE_IT);
+        match (state, ending) {
+            (StartupState::NotAnnounced(error), _) => Err(error),
+            (StartupState::Answered, CommandEnding::Exited(code)) => {
+                bail!("The preview command exited with code {code}.")
+            }
+            (StartupState::Answered, _) => Ok(()),
+            (StartupState::Waiting { .. }, CommandEnding::Exited(code)) => bail!(
+                "The preview command exited with code {code} before its port answered. {advice}"
+            ),
+            (StartupState::Waiting { ports }, _) if ports.is_empty() || ports.contains(&port) => {
+                bail!(
+                    "The preview command did not answer HTTP on $PORT, which was {port}. It may \
+                     print nothing for {} as it starts. {advice}",
+                    HumanDuration(self.silence_max)
+                )
+            }
+            (StartupState::Waiting { ports }, _) => bail!(
+                "The preview command listened on port {}, and not on $PORT, which was {port}. \
+                 {HOW_TO_CHANGE_IT}",
+                ports.iter().join(" and ")
+            ),
+        }
+    }
+}
+
+/// The ports on which the processes in one tree listen.
+fn ports_in(tree: &Path, listeners: Vec<(u16, std::path::PathBuf)>) -> Vec<u16> {
+    let own = listeners.into_iter().filter(|(_, folder)| folder.starts_with(tree));
+    own.map(|(port, _)| port).sorted().dedup().collect()
+}
+
+/// Makes an app that runs with no sandbox reachable at these addresses, unless it is already.
+fn forward_to_loopback(addresses: &[IpAddr], port: u16) -> Result<Vec<Forwarder>> {
+    let mut forwarders = Vec::new();
+    for ip in addresses {
+        match Forwarder::start(SocketAddr::new(*ip, port), LOOPBACK) {
+            Err(error) if error.kind() == ErrorKind::AddrInUse => {}
+            started => forwarders.push(started?),
+        }
+    }
+    Ok(forwarders)
+}

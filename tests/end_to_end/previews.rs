@@ -1,0 +1,125 @@
+//! Previews, by `relay preview` and by a runner, with a stand-in for a dev server.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::path::Path;
+
+use regex::Regex;
+use rustix::process::Signal;
+
+use super::verdicts::python;
+use crate::support::sandbox::{Process, RELAY, TestSandbox};
+use crate::support::team::{Team, built_in};
+use crate::support::{assert_has, wait_until};
+
+const COOKIES: &str = "relay_session_0123abcd=secret; own=kept";
+
+/// A board whose preview command is the stand-in, with two cards in review, and their runner.
+fn two_cards_in_review(runner_json: &str) -> (Team, Process) {
+    let sandbox = TestSandbox::new();
+    sandbox.write("repo/app.py", include_str!("../../fixtures/preview-app.py"));
+    sandbox.sh(&format!("ln -s {} ../bin/python3; git add -A; git commit -qm App", python()));
+    let mut template = built_in("simple");
+    template["settings"]["preview_command"] = "python3 app.py".into();
+    let team = Team::serve(sandbox.with_a_remote(), template);
+    team.write("repo/.relay/runner.json", runner_json);
+    let runner = team.runner();
+    for heading in ["First", "Second"] {
+        team.card(heading, &format!("echo {heading} > heading.txt; finish"));
+    }
+    for card in ["1", "2"] {
+        team.rests(card, "Code:Review in_review");
+    }
+    (team, runner)
+}
+
+/// A stand-in that has been seen to answer.
+struct RunningApp {
+    port: u16,
+    helper: String,
+}
+
+impl RunningApp {
+    /// Checks that it serves this heading on both of its ports, and has none of the board's secrets.
+    #[track_caller]
+    fn at(link: &str, heading: &str) -> RunningApp {
+        let port: u16 = capture(r"http://localhost:(\d+)/", link).parse().unwrap();
+        let page = get(port);
+        for page in [&page, &get(port + 1)] {
+            assert_has(page, &format!("<h1>{heading}</h1>"));
+            assert_has(page, ">relay_session_0123abcd=xxxxxx; own=kept<");
+            assert_has(page, r#""key">none<"#);
+            assert_has(page, "/agents</p>");
+        }
+        let helper = format!("/proc/{}", capture(r#""helper">(\d+)"#, &page));
+        assert!(Path::new(&helper).exists());
+        RunningApp { port, helper }
+    }
+
+    #[track_caller]
+    fn wait_until_gone(&self) {
+        let is_closed = |port| TcpStream::connect(("127.0.0.1", port)).is_err();
+        wait_until("its helper has ended", || !Path::new(&self.helper).exists());
+        wait_until("its ports are closed", || is_closed(self.port) && is_closed(self.port + 1));
+    }
+}
+
+fn get(port: u16) -> String {
+    let mut connection = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    write!(connection, "GET / HTTP/1.0\r\nCookie: {COOKIES}\r\n\r\n").unwrap();
+    let mut page = String::new();
+    connection.read_to_string(&mut page).unwrap();
+    page
+}
+
+#[track_caller]
+fn capture(pattern: &str, text: &str) -> String {
+    let found = Regex::new(pattern).unwrap().captures(text);
+    found.unwrap_or_else(|| panic!("there is no {pattern} in {text}"))[1].to_owned()
+}
+
+#[test]
+fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
+    let (mut team, _runner) = two_cards_in_review("{}");
+    team.sh("git clone --quiet ../remote.git ../mine; echo mine > ../mine/shared.txt");
+    team.sandbox.repo = team.path("mine");
+    team.write("mine/.relay/runner.json", r#"{"max_idle_trees": 1}"#);
+    let checkout = "git status --short --branch; git rev-parse HEAD; git worktree list";
+    let before = team.sh(checkout);
+
+    let mut first = team.spawn(&["preview", "1"]);
+    let first_app = RunningApp::at(&first.wait_for("Press Ctrl-C"), "First");
+    let mut second = team.spawn(&["preview", "2"]);
+    let second_app = RunningApp::at(&second.wait_for("Press Ctrl-C"), "Second");
+    assert_has(&get(first_app.port), "<h1>First</h1>");
+
+    second.kill();
+    second_app.wait_until_gone();
+    first.signal(Signal::INT);
+    assert_eq!(first.exit_code(), Some(0));
+    first_app.wait_until_gone();
+    assert_eq!(team.sh(checkout), before);
+    let trees = team.sh("ls -d ../home/.local/share/relay/worktrees/preview-*/*");
+    assert_eq!(trees.lines().count(), 1, "{trees}");
+
+    // The control: with no sandbox, the same app does get the cookie.
+    team.write("mine/.relay/runner.json", r#"{"confine": false}"#);
+    let mut unconfined = team.spawn_command(team.command(RELAY, &["preview", "1"]));
+    let output = unconfined.wait_for("Press Ctrl-C");
+    assert_has(&output, "The sandbox is off");
+    assert_has(&get(capture(r"localhost:(\d+)/", &output).parse().unwrap()), COOKIES);
+    assert_eq!(unconfined.stop(), Some(0));
+
+    team.write("mine/.relay/runner.json", "{}");
+    for (command, output, error) in [
+        ("echo No module; exit 3", "\nNo module\n", "exited with code 3 before its port answered"),
+        ("sleep 600", "$ sleep 600\n", "did not answer HTTP on $PORT"),
+        ("", "", "This board has no preview command"),
+    ] {
+        team.ok(&["settings", "preview_command", command]);
+        let wait = if command.starts_with("sleep") { "1" } else { "60" };
+        let printed = team.fails(&["preview", "1", "--wait", wait]);
+        assert_has(&printed, output);
+        assert_has(&printed, error);
+    }
+}
