@@ -278,6 +278,19 @@ CREATE UNIQUE INDEX live_jobs ON jobs (run_id, coalesce(fan_out_branch_id, 0))
     WHERE state IN ('queued', 'claimed');
 CREATE INDEX leased_jobs ON jobs (card_id) WHERE lease_until IS NOT NULL;
 
+-- The apps that people have had runners start. One with no ending has a live job.
+CREATE TABLE previews (
+    job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
+    card_id INTEGER NOT NULL REFERENCES cards,
+    git_sha TEXT NOT NULL,
+    author TEXT NOT NULL,
+    url TEXT,
+    ending TEXT CHECK (ending IN ('stopped', 'failed')),
+    detail TEXT
+) STRICT;
+CREATE INDEX previews_of_a_card ON previews (card_id);
+CREATE UNIQUE INDEX one_live_preview ON previews (card_id) WHERE ending IS NULL;
+
 CREATE TABLE new_talk_turns (
     job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
     card_id INTEGER NOT NULL REFERENCES cards,

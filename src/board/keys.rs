@@ -37,8 +37,8 @@ impl Board {
                 match job.work {
                     Work::Node(_) => Ok(Caller::Job { id: job.id, card_id: job.card_id }),
                     Work::Talk => Ok(Caller::Talk(job.id)),
-                    // Its commands have no business with the board.
-                    Work::Evidence => Err(unknown_credential().into()),
+                    // Their commands have no business with the board.
+                    Work::Evidence | Work::Preview => Err(unknown_credential().into()),
                 }
             }
         })

@@ -20,6 +20,7 @@ mod jobs;
 mod keys;
 mod known_keys;
 mod notifications;
+mod previews;
 mod remove_runner;
 mod repeats;
 mod runs;

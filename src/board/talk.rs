@@ -89,7 +89,7 @@ impl ReadTx<'_> {
 
     /// Asks of a talk turn what a claim would ask.
     fn refuse_if_no_runner_would_take(&self, card: &Card, harness: &Harness) -> Result<()> {
-        let queued = &self.prospective_talk_job(&card.workspace)?;
+        let queued = &self.prospective_job(&card.workspace, Work::Talk)?;
         let connected = self.connected_runners()?;
         let allowance = self.allowance()?;
         let has_a_runner =

@@ -11,7 +11,7 @@ use crate::model::api::queries::WaitQuery;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, CheckIn, CheckpointUpload, HarnessList, HeartbeatReply,
-    JobKind, JobReport, LogBatch, ReportReply, SalvageNotice, SpendNotice,
+    JobKind, JobReport, LogBatch, PreviewNotice, ReportReply, SalvageNotice, SpendNotice,
 };
 
 /// Past the time that it asked to be held, a request this late is given up and sent anew.
@@ -42,7 +42,7 @@ impl Client {
 
     pub fn report(&self, lease: &Lease, report: &JobReport) -> Result<ReportReply> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence => endpoints::REPORT_JOB,
+            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::REPORT_JOB,
             JobKind::Talk => endpoints::REPORT_TURN,
         };
         self.call(endpoint.at(&lease.job).body(report))
@@ -50,7 +50,7 @@ impl Client {
 
     pub fn note_spend(&self, lease: &Lease, notice: &SpendNotice) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence => endpoints::NOTE_JOB_SPEND,
+            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::NOTE_JOB_SPEND,
             JobKind::Talk => endpoints::NOTE_TURN_SPEND,
         };
         self.send(endpoint.at(&lease.job).body(notice))?;
@@ -59,7 +59,7 @@ impl Client {
 
     pub fn append_log(&self, lease: &Lease, batch: &LogBatch) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence => endpoints::APPEND_JOB_LOG,
+            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::APPEND_JOB_LOG,
             JobKind::Talk => endpoints::APPEND_TURN_LOG,
         };
         self.send(endpoint.at(&lease.job).body(batch))?;
@@ -68,6 +68,11 @@ impl Client {
 
     pub fn start_branch(&self, job: &JobId, start: &BranchStart) -> Result<()> {
         self.send(endpoints::START_BRANCH.at(job).body(start))?;
+        Ok(())
+    }
+
+    pub fn note_a_preview(&self, job: &JobId, notice: &PreviewNotice) -> Result<()> {
+        self.send(endpoints::NOTE_PREVIEW.at(job).body(notice))?;
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use super::allowance::{BoardHold, BoardLimits};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::RunnerId;
+use crate::model::preview;
 use crate::model::protocol::{Capacity, slots_used};
 use crate::model::run::job::{JobState, LiveJob, Work};
 use crate::model::runner::Runner;
@@ -41,6 +42,8 @@ pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> 
         Work::Evidence => allowance.on_a_job(false).map(ClaimObstacle::Held),
         // The day's budget was checked when it was asked.
         Work::Talk => None,
+        // A person is waiting for it, and it costs nothing.
+        Work::Preview => None,
     };
     let not_due =
         queued.job.not_before.filter(|due| *due > allowance.now).map(ClaimObstacle::NotDue);
@@ -115,7 +118,7 @@ pub fn mismatch(
 fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<ClaimObstacle> {
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
-        Work::Node(_) | Work::Evidence => true,
+        Work::Node(_) | Work::Evidence | Work::Preview => true,
         Work::Talk => false,
     };
     if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {
@@ -160,6 +163,19 @@ pub fn obstacle(
         .or_else(|| mismatch(queued, runner, allowance))
         .or_else(|| cap(queued, live, allowance))
         .or_else(no_slot)
+        .or_else(|| no_room_for_a_preview(queued, live, runner))
+}
+
+/// Previews fill no slot, and have a limit of their own.
+fn no_room_for_a_preview(
+    queued: &LiveJob,
+    live: &[LiveJob],
+    runner: &Runner,
+) -> Option<ClaimObstacle> {
+    let is_a_preview = |other: &&LiveJob| matches!(other.job.work, Work::Preview);
+    let is_full =
+        || claimed_by(live, runner.id).filter(is_a_preview).count() >= preview::PER_RUNNER_MAX;
+    (is_a_preview(&queued) && is_full()).then_some(ClaimObstacle::NoSlot)
 }
 
 /// The jobs that a runner has.

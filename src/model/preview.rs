@@ -1,13 +1,74 @@
 //! A preview: a card's app, running so that a reviewer can try it.
 
 use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
 
 use super::board::setting::Setting;
+use super::ids::{CardId, CommitId, JobId};
 use super::remedy::{Message, Remedy};
 use super::text;
+use super::vocabulary::vocabulary;
+
+/// How long a runner keeps a preview.
+pub const LIFETIME: Duration = Duration::from_secs(30 * 60);
+/// How many previews one runner has at once.
+pub const PER_RUNNER_MAX: usize = 4;
 
 /// How many seconds a preview's command may print nothing before its port has answered.
 pub const SILENCE_MAX_S: u64 = 60;
+
+/// A preview that a person has asked a runner for.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub job_id: JobId,
+    pub card_id: CardId,
+    pub git_sha: CommitId,
+    pub author: String,
+    /// Its link, once its port has answered.
+    pub url: Option<String>,
+    pub ending: Option<PreviewEnding>,
+    /// Why it has ended.
+    pub detail: Option<String>,
+}
+
+vocabulary! {
+    /// How a preview ended.
+    PreviewEnding { Stopped = "stopped", Failed = "failed" }
+}
+
+vocabulary! {
+    /// How far a preview has come.
+    PreviewStatus {
+        Queued = "queued",
+        Starting = "starting",
+        Running = "running",
+        Stopped = "stopped",
+        Failed = "failed",
+    }
+}
+
+impl Preview {
+    pub fn status(&self, was_claimed: bool) -> PreviewStatus {
+        match self.ending {
+            Some(PreviewEnding::Stopped) => PreviewStatus::Stopped,
+            Some(PreviewEnding::Failed) => PreviewStatus::Failed,
+            None if self.url.is_some() => PreviewStatus::Running,
+            None if was_claimed => PreviewStatus::Starting,
+            None => PreviewStatus::Queued,
+        }
+    }
+}
+
+impl PreviewStatus {
+    pub fn is_live(self) -> bool {
+        !matches!(self, PreviewStatus::Stopped | PreviewStatus::Failed)
+    }
+}
+
+/// Says that a preview has reached its [`LIFETIME`].
+pub fn time_is_up() -> String {
+    format!("Its {} minutes were up.", LIFETIME.as_secs() / 60)
+}
 
 /// The address of a preview at this host, which by default is loopback.
 ///

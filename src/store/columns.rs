@@ -16,6 +16,7 @@ use crate::model::card::timeline::EntryType;
 use crate::model::card::{CardStatus, OwnerKind};
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::*;
+use crate::model::preview::PreviewEnding;
 use crate::model::protocol::JobKind;
 use crate::model::run::failure::FailureCode;
 use crate::model::run::job::JobState;
@@ -86,7 +87,7 @@ as_checked_text! { BranchName, CardRef, CommitId }
 as_word! {
     BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, NotificationEvent, FanOutBranchState, Isolation,
     JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, MapPartKind, QuestionState, Role,
-    RunStatus, Side, StageType, CardStatus, TalkTurnEnding, TextField, FailureCode
+    RunStatus, Side, StageType, CardStatus, TalkTurnEnding, PreviewEnding, TextField, FailureCode
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

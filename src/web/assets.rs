@@ -21,6 +21,7 @@ const STYLES: &str = joined_styles!(
     "evidence.css",
     "review.css",
     "review-page.css",
+    "preview.css",
     "flows.css",
     "insights.css",
     "story-map.css",

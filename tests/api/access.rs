@@ -100,6 +100,11 @@ const WHO_MAY: &str = "
     ra    POST   /api/node-jobs/{id}/patch
     ma    POST   /api/cards/{ref}/steer
     ma    POST   /api/cards/{ref}/release-worktree
+    ma    GET    /api/cards/{ref}/preview
+    ma    POST   /api/cards/{ref}/preview
+    ma    POST   /api/cards/{ref}/preview/stop
+    ma    GET    /api/cards/{ref}/preview/logs
+    ra    POST   /api/node-jobs/{id}/preview
     ma    GET    /api/cards/{ref}/talk
     ma    POST   /api/cards/{ref}/talk
     ma    GET    /api/talk/turns/{id}

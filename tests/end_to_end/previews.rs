@@ -1,28 +1,28 @@
 //! Previews, by `relay preview` and by a runner, with a stand-in for a dev server.
 
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 
 use regex::Regex;
 use rustix::process::Signal;
+use serde_json::{Value, json};
 
 use super::verdicts::python;
-use crate::support::sandbox::{Process, RELAY, TestSandbox};
+use crate::support::sandbox::{Process, TestSandbox};
 use crate::support::team::{Team, built_in};
-use crate::support::{assert_has, wait_until};
+use crate::support::{assert_has, eventually, wait_until};
 
 const COOKIES: &str = "relay_session_0123abcd=secret; own=kept";
 
 /// A board whose preview command is the stand-in, with two cards in review, and their runner.
-fn two_cards_in_review(runner_json: &str) -> (Team, Process) {
+fn two_cards_in_review() -> (Team, Process) {
     let sandbox = TestSandbox::new();
     sandbox.write("repo/app.py", include_str!("../../fixtures/preview-app.py"));
     sandbox.sh(&format!("ln -s {} ../bin/python3; git add -A; git commit -qm App", python()));
     let mut template = built_in("simple");
     template["settings"]["preview_command"] = "python3 app.py".into();
     let team = Team::serve(sandbox.with_a_remote(), template);
-    team.write("repo/.relay/runner.json", runner_json);
     let runner = team.runner();
     for heading in ["First", "Second"] {
         team.card(heading, &format!("echo {heading} > heading.txt; finish"));
@@ -80,7 +80,7 @@ fn capture(pattern: &str, text: &str) -> String {
 
 #[test]
 fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
-    let (mut team, _runner) = two_cards_in_review("{}");
+    let (mut team, _runner) = two_cards_in_review();
     team.sh("git clone --quiet ../remote.git ../mine; echo mine > ../mine/shared.txt");
     team.sandbox.repo = team.path("mine");
     team.write("mine/.relay/runner.json", r#"{"max_idle_trees": 1}"#);
@@ -104,7 +104,7 @@ fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
 
     // The control: with no sandbox, the same app does get the cookie.
     team.write("mine/.relay/runner.json", r#"{"confine": false}"#);
-    let mut unconfined = team.spawn_command(team.command(RELAY, &["preview", "1"]));
+    let mut unconfined = team.spawn(&["preview", "1"]);
     let output = unconfined.wait_for("Press Ctrl-C");
     assert_has(&output, "The sandbox is off");
     assert_has(&get(capture(r"localhost:(\d+)/", &output).parse().unwrap()), COOKIES);
@@ -122,4 +122,47 @@ fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
         assert_has(&printed, output);
         assert_has(&printed, error);
     }
+}
+
+fn latest_preview(team: &Team, card: &str) -> Value {
+    team.api().get(&format!("/api/cards/{card}/preview"))
+}
+
+/// Has a runner preview a card, and waits for the link.
+fn press_preview(team: &Team, card: &str) -> String {
+    team.api().post(&format!("/api/cards/{card}/preview"), json!({})).data();
+    eventually("the preview has a link", || {
+        let preview = latest_preview(team, card);
+        assert_eq!(preview["detail"], Value::Null);
+        preview["url"].as_str().map(str::to_owned)
+    })
+}
+
+#[test]
+fn a_runners_preview_ends_with_the_review_or_the_runner_and_gives_way_to_the_tests() {
+    let (team, mut runner) = two_cards_in_review();
+    let first = RunningApp::at(&press_preview(&team, "1"), "First");
+    let second = RunningApp::at(&press_preview(&team, "2"), "Second");
+    team.approve_and_land("1");
+    first.wait_until_gone();
+    assert_eq!(latest_preview(&team, "1")["detail"], "The card left review.");
+    assert_has(&get(second.port), "<h1>Second</h1>");
+
+    runner.kill();
+    second.wait_until_gone();
+    let _runner = team.runner();
+    wait_until("the board knows", || latest_preview(&team, "2")["status"] == "stopped");
+    team.wait_until_no_tree_is_left();
+
+    let mut ports = 10_000 + (std::process::id() % 5_000) as u16..;
+    let port = ports.find(|port| TcpListener::bind(("0.0.0.0", *port)).is_ok()).unwrap();
+    let listen = format!(r#"import socket; held = socket.create_server(("127.0.0.1", {port}))"#);
+    let command = format!(r#"python3 -c '{listen}; exec(open("app.py").read())'"#);
+    team.ok(&["settings", "preview_command", &command]);
+    team.ok(&["settings", "verify_command", &format!("test ! -e third || python3 -c '{listen}'")]);
+    let holder = RunningApp::at(&press_preview(&team, "2"), "Second");
+    let third = team.card("Third", "touch third; finish");
+    team.rests(&third, "Code:Review in_review");
+    assert_eq!(team.history(&third), "implement:succeeded tests:succeeded");
+    holder.wait_until_gone();
 }

@@ -17,6 +17,7 @@ mod metrics;
 mod notifications;
 mod pages;
 mod passing_trouble;
+mod previews;
 mod reasons;
 mod recovery;
 mod remedies;

@@ -26,6 +26,7 @@ pub fn random_template(rng: &mut Rng) -> Value {
         "lease_exclusive_s": 120,
         "stale_after_s": 30,
         "verify_command": "true",
+        "preview_command": "true",
         "card_attempt_limit": rng.u32(4..40),
     });
     json!({"stages": stages, "flows": flows, "settings": settings})

@@ -90,7 +90,7 @@ impl Checker {
     pub fn has_work_for_runners(&self) -> bool {
         self.has_a_row(
             "SELECT 1 FROM jobs, board
-             WHERE state = 'claimed' OR (state = 'queued' AND (NOT paused OR kind = 'talk'))",
+             WHERE state = 'claimed' OR (state = 'queued' AND (NOT paused OR kind IN ('talk', 'preview')))",
         )
     }
 
@@ -109,6 +109,15 @@ impl Checker {
         }
     }
 
+    /// Holds after each pass of the scheduler.
+    pub fn check_that_each_preview_is_wanted(&self) {
+        let unwanted = "
+            SELECT 1 FROM previews JOIN cards ON cards.id = previews.card_id
+            JOIN workspaces ON workspaces.id = cards.workspace_id
+            WHERE ending IS NULL AND (archived OR status != 'in_review' OR git_sha IS NOT head_sha)";
+        assert!(!self.has_a_row(unwanted), "a preview has outlived its review");
+    }
+
     /// A card runs one node at a time, or several of one fan-out, and beside them one talk turn.
     fn check_processes(&mut self, processes: &[&Assignment]) {
         for (index, one) in processes.iter().enumerate() {
@@ -121,6 +130,7 @@ impl Checker {
                             && one.node_id != other.node_id
                     }
                     (AssignedWork::Talk(_), AssignedWork::Talk(_)) => false,
+                    (AssignedWork::Preview(_), AssignedWork::Preview(_)) => false,
                     (AssignedWork::Talk(_), AssignedWork::Node(_))
                     | (AssignedWork::Node(_), AssignedWork::Talk(_)) => {
                         self.note(Case::TurnBesideANode);

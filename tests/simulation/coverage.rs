@@ -16,6 +16,10 @@ pub enum Case {
     ExperimentsReported,
     ExperimentsCalledOff,
     ExperimentsGivenOutAgain,
+    PreviewAnswered,
+    PreviewReported,
+    PreviewLeftReview,
+    PreviewLost,
     CardReopened,
     WorkspaceMoved,
     BaseChanged,
@@ -23,7 +27,7 @@ pub enum Case {
 }
 
 impl Case {
-    pub const ALL: [Case; 17] = [
+    pub const ALL: [Case; 21] = [
         Case::TurnAnswered,
         Case::TurnStoppedInTheQueue,
         Case::TurnStoppedAtWork,
@@ -37,6 +41,10 @@ impl Case {
         Case::ExperimentsReported,
         Case::ExperimentsCalledOff,
         Case::ExperimentsGivenOutAgain,
+        Case::PreviewAnswered,
+        Case::PreviewReported,
+        Case::PreviewLeftReview,
+        Case::PreviewLost,
         Case::CardReopened,
         Case::WorkspaceMoved,
         Case::BaseChanged,
@@ -70,6 +78,14 @@ pub const CASES_IN_THE_DATABASE: &[(Case, &str)] = &[
         "SELECT 1 FROM jobs WHERE kind = 'evidence' AND state = 'revoked'",
     ),
     (Case::ExperimentsGivenOutAgain, "SELECT 1 FROM jobs WHERE kind = 'evidence' AND claims > 1"),
+    (Case::PreviewAnswered, "SELECT 1 FROM previews WHERE url IS NOT NULL"),
+    (Case::PreviewReported, "SELECT 1 FROM jobs WHERE kind = 'preview' AND state = 'done'"),
+    (Case::PreviewLeftReview, "SELECT 1 FROM previews WHERE detail = 'The card left review.'"),
+    (
+        Case::PreviewLost,
+        "SELECT 1 FROM previews JOIN jobs ON id = job_id
+         WHERE ending = 'failed' AND state = 'revoked'",
+    ),
     (Case::CardReopened, "SELECT 1 FROM workspaces GROUP BY card_id HAVING count(*) > 1"),
     (
         Case::WorkspacesOnTwoBases,

@@ -154,6 +154,7 @@ impl Simulation {
                 self.trace(|| format!("the default branch is now {}", self.default_branch));
             }
             26..29 => self.a_person_talks(),
+            29 | 30 => self.a_person_previews(),
             _ => self.a_runner_or_the_network_acts(),
         }
         self.check();
@@ -178,6 +179,7 @@ impl Simulation {
         self.world.board().write(&Caller::Relay, |tx| tx.reap()).unwrap();
         self.check();
         self.world.board().write(&Caller::Relay, |tx| tx.schedule()).unwrap();
+        self.checker.check_that_each_preview_is_wanted();
     }
 
     fn daemon_restarts(&mut self) {

@@ -96,6 +96,9 @@ impl Simulation {
                 self.runners[index].jobs.remove(position);
                 return;
             }
+            None if job.kind() == JobKind::Preview && self.has_faults && self.rng.u8(0..4) > 0 => {
+                return self.a_preview_answers(job);
+            }
             None if job.kind() == JobKind::Node && self.has_faults && self.rng.u8(0..20) == 0 => {
                 return self.an_agent_asks(job);
             }
@@ -113,6 +116,14 @@ impl Simulation {
         expect_no_fault(board.write(&agent, move |tx| tx.ask(job.card_ref.as_str(), question)));
     }
 
+    fn a_preview_answers(&self, job: Assignment) {
+        let notice = request(json!({"lease_token": job.lease_token, "port": 61000}));
+        let board = "https://board.example";
+        expect_no_fault(
+            self.world.as_runner(move |tx| tx.note_a_previews_port(&job.id, &notice, board)),
+        );
+    }
+
     /// How a job ends. Once the faults have stopped, each succeeds.
     fn result_of(&mut self, job: &Assignment) -> JobReport {
         let roll = if self.has_faults { self.rng.u8(1..20) } else { 19 };
@@ -125,6 +136,10 @@ impl Simulation {
                     "detail": format!("Re: {}", job.run),
                     "session_id": "a session",
                 }));
+            }
+            AssignedWork::Preview(_) => {
+                let outcome = if roll < 10 { "blocked" } else { "succeeded" };
+                return request(json!({"lease_token": job.lease_token, "outcome": outcome}));
             }
             AssignedWork::Evidence(work) => {
                 let result = |name| json!({"name": name, "result": "no", "reason": "It ran."});

@@ -98,6 +98,18 @@ impl Simulation {
         });
     }
 
+    /// Asks for the preview of each card that may have one, or stops one card's.
+    pub(super) fn a_person_previews(&mut self) {
+        let cards = self.checker.cards();
+        if self.rng.u8(0..4) == 0 {
+            let card = self.rng.usize(1..=cards.max(1)).to_string();
+            return self.on(&card, "stop the preview", |tx, card| tx.stop_preview(card));
+        }
+        for card in 1..=cards {
+            self.on(&card.to_string(), "preview", |tx, card| tx.start_preview(card));
+        }
+    }
+
     /// Takes each card's remedy, and says whether any card was not yet done.
     pub(super) fn help_every_card(&mut self) -> bool {
         let cards: Vec<_> = (1..=self.checker.cards()).map(|card| card.to_string()).collect();

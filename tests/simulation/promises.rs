@@ -72,6 +72,15 @@ pub const PROMISES: &[(&str, &str)] = &[
         "SELECT card_id FROM jobs JOIN runners ON runners.id = runner_id
          WHERE kind NOT IN ('node', 'talk') AND job_kinds = '[]'",
     ),
+    // Previews.
+    (
+        "a preview is given out once at most, and has a deadline for as long as it is live",
+        "SELECT jobs.card_id FROM jobs LEFT JOIN previews ON job_id = id
+         WHERE kind = 'preview' AND (
+             job_id IS NULL OR claims > 1
+             OR (state IN ('queued', 'claimed')) != (ending IS NULL)
+             OR (ending IS NULL AND coalesce(claim_by, lease_until) IS NULL))",
+    ),
     // Workspaces.
     (
         "a card's workspace is its newest, and each earlier one has landed",

@@ -42,6 +42,7 @@ impl WriteTx<'_> {
                 Work::Node(work) => self.start_attempt(&job, work, runner)?,
                 Work::Talk => self.start_turn(&job, runner)?,
                 Work::Evidence => self.start_experiments(&job)?,
+                Work::Preview => self.start_a_previews_job(&job)?,
             };
             if let Some(instructions) = instructions {
                 return self.grant_a_lease(job, instructions, runner, request.claim_seq).map(Some);

@@ -4,6 +4,7 @@ use crate::board::error::refuse;
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::card::talk::TalkTurnEnding;
 use crate::model::ids::JobId;
+use crate::model::preview::PreviewEnding;
 use crate::model::refusal::RefusalCode;
 use crate::model::run::Run;
 use crate::model::run::job::{Job, JobState, Work};
@@ -101,6 +102,12 @@ impl WriteTx<'_> {
             }
             Work::Talk => self.end_turn(&job, TalkTurnEnding::Stopped, None)?,
             Work::Evidence => {}
+            Work::Preview => {
+                let reason = self.reason_to_stop_preview(&job)?;
+                let detail =
+                    reason.unwrap_or_else(|| format!("{} stopped it.", self.author().name));
+                self.end_preview(&job, PreviewEnding::Stopped, detail)?;
+            }
         }
         job.state = JobState::Revoked;
         job.claim_by = None;
@@ -114,6 +121,7 @@ impl WriteTx<'_> {
             let is_wanted = match job.work {
                 Work::Node(_) | Work::Talk => true,
                 Work::Evidence => self.are_experiments_wanted(&job)?,
+                Work::Preview => self.reason_to_stop_preview(&job)?.is_none(),
             };
             if !is_wanted {
                 self.revoke_job(job)?;
@@ -131,6 +139,7 @@ impl WriteTx<'_> {
             Work::Node(work) => self.take_back_an_attempt(&job, work, loss),
             Work::Talk => self.take_back_a_turn(&job, loss),
             Work::Evidence => self.take_back_experiments(&job),
+            Work::Preview => self.take_back_a_preview(&job, loss),
         }
     }
 

@@ -46,10 +46,14 @@ impl ReadTx<'_> {
         Ok(self.db.live_jobs_in(run.id)?.iter().any(is_an_agent_at_work))
     }
 
-    /// A talk turn's job as a claim would see it, if one were queued in this workspace now.
-    pub(in crate::board) fn prospective_talk_job(&self, workspace: &Workspace) -> Result<LiveJob> {
+    /// A job that belongs to no run, as a claim would see it, if one were queued in this workspace now.
+    pub(in crate::board) fn prospective_job(
+        &self,
+        workspace: &Workspace,
+        work: Work,
+    ) -> Result<LiveJob> {
         let mut jobs = [LiveJob {
-            job: Job::queued(workspace, Work::Talk),
+            job: Job::queued(workspace, work),
             location: self.db.workspace_location(workspace.id)?,
             run_is_pinned: false,
             has_lost_its_runner: false,
@@ -84,7 +88,7 @@ impl ReadTx<'_> {
         for live in jobs {
             let named_agent = match &live.job.work {
                 Work::Node(work) if work.node_type == NodeType::Agent => work.llm.as_deref(),
-                Work::Node(_) | Work::Evidence => continue,
+                Work::Node(_) | Work::Evidence | Work::Preview => continue,
                 Work::Talk => None,
             };
             if agents.is_empty() {
@@ -112,19 +116,24 @@ impl ReadTx<'_> {
         let has_a_choice =
             connected.len() > 1 && jobs.iter().any(|live| live.job.state == JobState::Queued);
         let allowance = if has_a_choice { Some(self.allowance()?) } else { None };
+        let needs_another = |live: &LiveJob| {
+            let needs = |allowance| admit::needs_another_runner(live, &connected, allowance);
+            allowance.as_ref().is_some_and(needs)
+        };
 
         for live in jobs.iter_mut().filter(|live| is_in_its_own_tree(live)) {
             live.pinned_to = match live.job.work {
                 Work::Node(_) => {
                     let may_move = live.can_move() && !at_work.contains(&live.job.workspace_id);
-                    let needs_another = allowance.as_ref().is_some_and(|allowance| {
-                        admit::needs_another_runner(live, &connected, allowance)
-                    });
-                    let should_move = live.has_lost_its_runner || needs_another;
+                    let should_move = live.has_lost_its_runner || needs_another(live);
                     admit::pin(&live.location, may_move, should_move, &connected)
                 }
                 // Counts are best compared on the machine that ran the gate.
                 Work::Evidence => admit::pin(&live.location, live.can_move(), false, &connected),
+                // The runner that made the commit has it already, and has the caches for its set-up.
+                Work::Preview => {
+                    admit::pin(&live.location, live.can_move(), needs_another(live), &connected)
+                }
                 Work::Talk => {
                     // With no tree to go to, it goes to where the last turn's session is.
                     if live.location.holder.is_none() {

@@ -11,6 +11,7 @@ mod instructions;
 mod leases;
 mod live;
 mod node;
+mod preview;
 mod reaper;
 mod results;
 mod talk;

@@ -13,6 +13,7 @@ impl WriteTx<'_> {
             Work::Node(work) => self.report_an_attempt(&job, work, report),
             Work::Talk => self.report_a_turn(&job, report),
             Work::Evidence => self.report_experiments(&job, report),
+            Work::Preview => self.report_a_preview(&job, report),
         }
     }
 
@@ -22,8 +23,8 @@ impl WriteTx<'_> {
         match &job.work {
             Work::Node(work) => self.note_an_attempts_spend(&job, work, notice),
             Work::Talk => self.note_a_turns_spend(&job, notice),
-            // It runs no agent.
-            Work::Evidence => Ok(()),
+            // These run no agent.
+            Work::Evidence | Work::Preview => Ok(()),
         }
     }
 }

@@ -149,7 +149,7 @@ impl WriteTx<'_> {
 fn work_that_commits(job: &Job) -> Result<&NodeWork> {
     match &job.work {
         Work::Node(work) => Ok(work),
-        Work::Talk | Work::Evidence => refuse(
+        Work::Talk | Work::Evidence | Work::Preview => refuse(
             RefusalCode::Invalid,
             "Only an attempt at a node has a branch and makes commits.",
         ),

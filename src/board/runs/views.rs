@@ -2,7 +2,7 @@
 
 use crate::board::error::refuse_with;
 use crate::board::{ReadTx, Result};
-use crate::model::api::views::{AttemptView, LogPage, RunView};
+use crate::model::api::views::{AttemptView, LogPage, LogText, RunView};
 use crate::model::flow::{Flow, NodeType};
 use crate::model::ids::{AttemptId, CardId};
 use crate::model::input::limits;
@@ -83,10 +83,23 @@ impl ReadTx<'_> {
     }
 
     fn page(&self, attempt: &Attempt, offset: u64, limit: usize) -> Result<LogPage> {
-        let size = self.files.log_size(&attempt.id)?;
+        let LogText { offset, next_offset, size, text } =
+            self.log_text(&attempt.id, offset, limit)?;
+        let node_key = attempt.node_key.clone();
+        Ok(LogPage { attempt_id: attempt.id, node_key, offset, next_offset, size, text })
+    }
+
+    /// A stretch of the log that has this name.
+    pub(in crate::board) fn log_text(
+        &self,
+        name: &impl std::fmt::Display,
+        offset: u64,
+        limit: usize,
+    ) -> Result<LogText> {
+        let size = self.files.log_size(name)?;
         let offset = offset.min(size);
         let length = limit.min(limits::LOG_PAGE_BYTES).min((size - offset) as usize);
-        let bytes = self.files.read_log(&attempt.id, offset, length)?;
+        let bytes = self.files.read_log(name, offset, length)?;
         // A page that begins or ends inside a character leaves that character to its neighbour.
         let mut skipped = 0;
         let mut text = "";
@@ -98,14 +111,7 @@ impl ReadTx<'_> {
             skipped += chunk.invalid().len();
         }
         let offset = offset + skipped as u64;
-        Ok(LogPage {
-            attempt_id: attempt.id,
-            node_key: attempt.node_key.clone(),
-            offset,
-            next_offset: offset + text.len() as u64,
-            size,
-            text: text.to_owned(),
-        })
+        Ok(LogText { offset, next_offset: offset + text.len() as u64, size, text: text.to_owned() })
     }
 
     fn attempt_view(&self, attempt: Attempt) -> Result<AttemptView> {

@@ -72,6 +72,16 @@ queries! {
         "limit" => limit: Option<usize>,
     }
 
+    /// Which stretch of which preview's log to read.
+    pub struct PreviewLogQuery {
+        /// The preview, if not the card's latest.
+        "id" => id: Option<String>,
+        /// The byte to begin at.
+        "offset" => offset: Option<u64>,
+        /// At most this many bytes.
+        "limit" => limit: Option<usize>,
+    }
+
     /// Which runs a flow's metrics count.
     pub struct RunsQuery {
         /// 7d, 30d (the default) or all.

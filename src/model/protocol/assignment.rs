@@ -42,17 +42,18 @@ pub enum AssignedWork {
     #[serde(serialize_with = "serialize_a_talk_turn")]
     Talk(Box<AgentSettings>),
     Evidence(Box<EvidenceAssignment>),
+    Preview(PreviewAssignment),
 }
 
 vocabulary! {
     /// The kinds of job, by their names in JSON and SQL.
-    JobKind { Node = "node", Talk = "talk", Evidence = "evidence" }
+    JobKind { Node = "node", Talk = "talk", Evidence = "evidence", Preview = "preview" }
 }
 
 impl JobKind {
     pub fn may_write_its_tree(self) -> bool {
         match self {
-            JobKind::Node | JobKind::Evidence => true,
+            JobKind::Node | JobKind::Evidence | JobKind::Preview => true,
             JobKind::Talk => false,
         }
     }
@@ -60,7 +61,7 @@ impl JobKind {
     pub fn uses_the_cards_work_tree(self) -> bool {
         match self {
             JobKind::Node | JobKind::Talk => true,
-            JobKind::Evidence => false,
+            JobKind::Evidence | JobKind::Preview => false,
         }
     }
 }
@@ -100,6 +101,12 @@ pub struct EvidenceAssignment {
     pub lacks_base_counts: bool,
 }
 
+/// What a runner needs for a preview. The job's `run` is the command that serves the app.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PreviewAssignment {
+    pub setup_command: Option<String>,
+}
+
 /// Which agent CLI a job starts, with which values, and in which session.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AgentSettings {
@@ -120,6 +127,7 @@ impl Assignment {
             AssignedWork::Node(_) => JobKind::Node,
             AssignedWork::Talk(_) => JobKind::Talk,
             AssignedWork::Evidence(_) => JobKind::Evidence,
+            AssignedWork::Preview(_) => JobKind::Preview,
         }
     }
 
@@ -127,7 +135,9 @@ impl Assignment {
     pub fn name(&self) -> &str {
         match &self.work {
             AssignedWork::Node(node) => &node.node_id,
-            AssignedWork::Talk(_) | AssignedWork::Evidence(_) => self.kind().as_str(),
+            AssignedWork::Talk(_) | AssignedWork::Evidence(_) | AssignedWork::Preview(_) => {
+                self.kind().as_str()
+            }
         }
     }
 
@@ -135,7 +145,7 @@ impl Assignment {
     pub fn node(&self) -> Option<&NodeAssignment> {
         match &self.work {
             AssignedWork::Node(node) => Some(node),
-            AssignedWork::Talk(_) | AssignedWork::Evidence(_) => None,
+            AssignedWork::Talk(_) | AssignedWork::Evidence(_) | AssignedWork::Preview(_) => None,
         }
     }
 
@@ -148,7 +158,7 @@ impl Assignment {
         match &self.work {
             AssignedWork::Node(node) => &node.agent,
             AssignedWork::Talk(agent) => agent,
-            AssignedWork::Evidence(_) => &NO_AGENT,
+            AssignedWork::Evidence(_) | AssignedWork::Preview(_) => &NO_AGENT,
         }
     }
 
@@ -157,7 +167,7 @@ impl Assignment {
         match &self.work {
             AssignedWork::Node(node) => Some((node.isolation, &self.card_ref)),
             AssignedWork::Evidence(_) => Some((Isolation::Exclusive, &self.card_ref)),
-            AssignedWork::Talk(_) => None,
+            AssignedWork::Talk(_) | AssignedWork::Preview(_) => None,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What a runner sends about a job: its branch, log, checkpoint and outcome.
 
+use std::num::NonZeroU16;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -265,4 +267,13 @@ pub struct StoredBundle {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StoredPatch {
     pub patch: String,
+}
+
+/// A runner's word that a preview's port answers.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PreviewNotice {
+    pub lease_token: String,
+    pub port: NonZeroU16,
+    /// The name or address at which browsers reach it. Without one, it is served on loopback.
+    pub host: Option<String>,
 }

@@ -54,6 +54,8 @@ pub enum Work {
     Talk,
     /// The experiments of the measurement that names the job.
     Evidence,
+    /// The preview that has the job's id.
+    Preview,
 }
 
 /// The attempt that a job carries, with what each claim must know of its node.
@@ -92,7 +94,7 @@ impl Job {
         // A log is named by this id, or by an attempt's number. The prefix keeps the two apart.
         let id = match work {
             Work::Node(_) => random,
-            Work::Talk | Work::Evidence => format!("{}-{random}", work.kind()),
+            Work::Talk | Work::Evidence | Work::Preview => format!("{}-{random}", work.kind()),
         };
         Job {
             id: JobId(id),
@@ -117,7 +119,7 @@ impl Job {
     pub fn log_name(&self) -> String {
         match &self.work {
             Work::Node(node) => node.attempt_id.to_string(),
-            Work::Talk | Work::Evidence => self.id.to_string(),
+            Work::Talk | Work::Evidence | Work::Preview => self.id.to_string(),
         }
     }
 
@@ -127,7 +129,7 @@ impl Job {
             Work::Node(node) => Some((node.isolation, self.card_id)),
             // It shares its card's slot, so it holds up none of that card's nodes.
             Work::Evidence => Some((Isolation::Exclusive, self.card_id)),
-            Work::Talk => None,
+            Work::Talk | Work::Preview => None,
         }
     }
 
@@ -135,7 +137,7 @@ impl Job {
     pub fn node(&self) -> Option<&NodeWork> {
         match &self.work {
             Work::Node(node) => Some(node),
-            Work::Talk | Work::Evidence => None,
+            Work::Talk | Work::Evidence | Work::Preview => None,
         }
     }
 }
@@ -146,6 +148,7 @@ impl Work {
             Work::Node(_) => JobKind::Node,
             Work::Talk => JobKind::Talk,
             Work::Evidence => JobKind::Evidence,
+            Work::Preview => JobKind::Preview,
         }
     }
 
@@ -153,7 +156,7 @@ impl Work {
     pub fn isolation(&self) -> Isolation {
         match self {
             Work::Node(node) => node.isolation,
-            Work::Talk | Work::Evidence => Isolation::Exclusive,
+            Work::Talk | Work::Evidence | Work::Preview => Isolation::Exclusive,
         }
     }
 
@@ -162,7 +165,7 @@ impl Work {
         match self {
             Work::Node(node) => settings.lease(node.isolation),
             // These write nothing of the card's, so the shorter lease is safe.
-            Work::Talk | Work::Evidence => settings.lease(Isolation::SharedClean),
+            Work::Talk | Work::Evidence | Work::Preview => settings.lease(Isolation::SharedClean),
         }
     }
 
@@ -170,7 +173,7 @@ impl Work {
     pub fn rank(&self) -> u8 {
         match self {
             // A person is waiting for it.
-            Work::Talk => 0,
+            Work::Talk | Work::Preview => 0,
             Work::Node(_) => 1,
             Work::Evidence => 2,
         }
@@ -182,7 +185,7 @@ impl LiveJob {
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {
             Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
-            Work::Talk | Work::Evidence => WorkspaceUse::Reading,
+            Work::Talk | Work::Evidence | Work::Preview => WorkspaceUse::Reading,
         })
     }
 }

@@ -10,7 +10,7 @@ use super::launcher::JobLauncher;
 use super::outcome::NodeResult;
 use super::parts::RunnerParts;
 use super::requests::RequestHandler;
-use super::{agent, node, verify};
+use super::{agent, node, preview, verify};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{AssignedWork, JobReport, NodeAssignment};
 use crate::model::run::Outcome;
@@ -41,6 +41,7 @@ pub fn run(
     let context = JobContext { job: held, link: &parts.link, log, tools };
     match &job.work {
         AssignedWork::Node(node) => run_a_node(parts, node, context, bundle, finished),
+        AssignedWork::Preview(work) => preview::run(parts, work, context),
         AssignedWork::Talk(_) => run_a_talk_turn(parts, context, &mut finished.report),
         AssignedWork::Evidence(work) => {
             verify::experiments(parts, work, context, &mut finished.report)

@@ -25,7 +25,7 @@ use crate::runner::supervisor::{LeaseControl, StopReason, uptime};
 use crate::model::ids::{CardRef, CommitId, JobId};
 use crate::model::protocol::{
     AlarmNotice, Assignment, BranchStart, Capacity, CheckIn, HeartbeatReply, InterruptionCause,
-    RunnerInfo, SalvageNotice, slots_used,
+    JobKind, RunnerInfo, SalvageNotice, slots_used,
 };
 
 /// Gives the part of a heartbeat that describes the machine: its CLIs, trees, sandbox and room.
@@ -191,13 +191,14 @@ impl BoardLink {
         self.withdraw_the_claim();
     }
 
-    /// Says whether the runner has drained. With `stop_if_idle`, one that holds no job does so now.
+    /// Says whether the runner has drained. With `stop_if_idle`, one that is idle does so now.
     pub fn has_drained(&self, stop_if_idle: bool) -> bool {
         let mut jobs = self.jobs.lock();
-        if jobs.held.is_empty() && stop_if_idle {
+        let is_idle = !jobs.held.values().any(|job| job.is_worth_waiting_for());
+        if is_idle && stop_if_idle {
             jobs.is_draining = true;
         }
-        jobs.held.is_empty() && jobs.is_draining
+        is_idle && jobs.is_draining
     }
 
     /// Tells the board that this runner has gone, unless it has been told.
@@ -290,6 +291,11 @@ impl HeldJob {
     /// Its name in the runner's log, such as `RLY-12 tests`.
     pub fn label(&self) -> String {
         format!("{} {}", self.assignment.card_ref, self.assignment.name())
+    }
+
+    /// Whether a runner that is to stop lets it finish first. A preview never finishes by itself.
+    pub fn is_worth_waiting_for(&self) -> bool {
+        self.assignment.kind() != JobKind::Preview
     }
 
     /// What proves to the board that this runner holds it.

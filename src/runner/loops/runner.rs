@@ -49,9 +49,10 @@ pub fn events() -> (Sender<RunnerEvent>, Receiver<RunnerEvent>) {
 }
 
 impl ActiveRunner {
-    /// Names the jobs that it holds, if there are any.
+    /// Names the jobs that it would wait for, if there are any.
     pub fn jobs_at_work(&self) -> Option<String> {
-        let jobs = self.parts.link.held_jobs();
+        let mut jobs = self.parts.link.held_jobs();
+        jobs.retain(|job| job.is_worth_waiting_for());
         if jobs.is_empty() {
             return None;
         }

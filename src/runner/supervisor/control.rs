@@ -45,6 +45,8 @@ pub enum StopReason {
     LeaseEnded,
     #[error("the runner is stopping")]
     Shutdown,
+    #[error("it held a fixed port, and the tests found one in use")]
+    PortIsNeeded,
     #[error("its supervisor was killed")]
     SupervisorDied,
 }

@@ -77,6 +77,12 @@ fn add_calls_about_a_job(routes: &mut Routes) {
         call.board.write(call.caller, move |tx| tx.start_branch(&job, start))?;
         Ok(acknowledged())
     });
+    routes.add(endpoints::NOTE_PREVIEW, |call, job, _, notice| {
+        let board_url = call.public_url.to_owned();
+        call.board
+            .write(call.caller, move |tx| tx.note_a_previews_port(&job, &notice, &board_url))?;
+        Ok(acknowledged())
+    });
     routes.add(endpoints::UPLOAD_BUNDLE, |call, job, _, _| {
         Ok(StoredBundle { bundle: store_the_body(call, &job)? })
     });

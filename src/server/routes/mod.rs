@@ -11,6 +11,7 @@ mod flows;
 mod jobs;
 mod operations;
 mod pages;
+mod previews;
 mod runs;
 mod setup;
 mod story_map;
@@ -28,6 +29,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     cards::add_to(&mut routes);
     tasks::add_to(&mut routes);
     talk::add_to(&mut routes);
+    previews::add_to(&mut routes);
     runs::add_to(&mut routes);
     evidence::add_to(&mut routes);
     jobs::add_to(&mut routes);

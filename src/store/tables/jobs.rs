@@ -121,6 +121,7 @@ impl FromRow for Work {
             }),
             JobKind::Talk => Work::Talk,
             JobKind::Evidence => Work::Evidence,
+            JobKind::Preview => Work::Preview,
         })
     }
 }

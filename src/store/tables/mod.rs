@@ -9,6 +9,7 @@ mod jobs;
 mod keys;
 mod measurements;
 mod notifications;
+mod previews;
 mod reviews;
 mod runners;
 mod runs;

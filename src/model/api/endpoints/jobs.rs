@@ -11,8 +11,8 @@ use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload, HarnessList,
-    HeartbeatReply, JobReport, LogBatch, NoticeReply, ReportReply, SalvageNotice, SpendNotice,
-    StoredBundle, StoredPatch,
+    HeartbeatReply, JobReport, LogBatch, NoticeReply, PreviewNotice, ReportReply, SalvageNotice,
+    SpendNotice, StoredBundle, StoredPatch,
 };
 
 pub const CLAIM_JOB: Endpoint<NoPath, WaitQuery, Json<CheckIn>, BareOrNothing<Assignment>> =
@@ -39,6 +39,9 @@ pub const NOTE_JOB_SPEND: Endpoint<JobId, NoQuery, Json<SpendNotice>, BareJson<N
 
 pub const START_BRANCH: Endpoint<JobId, NoQuery, Json<BranchStart>, BareJson<NoticeReply>> =
     Endpoint::post("/api/node-jobs/{id}/branch", Runner, "Name the card's branch");
+
+pub const NOTE_PREVIEW: Endpoint<JobId, NoQuery, Json<PreviewNotice>, BareJson<NoticeReply>> =
+    Endpoint::post("/api/node-jobs/{id}/preview", Runner, "Say where a preview answers");
 
 pub const APPEND_JOB_LOG: Endpoint<JobId, NoQuery, Json<LogBatch>, BareJson<NoticeReply>> =
     Endpoint::post("/api/node-jobs/{id}/logs", Runner, "Add to the log");

@@ -2,7 +2,8 @@
 
 use crate::model::api::lenient;
 use crate::model::flow::NodeType;
-use crate::model::ids::{AttemptId, CardRef, CommitId, RunId, TaskId};
+use crate::model::ids::{AttemptId, CardRef, CommitId, JobId, RunId, TaskId};
+use crate::model::preview::PreviewStatus;
 use crate::model::run::failure::FailureCode;
 use crate::model::run::label::{StatusLabel, Tone};
 use crate::model::run::{Outcome, Run, RunStatus};
@@ -57,6 +58,29 @@ views! {
         pub next_offset: u64,
         pub size: u64,
         pub text: String,
+    }
+
+    /// A stretch of a log.
+    pub struct LogText {
+        pub offset: u64,
+        pub next_offset: u64,
+        pub size: u64,
+        pub text: String,
+    }
+
+    /// A card's app, as a runner runs it for a reviewer.
+    pub struct PreviewView {
+        pub id: JobId,
+        pub status: PreviewStatus,
+        pub git_sha: CommitId,
+        /// Who asked for it.
+        pub author: String,
+        pub runner: Option<String>,
+        /// Its link, while it is running.
+        pub url: Option<String>,
+        pub stops_at: Option<Time>,
+        /// Why it has ended.
+        pub detail: Option<String>,
     }
 
     /// The reply to cancelling a run.

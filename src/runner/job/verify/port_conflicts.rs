@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -15,11 +15,12 @@ use super::repeat;
 use super::test_runs::TestRun;
 use crate::model::flow::NodeType;
 use crate::model::ids::JobId;
+use crate::model::protocol::JobKind;
 use crate::runner::commands::CommandResult;
 use crate::runner::job::RunnerParts;
 use crate::runner::job::outcome::NOT_YET;
 use crate::runner::link::JobLog;
-use crate::runner::supervisor::{CommandEnding, LeaseControl};
+use crate::runner::supervisor::{CommandEnding, LeaseControl, StopReason};
 use crate::runner::trees::PORTS;
 
 static PORT: LazyLock<Regex> =
@@ -82,6 +83,9 @@ impl TestRunner<'_> {
             ran = self.watching_ports(&alone, || run(log))?;
         }
 
+        if met_a_busy_port(&ran) {
+            self.stop_previews_with_fixed_ports()?;
+        }
         let began = Instant::now();
         for pause in WHILE_A_PORT_IS_BUSY.build() {
             if !met_a_busy_port(&ran) || began.elapsed() >= self.longest_wait_for_a_port() {
@@ -105,11 +109,10 @@ impl TestRunner<'_> {
         let runs = &self.parts.test_runs;
         let mut others_ports = BTreeSet::new();
         let mut look = || {
-            let mut listeners = self.parts.executor.supervisor.listening_ports();
-            // Those from `$RELAY_PORT` on are a tree's own, or were picked by the system.
-            listeners.retain(|(port, _)| u32::from(*port) < PORTS.start);
-            for (port, folder) in listeners {
-                if run.has_others_beside_it() {
+            for (port, folder) in self.fixed_ports() {
+                // A preview's port says nothing of what the tests need.
+                let is_a_previews = self.parts.trees.card_previewed_in(&folder).is_some();
+                if run.has_others_beside_it() && !is_a_previews {
                     runs.note_a_fixed_port();
                 }
                 if folder.starts_with(self.tree) {
@@ -123,6 +126,36 @@ impl TestRunner<'_> {
         look();
         ran.has_lost_a_port = others_ports.iter().any(|port| runs.is_a_port_of_the_tests(*port));
         Ok(ran)
+    }
+
+    /// The fixed ports on which this runner's commands listen, each with its process's folder.
+    fn fixed_ports(&self) -> Vec<(u16, PathBuf)> {
+        let mut listeners = self.parts.executor.supervisor.listening_ports();
+        // Those from `$RELAY_PORT` on are a tree's own, or were picked by the system.
+        listeners.retain(|(port, _)| u32::from(*port) < PORTS.start);
+        listeners
+    }
+
+    /// Stops the previews that may be in the tests' way, and waits until they are gone.
+    fn stop_previews_with_fixed_ports(&self) -> Result<()> {
+        loop {
+            let previewed_in =
+                |(_, folder): (u16, PathBuf)| self.parts.trees.card_previewed_in(&folder);
+            let cards: BTreeSet<_> =
+                self.fixed_ports().into_iter().filter_map(previewed_in).collect();
+            let mut in_the_way = self.parts.link.held_jobs();
+            in_the_way.retain(|held| {
+                let job = &held.assignment;
+                job.kind() == JobKind::Preview && cards.contains(job.card_ref.as_str())
+            });
+            if in_the_way.is_empty() {
+                return Ok(());
+            }
+            for held in in_the_way {
+                held.control.stop(StopReason::PortIsNeeded);
+            }
+            self.control.sleep(LOOK_AT_PORTS_EVERY)?;
+        }
     }
 
     fn longest_wait_for_a_port(&self) -> Duration {

@@ -4,6 +4,7 @@ mod brief;
 mod decision;
 mod diff;
 mod keys;
+mod preview;
 mod rounds;
 mod shown_version;
 mod steps;
@@ -134,6 +135,7 @@ fn side_panel(
                 }
             }
             (decision::queue(tx, card)?)
+            (preview::panel(tx, card)?)
             (other_comments(tx, card_ref)?)
             (overlaps(card))
             (steps::steps(tx, card)?)
