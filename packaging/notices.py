@@ -2,11 +2,14 @@
 """Prints the notices of all that is linked into the static binary. A missing text is an error."""
 
 import html
+import io
 import json
 import re
+import struct
 import subprocess
 import sys
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +33,7 @@ BUNDLED: dict[str, list[tuple[str, str, list[str | Path]]]] = {
     ],
     "libsqlite3-sys": [("SQLite", "public domain", [])],
     "libz-sys": [("zlib", "Zlib", ["src/zlib/LICENSE"])],
+    "onig_sys": [("Oniguruma", "BSD-2-Clause", ["oniguruma/COPYING"])],
     "regex-syntax": [
         ("Unicode data", "Unicode-DFS-2016", ["src/unicode_tables/LICENSE-UNICODE"]),
     ],
@@ -39,11 +43,11 @@ BUNDLED: dict[str, list[tuple[str, str, list[str | Path]]]] = {
 
 @dataclass
 class Part:
-    """Someone else's work in the binary, with its terms and the files that hold its licence."""
+    """Someone else's work in the binary, with its terms and its licence, in files or as text."""
 
     name: str
     terms: str
-    texts: list[Path]
+    texts: Sequence[Path | str]
 
 
 def run(*command: str) -> str:
@@ -73,6 +77,22 @@ def crates() -> Iterator[Part]:
         yield Part(name, terms, texts)
         for inner, inner_terms, paths in BUNDLED.get(crate["name"], []):
             yield Part(f"{inner} (in {name})", inner_terms, [folder / path for path in paths])
+        if crate["name"] == "two-face":
+            yield from grammars(folder / "generated/acknowledgements_full.bin", name)
+
+
+def grammars(listing: Path, crate: str) -> Iterator[Part]:
+    """The highlighter's grammars. Their crate lists their licences in compressed bincode."""
+    stream = io.BytesIO(zlib.decompress(listing.read_bytes()))
+
+    def number(layout: str) -> int:
+        return int(struct.unpack(layout, stream.read(struct.calcsize(layout)))[0])
+
+    for _ in range(number("<Q")):
+        number("<I")  # The kind of licence, which its text also says.
+        text = stream.read(number("<Q")).decode()
+        path = stream.read(number("<Q")).decode()
+        yield Part(f"The grammar {Path(path).parent.name} (in {crate})", "see its text", [text])
 
 
 def toolchain() -> Iterator[Part]:
@@ -94,7 +114,9 @@ def toolchain() -> Iterator[Part]:
     )
 
 
-def read(path: Path) -> str:
+def read(path: Path | str) -> str:
+    if isinstance(path, str):
+        return path.strip("\n")
     text = path.read_text(encoding="utf-8", errors="replace")
     if path.suffix == ".html":
         text = html.unescape(re.sub(r"<[^>]*>", "", text))

@@ -326,6 +326,11 @@ CREATE TABLE new_checkpoints (
     bundle_blob TEXT,
     -- JSON: the blobs with the exact patches of its diffs.
     patch_blobs TEXT NOT NULL DEFAULT '[]',
+    -- The archive of its changed files' contents.
+    contents_blob TEXT,
+    -- The attempt that made it, and where that began if one of its diffs is measured from there.
+    attempt_id INTEGER REFERENCES attempts,
+    step_start_sha TEXT,
     -- The reviewed commit that this one adds nothing to, as after a clean rebase.
     same_change_as TEXT,
     is_portable INTEGER NOT NULL,
@@ -352,6 +357,34 @@ CREATE TABLE measurements (
     -- JSON: the results of the experiments that the job has run.
     experiments TEXT NOT NULL,
     PRIMARY KEY (workspace_id, git_sha)
+) STRICT;
+
+-- What an agent that is at work has committed. It counts only while that job has that lease.
+CREATE TABLE commits_so_far (
+    workspace_id INTEGER PRIMARY KEY REFERENCES workspaces,
+    job_id TEXT NOT NULL,
+    lease_hash TEXT NOT NULL,
+    git_sha TEXT NOT NULL,
+    change_blob TEXT NOT NULL,
+    -- JSON, as for a checkpoint.
+    patch_blobs TEXT NOT NULL,
+    contents_blob TEXT
+) STRICT;
+
+-- The files that each person has marked as viewed. A mark is for one content and mode.
+CREATE TABLE viewed_files (
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    user_id INTEGER NOT NULL REFERENCES users,
+    path TEXT NOT NULL,
+    version TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, user_id, path)
+) STRICT, WITHOUT ROWID;
+
+-- How Review lays out diffs for each person who has chosen.
+CREATE TABLE diff_options (
+    user_id INTEGER PRIMARY KEY REFERENCES users,
+    side_by_side INTEGER NOT NULL,
+    hide_white_space INTEGER NOT NULL
 ) STRICT;
 
 -- The commits that each person has approved or rejected. A higher id is a later review.

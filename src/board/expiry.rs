@@ -19,6 +19,8 @@ impl Board {
         let now = self.write(&Caller::Relay, |tx| {
             let expired_before = tx.now - tx.board.settings.retention();
             tx.db.expire_checkpoints(expired_before, tx.now - SETTLING_TIME)?;
+            tx.db.expire_commits_so_far()?;
+            tx.db.expire_viewed_files()?;
             tx.db.expire_notifications(tx.now - NOTIFICATION_LIFETIME)?;
             tx.db.expire_idempotency_keys(tx.now)?;
             Ok(tx.now)

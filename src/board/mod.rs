@@ -39,7 +39,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, SearchResults};
+pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, FileContents, SearchResults};
 use self::error::refuse;
 pub use self::error::{Error, Result};
 use self::evidence::ChangeSummaries;

@@ -86,6 +86,16 @@ impl Client {
         Ok(self.upload(endpoints::UPLOAD_PATCH.at(&lease.job), &lease.token, patch)?.patch)
     }
 
+    /// Uploads an archive of files' contents, and returns the name that the board gave it.
+    pub fn upload_contents(&self, lease: &Lease, archive: File) -> Result<String> {
+        Ok(self.upload(endpoints::UPLOAD_CONTENTS.at(&lease.job), &lease.token, archive)?.contents)
+    }
+
+    pub fn upload_commits_so_far(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {
+        self.send(endpoints::UPLOAD_COMMITS_SO_FAR.at(job).body(upload))?;
+        Ok(())
+    }
+
     pub fn upload_checkpoint(&self, job: &JobId, upload: &CheckpointUpload) -> Result<()> {
         self.send(endpoints::UPLOAD_CHECKPOINT.at(job).body(upload))?;
         Ok(())

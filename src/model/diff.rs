@@ -18,6 +18,8 @@ pub struct FileDiff<'a> {
     pub removed: u32,
     /// The diff lacks some or all of its lines.
     pub is_too_large: bool,
+    /// Its part of the diff, with its header.
+    pub text: &'a str,
 }
 
 /// Whether a file was there before a change, and is there after it.
@@ -35,6 +37,16 @@ pub struct DiffLine<'a> {
     pub old: Option<u32>,
     pub new: Option<u32>,
     pub text: &'a str,
+    pub ending: LineEnding,
+}
+
+/// What follows a line's text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineEnding {
+    Lf,
+    CrLf,
+    /// It is the last line, and the file ends with it.
+    Missing,
 }
 
 /// The numbers of the next line on each side of a hunk.
@@ -52,6 +64,22 @@ pub fn files_of(change: &CommitDiff) -> Vec<FileDiff<'_>> {
         files.sort_by(|one, other| one.path.cmp(&other.path));
     }
     files
+}
+
+/// The media type of a file that a browser can show as a picture.
+pub fn image_type(path: &str) -> Option<&'static str> {
+    let (_, extension) = path.rsplit_once('.')?;
+    match extension.to_ascii_lowercase().as_str() {
+        "avif" => Some("image/avif"),
+        "bmp" => Some("image/bmp"),
+        "gif" => Some("image/gif"),
+        "ico" => Some("image/x-icon"),
+        "jpeg" | "jpg" => Some("image/jpeg"),
+        "png" => Some("image/png"),
+        "svg" => Some("image/svg+xml"),
+        "webp" => Some("image/webp"),
+        _ => None,
+    }
 }
 
 /// Marks the files that have fewer lines than the change lists, and adds those that have none.
@@ -77,6 +105,7 @@ fn add_what_was_cut(files: &mut Vec<FileDiff>, listed_files: &[ChangedFile]) {
             files.push(FileDiff {
                 path: listed.path.clone(),
                 old_path: listed.old_path.clone(),
+                status: status_of(listed),
                 added,
                 removed,
                 is_too_large: true,
@@ -86,28 +115,55 @@ fn add_what_was_cut(files: &mut Vec<FileDiff>, listed_files: &[ChangedFile]) {
     }
 }
 
-fn parse(diff: &str) -> Vec<FileDiff<'_>> {
+/// Whether a listed file is new or gone, as far as its sizes tell.
+fn status_of(listed: &ChangedFile) -> FileStatus {
+    match (listed.old_bytes, listed.bytes) {
+        (None, Some(_)) => FileStatus::Added,
+        (Some(_), None) => FileStatus::Deleted,
+        _ => FileStatus::Modified,
+    }
+}
+
+/// The files that the text of a diff has.
+pub fn parse(diff: &str) -> Vec<FileDiff<'_>> {
     let mut files: Vec<FileDiff> = Vec::new();
     let mut next = LineNumbers::default();
-    for text in diff.lines() {
+    let mut file_start = 0;
+    let mut offset = 0;
+    for line in diff.split_inclusive('\n') {
+        let (text, ending) = split_line_ending(line);
+        offset += line.len();
         if let Some(both_names) = text.strip_prefix("diff --git ") {
             // Unless it is a rename, which says so below, the two halves are the same name.
             let second_name = both_names.get(both_names.len() / 2 + 1..).unwrap_or(both_names);
             files.push(FileDiff { path: path_in(second_name, "b/"), ..FileDiff::default() });
+            file_start = offset - line.len();
             continue;
         }
         let Some(file) = files.last_mut() else { continue };
+        file.text = &diff[file_start..offset];
         if let Some(ranges) = text.strip_prefix("@@ -") {
             let (old, new) = ranges.split_once(" +").unwrap_or((ranges, ""));
             next = LineNumbers { old: start_of(old), new: start_of(new) };
-            file.lines.push(DiffLine { old: None, new: None, text });
+            file.lines.push(DiffLine { old: None, new: None, text, ending });
         } else if file.lines.is_empty() {
             file.read_header(text);
         } else {
-            file.read_line(text, &mut next);
+            file.read_line(text, ending, &mut next);
         }
     }
     files
+}
+
+/// Takes a line apart into its text and what ends it.
+pub fn split_line_ending(line: &str) -> (&str, LineEnding) {
+    if let Some(text) = line.strip_suffix("\r\n") {
+        (text, LineEnding::CrLf)
+    } else if let Some(text) = line.strip_suffix('\n') {
+        (text, LineEnding::Lf)
+    } else {
+        (line, LineEnding::Missing)
+    }
 }
 
 impl<'a> FileDiff<'a> {
@@ -120,6 +176,8 @@ impl<'a> FileDiff<'a> {
         } else if text.starts_with("Binary ") {
             self.is_binary = true;
             self.notes.push("binary");
+        } else if text.starts_with("new mode ") {
+            self.notes.push(text);
         } else if text.starts_with("new ") || text.starts_with("deleted ") {
             if text.starts_with("new file ") {
                 self.status = FileStatus::Added;
@@ -131,9 +189,16 @@ impl<'a> FileDiff<'a> {
     }
 
     /// Takes in a line of a hunk.
-    fn read_line(&mut self, marked: &'a str, next: &mut LineNumbers) {
+    fn read_line(&mut self, marked: &'a str, ending: LineEnding, next: &mut LineNumbers) {
         let (mark, text) = marked.split_at_checked(1).unwrap_or_default();
-        let mut line = DiffLine { old: None, new: None, text };
+        // This is git's `\ No newline at end of file`, which is about the line before it.
+        if mark == "\\"
+            && let Some(last) = self.lines.last_mut()
+        {
+            last.ending = LineEnding::Missing;
+            return;
+        }
+        let mut line = DiffLine { old: None, new: None, text, ending };
         if mark == " " || mark == "-" {
             line.old = Some(next.old);
             next.old = next.old.saturating_add(1);
@@ -221,6 +286,8 @@ rename to newer
             lines,
             [(Some(7), Some(9), "same"), (Some(8), None, "-- gone"), (None, Some(10), "++ come")]
         );
+        assert_eq!(files[0].lines.last().unwrap().ending, LineEnding::Missing);
+        assert_eq!(files.iter().map(|file| file.text).collect::<String>(), diff);
     }
 
     #[test]

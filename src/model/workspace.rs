@@ -1,7 +1,8 @@
 //! Repositories, and a card's work in one.
 
 use crate::model::ids::{
-    BranchName, CardId, CommitId, RepoId, RunnerId, UncheckedCommitId, WorkspaceId,
+    AttemptId, BranchName, CardId, CommitId, JobId, RepoId, RunnerId, UncheckedCommitId,
+    WorkspaceId,
 };
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
@@ -117,10 +118,38 @@ pub struct Checkpoint {
     pub change_blob: String,
     pub bundle_blob: Option<String>,
     pub patch_blobs: Vec<String>,
+    /// The archive of its changed files' contents.
+    pub contents_blob: Option<String>,
+    /// The attempt that made it.
+    pub attempt_id: Option<AttemptId>,
+    /// Where that attempt began, if one of the diffs is measured from there.
+    pub step_start_sha: Option<CommitId>,
     /// The reviewed commit that it adds nothing to, as after a clean rebase.
     pub same_change_as: Option<CommitId>,
     /// Another runner could go on from it.
     pub is_portable: bool,
     pub paths: Vec<String>,
     pub created_at: Time,
+}
+
+/// What an agent that is still at work has committed. It is only ever shown.
+#[derive(Clone, Debug)]
+pub struct CommitsSoFar {
+    pub workspace_id: WorkspaceId,
+    /// They are shown only while this job has this lease.
+    pub job_id: JobId,
+    pub lease_hash: String,
+    pub git_sha: CommitId,
+    pub change_blob: String,
+    pub patch_blobs: Vec<String>,
+    pub contents_blob: Option<String>,
+}
+
+/// An attempt that changed a card's branch, and whose own diff the board has.
+#[derive(Clone, Debug)]
+pub struct StepChange {
+    pub attempt_id: AttemptId,
+    pub node_key: String,
+    pub step_start_sha: CommitId,
+    pub git_sha: CommitId,
 }

@@ -11,6 +11,7 @@ use anyhow::Result;
 use git2::{ErrorCode, Odb};
 use itertools::Itertools;
 
+use super::git::MergedTree;
 use super::{Repo, git};
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
@@ -18,6 +19,7 @@ use crate::model::protocol::{ChangedFile, CommitDiff};
 
 const FILE_HEADER: &[u8] = b"diff --git ";
 const ABSENT_MODE: &str = "000000";
+const PLAIN_FILE_MODE: &str = "100644";
 const SUBMODULE_MODE: &str = "160000";
 
 /// Whatever a person has configured for their own diffs, a review shows the plain text.
@@ -45,7 +47,8 @@ impl Repo {
     /// If the diff is not the exact patch, it leaves that at `patch`, unless it is too large.
     pub fn change(&self, fork: &CommitId, commit: &CommitId, patch: &Path) -> Result<CommitDiff> {
         let start = DiffStart { revision: fork.as_str(), pathspec: None };
-        let files = self.changed_files(&start, commit)?;
+        let mut files = self.changed_files(&start, commit)?;
+        self.mark_generated(fork, &mut files)?;
         let change = self.describe(fork, &[start], commit, files, patch)?;
         Ok(CommitDiff { commits: self.summaries_after(&[fork], commit)?, ..change })
     }
@@ -60,7 +63,11 @@ impl Repo {
         commit: &CommitId,
         patch: &Path,
     ) -> Result<CommitDiff> {
-        let merge = self.git().merge_tree(fork, reviewed)?;
+        let merge = if self.is_ancestor(fork, reviewed)? {
+            MergedTree { tree: reviewed.to_string(), is_clean: true, conflicts: Vec::new() }
+        } else {
+            self.git().merge_tree(fork, reviewed)?
+        };
         let merged = DiffStart { revision: &merge.tree, pathspec: None };
         let mut files = self.changed_files(&merged, commit)?;
         let mut starts = vec![merged];
@@ -78,6 +85,7 @@ impl Repo {
                 starts.push(losing_side);
             }
         }
+        self.mark_generated(fork, &mut files)?;
         let change = self.describe(reviewed, &starts, commit, files, patch)?;
         let commits = self.summaries_after(&[fork, reviewed], commit)?;
         Ok(CommitDiff { commits, conflicts: merge.conflicts, ..change })
@@ -135,6 +143,13 @@ impl Repo {
             let Some(mut file) = next_changed_file(&mut fields) else { break };
             file.old_bytes = entry.old.size(&objects)?;
             file.bytes = entry.new.size(&objects)?;
+            if files.len() < limits::FILES_WITH_IDS {
+                file.old_blob = entry.old.id();
+                file.blob = entry.new.id();
+            }
+            if ![PLAIN_FILE_MODE, ABSENT_MODE].contains(&entry.new.mode) {
+                file.mode = Some(entry.new.mode.to_owned());
+            }
             files.push(file);
         }
         Ok(files)
@@ -154,6 +169,11 @@ struct RawSide<'a> {
 }
 
 impl RawSide<'_> {
+    /// The id of the file's content, unless it is absent.
+    fn id(&self) -> Option<String> {
+        (self.mode != ABSENT_MODE).then(|| self.object.to_owned())
+    }
+
     /// The file's size, unless it is absent, a submodule, or left out of a partial clone.
     fn size(&self, objects: &Odb) -> Result<Option<u64>> {
         if self.mode == ABSENT_MODE || self.mode == SUBMODULE_MODE {

@@ -4,6 +4,7 @@
 //! "There is no such thing" is a value here, and any other failure is an error. The person's own
 //! checkout, index, stash and current branch change only where a function says so.
 
+mod attributes;
 mod authorship;
 mod base;
 mod bundle;
@@ -12,6 +13,7 @@ mod checkout;
 mod clone;
 mod commit_files;
 mod config;
+mod contents;
 mod files;
 mod git;
 mod head;

@@ -98,6 +98,15 @@ const WHO_MAY: &str = "
     ma    PUT    /api/cards/{ref}/draft-comments
     j     PUT    /api/review-comments/{id}/reply
     ra    POST   /api/node-jobs/{id}/patch
+    ra    POST   /api/node-jobs/{id}/contents
+    ra    POST   /api/node-jobs/{id}/commits-so-far
+    ma    PUT    /api/cards/{ref}/viewed-files
+    ma    PUT    /api/me/diff-options
+    ma    GET    /cards/{ref}/steps/{id}
+    ma    GET    /cards/{ref}/diff/bodies
+    ma    GET    /cards/{ref}/diff/blocks
+    ma    GET    /cards/{ref}/diff/context
+    ma    GET    /cards/{ref}/diff/image
     ma    POST   /api/cards/{ref}/steer
     ma    POST   /api/cards/{ref}/release-worktree
     ma    GET    /api/cards/{ref}/preview

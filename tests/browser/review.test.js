@@ -279,27 +279,13 @@ test('a comment that the board refuses hides no other', async (t) => {
   );
 });
 
-test('a huge file hides no other, and a change that cannot be shown has no Approve', async (t) => {
+test('a change that cannot be shown has no Approve', async (t) => {
   const team = await Team.start(t);
-  team.createWork(
-    'Lock',
-    `seq -f '%070.0f' 90000 > a.lock
-    seq 3000 > long
-    echo last > z
-    finish`,
-  );
+  team.createWork('Lost', ONE_MORE_FILE);
   await atRest(team, 1);
   const page = await team.signIn(browser);
   await page.goto(`${team.url}/cards/1/review`);
-  assert.deepEqual(await filesOn(page), ['a.lock', 'long', 'z']);
-  assert.match(
-    await page.locator('.file summary').first().innerText(),
-    /too large to show\s+\+90000/,
-  );
-  assert.deepEqual(await page.locator('.file[open] summary code').allInnerTexts(), ['z']);
-  const link = page.getByRole('link', { name: 'Download the whole patch' });
-  const patch = await page.request.get(team.url + (await link.getAttribute('href')));
-  assert.match(await patch.text(), /\+0+90000\n/);
+  await button(page, 'Approve').waitFor();
 
   team.sh('rm ../data/blobs/*');
   for (const path of ['/cards/1/review', '/inbox']) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,8 @@ pub struct CheckpointDiffs {
     pub since_review: Option<CommitDiff>,
     #[serde(default)]
     pub since_earlier_reviews: Vec<CommitDiff>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_step_start: Option<CommitDiff>,
 }
 
 /// Where a diff is to begin.
@@ -46,8 +49,14 @@ impl CheckpointDiffs {
         if is_short_for(commit, git_sha.as_str()) {
             return Some(CommitDiff::empty(git_sha));
         }
-        let mut measured = self.since_review.iter().chain(&self.since_earlier_reviews);
+        let since_reviews = self.since_review.iter().chain(&self.since_earlier_reviews);
+        let mut measured = since_reviews.chain(&self.since_step_start);
         measured.find(|change| is_short_for(commit, change.base_sha.as_str())).cloned()
+    }
+
+    /// The diff that begins at a commit, which may be the whole change.
+    pub(super) fn into_the_one_from(self, base: &str) -> Option<CommitDiff> {
+        if self.whole.base_sha.as_str() == base { Some(self.whole) } else { self.since(base) }
     }
 }
 
@@ -55,8 +64,20 @@ impl ReadTx<'_> {
     /// What a card changes. With nothing to measure from, that is the whole change.
     pub fn diff(&self, card_ref: &str, since: &DiffStart) -> Result<DiffView> {
         let (whole, newer) = self.whole_and_new(card_ref, since)?;
+        self.diff_view(card_ref, newer.unwrap_or(whole))
+    }
+
+    /// One of a card's diffs, as the API gives it.
+    pub(super) fn diff_view(&self, card_ref: &str, change: CommitDiff) -> Result<DiffView> {
         let overlaps = self.overlaps(&self.card(card_ref)?)?;
-        Ok(DiffView { change: newer.unwrap_or(whole), overlaps })
+        Ok(DiffView { change, overlaps, in_progress: false })
+    }
+
+    pub(super) fn read_diffs(&self, change_blob: &str) -> Result<CheckpointDiffs> {
+        let mut json = Vec::new();
+        // Parsing from a reader would take several times as long.
+        self.files.blob(change_blob)?.read_to_end(&mut json).map_err(store::Error::from)?;
+        Ok(serde_json::from_slice(&json).map_err(store::Error::from)?)
     }
 
     /// A card's whole change, and the part that is new, if there is a commit to measure that from.
@@ -66,9 +87,7 @@ impl ReadTx<'_> {
         since: &DiffStart,
     ) -> Result<(CommitDiff, Option<CommitDiff>)> {
         let card = self.card(card_ref)?;
-        let file = self.files.blob(&self.checkpoint_of(&card, None)?.change_blob)?;
-        let diffs: CheckpointDiffs =
-            serde_json::from_reader(std::io::BufReader::new(file)).map_err(store::Error::from)?;
+        let diffs = self.read_diffs(&self.checkpoint_of(&card, None)?.change_blob)?;
         let start = match since {
             DiffStart::Base => None,
             DiffStart::LastReview => self.last_reviewed(card.id)?.as_ref().map(CommitId::to_string),

@@ -9,9 +9,9 @@ use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::protocol::{BranchStart, ChangedFile, CheckpointUpload, LogBatch, SalvageNotice};
 use crate::model::refusal::{Refusal, RefusalCode};
-use crate::model::run::job::{Job, NodeWork, Work};
+use crate::model::run::job::{Job, JobState, NodeWork, Work};
 use crate::model::text;
-use crate::model::workspace::{BranchOrigin, Checkpoint};
+use crate::model::workspace::{BranchOrigin, Checkpoint, CommitsSoFar};
 
 impl Board {
     /// Adds to a job's log, and returns the log's size.
@@ -47,15 +47,11 @@ impl Board {
         mut upload: CheckpointUpload,
     ) -> Result<()> {
         let job = self.read(caller, |tx| tx.job_that_counts(&id, &upload.lease_token))?;
-        work_that_commits(&job)?;
-        let patch_blobs: Vec<_> =
-            upload.changes_mut().filter_map(|change| change.patch.clone()).collect();
-        for name in upload.bundle.iter().chain(&patch_blobs) {
-            if !text::is_a_digest(name) || self.files().blob_size(name)?.is_none() {
-                let message = "The board has no such bundle or patch. Send it first.";
-                return refuse(RefusalCode::Invalid, message);
-            }
-        }
+        let attempt_id = work_that_commits(&job)?.attempt_id;
+        let patch_blobs = self.check_files_named_by(&upload)?;
+        let step_start_sha = upload.step_start_sha.take().filter(|start| {
+            upload.changes().any(|change| change.base_sha.as_str() == start.as_str())
+        });
         let same_change_as = match &upload.since_review {
             Some(newer) if newer.files.is_empty() => newer.base_sha.checked(),
             _ => None,
@@ -64,6 +60,7 @@ impl Board {
             whole: upload.change,
             since_review: upload.since_review,
             since_earlier_reviews: upload.since_earlier_reviews,
+            since_step_start: upload.since_step_start,
         };
         let checkpoint = Checkpoint {
             workspace_id: job.workspace_id,
@@ -71,6 +68,9 @@ impl Board {
             base_sha: diffs.whole.base_sha.clone(),
             paths: diffs.whole.files.iter().flat_map(ChangedFile::paths).cloned().collect(),
             patch_blobs,
+            contents_blob: upload.contents,
+            attempt_id: Some(attempt_id),
+            step_start_sha,
             same_change_as,
             is_portable: upload.is_portable,
             bundle_blob: upload.bundle,
@@ -87,7 +87,53 @@ impl Board {
         })
     }
 
-    /// Stores a bundle or a patch, and returns the name for the checkpoint to give.
+    /// Stores what an agent has committed so far, in place of what it had before.
+    pub fn store_commits_so_far(
+        &self,
+        caller: &Caller,
+        id: JobId,
+        upload: CheckpointUpload,
+    ) -> Result<()> {
+        let job = self.read(caller, |tx| tx.job_that_counts(&id, &upload.lease_token))?;
+        work_that_commits(&job)?;
+        let patch_blobs = self.check_files_named_by(&upload)?;
+        let commits = CommitsSoFar {
+            workspace_id: job.workspace_id,
+            job_id: id,
+            lease_hash: text::digest(&upload.lease_token),
+            git_sha: upload.change.git_sha.clone(),
+            patch_blobs,
+            contents_blob: upload.contents,
+            change_blob: self.files().put_json(&CheckpointDiffs {
+                whole: upload.change,
+                since_review: None,
+                since_earlier_reviews: Vec::new(),
+                since_step_start: None,
+            })?,
+        };
+        self.write(caller, move |tx| {
+            let job = tx.job_that_counts(&commits.job_id, &upload.lease_token)?;
+            // One that comes late must not replace the next job's.
+            if job.state == JobState::Claimed {
+                tx.db.save_commits_so_far(&commits)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Refuses a checkpoint that names a file which the board lacks. Returns its patches' names.
+    fn check_files_named_by(&self, upload: &CheckpointUpload) -> Result<Vec<String>> {
+        let patches: Vec<_> = upload.changes().filter_map(|change| change.patch.clone()).collect();
+        for name in upload.bundle.iter().chain(&upload.contents).chain(&patches) {
+            if !text::is_a_digest(name) || self.files().blob_size(name)?.is_none() {
+                let message = "The board has no such bundle or patch, or archive. Send it first.";
+                return refuse(RefusalCode::Invalid, message);
+            }
+        }
+        Ok(patches)
+    }
+
+    /// Stores a bundle, a patch or an archive, and returns the name for the checkpoint to give.
     pub fn store_file(
         &self,
         caller: &Caller,

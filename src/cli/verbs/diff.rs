@@ -2,8 +2,9 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
+use itertools::Itertools;
 
 use crate::cli::connection::Connection;
 use crate::cli::input::CardArgument;
@@ -11,7 +12,9 @@ use crate::cli::{output, show};
 use crate::model::api::endpoints;
 use crate::model::api::queries::DiffQuery;
 use crate::model::api::views::DiffView;
+use crate::model::ids::AttemptId;
 use crate::model::protocol::CommitDiff;
+use crate::model::text;
 
 /// Show what a card's branch changes
 #[derive(Args)]
@@ -28,11 +31,19 @@ pub struct DiffArgs {
     /// Show only what is new since this commit, which someone has reviewed
     #[arg(long, value_name = "SHA", conflicts_with = "since_review")]
     since: Option<String>,
+    /// Show only what one step changed: its last attempt by the node's key, or an attempt by its id
+    #[arg(long, value_name = "NODE|ID", conflicts_with_all = ["since_review", "since"])]
+    step: Option<String>,
 }
 
 impl DiffArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let query = DiffQuery { since_review: self.since_review, since: self.since.clone() };
+        let query = DiffQuery {
+            since_review: self.since_review,
+            since: self.since.clone(),
+            step: self.attempt(board)?,
+            so_far: !self.since_review && self.since.is_none(),
+        };
         let data = board.send(endpoints::GET_DIFF.at(&self.card).query(&query))?;
         if !board.output.is_for_a_person() {
             return board.output.write_for_a_program(data.json());
@@ -55,8 +66,27 @@ impl DiffArgs {
         board.output.show(data.change(), render)
     }
 
+    /// The attempt that `--step` names.
+    fn attempt(&self, board: &Connection) -> Result<Option<AttemptId>> {
+        let Some(step) = &self.step else { return Ok(None) };
+        if let Ok(id) = step.parse() {
+            return Ok(Some(AttemptId(id)));
+        }
+        let runs = board.client.call(endpoints::LIST_RUNS.at(&self.card))?;
+        let attempts: Vec<_> = runs.iter().flat_map(|run| &run.attempts).collect();
+        let at_the_node = attempts.iter().filter(|attempt| attempt.node_key == *step);
+        if let Some(last) = at_the_node.map(|attempt| attempt.id).max() {
+            return Ok(Some(last));
+        }
+        let keys = attempts.iter().map(|attempt| attempt.node_key.as_str()).unique();
+        bail!("{} has had no step {step:?}. {}", self.card, text::suggest(step, keys))
+    }
+
     /// Writes remarks to standard error, since standard output may be on its way to `git apply`.
     fn write_remarks(&self, view: &DiffView) {
+        if view.in_progress {
+            eprintln!("An agent is still at work. These are its commits so far.");
+        }
         for overlap in &view.overlaps {
             eprintln!("{}", show::card::overlap(overlap));
         }
@@ -70,6 +100,8 @@ impl DiffArgs {
     fn why_it_is_empty(&self) -> &'static str {
         if self.since_review || self.since.is_some() {
             "Nothing is new since the last review."
+        } else if self.step.is_some() {
+            "That step changed no file."
         } else {
             "The card's branch changes nothing."
         }

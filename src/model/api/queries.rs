@@ -54,6 +54,10 @@ queries! {
         "since_review" => since_review: bool,
         /// Only what is new since this commit, which someone has reviewed.
         "since" => since: Option<String>,
+        /// Only what the attempt with this id changed.
+        "step" => step: Option<AttemptId>,
+        /// If an agent is at work and has committed, the whole change up to its latest commit.
+        "so_far" => so_far: bool,
     }
 
     /// Which of a card's commits is meant.

@@ -7,6 +7,7 @@ pub mod review_comment;
 pub mod talk;
 pub mod text_version;
 pub mod timeline;
+pub mod viewing;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

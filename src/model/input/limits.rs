@@ -32,11 +32,22 @@ pub const UPLOAD_BODY_BYTES: usize = 36 * MIB;
 pub const DIFF_BYTES: usize = 5 * MIB;
 /// For a bundle, and for a patch.
 pub const BUNDLE_BYTES: usize = 256 * MIB;
-/// A changed file takes four to seven.
+/// A changed file takes four to eleven.
 pub const CHECKPOINT_VALUES: usize = 1_000_000;
 /// How many commits a diff lists, and how much of each one's message.
 pub const COMMITS_LISTED: usize = 200;
 pub const COMMIT_MESSAGE_BYTES: usize = 8 * KIB;
+/// In a change with more files, the rest go without the ids of their contents.
+pub const FILES_WITH_IDS: usize = 5000;
+/// For the changed files' contents that go with a checkpoint: all together, a text, and an image.
+pub const CONTENTS_BYTES: usize = 32 * MIB;
+pub const TEXT_CONTENT_BYTES: usize = MIB;
+pub const IMAGE_CONTENT_BYTES: usize = 8 * MIB;
+/// For the diff of one file that Review shows.
+pub const FILE_DIFF_BYTES: usize = 16 * MIB;
+pub const FILE_DIFF_LINES: u32 = 250_000;
+/// For one person on one card.
+pub const VIEWED_FILES: usize = 10_000;
 /// How many of a card's reviewed commits each checkpoint is measured from.
 pub const REVIEWS_COMPARED: u32 = 8;
 /// For one person on one card.

@@ -135,6 +135,15 @@ pub struct CheckpointUpload {
     /// The same from each of `earlier_reviews`.
     #[serde(default)]
     pub since_earlier_reviews: Vec<CommitDiff>,
+    /// The commit at which this attempt found the branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step_start_sha: Option<CommitId>,
+    /// The same from that commit on, unless one of the other diffs begins there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since_step_start: Option<CommitDiff>,
+    /// The name that the board gave the archive of the changed files' contents, which is sent first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<String>,
     /// The name that the board gave the bundle, which is sent first.
     #[serde(default)]
     pub bundle: Option<String>,
@@ -144,10 +153,35 @@ pub struct CheckpointUpload {
 }
 
 impl CheckpointUpload {
-    /// The whole change, and then the change since each review.
+    /// A checkpoint with nothing but the whole change.
+    pub fn of(change: CommitDiff, lease_token: &str) -> CheckpointUpload {
+        CheckpointUpload {
+            lease_token: lease_token.to_owned(),
+            change,
+            since_review: None,
+            since_earlier_reviews: Vec::new(),
+            step_start_sha: None,
+            since_step_start: None,
+            contents: None,
+            bundle: None,
+            is_portable: false,
+        }
+    }
+
+    /// The changes since each review, and since the step began.
+    pub fn partial_changes(&self) -> impl Iterator<Item = &CommitDiff> {
+        self.since_review.iter().chain(&self.since_earlier_reviews).chain(&self.since_step_start)
+    }
+
+    /// The whole change, and then the partial ones.
+    pub fn changes(&self) -> impl Iterator<Item = &CommitDiff> {
+        std::iter::once(&self.change).chain(self.partial_changes())
+    }
+
+    /// The same, in the same order.
     pub fn changes_mut(&mut self) -> impl Iterator<Item = &mut CommitDiff> {
         let since_reviews = self.since_review.iter_mut().chain(&mut self.since_earlier_reviews);
-        std::iter::once(&mut self.change).chain(since_reviews)
+        std::iter::once(&mut self.change).chain(since_reviews).chain(&mut self.since_step_start)
     }
 }
 
@@ -217,6 +251,18 @@ pub struct ChangedFile {
     /// Its size after the change, likewise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
+    /// Git's id for its content before the change, likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub old_blob: Option<String>,
+    /// Git's id for its content after the change, likewise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blob: Option<String>,
+    /// Git's mode for it after the change, unless that is `100644`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    /// Its `linguist-generated` attribute on the base, if it has that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated: Option<bool>,
 }
 
 impl ChangedFile {
@@ -261,6 +307,12 @@ pub struct NoticeReply {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StoredBundle {
     pub bundle: String,
+}
+
+/// The name that the board gave an archive of files' contents.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StoredContents {
+    pub contents: String,
 }
 
 /// The name that the board gave a patch.

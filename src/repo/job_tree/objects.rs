@@ -25,6 +25,11 @@ const OBJECTS_IN_A_KEPT_PACK_MIN: u32 = 100;
 pub struct RefusedObjects(GitFailure);
 
 impl JobTree {
+    /// Gives the clone a commit while a job is still at work in the tree. It moves no ref.
+    pub fn import_commit(&self, commit: &CommitId) -> Result<()> {
+        self.import(&[commit.as_str()])
+    }
+
     /// Gives the clone these commits or trees with all that they need, and no ref.
     pub(super) fn import(&self, ids: &[&str]) -> Result<()> {
         let mut missing = Vec::new();

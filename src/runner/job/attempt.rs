@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::launcher::JobLauncher;
-use crate::model::flow::Isolation;
+use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{Assignment, CheckpointUpload, JobReport, NodeAssignment};
 use crate::repo::Salvage;
@@ -22,6 +22,8 @@ pub struct RunningAttempt<'a, 'job> {
     pub report: &'a mut JobReport,
     /// It ran nothing, and so can have pushed nothing.
     pub has_reused_a_pass: bool,
+    /// The commit at which the node found the card's branch.
+    pub start: Option<CommitId>,
 }
 
 impl<'a, 'job> RunningAttempt<'a, 'job> {
@@ -75,10 +77,23 @@ impl<'a, 'job> RunningAttempt<'a, 'job> {
         let mut checkpoint = None;
         if Some(&tip) != job.git_sha.as_ref() || self.node.commits.lacks_checkpoint {
             let fork = self.trees().own_commits.diff_base(&job.card_ref, publisher, &tip)?;
-            checkpoint = Some(make_checkpoint(publisher, job, self.node, &fork, &tip, bundle)?);
+            let start = self.start_of_its_own_change(&tip)?;
+            checkpoint =
+                Some(make_checkpoint(publisher, job, self.node, &fork, start, &tip, bundle)?);
         }
         self.report.git_sha = Some(tip);
         Ok(checkpoint)
+    }
+
+    /// Where the node began, if it has made a change of its own. A shell node that rewrites the
+    /// branch, as in landing it, has not.
+    fn start_of_its_own_change(&self, tip: &CommitId) -> Result<Option<&CommitId>> {
+        let Some(start) = self.start.as_ref().filter(|start| *start != tip) else {
+            return Ok(None);
+        };
+        let repo = &self.launcher.parts.publisher.repo;
+        let is_its_own = self.node.node_type == NodeType::Agent || repo.is_ancestor(start, tip)?;
+        Ok(is_its_own.then_some(start))
     }
 
     /// The commit of the card's branch in the clone.

@@ -94,6 +94,7 @@ fn run_a_node<'job>(
         context: &mut context,
         report: &mut finished.report,
         has_reused_a_pass: false,
+        start: parts.publisher.repo.tip(&launcher.branch)?,
     };
     let node_result =
         requests.during(tools.commands.temporary_folder(), || node::run(&mut attempt));

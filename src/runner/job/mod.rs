@@ -7,6 +7,7 @@
 mod agent;
 mod attempt;
 mod checked;
+mod commits_so_far;
 mod dispatch;
 mod launcher;
 mod node;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::attempt::RunningAttempt;
 use super::outcome::NodeResult;
-use super::{agent, checked, set_up, shell_node, verify};
+use super::{agent, checked, commits_so_far, set_up, shell_node, verify};
 use crate::model::flow::NodeType;
 use crate::model::run::Outcome;
 use crate::runner::sandbox::HomeKind;
@@ -23,7 +23,7 @@ pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
 
     let node_result = match set_up_failure {
         Some(failure) => Ok(failure),
-        None => run_by_type(attempt),
+        None => commits_so_far::send_during(attempt, run_by_type),
     };
     // A job that was stopped can run no git. After any other error, its work is still taken out.
     if node_result.as_ref().is_err_and(|error| error.is::<StopReason>()) {

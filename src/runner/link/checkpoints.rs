@@ -1,26 +1,31 @@
 //! Packs a card's commits for the board, and fetches them from it.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::client::Client;
+use super::job_log::remove;
+use crate::client::{Client, Lease};
 use crate::model::api::endpoints;
 use crate::model::api::queries::CommitQuery;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
 use crate::model::protocol::{Assignment, CheckpointUpload, CommitDiff, NodeAssignment};
+use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
 
 /// Makes the checkpoint for all that `tip` changes after `fork`.
 ///
-/// It leaves a file at `bundle` if there are commits to send, and one at [`patch_path`] for each diff
-/// that is not exact, if they are small enough.
+/// It leaves a file at `bundle` if there are commits to send, one at [`patch_path`] for each diff that
+/// is not exact, if they are small enough, and perhaps one at [`contents_path`]. `step_start` is where
+/// the attempt found the branch, if its own change is wanted.
 pub fn make_checkpoint(
     publisher: &Publisher,
     job: &Assignment,
     node: &NodeAssignment,
     fork: &CommitId,
+    step_start: Option<&CommitId>,
     tip: &CommitId,
     bundle: &Path,
 ) -> Result<CheckpointUpload> {
@@ -39,22 +44,65 @@ pub fn make_checkpoint(
         match repo.change_since(reviewed, fork, tip, &patch) {
             Ok(change) => Some(change),
             Err(error) => {
-                log::info!("{}: the whole change will count as new. {error:#}", job.card_ref);
+                log::info!("{}: there is no diff from {reviewed}. {error:#}", job.card_ref);
                 None
             }
         }
     };
-    Ok(CheckpointUpload {
-        lease_token: job.lease_token.clone(),
+    let mut checkpoint = CheckpointUpload {
         since_review: node.commits.reviewed_sha.as_ref().and_then(since),
         since_earlier_reviews: node.commits.earlier_reviews.iter().filter_map(since).collect(),
-        bundle: None,
+        step_start_sha: step_start.cloned(),
         is_portable: base.remote.is_some()
             && shared.is_some()
             && !is_too_large
             && !repo.points_outside_git(fork, tip)?,
-        change,
-    })
+        ..CheckpointUpload::of(change, &job.lease_token)
+    };
+    if let Some(start) = step_start
+        && checkpoint.changes().all(|change| change.base_sha.as_str() != start.as_str())
+    {
+        checkpoint.since_step_start = since(start);
+    }
+    pack_contents(repo, &checkpoint, bundle);
+    Ok(checkpoint)
+}
+
+/// Sends the board all that `tip` changes after `fork`, to show while the agent is still at work.
+pub fn send_commits_so_far(
+    client: &Client,
+    lease: &Lease,
+    repo: &Repo,
+    fork: &CommitId,
+    tip: &CommitId,
+) -> Result<()> {
+    let folder = tempfile::tempdir_in(&repo.common_dir)?;
+    let patch = folder.path().join("patch");
+    let contents = folder.path().join("contents");
+    let mut upload = CheckpointUpload::of(repo.change(fork, tip, &patch)?, &lease.token);
+    repo.write_contents(upload.change.files.iter(), &contents)?;
+    if patch.exists() {
+        upload.change.patch = Some(client.upload_patch(lease, File::open(patch)?)?);
+    }
+    if contents.exists() {
+        upload.contents = Some(client.upload_contents(lease, File::open(contents)?)?);
+    }
+    Ok(client.upload_commits_so_far(&lease.job, &upload)?)
+}
+
+/// Leaves the changed files' contents at [`contents_path`]. A review can do without them.
+fn pack_contents(repo: &Repo, checkpoint: &CheckpointUpload, bundle: &Path) {
+    let archive = contents_path(bundle);
+    let files = checkpoint.changes().flat_map(|change| &change.files);
+    if let Err(error) = repo.write_contents(files, &archive) {
+        log::warn!("A checkpoint goes without its files' contents. {error:#}");
+        remove(&archive);
+    }
+}
+
+/// Where the archive of a checkpoint's changed files waits.
+pub(super) fn contents_path(bundle: &Path) -> PathBuf {
+    bundle.with_extension("contents")
 }
 
 /// Where a checkpoint's patch waits: that of the whole change, or of the part since a commit.

@@ -16,7 +16,7 @@ use anyhow::Result;
 use backon::BlockingRetryable;
 use parking_lot::Mutex;
 
-pub use self::checkpoints::{make_checkpoint, obtain_commit};
+pub use self::checkpoints::{make_checkpoint, obtain_commit, send_commits_so_far};
 pub use self::job_log::{JobLog, LogUpload};
 pub use self::outbox::{DeliveryResult, JobResult, Outbox, PendingReport};
 use crate::client::{self, Client, Lease};

@@ -8,6 +8,7 @@ use backon::BlockingRetryable;
 use serde::{Deserialize, Serialize};
 
 use super::backoff;
+use super::checkpoints::contents_path;
 use super::job_log::{LogUpload, remove};
 use super::uploads::{ResultUploader, patch_paths};
 use crate::client::{self, Client, Lease, home};
@@ -58,6 +59,7 @@ impl Outbox {
         let path = self.folder.join(text::digest(&job.0)).with_extension("log");
         let log = LogUpload { path, offset, sent: 0 };
         remove(&log.bundle_path());
+        remove(&contents_path(&log.bundle_path()));
         Ok(log)
     }
 
@@ -134,6 +136,7 @@ impl PendingReport {
             remove(file);
         }
         if let Some(checkpoint) = &self.finished.checkpoint {
+            remove(&contents_path(&self.log.bundle_path()));
             for file in patch_paths(checkpoint, &self.log.bundle_path()) {
                 remove(&file);
             }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use backon::BackoffBuilder;
 
 use super::backoff;
-use super::checkpoints::patch_path;
+use super::checkpoints::{contents_path, patch_path};
 use crate::client::{self, Client, Error, Lease};
 use crate::model::api::endpoints;
 use crate::model::protocol::CheckpointUpload;
@@ -34,6 +34,11 @@ impl ResultUploader<'_> {
         }
         let has_no_commits = checkpoint.change.base_sha == checkpoint.change.git_sha;
         checkpoint.is_portable &= checkpoint.bundle.is_some() || has_no_commits;
+        if checkpoint.contents.is_none() {
+            let archive = contents_path(bundle);
+            checkpoint.contents =
+                self.file("files' contents", &archive, Client::upload_contents)?;
+        }
         let patches = patch_paths(checkpoint, bundle);
         for (change, path) in checkpoint.changes_mut().zip(patches) {
             if change.patch.is_none() && !change.diff_is_exact() {
@@ -46,11 +51,12 @@ impl ResultUploader<'_> {
         };
         let mut sent = send(checkpoint)?;
         // A review can do without these, and the rest may be small enough.
-        if sent.is_err() && checkpoint.since_review.is_some() {
+        if sent.is_err() && checkpoint.partial_changes().next().is_some() {
             let since_earlier_reviews = Vec::new();
             sent = send(&CheckpointUpload {
                 since_review: None,
                 since_earlier_reviews,
+                since_step_start: None,
                 ..checkpoint.clone()
             })?;
         }
@@ -105,7 +111,7 @@ impl ResultUploader<'_> {
 /// Where the patch of each of a checkpoint's changes would be, in their order.
 pub fn patch_paths(checkpoint: &CheckpointUpload, bundle: &Path) -> Vec<PathBuf> {
     let mut paths = vec![patch_path(bundle, None)];
-    for change in checkpoint.since_review.iter().chain(&checkpoint.since_earlier_reviews) {
+    for change in checkpoint.partial_changes() {
         paths.push(patch_path(bundle, Some(change.base_sha.as_str())));
     }
     paths

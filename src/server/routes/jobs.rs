@@ -12,7 +12,7 @@ use crate::model::board::access::Caller;
 use crate::model::ids::JobId;
 use crate::model::protocol::{
     Assignment, BoardCommands, CheckIn, HeartbeatReply, LEASE_HEADER, NoticeReply, StoredBundle,
-    StoredPatch,
+    StoredContents, StoredPatch,
 };
 use crate::server::call::Call;
 use crate::server::first_release;
@@ -88,6 +88,13 @@ fn add_calls_about_a_job(routes: &mut Routes) {
     });
     routes.add(endpoints::UPLOAD_PATCH, |call, job, _, _| {
         Ok(StoredPatch { patch: store_the_body(call, &job)? })
+    });
+    routes.add(endpoints::UPLOAD_CONTENTS, |call, job, _, _| {
+        Ok(StoredContents { contents: store_the_body(call, &job)? })
+    });
+    routes.add(endpoints::UPLOAD_COMMITS_SO_FAR, |call, job, _, upload| {
+        call.board.store_commits_so_far(call.caller, job, upload)?;
+        Ok(acknowledged())
     });
     routes.add(endpoints::UPLOAD_CHECKPOINT, |call, job, _, upload| {
         call.board.store_checkpoint(call.caller, job, upload)?;

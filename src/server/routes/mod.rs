@@ -6,6 +6,7 @@
 mod access;
 mod cards;
 mod channels;
+mod diffs;
 mod evidence;
 mod flows;
 mod jobs;
@@ -30,6 +31,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     tasks::add_to(&mut routes);
     talk::add_to(&mut routes);
     previews::add_to(&mut routes);
+    diffs::add_to(&mut routes);
     runs::add_to(&mut routes);
     evidence::add_to(&mut routes);
     jobs::add_to(&mut routes);

@@ -3,7 +3,7 @@
 use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::queries::{DiffQuery, LogQuery};
-use crate::model::api::views::LogPage;
+use crate::model::api::views::{DiffView, LogPage};
 use crate::model::refusal::RefusalCode;
 use crate::server::respond::NamedFile;
 use crate::server::router::Routes;
@@ -27,9 +27,7 @@ fn add_watching(routes: &mut Routes) {
 
 fn add_commits(routes: &mut Routes) {
     routes
-        .add(endpoints::GET_DIFF, |call, card, query, _| {
-            call.read(|tx| tx.diff(&card, &diff_start(query)))
-        })
+        .add(endpoints::GET_DIFF, |call, card, query, _| call.read(|tx| diff(tx, &card, query)))
         .reading_a_diff();
     routes.add(endpoints::GET_PATCH, |call, (card, name), _, _| {
         let file = call.read(|tx| tx.open_patch(&card, &name))?;
@@ -76,6 +74,18 @@ fn add_stopping_and_reviving(routes: &mut Routes) {
     routes.add(endpoints::RESTART_STALLED, |call, _, _, _| call.write(|tx| tx.restart_stalled()));
     routes.add(endpoints::PAUSE_BOARD, |call, _, _, _| call.write(|tx| tx.set_paused(true)));
     routes.add(endpoints::RESUME_BOARD, |call, _, _, _| call.write(|tx| tx.set_paused(false)));
+}
+
+fn diff(tx: &ReadTx, card: &str, query: DiffQuery) -> Result<DiffView> {
+    if let Some(attempt) = query.step {
+        return tx.diff_of_a_step(card, attempt);
+    }
+    if query.so_far
+        && let Some(view) = tx.diff_so_far(card)?
+    {
+        return Ok(view);
+    }
+    tx.diff(card, &diff_start(query))
 }
 
 /// Says where a query asks a diff to begin.

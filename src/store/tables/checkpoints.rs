@@ -2,19 +2,25 @@
 
 use std::collections::HashSet;
 
-use crate::model::ids::{CardId, CommitId, StageId};
+use crate::model::ids::{CardId, CommitId, StageId, WorkspaceId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
-use crate::model::workspace::Checkpoint;
+use crate::model::workspace::{Checkpoint, CommitsSoFar, StepChange};
 use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Checkpoint {
-    workspace_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at;
+    workspace_id, git_sha, base_sha, change_blob, bundle_blob, same_change_as, is_portable, created_at,
+    contents_blob, attempt_id, step_start_sha;
     json: paths, patch_blobs
 });
+record!(CommitsSoFar {
+    workspace_id, job_id, lease_hash, git_sha, change_blob, contents_blob;
+    json: patch_blobs
+});
+record!(StepChange { attempt_id, node_key, step_start_sha, git_sha });
 record!(BaseCheck { base_sha, passed, is_known_to_this_card });
 
 impl ReadDb<'_> {
@@ -30,6 +36,16 @@ impl ReadDb<'_> {
     /// The reviewed commit that this one adds nothing to, if there is one.
     pub fn same_change_as(self, card: CardId, git_sha: &CommitId) -> Result<Option<CommitId>> {
         self.optional_value(sql!(checkpoints / same_change_as), (card, git_sha))
+    }
+
+    /// The steps whose own changes are kept, oldest first.
+    pub fn step_changes(self, workspace: WorkspaceId) -> Result<Vec<StepChange>> {
+        self.all(sql!(checkpoints / steps), [workspace])
+    }
+
+    /// What the job that is at work in a workspace has committed, if its runner has said.
+    pub fn commits_so_far(self, workspace: WorkspaceId) -> Result<Option<CommitsSoFar>> {
+        self.optional(sql!(checkpoints / so_far), [workspace])
     }
 
     pub fn has_patch(self, card: CardId, name: &str) -> Result<bool> {
@@ -57,6 +73,15 @@ impl ReadDb<'_> {
 impl WriteDb<'_> {
     pub fn save_checkpoint(self, checkpoint: &Checkpoint) -> Result<()> {
         self.save(sql!(checkpoints / save), checkpoint)
+    }
+
+    pub fn save_commits_so_far(self, commits: &CommitsSoFar) -> Result<()> {
+        self.save(sql!(checkpoints / save_so_far), commits)
+    }
+
+    /// Removes the commits so far of jobs that have ended.
+    pub fn expire_commits_so_far(self) -> Result<()> {
+        self.execute(sql!(checkpoints / expire_so_far), [])
     }
 
     pub fn expire_checkpoints(self, landed_before: Time, superseded_before: Time) -> Result<()> {

@@ -19,4 +19,5 @@ mod story_map;
 mod talk;
 mod text_versions;
 mod triggers;
+mod viewing;
 mod workspaces;

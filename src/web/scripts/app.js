@@ -3,6 +3,7 @@
 import './approvals.js';
 import './board.js';
 import './copy.js';
+import './diff-view.js';
 import './drafts.js';
 import './flow-editor.js';
 import './forms.js';

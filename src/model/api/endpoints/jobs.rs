@@ -12,7 +12,7 @@ use crate::model::input::limits;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload, HarnessList,
     HeartbeatReply, JobReport, LogBatch, NoticeReply, PreviewNotice, ReportReply, SalvageNotice,
-    SpendNotice, StoredBundle, StoredPatch,
+    SpendNotice, StoredBundle, StoredContents, StoredPatch,
 };
 
 pub const CLAIM_JOB: Endpoint<NoPath, WaitQuery, Json<CheckIn>, BareOrNothing<Assignment>> =
@@ -61,6 +61,26 @@ pub const UPLOAD_PATCH: Endpoint<JobId, NoQuery, FileBytes, BareJson<StoredPatch
         "Upload a patch as the body, with Relay-Lease-Token",
     )
     .taking_up_to(limits::BUNDLE_BYTES);
+
+pub const UPLOAD_CONTENTS: Endpoint<JobId, NoQuery, FileBytes, BareJson<StoredContents>> =
+    Endpoint::post(
+        "/api/node-jobs/{id}/contents",
+        Runner,
+        "Upload a tar archive of changed files as the body, with Relay-Lease-Token",
+    )
+    .taking_up_to(limits::UPLOAD_BODY_BYTES);
+
+pub const UPLOAD_COMMITS_SO_FAR: Endpoint<
+    JobId,
+    NoQuery,
+    LargeJson<CheckpointUpload>,
+    BareJson<NoticeReply>,
+> = Endpoint::post(
+    "/api/node-jobs/{id}/commits-so-far",
+    Runner,
+    "Upload what an agent that is still at work has committed",
+)
+.taking_up_to(limits::UPLOAD_BODY_BYTES);
 
 pub const UPLOAD_CHECKPOINT: Endpoint<
     JobId,

@@ -7,6 +7,7 @@
 mod access;
 mod cards;
 mod channels;
+mod diffs;
 mod evidence;
 mod flows;
 mod jobs;
@@ -22,6 +23,7 @@ mod triggers;
 pub use self::access::*;
 pub use self::cards::*;
 pub use self::channels::*;
+pub use self::diffs::*;
 pub use self::evidence::*;
 pub use self::flows::*;
 pub use self::jobs::*;

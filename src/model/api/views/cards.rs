@@ -117,6 +117,9 @@ views! {
         #[serde(flatten)]
         pub change: CommitDiff,
         pub overlaps: Vec<OverlappingCard>,
+        /// An agent is still at work on it, so its commit is not the card's yet.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub in_progress: bool,
     }
 
     /// A card's commit, and whether another clone can get it from the board.

@@ -2,13 +2,12 @@
 
 mod brief;
 mod decision;
-mod diff;
+pub mod diff;
 mod keys;
 mod preview;
 mod rounds;
 mod shown_version;
 mod steps;
-mod syntax;
 
 use maud::{Markup, html};
 
@@ -39,14 +38,18 @@ pub fn page(
 ) -> Result<String> {
     let card = tx.card_view(card_ref)?;
     let is_a_refresh = already_shown.is_some();
-    let shown = already_shown.or_else(|| ShownVersion::of(&card));
+    let so_far =
+        if is_a_refresh || since.is_some() { None } else { diff::commits_so_far(tx, &card)? };
+    // Nothing can be decided on while an agent's commits so far are shown.
+    let shown =
+        if so_far.is_some() { None } else { already_shown.or_else(|| ShownVersion::of(&card)) };
     let shown_commit = shown.as_ref().and_then(|shown| shown.git_sha.as_ref());
     let evidence = match shown_commit {
         Some(commit) => tx.evidence(card.summary.id, commit)?,
         None => None,
     };
     let flags = evidence.as_ref().map_or(&[][..], |evidence| &evidence.flags);
-    let subject = if is_a_refresh {
+    let subject = if is_a_refresh || so_far.is_some() {
         html! {}
     } else {
         subject(tx, &card, since, flags)?
@@ -60,7 +63,10 @@ pub fn page(
                         (evidence::panel(&card.summary.card_ref, evidence))
                     }
                     (acknowledged_alarms(&card))
-                    @if let Some(shown) = &shown {
+                    @if let Some(so_far) = so_far {
+                        (so_far)
+                    } @else if let Some(shown) = &shown {
+                        (diff::link_to_commits_so_far(tx, &card)?)
                         (brief::brief(tx, &card, shown_commit.is_some())?)
                         (rounds::rounds(tx, &card))
                         #diff .stack data-keep data-shown=(shown) data-commit=[&shown.git_sha] {
