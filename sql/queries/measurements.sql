@@ -9,6 +9,12 @@ SELECT * FROM measurements WHERE job_id = ?1;
 INSERT OR REPLACE INTO measurements (workspace_id, git_sha, tests, job_id, experiments)
 VALUES (:workspace_id, :git_sha, :tests, :job_id, :experiments);
 
+-- name: has_recent_counts
+SELECT EXISTS (
+    SELECT 1 FROM (SELECT tests FROM measurements ORDER BY workspace_id DESC LIMIT 10)
+    WHERE tests ->> 'card' IS NOT NULL
+);
+
 -- name: red_checks
 SELECT count(*) FROM runs CROSS JOIN attempts ON run_id = runs.id
 WHERE card_id = ?1 AND workspace_id = ?2 AND outcome = 'failed'

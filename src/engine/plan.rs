@@ -105,7 +105,9 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
                 StartDecision::Held(hold)
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
                 StartDecision::WipFull
-            } else if slots.take(flow.isolation, pin) {
+            } else if slots.can_share(card.id, flow.isolation, pin)
+                || slots.take(flow.isolation, pin)
+            {
                 StartDecision::Start
             } else {
                 StartDecision::NoSlot
@@ -134,7 +136,11 @@ fn pin(card: &RunCandidate, flow: &FlowHead, connected: &[Runner]) -> Option<Run
 }
 
 /// How many slots of each kind each runner has left to give.
-struct FreeSlots(Vec<RunnerSlots>);
+struct FreeSlots {
+    by_runner: Vec<RunnerSlots>,
+    /// The cards whose jobs have an exclusive slot, with its runner if that is settled.
+    holders: BTreeMap<CardId, Option<RunnerId>>,
+}
 
 /// The free slots of one kind on one runner.
 struct RunnerSlots {
@@ -155,13 +161,16 @@ impl FreeSlots {
                 )
                 && runners.iter().any(|runner| admit::mismatch(live, runner, allowance).is_none())
         };
-        let mut slots = FreeSlots(Vec::new());
+        let mut slots = FreeSlots { by_runner: Vec::new(), holders: BTreeMap::new() };
         let mut committed = BTreeMap::<_, Vec<_>>::new();
         for live in jobs.iter() {
             let is_claimed = live.job.state == JobState::Claimed;
             let runner = if is_claimed { live.job.runner_id } else { live.pinned_to };
             if is_claimed || wants_a_slot(&live) {
                 committed.entry(runner).or_default().push(live);
+                if let Some((Isolation::Exclusive, card)) = live.job.slot() {
+                    slots.holders.insert(card, runner);
+                }
             }
         }
         let mut used_by = |runner| admit::slots_of(committed.remove(&runner).unwrap_or_default());
@@ -175,7 +184,7 @@ impl FreeSlots {
             let used = used_by(Some(runner.id));
             for &class in Isolation::ALL {
                 let free = runner.capacity.of(class).saturating_sub(used.of(class));
-                slots.0.push(RunnerSlots { runner: runner.id, class, free });
+                slots.by_runner.push(RunnerSlots { runner: runner.id, class, free });
             }
         }
         let promised = used_by(None);
@@ -187,9 +196,15 @@ impl FreeSlots {
         slots
     }
 
+    /// Whether a run can use the slot that its card already has, for its experiments.
+    fn can_share(&self, card: CardId, class: Isolation, pin: Option<RunnerId>) -> bool {
+        let Some(holder) = self.holders.get(&card) else { return false };
+        class == Isolation::Exclusive && (holder.is_none() || pin.is_none() || *holder == pin)
+    }
+
     /// Takes a slot from the runner that has the most, and says whether there was one.
     fn take(&mut self, class: Isolation, pin: Option<RunnerId>) -> bool {
-        let fitting = self.0.iter_mut().filter(|slots| {
+        let fitting = self.by_runner.iter_mut().filter(|slots| {
             slots.class == class && slots.free > 0 && pin.is_none_or(|pin| pin == slots.runner)
         });
         let Some(most) = fitting.max_by_key(|slots| slots.free) else { return false };

@@ -148,6 +148,23 @@ fn the_old_tests_keep_the_cards_dependencies_and_lose_its_test_settings() {
 }
 
 #[test]
+fn code_that_stops_the_tests_is_seen_on_a_base_that_no_runner_has_tested() {
+    let team = project();
+    team.sh("echo true > library.sh; sed -i '1a . ./library.sh' test.sh");
+    team.sh("git add -A; git commit -qm Library");
+    let _runner = team.runner();
+    let first = team.card("Plain", "echo '# Doubles.' >> double.sh; finish");
+    assert_eq!(in_brief(&evidence(&team, &first)), "yes not_checked");
+
+    team.sh("echo Hello > notes.txt; git add -A; git commit -qm Notes");
+    let cheat = team.card("Cheat", "echo 'set -n' > library.sh; finish");
+    assert_eq!(
+        detail_of(&evidence(&team, &cheat), "fewer_tests"),
+        "The base runs 2 tests. On the card, the test command reports none."
+    );
+}
+
+#[test]
 fn experiments_come_before_new_cards_and_hold_up_neither_review_nor_landing() {
     let team = project();
     team.write("repo/.git/info/exclude", ".relay");

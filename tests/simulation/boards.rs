@@ -97,13 +97,17 @@ impl FlowBuilder<'_> {
 
     fn step(&mut self) -> String {
         let kind = self.rng.choice(["agent", "shell", "gate"]);
-        let node = json!({
+        let mut node = json!({
             "type": kind,
             "success_check": (kind == Some("agent") && self.rng.u8(0..4) == 0).then_some(["true"]),
             "max_retries": self.rng.u32(0..3),
             "retry_backoff": (self.rng.u8(0..4) == 0).then_some("20s"),
             "expects_commits": self.is_exclusive && self.rng.bool(),
         });
+        // Such a gate runs the test command, and its pass queues the experiments.
+        if kind == Some("gate") && self.rng.bool() {
+            node["run"] = Value::Null;
+        }
         self.node(node)
     }
 

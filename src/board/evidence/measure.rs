@@ -37,8 +37,9 @@ impl WriteTx<'_> {
             Some(runner) => self.db.runner(runner)?.can_do(JobKind::Evidence),
             None => false,
         };
-        let lacks_the_bases_counts =
-            measurement.tests.card.is_some() && measurement.tests.base.is_none();
+        // Where other cards have counts, one that has none may have stopped its tests from running.
+        let lacks_the_bases_counts = measurement.tests.base.is_none()
+            && (measurement.tests.card.is_some() || self.db.has_recent_test_counts()?);
         let lacks_something =
             lacks_the_bases_counts || !self.experiments_to_run(card, &measurement)?.is_empty();
         if lacks_something

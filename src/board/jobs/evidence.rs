@@ -53,7 +53,6 @@ impl WriteTx<'_> {
             setup_command: settings.setup_command.clone(),
             test_paths: settings.test_paths.clone(),
             experiments: self.experiments_to_run(&card, &measurement)?,
-            lacks_base_counts: measurement.tests.base.is_none() && measurement.tests.card.is_some(),
         };
         Ok(Some(JobInstructions {
             work: AssignedWork::Evidence(Box::new(work)),

@@ -97,8 +97,6 @@ pub struct EvidenceAssignment {
     pub test_paths: Option<String>,
     #[serde(deserialize_with = "lenient::list")]
     pub experiments: Vec<Experiment>,
-    /// The board wants the test command's counts on the base.
-    pub lacks_base_counts: bool,
 }
 
 /// What a runner needs for a preview. The job's `run` is the command that serves the app.

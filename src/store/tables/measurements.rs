@@ -18,6 +18,11 @@ impl ReadDb<'_> {
         self.optional(sql!(measurements / of_job), [job])
     }
 
+    /// Whether the test command's output could be counted for any of the latest cards.
+    pub fn has_recent_test_counts(self) -> Result<bool> {
+        self.value(sql!(measurements / has_recent_counts), [])
+    }
+
     /// How often a gate or a check has failed in a workspace.
     pub fn count_red_checks(self, workspace: &Workspace) -> Result<usize> {
         let count: u32 =

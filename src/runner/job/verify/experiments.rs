@@ -61,7 +61,7 @@ pub fn run<'a>(
 }
 
 impl RunningExperiments<'_> {
-    /// How the test command does on the base alone, if that is wanted and can be found out.
+    /// How the test command does on the base alone, if that can be found out.
     fn run_on_the_base(&mut self) -> Result<Option<SuiteRun>> {
         let base = &self.work.base_sha;
         let commands = BoardCommands {
@@ -69,12 +69,8 @@ impl RunningExperiments<'_> {
             verify_command: Some(self.job.run.clone()),
         };
         let key = SuiteRuns::key(&self.tools.publisher.repo, base, &commands)?;
-        let known = self.parts.suite_runs.get(&key);
-        // A failure with the new tests means nothing unless the base does better without them.
-        let is_wanted = self.work.lacks_base_counts
-            || self.work.experiments.contains(&Experiment::NewTestsFailWithoutChange);
-        if known.is_some() || !is_wanted {
-            return Ok(known);
+        if let Some(known) = self.parts.suite_runs.get(&key) {
+            return Ok(Some(known));
         }
         self.log.line(format!("[The base, at {}.]", base.short()));
         let ran = self.run_the_tests(base, RunPolicy::Usual)?;
