@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use git2::{ErrorCode, Oid, Repository};
+use git2::{ErrorCode, Oid, Reference, Repository};
 
 use super::Repo;
 use crate::model::ids::{BranchName, CommitId};
@@ -80,7 +80,13 @@ impl Repo {
 }
 
 pub(super) fn commit_id(repository: &Repository, revision: &str) -> Result<Option<Oid>> {
-    match repository.revparse_single(revision).and_then(|object| object.peel_to_commit()) {
+    // As a revision, a missing ref that ends like `-gcc` would be read as `git describe`'s output.
+    let commit = if revision.starts_with("refs/") && Reference::is_valid_name(revision) {
+        repository.find_reference(revision).and_then(|reference| reference.peel_to_commit())
+    } else {
+        repository.revparse_single(revision).and_then(|object| object.peel_to_commit())
+    };
+    match commit {
         Ok(commit) => Ok(Some(commit.id())),
         Err(error) if names_no_commit(&error) => Ok(None),
         Err(error) => Err(error).with_context(|| format!("Could not look up {revision}")),
@@ -92,4 +98,24 @@ fn names_no_commit(error: &git2::Error) -> bool {
         error.code(),
         ErrorCode::NotFound | ErrorCode::InvalidSpec | ErrorCode::UnbornBranch | ErrorCode::Peel
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_branch_whose_name_ends_like_an_id_is_only_a_branch() {
+        let folder = tempfile::tempdir().unwrap();
+        let repository = Repository::init_bare(folder.path()).unwrap();
+        let tree = repository.treebuilder(None).unwrap().write().unwrap();
+        let tree = repository.find_tree(tree).unwrap();
+        let author = git2::Signature::now("Ada", "ada@example.com").unwrap();
+        let id = repository.commit(None, &author, &author, "First", &tree, &[]).unwrap();
+        for name in ["refs/heads/rly-1-support-gcc".to_owned(), format!("refs/heads/a-g{id:.7}")] {
+            assert_eq!(commit_id(&repository, &name).unwrap(), None, "{name}");
+            repository.reference(&name, id, false, "").unwrap();
+            assert_eq!(commit_id(&repository, &name).unwrap(), Some(id), "{name}");
+        }
+    }
 }
