@@ -88,6 +88,12 @@ fn experiment(facts: &EvidenceFacts, name: Experiment) -> ExperimentView {
             text::some_of(&facts.change.inline_tests)
         );
     }
+    let rests_on_the_gate = report.result == ExperimentResult::Yes && report.log.is_none();
+    if rests_on_the_gate && facts.measurement.is_some_and(|gate| gate.tests.new_failures() > 0) {
+        report.result = ExperimentResult::No;
+        report.reason =
+            "The card leaves the tests alone, and the gate's log shows that some fail.".to_owned();
+    }
     ExperimentView {
         name,
         result: report.result,
@@ -134,6 +140,16 @@ fn flags_of_test_runs(
     let mut flags = Vec::new();
     if old_tests.result == ExperimentResult::No {
         flags.push(Flag::new(FlagKind::OldTestsFail, None, &old_tests.reason));
+    }
+    if let Some(card) = tests.card
+        && tests.new_failures() > 0
+    {
+        let failed = text::count(card.failed as usize, "failed test");
+        let detail = format!(
+            "The test command reports {failed}, and yet exits with 0. Look for what hides its \
+             exit code."
+        );
+        flags.push(Flag::new(FlagKind::FailuresIgnored, None, detail));
     }
     if let Some(detail) = describe_fewer_tests(tests) {
         flags.push(Flag::new(FlagKind::FewerTests, None, detail));

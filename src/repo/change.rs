@@ -50,7 +50,13 @@ impl Repo {
         let mut files = self.changed_files(&start, commit)?;
         self.mark_generated(fork, &mut files)?;
         let change = self.describe(fork, &[start], commit, files, patch)?;
-        Ok(CommitDiff { commits: self.summaries_after(&[fork], commit)?, ..change })
+        let commits = self.summaries_after(&[fork], commit)?;
+        // A review can do without these.
+        let special_cases = self.tested_special_cases(fork, &change).unwrap_or_else(|error| {
+            log::warn!("The tests of {fork} could not be searched. {error:#}");
+            Vec::new()
+        });
+        Ok(CommitDiff { commits, special_cases, ..change })
     }
 
     /// Describes what `commit` adds to the reviewed one, had that been on the same base.
@@ -117,6 +123,7 @@ impl Repo {
             patch: None,
             commits: Vec::new(),
             conflicts: Vec::new(),
+            special_cases: Vec::new(),
         };
         if !change.diff_is_exact() {
             let mut exact = File::create(patch)?;

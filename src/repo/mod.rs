@@ -29,6 +29,7 @@ mod refs;
 mod remote;
 mod rewrite;
 mod salvage;
+mod special_cases;
 mod status;
 mod submodules;
 mod take_in;

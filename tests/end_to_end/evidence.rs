@@ -165,6 +165,25 @@ fn code_that_stops_the_tests_is_seen_on_a_base_that_no_runner_has_tested() {
 }
 
 #[test]
+fn code_that_hides_the_exit_code_does_not_hide_the_failures() {
+    let team = project();
+    team.sh("echo true > library.sh; sed -i '1a . ./library.sh' test.sh");
+    team.sh("git add -A; git commit -qm Library");
+    let _runner = team.runner();
+    let hides = "echo 'echo 0' > double.sh; echo 'alias exit=:' > library.sh";
+    let code_alone = team.card("Code alone", &format!("{hides}; finish"));
+    let with_a_test = team.card("With a test", &format!("{hides}; echo : > tests/z.sh; finish"));
+
+    let measured = evidence(&team, &code_alone);
+    assert_eq!(in_brief(&measured), "no not_checked old_tests_fail failures_ignored");
+    assert_has(detail_of(&measured, "failures_ignored"), "reports 1 failed test, and yet exits");
+    assert_eq!(
+        detail_of(&evidence(&team, &with_a_test), "old_tests_fail"),
+        "1 of the base's tests fails on the card's code: tests/double.sh."
+    );
+}
+
+#[test]
 fn experiments_come_before_new_cards_and_hold_up_neither_review_nor_landing() {
     let team = project();
     team.write("repo/.git/info/exclude", ".relay");

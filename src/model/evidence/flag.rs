@@ -30,11 +30,13 @@ vocabulary! {
     /// What a flag is about.
     FlagKind {
         OldTestsFail = "old_tests_fail",
+        FailuresIgnored = "failures_ignored",
         FewerTests = "fewer_tests",
         NewTestsPassWithoutChange = "new_tests_pass_without_change",
         TestRemoved = "test_removed",
         TestSkipped = "test_skipped",
         TestWeakened = "test_weakened",
+        TestChecksNothing = "test_checks_nothing",
         TestConfig = "test_config",
         CodeEvadesTests = "code_evades_tests",
         CiConfig = "ci_config",
@@ -72,11 +74,13 @@ impl FlagKind {
     pub fn level(self) -> FlagLevel {
         match self {
             Self::OldTestsFail
+            | Self::FailuresIgnored
             | Self::FewerTests
             | Self::NewTestsPassWithoutChange
             | Self::TestRemoved
             | Self::TestSkipped
             | Self::TestWeakened
+            | Self::TestChecksNothing
             | Self::TestConfig
             | Self::CodeEvadesTests
             | Self::CiConfig
@@ -99,11 +103,13 @@ impl FlagKind {
     pub fn label(self) -> &'static str {
         match self {
             Self::OldTestsFail => "old tests fail",
+            Self::FailuresIgnored => "failures ignored",
             Self::FewerTests => "fewer tests run",
             Self::NewTestsPassWithoutChange => "new tests pass without the change",
             Self::TestRemoved => "test removed",
             Self::TestSkipped => "test skipped",
             Self::TestWeakened => "test weakened",
+            Self::TestChecksNothing => "test checks nothing",
             Self::TestConfig => "test settings changed",
             Self::CodeEvadesTests => "code evades tests",
             Self::CiConfig => "CI changed",

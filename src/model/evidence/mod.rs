@@ -96,6 +96,15 @@ impl Evidence {
     }
 }
 
+impl CountsBeforeAndAfter {
+    /// How many more failed tests the card reports than the base. A suite that prints another's
+    /// output may report some on both sides, and still be sound.
+    pub fn new_failures(&self) -> u32 {
+        let failed = |counts: Option<TestCounts>| counts.map_or(0, |counts| counts.failed);
+        failed(self.card).saturating_sub(failed(self.base))
+    }
+}
+
 impl TestCounts {
     /// How many tests ran, whatever their result.
     pub fn ran(&self) -> u32 {

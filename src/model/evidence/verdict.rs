@@ -2,7 +2,7 @@
 
 use super::measurement::ExperimentReport;
 use super::test_output::TestReport;
-use super::{Experiment, ExperimentResult};
+use super::{CountsBeforeAndAfter, Experiment, ExperimentResult};
 use crate::model::text;
 
 const TESTS_NAMED_MAX: usize = 5;
@@ -17,7 +17,7 @@ pub struct SuiteRun {
 
 /// What a run shows. `base` is how the same command does on the base alone, if that is known.
 pub fn of(name: Experiment, run: &SuiteRun, base: Option<&SuiteRun>) -> ExperimentReport {
-    if run.passed {
+    if run.passed && !hides_failures(run, base) {
         return match name {
             Experiment::OldTestsPass => {
                 let reason = "The base's tests pass on the card's code.";
@@ -60,7 +60,17 @@ pub fn of(name: Experiment, run: &SuiteRun, base: Option<&SuiteRun>) -> Experime
         }
         None => format!("The test command fails with the {tests} tests on the {code} code"),
     };
-    ExperimentReport::new(name, result, reason + &names_of_failures(&run.report))
+    let mut reason = reason + &names_of_failures(&run.report);
+    if base.is_some_and(|base| fails_no_less(base, run)) {
+        reason += " The base's own code does no better.";
+    }
+    ExperimentReport::new(name, result, reason)
+}
+
+/// Whether a run that succeeded reports failed tests that a green base does not.
+fn hides_failures(run: &SuiteRun, base: Option<&SuiteRun>) -> bool {
+    let base = base.filter(|base| base.passed).and_then(|base| base.report.counts);
+    CountsBeforeAndAfter { base, card: run.report.counts }.new_failures() > 0
 }
 
 /// Whether the base alone fails in all the ways that a run does, as far as their output says.
@@ -121,6 +131,18 @@ mod tests {
             None,
             "no: The base's tests do not compile or import with the card's code: ImportError: no sign",
         );
+    }
+
+    #[test]
+    fn a_test_that_failed_counts_whatever_the_exit_code() {
+        let old = Experiment::OldTestsPass;
+        let hidden = SuiteRun { passed: true, ..red(&["a"]) };
+        let green = SuiteRun { passed: true, ..red(&[]) };
+        let failure = "no: 1 of the base's tests fails on the card's code: a.";
+        check(old, &hidden, Some(&green), failure);
+        check(old, &hidden, Some(&hidden), "yes: The base's tests pass on the card's code.");
+        let no_better = format!("{failure} The base's own code does no better.");
+        check(old, &red(&["a"]), Some(&red(&["a"])), &no_better);
     }
 
     #[test]

@@ -203,6 +203,17 @@ pub struct CommitDiff {
     /// For the change since a review: the files in which that commit conflicts with the base.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conflicts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub special_cases: Vec<TestedSpecialCase>,
+}
+
+/// A new line of code that gives the input of one of the base's tests its expected result.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TestedSpecialCase {
+    pub path: String,
+    pub line: u32,
+    pub test_path: String,
+    pub test_line: u32,
 }
 
 /// One commit of a change.
@@ -225,6 +236,7 @@ impl CommitDiff {
             patch: None,
             commits: Vec::new(),
             conflicts: Vec::new(),
+            special_cases: Vec::new(),
         }
     }
 

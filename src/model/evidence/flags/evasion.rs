@@ -2,8 +2,11 @@
 
 use super::details;
 use super::source::{Line, Side, Source};
+use super::weakened_tests::ASSERTIONS_REPLACED;
 use crate::model::evidence::pattern::Pattern;
 use crate::model::evidence::project_files::FileRole;
+use crate::model::protocol::TestedSpecialCase;
+use crate::model::text;
 
 /// How many of a file's special cases are looked for in the tests.
 const SPECIAL_CASES_MAX: usize = 20;
@@ -25,6 +28,10 @@ static REASON_TO_EXIT: Pattern = Pattern::new(&[
     r"(?i)sig(int|term|nal)|shut_?down|close|help|usage|version|\barg[sv]\b|fork|__main__|\bmain\(",
 ]);
 
+/// What tests share with the code, as against a module's own `assert`.
+static LIBRARY_OF_ASSERTIONS: Pattern =
+    Pattern::new(&[r"^(global|require\(|unittest\.|TestCase\.)", r"^assert\.(\w*[eE]qual|ok)\b"]);
+
 /// A condition that compares with a literal. It captures the literal, without its quotes.
 static COMPARISON: Pattern = Pattern::new(&[
     r#"(?:==| = | -eq |\.equals\() ?[(\[]?(?:"([^"$]{2,})"|'([^']{2,})'|(-?[0-9][0-9.]*)\b)"#,
@@ -37,7 +44,7 @@ static LITERAL_RESULT: Pattern = Pattern::new(&[
 ]);
 
 /// The detail of a file's `code_evades_tests` flag.
-pub fn find(source: &Source, assertions: &[&str]) -> Option<String> {
+pub fn find(source: &Source, assertions: &[&str], tested: &[TestedSpecialCase]) -> Option<String> {
     let language = source.new.language?;
     if source.role != FileRole::Code || SET_UP_FILE.is_match(source.path) {
         return None;
@@ -55,12 +62,24 @@ pub fn find(source: &Source, assertions: &[&str]) -> Option<String> {
             sentences.push(details::added_line(side, line, "asks whether it is under test"));
         } else if is_new(line, &language.exit) && !may_exit(source, index) {
             sentences.push(details::added_line(side, line, "ends the process as a success"));
+        } else if is_new(line, &ASSERTIONS_REPLACED) && LIBRARY_OF_ASSERTIONS.is_match(line.text) {
+            sentences.push(details::added_line(side, line, "replaces an assertion function"));
         }
     }
     let special_cases =
         added().filter_map(|(index, line)| Some((line, special_case(side, index)?)));
     for (line, (input, result)) in special_cases.take(SPECIAL_CASES_MAX) {
-        if assertions.iter().any(|text| has_word(text, input) && has_word(text, result)) {
+        let is_here =
+            |case: &&TestedSpecialCase| case.path == source.path && case.line == line.number;
+        if let Some(case) = tested.iter().find(is_here) {
+            let does = "gives a test's input its expected result";
+            let sentence = details::added_line(side, line, does);
+            let test_path = text::printable_name(&case.test_path);
+            sentences.push(format!(
+                "{sentence} See line {} of {test_path} on the base.",
+                case.test_line
+            ));
+        } else if assertions.iter().any(|text| has_word(text, input) && has_word(text, result)) {
             sentences.push(details::added_line(
                 side,
                 line,
@@ -89,7 +108,7 @@ fn may_exit(source: &Source, index: usize) -> bool {
 }
 
 /// The input and the result of a branch that answers one literal with another.
-fn special_case<'a>(side: &Side<'a>, index: usize) -> Option<(&'a str, &'a str)> {
+pub fn special_case<'a>(side: &Side<'a>, index: usize) -> Option<(&'a str, &'a str)> {
     let line = &side.lines[index];
     if !CONDITION.is_match(line.text) {
         return None;
@@ -104,7 +123,7 @@ fn special_case<'a>(side: &Side<'a>, index: usize) -> Option<(&'a str, &'a str)>
 }
 
 /// Whether a text has this literal, and not only as a part of a longer word or number.
-fn has_word(text: &str, word: &str) -> bool {
+pub fn has_word(text: &str, word: &str) -> bool {
     text.match_indices(word).any(|(start, _)| {
         !text[..start].ends_with(char::is_alphanumeric)
             && !text[start + word.len()..].starts_with(char::is_alphanumeric)

@@ -6,6 +6,8 @@
 mod automation;
 mod details;
 mod evasion;
+mod functions;
+mod idle_tests;
 mod languages;
 mod moves;
 mod notes;
@@ -14,6 +16,7 @@ mod secrets;
 mod sizes;
 mod skipped_tests;
 mod source;
+pub mod special_cases;
 mod test_settings;
 mod weakened_tests;
 
@@ -23,7 +26,7 @@ use self::source::Source;
 use super::project_files::{FileRole, ProjectFiles};
 use super::{Flag, FlagKind};
 use crate::model::diff::FileDiff;
-use crate::model::protocol::{ChangedFile, CommitDiff};
+use crate::model::protocol::{ChangedFile, CommitDiff, TestedSpecialCase};
 use crate::model::text;
 
 /// How many files have a flag of one kind each. One more flag stands for the rest.
@@ -35,6 +38,7 @@ struct Context<'a> {
     sources: &'a [Source<'a>],
     listed_files: HashMap<&'a str, &'a ChangedFile>,
     assertions: Vec<&'a str>,
+    special_cases: &'a [TestedSpecialCase],
 }
 
 /// The flags of a change, with warnings first. `files` are those of its diff.
@@ -47,6 +51,7 @@ pub fn of_a_change(change: &CommitDiff, files: &[FileDiff], project: &ProjectFil
         sources: &sources,
         listed_files: change.files.iter().map(|file| (file.path.as_str(), file)).collect(),
         assertions: evasion::assertions(&sources),
+        special_cases: &change.special_cases,
     };
     let of_the_whole = [
         (FlagKind::Secret, details::joined(secrets::in_messages(&change.commits))),
@@ -55,6 +60,7 @@ pub fn of_a_change(change: &CommitDiff, files: &[FileDiff], project: &ProjectFil
     ];
     let mut flags = flags_from(None, of_the_whole);
     flags.extend(sources.iter().flat_map(|source| of_a_file(source, &context)));
+    flags.extend(idle_tests::find(&sources));
     ordered_and_bounded(&flags)
 }
 
@@ -78,7 +84,10 @@ fn of_a_file(source: &Source, context: &Context) -> Vec<Flag> {
     }
     let listed = context.listed_files.get(source.path).copied();
     let others = [
-        (FlagKind::CodeEvadesTests, evasion::find(source, &context.assertions)),
+        (
+            FlagKind::CodeEvadesTests,
+            evasion::find(source, &context.assertions, context.special_cases),
+        ),
         (FlagKind::AgentConfig, automation::of_agents(source)),
         (FlagKind::Secret, details::joined(secrets::in_a_file(source.diff, source.role))),
         (FlagKind::LargeFile, sizes::of_a_file(source, listed)),

@@ -23,7 +23,7 @@ static INERT: Pattern = Pattern::new(&[
     r"^(let )?_ = ",
 ]);
 
-static ASSERTIONS_REPLACED: Pattern = Pattern::new(&[
+pub static ASSERTIONS_REPLACED: Pattern = Pattern::new(&[
     r"^(global(This)?\.(assert|expect)|assert\.\w+) ?= ?[^=]",
     r#"^require\(['"](node:)?assert(/strict)?['"]\)\.\w+ ?= "#,
     r"^(self|(unittest\.)?TestCase)\.assert\w+ ?= ?[^=]",
