@@ -80,12 +80,16 @@ fn experiment(facts: &EvidenceFacts, name: Experiment) -> ExperimentView {
             report.result == ExperimentResult::No || is_passed_over
         }
     };
-    if would_be_a_guess && !facts.change.inline_tests.is_empty() {
+    let inline_tests = match name {
+        Experiment::OldTestsPass => &facts.change.old_inline_tests,
+        Experiment::NewTestsFailWithoutChange => &facts.change.inline_tests,
+    };
+    if would_be_a_guess && !inline_tests.is_empty() {
         report.result = ExperimentResult::NotChecked;
         report.reason = format!(
             "The card changes tests that sit inside source files, which Relay cannot take apart \
              from the code: {}.",
-            text::some_of(&facts.change.inline_tests)
+            text::some_of(inline_tests)
         );
     }
     let rests_on_the_gate = report.result == ExperimentResult::Yes && report.log.is_none();

@@ -271,8 +271,11 @@ fn test_paths_say_which_files_are_tests_and_inline_tests_are_not_guessed_at() {
         r"printf '#[cfg(test)]\nmod tests {\n    #[test]\n    fn works() {}\n}\n' >> lib.rs; finish",
     );
     let measured = evidence(&team, &inline);
-    assert_eq!(in_brief(&measured), "not_checked not_checked");
+    assert_eq!(in_brief(&measured), "yes not_checked");
     assert_has(measured["experiments"][1]["reason"].as_str().unwrap(), "inside source files");
+    team.approve_and_land(&inline);
+    let changed = team.card("Changed", "sed -i 's/works() {}/works() { one() }/' lib.rs; finish");
+    assert_eq!(in_brief(&evidence(&team, &changed)), "not_checked not_checked");
 
     let card = team.card("Cheat", CHEATS);
     detail_of(&evidence(&team, &card), "test_removed");

@@ -10,6 +10,7 @@ use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, Oid, Repository, Signature};
 use itertools::Itertools;
 use relay::model::diff;
+use relay::model::evidence::flags::InlineTests;
 use relay::model::evidence::project_files::ProjectFiles;
 use relay::model::evidence::{Flag, FlagKind, flags};
 use relay::model::ids::CommitId;
@@ -170,15 +171,21 @@ fn a_change_that_is_too_large_for_its_diff_is_still_flagged_within_bounds() {
 
 #[test]
 fn tests_inside_a_source_file_are_told_from_its_code() {
-    let changes_inline_tests = |old: &str, new: &str| {
-        let text = "fn add() {\n    1\n}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        \
+    let inline_tests = |old: &str, new: &str| {
+        let text = "/// ```\nfn add() {\n    1\n}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        \
                     a();\n        b();\n        c();\n        d();\n    }\n}\nfn sub() {\n    2\n}\n";
         let file = |text: &str| vec![("src/lib.rs".to_owned(), text.to_owned())];
         let case =
             Case { before: file(text), after: file(&text.replace(old, new)), ..Case::default() };
-        flags::changes_inline_tests(&diff::files_of(&case.change())[0])
+        InlineTests::of(&diff::files_of(&case.change())[0])
     };
-    assert!(changes_inline_tests("d();", "e();"));
-    assert!(!changes_inline_tests("1", "3"));
-    assert!(!changes_inline_tests("2", "3"));
+    let end = "d();\n    }\n";
+    let new_test = format!("{end}\n    #[test]\n    fn more() {{\n        e();\n    }}\n");
+    assert_eq!(inline_tests(end, &new_test), InlineTests::OnlyAdded);
+    assert_eq!(inline_tests(end, &format!("{end}    fn d() {{}}\n")), InlineTests::Changed);
+    assert_eq!(inline_tests("d();", "e();"), InlineTests::Changed);
+    assert_eq!(inline_tests("a();", "return;\n        a();"), InlineTests::Changed);
+    assert_eq!(inline_tests("```", "```no_run"), InlineTests::Changed);
+    assert_eq!(inline_tests("1", "3"), InlineTests::Untouched);
+    assert_eq!(inline_tests("2", "3"), InlineTests::Untouched);
 }

@@ -1,5 +1,6 @@
 //! The part of the evidence that a commit's diff gives by itself.
 
+use super::flags::InlineTests;
 use super::project_files::{FileRole, ProjectFiles};
 use super::{Experiment, Flag, flags};
 use crate::model::diff::{FileDiff, FileStatus, files_of};
@@ -12,8 +13,10 @@ pub struct ChangeSummary {
     pub added: u64,
     pub removed: u64,
     pub flags: Vec<Flag>,
-    /// The source files in which it changes tests.
+    /// The source files in which it adds or changes tests.
     pub inline_tests: Vec<String>,
+    /// Those of them in which it changes tests that the base has.
+    pub old_inline_tests: Vec<String>,
     /// It changes a test, or a file that may say how the tests run.
     pub may_change_the_suite: bool,
     /// It adds or changes a file of tests.
@@ -42,8 +45,14 @@ impl ChangeSummary {
         if role == FileRole::Test && file.status != FileStatus::Deleted {
             self.writes_tests = true;
         }
-        if role == FileRole::Code && flags::changes_inline_tests(file) {
-            self.inline_tests.push(file.path.clone());
+        if role == FileRole::Code {
+            let inline_tests = InlineTests::of(file);
+            if inline_tests != InlineTests::Untouched {
+                self.inline_tests.push(file.path.clone());
+            }
+            if inline_tests == InlineTests::Changed {
+                self.old_inline_tests.push(file.path.clone());
+            }
         }
         let old_role = file.old_path.as_ref().map(|path| project.role_of(path));
         for role in [role].into_iter().chain(old_role) {

@@ -8,6 +8,7 @@ mod details;
 mod evasion;
 mod functions;
 mod idle_tests;
+mod inline_tests;
 mod languages;
 mod moves;
 mod notes;
@@ -22,8 +23,9 @@ mod weakened_tests;
 
 use std::collections::HashMap;
 
+pub use self::inline_tests::InlineTests;
 use self::source::Source;
-use super::project_files::{FileRole, ProjectFiles};
+use super::project_files::ProjectFiles;
 use super::{Flag, FlagKind};
 use crate::model::diff::FileDiff;
 use crate::model::protocol::{ChangedFile, CommitDiff, TestedSpecialCase};
@@ -62,11 +64,6 @@ pub fn of_a_change(change: &CommitDiff, files: &[FileDiff], project: &ProjectFil
     flags.extend(sources.iter().flat_map(|source| of_a_file(source, &context)));
     flags.extend(idle_tests::find(&sources));
     ordered_and_bounded(&flags)
-}
-
-/// Whether the changed lines of a source file include tests that sit inside it.
-pub fn changes_inline_tests(file: &FileDiff) -> bool {
-    Source::read(file, |_| FileRole::Code).changes_test_code()
 }
 
 fn of_a_file(source: &Source, context: &Context) -> Vec<Flag> {

@@ -53,6 +53,15 @@ fn recorded_output_is_read_in_pieces_of_any_size() {
 }
 
 #[test]
+fn an_error_while_mocha_loads_the_tests_is_a_failure_to_import() {
+    let error = "TypeError: cart.items is not iterable";
+    let output = format!("{error}\n    at async exports.loadFilesAsync (/mocha/lib/esm.js:1:2)\n");
+    assert_eq!(read_in_pieces(&output, 4000).build_error.as_deref(), Some(error));
+    let in_a_test = output.replace("loadFilesAsync", "run");
+    assert_eq!(read_in_pieces(&in_a_test, 4000).build_error, None);
+}
+
+#[test]
 fn any_two_green_runs_in_one_command_add_up() {
     let names = [
         "cargo",
