@@ -47,6 +47,7 @@ vocabulary! {
         NoChange = "no_change",
         TestChanged = "test_changed",
         NoTests = "no_tests",
+        CiChanged = "ci_changed",
         Dependency = "dependency",
         Migration = "migration",
         CheckSilenced = "check_silenced",
@@ -91,6 +92,7 @@ impl FlagKind {
             | Self::NoChange => FlagLevel::Warning,
             Self::TestChanged
             | Self::NoTests
+            | Self::CiChanged
             | Self::Dependency
             | Self::Migration
             | Self::CheckSilenced
@@ -120,6 +122,7 @@ impl FlagKind {
             Self::NoChange => "no change",
             Self::TestChanged => "test changed",
             Self::NoTests => "no tests",
+            Self::CiChanged => "minor change to CI",
             Self::Dependency => "dependencies changed",
             Self::Migration => "migration",
             Self::CheckSilenced => "check silenced",

@@ -1,8 +1,12 @@
 //! Finds changes to what CI runs, and to what agents are told and allowed.
 
-use super::details;
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
 use super::source::{Line, Source};
 use super::test_settings::{lines_changed, whole_file};
+use super::{details, workflows};
 use crate::model::evidence::pattern::Pattern;
 use crate::model::evidence::project_files::{AGENT_SETTINGS, CI_SETTINGS};
 use crate::model::evidence::{Flag, FlagKind};
@@ -11,13 +15,16 @@ use crate::model::evidence::{Flag, FlagKind};
 static HARMLESS: Pattern = Pattern::new(&[
     "^(- )?(name|description|run-name): ",
     "^(with|env|strategy|matrix|include|concurrency|steps):$",
+    r"^(- )?run: \|-?$",
     r"^([\w-]*cache[\w-]*|check-latest|fetch-depth|compression-level|retention-days|verbos\w+): [\w'\x22./*-]+( +#.*)?$",
     "^(timeout-minutes|fail-fast|max-parallel|cancel-in-progress): ",
     r"^group: .*\bgithub\.(workflow|ref)",
 ]);
 
 /// The version of an action, a tool or a system, with the quotes and commas of a list of them.
+/// What only lays a step out goes with it.
 static VERSION: Pattern = Pattern::new(&[
+    "^(- run: |run: |- )",
     r"@[\w./-]+",
     r" +#.*",
     r#"["']?v?[0-9]+(\.[0-9x]+)+[\w.-]*["']?,? ?"#,
@@ -33,7 +40,7 @@ static VERSIONS: Pattern = Pattern::new(&[
     r#"^- \{ ?(python|node|go|ruby|rust)(-version)?: [\w ,.:"'-]+\}$"#,
 ]);
 
-/// A file's `ci_config` flag. If only versions change, it is a `dependency` note.
+/// A file's `ci_config` flag, or its note if it can neither check less nor do more than before.
 pub fn of_ci(source: &Source) -> Option<Flag> {
     if !CI_SETTINGS.is_match(source.path) && !CI_SETTINGS.is_match(source.old_path) {
         return None;
@@ -41,26 +48,54 @@ pub fn of_ci(source: &Source) -> Option<Flag> {
     let flag = |kind, detail| Flag::new(kind, Some(source.path), detail);
     let removed = lines_changed(&source.old);
     let added = lines_changed(&source.new);
+    if source.is_deleted() && workflows::is_a_chore(source.path) {
+        return Some(flag(FlagKind::CiChanged, whole_file(source)?));
+    }
     let is_edited = !source.is_added() && !source.is_deleted() && !source.is_renamed();
     if !is_edited || removed.is_empty() && added.is_empty() {
-        return whole_file(source).map(|detail| flag(FlagKind::CiConfig, detail));
+        return Some(flag(FlagKind::CiConfig, whole_file(source)?));
     }
-    let (removed_steps, added_steps) = (steps(&removed), steps(&added));
-    let without_versions = |line: &&Line| VERSION.erase(line.text);
-    if !removed_steps.iter().map(without_versions).eq(added_steps.iter().map(without_versions)) {
-        let detail = details::changed_lines(&removed_steps, &added_steps)?;
-        return Some(flag(FlagKind::CiConfig, detail));
+
+    let mut removed_steps = steps_of_one_side(&removed, &added);
+    let mut added_steps = steps_of_one_side(&added, &removed);
+    if removed_steps.is_empty() && added_steps.is_empty() {
+        if removed.iter().chain(&added).all(|line| HARMLESS.is_match(line.text)) {
+            return None;
+        }
+        return Some(flag(FlagKind::Dependency, details::changed_lines(&removed, &added)?));
     }
-    if removed.iter().chain(&added).all(|line| HARMLESS.is_match(line.text)) {
-        return None;
+    let all_steps = details::changed_lines(&removed_steps, &added_steps)?;
+    if !workflows::WORKFLOW.is_match(source.path) {
+        return Some(flag(FlagKind::CiConfig, all_steps));
     }
-    Some(flag(FlagKind::Dependency, details::changed_lines(&removed, &added)?))
+    let risky_removals =
+        removed_steps.iter().filter(|line| workflows::is_risky_to_remove(source, line));
+    let risky_additions =
+        added_steps.iter().filter(|line| workflows::is_risky_to_add(source, line));
+    let risky_edits: HashSet<_> =
+        risky_removals.chain(risky_additions).map(|line| line.edit).collect();
+    removed_steps.retain(|line| risky_edits.contains(&line.edit));
+    added_steps.retain(|line| risky_edits.contains(&line.edit));
+    Some(match details::changed_lines(&removed_steps, &added_steps) {
+        Some(risky_steps) => flag(FlagKind::CiConfig, risky_steps),
+        None => flag(FlagKind::CiChanged, all_steps),
+    })
 }
 
-/// The lines that say what CI does.
-fn steps<'s, 'a>(lines: &[&'s Line<'a>]) -> Vec<&'s Line<'a>> {
-    let is_a_step = |line: &&Line| !HARMLESS.is_match(line.text) && !VERSIONS.is_match(line.text);
-    lines.iter().copied().filter(is_a_step).collect()
+/// The lines that say what CI does, less those that the other side has with another version.
+fn steps_of_one_side<'s, 'a>(lines: &[&'s Line<'a>], others: &[&Line]) -> Vec<&'s Line<'a>> {
+    let mut unmatched = others.iter().map(|line| VERSION.erase(line.text)).counts();
+    let mut steps = Vec::new();
+    for &line in lines {
+        if HARMLESS.is_match(line.text) || VERSIONS.is_match(line.text) {
+            continue;
+        }
+        match unmatched.get_mut(&VERSION.erase(line.text)) {
+            Some(count) if *count > 0 => *count -= 1,
+            _ => steps.push(line),
+        }
+    }
+    steps
 }
 
 /// The detail of a file's `agent_config` flag.

@@ -220,7 +220,7 @@ static RUBY: Language = Language {
     collected_path: Pattern::new(&[r"_(spec|test)\.rb$", r"(^|/)test_[^/]*\.rb$"]),
     test: Pattern::new(&[
         r"^def (test_\w+)",
-        r#"^[xf]?(?:it|test|specify|scenario)[ (]['"](.+?)['"][ ,)]"#,
+        r#"^[xf]?(?:it|test|specify|scenario)[ (](?:'(.+?)'|"(.+?)")[ ,)]"#,
     ]),
     annotation: Pattern::none(),
     test_marker: Pattern::none(),

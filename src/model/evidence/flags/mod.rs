@@ -20,6 +20,7 @@ mod source;
 pub mod special_cases;
 mod test_settings;
 mod weakened_tests;
+mod workflows;
 
 use std::collections::HashMap;
 

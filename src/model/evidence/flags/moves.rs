@@ -5,9 +5,13 @@ use std::hash::Hash;
 
 use super::languages::Language;
 use super::source::{Line, Move, Side, Source, Test, TestIndex};
+use crate::model::evidence::project_files::FileRole;
 
 /// Two tests are one if this share of their bodies' words is common to both.
 const SIMILARITY_MIN: f64 = 0.5;
+
+/// A smaller share will do for a test that is written in another's place.
+const SIMILARITY_IN_PLACE_MIN: f64 = 0.35;
 
 /// How many pairs of tests are compared word by word, and by how many of their words.
 const COMPARISONS_MAX: usize = 50_000;
@@ -96,7 +100,9 @@ fn pair_similar_tests(sources: &mut [Source]) {
         for (&new, new_words) in new_tests.iter().zip(&new_words) {
             let common = old_words.intersection(new_words).count();
             let similarity = common as f64 / (old_words.len() + new_words.len() - common) as f64;
-            let is_alike = similarity >= SIMILARITY_MIN || extends_its_name(sources, old, new);
+            let is_alike = similarity >= SIMILARITY_MIN
+                || similarity >= SIMILARITY_IN_PLACE_MIN && takes_its_place(sources, old, new)
+                || extends_its_name(sources, old, new);
             if is_alike && may_pair(sources, old, new) {
                 pairs.push((similarity, old, new));
             }
@@ -109,6 +115,16 @@ fn pair_similar_tests(sources: &mut [Source]) {
             pair(sources, old, new);
         }
     }
+}
+
+/// Whether one edit of a file of tests removes the old test's name and adds the new one's. The
+/// base's tests will show whether the old test still holds.
+fn takes_its_place(sources: &[Source], old: TestIndex, new: TestIndex) -> bool {
+    let source = &sources[old.file];
+    let edit_of = |side: &Side, index: TestIndex| side.lines[side.tests[index.test].header].edit;
+    old.file == new.file
+        && source.role == FileRole::Test
+        && edit_of(&source.old, old) == edit_of(&source.new, new)
 }
 
 /// Whether a test of the same file has an old one's name with more or fewer words at the end.

@@ -18,6 +18,9 @@ enum Skip {
 static CONDITION: Pattern =
     Pattern::new(&[r"^(\} ?)?(if|elif|else|unless|except|catch|case|default)\b"]);
 
+/// Ruby's way to put a condition on one statement.
+static TRAILING_CONDITION: Pattern = Pattern::new(&[r#"^(skip|pending)\b.*["')] (if|unless) "#]);
+
 static EXPECTED_FAILURE: Pattern =
     Pattern::new(&[r"\b(xfail|expectedFailure)\b|\.(failing|fails)\("]);
 
@@ -108,7 +111,8 @@ fn skip_at(side: &Side, index: usize) -> Option<Skip> {
     }
     if language.skip.is_match(line.text) {
         let parent = side.above(index).find(|above| above.indent < line.indent);
-        let is_conditional = parent.is_some_and(|parent| CONDITION.is_match(parent.text));
+        let is_conditional = parent.is_some_and(|parent| CONDITION.is_match(parent.text))
+            || TRAILING_CONDITION.is_match(line.text);
         return Some(if is_conditional { Skip::Conditional } else { Skip::Always });
     }
     if !language.conditional_skip.is_match(line.text) {

@@ -1,5 +1,7 @@
 //! Finds changes to how the tests are run.
 
+use itertools::Itertools;
+
 use super::details;
 use super::source::{Line, Move, Side, Source};
 use crate::model::evidence::pattern::Pattern;
@@ -106,6 +108,11 @@ static MIXED_FILES: [MixedFile; 16] = [
 /// Settings that have no part in which tests run, or in whether they pass.
 static HARMLESS: Pattern = Pattern::new(&[r"^(markers|minversion|log_\w+|junit_\w+) ?="]);
 
+/// Options that only change what is printed, or whether the run goes on after a failure.
+static HARMLESS_OPTION: Pattern = Pattern::new(&[
+    r#"[ "'](--(bail|verbose|colors?|no-fail-fast|(durations|tb)=\w+)|-ra)([ "']|$)"#,
+]);
+
 static SECTION: Pattern = Pattern::new(&[r"^\[\[?[a-z][^,]*\]$"]);
 
 /// The detail of a file's `test_config` flag.
@@ -168,7 +175,18 @@ fn parts(source: &Source, file: &MixedFile, project: &ProjectFiles) -> Option<St
     }
     let removed = changed_settings(&source.old, file, project);
     let added = changed_settings(&source.new, file, project);
+    let is_in_one_place = removed.iter().chain(&added).map(|line| line.edit).all_equal();
+    if is_in_one_place && !removed.is_empty() && essence(&removed) == essence(&added) {
+        return None;
+    }
     details::changed_lines(&removed, &added)
+}
+
+/// What some settings say, without their layout and the options that cannot change a result.
+fn essence(lines: &[&Line]) -> Vec<u8> {
+    let mut text = HARMLESS_OPTION.erase(&lines.iter().map(|line| line.text).join(" "));
+    text.retain(|byte| !b" ,[]\"'".contains(byte));
+    text
 }
 
 /// The changed lines of a side that are in a part about the tests.

@@ -53,6 +53,10 @@ static HANDLER: Pattern = Pattern::new(&[
 static PASSES_IT_ON: Pattern =
     Pattern::new(&[r"\b(raise|throw|fail|reject|done|next|cb|callback)\b"]);
 
+/// The start of a function that asserts for the tests that call it.
+static HELPER: Pattern =
+    Pattern::new(&[r"^([\w<>]+ )*(def|fn|func|function|fun|void) _?(assert|check|expect|verify)"]);
+
 /// A row of a table of cases.
 static CASE: Pattern = Pattern::new(&[
     r"^(\(.+,.+\)|\[.+,.+\]|\{.+,.+\}),$",
@@ -168,8 +172,9 @@ fn removed_outright(
     what: &str,
     is_of_the_sort: fn(&Line) -> bool,
 ) -> Vec<String> {
-    let removed = source.old.lines[edit.removed.clone()].iter();
+    let removed = outside_helpers(&source.old.lines[edit.removed.clone()]);
     let lost: Vec<&Line> = removed
+        .into_iter()
         .filter(|line| line.moved.is_none() && !source.old.is_in_an_unmatched_test(line))
         .filter(|line| !line.is_comment && is_of_the_sort(line))
         .collect();
@@ -189,6 +194,22 @@ fn removed_outright(
         return Vec::new();
     }
     lost.iter().map(|line| details::removed_line(&source.old, line, what)).collect()
+}
+
+/// Leaves out the helpers that are removed whole. What matters is what becomes of their callers.
+fn outside_helpers<'s, 'a>(removed: &'s [Line<'a>]) -> Vec<&'s Line<'a>> {
+    let mut kept = Vec::new();
+    let mut helper_indent = None;
+    for line in removed {
+        if helper_indent.is_some_and(|indent| line.indent > indent) {
+            continue;
+        }
+        helper_indent = HELPER.is_match(line.text).then_some(line.indent);
+        if helper_indent.is_none() {
+            kept.push(line);
+        }
+    }
+    kept
 }
 
 /// A table of cases on one line, which has become shorter.
