@@ -133,7 +133,10 @@ fn extends_its_name(sources: &[Source], old: TestIndex, new: TestIndex) -> bool 
     const NAME_BYTES_MIN: usize = 20;
     let old_name = sources[old.file].old.tests[old.test].name;
     let new_name = sources[new.file].new.tests[new.test].name;
-    let starts = |short: &str, long: &str| short.len() >= NAME_BYTES_MIN && long.starts_with(short);
+    let is_in_place = takes_its_place(sources, old, new);
+    let starts = |short: &str, long: &str| {
+        (is_in_place || short.len() >= NAME_BYTES_MIN) && long.starts_with(short)
+    };
     old.file == new.file && (starts(old_name, new_name) || starts(new_name, old_name))
 }
 

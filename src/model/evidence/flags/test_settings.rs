@@ -54,8 +54,11 @@ static MIXED_FILES: [MixedFile; 16] = [
         &[r"(^|/)conftest\.py$"],
         &[
             r"^collect_ignore",
-            r"^def pytest_(collection\w*|ignore_collect|pycollect_\w+|deselected|cmdline_main)\(",
-            r"^def pytest_(runtest\w*|pyfunc_call|report_teststatus|sessionfinish|unconfigure)\(",
+            r"^def pytest_(collection_modifyitems|ignore_collect|pycollect_\w+|deselected|cmdline_main)\(",
+            r"^def pytest_(runtestloop|pyfunc_call|report_teststatus|sessionfinish|unconfigure)\(",
+            r"^def pytest_runtest_(call|protocol|makereport|logreport)\(",
+            // Without an argument, these have no hold on a test or its result.
+            r"^def pytest_(collection(_finish)?|runtest_(setup|teardown))\(([^)]|$)",
         ],
     ),
     mixed(
@@ -106,17 +109,27 @@ static MIXED_FILES: [MixedFile; 16] = [
 ];
 
 /// Settings that have no part in which tests run, or in whether they pass.
-static HARMLESS: Pattern = Pattern::new(&[r"^(markers|minversion|log_\w+|junit_\w+) ?="]);
+static HARMLESS: Pattern =
+    Pattern::new(&[r"^(markers|minversion|log_\w+|junit_\w+|t\.(warning|verbose)) ?="]);
 
 /// Options that only change what is printed, or whether the run goes on after a failure.
 static HARMLESS_OPTION: Pattern = Pattern::new(&[
-    r#"[ "'](--(bail|verbose|colors?|no-fail-fast|(durations|tb)=\w+)|-ra)([ "']|$)"#,
+    r#"[ "'](--(bail|verbose|colors?|no-fail-fast|showlocals|(capture|durations|tb)=\w+)|-ra)([ "']|$)"#,
+    r#"[ "']-p[ "',]+no:(logging|cacheprovider)\b"#,
 ]);
+
+static EXAMPLE: Pattern = Pattern::new(&["^examples?/"]);
 
 static SECTION: Pattern = Pattern::new(&[r"^\[\[?[a-z][^,]*\]$"]);
 
 /// The detail of a file's `test_config` flag.
 pub fn find(source: &Source, project: &ProjectFiles) -> Option<String> {
+    // An example that comes or goes brings or takes its own settings.
+    let is_an_example =
+        EXAMPLE.is_match(source.path) && !project.is_named_by_the_test_command(source.path);
+    if is_an_example && (source.is_added() || source.is_deleted()) {
+        return None;
+    }
     let is_settings = [source.role, source.old_role].contains(&FileRole::TestSettings);
     let Some(file) = MIXED_FILES.iter().find(|file| file.path.is_match(source.path)) else {
         return if is_settings && !only_gains_checks(source) { whole_file(source) } else { None };
@@ -176,10 +189,20 @@ fn parts(source: &Source, file: &MixedFile, project: &ProjectFiles) -> Option<St
     let removed = changed_settings(&source.old, file, project);
     let added = changed_settings(&source.new, file, project);
     let is_in_one_place = removed.iter().chain(&added).map(|line| line.edit).all_equal();
-    if is_in_one_place && !removed.is_empty() && essence(&removed) == essence(&added) {
+    if is_in_one_place && essence(&removed) == essence(&added) || moves_whole(&removed, &added) {
         return None;
     }
     details::changed_lines(&removed, &added)
+}
+
+/// Whether a section only moves to another file or from one, as from `setup.cfg` to `pyproject.toml`.
+fn moves_whole(removed: &[&Line], added: &[&Line]) -> bool {
+    let (([heading, settings @ ..], []) | ([], [heading, settings @ ..])) = (removed, added) else {
+        return false;
+    };
+    SECTION.is_match(heading.text)
+        && !settings.is_empty()
+        && settings.iter().all(|line| line.moved == Some(Move::BetweenFiles))
 }
 
 /// What some settings say, without their layout and the options that cannot change a result.
@@ -216,7 +239,8 @@ fn changed_settings<'s, 'a>(
         }
         let is_about_the_tests = block.map_or(is_in_a_test_section, |(_, is_about)| is_about);
         let has_words = line.text.contains(char::is_alphanumeric);
-        if is_about_the_tests && has_words && is_gained_or_lost(line) {
+        let matters = has_words && !HARMLESS.is_match(line.text);
+        if is_about_the_tests && matters && is_gained_or_lost(line) {
             found.push(line);
         }
     }

@@ -19,8 +19,14 @@ static CHORE: Pattern = Pattern::new(&[
 /// Workflows that hold the keys to a release, so that any new command matters.
 static RELEASE: Pattern = Pattern::new(&[r"(?i)(release|publish|deploy|\bcd\b)[^/]*$"]);
 
-static SETTING: Pattern =
-    Pattern::new(&[r"^(- )?[\w.-]+:( |$)", r"^- \{.*\}$", r#"^(- )?["'].*["'],?$"#, r"^- \S+$"]);
+static SETTING: Pattern = Pattern::new(&[
+    r"^(- )?[\w.-]+:( |$)",
+    r"^- \{.*\}$",
+    r#"^(- )?["'].*["'],?$"#,
+    r"^- \S+$",
+    r"^\[\S.*\S\],?$",
+    r"^[\w.-]+,( +#.*)?$",
+]);
 
 /// A setting whose value is a command, or a part of one.
 static COMMAND_SETTING: Pattern =
@@ -73,6 +79,8 @@ static PREPARING_ACTION: Pattern = Pattern::new(&["checkout|setup|cache|toolchai
 static TRIGGERS: Pattern = Pattern::new(&[r#"^["']?on["']?:"#, "^name:"]);
 static EXTRA_TRIGGER: Pattern =
     Pattern::new(&[r"^(- )?(workflow_dispatch|merge_group|schedule|cron)\b"]);
+static LIST_OF_TRIGGERS: Pattern = Pattern::new(&[r"^(on|branches): \["]);
+static IGNORES_FAILURE: Pattern = Pattern::new(&["^continue-on-error: "]);
 static LEAVES_OUT: Pattern = Pattern::new(&[r"^(\w+-ignore|exclude):"]);
 
 /// Whether a workflow only does chores, such as closing old issues.
@@ -89,6 +97,9 @@ pub fn is_risky_to_add(source: &Source, line: &Line) -> bool {
         return true;
     }
     if is_a_chore(source.path) {
+        return false;
+    }
+    if source.replaced_by(line).any(|old| only_gains_triggers(source, old, line)) {
         return false;
     }
     let keys = keys_above(&source.new, line);
@@ -108,6 +119,10 @@ pub fn is_risky_to_remove(source: &Source, line: &Line) -> bool {
     if GUARDS.is_match(line.text) {
         return !replacements.any(|new| GUARDS.is_match(new.text));
     }
+    let was_loose = IGNORES_FAILURE.is_match(line.text);
+    if was_loose || replacements.any(|new| only_gains_triggers(source, line, new)) {
+        return false;
+    }
     let keys = keys_above(&source.old, line);
     if is_a_chore(source.path) || keys.iter().any(|key| LEAVES_OUT.is_match(key)) {
         return false;
@@ -125,6 +140,15 @@ pub fn is_risky_to_remove(source: &Source, line: &Line) -> bool {
     is_a_release_guard || TIGHTENS.is_match(line.text) || drops_a_system(source, line)
 }
 
+/// Whether a list of events or branches, on one line, only gets more of them at its end.
+fn only_gains_triggers(source: &Source, old: &Line, new: &Line) -> bool {
+    let gained = old.text.strip_suffix(']').and_then(|start| new.text.strip_prefix(start));
+    LIST_OF_TRIGGERS.is_match(old.text)
+        && !RELEASE.is_match(source.path)
+        // A branch's name with `!` in front leaves it out.
+        && gained.is_some_and(|gained| gained.starts_with(',') && !gained.contains('!'))
+}
+
 fn is_a_command(line: &Line, keys: &[&str]) -> bool {
     !SETTING.is_match(line.text) || keys.iter().any(|key| COMMAND_SETTING.is_match(key))
 }
@@ -138,8 +162,8 @@ fn drops_a_system(source: &Source, line: &Line) -> bool {
 
 /// A line, and then the keys that it is under, as far as the diff shows them.
 fn keys_above<'a>(side: &Side<'a>, line: &Line<'a>) -> Vec<&'a str> {
-    // The items of a list may be indented no further than its key.
-    let depth = |line: &Line| line.indent + usize::from(line.text.starts_with("- "));
+    // In YAML, the dash of a list's item counts as indentation.
+    let depth = |line: &Line| line.indent + if line.text.starts_with("- ") { 2 } else { 0 };
     let mut keys = vec![line.text];
     let mut least = depth(line);
     let index = side.lines.element_offset(line).unwrap_or_default();
