@@ -17,6 +17,9 @@ pub const PER_RUNNER_MAX: usize = 4;
 /// How many seconds a preview's command may print nothing before its port has answered.
 pub const SILENCE_MAX_S: u64 = 60;
 
+/// The variable in which a preview's command gets the script that serves a Django app.
+pub const DJANGO_SERVER_VARIABLE: &str = "RELAY_DJANGO_SERVER";
+
 /// A preview that a person has asked a runner for.
 #[derive(Clone, Debug)]
 pub struct Preview {
@@ -27,7 +30,7 @@ pub struct Preview {
     /// Its link, once its port has answered.
     pub url: Option<String>,
     pub ending: Option<PreviewEnding>,
-    /// Why it has ended.
+    /// Why it has ended, or what is wrong with its first page.
     pub detail: Option<String>,
 }
 
@@ -68,6 +71,14 @@ impl PreviewStatus {
 /// Says that a preview has reached its [`LIFETIME`].
 pub fn time_is_up() -> String {
     format!("Its {} minutes were up.", LIFETIME.as_secs() / 60)
+}
+
+/// Warns of an app whose answer to `GET /` had this status, if that shows a fault.
+///
+/// A sound app may have no such page, or ask for a sign-in. Django refuses a host name with 400.
+pub fn first_page_warning(status: Option<u16>) -> Option<String> {
+    let status = status.filter(|status| matches!(status, 400 | 500..=599))?;
+    Some(format!("The app's first page answered with HTTP error {status}. Its output may say why."))
 }
 
 /// The address of a preview at this host, which by default is loopback.

@@ -14,7 +14,7 @@ use crate::model::api::endpoints;
 use crate::model::{preview, text};
 use crate::runner::RunnerSetup;
 use crate::runner::commands::CommandExecutor;
-use crate::runner::job::preview::PreviewApp;
+use crate::runner::job::preview::{FirstAnswer, PreviewApp};
 use crate::runner::link::{JobLog, obtain_commit};
 use crate::runner::publisher::Publisher;
 use crate::runner::supervisor::StopReason;
@@ -54,11 +54,14 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
         silence_max,
         time_limit: Duration::MAX,
     };
-    let announce = |port| {
-        let link = preview::link(None, port, &client.address().to_string());
+    let announce = |answer: FirstAnswer| {
+        let link = preview::link(None, answer.port, &client.address().to_string());
         let link = link.map_err(anyhow::Error::msg)?;
         let commit = text::short_sha(commit.as_str());
-        say(format!("{card_ref} at {commit} is running at {link}\nPress Ctrl-C to stop it."));
+        let mut lines = vec![format!("\n{card_ref} at {commit} is running at {link}")];
+        lines.extend(preview::first_page_warning(answer.http_status));
+        lines.push("Press Ctrl-C to stop it.".to_owned());
+        say(lines.join("\n"));
         open_in_a_browser(&link);
         Ok(())
     };
@@ -75,7 +78,11 @@ pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
     slot.give_back(&setup, &executor, &trees)?;
     give_back_abandoned_slots(&setup)?;
     match served {
-        Err(error) if error.downcast_ref() == Some(&StopReason::Shutdown) => Ok(()),
+        Err(error) if error.downcast_ref() == Some(&StopReason::Shutdown) => {
+            // The terminal has left "^C" on the current line.
+            say(format!("\nThe preview of {card_ref} has stopped."));
+            Ok(())
+        }
         served => served,
     }
 }

@@ -57,6 +57,14 @@ test('two cards are previewed by the button, and never get the cookie', async (t
   await page.locator('#preview').getByText('exited with code 3').first().waitFor();
   await page.locator('#preview .log').getByText('\n<b>No module</b>\n').last().waitFor();
 
+  team.relay('settings', 'preview_command', 'rm heading.txt; python3 app.py');
+  await button(page, 'Preview').click();
+  await page.getByText('first page answered with HTTP error 500').waitFor();
+  await page.locator('#preview .log').getByText('There is no heading.txt').waitFor();
+  await assertAccessible(page);
+  await button(page, 'Stop').click();
+  await button(page, 'Preview').waitFor();
+
   team.relay('settings', 'preview_command', 'python3 app.py');
   const first = await openPreview(team, page.context(), 1);
   const second = await openPreview(team, page.context(), 2);

@@ -20,6 +20,7 @@ fn two_cards_in_review() -> (Team, Process) {
     let sandbox = TestSandbox::new();
     sandbox.write("repo/app.py", include_str!("../../fixtures/preview-app.py"));
     sandbox.sh(&format!("ln -s {} ../bin/python3; git add -A; git commit -qm App", python()));
+    sandbox.write("repo/.relay/runner.json", r#"{"poll_timeout": 1}"#);
     let mut template = built_in("simple");
     template["settings"]["preview_command"] = "python3 app.py".into();
     let team = Team::serve(sandbox.with_a_remote(), template);
@@ -66,7 +67,7 @@ impl RunningApp {
 
 fn get(port: u16) -> String {
     let mut connection = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    write!(connection, "GET / HTTP/1.0\r\nCookie: {COOKIES}\r\n\r\n").unwrap();
+    write!(connection, "GET / HTTP/1.0\r\nHost: localhost\r\nCookie: {COOKIES}\r\n\r\n").unwrap();
     let mut page = String::new();
     connection.read_to_string(&mut page).unwrap();
     page
@@ -97,6 +98,7 @@ fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
     second_app.wait_until_gone();
     first.signal(Signal::INT);
     assert_eq!(first.exit_code(), Some(0));
+    assert_has(&first.output(), "\nThe preview of RLY-1 has stopped.\n");
     first_app.wait_until_gone();
     assert_eq!(team.sh(checkout), before);
     let trees = team.sh("ls -d ../home/.local/share/relay/worktrees/preview-*/*");
@@ -113,6 +115,7 @@ fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
     team.write("mine/.relay/runner.json", "{}");
     for (command, output, error) in [
         ("echo No module; exit 3", "\nNo module\n", "exited with code 3 before its port answered"),
+        ("sleep 600 &", "$ sleep 600 &\n", "keep running, in the foreground"),
         ("sleep 600", "$ sleep 600\n", "did not answer HTTP on $PORT"),
         ("", "", "This board has no preview command"),
     ] {
@@ -122,6 +125,85 @@ fn the_command_serves_two_cards_in_another_clone_and_leaves_nothing_running() {
         assert_has(&printed, output);
         assert_has(&printed, error);
     }
+}
+
+#[test]
+fn an_app_on_the_wrong_port_is_told_which_port_it_took() {
+    let (team, _runner) = two_cards_in_review();
+    // It prints until it listens, so that a slow start does not count as silence.
+    let command = "PORT=$((PORT + 4))
+        RELAY_PORT=$PORT python3 app.py > started &
+        until [ -s started ]; do echo Starting; sleep 0.2; done
+        wait";
+    team.ok(&["settings", "preview_command", command]);
+    let printed = team.fails(&["preview", "1", "--wait", "3"]);
+    let port: u16 = capture(r"not on \$PORT, which was (\d+)", &printed).parse().unwrap();
+    assert_has(&printed, &format!("listened on port {} and {},", port + 4, port + 5));
+}
+
+/// A Django project that allows only its own host name, and whose page needs a migration.
+const DJANGO_PROJECT: [(&str, &str); 3] = [
+    (
+        "manage.py",
+        "import os
+from django.core.management import execute_from_command_line
+os.environ['DJANGO_SETTINGS_MODULE'] = 'settings'
+execute_from_command_line()",
+    ),
+    (
+        "settings.py",
+        "import os
+SECRET_KEY = 'for the tests'
+ALLOWED_HOSTS = ['shop.example']
+ROOT_URLCONF = 'urls'
+INSTALLED_APPS = ['django.contrib.contenttypes']
+MIDDLEWARE = ['django.middleware.common.CommonMiddleware']
+ENGINE = os.environ.get('ENGINE', 'django.db.backends.sqlite3')
+DATABASES = {'default': {'ENGINE': ENGINE, 'NAME': 'db.sqlite3'}}",
+    ),
+    (
+        "urls.py",
+        "from django.contrib.contenttypes.models import ContentType
+from django.http import HttpResponse
+from django.urls import path
+urlpatterns = [path('', lambda request: HttpResponse(f'Rows: {ContentType.objects.count()}'))]",
+    ),
+];
+
+#[test]
+fn django_accepts_the_links_host_name_and_is_migrated_only_on_sqlite() {
+    let team = Team::simple();
+    for (name, code) in DJANGO_PROJECT {
+        team.write(&format!("repo/{name}"), code);
+    }
+    team.sh(&format!("ln -s {} ../bin/python3; git add -A; git commit -qm App", python()));
+    let judges = Path::new(env!("CARGO_MANIFEST_DIR")).join("target/judges");
+    let judges = judges.canonicalize().expect("scripts/install-judges has been run");
+    team.write("repo/.relay/runner.json", json!({"allow": {"read": [judges]}}).to_string());
+    let _runner = team.runner();
+    team.rests(&team.card("A change", "touch change.txt; finish"), "Code:Review in_review");
+    let preview = |command: &str| {
+        let command = format!("PATH={}/bin; {command}", judges.display());
+        team.ok(&["settings", "preview_command", &command]);
+        let mut process = team.spawn(&["preview", "1"]);
+        let output = process.wait_for("Press Ctrl-C");
+        let page = get(capture(r"localhost:(\d+)/", &output).parse().unwrap());
+        assert_eq!(process.stop(), Some(0));
+        (output, page)
+    };
+
+    let detected = r#"python manage.py shell -v 0 -c "$RELAY_DJANGO_SERVER""#;
+    let (output, page) = preview(detected);
+    assert_has(&page, "Rows: 1");
+    assert!(!output.contains("HTTP error"), "{output}");
+
+    let (output, _) = preview(&format!("ENGINE=django.db.backends.dummy {detected}"));
+    assert_has(&output, "[No migrations are run");
+    assert_has(&output, "first page answered with HTTP error 500");
+
+    // The control: by itself, Django refuses the host name.
+    let (output, _) = preview("python manage.py runserver --noreload $PORT");
+    assert_has(&output, "first page answered with HTTP error 400");
 }
 
 fn latest_preview(team: &Team, card: &str) -> Value {
@@ -142,6 +224,7 @@ fn press_preview(team: &Team, card: &str) -> String {
 fn a_runners_preview_ends_with_the_review_or_the_runner_and_gives_way_to_the_tests() {
     let (team, mut runner) = two_cards_in_review();
     let first = RunningApp::at(&press_preview(&team, "1"), "First");
+    runner.wait_for("Still at work on RLY-1 preview.");
     let second = RunningApp::at(&press_preview(&team, "2"), "Second");
     team.approve_and_land("1");
     first.wait_until_gone();

@@ -76,6 +76,7 @@ impl WriteTx<'_> {
         let url = preview::link(notice.host.as_deref(), notice.port.get(), board_url);
         let mut preview = self.db.preview(id)?;
         preview.url = Some(url.map_err(|reason| RefusalCode::Invalid.because(reason))?);
+        preview.detail = preview::first_page_warning(notice.http_status);
         Ok(self.db.save_preview(&preview)?)
     }
 

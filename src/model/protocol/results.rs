@@ -340,4 +340,6 @@ pub struct PreviewNotice {
     pub port: NonZeroU16,
     /// The name or address at which browsers reach it. Without one, it is served on loopback.
     pub host: Option<String>,
+    /// The HTTP status of its answer to `GET /`.
+    pub http_status: Option<u16>,
 }

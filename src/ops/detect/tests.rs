@@ -378,13 +378,20 @@ fn the_usual_dev_servers_are_made_to_use_the_port() {
 
     let in_venv = |line: &str| format!(". .venv/bin/activate && {line}");
     let manage = ("manage.py", "import django");
-    let serve = r#"python manage.py runserver --noreload "$PORT""#;
-    let migrate = format!("python manage.py migrate --noinput && {serve}");
-    check(&[manage, ("shop/settings.py", "'django.db.backends.sqlite3'")], &in_venv(&migrate));
-    check(&[manage, ("shop/settings.py", "env('DATABASE_URL', 'sqlite3')")], &in_venv(serve));
+    check(&[manage], &in_venv(r#"python manage.py shell -v 0 -c "$RELAY_DJANGO_SERVER""#));
     let needs = ("requirements.txt", "");
     let flask = ("shop/__init__.py", "def create_app():\n    app = Flask(__name__)");
-    check(&[needs, flask], &in_venv(r#"FLASK_APP=shop/__init__.py flask run --port "$PORT""#));
+    let serve = r#"FLASK_APP=shop/__init__.py flask run --port "$PORT""#;
+    let init_and_serve = format!("FLASK_APP=shop/__init__.py flask init-db && {serve}");
+    check(&[needs, flask], &in_venv(serve));
+    for (connect, expected) in [
+        ("sqlite3.connect(app.instance_path + '/db')", init_and_serve.as_str()),
+        ("sqlite3.connect('/srv/db')", serve),
+        ("psycopg.connect(URL) if URL else sqlite3.connect(app.instance_path + '/db')", serve),
+    ] {
+        let code = format!("db = {connect}\n@click.command('init-db')");
+        check(&[needs, flask, ("shop/db.py", &code)], &in_venv(expected));
+    }
     let fastapi = ("src/shop/main.py", "api = FastAPI()");
     check(&[needs, fastapi], &in_venv(r#"uvicorn shop.main:api --app-dir src --port "$PORT""#));
     check(&[needs, ("tests/app.py", "app = Flask(__name__)")], "");

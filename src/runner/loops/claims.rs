@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 
 use super::outages::until_answered;
 use super::runner::{ActiveRunner, RunnerEvent};
@@ -30,9 +31,11 @@ pub(super) fn keep_claiming(runner: &Arc<ActiveRunner>) -> Result<()> {
             }
             Ok(ClaimResult::Nothing) => {
                 if schedule.is_due("idle", REPEAT_A_MESSAGE_AFTER) {
-                    match runner.jobs_at_work() {
-                        Some(jobs) => log::info!("Still at work on {jobs}."),
-                        None => log::info!("Idle: the board has no job for this runner."),
+                    let jobs = parts.link.held_jobs().iter().map(|job| job.label()).join(", ");
+                    if jobs.is_empty() {
+                        log::info!("Idle: the board has no job for this runner.");
+                    } else {
+                        log::info!("Still at work on {jobs}.");
                     }
                 }
             }

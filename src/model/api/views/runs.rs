@@ -79,7 +79,7 @@ views! {
         /// Its link, while it is running.
         pub url: Option<String>,
         pub stops_at: Option<Time>,
-        /// Why it has ended.
+        /// Why it has ended, or what is wrong with its first page.
         pub detail: Option<String>,
     }
 

@@ -5,6 +5,6 @@
 pub fn has_only_sqlite(settings: &str) -> bool {
     let lines = settings.lines().filter(|line| !line.trim_start().starts_with('#'));
     let settings = lines.collect::<String>().to_lowercase();
-    let others = ["postg", "mysql", "trilogy", "oracle", "database_url", "env.db", "db_engine"];
-    settings.contains("sqlite3") && !others.iter().any(|word| settings.contains(word))
+    let others = "postg psycopg mysql trilogy oracle sqlserver sqlalchemy database_url";
+    settings.contains("sqlite3") && !others.split(' ').any(|word| settings.contains(word))
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::database::has_only_sqlite;
+use crate::model::preview::DJANGO_SERVER_VARIABLE;
 use crate::ops::detect::folder::{CommitFolder, file_name, parent_of};
 use crate::ops::detect::names::{is_of_the_product, is_one_of};
 use crate::ops::detect::python::{ACTIVATE, is_manifest};
@@ -21,6 +22,8 @@ static FLASK_APP: LazyLock<Regex> = LazyLock::new(|| {
         r"(?m)^\w+(: *\w+)? *= *(flask\.)?Flask\(|^def (create|make)_app\((?s:.*)\bFlask\(";
     Regex::new(pattern).expect("a valid pattern")
 });
+static INIT_DB: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\.command\(["'](init[-_]?db)["']"#).expect("a valid pattern"));
 static FASTAPI_APP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(\w+)(: *\w+)? *= *(fastapi\.)?FastAPI\(").expect("a valid pattern")
 });
@@ -29,26 +32,40 @@ pub fn django(folder: &CommitFolder) -> Result<Option<String>> {
     if !folder.text("manage.py")?.contains("django") {
         return Ok(None);
     }
-    let mut settings = String::new();
-    for path in folder.files().filter(|path| path.contains("settings") && path.ends_with(".py")) {
-        settings += &folder.text(path)?;
-    }
-    let mut steps = vec![ACTIVATE];
-    if has_only_sqlite(&settings) {
-        steps.push("python manage.py migrate --noinput");
-    }
-    steps.push(r#"python manage.py runserver --noreload "$PORT""#);
-    Ok(Some(steps.join(" && ")))
+    // Only the loaded settings say which database and host names the app has, so a script asks them.
+    let serve = format!(r#"python manage.py shell -v 0 -c "${DJANGO_SERVER_VARIABLE}""#);
+    Ok(Some(format!("{ACTIVATE} && {serve}")))
 }
 
 pub fn flask(folder: &CommitFolder) -> Result<Option<String>> {
     for path in app_files(folder) {
-        if FLASK_APP.is_match(&folder.text(path)?) {
-            let app = quote(path);
-            return Ok(Some(format!(r#"{ACTIVATE} && FLASK_APP={app} flask run --port "$PORT""#)));
+        if !FLASK_APP.is_match(&folder.text(path)?) {
+            continue;
         }
+        let flask = format!("FLASK_APP={} flask", quote(path));
+        let mut steps = vec![ACTIVATE.to_owned()];
+        if let Some(verb) = verb_that_makes_the_tables(folder, path)? {
+            steps.push(format!("{flask} {verb}"));
+        }
+        steps.push(format!(r#"{flask} run --port "$PORT""#));
+        return Ok(Some(steps.join(" && ")));
     }
     Ok(None)
+}
+
+/// A Flask app's own `init-db`. It empties the database, so it is run only where that is a SQLite
+/// file in the app's instance folder, which is in the preview's tree.
+fn verb_that_makes_the_tables(folder: &CommitFolder, app_file: &str) -> Result<Option<String>> {
+    let is_beside_the_app =
+        |path: &&str| path.ends_with(".py") && parent_of(path) == parent_of(app_file);
+    let mut code = String::new();
+    for path in folder.files().filter(is_beside_the_app) {
+        code += &folder.text(path)?;
+    }
+    if !code.contains("instance_path") || !has_only_sqlite(&code) {
+        return Ok(None);
+    }
+    Ok(INIT_DB.captures(&code).map(|found| found[1].to_owned()))
 }
 
 pub fn fastapi(folder: &CommitFolder) -> Result<Option<String>> {

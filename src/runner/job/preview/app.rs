@@ -11,7 +11,8 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use super::address::{ReservedPorts, public_addresses};
-use super::startup::{Startup, StartupState};
+use super::startup::{FirstAnswer, Startup, StartupState};
+use crate::model::preview::DJANGO_SERVER_VARIABLE;
 use crate::model::time::HumanDuration;
 use crate::runner::commands::{TreeCommands, variables};
 use crate::runner::link::JobLog;
@@ -21,6 +22,7 @@ use crate::runner::trees::{CommitToJudge, SetUpRequest, TreePool, TreeTools, Tre
 
 /// A preview is the card's own code, so it must not write the verdicts' home.
 const HOME: HomeKind = HomeKind::Agents;
+const DJANGO_SERVER: &str = include_str!("../../../../scaffold/django_server.py");
 const HOW_TO_CHANGE_IT: &str = "Mend the app, or change the setting `preview_command`.";
 
 /// A commit's app, and how it is to be run.
@@ -36,7 +38,7 @@ pub struct PreviewApp<'a> {
 }
 
 impl PreviewApp<'_> {
-    /// Sets a tree up, starts the app, and calls `on_answer` with its port once that answers.
+    /// Sets a tree up, starts the app, and calls `on_answer` once its port answers.
     ///
     /// It succeeds at the time limit. If it is stopped before that, the error is a `StopReason`.
     pub fn serve(
@@ -44,7 +46,7 @@ impl PreviewApp<'_> {
         trees: &Trees,
         tools: TreeTools,
         log: &mut JobLog,
-        on_answer: impl FnOnce(u16) -> Result<()> + Send,
+        on_answer: impl FnOnce(FirstAnswer) -> Result<()> + Send,
     ) -> Result<()> {
         let ports = ReservedPorts::find()?;
         let mut serving = Serving { port: ports.first, public_addresses: Vec::new() };
@@ -78,6 +80,7 @@ impl PreviewApp<'_> {
             ("BROWSER", "none".into()),
             // Python would hold its output back from the log.
             ("PYTHONUNBUFFERED", "1".into()),
+            (DJANGO_SERVER_VARIABLE, DJANGO_SERVER.into()),
         ]);
         if let Some(host) = self.host {
             // Dev servers refuse a host name that they have not been told of.
@@ -95,7 +98,7 @@ impl PreviewApp<'_> {
         commands: &TreeCommands,
         serving: &Serving,
         log: &mut JobLog,
-        on_answer: impl FnOnce(u16) -> Result<()> + Send,
+        on_answer: impl FnOnce(FirstAnswer) -> Result<()> + Send,
     ) -> Result<()> {
         let executor = commands.commands.executor;
         let tree = &commands.layout.tree;
@@ -113,11 +116,11 @@ impl PreviewApp<'_> {
         log.line(format!("$ {}", self.command));
 
         let mut forwarders = Vec::new();
-        let on_answer = |port| {
+        let on_answer = |answer: FirstAnswer| {
             if !is_confined {
-                forwarders = forward_to_loopback(&serving.public_addresses, port)?;
+                forwarders = forward_to_loopback(&serving.public_addresses, answer.port)?;
             }
-            on_answer(port)
+            on_answer(answer)
         };
         let own_ports = || ports_in(tree, executor.supervisor.listening_ports());
         let startup = Startup::new(serving.port, self.silence_max);
@@ -146,6 +149,10 @@ impl PreviewApp<'_> {
                 bail!("The preview command exited with code {code}.")
             }
             (StartupState::Answered, _) => Ok(()),
+            (StartupState::Waiting { .. }, CommandEnding::Exited(0)) => bail!(
+                "The preview command ended before its port answered. It must serve the app and \
+                 keep running, in the foreground. {advice}"
+            ),
             (StartupState::Waiting { .. }, CommandEnding::Exited(code)) => bail!(
                 "The preview command exited with code {code} before its port answered. {advice}"
             ),

@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 pub use self::app::PreviewApp;
+pub use self::startup::FirstAnswer;
 use super::outcome::NodeResult;
 use super::parts::RunnerParts;
 use crate::model::preview;
@@ -40,11 +41,12 @@ pub(super) fn run(
         silence_max: Duration::from_secs(preview::SILENCE_MAX_S),
         time_limit: Duration::try_from_secs_f64(job.timeout_s)?,
     };
-    let tell_the_board = |port| {
+    let tell_the_board = |answer: FirstAnswer| {
         let notice = PreviewNotice {
             lease_token: job.lease_token.clone(),
-            port: NonZeroU16::try_from(port)?,
+            port: NonZeroU16::try_from(answer.port)?,
             host: host.clone(),
+            http_status: answer.http_status,
         };
         link.until_answered(&held.control, || Ok(link.client.note_a_preview(&job.id, &notice)?))
     };

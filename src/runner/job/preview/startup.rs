@@ -40,6 +40,13 @@ pub enum StartupState {
     NotAnnounced(anyhow::Error),
 }
 
+/// An app's answer to the first `GET /`.
+pub struct FirstAnswer {
+    pub port: u16,
+    /// It has none if the answer was not HTTP.
+    pub http_status: Option<u16>,
+}
+
 /// Writes a preview's output to its log, and says when the command is to be given up.
 pub struct StartupListener<'a> {
     startup: &'a Startup,
@@ -66,16 +73,14 @@ impl Startup {
     pub fn watch_during<T>(
         &self,
         own_ports: impl Fn() -> Vec<u16> + Send,
-        on_answer: impl FnOnce(u16) -> Result<()> + Send,
+        on_answer: impl FnOnce(FirstAnswer) -> Result<()> + Send,
         run: impl FnOnce() -> T,
     ) -> T {
         std::thread::scope(|scope| {
             scope.spawn(move || {
-                if !self.wait_for_an_answer(own_ports) {
-                    return;
-                }
+                let Some(answer) = self.wait_for_an_answer(own_ports) else { return };
                 *self.state.lock() = StartupState::Answered;
-                if let Err(error) = on_answer(self.port) {
+                if let Err(error) = on_answer(answer) {
                     *self.state.lock() = StartupState::NotAnnounced(error);
                 }
             });
@@ -89,12 +94,12 @@ impl Startup {
         self.state.into_inner()
     }
 
-    /// Says whether the port answered before the command ended.
-    fn wait_for_an_answer(&self, own_ports: impl Fn() -> Vec<u16>) -> bool {
+    /// The port's first answer, unless the command ended before that.
+    fn wait_for_an_answer(&self, own_ports: impl Fn() -> Vec<u16>) -> Option<FirstAnswer> {
         let mut listed_at = Instant::now();
         while !self.has_ended.load(Ordering::Relaxed) {
-            if self.ask().is_ok() {
-                return true;
+            if let Ok(answer) = self.ask() {
+                return Some(answer);
             }
             if listed_at.elapsed() >= LIST_PORTS_EVERY {
                 let ports = own_ports();
@@ -106,19 +111,20 @@ impl Startup {
             }
             std::thread::sleep(ASK_EVERY);
         }
-        false
+        None
     }
 
     /// Asks for the first page. Many servers listen long before they can answer.
-    fn ask(&self) -> io::Result<()> {
+    fn ask(&self) -> io::Result<FirstAnswer> {
         let addresses = LOOPBACK.map(|ip| SocketAddr::new(ip, self.port));
         let mut connection = TcpStream::connect(addresses.as_slice())?;
         connection.set_read_timeout(Some(ASK_EVERY))?;
         let request =
             format!("GET / HTTP/1.1\r\nHost: localhost:{}\r\nConnection: close\r\n\r\n", self.port);
         connection.write_all(request.as_bytes())?;
+        let mut page = vec![0];
         loop {
-            match connection.read_exact(&mut [0]) {
+            match connection.read_exact(&mut page) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     if self.has_ended.load(Ordering::Relaxed) {
                         return Err(error);
@@ -128,11 +134,16 @@ impl Startup {
             }
         }
         // Some servers log an error if the rest is left unread.
-        if let Err(error) = io::copy(&mut connection.take(1024 * KIB as u64), &mut io::sink()) {
+        if let Err(error) = connection.take(1024 * KIB as u64).read_to_end(&mut page) {
             log::debug!("A preview's first page was not read to its end: {error}");
         }
-        Ok(())
+        Ok(FirstAnswer { port: self.port, http_status: status_of(&page) })
     }
+}
+
+fn status_of(response: &[u8]) -> Option<u16> {
+    let response = String::from_utf8_lossy(response);
+    response.strip_prefix("HTTP/")?.split_whitespace().nth(1)?.parse().ok()
 }
 
 impl StartupListener<'_> {

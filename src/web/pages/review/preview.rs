@@ -91,6 +91,7 @@ fn state(tx: &ReadTx, card_ref: &CardRef, preview: &PreviewView) -> Markup {
                     span.quiet { "Stops in " (text::count(minutes, "minute")) "." }
                 }
             }
+            @if let Some(warning) = &preview.detail { p.error-text { (warning) } }
             p.quiet {
                 @if preview::is_local(preview::host_of(url)) {
                     "The link opens only on the machine of " (runner) ", unless that sets "
@@ -116,7 +117,11 @@ fn command(card_ref: &CardRef) -> Markup {
 fn log(card_ref: &CardRef, preview: &PreviewView) -> Markup {
     let query = PreviewLogQuery { id: Some(preview.id.to_string()), ..PreviewLogQuery::default() };
     let url = endpoints::GET_PREVIEW_LOG.at(card_ref).query(&query).url();
-    let is_open = matches!(preview.status, PreviewStatus::Starting | PreviewStatus::Failed);
+    let is_open = match preview.status {
+        PreviewStatus::Starting | PreviewStatus::Failed => true,
+        PreviewStatus::Running => preview.detail.is_some(),
+        PreviewStatus::Queued | PreviewStatus::Stopped => false,
+    };
     html! {
         // The page keeps an element as the person has folded it, so each state has its own.
         details id={ (preview.id) "-" (preview.status) } open[is_open]
