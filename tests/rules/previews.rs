@@ -25,7 +25,7 @@ fn claim(world: &World, check_in: CheckIn) -> Assignment {
 }
 
 fn cards_in_review(count: usize) -> World {
-    let mut template = template_with(flow("work: {isolation: 'exclusive'}", ""));
+    let mut template = template_with(flow("work: {}", "start>work work.succeeded>done"));
     template["settings"] = json!({"preview_command": "serve"});
     let world = World::new(&template);
     for number in 1..=count {
