@@ -42,7 +42,7 @@ use crossbeam_channel::Receiver;
 pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, FileContents, SearchResults};
 use self::error::refuse;
 pub use self::error::{Error, Result};
-use self::evidence::ChangeSummaries;
+use self::evidence::SummaryCache;
 use self::known_keys::KnownKeys;
 pub use self::sign_in::SESSION_LIFETIME;
 pub use self::triggers::WebhookDelivery;
@@ -63,7 +63,7 @@ pub struct Board {
     store: Store,
     clock: Clock,
     known_keys: Arc<KnownKeys>,
-    summaries: Arc<ChangeSummaries>,
+    summaries: Arc<SummaryCache>,
 }
 
 impl Board {

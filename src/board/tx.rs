@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 use super::error::Result;
-use super::evidence::ChangeSummaries;
+use super::evidence::SummaryCache;
 use super::known_keys::KnownKeys;
 use crate::model::board::access::Caller;
 use crate::model::board::settings::BoardInfo;
@@ -22,7 +22,7 @@ pub struct ReadTx<'a> {
     pub(super) db: ReadDb<'a>,
     pub(super) files: &'a FileStore,
     pub(super) known_keys: &'a KnownKeys,
-    pub(super) summaries: &'a ChangeSummaries,
+    pub(super) summaries: &'a SummaryCache,
     pub(super) caller: &'a Caller,
     pub(super) now: Time,
     pub(super) board: BoardInfo,
@@ -52,7 +52,7 @@ impl<'a> ReadTx<'a> {
         db: ReadDb<'a>,
         files: &'a FileStore,
         known_keys: &'a KnownKeys,
-        summaries: &'a ChangeSummaries,
+        summaries: &'a SummaryCache,
         caller: &'a Caller,
         now: Time,
     ) -> Result<Self> {
@@ -95,7 +95,7 @@ impl<'a> WriteTx<'a> {
         db: WriteDb<'a>,
         files: &'a FileStore,
         known_keys: &'a KnownKeys,
-        summaries: &'a ChangeSummaries,
+        summaries: &'a SummaryCache,
         caller: &'a Caller,
         now: Time,
     ) -> Result<Self> {

@@ -93,6 +93,10 @@ fn each_kind_of_io_has_its_own_layers() {
     }
     for (layer, _) in MAY_IMPORT {
         for (path, code) in files(&folder("src").join(layer), "rs") {
+            // A layer's tests may read their fixtures.
+            if path.ends_with("tests.rs") {
+                continue;
+            }
             for (name, layers) in owners {
                 assert!(!code.contains(name) || layers.contains(layer), "{path:?} uses {name}");
             }

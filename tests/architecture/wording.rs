@@ -9,12 +9,14 @@ use regex::Regex;
 
 use super::{files, folder};
 
-/// What code looks for that is no message. This one ends the key of a draft in a browser's storage.
-const FORMATS: &[&str] = &[" set aside"];
+/// What code looks for that is no message: the end of a draft's key in a browser's storage, and the
+/// marks around the evidence in a pull request.
+const FORMATS: &[&str] =
+    &[" set aside", "<!-- relay evidence -->", "<!-- end of relay evidence -->"];
 
 /// The verbs that only a terminal or a job can use, and that a message may therefore name.
 const TERMINAL_VERBS: &[&str] =
-    &["start", "up", "update", "login", "open", "init", "doctor", "needs-input", "reply"];
+    &["start", "up", "update", "login", "open", "init", "doctor", "needs-input", "reply", "preview"];
 
 /// Files whose messages only a terminal or a job ever gets.
 const NEVER_IN_A_PAGE: &[&str] = &["board/health.rs", "cards/stale_edits.rs"];

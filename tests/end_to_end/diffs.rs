@@ -70,7 +70,8 @@ fn commits_show_while_the_agent_works_and_each_step_keeps_its_own_change() {
             relay outcome succeeded
         else
             mkdir gen
-            echo one | tee a.txt > gen/made.txt
+            echo one > a.txt
+            echo one > gen/made.txt
             echo 'a.txt linguist-generated' >> .gitattributes
             finish
         fi";

@@ -3,8 +3,9 @@
 mod history;
 mod measure;
 mod summaries;
+mod summary_cache;
 
-pub(super) use self::summaries::ChangeSummaries;
+pub(super) use self::summary_cache::SummaryCache;
 use super::error::{refuse, refuse_with};
 use super::{ReadTx, Result};
 use crate::engine::evidence::{self, EvidenceFacts};

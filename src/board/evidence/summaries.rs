@@ -1,37 +1,14 @@
 //! What each checkpoint's diff says by itself. It is worked out when it is wanted, so that it follows
-//! the settings, and remembered, since the inbox wants it at each refresh.
+//! the settings.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
+use super::summary_cache::{CheckpointSummary, SummaryKey};
 use crate::board::cards::CheckpointDiffs;
 use crate::board::{ReadTx, Result};
 use crate::model::evidence::project_files::ProjectFiles;
 use crate::model::evidence::summary::ChangeSummary;
 use crate::model::ids::{CardId, CommitId};
-
-const REMEMBERED_MAX: usize = 500;
-
-/// A cache of summaries.
-#[derive(Default)]
-pub(in crate::board) struct ChangeSummaries(Mutex<HashMap<SummaryKey, Arc<CheckpointSummary>>>);
-
-/// All that a summary depends on.
-#[derive(PartialEq, Eq, Hash)]
-struct SummaryKey {
-    change_blob: String,
-    test_paths: Option<String>,
-    verify_command: Option<String>,
-}
-
-/// What a checkpoint's diffs say.
-pub(in crate::board) struct CheckpointSummary {
-    pub change: ChangeSummary,
-    /// The files in which the last reviewed commit conflicted with the base.
-    pub conflicts: Vec<String>,
-}
 
 impl ReadTx<'_> {
     /// The summary of a card's commit, unless the board lacks its diff.
@@ -41,8 +18,8 @@ impl ReadTx<'_> {
         commit: &CommitId,
     ) -> Result<Option<Arc<CheckpointSummary>>> {
         let Some(blob) = self.db.change_blob(card, commit)? else { return Ok(None) };
-        if let Some(known) = self.summaries.0.lock().get(&self.key_of(&blob)) {
-            return Ok(Some(Arc::clone(known)));
+        if let Some(known) = self.summaries.get(&self.key_of(&blob)) {
+            return Ok(Some(known));
         }
         let Some(file) = self.files.find_blob(&blob)? else { return Ok(None) };
         match serde_json::from_reader(std::io::BufReader::new(file)) {
@@ -71,11 +48,7 @@ impl ReadTx<'_> {
                 .flat_map(|newer| newer.conflicts.clone())
                 .collect(),
         });
-        let mut known = self.summaries.0.lock();
-        if known.len() >= REMEMBERED_MAX {
-            known.clear();
-        }
-        known.insert(key, Arc::clone(&summary));
+        self.summaries.insert(key, Arc::clone(&summary));
         summary
     }
 

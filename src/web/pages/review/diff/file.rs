@@ -49,12 +49,12 @@ impl ShownFile<'_> {
     pub fn rank(&self) -> u8 {
         if self.has_a_warning() {
             0
-        } else if !self.flags.is_empty() {
-            1
-        } else if self.written_by_a_tool.is_none() {
+        } else if self.written_by_a_tool.is_some() {
+            3
+        } else if self.flags.is_empty() {
             2
         } else {
-            3
+            1
         }
     }
 
