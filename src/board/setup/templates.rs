@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde_json::json;
 
 use crate::board::consequences::check_confirmation;
-use crate::board::evidence::ChangeSummaries;
+use crate::board::evidence::SummaryCache;
 use crate::board::known_keys::KnownKeys;
 use crate::board::{Board, ReadTx, Result, WriteTx};
 use crate::engine::template_changes;
@@ -48,7 +48,7 @@ impl Board {
                 harness_revision: 0,
             })?;
             let no_keys = KnownKeys::default();
-            let no_summaries = ChangeSummaries::default();
+            let no_summaries = SummaryCache::default();
             let mut tx = WriteTx::begin(db, &files, &no_keys, &no_summaries, &Caller::Relay, now)?;
             tx.apply_template(template)?;
             then(&mut tx)
