@@ -26,3 +26,55 @@ impl Repo {
         self.git().run(&["bundle", "unbundle", &file.to_string_lossy()])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::path::PathBuf;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::repo::TransferWatchdog;
+    use crate::repo::launcher::{CommandExit, DirectLauncher, Invocation, Launcher};
+
+    /// Finishes adding a worktree, once git has failed on the half of it.
+    struct SlowWorktree {
+        commondir: PathBuf,
+    }
+
+    impl Launcher for SlowWorktree {
+        fn run(&self, command: Invocation, output: &mut (dyn Write + Send)) -> Result<CommandExit> {
+            let is_half_made = std::fs::read(&self.commondir)?.is_empty();
+            let exit = DirectLauncher.run(command, output)?;
+            assert_eq!(exit.code != 0, is_half_made, "{}", exit.errors);
+            std::fs::write(&self.commondir, "../..\n")?;
+            Ok(exit)
+        }
+
+        fn run_watched(
+            &self,
+            command: Invocation,
+            watchdog: &TransferWatchdog,
+            output: &mut (dyn Write + Send),
+        ) -> Result<Option<CommandExit>> {
+            DirectLauncher.run_watched(command, watchdog, output)
+        }
+    }
+
+    #[test]
+    fn a_bundle_is_read_while_a_worktree_is_being_added() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.txt"), "a").unwrap();
+        let author = [("user.name", "Ada"), ("user.email", "ada@example.com")];
+        let repo = Repo::create(folder.path(), &author, "First").unwrap();
+        let git = repo.git();
+        git.run(&["commit", "--allow-empty", "--message", "Second"]).unwrap();
+        git.run(&["bundle", "create", "second.bundle", "HEAD~..HEAD"]).unwrap();
+        git.run(&["worktree", "add", "--detach", "other"]).unwrap();
+        let commondir = repo.common_dir.join("worktrees/other/commondir");
+        std::fs::write(&commondir, "").unwrap();
+
+        let git = git.through(Arc::new(SlowWorktree { commondir }));
+        git.run(&["bundle", "unbundle", "second.bundle"]).unwrap();
+    }
+}

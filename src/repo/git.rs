@@ -16,8 +16,14 @@ use crate::model::ids::CommitId;
 use crate::model::input::limits::MIB;
 
 /// Besides locks, git stumbles on a worktree that is being added or removed at that moment.
-const SIGNS_OF_A_LOCK: [&str; 4] =
-    [".lock': File exists", "cannot lock ref", "bad object worktrees/", "/commondir"];
+/// `git bundle` hides that cause, and says that its commits are not connected.
+const SIGNS_OF_A_LOCK: [&str; 5] = [
+    ".lock': File exists",
+    "cannot lock ref",
+    "bad object worktrees/",
+    "/commondir",
+    "are not connected to the repository's history",
+];
 const RETRIES_ON_A_LOCK: usize = 7;
 const FIRST_PAUSE: Duration = Duration::from_millis(40);
 const OUTPUT_BYTES_MAX: usize = 512 * MIB;

@@ -15,8 +15,18 @@ const FORMATS: &[&str] =
     &[" set aside", "<!-- relay evidence -->", "<!-- end of relay evidence -->"];
 
 /// The verbs that only a terminal or a job can use, and that a message may therefore name.
-const TERMINAL_VERBS: &[&str] =
-    &["start", "up", "update", "login", "open", "init", "doctor", "needs-input", "reply", "preview"];
+const TERMINAL_VERBS: &[&str] = &[
+    "start",
+    "up",
+    "update",
+    "login",
+    "open",
+    "init",
+    "doctor",
+    "needs-input",
+    "reply",
+    "preview",
+];
 
 /// Files whose messages only a terminal or a job ever gets.
 const NEVER_IN_A_PAGE: &[&str] = &["board/health.rs", "cards/stale_edits.rs"];

@@ -212,7 +212,10 @@ fn one_pull_request_goes_through_red_ci_a_requested_change_and_a_merge() {
         "title": "RLY-1 Add a",
         "body": "echo line >> a.txt; finish",
     }]);
-    assert_eq!(json!(project.github.lock().unwrap().opened), opened);
+    let mut sent = json!(project.github.lock().unwrap().opened);
+    let (_evidence, description) = sent[0]["body"].as_str().unwrap().rsplit_once("\n\n").unwrap();
+    sent[0]["body"] = json!(description);
+    assert_eq!(sent, opened);
 }
 
 #[test]

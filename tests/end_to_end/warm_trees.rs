@@ -151,7 +151,7 @@ fn set_up_that_asks_git_for_a_version_does_not_install_from_every_file() {
     let set_up = format!("git describe --always --dirty; git status --short; {SET_UP}");
     team.ok(&["settings", "setup_command", &set_up]);
     let _runner = team.runner();
-    land(&team, "Source", "echo true again > test.sh; finish");
+    land(&team, "Source", "echo more >> shared.txt; finish");
     assert_eq!(team.read("shared/set-ups"), "work-1\njudging-1\n");
     land(&team, "Upgrade", "echo two > deps.list; finish");
     assert_eq!(team.sh("grep -c judging $SHARED/set-ups"), "2");

@@ -32,7 +32,7 @@ pub struct DiffArgs {
     #[arg(long, value_name = "SHA", conflicts_with = "since_review")]
     since: Option<String>,
     /// Show only what one step changed: its last attempt by the node's key, or an attempt by its id
-    #[arg(long, value_name = "NODE|ID", conflicts_with_all = ["since_review", "since"])]
+    #[arg(long, value_name = "STEP", conflicts_with_all = ["since_review", "since"])]
     step: Option<String>,
 }
 
