@@ -88,7 +88,7 @@ fn commits_show_while_the_agent_works_and_each_step_keeps_its_own_change() {
     assert_eq!(so_far["commits"][1]["message"], "Add b\n\nIt was asked for.");
     assert_eq!(team.json(&["card", &card])["git_sha"], first);
     assert_eq!(team.api().get(&format!("/api/cards/{card}/diff"))["git_sha"], first);
-    assert_eq!(json!(team.sh("git for-each-ref --format='%(objectname)' refs/heads/relay")), first);
+    assert_eq!(json!(team.sh("git rev-parse rly-1-two-steps")), first);
     team.fails(&["approve", &card, "--sha", so_far["git_sha"].as_str().unwrap()]);
 
     team.write("shared/second.go", "");
