@@ -159,7 +159,9 @@ fn flags_of_test_runs(
         flags.push(Flag::new(FlagKind::FewerTests, None, detail));
     }
     // Tests that only follow a refactoring are meant to pass on both sides. New ones are not.
-    let adds_tests = tests.base.zip(tests.card).is_some_and(|(base, card)| card.ran() > base.ran());
+    // A red base may have stopped at its first failure, so its count says nothing of what is new.
+    let green_base = tests.base.filter(|base| base.failed == 0);
+    let adds_tests = green_base.zip(tests.card).is_some_and(|(base, card)| card.ran() > base.ran());
     if new_tests.result == ExperimentResult::No && adds_tests {
         flags.push(Flag::new(FlagKind::NewTestsPassWithoutChange, None, &new_tests.reason));
     }
@@ -226,4 +228,32 @@ fn flag_of_a_rewrite(rewrite: &RewrittenText) -> Option<Flag> {
 fn plain_lines(text: &str) -> Vec<String> {
     let unticked = text.replace("[x]", "[ ]").replace("[X]", "[ ]");
     unticked.lines().map(text::one_line).filter(|line| !line.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::evidence::TestCounts;
+
+    #[test]
+    fn tests_that_a_red_base_never_reached_are_not_new() {
+        let view = |name, result| ExperimentView {
+            name,
+            result,
+            reason: String::new(),
+            did_not_build: false,
+            has_a_log: true,
+        };
+        let old_tests = view(Experiment::OldTestsPass, ExperimentResult::Yes);
+        let new_tests = view(Experiment::NewTestsFailWithoutChange, ExperimentResult::No);
+        let kinds = |failed| {
+            let base = Some(TestCounts { passed: 30, failed, skipped: 0 });
+            let card = Some(TestCounts { passed: 34, failed: 0, skipped: 0 });
+            let tests = CountsBeforeAndAfter { base, card };
+            let flags = flags_of_test_runs(tests, &old_tests, &new_tests);
+            flags.iter().map(|flag| flag.kind).collect::<Vec<_>>()
+        };
+        assert_eq!(kinds(0), [FlagKind::NewTestsPassWithoutChange]);
+        assert_eq!(kinds(1), []);
+    }
 }

@@ -25,6 +25,9 @@ static MOCK: Pattern = Pattern::new(&[
     r"\bstub\(.*\.(returns|resolves|callsFake)\(",
 ]);
 
+/// A line that opens a test or a group, whose title may look like a call.
+static TITLE: Pattern = Pattern::new(&[r#"^(describe|context|suite|it|test)(\.\w+)*\(['"`].*\{$"#]);
+
 /// A statement that is one call, other than of an assertion. It captures the function's name.
 static CALL: Pattern = Pattern::new(&[r"^(?:await )?(?:\w+(?:\.|::))*(\w+)\(.*\);?$"]);
 static CHECKS_NOTHING: Pattern =
@@ -54,7 +57,12 @@ fn flag_for(function: &str, sources: &[Source]) -> Option<Flag> {
         let side = &source.new;
         let calls =
             |line: &&Line| line.is_test_code && functions::is_called_in(line.text, function);
-        for line in side.code().filter(calls).unique_by(|line| line.test) {
+        for line in side
+            .code()
+            .filter(|line| !TITLE.is_match(line.text))
+            .filter(calls)
+            .unique_by(|line| line.test)
+        {
             let test = side.test_of(line).filter(|test| test.counterpart.is_none())?;
             let does = how_it_checks_nothing(source, test, function)?;
             first.get_or_insert((source.path, details::added_line(side, line, does)));
