@@ -31,9 +31,9 @@ else
   printf 'if x:\\n  a\\n  b\\n' > indent.py
   sed -i 's/"10"/"20"/' logo.svg
   echo 'app.ts linguist-generated' >> .gitattributes
-  mkdir -p made/.claude .github/workflows
+  mkdir made .claude
   echo plain > made/plain.js
-  echo 'on: push' > .github/workflows/ci.min.js
+  echo 'run()' > .claude/hook.min.js
   finish
 fi`;
 
@@ -72,9 +72,9 @@ test('a diff shows what changed, in the layout that was chosen, and keeps its ma
 
   // The warning outweighs a generated file's name, and only the base's attributes count.
   const paths = await pathsOf(page, '.file');
-  assert.deepEqual([paths[0], paths.at(-1)], ['.github/workflows/ci.min.js', 'made/plain.js']);
+  assert.deepEqual([paths[0], paths.at(-1)], ['.claude/hook.min.js', 'made/plain.js']);
   assert.deepEqual(await pathsOf(page, '.file:not([open])'), ['made/plain.js']);
-  assert.deepEqual(await textsOf(fileOn(page, paths[0]), 'summary .pill'), ['CI changed']);
+  assert.deepEqual(await textsOf(fileOn(page, paths[0]), 'summary .pill'), ['agent settings changed']);
 
   const app = fileOn(page, 'app.ts');
   await app.scrollIntoViewIfNeeded();
@@ -155,7 +155,7 @@ test('a huge file hides no other, and keys and comments reach lines that load la
 
   await long.locator('summary').focus();
   await pressUntilFocused(page, ['n', 'n', 'ArrowDown'], '[data-side="new"][data-line="2990"]');
-  await pressUntilFocused(page, ['p', 'ArrowDown'], '[data-side="old"][data-line="2"]');
+  await pressUntilFocused(page, ['p', 'p', 'ArrowDown'], '[data-side="old"][data-line="2"]');
   await saving(page, () => page.keyboard.press('v'));
   assert.equal(await long.getAttribute('open'), null);
 

@@ -101,7 +101,8 @@ test('five cards are reviewed by keyboard, and one of them twice', async (t) => 
   }
 
   assert.deepEqual(await filesOn(ann), ['greeting.txt']);
-  assert.deepEqual(await textsOf(ann, '#files .line:is(.add, .del) code'), ['hello', 'HELLO']);
+  const changedLines = ann.locator('#files .line:is(.add, .del) code');
+  assert.deepEqual(await changedLines.allTextContents(), ['hello', 'HELLO']);
   assert.match(await ann.locator('#why-back').innerText(), /You requested changes/);
   assert.deepEqual(await textsOf(ann, '.thread .quote code'), ['+Dear reader,', '+hello']);
   assert.deepEqual(await textsOf(ann, '.thread p'), [

@@ -89,18 +89,15 @@ impl<'a> RowWriter<'a> {
         let code = code::unchanged(new, self.spans(Side::New, new));
         html! {
             .line data-old=(old.number) {
+                span.number { (format!("{:digits$}", old.number)) }
                 @if self.layout.options.side_by_side {
-                    span.number { (format!("{:digits$}", old.number)) }
                     @if old.text == new.text {
                         code { (code) }
                     } @else {
                         code { (code::unchanged(old, self.spans(Side::Old, old))) }
                     }
-                    (self.number(Side::New, new, &format!("{:digits$}", new.number)))
-                } @else {
-                    @let label = format!("{:digits$} {:digits$}", old.number, new.number);
-                    (self.number(Side::New, new, &label))
                 }
+                (self.number(Side::New, new, &format!("{:digits$}", new.number)))
                 code { (code) }
             }
         }
