@@ -62,7 +62,8 @@ async function time(name, open, scroller) {
     openings.push(performance.now() - began);
     longestFrames.push(await scroll(scroller));
   }
-  console.log(`${name}: opens in ${median(openings)} ms; longest frame ${median(longestFrames)} ms`);
+  const longestFrame = median(longestFrames);
+  console.log(`${name}: opens in ${median(openings)} ms; longest frame ${longestFrame} ms`);
 }
 
 /** What opens a page, and waits until it shows something. */
@@ -82,7 +83,7 @@ async function openTheLockFile() {
 
 await time('A diff of 5,000 lines', opening('/cards/1/review', '.line'), 'html');
 await time('5,000 lines in 25 edited files', opening('/cards/2/review', '.line'), 'html');
-await time('A change with a lock file of 90,000 lines', opening('/cards/3/review', '.line'), 'html');
+await time('With a lock file of 90,000 lines', opening('/cards/3/review', '.line'), 'html');
 // A release that could not show the lock file has no such control.
 if (await page.locator('#side-by-side').count()) {
   await time('The same, with the lock file opened', openTheLockFile, 'html');

@@ -74,7 +74,8 @@ test('a diff shows what changed, in the layout that was chosen, and keeps its ma
   const paths = await pathsOf(page, '.file');
   assert.deepEqual([paths[0], paths.at(-1)], ['.claude/hook.min.js', 'made/plain.js']);
   assert.deepEqual(await pathsOf(page, '.file:not([open])'), ['made/plain.js']);
-  assert.deepEqual(await textsOf(fileOn(page, paths[0]), 'summary .pill'), ['agent settings changed']);
+  const pills = await textsOf(fileOn(page, paths[0]), 'summary .pill');
+  assert.deepEqual(pills, ['agent settings changed']);
 
   const app = fileOn(page, 'app.ts');
   await app.scrollIntoViewIfNeeded();

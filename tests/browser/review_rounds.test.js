@@ -31,7 +31,8 @@ else
 fi`;
 
 const PIXEL =
-  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ' +
+  'AAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 const atRest = (team, card) => team.api(`GET /api/cards/${card}?wait=60`);
 const textsOf = (page, selector) => page.locator(selector).allInnerTexts();
@@ -89,10 +90,9 @@ test('five cards are reviewed by keyboard, and one of them twice', async (t) => 
   await pressAndArrive(ann, 'r', 'Control+Enter');
   await seeConfirmation(ann, 'Requested changes to RLY-2');
   await atRest(team, 2);
-  assert.match(
-    team.sh('cat $SHARED/prompt'),
-    /on greeting.txt:2: Say it louder\n.*\n```\n\+Dear reader,\n\+hello\n```\n\nComment 2 on notes.txt: Are/,
-  );
+  const prompt = team.sh('cat $SHARED/prompt');
+  assert.match(prompt, /on greeting.txt:2: Say it louder\n.*\n```\n\+Dear reader,\n\+hello\n```\n/);
+  assert.match(prompt, /\nComment 2 on notes.txt: Are these needed\?/);
 
   await ann.getByText('1 of 4 to review').waitFor();
   for (const card of [3, 4, 5]) {

@@ -1,4 +1,4 @@
-// Moves through a diff by keyboard: from file to file, from change to change, and from line to line.
+// Moves through a diff by keyboard: file by file, change by change, or line by line.
 
 import { ignoreIfShown, load } from './diff-loading.js';
 import { closestToTarget, find, findAll, get, on } from './dom.js';
@@ -44,7 +44,7 @@ export function listenForKeys() {
   });
 }
 
-/** The first line in the window, or the head of the first file there if that is in the window too. */
+/** The first line in the window, or its file's head if that is in the window too. */
 export function topOfTheWindow() {
   const isReached = (/** @type {Element} */ part) => part.getBoundingClientRect().bottom > 1;
   const files = findAll('#files .file');
@@ -136,7 +136,8 @@ async function seek(start, direction, rowSelector, blockSelector) {
     direction === 1 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const isOnward = (/** @type {Element} */ part) => start.compareDocumentPosition(part) & onward;
   const inOrder = (/** @type {HTMLElement[]} */ all) => (direction === 1 ? all : all.reverse());
-  for (const part of inOrder(findAll(`#files .file[open] :is(${blockSelector}, [data-unloaded])`))) {
+  const parts = findAll(`#files .file[open] :is(${blockSelector}, [data-unloaded])`);
+  for (const part of inOrder(parts)) {
     if (!isOnward(part) && !part.contains(start)) continue;
     await load(part);
     // A body is replaced when it is loaded, and only then has blocks to look in.
