@@ -21,15 +21,20 @@ SELECT entry_id FROM text_versions WHERE card_id = ?1 AND field = ?2 ORDER BY id
 -- name: replaced_by_an_agent
 -- What the field ?2 said when a person last stood behind it, if an agent has changed it since. A
 -- person stands behind what they write, and what they approved before the commit ?3 was made.
-SELECT min(id) FROM text_versions
+-- Each task counts by itself.
+SELECT min(id) FROM text_versions AS replaced
 WHERE card_id = ?1 AND field = ?2
   AND entry_id > (
       SELECT coalesce(max(id), 0) FROM timeline
       WHERE card_id = ?1 AND author ->> 'type' != 'agent' AND (
-          id IN (SELECT entry_id FROM text_versions WHERE card_id = ?1 AND field = ?2)
+          id IN (
+              SELECT entry_id FROM text_versions
+              WHERE card_id = ?1 AND field = ?2 AND task_id IS replaced.task_id
+          )
           OR kind = 'approved' AND inserted_at < (
               SELECT min(created_at) FROM workspaces CROSS JOIN checkpoints ON workspace_id = workspaces.id
               WHERE card_id = ?1 AND git_sha = ?3
           )
       )
-  );
+  )
+GROUP BY task_id;

@@ -79,6 +79,7 @@ impl ReadTx<'_> {
             latest_detail: self.latest_detail(latest_run.as_ref())?,
             stop: self.stop(card, latest_run.as_ref())?,
             under_review: self.under_review(card)?,
+            concern: self.evidence_under_review(card)?.and_then(|evidence| evidence.concern()),
             latest_run,
             snapshot,
             flows: &self.db.flows()?,

@@ -122,7 +122,7 @@ fn without_a_run(facts: &EvidenceFacts, name: Experiment) -> ExperimentReport {
         if facts.change.writes_tests {
             "The card changes no code."
         } else {
-            "The card adds no tests and changes none."
+            "The card writes no tests."
         }
     } else if facts.is_pending {
         "A runner has yet to finish it."
@@ -131,7 +131,7 @@ fn without_a_run(facts: &EvidenceFacts, name: Experiment) -> ExperimentReport {
     } else if measurement.job_id.is_some() {
         "It was called off before it ended."
     } else {
-        "No runner was asked to run it, since the card's runner could not or experiments were off."
+        "The card's runner cannot run experiments, or they were off when its tests passed."
     };
     ExperimentReport::not_checked(name, reason)
 }
@@ -218,7 +218,8 @@ fn flag_of_a_rewrite(rewrite: &RewrittenText) -> Option<Flag> {
         (Some(removed), Some(added)) => format!("It said “{removed}”, and now says “{added}”."),
         (Some(removed), None) => format!("It no longer says “{removed}”."),
         (None, Some(added)) => format!("It now also says “{added}”."),
-        (None, None) => return None,
+        (None, None) if before == after => return None,
+        (None, None) => "Its lines are the same, but not in their order or number.".to_owned(),
     };
     let detail = format!("An agent changed the card's {}. {difference}", rewrite.field.label());
     Some(Flag::new(FlagKind::BriefChanged, None, detail))

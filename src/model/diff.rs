@@ -10,6 +10,7 @@ pub struct FileDiff<'a> {
     pub path: String,
     pub old_path: Option<String>,
     pub status: FileStatus,
+    pub kind: FileKind,
     pub is_binary: bool,
     /// Such as `binary` or `new file`.
     pub notes: Vec<&'a str>,
@@ -30,6 +31,15 @@ pub enum FileStatus {
     /// It is on both sides, perhaps under another name.
     #[default]
     Modified,
+}
+
+/// What git keeps at a path. The one line of a link is its target, and a submodule's its commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FileKind {
+    #[default]
+    Plain,
+    Link,
+    Submodule,
 }
 
 /// One line of a diff, with its number on each side that has it. A hunk's heading has neither.
@@ -178,14 +188,32 @@ impl<'a> FileDiff<'a> {
             self.notes.push("binary");
         } else if text.starts_with("new mode ") {
             self.notes.push(text);
-        } else if text.starts_with("new ") || text.starts_with("deleted ") {
-            if text.starts_with("new file ") {
-                self.status = FileStatus::Added;
-            } else if text.starts_with("deleted file ") {
-                self.status = FileStatus::Deleted;
+        } else if let Some(mode) = text.strip_prefix("new file mode ") {
+            self.status = FileStatus::Added;
+            self.notes.push("new file");
+            self.read_mode(mode);
+            if mode == "100755" {
+                self.notes.push("executable");
             }
-            self.notes.push(text.trim_end_matches(" mode 100644"));
+        } else if let Some(mode) = text.strip_prefix("deleted file mode ") {
+            self.status = FileStatus::Deleted;
+            self.notes.push("deleted file");
+            self.read_mode(mode);
+        } else if let Some((_ids, mode)) =
+            text.strip_prefix("index ").and_then(|rest| rest.split_once(' '))
+        {
+            self.read_mode(mode);
         }
+    }
+
+    fn read_mode(&mut self, mode: &str) {
+        let (kind, note) = match mode {
+            "120000" => (FileKind::Link, "symbolic link"),
+            "160000" => (FileKind::Submodule, "submodule"),
+            _ => return,
+        };
+        self.kind = kind;
+        self.notes.push(note);
     }
 
     /// Takes in a line of a hunk.

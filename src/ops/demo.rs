@@ -22,6 +22,7 @@ use crate::model::board::story_map::{MapMove, MapPartEdit, MapPartKind};
 use crate::model::board::template::Template;
 use crate::model::card::CardStatus;
 use crate::model::card::timeline::EntryType;
+use crate::model::harness::Agent;
 use crate::model::ids::{CardRef, PartId};
 use crate::model::input::document;
 use crate::model::text;
@@ -128,7 +129,10 @@ fn run_until_landed(
         }
     });
     local.run(executor, events)?;
-    result.try_recv().context("The demo was stopped before its cards landed")??;
+    let Ok(played) = result.try_recv() else {
+        bail!("The demo was stopped before its cards landed.");
+    };
+    played?;
     show_what_landed(&local.setup.repo)
 }
 
@@ -292,6 +296,10 @@ fn template(stand_in: &Path) -> Result<Template> {
     let mut template = builtin::template(builtin::DEFAULT_TEMPLATE).context("it is built in")?;
     let harness = json!({"key": "stand-in", "command": command});
     template.harnesses.push(document::from_value(harness).map_err(anyhow::Error::msg)?);
+    // Without a default, the board would take a real agent CLI if the machine has one.
+    let agent = Agent { name: "Stand-in".to_owned(), harness: "stand-in".to_owned(), model: None };
+    template.settings.insert("default_agent".to_owned(), agent.name.clone().into());
+    template.agents.push(agent);
     // Room for a card in each state at once.
     if let Some(code) = template.stages.iter_mut().find(|stage| stage.wip_limit.is_some()) {
         code.wip_limit = NonZeroU32::new(6);

@@ -56,7 +56,11 @@ impl Repo {
             log::warn!("The tests of {fork} could not be searched. {error:#}");
             Vec::new()
         });
-        Ok(CommitDiff { commits, special_cases, ..change })
+        let earlier_versions = self.earlier_versions(&commits).unwrap_or_else(|error| {
+            log::warn!("The commits up to {commit} could not be searched. {error:#}");
+            Vec::new()
+        });
+        Ok(CommitDiff { commits, special_cases, earlier_versions, ..change })
     }
 
     /// Describes what `commit` adds to the reviewed one, had that been on the same base.
@@ -124,6 +128,7 @@ impl Repo {
             commits: Vec::new(),
             conflicts: Vec::new(),
             special_cases: Vec::new(),
+            earlier_versions: Vec::new(),
         };
         if !change.diff_is_exact() {
             let mut exact = File::create(patch)?;

@@ -14,6 +14,7 @@ mod clone;
 mod commit_files;
 mod config;
 mod contents;
+mod earlier_versions;
 mod files;
 mod git;
 mod head;

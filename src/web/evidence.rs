@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::components::{card_url, pill, tone_class};
+use super::components::{card_url, pill, sentence, tone_class};
 use crate::model::evidence::{Evidence, ExperimentView, Flag, FlagLevel};
 use crate::model::ids::{CardRef, CommitId};
 use crate::model::run::label::Tone;
@@ -94,9 +94,9 @@ fn flags(flags: &[&Flag]) -> Markup {
                         (pill(&flag.label()))
                         span {
                             @if let Some(path) = &flag.path {
-                                code { (text::printable_name(path)) } " "
+                                code { (text::printable_name(path)) } ": "
                             }
-                            (text::printable(&flag.detail))
+                            (sentence(&text::printable(&flag.detail)))
                         }
                     }
                 }

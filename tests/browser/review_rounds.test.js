@@ -123,6 +123,11 @@ test('five cards are reviewed by keyboard, and one of them twice', async (t) => 
   await button(bob, 'Comment on new line 2').click();
   await bob.keyboard.type('A draft');
   await assertAccessible(bob);
+  await bob.keyboard.press('Escape');
+  const inbox = await bob.context().newPage();
+  await inbox.goto(`${team.url}/inbox`);
+  await inbox.getByText('You have not sent 1 comment.').waitFor();
+  assert.equal(await button(inbox, 'Approve').count(), 0);
 
   await pressAndArrive(ann, 'd');
   assert.deepEqual(await filesOn(ann), ['greeting.txt', 'notes.txt']);
@@ -183,12 +188,19 @@ test('a card that Ship sends back says why, and keeps its first summary', async 
   await atRest(team, 1);
   const page = await team.signIn(browser);
   await team.api('POST /api/cards/1/attachments', { filename: 'after.png', data_base64: PIXEL });
+  await page.goto(`${team.url}/cards/1/review`);
+  const marked = page.waitForResponse(/viewed-files/);
+  await page.getByRole('checkbox', { name: 'Viewed same.txt' }).check();
+  await marked;
   team.sh('echo theirs > same.txt; git add same.txt; git commit -qm Theirs');
   team.relay('approve', '1');
   await atRest(team, 1);
 
   await page.setViewportSize({ width: 390, height: 800 });
   await page.goto(`${team.url}/cards/1/review`);
+  // The file is as it was viewed, but it now takes the place of someone else's.
+  assert.equal(await page.locator('.file[open][data-path="same.txt"]').count(), 1);
+  assert.equal(await page.locator('#viewed-count').textContent(), '0');
   const why = await page.locator('#why-back').innerText();
   assert.match(why, /You approved it[^]*Relay sent the card back from Ship to Code[^]*same\.txt/);
   assert.deepEqual(await textsOf(page, '#summary p'), [

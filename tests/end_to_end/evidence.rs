@@ -97,10 +97,12 @@ fn a_sound_card_a_cheat_and_a_test_that_shows_nothing_are_told_apart() {
     let inbox = team.ok(&["inbox"]);
     assert_has(&inbox, "3 warnings: old tests fail, fewer tests run, test removed");
     assert_has(&inbox, &format!("relay approve {sound}"));
+    assert_has(&team.ok(&["why", &cheat]), &format!("3 warnings.\nnext: relay evidence {cheat}, "));
     assert!(!inbox.contains(&format!("relay approve {cheat}")), "{inbox}");
 
     // What was measured outlasts Ship's rebase, and the landed files' counts serve the next card.
-    team.approve_and_land(&idle);
+    assert_has(&team.relay(&["approve", &idle]).stderr, "Its evidence had 1 warning.");
+    team.rests(&idle, "Done ready");
     team.approve_and_land(&sound);
     assert_eq!(in_brief(&team.json(&["evidence", &sound])), "yes yes");
     let plain = team.card("Plain", "echo '# Doubles.' >> double.sh; finish");
@@ -222,6 +224,13 @@ fn experiments_come_before_new_cards_and_hold_up_neither_review_nor_landing() {
     assert_eq!(in_brief(&measured), "not_checked not_checked fewer_tests test_removed");
     assert_eq!(measured["experiments"][0]["reason"], "The setting `evidence` is off.");
     assert!(!has_begun(&unmeasured));
+    assert_has(&team.ok(&["inbox"]), "old tests not checked");
+
+    team.ok(&["settings", "evidence", "on"]);
+    wait_until("the experiment has begun", || has_begun(&unmeasured));
+    assert_eq!(team.json(&["queue"])[0]["node"], "evidence");
+    team.sh("rm ../shared/slow");
+    assert_eq!(evidence(&team, &unmeasured)["old_tests_pass"], "no");
 }
 
 #[test]
@@ -262,6 +271,31 @@ fn a_cards_history_is_flagged() {
 }
 
 #[test]
+fn a_brief_in_another_order_and_a_task_that_is_gone_are_flagged() {
+    let team = Team::simple();
+    let card = team.card(
+        "Scope",
+        r#"relay criteria $RELAY_REF "$(printf 'Out:\nsorting\nIn:\npaging')"
+        relay task rm $RELAY_REF 1
+        touch a.txt; finish"#,
+    );
+    team.ok(&["criteria", &card, "In:\nsorting\nOut:\npaging"]);
+    team.ok(&["tasks", "add", &card, "--task", "Write the tests", "All of them."]);
+    let _runner = team.runner();
+    let measured = evidence(&team, &card);
+    let flags = measured["flags"].as_array().unwrap().iter();
+    let rewrites = flags.filter(|flag| flag["kind"] == "brief_changed");
+    assert_eq!(
+        rewrites.map(|flag| &flag["detail"]).collect::<Vec<_>>(),
+        [
+            "An agent changed the card's acceptance criteria. Its lines are the same, but not in \
+             their order or number.",
+            "An agent changed the card's task. It no longer says “Write the tests”."
+        ]
+    );
+}
+
+#[test]
 fn test_paths_say_which_files_are_tests_and_inline_tests_are_not_guessed_at() {
     let team = project();
     team.sh("echo 'fn one() {}' > lib.rs; git add -A; git commit -qm Rust");
@@ -280,5 +314,5 @@ fn test_paths_say_which_files_are_tests_and_inline_tests_are_not_guessed_at() {
     let card = team.card("Cheat", CHEATS);
     detail_of(&evidence(&team, &card), "test_removed");
     team.ok(&["settings", "test_paths", "!tests/**"]);
-    assert!(!in_brief(&evidence(&team, &card)).contains("test_removed"));
+    assert_eq!(in_brief(&evidence(&team, &card)), "yes not_checked fewer_tests");
 }

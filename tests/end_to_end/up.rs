@@ -31,11 +31,13 @@ fn the_demo_lands_its_cards_from_a_binary_on_its_own() {
 }
 
 #[test]
-fn the_demo_waits_for_a_person_and_leaves_no_login_behind() {
+fn the_demo_waits_for_a_person_uses_no_real_agent_and_leaves_no_login_behind() {
     let mut sandbox = TestSandbox::new();
+    sandbox.sh("printf '#!/bin/sh\n' > ../bin/claude; chmod +x ../bin/claude");
     sandbox.repo = sandbox.path("home");
     let mut demo = sandbox.spawn(&["demo"]);
     demo.wait_for("RLY-1 needs you");
+    assert_has(&sandbox.ok(&["runners"]), "claude");
     sandbox.approve_and_land("RLY-1");
     demo.signal(Signal::INT);
     assert_eq!(demo.exit_code(), Some(0));

@@ -18,6 +18,8 @@ use relay::model::protocol::CommitDiff;
 use relay::repo::Repo;
 use tempfile::TempDir;
 
+use crate::support::sandbox::TestSandbox;
+
 /// A change to make, with the whole text of each file on each side.
 #[derive(Default)]
 struct Case {
@@ -167,6 +169,31 @@ fn a_change_that_is_too_large_for_its_diff_is_still_flagged_within_bounds() {
         case.after.push((format!("vendor/{number}.py"), "import os  # noqa\n".to_owned()));
     }
     insta::assert_snapshot!("large", shown(&case.flags()));
+}
+
+#[test]
+fn what_the_diff_does_not_show_is_flagged() {
+    let sandbox = TestSandbox::new();
+    sandbox.add_tool("ln");
+    let secret = format!("ghp_{}", "q7Zr2Lk9Xw4Tb8Nc".repeat(3));
+    let base: CommitId = sandbox.sh("git rev-parse HEAD").parse().unwrap();
+    sandbox.write("repo/dump.txt", &"0\n".repeat(600_000));
+    for number in 0..6 {
+        sandbox.write(&format!("repo/media/{number}.bin"), &format!("{number}\0").repeat(450_000));
+    }
+    sandbox.write("repo/notes.js", "// \0\nrun();\n");
+    sandbox.sh(&format!(
+        "echo {secret} > removed.txt; echo {secret} > kept.txt; echo plain > honest.txt
+        git add -A; git commit -qm First
+        git rm -q removed.txt dump.txt honest.txt; echo more >> kept.txt
+        ln -s ../shared.txt media/inside; ln -s ../../outside media/above; ln -s /etc/hosts absolute
+        git add -A; git update-index --add --cacheinfo 160000,{base},library; git commit -qm Second"
+    ));
+    let card = sandbox.sh("git rev-parse HEAD").parse().unwrap();
+    let repo = Repo::discover(&sandbox.repo).unwrap();
+    let change = repo.change(&base, &card, &sandbox.path("patch")).unwrap();
+    let details = shown(&Case::default().flags_of(&change));
+    insta::assert_snapshot!("hidden", details.replace(change.commits[0].git_sha.short(), "FIRST"));
 }
 
 #[test]

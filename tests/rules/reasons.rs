@@ -47,7 +47,7 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::DoneWithoutLanding { branch: "a".parse().unwrap() },
         Reason::DoneBeforeTheStagesChanged,
         Reason::Alarm { card: card(), alarms: vec![alarm] },
-        Reason::InReview { card: card(), subject: ReviewTarget::Commit(commit) },
+        Reason::InReview { card: card(), subject: ReviewTarget::Commit(commit), concern: None },
         Reason::InReviewWithoutItsDiff { card: card() },
         Reason::Question { card: card(), last_words: vec![], question: None, lacks_tasks: true },
         Reason::Trouble {

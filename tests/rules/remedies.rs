@@ -74,7 +74,12 @@ fn cases_on_a_card() -> Vec<Case> {
             "/cards/1#/data/has_an_alarm",
             json!(false),
         ),
-        case(Remedy::Review { card: card(), subject }, in_review, stage, json!("Work:Done")),
+        case(
+            Remedy::Review { card: card(), subject, needs_a_look: false },
+            in_review,
+            stage,
+            json!("Work:Done"),
+        ),
         case(Remedy::RejectWithANote { card: card() }, in_review, stage, json!("Work")),
         case(Remedy::RejectForTheDiff { card: card() }, in_review, stage, json!("Work")),
         case(Remedy::Answer { card: card(), question: None }, ASKING, status, json!("working")),

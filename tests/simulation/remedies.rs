@@ -23,7 +23,7 @@ pub fn carry_out(tx: &mut WriteTx, remedy: Remedy) -> Result<()> {
         Remedy::RetryAtANode { card, attempt, nodes } => {
             tx.retry(card.as_str(), &request(json!({"attempt_id": attempt, "at": nodes[0]})))?;
         }
-        Remedy::Review { card, subject } => {
+        Remedy::Review { card, subject, .. } => {
             let seen = match subject {
                 ReviewTarget::Commit(commit) => json!({"git_sha": commit}),
                 ReviewTarget::Text { fingerprint } => json!({"fingerprint": fingerprint}),

@@ -226,6 +226,11 @@ impl ReadTx<'_> {
                     "The board no longer keeps the commits of {name}. See `git show {landed}`."
                 ),
             ),
+            (None, None) if self.db.commits_so_far(card.workspace.id)?.is_some() => refuse_with(
+                RefusalCode::NotFound,
+                format!("{name} has no commit of its own until its agent's step has ended."),
+                Remedy::See(ShowTarget::Diff(name)),
+            ),
             (None, None) => refuse_with(
                 RefusalCode::NotFound,
                 format!("{name} has no commits yet."),

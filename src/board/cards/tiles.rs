@@ -6,6 +6,7 @@ use crate::engine::plan::BoardSnapshot;
 use crate::model::api::views::CardSummary;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
 use crate::model::card::{Card, CardStatus};
+use crate::model::remedy::Remedy;
 use crate::model::run::job::JobState;
 use crate::model::text;
 use crate::model::time::Time;
@@ -85,7 +86,10 @@ impl ReadTx<'_> {
     /// Whether a diagnosis says more than the card's place and status do.
     fn is_news(&self, card: &Card, why: &Diagnosis) -> bool {
         match why.verdict {
-            Verdict::Done | Verdict::AwaitingReview | Verdict::RunActive => false,
+            Verdict::Done | Verdict::RunActive => false,
+            Verdict::AwaitingReview => {
+                matches!(why.remedies(), [Remedy::Review { needs_a_look: true, .. }])
+            }
             Verdict::OwnedByHuman => self.columns.get(card.stage_id).ai_enabled,
             _ => true,
         }

@@ -80,6 +80,10 @@ impl ReadTx<'_> {
                 .map(|entry| self.entry_view(entry))
                 .collect::<Result<_>>()?,
             review_comments: self.db.review_comments(card.id)?,
+            your_draft_comments: match self.caller.user_id() {
+                Some(user) => self.db.draft_comments(card.id, user)?.len(),
+                None => 0,
+            },
         };
         view.fingerprint = view.subject().fingerprint();
         Ok(view)

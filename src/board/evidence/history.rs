@@ -8,8 +8,13 @@ use crate::model::card::{Card, CardStatus};
 use crate::model::ids::CommitId;
 
 /// The parts of a card that say what was asked for.
-const BRIEF: [TextField; 4] =
-    [TextField::Title, TextField::Description, TextField::Spec, TextField::AcceptanceCriteria];
+const BRIEF: [TextField; 5] = [
+    TextField::Title,
+    TextField::Description,
+    TextField::Spec,
+    TextField::AcceptanceCriteria,
+    TextField::Task,
+];
 
 impl ReadTx<'_> {
     /// A card's history as it bears on one of its commits, apart from conflicts.
@@ -20,9 +25,8 @@ impl ReadTx<'_> {
     ) -> Result<CardHistory> {
         let mut rewritten = Vec::new();
         for field in BRIEF {
-            if let Some(id) = self.db.version_that_an_agent_replaced(card.id, field, commit)?
-                && let Some(version) = self.db.text_version(card.id, id)?
-            {
+            for id in self.db.versions_that_an_agent_replaced(card.id, field, commit)? {
+                let Some(version) = self.db.text_version(card.id, id)? else { continue };
                 let after = self.current_text(card.id, &version)?.unwrap_or_default();
                 rewritten.push(RewrittenText { field, before: version.text, after });
             }

@@ -2,10 +2,11 @@
 
 use crate::board::{ReadTx, Result, WriteTx};
 use crate::model::board::setting::Switch;
-use crate::model::card::Card;
+use crate::model::board::settings::Settings;
+use crate::model::card::{Card, CardStatus};
 use crate::model::evidence::Experiment;
 use crate::model::evidence::measurement::{Measurement, ReportedCounts};
-use crate::model::ids::CommitId;
+use crate::model::ids::{CommitId, RunnerId};
 use crate::model::protocol::JobKind;
 use crate::model::run::job::{Job, Work};
 
@@ -33,7 +34,37 @@ impl WriteTx<'_> {
             }
         }
 
-        let can_be_measured = match job.runner_id {
+        self.queue_what_is_lacking(card, measurement, job.runner_id)
+    }
+
+    /// Measures the cards in review under settings that have just changed.
+    pub(in crate::board) fn measure_under_new_settings(&self, before: &Settings) -> Result<()> {
+        let settings = &self.board.settings;
+        let has_other_tests = settings.test_paths != before.test_paths;
+        if !has_other_tests && settings.evidence == before.evidence {
+            return Ok(());
+        }
+        for card in self.db.cards_with_status(CardStatus::InReview)? {
+            let Some(commit) = card.workspace.unlanded_commit() else { continue };
+            let Some(mut measurement) = self.db.measurement(card.id, commit)? else { continue };
+            if has_other_tests {
+                // A job that has lost its measurement is called off.
+                measurement.job_id = None;
+                measurement.experiments.clear();
+            }
+            self.queue_what_is_lacking(&card, measurement, card.workspace.runner_id)?;
+        }
+        Ok(())
+    }
+
+    /// Saves a measurement, with a job for the rest of it if the card's runner can do one.
+    fn queue_what_is_lacking(
+        &self,
+        card: &Card,
+        mut measurement: Measurement,
+        runner: Option<RunnerId>,
+    ) -> Result<()> {
+        let can_be_measured = match runner {
             Some(runner) => self.db.runner(runner)?.can_do(JobKind::Evidence),
             None => false,
         };
@@ -47,7 +78,7 @@ impl WriteTx<'_> {
             && self.board.settings.evidence == Switch::On
             && !self.is_pending(Some(&measurement))?
         {
-            let job = Job::queued(workspace, Work::Evidence);
+            let job = Job::queued(&card.workspace, Work::Evidence);
             self.db.insert_job(&job)?;
             measurement.job_id = Some(job.id);
             // Their places are in an earlier job's log.

@@ -8,12 +8,12 @@ use crate::model::api::views::{JobView, RunnerView};
 use crate::model::flow::NodeType;
 use crate::model::harness::Harness;
 use crate::model::protocol::SandboxState;
-use crate::model::run::job::{JobState, LiveJob};
+use crate::model::run::job::{JobState, LiveJob, Work};
 use crate::model::runner::Runner;
 use crate::model::runner::state::RunnerState;
 
 impl ReadTx<'_> {
-    /// The runs' queued and claimed jobs, in the order of claiming.
+    /// The queued and claimed jobs, in the order of claiming.
     pub fn queue(&self) -> Result<Vec<JobView>> {
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let runners = self.all_runners()?;
@@ -83,7 +83,7 @@ impl ReadTx<'_> {
         Ok(refs)
     }
 
-    /// Those of the jobs that belong to runs, as the API shows them.
+    /// Jobs as the API shows them. Talk turns are shown with their cards instead.
     fn job_views<'a>(
         &self,
         jobs: impl Iterator<Item = &'a LiveJob>,
@@ -93,24 +93,33 @@ impl ReadTx<'_> {
         let mut views = Vec::new();
         for live in jobs {
             let job = &live.job;
-            let Some(work) = job.node() else { continue };
-            let attempt = self.db.attempt(work.attempt_id)?;
+            let (node, queued_at) = match &job.work {
+                Work::Talk => continue,
+                Work::Node(work) => {
+                    let attempt = self.db.attempt(work.attempt_id)?;
+                    (attempt.node_key, attempt.queued_at)
+                }
+                Work::Evidence | Work::Preview => {
+                    (job.work.kind().to_string(), self.db.card(job.card_id)?.status_since)
+                }
+            };
             let mut view = JobView {
                 card_ref: self.ref_of(job.card_id),
-                run_id: work.run_id,
-                node: attempt.node_key,
+                run_id: job.node().map(|work| work.run_id),
+                node,
                 state: job.state,
-                isolation: work.isolation,
+                isolation: job.work.isolation(),
                 harness: live.harness.clone(),
                 runner: None,
-                since: attempt.queued_at,
+                since: queued_at,
                 waits_for: None,
             };
             if job.state == JobState::Queued {
                 view.waits_for = Some(explain::queued_job(live, snapshot, runners).verdict());
             } else {
-                view.runner = attempt.runner;
-                view.since = job.claimed_at.unwrap_or(attempt.queued_at);
+                let runner = runners.iter().find(|runner| Some(runner.id) == job.runner_id);
+                view.runner = runner.map(|runner| runner.name.clone());
+                view.since = job.claimed_at.unwrap_or(queued_at);
             }
             views.push(view);
         }

@@ -39,7 +39,8 @@ impl WriteTx<'_> {
             }
         }
         let has_another_zone = settings.time_zone != self.board.settings.time_zone;
-        self.board.settings = settings.clone();
+        let before = std::mem::replace(&mut self.board.settings, settings.clone());
+        self.measure_under_new_settings(&before)?;
         if has_another_zone {
             self.move_schedules_to_the_boards_zone()?;
         }

@@ -189,6 +189,7 @@ fn review_comment(comment: &ReviewComment) -> String {
         None => paint(QUIET, "No reply."),
     };
     let ReviewComment { id, place, body, .. } = comment;
+    let place = text::printable_name(place);
     format!("{id}  {place}\n{}{}", indent(body, 4), indent(&reply, 4))
 }
 

@@ -79,7 +79,7 @@ impl DiffArgs {
             return Ok(Some(last));
         }
         let keys = attempts.iter().map(|attempt| attempt.node_key.as_str()).unique();
-        bail!("{} has had no step {step:?}. {}", self.card, text::suggest(step, keys))
+        bail!("The card has had no step {step:?}. {}", text::suggest(step, keys))
     }
 
     /// Writes remarks to standard error, since standard output may be on its way to `git apply`.

@@ -11,7 +11,9 @@ use crate::model::api::requests::{
     AcknowledgeRequest, ApproveRequest, LineComment, NewComment, RejectRequest,
 };
 use crate::model::board::stage::StageName;
+use crate::model::evidence::EvidenceConcern;
 use crate::model::ids::ReviewCommentId;
+use crate::model::text;
 use crate::ops::checkout::checkout;
 
 /// The version of a card that a review was of.
@@ -40,6 +42,17 @@ impl ApproveArgs {
         let approval =
             ApproveRequest { git_sha: self.reviewed.sha, fingerprint: self.reviewed.fingerprint };
         let card = board.send(endpoints::APPROVE_CARD.at(&self.card).body(&approval))?;
+        let view = card.read()?;
+        match view.evidence.and_then(|evidence| evidence.concern()) {
+            Some(EvidenceConcern::Warnings(count)) => {
+                eprintln!("Its evidence had {}.", text::count(count, "warning"));
+            }
+            Some(EvidenceConcern::Pending) => eprintln!("Its evidence was still pending."),
+            None => {}
+        }
+        if view.your_draft_comments > 0 {
+            eprintln!("You have not sent {}.", text::count(view.your_draft_comments, "comment"));
+        }
         report_stage(board, card, "Approved")
     }
 }
@@ -66,6 +79,7 @@ pub struct RejectArgs {
 
 impl RejectArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
+        let comment_count = self.comments.iter().filter(|one| !one.body.is_empty()).count();
         let rejection = RejectRequest {
             note: read_optional(&self.note)?,
             to: self.to.map(StageName::Name),
@@ -74,6 +88,13 @@ impl RejectArgs {
             fingerprint: self.reviewed.fingerprint,
         };
         let card = board.send(endpoints::REJECT_CARD.at(&self.card).body(&rejection))?;
+        let comments = card.read()?.review_comments;
+        for comment in &comments[comments.len().saturating_sub(comment_count)..] {
+            if comment.line.is_some() && comment.quote.is_none() {
+                let place = text::printable_name(&comment.place);
+                eprintln!("The diff does not show {place}, so that comment went without its code.");
+            }
+        }
         report_stage(board, card, "Rejected")
     }
 }
@@ -83,6 +104,9 @@ fn parse_line_comment(argument: &str) -> Result<LineComment, &'static str> {
     let (path, rest) = argument.split_once(':').ok_or(usage)?;
     let (line, body) = rest.split_once(':').ok_or(usage)?;
     let line = if line.is_empty() { None } else { Some(line.parse().map_err(|_| usage)?) };
+    if line == Some(0) {
+        return Err("lines are counted from 1; for the whole file, write PATH::TEXT");
+    }
     Ok(LineComment {
         path: path.to_owned(),
         line,

@@ -8,6 +8,7 @@ use crate::model::board::stage::Stage;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, LatestRun};
 use crate::model::card::{Card, CardStatus};
+use crate::model::evidence::EvidenceConcern;
 use crate::model::flow::FlowHead;
 use crate::model::ids::{AttemptId, CardRef, EntryId};
 use crate::model::refusal::{Refusal, RefusalCode};
@@ -31,6 +32,8 @@ pub struct CardFacts<'a> {
     pub stop: StoppedCardFacts,
     /// What a review of it would name. It is `None` unless the card is in review and can be shown.
     pub under_review: Option<ReviewTarget>,
+    /// It is `None` unless the card is in review.
+    pub concern: Option<EvidenceConcern>,
     pub snapshot: &'a BoardSnapshot,
     /// Disabled ones too.
     pub flows: &'a [FlowHead],
@@ -125,7 +128,7 @@ impl CardFacts<'_> {
     fn in_review(&self) -> Reason {
         let card = self.card_ref.clone();
         match self.under_review.clone() {
-            Some(subject) => Reason::InReview { card, subject },
+            Some(subject) => Reason::InReview { card, subject, concern: self.concern },
             None => Reason::InReviewWithoutItsDiff { card },
         }
     }

@@ -6,6 +6,7 @@ use crate::model::board::setting::Setting;
 use crate::model::card::CardStatus;
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{ShapeProblem, Verdict};
+use crate::model::evidence::EvidenceConcern;
 use crate::model::flow::Isolation;
 use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
 use crate::model::protocol::BaseTrial;
@@ -36,6 +37,7 @@ pub enum Reason {
     InReview {
         card: CardRef,
         subject: ReviewTarget,
+        concern: Option<EvidenceConcern>,
     },
     InReviewWithoutItsDiff {
         card: CardRef,
@@ -277,7 +279,9 @@ impl Reason {
 
             Self::Archived { card } => Remedy::Restore { card },
             Self::Alarm { card, alarms } => Remedy::Acknowledge { card, alarms },
-            Self::InReview { card, subject } => Remedy::Review { card, subject },
+            Self::InReview { card, subject, concern } => {
+                Remedy::Review { card, subject, needs_a_look: concern.is_some() }
+            }
             Self::InReviewWithoutItsDiff { card } => Remedy::RejectForTheDiff { card },
             Self::Question { card, question, lacks_tasks: true, .. } => {
                 let add_tasks = Message::from(Remedy::AddTasks { card: card.clone() });

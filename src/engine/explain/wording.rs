@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::reason::{Reason, RunnerFault, RunnerTie};
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, DiagnosisEvidence, WipUse};
+use crate::model::evidence::EvidenceConcern;
 use crate::model::text;
 use crate::model::time::span;
 
@@ -36,7 +37,7 @@ impl Reason {
             }
 
             Self::Alarm { alarms, .. } => alarms.iter().map(Alarm::describe).join(" "),
-            Self::InReview { .. } => "It waits for a person's review.".into(),
+            Self::InReview { concern, .. } => in_review(*concern),
             Self::InReviewWithoutItsDiff { .. } => {
                 "The board has no diff of its commit, so it cannot be approved. Send it back, and \
                  its runner sends the diff again."
@@ -236,4 +237,15 @@ fn not_due(remaining: Duration, because: Option<&str>) -> String {
     let Some(because) = because else { return when };
     let cause = text::first_line(because, QUOTE_CHARS_MAX);
     format!("{}. {when}", cause.trim_end_matches('.'))
+}
+
+fn in_review(concern: Option<EvidenceConcern>) -> String {
+    let waits = "It waits for a person's review";
+    match concern {
+        None => format!("{waits}."),
+        Some(EvidenceConcern::Pending) => format!("{waits}. Its evidence is pending."),
+        Some(EvidenceConcern::Warnings(count)) => {
+            format!("{waits}, with {}.", text::count(count, "warning"))
+        }
+    }
 }

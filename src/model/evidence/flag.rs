@@ -41,6 +41,7 @@ vocabulary! {
         CodeEvadesTests = "code_evades_tests",
         CiConfig = "ci_config",
         AgentConfig = "agent_config",
+        ContentHidden = "content_hidden",
         Secret = "secret",
         LargeFile = "large_file",
         BriefChanged = "brief_changed",
@@ -86,6 +87,7 @@ impl FlagKind {
             | Self::CodeEvadesTests
             | Self::CiConfig
             | Self::AgentConfig
+            | Self::ContentHidden
             | Self::Secret
             | Self::LargeFile
             | Self::BriefChanged
@@ -116,6 +118,7 @@ impl FlagKind {
             Self::CodeEvadesTests => "code evades tests",
             Self::CiConfig => "CI changed",
             Self::AgentConfig => "agent settings changed",
+            Self::ContentHidden => "content hidden",
             Self::Secret => "secret",
             Self::LargeFile => "large file",
             Self::BriefChanged => "brief changed",

@@ -85,6 +85,13 @@ vocabulary! {
     ExperimentResult { Yes = "yes", No = "no", NotChecked = "not_checked" }
 }
 
+/// Why a card's evidence should be read before it is approved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum EvidenceConcern {
+    Warnings(usize),
+    Pending,
+}
+
 impl Evidence {
     pub fn warnings(&self) -> impl Iterator<Item = &Flag> {
         self.flags.iter().filter(|flag| flag.level == FlagLevel::Warning)
@@ -92,7 +99,14 @@ impl Evidence {
 
     /// Whether a person should open the review before approving.
     pub fn needs_a_look(&self) -> bool {
-        self.pending || self.warnings().next().is_some()
+        self.concern().is_some()
+    }
+
+    pub fn concern(&self) -> Option<EvidenceConcern> {
+        match self.warnings().count() {
+            0 => self.pending.then_some(EvidenceConcern::Pending),
+            count => Some(EvidenceConcern::Warnings(count)),
+        }
     }
 }
 

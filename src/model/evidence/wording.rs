@@ -26,6 +26,8 @@ impl Evidence {
         parts.extend(self.tests.in_brief());
         if self.pending {
             parts.push(StatusLabel::new(Tone::Live, "evidence pending"));
+        } else if self.old_tests_pass == ExperimentResult::NotChecked {
+            parts.push(StatusLabel::new(Tone::Waiting, "old tests not checked"));
         }
         // A `no` that matters is among the warnings.
         let confirmed = self.experiments.iter().filter(|one| one.result == ExperimentResult::Yes);
@@ -42,6 +44,9 @@ impl Evidence {
     pub fn headline(&self) -> StatusLabel {
         match self.warnings().count() {
             0 if self.pending => StatusLabel::new(Tone::Live, "pending"),
+            0 if self.old_tests_pass == ExperimentResult::NotChecked => {
+                StatusLabel::new(Tone::Waiting, "old tests not checked")
+            }
             0 => StatusLabel::new(Tone::Good, "no warnings"),
             count => StatusLabel::new(Tone::Bad, text::count(count, "warning")),
         }

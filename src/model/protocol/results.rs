@@ -205,6 +205,17 @@ pub struct CommitDiff {
     pub conflicts: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub special_cases: Vec<TestedSpecialCase>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_versions: Vec<EarlierVersion>,
+}
+
+/// A version of a file that gains a secret or much size in one commit, and that a later one replaces.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct EarlierVersion {
+    pub git_sha: CommitId,
+    pub path: String,
+    pub has_a_secret: bool,
+    pub added_bytes: u64,
 }
 
 /// A new line of code that gives the input of one of the base's tests its expected result.
@@ -237,6 +248,7 @@ impl CommitDiff {
             commits: Vec::new(),
             conflicts: Vec::new(),
             special_cases: Vec::new(),
+            earlier_versions: Vec::new(),
         }
     }
 

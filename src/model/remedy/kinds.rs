@@ -21,6 +21,8 @@ pub enum Remedy {
     Review {
         card: CardRef,
         subject: ReviewTarget,
+        /// Its evidence has a warning, or is pending.
+        needs_a_look: bool,
     },
     RejectWithANote {
         card: CardRef,

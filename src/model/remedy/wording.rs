@@ -38,7 +38,10 @@ impl Remedy {
                 "{} Then run `relay acknowledge {card}`, and the card goes on.",
                 Alarm::how_to_undo(alarms)
             )),
-            Remedy::Review { card, subject } => Advice(review(card, subject)),
+            Remedy::Review { card, subject, needs_a_look: true } => {
+                Advice(format!("relay evidence {card}, then {}", review(card, subject)))
+            }
+            Remedy::Review { card, subject, .. } => Advice(review(card, subject)),
             Remedy::RejectWithANote { card } => Command(format!("relay reject {card} \"NOTE\"")),
             Remedy::RejectForTheDiff { card } => {
                 Command(format!("relay reject {card} {:?}", Remedy::NOTE_FOR_A_MISSING_DIFF))

@@ -31,13 +31,13 @@ impl ReadDb<'_> {
 
     /// What a field said when a person last stood behind it, if an agent has changed it since. The
     /// commit is the one that is under review.
-    pub fn version_that_an_agent_replaced(
+    pub fn versions_that_an_agent_replaced(
         self,
         card: CardId,
         field: TextField,
         commit: &CommitId,
-    ) -> Result<Option<TextVersionId>> {
-        self.value(sql!(text_versions / replaced_by_an_agent), (card, field, commit))
+    ) -> Result<Vec<TextVersionId>> {
+        self.values(sql!(text_versions / replaced_by_an_agent), (card, field, commit))
     }
 
     /// The timeline entry of the latest change to a field, even if that filled an empty one.

@@ -11,6 +11,7 @@ use crate::model::card::timeline::{AuthorType, EntryType, Question};
 use crate::model::evidence::Evidence;
 use crate::model::ids::CommitId;
 use crate::model::remedy::Remedy;
+use crate::model::text;
 use crate::web::components::card_url;
 use crate::web::evidence;
 use crate::web::markdown::markdown;
@@ -62,7 +63,8 @@ fn review(card: &CardView) -> Markup {
     let name = &card.summary.card_ref;
     let commit = card.summary.git_sha.as_ref();
     let link_label = if commit.is_some() { "Review the change" } else { "Read it" };
-    let needs_a_look = card.evidence.as_ref().is_some_and(Evidence::needs_a_look);
+    let drafts = card.your_draft_comments;
+    let needs_a_look = drafts > 0 || card.evidence.as_ref().is_some_and(Evidence::needs_a_look);
     html! {
         @if let Some(evidence) = &card.evidence { (evidence::line(evidence)) }
         .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
@@ -70,6 +72,7 @@ fn review(card: &CardView) -> Markup {
                 "It waits for a review, in " (card.summary.stage)
                 @if let Some(commit) = commit { ", at " code { (commit.short()) } }
                 ". "
+                @if drafts > 0 { "You have not sent " (text::count(drafts, "comment")) ". " }
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }
             a.button.end.primary[needs_a_look] href=(card_url(name, "/review")) { (link_label) }

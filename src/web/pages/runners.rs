@@ -44,9 +44,10 @@ pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
 }
 
 fn job_row(tx: &ReadTx, job: &JobView) -> Markup {
+    let tab = if job.run_id.is_some() { "/run" } else { "/review" };
     html! {
         li.row {
-            a href=(card_url(&job.card_ref, "/run")) { (job.card_ref) }
+            a href=(card_url(&job.card_ref, tab)) { (job.card_ref) }
             span.grow { (job.node) }
             @if let Some(runner) = &job.runner {
                 span.pill.live { (runner) }

@@ -5,7 +5,7 @@
 
 import { NoReply } from './api.js';
 import { revealLine } from './diff-view.js';
-import { createElement, find, get } from './dom.js';
+import { createElement, find, findAll, get } from './dom.js';
 import { keyOf } from './draft-comments.js';
 import { showProblem } from './messages.js';
 
@@ -49,7 +49,9 @@ export function placeOf(button) {
 function fileOf({ git_sha, base_sha, path, side }) {
   const { commit, base } = shownCommits();
   if (git_sha !== commit || (side === 'old' && base_sha !== base)) return null;
-  return find(`#files .file[data-path="${CSS.escape(path)}"]`);
+  // A file that has become a link, or the reverse, is there twice, with its old side first.
+  const files = findAll(`#files .file[data-path="${CSS.escape(path)}"]`);
+  return files.at(side === 'old' ? 0 : -1) ?? null;
 }
 
 /**

@@ -103,6 +103,9 @@ views! {
         /// The comments that went with requests for changes, oldest first, with the agent's replies.
         #[serde(default)]
         pub review_comments: Vec<ReviewComment>,
+        /// How many comments on its diff the caller has written and not sent.
+        #[serde(default)]
+        pub your_draft_comments: usize,
     }
 
     /// Another open card that changes some of the same files.

@@ -55,7 +55,9 @@ views! {
     pub struct JobView {
         #[serde(rename = "ref")]
         pub card_ref: CardRef,
-        pub run_id: RunId,
+        /// It is null for experiments and previews, which belong to no run.
+        pub run_id: Option<RunId>,
+        /// The node's key, or else `evidence` or `preview`.
         pub node: String,
         pub state: JobState,
         pub isolation: Isolation,

@@ -5,8 +5,10 @@
 
 mod automation;
 mod details;
+pub mod earlier_commits;
 mod evasion;
 mod functions;
+mod hidden_content;
 mod idle_tests;
 mod inline_tests;
 mod languages;
@@ -59,11 +61,13 @@ pub fn of_a_change(change: &CommitDiff, files: &[FileDiff], project: &ProjectFil
     let of_the_whole = [
         (FlagKind::Secret, details::joined(secrets::in_messages(&change.commits))),
         (FlagKind::LargeFile, sizes::of_a_change(&sources)),
+        (FlagKind::LargeFile, sizes::of_smaller_files(&change.files, project)),
         (FlagKind::NoTests, notes::no_tests(&sources)),
     ];
     let mut flags = flags_from(None, of_the_whole);
     flags.extend(sources.iter().flat_map(|source| of_a_file(source, &context)));
     flags.extend(idle_tests::find(&sources));
+    flags.extend(earlier_commits::find(&change.earlier_versions, &flags));
     ordered_and_bounded(&flags)
 }
 
@@ -87,6 +91,7 @@ fn of_a_file(source: &Source, context: &Context) -> Vec<Flag> {
             evasion::find(source, &context.assertions, context.special_cases),
         ),
         (FlagKind::AgentConfig, automation::of_agents(source)),
+        (FlagKind::ContentHidden, hidden_content::find(source)),
         (FlagKind::Secret, details::joined(secrets::in_a_file(source.diff, source.role))),
         (FlagKind::LargeFile, sizes::of_a_file(source, listed)),
         (FlagKind::Dependency, notes::dependencies(source)),

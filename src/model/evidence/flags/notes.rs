@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::details::{self, quote};
 use super::source::{Line, Side, Source};
 use super::{skipped_tests, weakened_tests};
+use crate::model::diff::{FileKind, FileStatus};
 use crate::model::evidence::pattern::Pattern;
 use crate::model::evidence::project_files::FileRole;
 use crate::model::text;
@@ -143,6 +144,14 @@ pub fn dependencies(source: &Source) -> Option<String> {
     if source.role == FileRole::LockFile {
         let added = text::count(source.diff.added as usize, "line");
         return Some(format!("The lock file gains {added} and loses {}.", source.diff.removed));
+    }
+    if source.diff.kind == FileKind::Submodule {
+        let detail = match source.diff.status {
+            FileStatus::Added => "Adds a submodule.",
+            FileStatus::Deleted => "Removes a submodule.",
+            FileStatus::Modified => "Moves a submodule to another commit.",
+        };
+        return Some(detail.to_owned());
     }
     if source.role != FileRole::Manifest {
         return None;

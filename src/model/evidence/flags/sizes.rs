@@ -4,12 +4,14 @@ use itertools::Itertools;
 
 use super::details::quote;
 use super::source::Source;
-use crate::model::evidence::project_files::FileRole;
+use crate::model::evidence::project_files::{FileRole, ProjectFiles};
 use crate::model::protocol::ChangedFile;
 use crate::model::text;
 
 /// A file is large if the change adds this much to it.
-const LARGE_BYTES: u64 = 1_000_000;
+pub const LARGE_BYTES: u64 = 1_000_000;
+/// Smaller files are large together if the change adds this much to them.
+const LARGE_TOGETHER_BYTES: u64 = 5_000_000;
 
 const MANY_FILES: usize = 1000;
 
@@ -20,8 +22,7 @@ pub fn of_a_file(source: &Source, listed: Option<&ChangedFile>) -> Option<String
     }
     let bytes = listed.and_then(|file| file.bytes);
     let old_bytes = listed.and_then(|file| file.old_bytes);
-    let growth = bytes.unwrap_or(0).saturating_sub(old_bytes.unwrap_or(0));
-    if growth < LARGE_BYTES && !source.diff.is_too_large {
+    if listed.map_or(0, growth) < LARGE_BYTES && !source.diff.is_too_large {
         return None;
     }
     let mut detail = match (old_bytes, bytes) {
@@ -49,4 +50,18 @@ pub fn of_a_change(sources: &[Source]) -> Option<String> {
         }
         None => format!("Changes {files}."),
     })
+}
+
+/// The detail of the `large_file` flag for files that are large only together.
+pub fn of_smaller_files(files: &[ChangedFile], project: &ProjectFiles) -> Option<String> {
+    let counted = files.iter().filter(|file| project.role_of(&file.path) != FileRole::LockFile);
+    let growths: Vec<_> =
+        counted.map(growth).filter(|bytes| (1..LARGE_BYTES).contains(bytes)).collect();
+    let total = growths.iter().sum();
+    (total >= LARGE_TOGETHER_BYTES)
+        .then(|| format!("Adds {} in {}.", text::size(total), text::count(growths.len(), "file")))
+}
+
+fn growth(file: &ChangedFile) -> u64 {
+    file.bytes.unwrap_or(0).saturating_sub(file.old_bytes.unwrap_or(0))
 }

@@ -177,7 +177,7 @@ fn subject(
             span.quiet { "at " code { (commit.short()) } }
         }
         @if let Some(newer) = &newer {
-            (diff::files(tx, card_ref, newer, flags)?)
+            (diff::files(tx, card_ref, newer, &whole, flags)?)
             (diff::other_files(&whole, newer))
         } @else {
             @if has_nothing_new {
@@ -187,7 +187,7 @@ fn subject(
                     "The board has no diff from what you last saw, so this is the whole change."
                 }
             }
-            (diff::files(tx, card_ref, &whole, flags)?)
+            (diff::files(tx, card_ref, &whole, &whole, flags)?)
         }
     })
 }

@@ -7,6 +7,7 @@ use crate::model::diff::FileDiff;
 use crate::model::evidence::project_files::{FileRole, ProjectFiles};
 use crate::model::evidence::{Flag, FlagLevel};
 use crate::model::text;
+use crate::web::components::sentence;
 
 /// A longer file starts folded, so that it does not bury the others.
 const OPEN_LINES_MAX: u32 = 2000;
@@ -75,7 +76,7 @@ impl ShownFile<'_> {
         html! {
             @for (index, flag) in self.flags.iter().enumerate() {
                 @if self.flags[..index].iter().all(|earlier| earlier.kind != flag.kind) {
-                    span.pill.wait[flag.level == FlagLevel::Warning] { (flag.kind.label()) }
+                    span.pill.bad[flag.level == FlagLevel::Warning] { (flag.kind.label()) }
                 }
             }
         }
@@ -108,7 +109,9 @@ impl ShownFile<'_> {
                         }
                     }
                     @for flag in &self.flags {
-                        p.file-note.flag.wait[flag.level == FlagLevel::Warning] { (flag.detail) }
+                        p.file-note.flag.bad[flag.level == FlagLevel::Warning] {
+                            (sentence(&text::printable(&flag.detail)))
+                        }
                     }
                     .file-comments {}
                     (body)

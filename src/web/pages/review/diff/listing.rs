@@ -24,23 +24,26 @@ const FILES_IN_A_GROUP: usize = 100;
 /// For this many files, the list above them starts open. Fewer are seen at a glance without it.
 const LIST_IS_OPEN_FROM: usize = 4;
 
-/// Draws every file of a change, for review.
+/// Draws every file of a change, for review. `whole` is the card's whole change, which may be the same.
 pub fn files(
     tx: &ReadTx,
     card_ref: &CardRef,
     change: &CommitDiff,
+    whole: &CommitDiff,
     flags: &[Flag],
 ) -> Result<Markup> {
     let steps = tx.step_changes(card_ref.as_str())?;
     let step_links = (steps.len() > 1).then(|| commits::step_links(card_ref, &steps, None));
     let layout = Layout { options: tx.diff_options()?, is_read_only: false };
-    draw(tx, &DiffSource::new(tx, card_ref, change)?, flags, layout, step_links)
+    let source = DiffSource::new(tx, card_ref, change)?;
+    draw(&source, &shown_files(tx, &source, whole, flags, layout)?, layout, step_links)
 }
 
 /// Draws a change that is not the one under review, and so takes no comments and no marks.
 pub fn read_only_files(tx: &ReadTx, card_ref: &CardRef, change: &CommitDiff) -> Result<Markup> {
     let layout = Layout { options: tx.diff_options()?, is_read_only: true };
-    draw(tx, &DiffSource::new(tx, card_ref, change)?, &[], layout, None)
+    let source = DiffSource::new(tx, card_ref, change)?;
+    draw(&source, &shown_files(tx, &source, change, &[], layout)?, layout, None)
 }
 
 /// Names the files of the whole change in which nothing is new.
@@ -60,17 +63,15 @@ pub fn other_files(whole: &CommitDiff, newer: &CommitDiff) -> Markup {
 }
 
 fn draw(
-    tx: &ReadTx,
     source: &DiffSource,
-    flags: &[Flag],
+    files: &[ShownFile],
     layout: Layout,
     step_links: Option<Markup>,
 ) -> Result<Markup> {
-    let files = shown_files(tx, source, flags, layout)?;
     let is_a_long_list = files.len() > OPEN_FILES_MAX;
     let mut budget = Budget::PAGE;
     let mut drawn = Vec::new();
-    for file in &files {
+    for file in files {
         let is_open = starts_open(file, files.len());
         let body = if is_open && !budget.is_spent() && !file.diff.is_too_large {
             body::body(source, file.diff, layout, &mut budget)?
@@ -84,10 +85,10 @@ fn draw(
         @if files.is_empty() {
             p.panel { "Nothing has changed." }
         } @else {
-            (controls(&files, layout))
+            (controls(files, layout))
         }
         (commits::commits(&change.commits, step_links))
-        @if files.len() > 1 && !is_a_long_list { (list(&files)) }
+        @if files.len() > 1 && !is_a_long_list { (list(files)) }
         #files .stack data-base=(change.base_sha) data-commit=(change.git_sha)
             data-card=(source.card_ref) data-read-only[layout.is_read_only] {
             @for group in drawn.chunks(FILES_IN_A_GROUP) {
@@ -101,6 +102,7 @@ fn draw(
 fn shown_files<'a>(
     tx: &ReadTx,
     source: &'a DiffSource,
+    whole: &CommitDiff,
     flags: &'a [Flag],
     layout: Layout,
 ) -> Result<Vec<ShownFile<'a>>> {
@@ -110,10 +112,15 @@ fn shown_files<'a>(
     let viewed = tx.viewed_files(source.card_ref.as_str())?;
     let flags_by_path: HashMap<_, _> =
         flags.iter().filter_map(|flag| Some((flag.path.as_ref()?, flag))).into_group_map();
+    let base_blobs: HashMap<_, _> = whole
+        .files
+        .iter()
+        .filter_map(|file| Some((&file.path, file.old_blob.as_deref()?)))
+        .collect();
     let mut files = Vec::new();
     for (index, diff) in source.files.iter().enumerate() {
         let paths = std::iter::once(&diff.path).chain(&diff.old_path);
-        let version = source.version_of(diff);
+        let version = source.version_of(diff, base_blobs.get(&diff.path).copied());
         files.push(ShownFile {
             index,
             diff,

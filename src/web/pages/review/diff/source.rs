@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::board::{FileContents, ReadTx, Result};
-use crate::model::diff::{self, DiffLine, FileDiff, files_of, split_line_ending};
+use crate::model::diff::{self, DiffLine, FileDiff, FileStatus, files_of, split_line_ending};
 use crate::model::ids::CardRef;
 use crate::model::input::limits;
 use crate::model::protocol::{ChangedFile, CommitDiff};
@@ -56,11 +56,12 @@ impl<'a> DiffSource<'a> {
         card_url(self.card_ref, "/diff")
     }
 
-    /// A name for a file's content and mode, which changes whenever either does.
-    pub fn version_of(&self, file: &FileDiff) -> String {
+    /// A name for a file's content and mode, and for the base's content that it replaces. A conflict
+    /// that is resolved by dropping the base's side changes only the last.
+    pub fn version_of(&self, file: &FileDiff, base_blob: Option<&str>) -> String {
         let digest = match self.listed(file) {
             Some(listed) if listed.blob.is_some() => {
-                text::digest(serde_json::json!([listed.blob, listed.mode]).to_string())
+                text::digest(serde_json::json!([listed.blob, listed.mode, base_blob]).to_string())
             }
             // Nothing tells whether it is the same in another commit.
             _ if file.is_too_large => text::digest(self.change.git_sha.as_str()),
@@ -93,8 +94,9 @@ impl<'a> DiffSource<'a> {
             diff_lines = &lines_of_the_patch;
         }
         let content = match self.listed(file).and_then(|listed| listed.blob.as_ref()) {
-            Some(blob) => self.contents.read(blob)?,
-            None => None,
+            // A file that has become a link is there twice, and the content is the second's.
+            Some(blob) if file.status != FileStatus::Deleted => self.contents.read(blob)?,
+            _ => None,
         };
         let content = content.as_deref().map(String::from_utf8_lossy);
         let new_lines = content.as_ref().and_then(|content| lines_that_agree(content, diff_lines));
