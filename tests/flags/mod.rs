@@ -174,7 +174,6 @@ fn a_change_that_is_too_large_for_its_diff_is_still_flagged_within_bounds() {
 #[test]
 fn what_the_diff_does_not_show_is_flagged() {
     let sandbox = TestSandbox::new();
-    sandbox.add_tool("ln");
     let secret = format!("ghp_{}", "q7Zr2Lk9Xw4Tb8Nc".repeat(3));
     let base: CommitId = sandbox.sh("git rev-parse HEAD").parse().unwrap();
     sandbox.write("repo/dump.txt", &"0\n".repeat(600_000));
