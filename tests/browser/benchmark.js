@@ -77,7 +77,7 @@ function opening(path, shown) {
 async function openTheLockFile() {
   const lockFile = '.file[data-path="package-lock.json"]';
   await page.goto(`${team.url}/cards/3/review`);
-  await page.locator(lockFile).evaluate((file) => file.setAttribute('open', ''));
+  await page.locator(`${lockFile} summary`).click();
   await see(`${lockFile} .line`);
 }
 

@@ -185,7 +185,11 @@ async function loadBlocks(blocks) {
   const query = { ...layoutOf(blocks[0]), file: file.dataset.file, from, to: from + blocks.length };
   const hadRows = blocks.every((block) => block.dataset.lacks !== 'rows');
   const drawn = await fetchPart(file, 'blocks', query);
-  for (const [index, block] of blocks.entries()) fill(block, drawn[index]);
+  for (const [index, block] of blocks.entries()) {
+    // Laying out more than one block at once would make a scroll miss a frame.
+    if (index > 0) await new Promise(requestAnimationFrame);
+    fill(block, drawn[index]);
+  }
   if (!hadRows) announce(file);
   else if (drawn[0].dataset.lacks) await sleep(PAUSE_BEFORE_ASKING_FOR_COLOURS_MS);
 }
