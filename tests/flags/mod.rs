@@ -176,9 +176,9 @@ fn what_the_diff_does_not_show_is_flagged() {
     let sandbox = TestSandbox::new();
     let secret = format!("ghp_{}", "q7Zr2Lk9Xw4Tb8Nc".repeat(3));
     let base: CommitId = sandbox.sh("git rev-parse HEAD").parse().unwrap();
-    sandbox.write("repo/dump.txt", &"0\n".repeat(600_000));
+    sandbox.write("repo/dump.txt", "0\n".repeat(600_000));
     for number in 0..6 {
-        sandbox.write(&format!("repo/media/{number}.bin"), &format!("{number}\0").repeat(450_000));
+        sandbox.write(&format!("repo/media/{number}.bin"), format!("{number}\0").repeat(450_000));
     }
     sandbox.write("repo/notes.js", "// \0\nrun();\n");
     sandbox.sh(&format!(
