@@ -16,28 +16,41 @@ ALTER TABLE facts RENAME TO named_values;
 
 -- JSON. It is null for a runner that has never said how its sandbox is.
 ALTER TABLE runners ADD COLUMN sandbox TEXT;
--- JSON. It is null for a runner that does not try the board's commands on the base.
-ALTER TABLE runners ADD COLUMN base_trial TEXT;
+-- JSON. It is null for a runner that does not name its clones.
+ALTER TABLE runners ADD COLUMN clones TEXT;
+-- JSON: what it has of each repository.
+ALTER TABLE runners ADD COLUMN repos TEXT NOT NULL DEFAULT '[]';
+UPDATE runners SET repos = json_array(json_object(
+    'repo_id', 1, 'base', base, 'has_no_remote', json(iif(has_no_remote, 'true', 'false'))
+));
 ALTER TABLE runners ADD COLUMN idle_trees TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runners ADD COLUMN job_kinds TEXT NOT NULL DEFAULT '[]';
-ALTER TABLE runners ADD COLUMN follows_the_default_branch INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runners ADD COLUMN is_removed INTEGER NOT NULL DEFAULT 0;
 
 -- Repositories and workspaces.
 
 CREATE TABLE repos (
     id INTEGER PRIMARY KEY,
-    -- Null until a runner has named one.
-    base TEXT
+    name TEXT NOT NULL,
+    folder TEXT,
+    -- Null until a person or a runner has named one.
+    base TEXT,
+    base_is_chosen INTEGER NOT NULL DEFAULT 0,
+    -- JSON. The first repository's are the board's settings instead.
+    commands TEXT NOT NULL DEFAULT '{}',
+    -- JSON: its root commits, its remotes, and the clones from which it was added.
+    identity TEXT NOT NULL DEFAULT '{}',
+    is_removed INTEGER NOT NULL DEFAULT 0
 ) STRICT;
-INSERT INTO repos (id, base)
-VALUES (1, (SELECT base FROM runners WHERE base IS NOT NULL ORDER BY last_seen_at DESC LIMIT 1));
+INSERT INTO repos (id, name, base)
+VALUES (1, 'default', (SELECT base FROM runners WHERE base IS NOT NULL ORDER BY last_seen_at DESC LIMIT 1));
 
 CREATE TABLE workspaces (
     id INTEGER PRIMARY KEY,
     card_id INTEGER NOT NULL REFERENCES cards,
     repo_id INTEGER NOT NULL REFERENCES repos,
     base TEXT,
+    base_is_chosen INTEGER NOT NULL DEFAULT 0,
     branch TEXT,
     branch_origin TEXT NOT NULL DEFAULT 'proposed'
         CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'created'),
@@ -65,6 +78,8 @@ INSERT INTO workspaces (
 SELECT cards.id, cards.id, 1, runners.base, branch, branch_origin, git_sha, approved_sha, reviewed_sha,
        remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
 FROM cards LEFT JOIN runners ON runners.id = runner_id;
+ALTER TABLE runners DROP COLUMN base;
+ALTER TABLE runners DROP COLUMN has_no_remote;
 
 -- Format 1 took any text for these ids, and one character in a branch's name that git refuses.
 UPDATE workspaces SET remote_sha = NULL
@@ -490,13 +505,15 @@ CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
 -- Each card, with its current workspace.
 CREATE VIEW cards_with_workspaces AS
-SELECT cards.*, card_id, repo_id, base, branch, branch_origin, start_sha, head_sha, approved_sha,
-       reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+SELECT cards.*, card_id, repo_id, base, base_is_chosen, branch, branch_origin, start_sha, head_sha,
+       approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
 FROM cards CROSS JOIN workspaces ON workspaces.id = workspace_id;
 
 -- What decides which runners can work in each workspace.
 CREATE VIEW workspace_locations AS
-SELECT id AS located_id, runner_id AS holder, base, landed_sha IS NOT NULL AS has_landed,
+SELECT id AS located_id, repo_id, runner_id AS holder, landed_sha IS NOT NULL AS has_landed,
+       coalesce(base, (SELECT base FROM repos WHERE id = repo_id AND base_is_chosen)) AS base,
+       base_is_chosen,
        head_sha IS NULL OR EXISTS (
            SELECT 1 FROM checkpoints
            WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable

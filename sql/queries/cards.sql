@@ -38,6 +38,10 @@ SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = 0 ORDER B
 -- name: count_in_stage
 SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
 
+-- name: locations_in_stage
+SELECT workspace_locations.* FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
+WHERE stage_id = ?1 AND archived = 0;
+
 -- name: page
 SELECT * FROM cards_with_workspaces
 WHERE id < ?1 AND archived = ?2 AND stage_id IS NOT ?3
@@ -67,7 +71,7 @@ UPDATE cards SET position = position + 1 WHERE stage_id = ?1 AND archived = 0 AN
 
 -- name: candidates
 -- Those in the stage ?1, for the flow in the stage ?2.
-SELECT id, stage_id, holder, base, has_landed, commits_are_portable,
+SELECT id, stage_id, workspace_locations.*,
        active_owner IS 'human' AS is_owned_by_a_person,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
        EXISTS (SELECT 1 FROM blockers

@@ -31,7 +31,7 @@ SELECT * FROM jobs WHERE run_id IS NULL AND state IN ('queued', 'claimed');
 
 -- name: live
 -- Cards nearer to Done come first, and then the oldest run.
-SELECT jobs.*, holder, base, has_landed, commits_are_portable,
+SELECT jobs.*, workspace_locations.*,
        runs.pinned IS TRUE AS run_is_pinned,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,

@@ -1,8 +1,14 @@
--- name: get
-SELECT * FROM repos WHERE id = ?1;
+-- name: all
+SELECT *, id IS (SELECT min(id) FROM repos WHERE NOT is_removed) AS is_first FROM repos ORDER BY id;
 
--- name: first
-SELECT * FROM repos ORDER BY id LIMIT 1;
+-- name: insert
+INSERT INTO repos (name) VALUES ('');
 
 -- name: save
-UPDATE repos SET base = :base WHERE id = :id;
+UPDATE repos
+SET name = :name, folder = :folder, base = :base, base_is_chosen = :base_is_chosen,
+    commands = :commands, identity = :identity, is_removed = :is_removed
+WHERE id = :id;
+
+-- name: open_cards
+SELECT id FROM cards_with_workspaces WHERE repo_id = ?1 AND NOT archived AND NOT is_finished ORDER BY id;

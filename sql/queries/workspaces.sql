@@ -6,7 +6,8 @@ INSERT INTO workspaces (card_id, repo_id) VALUES (?1, ?2);
 
 -- name: save
 UPDATE workspaces
-SET base = :base, branch = :branch, branch_origin = :branch_origin, start_sha = :start_sha,
+SET repo_id = :repo_id, base = :base, base_is_chosen = :base_is_chosen,
+    branch = :branch, branch_origin = :branch_origin, start_sha = :start_sha,
     head_sha = :head_sha, approved_sha = :approved_sha, reviewed_sha = :reviewed_sha,
     remote_sha = :remote_sha, landed_sha = :landed_sha, pr_url = :pr_url, runner_id = :runner_id,
     wants_its_tree_released = :wants_its_tree_released
@@ -26,7 +27,7 @@ SELECT workspaces.id AS workspace_id, workspaces.*
 FROM stages
 CROSS JOIN cards ON cards.stage_id = stages.id AND archived = 0
 CROSS JOIN workspaces ON workspaces.id = cards.workspace_id
-WHERE landed_sha IS NULL AND runner_id IS NULL AND base = ?1;
+WHERE landed_sha IS NULL AND runner_id IS NULL AND repo_id = ?1 AND base = ?2;
 
 -- name: landed_with_an_active_run_on_runner
 SELECT workspaces.id AS workspace_id, workspaces.*

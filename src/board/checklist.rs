@@ -48,9 +48,9 @@ impl ReadTx<'_> {
     /// The steps that a board takes once, with what people have reported of them.
     fn board_steps(&self, keys: &[Key], runners: &[Runner]) -> Result<Vec<SetupStep>> {
         let person = keys.iter().find(|key| key.user_id.is_some()).map(|key| key.name.clone());
-        let base = runners
-            .iter()
-            .find_map(|runner| Some(format!("{} lands on {}", runner.name, runner.base.as_ref()?)));
+        let base = runners.iter().find_map(|runner| {
+            Some(format!("{} lands on {}", runner.name, runner.repos.first()?.base.as_ref()?))
+        });
         let mut test_command = self.board.settings.verify_command.clone();
         let flows = self.flows()?;
         let mut nodes = flows.iter().flat_map(|view| &view.flow.nodes);

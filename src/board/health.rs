@@ -14,7 +14,7 @@ use crate::model::flow::Node;
 use crate::model::input::limits;
 use crate::model::protocol::{BaseTrial, SandboxState};
 use crate::model::remedy::{Message, Remedy};
-use crate::model::runner::Runner;
+use crate::model::runner::{Runner, RunnerRepo};
 use crate::model::text;
 use crate::model::time::{Time, span};
 use crate::store::DiskUse;
@@ -41,7 +41,9 @@ impl Board {
                 tx.check_runners()?,
                 tx.check_notifications()?,
             ]);
-            checks.extend(tx.connected_runners()?.iter().filter_map(check_the_base));
+            for runner in tx.connected_runners()?.iter() {
+                checks.extend(runner.repos.iter().filter_map(check_the_base));
+            }
             checks.extend([check_shapes(&flows), tx.check_gates(&flows), tx.check_agents(&flows)?]);
             let gates = flows.iter().filter_map(|view| {
                 Some((view.flow.key.clone(), view.flow.gate_lines(&tx.board.settings)?))
@@ -177,8 +179,8 @@ impl ReadTx<'_> {
 }
 
 /// What a runner found on the base. It never fails, since restarting the daemon would mend nothing.
-fn check_the_base(runner: &Runner) -> Option<HealthCheck> {
-    let BaseTrial { detail, fix, .. } = runner.base_trial.clone()?;
+fn check_the_base(served: &RunnerRepo) -> Option<HealthCheck> {
+    let BaseTrial { detail, fix, .. } = served.base_trial.clone()?;
     Some(match fix {
         Some(fix) => HealthCheck::warn("base", detail, fix),
         None => HealthCheck::ok("base", detail),

@@ -23,6 +23,7 @@ mod notifications;
 mod previews;
 mod remove_runner;
 mod repeats;
+mod repositories;
 mod runs;
 mod scheduler;
 mod setup;

@@ -94,8 +94,9 @@ impl ReadTx<'_> {
     /// The card's commit. It is refused if no runner would start a preview of that now.
     fn commit_to_preview(&self, card: &Card) -> Result<CommitId> {
         let name = self.ref_of(card.id);
-        if self.board.settings.preview_command.is_none() {
-            return refuse(RefusalCode::Invalid, preview::no_command());
+        let repo = self.repository(card.workspace.repo_id)?;
+        if repo.commands.preview_command.is_none() {
+            return refuse(RefusalCode::Invalid, preview::no_command(repo.name_unless_first()));
         }
         let Some(commit) = card.workspace.unlanded_commit() else {
             return refuse(RefusalCode::Conflict, format!("{name} has no commit to preview."));

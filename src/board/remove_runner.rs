@@ -63,7 +63,7 @@ impl WriteTx<'_> {
         card.workspace.wants_its_tree_released = false;
         if card.workspace.head_sha.is_none() {
             // Nothing was built on that runner's base, so the next runner's will do.
-            card.workspace.base = None;
+            card.workspace.base = card.workspace.chosen_base().map(str::to_owned);
             card.workspace.start_sha = None;
         }
         self.db.save_workspace(&card.workspace)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
-use crate::engine::plan::{self, BoardSnapshot, FlowQueue, StartDecision};
+use crate::engine::plan::{self, BoardSnapshot, FlowQueue, Occupancy, StartDecision};
 use crate::model::card::CardStatus;
 use crate::model::flow::FlowHead;
 use crate::model::ids::CardId;
@@ -57,6 +57,7 @@ impl ReadTx<'_> {
             columns: self.columns.clone(),
             allowance: self.allowance()?,
             lines: enabled.map(|flow| self.line(flow, scope)).collect::<Result<_>>()?,
+            repositories: self.all_repositories()?,
             runners: self.connected_runners()?,
             jobs: self.live_jobs()?,
             decisions: Default::default(),
@@ -65,19 +66,33 @@ impl ReadTx<'_> {
 
     fn line(&self, flow: FlowHead, scope: SnapshotScope) -> Result<FlowQueue> {
         let stage = self.columns.get(flow.stage_id);
-        let mut occupancy = 0;
-        if stage.wip_limit.is_some() {
-            for lane in self.columns.with_sublanes(stage.id) {
-                occupancy += self.db.count_cards_in(lane.id)?;
-            }
-        }
+        let occupancy = self.occupancy_of(&flow)?;
         let mut candidates = self.db.candidates(stage.id, stage.id)?;
-        let has_room = stage.wip_limit.is_none_or(|limit| occupancy < limit);
+        let has_room = stage.wip_limit.is_none_or(|limit| occupancy.may_have_room(limit));
         if let Some(before) = self.columns.before(stage.id)
             && (has_room || scope == SnapshotScope::EveryCardInLine)
         {
             candidates.extend(self.db.candidates(before.id, stage.id)?);
         }
         Ok(FlowQueue { flow, occupancy, candidates })
+    }
+
+    /// The cards that count against the WIP limit of a flow's stage.
+    pub fn occupancy_of(&self, flow: &FlowHead) -> Result<Occupancy> {
+        if self.columns.get(flow.stage_id).wip_limit.is_none() {
+            return Ok(Occupancy::Total(0));
+        }
+        if self.db.shared_flow_version(&flow.key, flow.version)?.lands() {
+            let mut locations = Vec::new();
+            for lane in self.columns.with_sublanes(flow.stage_id) {
+                locations.extend(self.db.locations_in(lane.id)?);
+            }
+            return Ok(Occupancy::ForEachBase(locations));
+        }
+        let mut total = 0;
+        for lane in self.columns.with_sublanes(flow.stage_id) {
+            total += self.db.count_cards_in(lane.id)?;
+        }
+        Ok(Occupancy::Total(total))
     }
 }

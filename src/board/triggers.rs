@@ -92,7 +92,7 @@ impl WriteTx<'_> {
         public_url: &str,
     ) -> Result<TriggerView> {
         limits::key("a trigger", &name)?;
-        let base = self.db.first_repo()?.base;
+        let base = self.find_repository(None)?.base;
         let invalid = |reason: String| RefusalCode::Invalid.because(reason);
         let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
         if let Some(tag) = &rule.tag {

@@ -12,6 +12,7 @@ use crate::model::board::access::Caller;
 use crate::model::board::settings::BoardInfo;
 use crate::model::board::stage::{BoardStages, Stage};
 use crate::model::ids::CardId;
+use crate::model::repository::Repository;
 use crate::model::run::job::LiveJob;
 use crate::model::runner::Runner;
 use crate::model::time::Time;
@@ -39,9 +40,11 @@ pub struct WriteTx<'a> {
     pub(super) changed_cards: Rc<RefCell<BTreeSet<CardId>>>,
 }
 
-/// The runners and their live jobs, which one look at the board may ask for hundreds of times.
+/// The runners, their repositories and their live jobs, which one look at the board may ask for
+/// hundreds of times.
 #[derive(Default)]
 pub(super) struct RunnerCache {
+    pub repositories: OnceCell<Rc<[Repository]>>,
     pub runners: OnceCell<Rc<[Runner]>>,
     pub connected: OnceCell<Rc<[Runner]>>,
     pub jobs: OnceCell<Rc<[LiveJob]>>,

@@ -106,7 +106,8 @@ impl ReadTx<'_> {
             let flow = self.db.shared_flow_version(&head.key, head.version)?;
             stop.lacks_tasks = self.lacks_tasks(card, &flow)?;
             if let Some(node) = run.and_then(|run| flow.node(&run.current_node))
-                && let Err(lack) = self.resolve_node(node)?
+                && let Err(lack) =
+                    self.resolve_node(node, &self.repository(card.workspace.repo_id)?)?
             {
                 stop.missing_set_up = lack.remedies().to_vec();
             }

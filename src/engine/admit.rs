@@ -18,6 +18,7 @@ pub enum ClaimObstacle {
     Held(BoardHold),
     NotDue(Time),
     EarlierJobStopping,
+    LacksTheRepository,
     HeldByAnother(RunnerId),
     /// The runner lands on another branch than the workspace's base.
     OtherBase,
@@ -64,8 +65,8 @@ fn cap(queued: &LiveJob, live: &[LiveJob], allowance: &BoardLimits) -> Option<Cl
 /// The only runner that may work in a workspace's tree now, if there is just one.
 ///
 /// A workspace stays with the runner that has its tree for as long as that one can do its work. Then
-/// it may move to a runner with the same base. A clone with no remote shares nothing, so it gets
-/// every card.
+/// it may move to a runner that has its repository and can land on its base. A clone with no remote
+/// shares nothing, so it gets every card of that repository.
 pub fn pin(
     location: &WorkspaceLocation,
     may_move: bool,
@@ -74,17 +75,18 @@ pub fn pin(
 ) -> Option<RunnerId> {
     let working = connected
         .iter()
-        .filter(|runner| runner.capacity.exclusive > 0 && !runner.has_a_broken_sandbox());
+        .filter(|runner| runner.capacity.exclusive > 0 && !runner.has_a_broken_sandbox())
+        .filter_map(|runner| Some((runner.id, runner.repo(location.repo_id)?)));
     let mut on_its_base =
-        working.clone().filter(|runner| !location.conflicts_with_base(runner.base.as_deref()));
+        working.clone().filter(|(_, served)| !location.conflicts_with_base(served));
     if let Some(holder) = location.holder {
-        let is_wanted_there = !should_move && working.clone().any(|runner| runner.id == holder);
+        let is_wanted_there = !should_move && working.clone().any(|(runner, _)| runner == holder);
         let all_have_other_bases = working.count() > 0 && on_its_base.clone().count() == 0;
         if is_wanted_there || !may_move || all_have_other_bases {
             return Some(holder);
         }
     }
-    on_its_base.find(|runner| runner.has_no_remote).map(|runner| runner.id)
+    on_its_base.find(|(_, served)| served.has_no_remote).map(|(runner, _)| runner)
 }
 
 /// Whether a job should leave the runner that has its card's tree, because that one cannot run it
@@ -109,6 +111,9 @@ pub fn mismatch(
     allowance: &BoardLimits,
 ) -> Option<ClaimObstacle> {
     match queued.pinned_to {
+        _ if runner.repo(queued.location.repo_id).is_none() => {
+            Some(ClaimObstacle::LacksTheRepository)
+        }
         Some(holder) if holder != runner.id => Some(ClaimObstacle::HeldByAnother(holder)),
         _ => lack(queued, runner, allowance),
     }
@@ -121,13 +126,16 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
         Work::Node(_) | Work::Evidence | Work::Preview => true,
         Work::Talk => false,
     };
-    if is_in_the_cards_tree && queued.location.conflicts_with_base(runner.base.as_deref()) {
+    let Some(served) = runner.repo(queued.location.repo_id) else {
+        return Some(ClaimObstacle::LacksTheRepository);
+    };
+    if is_in_the_cards_tree && queued.location.conflicts_with_base(served) {
         Some(ClaimObstacle::OtherBase)
     } else if runner.is_outdated() || !runner.can_do(queued.job.work.kind()) {
         Some(ClaimObstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
         Some(ClaimObstacle::SandboxBroken)
-    } else if builds_the_project && runner.failed_trial().is_some() {
+    } else if builds_the_project && served.failed_trial().is_some() {
         Some(ClaimObstacle::CommandsCannotRun)
     } else if builds_the_project && allowance.shortage(runner).is_some() {
         Some(ClaimObstacle::Short(runner.id))

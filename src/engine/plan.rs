@@ -1,7 +1,7 @@
 //! The scheduler's decision: which cards start a run, and why each of the others does not.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::admit::{self, ClaimObstacle};
@@ -10,16 +10,19 @@ use super::shape;
 use crate::model::board::stage::BoardStages;
 use crate::model::card::RunCandidate;
 use crate::model::flow::{FlowHead, Isolation};
-use crate::model::ids::{CardId, RunnerId};
+use crate::model::ids::{CardId, RepoId, RunnerId};
+use crate::model::repository::Repository;
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
-use crate::model::workspace::WorkspaceUse;
+use crate::model::workspace::{WorkspaceLocation, WorkspaceUse};
 
 /// All that the scheduler decides from, at one instant.
 pub struct BoardSnapshot {
     pub columns: BoardStages,
     pub allowance: BoardLimits,
     pub lines: Vec<FlowQueue>,
+    /// The removed ones too.
+    pub repositories: Rc<[Repository]>,
     /// Only those that are connected.
     pub runners: Rc<[Runner]>,
     pub jobs: Rc<[LiveJob]>,
@@ -31,6 +34,11 @@ impl BoardSnapshot {
     /// The live jobs that belong to runs.
     pub fn node_jobs(&self) -> impl Iterator<Item = &LiveJob> + Clone {
         self.jobs.iter().filter(|live| live.job.node().is_some())
+    }
+
+    pub fn name_of(&self, repo: RepoId) -> String {
+        let found = self.repositories.iter().find(|other| other.id == repo);
+        found.map(|repo| repo.name.clone()).unwrap_or_default()
     }
 
     /// The decision on one card. Where two flows both list it, that of the one in its own stage
@@ -45,10 +53,41 @@ impl BoardSnapshot {
 /// An enabled flow and the cards that stand in line for it.
 pub struct FlowQueue {
     pub flow: FlowHead,
-    /// Cards in its stage and that stage's sub-lanes.
-    pub occupancy: u32,
+    pub occupancy: Occupancy,
     /// Those already in its stage, then those in the column before, each in column order.
     pub candidates: Vec<RunCandidate>,
+}
+
+/// The cards in a stage and its sub-lanes, as they count against its WIP limit.
+#[derive(Clone)]
+pub enum Occupancy {
+    Total(u32),
+    /// Where cards land, only those for the same repository and base are in one another's way.
+    ForEachBase(Vec<WorkspaceLocation>),
+}
+
+impl Occupancy {
+    /// How many of the cards count against one whose work goes to this place.
+    pub fn against(&self, location: &WorkspaceLocation) -> u32 {
+        match self {
+            Occupancy::Total(total) => *total,
+            Occupancy::ForEachBase(all) => {
+                all.iter().filter(|other| other.may_land_with(location)).count() as u32
+            }
+        }
+    }
+
+    /// Whether any card at all could be let in.
+    pub fn may_have_room(&self, limit: u32) -> bool {
+        !matches!(self, Occupancy::Total(total) if *total >= limit)
+    }
+
+    fn add(&mut self, location: &WorkspaceLocation) {
+        match self {
+            Occupancy::Total(total) => *total += 1,
+            Occupancy::ForEachBase(all) => all.push(location.clone()),
+        }
+    }
 }
 
 /// What the scheduler has decided about one card.
@@ -71,7 +110,8 @@ pub enum StartDecision {
     FlowPaused,
     Blocked,
     Held(BoardHold),
-    WipFull,
+    /// This many cards count against it.
+    WipFull(u32),
     NoSlot,
 }
 
@@ -88,11 +128,13 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
     for (line, FlowQueue { flow, occupancy, candidates }) in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
-        let mut occupancy = *occupancy;
+        let mut occupancy = occupancy.clone();
         let mut hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
         for card in candidates {
             let is_a_pull = card.stage_id != stage.id;
             let pin = pin(card, flow, &snapshot.runners);
+            let repo = card.location.repo_id;
+            let in_its_way = occupancy.against(&card.location);
             let ruling = if card.is_owned_by_a_person {
                 StartDecision::OwnedByAPerson
             } else if card.has_an_alarm {
@@ -103,17 +145,19 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
                 StartDecision::Blocked
             } else if let Some(hold) = hold {
                 StartDecision::Held(hold)
-            } else if is_a_pull && stage.wip_limit.is_some_and(|limit| occupancy >= limit) {
-                StartDecision::WipFull
+            } else if is_a_pull && stage.wip_limit.is_some_and(|limit| in_its_way >= limit) {
+                StartDecision::WipFull(in_its_way)
             } else if slots.can_share(card.id, flow.isolation, pin)
-                || slots.take(flow.isolation, pin)
+                || slots.take(flow.isolation, pin, repo)
             {
                 StartDecision::Start
             } else {
                 StartDecision::NoSlot
             };
             if ruling == StartDecision::Start {
-                occupancy += u32::from(is_a_pull);
+                if is_a_pull {
+                    occupancy.add(&card.location);
+                }
                 starting += u32::from(flow.uses_agents);
                 hold = snapshot.allowance.on_a_run(flow.uses_agents, starting);
             }
@@ -145,6 +189,8 @@ struct FreeSlots {
 /// The free slots of one kind on one runner.
 struct RunnerSlots {
     runner: RunnerId,
+    /// The repositories whose jobs it can do.
+    repos: Vec<RepoId>,
     class: Isolation,
     free: u32,
 }
@@ -173,24 +219,31 @@ impl FreeSlots {
                 }
             }
         }
-        let mut used_by = |runner| admit::slots_of(committed.remove(&runner).unwrap_or_default());
         let takes_jobs = |runner: &&Runner| {
             !runner.is_outdated()
                 && !runner.has_a_broken_sandbox()
-                && runner.failed_trial().is_none()
                 && allowance.shortage(runner).is_none()
         };
         for runner in runners.iter().filter(takes_jobs) {
-            let used = used_by(Some(runner.id));
+            let used = admit::slots_of(committed.remove(&Some(runner.id)).unwrap_or_default());
+            let usable = runner.repos.iter().filter(|served| served.failed_trial().is_none());
+            let repos: Vec<_> = usable.map(|served| served.repo_id).collect();
             for &class in Isolation::ALL {
                 let free = runner.capacity.of(class).saturating_sub(used.of(class));
-                slots.by_runner.push(RunnerSlots { runner: runner.id, class, free });
+                slots.by_runner.push(RunnerSlots {
+                    runner: runner.id,
+                    repos: repos.clone(),
+                    class,
+                    free,
+                });
             }
         }
-        let promised = used_by(None);
-        for &class in Isolation::ALL {
-            for _ in 0..promised.of(class) {
-                slots.take(class, None);
+        let mut cards_with_a_tree = BTreeSet::new();
+        for live in committed.remove(&None).unwrap_or_default() {
+            if let Some((class, card)) = live.job.slot()
+                && (class == Isolation::SharedClean || cards_with_a_tree.insert(card))
+            {
+                slots.take(class, None, live.location.repo_id);
             }
         }
         slots
@@ -203,9 +256,12 @@ impl FreeSlots {
     }
 
     /// Takes a slot from the runner that has the most, and says whether there was one.
-    fn take(&mut self, class: Isolation, pin: Option<RunnerId>) -> bool {
+    fn take(&mut self, class: Isolation, pin: Option<RunnerId>, repo: RepoId) -> bool {
         let fitting = self.by_runner.iter_mut().filter(|slots| {
-            slots.class == class && slots.free > 0 && pin.is_none_or(|pin| pin == slots.runner)
+            slots.class == class
+                && slots.free > 0
+                && slots.repos.contains(&repo)
+                && pin.is_none_or(|pin| pin == slots.runner)
         });
         let Some(most) = fitting.max_by_key(|slots| slots.free) else { return false };
         most.free -= 1;

@@ -14,6 +14,7 @@ pub mod preview;
 pub mod protocol;
 pub mod refusal;
 pub mod remedy;
+pub mod repository;
 pub mod run;
 pub mod runner;
 pub mod text;

@@ -103,10 +103,16 @@ pub fn link(host: Option<&str>, port: u16, board_url: &str) -> Result<String, St
     Ok(format!("http://{host}:{port}/"))
 }
 
-/// What a person is told where the board has no `preview_command`.
-pub fn no_command() -> Message {
-    Message::from("This board has no preview command, which would serve the app on $PORT.")
-        .with(Remedy::ChangeSetting(Setting::PreviewCommand))
+/// What a person is told where a repository has no preview command. `repo` is its name, unless it is
+/// the first.
+pub fn no_command(repo: Option<&str>) -> Message {
+    let setting = Setting::PreviewCommand;
+    let lack = "has no preview command, which would serve the app on $PORT.";
+    match repo {
+        None => Message::from(format!("This board {lack}")).with(Remedy::ChangeSetting(setting)),
+        Some(repo) => Message::from(format!("The repository {repo} {lack}"))
+            .with(Remedy::SetRepoCommand { repo: repo.to_owned(), setting }),
+    }
 }
 
 /// Refuses a `preview_host` that is not a host name or the address of one machine.

@@ -1,19 +1,12 @@
-//! Repositories, and a card's work in one.
+//! A card's work in a repository.
 
 use crate::model::ids::{
     AttemptId, BranchName, CardId, CommitId, JobId, RepoId, RunnerId, UncheckedCommitId,
     WorkspaceId,
 };
+use crate::model::runner::RunnerRepo;
 use crate::model::time::Time;
 use crate::model::vocabulary::vocabulary;
-
-/// A repository that the board holds work for.
-#[derive(Clone, Debug)]
-pub struct Repository {
-    pub id: RepoId,
-    /// The branch that work usually lands on. It is `None` until a runner has named one.
-    pub base: Option<String>,
-}
 
 /// A card's work in a repository, from its first commit to its landing.
 ///
@@ -25,6 +18,8 @@ pub struct Workspace {
     pub repo_id: RepoId,
     /// The branch that it starts from and lands on. It is fixed when its first job is claimed.
     pub base: Option<String>,
+    /// A person named the base, for the card or its repository, so no runner's own replaces it.
+    pub base_is_chosen: bool,
     pub branch: Option<BranchName>,
     pub branch_origin: BranchOrigin,
     /// The commit that its branch was at before any node had run.
@@ -49,6 +44,10 @@ impl Workspace {
         self.landed_sha.is_some()
     }
 
+    pub fn chosen_base(&self) -> Option<&str> {
+        if self.base_is_chosen { self.base.as_deref() } else { None }
+    }
+
     /// The commit that it has yet to land, if it has one.
     pub fn unlanded_commit(&self) -> Option<&CommitId> {
         if self.has_landed() { None } else { self.head_sha.as_ref() }
@@ -70,9 +69,12 @@ vocabulary! {
 /// Where a workspace and its commits are, which decides the runners that can work in it.
 #[derive(Clone, Debug)]
 pub struct WorkspaceLocation {
+    pub repo_id: RepoId,
     /// The runner that had it last.
     pub holder: Option<RunnerId>,
+    /// Its own, or before work has begun, the one that a person has named for its repository.
     pub base: Option<String>,
+    pub base_is_chosen: bool,
     pub has_landed: bool,
     /// It has no commits, or the board has a checkpoint from which any clone can get them.
     pub commits_are_portable: bool,
@@ -100,12 +102,24 @@ impl WorkspaceLocation {
         }
     }
 
-    /// Whether a runner with this base would land it on another branch than its own base.
-    pub fn conflicts_with_base(&self, runners_base: Option<&str>) -> bool {
-        match (self.base.as_deref(), runners_base) {
-            (Some(own), Some(runners)) => own != runners && !self.has_landed,
-            _ => false,
+    /// Whether a runner would land it on another branch than its own base. One that names its clones
+    /// takes the base from each job, and any other always lands on the same.
+    pub fn conflicts_with_base(&self, served: &RunnerRepo) -> bool {
+        let gets_another_workspace = self.has_landed && !self.base_is_chosen;
+        if served.clone.is_some() || gets_another_workspace {
+            return false;
         }
+        match (&self.base, &served.base) {
+            (Some(own), Some(runners)) => own != runners,
+            (Some(_), None) => self.base_is_chosen,
+            (None, _) => false,
+        }
+    }
+
+    /// Whether the two may land on the same branch of the same repository.
+    pub fn may_land_with(&self, other: &WorkspaceLocation) -> bool {
+        let is_unsettled = self.base.is_none() || other.base.is_none();
+        self.repo_id == other.repo_id && (is_unsettled || self.base == other.base)
     }
 }
 

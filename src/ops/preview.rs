@@ -35,7 +35,7 @@ struct PreviewSlot {
 pub fn run(client: &Client, card: &str, silence_max: Duration) -> Result<()> {
     let setup = runner_setup()?;
     let settings = client.call(endpoints::GET_SETTINGS)?;
-    let Some(command) = &settings.preview_command else { bail!("{}", preview::no_command()) };
+    let Some(command) = &settings.preview_command else { bail!("{}", preview::no_command(None)) };
     let card_ref = client.call(endpoints::GET_CARD.at(card))?.summary.card_ref;
     let checkpoint = client.call(endpoints::GET_CHECKPOINT.at(card))?;
     let commit = &checkpoint.git_sha;

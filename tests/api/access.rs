@@ -35,6 +35,11 @@ const WHO_MAY: &str = "
     ma    PATCH  /api/story-map/{kind}/{id}
     ma    DELETE /api/story-map/{kind}/{id}
     ma    POST   /api/cards/{ref}/map
+    jrma  GET    /api/repos
+    a     POST   /api/repos
+    a     PATCH  /api/repos/{repo}
+    a     DELETE /api/repos/{repo}
+    jrma  POST   /api/clones/identify
     ma    GET    /api/triggers
     a     PUT    /api/triggers/{name}
     a     DELETE /api/triggers/{name}

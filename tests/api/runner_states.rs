@@ -28,7 +28,7 @@ fn only_a_runner_that_can_work_is_called_connected() {
     ));
     let cases = [
         ("{harnesses: ['claude-code', 'codex']}", "connected"),
-        ("{base_trial: {status: 'green', detail: '`make` passes.'}}", "connected"),
+        ("{base_trials: {'1': {status: 'green', detail: '`make` passes.'}}}", "connected"),
         ("{harnesses: []}", "cannot start an agent The flows use claude-code, which is not"),
         (
             "{harnesses: ['opencode']}",
@@ -39,11 +39,11 @@ fn only_a_runner_that_can_work_is_called_connected() {
             "cannot start some agents The flows use codex, which is signed out there.",
         ),
         (
-            "{base_trial: {status: 'red', detail: 'The tests fail.', fix: 'Use `relay retry`.'}}",
+            "{base_trials: {'1': {status: 'red', detail: 'The tests fail.', fix: 'Use `relay retry`.'}}}",
             "the base is red The tests fail.",
         ),
         (
-            "{base_trial: {status: 'cannot_run', detail: 'bun is missing.', fix: 'Run `npm i`.'}}",
+            "{base_trials: {'1': {status: 'cannot_run', detail: 'bun is missing.', fix: 'Run `npm i`.'}}}",
             "cannot run the tests No job starts. bun is missing.",
         ),
         (

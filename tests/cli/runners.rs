@@ -15,7 +15,7 @@ fn runners_in_each_state() {
         "busy",
         "{held: [{ref: 'RLY-1', state: 'running', path: '/trees/work-1'}],
           idle_trees: [{path: '/trees/judging-1', bytes: 12000000}],
-          base_trial: {status: 'green', detail: '`make test` passes on main.'},
+          base_trials: {'1': {status: 'green', detail: '`make test` passes on main.'}},
           sandbox: {status: 'on', allowed: ['write /srv/data'], gaps: ['signal other programs']}}",
     );
     board.add_card("Add a greeting", "Next up");
@@ -31,9 +31,9 @@ fn runners_in_each_state() {
             }}]}",
         ),
         ("no-cli", "{harnesses: [], sandbox: null}"),
-        ("no-make", "{base_trial: {status: 'cannot_run', detail: 'No make.', fix: 'Install it.'}}"),
+        ("no-make", "{base_trials: {'1': {status: 'cannot_run', detail: 'No make.', fix: 'Install it.'}}}"),
         ("old", "{runner: {name: 'old', version: 0}}"),
-        ("red", "{base_trial: {status: 'red', detail: 'The tests fail.', fix: 'Mend `main`.'}}"),
+        ("red", "{base_trials: {'1': {status: 'red', detail: 'The tests fail.', fix: 'Mend `main`.'}}}"),
         ("signed-out", "{harnesses: [{key: 'claude-code', installed: true, signed_in: false}]}"),
         ("stopped", "{leaving: true}"),
     ] {

@@ -91,9 +91,9 @@ fn why_no_runner_takes_a_job() {
         (
             "It cannot run the tests.",
             "{sandbox: {status: 'on'},
-              base_trial: {status: 'cannot_run', detail: 'make is missing.', fix: 'Install make.'}}",
+              base_trials: {'1': {status: 'cannot_run', detail: 'make is missing.', fix: 'Install make.'}}}",
         ),
-        ("It has another CLI.", "{base_trial: {status: 'green', detail: ''}, harnesses: ['codex']}"),
+        ("It has another CLI.", "{base_trials: {'1': {status: 'green', detail: ''}}, harnesses: ['codex']}"),
         (
             "Its CLI is signed out.",
             "{harnesses: [{key: 'claude-code', installed: true, signed_in: false}]}",

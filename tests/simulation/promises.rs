@@ -103,7 +103,7 @@ pub const PROMISES: &[(&str, &str)] = &[
     (
         "a workspace's runner lands on the workspace's base",
         "SELECT card_id FROM workspaces JOIN runners ON runners.id = runner_id
-         WHERE landed_sha IS NULL AND workspaces.base IS NOT runners.base",
+         WHERE landed_sha IS NULL AND workspaces.base IS NOT runners.repos ->> '$[0].base'",
     ),
     (
         "a workspace's head was sent by one of its own jobs",

@@ -4,6 +4,7 @@ use crate::board::error::{refuse, refuse_with};
 use crate::board::{Result, WriteTx};
 use crate::model::api::requests::{CardPatch, Edit, NewCard};
 use crate::model::api::views::{CardView, EntryView};
+use crate::model::board::access::Caller;
 use crate::model::board::stage::Stage;
 use crate::model::card::timeline::{Author, EntryType};
 use crate::model::card::{Card, CardStatus};
@@ -72,7 +73,11 @@ impl WriteTx<'_> {
             self.check_a_jobs_new_card(stage)?;
         }
         let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
-        let mut card = self.db.insert_card(&title, stage.id, self.db.first_repo()?.id, self.now)?;
+        let repo = match self.caller {
+            Caller::Job { card_id, .. } if new.repo.is_none() => self.repository_of(*card_id)?,
+            _ => self.find_repository(new.repo.as_deref())?,
+        };
+        let mut card = self.db.insert_card(&title, stage.id, repo.id, self.now)?;
         self.record_as(
             by,
             card.id,
@@ -89,6 +94,7 @@ impl WriteTx<'_> {
             branch: Some(new.branch),
             pr_url: Some(new.pr_url),
             depends_on: new.depends_on,
+            base: new.base.map(Some),
             ..CardPatch::default()
         };
         self.apply(&mut card, fields)?;
@@ -152,6 +158,12 @@ impl WriteTx<'_> {
                 note("PR link", true);
             }
         }
+        if let Some(repo) = &patch.repo {
+            note("repository", self.change_repo(card, repo)?);
+        }
+        if let Some(base) = &patch.base {
+            note("base", self.change_base(card, base.as_deref())?);
+        }
         if let Some(branch) = line_edit("branch", patch.branch, limits::TITLE_CHARS)? {
             note("branch", self.change_branch(card, branch)?);
         }
@@ -200,8 +212,11 @@ impl WriteTx<'_> {
     fn check_a_new_branch(&self, card: &Card, name: &BranchName) -> Result<()> {
         name.check_for_a_card().map_err(Refusal::from)?;
         let mut bases = Vec::from_iter(card.workspace.base.clone());
-        bases.extend(self.db.repo(card.workspace.repo_id)?.base);
-        bases.extend(self.all_runners()?.iter().filter_map(|runner| runner.base.clone()));
+        let repo = self.repository(card.workspace.repo_id)?;
+        bases.extend(repo.base);
+        for runner in self.all_runners()?.iter() {
+            bases.extend(runner.repo(repo.id).and_then(|served| served.base.clone()));
+        }
         if bases.is_empty() {
             bases = vec!["main".to_owned(), "master".to_owned()];
         }
@@ -243,6 +258,9 @@ fn check_a_jobs_patch(card: &Card, patch: &CardPatch) -> Result<()> {
         (patch.status.is_some(), "the status"),
         (patch.owners.is_some(), "the owners"),
         (patch.depends_on.is_some(), "the blockers"),
+        (patch.repo.is_some(), "the repository"),
+        (patch.base.is_some(), "the base"),
+        (patch.on.is_some(), "the card that it builds on"),
         (
             overwrites(&patch.branch, card.workspace.branch.as_ref().map(BranchName::as_str)),
             "a branch that is already set",

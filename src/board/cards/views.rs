@@ -107,6 +107,7 @@ impl ReadTx<'_> {
         let (done, total) = self.db.task_progress(card.id)?;
         let Card { id, title, tag, status, status_since, stage_id, archived, active_owner, .. } =
             card.clone();
+        let repo = self.repository(card.workspace.repo_id)?;
         Ok(CardSummary {
             id,
             card_ref: self.ref_of(id),
@@ -120,6 +121,8 @@ impl ReadTx<'_> {
             archived,
             needs_you: (status.needs_you() || has_an_alarm) && !archived,
             has_an_alarm,
+            repo: repo.name,
+            base: card.workspace.base.clone().or(repo.base),
             branch: card.workspace.branch.clone(),
             git_sha: card.workspace.head_sha.clone(),
             approved_sha: card.workspace.approved_sha.clone(),

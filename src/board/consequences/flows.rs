@@ -149,7 +149,7 @@ impl ReadTx<'_> {
         let agents = self.agents()?;
         let mut lacks = Vec::new();
         for node in &flow.nodes {
-            if self.resolve_node(node)?.is_ok() {
+            if self.resolve_node(node, &self.find_repository(None)?)?.is_ok() {
                 continue;
             }
             let lack = match &node.llm {

@@ -6,7 +6,7 @@ use crate::model::board::settings::Settings;
 use crate::model::card::{Card, CardStatus};
 use crate::model::evidence::Experiment;
 use crate::model::evidence::measurement::{Measurement, ReportedCounts};
-use crate::model::ids::{CommitId, RunnerId};
+use crate::model::ids::{CommitId, RepoId, RunnerId};
 use crate::model::protocol::JobKind;
 use crate::model::run::job::{Job, Work};
 
@@ -40,14 +40,24 @@ impl WriteTx<'_> {
     /// Measures the cards in review under settings that have just changed.
     pub(in crate::board) fn measure_under_new_settings(&self, before: &Settings) -> Result<()> {
         let settings = &self.board.settings;
-        let has_other_tests = settings.test_paths != before.test_paths;
-        if !has_other_tests && settings.evidence == before.evidence {
-            return Ok(());
+        if settings.test_paths != before.test_paths {
+            self.measure_cards_in_review(Some(self.find_repository(None)?.id))?;
+        } else if settings.evidence != before.evidence {
+            self.measure_cards_in_review(None)?;
         }
+        Ok(())
+    }
+
+    /// Queues what the cards in review lack. Those in `with_other_tests` have their experiments run
+    /// again, since other files now count as tests there.
+    pub(in crate::board) fn measure_cards_in_review(
+        &self,
+        with_other_tests: Option<RepoId>,
+    ) -> Result<()> {
         for card in self.db.cards_with_status(CardStatus::InReview)? {
             let Some(commit) = card.workspace.unlanded_commit() else { continue };
             let Some(mut measurement) = self.db.measurement(card.id, commit)? else { continue };
-            if has_other_tests {
+            if with_other_tests == Some(card.workspace.repo_id) {
                 // A job that has lost its measurement is called off.
                 measurement.job_id = None;
                 measurement.experiments.clear();

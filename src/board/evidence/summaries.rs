@@ -18,12 +18,12 @@ impl ReadTx<'_> {
         commit: &CommitId,
     ) -> Result<Option<Arc<CheckpointSummary>>> {
         let Some(blob) = self.db.change_blob(card, commit)? else { return Ok(None) };
-        if let Some(known) = self.summaries.get(&self.key_of(&blob)) {
+        if let Some(known) = self.summaries.get(&self.key_of(card, &blob)?) {
             return Ok(Some(known));
         }
         let Some(file) = self.files.find_blob(&blob)? else { return Ok(None) };
         match serde_json::from_reader(std::io::BufReader::new(file)) {
-            Ok(diffs) => Ok(Some(self.summarise(&blob, &diffs))),
+            Ok(diffs) => Ok(Some(self.summarise(card, &blob, &diffs)?)),
             // One damaged file must not take the inbox with it. Its Review page fails with the cause.
             Err(error) => {
                 log::warn!("The diff of {} cannot be read: {error}", self.ref_of(card));
@@ -35,10 +35,11 @@ impl ReadTx<'_> {
     /// Works out the summary of the diffs in a blob, and remembers it.
     pub(in crate::board) fn summarise(
         &self,
+        card: CardId,
         blob: &str,
         diffs: &CheckpointDiffs,
-    ) -> Arc<CheckpointSummary> {
-        let key = self.key_of(blob);
+    ) -> Result<Arc<CheckpointSummary>> {
+        let key = self.key_of(card, blob)?;
         let project = ProjectFiles::new(key.test_paths.as_deref(), key.verify_command.as_deref());
         let summary = Arc::new(CheckpointSummary {
             change: ChangeSummary::of(&diffs.whole, &project),
@@ -49,14 +50,15 @@ impl ReadTx<'_> {
                 .collect(),
         });
         self.summaries.insert(key, Arc::clone(&summary));
-        summary
+        Ok(summary)
     }
 
-    fn key_of(&self, blob: &str) -> SummaryKey {
-        SummaryKey {
+    fn key_of(&self, card: CardId, blob: &str) -> Result<SummaryKey> {
+        let commands = self.repository_of(card)?.commands;
+        Ok(SummaryKey {
             change_blob: blob.to_owned(),
-            test_paths: self.board.settings.test_paths.clone(),
-            verify_command: self.board.settings.verify_command.clone(),
-        }
+            test_paths: commands.test_paths,
+            verify_command: commands.verify_command,
+        })
     }
 }

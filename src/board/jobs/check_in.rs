@@ -84,6 +84,7 @@ impl WriteTx<'_> {
         let mut runner = self.runner_as_stated(request, kind)?;
         let known = self.db.runner_with_identity(&runner.identity)?;
         self.refuse_a_double(&runner, known.as_ref())?;
+        runner.repos = self.repos_in(request, known.as_ref())?;
         let mut leased = Vec::new();
         match &known {
             Some(known) => {
@@ -96,7 +97,7 @@ impl WriteTx<'_> {
             }
             None => runner.id = self.db.insert_runner(&runner)?,
         }
-        self.follow_a_runners_base(&runner, known.as_ref())?;
+        self.follow_a_runners_bases(&runner, known.as_ref())?;
         self.choose_a_default_agent(runner.harnesses.as_deref().unwrap_or_default())?;
 
         for job in leased {
@@ -115,9 +116,8 @@ impl WriteTx<'_> {
             identity: self.identity_of(info),
             name: limits::line("runner's name", &info.name, limits::TITLE_CHARS)?,
             host: info.host.clone(),
-            base: info.base.clone(),
-            follows_the_default_branch: info.follows_the_default_branch,
-            has_no_remote: info.has_no_remote,
+            clones: info.clones.clone(),
+            repos: Vec::new(),
             job_kinds: info.job_kinds.clone(),
             version: info.version.unwrap_or(0),
             interval_s: info.interval.unwrap_or(0),
@@ -127,7 +127,6 @@ impl WriteTx<'_> {
             capabilities: request.capabilities.clone(),
             held: request.held.clone(),
             idle_trees: request.idle_trees.clone(),
-            base_trial: request.base_trial.clone(),
             free: request.free.unwrap_or_default(),
             sandbox: request.sandbox.clone(),
             key_id: if let Caller::Key(key) = self.caller { Some(key.id) } else { None },
@@ -201,7 +200,9 @@ fn keep_what_was_left_out(runner: &mut Runner, known: &Runner, request: &CheckIn
 fn prefer_the_last_heartbeat(runner: &mut Runner, known: &Runner, leased: &[Job]) {
     runner.held.clone_from(&known.held);
     runner.idle_trees.clone_from(&known.idle_trees);
-    runner.base_trial.clone_from(&known.base_trial);
+    for served in &mut runner.repos {
+        served.base_trial = known.repo(served.repo_id).and_then(|old| old.base_trial.clone());
+    }
     if known.capacity_is_stated {
         runner.capacity = known.capacity;
         if known.harnesses.is_some() {

@@ -72,9 +72,12 @@ impl WriteTx<'_> {
         job.lease_until = Some(self.now + length);
         job.token_hash = Some(text::digest(&job_token));
         self.db.save_job(&job)?;
+        let workspace = self.db.workspace(job.workspace_id)?;
         Ok(Assignment {
             id: job.id,
             card_ref: self.ref_of(job.card_id),
+            repo: self.assigned_repo(workspace.repo_id, runner)?,
+            base: self.base_on(runner, &workspace)?.and_then(|base| base.parse().ok()),
             work: instructions.work,
             run: instructions.run,
             vars: instructions.vars,

@@ -40,18 +40,18 @@ impl WriteTx<'_> {
         if !self.are_experiments_wanted(job)? {
             return Ok(None);
         }
-        let settings = &self.board.settings;
         let card = self.db.card(job.card_id)?;
+        let commands = self.repository(card.workspace.repo_id)?.commands;
         let Some(measurement) = self.db.measurement_by_job(&job.id)? else { return Ok(None) };
         let checkpoint = self.db.checkpoint(card.id, &measurement.git_sha)?;
         let Some(base_sha) = checkpoint.and_then(|checkpoint| checkpoint.base_sha.checked()) else {
             return Ok(None);
         };
-        let Some(verify_command) = settings.verify_command.clone() else { return Ok(None) };
+        let Some(verify_command) = commands.verify_command else { return Ok(None) };
         let work = EvidenceAssignment {
             base_sha,
-            setup_command: settings.setup_command.clone(),
-            test_paths: settings.test_paths.clone(),
+            setup_command: commands.setup_command,
+            test_paths: commands.test_paths,
             experiments: self.experiments_to_run(&card, &measurement)?,
         };
         Ok(Some(JobInstructions {

@@ -51,7 +51,14 @@ impl ReadTx<'_> {
                 interruptions.push(Interruption { job: id.clone(), cause });
             }
         }
+        let mut repos = Vec::new();
+        if let Some(runner) = runner {
+            for served in &runner.repos {
+                repos.push(self.assigned_repo(served.repo_id, runner)?);
+            }
+        }
         Ok(HeartbeatReply {
+            repos,
             revoked,
             interruptions,
             release_held: self.trees_to_release(runner.map(|known| known.id), &request.held)?,

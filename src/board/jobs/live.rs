@@ -69,7 +69,7 @@ impl ReadTx<'_> {
     }
 
     /// Reads a list once for each look at the board, and each time in a transaction that writes.
-    fn cached<T>(
+    pub(in crate::board) fn cached<T>(
         &self,
         cell_in: fn(&RunnerCache) -> &OnceCell<Rc<[T]>>,
         read: impl FnOnce() -> Result<Vec<T>>,

@@ -42,16 +42,16 @@ impl WriteTx<'_> {
             self.give_a_preview_up(job, PreviewEnding::Stopped, reason)?;
             return Ok(None);
         }
-        let settings = &self.board.settings;
-        let Some(command) = settings.preview_command.clone() else {
+        let repo = self.repository_of(job.card_id)?;
+        let Some(command) = repo.commands.preview_command.clone() else {
             self.give_a_preview_up(
                 job,
                 PreviewEnding::Failed,
-                preview::no_command().without_remedies().to_string(),
+                preview::no_command(repo.name_unless_first()).without_remedies().to_string(),
             )?;
             return Ok(None);
         };
-        let work = PreviewAssignment { setup_command: settings.setup_command.clone() };
+        let work = PreviewAssignment { setup_command: repo.commands.setup_command };
         Ok(Some(JobInstructions {
             work: AssignedWork::Preview(work),
             run: command,

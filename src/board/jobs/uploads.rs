@@ -78,7 +78,7 @@ impl Board {
             created_at: self.now(),
         };
         // The writer will want this summary, and should not have to work it out.
-        self.read(caller, |tx| Ok(tx.summarise(&checkpoint.change_blob, &diffs)))?;
+        self.read(caller, |tx| tx.summarise(job.card_id, &checkpoint.change_blob, &diffs))?;
         // They may be large, and the write may have to wait.
         drop(diffs);
         self.write(caller, move |tx| {

@@ -4,7 +4,7 @@ use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
 use crate::engine::plan::BoardSnapshot;
 use crate::engine::{admit, explain};
-use crate::model::api::views::{JobView, RunnerView};
+use crate::model::api::views::{JobView, RunnerRepoView, RunnerView};
 use crate::model::flow::NodeType;
 use crate::model::harness::Harness;
 use crate::model::protocol::SandboxState;
@@ -25,7 +25,7 @@ impl ReadTx<'_> {
         let runners = self.all_runners()?;
         let harnesses = self.harnesses_in_use()?;
         let view = |runner: &Runner| {
-            let problems = explain::runner_problems(runner, &harnesses, &snapshot.allowance);
+            let problems = explain::runner_problems(runner, &harnesses, &snapshot);
             let held = || admit::claimed_by(&snapshot.jobs, runner.id);
             Ok(RunnerView {
                 name: runner.name.clone(),
@@ -43,7 +43,7 @@ impl ReadTx<'_> {
                 held: runner.held.clone(),
                 releasing: self.trees_being_released(runner)?,
                 idle_trees: runner.idle_trees.clone(),
-                base_trial: runner.base_trial.clone(),
+                repos: self.runner_repo_views(runner)?,
                 free: runner.free,
                 short_of: snapshot.allowance.shortage(runner),
                 sandbox: runner.sandbox.clone(),
@@ -52,6 +52,18 @@ impl ReadTx<'_> {
             })
         };
         runners.iter().map(view).collect()
+    }
+
+    fn runner_repo_views(&self, runner: &Runner) -> Result<Vec<RunnerRepoView>> {
+        let mut views = Vec::new();
+        for served in &runner.repos {
+            views.push(RunnerRepoView {
+                name: self.repository(served.repo_id)?.name,
+                base: served.base.clone(),
+                base_trial: served.base_trial.clone(),
+            });
+        }
+        Ok(views)
     }
 
     /// The harnesses that the enabled flows' agents run on.

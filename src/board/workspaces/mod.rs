@@ -1,6 +1,7 @@
 //! Workspaces: making one, giving it to a runner, its base, and its tree.
 
 mod bases;
+mod choices;
 mod trees;
 
 use super::{ReadTx, Result, WriteTx};
@@ -17,6 +18,16 @@ impl ReadTx<'_> {
             card.workspace = self.db.workspace(workspace)?;
         }
         Ok(card)
+    }
+
+    /// The base that a workspace has, or would get from this runner.
+    pub(super) fn base_on(&self, runner: &Runner, workspace: &Workspace) -> Result<Option<String>> {
+        if workspace.base.is_some() {
+            return Ok(workspace.base.clone());
+        }
+        let repo = self.repository(workspace.repo_id)?;
+        let runners_own = runner.repo(repo.id).and_then(|served| served.base.clone());
+        Ok(if repo.base_is_chosen { repo.base } else { runners_own.or(repo.base) })
     }
 
     /// The runner that a workspace cannot leave, if that one is not connected.
@@ -36,11 +47,16 @@ impl ReadTx<'_> {
 }
 
 impl WriteTx<'_> {
-    /// Gives a card an empty workspace in the same repository. The old one stays as it is.
+    /// Gives a card an empty workspace in the same repository, with any base that a person chose. The
+    /// old one stays as it is.
     pub(super) fn start_another_workspace(&self, card: &mut Card) -> Result<()> {
         let id = self.db.start_workspace(card.id, card.workspace.repo_id)?;
-        card.workspace = self.db.workspace(id)?;
-        Ok(())
+        let old = std::mem::replace(&mut card.workspace, self.db.workspace(id)?);
+        if old.base_is_chosen {
+            card.workspace.base = old.base;
+            card.workspace.base_is_chosen = true;
+        }
+        Ok(self.db.save_workspace(&card.workspace)?)
     }
 
     /// Notes that a runner is to work in a workspace's tree. The first to do so fixes its base.
@@ -55,10 +71,8 @@ impl WriteTx<'_> {
         workspace.runner_id = Some(runner.id);
         workspace.wants_its_tree_released = false;
         if workspace.base.is_none() {
-            workspace.base = match &runner.base {
-                Some(base) => Some(base.clone()),
-                None => self.db.repo(workspace.repo_id)?.base,
-            };
+            workspace.base = self.base_on(runner, workspace)?;
+            workspace.base_is_chosen = self.repository(workspace.repo_id)?.base_is_chosen;
         }
         Ok(self.db.save_workspace(workspace)?)
     }

@@ -31,9 +31,8 @@ fn runner(runner: &RunnerView) -> String {
     if let Some(reach) = sandbox(runner.sandbox.as_ref()) {
         lines.push(reach);
     }
-    if let Some(trial) = &runner.base_trial
-        && !trial.is_a_problem()
-    {
+    let trials = runner.repos.iter().filter_map(|repo| repo.base_trial.as_ref());
+    for trial in trials.filter(|trial| !trial.is_a_problem()) {
         lines.push(format!("Base: {}", sentence(&trial.detail)));
     }
     for row in worktrees(runner) {

@@ -214,6 +214,7 @@ impl CardFacts<'_> {
         let line = &self.snapshot.lines[decision.line];
         let flow = line.flow.key.clone();
         let stage = self.snapshot.columns.get(line.flow.stage_id);
+        let repo = self.card.workspace.repo_id;
         match decision.ruling {
             StartDecision::Start => Reason::AboutToStart { flow },
             StartDecision::OwnedByAPerson => self.owned(),
@@ -227,19 +228,21 @@ impl CardFacts<'_> {
                 card: self.card_ref.clone(),
                 blockers: self.open_blockers.clone(),
             },
-            StartDecision::WipFull => Reason::WipFull {
+            StartDecision::WipFull(cards) => Reason::WipFull {
                 stage: stage.name.clone(),
                 limit: stage.wip_limit.unwrap_or_default(),
-                cards: line.occupancy,
+                cards,
             },
-            StartDecision::NoSlot => match no_runner(decision.pin, self.snapshot, self.runners) {
-                Some(reason) => reason,
-                None => Reason::NoFreeSlot {
-                    isolation: line.flow.isolation,
-                    tie: runner_tie(decision.pin, &self.snapshot.runners),
-                    has_a_job: false,
-                },
-            },
+            StartDecision::NoSlot => {
+                match no_runner(decision.pin, repo, self.snapshot, self.runners) {
+                    Some(reason) => reason,
+                    None => Reason::NoFreeSlot {
+                        isolation: line.flow.isolation,
+                        tie: runner_tie(decision.pin, repo, &self.snapshot.runners),
+                        has_a_job: false,
+                    },
+                }
+            }
         }
     }
 

@@ -5,10 +5,10 @@ use crate::engine::admit::{self, ClaimObstacle};
 use crate::engine::allowance::{BoardHold, BoardLimits};
 use crate::engine::plan::BoardSnapshot;
 use crate::model::board::setting::Setting;
-use crate::model::ids::RunnerId;
+use crate::model::ids::{RepoId, RunnerId};
 use crate::model::protocol::Capacity;
 use crate::model::run::job::LiveJob;
-use crate::model::runner::Runner;
+use crate::model::runner::{Runner, RunnerRepo};
 use crate::model::text;
 
 /// What keeps a queued job from the runner that is nearest to taking it.
@@ -27,7 +27,8 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
     let smallest = obstacles.into_iter().max().or(admit::wait(queued, allowance));
 
     let harness = queued.harness.clone().unwrap_or_default();
-    let tie = runner_tie(queued.pinned_to, runners);
+    let repo = queued.location.repo_id;
+    let tie = runner_tie(queued.pinned_to, repo, runners);
     let isolation = queued.job.work.isolation();
     match smallest {
         Some(ClaimObstacle::Alarm) => Reason::JobBehindAnAlarm,
@@ -52,16 +53,14 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
         }
         None
         | Some(
-            ClaimObstacle::HeldByAnother(_)
+            ClaimObstacle::LacksTheRepository
+            | ClaimObstacle::HeldByAnother(_)
             | ClaimObstacle::Outdated
             | ClaimObstacle::SandboxBroken
             | ClaimObstacle::CommandsCannotRun
             | ClaimObstacle::Short(_),
-        ) => no_runner(queued.pinned_to, snapshot, all_runners).unwrap_or(Reason::NoFreeSlot {
-            isolation,
-            tie,
-            has_a_job: true,
-        }),
+        ) => no_runner(queued.pinned_to, repo, snapshot, all_runners)
+            .unwrap_or(Reason::NoFreeSlot { isolation, tie, has_a_job: true }),
     }
 }
 
@@ -99,17 +98,32 @@ pub fn held(hold: BoardHold, allowance: &BoardLimits) -> Reason {
 /// Why no runner could take the work even with every slot free, if that is so.
 pub(super) fn no_runner(
     pin: Option<RunnerId>,
+    repo: RepoId,
     snapshot: &BoardSnapshot,
     all_runners: &[Runner],
 ) -> Option<Reason> {
     // A runner that is draining is connected, with no slots.
     let is_staying =
         |runner: &Runner| runner.capacity.exclusive > 0 || runner.has_a_broken_sandbox();
-    let could_take_it =
-        |runner: &&Runner| pin.is_none_or(|pin| pin == runner.id && is_staying(runner));
+    let has_the_repository = |runner: &Runner| runner.repo(repo).is_some();
+    let could_take_it = |runner: &&Runner| {
+        has_the_repository(runner) && pin.is_none_or(|pin| pin == runner.id && is_staying(runner))
+    };
     let connected: Vec<_> = snapshot.runners.iter().filter(could_take_it).collect();
     if !connected.is_empty() {
-        return none_is_fit(&connected, &snapshot.allowance);
+        return none_is_fit(&connected, repo, &snapshot.allowance);
+    }
+    let is_pinned_to_an_absent_runner =
+        pin.is_some_and(|pin| snapshot.runners.iter().all(|runner| runner.id != pin));
+    let is_the_only_repository = snapshot.repositories.len() == 1 && snapshot.runners.is_empty();
+    let is_had_by_its_runner = snapshot
+        .runners
+        .iter()
+        .any(|runner| has_the_repository(runner) && pin.is_none_or(|pin| pin == runner.id));
+    if !is_pinned_to_an_absent_runner && !is_the_only_repository && !is_had_by_its_runner {
+        let holder = runner_tie(pin, repo, &snapshot.runners).map(|tie| tie.runner);
+        let fault = RunnerFault::NoneHasItsRepository { repo: snapshot.name_of(repo), holder };
+        return Some(Reason::NoRunner { fault, lost_in_mid_job: false });
     }
 
     let eligible = all_runners.iter().filter(|runner| pin.is_none_or(|pin| pin == runner.id));
@@ -129,16 +143,21 @@ pub(super) fn no_runner(
 }
 
 /// The one connected runner that the work is tied to, if it is tied to one.
-pub(super) fn runner_tie(pin: Option<RunnerId>, connected: &[Runner]) -> Option<RunnerTie> {
+pub(super) fn runner_tie(
+    pin: Option<RunnerId>,
+    repo: RepoId,
+    connected: &[Runner],
+) -> Option<RunnerTie> {
     let runner = connected.iter().find(|runner| Some(runner.id) == pin)?;
-    Some(RunnerTie { runner: runner.name.clone(), has_no_remote: runner.has_no_remote })
+    let has_no_remote = runner.repo(repo).is_some_and(|served| served.has_no_remote);
+    Some(RunnerTie { runner: runner.name.clone(), has_no_remote })
 }
 
 /// Why none of these connected runners takes any job, if that is so.
-fn none_is_fit(connected: &[&Runner], allowance: &BoardLimits) -> Option<Reason> {
+fn none_is_fit(connected: &[&Runner], repo: RepoId, allowance: &BoardLimits) -> Option<Reason> {
     let mut faults = Vec::new();
     for runner in connected.iter().filter(|runner| !runner.is_outdated()) {
-        faults.push(fault_of(runner, allowance)?);
+        faults.push(fault_of(runner, repo, allowance)?);
     }
     Some(match faults.into_iter().next() {
         Some(fault) => Reason::NoRunner { fault, lost_in_mid_job: false },
@@ -146,12 +165,12 @@ fn none_is_fit(connected: &[&Runner], allowance: &BoardLimits) -> Option<Reason>
     })
 }
 
-fn fault_of(connected: &Runner, allowance: &BoardLimits) -> Option<RunnerFault> {
+fn fault_of(connected: &Runner, repo: RepoId, allowance: &BoardLimits) -> Option<RunnerFault> {
     let runner = connected.name.clone();
     if let Some(problem) = connected.sandbox_problem() {
         return Some(RunnerFault::SandboxBroken { runner, problem });
     }
-    if let Some(trial) = connected.failed_trial() {
+    if let Some(trial) = connected.repo(repo).and_then(RunnerRepo::failed_trial) {
         return Some(RunnerFault::CannotRunTheTests { runner, trial: trial.clone() });
     }
     let shortage = allowance.shortage(connected)?;

@@ -200,6 +200,11 @@ pub struct RunnerTie {
 #[derive(Clone, Debug)]
 pub enum RunnerFault {
     NoneConnected,
+    /// `holder` is the runner that has the card's only commits, and no longer serves the repository.
+    NoneHasItsRepository {
+        repo: String,
+        holder: Option<String>,
+    },
     /// Each connected runner lands on another branch than the card's base.
     NoneOnItsBase {
         base: String,
@@ -349,6 +354,12 @@ impl RunnerFault {
     fn fix(self) -> Message {
         match self {
             Self::NoneConnected => Remedy::StartRunner { runner: None }.into(),
+            Self::NoneHasItsRepository { repo, holder: None } => {
+                Remedy::ServeRepository { repo }.into()
+            }
+            Self::NoneHasItsRepository { repo, holder: Some(runner) } => {
+                format!("Start {runner} again with its clone of {repo}.").into()
+            }
             Self::NoneOnItsBase { base } => {
                 format!("Start a runner that has {base:?} as \"base\" in its .relay/runner.json.")
                     .into()

@@ -2,6 +2,7 @@
 
 use crate::engine::admit::{self, ClaimObstacle};
 use crate::engine::allowance::BoardLimits;
+use crate::engine::plan::BoardSnapshot;
 use crate::model::harness::Harness;
 use crate::model::protocol::{Capacity, TrialStatus};
 use crate::model::remedy::{Message, Remedy};
@@ -12,8 +13,9 @@ use crate::model::runner::state::{RunnerProblem, RunnerState};
 pub fn runner_problems(
     runner: &Runner,
     harnesses: &[Harness],
-    allowance: &BoardLimits,
+    snapshot: &BoardSnapshot,
 ) -> Vec<RunnerProblem> {
+    let allowance = &snapshot.allowance;
     let is_connected = runner.is_connected(&allowance.settings, allowance.now);
     let mut problems = Vec::new();
     if runner.is_outdated() {
@@ -37,10 +39,22 @@ pub fn runner_problems(
             Remedy::RunUnconfined,
         ));
     }
-    if let Some(trial) = runner.failed_trial() {
+    if runner.repos.is_empty() {
+        problems.push(problem(
+            RunnerState::UnknownRepository,
+            "It gets no work, since none of its clones is of one of the board's repositories.",
+            "Run `relay repo add` in its clone, or start it in a clone of one of them.",
+        ));
+    }
+    for served in &runner.repos {
+        let Some(trial) = served.failed_trial() else { continue };
+        let mut jobs = "job".to_owned();
+        if runner.repos.len() > 1 {
+            jobs += &format!(" of {}", snapshot.name_of(served.repo_id));
+        }
         problems.push(RunnerProblem {
             state: RunnerState::CannotRunTheTests,
-            detail: format!("No job starts. {}", trial.detail).into(),
+            detail: format!("No {jobs} starts. {}", trial.detail).into(),
             fix: trial.fix.clone().map(Message::from),
         });
     }
@@ -60,9 +74,8 @@ pub fn runner_problems(
         ));
     }
     problems.extend(agent_problems(runner, harnesses, allowance));
-    if let Some(trial) = &runner.base_trial
-        && trial.status == TrialStatus::Red
-    {
+    let trials = runner.repos.iter().filter_map(|served| served.base_trial.as_ref());
+    for trial in trials.filter(|trial| trial.status == TrialStatus::Red) {
         problems.push(RunnerProblem {
             state: RunnerState::BaseIsRed,
             detail: trial.detail.clone().into(),

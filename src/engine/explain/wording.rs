@@ -200,6 +200,12 @@ impl RunnerFault {
     fn describe(&self) -> String {
         match self {
             Self::NoneConnected => "No runner is connected.".into(),
+            Self::NoneHasItsRepository { repo, holder: None } => {
+                format!("No connected runner has its repository, {repo}.")
+            }
+            Self::NoneHasItsRepository { repo, holder: Some(runner) } => {
+                format!("Its branch is on {runner}, which no longer serves its repository, {repo}.")
+            }
             Self::NoneOnItsBase { base } => {
                 format!("Its base is {base}, and each connected runner has another.")
             }
@@ -218,6 +224,7 @@ impl RunnerFault {
     fn into_runner(self) -> Option<String> {
         match self {
             Self::NoneConnected | Self::NoneOnItsBase { .. } => None,
+            Self::NoneHasItsRepository { holder, .. } => holder,
             Self::Away { runner, .. }
             | Self::SandboxBroken { runner, .. }
             | Self::CannotRunTheTests { runner, .. }

@@ -42,6 +42,12 @@ queries! {
         "wait" => wait_s: Option<u64>,
     }
 
+    /// Which repository is meant.
+    pub struct RepoQuery {
+        /// The repository's name, if it is not the first.
+        "repo" => repo: Option<String>,
+    }
+
     /// Whether a change is only to be tried.
     pub struct DryRunQuery {
         /// Say what would change, and change nothing.

@@ -10,6 +10,7 @@ use crate::model::board::access::Role;
 use crate::model::board::stage::{Category, StageName, StageType, Sublane};
 use crate::model::card::timeline::Question;
 use crate::model::ids::{AttemptId, EntryId, TaskId};
+use crate::model::repository::CloneIdentity;
 
 macro_rules! requests {
     ($($(#[$doc:meta])* pub struct $name:ident $fields:tt)+) => {$(
@@ -42,6 +43,15 @@ requests! {
         pub branch: Option<String>,
         pub pr_url: Option<String>,
         pub depends_on: Option<Vec<String>>,
+        /// The name of its repository. The default is the first, or in a job, that of the job's card.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub repo: Option<String>,
+        /// The branch that it starts from and lands on. The default is its repository's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub base: Option<String>,
+        /// The ref of a card that has not landed, and that this one builds on.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub on: Option<String>,
     }
 
     /// Changes to a card. A field that is left out stays as it is.
@@ -68,6 +78,15 @@ requests! {
         pub status: Option<crate::model::card::CardStatus>,
         pub owners: Option<Vec<String>>,
         pub depends_on: Option<Vec<String>>,
+        /// The name of its repository, which can change until work has begun.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub repo: Option<String>,
+        /// The branch that it starts from and lands on, which can change until work has begun.
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub base: Edit<String>,
+        /// The ref of the card that it builds on.
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub on: Edit<String>,
         pub sub_tasks: Option<Vec<TaskDraft>>,
         /// For each text field named, the SHA-256 of what it must still hold.
         #[serde(default)]
@@ -212,6 +231,40 @@ requests! {
         pub reject_to: Edit<StageName>,
         pub before: Option<StageName>,
         pub after: Option<StageName>,
+    }
+
+    /// A repository to add. It needs a `clone` or a `remote`.
+    #[derive(Default)]
+    pub struct NewRepo {
+        /// The default is the name of its folder, its clone or its remote.
+        pub name: Option<String>,
+        pub clone: Option<CloneIdentity>,
+        /// The address of its remote.
+        pub remote: Option<String>,
+        /// For a folder of a larger repository: its path from the top.
+        pub folder: Option<String>,
+        /// The default is each runner's own, which is usually the remote's default branch.
+        pub base: Option<String>,
+        pub verify_command: Option<String>,
+        pub setup_command: Option<String>,
+        pub preview_command: Option<String>,
+        pub test_paths: Option<String>,
+    }
+
+    /// Changes to a repository. A field that is left out stays as it is.
+    #[derive(Default)]
+    pub struct RepoPatch {
+        pub name: Option<String>,
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub base: Edit<String>,
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub verify_command: Edit<String>,
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub setup_command: Edit<String>,
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub preview_command: Edit<String>,
+        #[serde(default, deserialize_with = "edit", skip_serializing_if = "Option::is_none")]
+        pub test_paths: Edit<String>,
     }
 
     /// Cards to create, unless they were imported before.

@@ -106,12 +106,6 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The set-up and test commands as one text. A result on the base holds only for that.
-    pub fn test_commands(&self) -> String {
-        let commands = self.setup_command.iter().chain(&self.verify_command);
-        commands.map(String::as_str).collect::<Vec<_>>().join("\n")
-    }
-
     pub fn value(&self, setting: Setting) -> Value {
         json!(self)[setting.as_str()].take()
     }

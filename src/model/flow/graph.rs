@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::{Edge, EdgeOutcome, Flow, Guard, Node, NodeRole, NodeType, START};
 use crate::model::board::settings::Settings;
 
@@ -49,6 +51,17 @@ impl Flow {
 
     pub fn uses_agents(&self) -> bool {
         self.nodes.iter().any(|node| node.kind == NodeType::Agent)
+    }
+
+    /// Whether one of its shell nodes runs `relay land` or `relay pull-request`.
+    pub fn lands(&self) -> bool {
+        let is_a_landing = |(program, verb): (&str, &str)| {
+            program.trim_end_matches(['}', '"']).ends_with("relay")
+                && matches!(verb.trim_end_matches(';'), "land" | "pull-request")
+        };
+        let shell_nodes = self.nodes.iter().filter(|node| node.kind == NodeType::Shell);
+        let mut lines = shell_nodes.filter_map(|node| node.run.as_deref());
+        lines.any(|line| line.split_whitespace().tuple_windows().any(is_a_landing))
     }
 
     /// The node at which the loop over tasks begins, if the flow has one.

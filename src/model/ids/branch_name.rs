@@ -26,6 +26,18 @@ impl BranchName {
         BranchName(format!("{card_ref}-{slug}").to_ascii_lowercase())
     }
 
+    /// Reads a base as a person writes it, which may be as `origin/main`. A blank one is `None`.
+    pub fn of_a_base(given: Option<&str>) -> Result<Option<BranchName>, InvalidId> {
+        let given = given.unwrap_or_default().trim();
+        if given.is_empty() {
+            return Ok(None);
+        }
+        let name = given.strip_prefix("refs/heads/").or(given.strip_prefix("origin/"));
+        let base: BranchName = name.unwrap_or(given).parse()?;
+        base.check_for_a_card()?;
+        Ok(Some(base))
+    }
+
     /// Refuses for a card a name that is very long, or that git could take for another ref's.
     pub fn check_for_a_card(&self) -> Result<(), InvalidId> {
         let name = self.as_str();

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::check_in::AssignedRepo;
 use crate::model::api::lenient;
 use crate::model::evidence::Experiment;
 use crate::model::flow::{Isolation, NodeType};
@@ -20,6 +21,11 @@ pub struct Assignment {
     pub id: JobId,
     #[serde(rename = "ref")]
     pub card_ref: CardRef,
+    #[serde(default)]
+    pub repo: AssignedRepo,
+    /// The branch that the card starts from and lands on. Without one, that is the runner's own.
+    #[serde(default)]
+    pub base: Option<BranchName>,
     #[serde(flatten)]
     pub work: AssignedWork,
     /// The prompt, shell line or message.

@@ -10,8 +10,9 @@ use crate::model::api::lenient;
 use crate::model::flow::Isolation;
 use crate::model::harness::Harness;
 use crate::model::harness::usage::Usage;
-use crate::model::ids::{BranchName, CardRef, CommitId, JobId};
+use crate::model::ids::{BranchName, CardRef, CommitId, JobId, RepoId};
 use crate::model::remedy::Remedy;
+use crate::model::repository::CloneIdentity;
 use crate::model::run::RunStatus;
 use crate::model::text;
 use crate::model::vocabulary::vocabulary;
@@ -46,8 +47,9 @@ pub struct CheckIn {
     /// What it found when it tried its sandbox. If this is left out, what it last said stands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxState>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub base_trial: Option<BaseTrial>,
+    /// What it found when it ran each repository's commands on the base, by the repository's id.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub base_trials: BTreeMap<RepoId, BaseTrial>,
     /// On its last heartbeat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaving: bool,
@@ -74,7 +76,10 @@ pub struct RunnerInfo {
     /// Seconds between its heartbeats.
     #[serde(default)]
     pub interval: Option<u32>,
-    /// The branch that it lands on, which no card may take as its own.
+    /// Its clones. Without them, it has only the repository that the board was made with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clones: Option<Vec<RunnerClone>>,
+    /// For a runner that names no clones: the one branch that it lands on.
     #[serde(default)]
     pub base: Option<String>,
     /// Its base is whichever branch the remote calls its default.
@@ -86,6 +91,34 @@ pub struct RunnerInfo {
     /// The kinds of job that it can do, besides nodes and talk turns.
     #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
     pub job_kinds: Vec<JobKind>,
+}
+
+/// A clone that a runner works in. It can land there on whichever base a job names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RunnerClone {
+    #[serde(flatten)]
+    pub identity: CloneIdentity,
+    /// The branch that it lands on where no person has named one.
+    pub base: Option<String>,
+    /// That is whichever branch the remote calls its default.
+    pub follows_the_default_branch: bool,
+    /// That is a local branch, so no other clone can share in the work.
+    pub has_no_remote: bool,
+}
+
+/// One of the board's repositories, as a runner that has it is told of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AssignedRepo {
+    pub id: RepoId,
+    pub name: String,
+    /// The path from the top of the tree to where its commands run, unless that is the top.
+    pub folder: Option<String>,
+    /// The id of the runner's clone of it, if the runner names its clones.
+    pub clone: Option<String>,
+    /// Its usual base, if a person has named one.
+    pub base: Option<BranchName>,
 }
 
 /// What a runner found when it tried its own sandbox.
@@ -294,6 +327,9 @@ pub struct HeartbeatReply {
     pub claim_seq: Option<i64>,
     #[serde(default)]
     pub min_free_disk_mb: u32,
+    /// The repositories that the runner's clones are of.
+    #[serde(default)]
+    pub repos: Vec<AssignedRepo>,
 }
 
 /// A job that has been revoked by something that a person did.

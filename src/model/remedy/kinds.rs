@@ -88,6 +88,11 @@ pub enum Remedy {
     },
     ResumeBoard,
     ChangeSetting(Setting),
+    /// `setting` is that of the first repository's same command.
+    SetRepoCommand {
+        repo: String,
+        setting: Setting,
+    },
     /// `resets_at` is in the board's time zone, as are the other times here.
     RaiseDailyLimit {
         setting: Setting,
@@ -126,6 +131,9 @@ pub enum Remedy {
     /// With no name, any runner will do.
     StartRunner {
         runner: Option<String>,
+    },
+    ServeRepository {
+        repo: String,
     },
     UpdateRunner,
     RunUnconfined,
@@ -176,6 +184,7 @@ pub enum ShowTarget {
     Tasks(CardRef),
     Flows,
     Flow(String),
+    Repositories,
     Runners,
     Triggers,
     Users,

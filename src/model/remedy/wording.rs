@@ -85,6 +85,10 @@ impl Remedy {
             Remedy::ChangeSetting(setting) => {
                 Command(format!("relay settings {setting} {}", setting.value_type().placeholder()))
             }
+            Remedy::SetRepoCommand { repo, setting } => {
+                let flag = setting.as_str().trim_end_matches("_command");
+                Command(format!("relay repo edit {repo} --{flag} \"COMMAND\""))
+            }
             Remedy::RaiseDailyLimit { setting, resets_at } => Advice(format!(
                 "It goes on by itself at {resets_at}, or now with: relay settings {setting} AMOUNT"
             )),
@@ -126,6 +130,10 @@ impl Remedy {
             Remedy::StartRunner { runner: Some(runner) } => {
                 Advice(format!("Run `relay start` on {runner} again."))
             }
+            Remedy::ServeRepository { repo } => Advice(format!(
+                "Run `relay start` in a clone of {repo}, or beside `relay up`, run `relay repo add` \
+                 there."
+            )),
             Remedy::UpdateRunner => {
                 Advice("Run `relay update` there, and then `relay start`.".into())
             }
@@ -219,8 +227,8 @@ fn command_that_shows(listing: &ShowTarget) -> String {
         ShowTarget::Tasks(card) => format!("relay tasks list {card}"),
         ShowTarget::Flows => "relay flow".into(),
         ShowTarget::Flow(key) => format!("relay flow {key}"),
+        ShowTarget::Repositories => "relay repo list".into(),
         ShowTarget::Runners => "relay runners".into(),
-
         ShowTarget::Triggers => "relay trigger list".into(),
         ShowTarget::Users => "relay user list".into(),
         ShowTarget::Keys => "relay key list".into(),

@@ -6,11 +6,13 @@ pub mod state;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::board::settings::Settings;
-use crate::model::ids::{KeyId, RunnerId};
+use crate::model::ids::{KeyId, RepoId, RunnerId};
 use crate::model::protocol::{
     BaseTrial, Capabilities, Capacity, HarnessState, HeldTree, IdleTree, JobKind, RUNNER_VERSION,
-    Resources, SandboxState, SandboxStatus, TrialStatus,
+    Resources, RunnerClone, SandboxState, SandboxStatus, TrialStatus,
 };
 use crate::model::text;
 use crate::model::time::Time;
@@ -23,9 +25,10 @@ pub struct Runner {
     pub identity: String,
     pub name: String,
     pub host: Option<String>,
-    pub base: Option<String>,
-    /// Its base is whichever branch the remote calls its default.
-    pub follows_the_default_branch: bool,
+    /// `None` for a runner that does not name its clones.
+    pub clones: Option<Vec<RunnerClone>>,
+    /// The board's repositories that it has.
+    pub repos: Vec<RunnerRepo>,
     pub version: u32,
     pub interval_s: u32,
     pub capacity: Capacity,
@@ -36,13 +39,11 @@ pub struct Runner {
     pub capabilities: Option<Capabilities>,
     pub held: Vec<HeldTree>,
     pub idle_trees: Vec<IdleTree>,
-    pub base_trial: Option<BaseTrial>,
     pub free: Resources,
     /// `None` for a runner that has never said, which is then offered jobs like any other.
     pub sandbox: Option<SandboxState>,
     pub key_id: Option<KeyId>,
     pub first_claim_at: Option<Time>,
-    pub has_no_remote: bool,
     /// The kinds of job that it can do, besides nodes and talk turns.
     pub job_kinds: Vec<JobKind>,
     pub claim_seq: Option<i64>,
@@ -51,7 +52,36 @@ pub struct Runner {
     pub has_left: bool,
 }
 
+/// What a runner has of one repository.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunnerRepo {
+    pub repo_id: RepoId,
+    /// The id of its clone, if it names its clones.
+    pub clone: Option<String>,
+    /// The branch that it lands on where no person has named one.
+    pub base: Option<String>,
+    /// That is whichever branch the remote calls its default.
+    pub follows_the_default_branch: bool,
+    /// That is a local branch, so no other clone can share in the work.
+    pub has_no_remote: bool,
+    pub base_trial: Option<BaseTrial>,
+}
+
+impl RunnerRepo {
+    /// Its trial of the base, if that found that the repository's commands cannot run there. The
+    /// runner then gets none of that repository's jobs.
+    pub fn failed_trial(&self) -> Option<&BaseTrial> {
+        self.base_trial.as_ref().filter(|trial| trial.status == TrialStatus::CannotRun)
+    }
+}
+
 impl Runner {
+    /// What it has of a repository, if it has that one.
+    pub fn repo(&self, id: RepoId) -> Option<&RunnerRepo> {
+        self.repos.iter().find(|served| served.repo_id == id)
+    }
+
     pub fn is_connected(&self, settings: &Settings, now: Time) -> bool {
         let patience_s = settings.stale_after_s.max(self.interval_s.saturating_mul(2));
         !self.has_left && now.since(self.last_seen_at) <= Duration::from_secs(patience_s.into())
@@ -68,12 +98,6 @@ impl Runner {
     /// Whether it wants a sandbox and has none that works. It then gets no job and no talk turn.
     pub fn has_a_broken_sandbox(&self) -> bool {
         self.sandbox.as_ref().is_some_and(|sandbox| sandbox.status == SandboxStatus::Broken)
-    }
-
-    /// Its trial of the base, if that found that the board's commands cannot run there. It then
-    /// gets no job.
-    pub fn failed_trial(&self) -> Option<&BaseTrial> {
-        self.base_trial.as_ref().filter(|trial| trial.status == TrialStatus::CannotRun)
     }
 
     /// Says in sentences that its sandbox is broken, and why, if it is.

@@ -15,6 +15,8 @@ vocabulary! {
         Silent = "silent",
         Outdated = "outdated",
         SandboxBroken = "sandbox_broken",
+        /// None of its clones is of one of the board's repositories.
+        UnknownRepository = "unknown_repository",
         CannotRunTheTests = "cannot_run_the_tests",
         /// It has too little free disk or memory.
         Short = "short",
@@ -52,6 +54,7 @@ impl RunnerState {
             Self::Silent => (Tone::Bad, "silent"),
             Self::Outdated => (Tone::Bad, "outdated"),
             Self::SandboxBroken => (Tone::Bad, "sandbox broken"),
+            Self::UnknownRepository => (Tone::Bad, "has none of the repositories"),
             Self::CannotRunTheTests => (Tone::Bad, "cannot run the tests"),
             Self::Short => (Tone::Bad, "short of disk or memory"),
             Self::NoSlots => (Tone::Waiting, "takes no job"),

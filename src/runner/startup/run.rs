@@ -14,6 +14,7 @@ use crate::model::api::views::Identity;
 use crate::model::protocol::{
     BaseTrial, CheckIn, JobKind, RUNNER_VERSION, Resources, RunnerInfo, SandboxState,
 };
+use crate::model::repository::Repository;
 use crate::model::text;
 use crate::runner::commands::CommandExecutor;
 use crate::runner::harnesses::Harnesses;
@@ -80,6 +81,7 @@ fn wire(
         id: Some(clone_id),
         host: Some(host()),
         interval: Some(config.heartbeat_interval.get()),
+        clones: None,
         base: Some(base.branch.to_string()),
         follows_the_default_branch: base.followed_remote(repo)?.is_some(),
         has_no_remote: base.remote.is_none(),
@@ -126,7 +128,11 @@ fn describe(
             memory_mb: system::free_memory_mb(),
         }),
         sandbox: Some(sandbox.clone()),
-        base_trial: base_trial.lock().clone(),
+        base_trials: base_trial
+            .lock()
+            .iter()
+            .map(|trial| (Repository::ORIGINAL, trial.clone()))
+            .collect(),
         ..CheckIn::default()
     })
 }

@@ -45,11 +45,11 @@ fn add_runners(routes: &mut Routes) {
         let list = call.read(|tx| tx.harness_list())?;
         Ok(first_release::adapt_harness_list(call, list))
     });
-    routes.add(endpoints::GET_COMMANDS, |call, _, _, _| {
-        let settings = call.read(|tx| Ok(tx.info().settings.clone()))?;
+    routes.add(endpoints::GET_COMMANDS, |call, _, query, _| {
+        let commands = call.read(|tx| tx.find_repository(query.repo.as_deref()))?.commands;
         Ok(BoardCommands {
-            setup_command: settings.setup_command,
-            verify_command: settings.verify_command,
+            setup_command: commands.setup_command,
+            verify_command: commands.verify_command,
         })
     });
 }

@@ -13,6 +13,7 @@ mod jobs;
 mod operations;
 mod pages;
 mod previews;
+mod repositories;
 mod runs;
 mod setup;
 mod story_map;
@@ -37,6 +38,7 @@ pub(super) static ROUTER: LazyLock<Router> = LazyLock::new(|| {
     jobs::add_to(&mut routes);
     flows::add_to(&mut routes);
     setup::add_to(&mut routes);
+    repositories::add_to(&mut routes);
     story_map::add_to(&mut routes);
     triggers::add_to(&mut routes);
     channels::add_to(&mut routes);

@@ -3,6 +3,7 @@
 use crate::model::card::{Card, CardStatus, CardText, RunCandidate};
 use crate::model::ids::{CardId, RepoId, StageId, UserId};
 use crate::model::time::Time;
+use crate::model::workspace::WorkspaceLocation;
 use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
@@ -41,6 +42,11 @@ impl ReadDb<'_> {
 
     pub fn count_cards_in(self, stage: StageId) -> Result<u32> {
         self.value(sql!(cards / count_in_stage), [stage])
+    }
+
+    /// Where the work of each of a stage's cards goes.
+    pub fn locations_in(self, stage: StageId) -> Result<Vec<WorkspaceLocation>> {
+        self.all(sql!(cards / locations_in_stage), [stage])
     }
 
     /// The cards that have all of `words`, newest first.

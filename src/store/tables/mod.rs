@@ -10,6 +10,7 @@ mod keys;
 mod measurements;
 mod notifications;
 mod previews;
+mod repos;
 mod reviews;
 mod runners;
 mod runs;

@@ -8,14 +8,19 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Runner {
-    id, identity, name, host, base, follows_the_default_branch, version, interval_s,
-    capacity_is_stated, has_no_remote, key_id, first_claim_at, claim_seq, last_seen_at, has_left;
-    json: capacity, harnesses, capabilities, held, idle_trees, base_trial, free, sandbox, job_kinds
+    id, identity, name, host, version, interval_s, capacity_is_stated, key_id, first_claim_at,
+    claim_seq, last_seen_at, has_left;
+    json: capacity, harnesses, capabilities, held, idle_trees, free, sandbox, job_kinds, clones, repos
 });
 
 impl ReadDb<'_> {
     pub fn runners(self) -> Result<Vec<Runner>> {
         self.all(sql!(runners / all), [])
+    }
+
+    /// Whether any runner has ever called in, a removed one too.
+    pub fn has_had_a_runner(self) -> Result<bool> {
+        self.value(sql!(runners / is_there_any), [])
     }
 
     pub fn runner(self, id: RunnerId) -> Result<Runner> {

@@ -1,28 +1,25 @@
-//! Repositories and workspaces.
+//! Workspaces.
 
 use crate::model::ids::{BranchName, CardId, RepoId, RunnerId, WorkspaceId};
-use crate::model::workspace::{Repository, Workspace, WorkspaceLocation};
+use crate::model::workspace::{Workspace, WorkspaceLocation};
 use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Repository { id, base });
 record!(Workspace {
-    id = "workspace_id", card_id, repo_id, base, branch, branch_origin, start_sha, head_sha,
-    approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+    id = "workspace_id", card_id, repo_id, base, base_is_chosen, branch, branch_origin, start_sha,
+    head_sha, approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
 });
-record!(WorkspaceLocation { holder, base, has_landed, commits_are_portable });
+record!(WorkspaceLocation {
+    repo_id,
+    holder,
+    base,
+    base_is_chosen,
+    has_landed,
+    commits_are_portable
+});
 
 impl ReadDb<'_> {
-    pub fn repo(self, id: RepoId) -> Result<Repository> {
-        self.one(sql!(repos / get), [id])
-    }
-
-    /// The repository that the board was made with.
-    pub fn first_repo(self) -> Result<Repository> {
-        self.one(sql!(repos / first), [])
-    }
-
     pub fn workspace(self, id: WorkspaceId) -> Result<Workspace> {
         self.one(sql!(workspaces / get), [id])
     }
@@ -36,8 +33,12 @@ impl ReadDb<'_> {
     }
 
     /// The workspaces on this base whose runner has been removed.
-    pub fn unlanded_workspaces_without_a_runner(self, base: &str) -> Result<Vec<Workspace>> {
-        self.all(sql!(workspaces / unlanded_without_a_runner), [base])
+    pub fn unlanded_workspaces_without_a_runner(
+        self,
+        repo: RepoId,
+        base: &str,
+    ) -> Result<Vec<Workspace>> {
+        self.all(sql!(workspaces / unlanded_without_a_runner), (repo, base))
     }
 
     /// A runner's workspaces whose flows have nodes left after the landing.
@@ -61,10 +62,6 @@ impl ReadDb<'_> {
 }
 
 impl WriteDb<'_> {
-    pub fn save_repo(self, repo: &Repository) -> Result<()> {
-        self.save(sql!(repos / save), repo)
-    }
-
     /// Makes an empty workspace, which becomes the card's current one.
     pub fn start_workspace(self, card: CardId, repo: RepoId) -> Result<WorkspaceId> {
         self.execute(sql!(workspaces / insert), (card, repo))?;

@@ -53,6 +53,7 @@ fn needs_an_admin(remedy: &Remedy) -> bool {
     matches!(
         remedy,
         Remedy::ChangeSetting(_)
+            | Remedy::SetRepoCommand { .. }
             | Remedy::RaiseDailyLimit { .. }
             | Remedy::LiftOperatingHours
             | Remedy::RaiseHarnessCap { .. }
@@ -137,6 +138,9 @@ fn draw(remedy: &Remedy) -> Markup {
         },
         Remedy::ResumeBoard => button("Resume", endpoints::RESUME_BOARD, json!({})),
         Remedy::ChangeSetting(setting) => change_setting(*setting),
+        Remedy::SetRepoCommand { setting, .. } => {
+            link(&format!("Set the {}", setting.label().to_lowercase()), "/settings#repositories")
+        }
         Remedy::RaiseDailyLimit { resets_at, .. } => html! {
             (hint(&format!("It goes on by itself at {resets_at}.")))
             (link("Raise the budget", "/settings#budgets"))
@@ -186,6 +190,7 @@ fn draw(remedy: &Remedy) -> Markup {
         Remedy::SignAgentCliIn => link("See how to sign it in", "/runners"),
         Remedy::RunInATerminal { command } => copyable(command),
         Remedy::StartRunner { .. }
+        | Remedy::ServeRepository { .. }
         | Remedy::UpdateRunner
         | Remedy::RunUnconfined
         | Remedy::RaiseCapacity { .. }
@@ -212,8 +217,8 @@ fn link_to(listing: &ShowTarget) -> Markup {
         ShowTarget::Tasks(card) => link("See the tasks", &card_url(card, "#tasks")),
         ShowTarget::Flows => link("See the flows", "/flows"),
         ShowTarget::Flow(key) => link("See the flow", &flow_url(key)),
+        ShowTarget::Repositories => link("See the repositories", "/settings#repositories"),
         ShowTarget::Runners => link("See the runners", "/runners"),
-
         ShowTarget::Triggers => link("See the triggers", "/settings#triggers"),
         ShowTarget::Users => link("See the people", "/settings#people"),
         ShowTarget::Keys => link("See the keys", "/settings#people"),

@@ -81,7 +81,7 @@ fn runner_panel(tx: &ReadTx, runner: &RunnerView) -> Markup {
                     @for state in &runner.harnesses { (agent_cli(state, tx.now())) }
                 }
                 // A trial that went wrong is among the problems.
-                @if let Some(trial) = &runner.base_trial {
+                @for trial in runner.repos.iter().filter_map(|repo| repo.base_trial.as_ref()) {
                     @if !trial.is_a_problem() { dt { "Base" } dd { (sentence(&trial.detail)) } }
                 }
                 dt { "Worktrees" }

@@ -130,7 +130,7 @@ class Trial:
             time.sleep(0.5)
             if "Trying set-up" not in log.read_text():
                 continue
-            trial = self.ask("runners")[0]["base_trial"]
+            trial = self.ask("runners")[0]["repos"][0]["base_trial"]
             if trial and trial["status"] == "green":
                 return
             if trial and trial["status"] != "running":

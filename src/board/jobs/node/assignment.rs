@@ -3,14 +3,14 @@
 use crate::board::jobs::instructions::JobInstructions;
 use crate::board::runs::RunDriver;
 use crate::board::{ReadTx, Result};
-use crate::model::board::setting::Setting;
 use crate::model::card::Card;
 use crate::model::flow::{Isolation, Node, NodeType};
 use crate::model::harness::Harness;
 use crate::model::protocol::{
     AgentSettings, AssignedWork, CardVariables, KnownCommits, NodeAssignment,
 };
-use crate::model::remedy::{Message, Remedy};
+use crate::model::remedy::Message;
+use crate::model::repository::Repository;
 use crate::model::run::job::NodeWork;
 use crate::model::run::{Attempt, Run};
 use crate::model::runner::Runner;
@@ -33,11 +33,11 @@ impl ReadTx<'_> {
     pub(in crate::board) fn resolve_node(
         &self,
         node: &Node,
+        repo: &Repository,
     ) -> Result<std::result::Result<ResolvedNode, Message>> {
-        let verify_command = &self.board.settings.verify_command;
+        let verify_command = &repo.commands.verify_command;
         if node.needs_the_verify_command() && verify_command.is_none() {
-            let lack = Message::from("The board has no test command.");
-            return Ok(Err(lack.with(Remedy::ChangeSetting(Setting::VerifyCommand))));
+            return Ok(Err(repo.lack_of_a_test_command()));
         }
         let run = node.run.clone().or_else(|| verify_command.clone()).unwrap_or_default();
         if node.kind != NodeType::Agent {
@@ -76,13 +76,13 @@ impl ReadTx<'_> {
     ) -> Result<JobInstructions> {
         let card = &*driver.card;
         let run = &driver.run;
-        let settings = &self.board.settings;
+        let commands = self.repository(card.workspace.repo_id)?.commands;
         let success_check = match resolved.check {
             Some(argv) => Some(self.success_check(argv, node, run, attempt)?),
             None => None,
         };
         let base_checks = if node.runs_the_verify_command() {
-            Some(self.db.base_checks(&settings.test_commands(), card.id)?)
+            Some(self.db.base_checks(&commands.test_commands(), card.id)?)
         } else {
             None
         };
@@ -102,7 +102,7 @@ impl ReadTx<'_> {
             },
             branch_is_new: card.workspace.branch_origin == BranchOrigin::Proposed,
             commits: self.commits(card, runner, work.isolation)?,
-            setup_command: settings.setup_command.clone(),
+            setup_command: commands.setup_command,
             may_say_not_yet: node.may_say_not_yet(),
             base_checks,
             success_check,
@@ -120,7 +120,12 @@ impl ReadTx<'_> {
 
     fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<KnownCommits> {
         let workspace = &card.workspace;
-        let blockers = self.db.blockers(card.id)?;
+        let base = self.base_on(runner, workspace)?;
+        let mut blockers = self.db.blockers(card.id)?;
+        // What has landed on another branch, or in another repository, will never be on this base.
+        blockers.retain(|other| {
+            other.workspace.repo_id == workspace.repo_id && other.workspace.base == base
+        });
         let mut commits = KnownCommits {
             approved_sha: workspace.approved_sha.clone(),
             reviewed_sha: workspace.reviewed_sha.clone(),

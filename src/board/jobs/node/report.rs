@@ -68,7 +68,8 @@ impl WriteTx<'_> {
             self.take_commits(driver.card, work, &report)?;
         }
         if let Some(check) = &report.base_check {
-            self.db.add_base_check(&self.board.settings.test_commands(), job.card_id, check)?;
+            let commands = self.repository(driver.card.workspace.repo_id)?.commands;
+            self.db.add_base_check(&commands.test_commands(), job.card_id, check)?;
         }
 
         let node = driver.flow.node(&attempt.node_key).expect("a job's node is in its run's flow");

@@ -87,7 +87,8 @@ impl WriteTx<'_> {
             return Ok(Err(reached));
         }
         // The card's diagnosis gives the remedy, for as long as it is needed.
-        Ok(self.resolve_node(node)?.map_err(|lack| lack.without_remedies().to_string()))
+        let repo = self.repository(card.workspace.repo_id)?;
+        Ok(self.resolve_node(node, &repo)?.map_err(|lack| lack.without_remedies().to_string()))
     }
 
     /// Gives an attempt the session that it is to resume. No session leaves its machine.

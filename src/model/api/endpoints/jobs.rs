@@ -5,7 +5,7 @@ use crate::model::api::description::body::{FileBytes, Json, LargeJson, NoBody};
 use crate::model::api::description::path::NoPath;
 use crate::model::api::description::query::NoQuery;
 use crate::model::api::description::reply::{BareJson, BareOrNothing};
-use crate::model::api::queries::WaitQuery;
+use crate::model::api::queries::{RepoQuery, WaitQuery};
 use crate::model::board::access::Access::{Read, Runner};
 use crate::model::ids::JobId;
 use crate::model::input::limits;
@@ -102,5 +102,5 @@ pub const REPORT_TURN: Endpoint<JobId, NoQuery, Json<JobReport>, BareJson<Report
 pub const LIST_HARNESSES: Endpoint<NoPath, NoQuery, NoBody, BareJson<HarnessList>> =
     Endpoint::get("/api/harnesses", Read, "List the harnesses");
 
-pub const GET_COMMANDS: Endpoint<NoPath, NoQuery, NoBody, BareJson<BoardCommands>> =
+pub const GET_COMMANDS: Endpoint<NoPath, RepoQuery, NoBody, BareJson<BoardCommands>> =
     Endpoint::get("/api/commands", Runner, "The set-up and test commands");

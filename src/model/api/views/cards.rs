@@ -38,6 +38,12 @@ views! {
         /// It has an alarm that no person has acknowledged.
         #[serde(default)]
         pub has_an_alarm: bool,
+        /// The name of its repository.
+        #[serde(default)]
+        pub repo: String,
+        /// The branch that it starts from and lands on, once that is known.
+        #[serde(default)]
+        pub base: Option<String>,
         pub branch: Option<BranchName>,
         pub git_sha: Option<CommitId>,
         pub approved_sha: Option<CommitId>,

@@ -4,6 +4,7 @@ mod access;
 mod board;
 mod cards;
 mod flows;
+mod repositories;
 mod runners;
 mod runs;
 
@@ -11,5 +12,6 @@ pub use self::access::*;
 pub use self::board::*;
 pub use self::cards::*;
 pub use self::flows::*;
+pub use self::repositories::*;
 pub use self::runners::*;
 pub use self::runs::*;

@@ -39,8 +39,9 @@ views! {
         /// The refs of the cards in `held` whose trees a person has asked it to release.
         pub releasing: Vec<String>,
         pub idle_trees: Vec<IdleTree>,
-        /// What it found when it ran the board's commands on the base, if it has.
-        pub base_trial: Option<BaseTrial>,
+        /// The board's repositories that it has.
+        #[serde(default)]
+        pub repos: Vec<RunnerRepoView>,
         pub jobs: Vec<JobView>,
         pub free: Resources,
         /// What it has too little of to take a job.
@@ -49,6 +50,15 @@ views! {
         pub sandbox: Option<SandboxState>,
         /// What its agents can reach, in sentences.
         pub reach: Option<String>,
+    }
+
+    /// What a runner has of one repository.
+    pub struct RunnerRepoView {
+        pub name: String,
+        /// The branch that it lands on where no person has named one.
+        pub base: Option<String>,
+        /// What it found when it ran the repository's commands on the base, if it has.
+        pub base_trial: Option<BaseTrial>,
     }
 
     /// A job that is queued or claimed.

@@ -22,7 +22,7 @@ pub fn panel(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     let mut latest = tx.preview(card_ref.as_str())?;
     latest.take_if(|preview| Some(&preview.git_sha) != card.summary.git_sha.as_ref());
     let is_live = latest.as_ref().is_some_and(|preview| preview.status.is_live());
-    if !is_live && tx.info().settings.preview_command.is_none() {
+    if !is_live && tx.repository_of(card.summary.id)?.commands.preview_command.is_none() {
         return Ok(how_to_set_a_command(tx));
     }
     let refusal = if is_live { None } else { tx.why_no_preview(card_ref.as_str())? };

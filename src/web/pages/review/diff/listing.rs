@@ -106,9 +106,9 @@ fn shown_files<'a>(
     flags: &'a [Flag],
     layout: Layout,
 ) -> Result<Vec<ShownFile<'a>>> {
-    let settings = &tx.info().settings;
+    let commands = tx.repository_of_ref(source.card_ref.as_str())?.commands;
     let project =
-        ProjectFiles::new(settings.test_paths.as_deref(), settings.verify_command.as_deref());
+        ProjectFiles::new(commands.test_paths.as_deref(), commands.verify_command.as_deref());
     let viewed = tx.viewed_files(source.card_ref.as_str())?;
     let flags_by_path: HashMap<_, _> =
         flags.iter().filter_map(|flag| Some((flag.path.as_ref()?, flag))).into_group_map();
