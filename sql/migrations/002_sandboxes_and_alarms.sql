@@ -501,6 +501,12 @@ WHERE searchable(title) != title OR searchable(body) != body;
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
+-- What a filter can choose from.
+
+CREATE INDEX cards_by_tag ON cards (tag COLLATE NOCASE) WHERE tag IS NOT NULL AND archived = 0;
+CREATE INDEX attempts_by_agent ON attempts (agent COLLATE NOCASE) WHERE agent IS NOT NULL;
+CREATE INDEX card_owners_by_user ON card_owners (user_id);
+
 -- Views.
 
 -- Each card, with its current workspace.

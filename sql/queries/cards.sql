@@ -32,25 +32,12 @@ FROM cards JOIN card_texts ON card_id = id WHERE id = ?1;
 -- name: in_stage
 SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = ?2 ORDER BY position;
 
--- name: lowest_in_stage
-SELECT * FROM cards_with_workspaces WHERE stage_id = ?1 AND archived = 0 ORDER BY position DESC LIMIT ?2;
-
 -- name: count_in_stage
 SELECT count(*) FROM cards WHERE stage_id = ?1 AND archived = 0;
 
 -- name: locations_in_stage
 SELECT workspace_locations.* FROM cards CROSS JOIN workspace_locations ON located_id = workspace_id
 WHERE stage_id = ?1 AND archived = 0;
-
--- name: page
-SELECT * FROM cards_with_workspaces
-WHERE id < ?1 AND archived = ?2 AND stage_id IS NOT ?3
-ORDER BY id DESC LIMIT ?4;
-
--- name: search
-SELECT cards.* FROM card_words CROSS JOIN cards_with_workspaces AS cards ON cards.id = card_words.rowid
-WHERE card_words MATCH ?5 AND card_words.rowid < ?1 AND archived = ?2 AND stage_id IS NOT ?3
-ORDER BY card_words.rowid DESC LIMIT ?4;
 
 -- name: with_status
 SELECT * FROM cards_with_workspaces

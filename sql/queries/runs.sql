@@ -49,9 +49,6 @@ SELECT * FROM runs WHERE runner_gone_at IS NOT NULL;
 -- name: cost_of_card
 SELECT sum(cost) FROM runs CROSS JOIN attempts ON attempts.run_id = runs.id WHERE card_id = ?1;
 
--- name: of_flow_since
-SELECT * FROM runs WHERE flow_key = ?1 AND (finished_at IS NULL OR finished_at >= ?2) ORDER BY started_at;
-
 -- name: is_a_redo
 SELECT EXISTS (
     SELECT 1 FROM runs INDEXED BY runs_by_card

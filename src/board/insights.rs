@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ReadTx, Result};
 use crate::engine::{audit, metrics};
+use crate::model::api::queries::AuditQuery;
 use crate::model::flow::Flow;
 use crate::model::flow::audit::Audit;
 use crate::model::flow::metrics::{Metrics, MetricsQuery, Period, RunHistory};
@@ -23,8 +24,12 @@ impl ReadTx<'_> {
         Ok(self.flow_history(key, query)?.measure())
     }
 
-    pub fn audit(&self, key: &str, window: Period) -> Result<Audit> {
-        let query = MetricsQuery { window, ..MetricsQuery::default() };
+    pub fn audit(&self, key: &str, query: &AuditQuery) -> Result<Audit> {
+        let query = MetricsQuery {
+            window: query.window.unwrap_or_default(),
+            filter: query.filter.clone(),
+            ..MetricsQuery::default()
+        };
         Ok(self.audit_of(key, &self.flow_history(key, &query)?))
     }
 
@@ -56,11 +61,13 @@ impl ReadTx<'_> {
         }
         let window = if card.is_some() { Period::All } else { query.window };
         let start = window.start(self.now);
+        let filter = self.resolve_filter(&query.filter)?;
         let runs = match &card {
+            Some(card) if !self.db.passes(card.id, &filter)? => Vec::new(),
             Some(card) => {
                 self.db.runs(card.id)?.into_iter().rev().filter(|run| run.flow_key == key).collect()
             }
-            None => self.db.runs_of_flow(key, start)?,
+            None => self.db.runs_of_flow(key, start, &filter)?,
         };
         let numbers: BTreeSet<_> =
             runs.iter().map(|run| run.flow_version).chain([head.version]).collect();
@@ -70,7 +77,7 @@ impl ReadTx<'_> {
         }
         let card = card.map(|card| self.ref_of(card.id).to_string());
         Ok(FlowHistory {
-            query: MetricsQuery { window, card, version: query.version },
+            query: MetricsQuery { window, card, ..query.clone() },
             start,
             versions,
             history: runs.into_iter().map(|run| self.history_of(run)).collect::<Result<_>>()?,

@@ -40,7 +40,10 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 
-pub use self::cards::{CardTile, DONE_SHOWN, DiffStart, FileContents, SearchResults};
+pub use self::cards::{
+    BoardTiles, CardTile, DONE_SHOWN, DiffStart, FileContents, FilterChoices, OwnerChoice,
+    SearchResults,
+};
 use self::error::refuse;
 pub use self::error::{Error, Result};
 use self::evidence::SummaryCache;

@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::error::refuse;
 use super::{ReadTx, Result, WriteTx};
+use crate::model::api::queries::BoardQuery;
 use crate::model::board::story_map::{
     MapMove, MapPart, MapPartEdit, MapPartKind, MapPlace, MapView, MappedCard, StoryMap,
 };
@@ -33,7 +34,7 @@ impl ReadTx<'_> {
             }
         }
         let mapped: HashSet<_> = places.iter().map(|place| place.card_id).collect();
-        for summary in self.board_view(false)?.cards {
+        for summary in self.board_view(&BoardQuery::default())?.cards {
             if !mapped.contains(&summary.id) {
                 cards.push(MappedCard { summary, step_id: None, release_id: None });
             }

@@ -6,8 +6,10 @@ use crate::engine::explain::{self, CardFacts, StoppedCardFacts};
 use crate::engine::plan::{self, BoardSnapshot, StartDecision};
 use crate::model::api::views::WaitingCard;
 use crate::model::card::diagnosis::Diagnosis;
+use crate::model::card::filter::CardFilter;
 use crate::model::card::timeline::{self, EntryType, TimelineEntry};
 use crate::model::card::{Card, CardStatus};
+use crate::model::ids::CardId;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::ReviewTarget;
 use crate::model::run::Run;
@@ -18,12 +20,24 @@ impl ReadTx<'_> {
         self.explain(&self.card(card_ref)?, &self.snapshot(SnapshotScope::EveryCardInLine)?)
     }
 
-    /// What needs a person, longest wait first.
+    /// All that needs a person, longest wait first.
     pub fn inbox(&self) -> Result<Vec<WaitingCard>> {
+        self.filtered_inbox(&CardFilter::default())
+    }
+
+    /// The cards of the inbox that pass a filter.
+    pub fn filtered_inbox(&self, filter: &CardFilter) -> Result<Vec<WaitingCard>> {
+        let filter = self.resolve_filter(filter)?;
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
-        let mut cards = self.cards_waiting_only_for_an_alarm()?;
+        let mut waiting = self.cards_waiting_only_for_an_alarm()?;
         for status in CardStatus::ALL.iter().filter(|status| status.needs_you()) {
-            cards.extend(self.db.cards_with_status(*status)?);
+            waiting.extend(self.db.cards_with_status(*status)?);
+        }
+        let mut cards = Vec::new();
+        for card in waiting {
+            if self.db.passes(card.id, &filter)? {
+                cards.push(card);
+            }
         }
         cards.sort_by_key(|card| (card.status_since, card.id));
         let item = |card| {
@@ -36,8 +50,33 @@ impl ReadTx<'_> {
         cards.iter().map(item).collect()
     }
 
+    pub fn count_waiting(&self) -> Result<usize> {
+        Ok(self.ids_of_waiting_cards()?.len())
+    }
+
+    /// How many of the cards that need a person a filter hides.
+    pub fn count_hidden_waiting(&self, filter: &CardFilter) -> Result<usize> {
+        let filter = self.resolve_filter(filter)?;
+        let mut count = 0;
+        for id in self.ids_of_waiting_cards()? {
+            if !self.db.passes(id, &filter)? {
+                count += 1;
+            }
+        }
+        Ok(count)
+    }
+
+    fn ids_of_waiting_cards(&self) -> Result<Vec<CardId>> {
+        let with_an_alarm = self.cards_waiting_only_for_an_alarm()?;
+        let mut ids: Vec<_> = with_an_alarm.iter().map(|card| card.id).collect();
+        for status in CardStatus::ALL.iter().filter(|status| status.needs_you()) {
+            ids.extend(self.db.ids_with_status(*status)?);
+        }
+        Ok(ids)
+    }
+
     /// The cards that need a person although their status does not say so.
-    pub(super) fn cards_waiting_only_for_an_alarm(&self) -> Result<Vec<Card>> {
+    fn cards_waiting_only_for_an_alarm(&self) -> Result<Vec<Card>> {
         let mut cards = self.db.cards_with_an_open_alarm()?;
         cards.retain(|card| !card.status.needs_you());
         Ok(cards)

@@ -10,13 +10,12 @@ use crate::model::api::endpoints;
 use crate::model::api::queries::AuditQuery;
 use crate::model::api::views::FlowView;
 use crate::model::flow::audit::Audit;
-use crate::model::flow::metrics::Period;
 
 /// Audits every flow, or the one that is named. With no checkout, CI is not compared.
 pub fn audit(
     client: &Client,
     key: Option<&str>,
-    window: Period,
+    query: &AuditQuery,
     checkout: Option<&Path>,
 ) -> Result<Vec<Audit>> {
     let flows = match key {
@@ -24,10 +23,9 @@ pub fn audit(
         None => client.call(endpoints::LIST_FLOWS)?,
     };
     let settings = client.call(endpoints::GET_SETTINGS)?;
-    let query = AuditQuery { window: Some(window) };
     let mut audits = Vec::new();
     for FlowView { flow, .. } in flows {
-        let mut audit = client.call(endpoints::GET_FLOW_AUDIT.at(&flow.key).query(&query))?;
+        let mut audit = client.call(endpoints::GET_FLOW_AUDIT.at(&flow.key).query(query))?;
         if let Some(checkout) = checkout
             && let Some(gates) = flow.gate_lines(&settings)
         {

@@ -25,8 +25,9 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
         "{} is not an empty folder. Name a new one.",
         folder.display()
     );
-    let BoardView { board, stages, mut cards, .. } =
-        client.call(endpoints::GET_BOARD.query(&BoardQuery { include_done: true }))?;
+    let BoardView { board, stages, mut cards, .. } = client.call(
+        endpoints::GET_BOARD.query(&BoardQuery { include_done: true, ..BoardQuery::default() }),
+    )?;
     cards.extend(archived(client)?);
     let whole = json!({
         "board": board,

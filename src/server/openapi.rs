@@ -85,7 +85,7 @@ fn parameters(endpoint: &EndpointDescription) -> Vec<Value> {
             "schema": {"type": "string"},
         }));
     }
-    for field in endpoint.query {
+    for field in (endpoint.query)() {
         parameters.push(json!({
             "name": field.name,
             "in": "query",

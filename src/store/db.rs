@@ -110,6 +110,24 @@ macro_rules! sql {
 
 pub(super) use sql;
 
+/// As [`sql!`], for a query that has `:passes_the_filter` in it.
+macro_rules! filtered_sql {
+    ($file:ident / $name:ident) => {{
+        static QUERY: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+            $crate::store::db::with_the_filter($crate::store::db::sql!($file / $name))
+        });
+        QUERY.as_str()
+    }};
+}
+
+pub(super) use filtered_sql;
+
+/// Puts the condition of a filter of cards in the place that a query has left for it.
+pub(super) fn with_the_filter(query: &str) -> String {
+    query
+        .replace(":passes_the_filter", concat!("(", include_str!("../../sql/card_filter.sql"), ")"))
+}
+
 pub(super) const fn named_query(file: &'static str, heading: &str) -> &'static str {
     let (_, query) = file.split_at(offset_of(file, heading));
     query.split_at(offset_of(query, ";\n")).0

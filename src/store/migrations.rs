@@ -59,6 +59,7 @@ mod tests {
     use rusqlite::Connection;
 
     use crate::store::columns::STORED_VOCABULARIES;
+    use crate::store::db::with_the_filter;
 
     const GROWING_TABLES: [&str; 11] = [
         "attempts",
@@ -115,7 +116,7 @@ mod tests {
                 continue;
             }
             for query in std::fs::read_to_string(file).unwrap().split_terminator(";\n") {
-                let scans = growing_scans(&connection, query);
+                let scans = growing_scans(&connection, &with_the_filter(query));
                 assert!(scans.is_empty(), "{scans:?} in {query}");
             }
         }

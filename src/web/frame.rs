@@ -3,8 +3,10 @@
 use maud::{DOCTYPE, Markup, html};
 
 use super::components::{is_an_admin, nav_link, options};
+use super::filter::{filtered_url, hidden_fields};
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
+use crate::model::card::filter::CardFilter;
 
 const SECTIONS: [(&str, &str); 7] = [
     ("Board", "/"),
@@ -15,6 +17,7 @@ const SECTIONS: [(&str, &str); 7] = [
     ("Runners", "/runners"),
     ("Settings", "/settings"),
 ];
+const SECTIONS_WITH_A_FILTER: [&str; 3] = ["/", "/inbox", "/insights"];
 const SHORTCUTS: [(&str, &str); 7] = [
     ("c", "Write a card"),
     ("/", "Search"),
@@ -29,13 +32,14 @@ const SHORTCUTS: [(&str, &str); 7] = [
 ///
 /// A title such as `Flows` or `Flows: code` marks that section in the bar.
 pub fn frame(tx: &ReadTx, title: &str, content: Markup) -> Result<String> {
-    frame_with_a_search(tx, title, "", content)
+    filtered_frame(tx, title, &CardFilter::default(), "", content)
 }
 
-/// As [`frame`], with `words` in the search box.
-pub fn frame_with_a_search(
+/// As [`frame`], with a filter that the bar's links keep, and with `words` in the search box.
+pub fn filtered_frame(
     tx: &ReadTx,
     title: &str,
+    filter: &CardFilter,
     words: &str,
     content: Markup,
 ) -> Result<String> {
@@ -44,7 +48,7 @@ pub fn frame_with_a_search(
     let section = title.split(':').next().unwrap_or(title);
     let body = html! {
         a.skip href="#main" { "Skip to the page" }
-        (bar(&board.name, section, waiting, words))
+        (bar(&board.name, section, waiting, filter, words))
         (connection_banners())
         main #main data-live data-board=(board.id) data-person=[tx.identity().user_id]
             data-admin[is_an_admin(tx)] { (content) }
@@ -70,7 +74,13 @@ pub fn notice(title: &str, content: Markup) -> String {
     document(&format!("{title} · Relay"), body)
 }
 
-fn bar(board_name: &str, current_section: &str, waiting: usize, words: &str) -> Markup {
+fn bar(
+    board_name: &str,
+    current_section: &str,
+    waiting: usize,
+    filter: &CardFilter,
+    words: &str,
+) -> Markup {
     html! {
         header.bar {
             a.brand href="/" {
@@ -83,16 +93,22 @@ fn bar(board_name: &str, current_section: &str, waiting: usize, words: &str) -> 
                         (name)
                         @if name == "Inbox" && waiting > 0 { " " span.count { (waiting) } }
                     };
-                    (nav_link(url, name == current_section, label))
+                    @let url = section_url(url, filter);
+                    (nav_link(&url, name == current_section, label))
                 }
             }
             form role="search" action="/search" {
                 input #search type="search" name="q" value=(words)
                     placeholder="Search" aria-label="Search cards";
+                (hidden_fields(filter))
             }
             button.primary type="button" data-opens="capture" { "New card" }
         }
     }
+}
+
+fn section_url(url: &str, filter: &CardFilter) -> String {
+    if SECTIONS_WITH_A_FILTER.contains(&url) { filtered_url(url, filter) } else { url.to_owned() }
 }
 
 /// The banners that `scripts/live.js` shows when it cannot bring the page up to date.

@@ -6,6 +6,7 @@
 mod assets;
 mod components;
 mod evidence;
+mod filter;
 mod frame;
 mod markdown;
 mod output;

@@ -4,6 +4,7 @@ mod access;
 mod alarms;
 mod cards;
 mod checkpoints;
+mod filters;
 mod gate;
 mod judges;
 mod notifications;

@@ -151,7 +151,7 @@ fn a_window_a_version_and_a_card_each_narrow_them() {
     }
     let card = metrics(
         &world,
-        MetricsQuery { window: Period::Week, card: Some("1".to_owned()), version: None },
+        MetricsQuery { window: Period::Week, card: Some("1".to_owned()), ..Default::default() },
     );
     assert_figures(&card, "{scope: 'card', card: 'RLY-1'}");
     assert_figures(

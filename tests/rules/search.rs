@@ -1,5 +1,6 @@
 //! What search finds, and how it says that there is more.
 
+use relay::model::card::filter::CardFilter;
 use relay::web::pages;
 use serde_json::json;
 
@@ -21,7 +22,7 @@ fn board_with(titles: Vec<String>) -> World {
 }
 
 fn refs(world: &World, words: &str, after: Option<&str>) -> Vec<String> {
-    let matches = world.read(|tx| tx.search(words, after));
+    let matches = world.read(|tx| tx.search(words, &CardFilter::default(), after));
     matches.cards.into_iter().map(|card| card.card_ref.to_string()).collect()
 }
 
@@ -73,7 +74,7 @@ fn a_long_list_says_that_it_goes_on_and_its_pages_hold_each_card_once() {
     for id in 101..=205 {
         world.as_person(move |tx| tx.archive(&id.to_string())).unwrap();
     }
-    let page = |after| world.read(|tx| pages::search::page(tx, "7", after));
+    let page = |after| world.read(|tx| pages::search::page(tx, "7", &CardFilter::default(), after));
 
     assert_has(&words_of(&page(None)), "Showing 100 cards, and there are more. Show the next");
     assert_has(&page(None), r#"name="q" value="7""#);

@@ -3,24 +3,22 @@
 use crate::board::error::refuse;
 use crate::board::runs::RunDriver;
 use crate::board::{Result, WriteTx};
+use crate::model::card::filter::THE_AGENT;
 use crate::model::card::timeline::EntryType;
 use crate::model::card::{Card, CardStatus, OwnerKind};
 use crate::model::ids::UserId;
 use crate::model::refusal::RefusalCode;
 
-/// Stands for the agent in a list of owners.
-const AGENT: &str = "agent";
-
 impl WriteTx<'_> {
     pub(super) fn change_owners(&self, card: &mut Card, owners: &[String]) -> Result<()> {
         let mut users = Vec::new();
         let mut names = Vec::new();
-        for owner in owners.iter().filter(|owner| *owner != AGENT) {
+        for owner in owners.iter().filter(|owner| *owner != THE_AGENT) {
             let (id, name) = self.user_named_by(owner)?;
             users.push(id);
             names.push(name);
         }
-        let has_the_agent = owners.iter().any(|owner| owner == AGENT);
+        let has_the_agent = owners.iter().any(|owner| owner == THE_AGENT);
         if has_the_agent && !users.is_empty() {
             let message = "A card is the agent's or people's, never both. Choose one.";
             return refuse(RefusalCode::Invalid, message);

@@ -4,6 +4,7 @@ use crate::board::{ReadTx, Result};
 use crate::model::api::queries::CardQuery;
 use crate::model::api::views::CardSummary;
 use crate::model::card::Card;
+use crate::model::card::filter::CardFilter;
 use crate::model::input::limits;
 
 /// One page of the cards that match some words.
@@ -24,7 +25,12 @@ impl ReadTx<'_> {
 
     /// One page of all cards that match, with the archived ones last. `after` is the ref of the last
     /// card on the page before.
-    pub fn search(&self, words: &str, after: Option<&str>) -> Result<SearchResults> {
+    pub fn search(
+        &self,
+        words: &str,
+        filter: &CardFilter,
+        after: Option<&str>,
+    ) -> Result<SearchResults> {
         const PAGE: usize = limits::CARDS_PER_PAGE_UNASKED;
         let archived = match after {
             Some(last) => self.card(last)?.archived,
@@ -36,6 +42,7 @@ impl ReadTx<'_> {
             archived,
             include_done: true,
             limit: None,
+            filter: filter.clone(),
         };
         let mut cards = self.named_first(&query)?;
         cards.extend(self.matching(&query, PAGE + 1)?);
@@ -59,7 +66,9 @@ impl ReadTx<'_> {
 
     fn named_by(&self, query: &CardQuery) -> Result<Option<Card>> {
         let Some(words) = words_of(query) else { return Ok(None) };
-        self.find_card(words)
+        let Some(card) = self.find_card(words)? else { return Ok(None) };
+        let passes = self.db.passes(card.id, &self.resolve_filter(&query.filter)?)?;
+        Ok(passes.then_some(card))
     }
 
     /// At least `count` of the cards that match, if there are as many, without the named one.
@@ -72,6 +81,7 @@ impl ReadTx<'_> {
         let leave_out = (!query.include_done && !query.archived).then(|| self.columns.last().id);
         let mut cards = self.db.card_page(
             words_of(query),
+            &self.resolve_filter(&query.filter)?,
             before,
             query.archived,
             leave_out,

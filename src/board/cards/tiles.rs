@@ -1,11 +1,14 @@
 //! What the board's page shows of each card, beyond its summary.
 
+use super::on_the_board::PlacedCard;
 use crate::board::scheduler::SnapshotScope;
 use crate::board::{ReadTx, Result};
 use crate::engine::plan::BoardSnapshot;
-use crate::model::api::views::CardSummary;
+use crate::model::api::views::{CardSummary, StageCount};
+use crate::model::card::Card;
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
-use crate::model::card::{Card, CardStatus};
+use crate::model::card::filter::CardFilter;
+use crate::model::ids::StageId;
 use crate::model::remedy::Remedy;
 use crate::model::run::job::JobState;
 use crate::model::text;
@@ -16,9 +19,19 @@ pub const DONE_SHOWN: usize = 20;
 const LAST_LINE_BYTES: usize = 1024;
 const LAST_LINE_CHARS: usize = 200;
 
+/// What the board's page shows under one filter.
+pub struct BoardTiles {
+    /// In the order of their stages.
+    pub tiles: Vec<CardTile>,
+    pub stage_counts: Vec<StageCount>,
+    pub has_more_done_cards: bool,
+}
+
 /// A card as the board's page shows it.
 pub struct CardTile {
     pub summary: CardSummary,
+    /// Its index among all of its stage's cards, the hidden ones too.
+    pub index: usize,
     pub why: Option<Diagnosis>,
     pub running_since: Option<Time>,
     pub last_line: Option<String>,
@@ -26,30 +39,28 @@ pub struct CardTile {
 }
 
 impl ReadTx<'_> {
-    /// The cards that the board's page shows, in the order of their stages.
-    pub fn tiles(&self) -> Result<Vec<CardTile>> {
+    pub fn tiles(&self, filter: &CardFilter) -> Result<BoardTiles> {
+        let filter = self.resolve_filter(filter)?;
         let snapshot = self.snapshot(SnapshotScope::EveryCardInLine)?;
-        let mut tiles = Vec::new();
-        for stage in self.stages() {
-            let is_the_last = stage.id == self.columns.last().id;
-            let cards = if is_the_last {
-                self.db.lowest_cards_in(stage.id, DONE_SHOWN as u32)?
-            } else {
-                self.db.cards_in(stage.id, false)?
-            };
-            // Cards rest in the last stage, and in the first unless a flow pulls from it.
-            let is_a_resting_place = is_the_last
-                || (stage.id == self.columns.first().id && !self.columns.has_a_flow_on_the_first());
-            for card in &cards {
-                tiles.push(self.tile(card, &snapshot, is_a_resting_place)?);
-            }
-        }
-        Ok(tiles)
+        // One card past those that are shown tells that there are more.
+        let mut cards = self.cards_on_the_board(&filter, DONE_SHOWN as u32 + 1)?;
+        let is_one_too_many = |placed: &mut PlacedCard| {
+            placed.card.stage_id == self.columns.last().id && placed.index == DONE_SHOWN
+        };
+        let has_more_done_cards = cards.pop_if(is_one_too_many).is_some();
+        let shown = cards.iter().filter(|placed| !placed.is_hidden);
+        Ok(BoardTiles {
+            tiles: shown.map(|placed| self.tile(placed, &snapshot)).collect::<Result<_>>()?,
+            stage_counts: self.stage_counts(&cards),
+            has_more_done_cards,
+        })
     }
 
-    fn tile(&self, card: &Card, snapshot: &BoardSnapshot, is_at_rest: bool) -> Result<CardTile> {
+    fn tile(&self, placed: &PlacedCard, snapshot: &BoardSnapshot) -> Result<CardTile> {
+        let card = &placed.card;
         let mut tile = CardTile {
             summary: self.summary(card)?,
+            index: placed.index,
             why: None,
             running_since: None,
             last_line: None,
@@ -60,7 +71,7 @@ impl ReadTx<'_> {
         if let Some(job) = at_work {
             tile.running_since = job.claimed_at;
             tile.last_line = self.last_line(&job.log_name())?;
-        } else if !is_at_rest {
+        } else if !self.is_a_resting_place(card.stage_id) {
             let why = self.explain(card, snapshot)?;
             if self.is_news(card, &why) {
                 tile.why = Some(why);
@@ -69,18 +80,10 @@ impl ReadTx<'_> {
         Ok(tile)
     }
 
-    /// Whether the last stage has more cards than [`Self::glances`] gives.
-    pub fn has_more_done_cards(&self) -> Result<bool> {
-        let cards = self.db.lowest_cards_in(self.columns.last().id, DONE_SHOWN as u32 + 1)?;
-        Ok(cards.len() > DONE_SHOWN)
-    }
-
-    pub fn count_waiting(&self) -> Result<usize> {
-        let mut count = self.cards_waiting_only_for_an_alarm()?.len();
-        for status in CardStatus::ALL.iter().filter(|status| status.needs_you()) {
-            count += self.db.ids_with_status(*status)?.len();
-        }
-        Ok(count)
+    /// Cards rest in the last stage, and in the first unless a flow pulls from it.
+    fn is_a_resting_place(&self, stage: StageId) -> bool {
+        stage == self.columns.last().id
+            || (stage == self.columns.first().id && !self.columns.has_a_flow_on_the_first())
     }
 
     /// Whether a diagnosis says more than the card's place and status do.

@@ -1,6 +1,7 @@
 //! Cards as the API shows them: one, or the whole board.
 
 use crate::board::{ReadTx, Result};
+use crate::model::api::queries::BoardQuery;
 use crate::model::api::views::{
     BoardName, BoardView, CardSummary, CardView, Dependency, EntryView, Owner, SteerReceipt,
     TaskProgress,
@@ -11,18 +12,23 @@ use crate::model::run::job::JobState;
 use crate::model::run::{Attempt, Run};
 
 impl ReadTx<'_> {
-    pub fn board_view(&self, include_done: bool) -> Result<BoardView> {
-        let mut cards = Vec::new();
-        for stage in self.stages() {
-            if !include_done && stage.id == self.columns.last().id {
-                continue;
-            }
-            for card in self.db.cards_in(stage.id, false)? {
-                cards.push(self.summary(&card)?);
-            }
-        }
-        let needs_you = self.count_waiting()?;
-        Ok(BoardView { board: self.board_name(), stages: self.stages().to_vec(), cards, needs_you })
+    pub fn board_view(&self, query: &BoardQuery) -> Result<BoardView> {
+        let filter = self.resolve_filter(&query.filter)?;
+        let done_max = if query.include_done { u32::MAX } else { 0 };
+        let mut placed = self.cards_on_the_board(&filter, done_max)?;
+        let stage_counts = self.stage_counts(&placed);
+        // The API lists the last stage's cards oldest first, as it does every other stage's.
+        let last = self.columns.last().id;
+        let first_done = placed.partition_point(|one| one.card.stage_id != last);
+        placed[first_done..].reverse();
+        let shown = placed.iter().filter(|one| !one.is_hidden);
+        Ok(BoardView {
+            board: self.board_name(),
+            stages: self.stages().to_vec(),
+            cards: shown.map(|one| self.summary(&one.card)).collect::<Result<_>>()?,
+            needs_you: self.count_waiting()?,
+            stage_counts,
+        })
     }
 
     pub fn card_view(&self, card_ref: &str) -> Result<CardView> {

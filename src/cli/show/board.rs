@@ -1,14 +1,11 @@
 //! The board, the inbox, and other lists of cards.
 
-use itertools::Itertools;
-
 use super::card::state;
 use super::layout::{age, indent, or_if_empty, table, table_lines, terminal_width};
 use super::style::{BAD, QUIET, STRONG, WAITING, next_step, paint};
 use super::why::why;
 use crate::model::api::requests::ImportedCard;
 use crate::model::api::views::{BoardView, CardSummary, ImportResult, WaitingCard};
-use crate::model::board::stage::Stage;
 use crate::model::evidence::Evidence;
 use crate::model::text;
 
@@ -23,11 +20,17 @@ pub fn board(view: &BoardView, includes_done: bool) -> String {
     );
     for (index, stage) in view.stages.iter().enumerate() {
         let is_the_last = index + 1 == view.stages.len();
-        let note = match stage.wip_limit {
-            Some(limit) => format!("  {} of {limit}", count_with_sublanes(view, stage)),
-            None if is_the_last && !includes_done => "  shown with --done".to_owned(),
-            None => String::new(),
+        let count = view.stage_counts.iter().find(|count| count.stage_id == stage.id);
+        let mut note = match (stage.wip_limit, count) {
+            (Some(limit), Some(count)) => format!("  {} of {limit}", count.cards),
+            _ if is_the_last && !includes_done => "  shown with --done".to_owned(),
+            _ => String::new(),
         };
+        if let Some(count) = count
+            && count.hidden > 0
+        {
+            note += &format!("  {} hidden", count.hidden);
+        }
         page += &format!("\n{}{}", paint(STRONG, &stage.name), paint(QUIET, note));
         for (card, row) in view.cards.iter().zip(&rows) {
             if card.stage_id == stage.id {
@@ -50,17 +53,6 @@ fn heading(view: &BoardView) -> String {
     parts.join(" · ")
 }
 
-/// Counts the cards in a stage and in its sub-lanes.
-fn count_with_sublanes(view: &BoardView, stage: &Stage) -> usize {
-    let lanes: Vec<_> = view
-        .stages
-        .iter()
-        .filter(|lane| lane.id == stage.id || lane.parent_id == Some(stage.id))
-        .map(|lane| lane.id)
-        .collect();
-    view.cards.iter().filter(|card| lanes.contains(&card.stage_id)).count()
-}
-
 pub fn matches(cards: Vec<CardSummary>) -> String {
     let row = |card: &CardSummary| {
         [card.card_ref.to_string(), title(card), card.stage.clone(), state(card)]
@@ -68,9 +60,15 @@ pub fn matches(cards: Vec<CardSummary>) -> String {
     or_if_empty(table(cards.iter().map(row)), "No card matches.")
 }
 
-pub fn inbox(cards: &[WaitingCard]) -> String {
-    let items = cards.iter().map(inbox_item).join("\n");
-    or_if_empty(items, "No card waits for an answer, a review or a retry.")
+/// `hidden` is how many more there are, which a filter has left out.
+pub fn inbox(cards: &[WaitingCard], hidden: usize) -> String {
+    let mut items: Vec<_> = cards.iter().map(inbox_item).collect();
+    if hidden > 0 {
+        let cards = text::count(hidden, "card");
+        items
+            .push(paint(WAITING, format!("The filter hides {cards} waiting for you: relay inbox")));
+    }
+    or_if_empty(items.join("\n"), "No card waits for an answer, a review or a retry.")
 }
 
 fn inbox_item(WaitingCard { card, why: diagnosis, evidence }: &WaitingCard) -> String {

@@ -3,10 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::filter::FilterArgs;
 use crate::cli::connection::Connection;
 use crate::cli::show;
 use crate::model::api::endpoints;
 use crate::model::api::queries::BoardQuery;
+use crate::model::card::filter::CardFilter;
 
 /// Show the board
 #[derive(Args)]
@@ -15,11 +17,13 @@ pub struct BoardArgs {
     /// Show the last stage's cards too
     #[arg(long)]
     done: bool,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl BoardArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let query = BoardQuery { include_done: self.done };
+        let query = BoardQuery { include_done: self.done, filter: self.filter.to_filter() };
         board.show(endpoints::GET_BOARD.query(&query), |view| {
             stoppage(board) + &show::board::board(&view, self.done)
         })
@@ -29,11 +33,24 @@ impl BoardArgs {
 /// List what needs a person, longest wait first
 #[derive(Args)]
 #[command(after_help = "Example: relay inbox")]
-pub struct InboxArgs;
+pub struct InboxArgs {
+    #[command(flatten)]
+    filter: FilterArgs,
+}
 
 impl InboxArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        board.show(endpoints::GET_INBOX, |cards| stoppage(board) + &show::board::inbox(&cards))
+        let filter = self.filter.to_filter();
+        // The whole inbox tells how much of it a filter hides.
+        let mut all_waiting = 0;
+        if filter.is_set() && board.output.is_for_a_person() {
+            all_waiting =
+                board.client.call(endpoints::GET_INBOX.query(&CardFilter::default()))?.len();
+        }
+        board.show(endpoints::GET_INBOX.query(&filter), |cards| {
+            let hidden = all_waiting.saturating_sub(cards.len());
+            stoppage(board) + &show::board::inbox(&cards, hidden)
+        })
     }
 }
 

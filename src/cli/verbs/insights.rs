@@ -4,10 +4,11 @@ use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
 
+use super::filter::FilterArgs;
 use crate::cli::connection::{Connection, this_repository};
 use crate::cli::show;
 use crate::model::api::endpoints;
-use crate::model::api::queries::RunsQuery;
+use crate::model::api::queries::{AuditQuery, RunsQuery};
 use crate::model::flow::metrics::Period;
 use crate::ops::audit;
 
@@ -26,11 +27,18 @@ pub struct FlowStatsArgs {
     /// Only runs of this version
     #[arg(long, value_name = "VERSION")]
     at: Option<u32>,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl FlowStatsArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
-        let query = RunsQuery { window: Some(self.window), card: self.card, version: self.at };
+        let query = RunsQuery {
+            window: Some(self.window),
+            card: self.card,
+            version: self.at,
+            filter: self.filter.to_filter(),
+        };
         board.show(endpoints::GET_FLOW_METRICS.at(&self.key).query(&query), show::insights::metrics)
     }
 }
@@ -44,13 +52,15 @@ pub struct AuditArgs {
     /// 7d, 30d or all
     #[arg(long, default_value = "30d")]
     window: Period,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl AuditArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let checkout = this_repository().ok().map(|repo| repo.root);
-        let audits =
-            audit::audit(&board.client, self.key.as_deref(), self.window, checkout.as_deref())?;
+        let query = AuditQuery { window: Some(self.window), filter: self.filter.to_filter() };
+        let audits = audit::audit(&board.client, self.key.as_deref(), &query, checkout.as_deref())?;
         let remark = match checkout {
             Some(_) => "",
             None => "\nRun this in a clone to compare the gates with its CI too.",

@@ -11,6 +11,7 @@ mod channels;
 mod diff;
 mod evidence;
 mod fields;
+mod filter;
 mod flows;
 mod history;
 mod import;

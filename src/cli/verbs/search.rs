@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::filter::FilterArgs;
 use crate::cli::connection::Connection;
 use crate::cli::show;
 use crate::client::Received;
@@ -17,8 +18,8 @@ use crate::model::text;
 #[command(after_help = "Example: relay search login timeout")]
 pub struct SearchArgs {
     /// Each must begin a word of the card's title, tag or text, or be anywhere in a script that
-    /// has no spaces
-    #[arg(required = true)]
+    /// has no spaces. With a filter, there need be none
+    #[arg(required_unless_present = "FilterArgs")]
     words: Vec<String>,
     /// Look among archived cards instead
     #[arg(long)]
@@ -26,6 +27,8 @@ pub struct SearchArgs {
     /// Show at most this many, newest first
     #[arg(long, default_value_t = 50)]
     limit: u32,
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 impl SearchArgs {
@@ -54,6 +57,7 @@ impl SearchArgs {
                 after: cards.last().map(|card| card.card_ref().to_owned()),
                 archived: self.archived,
                 include_done: true,
+                filter: self.filter.to_filter(),
             };
             let page = board.send(endpoints::LIST_CARDS.query(&query))?.into_items()?;
             let is_the_last = page.len() < page_size;

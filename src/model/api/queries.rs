@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::api::description::query::{Query, QueryField, QueryPairs, QueryValue, queries};
+use crate::model::card::filter::CardFilter;
 use crate::model::flow::metrics::{MetricsQuery, Period};
 use crate::model::ids::AttemptId;
 use crate::model::refusal::Refusal;
@@ -12,6 +13,7 @@ queries! {
     pub struct BoardQuery {
         /// Take in the last stage's cards.
         "include_done" => include_done: bool,
+        ..filter: CardFilter,
     }
 
     /// Which cards to list.
@@ -26,6 +28,7 @@ queries! {
         "archived" => archived: bool,
         /// Take in the last stage's cards.
         "include_done" => include_done: bool,
+        ..filter: CardFilter,
     }
 
     /// How long a request may be held.
@@ -100,12 +103,14 @@ queries! {
         "card" => card: Option<String>,
         /// Count only runs of this version.
         "version" => version: Option<u32>,
+        ..filter: CardFilter,
     }
 
     /// Which runs an audit reads.
     pub struct AuditQuery {
         /// 7d, 30d (the default) or all.
         "window" => window: Option<Period>,
+        ..filter: CardFilter,
     }
 
     /// How closely the board is to check itself.
@@ -129,6 +134,38 @@ impl From<RunsQuery> for MetricsQuery {
             // A form sends its field even when that is blank.
             card: query.card.filter(|card| !card.trim().is_empty()),
             version: query.version,
+            filter: query.filter,
         }
     }
+}
+
+impl Query for CardFilter {
+    fn fields() -> Vec<QueryField> {
+        let field = |name, meaning| QueryField { name, json_type: "string", meaning };
+        vec![
+            field("repo", "Only cards in this repository."),
+            field("tag", "Only cards with this tag."),
+            field("owner", "Only cards that this person owns. It may also be agent, or none."),
+            field("agent", "Only cards on which this agent has made an attempt."),
+        ]
+    }
+
+    fn read(pairs: &QueryPairs) -> Result<CardFilter, Refusal> {
+        Ok(CardFilter {
+            repo: unless_blank("repo", pairs)?,
+            tag: unless_blank("tag", pairs)?,
+            owner: unless_blank("owner", pairs)?,
+            agent: unless_blank("agent", pairs)?,
+        })
+    }
+
+    fn values(&self) -> Vec<Option<String>> {
+        vec![self.repo.clone(), self.tag.clone(), self.owner.clone(), self.agent.clone()]
+    }
+}
+
+/// Reads a parameter. A form sends its field even when that is blank, which asks for nothing.
+fn unless_blank(name: &str, pairs: &QueryPairs) -> Result<Option<String>, Refusal> {
+    let text: Option<String> = QueryValue::read(name, pairs)?;
+    Ok(text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
 }

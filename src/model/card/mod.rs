@@ -2,6 +2,7 @@
 
 pub mod alarm;
 pub mod diagnosis;
+pub mod filter;
 pub mod review;
 pub mod review_comment;
 pub mod talk;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::model::card::filter::CardFilter;
 use crate::model::flow::{NodeRole, NodeType};
 use crate::model::ids::{CommitId, FanOutBranchId, TaskId};
 use crate::model::run::spend::Spend;
@@ -30,6 +31,8 @@ pub struct MetricsQuery {
     /// All of this card's runs, whatever the window.
     pub card: Option<String>,
     pub version: Option<u32>,
+    /// Only the runs of the cards that pass it.
+    pub filter: CardFilter,
 }
 
 /// A run with its attempts, oldest first.

@@ -1,15 +1,20 @@
 //! The card verbs as tools. Each is one request, whose endpoint gives the tool's schema.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::client::Client;
+use crate::model::api::description::query::Query;
 use crate::model::api::description::{ContentFormat, Endpoint, Request};
 use crate::model::api::endpoints;
-use crate::model::api::queries::CardQuery;
+use crate::model::api::queries::{BoardQuery, CardQuery};
+use crate::model::card::filter::CardFilter;
+use crate::model::text;
 
-/// The one tool whose argument goes in a query.
+// The tools that list cards. They take a filter, and their arguments go in a query.
+const BOARD: &str = "board";
+const INBOX: &str = "inbox";
 const SEARCH: &str = "search";
 
 /// A card verb that an agent can call.
@@ -39,8 +44,8 @@ const WORDS: AddressArgument = AddressArgument {
 
 pub fn all() -> Vec<McpTool> {
     vec![
-        tool("board", endpoints::GET_BOARD, "The stages, and every card that is not done."),
-        tool("inbox", endpoints::GET_INBOX, "The cards that need a person, and why."),
+        tool(BOARD, endpoints::GET_BOARD, "The stages, and every card that is not done."),
+        tool(INBOX, endpoints::GET_INBOX, "The cards that need a person, and why."),
         tool(
             SEARCH,
             endpoints::LIST_CARDS,
@@ -121,12 +126,23 @@ impl McpTool {
     }
 
     pub fn call(&self, client: &Client, mut arguments: Map<String, Value>) -> Result<Value> {
-        if self.name == SEARCH {
-            let words = Some(WORDS.take_from(&mut arguments)?);
-            let query = CardQuery { words, include_done: true, ..CardQuery::default() };
-            return Ok(client.send(endpoints::LIST_CARDS.query(&query))?.into_json());
-        }
-        let mut request = self.request.clone();
+        let mut request = match self.name {
+            BOARD => {
+                let query = BoardQuery { include_done: false, filter: filter_in(&arguments)? };
+                endpoints::GET_BOARD.query(&query).into_request()
+            }
+            INBOX => endpoints::GET_INBOX.query(&filter_in(&arguments)?).into_request(),
+            SEARCH => {
+                let query = CardQuery {
+                    words: Some(WORDS.take_from(&mut arguments)?),
+                    filter: filter_in(&arguments)?,
+                    include_done: true,
+                    ..CardQuery::default()
+                };
+                return Ok(client.send(endpoints::LIST_CARDS.query(&query))?.into_json());
+            }
+            _ => self.request.clone(),
+        };
         for argument in self.address_arguments() {
             request.push_path_value(&argument.take_from(&mut arguments)?);
         }
@@ -148,6 +164,12 @@ impl McpTool {
             let property = json!({"type": json_type, "description": description});
             properties.insert(name.to_owned(), property);
             required.push(name.into());
+        }
+        if [BOARD, INBOX, SEARCH].contains(&self.name) {
+            for field in CardFilter::fields() {
+                let property = json!({"type": field.json_type, "description": field.meaning});
+                properties.insert(field.name.to_owned(), property);
+            }
         }
         json!({
             "type": "object",
@@ -192,4 +214,21 @@ impl AddressArgument {
         ensure!(!text.is_empty(), "The argument {name:?} is empty.");
         Ok(text)
     }
+}
+
+/// Reads a filter. Any other argument is refused, since a list that ignored it would look filtered.
+fn filter_in(arguments: &Map<String, Value>) -> Result<CardFilter> {
+    let names: Vec<_> = CardFilter::fields().iter().map(|field| field.name).collect();
+    let mut pairs = Vec::new();
+    for (name, value) in arguments {
+        if !names.contains(&name.as_str()) {
+            bail!("There is no argument {name:?}. {}", text::suggest(name, names));
+        }
+        match value {
+            Value::String(text) => pairs.push((name.clone(), text.clone())),
+            Value::Null => {}
+            _ => bail!("The argument {name:?} must be a string."),
+        }
+    }
+    Ok(CardFilter::read(&pairs)?)
 }

@@ -24,16 +24,15 @@ pub fn add_to(routes: &mut Routes) {
 }
 
 fn add_board(routes: &mut Routes) {
-    routes.add(endpoints::GET_BOARD, |call, _, query, _| {
-        call.read(|tx| tx.board_view(query.include_done))
-    });
+    routes.add(endpoints::GET_BOARD, |call, _, query, _| call.read(|tx| tx.board_view(&query)));
     routes.add_long_poll(endpoints::WAIT_FOR_A_CHANGE, |call, _, query, _| {
         let wait = WaitQuery { seconds: query.wait_s };
         let change =
             BoardChanges { revision: call.board.revision(), after: query.after.unwrap_or(0) };
         Ok(NowOrLater::wait(wait.duration(CHANGE_WAIT_MAX_S, CHANGE_WAIT_MAX_S), change))
     });
-    routes.add(endpoints::GET_INBOX, |call, _, _, _| call.read(|tx| tx.inbox()));
+    routes
+        .add(endpoints::GET_INBOX, |call, _, filter, _| call.read(|tx| tx.filtered_inbox(&filter)));
     routes.add(endpoints::GET_STOPPAGE, |call, _, _, _| call.read(|tx| tx.stoppage()));
 }
 

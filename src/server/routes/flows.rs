@@ -18,7 +18,7 @@ pub fn add_to(routes: &mut Routes) {
         call.read(|tx| tx.metrics(&key, &query.into()))
     });
     routes.add(endpoints::GET_FLOW_AUDIT, |call, key, query, _| {
-        call.read(|tx| tx.audit(&key, query.window.unwrap_or_default()))
+        call.read(|tx| tx.audit(&key, &query))
     });
     routes.add(endpoints::LIST_FLOW_VERSIONS, |call, key, _, _| {
         call.read(|tx| tx.flow_versions(&key))

@@ -25,14 +25,20 @@ pub fn add_to(routes: &mut Routes) {
 fn add_board_pages(routes: &mut Routes) {
     routes.add_page("/", |call| {
         static CACHE: PageCache = PageCache::new();
-        let content = CACHE.get(&call.board.revision(), || call.read(pages::board::content))?;
-        call.read(|tx| pages::board::page_around(tx, content))
+        let filter = call.query()?;
+        let draw = || call.read(|tx| pages::board::content(tx, &filter));
+        let content = CACHE.get(&filter, &call.board.revision(), draw)?;
+        call.read(|tx| pages::board::page_around(tx, &filter, content))
     });
-    routes.add_page("/inbox", |call| call.read(pages::inbox::page));
+    routes.add_page("/inbox", |call| {
+        let filter = call.query()?;
+        call.read(|tx| pages::inbox::page(tx, &filter))
+    });
     routes.add_page("/search", |call| {
         let words: String = call.query_value("q")?.unwrap_or_default();
         let after: Option<String> = call.query_value("after")?;
-        call.read(|tx| pages::search::page(tx, &words, after.as_deref()))
+        let filter = call.query()?;
+        call.read(|tx| pages::search::page(tx, &words, &filter, after.as_deref()))
     });
     routes.add_page("/map", |call| call.read(pages::story_map::page));
     routes.add_page("/runners", |call| call.read(|tx| pages::runners::page(tx, call.public_url)));

@@ -1,4 +1,4 @@
-//! Cards, their order, search, owners and blockers.
+//! Cards, their order, owners and blockers.
 
 use crate::model::card::{Card, CardStatus, CardText, RunCandidate};
 use crate::model::ids::{CardId, RepoId, StageId, UserId};
@@ -7,7 +7,7 @@ use crate::model::workspace::WorkspaceLocation;
 use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
-use crate::store::{ReadDb, Result, WriteDb, search};
+use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Card {
     id, title, tag, stage_id, position, status, status_since, active_owner, archived, is_finished,
@@ -35,11 +35,6 @@ impl ReadDb<'_> {
         self.all(sql!(cards / in_stage), (stage, archived))
     }
 
-    /// A stage's cards from the bottom up, which is newest first.
-    pub fn lowest_cards_in(self, stage: StageId, limit: u32) -> Result<Vec<Card>> {
-        self.all(sql!(cards / lowest_in_stage), (stage, limit))
-    }
-
     pub fn count_cards_in(self, stage: StageId) -> Result<u32> {
         self.value(sql!(cards / count_in_stage), [stage])
     }
@@ -47,22 +42,6 @@ impl ReadDb<'_> {
     /// Where the work of each of a stage's cards goes.
     pub fn locations_in(self, stage: StageId) -> Result<Vec<WorkspaceLocation>> {
         self.all(sql!(cards / locations_in_stage), [stage])
-    }
-
-    /// The cards that have all of `words`, newest first.
-    pub fn card_page(
-        self,
-        words: Option<&str>,
-        before: Option<CardId>,
-        archived: bool,
-        leave_out: Option<StageId>,
-        limit: u32,
-    ) -> Result<Vec<Card>> {
-        let before = before.unwrap_or(CardId(i64::MAX));
-        let Some(words) = words else {
-            return self.all(sql!(cards / page), (before, archived, leave_out, limit));
-        };
-        self.all(sql!(cards / search), (before, archived, leave_out, limit, search::query(words)))
     }
 
     /// The cards that have a status other than `ready`, which every finished card has.

@@ -5,6 +5,7 @@ mod card_parts;
 mod cards;
 mod checkpoints;
 mod clock;
+mod filters;
 mod jobs;
 mod keys;
 mod measurements;

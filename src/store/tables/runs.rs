@@ -76,11 +76,6 @@ impl ReadDb<'_> {
         self.all(sql!(runs / of_card), [card])
     }
 
-    /// A flow's runs that had not finished by `start`, oldest first.
-    pub fn runs_of_flow(self, key: &str, start: Time) -> Result<Vec<Run>> {
-        self.all(sql!(runs / of_flow_since), (key, start))
-    }
-
     /// Whether an earlier run in the same workspace had already been through this flow.
     pub fn is_a_redo(self, run: &Run) -> Result<bool> {
         self.value(sql!(runs / is_a_redo), (run.card_id, run.workspace_id, &run.flow_key, run.id))

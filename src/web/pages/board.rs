@@ -3,38 +3,57 @@
 use maud::{Markup, html};
 
 use super::remedy::{advice, remedies};
-use crate::board::{CardTile, DONE_SHOWN, ReadTx, Result};
+use crate::board::{BoardTiles, CardTile, DONE_SHOWN, ReadTx, Result};
 use crate::model::api::endpoints;
+use crate::model::api::views::StageCount;
 use crate::model::board::stage::Stage;
 use crate::model::card::CardStatus;
 use crate::model::card::diagnosis::Verdict;
+use crate::model::card::filter::CardFilter;
 use crate::model::text;
 use crate::web::components::{
     action_that_says, age, card_url, cut_short, empty, hand_to_the_agent, status_pill,
     tag_and_tasks,
 };
-use crate::web::frame::frame;
+use crate::web::filter::{filter_bar, filtered_url, hidden_waiting};
+use crate::web::frame::filtered_frame;
 
+/// The page with no filter.
 pub fn page(tx: &ReadTx) -> Result<String> {
-    page_around(tx, content(tx)?)
+    let filter = CardFilter::default();
+    page_around(tx, &filter, content(tx, &filter)?)
 }
 
 /// Puts the frame of the person who asks around the board's [`content`].
-pub fn page_around(tx: &ReadTx, content: Markup) -> Result<String> {
-    frame(tx, "Board", content)
+pub fn page_around(tx: &ReadTx, filter: &CardFilter, content: Markup) -> Result<String> {
+    filtered_frame(tx, "Board", filter, "", content)
 }
 
-/// The part of the page that is the same for everyone.
-pub fn content(tx: &ReadTx) -> Result<Markup> {
-    let tiles = tx.tiles()?;
-    let has_more_done_cards = tx.has_more_done_cards()?;
+/// The part of the page that is the same for everyone with this filter.
+pub fn content(tx: &ReadTx, filter: &CardFilter) -> Result<Markup> {
+    let board = tx.tiles(filter)?;
     Ok(html! {
         h1.visually-hidden { "Board" }
         (why_nothing_starts(tx)?)
-        @if tiles.is_empty() { (no_cards_yet(tx)) }
+        (filter_bar(tx, filter, "/", what_is_hidden(tx, filter, &board)?)?)
+        @if board.tiles.is_empty() && !filter.is_set() { (no_cards_yet(tx)) }
         #columns .columns tabindex="0" role="region" aria-label="Stages" {
-            @for stage in tx.main_stages() { (column(tx, stage, &tiles, has_more_done_cards)) }
+            @for (stage, count) in tx.main_stages().zip(&board.stage_counts) {
+                (column(tx, stage, count, &board, filter))
+            }
         }
+    })
+}
+
+fn what_is_hidden(tx: &ReadTx, filter: &CardFilter, board: &BoardTiles) -> Result<Markup> {
+    let hidden: usize = board.stage_counts.iter().map(|count| count.hidden).sum();
+    Ok(html! {
+        @if hidden == 0 {
+            "The filter hides no open card. "
+        } @else {
+            "The filter hides " (text::count(hidden, "open card")) ". "
+        }
+        (hidden_waiting(tx.count_hidden_waiting(filter)?))
     })
 }
 
@@ -79,24 +98,31 @@ fn no_cards_yet(tx: &ReadTx) -> Markup {
     empty("No cards yet", next_step)
 }
 
-fn column(tx: &ReadTx, stage: &Stage, tiles: &[CardTile], has_more_done_cards: bool) -> Markup {
+fn column(
+    tx: &ReadTx,
+    stage: &Stage,
+    count: &StageCount,
+    board: &BoardTiles,
+    filter: &CardFilter,
+) -> Markup {
     let is_its_lane = |lane: &&Stage| lane.id == stage.id || lane.parent_id == Some(stage.id);
     let lanes: Vec<_> = tx.stages().iter().filter(is_its_lane).collect();
-    let count: usize = lanes.iter().map(|lane| tiles_in(lane, tiles).count()).sum();
-    let is_cut_short = has_more_done_cards && lanes.iter().any(|lane| is_the_last(tx, lane));
+    let is_cut_short = board.has_more_done_cards && lanes.iter().any(|lane| is_the_last(tx, lane));
     html! {
         section.column id={ "stage-" (stage.id) } aria-label=(stage.name) data-drop {
             h2 {
                 (stage.name) " "
                 span.quiet {
                     @if is_cut_short { "latest " }
-                    (count)
+                    (count.cards)
                     @if let Some(limit) = stage.wip_limit { " of " (limit) }
+                    @if count.hidden > 0 { ", " (count.hidden) " hidden" }
                 }
             }
-            @for one in lanes { (lane(tx, one, tiles)) }
+            @for one in lanes { (lane(tx, one, &board.tiles)) }
             @if is_cut_short {
-                (cut_short(DONE_SHOWN, None, "card", html! { a href="/search" { "See all cards" } }))
+                @let link = html! { a href=(filtered_url("/search", filter)) { "See all cards" } };
+                (cut_short(DONE_SHOWN, None, "card", link))
             }
         }
     }
@@ -129,7 +155,7 @@ fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
     html! {
         li id={ "card-" (card.id) } {
             a.tile href=(card_url(&card.card_ref, tab)) data-ref=(card.card_ref)
-                data-running[tile.running_since.is_some()] {
+                data-index=(tile.index) data-running[tile.running_since.is_some()] {
                 span.row.quiet {
                     span { (card.card_ref) }
                     span.end {

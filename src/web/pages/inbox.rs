@@ -5,15 +5,23 @@ use maud::{Markup, html};
 use super::next_step::next_step;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::WaitingCard;
+use crate::model::card::filter::CardFilter;
 use crate::web::components::{age, card_url, empty, status_pill};
-use crate::web::frame::frame;
+use crate::web::filter::{filter_bar, hidden_waiting};
+use crate::web::frame::filtered_frame;
 
-pub fn page(tx: &ReadTx) -> Result<String> {
-    let waiting = tx.inbox()?;
+pub fn page(tx: &ReadTx, filter: &CardFilter) -> Result<String> {
+    let waiting = tx.filtered_inbox(filter)?;
+    let hidden = tx.count_hidden_waiting(filter)?;
     let content = html! {
         .page.narrow.stack {
             h1 { "Inbox" }
-            @if waiting.is_empty() {
+            (filter_bar(tx, filter, "/inbox", hidden_waiting(hidden))?)
+            @if waiting.is_empty() && hidden > 0 {
+                (empty("The filter hides all that needs you", html! {
+                    a href="/inbox" { "Show the whole inbox" }
+                }))
+            } @else if waiting.is_empty() {
                 (empty("Nothing needs you", html! {
                     "Questions, reviews and failures come here. Press " kbd { "c" } " to write a card."
                 }))
@@ -21,7 +29,7 @@ pub fn page(tx: &ReadTx) -> Result<String> {
             @for one in &waiting { (waiting_card(tx, one)?) }
         }
     };
-    frame(tx, "Inbox", content)
+    filtered_frame(tx, "Inbox", filter, "", content)
 }
 
 fn waiting_card(tx: &ReadTx, WaitingCard { card, why, .. }: &WaitingCard) -> Result<Markup> {

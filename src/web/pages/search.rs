@@ -4,19 +4,23 @@ use maud::{Markup, html};
 
 use crate::board::{ReadTx, Result, SearchResults};
 use crate::model::api::views::CardSummary;
+use crate::model::card::filter::CardFilter;
 use crate::model::text::segment;
 use crate::web::components::{card_url, cut_short, empty, status_pill};
-use crate::web::frame::frame_with_a_search;
+use crate::web::filter::{filter_bar, filtered_url};
+use crate::web::frame::filtered_frame;
 
 /// One page of results. `after` is the ref of the last card on the page before.
-pub fn page(tx: &ReadTx, words: &str, after: Option<&str>) -> Result<String> {
-    let SearchResults { cards, has_more } = tx.search(words, after)?;
-    let first_page = format!("/search?q={}", segment(words));
+pub fn page(tx: &ReadTx, words: &str, filter: &CardFilter, after: Option<&str>) -> Result<String> {
+    let SearchResults { cards, has_more } = tx.search(words, filter, after)?;
+    let unfiltered = format!("/search?q={}", segment(words));
+    let first_page = filtered_url(&unfiltered, filter);
     let content = html! {
         .page.narrow.stack {
             h1 {
                 @if words.trim().is_empty() { "Newest cards" } @else { "Cards with “" (words) "”" }
             }
+            (filter_bar(tx, filter, &unfiltered, html! { "Other cards are hidden." })?)
             @if let Some(after) = after {
                 p.quiet { "These come after " (after) ". " a href=(first_page) { "Back to the first" } }
             }
@@ -27,6 +31,10 @@ pub fn page(tx: &ReadTx, words: &str, after: Option<&str>) -> Result<String> {
                         a href={ (first_page) "&after=" (last.card_ref) } { "Show the next" }
                     }))
                 }
+            } @else if filter.is_set() {
+                (empty("No card matches with this filter", html! {
+                    a href=(unfiltered) { "Search all cards" }
+                }))
             } @else {
                 (empty("No card matches", html! {
                     "Try fewer words, or press " kbd { "c" } " to write the card."
@@ -34,7 +42,7 @@ pub fn page(tx: &ReadTx, words: &str, after: Option<&str>) -> Result<String> {
             }
         }
     };
-    frame_with_a_search(tx, "Search", words, content)
+    filtered_frame(tx, "Search", filter, words, content)
 }
 
 fn result(card: &CardSummary) -> Markup {

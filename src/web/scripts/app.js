@@ -5,6 +5,7 @@ import './board.js';
 import './copy.js';
 import './diff-view.js';
 import './drafts.js';
+import './filter.js';
 import './flow-editor.js';
 import './forms.js';
 import './live.js';

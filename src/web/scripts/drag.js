@@ -14,6 +14,8 @@ const DIRECTIONS = {
   ArrowUp: { across: 0, down: -1 },
   ArrowDown: { across: 0, down: 1 },
 };
+/** A position past the end of any stage. */
+const BOTTOM = 2 ** 31;
 const DROP_CLASSES = ['drop-before', 'drop-in', 'drop-anywhere'];
 
 /** @type {HTMLElement | null} */
@@ -22,14 +24,14 @@ let dragged = null;
 /**
  * @param {HTMLElement} tile
  * @param {HTMLElement} lane
- * @param {number} position Among the lane's other cards.
+ * @param {number} position Among the lane's other cards that are shown.
  */
 export async function moveCard(tile, lane, position) {
   const { ref } = tile.dataset;
-  const { verb, stage } = lane.dataset;
-  const body = verb === 'map' ? placeOnTheMap(tile, lane, position) : { stage, position };
+  const { verb } = lane.dataset;
+  const place = verb === 'map' ? placeOnTheMap : placeOnTheBoard;
   try {
-    await call(`POST /api/cards/${ref}/${verb}`, body);
+    await call(`POST /api/cards/${ref}/${verb}`, place(tile, lane, position));
     clearAlerts();
   } catch (problem) {
     showProblem(problem);
@@ -50,6 +52,22 @@ export function onArrowKey(selector, handle) {
     event.preventDefault();
     handle(tile, { ...DIRECTIONS[event.key], movesTheCard: event.shiftKey });
   });
+}
+
+/**
+ * The request's body for a move on the board, whose position also counts the cards that a filter
+ * hides. The card goes just above the next one that is shown, or else to the bottom.
+ * @param {HTMLElement} tile
+ * @param {HTMLElement} lane
+ * @param {number} position
+ */
+function placeOnTheBoard(tile, lane, position) {
+  const { stage } = lane.dataset;
+  const next = findAll('.tile', lane).filter((other) => other !== tile)[position];
+  if (!next) return { stage, position: BOTTOM };
+  const index = Number(next.dataset.index);
+  const comesFromAbove = lane.contains(tile) && Number(tile.dataset.index) < index;
+  return { stage, position: comesFromAbove ? index - 1 : index };
 }
 
 /**

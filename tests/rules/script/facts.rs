@@ -3,6 +3,7 @@
 //! Null is `none`, and a list is its items with commas between them.
 
 use itertools::Itertools;
+use relay::model::api::queries::{AuditQuery, BoardQuery};
 use relay::model::flow::metrics::Period;
 use serde_json::{Value, json};
 
@@ -54,13 +55,17 @@ impl Script {
                 Some(stoppage) => text(&json!(stoppage), "ref"),
                 None => "none".to_owned(),
             },
-            "cards" => each(&json!(world.read(|tx| tx.board_view(true)).cards), "title"),
+            "cards" => {
+                let query = BoardQuery { include_done: true, ..BoardQuery::default() };
+                each(&json!(world.read(|tx| tx.board_view(&query)).cards), "title")
+            }
             "stages" => each(&world.read(|tx| Ok(json!(tx.stages()))), "name"),
             "inbox" => each(&json!(world.read(|tx| tx.inbox())), "id"),
             "queue" => each(&json!(world.read(|tx| tx.queue())), "ref"),
             "told" => self.take_the_notifications().join(", "),
             "audit" => {
-                let findings = json!(world.read(|tx| tx.audit("work", Period::All)).findings);
+                let query = AuditQuery { window: Some(Period::All), ..AuditQuery::default() };
+                let findings = json!(world.read(|tx| tx.audit("work", &query)).findings);
                 let line = |found| format!("{} {}", text(found, "check"), text(found, "node_key"));
                 items(&findings).map(line).join(", ")
             }

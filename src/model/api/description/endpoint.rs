@@ -77,7 +77,7 @@ impl<P: Path, Q: Query, B: Body, R: Reply> Endpoint<P, Q, B, R> {
             path,
             access,
             summary,
-            query: Q::FIELDS,
+            query: Q::fields,
             body: B::CONTENT,
             body_bytes_max: limits::JSON_BODY_BYTES,
             statuses: R::STATUSES,

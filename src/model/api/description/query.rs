@@ -8,12 +8,12 @@ pub type QueryPairs = [(String, String)];
 
 /// The parameters that an endpoint takes after its `?`. Each may be left out.
 pub trait Query: Sized {
-    const FIELDS: &[QueryField];
+    fn fields() -> Vec<QueryField>;
 
     /// Reads the parameters that it knows, and ignores any other.
     fn read(pairs: &QueryPairs) -> Result<Self, Refusal>;
 
-    /// Gives each parameter's value, in the order of `FIELDS`.
+    /// Gives each parameter's value, in the order of `fields`.
     fn values(&self) -> Vec<Option<String>>;
 }
 
@@ -38,7 +38,9 @@ pub trait QueryValue: Sized {
 pub struct NoQuery;
 
 impl Query for NoQuery {
-    const FIELDS: &[QueryField] = &[];
+    fn fields() -> Vec<QueryField> {
+        Vec::new()
+    }
 
     fn read(_: &QueryPairs) -> Result<Self, Refusal> {
         Ok(NoQuery)
@@ -85,33 +87,42 @@ fn find<'a>(name: &str, pairs: &'a QueryPairs) -> Option<&'a str> {
 }
 
 /// Declares queries. Each field has its name in the address, and one line of documentation, which
-/// the OpenAPI document repeats.
+/// the OpenAPI document repeats. A last field `..name: Type` takes in another query's parameters.
 macro_rules! queries {
     ($(
         $(#[$doc:meta])*
         pub struct $query:ident {
             $(#[doc = $meaning:literal] $name:literal => $field:ident: $type:ty,)+
+            $(..$shared:ident: $shared_type:ty,)?
         }
     )+) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default)]
         pub struct $query {
             $(#[doc = $meaning] pub $field: $type,)+
+            $(pub $shared: $shared_type,)?
         }
 
         impl Query for $query {
-            const FIELDS: &[QueryField] = &[$(QueryField {
-                name: $name,
-                json_type: <$type as QueryValue>::JSON_TYPE,
-                meaning: $meaning.trim_ascii(),
-            }),+];
+            fn fields() -> Vec<QueryField> {
+                let own = [$(QueryField {
+                    name: $name,
+                    json_type: <$type as QueryValue>::JSON_TYPE,
+                    meaning: $meaning.trim_ascii(),
+                }),+];
+                own.into_iter()$(.chain(<$shared_type>::fields()))?.collect()
+            }
 
             fn read(pairs: &QueryPairs) -> Result<Self, Refusal> {
-                Ok($query { $($field: QueryValue::read($name, pairs)?),+ })
+                Ok($query {
+                    $($field: QueryValue::read($name, pairs)?,)+
+                    $($shared: Query::read(pairs)?,)?
+                })
             }
 
             fn values(&self) -> Vec<Option<String>> {
-                vec![$(self.$field.text()),+]
+                let own = [$(self.$field.text()),+];
+                own.into_iter()$(.chain(self.$shared.values()))?.collect()
             }
         }
     )+};

@@ -15,7 +15,7 @@ pub struct EndpointDescription {
     pub path: &'static str,
     pub access: Access,
     pub summary: &'static str,
-    pub query: &'static [QueryField],
+    pub query: fn() -> Vec<QueryField>,
     pub body: Option<ContentFormat>,
     pub body_bytes_max: usize,
     /// The statuses of a success.
@@ -60,7 +60,7 @@ impl Request {
     }
 
     pub(super) fn set_query(&mut self, values: Vec<Option<String>>) {
-        for (field, value) in self.endpoint.query.iter().zip(values) {
+        for (field, value) in (self.endpoint.query)().iter().zip(values) {
             let Some(value) = value else { continue };
             let separator = if self.query.is_empty() { '?' } else { '&' };
             self.query += &format!("{separator}{}={}", field.name, text::segment(&value));

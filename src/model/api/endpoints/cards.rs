@@ -16,6 +16,7 @@ use crate::model::api::views::{
 };
 use crate::model::board::access::Access::{Contribute, Job, Member, Read};
 use crate::model::card::Attachment;
+use crate::model::card::filter::CardFilter;
 use crate::model::card::review_comment::{DraftComment, ReviewComment};
 use crate::model::card::text_version::TextVersion;
 use crate::model::ids::{AttachmentId, ReviewCommentId, TextVersionId};
@@ -27,7 +28,7 @@ pub const GET_BOARD: Endpoint<NoPath, BoardQuery, NoBody, BareJson<BoardView>> =
 pub const WAIT_FOR_A_CHANGE: Endpoint<NoPath, ChangesQuery, NoBody, Data<BoardRevision>> =
     Endpoint::get("/api/changes", Read, "Wait for the board to change");
 
-pub const GET_INBOX: Endpoint<NoPath, NoQuery, NoBody, Data<Vec<WaitingCard>>> =
+pub const GET_INBOX: Endpoint<NoPath, CardFilter, NoBody, Data<Vec<WaitingCard>>> =
     Endpoint::get("/api/inbox", Read, "What needs a person");
 
 pub const GET_STOPPAGE: Endpoint<NoPath, NoQuery, NoBody, Data<Option<WaitingCard>>> =

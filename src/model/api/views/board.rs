@@ -4,6 +4,7 @@ use super::cards::CardSummary;
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::Stage;
 use crate::model::card::diagnosis::Diagnosis;
+use crate::model::ids::StageId;
 use crate::model::run::spend::SpendTotal;
 use crate::model::text;
 use crate::model::time::Time;
@@ -23,8 +24,21 @@ views! {
         pub board: BoardName,
         pub stages: Vec<Stage>,
         pub cards: Vec<CardSummary>,
-        /// How many cards wait for a person.
+        /// How many cards wait for a person, whatever the filter.
         pub needs_you: usize,
+        /// One for each stage that is not a sub-lane.
+        #[serde(default)]
+        pub stage_counts: Vec<StageCount>,
+    }
+
+    /// How many cards a stage has, with those of its sub-lanes. Of the last stage's, only those that
+    /// are shown are counted.
+    pub struct StageCount {
+        pub stage_id: StageId,
+        /// With the hidden ones.
+        pub cards: usize,
+        /// Those that the filter leaves out.
+        pub hidden: usize,
     }
 
     /// What names the board, and whether it is paused.

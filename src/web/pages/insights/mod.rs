@@ -8,40 +8,46 @@ use maud::{Markup, html};
 
 use self::charts::{Bar, chart, table};
 use crate::board::{Error, ReadTx, Result};
+use crate::model::card::filter::CardFilter;
 use crate::model::flow::metrics::{FIGURES, Metrics, MetricsQuery, Period, SUMMARY};
 use crate::model::text::segment;
 use crate::web::components::{card_url, empty, flow_url, nav_link};
-use crate::web::frame::frame;
+use crate::web::filter::{filter_bar, filtered_url, hidden_fields};
+use crate::web::frame::filtered_frame;
 
 const WORK_LEGEND: Option<[&str; 2]> = Some(["First go", "Rework"]);
 const WAIT_LEGEND: Option<[&str; 2]> = Some(["Queued", "Held for a person"]);
 
 /// The page of the flow that comes first on the board, unless one is named.
 pub fn page(tx: &ReadTx, key: Option<String>, query: &MetricsQuery) -> Result<String> {
+    let filter = &query.filter;
     let keys = flows_in_order(tx)?;
     let Some(key) = key.as_ref().or(keys.first()) else {
         let content = html! {
             h1.visually-hidden { "Insights" }
             (empty("There is no flow to measure", html! { a href="/flows" { "Write one" } }))
         };
-        return frame(tx, "Insights", content);
+        return filtered_frame(tx, "Insights", filter, "", content);
     };
     let unknown_card = unknown_card(tx, query)?;
     let card = if unknown_card.is_some() { None } else { query.card.clone() };
-    let (metrics, audit) = tx.insights(key, &MetricsQuery { card, ..*query })?;
+    let (metrics, audit) = tx.insights(key, &MetricsQuery { card, ..query.clone() })?;
+    let unfiltered = url(key, metrics.window, metrics.card.as_deref(), &CardFilter::default());
+    let what_is_hidden = html! { "The runs of other cards are not counted." };
     let content = html! {
         .page.stack.roomy {
-            (heading(&metrics, &keys))
+            (heading(&metrics, &keys, filter))
+            (filter_bar(tx, filter, &unfiltered, what_is_hidden)?)
             @if let Some(card) = unknown_card {
                 p.error-text role="alert" {
                     "There is no card " (card) ", so these figures are for the whole flow."
                 }
             }
-            (figures(&metrics))
+            (figures(&metrics, filter))
             (audit::section(&audit))
         }
     };
-    frame(tx, "Insights", content)
+    filtered_frame(tx, "Insights", filter, "", content)
 }
 
 /// The flows' keys, in the order of their stages.
@@ -63,16 +69,16 @@ fn unknown_card<'a>(tx: &ReadTx, query: &'a MetricsQuery) -> Result<Option<&'a s
     }
 }
 
-fn url(flow_key: &str, window: Period, card: Option<&str>) -> String {
+fn url(flow_key: &str, window: Period, card: Option<&str>, filter: &CardFilter) -> String {
     let mut url = format!("/insights?flow={}&window={window}", segment(flow_key));
     if let Some(card) = card {
         url += &format!("&card={card}");
     }
-    url
+    filtered_url(&url, filter)
 }
 
 /// The title, and the choice of a flow, a period or a card.
-fn heading(metrics: &Metrics, flow_keys: &[String]) -> Markup {
+fn heading(metrics: &Metrics, flow_keys: &[String], filter: &CardFilter) -> Markup {
     let card = metrics.card.as_deref();
     html! {
         .row {
@@ -83,29 +89,33 @@ fn heading(metrics: &Metrics, flow_keys: &[String]) -> Markup {
             }
             nav.segments aria-label="Flow" {
                 @for key in flow_keys {
-                    (nav_link(&url(key, metrics.window, card), *key == metrics.flow_key, key))
+                    @let url = url(key, metrics.window, card, filter);
+                    (nav_link(&url, *key == metrics.flow_key, key))
                 }
             }
             nav.segments aria-label="Period" {
                 @for &window in Period::ALL {
                     @let is_current = window == metrics.window && card.is_none();
-                    (nav_link(&url(&metrics.flow_key, window, None), is_current, window.in_words()))
+                    @let url = url(&metrics.flow_key, window, None, filter);
+                    (nav_link(&url, is_current, window.in_words()))
                 }
             }
             form #one-card action="/insights" {
                 input type="hidden" name="flow" value=(metrics.flow_key);
                 input name="card" size="10" value=[card]
                     placeholder="One card" aria-label="Only this card";
+                (hidden_fields(filter))
             }
         }
     }
 }
 
-fn figures(metrics: &Metrics) -> Markup {
+fn figures(metrics: &Metrics, filter: &CardFilter) -> Markup {
     if metrics.nodes.is_empty() {
         let key = &metrics.flow_key;
         let remark = html! {
-            "Figures come once a card has been through " a href=(flow_url(key)) { (key) }
+            "Figures come once a card " @if filter.is_set() { "that passes the filter " }
+            "has been through " a href=(flow_url(key)) { (key) }
             " in this period."
         };
         return empty("Nothing to measure yet", remark);
@@ -118,7 +128,7 @@ fn figures(metrics: &Metrics) -> Markup {
             }
         }
         (by_node(metrics))
-        @if metrics.versions.len() > 1 { (by_version(metrics)) }
+        @if metrics.versions.len() > 1 { (by_version(metrics, filter)) }
         @if has_several_agents { (by_agent(metrics)) }
     }
 }
@@ -151,8 +161,8 @@ fn by_node(metrics: &Metrics) -> Markup {
     }
 }
 
-fn by_version(metrics: &Metrics) -> Markup {
-    let this_page = url(&metrics.flow_key, metrics.window, metrics.card.as_deref());
+fn by_version(metrics: &Metrics, filter: &CardFilter) -> Markup {
+    let this_page = url(&metrics.flow_key, metrics.window, metrics.card.as_deref(), filter);
     let mut times = Vec::new();
     let mut spends = Vec::new();
     let mut rows = Vec::new();
