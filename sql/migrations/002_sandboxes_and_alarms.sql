@@ -501,6 +501,13 @@ WHERE searchable(title) != title OR searchable(body) != body;
 ALTER TABLE idempotency_keys ADD COLUMN expires_at INTEGER;
 CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_at);
 
+ALTER TABLE triggers ADD COLUMN repo_id INTEGER NOT NULL DEFAULT 1 REFERENCES repos;
+
+-- The repository and base of a message's card, as they were when it was queued.
+ALTER TABLE notifications ADD COLUMN repo TEXT;
+ALTER TABLE notifications ADD COLUMN base TEXT;
+ALTER TABLE notifications ADD COLUMN repo_label TEXT;
+
 -- What a filter can choose from.
 
 CREATE INDEX cards_by_tag ON cards (tag COLLATE NOCASE) WHERE tag IS NOT NULL AND archived = 0;

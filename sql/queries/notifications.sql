@@ -12,8 +12,10 @@ DELETE FROM channels WHERE name = ?1;
 SELECT * FROM notifications WHERE id = ?1;
 
 -- name: save
-INSERT INTO notifications (id, channel, event, card_ref, title, detail, created_at, state, tries, next_at, error)
-VALUES (:id, :channel, :event, :card_ref, :title, :detail, :created_at, :state, :tries, :next_at, :error)
+INSERT INTO notifications (id, channel, event, card_ref, repo, base, repo_label, title, detail, created_at,
+                           state, tries, next_at, error)
+VALUES (:id, :channel, :event, :card_ref, :repo, :base, :repo_label, :title, :detail, :created_at,
+        :state, :tries, :next_at, :error)
 ON CONFLICT DO UPDATE SET state = :state, tries = :tries, next_at = :next_at, error = :error;
 
 -- name: first_in_line

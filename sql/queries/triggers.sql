@@ -2,8 +2,8 @@
 SELECT * FROM triggers ORDER BY name;
 
 -- name: save
-INSERT OR REPLACE INTO triggers (name, rule, stage_id, secret, next_at, last_firing)
-VALUES (:name, :rule, :stage_id, :secret, :next_at, :last_firing);
+INSERT OR REPLACE INTO triggers (name, rule, repo_id, stage_id, secret, next_at, last_firing)
+VALUES (:name, :rule, :repo_id, :stage_id, :secret, :next_at, :last_firing);
 
 -- name: delete
 DELETE FROM triggers WHERE name = ?1;

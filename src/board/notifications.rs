@@ -178,11 +178,14 @@ impl WriteTx<'_> {
         detail: &str,
     ) -> Result<String> {
         let title = card.map_or(&self.board.name, |card| &card.title);
-        let message = Notification {
+        let mut message = Notification {
             id: random_hex(16),
             channel: channel.name.clone(),
             event,
             card_ref: card.map(|card| self.ref_of(card.id)),
+            repo: None,
+            base: None,
+            repo_label: None,
             title: text::printable(&text::first_line(title, TITLE_CHARS)),
             detail: text::printable(&text::first_line(detail, DETAIL_CHARS)),
             created_at: self.now,
@@ -191,6 +194,12 @@ impl WriteTx<'_> {
             next_at: self.now,
             error: None,
         };
+        if let Some(Card { workspace, .. }) = card {
+            let repo = self.repository(workspace.repo_id)?;
+            message.repo_label = self.repo_label(workspace, &repo)?;
+            message.base = workspace.base.clone().or(repo.base);
+            message.repo = Some(repo.name);
+        }
         self.db.save_notification(&message)?;
         Ok(message.id)
     }

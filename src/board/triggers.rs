@@ -14,6 +14,7 @@ use crate::model::ids::CardId;
 use crate::model::input::limits;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
+use crate::model::repository::Repository;
 use crate::model::text::{self, one_line};
 use crate::model::time::{self, Time};
 use crate::model::webhooks::signing;
@@ -30,12 +31,8 @@ pub struct WebhookDelivery {
 
 impl ReadTx<'_> {
     pub fn triggers(&self, public_url: &str) -> Result<Vec<TriggerView>> {
-        Ok(self
-            .db
-            .triggers()?
-            .into_iter()
-            .map(|trigger| self.trigger_view(trigger, public_url))
-            .collect())
+        let triggers = self.db.triggers()?.into_iter();
+        triggers.map(|trigger| self.trigger_view(trigger, public_url)).collect()
     }
 
     /// Refuses a delivery that is not signed with the webhook's secret. Says no more of the board's
@@ -66,21 +63,38 @@ impl ReadTx<'_> {
 
     fn trigger_view(
         &self,
-        Trigger { name, rule, stage_id, next_at, last_firing, .. }: Trigger,
+        Trigger { name, rule, repo_id, stage_id, next_at, last_firing, .. }: Trigger,
         public_url: &str,
-    ) -> TriggerView {
-        TriggerView {
+    ) -> Result<TriggerView> {
+        Ok(TriggerView {
             url: rule
                 .cron
                 .is_none()
                 .then(|| format!("{public_url}/api/hooks/{}", text::segment(&name))),
             stage: stage_id.map_or(self.columns.first(), |id| self.columns.get(id)).name.clone(),
+            repo: self.repository(repo_id)?.name,
             secret: None,
             name,
             rule,
             next_at,
             last_firing,
+        })
+    }
+
+    /// Refuses to do without a repository in which a trigger makes its cards.
+    pub(super) fn check_that_no_trigger_uses(&self, repo: &Repository) -> Result<()> {
+        let triggers = self.db.triggers()?.into_iter();
+        let names: Vec<_> =
+            triggers.filter(|one| one.repo_id == repo.id).map(|one| one.name).collect();
+        if names.is_empty() {
+            return Ok(());
         }
+        let cause = format!(
+            "Triggers make cards in {}: {}. Remove them, or give them another repository.",
+            repo.name,
+            text::some_of(&names)
+        );
+        refuse_with(RefusalCode::InUse, cause, Remedy::See(ShowTarget::Triggers))
     }
 }
 
@@ -92,13 +106,16 @@ impl WriteTx<'_> {
         public_url: &str,
     ) -> Result<TriggerView> {
         limits::key("a trigger", &name)?;
-        let base = self.find_repository(None)?.base;
+        let old = self.db.triggers()?.into_iter().find(|trigger| trigger.name == name);
+        let repo = match (&new.repo, &old) {
+            (None, Some(old)) => self.repository(old.repo_id)?,
+            (name, _) => self.find_repository(name.as_deref())?,
+        };
         let invalid = |reason: String| RefusalCode::Invalid.because(reason);
-        let rule = new.rule(base.as_deref().unwrap_or("main")).map_err(invalid)?;
+        let rule = new.rule(repo.base.as_deref().unwrap_or("main")).map_err(invalid)?;
         if let Some(tag) = &rule.tag {
             limits::line("tag", tag, limits::NAME_CHARS)?;
         }
-        let old = self.db.triggers()?.into_iter().find(|trigger| trigger.name == name);
         // A schedule's secret has never been shown to anyone.
         let kept = new
             .secret
@@ -106,6 +123,7 @@ impl WriteTx<'_> {
             .or(old.clone().filter(|old| old.next_at.is_none()).map(|old| old.secret));
         let trigger = Trigger {
             next_at: rule.next_after(self.now, &self.board.settings).map_err(invalid)?,
+            repo_id: repo.id,
             stage_id: new
                 .stage
                 .map(|stage| self.columns.find(&stage).map(|stage| stage.id))
@@ -117,7 +135,7 @@ impl WriteTx<'_> {
         };
         self.db.save_trigger(&trigger)?;
         let secret = (kept.is_none() && trigger.next_at.is_none()).then(|| trigger.secret.clone());
-        Ok(TriggerView { secret, ..self.trigger_view(trigger, public_url) })
+        Ok(TriggerView { secret, ..self.trigger_view(trigger, public_url)? })
     }
 
     pub fn remove_trigger(&self, name: &str) -> Result<()> {
@@ -199,7 +217,7 @@ impl WriteTx<'_> {
     /// Makes the trigger's card, unless one with the same subject is still open.
     fn fire(
         &self,
-        Trigger { name, rule, stage_id, .. }: &Trigger,
+        Trigger { name, rule, repo_id, stage_id, .. }: &Trigger,
         body: &Value,
     ) -> Result<(TriggerFiringResult, CardId)> {
         let is_a_schedule = rule.cron.is_some();
@@ -238,6 +256,7 @@ impl WriteTx<'_> {
                 .map(|template| text::head(fill(template).trim(), limits::TEXT_BYTES).to_owned()),
             tag: rule.tag.clone(),
             stage: stage_id.map(StageName::Id),
+            repo: Some(self.repository(*repo_id)?.name),
             ..NewCard::default()
         };
         let by = Author { name: format!("Trigger {name}"), ..Author::relay() };

@@ -9,6 +9,7 @@ use crate::client::logins::{self, WorkingDirectory};
 use crate::client::{Client, Received};
 use crate::model::api::description::PreparedEndpoint;
 use crate::model::api::description::reply::JsonReply;
+use crate::model::api::endpoints;
 use crate::repo::Repo;
 
 /// A command's connection to its board.
@@ -61,6 +62,11 @@ impl<'a> Connection<'a> {
                 None
             }
         }
+    }
+
+    /// Whether what a person is shown needs to name a repository.
+    pub fn has_several_repositories(&self) -> bool {
+        self.try_to_get(endpoints::LIST_REPOS).is_some_and(|repos| repos.len() > 1)
     }
 }
 

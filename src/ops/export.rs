@@ -31,6 +31,7 @@ pub fn export(client: &Client, folder: &Path) -> Result<usize> {
     cards.extend(archived(client)?);
     let whole = json!({
         "board": board,
+        "repositories": client.send(endpoints::LIST_REPOS)?,
         "stages": stages,
         "cards": cards,
         "template": client.send(endpoints::EXPORT_TEMPLATE)?,
@@ -92,22 +93,31 @@ fn archived(client: &Client) -> Result<Vec<CardSummary>> {
 
 /// The page that links to every card, stage by stage.
 fn index(name: &str, stages: &[Stage], cards: &[CardSummary]) -> String {
-    let link =
-        |card: &CardSummary| format!("[{0}](cards/{0}.md) {1}", card.card_ref, escape(&card.title));
     let mut page = format!("# {}\n", escape(name));
     for stage in stages {
         let in_it = cards.iter().filter(|card| card.stage_id == stage.id && !card.archived);
-        page += &list_section(&escape(&stage.name), in_it.map(link));
+        page += &list_section(&escape(&stage.name), in_it.map(index_item));
     }
-    page + &list_section("Archived", cards.iter().filter(|card| card.archived).map(link))
+    page + &list_section("Archived", cards.iter().filter(|card| card.archived).map(index_item))
+}
+
+fn index_item(card: &CardSummary) -> String {
+    let mut item = format!("[{0}](cards/{0}.md) {1}", card.card_ref, escape(&card.title));
+    if let Some(label) = &card.repo_label {
+        item += &format!(" ({})", escape(label));
+    }
+    item
 }
 
 /// One card's page.
 fn page(card: &CardView, history: &[TextVersion]) -> String {
     let summary = &card.summary;
     let mut page = format!("# {}: {}\n\n", summary.card_ref, escape(&summary.title));
+    let names_its_repo = summary.repo_label.is_some();
     for (name, value) in [
         ("Stage", Some(summary.stage.as_str())),
+        ("Repository", names_its_repo.then_some(summary.repo.as_str())),
+        ("Base", summary.base.as_deref().filter(|_| names_its_repo)),
         ("Tag", summary.tag.as_deref()),
         ("Branch", summary.branch.as_ref().map(BranchName::as_str)),
         ("Landed as", summary.landed_sha.as_ref().map(CommitId::as_str)),

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use tiny_http::Request;
 
+use super::page_cache::PageCache;
 use crate::board::{Board, ReadTx, Result, WriteTx};
 use crate::model::api::description::EndpointDescription;
 use crate::model::api::description::path::{Parameter, Path};
@@ -17,6 +18,8 @@ pub struct Call<'a> {
     pub board: &'a Board,
     pub caller: &'a Caller,
     pub public_url: &'a str,
+    /// The latest drawings of the board's columns.
+    pub board_page: &'a PageCache,
     /// Every endpoint that this server has.
     pub endpoints: &'a [EndpointDescription],
     /// The browser's cookies, if it is one.

@@ -79,7 +79,8 @@ impl Server {
         binary::keep_open();
         notifier::start(&board, &public_url);
         Gate::new(socket, Arc::clone(&board), waiting.clone(), failure.clone()).start(listener);
-        Workers { http, board, waiting, public_url, failure }.start();
+        Workers { board_page: Default::default(), http, board, waiting, public_url, failure }
+            .start();
         Ok(Server { failure: failure_receiver, _socket_folder: socket_folder })
     }
 }

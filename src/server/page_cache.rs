@@ -13,6 +13,7 @@ use crate::model::card::filter::CardFilter;
 const FRESH_FOR: Duration = Duration::from_millis(250);
 
 /// The latest drawings of one page, one for each filter that it has just been asked for with.
+#[derive(Default)]
 pub struct PageCache(Mutex<Vec<CachedPage>>);
 
 /// A page, and the revision and the time at which its drawing began.
@@ -24,10 +25,6 @@ struct CachedPage {
 }
 
 impl PageCache {
-    pub const fn new() -> Self {
-        PageCache(Mutex::new(Vec::new()))
-    }
-
     /// Gives a page that shows at least all that had been committed when this was called.
     pub fn get(
         &self,

@@ -12,6 +12,7 @@ use super::failure::FailureSender;
 use super::gate::REQUEST_ID_HEADER;
 use super::long_poll::NowOrLater;
 use super::metrics;
+use super::page_cache::PageCache;
 use super::response::Response;
 use super::router::RouteMatch;
 use super::routes::ROUTER;
@@ -31,6 +32,7 @@ const PATHS_FOR_PROGRAMS: [&str; 4] = ["/api", "/metrics", "/healthz", "/install
 pub struct Workers {
     pub http: tiny_http::Server,
     pub board: Arc<Board>,
+    pub board_page: PageCache,
     pub waiting: WaitingRequests,
     pub public_url: String,
     pub failure: FailureSender,
@@ -92,6 +94,7 @@ impl Workers {
             board: &self.board,
             caller: &caller,
             public_url: &self.public_url,
+            board_page: &self.board_page,
             endpoints: &ROUTER.endpoints,
             sessions: credentials.sessions,
             confirmation: if route.asks_first { read_header(CONFIRM_HEADER) } else { None },

@@ -56,6 +56,7 @@ const SCRIPTS: &[(&str, &str)] = named_scripts!(
     "log.js",
     "merge.js",
     "messages.js",
+    "new-card.js",
     "questions.js",
     "repeats.js",
     "review-keys.js",

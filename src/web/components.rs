@@ -80,6 +80,11 @@ pub fn owner_names(card: &CardSummary) -> String {
     card.owners.iter().map(|owner| &owner.name).join(", ")
 }
 
+/// A card's repository and base, as far as they are worth naming.
+pub fn repo_label(card: &CardSummary) -> Markup {
+    html! { @if let Some(label) = &card.repo_label { span.repo-label { (label) } } }
+}
+
 /// A card's tag and how many of its tasks are done, as far as it has those.
 pub fn tag_and_tasks(card: &CardSummary) -> Markup {
     let tasks = &card.sub_task_progress;
@@ -180,7 +185,12 @@ pub fn empty(heading: &str, next_step: Markup) -> Markup {
 pub fn card_head(card: &CardSummary, current: &str) -> Markup {
     html! {
         header.card-head {
-            p.row.quiet { span { (card.card_ref) } span { (card.stage) } (status_pill(card)) }
+            p.row.quiet {
+                span { (card.card_ref) }
+                (repo_label(card))
+                span { (card.stage) }
+                (status_pill(card))
+            }
             h1 { (card.title) }
             nav.tabs aria-label="This card" {
                 @for (name, tab) in [("Card", ""), ("Run", "/run"), ("Review", "/review")] {

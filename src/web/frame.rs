@@ -2,10 +2,10 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::components::{is_an_admin, nav_link, options};
+use super::components::{is_an_admin, nav_link};
 use super::filter::{filtered_url, hidden_fields};
+use super::new_card;
 use crate::board::{ReadTx, Result};
-use crate::model::api::endpoints;
 use crate::model::card::filter::CardFilter;
 
 const SECTIONS: [(&str, &str); 7] = [
@@ -52,7 +52,7 @@ pub fn filtered_frame(
         (connection_banners())
         main #main data-live data-board=(board.id) data-person=[tx.identity().user_id]
             data-admin[is_an_admin(tx)] { (content) }
-        (new_card_dialog(tx))
+        (new_card::dialog(tx)?)
         (shortcuts_dialog())
     };
     let mut full_title = format!("{title} · {}", board.name);
@@ -123,27 +123,6 @@ fn connection_banners() -> Markup {
         p #signed-out .banner.bad role="status" data-keep hidden {
             "This browser is no longer signed in. What you typed is still here. "
             "To send it, sign in again in another tab."
-        }
-    }
-}
-
-fn new_card_dialog(tx: &ReadTx) -> Markup {
-    let stages = tx.main_stages().map(|stage| &stage.name);
-    html! {
-        dialog #capture aria-labelledby="capture-title" {
-            form #new-card .stack data-api=(endpoints::CREATE_CARD) data-says="Created the card." {
-                h2 #capture-title { "New card" }
-                input name="title" required placeholder="What needs doing?" aria-label="Title";
-                textarea name="description" rows="5" aria-label="Description"
-                    placeholder="Anything the agent should know, in Markdown" {}
-                input name="depends_on" data-as="list" aria-label="Blockers"
-                    placeholder="Refs of cards that must be done first";
-                .row {
-                    select name="stage" aria-label="Stage" { (options(stages, None)) }
-                    button.end type="button" data-closes { "Cancel" }
-                    button.primary { "Create" }
-                }
-            }
         }
     }
 }

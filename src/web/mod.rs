@@ -9,7 +9,9 @@ mod evidence;
 mod filter;
 mod frame;
 mod markdown;
+mod new_card;
 mod output;
 pub mod pages;
+mod repo_fields;
 
 pub use self::assets::asset;

@@ -10,6 +10,7 @@ mod judges;
 mod notifications;
 mod protocol;
 mod removals;
+mod repositories_in_and_out;
 mod runner_states;
 mod sandboxes;
 mod story_map;

@@ -1,6 +1,9 @@
 //! The cards that the board shows under a filter, and how many each stage has in all.
 
+use itertools::Itertools;
+
 use crate::board::{ReadTx, Result};
+use crate::engine::plan::Occupancy;
 use crate::model::api::views::StageCount;
 use crate::model::board::stage::Stage;
 use crate::model::card::Card;
@@ -37,20 +40,30 @@ impl ReadTx<'_> {
         Ok(placed)
     }
 
-    pub(super) fn stage_counts(&self, cards: &[PlacedCard]) -> Vec<StageCount> {
+    pub(super) fn stage_counts(&self, cards: &[PlacedCard]) -> Result<Vec<StageCount>> {
         self.main_stages().map(|stage| self.stage_count(stage, cards)).collect()
     }
 
-    fn stage_count(&self, stage: &Stage, cards: &[PlacedCard]) -> StageCount {
+    fn stage_count(&self, stage: &Stage, cards: &[PlacedCard]) -> Result<StageCount> {
         let is_its_own = |placed: &&PlacedCard| {
             let lane = self.columns.get(placed.card.stage_id);
             lane.parent_id.unwrap_or(lane.id) == stage.id
         };
         let own: Vec<_> = cards.iter().filter(is_its_own).collect();
-        StageCount {
+        Ok(StageCount {
             stage_id: stage.id,
             cards: own.len(),
             hidden: own.iter().filter(|placed| placed.is_hidden).count(),
-        }
+            is_limited_for_each_base: self.is_limited_for_each_base(stage)?,
+        })
+    }
+
+    /// Whether a stage's WIP limit counts each repository and base apart, where that makes a
+    /// difference.
+    fn is_limited_for_each_base(&self, stage: &Stage) -> Result<bool> {
+        let Some(flow) = self.flow_in(stage.id)? else { return Ok(false) };
+        let Occupancy::ForEachBase(locations) = self.occupancy_of(&flow)? else { return Ok(false) };
+        let mut bases = locations.iter().filter_map(|location| location.base.as_ref());
+        Ok(self.has_several_repositories()? || !bases.all_equal())
     }
 }

@@ -51,7 +51,7 @@ impl ReadTx<'_> {
         let shown = cards.iter().filter(|placed| !placed.is_hidden);
         Ok(BoardTiles {
             tiles: shown.map(|placed| self.tile(placed, &snapshot)).collect::<Result<_>>()?,
-            stage_counts: self.stage_counts(&cards),
+            stage_counts: self.stage_counts(&cards)?,
             has_more_done_cards,
         })
     }

@@ -16,7 +16,7 @@ impl ReadTx<'_> {
         let filter = self.resolve_filter(&query.filter)?;
         let done_max = if query.include_done { u32::MAX } else { 0 };
         let mut placed = self.cards_on_the_board(&filter, done_max)?;
-        let stage_counts = self.stage_counts(&placed);
+        let stage_counts = self.stage_counts(&placed)?;
         // The API lists the last stage's cards oldest first, as it does every other stage's.
         let last = self.columns.last().id;
         let first_done = placed.partition_point(|one| one.card.stage_id != last);
@@ -127,6 +127,7 @@ impl ReadTx<'_> {
             archived,
             needs_you: (status.needs_you() || has_an_alarm) && !archived,
             has_an_alarm,
+            repo_label: self.repo_label(&card.workspace, &repo)?,
             repo: repo.name,
             base: card.workspace.base.clone().or(repo.base),
             branch: card.workspace.branch.clone(),

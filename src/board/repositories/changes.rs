@@ -97,7 +97,7 @@ impl WriteTx<'_> {
         self.view_after_a_change(id)
     }
 
-    /// Removes a repository that has no open card. Its finished and archived cards stay.
+    /// Removes a repository that has no open card and no trigger. Its finished and archived cards stay.
     pub fn remove_repo(&mut self, name: &str) -> Result<()> {
         let mut repo = self.find_repository(Some(name))?;
         let name = &repo.name;
@@ -114,6 +114,7 @@ impl WriteTx<'_> {
             );
             return refuse(RefusalCode::InUse, message);
         }
+        self.check_that_no_trigger_uses(&repo)?;
         let stored = self.db.repos()?;
         let next = stored.iter().find(|other| !other.is_removed && other.id != repo.id);
         repo.is_removed = true;

@@ -5,6 +5,7 @@
 
 mod changes;
 mod clones;
+mod labels;
 
 use std::rc::Rc;
 

@@ -22,7 +22,7 @@ pub fn board(view: &BoardView, includes_done: bool) -> String {
         let is_the_last = index + 1 == view.stages.len();
         let count = view.stage_counts.iter().find(|count| count.stage_id == stage.id);
         let mut note = match (stage.wip_limit, count) {
-            (Some(limit), Some(count)) => format!("  {} of {limit}", count.cards),
+            (Some(limit), Some(count)) => format!("  {}", count.beside(Some(limit))),
             _ if is_the_last && !includes_done => "  shown with --done".to_owned(),
             _ => String::new(),
         };
@@ -128,10 +128,13 @@ fn import_row(card: &ImportedCard, result: &ImportResult) -> [String; 3] {
     [card_ref, title, notes.join(" · ")]
 }
 
-/// Gives a card's title, cut to fit the terminal, and its tag.
+/// Gives a card's title, cut to fit the terminal, with its repository and its tag.
 fn title(card: &CardSummary) -> String {
     let width = terminal_width().saturating_sub(COLUMNS_BESIDE_A_TITLE).clamp(20, 70);
     let mut title = text::first_line(&card.title, width);
+    if let Some(label) = &card.repo_label {
+        title += &paint(QUIET, format!(" [{label}]"));
+    }
     if let Some(tag) = &card.tag {
         title += &paint(QUIET, format!(" #{tag}"));
     }

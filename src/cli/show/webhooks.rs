@@ -5,12 +5,14 @@ use super::style::{BAD, QUIET, STRONG, paint};
 use crate::model::webhooks::notification::ChannelView;
 use crate::model::webhooks::trigger::TriggerView;
 
-pub fn triggers(triggers: Vec<TriggerView>) -> String {
+pub fn triggers(triggers: Vec<TriggerView>, names_the_repo: bool) -> String {
     let if_empty = "The board has no trigger. See `relay trigger set --help`.";
-    or_if_empty(table(triggers.into_iter().map(trigger_row)), if_empty)
+    let rows = triggers.into_iter().map(|trigger| trigger_row(trigger, names_the_repo));
+    or_if_empty(table(rows), if_empty)
 }
 
-pub fn saved_trigger(trigger: TriggerView) -> String {
+pub fn saved_trigger(trigger: TriggerView, names_the_repo: bool) -> String {
+    let place = place_of_its_cards(&trigger, names_the_repo);
     let mut rows = Vec::new();
     for (name, value) in [
         ("URL", trigger.url),
@@ -24,7 +26,7 @@ pub fn saved_trigger(trigger: TriggerView) -> String {
         }
     }
     let facts = indent(&table(rows), 2);
-    format!("Saved the trigger {}. Its cards go to {}.\n{facts}", trigger.name, trigger.stage)
+    format!("Saved the trigger {}. Its cards go to {place}.\n{facts}", trigger.name)
 }
 
 pub fn channels(channels: Vec<ChannelView>) -> String {
@@ -40,7 +42,16 @@ pub fn saved_channel(ChannelView { name, secret, .. }: ChannelView) -> String {
     lines
 }
 
-fn trigger_row(trigger: TriggerView) -> [String; 4] {
+fn place_of_its_cards(trigger: &TriggerView, names_the_repo: bool) -> String {
+    if names_the_repo {
+        format!("{}, in {}", trigger.stage, trigger.repo)
+    } else {
+        trigger.stage.clone()
+    }
+}
+
+fn trigger_row(trigger: TriggerView, names_the_repo: bool) -> [String; 4] {
+    let place = place_of_its_cards(&trigger, names_the_repo);
     let mut source = trigger.url.or(trigger.rule.cron).unwrap_or_default();
     if let Some(next) = trigger.next_at {
         source += &format!(", next {}", local(next));
@@ -49,7 +60,7 @@ fn trigger_row(trigger: TriggerView) -> [String; 4] {
         Some(firing) => format!("{}: {}", local(firing.at), firing.sentence()),
         None => "never fired".to_owned(),
     };
-    [paint(STRONG, trigger.name), source, format!("→ {}", trigger.stage), paint(QUIET, last)]
+    [paint(STRONG, trigger.name), source, format!("→ {place}"), paint(QUIET, last)]
 }
 
 fn channel_row(channel: &ChannelView) -> [String; 5] {

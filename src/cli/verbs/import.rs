@@ -23,6 +23,9 @@ pub struct ImportArgs {
     /// Where cards go that name no stage [default: the first stage]
     #[arg(long)]
     stage: Option<String>,
+    /// Their repository [default: that of this clone or folder]
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// For cards that have none
     #[arg(long)]
     tag: Option<String>,
@@ -37,7 +40,7 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub fn run(self, board: &Connection) -> Result<()> {
         let file = import::read(&self.file, &self.encoding)?;
-        let mut request = ImportRequest { cards: file.cards };
+        let mut request = ImportRequest { cards: file.cards, repo: self.repo };
         for card in &mut request.cards {
             if card.stage.is_none() {
                 card.stage = self.stage.clone();

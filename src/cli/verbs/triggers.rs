@@ -80,6 +80,9 @@ pub struct SetTriggerArgs {
     /// Where its cards go [default: the first stage]
     #[arg(long)]
     stage: Option<String>,
+    /// Its cards' repository [default: the one that it has, or else that of this clone or folder]
+    #[arg(long, value_name = "NAME")]
+    repo: Option<String>,
     /// What deliveries are signed with, as text, - or @FILE [default: a new secret]
     #[arg(long, value_name = "TEXT")]
     secret: Option<TextArgument>,
@@ -88,7 +91,9 @@ pub struct SetTriggerArgs {
 impl TriggerVerb {
     pub fn run(self, board: &Connection) -> Result<()> {
         match self {
-            Self::List => board.show(endpoints::LIST_TRIGGERS, show::webhooks::triggers),
+            Self::List => board.show(endpoints::LIST_TRIGGERS, |triggers| {
+                show::webhooks::triggers(triggers, board.has_several_repositories())
+            }),
             Self::Set(arguments) => arguments.run(board),
             Self::Fire { name, body } => {
                 let body = match body {
@@ -109,6 +114,7 @@ impl TriggerVerb {
 impl SetTriggerArgs {
     fn run(self, board: &Connection) -> Result<()> {
         let new = NewTrigger {
+            repo: self.repo,
             preset: self.preset,
             label: self.label,
             branch: self.branch,
@@ -123,6 +129,8 @@ impl SetTriggerArgs {
             stage: self.stage.map(StageName::Name),
             secret: read_secret(&self.secret)?,
         };
-        board.show(endpoints::PUT_TRIGGER.at(&self.name).body(&new), show::webhooks::saved_trigger)
+        board.show(endpoints::PUT_TRIGGER.at(&self.name).body(&new), |trigger| {
+            show::webhooks::saved_trigger(trigger, board.has_several_repositories())
+        })
     }
 }

@@ -270,6 +270,9 @@ requests! {
     /// Cards to create, unless they were imported before.
     pub struct ImportRequest {
         pub cards: Vec<ImportedCard>,
+        /// The name of their repository. The default is the first.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub repo: Option<String>,
     }
 
     /// One card of an import.

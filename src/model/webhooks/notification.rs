@@ -79,6 +79,10 @@ pub struct Notification {
     pub event: NotificationEvent,
     #[serde(rename = "ref")]
     pub card_ref: Option<CardRef>,
+    /// The card's. This and the next two are as in a `CardSummary`.
+    pub repo: Option<String>,
+    pub base: Option<String>,
+    pub repo_label: Option<String>,
     pub title: String,
     pub detail: String,
     pub created_at: Time,
@@ -115,7 +119,10 @@ impl ChannelView {
 
 impl Notification {
     pub fn headline(&self) -> String {
-        let card = self.card_ref.as_ref().map(ToString::to_string).unwrap_or_default();
+        let mut card = self.card_ref.as_ref().map(ToString::to_string).unwrap_or_default();
+        if let Some(label) = &self.repo_label {
+            card += &format!(" ({label})");
+        }
         let title = &self.title;
         match self.event {
             NotificationEvent::NeedsInput => format!("{card} needs input: {title}"),

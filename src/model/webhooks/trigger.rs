@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::model::board::settings::Settings;
 use crate::model::board::stage::StageName;
 use crate::model::embedded;
-use crate::model::ids::{CardRef, StageId};
+use crate::model::ids::{CardRef, RepoId, StageId};
 use crate::model::input::document;
 use crate::model::input::json_path::{Condition, JsonPath};
 use crate::model::input::limits;
@@ -38,6 +38,9 @@ pub struct NewTrigger {
     pub subject: Option<String>,
     pub tag: Option<String>,
     pub stage: Option<StageName>,
+    /// The name of its cards' repository. The default is the one that it has, or else the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
     /// The default is the one that it has, or a new one.
     pub secret: Option<String>,
 }
@@ -47,6 +50,7 @@ pub struct NewTrigger {
 pub struct Trigger {
     pub name: String,
     pub rule: TriggerRule,
+    pub repo_id: RepoId,
     /// `None` is the first stage.
     pub stage_id: Option<StageId>,
     pub secret: String,
@@ -76,6 +80,9 @@ pub struct TriggerView {
     #[serde(flatten)]
     pub rule: TriggerRule,
     pub stage: String,
+    /// The name of its cards' repository.
+    #[serde(default)]
+    pub repo: String,
     /// Where a webhook takes deliveries.
     pub url: Option<String>,
     /// Only in the reply that makes it.

@@ -33,6 +33,8 @@ fn webhook(channel: &Channel, message: &Notification, link: &str) -> Request {
         "id": message.id,
         "event": message.event,
         "ref": message.card_ref,
+        "repo": message.repo,
+        "base": message.base,
         "title": message.title,
         "detail": message.detail,
         "text": message.headline(),

@@ -42,7 +42,7 @@ fn add_cards(routes: &mut Routes) {
         call.create_or_replay(move |tx, key| tx.create_card(new, key))
     });
     routes.add(endpoints::IMPORT_CARDS, |call, _, query, import| {
-        call.board.import(call.caller, import.cards, query.dry_run)
+        call.board.import(call.caller, import, query.dry_run)
     });
     routes.add_long_poll(endpoints::GET_CARD, |call, card, query, _| {
         let wait = query.duration(0, CARD_WAIT_MAX_S);

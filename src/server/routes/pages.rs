@@ -9,7 +9,6 @@ use crate::model::evidence::Experiment;
 use crate::model::ids::TextVersionId;
 use crate::model::refusal::RefusalCode;
 use crate::server::call::Call;
-use crate::server::page_cache::PageCache;
 use crate::server::response::Response;
 use crate::server::router::Routes;
 use crate::web::{self, pages};
@@ -24,10 +23,9 @@ pub fn add_to(routes: &mut Routes) {
 
 fn add_board_pages(routes: &mut Routes) {
     routes.add_page("/", |call| {
-        static CACHE: PageCache = PageCache::new();
         let filter = call.query()?;
         let draw = || call.read(|tx| pages::board::content(tx, &filter));
-        let content = CACHE.get(&filter, &call.board.revision(), draw)?;
+        let content = call.board_page.get(&filter, &call.board.revision(), draw)?;
         call.read(|tx| pages::board::page_around(tx, &filter, content))
     });
     routes.add_page("/inbox", |call| {

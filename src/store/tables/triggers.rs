@@ -7,7 +7,7 @@ use crate::store::db::sql;
 use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
-record!(Trigger { name, stage_id, secret, next_at; json: rule, last_firing });
+record!(Trigger { name, repo_id, stage_id, secret, next_at; json: rule, last_firing });
 
 impl ReadDb<'_> {
     pub fn triggers(self) -> Result<Vec<Trigger>> {

@@ -12,7 +12,7 @@ use crate::model::card::diagnosis::Verdict;
 use crate::model::card::filter::CardFilter;
 use crate::model::text;
 use crate::web::components::{
-    action_that_says, age, card_url, cut_short, empty, hand_to_the_agent, status_pill,
+    action_that_says, age, card_url, cut_short, empty, hand_to_the_agent, repo_label, status_pill,
     tag_and_tasks,
 };
 use crate::web::filter::{filter_bar, filtered_url, hidden_waiting};
@@ -114,8 +114,7 @@ fn column(
                 (stage.name) " "
                 span.quiet {
                     @if is_cut_short { "latest " }
-                    (count.cards)
-                    @if let Some(limit) = stage.wip_limit { " of " (limit) }
+                    (count.beside(stage.wip_limit))
                     @if count.hidden > 0 { ", " (count.hidden) " hidden" }
                 }
             }
@@ -149,7 +148,10 @@ fn is_the_last(tx: &ReadTx, lane: &Stage) -> bool {
 fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
     let card = &tile.summary;
     let tab = if card.status == CardStatus::InReview { "/review" } else { "" };
-    let has_facts = card.tag.is_some() || card.sub_task_progress.total > 0 || tile.cost.is_some();
+    let has_facts = card.repo_label.is_some()
+        || card.tag.is_some()
+        || card.sub_task_progress.total > 0
+        || tile.cost.is_some();
     let waits_to_be_handed_on =
         tile.why.as_ref().is_some_and(|why| why.verdict == Verdict::OwnedByHuman);
     html! {
@@ -166,6 +168,7 @@ fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
                 span.title { (card.title) }
                 @if has_facts {
                     span.row.quiet {
+                        (repo_label(card))
                         (tag_and_tasks(card))
                         @if let Some(cost) = tile.cost { span { (text::dollars(cost)) } }
                     }

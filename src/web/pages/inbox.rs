@@ -6,7 +6,7 @@ use super::next_step::next_step;
 use crate::board::{ReadTx, Result};
 use crate::model::api::views::WaitingCard;
 use crate::model::card::filter::CardFilter;
-use crate::web::components::{age, card_url, empty, status_pill};
+use crate::web::components::{age, card_url, empty, repo_label, status_pill};
 use crate::web::filter::{filter_bar, hidden_waiting};
 use crate::web::frame::filtered_frame;
 
@@ -38,6 +38,7 @@ fn waiting_card(tx: &ReadTx, WaitingCard { card, why, .. }: &WaitingCard) -> Res
             .row {
                 span.quiet { (card.card_ref) }
                 h2.grow { a href=(card_url(&card.card_ref, "")) { (card.title) } }
+                (repo_label(card))
                 (status_pill(card))
                 span.quiet { (age(tx, card.status_since)) }
             }

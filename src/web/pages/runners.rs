@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::remedy::advice;
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
-use crate::model::api::views::{JobView, RunnerView};
+use crate::model::api::views::{JobView, RunnerRepoView, RunnerView};
 use crate::model::harness::usage::UsageWindow;
 use crate::model::protocol::{HarnessState, HeldTree, SandboxState, SandboxStatus};
 use crate::model::runner::state::RunnerProblem;
@@ -20,6 +20,7 @@ use crate::web::frame::frame;
 pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
     let runners = tx.runners()?;
     let queue = tx.queue()?;
+    let has_several_repos = tx.has_several_repositories()?;
     let content = html! {
         .page.stack.roomy {
             h1 { "Runners" }
@@ -29,7 +30,9 @@ pub fn page(tx: &ReadTx, address: &str) -> Result<String> {
                     " and then " code { "relay start" } "."
                 }))
             }
-            .panel-grid { @for runner in &runners { (runner_panel(tx, runner)) } }
+            .panel-grid {
+                @for runner in &runners { (runner_panel(tx, runner, has_several_repos)) }
+            }
             section.stack {
                 h2 { "Queue" }
                 @if queue.is_empty() {
@@ -61,7 +64,7 @@ fn job_row(tx: &ReadTx, job: &JobView) -> Markup {
     }
 }
 
-fn runner_panel(tx: &ReadTx, runner: &RunnerView) -> Markup {
+fn runner_panel(tx: &ReadTx, runner: &RunnerView, has_several_repos: bool) -> Markup {
     let has_no_cli = runner.harnesses.iter().all(|state| state.installed_key().is_none());
     html! {
         article.panel.stack aria-label=(runner.name) {
@@ -80,15 +83,36 @@ fn runner_panel(tx: &ReadTx, runner: &RunnerView) -> Markup {
                     @if has_no_cli { "None" }
                     @for state in &runner.harnesses { (agent_cli(state, tx.now())) }
                 }
-                // A trial that went wrong is among the problems.
-                @for trial in runner.repos.iter().filter_map(|repo| repo.base_trial.as_ref()) {
-                    @if !trial.is_a_problem() { dt { "Base" } dd { (sentence(&trial.detail)) } }
+                @if has_several_repos {
+                    dt { "Repositories" }
+                    dd { (repositories(&runner.repos)) }
+                } @else if let Some(trial) = runner.repos.first().and_then(sound_trial) {
+                    dt { "Base" }
+                    dd { (trial) }
                 }
                 dt { "Worktrees" }
                 dd { (worktrees(runner)) }
             }
         }
     }
+}
+
+fn repositories(repos: &[RunnerRepoView]) -> Markup {
+    html! {
+        @if repos.is_empty() { "None of the board's" }
+        @for repo in repos {
+            p {
+                (repo.name)
+                @if let Some(trial) = sound_trial(repo) { " " span.quiet { (trial) } }
+            }
+        }
+    }
+}
+
+/// What a runner found on a repository's base. A trial that went wrong is among its problems instead.
+fn sound_trial(repo: &RunnerRepoView) -> Option<Markup> {
+    let trial = repo.base_trial.as_ref().filter(|trial| !trial.is_a_problem())?;
+    Some(sentence(&trial.detail))
 }
 
 fn remove_button(name: &str) -> Markup {

@@ -6,7 +6,7 @@ use crate::board::{ReadTx, Result, SearchResults};
 use crate::model::api::views::CardSummary;
 use crate::model::card::filter::CardFilter;
 use crate::model::text::segment;
-use crate::web::components::{card_url, cut_short, empty, status_pill};
+use crate::web::components::{card_url, cut_short, empty, repo_label, status_pill};
 use crate::web::filter::{filter_bar, filtered_url};
 use crate::web::frame::filtered_frame;
 
@@ -50,6 +50,7 @@ fn result(card: &CardSummary) -> Markup {
         li.row {
             span.quiet { (card.card_ref) }
             a.grow href=(card_url(&card.card_ref, "")) { (card.title) }
+            (repo_label(card))
             span.quiet { (card.stage) }
             @if !card.done || card.archived || card.has_an_alarm { (status_pill(card)) }
         }

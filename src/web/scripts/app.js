@@ -16,6 +16,7 @@ import './story-map.js';
 import './uploads.js';
 import { closestToTarget, find, on } from './dom.js';
 import { clearAlerts } from './messages.js';
+import { prepareNewCard } from './new-card.js';
 
 /** @type {Record<string, () => void>} */
 const SHORTCUTS = {
@@ -26,6 +27,7 @@ const SHORTCUTS = {
 
 /** @param {string} id */
 function openDialog(id) {
+  if (id === 'capture') prepareNewCard();
   const dialog = document.getElementById(id);
   if (dialog instanceof HTMLDialogElement) dialog.showModal();
 }

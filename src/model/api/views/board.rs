@@ -39,6 +39,8 @@ views! {
         pub cards: usize,
         /// Those that the filter leaves out.
         pub hidden: usize,
+        /// Its WIP limit counts the cards of each repository and base apart, and there are several.
+        pub is_limited_for_each_base: bool,
     }
 
     /// What names the board, and whether it is paused.
@@ -65,6 +67,20 @@ views! {
         pub board: String,
         pub version: String,
         pub taken_at: Time,
+    }
+}
+
+impl StageCount {
+    /// The count beside its stage's WIP limit, such as `2 of 5`.
+    pub fn beside(&self, limit: Option<u32>) -> String {
+        let cards = self.cards;
+        match limit {
+            Some(limit) if self.is_limited_for_each_base => {
+                format!("{cards}, max {limit} per base")
+            }
+            Some(limit) => format!("{cards} of {limit}"),
+            None => cards.to_string(),
+        }
     }
 }
 

@@ -44,6 +44,10 @@ views! {
         /// The branch that it starts from and lands on, once that is known.
         #[serde(default)]
         pub base: Option<String>,
+        /// What a list says of those two, such as `api → release/2.2`. It names the repository if the
+        /// board has several, and the base if that is not the repository's usual one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub repo_label: Option<String>,
         pub branch: Option<BranchName>,
         pub git_sha: Option<CommitId>,
         pub approved_sha: Option<CommitId>,

@@ -1,18 +1,20 @@
-//! A card's owner, branch, commits and blockers, and the forms for its title, tag and blockers.
+//! A card's owner, repository, branch, commits and blockers, and the forms that change them.
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::sections::unless_changed;
+use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
-use crate::model::api::views::{CardView, Dependency};
+use crate::model::api::views::{CardSummary, CardView, Dependency};
 use crate::model::ids::CardRef;
 use crate::web::components::{card_url, owner_names};
+use crate::web::repo_fields::{base_and_parent_fields, labelled_repo_menu};
 
-pub fn section(card: &CardView) -> Markup {
+pub fn section(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     let summary = &card.summary;
     let tag = summary.tag.as_deref().unwrap_or_default();
-    html! {
+    Ok(html! {
         section #facts .stack {
             h2 { "Details" }
             (facts(card))
@@ -24,8 +26,9 @@ pub fn section(card: &CardView) -> Markup {
                     (blockers_form(card))
                 }
             }
+            (destination_form(tx, summary)?)
         }
-    }
+    })
 }
 
 fn facts(card: &CardView) -> Markup {
@@ -36,6 +39,11 @@ fn facts(card: &CardView) -> Markup {
             dt { "Owner" }
             dd { @if summary.owners.is_empty() { "Nobody" } @else { (owner_names(summary)) } }
             @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
+            @if summary.repo_label.is_some() {
+                dt { "Repository" }
+                dd { (summary.repo) }
+                @if let Some(base) = &summary.base { dt { "Base" } dd { code { (base) } } }
+            }
             @if let Some(branch) = &summary.branch { dt { "Branch" } dd { code { (branch) } } }
             @for (label, commit) in commits {
                 @if let Some(commit) = commit { dt { (label) } dd { code { (commit.short()) } } }
@@ -90,4 +98,24 @@ fn blockers_form(card: &CardView) -> Markup {
             button.bottom { "Save" }
         }
     }
+}
+
+/// The form for where a card's work goes, for as long as that can change.
+fn destination_form(tx: &ReadTx, card: &CardSummary) -> Result<Markup> {
+    if card.done || card.archived || tx.work_has_begun(card.id)? {
+        return Ok(html! {});
+    }
+    let base = tx.chosen_base_of(card.id)?;
+    Ok(html! {
+        details #edit-destination {
+            summary.quiet {
+                "Change " @if tx.has_several_repositories()? { "repository, " } "base or parent"
+            }
+            form #destination .stack data-api=(endpoints::EDIT_CARD.at(&card.card_ref)) {
+                (labelled_repo_menu(tx, Some(&card.repo))?)
+                (base_and_parent_fields(base.as_deref(), None))
+                .row { button { "Save" } }
+            }
+        }
+    })
 }

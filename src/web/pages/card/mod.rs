@@ -41,7 +41,7 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
                     }
                 }
                 aside #card-details .stack.roomy aria-label="About this card" {
-                    (details::section(&card))
+                    (details::section(tx, &card)?)
                     (super::story_map::place_form(tx, card_ref)?)
                 }
             }

@@ -23,7 +23,7 @@ pub fn panel(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     latest.take_if(|preview| Some(&preview.git_sha) != card.summary.git_sha.as_ref());
     let is_live = latest.as_ref().is_some_and(|preview| preview.status.is_live());
     if !is_live && tx.repository_of(card.summary.id)?.commands.preview_command.is_none() {
-        return Ok(how_to_set_a_command(tx));
+        return how_to_set_a_command(tx);
     }
     let refusal = if is_live { None } else { tx.why_no_preview(card_ref.as_str())? };
     Ok(html! {
@@ -56,17 +56,22 @@ pub fn panel(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     })
 }
 
-fn how_to_set_a_command(tx: &ReadTx) -> Markup {
-    html! {
+fn how_to_set_a_command(tx: &ReadTx) -> Result<Markup> {
+    let (owner, section) = if tx.has_several_repositories()? {
+        ("its repository", "repositories")
+    } else {
+        ("the board", "work")
+    };
+    Ok(html! {
         p #no-preview .quiet {
-            "To try the app from here, the board needs a " code { "preview_command" } ". "
+            "To try the app from here, " (owner) " needs a " code { "preview_command" } ". "
             @if is_an_admin(tx) {
-                a href="/settings#work" { "Set one" }
+                a href={ "/settings#" (section) } { "Set one" }
             } @else {
                 "An admin can set one."
             }
         }
-    }
+    })
 }
 
 fn label(status: PreviewStatus) -> StatusLabel {

@@ -6,6 +6,7 @@ mod channels;
 mod checklist;
 mod fields;
 mod people;
+mod repositories;
 mod setting_fields;
 mod stages;
 mod triggers;
@@ -18,8 +19,9 @@ use crate::model::api::endpoints;
 use crate::web::components::{action_that_says, is_an_admin};
 use crate::web::frame::frame;
 
-const SECTIONS: [(&str, &str); 7] = [
+const SECTIONS: [(&str, &str); 8] = [
     ("work", "Work"),
+    ("repositories", "Repositories"),
     ("stages", "Stages"),
     ("agents", "Agents"),
     ("harnesses", "Harnesses"),
@@ -41,6 +43,7 @@ pub fn page(tx: &ReadTx, public_url: &str) -> Result<String> {
             (checklist::section(&tx.checklist(public_url)?))
             fieldset.stack.roomy disabled[!is_an_admin] aria-label="The board" {
                 (work::section(tx)?)
+                (repositories::section(tx)?)
                 (stages::section(tx))
                 (agents::agents_section(tx)?)
                 (agents::harnesses_section(tx)?)

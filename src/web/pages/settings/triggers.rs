@@ -8,6 +8,7 @@ use crate::model::api::endpoints;
 use crate::model::time::span;
 use crate::model::webhooks::trigger::{NewTrigger, TriggerView};
 use crate::web::components::{action_that_says, age, options};
+use crate::web::repo_fields::labelled_repo_menu;
 
 const TITLE_EXAMPLE: &str = "{.alert.name} is firing";
 const SCHEDULE_EXAMPLE: &str = "0 3 * * 1-5";
@@ -18,10 +19,10 @@ pub fn section(tx: &ReadTx, public_url: &str) -> Result<Markup> {
         section #triggers .stack {
             h2 { "Triggers" }
             .panel.list {
-                @for trigger in tx.triggers(public_url)? { (row(tx, &trigger)) }
+                @for trigger in tx.triggers(public_url)? { (row(tx, &trigger)?) }
                 details #new-trigger {
                     summary { "Add a webhook or a schedule" }
-                    (add_form(tx))
+                    (add_form(tx)?)
                 }
             }
             (revealed_secret())
@@ -29,12 +30,12 @@ pub fn section(tx: &ReadTx, public_url: &str) -> Result<Markup> {
     })
 }
 
-fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
+fn row(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
     let name = &trigger.name;
     let fire = endpoints::FIRE_TRIGGER.at(name);
     let remove = endpoints::REMOVE_TRIGGER.at(name);
     let url_or_schedule = trigger.url.as_ref().or(trigger.rule.cron.as_ref());
-    html! {
+    Ok(html! {
         .stack id={ "trigger-" (name) } {
             .row {
                 strong { (name) }
@@ -45,7 +46,9 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
                 }
             }
             p.quiet {
-                "Its cards go to " (trigger.stage) ". "
+                "Its cards go to " (trigger.stage)
+                @if tx.has_several_repositories()? { ", in " (trigger.repo) }
+                ". "
                 @if let Some(next) = trigger.next_at {
                     "Next: " (tx.info().settings.local(next)) ", in " (span(next.since(tx.now()))) ". "
                 }
@@ -53,17 +56,17 @@ fn row(tx: &ReadTx, trigger: &TriggerView) -> Markup {
                     (age(tx, firing.at)) " ago: " (firing.sentence())
                 }
             }
-            (folded_form(tx, name, edit_form(tx, trigger)))
+            (folded_form(tx, name, edit_form(tx, trigger)?))
         }
-    }
+    })
 }
 
 /// A form with all of a trigger, since a save replaces all of it but the secret.
-fn edit_form(tx: &ReadTx, trigger: &TriggerView) -> Markup {
+fn edit_form(tx: &ReadTx, trigger: &TriggerView) -> Result<Markup> {
     let rule = &trigger.rule;
     let condition = rule.when.clone().map(String::from);
     let stages = tx.stages().iter().map(|stage| &stage.name);
-    html! {
+    Ok(html! {
         form.stack id={ "edit-trigger-" (trigger.name) } aria-label=(trigger.name)
             data-api=(endpoints::PUT_TRIGGER.at(&trigger.name)) data-reveals="secret" {
             @if rule.cron.is_some() {
@@ -85,18 +88,19 @@ fn edit_form(tx: &ReadTx, trigger: &TriggerView) -> Markup {
                     "Its cards go to"
                     select name="stage" { (options(stages, Some(&trigger.stage))) }
                 }
+                (labelled_repo_menu(tx, Some(&trigger.repo))?)
                 (optional_text("Tag", "tag", rule.tag.as_deref(), "None"))
                 @let subject_default = if rule.cron.is_some() { "The trigger" } else { "The title" };
                 (optional_text("One open card for each", "subject", rule.subject.as_deref(), subject_default))
             }
             .row { button { "Save" } }
         }
-    }
+    })
 }
 
-fn add_form(tx: &ReadTx) -> Markup {
+fn add_form(tx: &ReadTx) -> Result<Markup> {
     let stages = tx.main_stages().map(|stage| &stage.name);
-    html! {
+    Ok(html! {
         form #add-trigger .stack data-api=(endpoints::PUT_TRIGGER.at_form_field("_name")) data-adds
             data-reveals="secret" {
             .fields {
@@ -109,6 +113,7 @@ fn add_form(tx: &ReadTx) -> Markup {
                     }
                 }
                 label { "Its cards go to" select name="stage" { (options(stages, None)) } }
+                (labelled_repo_menu(tx, None)?)
                 (optional_text("Title", "title", None, TITLE_EXAMPLE))
                 (optional_text("Schedule, if not a webhook", "cron", None, SCHEDULE_EXAMPLE))
                 (optional_text("Condition", "when", None, CONDITION_EXAMPLE))
@@ -118,7 +123,7 @@ fn add_form(tx: &ReadTx) -> Markup {
             (description(None))
             .row { button { "Add" } }
         }
-    }
+    })
 }
 
 fn description(text: Option<&str>) -> Markup {

@@ -12,9 +12,17 @@ pub fn section(tx: &ReadTx) -> Result<Markup> {
         section #work .stack {
             h2 { "Work" }
             form #commands .panel.stack data-api=(endpoints::CHANGE_SETTINGS) {
-                (fields(tx, &[Setting::VerifyCommand, Setting::SetupCommand])?)
-                (fields(tx, &[Setting::PreviewCommand])?)
-                .fields { (fields(tx, &[Setting::Evidence, Setting::TestPaths])?) }
+                @if tx.has_several_repositories()? {
+                    p.quiet {
+                        "Each of the " a href="#repositories" { "repositories" }
+                        " has its own test, set-up and preview commands."
+                    }
+                    .fields { (fields(tx, &[Setting::Evidence])?) }
+                } @else {
+                    (fields(tx, &[Setting::VerifyCommand, Setting::SetupCommand])?)
+                    (fields(tx, &[Setting::PreviewCommand])?)
+                    .fields { (fields(tx, &[Setting::Evidence, Setting::TestPaths])?) }
+                }
                 .fields { (fields(tx, &[Setting::DefaultAgent, Setting::LogRetention])?) }
                 .row { button { "Save" } }
             }

@@ -12,7 +12,7 @@ use crate::board::{ReadTx, Result};
 use crate::model::board::story_map::{MapPart, MappedCard, StoryMap, Zoom};
 use crate::model::ids::PartId;
 use crate::model::text;
-use crate::web::components::{card_url, cut_short, empty, status_pill, tag_and_tasks};
+use crate::web::components::{card_url, cut_short, empty, repo_label, status_pill, tag_and_tasks};
 use crate::web::frame::frame;
 
 const TRAY_SHOWN: usize = 200;
@@ -156,7 +156,7 @@ fn tile(MappedCard { summary: card, step_id, .. }: &MappedCard, zoom: Zoom) -> M
                 }
                 span.title { (card.title) }
                 @if zoom == Zoom::Full {
-                    span.row.quiet { span { (card.stage) } (tag_and_tasks(card)) }
+                    span.row.quiet { span { (card.stage) } (repo_label(card)) (tag_and_tasks(card)) }
                 }
             }
         }
