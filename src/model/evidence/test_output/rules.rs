@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
 
+use memchr::memmem::Finder;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde::Deserialize;
 
@@ -60,7 +61,7 @@ pub struct Rule {
     pub sections: Vec<String>,
     /// Texts of which the line must have one, so that few patterns are ever compiled.
     #[serde(default)]
-    pub contains: Vec<String>,
+    pub contains: Vec<Keyword>,
     pattern: String,
     #[serde(default)]
     pub words: HashMap<String, Outcome>,
@@ -73,6 +74,11 @@ pub struct Rule {
     #[serde(skip)]
     compiled: OnceLock<Regex>,
 }
+
+/// A text that every line of output is searched for, with its search prepared once.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub struct Keyword(Finder<'static>);
 
 /// What a number of tests counts as.
 #[derive(Clone, Copy, Deserialize)]
@@ -121,7 +127,7 @@ impl Rule {
     }
 
     pub fn find<'a>(&self, line: &'a str) -> Option<Groups<'a>> {
-        if !self.contains.is_empty() && !self.contains.iter().any(|text| line.contains(text)) {
+        if !self.contains.is_empty() && !self.contains.iter().any(|text| text.is_in(line)) {
             return None;
         }
         // Without Unicode's classes, a pattern compiles many times faster.
@@ -132,6 +138,18 @@ impl Rule {
 
     pub fn has(&self, action: Action) -> bool {
         self.actions.contains(&action)
+    }
+}
+
+impl Keyword {
+    fn is_in(&self, line: &str) -> bool {
+        self.0.find(line.as_bytes()).is_some()
+    }
+}
+
+impl From<String> for Keyword {
+    fn from(text: String) -> Keyword {
+        Keyword(Finder::new(&text).into_owned())
     }
 }
 
