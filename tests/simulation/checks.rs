@@ -29,6 +29,8 @@ const ENDED_TURNS: &str = "SELECT job_id, ending, reply FROM talk_turns WHERE en
 /// Checks the promises, and remembers what those about change need of the step before.
 pub struct Checker {
     database: Connection,
+    /// SQLite's number for the content in which the promises last held.
+    checked_version: Option<i64>,
     stage_positions: Vec<i64>,
     workspaces: Vec<(Option<i64>, Option<String>, bool)>,
     turn_endings: HashMap<String, (String, Option<String>)>,
@@ -43,6 +45,7 @@ impl Checker {
         database.set_prepared_statement_cache_capacity(2 * PROMISES.len());
         Checker {
             database,
+            checked_version: None,
             stage_positions: Vec::new(),
             workspaces: Vec::new(),
             turn_endings: HashMap::new(),
@@ -95,10 +98,7 @@ impl Checker {
     }
 
     pub fn check(&mut self, processes: &[&Assignment]) {
-        for (promise, query) in PROMISES {
-            let cards: Vec<(i64,)> = self.rows(query);
-            assert!(cards.is_empty(), "the cards {cards:?} break the promise that {promise}");
-        }
+        self.check_promises();
         self.check_processes(processes);
         self.check_wip_limits();
         self.check_moves_between_runners();
@@ -116,6 +116,20 @@ impl Checker {
             JOIN workspaces ON workspaces.id = cards.workspace_id
             WHERE ending IS NULL AND (archived OR status != 'in_review' OR git_sha IS NOT head_sha)";
         assert!(!self.has_a_row(unwanted), "a preview has outlived its review");
+    }
+
+    /// The promises depend on the database alone, which many steps leave as it was.
+    fn check_promises(&mut self) {
+        let _snapshot = self.database.unchecked_transaction().unwrap();
+        let (version,) = self.rows("PRAGMA data_version")[0];
+        if self.checked_version == Some(version) {
+            return;
+        }
+        for (promise, query) in PROMISES {
+            let cards: Vec<(i64,)> = self.rows(query);
+            assert!(cards.is_empty(), "the cards {cards:?} break the promise that {promise}");
+        }
+        self.checked_version = Some(version);
     }
 
     /// A card runs one node at a time, or several of one fan-out, and beside them one talk turn.
