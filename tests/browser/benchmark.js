@@ -7,7 +7,7 @@ const RUNS = 7;
 const LINE = 'const answer = compute("some text", 42); // and a remark';
 const onlyDiffs = process.argv.includes('diffs');
 
-const browser = await launch();
+const browser = await launch('chromium');
 const team = await Team.start();
 team.sh(`for file in $(seq 25); do seq -f '${LINE} %g' 400 > edited-$file.js; done
   git add -A

@@ -73,7 +73,7 @@ async function photographEverything(browser, folder) {
 }
 
 const folder = process.argv[2];
-const browser = await launch();
+const browser = await launch('chromium');
 if (folder) await photographEverything(browser, folder);
 else await photographForTheReadme(browser);
 await browser.close();

@@ -33,8 +33,9 @@ export async function eventually(what, look) {
   throw new Error(`never saw that ${what}`);
 }
 
-export function launch() {
-  const onThePath = () => execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' });
+/** Starts Chromium. Its headless shell has the same engine and no window, for half the CPU time. */
+export function launch(program = 'chromium-headless-shell') {
+  const onThePath = () => execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' });
   const executablePath = process.env.CHROMIUM ?? onThePath().trim();
   return chromium.launch({
     executablePath,
