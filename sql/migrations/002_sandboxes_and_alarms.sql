@@ -51,6 +51,9 @@ CREATE TABLE workspaces (
     repo_id INTEGER NOT NULL REFERENCES repos,
     base TEXT,
     base_is_chosen INTEGER NOT NULL DEFAULT 0,
+    -- The card that it builds on, and the commit after which its own begin while it is not on the base.
+    parent_id INTEGER REFERENCES cards,
+    parent_sha TEXT,
     branch TEXT,
     branch_origin TEXT NOT NULL DEFAULT 'proposed'
         CHECK (branch_origin = 'proposed' OR branch_origin = 'named' OR branch_origin = 'created'),
@@ -69,6 +72,10 @@ CREATE INDEX unlanded_workspaces_by_branch ON workspaces (branch)
     WHERE branch IS NOT NULL AND landed_sha IS NULL;
 CREATE INDEX unlanded_workspaces_by_runner ON workspaces (runner_id)
     WHERE runner_id IS NOT NULL AND landed_sha IS NULL;
+CREATE INDEX workspaces_by_landing ON workspaces (landed_sha) WHERE landed_sha IS NOT NULL;
+CREATE INDEX workspaces_by_parent ON workspaces (parent_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX stacked_workspaces ON workspaces (card_id)
+    WHERE (parent_id IS NOT NULL OR parent_sha IS NOT NULL) AND landed_sha IS NULL;
 
 -- Each card's current workspace takes the card's id.
 INSERT INTO workspaces (
@@ -306,6 +313,36 @@ CREATE TABLE previews (
 CREATE INDEX previews_of_a_card ON previews (card_id);
 CREATE UNIQUE INDEX one_live_preview ON previews (card_id) WHERE ending IS NULL;
 
+-- Each move of a card's own commits to its parent's new commit, or with no `onto_sha` to the base.
+CREATE TABLE restacks (
+    job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    old_sha TEXT NOT NULL,
+    onto_sha TEXT,
+    new_sha TEXT,
+    ending TEXT CHECK (ending IN ('clean', 'red', 'failed'))
+) STRICT;
+CREATE INDEX restacks_by_workspace ON restacks (workspace_id);
+
+-- The cards that undo a landing.
+CREATE TABLE reverts (
+    card_id INTEGER PRIMARY KEY REFERENCES cards,
+    original_id INTEGER NOT NULL REFERENCES workspaces,
+    author TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    is_urgent INTEGER NOT NULL,
+    -- The workspace in which the original card began again, once the revert is done.
+    successor_id INTEGER REFERENCES workspaces
+) STRICT;
+CREATE INDEX reverts_by_original ON reverts (original_id);
+
+-- The commits with which people have undone a landing themselves.
+CREATE TABLE git_reverts (
+    workspace_id INTEGER NOT NULL REFERENCES workspaces,
+    git_sha TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, git_sha)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE new_talk_turns (
     job_id TEXT NOT NULL UNIQUE REFERENCES jobs (id),
     card_id INTEGER NOT NULL REFERENCES cards,
@@ -518,15 +555,16 @@ CREATE INDEX card_owners_by_user ON card_owners (user_id);
 
 -- Each card, with its current workspace.
 CREATE VIEW cards_with_workspaces AS
-SELECT cards.*, card_id, repo_id, base, base_is_chosen, branch, branch_origin, start_sha, head_sha,
-       approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
+SELECT cards.*, card_id, repo_id, base, base_is_chosen, parent_id, parent_sha, branch, branch_origin,
+       start_sha, head_sha, approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id,
+       wants_its_tree_released
 FROM cards CROSS JOIN workspaces ON workspaces.id = workspace_id;
 
 -- What decides which runners can work in each workspace.
 CREATE VIEW workspace_locations AS
 SELECT id AS located_id, repo_id, runner_id AS holder, landed_sha IS NOT NULL AS has_landed,
        coalesce(base, (SELECT base FROM repos WHERE id = repo_id AND base_is_chosen)) AS base,
-       base_is_chosen,
+       base_is_chosen, parent_id IS NOT NULL OR parent_sha IS NOT NULL AS is_stacked,
        head_sha IS NULL OR EXISTS (
            SELECT 1 FROM checkpoints
            WHERE workspace_id = workspaces.id AND git_sha = head_sha AND is_portable

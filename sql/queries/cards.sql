@@ -95,7 +95,7 @@ SELECT blocker.id, dependant.id FROM stages
 CROSS JOIN cards_with_workspaces AS blocker ON blocker.stage_id = stages.id
 CROSS JOIN blockers ON blocker_id = blocker.id
 CROSS JOIN cards AS dependant ON dependant.id = blockers.card_id
-WHERE (kind != 'done' OR parent_id IS NOT NULL) AND NOT blocker.is_finished
+WHERE (kind != 'done' OR stages.parent_id IS NOT NULL) AND NOT blocker.is_finished
   AND blocker.landed_sha IS NULL AND NOT dependant.is_finished AND NOT dependant.archived
 ORDER BY blocker.id, dependant.id;
 
@@ -106,7 +106,14 @@ DELETE FROM blockers WHERE card_id = ?1;
 INSERT OR IGNORE INTO blockers (card_id, blocker_id) VALUES (?1, ?2);
 
 -- name: blocker_chains
+-- A card waits for its parent as it does for a blocker.
 WITH RECURSIVE reached (id) AS (
-    SELECT ?1 UNION SELECT blocker_id FROM blockers JOIN reached ON card_id = reached.id
+    SELECT ?1
+    UNION SELECT blocker_id FROM blockers JOIN reached ON card_id = reached.id
+    UNION SELECT parent_id FROM reached CROSS JOIN cards_with_workspaces AS cards ON cards.id = reached.id
+    WHERE parent_id IS NOT NULL AND landed_sha IS NULL
 )
-SELECT card_id, blocker_id FROM blockers JOIN reached ON card_id = reached.id;
+SELECT card_id, blocker_id FROM blockers JOIN reached ON card_id = reached.id
+UNION ALL
+SELECT cards.id, parent_id FROM reached CROSS JOIN cards_with_workspaces AS cards ON cards.id = reached.id
+WHERE parent_id IS NOT NULL AND landed_sha IS NULL;

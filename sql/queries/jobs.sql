@@ -30,8 +30,10 @@ SELECT * FROM jobs WHERE run_id = ?1 AND state IN ('queued', 'claimed') ORDER BY
 SELECT * FROM jobs WHERE run_id IS NULL AND state IN ('queued', 'claimed');
 
 -- name: live
--- Cards nearer to Done come first, and then the oldest run.
+-- Urgent reverts come first, then cards nearer to Done, and then the oldest run.
 SELECT jobs.*, workspace_locations.*,
+       cards.stage_id,
+       EXISTS (SELECT 1 FROM reverts WHERE card_id = cards.id AND is_urgent) AS is_urgent,
        runs.pinned IS TRUE AS run_is_pinned,
        runs.runner_gone_at IS NOT NULL AS has_lost_its_runner,
        EXISTS (SELECT 1 FROM alarms WHERE card_id = cards.id AND NOT is_acknowledged) AS has_an_alarm,
@@ -44,7 +46,7 @@ CROSS JOIN workspace_locations ON located_id = jobs.workspace_id
 CROSS JOIN stages ON stages.id = cards.stage_id
 LEFT JOIN runs ON runs.id = jobs.run_id
 WHERE jobs.state IN ('queued', 'claimed')
-ORDER BY stages.position DESC, run_id, number;
+ORDER BY is_urgent DESC, stages.position DESC, run_id, number;
 
 -- name: is_any_queued
 SELECT EXISTS (

@@ -7,6 +7,7 @@ INSERT INTO workspaces (card_id, repo_id) VALUES (?1, ?2);
 -- name: save
 UPDATE workspaces
 SET repo_id = :repo_id, base = :base, base_is_chosen = :base_is_chosen,
+    parent_id = :parent_id, parent_sha = :parent_sha,
     branch = :branch, branch_origin = :branch_origin, start_sha = :start_sha,
     head_sha = :head_sha, approved_sha = :approved_sha, reviewed_sha = :reviewed_sha,
     remote_sha = :remote_sha, landed_sha = :landed_sha, pr_url = :pr_url, runner_id = :runner_id,

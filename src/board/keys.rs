@@ -38,7 +38,9 @@ impl Board {
                     Work::Node(_) => Ok(Caller::Job { id: job.id, card_id: job.card_id }),
                     Work::Talk => Ok(Caller::Talk(job.id)),
                     // Their commands have no business with the board.
-                    Work::Evidence | Work::Preview => Err(unknown_credential().into()),
+                    Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
+                        Err(unknown_credential().into())
+                    }
                 }
             }
         })

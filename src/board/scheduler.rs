@@ -1,10 +1,11 @@
 //! Gathers what the scheduler needs to know, and carries out its plan.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::runs::RunDriver;
 use super::{ReadTx, Result, WriteTx};
 use crate::engine::plan::{self, BoardSnapshot, FlowQueue, Occupancy, StartDecision};
+use crate::model::board::stage::{Stage, StageType};
 use crate::model::card::CardStatus;
 use crate::model::flow::FlowHead;
 use crate::model::ids::CardId;
@@ -20,6 +21,7 @@ impl WriteTx<'_> {
     /// Makes one pass of the scheduler. Returns how many cards it started on.
     pub fn schedule(&self) -> Result<usize> {
         self.revoke_unwanted_jobs()?;
+        let restacks = self.queue_restacks()?;
         let snapshot = self.snapshot(SnapshotScope::CardsThatCanStart)?;
         let decisions = plan::plan(&snapshot);
         let ruled = |ruling| decisions.iter().filter(move |decision| decision.ruling == ruling);
@@ -30,7 +32,7 @@ impl WriteTx<'_> {
             let flow = &snapshot.lines[decision.line].flow;
             RunDriver::start(self, &mut self.db.card(decision.card_id)?, flow, None)?;
         }
-        Ok(ruled(StartDecision::Start).count())
+        Ok(restacks + ruled(StartDecision::Start).count())
     }
 
     /// Gives the status `queued` to the cards that lack only a slot, and takes it from all others.
@@ -54,6 +56,7 @@ impl ReadTx<'_> {
     pub(super) fn snapshot(&self, scope: SnapshotScope) -> Result<BoardSnapshot> {
         let enabled = self.db.flows()?.into_iter().filter(|flow| flow.enabled);
         Ok(BoardSnapshot {
+            board_key: self.board.key.clone(),
             columns: self.columns.clone(),
             allowance: self.allowance()?,
             lines: enabled.map(|flow| self.line(flow, scope)).collect::<Result<_>>()?,
@@ -74,7 +77,35 @@ impl ReadTx<'_> {
         {
             candidates.extend(self.db.candidates(before.id, stage.id)?);
         }
-        Ok(FlowQueue { flow, occupancy, candidates })
+        let mut parents = BTreeMap::new();
+        for card in candidates.iter().filter(|card| card.location.is_stacked) {
+            if let Some(parent) = self.parent_of(&self.db.card(card.id)?.workspace)? {
+                parents.insert(card.id, parent);
+            }
+        }
+        let ships = !parents.is_empty() && self.ships(&flow)?;
+        Ok(FlowQueue { flow, occupancy, candidates, parents, ships })
+    }
+
+    /// Whether a flow takes approved work to the base: it says so, or it is the first after the last
+    /// review on a board where no flow does.
+    pub(super) fn ships(&self, flow: &FlowHead) -> Result<bool> {
+        let mut landing_flows = Vec::new();
+        let flows = self.db.flows()?;
+        for head in flows.iter().filter(|head| head.enabled) {
+            if self.db.shared_flow_version(&head.key, head.version)?.lands() {
+                landing_flows.push(&head.key);
+            }
+        }
+        if !landing_flows.is_empty() {
+            return Ok(landing_flows.contains(&&flow.key));
+        }
+        let stages = self.stages();
+        let Some(review) = stages.iter().rposition(|stage| stage.kind == StageType::Review) else {
+            return Ok(false);
+        };
+        let has_a_flow = |stage: &&Stage| flows.iter().any(|head| head.stage_id == stage.id);
+        Ok(stages[review..].iter().find(has_a_flow).is_some_and(|stage| stage.id == flow.stage_id))
     }
 
     /// The cards that count against the WIP limit of a flow's stage.

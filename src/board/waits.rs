@@ -94,7 +94,8 @@ impl ReadTx<'_> {
             )
         });
         decisions.dedup_by_key(|decision| decision.line);
-        let queued = snapshot.node_jobs().filter(|live| live.job.state == JobState::Queued);
+        let queued =
+            snapshot.jobs_that_hold_cards().filter(|live| live.job.state == JobState::Queued);
         let with_a_job = queued.map(|live| live.job.card_id);
         let first_in_line = decisions.iter().map(|decision| decision.card_id);
         for id in with_a_job.chain(first_in_line) {
@@ -115,6 +116,9 @@ impl ReadTx<'_> {
             owners: self.db.owners(card.id)?.into_iter().map(|(_, name)| name).collect(),
             open_alarms: self.open_alarms(card.id)?,
             open_blockers: self.open_blockers(card)?,
+            parent: self
+                .parent_of(&card.workspace)?
+                .map(|parent| (self.ref_of(parent.id), parent.state)),
             latest_detail: self.latest_detail(latest_run.as_ref())?,
             stop: self.stop(card, latest_run.as_ref())?,
             under_review: self.under_review(card)?,

@@ -42,16 +42,16 @@ impl Client {
 
     pub fn report(&self, lease: &Lease, report: &JobReport) -> Result<ReportReply> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::REPORT_JOB,
             JobKind::Talk => endpoints::REPORT_TURN,
+            _ => endpoints::REPORT_JOB,
         };
         self.call(endpoint.at(&lease.job).body(report))
     }
 
     pub fn note_spend(&self, lease: &Lease, notice: &SpendNotice) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::NOTE_JOB_SPEND,
             JobKind::Talk => endpoints::NOTE_TURN_SPEND,
+            _ => endpoints::NOTE_JOB_SPEND,
         };
         self.send(endpoint.at(&lease.job).body(notice))?;
         Ok(())
@@ -59,8 +59,8 @@ impl Client {
 
     pub fn append_log(&self, lease: &Lease, batch: &LogBatch) -> Result<()> {
         let endpoint = match lease.kind {
-            JobKind::Node | JobKind::Evidence | JobKind::Preview => endpoints::APPEND_JOB_LOG,
             JobKind::Talk => endpoints::APPEND_TURN_LOG,
+            _ => endpoints::APPEND_JOB_LOG,
         };
         self.send(endpoint.at(&lease.job).body(batch))?;
         Ok(())

@@ -2,9 +2,9 @@
 
 use super::allowance::{BoardHold, BoardLimits};
 use crate::model::flow::{Isolation, NodeType};
-use crate::model::ids::RunnerId;
+use crate::model::ids::{CardId, RunnerId};
 use crate::model::preview;
-use crate::model::protocol::{Capacity, slots_used};
+use crate::model::protocol::{Capacity, JobKind, slots_used};
 use crate::model::run::job::{JobState, LiveJob, Work};
 use crate::model::runner::Runner;
 use crate::model::time::Time;
@@ -18,6 +18,7 @@ pub enum ClaimObstacle {
     Held(BoardHold),
     NotDue(Time),
     EarlierJobStopping,
+    BehindARevert(CardId),
     LacksTheRepository,
     HeldByAnother(RunnerId),
     /// The runner lands on another branch than the workspace's base.
@@ -40,7 +41,9 @@ pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> 
         Work::Node(node) => {
             allowance.on_a_job(node.node_type == NodeType::Agent).map(ClaimObstacle::Held)
         }
-        Work::Evidence => allowance.on_a_job(false).map(ClaimObstacle::Held),
+        Work::Evidence | Work::Restack | Work::Revert => {
+            allowance.on_a_job(false).map(ClaimObstacle::Held)
+        }
         // The day's budget was checked when it was asked.
         Work::Talk => None,
         // A person is waiting for it, and it costs nothing.
@@ -48,7 +51,26 @@ pub fn wait(queued: &LiveJob, allowance: &BoardLimits) -> Option<ClaimObstacle> 
     };
     let not_due =
         queued.job.not_before.filter(|due| *due > allowance.now).map(ClaimObstacle::NotDue);
-    held.or(not_due).or(queued.behind_a_stopping_job.then_some(ClaimObstacle::EarlierJobStopping))
+    held.or(not_due)
+        .or(queued.behind_a_stopping_job.then_some(ClaimObstacle::EarlierJobStopping))
+        .or(queued.behind_a_revert.map(ClaimObstacle::BehindARevert))
+}
+
+/// Has the steps of other cards wait for each revert that is on its way to the same base. One that
+/// itself waits, as for its pull request, holds none back.
+pub fn put_behind_reverts(jobs: &mut [LiveJob]) {
+    let is_under_way = |live: &&LiveJob| {
+        live.is_urgent && live.job.work.holds_its_card() && live.job.not_before.is_none()
+    };
+    let reverts: Vec<_> = jobs.iter().filter(is_under_way).cloned().collect();
+    for live in jobs.iter_mut().filter(|live| live.job.node().is_some()) {
+        let is_ahead = |revert: &&LiveJob| {
+            revert.stage_id == live.stage_id
+                && revert.location.may_land_with(&live.location)
+                && (!live.is_urgent || revert.job.card_id < live.job.card_id)
+        };
+        live.behind_a_revert = reverts.iter().find(is_ahead).map(|revert| revert.job.card_id);
+    }
 }
 
 /// Only jobs that fill a slot count against a harness's cap.
@@ -123,15 +145,15 @@ pub fn mismatch(
 fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<ClaimObstacle> {
     let is_in_the_cards_tree = queued.job.work.isolation() == Isolation::Exclusive;
     let builds_the_project = match queued.job.work {
-        Work::Node(_) | Work::Evidence | Work::Preview => true,
-        Work::Talk => false,
+        Work::Node(_) | Work::Evidence | Work::Preview | Work::Restack => true,
+        Work::Talk | Work::Revert => false,
     };
     let Some(served) = runner.repo(queued.location.repo_id) else {
         return Some(ClaimObstacle::LacksTheRepository);
     };
     if is_in_the_cards_tree && queued.location.conflicts_with_base(served) {
         Some(ClaimObstacle::OtherBase)
-    } else if runner.is_outdated() || !runner.can_do(queued.job.work.kind()) {
+    } else if runner.is_outdated() || !knows_how(queued, runner) {
         Some(ClaimObstacle::Outdated)
     } else if runner.has_a_broken_sandbox() {
         Some(ClaimObstacle::SandboxBroken)
@@ -142,6 +164,13 @@ fn lack(queued: &LiveJob, runner: &Runner, allowance: &BoardLimits) -> Option<Cl
     } else {
         harness_obstacle(queued.harness.as_deref()?, runner, allowance.now)
     }
+}
+
+/// Whether a runner can do this kind of job. One that cannot restack knows nothing of stacks, and
+/// would start a card from the base instead of its parent.
+fn knows_how(queued: &LiveJob, runner: &Runner) -> bool {
+    runner.can_do(queued.job.work.kind())
+        && (!queued.location.is_stacked || runner.can_do(JobKind::Restack))
 }
 
 /// What keeps a runner from starting an agent on this harness.

@@ -14,10 +14,13 @@ use crate::model::ids::{CardId, RepoId, RunnerId};
 use crate::model::repository::Repository;
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::runner::Runner;
+use crate::model::stack::Parent;
 use crate::model::workspace::{WorkspaceLocation, WorkspaceUse};
 
 /// All that the scheduler decides from, at one instant.
 pub struct BoardSnapshot {
+    /// What its cards' refs begin with.
+    pub board_key: String,
     pub columns: BoardStages,
     pub allowance: BoardLimits,
     pub lines: Vec<FlowQueue>,
@@ -31,9 +34,9 @@ pub struct BoardSnapshot {
 }
 
 impl BoardSnapshot {
-    /// The live jobs that belong to runs.
-    pub fn node_jobs(&self) -> impl Iterator<Item = &LiveJob> + Clone {
-        self.jobs.iter().filter(|live| live.job.node().is_some())
+    /// The live jobs that their cards wait for.
+    pub fn jobs_that_hold_cards(&self) -> impl Iterator<Item = &LiveJob> + Clone {
+        self.jobs.iter().filter(|live| live.job.work.holds_its_card())
     }
 
     pub fn name_of(&self, repo: RepoId) -> String {
@@ -56,6 +59,10 @@ pub struct FlowQueue {
     pub occupancy: Occupancy,
     /// Those already in its stage, then those in the column before, each in column order.
     pub candidates: Vec<RunCandidate>,
+    /// The parent of each of those that builds on one.
+    pub parents: BTreeMap<CardId, Parent>,
+    /// The flow takes cards to the base. It is worked out only where a candidate has a parent.
+    pub ships: bool,
 }
 
 /// The cards in a stage and its sub-lanes, as they count against its WIP limit.
@@ -109,6 +116,9 @@ pub enum StartDecision {
     Alarm,
     FlowPaused,
     Blocked,
+    /// It is being restacked, or is a revert whose commit is being made.
+    HasAJob,
+    BehindItsParent,
     Held(BoardHold),
     /// This many cards count against it.
     WipFull(u32),
@@ -123,9 +133,11 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
         std::cmp::Reverse(snapshot.columns.get(line.flow.stage_id).position)
     });
     let mut slots = FreeSlots::after_live_jobs(snapshot);
+    let with_a_job: BTreeSet<_> =
+        snapshot.jobs_that_hold_cards().map(|live| live.job.card_id).collect();
     let mut decisions = Vec::new();
     let mut starting = 0;
-    for (line, FlowQueue { flow, occupancy, candidates }) in lines {
+    for (line, FlowQueue { flow, occupancy, candidates, parents, ships }) in lines {
         let stage = snapshot.columns.get(flow.stage_id);
         let is_paused = shape::problem(&snapshot.columns, stage.id).is_some();
         let mut occupancy = occupancy.clone();
@@ -143,6 +155,10 @@ pub fn plan(snapshot: &BoardSnapshot) -> Vec<CardDecision> {
                 StartDecision::FlowPaused
             } else if is_a_pull && card.is_blocked {
                 StartDecision::Blocked
+            } else if with_a_job.contains(&card.id) {
+                StartDecision::HasAJob
+            } else if parents.get(&card.id).is_some_and(|parent| parent.state.holds_back(*ships)) {
+                StartDecision::BehindItsParent
             } else if let Some(hold) = hold {
                 StartDecision::Held(hold)
             } else if is_a_pull && stage.wip_limit.is_some_and(|limit| in_its_way >= limit) {

@@ -20,6 +20,10 @@ pub struct Workspace {
     pub base: Option<String>,
     /// A person named the base, for the card or its repository, so no runner's own replaces it.
     pub base_is_chosen: bool,
+    /// The card that it builds on.
+    pub parent_id: Option<CardId>,
+    /// The commit after which its own begin, until a restack has put those on the base.
+    pub parent_sha: Option<CommitId>,
     pub branch: Option<BranchName>,
     pub branch_origin: BranchOrigin,
     /// The commit that its branch was at before any node had run.
@@ -75,6 +79,8 @@ pub struct WorkspaceLocation {
     /// Its own, or before work has begun, the one that a person has named for its repository.
     pub base: Option<String>,
     pub base_is_chosen: bool,
+    /// It has a parent, or still holds one's commits.
+    pub is_stacked: bool,
     pub has_landed: bool,
     /// It has no commits, or the board has a checkpoint from which any clone can get them.
     pub commits_are_portable: bool,

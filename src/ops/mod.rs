@@ -1,5 +1,6 @@
 //! Commands that do more than call the API: they start the parts, or work on a clone or on files.
 
+pub mod adoption;
 pub mod audit;
 pub mod backup;
 pub mod checkout;

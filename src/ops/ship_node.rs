@@ -82,6 +82,14 @@ impl ShipNode {
         step: impl FnOnce(&Landing, &LastGate) -> Result<LandingResult>,
     ) -> Result<NodeResult> {
         let card = &self.card.summary;
+        if let Some(parent) = self.card.unlanded_parent() {
+            let detail = format!(
+                "This card builds on {}, which has to land first. It needs no change for this, so \
+                 finish with --no-changes.",
+                parent.card_ref
+            );
+            return Ok(NodeResult::new(Outcome::Failed, detail));
+        }
         let approved = if unreviewed { Some(self.tree.head()?) } else { card.approved_sha.clone() };
         let Some(approved) = approved else {
             return Ok(NodeResult::new(Outcome::Failed, NOT_APPROVED));

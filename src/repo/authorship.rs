@@ -34,6 +34,13 @@ impl Authorship {
             && (self.committed_at != self.written_at || self.subject == other.subject)
     }
 
+    /// Whether this commit is the other, or that one made again with the same subject.
+    pub fn is_a_copy_of(&self, other: &Authorship) -> bool {
+        self.author == other.author
+            && self.written_at == other.written_at
+            && self.subject == other.subject
+    }
+
     fn parse(line: &str) -> Result<Authorship> {
         let (commit, author, written_at, committed_at, subject) = line
             .splitn(5, '\0')

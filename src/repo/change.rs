@@ -65,15 +65,20 @@ impl Repo {
 
     /// Describes what `commit` adds to the reviewed one, had that been on the same base.
     ///
-    /// Where the two conflict, it shows how the conflict was resolved. `patch` is as for [`Repo::change`].
+    /// Where the two conflict, it shows how the conflict was resolved. `reviewed_start` is where the
+    /// reviewed one's own commits begin, if that may not be on the base. `patch` is as for
+    /// [`Repo::change`].
     pub fn change_since(
         &self,
         reviewed: &CommitId,
+        reviewed_start: Option<&CommitId>,
         fork: &CommitId,
         commit: &CommitId,
         patch: &Path,
     ) -> Result<CommitDiff> {
-        let merge = if self.is_ancestor(fork, reviewed)? {
+        let merge = if let Some(start) = reviewed_start.filter(|start| *start != fork) {
+            self.merge_change(start, reviewed, fork)?
+        } else if self.is_ancestor(fork, reviewed)? {
             MergedTree { tree: reviewed.to_string(), is_clean: true, conflicts: Vec::new() }
         } else {
             self.git().merge_tree(fork, reviewed)?

@@ -195,6 +195,21 @@ impl Git {
         Ok(MergedTree { tree, is_clean: exit.code == 0, conflicts: fields.collect() })
     }
 
+    /// Makes a commit of these files, unsigned and on no branch.
+    pub(super) fn commit_tree(
+        &self,
+        files: &str,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let mut arguments = vec!["commit-tree", "--no-gpg-sign", files];
+        for parent in parents {
+            arguments.extend(["-p", parent.as_str()]);
+        }
+        let message = format!("{}\n", message.replace('\0', "").trim());
+        Ok(self.writing_utf8().output_with_input(&arguments, message.as_bytes())?.parse()?)
+    }
+
     /// Returns what git printed, as it is. It tries again while another git is in the way.
     pub(super) fn output_bytes(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         retry_on_a_lock(arguments, |output| self.stream(arguments, input_file(input)?, output))

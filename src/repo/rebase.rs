@@ -67,10 +67,10 @@ impl WorkingTree {
         let commit = match start {
             // A merge would bring back the commits that are to be left behind.
             Some(start) => {
-                self.commit_tree(&merged_files, &[onto], &self.messages(start, &head)?)?
+                self.git.commit_tree(&merged_files, &[onto], &self.messages(start, &head)?)?
             }
             // The base comes first, as it would if the branch were merged into it.
-            None => self.commit_tree(
+            None => self.git.commit_tree(
                 &merged_files,
                 &[onto, &head],
                 &format!("Merge branch '{branch}'"),
@@ -90,7 +90,9 @@ impl WorkingTree {
     ) -> Result<MergeOutcome> {
         // `--merge-base` needs a newer git, so the base's files are put on top of `start` instead.
         let base = match start {
-            Some(start) => &self.commit_tree(&format!("{base}^{{tree}}"), &[start], "The base")?,
+            Some(start) => {
+                &self.git.commit_tree(&format!("{base}^{{tree}}"), &[start], "The base")?
+            }
             None => base,
         };
         let merged = self.git.merge_tree(base, commit)?;
@@ -138,14 +140,5 @@ impl WorkingTree {
     /// The messages of the commits after `start`, oldest first.
     fn messages(&self, start: &CommitId, head: &CommitId) -> Result<String> {
         self.git.log(&["--reverse", "--no-merges", "--format=%B", &format!("{start}..{head}")])
-    }
-
-    fn commit_tree(&self, files: &str, parents: &[&CommitId], message: &str) -> Result<CommitId> {
-        let mut arguments = vec!["commit-tree", "--no-gpg-sign", files];
-        for parent in parents {
-            arguments.extend(["-p", parent.as_str()]);
-        }
-        let message = format!("{}\n", message.trim());
-        Ok(self.git.writing_utf8().output_with_input(&arguments, message.as_bytes())?.parse()?)
     }
 }

@@ -24,6 +24,11 @@ impl Repo {
         self.commit_of(&branch.full_ref())
     }
 
+    pub fn local_branches(&self) -> Result<Vec<BranchName>> {
+        let refs = self.refs_under("refs/heads")?.into_keys();
+        Ok(refs.filter_map(|name| name.strip_prefix("refs/heads/")?.parse().ok()).collect())
+    }
+
     /// Where a branch has been, newest first, as far as its reflog remembers.
     pub fn past_tips_of(&self, branch: &BranchName) -> Result<Vec<CommitId>> {
         if self.tip(branch)?.is_none() {

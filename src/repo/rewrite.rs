@@ -23,13 +23,14 @@ const IDENTITY: [&str; 6] = [
 const AUTHOR_FIELDS: usize = 3;
 
 /// A commit, as `git log` prints it with [`FORMAT`].
-struct ListedCommit<'a> {
-    id: &'a str,
-    tree: &'a str,
-    parents: Vec<&'a str>,
+#[derive(Clone)]
+pub(super) struct ListedCommit<'a> {
+    pub id: &'a str,
+    pub tree: &'a str,
+    pub parents: Vec<&'a str>,
     /// The values of [`IDENTITY`].
-    identity: Vec<&'a str>,
-    message: &'a str,
+    pub identity: Vec<&'a str>,
+    pub message: &'a str,
 }
 
 impl Repo {
@@ -44,16 +45,11 @@ impl Repo {
         edit: impl Fn(&str) -> String,
         launcher: Arc<dyn Launcher>,
     ) -> Result<CommitId> {
-        let mut options =
-            vec!["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip.as_str(), "--not"];
-        options.extend(without.iter().map(|commit| commit.as_str()));
-        let listing = self.git().log(&options)?;
+        let listing = self.list_for_rewriting(tip, without)?;
         let signs = !listing.is_empty() && self.signs_commits()?;
         let git = self.git().through(launcher).writing_utf8();
         let mut new_ids = BTreeMap::new();
-        for entry in git::fields(&listing) {
-            let commit =
-                ListedCommit::parse(entry).context("git listed a commit that cannot be read")?;
+        for commit in ListedCommit::parse_all(&listing)? {
             let message = edit(commit.message);
             let has_a_new_parent = commit.parents.iter().any(|id| new_ids.contains_key(id));
             let needs_a_signature = signs && !self.is_signed(commit.id)?;
@@ -66,6 +62,18 @@ impl Repo {
             Some(new_tip) => Ok(new_tip.parse()?),
             None => Ok(tip.clone()),
         }
+    }
+
+    /// Lists the commits that lead to `tip` and to none of `without`, for [`ListedCommit::parse_all`].
+    pub(super) fn list_for_rewriting(
+        &self,
+        tip: &CommitId,
+        without: &[&CommitId],
+    ) -> Result<String> {
+        let mut options =
+            vec!["-z", "--reverse", "--topo-order", "--date=raw", FORMAT, tip.as_str(), "--not"];
+        options.extend(without.iter().map(|commit| commit.as_str()));
+        self.git().log(&options)
     }
 
     /// Signs a trial commit, if commits are signed here, and says whether they are. The clone is not changed.
@@ -90,6 +98,12 @@ impl Repo {
 }
 
 impl<'a> ListedCommit<'a> {
+    /// The commits of a listing, each after its parents.
+    pub fn parse_all(listing: &'a str) -> Result<Vec<ListedCommit<'a>>> {
+        let commits: Option<_> = git::fields(listing).map(ListedCommit::parse).collect();
+        commits.context("git listed a commit that cannot be read")
+    }
+
     fn parse(entry: &'a str) -> Option<ListedCommit<'a>> {
         let mut fields = entry.splitn(IDENTITY.len() + 4, '\x01');
         Some(ListedCommit {
@@ -101,7 +115,7 @@ impl<'a> ListedCommit<'a> {
         })
     }
 
-    fn recreate(
+    pub fn recreate(
         &self,
         git: &Git,
         new_ids: &BTreeMap<&str, String>,

@@ -21,6 +21,7 @@ use crate::model::protocol::JobKind;
 use crate::model::run::failure::FailureCode;
 use crate::model::run::job::JobState;
 use crate::model::run::{FanOutBranchState, Outcome, ParkedReason, QuestionState, RunStatus};
+use crate::model::stack::RestackEnding;
 use crate::model::time::Time;
 use crate::model::workspace::BranchOrigin;
 
@@ -87,7 +88,8 @@ as_checked_text! { BranchName, CardRef, CommitId }
 as_word! {
     BranchOrigin, Category, ChannelKind, DeliveryState, EntryType, NotificationEvent, FanOutBranchState, Isolation,
     JobKind, JobState, NodeType, Outcome, OwnerKind, ParkedReason, MapPartKind, QuestionState, Role,
-    RunStatus, Side, StageType, CardStatus, TalkTurnEnding, PreviewEnding, TextField, FailureCode
+    RunStatus, Side, StageType, CardStatus, TalkTurnEnding, PreviewEnding, TextField, FailureCode,
+    RestackEnding
 }
 
 /// A value kept as JSON text, with SQL's NULL for JSON's null.

@@ -35,6 +35,9 @@ const WHO_MAY: &str = "
     ma    PATCH  /api/story-map/{kind}/{id}
     ma    DELETE /api/story-map/{kind}/{id}
     ma    POST   /api/cards/{ref}/map
+    ma    POST   /api/cards/{ref}/revert
+    ma    GET    /api/cards/{ref}/restack/logs
+    r     POST   /api/node-jobs/git-revert
     jrma  GET    /api/repos
     a     POST   /api/repos
     a     PATCH  /api/repos/{repo}

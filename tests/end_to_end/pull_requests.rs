@@ -16,6 +16,7 @@ const URL: &str = "https://github.example/acme/shop/pull/7";
 struct GitHub {
     opened: Vec<Value>,
     body: Value,
+    base: String,
     is_closed: bool,
     is_down: bool,
     merged_as: Option<String>,
@@ -41,6 +42,7 @@ impl GitHub {
             "body": self.body,
             "state": if is_open { "open" } else { "closed" },
             "head": {"sha": head},
+            "base": {"ref": self.base},
             "merged_at": self.merged_as.as_ref().map(|_| "2026-01-02T03:04:05Z"),
             "merge_commit_sha": self.merged_as.clone().unwrap_or("a".repeat(40)),
         });
@@ -57,6 +59,7 @@ impl GitHub {
             ("POST", ["pulls"]) => {
                 self.opened.push(serde_json::from_slice(body).unwrap());
                 self.body = self.opened.last().unwrap()["body"].clone();
+                self.base = self.opened.last().unwrap()["base"].as_str().unwrap().to_owned();
                 (201, pull)
             }
             ("PATCH", ["pulls", "7"]) => {
@@ -91,7 +94,10 @@ impl GitHub {
 
 impl Project {
     fn start(max_rounds: u32) -> Project {
-        let mut sandbox = TestSandbox::new().with_a_remote();
+        Project::start_in(TestSandbox::new().with_a_remote(), max_rounds, "")
+    }
+
+    fn start_in(mut sandbox: TestSandbox, max_rounds: u32, base: &str) -> Project {
         let github = Arc::<Mutex<GitHub>>::default();
         let head_file = sandbox.path("remote.git/refs/heads/rly-1-add-a");
         let state = Arc::clone(&github);
@@ -124,6 +130,7 @@ impl Project {
         team.write("repo/.git/info/exclude", ".relay");
         team.write("repo/.relay/runner.json", r#"{"capacity": {"exclusive": 1}}"#);
         let card = team.card("Add a", "echo line >> a.txt; finish");
+        team.ok(&["base", &card, base]);
         let project = Project { _runner: team.runner(), team, github, card };
         project.approve();
         project
@@ -271,4 +278,28 @@ fn the_body_has_the_evidence_of_the_latest_round_and_keeps_what_people_wrote() {
     assert_has(&second, "1 file, +2 −0");
     assert!(second.starts_with("Ready soon.\n") && second.ends_with("; finish"), "{second}");
     assert_eq!(second.matches("### Evidence").count(), 1);
+}
+
+#[test]
+fn a_hotfix_goes_by_a_pull_request_to_its_release_branch_alone() {
+    let sandbox = TestSandbox::new().with_a_remote().with_a_release_branch();
+    let project = Project::start_in(sandbox, 5, "release/2.2");
+    let Project { team, card, .. } = &project;
+    assert_eq!(project.github.lock().unwrap().opened[0]["base"], "release/2.2");
+    let own = team.sh("git -C ../remote.git log --format=%s release/2.2..rly-1-add-a");
+    assert_eq!(own, "Work of implement");
+
+    project.change(|github| github.base = "main".to_owned());
+    team.rests(card, "Ship needs_input");
+    assert_has(&team.ok(&["why", card]), "is for main, and the card's base is release/2.2");
+
+    let head = project.head();
+    team.sh(&format!("git -C ../remote.git update-ref refs/heads/release/2.2 {head}"));
+    project.change(|github| {
+        github.base = "release/2.2".to_owned();
+        github.merged_as = Some(head.clone());
+    });
+    team.ok(&["retry", card]);
+    assert_eq!(team.rests(card, "Done ready")["landed_sha"], head);
+    assert_eq!(team.files_on_the_remote(), "newer.txt\nshared.txt\ntest.sh");
 }

@@ -14,6 +14,7 @@ use relay::model::flow::Isolation;
 use relay::model::ids::{AttemptId, CardRef, CommitId};
 use relay::model::protocol::{BaseTrial, TrialStatus};
 use relay::model::remedy::{Message, Remedy, ReviewTarget};
+use relay::model::stack::ParentState;
 use relay::model::time::Time;
 use relay::web::pages::{self, next_step::next_step};
 
@@ -47,7 +48,12 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::DoneWithoutLanding { branch: "a".parse().unwrap() },
         Reason::DoneBeforeTheStagesChanged,
         Reason::Alarm { card: card(), alarms: vec![alarm] },
-        Reason::InReview { card: card(), subject: ReviewTarget::Commit(commit), concern: None },
+        Reason::InReview {
+            card: card(),
+            subject: ReviewTarget::Commit(commit),
+            concern: None,
+            stopped_parent: Some((card(), ParentState::Archived)),
+        },
         Reason::InReviewWithoutItsDiff { card: card() },
         Reason::Question { card: card(), last_words: vec![], question: None, lacks_tasks: true },
         Reason::Trouble {
@@ -75,6 +81,12 @@ fn reasons_of_a_card() -> Vec<Reason> {
         Reason::AboutToStart { flow: name() },
         Reason::FlowPaused { flow: name(), problem },
         Reason::Blocked { card: card(), blockers: vec![name()] },
+        Reason::BehindItsParent {
+            card: card(),
+            parent: card(),
+            state: ParentState::Archived,
+            stage: name(),
+        },
         Reason::WipFull { stage: name(), limit: 1, cards: 1 },
     ]
 }
@@ -101,6 +113,7 @@ fn reasons_of_the_board_and_runners() -> Vec<Reason> {
         Reason::JobBehindAnAlarm,
         Reason::NotDue { due: Time(0), remaining: Duration::ZERO, because: None },
         Reason::EarlierJobStopping,
+        Reason::BehindARevert { revert: card() },
         Reason::HarnessAtItsCap { harness: name(), cap: 1 },
         Reason::HarnessMissing { harness: name(), tied_to: None },
         Reason::HarnessSignedOut { harness: name() },
@@ -112,6 +125,7 @@ fn reasons_of_the_board_and_runners() -> Vec<Reason> {
     ];
     for fault in [
         RunnerFault::NoneOnItsBase { base: name() },
+        RunnerFault::NoneHasItsRepository { repo: name(), holder: None },
         RunnerFault::Away { runner: name(), has_left: true, since: time() },
         RunnerFault::SandboxBroken { runner: name(), problem: name() },
         RunnerFault::CannotRunTheTests { runner: name(), trial },

@@ -187,6 +187,9 @@ fn other_remedies() -> Vec<Remedy> {
     vec![
         Remedy::StopTalking { card: card(), turn: JobId("talk-1".into()) },
         Remedy::Detach { attachment: AttachmentId(1) },
+        Remedy::TakeOffTheStack { card: card() },
+        Remedy::SetRepoCommand { repo: "api".into(), setting: Setting::PreviewCommand },
+        Remedy::ServeRepository { repo: "api".into() },
         Remedy::FetchFlowAgain { flow: "work".into() },
         Remedy::CreateAdminKey,
         Remedy::CreateRunnerKey,

@@ -137,6 +137,7 @@ impl Simulation {
                     "session_id": "a session",
                 }));
             }
+            AssignedWork::Restack(_) | AssignedWork::Revert(_) => unreachable!(),
             AssignedWork::Preview(_) => {
                 let outcome = if roll < 10 { "blocked" } else { "succeeded" };
                 return request(json!({"lease_token": job.lease_token, "outcome": outcome}));

@@ -88,6 +88,19 @@ impl TestSandbox {
         self
     }
 
+    /// Gives the remote a branch `release/2.2` with `version.txt`, and then its main `newer.txt`.
+    pub fn with_a_release_branch(self) -> TestSandbox {
+        self.sh("
+            git clone --quiet ../remote.git ../releaser
+            cd ../releaser
+            git switch --quiet --create release/2.2
+            echo 2.2 > version.txt; git add -A; git commit -qm 'Release 2.2'
+            git switch --quiet main
+            touch newer.txt; git add -A; git commit -qm Newer
+            git push --quiet origin main release/2.2");
+        self
+    }
+
     /// The path of a file in the test's folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)

@@ -1,8 +1,7 @@
 //! The cards that must be done before a card is pulled.
 
-use crate::board::error::{refuse, refuse_with};
+use crate::board::error::refuse_with;
 use crate::board::{Result, WriteTx};
-use crate::engine::dependencies;
 use crate::model::card::Card;
 use crate::model::refusal::RefusalCode;
 use crate::model::remedy::{Remedy, ShowTarget};
@@ -26,14 +25,7 @@ impl WriteTx<'_> {
         blockers.dedup();
         let before: Vec<_> = self.db.blockers(card.id)?.iter().map(|blocker| blocker.id).collect();
         self.db.replace_blockers(card.id, &blockers)?;
-        if let Some(cycle) = dependencies::cycle(card.id, &self.db.blocker_chains(card.id)?) {
-            let path: Vec<_> = cycle.into_iter().map(|id| self.ref_of(id).to_string()).collect();
-            let message = format!(
-                "These cards would wait for one another: {}. Remove one of those links first.",
-                path.join(" → ")
-            );
-            return refuse(RefusalCode::DependencyCycle, message);
-        }
+        self.refuse_a_cycle(card.id)?;
         Ok(before != blockers)
     }
 }

@@ -109,7 +109,11 @@ impl ReadTx<'_> {
     }
 
     /// A commit, the reviewed one that it adds nothing to, the one that that adds nothing to, and so on.
-    fn with_its_originals(&self, card: CardId, commit: &CommitId) -> Result<Vec<CommitId>> {
+    pub(in crate::board) fn with_its_originals(
+        &self,
+        card: CardId,
+        commit: &CommitId,
+    ) -> Result<Vec<CommitId>> {
         let mut commits = Vec::new();
         let mut next = Some(commit.to_owned());
         while let Some(commit) = next
@@ -188,11 +192,14 @@ impl ReadTx<'_> {
         if card.workspace.unlanded_commit().is_none() {
             return Ok(Vec::new());
         }
-        let mut others = self.db.paths_of_open_cards(self.columns.last().id)?;
+        let mut others = self.db.paths_of_open_cards(self.columns.last().id, &card.workspace)?;
         let Some(index) = others.iter().position(|(id, _)| *id == card.id) else {
             return Ok(Vec::new());
         };
         let (_, own) = others.remove(index);
+        // The cards of a stack are meant to change the same files.
+        let stack = self.stack_of(card)?;
+        others.retain(|(id, _)| stack.iter().all(|other| other.card_ref != self.ref_of(*id)));
         let own: HashSet<_> = own.into_iter().collect();
         let mut overlaps = Vec::new();
         for (id, mut paths) in others {

@@ -72,6 +72,19 @@ impl WriteTx<'_> {
         if self.caller.is_job() {
             self.check_a_jobs_new_card(stage)?;
         }
+        let mut card = self.write_card(new, stage, by)?;
+        self.refuse_to_ship_before_the_parent(&card, stage)?;
+        self.arrive_by_hand(&mut card, stage)?;
+        Ok(card)
+    }
+
+    /// Stores a new card with its fields. The caller gives it its place and status in the stage.
+    pub(in crate::board) fn write_card(
+        &self,
+        new: NewCard,
+        stage: &Stage,
+        by: Author,
+    ) -> Result<Card> {
         let title = limits::line("title", &new.title, limits::TITLE_CHARS)?;
         let repo = match self.caller {
             Caller::Job { card_id, .. } if new.repo.is_none() => self.repository_of(*card_id)?,
@@ -94,11 +107,12 @@ impl WriteTx<'_> {
             branch: Some(new.branch),
             pr_url: Some(new.pr_url),
             depends_on: new.depends_on,
-            base: new.base.map(Some),
+            on: Some(new.on),
+            repo: new.repo.filter(|name| !name.trim().is_empty()),
+            base: limits::text("base", new.base)?.map(Some),
             ..CardPatch::default()
         };
         self.apply(&mut card, fields)?;
-        self.arrive_by_hand(&mut card, stage)?;
         Ok(card)
     }
 
@@ -157,6 +171,10 @@ impl WriteTx<'_> {
                 self.db.save_workspace(&card.workspace)?;
                 note("PR link", true);
             }
+        }
+        // A parent gives the card its repository and base, which the rest must then agree with.
+        if let Some(parent) = &patch.on {
+            note("parent", self.change_parent(card, parent.as_deref())?);
         }
         if let Some(repo) = &patch.repo {
             note("repository", self.change_repo(card, repo)?);

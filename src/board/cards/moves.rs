@@ -17,6 +17,8 @@ impl WriteTx<'_> {
         let from = self.columns.get(card.stage_id);
         let to = self.columns.find(&request.stage)?;
         if from.id != to.id {
+            self.refuse_to_ship_before_the_parent(&card, to)?;
+            self.db.end_a_reverts_urgency(card.id)?;
             if let Some(mut run) = RunDriver::of_active_run(self, &mut card)? {
                 if to.id != self.columns.last().id {
                     let name = self.ref_of(run.card.id);
@@ -53,6 +55,7 @@ impl WriteTx<'_> {
         }
         if !card.archived {
             card.archived = true;
+            self.db.end_a_reverts_urgency(card.id)?;
             self.db.save_card(&card)?;
             self.record(card.id, EntryType::Archived, "Archived the card.")?;
         }

@@ -96,6 +96,7 @@ impl WriteTx<'_> {
     ) -> Result<EntryId> {
         let from = &self.columns.get(card.stage_id).name;
         let entry_id = self.db.insert_entry(card.id, &request)?;
+        self.db.end_a_reverts_urgency(card.id)?;
         let TimelineEntry { author: by, text: note, .. } = request;
         self.record_as(
             by.clone(),
@@ -121,6 +122,25 @@ impl WriteTx<'_> {
         Ok(entry_id)
     }
 
+    /// Gives more guidance to a card that is already on its way to its agent.
+    pub(in crate::board) fn add_to_the_requested_changes(
+        &self,
+        card: &mut Card,
+        request: TimelineEntry,
+    ) -> Result<EntryId> {
+        let entry_id = self.db.insert_entry(card.id, &request)?;
+        let stage = &self.columns.get(card.stage_id).name;
+        card.rejection.get_or_insert(Rejection {
+            note: request.text,
+            from_stage: stage.clone(),
+            to_stage: stage.clone(),
+            rejected_by: request.author.name,
+            rejected_at: self.now,
+        });
+        self.db.save_card(card)?;
+        Ok(entry_id)
+    }
+
     /// Moves a card on to the next column, where it waits for review, or to be taken up.
     pub(in crate::board) fn pass_on(&self, card: &mut Card, next: &Stage) -> Result<()> {
         let is_reviewed_there = next.kind == StageType::Review && next.id != card.stage_id;
@@ -131,7 +151,8 @@ impl WriteTx<'_> {
         )
     }
 
-    /// Refuses a decision that was made on another commit or text than the card now has.
+    /// Refuses a decision that was made on another change or text than the card now has. A restack
+    /// gives the same change another commit.
     fn refuse_if_changed(
         &self,
         card: &Card,
@@ -139,14 +160,14 @@ impl WriteTx<'_> {
         fingerprint: Option<&str>,
     ) -> Result<()> {
         let name = self.ref_of(card.id);
-        let current = card.workspace.head_sha.as_ref();
+        let forms = self.head_and_earlier_forms(&card.workspace)?;
         if git_sha.is_some_and(|seen| seen.len() < SHA_PREFIX_CHARS_MIN) {
             let message =
                 format!("Give at least {SHA_PREFIX_CHARS_MIN} characters of the commit's id.");
             return refuse(RefusalCode::Invalid, message);
         }
         if let Some(seen) = git_sha
-            && !current.is_some_and(|current| is_short_for(seen, current.as_str()))
+            && !forms.iter().any(|form| is_short_for(seen, form.as_str()))
         {
             let message = format!(
                 "{} is not the commit that {name} now has. Look again.",
@@ -159,7 +180,7 @@ impl WriteTx<'_> {
             );
         }
         if let Some(seen) = fingerprint
-            && seen != self.fingerprint(card)?
+            && !self.has_had_the_fingerprint(card, &forms, seen)?
         {
             let message = format!("{name} has changed since you read it. Look again.");
             return refuse_with(
@@ -169,6 +190,17 @@ impl WriteTx<'_> {
             );
         }
         Ok(())
+    }
+
+    /// Whether this is the card's fingerprint, or was until a restack. `forms` are the commits of its
+    /// change.
+    fn has_had_the_fingerprint(&self, card: &Card, forms: &[CommitId], seen: &str) -> Result<bool> {
+        for form in forms {
+            if self.fingerprint_at(card, Some(form))? == seen {
+                return Ok(true);
+            }
+        }
+        Ok(forms.is_empty() && self.fingerprint(card)? == seen)
     }
 
     /// Counts the card's commit as reviewed by the caller, unless nobody could have seen it.
@@ -209,7 +241,10 @@ impl WriteTx<'_> {
 impl ReadTx<'_> {
     /// The fingerprint of a card, for a caller that does not need its whole view.
     pub(in crate::board) fn fingerprint(&self, card: &Card) -> Result<String> {
-        let git_sha = card.workspace.head_sha.as_ref();
+        self.fingerprint_at(card, card.workspace.head_sha.as_ref())
+    }
+
+    fn fingerprint_at(&self, card: &Card, git_sha: Option<&CommitId>) -> Result<String> {
         let subject = ReviewSubject {
             git_sha,
             has_a_diff: self.has_a_diff(card.id, git_sha)?,

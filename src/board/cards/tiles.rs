@@ -66,7 +66,7 @@ impl ReadTx<'_> {
             last_line: None,
             cost: self.db.cost_of_card(card.id)?,
         };
-        let mut jobs = snapshot.node_jobs().map(|live| &live.job);
+        let mut jobs = snapshot.jobs_that_hold_cards().map(|live| &live.job);
         let at_work = jobs.find(|job| job.card_id == card.id && job.state == JobState::Claimed);
         if let Some(job) = at_work {
             tile.running_since = job.claimed_at;

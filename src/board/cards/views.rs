@@ -79,6 +79,10 @@ impl ReadTx<'_> {
             blocks: blocked.iter().map(|blocked| link(blocked, card)).collect(),
             mockups: attachments.iter().filter(|attachment| attachment.mockup).cloned().collect(),
             attachments,
+            stack: self.stack_of(card)?,
+            parent_sha: card.workspace.parent_sha.clone(),
+            reverts: self.card_reverted_by(card.id)?,
+            reverted_by: self.card_that_reverts(card)?,
             overlaps: self.overlaps(card)?,
             alarms: self.db.alarms(card.id)?,
             timeline: timeline
@@ -130,6 +134,7 @@ impl ReadTx<'_> {
             repo_label: self.repo_label(&card.workspace, &repo)?,
             repo: repo.name,
             base: card.workspace.base.clone().or(repo.base),
+            on: card.workspace.parent_id.map(|parent| self.ref_of(parent)),
             branch: card.workspace.branch.clone(),
             git_sha: card.workspace.head_sha.clone(),
             approved_sha: card.workspace.approved_sha.clone(),

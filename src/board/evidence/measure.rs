@@ -11,10 +11,10 @@ use crate::model::protocol::JobKind;
 use crate::model::run::job::{Job, Work};
 
 impl WriteTx<'_> {
-    /// Notes that a job has seen the test command pass on its card's commit.
+    /// Notes that a runner has seen the test command pass on a card's commit.
     pub(in crate::board) fn note_green_tests(
         &self,
-        job: &Job,
+        runner: Option<RunnerId>,
         card: &Card,
         counts: Option<&ReportedCounts>,
     ) -> Result<()> {
@@ -34,7 +34,7 @@ impl WriteTx<'_> {
             }
         }
 
-        self.queue_what_is_lacking(card, measurement, job.runner_id)
+        self.queue_what_is_lacking(card, measurement, runner)
     }
 
     /// Measures the cards in review under settings that have just changed.

@@ -92,14 +92,18 @@ impl ReadTx<'_> {
         })))
     }
 
-    /// What was measured of a commit. Ship's clean rebase of an approved one keeps that one's.
+    /// What was measured of a commit. A clean rebase of an approved one keeps that one's.
     fn measurement_of(&self, card: &Card, commit: &CommitId) -> Result<Option<Measurement>> {
         let own = self.db.measurement(card.id, commit)?;
         if own.is_none()
             && let Some(approved) = &card.workspace.approved_sha
             && self.is_the_same_change(card.id, commit, approved)?
         {
-            return Ok(self.db.measurement(card.id, approved)?);
+            for original in self.with_its_originals(card.id, approved)? {
+                if let Some(measurement) = self.db.measurement(card.id, &original)? {
+                    return Ok(Some(measurement));
+                }
+            }
         }
         Ok(own)
     }

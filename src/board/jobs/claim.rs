@@ -43,6 +43,8 @@ impl WriteTx<'_> {
                 Work::Talk => self.start_turn(&job, runner)?,
                 Work::Evidence => self.start_experiments(&job)?,
                 Work::Preview => self.start_a_previews_job(&job)?,
+                Work::Restack => self.start_a_restack(&job, runner)?,
+                Work::Revert => self.start_a_revert(&job, runner)?,
             };
             if let Some(instructions) = instructions {
                 return self.grant_a_lease(job, instructions, runner, request.claim_seq).map(Some);
@@ -78,6 +80,7 @@ impl WriteTx<'_> {
             card_ref: self.ref_of(job.card_id),
             repo: self.assigned_repo(workspace.repo_id, runner)?,
             base: self.base_on(runner, &workspace)?.and_then(|base| base.parse().ok()),
+            parent: self.assigned_parent(&workspace)?,
             work: instructions.work,
             run: instructions.run,
             vars: instructions.vars,

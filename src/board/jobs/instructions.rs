@@ -6,7 +6,8 @@ use crate::board::{ReadTx, Result};
 use crate::engine::guidance;
 use crate::model::card::{Attachment, Card, Task};
 use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{AssignedWork, CardVariables};
+use crate::model::protocol::{AssignedWork, CardVariables, KnownCommits};
+use crate::model::runner::Runner;
 use crate::model::time::Time;
 
 /// The part of an assignment that each kind of job makes in its own way.
@@ -20,6 +21,52 @@ pub(super) struct JobInstructions {
 }
 
 impl ReadTx<'_> {
+    /// The commits of a card's past, apart from what this runner has had to do with them.
+    pub(super) fn known_commits(&self, card: &Card, runner: &Runner) -> Result<KnownCommits> {
+        let workspace = &card.workspace;
+        let restacks = self.db.restacks(workspace.id)?.into_iter();
+        let that_moved_it = restacks.filter(|restack| restack.new_sha.is_some());
+        let mut commits = KnownCommits {
+            approved_sha: workspace.approved_sha.clone(),
+            reviewed_sha: workspace.reviewed_sha.clone(),
+            earlier_reviews: self.earlier_reviews(workspace)?,
+            lacks_checkpoint: self.lacks_its_diff(card)?,
+            remote_sha: workspace.remote_sha.clone(),
+            blockers: self.landings_that_the_base_must_hold(card, runner)?,
+            restacked: that_moved_it.map(|restack| restack.old_sha).collect(),
+            reverted: self.reverted_landing(workspace)?,
+            ..KnownCommits::default()
+        };
+        if workspace.parent_sha.is_some() || !commits.restacked.is_empty() {
+            for reviewed in commits.reviewed_sha.iter().chain(&commits.earlier_reviews) {
+                let checkpoint = self.db.checkpoint(card.id, reviewed)?;
+                if let Some(start) = checkpoint.and_then(|kept| kept.base_sha.checked()) {
+                    commits.review_starts.insert(reviewed.clone(), start);
+                }
+            }
+        }
+        Ok(commits)
+    }
+
+    /// What a card's blockers and its parent landed as. One that landed on another branch, or in
+    /// another repository, will never be on its base.
+    fn landings_that_the_base_must_hold(
+        &self,
+        card: &Card,
+        runner: &Runner,
+    ) -> Result<Vec<CommitId>> {
+        let workspace = &card.workspace;
+        let base = self.base_on(runner, workspace)?;
+        let mut others = self.db.blockers(card.id)?;
+        if let Some(parent) = workspace.parent_id {
+            others.push(self.db.card(parent)?);
+        }
+        others.retain(|other| {
+            other.workspace.repo_id == workspace.repo_id && other.workspace.base == base
+        });
+        Ok(others.into_iter().filter_map(|other| other.workspace.landed_sha).collect())
+    }
+
     /// The card's side of placeholders and prompts. What people said from `since` on is guidance.
     pub(super) fn card_vars(&self, card: &Card, since: Time) -> Result<CardVariables> {
         let card_ref = self.ref_of(card.id);

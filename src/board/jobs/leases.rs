@@ -101,7 +101,7 @@ impl WriteTx<'_> {
                 self.db.save_attempt(&attempt)?;
             }
             Work::Talk => self.end_turn(&job, TalkTurnEnding::Stopped, None)?,
-            Work::Evidence => {}
+            Work::Evidence | Work::Restack | Work::Revert => {}
             Work::Preview => {
                 let reason = self.reason_to_stop_preview(&job)?;
                 let detail =
@@ -122,6 +122,8 @@ impl WriteTx<'_> {
                 Work::Node(_) | Work::Talk => true,
                 Work::Evidence => self.are_experiments_wanted(&job)?,
                 Work::Preview => self.reason_to_stop_preview(&job)?.is_none(),
+                Work::Restack => self.is_restack_wanted(&self.db.restack(&job.id)?)?,
+                Work::Revert => self.wanted_revert(&job)?.is_some(),
             };
             if !is_wanted {
                 self.revoke_job(job)?;
@@ -140,6 +142,8 @@ impl WriteTx<'_> {
             Work::Talk => self.take_back_a_turn(&job, loss),
             Work::Evidence => self.take_back_experiments(&job),
             Work::Preview => self.take_back_a_preview(&job, loss),
+            Work::Restack => self.take_back_a_restack(&job),
+            Work::Revert => self.take_back_a_revert(&job),
         }
     }
 

@@ -31,6 +31,7 @@ impl ReadTx<'_> {
             jobs.sort_by_key(|live| live.job.work.rank());
             self.choose_harnesses(&mut jobs)?;
             self.pin_to_runners(&mut jobs)?;
+            admit::put_behind_reverts(&mut jobs);
             Ok(jobs)
         };
         self.cached(|cache| &cache.jobs, read)
@@ -55,6 +56,9 @@ impl ReadTx<'_> {
         let mut jobs = [LiveJob {
             job: Job::queued(workspace, work),
             location: self.db.workspace_location(workspace.id)?,
+            stage_id: self.db.card(workspace.card_id)?.stage_id,
+            is_urgent: false,
+            behind_a_revert: None,
             run_is_pinned: false,
             has_lost_its_runner: false,
             pinned_to: None,
@@ -88,8 +92,8 @@ impl ReadTx<'_> {
         for live in jobs {
             let named_agent = match &live.job.work {
                 Work::Node(work) if work.node_type == NodeType::Agent => work.llm.as_deref(),
-                Work::Node(_) | Work::Evidence | Work::Preview => continue,
                 Work::Talk => None,
+                _ => continue,
             };
             if agents.is_empty() {
                 agents = self.agents()?;
@@ -131,7 +135,7 @@ impl ReadTx<'_> {
                 // Counts are best compared on the machine that ran the gate.
                 Work::Evidence => admit::pin(&live.location, live.can_move(), false, &connected),
                 // The runner that made the commit has it already, and has the caches for its set-up.
-                Work::Preview => {
+                Work::Preview | Work::Restack | Work::Revert => {
                     admit::pin(&live.location, live.can_move(), needs_another(live), &connected)
                 }
                 Work::Talk => {

@@ -14,6 +14,8 @@ impl WriteTx<'_> {
             Work::Talk => self.report_a_turn(&job, report),
             Work::Evidence => self.report_experiments(&job, report),
             Work::Preview => self.report_a_preview(&job, report),
+            Work::Restack => self.report_a_restack(&job, report),
+            Work::Revert => self.report_a_revert(&job, report),
         }
     }
 
@@ -24,7 +26,7 @@ impl WriteTx<'_> {
             Work::Node(work) => self.note_an_attempts_spend(&job, work, notice),
             Work::Talk => self.note_a_turns_spend(&job, notice),
             // These run no agent.
-            Work::Evidence | Work::Preview => Ok(()),
+            Work::Evidence | Work::Preview | Work::Restack | Work::Revert => Ok(()),
         }
     }
 }

@@ -47,7 +47,8 @@ impl Board {
         mut upload: CheckpointUpload,
     ) -> Result<()> {
         let job = self.read(caller, |tx| tx.job_that_counts(&id, &upload.lease_token))?;
-        let attempt_id = work_that_commits(&job)?.attempt_id;
+        refuse_unless_it_commits(&job)?;
+        let attempt_id = job.node().map(|work| work.attempt_id);
         let patch_blobs = self.check_files_named_by(&upload)?;
         let step_start_sha = upload.step_start_sha.take().filter(|start| {
             upload.changes().any(|change| change.base_sha.as_str() == start.as_str())
@@ -69,7 +70,7 @@ impl Board {
             paths: diffs.whole.files.iter().flat_map(ChangedFile::paths).cloned().collect(),
             patch_blobs,
             contents_blob: upload.contents,
-            attempt_id: Some(attempt_id),
+            attempt_id,
             step_start_sha,
             same_change_as,
             is_portable: upload.is_portable,
@@ -95,7 +96,7 @@ impl Board {
         upload: CheckpointUpload,
     ) -> Result<()> {
         let job = self.read(caller, |tx| tx.job_that_counts(&id, &upload.lease_token))?;
-        work_that_commits(&job)?;
+        work_on_a_branch(&job)?;
         let patch_blobs = self.check_files_named_by(&upload)?;
         let commits = CommitsSoFar {
             workspace_id: job.workspace_id,
@@ -142,7 +143,7 @@ impl Board {
         file: impl std::io::Read,
     ) -> Result<String> {
         let job = self.read(caller, |tx| tx.job_that_counts(id, lease_token))?;
-        work_that_commits(&job)?;
+        refuse_unless_it_commits(&job)?;
         Ok(self.files().put_blob(file)?)
     }
 }
@@ -151,7 +152,7 @@ impl WriteTx<'_> {
     /// Records where a workspace's branch is, before a node runs on it.
     pub fn start_branch(&self, id: &JobId, start: BranchStart) -> Result<()> {
         let job = self.job_that_counts(id, &start.lease_token)?;
-        let mut attempt = self.db.attempt(work_that_commits(&job)?.attempt_id)?;
+        let mut attempt = self.db.attempt(work_on_a_branch(&job)?.attempt_id)?;
         start.branch.check_for_a_card().map_err(Refusal::from)?;
         let mut workspace = self.db.workspace(job.workspace_id)?;
         if workspace.branch_origin == BranchOrigin::Proposed {
@@ -192,12 +193,18 @@ impl WriteTx<'_> {
 }
 
 /// The job's work, if it is of a kind that may move a branch.
-fn work_that_commits(job: &Job) -> Result<&NodeWork> {
-    match &job.work {
-        Work::Node(work) => Ok(work),
-        Work::Talk | Work::Evidence | Work::Preview => refuse(
-            RefusalCode::Invalid,
-            "Only an attempt at a node has a branch and makes commits.",
-        ),
+fn work_on_a_branch(job: &Job) -> Result<&NodeWork> {
+    match job.node() {
+        Some(work) => Ok(work),
+        None => refuse(RefusalCode::Invalid, "Only an attempt at a node has a branch."),
+    }
+}
+
+fn refuse_unless_it_commits(job: &Job) -> Result<()> {
+    match job.work {
+        Work::Node(_) | Work::Restack | Work::Revert => Ok(()),
+        Work::Talk | Work::Evidence | Work::Preview => {
+            refuse(RefusalCode::Invalid, "This kind of job makes no commits.")
+        }
     }
 }

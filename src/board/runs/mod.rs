@@ -58,6 +58,7 @@ impl<'a> RunDriver<'a> {
         if card.workspace.has_landed() {
             tx.start_another_workspace(card)?;
         }
+        tx.start_from_the_parent(card)?;
         if tx.lacks_tasks(card, &flow)? {
             let question = format!(
                 "This stage works task by task. Give the card 1 to {} tasks, and then answer.\n\
@@ -107,7 +108,12 @@ impl<'a> RunDriver<'a> {
                 self.run.flow_key, next.name
             ),
         )?;
-        self.tx.pass_on(self.card, next)
+        self.tx.pass_on(self.card, next)?;
+        // A revert lands nothing if someone has made the same one already.
+        if self.card.is_finished {
+            self.tx.complete_a_revert(self.card)?;
+        }
+        Ok(())
     }
 
     fn send_back(&mut self, node_key: &str, detail: Option<&str>) -> Result<()> {

@@ -19,6 +19,12 @@ impl ReadTx<'_> {
         }
         Ok(workspace.start_sha.is_some() || workspace.head_sha.is_some())
     }
+
+    /// Whether a card has this base, or would get it from its repository.
+    fn is_its_base(&self, card: &Card, base: Option<&BranchName>) -> Result<bool> {
+        let own = card.workspace.base.clone().or(self.repository(card.workspace.repo_id)?.base);
+        Ok(base.is_some_and(|base| own.as_deref() == Some(base.as_str())))
+    }
 }
 
 impl WriteTx<'_> {
@@ -28,11 +34,13 @@ impl WriteTx<'_> {
         if repo.id == card.workspace.repo_id {
             return Ok(false);
         }
+        self.refuse_a_choice_in_a_stack(card, "repository")?;
         self.open_for_a_choice(card, "repository")?;
         card.workspace.repo_id = repo.id;
         card.workspace.base = None;
         card.workspace.base_is_chosen = false;
         self.db.save_workspace(&card.workspace)?;
+        self.pass_choices_up_the_stack(card)?;
         Ok(true)
     }
 
@@ -47,6 +55,10 @@ impl WriteTx<'_> {
         if card.workspace.chosen_base() == base.as_ref().map(BranchName::as_str) {
             return Ok(false);
         }
+        if card.workspace.parent_id.is_some() && self.is_its_base(card, base.as_ref())? {
+            return Ok(false);
+        }
+        self.refuse_a_choice_in_a_stack(card, "base")?;
         self.open_for_a_choice(card, "base")?;
         if let Some(base) = &base
             && card.workspace.branch.as_ref() == Some(base)
@@ -68,6 +80,7 @@ impl WriteTx<'_> {
         card.workspace.base_is_chosen = base.is_some();
         card.workspace.base = base.map(|base| base.to_string());
         self.db.save_workspace(&card.workspace)?;
+        self.pass_choices_up_the_stack(card)?;
         Ok(true)
     }
 
@@ -80,6 +93,10 @@ impl WriteTx<'_> {
                 "Work on {name} has begun, so its {what} cannot change. Archive it, and write \
                  another card."
             );
+            return refuse(RefusalCode::Conflict, message);
+        }
+        if self.db.revert_by(card.id)?.is_some() {
+            let message = format!("{name} is a revert, so it has the {what} of what it undoes.");
             return refuse(RefusalCode::Conflict, message);
         }
         if let Some(run) = self.db.active_run(card.id)?

@@ -65,7 +65,8 @@ impl WriteTx<'_> {
         workspace: &mut Workspace,
         runner: &Runner,
     ) -> Result<()> {
-        if workspace.runner_id == Some(runner.id) && !workspace.wants_its_tree_released {
+        let is_settled = workspace.runner_id == Some(runner.id) && workspace.base.is_some();
+        if is_settled && !workspace.wants_its_tree_released {
             return Ok(());
         }
         workspace.runner_id = Some(runner.id);

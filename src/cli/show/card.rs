@@ -6,7 +6,7 @@ use super::layout::{indent, local, or_if_empty, table};
 use super::style::{BAD, QUIET, STRONG, WAITING, paint};
 use super::timeline::timeline;
 use super::why::why;
-use crate::model::api::views::{CardSummary, CardView, Dependency, OverlappingCard};
+use crate::model::api::views::{CardSummary, CardView, Dependency, OverlappingCard, StackedCard};
 use crate::model::card::diagnosis::Diagnosis;
 use crate::model::card::review_comment::ReviewComment;
 use crate::model::card::text_version::TextVersion;
@@ -45,6 +45,15 @@ pub fn state(card: &CardSummary) -> String {
 
 pub fn overlap(other: &OverlappingCard) -> String {
     format!("{} also changes {}.", other.card_ref, text::some_of(&other.paths))
+}
+
+/// A chain of cards, from the bottom up.
+pub fn stack(cards: &[StackedCard]) -> String {
+    let row = |card: &StackedCard| {
+        let parent = card.on.as_ref().map_or(String::new(), |parent| format!("on {parent}"));
+        [card.card_ref.to_string(), paint(QUIET, parent), card.state(), card.title.clone()]
+    };
+    or_if_empty(table(cards.iter().map(row)), "The card is in no stack.")
 }
 
 pub fn tasks(tasks: &[Task]) -> String {
@@ -117,6 +126,22 @@ fn facts(view: &CardView) -> String {
     }
     if let Some(url) = &card.pr_url {
         add("PR", url);
+    }
+    if let Some(original) = &view.reverts {
+        add("Reverts", original.as_str());
+    }
+    if let Some(revert) = &view.reverted_by {
+        add("Revert", revert.as_str());
+    }
+    if !view.stack.is_empty() {
+        let link = |other: &StackedCard| {
+            if other.card_ref == card.card_ref {
+                paint(STRONG, &other.card_ref)
+            } else {
+                format!("{} ({})", other.card_ref, other.state())
+            }
+        };
+        add("Stack", &view.stack.iter().map(link).join(" → "));
     }
     if !view.depends_on.is_empty() {
         add("Waits for", &dependencies(&view.depends_on));

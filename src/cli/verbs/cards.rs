@@ -50,6 +50,12 @@ pub struct CreateArgs {
     /// Cards that must be done first
     #[arg(long, value_name = "REFS", value_delimiter = ',')]
     depends_on: Vec<String>,
+    /// The branch to start from and land on [default: the repository's]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<String>,
+    /// A card to build on; this one starts once that is in review, and lands after it
+    #[arg(long, value_name = "REF")]
+    on: Option<String>,
 }
 
 impl CreateArgs {
@@ -60,6 +66,8 @@ impl CreateArgs {
             description: read_optional(&self.description)?,
             tag: self.tag,
             depends_on: Some(self.depends_on),
+            base: self.base,
+            on: self.on,
             ..NewCard::default()
         };
         let card = board.send(endpoints::CREATE_CARD.body(&new))?;

@@ -4,12 +4,15 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use crate::cli::connection::Connection;
+use crate::cli::connection::{Connection, this_repository};
 use crate::cli::input::{CardArgument, TextArgument};
 use crate::cli::show;
+use crate::cli::show::style::{WAITING, paint};
 use crate::client::Received;
 use crate::model::api::endpoints;
 use crate::model::api::requests::CardPatch;
+use crate::model::api::views::CardSummary;
+use crate::ops::adoption;
 
 /// A verb for one field of a card.
 #[derive(Subcommand)]
@@ -35,6 +38,9 @@ pub enum FieldVerb {
     /// Name a card's branch; one that exists is adopted
     #[command(after_help = "Example: relay branch RLY-12 fix/login")]
     Branch(FieldArgs),
+    /// Set the branch that a card starts from and lands on, before work has begun
+    #[command(after_help = "Example: relay base RLY-12 release/2.2")]
+    Base(FieldArgs),
     /// Set a card's pull request link
     #[command(after_help = "Example: relay pr RLY-12 https://example.com/pull/7")]
     Pr(FieldArgs),
@@ -66,6 +72,7 @@ enum CardField {
     Plan,
     Tag,
     Branch,
+    Base,
     PullRequest,
     Result,
 }
@@ -80,6 +87,7 @@ impl FieldVerb {
             Self::Plan(arguments) => arguments.run(board, CardField::Plan),
             Self::Tag(arguments) => arguments.run(board, CardField::Tag),
             Self::Branch(arguments) => arguments.run(board, CardField::Branch),
+            Self::Base(arguments) => arguments.run(board, CardField::Base),
             Self::Pr(arguments) => arguments.run(board, CardField::PullRequest),
             Self::Result(arguments) => arguments.run(board, CardField::Result),
         }
@@ -100,9 +108,28 @@ impl FieldArgs {
         }
         let card = board.send(endpoints::EDIT_CARD.at(&self.card).body(&patch))?;
         let deed = if card.json()[name].is_null() { "Cleared" } else { "Set" };
-        board.output.show(card.summary(), |card| {
-            format!("{deed} the {} of {}.", field.label(), card.card_ref)
+        board.output.show(card.summary(), |card| match (field, &card.base) {
+            (CardField::Base, Some(base)) => {
+                format!("{} starts from and lands on {base}.", card.card_ref)
+            }
+            (CardField::Branch, _) => {
+                format!("{deed} the branch of {}.{}", card.card_ref, commits_that_come_along(&card))
+            }
+            _ => format!("{deed} the {} of {}.", field.label(), card.card_ref),
         })
+    }
+}
+
+/// A new line on the commits that the card's branch already has, as far as this clone can tell. The
+/// runner that adopts the branch looks too.
+fn commits_that_come_along(card: &CardSummary) -> String {
+    match this_repository().and_then(|repo| adoption::commits_that_come_along(&repo, card)) {
+        Ok(Some(sentence)) => format!("\n{}", paint(WAITING, sentence)),
+        Ok(None) => String::new(),
+        Err(error) => {
+            log::debug!("The branch could not be looked at here. {error:#}");
+            String::new()
+        }
     }
 }
 
@@ -116,6 +143,7 @@ impl CardField {
             Self::Plan => "plan",
             Self::Tag => "tag",
             Self::Branch => "branch",
+            Self::Base => "base",
             Self::PullRequest => "pr_url",
             Self::Result => "ai_result",
         }
@@ -142,6 +170,7 @@ impl CardField {
             Self::Plan => patch.plan = Some(Some(text.read()?)),
             Self::Tag => patch.tag = Some(Some(text.read()?)),
             Self::Branch => patch.branch = Some(Some(text.read()?)),
+            Self::Base => patch.base = Some(Some(text.read()?)),
             Self::PullRequest => patch.pr_url = Some(Some(text.read()?)),
             Self::Result => patch.ai_result = Some(Some(text.read_json()?)),
         }

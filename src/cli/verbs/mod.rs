@@ -24,6 +24,7 @@ mod node;
 mod owners;
 mod preview;
 mod questions;
+mod revert;
 mod review;
 mod runners;
 mod runs;
@@ -31,6 +32,7 @@ mod search;
 mod serve;
 mod set_up;
 mod settings;
+mod stacks;
 mod stages;
 mod talk;
 mod tasks;
@@ -185,6 +187,7 @@ pub enum WriteVerb {
     Field(fields::FieldVerb),
     History(history::HistoryArgs),
     Depends(cards::DependsArgs),
+    Stack(stacks::StackArgs),
     Comment(cards::CommentArgs),
     Attach(attachments::AttachArgs),
     Detach(attachments::DetachArgs),
@@ -201,6 +204,7 @@ impl WriteVerb {
             Self::Field(verb) => verb.run(board),
             Self::History(verb) => verb.run(board),
             Self::Depends(verb) => verb.run(board),
+            Self::Stack(verb) => verb.run(board),
             Self::Comment(verb) => verb.run(board),
             Self::Attach(verb) => verb.run(board),
             Self::Detach(verb) => verb.run(board),
@@ -255,6 +259,7 @@ pub enum RecoverVerb {
     Retry(runs::RetryArgs),
     Acknowledge(review::AcknowledgeArgs),
     Cancel(runs::CancelArgs),
+    Revert(revert::RevertArgs),
     Advance(runs::AdvanceArgs),
     ReleaseWorktree(runners::ReleaseWorktreeArgs),
     RestartStalled(runs::RestartStalledArgs),
@@ -268,6 +273,7 @@ impl RecoverVerb {
             Self::Retry(verb) => verb.run(board),
             Self::Acknowledge(verb) => verb.run(board),
             Self::Cancel(verb) => verb.run(board),
+            Self::Revert(verb) => verb.run(board),
             Self::Advance(verb) => verb.run(board),
             Self::ReleaseWorktree(verb) => verb.run(board),
             Self::RestartStalled(verb) => verb.run(board),

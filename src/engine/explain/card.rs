@@ -16,6 +16,7 @@ use crate::model::remedy::{Message, Remedy, ReviewTarget};
 use crate::model::run::job::{JobState, LiveJob};
 use crate::model::run::{ParkedReason, Run, RunStatus};
 use crate::model::runner::Runner;
+use crate::model::stack::ParentState;
 
 /// All that is needed to say why one card waits.
 pub struct CardFacts<'a> {
@@ -25,6 +26,8 @@ pub struct CardFacts<'a> {
     /// The alarms that no person has acknowledged.
     pub open_alarms: Vec<Alarm>,
     pub open_blockers: Vec<String>,
+    /// The card that it builds on.
+    pub parent: Option<(CardRef, ParentState)>,
     pub latest_run: Option<Run>,
     /// What its last attempt said, which may be why the next is delayed.
     pub latest_detail: Option<String>,
@@ -128,7 +131,13 @@ impl CardFacts<'_> {
     fn in_review(&self) -> Reason {
         let card = self.card_ref.clone();
         match self.under_review.clone() {
-            Some(subject) => Reason::InReview { card, subject, concern: self.concern },
+            Some(subject) => {
+                let has_stopped = |(_, state): &(CardRef, ParentState)| {
+                    matches!(state, ParentState::Cancelled | ParentState::Archived)
+                };
+                let stopped_parent = self.parent.clone().filter(has_stopped);
+                Reason::InReview { card, subject, concern: self.concern, stopped_parent }
+            }
             None => Reason::InReviewWithoutItsDiff { card },
         }
     }
@@ -174,7 +183,8 @@ impl CardFacts<'_> {
 
     /// The card's job that a runner has, or else the first that is queued.
     fn live_job(&self) -> Option<&LiveJob> {
-        let mut jobs = self.snapshot.node_jobs().filter(|live| live.job.card_id == self.card.id);
+        let mut jobs =
+            self.snapshot.jobs_that_hold_cards().filter(|live| live.job.card_id == self.card.id);
         let claimed = jobs.clone().find(|live| live.job.state == JobState::Claimed);
         claimed.or_else(|| jobs.next())
     }
@@ -200,7 +210,10 @@ impl CardFacts<'_> {
     }
 
     fn running_on(&self, holder: &Runner, live: &LiveJob) -> Reason {
-        let node = self.latest_run.as_ref().map(|run| run.current_node.clone()).unwrap_or_default();
+        let node = match (live.job.node(), &self.latest_run) {
+            (Some(_), Some(run)) => run.current_node.clone(),
+            _ => format!("Its {}", live.job.work.kind()),
+        };
         let runner = holder.name.clone();
         let lease_until = live.job.lease_until;
         if self.snapshot.runners.iter().any(|connected| connected.id == holder.id) {
@@ -228,6 +241,8 @@ impl CardFacts<'_> {
                 card: self.card_ref.clone(),
                 blockers: self.open_blockers.clone(),
             },
+            StartDecision::HasAJob => Reason::JobAboutToStart,
+            StartDecision::BehindItsParent => self.behind_its_parent(&stage.name),
             StartDecision::WipFull(cards) => Reason::WipFull {
                 stage: stage.name.clone(),
                 limit: stage.wip_limit.unwrap_or_default(),
@@ -243,6 +258,16 @@ impl CardFacts<'_> {
                     },
                 }
             }
+        }
+    }
+
+    fn behind_its_parent(&self, stage: &str) -> Reason {
+        let (parent, state) = self.parent.clone().expect("the plan found that it has one");
+        Reason::BehindItsParent {
+            card: self.card_ref.clone(),
+            parent,
+            state,
+            stage: stage.to_owned(),
         }
     }
 

@@ -37,6 +37,12 @@ pub fn queued_job(queued: &LiveJob, snapshot: &BoardSnapshot, all_runners: &[Run
             Reason::NotDue { due, remaining: due.since(allowance.now), because: None }
         }
         Some(ClaimObstacle::EarlierJobStopping) => Reason::EarlierJobStopping,
+        Some(ClaimObstacle::BehindARevert(revert)) => {
+            Reason::BehindARevert { revert: revert.to_ref(&snapshot.board_key) }
+        }
+        Some(ClaimObstacle::Outdated) if runners.iter().any(|runner| !runner.is_outdated()) => {
+            Reason::RunnerOutdated { disconnected: None }
+        }
         Some(ClaimObstacle::AtItsCap(cap)) => Reason::HarnessAtItsCap { harness, cap },
         Some(ClaimObstacle::HarnessMissing) => {
             let tied_to = if queued.can_move() { None } else { tie.map(|tie| tie.runner) };

@@ -10,8 +10,9 @@ use crate::model::evidence::EvidenceConcern;
 use crate::model::flow::Isolation;
 use crate::model::ids::{AttemptId, BranchName, CardRef, EntryId};
 use crate::model::protocol::BaseTrial;
-use crate::model::remedy::{Message, Remedy, ReviewTarget};
+use crate::model::remedy::{Message, Remedy, ReviewTarget, ShowTarget};
 use crate::model::run::spend::SpendTotal;
+use crate::model::stack::ParentState;
 use crate::model::time::{LocalTime, Time, span};
 
 /// Why a card is where it is.
@@ -38,6 +39,8 @@ pub enum Reason {
         card: CardRef,
         subject: ReviewTarget,
         concern: Option<EvidenceConcern>,
+        /// The card that it builds on, if that has been cancelled or archived.
+        stopped_parent: Option<(CardRef, ParentState)>,
     },
     InReviewWithoutItsDiff {
         card: CardRef,
@@ -108,6 +111,13 @@ pub enum Reason {
         card: CardRef,
         blockers: Vec<String>,
     },
+    /// `stage` is the one that it is to enter.
+    BehindItsParent {
+        card: CardRef,
+        parent: CardRef,
+        state: ParentState,
+        stage: String,
+    },
     WipFull {
         stage: String,
         limit: u32,
@@ -154,6 +164,9 @@ pub enum Reason {
         because: Option<String>,
     },
     EarlierJobStopping,
+    BehindARevert {
+        revert: CardRef,
+    },
 
     // The runners cannot take it.
     HarnessAtItsCap {
@@ -251,7 +264,9 @@ impl Reason {
             }
             Self::AboutToStart { .. } => Verdict::Dispatchable,
             Self::FlowPaused { .. } => Verdict::FlowPaused,
-            Self::Blocked { .. } => Verdict::BlockedByDependencies,
+            Self::Blocked { .. } | Self::BehindItsParent { .. } | Self::BehindARevert { .. } => {
+                Verdict::BlockedByDependencies
+            }
             Self::WipFull { .. } => Verdict::WipFull,
             Self::BoardPaused | Self::BoardRestored { .. } => Verdict::BoardPaused,
             Self::OutsideHours { .. } => Verdict::OutsideHours,
@@ -284,7 +299,7 @@ impl Reason {
 
             Self::Archived { card } => Remedy::Restore { card },
             Self::Alarm { card, alarms } => Remedy::Acknowledge { card, alarms },
-            Self::InReview { card, subject, concern } => {
+            Self::InReview { card, subject, concern, .. } => {
                 Remedy::Review { card, subject, needs_a_look: concern.is_some() }
             }
             Self::InReviewWithoutItsDiff { card } => Remedy::RejectForTheDiff { card },
@@ -315,6 +330,18 @@ impl Reason {
 
             Self::FlowPaused { problem, .. } => return Some(problem.fix),
             Self::Blocked { card, .. } => Remedy::ClearBlockers { card },
+            Self::BehindItsParent { card, parent, state, .. } => {
+                let take_it_off = Remedy::TakeOffTheStack { card };
+                let see_why = Remedy::See(ShowTarget::WhyItWaits(parent.clone()));
+                return Some(match state {
+                    ParentState::Archived => {
+                        Message::from(Remedy::Restore { card: parent }).with(take_it_off)
+                    }
+                    ParentState::Cancelled => Message::from(see_why).with(take_it_off),
+                    _ => see_why.into(),
+                });
+            }
+            Self::BehindARevert { revert } => Remedy::See(ShowTarget::WhyItWaits(revert)),
             Self::WipFull { stage, limit, .. } => {
                 Remedy::RaiseWipLimit { stage, to: limit.saturating_add(1) }
             }

@@ -8,6 +8,7 @@ use super::reason::{Reason, RunnerFault, RunnerTie};
 use crate::model::card::alarm::Alarm;
 use crate::model::card::diagnosis::{Diagnosis, DiagnosisEvidence, WipUse};
 use crate::model::evidence::EvidenceConcern;
+use crate::model::stack::ParentState;
 use crate::model::text;
 use crate::model::time::span;
 
@@ -37,7 +38,14 @@ impl Reason {
             }
 
             Self::Alarm { alarms, .. } => alarms.iter().map(Alarm::describe).join(" "),
-            Self::InReview { concern, .. } => in_review(*concern),
+            Self::InReview { concern, stopped_parent: None, .. } => in_review(*concern),
+            Self::InReview { concern, stopped_parent: Some((parent, state)), .. } => {
+                let stop = how_it_stopped(state);
+                format!(
+                    "{} It cannot land yet, since {parent}, which it builds on, {stop}.",
+                    in_review(*concern)
+                )
+            }
             Self::InReviewWithoutItsDiff { .. } => {
                 "The board has no diff of its commit, so it cannot be approved. Send it back, and \
                  its runner sends the diff again."
@@ -74,6 +82,25 @@ impl Reason {
             }
             Self::Blocked { blockers, .. } => {
                 format!("It waits for {} to be done.", blockers.join(", "))
+            }
+            Self::BehindItsParent { parent, state, stage, .. } => match state {
+                ParentState::Cancelled | ParentState::Archived => {
+                    format!(
+                        "It waits, since {parent}, which it builds on, {}.",
+                        how_it_stopped(state)
+                    )
+                }
+                ParentState::NotReady => {
+                    format!("It builds on {parent}, and waits until that has a commit in review.")
+                }
+                ParentState::Offers(_) | ParentState::Landed => {
+                    format!(
+                        "It builds on {parent}, and stays out of {stage} until that has landed."
+                    )
+                }
+            },
+            Self::BehindARevert { revert } => {
+                format!("The revert {revert} goes to the base first.")
             }
             Self::WipFull { stage, limit, .. } => {
                 format!("{stage} is at its WIP limit of {limit}.")
@@ -145,6 +172,9 @@ impl Reason {
             Self::NoFlow { next_stage, .. } => evidence.next_stage = Some(next_stage),
             Self::FlowPaused { problem, .. } => evidence.problem = Some(problem),
             Self::Blocked { blockers, .. } => evidence.blockers = Some(blockers),
+            Self::BehindItsParent { parent: other, .. } | Self::BehindARevert { revert: other } => {
+                evidence.blockers = Some(vec![other.to_string()]);
+            }
             Self::WipFull { limit, cards, .. } => evidence.wip = Some(WipUse { limit, cards }),
             Self::BoardRestored { resumes_at, .. } => evidence.resumes_at = Some(resumes_at),
             Self::OutsideHours { opens_at } => evidence.resumes_at = Some(opens_at.time),
@@ -244,6 +274,10 @@ fn not_due(remaining: Duration, because: Option<&str>) -> String {
     let Some(because) = because else { return when };
     let cause = text::first_line(because, QUOTE_CHARS_MAX);
     format!("{}. {when}", cause.trim_end_matches('.'))
+}
+
+fn how_it_stopped(parent: &ParentState) -> &'static str {
+    if *parent == ParentState::Archived { "is archived" } else { "was cancelled" }
 }
 
 fn in_review(concern: Option<EvidenceConcern>) -> String {

@@ -85,6 +85,14 @@ queries! {
         "limit" => limit: Option<usize>,
     }
 
+    /// Which stretch of a log to read.
+    pub struct LogRangeQuery {
+        /// The byte to begin at.
+        "offset" => offset: Option<u64>,
+        /// At most this many bytes.
+        "limit" => limit: Option<usize>,
+    }
+
     /// Which stretch of which preview's log to read.
     pub struct PreviewLogQuery {
         /// The preview, if not the card's latest.

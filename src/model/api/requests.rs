@@ -155,6 +155,9 @@ requests! {
         pub fingerprint: Option<String>,
     }
 
+    /// A request to undo a card's landing.
+    pub struct RevertRequest { pub reason: String }
+
     /// A person's word that they have seen a card's alarms.
     #[derive(Default)]
     pub struct AcknowledgeRequest {

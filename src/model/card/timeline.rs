@@ -51,6 +51,9 @@ vocabulary! {
         TookIn = "took_in",
         Landed = "landed",
         Alarm = "alarm",
+        Restacked = "restacked",
+        Reverted = "reverted",
+        RevertedWithGit = "reverted_with_git",
     }
 }
 

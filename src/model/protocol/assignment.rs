@@ -6,6 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::check_in::AssignedRepo;
+use super::known_commits::KnownCommits;
+use super::stacks::{AssignedParent, RestackAssignment, RevertAssignment};
 use crate::model::api::lenient;
 use crate::model::evidence::Experiment;
 use crate::model::flow::{Isolation, NodeType};
@@ -26,6 +28,8 @@ pub struct Assignment {
     /// The branch that the card starts from and lands on. Without one, that is the runner's own.
     #[serde(default)]
     pub base: Option<BranchName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<AssignedParent>,
     #[serde(flatten)]
     pub work: AssignedWork,
     /// The prompt, shell line or message.
@@ -49,25 +53,27 @@ pub enum AssignedWork {
     Talk(Box<AgentSettings>),
     Evidence(Box<EvidenceAssignment>),
     Preview(PreviewAssignment),
+    Restack(Box<RestackAssignment>),
+    Revert(Box<RevertAssignment>),
 }
 
 vocabulary! {
     /// The kinds of job, by their names in JSON and SQL.
-    JobKind { Node = "node", Talk = "talk", Evidence = "evidence", Preview = "preview" }
+    JobKind {
+        Node = "node", Talk = "talk", Evidence = "evidence", Preview = "preview",
+        Restack = "restack", Revert = "revert",
+    }
 }
 
 impl JobKind {
     pub fn may_write_its_tree(self) -> bool {
-        match self {
-            JobKind::Node | JobKind::Evidence | JobKind::Preview => true,
-            JobKind::Talk => false,
-        }
+        self != JobKind::Talk
     }
 
     pub fn uses_the_cards_work_tree(self) -> bool {
         match self {
             JobKind::Node | JobKind::Talk => true,
-            JobKind::Evidence | JobKind::Preview => false,
+            JobKind::Evidence | JobKind::Preview | JobKind::Restack | JobKind::Revert => false,
         }
     }
 }
@@ -85,6 +91,12 @@ pub struct NodeAssignment {
     pub agent: AgentSettings,
     /// `vars.branch` is only a wish: the runner picks a free name and tells the board.
     pub branch_is_new: bool,
+    /// A person named `vars.branch`, and no node has run on it yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopts_the_branch: bool,
+    /// The card is a revert, so failing tests are its own to mend even if they fail on the base.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_a_revert: bool,
     pub commits: KnownCommits,
     pub setup_command: Option<String>,
     /// Exit 75 is to be reported as `not_yet`.
@@ -132,24 +144,21 @@ impl Assignment {
             AssignedWork::Talk(_) => JobKind::Talk,
             AssignedWork::Evidence(_) => JobKind::Evidence,
             AssignedWork::Preview(_) => JobKind::Preview,
+            AssignedWork::Restack(_) => JobKind::Restack,
+            AssignedWork::Revert(_) => JobKind::Revert,
         }
     }
 
     /// What the job is called in logs: its node's key, or its kind.
     pub fn name(&self) -> &str {
-        match &self.work {
-            AssignedWork::Node(node) => &node.node_id,
-            AssignedWork::Talk(_) | AssignedWork::Evidence(_) | AssignedWork::Preview(_) => {
-                self.kind().as_str()
-            }
-        }
+        self.node().map_or(self.kind().as_str(), |node| &node.node_id)
     }
 
     /// The node, if the job is an attempt at one.
     pub fn node(&self) -> Option<&NodeAssignment> {
         match &self.work {
             AssignedWork::Node(node) => Some(node),
-            AssignedWork::Talk(_) | AssignedWork::Evidence(_) | AssignedWork::Preview(_) => None,
+            _ => None,
         }
     }
 
@@ -162,7 +171,10 @@ impl Assignment {
         match &self.work {
             AssignedWork::Node(node) => &node.agent,
             AssignedWork::Talk(agent) => agent,
-            AssignedWork::Evidence(_) | AssignedWork::Preview(_) => &NO_AGENT,
+            AssignedWork::Evidence(_)
+            | AssignedWork::Preview(_)
+            | AssignedWork::Restack(_)
+            | AssignedWork::Revert(_) => &NO_AGENT,
         }
     }
 
@@ -170,7 +182,9 @@ impl Assignment {
     pub fn slot(&self) -> Option<(Isolation, &CardRef)> {
         match &self.work {
             AssignedWork::Node(node) => Some((node.isolation, &self.card_ref)),
-            AssignedWork::Evidence(_) => Some((Isolation::Exclusive, &self.card_ref)),
+            AssignedWork::Evidence(_) | AssignedWork::Restack(_) | AssignedWork::Revert(_) => {
+                Some((Isolation::Exclusive, &self.card_ref))
+            }
             AssignedWork::Talk(_) | AssignedWork::Preview(_) => None,
         }
     }
@@ -240,29 +254,6 @@ pub struct PriorAttempt {
     pub runner: Option<String>,
     pub summary: Option<String>,
     pub artifact: Option<String>,
-}
-
-/// What a runner must know to put the card's branch right, besides the card's own commit.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct KnownCommits {
-    pub approved_sha: Option<CommitId>,
-    pub reviewed_sha: Option<CommitId>,
-    /// Other commits that people have reviewed, and may want to see the change since.
-    #[serde(default)]
-    pub earlier_reviews: Vec<CommitId>,
-    /// The board has no checkpoint of the card's commit, and wants one even if the branch stays.
-    #[serde(default)]
-    pub lacks_checkpoint: bool,
-    /// The remote's copy of the branch, as last pushed or taken in.
-    pub remote_sha: Option<CommitId>,
-    /// What the card's blockers landed as. The base that it starts from must hold these.
-    pub blockers: Vec<CommitId>,
-    /// The commit that this runner last reported for the card.
-    pub last_reported_here: Option<CommitId>,
-    /// This runner's last attempt at the card gave no result, so its branch may be ahead.
-    pub was_interrupted_here: bool,
-    /// Another runner has had the card since this one did.
-    pub has_been_elsewhere: bool,
 }
 
 /// Whether the test command passed at one commit of the base.

@@ -3,12 +3,16 @@
 mod assignment;
 mod base_trial;
 mod check_in;
+mod known_commits;
 mod results;
+mod stacks;
 
 pub use self::assignment::*;
 pub use self::base_trial::*;
 pub use self::check_in::*;
+pub use self::known_commits::*;
 pub use self::results::*;
+pub use self::stacks::*;
 
 /// The header that has the lease's token, when the body is a file.
 pub const LEASE_HEADER: &str = "Relay-Lease-Token";

@@ -78,6 +78,9 @@ pub enum Remedy {
     ClearBlockers {
         card: CardRef,
     },
+    TakeOffTheStack {
+        card: CardRef,
+    },
     Detach {
         attachment: AttachmentId,
     },

@@ -74,6 +74,9 @@ impl Remedy {
             Remedy::ClearBlockers { card } => {
                 Advice(format!("Finish those, or drop them: relay depends {card} --clear"))
             }
+            Remedy::TakeOffTheStack { card } => Advice(format!(
+                "To go on without that card's work, run `relay stack {card} --off`."
+            )),
             Remedy::Detach { attachment } => {
                 Advice(format!("`relay detach {attachment}` takes it off its card."))
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::model::board::settings::Settings;
 use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{
-    AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId, WorkspaceId, random_hex,
+    AttemptId, CardId, FanOutBranchId, JobId, RunId, RunnerId, StageId, WorkspaceId, random_hex,
 };
 use crate::model::protocol::JobKind;
 use crate::model::time::Time;
@@ -56,6 +56,10 @@ pub enum Work {
     Evidence,
     /// The preview that has the job's id.
     Preview,
+    /// The restack that has the job's id.
+    Restack,
+    /// Making the commit of the revert that the job's card carries out.
+    Revert,
 }
 
 /// The attempt that a job carries, with what each claim must know of its node.
@@ -75,6 +79,12 @@ pub struct NodeWork {
 pub struct LiveJob {
     pub job: Job,
     pub location: WorkspaceLocation,
+    /// The stage that its card is in.
+    pub stage_id: StageId,
+    /// Its card is a revert that goes ahead of others.
+    pub is_urgent: bool,
+    /// Such a card that is on its way to the same base, in the same stage.
+    pub behind_a_revert: Option<CardId>,
     pub run_is_pinned: bool,
     pub has_lost_its_runner: bool,
     /// The only runner that may take it now, if there is just one.
@@ -94,7 +104,7 @@ impl Job {
         // A log is named by this id, or by an attempt's number. The prefix keeps the two apart.
         let id = match work {
             Work::Node(_) => random,
-            Work::Talk | Work::Evidence | Work::Preview => format!("{}-{random}", work.kind()),
+            _ => format!("{}-{random}", work.kind()),
         };
         Job {
             id: JobId(id),
@@ -115,11 +125,17 @@ impl Job {
         }
     }
 
+    /// Whether the board has a result from its latest claim, so that another is a repeat.
+    pub fn has_been_reported(&self) -> bool {
+        let is_waiting_to_try_again = self.state == JobState::Queued && self.claims == 0;
+        self.state == JobState::Done || is_waiting_to_try_again
+    }
+
     /// The name of its log's file, without the extension.
     pub fn log_name(&self) -> String {
         match &self.work {
             Work::Node(node) => node.attempt_id.to_string(),
-            Work::Talk | Work::Evidence | Work::Preview => self.id.to_string(),
+            _ => self.id.to_string(),
         }
     }
 
@@ -127,8 +143,10 @@ impl Job {
     pub fn slot(&self) -> Option<(Isolation, CardId)> {
         match &self.work {
             Work::Node(node) => Some((node.isolation, self.card_id)),
-            // It shares its card's slot, so it holds up none of that card's nodes.
-            Work::Evidence => Some((Isolation::Exclusive, self.card_id)),
+            // They share their card's slot, so experiments hold up none of that card's nodes.
+            Work::Evidence | Work::Restack | Work::Revert => {
+                Some((Isolation::Exclusive, self.card_id))
+            }
             Work::Talk | Work::Preview => None,
         }
     }
@@ -137,7 +155,7 @@ impl Job {
     pub fn node(&self) -> Option<&NodeWork> {
         match &self.work {
             Work::Node(node) => Some(node),
-            Work::Talk | Work::Evidence | Work::Preview => None,
+            _ => None,
         }
     }
 }
@@ -149,6 +167,8 @@ impl Work {
             Work::Talk => JobKind::Talk,
             Work::Evidence => JobKind::Evidence,
             Work::Preview => JobKind::Preview,
+            Work::Restack => JobKind::Restack,
+            Work::Revert => JobKind::Revert,
         }
     }
 
@@ -156,7 +176,9 @@ impl Work {
     pub fn isolation(&self) -> Isolation {
         match self {
             Work::Node(node) => node.isolation,
-            Work::Talk | Work::Evidence | Work::Preview => Isolation::Exclusive,
+            Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
+                Isolation::Exclusive
+            }
         }
     }
 
@@ -165,8 +187,15 @@ impl Work {
         match self {
             Work::Node(node) => settings.lease(node.isolation),
             // These write nothing of the card's, so the shorter lease is safe.
-            Work::Talk | Work::Evidence | Work::Preview => settings.lease(Isolation::SharedClean),
+            Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
+                settings.lease(Isolation::SharedClean)
+            }
         }
+    }
+
+    /// Whether its card cannot go on until it has ended.
+    pub fn holds_its_card(&self) -> bool {
+        matches!(self, Work::Node(_) | Work::Restack | Work::Revert)
     }
 
     /// Its place in the queue. Lower ranks are handed out first.
@@ -174,7 +203,7 @@ impl Work {
         match self {
             // A person is waiting for it.
             Work::Talk | Work::Preview => 0,
-            Work::Node(_) => 1,
+            Work::Node(_) | Work::Restack | Work::Revert => 1,
             Work::Evidence => 2,
         }
     }
@@ -185,7 +214,9 @@ impl LiveJob {
     pub fn can_move(&self) -> bool {
         self.location.can_move(match self.job.work {
             Work::Node(_) => WorkspaceUse::Run { is_pinned: self.run_is_pinned },
-            Work::Talk | Work::Evidence | Work::Preview => WorkspaceUse::Reading,
+            Work::Talk | Work::Evidence | Work::Preview | Work::Restack | Work::Revert => {
+                WorkspaceUse::Reading
+            }
         })
     }
 }

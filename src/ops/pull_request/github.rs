@@ -41,6 +41,14 @@ pub struct PullRequest {
     #[serde(default, deserialize_with = "lenient::commit_id")]
     merge_commit_sha: Option<CommitId>,
     pub head: PullRequestHead,
+    pub base: PullRequestBase,
+}
+
+/// The branch that a pull request is to be merged into.
+#[derive(Deserialize)]
+pub struct PullRequestBase {
+    #[serde(rename = "ref")]
+    pub branch: String,
 }
 
 /// The commit that a pull request's branch is at.

@@ -46,6 +46,7 @@ fn push_and_open(node: &ShipNode) -> Result<NodeResult> {
     let existing = PullRequest::of(&node.branch)?.filter(|pull| pull.merged_as().is_none());
     if let Some(pull) = &existing {
         refuse_if_closed(pull)?;
+        refuse_another_base(node, pull)?;
     }
     let card = &node.card.summary;
     let pushed = node.with_approval(false, |landing, tested| {
@@ -112,6 +113,7 @@ fn check_on(node: &ShipNode, max_rounds: usize) -> Result<ShipResult> {
         return Ok(ShipResult::Final(NodeResult { landed_sha: Some(commit.clone()), ..merged }));
     }
     refuse_if_closed(&pull)?;
+    refuse_another_base(node, &pull)?;
     if card.approved_sha.is_none() {
         let detail = format!(
             "Someone added commits to {url}. They need no change for this: they only have to go \
@@ -173,6 +175,20 @@ fn refuse_if_closed(pull: &PullRequest) -> Result<()> {
         bail!(
             "{} was closed without a merge. Reopen it and retry, or cancel the card.",
             pull.html_url
+        );
+    }
+    Ok(())
+}
+
+/// Refuses a pull request that would take the card to another branch than it was reviewed against.
+fn refuse_another_base(node: &ShipNode, pull: &PullRequest) -> Result<()> {
+    let base = &node.publisher.base.branch;
+    if pull.base.branch != base.as_str() {
+        bail!(
+            "{} is for {}, and the card's base is {base}. Change the pull request's base to {base}, \
+             and retry.",
+            pull.html_url,
+            pull.base.branch
         );
     }
     Ok(())

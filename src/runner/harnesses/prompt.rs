@@ -68,6 +68,18 @@ pub fn node_prompt(job: &Assignment, placeholder: impl Fn(&str) -> Option<String
         _ => placeholder(name),
     };
     let mut prompt = card(&fill(&job.run, placeholder), vars);
+    if let Some(parent) = &job.parent
+        && let Some(parent_ref) = &parent.card_ref
+    {
+        let text = format!(
+            "This card builds on {parent_ref}, which is reviewed and landed by itself. The commits up \
+             to {} are that card's: use them, and leave them as they are. `relay card {parent_ref}` \
+             says what it is for. Rebase only if the guidance below tells you to, and in the way that it \
+             says.",
+            parent.git_sha
+        );
+        prompt += &section("# The card below this one", "", Some(&text));
+    }
     if let Some(title) = &vars.task {
         let id = vars.task_id.as_deref().unwrap_or_default();
         let body = vars.task_body.as_deref().unwrap_or_default();

@@ -78,8 +78,8 @@ impl<'a, 'job> RunningAttempt<'a, 'job> {
         if Some(&tip) != job.git_sha.as_ref() || self.node.commits.lacks_checkpoint {
             let fork = self.trees().own_commits.diff_base(&job.card_ref, publisher, &tip)?;
             let start = self.start_of_its_own_change(&tip)?;
-            checkpoint =
-                Some(make_checkpoint(publisher, job, self.node, &fork, start, &tip, bundle)?);
+            let known = &self.node.commits;
+            checkpoint = Some(make_checkpoint(publisher, job, known, &fork, start, &tip, bundle)?);
         }
         self.report.git_sha = Some(tip);
         Ok(checkpoint)

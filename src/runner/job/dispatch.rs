@@ -10,7 +10,7 @@ use super::launcher::JobLauncher;
 use super::outcome::NodeResult;
 use super::parts::RunnerParts;
 use super::requests::RequestHandler;
-use super::{agent, node, preview, verify};
+use super::{agent, node, preview, restack, revert, verify};
 use crate::model::flow::Isolation;
 use crate::model::protocol::{AssignedWork, JobReport, NodeAssignment};
 use crate::model::run::Outcome;
@@ -28,7 +28,7 @@ pub fn run(
 ) -> Result<NodeResult> {
     let job = &held.assignment;
     let commands = parts.executor.commands(Arc::clone(&held.control))?;
-    let mut publisher = parts.publisher.through(commands.outside());
+    let mut publisher = parts.publisher.through(commands.outside()).for_a_job(job);
     if let Some(node) = job.node()
         && node.isolation == Isolation::Exclusive
     {
@@ -37,11 +37,15 @@ pub fn run(
     }
     let tokens = [&job.job_token, &job.lease_token, parts.link.client.key()];
     log.masker = secrets::masker_for_clone(&publisher.repo, &parts.config.copy, &tokens)?;
+    publisher.fetch_a_missing_base()?;
+    finished.base = Some(publisher.base.to_string());
     let tools = TreeTools { commands: &commands, publisher: &publisher };
     let context = JobContext { job: held, link: &parts.link, log, tools };
     match &job.work {
         AssignedWork::Node(node) => run_a_node(parts, node, context, bundle, finished),
         AssignedWork::Preview(work) => preview::run(parts, work, context),
+        AssignedWork::Restack(work) => restack::run(parts, work, context, bundle, finished),
+        AssignedWork::Revert(work) => revert::run(work, context, bundle, finished),
         AssignedWork::Talk(_) => run_a_talk_turn(parts, context, &mut finished.report),
         AssignedWork::Evidence(work) => {
             verify::experiments(parts, work, context, &mut finished.report)
@@ -101,6 +105,9 @@ fn run_a_node<'job>(
     launcher.note_a_session(held.session_id())?;
     let node_result = node_result?;
     finished.checkpoint = attempt.checkpoint(bundle)?;
+    if node_result.landed_sha.is_some() {
+        parts.trees.revert_watch.add(&tools.publisher.base.branch)?;
+    }
 
     // After any other outcome a person may act, and the next node must see what they have pushed.
     if node_result.outcome == Outcome::Succeeded {

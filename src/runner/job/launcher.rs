@@ -23,7 +23,7 @@ pub struct JobLauncher<'a> {
     pub parts: &'a RunnerParts,
     pub job: &'a Assignment,
     pub commands: &'a JobCommands<'a>,
-    tools: TreeTools<'a>,
+    pub tools: TreeTools<'a>,
     pub layout: TreeLayout,
     pub branch: BranchName,
     pub files: NodeFiles,

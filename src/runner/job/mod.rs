@@ -17,6 +17,8 @@ mod parts;
 pub mod preview;
 mod report;
 pub mod requests;
+mod restack;
+mod revert;
 pub mod script;
 mod set_up;
 pub mod shell_git;

@@ -49,7 +49,11 @@ impl RunnerParts {
         Some(match name {
             "ref" => job.card_ref.to_string(),
             "branch" => branch.to_string(),
-            "base" => self.publisher.base.to_string(),
+            // Prompts and commands compare with it, so in a stack it must leave the parent's work out.
+            "base" => match &job.parent {
+                Some(parent) => parent.git_sha.to_string(),
+                None => self.publisher.for_a_job(job).base.to_string(),
+            },
             "relay" => "relay".to_owned(),
             "url" => self.link.client.address().to_string(),
             "title" => vars.title.clone(),

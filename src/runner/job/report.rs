@@ -28,7 +28,7 @@ pub fn run_to_the_end(
     log: &mut JobLog,
     bundle: &Path,
 ) -> Result<JobResult, StopReason> {
-    let mut finished = JobResult { report: JobReport::default(), checkpoint: None };
+    let mut finished = JobResult::default();
     let node_result = match dispatch::run(parts, held, log, bundle, &mut finished) {
         Ok(node_result) => node_result,
         Err(error) => {

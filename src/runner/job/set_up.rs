@@ -49,7 +49,7 @@ fn may_be_the_cards_fault(attempt: &RunningAttempt, failure: &SetUpFailure) -> R
     }
     let parts = attempt.launcher.parts;
     let tree = &attempt.tree.tree.inside;
-    let fork = tree.fork_point(&parts.publisher.base)?;
+    let fork = attempt.context.tools.publisher.start_of(&tree.head()?)?;
     let has_loose_work = !attempt.tree.is_unused && !tree.loose()?.is_empty();
     Ok(has_loose_work || parts.trees.inputs_differ(&fork, &tree.head()?, &failure.line)?)
 }

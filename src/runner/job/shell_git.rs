@@ -55,7 +55,7 @@ impl ShellGit {
         let folder = tempfile::tempdir_in(&parts.shells)?;
         let setup = InSandboxSetup {
             layout: launcher.layout.clone(),
-            base: parts.publisher.base.clone(),
+            base: launcher.tools.publisher.base.clone(),
             // A hook is whatever the card has made of it, so it does not get the verdicts' home.
             confinement: launcher.confine(HomeKind::Agents)?,
         };

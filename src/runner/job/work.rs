@@ -111,7 +111,14 @@ fn deliver(
                 None => report.outcome,
             };
             if let Some(commit) = &report.landed_sha {
-                message += &format!("; landed on {} as {}", parts.publisher.base, commit.short());
+                let base = finished.base.unwrap_or_else(|| parts.publisher.base.to_string());
+                message += &format!("; landed on {base} as {}", commit.short());
+            }
+            if let (Some(branch_move), Some(commit)) = (&finished.moves_a_branch, &report.git_sha)
+                && reply.outcome.is_some()
+                && let Err(error) = parts.trees.follow_a_restack(&card_ref, branch_move, commit)
+            {
+                log::warn!("{label}: its branch stays behind until its next step. {error:#}");
             }
             log::info!("{label}: {message}");
             if let Some(release) = &reply.release {

@@ -11,7 +11,7 @@ use crate::model::api::endpoints;
 use crate::model::api::queries::CommitQuery;
 use crate::model::ids::CommitId;
 use crate::model::input::limits;
-use crate::model::protocol::{Assignment, CheckpointUpload, CommitDiff, NodeAssignment};
+use crate::model::protocol::{Assignment, CheckpointUpload, CommitDiff, KnownCommits};
 use crate::repo::Repo;
 use crate::runner::publisher::Publisher;
 
@@ -23,7 +23,7 @@ use crate::runner::publisher::Publisher;
 pub fn make_checkpoint(
     publisher: &Publisher,
     job: &Assignment,
-    node: &NodeAssignment,
+    known: &KnownCommits,
     fork: &CommitId,
     step_start: Option<&CommitId>,
     tip: &CommitId,
@@ -39,9 +39,13 @@ pub fn make_checkpoint(
     if is_too_large {
         std::fs::remove_file(bundle)?;
     }
+    let start_of = |earlier: &CommitId| match &publisher.parent {
+        Some(parent) if Some(earlier) == step_start => Some(&parent.git_sha),
+        _ => known.review_starts.get(earlier),
+    };
     let since = |reviewed: &CommitId| -> Option<CommitDiff> {
         let patch = patch_path(bundle, Some(reviewed.as_str()));
-        match repo.change_since(reviewed, fork, tip, &patch) {
+        match repo.change_since(reviewed, start_of(reviewed), fork, tip, &patch) {
             Ok(change) => Some(change),
             Err(error) => {
                 log::info!("{}: there is no diff from {reviewed}. {error:#}", job.card_ref);
@@ -50,13 +54,13 @@ pub fn make_checkpoint(
         }
     };
     let mut checkpoint = CheckpointUpload {
-        since_review: node.commits.reviewed_sha.as_ref().and_then(since),
-        since_earlier_reviews: node.commits.earlier_reviews.iter().filter_map(since).collect(),
+        since_review: known.reviewed_sha.as_ref().and_then(since),
+        since_earlier_reviews: known.earlier_reviews.iter().filter_map(since).collect(),
         step_start_sha: step_start.cloned(),
         is_portable: base.remote.is_some()
             && shared.is_some()
             && !is_too_large
-            && !repo.points_outside_git(fork, tip)?,
+            && !repo.points_outside_git(start, tip)?,
         ..CheckpointUpload::of(change, &job.lease_token)
     };
     if let Some(start) = step_start

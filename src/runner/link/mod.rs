@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 
 pub use self::checkpoints::{make_checkpoint, obtain_commit, send_commits_so_far};
 pub use self::job_log::{JobLog, LogUpload};
-pub use self::outbox::{DeliveryResult, JobResult, Outbox, PendingReport};
+pub use self::outbox::{BranchMove, DeliveryResult, JobResult, Outbox, PendingReport};
 use crate::client::{self, Client, Lease};
 use crate::runner::supervisor::{LeaseControl, StopReason, uptime};
 

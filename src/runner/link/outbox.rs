@@ -12,7 +12,7 @@ use super::checkpoints::contents_path;
 use super::job_log::{LogUpload, remove};
 use super::uploads::{ResultUploader, patch_paths};
 use crate::client::{self, Client, Lease, home};
-use crate::model::ids::{CardRef, JobId};
+use crate::model::ids::{BranchName, CardRef, CommitId, JobId};
 use crate::model::protocol::{CheckpointUpload, JobReport, ReportReply};
 use crate::model::refusal::RefusalCode;
 use crate::model::run::Outcome;
@@ -24,10 +24,23 @@ pub struct Outbox {
 }
 
 /// A job's result.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct JobResult {
     pub report: JobReport,
     pub checkpoint: Option<CheckpointUpload>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moves_a_branch: Option<BranchMove>,
+    /// The card's base, for the runner's log.
+    #[serde(default)]
+    pub base: Option<String>,
+}
+
+/// A card's branch that is to follow a restack, once the board has taken that.
+#[derive(Serialize, Deserialize)]
+pub struct BranchMove {
+    pub branch: BranchName,
+    /// It moves only if it is at one of these commits.
+    pub from: Vec<CommitId>,
 }
 
 /// A result that the board has not answered yet, as it is stored.

@@ -8,6 +8,7 @@ use crossbeam_channel::Sender;
 
 use super::runner::ActiveRunner;
 use super::schedule::Schedule;
+use crate::model::ids::RepoId;
 use crate::model::protocol::HeartbeatReply;
 use crate::runner::job::{self, RunnerParts};
 use crate::runner::trees::TreeTools;
@@ -50,6 +51,12 @@ fn do_maintenance(runner: &ActiveRunner, reply: &HeartbeatReply, schedule: &mut 
         && let Err(error) = look_for_escaped_commits(parts)
     {
         log::debug!("Could not look at the base: {error:#}");
+    }
+    let asks_the_remote = schedule.is_due("reverts", beat * BEATS_BETWEEN_LOOKS_AT_THE_BASE);
+    if let Some(repo) = reply.repos.first()
+        && let Err(error) = look_for_reverts(parts, repo.id, asks_the_remote)
+    {
+        log::debug!("Could not look for reverts: {error:#}");
     }
     let salvage = &parts.trees.expiring_salvage;
     if schedule.is_due("salvage", MINUTE * 60)
@@ -96,4 +103,12 @@ fn maintain_harnesses(parts: &RunnerParts, reply: &HeartbeatReply, schedule: &mu
 fn look_for_escaped_commits(parts: &RunnerParts) -> Result<()> {
     let own_commits = &parts.trees.own_commits;
     parts.without_a_job(|tools| own_commits.check_idle_cards(tools.publisher, &parts.link))
+}
+
+fn look_for_reverts(parts: &RunnerParts, repo: RepoId, asks_the_remote: bool) -> Result<()> {
+    let watch = &parts.trees.revert_watch;
+    if watch.is_empty()? {
+        return Ok(());
+    }
+    parts.without_a_job(|tools| watch.look(repo, tools.publisher, &parts.link, asks_the_remote))
 }

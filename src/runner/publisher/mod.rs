@@ -4,6 +4,7 @@
 pub mod landing;
 mod listing;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,7 +13,8 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 pub use self::listing::RemoteListing;
-use crate::model::ids::{BranchName, CommitId};
+use crate::model::ids::{BranchName, CardRef, CommitId};
+use crate::model::protocol::{AssignedParent, Assignment};
 use crate::repo::{
     BaseBranch, DirectLauncher, Launcher, Remote, RemoteOutage, Repo, Submodule, SubmoduleMirrors,
 };
@@ -28,6 +30,10 @@ static FETCHING: Mutex<Option<(Instant, RemoteOutage)>> = Mutex::new(None);
 pub struct Publisher {
     pub repo: Repo,
     pub base: BaseBranch,
+    /// Where the commits of the card that it is for begin, if that card is in a stack.
+    pub parent: Option<AssignedParent>,
+    /// The card that it is for, if that has another base than the clone's own.
+    card_with_its_own_base: Option<CardRef>,
     launcher: Arc<dyn Launcher>,
     /// The branch of the card that it is for, if any.
     card_branch: Option<BranchName>,
@@ -39,6 +45,8 @@ impl Publisher {
         Publisher {
             repo,
             base,
+            parent: None,
+            card_with_its_own_base: None,
             launcher: Arc::new(DirectLauncher),
             card_branch: None,
             listing: Arc::default(),
@@ -51,6 +59,25 @@ impl Publisher {
             launcher,
             ..Publisher::new(self.repo.remembering_settings(), self.base.clone())
         }
+    }
+
+    /// The same, for a card that has this base. With none, that is the clone's own.
+    pub fn on_the_base_of(&self, card_ref: &CardRef, base: Option<&BranchName>) -> Publisher {
+        let Some(base) = base.filter(|base| **base != self.base.branch) else {
+            return self.clone();
+        };
+        Publisher {
+            base: self.base.sibling(base),
+            card_with_its_own_base: Some(card_ref.clone()),
+            listing: Arc::default(),
+            ..self.clone()
+        }
+    }
+
+    /// The same, with the base and the parent that a job names.
+    pub fn for_a_job(&self, job: &Assignment) -> Publisher {
+        let on_its_base = self.on_the_base_of(&job.card_ref, job.base.as_ref());
+        Publisher { parent: job.parent.clone(), ..on_its_base }
     }
 
     /// The same, for a node of a card with this branch. It fetches that or the base only if a
@@ -67,19 +94,82 @@ impl Publisher {
 
     /// Returns the base's commit, fresh from the remote if there is one.
     pub fn fetch_base(&self) -> Result<CommitId> {
-        let Some(remote) = &self.base.remote else { return self.base.commit(&self.repo) };
         let base = &self.base;
+        let Some(remote) = &base.remote else {
+            return self.repo.commit_of(&base.full_ref())?.with_context(|| {
+                format!(
+                    "This clone has no branch {base}. Make it, or {}.",
+                    self.how_to_change_the_base()
+                )
+            });
+        };
         let fetched = self.fetch_branch(&base.branch).with_context(|| {
             format!(
                 "Could not fetch {base}. Check that `git fetch {remote}` works here without a prompt"
             )
         })?;
         fetched.with_context(|| {
-            format!(
-                "{remote} has no branch {}. Push it, or mend \"base\" in .relay/runner.json.",
-                base.branch
-            )
+            let how = self.how_to_change_the_base();
+            format!("{remote} has no branch {}. Push it, or {how}.", base.branch)
         })
+    }
+
+    /// Fetches the base, which must hold what the cards that this one waits for have landed.
+    pub fn fetch_base_that_holds(&self, landings: &[CommitId]) -> Result<CommitId> {
+        let commit = self.fetch_base()?;
+        for landed in landings {
+            // A shallow clone cannot tell, and what it has just fetched is newer.
+            ensure!(
+                self.repo.is_ancestor(landed, &commit)? || self.repo.is_shallow(),
+                "A card that this one waits for landed as {landed}, which {} does not have. Put it \
+                 back, or remove the blocker.",
+                self.base
+            );
+        }
+        Ok(commit)
+    }
+
+    /// Fetches the base if the clone has never had it, as with a card's own base.
+    pub fn fetch_a_missing_base(&self) -> Result<()> {
+        if self.repo.commit_of(&self.base.full_ref())?.is_none() {
+            self.fetch_base()?;
+        }
+        Ok(())
+    }
+
+    /// The commit after which a card's own begin: its parent's, or else where it leaves the base.
+    pub fn start_of(&self, tip: &CommitId) -> Result<CommitId> {
+        match self.start_in_its_stack(tip)? {
+            Some(start) => Ok(start),
+            None => self.repo.fork_point(&self.base.commit(&self.repo)?, tip),
+        }
+    }
+
+    /// The newest commit of the card's parent that `tip` is built on, unless the base has that too.
+    pub fn start_in_its_stack(&self, tip: &CommitId) -> Result<Option<CommitId>> {
+        let Some(parent) = &self.parent else { return Ok(None) };
+        let repo = &self.repo;
+        if let Some(landed) = &parent.landed_sha
+            && repo.is_ancestor(landed, tip)?
+        {
+            return Ok(None);
+        }
+        let base = self.base.commit(repo)?;
+        for commit in parent.newer.iter().chain([&parent.git_sha]) {
+            if repo.is_ancestor(commit, tip)? && !repo.is_ancestor(commit, &base)? {
+                return Ok(Some(commit.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The branches of the base's remote, and the clone's own.
+    pub fn all_branches(&self) -> Result<BTreeSet<BranchName>> {
+        let mut names = BTreeSet::from_iter(self.repo.local_branches()?);
+        if let Some(remote) = self.remote() {
+            names.extend(self.one_at_a_time(|| remote.branches(&[]))?.into_keys());
+        }
+        Ok(names)
     }
 
     /// Returns the commit of a branch on the base's remote, if there is such a branch.
@@ -158,6 +248,8 @@ impl Publisher {
         // Commits that were taken off the base are not the card's, and are known by their ids.
         let dropped = self.repo.dropped_fork(&self.base.full_ref(), tip)?;
         without.extend(dropped.as_ref());
+        let parents = self.start_in_its_stack(tip)?;
+        without.extend(parents.as_ref());
         if let Some(pushed) = pushed
             && self.repo.has_commit(pushed)?
         {
@@ -181,6 +273,15 @@ impl Publisher {
     pub fn remote(&self) -> Option<Remote> {
         let name = self.base.remote.as_ref()?;
         Some(Remote::new(&self.repo, name, Arc::clone(&self.launcher)))
+    }
+
+    fn how_to_change_the_base(&self) -> String {
+        match &self.card_with_its_own_base {
+            Some(card) => {
+                format!("give the card another base with `relay base {card} BRANCH`, and retry")
+            }
+            None => "mend \"base\" in .relay/runner.json".to_owned(),
+        }
     }
 
     fn list(&self, remote: &Remote, card_branch: &BranchName) -> Result<RemoteListing> {

@@ -2,19 +2,20 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::JobContext;
+use super::reverted::with_the_reverted_change;
+use super::{JobContext, Trees};
 use crate::model::flow::NodeType;
-use crate::model::ids::{BranchName, CommitId};
-use crate::model::protocol::{Assignment, BranchStart, NodeAssignment};
+use crate::model::ids::{BranchName, CardRef, CommitId};
+use crate::model::protocol::{AssignedWork, Assignment, BranchStart, NodeAssignment};
 use crate::repo::job_tree::{JobTree, TreeLayout};
 use crate::repo::{RemoteOutage, Salvage};
-use crate::runner::link::obtain_commit;
+use crate::runner::link::BranchMove;
 use crate::runner::publisher::Publisher;
-use crate::runner::supervisor::StopReason;
 
 /// Chooses the card's branch, and tells the board of a new one. Returns it with the commit that it
 /// is at, or is to be made at.
 pub fn choose(
+    trees: &Trees,
     layout: &TreeLayout,
     node: &NodeAssignment,
     context: &JobContext,
@@ -42,7 +43,7 @@ pub fn choose(
         _ => wanted.clone(),
     };
     obtain_commits(context)?;
-    let commit = starting_commit(job, node, &branch, publisher)?;
+    let commit = starting_commit(trees, node, &branch, context)?;
     if current.as_ref() != Some(&branch)
         && let Some(place) = repo.checkout_of(&branch)?
         && place != layout.tree
@@ -67,74 +68,102 @@ pub fn choose(
 }
 
 /// The first of these that exists: the branch in the clone, the card's commit, the branch on the
-/// remote, and the base.
+/// remote, and where a new branch starts.
 fn starting_commit(
-    job: &Assignment,
+    trees: &Trees,
     node: &NodeAssignment,
     branch: &BranchName,
-    publisher: &Publisher,
+    context: &JobContext,
 ) -> Result<CommitId> {
-    if let Some(tip) = publisher.repo.tip(branch)? {
-        return Ok(tip);
+    let publisher = context.tools.publisher;
+    let mut existing = publisher.repo.tip(branch)?.or(context.job.assignment.git_sha.clone());
+    if existing.is_none() && !node.branch_is_new {
+        existing = publisher.fetch_branch(branch)?;
     }
-    if let Some(commit) = &job.git_sha {
-        return Ok(commit.clone());
-    }
-    if !node.branch_is_new
-        && let Some(commit) = publisher.fetch_branch(branch)?
-    {
+    if let Some(commit) = existing {
+        if node.adopts_the_branch {
+            trees.check_an_adoption(branch, &commit, context)?;
+        }
         return Ok(commit);
     }
-    base_for(node, publisher)
+    let start = start_for(node, publisher)?;
+    match &node.commits.reverted {
+        Some(landing) => with_the_reverted_change(landing, start, context),
+        None => Ok(start),
+    }
 }
 
 /// Gets the card's commits into the clone.
 ///
-/// Its own commit is required, since work never starts again from the base. The others serve a later
-/// diff or landing, which says so if it lacks one.
+/// Its own commit is required, since work never starts again from the base, and so is its parent's
+/// until it has one. The others serve a later diff, rebase or landing, which says so if it lacks one.
 pub fn obtain_commits(context: &JobContext) -> Result<()> {
-    let JobContext { link, tools, .. } = context;
     let job = &context.job.assignment;
-    let obtain = |commit: &CommitId| {
-        link.until_answered(&context.job.control, || {
-            obtain_commit(&link.client, tools.publisher, job.card_ref.as_str(), commit)
-        })
-    };
+    let card_ref = job.card_ref.as_str();
     if let Some(commit) = &job.git_sha {
-        obtain(commit).with_context(|| {
+        context.obtain(card_ref, commit).with_context(|| {
             format!(
                 "This runner cannot get the card's commits, up to {commit}. Fetch them from where \
                  the card last ran"
             )
         })?;
     }
-    let Some(node) = job.node() else { return Ok(()) };
-    let reviewed = node.commits.reviewed_sha.iter().chain(&node.commits.earlier_reviews);
-    for commit in node.commits.approved_sha.iter().chain(reviewed) {
-        match obtain(commit) {
-            Err(error) if error.is::<StopReason>() || error.is::<RemoteOutage>() => {
-                return Err(error);
-            }
-            Err(error) => log::info!("{}: this clone cannot get {commit}. {error:#}", job.card_ref),
-            Ok(()) => {}
-        }
+    obtain_the_parents_commits(context)?;
+    let known = match &job.work {
+        AssignedWork::Node(node) => &node.commits,
+        AssignedWork::Restack(restack) => &restack.commits,
+        _ => return Ok(()),
+    };
+    let reviewed = known.reviewed_sha.iter().chain(&known.earlier_reviews);
+    for commit in known.approved_sha.iter().chain(reviewed) {
+        context.try_to_obtain(card_ref, commit)?;
     }
     Ok(())
 }
 
-/// The base's commit, freshly fetched, with the work of the card's blockers in it.
-pub fn base_for(node: &NodeAssignment, publisher: &Publisher) -> Result<CommitId> {
-    let Publisher { repo, base, .. } = publisher;
-    let commit = publisher.fetch_base()?;
-    for landed in &node.commits.blockers {
-        // A shallow clone cannot tell, and what it has just fetched is newer.
-        ensure!(
-            repo.is_ancestor(landed, &commit)? || repo.is_shallow(),
-            "A card that this one waits for landed as {landed}, which {base} does not have. Put it \
-             back, or remove the blocker."
-        );
+pub(super) fn obtain_the_parents_commits(context: &JobContext) -> Result<()> {
+    let Some(parent) = &context.job.assignment.parent else { return Ok(()) };
+    let Some(parent_ref) = &parent.card_ref else { return Ok(()) };
+    context.obtain(parent_ref.as_str(), &parent.git_sha).with_context(|| {
+        format!(
+            "This runner cannot get the commits of {parent_ref}, up to {}. Fetch them from where that \
+             card last ran",
+            parent.git_sha
+        )
+    })?;
+    for commit in &parent.newer {
+        context.try_to_obtain(parent_ref.as_str(), commit)?;
     }
-    Ok(commit)
+    Ok(())
+}
+
+/// What a card starts from: its parent's commit, or else the base, freshly fetched.
+pub fn start_for(node: &NodeAssignment, publisher: &Publisher) -> Result<CommitId> {
+    match &publisher.parent {
+        Some(parent) => Ok(parent.git_sha.clone()),
+        None => publisher.fetch_base_that_holds(&node.commits.blockers),
+    }
+}
+
+impl Trees {
+    /// Moves a card's branch to the commit that a restack has given it, unless a tree has the branch
+    /// or someone has added to it. The card's next step then sees to that.
+    pub fn follow_a_restack(
+        &self,
+        card_ref: &CardRef,
+        BranchMove { branch, from }: &BranchMove,
+        commit: &CommitId,
+    ) -> Result<()> {
+        let _lock = self.registry.lock(card_ref.as_str());
+        if let Some(tip) = self.repo.tip(branch)?
+            && from.contains(&tip)
+            && self.registry.work_tree_of(card_ref.as_str()).is_none()
+            && self.repo.checkout_of(branch)?.is_none()
+        {
+            self.repo.move_branch(branch, Some(&tip), commit)?;
+        }
+        Ok(())
+    }
 }
 
 /// Puts the tree back on its branch if a node has left it, and keeps whatever that would drop. An

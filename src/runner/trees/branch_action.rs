@@ -17,6 +17,8 @@ pub struct BranchFacts {
     pub has_moved_on: bool,
     /// This runner's last attempt at the card gave no result.
     pub was_interrupted: bool,
+    /// The tip is a commit of the card's that a restack has replaced.
+    pub was_restacked: bool,
     /// The tip is what this runner last reported, so no person has added to it.
     pub is_as_reported: bool,
 }
@@ -43,6 +45,7 @@ pub fn decide(facts: BranchFacts) -> BranchAction {
     let is_stale = facts.was_interrupted || facts.is_as_reported;
     match (facts.tip, facts.has_moved_on) {
         (TipRelation::Same, _) => BranchAction::Stay,
+        _ if facts.was_restacked => BranchAction::Advance,
         (_, false) if facts.was_interrupted => BranchAction::Stay,
         (TipRelation::Behind, true) => BranchAction::Advance,
         (TipRelation::Behind, false) => BranchAction::UndoAReset,
@@ -72,7 +75,20 @@ mod tests {
         ] {
             let actions = [(false, false), (true, false), (false, true)].map(
                 |(was_interrupted, is_as_reported)| {
-                    decide(BranchFacts { tip, has_moved_on, was_interrupted, is_as_reported })
+                    let was_restacked = false;
+                    let facts = BranchFacts {
+                        tip,
+                        has_moved_on,
+                        was_interrupted,
+                        was_restacked,
+                        is_as_reported,
+                    };
+                    let after_a_restack = decide(BranchFacts { was_restacked: true, ..facts });
+                    assert_eq!(
+                        after_a_restack,
+                        if tip == TipRelation::Same { Stay } else { Advance }
+                    );
+                    decide(facts)
                 },
             );
             assert_eq!(actions, expected, "{tip:?}, moved on: {has_moved_on}");

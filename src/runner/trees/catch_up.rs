@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, ensure};
 
 use super::branch_action::{self, BranchAction, BranchFacts, TipRelation};
-use super::{JobContext, Trees, branch};
+use super::{JobContext, Trees};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::{Assignment, BranchStart, KnownCommits, NodeAssignment};
 use crate::repo::job_tree::JobTree;
@@ -86,19 +86,20 @@ impl<'job> BranchCatchUp<'_, 'job> {
     fn take_in_local_commits(&mut self, tip: &CommitId, cards_commit: &CommitId) -> Result<()> {
         let job = self.job();
         let repo = self.repo();
-        let last_reported = &self.node.commits.last_reported_here;
+        let mut past = self.node.commits.restacked.clone();
+        past.extend(self.node.commits.last_reported_here.clone());
         let base = self.publisher().base.commit(repo)?;
         let shares_only_the_base = match repo.merge_base(tip, cards_commit)? {
             Some(shared) => repo.is_ancestor(&shared, &base)?,
             None => true,
         };
         ensure!(
-            last_reported.is_some() || !shares_only_the_base,
+            !past.is_empty() || !shares_only_the_base,
             "This clone has a branch {} that is not the card's. Rename it.",
             self.branch
         );
         repo.keep_commit(job.card_ref.as_str(), tip)?;
-        self.take_in(cards_commit, tip, last_reported.as_slice())
+        self.take_in(cards_commit, tip, &past)
     }
 
     fn facts(&self, tip: &CommitId, commit: &CommitId) -> Result<BranchFacts> {
@@ -119,6 +120,7 @@ impl<'job> BranchCatchUp<'_, 'job> {
             tip: relation,
             has_moved_on: known.has_been_elsewhere || !was_here,
             was_interrupted: known.was_interrupted_here,
+            was_restacked: known.restacked.contains(tip),
             is_as_reported: known.last_reported_here.as_ref() == Some(tip),
         })
     }
@@ -155,6 +157,7 @@ impl<'job> BranchCatchUp<'_, 'job> {
                 self.node.commits.clone();
             let mut past = Vec::from_iter(remote_sha);
             past.extend(repo.past_tips_of(self.branch)?);
+            past.extend_from_slice(&self.node.commits.restacked);
             past.extend(approved_sha);
             past.extend(reviewed_sha);
             self.take_in(&ours, &theirs, &past)?;
@@ -166,10 +169,12 @@ impl<'job> BranchCatchUp<'_, 'job> {
     /// gets that when it is rebased.
     fn take_in_blockers(&mut self) -> Result<()> {
         let tip = self.tip()?;
-        if self.repo().holds_all(&tip, &self.node.commits.blockers)? {
+        if self.publisher().parent.is_some()
+            || self.repo().holds_all(&tip, &self.node.commits.blockers)?
+        {
             return Ok(());
         }
-        let base = branch::base_for(self.node, self.publisher())?;
+        let base = self.publisher().fetch_base_that_holds(&self.node.commits.blockers)?;
         if self.repo().is_ancestor(&tip, &base)? {
             self.set_loose_files_aside()?;
             self.move_to(&base)?;
@@ -184,7 +189,7 @@ impl<'job> BranchCatchUp<'_, 'job> {
         let checks = self.node.base_checks.iter().flatten();
         let red: Vec<_> =
             checks.filter(|check| check.is_known_to_this_card && !check.passed).collect();
-        if self.node.in_fan_out || red.is_empty() {
+        if self.node.in_fan_out || red.is_empty() || job.parent.is_some() {
             return Ok(());
         }
         let tip = self.tip()?;

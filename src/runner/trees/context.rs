@@ -1,9 +1,13 @@
 //! What work on a tree uses of the runner's other parts.
 
-use crate::repo::Salvage;
+use anyhow::Result;
+
+use crate::model::ids::CommitId;
+use crate::repo::{RemoteOutage, Salvage};
 use crate::runner::commands::JobCommands;
-use crate::runner::link::{BoardLink, HeldJob, JobLog};
+use crate::runner::link::{BoardLink, HeldJob, JobLog, obtain_commit};
 use crate::runner::publisher::Publisher;
+use crate::runner::supervisor::StopReason;
 
 /// The commands and the publisher with which a tree is worked on. Both run under the same lease.
 #[derive(Clone, Copy)]
@@ -21,6 +25,26 @@ pub struct JobContext<'a> {
 }
 
 impl JobContext<'_> {
+    /// Gets one of a card's commits into the clone, from the board if need be.
+    pub fn obtain(&self, card_ref: &str, commit: &CommitId) -> Result<()> {
+        let link = self.link;
+        link.until_answered(&self.job.control, || {
+            obtain_commit(&link.client, self.tools.publisher, card_ref, commit)
+        })
+    }
+
+    /// Does the same for a commit that the job can do without, and says whether the clone has it.
+    pub fn try_to_obtain(&self, card_ref: &str, commit: &CommitId) -> Result<bool> {
+        match self.obtain(card_ref, commit) {
+            Err(error) if error.is::<StopReason>() || error.is::<RemoteOutage>() => Err(error),
+            Err(error) => {
+                log::info!("{card_ref}: this clone cannot get {commit}. {error:#}");
+                Ok(false)
+            }
+            Ok(()) => Ok(true),
+        }
+    }
+
     /// Says what has been salvaged, in the job's log and on the card.
     pub fn announce(&mut self, salvage: impl IntoIterator<Item = Salvage>) {
         for salvage in salvage {

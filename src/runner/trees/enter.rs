@@ -11,6 +11,7 @@ use crate::model::flow::{Isolation, NodeType};
 use crate::model::ids::{BranchName, CommitId};
 use crate::model::protocol::NodeAssignment;
 use crate::repo::job_tree::{JobTree, RefusedObjects, TreeLayout};
+use crate::runner::publisher::Publisher;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
@@ -60,9 +61,10 @@ impl Trees {
             let mut in_use =
                 TreeInUse::new(self, tree, job.vars.branch.clone(), SandboxSide::Inside, lock);
             branch::obtain_commits(context)?;
-            let commit = match &job.git_sha {
-                Some(commit) => commit.clone(),
-                None => context.tools.publisher.fetch_base()?,
+            let commit = match (&job.git_sha, &job.parent) {
+                (Some(commit), _) => commit.clone(),
+                (None, Some(parent)) => parent.git_sha.clone(),
+                (None, None) => context.tools.publisher.fetch_base()?,
             };
             self.open_or_fill(&in_use.tree, None, &commit, context)?;
             in_use.tree.follow(layout.branch()?.as_ref())?;
@@ -83,7 +85,7 @@ impl Trees {
     }
 
     /// Takes the tree's lock once no job is at work on the other side of the sandbox. The shared
-    /// tree cannot be moved under other jobs, so one that needs a blocker's commits waits too.
+    /// tree cannot be moved under other jobs, so one that needs other commits there waits too.
     fn wait_for(
         &self,
         node: &NodeAssignment,
@@ -98,8 +100,8 @@ impl Trees {
             let lock = self.registry.lock(key);
             let name = self.registry.work_tree_of(key).unwrap_or_else(|| key.to_owned());
             let Some(users) = self.registry.users(&name) else { return Ok(lock) };
-            let has_the_commits = !is_shared
-                || self.repo.holds_all(&self.layout(SHARED).head()?, &node.commits.blockers)?;
+            let has_the_commits =
+                !is_shared || self.shared_tree_suits(node, context.tools.publisher)?;
             if users.side == side && has_the_commits {
                 return Ok(lock);
             }
@@ -113,6 +115,15 @@ impl Trees {
         }
     }
 
+    /// Whether the shared tree is on what a node's card starts from, with its blockers' work.
+    fn shared_tree_suits(&self, node: &NodeAssignment, publisher: &Publisher) -> Result<bool> {
+        if self.unstored.lock().shared_tree_is_on != name_of_the_start(publisher) {
+            return Ok(false);
+        }
+        Ok(publisher.parent.is_some()
+            || self.repo.holds_all(&self.layout(SHARED).head()?, &node.commits.blockers)?)
+    }
+
     /// Puts the tree on the card's branch, and brings that up to date. Returns the branch.
     fn bring_to_the_cards_commit(
         &self,
@@ -121,7 +132,7 @@ impl Trees {
         context: &mut JobContext,
     ) -> Result<BranchName> {
         let job = &context.job.assignment;
-        let (branch, commit) = branch::choose(&tree.layout, node, context)?;
+        let (branch, commit) = branch::choose(self, &tree.layout, node, context)?;
         match self.open_or_fill(tree, Some(&branch), &commit, context) {
             // Only an agent can mend such a commit.
             Err(error) if error.is::<RefusedObjects>() && node.node_type == NodeType::Agent => {
@@ -148,11 +159,14 @@ impl Trees {
     ) -> Result<()> {
         let publisher = context.tools.publisher;
         let is_fresh = self.unstored.lock().shared_tree_was_refreshed_for == Some(node.run_id)
-            && node.commits.blockers.is_empty();
+            && node.commits.blockers.is_empty()
+            && publisher.parent.is_none();
+        let is_fresh = is_fresh && self.shared_tree_suits(node, publisher)?;
+        branch::obtain_the_parents_commits(context)?;
         let commit = if is_fresh {
             publisher.base.commit(&self.repo)?
         } else {
-            branch::base_for(node, publisher)?
+            branch::start_for(node, publisher)?
         };
         self.open_or_fill(tree, None, &commit, context)?;
         tree.follow(None)?;
@@ -169,7 +183,9 @@ impl Trees {
         for salvage in kept {
             context.log.line(salvage);
         }
-        self.unstored.lock().shared_tree_was_refreshed_for = Some(node.run_id);
+        let mut unstored = self.unstored.lock();
+        unstored.shared_tree_was_refreshed_for = Some(node.run_id);
+        unstored.shared_tree_is_on = name_of_the_start(publisher);
         Ok(())
     }
 
@@ -196,5 +212,13 @@ impl Trees {
         }
         context.announce(tree.export()?);
         self.registry.update(name, |record| record.is_complete = true)
+    }
+}
+
+/// The id of the parent's commit that a card starts from, or else the name of its base.
+fn name_of_the_start(publisher: &Publisher) -> String {
+    match &publisher.parent {
+        Some(parent) => parent.git_sha.to_string(),
+        None => publisher.base.to_string(),
     }
 }

@@ -5,6 +5,7 @@
 //! [`Trees`] holds what is stored, such as the `registry` and the `card_notes`. Each thing that can be
 //! done to a tree, such as `fill`, `enter` or `release`, is a file of methods on it.
 
+mod adoption;
 mod branch;
 mod branch_action;
 mod card_notes;
@@ -30,6 +31,8 @@ mod own_commits;
 mod python;
 mod registry;
 mod release;
+mod revert_watch;
+mod reverted;
 mod salvage;
 mod set_up;
 
@@ -39,6 +42,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 
+pub use self::branch::obtain_commits;
 use self::card_notes::CardNotesStore;
 pub use self::context::{JobContext, TreeTools};
 pub use self::hooks::TreeHooks;
@@ -50,6 +54,8 @@ use self::metadata::TreeMetadata;
 use self::own_commits::OwnCommits;
 use self::registry::{COLD, TreeRegistry};
 pub use self::registry::{SandboxSide, TreePool};
+use self::revert_watch::RevertWatch;
+pub use self::reverted::start_of_a_landing;
 use self::salvage::ExpiringSalvage;
 pub use self::set_up::{SetUpFailure, SetUpRequest};
 use crate::client::home;
@@ -72,6 +78,7 @@ pub struct Trees {
     pub folder: PathBuf,
     pub hooks: TreeHooks,
     pub own_commits: OwnCommits,
+    pub revert_watch: RevertWatch,
     pub expiring_salvage: ExpiringSalvage,
     pub notes: CardNotesStore,
     repo: Repo,
@@ -93,6 +100,8 @@ pub struct Trees {
 #[derive(Default)]
 struct UnstoredState {
     shared_tree_was_refreshed_for: Option<RunId>,
+    /// The name of the base, or the id of the parent's commit, that the shared tree was last put on.
+    shared_tree_is_on: String,
     /// The judging trees that are in use, by their names.
     judging: BTreeMap<String, JobTree>,
     /// Removals that have failed. Each is tried again and again, but told only once.
@@ -121,6 +130,7 @@ impl Trees {
             folder,
             hooks: TreeHooks::of(config, &repo.root),
             own_commits: OwnCommits::in_folder(state),
+            revert_watch: RevertWatch::in_folder(state),
             expiring_salvage: ExpiringSalvage::in_folder(state),
             notes: CardNotesStore::in_folder(state),
             repo: repo.clone(),

@@ -2,6 +2,7 @@
 //! neither Relay nor the card's pull request put it there.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::client::home;
 use crate::model::api::endpoints;
-use crate::model::ids::{CardRef, CommitId};
+use crate::model::api::views::CardSummary;
+use crate::model::ids::{BranchName, CardRef, CommitId};
 use crate::model::refusal::RefusalCode;
 use crate::repo::ReflogEntry;
 use crate::runner::link::BoardLink;
@@ -84,7 +86,7 @@ impl OwnCommits {
     /// Does the same for the cards that no job is at work on, and forgets those that have ended.
     pub fn check_idle_cards(&self, publisher: &Publisher, link: &BoardLink) -> Result<()> {
         let all = self.read(&self.file.lock())?;
-        let mut base = None;
+        let mut bases = BTreeMap::new();
         for (card_ref, commits) in all {
             if !link.jobs_in_the_tree_of(card_ref.as_str()).is_empty() {
                 continue;
@@ -94,16 +96,20 @@ impl OwnCommits {
                 card => Some(card?.summary),
             };
             // With a pull request, another runner may have published them.
-            if card.is_none_or(|card| card.done || card.archived || card.pr_url.is_some()) {
+            let is_open =
+                |card: &CardSummary| !card.done && !card.archived && card.pr_url.is_none();
+            let Some(card) = card.filter(is_open) else {
                 self.forget(&card_ref)?;
                 continue;
-            }
+            };
             if commits.watched.is_empty() || commits.is_publishing {
                 continue;
             }
-            let base = match &base {
-                Some(base) => base,
-                None => base.insert(publisher.fetch_base()?),
+            let branch = card.base.map(BranchName::try_from).transpose()?;
+            let publisher = &publisher.on_the_base_of(&card_ref, branch.as_ref());
+            let base = match bases.entry(publisher.base.branch.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(publisher.fetch_base()?),
             };
             if !publisher.repo.held_by(base, &commits.watched)?.is_empty() {
                 self.check(&card_ref, publisher, link)?;
@@ -125,14 +131,18 @@ impl OwnCommits {
         })
     }
 
-    /// Where a card's diff begins: where it leaves the base, but before any of its commits that
-    /// reached the base by another way, and after any commits that the base has since lost.
+    /// Where a card's diff begins: at its parent's commit, or else where it leaves the base. That is
+    /// before any of its commits that reached the base by another way, and after any commits that
+    /// the base has since lost.
     pub fn diff_base(
         &self,
         card_ref: &CardRef,
         publisher: &Publisher,
         tip: &CommitId,
     ) -> Result<CommitId> {
+        if let Some(start) = publisher.start_in_its_stack(tip)? {
+            return Ok(start);
+        }
         let Publisher { repo, base, .. } = publisher;
         let CardCommits { watched, published, escaped, .. } = self.of(card_ref)?;
         let own = [watched, published, escaped.clone()].concat();

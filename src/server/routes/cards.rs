@@ -100,6 +100,14 @@ fn add_hand_overs(routes: &mut Routes) {
     routes.add(endpoints::ACKNOWLEDGE_ALARMS, |call, card, _, seen| {
         call.write(move |tx| tx.acknowledge(&card, &seen))
     });
+    routes.add(endpoints::REVERT_CARD, |call, card, _, request| {
+        call.write(move |tx| tx.revert(&card, request))
+    });
+    routes.add(endpoints::GET_RESTACK_LOG, |call, card, query, _| {
+        let offset = query.offset.unwrap_or(0);
+        let limit = query.limit.unwrap_or(usize::MAX);
+        call.read(|tx| Ok(vec![tx.restack_log(&card, offset, limit)?]))
+    });
     routes.add(endpoints::REJECT_CARD, |call, card, _, rejection| {
         call.write(move |tx| tx.reject(&card, rejection))
     });

@@ -41,6 +41,10 @@ fn add_runners(routes: &mut Routes) {
         call.board.write(call.caller, move |tx| tx.raise_alarm(notice))?;
         Ok(acknowledged())
     });
+    routes.add(endpoints::NOTE_GIT_REVERT, |call, _, _, notice| {
+        call.board.write(call.caller, move |tx| tx.note_a_git_revert(notice))?;
+        Ok(acknowledged())
+    });
     routes.add(endpoints::LIST_HARNESSES, |call, _, _, _| {
         let list = call.read(|tx| tx.harness_list())?;
         Ok(first_release::adapt_harness_list(call, list))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::model::ids::{CardId, CommitId, StageId, WorkspaceId};
 use crate::model::protocol::BaseCheck;
 use crate::model::time::Time;
-use crate::model::workspace::{Checkpoint, CommitsSoFar, StepChange};
+use crate::model::workspace::{Checkpoint, CommitsSoFar, StepChange, Workspace};
 use crate::store::columns::JsonColumn;
 use crate::store::db::sql;
 use crate::store::rows::record;
@@ -53,8 +53,13 @@ impl ReadDb<'_> {
     }
 
     /// The paths that each card changes, unless it is landed, finished or archived.
-    pub fn paths_of_open_cards(self, last_stage: StageId) -> Result<Vec<(CardId, Vec<String>)>> {
-        let rows = self.all(sql!(checkpoints / paths_of_open_cards), [last_stage])?;
+    pub fn paths_of_open_cards(
+        self,
+        last_stage: StageId,
+        beside: &Workspace,
+    ) -> Result<Vec<(CardId, Vec<String>)>> {
+        let values = (last_stage, beside.repo_id, &beside.base);
+        let rows = self.all(sql!(checkpoints / paths_of_open_cards), values)?;
         Ok(rows.into_iter().map(|(card, JsonColumn(paths))| (card, paths)).collect())
     }
 

@@ -122,6 +122,8 @@ impl FromRow for Work {
             JobKind::Talk => Work::Talk,
             JobKind::Evidence => Work::Evidence,
             JobKind::Preview => Work::Preview,
+            JobKind::Restack => Work::Restack,
+            JobKind::Revert => Work::Revert,
         })
     }
 }
@@ -133,6 +135,9 @@ impl FromRow for LiveJob {
             location: WorkspaceLocation::from_row(row)?,
             run_is_pinned: row.get("run_is_pinned")?,
             has_lost_its_runner: row.get("has_lost_its_runner")?,
+            stage_id: row.get("stage_id")?,
+            is_urgent: row.get("is_urgent")?,
+            behind_a_revert: None,
             pinned_to: None,
             behind_a_stopping_job: row.get("behind_a_stopping_job")?,
             has_an_alarm: row.get("has_an_alarm")?,

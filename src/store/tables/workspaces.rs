@@ -7,7 +7,8 @@ use crate::store::rows::record;
 use crate::store::{ReadDb, Result, WriteDb};
 
 record!(Workspace {
-    id = "workspace_id", card_id, repo_id, base, base_is_chosen, branch, branch_origin, start_sha,
+    id = "workspace_id", card_id, repo_id, base, base_is_chosen, parent_id, parent_sha,
+    branch, branch_origin, start_sha,
     head_sha, approved_sha, reviewed_sha, remote_sha, landed_sha, pr_url, runner_id, wants_its_tree_released
 });
 record!(WorkspaceLocation {
@@ -15,6 +16,7 @@ record!(WorkspaceLocation {
     holder,
     base,
     base_is_chosen,
+    is_stacked,
     has_landed,
     commits_are_portable
 });

@@ -127,6 +127,9 @@ fn draw(remedy: &Remedy) -> Markup {
             (hint("Finish those, or drop them."))
             (edit_card("Clear its blockers", card, json!({"depends_on": []})))
         },
+        Remedy::TakeOffTheStack { card } => {
+            edit_card("Go on without that card", card, json!({"on": null}))
+        }
         Remedy::Detach { attachment } => {
             let request = endpoints::REMOVE_ATTACHMENT.at(attachment);
             button("Take it off its card", request, json!({}))

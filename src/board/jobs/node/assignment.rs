@@ -101,6 +101,9 @@ impl ReadTx<'_> {
                 session_spend: attempt.session_spend,
             },
             branch_is_new: card.workspace.branch_origin == BranchOrigin::Proposed,
+            adopts_the_branch: card.workspace.branch_origin == BranchOrigin::Named
+                && card.workspace.start_sha.is_none(),
+            is_a_revert: self.db.revert_by(card.id)?.is_some(),
             commits: self.commits(card, runner, work.isolation)?,
             setup_command: commands.setup_command,
             may_say_not_yet: node.may_say_not_yet(),
@@ -120,21 +123,7 @@ impl ReadTx<'_> {
 
     fn commits(&self, card: &Card, runner: &Runner, isolation: Isolation) -> Result<KnownCommits> {
         let workspace = &card.workspace;
-        let base = self.base_on(runner, workspace)?;
-        let mut blockers = self.db.blockers(card.id)?;
-        // What has landed on another branch, or in another repository, will never be on this base.
-        blockers.retain(|other| {
-            other.workspace.repo_id == workspace.repo_id && other.workspace.base == base
-        });
-        let mut commits = KnownCommits {
-            approved_sha: workspace.approved_sha.clone(),
-            reviewed_sha: workspace.reviewed_sha.clone(),
-            earlier_reviews: self.earlier_reviews(workspace)?,
-            lacks_checkpoint: self.lacks_its_diff(card)?,
-            remote_sha: workspace.remote_sha.clone(),
-            blockers: blockers.into_iter().filter_map(|other| other.workspace.landed_sha).collect(),
-            ..KnownCommits::default()
-        };
+        let mut commits = self.known_commits(card, runner)?;
         if isolation == Isolation::Exclusive {
             if let Some((_, reported)) = self.db.last_claim(workspace, Some(runner.id))? {
                 commits.was_interrupted_here = reported.is_none();

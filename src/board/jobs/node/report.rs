@@ -41,8 +41,7 @@ impl WriteTx<'_> {
         work: &NodeWork,
         report: JobReport,
     ) -> Result<ReportReply> {
-        let is_waiting_to_try_again = job.state == JobState::Queued && job.claims == 0;
-        let card = if job.state == JobState::Done || is_waiting_to_try_again {
+        let card = if job.has_been_reported() {
             self.db.card(job.card_id)?
         } else {
             let mut card = self.card_in_workspace(job.card_id, job.workspace_id)?;
@@ -107,7 +106,7 @@ impl WriteTx<'_> {
                     && outcome == Outcome::Succeeded
                     && work.isolation == Isolation::Exclusive
                 {
-                    self.note_green_tests(job, driver.card, report.tests.as_ref())?;
+                    self.note_green_tests(job.runner_id, driver.card, report.tests.as_ref())?;
                 }
                 driver.settle(attempt, outcome, detail)
             }
@@ -201,6 +200,7 @@ impl WriteTx<'_> {
         let may_have_pushed = work.node_type == NodeType::Shell;
         if report.git_sha.is_some() {
             card.workspace.head_sha.clone_from(&report.git_sha);
+            self.follow_the_start_of_its_diff(&mut card.workspace)?;
         }
         if may_have_pushed && report.remote_sha.is_some() {
             card.workspace.remote_sha.clone_from(&report.remote_sha);
@@ -211,6 +211,7 @@ impl WriteTx<'_> {
             self.record_as(Author::relay(), card.id, EntryType::Landed, entry)?;
             self.announce(NotificationEvent::Landed, card, &news)?;
             card.workspace.landed_sha = Some(landed.clone());
+            self.complete_a_revert(card)?;
         }
         Ok(self.db.save_workspace(&card.workspace)?)
     }

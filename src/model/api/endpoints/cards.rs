@@ -5,13 +5,15 @@ use crate::model::api::description::body::{FileBytes, Json, LargeJson, NoBody};
 use crate::model::api::description::path::{CardName, NoPath};
 use crate::model::api::description::query::NoQuery;
 use crate::model::api::description::reply::{AnyFile, BareJson, Created, Data};
-use crate::model::api::queries::{BoardQuery, CardQuery, ChangesQuery, DryRunQuery, WaitQuery};
+use crate::model::api::queries::{
+    BoardQuery, CardQuery, ChangesQuery, DryRunQuery, LogRangeQuery, WaitQuery,
+};
 use crate::model::api::requests::{
     AcknowledgeRequest, AnswerRequest, ApproveRequest, AskRequest, CardPatch, ImportRequest,
-    MoveRequest, NewAttachment, NewCard, NewComment, RejectRequest,
+    MoveRequest, NewAttachment, NewCard, NewComment, RejectRequest, RevertRequest,
 };
 use crate::model::api::views::{
-    BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, SteerReply,
+    BoardRevision, BoardView, CardSummary, CardView, EntryView, ImportResult, LogText, SteerReply,
     UploadedFile, WaitingCard,
 };
 use crate::model::board::access::Access::{Contribute, Job, Member, Read};
@@ -100,6 +102,12 @@ pub const ACKNOWLEDGE_ALARMS: Endpoint<
     Json<AcknowledgeRequest>,
     Data<CardView>,
 > = Endpoint::post("/api/cards/{ref}/acknowledge", Member, "Acknowledge a card's alarms");
+
+pub const REVERT_CARD: Endpoint<CardName, NoQuery, Json<RevertRequest>, Created<CardView>> =
+    Endpoint::post("/api/cards/{ref}/revert", Member, "Undo a card's landing, with a new card");
+
+pub const GET_RESTACK_LOG: Endpoint<CardName, LogRangeQuery, NoBody, Data<Vec<LogText>>> =
+    Endpoint::get("/api/cards/{ref}/restack/logs", Member, "What a card's latest restack printed");
 
 pub const REJECT_CARD: Endpoint<CardName, NoQuery, Json<RejectRequest>, Data<CardView>> =
     Endpoint::post("/api/cards/{ref}/reject", Member, "Reject");

@@ -11,8 +11,8 @@ use crate::model::ids::JobId;
 use crate::model::input::limits;
 use crate::model::protocol::{
     AlarmNotice, Assignment, BoardCommands, BranchStart, CheckIn, CheckpointUpload, HarnessList,
-    HeartbeatReply, JobReport, LogBatch, NoticeReply, PreviewNotice, ReportReply, SalvageNotice,
-    SpendNotice, StoredBundle, StoredContents, StoredPatch,
+    HeartbeatReply, JobReport, LogBatch, NoticeReply, PreviewNotice, ReportReply, RevertNotice,
+    SalvageNotice, SpendNotice, StoredBundle, StoredContents, StoredPatch,
 };
 
 pub const CLAIM_JOB: Endpoint<NoPath, WaitQuery, Json<CheckIn>, BareOrNothing<Assignment>> =
@@ -30,6 +30,9 @@ pub const RAISE_ALARM: Endpoint<NoPath, NoQuery, Json<AlarmNotice>, BareJson<Not
         Runner,
         "Tell of a card's commit on the base that Relay did not land",
     );
+
+pub const NOTE_GIT_REVERT: Endpoint<NoPath, NoQuery, Json<RevertNotice>, BareJson<NoticeReply>> =
+    Endpoint::post("/api/node-jobs/git-revert", Runner, "Tell of a revert that is on a base");
 
 pub const REPORT_JOB: Endpoint<JobId, NoQuery, Json<JobReport>, BareJson<ReportReply>> =
     Endpoint::post("/api/node-jobs/{id}/outcome", Runner, "Report a result");

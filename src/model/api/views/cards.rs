@@ -48,6 +48,9 @@ views! {
         /// board has several, and the base if that is not the repository's usual one.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub repo_label: Option<String>,
+        /// The card that it builds on.
+        #[serde(default)]
+        pub on: Option<CardRef>,
         pub branch: Option<BranchName>,
         pub git_sha: Option<CommitId>,
         pub approved_sha: Option<CommitId>,
@@ -104,6 +107,19 @@ views! {
         pub sub_tasks: Vec<Task>,
         pub depends_on: Vec<Dependency>,
         pub blocks: Vec<Dependency>,
+        /// The cards below it, itself, and those above it, from the bottom up. It is empty for a card
+        /// that is in no stack.
+        #[serde(default)]
+        pub stack: Vec<StackedCard>,
+        /// Its commits begin after its parent's, so its diff is against this one and not the base.
+        #[serde(default)]
+        pub parent_sha: Option<CommitId>,
+        /// The card whose landing this one undoes.
+        #[serde(default)]
+        pub reverts: Option<CardRef>,
+        /// The card that undoes this one's latest landing.
+        #[serde(default)]
+        pub reverted_by: Option<CardRef>,
         pub overlaps: Vec<OverlappingCard>,
         #[serde(default)]
         pub alarms: Vec<Alarm>,
@@ -116,6 +132,24 @@ views! {
         /// How many comments on its diff the caller has written and not sent.
         #[serde(default)]
         pub your_draft_comments: usize,
+    }
+
+    /// One card of a stack.
+    pub struct StackedCard {
+        #[serde(rename = "ref")]
+        pub card_ref: CardRef,
+        pub title: String,
+        /// The card that it builds on.
+        pub on: Option<CardRef>,
+        pub stage: String,
+        pub status: CardStatus,
+        pub archived: bool,
+        pub approved: bool,
+        /// It has landed, or a person has counted it as done.
+        pub landed: bool,
+        pub being_restacked: bool,
+        /// Its parent has changed or landed since its commits were made.
+        pub out_of_date: bool,
     }
 
     /// Another open card that changes some of the same files.
@@ -225,7 +259,37 @@ impl CardSummary {
     }
 }
 
+impl StackedCard {
+    /// Where it stands, in a few words.
+    pub fn state(&self) -> String {
+        let place = match self.status {
+            _ if self.landed => return "landed".to_owned(),
+            _ if self.archived => return "archived".to_owned(),
+            CardStatus::InReview => "in review".to_owned(),
+            CardStatus::NeedsInput => "needs input".to_owned(),
+            CardStatus::Failed => "stopped".to_owned(),
+            CardStatus::Ready | CardStatus::Queued if self.approved => "approved".to_owned(),
+            CardStatus::Ready | CardStatus::Queued | CardStatus::Working => {
+                format!("in {}", self.stage)
+            }
+        };
+        if self.being_restacked {
+            format!("{place}, being restacked")
+        } else if self.out_of_date {
+            format!("{place}, behind its parent")
+        } else {
+            place
+        }
+    }
+}
+
 impl CardView {
+    /// The card that it builds on, unless that has landed or is done.
+    pub fn unlanded_parent(&self) -> Option<&StackedCard> {
+        let parent = self.summary.on.as_ref()?;
+        self.stack.iter().find(|card| card.card_ref == *parent && !card.landed)
+    }
+
     /// What a review of the card would now decide on.
     pub fn subject(&self) -> ReviewSubject<'_> {
         ReviewSubject {

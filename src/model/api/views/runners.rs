@@ -65,9 +65,9 @@ views! {
     pub struct JobView {
         #[serde(rename = "ref")]
         pub card_ref: CardRef,
-        /// It is null for experiments and previews, which belong to no run.
+        /// It is null for a job that is no node's, and so belongs to no run.
         pub run_id: Option<RunId>,
-        /// The node's key, or else `evidence` or `preview`.
+        /// The node's key, or else the kind of job, such as `evidence`.
         pub node: String,
         pub state: JobState,
         pub isolation: Isolation,

@@ -5,8 +5,6 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::ready_tree::TestTree;
-use super::suite_runs::SuiteRuns;
-use crate::model::evidence::CountsBeforeAndAfter;
 use crate::model::evidence::measurement::ReportedCounts;
 use crate::model::protocol::{BoardCommands, NodeAssignment};
 use crate::model::text;
@@ -14,7 +12,6 @@ use crate::runner::commands::CommandResult;
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::launcher::JobLauncher;
 use crate::runner::link::JobLog;
-use crate::runner::publisher::Publisher;
 use crate::runner::trees::{CommitToJudge, JudgingTree, SetUpFailure, TreeTools};
 
 const IGNORED_FILES_NAMED_MAX: usize = 20;
@@ -57,22 +54,19 @@ pub fn report_counts(
     if !ran.succeeded() {
         return Ok(None);
     }
-    let Publisher { repo, base, .. } = &launcher.parts.publisher;
-    let runs = &launcher.parts.suite_runs;
+    let publisher = launcher.tools.publisher;
+    let repo = &publisher.repo;
     let commands = BoardCommands {
         setup_command: launcher.job.node().and_then(|node| node.setup_command.clone()),
         verify_command: Some(verify_command.to_owned()),
     };
     let commit = tree.commit();
-    runs.add(SuiteRuns::key(repo, commit, &commands)?, ran);
-
-    let Some(base_sha) = repo.merge_base(&base.commit(repo)?, commit)? else { return Ok(None) };
-    let on_the_base = runs.get(&SuiteRuns::key(repo, &base_sha, &commands)?);
-    let tests = CountsBeforeAndAfter {
-        base: on_the_base.and_then(|run| run.report.counts),
-        card: ran.tests.counts,
+    let start = match publisher.start_in_its_stack(commit)? {
+        Some(start) => Some(start),
+        None => repo.merge_base(&publisher.base.commit(repo)?, commit)?,
     };
-    Ok(Some(ReportedCounts { git_sha: commit.clone(), base_sha, tests }))
+    let Some(start) = start else { return Ok(None) };
+    Ok(Some(launcher.parts.suite_runs.counts_of(repo, commit, &start, &commands, ran)?))
 }
 
 /// Says which of the agent's files the tests did not have, because git ignores them. `output` is what

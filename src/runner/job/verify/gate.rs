@@ -7,13 +7,15 @@ use super::missing::{missing_requirement, refuse_a_doubtful_pass};
 use super::port_conflicts::RunPolicy;
 use super::ready_tree::RunTests;
 use super::red_base::{self, CardFailureKind};
+use crate::model::ids::CommitId;
 use crate::model::run::Outcome;
 use crate::model::text;
 use crate::runner::commands::TreeCommands;
 use crate::runner::job::attempt::RunningAttempt;
 use crate::runner::job::outcome::NodeResult;
-use crate::runner::job::shell_node;
+use crate::runner::job::{RunnerParts, shell_node};
 use crate::runner::link::JobLog;
+use crate::runner::trees::TreeTools;
 
 const PASS_REUSED: &str = "[The tests are not run again: they passed for this card on this runner \
     today, with the same files, commands and copied files.]";
@@ -25,7 +27,13 @@ const TREE_AT_FAULT: &str =
 pub fn run(attempt: &mut RunningAttempt) -> Result<NodeResult> {
     let job = attempt.job();
     let notes = &attempt.trees().notes;
-    let conditions = digest_of_conditions(attempt)?;
+    let conditions = digest_of_conditions(
+        attempt.launcher.parts,
+        &attempt.tree.tree.inside.head()?,
+        attempt.node.setup_command.as_deref(),
+        &shell_node::script_of(attempt.launcher),
+        attempt.context.tools,
+    )?;
     let is_approved = attempt.node.commits.approved_sha.is_some();
     if is_approved && notes.of(job.card_ref.as_str())?.pass.as_ref() == Some(&conditions) {
         attempt.context.log.line(PASS_REUSED);
@@ -87,11 +95,15 @@ fn judge(
 }
 
 /// A digest of all that a pass depends on.
-fn digest_of_conditions(attempt: &RunningAttempt) -> Result<String> {
-    let launcher = attempt.launcher;
-    let files = launcher.parts.publisher.repo.tree_of(&attempt.tree.tree.inside.head()?)?;
-    let setup_command = attempt.node.setup_command.as_deref();
-    let set_up = launcher.parts.trees.digest_of_set_up(setup_command, attempt.context.tools)?;
+pub(super) fn digest_of_conditions(
+    parts: &RunnerParts,
+    commit: &CommitId,
+    setup_command: Option<&str>,
+    script: &str,
+    tools: TreeTools,
+) -> Result<String> {
+    let files = tools.publisher.repo.tree_of(commit)?;
+    let set_up = parts.trees.digest_of_set_up(setup_command, tools)?;
     let today = jiff::ZonedDateTime::now().date();
-    Ok(text::digest(format!("{files} {set_up} {today} {}", shell_node::script_of(launcher))))
+    Ok(text::digest(format!("{files} {set_up} {today} {script}")))
 }

@@ -3,6 +3,7 @@
 
 mod base_results;
 pub mod base_trial;
+mod commit_runs;
 mod experiments;
 mod for_attempt;
 mod gate;
@@ -11,6 +12,7 @@ mod port_conflicts;
 mod ready_tree;
 mod red_base;
 mod repeat;
+mod restacked;
 mod suite_runs;
 mod test_runs;
 
@@ -20,5 +22,6 @@ pub use self::for_attempt::{note_on_ignored_files, prepare, report_counts};
 pub use self::gate::run as gate;
 pub use self::missing::refuse_a_doubtful_pass;
 pub use self::port_conflicts::RunPolicy;
+pub use self::restacked::{RestackedCommit, run as restacked};
 pub use self::suite_runs::SuiteRuns;
 pub use self::test_runs::TestRuns;

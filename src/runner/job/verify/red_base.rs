@@ -47,11 +47,15 @@ pub fn blame_if_red(
     kind: CardFailureKind,
     run_tests: RunTests,
 ) -> Result<Option<NodeResult>> {
-    if !attempt.has_a_branch() {
+    if !attempt.has_a_branch() || (attempt.node.is_a_revert && kind == CardFailureKind::Tests) {
         return Ok(Some(failure));
     }
-    let base = &attempt.launcher.parts.publisher.base;
-    let base_sha = attempt.tree.tree.inside.fork_point(base)?;
+    let publisher = attempt.context.tools.publisher;
+    let base_sha = publisher.start_of(&attempt.tree.tree.inside.head()?)?;
+    let base = match publisher.parent.as_ref().and_then(|parent| parent.card_ref.as_ref()) {
+        Some(parent) => parent.to_string(),
+        None => publisher.base.to_string(),
+    };
     let checks = attempt.node.base_checks.iter().flatten();
     let known: Vec<_> = checks.filter(|check| check.base_sha == base_sha).collect();
     let was_told = known.iter().any(|check| check.is_known_to_this_card);

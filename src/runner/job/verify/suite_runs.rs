@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use crate::model::evidence::CountsBeforeAndAfter;
+use crate::model::evidence::measurement::ReportedCounts;
 use crate::model::evidence::verdict::SuiteRun;
 use crate::model::ids::CommitId;
 use crate::model::protocol::BoardCommands;
@@ -37,5 +39,24 @@ impl SuiteRuns {
     pub fn get(&self, key: &str) -> Option<SuiteRun> {
         let runs = self.0.lock();
         runs.iter().find(|(other, _)| other == key).map(|(_, run)| run.clone())
+    }
+
+    /// Remembers a run on a commit, and returns its counts with those at `start`, as far as they are
+    /// known.
+    pub(super) fn counts_of(
+        &self,
+        repo: &Repo,
+        commit: &CommitId,
+        start: &CommitId,
+        commands: &BoardCommands,
+        ran: &CommandResult,
+    ) -> Result<ReportedCounts> {
+        self.add(SuiteRuns::key(repo, commit, commands)?, ran);
+        let at_the_start = self.get(&SuiteRuns::key(repo, start, commands)?);
+        let tests = CountsBeforeAndAfter {
+            base: at_the_start.and_then(|run| run.report.counts),
+            card: ran.tests.counts,
+        };
+        Ok(ReportedCounts { git_sha: commit.clone(), base_sha: start.clone(), tests })
     }
 }

@@ -67,11 +67,14 @@ fn wording(entry: &EntryView) -> Wording {
         | EntryType::RunResumed
         | EntryType::RunCancelled
         | EntryType::TookIn
+        | EntryType::Restacked
+        | EntryType::Reverted
         | EntryType::Landed => Wording::Action,
         EntryType::Receipt
         | EntryType::RunWaiting
         | EntryType::RunParked
         | EntryType::RunFailed
+        | EntryType::RevertedWithGit
         | EntryType::Salvaged => Wording::Statement,
     }
 }
