@@ -66,6 +66,7 @@ impl ReadTx<'_> {
         if card.status == CardStatus::NeedsInput {
             unanswered.extend(timeline::unanswered(&timeline).map(|entry| entry.id));
         }
+        let commits = self.head_and_earlier_forms(&card.workspace)?;
         let mut view = CardView {
             summary: self.summary(card)?,
             fingerprint: String::new(),
@@ -81,6 +82,7 @@ impl ReadTx<'_> {
             attachments,
             stack: self.stack_of(card)?,
             parent_sha: card.workspace.parent_sha.clone(),
+            restacked_from: commits.into_iter().skip(1).collect(),
             reverts: self.card_reverted_by(card.id)?,
             reverted_by: self.card_that_reverts(card)?,
             overlaps: self.overlaps(card)?,

@@ -57,6 +57,10 @@ fn add_card_pages(routes: &mut Routes) {
         let commit: Option<String> = call.query_value("git_sha")?;
         call.read(|tx| pages::experiment_log::page(tx, &card, experiment, commit.as_deref()))
     });
+    routes.add_page("/cards/{ref}/restack", |call| {
+        let card: String = call.path()?;
+        call.read(|tx| pages::restack_log::page(tx, &card))
+    });
     routes.add_page("/cards/{ref}/run", |call| {
         let card: String = call.path()?;
         let run = call.query_value("run")?;

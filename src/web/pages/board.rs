@@ -148,6 +148,7 @@ fn is_the_last(tx: &ReadTx, lane: &Stage) -> bool {
 fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
     let card = &tile.summary;
     let tab = if card.status == CardStatus::InReview { "/review" } else { "" };
+    let parent = card.on.as_ref().filter(|_| !card.done);
     let has_facts = card.repo_label.is_some()
         || card.tag.is_some()
         || card.sub_task_progress.total > 0
@@ -169,6 +170,7 @@ fn card_tile(tx: &ReadTx, tile: &CardTile) -> Markup {
                 @if has_facts {
                     span.row.quiet {
                         (repo_label(card))
+                        @if let Some(parent) = parent { span { "on " (parent) } }
                         (tag_and_tasks(card))
                         @if let Some(cost) = tile.cost { span { (text::dollars(cost)) } }
                     }

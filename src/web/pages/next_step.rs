@@ -7,6 +7,7 @@ use super::remedy::{advice, answers, go_on_with_tasks, remedies};
 use crate::model::api::endpoints;
 use crate::model::api::views::{CardView, EntryView};
 use crate::model::card::diagnosis::{Diagnosis, Verdict};
+use crate::model::card::review::ReviewSubject;
 use crate::model::card::timeline::{AuthorType, EntryType, Question};
 use crate::model::evidence::Evidence;
 use crate::model::ids::CommitId;
@@ -65,13 +66,19 @@ fn review(card: &CardView) -> Markup {
     let link_label = if commit.is_some() { "Review the change" } else { "Read it" };
     let drafts = card.your_draft_comments;
     let needs_a_look = drafts > 0 || card.evidence.as_ref().is_some_and(Evidence::needs_a_look);
+    // A restack leaves the change as it was, so it does not take Approve away.
+    let before_restacks =
+        ReviewSubject { git_sha: card.restacked_from.last().or(commit), ..card.subject() };
     html! {
         @if let Some(evidence) = &card.evidence { (evidence::line(evidence)) }
-        .row data-approves=(name) data-parts=(json!(card.subject().parts())) {
+        .row data-approves=(name) data-parts=(json!(before_restacks.parts())) {
             p {
                 "It waits for a review, in " (card.summary.stage)
                 @if let Some(commit) = commit { ", at " code { (commit.short()) } }
                 ". "
+                @if let Some(parent) = card.unlanded_parent() {
+                    "It builds on " a href=(card_url(&parent.card_ref, "")) { (parent.card_ref) } ". "
+                }
                 @if drafts > 0 { "You have not sent " (text::count(drafts, "comment")) ". " }
                 strong data-changed role="status" hidden { "It has changed since you opened this page." }
             }

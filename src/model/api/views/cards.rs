@@ -114,6 +114,10 @@ views! {
         /// Its commits begin after its parent's, so its diff is against this one and not the base.
         #[serde(default)]
         pub parent_sha: Option<CommitId>,
+        /// The commits that restacks have turned into its own, newest first. They hold the same
+        /// change, so a review of one of them still counts.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub restacked_from: Vec<CommitId>,
         /// The card whose landing this one undoes.
         #[serde(default)]
         pub reverts: Option<CardRef>,
@@ -288,6 +292,10 @@ impl CardView {
     pub fn unlanded_parent(&self) -> Option<&StackedCard> {
         let parent = self.summary.on.as_ref()?;
         self.stack.iter().find(|card| card.card_ref == *parent && !card.landed)
+    }
+
+    pub fn is_being_restacked(&self) -> bool {
+        self.stack.iter().any(|one| one.card_ref == self.summary.card_ref && one.being_restacked)
     }
 
     /// What a review of the card would now decide on.

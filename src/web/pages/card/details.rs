@@ -17,7 +17,7 @@ pub fn section(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     Ok(html! {
         section #facts .stack {
             h2 { "Details" }
-            (facts(card))
+            (facts(card, tx.has_several_repositories()?))
             details #edit-details {
                 summary.quiet { "Edit title, tag and blockers" }
                 .stack {
@@ -31,7 +31,7 @@ pub fn section(tx: &ReadTx, card: &CardView) -> Result<Markup> {
     })
 }
 
-fn facts(card: &CardView) -> Markup {
+fn facts(card: &CardView, has_several_repos: bool) -> Markup {
     let summary = &card.summary;
     let commits = [("Approved", &summary.approved_sha), ("Landed", &summary.landed_sha)];
     html! {
@@ -39,9 +39,8 @@ fn facts(card: &CardView) -> Markup {
             dt { "Owner" }
             dd { @if summary.owners.is_empty() { "Nobody" } @else { (owner_names(summary)) } }
             @if let Some(tag) = &summary.tag { dt { "Tag" } dd { (tag) } }
+            @if has_several_repos { dt { "Repository" } dd { (summary.repo) } }
             @if summary.repo_label.is_some() {
-                dt { "Repository" }
-                dd { (summary.repo) }
                 @if let Some(base) = &summary.base { dt { "Base" } dd { code { (base) } } }
             }
             @if let Some(branch) = &summary.branch { dt { "Branch" } dd { code { (branch) } } }
@@ -51,6 +50,12 @@ fn facts(card: &CardView) -> Markup {
             @if let Some(url) = &summary.pr_url {
                 dt { "PR" }
                 dd { a href=(url) rel="noreferrer" { (url) } }
+            }
+            @for (label, other) in [("Reverts", &card.reverts), ("Its revert", &card.reverted_by)] {
+                @if let Some(other) = other {
+                    dt { (label) }
+                    dd { a href=(card_url(other, "")) { (other) } }
+                }
             }
             (linked_cards("Waits for", &card.depends_on))
             (linked_cards("Blocks", &card.blocks))
@@ -113,7 +118,7 @@ fn destination_form(tx: &ReadTx, card: &CardSummary) -> Result<Markup> {
             }
             form #destination .stack data-api=(endpoints::EDIT_CARD.at(&card.card_ref)) {
                 (labelled_repo_menu(tx, Some(&card.repo))?)
-                (base_and_parent_fields(base.as_deref(), None))
+                (base_and_parent_fields(base.as_deref(), card.on.as_ref().map(CardRef::as_str)))
                 .row { button { "Save" } }
             }
         }

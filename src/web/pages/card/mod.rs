@@ -4,12 +4,14 @@
 
 mod details;
 mod message_box;
+mod revert;
 mod sections;
 mod timeline;
 
 use maud::{Markup, html};
 
 use super::next_step::next_step;
+use super::stack;
 use crate::board::{ReadTx, Result};
 use crate::model::api::endpoints;
 use crate::model::api::views::CardSummary;
@@ -31,6 +33,8 @@ pub fn page(tx: &ReadTx, card_ref: &str) -> Result<String> {
                 section #actions .stack.roomy aria-label="Actions" {
                     @if !summary.needs_you { #why .stack { h2 { "Now" } (next_step) } }
                     (actions(tx, summary))
+                    (revert::section(&card))
+                    (stack::section(&card, ""))
                 }
                 #card-body .stack.roomy {
                     (sections::all(&card))

@@ -166,6 +166,7 @@ fn landing(tx: &ReadTx, card: &CardView) -> Result<Markup> {
             @if let Some(url) = summary.pr_url.as_deref().filter(|url| text::is_a_link(url)) {
                 ", by " a href=(url) { "its pull request" }
             }
+            @if let Some(parent) = card.unlanded_parent() { ", after " (parent.card_ref) }
         }
     })
 }

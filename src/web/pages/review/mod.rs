@@ -12,8 +12,9 @@ mod steps;
 use maud::{Markup, html};
 
 pub use self::shown_version::ShownVersion;
-use self::shown_version::outdated_notice;
+use self::shown_version::{outdated_notice, restack_notice};
 use super::next_step::next_step;
+use super::stack;
 use crate::board::{DiffStart, ReadTx, Result};
 use crate::model::api::views::{CardView, OverlappingCard};
 use crate::model::card::CardStatus;
@@ -129,7 +130,11 @@ fn side_panel(
     };
     Ok(html! {
         aside.stack.sticky aria-label="The review" {
-            @if let Some(notice) = &outdated { (notice) }
+            @if let Some(notice) = &outdated {
+                (notice)
+            } @else if let Some(notice) = shown.and_then(|shown| restack_notice(card, shown)) {
+                (notice)
+            }
             @if !is_in_review || card.summary.has_an_alarm {
                 section #state .panel.stack aria-label="Where it stands" {
                     (next_step(card, &tx.diagnose(card_ref.as_str())?))
@@ -143,6 +148,7 @@ fn side_panel(
             (decision::queue(tx, card)?)
             (preview::panel(tx, card)?)
             (other_comments(tx, card_ref)?)
+            (stack::section(card, "/review"))
             (overlaps(card))
             (steps::steps(tx, card)?)
         }
@@ -176,6 +182,7 @@ fn subject(
             (range_links(card_ref, newer.as_ref(), last_reviewed.as_ref()))
             span.quiet { "at " code { (commit.short()) } }
         }
+        (against_the_parent(card))
         @if let Some(newer) = &newer {
             (diff::files(tx, card_ref, newer, &whole, flags)?)
             (diff::other_files(&whole, newer))
@@ -190,6 +197,21 @@ fn subject(
             (diff::files(tx, card_ref, &whole, &whole, flags)?)
         }
     })
+}
+
+/// The note that the diff begins at the parent's commit, and not on the base.
+fn against_the_parent(card: &CardView) -> Markup {
+    let Some(commit) = &card.parent_sha else { return html! {} };
+    html! {
+        p #against-parent .quiet {
+            "This diff is against "
+            @match &card.summary.on {
+                Some(parent) => { "its parent, " a href=(card_url(parent, "/review")) { (parent) } "," },
+                None => "its former parent",
+            }
+            " at " code { (commit.short()) } ", so it leaves out that card's changes."
+        }
+    }
 }
 
 fn why_there_is_no_diff(card: &CardView, commit: &CommitId) -> Markup {

@@ -67,6 +67,7 @@ pub fn outdated_notice(
     let this_page = card_url(&summary.card_ref, "/review");
     let has_landed = summary.landed_sha.is_some();
     if let Some(commit) = &shown.git_sha
+        && !card.restacked_from.contains(commit)
         && has_a_newer_commit(tx, summary, commit)?
     {
         let news = if has_landed {
@@ -82,6 +83,24 @@ pub fn outdated_notice(
     }
     let news = "The card has changed since you opened this page.";
     Ok(Some(notice(news, &this_page, "Show it as it is now")))
+}
+
+/// The note that the card has been restacked since the page was drawn, or is being now. Neither
+/// stands in the way of a decision.
+pub fn restack_notice(card: &CardView, shown: &ShownVersion) -> Option<Markup> {
+    if card.summary.status != CardStatus::InReview {
+        return None;
+    }
+    let commit = shown.git_sha.as_ref()?;
+    let news = if card.is_being_restacked() {
+        "It is being rebased. You can go on: your decision counts if that goes cleanly."
+    } else if card.restacked_from.contains(commit) {
+        "It has been rebased since you opened this page. The change is the same, so your comments \
+         and your decision still count."
+    } else {
+        return None;
+    };
+    Some(html! { p #restacked .banner role="status" { (news) } })
 }
 
 /// Whether the card's text has changed, or it has gained its first commit or lost its last.

@@ -33,36 +33,26 @@ fn row(tx: &ReadTx, repo: &RepoView, is_one_of_several: bool) -> Markup {
     html! {
         .stack id={ "repo-" (repo.id) } {
             .row {
-                strong { (name) }
-                span.quiet.grow { (repo.remotes.join(", ")) }
+                strong.grow { (name) }
                 @if is_one_of_several {
                     form data-api=(endpoints::REMOVE_REPO.at(name)) data-confirm=(question) {
                         button.plain aria-label={ "Remove " (name) } { "Remove" }
                     }
                 }
             }
-            @if is_one_of_several { (facts(repo)) }
+            (facts(repo, is_one_of_several))
             (folded_form(tx, name, edit_form(repo, is_one_of_several)))
         }
     }
 }
 
-fn facts(repo: &RepoView) -> Markup {
-    let RepoCommands { verify_command, setup_command, preview_command, .. } = &repo.commands;
+fn facts(repo: &RepoView, has_its_commands: bool) -> Markup {
     html! {
         dl.facts {
+            @if !repo.remotes.is_empty() { dt { "Remote" } dd { (repo.remotes.join(", ")) } }
             @if let Some(folder) = &repo.folder { dt { "Folder" } dd { code { (folder) } } }
             @if let Some(base) = &repo.base { dt { "Base" } dd { code { (base) } } }
-            dt { "Tests" }
-            dd {
-                @match verify_command {
-                    Some(command) => code { (command) },
-                    None => span.pill.wait { "No command" },
-                }
-            }
-            @for (label, command) in [("Set-up", setup_command), ("Preview", preview_command)] {
-                @if let Some(command) = command { dt { (label) } dd { code { (command) } } }
-            }
+            @if has_its_commands { (command_facts(&repo.commands)) }
             dt { "Runners" }
             dd {
                 @if repo.runners.is_empty() {
@@ -71,6 +61,22 @@ fn facts(repo: &RepoView) -> Markup {
                     (repo.runners.join(", "))
                 }
             }
+        }
+    }
+}
+
+fn command_facts(commands: &RepoCommands) -> Markup {
+    let RepoCommands { verify_command, setup_command, preview_command, .. } = commands;
+    html! {
+        dt { "Tests" }
+        dd {
+            @match verify_command {
+                Some(command) => code { (command) },
+                None => span.pill.wait { "No command" },
+            }
+        }
+        @for (label, command) in [("Set-up", setup_command), ("Preview", preview_command)] {
+            @if let Some(command) = command { dt { (label) } dd { code { (command) } } }
         }
     }
 }
